@@ -1,0 +1,18 @@
+//! Regenerates `assets/`: the samples and the manifest's JSON Schema.
+
+use std::error::Error;
+use std::fs;
+use std::path::Path;
+
+use lodscope::formats::{LevelFormat, Links};
+use lodscope::manifest::Manifest;
+use lodscope::samples;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("assets");
+    let links = Links::default();
+    fs::write(folder.join(samples::BUILT_IN_NAME), LevelFormat::Glb.write(&samples::hydrant()?, &links)?)?;
+    fs::write(folder.join("tile.obj"), LevelFormat::Obj.write(&samples::tile()?, &links)?)?;
+    fs::write(folder.join("manifest.schema.json"), format!("{:#}\n", Manifest::schema()))?;
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! Typed data, such as one vertex attribute or one animation track.
+
+use glam::{Vec2, Vec3, Vec4};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Component {
+    I8,
+    U8,
+    I16,
+    U16,
+    U32,
+    F32,
+}
+
+impl Component {
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 => 2,
+            Self::U32 | Self::F32 => 4,
+        }
+    }
+}
+
+/// How values are stored in a file. It is remembered so that a level stores them as its source did.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Encoding {
+    pub component: Component,
+    pub normalized: bool,
+}
+
+impl Encoding {
+    pub const FLOAT: Self = Self { component: Component::F32, normalized: false };
+
+    /// The stored number that stands for 1.
+    pub fn unit(self) -> f64 {
+        match (self.normalized, self.component) {
+            (true, Component::I8) => 127.0,
+            (true, Component::U8) => 255.0,
+            (true, Component::I16) => 32767.0,
+            (true, Component::U16) => 65535.0,
+            _ => 1.0,
+        }
+    }
+}
+
+/// Rows of `width` numbers. A float holds every 8 and 16-bit integer exactly, so one type serves all encodings.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Array {
+    pub values: Vec<f32>,
+    pub width: usize,
+    pub encoding: Encoding,
+}
+
+impl Array {
+    pub fn from_rows<const WIDTH: usize>(rows: impl IntoIterator<Item = [f32; WIDTH]>) -> Self {
+        Self { values: rows.into_iter().flatten().collect(), width: WIDTH, encoding: Encoding::FLOAT }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.values.len() / self.width
+    }
+
+    pub fn row(&self, row: usize) -> &[f32] {
+        &self.values[row * self.width..][..self.width]
+    }
+
+    pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
+        &mut self.values[row * self.width..][..self.width]
+    }
+
+    pub fn vec2(&self, row: usize) -> Vec2 {
+        Vec2::from_slice(self.row(row))
+    }
+
+    pub fn vec3(&self, row: usize) -> Vec3 {
+        Vec3::from_slice(self.row(row))
+    }
+
+    /// A row of three gets a fourth value of 1, as an opaque colour has.
+    pub fn vec4(&self, row: usize) -> Vec4 {
+        self.vec3(row).extend(self.row(row).get(3).copied().unwrap_or(1.0))
+    }
+
+    pub fn gather(&self, rows: &[u32]) -> Self {
+        let values = rows.iter().flat_map(|&row| self.row(row as usize)).copied().collect();
+        Self { values, ..*self }
+    }
+}

@@ -1,0 +1,125 @@
+//! Where vertices are, once nodes, skins and morph targets have had their say.
+
+use glam::{DAffine3, DMat3, DVec3, Vec3};
+
+use super::{Asset, Placement, Primitive, Semantic, Transform};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Pose {
+    asset_from_node: Vec<DAffine3>,
+    morph_weights: Vec<Vec<f32>>,
+}
+
+impl Pose {
+    /// `order` lists every node with its parent, parents first.
+    pub(super) fn new(order: &[(usize, Option<usize>)], locals: &[Transform], morph_weights: Vec<Vec<f32>>) -> Self {
+        let mut asset_from_node = vec![DAffine3::IDENTITY; locals.len()];
+        for &(node, parent) in order {
+            let asset_from_parent = parent.map_or(DAffine3::IDENTITY, |parent| asset_from_node[parent]);
+            asset_from_node[node] = asset_from_parent * locals[node].affine();
+        }
+        Self { asset_from_node, morph_weights }
+    }
+
+    pub fn asset_from_node(&self, node: usize) -> DAffine3 {
+        self.asset_from_node[node]
+    }
+
+    /// For a skinned mesh, this holds where the first joint has all the weight.
+    pub fn asset_from_mesh(&self, asset: &Asset, placement: &Placement) -> DAffine3 {
+        let node = &asset.scene().nodes[placement.node];
+        let first_joint = node.skin.and_then(|skin| asset.scene().skins[skin].joints.first());
+        match (first_joint, placement.instance) {
+            (Some(joint), _) => self.asset_from_node[joint.node] * joint.joint_from_mesh,
+            (None, Some(instance)) => self.asset_from_node[placement.node] * node.instances[instance],
+            (None, None) => self.asset_from_node[placement.node],
+        }
+    }
+}
+
+/// One primitive at one placement, in one pose.
+pub struct Posed<'a> {
+    pub primitive: &'a Primitive,
+    pub placement: &'a Placement,
+    asset_from_mesh: DAffine3,
+    /// Empty unless the primitive is skinned.
+    asset_from_vertex: Vec<DAffine3>,
+    morph_weights: &'a [f32],
+}
+
+impl<'a> Posed<'a> {
+    pub fn new(asset: &Asset, placement: &'a Placement, primitive: &'a Primitive, pose: &'a Pose) -> Self {
+        let asset_from_mesh = pose.asset_from_mesh(asset, placement);
+        let influences = primitive.influences();
+        let mut asset_from_vertex = Vec::new();
+        if let Some(skin) = asset.scene().nodes[placement.node].skin.filter(|_| !influences.is_empty()) {
+            let joints = asset.scene().skins[skin].joints.iter();
+            let palette: Vec<_> =
+                joints.map(|joint| pose.asset_from_node[joint.node] * joint.joint_from_mesh).collect();
+            asset_from_vertex.extend((0..primitive.vertex_count()).map(|vertex| {
+                let pairs =
+                    influences.iter().flat_map(|(joints, weights)| joints.row(vertex).iter().zip(weights.row(vertex)));
+                blend(pairs.filter(|pair| *pair.1 != 0.0).map(|(&joint, &weight)| (palette[joint as usize], weight)))
+                    .unwrap_or(asset_from_mesh)
+            }));
+        }
+        let morph_weights = &pose.morph_weights[placement.node];
+        Self { primitive, placement, asset_from_mesh, asset_from_vertex, morph_weights }
+    }
+
+    /// A mirroring transform turns faces over, so their corners must be read in reverse.
+    pub fn is_mirrored(&self) -> bool {
+        self.asset_from_mesh.matrix3.determinant() < 0.0
+    }
+
+    /// Counter-clockwise from outside, in asset space.
+    pub fn faces(&self) -> impl Iterator<Item = [u32; 3]> + use<'a> {
+        let mirrored = self.is_mirrored();
+        self.primitive.faces().iter().map(move |&[a, b, c]| if mirrored { [a, c, b] } else { [a, b, c] })
+    }
+
+    fn transform(&self, vertex: usize) -> &DAffine3 {
+        self.asset_from_vertex.get(vertex).unwrap_or(&self.asset_from_mesh)
+    }
+
+    fn morphed(&self, semantic: Semantic) -> Option<Vec<Vec3>> {
+        let base = self.primitive.stream(&semantic)?;
+        let mut values: Vec<_> = (0..base.rows()).map(|vertex| base.vec3(vertex)).collect();
+        for (target, deltas) in self.primitive.morphs(semantic) {
+            if let Some(&weight) = self.morph_weights.get(target).filter(|&&weight| weight != 0.0) {
+                values.iter_mut().enumerate().for_each(|(vertex, value)| *value += deltas.vec3(vertex) * weight);
+            }
+        }
+        Some(values)
+    }
+
+    pub fn positions(&self) -> Vec<DVec3> {
+        let local = self.morphed(Semantic::Position).into_iter().flatten();
+        local.enumerate().map(|(vertex, point)| self.transform(vertex).transform_point3(point.as_dvec3())).collect()
+    }
+
+    pub fn normals(&self) -> Option<Vec<Vec3>> {
+        let turned = |(vertex, normal): (usize, Vec3)| {
+            (normal_matrix(&self.transform(vertex).matrix3) * normal.as_dvec3()).normalize_or_zero().as_vec3()
+        };
+        Some(self.morphed(Semantic::Normal)?.into_iter().enumerate().map(turned).collect())
+    }
+}
+
+/// The weighted mean of some transforms, unless there is no weight at all.
+fn blend(weighted: impl Iterator<Item = (DAffine3, f32)>) -> Option<DAffine3> {
+    let (mut matrix3, mut translation, mut total) = (DMat3::ZERO, DVec3::ZERO, 0.0);
+    for (transform, weight) in weighted {
+        let weight = f64::from(weight);
+        matrix3 += transform.matrix3 * weight;
+        translation += transform.translation * weight;
+        total += weight;
+    }
+    (total > 0.0).then(|| DAffine3 { matrix3: matrix3 * total.recip(), translation: translation / total })
+}
+
+/// The inverse transpose up to scale, which unlike the inverse exists for a flattened node too.
+fn normal_matrix(matrix: &DMat3) -> DMat3 {
+    let DMat3 { x_axis: x, y_axis: y, z_axis: z } = *matrix;
+    DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y)) * matrix.determinant().signum()
+}

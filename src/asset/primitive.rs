@@ -1,0 +1,249 @@
+//! One draw call's geometry, with every vertex stream that it came with.
+
+use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use glam::Vec3;
+
+use super::Array;
+use crate::error::{Invalid, ensure};
+
+/// What a vertex stream holds. Reads from and prints as glTF's attribute names.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Semantic {
+    Position,
+    Normal,
+    Tangent,
+    Uv(u32),
+    Color(u32),
+    Joints(u32),
+    Weights(u32),
+    Custom(String),
+}
+
+impl From<&str> for Semantic {
+    fn from(name: &str) -> Self {
+        let numbered = name.split_once('_').and_then(|(kind, set)| Some((kind, set.parse().ok()?)));
+        match (name, numbered) {
+            ("POSITION", _) => Self::Position,
+            ("NORMAL", _) => Self::Normal,
+            ("TANGENT", _) => Self::Tangent,
+            (_, Some(("TEXCOORD", set))) => Self::Uv(set),
+            (_, Some(("COLOR", set))) => Self::Color(set),
+            (_, Some(("JOINTS", set))) => Self::Joints(set),
+            (_, Some(("WEIGHTS", set))) => Self::Weights(set),
+            _ => Self::Custom(name.to_owned()),
+        }
+    }
+}
+
+impl fmt::Display for Semantic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Position => f.write_str("POSITION"),
+            Self::Normal => f.write_str("NORMAL"),
+            Self::Tangent => f.write_str("TANGENT"),
+            Self::Uv(set) => write!(f, "TEXCOORD_{set}"),
+            Self::Color(set) => write!(f, "COLOR_{set}"),
+            Self::Joints(set) => write!(f, "JOINTS_{set}"),
+            Self::Weights(set) => write!(f, "WEIGHTS_{set}"),
+            Self::Custom(name) => f.write_str(name),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Stream {
+    pub semantic: Semantic,
+    /// Set where the stream holds a morph target's differences from the base.
+    pub morph_target: Option<usize>,
+    pub array: Array,
+}
+
+impl Stream {
+    pub fn new(semantic: Semantic, array: Array) -> Self {
+        Self { semantic, morph_target: None, array }
+    }
+
+    fn has_valid_width(&self) -> bool {
+        let widths = match self.semantic {
+            Semantic::Position | Semantic::Normal => 3..=3,
+            Semantic::Tangent if self.morph_target.is_some() => 3..=3,
+            Semantic::Tangent | Semantic::Joints(_) | Semantic::Weights(_) => 4..=4,
+            Semantic::Uv(_) => 2..=2,
+            Semantic::Color(_) => 3..=4,
+            Semantic::Custom(_) => 1..=16,
+        };
+        widths.contains(&self.array.width)
+    }
+}
+
+/// Strips, fans and loops are turned into these lists when read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Topology {
+    Points,
+    Lines,
+    Triangles,
+}
+
+impl Topology {
+    pub fn corners(self) -> usize {
+        match self {
+            Self::Points => 1,
+            Self::Lines => 2,
+            Self::Triangles => 3,
+        }
+    }
+}
+
+/// Valid by construction: the streams are equally long, every number is finite and every index is in range.
+/// meshopt relies on that, and crashes otherwise.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Primitive {
+    topology: Topology,
+    indices: Vec<u32>,
+    /// The base positions come first.
+    streams: Vec<Stream>,
+    material: Option<usize>,
+}
+
+impl Primitive {
+    pub fn new(
+        topology: Topology,
+        indices: Vec<u32>,
+        mut streams: Vec<Stream>,
+        material: Option<usize>,
+    ) -> Result<Self, Invalid> {
+        let is_position = |stream: &Stream| stream.semantic == Semantic::Position && stream.morph_target.is_none();
+        streams.sort_by_key(|stream| !is_position(stream));
+        ensure!(streams.first().is_some_and(is_position), "it has no positions");
+        for stream in &streams {
+            let (name, array) = (&stream.semantic, &stream.array);
+            ensure!(stream.has_valid_width(), "{name} cannot have {} components", array.width);
+            let vertices = streams[0].array.rows();
+            ensure!(array.rows() == vertices, "{name} has {} values for {vertices} vertices", array.rows());
+            if let Some(at) = array.values.iter().position(|value| !value.is_finite()) {
+                let vertex = at / array.width;
+                return Err(Invalid(format!("{name} of vertex {vertex} is not a finite number (NaN or infinity)")));
+            }
+        }
+        let (vertices, corners) = (streams[0].array.rows(), topology.corners());
+        ensure!(
+            indices.len().is_multiple_of(corners),
+            "{} indices do not divide into groups of {corners}",
+            indices.len()
+        );
+        if let Some(index) = indices.iter().find(|&&index| index as usize >= vertices) {
+            return Err(Invalid(format!("index {index} is out of range: there are {vertices} vertices")));
+        }
+        Ok(Self { topology, indices, streams, material })
+    }
+
+    pub fn topology(&self) -> Topology {
+        self.topology
+    }
+
+    pub fn indices(&self) -> &[u32] {
+        &self.indices
+    }
+
+    /// Empty for points and lines.
+    pub fn faces(&self) -> &[[u32; 3]] {
+        if self.topology == Topology::Triangles { self.indices.as_chunks().0 } else { &[] }
+    }
+
+    pub fn material(&self) -> Option<usize> {
+        self.material
+    }
+
+    pub fn streams(&self) -> &[Stream] {
+        &self.streams
+    }
+
+    pub fn vertex_count(&self) -> usize {
+        self.streams[0].array.rows()
+    }
+
+    pub fn positions(&self) -> &[Vec3] {
+        bytemuck::cast_slice(&self.streams[0].array.values)
+    }
+
+    /// A stream of the base mesh.
+    pub fn stream(&self, semantic: &Semantic) -> Option<&Array> {
+        let found = self.streams.iter().find(|stream| stream.semantic == *semantic && stream.morph_target.is_none());
+        found.map(|stream| &stream.array)
+    }
+
+    /// Each morph target's index, with its differences for one attribute.
+    pub fn morphs(&self, semantic: Semantic) -> impl Iterator<Item = (usize, &Array)> {
+        let of_semantic = self.streams.iter().filter(move |stream| stream.semantic == semantic);
+        of_semantic.filter_map(|stream| Some((stream.morph_target?, &stream.array)))
+    }
+
+    pub fn morph_target_count(&self) -> usize {
+        self.streams.iter().filter_map(|stream| stream.morph_target).max().map_or(0, |last| last + 1)
+    }
+
+    /// The joints and weights of each set of four influences.
+    pub fn influences(&self) -> Vec<(&Array, &Array)> {
+        (0..).map_while(|set| self.stream(&Semantic::Joints(set)).zip(self.stream(&Semantic::Weights(set)))).collect()
+    }
+
+    /// The same streams for a choice of vertices, which `indices` refer to by their place in that choice.
+    pub fn gather(&self, vertices: &[u32], indices: Vec<u32>) -> Self {
+        assert!(indices.iter().all(|&index| (index as usize) < vertices.len()));
+        assert!(indices.len().is_multiple_of(self.topology.corners()));
+        let gathered = |stream: &Stream| Stream {
+            semantic: stream.semantic.clone(),
+            morph_target: stream.morph_target,
+            array: stream.array.gather(vertices),
+        };
+        Self { indices, streams: self.streams.iter().map(gathered).collect(), ..*self }
+    }
+
+    /// Overwrites one vertex's value in one of [`Self::streams`].
+    pub fn set(&mut self, stream: usize, vertex: usize, value: &[f32]) {
+        assert!(value.iter().all(|number| number.is_finite()));
+        self.streams[stream].array.row_mut(vertex).copy_from_slice(value);
+    }
+
+    /// For each vertex, the first that equals it in every stream.
+    pub fn first_copies(&self) -> Vec<u32> {
+        let values = |vertex: u32| self.streams.iter().flat_map(move |stream| stream.array.row(vertex as usize));
+        let mut first_with_hash = HashMap::default();
+        let first_copy = |vertex| {
+            let mut hasher = FixedState::default().build_hasher();
+            // Adding zero turns -0 into 0.
+            values(vertex).for_each(|value| (value + 0.0).to_bits().hash(&mut hasher));
+            let first = *first_with_hash.entry(hasher.finish()).or_insert(vertex);
+            if values(first).eq(values(vertex)) { first } else { vertex }
+        };
+        (0..self.vertex_count() as u32).map(first_copy).collect()
+    }
+
+    /// Without repeated or unused vertices, and with the rest in order of first use.
+    pub fn compacted(&self) -> Self {
+        let first_copies = self.first_copies();
+        let (mut kept, mut places) = (Vec::new(), vec![None; first_copies.len()]);
+        let place = |&index: &u32| {
+            let vertex = first_copies[index as usize];
+            *places[vertex as usize].get_or_insert_with(|| {
+                kept.push(vertex);
+                kept.len() as u32 - 1
+            })
+        };
+        let indices = self.indices.iter().map(place).collect();
+        self.gather(&kept, indices)
+    }
+
+    /// Ordered for the GPU: triangles for its vertex cache, then vertices for fetching.
+    pub fn optimized(&self) -> Self {
+        let mut merged = self.compacted();
+        if !merged.faces().is_empty() {
+            meshopt::optimize_vertex_cache_in_place(&mut merged.indices, merged.streams[0].array.rows());
+        }
+        merged.compacted()
+    }
+}

@@ -1,0 +1,46 @@
+//! Cancellation and progress, shared between a piece of work and whoever waits for it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// The work was told to stop before it had a result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("cancelled")]
+pub struct Cancelled;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Progress {
+    /// From 0 to 1.
+    pub fraction: f32,
+    pub stage: String,
+}
+
+/// A handle on running work. Clones refer to the same work.
+#[derive(Debug, Clone, Default)]
+pub struct Task {
+    cancelled: Arc<AtomicBool>,
+    progress: Arc<Mutex<Progress>>,
+}
+
+impl Task {
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+    }
+
+    pub fn check(&self) -> Result<(), Cancelled> {
+        if self.cancelled.load(Ordering::Relaxed) { Err(Cancelled) } else { Ok(()) }
+    }
+
+    pub fn report(&self, fraction: f32, stage: impl Into<String>) {
+        *self.progress.lock().unwrap_or_else(PoisonError::into_inner) = Progress { fraction, stage: stage.into() };
+    }
+
+    pub fn progress(&self) -> Progress {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+/// Runs cancellable work that nobody is in a position to cancel.
+pub fn to_completion<T>(work: impl FnOnce(&Task) -> Result<T, Cancelled>) -> T {
+    work(&Task::default()).expect("no other handle on this task exists")
+}

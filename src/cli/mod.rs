@@ -1,0 +1,109 @@
+//! The command line. Results go to stdout, and messages to stderr.
+
+mod bake;
+mod inspect;
+mod measure;
+mod table;
+
+use std::fmt::Display;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use serde_json::{Value, json};
+
+const EXAMPLES: &str = "\
+Examples:
+  lodscope hero.glb                          tune its chain in the window
+  lodscope inspect hero.glb                  counts, bounds and health
+  lodscope bake hero.glb --ratios 0.5,0.1    write hero_LOD1.glb, hero_LOD2.glb and hero.lod.json
+  lodscope bake props --out build/props      bake a folder, with each mesh's saved settings
+  lodscope measure hero.glb hero_LOD1.glb    the distance between two surfaces
+
+Exit codes: 0 done, 1 a check failed, 2 bad input or usage.";
+
+/// A workbench for mesh level of detail, with measured errors. With no command it opens the window.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+pub struct Arguments {
+    /// A mesh, a *.lod.json manifest, or one of each [default: the built-in sample]
+    #[arg(value_name = "FILE", num_args = 0..=2)]
+    pub files: Vec<PathBuf>,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print a mesh's counts, bounds, materials and health findings
+    Inspect(inspect::Arguments),
+    /// Write the level files and a manifest for each mesh
+    Bake(bake::Arguments),
+    /// Measure the two-way distance between two surfaces
+    Measure(measure::Arguments),
+}
+
+#[derive(clap::Args)]
+struct Style {
+    /// Print one JSON document instead of text
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    BadInput = 2,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+/// A command's result, in both of its forms.
+struct Report {
+    text: String,
+    json: Value,
+    exit: Exit,
+}
+
+type Outcome = Result<Report, Box<dyn std::error::Error>>;
+
+impl Command {
+    pub fn run(&self) -> Exit {
+        let (outcome, style) = match self {
+            Self::Inspect(arguments) => (inspect::run(arguments), &arguments.style),
+            Self::Bake(arguments) => (bake::run(arguments), &arguments.style),
+            Self::Measure(arguments) => (measure::run(arguments), &arguments.style),
+        };
+        let report = outcome.unwrap_or_else(|error| Report {
+            text: String::new(),
+            json: json!({ "error": error.to_string() }),
+            exit: fail(error),
+        });
+        let text = if style.json { format!("{:#}\n", report.json) } else { report.text };
+        // A reader that has seen enough, such as `head`, closes the pipe. That is no fault of the command.
+        match std::io::stdout().write_all(text.as_bytes()) {
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+                fail(format!("the result cannot be written: {error}"))
+            }
+            _ => report.exit,
+        }
+    }
+}
+
+fn tell(message: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{message}");
+}
+
+pub fn fail(error: impl Display) -> Exit {
+    tell(format_args!("error: {error}"));
+    Exit::BadInput
+}
+
+fn warn(path: &std::path::Path, warnings: &[String]) {
+    warnings.iter().for_each(|warning| tell(format_args!("warning: {}: {warning}", path.display())));
+}

@@ -1,0 +1,86 @@
+//! The open asset, with its settings, undo and background work. Knows nothing of the interface.
+
+mod baking;
+mod history;
+mod opening;
+mod saving;
+mod session;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use baking::{BakeState, Baked, Baking};
+pub use history::History;
+pub use opening::OpenRequest;
+pub use saving::SaveRequest;
+pub use session::{Event, Notice, Session, Severity};
+
+use crate::bake::Source;
+use crate::files;
+use crate::flat::Finishes;
+use crate::select::Selector;
+use crate::settings::Tuning;
+use crate::store::Stored;
+
+/// Where a chain lives on disk.
+#[derive(Debug, Clone)]
+struct Home {
+    manifest_path: PathBuf,
+    /// As last read or written.
+    stored: Option<Stored>,
+    /// The level files are there, and are the ones that the source and the stored settings give.
+    is_fresh: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SaveState {
+    /// There is no manifest yet, and nothing has been tuned.
+    Untouched,
+    Edited,
+    /// The settings are saved, but the level files do not match them or the source.
+    Stale,
+    Saved,
+}
+
+pub struct Document {
+    pub source: Arc<Source>,
+    pub finishes: Arc<Finishes>,
+    pub history: History<Tuning>,
+    pub baking: Baking,
+    /// None for the built-in sample, until it is saved somewhere.
+    home: Option<Home>,
+}
+
+impl Document {
+    pub fn name(&self) -> String {
+        files::name(&self.source.import.path).into_owned()
+    }
+
+    pub fn tuning(&self) -> &Tuning {
+        self.history.present()
+    }
+
+    pub fn manifest_path(&self) -> Option<&Path> {
+        self.home.as_ref().map(|home| home.manifest_path.as_path())
+    }
+
+    pub fn save_state(&self) -> SaveState {
+        let stored = self.home.as_ref().and_then(|home| Some((home.stored.as_ref()?.manifest.tuning(), home.is_fresh)));
+        match stored {
+            None if *self.tuning() == Tuning::default() => SaveState::Untouched,
+            Some((tuning, true)) if tuning == *self.tuning() => SaveState::Saved,
+            Some((tuning, false)) if tuning == *self.tuning() => SaveState::Stale,
+            _ => SaveState::Edited,
+        }
+    }
+
+    /// The selection rule for a chain of this document, once that is measured.
+    pub fn selector(&self, baked: &Baked) -> Option<Selector> {
+        Some(self.tuning().selection.selector(baked.chain.errors()?, self.source.bounds.radius))
+    }
+
+    /// Whether a chain was made with other settings than the present ones.
+    pub fn is_out_of_date(&self, baked: &Baked) -> bool {
+        baked.settings.as_ref() != Some(&self.tuning().bake)
+    }
+}

@@ -1,0 +1,76 @@
+//! From what the user asked to open to a document. Slow: for a worker.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Baked, Baking, Document, History, Home};
+use crate::bake::Source;
+use crate::cancel::Task;
+use crate::error::FileError;
+use crate::flat::Finishes;
+use crate::store::{self, Located, Stored};
+use crate::{files, formats, samples};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum OpenRequest {
+    Sample,
+    /// A mesh, a manifest, or one of each.
+    Files(Vec<PathBuf>),
+}
+
+fn locate(paths: &[PathBuf]) -> Result<Located, FileError> {
+    let (manifests, meshes): (Vec<_>, Vec<_>) = paths.iter().partition(|path| store::is_manifest(path));
+    // Dropping all of an asset's files is a natural thing to do, so its textures and libraries are passed over.
+    let readable: Vec<_> = meshes.iter().copied().filter(|path| formats::is_mesh(path)).collect();
+    let meshes = if readable.is_empty() && manifests.is_empty() { &meshes[..meshes.len().min(1)] } else { &readable };
+    match (meshes, manifests.as_slice()) {
+        ([path], []) | ([], [path]) => {
+            store::finish_interrupted(&store::manifest_of(path))?;
+            Located::find(path)
+        }
+        ([mesh], [manifest]) => Ok(Located::with_manifest(mesh, Stored::read(manifest)?)),
+        _ => {
+            let last = paths.last().map_or(Path::new(""), PathBuf::as_path);
+            Err(FileError::new(last, "lodscope opens one asset at a time: give one mesh, one manifest, or one of each"))
+        }
+    }
+}
+
+/// The document, and what the user should know about it.
+pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>), FileError> {
+    let located = match request {
+        OpenRequest::Sample => None,
+        OpenRequest::Files(paths) => Some(locate(paths)?),
+    };
+    let name = located.as_ref().map_or(samples::BUILT_IN_NAME.into(), |located| files::name(&located.mesh));
+    task.report(0.1, format!("Reading {name}"));
+    let import = match &located {
+        Some(located) => formats::read(&located.mesh)?,
+        None => formats::read_bytes(samples::BUILT_IN_NAME.as_ref(), samples::BUILT_IN)?,
+    };
+    task.report(0.5, format!("Checking {name}"));
+    let asset = import.asset.clone();
+    let (source, finishes) = rayon::join(|| Source::new(import), || Finishes::new(&asset));
+    let source = source?;
+
+    let tuning = located.as_ref().map(Located::tuning).unwrap_or_default();
+    let about_mesh =
+        source.import.warnings.iter().chain(&finishes.warnings).map(|warning| format!("{name}: {warning}"));
+    let warnings = located.iter().flat_map(|located| located.warnings.clone()).chain(about_mesh).collect();
+    let home = located.map(|Located { manifest_path, stored, .. }| {
+        let is_fresh =
+            |stored: &Stored| stored.path == manifest_path && stored.staleness(&source.import.hash).is_empty();
+        Home { is_fresh: stored.as_ref().is_some_and(is_fresh), manifest_path, stored }
+    });
+    let baking = Baking::new(Baked::source_only(&source));
+    Ok((
+        Document {
+            source: Arc::new(source),
+            finishes: Arc::new(finishes),
+            history: History::new(tuning),
+            baking,
+            home,
+        },
+        warnings,
+    ))
+}

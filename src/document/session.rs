@@ -1,0 +1,150 @@
+//! Opening and saving in the background, and the messages that come of it.
+
+use std::path::PathBuf;
+
+use super::opening::open;
+use super::saving::{SaveOutcome, save};
+use super::{BakeState, Document, Home, OpenRequest, SaveRequest};
+use crate::cancel::Progress;
+use crate::error::FileError;
+use crate::jobs::{Job, Wake};
+use crate::store::{Conflict, SaveError};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+/// A message that stays until it is dismissed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Notice {
+    pub severity: Severity,
+    pub text: String,
+}
+
+/// Something that has finished, and that the interface may want to act on.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Event {
+    /// With the file to list among the recent ones.
+    Opened(Option<PathBuf>),
+    Saved(PathBuf),
+    /// Nothing was written. The request can be made again with `overwrite`.
+    SaveBlocked(SaveRequest, Vec<Conflict>),
+    SaveFailed,
+}
+
+type OpenOutcome = Result<(Document, Vec<String>), FileError>;
+
+pub struct Session {
+    pub document: Option<Document>,
+    pub notices: Vec<Notice>,
+    opening: Option<Job<OpenOutcome>>,
+    saving: Option<(SaveRequest, Job<SaveOutcome>)>,
+    /// Asked for while another save was running.
+    next_save: Option<SaveRequest>,
+    wake: Wake,
+}
+
+impl Session {
+    pub fn new(wake: Wake) -> Self {
+        Self { document: None, notices: Vec::new(), opening: None, saving: None, next_save: None, wake }
+    }
+
+    pub fn wake(&self) -> &Wake {
+        &self.wake
+    }
+
+    /// The open document stays until the new one is ready, and for good if that fails.
+    pub fn open(&mut self, request: OpenRequest) {
+        self.opening = Some(Job::spawn(&self.wake, move |task| open(&request, task)));
+    }
+
+    pub fn save(&mut self, request: SaveRequest) {
+        match (&self.document, &self.saving) {
+            (Some(document), None) => {
+                self.saving = Some((request.clone(), Job::spawn(&self.wake, save(document, request))))
+            }
+            (Some(_), Some(_)) => self.next_save = Some(request),
+            (None, _) => {}
+        }
+    }
+
+    pub fn opening(&self) -> Option<Progress> {
+        self.opening.as_ref().map(Job::progress)
+    }
+
+    pub fn cancel_opening(&mut self) {
+        self.opening = None;
+    }
+
+    pub fn saving(&self) -> Option<Progress> {
+        self.saving.as_ref().map(|(_, job)| job.progress())
+    }
+
+    pub fn is_busy(&self) -> bool {
+        let is_baking =
+            self.document.as_ref().is_some_and(|document| matches!(document.baking.state(), BakeState::Working(_)));
+        is_baking || self.opening.is_some() || self.saving.is_some()
+    }
+
+    pub fn notify(&mut self, severity: Severity, text: impl ToString) {
+        let notice = Notice { severity, text: text.to_string() };
+        if !self.notices.contains(&notice) {
+            self.notices.push(notice);
+        }
+    }
+
+    /// Call once a frame. While `is_editing`, changes gather into one undo step.
+    pub fn update(&mut self, is_editing: bool) -> Option<Event> {
+        // A save belongs to the document that it was started for, so it ends before another takes that place.
+        let event = if self.saving.is_some() { self.finish_saving() } else { self.finish_opening() };
+        if let Some(document) = &mut self.document {
+            if !is_editing {
+                document.history.commit();
+            }
+            let wanted = &document.history.present().bake;
+            if let Err(fault) = document.baking.update(&document.source, wanted, is_editing, &self.wake) {
+                self.notify(Severity::Error, fault);
+            }
+        }
+        event
+    }
+
+    fn finish_opening(&mut self) -> Option<Event> {
+        let outcome = self.opening.as_ref()?.poll()?;
+        self.opening = None;
+        let outcome = outcome.map_err(|fault| self.notify(Severity::Error, fault)).ok()?;
+        let (document, warnings) = outcome.map_err(|error| self.notify(Severity::Error, error)).ok()?;
+        self.notices = warnings.into_iter().map(|text| Notice { severity: Severity::Warning, text }).collect();
+        let recent = document.home.as_ref().map(|home| match &home.stored {
+            Some(stored) if stored.is_for(&document.source.import.path) => stored.path.clone(),
+            _ => document.source.import.path.clone(),
+        });
+        self.document = Some(document);
+        Some(Event::Opened(recent))
+    }
+
+    fn finish_saving(&mut self) -> Option<Event> {
+        let outcome = self.saving.as_ref()?.1.poll()?;
+        let ((request, _), next) = (self.saving.take()?, self.next_save.take());
+        let error = match outcome {
+            Ok(Ok((saved, source))) => {
+                let document = self.document.as_mut()?;
+                document.source = source;
+                document.home = Some(Home {
+                    manifest_path: request.manifest_path.clone(),
+                    stored: Some(saved.stored),
+                    is_fresh: true,
+                });
+                next.into_iter().for_each(|next| self.save(next));
+                return Some(Event::Saved(request.manifest_path));
+            }
+            Ok(Err(SaveError::InTheWay(conflicts))) => return Some(Event::SaveBlocked(request, conflicts)),
+            Ok(Err(SaveError::File(error))) => error.to_string(),
+            Err(fault) => fault.to_string(),
+        };
+        self.notify(Severity::Error, format!("Not saved. {error}"));
+        Some(Event::SaveFailed)
+    }
+}

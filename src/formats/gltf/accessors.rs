@@ -1,0 +1,227 @@
+//! Turning buffers, views and accessors into numbers.
+
+use std::borrow::Cow;
+use std::cell::Cell;
+
+use base64::Engine;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{ACCESSOR_TYPES, COMPONENT_TYPES};
+use crate::asset::{Array, Component, Encoding};
+use crate::error::{Invalid, ensure, invalid};
+use crate::formats::SideFiles;
+use crate::json;
+
+/// An accessor with no data behind it, or one that many primitives share, lets a tiny file claim any size. Decoding
+/// stops at this many numbers beyond [`NUMBERS_PER_BYTE`] for each byte of data.
+const FREE_NUMBERS: usize = 64 << 20;
+const NUMBERS_PER_BYTE: usize = 16;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Tables {
+    #[serde(default)]
+    buffers: Vec<Buffer>,
+    #[serde(default)]
+    buffer_views: Vec<View>,
+    #[serde(default)]
+    accessors: Vec<Accessor>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Buffer {
+    uri: Option<String>,
+    byte_length: usize,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct View {
+    buffer: usize,
+    #[serde(default)]
+    byte_offset: usize,
+    byte_length: usize,
+    byte_stride: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Accessor {
+    buffer_view: Option<usize>,
+    #[serde(default)]
+    byte_offset: usize,
+    component_type: u32,
+    #[serde(default)]
+    normalized: bool,
+    count: usize,
+    r#type: String,
+    sparse: Option<Sparse>,
+}
+
+#[derive(Deserialize)]
+struct Sparse {
+    count: usize,
+    indices: SparseData,
+    values: SparseData,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct SparseData {
+    buffer_view: usize,
+    #[serde(default)]
+    byte_offset: usize,
+    #[serde(default)]
+    component_type: u32,
+}
+
+/// The shape of some numbers in a view.
+#[derive(Clone, Copy)]
+struct Rows {
+    count: usize,
+    width: usize,
+    component: Component,
+}
+
+pub enum Uri {
+    Data(Vec<u8>),
+    /// Percent-decoded.
+    File(String),
+}
+
+impl Uri {
+    pub fn parse(uri: &str) -> Result<Self, Invalid> {
+        let decoded = |text| percent_encoding::percent_decode_str(text);
+        match uri.strip_prefix("data:").and_then(|rest| rest.split_once(',')) {
+            Some((kind, data)) if kind.ends_with(";base64") => base64::engine::general_purpose::STANDARD_NO_PAD
+                .decode(data.trim_end_matches('='))
+                .map(Self::Data)
+                .map_err(|error| invalid!("its data URI is not valid base64: {error}")),
+            Some((_, data)) => Ok(Self::Data(decoded(data).collect())),
+            None => Ok(Self::File(decoded(uri).decode_utf8_lossy().into_owned())),
+        }
+    }
+}
+
+pub struct Accessors<'a> {
+    tables: Tables,
+    buffers: Vec<Cow<'a, [u8]>>,
+    numbers_left: Cell<usize>,
+}
+
+impl<'a> Accessors<'a> {
+    pub fn load(document: &Value, binary: Option<&'a [u8]>, side: &mut SideFiles) -> Result<Self, Invalid> {
+        let tables: Tables = json::read(document)?;
+        let folder = side.folder().to_owned();
+        let mut load = |index: usize, buffer: &Buffer| {
+            let (name, bytes) = match buffer.uri.as_deref().map(Uri::parse).transpose()? {
+                Some(Uri::Data(bytes)) => ("its data".to_owned(), Cow::Owned(bytes)),
+                Some(Uri::File(name)) => (format!("\"{name}\""), Cow::Owned(side.read(&folder, &name)?.1)),
+                None => ("its data".to_owned(), Cow::Borrowed(binary.filter(|_| index == 0).unwrap_or_default())),
+            };
+            let (has, wants) = (bytes.len(), buffer.byte_length);
+            ensure!(has >= wants, "{name} is truncated: it has {has} of its {wants} bytes");
+            Ok(bytes)
+        };
+        let buffers = tables.buffers.iter().enumerate();
+        let buffers =
+            buffers.map(|(index, buffer)| load(index, buffer).map_err(|cause| cause.within(format!("buffer {index}"))));
+        let buffers: Vec<_> = buffers.collect::<Result<_, _>>()?;
+        let allowance = FREE_NUMBERS + NUMBERS_PER_BYTE * buffers.iter().map(|buffer| buffer.len()).sum::<usize>();
+        Ok(Self { tables, buffers, numbers_left: Cell::new(allowance) })
+    }
+
+    pub fn view(&self, index: usize) -> Result<&[u8], Invalid> {
+        let view = self.tables.buffer_views.get(index).ok_or_else(|| invalid!("buffer view {index} does not exist"))?;
+        let buffer = self.buffers.get(view.buffer).ok_or_else(|| invalid!("buffer {} does not exist", view.buffer))?;
+        let bytes = buffer.get(view.byte_offset..).and_then(|rest| rest.get(..view.byte_length));
+        bytes.ok_or_else(|| invalid!("buffer view {index} runs past the end of its buffer"))
+    }
+
+    pub fn array(&self, index: usize) -> Result<Array, Invalid> {
+        let (accessor, rows) = self.describe(index)?;
+        let encoding = Encoding { component: rows.component, normalized: accessor.normalized };
+        // A signed type has one more negative number than positive, which also stands for -1.
+        let (unit, lowest) = (encoding.unit(), if encoding.unit() > 1.0 { -1.0 } else { f64::NEG_INFINITY });
+        let values =
+            self.numbers(index, |stored| (if stored / unit < lowest { lowest } else { stored / unit }) as f32)?;
+        Ok(Array { values, width: rows.width, encoding })
+    }
+
+    pub fn indices(&self, index: usize) -> Result<Vec<u32>, Invalid> {
+        let (_, rows) = self.describe(index)?;
+        let is_unsigned = matches!(rows.component, Component::U8 | Component::U16 | Component::U32);
+        ensure!(is_unsigned && rows.width == 1, "accessor {index} holds indices, so it must be unsigned integers");
+        self.numbers(index, |stored| stored as u32)
+    }
+
+    fn describe(&self, index: usize) -> Result<(&Accessor, Rows), Invalid> {
+        let accessor = self.tables.accessors.get(index).ok_or_else(|| invalid!("accessor {index} does not exist"))?;
+        let found = ACCESSOR_TYPES.iter().find(|(name, _)| *name == accessor.r#type);
+        let &(_, width) =
+            found.ok_or_else(|| invalid!("accessor {index} has the unknown type \"{}\"", accessor.r#type))?;
+        Ok((accessor, Rows { count: accessor.count, width, component: component(accessor.component_type)? }))
+    }
+
+    fn numbers<T: Copy + Default>(&self, index: usize, convert: impl Fn(f64) -> T) -> Result<Vec<T>, Invalid> {
+        let (accessor, rows) = self.describe(index)?;
+        let decode = || {
+            let mut values = match accessor.buffer_view {
+                Some(view) => self.read(view, accessor.byte_offset, rows, &convert)?,
+                None => vec![T::default(); self.reserve(rows)?],
+            };
+            if let Some(Sparse { count, indices, values: changes }) = &accessor.sparse {
+                let place_rows = Rows { count: *count, width: 1, component: component(indices.component_type)? };
+                let places = self.read(indices.buffer_view, indices.byte_offset, place_rows, |row| row as usize)?;
+                let changes =
+                    self.read(changes.buffer_view, changes.byte_offset, Rows { count: *count, ..rows }, &convert)?;
+                for (&row, change) in places.iter().zip(changes.chunks(rows.width)) {
+                    ensure!(row < rows.count, "sparse index {row} is out of range");
+                    values[row * rows.width..][..rows.width].copy_from_slice(change);
+                }
+            }
+            Ok(values)
+        };
+        decode().map_err(|cause: Invalid| cause.within(format!("accessor {index}")))
+    }
+
+    fn reserve(&self, rows: Rows) -> Result<usize, Invalid> {
+        let numbers = rows.count.saturating_mul(rows.width);
+        ensure!(numbers <= self.numbers_left.get(), "it claims {} values, far more than the file holds", rows.count);
+        self.numbers_left.set(self.numbers_left.get() - numbers);
+        Ok(numbers)
+    }
+
+    fn read<T>(&self, view: usize, offset: usize, rows: Rows, convert: impl Fn(f64) -> T) -> Result<Vec<T>, Invalid> {
+        let bytes = self.view(view)?.get(offset..).unwrap_or_default();
+        let size = rows.component.bytes();
+        let row_bytes = rows.width * size;
+        let stride = self.tables.buffer_views[view].byte_stride.filter(|&stride| stride > 0).unwrap_or(row_bytes);
+        let needed = rows.count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(row_bytes));
+        ensure!(needed <= bytes.len(), "its {} values run past the end of buffer view {view}", rows.count);
+        let mut values = Vec::with_capacity(self.reserve(rows)?);
+        for row in 0..rows.count {
+            let numbers = bytes[row * stride..][..row_bytes].chunks(size);
+            values.extend(numbers.map(|number| convert(decode(rows.component, number))));
+        }
+        Ok(values)
+    }
+}
+
+fn component(code: u32) -> Result<Component, Invalid> {
+    let found = COMPONENT_TYPES.iter().find(|(known, _)| *known == code);
+    found.map(|&(_, component)| component).ok_or_else(|| invalid!("{code} is not a component type"))
+}
+
+fn decode(component: Component, bytes: &[u8]) -> f64 {
+    match component {
+        Component::I8 => (bytes[0] as i8).into(),
+        Component::U8 => bytes[0].into(),
+        Component::I16 => i16::from_le_bytes([bytes[0], bytes[1]]).into(),
+        Component::U16 => u16::from_le_bytes([bytes[0], bytes[1]]).into(),
+        Component::U32 => u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]).into(),
+        Component::F32 => f32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]).into(),
+    }
+}

@@ -1,0 +1,133 @@
+//! Mesh files in and out, one module for each format.
+
+mod draft;
+mod gltf;
+pub mod images;
+mod normals;
+mod obj;
+mod polygon;
+mod side_files;
+
+use std::path::{Path, PathBuf};
+
+pub use draft::Draft;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use side_files::SideFiles;
+
+use crate::asset::Asset;
+use crate::error::{FileError, InFile, Invalid, invalid};
+use crate::files;
+
+/// The file extensions of the formats that can be read.
+pub const EXTENSIONS: [&str; 3] = ["obj", "gltf", "glb"];
+
+/// A mesh file as read.
+#[derive(Debug, Clone)]
+pub struct Import {
+    pub path: PathBuf,
+    pub asset: Asset,
+    /// Of the file and every side file.
+    pub hash: String,
+    /// The buffers, material libraries and textures that were read with it.
+    pub side_files: Vec<PathBuf>,
+    pub warnings: Vec<String>,
+    /// Vertices in the file that are no part of any mesh, and so are not in `asset`.
+    pub stray_vertices: usize,
+}
+
+pub fn is_mesh(path: &Path) -> bool {
+    EXTENSIONS.contains(&files::extension(path).as_str())
+}
+
+pub fn read(path: &Path) -> Result<Import, FileError> {
+    read_bytes(path, &files::read(path)?)
+}
+
+/// `path` gives the format, and the folder that side files are in.
+pub fn read_bytes(path: &Path, bytes: &[u8]) -> Result<Import, FileError> {
+    let mut side = SideFiles::new(path, bytes);
+    let draft = match files::extension(path).as_str() {
+        _ if bytes.is_empty() => Err(invalid!("the file is empty")),
+        _ if bytes.starts_with(b"version https://git-lfs") => {
+            Err(invalid!("this is a Git LFS pointer, not the mesh: run `git lfs pull`"))
+        }
+        "obj" => obj::read(bytes, &mut side),
+        "gltf" | "glb" => gltf::read(bytes, &mut side),
+        _ => Err(invalid!("lodscope does not read this kind of file; it reads .{}", EXTENSIONS.join(", ."))),
+    };
+    let draft = draft.in_file(path)?;
+    let stray_vertices = draft.stray_vertices;
+    let asset = draft.finish().in_file(path)?;
+    let (hash, side_files, warnings) = side.finish();
+    Ok(Import { path: path.to_owned(), asset, hash, side_files, warnings, stray_vertices })
+}
+
+impl Import {
+    /// Fails for a file with nothing to simplify or measure.
+    pub fn require_surface(&self) -> Result<(), FileError> {
+        let cause = match self.asset.counts().triangles {
+            0 => "it has no triangles",
+            _ if self.asset.rest_surface().area() == 0.0 => "none of its triangles has any area",
+            _ => return Ok(()),
+        };
+        Err(FileError::new(&self.path, cause))
+    }
+}
+
+/// The format of level files.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum LevelFormat {
+    #[default]
+    Glb,
+    Obj,
+}
+
+/// Where the files that levels share are, relative to the levels.
+#[derive(Debug, Clone, Default)]
+pub struct Links {
+    /// One for each of the scene's images. An embedded image with no path stays embedded.
+    pub images: Vec<Option<String>>,
+    pub material_library: String,
+}
+
+impl LevelFormat {
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Glb => "glb",
+            Self::Obj => "obj",
+        }
+    }
+
+    pub fn write(self, asset: &Asset, links: &Links) -> Result<Vec<u8>, Invalid> {
+        match self {
+            Self::Glb => gltf::write(asset, links),
+            Self::Obj => Ok(obj::write(asset, links).into_bytes()),
+        }
+    }
+
+    /// The contents of [`Links::material_library`], if the levels need one.
+    pub fn material_library(self, asset: &Asset, links: &Links) -> Option<Vec<u8>> {
+        (self == Self::Obj && !asset.scene().materials.is_empty())
+            .then(|| obj::write_library(asset, links).into_bytes())
+    }
+
+    /// The scene's images that files of this format refer to.
+    pub fn images_used(self, asset: &Asset) -> Vec<usize> {
+        match self {
+            Self::Glb => (0..gltf::list(&asset.scene().carried.gltf, "images").len()).collect(),
+            Self::Obj => obj::images_used(asset),
+        }
+    }
+
+    /// What the asset has that this format cannot hold, as a message.
+    pub fn losses(self, asset: &Asset) -> Option<String> {
+        let (lost, other) = match self {
+            Self::Glb => (obj::maps_unknown_to_gltf(asset), "OBJ"),
+            Self::Obj => (obj::losses(asset), "GLB"),
+        };
+        let name = self.extension().to_uppercase();
+        (!lost.is_empty()).then(|| format!("{name} levels leave out {}. {other} levels keep them.", lost.join(", ")))
+    }
+}

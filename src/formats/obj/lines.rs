@@ -1,0 +1,50 @@
+//! The statements of an OBJ or MTL file, however its lines are ended, continued and commented.
+
+use std::borrow::Cow;
+
+pub struct Statement<'a> {
+    /// Counted from 1.
+    pub line: usize,
+    pub keyword: &'a str,
+    pub rest: Cow<'a, str>,
+}
+
+/// Statements whose words are names. 3ds Max calls its materials `Material #25`, so there a `#` may be no comment.
+fn holds_names(keyword: &str) -> bool {
+    matches!(keyword, "o" | "g" | "usemtl" | "newmtl" | "mtllib") || super::mtl::is_map(keyword)
+}
+
+fn without_comment<'a>(keyword: &str, text: &'a str) -> &'a str {
+    let start = if holds_names(keyword) { text.find(" # ").or_else(|| text.find("\t# ")) } else { text.find('#') };
+    text[..start.unwrap_or(text.len())].trim()
+}
+
+/// A comment line is a statement too, with a keyword that starts with `#`: ZBrush keeps colours in them.
+pub fn statements(text: &str) -> impl Iterator<Item = Statement<'_>> {
+    let mut lines = text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r')).zip(1..);
+    std::iter::from_fn(move || {
+        let (text, line) = lines.find(|(text, _)| !text.trim().is_empty())?;
+        let (keyword, rest) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
+        let mut rest = Cow::Borrowed(without_comment(keyword, rest));
+        while rest.ends_with('\\') && !keyword.starts_with('#') {
+            let joined = rest.to_mut();
+            joined.pop();
+            joined.push(' ');
+            joined.push_str(lines.next().map_or("", |(next, _)| without_comment(keyword, next)));
+        }
+        Some(Statement { line, keyword, rest })
+    })
+}
+
+/// The numbers of a statement, or what is wrong with the first word that is not one.
+pub fn numbers(text: &str) -> Result<Vec<f64>, crate::error::Invalid> {
+    let number = |word: &str| match word.parse::<f64>() {
+        Ok(number) if number.is_finite() => Ok(number),
+        Ok(_) => Err(crate::error::invalid!("\"{word}\" is not a finite number (NaN or infinity)")),
+        Err(_) if word.contains(',') => {
+            Err(crate::error::invalid!("\"{word}\" is not a number: OBJ needs a decimal point, not a comma"))
+        }
+        Err(_) => Err(crate::error::invalid!("\"{word}\" is not a number")),
+    };
+    text.split_whitespace().map(number).collect()
+}

@@ -1,0 +1,247 @@
+//! MTL materials, translated for glTF and also kept as written for OBJ levels.
+
+use std::path::Path;
+
+use foldhash::HashMap;
+use indexmap::{IndexMap, IndexSet};
+use serde_json::{Value, json};
+
+use super::lines::{numbers, statements};
+use crate::asset::{Asset, Image, Material, MtlStatement};
+use crate::files;
+use crate::formats::{Draft, SideFiles, images};
+
+/// The statements that tobj reads, and how many numbers it needs of each. It panics on a colour with fewer.
+const NUMERIC: [(&str, usize); 7] = [("Kd", 3), ("Ke", 3), ("Ns", 1), ("d", 1), ("Tr", 1), ("Pr", 1), ("Pm", 1)];
+const NORMAL_MAPS: [&str; 4] = ["norm", "map_kn", "map_bump", "bump"];
+
+pub fn is_map(keyword: &str) -> bool {
+    let starts_with_map = keyword.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("map_"));
+    starts_with_map || ["bump", "norm", "disp", "decal", "refl"].iter().any(|map| map.eq_ignore_ascii_case(keyword))
+}
+
+#[derive(Default)]
+struct Definition {
+    /// Each line, less the name of its image if it has one.
+    lines: Vec<(String, Option<Image>)>,
+    for_tobj: String,
+}
+
+impl Definition {
+    /// The options and the image of the first of these maps that the material has.
+    fn map(&self, keywords: &[&str]) -> Option<(&str, &Image)> {
+        keywords.iter().find_map(|keyword| {
+            let (text, image) = self.lines.iter().rfind(|(text, _)| first_word(text).eq_ignore_ascii_case(keyword))?;
+            Some((text.as_str(), image.as_ref()?))
+        })
+    }
+}
+
+fn first_word(text: &str) -> &str {
+    text.split(' ').next().unwrap_or_default()
+}
+
+/// Adds the materials that are used to the draft, in order of first use, and returns their indices.
+pub fn read<'a>(
+    libraries: &[String],
+    used: impl Iterator<Item = &'a str>,
+    draft: &mut Draft,
+    side: &mut SideFiles,
+) -> HashMap<String, usize> {
+    let mut definitions: IndexMap<&str, Option<Definition>> = used.map(|name| (name, None)).collect();
+    let folder = side.folder().to_owned();
+    let mut all_found = true;
+    for library in libraries {
+        // One statement may name several libraries, or one with spaces in its name.
+        let whole = library.trim_matches('"');
+        let is_one = side.find(&folder, whole).is_some() || whole.to_lowercase().matches(".mtl").count() < 2;
+        let names: Vec<_> = if is_one { vec![whole] } else { library.split_inclusive(".mtl").collect() };
+        for name in names.iter().map(|name| name.trim_matches([' ', '\t', '"'])).filter(|name| !name.is_empty()) {
+            match side.read(&folder, name) {
+                Ok((path, bytes)) => read_library(&path, &files::text(&bytes), &mut definitions, side),
+                Err(cause) => {
+                    side.warn(format!("Material library {cause}."));
+                    all_found = false;
+                }
+            }
+        }
+    }
+    for (name, definition) in &mut definitions {
+        if definition.is_none() && all_found && !libraries.is_empty() {
+            side.warn(format!("Material \"{name}\" is not defined in any material library."));
+        }
+        let material = translate(name, definition.get_or_insert_default(), draft);
+        draft.add("materials", material);
+    }
+    // Only now, so that the images that glTF has no use for come after all those it has.
+    for definition in definitions.values_mut().filter_map(Option::take) {
+        let statement = |(text, image): (String, Option<Image>)| {
+            let index_of = |image: Image| {
+                draft.images.iter().position(|known| *known == image).unwrap_or_else(|| {
+                    draft.images.push(image);
+                    draft.images.len() - 1
+                })
+            };
+            MtlStatement { text, image: image.map(index_of) }
+        };
+        let statements = definition.lines.into_iter().map(statement).collect();
+        draft.carried.mtl.push(statements);
+    }
+    definitions.keys().enumerate().map(|(index, name)| (name.to_string(), index)).collect()
+}
+
+fn read_library(path: &Path, text: &str, definitions: &mut IndexMap<&str, Option<Definition>>, side: &mut SideFiles) {
+    let mut current = None;
+    for statement in statements(text).filter(|statement| !statement.keyword.starts_with('#')) {
+        let (keyword, rest) = (statement.keyword, statement.rest.trim());
+        if keyword == "newmtl" {
+            current = definitions.get_mut(rest).map(|slot| slot.insert(Definition::default()));
+            continue;
+        }
+        let Some(definition) = current.as_deref_mut() else { continue };
+        if is_map(keyword) {
+            let (options, file) = split_options(rest);
+            if !file.is_empty() {
+                let image = side.image(files::folder_of(path), file);
+                definition.lines.push((format!("{keyword} {options}").trim_end().to_owned(), Some(image)));
+            }
+            continue;
+        }
+        definition.lines.push((format!("{keyword} {rest}"), None));
+        if let Some(&(keyword, count)) = NUMERIC.iter().find(|(known, _)| known.eq_ignore_ascii_case(keyword)) {
+            match numbers(rest) {
+                Ok(given) if !given.is_empty() => {
+                    let values: Vec<_> = given.iter().cycle().take(count).map(f64::to_string).collect();
+                    definition.for_tobj += &format!("{keyword} {}\n", values.join(" "));
+                }
+                outcome => {
+                    let cause = outcome.err().map_or("it has no value".to_owned(), |cause| cause.0);
+                    side.warn(format!(
+                        "{}, line {}: {keyword} is ignored: {cause}.",
+                        files::name(path),
+                        statement.line
+                    ));
+                }
+            }
+        }
+    }
+}
+
+/// `-bm 1 -s 2 2 old wall.png` gives the options and the file's name.
+fn split_options(text: &str) -> (&str, &str) {
+    let after_word =
+        |text: &'_ str| text.find(char::is_whitespace).map(|end| text.len() - text[end..].trim_start().len());
+    let mut at = 0;
+    while let Some(end) = after_word(&text[at..]).filter(|_| text[at..].starts_with('-')) {
+        let (least, most) = match text[at..at + end].trim() {
+            "-o" | "-s" | "-t" => (1, 3),
+            "-mm" => (1, 2),
+            _ => (1, 1),
+        };
+        at += end;
+        for argument in 0..most {
+            match after_word(&text[at..]) {
+                Some(end) if argument < least || text[at..at + end].trim().parse::<f64>().is_ok() => at += end,
+                _ => break,
+            }
+        }
+    }
+    (text[..at].trim(), text[at..].trim_matches('"'))
+}
+
+fn option(options: &str, name: &str) -> Vec<f64> {
+    let arguments = options.split_whitespace().skip_while(|word| *word != name).skip(1);
+    arguments.map_while(|word| word.parse().ok().filter(|number: &f64| number.is_finite())).collect()
+}
+
+fn texture_info((options, image): (&str, &Image), draft: &mut Draft) -> Option<Value> {
+    let mut info = json!({ "index": draft.add_texture(image)? });
+    let pair = |name, default| [0, 1].map(|axis| option(options, name).get(axis).copied().unwrap_or(default));
+    let (scale, offset) = (pair("-s", 1.0), pair("-o", 0.0));
+    if scale != [1.0; 2] || offset != [0.0; 2] {
+        draft.use_extension("KHR_texture_transform");
+        // V is flipped between the two formats.
+        let transform = json!({ "scale": scale, "offset": [offset[0], 1.0 - scale[1] - offset[1]] });
+        info["extensions"] = json!({ "KHR_texture_transform": transform });
+    }
+    Some(info)
+}
+
+/// `bump` means a height map to some exporters and a normal map to others. Only the latter is blue.
+fn is_normal_map(image: &Image) -> bool {
+    let mean = image
+        .bytes()
+        .and_then(|bytes| images::decode(bytes).ok())
+        .map(|image| image.thumbnail_exact(1, 1).to_rgb8()[(0, 0)].0);
+    mean.is_some_and(|[red, green, blue]| blue > red.max(green).saturating_add(32))
+}
+
+fn translate(name: &str, definition: &Definition, draft: &mut Draft) -> Value {
+    let parsed = tobj::load_mtl_buf(&mut format!("newmtl material\n{}", definition.for_tobj).as_bytes());
+    let parsed = parsed.ok().and_then(|(materials, _)| materials.into_iter().next()).unwrap_or_default();
+    let other = |keyword: &str| parsed.unknown_param.get(keyword).and_then(|value| value.parse::<f64>().ok());
+    let unit = |value: f64| value.clamp(0.0, 1.0);
+    let clay = Material::default();
+
+    let color_map = definition.map(&["map_kd"]);
+    let color_texture = color_map.and_then(|map| texture_info(map, draft));
+    // Exporters leave any colour beside a texture, black included, and mean the texture to replace it.
+    let diffuse =
+        if color_texture.is_some() { [1.0; 3] } else { parsed.diffuse.unwrap_or([clay.base_color.x.into(); 3]) };
+    let opacity = parsed.dissolve.or(other("Tr").filter(|&clear| clear < 1.0).map(|clear| 1.0 - clear)).unwrap_or(1.0);
+    // Blender's mapping, since most MTL files come from it.
+    let roughness = other("Pr").or(parsed.shininess.map(|exponent| 1.0 - (unit(exponent / 1000.0)).sqrt()));
+    let mut material = json!({ "name": name, "pbrMetallicRoughness": {
+        "baseColorFactor": ([diffuse[0], diffuse[1], diffuse[2], opacity].map(unit)),
+        "metallicFactor": unit(other("Pm").unwrap_or(0.0)),
+        "roughnessFactor": unit(roughness.unwrap_or(clay.roughness.into())),
+    } });
+    let is_cut_out = color_map.zip(definition.map(&["map_d"])).is_some_and(|(color, opacity)| color.1 == opacity.1);
+    if let Some(info) = color_texture {
+        material["pbrMetallicRoughness"]["baseColorTexture"] = info;
+    }
+    if opacity < 1.0 || is_cut_out {
+        material["alphaMode"] = if opacity < 1.0 { "BLEND" } else { "MASK" }.into();
+    }
+    if let Some(map) = definition.map(&NORMAL_MAPS).filter(|(_, image)| is_normal_map(image))
+        && let Some(mut info) = texture_info(map, draft)
+    {
+        info["scale"] = option(map.0, "-bm").first().copied().unwrap_or(1.0).into();
+        material["normalTexture"] = info;
+    }
+    if let Some(info) = definition.map(&["map_ke"]).and_then(|map| texture_info(map, draft)) {
+        material["emissiveTexture"] = info;
+        material["emissiveFactor"] = json!([1, 1, 1]);
+    } else if let Some(emissive) = parsed.emissive.filter(|color| *color != [0.0; 3]) {
+        material["emissiveFactor"] = json!(emissive.map(unit));
+    }
+    material
+}
+
+/// The MTL maps that the translation for glTF had no place for.
+pub fn maps_unknown_to_gltf(asset: &Asset) -> Vec<String> {
+    let scene = asset.scene();
+    let mut lost = IndexSet::new();
+    for (statements, material) in scene.carried.mtl.iter().zip(&scene.materials) {
+        for statement in statements {
+            let Some(image) = statement.image.map(|image| &scene.images[image]) else { continue };
+            let is_kept = material.maps().any(|map| scene.images[map.sampled.image].name() == image.name());
+            if image.bytes().is_some() && !is_kept {
+                lost.insert(format!("{} \"{}\"", first_word(&statement.text), image.name()));
+            }
+        }
+    }
+    lost.into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::split_options;
+
+    #[test]
+    fn options_are_told_from_the_file_name() {
+        assert_eq!(split_options("-bm 1 t.png"), ("-bm 1", "t.png"));
+        assert_eq!(split_options("-s 2 2 -clamp on old wall.png"), ("-s 2 2 -clamp on", "old wall.png"));
+        assert_eq!(split_options("-dash.png"), ("", "-dash.png"));
+    }
+}

@@ -1,0 +1,202 @@
+//! The line pass before tobj. It checks what tobj would reject without a line number, and rewrites what tobj would
+//! misread: it starts a new group wherever the smoothing group or the form of the faces changes.
+
+use std::fmt::Write;
+
+use super::lines::{Statement, numbers, statements};
+use crate::asset::Topology;
+use crate::error::{Invalid, ensure, invalid};
+
+const INDEX_KINDS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
+
+/// Consecutive elements that are alike in all but their corners. tobj makes one model of each.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Run {
+    pub object: Option<String>,
+    pub group: Option<String>,
+    pub material: Option<String>,
+    /// Zero for faceted.
+    pub smoothing_group: u32,
+    pub topology: Topology,
+    /// Whether corners name a vertex, a texture coordinate and a normal.
+    form: [bool; 3],
+}
+
+pub struct Prepared {
+    /// For tobj.
+    pub text: String,
+    pub runs: Vec<Run>,
+    pub libraries: Vec<String>,
+    pub unused_vertices: usize,
+    pub has_free_form: bool,
+}
+
+#[derive(Default)]
+struct Pass {
+    /// Each vertex's position, still as text if it needs no change.
+    positions: Vec<String>,
+    colors: Vec<Option<[f64; 3]>>,
+    /// ZBrush lists its colours in comments, in the order of the vertices.
+    painted: Vec<[f64; 3]>,
+    attributes: String,
+    elements: String,
+    counts: [usize; 3],
+    /// The highest index of each kind and its line. It may be for an element that comes later in the file.
+    highest: [(usize, usize); 3],
+    used: Vec<usize>,
+    runs: Vec<Run>,
+}
+
+pub fn prepare(text: &str) -> Result<Prepared, Invalid> {
+    let mut pass = Pass::default();
+    let mut run = Run {
+        object: None,
+        group: None,
+        material: None,
+        smoothing_group: 0,
+        topology: Topology::Triangles,
+        form: [false; 3],
+    };
+    let (mut libraries, mut has_free_form) = (Vec::new(), false);
+    for statement in statements(text) {
+        let Statement { keyword, rest, .. } = &statement;
+        let name = || Some(rest.trim().to_owned()).filter(|name| !name.is_empty());
+        match *keyword {
+            "v" | "vt" | "vn" | "f" | "l" | "p" => {
+                pass.geometry(&statement, &mut run)
+                    .map_err(|cause| cause.within(format!("line {}", statement.line)))?;
+            }
+            "o" => (run.object, run.group) = (name(), None),
+            "g" => run.group = name().filter(|name| name != "default" && Some(name) != run.object.as_ref()),
+            "usemtl" => run.material = name().filter(|name| name != "(null)"),
+            "mtllib" => libraries.extend(name()),
+            "s" => run.smoothing_group = rest.parse().unwrap_or(u32::from(rest.eq_ignore_ascii_case("on"))),
+            "curv" | "surf" => has_free_form = true,
+            "#MRGB" => pass.painted.extend(rest.as_bytes().as_chunks().0.iter().filter_map(polypaint)),
+            _ => {}
+        }
+    }
+    for ((kind, (index, line)), count) in INDEX_KINDS.into_iter().zip(pass.highest).zip(pass.counts) {
+        ensure!(index <= count, "line {line}: {kind} index {index} is out of range: the file has {count}");
+    }
+    ensure!(!pass.runs.is_empty(), "it has no faces: it is truncated, or is not an OBJ file");
+    let mut used = vec![false; pass.counts[0]];
+    pass.used.iter().for_each(|&vertex| used[vertex - 1] = true);
+    let unused_vertices = used.iter().filter(|&&used| !used).count();
+    Ok(Prepared { text: pass.text(), runs: pass.runs, libraries, unused_vertices, has_free_form })
+}
+
+/// Mask, red, green and blue, as two hexadecimal digits each.
+fn polypaint(digits: &[u8; 8]) -> Option<[f64; 3]> {
+    let [_, color @ ..] = u32::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?.to_be_bytes();
+    Some(color.map(|channel| f64::from(channel) / 255.0))
+}
+
+impl Pass {
+    fn geometry(&mut self, statement: &Statement, run: &mut Run) -> Result<(), Invalid> {
+        let rest = &statement.rest;
+        match statement.keyword {
+            "v" => {
+                let (position, color) = match *numbers(rest)? {
+                    [_, _, _] => (rest.to_string(), None),
+                    // A fourth number weights a spline's control point, and means nothing to a polygon.
+                    [x, y, z, _] => (format!("{x} {y} {z}"), None),
+                    [x, y, z, r, g, b] | [x, y, z, r, g, b, _] => (format!("{x} {y} {z}"), Some([r, g, b])),
+                    _ => return Err(invalid!("a vertex needs three coordinates, and may have a colour after them")),
+                };
+                self.positions.push(position);
+                self.colors.push(color);
+                self.counts[0] += 1;
+            }
+            "vt" => {
+                let count = numbers(rest)?.len();
+                ensure!(count > 0, "the texture coordinate has no numbers");
+                self.attributes.extend(["vt ", rest, if count == 1 { " 0\n" } else { "\n" }]);
+                self.counts[1] += 1;
+            }
+            "vn" => {
+                ensure!(numbers(rest)?.len() >= 3, "a normal needs three numbers");
+                self.attributes.extend(["vn ", rest, "\n"]);
+                self.counts[2] += 1;
+            }
+            _ => self.element(statement, run)?,
+        }
+        Ok(())
+    }
+
+    /// The corner's absolute indices, counted from 1. Zero stands for none.
+    fn corner(&mut self, word: &str, line: usize) -> Result<[usize; 3], Invalid> {
+        let mut corner = [0; 3];
+        for (kind, text) in word.split('/').enumerate().filter(|(_, text)| !text.is_empty()) {
+            let index = text
+                .parse::<isize>()
+                .ok()
+                .filter(|_| kind < 3)
+                .ok_or_else(|| invalid!("\"{word}\" is not a corner"))?;
+            let absolute =
+                if index < 0 { (self.counts[kind] + 1).saturating_add_signed(index) } else { index as usize };
+            ensure!(absolute > 0, "{} index {index} is out of range: indices count from 1", INDEX_KINDS[kind]);
+            if absolute > self.highest[kind].0 {
+                self.highest[kind] = (absolute, line);
+            }
+            corner[kind] = absolute;
+        }
+        ensure!(corner[0] > 0, "\"{word}\" names no vertex");
+        self.used.push(corner[0]);
+        Ok(corner)
+    }
+
+    fn element(&mut self, statement: &Statement, run: &mut Run) -> Result<(), Invalid> {
+        let corners = statement.rest.split_whitespace().map(|word| self.corner(word, statement.line));
+        let corners: Vec<_> = corners.collect::<Result<_, _>>()?;
+        let (topology, size) = match statement.keyword {
+            "f" => (Topology::Triangles, corners.len()),
+            "l" => (Topology::Lines, 2),
+            _ => (Topology::Points, 1),
+        };
+        ensure!(corners.len() >= topology.corners(), "it has too few corners: the file may be truncated");
+        let form = corners[0].map(|index| index > 0);
+        let is_uniform = corners.iter().all(|corner| corner.map(|index| index > 0) == form);
+        ensure!(
+            is_uniform,
+            "only some of its corners have a texture coordinate or a normal: the file may be truncated"
+        );
+        (run.topology, run.form) = (topology, form);
+        if self.runs.last() != Some(run) {
+            self.runs.push(run.clone());
+            self.elements.push_str("g run\n");
+        }
+        // tobj reads a face of one or two corners as a point or a line.
+        for element in corners.windows(size) {
+            self.elements.push('f');
+            for [vertex, uv, normal] in element {
+                let _ = match form {
+                    [_, false, false] => write!(self.elements, " {vertex}"),
+                    [_, true, false] => write!(self.elements, " {vertex}/{uv}"),
+                    [_, false, true] => write!(self.elements, " {vertex}//{normal}"),
+                    [_, true, true] => write!(self.elements, " {vertex}/{uv}/{normal}"),
+                };
+            }
+            self.elements.push('\n');
+        }
+        Ok(())
+    }
+
+    /// tobj needs a colour on every vertex or on none, and every vertex before the first face.
+    fn text(&self) -> String {
+        let has_colors = !self.painted.is_empty() || self.colors.iter().any(Option::is_some);
+        // Some scanners write bytes where others write fractions.
+        let full = if self.colors.iter().flatten().flatten().any(|&channel| channel > 2.0) { 255.0 } else { 1.0 };
+        let mut text = String::new();
+        for (vertex, (position, color)) in self.positions.iter().zip(&self.colors).enumerate() {
+            text.extend(["v ", position]);
+            if has_colors {
+                let color = color.map(|color| color.map(|channel| channel / full));
+                let [r, g, b] = color.or(self.painted.get(vertex).copied()).unwrap_or([1.0; 3]);
+                let _ = write!(text, " {r} {g} {b}");
+            }
+            text.push('\n');
+        }
+        text + &self.attributes + &self.elements
+    }
+}

@@ -1,0 +1,137 @@
+//! Gathers tobj's models into a node for each object and group, and a primitive for each material.
+
+use glam::{DVec2, DVec3};
+use indexmap::IndexMap;
+
+use super::mtl;
+use super::prepare::{Run, prepare};
+use crate::asset::{Array, Primitive, Semantic, Stream, Topology, linear_from_srgb};
+use crate::error::{Invalid, invalid};
+use crate::files;
+use crate::formats::draft::{node_at, origin_for};
+use crate::formats::normals::{Smoother, polygon_normal};
+use crate::formats::{Draft, SideFiles, polygon};
+use crate::geometry::Aabb;
+
+pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
+    let prepared = prepare(&files::text(bytes))?;
+    let options =
+        tobj::LoadOptions { single_index: true, triangulate: false, ignore_points: false, ignore_lines: false };
+    let (models, _) = tobj::load_obj_buf(&mut prepared.text.as_bytes(), &options, |_| Ok(Default::default()))
+        .map_err(|error| invalid!("{error}"))?;
+    if prepared.has_free_form {
+        side.warn("Its free-form curves and surfaces are not read. Export them as polygons.".to_owned());
+    }
+    let pieces: Vec<_> =
+        prepared.runs.iter().zip(&models).map(|(run, model)| Piece { run, mesh: &model.mesh }).collect();
+
+    let mut draft = Draft { stray_vertices: prepared.unused_vertices, ..Draft::default() };
+    let used_materials = pieces.iter().filter_map(|piece| piece.run.material.as_deref());
+    let materials = mtl::read(&prepared.libraries, used_materials, &mut draft, side);
+    let origin = origin_for(Aabb::around(pieces.iter().flat_map(|piece| piece.positions()).copied()));
+    let smoother = smoother(&pieces);
+
+    let mut tree: IndexMap<_, IndexMap<_, IndexMap<_, Vec<_>>>> = IndexMap::new();
+    for piece in &pieces {
+        let Run { object, group, material, topology, .. } = piece.run;
+        let (top, below) = if object.is_some() { (object, group) } else { (group, &None) };
+        let material = material.as_ref().map(|name| materials[name]);
+        tree.entry(top).or_default().entry(below).or_default().entry((material, *topology)).or_default().push(piece);
+    }
+    for (name, groups) in tree {
+        let name = name.as_deref().unwrap_or("mesh");
+        let top = draft.add_node(None, node_at(name, origin));
+        for (group, runs) in groups {
+            let primitives =
+                runs.iter().map(|(&(material, _), pieces)| primitive(pieces, material, origin, smoother.as_ref()));
+            let mesh = draft.add_mesh(group.as_deref().unwrap_or(name), primitives.collect::<Result<_, _>>()?);
+            let node = group.as_ref().map_or(top, |name| draft.add_node(Some(top), node_at(name, DVec3::ZERO)));
+            draft.carried.gltf["nodes"][node]["mesh"] = mesh.into();
+        }
+    }
+    Ok(draft)
+}
+
+struct Piece<'a> {
+    run: &'a Run,
+    mesh: &'a tobj::Mesh,
+}
+
+impl Piece<'_> {
+    fn positions(&self) -> &[DVec3] {
+        bytemuck::cast_slice(&self.mesh.positions)
+    }
+
+    /// Each element's vertices, and their positions.
+    fn elements(&self) -> impl Iterator<Item = (&[u32], Vec<DVec3>)> {
+        // tobj lists no sizes where all are triangles.
+        let mut sizes = self.mesh.face_arities.iter().copied();
+        let mut rest = self.mesh.indices.as_slice();
+        std::iter::from_fn(move || {
+            let vertices = rest.split_off(..sizes.next().unwrap_or(3) as usize)?;
+            Some((vertices, vertices.iter().map(|&vertex| self.positions()[vertex as usize]).collect()))
+        })
+    }
+}
+
+/// None if the file says nothing of shading. Its levels then have no normals either, and an engine treats all alike.
+fn smoother(pieces: &[Piece]) -> Option<Smoother> {
+    let surfaces = || pieces.iter().filter(|piece| piece.run.topology == Topology::Triangles);
+    surfaces().find(|piece| piece.run.smoothing_group != 0 || !piece.mesh.normals.is_empty())?;
+    let mut smoother = Smoother::default();
+    for piece in surfaces().filter(|piece| piece.run.smoothing_group != 0 && piece.mesh.normals.is_empty()) {
+        piece.elements().for_each(|(_, corners)| smoother.add(piece.run.smoothing_group, &corners));
+    }
+    Some(smoother)
+}
+
+fn primitive(
+    pieces: &[&Piece],
+    material: Option<usize>,
+    origin: DVec3,
+    smoother: Option<&Smoother>,
+) -> Result<Primitive, Invalid> {
+    let topology = pieces[0].run.topology;
+    let smoother = smoother.filter(|_| topology == Topology::Triangles);
+    let has_uvs = pieces.iter().any(|piece| !piece.mesh.texcoords.is_empty());
+    let (mut positions, mut normals, mut uvs, mut colors) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut indices = Vec::new();
+    for piece in pieces {
+        let given_normals: &[DVec3] = bytemuck::cast_slice(&piece.mesh.normals);
+        let given_uvs: &[DVec2] = bytemuck::cast_slice(&piece.mesh.texcoords);
+        let given_colors: &[DVec3] = bytemuck::cast_slice(&piece.mesh.vertex_color);
+        for (vertices, corners) in piece.elements() {
+            let first = positions.len();
+            match topology {
+                Topology::Triangles => {
+                    indices.extend(polygon::triangulate(&corners).as_flattened().iter().map(|i| (first + i) as u32))
+                }
+                _ => indices.extend((first..first + corners.len()).map(|vertex| vertex as u32)),
+            }
+            for (vertex, &corner) in vertices.iter().map(|&vertex| vertex as usize).zip(&corners) {
+                positions.push((corner - origin).as_vec3().to_array());
+                if let Some(smoother) = smoother {
+                    let given = given_normals.get(vertex).and_then(|normal| normal.try_normalize());
+                    let normal = given.or_else(|| smoother.normal(piece.run.smoothing_group, corner));
+                    normals.push(normal.unwrap_or_else(|| polygon_normal(&corners)).as_vec3().to_array());
+                }
+                if has_uvs {
+                    let uv = given_uvs.get(vertex).copied().unwrap_or_default();
+                    uvs.push([uv.x as f32, (1.0 - uv.y) as f32]);
+                }
+                colors.extend(
+                    given_colors.get(vertex).map(|color| color.as_vec3().saturate().to_array().map(linear_from_srgb)),
+                );
+            }
+        }
+    }
+    let streams = [
+        (Semantic::Position, Array::from_rows(positions)),
+        (Semantic::Normal, Array::from_rows(normals)),
+        (Semantic::Uv(0), Array::from_rows(uvs)),
+        (Semantic::Color(0), Array::from_rows(colors)),
+    ];
+    let streams =
+        streams.into_iter().filter(|(_, array)| array.rows() > 0).map(|(semantic, array)| Stream::new(semantic, array));
+    Ok(Primitive::new(topology, indices, streams.collect(), material)?.compacted())
+}

@@ -1,0 +1,56 @@
+//! Cutting polygons into triangles.
+
+use glam::DVec3;
+
+/// Always `corners.len() - 2` triangles, wound as the polygon is, as indices into `corners`.
+pub fn triangulate(corners: &[DVec3]) -> Vec<[usize; 3]> {
+    let count = corners.len();
+    let fan = || (2..count).map(|corner| [0, corner - 1, corner]);
+    if count <= 3 {
+        return fan().collect();
+    }
+    let normal_of = |[a, b, c]: [usize; 3]| (corners[b] - corners[a]).cross(corners[c] - corners[a]);
+    let normal: DVec3 = fan().map(normal_of).sum();
+    // Engines and other tools cut a convex polygon into this fan, and a warped one's shape depends on the cut.
+    let is_convex = (0..count).all(|i| normal_of([i, (i + 1) % count, (i + 2) % count]).dot(normal) >= 0.0);
+    let Some(normal) = normal.try_normalize().filter(|_| !is_convex) else {
+        return fan().collect();
+    };
+
+    let (across, up) = normal.any_orthonormal_pair();
+    let flat = corners.iter().map(|&corner| [across, up].map(|axis| axis.dot(corner - corners[0])));
+    let mut indices: Vec<usize> = Vec::new();
+    earcut::Earcut::new().earcut(flat, &[], &mut indices);
+    let facing = |&[a, b, c]: &[usize; 3]| if normal_of([a, b, c]).dot(normal) < 0.0 { [a, c, b] } else { [a, b, c] };
+    let mut triangles: Vec<_> = indices.as_chunks().0.iter().map(facing).collect();
+
+    // earcut skips corners that lie on a straight edge. Neighbouring faces may meet there, so stitch them back in.
+    let mut used = vec![false; count];
+    indices.iter().for_each(|&corner| used[corner] = true);
+    for corner in 0..count {
+        if !used[corner] && triangles.len() < count - 2 {
+            let nearest_used = |step: usize| (1..count).map(|i| (corner + i * step) % count).find(|&other| used[other]);
+            triangles.push([nearest_used(count - 1).unwrap_or(corner), corner, nearest_used(1).unwrap_or(corner)]);
+            used[corner] = true;
+        }
+    }
+    triangles.resize(count - 2, [0; 3]);
+    triangles
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::geometry::Triangle;
+
+    #[test]
+    fn a_concave_polygon_keeps_its_area_and_its_facing() {
+        // An L, starting from a corner whose fan would cover the notch, with a corner midway along one edge.
+        let outline = [[2.0, 1.0], [1.0, 1.0], [1.0, 2.0], [0.0, 2.0], [0.0, 0.0], [1.0, 0.0], [2.0, 0.0]];
+        let corners = outline.map(|[x, y]| DVec3::new(x, y, 5.0));
+        let triangles: Vec<_> = triangulate(&corners).iter().map(|face| Triangle(face.map(|i| corners[i]))).collect();
+        assert_eq!(triangles.len(), 5);
+        assert_eq!(triangles.iter().map(Triangle::area).sum::<f64>(), 3.0);
+        assert!(triangles.iter().all(|triangle| triangle.area_normal().z >= 0.0));
+    }
+}

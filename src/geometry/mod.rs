@@ -1,0 +1,49 @@
+//! Bounds, cameras and closest-point queries.
+
+mod bounds;
+pub mod camera;
+mod edges;
+mod sets;
+mod tree;
+mod triangle;
+
+pub use bounds::{Aabb, Sphere};
+pub use edges::{Edges, HalfEdge};
+use glam::DVec3;
+pub use sets::DisjointSets;
+pub use tree::{Nearest, TriangleTree};
+pub use triangle::Triangle;
+
+/// Triangles with nothing but their shape.
+#[derive(Debug, Clone, Default)]
+pub struct Surface {
+    pub points: Vec<DVec3>,
+    pub faces: Vec<[u32; 3]>,
+}
+
+impl Surface {
+    pub fn triangle(&self, face: usize) -> Triangle {
+        Triangle(self.faces[face].map(|point| self.points[point as usize]))
+    }
+
+    pub fn triangles(&self) -> impl Iterator<Item = Triangle> + '_ {
+        (0..self.faces.len()).map(|face| self.triangle(face))
+    }
+
+    /// Every corner of every face, so that a stray unused point has no say in the bounds.
+    fn corners(&self) -> impl Iterator<Item = DVec3> + Clone + '_ {
+        self.faces.as_flattened().iter().map(|&point| self.points[point as usize])
+    }
+
+    pub fn aabb(&self) -> Aabb {
+        Aabb::around(self.corners())
+    }
+
+    pub fn sphere(&self) -> Sphere {
+        Sphere::around(self.corners())
+    }
+
+    pub fn area(&self) -> f64 {
+        self.triangles().map(|triangle| triangle.area()).sum()
+    }
+}

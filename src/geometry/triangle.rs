@@ -1,0 +1,94 @@
+use glam::DVec3;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Triangle(pub [DVec3; 3]);
+
+impl Triangle {
+    /// The normal, twice as long as the area.
+    pub fn area_normal(&self) -> DVec3 {
+        let [a, b, c] = self.0;
+        (b - a).cross(c - a)
+    }
+
+    /// Zero for a triangle with no area.
+    pub fn normal(&self) -> DVec3 {
+        self.area_normal().normalize_or_zero()
+    }
+
+    pub fn area(&self) -> f64 {
+        self.area_normal().length() / 2.0
+    }
+
+    pub fn centroid(&self) -> DVec3 {
+        self.at(DVec3::splat(1.0 / 3.0))
+    }
+
+    pub fn at(&self, weights: DVec3) -> DVec3 {
+        let [a, b, c] = self.0;
+        a + (b - a) * weights.y + (c - a) * weights.z
+    }
+
+    pub fn distance_squared(&self, point: DVec3) -> f64 {
+        self.at(self.closest_weights(point)).distance_squared(point)
+    }
+
+    /// The barycentric weights of the triangle's point nearest to `point`.
+    ///
+    /// Projects on the plane, then on the edges that the projection lies outside of. Unlike the usual test of
+    /// Voronoi regions, this also holds for triangles with no area, which real meshes are full of.
+    pub fn closest_weights(&self, point: DVec3) -> DVec3 {
+        let [a, b, c] = self.0;
+        let (ab, ac, ap) = (b - a, c - a, point - a);
+        let (bb, bc, cc, pb, pc) = (ab.dot(ab), ab.dot(ac), ac.dot(ac), ap.dot(ab), ap.dot(ac));
+        let determinant = bb * cc - bc * bc;
+        let has_plane = determinant > 1e-14 * bb * cc;
+        let (v, w) = (cc * pb - bc * pc, bb * pc - bc * pb);
+        let u = determinant - v - w;
+        if has_plane && u >= 0.0 && v >= 0.0 && w >= 0.0 {
+            return DVec3::new(u, v, w) / determinant;
+        }
+        let along = |reach: f64, length_squared: f64| {
+            if length_squared > 0.0 { (reach / length_squared).clamp(0.0, 1.0) } else { 0.0 }
+        };
+        // Squared distances, less the `ap.length_squared()` that they all share.
+        let (mut best, mut best_v, mut best_w) = (f64::INFINITY, 0.0, 0.0);
+        let mut offer = |v: f64, w: f64| {
+            let distance = v * (v * bb + 2.0 * (w * bc - pb)) + w * (w * cc - 2.0 * pc);
+            if distance < best {
+                (best, best_v, best_w) = (distance, v, w);
+            }
+        };
+        if !has_plane || w < 0.0 {
+            offer(along(pb, bb), 0.0);
+        }
+        if !has_plane || v < 0.0 {
+            offer(0.0, along(pc, cc));
+        }
+        if !has_plane || u < 0.0 {
+            let t = along((point - b).dot(c - b), b.distance_squared(c));
+            offer(1.0 - t, t);
+        }
+        DVec3::new(1.0 - best_v - best_w, best_v, best_w)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::dvec3;
+
+    use super::*;
+
+    #[test]
+    fn distances_to_the_face_an_edge_and_a_corner() {
+        let triangle = Triangle([DVec3::ZERO, DVec3::X * 2.0, DVec3::Y * 2.0]);
+        assert_eq!(triangle.distance_squared(dvec3(0.5, 0.5, 3.0)), 9.0);
+        assert_eq!(triangle.distance_squared(dvec3(2.0, 2.0, 0.0)), 2.0);
+        assert_eq!(triangle.distance_squared(dvec3(-3.0, -4.0, 0.0)), 25.0);
+    }
+
+    #[test]
+    fn a_triangle_with_no_area_is_a_segment_or_a_point() {
+        assert_eq!(Triangle([DVec3::ZERO, DVec3::X * 2.0, DVec3::X]).distance_squared(dvec3(1.5, 2.0, 0.0)), 4.0);
+        assert_eq!(Triangle([DVec3::X; 3]).distance_squared(DVec3::ZERO), 1.0);
+    }
+}

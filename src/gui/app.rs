@@ -1,0 +1,221 @@
+//! Lays the panels out, and carries out what they ask for.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use eframe::egui::{
+    self, Align, Align2, CentralPanel, FontId, Frame, Layout, MenuBar, Panel, RichText, Ui, ViewportCommand, vec2,
+};
+
+use super::canvas::Canvas;
+use super::command::{Command, Request};
+use super::file_flow::{FileFlow, Leave, Purpose};
+use super::theme::{self, colors};
+use super::tune::Tune;
+use super::{dialogs, menu, notices, status_bar};
+use crate::document::{Event, OpenRequest, SaveState, Session, Severity};
+use crate::geometry::camera::Orbit;
+use crate::settings::Tuning;
+
+const RECENT_KEY: &str = "recent";
+/// Progress is polled, and only while something runs: an idle window draws no frames.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(120);
+
+pub struct App {
+    session: Session,
+    canvas: Canvas,
+    files: FileFlow,
+    /// There while a document is.
+    tune: Option<Tune>,
+    shows_shortcuts: bool,
+    title: String,
+}
+
+impl App {
+    pub fn new(creation: &eframe::CreationContext, files: Vec<PathBuf>) -> Result<Self, three_d::CoreError> {
+        let ctx = creation.egui_ctx.clone();
+        theme::install(&ctx);
+        let mut session = Session::new(Arc::new(move || ctx.request_repaint()));
+        session.open(if files.is_empty() { OpenRequest::Sample } else { OpenRequest::Files(files) });
+        let recent = creation.storage.and_then(|storage| eframe::get_value(storage, RECENT_KEY)).unwrap_or_default();
+        let canvas = Canvas::new(creation.gl.as_ref())?;
+        Ok(Self {
+            session,
+            canvas,
+            files: FileFlow::with_recent(recent),
+            tune: None,
+            shows_shortcuts: false,
+            title: String::new(),
+        })
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    pub fn orbit(&self) -> Option<Orbit> {
+        self.tune.as_ref().map(Tune::orbit)
+    }
+
+    fn panels(&mut self, ui: &mut Ui, requests: &mut Vec<Request>) {
+        let (colors, document) = (colors(ui), self.session.document.as_ref());
+        let bar = Frame::new().fill(colors.bar).inner_margin(vec2(8.0, 4.0));
+        Panel::top("menu").frame(bar).show(ui, |ui| {
+            MenuBar::new().ui(ui, |ui| {
+                menu::show(ui, document, &self.files.recent, requests);
+                if let Some((tune, document)) = self.tune.as_mut().zip(document) {
+                    ui.reset_style();
+                    ui.separator();
+                    tune.toolbar(ui, document, requests);
+                }
+            });
+        });
+        Panel::bottom("status").frame(bar).show(ui, |ui| status_bar::show(ui, &self.session, requests));
+        if !self.session.notices.is_empty() {
+            Panel::top("notices")
+                .frame(Frame::new().fill(colors.bar))
+                .show(ui, |ui| notices::show(ui, &self.session.notices, requests));
+        }
+        match self.tune.as_mut().zip(document) {
+            Some((tune, document)) => tune.show(ui, &self.canvas, document, requests),
+            None => _ = CentralPanel::default().show(ui, |ui| self.welcome(ui, requests)),
+        }
+    }
+
+    fn welcome(&self, ui: &mut Ui, requests: &mut Vec<Request>) {
+        ui.with_layout(Layout::top_down(Align::Center), |ui| {
+            ui.add_space(ui.available_height() * 0.3);
+            if self.session.opening().is_some() {
+                ui.label(RichText::new("Opening…").heading().weak());
+                return;
+            }
+            ui.heading("Drop a mesh or a manifest here");
+            ui.add_space(8.0);
+            ui.set_max_width(220.0);
+            for command in [Command::Open, Command::OpenPath, Command::OpenSample] {
+                command.menu_item(ui, true, requests);
+            }
+            ui.add_space(8.0);
+            menu::recent_files(ui, &self.files.recent, requests);
+        });
+    }
+
+    fn carry_out(&mut self, ctx: &egui::Context, request: Request) {
+        match (request, &mut self.session.document) {
+            (Request::Command(command), _) => self.run(ctx, command),
+            (Request::Open(request), _) => self.files.leave(ctx, &mut self.session, Leave::Open(request)),
+            (Request::CancelOpening, _) => self.session.cancel_opening(),
+            (Request::Dismiss(index), _) => _ = self.session.notices.remove(index),
+            (Request::Edit(tuning), Some(document)) => document.history.edit(*tuning),
+            (Request::StopBake, Some(document)) => document.baking.stop(&document.history.present().bake),
+            (Request::ResumeBake, Some(document)) => document.baking.resume(),
+            (_, None) => {}
+        }
+    }
+
+    fn run(&mut self, ctx: &egui::Context, command: Command) {
+        match (command, &mut self.session.document) {
+            (Command::Open, _) => self.files.browse(&self.session, Purpose::Open),
+            (Command::OpenPath, _) => self.files.type_path(&self.session, Purpose::Open),
+            (Command::OpenSample, _) => self.files.leave(ctx, &mut self.session, Leave::Open(OpenRequest::Sample)),
+            (Command::Quit, _) => self.files.leave(ctx, &mut self.session, Leave::Quit),
+            (Command::ShowShortcuts, _) => self.shows_shortcuts = true,
+            (_, None) => {}
+            (Command::Save, _) => self.files.save(&mut self.session),
+            (Command::SaveAs, _) => self.files.browse(&self.session, Purpose::Save),
+            (Command::SaveToPath, _) => self.files.type_path(&self.session, Purpose::Save),
+            (Command::Undo, Some(document)) => document.history.undo(),
+            (Command::Redo, Some(document)) => document.history.redo(),
+            (Command::ResetSettings, Some(document)) => document.history.edit(Tuning::default()),
+            (_, Some(document)) => self.tune.iter_mut().for_each(|tune| tune.run(command, document)),
+        }
+    }
+
+    fn update_session(&mut self, ctx: &egui::Context) {
+        let is_editing =
+            ctx.input(|input| input.pointer.any_down() || input.pointer.any_released()) || ctx.text_edit_focused();
+        if ctx.input(|input| input.pointer.any_released()) {
+            // A slider still moves in the frame that lets go of it, so its undo step ends in the next.
+            ctx.request_repaint();
+        }
+        if let Some(event) = self.session.update(is_editing) {
+            if let (Event::Opened(_), Some(document)) = (&event, &self.session.document) {
+                self.tune = Some(Tune::new(document, self.tune.take()));
+            }
+            self.files.handle(ctx, &mut self.session, event);
+            ctx.request_repaint();
+        }
+        if let Some(failure) = self.canvas.take_failure() {
+            self.session.notify(
+                Severity::Error,
+                format!("The 3D views have stopped, but tuning and saving still work: {failure}"),
+            );
+        }
+    }
+
+    fn update_title(&mut self, ctx: &egui::Context) {
+        let title = self.session.document.as_ref().map_or("lodscope".to_owned(), |document| {
+            format!(
+                "{}{} - lodscope",
+                document.name(),
+                if document.save_state() == SaveState::Edited { "*" } else { "" }
+            )
+        });
+        if title != self.title {
+            ctx.send_viewport_cmd(ViewportCommand::Title(title.clone()));
+            self.title = title;
+        }
+    }
+}
+
+/// Shows that a file can be dropped, and returns the request when one is.
+fn drop_target(ui: &Ui) -> Option<Request> {
+    if ui.input(|input| !input.raw.hovered_files.is_empty()) {
+        let (painter, colors) =
+            (ui.ctx().layer_painter(egui::LayerId::new(egui::Order::Foreground, ui.scope_id())), colors(ui));
+        let window = ui.ctx().content_rect();
+        painter.rect_filled(window, 0, colors.bar.gamma_multiply(0.8));
+        painter.text(window.center(), Align2::CENTER_CENTER, "Drop to open", FontId::proportional(24.0), colors.strong);
+    }
+    let paths: Vec<_> = ui.input(|input| input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect());
+    (!paths.is_empty()).then_some(Request::Open(OpenRequest::Files(paths)))
+}
+
+impl eframe::App for App {
+    fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
+        let ctx = ui.ctx().clone();
+        self.update_session(&ctx);
+        let is_modal = self.files.is_asking() || self.shows_shortcuts;
+        let pressed = if is_modal { Vec::new() } else { Command::pressed(&ctx) };
+
+        let mut requests = Vec::new();
+        self.panels(ui, &mut requests);
+        // After the panels' edits, so that a value typed in the same frame as Ctrl+S is saved.
+        requests.extend(pressed.into_iter().map(Request::Command).chain(drop_target(ui)));
+        if self.shows_shortcuts {
+            self.shows_shortcuts = dialogs::shortcuts(&ctx).is_none();
+        }
+        self.files.show(&ctx, &mut self.session);
+        if !requests.is_empty() {
+            requests.into_iter().for_each(|request| self.carry_out(&ctx, request));
+            ctx.request_repaint();
+        }
+        self.update_title(&ctx);
+        if self.session.is_busy() {
+            ctx.request_repaint_after(PROGRESS_INTERVAL);
+        }
+    }
+
+    fn save(&mut self, storage: &mut dyn eframe::Storage) {
+        eframe::set_value(storage, RECENT_KEY, &self.files.recent);
+    }
+
+    fn on_exit(&mut self, _: Option<&eframe::glow::Context>) {
+        self.canvas.release();
+    }
+}

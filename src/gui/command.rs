@@ -1,0 +1,136 @@
+//! Everything that a menu, a button or a key can ask for.
+
+use eframe::egui::{self, Button, Key, KeyboardShortcut, Modifiers, Ui};
+
+use crate::document::OpenRequest;
+use crate::settings::Tuning;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Command {
+    Open,
+    OpenPath,
+    OpenSample,
+    Save,
+    SaveAs,
+    SaveToPath,
+    Quit,
+    Undo,
+    Redo,
+    ResetSettings,
+    ShowLevels,
+    ShowField,
+    Frame,
+    ToggleWireframe,
+    ShowShortcuts,
+}
+
+/// What panels send.
+#[derive(Debug, Clone)]
+pub enum Request {
+    Command(Command),
+    Edit(Box<Tuning>),
+    Open(OpenRequest),
+    CancelOpening,
+    StopBake,
+    ResumeBake,
+    Dismiss(usize),
+}
+
+impl Command {
+    /// A shortcut comes before any that is a part of it: egui lets Ctrl+S match with Shift held too.
+    pub const WITH_SHORTCUTS: [Self; 12] = [
+        Self::Open,
+        Self::OpenPath,
+        Self::SaveAs,
+        Self::Save,
+        Self::Redo,
+        Self::Undo,
+        Self::ShowLevels,
+        Self::ShowField,
+        Self::Frame,
+        Self::ToggleWireframe,
+        Self::ShowShortcuts,
+        Self::Quit,
+    ];
+
+    /// The label and the tooltip.
+    pub fn text(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Open => ("Open…", "Open a mesh, a manifest, or one of each"),
+            Self::OpenPath => ("Open path…", "Type or paste the path of a mesh or a manifest"),
+            Self::OpenSample => ("Open sample", "Open the built-in fire hydrant"),
+            Self::Save => ("Save", "Write the manifest and its level files"),
+            Self::SaveAs => ("Save as…", "Write the manifest and its level files under another name"),
+            Self::SaveToPath => ("Save to path…", "Type or paste where the manifest is to go"),
+            Self::Quit => ("Quit", "Close lodscope"),
+            Self::Undo => ("Undo", "Take back the last change of a setting"),
+            Self::Redo => ("Redo", "Make the change that was undone again"),
+            Self::ResetSettings => ("Reset all settings", "Go back to the default chain. This can be undone"),
+            Self::ShowLevels => ("Side by side", "Compare the levels under one camera"),
+            Self::ShowField => ("Debug field", "Fly through a field of instances, coloured by level"),
+            Self::Frame => ("Frame", "Bring the asset, or the whole field, back into view"),
+            Self::ToggleWireframe => ("Wireframe", "Draw the edges of the triangles"),
+            Self::ShowShortcuts => ("Shortcuts", "List the keys and mouse controls"),
+        }
+    }
+
+    pub fn shortcuts(self) -> Vec<KeyboardShortcut> {
+        let (none, ctrl, ctrl_shift) = (Modifiers::NONE, Modifiers::COMMAND, Modifiers::COMMAND | Modifiers::SHIFT);
+        let keys: &[_] = match self {
+            Self::Open => &[(ctrl, Key::O)],
+            Self::OpenPath => &[(ctrl, Key::L)],
+            Self::Save => &[(ctrl, Key::S)],
+            Self::SaveAs => &[(ctrl_shift, Key::S)],
+            Self::Quit => &[(ctrl, Key::Q)],
+            Self::Undo => &[(ctrl, Key::Z)],
+            Self::Redo => &[(ctrl_shift, Key::Z), (ctrl, Key::Y)],
+            Self::ShowLevels => &[(none, Key::Num1)],
+            Self::ShowField => &[(none, Key::Num2)],
+            Self::Frame => &[(none, Key::F)],
+            Self::ToggleWireframe => &[(none, Key::Z)],
+            Self::ShowShortcuts => &[(none, Key::F1)],
+            Self::OpenSample | Self::SaveToPath | Self::ResetSettings => &[],
+        };
+        keys.iter().map(|&(modifiers, key)| KeyboardShortcut::new(modifiers, key)).collect()
+    }
+
+    /// The commands whose keys were pressed in this frame. A text box keeps plain keys and undo for itself.
+    pub fn pressed(ctx: &egui::Context) -> Vec<Self> {
+        let is_typing = ctx.text_edit_focused();
+        let is_pressed = |command: &Self| {
+            let is_free = |keys: &KeyboardShortcut| {
+                !is_typing || (keys.modifiers.command && !matches!(command, Self::Undo | Self::Redo))
+            };
+            command
+                .shortcuts()
+                .into_iter()
+                .filter(is_free)
+                .any(|keys| ctx.input_mut(|input| input.consume_shortcut(&keys)))
+        };
+        Self::WITH_SHORTCUTS.into_iter().filter(is_pressed).collect()
+    }
+
+    fn shortcut_text(self, ui: &Ui) -> String {
+        self.shortcuts().first().map(|keys| ui.ctx().format_shortcut(keys)).unwrap_or_default()
+    }
+
+    pub fn menu_item(self, ui: &mut Ui, enabled: bool, requests: &mut Vec<Request>) {
+        let (label, tooltip) = self.text();
+        if ui
+            .add_enabled(enabled, Button::new(label).shortcut_text(self.shortcut_text(ui)))
+            .on_hover_text(tooltip)
+            .clicked()
+        {
+            requests.push(Request::Command(self));
+        }
+    }
+
+    /// A toolbar button, which is lit while `is_on`.
+    pub fn toggle(self, ui: &mut Ui, is_on: bool, requests: &mut Vec<Request>) {
+        let (label, tooltip) = self.text();
+        if ui.selectable_label(is_on, label).on_hover_text(format!("{tooltip} ({})", self.shortcut_text(ui))).clicked()
+        {
+            requests.push(Request::Command(self));
+        }
+    }
+}

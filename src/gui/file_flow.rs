@@ -1,0 +1,224 @@
+//! Opening, saving and quitting, with the questions that must be settled on the way.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use eframe::egui::{self, ViewportCommand};
+
+use super::dialogs::{self, Answer};
+use crate::document::{Event, OpenRequest, SaveRequest, SaveState, Session};
+use crate::jobs::Job;
+use crate::manifest::SUFFIX;
+use crate::store::{self, Conflict};
+use crate::{files, formats};
+
+const MAX_RECENT: usize = 10;
+/// With no dialog service, rfd answers at once as if cancelled. Nobody cancels this fast.
+const NO_DIALOG_WITHIN: Duration = Duration::from_millis(400);
+
+/// A step that gives up the open document.
+#[derive(Debug, Clone)]
+pub enum Leave {
+    Open(OpenRequest),
+    Quit,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Open,
+    Save,
+}
+
+enum Question {
+    Unsaved(Leave),
+    Overwrite(SaveRequest, Vec<Conflict>),
+    TypedPath(Purpose, String),
+    /// The system's own dialog, which gives None if there is none.
+    SystemDialog(Purpose, Job<Option<Vec<PathBuf>>>),
+}
+
+#[derive(Default)]
+pub struct FileFlow {
+    pub recent: Vec<PathBuf>,
+    question: Option<Question>,
+    after_save: Option<Leave>,
+    may_close: bool,
+}
+
+impl FileFlow {
+    pub fn with_recent(recent: Vec<PathBuf>) -> Self {
+        Self { recent, ..Self::default() }
+    }
+
+    pub fn is_asking(&self) -> bool {
+        self.question.as_ref().is_some_and(|question| !matches!(question, Question::SystemDialog(..)))
+    }
+
+    pub fn leave(&mut self, ctx: &egui::Context, session: &mut Session, leave: Leave) {
+        if session.saving().is_some() {
+            self.after_save = Some(leave);
+        } else if is_edited(session) {
+            self.question = Some(Question::Unsaved(leave));
+        } else {
+            self.go(ctx, session, leave);
+        }
+    }
+
+    fn go(&mut self, ctx: &egui::Context, session: &mut Session, leave: Leave) {
+        match leave {
+            Leave::Open(request) => session.open(request),
+            Leave::Quit => {
+                self.may_close = true;
+                ctx.send_viewport_cmd(ViewportCommand::Close);
+            }
+        }
+    }
+
+    pub fn save(&mut self, session: &mut Session) {
+        match session.document.as_ref().map(|document| document.manifest_path()) {
+            Some(Some(path)) => session.save(SaveRequest { manifest_path: path.to_owned(), overwrite: false }),
+            Some(None) => self.browse(session, Purpose::Save),
+            None => {}
+        }
+    }
+
+    pub fn type_path(&mut self, session: &Session, purpose: Purpose) {
+        let text =
+            if purpose == Purpose::Save { suggested_manifest(session).display().to_string() } else { String::new() };
+        self.question = Some(Question::TypedPath(purpose, text));
+    }
+
+    pub fn browse(&mut self, session: &Session, purpose: Purpose) {
+        if self.question.is_some() {
+            return;
+        }
+        let suggested = suggested_manifest(session);
+        let dialog = rfd::AsyncFileDialog::new().set_directory(files::folder_of(&suggested));
+        let extensions: Vec<_> = formats::EXTENSIONS
+            .iter()
+            .chain(&["json"])
+            .flat_map(|known| [known.to_string(), known.to_uppercase()])
+            .collect();
+        // macOS wants a dialog begun on this thread. Waiting for it is what must happen on another.
+        let chosen: std::pin::Pin<Box<dyn Future<Output = Vec<rfd::FileHandle>> + Send>> = match purpose {
+            Purpose::Open => {
+                let picked = dialog
+                    .set_title("Open a mesh or a manifest")
+                    .add_filter("Meshes and manifests", &extensions)
+                    .pick_files();
+                Box::pin(async { picked.await.unwrap_or_default() })
+            }
+            Purpose::Save => {
+                let picked = dialog
+                    .set_title("Save the manifest and its levels")
+                    .set_file_name(files::name(&suggested))
+                    .save_file();
+                Box::pin(async { picked.await.into_iter().collect() })
+            }
+        };
+        let job = Job::spawn(session.wake(), move |_| {
+            let start = Instant::now();
+            let paths: Vec<_> = pollster::block_on(chosen).iter().map(|file| file.path().to_owned()).collect();
+            (!paths.is_empty() || start.elapsed() > NO_DIALOG_WITHIN).then_some(paths)
+        });
+        self.question = Some(Question::SystemDialog(purpose, job));
+    }
+
+    pub fn handle(&mut self, ctx: &egui::Context, session: &mut Session, event: Event) {
+        match event {
+            Event::Opened(path) => path.iter().for_each(|path| self.remember(path)),
+            Event::Saved(path) => {
+                self.remember(&path);
+                if let Some(leave) = self.after_save.take() {
+                    self.leave(ctx, session, leave);
+                }
+            }
+            Event::SaveBlocked(request, conflicts) => self.question = Some(Question::Overwrite(request, conflicts)),
+            Event::SaveFailed => self.after_save = None,
+        }
+    }
+
+    /// A manifest takes the place of the mesh that it was saved beside.
+    fn remember(&mut self, path: &Path) {
+        let path = files::real(path);
+        self.recent.retain(|known| *known != path && store::manifest_of(known) != path);
+        self.recent.insert(0, path);
+        self.recent.truncate(MAX_RECENT);
+    }
+
+    /// Call once a frame.
+    pub fn show(&mut self, ctx: &egui::Context, session: &mut Session) {
+        let would_lose_work = is_edited(session) || session.saving().is_some();
+        if ctx.input(|input| input.viewport().close_requested()) && would_lose_work && !self.may_close {
+            ctx.send_viewport_cmd(ViewportCommand::CancelClose);
+            self.leave(ctx, session, Leave::Quit);
+        }
+        let Some(question) = &mut self.question else { return };
+        let (mut paths, name) = (None, session.document.as_ref().map(|document| document.name()).unwrap_or_default());
+        let answer = match question {
+            Question::Unsaved(_) => dialogs::unsaved(ctx, &name),
+            Question::Overwrite(_, conflicts) => dialogs::overwrite(ctx, conflicts),
+            Question::TypedPath(Purpose::Open, text) => {
+                dialogs::typed_path(ctx, "Open a path", "Open", "The path of a mesh or a manifest", text)
+            }
+            Question::TypedPath(Purpose::Save, text) => dialogs::typed_path(
+                ctx,
+                "Save to a path",
+                "Save",
+                "The path of the manifest. The level files go beside it",
+                text,
+            ),
+            Question::SystemDialog(_, job) => job.poll().map(|outcome| {
+                paths = outcome.ok().flatten();
+                paths.as_ref().map_or(Answer::No, |paths| if paths.is_empty() { Answer::Cancel } else { Answer::Yes })
+            }),
+        };
+        let Some((answer, question)) = answer.and_then(|answer| Some((answer, self.question.take()?))) else { return };
+        match (question, answer) {
+            (_, Answer::Cancel) => self.after_save = None,
+            (Question::Unsaved(leave), Answer::Yes) => {
+                self.after_save = Some(leave);
+                self.save(session);
+            }
+            (Question::Unsaved(leave), Answer::No) => self.go(ctx, session, leave),
+            (Question::Overwrite(request, _), Answer::Yes) => session.save(SaveRequest { overwrite: true, ..request }),
+            (Question::Overwrite(..), Answer::No) => self.browse(session, Purpose::Save),
+            (Question::TypedPath(purpose, text), _) => {
+                self.use_paths(ctx, session, purpose, vec![dialogs::pasted_path(&text)])
+            }
+            (Question::SystemDialog(purpose, _), Answer::Yes) => {
+                self.use_paths(ctx, session, purpose, paths.unwrap_or_default())
+            }
+            (Question::SystemDialog(purpose, _), Answer::No) => self.type_path(session, purpose),
+        }
+        ctx.request_repaint();
+    }
+
+    fn use_paths(&mut self, ctx: &egui::Context, session: &mut Session, purpose: Purpose, paths: Vec<PathBuf>) {
+        match (purpose, paths.first()) {
+            (Purpose::Save, Some(path)) => {
+                let manifest_path = match path {
+                    _ if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) => {
+                        store::manifest_in(path, &suggested_manifest(session))
+                    }
+                    _ if store::is_manifest(path) || formats::is_mesh(path) => {
+                        store::manifest_in(files::folder_of(path), path)
+                    }
+                    _ => path.with_file_name(files::name(path).trim_end_matches(".lod").to_owned() + SUFFIX),
+                };
+                session.save(SaveRequest { manifest_path, overwrite: false });
+            }
+            _ => self.leave(ctx, session, Leave::Open(OpenRequest::Files(paths))),
+        }
+    }
+}
+
+fn is_edited(session: &Session) -> bool {
+    session.document.as_ref().is_some_and(|document| document.save_state() == SaveState::Edited)
+}
+
+fn suggested_manifest(session: &Session) -> PathBuf {
+    let document = session.document.as_ref();
+    let own = document.and_then(|document| document.manifest_path().map(Path::to_owned));
+    files::real(&own.unwrap_or_else(|| store::manifest_of(crate::samples::BUILT_IN_NAME.as_ref())))
+}

@@ -1,0 +1,35 @@
+//! The window. Panels read the document and send commands, and do no geometry.
+
+mod app;
+mod canvas;
+mod command;
+mod compare;
+mod dialogs;
+mod field_view;
+mod file_flow;
+mod level_table;
+mod menu;
+mod notices;
+mod plot;
+mod settings_panel;
+mod status_bar;
+mod theme;
+mod tune;
+mod widgets;
+
+use std::path::PathBuf;
+
+pub use app::App;
+use eframe::egui::ViewportBuilder;
+
+/// Opens the window on a mesh, a manifest or one of each, or on the built-in sample.
+pub fn run(files: Vec<PathBuf>) -> eframe::Result {
+    let viewport = ViewportBuilder::default()
+        .with_title("lodscope")
+        .with_app_id("lodscope")
+        .with_inner_size([1280.0, 720.0])
+        .with_min_inner_size([1000.0, 600.0])
+        .with_drag_and_drop(true);
+    let options = eframe::NativeOptions { viewport, ..Default::default() };
+    eframe::run_native("lodscope", options, Box::new(|creation| Ok(Box::new(App::new(creation, files)?))))
+}

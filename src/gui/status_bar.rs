@@ -1,0 +1,70 @@
+//! What is running, whether the levels on screen are current, and whether they are saved.
+
+use eframe::egui::{Align, Label, Layout, ProgressBar, Ui};
+
+use super::command::Request;
+use super::theme::colors;
+use super::widgets::dot;
+use crate::cancel::Progress;
+use crate::document::{BakeState, Document, SaveState, Session};
+use crate::files;
+
+pub fn show(ui: &mut Ui, session: &Session, requests: &mut Vec<Request>) {
+    ui.horizontal(|ui| {
+        if let Some(progress) = session.saving() {
+            working(ui, "Saving", &progress);
+        } else if let Some(progress) = session.opening() {
+            working(ui, "Opening", &progress);
+            requests.extend(ui.small_button("Cancel").clicked().then_some(Request::CancelOpening));
+        } else if let Some(document) = &session.document {
+            bake_state(ui, document, requests);
+        }
+        if let Some(document) = &session.document {
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| save_state(ui, document));
+        }
+    });
+}
+
+fn working(ui: &mut Ui, what: &str, progress: &Progress) {
+    ui.add(ProgressBar::new(progress.fraction).desired_width(120.0).desired_height(6.0));
+    ui.label(what);
+    ui.weak(&progress.stage);
+}
+
+fn bake_state(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+    match document.baking.state() {
+        BakeState::UpToDate => {
+            dot(ui, colors(ui).good);
+            ui.label("Preview quality, measured and up to date");
+        }
+        BakeState::Working(progress) => {
+            // First, so that it holds still under the pointer while the text beside it changes.
+            requests.extend(ui.small_button("Cancel").clicked().then_some(Request::StopBake));
+            working(ui, "Baking", &progress);
+        }
+        BakeState::Stopped => {
+            requests.extend(ui.small_button("Bake").clicked().then_some(Request::ResumeBake));
+            dot(ui, colors(ui).warning);
+            ui.label("Bake stopped. What is shown is out of date");
+        }
+    }
+}
+
+fn save_state(ui: &mut Ui, document: &Document) {
+    let colors = colors(ui);
+    let name = document.manifest_path().map(files::name);
+    let (color, text) = match (document.save_state(), name) {
+        (SaveState::Untouched, None) => (colors.weak, "Built-in sample".to_owned()),
+        (SaveState::Untouched, Some(name)) => (colors.weak, format!("Default chain. Save writes {name}")),
+        (SaveState::Edited, _) => (colors.warning, "Unsaved changes".to_owned()),
+        (SaveState::Stale, _) => {
+            (colors.warning, "The level files on disk are out of date. Save writes them again".to_owned())
+        }
+        (SaveState::Saved, name) => (colors.good, format!("Saved as {}", name.unwrap_or_default())),
+    };
+    let label = ui.add(Label::new(text).truncate());
+    if let Some(path) = document.manifest_path() {
+        label.on_hover_text(path.display().to_string());
+    }
+    dot(ui, color);
+}

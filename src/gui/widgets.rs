@@ -1,0 +1,189 @@
+//! Small widgets that several panels share.
+
+use std::ops::RangeInclusive;
+
+use eframe::egui::{
+    Align, Align2, Color32, DragValue, FontId, Label, Layout, Response, RichText, Role, Sense, Shape, Slider,
+    SliderClamping, Stroke, Ui, Vec2, WidgetInfo, vec2,
+};
+
+use super::theme::{colors, level_color};
+use crate::human;
+
+const LABEL_WIDTH: f32 = 92.0;
+const VALUE_WIDTH: f32 = 62.0;
+const ICON_SIZE: f32 = 18.0;
+
+/// A level's number, on its colour.
+pub fn level_chip(ui: &mut Ui, level: usize) -> Response {
+    let (rect, response) = ui.allocate_exact_size(vec2(if level > 9 { 48.0 } else { 42.0 }, 16.0), Sense::hover());
+    let text = format!("LOD {level}");
+    response.widget_info(|| WidgetInfo::labeled(Role::Label, true, &text));
+    ui.painter().rect_filled(rect, 3, level_color(level));
+    // Twice, since the window's one font is too light to read on a bright ground.
+    for nudge in [-0.2, 0.2] {
+        ui.painter().text(
+            rect.center() + vec2(nudge, 0.0),
+            Align2::CENTER_CENTER,
+            &text,
+            FontId::proportional(11.0),
+            Color32::BLACK,
+        );
+    }
+    response
+}
+
+pub fn dot(ui: &mut Ui, color: Color32) -> Response {
+    let (rect, response) = ui.allocate_exact_size(vec2(10.0, 14.0), Sense::hover());
+    ui.painter().circle_filled(rect.center(), 3.5, color);
+    response
+}
+
+pub fn heading(ui: &mut Ui, text: &str) {
+    ui.add_space(3.0);
+    ui.label(RichText::new(text).small().weak());
+}
+
+#[derive(Clone, Copy)]
+pub enum Icon {
+    Reset,
+    Close,
+}
+
+/// Icons are drawn, not set in a font, so that they look the same on every machine.
+pub fn icon_button(ui: &mut Ui, icon: Icon, name: &str, enabled: bool) -> Response {
+    let (rect, response) =
+        ui.allocate_exact_size(Vec2::splat(ICON_SIZE), if enabled { Sense::click() } else { Sense::hover() });
+    response.widget_info(|| WidgetInfo::labeled(Role::Button, enabled, name));
+    let (colors, painter, center) = (colors(ui), ui.painter(), rect.center());
+    if enabled && (response.hovered() || response.has_focus()) {
+        painter.rect_filled(rect, 4, colors.control);
+    }
+    let stroke = Stroke::new(1.3, if enabled { colors.text } else { colors.line.lerp_to_gamma(colors.weak, 0.2) });
+    match icon {
+        Icon::Reset => {
+            let arc: Vec<_> = (0..=16).map(|step| center + Vec2::angled(-2.5 + step as f32 * 0.32) * 4.5).collect();
+            painter.add(Shape::line(
+                vec![arc[0] + vec2(-0.6, -3.2), arc[0] + vec2(-0.6, 0.6), arc[0] + vec2(3.2, 0.6)],
+                stroke,
+            ));
+            painter.add(Shape::line(arc, stroke));
+        }
+        Icon::Close => {
+            for slope in [vec2(3.5, 3.5), vec2(3.5, -3.5)] {
+                painter.line_segment([center - slope, center + slope], stroke);
+            }
+        }
+    }
+    response.on_hover_text(name)
+}
+
+/// A number as it is typed: with or without its unit, with a decimal point or comma, or in groups of three.
+pub fn parse_number(text: &str) -> Option<f64> {
+    let digits = text.trim().trim_end_matches(|c: char| !c.is_ascii_digit() && c != '.').replace(' ', "");
+    let mut groups = digits.split(',');
+    let is_grouped = groups.next().is_some_and(|first| !matches!(first, "" | "0"))
+        && groups.all(|group| group.split('.').next().is_some_and(|group| group.len() == 3));
+    digits.replace(',', if is_grouped { "" } else { "." }).parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+/// How one number is shown and edited.
+#[derive(Clone)]
+pub struct Setting<'a> {
+    pub name: &'a str,
+    /// What it trades.
+    pub help: &'a str,
+    /// The useful values, which the slider spans.
+    pub span: RangeInclusive<f64>,
+    /// The values that can be typed.
+    pub limits: RangeInclusive<f64>,
+    pub logarithmic: bool,
+    /// `%` shows a fraction as a percentage.
+    pub unit: &'a str,
+}
+
+impl Setting<'_> {
+    /// A label, a slider, a box to type in and a reset button.
+    pub fn row(&self, ui: &mut Ui, value: &mut f64, default: f64) {
+        ui.horizontal(|ui| {
+            cell(ui, |ui| ui.add(Label::new(self.name).truncate()).on_hover_text(self.help));
+            self.controls(ui, value);
+            if icon_button(ui, Icon::Reset, &format!("Reset {}", self.name.to_lowercase()), *value != default).clicked()
+            {
+                *value = default;
+            }
+        });
+    }
+
+    /// The slider and the box, leaving room for one icon after them.
+    pub fn controls(&self, ui: &mut Ui, value: &mut f64) {
+        let gap = ui.spacing().item_spacing.x;
+        ui.spacing_mut().slider_width = ui.available_width() - VALUE_WIDTH - ICON_SIZE - 2.0 * gap;
+        let mut slid = *value;
+        let slider =
+            Slider::new(&mut slid, self.span.clone()).logarithmic(self.logarithmic).clamping(SliderClamping::Edits);
+        let response = ui.add(slider.show_value(false)).on_hover_text(self.help);
+        response.widget_info(|| WidgetInfo::slider(true, slid, self.name));
+        if response.changed() {
+            *value = rounded(slid);
+        }
+        self.value_box(ui, value);
+    }
+
+    pub fn value_box(&self, ui: &mut Ui, value: &mut f64) {
+        let scale = if self.unit == "%" { 100.0 } else { 1.0 };
+        let mut shown = *value * scale;
+        let speed = (shown.abs() * 0.01).max(self.span.end() * scale * if self.logarithmic { 1e-5 } else { 2e-3 });
+        let number = DragValue::new(&mut shown)
+            .range(self.limits.start() * scale..=self.limits.end() * scale)
+            .clamp_existing_to_range(false)
+            .speed(speed)
+            .suffix(self.unit)
+            .custom_formatter(|number, _| human::number(number))
+            .custom_parser(parse_number);
+        let response = ui.add_sized([VALUE_WIDTH, ui.spacing().interact_size.y], number).on_hover_text(self.help);
+        ui.ctx().accesskit_node_builder(response.id, |node| node.set_label(self.name));
+        // Merely clicking into the box and out again must not round a value that was typed into a manifest.
+        if response.changed() && Some(shown) != parse_number(&human::number(*value * scale)) {
+            let exact = format!("{:.9e}", shown / scale).parse().unwrap_or(*value);
+            *value =
+                if response.dragged() { rounded(exact) } else { exact }.clamp(*self.limits.start(), *self.limits.end());
+        }
+    }
+}
+
+/// Three significant digits, so that a manifest holds 0.35 and not 0.35000000000000003.
+pub fn rounded(value: f64) -> f64 {
+    format!("{value:.2e}").parse().unwrap_or(value)
+}
+
+/// The first column of a row of settings.
+pub fn cell<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
+    let size = vec2(LABEL_WIDTH, ui.spacing().interact_size.y);
+    let fixed = |ui: &mut Ui| {
+        ui.set_min_size(size);
+        contents(ui)
+    };
+    ui.allocate_ui_with_layout(size, Layout::left_to_right(Align::Center), fixed).inner
+}
+
+/// A number in a table, flush right in a column of the given width.
+pub fn figure(ui: &mut Ui, width: f32, text: impl Into<RichText>) -> Response {
+    let fixed = |ui: &mut Ui| {
+        ui.set_min_width(width);
+        ui.add(Label::new(text.into()).extend())
+    };
+    ui.allocate_ui_with_layout(vec2(width, 16.0), Layout::right_to_left(Align::Center), fixed).inner
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_number;
+
+    #[test]
+    fn numbers_are_read_as_people_type_them() {
+        let typed = ["2.5", "2,5", "0,125", "1,000", "1,000,000", "12.5 %", "40°", "2 px", "much"];
+        let meant = [2.5, 2.5, 0.125, 1000.0, 1e6, 12.5, 40.0, 2.0].map(Some);
+        assert_eq!(typed.map(parse_number)[..], [&meant[..], &[None]].concat());
+    }
+}

@@ -1,0 +1,56 @@
+//! Numbers as people write them.
+
+/// `12480` gives `12,480`.
+pub fn count(value: usize) -> String {
+    let digits = value.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// `1 face`, `1,200 faces`.
+pub fn counted(value: usize, one: &str, many: &str) -> String {
+    format!("{} {}", count(value), if value == 1 { one } else { many })
+}
+
+/// Three significant digits, without trailing zeros.
+pub fn number(value: f64) -> String {
+    if value == 0.0 || !value.is_finite() {
+        return value.to_string();
+    }
+    if value >= 999.5 {
+        return count(value.round() as usize);
+    }
+    let decimals = (2.0 - value.abs().log10().floor()).clamp(0.0, 12.0) as usize;
+    let text = format!("{value:.decimals$}");
+    if decimals == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').to_owned() }
+}
+
+/// `0.0032` gives `3.2 mm`.
+pub fn length(metres: f64) -> String {
+    let (scale, unit) = match metres.abs() {
+        0.0 => (1.0, "m"),
+        ..1e-5 => (1e6, "µm"),
+        ..0.009_995 => (1e3, "mm"),
+        ..0.999_5 => (1e2, "cm"),
+        ..999.5 => (1.0, "m"),
+        _ => (1e-3, "km"),
+    };
+    format!("{} {unit}", number(metres * scale))
+}
+
+/// `0.125` gives `12.5%`.
+pub fn percent(fraction: f64) -> String {
+    format!("{}%", number(fraction * 100.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_read_as_people_write_them() {
+        assert_eq!([count(0), count(999), count(12_480), count(1_000_000)], ["0", "999", "12,480", "1,000,000"]);
+        assert_eq!([0.0032, 0.25, 14.5, 0.99999, 2471.0].map(length), ["3.2 mm", "25 cm", "14.5 m", "1 m", "2.47 km"]);
+        assert_eq!([0.5, 0.03, 0.12345, 1.0].map(percent), ["50%", "3%", "12.3%", "100%"]);
+    }
+}

@@ -1,0 +1,42 @@
+//! Mesh level of detail with measured errors: the core that lodscope's window and command line share.
+//!
+//! A module uses only those in its own group or above it. `docs/architecture.md` has the tour.
+
+pub mod cancel;
+pub mod error;
+pub mod files;
+pub mod geometry;
+pub mod human;
+mod json;
+pub mod palette;
+
+pub mod asset;
+
+pub mod formats;
+pub mod samples;
+
+pub mod flat;
+pub mod measure;
+pub mod select;
+
+pub mod health;
+pub mod simplify;
+pub mod working;
+
+pub mod bake;
+pub mod settings;
+
+pub mod manifest;
+pub mod store;
+
+pub mod field;
+
+pub mod document;
+pub mod jobs;
+
+pub mod cli;
+#[cfg(feature = "gui")]
+pub mod render;
+
+#[cfg(feature = "gui")]
+pub mod gui;

@@ -1,0 +1,165 @@
+//! `*.lod.json`: what the artist chose, and what the last bake made of it.
+
+mod spelling;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::bake::{Missed, Skipped};
+use crate::error::{Invalid, ensure};
+use crate::settings::{BakeSettings, SelectionSettings, Tuning, Unknown};
+use crate::{files, json};
+
+pub const VERSION: u64 = 1;
+pub const SUFFIX: &str = ".lod.json";
+
+/// A lodscope LOD chain. Paths are relative to this file, and lengths are in the level files' own units.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Manifest {
+    #[serde(default = "first_version")]
+    pub version: u64,
+    /// The mesh that the chain is made from. It is level 0, and is never written to.
+    pub source: String,
+    #[serde(default)]
+    pub bake: BakeSettings,
+    #[serde(default)]
+    pub selection: SelectionSettings,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub built_from: Option<BuiltFrom>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bounds: Option<Bounds>,
+    /// The textures that the levels share.
+    #[serde(default)]
+    pub textures: Vec<String>,
+    /// From the source to the coarsest.
+    #[serde(default)]
+    pub levels: Vec<LevelRecord>,
+    #[serde(default)]
+    pub skipped: Vec<Skipped>,
+    /// The material library and the textures that lodscope wrote for the levels.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub side_files: Vec<WrittenFile>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+fn first_version() -> u64 {
+    1
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct BuiltFrom {
+    /// BLAKE3, of the source and its side files.
+    pub source_hash: String,
+    /// BLAKE3, of `bake`.
+    pub settings_hash: String,
+    pub quality: String,
+    pub tool: String,
+    pub simplifier: String,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+/// The source's bounding sphere, which every level shares. Distances are to its centre.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Bounds {
+    pub center: [f64; 3],
+    pub radius: f64,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    Baked,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct LevelRecord {
+    pub file: String,
+    /// Absent for the source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    /// The entry of `bake.levels` that asked for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<usize>,
+    /// BLAKE3, of the file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hash: Option<String>,
+    pub triangles: usize,
+    pub vertices: usize,
+    pub draw_calls: usize,
+    /// An upper bound on the two-way Hausdorff distance to the source.
+    pub surface_error: f64,
+    /// What selection uses. Never less than the previous level's.
+    pub error: f64,
+    /// Nearer than this, the level gives way to the one before it.
+    pub refine_distance: f64,
+    /// Beyond this, the level replaces the one before it.
+    pub coarsen_distance: f64,
+    /// The bounding diameter over the screen's height, at `refine_distance`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub screen_coverage: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missed: Option<Missed>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct WrittenFile {
+    pub file: String,
+    pub hash: String,
+}
+
+impl Manifest {
+    /// The manifest, and a warning for each key that looks like a misspelling.
+    pub fn parse(bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
+        let text = files::text(bytes);
+        ensure!(!text.trim().is_empty(), "the file is empty");
+        let raw = json::parse(&text)?;
+        ensure!(raw.is_object(), "a manifest is a JSON object, such as {{ \"source\": \"hero.obj\" }}");
+        // Before anything else, since a newer version may give the other keys any shape.
+        if let Some(version) = raw["version"].as_u64() {
+            ensure!(
+                version <= VERSION,
+                "it has version {version}, and this lodscope reads up to version {VERSION}: update lodscope"
+            );
+        }
+        let warnings = spelling::likely_misspellings(&raw, &Self::schema());
+        let with_hints =
+            |cause: Invalid| Invalid([cause.0].into_iter().chain(warnings.clone()).collect::<Vec<_>>().join(". "));
+        let manifest: Self = json::read(&mut serde_json::Deserializer::from_str(&text)).map_err(with_hints)?;
+        ensure!(!manifest.source.trim().is_empty(), "source is empty: it must name the mesh");
+        manifest.tuning().validate()?;
+        Ok((manifest, warnings))
+    }
+
+    pub fn to_json(&self) -> String {
+        format!("{:#}\n", serde_json::json!(self))
+    }
+
+    pub fn tuning(&self) -> Tuning {
+        Tuning { bake: self.bake.clone(), selection: self.selection.clone() }
+    }
+
+    /// The files that lodscope wrote, and so may replace while they still have these hashes.
+    pub fn written_files(&self) -> impl Iterator<Item = WrittenFile> {
+        let baked = self.levels.iter().filter(|level| level.origin == Some(Origin::Baked));
+        let levels =
+            baked.filter_map(|level| Some(WrittenFile { file: level.file.clone(), hash: level.hash.clone()? }));
+        levels.chain(self.side_files.iter().cloned())
+    }
+
+    /// The JSON Schema.
+    pub fn schema() -> Value {
+        let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+        settings.into_generator().into_root_schema_for::<Self>().to_value()
+    }
+}

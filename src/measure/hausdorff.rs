@@ -1,0 +1,230 @@
+//! A certified bound on the two-way Hausdorff distance, by branch and bound.
+//!
+//! The distance at any point is a lower bound. Distance to one fixed triangle is convex, so over a convex piece of
+//! the other surface it is largest at a corner, which bounds the piece from above. Pieces that could still hold the
+//! maximum are cut smaller.
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use super::CHUNK;
+use crate::cancel::{Cancelled, Task};
+use crate::geometry::{Nearest, Triangle, TriangleTree};
+
+/// The search ends when the upper bound is within this share of the lower.
+const GAP: f64 = 0.015;
+/// Distances under this share of the diagonal are not told apart.
+const FLOOR: f64 = 5e-5;
+/// Covers the rounding of coordinates to 32 bits on the way in and out, as a share of the diagonal.
+const ROUNDING: f64 = 1e-6;
+/// Cuts allowed to one chunk of triangles. Past them the bound is still true, only looser.
+const CUTS_PER_CHUNK: usize = 2_000_000;
+
+/// The true distance lies between `lower` and `upper`.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Hausdorff {
+    pub lower: f64,
+    pub upper: f64,
+}
+
+impl Hausdorff {
+    fn max(self, other: Self) -> Self {
+        Self { lower: self.lower.max(other.lower), upper: self.upper.max(other.upper) }
+    }
+}
+
+/// Both surfaces must have at least one face.
+pub fn hausdorff(a: &TriangleTree, b: &TriangleTree, task: &Task) -> Result<Hausdorff, Cancelled> {
+    let diagonal = a.aabb().diagonal().max(b.aabb().diagonal());
+    let directions = [Direction::probe(a, b, task)?, Direction::probe(b, a, task)?];
+    let lower = directions[0].farthest_corner().max(directions[1].farthest_corner());
+    let mut found = Hausdorff { lower, upper: lower };
+    for direction in &directions {
+        found = found.max(direction.search(found.lower, diagonal * FLOOR, task)?);
+    }
+    Ok(Hausdorff { upper: found.upper.max(found.lower) + diagonal * ROUNDING, ..found })
+}
+
+/// The distance from one surface to the other.
+struct Direction<'a> {
+    from: &'a TriangleTree,
+    to: &'a TriangleTree,
+    /// For each point of `from`.
+    nearest: Vec<Nearest>,
+}
+
+impl<'a> Direction<'a> {
+    fn probe(from: &'a TriangleTree, to: &'a TriangleTree, task: &Task) -> Result<Self, Cancelled> {
+        let points = &from.surface().points;
+        let mut nearest = vec![Nearest { face: 0, distance: 0.0 }; points.len()];
+        nearest.par_chunks_mut(CHUNK).zip(points.par_chunks(CHUNK)).try_for_each(|(nearest, points)| {
+            let mut hint = 0;
+            for (nearest, &point) in nearest.iter_mut().zip(points) {
+                *nearest = to.nearest(point, hint);
+                hint = nearest.face;
+            }
+            task.check()
+        })?;
+        Ok(Self { from, to, nearest })
+    }
+
+    fn farthest_corner(&self) -> f64 {
+        let corners = self.from.surface().faces.as_flattened();
+        corners.iter().map(|&point| self.nearest[point as usize].distance).fold(0.0, f64::max)
+    }
+
+    fn search(&self, lower: f64, floor: f64, task: &Task) -> Result<Hausdorff, Cancelled> {
+        let surface = self.from.surface();
+        let chunks = surface.faces.par_chunks(CHUNK).map(|faces| {
+            let found = Hausdorff { lower, upper: 0.0 };
+            let mut search = Search { to: self.to, found, floor, cuts_left: CUTS_PER_CHUNK, pieces: Vec::new() };
+            for face in faces {
+                task.check()?;
+                let corners = face.map(|point| surface.points[point as usize]);
+                search.bound(corners, face.map(|point| self.nearest[point as usize]));
+            }
+            Ok(search.found)
+        });
+        chunks.try_reduce(Hausdorff::default, |a, b| Ok(a.max(b)))
+    }
+}
+
+struct Search<'a> {
+    to: &'a TriangleTree,
+    found: Hausdorff,
+    floor: f64,
+    cuts_left: usize,
+    /// Each with a face of `to` that is close to it.
+    pieces: Vec<(Piece, u32)>,
+}
+
+impl Search<'_> {
+    /// Takes `upper` as a piece's bound if no cut could improve the result enough to matter.
+    fn accept(&mut self, upper: f64) -> bool {
+        let settled = upper <= self.floor.max(self.found.lower * (1.0 + GAP)) || self.cuts_left == 0;
+        if settled {
+            self.found.upper = self.found.upper.max(upper);
+        }
+        settled
+    }
+
+    fn bound(&mut self, corners: [DVec3; 3], nearest: [Nearest; 3]) {
+        let piece = Piece::new(&corners);
+        // Most triangles are settled by a face that one of their corners has already found.
+        if nearest.iter().any(|near| self.accept(piece.farthest_from(&self.to.triangle(near.face)).1)) {
+            return;
+        }
+        self.pieces.push((piece, nearest[0].face));
+        while let Some((piece, hint)) = self.pieces.pop() {
+            let center = piece.center();
+            let near = self.to.nearest(center, hint);
+            self.found.lower = self.found.lower.max(near.distance);
+            let target = self.to.triangle(near.face);
+            let (far_corner, upper) = piece.farthest_from(&target);
+            if !self.accept(upper) {
+                self.cuts_left -= 1;
+                let cut = cut_at_edge(&target, center, far_corner, upper).unwrap_or_else(|| piece.halving_cut());
+                piece.split(cut, |half| self.pieces.push((half, near.face)));
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Plane {
+    point: DVec3,
+    normal: DVec3,
+}
+
+impl Plane {
+    fn height(&self, point: DVec3) -> f64 {
+        self.normal.dot(point - self.point)
+    }
+}
+
+/// Where a piece's bound is high only because it overhangs its target, the cut that takes the overhang off.
+///
+/// Halving alone would have to trace every edge of a flat region down to the floor size, at thousands of cuts each.
+fn cut_at_edge(target: &Triangle, center: DVec3, far_corner: DVec3, upper: f64) -> Option<Plane> {
+    let (corners, normal) = (target.0, target.normal());
+    (0..3)
+        .map(|i| Plane {
+            point: corners[i],
+            normal: (corners[(i + 1) % 3] - corners[i]).cross(normal).normalize_or_zero(),
+        })
+        .find(|side| side.height(far_corner) > 0.7 * upper && side.height(center) < -0.01 * upper)
+}
+
+/// A convex polygon.
+#[derive(Clone, Copy)]
+struct Piece {
+    corners: [DVec3; Self::CAPACITY],
+    len: usize,
+}
+
+impl Piece {
+    const CAPACITY: usize = 8;
+
+    fn new(corners: &[DVec3]) -> Self {
+        let mut piece = Self { corners: [DVec3::ZERO; Self::CAPACITY], len: corners.len() };
+        piece.corners[..corners.len()].copy_from_slice(corners);
+        piece
+    }
+
+    fn corners(&self) -> &[DVec3] {
+        &self.corners[..self.len]
+    }
+
+    fn center(&self) -> DVec3 {
+        self.corners().iter().sum::<DVec3>() / self.len as f64
+    }
+
+    fn farthest_from(&self, target: &Triangle) -> (DVec3, f64) {
+        let distances = self.corners().iter().map(|&corner| (corner, target.distance_squared(corner)));
+        let (corner, squared) =
+            distances.fold((DVec3::ZERO, -1.0), |far, next| if next.1 > far.1 { next } else { far });
+        (corner, squared.sqrt())
+    }
+
+    /// Across the middle of the piece's longest extent.
+    fn halving_cut(&self) -> Plane {
+        let corners = self.corners();
+        let mut longest = Plane { point: corners[0], normal: DVec3::ZERO };
+        for (i, &a) in corners.iter().enumerate() {
+            for &b in &corners[..i] {
+                if a.distance_squared(b) > longest.normal.length_squared() {
+                    longest = Plane { point: a.midpoint(b), normal: a - b };
+                }
+            }
+        }
+        longest
+    }
+
+    /// Emits pieces that together cover this one.
+    fn split(&self, plane: Plane, mut emit: impl FnMut(Self)) {
+        let corners = self.corners();
+        for sign in [1.0, -1.0] {
+            // Rounding can make a sliver cross the plane at every edge, hence the room.
+            let (mut kept, mut len) = ([DVec3::ZERO; 2 * Self::CAPACITY], 0);
+            for (i, &a) in corners.iter().enumerate() {
+                let b = corners[(i + 1) % corners.len()];
+                let (height_a, height_b) = (sign * plane.height(a), sign * plane.height(b));
+                if height_a >= 0.0 {
+                    kept[len] = a;
+                    len += 1;
+                }
+                if height_a * height_b < 0.0 {
+                    kept[len] = a.lerp(b, height_a / (height_a - height_b));
+                    len += 1;
+                }
+            }
+            while len > Self::CAPACITY {
+                emit(Self::new(&[kept[0], kept[len - 2], kept[len - 1]]));
+                len -= 1;
+            }
+            if len > 0 {
+                emit(Self::new(&kept[..len]));
+            }
+        }
+    }
+}

@@ -1,0 +1,116 @@
+// Each *_MAP feature is defined as the UV set that the map uses.
+uniform mat3 world_from_rig;
+uniform vec4 base_color;
+uniform vec3 glow;
+uniform float metallic;
+uniform float roughness;
+uniform float normal_scale;
+uniform vec2 alpha_range;
+uniform sampler2D base_map, normal_map, surface_map, glow_map;
+uniform mat3 base_map_transform, normal_map_transform, surface_map_transform, glow_map_transform;
+
+in vec3 v_position;
+in vec3 v_normal;
+in vec2 v_uv0;
+in vec2 v_uv1;
+in vec4 v_color;
+out vec4 result;
+
+// three-d stores images bottom up.
+vec2 place(mat3 transform, vec2 uv) {
+    vec2 moved = (transform * vec3(uv, 1.0)).xy;
+    return vec2(moved.x, 1.0 - moved.y);
+}
+
+vec3 linear(vec3 srgb) {
+    return pow(srgb, vec3(2.2));
+}
+
+vec3 surface_normal() {
+    vec3 across = normalize(dFdx(v_position)), along = normalize(dFdy(v_position));
+#ifdef NORMALS
+    vec3 normal = normalize(gl_FrontFacing ? v_normal : -v_normal);
+#else
+    vec3 normal = normalize(cross(across, along));
+#endif
+#ifdef NORMAL_MAP
+    // The tangents come from how the UVs change over the screen, so meshes with none get the same treatment.
+    vec2 uv = place(normal_map_transform, NORMAL_MAP);
+    vec2 uv_x = dFdx(uv) / length(dFdx(v_position)), uv_y = dFdy(uv) / length(dFdy(v_position));
+    vec3 perp_y = cross(along, normal), perp_x = cross(normal, across);
+    vec3 tangent = perp_y * uv_x.x + perp_x * uv_y.x, bitangent = perp_y * uv_x.y + perp_x * uv_y.y;
+    float scale = normal_scale * inversesqrt(max(max(dot(tangent, tangent), dot(bitangent, bitangent)), 1e-30));
+    vec3 bump = texture(normal_map, uv).xyz * 2.0 - 1.0;
+    normal = normalize((tangent * bump.x + bitangent * bump.y) * scale + normal * max(bump.z, 0.01));
+#endif
+    return normal;
+}
+
+// A studio: a bright ceiling over a dark floor, with a horizon that blurs as the surface gets rougher.
+vec3 surroundings(vec3 direction, float blur) {
+    float width = 0.1 + blur;
+    return mix(vec3(0.13, 0.125, 0.12), vec3(0.5, 0.52, 0.56), smoothstep(-width, width, direction.y));
+}
+
+vec3 light(vec3 from, vec3 power, vec3 normal, vec3 to_eye, vec3 diffuse, vec3 specular, float rough) {
+    vec3 to_light = world_from_rig * normalize(from), halfway = normalize(to_light + to_eye);
+    float a2 = rough * rough * rough * rough, facing = max(dot(normal, halfway), 0.0);
+    float lobe = facing * facing * (a2 - 1.0) + 1.0, edge = max(dot(to_light, halfway), 0.32);
+    // GGX, with Kelemen's cheap stand-in for its shadowing term.
+    return power * max(dot(normal, to_light), 0.0) * (diffuse + specular * a2 / (4.0 * lobe * lobe * edge * edge));
+}
+
+vec3 lit(vec3 albedo) {
+#ifdef TINTED
+    float metal = 0.0, rough = 0.7;
+#else
+    float metal = metallic, rough = roughness;
+#endif
+#ifdef SURFACE_MAP
+    vec3 surface = texture(surface_map, place(surface_map_transform, SURFACE_MAP)).rgb;
+    rough *= surface.g;
+    metal *= surface.b;
+#endif
+    rough = clamp(rough, 0.2, 1.0);
+    vec3 normal = surface_normal(), to_eye = -normalize(v_position);
+    vec3 diffuse = albedo * (1.0 - metal), specular = mix(vec3(0.04), albedo, metal);
+    float grazing = pow(1.0 - clamp(dot(normal, to_eye), 0.0, 1.0), 5.0) * (1.0 - rough);
+    return diffuse * surroundings(normal, 1.0) * 0.75
+        + mix(specular, vec3(1.0), grazing * 0.6) * surroundings(reflect(-to_eye, normal), rough)
+        + light(vec3(-0.55, 0.65, 0.6), vec3(0.85, 0.82, 0.76), normal, to_eye, diffuse, specular, rough)
+        + light(vec3(0.8, -0.05, 0.55), vec3(0.17, 0.19, 0.22), normal, to_eye, diffuse, specular, rough)
+        + light(vec3(0.5, 0.45, -0.75), vec3(0.4), normal, to_eye, diffuse, specular, rough);
+}
+
+void main() {
+#ifdef WIRES
+    result = vec4(0.03, 0.04, 0.06, 0.42);
+#else
+    vec4 albedo = base_color;
+#ifdef BASE_MAP
+    vec4 texel = texture(base_map, place(base_map_transform, BASE_MAP));
+    albedo *= vec4(linear(texel.rgb), texel.a);
+#endif
+#ifdef TINTED
+    albedo.rgb = v_color.rgb;
+#else
+    albedo *= v_color;
+#endif
+#ifdef UNLIT
+    vec3 color = albedo.rgb;
+#else
+    vec3 color = lit(albedo.rgb);
+#endif
+#ifdef GLOW_MAP
+    color += glow * linear(texture(glow_map, place(glow_map_transform, GLOW_MAP)).rgb);
+#elif !defined(TINTED)
+    color += glow;
+#endif
+#ifdef ALPHA
+    if (albedo.a < alpha_range.x || albedo.a >= alpha_range.y) discard;
+#endif
+    // Leaves colours as they are up to 0.8, and rolls highlights off above that.
+    color = min(color, 0.8) + 0.2 * (1.0 - exp(-5.0 * max(color - 0.8, 0.0)));
+    result = vec4(pow(color, vec3(1.0 / 2.2)), albedo.a);
+#endif
+}

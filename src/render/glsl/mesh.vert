@@ -1,0 +1,39 @@
+// Positions are in a space with the world's axes and the eye at its origin.
+uniform mat4 clip_from_eye;
+in vec3 position;
+in vec3 normal;
+in vec2 uv0;
+in vec2 uv1;
+in vec4 color;
+in vec4 row0;
+in vec4 row1;
+in vec4 row2;
+in vec3 instance_color;
+
+out vec3 v_position;
+out vec3 v_normal;
+out vec2 v_uv0;
+out vec2 v_uv1;
+out vec4 v_color;
+
+void main() {
+    vec4 point = vec4(position, 1.0);
+    v_position = vec3(dot(row0, point), dot(row1, point), dot(row2, point));
+    gl_Position = clip_from_eye * vec4(v_position, 1.0);
+    gl_PointSize = 3.0;
+#ifdef NORMALS
+    // The cofactors turn a normal rightly under any scale.
+    v_normal = normalize(normal * mat3(cross(row1.xyz, row2.xyz), cross(row2.xyz, row0.xyz), cross(row0.xyz, row1.xyz)));
+#endif
+#if defined(BASE_MAP) || defined(NORMAL_MAP) || defined(SURFACE_MAP) || defined(GLOW_MAP)
+    v_uv0 = uv0;
+    v_uv1 = uv1;
+#endif
+#if defined(TINTED)
+    v_color = vec4(pow(instance_color, vec3(2.2)), 1.0);
+#elif defined(COLORS)
+    v_color = color;
+#else
+    v_color = vec4(1.0);
+#endif
+}

@@ -1,0 +1,94 @@
+//! What a view shows, as plain data that can be compared with the last frame's.
+
+use std::f32::consts::TAU;
+use std::sync::Arc;
+
+use glam::{DAffine3, DVec3, Vec3};
+
+use crate::asset::Topology;
+use crate::flat::{Batch, Finishes, Flat};
+use crate::geometry::camera::Camera;
+
+/// Large data that never changes, so that being the same allocation is being equal.
+#[derive(Debug)]
+pub struct Shared<T>(pub Arc<T>);
+
+impl<T> Clone for Shared<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> PartialEq for Shared<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct View {
+    pub camera: Camera,
+    pub near: f64,
+    pub far: f64,
+    pub backdrop: Backdrop,
+    pub items: Vec<Item>,
+    pub wireframe: bool,
+    pub antialias: bool,
+}
+
+/// Colours are sRGB.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Backdrop {
+    pub top: Vec3,
+    pub bottom: Vec3,
+    pub grid: Vec3,
+    pub ground: Ground,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Ground {
+    /// The grid's middle.
+    pub center: DVec3,
+    pub step: f64,
+    /// The grid has faded away at this distance from its middle.
+    pub reach: f64,
+    /// Of a soft shadow at the middle. Zero for none.
+    pub shadow_radius: f64,
+}
+
+/// Copies of one mesh. Each of its batches is one instanced draw.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Item {
+    pub flat: Shared<Flat>,
+    pub finishes: Shared<Finishes>,
+    pub look: Look,
+    pub instances: Vec<Instance>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Look {
+    /// With its materials.
+    Shaded,
+    /// In each instance's colour, lit.
+    Tinted,
+    /// In each instance's colour, unlit and with no wireframe.
+    Marker,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Instance {
+    pub world_from_mesh: DAffine3,
+    /// sRGB.
+    pub color: Vec3,
+}
+
+/// A disc of radius 1 that faces up.
+pub fn disc() -> Flat {
+    const SIDES: u32 = 24;
+    let mut batch = Batch::new(None, Topology::Triangles);
+    batch
+        .positions
+        .extend((0..SIDES).map(|side| (side as f32 / SIDES as f32 * TAU).sin_cos()).map(|(x, z)| Vec3::new(x, 0.0, z)));
+    batch.indices.extend((2..SIDES).flat_map(|side| [0, side - 1, side]));
+    Flat { batches: vec![batch] }
+}

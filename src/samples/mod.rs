@@ -1,0 +1,43 @@
+//! Generated assets. `cargo run --example assets` writes them to `assets/`.
+
+mod hydrant;
+mod patches;
+mod tile;
+
+use glam::DVec3;
+pub use hydrant::hydrant;
+pub use tile::tile;
+
+/// The sample that the window opens when it is given no file: [`hydrant`], as a GLB.
+pub const BUILT_IN: &[u8] = include_bytes!("../../assets/hydrant.glb");
+pub const BUILT_IN_NAME: &str = "hydrant.glb";
+
+/// A repeatable number from 0 to 1 for each key.
+pub fn random(key: u64) -> f64 {
+    // The SplitMix64 finaliser.
+    let mut bits = key.wrapping_add(0x9E37_79B9_7F4A_7C15);
+    bits = (bits ^ (bits >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    bits = (bits ^ (bits >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    ((bits ^ (bits >> 31)) >> 11) as f64 / (1u64 << 53) as f64
+}
+
+/// Value noise from 0 to 1, with features about one unit across, and finer ones for each further octave.
+fn noise(point: DVec3, octaves: i32) -> f64 {
+    let octave = |point: DVec3| {
+        let (cell, within) = (point.floor().as_i64vec3(), point.fract_gl());
+        let eased = within * within * (3.0 - 2.0 * within);
+        let corner = |corner: i64| {
+            let side = glam::I64Vec3::new(corner & 1, corner >> 1 & 1, corner >> 2);
+            let key = (cell + side).dot(glam::I64Vec3::new(1, 1 << 20, 1 << 40));
+            random(key as u64) * (1.0 - side.as_dvec3() - eased).abs().element_product()
+        };
+        (0..8).map(corner).sum::<f64>()
+    };
+    let total: f64 = (0..octaves).map(|n| octave(point * 2f64.powi(n) + f64::from(n) * 7.3) / 2f64.powi(n)).sum();
+    total / (2.0 - 2f64.powi(1 - octaves))
+}
+
+fn smoothstep(from: f64, to: f64, value: f64) -> f64 {
+    let t = ((value - from) / (to - from)).clamp(0.0, 1.0);
+    t * t * (3.0 - 2.0 * t)
+}

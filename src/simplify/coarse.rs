@@ -1,0 +1,34 @@
+use glam::DVec3;
+
+use super::marks::{Marks, Site};
+use crate::geometry::Triangle;
+
+/// A mesh part of the way to a level: the source's wedges, joined up anew.
+#[derive(Debug, Clone)]
+pub struct Coarse {
+    pub faces: Vec<[u32; 3]>,
+    /// Where each wedge is now. A few are carried from their own site to another, with their attributes.
+    pub site_of: Vec<u32>,
+}
+
+impl Coarse {
+    pub fn whole(marks: &Marks) -> Self {
+        Self { faces: marks.faces.clone(), site_of: marks.wedges.iter().map(|wedge| wedge.site).collect() }
+    }
+
+    pub fn site_ids(&self, face: [u32; 3]) -> [u32; 3] {
+        face.map(|wedge| self.site_of[wedge as usize])
+    }
+
+    pub fn site<'a>(&self, marks: &'a Marks, wedge: u32) -> &'a Site {
+        &marks.sites[self.site_of[wedge as usize] as usize]
+    }
+
+    pub fn position(&self, marks: &Marks, wedge: u32) -> DVec3 {
+        self.site(marks, wedge).position.as_dvec3()
+    }
+
+    pub fn triangle(&self, marks: &Marks, face: [u32; 3]) -> Triangle {
+        Triangle(face.map(|wedge| self.position(marks, wedge)))
+    }
+}

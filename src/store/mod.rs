@@ -1,0 +1,135 @@
+//! A chain on disk: finding it, and saving it without ever harming a file that lodscope did not write.
+
+mod inputs;
+mod output;
+mod save;
+mod transaction;
+
+use std::path::{Path, PathBuf};
+
+pub use inputs::{Input, gather};
+pub use save::{Conflict, Destination, SaveError, Saved, save};
+pub use transaction::finish_interrupted;
+
+use crate::error::{FileError, InFile};
+use crate::manifest::{Manifest, SUFFIX};
+use crate::settings::Tuning;
+use crate::{files, formats};
+
+pub fn is_manifest(path: &Path) -> bool {
+    files::extension(path) == "json"
+}
+
+/// `hero` for both `hero.obj` and `hero.lod.json`.
+pub fn stem(path: &Path) -> String {
+    let name = files::name(path);
+    let suffix_start = name
+        .len()
+        .checked_sub(SUFFIX.len())
+        .filter(|&at| name.get(at..).is_some_and(|end| end.eq_ignore_ascii_case(SUFFIX)));
+    name[..suffix_start.or(name.rfind('.')).unwrap_or(name.len())].to_owned()
+}
+
+/// Where the manifest for a mesh, or a copy of a manifest, goes in a folder.
+pub fn manifest_in(folder: &Path, mesh_or_manifest: &Path) -> PathBuf {
+    folder.join(stem(mesh_or_manifest) + SUFFIX)
+}
+
+/// The manifest itself, or the one beside a mesh.
+pub fn manifest_of(path: &Path) -> PathBuf {
+    if is_manifest(path) { path.to_owned() } else { manifest_in(files::folder_of(path), path) }
+}
+
+/// A manifest and the place that it was read from.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Stored {
+    pub path: PathBuf,
+    pub manifest: Manifest,
+    pub warnings: Vec<String>,
+}
+
+impl Stored {
+    pub fn read(path: &Path) -> Result<Self, FileError> {
+        let (manifest, warnings) = Manifest::parse(&files::read(path)?).in_file(path)?;
+        let warnings = warnings.iter().map(|warning| format!("{}: {warning}", files::name(path))).collect();
+        Ok(Self { path: path.to_owned(), manifest, warnings })
+    }
+
+    /// None if there is no such file.
+    pub fn read_if_present(path: &Path) -> Result<Option<Self>, FileError> {
+        path.exists().then(|| Self::read(path)).transpose()
+    }
+
+    pub fn source_path(&self) -> PathBuf {
+        files::resolve(files::folder_of(&self.path), &self.manifest.source)
+    }
+
+    pub fn is_for(&self, mesh: &Path) -> bool {
+        files::real(&self.source_path()) == files::real(mesh)
+    }
+
+    /// Every reason why the files on disk are not what a bake would write now. None if they are.
+    pub fn staleness(&self, source_hash: &str) -> Vec<String> {
+        let Some(built) = &self.manifest.built_from else { return vec!["it has never been baked".to_owned()] };
+        let inputs = [
+            (built.source_hash != source_hash, "the source has changed"),
+            (built.settings_hash != self.manifest.bake.hash(), "the settings were edited without a bake"),
+            (built.simplifier != crate::simplify::VERSION, "it was baked by another version of the simplifier"),
+        ];
+        let outputs = self.manifest.written_files().filter_map(|written| {
+            match transaction::hash_on_disk(&files::resolve(files::folder_of(&self.path), &written.file)) {
+                None => Some(format!("{} is missing", written.file)),
+                Some(hash) => (hash != written.hash).then(|| format!("{} has been altered", written.file)),
+            }
+        });
+        inputs.into_iter().filter(|(applies, _)| *applies).map(|(_, reason)| reason.to_owned()).chain(outputs).collect()
+    }
+}
+
+/// A mesh, with the manifest that has its settings if there is one.
+#[derive(Debug, Clone)]
+pub struct Located {
+    pub mesh: PathBuf,
+    pub stored: Option<Stored>,
+    /// Where a save goes, unless it is told otherwise.
+    pub manifest_path: PathBuf,
+    pub warnings: Vec<String>,
+}
+
+impl Located {
+    /// `path` is a manifest, or a mesh that may have one beside it.
+    pub fn find(path: &Path) -> Result<Self, FileError> {
+        if is_manifest(path) {
+            let stored = Stored::read(path)?;
+            let mesh = stored.source_path();
+            if !mesh.is_file() {
+                return Err(FileError::new(path, format!("its source \"{}\" is missing", stored.manifest.source)));
+            }
+            return Ok(Self::with_manifest(&mesh, stored));
+        }
+        let manifest_path = manifest_of(path);
+        let mut warnings = Vec::new();
+        match Stored::read_if_present(&manifest_path)?.filter(|_| formats::is_mesh(path)) {
+            Some(stored) if stored.is_for(path) => return Ok(Self::with_manifest(path, stored)),
+            Some(other) => warnings.push(format!(
+                "{} belongs to {}, so its settings are not used for {}.",
+                files::name(&manifest_path),
+                other.manifest.source,
+                files::name(path)
+            )),
+            None => {}
+        }
+        Ok(Self { mesh: path.to_owned(), stored: None, manifest_path, warnings })
+    }
+
+    /// A mesh under the settings of any manifest. If that is another mesh's, it lends its settings and is left alone.
+    pub fn with_manifest(mesh: &Path, stored: Stored) -> Self {
+        let is_own = stored.is_for(mesh) || !stored.source_path().exists();
+        let manifest_path = if is_own { stored.path.clone() } else { manifest_of(mesh) };
+        Self { mesh: mesh.to_owned(), manifest_path, warnings: stored.warnings.clone(), stored: Some(stored) }
+    }
+
+    pub fn tuning(&self) -> Tuning {
+        self.stored.as_ref().map(|stored| stored.manifest.tuning()).unwrap_or_default()
+    }
+}

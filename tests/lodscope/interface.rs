@@ -1,0 +1,309 @@
+//! The window, driven through its accessibility tree, with no display and no GL.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use eframe::egui::{self, Key, Modifiers, Pos2, Role, vec2};
+use egui_kittest::Harness;
+use egui_kittest::kittest::Queryable;
+use lodscope::document::{BakeState, Document, SaveState};
+use lodscope::gui::App;
+
+use crate::support::*;
+
+pub struct Window(pub Harness<'static, App>);
+
+#[derive(Debug)]
+struct Dropped(PathBuf);
+
+impl egui::DroppedFile for Dropped {
+    fn path(&self) -> &Path {
+        &self.0
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>, String> {
+        std::fs::read(&self.0).map_err(|error| error.to_string())
+    }
+}
+
+impl Window {
+    pub fn open(files: &[PathBuf]) -> Self {
+        let files = files.to_vec();
+        let mut window = Self(
+            Harness::builder()
+                .with_size(vec2(1280.0, 1000.0))
+                .build_eframe(|creation| App::new(creation, files).unwrap()),
+        );
+        window.settle();
+        window
+    }
+
+    /// Runs frames until no background work is left.
+    pub fn settle(&mut self) {
+        self.0.run_steps(3);
+        while self.0.state().session().is_busy() {
+            std::thread::sleep(std::time::Duration::from_millis(5));
+            self.0.run_steps(2);
+        }
+        self.0.run_steps(3);
+    }
+
+    pub fn document(&self) -> &Document {
+        self.0.state().session().document.as_ref().unwrap()
+    }
+
+    /// The levels on screen, as they would be saved.
+    pub fn levels(&self) -> Vec<Vec<u8>> {
+        self.document().baking.latest().chain.levels().map(|level| glb(&level.asset)).collect()
+    }
+
+    #[track_caller]
+    pub fn click(&mut self, label: &str) {
+        self.0.get_all_by_label_contains(label).next_back().unwrap().click();
+        self.settle();
+    }
+
+    pub fn press(&mut self, modifiers: Modifiers, key: Key) {
+        self.0.key_press_modifiers(modifiers, key);
+        self.settle();
+    }
+
+    pub fn drag(&mut self, from: Pos2, to: Pos2) {
+        self.0.hover_at(from);
+        self.0.drag_at(from);
+        for step in 0..=4 {
+            self.0.hover_at(from.lerp(to, step as f32 / 4.0));
+            self.0.step();
+        }
+        self.0.drop_at(to);
+        self.settle();
+    }
+
+    /// Drags a slider from its middle to a share of its length.
+    pub fn slide(&mut self, name: &str, to: f32) {
+        let rail = self.0.get_by_role_and_label(Role::Slider, name).rect();
+        self.drag(rail.center(), rail.lerp_inside([to, 0.5]));
+    }
+
+    pub fn type_value(&mut self, name: &str, text: &str) {
+        self.0.get_by_role_and_label(Role::SpinButton, name).click();
+        self.0.run_steps(2);
+        self.enter(text);
+    }
+
+    fn enter(&mut self, text: &str) {
+        self.0.key_press_modifiers(Modifiers::COMMAND, Key::A);
+        self.0.event(egui::Event::Text(text.to_owned()));
+        self.press(Modifiers::NONE, Key::Enter);
+    }
+
+    pub fn drop_files(&mut self, files: &[PathBuf]) {
+        self.0.input_mut().dropped_files.extend(files.iter().map(|path| Arc::new(Dropped(path.clone())) as _));
+        self.settle();
+    }
+
+    pub fn shows(&self, text: &str) -> bool {
+        self.0.query_all_by_label_contains(text).next().is_some()
+    }
+}
+
+pub fn hero() -> (Folder, Window) {
+    let folder = Folder::with_hero();
+    let window = Window::open(&[folder.at("hero.obj")]);
+    (folder, window)
+}
+
+#[test]
+fn with_no_file_the_sample_opens_and_can_be_saved_somewhere() {
+    let (folder, mut window) = (Folder::new(), Window::open(&[]));
+    assert_eq!((window.0.state().title(), window.levels().len()), ("hydrant.glb - lodscope", 4));
+    assert!(["35,284 triangles", "2 draw calls", "of screen", "Preview quality"].iter().all(|text| window.shows(text)));
+    window.click("File");
+    window.click("Save to path");
+    window.enter(folder.at("street/plug").to_str().unwrap());
+    assert_eq!(window.0.state().title(), "plug.glb - lodscope");
+    assert_eq!(folder.report("bake street/plug.lod.json")["assets"][0]["written"], serde_json::json!([]));
+}
+
+#[test]
+fn bake_sliders_change_the_geometry_and_leave_the_camera() {
+    let (_folder, mut window) = hero();
+    let (views, at_first) = (window.0.get_by_label("Level views").rect(), window.0.state().orbit());
+    window.drag(views.center(), views.center() + vec2(60.0, 20.0));
+    let turned = window.0.state().orbit();
+    assert_ne!(turned, at_first);
+    for (name, to) in [("Ratio", 0.8), ("Feature angle", 0.02), ("Seam penalty", 0.0), ("Level 4 ratio", 0.6)] {
+        let before = window.levels();
+        window.slide(name, to);
+        assert!(window.levels() != before, "{name}");
+    }
+    assert_eq!(window.0.state().orbit(), turned);
+}
+
+#[test]
+fn selection_settings_move_the_switches_without_a_bake() {
+    let (_folder, mut window) = hero();
+    let state = |window: &Window| {
+        let baked = window.document().baking.latest();
+        (
+            Arc::as_ptr(&baked.chain.links[0].level),
+            window.document().selector(baked).unwrap().switches()[1].coarsen_distance,
+        )
+    };
+    let changes: [fn(&mut Window); 4] = [
+        |window| window.slide("Hysteresis", 0.9),
+        |window| window.slide("Pixel error", 0.1),
+        |window| window.type_value("Field of view", "22,5"),
+        |window| window.type_value("Height", "2160"),
+    ];
+    for change in changes {
+        let (level, distance) = state(&window);
+        change(&mut window);
+        assert!(state(&window).0 == level && state(&window).1 > distance);
+    }
+    assert_eq!(window.document().tuning().selection.fov_y_deg, 22.5);
+}
+
+#[test]
+fn a_drag_is_one_undo_step() {
+    let (_folder, mut window) = hero();
+    let at_first = window.levels();
+    window.slide("Ratio", 0.2);
+    let dragged = window.levels();
+    window.click("Remove level 1");
+    window.click("Add level");
+    assert_eq!((window.document().tuning().bake.levels.len(), window.0.state().title()), (4, "hero.obj* - lodscope"));
+    (0..3).for_each(|_| window.press(Modifiers::COMMAND, Key::Z));
+    assert!(window.levels() == at_first && !window.document().history.can_undo(), "{:?}", window.document().history);
+    window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z);
+    assert!(window.levels() == dragged);
+}
+
+#[test]
+fn what_is_saved_reopens_the_same_and_is_what_a_cold_bake_writes() {
+    let (folder, mut window) = hero();
+    window.slide("Ratio", 0.7);
+    window.type_value("Seam penalty", "1,000");
+    window.press(Modifiers::COMMAND, Key::S);
+    assert_eq!((window.document().save_state(), window.0.state().title()), (SaveState::Saved, "hero.obj - lodscope"));
+    for file in ["hero.obj", "hero.lod.json"] {
+        let reopened = Window::open(&[folder.at(file)]);
+        assert!(reopened.levels() == window.levels() && reopened.document().save_state() == SaveState::Saved);
+    }
+    let cold = Folder::with_hero();
+    cold.write("hero.lod.json", folder.read("hero.lod.json"));
+    cold.succeed("bake hero.lod.json");
+    assert_eq!(cold.contents(""), folder.contents(""));
+
+    std::fs::remove_file(folder.at("hero_LOD2.glb")).unwrap();
+    assert!(Window::open(&[folder.at("hero.obj")]).shows("level files on disk are out of date"));
+}
+
+#[test]
+fn a_bad_file_leaves_the_open_asset_as_it_was() {
+    let (folder, mut window) = hero();
+    let before = window.levels();
+    folder.write("bad.obj", "v 0 0 0\nf 1 2 3\n");
+    window.press(Modifiers::COMMAND, Key::L);
+    window.enter(&format!(" \"{}\" ", folder.at("bad.obj").display()));
+    assert!(window.shows("bad.obj: line 2: vertex index 3 is out of range") && window.levels() == before);
+    window.click("Dismiss");
+    assert!(!window.shows("bad.obj"));
+}
+
+#[test]
+fn unsaved_work_is_asked_about_before_it_is_lost() {
+    let (folder, mut window) = hero();
+    folder.write("rock.glb", glb(&asset(lump().build())));
+    window.slide("Hysteresis", 0.9);
+    window.drop_files(&[folder.at("rock.glb")]);
+    window.click("Cancel");
+    assert_eq!(window.document().name(), "hero.obj");
+
+    window.drop_files(&[folder.at("rock.glb")]);
+    window.0.get_by_role_and_label(Role::Button, "Save").click();
+    window.settle();
+    assert!(window.document().name() == "rock.glb" && folder.at("hero_LOD1.glb").exists());
+
+    window.slide("Hysteresis", 0.1);
+    window.click("File");
+    window.click("Open recent");
+    window.click("hero.lod.json");
+    window.click("Discard");
+    assert!(window.document().tuning().selection.hysteresis > 0.4 && !folder.at("rock.lod.json").exists());
+}
+
+#[test]
+fn a_mesh_opened_with_another_meshs_manifest_borrows_its_settings() {
+    let folder = Folder::with_hero();
+    folder.succeed("bake hero.obj --ratios 0.4");
+    folder.write("rock.glb", glb(&asset(lump().build())));
+    let before = folder.read("hero.lod.json");
+    let mut window = Window::open(&[folder.at("hero.lod.json"), folder.at("rock.glb")]);
+    window.press(Modifiers::COMMAND, Key::S);
+    assert_eq!(folder.json("rock.lod.json")["bake"], folder.json("hero.lod.json")["bake"]);
+    assert_eq!(folder.read("hero.lod.json"), before);
+}
+
+#[test]
+fn a_save_asks_before_it_replaces_somebody_elses_work() {
+    let (folder, mut window) = hero();
+    folder.write("hero_LOD1.glb", "made by hand");
+    window.press(Modifiers::COMMAND, Key::S);
+    assert!(window.shows("hero_LOD1.glb: lodscope did not write it"));
+    window.click("Cancel");
+    assert_eq!(folder.read("hero_LOD1.glb"), b"made by hand");
+    window.press(Modifiers::COMMAND, Key::S);
+    window.0.get_by_role_and_label(Role::Button, "Overwrite").click();
+    window.settle();
+    assert_eq!(window.document().save_state(), SaveState::Saved);
+
+    folder.succeed("bake hero.obj --fov 30");
+    window.press(Modifiers::COMMAND, Key::S);
+    assert!(window.shows("changed on disk"));
+}
+
+#[test]
+fn a_stopped_bake_keeps_the_last_levels_and_can_be_resumed() {
+    use lodscope::document::{OpenRequest, Session};
+    let folder = Folder::with_hero();
+    let mut session = Session::new(Arc::new(|| ()));
+    let finish = |session: &mut Session| {
+        while (session.update(false), session.is_busy()).1 {
+            std::thread::yield_now();
+        }
+    };
+    session.open(OpenRequest::Files(vec![folder.at("hero.obj")]));
+    finish(&mut session);
+    let document = session.document.as_mut().unwrap();
+    document.history.edit(lodscope::settings::Tuning { bake: ratios(&[0.3]), ..Default::default() });
+    session.update(false);
+
+    let document = session.document.as_mut().unwrap();
+    document.baking.stop(&ratios(&[0.3]));
+    finish(&mut session);
+    let document = session.document.as_mut().unwrap();
+    assert!(document.baking.state() == BakeState::Stopped && document.is_out_of_date(document.baking.latest()));
+    assert_eq!(document.baking.latest().chain.links.len(), 4);
+    document.baking.resume();
+    finish(&mut session);
+    assert_eq!(session.document.unwrap().baking.measured().chain.links.len(), 1);
+}
+
+#[test]
+fn the_field_counts_its_instances_and_switches_them_in_flight() {
+    let (_folder, mut window) = hero();
+    window.press(Modifiers::NONE, Key::Num2);
+    assert!(window.shows("1,024") && window.shows("· 0 switches"));
+    window.0.key_down(Key::W);
+    window.0.run_steps(10);
+    assert!(!window.shows("· 0 switches"));
+}
+
+#[test]
+fn the_plot_reads_out_under_the_pointer() {
+    let (_folder, mut window) = hero();
+    window.0.hover_at(window.0.get_by_label("Error plot").rect().center());
+    window.0.run_steps(8);
+    assert!(window.shows("of the screen") && window.shows("shown"));
+}

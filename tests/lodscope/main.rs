@@ -1,0 +1,18 @@
+//! One test program, since each further one would link the whole window again.
+
+mod bad_input;
+mod command_line;
+mod corpus;
+mod formats;
+mod hard_cases;
+mod health;
+#[cfg(feature = "gui")]
+mod interface;
+mod measuring;
+#[cfg(all(feature = "gui", target_os = "linux"))]
+mod real_window;
+mod samples;
+mod saving;
+mod selection;
+mod sliders;
+mod support;

@@ -1,0 +1,123 @@
+//! Each bake setting has a real, graded effect.
+
+use std::f64::consts::TAU;
+
+use glam::{DVec3, dvec3};
+use lodscope::asset::{Asset, Semantic};
+use lodscope::geometry::{Edges, Triangle};
+use lodscope::settings::BakeSettings;
+
+use crate::support::*;
+
+fn mean_distance(points: &[DVec3], segments: &[[DVec3; 2]]) -> f64 {
+    let nearest = |&point: &DVec3| {
+        segments.iter().map(|&[a, b]| Triangle([a, b, b]).distance_squared(point)).fold(f64::MAX, f64::min).sqrt()
+    };
+    points.iter().map(nearest).sum::<f64>() / points.len() as f64
+}
+
+/// The edges at which vertices are split. Needs an asset whose equal vertices are merged.
+fn seams(asset: &Asset) -> Vec<[DVec3; 2]> {
+    let surface = asset.rest_surface();
+    Edges::new(surface.faces.iter().copied())
+        .open()
+        .map(|edge| edge.ends().map(|point| surface.points[point as usize]))
+        .collect()
+}
+
+#[test]
+fn seam_drift_falls_as_the_penalty_rises() {
+    let wavy = grid(128, 64, |u, v| globe(u + 0.012 * (v * 4.0 * TAU).sin(), v)).with_grid_uvs();
+    let source = source(&asset(wavy.build().compacted()));
+    let seam: Vec<_> =
+        seams(source.asset()).iter().map(|[a, b]| a.midpoint(*b)).filter(|point| point.y.abs() < 0.95).collect();
+    let drift = |seam_penalty| {
+        let level = bake(&source, &BakeSettings { seam_penalty, ..ratios(&[0.05]) }).links.remove(0).level;
+        assert!(level.missed().is_none() && open_edges(&level.asset).is_empty(), "no value tears a seam");
+        mean_distance(&seam, &seams(&level.asset))
+    };
+    let drifts = [1.0, 10.0, 100.0, 1000.0].map(drift);
+    assert!(
+        drifts.is_sorted_by(|looser, tighter| *tighter < 0.9 * looser) && drifts[3] < drifts[0] / 4.0,
+        "{drifts:?}"
+    );
+}
+
+#[test]
+fn crease_loss_falls_as_the_feature_angle_is_lowered() {
+    // A vase whose outline curves gently, but for four corners. Each is sharper than the last.
+    let corners_deg = [(12, 22.0), (28, 35.0), (44, 50.0), (60, 70.0)];
+    let (mut heading_deg, mut outline) = (-10.0f64, vec![glam::DVec2::new(0.3, 0.0)]);
+    for step in 0..72 {
+        heading_deg += corners_deg.iter().find(|corner| corner.0 == step).map_or(0.0, |corner| corner.1) - 0.5;
+        outline.push(outline[step] + glam::DVec2::from_angle(heading_deg.to_radians()) * 0.03);
+    }
+    let shape = |u: f64, step: usize| {
+        dvec3((u * TAU).sin(), 0.0, (u * TAU).cos()) * outline[step].x + DVec3::Y * outline[step].y
+    };
+    let source = source(&asset(grid(160, 72, |u, v| shape(u, (v * 72.0).round() as usize)).build()));
+    let creases =
+        corners_deg.map(|corner| (0..160).map(|step| shape(f64::from(step) / 160.0, corner.0)).collect::<Vec<_>>());
+    let losses = |feature_angle_deg| {
+        let level = bake(&source, &BakeSettings { feature_angle_deg, ..ratios(&[0.03]) }).links.remove(0).level;
+        assert_eq!(level.missed(), None, "creases are dear, not forbidden");
+        let edges: Vec<_> =
+            corners(&level.asset, Semantic::Position).iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]).collect();
+        creases.each_ref().map(|crease| mean_distance(crease, &edges))
+    };
+    // Each step down takes in one more crease, from the sharpest to the softest.
+    let steps = [180.0, 60.0, 40.0, 30.0, 15.0].map(losses);
+    for (step, crease) in [3, 2, 1, 0].into_iter().enumerate() {
+        assert!(steps[step + 1][crease] < 0.8 * steps[step][crease], "{steps:?}");
+    }
+    assert!(steps[4].iter().sum::<f64>() < 0.6 * steps[0].iter().sum::<f64>(), "{steps:?}");
+}
+
+#[test]
+fn ratios_are_shares_of_the_source_in_any_order() {
+    let source = source(&asset(lump().build()));
+    let chain = bake(&source, &ratios(&[0.1, 0.5, 0.48, 0.25]));
+    let found: Vec<_> = chain.links.iter().map(|link| (link.request, link.level.counts.triangles)).collect();
+    assert_eq!((source.counts.triangles, found), (4992, vec![(1, 2496), (3, 1248), (0, 498)]));
+    assert_eq!(chain.skipped.iter().map(|skipped| skipped.request).collect::<Vec<_>>(), [2]);
+}
+
+#[test]
+fn chained_levels_build_on_each_other_and_independent_ones_do_not() {
+    let last = |chained, list: &[f64]| {
+        let chain = bake(&source(&asset(lump().build())), &BakeSettings { chained, ..ratios(list) });
+        glb(&chain.links.last().unwrap().level.asset)
+    };
+    assert!(last(false, &[0.5, 0.1]) == last(false, &[0.1]));
+    assert!(last(true, &[0.5, 0.1]) != last(true, &[0.1]));
+}
+
+#[test]
+fn a_bake_does_not_depend_on_what_was_tried_before() {
+    let textured = asset(lump().with_grid_uvs().build());
+    let (tried, wanted) = (source(&textured), ratios(&[0.4, 0.1]));
+    for earlier in [
+        ratios(&[0.5, 0.1]),
+        ratios(&[0.4, 0.2]),
+        BakeSettings { seam_penalty: 3.0, ..wanted.clone() },
+        BakeSettings { chained: false, ..wanted.clone() },
+    ] {
+        bake(&tried, &earlier);
+    }
+    let bytes = |source| {
+        bake(source, &wanted).levels().map(|level| (glb(&level.asset), level.surface_error())).collect::<Vec<_>>()
+    };
+    assert!(bytes(&tried) == bytes(&source(&textured)));
+}
+
+#[test]
+fn levels_are_ordered_for_the_vertex_cache_and_for_fetching() {
+    let level = default_levels(&asset(
+        grid(100, 100, |u, v| hills(u, v) + dvec3(0.0, 0.0, 0.01 * (40.0 * u * v).sin())).build(),
+    ))
+    .remove(0);
+    let primitive = primitives(&level).next().unwrap();
+    assert!(meshopt::analyze_vertex_cache(primitive.indices(), primitive.vertex_count(), 16, 0, 0).acmr < 0.8);
+    let used = primitive.indices().iter().try_fold(0, |next, &index| (index <= next).then_some(next.max(index + 1)));
+    assert_eq!(used, Some(primitive.vertex_count() as u32), "vertices come in order of first use");
+}

@@ -1,0 +1,112 @@
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+use super::{asset, lump, obj};
+
+/// A scratch folder, with the real program to run in it.
+pub struct Folder(tempfile::TempDir);
+
+pub struct Run {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub fn png(color: [u8; 3]) -> Vec<u8> {
+    let image = image::RgbImage::from_pixel(4, 4, image::Rgb(color));
+    lodscope::formats::images::encode(&image.into(), image::ImageFormat::Png).unwrap()
+}
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// With `hero.obj`, its material library and its texture.
+    pub fn with_hero() -> Self {
+        let folder = Self::new();
+        folder
+            .write("hero.obj", format!("mtllib hero.mtl\n{}", obj(&asset(lump().with_grid_uvs().material(0).build()))));
+        folder.write("hero.mtl", "newmtl first\nKs 0.25 0.25 0.25\nmap_Kd maps/skin.png\n");
+        folder.write("maps/skin.png", png([200, 40, 40]));
+        folder
+    }
+
+    pub fn at(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.at(name).parent().unwrap()).unwrap();
+        fs::write(self.at(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.at(name)).unwrap()
+    }
+
+    pub fn json(&self, name: &str) -> Value {
+        serde_json::from_slice(&self.read(name)).unwrap()
+    }
+
+    pub fn edit_json(&self, name: &str, edit: impl FnOnce(&mut Value)) {
+        let mut value = self.json(name);
+        edit(&mut value);
+        self.write(name, value.to_string());
+    }
+
+    /// Every file below a subfolder, with its hash.
+    pub fn contents(&self, below: &str) -> BTreeMap<String, String> {
+        let entries =
+            walkdir::WalkDir::new(self.at(below)).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        let entry = |path: &Path| {
+            (lodscope::files::relative(&self.at(below), path), lodscope::files::hash(&fs::read(path).unwrap()))
+        };
+        entries.map(|found| entry(found.path())).collect()
+    }
+
+    pub fn run_with(&self, arguments: &[&str]) -> Run {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_lodscope"));
+        command.args(arguments).current_dir(self.0.path()).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+        let output = command.output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Run { code: output.status.code(), stdout, stderr }
+    }
+
+    /// The arguments are split at spaces.
+    pub fn run(&self, line: &str) -> Run {
+        self.run_with(&line.split_whitespace().collect::<Vec<_>>())
+    }
+
+    #[track_caller]
+    pub fn succeed(&self, line: &str) -> Run {
+        let run = self.run(line);
+        assert_eq!(run.code, Some(0), "{line}: {}", run.stderr);
+        run
+    }
+
+    #[track_caller]
+    pub fn report(&self, line: &str) -> Value {
+        serde_json::from_str(&self.succeed(&format!("{line} --json")).stdout).unwrap()
+    }
+
+    /// The command must exit with 2, say all of `words`, and change no file.
+    #[track_caller]
+    pub fn refuse(&self, line: &str, words: &[&str]) {
+        let before = self.contents("");
+        let run = self.run(line);
+        assert_eq!(run.code, Some(2), "{line}: {}", run.stderr);
+        assert!(words.iter().all(|word| run.stderr.contains(word)), "{line}: {words:?} not in {}", run.stderr);
+        assert_eq!(self.contents(""), before, "{line}");
+    }
+}
+
+/// The JSON chunk of a GLB.
+pub fn gltf_json(glb: &[u8]) -> Value {
+    let length = u32::from_le_bytes(glb[12..16].try_into().unwrap()) as usize;
+    serde_json::from_slice(&glb[20..20 + length]).unwrap()
+}

@@ -1,0 +1,100 @@
+//! Meshes made in code, and ways to bake them and look at the result.
+
+mod folder;
+mod shapes;
+
+use std::collections::BTreeMap;
+
+pub use folder::*;
+use glam::DVec3;
+use lodscope::asset::{Asset, Primitive, Semantic};
+use lodscope::bake::{Chain, Source};
+use lodscope::cancel::to_completion;
+use lodscope::formats::{self, Draft, LevelFormat, Links};
+use lodscope::settings::{BakeSettings, LevelRequest};
+use serde_json::{Value, json};
+pub use shapes::*;
+
+/// A mesh for each node. The primitives may use materials 0 and 1.
+pub fn draft(nodes: Vec<(Value, Vec<Primitive>)>) -> Draft {
+    let mut draft = Draft::default();
+    for name in ["first", "second"] {
+        draft.add("materials", json!({ "name": name }));
+    }
+    for (mut node, primitives) in nodes {
+        node["mesh"] = draft.add_mesh("mesh", primitives).into();
+        draft.add_node(None, node);
+    }
+    draft
+}
+
+pub fn asset(primitive: Primitive) -> Asset {
+    draft(vec![(json!({}), vec![primitive])]).finish().unwrap()
+}
+
+pub fn glb(asset: &Asset) -> Vec<u8> {
+    LevelFormat::Glb.write(asset, &Links::default()).unwrap()
+}
+
+pub fn obj(asset: &Asset) -> String {
+    let text = String::from_utf8(LevelFormat::Obj.write(asset, &Links::default()).unwrap()).unwrap();
+    text.lines().filter(|line| !line.starts_with("mtllib")).flat_map(|line| [line, "\n"]).collect()
+}
+
+/// By way of a file's bytes, as a user's asset comes.
+pub fn source(asset: &Asset) -> Source {
+    Source::new(formats::read_bytes("test.glb".as_ref(), &glb(asset)).unwrap()).unwrap()
+}
+
+pub fn read_obj(text: &str) -> formats::Import {
+    formats::read_bytes("test.obj".as_ref(), text.as_bytes()).unwrap()
+}
+
+pub fn ratios(ratios: &[f64]) -> BakeSettings {
+    BakeSettings { levels: ratios.iter().copied().map(LevelRequest::ratio).collect(), ..BakeSettings::default() }
+}
+
+pub fn bake(source: &Source, settings: &BakeSettings) -> Chain {
+    to_completion(|task| source.bake(settings, task))
+}
+
+/// The levels of the default chain, all four of which must be there.
+pub fn default_levels(asset: &Asset) -> Vec<Asset> {
+    let chain = bake(&source(asset), &BakeSettings::default());
+    assert_eq!(chain.links.len(), 4, "{:?}", chain.skipped);
+    chain.levels().map(|level| level.asset.clone()).collect()
+}
+
+pub fn primitives(asset: &Asset) -> impl Iterator<Item = &Primitive> {
+    asset.meshes().iter().flat_map(|mesh| &mesh.primitives)
+}
+
+/// For every face, one stream's values at its corners. Missing components are zero.
+pub fn corners(asset: &Asset, semantic: Semantic) -> Vec<[DVec3; 3]> {
+    let of_primitive = |primitive: &Primitive| {
+        let array = primitive.stream(&semantic).unwrap();
+        let value = |vertex: u32| {
+            DVec3::from_array([0, 1, 2].map(|i| array.row(vertex as usize).get(i).map_or(0.0, |&v| v.into())))
+        };
+        primitive.faces().iter().map(|face| face.map(value)).collect::<Vec<_>>()
+    };
+    primitives(asset).flat_map(of_primitive).collect()
+}
+
+/// The edges that have a face on one side only, with points a hundred-thousandth apart taken as one.
+pub fn open_edges(asset: &Asset) -> Vec<[DVec3; 2]> {
+    let mut balance = BTreeMap::new();
+    for triangle in asset.rest_surface().triangles() {
+        let [a, b, c] = triangle.0.map(|point| (point * 1e5 + 0.123).round().as_i64vec3().to_array());
+        for (from, to) in [(a, b), (b, c), (c, a)] {
+            *balance.entry([from.min(to), from.max(to)]).or_insert(0) += from.cmp(&to) as i32;
+        }
+    }
+    let point = |key: [i64; 3]| glam::I64Vec3::from(key).as_dvec3() / 1e5;
+    balance.into_iter().filter(|(_, balance)| *balance != 0).map(|(ends, _)| ends.map(point)).collect()
+}
+
+#[track_caller]
+pub fn assert_near(found: f64, wanted: f64, share: f64) {
+    assert!((found - wanted).abs() <= share * wanted.abs(), "{found} is not within {share} of {wanted}");
+}
