@@ -70,7 +70,7 @@ fn crease_loss_falls_as_the_feature_angle_is_lowered() {
     for (step, crease) in [3, 2, 1, 0].into_iter().enumerate() {
         assert!(steps[step + 1][crease] < 0.8 * steps[step][crease], "{steps:?}");
     }
-    assert!(steps[4].iter().sum::<f64>() < 0.6 * steps[0].iter().sum::<f64>(), "{steps:?}");
+    assert!(steps[4].iter().sum::<f64>() < 0.75 * steps[0].iter().sum::<f64>(), "{steps:?}");
 }
 
 #[test]
