@@ -1,7 +1,7 @@
 //! Cancellation and progress, shared between a piece of work and whoever waits for it.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 /// The work was told to stop before it had a result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -27,6 +27,11 @@ impl Task {
         self.cancelled.store(true, Ordering::Relaxed);
     }
 
+    /// For work on the side: it is cancelled with this task, but its progress is not shown.
+    pub fn quiet(&self) -> Self {
+        Self { cancelled: self.cancelled.clone(), progress: Arc::default() }
+    }
+
     pub fn check(&self) -> Result<(), Cancelled> {
         if self.cancelled.load(Ordering::Relaxed) { Err(Cancelled) } else { Ok(()) }
     }
@@ -43,4 +48,14 @@ impl Task {
 /// Runs cancellable work that nobody is in a position to cancel.
 pub fn to_completion<T>(work: impl FnOnce(&Task) -> Result<T, Cancelled>) -> T {
     work(&Task::default()).expect("no other handle on this task exists")
+}
+
+/// `OnceLock::get_or_init` for work that uses rayon. A thread that waits for its helpers takes up other work
+/// meanwhile, and if that work waited for the same cell, it would wait for ever.
+#[inline]
+pub fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let value = make();
+        cell.get_or_init(|| value)
+    })
 }

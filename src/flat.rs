@@ -1,11 +1,13 @@
 //! An asset flattened for drawing: posed, in one space, with one batch for each material.
 
+use std::sync::OnceLock;
+
 use glam::{DVec3, Vec2, Vec3, Vec4};
 use image::RgbaImage;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 
-use crate::asset::{Asset, Material, Pose, Posed, Semantic, Topology};
+use crate::asset::{Asset, Image, Material, Pose, Posed, Semantic, Topology};
 use crate::formats::images;
 
 /// Larger textures are scaled down: no viewport shows more, and sending them to the GPU would stall the window.
@@ -59,8 +61,12 @@ pub struct Flat {
 impl Flat {
     /// Positions are relative to `origin`, so that 32 bits are enough wherever the asset lies.
     pub fn new(asset: &Asset, pose: &Pose, origin: DVec3) -> Self {
+        Self::of_nodes(asset, pose, origin, |_| true)
+    }
+
+    pub fn of_nodes(asset: &Asset, pose: &Pose, origin: DVec3, is_wanted: impl Fn(usize) -> bool) -> Self {
         let mut batches = IndexMap::new();
-        for posed in asset.posed(pose) {
+        for posed in asset.posed(pose).filter(|posed| is_wanted(posed.placement.node)) {
             let (material, topology) = (posed.primitive.material(), posed.primitive.topology());
             let streams = [Semantic::Normal, Semantic::Uv(0), Semantic::Uv(1), Semantic::Color(0)];
             let key = (material, topology, streams.map(|semantic| posed.primitive.stream(&semantic).is_some()));
@@ -70,32 +76,39 @@ impl Flat {
     }
 }
 
-/// An asset's materials, with the images that they draw with decoded. All its levels share them.
+/// An asset's materials, with their images decoded when they are first needed. All its baked levels share them.
 #[derive(Debug, Default)]
 pub struct Finishes {
     materials: Vec<Material>,
     clay: Material,
-    /// None where an image is unused, missing or cannot be decoded.
-    pub images: Vec<Option<RgbaImage>>,
-    pub warnings: Vec<String>,
+    images: Vec<(Image, OnceLock<Result<RgbaImage, String>>)>,
 }
 
 impl Finishes {
     pub fn new(asset: &Asset) -> Self {
-        let scene = asset.scene();
-        let decode = |(index, image): (usize, &crate::asset::Image)| {
-            let is_used = scene.materials.iter().flat_map(Material::maps).any(|map| map.sampled.image == index);
-            let decoded = image.bytes().filter(|_| is_used).map(|bytes| images::decode(bytes)).transpose();
-            let decoded = decoded.map_err(|error| format!("Texture \"{}\" cannot be shown: {error}", image.name()))?;
-            Ok(decoded.map(|image| match image.width().max(image.height()) {
-                0..=MAX_TEXTURE_PX => image.into_rgba8(),
-                _ => image.thumbnail(MAX_TEXTURE_PX, MAX_TEXTURE_PX).into_rgba8(),
-            }))
-        };
-        let decoded: Vec<Result<_, String>> = scene.images.par_iter().enumerate().map(decode).collect();
-        let warnings = decoded.iter().filter_map(|image| image.as_ref().err().cloned()).collect();
-        let images = decoded.into_iter().map(Result::unwrap_or_default).collect();
-        Self { materials: scene.materials.clone(), clay: Material::default(), images, warnings }
+        let images = asset.scene().images.iter().map(|image| (image.clone(), OnceLock::new())).collect();
+        Self { materials: asset.scene().materials.clone(), clay: Material::default(), images }
+    }
+
+    fn decoded(&self, index: usize) -> Option<&Result<RgbaImage, String>> {
+        let (image, decoded) = &self.images[index];
+        let bytes = image.bytes()?;
+        Some(decoded.get_or_init(|| match images::decode(bytes) {
+            Ok(image) if image.width().max(image.height()) <= MAX_TEXTURE_PX => Ok(image.into_rgba8()),
+            Ok(image) => Ok(image.thumbnail(MAX_TEXTURE_PX, MAX_TEXTURE_PX).into_rgba8()),
+            Err(error) => Err(format!("Texture \"{}\" cannot be shown: {error}", image.name())),
+        }))
+    }
+
+    /// None if it is missing or cannot be decoded.
+    pub fn image(&self, index: usize) -> Option<&RgbaImage> {
+        self.decoded(index)?.as_ref().ok().filter(|image| !image.is_empty())
+    }
+
+    /// Decodes all that the materials draw with, so that the window need not. Returns a warning for each that fails.
+    pub fn decode_all(&self) -> Vec<String> {
+        let used: IndexSet<_> = self.materials.iter().flat_map(Material::maps).map(|map| map.sampled.image).collect();
+        Vec::from_iter(used).into_par_iter().filter_map(|index| self.decoded(index)?.as_ref().err().cloned()).collect()
     }
 
     pub fn material(&self, index: Option<usize>) -> &Material {

@@ -25,6 +25,11 @@ pub fn number(value: f64) -> String {
     if decimals == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').to_owned() }
 }
 
+/// Three significant digits, so that a manifest holds 0.35 and not 0.35000000000000003.
+pub fn rounded(value: f64) -> f64 {
+    format!("{value:.2e}").parse().unwrap_or(value)
+}
+
 /// `0.0032` gives `3.2 mm`.
 pub fn length(metres: f64) -> String {
     let (scale, unit) = match metres.abs() {

@@ -53,6 +53,33 @@ impl<T> Drop for Job<T> {
     }
 }
 
+/// A value that is worked out in the background whenever its key changes.
+pub struct Derived<K, T> {
+    ready: Option<(K, T)>,
+    running: Option<(K, Job<T>)>,
+}
+
+impl<K, T> Default for Derived<K, T> {
+    fn default() -> Self {
+        Self { ready: None, running: None }
+    }
+}
+
+impl<K: PartialEq, T: Send + 'static> Derived<K, T> {
+    /// The newest value, with the key that it is for. Work that has begun is finished first, so that a key that
+    /// changes in every frame still gives values. `start` is called only when there is work to do.
+    pub fn get<W: FnOnce(&Task) -> T + Send + 'static>(&mut self, key: K, wake: &Wake, start: impl FnOnce() -> W) -> Option<&(K, T)> {
+        // After a panic the job stays, so that the same fault is not met again in every frame.
+        if let Some(Ok(value)) = self.running.as_ref().and_then(|running| running.1.poll()) {
+            self.ready = self.running.take().map(|running| (running.0, value));
+        }
+        if self.running.is_none() && self.ready.as_ref().is_none_or(|ready| ready.0 != key) {
+            self.running = Some((key, Job::spawn(wake, start())));
+        }
+        self.ready.as_ref()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

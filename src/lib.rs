@@ -17,6 +17,7 @@ pub mod samples;
 
 pub mod flat;
 pub mod measure;
+pub mod raster;
 pub mod select;
 
 pub mod health;

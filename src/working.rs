@@ -3,13 +3,14 @@
 //! Simplifying them together lets triangles go where they are needed, and keeps parts that touch sealed.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
-use glam::{DVec3, I64Vec3};
+use glam::{DAffine3, DVec3, I64Vec3};
 
 use crate::asset::{Asset, Placement, Posed, Primitive, Semantic};
-use crate::geometry::{Aabb, DisjointSets, Edges, Surface, Triangle};
+use crate::geometry::{Aabb, DisjointSets, Edges, Triangle};
 
 /// Open edges closer than this share of the diagonal are one edge, parted only by rounding in their nodes' transforms.
 const SEAL_DISTANCE: f64 = 2e-6;
@@ -25,6 +26,8 @@ pub struct Part {
     pub mirrored: bool,
     /// It has a skin or morph targets.
     pub deforms: bool,
+    /// In the rest pose: one for each vertex if it is skinned, and otherwise one for all.
+    pub asset_from_vertices: Arc<[DAffine3]>,
     /// Where its vertices start in [`WorkingMesh::point_of`].
     pub first_vertex: u32,
 }
@@ -52,6 +55,8 @@ pub struct WorkingMesh {
     pub points: Vec<DVec3>,
     pub origin: DVec3,
     pub size: f64,
+    /// Points on the borders of instances, where those meet something that is not simplified along with them.
+    pub pinned: Vec<u32>,
 }
 
 impl WorkingMesh {
@@ -77,9 +82,7 @@ impl WorkingMesh {
                     primitive: index,
                     copies,
                     mirrored: posed.is_mirrored(),
-                    deforms,
-                    first_vertex,
-                });
+                    deforms, asset_from_vertices: posed.transforms().into(), first_vertex });
             }
         }
         let bounds = Aabb::around(faces.iter().flat_map(|face| face.vertices).map(|vertex| positions[vertex as usize]));
@@ -96,8 +99,9 @@ impl WorkingMesh {
             })
         };
         let point_of = positions.iter().zip(motions).map(weld).collect();
-        let mut mesh = Self { parts, faces, point_of, points, origin, size };
+        let mut mesh = Self { parts, faces, point_of, points, origin, size, pinned: Vec::new() };
         mesh.seal(&point_motions);
+        mesh.pinned = mesh.touching_instances(asset);
         mesh
     }
 
@@ -113,10 +117,6 @@ impl WorkingMesh {
         Edges::new(self.faces.iter().map(|face| self.corners(face)))
     }
 
-    pub fn surface(&self) -> Surface {
-        Surface { points: self.points.clone(), faces: self.faces.iter().map(|face| self.corners(face)).collect() }
-    }
-
     /// Each vertex's normal in asset space, or zero where its part has none.
     pub fn normals(&self, asset: &Asset) -> Vec<glam::Vec3> {
         let of_part = |part: &Part| {
@@ -126,24 +126,65 @@ impl WorkingMesh {
         self.parts.iter().flat_map(of_part).collect()
     }
 
+    /// Each point on an open edge, with a part that it belongs to.
+    fn border(&self) -> Vec<(u32, u32)> {
+        let mut border: Vec<_> = self.edges().open().flat_map(|edge| edge.ends().map(|point| (point, self.faces[edge.face as usize].part))).collect();
+        border.sort_unstable();
+        border.dedup_by_key(|entry| entry.0);
+        border
+    }
+
     /// Joins points on open edges that nearly coincide.
     fn seal(&mut self, motions: &[u64]) {
-        let mut on_border = vec![false; self.points.len()];
-        self.edges().open().flat_map(|edge| edge.ends()).for_each(|point| on_border[point as usize] = true);
-        let mut sets = DisjointSets::new(self.points.len());
-        let mut grid: HashMap<(I64Vec3, u64), Vec<u32>> = HashMap::default();
-        let cell = |point: DVec3| (point / (8.0 * SEAL_DISTANCE)).floor().as_i64vec3();
-        for (index, &point) in self.points.iter().enumerate().filter(|(index, _)| on_border[*index]) {
-            let (low, high) = (cell(point - SEAL_DISTANCE), cell(point + SEAL_DISTANCE));
-            let cells = (low.x..=high.x)
-                .flat_map(|x| (low.y..=high.y).flat_map(move |y| (low.z..=high.z).map(move |z| I64Vec3::new(x, y, z))));
-            let mut nearby = cells.filter_map(|cell| grid.get(&(cell, motions[index]))).flatten();
-            match nearby.find(|&&other| self.points[other as usize].distance(point) <= SEAL_DISTANCE) {
-                Some(&other) => sets.join(index as u32, other),
-                None => grid.entry((cell(point), motions[index])).or_default().push(index as u32),
-            }
+        let (mut sets, mut grid) = (DisjointSets::new(self.points.len()), Grid::default());
+        for (point, _) in self.border() {
+            grid.meet(self.points[point as usize], motions[point as usize], point).inspect(|&other| sets.join(point, other));
         }
         self.point_of.iter_mut().for_each(|point| *point = sets.find(*point));
+    }
+
+    /// Two copies that meet at the same point of their mesh, as mirrored halves do, stay sealed by themselves.
+    fn touching_instances(&self, asset: &Asset) -> Vec<u32> {
+        if self.parts.iter().all(|part| part.copies == 1) {
+            return Vec::new();
+        }
+        let mut by_mesh = vec![Vec::new(); asset.meshes().len()];
+        self.border().into_iter().for_each(|(point, part)| by_mesh[self.parts[part as usize].placement.mesh].push((point, &self.parts[part as usize])));
+        let (mut pinned, mut grid) = (Vec::new(), Grid::default());
+        for placement in asset.placements() {
+            let Some((_, part)) = by_mesh[placement.mesh].first() else { continue };
+            let asset_from_mesh = |placement| asset.rest_pose().asset_from_mesh(asset, placement);
+            let copy_from_largest = asset_from_mesh(placement) * asset_from_mesh(&part.placement).inverse();
+            for &(point, _) in &by_mesh[placement.mesh] {
+                let place = (copy_from_largest.transform_point3(self.points[point as usize] * self.size + self.origin) - self.origin) / self.size;
+                let met = grid.meet(place, 0, (point, part.copies > 1)).filter(|&(other, is_copy)| other != point && (is_copy || part.copies > 1));
+                pinned.extend(met.into_iter().flat_map(|(other, _)| [point, other]));
+            }
+        }
+        pinned
+    }
+}
+
+/// Finds points within [`SEAL_DISTANCE`] of each other, among those with the same key.
+struct Grid<T>(HashMap<(I64Vec3, u64), Vec<(DVec3, T)>>);
+
+impl<T> Default for Grid<T> {
+    fn default() -> Self {
+        Self(HashMap::default())
+    }
+}
+
+impl<T: Copy> Grid<T> {
+    /// The value of an earlier point at this place. If there is none, this one is kept.
+    fn meet(&mut self, point: DVec3, key: u64, value: T) -> Option<T> {
+        let cell = |point: DVec3| (point / (8.0 * SEAL_DISTANCE)).floor().as_i64vec3();
+        let (low, high) = (cell(point - SEAL_DISTANCE), cell(point + SEAL_DISTANCE));
+        let cells = (low.x..=high.x).flat_map(|x| (low.y..=high.y).flat_map(move |y| (low.z..=high.z).map(move |z| I64Vec3::new(x, y, z))));
+        let met = cells.filter_map(|cell| self.0.get(&(cell, key))).flatten().find(|other| other.0.distance(point) <= SEAL_DISTANCE).map(|other| other.1);
+        if met.is_none() && point.is_finite() {
+            self.0.entry((cell(point), key)).or_default().push((point, value));
+        }
+        met
     }
 }
 

@@ -1,25 +1,33 @@
 //! An asset: meshes with all their vertex streams, placed by nodes. Valid by construction.
 
+mod animation;
 mod array;
+mod hierarchy;
 mod material;
+mod names;
 mod pose;
 mod primitive;
 mod scene;
 
 use std::sync::Arc;
 
+pub use animation::Stance;
+pub use names::split_lod_suffix;
 pub use array::{Array, Component, Encoding};
+use hierarchy::{below, check_references, labels, parents_first, placements};
 pub use material::{Alpha, Image, Material, SampledImage, TextureMap, Wrap, linear_from_srgb, srgb_from_linear};
 pub use pose::{Pose, Posed};
 pub use primitive::{Primitive, Semantic, Stream, Topology};
 pub use scene::{Animation, Carried, Channel, Joint, MtlStatement, Node, Property, Scene, Skin, Transform};
 
 use crate::error::{Invalid, ensure};
-use crate::geometry::Surface;
+use crate::geometry::{Aabb, Sphere, Surface};
 use crate::human;
 
 /// Counted with instances expanded, which is how they are measured and drawn.
 pub const MAX_TRIANGLES: usize = 50_000_000;
+/// After the source.
+pub const MAX_LEVELS: usize = 12;
 /// Squares of squares of lengths must fit a 64-bit float, and lengths a 32-bit one.
 const MAX_COORDINATE: f64 = 1e18;
 
@@ -48,7 +56,7 @@ pub struct Counts {
 /// A source or one of its levels. Levels differ from their source in their meshes only.
 #[derive(Debug, Clone)]
 pub struct Asset {
-    meshes: Vec<Mesh>,
+    meshes: Arc<[Mesh]>,
     layout: Arc<Layout>,
 }
 
@@ -58,6 +66,10 @@ struct Layout {
     /// Every node with its parent, parents first.
     order: Vec<(usize, Option<usize>)>,
     placements: Vec<Placement>,
+    /// Of collision shapes and their like, which are neither drawn, measured nor simplified.
+    helper_placements: Vec<Placement>,
+    is_helper: Vec<bool>,
+    labels: Vec<String>,
     rest: Pose,
 }
 
@@ -65,10 +77,17 @@ impl Asset {
     pub fn new(scene: Scene, meshes: Vec<Mesh>) -> Result<Self, Invalid> {
         check_references(&scene, &meshes)?;
         let order = parents_first(&scene.nodes)?;
-        let placements = placements(&scene, &order);
-        let locals: Vec<_> = scene.nodes.iter().map(|node| node.rest).collect();
-        let rest = Pose::new(&order, &locals, scene.nodes.iter().map(|node| node.morph_weights.clone()).collect());
-        let asset = Self { meshes, layout: Arc::new(Layout { scene, order, placements, rest }) };
+        let all = placements(&scene, &order);
+        let named: Vec<_> = (0..scene.nodes.len()).filter(|&node| names::is_helper_name(&scene.nodes[node].name)).collect();
+        let mut is_helper = below(&order, &named);
+        // A file of nothing but collision shapes is there for their sake.
+        if all.iter().all(|placement| is_helper[placement.node]) {
+            is_helper.fill(false);
+        }
+        let (helper_placements, placements) = all.into_iter().partition(|placement| is_helper[placement.node]);
+        let (rest, labels) = (Stance::of_nodes(&scene.nodes).pose_in(&order), labels(&scene.nodes));
+        let layout = Layout { scene, order, placements, helper_placements, is_helper, labels, rest };
+        let asset = Self { meshes: meshes.into(), layout: Arc::new(layout) };
 
         let Counts { triangles, vertices, .. } = asset.counts();
         ensure!(
@@ -91,7 +110,7 @@ impl Asset {
     pub fn with_meshes(&self, meshes: Vec<Mesh>) -> Self {
         let shape = |meshes: &[Mesh]| meshes.iter().map(|mesh| mesh.primitives.len()).collect::<Vec<_>>();
         assert_eq!(shape(&meshes), shape(&self.meshes));
-        Self { meshes, layout: self.layout.clone() }
+        Self { meshes: meshes.into(), layout: self.layout.clone() }
     }
 
     pub fn meshes(&self) -> &[Mesh] {
@@ -115,18 +134,54 @@ impl Asset {
         &self.layout.rest
     }
 
-    fn placed_primitives(&self) -> impl Iterator<Item = (&Placement, &Primitive)> {
+    pub fn helper_placements(&self) -> &[Placement] {
+        &self.layout.helper_placements
+    }
+
+    pub fn is_helper(&self, node: usize) -> bool {
+        self.layout.is_helper[node]
+    }
+
+    /// A node's name, numbered if an earlier node has the same. Settings refer to nodes by it.
+    pub fn label(&self, node: usize) -> &str {
+        &self.layout.labels[node]
+    }
+
+    /// For each node, whether it is one of `tops` or lies below one.
+    pub fn below(&self, tops: &[usize]) -> Vec<bool> {
+        below(self.hierarchy(), tops)
+    }
+
+    fn primitives_at<'a>(&'a self, placements: &'a [Placement]) -> impl Iterator<Item = (&'a Placement, &'a Primitive)> {
         let primitives = |placement: &Placement| self.meshes[placement.mesh].primitives.iter();
-        let all = self
-            .placements()
-            .iter()
-            .flat_map(move |placement| primitives(placement).map(move |found| (placement, found)));
+        let all = placements.iter().flat_map(move |placement| primitives(placement).map(move |found| (placement, found)));
         all.filter(|(_, primitive)| !primitive.indices().is_empty())
     }
 
-    /// Everything that is drawn.
+    /// Every primitive that is drawn, at each of its placements.
+    pub fn placed_primitives(&self) -> impl Iterator<Item = (&Placement, &Primitive)> {
+        self.primitives_at(self.placements())
+    }
+
     pub fn posed<'a>(&'a self, pose: &'a Pose) -> impl Iterator<Item = Posed<'a>> {
         self.placed_primitives().map(|(placement, primitive)| Posed::new(self, placement, primitive, pose))
+    }
+
+    pub fn posed_with_helpers<'a>(&'a self, pose: &'a Pose) -> impl Iterator<Item = Posed<'a>> {
+        let helpers = self.primitives_at(self.helper_placements());
+        self.posed(pose).chain(helpers.map(|(placement, primitive)| Posed::new(self, placement, primitive, pose)))
+    }
+
+    /// Of the triangles in the rest pose, or of the points and lines if there are none.
+    pub fn bounds(&self) -> (Aabb, Sphere) {
+        let has_triangles = self.counts().triangles > 0;
+        let mut points = Vec::new();
+        for posed in self.posed(self.rest_pose()).filter(|posed| !has_triangles || !posed.primitive.faces().is_empty()) {
+            // A stray vertex that nothing uses has no say.
+            let mut unseen: Vec<_> = posed.positions().into_iter().map(Some).collect();
+            points.extend(posed.primitive.indices().iter().filter_map(|&vertex| unseen[vertex as usize].take()));
+        }
+        (Aabb::around(points.iter().copied()), Sphere::around(points.iter().copied()))
     }
 
     /// Instances are expanded, except that those of one node share its draw calls.
@@ -152,63 +207,4 @@ impl Asset {
     pub fn rest_surface(&self) -> Surface {
         self.surface(self.rest_pose())
     }
-}
-
-fn check_references(scene: &Scene, meshes: &[Mesh]) -> Result<(), Invalid> {
-    fn check(kind: &str, indices: impl IntoIterator<Item = usize>, count: usize) -> Result<(), Invalid> {
-        match indices.into_iter().find(|&index| index >= count) {
-            Some(index) => Err(Invalid(format!("{kind} {index} is out of range: there are {count}"))),
-            None => Ok(()),
-        }
-    }
-    let nodes = &scene.nodes;
-    let children = nodes.iter().flat_map(|node| &node.children);
-    let joints = scene.skins.iter().flat_map(|skin| &skin.joints).map(|joint| joint.node);
-    let animated = scene.animations.iter().flat_map(|animation| &animation.channels).map(|channel| channel.node);
-    check("node", children.chain(&scene.roots).copied().chain(joints).chain(animated), nodes.len())?;
-    check("mesh", nodes.iter().filter_map(|node| node.mesh), meshes.len())?;
-    check("skin", nodes.iter().filter_map(|node| node.skin), scene.skins.len())?;
-    let primitives = meshes.iter().flat_map(|mesh| &mesh.primitives);
-    check("material", primitives.filter_map(Primitive::material), scene.materials.len())?;
-    check("image", scene.materials.iter().flat_map(Material::maps).map(|map| map.sampled.image), scene.images.len())?;
-    for (mesh, skin) in nodes.iter().filter_map(|node| node.mesh.zip(node.skin)) {
-        for (joints, weights) in meshes[mesh].primitives.iter().flat_map(Primitive::influences) {
-            let used = joints.values.iter().zip(&weights.values).filter(|(_, weight)| **weight != 0.0);
-            check("joint", used.map(|(&joint, _)| joint as usize), scene.skins[skin].joints.len())?;
-        }
-    }
-    Ok(())
-}
-
-/// Depth first, with a stack of its own: a hierarchy can be deeper than the call stack.
-fn parents_first(nodes: &[Node]) -> Result<Vec<(usize, Option<usize>)>, Invalid> {
-    let mut has_parent = vec![false; nodes.len()];
-    for &child in nodes.iter().flat_map(|node| &node.children) {
-        ensure!(!has_parent[child], "node {child} has more than one parent");
-        has_parent[child] = true;
-    }
-    let mut stack: Vec<_> = (0..nodes.len()).rev().filter(|&node| !has_parent[node]).map(|node| (node, None)).collect();
-    let mut order = Vec::with_capacity(nodes.len());
-    while let Some((node, parent)) = stack.pop() {
-        order.push((node, parent));
-        stack.extend(nodes[node].children.iter().rev().map(|&child| (child, Some(node))));
-    }
-    ensure!(order.len() == nodes.len(), "its nodes form a cycle: one is its own ancestor");
-    Ok(order)
-}
-
-fn placements(scene: &Scene, order: &[(usize, Option<usize>)]) -> Vec<Placement> {
-    let mut shown = vec![false; scene.nodes.len()];
-    scene.roots.iter().for_each(|&root| shown[root] = true);
-    let mut placements = Vec::new();
-    for &(node, parent) in order {
-        shown[node] |= parent.is_some_and(|parent| shown[parent]);
-        if let Some(mesh) = scene.nodes[node].mesh.filter(|_| shown[node]) {
-            match scene.nodes[node].instances.len() {
-                0 => placements.push(Placement { node, mesh, instance: None }),
-                count => placements.extend((0..count).map(|index| Placement { node, mesh, instance: Some(index) })),
-            }
-        }
-    }
-    placements
 }

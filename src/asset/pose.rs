@@ -78,6 +78,11 @@ impl<'a> Posed<'a> {
         self.primitive.faces().iter().map(move |&[a, b, c]| if mirrored { [a, c, b] } else { [a, b, c] })
     }
 
+    /// One for each vertex of a skinned primitive, and otherwise one for all.
+    pub fn transforms(&self) -> &[DAffine3] {
+        if self.asset_from_vertex.is_empty() { std::slice::from_ref(&self.asset_from_mesh) } else { &self.asset_from_vertex }
+    }
+
     fn transform(&self, vertex: usize) -> &DAffine3 {
         self.asset_from_vertex.get(vertex).unwrap_or(&self.asset_from_mesh)
     }

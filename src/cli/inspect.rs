@@ -23,10 +23,15 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         arguments.mesh.clone()
     };
     let import = formats::read(&path)?;
-    warn(&path, &import.warnings);
     let asset = &import.asset;
-    let (counts, surface) = (asset.counts(), asset.rest_surface());
-    let (aabb, sphere, area) = (surface.aabb(), surface.sphere(), surface.area());
+    let (counts, (aabb, sphere), area) = (asset.counts(), asset.bounds(), asset.rest_surface().area());
+    let artist_levels: Vec<_> = import.artist_levels.iter().map(|level| level.counts().triangles).collect();
+    let (scene, props) = (asset.scene(), import.props());
+    let helpers: Vec<_> = (0..scene.nodes.len()).filter(|&node| asset.is_helper(node)).map(|node| asset.label(node).to_owned()).collect();
+    let animations: Vec<_> = scene.animations.iter().map(|animation| animation.name.clone()).collect();
+    let joints: usize = scene.skins.iter().map(|skin| skin.joints.len()).sum();
+    let warnings: Vec<_> = import.warnings.iter().cloned().chain(crate::settings::Units::default().size_warning(aabb).map(|warning| warning + " with `bake --height`.")).collect();
+    warn(&path, &warnings);
     let findings = health::check_and_repair(asset, import.stray_vertices, &mut WorkingMesh::new(asset));
     let materials = &asset.scene().materials;
     let streams = asset.meshes().iter().flat_map(|mesh| &mesh.primitives).flat_map(|primitive| primitive.streams());
@@ -45,6 +50,10 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         ("Area", number(area)),
         ("Attributes", or_none(attributes.clone(), ", ")),
         ("Materials", or_none(materials.iter().map(|material| describe(asset, material)).collect(), &next_line)),
+        ("Props", count(props.len())),
+        ("Helpers", or_none(helpers.clone(), ", ")),
+        ("Own levels", or_none(artist_levels.iter().map(|&triangles| format!("{} triangles", count(triangles))).collect(), "; ")),
+        ("Motion", format!("{joints} joints, {} morph targets, {} animations", asset.morph_target_count(), animations.len())),
         ("Findings", or_none(findings.iter().map(|finding| finding.message.clone()).collect(), &next_line)),
     ];
     let text = lines
@@ -60,7 +69,13 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         "attributes": attributes,
         "materials": Value::from_iter(materials.iter().map(|material| json!({ "name": material.name, "textures": textures(asset, material) }))),
         "findings": findings,
-        "warnings": import.warnings,
+        "props": props,
+        "helpers": helpers,
+        "artist_levels": artist_levels,
+        "joints": joints,
+        "morph_targets": asset.morph_target_count(),
+        "animations": animations,
+        "warnings": warnings,
     });
     Ok(Report { text, json, exit: Exit::Done })
 }

@@ -29,7 +29,7 @@ fn tree(path: &Path) -> Result<TriangleTree, FileError> {
 pub(super) fn run(arguments: &Arguments) -> Outcome {
     let (first, second) = rayon::join(|| tree(&arguments.first), || tree(&arguments.second));
     let (first, second) = (first?, second?);
-    let Hausdorff { lower, upper } = to_completion(|task| hausdorff(&first, &second, task));
+    let Hausdorff { lower, upper, .. } = to_completion(|task| hausdorff(&first, &second, task));
     let Statistics { mean, rms, p99 } = statistics(&first, &second);
     let diagonal = first.aabb().diagonal();
     let text = format!(

@@ -1,6 +1,7 @@
 //! The command line. Results go to stdout, and messages to stderr.
 
 mod bake;
+mod changes;
 mod inspect;
 mod measure;
 mod table;

@@ -1,12 +1,20 @@
-//! Keeps a chain in step with its settings, in the background.
+//! Keeps a chain in step with its settings, in the background: Preview's shapes, then their errors, then Final.
 
 use std::sync::Arc;
 
-use crate::bake::{Chain, Level, Source};
-use crate::cancel::{Cancelled, Progress, Task};
-use crate::flat::Flat;
-use crate::jobs::{Job, Panicked, Wake};
+use crate::bake::{BakeError, Chain, Level, Source};
+use crate::cancel::Progress;
+use crate::flat::{Finishes, Flat};
+use crate::jobs::{Job, Wake};
 use crate::settings::BakeSettings;
+use crate::simplify::Quality;
+
+/// One level, ready to draw.
+#[derive(Clone)]
+pub struct Drawn {
+    pub flat: Arc<Flat>,
+    pub finishes: Arc<Finishes>,
+}
 
 /// A chain that is ready to draw.
 #[derive(Clone)]
@@ -15,33 +23,62 @@ pub struct Baked {
     pub settings: Option<BakeSettings>,
     pub chain: Chain,
     /// One for each level, the source first.
-    pub flats: Vec<Arc<Flat>>,
+    pub drawn: Vec<Drawn>,
 }
 
 impl Baked {
     pub fn source_only(source: &Source) -> Self {
-        let flat = Flat::new(source.asset(), source.asset().rest_pose(), source.bounds.center);
-        Self { settings: None, chain: Chain::default(), flats: vec![Arc::new(flat)] }
+        let flat = Arc::new(Flat::new(source.asset(), source.asset().rest_pose(), source.bounds.center));
+        Self { settings: None, chain: Chain::empty(), drawn: vec![Drawn { flat, finishes: source.finishes.clone() }] }
     }
 
     /// A level that has not changed keeps its flat form, and so its place on the GPU.
-    fn followed_by(&self, source: &Source, settings: BakeSettings, task: &Task) -> Result<Self, Cancelled> {
-        let chain = source.simplify(&settings, task)?;
-        let flat = |level: &Arc<Level>| match self.chain.levels().position(|old| Arc::ptr_eq(old, level)) {
-            Some(index) => self.flats[index + 1].clone(),
-            None => Arc::new(Flat::new(&level.asset, level.asset.rest_pose(), source.bounds.center)),
+    fn followed_by(&self, source: &Source, settings: BakeSettings, chain: Chain) -> Self {
+        let draw = |level: &Arc<Level>| match self.chain.levels().position(|old| Arc::ptr_eq(old, level)) {
+            Some(index) => self.drawn[index + 1].clone(),
+            None => {
+                level.finishes.decode_all();
+                Drawn { flat: Arc::new(Flat::new(&level.asset, level.asset.rest_pose(), source.bounds.center)), finishes: level.finishes.clone() }
+            }
         };
-        let flats = [self.flats[0].clone()].into_iter().chain(chain.levels().map(flat)).collect();
-        Ok(Self { settings: Some(settings), chain, flats })
+        let drawn = [self.drawn[0].clone()].into_iter().chain(chain.levels().map(draw)).collect();
+        Self { settings: Some(settings), chain, drawn }
     }
+
+    /// What is still to be done for these settings.
+    fn next_stage(&self, wanted: &BakeSettings) -> Option<Stage> {
+        match self.chain.quality {
+            _ if self.settings.as_ref() != Some(wanted) => Some(Stage::Simplify),
+            _ if self.chain.errors().is_none() => Some(Stage::Measure),
+            Quality::Preview => Some(Stage::Finalize),
+            Quality::Final => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Simplify,
+    Measure,
+    Finalize,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum BakeState {
-    UpToDate,
+    /// Nothing runs. Final may be waiting for a slider to rest.
+    Idle,
     Working(Progress),
     /// By the user or by a fault. It starts again at the next change.
     Stopped,
+}
+
+/// What else is going on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Activity {
+    None,
+    Dragging,
+    /// The save makes Final itself, and leaves its levels in the cache.
+    Saving,
 }
 
 pub struct Baking {
@@ -55,7 +92,8 @@ pub struct Baking {
 
 struct Running {
     settings: BakeSettings,
-    job: Job<Result<Baked, Cancelled>>,
+    stage: Stage,
+    job: Job<Result<Baked, BakeError>>,
 }
 
 impl Baking {
@@ -75,7 +113,7 @@ impl Baking {
         match (&self.running, &self.stopped_at) {
             (Some(running), _) => BakeState::Working(running.job.progress()),
             (None, Some(_)) => BakeState::Stopped,
-            (None, None) => BakeState::UpToDate,
+            (None, None) => BakeState::Idle,
         }
     }
 
@@ -88,42 +126,36 @@ impl Baking {
         self.stopped_at = None;
     }
 
-    /// Takes in what has been finished, and starts what is due.
-    pub fn update(
-        &mut self,
-        source: &Arc<Source>,
-        wanted: &BakeSettings,
-        is_dragging: bool,
-        wake: &Wake,
-    ) -> Result<(), Panicked> {
+    /// Takes in what has been finished, and starts what is due. An error is a message for the user.
+    pub fn update(&mut self, source: &Arc<Source>, wanted: &BakeSettings, activity: Activity, wake: &Wake) -> Result<(), String> {
         if let Some(outcome) = self.running.as_ref().and_then(|running| running.job.poll()) {
             self.running = None;
-            if let Ok(baked) = outcome.inspect_err(|_| self.stop(wanted))? {
-                self.latest = baked;
-            }
+            let outcome = outcome.map_err(|fault| fault.to_string()).and_then(|baked| baked.map_err(|error| error.to_string()));
+            self.latest = outcome.inspect_err(|_| self.stop(wanted))?;
         }
         if self.latest.chain.errors().is_some() {
             self.measured.clone_from(&self.latest);
         }
         self.stopped_at.take_if(|stopped| stopped != wanted);
-        // During a drag a bake may finish simplifying. If every move cancelled it, nothing would ever be seen.
-        let latest = self.latest.settings.as_ref();
-        self.running
-            .take_if(|running| running.settings != *wanted && (!is_dragging || latest == Some(&running.settings)));
-
-        let is_simplified = latest == Some(wanted);
-        if self.running.is_some()
-            || self.stopped_at.is_some()
-            || (is_simplified && self.latest.chain.errors().is_some())
-        {
-            return Ok(());
-        }
-        let (source, settings, latest) = (source.clone(), wanted.clone(), self.latest.clone());
-        let job = Job::spawn(wake, move |task| match is_simplified {
-            true => source.measure(&latest.chain, task).map(|()| latest),
-            false => latest.followed_by(&source, settings, task),
+        self.running.take_if(|running| match (running.stage, activity) {
+            // If every move of a slider cancelled this, nothing would be seen until it came to rest.
+            (Stage::Simplify, Activity::Dragging) => false,
+            (Stage::Finalize, Activity::Saving) => true,
+            _ => running.settings != *wanted,
         });
-        self.running = Some(Running { settings: wanted.clone(), job });
+
+        let is_due = |stage: &Stage| self.running.is_none() && self.stopped_at.is_none() && (*stage != Stage::Finalize || activity == Activity::None);
+        let Some(stage) = self.latest.next_stage(wanted).filter(is_due) else { return Ok(()) };
+        let (source, settings, latest) = (source.clone(), wanted.clone(), self.latest.clone());
+        let job = Job::spawn(wake, move |task| {
+            let chain = match stage {
+                Stage::Simplify => source.simplify(&settings, task)?,
+                Stage::Measure => source.measure(&latest.chain, task).map(|()| latest.chain.clone())?,
+                Stage::Finalize => source.bake(&settings, Quality::Final, task)?,
+            };
+            Ok(latest.followed_by(&source, settings, chain))
+        });
+        self.running = Some(Running { settings: wanted.clone(), stage, job });
         Ok(())
     }
 }

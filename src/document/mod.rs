@@ -9,7 +9,7 @@ mod session;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use baking::{BakeState, Baked, Baking};
+pub use baking::{Activity, BakeState, Baked, Baking, Drawn};
 pub use history::History;
 pub use opening::OpenRequest;
 pub use saving::SaveRequest;
@@ -17,7 +17,6 @@ pub use session::{Event, Notice, Session, Severity};
 
 use crate::bake::Source;
 use crate::files;
-use crate::flat::Finishes;
 use crate::select::Selector;
 use crate::settings::Tuning;
 use crate::store::Stored;
@@ -44,7 +43,8 @@ pub enum SaveState {
 
 pub struct Document {
     pub source: Arc<Source>,
-    pub finishes: Arc<Finishes>,
+    /// The settings that this mesh has before any tuning.
+    pub defaults: Tuning,
     pub history: History<Tuning>,
     pub baking: Baking,
     /// None for the built-in sample, until it is saved somewhere.
@@ -53,11 +53,22 @@ pub struct Document {
 
 impl Document {
     pub fn name(&self) -> String {
-        files::name(&self.source.import.path).into_owned()
+        let (file, node) = (files::name(&self.source.import.path), &self.source.import.node);
+        node.as_ref().map_or_else(|| file.to_string(), |node| format!("{node} in {file}"))
     }
 
     pub fn tuning(&self) -> &Tuning {
         self.history.present()
+    }
+
+    /// A length in the asset's units, as people write it.
+    pub fn length(&self, units: f64) -> String {
+        self.tuning().units.length(units)
+    }
+
+    /// Width, height and depth when it stands upright, in the asset's units.
+    pub fn size(&self) -> glam::DVec3 {
+        self.tuning().units.size(self.source.aabb)
     }
 
     pub fn manifest_path(&self) -> Option<&Path> {
@@ -65,9 +76,9 @@ impl Document {
     }
 
     pub fn save_state(&self) -> SaveState {
-        let stored = self.home.as_ref().and_then(|home| Some((home.stored.as_ref()?.manifest.tuning(), home.is_fresh)));
+        let stored = self.home.as_ref().and_then(|home| Some((home.stored.as_ref()?.tuning(), home.is_fresh)));
         match stored {
-            None if *self.tuning() == Tuning::default() => SaveState::Untouched,
+            None if *self.tuning() == self.defaults => SaveState::Untouched,
             Some((tuning, true)) if tuning == *self.tuning() => SaveState::Saved,
             Some((tuning, false)) if tuning == *self.tuning() => SaveState::Stale,
             _ => SaveState::Edited,

@@ -7,7 +7,7 @@ use super::{Baked, Baking, Document, History, Home};
 use crate::bake::Source;
 use crate::cancel::Task;
 use crate::error::FileError;
-use crate::flat::Finishes;
+use crate::settings::Tuning;
 use crate::store::{self, Located, Stored};
 use crate::{files, formats, samples};
 
@@ -16,6 +16,8 @@ pub enum OpenRequest {
     Sample,
     /// A mesh, a manifest, or one of each.
     Files(Vec<PathBuf>),
+    /// One prop of a mesh, or all of it.
+    Node(PathBuf, Option<String>),
 }
 
 fn locate(paths: &[PathBuf]) -> Result<Located, FileError> {
@@ -41,21 +43,22 @@ pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>
     let located = match request {
         OpenRequest::Sample => None,
         OpenRequest::Files(paths) => Some(locate(paths)?),
+        OpenRequest::Node(mesh, None) => Some(Located::find(mesh)?),
+        OpenRequest::Node(mesh, Some(node)) => Some(Located::find(mesh)?.prop(node)?),
     };
     let name = located.as_ref().map_or(samples::BUILT_IN_NAME.into(), |located| files::name(&located.mesh));
     task.report(0.1, format!("Reading {name}"));
     let import = match &located {
-        Some(located) => formats::read(&located.mesh)?,
+        Some(located) => formats::read(&located.mesh)?.only(located.node.as_deref())?,
         None => formats::read_bytes(samples::BUILT_IN_NAME.as_ref(), samples::BUILT_IN)?,
     };
     task.report(0.5, format!("Checking {name}"));
-    let asset = import.asset.clone();
-    let (source, finishes) = rayon::join(|| Source::new(import), || Finishes::new(&asset));
-    let source = source?;
+    let source = Source::new(import)?;
+    let undecodable = source.finishes.decode_all();
 
-    let tuning = located.as_ref().map(Located::tuning).unwrap_or_default();
-    let about_mesh =
-        source.import.warnings.iter().chain(&finishes.warnings).map(|warning| format!("{name}: {warning}"));
+    let defaults = if located.is_some() { store::default_tuning(&source.import) } else { Tuning::default() };
+    let tuning = located.as_ref().map(|located| located.tuning(&source.import)).unwrap_or_default();
+    let about_mesh = source.import.warnings.iter().chain(&undecodable).map(|warning| format!("{name}: {warning}"));
     let warnings = located.iter().flat_map(|located| located.warnings.clone()).chain(about_mesh).collect();
     let home = located.map(|Located { manifest_path, stored, .. }| {
         let is_fresh =
@@ -66,7 +69,7 @@ pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>
     Ok((
         Document {
             source: Arc::new(source),
-            finishes: Arc::new(finishes),
+            defaults,
             history: History::new(tuning),
             baking,
             home,

@@ -8,7 +8,8 @@ use super::Document;
 use crate::bake::Source;
 use crate::cancel::Task;
 use crate::error::{FileError, InFile};
-use crate::store::{self, Destination, SaveError, Saved};
+use crate::simplify::Quality;
+use crate::store::{self, Destination, Located, SaveError, Saved};
 use crate::{files, formats, samples};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -27,11 +28,25 @@ pub fn save(document: &Document, request: SaveRequest) -> impl FnOnce(&Task) -> 
     move |task| {
         let manifest_path = &request.manifest_path;
         let source = if home.is_some() { source } else { Arc::new(write_sample(manifest_path)?) };
-        let chain = source.bake(&tuning.bake, task).in_file(manifest_path)?;
-        task.report(1.0, format!("Writing {}", files::name(manifest_path)));
         let basis = home.as_ref().and_then(|home| home.stored.as_ref());
         let destination = Destination { manifest_path, basis, guard_settings: true, overwrite: request.overwrite };
-        Ok((store::save(&source, &tuning, &chain, &destination)?, source))
+        Ok((store::bake_and_save(&source, &tuning, Quality::Final, &destination, task)?, source))
+    }
+}
+
+/// The work of saving a chain for each prop of the document's mesh. It gives a sentence on what was done.
+pub fn save_props(document: &Document) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
+    let (import, tuning) = (document.source.import.clone(), document.tuning().clone());
+    move |task| {
+        let (whole, names) = (Located::find(&import.path)?, import.props());
+        for (index, name) in names.iter().enumerate() {
+            task.report(index as f32 / names.len() as f32, name);
+            let (located, source) = (whole.prop(name)?, Source::new(import.only(Some(name))?)?);
+            let basis = located.stored.as_ref().filter(|stored| stored.path == located.manifest_path);
+            let destination = Destination { manifest_path: &located.manifest_path, basis, guard_settings: true, overwrite: false };
+            store::bake_and_save(&source, &basis.map_or_else(|| tuning.clone(), store::Stored::tuning), Quality::Final, &destination, &task.quiet())?;
+        }
+        Ok(format!("Saved a chain for each of {} props, beside {}.", names.len(), files::name(&import.path)))
     }
 }
 

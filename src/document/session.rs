@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::opening::open;
-use super::saving::{SaveOutcome, save};
-use super::{BakeState, Document, Home, OpenRequest, SaveRequest};
+use super::saving::{SaveOutcome, save, save_props};
+use super::{Activity, BakeState, Document, Home, OpenRequest, SaveRequest};
 use crate::cancel::Progress;
 use crate::error::FileError;
 use crate::jobs::{Job, Wake};
@@ -12,6 +12,7 @@ use crate::store::{Conflict, SaveError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Severity {
+    Done,
     Warning,
     Error,
 }
@@ -43,12 +44,14 @@ pub struct Session {
     saving: Option<(SaveRequest, Job<SaveOutcome>)>,
     /// Asked for while another save was running.
     next_save: Option<SaveRequest>,
+    /// Work beside the document, which ends in a notice.
+    errand: Option<Job<Result<String, SaveError>>>,
     wake: Wake,
 }
 
 impl Session {
     pub fn new(wake: Wake) -> Self {
-        Self { document: None, notices: Vec::new(), opening: None, saving: None, next_save: None, wake }
+        Self { document: None, notices: Vec::new(), opening: None, saving: None, next_save: None, errand: None, wake }
     }
 
     pub fn wake(&self) -> &Wake {
@@ -70,12 +73,25 @@ impl Session {
         }
     }
 
-    pub fn opening(&self) -> Option<Progress> {
-        self.opening.as_ref().map(Job::progress)
+    pub fn save_props(&mut self) {
+        if let Some(document) = self.document.as_ref().filter(|_| self.errand.is_none()) {
+            self.errand = Some(Job::spawn(&self.wake, save_props(document)));
+        }
     }
 
-    pub fn cancel_opening(&mut self) {
-        self.opening = None;
+    pub fn errand(&self) -> Option<Progress> {
+        self.errand.as_ref().map(Job::progress)
+    }
+
+    /// Gives up the opening or the errand that is running.
+    pub fn cancel(&mut self) {
+        if self.opening.take().is_none() {
+            self.errand = None;
+        }
+    }
+
+    pub fn opening(&self) -> Option<Progress> {
+        self.opening.as_ref().map(Job::progress)
     }
 
     pub fn saving(&self) -> Option<Progress> {
@@ -85,7 +101,7 @@ impl Session {
     pub fn is_busy(&self) -> bool {
         let is_baking =
             self.document.as_ref().is_some_and(|document| matches!(document.baking.state(), BakeState::Working(_)));
-        is_baking || self.opening.is_some() || self.saving.is_some()
+        is_baking || self.opening.is_some() || self.saving.is_some() || self.errand.is_some()
     }
 
     pub fn notify(&mut self, severity: Severity, text: impl ToString) {
@@ -95,17 +111,29 @@ impl Session {
         }
     }
 
-    /// Call once a frame. While `is_editing`, changes gather into one undo step.
-    pub fn update(&mut self, is_editing: bool) -> Option<Event> {
+    /// Call once a frame. While dragging or typing, changes gather into one undo step.
+    pub fn update(&mut self, is_dragging: bool, is_typing: bool) -> Option<Event> {
         // A save belongs to the document that it was started for, so it ends before another takes that place.
         let event = if self.saving.is_some() { self.finish_saving() } else { self.finish_opening() };
         if let Some(document) = &mut self.document {
-            if !is_editing {
+            if !is_dragging && !is_typing {
                 document.history.commit();
             }
             let wanted = &document.history.present().bake;
-            if let Err(fault) = document.baking.update(&document.source, wanted, is_editing, &self.wake) {
+            let activity = match (&self.saving, is_dragging) {
+                (Some(_), _) => Activity::Saving,
+                (None, true) => Activity::Dragging,
+                (None, false) => Activity::None,
+            };
+            if let Err(fault) = document.baking.update(&document.source, wanted, activity, &self.wake) {
                 self.notify(Severity::Error, fault);
+            }
+        }
+        if let Some(outcome) = self.errand.as_ref().and_then(Job::poll) {
+            self.errand = None;
+            match outcome.map_err(|fault| fault.to_string()).and_then(|done| done.map_err(|error| error.to_string())) {
+                Ok(done) => self.notify(Severity::Done, done),
+                Err(error) => self.notify(Severity::Error, error),
             }
         }
         event

@@ -79,13 +79,37 @@ impl Draft {
         })
     }
 
-    pub fn use_extension(&mut self, name: &str) {
-        if !gltf::list(&self.carried.gltf, "extensionsUsed").contains(&name.into()) {
-            self.add("extensionsUsed", name.into());
+    /// Scales and shifts a texture, as a format does whose V runs up the image.
+    pub fn tile_texture(&mut self, info: &mut Value, scale: [f64; 2], offset: [f64; 2]) {
+        const EXTENSION: &str = "KHR_texture_transform";
+        if scale != [1.0; 2] || offset != [0.0; 2] {
+            info["extensions"][EXTENSION] = json!({ "scale": scale, "offset": [offset[0], 1.0 - scale[1] - offset[1]] });
+            if !gltf::list(&self.carried.gltf, "extensionsUsed").contains(&EXTENSION.into()) {
+                self.add("extensionsUsed", EXTENSION.into());
+            }
         }
     }
 
-    pub fn finish(self) -> Result<Asset, Invalid> {
+    /// A mesh on a root node of its own. Its positions are relative to `origin`.
+    pub fn add_object(&mut self, name: &str, origin: DVec3, primitives: Vec<Primitive>) {
+        let mut node = node_at(name, origin);
+        node["mesh"] = self.add_mesh(name, primitives).into();
+        self.add_node(None, node);
+    }
+
+    pub fn finish(mut self) -> Result<Asset, Invalid> {
+        let asset = Asset::new(gltf::scene(self.carried, self.images)?, self.meshes)?;
+        let is_drawn = |mesh: usize| asset.placements().iter().any(|placement| placement.mesh == mesh);
+        let sharing: Vec<_> = asset.helper_placements().iter().filter(|helper| is_drawn(helper.mesh)).collect();
+        if sharing.is_empty() {
+            return Ok(asset);
+        }
+        // A collision shape that shares a drawn mesh gets a copy, which stays whole when the other is simplified.
+        (self.carried, self.images, self.meshes) = (asset.scene().carried.clone(), asset.scene().images.clone(), asset.meshes().to_vec());
+        for helper in sharing {
+            self.meshes.push(self.meshes[helper.mesh].clone());
+            self.carried.gltf["nodes"][helper.node]["mesh"] = self.add("meshes", self.carried.gltf["meshes"][helper.mesh].clone()).into();
+        }
         Asset::new(gltf::scene(self.carried, self.images)?, self.meshes)
     }
 }

@@ -1,12 +1,16 @@
 //! Mesh files in and out, one module for each format.
 
 mod draft;
+mod fbx;
 mod gltf;
 pub mod images;
 mod normals;
 mod obj;
+mod ply;
 mod polygon;
 mod side_files;
+mod split;
+mod stl;
 
 use std::path::{Path, PathBuf};
 
@@ -20,13 +24,18 @@ use crate::error::{FileError, InFile, Invalid, invalid};
 use crate::files;
 
 /// The file extensions of the formats that can be read.
-pub const EXTENSIONS: [&str; 3] = ["obj", "gltf", "glb"];
+pub const EXTENSIONS: [&str; 6] = ["obj", "gltf", "glb", "fbx", "ply", "stl"];
 
 /// A mesh file as read.
 #[derive(Debug, Clone)]
 pub struct Import {
     pub path: PathBuf,
+    /// The finest level, if the file holds several.
     pub asset: Asset,
+    /// The coarser levels that the file holds.
+    pub artist_levels: Vec<Asset>,
+    /// Set if this is one prop of the file, and not all of it.
+    pub node: Option<String>,
     /// Of the file and every side file.
     pub hash: String,
     /// The buffers, material libraries and textures that were read with it.
@@ -38,6 +47,11 @@ pub struct Import {
 
 pub fn is_mesh(path: &Path) -> bool {
     EXTENSIONS.contains(&files::extension(path).as_str())
+}
+
+/// Whether a file says that lodscope wrote it.
+pub fn is_own_output(path: &Path) -> bool {
+    files::read(path).is_ok_and(|bytes| bytes.starts_with(obj::SIGNATURE.as_bytes()) || gltf::is_own_output(&bytes))
 }
 
 pub fn read(path: &Path) -> Result<Import, FileError> {
@@ -54,17 +68,35 @@ pub fn read_bytes(path: &Path, bytes: &[u8]) -> Result<Import, FileError> {
         }
         "obj" => obj::read(bytes, &mut side),
         "gltf" | "glb" => gltf::read(bytes, &mut side),
+        "fbx" => fbx::read(bytes, &mut side),
+        "ply" => ply::read(bytes, &mut side),
+        "stl" => stl::read(bytes),
         _ => Err(invalid!("lodscope does not read this kind of file; it reads .{}", EXTENSIONS.join(", ."))),
     };
     let draft = draft.in_file(path)?;
     let stray_vertices = draft.stray_vertices;
-    let asset = draft.finish().in_file(path)?;
+    let mut artist_levels = draft.finish().and_then(split::levels).in_file(path)?;
+    let asset = artist_levels.remove(0);
+    artist_levels.retain(|level| level.counts().triangles > 0);
     let (hash, side_files, warnings) = side.finish();
-    Ok(Import { path: path.to_owned(), asset, hash, side_files, warnings, stray_vertices })
+    Ok(Import { path: path.to_owned(), asset, artist_levels, node: None, hash, side_files, warnings, stray_vertices })
 }
 
 impl Import {
-    /// Fails for a file with nothing to simplify or measure.
+    /// The top-level nodes that could each have a chain of their own.
+    pub fn props(&self) -> Vec<String> {
+        split::props(&self.asset)
+    }
+
+    /// One of the file's props, or all of it for None.
+    pub fn only(&self, node: Option<&str>) -> Result<Self, FileError> {
+        let Some(node) = node else { return Ok(self.clone()) };
+        let asset = split::prop(&self.asset, node).in_file(&self.path)?;
+        let artist_levels = self.artist_levels.iter().map_while(|level| split::prop(level, node).ok()).collect();
+        Ok(Self { asset, artist_levels, node: Some(node.to_owned()), stray_vertices: 0, ..self.clone() })
+    }
+
+    /// Fails for a file with no surface to measure.
     pub fn require_surface(&self) -> Result<(), FileError> {
         let cause = match self.asset.counts().triangles {
             0 => "it has no triangles",

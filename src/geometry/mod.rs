@@ -3,6 +3,7 @@
 mod bounds;
 pub mod camera;
 mod edges;
+mod pack;
 mod sets;
 mod tree;
 mod triangle;
@@ -10,9 +11,10 @@ mod triangle;
 pub use bounds::{Aabb, Sphere};
 pub use edges::{Edges, HalfEdge};
 use glam::DVec3;
+pub use pack::{Lanes, Pack};
 pub use sets::DisjointSets;
 pub use tree::{Nearest, TriangleTree};
-pub use triangle::Triangle;
+pub use triangle::{Triangle, closest_weights};
 
 /// Triangles with nothing but their shape.
 #[derive(Debug, Clone, Default)]
@@ -37,10 +39,6 @@ impl Surface {
 
     pub fn aabb(&self) -> Aabb {
         Aabb::around(self.corners())
-    }
-
-    pub fn sphere(&self) -> Sphere {
-        Sphere::around(self.corners())
     }
 
     pub fn area(&self) -> f64 {

@@ -1,4 +1,4 @@
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Triangle(pub [DVec3; 3]);
@@ -23,6 +23,7 @@ impl Triangle {
         self.at(DVec3::splat(1.0 / 3.0))
     }
 
+    #[inline]
     pub fn at(&self, weights: DVec3) -> DVec3 {
         let [a, b, c] = self.0;
         a + (b - a) * weights.y + (c - a) * weights.z
@@ -36,6 +37,7 @@ impl Triangle {
     ///
     /// Projects on the plane, then on the edges that the projection lies outside of. Unlike the usual test of
     /// Voronoi regions, this also holds for triangles with no area, which real meshes are full of.
+    #[inline]
     pub fn closest_weights(&self, point: DVec3) -> DVec3 {
         let [a, b, c] = self.0;
         let (ab, ac, ap) = (b - a, c - a, point - a);
@@ -70,6 +72,12 @@ impl Triangle {
         }
         DVec3::new(1.0 - best_v - best_w, best_v, best_w)
     }
+}
+
+/// [`Triangle::closest_weights`], for callers that keep their points in 32 bits.
+#[inline]
+pub fn closest_weights([a, b, c]: [Vec3; 3], point: Vec3) -> Vec3 {
+    Triangle([a.as_dvec3(), b.as_dvec3(), c.as_dvec3()]).closest_weights(point.as_dvec3()).as_vec3()
 }
 
 #[cfg(test)]

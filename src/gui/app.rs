@@ -1,14 +1,13 @@
 //! Lays the panels out, and carries out what they ask for.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use eframe::egui::{
     self, Align, Align2, CentralPanel, FontId, Frame, Layout, MenuBar, Panel, RichText, Ui, ViewportCommand, vec2,
 };
 
-use super::canvas::Canvas;
+use super::canvas::{Canvas, wake};
 use super::command::{Command, Request};
 use super::file_flow::{FileFlow, Leave, Purpose};
 use super::theme::{self, colors};
@@ -16,7 +15,6 @@ use super::tune::Tune;
 use super::{dialogs, menu, notices, status_bar};
 use crate::document::{Event, OpenRequest, SaveState, Session, Severity};
 use crate::geometry::camera::Orbit;
-use crate::settings::Tuning;
 
 const RECENT_KEY: &str = "recent";
 /// Progress is polled, and only while something runs: an idle window draws no frames.
@@ -34,9 +32,8 @@ pub struct App {
 
 impl App {
     pub fn new(creation: &eframe::CreationContext, files: Vec<PathBuf>) -> Result<Self, three_d::CoreError> {
-        let ctx = creation.egui_ctx.clone();
-        theme::install(&ctx);
-        let mut session = Session::new(Arc::new(move || ctx.request_repaint()));
+        theme::install(&creation.egui_ctx);
+        let mut session = Session::new(wake(&creation.egui_ctx));
         session.open(if files.is_empty() { OpenRequest::Sample } else { OpenRequest::Files(files) });
         let recent = creation.storage.and_then(|storage| eframe::get_value(storage, RECENT_KEY)).unwrap_or_default();
         let canvas = Canvas::new(creation.gl.as_ref())?;
@@ -109,7 +106,9 @@ impl App {
         match (request, &mut self.session.document) {
             (Request::Command(command), _) => self.run(ctx, command),
             (Request::Open(request), _) => self.files.leave(ctx, &mut self.session, Leave::Open(request)),
-            (Request::CancelOpening, _) => self.session.cancel_opening(),
+            (Request::ChooseLevelFile(request), _) => self.files.browse(&self.session, Purpose::Level(request)),
+            (Request::SaveProps, _) => self.session.save_props(),
+            (Request::Cancel, _) => self.session.cancel(),
             (Request::Dismiss(index), _) => _ = self.session.notices.remove(index),
             (Request::Edit(tuning), Some(document)) => document.history.edit(*tuning),
             (Request::StopBake, Some(document)) => document.baking.stop(&document.history.present().bake),
@@ -131,19 +130,19 @@ impl App {
             (Command::SaveToPath, _) => self.files.type_path(&self.session, Purpose::Save),
             (Command::Undo, Some(document)) => document.history.undo(),
             (Command::Redo, Some(document)) => document.history.redo(),
-            (Command::ResetSettings, Some(document)) => document.history.edit(Tuning::default()),
+            (Command::ResetSettings, Some(document)) => document.history.edit(document.defaults.clone()),
             (_, Some(document)) => self.tune.iter_mut().for_each(|tune| tune.run(command, document)),
         }
     }
 
     fn update_session(&mut self, ctx: &egui::Context) {
-        let is_editing =
-            ctx.input(|input| input.pointer.any_down() || input.pointer.any_released()) || ctx.text_edit_focused();
+        let is_dragging =
+            ctx.input(|input| input.pointer.any_down() || input.pointer.any_released());
         if ctx.input(|input| input.pointer.any_released()) {
             // A slider still moves in the frame that lets go of it, so its undo step ends in the next.
             ctx.request_repaint();
         }
-        if let Some(event) = self.session.update(is_editing) {
+        if let Some(event) = self.session.update(is_dragging, ctx.text_edit_focused()) {
             if let (Event::Opened(_), Some(document)) = (&event, &self.session.document) {
                 self.tune = Some(Tune::new(document, self.tune.take()));
             }

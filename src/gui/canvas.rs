@@ -75,3 +75,8 @@ pub fn overlay(ui: &mut Ui, rect: Rect, side: Align, contents: impl FnOnce(&mut 
 pub fn to_dvec2(vector: egui::Vec2) -> glam::DVec2 {
     glam::DVec2::new(vector.x.into(), vector.y.into())
 }
+
+pub fn wake(ctx: &egui::Context) -> crate::jobs::Wake {
+    let ctx = ctx.clone();
+    Arc::new(move || ctx.request_repaint())
+}

@@ -30,7 +30,11 @@ pub enum Request {
     Command(Command),
     Edit(Box<Tuning>),
     Open(OpenRequest),
-    CancelOpening,
+    /// For this entry of `bake.levels`.
+    ChooseLevelFile(usize),
+    SaveProps,
+    /// The opening or the errand that is running.
+    Cancel,
     StopBake,
     ResumeBake,
     Dismiss(usize),

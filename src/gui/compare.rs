@@ -1,12 +1,17 @@
 //! Levels side by side, under one orbit camera.
 
-use eframe::egui::{Align, ComboBox, Frame, PointerButton, Rect, Response, RichText, Sense, Ui, UiBuilder, Vec2, vec2};
-use glam::{DAffine3, DVec3, Vec3};
+use std::sync::Arc;
 
-use super::canvas::{Canvas, overlay, to_dvec2};
+use eframe::egui::{Align, ComboBox, Frame, PointerButton, Rect, Response, RichText, Sense, Ui, UiBuilder, Vec2, vec2};
+use glam::{DAffine3, DVec3};
+
+use super::canvas::{Canvas, overlay, to_dvec2, wake};
 use super::level_table::{Figures, caption};
-use super::theme::{colors, level_color};
+use super::theme::{colors, level_color, to_vec3};
+use crate::asset::{Asset, split_lod_suffix};
 use crate::document::Document;
+use crate::flat::Flat;
+use crate::jobs::Derived;
 use crate::geometry::Sphere;
 use crate::geometry::camera::Orbit;
 use crate::render::{Ground, Instance, Item, Look, Shared, View};
@@ -22,6 +27,8 @@ pub struct Compare {
     orbit: Orbit,
     shows_all: bool,
     pair: [usize; 2],
+    /// The selected node in each level.
+    picked: Derived<(usize, Vec<Shared<Flat>>), Vec<Arc<Flat>>>,
 }
 
 fn subject(document: &Document) -> Sphere {
@@ -30,7 +37,7 @@ fn subject(document: &Document) -> Sphere {
 
 /// The asset's width and height from any side and a little above, as shares of its bounding diameter.
 fn outline(document: &Document) -> Vec2 {
-    let size = document.source.aabb.size() / (2.0 * document.source.bounds.radius);
+    let size = document.size() / (2.0 * document.source.bounds.radius);
     let width = size.x.hypot(size.z);
     vec2(width as f32, (size.y + 0.4 * width) as f32).clamp(Vec2::splat(0.3), Vec2::splat(1.0)) * 1.06
 }
@@ -43,7 +50,7 @@ fn lens_scale(document: &Document, aspect: f32) -> f32 {
 
 impl Compare {
     pub fn new(document: &Document) -> Self {
-        Self { orbit: Orbit::new(subject(document)), shows_all: true, pair: [0, usize::MAX] }
+        Self { orbit: Orbit::new(subject(document)), shows_all: true, pair: [0, usize::MAX], picked: Derived::default() }
     }
 
     pub fn orbit(&self) -> Orbit {
@@ -75,7 +82,8 @@ impl Compare {
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &Document, figures: &[Figures], wireframe: bool) {
+    pub fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &Document, figures: &[Figures], wireframe: bool, selected: Option<usize>) {
+        let picked = selected.map(|node| self.picked(ui, document, node)).unwrap_or_default();
         let levels: Vec<_> = if self.shows_all {
             (0..figures.len()).collect()
         } else {
@@ -90,7 +98,7 @@ impl Compare {
             let view = View {
                 wireframe,
                 antialias: canvas.antialias(ui, is_moving),
-                ..self.view(ui, document, level, picture.aspect_ratio())
+                ..self.view(ui, document, level, picked.get(level), picture.aspect_ratio())
             };
             canvas.paint(ui, ui.scope_id().with(slot), picture, view);
             if level > 0 && document.is_out_of_date(document.baking.latest()) {
@@ -106,6 +114,23 @@ impl Compare {
                 .inner_margin(vec2(8.0, 7.0))
                 .show(&mut below_ui, |ui| caption(ui, document, level, &figures[level]));
         }
+    }
+
+    fn picked(&mut self, ui: &Ui, document: &Document, node: usize) -> Vec<Arc<Flat>> {
+        let (source, baked) = (&document.source, document.baking.latest());
+        let key = (node, baked.drawn.iter().map(|drawn| Shared(drawn.flat.clone())).collect());
+        let start = || {
+            let assets: Vec<_> = [source.asset()].into_iter().chain(baked.chain.levels().map(|level| &level.asset)).cloned().collect();
+            let (name, origin) = (split_lod_suffix(source.asset().label(node)).0.to_owned(), source.bounds.center);
+            // By name, since an artist's level has nodes of its own.
+            let flat = move |asset: &Asset| {
+                let tops: Vec<_> = (0..asset.hierarchy().len()).filter(|&node| split_lod_suffix(asset.label(node)).0 == name).collect();
+                let below = asset.below(&tops);
+                Arc::new(Flat::of_nodes(asset, asset.rest_pose(), origin, |node| below[node]))
+            };
+            move |_: &_| assets.iter().map(flat).collect()
+        };
+        self.picked.get(Clone::clone(&key), &wake(ui.ctx()), start).filter(|ready| ready.0 == key).map(|ready| ready.1.clone()).unwrap_or_default()
     }
 
     /// Returns whether the camera is on the move.
@@ -132,22 +157,20 @@ impl Compare {
         zoom != 1.0
     }
 
-    fn view(&self, ui: &Ui, document: &Document, level: usize, aspect: f32) -> View {
+    fn view(&self, ui: &Ui, document: &Document, level: usize, picked: Option<&Arc<Flat>>, aspect: f32) -> View {
         let (source, mut camera) = (&document.source, self.orbit.camera());
         camera.fov_y_rad = 2.0 * ((camera.fov_y_rad / 2.0).tan() * f64::from(lens_scale(document, aspect))).atan();
-        let (radius, size, distance) = (source.bounds.radius, source.aabb.size(), camera.eye.length());
+        let (radius, size, distance) = (source.bounds.radius, document.size(), camera.eye.length());
         let ground = Ground {
             center: DVec3::NEG_Y * size.y / 2.0,
             step: 10f64.powf((radius / 1.5).log10().floor()),
             reach: radius * 3.5,
             shadow_radius: size.x.max(size.z) * 0.8,
         };
-        let item = Item {
-            flat: Shared(document.baking.latest().flats[level].clone()),
-            finishes: Shared(document.finishes.clone()),
-            look: Look::Shaded,
-            instances: vec![Instance { world_from_mesh: DAffine3::IDENTITY, color: Vec3::ONE }],
-        };
+        let drawn = &document.baking.latest().drawn[level];
+        let instances = vec![Instance { world_from_mesh: DAffine3::from_quat(document.tuning().units.upright()), color: to_vec3(colors(ui).highlight) }];
+        let item = |flat: &Arc<Flat>, look| Item { flat: Shared(flat.clone()), finishes: Shared(drawn.finishes.clone()), look, instances: instances.clone() };
+        let items = [item(&drawn.flat, Look::Shaded)].into_iter().chain(picked.map(|flat| item(flat, Look::Tinted))).collect();
         let (near, far) =
             ((distance - 2.0 * radius).max(self.orbit.distance().min(radius) * 0.02), distance + 4.0 * radius);
         View {
@@ -155,7 +178,7 @@ impl Compare {
             near,
             far,
             backdrop: colors(ui).backdrop(ground),
-            items: vec![item],
+            items,
             wireframe: false,
             antialias: true,
         }

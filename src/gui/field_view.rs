@@ -68,7 +68,8 @@ impl FieldView {
         ui.add(number.custom_formatter(|number, _| count(number as usize)))
             .on_hover_text("How many copies the field has");
         let Some(Flight { field, .. }) = &mut self.flight else { return };
-        let (radius, mut spacing) = (document.source.bounds.radius, field.spacing());
+        let metres = document.tuning().units.metres_per_unit;
+        let (radius, mut spacing) = (document.source.bounds.radius * metres, field.spacing() * metres);
         let help = "The distance between neighbours. Frame fits it to the chain's switches";
         ui.weak("Spacing");
         Setting {
@@ -80,8 +81,8 @@ impl FieldView {
             unit: " m",
         }
         .value_box(ui, &mut spacing);
-        if (self.count, spacing) != (field.instances().len(), field.spacing()) {
-            *field = Field::new(self.count, spacing);
+        if (self.count, spacing) != (field.instances().len(), field.spacing() * metres) {
+            *field = Field::new(self.count, spacing / metres);
         }
     }
 
@@ -121,7 +122,7 @@ struct Tally {
 
 impl Flight {
     fn new(count: usize, selector: &Selector) -> Self {
-        let spacing = super::widgets::rounded(Field::fitting_spacing(count, selector));
+        let spacing = crate::human::rounded(Field::fitting_spacing(count, selector));
         // Low enough for the nearest instances to be fine ones, and high enough to see over them.
         let first_switch = selector.switches().get(1).map_or(0.0, |switch| switch.refine_distance);
         let height = (first_switch * 0.6).clamp(selector.radius() * 2.5, (spacing * 4.0).max(selector.radius() * 2.5));
@@ -173,16 +174,16 @@ impl Flight {
 
     fn view(&self, ui: &Ui, document: &Document, disc: &Arc<Flat>, look: Look, aspect: f64) -> (View, Vec<Tally>) {
         let (radius, spacing, colors) = (document.source.bounds.radius, self.field.spacing(), colors(ui));
-        let floor = DVec3::NEG_Y * (document.source.aabb.size().y / 2.0 + radius * 0.02);
-        let item = |flat: &Arc<Flat>, look| Item {
+        let floor = DVec3::NEG_Y * (document.size().y / 2.0 + radius * 0.02);
+        let item = |flat: &Arc<Flat>, finishes: &Arc<_>, look| Item {
             flat: Shared(flat.clone()),
-            finishes: Shared(document.finishes.clone()),
+            finishes: Shared(Arc::clone(finishes)),
             look,
             instances: Vec::new(),
         };
-        let mut levels: Vec<_> = document.baking.measured().flats.iter().map(|flat| item(flat, look)).collect();
+        let mut levels: Vec<_> = document.baking.measured().drawn.iter().map(|drawn| item(&drawn.flat, &drawn.finishes, look)).collect();
         // An object at its last level is a few pixels across, so a disc beneath each shows its colour from afar.
-        let mut discs = item(disc, Look::Marker);
+        let mut discs = item(disc, &document.source.finishes, Look::Marker);
         let mut census = vec![Tally::default(); levels.len()];
         let is_in_view = self.camera.frustum(aspect);
         for instance in self.field.instances() {
@@ -190,7 +191,7 @@ impl Flight {
             census[level].in_field += 1;
             if is_in_view(Sphere { center, radius }) {
                 census[level].in_view += 1;
-                let world_from_mesh = DAffine3::from_rotation_translation(instance.rotation, center);
+                let world_from_mesh = DAffine3::from_rotation_translation(instance.rotation * document.tuning().units.upright(), center);
                 levels[level].instances.push(Instance { world_from_mesh, color: to_vec3(level_color(level)) });
             }
             if is_in_view(Sphere { center: center + floor, radius: spacing }) {

@@ -9,6 +9,7 @@ use super::dialogs::{self, Answer};
 use crate::document::{Event, OpenRequest, SaveRequest, SaveState, Session};
 use crate::jobs::Job;
 use crate::manifest::SUFFIX;
+use crate::settings::Target;
 use crate::store::{self, Conflict};
 use crate::{files, formats};
 
@@ -27,6 +28,8 @@ pub enum Leave {
 pub enum Purpose {
     Open,
     Save,
+    /// A hand-made file for this entry of `bake.levels`.
+    Level(usize),
 }
 
 enum Question {
@@ -108,6 +111,10 @@ impl FileFlow {
                     .pick_files();
                 Box::pin(async { picked.await.unwrap_or_default() })
             }
+            Purpose::Level(_) => {
+                let picked = dialog.set_title("Choose a hand-made level").add_filter("Meshes", &extensions).pick_file();
+                Box::pin(async { picked.await.into_iter().collect() })
+            }
             Purpose::Save => {
                 let picked = dialog
                     .set_title("Save the manifest and its levels")
@@ -168,6 +175,7 @@ impl FileFlow {
                 "The path of the manifest. The level files go beside it",
                 text,
             ),
+            Question::TypedPath(Purpose::Level(_), text) => dialogs::typed_path(ctx, "Use a hand-made level", "Use", "The path of a mesh in the same space as the source", text),
             Question::SystemDialog(_, job) => job.poll().map(|outcome| {
                 paths = outcome.ok().flatten();
                 paths.as_ref().map_or(Answer::No, |paths| if paths.is_empty() { Answer::Cancel } else { Answer::Yes })
@@ -207,6 +215,12 @@ impl FileFlow {
                     _ => path.with_file_name(files::name(path).trim_end_matches(".lod").to_owned() + SUFFIX),
                 };
                 session.save(SaveRequest { manifest_path, overwrite: false });
+            }
+            (Purpose::Level(request), Some(path)) => {
+                let Some(history) = session.document.as_mut().map(|document| &mut document.history) else { return };
+                let mut tuning = history.present().clone();
+                tuning.bake.levels.iter_mut().skip(request).take(1).for_each(|level| level.set_target(Target::File(files::real(path))));
+                history.edit(tuning);
             }
             _ => self.leave(ctx, session, Leave::Open(OpenRequest::Files(paths))),
         }

@@ -7,13 +7,15 @@ use super::widgets::{figure, level_chip};
 use crate::asset::Counts;
 use crate::bake::Missed;
 use crate::document::{BakeState, Document};
-use crate::human::{count, counted, length, percent};
+use crate::human::{count, counted, number, percent};
 use crate::select::Switch;
 
 pub struct Figures {
     pub counts: Counts,
     /// None until the chain has been measured.
     pub measured: Option<(f64, Switch)>,
+    /// Coverage and overdraw.
+    pub silhouette: Option<[f64; 2]>,
     pub missed: Option<Missed>,
 }
 
@@ -21,10 +23,11 @@ pub struct Figures {
 pub fn figures(document: &Document) -> Vec<Figures> {
     let baked = document.baking.latest();
     let selector = document.selector(baked);
-    let source = Figures { counts: document.source.counts, measured: Some((0.0, Switch::default())), missed: None };
+    let source = Figures { counts: document.source.counts, measured: Some((0.0, Switch::default())), silhouette: document.source.known_silhouette().map(|own| [1.0, own.overdraw()]), missed: None };
     let levels = baked.chain.levels().zip(1..).map(|(level, index)| Figures {
         counts: level.counts,
-        measured: level.surface_error().zip(selector.as_ref().map(|selector| selector.switches()[index])),
+        silhouette: level.measured().map(|measured| [measured.coverage, measured.overdraw]),
+        measured: level.measured().map(|measured| measured.error()).zip(selector.as_ref().map(|selector| selector.switches()[index])),
         missed: level.missed(),
     });
     [source].into_iter().chain(levels).collect()
@@ -34,13 +37,13 @@ fn share_of_screen(switch: Switch) -> String {
     percent(switch.screen_coverage)
 }
 
-fn explain(switch: Switch) -> String {
+fn explain(document: &Document, switch: Switch) -> String {
     format!(
         "Within the pixel error from {}, where the asset spans {} of the screen's height. With hysteresis, an object \
          that moves away switches at {}.",
-        length(switch.refine_distance),
+        document.length(switch.refine_distance),
         share_of_screen(switch),
-        length(switch.coarsen_distance)
+        document.length(switch.coarsen_distance)
     )
 }
 
@@ -70,24 +73,26 @@ pub fn caption(ui: &mut Ui, document: &Document, level: usize, figures: &Figures
             line(ui, RichText::new("Shown up close").small()),
         ],
         Some((error, switch)) => {
-            let takes_over = format!("From {} · {} of screen", length(switch.refine_distance), share_of_screen(switch));
+            let takes_over = format!("From {} · {} of screen", document.length(switch.refine_distance), share_of_screen(switch));
             [
-                line(ui, RichText::new(format!("Error {}", length(error))).small()),
-                line(ui, RichText::new(takes_over).small()).on_hover_text(explain(switch)),
+                line(ui, RichText::new(format!("Error {}", document.length(error))).small()),
+                line(ui, RichText::new(takes_over).small()).on_hover_text(explain(document, switch)),
             ]
         }
         None => [line(ui, RichText::new(pending(document)).small()), line(ui, RichText::new(" ").small())],
     };
 }
 
-const COLUMNS: [(&str, f32, &str); 7] = [
+const COLUMNS: [(&str, f32, &str); 9] = [
     ("Triangles", 62.0, "With instances expanded"),
     ("Kept", 40.0, "The share of the source's triangles"),
     ("Vertices", 58.0, "As the GPU sees them, with copies at seams and hard edges"),
     ("Draws", 36.0, "Draw calls"),
-    ("Error", 62.0, "No point of the level is farther than this from the source, nor of the source from the level"),
+    ("Error", 62.0, "No point of the level is farther than this from the source, nor of the source from the level, in any pose that was sampled"),
     ("From", 56.0, "The distance to the asset's centre from which the error is within the tolerance"),
     ("Screen", 46.0, "The share of the screen's height that the asset spans at that distance"),
+    ("Cover", 40.0, "Coverage: the area of its silhouettes, as a share of the source's"),
+    ("Layers", 38.0, "Overdraw: how many of its faces lie on each pixel that it covers"),
 ];
 
 pub fn show(ui: &mut Ui, document: &Document, figures: &[Figures]) {
@@ -103,7 +108,7 @@ pub fn show(ui: &mut Ui, document: &Document, figures: &[Figures]) {
             }
             ui.end_row();
             for (level, figures) in figures.iter().enumerate() {
-                row(ui, level, figures, document.source.counts.triangles);
+                row(ui, document, level, figures);
             }
         });
         ui.add_space(2.0);
@@ -121,24 +126,26 @@ pub fn show(ui: &mut Ui, document: &Document, figures: &[Figures]) {
     });
 }
 
-fn row(ui: &mut Ui, level: usize, figures: &Figures, source_triangles: usize) {
+fn row(ui: &mut Ui, document: &Document, level: usize, figures: &Figures) {
     let Counts { triangles, vertices, draw_calls } = figures.counts;
     let switch = figures.measured.map(|(_, switch)| switch).filter(|_| level > 0);
     let absent = || if level == 0 { "–" } else { "…" }.to_owned();
     let cells = [
         count(triangles),
-        percent(triangles as f64 / source_triangles as f64),
+        percent(triangles as f64 / document.source.counts.triangles.max(1) as f64),
         count(vertices),
         count(draw_calls),
-        figures.measured.filter(|_| level > 0).map_or_else(absent, |(error, _)| length(error)),
-        switch.map_or_else(absent, |switch| length(switch.refine_distance)),
+        figures.measured.filter(|_| level > 0).map_or_else(absent, |(error, _)| document.length(error)),
+        switch.map_or_else(absent, |switch| document.length(switch.refine_distance)),
         switch.map_or_else(absent, share_of_screen),
+        figures.silhouette.map_or_else(absent, |[coverage, _]| percent(coverage)),
+        figures.silhouette.map_or_else(absent, |[_, overdraw]| number(overdraw)),
     ];
     level_chip(ui, level);
     for (text, (title, width, _)) in cells.into_iter().zip(COLUMNS) {
         let response = figure(ui, width, text);
         if let Some(switch) = switch.filter(|_| matches!(title, "From" | "Screen")) {
-            response.on_hover_text(explain(switch));
+            response.on_hover_text(explain(document, switch));
         }
     }
     ui.end_row();

@@ -18,6 +18,7 @@ pub fn show(ui: &mut Ui, notices: &[Notice], requests: &mut Vec<Request>) {
         ui.spacing_mut().item_spacing.y = 1.0;
         for (index, notice) in notices.iter().enumerate().rev() {
             let (word, color) = match notice.severity {
+                Severity::Done => ("Done", colors.good),
                 Severity::Warning => ("Warning", colors.warning),
                 Severity::Error => ("Error", colors.error),
             };

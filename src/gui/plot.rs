@@ -10,7 +10,7 @@ use super::widgets::{Icon, Setting, figure, icon_button, level_chip};
 use crate::document::Document;
 use crate::human::{length, number, percent};
 use crate::select::Selector;
-use crate::settings::{self, SelectionSettings};
+use crate::settings::{self, SelectionSettings, Units};
 
 const CURVE_POINTS: usize = 160;
 const RESOLUTIONS: [(&str, [u32; 2]); 7] = [
@@ -88,7 +88,7 @@ impl ErrorPlot {
                 if document.is_out_of_date(baked) {
                     ui.multiply_opacity(0.55);
                 }
-                plot(ui, &selector, Scale { logarithmic: self.logarithmic });
+                plot(ui, &selector, &document.tuning().units, Scale { logarithmic: self.logarithmic });
             }
             None => {
                 let text = if baked.settings.is_some() {
@@ -111,7 +111,7 @@ fn presets<T: Copy + PartialEq>(
 ) {
     let chosen = choices.iter().find(|choice| choice.1 == *value).map_or("Custom", |choice| choice.0);
     let label = ui.weak(name);
-    let menu = ComboBox::from_id_salt(name).width(84.0).selected_text(chosen).show_ui(ui, |ui| {
+    let menu = ComboBox::from_id_salt(name).width(70.0).selected_text(chosen).show_ui(ui, |ui| {
         for &(name, choice) in choices {
             ui.selectable_value(value, choice, format!("{name}, {}", describe(choice)));
         }
@@ -146,7 +146,10 @@ fn screen_controls(ui: &mut Ui, selection: &mut SelectionSettings) {
     }
 }
 
-fn plot(ui: &mut Ui, selector: &Selector, scale: Scale) {
+fn plot(ui: &mut Ui, selector: &Selector, units: &Units, scale: Scale) {
+    // The same rule in metres, so that the marks fall on round lengths.
+    let metres = |length: &f64| length * units.metres_per_unit;
+    let selector = &Selector::new(selector.errors()[1..].iter().map(metres), metres(&selector.radius()), selector.lens(), selector.tolerance());
     let (switches, tolerance) = (selector.switches(), selector.tolerance().error_px);
     let last = switches[switches.len() - 1].coarsen_distance;
     let (distances, errors) = match scale.logarithmic {

@@ -1,33 +1,18 @@
-//! The side panel: the asset, the main sliders, and the rest folded away below them.
+//! The side panel: the asset and the main sliders, with the rest on tabs below them.
 
-use eframe::egui::{Button, CollapsingHeader, DragValue, Label, RichText, ScrollArea, Ui};
+use eframe::egui::{DragValue, Label, RichText, ScrollArea, Ui};
 
 use super::command::Request;
+use super::level_list::LevelList;
+use super::outliner::Outliner;
 use super::theme::colors;
-use super::widgets::{Icon, Setting, cell, dot, heading, icon_button, level_chip, parse_number, rounded};
+use super::widgets::{Icon, Setting, cell, dot, heading, icon_button, parse_number};
 use crate::document::Document;
 use crate::formats::LevelFormat;
 use crate::health::Kind;
 use crate::human;
-use crate::settings::{self, BakeSettings, LevelRequest, MAX_LEVELS, Tuning};
+use crate::settings::{self, BakeSettings, Tuning, UpAxis};
 
-const CHAIN_RATIO: Setting = Setting {
-    name: "Ratio",
-    help: "The share of the triangles that the first level keeps. The other levels follow in proportion. Lower saves \
-           more, and moves every switch farther away.",
-    span: 0.05..=0.9,
-    limits: 0.001..=0.99,
-    logarithmic: false,
-    unit: "%",
-};
-const LEVEL_RATIO: Setting = Setting {
-    name: "",
-    help: "The share of the source's triangles that this level keeps. Lower saves more, and takes over farther away.",
-    span: 0.001..=1.0,
-    limits: settings::RATIO,
-    logarithmic: true,
-    unit: "%",
-};
 const FEATURE_ANGLE: Setting = Setting {
     name: "Feature angle",
     help: "Edges sharper than this are creases, and are among the last to go. Lower keeps softer edges crisp, and \
@@ -64,139 +49,126 @@ const HYSTERESIS: Setting = Setting {
     logarithmic: false,
     unit: "%",
 };
+const HEIGHT: Setting = Setting {
+    name: "Real height",
+    help: "How tall the thing really is. It sets the unit scale for every label, and changes no level file.",
+    span: 0.01..=100.0,
+    limits: 1e-4..=1e6,
+    logarithmic: true,
+    unit: " m",
+};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum Tab {
+    #[default]
+    Levels,
+    Parts,
+    Options,
+    Health,
+}
 
 #[derive(Default)]
 pub struct SettingsPanel {
-    /// The ratios when the chain's slider was taken hold of. Scaling from these, rounding never builds up.
-    ratios_before_drag: Option<Vec<f64>>,
-    /// What the chosen format cannot hold. It takes a pass over the mesh to find out.
-    losses: Option<(LevelFormat, Option<String>)>,
+    tab: Tab,
+    levels: LevelList,
+    outliner: Outliner,
+    /// With the settings that they are about. It takes a pass over the mesh to find them.
+    warnings: Option<(BakeSettings, Vec<String>)>,
 }
 
 impl SettingsPanel {
+    /// The node to pick out in the views.
+    pub fn selected_node(&self) -> Option<usize> {
+        self.outliner.selected().filter(|_| self.tab == Tab::Parts)
+    }
+
     pub fn show(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
         let (mut tuning, defaults) = (document.tuning().clone(), Tuning::default());
         summary(ui, document);
         ui.separator();
         heading(ui, "Simplify");
-        self.chain_ratio(ui, &mut tuning.bake, &defaults.bake);
+        self.levels.chain_ratio(ui, &mut tuning.bake);
         FEATURE_ANGLE.row(ui, &mut tuning.bake.feature_angle_deg, defaults.bake.feature_angle_deg);
         SEAM_PENALTY.row(ui, &mut tuning.bake.seam_penalty, defaults.bake.seam_penalty);
         heading(ui, "Switch");
         HYSTERESIS.row(ui, &mut tuning.selection.hysteresis, defaults.selection.hysteresis);
         PIXEL_ERROR.row(ui, &mut tuning.selection.pixel_error, defaults.selection.pixel_error);
-        ui.add_space(2.0);
         ui.separator();
-        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-            if let Some(losses) = self.losses(document) {
-                ui.colored_label(colors(ui).warning, losses);
+        let size_warning = tuning.units.size_warning(document.source.aabb);
+        ui.horizontal(|ui| {
+            let findings = document.source.findings.len();
+            let health = if findings > 0 { format!("Health ({findings})") } else { "Health".to_owned() };
+            for (tab, title) in [(Tab::Levels, "Levels"), (Tab::Parts, "Parts"), (Tab::Options, "Options"), (Tab::Health, &health)] {
+                ui.selectable_value(&mut self.tab, tab, title);
             }
-            CollapsingHeader::new("Levels")
-                .default_open(true)
-                .show_unindented(ui, |ui| levels(ui, document, &mut tuning.bake));
-            CollapsingHeader::new("Options").show_unindented(ui, |ui| options(ui, &mut tuning.bake, &defaults.bake));
-            let title = match document.source.findings.len() {
-                0 => "Health: no findings".to_owned(),
-                count => format!("Health: {}", human::counted(count, "finding", "findings")),
-            };
-            CollapsingHeader::new(title)
-                .id_salt("health")
-                .default_open(true)
-                .show_unindented(ui, |ui| health(ui, document, &mut tuning.bake));
         });
+        ui.add_space(2.0);
+        if self.tab == Tab::Parts {
+            self.outliner.show(ui, document, &mut tuning.bake, requests);
+        } else {
+            ScrollArea::vertical().id_salt(self.tab as u8).auto_shrink(false).show(ui, |ui| {
+                if let Some(warning) = size_warning.filter(|_| self.tab != Tab::Options) {
+                    ui.label(RichText::new(warning + ".").small().color(colors(ui).warning));
+                    height(ui, document, &mut tuning);
+                }
+                self.warnings.take_if(|(known, _)| *known != tuning.bake && ui.ctx().dragged_id().is_none());
+                for warning in &self.warnings.get_or_insert_with(|| (tuning.bake.clone(), tuning.bake.warnings(&document.source.import))).1 {
+                    ui.label(RichText::new(warning).small().color(colors(ui).warning));
+                }
+                match self.tab {
+                    Tab::Levels => self.levels.show(ui, document, &mut tuning, requests),
+                    Tab::Options => options(ui, document, &mut tuning, &defaults.bake),
+                    _ => health(ui, document, &mut tuning.bake),
+                }
+            });
+        }
         if tuning != *document.tuning() {
             requests.push(Request::Edit(tuning.into()));
-        }
-    }
-
-    fn losses(&mut self, document: &Document) -> Option<&str> {
-        let format = document.tuning().bake.format;
-        self.losses.take_if(|(known, _)| *known != format);
-        self.losses.get_or_insert_with(|| (format, format.losses(document.source.asset()))).1.as_deref()
-    }
-
-    fn chain_ratio(&mut self, ui: &mut Ui, bake: &mut BakeSettings, defaults: &BakeSettings) {
-        let ratios: Vec<_> = bake.levels.iter().map(|level| level.ratio).collect();
-        let finest = |ratios: &[f64]| ratios.iter().copied().reduce(f64::max);
-        let mut ratio = finest(&ratios).unwrap_or(defaults.levels[0].ratio);
-        ui.add_enabled_ui(!ratios.is_empty(), |ui| CHAIN_RATIO.row(ui, &mut ratio, defaults.levels[0].ratio));
-        if finest(&ratios).is_some_and(|finest| finest != ratio) {
-            let before = self.ratios_before_drag.get_or_insert(ratios);
-            let finest = finest(before).unwrap_or(ratio);
-            for (level, &before) in bake.levels.iter_mut().zip(before.iter()) {
-                // A power keeps the chain's shape: one that halves at each level comes to quarter at each.
-                let scaled = if finest < 1.0 { before.powf(ratio.ln() / finest.ln()) } else { before * ratio };
-                level.ratio = if before == finest { ratio } else { rounded(scaled).max(*settings::RATIO.start()) };
-            }
-        }
-        if ui.ctx().dragged_id().is_none() && !ui.ctx().text_edit_focused() {
-            self.ratios_before_drag = None;
         }
     }
 }
 
 fn summary(ui: &mut Ui, document: &Document) {
-    let source = &document.source;
     ui.add(Label::new(RichText::new(document.name()).heading().strong()).truncate());
-    let triangles = human::counted(source.counts.triangles, "triangle", "triangles");
-    ui.weak(format!("{triangles} · {}", source.aabb.size().to_array().map(human::length).join(" × ")));
+    let triangles = human::counted(document.source.counts.triangles, "triangle", "triangles");
+    ui.weak(format!("{triangles} · {}", document.size().to_array().map(|side| document.length(side)).join(" × ")));
 }
 
-fn levels(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {
-    let chain = &document.baking.latest().chain;
-    let mut removed = None;
-    for (request, level) in bake.levels.iter_mut().enumerate() {
-        ui.horizontal(|ui| {
-            let place = chain.links.iter().position(|link| link.request == request);
-            cell(ui, |ui| match (place, chain.skipped.iter().find(|skipped| skipped.request == request)) {
-                (Some(place), _) => level_chip(ui, place + 1),
-                (None, Some(skipped)) => ui
-                    .colored_label(colors(ui).warning, "Skipped")
-                    .on_hover_text(format!("Skipped: {}.", skipped.reason)),
-                (None, None) => ui.weak("New level"),
-            });
-            Setting { name: &format!("Level {} ratio", request + 1), ..LEVEL_RATIO }.controls(ui, &mut level.ratio);
-            if icon_button(ui, Icon::Close, &format!("Remove level {}", request + 1), true).clicked() {
-                removed = Some(request);
-            }
-        });
-    }
-    if let Some(request) = removed {
-        bake.levels.remove(request);
-    }
-    let add = ui.add_enabled(bake.levels.len() < MAX_LEVELS, Button::new("Add level"));
-    if add.on_hover_text("Add a level with half the triangles of the coarsest").clicked() {
-        let coarsest = bake.levels.iter().map(|level| level.ratio).fold(1.0, f64::min);
-        bake.levels.push(LevelRequest::ratio(rounded(coarsest / 2.0).max(*settings::RATIO.start())));
+fn height(ui: &mut Ui, document: &Document, Tuning { units, .. }: &mut Tuning) {
+    let (aabb, as_read) = (document.source.aabb, units.height(document.source.aabb));
+    let mut metres = as_read * units.metres_per_unit;
+    HEIGHT.row(ui, &mut metres, as_read);
+    if metres != as_read * units.metres_per_unit {
+        units.set_height(aabb, metres);
     }
 }
 
-fn options(ui: &mut Ui, bake: &mut BakeSettings, defaults: &BakeSettings) {
-    ui.checkbox(&mut bake.chained, "Make each level from the one before").on_hover_text(
-        "Chained levels bake faster, and each keeps only vertices of the one before. Otherwise each is made from the source.",
-    );
-    ui.checkbox(&mut bake.lock_border, "Lock open borders").on_hover_text(
-        "Keeps every vertex on an open edge, so that tiles and modular pieces stay sealed. It stalls leaves and cloth.",
-    );
+fn options(ui: &mut Ui, document: &Document, tuning: &mut Tuning, defaults: &BakeSettings) {
+    let bake = &mut tuning.bake;
+    ui.checkbox(&mut bake.chained, "Make each level from the one before")
+        .on_hover_text("Chained levels bake faster, and are more like each other. Otherwise each is made from the source.");
+    ui.checkbox(&mut bake.lock_border, "Lock open borders")
+        .on_hover_text("Keeps every vertex on an open edge, so that tiles and modular pieces stay sealed. It stalls cloth and sails.");
     ui.horizontal(|ui| {
         let label = cell(ui, |ui| ui.label("Triangle floor"));
-        let floor =
-            DragValue::new(&mut bake.min_triangles).range(0..=crate::asset::MAX_TRIANGLES).custom_parser(parse_number);
-        ui.add(floor.suffix(" triangles"))
-            .labelled_by(label.id)
-            .on_hover_text("No level has fewer. Below a few dozen, a draw call costs more than its triangles.");
-        if icon_button(ui, Icon::Reset, "Reset triangle floor", bake.min_triangles != defaults.min_triangles).clicked()
-        {
+        let floor = DragValue::new(&mut bake.min_triangles).range(0..=crate::asset::MAX_TRIANGLES).custom_parser(parse_number);
+        ui.add(floor.suffix(" triangles")).labelled_by(label.id).on_hover_text("No level has fewer. Below a few dozen, a draw call costs more than its triangles.");
+        if icon_button(ui, Icon::Reset, "Reset triangle floor", bake.min_triangles != defaults.min_triangles).clicked() {
             bake.min_triangles = defaults.min_triangles;
         }
     });
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Level files"));
-        ui.selectable_value(&mut bake.format, LevelFormat::Glb, "GLB")
-            .on_hover_text("Binary glTF, which keeps the hierarchy, skins and every attribute");
-        ui.selectable_value(&mut bake.format, LevelFormat::Obj, "OBJ")
-            .on_hover_text("Text, with one UV set and no hierarchy, skins or animation");
+        ui.selectable_value(&mut bake.format, LevelFormat::Glb, "GLB").on_hover_text("Binary glTF, which keeps the hierarchy, skins and every attribute");
+        ui.selectable_value(&mut bake.format, LevelFormat::Obj, "OBJ").on_hover_text("Text, with one UV set and no hierarchy, skins or animation");
     });
+    ui.horizontal(|ui| {
+        cell(ui, |ui| ui.label("Up axis"));
+        for (axis, name) in [(UpAxis::Y, "Y"), (UpAxis::Z, "Z")] {
+            ui.selectable_value(&mut tuning.units.up, axis, name).on_hover_text("Which of the source's axes is up. It changes no level file");
+        }
+    });
+    height(ui, document, tuning);
 }
 
 fn health(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {
@@ -207,8 +179,7 @@ fn health(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {
     for finding in &document.source.findings {
         ui.horizontal_top(|ui| {
             dot(ui, if finding.repaired == finding.count { colors.good } else { colors.warning });
-            ui.add(Label::new(&finding.message).wrap())
-                .on_hover_text("Repairs are made in the levels only. The source is never changed.");
+            ui.add(Label::new(&finding.message).wrap()).on_hover_text("Repairs are made in the levels only. The source is never changed.");
         });
         if finding.kind == Kind::LooksLikeTile && !bake.lock_border && ui.button("Lock the border").clicked() {
             bake.lock_border = true;

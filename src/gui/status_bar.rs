@@ -8,14 +8,15 @@ use super::widgets::dot;
 use crate::cancel::Progress;
 use crate::document::{BakeState, Document, SaveState, Session};
 use crate::files;
+use crate::simplify::Quality;
 
 pub fn show(ui: &mut Ui, session: &Session, requests: &mut Vec<Request>) {
     ui.horizontal(|ui| {
         if let Some(progress) = session.saving() {
             working(ui, "Saving", &progress);
-        } else if let Some(progress) = session.opening() {
-            working(ui, "Opening", &progress);
-            requests.extend(ui.small_button("Cancel").clicked().then_some(Request::CancelOpening));
+        } else if let Some((what, progress)) = session.opening().map(|it| ("Opening", it)).or(session.errand().map(|it| ("Saving", it))) {
+            requests.extend(ui.small_button("Cancel").clicked().then_some(Request::Cancel));
+            working(ui, what, &progress);
         } else if let Some(document) = &session.document {
             bake_state(ui, document, requests);
         }
@@ -32,20 +33,26 @@ fn working(ui: &mut Ui, what: &str, progress: &Progress) {
 }
 
 fn bake_state(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+    let (baked, colors) = (document.baking.latest(), colors(ui));
+    let (color, on_screen) = match baked.chain.quality {
+        _ if baked.settings.is_none() => (colors.weak, "No levels yet"),
+        _ if document.is_out_of_date(baked) => (colors.warning, "Out of date"),
+        Quality::Preview => (colors.warning, "Preview quality"),
+        Quality::Final => (colors.good, "Final quality"),
+    };
+    dot(ui, color);
+    // Of one width, so that the button after it holds still under the pointer.
+    super::widgets::cell(ui, |ui| ui.label(on_screen))
+        .on_hover_text("Preview answers while a slider moves. Final follows when it rests, has about half the error, and is what is saved.");
     match document.baking.state() {
-        BakeState::UpToDate => {
-            dot(ui, colors(ui).good);
-            ui.label("Preview quality, measured and up to date");
-        }
+        BakeState::Idle => {}
         BakeState::Working(progress) => {
-            // First, so that it holds still under the pointer while the text beside it changes.
             requests.extend(ui.small_button("Cancel").clicked().then_some(Request::StopBake));
             working(ui, "Baking", &progress);
         }
         BakeState::Stopped => {
             requests.extend(ui.small_button("Bake").clicked().then_some(Request::ResumeBake));
-            dot(ui, colors(ui).warning);
-            ui.label("Bake stopped. What is shown is out of date");
+            ui.weak("The bake was stopped");
         }
     }
 }

@@ -85,7 +85,7 @@ impl Tune {
                 Panel::left("table")
                     .frame(padded)
                     .resizable(false)
-                    .exact_size(480.0)
+                    .exact_size(566.0)
                     .show(ui, |ui| level_table::show(ui, document, &figures));
                 CentralPanel::default().frame(padded).show(ui, |ui| self.plot.show(ui, document, requests));
             });
@@ -95,7 +95,7 @@ impl Tune {
             .size_range(300.0..=520.0)
             .show(ui, |ui| self.settings.show(ui, document, requests));
         CentralPanel::default().frame(Frame::new().fill(colors.well)).show(ui, |ui| match self.tab {
-            Tab::Levels => self.compare.show(ui, canvas, document, &figures, self.wireframe),
+            Tab::Levels => self.compare.show(ui, canvas, document, &figures, self.wireframe, self.settings.selected_node()),
             Tab::Field => self.field.show(ui, canvas, document, self.wireframe),
         });
     }

@@ -8,7 +8,7 @@ use eframe::egui::{
 };
 
 use super::theme::{colors, level_color};
-use crate::human;
+use crate::human::{self, rounded};
 
 const LABEL_WIDTH: f32 = 92.0;
 const VALUE_WIDTH: f32 = 62.0;
@@ -150,11 +150,6 @@ impl Setting<'_> {
                 if response.dragged() { rounded(exact) } else { exact }.clamp(*self.limits.start(), *self.limits.end());
         }
     }
-}
-
-/// Three significant digits, so that a manifest holds 0.35 and not 0.35000000000000003.
-pub fn rounded(value: f64) -> f64 {
-    format!("{value:.2e}").parse().unwrap_or(value)
 }
 
 /// The first column of a row of settings.

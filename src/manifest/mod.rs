@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use crate::bake::{Missed, Skipped};
 use crate::error::{Invalid, ensure};
-use crate::settings::{BakeSettings, SelectionSettings, Tuning, Unknown};
+use crate::settings::{BakeSettings, SelectionSettings, Tuning, Units, Unknown};
+use crate::simplify::Quality;
 use crate::{files, json};
 
 pub const VERSION: u64 = 1;
@@ -22,10 +23,15 @@ pub struct Manifest {
     pub version: u64,
     /// The mesh that the chain is made from. It is level 0, and is never written to.
     pub source: String,
+    /// Set if the chain is for this top-level node of the source alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
     #[serde(default)]
     pub bake: BakeSettings,
     #[serde(default)]
     pub selection: SelectionSettings,
+    #[serde(default)]
+    pub units: Units,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub built_from: Option<BuiltFrom>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -56,7 +62,7 @@ pub struct BuiltFrom {
     pub source_hash: String,
     /// BLAKE3, of `bake`.
     pub settings_hash: String,
-    pub quality: String,
+    pub quality: Quality,
     pub tool: String,
     pub simplifier: String,
     #[serde(flatten)]
@@ -77,6 +83,10 @@ pub struct Bounds {
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Baked,
+    /// An artist's level from inside the source, written to a file of its own.
+    Extracted,
+    /// An artist's own file, which lodscope never writes to.
+    HandMade,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -86,6 +96,9 @@ pub struct LevelRecord {
     /// Absent for the source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    /// The method that gave a baked level. A Final bake keeps Preview's level where that is better.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<Quality>,
     /// The entry of `bake.levels` that asked for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<usize>,
@@ -97,6 +110,9 @@ pub struct LevelRecord {
     pub draw_calls: usize,
     /// An upper bound on the two-way Hausdorff distance to the source.
     pub surface_error: f64,
+    /// The same bound over the sampled animation poses and each morph target, for a source that has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub posed_error: Option<f64>,
     /// What selection uses. Never less than the previous level's.
     pub error: f64,
     /// Nearer than this, the level gives way to the one before it.
@@ -106,6 +122,10 @@ pub struct LevelRecord {
     /// The bounding diameter over the screen's height, at `refine_distance`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub screen_coverage: Option<f64>,
+    /// The area of its silhouettes, as a share of the source's.
+    pub coverage: f64,
+    /// How many of its faces lie on each pixel that it covers.
+    pub overdraw: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missed: Option<Missed>,
     #[serde(flatten)]
@@ -137,7 +157,7 @@ impl Manifest {
             |cause: Invalid| Invalid([cause.0].into_iter().chain(warnings.clone()).collect::<Vec<_>>().join(". "));
         let manifest: Self = json::read(&mut serde_json::Deserializer::from_str(&text)).map_err(with_hints)?;
         ensure!(!manifest.source.trim().is_empty(), "source is empty: it must name the mesh");
-        manifest.tuning().validate()?;
+        manifest.tuning().validate().map_err(with_hints)?;
         Ok((manifest, warnings))
     }
 
@@ -145,13 +165,14 @@ impl Manifest {
         format!("{:#}\n", serde_json::json!(self))
     }
 
+    /// With paths as they are written.
     pub fn tuning(&self) -> Tuning {
-        Tuning { bake: self.bake.clone(), selection: self.selection.clone() }
+        Tuning { bake: self.bake.clone(), selection: self.selection.clone(), units: self.units.clone() }
     }
 
     /// The files that lodscope wrote, and so may replace while they still have these hashes.
     pub fn written_files(&self) -> impl Iterator<Item = WrittenFile> {
-        let baked = self.levels.iter().filter(|level| level.origin == Some(Origin::Baked));
+        let baked = self.levels.iter().filter(|level| matches!(level.origin, Some(Origin::Baked | Origin::Extracted)));
         let levels =
             baked.filter_map(|level| Some(WrittenFile { file: level.file.clone(), hash: level.hash.clone()? }));
         levels.chain(self.side_files.iter().cloned())

@@ -38,5 +38,5 @@ fn meant(key: &str, schema: &Value, path: &str, root: &Value) -> Option<String> 
     keys(schema)
         .find(is_like)
         .map(|known| format!("{path}{known}"))
-        .or_else(|| ["bake", "selection"].into_iter().find_map(in_section))
+        .or_else(|| ["bake", "selection", "units"].into_iter().find_map(in_section))
 }

@@ -25,24 +25,53 @@ const CUTS_PER_CHUNK: usize = 2_000_000;
 pub struct Hausdorff {
     pub lower: f64,
     pub upper: f64,
+    /// The point, on either surface, at which `lower` was found.
+    pub worst_at: DVec3,
 }
 
 impl Hausdorff {
     fn max(self, other: Self) -> Self {
-        Self { lower: self.lower.max(other.lower), upper: self.upper.max(other.upper) }
+        Self { upper: self.upper.max(other.upper), ..if other.lower > self.lower { other } else { self } }
     }
 }
 
 /// Both surfaces must have at least one face.
 pub fn hausdorff(a: &TriangleTree, b: &TriangleTree, task: &Task) -> Result<Hausdorff, Cancelled> {
+    hausdorff_above(a, b, 0.0, task)
+}
+
+/// Faster where the distance matters only if it is over `known`. If it is not, `upper` is about `known` or less.
+pub fn hausdorff_above(a: &TriangleTree, b: &TriangleTree, known: f64, task: &Task) -> Result<Hausdorff, Cancelled> {
     let diagonal = a.aabb().diagonal().max(b.aabb().diagonal());
-    let directions = [Direction::probe(a, b, task)?, Direction::probe(b, a, task)?];
-    let lower = directions[0].farthest_corner().max(directions[1].farthest_corner());
-    let mut found = Hausdorff { lower, upper: lower };
+    let floor = known.max(diagonal * FLOOR);
+    let directions = [Direction::probe(a, b, known, task)?, Direction::probe(b, a, known, task)?];
+    let mut found = directions[0].farthest_corner().max(directions[1].farthest_corner());
     for direction in &directions {
-        found = found.max(direction.search(found.lower, diagonal * FLOOR, task)?);
+        let search = |faces: &[[u32; 3]]| {
+            let mut search = Search::new(direction, found, floor, GAP);
+            faces.iter().try_for_each(|&face| task.check().map(|()| search.bound(face))).map(|()| search.found)
+        };
+        let chunks: Vec<_> = direction.from.surface().faces.par_chunks(CHUNK).map(search).collect::<Result<_, _>>()?;
+        found = chunks.into_iter().fold(found, Hausdorff::max);
     }
-    Ok(Hausdorff { upper: found.upper.max(found.lower) + diagonal * ROUNDING, ..found })
+    let rounding = diagonal * ROUNDING;
+    Ok(Hausdorff { lower: (found.lower - rounding).max(0.0), upper: found.upper.max(found.lower) + rounding, ..found })
+}
+
+/// For each face of `from` that strays more than `threshold` from `to`, about where it strays most.
+pub fn far_points(from: &TriangleTree, to: &TriangleTree, threshold: f64, task: &Task) -> Result<Vec<(u32, DVec3)>, Cancelled> {
+    let direction = Direction::probe(from, to, threshold * 0.3, task)?;
+    let start = Hausdorff { lower: threshold, ..Hausdorff::default() };
+    let search = |(chunk, faces): (usize, &[[u32; 3]])| {
+        let mut search = Search::new(&direction, start, 0.0, 0.1);
+        let far_point = |(index, &face): (usize, &[u32; 3])| {
+            search.found = start;
+            search.bound(face);
+            (search.found.lower > threshold).then_some(((chunk * CHUNK + index) as u32, search.found.worst_at))
+        };
+        task.check().map(|()| faces.iter().enumerate().filter_map(far_point).collect::<Vec<_>>())
+    };
+    Ok(from.surface().faces.par_chunks(CHUNK).enumerate().map(search).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 /// The distance from one surface to the other.
@@ -51,75 +80,73 @@ struct Direction<'a> {
     to: &'a TriangleTree,
     /// For each point of `from`.
     nearest: Vec<Nearest>,
+    /// Distances up to this are of a face that is near enough, which may not be the nearest.
+    enough: f64,
 }
 
 impl<'a> Direction<'a> {
-    fn probe(from: &'a TriangleTree, to: &'a TriangleTree, task: &Task) -> Result<Self, Cancelled> {
+    fn probe(from: &'a TriangleTree, to: &'a TriangleTree, enough: f64, task: &Task) -> Result<Self, Cancelled> {
         let points = &from.surface().points;
         let mut nearest = vec![Nearest { face: 0, distance: 0.0 }; points.len()];
         nearest.par_chunks_mut(CHUNK).zip(points.par_chunks(CHUNK)).try_for_each(|(nearest, points)| {
             let mut hint = 0;
             for (nearest, &point) in nearest.iter_mut().zip(points) {
-                *nearest = to.nearest(point, hint);
+                *nearest = to.near_enough(point, hint, enough);
                 hint = nearest.face;
             }
             task.check()
         })?;
-        Ok(Self { from, to, nearest })
+        Ok(Self { from, to, nearest, enough })
     }
 
-    fn farthest_corner(&self) -> f64 {
-        let corners = self.from.surface().faces.as_flattened();
-        corners.iter().map(|&point| self.nearest[point as usize].distance).fold(0.0, f64::max)
-    }
-
-    fn search(&self, lower: f64, floor: f64, task: &Task) -> Result<Hausdorff, Cancelled> {
+    fn farthest_corner(&self) -> Hausdorff {
         let surface = self.from.surface();
-        let chunks = surface.faces.par_chunks(CHUNK).map(|faces| {
-            let found = Hausdorff { lower, upper: 0.0 };
-            let mut search = Search { to: self.to, found, floor, cuts_left: CUTS_PER_CHUNK, pieces: Vec::new() };
-            for face in faces {
-                task.check()?;
-                let corners = face.map(|point| surface.points[point as usize]);
-                search.bound(corners, face.map(|point| self.nearest[point as usize]));
-            }
-            Ok(search.found)
-        });
-        chunks.try_reduce(Hausdorff::default, |a, b| Ok(a.max(b)))
+        let at = |&point: &u32| Hausdorff { lower: self.nearest[point as usize].distance, upper: 0.0, worst_at: surface.points[point as usize] };
+        surface.faces.as_flattened().iter().map(at).filter(|found| found.lower > self.enough).fold(Hausdorff::default(), Hausdorff::max)
     }
 }
 
 struct Search<'a> {
-    to: &'a TriangleTree,
+    direction: &'a Direction<'a>,
     found: Hausdorff,
     floor: f64,
+    gap: f64,
     cuts_left: usize,
-    /// Each with a face of `to` that is close to it.
+    /// Each with a face of the other surface that is close to it.
     pieces: Vec<(Piece, u32)>,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(direction: &'a Direction, found: Hausdorff, floor: f64, gap: f64) -> Self {
+        Self { direction, found, floor, gap, cuts_left: CUTS_PER_CHUNK, pieces: Vec::new() }
+    }
+
     /// Takes `upper` as a piece's bound if no cut could improve the result enough to matter.
     fn accept(&mut self, upper: f64) -> bool {
-        let settled = upper <= self.floor.max(self.found.lower * (1.0 + GAP)) || self.cuts_left == 0;
+        let settled = upper <= self.floor.max(self.found.lower * (1.0 + self.gap)) || self.cuts_left == 0;
         if settled {
             self.found.upper = self.found.upper.max(upper);
         }
         settled
     }
 
-    fn bound(&mut self, corners: [DVec3; 3], nearest: [Nearest; 3]) {
-        let piece = Piece::new(&corners);
+    fn bound(&mut self, face: [u32; 3]) {
+        let Direction { from, to, nearest, .. } = self.direction;
+        let piece = Piece::new(&face.map(|point| from.surface().points[point as usize]));
+        let [a, b, c] = face.map(|point| nearest[point as usize].face);
         // Most triangles are settled by a face that one of their corners has already found.
-        if nearest.iter().any(|near| self.accept(piece.farthest_from(&self.to.triangle(near.face)).1)) {
+        let mut untried = [Some(a), Some(b).filter(|_| b != a), Some(c).filter(|_| c != a && c != b)].into_iter().flatten();
+        if untried.any(|near| self.accept(piece.farthest_from(&to.triangle(near)).1)) {
             return;
         }
-        self.pieces.push((piece, nearest[0].face));
+        self.pieces.push((piece, a));
         while let Some((piece, hint)) = self.pieces.pop() {
             let center = piece.center();
-            let near = self.to.nearest(center, hint);
-            self.found.lower = self.found.lower.max(near.distance);
-            let target = self.to.triangle(near.face);
+            let near = to.near_enough(center, hint, self.found.lower.max(self.floor) * 0.2);
+            if near.distance > self.found.lower.max(self.floor * 0.2) {
+                (self.found.lower, self.found.worst_at) = (near.distance, center);
+            }
+            let target = to.triangle(near.face);
             let (far_corner, upper) = piece.farthest_from(&target);
             if !self.accept(upper) {
                 self.cuts_left -= 1;

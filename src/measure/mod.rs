@@ -1,9 +1,11 @@
 //! The distance between two surfaces.
 
+mod fidelity;
 mod hausdorff;
 mod statistics;
 
-pub use hausdorff::{Hausdorff, hausdorff};
+pub use fidelity::{Dressed, Fidelity, fidelity};
+pub use hausdorff::{Hausdorff, far_points, hausdorff, hausdorff_above};
 pub use statistics::{Statistics, statistics};
 
 /// Work is cut into chunks of a fixed size, so that no result depends on the number of threads.

@@ -171,7 +171,7 @@ fn maps<'a>(look: Look, batch: &Batch, material: &Material, finishes: &'a Finish
     ];
     let usable = |(name, map): (&'static str, Option<TextureMap>)| {
         let map = map.filter(|map| batch.uvs.get(map.uv_set as usize).is_some_and(|uvs| !uvs.is_empty()))?;
-        Some((name, map, finishes.images[map.sampled.image].as_ref()?))
+        Some((name, map, finishes.image(map.sampled.image)?))
     };
     wanted.into_iter().filter_map(usable).collect()
 }

@@ -69,8 +69,7 @@ pub fn hydrant() -> Result<Asset, Invalid> {
         let pbr = json!({ "baseColorTexture": { "index": texture }, "metallicFactor": metallic, "roughnessFactor": roughness });
         draft.add("materials", json!({ "name": name, "pbrMetallicRoughness": pbr }));
     }
-    let mesh = draft.add_mesh("Hydrant", primitives);
-    draft.add_node(None, json!({ "name": "Hydrant", "mesh": mesh }));
+    draft.add_object("Hydrant", DVec3::ZERO, primitives);
     draft.finish()
 }
 

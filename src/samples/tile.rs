@@ -1,7 +1,6 @@
 //! A square of hills with vertex colours, for trying the border lock.
 
 use glam::{DVec3, dvec3};
-use serde_json::json;
 
 use super::{noise, smoothstep};
 use crate::asset::{Array, Asset, Primitive, Semantic, Stream, Topology};
@@ -27,7 +26,6 @@ pub fn tile() -> Result<Asset, Invalid> {
     let corners = (0..CELLS).flat_map(|row| (0..CELLS).map(move |column| row * (CELLS + 1) + column));
     let indices = corners.flat_map(|a| [a, a + CELLS + 1, a + CELLS + 2, a, a + CELLS + 2, a + 1]).collect();
     let mut draft = Draft::default();
-    let mesh = draft.add_mesh("Tile", vec![Primitive::new(Topology::Triangles, indices, streams, None)?]);
-    draft.add_node(None, json!({ "name": "Tile", "mesh": mesh }));
+    draft.add_object("Tile", DVec3::ZERO, vec![Primitive::new(Topology::Triangles, indices, streams, None)?]);
     draft.finish()
 }

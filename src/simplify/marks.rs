@@ -5,14 +5,15 @@
 //! never moves such a point.
 
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::OnceLock;
 
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use glam::{DVec3, Vec2, Vec3};
 
 use crate::asset::{Asset, Primitive, Semantic};
-use crate::geometry::{DisjointSets, Surface};
-use crate::working::WorkingMesh;
+use crate::geometry::{DisjointSets, Surface, Triangle, TriangleTree, closest_weights};
+use crate::working::{Part, WorkingMesh};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Wedge {
@@ -31,6 +32,11 @@ pub struct Site {
     pub normal: Vec3,
     pub wedges: u32,
     pub on_border: bool,
+    /// Its texture is mirrored about a line through it.
+    pub on_fold: bool,
+    /// Another instance's border meets it.
+    pub is_pinned: bool,
+    pub joins_deforming_parts: bool,
     /// The largest angle between the faces at any of its edges.
     pub sharpness_rad: f32,
     /// Names the connected piece that it belongs to.
@@ -43,6 +49,13 @@ impl Site {
     }
 }
 
+/// A place on the source.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Anchor {
+    pub face: u32,
+    pub weights: Vec3,
+}
+
 pub struct Marks {
     pub wedges: Vec<Wedge>,
     pub sites: Vec<Site>,
@@ -50,14 +63,21 @@ pub struct Marks {
     pub faces: Vec<[u32; 3]>,
     /// Every wedge, sorted by site.
     by_site: Vec<Wedge>,
-    part_deforms: Vec<bool>,
+    pub parts: Vec<Part>,
+    /// The faces round each wedge, one wedge after another, and where each wedge's begin.
+    fans: (Vec<u32>, Vec<u32>),
+    tree: OnceLock<TriangleTree>,
 }
 
 impl Marks {
     pub fn new(asset: &Asset, mesh: &WorkingMesh) -> Self {
         let (mut wedges, mut faces) = wedges(asset, mesh);
+        let unfolded = wedges.len();
         split_uv_folds(asset, mesh, &mut wedges, &mut faces);
         let mut sites = sites(mesh, &wedges);
+        // Only a fold that is the sole seam there: in a palette, where any face may be mirrored, they mean nothing.
+        wedges[unfolded..].iter().for_each(|twin| sites[twin.site as usize].on_fold = sites[twin.site as usize].wedges == 2);
+        mesh.pinned.iter().for_each(|&point| sites[point as usize].is_pinned = true);
         part_closed_fans(&mut wedges, &mut sites, &faces);
 
         let mut shells = DisjointSets::new(sites.len());
@@ -74,7 +94,12 @@ impl Marks {
         }
         let mut by_site = wedges.clone();
         by_site.sort_by_key(|wedge| wedge.site);
-        Self { wedges, sites, faces, by_site, part_deforms: mesh.parts.iter().map(|part| part.deforms).collect() }
+        for at_site in by_site.chunk_by(|a, b| a.site == b.site) {
+            let deforms = at_site.iter().any(|wedge| mesh.parts[wedge.part as usize].deforms);
+            sites[at_site[0].site as usize].joins_deforming_parts = deforms && at_site.iter().any(|wedge| wedge.part != at_site[0].part);
+        }
+        let fans = fans(&faces, wedges.len());
+        Self { wedges, sites, faces, by_site, parts: mesh.parts.clone(), fans, tree: OnceLock::new() }
     }
 
     /// A wedge's own site.
@@ -88,24 +113,80 @@ impl Marks {
         *at_site.iter().take_while(|wedge| wedge.site == site).find(|wedge| wedge.part == part).unwrap_or(&at_site[0])
     }
 
-    /// A deforming wedge can only go where its own part says how to move.
-    pub fn may_carry(&self, wedge: u32, site: u32) -> bool {
-        let part = self.wedges[wedge as usize].part;
-        let host = self.host(site, part).part;
-        host == part || !(self.part_deforms[part as usize] || self.part_deforms[host as usize])
+    /// A wedge of a deforming part can only go where that part says how to move.
+    pub fn may_carry(&self, part: usize, site: u32) -> bool {
+        let host = self.host(site, part as u32).part as usize;
+        host == part || !(self.parts[part].deforms || self.parts[host].deforms)
     }
 
     pub fn part_of(&self, face: [u32; 3]) -> usize {
         self.wedges[face[0] as usize].part as usize
     }
 
-    pub fn surface(&self) -> Surface {
-        let points = self.sites.iter().map(|site| site.position.as_dvec3()).collect();
-        Surface {
-            points,
-            faces: self.faces.iter().map(|face| face.map(|wedge| self.wedges[wedge as usize].site)).collect(),
-        }
+    pub fn part_at(&self, anchor: Anchor) -> usize {
+        self.part_of(self.faces[anchor.face as usize])
     }
+
+    #[inline]
+    fn positions(&self, [a, b, c]: [u32; 3]) -> [Vec3; 3] {
+        [self.site(a).position, self.site(b).position, self.site(c).position]
+    }
+
+    pub fn triangle(&self, face: [u32; 3]) -> Triangle {
+        Triangle(self.positions(face).map(|position| position.as_dvec3()))
+    }
+
+    pub fn tree(&self) -> &TriangleTree {
+        crate::cancel::once(&self.tree, || {
+            let points = self.sites.iter().map(|site| site.position.as_dvec3()).collect();
+            let faces = self.faces.iter().map(|face| face.map(|wedge| self.wedges[wedge as usize].site)).collect();
+            TriangleTree::new(Surface { points, faces })
+        })
+    }
+
+    fn fan(&self, wedge: u32) -> &[u32] {
+        let (faces, starts) = &self.fans;
+        &faces[starts[wedge as usize] as usize..starts[wedge as usize + 1] as usize]
+    }
+
+    /// Exactly at a wedge.
+    pub fn anchor(&self, wedge: u32) -> Anchor {
+        let face = self.fan(wedge)[0];
+        Anchor { face, weights: Vec3::from(self.faces[face as usize].map(|own| f32::from(own == wedge))) }
+    }
+
+    /// The place nearest to `point` that can be reached from a face by going downhill, without crossing a seam.
+    pub fn walk(&self, start: u32, point: Vec3) -> Anchor {
+        let look = |face: u32| {
+            let [a, b, c] = self.positions(self.faces[face as usize]);
+            let weights = closest_weights([a, b, c], point);
+            ((a * weights.x + b * weights.y + c * weights.z).distance_squared(point), Anchor { face, weights })
+        };
+        let mut best = look(start);
+        // Inside a face there is nowhere lower to go.
+        while best.1.weights.min_element() <= 0.0 {
+            let from = best.1.face;
+            let fan = self.fan(self.faces[from as usize][best.1.weights.max_position()]);
+            best = fan.iter().filter(|&&face| face != from).map(|&face| look(face)).fold(best, |best, next| if next.0 < best.0 { next } else { best });
+            if best.1.face == from {
+                break;
+            }
+        }
+        best.1
+    }
+}
+
+fn fans(faces: &[[u32; 3]], wedges: usize) -> (Vec<u32>, Vec<u32>) {
+    let mut starts = vec![0u32; wedges + 1];
+    faces.as_flattened().iter().for_each(|&wedge| starts[wedge as usize] += 1);
+    (0..wedges).for_each(|wedge| starts[wedge + 1] += starts[wedge]);
+    // Each entry is now where its wedge's faces end, and filling backwards brings it to where they begin.
+    let mut fans = vec![0; faces.len() * 3];
+    for (corner, &wedge) in faces.as_flattened().iter().enumerate().rev() {
+        starts[wedge as usize] -= 1;
+        fans[starts[wedge as usize] as usize] = (corner / 3) as u32;
+    }
+    (fans, starts)
 }
 
 /// Equal for vertices with no seam between them. Skins and morph targets have had their say in the weld.
@@ -177,7 +258,7 @@ fn sites(mesh: &WorkingMesh, wedges: &[Wedge]) -> Vec<Site> {
         position: point.as_vec3(),
         normal: Vec3::ZERO,
         wedges: 0,
-        on_border: false,
+        on_border: false, on_fold: false, is_pinned: false, joins_deforming_parts: false,
         sharpness_rad: 0.0,
         shell: 0,
     };

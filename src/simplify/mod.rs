@@ -1,47 +1,86 @@
-//! Fewer triangles: marks seams, creases and borders, runs meshopt in passes, and rebuilds the asset.
+//! Fewer triangles, at two qualities, with seams, creases, borders and every vertex stream looked after.
 
-mod coarse;
-mod junctions;
+mod attributes;
+mod blend;
+mod cards;
+mod fine;
+mod guard;
 mod marks;
-mod pass;
+mod motion;
+mod preview;
 mod rebuild;
-mod rounds;
+mod reduced;
 mod shading;
-mod unfold;
 
-use coarse::Coarse;
+use std::sync::OnceLock;
+
+use attributes::Attributes;
+use cards::Cards;
+use guard::Guard;
 use marks::Marks;
-use pass::Buffers;
-use rounds::Rounds;
+use preview::Coarse;
+use reduced::Reduced;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use shading::Shading;
 
-use crate::asset::Asset;
+use crate::asset::{Asset, Stance};
 use crate::cancel::{Cancelled, Task};
+use crate::flat::{Finishes, Flat};
+use crate::raster::Silhouette;
 use crate::working::WorkingMesh;
 
 /// Changes whenever the same settings could give other levels.
 pub const VERSION: &str = "meshoptimizer 1.3, method 1";
 
-/// Tries at a count, when instances or the floor make the first one miss.
-const MAX_TRIES: usize = 10;
+pub fn knob(name: &str, default: f32) -> f32 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Quality {
+    /// Measured collapses and a fit: about half the error
+    #[default]
+    Final,
+    /// meshopt alone: several times faster
+    Preview,
+}
+
+#[derive(Debug, Clone, PartialEq)]
 pub struct Rules {
     pub feature_angle_deg: f64,
     pub seam_penalty: f64,
     pub lock_border: bool,
     /// No level has fewer.
     pub min_triangles: usize,
+    /// For each of the source's nodes, or empty.
+    pub nodes: Vec<NodeRule>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct NodeRule {
+    /// How many times over its errors count.
+    pub weight: f32,
+    /// It keeps all its triangles.
+    pub is_excluded: bool,
+}
+
+impl Default for NodeRule {
+    fn default() -> Self {
+        Self { weight: 1.0, is_excluded: false }
+    }
 }
 
 /// What kept a level above its target.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Hold {
     TriangleFloor,
     LockedBorder,
+    ExcludedParts,
+    TouchingInstances,
+    LeafCards,
     Seams,
     Attributes,
     Topology,
@@ -52,95 +91,99 @@ impl Hold {
         match self {
             Self::TriangleFloor => "the triangle floor",
             Self::LockedBorder => "the locked border",
+            Self::ExcludedParts => "the excluded parts",
+            Self::TouchingInstances => "the edges where its instances meet",
+            Self::LeafCards => "its last few leaf cards",
             Self::Seams => "UV seams and material borders",
-            Self::Attributes => "detail in its normals, UVs or colours",
+            Self::Attributes => "detail in its normals, UVs, colours or motion",
             Self::Topology => "its topology (holes, handles and separate pieces)",
         }
     }
 }
 
-/// Some of the working mesh's faces, joined up anew.
-#[derive(Debug, Clone)]
+/// What one reduction is to do. Counts have instances expanded.
+#[derive(Clone, Copy)]
+struct Order<'a> {
+    wanted: usize,
+    floor: usize,
+    rules: &'a Rules,
+    guards: &'a [Guard],
+}
+
+/// A level's geometry, and what the next level of its quality can go on from.
 pub struct Reduction {
-    mesh: Coarse,
+    pub asset: Asset,
     pub held_by: Option<Hold>,
+    state: State,
+}
+
+/// Before any leaf cards were thinned.
+enum State {
+    Preview(Coarse),
+    Final(Reduced),
 }
 
 pub struct Simplifier {
     source: Asset,
     mesh: WorkingMesh,
     marks: Marks,
-    buffers: Buffers,
     shading: Shading,
+    attributes: Attributes,
+    cards: Cards,
+    area: f64,
+    /// Only Final needs it.
+    ground: OnceLock<fine::Ground>,
 }
 
 impl Simplifier {
-    /// `mesh` is the source's working mesh, repaired.
-    pub fn new(source: Asset, mesh: WorkingMesh) -> Self {
+    /// `mesh` is the source's working mesh, repaired. `stances` are its animation poses, then its morph targets.
+    pub fn new(source: Asset, mesh: WorkingMesh, stances: [&[Stance]; 2]) -> Self {
         let marks = Marks::new(&source, &mesh);
-        let (buffers, shading) =
-            rayon::join(|| Buffers::new(&source, &mesh, &marks), || Shading::new(&source, &mesh, &marks));
-        Self { source, mesh, marks, buffers, shading }
+        let (shading, cards) = rayon::join(|| Shading::new(&source, &mesh, &marks), || Cards::find(&source, &marks));
+        let motion = motion::sketch(&source, &mesh, &marks, stances);
+        let attributes = Attributes::new(&source, &mesh, &marks, &shading.smooth_normals(&marks), &motion);
+        let area = mesh.faces.iter().map(|face| mesh.triangle(face).area()).sum();
+        Self { source, mesh, marks, shading, attributes, cards, area, ground: OnceLock::new() }
     }
 
-    /// Reduces an earlier result, or the source, to at most `triangles` drawn ones, and never far under that.
-    pub fn reduce(
-        &self,
-        from: Option<&Reduction>,
-        triangles: usize,
-        rules: Rules,
-        task: &Task,
-    ) -> Result<Reduction, Cancelled> {
-        let start = &from.map_or_else(|| Coarse::whole(&self.marks), |from| from.mesh.clone());
-        let floor = rules.min_triangles.max(1);
+    /// The edge of an even mesh with this many faces, as a share of the diagonal.
+    fn edge_length(&self, faces: usize) -> f32 {
+        (2.3 * self.area / faces.max(1) as f64).sqrt().max(1e-6) as f32
+    }
+
+    /// Reduces the source, or an earlier result of this quality, to at most `triangles`, and never far under that.
+    pub fn reduce(&self, from: Option<&Reduction>, triangles: usize, rules: &Rules, quality: Quality, finishes: &Finishes, task: &Task) -> Result<Reduction, Cancelled> {
+        let (guards, floor) = (guard::guards(self, rules), rules.min_triangles.max(1));
         let wanted = triangles.max(floor);
-        let rounds = Rounds::new(&self.marks, &self.buffers, rules);
+        // A shell is named after one of its sites.
+        let is_kept = |shell: u32| guards[shell as usize].lock == Some(Hold::ExcludedParts);
+        let surplus = self.cards.surplus(self.source.counts().triangles, wanted, is_kept);
+        let order = Order { wanted: wanted + surplus, floor, rules, guards: &guards };
 
-        // meshopt counts a mesh once however often it is drawn, and a collapse can take more faces than were asked
-        // for, so search for the count that gives the right number drawn.
-        let (mut too_few, mut too_many) = (0, start.faces.len());
-        let mut target = (start.faces.len() as f64 * wanted as f64 / self.drawn(start) as f64) as usize;
-        let mut best = start.clone();
-        let miss = |drawn: usize| (drawn > wanted || drawn * 10 < wanted * 7, drawn.abs_diff(wanted));
-        for _ in 0..MAX_TRIES {
-            if too_few + 1 >= too_many {
-                break;
-            }
-            target = target.clamp(too_few + 1, too_many - 1);
-            let (mut mesh, held_by) = rounds.run(start, target, task)?;
-            unfold::unfold(&self.marks, &mut mesh);
-            let drawn = self.drawn(&mesh);
-            if held_by.is_some() && drawn > wanted {
-                return Ok(Reduction { mesh, held_by });
-            }
-            if drawn >= floor && miss(drawn) < miss(self.drawn(&best)) {
-                best = mesh;
-            }
-            if drawn > wanted {
-                too_many = target;
-            } else if drawn < floor || (drawn + 2) * 20 < wanted * 19 {
-                too_few = target;
-            } else {
-                break;
-            }
-            let in_proportion = (target as f64 * wanted as f64 / drawn.max(1) as f64).round() as usize;
-            target =
-                if (too_few..=too_many).contains(&in_proportion) { in_proportion } else { too_few.midpoint(too_many) };
-        }
-        let held_by = match self.drawn(&best) {
-            drawn if drawn <= triangles => None,
-            _ if wanted <= floor + 2 => Some(Hold::TriangleFloor),
-            _ => Some(Hold::Topology),
+        let whole = || Coarse::whole(&self.marks);
+        let (state, held_by) = match (quality, from.map(|from| &from.state)) {
+            (Quality::Preview, Some(State::Preview(start))) => preview::reduce(self, start, &order, task).map(|(mesh, hold)| (State::Preview(mesh), hold)),
+            (Quality::Preview, _) => preview::reduce(self, &whole(), &order, task).map(|(mesh, hold)| (State::Preview(mesh), hold)),
+            (Quality::Final, Some(State::Final(start))) => fine::reduce(self, start, &order, task).map(|(mesh, hold)| (State::Final(mesh), hold)),
+            (Quality::Final, _) => fine::reduce(self, &whole().reduced(&self.marks), &order, task).map(|(mesh, hold)| (State::Final(mesh), hold)),
+        }?;
+        let mut mesh = match &state {
+            State::Preview(mesh) => mesh.reduced(&self.marks),
+            State::Final(mesh) => mesh.clone(),
         };
-        Ok(Reduction { mesh: best, held_by })
-    }
-
-    fn drawn(&self, mesh: &Coarse) -> usize {
-        mesh.faces.iter().map(|&face| self.mesh.parts[self.marks.part_of(face)].copies).sum()
-    }
-
-    /// The reduction as an asset, with the source's hierarchy, materials and vertex streams.
-    pub fn rebuild(&self, reduction: &Reduction) -> Asset {
-        rebuild::rebuild(self, &reduction.mesh)
+        if surplus > 0 {
+            let coverage = |crown: &Reduced| {
+                let crown = rebuild::rebuild(self, crown);
+                let crate::geometry::Sphere { center, radius } = self.source.bounds().1;
+                Silhouette::new(&Flat::new(&crown, crown.rest_pose(), center), finishes, radius).covered_px as f64
+            };
+            mesh = self.cards.thin(&self.marks, &mesh, wanted.max(floor + 1), is_kept, coverage);
+        }
+        let held_by = match mesh.drawn(&self.marks) {
+            drawn if drawn <= triangles => None,
+            drawn if triangles <= floor + 2 && (held_by.is_none() || drawn <= floor + 2) => Some(Hold::TriangleFloor),
+            _ => held_by.or(Some(if surplus > 0 { Hold::LeafCards } else { Hold::Topology })),
+        };
+        Ok(Reduction { asset: rebuild::rebuild(self, &mesh), held_by, state })
     }
 }

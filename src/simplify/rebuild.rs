@@ -1,99 +1,109 @@
-//! Turns what is left of the working mesh back into the asset's own primitives, with every stream.
+//! Turns a reduced mesh back into the asset's own primitives, with every stream.
 
+use foldhash::HashMap;
 use glam::Vec3;
 
 use super::Simplifier;
-use super::coarse::Coarse;
-use super::marks::Wedge;
-use super::shading::ALIKE;
+use super::blend::Mix;
+use super::reduced::{Point, Reduced};
+use super::shading::{ALIKE, Blend};
 use crate::asset::{Asset, Mesh, Primitive, Semantic};
 use crate::geometry::Triangle;
+use crate::working::Part;
 
-/// One part's faces. Every corner is a vertex of its own until the end.
-#[derive(Clone, Default)]
-struct Gathered {
-    /// The source primitive's vertex for each corner.
-    vertices: Vec<u32>,
-    /// The corners that have left their own site, and the sites that they are at.
-    carried: Vec<(usize, u32)>,
-    /// The faces that need their own normal.
-    facets: Vec<usize>,
+/// Where one corner's values come from.
+struct Recipe {
+    point: u32,
+    /// UVs, colours and custom attributes.
+    surface: Blend,
+    /// Normals and tangents.
+    shading: Blend,
 }
 
-pub fn rebuild(simplifier: &Simplifier, coarse: &Coarse) -> Asset {
+pub fn rebuild(simplifier: &Simplifier, reduced: &Reduced) -> Asset {
     let Simplifier { source, mesh, marks, shading, .. } = simplifier;
-    let mut parts = vec![Gathered::default(); mesh.parts.len()];
-    for &face in &coarse.faces {
-        let (gathered, part) = (&mut parts[marks.part_of(face)], &mesh.parts[marks.part_of(face)]);
-        let triangle = coarse.triangle(marks, face);
-        let vertices = shading.vertices(marks, face, &triangle);
-        if shading.needs_own_normal(marks, marks.part_of(face), &triangle, vertices) {
-            gathered.facets.push(gathered.vertices.len() / 3);
+    // For each part, a recipe for every corner, and the faces that need their own normal.
+    let mut parts: Vec<(Vec<Recipe>, Vec<usize>)> = mesh.parts.iter().map(|_| Default::default()).collect();
+    for &face in &reduced.faces {
+        let (corners, triangle) = (face.map(|corner| reduced.corners[corner as usize]), reduced.triangle(face));
+        let part = marks.part_at(corners[0].anchor);
+        let (recipes, facets) = &mut parts[part];
+        let normals = [0, 1, 2].map(|corner| shading.corner(mesh, marks, corners[corner].anchor, &triangle, corner));
+        if shading.needs_own_normal(marks, corners[0].anchor, &triangle, normals) {
+            facets.push(recipes.len() / 3);
         }
-        for corner in if part.mirrored { [0, 2, 1] } else { [0, 1, 2] } {
-            let (wedge, site) = (face[corner] as usize, coarse.site_of[face[corner] as usize]);
-            if site != marks.wedges[wedge].site {
-                gathered.carried.push((gathered.vertices.len(), site));
-            }
-            gathered.vertices.push(vertices[corner] - part.first_vertex);
-        }
+        let recipe = |i: usize| Recipe { point: corners[i].point, surface: Blend::at(mesh, corners[i].anchor), shading: normals[i] };
+        recipes.extend(if mesh.parts[part].mirrored { [0, 2, 1] } else { [0, 1, 2] }.map(recipe));
     }
 
     let mut meshes: Vec<Mesh> = source.meshes().to_vec();
-    for (index, (part, Gathered { vertices, carried, facets })) in mesh.parts.iter().zip(parts).enumerate() {
-        let mut primitive = part.primitive_of(source).gather(&vertices, (0..vertices.len() as u32).collect());
-        carried.into_iter().for_each(|(vertex, site)| {
-            carry(simplifier, index, &mut primitive, vertex, marks.host(site, index as u32))
-        });
+    for (index, (part, (recipes, facets))) in mesh.parts.iter().zip(parts).enumerate() {
+        let mut primitive = unwelded(simplifier, index, reduced, &recipes);
         facets.into_iter().for_each(|face| give_own_normal(&mut primitive, face));
         meshes[part.placement.mesh].primitives[part.primitive] = primitive.optimized();
     }
     source.with_meshes(meshes)
 }
 
-/// Moves a vertex to where `host` is, and makes it move as that does, so that the two never part.
-fn carry(
-    Simplifier { source, mesh, .. }: &Simplifier,
-    part: usize,
-    primitive: &mut Primitive,
-    vertex: usize,
-    host: Wedge,
-) {
+/// One part, with a vertex for every corner.
+fn unwelded(simplifier: &Simplifier, index: usize, reduced: &Reduced, recipes: &[Recipe]) -> Primitive {
+    let Simplifier { source, mesh, marks, .. } = simplifier;
+    let part = &mesh.parts[index];
+    let from = part.primitive_of(source);
+    let mix = |blend: Blend| Mix { rows: blend.vertices.map(|vertex| (vertex - part.first_vertex) as usize), weights: blend.weights };
+    let nearest: Vec<_> = recipes.iter().map(|recipe| mix(recipe.surface).strongest() as u32).collect();
+    let mut primitive = from.gather(&nearest, (0..nearest.len() as u32).collect());
+    let mut motions = HashMap::default();
+    for (vertex, recipe) in recipes.iter().enumerate() {
+        let point = reduced.points[recipe.point as usize];
+        // All corners of a point must move alike, or a seam would open in motion.
+        let motion = || {
+            let (host, is_home) = (marks.host(point.home, index as u32), point.position == marks.sites[point.home as usize].position);
+            mix(if is_home && host.part as usize == index { Blend::only(host.vertex) } else { recipe.surface })
+        };
+        let motion = if part.deforms { *motions.entry(recipe.point).or_insert_with(motion) } else { mix(recipe.surface) };
+        let influences = if part.deforms && !motion.is_one_vertex() { motion.influences(from) } else { Vec::new() };
+        primitive.set(0, vertex, position(simplifier, index, point).as_ref());
+        for (slot, stream) in from.streams().iter().enumerate().skip(1) {
+            let of_set = |set: u32| influences.as_chunks::<4>().0.get(set as usize);
+            let value = match stream.semantic {
+                Semantic::Joints(set) if let Some(four) = of_set(set) => four.iter().map(|influence| influence.0).collect(),
+                Semantic::Weights(set) if let Some(four) = of_set(set) => four.iter().map(|influence| influence.1).collect(),
+                Semantic::Joints(_) | Semantic::Weights(_) => stream.array.row(motion.strongest()).into(),
+                Semantic::Position => motion.of(stream),
+                Semantic::Normal | Semantic::Tangent => mix(recipe.shading).of(stream),
+                _ => mix(recipe.surface).of(stream),
+            };
+            primitive.set(slot, vertex, &value);
+        }
+    }
+    primitive
+}
+
+/// In a part's own space. It is found as a move from a source vertex, so that what has not moved keeps its very bits.
+fn position(Simplifier { source, mesh, marks, .. }: &Simplifier, part: usize, point: Point) -> Vec3 {
+    let moved = (point.position - marks.sites[point.home as usize].position).as_dvec3() * mesh.size;
+    // Parts that share a moved point all start from the same vertex, and so end at the same place.
+    let host = marks.host(point.home, if moved == glam::DVec3::ZERO { part as u32 } else { u32::MAX });
     let (own, other) = (&mesh.parts[part], &mesh.parts[host.part as usize]);
-    let (from, row) = (other.primitive_of(source), (host.vertex - other.first_vertex) as usize);
-    if host.part as usize == part {
-        for (index, stream) in from.streams().iter().enumerate() {
-            if matches!(stream.semantic, Semantic::Position | Semantic::Joints(_) | Semantic::Weights(_)) {
-                primitive.set(index, vertex, stream.array.row(row));
-            }
-        }
-        return;
+    let row = (host.vertex - other.first_vertex) as usize;
+    let start = other.primitive_of(source).positions()[row];
+    if moved == glam::DVec3::ZERO && host.part as usize == part {
+        return start;
     }
-    let [asset_from_own, asset_from_other] =
-        [own, other].map(|part| source.rest_pose().asset_from_mesh(source, &part.placement));
-    let position = match asset_from_own == asset_from_other {
-        true => from.positions()[row],
-        false => {
-            (asset_from_own.inverse() * asset_from_other).transform_point3(from.positions()[row].as_dvec3()).as_vec3()
-        }
-    };
-    // A node that is scaled flat has no inverse, and nothing to show either.
-    if position.is_finite() {
-        primitive.set(0, vertex, position.as_ref());
-    }
+    let asset_from = |part: &Part| part.asset_from_vertices[row.min(part.asset_from_vertices.len() - 1)];
+    let local = start.as_dvec3() + asset_from(other).matrix3.inverse() * moved;
+    let position = if asset_from(own) == asset_from(other) { local } else { (asset_from(own).inverse() * asset_from(other)).transform_point3(local) };
+    // A node that is scaled flat has no inverse.
+    Some(position.as_vec3()).filter(|position| position.is_finite()).unwrap_or(start)
 }
 
 /// The face must have three vertices to itself.
 fn give_own_normal(primitive: &mut Primitive, face: usize) {
     let vertices = [0, 1, 2].map(|corner| face * 3 + corner);
     let own = Triangle(vertices.map(|vertex| primitive.positions()[vertex].as_dvec3())).normal().as_vec3();
-    let stream = |semantic| {
-        primitive.streams().iter().position(|stream| stream.semantic == semantic && stream.morph_target.is_none())
-    };
-    let (Some(normals), tangents, true) = (stream(Semantic::Normal), stream(Semantic::Tangent), own != Vec3::ZERO)
-    else {
-        return;
-    };
+    let stream = |semantic| primitive.streams().iter().position(|stream| stream.semantic == semantic && stream.morph_target.is_none());
+    let (Some(normals), tangents, true) = (stream(Semantic::Normal), stream(Semantic::Tangent), own != Vec3::ZERO) else { return };
     // A normal from the source, where one is close, lets the faces of one plane go on sharing vertices.
     let given = vertices.map(|vertex| primitive.streams()[normals].array.vec3(vertex));
     let normal = given.into_iter().find(|normal| normal.dot(own) > ALIKE).unwrap_or(own);

@@ -4,15 +4,29 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
+use super::defaults::{as_level, family};
 use super::{Located, Stored, finish_interrupted, manifest_in, manifest_of};
 use crate::error::{FileError, InFile};
-use crate::manifest::{Origin, SUFFIX};
+use crate::manifest::SUFFIX;
+use crate::settings::Target;
 use crate::{files, formats};
 
 #[derive(Debug, Clone)]
 pub struct Input {
     pub located: Located,
     pub destination: PathBuf,
+}
+
+impl Input {
+    /// An input for each of the named props of this one's mesh.
+    pub fn props(&self, names: &[String], out: Option<&Path>) -> Vec<Result<Self, FileError>> {
+        let prop = |name: &String| {
+            let located = self.located.prop(name)?;
+            let destination = if out.is_some() { manifest_in(files::folder_of(&self.destination), &located.manifest_path) } else { located.manifest_path.clone() };
+            Ok(Self { located, destination })
+        };
+        names.iter().map(prop).collect()
+    }
 }
 
 /// One entry for each chain, in order, so that one bad asset does not hide the rest.
@@ -65,23 +79,16 @@ fn folder_contents(folder: &Path, out: Option<&Path>) -> Result<Vec<PathBuf>, Fi
     found.retain(|path| !path.is_dir() && (is_manifest(path) || formats::is_mesh(path)));
 
     let mut spoken_for = HashSet::default();
-    let mut unreadable = Vec::new();
-    for path in found.iter().filter(|path| is_manifest(path)) {
-        match Stored::read(path) {
-            Ok(stored) => {
-                let levels = stored.manifest.levels.iter().filter(|level| level.origin == Some(Origin::Baked));
-                let levels = levels.map(|level| files::resolve(files::folder_of(path), &level.file));
-                spoken_for.extend(levels.chain([stored.source_path()]).map(|path| files::real(&path)));
-            }
-            // Its error is reported in its turn. Until it is mended, what is named after it is left alone.
-            Err(_) => unreadable.push(path.with_file_name(super::stem(path))),
-        }
+    // One that cannot be read is reported in its turn.
+    for stored in found.iter().filter(|path| is_manifest(path)).filter_map(|path| Stored::read(path).ok()) {
+        let levels = stored.manifest.levels.iter().map(|level| files::resolve(files::folder_of(&stored.path), &level.file));
+        let hand_made = stored.tuning().bake.targets().into_iter().filter_map(|target| if let Target::File(path) = target { Some(path) } else { None });
+        spoken_for.extend(levels.chain(hand_made).chain([stored.source_path()]).map(|path| files::real(&path)));
     }
-    let is_in_doubt = |path: &Path| {
-        let stem = super::stem(path);
-        unreadable.contains(&path.with_file_name(stem.rsplit_once("_LOD").map_or(stem.as_str(), |(base, _)| base)))
-    };
-    found.retain(|path| is_manifest(path) || !(spoken_for.contains(&files::real(path)) || is_in_doubt(path)));
+    let families: HashSet<_> = found.iter().map(|path| path.with_file_name(family(path))).collect();
+    let is_level = |path: &Path| as_level(path).is_some_and(|(family, _)| families.contains(&path.with_file_name(family)));
+    let is_spoken_for = |path: &Path| spoken_for.contains(&files::real(path)) || is_level(path) || (manifest_of(path).exists() && Stored::read(&manifest_of(path)).is_err());
+    found.retain(|path| is_manifest(path) || !is_spoken_for(path));
     Ok(found)
 }
 

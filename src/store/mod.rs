@@ -1,5 +1,6 @@
 //! A chain on disk: finding it, and saving it without ever harming a file that lodscope did not write.
 
+mod defaults;
 mod inputs;
 mod output;
 mod save;
@@ -7,13 +8,15 @@ mod transaction;
 
 use std::path::{Path, PathBuf};
 
+pub use defaults::default_tuning;
 pub use inputs::{Input, gather};
-pub use save::{Conflict, Destination, SaveError, Saved, save};
+pub use save::{Conflict, Destination, SaveError, Saved, bake_and_save};
 pub use transaction::finish_interrupted;
 
 use crate::error::{FileError, InFile};
-use crate::manifest::{Manifest, SUFFIX};
+use crate::manifest::{Manifest, SUFFIX, WrittenFile};
 use crate::settings::Tuning;
+use crate::formats::Import;
 use crate::{files, formats};
 
 pub fn is_manifest(path: &Path) -> bool {
@@ -64,6 +67,11 @@ impl Stored {
         files::resolve(files::folder_of(&self.path), &self.manifest.source)
     }
 
+    /// With the paths of hand-made levels made absolute.
+    pub fn tuning(&self) -> Tuning {
+        self.manifest.tuning().with_files(|file| files::real(&files::resolve(files::folder_of(&self.path), &file.to_string_lossy())))
+    }
+
     pub fn is_for(&self, mesh: &Path) -> bool {
         files::real(&self.source_path()) == files::real(mesh)
     }
@@ -76,7 +84,8 @@ impl Stored {
             (built.settings_hash != self.manifest.bake.hash(), "the settings were edited without a bake"),
             (built.simplifier != crate::simplify::VERSION, "it was baked by another version of the simplifier"),
         ];
-        let outputs = self.manifest.written_files().filter_map(|written| {
+        let levels = self.manifest.levels.iter().filter_map(|level| Some(WrittenFile { file: level.file.clone(), hash: level.hash.clone()? }));
+        let outputs = levels.chain(self.manifest.side_files.iter().cloned()).filter_map(|written| {
             match transaction::hash_on_disk(&files::resolve(files::folder_of(&self.path), &written.file)) {
                 None => Some(format!("{} is missing", written.file)),
                 Some(hash) => (hash != written.hash).then(|| format!("{} has been altered", written.file)),
@@ -90,6 +99,8 @@ impl Stored {
 #[derive(Debug, Clone)]
 pub struct Located {
     pub mesh: PathBuf,
+    /// Set for one prop of the mesh.
+    pub node: Option<String>,
     pub stored: Option<Stored>,
     /// Where a save goes, unless it is told otherwise.
     pub manifest_path: PathBuf,
@@ -119,17 +130,37 @@ impl Located {
             )),
             None => {}
         }
-        Ok(Self { mesh: path.to_owned(), stored: None, manifest_path, warnings })
+        Ok(Self { mesh: path.to_owned(), node: None, stored: None, manifest_path, warnings })
     }
 
     /// A mesh under the settings of any manifest. If that is another mesh's, it lends its settings and is left alone.
     pub fn with_manifest(mesh: &Path, stored: Stored) -> Self {
         let is_own = stored.is_for(mesh) || !stored.source_path().exists();
         let manifest_path = if is_own { stored.path.clone() } else { manifest_of(mesh) };
-        Self { mesh: mesh.to_owned(), manifest_path, warnings: stored.warnings.clone(), stored: Some(stored) }
+        let node = stored.manifest.node.clone().filter(|_| is_own);
+        Self { mesh: mesh.to_owned(), node, manifest_path, warnings: stored.warnings.clone(), stored: Some(stored) }
     }
 
-    pub fn tuning(&self) -> Tuning {
-        self.stored.as_ref().map(|stored| stored.manifest.tuning()).unwrap_or_default()
+    /// One of the mesh's props, under its own manifest if it has one, and otherwise with the whole mesh's settings.
+    pub fn prop(&self, name: &str) -> Result<Self, FileError> {
+        let plain: String = name.chars().take(80).map(|c| if c.is_alphanumeric() || matches!(c, '-' | '.') { c } else { '_' }).collect();
+        // Names that differ only in what a file name cannot hold must not share a file.
+        let mark = if plain == name { String::new() } else { format!("-{}", &files::hash(name.as_bytes())[..4]) };
+        let manifest_path = self.manifest_path.with_file_name(format!("{}_{plain}{mark}{SUFFIX}", stem(&self.manifest_path)));
+        let is_own = |stored: &Stored| stored.is_for(&self.mesh) && stored.manifest.node.as_deref() == Some(name);
+        Ok(match Stored::read_if_present(&manifest_path)?.filter(is_own) {
+            Some(stored) => Self::with_manifest(&self.mesh, stored),
+            None => Self { node: Some(name.to_owned()), manifest_path, ..self.clone() },
+        })
+    }
+
+    pub fn tuning(&self, import: &Import) -> Tuning {
+        let Some(stored) = &self.stored else { return default_tuning(import) };
+        let mut tuning = stored.tuning();
+        // A manifest that names only its source means what no manifest does.
+        if stored.manifest.built_from.is_none() && tuning.bake.levels == Tuning::default().bake.levels {
+            tuning.bake.levels = default_tuning(import).bake.levels;
+        }
+        tuning
     }
 }

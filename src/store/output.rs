@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::asset::{Counts, Image};
-use crate::bake::{Chain, Source};
+use crate::bake::{Chain, Made, Source};
 use crate::error::{Invalid, invalid};
 use crate::formats::{Links, images};
 use crate::manifest::{self, Bounds, BuiltFrom, LevelRecord, Manifest, Origin, WrittenFile};
@@ -30,6 +30,10 @@ pub struct Output {
     pub files: Vec<OutputFile>,
 }
 
+pub fn hand_made(chain: &Chain) -> impl Iterator<Item = &Path> {
+    chain.levels().filter_map(|level| if let Made::File { path, .. } = &level.made { Some(path.as_path()) } else { None })
+}
+
 /// `is_free` tells whether a file may be written without harming another.
 pub fn output(
     source: &Source,
@@ -38,13 +42,13 @@ pub fn output(
     manifest_path: &Path,
     is_free: impl Fn(&WrittenFile) -> bool,
 ) -> Result<Output, Invalid> {
-    let (folder, stem, format) = (files::folder_of(manifest_path), super::stem(manifest_path), tuning.bake.format);
+    let (folder, stem, format) = (files::folder_of(manifest_path), super::defaults::family(manifest_path), tuning.bake.format);
     let asset = source.asset();
     // An OBJ names its library on a line of space-separated names.
     let material_library = format!("{}_LOD.mtl", stem.replace(char::is_whitespace, "_"));
     let mut links = Links { images: vec![None; asset.scene().images.len()], material_library };
     let mut side_files = Vec::new();
-    if !chain.links.is_empty() {
+    if hand_made(chain).count() < chain.links.len() {
         for index in format.images_used(asset) {
             let image = &asset.scene().images[index];
             links.images[index] = place_image(image, &source.import.path, folder, &stem, &is_free, &mut side_files);
@@ -54,22 +58,31 @@ pub fn output(
         );
     }
     let level_files = chain.links.par_iter().enumerate().map(|(index, link)| {
-        let name = format!("{stem}_LOD{}.{}", index + 1, format.extension());
-        Ok(OutputFile::new(name, format.write(&link.level.asset, &links)?))
+        if let Made::File { path, hash } = &link.level.made {
+            return Ok((WrittenFile { file: files::relative(folder, path), hash: hash.clone() }, None));
+        }
+        // A hand-made level may have this number in its name, though it has another place in the chain.
+        let [name, other_name] = ["", "_baked"].map(|mark| format!("{stem}_LOD{}{mark}.{}", index + 1, format.extension()));
+        let is_taken = hand_made(chain).any(|path| files::real(path) == files::real(&folder.join(&name)));
+        let file = OutputFile::new(if is_taken { other_name } else { name }, format.write(&link.level.asset, &links)?);
+        Ok((file.written.clone(), Some(file)))
     });
-    let level_files: Vec<_> = level_files.collect::<Result<_, Invalid>>()?;
+    let (level_names, level_files): (Vec<_>, Vec<_>) = level_files.collect::<Result<Vec<_>, Invalid>>()?.into_iter().unzip();
+    let tuning = &tuning.clone().with_files(|path| files::relative(folder, path).into());
 
     let source_file = files::relative(folder, &source.import.path);
     let manifest = Manifest {
         version: manifest::VERSION,
-        levels: level_records(source, tuning, chain, &source_file, &level_files)?,
+        levels: level_records(source, tuning, chain, &source_file, &level_names)?,
         source: source_file,
+        node: source.import.node.clone(),
+        units: tuning.units.clone(),
         bake: tuning.bake.clone(),
         selection: tuning.selection.clone(),
         built_from: Some(BuiltFrom {
             source_hash: source.import.hash.clone(),
             settings_hash: tuning.bake.hash(),
-            quality: "preview".to_owned(),
+            quality: chain.quality,
             tool: concat!("lodscope ", env!("CARGO_PKG_VERSION")).to_owned(),
             simplifier: simplify::VERSION.to_owned(),
             ..BuiltFrom::default()
@@ -80,7 +93,7 @@ pub fn output(
         side_files: side_files.iter().map(|file| file.written.clone()).collect(),
         unknown: Default::default(),
     };
-    Ok(Output { manifest, files: side_files.into_iter().chain(level_files).collect() })
+    Ok(Output { manifest, files: side_files.into_iter().chain(level_files.into_iter().flatten()).collect() })
 }
 
 fn level_records(
@@ -88,33 +101,37 @@ fn level_records(
     tuning: &Tuning,
     chain: &Chain,
     source_file: &str,
-    files: &[OutputFile],
+    files: &[WrittenFile],
 ) -> Result<Vec<LevelRecord>, Invalid> {
-    let surface_errors = chain.errors().ok_or_else(|| invalid!("the levels have not been measured"))?;
-    let selector = tuning.selection.selector(surface_errors.clone(), source.bounds.radius);
-    let record = |file: &str, Counts { triangles, vertices, draw_calls }| LevelRecord {
-        file: file.to_owned(),
-        triangles,
-        vertices,
-        draw_calls,
-        ..LevelRecord::default()
-    };
-    let baked = chain.links.iter().zip(files).enumerate().map(|(index, (link, file))| {
+    let measured: Option<Vec<_>> = chain.levels().map(|level| level.measured()).collect();
+    let measured = measured.ok_or_else(|| invalid!("the levels have not been measured"))?;
+    let selector = tuning.selection.selector(measured.iter().map(|measured| measured.error()), source.bounds.radius);
+    let record = |file: &str, Counts { triangles, vertices, draw_calls }| LevelRecord { file: file.to_owned(), triangles, vertices, draw_calls, ..LevelRecord::default() };
+    let coarser = chain.links.iter().zip(files).zip(measured).enumerate().map(|(index, ((link, file), measured))| {
         let switch = selector.switches()[index + 1];
         LevelRecord {
-            origin: Some(Origin::Baked),
+            origin: Some(match link.level.made {
+                Made::Baked { .. } => Origin::Baked,
+                Made::InSource => Origin::Extracted,
+                Made::File { .. } => Origin::HandMade,
+            }),
+            method: link.level.quality(),
             request: Some(link.request),
-            hash: Some(file.written.hash.clone()),
-            surface_error: surface_errors[index],
+            hash: Some(file.hash.clone()),
+            surface_error: measured.surface_error,
+            posed_error: measured.posed_error,
             error: selector.errors()[index + 1],
             refine_distance: switch.refine_distance,
             coarsen_distance: switch.coarsen_distance,
             screen_coverage: Some(switch.screen_coverage),
+            coverage: measured.coverage,
+            overdraw: measured.overdraw,
             missed: link.level.missed(),
-            ..record(&file.written.file, link.level.counts)
+            ..record(&file.file, link.level.counts)
         }
     });
-    Ok([record(source_file, source.counts)].into_iter().chain(baked).collect())
+    let finest = LevelRecord { coverage: 1.0, overdraw: source.silhouette().overdraw(), ..record(source_file, source.counts) };
+    Ok([finest].into_iter().chain(coarser).collect())
 }
 
 /// The path by which levels in `folder` reach an image, adding a file for it if they could not otherwise.

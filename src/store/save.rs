@@ -3,10 +3,12 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::output::{Output, OutputFile, output};
+use super::output::{Output, OutputFile, hand_made, output};
 use super::transaction::{Transaction, hash_on_disk};
 use super::{Stored, finish_interrupted};
-use crate::bake::{Chain, Source};
+use crate::bake::{BakeError, Chain, Source};
+use crate::cancel::Task;
+use crate::simplify::Quality;
 use crate::error::{FileError, InFile};
 use crate::files;
 use crate::manifest::{Manifest, WrittenFile};
@@ -51,8 +53,17 @@ pub struct Saved {
     pub removed: Vec<String>,
 }
 
-/// Writes a measured chain's levels and its manifest. A save that changes nothing touches nothing.
-pub fn save(source: &Source, tuning: &Tuning, chain: &Chain, destination: &Destination) -> Result<Saved, SaveError> {
+/// Bakes a chain, and writes its levels and its manifest. A save that changes nothing touches nothing.
+pub fn bake_and_save(source: &Source, tuning: &Tuning, quality: Quality, destination: &Destination, task: &Task) -> Result<Saved, SaveError> {
+    let chain = source.bake(&tuning.bake, quality, task).map_err(|error| match error {
+        BakeError::File(error) => error,
+        BakeError::Cancelled(cause) => FileError::new(destination.manifest_path, cause),
+    })?;
+    task.report(1.0, format!("Writing {}", files::name(destination.manifest_path)));
+    save(source, tuning, &chain, destination)
+}
+
+fn save(source: &Source, tuning: &Tuning, chain: &Chain, destination: &Destination) -> Result<Saved, SaveError> {
     let path = destination.manifest_path;
     let folder = files::folder_of(path);
     finish_interrupted(path)?;
@@ -79,7 +90,7 @@ pub fn save(source: &Source, tuning: &Tuning, chain: &Chain, destination: &Desti
         keep_unknown_keys(earlier, &mut manifest);
     }
     let inputs: Vec<_> =
-        source.import.side_files.iter().chain([&source.import.path]).map(|input| files::real(input)).collect();
+        source.import.side_files.iter().chain([&source.import.path]).map(PathBuf::as_path).chain(hand_made(chain)).map(files::real).collect();
     let is_input = |file: &str| inputs.contains(&files::real(&folder.join(file)));
     for OutputFile { written, .. } in &files {
         let path = folder.join(&written.file);
@@ -98,7 +109,7 @@ pub fn save(source: &Source, tuning: &Tuning, chain: &Chain, destination: &Desti
 
     let mut transaction = Transaction::new(path);
     files.iter().for_each(|file| transaction.write(file));
-    let own_prefix = super::stem(path).replace(char::is_whitespace, "_") + "_";
+    let own_prefix = super::defaults::family(path).replace(char::is_whitespace, "_") + "_";
     for old in owned.iter().filter(|old| files.iter().all(|file| file.written.file != old.file) && !is_input(&old.file))
     {
         // A copied texture that is not named after this chain may be serving another in the same folder.
@@ -127,8 +138,10 @@ fn previous_manifest(
     if !found.is_for(&source.import.path) && basis.is_none_or(|basis| basis.manifest.source != found.manifest.source) {
         return Err((format!("it belongs to another source, {}", found.manifest.source), Some(found.manifest.into())));
     }
-    let is_known = found.manifest.tuning() == *tuning
-        || basis.is_some_and(|basis| basis.manifest.tuning() == found.manifest.tuning());
+    if found.manifest.node != source.import.node {
+        return Err(("it is for another part of the source".to_owned(), Some(found.manifest.into())));
+    }
+    let is_known = found.tuning() == *tuning || basis.is_some_and(|basis| basis.manifest.tuning() == found.manifest.tuning());
     if destination.guard_settings && !is_known {
         let reason = if basis.is_some() { "its settings have been changed on disk" } else { "it holds other settings" };
         return Err((reason.to_owned(), Some(found.manifest.into())));

@@ -7,6 +7,7 @@ use base64::Engine;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::compression::{Draco, MESHOPT, Packed};
 use super::{ACCESSOR_TYPES, COMPONENT_TYPES};
 use crate::asset::{Array, Component, Encoding};
 use crate::error::{Invalid, ensure, invalid};
@@ -34,6 +35,8 @@ struct Tables {
 struct Buffer {
     uri: Option<String>,
     byte_length: usize,
+    #[serde(default)]
+    extensions: Value,
 }
 
 #[derive(Deserialize)]
@@ -44,6 +47,8 @@ struct View {
     byte_offset: usize,
     byte_length: usize,
     byte_stride: Option<usize>,
+    #[serde(default)]
+    extensions: Value,
 }
 
 #[derive(Deserialize)]
@@ -108,6 +113,8 @@ impl Uri {
 pub struct Accessors<'a> {
     tables: Tables,
     buffers: Vec<Cow<'a, [u8]>>,
+    /// The contents of each view that was compressed.
+    unpacked: Vec<Option<Vec<u8>>>,
     numbers_left: Cell<usize>,
 }
 
@@ -116,6 +123,14 @@ impl<'a> Accessors<'a> {
         let tables: Tables = json::read(document)?;
         let folder = side.folder().to_owned();
         let mut load = |index: usize, buffer: &Buffer| {
+            if MESHOPT.iter().any(|name| buffer.extensions[name]["fallback"] == true) {
+                return Ok(Cow::Borrowed(&[][..]));
+            }
+            if buffer.uri.is_none() && binary.is_none() && buffer.byte_length <= FREE_NUMBERS {
+                // glTF leaves such a buffer's contents undefined. Its counts and hierarchy can still be inspected.
+                side.warn(format!("Buffer {index} has no data, and is read as zeros."));
+                return Ok(Cow::Owned(vec![0; buffer.byte_length]));
+            }
             let (name, bytes) = match buffer.uri.as_deref().map(Uri::parse).transpose()? {
                 Some(Uri::Data(bytes)) => ("its data".to_owned(), Cow::Owned(bytes)),
                 Some(Uri::File(name)) => (format!("\"{name}\""), Cow::Owned(side.read(&folder, &name)?.1)),
@@ -129,24 +144,33 @@ impl<'a> Accessors<'a> {
         let buffers =
             buffers.map(|(index, buffer)| load(index, buffer).map_err(|cause| cause.within(format!("buffer {index}"))));
         let buffers: Vec<_> = buffers.collect::<Result<_, _>>()?;
-        let allowance = FREE_NUMBERS + NUMBERS_PER_BYTE * buffers.iter().map(|buffer| buffer.len()).sum::<usize>();
-        Ok(Self { tables, buffers, numbers_left: Cell::new(allowance) })
+        let unpack = |(index, view): (usize, &View)| {
+            let Some(packed) = MESHOPT.iter().find_map(|name| view.extensions.get(name)) else { return Ok(None) };
+            let unpacked = json::read(packed).and_then(|packed: Packed| packed.unpack(slice(&buffers, packed.buffer, packed.byte_offset, packed.byte_length)?));
+            unpacked.map(Some).map_err(|cause| cause.within(format!("buffer view {index}")))
+        };
+        let unpacked: Vec<_> = tables.buffer_views.iter().enumerate().map(unpack).collect::<Result<_, _>>()?;
+        let bytes: usize = buffers.iter().map(|buffer| buffer.len()).chain(unpacked.iter().flatten().map(Vec::len)).sum();
+        Ok(Self { tables, buffers, unpacked, numbers_left: Cell::new(FREE_NUMBERS + NUMBERS_PER_BYTE * bytes) })
     }
 
     pub fn view(&self, index: usize) -> Result<&[u8], Invalid> {
         let view = self.tables.buffer_views.get(index).ok_or_else(|| invalid!("buffer view {index} does not exist"))?;
-        let buffer = self.buffers.get(view.buffer).ok_or_else(|| invalid!("buffer {} does not exist", view.buffer))?;
-        let bytes = buffer.get(view.byte_offset..).and_then(|rest| rest.get(..view.byte_length));
-        bytes.ok_or_else(|| invalid!("buffer view {index} runs past the end of its buffer"))
+        let stored = || slice(&self.buffers, view.buffer, view.byte_offset, view.byte_length);
+        self.unpacked[index].as_deref().map_or_else(stored, Ok).map_err(|cause| cause.within(format!("buffer view {index}")))
     }
 
-    pub fn array(&self, index: usize) -> Result<Array, Invalid> {
+    /// With `draco`, the accessor only describes numbers that are in that attribute of a decoded mesh.
+    pub fn array(&self, index: usize, draco: Option<(&Draco, u32)>) -> Result<Array, Invalid> {
         let (accessor, rows) = self.describe(index)?;
         let encoding = Encoding { component: rows.component, normalized: accessor.normalized };
         // A signed type has one more negative number than positive, which also stands for -1.
         let (unit, lowest) = (encoding.unit(), if encoding.unit() > 1.0 { -1.0 } else { f64::NEG_INFINITY });
-        let values =
-            self.numbers(index, |stored| (if stored / unit < lowest { lowest } else { stored / unit }) as f32)?;
+        let convert = |stored: f64| (if stored / unit < lowest { lowest } else { stored / unit }) as f32;
+        let values = match draco {
+            Some((mesh, id)) => mesh.attribute(id, rows.width)?.into_iter().map(|stored| convert(stored.into())).collect(),
+            None => self.numbers(index, convert)?,
+        };
         Ok(Array { values, width: rows.width, encoding })
     }
 
@@ -208,6 +232,11 @@ impl<'a> Accessors<'a> {
         }
         Ok(values)
     }
+}
+
+fn slice<'a>(buffers: &'a [Cow<[u8]>], buffer: usize, offset: usize, length: usize) -> Result<&'a [u8], Invalid> {
+    let bytes = buffers.get(buffer).ok_or_else(|| invalid!("buffer {buffer} does not exist"))?;
+    bytes.get(offset..).and_then(|rest| rest.get(..length)).ok_or_else(|| invalid!("it runs past the end of its buffer"))
 }
 
 fn component(code: u32) -> Result<Component, Invalid> {

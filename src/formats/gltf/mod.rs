@@ -1,16 +1,19 @@
 //! glTF 2.0 and GLB. The source's JSON document is kept, and the writer replaces only its geometry.
 
 mod accessors;
+mod compression;
 mod container;
 mod materials;
 mod read;
 mod scene;
+mod subset;
 mod write;
 
 pub use read::read;
 pub use scene::scene;
 use serde_json::Value;
-pub use write::write;
+pub use subset::subset;
+pub use write::{is_own_output, write};
 
 use crate::asset::Component;
 
@@ -62,6 +65,26 @@ fn retain(object: &mut Value, key: &str, keep: impl FnMut(&mut Value) -> bool) {
     }
 }
 
-fn as_index(value: &Value) -> Option<usize> {
+pub fn as_index(value: &Value) -> Option<usize> {
     value.as_u64().and_then(|index| index.try_into().ok())
+}
+
+/// Follows what animations drive to its new index. `place` takes a list's name, an index in it and the property, and
+/// gives None for a target that is gone, whose channel is then dropped.
+fn retarget_animations(document: &mut Value, place: impl Fn(&str, usize, &str) -> Option<usize>) {
+    let retarget = |target: &mut Value| {
+        if let Some(Value::String(pointer)) = target.pointer_mut("/extensions/KHR_animation_pointer/pointer")
+            && let ["", kind, index, property] = pointer.splitn(4, '/').collect::<Vec<_>>()[..]
+            && let Ok(index) = index.parse()
+        {
+            *pointer = format!("/{kind}/{}/{property}", place(kind, index, property)?);
+        } else if let Some(node) = as_index(&target["node"]) {
+            target["node"] = place("nodes", node, target["path"].as_str()?)?.into();
+        }
+        Some(())
+    };
+    retain(document, "animations", |animation| {
+        retain(animation, "channels", |channel| channel.get_mut("target").and_then(retarget).is_some());
+        animation.get("channels").is_some()
+    });
 }

@@ -5,14 +5,19 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::accessors::{Accessors, Uri};
-use super::{as_index, container, list, list_mut, remove};
+use super::compression::{DRACO, Draco, MESHOPT};
+use super::{as_index, container, list, list_mut, remove, retain};
 use crate::asset::{Array, Carried, Encoding, Image, Mesh, Primitive, Semantic, Stream, Topology};
 use crate::error::{Invalid, ensure, invalid};
 use crate::formats::{Draft, SideFiles};
 use crate::{files, json};
 
 /// Extensions that a file may require. Those for materials and textures are handed on without being understood.
-const SUPPORTED: [&str; 9] = [
+const SUPPORTED: [&str; 13] = [
+    DRACO,
+    MESHOPT[0],
+    MESHOPT[1],
+    "MSFT_lod",
     "KHR_mesh_quantization",
     "EXT_mesh_gpu_instancing",
     "KHR_lights_",
@@ -53,6 +58,8 @@ struct PrimitiveEntry {
     mode: Option<u32>,
     #[serde(default)]
     targets: Vec<Map<String, Value>>,
+    #[serde(default)]
+    extensions: Value,
 }
 
 #[derive(Deserialize)]
@@ -103,17 +110,24 @@ fn check_objects(document: &Value) -> Result<(), Invalid> {
 
 fn primitive(entry: &PrimitiveEntry, accessors: &Accessors) -> Result<Primitive, Invalid> {
     let targets = entry.targets.iter().enumerate().map(|(target, attributes)| (Some(target), attributes));
+    let packed = &entry.extensions[DRACO];
+    let draco = as_index(&packed["bufferView"]).map(|view| Draco::decode(accessors.view(view)?)).transpose()?;
     let mut streams = Vec::new();
     for (morph_target, attributes) in [(None, &entry.attributes)].into_iter().chain(targets) {
         for (name, accessor) in attributes {
             let semantic = Semantic::from(name.as_str());
-            let mut array = accessors.array(as_index(accessor).ok_or_else(|| invalid!("{name} names no accessor"))?)?;
+            let packed_id = as_index(&packed["attributes"][name]).filter(|_| morph_target.is_none()).map(|id| id as u32);
+            let accessor = as_index(accessor).ok_or_else(|| invalid!("{name} names no accessor"))?;
+            let mut array = accessors.array(accessor, draco.as_ref().zip(packed_id))?;
             if semantic == Semantic::Position {
                 // What is measured must be what is written, with no rounding to a grid in between.
                 array.encoding = Encoding::FLOAT;
             }
             streams.push(Stream { semantic, morph_target, array });
         }
+    }
+    if let Some(draco) = draco {
+        return Primitive::new(Topology::Triangles, draco.indices(), streams, entry.material);
     }
     let indices = match entry.indices {
         Some(accessor) => accessors.indices(accessor)?,
@@ -157,7 +171,7 @@ fn take_arrays(document: &mut Value, accessors: &Accessors) -> Result<Vec<Array>
         let index = as_index(reference).ok_or_else(|| invalid!("{reference} is not the index of an accessor"))?;
         let place = *places.entry(index).or_insert(arrays.len());
         if place == arrays.len() {
-            let array = accessors.array(index)?;
+            let array = accessors.array(index, None)?;
             ensure!(array.values.iter().all(|value| value.is_finite()), "accessor {index} holds NaN or infinity");
             arrays.push(array);
         }
@@ -187,6 +201,10 @@ fn strip_geometry(document: &mut Value) {
         for key in ["attributes", "indices", "mode", "targets"] {
             remove(primitive, key);
         }
+        primitive.get_mut("extensions").and_then(|extensions| remove(extensions, DRACO));
+    }
+    for key in ["extensionsUsed", "extensionsRequired"] {
+        retain(document, key, |name| *name != DRACO && !MESHOPT.iter().any(|known| name == known));
     }
     for image in list_mut(document, "images") {
         for key in ["uri", "bufferView", "mimeType"] {

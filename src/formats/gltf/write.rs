@@ -9,8 +9,14 @@ use crate::error::Invalid;
 use crate::formats::{Links, images};
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-').remove(b'~');
+const GENERATOR: &str = "lodscope";
 const ARRAY_BUFFER: u32 = 34962;
 const ELEMENT_ARRAY_BUFFER: u32 = 34963;
+
+pub fn is_own_output(bytes: &[u8]) -> bool {
+    let document = container::split(bytes).ok().and_then(|(json, _)| serde_json::from_slice::<Value>(json).ok());
+    document.is_some_and(|document| document["asset"]["generator"] == GENERATOR)
+}
 
 pub fn write(asset: &Asset, links: &Links) -> Result<Vec<u8>, Invalid> {
     let scene = asset.scene();
@@ -40,7 +46,7 @@ pub fn write(asset: &Asset, links: &Links) -> Result<Vec<u8>, Invalid> {
             }
         }
     }
-    document["asset"]["generator"] = "lodscope".into();
+    document["asset"]["generator"] = GENERATOR.into();
     if !buffer.bytes.is_empty() {
         document["accessors"] = buffer.accessors.into();
         document["bufferViews"] = buffer.views.into();
@@ -70,28 +76,11 @@ fn remove_empty_meshes(document: &mut Value) {
             None => {}
         }
     }
-    retain(document, "animations", |animation| {
-        retain(animation, "channels", |channel| retarget(channel, &places, &emptied));
-        animation.get("channels").is_some()
+    super::retarget_animations(document, |kind, index, property| match kind {
+        "meshes" => places.get(index).copied().flatten(),
+        "nodes" if property.starts_with("weights") && emptied.contains(&index) => None,
+        _ => Some(index),
     });
-}
-
-/// Follows a channel's mesh to its new index. False if the channel drives the morph targets of a mesh that is gone.
-fn retarget(channel: &mut Value, mesh_places: &[Option<usize>], emptied_nodes: &[usize]) -> bool {
-    let Some(Value::String(pointer)) = channel.pointer_mut("/target/extensions/KHR_animation_pointer/pointer") else {
-        let target = &channel["target"];
-        return !(target["path"] == "weights"
-            && as_index(&target["node"]).is_some_and(|node| emptied_nodes.contains(&node)));
-    };
-    let steps: Vec<_> = pointer.splitn(4, '/').collect();
-    match (steps.as_slice(), steps.get(2).and_then(|index| index.parse::<usize>().ok())) {
-        (["", "nodes", _, rest], Some(node)) => !(rest.starts_with("weights") && emptied_nodes.contains(&node)),
-        (["", "meshes", _, rest], Some(mesh)) => {
-            let moved = mesh_places.get(mesh).copied().flatten().map(|place| format!("/meshes/{place}/{rest}"));
-            moved.map(|moved| *pointer = moved).is_some()
-        }
-        _ => true,
-    }
 }
 
 #[derive(Default)]

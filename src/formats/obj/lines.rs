@@ -42,7 +42,7 @@ pub fn numbers(text: &str) -> Result<Vec<f64>, crate::error::Invalid> {
         Ok(number) if number.is_finite() => Ok(number),
         Ok(_) => Err(crate::error::invalid!("\"{word}\" is not a finite number (NaN or infinity)")),
         Err(_) if word.contains(',') => {
-            Err(crate::error::invalid!("\"{word}\" is not a number: OBJ needs a decimal point, not a comma"))
+            Err(crate::error::invalid!("\"{word}\" is not a number: it needs a decimal point, not a comma"))
         }
         Err(_) => Err(crate::error::invalid!("\"{word}\" is not a number")),
     };

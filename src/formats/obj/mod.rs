@@ -1,6 +1,6 @@
 //! Wavefront OBJ and MTL.
 
-mod lines;
+pub(super) mod lines;
 mod mtl;
 mod prepare;
 mod read;
@@ -8,4 +8,4 @@ mod write;
 
 pub use mtl::maps_unknown_to_gltf;
 pub use read::read;
-pub use write::{images_used, losses, write, write_library};
+pub use write::{SIGNATURE, images_used, losses, write, write_library};

@@ -157,13 +157,7 @@ fn option(options: &str, name: &str) -> Vec<f64> {
 fn texture_info((options, image): (&str, &Image), draft: &mut Draft) -> Option<Value> {
     let mut info = json!({ "index": draft.add_texture(image)? });
     let pair = |name, default| [0, 1].map(|axis| option(options, name).get(axis).copied().unwrap_or(default));
-    let (scale, offset) = (pair("-s", 1.0), pair("-o", 0.0));
-    if scale != [1.0; 2] || offset != [0.0; 2] {
-        draft.use_extension("KHR_texture_transform");
-        // V is flipped between the two formats.
-        let transform = json!({ "scale": scale, "offset": [offset[0], 1.0 - scale[1] - offset[1]] });
-        info["extensions"] = json!({ "KHR_texture_transform": transform });
-    }
+    draft.tile_texture(&mut info, pair("-s", 1.0), pair("-o", 0.0));
     Some(info)
 }
 

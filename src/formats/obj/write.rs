@@ -11,6 +11,8 @@ use crate::asset::{
 };
 use crate::formats::Links;
 
+pub const SIGNATURE: &str = "# lodscope\n";
+
 /// Numbers the distinct lines of one kind, so that faces that touch share their vertices.
 #[derive(Default)]
 struct Table(HashMap<String, usize>);
@@ -28,14 +30,14 @@ impl Table {
 pub fn write(asset: &Asset, links: &Links) -> String {
     let scene = asset.scene();
     let names = material_names(asset);
-    let mut text = String::from("# lodscope\n");
+    let mut text = String::from(SIGNATURE);
     if !names.is_empty() {
         text.extend(["mtllib ", &links.material_library, "\n"]);
     }
     // Enough for 32-bit detail across the asset, wherever it lies.
     let decimals = (9.0 - asset.rest_surface().aabb().diagonal().log10()).clamp(0.0, 30.0) as usize;
     let (mut tables, mut object, mut material) = (<[Table; 3]>::default(), None, None);
-    for posed in asset.posed(asset.rest_pose()) {
+    for posed in asset.posed_with_helpers(asset.rest_pose()) {
         if object.replace(posed.placement) != Some(posed.placement) {
             text.extend(["o ", &one_line(&scene.nodes[posed.placement.node].name), "\n"]);
         }
@@ -142,7 +144,7 @@ fn translate(material: &Material) -> Vec<MtlStatement> {
 }
 
 pub fn write_library(asset: &Asset, links: &Links) -> String {
-    let mut text = String::from("# lodscope\n");
+    let mut text = String::from(SIGNATURE);
     for (index, name) in material_names(asset).iter().enumerate() {
         text.extend(["\nnewmtl ", name, "\n"]);
         for statement in statements(asset, index) {

@@ -6,19 +6,20 @@
 use foldhash::HashSet;
 
 use super::coarse::Coarse;
-use super::marks::Marks;
+use crate::simplify::marks::Marks;
 use crate::geometry::Edges;
+use crate::simplify::guard::Guard;
 
 /// The cosine of 70°. A face that is farther than that from the source's surface at all its corners is standing.
 const STANDING: f64 = 0.34;
 const MAX_SWEEPS: usize = 4;
 
 /// Flips the longest edge of each standing face, where that is no seam and leaves both faces lying better.
-pub fn unfold(marks: &Marks, mesh: &mut Coarse) {
-    let _ = (0..MAX_SWEEPS).all(|_| sweep(marks, mesh));
+pub fn unfold(marks: &Marks, guards: &[Guard], mesh: &mut Coarse) {
+    let _ = (0..MAX_SWEEPS).all(|_| sweep(marks, guards, mesh));
 }
 
-fn sweep(marks: &Marks, mesh: &mut Coarse) -> bool {
+fn sweep(marks: &Marks, guards: &[Guard], mesh: &mut Coarse) -> bool {
     let facing = |mesh: &Coarse, face: [u32; 3]| {
         let normal = mesh.triangle(marks, face).normal();
         face.map(|wedge| mesh.site(marks, wedge).normal.as_dvec3().dot(normal)).into_iter().fold(-1.0, f64::max)
@@ -45,7 +46,7 @@ fn sweep(marks: &Marks, mesh: &mut Coarse) -> bool {
         let (flipped, sites) = ([[a, d, c], [d, b, c]], [a, b, c, d].map(site));
         let is_free = (from, to) == (b, a) && sites[2] != sites[3] && edges.between(sites[2], sites[3]).is_empty();
         let lies_better = flipped.iter().all(|&new| facing(mesh, new) > facing(mesh, face).max(0.0) + 0.05);
-        if is_free && lies_better && !sites.iter().any(|site| touched.contains(site)) {
+        if is_free && lies_better && sites[..2].iter().any(|&site| guards[site as usize].lock != Some(crate::simplify::Hold::ExcludedParts)) && !sites.iter().any(|site| touched.contains(site)) {
             touched.extend(sites);
             [mesh.faces[index], mesh.faces[twin.face as usize]] = flipped;
         }

@@ -8,19 +8,20 @@ use foldhash::HashMap;
 use glam::DVec3;
 
 use super::coarse::Coarse;
-use super::marks::Marks;
+use crate::simplify::marks::Marks;
 use crate::geometry::Triangle;
+use crate::simplify::guard::Guard;
 
 /// The cosine of the most that a face may turn in one collapse. The same as meshopt's.
 const MIN_FACING: f64 = 0.25;
 
 #[derive(Clone, Copy)]
-pub struct Limits {
+pub struct Limits<'a> {
     /// How far the surface may move.
     pub shape: f64,
     /// How far a seam may move across the surface.
     pub seam: f64,
-    pub lock_border: bool,
+    pub guards: &'a [Guard],
 }
 
 /// The faces round a site, each turned so that the site's wedge comes first.
@@ -68,7 +69,7 @@ pub fn collapse(marks: &Marks, mesh: &mut Coarse, target: usize, limits: Limits)
 
 /// The share of its limits that the cheapest move of a junction takes, and the site that it leads to.
 fn cheapest(marks: &Marks, mesh: &Coarse, from: u32, fan: &Fan, limits: Limits) -> Option<(f64, u32)> {
-    if fan.len() > 64 || (limits.lock_border && marks.sites[from as usize].on_border) {
+    if fan.len() > 64 || limits.guards[from as usize].lock.is_some() {
         return None;
     }
     // Each seam or border that leaves the site: where it leads, and whether it is open.
@@ -101,14 +102,14 @@ fn cheapest(marks: &Marks, mesh: &Coarse, from: u32, fan: &Fan, limits: Limits) 
             let before = mesh.triangle(marks, face);
             let after = Triangle([start + step, before.0[1], before.0[2]]);
             let has_area = before.normal() != DVec3::ZERO;
-            if (has_area && before.normal().dot(after.normal()) < MIN_FACING) || !marks.may_carry(face[0], to) {
+            if (has_area && before.normal().dot(after.normal()) < MIN_FACING) || !marks.may_carry(marks.part_of(face), to) {
                 return None;
             }
             cost = cost.max(before.normal().dot(step).abs() / limits.shape);
         }
         // With no face left over, the site's whole neighbourhood vanishes.
         let vanishes = fan.iter().all(|(_, face)| mesh.site_ids(*face).contains(&to));
-        Some((if vanishes { cost.max(step.length() / limits.shape) } else { cost }, to)).filter(|found| found.0 <= 1.0)
+        Some((if vanishes { cost.max(step.length() / limits.shape) } else { cost }, to)).filter(|found| found.0 * f64::from(limits.guards[from as usize].weight) <= 1.0)
     };
     // meshopt has a better measure for a plain point on a seam.
     let is_junction = lines.len() != 2 || on_border;

@@ -8,11 +8,11 @@ use foldhash::{HashMap, HashSet};
 use meshopt::SimplifyVertex;
 
 use super::coarse::Coarse;
-use super::marks::{Marks, Site};
-use super::pass::Buffers;
-use super::{Hold, Rules, junctions};
+use super::{junctions, pass};
 use crate::cancel::{Cancelled, Task};
 use crate::geometry::Aabb;
+use crate::simplify::guard::likeliest_hold;
+use crate::simplify::{Hold, Order, Simplifier};
 
 /// A share of the diagonal. A flat mesh costs nothing at first, and growing from nothing would take for ever.
 const SMALLEST_BUDGET: f32 = 1e-5;
@@ -31,9 +31,8 @@ const PRUNED_RADIUS: f32 = 0.7;
 const JUNCTION_SWEEPS: usize = 4;
 
 pub struct Rounds<'a> {
-    marks: &'a Marks,
-    buffers: &'a Buffers,
-    rules: Rules,
+    simplifier: &'a Simplifier,
+    order: &'a Order<'a>,
     /// Each pass's share of the budget, and its flags.
     passes: Vec<(f32, Vec<SimplifyVertex>)>,
 }
@@ -43,40 +42,40 @@ fn share(penalty: f32) -> f32 {
 }
 
 impl<'a> Rounds<'a> {
-    pub fn new(marks: &'a Marks, buffers: &'a Buffers, rules: Rules) -> Self {
-        let feature_angle_rad = rules.feature_angle_deg.to_radians() as f32;
-        let penalty = |site: &Site| {
+    pub fn new(simplifier: &'a Simplifier, order: &'a Order) -> Self {
+        let (marks, Order { rules, guards, .. }) = (&simplifier.marks, order);
+        let share_of = |site: u32| {
+            let (weight, site) = (guards[site as usize].weight, &marks.sites[site as usize]);
             let seam = if site.on_seam() { rules.seam_penalty as f32 } else { 1.0 };
-            seam.max(if site.sharpness_rad > feature_angle_rad { CREASE_PENALTY } else { 1.0 })
+            let is_crease = f64::from(site.sharpness_rad) > rules.feature_angle_deg.to_radians();
+            // Every share takes a pass, so weights are rounded to a few.
+            share(seam.max(if is_crease { CREASE_PENALTY } else { 1.0 })) / if weight == 1.0 { 1.0 } else { ((weight.log2() * 2.0).round() / 2.0).exp2() }
         };
-        let sites = || marks.wedges.iter().map(|wedge| &marks.sites[wedge.site as usize]);
-        let mut penalties = vec![1.0];
-        for penalty in sites().map(penalty) {
-            if !penalties.contains(&penalty) {
-                penalties.push(penalty);
+        let wedge_shares: Vec<_> = marks.wedges.iter().map(|wedge| share_of(wedge.site)).collect();
+        let mut shares = Vec::new();
+        for &share in &wedge_shares {
+            if !shares.contains(&share) {
+                shares.push(share);
             }
         }
-        penalties.sort_by(|a, b| b.total_cmp(a));
-        let pass = |movable: f32| {
-            let flags = |site: &Site| {
+        shares.sort_by(f32::total_cmp);
+        let pass = |share: f32| {
+            let flags = |(wedge, &own): (&crate::simplify::marks::Wedge, &f32)| {
                 let mut flags = SimplifyVertex::None;
-                flags.set(SimplifyVertex::Protect, site.on_seam());
-                flags.set(SimplifyVertex::Lock, penalty(site) > movable || (rules.lock_border && site.on_border));
+                flags.set(SimplifyVertex::Protect, marks.sites[wedge.site as usize].on_seam());
+                flags.set(SimplifyVertex::Lock, own < share || guards[wedge.site as usize].lock.is_some());
                 flags
             };
-            (share(movable), sites().map(flags).collect())
+            (share, marks.wedges.iter().zip(&wedge_shares).map(flags).collect())
         };
-        Self { marks, buffers, rules, passes: penalties.into_iter().map(pass).collect() }
+        Self { simplifier, order, passes: shares.into_iter().map(pass).collect() }
     }
 
     /// What is left, and what held it if that is more than `target` faces.
     pub fn run(&self, start: &Coarse, target: usize, task: &Task) -> Result<(Coarse, Option<Hold>), Cancelled> {
-        let bare = self.buffers.simplify_bare(self.marks, start, target);
-        if self.passes.len() == 1
-            && self.buffers.is_bare(self.marks)
-            && !self.rules.lock_border
-            && bare.faces.len() <= target
-        {
+        let bare = pass::simplify_bare(self.simplifier, start, target);
+        let is_unmarked = matches!(&self.passes[..], [(_, flags)] if flags.iter().all(SimplifyVertex::is_empty));
+        if is_unmarked && self.simplifier.attributes.kinds.is_empty() && bare.faces.len() <= target {
             return Ok((Coarse { faces: bare.faces, site_of: start.site_of.clone() }, None));
         }
         // Unchecked, meshopt spends everything on the few points that are free, and wrecks the mesh.
@@ -100,51 +99,41 @@ impl<'a> Rounds<'a> {
                 (mesh.faces.len() as f32 / target as f32).clamp(1.3, 2.0)
             };
         }
-        let hold = if bare.faces.len() > target { Hold::Topology } else { self.likeliest_hold(&mesh) };
+        let hold = if bare.faces.len() > target { Hold::Topology } else { likeliest_hold(&self.simplifier.marks, self.order.guards, mesh.faces.iter().flat_map(|&face| mesh.site_ids(face))) };
         Ok((modest, Some(hold)))
     }
 
     fn round(&self, mesh: &mut Coarse, target: usize, budget: f32, task: &Task) -> Result<(), Cancelled> {
-        let (shape, seam) = (budget, budget * JUNCTION_DRIFT * share(self.rules.seam_penalty as f32));
-        let limits = junctions::Limits { shape: shape.into(), seam: seam.into(), lock_border: self.rules.lock_border };
+        let (shape, seam) = (budget, budget * JUNCTION_DRIFT * share(self.order.rules.seam_penalty as f32));
+        let limits = junctions::Limits { shape: shape.into(), seam: seam.into(), guards: self.order.guards };
         for (index, (share, flags)) in self.passes.iter().enumerate() {
             task.check()?;
-            mesh.faces = self.buffers.simplify(self.marks, mesh, flags, target, budget * share).faces;
+            mesh.faces = pass::simplify(self.simplifier, mesh, flags, target, budget * share).faces;
             // After the first pass, which has shortened the seams between junctions, and before the dear ones.
             if index == 0 {
                 self.prune(mesh, target, budget);
                 let _ = (0..JUNCTION_SWEEPS)
-                    .all(|_| mesh.faces.len() > target && junctions::collapse(self.marks, mesh, target, limits));
+                    .all(|_| mesh.faces.len() > target && junctions::collapse(&self.simplifier.marks, mesh, target, limits));
             }
         }
         Ok(())
     }
 
-    /// Blames whichever constraint has the most of the points that are left.
-    fn likeliest_hold(&self, mesh: &Coarse) -> Hold {
-        let sites = || mesh.faces.as_flattened().iter().map(|&wedge| mesh.site(self.marks, wedge));
-        let border = sites().filter(|site| self.rules.lock_border && site.on_border).count();
-        match sites().filter(|site| site.on_seam()).count() {
-            seams if seams > border => Hold::Seams,
-            _ if border > 0 => Hold::LockedBorder,
-            _ => Hold::Attributes,
-        }
-    }
-
     /// Drops whole shells that are smaller than the budget, the smallest first. meshopt's own pruning takes all of
     /// one size at once, locked or not, and overshoots the target.
     fn prune(&self, mesh: &mut Coarse, target: usize, budget: f32) {
-        let shell_of = |face: &[u32; 3]| self.marks.site(face[0]).shell;
+        let (marks, guards) = (&self.simplifier.marks, self.order.guards);
+        let shell_of = |face: &[u32; 3]| marks.site(face[0]).shell;
         let mut shells: HashMap<u32, (Aabb, usize, bool)> = HashMap::default();
         for run in mesh.faces.chunk_by(|a, b| shell_of(a) == shell_of(b)) {
             let (bounds, count, is_locked) = shells.entry(shell_of(&run[0])).or_insert((Aabb::EMPTY, 0, false));
-            let sites = run.as_flattened().iter().map(|&wedge| mesh.site(self.marks, wedge));
-            *bounds = sites.clone().map(|site| site.position.as_dvec3()).fold(*bounds, Aabb::with);
+            let sites = run.as_flattened().iter().map(|&wedge| mesh.site(marks, wedge));
+            *bounds = sites.map(|site| site.position.as_dvec3()).fold(*bounds, Aabb::with);
             *count += run.len();
-            *is_locked |= self.rules.lock_border && sites.clone().any(|site| site.on_border);
+            *is_locked |= run.iter().flat_map(|&face| mesh.site_ids(face)).any(|site| guards[site as usize].lock.is_some());
         }
         let sized =
-            shells.iter().filter(|(_, shell)| !shell.2).map(|(&id, shell)| (shell.0.diagonal() / 2.0, id, shell.1));
+            shells.iter().filter(|(_, shell)| !shell.2).map(|(&id, shell)| (shell.0.diagonal() / 2.0 * f64::from(guards[id as usize].weight), id, shell.1));
         let largest = f64::from(budget * PRUNED_RADIUS);
         let mut small: Vec<_> = sized.filter(|shell| shell.0 <= largest).collect();
         small.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));

@@ -1,7 +1,8 @@
 use glam::DVec3;
 
-use super::marks::{Marks, Site};
+use crate::simplify::marks::{Marks, Site};
 use crate::geometry::Triangle;
+use crate::simplify::reduced::{Corner, Point, Reduced};
 
 /// A mesh part of the way to a level: the source's wedges, joined up anew.
 #[derive(Debug, Clone)]
@@ -14,6 +15,11 @@ pub struct Coarse {
 impl Coarse {
     pub fn whole(marks: &Marks) -> Self {
         Self { faces: marks.faces.clone(), site_of: marks.wedges.iter().map(|wedge| wedge.site).collect() }
+    }
+
+    pub fn reduced(&self, marks: &Marks) -> Reduced {
+        let corner = |wedge: u32| Corner { point: self.site_of[wedge as usize], anchor: marks.anchor(wedge) };
+        Reduced::gather(self.faces.iter().copied(), corner, |site| Point { position: marks.sites[site as usize].position, home: site })
     }
 
     pub fn site_ids(&self, face: [u32; 3]) -> [u32; 3] {

@@ -1,0 +1,166 @@
+//! Puts a chain together, from the better level of each quality and without those that save too little.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::series::Outcome;
+use super::{Goal, Level, Made, Source};
+use crate::asset::Counts;
+use crate::cancel::{Cancelled, Task};
+use crate::error::FileError;
+use crate::human;
+use crate::settings::BakeSettings;
+use crate::simplify::Quality;
+
+/// A level must have at most this share of the triangles of the one before it, or it is not worth its memory.
+const WORTHWHILE_SHARE: f64 = 0.9;
+/// Final may buy its lower worst error with no more than this much of the mean error, the shading or the mapping.
+const FIDELITY_ALLOWANCE: f64 = 1.05;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum BakeError {
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
+    /// A hand-made level cannot be read.
+    #[error(transparent)]
+    File(#[from] FileError),
+}
+
+/// An entry of `bake.levels` that gave no level.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Skipped {
+    pub request: usize,
+    pub reason: String,
+}
+
+impl Skipped {
+    /// As a sentence. `settings` are those that it was baked with.
+    pub fn describe(&self, settings: &BakeSettings) -> String {
+        format!("The level of {} is skipped: {}.", settings.levels[self.request].target(), self.reason)
+    }
+}
+
+#[derive(Clone)]
+pub struct Link {
+    /// Its place in the settings' `levels`.
+    pub request: usize,
+    pub level: Arc<Level>,
+}
+
+/// The levels after the source, from fine to coarse.
+#[derive(Clone)]
+pub struct Chain {
+    pub links: Vec<Link>,
+    pub skipped: Vec<Skipped>,
+    /// A Final chain holds Preview's level wherever that is the better one.
+    pub quality: Quality,
+}
+
+impl Chain {
+    pub fn empty() -> Self {
+        Self { links: Vec::new(), skipped: Vec::new(), quality: Quality::Preview }
+    }
+
+    fn of(outcomes: Vec<Outcome>, source: Counts, quality: Quality) -> Self {
+        let mut chain = Self { quality, ..Self::empty() };
+        for (request, level) in outcomes {
+            let before = chain.links.last().map_or(source, |link| link.level.counts);
+            match level.and_then(|level| is_worthwhile(&level, before).map(|()| level)) {
+                Ok(level) => chain.links.push(Link { request, level }),
+                Err(reason) => chain.skipped.push(Skipped { request, reason }),
+            }
+        }
+        chain
+    }
+
+    pub fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {
+        self.links.iter().map(|link| &link.level)
+    }
+
+    /// What selection goes by. None until every level has been measured.
+    pub fn errors(&self) -> Option<Vec<f64>> {
+        self.levels().map(|level| level.measured().map(|measured| measured.error())).collect()
+    }
+}
+
+/// Why not, if not. An artist's level is always kept.
+pub(super) fn is_worthwhile(level: &Level, before: Counts) -> Result<(), String> {
+    let Made::Baked { goal, reduction, .. } = &level.made else { return Ok(()) };
+    let most = (before.triangles as f64 * WORTHWHILE_SHARE).ceil().min(before.triangles as f64 - 1.0);
+    let is_too_rough = matches!((goal, level.measured()), (Goal::Error(wanted), Some(measured)) if measured.error() > *wanted);
+    if level.counts.triangles > 0 && level.counts.triangles as f64 <= most && !is_too_rough {
+        return Ok(());
+    }
+    let cause = match reduction.held_by {
+        _ if is_too_rough => " if it stays within its error".to_owned(),
+        Some(hold) => format!(", held by {}", hold.cause()),
+        None => String::new(),
+    };
+    Err(format!("it saves under 10% of the {} triangles of the level before it{cause}", human::count(before.triangles)))
+}
+
+impl Source {
+    /// Simplifies and measures.
+    pub fn bake(&self, settings: &BakeSettings, quality: Quality, task: &Task) -> Result<Chain, BakeError> {
+        let chain = match quality {
+            Quality::Preview => self.simplify(settings, task)?,
+            Quality::Final => self.finalize(settings, task)?,
+        };
+        self.measure(&chain, task)?;
+        Ok(chain)
+    }
+
+    /// The first half of a Preview bake, whose levels can be looked at while [`Self::measure`] runs.
+    pub fn simplify(&self, settings: &BakeSettings, task: &Task) -> Result<Chain, BakeError> {
+        Ok(Chain::of(self.series(settings, Quality::Preview, task, |_| ())?, self.counts, Quality::Preview))
+    }
+
+    pub fn measure(&self, chain: &Chain, task: &Task) -> Result<(), Cancelled> {
+        for (step, level) in chain.levels().enumerate().filter(|(_, level)| level.measured().is_none()) {
+            task.report(0.5 + 0.5 * step as f32 / chain.links.len() as f32, format!("Measuring level {}", step + 1));
+            self.measure_level(level, task)?;
+        }
+        Ok(())
+    }
+
+    fn finalize(&self, settings: &BakeSettings, task: &Task) -> Result<Chain, BakeError> {
+        let quiet = task.quiet();
+        // The fit keeps one thread busy, so the others make Preview's levels and measure both as they come.
+        let (fitted, previews) = rayon::scope(|scope| {
+            let measure_later = |level: &Arc<Level>| {
+                let (level, task) = (level.clone(), &quiet);
+                scope.spawn(move |_| _ = self.measure_level(&level, task).map(|_| level.quality().map(|_| self.fidelity(&level))));
+            };
+            rayon::join(|| self.series(settings, Quality::Final, task, measure_later), || self.series(settings, Quality::Preview, &quiet, measure_later))
+        });
+        let mut outcomes = Vec::new();
+        for ((request, fitted), (_, preview)) in fitted?.into_iter().zip(previews?) {
+            outcomes.push((request, match (fitted, preview) {
+                (Ok(fitted), Ok(preview)) if !self.is_better(&fitted, &preview, task)? => Ok(preview),
+                (fitted, _) => fitted,
+            }));
+        }
+        Ok(Chain::of(outcomes, self.counts, Quality::Final))
+    }
+
+    fn is_better(&self, fitted: &Level, preview: &Level, task: &Task) -> Result<bool, Cancelled> {
+        let Made::Baked { goal, .. } = fitted.made else { return Ok(true) };
+        let errors = [self.measure_level(fitted, task)?.error(), self.measure_level(preview, task)?.error()];
+        let [own, other] = [fitted, preview].map(|level| level.counts.triangles);
+        if std::env::var("TRACE").is_ok() { let [a, b] = [fitted, preview].map(|level| self.fidelity(level)); eprintln!("CMP {own} {other} err {:.2} rms {:.2} nrm {:.2} uv {:.2}", errors[0] / errors[1], a.rms / b.rms, a.normal_deg / b.normal_deg, a.uv_drift / b.uv_drift); }
+        Ok(match goal {
+            Goal::Error(wanted) => (errors[0] > wanted, own) <= (errors[1] > wanted, other),
+            // The floor is as much a target as the count.
+            Goal::Triangles(target) if (own > target) != (other > target) && own.abs_diff(other) > 2 => own <= target,
+            Goal::Triangles(target) if own > target && own.abs_diff(other) > 2 => errors[0] * own as f64 <= errors[1] * other as f64,
+            Goal::Triangles(_) => {
+                let [own, other] = [fitted, preview].map(|level| self.fidelity(level));
+                // Each with a margin that nobody could see, for when Preview's figure is next to nothing.
+                let pairs = [(own.rms, other.rms, self.bounds.radius * 2e-6), (own.normal_deg, other.normal_deg, 0.05), (own.uv_drift, other.uv_drift, 1e-5)];
+                errors[0] < errors[1] && pairs.iter().all(|(own, other, margin)| *own <= other * FIDELITY_ALLOWANCE + margin)
+            }
+        })
+    }
+}

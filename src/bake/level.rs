@@ -1,0 +1,87 @@
+//! One level, and how it came to be.
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Measured;
+use crate::asset::{Asset, Counts};
+use crate::flat::Finishes;
+use crate::human;
+use crate::measure::Fidelity;
+use crate::simplify::{Hold, Quality, Reduction};
+
+/// What the simplifier was asked for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Goal {
+    Triangles(usize),
+    /// As few triangles as stay within it.
+    Error(f64),
+}
+
+pub enum Made {
+    Baked { goal: Goal, quality: Quality, reduction: Reduction },
+    /// By an artist, in the source file.
+    InSource,
+    /// By an artist, in a file of its own.
+    File { path: PathBuf, hash: String },
+}
+
+pub struct Level {
+    pub asset: Asset,
+    pub finishes: Arc<Finishes>,
+    pub counts: Counts,
+    pub made: Made,
+    pub(super) measured: OnceLock<Measured>,
+    pub(super) fidelity: OnceLock<Fidelity>,
+}
+
+/// Why a level has more triangles than were asked for.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Missed {
+    pub target: usize,
+    pub over_by: usize,
+    pub held_by: Hold,
+    pub reason: String,
+}
+
+impl Level {
+    pub(super) fn new(asset: Asset, finishes: Arc<Finishes>, made: Made) -> Self {
+        Self { counts: asset.counts(), asset, finishes, made, measured: OnceLock::new(), fidelity: OnceLock::new() }
+    }
+
+    /// None until it has been.
+    pub fn measured(&self) -> Option<&Measured> {
+        self.measured.get()
+    }
+
+    /// A certified bound on the two-way distance to the source, in the rest pose.
+    pub fn surface_error(&self) -> Option<f64> {
+        self.measured().map(|measured| measured.surface_error)
+    }
+
+    /// None for an artist's level.
+    pub fn quality(&self) -> Option<Quality> {
+        match self.made {
+            Made::Baked { quality, .. } => Some(quality),
+            _ => None,
+        }
+    }
+
+    pub(super) fn reduction(&self) -> Option<&Reduction> {
+        match &self.made {
+            Made::Baked { reduction, .. } => Some(reduction),
+            _ => None,
+        }
+    }
+
+    pub fn missed(&self) -> Option<Missed> {
+        let Made::Baked { goal: Goal::Triangles(target), ref reduction, .. } = self.made else { return None };
+        let (held_by, over_by) = (reduction.held_by?, self.counts.triangles.saturating_sub(target));
+        let over = human::counted(over_by, "triangle", "triangles");
+        let reason = format!("{over} over its target of {}, held by {}", human::count(target), held_by.cause());
+        Some(Missed { target, over_by, held_by, reason })
+    }
+}

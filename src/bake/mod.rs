@@ -1,0 +1,73 @@
+//! From a mesh file to a measured chain: check, repair, simplify, measure.
+
+mod chain;
+mod level;
+mod measuring;
+mod series;
+
+use std::sync::{Arc, OnceLock};
+
+pub use chain::{BakeError, Chain, Link, Skipped};
+pub use level::{Goal, Level, Made, Missed};
+pub use measuring::Measured;
+use series::Cache;
+
+use crate::asset::{Asset, Counts, Stance};
+use crate::error::FileError;
+use crate::flat::Finishes;
+use crate::formats::Import;
+use crate::geometry::{Aabb, Sphere};
+use crate::health::{self, Finding};
+use crate::measure::Dressed;
+use crate::raster::Silhouette;
+use crate::simplify::Simplifier;
+use crate::working::WorkingMesh;
+
+/// Animation poses that errors are measured in. A large mesh gets fewer, down to the least.
+const POSES: std::ops::RangeInclusive<usize> = 8..=32;
+const POSED_TRIANGLES: usize = 2_000_000;
+
+/// A mesh, with all that can be worked out before any setting is known.
+pub struct Source {
+    pub import: Import,
+    pub counts: Counts,
+    /// Every level shares it.
+    pub bounds: Sphere,
+    pub aabb: Aabb,
+    pub findings: Vec<Finding>,
+    pub finishes: Arc<Finishes>,
+    dressed: Dressed,
+    /// Its animations at their extremes, and each morph target.
+    stances: Vec<Stance>,
+    silhouette: OnceLock<Silhouette>,
+    /// None if there is no surface: only points and lines, or faces with no area.
+    simplifier: Option<Simplifier>,
+    cache: Cache,
+}
+
+impl Source {
+    pub fn new(import: Import) -> Result<Self, FileError> {
+        let asset = &import.asset;
+        let (counts, (aabb, mut bounds)) = (asset.counts(), asset.bounds());
+        if counts.draw_calls == 0 {
+            return Err(FileError::new(&import.path, "it has no triangles, nor anything else to draw"));
+        }
+        // A lone point has no size, but must still be framed and selected.
+        bounds.radius = if bounds.radius > 0.0 { bounds.radius } else { 1.0 };
+        let poses = (POSED_TRIANGLES / counts.triangles.max(1)).clamp(*POSES.start(), *POSES.end());
+        let stances = [asset.extreme_stances(poses, bounds.radius), asset.morph_stances()];
+        let prepare = || {
+            let mut mesh = WorkingMesh::new(asset);
+            let findings = health::check_and_repair(asset, import.stray_vertices, &mut mesh);
+            let has_surface = mesh.faces.iter().any(|face| mesh.triangle(face).area() > 0.0);
+            (findings, has_surface.then(|| Simplifier::new(asset.clone(), mesh, [&stances[0], &stances[1]])))
+        };
+        let (dressed, (findings, simplifier)) = rayon::join(|| Dressed::new(asset), prepare);
+        let (finishes, silhouette, cache) = (Arc::new(Finishes::new(asset)), OnceLock::new(), Cache::default());
+        Ok(Self { import, counts, bounds, aabb, findings, finishes, dressed, stances: stances.concat(), silhouette, simplifier, cache })
+    }
+
+    pub fn asset(&self) -> &Asset {
+        &self.import.asset
+    }
+}

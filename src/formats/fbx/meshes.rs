@@ -1,0 +1,155 @@
+//! FBX geometry, skins and blend shapes.
+
+use glam::{DVec3, DVec4};
+use serde_json::{Value, json};
+
+use super::vector;
+use crate::asset::{Array, Component, Encoding, Primitive, Semantic, Stream, Topology, linear_from_srgb};
+use crate::error::Invalid;
+use crate::formats::Draft;
+
+pub struct Skinning<'a> {
+    deformer: &'a ufbx::SkinDeformer,
+    /// glTF nodes, with their inverse bind matrices.
+    joints: Vec<(usize, [f32; 16])>,
+    joint_of_cluster: Vec<Option<usize>>,
+}
+
+impl<'a> Skinning<'a> {
+    /// `own_node` is the glTF node that has the mesh.
+    pub fn new(mesh: &'a ufbx::Mesh, own_node: usize, places: &[Option<usize>]) -> Option<Self> {
+        let deformer: &ufbx::SkinDeformer = mesh.skin_deformers.first().filter(|skin| !skin.clusters.is_empty())?;
+        let mut joints: Vec<(usize, [f32; 16])> = Vec::new();
+        let joint = |cluster: &ufbx::Ref<ufbx::SkinCluster>| {
+            let (node, m) = (places[cluster.bone_node.as_ref()?.element.typed_id as usize]?, cluster.geometry_to_bone);
+            let columns = [m.m00, m.m10, m.m20, 0.0, m.m01, m.m11, m.m21, 0.0, m.m02, m.m12, m.m22, 0.0, m.m03, m.m13, m.m23, 1.0];
+            joints.iter().position(|joint| joint.0 == node).or_else(|| {
+                joints.push((node, columns.map(|value| value as f32)));
+                Some(joints.len() - 1)
+            })
+        };
+        let joint_of_cluster = deformer.clusters.iter().map(joint).collect();
+        let mut skinning = Self { deformer, joints, joint_of_cluster };
+        // In FBX a vertex with no weights follows the mesh's own node. glTF needs a joint for that, and it goes last.
+        let has_loose_vertex = (0..mesh.num_vertices).any(|vertex| skinning.weights(vertex).is_empty());
+        if has_loose_vertex && skinning.joints.iter().all(|joint| joint.0 != own_node) {
+            skinning.joints.push((own_node, glam::Mat4::IDENTITY.to_cols_array()));
+        }
+        Some(skinning)
+    }
+
+    /// The strongest first, and each joint once.
+    fn weights(&self, vertex: usize) -> Vec<(usize, f64)> {
+        let Some(range) = self.deformer.vertices.get(vertex) else { return Vec::new() };
+        let mut weights: Vec<(usize, f64)> = Vec::new();
+        for entry in self.deformer.weights.iter().skip(range.weight_begin as usize).take(range.num_weights as usize) {
+            match self.joint_of_cluster[entry.cluster_index as usize].filter(|_| entry.weight > 1e-6) {
+                Some(joint) if weights.iter().all(|known| known.0 != joint) => weights.push((joint, entry.weight)),
+                joint => weights.iter_mut().filter(|known| Some(known.0) == joint).for_each(|known| known.1 += entry.weight),
+            }
+        }
+        weights
+    }
+
+    fn streams(&self, vertices: &[usize]) -> Vec<Stream> {
+        let normalised = |&vertex: &usize| {
+            let weights = self.weights(vertex);
+            let total: f64 = weights.iter().map(|weight| weight.1).sum();
+            if weights.is_empty() { vec![(self.joints.len() - 1, 1.0)] } else { weights.iter().map(|&(joint, weight)| (joint, weight / total)).collect() }
+        };
+        let all: Vec<_> = vertices.iter().map(normalised).collect();
+        let set = |set: usize| {
+            let rows = || all.iter().map(move |weights| [0, 1, 2, 3].map(|slot| weights.get(set * 4 + slot).copied().unwrap_or((0, 0.0))));
+            let joints = Array::from_rows(rows().map(|row| row.map(|(joint, _)| joint as f32)));
+            let joints = Array { encoding: Encoding { component: Component::U16, normalized: false }, ..joints };
+            let weights = Array::from_rows(rows().map(|row| row.map(|(_, weight)| weight as f32)));
+            [Stream::new(Semantic::Joints(set as u32), joints), Stream::new(Semantic::Weights(set as u32), weights)]
+        };
+        (0..self.deformer.max_weights_per_vertex.div_ceil(4).max(1)).flat_map(set).collect()
+    }
+
+    pub fn add(&self, draft: &mut Draft) -> usize {
+        let matrices = draft.add_array(Array::from_rows(self.joints.iter().map(|joint| joint.1)));
+        draft.add("skins", json!({ "joints": Value::from_iter(self.joints.iter().map(|joint| joint.0)), "inverseBindMatrices": matrices }))
+    }
+}
+
+/// A mesh's morph targets, in order.
+pub fn blend_channels(mesh: &ufbx::Mesh) -> Vec<(&ufbx::BlendChannel, &ufbx::BlendShape)> {
+    let channels = mesh.blend_deformers.iter().flat_map(|deformer| deformer.channels.iter());
+    channels.filter_map(|channel| Some((&**channel, channel.target_shape.as_deref()?))).collect()
+}
+
+/// None for a mesh with nothing in it.
+pub fn add(mesh: &ufbx::Mesh, name: &str, materials: &[usize], skin: Option<&Skinning>, draft: &mut Draft) -> Result<Option<usize>, Invalid> {
+    let mut primitives = Vec::new();
+    let mut triangles = vec![0; mesh.max_face_triangles * 3];
+    for part in mesh.material_parts.iter() {
+        let mut lists = [Topology::Points, Topology::Lines, Topology::Triangles].map(|topology| (topology, Vec::new()));
+        for face in part.face_indices.iter().map(|&face| mesh.faces[face as usize]).filter(|face| face.num_indices > 0) {
+            if face.num_indices < 3 {
+                lists[face.num_indices as usize - 1].1.extend((0..face.num_indices).map(|corner| (face.index_begin + corner) as usize));
+            } else {
+                let count = ufbx::triangulate_face(&mut triangles, mesh, face) as usize;
+                lists[2].1.extend(triangles[..count * 3].iter().map(|&corner| corner as usize));
+            }
+        }
+        for (topology, corners) in lists.into_iter().filter(|(_, corners)| !corners.is_empty()) {
+            let (indices, material) = ((0..corners.len() as u32).collect(), materials.get(part.index as usize).copied());
+            let primitive = Primitive::new(topology, indices, streams(mesh, &corners, skin), material);
+            primitives.push(primitive.map_err(|cause| cause.within(format!("mesh \"{name}\"")))?.compacted());
+        }
+    }
+    if primitives.is_empty() {
+        return Ok(None);
+    }
+    let (index, channels) = (draft.add_mesh(name, primitives), blend_channels(mesh));
+    if !channels.is_empty() {
+        let entry = &mut draft.carried.gltf["meshes"][index];
+        entry["weights"] = channels.iter().map(|(channel, _)| channel.weight).collect();
+        entry["extras"]["targetNames"] = channels.iter().map(|(channel, _)| &*channel.element.name).collect();
+    }
+    Ok(Some(index))
+}
+
+fn streams(mesh: &ufbx::Mesh, corners: &[usize], skin: Option<&Skinning>) -> Vec<Stream> {
+    fn stream<const N: usize>(semantic: Semantic, rows: &[usize], value: impl Fn(usize) -> [f64; N]) -> Stream {
+        Stream::new(semantic, Array::from_rows(rows.iter().map(|&row| value(row).map(|value| value as f32))))
+    }
+    let normal = |corner: usize| vector(mesh.vertex_normal[corner]).normalize_or(DVec3::Y);
+    let mut streams = vec![stream(Semantic::Position, corners, |corner| vector(mesh.vertex_position[corner]).into())];
+    if mesh.vertex_normal.exists {
+        streams.push(stream(Semantic::Normal, corners, |corner| normal(corner).into()));
+        if mesh.vertex_tangent.exists && mesh.vertex_bitangent.exists {
+            streams.push(stream(Semantic::Tangent, corners, |corner| {
+                let tangent = vector(mesh.vertex_tangent[corner]).normalize_or(normal(corner).any_orthonormal_vector());
+                DVec4::from((tangent, normal(corner).cross(tangent).dot(vector(mesh.vertex_bitangent[corner])).signum())).into()
+            }));
+        }
+    }
+    for (uvs, set) in mesh.uv_sets.iter().map(|set| &set.vertex_uv).filter(|uvs| uvs.exists).zip(0..) {
+        streams.push(stream(Semantic::Uv(set), corners, |corner| [uvs[corner].x, 1.0 - uvs[corner].y]));
+    }
+    for (colors, set) in mesh.color_sets.iter().map(|set| &set.vertex_color).filter(|colors| colors.exists).zip(0..) {
+        streams.push(stream(Semantic::Color(set), corners, |corner| {
+            let ufbx::Vec4 { x, y, z, w } = colors[corner];
+            let [red, green, blue] = [x, y, z].map(|channel| linear_from_srgb(channel.clamp(0.0, 1.0) as f32).into());
+            [red, green, blue, w.clamp(0.0, 1.0)]
+        }));
+    }
+
+    let vertices: Vec<_> = corners.iter().map(|&corner| mesh.vertex_indices[corner] as usize).collect();
+    streams.extend(skin.iter().flat_map(|skin| skin.streams(&vertices)));
+    let channels = blend_channels(mesh);
+    // glTF wants every target to have the same attributes.
+    let has_normals = channels.iter().any(|(_, shape)| shape.normal_offsets.iter().any(|&offset| vector(offset) != DVec3::ZERO));
+    for (target, (_, shape)) in channels.into_iter().enumerate() {
+        let kinds = [(Semantic::Position, &shape.position_offsets), (Semantic::Normal, &shape.normal_offsets)];
+        for (semantic, offsets) in kinds.into_iter().take(1 + usize::from(has_normals && mesh.vertex_normal.exists)) {
+            let by_vertex: foldhash::HashMap<_, _> = shape.offset_vertices.iter().zip(offsets.iter()).map(|(&vertex, &offset)| (vertex as usize, vector(offset))).collect();
+            let deltas = stream(semantic, &vertices, |vertex| by_vertex.get(&vertex).copied().unwrap_or_default().into());
+            streams.push(Stream { morph_target: Some(target), ..deltas });
+        }
+    }
+    streams
+}

@@ -1,0 +1,86 @@
+//! Four triangles laid out so that one run of vector instructions measures the distance to them all.
+
+use glam::{Vec3, Vec4};
+
+/// A vector in each of four lanes.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Lanes(pub [Vec4; 3]);
+
+impl Lanes {
+    #[inline(always)]
+    pub fn new(vectors: [Vec3; 4]) -> Self {
+        let [a, b, c, d] = vectors;
+        Self([Vec4::new(a.x, b.x, c.x, d.x), Vec4::new(a.y, b.y, c.y, d.y), Vec4::new(a.z, b.z, c.z, d.z)])
+    }
+
+    #[inline(always)]
+    pub fn splat(vector: Vec3) -> Self {
+        Self([Vec4::splat(vector.x), Vec4::splat(vector.y), Vec4::splat(vector.z)])
+    }
+
+    #[inline(always)]
+    pub fn zip(self, Self([x, y, z]): Self, combine: impl Fn(Vec4, Vec4) -> Vec4) -> Self {
+        Self([combine(self.0[0], x), combine(self.0[1], y), combine(self.0[2], z)])
+    }
+
+    #[inline(always)]
+    pub fn minus(self, other: Self) -> Self {
+        self.zip(other, |a, b| a - b)
+    }
+
+    #[inline(always)]
+    pub fn dot(self, Self([x, y, z]): Self) -> Vec4 {
+        self.0[0] * x + self.0[1] * y + self.0[2] * z
+    }
+
+    #[inline(always)]
+    fn cross(self, Self([x, y, z]): Self) -> Self {
+        let [a, b, c] = self.0;
+        Self([b * z - c * y, c * x - a * z, a * y - b * x])
+    }
+}
+
+/// For coordinates of about unit size. A lane with no area is measured as its edges.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Pack {
+    a: Lanes,
+    ab: Lanes,
+    bc: Lanes,
+    normal: Lanes,
+    /// One over the squared length of each edge.
+    reciprocals: [Vec4; 3],
+}
+
+impl Pack {
+    #[inline]
+    pub fn new([p, q, r, s]: [[Vec3; 3]; 4]) -> Self {
+        let corner = |i: usize| Lanes::new([p[i], q[i], r[i], s[i]]);
+        let (a, b, c) = (corner(0), corner(1), corner(2));
+        let (ab, bc, ca) = (b.minus(a), c.minus(b), a.minus(c));
+        let normal = ab.cross(bc);
+        let squared = normal.dot(normal);
+        // A sliver's normal is mostly rounding, and it is no farther from any point than its edges are.
+        let has_plane = squared.cmpgt(ab.dot(ab) * bc.dot(bc) * 1e-10 + 1e-36);
+        let scale = Vec4::select(has_plane, squared.sqrt().recip(), Vec4::ZERO);
+        let reciprocal = |edge: Lanes| (edge.dot(edge) + 1e-30).recip();
+        Self { a, ab, bc, normal: normal.zip(normal, |n, _| n * scale), reciprocals: [reciprocal(ab), reciprocal(bc), reciprocal(ca)] }
+    }
+
+    #[inline(always)]
+    pub fn distances_squared(&self, point: Lanes) -> Vec4 {
+        let from_a = point.minus(self.a);
+        let from_b = from_a.minus(self.ab);
+        let (from_c, ca) = (from_b.minus(self.bc), self.ab.zip(self.bc, |ab, bc| -ab - bc));
+        let to_edge = |from: Lanes, edge: Lanes, reciprocal: Vec4| {
+            let along = (from.dot(edge) * reciprocal).max(Vec4::ZERO).min(Vec4::ONE);
+            let offset = from.zip(edge, |from, edge| from - edge * along);
+            offset.dot(offset)
+        };
+        let [first, second, third] = self.reciprocals;
+        let to_edges = to_edge(from_a, self.ab, first).min(to_edge(from_b, self.bc, second)).min(to_edge(from_c, ca, third));
+        let side = |from: Lanes, edge: Lanes| edge.cross(from).dot(self.normal);
+        let is_over_face = side(from_a, self.ab).min(side(from_b, self.bc)).min(side(from_c, ca)).cmpgt(Vec4::ZERO);
+        let height = from_a.dot(self.normal);
+        Vec4::select(is_over_face, height * height, to_edges)
+    }
+}

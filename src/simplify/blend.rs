@@ -1,0 +1,68 @@
+//! Vertex values between the source's vertices.
+
+use glam::Vec3;
+use smallvec::SmallVec;
+
+use crate::asset::{Component, Primitive, Semantic, Stream};
+
+/// Three vertices of a primitive, and how much of each to take.
+#[derive(Clone, Copy)]
+pub struct Mix {
+    pub rows: [usize; 3],
+    pub weights: Vec3,
+}
+
+impl Mix {
+    pub fn strongest(&self) -> usize {
+        self.rows[self.weights.max_position()]
+    }
+
+    pub fn is_one_vertex(&self) -> bool {
+        self.weights.max_element() >= 1.0
+    }
+
+    /// For any stream but a skin's.
+    pub fn of(&self, stream: &Stream) -> SmallVec<[f32; 4]> {
+        let array = &stream.array;
+        let mut value = SmallVec::from_slice(array.row(self.strongest()));
+        // Whole numbers in a custom stream name things, and have nothing between them.
+        let is_label = matches!(stream.semantic, Semantic::Custom(_)) && array.encoding.component != Component::F32 && !array.encoding.normalized;
+        if self.is_one_vertex() || is_label {
+            return value;
+        }
+        let is_direction = matches!(stream.semantic, Semantic::Normal | Semantic::Tangent) && stream.morph_target.is_none();
+        let [a, b, c] = self.rows.map(|row| array.row(row));
+        // A tangent's fourth number is a sign.
+        for i in 0..if is_direction { 3 } else { array.width } {
+            let mixed = a[i] + (b[i] - a[i]) * self.weights.y + (c[i] - a[i]) * self.weights.z;
+            value[i] = mixed.max(a[i].min(b[i]).min(c[i])).min(a[i].max(b[i]).max(c[i]));
+        }
+        if is_direction {
+            Vec3::from_slice(&value).normalize_or(array.vec3(self.strongest())).write_to_slice(&mut value);
+        }
+        value
+    }
+
+    /// The strongest joints, four for each set, with weights that still sum to 1 once they are stored.
+    pub fn influences(&self, primitive: &Primitive) -> Vec<(f32, f32)> {
+        let sets = primitive.influences();
+        let mut all: Vec<(f32, f32)> = Vec::new();
+        for (row, share) in self.rows.into_iter().zip(self.weights.to_array()) {
+            for (&joint, weight) in sets.iter().flat_map(|(joints, weights)| joints.row(row).iter().zip(weights.row(row))) {
+                match all.iter_mut().find(|known| known.0 == joint) {
+                    Some(known) => known.1 += weight * share,
+                    None => all.push((joint, weight * share)),
+                }
+            }
+        }
+        all.sort_by(|a, b| b.1.total_cmp(&a.1));
+        all.resize(sets.len() * 4, (0.0, 0.0));
+        let total = all.iter().map(|influence| influence.1).sum::<f32>().max(f32::MIN_POSITIVE);
+        // Floats are put on a grid too, which makes their sum exact.
+        let steps = sets.first().map(|set| set.1.encoding.unit() as f32).filter(|&unit| unit > 1.0).unwrap_or(65_536.0);
+        all.iter_mut().for_each(|influence| influence.1 = (influence.1 / total * steps).round());
+        let excess = all.iter().map(|influence| influence.1).sum::<f32>() - steps;
+        all.iter_mut().take(1).for_each(|strongest| strongest.1 -= excess);
+        all.into_iter().map(|(joint, weight)| if weight > 0.0 { (joint, weight / steps) } else { (0.0, 0.0) }).collect()
+    }
+}

@@ -1,0 +1,133 @@
+//! Points on the source, each of which belongs to the level's face that serves it best.
+
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::mesh::Mesh;
+use crate::cancel::{Cancelled, Task};
+use crate::geometry::TriangleTree;
+use crate::measure::far_points;
+use crate::simplify::knob;
+use crate::simplify::marks::Anchor;
+use crate::simplify::reduced::Reduced;
+
+/// Ends a list of samples.
+pub const NONE: u32 = u32::MAX;
+const MAX_SAMPLES_PER_EDGE: usize = 24;
+
+#[derive(Clone, Copy)]
+pub struct Sample {
+    pub position: Vec3,
+    pub chart: u32,
+    /// The square of how many times over its error counts.
+    pub weight_squared: f32,
+    pub is_on_seam: bool,
+    pub face: u32,
+    /// The next sample of the same face.
+    pub next: u32,
+    /// Weighted.
+    pub error: f32,
+}
+
+/// The first are the source's wedges, in order.
+#[derive(Default)]
+pub struct Samples {
+    pub list: Vec<Sample>,
+    pub features: Vec<f32>,
+}
+
+impl Mesh<'_> {
+    pub fn samples_of(&self, face: u32) -> impl Iterator<Item = u32> {
+        let listed = |sample: u32| (sample != NONE).then_some(sample);
+        std::iter::successors(listed(self.faces[face as usize].first_sample), move |&sample| listed(self.samples.list[sample as usize].next))
+    }
+
+    pub fn give(&mut self, sample: u32, face: u32, error: f32) {
+        let (own, owner) = (&mut self.samples.list[sample as usize], &mut self.faces[face as usize]);
+        (own.face, own.next, own.error) = (face, owner.first_sample, error);
+        (owner.first_sample, owner.sample_error) = (sample, owner.sample_error.max(error));
+    }
+
+    fn sample_at(&self, anchor: Anchor, is_on_seam: bool) -> Sample {
+        let wedges = self.marks.faces[anchor.face as usize];
+        let sites = wedges.iter().zip(anchor.weights.to_array()).filter(|corner| corner.1 > 0.0).map(|corner| self.marks.wedges[*corner.0 as usize].site as usize);
+        let is_on_crease = sites.clone().all(|site| f64::from(self.marks.sites[site].sharpness_rad) > self.order.rules.feature_angle_deg.to_radians());
+        let weight = sites.map(|site| self.order.guards[site].weight).fold(f32::MAX, f32::min) * if is_on_crease { self.knobs[4] } else { 1.0 };
+        let position = self.marks.triangle(wedges).at(anchor.weights.as_dvec3()).as_vec3();
+        Sample { position, chart: self.chart_at(anchor), weight_squared: weight * weight, is_on_seam, face: NONE, next: NONE, error: 0.0 }
+    }
+
+    /// Samples every vertex of the source, and its edges where they are long beside those of the level to be.
+    pub fn sample_source(&mut self, start: &Reduced, target_faces: usize) {
+        let marks = self.marks;
+        // A small mesh can afford more than its share.
+        let spacing = self.simplifier.edge_length(target_faces.max(2000)) * knob("SP", 0.6);
+        let least = usize::from(target_faces * 6 > marks.faces.len());
+        let vertices = (0..marks.wedges.len() as u32).map(|wedge| (marks.anchor(wedge), marks.site(wedge).on_seam()));
+        let edges = self.ground.spans.iter().flat_map(|span| {
+            let ends = [span.corner, (span.corner + 1) % 3].map(usize::from);
+            let [from, to] = ends.map(|end| marks.site(marks.faces[span.face as usize][end]).position);
+            let count = ((from.distance(to) / spacing) as usize).clamp(least, MAX_SAMPLES_PER_EDGE);
+            let weights = move |step: usize| Vec3::AXES[ends[0]].lerp(Vec3::AXES[ends[1]], step as f32 / (count + 1) as f32);
+            (1..=count).map(move |step| (Anchor { face: span.face, weights: weights(step) }, span.is_seam))
+        });
+        let anchors: Vec<_> = vertices.chain(edges).collect();
+        if start.faces.len() == marks.faces.len() {
+            // Nothing has been collapsed, so every sample lies on the face that it was taken from.
+            self.add_samples(&anchors);
+            anchors.iter().zip(0..).for_each(|((anchor, _), sample)| self.give(sample, anchor.face, 0.0));
+        } else {
+            self.place_samples(&anchors, &TriangleTree::new(start.surface()), &(0..start.faces.len() as u32).collect::<Vec<_>>());
+        }
+    }
+
+    fn add_samples(&mut self, anchors: &[(Anchor, bool)]) {
+        let mut samples = std::mem::take(&mut self.samples);
+        samples.list.extend(anchors.iter().map(|&(anchor, is_on_seam)| self.sample_at(anchor, is_on_seam)));
+        samples.features.extend(anchors.iter().flat_map(|&(anchor, _)| self.features_at(anchor)));
+        self.samples = samples;
+    }
+
+    /// Adds samples, each to the best of the faces near it. `faces` are those of `level`.
+    fn place_samples(&mut self, anchors: &[(Anchor, bool)], level: &TriangleTree, faces: &[u32]) {
+        let first = self.samples.list.len() as u32;
+        self.add_samples(anchors);
+        let ids: Vec<_> = (first..self.samples.list.len() as u32).collect();
+        let place = |ids: &[u32]| {
+            let mut hint = 0;
+            let best = |&id: &u32| {
+                let sample = &self.samples.list[id as usize];
+                let nearest = level.near_enough(sample.position.as_dvec3(), hint, 0.0);
+                hint = nearest.face;
+                let mut best = (faces[hint as usize], self.error_on(id, faces[hint as usize]));
+                // Beside a seam, or on a thin wall, the nearest face may be the wrong one.
+                if best.1 > 1.5 * nearest.distance as f32 * sample.weight_squared.sqrt() + 1e-6 {
+                    let is_own = |face: u32| self.chart_at(self.corners[self.faces[faces[face as usize] as usize].corners[0] as usize].anchor) == sample.chart;
+                    let own = level.nearest_where(sample.position.as_dvec3(), hint, best.1.into(), is_own).map(|own| faces[own.face as usize]);
+                    let around = own.into_iter().flat_map(|own| self.points_of(own)).flat_map(|point| self.points[point as usize].faces.iter().take(16));
+                    best = around.map(|&face| (face, self.error_on(id, face))).fold(best, |best, next| if next.1 < best.1 { next } else { best });
+                }
+                best
+            };
+            ids.iter().map(best).collect::<Vec<_>>()
+        };
+        let placed: Vec<_> = ids.par_chunks(1024).flat_map_iter(place).collect();
+        ids.into_iter().zip(placed).for_each(|(sample, (face, error))| self.give(sample, face, error));
+    }
+
+    /// The fit only knows its samples and probes, so this adds the places that they miss the error at.
+    pub fn sample_where_far(&mut self, task: &Task) -> Result<(), Cancelled> {
+        let (source, level) = (self.marks.tree(), TriangleTree::new(self.reduced().surface()));
+        let faces: Vec<_> = self.live_faces().collect();
+        let distances = self.samples.list.iter().map(|sample| sample.error / sample.weight_squared.sqrt());
+        let threshold = f64::from(distances.fold(0.0, f32::max) * knob("CT", 0.9)).max(1e-4);
+        let (on_source, on_level) = rayon::join(|| far_points(source, &level, threshold, task), || far_points(&level, source, threshold, task));
+        let anchor = |(face, point)| (Anchor { face, weights: source.triangle(face).closest_weights(point).as_vec3() }, false);
+        self.place_samples(&on_source?.into_iter().map(anchor).collect::<Vec<_>>(), &level, &faces);
+        for (face, point) in on_level? {
+            self.faces[faces[face as usize] as usize].probes.inner_weights = level.triangle(face).closest_weights(point).as_vec3();
+        }
+        self.probe_all();
+        Ok(())
+    }
+}

@@ -1,0 +1,57 @@
+//! One call of meshopt's simplifier.
+
+use glam::Vec3;
+use meshopt::{SimplifyOptions, SimplifyVertex, VertexDataAdapter};
+
+use super::coarse::Coarse;
+use crate::simplify::Simplifier;
+use crate::simplify::attributes::Kind;
+
+/// Sparse, or wedges that are no longer used would still count as sides of their sites. Folds are the rims of
+/// two-sided sheets, which have no open edge to hold them.
+const OPTIONS: SimplifyOptions = SimplifyOptions::Sparse
+    .union(SimplifyOptions::ErrorAbsolute)
+    .union(SimplifyOptions::Permissive)
+    .union(SimplifyOptions::PreserveFolds);
+
+pub struct Outcome {
+    pub faces: Vec<[u32; 3]>,
+    /// meshopt's own figure. It orders collapses well, but is no bound, and is never shown or saved.
+    pub estimate: f32,
+}
+
+/// Collapses edges until `target` faces are left, or the next would cost more than `limit`.
+pub fn simplify(simplifier: &Simplifier, mesh: &Coarse, flags: &[SimplifyVertex], target: usize, limit: f32) -> Outcome {
+    call(simplifier, mesh, true, flags, target, limit)
+}
+
+/// The shape and its motion alone, with no other attributes, seams or locks.
+pub fn simplify_bare(simplifier: &Simplifier, mesh: &Coarse, target: usize) -> Outcome {
+    let mut first_wedge = vec![None; simplifier.marks.sites.len()];
+    let mut merge = |wedge: u32| *first_wedge[mesh.site_of[wedge as usize] as usize].get_or_insert(wedge);
+    let merged = Coarse { faces: mesh.faces.iter().map(|face| face.map(&mut merge)).collect(), site_of: mesh.site_of.clone() };
+    call(simplifier, &merged, false, &vec![SimplifyVertex::None; mesh.site_of.len()], target, f32::MAX)
+}
+
+fn call(simplifier: &Simplifier, mesh: &Coarse, is_dressed: bool, flags: &[SimplifyVertex], target: usize, limit: f32) -> Outcome {
+    let Simplifier { marks, attributes, .. } = simplifier;
+    if mesh.faces.len() <= target {
+        return Outcome { faces: mesh.faces.clone(), estimate: 0.0 };
+    }
+    let weight = |kind: &Kind| match kind {
+        // meshopt multiplies an attribute's error by the area round it. Motion is a distance already.
+        Kind::Motion => 0.4 / simplifier.edge_length(target),
+        _ if !is_dressed => 0.0,
+        // Any more costs distance, which sets the switches, for shading that looks the same.
+        Kind::Normal => 0.1,
+        Kind::Uv | Kind::Color => 1.0,
+    };
+    let weights: Vec<_> = attributes.kinds.iter().map(weight).collect();
+    let positions: Vec<_> = mesh.site_of.iter().map(|&site| marks.sites[site as usize].position).collect();
+    // meshopt does not check these, and reads past a list that is too short.
+    assert!(flags.len() == positions.len() && attributes.values.len() == positions.len() * weights.len());
+    let positions = VertexDataAdapter::new(bytemuck::cast_slice(&positions), size_of::<Vec3>(), 0).expect("the stride is that of the slice");
+    let (indices, stride, mut estimate) = (mesh.faces.as_flattened(), size_of_val(weights.as_slice()), 0.0);
+    let indices = meshopt::simplify_with_attributes_and_locks(indices, &positions, &attributes.values, &weights, stride, flags, target * 3, limit, OPTIONS, Some(&mut estimate));
+    Outcome { faces: indices.as_chunks().0.to_vec(), estimate }
+}
