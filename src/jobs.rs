@@ -68,7 +68,12 @@ impl<K, T> Default for Derived<K, T> {
 impl<K: PartialEq, T: Send + 'static> Derived<K, T> {
     /// The newest value, with the key that it is for. Work that has begun is finished first, so that a key that
     /// changes in every frame still gives values. `start` is called only when there is work to do.
-    pub fn get<W: FnOnce(&Task) -> T + Send + 'static>(&mut self, key: K, wake: &Wake, start: impl FnOnce() -> W) -> Option<&(K, T)> {
+    pub fn get<W: FnOnce(&Task) -> T + Send + 'static>(
+        &mut self,
+        key: K,
+        wake: &Wake,
+        start: impl FnOnce() -> W,
+    ) -> Option<&(K, T)> {
         // After a panic the job stays, so that the same fault is not met again in every frame.
         if let Some(Ok(value)) = self.running.as_ref().and_then(|running| running.1.poll()) {
             self.ready = self.running.take().map(|running| (running.0, value));

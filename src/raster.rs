@@ -25,10 +25,27 @@ impl Shot {
         Self { px_from_asset: Mat3::from_cols(axes[0], axes[1], axes[2]).transpose(), size_px }
     }
 
+    /// What is seen at each pixel, row by row from the top.
+    pub fn nearest<'a>(&self, flat: &'a Flat, finishes: &Finishes) -> Vec<Option<(&'a Batch, Fragment)>> {
+        let mut seen: Vec<Option<(&Batch, Fragment)>> = vec![None; self.size_px * self.size_px];
+        for batch in &flat.batches {
+            self.fragments(batch, finishes, |fragment| {
+                if seen[fragment.pixel].is_none_or(|(_, known)| fragment.depth < known.depth) {
+                    seen[fragment.pixel] = Some((batch, fragment));
+                }
+            });
+        }
+        seen
+    }
+
     /// Calls `emit` for each pixel whose centre a face covers, if the material is not cut away there.
     pub fn fragments(&self, batch: &Batch, finishes: &Finishes, mut emit: impl FnMut(Fragment)) {
         let (material, size) = (finishes.material(batch.material), self.size_px as f32);
-        let projected: Vec<_> = batch.positions.iter().map(|&point| self.px_from_asset * point + Vec3::new(size / 2.0, size / 2.0, 0.0)).collect();
+        let projected: Vec<_> = batch
+            .positions
+            .iter()
+            .map(|&point| self.px_from_asset * point + Vec3::new(size / 2.0, size / 2.0, 0.0))
+            .collect();
         let faces: &[[u32; 3]] = if batch.topology == Topology::Triangles { batch.indices.as_chunks().0 } else { &[] };
         for &face in faces {
             let [a, b, c] = [projected[face[0] as usize], projected[face[1] as usize], projected[face[2] as usize]];
@@ -37,7 +54,7 @@ impl Shot {
             let high = (a.max(b).max(c).xy() + 0.5).min(Vec2::splat(size)).as_uvec2();
             let area = (b - a).xy().perp_dot((c - a).xy());
             // Rows run down the picture, so a face that is seen from the front has a negative area.
-            if low.x >= high.x || area == 0.0 || (area > 0.0 && !material.double_sided) {
+            if low.cmpge(high).any() || area == 0.0 || (area > 0.0 && !material.double_sided) {
                 continue;
             }
             for (x, y) in (low.y..high.y).flat_map(|y| (low.x..high.x).map(move |x| (x, y))) {
@@ -65,15 +82,29 @@ pub struct Fragment {
 
 impl Fragment {
     /// None if the stream is empty.
-    pub fn blend<T: Copy + std::ops::Mul<f32, Output = T> + std::ops::Add<Output = T>>(&self, stream: &[T]) -> Option<T> {
+    pub fn blend<T: Copy + std::ops::Mul<f32, Output = T> + std::ops::Add<Output = T>>(
+        &self,
+        stream: &[T],
+    ) -> Option<T> {
         let ([a, b, c], weights) = (self.face, self.weights);
         Some(*stream.get(a as usize)? * weights.x + stream[b as usize] * weights.y + stream[c as usize] * weights.z)
+    }
+
+    /// As it is shaded: the face's own, where the batch has none.
+    pub fn normal(&self, batch: &Batch) -> Vec3 {
+        self.blend(&batch.normals).and_then(Vec3::try_normalize).unwrap_or_else(|| {
+            let [a, b, c] = self.face.map(|vertex| batch.positions[vertex as usize].as_dvec3());
+            (b - a).cross(c - a).normalize_or_zero().as_vec3()
+        })
     }
 
     /// The nearest texel as it is stored, from 0 to 1.
     pub fn texel(&self, batch: &Batch, map: Option<TextureMap>, finishes: &Finishes) -> Option<Vec4> {
         let map = map?;
-        let (image, uv) = (finishes.image(map.sampled.image)?, map.transform.transform_point2(self.blend(batch.uvs.get(map.uv_set as usize)?)?));
+        let (image, uv) = (
+            finishes.image(map.sampled.image)?,
+            map.transform.transform_point2(self.blend(batch.uvs.get(map.uv_set as usize)?)?),
+        );
         let place = |axis: usize, size: u32| {
             let wrapped = match map.sampled.wrap[axis] {
                 Wrap::Repeat => uv[axis].rem_euclid(1.0),
@@ -120,10 +151,16 @@ impl Silhouette {
             // With room for leaves that have been grown past the source's bounds.
             let shot = Shot::new(direction, radius * 1.25, SILHOUETTE_PX);
             let mut layers = vec![0u32; SILHOUETTE_PX * SILHOUETTE_PX];
-            flat.batches.iter().for_each(|batch| shot.fragments(batch, finishes, |fragment| layers[fragment.pixel] += 1));
-            (layers.iter().filter(|&&count| count > 0).count(), layers.iter().map(|&count| count as usize).sum::<usize>())
+            flat.batches
+                .iter()
+                .for_each(|batch| shot.fragments(batch, finishes, |fragment| layers[fragment.pixel] += 1));
+            (
+                layers.iter().filter(|&&count| count > 0).count(),
+                layers.iter().map(|&count| count as usize).sum::<usize>(),
+            )
         };
-        let (covered_px, drawn_px) = directions(SILHOUETTE_VIEWS).map(view).reduce(|| (0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
+        let (covered_px, drawn_px) =
+            directions(SILHOUETTE_VIEWS).map(view).reduce(|| (0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
         Self { covered_px, drawn_px }
     }
 

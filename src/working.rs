@@ -82,7 +82,10 @@ impl WorkingMesh {
                     primitive: index,
                     copies,
                     mirrored: posed.is_mirrored(),
-                    deforms, asset_from_vertices: posed.transforms().into(), first_vertex });
+                    deforms,
+                    asset_from_vertices: posed.transforms().into(),
+                    first_vertex,
+                });
             }
         }
         let bounds = Aabb::around(faces.iter().flat_map(|face| face.vertices).map(|vertex| positions[vertex as usize]));
@@ -128,7 +131,11 @@ impl WorkingMesh {
 
     /// Each point on an open edge, with a part that it belongs to.
     fn border(&self) -> Vec<(u32, u32)> {
-        let mut border: Vec<_> = self.edges().open().flat_map(|edge| edge.ends().map(|point| (point, self.faces[edge.face as usize].part))).collect();
+        let mut border: Vec<_> = self
+            .edges()
+            .open()
+            .flat_map(|edge| edge.ends().map(|point| (point, self.faces[edge.face as usize].part)))
+            .collect();
         border.sort_unstable();
         border.dedup_by_key(|entry| entry.0);
         border
@@ -138,7 +145,8 @@ impl WorkingMesh {
     fn seal(&mut self, motions: &[u64]) {
         let (mut sets, mut grid) = (DisjointSets::new(self.points.len()), Grid::default());
         for (point, _) in self.border() {
-            grid.meet(self.points[point as usize], motions[point as usize], point).inspect(|&other| sets.join(point, other));
+            grid.meet(self.points[point as usize], motions[point as usize], point)
+                .inspect(|&other| sets.join(point, other));
         }
         self.point_of.iter_mut().for_each(|point| *point = sets.find(*point));
     }
@@ -149,15 +157,21 @@ impl WorkingMesh {
             return Vec::new();
         }
         let mut by_mesh = vec![Vec::new(); asset.meshes().len()];
-        self.border().into_iter().for_each(|(point, part)| by_mesh[self.parts[part as usize].placement.mesh].push((point, &self.parts[part as usize])));
+        self.border().into_iter().for_each(|(point, part)| {
+            by_mesh[self.parts[part as usize].placement.mesh].push((point, &self.parts[part as usize]))
+        });
         let (mut pinned, mut grid) = (Vec::new(), Grid::default());
         for placement in asset.placements() {
             let Some((_, part)) = by_mesh[placement.mesh].first() else { continue };
             let asset_from_mesh = |placement| asset.rest_pose().asset_from_mesh(asset, placement);
             let copy_from_largest = asset_from_mesh(placement) * asset_from_mesh(&part.placement).inverse();
             for &(point, _) in &by_mesh[placement.mesh] {
-                let place = (copy_from_largest.transform_point3(self.points[point as usize] * self.size + self.origin) - self.origin) / self.size;
-                let met = grid.meet(place, 0, (point, part.copies > 1)).filter(|&(other, is_copy)| other != point && (is_copy || part.copies > 1));
+                let place = (copy_from_largest.transform_point3(self.points[point as usize] * self.size + self.origin)
+                    - self.origin)
+                    / self.size;
+                let met = grid
+                    .meet(place, 0, (point, part.copies > 1))
+                    .filter(|&(other, is_copy)| other != point && (is_copy || part.copies > 1));
                 pinned.extend(met.into_iter().flat_map(|(other, _)| [point, other]));
             }
         }
@@ -179,8 +193,13 @@ impl<T: Copy> Grid<T> {
     fn meet(&mut self, point: DVec3, key: u64, value: T) -> Option<T> {
         let cell = |point: DVec3| (point / (8.0 * SEAL_DISTANCE)).floor().as_i64vec3();
         let (low, high) = (cell(point - SEAL_DISTANCE), cell(point + SEAL_DISTANCE));
-        let cells = (low.x..=high.x).flat_map(|x| (low.y..=high.y).flat_map(move |y| (low.z..=high.z).map(move |z| I64Vec3::new(x, y, z))));
-        let met = cells.filter_map(|cell| self.0.get(&(cell, key))).flatten().find(|other| other.0.distance(point) <= SEAL_DISTANCE).map(|other| other.1);
+        let cells = (low.x..=high.x)
+            .flat_map(|x| (low.y..=high.y).flat_map(move |y| (low.z..=high.z).map(move |z| I64Vec3::new(x, y, z))));
+        let met = cells
+            .filter_map(|cell| self.0.get(&(cell, key)))
+            .flatten()
+            .find(|other| other.0.distance(point) <= SEAL_DISTANCE)
+            .map(|other| other.1);
         if met.is_none() && point.is_finite() {
             self.0.entry((cell(point), key)).or_default().push((point, value));
         }

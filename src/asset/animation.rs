@@ -34,7 +34,8 @@ impl Animation {
         let mut times: Vec<_> = self.channels.iter().flat_map(|channel| &channel.times_s).copied().collect();
         times.sort_by(f32::total_cmp);
         times.dedup();
-        let between: Vec<_> = times.windows(2).filter(|pair| pair[1] - pair[0] > 0.1).map(|pair| pair[0].midpoint(pair[1])).collect();
+        let between: Vec<_> =
+            times.windows(2).filter(|pair| pair[1] - pair[0] > 0.1).map(|pair| pair[0].midpoint(pair[1])).collect();
         [times, between].concat()
     }
 }
@@ -45,7 +46,10 @@ impl Stance {
     }
 
     pub(super) fn of_nodes(nodes: &[super::Node]) -> Self {
-        Self { locals: nodes.iter().map(|node| node.rest).collect(), morph_weights: nodes.iter().map(|node| node.morph_weights.clone()).collect() }
+        Self {
+            locals: nodes.iter().map(|node| node.rest).collect(),
+            morph_weights: nodes.iter().map(|node| node.morph_weights.clone()).collect(),
+        }
     }
 
     pub fn animated(asset: &Asset, animation: &Animation, time_s: f32) -> Self {
@@ -87,7 +91,8 @@ impl Stance {
             return self.pose_in(asset.hierarchy());
         }
         let sources = source.scene().nodes.iter().enumerate();
-        let by_name: foldhash::HashMap<_, _> = sources.map(|(index, node)| (split_lod_suffix(&node.name).0, (index, node))).collect();
+        let by_name: foldhash::HashMap<_, _> =
+            sources.map(|(index, node)| (split_lod_suffix(&node.name).0, (index, node))).collect();
         let mut own = Self::rest(asset);
         for (index, node) in asset.scene().nodes.iter().enumerate() {
             if let Some(&(twin, twin_node)) = by_name.get(split_lod_suffix(&node.name).0) {
@@ -103,8 +108,13 @@ impl Stance {
     /// How far apart two stances bend, stretch and morph. Where the whole stands makes no difference to its shape.
     fn difference(&self, other: &Self, size: f64) -> f64 {
         let bends = self.locals.iter().zip(&other.locals).map(|pair| match pair {
-            (Transform::Parts { translation: at, rotation, scale }, Transform::Parts { translation: to, rotation: turn, scale: stretch }) => {
-                1.0 - rotation.dot(*turn).abs() + (at.distance(*to) / size).min(0.3).powi(2) + (*scale / *stretch - DVec3::ONE).length_squared().min(4.0)
+            (
+                Transform::Parts { translation: at, rotation, scale },
+                Transform::Parts { translation: to, rotation: turn, scale: stretch },
+            ) => {
+                1.0 - rotation.dot(*turn).abs()
+                    + (at.distance(*to) / size).min(0.3).powi(2)
+                    + (*scale / *stretch - DVec3::ONE).length_squared().min(4.0)
             }
             _ => 0.0,
         });
@@ -127,12 +137,16 @@ impl Asset {
     /// Up to `count` moments of the animations, each as unlike the rest pose and all those before it as can be.
     pub fn extreme_stances(&self, count: usize, size: f64) -> Vec<Stance> {
         let animations = self.scene().animations.iter();
-        let moments: Vec<_> = animations.flat_map(|clip| clip.moments_s().into_iter().map(move |time_s| (clip, time_s))).collect();
+        let moments: Vec<_> =
+            animations.flat_map(|clip| clip.moments_s().into_iter().map(move |time_s| (clip, time_s))).collect();
         let thinned = moments.iter().step_by(moments.len().div_ceil(MAX_MOMENTS).max(1));
-        let mut candidates: Vec<_> = thinned.map(|&(clip, time_s)| (f64::INFINITY, Stance::animated(self, clip, time_s))).collect();
+        let mut candidates: Vec<_> =
+            thinned.map(|&(clip, time_s)| (f64::INFINITY, Stance::animated(self, clip, time_s))).collect();
         let mut chosen = vec![Stance::rest(self)];
         while chosen.len() <= count {
-            candidates.iter_mut().for_each(|(nearest, stance)| *nearest = nearest.min(stance.difference(&chosen[chosen.len() - 1], size)));
+            candidates.iter_mut().for_each(|(nearest, stance)| {
+                *nearest = nearest.min(stance.difference(&chosen[chosen.len() - 1], size))
+            });
             match candidates.iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
                 Some((difference, stance)) if *difference > 1e-5 => chosen.push(stance.clone()),
                 _ => break,

@@ -12,10 +12,10 @@ mod scene;
 use std::sync::Arc;
 
 pub use animation::Stance;
-pub use names::split_lod_suffix;
 pub use array::{Array, Component, Encoding};
 use hierarchy::{below, check_references, labels, parents_first, placements};
 pub use material::{Alpha, Image, Material, SampledImage, TextureMap, Wrap, linear_from_srgb, srgb_from_linear};
+pub use names::split_lod_suffix;
 pub use pose::{Pose, Posed};
 pub use primitive::{Primitive, Semantic, Stream, Topology};
 pub use scene::{Animation, Carried, Channel, Joint, MtlStatement, Node, Property, Scene, Skin, Transform};
@@ -78,7 +78,8 @@ impl Asset {
         check_references(&scene, &meshes)?;
         let order = parents_first(&scene.nodes)?;
         let all = placements(&scene, &order);
-        let named: Vec<_> = (0..scene.nodes.len()).filter(|&node| names::is_helper_name(&scene.nodes[node].name)).collect();
+        let named: Vec<_> =
+            (0..scene.nodes.len()).filter(|&node| names::is_helper_name(&scene.nodes[node].name)).collect();
         let mut is_helper = below(&order, &named);
         // A file of nothing but collision shapes is there for their sake.
         if all.iter().all(|placement| is_helper[placement.node]) {
@@ -152,9 +153,13 @@ impl Asset {
         below(self.hierarchy(), tops)
     }
 
-    fn primitives_at<'a>(&'a self, placements: &'a [Placement]) -> impl Iterator<Item = (&'a Placement, &'a Primitive)> {
+    fn primitives_at<'a>(
+        &'a self,
+        placements: &'a [Placement],
+    ) -> impl Iterator<Item = (&'a Placement, &'a Primitive)> {
         let primitives = |placement: &Placement| self.meshes[placement.mesh].primitives.iter();
-        let all = placements.iter().flat_map(move |placement| primitives(placement).map(move |found| (placement, found)));
+        let all =
+            placements.iter().flat_map(move |placement| primitives(placement).map(move |found| (placement, found)));
         all.filter(|(_, primitive)| !primitive.indices().is_empty())
     }
 
@@ -176,7 +181,8 @@ impl Asset {
     pub fn bounds(&self) -> (Aabb, Sphere) {
         let has_triangles = self.counts().triangles > 0;
         let mut points = Vec::new();
-        for posed in self.posed(self.rest_pose()).filter(|posed| !has_triangles || !posed.primitive.faces().is_empty()) {
+        for posed in self.posed(self.rest_pose()).filter(|posed| !has_triangles || !posed.primitive.faces().is_empty())
+        {
             // A stray vertex that nothing uses has no say.
             let mut unseen: Vec<_> = posed.positions().into_iter().map(Some).collect();
             points.extend(posed.primitive.indices().iter().filter_map(|&vertex| unseen[vertex as usize].take()));

@@ -3,10 +3,16 @@
 /// `Hull_LOD2` gives `Hull` and 2.
 pub fn split_lod_suffix(name: &str) -> (&str, Option<usize>) {
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    let base = stem.len().checked_sub(3).and_then(|at| stem.split_at_checked(at)).filter(|(_, end)| end.eq_ignore_ascii_case("lod"));
+    let base = stem
+        .len()
+        .checked_sub(3)
+        .and_then(|at| stem.split_at_checked(at))
+        .filter(|(_, end)| end.eq_ignore_ascii_case("lod"));
     match (base, name[stem.len()..].parse()) {
         (Some(("", _)), Ok(number)) => (name, Some(number)),
-        (Some((base, _)), Ok(number)) if base.ends_with(['_', '-', '.', ' ']) => (&base[..base.len() - 1], Some(number)),
+        (Some((base, _)), Ok(number)) if base.ends_with(['_', '-', '.', ' ']) => {
+            (&base[..base.len() - 1], Some(number))
+        }
         _ => (name, None),
     }
 }
@@ -19,7 +25,9 @@ pub fn is_helper_name(name: &str) -> bool {
     // Blender numbers its copies `.001`.
     let lower = lower.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     // Only in capitals, since a `Socket_Wrench` is there to be seen.
-    name.starts_with("SOCKET_") || PREFIXES.iter().any(|start| lower.starts_with(start)) || SUFFIXES.iter().any(|end| lower.ends_with(end))
+    name.starts_with("SOCKET_")
+        || PREFIXES.iter().any(|start| lower.starts_with(start))
+        || SUFFIXES.iter().any(|end| lower.ends_with(end))
 }
 
 #[cfg(test)]
@@ -29,7 +37,10 @@ mod tests {
     #[test]
     fn names_are_read_as_engines_read_them() {
         let split = ["Hull_LOD2", "hull.lod10", "LOD1", "Clod3", "Hull_LOD"].map(split_lod_suffix);
-        assert_eq!(split, [("Hull", Some(2)), ("hull", Some(10)), ("LOD1", Some(1)), ("Clod3", None), ("Hull_LOD", None)]);
+        assert_eq!(
+            split,
+            [("Hull", Some(2)), ("hull", Some(10)), ("LOD1", Some(1)), ("Clod3", None), ("Hull_LOD", None)]
+        );
         assert!(["UCX_Crate_01", "ubx_a", "SOCKET_Hand", "Wall-colonly.001"].into_iter().all(is_helper_name));
         assert!(!["Socket_Wrench", "Column", "Wall-col"].into_iter().any(is_helper_name));
     }

@@ -80,7 +80,11 @@ impl<'a> Posed<'a> {
 
     /// One for each vertex of a skinned primitive, and otherwise one for all.
     pub fn transforms(&self) -> &[DAffine3] {
-        if self.asset_from_vertex.is_empty() { std::slice::from_ref(&self.asset_from_mesh) } else { &self.asset_from_vertex }
+        if self.asset_from_vertex.is_empty() {
+            std::slice::from_ref(&self.asset_from_mesh)
+        } else {
+            &self.asset_from_vertex
+        }
     }
 
     fn transform(&self, vertex: usize) -> &DAffine3 {

@@ -19,6 +19,9 @@ const WORTHWHILE_SHARE: f64 = 0.9;
 /// Final may buy its lower worst error with no more than this much of the mean error, the shading or the mapping.
 const FIDELITY_ALLOWANCE: f64 = 1.05;
 
+/// A fit with at most this share of Preview's error is not worth trying to beat.
+const CLEAR_GAIN: f64 = 0.65;
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum BakeError {
     #[error(transparent)]
@@ -89,7 +92,8 @@ impl Chain {
 pub(super) fn is_worthwhile(level: &Level, before: Counts) -> Result<(), String> {
     let Made::Baked { goal, reduction, .. } = &level.made else { return Ok(()) };
     let most = (before.triangles as f64 * WORTHWHILE_SHARE).ceil().min(before.triangles as f64 - 1.0);
-    let is_too_rough = matches!((goal, level.measured()), (Goal::Error(wanted), Some(measured)) if measured.error() > *wanted);
+    let is_too_rough =
+        matches!((goal, level.measured()), (Goal::Error(wanted), Some(measured)) if measured.error() > *wanted);
     if level.counts.triangles > 0 && level.counts.triangles as f64 <= most && !is_too_rough {
         return Ok(());
     }
@@ -114,7 +118,7 @@ impl Source {
 
     /// The first half of a Preview bake, whose levels can be looked at while [`Self::measure`] runs.
     pub fn simplify(&self, settings: &BakeSettings, task: &Task) -> Result<Chain, BakeError> {
-        Ok(Chain::of(self.series(settings, Quality::Preview, task, |_| ())?, self.counts, Quality::Preview))
+        Ok(Chain::of(self.series(settings, Quality::Preview, task, |_, _| ())?, self.counts, Quality::Preview))
     }
 
     pub fn measure(&self, chain: &Chain, task: &Task) -> Result<(), Cancelled> {
@@ -126,40 +130,84 @@ impl Source {
     }
 
     fn finalize(&self, settings: &BakeSettings, task: &Task) -> Result<Chain, BakeError> {
-        let quiet = task.quiet();
-        // The fit keeps one thread busy, so the others make Preview's levels and measure both as they come.
-        let (fitted, previews) = rayon::scope(|scope| {
-            let measure_later = |level: &Arc<Level>| {
-                let (level, task) = (level.clone(), &quiet);
-                scope.spawn(move |_| _ = self.measure_level(&level, task).map(|_| level.quality().map(|_| self.fidelity(&level))));
-            };
-            rayon::join(|| self.series(settings, Quality::Final, task, measure_later), || self.series(settings, Quality::Preview, &quiet, measure_later))
-        });
-        let mut outcomes = Vec::new();
-        for ((request, fitted), (_, preview)) in fitted?.into_iter().zip(previews?) {
-            outcomes.push((request, match (fitted, preview) {
-                (Ok(fitted), Ok(preview)) if !self.is_better(&fitted, &preview, task)? => Ok(preview),
-                (fitted, _) => fitted,
-            }));
+        let (previews, quiet) = (self.series(settings, Quality::Preview, &task.quiet(), |_, _| ())?, task.quiet());
+        let choose = |request: usize, fitted: &Arc<Level>| match previews.iter().find(|preview| preview.0 == request) {
+            Some((_, Ok(preview))) => self.choose(fitted, preview, &quiet),
+            _ => self.mended(fitted, &quiet).cloned(),
+        };
+        // Collapsing keeps one thread busy, so the others mend and judge its levels as they come. What they find is remembered.
+        let mut outcomes = rayon::scope(|scope| {
+            self.series(settings, Quality::Final, task, |request, fitted| {
+                let (fitted, choose) = (fitted.clone(), &choose);
+                scope.spawn(move |_| _ = choose(request, &fitted));
+            })
+        })?;
+        for (request, level) in &mut outcomes {
+            if let Ok(level) = level {
+                *level = choose(*request, level)?;
+            }
         }
         Ok(Chain::of(outcomes, self.counts, Quality::Final))
+    }
+
+    fn choose(&self, rough: &Arc<Level>, preview: &Arc<Level>, task: &Task) -> Result<Arc<Level>, Cancelled> {
+        let error = |level: &Level| self.measure_level(level, task).map(|measured| measured.error());
+        let (fitted, _) = rayon::join(|| self.mended(rough, task), || error(preview).map(|_| self.fidelity(preview)));
+        let fitted = fitted?;
+        let mut best = if self.is_better(fitted, preview, task)? { fitted } else { preview };
+        // Where the fit is barred or gains little, mending keeps what is good in Preview's level.
+        if error(best)? > error(preview)? * CLEAR_GAIN && best.counts.triangles * 10 > preview.counts.triangles * 9 {
+            let mended = self.mended(preview, task)?;
+            if self.is_better(mended, preview, task)? && error(mended)? < error(best)? {
+                best = mended;
+            }
+        }
+        if std::env::var("TRACE").is_ok() {
+            let b = self.fidelity(preview);
+            let t = |l: &Level| {
+                let a = self.fidelity(l);
+                format!(
+                    "{:.2} r{:.2} n{:.2} u{:.2}",
+                    error(l).unwrap() / error(preview).unwrap(),
+                    a.rms / b.rms,
+                    a.normal_deg / b.normal_deg,
+                    a.uv_drift / b.uv_drift
+                )
+            };
+            eprintln!(
+                "CMP {} {} {} {:.3} {}{}",
+                preview.counts.triangles,
+                fitted.counts.triangles,
+                best.counts.triangles,
+                error(best)? / error(preview)?,
+                t(fitted),
+                preview.mended.get().map(|m| format!(" M{}", t(m))).unwrap_or_default()
+            );
+        } // TRACE
+        Ok(best.clone())
     }
 
     fn is_better(&self, fitted: &Level, preview: &Level, task: &Task) -> Result<bool, Cancelled> {
         let Made::Baked { goal, .. } = fitted.made else { return Ok(true) };
         let errors = [self.measure_level(fitted, task)?.error(), self.measure_level(preview, task)?.error()];
         let [own, other] = [fitted, preview].map(|level| level.counts.triangles);
-        if std::env::var("TRACE").is_ok() { let [a, b] = [fitted, preview].map(|level| self.fidelity(level)); eprintln!("CMP {own} {other} err {:.2} rms {:.2} nrm {:.2} uv {:.2}", errors[0] / errors[1], a.rms / b.rms, a.normal_deg / b.normal_deg, a.uv_drift / b.uv_drift); }
         Ok(match goal {
             Goal::Error(wanted) => (errors[0] > wanted, own) <= (errors[1] > wanted, other),
             // The floor is as much a target as the count.
             Goal::Triangles(target) if (own > target) != (other > target) && own.abs_diff(other) > 2 => own <= target,
-            Goal::Triangles(target) if own > target && own.abs_diff(other) > 2 => errors[0] * own as f64 <= errors[1] * other as f64,
+            Goal::Triangles(target) if own > target && own.abs_diff(other) > 2 => {
+                errors[0] * own as f64 <= errors[1] * other as f64
+            }
             Goal::Triangles(_) => {
                 let [own, other] = [fitted, preview].map(|level| self.fidelity(level));
                 // Each with a margin that nobody could see, for when Preview's figure is next to nothing.
-                let pairs = [(own.rms, other.rms, self.bounds.radius * 2e-6), (own.normal_deg, other.normal_deg, 0.05), (own.uv_drift, other.uv_drift, 1e-5)];
-                errors[0] < errors[1] && pairs.iter().all(|(own, other, margin)| *own <= other * FIDELITY_ALLOWANCE + margin)
+                let pairs = [
+                    (own.rms, other.rms, self.bounds.radius * 2e-6),
+                    (own.normal_deg, other.normal_deg, 0.05),
+                    (own.uv_drift, other.uv_drift, 1e-5),
+                ];
+                errors[0] < errors[1]
+                    && pairs.iter().all(|(own, other, margin)| *own <= other * FIDELITY_ALLOWANCE + margin)
             }
         })
     }

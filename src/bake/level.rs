@@ -11,7 +11,7 @@ use crate::asset::{Asset, Counts};
 use crate::flat::Finishes;
 use crate::human;
 use crate::measure::Fidelity;
-use crate::simplify::{Hold, Quality, Reduction};
+use crate::simplify::{Hold, Quality, Reduction, Rules};
 
 /// What the simplifier was asked for.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -22,11 +22,19 @@ pub enum Goal {
 }
 
 pub enum Made {
-    Baked { goal: Goal, quality: Quality, reduction: Reduction },
+    Baked {
+        goal: Goal,
+        rules: Rules,
+        quality: Quality,
+        reduction: Reduction,
+    },
     /// By an artist, in the source file.
     InSource,
     /// By an artist, in a file of its own.
-    File { path: PathBuf, hash: String },
+    File {
+        path: PathBuf,
+        hash: String,
+    },
 }
 
 pub struct Level {
@@ -36,6 +44,7 @@ pub struct Level {
     pub made: Made,
     pub(super) measured: OnceLock<Measured>,
     pub(super) fidelity: OnceLock<Fidelity>,
+    pub(super) mended: OnceLock<Arc<Level>>,
 }
 
 /// Why a level has more triangles than were asked for.
@@ -49,7 +58,15 @@ pub struct Missed {
 
 impl Level {
     pub(super) fn new(asset: Asset, finishes: Arc<Finishes>, made: Made) -> Self {
-        Self { counts: asset.counts(), asset, finishes, made, measured: OnceLock::new(), fidelity: OnceLock::new() }
+        Self {
+            counts: asset.counts(),
+            asset,
+            finishes,
+            made,
+            measured: OnceLock::new(),
+            fidelity: OnceLock::new(),
+            mended: OnceLock::new(),
+        }
     }
 
     /// None until it has been.

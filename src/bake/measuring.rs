@@ -8,7 +8,7 @@ use crate::asset::{Asset, Stance};
 use crate::cancel::{Cancelled, Task, once};
 use crate::flat::{Finishes, Flat};
 use crate::geometry::TriangleTree;
-use crate::measure::{Dressed, Fidelity, fidelity, hausdorff, hausdorff_above};
+use crate::measure::{Fidelity, Views, fidelity, hausdorff, hausdorff_above};
 use crate::raster::Silhouette;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -49,12 +49,17 @@ impl Source {
         if let Some(measured) = level.measured() {
             return Ok(*measured);
         }
-        let at_rest = hausdorff(&self.dressed.tree, &TriangleTree::new(level.asset.rest_surface()), task)?;
+        let at_rest = hausdorff(&self.tree, &TriangleTree::new(level.asset.rest_surface()), task)?;
         let posed = |stance: &Stance| {
-            let [source, level] = [self.asset(), &level.asset].map(|asset| TriangleTree::new(asset.surface(&stance.pose(self.asset(), asset))));
+            let [source, level] = [self.asset(), &level.asset]
+                .map(|asset| TriangleTree::new(asset.surface(&stance.pose(self.asset(), asset))));
             // An animation can scale a thing to nothing, or to more than a number holds.
             let is_sound = [&source, &level].iter().all(|tree| (1e-30..1e30).contains(&tree.aabb().diagonal()));
-            if is_sound { hausdorff_above(&source, &level, at_rest.lower, task).map(|found| found.upper) } else { Ok(0.0) }
+            if is_sound {
+                hausdorff_above(&source, &level, at_rest.lower, task).map(|found| found.upper)
+            } else {
+                Ok(0.0)
+            }
         };
         let posed_errors: Vec<_> = self.stances.par_iter().map(posed).collect::<Result<_, _>>()?;
         let silhouette = self.silhouette_of(&level.asset, &level.finishes);
@@ -69,6 +74,15 @@ impl Source {
     }
 
     pub fn fidelity(&self, level: &Level) -> Fidelity {
-        *once(&level.fidelity, || fidelity(&self.dressed, &Dressed::new(&level.asset)))
+        *once(&level.fidelity, || self.fidelity_of(&level.asset, &level.finishes))
+    }
+
+    /// Of any mesh with at least one face, in the source's space.
+    pub fn fidelity_of(&self, asset: &Asset, finishes: &Finishes) -> Fidelity {
+        let own = once(&self.views, || Views::new(self.asset(), &self.finishes, self.bounds));
+        fidelity([
+            (&self.tree, own),
+            (&TriangleTree::new(asset.rest_surface()), &Views::new(asset, finishes, self.bounds)),
+        ])
     }
 }

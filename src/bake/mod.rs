@@ -16,9 +16,9 @@ use crate::asset::{Asset, Counts, Stance};
 use crate::error::FileError;
 use crate::flat::Finishes;
 use crate::formats::Import;
-use crate::geometry::{Aabb, Sphere};
+use crate::geometry::{Aabb, Sphere, TriangleTree};
 use crate::health::{self, Finding};
-use crate::measure::Dressed;
+use crate::measure::Views;
 use crate::raster::Silhouette;
 use crate::simplify::Simplifier;
 use crate::working::WorkingMesh;
@@ -36,7 +36,8 @@ pub struct Source {
     pub aabb: Aabb,
     pub findings: Vec<Finding>,
     pub finishes: Arc<Finishes>,
-    dressed: Dressed,
+    tree: TriangleTree,
+    views: OnceLock<Views>,
     /// Its animations at their extremes, and each morph target.
     stances: Vec<Stance>,
     silhouette: OnceLock<Silhouette>,
@@ -62,9 +63,22 @@ impl Source {
             let has_surface = mesh.faces.iter().any(|face| mesh.triangle(face).area() > 0.0);
             (findings, has_surface.then(|| Simplifier::new(asset.clone(), mesh, [&stances[0], &stances[1]])))
         };
-        let (dressed, (findings, simplifier)) = rayon::join(|| Dressed::new(asset), prepare);
+        let (tree, (findings, simplifier)) = rayon::join(|| TriangleTree::new(asset.rest_surface()), prepare);
         let (finishes, silhouette, cache) = (Arc::new(Finishes::new(asset)), OnceLock::new(), Cache::default());
-        Ok(Self { import, counts, bounds, aabb, findings, finishes, dressed, stances: stances.concat(), silhouette, simplifier, cache })
+        Ok(Self {
+            import,
+            counts,
+            bounds,
+            aabb,
+            findings,
+            finishes,
+            tree,
+            views: OnceLock::new(),
+            stances: stances.concat(),
+            silhouette,
+            simplifier,
+            cache,
+        })
     }
 
     pub fn asset(&self) -> &Asset {

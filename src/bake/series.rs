@@ -10,7 +10,7 @@ use crate::cancel::{Cancelled, Task};
 use crate::error::FileError;
 use crate::flat::Finishes;
 use crate::settings::{BakeSettings, Target};
-use crate::simplify::{Quality, Rules, Simplifier};
+use crate::simplify::{Method, Quality, Rules, Simplifier};
 use crate::{files, formats};
 
 /// Recent levels are kept up to this many times the source's triangles, so undo and small edits are instant.
@@ -41,7 +41,9 @@ impl Source {
         let mut cache = cache();
         cache.retain(|(known, _)| *known != recipe);
         cache.push_back((recipe, level.clone()));
-        while cache.iter().map(|(_, level)| level.counts.triangles + 100).sum::<usize>() > CACHED_SOURCES * self.counts.triangles + 100_000 {
+        while cache.iter().map(|(_, level)| level.counts.triangles + 100).sum::<usize>()
+            > CACHED_SOURCES * self.counts.triangles + 100_000
+        {
             cache.pop_front();
         }
         Ok(level)
@@ -60,19 +62,29 @@ impl Source {
     fn in_order(&self, settings: &BakeSettings) -> Vec<usize> {
         let goals: Vec<_> = settings.levels.iter().map(|request| self.goal(&request.target())).collect();
         let mut order: Vec<_> = (0..goals.len()).collect();
-        order.chunk_by_mut(|&a, &b| goals[a].zip(goals[b]).is_some_and(|(a, b)| std::mem::discriminant(&a) == std::mem::discriminant(&b))).for_each(|run| {
-            let coarseness = |&request: &usize| match goals[request] {
-                Some(Goal::Triangles(count)) => -(count as f64),
-                Some(Goal::Error(error)) => error,
-                None => 0.0,
-            };
-            run.sort_by(|a, b| coarseness(a).total_cmp(&coarseness(b)));
-        });
+        order
+            .chunk_by_mut(|&a, &b| {
+                goals[a].zip(goals[b]).is_some_and(|(a, b)| std::mem::discriminant(&a) == std::mem::discriminant(&b))
+            })
+            .for_each(|run| {
+                let coarseness = |&request: &usize| match goals[request] {
+                    Some(Goal::Triangles(count)) => -(count as f64),
+                    Some(Goal::Error(error)) => error,
+                    None => 0.0,
+                };
+                run.sort_by(|a, b| coarseness(a).total_cmp(&coarseness(b)));
+            });
         order
     }
 
     /// Hands each level to `on_level` as soon as it is there.
-    pub(super) fn series(&self, settings: &BakeSettings, quality: Quality, task: &Task, on_level: impl Fn(&Arc<Level>)) -> Result<Vec<Outcome>, BakeError> {
+    pub(super) fn series(
+        &self,
+        settings: &BakeSettings,
+        quality: Quality,
+        task: &Task,
+        on_level: impl Fn(usize, &Arc<Level>),
+    ) -> Result<Vec<Outcome>, BakeError> {
         let (mut outcomes, mut steps, mut base) = (Vec::new(), Vec::new(), None::<Arc<Level>>);
         let rules = settings.rules(self.asset());
         for (step, request) in self.in_order(settings).into_iter().enumerate() {
@@ -88,16 +100,38 @@ impl Source {
                     let own_steps = [steps.as_slice(), &[(goal, rules.clone())]].concat();
                     let job = Job { source: self, simplifier, base: base.as_deref(), rules: &rules, quality, task };
                     let level = self.cached(Recipe::Baked(quality, own_steps.clone()), || job.level(goal))?;
-                    if settings.chained && is_worthwhile(&level, base.as_ref().map_or(self.counts, |base| base.counts)).is_ok() {
+                    if settings.chained
+                        && is_worthwhile(&level, base.as_ref().map_or(self.counts, |base| base.counts)).is_ok()
+                    {
                         (steps, base) = (own_steps, Some(level.clone()));
                     }
                     Ok(level)
                 }
             };
-            level.iter().for_each(&on_level);
+            level.iter().for_each(|level| on_level(request, level));
             outcomes.push((request, level));
         }
         Ok(outcomes)
+    }
+
+    /// A level with its worst places mended, which is a candidate of Final quality. One that was made for an error is
+    /// as good as it needs to be.
+    pub(super) fn mended<'a>(&self, level: &'a Arc<Level>, task: &Task) -> Result<&'a Arc<Level>, Cancelled> {
+        let (Some(simplifier), &Made::Baked { goal: goal @ Goal::Triangles(count), ref rules, ref reduction, .. }) =
+            (&self.simplifier, &level.made)
+        else {
+            return Ok(level);
+        };
+        if level.mended.get().is_none() {
+            let reduction = simplifier.reduce(Method::Mend(reduction), count, rules, &self.finishes, task)?;
+            let mended = Level::new(
+                reduction.asset.clone(),
+                self.finishes.clone(),
+                Made::Baked { goal, rules: rules.clone(), quality: Quality::Final, reduction },
+            );
+            level.mended.get_or_init(|| Arc::new(mended));
+        }
+        Ok(level.mended.get().unwrap_or(level))
     }
 
     fn in_source(&self, number: usize) -> Result<Arc<Level>, String> {
@@ -138,14 +172,26 @@ impl Job<'_> {
 
     fn with_triangles(&self, count: usize, goal: Goal) -> Result<Level, Cancelled> {
         let Self { source, quality, .. } = *self;
-        let reduction = self.simplifier.reduce(self.base.and_then(Level::reduction), count, self.rules, quality, &source.finishes, self.task)?;
-        Ok(Level::new(reduction.asset.clone(), source.finishes.clone(), Made::Baked { goal, quality, reduction }))
+        let reduce = |method: Method| self.simplifier.reduce(method, count, self.rules, &source.finishes, self.task);
+        let mut reduction = reduce(Method::Collapse(quality, self.base.and_then(Level::reduction)))?;
+        if quality == Quality::Final && matches!(goal, Goal::Error(_)) {
+            reduction = reduce(Method::Mend(&reduction))?;
+        }
+        Ok(Level::new(
+            reduction.asset.clone(),
+            source.finishes.clone(),
+            Made::Baked { goal, rules: self.rules.clone(), quality, reduction },
+        ))
     }
 
     /// Searches for the count, measuring each try. If none is within the error, gives the finest that it tried.
     fn within(&self, wanted: f64) -> Result<Level, Cancelled> {
         let start = self.base.map_or(self.source.counts, |base| base.counts).triangles as f64;
-        let base_error = self.base.map(|base| self.source.measure_level(base, self.task)).transpose()?.map(|measured| measured.error());
+        let base_error = self
+            .base
+            .map(|base| self.source.measure_level(base, self.task))
+            .transpose()?
+            .map(|measured| measured.error());
         // On a smooth surface the error is about inverse to the count.
         let mut count = base_error.map_or(start * 0.2, |error| start * error / wanted);
         let (mut too_few, mut enough) = ((self.rules.min_triangles.max(4) as f64 - 1.0).min(start * 0.5), start * 0.9);
@@ -157,7 +203,9 @@ impl Job<'_> {
             let is_held = level.reduction().is_some_and(|reduction| reduction.held_by.is_some());
             *if share <= 1.0 { &mut enough } else { &mut too_few } = count;
             tries_left -= 1;
-            let is_over = tries_left == 0 || enough < too_few * 1.04 + 2.0 || (share <= 1.0 && (is_held || share > CLOSE_TO_TARGET));
+            let is_over = tries_left == 0
+                || enough < too_few * 1.04 + 2.0
+                || (share <= 1.0 && (is_held || share > CLOSE_TO_TARGET));
             best = if share <= 1.0 || best.is_none() && is_over { Some(level) } else { best };
             if is_over && let Some(best) = best {
                 return Ok(best);

@@ -50,7 +50,8 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     let mut trial = Tuning::default();
     arguments.changes.apply(&mut trial, Aabb::around([glam::DVec3::ZERO, glam::DVec3::ONE]), 1.0);
     trial.validate()?;
-    let threads = rayon::ThreadPoolBuilder::new().num_threads(arguments.jobs.map_or(0, |jobs| jobs.get().min(256))).build()?;
+    let threads =
+        rayon::ThreadPoolBuilder::new().num_threads(arguments.jobs.map_or(0, |jobs| jobs.get().min(256))).build()?;
 
     let (mut text, mut assets, mut errors) = (String::new(), Vec::new(), Vec::new());
     for input in store::gather(&arguments.inputs, arguments.out.as_deref()) {
@@ -67,7 +68,11 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
                     }));
                 }
                 Err(error) => {
-                    let advice = if matches!(error, SaveError::InTheWay(_)) { "\nNothing was written. Move it, or pass --overwrite." } else { "" };
+                    let advice = if matches!(error, SaveError::InTheWay(_)) {
+                        "\nNothing was written. Move it, or pass --overwrite."
+                    } else {
+                        ""
+                    };
                     fail(format_args!("{error}{advice}"));
                     errors.push(Value::from(error.to_string()));
                 }
@@ -93,23 +98,39 @@ fn bake(Input { located, destination }: &Input, import: &Import, arguments: &Arg
     for change in arguments.changes.apply(&mut tuning, source.aabb, source.bounds.radius) {
         tell(format_args!("{}: {change}", located.mesh.display()));
     }
-    let mut warnings = [located.warnings.as_slice(), &source.import.warnings, &tuning.bake.warnings(&source.import)].concat();
+    let mut warnings =
+        [located.warnings.as_slice(), &source.import.warnings, &tuning.bake.warnings(&source.import)].concat();
     warnings.extend(tuning.units.size_warning(source.aabb).map(|warning| warning + " with --height."));
     warn(&located.mesh, &warnings);
 
-    let destination = Destination { manifest_path: destination, basis: located.stored.as_ref(), guard_settings: arguments.out.is_none(), overwrite: arguments.overwrite };
+    let destination = Destination {
+        manifest_path: destination,
+        basis: located.stored.as_ref(),
+        guard_settings: arguments.out.is_none(),
+        overwrite: arguments.overwrite,
+    };
     Ok((store::bake_and_save(&source, &tuning, arguments.quality, &destination, &Task::default())?, warnings))
 }
 
 fn summary(manifest: &Manifest) -> String {
-    let header = ["File", "Triangles", "Vertices", "Error", "From", "Screen", "Coverage", "Overdraw"].map(String::from).to_vec();
+    let header =
+        ["File", "Triangles", "Vertices", "Error", "From", "Screen", "Coverage", "Overdraw"].map(String::from).to_vec();
     let row = |level: &LevelRecord| {
         let [error, from, screen] = match level.screen_coverage {
             Some(share) => [number(level.error), number(level.refine_distance), percent(share)],
             None => ["-"; 3].map(String::from),
         };
         let name = crate::files::name(level.file.as_ref()).into_owned();
-        vec![name, count(level.triangles), count(level.vertices), error, from, screen, percent(level.coverage), number(level.overdraw)]
+        vec![
+            name,
+            count(level.triangles),
+            count(level.vertices),
+            error,
+            from,
+            screen,
+            percent(level.coverage),
+            number(level.overdraw),
+        ]
     };
     let mut text = table(&[header].into_iter().chain(manifest.levels.iter().map(row)).collect::<Vec<_>>());
     for (level, missed) in manifest.levels.iter().filter_map(|level| Some((level, level.missed.as_ref()?))) {
@@ -118,8 +139,14 @@ fn summary(manifest: &Manifest) -> String {
     for skipped in &manifest.skipped {
         text += &format!("  {}\n", skipped.describe(&manifest.bake));
     }
-    if manifest.levels.get(1).and_then(|level| level.screen_coverage).is_some_and(|share| suggests_auto_chain(&manifest.bake, share)) {
-        text += "  The first level only starts below 10% of the screen. --auto chooses levels by their size on screen.\n";
+    if manifest
+        .levels
+        .get(1)
+        .and_then(|level| level.screen_coverage)
+        .is_some_and(|share| suggests_auto_chain(&manifest.bake, share))
+    {
+        text +=
+            "  The first level only starts below 10% of the screen. --auto chooses levels by their size on screen.\n";
     }
     text
 }

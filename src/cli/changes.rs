@@ -73,7 +73,9 @@ fn fraction(text: &str) -> Result<f64, std::num::ParseFloatError> {
 }
 
 fn resolution(text: &str) -> Result<[u32; 2], &'static str> {
-    let sides = text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some([width.trim().parse().ok()?, height.trim().parse().ok()?]));
+    let sides = text
+        .split_once(['x', 'X', '×'])
+        .and_then(|(width, height)| Some([width.trim().parse().ok()?, height.trim().parse().ok()?]));
     sides.ok_or("expected a width and a height, such as 1920x1080")
 }
 
@@ -111,7 +113,8 @@ impl Changes {
         ];
         let before = bake.targets();
         if let Some(targets) = lists.into_iter().flatten().find(|targets| *targets != before) {
-            let [from, to] = [&before, &targets].map(|list| list.iter().map(Target::to_string).collect::<Vec<_>>().join(", "));
+            let [from, to] =
+                [&before, &targets].map(|list| list.iter().map(Target::to_string).collect::<Vec<_>>().join(", "));
             lines.push(Some(format!("levels: {from} -> {to}")));
             bake.set_targets(targets);
         }

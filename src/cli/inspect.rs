@@ -27,10 +27,16 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     let (counts, (aabb, sphere), area) = (asset.counts(), asset.bounds(), asset.rest_surface().area());
     let artist_levels: Vec<_> = import.artist_levels.iter().map(|level| level.counts().triangles).collect();
     let (scene, props) = (asset.scene(), import.props());
-    let helpers: Vec<_> = (0..scene.nodes.len()).filter(|&node| asset.is_helper(node)).map(|node| asset.label(node).to_owned()).collect();
+    let helpers: Vec<_> =
+        (0..scene.nodes.len()).filter(|&node| asset.is_helper(node)).map(|node| asset.label(node).to_owned()).collect();
     let animations: Vec<_> = scene.animations.iter().map(|animation| animation.name.clone()).collect();
     let joints: usize = scene.skins.iter().map(|skin| skin.joints.len()).sum();
-    let warnings: Vec<_> = import.warnings.iter().cloned().chain(crate::settings::Units::default().size_warning(aabb).map(|warning| warning + " with `bake --height`.")).collect();
+    let warnings: Vec<_> = import
+        .warnings
+        .iter()
+        .cloned()
+        .chain(crate::settings::Units::default().size_warning(aabb).map(|warning| warning + " with `bake --height`."))
+        .collect();
     warn(&path, &warnings);
     let findings = health::check_and_repair(asset, import.stray_vertices, &mut WorkingMesh::new(asset));
     let materials = &asset.scene().materials;
@@ -52,8 +58,14 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         ("Materials", or_none(materials.iter().map(|material| describe(asset, material)).collect(), &next_line)),
         ("Props", count(props.len())),
         ("Helpers", or_none(helpers.clone(), ", ")),
-        ("Own levels", or_none(artist_levels.iter().map(|&triangles| format!("{} triangles", count(triangles))).collect(), "; ")),
-        ("Motion", format!("{joints} joints, {} morph targets, {} animations", asset.morph_target_count(), animations.len())),
+        (
+            "Own levels",
+            or_none(artist_levels.iter().map(|&triangles| format!("{} triangles", count(triangles))).collect(), "; "),
+        ),
+        (
+            "Motion",
+            format!("{joints} joints, {} morph targets, {} animations", asset.morph_target_count(), animations.len()),
+        ),
         ("Findings", or_none(findings.iter().map(|finding| finding.message.clone()).collect(), &next_line)),
     ];
     let text = lines

@@ -40,7 +40,7 @@ pub enum Command {
     /// Print a mesh's counts, bounds, materials and health findings
     Inspect(inspect::Arguments),
     /// Write the level files and a manifest for each mesh
-    Bake(bake::Arguments),
+    Bake(Box<bake::Arguments>),
     /// Measure the two-way distance between two surfaces
     Measure(measure::Arguments),
 }

@@ -38,7 +38,10 @@ impl Baked {
             Some(index) => self.drawn[index + 1].clone(),
             None => {
                 level.finishes.decode_all();
-                Drawn { flat: Arc::new(Flat::new(&level.asset, level.asset.rest_pose(), source.bounds.center)), finishes: level.finishes.clone() }
+                Drawn {
+                    flat: Arc::new(Flat::new(&level.asset, level.asset.rest_pose(), source.bounds.center)),
+                    finishes: level.finishes.clone(),
+                }
             }
         };
         let drawn = [self.drawn[0].clone()].into_iter().chain(chain.levels().map(draw)).collect();
@@ -127,10 +130,17 @@ impl Baking {
     }
 
     /// Takes in what has been finished, and starts what is due. An error is a message for the user.
-    pub fn update(&mut self, source: &Arc<Source>, wanted: &BakeSettings, activity: Activity, wake: &Wake) -> Result<(), String> {
+    pub fn update(
+        &mut self,
+        source: &Arc<Source>,
+        wanted: &BakeSettings,
+        activity: Activity,
+        wake: &Wake,
+    ) -> Result<(), String> {
         if let Some(outcome) = self.running.as_ref().and_then(|running| running.job.poll()) {
             self.running = None;
-            let outcome = outcome.map_err(|fault| fault.to_string()).and_then(|baked| baked.map_err(|error| error.to_string()));
+            let outcome =
+                outcome.map_err(|fault| fault.to_string()).and_then(|baked| baked.map_err(|error| error.to_string()));
             self.latest = outcome.inspect_err(|_| self.stop(wanted))?;
         }
         if self.latest.chain.errors().is_some() {
@@ -144,7 +154,11 @@ impl Baking {
             _ => running.settings != *wanted,
         });
 
-        let is_due = |stage: &Stage| self.running.is_none() && self.stopped_at.is_none() && (*stage != Stage::Finalize || activity == Activity::None);
+        let is_due = |stage: &Stage| {
+            self.running.is_none()
+                && self.stopped_at.is_none()
+                && (*stage != Stage::Finalize || activity == Activity::None)
+        };
         let Some(stage) = self.latest.next_stage(wanted).filter(is_due) else { return Ok(()) };
         let (source, settings, latest) = (source.clone(), wanted.clone(), self.latest.clone());
         let job = Job::spawn(wake, move |task| {

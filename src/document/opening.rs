@@ -66,14 +66,5 @@ pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>
         Home { is_fresh: stored.as_ref().is_some_and(is_fresh), manifest_path, stored }
     });
     let baking = Baking::new(Baked::source_only(&source));
-    Ok((
-        Document {
-            source: Arc::new(source),
-            defaults,
-            history: History::new(tuning),
-            baking,
-            home,
-        },
-        warnings,
-    ))
+    Ok((Document { source: Arc::new(source), defaults, history: History::new(tuning), baking, home }, warnings))
 }

@@ -43,8 +43,15 @@ pub fn save_props(document: &Document) -> impl FnOnce(&Task) -> Result<String, S
             task.report(index as f32 / names.len() as f32, name);
             let (located, source) = (whole.prop(name)?, Source::new(import.only(Some(name))?)?);
             let basis = located.stored.as_ref().filter(|stored| stored.path == located.manifest_path);
-            let destination = Destination { manifest_path: &located.manifest_path, basis, guard_settings: true, overwrite: false };
-            store::bake_and_save(&source, &basis.map_or_else(|| tuning.clone(), store::Stored::tuning), Quality::Final, &destination, &task.quiet())?;
+            let destination =
+                Destination { manifest_path: &located.manifest_path, basis, guard_settings: true, overwrite: false };
+            store::bake_and_save(
+                &source,
+                &basis.map_or_else(|| tuning.clone(), store::Stored::tuning),
+                Quality::Final,
+                &destination,
+                &task.quiet(),
+            )?;
         }
         Ok(format!("Saved a chain for each of {} props, beside {}.", names.len(), files::name(&import.path)))
     }

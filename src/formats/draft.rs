@@ -83,7 +83,8 @@ impl Draft {
     pub fn tile_texture(&mut self, info: &mut Value, scale: [f64; 2], offset: [f64; 2]) {
         const EXTENSION: &str = "KHR_texture_transform";
         if scale != [1.0; 2] || offset != [0.0; 2] {
-            info["extensions"][EXTENSION] = json!({ "scale": scale, "offset": [offset[0], 1.0 - scale[1] - offset[1]] });
+            info["extensions"][EXTENSION] =
+                json!({ "scale": scale, "offset": [offset[0], 1.0 - scale[1] - offset[1]] });
             if !gltf::list(&self.carried.gltf, "extensionsUsed").contains(&EXTENSION.into()) {
                 self.add("extensionsUsed", EXTENSION.into());
             }
@@ -105,10 +106,12 @@ impl Draft {
             return Ok(asset);
         }
         // A collision shape that shares a drawn mesh gets a copy, which stays whole when the other is simplified.
-        (self.carried, self.images, self.meshes) = (asset.scene().carried.clone(), asset.scene().images.clone(), asset.meshes().to_vec());
+        (self.carried, self.images, self.meshes) =
+            (asset.scene().carried.clone(), asset.scene().images.clone(), asset.meshes().to_vec());
         for helper in sharing {
             self.meshes.push(self.meshes[helper.mesh].clone());
-            self.carried.gltf["nodes"][helper.node]["mesh"] = self.add("meshes", self.carried.gltf["meshes"][helper.mesh].clone()).into();
+            self.carried.gltf["nodes"][helper.node]["mesh"] =
+                self.add("meshes", self.carried.gltf["meshes"][helper.mesh].clone()).into();
         }
         Asset::new(gltf::scene(self.carried, self.images)?, self.meshes)
     }

@@ -60,7 +60,11 @@ impl<'a> Table<'a> {
     fn cell(&self, row: usize, column: usize) -> &'a [f64] {
         let mut rest = self.rows[row].0.as_slice();
         let mut take = |kind: &PropertyType| {
-            let length = if matches!(kind, PropertyType::List(..)) { rest.split_off_first().map_or(0, |&length| length as usize) } else { 1 };
+            let length = if matches!(kind, PropertyType::List(..)) {
+                rest.split_off_first().map_or(0, |&length| length as usize)
+            } else {
+                1
+            };
             rest.split_off(..length).unwrap_or_default()
         };
         self.columns[..=column].iter().fold(&[][..], |_, (_, kind)| take(kind))
@@ -68,7 +72,8 @@ impl<'a> Table<'a> {
 
     /// Reads a group of properties from any row, if the table has them all. Each goes by several names.
     fn group<const N: usize>(&self, names: [&[&str]; N]) -> Option<impl Fn(usize) -> [f64; N]> {
-        let columns: [usize; N] = names.iter().map(|names| self.column(names)).collect::<Option<Vec<_>>>()?.try_into().ok()?;
+        let columns: [usize; N] =
+            names.iter().map(|names| self.column(names)).collect::<Option<Vec<_>>>()?.try_into().ok()?;
         Some(move |row| columns.map(|column| self.cell(row, column).first().copied().unwrap_or(0.0)))
     }
 
@@ -90,17 +95,31 @@ impl<'a> Table<'a> {
 const XYZ: [&[&str]; 3] = [&["x"], &["y"], &["z"]];
 const NORMAL: [&[&str]; 3] = [&["nx"], &["ny"], &["nz"]];
 const UV: [&[&str]; 2] = [&["s", "u", "texture_u"], &["t", "v", "texture_v"]];
-const RGB: [&[&str]; 3] = [&["red", "diffuse_red", "r"], &["green", "diffuse_green", "g"], &["blue", "diffuse_blue", "b"]];
+const RGB: [&[&str]; 3] =
+    [&["red", "diffuse_red", "r"], &["green", "diffuse_green", "g"], &["blue", "diffuse_blue", "b"]];
 const ALPHA: &[&str] = &["alpha", "a"];
 
 pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
     // A text file is decoded first, so that it may have a byte order mark, or a comment in any encoding.
     let is_text = crate::files::text(&bytes[..bytes.len().min(256)]).contains("format ascii");
-    let text = is_text.then(|| crate::files::text(bytes).lines().map(str::trim).filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect::<String>());
+    let text = is_text.then(|| {
+        crate::files::text(bytes)
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .flat_map(|line| [line, "\n"])
+            .collect::<String>()
+    });
     let ply = Parser::<Row>::new().read_ply(&mut text.as_ref().map_or(bytes, String::as_bytes));
     let ply = ply.map_err(|error| invalid!("it is truncated or is not valid PLY: {error}"))?;
     let table = |name: &str| {
-        let columns = ply.header.elements.get(name)?.properties.values().map(|property| (property.name.as_str(), &property.data_type));
+        let columns = ply
+            .header
+            .elements
+            .get(name)?
+            .properties
+            .values()
+            .map(|property| (property.name.as_str(), &property.data_type));
         Some(Table { columns: columns.collect(), rows: ply.payload.get(name)? })
     };
     let vertices = table("vertex").ok_or_else(|| invalid!("it has no vertices"))?;
@@ -111,15 +130,24 @@ pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
         side.warn("Its edges and triangle strips are not read.".to_owned());
     }
 
-    let corners = faces.as_ref().map_or(Ok((0..points.len()).map(|vertex| Corner { vertex, face: 0, place: 0 }).collect()), |faces| corners(faces, &points))?;
+    let corners = faces
+        .as_ref()
+        .map_or(Ok((0..points.len()).map(|vertex| Corner { vertex, face: 0, place: 0 }).collect()), |faces| {
+            corners(faces, &points)
+        })?;
     let origin = origin_for(Aabb::around(points.iter().copied()));
-    let mut streams = vec![stream(Semantic::Position, &corners, |corner| (points[corner.vertex] - origin).as_vec3().to_array())];
+    let mut streams =
+        vec![stream(Semantic::Position, &corners, |corner| (points[corner.vertex] - origin).as_vec3().to_array())];
     streams.extend(vertices.group(NORMAL).map(|normal| {
-        stream(Semantic::Normal, &corners, |corner| DVec3::from(normal(corner.vertex)).normalize_or(DVec3::Y).as_vec3().to_array())
+        stream(Semantic::Normal, &corners, |corner| {
+            DVec3::from(normal(corner.vertex)).normalize_or(DVec3::Y).as_vec3().to_array()
+        })
     }));
     let flipped = |u: f64, v: f64| [u as f32, 1.0 - v as f32];
     if let Some((faces, column)) = faces.as_ref().and_then(|faces| Some((faces, faces.column(&["texcoord"])?))) {
-        let uv = |corner: &Corner| faces.cell(corner.face, column).as_chunks().0.get(corner.place).map_or([0.0; 2], |&[u, v]| flipped(u, v));
+        let uv = |corner: &Corner| {
+            faces.cell(corner.face, column).as_chunks().0.get(corner.place).map_or([0.0; 2], |&[u, v]| flipped(u, v))
+        };
         streams.push(stream(Semantic::Uv(0), &corners, uv));
     } else if let Some(uv) = vertices.group(UV) {
         streams.push(stream(Semantic::Uv(0), &corners, |corner| flipped(uv(corner.vertex)[0], uv(corner.vertex)[1])));
@@ -132,7 +160,14 @@ pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
     let known = [&XYZ[..], &NORMAL, &UV, &RGB, &[ALPHA]].concat().concat();
     for (column, (name, _)) in vertices.columns.iter().enumerate().filter(|(_, (name, _))| !known.contains(name)) {
         // A scanner marks a value that it does not have with NaN, which glTF forbids.
-        let value = |corner: &Corner| [vertices.cell(corner.vertex, column).first().map(|&value| value as f32).filter(|value| value.is_finite()).unwrap_or(0.0)];
+        let value = |corner: &Corner| {
+            [vertices
+                .cell(corner.vertex, column)
+                .first()
+                .map(|&value| value as f32)
+                .filter(|value| value.is_finite())
+                .unwrap_or(0.0)]
+        };
         streams.push(stream(Semantic::Custom(format!("_{}", name.to_uppercase())), &corners, value));
     }
 
@@ -140,15 +175,25 @@ pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
     let mut used = vec![false; points.len()];
     corners.iter().for_each(|corner| used[corner.vertex] = true);
     draft.stray_vertices = used.iter().filter(|&&used| !used).count();
-    let textures: Vec<_> = ply.header.comments.iter().filter_map(|comment| comment.strip_prefix("TextureFile ")).collect();
+    let textures: Vec<_> =
+        ply.header.comments.iter().filter_map(|comment| comment.strip_prefix("TextureFile ")).collect();
     if textures.len() > 1 {
         side.warn("It has several textures, and only the first is used.".to_owned());
     }
     let folder = side.folder().to_owned();
     let texture = textures.first().and_then(|name| draft.add_texture(&side.image(&folder, name.trim())));
-    let material = texture.map(|index| draft.add("materials", json!({ "pbrMetallicRoughness": { "baseColorTexture": { "index": index }, "metallicFactor": 0 } })));
+    let material = texture.map(|index| {
+        draft.add(
+            "materials",
+            json!({ "pbrMetallicRoughness": { "baseColorTexture": { "index": index }, "metallicFactor": 0 } }),
+        )
+    });
     let topology = if faces.is_some() { Topology::Triangles } else { Topology::Points };
-    draft.add_object("mesh", origin, vec![Primitive::new(topology, (0..corners.len() as u32).collect(), streams, material)?.compacted()]);
+    draft.add_object(
+        "mesh",
+        origin,
+        vec![Primitive::new(topology, (0..corners.len() as u32).collect(), streams, material)?.compacted()],
+    );
     Ok(draft)
 }
 
@@ -165,14 +210,20 @@ fn stream<const N: usize>(semantic: Semantic, corners: &[Corner], value: impl Fn
 
 /// Three for each triangle.
 fn corners(faces: &Table, points: &[DVec3]) -> Result<Vec<Corner>, Invalid> {
-    let column = faces.column(&["vertex_indices", "vertex_index"]).ok_or_else(|| invalid!("its faces have no vertex_indices"))?;
+    let column = faces
+        .column(&["vertex_indices", "vertex_index"])
+        .ok_or_else(|| invalid!("its faces have no vertex_indices"))?;
     let mut corners = Vec::new();
     for face in 0..faces.rows.len() {
         let indices = faces.cell(face, column);
         let in_range = indices.iter().all(|index| (0.0..points.len() as f64).contains(index));
         ensure!(in_range, "face {face}: an index is out of range: there are {} vertices", points.len());
         let outline: Vec<_> = indices.iter().map(|&index| points[index as usize]).collect();
-        corners.extend(polygon::triangulate(&outline).as_flattened().iter().map(|&place| Corner { vertex: indices[place] as usize, face, place }));
+        corners.extend(polygon::triangulate(&outline).as_flattened().iter().map(|&place| Corner {
+            vertex: indices[place] as usize,
+            face,
+            place,
+        }));
     }
     Ok(corners)
 }

@@ -17,10 +17,15 @@ pub fn levels(asset: Asset) -> Result<Vec<Asset>, Invalid> {
     if let Some(coarsest) = groups.iter().map(|(_, ids)| ids.len()).max() {
         let level = |level: usize| {
             // A group with fewer levels than the rest stays at its last.
-            let stand_ins: Vec<_> = groups.iter().filter(|_| level > 0).map(|(node, ids)| (*node, ids[level.min(ids.len()) - 1])).collect();
+            let stand_ins: Vec<_> =
+                groups.iter().filter(|_| level > 0).map(|(node, ids)| (*node, ids[level.min(ids.len()) - 1])).collect();
             let (out, into): (Vec<_>, Vec<_>) = stand_ins.iter().copied().unzip();
             let all_coarser: Vec<_> = groups.iter().flat_map(|(_, ids)| ids).copied().chain(out).collect();
-            let keep = asset.below(&all_coarser).into_iter().zip(asset.below(&into)).map(|(gone, stands_in)| !gone || stands_in);
+            let keep = asset
+                .below(&all_coarser)
+                .into_iter()
+                .zip(asset.below(&into))
+                .map(|(gone, stands_in)| !gone || stands_in);
             subset(&asset, &keep.collect::<Vec<_>>(), &stand_ins)
         };
         return (0..=coarsest).map(level).collect();
@@ -30,13 +35,18 @@ pub fn levels(asset: Asset) -> Result<Vec<Asset>, Invalid> {
     for &(node, parent) in asset.hierarchy() {
         number_of[node] = split_lod_suffix(&scene.nodes[node].name).1.or(parent.and_then(|parent| number_of[parent]));
     }
-    let numbers: std::collections::BTreeSet<_> = asset.placements().iter().filter_map(|placement| number_of[placement.node]).collect();
+    let numbers: std::collections::BTreeSet<_> =
+        asset.placements().iter().filter_map(|placement| number_of[placement.node]).collect();
     if numbers.len() < 2 {
         return Ok(vec![asset]);
     }
     // As in Unity, a part with no node for a level is absent from it, and one with no number is in every level.
     let is_helper = |node: usize| asset.is_helper(node);
-    let keep = |number| (0..scene.nodes.len()).map(|node| is_helper(node) || number_of[node].is_none_or(|own| own == number)).collect::<Vec<_>>();
+    let keep = |number| {
+        (0..scene.nodes.len())
+            .map(|node| is_helper(node) || number_of[node].is_none_or(|own| own == number))
+            .collect::<Vec<_>>()
+    };
     numbers.into_iter().take(crate::asset::MAX_LEVELS + 1).map(|number| subset(&asset, &keep(number), &[])).collect()
 }
 
@@ -77,7 +87,9 @@ pub fn prop(asset: &Asset, name: &str) -> Result<Asset, Invalid> {
     // Unreal's rule: UCX_Crate and UCX_Crate_01 belong to Crate.
     let is_named_after = |helper: &str| {
         let rest = helper.split_once('_').and_then(|(_, rest)| rest.strip_prefix(name));
-        rest.is_some_and(|rest| rest.is_empty() || rest.strip_prefix('_').is_some_and(|number| number.parse::<u32>().is_ok()))
+        rest.is_some_and(|rest| {
+            rest.is_empty() || rest.strip_prefix('_').is_some_and(|number| number.parse::<u32>().is_ok())
+        })
     };
     tops.extend(nodes.filter(|&node| asset.is_helper(node) && is_named_after(&asset.scene().nodes[node].name)));
     subset(asset, &asset.below(&tops), &[])

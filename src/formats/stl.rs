@@ -28,7 +28,12 @@ pub fn read(bytes: &[u8]) -> Result<Draft, Invalid> {
     for (name, corners) in solids.iter().filter(|(_, corners)| !corners.is_empty()) {
         // A facet's normal only repeats its winding, and a mesh with no normals is drawn faceted anyway.
         let positions = Array::from_rows(corners.iter().map(|corner| (corner - origin).as_vec3().to_array()));
-        let primitive = Primitive::new(Topology::Triangles, (0..corners.len() as u32).collect(), vec![Stream::new(Semantic::Position, positions)], None)?;
+        let primitive = Primitive::new(
+            Topology::Triangles,
+            (0..corners.len() as u32).collect(),
+            vec![Stream::new(Semantic::Position, positions)],
+            None,
+        )?;
         draft.add_object(name, origin, vec![primitive.compacted()]);
     }
     Ok(draft)
@@ -36,8 +41,12 @@ pub fn read(bytes: &[u8]) -> Result<Draft, Invalid> {
 
 fn binary(bytes: &[u8], claimed: Option<usize>) -> Result<Solid, Invalid> {
     let facets = bytes.get(HEADER_BYTES..).unwrap_or_default().as_chunks::<FACET_BYTES>().0;
-    let facets = claimed.and_then(|count| facets.get(..count)).ok_or_else(|| invalid!("the file is truncated, or is not STL"))?;
-    let corner = |bytes: &[u8; 12]| DVec3::from_array([0, 1, 2].map(|axis| f32::from_le_bytes(bytes.as_chunks().0[axis]).into()));
+    let facets = claimed
+        .and_then(|count| facets.get(..count))
+        .ok_or_else(|| invalid!("the file is truncated, or is not STL"))?;
+    let corner = |bytes: &[u8; 12]| {
+        DVec3::from_array([0, 1, 2].map(|axis| f32::from_le_bytes(bytes.as_chunks().0[axis]).into()))
+    };
     Ok(("solid".to_owned(), facets.iter().flat_map(|facet| facet[12..48].as_chunks().0.iter().map(corner)).collect()))
 }
 
@@ -46,8 +55,14 @@ fn text(text: &str) -> Result<Vec<Solid>, Invalid> {
     for statement in statements(text) {
         let mut take = || {
             match statement.keyword.to_ascii_lowercase().as_str() {
-                "solid" => name = Some(if statement.rest.is_empty() { "solid".to_owned() } else { statement.rest.to_string() }),
-                "vertex" => corners.push(<[f64; 3]>::try_from(numbers(&statement.rest)?).map_err(|_| invalid!("a vertex needs three numbers"))?.into()),
+                "solid" => {
+                    name = Some(if statement.rest.is_empty() { "solid".to_owned() } else { statement.rest.to_string() })
+                }
+                "vertex" => corners.push(
+                    <[f64; 3]>::try_from(numbers(&statement.rest)?)
+                        .map_err(|_| invalid!("a vertex needs three numbers"))?
+                        .into(),
+                ),
                 "endloop" => {
                     ensure!(corners.len().is_multiple_of(3), "a facet needs three vertices");
                 }

@@ -24,8 +24,10 @@ pub struct Surface {
 }
 
 impl Surface {
+    #[inline]
     pub fn triangle(&self, face: usize) -> Triangle {
-        Triangle(self.faces[face].map(|point| self.points[point as usize]))
+        let [a, b, c] = self.faces[face];
+        Triangle([self.points[a as usize], self.points[b as usize], self.points[c as usize]])
     }
 
     pub fn triangles(&self) -> impl Iterator<Item = Triangle> + '_ {

@@ -63,7 +63,13 @@ impl Pack {
         let has_plane = squared.cmpgt(ab.dot(ab) * bc.dot(bc) * 1e-10 + 1e-36);
         let scale = Vec4::select(has_plane, squared.sqrt().recip(), Vec4::ZERO);
         let reciprocal = |edge: Lanes| (edge.dot(edge) + 1e-30).recip();
-        Self { a, ab, bc, normal: normal.zip(normal, |n, _| n * scale), reciprocals: [reciprocal(ab), reciprocal(bc), reciprocal(ca)] }
+        Self {
+            a,
+            ab,
+            bc,
+            normal: normal.zip(normal, |n, _| n * scale),
+            reciprocals: [reciprocal(ab), reciprocal(bc), reciprocal(ca)],
+        }
     }
 
     #[inline(always)]
@@ -77,7 +83,8 @@ impl Pack {
             offset.dot(offset)
         };
         let [first, second, third] = self.reciprocals;
-        let to_edges = to_edge(from_a, self.ab, first).min(to_edge(from_b, self.bc, second)).min(to_edge(from_c, ca, third));
+        let to_edges =
+            to_edge(from_a, self.ab, first).min(to_edge(from_b, self.bc, second)).min(to_edge(from_c, ca, third));
         let side = |from: Lanes, edge: Lanes| edge.cross(from).dot(self.normal);
         let is_over_face = side(from_a, self.ab).min(side(from_b, self.bc)).min(side(from_c, ca)).cmpgt(Vec4::ZERO);
         let height = from_a.dot(self.normal);

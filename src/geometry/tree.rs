@@ -29,6 +29,7 @@ struct Node {
 pub struct TriangleTree {
     surface: Surface,
     aabb: Aabb,
+    center: DVec3,
     /// One over the diagonal.
     scale: f64,
     /// The root comes last.
@@ -45,9 +46,11 @@ impl TriangleTree {
         let scale = aabb.diagonal().max(1e-300).recip();
         let points: Vec<_> = surface.points.iter().map(|point| ((point - aabb.center()) * scale).as_vec3()).collect();
         let corners = |face: u32| surface.faces[face as usize].map(|point| points[point as usize]);
-        let mut centroids: Vec<_> = (0..surface.faces.len() as u32).map(|face| (corners(face).iter().sum::<Vec3>(), face)).collect();
+        let mut centroids: Vec<_> =
+            (0..surface.faces.len() as u32).map(|face| (corners(face).iter().sum::<Vec3>(), face)).collect();
         sort_into_packs(&mut centroids);
-        let order: Vec<_> = centroids.chunks(4).map(|pack| [0, 1, 2, 3].map(|lane| pack[lane.min(pack.len() - 1)].1)).collect();
+        let order: Vec<_> =
+            centroids.chunks(4).map(|pack| [0, 1, 2, 3].map(|lane| pack[lane.min(pack.len() - 1)].1)).collect();
 
         let mut pack_of = vec![0; surface.faces.len()];
         for (faces, pack) in order.iter().zip(0..) {
@@ -60,7 +63,7 @@ impl TriangleTree {
         let (packs, boxes): (Vec<_>, Vec<_>) = order.par_iter().with_min_len(PARALLEL_TRIANGLES / 4).map(build).unzip();
         let mut nodes = Vec::new();
         add_node(&boxes, 0, &mut nodes);
-        Self { surface, aabb, scale, nodes, packs, order, pack_of }
+        Self { surface, aabb, center: aabb.center(), scale, nodes, packs, order, pack_of }
     }
 
     pub fn surface(&self) -> &Surface {
@@ -71,6 +74,7 @@ impl TriangleTree {
         self.aabb
     }
 
+    #[inline]
     pub fn triangle(&self, face: u32) -> Triangle {
         self.surface.triangle(face as usize)
     }
@@ -83,7 +87,8 @@ impl TriangleTree {
 
     /// Any face within `enough` of `point`, or else the nearest. The distance has the precision of the search.
     pub fn near_enough(&self, point: DVec3, hint: u32, enough: f64) -> Nearest {
-        self.search(point, hint, [enough, f64::INFINITY], |_| true).unwrap_or(Nearest { face: hint, distance: f64::INFINITY })
+        self.search(point, hint, [enough, f64::INFINITY], |_| true)
+            .unwrap_or(Nearest { face: hint, distance: f64::INFINITY })
     }
 
     /// The nearest of the `allowed` faces, if there is one within `reach`.
@@ -92,14 +97,34 @@ impl TriangleTree {
     }
 
     #[inline]
-    fn search(&self, point: DVec3, hint: u32, [enough, reach]: [f64; 2], allowed: impl Fn(u32) -> bool) -> Option<Nearest> {
+    fn search(
+        &self,
+        point: DVec3,
+        hint: u32,
+        [enough, reach]: [f64; 2],
+        allowed: impl Fn(u32) -> bool,
+    ) -> Option<Nearest> {
         // Squares must stay finite, however far off the point is.
-        let point = Lanes::splat(((point - self.aabb.center()) * self.scale).clamp_length_max(1e15).as_vec3());
+        let point =
+            Lanes::splat(((point - self.center) * self.scale).as_vec3().min(Vec3::splat(1e15)).max(Vec3::splat(-1e15)));
         let (enough, first) = ((enough * self.scale).powi(2) as f32, self.pack_of[hint as usize]);
         let (mut best, mut best_face) = ((reach * self.scale).powi(2) as f32, None);
-        let mut stack = [(0.0f32, 0u32); 64];
-        (stack[0], stack[1]) = ((0.0, self.nodes.len() as u32 - 1), (0.0, first | LEAF));
-        let mut height = 2;
+        let at_hint = self.packs[first as usize].distances_squared(point);
+        let offer = |distances: Vec4, pack: usize, best: &mut f32, best_face: &mut Option<u32>| {
+            let mut lanes = distances.cmplt(Vec4::splat(*best)).bitmask();
+            while lanes != 0 {
+                let lane = lanes.trailing_zeros() as usize % 4;
+                lanes &= lanes - 1;
+                if distances[lane] < *best && allowed(self.order[pack][lane]) {
+                    (*best, *best_face) = (distances[lane], Some(self.order[pack][lane]));
+                }
+            }
+        };
+        offer(at_hint, first as usize, &mut best, &mut best_face);
+        // Three for each level of a tree that is as deep as the largest mesh needs.
+        let mut stack = [(0.0f32, 0u32); 44];
+        stack[0] = (0.0, self.nodes.len() as u32 - 1);
+        let mut height = 1;
         while height > 0 && best > enough {
             height -= 1;
             let (distance, child) = stack[height];
@@ -108,18 +133,12 @@ impl TriangleTree {
             }
             if child & LEAF != 0 {
                 let pack = (child & !LEAF) as usize;
-                let distances = self.packs[pack].distances_squared(point);
-                if distances.cmplt(Vec4::splat(best)).any() {
-                    for (distance, &face) in distances.to_array().into_iter().zip(&self.order[pack]) {
-                        if distance < best && allowed(face) {
-                            (best, best_face) = (distance, Some(face));
-                        }
-                    }
-                }
+                offer(self.packs[pack].distances_squared(point), pack, &mut best, &mut best_face);
                 continue;
             }
             let node = &self.nodes[child as usize];
-            let outside = node.min.minus(point).zip(point.minus(node.max), |below, above| below.max(above).max(Vec4::ZERO));
+            let outside =
+                node.min.minus(point).zip(point.minus(node.max), |below, above| below.max(above).max(Vec4::ZERO));
             let (distances, floor) = (outside.dot(outside), height);
             let mut lanes = distances.cmplt(Vec4::splat(best)).bitmask();
             while lanes != 0 {
@@ -190,7 +209,10 @@ mod tests {
             let tree = TriangleTree::new(Surface { points, faces });
             for point in (9000..9200).map(scattered) {
                 let every = tree.surface().triangles().map(|triangle| triangle.distance_squared(point));
-                assert!((0.0..1e-6).contains(&(tree.nearest(point, 0).distance - every.fold(f64::INFINITY, f64::min).sqrt())));
+                assert!(
+                    (0.0..1e-6)
+                        .contains(&(tree.nearest(point, 0).distance - every.fold(f64::INFINITY, f64::min).sqrt()))
+                );
             }
         }
     }

@@ -29,6 +29,7 @@ impl Triangle {
         a + (b - a) * weights.y + (c - a) * weights.z
     }
 
+    #[inline]
     pub fn distance_squared(&self, point: DVec3) -> f64 {
         self.at(self.closest_weights(point)).distance_squared(point)
     }

@@ -136,8 +136,7 @@ impl App {
     }
 
     fn update_session(&mut self, ctx: &egui::Context) {
-        let is_dragging =
-            ctx.input(|input| input.pointer.any_down() || input.pointer.any_released());
+        let is_dragging = ctx.input(|input| input.pointer.any_down() || input.pointer.any_released());
         if ctx.input(|input| input.pointer.any_released()) {
             // A slider still moves in the frame that lets go of it, so its undo step ends in the next.
             ctx.request_repaint();

@@ -11,9 +11,9 @@ use super::theme::{colors, level_color, to_vec3};
 use crate::asset::{Asset, split_lod_suffix};
 use crate::document::Document;
 use crate::flat::Flat;
-use crate::jobs::Derived;
 use crate::geometry::Sphere;
 use crate::geometry::camera::Orbit;
+use crate::jobs::Derived;
 use crate::render::{Ground, Instance, Item, Look, Shared, View};
 
 const CAPTION_HEIGHT: f32 = 74.0;
@@ -22,13 +22,16 @@ const CAPTION_WIDTH: f32 = 170.0;
 const GAP: f32 = 2.0;
 const TURN_RAD_PER_POINT: f64 = 0.008;
 
+/// A node, and the levels that it is picked out of.
+type Picked = (usize, Vec<Shared<Flat>>);
+
 pub struct Compare {
     /// In a space with the asset's centre at its origin.
     orbit: Orbit,
     shows_all: bool,
     pair: [usize; 2],
     /// The selected node in each level.
-    picked: Derived<(usize, Vec<Shared<Flat>>), Vec<Arc<Flat>>>,
+    picked: Derived<Picked, Vec<Arc<Flat>>>,
 }
 
 fn subject(document: &Document) -> Sphere {
@@ -50,7 +53,12 @@ fn lens_scale(document: &Document, aspect: f32) -> f32 {
 
 impl Compare {
     pub fn new(document: &Document) -> Self {
-        Self { orbit: Orbit::new(subject(document)), shows_all: true, pair: [0, usize::MAX], picked: Derived::default() }
+        Self {
+            orbit: Orbit::new(subject(document)),
+            shows_all: true,
+            pair: [0, usize::MAX],
+            picked: Derived::default(),
+        }
     }
 
     pub fn orbit(&self) -> Orbit {
@@ -82,7 +90,15 @@ impl Compare {
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &Document, figures: &[Figures], wireframe: bool, selected: Option<usize>) {
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        canvas: &Canvas,
+        document: &Document,
+        figures: &[Figures],
+        wireframe: bool,
+        selected: Option<usize>,
+    ) {
         let picked = selected.map(|node| self.picked(ui, document, node)).unwrap_or_default();
         let levels: Vec<_> = if self.shows_all {
             (0..figures.len()).collect()
@@ -120,17 +136,24 @@ impl Compare {
         let (source, baked) = (&document.source, document.baking.latest());
         let key = (node, baked.drawn.iter().map(|drawn| Shared(drawn.flat.clone())).collect());
         let start = || {
-            let assets: Vec<_> = [source.asset()].into_iter().chain(baked.chain.levels().map(|level| &level.asset)).cloned().collect();
+            let assets: Vec<_> =
+                [source.asset()].into_iter().chain(baked.chain.levels().map(|level| &level.asset)).cloned().collect();
             let (name, origin) = (split_lod_suffix(source.asset().label(node)).0.to_owned(), source.bounds.center);
             // By name, since an artist's level has nodes of its own.
             let flat = move |asset: &Asset| {
-                let tops: Vec<_> = (0..asset.hierarchy().len()).filter(|&node| split_lod_suffix(asset.label(node)).0 == name).collect();
+                let tops: Vec<_> = (0..asset.hierarchy().len())
+                    .filter(|&node| split_lod_suffix(asset.label(node)).0 == name)
+                    .collect();
                 let below = asset.below(&tops);
                 Arc::new(Flat::of_nodes(asset, asset.rest_pose(), origin, |node| below[node]))
             };
             move |_: &_| assets.iter().map(flat).collect()
         };
-        self.picked.get(Clone::clone(&key), &wake(ui.ctx()), start).filter(|ready| ready.0 == key).map(|ready| ready.1.clone()).unwrap_or_default()
+        self.picked
+            .get(Clone::clone(&key), &wake(ui.ctx()), start)
+            .filter(|ready| ready.0 == key)
+            .map(|ready| ready.1.clone())
+            .unwrap_or_default()
     }
 
     /// Returns whether the camera is on the move.
@@ -168,20 +191,21 @@ impl Compare {
             shadow_radius: size.x.max(size.z) * 0.8,
         };
         let drawn = &document.baking.latest().drawn[level];
-        let instances = vec![Instance { world_from_mesh: DAffine3::from_quat(document.tuning().units.upright()), color: to_vec3(colors(ui).highlight) }];
-        let item = |flat: &Arc<Flat>, look| Item { flat: Shared(flat.clone()), finishes: Shared(drawn.finishes.clone()), look, instances: instances.clone() };
-        let items = [item(&drawn.flat, Look::Shaded)].into_iter().chain(picked.map(|flat| item(flat, Look::Tinted))).collect();
+        let instances = vec![Instance {
+            world_from_mesh: DAffine3::from_quat(document.tuning().units.upright()),
+            color: to_vec3(colors(ui).highlight),
+        }];
+        let item = |flat: &Arc<Flat>, look| Item {
+            flat: Shared(flat.clone()),
+            finishes: Shared(drawn.finishes.clone()),
+            look,
+            instances: instances.clone(),
+        };
+        let items =
+            [item(&drawn.flat, Look::Shaded)].into_iter().chain(picked.map(|flat| item(flat, Look::Tinted))).collect();
         let (near, far) =
             ((distance - 2.0 * radius).max(self.orbit.distance().min(radius) * 0.02), distance + 4.0 * radius);
-        View {
-            camera,
-            near,
-            far,
-            backdrop: colors(ui).backdrop(ground),
-            items,
-            wireframe: false,
-            antialias: true,
-        }
+        View { camera, near, far, backdrop: colors(ui).backdrop(ground), items, wireframe: false, antialias: true }
     }
 }
 

@@ -181,7 +181,8 @@ impl Flight {
             look,
             instances: Vec::new(),
         };
-        let mut levels: Vec<_> = document.baking.measured().drawn.iter().map(|drawn| item(&drawn.flat, &drawn.finishes, look)).collect();
+        let mut levels: Vec<_> =
+            document.baking.measured().drawn.iter().map(|drawn| item(&drawn.flat, &drawn.finishes, look)).collect();
         // An object at its last level is a few pixels across, so a disc beneath each shows its colour from afar.
         let mut discs = item(disc, &document.source.finishes, Look::Marker);
         let mut census = vec![Tally::default(); levels.len()];
@@ -191,7 +192,8 @@ impl Flight {
             census[level].in_field += 1;
             if is_in_view(Sphere { center, radius }) {
                 census[level].in_view += 1;
-                let world_from_mesh = DAffine3::from_rotation_translation(instance.rotation * document.tuning().units.upright(), center);
+                let world_from_mesh =
+                    DAffine3::from_rotation_translation(instance.rotation * document.tuning().units.upright(), center);
                 levels[level].instances.push(Instance { world_from_mesh, color: to_vec3(level_color(level)) });
             }
             if is_in_view(Sphere { center: center + floor, radius: spacing }) {

@@ -175,7 +175,13 @@ impl FileFlow {
                 "The path of the manifest. The level files go beside it",
                 text,
             ),
-            Question::TypedPath(Purpose::Level(_), text) => dialogs::typed_path(ctx, "Use a hand-made level", "Use", "The path of a mesh in the same space as the source", text),
+            Question::TypedPath(Purpose::Level(_), text) => dialogs::typed_path(
+                ctx,
+                "Use a hand-made level",
+                "Use",
+                "The path of a mesh in the same space as the source",
+                text,
+            ),
             Question::SystemDialog(_, job) => job.poll().map(|outcome| {
                 paths = outcome.ok().flatten();
                 paths.as_ref().map_or(Answer::No, |paths| if paths.is_empty() { Answer::Cancel } else { Answer::Yes })
@@ -219,7 +225,13 @@ impl FileFlow {
             (Purpose::Level(request), Some(path)) => {
                 let Some(history) = session.document.as_mut().map(|document| &mut document.history) else { return };
                 let mut tuning = history.present().clone();
-                tuning.bake.levels.iter_mut().skip(request).take(1).for_each(|level| level.set_target(Target::File(files::real(path))));
+                tuning
+                    .bake
+                    .levels
+                    .iter_mut()
+                    .skip(request)
+                    .take(1)
+                    .for_each(|level| level.set_target(Target::File(files::real(path))));
                 history.edit(tuning);
             }
             _ => self.leave(ctx, session, Leave::Open(OpenRequest::Files(paths))),

@@ -37,10 +37,26 @@ impl Measure {
     /// Its short name, its name in the menu, and what it trades.
     fn text(self) -> [&'static str; 3] {
         match self {
-            Self::Ratio => ["Ratio", "A share of the triangles", "The share of the source's triangles that this level keeps. Lower saves more, and takes over farther away."],
-            Self::Triangles => ["Count", "A number of triangles", "The most triangles that this level has. Fewer take over farther away."],
-            Self::Error => ["Error", "A largest error", "This level has as few triangles as stay within this error. Larger saves more, and takes over farther away."],
-            Self::Screen => ["Screen", "Good below a share of the screen", "This level is good when the asset spans less of the screen's height than this. It is saved as an error, so the FOV never needs a new bake."],
+            Self::Ratio => [
+                "Ratio",
+                "A share of the triangles",
+                "The share of the source's triangles that this level keeps. Lower saves more, and takes over farther away.",
+            ],
+            Self::Triangles => [
+                "Count",
+                "A number of triangles",
+                "The most triangles that this level has. Fewer take over farther away.",
+            ],
+            Self::Error => [
+                "Error",
+                "A largest error",
+                "This level has as few triangles as stay within this error. Larger saves more, and takes over farther away.",
+            ],
+            Self::Screen => [
+                "Screen",
+                "Good below a share of the screen",
+                "This level is good when the asset spans less of the screen's height than this. It is saved as an error, so the FOV never needs a new bake.",
+            ],
         }
     }
 }
@@ -54,7 +70,10 @@ pub struct LevelList {
 }
 
 fn finest_ratio(targets: &[Target]) -> Option<f64> {
-    targets.iter().filter_map(|target| if let Target::Ratio(ratio) = target { Some(*ratio) } else { None }).reduce(f64::max)
+    targets
+        .iter()
+        .filter_map(|target| if let Target::Ratio(ratio) = target { Some(*ratio) } else { None })
+        .reduce(f64::max)
 }
 
 impl LevelList {
@@ -62,14 +81,19 @@ impl LevelList {
         let (targets, default) = (bake.targets(), finest_ratio(&BakeSettings::default().targets()).unwrap_or_default());
         let now = finest_ratio(&targets);
         let mut ratio = now.unwrap_or(default);
-        ui.add_enabled_ui(now.is_some(), |ui| CHAIN_RATIO.row(ui, &mut ratio, default)).response.on_disabled_hover_text("No level is set by ratio");
+        ui.add_enabled_ui(now.is_some(), |ui| CHAIN_RATIO.row(ui, &mut ratio, default))
+            .response
+            .on_disabled_hover_text("No level is set by ratio");
         if now.is_some_and(|now| now != ratio) {
             let before = self.before_drag.get_or_insert(targets);
             let finest = finest_ratio(before).unwrap_or(ratio);
             let scaled = |target: &Target| match *target {
                 Target::Ratio(own) if own == finest => Target::Ratio(ratio),
                 // A power keeps the chain's shape: one that halves at each level comes to quarter at each.
-                Target::Ratio(own) => Target::Ratio(rounded(if finest < 1.0 { own.powf(ratio.ln() / finest.ln()) } else { own * ratio }).max(*settings::RATIO.start())),
+                Target::Ratio(own) => Target::Ratio(
+                    rounded(if finest < 1.0 { own.powf(ratio.ln() / finest.ln()) } else { own * ratio })
+                        .max(*settings::RATIO.start()),
+                ),
                 ref other => other.clone(),
             };
             bake.set_targets(before.iter().map(scaled).collect());
@@ -101,12 +125,20 @@ impl LevelList {
             if add.on_hover_text("Add a level with half the triangles of the coarsest").clicked() {
                 tuning.bake.levels.push(next_target(document).into());
             }
-            if ui.button("Auto chain").on_hover_text("Levels that are good below 50, 25, 12 and 5% of the screen, with as few triangles as that allows").clicked() {
+            if ui
+                .button("Auto chain")
+                .on_hover_text(
+                    "Levels that are good below 50, 25, 12 and 5% of the screen, with as few triangles as that allows",
+                )
+                .clicked()
+            {
                 tuning.bake.set_targets(tuning.selection.auto_targets(document.source.bounds.radius));
                 self.shown_as_length.clear();
             }
         });
-        let first_share = document.selector(document.baking.measured()).and_then(|selector| Some(selector.switches().get(1)?.screen_coverage));
+        let first_share = document
+            .selector(document.baking.measured())
+            .and_then(|selector| Some(selector.switches().get(1)?.screen_coverage));
         if first_share.is_some_and(|share| suggests_auto_chain(&tuning.bake, share)) {
             let hint = "LOD 1 only starts below 10% of the screen. Auto chain chooses levels by their size on screen.";
             ui.label(RichText::new(hint).small().color(colors(ui).warning));
@@ -123,14 +155,23 @@ impl LevelList {
         }
     }
 
-    fn name_and_menu(&mut self, ui: &mut Ui, document: &Document, request: usize, target: &mut Target, requests: &mut Vec<Request>) {
+    fn name_and_menu(
+        &mut self,
+        ui: &mut Ui,
+        document: &Document,
+        request: usize,
+        target: &mut Target,
+        requests: &mut Vec<Request>,
+    ) {
         let (chain, source) = (&document.baking.latest().chain, &document.source);
         let place = chain.links.iter().position(|link| link.request == request);
         ui.spacing_mut().item_spacing.x = 3.0;
         ui.spacing_mut().button_padding.x = 4.0;
         match (place, chain.skipped.iter().find(|skipped| skipped.request == request)) {
             (Some(place), _) => level_chip(ui, place + 1),
-            (None, Some(skipped)) => ui.label(RichText::new("Skipped").small().color(colors(ui).warning)).on_hover_text(format!("Skipped: {}.", skipped.reason)),
+            (None, Some(skipped)) => ui
+                .label(RichText::new("Skipped").small().color(colors(ui).warning))
+                .on_hover_text(format!("Skipped: {}.", skipped.reason)),
             (None, None) => ui.add_sized([42.0, 16.0], Label::new(RichText::new("New").small().weak())),
         };
         let now = self.measure(request, target);
@@ -138,16 +179,24 @@ impl LevelList {
             // Another measure starts from what the level is now.
             let level = place.map(|place| &chain.links[place].level);
             let triangles = level.map_or(source.counts.triangles / 2, |level| level.counts.triangles).max(1);
-            let error = level.and_then(|level| level.measured()).map_or(source.bounds.radius / 100.0, |measured| measured.error() * 1.01);
+            let error = level
+                .and_then(|level| level.measured())
+                .map_or(source.bounds.radius / 100.0, |measured| measured.error() * 1.01);
             for measure in Measure::ALL {
                 if ui.selectable_label(now == Some(measure), measure.text()[1]).clicked() && now != Some(measure) {
                     *target = match (measure, &*target) {
-                        (Measure::Ratio, _) => Target::Ratio(rounded(triangles as f64 / source.counts.triangles as f64).min(1.0)),
+                        (Measure::Ratio, _) => {
+                            Target::Ratio(rounded(triangles as f64 / source.counts.triangles as f64).min(1.0))
+                        }
                         (Measure::Triangles, _) => Target::Triangles(triangles),
                         (_, Target::Error(own)) => Target::Error(*own),
                         _ => Target::Error(rounded(error)),
                     };
-                    _ = if measure == Measure::Error { self.shown_as_length.insert(request) } else { self.shown_as_length.remove(&request) };
+                    _ = if measure == Measure::Error {
+                        self.shown_as_length.insert(request)
+                    } else {
+                        self.shown_as_length.remove(&request)
+                    };
                 }
             }
             ui.separator();
@@ -158,7 +207,9 @@ impl LevelList {
                 requests.push(Request::ChooseLevelFile(request));
             }
         });
-        ui.ctx().accesskit_node_builder(menu.response.id, |node| node.set_label(format!("Target of level {}", request + 1)));
+        ui.ctx().accesskit_node_builder(menu.response.id, |node| {
+            node.set_label(format!("Target of level {}", request + 1))
+        });
         menu.response.on_hover_text("Choose what sets this level");
     }
 
@@ -169,16 +220,29 @@ impl LevelList {
             return;
         };
         let (Tuning { selection, units, .. }, source) = (document.tuning(), &document.source);
-        let (radius, all, mm) = (source.bounds.radius, source.counts.triangles.max(20) as f64, units.metres_per_unit * 1000.0);
+        let (radius, all, mm) =
+            (source.bounds.radius, source.counts.triangles.max(20) as f64, units.metres_per_unit * 1000.0);
         let (shown, span, limits, unit) = match (measure, &*target) {
-            (Measure::Screen, &Target::Error(error)) => (selection.coverage_at(error, radius), 0.01..=1.0, 0.001..=1.0, "%"),
-            (_, &Target::Error(error)) => (error * mm, radius * mm / 5000.0..=radius * mm / 5.0, radius * mm * 1e-6..=radius * mm * 2.0, " mm"),
+            (Measure::Screen, &Target::Error(error)) => {
+                (selection.coverage_at(error, radius), 0.01..=1.0, 0.001..=1.0, "%")
+            }
+            (_, &Target::Error(error)) => {
+                (error * mm, radius * mm / 5000.0..=radius * mm / 5.0, radius * mm * 1e-6..=radius * mm * 2.0, " mm")
+            }
             (_, &Target::Triangles(count)) => (count as f64, 10.0..=all, 1.0..=all, ""),
             (_, &Target::Ratio(ratio)) => (ratio, 0.001..=1.0, settings::RATIO, "%"),
             _ => return,
         };
         let ([short, _, help], mut value) = (measure.text(), shown);
-        Setting { name: &format!("Level {} {}", request + 1, short.to_lowercase()), help, span, limits, logarithmic: true, unit }.controls(ui, &mut value);
+        Setting {
+            name: &format!("Level {} {}", request + 1, short.to_lowercase()),
+            help,
+            span,
+            limits,
+            logarithmic: true,
+            unit,
+        }
+        .controls(ui, &mut value);
         if value != shown {
             *target = match measure {
                 Measure::Ratio => Target::Ratio(value),
@@ -194,11 +258,14 @@ impl LevelList {
 fn next_target(document: &Document) -> Target {
     let (targets, all) = (document.tuning().bake.targets(), document.source.counts.triangles);
     let coarsest = document.baking.latest().chain.levels().last().map_or(all, |level| level.counts.triangles);
-    let ratios = targets.iter().filter_map(|target| if let Target::Ratio(ratio) = target { Some(*ratio) } else { None });
+    let ratios =
+        targets.iter().filter_map(|target| if let Target::Ratio(ratio) = target { Some(*ratio) } else { None });
     match targets.last() {
         Some(Target::Error(error)) => Target::Error(error * 2.0),
         Some(Target::Triangles(count)) => Target::Triangles((count / 2).max(1)),
-        Some(Target::Ratio(_)) => Target::Ratio(rounded(ratios.fold(1.0, f64::min) / 2.0).max(*settings::RATIO.start())),
+        Some(Target::Ratio(_)) => {
+            Target::Ratio(rounded(ratios.fold(1.0, f64::min) / 2.0).max(*settings::RATIO.start()))
+        }
         _ => Target::Ratio(rounded(coarsest as f64 / all.max(1) as f64 / 2.0).clamp(*settings::RATIO.start(), 0.5)),
     }
 }

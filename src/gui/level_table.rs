@@ -23,11 +23,19 @@ pub struct Figures {
 pub fn figures(document: &Document) -> Vec<Figures> {
     let baked = document.baking.latest();
     let selector = document.selector(baked);
-    let source = Figures { counts: document.source.counts, measured: Some((0.0, Switch::default())), silhouette: document.source.known_silhouette().map(|own| [1.0, own.overdraw()]), missed: None };
+    let source = Figures {
+        counts: document.source.counts,
+        measured: Some((0.0, Switch::default())),
+        silhouette: document.source.known_silhouette().map(|own| [1.0, own.overdraw()]),
+        missed: None,
+    };
     let levels = baked.chain.levels().zip(1..).map(|(level, index)| Figures {
         counts: level.counts,
         silhouette: level.measured().map(|measured| [measured.coverage, measured.overdraw]),
-        measured: level.measured().map(|measured| measured.error()).zip(selector.as_ref().map(|selector| selector.switches()[index])),
+        measured: level
+            .measured()
+            .map(|measured| measured.error())
+            .zip(selector.as_ref().map(|selector| selector.switches()[index])),
         missed: level.missed(),
     });
     [source].into_iter().chain(levels).collect()
@@ -73,7 +81,8 @@ pub fn caption(ui: &mut Ui, document: &Document, level: usize, figures: &Figures
             line(ui, RichText::new("Shown up close").small()),
         ],
         Some((error, switch)) => {
-            let takes_over = format!("From {} · {} of screen", document.length(switch.refine_distance), share_of_screen(switch));
+            let takes_over =
+                format!("From {} · {} of screen", document.length(switch.refine_distance), share_of_screen(switch));
             [
                 line(ui, RichText::new(format!("Error {}", document.length(error))).small()),
                 line(ui, RichText::new(takes_over).small()).on_hover_text(explain(document, switch)),
@@ -88,7 +97,11 @@ const COLUMNS: [(&str, f32, &str); 9] = [
     ("Kept", 40.0, "The share of the source's triangles"),
     ("Vertices", 58.0, "As the GPU sees them, with copies at seams and hard edges"),
     ("Draws", 36.0, "Draw calls"),
-    ("Error", 62.0, "No point of the level is farther than this from the source, nor of the source from the level, in any pose that was sampled"),
+    (
+        "Error",
+        62.0,
+        "No point of the level is farther than this from the source, nor of the source from the level, in any pose that was sampled",
+    ),
     ("From", 56.0, "The distance to the asset's centre from which the error is within the tolerance"),
     ("Screen", 46.0, "The share of the screen's height that the asset spans at that distance"),
     ("Cover", 40.0, "Coverage: the area of its silhouettes, as a share of the source's"),

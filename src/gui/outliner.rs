@@ -48,7 +48,8 @@ fn rows(asset: &Asset) -> Vec<Row> {
     let (counts, in_scene) = (triangles(asset), asset.below(&asset.scene().roots));
     let mut depths = vec![0; counts.len()];
     let row = |&(node, parent): &(usize, Option<usize>)| {
-        let is_listed = in_scene[node] && (counts[node] > 0 || asset.is_helper(node) || asset.scene().nodes[node].mesh.is_some());
+        let is_listed =
+            in_scene[node] && (counts[node] > 0 || asset.is_helper(node) || asset.scene().nodes[node].mesh.is_some());
         depths[node] = parent.map_or(0, |parent| depths[parent]) + usize::from(is_listed);
         is_listed.then(|| Row { node, depth: depths[node] - 1 })
     };
@@ -68,7 +69,8 @@ impl Outliner {
         let frame = eframe::egui::Frame::new().inner_margin(vec2(0.0, 3.0));
         Panel::bottom("part").frame(frame).show(ui, |ui| self.controls(ui, document, bake, requests));
 
-        let last = document.baking.latest().chain.levels().enumerate().filter(|(_, level)| level.quality().is_some()).last();
+        let last =
+            document.baking.latest().chain.levels().enumerate().filter(|(_, level)| level.quality().is_some()).last();
         let (finest, coarsest) = (triangles(asset), last.map(|(_, level)| triangles(&level.asset)));
         let rows = self.rows.as_deref().unwrap_or_default();
         ui.spacing_mut().item_spacing.y = 0.0;

@@ -149,7 +149,12 @@ fn screen_controls(ui: &mut Ui, selection: &mut SelectionSettings) {
 fn plot(ui: &mut Ui, selector: &Selector, units: &Units, scale: Scale) {
     // The same rule in metres, so that the marks fall on round lengths.
     let metres = |length: &f64| length * units.metres_per_unit;
-    let selector = &Selector::new(selector.errors()[1..].iter().map(metres), metres(&selector.radius()), selector.lens(), selector.tolerance());
+    let selector = &Selector::new(
+        selector.errors()[1..].iter().map(metres),
+        metres(&selector.radius()),
+        selector.lens(),
+        selector.tolerance(),
+    );
     let (switches, tolerance) = (selector.switches(), selector.tolerance().error_px);
     let last = switches[switches.len() - 1].coarsen_distance;
     let (distances, errors) = match scale.logarithmic {

@@ -98,7 +98,9 @@ impl SettingsPanel {
         ui.horizontal(|ui| {
             let findings = document.source.findings.len();
             let health = if findings > 0 { format!("Health ({findings})") } else { "Health".to_owned() };
-            for (tab, title) in [(Tab::Levels, "Levels"), (Tab::Parts, "Parts"), (Tab::Options, "Options"), (Tab::Health, &health)] {
+            for (tab, title) in
+                [(Tab::Levels, "Levels"), (Tab::Parts, "Parts"), (Tab::Options, "Options"), (Tab::Health, &health)]
+            {
                 ui.selectable_value(&mut self.tab, tab, title);
             }
         });
@@ -112,7 +114,11 @@ impl SettingsPanel {
                     height(ui, document, &mut tuning);
                 }
                 self.warnings.take_if(|(known, _)| *known != tuning.bake && ui.ctx().dragged_id().is_none());
-                for warning in &self.warnings.get_or_insert_with(|| (tuning.bake.clone(), tuning.bake.warnings(&document.source.import))).1 {
+                for warning in &self
+                    .warnings
+                    .get_or_insert_with(|| (tuning.bake.clone(), tuning.bake.warnings(&document.source.import)))
+                    .1
+                {
                     ui.label(RichText::new(warning).small().color(colors(ui).warning));
                 }
                 match self.tab {
@@ -145,27 +151,36 @@ fn height(ui: &mut Ui, document: &Document, Tuning { units, .. }: &mut Tuning) {
 
 fn options(ui: &mut Ui, document: &Document, tuning: &mut Tuning, defaults: &BakeSettings) {
     let bake = &mut tuning.bake;
-    ui.checkbox(&mut bake.chained, "Make each level from the one before")
-        .on_hover_text("Chained levels bake faster, and are more like each other. Otherwise each is made from the source.");
-    ui.checkbox(&mut bake.lock_border, "Lock open borders")
-        .on_hover_text("Keeps every vertex on an open edge, so that tiles and modular pieces stay sealed. It stalls cloth and sails.");
+    ui.checkbox(&mut bake.chained, "Make each level from the one before").on_hover_text(
+        "Chained levels bake faster, and are more like each other. Otherwise each is made from the source.",
+    );
+    ui.checkbox(&mut bake.lock_border, "Lock open borders").on_hover_text(
+        "Keeps every vertex on an open edge, so that tiles and modular pieces stay sealed. It stalls cloth and sails.",
+    );
     ui.horizontal(|ui| {
         let label = cell(ui, |ui| ui.label("Triangle floor"));
-        let floor = DragValue::new(&mut bake.min_triangles).range(0..=crate::asset::MAX_TRIANGLES).custom_parser(parse_number);
-        ui.add(floor.suffix(" triangles")).labelled_by(label.id).on_hover_text("No level has fewer. Below a few dozen, a draw call costs more than its triangles.");
-        if icon_button(ui, Icon::Reset, "Reset triangle floor", bake.min_triangles != defaults.min_triangles).clicked() {
+        let floor =
+            DragValue::new(&mut bake.min_triangles).range(0..=crate::asset::MAX_TRIANGLES).custom_parser(parse_number);
+        ui.add(floor.suffix(" triangles"))
+            .labelled_by(label.id)
+            .on_hover_text("No level has fewer. Below a few dozen, a draw call costs more than its triangles.");
+        if icon_button(ui, Icon::Reset, "Reset triangle floor", bake.min_triangles != defaults.min_triangles).clicked()
+        {
             bake.min_triangles = defaults.min_triangles;
         }
     });
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Level files"));
-        ui.selectable_value(&mut bake.format, LevelFormat::Glb, "GLB").on_hover_text("Binary glTF, which keeps the hierarchy, skins and every attribute");
-        ui.selectable_value(&mut bake.format, LevelFormat::Obj, "OBJ").on_hover_text("Text, with one UV set and no hierarchy, skins or animation");
+        ui.selectable_value(&mut bake.format, LevelFormat::Glb, "GLB")
+            .on_hover_text("Binary glTF, which keeps the hierarchy, skins and every attribute");
+        ui.selectable_value(&mut bake.format, LevelFormat::Obj, "OBJ")
+            .on_hover_text("Text, with one UV set and no hierarchy, skins or animation");
     });
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Up axis"));
         for (axis, name) in [(UpAxis::Y, "Y"), (UpAxis::Z, "Z")] {
-            ui.selectable_value(&mut tuning.units.up, axis, name).on_hover_text("Which of the source's axes is up. It changes no level file");
+            ui.selectable_value(&mut tuning.units.up, axis, name)
+                .on_hover_text("Which of the source's axes is up. It changes no level file");
         }
     });
     height(ui, document, tuning);
@@ -179,7 +194,8 @@ fn health(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {
     for finding in &document.source.findings {
         ui.horizontal_top(|ui| {
             dot(ui, if finding.repaired == finding.count { colors.good } else { colors.warning });
-            ui.add(Label::new(&finding.message).wrap()).on_hover_text("Repairs are made in the levels only. The source is never changed.");
+            ui.add(Label::new(&finding.message).wrap())
+                .on_hover_text("Repairs are made in the levels only. The source is never changed.");
         });
         if finding.kind == Kind::LooksLikeTile && !bake.lock_border && ui.button("Lock the border").clicked() {
             bake.lock_border = true;

@@ -14,7 +14,9 @@ pub fn show(ui: &mut Ui, session: &Session, requests: &mut Vec<Request>) {
     ui.horizontal(|ui| {
         if let Some(progress) = session.saving() {
             working(ui, "Saving", &progress);
-        } else if let Some((what, progress)) = session.opening().map(|it| ("Opening", it)).or(session.errand().map(|it| ("Saving", it))) {
+        } else if let Some((what, progress)) =
+            session.opening().map(|it| ("Opening", it)).or(session.errand().map(|it| ("Saving", it)))
+        {
             requests.extend(ui.small_button("Cancel").clicked().then_some(Request::Cancel));
             working(ui, what, &progress);
         } else if let Some(document) = &session.document {

@@ -95,7 +95,9 @@ impl Tune {
             .size_range(300.0..=520.0)
             .show(ui, |ui| self.settings.show(ui, document, requests));
         CentralPanel::default().frame(Frame::new().fill(colors.well)).show(ui, |ui| match self.tab {
-            Tab::Levels => self.compare.show(ui, canvas, document, &figures, self.wireframe, self.settings.selected_node()),
+            Tab::Levels => {
+                self.compare.show(ui, canvas, document, &figures, self.wireframe, self.settings.selected_node())
+            }
             Tab::Field => self.field.show(ui, canvas, document, self.wireframe),
         });
     }

@@ -1,14 +1,24 @@
-//! How well a level keeps its source's shape, shading and texture mapping, on average over both surfaces.
+//! How well a level keeps its source's shape, shading and texture mapping, on average.
+//!
+//! Shading and mapping are compared in pictures from all round. Comparing nearest points instead would count the hidden
+//! insides of overlapping parts, and would often pair a face with the back of its neighbour.
 
 use glam::{DVec3, Vec2, Vec3};
+use rayon::prelude::*;
 use serde::Serialize;
 
-use super::statistics::{Match, matches};
-use crate::asset::{Asset, Semantic};
-use crate::geometry::TriangleTree;
+use super::statistics::distances;
+use crate::asset::Asset;
+use crate::flat::{Finishes, Flat};
+use crate::geometry::{Sphere, TriangleTree};
+use crate::raster::{Shot, directions};
 
-const SAMPLES_PER_SURFACE: usize = 20_000;
-/// Beside a seam the nearest point may lie in another island, anywhere in the texture. That counts as this much.
+const SAMPLES_PER_SURFACE: usize = 10_000;
+const VIEWS: usize = 8;
+const VIEW_PX: usize = 160;
+/// What a pixel counts as where only one of the two covers it, and the most that any counts as. Beside a seam, the
+/// other's UVs may lie anywhere in the texture.
+const MAX_ANGLE_DEG: f32 = 90.0;
 const MAX_UV_DRIFT: f32 = 0.02;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
@@ -20,42 +30,39 @@ pub struct Fidelity {
     pub uv_drift: f64,
 }
 
-/// An asset's rest surface, with what is drawn on it.
-pub struct Dressed {
-    pub tree: TriangleTree,
-    /// For each of the surface's points. Zero where there are none.
-    normals: Vec<Vec3>,
-    uvs: Vec<Vec2>,
-}
+/// The normal and the UVs at each pixel of each view.
+pub struct Views(Vec<Option<(Vec3, Option<Vec2>)>>);
 
-impl Dressed {
-    pub fn new(asset: &Asset) -> Self {
-        let (mut normals, mut uvs) = (Vec::new(), Vec::new());
-        for posed in asset.posed(asset.rest_pose()).filter(|posed| !posed.primitive.faces().is_empty()) {
-            let (count, given) = (posed.primitive.vertex_count(), posed.primitive.stream(&Semantic::Uv(0)));
-            normals.extend(posed.normals().unwrap_or_else(|| vec![Vec3::ZERO; count]));
-            uvs.extend((0..count).map(|vertex| given.map_or(Vec2::ZERO, |uvs| uvs.vec2(vertex))));
-        }
-        Self { tree: TriangleTree::new(asset.rest_surface()), normals, uvs }
-    }
-
-    fn at(&self, face: u32, weights: DVec3) -> (Vec3, Vec2) {
-        let corners = self.tree.surface().faces[face as usize].into_iter().zip(weights.as_vec3().to_array());
-        let blend = |(normal, uv): (Vec3, Vec2), (point, weight): (u32, f32)| (normal + self.normals[point as usize] * weight, uv + self.uvs[point as usize] * weight);
-        let (normal, uv) = corners.fold((Vec3::ZERO, Vec2::ZERO), blend);
-        (normal.try_normalize().unwrap_or_else(|| self.tree.triangle(face).normal().as_vec3()), uv)
+impl Views {
+    /// `bounds` are the source's.
+    pub fn new(asset: &Asset, finishes: &Finishes, bounds: Sphere) -> Self {
+        let flat = Flat::new(asset, asset.rest_pose(), bounds.center);
+        let view = |direction| {
+            let seen = Shot::new(direction, bounds.radius, VIEW_PX).nearest(&flat, finishes).into_iter();
+            seen.map(|seen| seen.map(|(batch, fragment)| (fragment.normal(batch), fragment.blend(&batch.uvs[0]))))
+        };
+        Self(directions(VIEWS).flat_map_iter(view).collect())
     }
 }
 
 /// Both must have at least one face.
-pub fn fidelity(a: &Dressed, b: &Dressed) -> Fidelity {
-    let compare = |from: &Dressed, to: &Dressed| {
-        matches(&from.tree, &to.tree, SAMPLES_PER_SURFACE, |Match { face, weights, point, nearest }| {
-            let (own, other) = (from.at(face, weights), to.at(nearest.face, to.tree.triangle(nearest.face).closest_weights(point)));
-            let angle = own.0.cross(other.0).length().atan2(own.0.dot(other.0));
-            DVec3::new(nearest.distance.powi(2), angle.to_degrees().into(), own.1.distance(other.1).min(MAX_UV_DRIFT).into())
-        })
+pub fn fidelity([a, b]: [(&TriangleTree, &Views); 2]) -> Fidelity {
+    let distances = [(a.0, b.0), (b.0, a.0)].map(|(from, to)| distances(from, to, SAMPLES_PER_SURFACE)).concat();
+    let compare = |pair: (&Option<(Vec3, Option<Vec2>)>, &Option<_>)| match pair {
+        (Some((normal, uv)), Some((other_normal, other_uv))) => {
+            let angle = normal.cross(*other_normal).length().atan2(normal.dot(*other_normal)).to_degrees();
+            let drift = uv.zip(*other_uv).map_or(0.0, |(uv, other): (Vec2, Vec2)| uv.distance(other));
+            DVec3::new(angle.min(MAX_ANGLE_DEG).into(), drift.min(MAX_UV_DRIFT).into(), 1.0)
+        }
+        (Some((_, uv)), None) | (None, Some((_, uv))) => {
+            DVec3::new(MAX_ANGLE_DEG.into(), uv.map_or(0.0, |_| MAX_UV_DRIFT.into()), 1.0)
+        }
+        (None, None) => DVec3::ZERO,
     };
-    let mean = compare(a, b).iter().chain(&compare(b, a)).sum::<DVec3>() / (2 * SAMPLES_PER_SURFACE) as f64;
-    Fidelity { rms: mean.x.sqrt(), normal_deg: mean.y, uv_drift: mean.z }
+    let sums: DVec3 = a.1.0.iter().zip(&b.1.0).map(compare).sum();
+    Fidelity {
+        rms: (distances.iter().map(|distance| distance * distance).sum::<f64>() / distances.len() as f64).sqrt(),
+        normal_deg: sums.x / sums.z.max(1.0),
+        uv_drift: sums.y / sums.z.max(1.0),
+    }
 }

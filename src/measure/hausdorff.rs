@@ -48,8 +48,14 @@ pub fn hausdorff_above(a: &TriangleTree, b: &TriangleTree, known: f64, task: &Ta
     let mut found = directions[0].farthest_corner().max(directions[1].farthest_corner());
     for direction in &directions {
         let search = |faces: &[[u32; 3]]| {
-            let mut search = Search::new(direction, found, floor, GAP);
-            faces.iter().try_for_each(|&face| task.check().map(|()| search.bound(face))).map(|()| search.found)
+            let (mut search, points) = (Search::new(direction.to, found, floor, GAP), &direction.from.surface().points);
+            for &[a, b, c] in faces {
+                task.check()?;
+                let [a, b, c] = [a as usize, b as usize, c as usize];
+                let hints = [direction.nearest[a].face, direction.nearest[b].face, direction.nearest[c].face];
+                search.bound(Triangle([points[a], points[b], points[c]]), hints);
+            }
+            Ok(search.found)
         };
         let chunks: Vec<_> = direction.from.surface().faces.par_chunks(CHUNK).map(search).collect::<Result<_, _>>()?;
         found = chunks.into_iter().fold(found, Hausdorff::max);
@@ -58,20 +64,26 @@ pub fn hausdorff_above(a: &TriangleTree, b: &TriangleTree, known: f64, task: &Ta
     Ok(Hausdorff { lower: (found.lower - rounding).max(0.0), upper: found.upper.max(found.lower) + rounding, ..found })
 }
 
-/// For each face of `from` that strays more than `threshold` from `to`, about where it strays most.
-pub fn far_points(from: &TriangleTree, to: &TriangleTree, threshold: f64, task: &Task) -> Result<Vec<(u32, DVec3)>, Cancelled> {
-    let direction = Direction::probe(from, to, threshold * 0.3, task)?;
+/// Of some faces of `from`, those that stray more than `threshold` from `to`, and about where they stray most. Each
+/// comes with three faces of `to` that are near it.
+pub fn far_points(
+    from: &TriangleTree,
+    to: &TriangleTree,
+    faces: &[(u32, [u32; 3])],
+    threshold: f64,
+    task: &Task,
+) -> Result<Vec<(u32, DVec3)>, Cancelled> {
     let start = Hausdorff { lower: threshold, ..Hausdorff::default() };
-    let search = |(chunk, faces): (usize, &[[u32; 3]])| {
-        let mut search = Search::new(&direction, start, 0.0, 0.1);
-        let far_point = |(index, &face): (usize, &[u32; 3])| {
+    let search = |faces: &[(u32, [u32; 3])]| {
+        let mut search = Search::new(to, start, 0.0, 0.15);
+        let far_point = |&(face, hints): &(u32, [u32; 3])| {
             search.found = start;
-            search.bound(face);
-            (search.found.lower > threshold).then_some(((chunk * CHUNK + index) as u32, search.found.worst_at))
+            search.bound(from.triangle(face), hints);
+            (search.found.lower > threshold).then_some((face, search.found.worst_at))
         };
-        task.check().map(|()| faces.iter().enumerate().filter_map(far_point).collect::<Vec<_>>())
+        task.check().map(|()| faces.iter().filter_map(far_point).collect::<Vec<_>>())
     };
-    Ok(from.surface().faces.par_chunks(CHUNK).enumerate().map(search).collect::<Result<Vec<_>, _>>()?.concat())
+    Ok(faces.par_chunks(CHUNK).map(search).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 /// The distance from one surface to the other.
@@ -101,13 +113,23 @@ impl<'a> Direction<'a> {
 
     fn farthest_corner(&self) -> Hausdorff {
         let surface = self.from.surface();
-        let at = |&point: &u32| Hausdorff { lower: self.nearest[point as usize].distance, upper: 0.0, worst_at: surface.points[point as usize] };
-        surface.faces.as_flattened().iter().map(at).filter(|found| found.lower > self.enough).fold(Hausdorff::default(), Hausdorff::max)
+        let at = |&point: &u32| Hausdorff {
+            lower: self.nearest[point as usize].distance,
+            upper: 0.0,
+            worst_at: surface.points[point as usize],
+        };
+        surface
+            .faces
+            .as_flattened()
+            .iter()
+            .map(at)
+            .filter(|found| found.lower > self.enough)
+            .fold(Hausdorff::default(), Hausdorff::max)
     }
 }
 
 struct Search<'a> {
-    direction: &'a Direction<'a>,
+    to: &'a TriangleTree,
     found: Hausdorff,
     floor: f64,
     gap: f64,
@@ -117,29 +139,38 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(direction: &'a Direction, found: Hausdorff, floor: f64, gap: f64) -> Self {
-        Self { direction, found, floor, gap, cuts_left: CUTS_PER_CHUNK, pieces: Vec::new() }
+    fn new(to: &'a TriangleTree, found: Hausdorff, floor: f64, gap: f64) -> Self {
+        Self { to, found, floor, gap, cuts_left: CUTS_PER_CHUNK, pieces: Vec::new() }
+    }
+
+    fn limit(&self) -> f64 {
+        self.floor.max(self.found.lower * (1.0 + self.gap))
     }
 
     /// Takes `upper` as a piece's bound if no cut could improve the result enough to matter.
     fn accept(&mut self, upper: f64) -> bool {
-        let settled = upper <= self.floor.max(self.found.lower * (1.0 + self.gap)) || self.cuts_left == 0;
+        let settled = upper <= self.limit() || self.cuts_left == 0;
         if settled {
             self.found.upper = self.found.upper.max(upper);
         }
         settled
     }
 
-    fn bound(&mut self, face: [u32; 3]) {
-        let Direction { from, to, nearest, .. } = self.direction;
-        let piece = Piece::new(&face.map(|point| from.surface().points[point as usize]));
-        let [a, b, c] = face.map(|point| nearest[point as usize].face);
+    /// `hints` has a face of the other surface for each corner.
+    fn bound(&mut self, triangle: Triangle, hints @ [a, b, c]: [u32; 3]) {
+        let (to, limit) = (self.to, self.limit().powi(2));
         // Most triangles are settled by a face that one of their corners has already found.
-        let mut untried = [Some(a), Some(b).filter(|_| b != a), Some(c).filter(|_| c != a && c != b)].into_iter().flatten();
-        if untried.any(|near| self.accept(piece.farthest_from(&to.triangle(near)).1)) {
-            return;
+        for (corner, is_new) in [true, b != a, c != a && c != b].into_iter().enumerate() {
+            let within = |worst: f64, step: usize| {
+                Some(worst.max(to.triangle(hints[corner]).distance_squared(triangle.0[(corner + step) % 3])))
+                    .filter(|&worst| worst <= limit)
+            };
+            if is_new && let Some(worst) = (1..=3).try_fold(0.0, within) {
+                self.found.upper = self.found.upper.max(worst.sqrt());
+                return;
+            }
         }
-        self.pieces.push((piece, a));
+        self.pieces.push((Piece::new(&triangle.0), a));
         while let Some((piece, hint)) = self.pieces.pop() {
             let center = piece.center();
             let near = to.near_enough(center, hint, self.found.lower.max(self.floor) * 0.2);

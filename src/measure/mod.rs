@@ -4,7 +4,7 @@ mod fidelity;
 mod hausdorff;
 mod statistics;
 
-pub use fidelity::{Dressed, Fidelity, fidelity};
+pub use fidelity::{Fidelity, Views, fidelity};
 pub use hausdorff::{Hausdorff, far_points, hausdorff, hausdorff_above};
 pub use statistics::{Statistics, statistics};
 

@@ -4,7 +4,7 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::CHUNK;
-use crate::geometry::{Nearest, TriangleTree};
+use crate::geometry::TriangleTree;
 
 const SAMPLES_PER_SURFACE: usize = 100_000;
 
@@ -17,7 +17,7 @@ pub struct Statistics {
 
 /// Both surfaces must have at least one face.
 pub fn statistics(a: &TriangleTree, b: &TriangleTree) -> Statistics {
-    let mut distances = [(a, b), (b, a)].map(|(from, to)| matches(from, to, SAMPLES_PER_SURFACE, |found| found.nearest.distance)).concat();
+    let mut distances = [(a, b), (b, a)].map(|(from, to)| distances(from, to, SAMPLES_PER_SURFACE)).concat();
     let count = distances.len() as f64;
     let mean = distances.iter().sum::<f64>() / count;
     let rms = (distances.iter().map(|distance| distance * distance).sum::<f64>() / count).sqrt();
@@ -25,16 +25,8 @@ pub fn statistics(a: &TriangleTree, b: &TriangleTree) -> Statistics {
     Statistics { mean, rms, p99 }
 }
 
-/// A point on one surface, and the face of the other that is nearest to it.
-pub(super) struct Match {
-    pub face: u32,
-    pub weights: DVec3,
-    pub point: DVec3,
-    pub nearest: Nearest,
-}
-
-/// Looks at `count` points, spread evenly by area.
-pub(super) fn matches<T: Send>(from: &TriangleTree, to: &TriangleTree, count: usize, look: impl Fn(Match) -> T + Sync) -> Vec<T> {
+/// The distances to `to` of `count` points, spread evenly over `from` by area.
+pub(super) fn distances(from: &TriangleTree, to: &TriangleTree, count: usize) -> Vec<f64> {
     let running_total = |total: &mut f64, area| {
         *total += area;
         Some(*total)
@@ -42,13 +34,16 @@ pub(super) fn matches<T: Send>(from: &TriangleTree, to: &TriangleTree, count: us
     let areas: Vec<f64> = from.surface().triangles().map(|triangle| triangle.area()).scan(0.0, running_total).collect();
     let area_per_sample = areas[areas.len() - 1] / count as f64;
     let chunk = |first: usize| {
-        let (mut hint, areas, look) = (0, &areas, &look);
+        let (mut hint, areas) = (0, &areas);
         (first..count.min(first + CHUNK)).map(move |sample| {
-            let (face, weights) = (areas.partition_point(|&area| area < (sample as f64 + 0.5) * area_per_sample) as u32, even_weights(sample));
+            let (face, weights) = (
+                areas.partition_point(|&area| area < (sample as f64 + 0.5) * area_per_sample) as u32,
+                even_weights(sample),
+            );
             let point = from.triangle(face).at(weights);
             let nearest = to.nearest(point, hint);
             hint = nearest.face;
-            look(Match { face, weights, point, nearest })
+            nearest.distance
         })
     };
     (0..count).into_par_iter().step_by(CHUNK).flat_map_iter(chunk).collect()

@@ -22,7 +22,7 @@ pub fn random(key: u64) -> f64 {
 }
 
 /// Value noise from 0 to 1, with features about one unit across, and finer ones for each further octave.
-fn noise(point: DVec3, octaves: i32) -> f64 {
+pub fn noise(point: DVec3, octaves: i32) -> f64 {
     let octave = |point: DVec3| {
         let (cell, within) = (point.floor().as_i64vec3(), point.fract_gl());
         let eased = within * within * (3.0 - 2.0 * within);

@@ -8,13 +8,13 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 pub use request::{LevelRequest, Target};
-pub use units::{Units, UpAxis};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+pub use units::{Units, UpAxis};
 
-use crate::error::{Invalid, ensure};
 use crate::asset::{Asset, MAX_LEVELS};
+use crate::error::{Invalid, ensure};
 use crate::formats::{Import, LevelFormat};
 use crate::select::{Lens, Selector, Tolerance};
 use crate::simplify::{NodeRule, Rules};
@@ -118,7 +118,10 @@ impl BakeSettings {
         for &(node, parent) in asset.hierarchy().iter().take(nodes.len()) {
             let above = parent.map_or_else(NodeRule::default, |parent| nodes[parent]);
             let own = self.parts.get(asset.label(node));
-            nodes[node] = own.map_or(above, |own| NodeRule { weight: own.weight as f32, is_excluded: own.exclude || above.is_excluded });
+            nodes[node] = own.map_or(above, |own| NodeRule {
+                weight: own.weight as f32,
+                is_excluded: own.exclude || above.is_excluded,
+            });
         }
         let Self { feature_angle_deg, seam_penalty, lock_border, min_triangles, .. } = *self;
         Rules { feature_angle_deg, seam_penalty: seam_penalty.max(1.0), lock_border, min_triangles, nodes }
@@ -126,10 +129,20 @@ impl BakeSettings {
 
     /// What these settings would lose of a mesh, or name in it in vain.
     pub fn warnings(&self, import: &Import) -> Vec<String> {
-        let is_a_node = |name: &&String| (0..import.asset.hierarchy().len()).any(|node| import.asset.label(node) == *name);
-        let unknown = self.parts.keys().filter(|name| !is_a_node(name) && import.node.is_none()).map(|name| format!("There is no node \"{name}\", so its settings have no effect."));
+        let is_a_node =
+            |name: &&String| (0..import.asset.hierarchy().len()).any(|node| import.asset.label(node) == *name);
+        let unknown = self
+            .parts
+            .keys()
+            .filter(|name| !is_a_node(name) && import.node.is_none())
+            .map(|name| format!("There is no node \"{name}\", so its settings have no effect."));
         let unused = (1..=import.artist_levels.len()).map(Target::InSource).filter(|own| !self.targets().contains(own));
-        self.format.losses(&import.asset).into_iter().chain(unknown).chain(unused.map(|own| format!("The chain does not use {own}."))).collect()
+        self.format
+            .losses(&import.asset)
+            .into_iter()
+            .chain(unknown)
+            .chain(unused.map(|own| format!("The chain does not use {own}.")))
+            .collect()
     }
 
     /// Of the settings that have an effect.
@@ -186,7 +199,12 @@ impl SelectionSettings {
 
     /// `errors` has one entry for each level after the source.
     pub fn selector(&self, errors: impl IntoIterator<Item = f64>, radius: f64) -> Selector {
-        Selector::new(errors, radius, self.lens(), Tolerance { error_px: self.pixel_error, hysteresis: self.hysteresis })
+        Selector::new(
+            errors,
+            radius,
+            self.lens(),
+            Tolerance { error_px: self.pixel_error, hysteresis: self.hysteresis },
+        )
     }
 }
 

@@ -67,7 +67,13 @@ impl From<Target> for LevelRequest {
 impl LevelRequest {
     fn targets(&self) -> impl Iterator<Item = Target> {
         let Self { ratio, triangles, error, source_level, .. } = *self;
-        let all = [ratio.map(Target::Ratio), triangles.map(Target::Triangles), error.map(Target::Error), self.file.clone().map(Target::File), source_level.map(Target::InSource)];
+        let all = [
+            ratio.map(Target::Ratio),
+            triangles.map(Target::Triangles),
+            error.map(Target::Error),
+            self.file.clone().map(Target::File),
+            source_level.map(Target::InSource),
+        ];
         all.into_iter().flatten()
     }
 
@@ -88,7 +94,10 @@ impl LevelRequest {
 
     /// `key` is its place in the manifest.
     pub(super) fn validate(&self, key: &str) -> Result<(), Invalid> {
-        ensure!(self.targets().count() == 1, "{key} needs exactly one of ratio, triangles, error, file and source_level");
+        ensure!(
+            self.targets().count() == 1,
+            "{key} needs exactly one of ratio, triangles, error, file and source_level"
+        );
         match self.target() {
             Target::Ratio(ratio) => check(&format!("{key}.ratio"), ratio, RATIO),
             Target::Triangles(count) => check(&format!("{key}.triangles"), count, 1..=MAX_TRIANGLES),

@@ -64,8 +64,15 @@ impl Units {
 
     /// Only until somebody has said how large it is.
     pub fn size_warning(&self, aabb: Aabb) -> Option<String> {
-        let is_unlikely = self.metres_per_unit == 1.0 && aabb.diagonal() > 0.0 && !LIKELY_SIZE_M.contains(&aabb.size().max_element());
+        let is_unlikely =
+            self.metres_per_unit == 1.0 && aabb.diagonal() > 0.0 && !LIKELY_SIZE_M.contains(&aabb.size().max_element());
         let height = self.height(aabb);
-        is_unlikely.then(|| format!("It is {} units tall, which is read as {}. If that is wrong, set its real height", human::number(height), self.length(height)))
+        is_unlikely.then(|| {
+            format!(
+                "It is {} units tall, which is read as {}. If that is wrong, set its real height",
+                human::number(height),
+                self.length(height)
+            )
+        })
     }
 }

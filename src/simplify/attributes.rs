@@ -17,7 +17,8 @@ pub enum Kind {
     Motion,
 }
 
-const LAYOUT: [(Kind, Range<usize>); 4] = [(Kind::Normal, 0..3), (Kind::Uv, 3..5), (Kind::Color, 5..9), (Kind::Motion, 9..WIDEST)];
+const LAYOUT: [(Kind, Range<usize>); 4] =
+    [(Kind::Normal, 0..3), (Kind::Uv, 3..5), (Kind::Color, 5..9), (Kind::Motion, 9..WIDEST)];
 pub const WIDEST: usize = 9 + 3 * SLOTS;
 
 /// A row for each wedge. A column that is the same everywhere is left out, and so costs no time.
@@ -34,13 +35,17 @@ impl Attributes {
             let (primitive, vertex) = (part.primitive_of(asset), (wedge.vertex - part.first_vertex) as usize);
             normals[index].write_to_slice(&mut values);
             primitive.stream(&Semantic::Uv(0)).inspect(|uvs| uvs.vec2(vertex).write_to_slice(&mut values[3..]));
-            primitive.stream(&Semantic::Color(0)).inspect(|colors| colors.vec4(vertex).write_to_slice(&mut values[5..]));
+            primitive
+                .stream(&Semantic::Color(0))
+                .inspect(|colors| colors.vec4(vertex).write_to_slice(&mut values[5..]));
             motion.get(index).inspect(|slots| values[9..].copy_from_slice(bytemuck::cast_slice(*slots)));
             values
         };
         let rows = || (0..marks.wedges.len()).map(row);
         let first = rows().next().unwrap_or_default();
-        let varies = rows().fold([false; WIDEST], |varies, row| std::array::from_fn(|column| varies[column] || row[column] != first[column]));
+        let varies = rows().fold([false; WIDEST], |varies, row| {
+            std::array::from_fn(|column| varies[column] || row[column] != first[column])
+        });
         let columns = LAYOUT.into_iter().flat_map(|(kind, columns)| columns.map(move |column| (kind, column)));
         let (kinds, columns): (Vec<_>, Vec<_>) = columns.filter(|&(_, column)| varies[column]).unzip();
         Self { kinds, values: rows().flat_map(|row| columns.iter().map(move |&column| row[column])).collect() }

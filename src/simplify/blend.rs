@@ -26,11 +26,14 @@ impl Mix {
         let array = &stream.array;
         let mut value = SmallVec::from_slice(array.row(self.strongest()));
         // Whole numbers in a custom stream name things, and have nothing between them.
-        let is_label = matches!(stream.semantic, Semantic::Custom(_)) && array.encoding.component != Component::F32 && !array.encoding.normalized;
+        let is_label = matches!(stream.semantic, Semantic::Custom(_))
+            && array.encoding.component != Component::F32
+            && !array.encoding.normalized;
         if self.is_one_vertex() || is_label {
             return value;
         }
-        let is_direction = matches!(stream.semantic, Semantic::Normal | Semantic::Tangent) && stream.morph_target.is_none();
+        let is_direction =
+            matches!(stream.semantic, Semantic::Normal | Semantic::Tangent) && stream.morph_target.is_none();
         let [a, b, c] = self.rows.map(|row| array.row(row));
         // A tangent's fourth number is a sign.
         for i in 0..if is_direction { 3 } else { array.width } {
@@ -48,7 +51,9 @@ impl Mix {
         let sets = primitive.influences();
         let mut all: Vec<(f32, f32)> = Vec::new();
         for (row, share) in self.rows.into_iter().zip(self.weights.to_array()) {
-            for (&joint, weight) in sets.iter().flat_map(|(joints, weights)| joints.row(row).iter().zip(weights.row(row))) {
+            for (&joint, weight) in
+                sets.iter().flat_map(|(joints, weights)| joints.row(row).iter().zip(weights.row(row)))
+            {
                 match all.iter_mut().find(|known| known.0 == joint) {
                     Some(known) => known.1 += weight * share,
                     None => all.push((joint, weight * share)),

@@ -1,4 +1,4 @@
-//! Leaf cards. A card has no triangle to spare, so a crown is thinned, and what is left is grown to cover as much.
+//! Leaf cards. A card soon has no triangle to spare, so a crown is thinned, and what is left is grown to cover as much.
 //!
 //! After Cook, Halstead, Planck and Ryu, "Stochastic simplification of aggregate detail" (2007).
 
@@ -10,7 +10,8 @@ use super::reduced::Reduced;
 use crate::asset::{Alpha, Asset};
 use crate::geometry::Aabb;
 
-const MAX_CARD_FACES: usize = 16;
+pub const MIN_CARD_FACES: usize = 2;
+const MAX_CARD_FACES: usize = 32;
 /// Fewer are decals or flags, each of which would be missed.
 const MIN_CARDS: usize = 16;
 /// The cards' coverage is matched to within this share.
@@ -20,8 +21,8 @@ struct Card {
     center: DVec3,
     /// Its place in the order in which cards are kept.
     rank: usize,
-    /// With instances expanded.
-    drawn: usize,
+    faces: usize,
+    copies: usize,
 }
 
 /// By shell.
@@ -55,23 +56,33 @@ impl Cards {
         }
         let total_area: f64 = shells.values().map(|shell| shell.area).sum();
         let mut by_material: HashMap<Option<usize>, Vec<_>> = HashMap::default();
-        for (&id, shell) in shells.iter().filter(|(_, shell)| shell.is_open && shell.faces <= MAX_CARD_FACES && shell.area > 0.0) {
+        for (&id, shell) in
+            shells.iter().filter(|(_, shell)| shell.is_open && shell.faces <= MAX_CARD_FACES && shell.area > 0.0)
+        {
             by_material.entry(marks.parts[shell.part].primitive_of(asset).material()).or_default().push((id, shell));
         }
         let is_foliage = |material: Option<usize>, shells: &[(u32, &Shell)]| {
             let is_cut_out = material.is_some_and(|index| asset.scene().materials[index].alpha != Alpha::Opaque);
-            let flat = shells.iter().map(|(_, shell)| shell).filter(|shell| shell.area_normal.length() > 0.7 * shell.area);
+            let flat =
+                shells.iter().map(|(_, shell)| shell).filter(|shell| shell.area_normal.length() > 0.7 * shell.area);
             // Windows and wall panels are small open sheets too, but they face only a few ways.
-            let facings: HashSet<_> = flat.clone().map(|shell| (shell.area_normal.normalize() * 30.0).round().as_ivec3()).collect();
+            let facings: HashSet<_> =
+                flat.clone().map(|shell| (shell.area_normal.normalize() * 30.0).round().as_ivec3()).collect();
             let is_scattered = facings.len() >= (shells.len() / 4).clamp(8, 60);
-            shells.len() >= MIN_CARDS && is_scattered && (is_cut_out || flat.map(|shell| shell.area).sum::<f64>() > 0.3 * total_area)
+            shells.len() >= MIN_CARDS
+                && is_scattered
+                && (is_cut_out || flat.map(|shell| shell.area).sum::<f64>() > 0.3 * total_area)
         };
-        let mut found: Vec<_> = by_material.into_iter().filter(|(material, shells)| is_foliage(*material, shells)).flat_map(|group| group.1).collect();
+        let mut found: Vec<_> = by_material
+            .into_iter()
+            .filter(|(material, shells)| is_foliage(*material, shells))
+            .flat_map(|group| group.1)
+            .collect();
         found.sort_by_key(|card| card.0);
         let centers: Vec<_> = found.iter().map(|(_, shell)| shell.weighted_center / shell.area).collect();
         let card = |(rank, index): (usize, usize)| {
             let (id, shell) = found[index];
-            (id, Card { center: centers[index], rank, drawn: shell.faces * marks.parts[shell.part].copies })
+            (id, Card { center: centers[index], rank, faces: shell.faces, copies: marks.parts[shell.part].copies })
         };
         Self(spread_order(&centers).into_iter().enumerate().map(card).collect())
     }
@@ -80,27 +91,53 @@ impl Cards {
         self.0.contains_key(&shell)
     }
 
-    /// The triangles that are to go by thinning, if a mesh of `whole` triangles is to have `wanted`.
-    pub fn surplus(&self, whole: usize, wanted: usize, is_kept: impl Fn(u32) -> bool) -> usize {
-        let drawn: usize = self.0.iter().filter(|(shell, _)| !is_kept(**shell)).map(|(_, card)| card.drawn).sum();
-        (drawn as f64 * (1.0 - wanted as f64 / whole as f64).max(0.0)).round() as usize
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
-    /// Drops cards until `wanted` triangles are drawn, and grows the rest. `coverage` takes a mesh of cards alone.
-    pub fn thin(&self, marks: &Marks, mesh: &Reduced, wanted: usize, is_kept: impl Fn(u32) -> bool, coverage: impl Fn(&Reduced) -> f64) -> Reduced {
+    /// Whether a shell is a card that must stay as it is.
+    pub fn is_whole(&self, shell: u32, all_stay_whole: bool) -> bool {
+        self.0.get(&shell).is_some_and(|card| all_stay_whole || card.faces <= MIN_CARD_FACES)
+    }
+
+    /// The triangles that have to go by thinning, if the cards are to keep `share` of theirs.
+    pub fn surplus(&self, share: f64, all_stay_whole: bool, is_kept: impl Fn(u32) -> bool) -> usize {
+        let cards = || self.0.iter().filter(|(shell, _)| !is_kept(**shell)).map(|(_, card)| card);
+        let least: usize = cards()
+            .map(|card| card.copies * if all_stay_whole { card.faces } else { card.faces.min(MIN_CARD_FACES) })
+            .sum();
+        least.saturating_sub(
+            (cards().map(|card| card.copies * card.faces).sum::<usize>() as f64 * share).round() as usize
+        )
+    }
+
+    /// Drops cards of `mesh` until `wanted` triangles are drawn, and grows the rest to cover what those of `whole` do.
+    /// `coverage` takes a mesh of cards alone.
+    pub fn thin(
+        &self,
+        marks: &Marks,
+        [whole, mesh]: [&Reduced; 2],
+        wanted: usize,
+        is_kept: impl Fn(u32) -> bool,
+        coverage: impl Fn(&Reduced) -> f64,
+    ) -> Reduced {
         let shell_of = |mesh: &Reduced, face: &[u32; 3]| marks.sites[mesh.point(face[0]).home as usize].shell;
-        let mut cards: Vec<_> = self.0.iter().filter(|(shell, _)| !is_kept(**shell)).collect();
+        let mut faces_in: HashMap<u32, usize> = HashMap::default();
+        mesh.faces.iter().for_each(|face| *faces_in.entry(shell_of(mesh, face)).or_default() += 1);
+        let mut cards: Vec<_> =
+            self.0.iter().filter(|(shell, _)| !is_kept(**shell) && faces_in.contains_key(shell)).collect();
         cards.sort_by_key(|(_, card)| card.rank);
         let (mut drawn, mut dropped) = (mesh.drawn(marks), HashSet::default());
         // A few always stay: a crown that is gone has no coverage to keep.
-        while drawn > wanted && cards.len() > 4 && let Some((&shell, card)) = cards.pop() {
-            drawn -= card.drawn;
+        while drawn > wanted
+            && cards.len() > 4
+            && let Some((&shell, card)) = cards.pop()
+        {
+            drawn -= faces_in[&shell] * card.copies;
             dropped.insert(shell);
         }
-        let thinned = mesh.with_faces(mesh.faces.iter().filter(|face| !dropped.contains(&shell_of(mesh, face))).copied());
-        if dropped.is_empty() {
-            return thinned;
-        }
+        let thinned =
+            mesh.with_faces(mesh.faces.iter().filter(|face| !dropped.contains(&shell_of(mesh, face))).copied());
         let grown = |mut mesh: Reduced, scale: f64| {
             for point in &mut mesh.points {
                 let shell = marks.sites[point.home as usize].shell;
@@ -110,8 +147,13 @@ impl Cards {
             }
             mesh
         };
-        let crown = |mesh: &Reduced| mesh.with_faces(mesh.faces.iter().filter(|face| self.has(shell_of(mesh, face))).copied());
-        let (wanted_coverage, survivors) = (coverage(&crown(mesh)), crown(&thinned));
+        let crown =
+            |mesh: &Reduced| mesh.with_faces(mesh.faces.iter().filter(|face| self.has(shell_of(mesh, face))).copied());
+        let (wanted_coverage, survivors) = (coverage(&crown(whole)), crown(&thinned));
+        // Growing moves every leaf off the source, so it is not done for a loss that nobody would see.
+        if cards.is_empty() || coverage(&survivors) >= wanted_coverage * (1.0 - 3.0 * COVERAGE_TOLERANCE) {
+            return thinned;
+        }
         // Keeping the total area would be right if no card hid another. In a dense crown less is needed.
         let (mut low, mut high) = (1.0, 1.5 * (self.0.len() as f64 / cards.len() as f64).sqrt());
         for _ in 0..10 {
@@ -136,7 +178,9 @@ fn spread_order(points: &[DVec3]) -> Vec<usize> {
         let occupied: HashSet<_> = order.iter().map(|&index| place(index).as_i64vec3()).collect();
         let mut cells: HashMap<_, usize> = HashMap::default();
         let off_center = |index: usize| (place(index).fract() - 0.5).length();
-        for index in (0..points.len()).filter(|&index| !is_taken[index] && !occupied.contains(&place(index).as_i64vec3())) {
+        for index in
+            (0..points.len()).filter(|&index| !is_taken[index] && !occupied.contains(&place(index).as_i64vec3()))
+        {
             let best = cells.entry(place(index).as_i64vec3()).or_insert(index);
             *best = if off_center(index) < off_center(*best) { index } else { *best };
         }

@@ -11,7 +11,7 @@ pub struct Guard {
     pub lock: Option<Hold>,
 }
 
-pub fn guards(Simplifier { marks, cards, .. }: &Simplifier, rules: &Rules) -> Vec<Guard> {
+pub fn guards(Simplifier { marks, cards, .. }: &Simplifier, rules: &Rules, cards_stay_whole: bool) -> Vec<Guard> {
     let mut guards = vec![Guard { weight: 0.0, lock: None }; marks.sites.len()];
     for wedge in &marks.wedges {
         let (site, guard) = (&marks.sites[wedge.site as usize], &mut guards[wedge.site as usize]);
@@ -21,7 +21,7 @@ pub fn guards(Simplifier { marks, cards, .. }: &Simplifier, rules: &Rules) -> Ve
             (part.is_excluded, Hold::ExcludedParts),
             (rules.lock_border && site.on_border, Hold::LockedBorder),
             (site.is_pinned, Hold::TouchingInstances),
-            (cards.has(site.shell), Hold::LeafCards),
+            (cards.is_whole(site.shell, cards_stay_whole), Hold::LeafCards),
         ];
         guard.lock = guard.lock.or(locks.into_iter().find(|lock| lock.0).map(|lock| lock.1));
     }

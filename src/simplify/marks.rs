@@ -76,7 +76,9 @@ impl Marks {
         split_uv_folds(asset, mesh, &mut wedges, &mut faces);
         let mut sites = sites(mesh, &wedges);
         // Only a fold that is the sole seam there: in a palette, where any face may be mirrored, they mean nothing.
-        wedges[unfolded..].iter().for_each(|twin| sites[twin.site as usize].on_fold = sites[twin.site as usize].wedges == 2);
+        wedges[unfolded..]
+            .iter()
+            .for_each(|twin| sites[twin.site as usize].on_fold = sites[twin.site as usize].wedges == 2);
         mesh.pinned.iter().for_each(|&point| sites[point as usize].is_pinned = true);
         part_closed_fans(&mut wedges, &mut sites, &faces);
 
@@ -96,7 +98,8 @@ impl Marks {
         by_site.sort_by_key(|wedge| wedge.site);
         for at_site in by_site.chunk_by(|a, b| a.site == b.site) {
             let deforms = at_site.iter().any(|wedge| mesh.parts[wedge.part as usize].deforms);
-            sites[at_site[0].site as usize].joins_deforming_parts = deforms && at_site.iter().any(|wedge| wedge.part != at_site[0].part);
+            sites[at_site[0].site as usize].joins_deforming_parts =
+                deforms && at_site.iter().any(|wedge| wedge.part != at_site[0].part);
         }
         let fans = fans(&faces, wedges.len());
         Self { wedges, sites, faces, by_site, parts: mesh.parts.clone(), fans, tree: OnceLock::new() }
@@ -167,7 +170,11 @@ impl Marks {
         while best.1.weights.min_element() <= 0.0 {
             let from = best.1.face;
             let fan = self.fan(self.faces[from as usize][best.1.weights.max_position()]);
-            best = fan.iter().filter(|&&face| face != from).map(|&face| look(face)).fold(best, |best, next| if next.0 < best.0 { next } else { best });
+            best = fan
+                .iter()
+                .filter(|&&face| face != from)
+                .map(|&face| look(face))
+                .fold(best, |best, next| if next.0 < best.0 { next } else { best });
             if best.1.face == from {
                 break;
             }
@@ -258,7 +265,10 @@ fn sites(mesh: &WorkingMesh, wedges: &[Wedge]) -> Vec<Site> {
         position: point.as_vec3(),
         normal: Vec3::ZERO,
         wedges: 0,
-        on_border: false, on_fold: false, is_pinned: false, joins_deforming_parts: false,
+        on_border: false,
+        on_fold: false,
+        is_pinned: false,
+        joins_deforming_parts: false,
         sharpness_rad: 0.0,
         shell: 0,
     };

@@ -27,15 +27,12 @@ use shading::Shading;
 use crate::asset::{Asset, Stance};
 use crate::cancel::{Cancelled, Task};
 use crate::flat::{Finishes, Flat};
+use crate::geometry::Sphere;
 use crate::raster::Silhouette;
 use crate::working::WorkingMesh;
 
 /// Changes whenever the same settings could give other levels.
 pub const VERSION: &str = "meshoptimizer 1.3, method 1";
-
-pub fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -118,9 +115,27 @@ pub struct Reduction {
 }
 
 /// Before any leaf cards were thinned.
+#[derive(Clone)]
 enum State {
     Preview(Coarse),
     Final(Reduced),
+}
+
+impl State {
+    fn reduced(&self, marks: &Marks) -> Reduced {
+        match self {
+            Self::Preview(mesh) => mesh.reduced(marks),
+            Self::Final(mesh) => mesh.clone(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Method<'a> {
+    /// From the source, or from an earlier result of the same quality. Final's is rough until it is mended.
+    Collapse(Quality, Option<&'a Reduction>),
+    /// Lowers the worst error of a level, and leaves the rest of it as it is.
+    Mend(&'a Reduction),
 }
 
 pub struct Simplifier {
@@ -151,33 +166,53 @@ impl Simplifier {
         (2.3 * self.area / faces.max(1) as f64).sqrt().max(1e-6) as f32
     }
 
-    /// Reduces the source, or an earlier result of this quality, to at most `triangles`, and never far under that.
-    pub fn reduce(&self, from: Option<&Reduction>, triangles: usize, rules: &Rules, quality: Quality, finishes: &Finishes, task: &Task) -> Result<Reduction, Cancelled> {
-        let (guards, floor) = (guard::guards(self, rules), rules.min_triangles.max(1));
+    /// Gives at most `triangles`, and never far under that, unless something holds it.
+    pub fn reduce(
+        &self,
+        method: Method,
+        triangles: usize,
+        rules: &Rules,
+        finishes: &Finishes,
+        task: &Task,
+    ) -> Result<Reduction, Cancelled> {
+        let from = match method {
+            Method::Collapse(_, from) => from,
+            Method::Mend(level) => Some(level),
+        };
+        let start = from.map_or_else(|| State::Preview(Coarse::whole(&self.marks)), |from| from.state.clone());
+        // meshopt cannot be told to leave a card two faces, so it leaves them all.
+        let cards_stay_whole = matches!(
+            (method, &start),
+            (Method::Collapse(Quality::Preview, _), _) | (Method::Mend(_), State::Preview(_))
+        );
+        let (guards, floor) = (guard::guards(self, rules, cards_stay_whole), rules.min_triangles.max(1));
         let wanted = triangles.max(floor);
         // A shell is named after one of its sites.
         let is_kept = |shell: u32| guards[shell as usize].lock == Some(Hold::ExcludedParts);
-        let surplus = self.cards.surplus(self.source.counts().triangles, wanted, is_kept);
+        let surplus =
+            self.cards.surplus(wanted as f64 / self.source.counts().triangles as f64, cards_stay_whole, is_kept);
         let order = Order { wanted: wanted + surplus, floor, rules, guards: &guards };
 
-        let whole = || Coarse::whole(&self.marks);
-        let (state, held_by) = match (quality, from.map(|from| &from.state)) {
-            (Quality::Preview, Some(State::Preview(start))) => preview::reduce(self, start, &order, task).map(|(mesh, hold)| (State::Preview(mesh), hold)),
-            (Quality::Preview, _) => preview::reduce(self, &whole(), &order, task).map(|(mesh, hold)| (State::Preview(mesh), hold)),
-            (Quality::Final, Some(State::Final(start))) => fine::reduce(self, start, &order, task).map(|(mesh, hold)| (State::Final(mesh), hold)),
-            (Quality::Final, _) => fine::reduce(self, &whole().reduced(&self.marks), &order, task).map(|(mesh, hold)| (State::Final(mesh), hold)),
-        }?;
-        let mut mesh = match &state {
-            State::Preview(mesh) => mesh.reduced(&self.marks),
-            State::Final(mesh) => mesh.clone(),
+        let (state, held_by) = match (method, &start) {
+            (Method::Collapse(Quality::Preview, _), State::Preview(start)) => {
+                preview::reduce(self, start, &order, task).map(|(mesh, hold)| (State::Preview(mesh), hold))?
+            }
+            (Method::Collapse(..), _) => fine::collapse(self, &start.reduced(&self.marks), &order, task)
+                .map(|(mesh, hold)| (State::Final(mesh), hold))?,
+            (Method::Mend(level), _) => {
+                let made_at = if cards_stay_whole { Quality::Preview } else { Quality::Final };
+                (State::Final(fine::mend(self, &start.reduced(&self.marks), made_at, &order, task)?), level.held_by)
+            }
         };
-        if surplus > 0 {
+        let mut mesh = state.reduced(&self.marks);
+        if !self.cards.is_empty() {
+            let Sphere { center, radius } = self.source.bounds().1;
             let coverage = |crown: &Reduced| {
                 let crown = rebuild::rebuild(self, crown);
-                let crate::geometry::Sphere { center, radius } = self.source.bounds().1;
                 Silhouette::new(&Flat::new(&crown, crown.rest_pose(), center), finishes, radius).covered_px as f64
             };
-            mesh = self.cards.thin(&self.marks, &mesh, wanted.max(floor + 1), is_kept, coverage);
+            let whole = Coarse::whole(&self.marks).reduced(&self.marks);
+            mesh = self.cards.thin(&self.marks, [&whole, &mesh], wanted.max(floor + 1), is_kept, coverage);
         }
         let held_by = match mesh.drawn(&self.marks) {
             drawn if drawn <= triangles => None,

@@ -15,7 +15,12 @@ use crate::working::WorkingMesh;
 pub const SLOTS: usize = 6;
 
 /// Empty if nothing deforms.
-pub fn sketch(asset: &Asset, mesh: &WorkingMesh, marks: &Marks, [animated, morphed]: [&[Stance]; 2]) -> Vec<[Vec3; SLOTS]> {
+pub fn sketch(
+    asset: &Asset,
+    mesh: &WorkingMesh,
+    marks: &Marks,
+    [animated, morphed]: [&[Stance]; 2],
+) -> Vec<[Vec3; SLOTS]> {
     if !mesh.parts.iter().any(|part| part.deforms) || animated.len() + morphed.len() == 0 {
         return Vec::new();
     }
@@ -23,14 +28,21 @@ pub fn sketch(asset: &Asset, mesh: &WorkingMesh, marks: &Marks, [animated, morph
         let pose = stance.pose(asset, asset);
         let of_part = |part: &crate::working::Part| {
             // A part that moves rigidly keeps its shape.
-            Posed::new(asset, &part.placement, part.primitive_of(asset), if part.deforms { &pose } else { asset.rest_pose() }).positions()
+            Posed::new(
+                asset,
+                &part.placement,
+                part.primitive_of(asset),
+                if part.deforms { &pose } else { asset.rest_pose() },
+            )
+            .positions()
         };
         mesh.parts.iter().flat_map(of_part).collect::<Vec<_>>()
     };
     let rest = positions(&Stance::rest(asset));
     // Every pose bends most joints, so poses are averaged. Each morph target has its own region, and counts in full.
     let pose_weight = (animated.len() as f32).sqrt().recip();
-    let stances: Vec<_> = animated.iter().map(|stance| (stance, pose_weight)).chain(morphed.iter().map(|stance| (stance, 1.0))).collect();
+    let stances: Vec<_> =
+        animated.iter().map(|stance| (stance, pose_weight)).chain(morphed.iter().map(|stance| (stance, 1.0))).collect();
     let slot = |slot: usize| {
         let mut sums = vec![Vec3::ZERO; marks.wedges.len()];
         for (index, (stance, weight)) in stances.iter().enumerate().skip(slot).step_by(SLOTS) {

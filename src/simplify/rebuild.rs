@@ -32,7 +32,11 @@ pub fn rebuild(simplifier: &Simplifier, reduced: &Reduced) -> Asset {
         if shading.needs_own_normal(marks, corners[0].anchor, &triangle, normals) {
             facets.push(recipes.len() / 3);
         }
-        let recipe = |i: usize| Recipe { point: corners[i].point, surface: Blend::at(mesh, corners[i].anchor), shading: normals[i] };
+        let recipe = |i: usize| Recipe {
+            point: corners[i].point,
+            surface: Blend::at(mesh, corners[i].anchor),
+            shading: normals[i],
+        };
         recipes.extend(if mesh.parts[part].mirrored { [0, 2, 1] } else { [0, 1, 2] }.map(recipe));
     }
 
@@ -50,7 +54,10 @@ fn unwelded(simplifier: &Simplifier, index: usize, reduced: &Reduced, recipes: &
     let Simplifier { source, mesh, marks, .. } = simplifier;
     let part = &mesh.parts[index];
     let from = part.primitive_of(source);
-    let mix = |blend: Blend| Mix { rows: blend.vertices.map(|vertex| (vertex - part.first_vertex) as usize), weights: blend.weights };
+    let mix = |blend: Blend| Mix {
+        rows: blend.vertices.map(|vertex| (vertex - part.first_vertex) as usize),
+        weights: blend.weights,
+    };
     let nearest: Vec<_> = recipes.iter().map(|recipe| mix(recipe.surface).strongest() as u32).collect();
     let mut primitive = from.gather(&nearest, (0..nearest.len() as u32).collect());
     let mut motions = HashMap::default();
@@ -58,17 +65,23 @@ fn unwelded(simplifier: &Simplifier, index: usize, reduced: &Reduced, recipes: &
         let point = reduced.points[recipe.point as usize];
         // All corners of a point must move alike, or a seam would open in motion.
         let motion = || {
-            let (host, is_home) = (marks.host(point.home, index as u32), point.position == marks.sites[point.home as usize].position);
+            let (host, is_home) =
+                (marks.host(point.home, index as u32), point.position == marks.sites[point.home as usize].position);
             mix(if is_home && host.part as usize == index { Blend::only(host.vertex) } else { recipe.surface })
         };
-        let motion = if part.deforms { *motions.entry(recipe.point).or_insert_with(motion) } else { mix(recipe.surface) };
+        let motion =
+            if part.deforms { *motions.entry(recipe.point).or_insert_with(motion) } else { mix(recipe.surface) };
         let influences = if part.deforms && !motion.is_one_vertex() { motion.influences(from) } else { Vec::new() };
         primitive.set(0, vertex, position(simplifier, index, point).as_ref());
         for (slot, stream) in from.streams().iter().enumerate().skip(1) {
             let of_set = |set: u32| influences.as_chunks::<4>().0.get(set as usize);
             let value = match stream.semantic {
-                Semantic::Joints(set) if let Some(four) = of_set(set) => four.iter().map(|influence| influence.0).collect(),
-                Semantic::Weights(set) if let Some(four) = of_set(set) => four.iter().map(|influence| influence.1).collect(),
+                Semantic::Joints(set) if let Some(four) = of_set(set) => {
+                    four.iter().map(|influence| influence.0).collect()
+                }
+                Semantic::Weights(set) if let Some(four) = of_set(set) => {
+                    four.iter().map(|influence| influence.1).collect()
+                }
                 Semantic::Joints(_) | Semantic::Weights(_) => stream.array.row(motion.strongest()).into(),
                 Semantic::Position => motion.of(stream),
                 Semantic::Normal | Semantic::Tangent => mix(recipe.shading).of(stream),
@@ -93,7 +106,11 @@ fn position(Simplifier { source, mesh, marks, .. }: &Simplifier, part: usize, po
     }
     let asset_from = |part: &Part| part.asset_from_vertices[row.min(part.asset_from_vertices.len() - 1)];
     let local = start.as_dvec3() + asset_from(other).matrix3.inverse() * moved;
-    let position = if asset_from(own) == asset_from(other) { local } else { (asset_from(own).inverse() * asset_from(other)).transform_point3(local) };
+    let position = if asset_from(own) == asset_from(other) {
+        local
+    } else {
+        (asset_from(own).inverse() * asset_from(other)).transform_point3(local)
+    };
     // A node that is scaled flat has no inverse.
     Some(position.as_vec3()).filter(|position| position.is_finite()).unwrap_or(start)
 }
@@ -102,8 +119,13 @@ fn position(Simplifier { source, mesh, marks, .. }: &Simplifier, part: usize, po
 fn give_own_normal(primitive: &mut Primitive, face: usize) {
     let vertices = [0, 1, 2].map(|corner| face * 3 + corner);
     let own = Triangle(vertices.map(|vertex| primitive.positions()[vertex].as_dvec3())).normal().as_vec3();
-    let stream = |semantic| primitive.streams().iter().position(|stream| stream.semantic == semantic && stream.morph_target.is_none());
-    let (Some(normals), tangents, true) = (stream(Semantic::Normal), stream(Semantic::Tangent), own != Vec3::ZERO) else { return };
+    let stream = |semantic| {
+        primitive.streams().iter().position(|stream| stream.semantic == semantic && stream.morph_target.is_none())
+    };
+    let (Some(normals), tangents, true) = (stream(Semantic::Normal), stream(Semantic::Tangent), own != Vec3::ZERO)
+    else {
+        return;
+    };
     // A normal from the source, where one is close, lets the faces of one plane go on sharing vertices.
     let given = vertices.map(|vertex| primitive.streams()[normals].array.vec3(vertex));
     let normal = given.into_iter().find(|normal| normal.dot(own) > ALIKE).unwrap_or(own);

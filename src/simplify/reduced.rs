@@ -29,7 +29,11 @@ pub struct Reduced {
 
 impl Reduced {
     /// Keeps only the corners and points that `faces` use, of those that `corner` and `point` look up.
-    pub fn gather(faces: impl Iterator<Item = [u32; 3]>, corner: impl Fn(u32) -> Corner, point: impl Fn(u32) -> Point) -> Self {
+    pub fn gather(
+        faces: impl Iterator<Item = [u32; 3]>,
+        corner: impl Fn(u32) -> Corner,
+        point: impl Fn(u32) -> Point,
+    ) -> Self {
         fn place<T>(places: &mut Vec<Option<u32>>, old: u32, items: &mut Vec<T>, make: impl FnOnce() -> T) -> u32 {
             places.resize(places.len().max(old as usize + 1), None);
             *places[old as usize].get_or_insert_with(|| {
@@ -37,7 +41,8 @@ impl Reduced {
                 items.len() as u32 - 1
             })
         }
-        let (mut points, mut corners, mut point_places, mut corner_places) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut points, mut corners, mut point_places, mut corner_places) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let mut keep = |old: u32| {
             place(&mut corner_places, old, &mut corners, || {
                 let found = corner(old);

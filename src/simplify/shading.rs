@@ -55,7 +55,8 @@ impl Shading {
         let (mut areas, mut corners) = (vec![(0.0, 0.0); mesh.parts.len()], vec![(0usize, 0usize); marks.sites.len()]);
         for (face, wedges) in mesh.faces.iter().zip(&marks.faces) {
             for (vertex, &wedge) in face.vertices.into_iter().zip(wedges) {
-                let (first, (all, split)) = (marks.wedges[wedge as usize].vertex, &mut corners[marks.site(wedge).shell as usize]);
+                let (first, (all, split)) =
+                    (marks.wedges[wedge as usize].vertex, &mut corners[marks.site(wedge).shell as usize]);
                 *all += 1;
                 if normals[vertex as usize].distance_squared(normals[first as usize]) > 1e-5 {
                     *split += 1;
@@ -68,7 +69,8 @@ impl Shading {
             let (triangle, [a, b, c]) = (mesh.triangle(face), face.vertices.map(|vertex| normals[vertex as usize]));
             // Equal, not merely alike: every face of a dense smooth mesh has normals that are alike. They need only
             // be near the face's own, which on a warped quad they are not quite.
-            let is_flat = a.abs_diff_eq(b, 1e-3) && a.abs_diff_eq(c, 1e-3) && triangle.normal().as_vec3().dot(a).abs() > 0.95;
+            let is_flat =
+                a.abs_diff_eq(b, 1e-3) && a.abs_diff_eq(c, 1e-3) && triangle.normal().as_vec3().dot(a).abs() > 0.95;
             is_facet.push(is_flat);
             let (all, flat) = &mut areas[face.part as usize];
             *all += triangle.area();
@@ -110,7 +112,8 @@ impl Shading {
         let sides = near.filter_map(|(wedge, _)| self.choices.get(wedge)).flatten().map(|&vertex| Blend::only(vertex));
         // Between vertices, the anchor's own normal is shared with the neighbours, and is kept unless clearly worse.
         let margin = if anchor.weights.max_element() < 1.0 { 0.05 } else { 0.0 };
-        let best = sides.max_by(|a, b| fit(a).total_cmp(&fit(b))).filter(|side| fit(side) > fit(&own) + margin).unwrap_or(own);
+        let best =
+            sides.max_by(|a, b| fit(a).total_cmp(&fit(b))).filter(|side| fit(side) > fit(&own) + margin).unwrap_or(own);
         if fit(&best) > 0.8 || !self.is_hard[marks.site(wedges[0]).shell as usize] {
             return best;
         }
@@ -128,7 +131,9 @@ impl Shading {
         }
         let (normal, [a, b, c]) = (face.normal().as_vec3(), corners.map(|blend| self.normal(blend)));
         let is_flat_already = a.abs_diff_eq(b, 1e-3) && a.abs_diff_eq(c, 1e-3) && a.dot(normal) > ALIKE;
-        let over_facet = |weights: [f64; 3]| self.is_facet[marks.tree().nearest(face.at(DVec3::from(weights) / 12.0), anchor.face).face as usize];
+        let over_facet = |weights: [f64; 3]| {
+            self.is_facet[marks.tree().nearest(face.at(DVec3::from(weights) / 12.0), anchor.face).face as usize]
+        };
         let probes = [[4.0; 3], [6.0, 3.0, 3.0], [3.0, 6.0, 3.0], [3.0, 3.0, 6.0]];
         !is_flat_already && normal != Vec3::ZERO && (facets == Facets::All || probes.into_iter().all(over_facet))
     }

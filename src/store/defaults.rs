@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::asset::{MAX_LEVELS, split_lod_suffix};
+use crate::files;
 use crate::formats::{self, Import};
 use crate::settings::{Target, Tuning};
-use crate::files;
 
 /// The artist's own levels if there are any, in the file or beside it. Otherwise the default ratios.
 pub fn default_tuning(import: &Import) -> Tuning {
@@ -43,6 +43,8 @@ fn siblings(mesh: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
     paths.sort_by_key(|path| (files::extension(path) == files::extension(mesh), path.clone()));
     let family = family(mesh);
-    let numbered = |path: PathBuf| as_level(&path).filter(|level| level.0 == family && !formats::is_own_output(&path)).map(|level| (level.1, path));
+    let numbered = |path: PathBuf| {
+        as_level(&path).filter(|level| level.0 == family && !formats::is_own_output(&path)).map(|level| (level.1, path))
+    };
     paths.into_iter().filter_map(numbered).collect::<BTreeMap<_, _>>().into_values().collect()
 }

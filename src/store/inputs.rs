@@ -22,7 +22,11 @@ impl Input {
     pub fn props(&self, names: &[String], out: Option<&Path>) -> Vec<Result<Self, FileError>> {
         let prop = |name: &String| {
             let located = self.located.prop(name)?;
-            let destination = if out.is_some() { manifest_in(files::folder_of(&self.destination), &located.manifest_path) } else { located.manifest_path.clone() };
+            let destination = if out.is_some() {
+                manifest_in(files::folder_of(&self.destination), &located.manifest_path)
+            } else {
+                located.manifest_path.clone()
+            };
             Ok(Self { located, destination })
         };
         names.iter().map(prop).collect()
@@ -81,13 +85,24 @@ fn folder_contents(folder: &Path, out: Option<&Path>) -> Result<Vec<PathBuf>, Fi
     let mut spoken_for = HashSet::default();
     // One that cannot be read is reported in its turn.
     for stored in found.iter().filter(|path| is_manifest(path)).filter_map(|path| Stored::read(path).ok()) {
-        let levels = stored.manifest.levels.iter().map(|level| files::resolve(files::folder_of(&stored.path), &level.file));
-        let hand_made = stored.tuning().bake.targets().into_iter().filter_map(|target| if let Target::File(path) = target { Some(path) } else { None });
+        let levels =
+            stored.manifest.levels.iter().map(|level| files::resolve(files::folder_of(&stored.path), &level.file));
+        let hand_made = stored
+            .tuning()
+            .bake
+            .targets()
+            .into_iter()
+            .filter_map(|target| if let Target::File(path) = target { Some(path) } else { None });
         spoken_for.extend(levels.chain(hand_made).chain([stored.source_path()]).map(|path| files::real(&path)));
     }
     let families: HashSet<_> = found.iter().map(|path| path.with_file_name(family(path))).collect();
-    let is_level = |path: &Path| as_level(path).is_some_and(|(family, _)| families.contains(&path.with_file_name(family)));
-    let is_spoken_for = |path: &Path| spoken_for.contains(&files::real(path)) || is_level(path) || (manifest_of(path).exists() && Stored::read(&manifest_of(path)).is_err());
+    let is_level =
+        |path: &Path| as_level(path).is_some_and(|(family, _)| families.contains(&path.with_file_name(family)));
+    let is_spoken_for = |path: &Path| {
+        spoken_for.contains(&files::real(path))
+            || is_level(path)
+            || (manifest_of(path).exists() && Stored::read(&manifest_of(path)).is_err())
+    };
     found.retain(|path| is_manifest(path) || !is_spoken_for(path));
     Ok(found)
 }

@@ -14,9 +14,9 @@ pub use save::{Conflict, Destination, SaveError, Saved, bake_and_save};
 pub use transaction::finish_interrupted;
 
 use crate::error::{FileError, InFile};
+use crate::formats::Import;
 use crate::manifest::{Manifest, SUFFIX, WrittenFile};
 use crate::settings::Tuning;
-use crate::formats::Import;
 use crate::{files, formats};
 
 pub fn is_manifest(path: &Path) -> bool {
@@ -69,7 +69,9 @@ impl Stored {
 
     /// With the paths of hand-made levels made absolute.
     pub fn tuning(&self) -> Tuning {
-        self.manifest.tuning().with_files(|file| files::real(&files::resolve(files::folder_of(&self.path), &file.to_string_lossy())))
+        self.manifest
+            .tuning()
+            .with_files(|file| files::real(&files::resolve(files::folder_of(&self.path), &file.to_string_lossy())))
     }
 
     pub fn is_for(&self, mesh: &Path) -> bool {
@@ -84,13 +86,19 @@ impl Stored {
             (built.settings_hash != self.manifest.bake.hash(), "the settings were edited without a bake"),
             (built.simplifier != crate::simplify::VERSION, "it was baked by another version of the simplifier"),
         ];
-        let levels = self.manifest.levels.iter().filter_map(|level| Some(WrittenFile { file: level.file.clone(), hash: level.hash.clone()? }));
-        let outputs = levels.chain(self.manifest.side_files.iter().cloned()).filter_map(|written| {
-            match transaction::hash_on_disk(&files::resolve(files::folder_of(&self.path), &written.file)) {
-                None => Some(format!("{} is missing", written.file)),
-                Some(hash) => (hash != written.hash).then(|| format!("{} has been altered", written.file)),
-            }
-        });
+        let levels = self
+            .manifest
+            .levels
+            .iter()
+            .filter_map(|level| Some(WrittenFile { file: level.file.clone(), hash: level.hash.clone()? }));
+        let outputs =
+            levels.chain(self.manifest.side_files.iter().cloned()).filter_map(
+                |written| match transaction::hash_on_disk(&files::resolve(files::folder_of(&self.path), &written.file))
+                {
+                    None => Some(format!("{} is missing", written.file)),
+                    Some(hash) => (hash != written.hash).then(|| format!("{} has been altered", written.file)),
+                },
+            );
         inputs.into_iter().filter(|(applies, _)| *applies).map(|(_, reason)| reason.to_owned()).chain(outputs).collect()
     }
 }
@@ -143,10 +151,15 @@ impl Located {
 
     /// One of the mesh's props, under its own manifest if it has one, and otherwise with the whole mesh's settings.
     pub fn prop(&self, name: &str) -> Result<Self, FileError> {
-        let plain: String = name.chars().take(80).map(|c| if c.is_alphanumeric() || matches!(c, '-' | '.') { c } else { '_' }).collect();
+        let plain: String = name
+            .chars()
+            .take(80)
+            .map(|c| if c.is_alphanumeric() || matches!(c, '-' | '.') { c } else { '_' })
+            .collect();
         // Names that differ only in what a file name cannot hold must not share a file.
         let mark = if plain == name { String::new() } else { format!("-{}", &files::hash(name.as_bytes())[..4]) };
-        let manifest_path = self.manifest_path.with_file_name(format!("{}_{plain}{mark}{SUFFIX}", stem(&self.manifest_path)));
+        let manifest_path =
+            self.manifest_path.with_file_name(format!("{}_{plain}{mark}{SUFFIX}", stem(&self.manifest_path)));
         let is_own = |stored: &Stored| stored.is_for(&self.mesh) && stored.manifest.node.as_deref() == Some(name);
         Ok(match Stored::read_if_present(&manifest_path)?.filter(is_own) {
             Some(stored) => Self::with_manifest(&self.mesh, stored),

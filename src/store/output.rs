@@ -31,7 +31,9 @@ pub struct Output {
 }
 
 pub fn hand_made(chain: &Chain) -> impl Iterator<Item = &Path> {
-    chain.levels().filter_map(|level| if let Made::File { path, .. } = &level.made { Some(path.as_path()) } else { None })
+    chain
+        .levels()
+        .filter_map(|level| if let Made::File { path, .. } = &level.made { Some(path.as_path()) } else { None })
 }
 
 /// `is_free` tells whether a file may be written without harming another.
@@ -42,7 +44,8 @@ pub fn output(
     manifest_path: &Path,
     is_free: impl Fn(&WrittenFile) -> bool,
 ) -> Result<Output, Invalid> {
-    let (folder, stem, format) = (files::folder_of(manifest_path), super::defaults::family(manifest_path), tuning.bake.format);
+    let (folder, stem, format) =
+        (files::folder_of(manifest_path), super::defaults::family(manifest_path), tuning.bake.format);
     let asset = source.asset();
     // An OBJ names its library on a line of space-separated names.
     let material_library = format!("{}_LOD.mtl", stem.replace(char::is_whitespace, "_"));
@@ -62,12 +65,14 @@ pub fn output(
             return Ok((WrittenFile { file: files::relative(folder, path), hash: hash.clone() }, None));
         }
         // A hand-made level may have this number in its name, though it has another place in the chain.
-        let [name, other_name] = ["", "_baked"].map(|mark| format!("{stem}_LOD{}{mark}.{}", index + 1, format.extension()));
+        let [name, other_name] =
+            ["", "_baked"].map(|mark| format!("{stem}_LOD{}{mark}.{}", index + 1, format.extension()));
         let is_taken = hand_made(chain).any(|path| files::real(path) == files::real(&folder.join(&name)));
         let file = OutputFile::new(if is_taken { other_name } else { name }, format.write(&link.level.asset, &links)?);
         Ok((file.written.clone(), Some(file)))
     });
-    let (level_names, level_files): (Vec<_>, Vec<_>) = level_files.collect::<Result<Vec<_>, Invalid>>()?.into_iter().unzip();
+    let (level_names, level_files): (Vec<_>, Vec<_>) =
+        level_files.collect::<Result<Vec<_>, Invalid>>()?.into_iter().unzip();
     let tuning = &tuning.clone().with_files(|path| files::relative(folder, path).into());
 
     let source_file = files::relative(folder, &source.import.path);
@@ -106,7 +111,13 @@ fn level_records(
     let measured: Option<Vec<_>> = chain.levels().map(|level| level.measured()).collect();
     let measured = measured.ok_or_else(|| invalid!("the levels have not been measured"))?;
     let selector = tuning.selection.selector(measured.iter().map(|measured| measured.error()), source.bounds.radius);
-    let record = |file: &str, Counts { triangles, vertices, draw_calls }| LevelRecord { file: file.to_owned(), triangles, vertices, draw_calls, ..LevelRecord::default() };
+    let record = |file: &str, Counts { triangles, vertices, draw_calls }| LevelRecord {
+        file: file.to_owned(),
+        triangles,
+        vertices,
+        draw_calls,
+        ..LevelRecord::default()
+    };
     let coarser = chain.links.iter().zip(files).zip(measured).enumerate().map(|(index, ((link, file), measured))| {
         let switch = selector.switches()[index + 1];
         LevelRecord {
@@ -130,7 +141,8 @@ fn level_records(
             ..record(&file.file, link.level.counts)
         }
     });
-    let finest = LevelRecord { coverage: 1.0, overdraw: source.silhouette().overdraw(), ..record(source_file, source.counts) };
+    let finest =
+        LevelRecord { coverage: 1.0, overdraw: source.silhouette().overdraw(), ..record(source_file, source.counts) };
     Ok([finest].into_iter().chain(coarser).collect())
 }
 

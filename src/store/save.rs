@@ -8,11 +8,11 @@ use super::transaction::{Transaction, hash_on_disk};
 use super::{Stored, finish_interrupted};
 use crate::bake::{BakeError, Chain, Source};
 use crate::cancel::Task;
-use crate::simplify::Quality;
 use crate::error::{FileError, InFile};
 use crate::files;
 use crate::manifest::{Manifest, WrittenFile};
 use crate::settings::Tuning;
+use crate::simplify::Quality;
 
 pub struct Destination<'a> {
     pub manifest_path: &'a Path,
@@ -54,7 +54,13 @@ pub struct Saved {
 }
 
 /// Bakes a chain, and writes its levels and its manifest. A save that changes nothing touches nothing.
-pub fn bake_and_save(source: &Source, tuning: &Tuning, quality: Quality, destination: &Destination, task: &Task) -> Result<Saved, SaveError> {
+pub fn bake_and_save(
+    source: &Source,
+    tuning: &Tuning,
+    quality: Quality,
+    destination: &Destination,
+    task: &Task,
+) -> Result<Saved, SaveError> {
     let chain = source.bake(&tuning.bake, quality, task).map_err(|error| match error {
         BakeError::File(error) => error,
         BakeError::Cancelled(cause) => FileError::new(destination.manifest_path, cause),
@@ -89,8 +95,15 @@ fn save(source: &Source, tuning: &Tuning, chain: &Chain, destination: &Destinati
     for earlier in destination.basis.map(|basis| &basis.manifest).into_iter().chain(&previous) {
         keep_unknown_keys(earlier, &mut manifest);
     }
-    let inputs: Vec<_> =
-        source.import.side_files.iter().chain([&source.import.path]).map(PathBuf::as_path).chain(hand_made(chain)).map(files::real).collect();
+    let inputs: Vec<_> = source
+        .import
+        .side_files
+        .iter()
+        .chain([&source.import.path])
+        .map(PathBuf::as_path)
+        .chain(hand_made(chain))
+        .map(files::real)
+        .collect();
     let is_input = |file: &str| inputs.contains(&files::real(&folder.join(file)));
     for OutputFile { written, .. } in &files {
         let path = folder.join(&written.file);
@@ -141,7 +154,8 @@ fn previous_manifest(
     if found.manifest.node != source.import.node {
         return Err(("it is for another part of the source".to_owned(), Some(found.manifest.into())));
     }
-    let is_known = found.tuning() == *tuning || basis.is_some_and(|basis| basis.manifest.tuning() == found.manifest.tuning());
+    let is_known =
+        found.tuning() == *tuning || basis.is_some_and(|basis| basis.manifest.tuning() == found.manifest.tuning());
     if destination.guard_settings && !is_known {
         let reason = if basis.is_some() { "its settings have been changed on disk" } else { "it holds other settings" };
         return Err((reason.to_owned(), Some(found.manifest.into())));

@@ -8,6 +8,9 @@ use crate::support::*;
 
 const TRIANGLE: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\n";
 
+const PLY: &str = "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\nelement face 1\n\
+                   property list uchar int vertex_indices\nend_header\n0 0 0\n1 0 0\n0 1 0\n3 0 1 2\n";
+
 fn gltf(positions: [f32; 9], indices: [u16; 4], edit: impl FnOnce(&mut Value)) -> Vec<u8> {
     let data = base64::engine::general_purpose::STANDARD
         .encode([bytemuck::cast_slice::<_, u8>(&positions), bytemuck::cast_slice(&indices)].concat());
@@ -61,6 +64,11 @@ fn a_bad_mesh_is_refused_by_every_command() {
         ("cycle.gltf", edited("/nodes/0", "children", json!([0])), "cycle"),
         ("mesh.gltf", edited("/nodes/0", "mesh", json!(7)), "mesh 7 is out of range"),
         ("needs.gltf", edited("", "extensionsRequired", json!(["VENDOR_secret"])), "VENDOR_secret"),
+        ("cut.fbx", b"Kaydara FBX Binary  \0\x1a\0\xe8\x1c\0\0\xff\xff".to_vec(), "FBX"),
+        ("cut.stl", [[0; 80].as_slice(), &[9, 0, 0, 0], &[0; 60]].concat(), "truncated"),
+        ("open.stl", b"solid a\nfacet normal 0 0 1\nouter loop\nvertex 0 0 0\n".to_vec(), "truncated"),
+        ("range.ply", PLY.replace("3 0 1 2", "3 0 1 5").into_bytes(), "out of range"),
+        ("cut.ply", PLY.replace("3 0 1 2\n", "").into_bytes(), "truncated"),
         ("scene.blend", b"BLENDER".to_vec(), "does not read this kind"),
     ];
     let folder = Folder::new();
@@ -75,12 +83,12 @@ fn a_bad_mesh_is_refused_by_every_command() {
 }
 
 #[test]
-fn a_mesh_with_no_surface_can_be_inspected_but_not_baked() {
+fn a_mesh_with_no_surface_gets_no_levels_and_cannot_be_measured() {
     let folder = Folder::new();
     for (name, element, cause) in [("lines.obj", "l 1 2 3", "no triangles"), ("flat.obj", "f 1 2 2", "any area")] {
         folder.write(name, format!("{TRIANGLE}{element}"));
-        folder.succeed(&format!("inspect {name}"));
-        folder.refuse(&format!("bake {name}"), &[name, cause]);
+        assert_eq!(folder.succeed(&format!("bake {name}")).stdout.matches("no surface to simplify").count(), 4);
+        folder.refuse(&format!("measure {name} {name}"), &[name, cause]);
     }
 }
 

@@ -62,17 +62,88 @@ fn reported_errors_agree_with_an_independent_measure() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
+fn inspect_counts_what_other_readers_do() {
+    let table = std::fs::read_to_string(shared("corpus/formats/expected.tsv")).unwrap();
+    for row in table.lines().skip(1).map(|line| line.split('\t').collect::<Vec<_>>()) {
+        let run =
+            Folder::new().run_with(&["inspect", "--json", shared("corpus/formats").join(row[0]).to_str().unwrap()]);
+        assert_eq!(
+            serde_json::from_str::<Value>(&run.stdout).unwrap()["triangles"].to_string(),
+            row[1],
+            "{}: {}",
+            row[0],
+            run.stderr
+        );
+    }
+}
+
+fn validator_errors(file: &Path) -> Vec<Value> {
+    let is_gltf = lodscope::files::extension(file).starts_with("gl");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/judges/validate.cjs");
+    if is_gltf {
+        serde_json::from_value(judge(Command::new("node").arg(script).arg(file))).unwrap()
+    } else {
+        Vec::new()
+    }
+}
+
+#[test]
 #[ignore = "needs the corpus, and Node with gltf-validator"]
-fn every_model_bakes_to_valid_gltf_and_reaches_a_quarter() {
-    let errors = |file: &Path| {
-        judge(Command::new("node").arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/judges/validate.cjs")).arg(file))
-    };
-    for mesh in meshes("corpus/models") {
-        let (folder, triangles) = (Folder::new(), formats::read(&mesh).unwrap().asset.counts().triangles as u64);
-        let levels = bake_into(&folder, &mesh);
+fn every_file_bakes_to_valid_gltf_and_every_model_reaches_a_quarter() {
+    for mesh in meshes("corpus") {
+        let (folder, import) = (Folder::new(), formats::read(&mesh).unwrap());
+        let (levels, triangles) = (bake_into(&folder, &mesh), import.asset.counts().triangles as u64);
         assert!(triangles <= 3000 || levels[1]["triangles"].as_u64().unwrap() <= triangles.div_ceil(4), "{mesh:?}");
-        for level in levels {
-            assert_eq!(errors(&folder.at(level["file"].as_str().unwrap())), serde_json::json!([]), "{mesh:?}");
+        // Most of the format tests are too small for any level, so the source itself is put through the writer too.
+        folder.write("whole.glb", glb(&import.asset));
+        let excused = validator_errors(&mesh);
+        for file in levels.iter().map(|level| level["file"].as_str().unwrap()).chain(["whole.glb"]) {
+            let errors = validator_errors(&folder.at(file));
+            assert!(errors.iter().all(|error| excused.contains(error)), "{mesh:?}, {file}: {errors:?}");
         }
+    }
+}
+
+#[test]
+#[ignore = "needs the corpus, and Blender with numpy"]
+fn blender_finds_the_materials_bones_and_shape_keys_in_every_level() {
+    for name in ["mannequiny", "barbarian", "dutch_ship"] {
+        let (folder, mesh) = (Folder::new(), meshes(&format!("corpus/models/{name}")).remove(0));
+        let (asset, levels) = (formats::read(&mesh).unwrap().asset, bake_into(&folder, &mesh));
+        let mut blender = Command::new("blender");
+        blender.env("PATH", format!("/usr/bin:{}", std::env::var("PATH").unwrap())).args([
+            "--background",
+            "--factory-startup",
+            "--python-exit-code",
+            "1",
+        ]);
+        blender
+            .args(["--python", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/judges/blender.py"), "--"])
+            .arg(folder.at("found.json"));
+        assert!(
+            blender
+                .args(levels.iter().map(|level| folder.at(level["file"].as_str().unwrap())))
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
+
+        let (scene, found) = (asset.scene(), folder.json("found.json"));
+        let bones: foldhash::HashSet<_> =
+            scene.skins.iter().flat_map(|skin| &skin.joints).map(|joint| joint.node).collect();
+        let materials: foldhash::HashSet<_> = primitives(&asset).filter_map(|primitive| primitive.material()).collect();
+        for (level, found) in levels.iter().zip(found.as_array().unwrap()) {
+            println!("{name}: {found}");
+            assert_eq!(found["triangles"], level["triangles"], "{name}");
+            assert!(
+                found["bones"].as_u64().unwrap() >= bones.len() as u64 && found["missing_images"] == 0,
+                "{name}: {found}"
+            );
+            assert_eq!(found["shape_keys"], asset.morph_target_count(), "{name}");
+            assert_eq!(found["actions"] == 0, scene.animations.is_empty(), "{name}");
+        }
+        assert_eq!(found[0]["materials"], materials.len(), "{name}");
     }
 }

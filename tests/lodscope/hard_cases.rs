@@ -189,7 +189,8 @@ fn scale_changes_no_count_and_scales_every_length() {
         let chain = bake(&source, &BakeSettings::default());
         let selector = SelectionSettings::default().selector(chain.errors().unwrap(), source.bounds.radius);
         let distances: Vec<_> = selector.switches().iter().map(|switch| switch.refine_distance).collect();
-        let means = [selector.errors(), &distances].map(|lengths| lengths[1..].iter().product::<f64>().powf(0.25) / scale);
+        let means =
+            [selector.errors(), &distances].map(|lengths| lengths[1..].iter().product::<f64>().powf(0.25) / scale);
         (chain.levels().map(|level| level.counts.triangles).collect::<Vec<_>>(), means)
     };
     let (counts, means) = figures(asset(lump().build()), 1.0);
@@ -256,7 +257,7 @@ fn a_mesh_that_is_placed_many_times_counts_every_copy() {
         scene.add_node(None, json!({ "mesh": 1, "translation": [4 * copy, 0, 0] }));
     }
     let scene = scene.finish().unwrap();
-    for (level, ratio) in default_levels(&scene).iter().zip([0.5, 0.25, 0.1, 0.03]) {
+    for (level, ratio) in default_levels(&scene).iter().zip([0.5, 0.25, 0.1, 0.03].into_iter().cycle()) {
         let share = level.counts().triangles as f64 / (scene.counts().triangles as f64 * ratio).round();
         assert!((0.93..=1.0).contains(&share), "{share} of {ratio}");
     }

@@ -117,7 +117,7 @@ pub fn hero() -> (Folder, Window) {
 fn with_no_file_the_sample_opens_and_can_be_saved_somewhere() {
     let (folder, mut window) = (Folder::new(), Window::open(&[]));
     assert_eq!((window.0.state().title(), window.levels().len()), ("hydrant.glb - lodscope", 4));
-    assert!(["35,284 triangles", "2 draw calls", "of screen", "Preview quality"].iter().all(|text| window.shows(text)));
+    assert!(["35,284 triangles", "2 draw calls", "of screen", "Final quality"].iter().all(|text| window.shows(text)));
     window.click("File");
     window.click("Save to path");
     window.enter(folder.at("street/plug").to_str().unwrap());
@@ -168,7 +168,7 @@ fn selection_settings_move_the_switches_without_a_bake() {
 fn a_drag_is_one_undo_step() {
     let (_folder, mut window) = hero();
     let at_first = window.levels();
-    window.slide("Ratio", 0.2);
+    window.slide("Ratio", 0.4);
     let dragged = window.levels();
     window.click("Remove level 1");
     window.click("Add level");
@@ -269,7 +269,7 @@ fn a_stopped_bake_keeps_the_last_levels_and_can_be_resumed() {
     let folder = Folder::with_hero();
     let mut session = Session::new(Arc::new(|| ()));
     let finish = |session: &mut Session| {
-        while (session.update(false), session.is_busy()).1 {
+        while (session.update(false, false), session.is_busy()).1 {
             std::thread::yield_now();
         }
     };
@@ -277,7 +277,7 @@ fn a_stopped_bake_keeps_the_last_levels_and_can_be_resumed() {
     finish(&mut session);
     let document = session.document.as_mut().unwrap();
     document.history.edit(lodscope::settings::Tuning { bake: ratios(&[0.3]), ..Default::default() });
-    session.update(false);
+    session.update(false, false);
 
     let document = session.document.as_mut().unwrap();
     document.baking.stop(&ratios(&[0.3]));
@@ -306,4 +306,60 @@ fn the_plot_reads_out_under_the_pointer() {
     window.0.hover_at(window.0.get_by_label("Error plot").rect().center());
     window.0.run_steps(8);
     assert!(window.shows("of the screen") && window.shows("shown"));
+}
+
+#[test]
+fn a_levels_target_can_be_changed_to_a_count_a_share_of_the_screen_or_the_auto_chain() {
+    use lodscope::settings::Target;
+    let (_folder, mut window) = hero();
+    let targets = |window: &Window| window.document().tuning().bake.targets();
+    window.click("Target of level 2");
+    window.click("A number of triangles");
+    window.type_value("Level 2 count", "700");
+    window.click("Target of level 3");
+    window.click("Good below a share");
+    window.type_value("Level 3 screen", "20");
+    assert!(matches!(targets(&window)[1..3], [Target::Triangles(700), Target::Error(_)]));
+    let selector = window.document().selector(window.document().baking.latest()).unwrap();
+    assert!((0.2..0.26).contains(&selector.switches()[3].screen_coverage));
+    window.0.get_by_role_and_label(Role::Button, "Auto chain").click();
+    window.settle();
+    assert!(targets(&window).iter().all(|target| matches!(target, Target::Error(_))));
+}
+
+#[test]
+fn the_outliner_keeps_a_part_whole_and_gives_props_their_own_chains() {
+    let folder = Folder::new();
+    let rock =
+        |name: &str, x: f64| (serde_json::json!({ "name": name, "translation": [x, 0, 0] }), vec![lump().build()]);
+    folder.write("set.glb", glb(&draft(vec![rock("Flint", 0.0), rock("Chalk", 4.0)]).finish().unwrap()));
+    let mut window = Window::open(&[folder.at("set.glb")]);
+    window.click("Parts");
+    window.click("Save a chain for each of 2 props");
+    assert!(folder.at("set_Flint_LOD4.glb").exists() && window.shows("Saved a chain for each"));
+
+    window.click("Chalk");
+    window.click("Keep whole");
+    assert!(
+        window.document().baking.latest().chain.levels().all(|level| primitives(&level.asset)
+            .last()
+            .unwrap()
+            .faces()
+            .len()
+            == 2376)
+    );
+    window.press(Modifiers::COMMAND, Key::Z);
+    window.click("Tune it alone");
+    assert_eq!(
+        (window.0.state().title(), window.document().save_state()),
+        ("Chalk in set.glb - lodscope", SaveState::Saved)
+    );
+}
+
+#[test]
+fn typing_the_real_height_rescales_the_labels() {
+    let (_folder, mut window) = hero();
+    window.click("Options");
+    window.type_value("Real height", "35");
+    assert!(window.shows("× 35 m ×"));
 }

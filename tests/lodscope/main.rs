@@ -1,14 +1,19 @@
 //! One test program, since each further one would link the whole window again.
 
+mod artist_levels;
 mod bad_input;
 mod command_line;
 mod corpus;
+mod final_quality;
 mod formats;
 mod hard_cases;
 mod health;
 #[cfg(feature = "gui")]
 mod interface;
 mod measuring;
+mod more_formats;
+mod motion;
+mod parts;
 #[cfg(all(feature = "gui", target_os = "linux"))]
 mod real_window;
 mod samples;

@@ -39,6 +39,7 @@ fn every_bake_slider_matters_on_the_built_in_sample() {
         BakeSettings { seam_penalty: 1.0, ..base.clone() },
         base,
     ];
-    let [sharper, looser, plain] = settings.map(|settings| glb(&bake(&source, &settings).links[0].level.asset));
+    let [sharper, looser, plain] =
+        settings.map(|settings| glb(&bake_at(QUALITIES[0], &source, &settings).links[0].level.asset));
     assert!(sharper != plain && looser != plain);
 }

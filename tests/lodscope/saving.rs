@@ -8,8 +8,9 @@ use crate::support::*;
 fn a_hand_made_level_is_never_overwritten_unasked() {
     let folder = Folder::with_hero();
     folder.write("hero_LOD1.glb", "made by hand");
-    folder.refuse("bake hero.obj", &["hero_LOD1.glb", "did not write it", "--overwrite"]);
-    folder.succeed("bake hero.obj --overwrite");
+    folder.refuse("bake hero.obj", &["hero_LOD1.glb"]);
+    folder.refuse("bake hero.obj --ratios 0.5", &["hero_LOD1.glb", "did not write it", "--overwrite"]);
+    folder.succeed("bake hero.obj --ratios 0.5 --overwrite");
     assert!(folder.read("hero_LOD1.glb").starts_with(b"glTF"));
 }
 
@@ -147,7 +148,7 @@ fn two_textures_of_one_name_do_not_collide_in_the_output() {
 fn an_embedded_texture_is_written_once_for_all_levels() {
     let folder = Folder::new();
     folder.write("prop.glb", lodscope::samples::BUILT_IN);
-    folder.succeed("bake prop.glb --ratios 0.2,0.1");
+    folder.succeed("bake prop.glb --ratios 0.2,0.1 --quality preview");
     assert_eq!(folder.json("prop.lod.json")["textures"], json!(["prop_textures/paint.jpg"]));
     assert_eq!(gltf_json(&folder.read("prop_LOD2.glb"))["images"][0]["uri"], "prop_textures/paint.jpg");
     assert!(lodscope::formats::images::decode(&folder.read("prop_textures/paint.jpg")).is_ok());

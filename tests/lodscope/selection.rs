@@ -105,7 +105,7 @@ fn a_teleport_settles_in_one_frame_and_never_exceeds_the_tolerance() {
 fn a_level_that_lost_an_antenna_shares_the_bounds_of_its_source() {
     let antenna = cube(1, |point| point * dvec3(0.002, 0.01, 0.002) + DVec3::Y * 1.5);
     let source = source(&asset(grid(64, 40, globe).and(antenna).build()));
-    let chain = bake(&source, &ratios(&[0.5, 0.02]));
+    let chain = bake_at(QUALITIES[0], &source, &ratios(&[0.5, 0.02]));
     let last = &chain.links[1].level;
     assert!(
         last.asset.rest_surface().aabb().max.y < 1.1 && last.surface_error().unwrap() > 0.5,

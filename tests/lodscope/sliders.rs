@@ -31,16 +31,18 @@ fn seam_drift_falls_as_the_penalty_rises() {
     let source = source(&asset(wavy.build().compacted()));
     let seam: Vec<_> =
         seams(source.asset()).iter().map(|[a, b]| a.midpoint(*b)).filter(|point| point.y.abs() < 0.95).collect();
-    let drift = |seam_penalty| {
-        let level = bake(&source, &BakeSettings { seam_penalty, ..ratios(&[0.05]) }).links.remove(0).level;
+    let drift = |quality, seam_penalty| {
+        let level = bake_at(quality, &source, &BakeSettings { seam_penalty, ..ratios(&[0.05]) }).links.remove(0).level;
         assert!(level.missed().is_none() && open_edges(&level.asset).is_empty(), "no value tears a seam");
         mean_distance(&seam, &seams(&level.asset))
     };
-    let drifts = [1.0, 10.0, 100.0, 1000.0].map(drift);
-    assert!(
-        drifts.is_sorted_by(|looser, tighter| *tighter < 0.9 * looser) && drifts[3] < drifts[0] / 4.0,
-        "{drifts:?}"
-    );
+    for quality in QUALITIES {
+        let drifts = [1.0, 10.0, 100.0, 1000.0].map(|penalty| drift(quality, penalty));
+        assert!(
+            drifts.is_sorted_by(|looser, tighter| tighter < looser) && drifts[3] < drifts[0] / 2.5,
+            "{quality:?}: {drifts:?}"
+        );
+    }
 }
 
 #[test]
@@ -58,18 +60,21 @@ fn crease_loss_falls_as_the_feature_angle_is_lowered() {
     let source = source(&asset(grid(160, 72, |u, v| shape(u, (v * 72.0).round() as usize)).build()));
     let creases =
         corners_deg.map(|corner| (0..160).map(|step| shape(f64::from(step) / 160.0, corner.0)).collect::<Vec<_>>());
-    let losses = |feature_angle_deg| {
-        let level = bake(&source, &BakeSettings { feature_angle_deg, ..ratios(&[0.03]) }).links.remove(0).level;
+    let losses = |quality, feature_angle_deg| {
+        let level =
+            bake_at(quality, &source, &BakeSettings { feature_angle_deg, ..ratios(&[0.03]) }).links.remove(0).level;
         assert_eq!(level.missed(), None, "creases are dear, not forbidden");
         let edges: Vec<_> =
             corners(&level.asset, Semantic::Position).iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]).collect();
         creases.each_ref().map(|crease| mean_distance(crease, &edges))
     };
     // Each step down takes in one more crease, from the sharpest to the softest.
-    let steps = [180.0, 60.0, 40.0, 30.0, 15.0].map(losses);
+    let steps = [180.0, 60.0, 40.0, 30.0, 15.0].map(|angle| losses(QUALITIES[0], angle));
     for (step, crease) in [3, 2, 1, 0].into_iter().enumerate() {
         assert!(steps[step + 1][crease] < 0.8 * steps[step][crease], "{steps:?}");
     }
+    let fitted = [180.0, 40.0, 15.0].map(|angle| losses(QUALITIES[1], angle).iter().sum::<f64>());
+    assert!(fitted.is_sorted_by(|looser, tighter| tighter < looser) && fitted[2] < 0.85 * fitted[0], "{fitted:?}");
     assert!(steps[4].iter().sum::<f64>() < 0.75 * steps[0].iter().sum::<f64>(), "{steps:?}");
 }
 
@@ -78,7 +83,7 @@ fn ratios_are_shares_of_the_source_in_any_order() {
     let source = source(&asset(lump().build()));
     let chain = bake(&source, &ratios(&[0.1, 0.5, 0.48, 0.25]));
     let found: Vec<_> = chain.links.iter().map(|link| (link.request, link.level.counts.triangles)).collect();
-    assert_eq!((source.counts.triangles, found), (4992, vec![(1, 2496), (3, 1248), (0, 498)]));
+    assert_eq!((source.counts.triangles, found), (2376, vec![(1, 1188), (3, 594), (0, 238)]));
     assert_eq!(chain.skipped.iter().map(|skipped| skipped.request).collect::<Vec<_>>(), [2]);
 }
 

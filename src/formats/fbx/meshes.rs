@@ -22,7 +22,9 @@ impl<'a> Skinning<'a> {
         let mut joints: Vec<(usize, [f32; 16])> = Vec::new();
         let joint = |cluster: &ufbx::Ref<ufbx::SkinCluster>| {
             let (node, m) = (places[cluster.bone_node.as_ref()?.element.typed_id as usize]?, cluster.geometry_to_bone);
-            let columns = [m.m00, m.m10, m.m20, 0.0, m.m01, m.m11, m.m21, 0.0, m.m02, m.m12, m.m22, 0.0, m.m03, m.m13, m.m23, 1.0];
+            let columns = [
+                m.m00, m.m10, m.m20, 0.0, m.m01, m.m11, m.m21, 0.0, m.m02, m.m12, m.m22, 0.0, m.m03, m.m13, m.m23, 1.0,
+            ];
             joints.iter().position(|joint| joint.0 == node).or_else(|| {
                 joints.push((node, columns.map(|value| value as f32)));
                 Some(joints.len() - 1)
@@ -45,7 +47,9 @@ impl<'a> Skinning<'a> {
         for entry in self.deformer.weights.iter().skip(range.weight_begin as usize).take(range.num_weights as usize) {
             match self.joint_of_cluster[entry.cluster_index as usize].filter(|_| entry.weight > 1e-6) {
                 Some(joint) if weights.iter().all(|known| known.0 != joint) => weights.push((joint, entry.weight)),
-                joint => weights.iter_mut().filter(|known| Some(known.0) == joint).for_each(|known| known.1 += entry.weight),
+                joint => {
+                    weights.iter_mut().filter(|known| Some(known.0) == joint).for_each(|known| known.1 += entry.weight)
+                }
             }
         }
         weights
@@ -55,11 +59,19 @@ impl<'a> Skinning<'a> {
         let normalised = |&vertex: &usize| {
             let weights = self.weights(vertex);
             let total: f64 = weights.iter().map(|weight| weight.1).sum();
-            if weights.is_empty() { vec![(self.joints.len() - 1, 1.0)] } else { weights.iter().map(|&(joint, weight)| (joint, weight / total)).collect() }
+            if weights.is_empty() {
+                vec![(self.joints.len() - 1, 1.0)]
+            } else {
+                weights.iter().map(|&(joint, weight)| (joint, weight / total)).collect()
+            }
         };
         let all: Vec<_> = vertices.iter().map(normalised).collect();
         let set = |set: usize| {
-            let rows = || all.iter().map(move |weights| [0, 1, 2, 3].map(|slot| weights.get(set * 4 + slot).copied().unwrap_or((0, 0.0))));
+            let rows = || {
+                all.iter().map(move |weights| {
+                    [0, 1, 2, 3].map(|slot| weights.get(set * 4 + slot).copied().unwrap_or((0, 0.0)))
+                })
+            };
             let joints = Array::from_rows(rows().map(|row| row.map(|(joint, _)| joint as f32)));
             let joints = Array { encoding: Encoding { component: Component::U16, normalized: false }, ..joints };
             let weights = Array::from_rows(rows().map(|row| row.map(|(_, weight)| weight as f32)));
@@ -81,21 +93,31 @@ pub fn blend_channels(mesh: &ufbx::Mesh) -> Vec<(&ufbx::BlendChannel, &ufbx::Ble
 }
 
 /// None for a mesh with nothing in it.
-pub fn add(mesh: &ufbx::Mesh, name: &str, materials: &[usize], skin: Option<&Skinning>, draft: &mut Draft) -> Result<Option<usize>, Invalid> {
+pub fn add(
+    mesh: &ufbx::Mesh,
+    name: &str,
+    materials: &[usize],
+    skin: Option<&Skinning>,
+    draft: &mut Draft,
+) -> Result<Option<usize>, Invalid> {
     let mut primitives = Vec::new();
     let mut triangles = vec![0; mesh.max_face_triangles * 3];
     for part in mesh.material_parts.iter() {
         let mut lists = [Topology::Points, Topology::Lines, Topology::Triangles].map(|topology| (topology, Vec::new()));
-        for face in part.face_indices.iter().map(|&face| mesh.faces[face as usize]).filter(|face| face.num_indices > 0) {
+        for face in part.face_indices.iter().map(|&face| mesh.faces[face as usize]).filter(|face| face.num_indices > 0)
+        {
             if face.num_indices < 3 {
-                lists[face.num_indices as usize - 1].1.extend((0..face.num_indices).map(|corner| (face.index_begin + corner) as usize));
+                lists[face.num_indices as usize - 1]
+                    .1
+                    .extend((0..face.num_indices).map(|corner| (face.index_begin + corner) as usize));
             } else {
                 let count = ufbx::triangulate_face(&mut triangles, mesh, face) as usize;
                 lists[2].1.extend(triangles[..count * 3].iter().map(|&corner| corner as usize));
             }
         }
         for (topology, corners) in lists.into_iter().filter(|(_, corners)| !corners.is_empty()) {
-            let (indices, material) = ((0..corners.len() as u32).collect(), materials.get(part.index as usize).copied());
+            let (indices, material) =
+                ((0..corners.len() as u32).collect(), materials.get(part.index as usize).copied());
             let primitive = Primitive::new(topology, indices, streams(mesh, &corners, skin), material);
             primitives.push(primitive.map_err(|cause| cause.within(format!("mesh \"{name}\"")))?.compacted());
         }
@@ -123,7 +145,11 @@ fn streams(mesh: &ufbx::Mesh, corners: &[usize], skin: Option<&Skinning>) -> Vec
         if mesh.vertex_tangent.exists && mesh.vertex_bitangent.exists {
             streams.push(stream(Semantic::Tangent, corners, |corner| {
                 let tangent = vector(mesh.vertex_tangent[corner]).normalize_or(normal(corner).any_orthonormal_vector());
-                DVec4::from((tangent, normal(corner).cross(tangent).dot(vector(mesh.vertex_bitangent[corner])).signum())).into()
+                DVec4::from((
+                    tangent,
+                    normal(corner).cross(tangent).dot(vector(mesh.vertex_bitangent[corner])).signum(),
+                ))
+                .into()
             }));
         }
     }
@@ -142,12 +168,19 @@ fn streams(mesh: &ufbx::Mesh, corners: &[usize], skin: Option<&Skinning>) -> Vec
     streams.extend(skin.iter().flat_map(|skin| skin.streams(&vertices)));
     let channels = blend_channels(mesh);
     // glTF wants every target to have the same attributes.
-    let has_normals = channels.iter().any(|(_, shape)| shape.normal_offsets.iter().any(|&offset| vector(offset) != DVec3::ZERO));
+    let has_normals =
+        channels.iter().any(|(_, shape)| shape.normal_offsets.iter().any(|&offset| vector(offset) != DVec3::ZERO));
     for (target, (_, shape)) in channels.into_iter().enumerate() {
         let kinds = [(Semantic::Position, &shape.position_offsets), (Semantic::Normal, &shape.normal_offsets)];
         for (semantic, offsets) in kinds.into_iter().take(1 + usize::from(has_normals && mesh.vertex_normal.exists)) {
-            let by_vertex: foldhash::HashMap<_, _> = shape.offset_vertices.iter().zip(offsets.iter()).map(|(&vertex, &offset)| (vertex as usize, vector(offset))).collect();
-            let deltas = stream(semantic, &vertices, |vertex| by_vertex.get(&vertex).copied().unwrap_or_default().into());
+            let by_vertex: foldhash::HashMap<_, _> = shape
+                .offset_vertices
+                .iter()
+                .zip(offsets.iter())
+                .map(|(&vertex, &offset)| (vertex as usize, vector(offset)))
+                .collect();
+            let deltas =
+                stream(semantic, &vertices, |vertex| by_vertex.get(&vertex).copied().unwrap_or_default().into());
             streams.push(Stream { morph_target: Some(target), ..deltas });
         }
     }

@@ -19,7 +19,10 @@ fn vector(value: ufbx::Vec3) -> DVec3 {
 
 fn load(bytes: &[u8]) -> Result<ufbx::SceneRoot, Invalid> {
     // Compressed arrays aside, nothing honest needs a thousand times its own size.
-    let memory = || ufbx::AllocatorOpts { memory_limit: (bytes.len() * 1000 + (64 << 20)).min(MEMORY_LIMIT_BYTES), ..Default::default() };
+    let memory = || ufbx::AllocatorOpts {
+        memory_limit: (bytes.len() * 1000 + (64 << 20)).min(MEMORY_LIMIT_BYTES),
+        ..Default::default()
+    };
     let options = ufbx::LoadOpts {
         file_format: ufbx::FileFormat::Fbx,
         target_axes: ufbx::CoordinateAxes::right_handed_y_up(),
@@ -36,7 +39,8 @@ fn load(bytes: &[u8]) -> Result<ufbx::SceneRoot, Invalid> {
         result_allocator: memory(),
         ..Default::default()
     };
-    ufbx::load_memory(bytes, options).map_err(|error| invalid!("it is truncated or is not valid FBX: {} {}", error.description, error.info()))
+    ufbx::load_memory(bytes, options)
+        .map_err(|error| invalid!("it is truncated or is not valid FBX: {} {}", error.description, error.info()))
 }
 
 pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
@@ -46,7 +50,9 @@ pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
     materials::add(&scene, &mut draft, side);
 
     let mut known = HashMap::default();
-    for (node, mesh, place) in scene.nodes.iter().filter_map(|node| Some((node, node.mesh.as_ref()?, places[node.element.typed_id as usize]?))) {
+    for (node, mesh, place) in
+        scene.nodes.iter().filter_map(|node| Some((node, node.mesh.as_ref()?, places[node.element.typed_id as usize]?)))
+    {
         let skin = meshes::Skinning::new(mesh, place, &places);
         // In FBX it is the node that chooses the materials, and in glTF the mesh.
         let materials: Vec<_> = node.materials.iter().map(|material| material.element.typed_id as usize).collect();
@@ -72,7 +78,10 @@ pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
         ("constraints", !scene.constraints.is_empty()),
         ("geometry caches", !scene.cache_deformers.is_empty()),
         ("in-between blend shapes", scene.blend_channels.iter().any(|channel| channel.keyframes.len() > 1)),
-        ("dual quaternion skinning", scene.skin_deformers.iter().any(|skin| skin.skinning_method == ufbx::SkinningMethod::DualQuaternion)),
+        (
+            "dual quaternion skinning",
+            scene.skin_deformers.iter().any(|skin| skin.skinning_method == ufbx::SkinningMethod::DualQuaternion),
+        ),
     ];
     let lost: Vec<_> = lost.into_iter().filter(|(_, has)| *has).map(|(name, _)| name).collect();
     if !lost.is_empty() {
@@ -89,14 +98,17 @@ fn add_nodes(scene: &ufbx::Scene, draft: &mut Draft) -> Vec<Option<usize>> {
         let ufbx::Transform { translation, rotation, scale } = node.local_transform;
         let name = if node.is_root { "Root" } else { &node.element.name };
         let rotation = [rotation.x, rotation.y, rotation.z, rotation.w];
-        let mut entry = json!({ "name": name, "translation": vector(translation), "rotation": rotation, "scale": vector(scale) });
+        let mut entry =
+            json!({ "name": name, "translation": vector(translation), "rotation": rotation, "scale": vector(scale) });
         let extras = user_properties(&node.element);
         if !extras.is_empty() {
             entry["extras"] = extras.into();
         }
         let place = |node: &ufbx::Node| places[node.element.typed_id as usize];
         let parent = node.parent.as_deref();
-        let finest = parent.filter(|parent| parent.attrib_type == ufbx::ElementType::LodGroup).and_then(|group| place(&group.children[0]));
+        let finest = parent
+            .filter(|parent| parent.attrib_type == ufbx::ElementType::LodGroup)
+            .and_then(|group| place(&group.children[0]));
         places[node.element.typed_id as usize] = Some(match finest {
             Some(finest) => {
                 let coarser = draft.add("nodes", entry);

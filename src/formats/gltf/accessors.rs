@@ -146,18 +146,24 @@ impl<'a> Accessors<'a> {
         let buffers: Vec<_> = buffers.collect::<Result<_, _>>()?;
         let unpack = |(index, view): (usize, &View)| {
             let Some(packed) = MESHOPT.iter().find_map(|name| view.extensions.get(name)) else { return Ok(None) };
-            let unpacked = json::read(packed).and_then(|packed: Packed| packed.unpack(slice(&buffers, packed.buffer, packed.byte_offset, packed.byte_length)?));
+            let unpacked = json::read(packed).and_then(|packed: Packed| {
+                packed.unpack(slice(&buffers, packed.buffer, packed.byte_offset, packed.byte_length)?)
+            });
             unpacked.map(Some).map_err(|cause| cause.within(format!("buffer view {index}")))
         };
         let unpacked: Vec<_> = tables.buffer_views.iter().enumerate().map(unpack).collect::<Result<_, _>>()?;
-        let bytes: usize = buffers.iter().map(|buffer| buffer.len()).chain(unpacked.iter().flatten().map(Vec::len)).sum();
+        let bytes: usize =
+            buffers.iter().map(|buffer| buffer.len()).chain(unpacked.iter().flatten().map(Vec::len)).sum();
         Ok(Self { tables, buffers, unpacked, numbers_left: Cell::new(FREE_NUMBERS + NUMBERS_PER_BYTE * bytes) })
     }
 
     pub fn view(&self, index: usize) -> Result<&[u8], Invalid> {
         let view = self.tables.buffer_views.get(index).ok_or_else(|| invalid!("buffer view {index} does not exist"))?;
         let stored = || slice(&self.buffers, view.buffer, view.byte_offset, view.byte_length);
-        self.unpacked[index].as_deref().map_or_else(stored, Ok).map_err(|cause| cause.within(format!("buffer view {index}")))
+        self.unpacked[index]
+            .as_deref()
+            .map_or_else(stored, Ok)
+            .map_err(|cause| cause.within(format!("buffer view {index}")))
     }
 
     /// With `draco`, the accessor only describes numbers that are in that attribute of a decoded mesh.
@@ -168,7 +174,9 @@ impl<'a> Accessors<'a> {
         let (unit, lowest) = (encoding.unit(), if encoding.unit() > 1.0 { -1.0 } else { f64::NEG_INFINITY });
         let convert = |stored: f64| (if stored / unit < lowest { lowest } else { stored / unit }) as f32;
         let values = match draco {
-            Some((mesh, id)) => mesh.attribute(id, rows.width)?.into_iter().map(|stored| convert(stored.into())).collect(),
+            Some((mesh, id)) => {
+                mesh.attribute(id, rows.width)?.into_iter().map(|stored| convert(stored.into())).collect()
+            }
             None => self.numbers(index, convert)?,
         };
         Ok(Array { values, width: rows.width, encoding })
@@ -236,7 +244,10 @@ impl<'a> Accessors<'a> {
 
 fn slice<'a>(buffers: &'a [Cow<[u8]>], buffer: usize, offset: usize, length: usize) -> Result<&'a [u8], Invalid> {
     let bytes = buffers.get(buffer).ok_or_else(|| invalid!("buffer {buffer} does not exist"))?;
-    bytes.get(offset..).and_then(|rest| rest.get(..length)).ok_or_else(|| invalid!("it runs past the end of its buffer"))
+    bytes
+        .get(offset..)
+        .and_then(|rest| rest.get(..length))
+        .ok_or_else(|| invalid!("it runs past the end of its buffer"))
 }
 
 fn component(code: u32) -> Result<Component, Invalid> {

@@ -45,7 +45,9 @@ impl Packed {
             (Some("COLOR"), 4 | 8) => Some(ffi::meshopt_decodeFilterColor),
             (Some("QUATERNION"), 8) => Some(ffi::meshopt_decodeFilterQuat),
             (Some("EXPONENTIAL"), 4..) => Some(ffi::meshopt_decodeFilterExp),
-            (Some(name), _) => return Err(invalid!("meshopt's filter {name} does not go with values of {stride} bytes")),
+            (Some(name), _) => {
+                return Err(invalid!("meshopt's filter {name} does not go with values of {stride} bytes"));
+            }
         };
         let mut words = vec![0u64; size.div_ceil(8)];
         // SAFETY: `words` is aligned for any component and holds `count` values of `stride` bytes, the stride suits
@@ -75,7 +77,8 @@ impl Draco {
 
     /// The numbers as stored, before any normalising.
     pub fn attribute(&self, id: u32, width: usize) -> Result<Vec<f32>, Invalid> {
-        let attribute = self.0.attribute_by_unique_id(id).ok_or_else(|| invalid!("its Draco data has no attribute {id}"))?;
+        let attribute =
+            self.0.attribute_by_unique_id(id).ok_or_else(|| invalid!("its Draco data has no attribute {id}"))?;
         Ok(attribute.read_f32s(self.0.num_points(), width))
     }
 }

@@ -116,7 +116,8 @@ fn primitive(entry: &PrimitiveEntry, accessors: &Accessors) -> Result<Primitive,
     for (morph_target, attributes) in [(None, &entry.attributes)].into_iter().chain(targets) {
         for (name, accessor) in attributes {
             let semantic = Semantic::from(name.as_str());
-            let packed_id = as_index(&packed["attributes"][name]).filter(|_| morph_target.is_none()).map(|id| id as u32);
+            let packed_id =
+                as_index(&packed["attributes"][name]).filter(|_| morph_target.is_none()).map(|id| id as u32);
             let accessor = as_index(accessor).ok_or_else(|| invalid!("{name} names no accessor"))?;
             let mut array = accessors.array(accessor, draco.as_ref().zip(packed_id))?;
             if semantic == Semantic::Position {

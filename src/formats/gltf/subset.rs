@@ -11,7 +11,8 @@ use crate::error::Invalid;
 /// The joints that a kept skin needs stay too, and so do the ancestors of all that stays, but without their meshes.
 pub fn subset(asset: &Asset, keep: &[bool], stand_ins: &[(usize, usize)]) -> Result<Asset, Invalid> {
     let old = asset.scene();
-    let (mut stays, mut uses_mesh, mut uses_skin) = (keep.to_vec(), vec![false; asset.meshes().len()], vec![false; old.skins.len()]);
+    let (mut stays, mut uses_mesh, mut uses_skin) =
+        (keep.to_vec(), vec![false; asset.meshes().len()], vec![false; old.skins.len()]);
     for (node, _) in old.nodes.iter().zip(keep).filter(|(_, keep)| **keep) {
         node.mesh.inspect(|&mesh| uses_mesh[mesh] = true);
         node.skin.inspect(|&skin| uses_skin[skin] = true);
@@ -57,12 +58,19 @@ pub fn subset(asset: &Asset, keep: &[bool], stand_ins: &[(usize, usize)]) -> Res
     });
     let has_mesh: Vec<_> = list(document, "nodes").iter().map(|node| node.get("mesh").is_some()).collect();
     super::retarget_animations(document, |kind, index, property| match kind {
-        "nodes" => node_places.get(index).copied().flatten().filter(|&place| has_mesh[place] || !property.starts_with("weights")),
+        "nodes" => node_places
+            .get(index)
+            .copied()
+            .flatten()
+            .filter(|&place| has_mesh[place] || !property.starts_with("weights")),
         _ => Some(index),
     });
 
-    let emptied = |mesh: &Mesh| Mesh { primitives: mesh.primitives.iter().map(|primitive| primitive.gather(&[], Vec::new())).collect() };
-    let meshes = asset.meshes().iter().zip(uses_mesh).map(|(mesh, used)| if used { mesh.clone() } else { emptied(mesh) });
+    let emptied = |mesh: &Mesh| Mesh {
+        primitives: mesh.primitives.iter().map(|primitive| primitive.gather(&[], Vec::new())).collect(),
+    };
+    let meshes =
+        asset.meshes().iter().zip(uses_mesh).map(|(mesh, used)| if used { mesh.clone() } else { emptied(mesh) });
     Asset::new(scene(carried, old.images.clone())?, meshes.collect())
 }
 

@@ -12,13 +12,22 @@ use smallvec::SmallVec;
 use super::edit::{Bar, Edit};
 use super::mesh::{Few, Line, Mesh};
 use super::quadric::Quadric;
+use super::score::area_normal;
 use crate::cancel::{Cancelled, Task};
-use crate::simplify::{Order, knob};
+use crate::simplify::Order;
+use crate::simplify::cards::MIN_CARD_FACES;
 
 /// A share of the diagonal, under which errors are rounding.
 const NO_ERROR: f32 = 2e-6;
 /// A collapse within this factor of the dearest so far is made at once: measuring it again would gain nothing.
 const SLACK: f32 = 1.04;
+/// A target is given up when a sixth fewer faces would cost this many times the error.
+const RUNAWAY: f32 = 4.0;
+/// A quadric's mean error counts this many times. That is a little under the worst error that goes with it as a rule,
+/// so it is a good guess, and it keeps the mean low where the worst would allow more.
+const WORST_PER_RMS: f32 = 2.0;
+/// What a fit leaves of the errors, as a rule.
+const GAIN_OF_FIT: f32 = 0.8;
 /// Points with more faces than this shade badly, and make every trial near them slow.
 const MAX_VALENCE: usize = 18;
 
@@ -38,6 +47,12 @@ pub struct Collapser {
     /// The dearest collapse so far.
     level: f32,
     floor: usize,
+    /// Where much of the source is left, keeping its own vertices keeps many of its faces exactly, and so its shading.
+    prefers_ends: bool,
+    /// Until the first fit, which would be undone by collapses that do not look as closely as it did.
+    is_hasty: bool,
+    /// Of the faces round a point, in an even mesh of the wanted count. A quadric counts each face three times.
+    typical_area: f64,
 }
 
 impl Collapser {
@@ -47,14 +62,26 @@ impl Collapser {
             let quadric = Quadric::of(&mesh.marks.triangle(face));
             for sample in face.map(|wedge| &mesh.samples.list[wedge as usize]) {
                 let distance = |point: &u32| mesh.position(*point).distance_squared(sample.position);
-                if let Some(nearest) = mesh.points_of(sample.face).into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b))) {
+                if let Some(nearest) =
+                    mesh.points_of(sample.face).into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))
+                {
                     quadrics[nearest as usize] = quadrics[nearest as usize].plus(&quadric);
                 }
             }
         }
         let floor = order.floor.max(order.wanted * 19 / 20).min(order.wanted.saturating_sub(2).max(order.floor));
-        let mut collapser = Self { queue: BinaryHeap::new(), versions: vec![0; quadrics.len()], quadrics, level: NO_ERROR, floor };
-        let edges = (0..mesh.points.len() as u32).flat_map(|a| mesh.neighbours(a).into_iter().filter(move |&b| a < b).map(move |b| [a, b]));
+        let mut collapser = Self {
+            queue: BinaryHeap::new(),
+            versions: vec![0; quadrics.len()],
+            quadrics,
+            level: NO_ERROR,
+            floor,
+            prefers_ends: order.wanted as f32 > 0.35 * mesh.simplifier.source.counts().triangles as f32,
+            is_hasty: true,
+            typical_area: f64::from(mesh.edge.powi(2) * 6.0),
+        };
+        let edges = (0..mesh.points.len() as u32)
+            .flat_map(|a| mesh.neighbours(a).into_iter().filter(move |&b| a < b).map(move |b| [a, b]));
         collapser.queue = edges.filter_map(|ends| collapser.guess(mesh, ends)).map(Reverse).collect();
         collapser
     }
@@ -65,17 +92,23 @@ impl Collapser {
 
     /// Where the quadric would put a point that is free to go anywhere.
     fn optimum(&self, mesh: &Mesh, [a, b]: [u32; 2]) -> (Vec3, f32) {
-        let (quadric, from, to) = (self.quadrics[a as usize].plus(&self.quadrics[b as usize]), mesh.position(a), mesh.position(b));
+        let (quadric, from, to) =
+            (self.quadrics[a as usize].plus(&self.quadrics[b as usize]), mesh.position(a), mesh.position(b));
         let middle = from.midpoint(to);
         let best = middle + (quadric.minimum(middle.as_dvec3()).as_vec3() - middle).clamp_length_max(from.distance(to));
-        (best, quadric.rms(best.as_dvec3()) as f32)
+        let cost = |at: Vec3| quadric.rms(at.as_dvec3(), self.typical_area) as f32;
+        (best, if self.prefers_ends { cost(from).min(cost(to)) } else { cost(best) })
     }
 
     fn guess(&self, mesh: &Mesh, ends @ [a, b]: [u32; 2]) -> Option<Entry> {
         // On a flat, where all cost nothing, short edges go first. Otherwise one point would swallow all the others.
         let tie_breaker = mesh.position(a).distance(mesh.position(b)) * 1e-4;
-        let cost = self.optimum(mesh, ends).1 * mesh.knobs[7] * mesh.weight(a).min(mesh.weight(b)) + tie_breaker;
-        (!(mesh.is_locked(a) && mesh.is_locked(b))).then(|| Entry { cost: cost.to_bits(), ends, version: self.version(ends) })
+        let cost = self.optimum(mesh, ends).1 * WORST_PER_RMS * mesh.weight(a).min(mesh.weight(b)) + tie_breaker;
+        (!(mesh.is_locked(a) && mesh.is_locked(b))).then(|| Entry {
+            cost: cost.to_bits(),
+            ends,
+            version: self.version(ends),
+        })
     }
 
     fn queue_edges_of(&mut self, mesh: &Mesh, point: u32) {
@@ -97,23 +130,29 @@ impl Collapser {
 
     /// After a fit, errors are lower than they were measured to be.
     pub fn relax(&mut self) {
-        let factor = knob("RELAX", 0.8);
-        self.level *= factor;
-        let entries = std::mem::take(&mut self.queue).into_iter().filter(|entry| entry.0.version == self.version(entry.0.ends));
-        self.queue = entries.map(|Reverse(entry)| Reverse(Entry { cost: (f32::from_bits(entry.cost) * factor).to_bits(), ..entry })).collect();
+        (self.level, self.is_hasty) = (self.level * GAIN_OF_FIT, false);
+        let entries =
+            std::mem::take(&mut self.queue).into_iter().filter(|entry| entry.0.version == self.version(entry.0.ends));
+        self.queue = entries
+            .map(|Reverse(entry)| {
+                Reverse(Entry { cost: (f32::from_bits(entry.cost) * GAIN_OF_FIT).to_bits(), ..entry })
+            })
+            .collect();
     }
 
     /// Stops early where the error runs away: a level that cannot be had is not worth wrecking the mesh for.
     pub fn collapse_to(&mut self, mesh: &mut Mesh, wanted: usize, task: &Task) -> Result<(), Cancelled> {
         // When the count last stood a fifth higher, and what a collapse cost then.
         let mut milestone = (mesh.drawn, self.level.max(mesh.worst()));
-        while mesh.drawn > wanted && let Some(Reverse(entry)) = self.queue.pop() {
+        while mesh.drawn > wanted
+            && let Some(Reverse(entry)) = self.queue.pop()
+        {
             task.check()?;
             let (cost, [a, b]) = (f32::from_bits(entry.cost), entry.ends);
             if entry.version != self.version(entry.ends) || mesh.faces_between(a, b).is_empty() {
                 continue;
             }
-            if cost > (milestone.1 * knob_run()).clamp(0.03, 2.0) {
+            if cost > (milestone.1 * RUNAWAY).clamp(0.03, 2.0) {
                 self.queue.push(Reverse(entry));
                 break;
             }
@@ -144,12 +183,35 @@ impl Collapser {
         if toll > allowed {
             return Err(toll.min(self.level * 2.0));
         }
-        if mesh.drawn.saturating_sub(shared.iter().map(|&face| mesh.copies(mesh.faces[face as usize].corners)).sum()) < self.floor {
+        if mesh.drawn.saturating_sub(shared.iter().map(|&face| mesh.copies(mesh.faces[face as usize].corners)).sum())
+            < self.floor
+        {
             return Err(retry);
         }
+        // A leaf card goes whole, when the crown is thinned, or not at all.
+        if mesh.card_of(a).is_some_and(|card| mesh.card_faces[&card] < shared.len() + MIN_CARD_FACES) {
+            return Err(f32::MAX);
+        }
         for (gone, kept, position) in self.placements(mesh, ends) {
+            let mean_cost = self.quadrics[a as usize]
+                .plus(&self.quadrics[b as usize])
+                .rms(position.as_dvec3(), self.typical_area) as f32
+                * WORST_PER_RMS;
+            if mean_cost * mesh.weight(a).min(mesh.weight(b)) > allowed {
+                retry = retry.min(mean_cost * mesh.weight(a).min(mesh.weight(b)));
+                continue;
+            }
             let Some(edit) = edit(mesh, gone, kept, position, &shared) else { continue };
-            match mesh.attempt(&edit, Bar { limit: retry, enough: allowed }, |worst, _| worst <= allowed) {
+            let thinning = thinning_toll(mesh, &edit, [gone, kept], position);
+            if thinning > allowed {
+                retry = retry.min(thinning);
+                continue;
+            }
+            match mesh.attempt(
+                &edit,
+                Bar { limit: retry, enough: allowed, is_hasty: self.is_hasty && !mesh.is_small() },
+                |worst, _, _| worst <= allowed,
+            ) {
                 Some((_, true)) => return Ok((gone, kept)),
                 Some((worst, false)) => retry = retry.min(worst),
                 None => {}
@@ -170,30 +232,37 @@ impl Collapser {
                 // A thin island can only go by zipping its two sides together.
                 false => own.is_empty() || is_along(own, to, false) || (!lines[1 - end].is_empty() && !is_on_fold),
             };
-            may_leave && !mesh.is_locked(ends[end]) && !(is_on_fold && !is_along(own, to, false))
+            may_leave && !mesh.is_locked(ends[end]) && (!is_on_fold || is_along(own, to, false))
         };
         let mut options = SmallVec::new();
         let is_fixed = mesh.is_fixed(a) || mesh.is_fixed(b);
         if lines.iter().all(SmallVec::is_empty) && !is_fixed {
             options.push((a, b, self.optimum(mesh, ends).0));
             // The optimum can fold a face at the tip of a thin part, or lie too far from a corner that must stay.
-            if mesh.points[a as usize].faces.len().min(mesh.points[b as usize].faces.len()) > 4 && mesh.marks.faces.len() > 20_000 {
+            if mesh.points[a as usize].faces.len().min(mesh.points[b as usize].faces.len()) > 4
+                && !mesh.is_small()
+                && !self.prefers_ends
+            {
                 return options;
             }
         } else if may_go(0) && may_go(1) && !is_fixed {
             options.push((a, b, mesh.position(a).midpoint(mesh.position(b))));
         }
         let quadric = self.quadrics[a as usize].plus(&self.quadrics[b as usize]);
-        let first = usize::from(quadric.rms(mesh.position(a).as_dvec3()) < quadric.rms(mesh.position(b).as_dvec3()));
-        let stays = [first, 1 - first].into_iter().filter(|&end| may_go(end)).map(|end| (ends[end], ends[1 - end], mesh.position(ends[1 - end])));
+        let first =
+            usize::from(quadric.rms(mesh.position(a).as_dvec3(), 1.0) < quadric.rms(mesh.position(b).as_dvec3(), 1.0));
+        let stays = [first, 1 - first]
+            .into_iter()
+            .filter(|&end| may_go(end))
+            .take(if mesh.is_small() { 2 } else { 1 })
+            .map(|end| (ends[end], ends[1 - end], mesh.position(ends[1 - end])));
         // On a line its own points come first: they keep a corner where the middle would cut it.
-        options.insert_many(if lines.iter().all(SmallVec::is_empty) { options.len() } else { 0 }, stays);
+        options.insert_many(
+            if lines.iter().all(SmallVec::is_empty) && !self.prefers_ends { options.len() } else { 0 },
+            stays,
+        );
         options
     }
-}
-
-fn knob_run() -> f32 {
-    4.0
 }
 
 /// What a collapse costs for the change that it makes to the mesh's structure, which distance does not show.
@@ -201,7 +270,13 @@ fn toll(mesh: &Mesh, [a, b]: [u32; 2], shared: &[u32]) -> f32 {
     let (around_a, around_b) = (mesh.neighbours(a), mesh.neighbours(b));
     let common = around_a.iter().filter(|point| around_b.contains(point)).count();
     let [faces_a, faces_b] = [a, b].map(|end| mesh.points[end as usize].faces.len());
-    let reach = || around_a.iter().chain(&around_b).map(|&point| mesh.position(point).distance(mesh.position(a))).fold(0.0, f32::max);
+    let reach = || {
+        around_a
+            .iter()
+            .chain(&around_b)
+            .map(|&point| mesh.position(point).distance(mesh.position(a)))
+            .fold(0.0, f32::max)
+    };
     let is_tetrahedron = faces_a == 3 && faces_b == 3 && around_a.len() == 3 && around_b.len() == 3;
     if common > shared.len() || is_tetrahedron {
         // It pinches a tube shut, or flattens a solid. A rope would cost only its radius, and be lost all along.
@@ -213,21 +288,46 @@ fn toll(mesh: &Mesh, [a, b]: [u32; 2], shared: &[u32]) -> f32 {
     }
 }
 
+/// What it costs to waste a thin part away. Distance does not show that: a rope of no width is still in its place.
+fn thinning_toll(mesh: &Mesh, edit: &Edit, ends: [u32; 2], position: Vec3) -> f32 {
+    let before = edit.old.iter().map(|&face| area_normal(mesh.positions(mesh.faces[face as usize].corners)));
+    let (area, facing) = before.fold((0.0, Vec3::ZERO), |(area, facing), normal| (area + normal.length(), facing + normal));
+    // Faces that look all ways go round something.
+    if facing.length() > 0.6 * area {
+        return 0.0;
+    }
+    let moved = |corner: u32| if ends.contains(&mesh.point_at(corner)) { position } else { mesh.position(mesh.point_at(corner)) };
+    let left: f32 = edit.new.iter().map(|(_, corners)| area_normal(corners.map(moved)).length()).sum();
+    (area * 0.9 - left).max(0.0).sqrt() * 0.5
+}
+
 /// None if a corner would have to go where its part cannot say how to move.
 fn edit(mesh: &Mesh, gone: u32, kept: u32, position: Vec3, shared: &[u32]) -> Option<Edit> {
     let merges: Few<_> = shared.iter().map(|&face| (mesh.turned(face, gone)[0], mesh.turned(face, kept)[0])).collect();
     let has_moved = position != mesh.position(kept);
     let mut edit = Edit { moved: Some((kept, position)), ..Edit::default() };
-    edit.old.extend(mesh.points[gone as usize].faces.iter().chain(mesh.points[kept as usize].faces.iter().filter(|face| !shared.contains(face))).copied());
+    edit.old.extend(
+        mesh.points[gone as usize]
+            .faces
+            .iter()
+            .chain(mesh.points[kept as usize].faces.iter().filter(|face| !shared.contains(face)))
+            .copied(),
+    );
     for &face in edit.old.iter().filter(|face| !shared.contains(face)) {
-        let corners = mesh.faces[face as usize].corners.map(|corner| merges.iter().find(|merge| merge.0 == corner).map_or(corner, |merge| merge.1));
+        let corners = mesh.faces[face as usize]
+            .corners
+            .map(|corner| merges.iter().find(|merge| merge.0 == corner).map_or(corner, |merge| merge.1));
         edit.new.push((face, corners));
         for corner in corners {
             let own = mesh.corners[corner as usize];
-            if own.point == gone && !mesh.marks.may_carry(mesh.marks.part_at(own.anchor), mesh.points[kept as usize].home) {
+            if own.point == gone
+                && !mesh.marks.may_carry(mesh.marks.part_at(own.anchor), mesh.points[kept as usize].home)
+            {
                 return None;
             }
-            if (own.point == gone || (own.point == kept && has_moved)) && edit.corners.iter().all(|known| known.0 != corner) {
+            if (own.point == gone || (own.point == kept && has_moved))
+                && edit.corners.iter().all(|known| known.0 != corner)
+            {
                 edit.corners.push((corner, own.anchor.face));
             }
         }

@@ -4,9 +4,12 @@ use glam::Vec3;
 use smallvec::SmallVec;
 
 use super::mesh::{Few, Mesh};
-use super::samples::NONE;
-use super::score::{Scratch, area_normal};
+use super::samples::{NONE, Sample};
+use super::score::{Scratch, Trial, area_normal};
 use crate::simplify::reduced::Corner;
+
+/// The cosine of the most that a face may turn.
+const MIN_FACING: f32 = 0.2;
 
 /// A collapse, a move, a flip or a split.
 #[derive(Clone, Default)]
@@ -28,17 +31,30 @@ pub struct Bar {
     pub limit: f32,
     /// Probes closer than this need not be exact.
     pub enough: f32,
+    /// Where the faces lie almost in one plane, skip the probes on their edges. That halves a trial's time, and
+    /// misses little that the fit will not mend.
+    pub is_hasty: bool,
 }
 
 impl Mesh<'_> {
     /// Tries an edit, and makes it if `accept` likes its worst error and what the scratch holds.
     ///
     /// Returns that error and whether the edit was made, or None if it would turn a face over.
-    pub fn attempt(&mut self, edit: &Edit, bar: Bar, accept: impl FnOnce(f32, &Scratch) -> bool) -> Option<(f32, bool)> {
-        let before: Few<_> = edit.new.iter().map(|&(face, _)| self.positions(self.faces[face as usize].corners)).collect();
-        let corners: SmallVec<[Corner; 4]> = edit.corners.iter().map(|&(corner, _)| self.corners[corner as usize]).collect();
+    pub fn attempt(
+        &mut self,
+        edit: &Edit,
+        bar: Bar,
+        accept: impl FnOnce(f32, &Scratch, &[Sample]) -> bool,
+    ) -> Option<(f32, bool)> {
+        let before: Few<_> =
+            edit.new.iter().map(|&(face, _)| self.positions(self.faces[face as usize].corners)).collect();
+        let corners: SmallVec<[Corner; 4]> =
+            edit.corners.iter().map(|&(corner, _)| self.corners[corner as usize]).collect();
         let position = edit.moved.map(|(point, to)| std::mem::replace(&mut self.points[point as usize].position, to));
-        edit.corners.iter().zip(edit.moved.iter().cycle()).for_each(|(&(corner, _), moved)| self.corners[corner as usize].point = moved.0);
+        edit.corners
+            .iter()
+            .zip(edit.moved.iter().cycle())
+            .for_each(|(&(corner, _), moved)| self.corners[corner as usize].point = moved.0);
 
         // Anchors are dear to find, and matter to the trial only if there are attributes.
         let is_upright = edit.new.iter().zip(&before).all(|(&(_, corners), &before)| self.is_upright(corners, before));
@@ -49,7 +65,7 @@ impl Mesh<'_> {
             }
             self.score(edit, bar, &mut scratch)
         });
-        let is_made = worst.is_some_and(|worst| worst <= bar.limit && accept(worst, &scratch));
+        let is_made = worst.is_some_and(|worst| worst <= bar.limit && accept(worst, &scratch, &self.samples.list));
         if is_made {
             if self.width() == 0 {
                 self.anchor(edit);
@@ -59,7 +75,9 @@ impl Mesh<'_> {
             edit.moved.zip(position).inspect(|&((point, _), position)| self.points[point as usize].position = position);
             for (&(corner, _), old) in edit.corners.iter().zip(corners) {
                 self.corners[corner as usize].point = old.point;
-                self.set_anchor(corner, old.anchor);
+                if self.width() > 0 && is_upright {
+                    self.set_anchor(corner, old.anchor);
+                }
             }
         }
         self.scratch = scratch;
@@ -76,15 +94,25 @@ impl Mesh<'_> {
     fn is_upright(&self, corners: [u32; 3], before: [Vec3; 3]) -> bool {
         let after = self.positions(corners);
         let (old, new) = (area_normal(before), area_normal(after));
-        let plumpness = |[a, b, c]: [Vec3; 3], normal: Vec3| normal.length() / (a.distance_squared(b) + b.distance_squared(c) + c.distance_squared(a) + 1e-30);
+        let plumpness = |[a, b, c]: [Vec3; 3], normal: Vec3| {
+            normal.length() / (a.distance_squared(b) + b.distance_squared(c) + c.distance_squared(a) + 1e-30)
+        };
         let (was_plump, is_plump) = (plumpness(before, old), plumpness(after, new));
         let (old, new) = (old.normalize_or_zero(), new.normalize_or_zero());
-        if is_plump < (was_plump * 0.2).min(2e-3) || new == Vec3::ZERO || (was_plump > 1e-5 && old.dot(new) < 0.2) {
+        if is_plump < (was_plump * 0.2).min(2e-3)
+            || new == Vec3::ZERO
+            || (was_plump > 1e-5 && old.dot(new) < MIN_FACING)
+        {
             return false;
         }
-        let facing = |normal: Vec3| corners.iter().map(|&corner| self.ground.normals[self.corners[corner as usize].anchor.face as usize].dot(normal)).fold(-1.0, f32::max);
+        let facing = |normal: Vec3| {
+            corners
+                .iter()
+                .map(|&corner| self.ground.normals[self.corners[corner as usize].anchor.face as usize].dot(normal))
+                .fold(-1.0, f32::max)
+        };
         let facing_now = facing(new);
-        facing_now > self.knobs[2] || facing_now >= facing(old)
+        facing_now > MIN_FACING || facing_now >= facing(old)
     }
 
     fn score(&self, edit: &Edit, bar: Bar, scratch: &mut Scratch) -> f32 {
@@ -97,17 +125,24 @@ impl Mesh<'_> {
         }
         let mut worst = self.place_on_trials(scratch, &edit.old, bar.limit);
         if let Some((point, position)) = edit.moved.filter(|_| worst <= bar.limit) {
-            let hint = edit.corners.first().map_or(scratch.trials[0].probes.hint, |corner| corner.1);
+            let hint = edit.corners.first().map_or(scratch.trials[0].probes.hints[3], |corner| corner.1);
             scratch.point_error = self.probe(position, self.weight(point), hint, bar.enough).0;
             worst = worst.max(scratch.point_error);
         }
+        let normal = |trial: &Trial| area_normal(trial.positions).normalize_or_zero();
+        let is_flat = || scratch.trials.iter().map(normal).sum::<Vec3>().length() > 0.97 * scratch.trials.len() as f32;
+        let probes_edges =
+            !(bar.is_hasty && edit.corners.len() <= 1 && edit.old.len() == edit.new.len() + 2 && is_flat());
         for trial in &mut scratch.trials {
             if worst > bar.limit {
                 break;
             }
             let (old, new) = (self.faces[trial.face as usize].corners, trial.corners);
-            let has_moved = |i: usize| old[i] != new[i] || edit.moved.is_some_and(|moved| moved.0 == self.point_at(new[i]));
-            worst = worst.max(self.probe_trial(trial, bar.enough, |probe| probe == 3 || has_moved(probe) || has_moved((probe + 1) % 3)));
+            let has_moved =
+                |i: usize| old[i] != new[i] || edit.moved.is_some_and(|moved| moved.0 == self.point_at(new[i]));
+            worst = worst.max(self.probe_trial(trial, bar.enough, |probe| {
+                probe == 3 || (probes_edges && (has_moved(probe) || has_moved((probe + 1) % 3)))
+            }));
         }
         worst
     }
@@ -115,15 +150,21 @@ impl Mesh<'_> {
     /// A piece that vanishes hands its samples to whatever lies next to it.
     fn find_other_homes(&self, old: &[u32], limit: f32, scratch: &mut Scratch) -> f32 {
         let owner = |source_face: u32| self.samples.list[self.marks.faces[source_face as usize][0] as usize].face;
-        let (mut worst, mut hint) = (0f32, self.faces[old[0] as usize].probes.hint);
+        let (mut worst, mut hint) = (0f32, self.faces[old[0] as usize].probes.hints[3]);
         for id in old.iter().flat_map(|&face| self.samples_of(face)) {
             let sample = &self.samples.list[id as usize];
             let reach = limit / sample.weight_squared.sqrt();
-            let found = self.marks.tree().nearest_where(sample.position.as_dvec3(), hint, reach.into(), |face| !old.contains(&owner(face)));
+            let found = self
+                .marks
+                .tree()
+                .nearest_where(sample.position.as_dvec3(), hint, reach.into(), |face| !old.contains(&owner(face)));
             let Some(found) = found else { return limit * 1.01 };
             hint = found.face;
             let owners = self.marks.faces[hint as usize].map(|wedge| self.samples.list[wedge as usize].face);
-            let around = owners.into_iter().flat_map(|face| self.points_of(face)).flat_map(|point| self.points[point as usize].faces.iter().take(16));
+            let around = owners
+                .into_iter()
+                .flat_map(|face| self.points_of(face))
+                .flat_map(|point| self.points[point as usize].faces.iter().take(16));
             let homes = around.filter(|face| !old.contains(face)).map(|&face| (face, self.error_on(id, face)));
             let (face, error) = homes.min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((NONE, f32::MAX));
             scratch.placed.push((id, face, error));
@@ -136,6 +177,11 @@ impl Mesh<'_> {
     }
 
     fn commit(&mut self, edit: &Edit, scratch: &Scratch) {
+        if let Some(faces) =
+            self.card_of(self.points_of(edit.old[0])[0]).and_then(|card| self.card_faces.get_mut(&card))
+        {
+            *faces = (*faces + edit.new.len()).saturating_sub(edit.old.len());
+        }
         // A corner that was carried already names its new point, so the point that it left is cleared by its caller.
         for &face in &edit.old {
             for point in self.points_of(face) {

@@ -47,13 +47,19 @@ impl Ground {
         let mut spans = Vec::new();
         for sides in Edges::new(marks.faces.iter().copied()).iter() {
             let (side, is_end) = (sides[0], sides.len() == 1);
-            let (from, to, sums) = (marks.site(side.from), marks.site(side.to), &mut sums[chart_of[side.from as usize] as usize]);
+            let (from, to, sums) =
+                (marks.site(side.from), marks.site(side.to), &mut sums[chart_of[side.from as usize] as usize]);
             let steps = attributes.row(side.from).iter().zip(attributes.row(side.to)).zip(&attributes.kinds);
             let length = from.position.distance(to.position);
             sums[1] += if is_end { length } else { 0.0 };
             sums[2] += length;
-            sums[3] += steps.filter(|step| *step.1 == Kind::Uv).map(|((a, b), _)| (a - b) * (a - b)).sum::<f32>().sqrt();
-            spans.push(Span { face: side.face, corner: side.corner, is_seam: is_end && (from.on_seam() || to.on_seam()) });
+            sums[3] +=
+                steps.filter(|step| *step.1 == Kind::Uv).map(|((a, b), _)| (a - b) * (a - b)).sum::<f32>().sqrt();
+            spans.push(Span {
+                face: side.face,
+                corner: side.corner,
+                is_seam: is_end && (from.on_seam() || to.on_seam()),
+            });
         }
         let chart = |[double_area, perimeter, length, uv_length]: [f32; 4]| Chart {
             inradius: (double_area / perimeter.max(1e-12)).min(double_area.sqrt() * 0.4),

@@ -1,5 +1,6 @@
 //! A level while it is being edited.
 
+use foldhash::HashMap;
 use glam::Vec3;
 use smallvec::SmallVec;
 
@@ -9,7 +10,7 @@ use super::score::Scratch;
 use crate::simplify::attributes::Kind;
 use crate::simplify::marks::{Anchor, Marks};
 use crate::simplify::reduced::{self, Corner, Reduced};
-use crate::simplify::{Order, Simplifier, knob};
+use crate::simplify::{Order, Quality, Simplifier};
 
 pub type Few<T> = SmallVec<[T; 12]>;
 
@@ -42,8 +43,8 @@ pub struct Probes {
     pub errors: [f32; 4],
     /// The middle, until a worse place is found.
     pub inner_weights: Vec3,
-    /// The source's face that was nearest to the inner one.
-    pub hint: u32,
+    /// The source's face that was nearest to each.
+    pub hints: [u32; 4],
 }
 
 impl Probes {
@@ -55,7 +56,7 @@ impl Probes {
 
 impl Face {
     pub fn new(corners: [u32; 3], hint: u32) -> Self {
-        let probes = Probes { errors: [0.0; 4], inner_weights: Vec3::splat(1.0 / 3.0), hint };
+        let probes = Probes { errors: [0.0; 4], inner_weights: Vec3::splat(1.0 / 3.0), hints: [hint; 4] };
         Self { corners, is_alive: true, first_sample: NONE, sample_error: 0.0, probes }
     }
 
@@ -86,23 +87,35 @@ pub struct Mesh<'a> {
     pub samples: Samples,
     /// The live faces, with instances expanded.
     pub drawn: usize,
+    /// The edge of an even mesh with the wanted count.
+    pub edge: f32,
+    /// Of the mesh that this one began as.
+    pub made_at: Quality,
+    /// The faces left in each leaf card.
+    pub card_faces: HashMap<u32, usize>,
     pub scratch: Scratch,
-    pub knobs: [f32; 8],
 }
 
 impl<'a> Mesh<'a> {
-    pub fn new(simplifier: &'a Simplifier, ground: &'a Ground, start: &Reduced, order: &Order<'a>) -> Self {
-        let marks = &simplifier.marks;
+    pub fn new(simplifier: &'a Simplifier, start: &Reduced, made_at: Quality, order: &Order<'a>) -> Self {
+        let (marks, ground) = (&simplifier.marks, crate::cancel::once(&simplifier.ground, || Ground::new(simplifier)));
         let drawn = start.drawn(marks);
         let target_faces = (start.faces.len() as f64 * order.wanted as f64 / drawn as f64) as usize;
         let edge = simplifier.edge_length(target_faces);
+        // Sliding along the surface shows less than leaving it, and a wrong colour more than wrong shading.
         let scale = |kind: &Kind| match kind {
-            Kind::Normal => edge * knob("FN", 0.03),
-            Kind::Uv => knob("FU", 0.4),
+            Kind::Normal => edge * 0.03,
+            Kind::Uv => 0.4,
             Kind::Color => edge * 0.3,
             Kind::Motion => 0.7,
         };
-        let point = |point: &reduced::Point| Point { position: point.position, home: point.home, faces: SmallVec::new(), error: 0.0, is_settled: false };
+        let point = |point: &reduced::Point| Point {
+            position: point.position,
+            home: point.home,
+            faces: SmallVec::new(),
+            error: 0.0,
+            is_settled: false,
+        };
         let mut mesh = Self {
             simplifier,
             marks,
@@ -112,23 +125,40 @@ impl<'a> Mesh<'a> {
             corners: start.corners.clone(),
             features: Vec::new(),
             scales: simplifier.attributes.kinds.iter().map(scale).collect(),
-            faces: start.faces.iter().map(|&corners| Face::new(corners, start.corners[corners[0] as usize].anchor.face)).collect(),
+            faces: start
+                .faces
+                .iter()
+                .map(|&corners| Face::new(corners, start.corners[corners[0] as usize].anchor.face))
+                .collect(),
             samples: Samples::default(),
             drawn,
+            made_at,
+            card_faces: HashMap::default(),
+            edge,
             scratch: Scratch::default(),
-            knobs: [knob("MU", 0.02), knob("STEP", 2.0), knob("FACE", 0.2), knob("DAMP", 0.003), knob("CW", 1.3), knob("SW", 0.6), knob("LW", 0.5), knob("QK", 2.0)],
         };
         mesh.features = mesh.corners.iter().flat_map(|corner| mesh.features_at(corner.anchor)).collect();
         for face in 0..mesh.faces.len() as u32 {
             mesh.points_of(face).into_iter().for_each(|point| mesh.points[point as usize].faces.push(face));
+            mesh.card_of(mesh.points_of(face)[0]).inspect(|&card| *mesh.card_faces.entry(card).or_default() += 1);
         }
         mesh.sample_source(start, target_faces);
         mesh
     }
 
+    /// Whether it is worth trying more, as that takes no time that anybody would notice.
+    pub fn is_small(&self) -> bool {
+        self.drawn < 8000
+    }
+
     pub fn reduced(&self) -> Reduced {
-        let point = |point: u32| reduced::Point { position: self.position(point), home: self.points[point as usize].home };
-        Reduced::gather(self.live_faces().map(|face| self.faces[face as usize].corners), |corner| self.corners[corner as usize], point)
+        let point =
+            |point: u32| reduced::Point { position: self.position(point), home: self.points[point as usize].home };
+        Reduced::gather(
+            self.live_faces().map(|face| self.faces[face as usize].corners),
+            |corner| self.corners[corner as usize],
+            point,
+        )
     }
 
     pub fn live_faces(&self) -> impl Iterator<Item = u32> {
@@ -204,6 +234,11 @@ impl<'a> Mesh<'a> {
         lines
     }
 
+    pub fn card_of(&self, point: u32) -> Option<u32> {
+        Some(self.marks.sites[self.points[point as usize].home as usize].shell)
+            .filter(|&shell| self.simplifier.cards.has(shell))
+    }
+
     pub fn weight(&self, point: u32) -> f32 {
         self.order.guards[self.points[point as usize].home as usize].weight
     }
@@ -236,14 +271,21 @@ impl<'a> Mesh<'a> {
         let attributes = &self.simplifier.attributes;
         let [a, b, c] = self.marks.faces[anchor.face as usize].map(|wedge| attributes.row(wedge));
         let uv_length = self.ground.charts[self.chart_at(anchor) as usize].uv_length;
-        (0..self.width()).map(move |i| anchor.weights.dot(Vec3::new(a[i], b[i], c[i])) * self.scales[i] * if attributes.kinds[i] == Kind::Uv { uv_length } else { 1.0 })
+        (0..self.width()).map(move |i| {
+            anchor.weights.dot(Vec3::new(a[i], b[i], c[i]))
+                * self.scales[i]
+                * if attributes.kinds[i] == Kind::Uv { uv_length } else { 1.0 }
+        })
     }
 
     pub fn set_anchor(&mut self, corner: u32, anchor: Anchor) {
         self.corners[corner as usize].anchor = anchor;
         let (mut features, width) = (std::mem::take(&mut self.features), self.width());
         features.resize(self.corners.len() * width, 0.0);
-        features[corner as usize * width..].iter_mut().zip(self.features_at(anchor)).for_each(|(slot, value)| *slot = value);
+        features[corner as usize * width..]
+            .iter_mut()
+            .zip(self.features_at(anchor))
+            .for_each(|(slot, value)| *slot = value);
         self.features = features;
     }
 }

@@ -2,8 +2,8 @@
 //! measured before it is made, and the result is then fitted to the source.
 //!
 //! Points sampled on the source belong to the level's nearest face, and the level's own faces are probed against the
-//! source. Every change is tried on the few faces that it touches, scored on those, and kept or undone. It all runs on
-//! one thread, with work capped by count, so the result is the same anywhere.
+//! source. Every change is tried on the few faces that it touches, scored on those, and kept or undone. The changes are
+//! made on one thread, with work capped by count, so the result is the same anywhere.
 
 mod collapse;
 mod edit;
@@ -20,54 +20,76 @@ use mesh::Mesh;
 
 use super::guard::likeliest_hold;
 use super::reduced::Reduced;
-use super::{Hold, Order, Simplifier, knob};
+use super::{Hold, Order, Quality, Simplifier};
 use crate::cancel::{Cancelled, Task};
 
-pub fn reduce(simplifier: &Simplifier, start: &Reduced, order: &Order, task: &Task) -> Result<(Reduced, Option<Hold>), Cancelled> {
-    let t = std::time::Instant::now();
-    let trace = std::env::var("TRACE").is_ok();
-    let say = |what: &str, mesh: &Mesh| if trace { eprintln!("{:>6.0} ms {what:12} {} worst {:.3e}", t.elapsed().as_secs_f64() * 1e3, mesh.drawn, mesh.worst()) };
-    let ground = crate::cancel::once(&simplifier.ground, || Ground::new(simplifier));
-    let mut mesh = Mesh::new(simplifier, ground, start, order);
-    if mesh.drawn <= order.wanted {
+/// Searching the whole source for missed errors is what takes the time. This many faces are searched for each level.
+const SEARCHED_FACES: usize = 100_000;
+const MAX_SEARCHES: usize = 4;
+/// Below this many faces, a fit on the way down takes no time that anybody would notice.
+const FEW_FACES: usize = 4000;
+
+/// Collapses `start` to the wanted count, with a light fit. [`mend`] finishes it, while the next level goes on.
+pub fn collapse(
+    simplifier: &Simplifier,
+    start: &Reduced,
+    order: &Order,
+    task: &Task,
+) -> Result<(Reduced, Option<Hold>), Cancelled> {
+    if start.drawn(&simplifier.marks) <= order.wanted {
         return Ok((start.clone(), None));
     }
+    let mut mesh = Mesh::new(simplifier, start, Quality::Final, order);
     let mut collapser = Collapser::new(&mut mesh, order);
-    say("setup", &mesh);
     // Fitting on the way lets the last and dearest collapses be judged on a mesh that is already well placed.
-    for share in [knob("S1", 1.4), knob("S2", 1.12), 1.0] {
-        if share < 1.0 { continue; }
+    for share in [1.3, 1.0].into_iter().skip(usize::from(order.wanted >= FEW_FACES)) {
         collapser.collapse_to(&mut mesh, (order.wanted as f32 * share) as usize, task)?;
         mesh.probe_all();
-        say("collapse", &mesh);
-        mesh.fit(knob("FP", 2.0) as usize, knob("FF", 0.4), task)?;
+        mesh.fit(2, 0.6, task)?;
         collapser.relax();
-        say("fit", &mesh);
     }
-    let mut best = (f32::INFINITY, Reduced::default());
-    let rounds = knob("ROUNDS", 4.0) as usize;
-    for round in 0..=rounds {
+    let reduced = mesh.reduced();
+    let held_by = (mesh.drawn > order.wanted)
+        .then(|| likeliest_hold(&simplifier.marks, order.guards, reduced.points.iter().map(|point| point.home)));
+    Ok((reduced, held_by))
+}
+
+/// Fits the worst places of a level, and moves triangles there from where they are least needed.
+pub fn mend(
+    simplifier: &Simplifier,
+    start: &Reduced,
+    made_at: Quality,
+    order: &Order,
+    task: &Task,
+) -> Result<Reduced, Cancelled> {
+    let mut mesh = Mesh::new(simplifier, start, made_at, order);
+    let mut collapser = Collapser::new(&mut mesh, order);
+    mesh.probe_all();
+    collapser.relax();
+    let (wanted, mut best) = (mesh.drawn.max(order.wanted), (f32::INFINITY, start.clone()));
+    let mut remember = |mesh: &Mesh, doubt: f32| {
+        if mesh.drawn <= wanted && mesh.worst() * doubt < best.0 {
+            best = (mesh.worst() * doubt, mesh.reduced());
+        }
+    };
+    for searches_left in (0..(SEARCHED_FACES / simplifier.marks.faces.len()).clamp(1, MAX_SEARCHES)).rev() {
         mesh.sample_where_far(task)?;
-        say("certify", &mesh);
-        mesh.fit(knob("RP", 4.0) as usize, knob("RF", 0.6), task)?;
-        say("fit", &mesh);
-        if mesh.worst() < best.0 {
-            best = (mesh.worst(), mesh.reduced());
-        }
-        if round == rounds || mesh.drawn > order.wanted {
-            break;
-        }
-        // Triangles go from where they are least needed to where the error is worst.
-        let added = mesh.split_worst();
-        collapser.add_points(&mesh, &added);
-        collapser.relax();
-        collapser.collapse_to(&mut mesh, order.wanted, task)?;
-        say("moved", &mesh);
-        if mesh.drawn > order.wanted {
-            break;
+        mesh.fit(3, 0.7, task)?;
+        remember(&mesh, 1.0);
+        // Preview's error is in a few places that are far worse than the rest, so there is more to move.
+        for _ in 0..if made_at == Quality::Final { 3 } else { 8 } {
+            let (before, added) = (mesh.worst(), mesh.split_worst());
+            collapser.add_points(&mesh, &added);
+            collapser.collapse_to(&mut mesh, wanted, task)?;
+            mesh.fit(3, 0.7, task)?;
+            if searches_left == 0 {
+                // No search will check this figure, which may be too low by a little.
+                remember(&mesh, 1.03);
+            }
+            if mesh.worst() > before * 0.99 {
+                break;
+            }
         }
     }
-    let homes = best.1.points.iter().map(|point| point.home);
-    let held_by = (best.1.drawn(&simplifier.marks) > order.wanted).then(|| likeliest_hold(&simplifier.marks, order.guards, homes));
-    Ok((best.1, held_by))
+    Ok(best.1)
 }

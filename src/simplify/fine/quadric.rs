@@ -15,9 +15,8 @@ pub struct Quadric {
 }
 
 impl Quadric {
-    /// Weighted by the root of the area, so that small details are not drowned by the faces beside them.
     pub fn of(triangle: &Triangle) -> Self {
-        let (normal, weight) = (triangle.normal(), triangle.area().sqrt());
+        let (normal, weight) = (triangle.normal(), triangle.area());
         let (offset, scaled) = (-normal.dot(triangle.0[0]), normal * weight);
         let mixed = scaled * DVec3::new(normal.y, normal.z, normal.x);
         Self { diagonal: scaled * normal, mixed, linear: scaled * offset, constant: weight * offset * offset, weight }
@@ -38,9 +37,11 @@ impl Quadric {
         DMat3::from_cols(DVec3::new(d.x, m.x, m.z), DVec3::new(m.x, d.y, m.y), DVec3::new(m.z, m.y, d.z))
     }
 
-    pub fn rms(&self, point: DVec3) -> f64 {
+    /// The root of the mean over its own area, or over `typical_area` if that is less: a large face that tilts is seen
+    /// more than a small one that strays as far.
+    pub fn rms(&self, point: DVec3, typical_area: f64) -> f64 {
         let sum = point.dot(self.matrix() * point + 2.0 * self.linear) + self.constant;
-        (sum.max(0.0) / self.weight.max(1e-30)).sqrt()
+        (sum.max(0.0) / self.weight.min(typical_area).max(1e-30)).sqrt()
     }
 
     /// The best place, drawn a little towards `near`: on a flat or a straight ridge, many are as good.

@@ -7,6 +7,9 @@ use super::mesh::{Face, Mesh, Probes};
 use super::samples::Sample;
 use crate::geometry::{Lanes, Pack, closest_weights};
 
+/// A seam that slides over the surface shows less than a surface that moves as far, even before its penalty.
+const SEAM_SLIDE: f32 = 0.6;
+
 /// A face as an edit would leave it.
 #[derive(Clone, Copy)]
 pub struct Trial {
@@ -45,14 +48,17 @@ impl Mesh<'_> {
 
     /// The square of how many times over it counts when a seam moves across the surface.
     fn seam_weight_squared(&self) -> f32 {
-        (self.order.rules.seam_penalty as f32).sqrt() * self.knobs[5].powi(2)
+        (self.order.rules.seam_penalty as f32).sqrt() * SEAM_SLIDE.powi(2)
     }
 
     /// A sample's squared error on a face that is `distance_squared` from it, before its own weight. Never less.
     #[inline]
     fn error_squared(&self, id: u32, sample: &Sample, trial: &Trial, distance_squared: f32) -> f32 {
+        if sample.is_bare {
+            return distance_squared;
+        }
         if sample.chart != trial.chart {
-            let loss = self.ground.charts[sample.chart as usize].inradius * self.knobs[6];
+            let loss = self.ground.charts[sample.chart as usize].inradius / 2.0;
             return distance_squared + loss * loss * (1.0 + self.seam_weight_squared());
         }
         let width = self.width();
@@ -65,14 +71,24 @@ impl Mesh<'_> {
             error += (distance_squared - height * height).max(0.0) * self.seam_weight_squared();
         }
         let row = |corner: u32| &self.features[corner as usize * width..][..width];
-        let (own, a, b, c) = (&self.samples.features[id as usize * width..][..width], row(trial.corners[0]), row(trial.corners[1]), row(trial.corners[2]));
-        error + (0..width).map(|i| a[i] * weights.x + b[i] * weights.y + c[i] * weights.z - own[i]).map(|off| off * off).sum::<f32>()
+        let (own, a, b, c) = (
+            &self.samples.features[id as usize * width..][..width],
+            row(trial.corners[0]),
+            row(trial.corners[1]),
+            row(trial.corners[2]),
+        );
+        error
+            + (0..width)
+                .map(|i| a[i] * weights.x + b[i] * weights.y + c[i] * weights.z - own[i])
+                .map(|off| off * off)
+                .sum::<f32>()
     }
 
     /// A sample's weighted error on a face as it is.
     pub fn error_on(&self, id: u32, face: u32) -> f32 {
         let (sample, trial) = (&self.samples.list[id as usize], self.trial(face, self.faces[face as usize].corners));
-        let distance_squared = at(trial.positions, closest_weights(trial.positions, sample.position)).distance_squared(sample.position);
+        let distance_squared =
+            at(trial.positions, closest_weights(trial.positions, sample.position)).distance_squared(sample.position);
         (self.error_squared(id, sample, &trial, distance_squared) * sample.weight_squared).sqrt()
     }
 
@@ -81,7 +97,9 @@ impl Mesh<'_> {
     pub fn place_on_trials(&self, scratch: &mut Scratch, old: &[u32], limit: f32) -> f32 {
         let Scratch { trials, packs, placed, .. } = scratch;
         packs.clear();
-        packs.extend(trials.chunks(4).map(|four| Pack::new([0, 1, 2, 3].map(|lane| four[lane.min(four.len() - 1)].positions))));
+        packs.extend(
+            trials.chunks(4).map(|four| Pack::new([0, 1, 2, 3].map(|lane| four[lane.min(four.len() - 1)].positions))),
+        );
         let mut distances: super::mesh::Few<Vec4> = smallvec::smallvec![Vec4::ZERO; packs.len()];
         let mut worst: f32 = 0.0;
         for id in old.iter().flat_map(|&face| self.samples_of(face)) {
@@ -92,7 +110,8 @@ impl Mesh<'_> {
                 *distances = pack.distances_squared(point);
                 let lowest = distances.min_element();
                 if lowest < least {
-                    (nearest, least) = (index * 4 + distances.cmpeq(Vec4::splat(lowest)).bitmask().trailing_zeros() as usize, lowest);
+                    (nearest, least) =
+                        (index * 4 + distances.cmpeq(Vec4::splat(lowest)).bitmask().trailing_zeros() as usize, lowest);
                 }
             }
             let (mut best, mut error) = (nearest, self.error_squared(id, sample, &trials[nearest], least));
@@ -100,8 +119,12 @@ impl Mesh<'_> {
             if error > least {
                 for (index, trial) in trials.iter().enumerate().filter(|&(index, _)| index != nearest) {
                     let distance = distances[index / 4][index % 4];
-                    let is_worth_trying = distance * 2.0 < error || (distance < error && trials[best].chart != sample.chart);
-                    if is_worth_trying && let other = self.error_squared(id, sample, trial, distance) && other < error {
+                    let is_worth_trying =
+                        distance * 2.0 < error || (distance < error && trials[best].chart != sample.chart);
+                    if is_worth_trying
+                        && let other = self.error_squared(id, sample, trial, distance)
+                        && other < error
+                    {
                         (best, error) = (index, other);
                     }
                 }
@@ -128,9 +151,9 @@ impl Mesh<'_> {
         let weight = trial.corners.iter().map(|&corner| self.weight(self.point_at(corner))).fold(f32::MAX, f32::min);
         let mut worst: f32 = 0.0;
         for (index, weights) in trial.probes.weights().into_iter().enumerate().rev().filter(|probe| is_stale(probe.0)) {
-            let (error, face) = self.probe(at(trial.positions, weights), weight, trial.probes.hint, enough);
+            let (error, face) = self.probe(at(trial.positions, weights), weight, trial.probes.hints[index], enough);
             trial.probes.errors[index] = error;
-            trial.probes.hint = if index == 3 { face } else { trial.probes.hint };
+            trial.probes.hints[index] = face;
             worst = worst.max(error);
         }
         worst
@@ -138,7 +161,8 @@ impl Mesh<'_> {
 
     /// Collapsing only asks whether a probe is within bounds. The fit needs to know by how much.
     pub fn probe_all(&mut self) {
-        let enough = self.faces.iter().filter(|face| face.is_alive).map(|face| face.sample_error).fold(0.0, f32::max) * 0.25;
+        let enough =
+            self.faces.iter().filter(|face| face.is_alive).map(|face| face.sample_error).fold(0.0, f32::max) * 0.4;
         let probe = |(index, face): (usize, &Face)| {
             let mut trial = face.is_alive.then(|| self.trial(index as u32, face.corners))?;
             self.probe_trial(&mut trial, enough, |_| true);
@@ -149,7 +173,8 @@ impl Mesh<'_> {
         for point in 0..self.points.len() {
             if let Some(&face) = self.points[point].faces.first() {
                 let hint = self.corners[self.turned(face, point as u32)[0] as usize].anchor.face;
-                self.points[point].error = self.probe(self.points[point].position, self.weight(point as u32), hint, enough).0;
+                self.points[point].error =
+                    self.probe(self.points[point].position, self.weight(point as u32), hint, enough).0;
                 self.points[point].is_settled = false;
             }
         }

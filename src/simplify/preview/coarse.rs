@@ -1,7 +1,7 @@
 use glam::DVec3;
 
-use crate::simplify::marks::{Marks, Site};
 use crate::geometry::Triangle;
+use crate::simplify::marks::{Marks, Site};
 use crate::simplify::reduced::{Corner, Point, Reduced};
 
 /// A mesh part of the way to a level: the source's wedges, joined up anew.
@@ -19,7 +19,10 @@ impl Coarse {
 
     pub fn reduced(&self, marks: &Marks) -> Reduced {
         let corner = |wedge: u32| Corner { point: self.site_of[wedge as usize], anchor: marks.anchor(wedge) };
-        Reduced::gather(self.faces.iter().copied(), corner, |site| Point { position: marks.sites[site as usize].position, home: site })
+        Reduced::gather(self.faces.iter().copied(), corner, |site| Point {
+            position: marks.sites[site as usize].position,
+            home: site,
+        })
     }
 
     pub fn site_ids(&self, face: [u32; 3]) -> [u32; 3] {

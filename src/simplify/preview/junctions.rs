@@ -8,9 +8,9 @@ use foldhash::HashMap;
 use glam::DVec3;
 
 use super::coarse::Coarse;
-use crate::simplify::marks::Marks;
 use crate::geometry::Triangle;
 use crate::simplify::guard::Guard;
+use crate::simplify::marks::Marks;
 
 /// The cosine of the most that a face may turn in one collapse. The same as meshopt's.
 const MIN_FACING: f64 = 0.25;
@@ -102,14 +102,17 @@ fn cheapest(marks: &Marks, mesh: &Coarse, from: u32, fan: &Fan, limits: Limits) 
             let before = mesh.triangle(marks, face);
             let after = Triangle([start + step, before.0[1], before.0[2]]);
             let has_area = before.normal() != DVec3::ZERO;
-            if (has_area && before.normal().dot(after.normal()) < MIN_FACING) || !marks.may_carry(marks.part_of(face), to) {
+            if (has_area && before.normal().dot(after.normal()) < MIN_FACING)
+                || !marks.may_carry(marks.part_of(face), to)
+            {
                 return None;
             }
             cost = cost.max(before.normal().dot(step).abs() / limits.shape);
         }
         // With no face left over, the site's whole neighbourhood vanishes.
         let vanishes = fan.iter().all(|(_, face)| mesh.site_ids(*face).contains(&to));
-        Some((if vanishes { cost.max(step.length() / limits.shape) } else { cost }, to)).filter(|found| found.0 * f64::from(limits.guards[from as usize].weight) <= 1.0)
+        Some((if vanishes { cost.max(step.length() / limits.shape) } else { cost }, to))
+            .filter(|found| found.0 * f64::from(limits.guards[from as usize].weight) <= 1.0)
     };
     // meshopt has a better measure for a plain point on a seam.
     let is_junction = lines.len() != 2 || on_border;

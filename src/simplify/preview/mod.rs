@@ -17,7 +17,12 @@ const MAX_TRIES: usize = 10;
 
 /// meshopt counts a mesh once however often it is drawn, and a collapse can take more faces than were asked for, so
 /// this searches for the count that gives the right number drawn.
-pub fn reduce(simplifier: &Simplifier, start: &Coarse, order: &Order, task: &Task) -> Result<(Coarse, Option<Hold>), Cancelled> {
+pub fn reduce(
+    simplifier: &Simplifier,
+    start: &Coarse,
+    order: &Order,
+    task: &Task,
+) -> Result<(Coarse, Option<Hold>), Cancelled> {
     let (marks, Order { wanted, floor, .. }) = (&simplifier.marks, *order);
     let count = |mesh: &Coarse| mesh.faces.iter().map(|&face| marks.parts[marks.part_of(face)].copies).sum::<usize>();
     let rounds = Rounds::new(simplifier, order);
@@ -46,8 +51,9 @@ pub fn reduce(simplifier: &Simplifier, start: &Coarse, order: &Order, task: &Tas
         } else {
             break;
         }
-        let in_proportion = (target as f64 * wanted as f64 / drawn.max(1) as f64).round() as usize;
-        target = if (too_few..=too_many).contains(&in_proportion) { in_proportion } else { too_few.midpoint(too_many) };
+        // Each face is drawn once at least, so this step is always long enough.
+        let stepped = (target + wanted).saturating_sub(drawn);
+        target = if too_few < stepped && stepped < too_many { stepped } else { too_few.midpoint(too_many) };
     }
     Ok((best, None))
 }

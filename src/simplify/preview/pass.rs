@@ -21,7 +21,13 @@ pub struct Outcome {
 }
 
 /// Collapses edges until `target` faces are left, or the next would cost more than `limit`.
-pub fn simplify(simplifier: &Simplifier, mesh: &Coarse, flags: &[SimplifyVertex], target: usize, limit: f32) -> Outcome {
+pub fn simplify(
+    simplifier: &Simplifier,
+    mesh: &Coarse,
+    flags: &[SimplifyVertex],
+    target: usize,
+    limit: f32,
+) -> Outcome {
     call(simplifier, mesh, true, flags, target, limit)
 }
 
@@ -29,11 +35,19 @@ pub fn simplify(simplifier: &Simplifier, mesh: &Coarse, flags: &[SimplifyVertex]
 pub fn simplify_bare(simplifier: &Simplifier, mesh: &Coarse, target: usize) -> Outcome {
     let mut first_wedge = vec![None; simplifier.marks.sites.len()];
     let mut merge = |wedge: u32| *first_wedge[mesh.site_of[wedge as usize] as usize].get_or_insert(wedge);
-    let merged = Coarse { faces: mesh.faces.iter().map(|face| face.map(&mut merge)).collect(), site_of: mesh.site_of.clone() };
+    let merged =
+        Coarse { faces: mesh.faces.iter().map(|face| face.map(&mut merge)).collect(), site_of: mesh.site_of.clone() };
     call(simplifier, &merged, false, &vec![SimplifyVertex::None; mesh.site_of.len()], target, f32::MAX)
 }
 
-fn call(simplifier: &Simplifier, mesh: &Coarse, is_dressed: bool, flags: &[SimplifyVertex], target: usize, limit: f32) -> Outcome {
+fn call(
+    simplifier: &Simplifier,
+    mesh: &Coarse,
+    is_dressed: bool,
+    flags: &[SimplifyVertex],
+    target: usize,
+    limit: f32,
+) -> Outcome {
     let Simplifier { marks, attributes, .. } = simplifier;
     if mesh.faces.len() <= target {
         return Outcome { faces: mesh.faces.clone(), estimate: 0.0 };
@@ -50,8 +64,20 @@ fn call(simplifier: &Simplifier, mesh: &Coarse, is_dressed: bool, flags: &[Simpl
     let positions: Vec<_> = mesh.site_of.iter().map(|&site| marks.sites[site as usize].position).collect();
     // meshopt does not check these, and reads past a list that is too short.
     assert!(flags.len() == positions.len() && attributes.values.len() == positions.len() * weights.len());
-    let positions = VertexDataAdapter::new(bytemuck::cast_slice(&positions), size_of::<Vec3>(), 0).expect("the stride is that of the slice");
+    let positions = VertexDataAdapter::new(bytemuck::cast_slice(&positions), size_of::<Vec3>(), 0)
+        .expect("the stride is that of the slice");
     let (indices, stride, mut estimate) = (mesh.faces.as_flattened(), size_of_val(weights.as_slice()), 0.0);
-    let indices = meshopt::simplify_with_attributes_and_locks(indices, &positions, &attributes.values, &weights, stride, flags, target * 3, limit, OPTIONS, Some(&mut estimate));
+    let indices = meshopt::simplify_with_attributes_and_locks(
+        indices,
+        &positions,
+        &attributes.values,
+        &weights,
+        stride,
+        flags,
+        target * 3,
+        limit,
+        OPTIONS,
+        Some(&mut estimate),
+    );
     Outcome { faces: indices.as_chunks().0.to_vec(), estimate }
 }

@@ -49,7 +49,8 @@ impl<'a> Rounds<'a> {
             let seam = if site.on_seam() { rules.seam_penalty as f32 } else { 1.0 };
             let is_crease = f64::from(site.sharpness_rad) > rules.feature_angle_deg.to_radians();
             // Every share takes a pass, so weights are rounded to a few.
-            share(seam.max(if is_crease { CREASE_PENALTY } else { 1.0 })) / if weight == 1.0 { 1.0 } else { ((weight.log2() * 2.0).round() / 2.0).exp2() }
+            share(seam.max(if is_crease { CREASE_PENALTY } else { 1.0 }))
+                / if weight == 1.0 { 1.0 } else { ((weight.log2() * 2.0).round() / 2.0).exp2() }
         };
         let wedge_shares: Vec<_> = marks.wedges.iter().map(|wedge| share_of(wedge.site)).collect();
         let mut shares = Vec::new();
@@ -99,7 +100,15 @@ impl<'a> Rounds<'a> {
                 (mesh.faces.len() as f32 / target as f32).clamp(1.3, 2.0)
             };
         }
-        let hold = if bare.faces.len() > target { Hold::Topology } else { likeliest_hold(&self.simplifier.marks, self.order.guards, mesh.faces.iter().flat_map(|&face| mesh.site_ids(face))) };
+        let hold = if bare.faces.len() > target {
+            Hold::Topology
+        } else {
+            likeliest_hold(
+                &self.simplifier.marks,
+                self.order.guards,
+                mesh.faces.iter().flat_map(|&face| mesh.site_ids(face)),
+            )
+        };
         Ok((modest, Some(hold)))
     }
 
@@ -112,8 +121,9 @@ impl<'a> Rounds<'a> {
             // After the first pass, which has shortened the seams between junctions, and before the dear ones.
             if index == 0 {
                 self.prune(mesh, target, budget);
-                let _ = (0..JUNCTION_SWEEPS)
-                    .all(|_| mesh.faces.len() > target && junctions::collapse(&self.simplifier.marks, mesh, target, limits));
+                let _ = (0..JUNCTION_SWEEPS).all(|_| {
+                    mesh.faces.len() > target && junctions::collapse(&self.simplifier.marks, mesh, target, limits)
+                });
             }
         }
         Ok(())
@@ -130,10 +140,13 @@ impl<'a> Rounds<'a> {
             let sites = run.as_flattened().iter().map(|&wedge| mesh.site(marks, wedge));
             *bounds = sites.map(|site| site.position.as_dvec3()).fold(*bounds, Aabb::with);
             *count += run.len();
-            *is_locked |= run.iter().flat_map(|&face| mesh.site_ids(face)).any(|site| guards[site as usize].lock.is_some());
+            *is_locked |=
+                run.iter().flat_map(|&face| mesh.site_ids(face)).any(|site| guards[site as usize].lock.is_some());
         }
-        let sized =
-            shells.iter().filter(|(_, shell)| !shell.2).map(|(&id, shell)| (shell.0.diagonal() / 2.0 * f64::from(guards[id as usize].weight), id, shell.1));
+        let sized = shells
+            .iter()
+            .filter(|(_, shell)| !shell.2)
+            .map(|(&id, shell)| (shell.0.diagonal() / 2.0 * f64::from(guards[id as usize].weight), id, shell.1));
         let largest = f64::from(budget * PRUNED_RADIUS);
         let mut small: Vec<_> = sized.filter(|shell| shell.0 <= largest).collect();
         small.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));

@@ -6,9 +6,9 @@
 use foldhash::HashSet;
 
 use super::coarse::Coarse;
-use crate::simplify::marks::Marks;
 use crate::geometry::Edges;
 use crate::simplify::guard::Guard;
+use crate::simplify::marks::Marks;
 
 /// The cosine of 70°. A face that is farther than that from the source's surface at all its corners is standing.
 const STANDING: f64 = 0.34;
@@ -46,7 +46,11 @@ fn sweep(marks: &Marks, guards: &[Guard], mesh: &mut Coarse) -> bool {
         let (flipped, sites) = ([[a, d, c], [d, b, c]], [a, b, c, d].map(site));
         let is_free = (from, to) == (b, a) && sites[2] != sites[3] && edges.between(sites[2], sites[3]).is_empty();
         let lies_better = flipped.iter().all(|&new| facing(mesh, new) > facing(mesh, face).max(0.0) + 0.05);
-        if is_free && lies_better && sites[..2].iter().any(|&site| guards[site as usize].lock != Some(crate::simplify::Hold::ExcludedParts)) && !sites.iter().any(|site| touched.contains(site)) {
+        if is_free
+            && lies_better
+            && sites[..2].iter().any(|&site| guards[site as usize].lock != Some(crate::simplify::Hold::ExcludedParts))
+            && !sites.iter().any(|site| touched.contains(site))
+        {
             touched.extend(sites);
             [mesh.faces[index], mesh.faces[twin.face as usize]] = flipped;
         }

@@ -9,9 +9,10 @@ pub use folder::*;
 use glam::DVec3;
 use lodscope::asset::{Asset, Primitive, Semantic};
 use lodscope::bake::{Chain, Source};
-use lodscope::cancel::to_completion;
+use lodscope::cancel::Task;
 use lodscope::formats::{self, Draft, LevelFormat, Links};
-use lodscope::settings::{BakeSettings, LevelRequest};
+use lodscope::settings::{BakeSettings, Target};
+use lodscope::simplify::Quality;
 use serde_json::{Value, json};
 pub use shapes::*;
 
@@ -51,18 +52,29 @@ pub fn read_obj(text: &str) -> formats::Import {
 }
 
 pub fn ratios(ratios: &[f64]) -> BakeSettings {
-    BakeSettings { levels: ratios.iter().copied().map(LevelRequest::ratio).collect(), ..BakeSettings::default() }
+    BakeSettings {
+        levels: ratios.iter().map(|&ratio| Target::Ratio(ratio).into()).collect(),
+        ..BakeSettings::default()
+    }
 }
 
+pub const QUALITIES: [Quality; 2] = [Quality::Preview, Quality::Final];
+
+pub fn bake_at(quality: Quality, source: &Source, settings: &BakeSettings) -> Chain {
+    source.bake(settings, quality, &Task::default()).unwrap()
+}
+
+/// At the quality that is saved.
 pub fn bake(source: &Source, settings: &BakeSettings) -> Chain {
-    to_completion(|task| source.bake(settings, task))
+    bake_at(Quality::Final, source, settings)
 }
 
-/// The levels of the default chain, all four of which must be there.
+/// The four levels of the default chain at Preview quality, then the four at Final.
 pub fn default_levels(asset: &Asset) -> Vec<Asset> {
-    let chain = bake(&source(asset), &BakeSettings::default());
-    assert_eq!(chain.links.len(), 4, "{:?}", chain.skipped);
-    chain.levels().map(|level| level.asset.clone()).collect()
+    let source = source(asset);
+    let chains = QUALITIES.map(|quality| bake_at(quality, &source, &BakeSettings::default()));
+    assert!(chains.iter().all(|chain| chain.links.len() == 4), "{:?}", chains.map(|chain| chain.skipped));
+    chains.iter().flat_map(Chain::levels).map(|level| level.asset.clone()).collect()
 }
 
 pub fn primitives(asset: &Asset) -> impl Iterator<Item = &Primitive> {

@@ -40,7 +40,7 @@ pub fn globe(u: f64, v: f64) -> DVec3 {
 
 /// A closed shape with no symmetry, so that no two collapses tie.
 pub fn lump() -> Soup {
-    grid(64, 40, |u, v| {
+    grid(44, 28, |u, v| {
         let point = globe(u, v);
         point
             * (1.0

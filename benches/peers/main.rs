@@ -1,0 +1,48 @@
+//! Runs lodscope beside its peers on a folder of meshes, and prints the tables of `docs/performance.md`.
+//!
+//! The peers are bare `meshopt::simplify`, and whichever of gltfpack, Blender and PyMeshLab are on the PATH.
+
+mod peers;
+mod quality;
+mod speed;
+
+use std::path::PathBuf;
+
+use clap::Parser;
+
+type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Parser)]
+struct Arguments {
+    /// Meshes to compare errors on, at any depth. Without it, only times are compared
+    folder: Option<PathBuf>,
+    /// The mesh to compare times on [default: a generated one of 100,000 triangles]
+    #[arg(long)]
+    timed: Option<PathBuf>,
+    /// Compare errors only
+    #[arg(long, conflicts_with = "timed")]
+    no_times: bool,
+}
+
+fn main() -> Fallible<()> {
+    let arguments = Arguments::parse();
+    let scratch = tempfile::tempdir()?;
+    if let Some(folder) = &arguments.folder {
+        quality::run(folder, scratch.path())?;
+    }
+    if !arguments.no_times {
+        speed::run(arguments.timed.as_deref(), scratch.path())?;
+    }
+    Ok(())
+}
+
+/// A row of a Markdown table.
+fn row(cells: impl IntoIterator<Item = String>) {
+    println!("| {} |", cells.into_iter().collect::<Vec<_>>().join(" | "));
+}
+
+fn header(titles: &[&str]) {
+    println!();
+    row(titles.iter().map(|title| title.to_string()));
+    row((0..titles.len()).map(|column| if column == 0 { "---" } else { "--:" }.to_owned()));
+}

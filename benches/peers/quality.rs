@@ -1,0 +1,147 @@
+//! Errors at equal triangle counts.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use lodscope::asset::Asset;
+use lodscope::bake::{Chain, Level, Source};
+use lodscope::cancel::Task;
+use lodscope::flat::Finishes;
+use lodscope::geometry::TriangleTree;
+use lodscope::measure::{Fidelity, hausdorff};
+use lodscope::settings::{BakeSettings, Target};
+use lodscope::simplify::Quality;
+use lodscope::{files, formats, human};
+
+use crate::peers::{Given, Peer};
+use crate::{Fallible, header, row};
+
+/// Counts this close are equal. Otherwise lodscope is baked again, at the count that the peer reached.
+const SAME_COUNT: f64 = 0.03;
+
+/// Ratios, by what they are of.
+#[derive(Default)]
+struct Ratios(BTreeMap<String, Vec<f64>>);
+
+impl Ratios {
+    /// Where both are next to nothing, they are equal.
+    fn add(&mut self, what: impl Into<String>, [own, other]: [f64; 2], nothing: f64) {
+        self.0.entry(what.into()).or_default().push(own.max(nothing) / other.max(nothing));
+    }
+
+    fn mean(&self, what: &str) -> Option<f64> {
+        self.0.get(what).map(|ratios| (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp())
+    }
+
+    fn cell(&self, what: &str) -> String {
+        self.mean(what).map_or("-".to_owned(), |mean| format!("{mean:.2}"))
+    }
+}
+
+pub fn run(folder: &Path, scratch: &Path) -> Fallible<()> {
+    let peers = Peer::ALL.map(|peer| format!("{peer:?}"));
+    let columns: Vec<_> =
+        peers.iter().map(String::as_str).chain(["Best peer", "Preview", "RMS", "Normals", "UVs"]).collect();
+    header(&[&["Model", "Triangles", "Reached"], columns.as_slice()].concat());
+    let mut groups = BTreeMap::<&str, Ratios>::new();
+    for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
+        let path = entry?.into_path();
+        if !formats::is_mesh(&path) {
+            continue;
+        }
+        let source = Source::new(formats::read(&path)?)?;
+        let is_textured = source.asset().scene().materials.iter().any(|material| material.maps().next().is_some());
+        let (ratios, reached) = compare(&source, scratch)?;
+        let name = files::relative(folder, &path).split('/').next().unwrap_or_default().to_owned()
+            + if is_textured { " (textured)" } else { "" };
+        row([name, human::count(source.counts.triangles), reached]
+            .into_iter()
+            .chain(columns.iter().map(|column| ratios.cell(column))));
+        for (column, mean) in columns.iter().filter_map(|column| Some((*column, ratios.mean(column)?))) {
+            for group in ["**All**", if is_textured { "**Textured**" } else { "**Untextured**" }] {
+                groups.entry(group).or_default().add(column, [mean, 1.0], 0.0);
+            }
+        }
+    }
+    for (group, ratios) in groups.iter().rev() {
+        row([group.to_string(), String::new(), String::new()]
+            .into_iter()
+            .chain(columns.iter().map(|column| ratios.cell(column))));
+    }
+    Ok(())
+}
+
+fn level(chain: &Chain, request: usize) -> Option<&Level> {
+    chain.links.iter().find(|link| link.request == request).map(|link| &*link.level)
+}
+
+/// Final's figures over each rival's, and the range of its counts as shares of their targets.
+fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
+    let (task, settings, nothing) = (Task::default(), BakeSettings::default(), source.aabb.diagonal() * 1e-4);
+    let (own, preview) =
+        (source.bake(&settings, Quality::Final, &task)?, source.bake(&settings, Quality::Preview, &task)?);
+    let error = |level: &Level| level.surface_error().unwrap_or(f64::NAN);
+    let is_same = |a: usize, b: usize| (a as f64 / b as f64 - 1.0).abs() <= SAME_COUNT;
+    let mut ratios = Ratios::default();
+    for (own, preview) in own.links.iter().filter_map(|link| Some((&*link.level, level(&preview, link.request)?))) {
+        let [a, b] = [own, preview].map(|level| source.fidelity(level));
+        if is_same(own.counts.triangles, preview.counts.triangles) {
+            ratios.add("Preview", [error(own), error(preview)], nothing);
+            ratios.add("RMS", [a.rms, b.rms], nothing / 100.0);
+            ratios.add("Normals", [a.normal_deg, b.normal_deg], 0.01);
+            if b.uv_drift > 0.0 {
+                ratios.add("UVs", [a.uv_drift, b.uv_drift], 1e-6);
+            }
+        }
+    }
+
+    let (given, tree) = (Given::new(source.asset(), scratch)?, TriangleTree::new(source.asset().rest_surface()));
+    let judge = |asset: &Asset| -> Fallible<(f64, Fidelity)> {
+        Ok((
+            hausdorff(&tree, &TriangleTree::new(asset.rest_surface()), &task)?.upper,
+            source.fidelity_of(asset, &Finishes::new(asset)),
+        ))
+    };
+    let counts: Vec<_> = own.levels().map(|level| level.counts.triangles).collect();
+    let mut worst_ratio = None::<f64>;
+    for peer in Peer::ALL {
+        let Ok(levels) =
+            peer.simplify(&given, &counts, scratch).inspect_err(|error| eprintln!("{peer:?} is left out: {error}"))
+        else {
+            continue;
+        };
+        let reached: Vec<_> = levels.iter().map(|level| level.counts().triangles).collect();
+        let matched: Vec<_> = if reached.iter().zip(&counts).all(|(&a, &b)| is_same(a, b)) {
+            own.levels().cloned().map(Some).collect()
+        } else {
+            let levels = reached.iter().map(|&count| Target::Triangles(count.max(1)).into()).collect();
+            let again = source.bake(&BakeSettings { levels, ..settings.clone() }, Quality::Final, &task)?;
+            (0..reached.len())
+                .map(|request| again.links.iter().find(|link| link.request == request).map(|link| link.level.clone()))
+                .collect()
+        };
+        let (name, mut uvs) = (format!("{peer:?}"), Ratios::default());
+        for (theirs, ours) in levels.iter().zip(matched).filter_map(|(theirs, ours)| Some((theirs, ours?))) {
+            if is_same(theirs.counts().triangles, ours.counts.triangles) {
+                let (their_error, their_fidelity) = judge(theirs)?;
+                ratios.add(&name, [error(&ours), their_error], nothing);
+                uvs.add("", [their_fidelity.uv_drift, source.fidelity(&ours).uv_drift], 1e-6);
+            }
+        }
+        let has_uvs = own.levels().any(|level| source.fidelity(level).uv_drift > 0.0);
+        if !has_uvs || (peer.keeps_uvs() && uvs.mean("").is_some_and(|drift| drift <= 1.05)) {
+            worst_ratio = worst_ratio.into_iter().chain(ratios.mean(&name)).reduce(f64::max);
+        }
+    }
+    worst_ratio.inspect(|&ratio| ratios.add("Best peer", [ratio, 1.0], 0.0));
+
+    let share = |link: &lodscope::bake::Link| match settings.levels[link.request].target() {
+        Target::Ratio(ratio) if link.level.missed().is_none() => {
+            Some(link.level.counts.triangles as f64 / (ratio * source.counts.triangles as f64).round())
+        }
+        _ => None,
+    };
+    let lowest = own.links.iter().filter_map(share).fold(1.0, f64::min);
+    let held = settings.levels.len() - own.links.iter().filter_map(share).count();
+    Ok((ratios, human::percent(lowest) + &if held > 0 { format!(", {held} held") } else { String::new() }))
+}

@@ -1,0 +1,142 @@
+//! Times, each beside a peer's in the same run.
+
+use std::f64::consts::TAU;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use glam::dvec3;
+use lodscope::asset::{Array, Asset, Primitive, Semantic, Stream, Topology};
+use lodscope::bake::Source;
+use lodscope::cancel::Task;
+use lodscope::document::{OpenRequest, Session};
+use lodscope::formats::{self, LevelFormat, Links};
+use lodscope::geometry::TriangleTree;
+use lodscope::measure::hausdorff;
+use lodscope::settings::{BakeSettings, Target};
+use lodscope::simplify::Quality;
+
+use crate::peers::{Given, bare_asset, meshlab};
+use crate::{Fallible, header, row};
+
+fn seconds<T>(work: impl FnOnce() -> Fallible<T>) -> Fallible<(f64, T)> {
+    let start = Instant::now();
+    work().map(|result| (start.elapsed().as_secs_f64(), result))
+}
+
+/// Other programs only ever add time, so the least of a few runs is the truest.
+fn least(mut run: impl FnMut() -> Fallible<f64>) -> Fallible<f64> {
+    (0..3).try_fold(f64::MAX, |least, _| Ok(least.min(run()?)))
+}
+
+/// A knobbly ring, with detail at every scale.
+fn generated(triangles: usize) -> Fallible<Asset> {
+    let rows = (triangles as f64 / 6.0).sqrt().round() as u32;
+    let point = |index: u32| {
+        let [u, v] = [f64::from(index / rows) / 3.0, f64::from(index % rows)].map(|step| step / f64::from(rows) * TAU);
+        let [ring, outward] = [dvec3(u.cos(), 0.0, u.sin()), dvec3(u.cos() * v.cos(), v.sin(), u.sin() * v.cos())];
+        (ring + outward * (0.2 + 0.25 * lodscope::samples::noise((ring + outward * 0.3) * 3.0, 5))).as_vec3().to_array()
+    };
+    let count = 3 * rows * rows;
+    let quad = |a: u32| {
+        let b = a / rows * rows + (a + 1) % rows;
+        [a, b, (b + rows) % count, a, (b + rows) % count, (a + rows) % count]
+    };
+    let positions = Stream::new(Semantic::Position, Array::from_rows((0..count).map(point)));
+    bare_asset(Primitive::new(Topology::Triangles, (0..count).flat_map(quad).collect(), vec![positions], None)?)
+}
+
+fn line(what: &str, own_s: f64, peer: &str, peer_s: Fallible<f64>) {
+    let [peer_s, ratio] = peer_s.map_or_else(
+        |error| [format!("not run: {error}"), "-".into()],
+        |peer_s| [format!("{peer_s:.3} s"), format!("{:.2}", own_s / peer_s)],
+    );
+    row([what.to_owned(), format!("{own_s:.3} s"), peer.to_owned(), peer_s, ratio]);
+}
+
+pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
+    let write = |name: &str, asset: &Asset, format: LevelFormat| -> Fallible<_> {
+        std::fs::write(scratch.join(name), format.write(asset, &Links::default())?)?;
+        Ok(scratch.join(name))
+    };
+    let small = write("small.glb", &generated(100_000)?, LevelFormat::Glb)?;
+    let (path, task, settings) = (timed.unwrap_or(&small), Task::default(), BakeSettings::default());
+    let import = formats::read(path)?;
+    let (given, all) = (Given::new(&import.asset, scratch)?, import.asset.counts().triangles);
+    let counts = [0.5, 0.25, 0.1, 0.03].map(|ratio| (all as f64 * ratio) as usize);
+    let whole_bake =
+        |import: formats::Import| seconds(|| Ok(Source::new(import)?.bake(&settings, Quality::Final, &task)?));
+    header(&["Step", "lodscope", "Peer", "Peer's time", "Ratio"]);
+
+    let preview = least(|| {
+        Source::new(import.clone())
+            .map_err(Into::into)
+            .and_then(|source| Ok(seconds(|| Ok(source.simplify(&settings, &task)?))?.0))
+    })?;
+    let bare = least(|| Ok(seconds(|| counts.iter().try_for_each(|&count| given.meshopt(count).map(drop)))?.0));
+    line("Preview chain, not measured", preview, "Four `meshopt::simplify` calls", bare);
+    row([
+        "Slider move to new levels, ready to draw".to_owned(),
+        format!("{:.3} s", slider_latency(path)?),
+        String::new(),
+        String::new(),
+        String::new(),
+    ]);
+
+    let (own, chain) = whole_bake(import.clone())?;
+    line(
+        "Final chain, measured",
+        own,
+        "MeshLab's four decimations",
+        meshlab(&["decimate".as_ref(), &given.bare_obj, scratch], &counts),
+    );
+    let (mut own, mut theirs) = (0.0, Ok(0.0));
+    for level in chain.levels() {
+        let trees = || {
+            rayon::join(
+                || TriangleTree::new(import.asset.rest_surface()),
+                || TriangleTree::new(level.asset.rest_surface()),
+            )
+        };
+        let measure = |(a, b)| Ok(hausdorff(&a, &b, &task)?);
+        own += least(|| Ok(seconds(|| measure(trees()))?.0))?;
+        let file = write("level.obj", &level.asset, LevelFormat::Obj)?;
+        theirs = theirs.and_then(|sum| Ok(sum + meshlab(&["measure".as_ref(), &given.bare_obj, &file], &[])?));
+    }
+    line("Certified measure of four levels", own, "MeshLab's Hausdorff filter, both ways", theirs);
+
+    let large = write("large.glb", &generated(1_000_000)?, LevelFormat::Glb)?;
+    let small_s = whole_bake(formats::read(&small)?)?.0;
+    line("Final chain, 1M generated triangles", whole_bake(formats::read(&large)?)?.0, "The same at 100k", Ok(small_s));
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let peak_kb =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().trim_end_matches(" kB").parse::<f64>().ok());
+    peak_kb.inspect(|kb| println!("\nPeak memory of the whole run: {:.0} MB.", kb * 1024.0 / 1e6));
+    Ok(())
+}
+
+/// Through the same session that the window uses, with the first ratio changed so that nothing is cached.
+fn slider_latency(path: &Path) -> Fallible<f64> {
+    let mut session = Session::new(Arc::new(|| ()));
+    session.open(OpenRequest::Files(vec![path.to_owned()]));
+    let mut ratio = 0.5;
+    let wait = |session: &mut Session, is_done: fn(&lodscope::document::Document) -> bool| {
+        while !session.document.as_ref().is_some_and(is_done)
+            && session.notices.iter().all(|notice| notice.severity != lodscope::document::Severity::Error)
+        {
+            session.update(true, false);
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+    };
+    least(|| {
+        wait(&mut session, |document| !document.is_out_of_date(document.baking.measured()));
+        let history = &mut session.document.as_mut().ok_or("the mesh did not open")?.history;
+        let mut tuning = history.present().clone();
+        ratio -= 0.01;
+        tuning.bake.levels[0].set_target(Target::Ratio(ratio));
+        history.edit(tuning);
+        let start = Instant::now();
+        wait(&mut session, |document| !document.is_out_of_date(document.baking.latest()));
+        Ok(start.elapsed().as_secs_f64())
+    })
+}

@@ -1,0 +1,147 @@
+//! What Final gains over Preview, thin parts and foliage, and the kinds of target.
+
+use std::f64::consts::TAU;
+
+use glam::{DVec3, dvec3};
+use lodscope::samples::random;
+use lodscope::settings::{BakeSettings, SelectionSettings, Target};
+use lodscope::simplify::Hold;
+use serde_json::json;
+
+use crate::support::*;
+
+fn targets(targets: Vec<Target>) -> BakeSettings {
+    BakeSettings { levels: targets.into_iter().map(Into::into).collect(), ..BakeSettings::default() }
+}
+
+#[test]
+fn final_has_much_less_error_and_gives_up_nothing_for_it() {
+    let smooth =
+        lump().with_grid_uvs().with(lodscope::asset::Semantic::Normal, |corner| corner.position.normalize().into());
+    for source in [lump(), smooth].map(|soup| source(&asset(soup.build()))) {
+        let [preview, fitted] = QUALITIES.map(|quality| bake_at(quality, &source, &BakeSettings::default()));
+        let mut product = 1.0;
+        for (preview, fitted) in preview.levels().zip(fitted.levels()) {
+            let ratio = fitted.surface_error().unwrap() / preview.surface_error().unwrap();
+            assert!(ratio <= 1.0 && fitted.counts.triangles.abs_diff(preview.counts.triangles) <= 2);
+            let [own, other] = [fitted, preview].map(|level| source.fidelity(level));
+            assert!(
+                own.rms <= other.rms * 1.06
+                    && own.normal_deg <= other.normal_deg * 1.05 + 0.05
+                    && own.uv_drift <= other.uv_drift * 1.05 + 1e-5
+            );
+            product *= ratio;
+        }
+        assert!(product.powf(0.25) < 0.65, "{product}");
+    }
+}
+
+#[test]
+fn a_thin_spike_is_kept_while_triangles_allow_and_counts_once_it_is_gone() {
+    let plate = grid(40, 40, |u, v| hills(u, v) + DVec3::Z * 0.01 * (20.0 * u).sin() * (23.0 * v).sin());
+    let spike = grid(6, 12, |u, v| {
+        dvec3(0.5, 0.5, 0.8 * v) + dvec3((u * TAU).cos(), (u * TAU).sin(), 0.0) * 0.001 * (1.0 - v * v)
+    });
+    let source = source(&asset(plate.and(spike).build()));
+    for level in bake(&source, &BakeSettings::default()).levels() {
+        assert!(level.asset.rest_surface().aabb().max.z > 0.75 && level.surface_error().unwrap() < 0.05);
+    }
+    for level in bake_at(QUALITIES[0], &source, &BakeSettings { min_triangles: 1, ..ratios(&[0.01, 0.0006]) }).levels()
+    {
+        assert!(level.surface_error().unwrap() >= 0.8 - level.asset.rest_surface().aabb().max.z - 1e-3);
+    }
+}
+
+#[test]
+fn ropes_stay_whole_and_keep_some_body() {
+    let rope = |i: u32| {
+        grid(5, 16, move |u, v| {
+            dvec3(0.002 * (u * TAU).sin(), 0.002 * (u * TAU).cos(), 0.0)
+                + dvec3(f64::from(i) * 0.2 * v, 0.3 * v * v, 1.0 + 2.0 * v)
+        })
+    };
+    let source = source(&asset((0..8).map(rope).fold(lump(), Soup::and).build()));
+    let rope_area = |asset: &lodscope::asset::Asset| {
+        asset.rest_surface().triangles().filter(|face| face.centroid().z > 1.3).map(|face| face.area()).sum::<f64>()
+    };
+    for level in bake(&source, &ratios(&[0.5, 0.25, 0.1])).levels() {
+        assert!(
+            level.surface_error().unwrap() < 0.06 && rope_area(&level.asset) > 0.4 * rope_area(source.asset()),
+            "{:?}, {}", level.surface_error(), rope_area(&level.asset) / rope_area(source.asset()));
+    }
+}
+
+#[test]
+fn leaf_cards_thin_out_gradually_and_keep_their_coverage() {
+    let scatter = |key: u64| DVec3::from_array([0, 1, 2].map(|axis| random(key * 3 + axis) * 2.0 - 1.0));
+    let card = |i: u64| {
+        let (across, up) = scatter(i + 1000).normalize().any_orthonormal_pair();
+        grid(1, 1, move |u, v| {
+            scatter(i).clamp_length_max(1.0) + DVec3::Y * 2.5 + (across * (u - 0.5) + up * (v - 0.5)) * 0.16
+        })
+    };
+    let trunk = grid(12, 16, |u, v| dvec3(0.1 * (u * TAU).sin(), 2.0 * v, 0.1 * (u * TAU).cos()));
+    let source = source(&asset((0..500).map(card).fold(trunk, Soup::and).with_grid_uvs().build()));
+    for quality in QUALITIES {
+        let chain = bake_at(quality, &source, &BakeSettings::default());
+        assert_eq!(chain.links.len(), 4);
+        for (level, ratio) in chain.levels().zip([0.5, 0.25, 0.1, 0.046]) {
+            let in_crown = level.asset.rest_surface().triangles().filter(|face| face.centroid().y > 1.4).count();
+            assert_near(in_crown as f64, 1000.0 * ratio, 0.3);
+            assert_near(level.measured().unwrap().coverage, 1.0, 0.1);
+            assert!(level.measured().unwrap().overdraw >= 1.0);
+        }
+    }
+}
+
+#[test]
+fn a_target_can_be_a_count_or_an_error() {
+    let source = source(&asset(lump().build()));
+    for quality in QUALITIES {
+        let chain = bake_at(
+            quality,
+            &source,
+            &targets(vec![Target::Triangles(1000), Target::Error(0.03), Target::Error(1e-7)]),
+        );
+        let [by_count, by_error] = [0, 1].map(|index| &chain.links[index].level);
+        assert_eq!(by_count.counts.triangles, 1000);
+        assert!(
+            (0.02..=0.03).contains(&by_error.surface_error().unwrap()),
+            "{quality:?}: {:?}",
+            by_error.surface_error()
+        );
+        assert!(chain.links.len() == 2 && chain.skipped[0].reason.contains("within its error"), "{:?}", chain.skipped);
+    }
+}
+
+#[test]
+fn the_auto_chain_is_good_below_its_shares_and_is_stored_as_errors() {
+    let folder = Folder::with_hero();
+    assert!(folder.succeed("bake hero.obj --ratios 0.04 --pixel-error 0.5").stdout.contains("--auto"));
+    assert!(!folder.succeed("bake hero.obj --auto --pixel-error 2").stdout.contains("--auto"));
+    let manifest = folder.json("hero.lod.json");
+    let levels = &manifest["levels"].as_array().unwrap()[1..];
+    assert!(levels.len() >= 3);
+    for level in levels {
+        let wanted = [0.5, 0.25, 0.12, 0.05][level["request"].as_u64().unwrap() as usize];
+        assert!((wanted..wanted * 1.5).contains(&level["screen_coverage"].as_f64().unwrap()), "{level}");
+    }
+    assert_eq!(folder.report("bake hero.obj --fov 30")["assets"][0]["written"], json!(["hero.lod.json"]));
+    let screen = SelectionSettings::default();
+    assert_near(screen.coverage_at(screen.error_at(0.25, 3.0), 3.0), 0.25, 1e-4);
+}
+
+#[test]
+fn a_target_that_cannot_be_met_stops_early_and_says_why() {
+    let tile = source(&asset(grid(40, 40, hills).build()));
+    for quality in QUALITIES {
+        let level =
+            bake_at(quality, &tile, &BakeSettings { lock_border: true, ..ratios(&[0.03]) }).links.remove(0).level;
+        let missed = level.missed().unwrap();
+        assert_eq!(
+            (missed.held_by, missed.target, missed.over_by),
+            (Hold::LockedBorder, 96, level.counts.triangles - 96)
+        );
+        assert!(level.surface_error().unwrap() < 0.04, "{quality:?}: {:?}", level.surface_error());
+    }
+}

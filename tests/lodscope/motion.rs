@@ -1,0 +1,110 @@
+//! Skins, morph targets and animation.
+
+use std::f64::consts::TAU;
+
+use glam::{DVec3, Mat4, dvec3};
+use lodscope::asset::{Array, Asset, Component, Encoding, Primitive, Semantic, Stance, Stream};
+use lodscope::cancel::to_completion;
+use lodscope::geometry::TriangleTree;
+use lodscope::measure::hausdorff;
+use lodscope::settings::BakeSettings;
+use serde_json::json;
+
+use crate::support::*;
+
+/// A straight tube from y = 0 to 4 on two bones, whose upper one turns by a right angle about y = 2. The raw vertices
+/// are `offset` away from where the skin puts them.
+fn arm(offset: DVec3) -> Asset {
+    let upper = |corner: &Corner| ((corner.position.y - offset.y - 1.5) / 1.0).clamp(0.0, 1.0);
+    let tube = grid(24, 64, |u, v| dvec3(0.3 * (u * TAU).sin(), 4.0 * v, 0.3 * (u * TAU).cos()) + offset);
+    let tube = tube.with(Semantic::Weights(0), |corner| [1.0 - upper(&corner), upper(&corner), 0.0, 0.0]).build();
+    let joints = Array::from_rows((0..tube.vertex_count()).map(|_| [0.0, 1.0, 0.0, 0.0]));
+    let joints = Stream::new(
+        Semantic::Joints(0),
+        Array { encoding: Encoding { component: Component::U8, normalized: false }, ..joints },
+    );
+    let tube =
+        Primitive::new(tube.topology(), tube.indices().to_vec(), [tube.streams(), &[joints]].concat(), None).unwrap();
+
+    let mut scene = draft(vec![(json!({ "skin": 0 }), vec![tube])]);
+    let shoulder = scene.add_node(None, json!({ "name": "Shoulder" }));
+    let elbow = scene.add_node(Some(shoulder), json!({ "name": "Elbow", "translation": [0, 2, 0] }));
+    let binds =
+        [DVec3::ZERO, DVec3::Y * 2.0].map(|joint| Mat4::from_translation((-joint - offset).as_vec3()).to_cols_array());
+    let binds = scene.add_array(Array::from_rows(binds));
+    scene.add("skins", json!({ "joints": [shoulder, elbow], "inverseBindMatrices": binds }));
+    let half = std::f32::consts::FRAC_1_SQRT_2;
+    let sampler = json!({ "input": scene.add_array(Array::from_rows([[0.0], [1.0]])), "output": scene.add_array(Array::from_rows([[0.0, 0.0, 0.0, 1.0], [0.0, 0.0, half, half]])) });
+    scene.add("animations", json!({ "samplers": [sampler], "channels": [{ "sampler": 0, "target": { "node": elbow, "path": "rotation" } }] }));
+    scene.finish().unwrap()
+}
+
+fn distance_in(stance: &Stance, source: &Asset, level: &Asset) -> f64 {
+    let [a, b] = [source, level].map(|asset| TriangleTree::new(asset.surface(&stance.pose(source, asset))));
+    to_completion(|task| hausdorff(&a, &b, task)).lower
+}
+
+#[test]
+fn a_tube_that_bends_keeps_its_rings_and_its_error_covers_the_bend() {
+    let source = source(&arm(DVec3::ZERO));
+    let bent = Stance::animated(source.asset(), &source.asset().scene().animations[0], 1.0);
+    assert!(source.asset().surface(&bent.pose(source.asset(), source.asset())).aabb().min.x < -1.9);
+    for quality in QUALITIES {
+        let chain = bake_at(quality, &source, &ratios(&[0.5, 0.25, 0.1]));
+        assert_eq!(chain.links.len(), 3);
+        for level in chain.levels() {
+            let tube = primitives(&level.asset).next().unwrap();
+            assert!(
+                tube.positions().iter().filter(|point| (1.4..2.6).contains(&point.y)).count() * 2 > tube.vertex_count(),
+                "most are at the joint"
+            );
+            let weights = tube.stream(&Semantic::Weights(0)).unwrap();
+            assert!((0..weights.rows()).all(|row| (weights.row(row).iter().sum::<f32>() - 1.0).abs() < 1e-6));
+            let (found, error) = (distance_in(&bent, source.asset(), &level.asset), level.measured().unwrap().error());
+            assert!(found <= error && error < 0.08, "{quality:?}: {found}, {error}");
+        }
+    }
+}
+
+#[test]
+fn a_morph_targets_bump_survives_on_a_flat_grid() {
+    let bump = |point: DVec3| DVec3::Z * 0.2 * (-point.distance_squared(dvec3(0.6, 0.4, 0.0)) * 100.0).exp();
+    let source = source(&asset(grid(48, 48, |u, v| dvec3(u, v, 0.0)).with_morph(0, bump).build()));
+    let raised = &source.asset().morph_stances()[0];
+    for quality in QUALITIES {
+        for level in bake_at(quality, &source, &BakeSettings::default()).levels() {
+            let (found, measured) = (distance_in(raised, source.asset(), &level.asset), level.measured().unwrap());
+            assert!(
+                measured.surface_error < 1e-3 && found <= measured.error() && measured.error() < 0.02,
+                "{quality:?}: {measured:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn bounds_and_distances_follow_the_skinned_rest_pose() {
+    let (plain, displaced) = (source(&arm(DVec3::ZERO)), source(&arm(dvec3(8.0, -16.0, 4.0))));
+    assert!(displaced.bounds.center.distance(dvec3(0.0, 2.0, 0.0)) < 1e-5);
+    assert_near(displaced.bounds.radius, plain.bounds.radius, 1e-5);
+    let level = bake(&displaced, &ratios(&[0.25])).links.remove(0).level;
+    assert!(
+        level.asset.rest_surface().aabb().center().distance(dvec3(0.0, 2.0, 0.0)) < 0.02
+            && level.measured().unwrap().error() < 0.03
+    );
+}
+
+#[test]
+fn a_skin_is_named_before_obj_loses_it_and_glb_keeps_it() {
+    let folder = Folder::new();
+    folder.write("arm.glb", glb(&arm(DVec3::ZERO)));
+    assert!(
+        folder
+            .succeed("bake arm.glb --ratios 0.2 --format obj")
+            .stderr
+            .contains("OBJ levels leave out skins, animations")
+    );
+    assert!(!folder.succeed("bake arm.glb --format glb").stderr.contains("leave out"));
+    let (source, level) = (gltf_json(&folder.read("arm.glb")), gltf_json(&folder.read("arm_LOD1.glb")));
+    assert!(["skins", "animations", "nodes"].iter().all(|key| level[key] == source[key]));
+}
