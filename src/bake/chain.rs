@@ -21,6 +21,8 @@ const FIDELITY_ALLOWANCE: f64 = 1.05;
 
 /// A fit with at most this share of Preview's error is not worth trying to beat.
 const CLEAR_GAIN: f64 = 0.65;
+/// A second fit from the source is tried on meshes up to this size, where it takes about a second.
+const CAREFUL_TRIANGLES: usize = 30_000;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum BakeError {
@@ -155,35 +157,24 @@ impl Source {
         let (fitted, _) = rayon::join(|| self.mended(rough, task), || error(preview).map(|_| self.fidelity(preview)));
         let fitted = fitted?;
         let mut best = if self.is_better(fitted, preview, task)? { fitted } else { preview };
-        // Where the fit is barred or gains little, mending keeps what is good in Preview's level.
-        if error(best)? > error(preview)? * CLEAR_GAIN && best.counts.triangles * 10 > preview.counts.triangles * 9 {
-            let mended = self.mended(preview, task)?;
-            if self.is_better(mended, preview, task)? && error(mended)? < error(best)? {
-                best = mended;
+        // Where the fit is barred or gains little, a more careful one may do, or Preview's own level mended.
+        let mut may_take_care = self.counts.triangles <= CAREFUL_TRIANGLES;
+        for degree in [Some(0), Some(1), None] {
+            let clear_gain = error(preview)? * CLEAR_GAIN;
+            // Where only the fit met the target, Preview's error is no yardstick.
+            if error(best)? <= clear_gain || best.counts.triangles * 10 <= preview.counts.triangles * 9 {
+                break;
+            }
+            let other = match degree {
+                Some(degree) if may_take_care => self.careful(rough, degree, task)?,
+                Some(_) => continue,
+                None => self.mended(preview, task)?,
+            };
+            may_take_care = error(other)? <= clear_gain;
+            if self.is_better(other, preview, task)? && error(other)? < error(best)? {
+                best = other;
             }
         }
-        if std::env::var("TRACE").is_ok() {
-            let b = self.fidelity(preview);
-            let t = |l: &Level| {
-                let a = self.fidelity(l);
-                format!(
-                    "{:.2} r{:.2} n{:.2} u{:.2}",
-                    error(l).unwrap() / error(preview).unwrap(),
-                    a.rms / b.rms,
-                    a.normal_deg / b.normal_deg,
-                    a.uv_drift / b.uv_drift
-                )
-            };
-            eprintln!(
-                "CMP {} {} {} {:.3} {}{}",
-                preview.counts.triangles,
-                fitted.counts.triangles,
-                best.counts.triangles,
-                error(best)? / error(preview)?,
-                t(fitted),
-                preview.mended.get().map(|m| format!(" M{}", t(m))).unwrap_or_default()
-            );
-        } // TRACE
         Ok(best.clone())
     }
 

@@ -44,6 +44,8 @@ pub struct Level {
     pub made: Made,
     pub(super) measured: OnceLock<Measured>,
     pub(super) fidelity: OnceLock<Fidelity>,
+    /// Other candidates for its place in a Final chain, once they have been made.
+    pub(super) careful: [OnceLock<Arc<Level>>; 2],
     pub(super) mended: OnceLock<Arc<Level>>,
 }
 
@@ -66,6 +68,7 @@ impl Level {
             measured: OnceLock::new(),
             fidelity: OnceLock::new(),
             mended: OnceLock::new(),
+            careful: Default::default(),
         }
     }
 

@@ -117,21 +117,53 @@ impl Source {
     /// A level with its worst places mended, which is a candidate of Final quality. One that was made for an error is
     /// as good as it needs to be.
     pub(super) fn mended<'a>(&self, level: &'a Arc<Level>, task: &Task) -> Result<&'a Arc<Level>, Cancelled> {
-        let (Some(simplifier), &Made::Baked { goal: goal @ Goal::Triangles(count), ref rules, ref reduction, .. }) =
+        let (Some(simplifier), &Made::Baked { goal: Goal::Triangles(count), ref rules, ref reduction, .. }) =
             (&self.simplifier, &level.made)
         else {
             return Ok(level);
         };
         if level.mended.get().is_none() {
-            let reduction = simplifier.reduce(Method::Mend(reduction), count, rules, &self.finishes, task)?;
-            let mended = Level::new(
-                reduction.asset.clone(),
-                self.finishes.clone(),
-                Made::Baked { goal, rules: rules.clone(), quality: Quality::Final, reduction },
-            );
-            level.mended.get_or_init(|| Arc::new(mended));
+            let mended = self.remade(simplifier, Method::Mend(reduction), count, rules, task)?;
+            level.mended.get_or_init(|| mended);
         }
         Ok(level.mended.get().unwrap_or(level))
+    }
+
+    /// A Final level made again from the source, with more care for its shading and mapping. `degree` is 0 or 1.
+    pub(super) fn careful<'a>(
+        &self,
+        level: &'a Arc<Level>,
+        degree: usize,
+        task: &Task,
+    ) -> Result<&'a Arc<Level>, Cancelled> {
+        let (Some(simplifier), &Made::Baked { goal: Goal::Triangles(count), ref rules, .. }) =
+            (&self.simplifier, &level.made)
+        else {
+            return Ok(level);
+        };
+        if level.careful[degree].get().is_none() {
+            let careful =
+                self.remade(simplifier, Method::CollapseCarefully { care: [1.0, 3.0][degree] }, count, rules, task)?;
+            level.careful[degree].get_or_init(|| careful);
+        }
+        self.mended(level.careful[degree].get().unwrap_or(level), task)
+    }
+
+    fn remade(
+        &self,
+        simplifier: &Simplifier,
+        method: Method,
+        count: usize,
+        rules: &Rules,
+        task: &Task,
+    ) -> Result<Arc<Level>, Cancelled> {
+        let reduction = simplifier.reduce(method, count, rules, &self.finishes, task)?;
+        let (asset, goal) = (reduction.asset.clone(), Goal::Triangles(count));
+        Ok(Arc::new(Level::new(
+            asset,
+            self.finishes.clone(),
+            Made::Baked { goal, rules: rules.clone(), quality: Quality::Final, reduction },
+        )))
     }
 
     fn in_source(&self, number: usize) -> Result<Arc<Level>, String> {

@@ -12,7 +12,7 @@ use crate::cancel::{Cancelled, Task};
 use crate::geometry::{Nearest, Triangle, TriangleTree};
 
 /// The search ends when the upper bound is within this share of the lower.
-const GAP: f64 = 0.015;
+const GAP: f64 = 0.018;
 /// Distances under this share of the diagonal are not told apart.
 const FLOOR: f64 = 5e-5;
 /// Covers the rounding of coordinates to 32 bits on the way in and out, as a share of the diagonal.

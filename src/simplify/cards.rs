@@ -14,6 +14,8 @@ pub const MIN_CARD_FACES: usize = 2;
 const MAX_CARD_FACES: usize = 32;
 /// Fewer are decals or flags, each of which would be missed.
 const MIN_CARDS: usize = 16;
+/// These always stay: a crown that is gone has no coverage to keep.
+const FEWEST_CARDS: usize = 4;
 /// The cards' coverage is matched to within this share.
 const COVERAGE_TOLERANCE: f64 = 0.01;
 
@@ -100,15 +102,16 @@ impl Cards {
         self.0.get(&shell).is_some_and(|card| all_stay_whole || card.faces <= MIN_CARD_FACES)
     }
 
-    /// The triangles that have to go by thinning, if the cards are to keep `share` of theirs.
-    pub fn surplus(&self, share: f64, all_stay_whole: bool, is_kept: impl Fn(u32) -> bool) -> usize {
+    /// The triangles that have to go by thinning, if a mesh of `whole` triangles is to have `wanted`.
+    pub fn surplus(&self, whole: usize, wanted: usize, all_stay_whole: bool, is_kept: impl Fn(u32) -> bool) -> usize {
         let cards = || self.0.iter().filter(|(shell, _)| !is_kept(**shell)).map(|(_, card)| card);
         let least: usize = cards()
             .map(|card| card.copies * if all_stay_whole { card.faces } else { card.faces.min(MIN_CARD_FACES) })
             .sum();
-        least.saturating_sub(
-            (cards().map(|card| card.copies * card.faces).sum::<usize>() as f64 * share).round() as usize
-        )
+        let others = whole.saturating_sub(cards().map(|card| card.copies * card.faces).sum());
+        // A trunk loses far less by a triangle than a crown does by a card, so it gives up more than its share.
+        let share_of_others = others * wanted / whole.max(1);
+        least.saturating_sub(wanted.saturating_sub((share_of_others / 2).max(share_of_others.min(48))))
     }
 
     /// Drops cards of `mesh` until `wanted` triangles are drawn, and grows the rest to cover what those of `whole` do.
@@ -128,13 +131,18 @@ impl Cards {
             self.0.iter().filter(|(shell, _)| !is_kept(**shell) && faces_in.contains_key(shell)).collect();
         cards.sort_by_key(|(_, card)| card.rank);
         let (mut drawn, mut dropped) = (mesh.drawn(marks), HashSet::default());
-        // A few always stay: a crown that is gone has no coverage to keep.
-        while drawn > wanted
-            && cards.len() > 4
-            && let Some((&shell, card)) = cards.pop()
-        {
-            drawn -= faces_in[&shell] * card.copies;
-            dropped.insert(shell);
+        // At first, only cards that do not take the count far under what is wanted.
+        for least in [wanted * 19 / 20, 0] {
+            for (shell, card) in cards.iter().rev() {
+                let left = drawn.saturating_sub(faces_in[*shell] * card.copies);
+                if drawn > wanted
+                    && left >= least
+                    && cards.len() > dropped.len() + FEWEST_CARDS
+                    && dropped.insert(**shell)
+                {
+                    drawn = left;
+                }
+            }
         }
         let thinned =
             mesh.with_faces(mesh.faces.iter().filter(|face| !dropped.contains(&shell_of(mesh, face))).copied());
@@ -155,7 +163,7 @@ impl Cards {
             return thinned;
         }
         // Keeping the total area would be right if no card hid another. In a dense crown less is needed.
-        let (mut low, mut high) = (1.0, 1.5 * (self.0.len() as f64 / cards.len() as f64).sqrt());
+        let (mut low, mut high) = (1.0, 1.5 * (self.0.len() as f64 / (cards.len() - dropped.len()) as f64).sqrt());
         for _ in 0..10 {
             let middle = f64::midpoint(low, high);
             match coverage(&grown(survivors.clone(), middle)) / wanted_coverage - 1.0 {

@@ -103,6 +103,8 @@ impl Hold {
 struct Order<'a> {
     wanted: usize,
     floor: usize,
+    /// How much of the gain in the worst error to give up, for the sake of shading and mapping. Zero for none.
+    care: f32,
     rules: &'a Rules,
     guards: &'a [Guard],
 }
@@ -112,6 +114,7 @@ pub struct Reduction {
     pub asset: Asset,
     pub held_by: Option<Hold>,
     state: State,
+    care: f32,
 }
 
 /// Before any leaf cards were thinned.
@@ -134,6 +137,8 @@ impl State {
 pub enum Method<'a> {
     /// From the source, or from an earlier result of the same quality. Final's is rough until it is mended.
     Collapse(Quality, Option<&'a Reduction>),
+    /// As Final's collapse from the source, but with shading and mapping counting for more.
+    CollapseCarefully { care: f32 },
     /// Lowers the worst error of a level, and leaves the rest of it as it is.
     Mend(&'a Reduction),
 }
@@ -177,6 +182,7 @@ impl Simplifier {
     ) -> Result<Reduction, Cancelled> {
         let from = match method {
             Method::Collapse(_, from) => from,
+            Method::CollapseCarefully { .. } => None,
             Method::Mend(level) => Some(level),
         };
         let start = from.map_or_else(|| State::Preview(Coarse::whole(&self.marks)), |from| from.state.clone());
@@ -189,16 +195,22 @@ impl Simplifier {
         let wanted = triangles.max(floor);
         // A shell is named after one of its sites.
         let is_kept = |shell: u32| guards[shell as usize].lock == Some(Hold::ExcludedParts);
-        let surplus =
-            self.cards.surplus(wanted as f64 / self.source.counts().triangles as f64, cards_stay_whole, is_kept);
-        let order = Order { wanted: wanted + surplus, floor, rules, guards: &guards };
+        let surplus = self.cards.surplus(self.source.counts().triangles, wanted, cards_stay_whole, is_kept);
+        let care = match method {
+            Method::CollapseCarefully { care } | Method::Mend(&Reduction { care, .. }) => care,
+            // Mending is to leave the shading of Preview's level as good as it found it.
+            Method::Collapse(quality, _) => f32::from(quality == Quality::Preview),
+        };
+        let order = Order { wanted: wanted + surplus, floor, care, rules, guards: &guards };
 
         let (state, held_by) = match (method, &start) {
             (Method::Collapse(Quality::Preview, _), State::Preview(start)) => {
                 preview::reduce(self, start, &order, task).map(|(mesh, hold)| (State::Preview(mesh), hold))?
             }
-            (Method::Collapse(..), _) => fine::collapse(self, &start.reduced(&self.marks), &order, task)
-                .map(|(mesh, hold)| (State::Final(mesh), hold))?,
+            (Method::Collapse(..) | Method::CollapseCarefully { .. }, _) => {
+                fine::collapse(self, &start.reduced(&self.marks), &order, task)
+                    .map(|(mesh, hold)| (State::Final(mesh), hold))?
+            }
             (Method::Mend(level), _) => {
                 let made_at = if cards_stay_whole { Quality::Preview } else { Quality::Final };
                 (State::Final(fine::mend(self, &start.reduced(&self.marks), made_at, &order, task)?), level.held_by)
@@ -219,6 +231,6 @@ impl Simplifier {
             drawn if triangles <= floor + 2 && (held_by.is_none() || drawn <= floor + 2) => Some(Hold::TriangleFloor),
             _ => held_by.or(Some(if surplus > 0 { Hold::LeafCards } else { Hold::Topology })),
         };
-        Ok(Reduction { asset: rebuild::rebuild(self, &mesh), held_by, state })
+        Ok(Reduction { asset: rebuild::rebuild(self, &mesh), held_by, state, care })
     }
 }

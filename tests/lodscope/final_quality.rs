@@ -67,7 +67,10 @@ fn ropes_stay_whole_and_keep_some_body() {
     for level in bake(&source, &ratios(&[0.5, 0.25, 0.1])).levels() {
         assert!(
             level.surface_error().unwrap() < 0.06 && rope_area(&level.asset) > 0.4 * rope_area(source.asset()),
-            "{:?}, {}", level.surface_error(), rope_area(&level.asset) / rope_area(source.asset()));
+            "{:?}, {}",
+            level.surface_error(),
+            rope_area(&level.asset) / rope_area(source.asset())
+        );
     }
 }
 

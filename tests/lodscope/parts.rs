@@ -34,7 +34,7 @@ fn triangles_go_where_they_are_needed_unless_a_part_is_weighted_or_excluded() {
             [1.0, 4.0].map(|weight| counts(&level(PartSettings { weight, ..Default::default() }, 0.2).asset));
         assert!(plain[0] > 2 * plain[1], "{plain:?}");
         // Four times the weight makes up for most of being a quarter of the size.
- assert!(weighted[1] * 2 > plain[1] * 3 && weighted[1] * 5 > weighted[0] * 3, "{plain:?}, {weighted:?}");
+        assert!(weighted[1] * 2 > plain[1] * 3 && weighted[1] * 5 > weighted[0] * 3, "{plain:?}, {weighted:?}");
 
         let excluded = || PartSettings { exclude: true, ..Default::default() };
         let kept = level(excluded(), 0.6);

@@ -76,7 +76,8 @@ impl Collapser {
             quadrics,
             level: NO_ERROR,
             floor,
-            prefers_ends: order.wanted as f32 > 0.35 * mesh.simplifier.source.counts().triangles as f32,
+            prefers_ends: order.care > 0.0
+                || order.wanted as f32 > 0.35 * mesh.simplifier.source.counts().triangles as f32,
             is_hasty: true,
             typical_area: f64::from(mesh.edge.powi(2) * 6.0),
         };
@@ -202,9 +203,9 @@ impl Collapser {
                 continue;
             }
             let Some(edit) = edit(mesh, gone, kept, position, &shared) else { continue };
-            let thinning = thinning_toll(mesh, &edit, [gone, kept], position);
-            if thinning > allowed {
-                retry = retry.min(thinning);
+            let toll = area_toll(mesh, &edit, [gone, kept], position);
+            if toll > allowed {
+                retry = retry.min(toll);
                 continue;
             }
             match mesh.attempt(
@@ -288,17 +289,26 @@ fn toll(mesh: &Mesh, [a, b]: [u32; 2], shared: &[u32]) -> f32 {
     }
 }
 
-/// What it costs to waste a thin part away. Distance does not show that: a rope of no width is still in its place.
-fn thinning_toll(mesh: &Mesh, edit: &Edit, ends: [u32; 2], position: Vec3) -> f32 {
-    let before = edit.old.iter().map(|&face| area_normal(mesh.positions(mesh.faces[face as usize].corners)));
-    let (area, facing) = before.fold((0.0, Vec3::ZERO), |(area, facing), normal| (area + normal.length(), facing + normal));
-    // Faces that look all ways go round something.
-    if facing.length() > 0.6 * area {
-        return 0.0;
-    }
-    let moved = |corner: u32| if ends.contains(&mesh.point_at(corner)) { position } else { mesh.position(mesh.point_at(corner)) };
-    let left: f32 = edit.new.iter().map(|(_, corners)| area_normal(corners.map(moved)).length()).sum();
-    (area * 0.9 - left).max(0.0).sqrt() * 0.5
+/// What a collapse costs in ways that distance does not show: a rope of no width is still in its place, and a tilted
+/// face catches other light.
+fn area_toll(mesh: &Mesh, edit: &Edit, ends: [u32; 2], position: Vec3) -> f32 {
+    let before = |face: u32| area_normal(mesh.positions(mesh.faces[face as usize].corners));
+    let moved = |corner: u32| {
+        if ends.contains(&mesh.point_at(corner)) { position } else { mesh.position(mesh.point_at(corner)) }
+    };
+    let after = || edit.new.iter().map(|(face, corners)| (before(*face), area_normal(corners.map(moved))));
+    let (area, facing) = edit
+        .old
+        .iter()
+        .map(|&face| before(face))
+        .fold((0.0, Vec3::ZERO), |(area, facing), normal| (area + normal.length(), facing + normal));
+    // Faces that look all ways go round something thin.
+    let wasted =
+        if facing.length() < 0.6 * area { area * 0.9 - after().map(|(_, new)| new.length()).sum::<f32>() } else { 0.0 };
+    let tilt =
+        |(old, new): (Vec3, Vec3)| new.length() * old.normalize_or_zero().distance_squared(new.normalize_or_zero());
+    let tilted = if mesh.order.care > 0.0 { after().map(tilt).sum() } else { 0f32 };
+    (wasted.max(0.0).sqrt() * 0.5).max(tilted.sqrt() * 0.5 * mesh.order.care)
 }
 
 /// None if a corner would have to go where its part cannot say how to move.

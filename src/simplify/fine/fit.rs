@@ -71,7 +71,8 @@ impl Mesh<'_> {
         Ok(())
     }
 
-    /// Makes an edit if it lowers the energy by more than a trifle.
+    /// Makes an edit if it lowers the energy by more than a trifle. With care it must do much more, since any edit
+    /// disturbs the shading.
     fn attempt_lower(&mut self, edit: &Edit, energy: Energy) -> bool {
         let faces = || edit.old.iter().map(|&face| &self.faces[face as usize]);
         let probes = faces()
@@ -86,7 +87,8 @@ impl Mesh<'_> {
         let before = samples.sum::<f32>() + probes.clone().map(|error| energy.of_probe(error)).sum::<f32>();
         let worst = faces().map(|face| face.sample_error).chain(probes).fold(0.0, f32::max);
         let bar = Bar { limit: (worst * 1.05).min(energy.unit), enough: worst * 0.5, is_hasty: false };
-        self.attempt(edit, bar, |_, scratch, samples| energy.of_trial(scratch, samples) < before * 0.98)
+        let bar_energy = before * 0.98 / (1.0 + 0.4 * self.order.care);
+        self.attempt(edit, bar, |_, scratch, samples| energy.of_trial(scratch, samples) < bar_energy)
             .is_some_and(|outcome| outcome.1)
     }
 

@@ -103,9 +103,10 @@ impl<'a> Mesh<'a> {
         let target_faces = (start.faces.len() as f64 * order.wanted as f64 / drawn as f64) as usize;
         let edge = simplifier.edge_length(target_faces);
         // Sliding along the surface shows less than leaving it, and a wrong colour more than wrong shading.
+        let care = 1.0 + 3.0 * order.care;
         let scale = |kind: &Kind| match kind {
-            Kind::Normal => edge * 0.03,
-            Kind::Uv => 0.4,
+            Kind::Normal => edge * 0.03 * care,
+            Kind::Uv => 0.4 * care,
             Kind::Color => edge * 0.3,
             Kind::Motion => 0.7,
         };

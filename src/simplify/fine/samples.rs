@@ -7,9 +7,9 @@ use super::mesh::Mesh;
 use crate::cancel::{Cancelled, Task};
 use crate::geometry::TriangleTree;
 use crate::measure::far_points;
-use crate::simplify::{Quality, Rules};
 use crate::simplify::marks::Anchor;
 use crate::simplify::reduced::Reduced;
+use crate::simplify::{Quality, Rules};
 
 /// Ends a list of samples.
 pub const NONE: u32 = u32::MAX;
@@ -70,11 +70,13 @@ impl Mesh<'_> {
             .filter(|corner| corner.1 > 0.0)
             .map(|corner| self.marks.wedges[*corner.0 as usize].site as usize);
         let Rules { feature_angle_deg, seam_penalty, .. } = *self.order.rules;
-        let is_on_crease = sites.clone().all(|site| f64::from(self.marks.sites[site].sharpness_rad) > feature_angle_deg.to_radians());
+        let is_on_crease =
+            sites.clone().all(|site| f64::from(self.marks.sites[site].sharpness_rad) > feature_angle_deg.to_radians());
         // At the default settings these are mild, since they raise the worst error, which is elsewhere, by as much.
         let crease = if is_on_crease { (70.0 / feature_angle_deg).sqrt().clamp(1.15, 2.2) } else { 1.0 };
         let seam = if is_on_seam { (seam_penalty / 100.0).sqrt().sqrt() } else { 1.0 };
-        let weight = sites.map(|site| self.order.guards[site].weight).fold(f32::MAX, f32::min) * crease.max(seam) as f32;
+        let weight =
+            sites.map(|site| self.order.guards[site].weight).fold(f32::MAX, f32::min) * crease.max(seam) as f32;
         let position = self.marks.triangle(wedges).at(anchor.weights.as_dvec3()).as_vec3();
         Sample {
             position,
