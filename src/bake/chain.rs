@@ -19,6 +19,10 @@ const WORTHWHILE_SHARE: f64 = 0.9;
 /// Final may buy its lower worst error with no more than this much of the mean error, the shading or the mapping.
 const FIDELITY_ALLOWANCE: f64 = 1.05;
 
+/// Preview has lost a part if its error is over this share of the radius, and [`LOST_PART_GAIN`] times the fit's.
+const LOST_PART_RADIUS: f64 = 0.02;
+const LOST_PART_GAIN: f64 = 8.0;
+
 /// A fit with at most this share of Preview's error is not worth trying to beat.
 const CLEAR_GAIN: f64 = 0.65;
 /// A second fit from the source is tried on meshes up to this size, where it takes about a second.
@@ -197,8 +201,12 @@ impl Source {
                     (own.normal_deg, other.normal_deg, 0.05),
                     (own.uv_drift, other.uv_drift, 1e-5),
                 ];
+                // What Preview saves by losing a rope buys it better shading elsewhere, which is no reason to lose it.
+                let has_lost_a_part =
+                    errors[1] > (errors[0] * LOST_PART_GAIN).max(self.bounds.radius * LOST_PART_RADIUS);
+                let compared = if has_lost_a_part { &pairs[..1] } else { &pairs[..] };
                 errors[0] < errors[1]
-                    && pairs.iter().all(|(own, other, margin)| *own <= other * FIDELITY_ALLOWANCE + margin)
+                    && compared.iter().all(|(own, other, margin)| *own <= other * FIDELITY_ALLOWANCE + margin)
             }
         })
     }
