@@ -111,7 +111,10 @@ pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
             .collect::<String>()
     });
     let ply = Parser::<Row>::new().read_ply(&mut text.as_ref().map_or(bytes, String::as_bytes));
-    let ply = ply.map_err(|error| invalid!("it is truncated or is not valid PLY: {error}"))?;
+    // After the first line of its message, the parser prints its own state.
+    let ply = ply.map_err(|error| {
+        invalid!("it is truncated or is not valid PLY: {}", error.to_string().lines().next().unwrap_or_default())
+    })?;
     let table = |name: &str| {
         let columns = ply
             .header

@@ -69,6 +69,7 @@ fn a_bad_mesh_is_refused_by_every_command() {
         ("open.stl", b"solid a\nfacet normal 0 0 1\nouter loop\nvertex 0 0 0\n".to_vec(), "truncated"),
         ("range.ply", PLY.replace("3 0 1 2", "3 0 1 5").into_bytes(), "out of range"),
         ("cut.ply", PLY.replace("3 0 1 2\n", "").into_bytes(), "truncated"),
+        ("type.ply", PLY.replace("float z", "flat z").into_bytes(), "Line 6"),
         ("scene.blend", b"BLENDER".to_vec(), "does not read this kind"),
     ];
     let folder = Folder::new();

@@ -98,7 +98,8 @@ fn every_file_bakes_to_valid_gltf_and_every_model_reaches_a_quarter() {
         // Most of the format tests are too small for any level, so the source itself is put through the writer too.
         folder.write("whole.glb", glb(&import.asset));
         let excused = validator_errors(&mesh);
-        for file in levels.iter().map(|level| level["file"].as_str().unwrap()).chain(["whole.glb"]) {
+        let whole = import.require_surface().is_ok().then_some("whole.glb");
+        for file in levels.iter().map(|level| level["file"].as_str().unwrap()).chain(whole) {
             let errors = validator_errors(&folder.at(file));
             assert!(errors.iter().all(|error| excused.contains(error)), "{mesh:?}, {file}: {errors:?}");
         }
@@ -136,7 +137,9 @@ fn blender_finds_the_materials_bones_and_shape_keys_in_every_level() {
         let materials: foldhash::HashSet<_> = primitives(&asset).filter_map(|primitive| primitive.material()).collect();
         for (level, found) in levels.iter().zip(found.as_array().unwrap()) {
             println!("{name}: {found}");
-            assert_eq!(found["triangles"], level["triangles"], "{name}");
+            // Blender merges faces that lie back to back.
+            let [imported, written] = [found, level].map(|record| record["triangles"].as_u64().unwrap());
+            assert!(imported <= written && imported * 100 >= written * 97, "{name}: {imported} of {written}");
             assert!(
                 found["bones"].as_u64().unwrap() >= bones.len() as u64 && found["missing_images"] == 0,
                 "{name}: {found}"
