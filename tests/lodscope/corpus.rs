@@ -134,7 +134,7 @@ fn blender_finds_the_materials_bones_and_shape_keys_in_every_level() {
         let (scene, found) = (asset.scene(), folder.json("found.json"));
         let bones: foldhash::HashSet<_> =
             scene.skins.iter().flat_map(|skin| &skin.joints).map(|joint| joint.node).collect();
-        let materials: foldhash::HashSet<_> = primitives(&asset).filter_map(|primitive| primitive.material()).collect();
+
         for (level, found) in levels.iter().zip(found.as_array().unwrap()) {
             println!("{name}: {found}");
             // Blender merges faces that lie back to back.
@@ -144,9 +144,13 @@ fn blender_finds_the_materials_bones_and_shape_keys_in_every_level() {
                 found["bones"].as_u64().unwrap() >= bones.len() as u64 && found["missing_images"] == 0,
                 "{name}: {found}"
             );
+            // A part that is smaller than the level's error may be gone, and Blender loads only the materials in use.
+            let own = formats::read(&folder.at(level["file"].as_str().unwrap())).unwrap().asset;
+            let in_use: foldhash::HashSet<_> = primitives(&own).filter_map(|primitive| primitive.material()).collect();
+            assert_eq!(own.scene().materials.len(), scene.materials.len(), "{name}");
+            assert_eq!(found["materials"], in_use.len(), "{name}");
             assert_eq!(found["shape_keys"], asset.morph_target_count(), "{name}");
             assert_eq!(found["actions"] == 0, scene.animations.is_empty(), "{name}");
         }
-        assert_eq!(found[0]["materials"], materials.len(), "{name}");
     }
 }
