@@ -83,9 +83,14 @@ fn the_window_draws_answers_and_saves() {
     running.act("key z key 2");
     eventually("instances in the levels' colours", || {
         let views = running.views();
+        // Light adds white to a colour, and leaves its hue.
+        let hue = |color: [f32; 3]| {
+            let tint = glam::Vec3::from(color) - glam::Vec3::from(color).min_element();
+            if tint.length() > 40.0 { tint.normalize() } else { glam::Vec3::ZERO }
+        };
         let like = |level: usize| {
-            let wanted = glam::Vec3::from(palette::level(level).map(f32::from)).normalize();
-            count(&views, |color| glam::Vec3::from(color).normalize_or_zero().dot(wanted) > 0.995)
+            let wanted = hue(palette::level(level).map(f32::from));
+            count(&views, |color| hue(color).dot(wanted) > 0.99)
         };
         // More than the legend's own chips account for.
         (2..=4).all(|level| like(level) > 900)
