@@ -25,10 +25,6 @@ impl Channel {
 }
 
 impl Animation {
-    pub fn duration_s(&self) -> f32 {
-        self.channels.iter().filter_map(|channel| channel.times_s.last().copied()).fold(0.0, f32::max)
-    }
-
     /// Every key's time, and the times between, where a turn of half a circle is at its widest.
     fn moments_s(&self) -> Vec<f32> {
         let mut times: Vec<_> = self.channels.iter().flat_map(|channel| &channel.times_s).copied().collect();
