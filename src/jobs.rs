@@ -13,6 +13,11 @@ pub type Wake = Arc<dyn Fn() + Send + Sync>;
 #[error("lodscope met a fault of its own, and stopped this step: {0}")]
 pub struct Panicked(String);
 
+/// What a job that can fail gave, with its own error or its panic as a message for the user.
+pub fn or_message<T, E: ToString>(outcome: Result<Result<T, E>, Panicked>) -> Result<T, String> {
+    outcome.map_err(|fault| fault.to_string())?.map_err(|error| error.to_string())
+}
+
 /// Dropping a job cancels it.
 pub struct Job<T> {
     task: Task,

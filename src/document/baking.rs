@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::bake::{BakeError, Chain, Level, Source};
 use crate::cancel::Progress;
 use crate::flat::{Finishes, Flat};
-use crate::jobs::{Job, Wake};
+use crate::jobs::{self, Job, Wake};
 use crate::settings::BakeSettings;
 use crate::simplify::Quality;
 
@@ -139,8 +139,7 @@ impl Baking {
     ) -> Result<(), String> {
         if let Some(outcome) = self.running.as_ref().and_then(|running| running.job.poll()) {
             self.running = None;
-            let outcome =
-                outcome.map_err(|fault| fault.to_string()).and_then(|baked| baked.map_err(|error| error.to_string()));
+            let outcome = jobs::or_message(outcome);
             self.latest = outcome.inspect_err(|_| self.stop(wanted))?;
         }
         if self.latest.chain.errors().is_some() {

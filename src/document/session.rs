@@ -7,7 +7,7 @@ use super::saving::{SaveOutcome, save, save_props};
 use super::{Activity, BakeState, Document, Home, OpenRequest, SaveRequest};
 use crate::cancel::Progress;
 use crate::error::FileError;
-use crate::jobs::{Job, Wake};
+use crate::jobs::{self, Job, Wake};
 use crate::store::{Conflict, SaveError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -131,7 +131,7 @@ impl Session {
         }
         if let Some(outcome) = self.errand.as_ref().and_then(Job::poll) {
             self.errand = None;
-            match outcome.map_err(|fault| fault.to_string()).and_then(|done| done.map_err(|error| error.to_string())) {
+            match jobs::or_message(outcome) {
                 Ok(done) => self.notify(Severity::Done, done),
                 Err(error) => self.notify(Severity::Error, error),
             }
