@@ -59,3 +59,8 @@ pub fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
         cell.get_or_init(|| value)
     })
 }
+
+/// [`once`], for work that can be cancelled.
+pub fn try_once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T, Cancelled>) -> Result<&T, Cancelled> {
+    cell.get().map_or_else(|| make().map(|value| cell.get_or_init(|| value)), Ok)
+}

@@ -22,10 +22,15 @@ struct Arguments {
     /// Compare errors only
     #[arg(long, conflicts_with = "timed")]
     no_times: bool,
+    #[arg(long, hide = true)]
+    alone: Option<PathBuf>,
 }
 
 fn main() -> Fallible<()> {
     let arguments = Arguments::parse();
+    if let Some(mesh) = &arguments.alone {
+        return speed::bake_alone(mesh);
+    }
     let scratch = tempfile::tempdir()?;
     if let Some(folder) = &arguments.folder {
         quality::run(folder, scratch.path())?;

@@ -71,12 +71,12 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     let preview = least(|| {
         Source::new(import.clone())
             .map_err(Into::into)
-            .and_then(|source| Ok(seconds(|| Ok(source.simplify(&settings, &task)?))?.0))
+            .and_then(|source| Ok(seconds(|| Ok(source.simplify(&settings, &task, drop)?))?.0))
     })?;
     let bare = least(|| Ok(seconds(|| counts.iter().try_for_each(|&count| given.meshopt(count).map(drop)))?.0));
     line("Preview chain, not measured", preview, "Four `meshopt::simplify` calls", bare);
     row([
-        "Slider move to new levels, ready to draw".to_owned(),
+        "Slider move to the first new level, ready to draw".to_owned(),
         format!("{:.3} s", slider_latency(path)?),
         String::new(),
         String::new(),
@@ -106,12 +106,28 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     line("Certified measure of four levels", own, "MeshLab's Hausdorff filter, both ways", theirs);
 
     let large = write("large.glb", &generated(1_000_000)?, LevelFormat::Glb)?;
-    let small_s = whole_bake(formats::read(&small)?)?.0;
-    line("Final chain, 1M generated triangles", whole_bake(formats::read(&large)?)?.0, "The same at 100k", Ok(small_s));
+    let ([small_s, _], [large_s, peak_mb]) = (bake_apart(&small)?, bake_apart(&large)?);
+    line("Final chain, 1M generated triangles", large_s, "The same at 100k", Ok(small_s));
+    println!("\nPeak memory at 1M triangles: {peak_mb:.0} MB.");
+    Ok(())
+}
+
+/// What [`bake_alone`] prints, from a process of its own so that the peak is that bake's.
+fn bake_apart(mesh: &Path) -> Fallible<[f64; 2]> {
+    let printed = std::process::Command::new(std::env::current_exe()?).arg("--alone").arg(mesh).output()?.stdout;
+    let (seconds, peak_mb) = std::str::from_utf8(&printed)?.trim().split_once(' ').ok_or("the bake failed")?;
+    Ok([seconds.parse()?, peak_mb.parse()?])
+}
+
+/// Prints the seconds that a Final chain takes, and the peak of memory in MB. That is NaN on any system but Linux.
+pub fn bake_alone(mesh: &Path) -> Fallible<()> {
+    let import = formats::read(mesh)?;
+    let (seconds, _) =
+        seconds(|| Ok(Source::new(import)?.bake(&BakeSettings::default(), Quality::Final, &Task::default())?))?;
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak_kb =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().trim_end_matches(" kB").parse::<f64>().ok());
-    peak_kb.inspect(|kb| println!("\nPeak memory of the whole run: {:.0} MB.", kb * 1024.0 / 1e6));
+    println!("{seconds} {}", peak_kb.unwrap_or(f64::NAN) * 1024.0 / 1e6);
     Ok(())
 }
 
@@ -136,7 +152,9 @@ fn slider_latency(path: &Path) -> Fallible<f64> {
         tuning.bake.levels[0].set_target(Target::Ratio(ratio));
         history.edit(tuning);
         let start = Instant::now();
-        wait(&mut session, |document| !document.is_out_of_date(document.baking.latest()));
+        wait(&mut session, |document| {
+            document.baking.latest().early > 0 || !document.is_out_of_date(document.baking.latest())
+        });
         Ok(start.elapsed().as_secs_f64())
     })
 }

@@ -115,7 +115,7 @@ impl Source {
     /// Simplifies and measures.
     pub fn bake(&self, settings: &BakeSettings, quality: Quality, task: &Task) -> Result<Chain, BakeError> {
         let chain = match quality {
-            Quality::Preview => self.simplify(settings, task)?,
+            Quality::Preview => self.simplify(settings, task, drop)?,
             Quality::Final => self.finalize(settings, task)?,
         };
         self.measure(&chain, task)?;
@@ -123,8 +123,15 @@ impl Source {
     }
 
     /// The first half of a Preview bake, whose levels can be looked at while [`Self::measure`] runs.
-    pub fn simplify(&self, settings: &BakeSettings, task: &Task) -> Result<Chain, BakeError> {
-        Ok(Chain::of(self.series(settings, Quality::Preview, task, |_, _| ())?, self.counts, Quality::Preview))
+    /// `so_far` gets the chain each time that it has grown.
+    pub fn simplify(
+        &self,
+        settings: &BakeSettings,
+        task: &Task,
+        mut so_far: impl FnMut(Chain),
+    ) -> Result<Chain, BakeError> {
+        let chain = |outcomes: &[Outcome]| Chain::of(outcomes.to_vec(), self.counts, Quality::Preview);
+        Ok(chain(&self.series(settings, Quality::Preview, task, |outcomes| so_far(chain(outcomes)))?))
     }
 
     pub fn measure(&self, chain: &Chain, task: &Task) -> Result<(), Cancelled> {
@@ -136,16 +143,17 @@ impl Source {
     }
 
     fn finalize(&self, settings: &BakeSettings, task: &Task) -> Result<Chain, BakeError> {
-        let (previews, quiet) = (self.series(settings, Quality::Preview, &task.quiet(), |_, _| ())?, task.quiet());
+        let (previews, quiet) = (self.series(settings, Quality::Preview, &task.quiet(), |_| ())?, task.quiet());
         let choose = |request: usize, fitted: &Arc<Level>| match previews.iter().find(|preview| preview.0 == request) {
             Some((_, Ok(preview))) => self.choose(fitted, preview, &quiet),
             _ => self.mended(fitted, &quiet).cloned(),
         };
         // Collapsing keeps one thread busy, so the others mend and judge its levels as they come. What they find is remembered.
         let mut outcomes = rayon::scope(|scope| {
-            self.series(settings, Quality::Final, task, |request, fitted| {
-                let (fitted, choose) = (fitted.clone(), &choose);
-                scope.spawn(move |_| _ = choose(request, &fitted));
+            self.series(settings, Quality::Final, task, |outcomes| {
+                if let (Some((request, Ok(fitted))), choose) = (outcomes.last().cloned(), &choose) {
+                    scope.spawn(move |_| _ = choose(request, &fitted));
+                }
             })
         })?;
         for (request, level) in &mut outcomes {
@@ -158,8 +166,15 @@ impl Source {
 
     fn choose(&self, rough: &Arc<Level>, preview: &Arc<Level>, task: &Task) -> Result<Arc<Level>, Cancelled> {
         let error = |level: &Level| self.measure_level(level, task).map(|measured| measured.error());
-        let (fitted, _) = rayon::join(|| self.mended(rough, task), || error(preview).map(|_| self.fidelity(preview)));
+        let (fitted, _) = rayon::join(|| self.mended(rough, task), || self.fidelity(preview));
         let fitted = fitted?;
+        // As a rule the fit wins so clearly that Preview's error need not be certified.
+        if self.is_as_faithful(fitted, preview, 3)
+            && fitted.counts.triangles <= preview.counts.triangles
+            && error(fitted)? < self.least_error(preview, task)? * CLEAR_GAIN
+        {
+            return Ok(fitted.clone());
+        }
         let mut best = if self.is_better(fitted, preview, task)? { fitted } else { preview };
         // Where the fit is barred or gains little, a more careful one may do, or Preview's own level mended.
         let mut may_take_care = self.counts.triangles <= CAREFUL_TRIANGLES;
@@ -194,20 +209,23 @@ impl Source {
                 errors[0] * own as f64 <= errors[1] * other as f64
             }
             Goal::Triangles(_) => {
-                let [own, other] = [fitted, preview].map(|level| self.fidelity(level));
-                // Each with a margin that nobody could see, for when Preview's figure is next to nothing.
-                let pairs = [
-                    (own.rms, other.rms, self.bounds.radius * 2e-6),
-                    (own.normal_deg, other.normal_deg, 0.05),
-                    (own.uv_drift, other.uv_drift, 1e-5),
-                ];
                 // What Preview saves by losing a rope buys it better shading elsewhere, which is no reason to lose it.
                 let has_lost_a_part =
                     errors[1] > (errors[0] * LOST_PART_GAIN).max(self.bounds.radius * LOST_PART_RADIUS);
-                let compared = if has_lost_a_part { &pairs[..1] } else { &pairs[..] };
-                errors[0] < errors[1]
-                    && compared.iter().all(|(own, other, margin)| *own <= other * FIDELITY_ALLOWANCE + margin)
+                errors[0] < errors[1] && self.is_as_faithful(fitted, preview, if has_lost_a_part { 1 } else { 3 })
             }
         })
+    }
+
+    /// In the first `figures` of the mean distance, the shading and the mapping.
+    fn is_as_faithful(&self, fitted: &Level, preview: &Level, figures: usize) -> bool {
+        let [own, other] = [fitted, preview].map(|level| self.fidelity(level));
+        // Each with a margin that nobody could see, for when Preview's figure is next to nothing.
+        let pairs = [
+            (own.rms, other.rms, self.bounds.radius * 2e-6),
+            (own.normal_deg, other.normal_deg, 0.05),
+            (own.uv_drift, other.uv_drift, 1e-5),
+        ];
+        pairs[..figures].iter().all(|(own, other, margin)| *own <= other * FIDELITY_ALLOWANCE + margin)
     }
 }

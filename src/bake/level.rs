@@ -43,6 +43,7 @@ pub struct Level {
     pub counts: Counts,
     pub made: Made,
     pub(super) measured: OnceLock<Measured>,
+    pub(super) least_error: OnceLock<f64>,
     pub(super) fidelity: OnceLock<Fidelity>,
     /// Other candidates for its place in a Final chain, once they have been made.
     pub(super) careful: [OnceLock<Arc<Level>>; 2],
@@ -66,6 +67,7 @@ impl Level {
             finishes,
             made,
             measured: OnceLock::new(),
+            least_error: OnceLock::new(),
             fidelity: OnceLock::new(),
             mended: OnceLock::new(),
             careful: Default::default(),

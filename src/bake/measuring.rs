@@ -5,10 +5,10 @@ use rayon::prelude::*;
 
 use super::{Level, Source};
 use crate::asset::{Asset, Stance};
-use crate::cancel::{Cancelled, Task, once};
+use crate::cancel::{Cancelled, Task, once, try_once};
 use crate::flat::{Finishes, Flat};
 use crate::geometry::TriangleTree;
-use crate::measure::{Fidelity, Views, fidelity, hausdorff, hausdorff_above};
+use crate::measure::{Fidelity, Views, at_vertices, fidelity, hausdorff, hausdorff_above};
 use crate::raster::Silhouette;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -71,6 +71,12 @@ impl Source {
             overdraw: silhouette.overdraw(),
         };
         Ok(*level.measured.get_or_init(|| measured))
+    }
+
+    /// What a level's surface error is at the least. It takes a tenth of the time of certifying it.
+    pub(super) fn least_error(&self, level: &Level, task: &Task) -> Result<f64, Cancelled> {
+        try_once(&level.least_error, || at_vertices(&self.tree, &TriangleTree::new(level.asset.rest_surface()), task))
+            .copied()
     }
 
     pub fn fidelity(&self, level: &Level) -> Fidelity {

@@ -77,13 +77,13 @@ impl Source {
         order
     }
 
-    /// Hands each level to `on_level` as soon as it is there.
+    /// `so_far` gets the outcomes each time that there is one more.
     pub(super) fn series(
         &self,
         settings: &BakeSettings,
         quality: Quality,
         task: &Task,
-        on_level: impl Fn(usize, &Arc<Level>),
+        mut so_far: impl FnMut(&[Outcome]),
     ) -> Result<Vec<Outcome>, BakeError> {
         let (mut outcomes, mut steps, mut base) = (Vec::new(), Vec::new(), None::<Arc<Level>>);
         let rules = settings.rules(self.asset());
@@ -108,8 +108,8 @@ impl Source {
                     Ok(level)
                 }
             };
-            level.iter().for_each(|level| on_level(request, level));
             outcomes.push((request, level));
+            so_far(&outcomes);
         }
         Ok(outcomes)
     }

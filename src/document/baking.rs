@@ -1,6 +1,7 @@
 //! Keeps a chain in step with its settings, in the background: Preview's shapes, then their errors, then Final.
 
 use std::sync::Arc;
+use std::sync::mpsc::{Receiver, channel};
 
 use crate::bake::{BakeError, Chain, Level, Source};
 use crate::cancel::Progress;
@@ -24,12 +25,19 @@ pub struct Baked {
     pub chain: Chain,
     /// One for each level, the source first.
     pub drawn: Vec<Drawn>,
+    /// How many of the first levels are from a newer bake, which is still at work on the rest.
+    pub early: usize,
 }
 
 impl Baked {
     pub fn source_only(source: &Source) -> Self {
         let flat = Arc::new(Flat::new(source.asset(), source.asset().rest_pose(), source.bounds.center));
-        Self { settings: None, chain: Chain::empty(), drawn: vec![Drawn { flat, finishes: source.finishes.clone() }] }
+        Self {
+            settings: None,
+            chain: Chain::empty(),
+            drawn: vec![Drawn { flat, finishes: source.finishes.clone() }],
+            early: 0,
+        }
     }
 
     /// A level that has not changed keeps its flat form, and so its place on the GPU.
@@ -45,7 +53,15 @@ impl Baked {
             }
         };
         let drawn = [self.drawn[0].clone()].into_iter().chain(chain.levels().map(draw)).collect();
-        Self { settings: Some(settings), chain, drawn }
+        Self { settings: Some(settings), chain, drawn, early: 0 }
+    }
+
+    /// With the first levels of a newer bake in the places of its own.
+    fn begun_with(&self, newer: &Self) -> Self {
+        let (early, mut mixed) = (newer.chain.links.len(), self.clone());
+        mixed.chain.links.splice(..early.min(self.chain.links.len()), newer.chain.links.iter().cloned());
+        mixed.drawn.splice(..newer.drawn.len().min(self.drawn.len()), newer.drawn.iter().cloned());
+        Self { early, ..mixed }
     }
 
     /// What is still to be done for these settings.
@@ -97,6 +113,9 @@ struct Running {
     settings: BakeSettings,
     stage: Stage,
     job: Job<Result<Baked, BakeError>>,
+    /// The levels that it has so far.
+    beginnings: Receiver<Baked>,
+    mixed: Option<Baked>,
 }
 
 impl Baking {
@@ -104,8 +123,9 @@ impl Baking {
         Self { latest: source_only.clone(), measured: source_only, running: None, stopped_at: None }
     }
 
+    /// What to show.
     pub fn latest(&self) -> &Baked {
-        &self.latest
+        self.running.as_ref().and_then(|running| running.mixed.as_ref()).unwrap_or(&self.latest)
     }
 
     pub fn measured(&self) -> &Baked {
@@ -142,6 +162,11 @@ impl Baking {
             let outcome = jobs::or_message(outcome);
             self.latest = outcome.inspect_err(|_| self.stop(wanted))?;
         }
+        if let Some(running) = &mut self.running
+            && let Some(beginning) = running.beginnings.try_iter().last()
+        {
+            running.mixed = Some(self.latest.begun_with(&beginning));
+        }
         if self.latest.chain.errors().is_some() {
             self.measured.clone_from(&self.latest);
         }
@@ -160,15 +185,22 @@ impl Baking {
         };
         let Some(stage) = self.latest.next_stage(wanted).filter(is_due) else { return Ok(()) };
         let (source, settings, latest) = (source.clone(), wanted.clone(), self.latest.clone());
+        let ((sender, beginnings), wake_early) = (channel(), wake.clone());
         let job = Job::spawn(wake, move |task| {
+            let mut known = latest.clone();
+            let show_early = |chain| {
+                let beginning = known.followed_by(&source, settings.clone(), chain);
+                known = latest.begun_with(&beginning);
+                sender.send(beginning).inspect(|()| wake_early()).ok();
+            };
             let chain = match stage {
-                Stage::Simplify => source.simplify(&settings, task)?,
+                Stage::Simplify => source.simplify(&settings, task, show_early)?,
                 Stage::Measure => source.measure(&latest.chain, task).map(|()| latest.chain.clone())?,
                 Stage::Finalize => source.bake(&settings, Quality::Final, task)?,
             };
-            Ok(latest.followed_by(&source, settings, chain))
+            Ok(known.followed_by(&source, settings, chain))
         });
-        self.running = Some(Running { settings: wanted.clone(), stage, job });
+        self.running = Some(Running { settings: wanted.clone(), stage, job, beginnings, mixed: None });
         Ok(())
     }
 }

@@ -74,6 +74,12 @@ impl Pack {
 
     #[inline(always)]
     pub fn distances_squared(&self, point: Lanes) -> Vec4 {
+        self.measure(point).0
+    }
+
+    /// The squared distances, and a bit for each face that the point lies over.
+    #[inline(always)]
+    pub fn measure(&self, point: Lanes) -> (Vec4, u32) {
         let from_a = point.minus(self.a);
         let from_b = from_a.minus(self.ab);
         let (from_c, ca) = (from_b.minus(self.bc), self.ab.zip(self.bc, |ab, bc| -ab - bc));
@@ -88,6 +94,6 @@ impl Pack {
         let side = |from: Lanes, edge: Lanes| edge.cross(from).dot(self.normal);
         let is_over_face = side(from_a, self.ab).min(side(from_b, self.bc)).min(side(from_c, ca)).cmpgt(Vec4::ZERO);
         let height = from_a.dot(self.normal);
-        Vec4::select(is_over_face, height * height, to_edges)
+        (Vec4::select(is_over_face, height * height, to_edges), is_over_face.bitmask())
     }
 }

@@ -1,4 +1,4 @@
-//! A four-way bounding volume hierarchy for closest-point queries that start from a neighbour's answer.
+//! A four-way bounding volume hierarchy for rays, and for closest-point queries that start from a neighbour's answer.
 //!
 //! The search is in 32 bits, about the surface's centre. The distance to the face that it finds is worked out in 64, so
 //! it is never too small, and too large only by the rounding that could have hidden a nearer face.
@@ -12,6 +12,9 @@ use super::{Aabb, Lanes, Pack, Surface, Triangle};
 const PARALLEL_TRIANGLES: usize = 4096;
 /// Marks a child as a pack of triangles.
 const LEAF: u32 = 1 << 31;
+const NO_CHILD: u32 = u32::MAX;
+/// Three for each level of a tree that is as deep as the largest mesh needs.
+const STACK: usize = 44;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Nearest {
@@ -24,6 +27,45 @@ struct Node {
     min: Lanes,
     max: Lanes,
     children: [u32; 4],
+    parent: Place,
+}
+
+/// A node, and one of its four lanes.
+#[derive(Clone, Copy)]
+struct Place(u32);
+
+impl Place {
+    const ABOVE_ROOT: Self = Self(u32::MAX);
+
+    fn new(node: usize, lane: usize) -> Self {
+        Self((node * 4 + lane) as u32)
+    }
+
+    fn node(self) -> usize {
+        self.0 as usize / 4
+    }
+
+    fn lane(self) -> usize {
+        self.0 as usize % 4
+    }
+}
+
+impl Node {
+    #[inline(always)]
+    fn distances_squared(&self, point: Lanes) -> Vec4 {
+        let outside = self.min.minus(point).zip(point.minus(self.max), |below, above| below.max(above).max(Vec4::ZERO));
+        outside.dot(outside)
+    }
+}
+
+/// When a search may stop, and how far it looks.
+#[derive(Clone, Copy)]
+struct Terms {
+    /// Any face this near will do.
+    enough: f64,
+    /// So will a face this near that the point lies over.
+    enough_below: f64,
+    reach: f64,
 }
 
 pub struct TriangleTree {
@@ -38,6 +80,8 @@ pub struct TriangleTree {
     /// The faces of each pack.
     order: Vec<[u32; 4]>,
     pack_of: Vec<u32>,
+    /// For each pack.
+    places: Vec<Place>,
 }
 
 impl TriangleTree {
@@ -63,7 +107,15 @@ impl TriangleTree {
         let (packs, boxes): (Vec<_>, Vec<_>) = order.par_iter().with_min_len(PARALLEL_TRIANGLES / 4).map(build).unzip();
         let mut nodes = Vec::new();
         add_node(&boxes, 0, &mut nodes);
-        Self { surface, aabb, center: aabb.center(), scale, nodes, packs, order, pack_of }
+        let mut places = vec![Place::ABOVE_ROOT; packs.len()];
+        for (node, lane) in (0..nodes.len()).flat_map(|node| (0..4).map(move |lane| (node, lane))) {
+            match nodes[node].children[lane] {
+                NO_CHILD => {}
+                child if child & LEAF != 0 => places[(child & !LEAF) as usize] = Place::new(node, lane),
+                child => nodes[child as usize].parent = Place::new(node, lane),
+            }
+        }
+        Self { surface, aabb, center: aabb.center(), scale, nodes, packs, order, pack_of, places }
     }
 
     pub fn surface(&self) -> &Surface {
@@ -87,76 +139,124 @@ impl TriangleTree {
 
     /// Any face within `enough` of `point`, or else the nearest. The distance has the precision of the search.
     pub fn near_enough(&self, point: DVec3, hint: u32, enough: f64) -> Nearest {
-        self.search(point, hint, [enough, f64::INFINITY], |_| true)
+        self.below(point, hint, enough, 0.0)
+    }
+
+    /// As [`Self::near_enough`], but a face that the point lies over will do from as far as `enough_below`.
+    pub fn below(&self, point: DVec3, hint: u32, enough: f64, enough_below: f64) -> Nearest {
+        self.search(point, hint, Terms { enough, enough_below, reach: f64::INFINITY }, |_| true)
             .unwrap_or(Nearest { face: hint, distance: f64::INFINITY })
     }
 
     /// The nearest of the `allowed` faces, if there is one within `reach`.
     pub fn nearest_where(&self, point: DVec3, hint: u32, reach: f64, allowed: impl Fn(u32) -> bool) -> Option<Nearest> {
-        self.search(point, hint, [0.0, reach], allowed)
+        self.search(point, hint, Terms { enough: 0.0, enough_below: 0.0, reach }, allowed)
     }
 
+    /// Squares must stay finite, however far off the point is.
+    fn local(&self, point: DVec3) -> Vec3 {
+        ((point - self.center) * self.scale).as_vec3().min(Vec3::splat(1e15)).max(Vec3::splat(-1e15))
+    }
+
+    /// Climbs from the hint, since the answer is seldom more than a node or two from it.
     #[inline]
-    fn search(
-        &self,
-        point: DVec3,
-        hint: u32,
-        [enough, reach]: [f64; 2],
-        allowed: impl Fn(u32) -> bool,
-    ) -> Option<Nearest> {
-        // Squares must stay finite, however far off the point is.
-        let point =
-            Lanes::splat(((point - self.center) * self.scale).as_vec3().min(Vec3::splat(1e15)).max(Vec3::splat(-1e15)));
-        let (enough, first) = ((enough * self.scale).powi(2) as f32, self.pack_of[hint as usize]);
-        let (mut best, mut best_face) = ((reach * self.scale).powi(2) as f32, None);
-        let at_hint = self.packs[first as usize].distances_squared(point);
-        let offer = |distances: Vec4, pack: usize, best: &mut f32, best_face: &mut Option<u32>| {
-            let mut lanes = distances.cmplt(Vec4::splat(*best)).bitmask();
+    fn search(&self, point: DVec3, hint: u32, terms: Terms, allowed: impl Fn(u32) -> bool) -> Option<Nearest> {
+        let (point, squared) = (Lanes::splat(self.local(point)), |length: f64| (length * self.scale).powi(2) as f32);
+        let (enough, enough_below) = (squared(terms.enough), squared(terms.enough_below));
+        let (mut best, mut best_face) = (squared(terms.reach), None);
+        // Whether the search is over.
+        let mut offer = |pack: usize, best: &mut f32| {
+            let (distances, is_over_face) = self.packs[pack].measure(point);
+            let (mut lanes, mut is_below) = (distances.cmplt(Vec4::splat(*best)).bitmask(), false);
             while lanes != 0 {
                 let lane = lanes.trailing_zeros() as usize % 4;
                 lanes &= lanes - 1;
                 if distances[lane] < *best && allowed(self.order[pack][lane]) {
-                    (*best, *best_face) = (distances[lane], Some(self.order[pack][lane]));
+                    (*best, best_face) = (distances[lane], Some(self.order[pack][lane]));
+                    is_below = is_over_face >> lane & 1 != 0;
                 }
             }
+            *best <= if is_below { enough.max(enough_below) } else { enough }
         };
-        offer(at_hint, first as usize, &mut best, &mut best_face);
-        // Three for each level of a tree that is as deep as the largest mesh needs.
-        let mut stack = [(0.0f32, 0u32); 44];
-        stack[0] = (0.0, self.nodes.len() as u32 - 1);
-        let mut height = 1;
-        while height > 0 && best > enough {
-            height -= 1;
-            let (distance, child) = stack[height];
-            if distance >= best {
-                continue;
+        let first = self.pack_of[hint as usize] as usize;
+        let (mut is_over, mut place) = (offer(first, &mut best), self.places[first]);
+        let mut searched = 1 << place.lane();
+        // From a poor hint, every node on the way would seem worth searching. It is quicker to start above them.
+        while !is_over && let Some(parent) = self.nodes.get(place.node()).map(|node| node.parent) {
+            match self.nodes.get(parent.node()) {
+                Some(above) if above.distances_squared(point)[parent.lane()] > best * 0.5 => {
+                    (place, searched) = (parent, 0)
+                }
+                _ => break,
             }
+        }
+        let mut stack = [(0.0f32, 0u32); STACK];
+        while !is_over && let Some(top) = self.nodes.get(place.node()) {
+            let (mut node, mut height) = (top, 0);
+            'nodes: loop {
+                let (distances, floor) = (node.distances_squared(point), height);
+                let mut lanes = distances.cmplt(Vec4::splat(best)).bitmask() & !std::mem::take(&mut searched);
+                while lanes != 0 {
+                    let lane = lanes.trailing_zeros() as usize % 4;
+                    lanes &= lanes - 1;
+                    // Sorted in, so that the nearest child is taken first.
+                    let mut slot = height;
+                    while slot > floor && stack[slot - 1].0 < distances[lane] {
+                        stack[slot] = stack[slot - 1];
+                        slot -= 1;
+                    }
+                    stack[slot] = (distances[lane], node.children[lane]);
+                    height += 1;
+                }
+                while height > 0 && !is_over {
+                    height -= 1;
+                    match stack[height] {
+                        (distance, _) if distance >= best => {}
+                        (_, child) if child & LEAF != 0 => is_over = offer((child & !LEAF) as usize, &mut best),
+                        (_, child) => {
+                            node = &self.nodes[child as usize];
+                            continue 'nodes;
+                        }
+                    }
+                }
+                break;
+            }
+            (place, searched) = (top.parent, 1 << top.parent.lane());
+        }
+        Some(Nearest { face: best_face?, distance: f64::from(best.sqrt()) / self.scale })
+    }
+
+    /// The first point of the surface along a ray.
+    pub fn hit(&self, origin: DVec3, direction: DVec3) -> Option<DVec3> {
+        let direction = direction.normalize();
+        // Adding the least bit keeps a ray along an axis from giving zero times infinity.
+        let (from, step) = (Lanes::splat(self.local(origin)), Lanes::splat((direction.as_vec3() + 1e-20).recip()));
+        let (mut nearest, mut stack) = (f64::INFINITY, vec![self.nodes.len() as u32 - 1]);
+        while let Some(child) = stack.pop() {
             if child & LEAF != 0 {
-                let pack = (child & !LEAF) as usize;
-                offer(self.packs[pack].distances_squared(point), pack, &mut best, &mut best_face);
+                let faces = self.order[(child & !LEAF) as usize].into_iter();
+                nearest = faces.filter_map(|face| self.triangle(face).hit(origin, direction)).fold(nearest, f64::min);
                 continue;
             }
             let node = &self.nodes[child as usize];
-            let outside =
-                node.min.minus(point).zip(point.minus(node.max), |below, above| below.max(above).max(Vec4::ZERO));
-            let (distances, floor) = (outside.dot(outside), height);
-            let mut lanes = distances.cmplt(Vec4::splat(best)).bitmask();
-            while lanes != 0 {
-                let lane = lanes.trailing_zeros() as usize % 4;
-                lanes &= lanes - 1;
-                if node.children[lane] != first | LEAF {
-                    // Sorted in, so that the nearest child is taken first.
-                    let mut place = height;
-                    while place > floor && stack[place - 1].0 < distances[lane] {
-                        stack[place] = stack[place - 1];
-                        place -= 1;
-                    }
-                    stack[place] = (distances[lane], node.children[lane]);
-                    height += 1;
-                }
-            }
+            let [low, high] = [(node.min, -1e-4), (node.max, 1e-4)]
+                .map(|(side, margin)| side.minus(from).zip(step, |offset, step| (offset + margin) * step));
+            let enters = low.zip(high, Vec4::min).0.into_iter().fold(Vec4::ZERO, Vec4::max);
+            let leaves = low.zip(high, Vec4::max).0.into_iter().fold(Vec4::INFINITY, Vec4::min);
+            let crossed = (0..4).filter(|&lane| enters[lane] <= leaves[lane]).map(|lane| node.children[lane]);
+            stack.extend(crossed.filter(|&child| child != NO_CHILD));
         }
-        Some(Nearest { face: best_face?, distance: f64::from(best.sqrt()) / self.scale })
+        nearest.is_finite().then(|| origin + direction * nearest)
+    }
+
+    /// Faces that are near each other have numbers that are.
+    pub fn place_of(&self, face: u32) -> u32 {
+        self.pack_of[face as usize]
+    }
+
+    /// Every face, with those that are near each other together. A few come twice.
+    pub fn faces_by_place(&self) -> &[u32] {
+        self.order.as_flattened()
     }
 }
 
@@ -186,12 +286,12 @@ fn add_node(boxes: &[[Vec3; 2]], first: usize, nodes: &mut Vec<Node>) -> (u32, [
     let middle = boxes.len() / 2;
     let cuts = [0, middle / 2, middle, middle + (boxes.len() - middle) / 2, boxes.len()];
     let quarters = [0, 1, 2, 3].map(|lane| match boxes[cuts[lane]..cuts[lane + 1]] {
-        [] => (0, [Vec3::INFINITY, Vec3::NEG_INFINITY]),
+        [] => (NO_CHILD, [Vec3::INFINITY, Vec3::NEG_INFINITY]),
         [only] => ((first + cuts[lane]) as u32 | LEAF, only),
         ref several => add_node(several, first + cuts[lane], nodes),
     });
     let [min, max] = [0, 1].map(|side| Lanes::new(quarters.map(|quarter| quarter.1[side])));
-    nodes.push(Node { min, max, children: quarters.map(|quarter| quarter.0) });
+    nodes.push(Node { min, max, children: quarters.map(|quarter| quarter.0), parent: Place::ABOVE_ROOT });
     let whole = [Vec3::from(min.0.map(Vec4::min_element)), Vec3::from(max.0.map(Vec4::max_element))];
     (nodes.len() as u32 - 1, whole)
 }

@@ -117,7 +117,7 @@ impl Compare {
                 ..self.view(ui, document, level, picked.get(level), picture.aspect_ratio())
             };
             canvas.paint(ui, ui.scope_id().with(slot), picture, view);
-            if level > 0 && document.is_out_of_date(document.baking.latest()) {
+            if level > document.baking.latest().early && document.is_out_of_date(document.baking.latest()) {
                 overlay(ui, picture, Align::Min, |ui| {
                     _ = ui.label(RichText::new("Out of date").small().color(colors(ui).warning))
                 });

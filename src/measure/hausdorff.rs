@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::CHUNK;
 use crate::cancel::{Cancelled, Task};
-use crate::geometry::{Nearest, Triangle, TriangleTree};
+use crate::geometry::{Nearest, Surface, Triangle, TriangleTree};
 
 /// The search ends when the upper bound is within this share of the lower.
 const GAP: f64 = 0.018;
@@ -47,9 +47,9 @@ pub fn hausdorff_above(a: &TriangleTree, b: &TriangleTree, known: f64, task: &Ta
     let directions = [Direction::probe(a, b, known, task)?, Direction::probe(b, a, known, task)?];
     let mut found = directions[0].farthest_corner().max(directions[1].farthest_corner());
     for direction in &directions {
-        let search = |faces: &[[u32; 3]]| {
+        let search = |faces: &[u32]| {
             let (mut search, points) = (Search::new(direction.to, found, floor, GAP), &direction.from.surface().points);
-            for &[a, b, c] in faces {
+            for [a, b, c] in faces.iter().map(|&face| direction.from.surface().faces[face as usize]) {
                 task.check()?;
                 let [a, b, c] = [a as usize, b as usize, c as usize];
                 let hints = [direction.nearest[a].face, direction.nearest[b].face, direction.nearest[c].face];
@@ -57,11 +57,17 @@ pub fn hausdorff_above(a: &TriangleTree, b: &TriangleTree, known: f64, task: &Ta
             }
             Ok(search.found)
         };
-        let chunks: Vec<_> = direction.from.surface().faces.par_chunks(CHUNK).map(search).collect::<Result<_, _>>()?;
+        let chunks: Vec<_> = direction.from.faces_by_place().par_chunks(CHUNK).map(search).collect::<Result<_, _>>()?;
         found = chunks.into_iter().fold(found, Hausdorff::max);
     }
     let rounding = diagonal * ROUNDING;
     Ok(Hausdorff { lower: (found.lower - rounding).max(0.0), upper: found.upper.max(found.lower) + rounding, ..found })
+}
+
+/// The distance at the farthest vertex of either surface, which the Hausdorff distance is never under.
+pub fn at_vertices(a: &TriangleTree, b: &TriangleTree, task: &Task) -> Result<f64, Cancelled> {
+    let farthest = |from, to| Direction::probe(from, to, 0.0, task).map(|direction| direction.farthest_corner().lower);
+    Ok((farthest(a, b)?.max(farthest(b, a)?) - a.aabb().diagonal().max(b.aabb().diagonal()) * ROUNDING).max(0.0))
 }
 
 /// Of some faces of `from`, those that stray more than `threshold` from `to`, and about where they stray most. Each
@@ -98,16 +104,22 @@ struct Direction<'a> {
 
 impl<'a> Direction<'a> {
     fn probe(from: &'a TriangleTree, to: &'a TriangleTree, enough: f64, task: &Task) -> Result<Self, Cancelled> {
-        let points = &from.surface().points;
+        let Surface { points, faces } = from.surface();
+        // In this order each point's answer is a good hint for the next.
+        let mut is_listed = vec![false; points.len()];
+        let corners = from.faces_by_place().iter().flat_map(|&face| faces[face as usize]);
+        let order: Vec<_> = corners.filter(|&point| !std::mem::replace(&mut is_listed[point as usize], true)).collect();
+        let chunk = |chunk: &[u32]| {
+            let mut last = Nearest { face: 0, distance: 0.0 };
+            let next = |&point: &u32| {
+                last = to.near_enough(points[point as usize], last.face, enough);
+                last
+            };
+            task.check().map(|()| chunk.iter().map(next).collect::<Vec<_>>())
+        };
+        let found: Vec<_> = order.par_chunks(CHUNK).map(chunk).collect::<Result<_, _>>()?;
         let mut nearest = vec![Nearest { face: 0, distance: 0.0 }; points.len()];
-        nearest.par_chunks_mut(CHUNK).zip(points.par_chunks(CHUNK)).try_for_each(|(nearest, points)| {
-            let mut hint = 0;
-            for (nearest, &point) in nearest.iter_mut().zip(points) {
-                *nearest = to.near_enough(point, hint, enough);
-                hint = nearest.face;
-            }
-            task.check()
-        })?;
+        order.iter().zip(found.into_iter().flatten()).for_each(|(&point, found)| nearest[point as usize] = found);
         Ok(Self { from, to, nearest, enough })
     }
 
@@ -173,7 +185,8 @@ impl<'a> Search<'a> {
         self.pieces.push((Piece::new(&triangle.0), a));
         while let Some((piece, hint)) = self.pieces.pop() {
             let center = piece.center();
-            let near = to.near_enough(center, hint, self.found.lower.max(self.floor) * 0.2);
+            // The face beneath a piece bounds it about as well as the nearest, and is found much sooner.
+            let near = to.below(center, hint, self.found.lower.max(self.floor) * 0.2, self.found.lower * 0.98);
             if near.distance > self.found.lower.max(self.floor * 0.2) {
                 (self.found.lower, self.found.worst_at) = (near.distance, center);
             }

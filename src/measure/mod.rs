@@ -5,7 +5,7 @@ mod hausdorff;
 mod statistics;
 
 pub use fidelity::{Fidelity, Views, fidelity};
-pub use hausdorff::{Hausdorff, far_points, hausdorff, hausdorff_above};
+pub use hausdorff::{Hausdorff, at_vertices, far_points, hausdorff, hausdorff_above};
 pub use statistics::{Statistics, statistics};
 
 /// Work is cut into chunks of a fixed size, so that no result depends on the number of threads.

@@ -18,7 +18,7 @@ use attributes::Attributes;
 use cards::Cards;
 use guard::Guard;
 use marks::Marks;
-use preview::Coarse;
+use preview::{Coarse, Costs};
 use reduced::Reduced;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,7 +32,7 @@ use crate::raster::Silhouette;
 use crate::working::WorkingMesh;
 
 /// Changes whenever the same settings could give other levels.
-pub const VERSION: &str = "meshoptimizer 1.3, method 1";
+pub const VERSION: &str = "meshoptimizer 1.3, method 2";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -151,6 +151,8 @@ pub struct Simplifier {
     attributes: Attributes,
     cards: Cards,
     area: f64,
+    /// Only Preview needs them.
+    costs: Costs,
     /// Only Final needs it.
     ground: OnceLock<fine::Ground>,
 }
@@ -163,7 +165,7 @@ impl Simplifier {
         let motion = motion::sketch(&source, &mesh, &marks, stances);
         let attributes = Attributes::new(&source, &mesh, &marks, &shading.smooth_normals(&marks), &motion);
         let area = mesh.faces.iter().map(|face| mesh.triangle(face).area()).sum();
-        Self { source, mesh, marks, shading, attributes, cards, area, ground: OnceLock::new() }
+        Self { source, mesh, marks, shading, attributes, cards, area, costs: Costs::default(), ground: OnceLock::new() }
     }
 
     /// The edge of an even mesh with this many faces, as a share of the diagonal.

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use glam::Vec3;
+use rayon::prelude::*;
 
 use super::Simplifier;
 use super::blend::Mix;
@@ -20,37 +21,58 @@ struct Recipe {
     shading: Blend,
 }
 
+/// One part of a level.
+#[derive(Default)]
+struct Plan {
+    recipes: Vec<Recipe>,
+    faces: Vec<[u32; 3]>,
+    /// The faces that need their own normal. Each has three vertices to itself.
+    facets: Vec<[u32; 3]>,
+}
+
 pub fn rebuild(simplifier: &Simplifier, reduced: &Reduced) -> Asset {
     let Simplifier { source, mesh, marks, shading, .. } = simplifier;
-    // For each part, a recipe for every corner, and the faces that need their own normal.
-    let mut parts: Vec<(Vec<Recipe>, Vec<usize>)> = mesh.parts.iter().map(|_| Default::default()).collect();
+    let mut plans: Vec<Plan> = mesh.parts.iter().map(|_| Plan::default()).collect();
+    // For each corner, its vertex where it is shaded as the source is.
+    let mut plain = vec![None; reduced.corners.len()];
     for &face in &reduced.faces {
         let (corners, triangle) = (face.map(|corner| reduced.corners[corner as usize]), reduced.triangle(face));
         let part = marks.part_at(corners[0].anchor);
-        let (recipes, facets) = &mut parts[part];
+        let Plan { recipes, faces, facets } = &mut plans[part];
         let normals = [0, 1, 2].map(|corner| shading.corner(mesh, marks, corners[corner].anchor, &triangle, corner));
-        if shading.needs_own_normal(marks, corners[0].anchor, &triangle, normals) {
-            facets.push(recipes.len() / 3);
-        }
-        let recipe = |i: usize| Recipe {
-            point: corners[i].point,
-            surface: Blend::at(mesh, corners[i].anchor),
-            shading: normals[i],
+        let is_facet = shading.needs_own_normal(marks, corners[0].anchor, &triangle, normals);
+        let vertex = |i: usize| {
+            let recipe =
+                Recipe { point: corners[i].point, surface: Blend::at(mesh, corners[i].anchor), shading: normals[i] };
+            let is_plain = !is_facet && recipe.shading == recipe.surface;
+            let add = || {
+                recipes.push(recipe);
+                recipes.len() as u32 - 1
+            };
+            if is_plain { *plain[face[i] as usize].get_or_insert_with(add) } else { add() }
         };
-        recipes.extend(if mesh.parts[part].mirrored { [0, 2, 1] } else { [0, 1, 2] }.map(recipe));
+        let vertices = if mesh.parts[part].mirrored { [0, 2, 1] } else { [0, 1, 2] }.map(vertex);
+        faces.push(vertices);
+        facets.extend(is_facet.then_some(vertices));
     }
 
-    let mut meshes: Vec<Mesh> = source.meshes().to_vec();
-    for (index, (part, (recipes, facets))) in mesh.parts.iter().zip(parts).enumerate() {
-        let mut primitive = unwelded(simplifier, index, reduced, &recipes);
-        facets.into_iter().for_each(|face| give_own_normal(&mut primitive, face));
-        meshes[part.placement.mesh].primitives[part.primitive] = primitive.optimized();
-    }
-    source.with_meshes(meshes)
+    let build = |(index, plan): (usize, Plan)| {
+        let mut primitive = cooked(simplifier, index, reduced, &plan);
+        plan.facets.into_iter().for_each(|face| give_own_normal(&mut primitive, face));
+        primitive.optimized()
+    };
+    let built = plans.into_par_iter().enumerate().map(build).collect::<Vec<_>>();
+    let mut built: HashMap<_, _> =
+        mesh.parts.iter().map(|part| (part.placement.mesh, part.primitive)).zip(built).collect();
+    let remade = |(index, own): (usize, &Mesh)| {
+        let primitive = |(slot, own): (usize, &Primitive)| built.remove(&(index, slot)).unwrap_or_else(|| own.clone());
+        Mesh { primitives: own.primitives.iter().enumerate().map(primitive).collect() }
+    };
+    source.with_meshes(source.meshes().iter().enumerate().map(remade).collect())
 }
 
-/// One part, with a vertex for every corner.
-fn unwelded(simplifier: &Simplifier, index: usize, reduced: &Reduced, recipes: &[Recipe]) -> Primitive {
+/// One part, with a vertex for every recipe.
+fn cooked(simplifier: &Simplifier, index: usize, reduced: &Reduced, Plan { recipes, faces, .. }: &Plan) -> Primitive {
     let Simplifier { source, mesh, marks, .. } = simplifier;
     let part = &mesh.parts[index];
     let from = part.primitive_of(source);
@@ -59,7 +81,7 @@ fn unwelded(simplifier: &Simplifier, index: usize, reduced: &Reduced, recipes: &
         weights: blend.weights,
     };
     let nearest: Vec<_> = recipes.iter().map(|recipe| mix(recipe.surface).strongest() as u32).collect();
-    let mut primitive = from.gather(&nearest, (0..nearest.len() as u32).collect());
+    let mut primitive = from.gather(&nearest, faces.as_flattened().to_vec());
     let mut motions = HashMap::default();
     for (vertex, recipe) in recipes.iter().enumerate() {
         let point = reduced.points[recipe.point as usize];
@@ -116,8 +138,8 @@ fn position(Simplifier { source, mesh, marks, .. }: &Simplifier, part: usize, po
 }
 
 /// The face must have three vertices to itself.
-fn give_own_normal(primitive: &mut Primitive, face: usize) {
-    let vertices = [0, 1, 2].map(|corner| face * 3 + corner);
+fn give_own_normal(primitive: &mut Primitive, face: [u32; 3]) {
+    let vertices = face.map(|vertex| vertex as usize);
     let own = Triangle(vertices.map(|vertex| primitive.positions()[vertex].as_dvec3())).normal().as_vec3();
     let stream = |semantic| {
         primitive.streams().iter().position(|stream| stream.semantic == semantic && stream.morph_target.is_none())

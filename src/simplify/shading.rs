@@ -12,7 +12,7 @@ use crate::working::WorkingMesh;
 pub const ALIKE: f32 = 0.9994;
 
 /// Some of the working mesh's vertices, and how much of each to take.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Blend {
     pub vertices: [u32; 3],
     pub weights: Vec3,

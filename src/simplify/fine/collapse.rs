@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use super::edit::{Bar, Edit};
 use super::mesh::{Few, Line, Mesh};
 use super::quadric::Quadric;
+use super::samples::Sample;
 use super::score::area_normal;
 use crate::cancel::{Cancelled, Task};
 use crate::simplify::Order;
@@ -58,15 +59,16 @@ pub struct Collapser {
 impl Collapser {
     pub fn new(mesh: &mut Mesh, order: &Order) -> Self {
         let mut quadrics = vec![Quadric::default(); mesh.points.len()];
+        let owner = |sample: &Sample| {
+            let points = mesh.points_of(sample.face);
+            points
+                [Vec3::from(points.map(|point| mesh.position(point).distance_squared(sample.position))).min_position()]
+        };
+        let owners: Vec<_> = mesh.samples.list[..mesh.marks.wedges.len()].iter().map(owner).collect();
         for &face in &mesh.marks.faces {
             let quadric = Quadric::of(&mesh.marks.triangle(face));
-            for sample in face.map(|wedge| &mesh.samples.list[wedge as usize]) {
-                let distance = |point: &u32| mesh.position(*point).distance_squared(sample.position);
-                if let Some(nearest) =
-                    mesh.points_of(sample.face).into_iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))
-                {
-                    quadrics[nearest as usize] = quadrics[nearest as usize].plus(&quadric);
-                }
+            for owner in face.map(|wedge| owners[wedge as usize] as usize) {
+                quadrics[owner] = quadrics[owner].plus(&quadric);
             }
         }
         let floor = order.floor.max(order.wanted * 19 / 20).min(order.wanted.saturating_sub(2).max(order.floor));
@@ -92,19 +94,24 @@ impl Collapser {
     }
 
     /// Where the quadric would put a point that is free to go anywhere.
-    fn optimum(&self, mesh: &Mesh, [a, b]: [u32; 2]) -> (Vec3, f32) {
+    fn optimum(&self, mesh: &Mesh, [a, b]: [u32; 2]) -> Vec3 {
         let (quadric, from, to) =
             (self.quadrics[a as usize].plus(&self.quadrics[b as usize]), mesh.position(a), mesh.position(b));
         let middle = from.midpoint(to);
-        let best = middle + (quadric.minimum(middle.as_dvec3()).as_vec3() - middle).clamp_length_max(from.distance(to));
-        let cost = |at: Vec3| quadric.rms(at.as_dvec3(), self.typical_area) as f32;
-        (best, if self.prefers_ends { cost(from).min(cost(to)) } else { cost(best) })
+        middle + (quadric.minimum(middle.as_dvec3()).as_vec3() - middle).clamp_length_max(from.distance(to))
     }
 
     fn guess(&self, mesh: &Mesh, ends @ [a, b]: [u32; 2]) -> Option<Entry> {
         // On a flat, where all cost nothing, short edges go first. Otherwise one point would swallow all the others.
         let tie_breaker = mesh.position(a).distance(mesh.position(b)) * 1e-4;
-        let cost = self.optimum(mesh, ends).1 * WORST_PER_RMS * mesh.weight(a).min(mesh.weight(b)) + tie_breaker;
+        let quadric = self.quadrics[a as usize].plus(&self.quadrics[b as usize]);
+        let rms = |at: Vec3| quadric.rms(at.as_dvec3(), self.typical_area) as f32;
+        let rms = if self.prefers_ends {
+            rms(mesh.position(a)).min(rms(mesh.position(b)))
+        } else {
+            rms(self.optimum(mesh, ends))
+        };
+        let cost = rms * WORST_PER_RMS * mesh.weight(a).min(mesh.weight(b)) + tie_breaker;
         (!(mesh.is_locked(a) && mesh.is_locked(b))).then(|| Entry {
             cost: cost.to_bits(),
             ends,
@@ -238,7 +245,7 @@ impl Collapser {
         let mut options = SmallVec::new();
         let is_fixed = mesh.is_fixed(a) || mesh.is_fixed(b);
         if lines.iter().all(SmallVec::is_empty) && !is_fixed {
-            options.push((a, b, self.optimum(mesh, ends).0));
+            options.push((a, b, self.optimum(mesh, ends)));
             // The optimum can fold a face at the tip of a thin part, or lie too far from a corner that must stay.
             if mesh.points[a as usize].faces.len().min(mesh.points[b as usize].faces.len()) > 4
                 && !mesh.is_small()

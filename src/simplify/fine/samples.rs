@@ -146,7 +146,9 @@ impl Mesh<'_> {
     fn place_samples(&mut self, anchors: &[Spot], level: &TriangleTree, faces: &[u32]) {
         let first = self.samples.list.len() as u32;
         self.add_samples(anchors);
-        let ids: Vec<_> = (first..self.samples.list.len() as u32).collect();
+        let mut ids: Vec<_> = (first..self.samples.list.len() as u32).collect();
+        // In this order each sample's face is a good hint for the next.
+        ids.sort_by_cached_key(|&id| self.marks.tree().place_of(anchors[(id - first) as usize].anchor.face));
         let place = |ids: &[u32]| {
             let mut hint = 0;
             let best = |&id: &u32| {

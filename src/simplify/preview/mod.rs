@@ -1,12 +1,14 @@
 //! Preview quality: meshopt, steered by passes. It only removes vertices, and answers while a slider moves.
 
 mod coarse;
+mod costs;
 mod junctions;
 mod pass;
 mod rounds;
 mod unfold;
 
 pub use coarse::Coarse;
+pub use costs::Costs;
 use rounds::Rounds;
 
 use super::{Hold, Order, Simplifier};

@@ -22,6 +22,9 @@ const HARMLESS_BUDGET: f32 = 0.01;
 const RUNAWAY: f32 = 8.0;
 /// Of the bare shape's cost. Each pass measures from where the last one ended, so starting at all of it overspends.
 const FIRST_BUDGET: f32 = 0.6;
+/// From this many faces a round takes long enough to be felt, so there are fewer rounds, and bolder ones.
+const MANY_FACES: usize = 20_000;
+const BOLD_FIRST_BUDGET: f32 = 1.2;
 /// Not more, since a low feature angle also catches facets and noise, which must not starve the rest.
 const CREASE_PENALTY: f32 = 50.0;
 /// A junction's drift is a worst case, where meshopt's cost for a seam is a mean that is about a quarter of that.
@@ -74,14 +77,41 @@ impl<'a> Rounds<'a> {
 
     /// What is left, and what held it if that is more than `target` faces.
     pub fn run(&self, start: &Coarse, target: usize, task: &Task) -> Result<(Coarse, Option<Hold>), Cancelled> {
-        let bare = pass::simplify_bare(self.simplifier, start, target);
+        let Simplifier { costs, attributes, .. } = self.simplifier;
         let is_unmarked = matches!(&self.passes[..], [(_, flags)] if flags.iter().all(SimplifyVertex::is_empty));
-        if is_unmarked && self.simplifier.attributes.kinds.is_empty() && bare.faces.len() <= target {
+        let (is_bare, is_large) = (is_unmarked && attributes.kinds.is_empty(), start.faces.len() >= MANY_FACES);
+        if is_large
+            && !is_bare
+            && let Some(estimate) = costs.estimate(self.simplifier, target)
+        {
+            // Meanwhile another thread finds what the next level is likely to ask for.
+            return rayon::join(
+                || self.spend(start, target, estimate, task),
+                || costs.estimate(self.simplifier, target * 2 / 5),
+            )
+            .0;
+        }
+        let bare = pass::simplify_bare(self.simplifier, start, target);
+        if is_bare && bare.faces.len() <= target {
             return Ok((Coarse { faces: bare.faces, site_of: start.site_of.clone() }, None));
         }
+        let (mesh, hold) = self.spend(start, target, bare.estimate, task)?;
+        Ok((mesh, hold.map(|hold| if bare.faces.len() > target { Hold::Topology } else { hold })))
+    }
+
+    /// Runs rounds with a growing budget. `estimate` is what the bare shape would cost.
+    fn spend(
+        &self,
+        start: &Coarse,
+        target: usize,
+        estimate: f32,
+        task: &Task,
+    ) -> Result<(Coarse, Option<Hold>), Cancelled> {
         // Unchecked, meshopt spends everything on the few points that are free, and wrecks the mesh.
-        let ceiling = HARMLESS_BUDGET.max(bare.estimate * RUNAWAY);
-        let mut budget = (bare.estimate * FIRST_BUDGET).max(SMALLEST_BUDGET);
+        let ceiling = HARMLESS_BUDGET.max(estimate * RUNAWAY);
+        let (first, boldness) =
+            if start.faces.len() >= MANY_FACES { (BOLD_FIRST_BUDGET, 2) } else { (FIRST_BUDGET, 1) };
+        let mut budget = (estimate * first).max(SMALLEST_BUDGET);
         let (mut mesh, mut modest) = (start.clone(), start.clone());
         while budget <= ceiling {
             let before = mesh.faces.len();
@@ -97,19 +127,11 @@ impl<'a> Rounds<'a> {
             budget *= if mesh.faces.len() == before {
                 2.0
             } else {
-                (mesh.faces.len() as f32 / target as f32).clamp(1.3, 2.0)
+                (mesh.faces.len() as f32 / target as f32).powi(boldness).clamp(1.3, 2.0)
             };
         }
-        let hold = if bare.faces.len() > target {
-            Hold::Topology
-        } else {
-            likeliest_hold(
-                &self.simplifier.marks,
-                self.order.guards,
-                mesh.faces.iter().flat_map(|&face| mesh.site_ids(face)),
-            )
-        };
-        Ok((modest, Some(hold)))
+        let left = mesh.faces.iter().flat_map(|&face| mesh.site_ids(face));
+        Ok((modest, Some(likeliest_hold(&self.simplifier.marks, self.order.guards, left))))
     }
 
     fn round(&self, mesh: &mut Coarse, target: usize, budget: f32, task: &Task) -> Result<(), Cancelled> {

@@ -32,7 +32,12 @@ fn sweep(marks: &Marks, guards: &[Guard], mesh: &mut Coarse) -> bool {
     if standing.is_empty() {
         return false;
     }
-    let edges = Edges::new(mesh.faces.iter().map(|&face| mesh.site_ids(face)));
+    let mut is_near = vec![false; marks.sites.len()];
+    standing.iter().flat_map(|&index| mesh.site_ids(mesh.faces[index])).for_each(|site| is_near[site as usize] = true);
+    let near: Vec<_> = (0..mesh.faces.len())
+        .filter(|&index| mesh.site_ids(mesh.faces[index]).iter().any(|&site| is_near[site as usize]))
+        .collect();
+    let edges = Edges::new(near.iter().map(|&index| mesh.site_ids(mesh.faces[index])));
     let mut touched = HashSet::default();
     for index in standing {
         let (face, corners) = (mesh.faces[index], mesh.triangle(marks, mesh.faces[index]).0);
@@ -41,8 +46,9 @@ fn sweep(marks: &Marks, guards: &[Guard], mesh: &mut Coarse) -> bool {
         let [a, b, c] = [0, 1, 2].map(|turn| face[(longest + turn) % 3]);
         let site = |wedge: u32| mesh.site_of[wedge as usize];
         let [first, second] = edges.between(site(a), site(b)) else { continue };
-        let twin = if first.face as usize == index { second } else { first };
-        let [from, to, d] = [0, 1, 2].map(|turn| mesh.faces[twin.face as usize][(usize::from(twin.corner) + turn) % 3]);
+        let twin = if near[first.face as usize] == index { second } else { first };
+        let [from, to, d] =
+            [0, 1, 2].map(|turn| mesh.faces[near[twin.face as usize]][(usize::from(twin.corner) + turn) % 3]);
         let (flipped, sites) = ([[a, d, c], [d, b, c]], [a, b, c, d].map(site));
         let is_free = (from, to) == (b, a) && sites[2] != sites[3] && edges.between(sites[2], sites[3]).is_empty();
         let lies_better = flipped.iter().all(|&new| facing(mesh, new) > facing(mesh, face).max(0.0) + 0.05);
@@ -52,7 +58,7 @@ fn sweep(marks: &Marks, guards: &[Guard], mesh: &mut Coarse) -> bool {
             && !sites.iter().any(|site| touched.contains(site))
         {
             touched.extend(sites);
-            [mesh.faces[index], mesh.faces[twin.face as usize]] = flipped;
+            [mesh.faces[index], mesh.faces[near[twin.face as usize]]] = flipped;
         }
     }
     !touched.is_empty()
