@@ -14,6 +14,7 @@ pub struct Instance {
     pub rotation: DQuat,
     /// None until it has been seen.
     pub level: Option<usize>,
+    pub is_culled: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -30,6 +31,7 @@ impl Field {
             center: DVec3::new((index % side) as f64 - (side / 2) as f64, 0.0, -((index / side) as f64)) * spacing,
             rotation: DQuat::from_rotation_y(random(index as u64) * TAU),
             level: None,
+            is_culled: false,
         };
         Self { instances: (0..count).map(instance).collect(), spacing }
     }
@@ -40,7 +42,8 @@ impl Field {
 
     /// The spacing at which a field reaches well past the last switch, so that every level shows.
     pub fn fitting_spacing(count: usize, selector: &Selector) -> f64 {
-        let last_switch = selector.switches().last().map_or(0.0, |switch| switch.coarsen_distance);
+        let last_switch =
+            selector.cull().or(selector.switches().last().copied()).map_or(0.0, |switch| switch.coarsen_distance);
         (1.6 * last_switch / Self::side(count) as f64).max(2.2 * selector.radius())
     }
 
@@ -61,6 +64,7 @@ impl Field {
         let mut switched = 0;
         for instance in &mut self.instances {
             let level = selector.level(instance.center.distance(eye), DVec3::ONE, instance.level);
+            instance.is_culled = selector.is_culled(instance.center.distance(eye), DVec3::ONE, instance.is_culled);
             switched += usize::from(instance.level.replace(level).is_some_and(|previous| previous != level));
         }
         switched

@@ -1,6 +1,6 @@
 //! An asset flattened for drawing: posed, in one space, with one batch for each material.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use glam::{DVec3, Vec2, Vec3, Vec4};
 use image::RgbaImage;
@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use crate::asset::{Asset, Image, Material, Pose, Posed, Semantic, Topology};
 use crate::formats::images;
+use crate::geometry::Surface;
 
 /// Larger textures are scaled down: no viewport shows more, and sending them to the GPU would stall the window.
 const MAX_TEXTURE_PX: u32 = 2048;
@@ -32,6 +33,11 @@ impl Batch {
     pub fn new(material: Option<usize>, topology: Topology) -> Self {
         let (indices, positions, normals, uvs, colors) = Default::default();
         Self { material, topology, indices, positions, normals, uvs, colors }
+    }
+
+    /// Empty for points and lines.
+    pub fn faces(&self) -> &[[u32; 3]] {
+        if self.topology == Topology::Triangles { self.indices.as_chunks().0 } else { &[] }
     }
 
     fn append(&mut self, posed: &Posed, origin: DVec3) {
@@ -74,14 +80,33 @@ impl Flat {
         }
         Self { batches: batches.into_values().collect() }
     }
+
+    /// Empty if the batch draws nothing.
+    pub fn of(batch: Batch) -> Self {
+        Self { batches: Vec::from_iter((!batch.indices.is_empty()).then_some(batch)) }
+    }
+
+    /// Its faces and points, batch after batch.
+    pub fn surface(&self) -> Surface {
+        let mut surface = Surface::default();
+        for batch in &self.batches {
+            let first = surface.points.len() as u32;
+            surface.faces.extend(batch.faces().iter().map(|face| face.map(|vertex| first + vertex)));
+            surface.points.extend(batch.positions.iter().map(|point| point.as_dvec3()));
+        }
+        surface
+    }
 }
+
+/// An image, and its halvings down to one texel.
+type Decoded = Result<Vec<RgbaImage>, String>;
 
 /// An asset's materials, with their images decoded when they are first needed. All its baked levels share them.
 #[derive(Debug, Default)]
 pub struct Finishes {
     materials: Vec<Material>,
     clay: Material,
-    images: Vec<(Image, OnceLock<Result<RgbaImage, String>>)>,
+    images: Arc<[(Image, OnceLock<Decoded>)]>,
 }
 
 impl Finishes {
@@ -90,19 +115,37 @@ impl Finishes {
         Self { materials: asset.scene().materials.clone(), clay: Material::default(), images }
     }
 
-    fn decoded(&self, index: usize) -> Option<&Result<RgbaImage, String>> {
+    /// For an asset with the same images and other materials.
+    pub fn shared_with(&self, asset: &Asset) -> Self {
+        Self { materials: asset.scene().materials.clone(), clay: Material::default(), images: self.images.clone() }
+    }
+
+    #[inline]
+    fn decoded(&self, index: usize) -> Option<&Decoded> {
         let (image, decoded) = &self.images[index];
         let bytes = image.bytes()?;
-        Some(decoded.get_or_init(|| match images::decode(bytes) {
-            Ok(image) if image.width().max(image.height()) <= MAX_TEXTURE_PX => Ok(image.into_rgba8()),
-            Ok(image) => Ok(image.thumbnail(MAX_TEXTURE_PX, MAX_TEXTURE_PX).into_rgba8()),
-            Err(error) => Err(format!("Texture \"{}\" cannot be shown: {error}", image.name())),
+        Some(decoded.get_or_init(|| {
+            let largest = match images::decode(bytes) {
+                Ok(image) if image.width().max(image.height()) <= MAX_TEXTURE_PX => image.into_rgba8(),
+                Ok(image) => image.thumbnail(MAX_TEXTURE_PX, MAX_TEXTURE_PX).into_rgba8(),
+                Err(error) => return Err(format!("Texture \"{}\" cannot be shown: {error}", image.name())),
+            };
+            let halved = |image: &RgbaImage| {
+                let [width, height] = [image.width(), image.height()].map(|side| (side / 2).max(1));
+                (image.width().max(image.height()) > 1).then(|| image::imageops::thumbnail(image, width, height))
+            };
+            Ok(std::iter::successors(Some(largest).filter(|image| !image.is_empty()), halved).collect())
         }))
     }
 
-    /// None if it is missing or cannot be decoded.
+    /// From the largest to the smallest. None if the image is missing or cannot be decoded.
+    #[inline]
+    pub fn mipmaps(&self, index: usize) -> Option<&[RgbaImage]> {
+        self.decoded(index)?.as_deref().ok().filter(|sizes| !sizes.is_empty())
+    }
+
     pub fn image(&self, index: usize) -> Option<&RgbaImage> {
-        self.decoded(index)?.as_ref().ok().filter(|image| !image.is_empty())
+        self.mipmaps(index)?.first()
     }
 
     /// Decodes all that the materials draw with, so that the window need not. Returns a warning for each that fails.

@@ -43,6 +43,15 @@ pub fn length(metres: f64) -> String {
     format!("{} {unit}", number(metres * scale))
 }
 
+/// `1_250_000` gives `1.25 MB`.
+pub fn bytes(value: usize) -> String {
+    match value {
+        0..1000 => format!("{value} B"),
+        1000..999_500 => format!("{} kB", number(value as f64 / 1e3)),
+        _ => format!("{} MB", number(value as f64 / 1e6)),
+    }
+}
+
 /// `0.125` gives `12.5%`.
 pub fn percent(fraction: f64) -> String {
     format!("{}%", number(fraction * 100.0))

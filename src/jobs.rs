@@ -88,6 +88,11 @@ impl<K: PartialEq, T: Send + 'static> Derived<K, T> {
         }
         self.ready.as_ref()
     }
+
+    /// The newest value, without asking for another.
+    pub fn peek(&self) -> Option<&(K, T)> {
+        self.ready.as_ref()
+    }
 }
 
 #[cfg(test)]

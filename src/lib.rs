@@ -31,6 +31,8 @@ pub mod manifest;
 pub mod store;
 
 pub mod field;
+pub mod overlay;
+pub mod pop;
 
 pub mod document;
 pub mod jobs;

@@ -21,3 +21,13 @@ const LEVELS: [[u8; 3]; 13] = [
 pub fn level(level: usize) -> [u8; 3] {
     LEVELS[level % LEVELS.len()]
 }
+
+/// For errors, from none to the worst, in sRGB. Lightness rises all the way, so the order shows without the hues.
+pub const HEAT: [[u8; 3]; 5] =
+    [[0x2B, 0x3A, 0x67], [0x5B, 0x4B, 0xA8], [0xC2, 0x47, 0x8A], [0xF5, 0x8A, 0x3C], [0xFC, 0xF0, 0x6A]];
+
+pub fn heat(share: f32) -> [u8; 3] {
+    let place = share.clamp(0.0, 1.0) * 3.999;
+    let [from, to] = [0, 1].map(|step| glam::U8Vec3::from(HEAT[place as usize + step]).as_vec3());
+    from.lerp(to, place.fract()).as_u8vec3().to_array()
+}

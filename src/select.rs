@@ -33,6 +33,8 @@ pub struct Switch {
     pub coarsen_distance: f64,
     /// The share of the screen's height that the asset covers at `refine_distance`.
     pub screen_coverage: f64,
+    /// What stands for `refine_distance` under an orthographic camera: the height that its view spans.
+    pub view_height: f64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -42,11 +44,21 @@ pub struct Tolerance {
     pub hysteresis: f64,
 }
 
+/// Where a level takes over, when its error does not decide.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Threshold {
+    /// The share of the screen's height that the asset spans.
+    Coverage(f64),
+    Distance(f64),
+}
+
 /// The selection rule for one chain.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Selector {
     errors: Vec<f64>,
     switches: Vec<Switch>,
+    /// Where the asset is no longer drawn.
+    cull: Option<Switch>,
     radius: f64,
     lens: Lens,
     tolerance: Tolerance,
@@ -55,19 +67,91 @@ pub struct Selector {
 impl Selector {
     /// `errors` has one entry for each level after the source. One that is below an earlier one is raised to it.
     pub fn new(errors: impl IntoIterator<Item = f64>, radius: f64, lens: Lens, tolerance: Tolerance) -> Self {
-        let mut rising = vec![0.0];
-        let mut switches = vec![Switch::default()];
+        let mut selector =
+            Self { errors: vec![0.0], switches: vec![Switch::default()], cull: None, radius, lens, tolerance };
         for error in errors {
-            let error = error.max(rising[rising.len() - 1]);
-            let refine_distance = radius + error * lens.px_per_unit() / tolerance.error_px;
-            rising.push(error);
-            switches.push(Switch {
-                refine_distance,
-                coarsen_distance: refine_distance * (1.0 + tolerance.hysteresis),
-                screen_coverage: lens.coverage(radius, refine_distance),
-            });
+            let error = error.max(selector.errors[selector.errors.len() - 1]);
+            let distance = radius + error * lens.px_per_unit() / tolerance.error_px;
+            selector.errors.push(error);
+            selector.switches.push(selector.switch(distance, error * lens.height_px / tolerance.error_px));
         }
-        Self { errors: rising, switches, radius, lens, tolerance }
+        selector
+    }
+
+    fn switch(&self, refine_distance: f64, view_height: f64) -> Switch {
+        Switch {
+            refine_distance,
+            coarsen_distance: refine_distance * (1.0 + self.tolerance.hysteresis),
+            screen_coverage: self.lens.coverage(self.radius, refine_distance),
+            view_height,
+        }
+    }
+
+    fn switch_at(&self, threshold: Threshold) -> Switch {
+        let distance = match threshold {
+            Threshold::Coverage(share) => self.lens.coverage(self.radius, 1.0) / share,
+            Threshold::Distance(distance) => distance,
+        };
+        self.switch(distance, distance * self.lens.height_px / self.lens.px_per_unit())
+    }
+
+    /// With switches set by hand, where a level after the source has a threshold, and every switch `bias` times as far.
+    /// One that is nearer than the one before it is moved out to that.
+    pub fn adjusted(
+        mut self,
+        thresholds: impl IntoIterator<Item = Option<Threshold>>,
+        cull: Option<Threshold>,
+        bias: f64,
+    ) -> Self {
+        let mut thresholds = thresholds.into_iter();
+        for level in 1..self.switches.len() {
+            let own = thresholds.next().flatten().map_or(self.switches[level], |threshold| self.switch_at(threshold));
+            let before = self.switches[level - 1];
+            self.switches[level] = self.switch(
+                (own.refine_distance * bias).max(before.refine_distance),
+                (own.view_height * bias).max(before.view_height),
+            );
+        }
+        self.cull = cull
+            .map(|cull| self.switch_at(cull))
+            .map(|cull| self.switch(cull.refine_distance * bias, cull.view_height * bias));
+        self
+    }
+
+    /// The same rule with every length in another unit.
+    pub fn scaled(&self, by: f64) -> Self {
+        let mut scaled = Self {
+            errors: self.errors.iter().map(|error| error * by).collect(),
+            radius: self.radius * by,
+            ..self.clone()
+        };
+        for switch in scaled.switches.iter_mut().chain(&mut scaled.cull) {
+            [&mut switch.refine_distance, &mut switch.coarsen_distance, &mut switch.view_height]
+                .into_iter()
+                .for_each(|length| *length *= by);
+        }
+        scaled
+    }
+
+    pub fn cull(&self) -> Option<Switch> {
+        self.cull
+    }
+
+    /// A level's error on screen at the nearest that it is shown.
+    pub fn cost_px(&self, level: usize) -> f64 {
+        self.error_px(level, self.switches[level].refine_distance)
+    }
+
+    /// Whether any distance shows a level.
+    pub fn is_ever_selected(&self, level: usize) -> bool {
+        let mut ends = self.switches.get(level + 1).into_iter().chain(&self.cull);
+        ends.all(|end| end.refine_distance > self.switches[level].refine_distance)
+    }
+
+    /// With the same hysteresis as a switch of level.
+    pub fn is_culled(&self, distance: f64, scale: DVec3, was_culled: bool) -> bool {
+        let limit = |cull: Switch| if was_culled { cull.refine_distance } else { cull.coarsen_distance };
+        self.cull.is_some_and(|cull| distance / scale.abs().max_element() > limit(cull))
     }
 
     /// The error that selection uses for each level, the source first.
@@ -109,10 +193,9 @@ impl Selector {
 
     /// The level under an orthographic camera that spans `view_height` units, where distance has no effect.
     pub fn level_orthographic(&self, view_height: f64, scale: DVec3, previous: Option<usize>) -> usize {
-        let allowed = self.tolerance.error_px * view_height / (self.lens.height_px * scale.abs().max_element());
-        let coarser = &self.errors[1..];
-        let finest = coarser.partition_point(|error| error * (1.0 + self.tolerance.hysteresis) < allowed);
-        settle(previous, finest, coarser.partition_point(|&error| error <= allowed))
+        let (height, coarser) = (view_height / scale.abs().max_element(), &self.switches[1..]);
+        let finest = coarser.partition_point(|switch| height > switch.view_height * (1.0 + self.tolerance.hysteresis));
+        settle(previous, finest, coarser.partition_point(|switch| height >= switch.view_height))
     }
 }
 

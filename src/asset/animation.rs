@@ -25,6 +25,10 @@ impl Channel {
 }
 
 impl Animation {
+    pub fn duration_s(&self) -> f32 {
+        self.channels.iter().filter_map(|channel| channel.times_s.last().copied()).fold(0.0, f32::max)
+    }
+
     /// Every key's time, and the times between, where a turn of half a circle is at its widest.
     fn moments_s(&self) -> Vec<f32> {
         let mut times: Vec<_> = self.channels.iter().flat_map(|channel| &channel.times_s).copied().collect();
@@ -86,12 +90,16 @@ impl Stance {
         if std::ptr::eq(source.scene(), asset.scene()) {
             return self.pose_in(asset.hierarchy());
         }
-        let sources = source.scene().nodes.iter().enumerate();
+        let (nodes, own_nodes) = (&source.scene().nodes, &asset.scene().nodes);
+        // A level with cuts has the source's nodes in their places, even those that share a name.
+        let twin_of =
+            |index: usize| nodes.get(index).filter(|twin| twin.name == own_nodes[index].name).map(|twin| (index, twin));
+        let sources = nodes.iter().enumerate();
         let by_name: foldhash::HashMap<_, _> =
             sources.map(|(index, node)| (split_lod_suffix(&node.name).0, (index, node))).collect();
         let mut own = Self::rest(asset);
-        for (index, node) in asset.scene().nodes.iter().enumerate() {
-            if let Some(&(twin, twin_node)) = by_name.get(split_lod_suffix(&node.name).0) {
+        for (index, node) in own_nodes.iter().enumerate() {
+            if let Some((twin, twin_node)) = twin_of(index).or(by_name.get(split_lod_suffix(&node.name).0).copied()) {
                 own.morph_weights[index].clone_from(&self.morph_weights[twin]);
                 if self.locals[twin] != twin_node.rest {
                     own.locals[index] = self.locals[twin];
@@ -123,6 +131,13 @@ impl Asset {
     pub fn morph_target_count(&self) -> usize {
         let primitives = self.placements().iter().flat_map(|placement| &self.meshes()[placement.mesh].primitives);
         primitives.map(super::Primitive::morph_target_count).max().unwrap_or(0)
+    }
+
+    /// As the file names it, or else by its number.
+    pub fn morph_target_name(&self, target: usize) -> String {
+        let meshes = self.scene().carried.gltf["meshes"].as_array().into_iter().flatten();
+        let name = meshes.filter_map(|mesh| mesh["extras"]["targetNames"][target].as_str()).next();
+        name.map_or_else(|| format!("Morph target {}", target + 1), str::to_owned)
     }
 
     /// Each morph target at full weight.

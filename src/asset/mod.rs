@@ -199,6 +199,12 @@ impl Asset {
         })
     }
 
+    /// Of the vertices and indices that are drawn. Instances share theirs.
+    pub fn geometry_bytes(&self) -> usize {
+        let placed: foldhash::HashSet<_> = self.placements().iter().map(|placement| placement.mesh).collect();
+        placed.into_iter().flat_map(|mesh| &self.meshes[mesh].primitives).map(Primitive::bytes).sum()
+    }
+
     /// The drawn triangles in asset space.
     pub fn surface(&self, pose: &Pose) -> Surface {
         let mut surface = Surface::default();

@@ -203,6 +203,19 @@ impl Primitive {
         Self { indices, streams: self.streams.iter().map(gathered).collect(), ..*self }
     }
 
+    /// Positions always stay.
+    pub fn without(mut self, is_unwanted: impl Fn(&Semantic) -> bool) -> Self {
+        self.streams.retain(|stream| stream.semantic == Semantic::Position || !is_unwanted(&stream.semantic));
+        self
+    }
+
+    /// Of its vertices and indices, as a GLB stores them and a GPU holds them.
+    pub fn bytes(&self) -> usize {
+        let row = |stream: &Stream| (stream.array.width * stream.array.encoding.component.bytes()).next_multiple_of(4);
+        let index = if self.vertex_count() <= u16::MAX.into() { 2 } else { 4 };
+        self.streams.iter().map(row).sum::<usize>() * self.vertex_count() + index * self.indices.len()
+    }
+
     /// Overwrites one vertex's value in one of [`Self::streams`].
     pub fn set(&mut self, stream: usize, vertex: usize, value: &[f32]) {
         assert!(value.iter().all(|number| number.is_finite()));

@@ -1,16 +1,18 @@
 //! One level, and how it came to be.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Measured;
+use super::measuring::Distance;
 use crate::asset::{Asset, Counts};
 use crate::flat::Finishes;
 use crate::human;
 use crate::measure::Fidelity;
+use crate::settings::{Cuts, ErrorMetric};
 use crate::simplify::{Hold, Quality, Reduction, Rules};
 
 /// What the simplifier was asked for.
@@ -18,15 +20,16 @@ use crate::simplify::{Hold, Quality, Reduction, Rules};
 pub enum Goal {
     Triangles(usize),
     /// As few triangles as stay within it.
-    Error(f64),
+    Error(f64, ErrorMetric),
 }
 
+#[derive(Clone)]
 pub enum Made {
     Baked {
         goal: Goal,
         rules: Rules,
         quality: Quality,
-        reduction: Reduction,
+        reduction: Arc<Reduction>,
     },
     /// By an artist, in the source file.
     InSource,
@@ -41,7 +44,12 @@ pub struct Level {
     pub asset: Asset,
     pub finishes: Arc<Finishes>,
     pub counts: Counts,
+    /// Of its vertices and indices.
+    pub bytes: usize,
     pub made: Made,
+    pub cuts: Cuts,
+    pub(super) latest_cut: Mutex<Option<Arc<Level>>>,
+    pub(super) distance: OnceLock<Distance>,
     pub(super) measured: OnceLock<Measured>,
     pub(super) least_error: OnceLock<f64>,
     pub(super) fidelity: OnceLock<Fidelity>,
@@ -63,6 +71,10 @@ impl Level {
     pub(super) fn new(asset: Asset, finishes: Arc<Finishes>, made: Made) -> Self {
         Self {
             counts: asset.counts(),
+            bytes: asset.geometry_bytes(),
+            cuts: Cuts::default(),
+            latest_cut: Mutex::default(),
+            distance: OnceLock::new(),
             asset,
             finishes,
             made,
@@ -92,7 +104,7 @@ impl Level {
         }
     }
 
-    pub(super) fn reduction(&self) -> Option<&Reduction> {
+    pub fn reduction(&self) -> Option<&Reduction> {
         match &self.made {
             Made::Baked { reduction, .. } => Some(reduction),
             _ => None,
@@ -101,7 +113,8 @@ impl Level {
 
     pub fn missed(&self) -> Option<Missed> {
         let Made::Baked { goal: Goal::Triangles(target), ref reduction, .. } = self.made else { return None };
-        let (held_by, over_by) = (reduction.held_by?, self.counts.triangles.saturating_sub(target));
+        let (held_by, over_by) =
+            (reduction.held_by?, self.counts.triangles.checked_sub(target).filter(|&over| over > 0)?);
         let over = human::counted(over_by, "triangle", "triangles");
         let reason = format!("{over} over its target of {}, held by {}", human::count(target), held_by.cause());
         Some(Missed { target, over_by, held_by, reason })

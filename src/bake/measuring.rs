@@ -8,8 +8,11 @@ use crate::asset::{Asset, Stance};
 use crate::cancel::{Cancelled, Task, once, try_once};
 use crate::flat::{Finishes, Flat};
 use crate::geometry::TriangleTree;
-use crate::measure::{Fidelity, Views, at_vertices, fidelity, hausdorff, hausdorff_above};
+use crate::measure::{
+    Fidelity, Hausdorff, Subject, Views, appearance_error, at_vertices, fidelity, hausdorff, hausdorff_above,
+};
 use crate::raster::Silhouette;
+use crate::settings::ErrorMetric;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Measured {
@@ -19,6 +22,8 @@ pub struct Measured {
     pub worst_at: DVec3,
     /// The same bound over the rest pose, the sampled animation poses and the morph targets, if there are any.
     pub posed_error: Option<f64>,
+    /// The bounding diameter, over the largest size in pixels at which it looks like the source.
+    pub appearance_error: f64,
     /// The area of its silhouettes, as a share of the source's.
     pub coverage: f64,
     /// How many of its faces lie on each pixel that it covers.
@@ -26,29 +31,33 @@ pub struct Measured {
 }
 
 impl Measured {
-    pub fn error(&self) -> f64 {
-        self.posed_error.unwrap_or(self.surface_error)
+    /// What selection goes by.
+    pub fn error(&self, metric: ErrorMetric) -> f64 {
+        match metric {
+            ErrorMetric::Worst => self.posed_error.unwrap_or(self.surface_error).max(self.appearance_error),
+            ErrorMetric::Appearance => self.appearance_error,
+        }
     }
 }
 
-impl Source {
-    fn silhouette_of(&self, asset: &Asset, finishes: &Finishes) -> Silhouette {
-        Silhouette::new(&Flat::new(asset, asset.rest_pose(), self.bounds.center), finishes, self.bounds.radius)
-    }
+/// The part of [`Measured`] that needs no picture.
+#[derive(Debug, Clone, Copy)]
+pub struct Distance {
+    at_rest: Hausdorff,
+    posed: Option<f64>,
+}
 
+impl Source {
     /// None until a level has been measured.
     pub fn known_silhouette(&self) -> Option<Silhouette> {
         self.silhouette.get().copied()
     }
 
     pub fn silhouette(&self) -> Silhouette {
-        *once(&self.silhouette, || self.silhouette_of(self.asset(), &self.finishes))
+        *once(&self.silhouette, || Silhouette::new(&self.flat, &self.finishes, self.bounds.radius))
     }
 
-    pub(super) fn measure_level(&self, level: &Level, task: &Task) -> Result<Measured, Cancelled> {
-        if let Some(measured) = level.measured() {
-            return Ok(*measured);
-        }
+    fn distance(&self, level: &Level, task: &Task) -> Result<Distance, Cancelled> {
         let at_rest = hausdorff(&self.tree, &TriangleTree::new(level.asset.rest_surface()), task)?;
         let posed = |stance: &Stance| {
             let [source, level] = [self.asset(), &level.asset]
@@ -62,15 +71,35 @@ impl Source {
             }
         };
         let posed_errors: Vec<_> = self.stances.par_iter().map(posed).collect::<Result<_, _>>()?;
-        let silhouette = self.silhouette_of(&level.asset, &level.finishes);
-        let measured = Measured {
-            surface_error: at_rest.upper,
-            worst_at: at_rest.worst_at,
-            posed_error: posed_errors.into_iter().reduce(f64::max).map(|posed| posed.max(at_rest.upper)),
-            coverage: silhouette.covered_px as f64 / self.silhouette().covered_px.max(1) as f64,
-            overdraw: silhouette.overdraw(),
+        Ok(Distance { at_rest, posed: posed_errors.into_iter().reduce(f64::max).map(|posed| posed.max(at_rest.upper)) })
+    }
+
+    /// The certified distance, in the worst pose.
+    pub(super) fn distance_error(&self, level: &Level, task: &Task) -> Result<f64, Cancelled> {
+        try_once(&level.distance, || self.distance(level, task)).map(|found| found.posed.unwrap_or(found.at_rest.upper))
+    }
+
+    pub(super) fn measure_level(&self, level: &Level, task: &Task) -> Result<Measured, Cancelled> {
+        let measure = || {
+            let Distance { at_rest, posed } = *try_once(&level.distance, || self.distance(level, task))?;
+            let flat = Flat::new(&level.asset, level.asset.rest_pose(), self.bounds.center);
+            let silhouette = Silhouette::new(&flat, &level.finishes, self.bounds.radius);
+            Ok(Measured {
+                surface_error: at_rest.upper,
+                worst_at: at_rest.worst_at,
+                posed_error: posed,
+                appearance_error: self.appearance_error(Subject { flat: &flat, finishes: &level.finishes }, task)?,
+                coverage: silhouette.covered_px as f64 / self.silhouette().covered_px.max(1) as f64,
+                overdraw: silhouette.overdraw(),
+            })
         };
-        Ok(*level.measured.get_or_init(|| measured))
+        try_once(&level.measured, measure).copied()
+    }
+
+    /// Of anything that is drawn about the centre of the source's bounds.
+    pub fn appearance_error(&self, level: Subject, task: &Task) -> Result<f64, Cancelled> {
+        let source = Subject { flat: &self.flat, finishes: &self.finishes };
+        appearance_error(source, &self.portraits, level, self.bounds.radius, task)
     }
 
     /// What a level's surface error is at the least. It takes a tenth of the time of certifying it.

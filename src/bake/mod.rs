@@ -1,6 +1,9 @@
 //! From a mesh file to a measured chain: check, repair, simplify, measure.
 
 mod chain;
+mod choice;
+mod cuts;
+mod flags;
 mod level;
 mod measuring;
 mod series;
@@ -8,17 +11,18 @@ mod series;
 use std::sync::{Arc, OnceLock};
 
 pub use chain::{BakeError, Chain, Link, Skipped};
+pub use flags::Flag;
 pub use level::{Goal, Level, Made, Missed};
 pub use measuring::Measured;
 use series::Cache;
 
 use crate::asset::{Asset, Counts, Stance};
 use crate::error::FileError;
-use crate::flat::Finishes;
+use crate::flat::{Finishes, Flat};
 use crate::formats::Import;
 use crate::geometry::{Aabb, Sphere, TriangleTree};
 use crate::health::{self, Finding};
-use crate::measure::Views;
+use crate::measure::{Portraits, Views};
 use crate::raster::Silhouette;
 use crate::simplify::Simplifier;
 use crate::working::WorkingMesh;
@@ -31,12 +35,18 @@ const POSED_TRIANGLES: usize = 2_000_000;
 pub struct Source {
     pub import: Import,
     pub counts: Counts,
+    /// Of its vertices and indices.
+    pub bytes: usize,
     /// Every level shares it.
     pub bounds: Sphere,
     pub aabb: Aabb,
     pub findings: Vec<Finding>,
     pub finishes: Arc<Finishes>,
-    tree: TriangleTree,
+    /// Its rest pose, ready to draw about the centre of its bounds.
+    pub flat: Arc<Flat>,
+    /// Of its rest pose, in asset space.
+    pub tree: TriangleTree,
+    portraits: Portraits,
     views: OnceLock<Views>,
     /// Its animations at their extremes, and each morph target.
     stances: Vec<Stance>,
@@ -66,6 +76,9 @@ impl Source {
         let (tree, (findings, simplifier)) = rayon::join(|| TriangleTree::new(asset.rest_surface()), prepare);
         let (finishes, silhouette, cache) = (Arc::new(Finishes::new(asset)), OnceLock::new(), Cache::default());
         Ok(Self {
+            bytes: asset.geometry_bytes(),
+            flat: Arc::new(Flat::new(asset, asset.rest_pose(), bounds.center)),
+            portraits: Portraits::default(),
             import,
             counts,
             bounds,

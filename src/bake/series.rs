@@ -2,14 +2,14 @@
 
 use std::collections::VecDeque;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::chain::is_worthwhile;
 use super::{BakeError, Goal, Level, Made, Source};
-use crate::cancel::{Cancelled, Task};
+use crate::cancel::{Cancelled, Task, try_once};
 use crate::error::FileError;
 use crate::flat::Finishes;
-use crate::settings::{BakeSettings, Target};
+use crate::settings::{BakeSettings, ErrorMetric, Target};
 use crate::simplify::{Method, Quality, Rules, Simplifier};
 use crate::{files, formats};
 
@@ -49,18 +49,18 @@ impl Source {
         Ok(level)
     }
 
-    fn goal(&self, target: &Target) -> Option<Goal> {
-        match *target {
+    fn goal(&self, settings: &BakeSettings, request: usize) -> Option<Goal> {
+        match settings.levels[request].target() {
             Target::Ratio(ratio) => Some(Goal::Triangles((ratio * self.counts.triangles as f64).round() as usize)),
             Target::Triangles(count) => Some(Goal::Triangles(count)),
-            Target::Error(error) => Some(Goal::Error(error)),
+            Target::Error(error) => Some(Goal::Error(error, settings.metric(request))),
             Target::File(_) | Target::InSource(_) => None,
         }
     }
 
     /// The entries of `bake.levels`, from fine to coarse where their targets are of one kind and so can be compared.
     fn in_order(&self, settings: &BakeSettings) -> Vec<usize> {
-        let goals: Vec<_> = settings.levels.iter().map(|request| self.goal(&request.target())).collect();
+        let goals: Vec<_> = (0..settings.levels.len()).map(|request| self.goal(settings, request)).collect();
         let mut order: Vec<_> = (0..goals.len()).collect();
         order
             .chunk_by_mut(|&a, &b| {
@@ -69,7 +69,7 @@ impl Source {
             .for_each(|run| {
                 let coarseness = |&request: &usize| match goals[request] {
                     Some(Goal::Triangles(count)) => -(count as f64),
-                    Some(Goal::Error(error)) => error,
+                    Some(Goal::Error(error, _)) => error,
                     None => 0.0,
                 };
                 run.sort_by(|a, b| coarseness(a).total_cmp(&coarseness(b)));
@@ -85,24 +85,31 @@ impl Source {
         task: &Task,
         mut so_far: impl FnMut(&[Outcome]),
     ) -> Result<Vec<Outcome>, BakeError> {
-        let (mut outcomes, mut steps, mut base) = (Vec::new(), Vec::new(), None::<Arc<Level>>);
-        let rules = settings.rules(self.asset());
+        let (mut outcomes, mut steps, mut base) = (Vec::new(), Vec::<(Goal, Rules)>::new(), None::<Arc<Level>>);
         for (step, request) in self.in_order(settings).into_iter().enumerate() {
             let (share, doing) = if quality == Quality::Final { (1.0, "Fitting") } else { (0.5, "Simplifying") };
             task.report(share * step as f32 / settings.levels.len() as f32, format!("{doing} level {}", step + 1));
             let target = settings.levels[request].target();
-            let level = match (self.simplifier.as_ref(), self.goal(&target), target) {
+            let level = match (self.simplifier.as_ref(), self.goal(settings, request), target) {
                 (None, ..) => Err("the mesh has no surface to simplify".to_owned()),
                 (_, _, Target::File(path)) => Ok(self.hand_made(&path)?),
                 (_, _, Target::InSource(number)) => self.in_source(number),
                 (Some(simplifier), goal, _) => {
                     let goal = goal.unwrap_or(Goal::Triangles(0));
-                    let own_steps = [steps.as_slice(), &[(goal, rules.clone())]].concat();
-                    let job = Job { source: self, simplifier, base: base.as_deref(), rules: &rules, quality, task };
+                    let own = settings.of_level(request);
+                    let rules = own.rules(self.asset());
+                    let goes_on = own.chained && steps.iter().all(|step| !rules.lock_more_than(&step.1));
+                    let own_steps = [if goes_on { steps.as_slice() } else { &[] }, &[(goal, rules.clone())]].concat();
+                    let job = Job {
+                        source: self,
+                        simplifier,
+                        base: base.as_deref().filter(|_| goes_on),
+                        rules: &rules,
+                        quality,
+                        task,
+                    };
                     let level = self.cached(Recipe::Baked(quality, own_steps.clone()), || job.level(goal))?;
-                    if settings.chained
-                        && is_worthwhile(&level, base.as_ref().map_or(self.counts, |base| base.counts)).is_ok()
-                    {
+                    if is_worthwhile(&level, base.as_ref().map_or(self.counts, |base| base.counts)).is_ok() {
                         (steps, base) = (own_steps, Some(level.clone()));
                     }
                     Ok(level)
@@ -117,16 +124,8 @@ impl Source {
     /// A level with its worst places mended, which is a candidate of Final quality. One that was made for an error is
     /// as good as it needs to be.
     pub(super) fn mended<'a>(&self, level: &'a Arc<Level>, task: &Task) -> Result<&'a Arc<Level>, Cancelled> {
-        let (Some(simplifier), &Made::Baked { goal: Goal::Triangles(count), ref rules, ref reduction, .. }) =
-            (&self.simplifier, &level.made)
-        else {
-            return Ok(level);
-        };
-        if level.mended.get().is_none() {
-            let mended = self.remade(simplifier, Method::Mend(reduction), count, rules, task)?;
-            level.mended.get_or_init(|| mended);
-        }
-        Ok(level.mended.get().unwrap_or(level))
+        let Some(reduction) = level.reduction() else { return Ok(level) };
+        self.remade(level, &level.mended, Method::Mend(reduction), task)
     }
 
     /// A Final level made again from the source, with more care for its shading and mapping. `degree` is 0 or 1.
@@ -136,34 +135,31 @@ impl Source {
         degree: usize,
         task: &Task,
     ) -> Result<&'a Arc<Level>, Cancelled> {
-        let (Some(simplifier), &Made::Baked { goal: Goal::Triangles(count), ref rules, .. }) =
+        let method = Method::CollapseCarefully { care: [1.0, 3.0][degree] };
+        self.mended(self.remade(level, &level.careful[degree], method, task)?, task)
+    }
+
+    /// A level that was made for a count, made again by another method and kept in `cell`. Any other stays as it is.
+    fn remade<'a>(
+        &self,
+        level: &'a Arc<Level>,
+        cell: &'a OnceLock<Arc<Level>>,
+        method: Method,
+        task: &Task,
+    ) -> Result<&'a Arc<Level>, Cancelled> {
+        let (Some(simplifier), &Made::Baked { goal: goal @ Goal::Triangles(count), ref rules, .. }) =
             (&self.simplifier, &level.made)
         else {
             return Ok(level);
         };
-        if level.careful[degree].get().is_none() {
-            let careful =
-                self.remade(simplifier, Method::CollapseCarefully { care: [1.0, 3.0][degree] }, count, rules, task)?;
-            level.careful[degree].get_or_init(|| careful);
-        }
-        self.mended(level.careful[degree].get().unwrap_or(level), task)
-    }
-
-    fn remade(
-        &self,
-        simplifier: &Simplifier,
-        method: Method,
-        count: usize,
-        rules: &Rules,
-        task: &Task,
-    ) -> Result<Arc<Level>, Cancelled> {
-        let reduction = simplifier.reduce(method, count, rules, &self.finishes, task)?;
-        let (asset, goal) = (reduction.asset.clone(), Goal::Triangles(count));
-        Ok(Arc::new(Level::new(
-            asset,
-            self.finishes.clone(),
-            Made::Baked { goal, rules: rules.clone(), quality: Quality::Final, reduction },
-        )))
+        try_once(cell, || {
+            let reduction = Arc::new(simplifier.reduce(method, count, rules, &self.finishes, task)?);
+            let (asset, made) = (
+                reduction.asset.clone(),
+                Made::Baked { goal, rules: rules.clone(), quality: Quality::Final, reduction },
+            );
+            Ok(Arc::new(Level::new(asset, self.finishes.clone(), made)))
+        })
     }
 
     fn in_source(&self, number: usize) -> Result<Arc<Level>, String> {
@@ -198,7 +194,7 @@ impl Job<'_> {
     fn level(&self, goal: Goal) -> Result<Level, Cancelled> {
         match goal {
             Goal::Triangles(count) => self.with_triangles(count, goal),
-            Goal::Error(error) => self.within(error),
+            Goal::Error(error, metric) => self.within(error, metric),
         }
     }
 
@@ -206,32 +202,32 @@ impl Job<'_> {
         let Self { source, quality, .. } = *self;
         let reduce = |method: Method| self.simplifier.reduce(method, count, self.rules, &source.finishes, self.task);
         let mut reduction = reduce(Method::Collapse(quality, self.base.and_then(Level::reduction)))?;
-        if quality == Quality::Final && matches!(goal, Goal::Error(_)) {
+        if quality == Quality::Final && matches!(goal, Goal::Error(..)) {
             reduction = reduce(Method::Mend(&reduction))?;
         }
         Ok(Level::new(
             reduction.asset.clone(),
             source.finishes.clone(),
-            Made::Baked { goal, rules: self.rules.clone(), quality, reduction },
+            Made::Baked { goal, rules: self.rules.clone(), quality, reduction: reduction.into() },
         ))
     }
 
     /// Searches for the count, measuring each try. If none is within the error, gives the finest that it tried.
-    fn within(&self, wanted: f64) -> Result<Level, Cancelled> {
+    fn within(&self, wanted: f64, metric: ErrorMetric) -> Result<Level, Cancelled> {
         let start = self.base.map_or(self.source.counts, |base| base.counts).triangles as f64;
         let base_error = self
             .base
             .map(|base| self.source.measure_level(base, self.task))
             .transpose()?
-            .map(|measured| measured.error());
+            .map(|measured| measured.error(metric));
         // On a smooth surface the error is about inverse to the count.
         let mut count = base_error.map_or(start * 0.2, |error| start * error / wanted);
         let (mut too_few, mut enough) = ((self.rules.min_triangles.max(4) as f64 - 1.0).min(start * 0.5), start * 0.9);
         let (mut best, mut tries_left) = (None, if self.quality == Quality::Final { 5 } else { 8 });
         loop {
             count = count.clamp(too_few + 1.0, enough.max(too_few + 1.0));
-            let level = self.with_triangles(count as usize, Goal::Error(wanted))?;
-            let share = self.source.measure_level(&level, self.task)?.error() / wanted;
+            let level = self.with_triangles(count as usize, Goal::Error(wanted, metric))?;
+            let share = self.source.measure_level(&level, self.task)?.error(metric) / wanted;
             let is_held = level.reduction().is_some_and(|reduction| reduction.held_by.is_some());
             *if share <= 1.0 { &mut enough } else { &mut too_few } = count;
             tries_left -= 1;

@@ -3,14 +3,15 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::changes::Changes;
+use super::changes::{Changes, differences};
 use super::table::table;
 use super::{Exit, Outcome, Report, Style, fail, tell, warn};
 use crate::bake::Source;
 use crate::cancel::Task;
+use crate::error::InFile;
 use crate::formats::{self, Import};
 use crate::geometry::Aabb;
-use crate::human::{count, number, percent};
+use crate::human::{bytes, count, number, percent};
 use crate::manifest::{LevelRecord, Manifest};
 use crate::settings::{Tuning, suggests_auto_chain};
 use crate::simplify::Quality;
@@ -38,6 +39,9 @@ pub struct Arguments {
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
     pub(super) style: Style,
+    /// Start from a preset: prop, hard-surface, dense-texture, character, foliage, modular-piece, terrain-tile, a .json file, or the name of a *.preset.json in or above the mesh's folder
+    #[arg(long, value_name = "NAME|FILE")]
+    preset: Option<String>,
     #[command(flatten)]
     changes: Changes,
 }
@@ -95,11 +99,19 @@ fn bake_file(input: &Input, arguments: &Arguments) -> Result<Vec<Baked>, SaveErr
 fn bake(Input { located, destination }: &Input, import: &Import, arguments: &Arguments) -> Baked {
     let source = Source::new(import.only(located.node.as_deref())?)?;
     let mut tuning = located.tuning(&source.import);
-    for change in arguments.changes.apply(&mut tuning, source.aabb, source.bounds.radius) {
+    let (mut changes, mut about_preset) = (Vec::new(), Vec::new());
+    if let Some(wanted) = &arguments.preset {
+        let preset;
+        (preset, about_preset) = store::find_preset(wanted, &located.mesh)?;
+        let changed = preset.applied_to(&tuning, source.bounds.radius).in_file(wanted.as_ref())?;
+        (changes, tuning) = (differences(&tuning, &changed), changed);
+    }
+    for change in changes.into_iter().chain(arguments.changes.apply(&mut tuning, source.aabb, source.bounds.radius)) {
         tell(format_args!("{}: {change}", located.mesh.display()));
     }
     let mut warnings =
-        [located.warnings.as_slice(), &source.import.warnings, &tuning.bake.warnings(&source.import)].concat();
+        [located.warnings.as_slice(), &about_preset, &source.import.warnings, &tuning.bake.warnings(&source.import)]
+            .concat();
     warnings.extend(tuning.units.size_warning(source.aabb).map(|warning| warning + " with --height."));
     warn(&located.mesh, &warnings);
 
@@ -113,19 +125,40 @@ fn bake(Input { located, destination }: &Input, import: &Import, arguments: &Arg
 }
 
 fn summary(manifest: &Manifest) -> String {
-    let header =
-        ["File", "Triangles", "Vertices", "Error", "From", "Screen", "Coverage", "Overdraw"].map(String::from).to_vec();
+    let header = [
+        "File",
+        "Triangles",
+        "Vertices",
+        "Draws",
+        "Bytes",
+        "Surface",
+        "Appearance",
+        "From",
+        "Screen",
+        "Coverage",
+        "Overdraw",
+    ]
+    .map(String::from)
+    .to_vec();
     let row = |level: &LevelRecord| {
-        let [error, from, screen] = match level.screen_coverage {
-            Some(share) => [number(level.error), number(level.refine_distance), percent(share)],
-            None => ["-"; 3].map(String::from),
+        let [surface, appearance, from, screen] = match level.screen_coverage {
+            Some(share) => [
+                number(level.posed_error.unwrap_or(level.surface_error)),
+                number(level.appearance_error),
+                number(level.refine_distance),
+                percent(share),
+            ],
+            None => ["-"; 4].map(String::from),
         };
         let name = crate::files::name(level.file.as_ref()).into_owned();
         vec![
             name,
             count(level.triangles),
             count(level.vertices),
-            error,
+            count(level.draw_calls),
+            bytes(level.bytes),
+            surface,
+            appearance,
             from,
             screen,
             percent(level.coverage),
@@ -133,8 +166,20 @@ fn summary(manifest: &Manifest) -> String {
         ]
     };
     let mut text = table(&[header].into_iter().chain(manifest.levels.iter().map(row)).collect::<Vec<_>>());
-    for (level, missed) in manifest.levels.iter().filter_map(|level| Some((level, level.missed.as_ref()?))) {
-        text += &format!("  {} is {}.\n", level.file, missed.reason);
+    for level in &manifest.levels {
+        if let Some((missed, request)) = level.missed.as_ref().zip(level.request) {
+            let remedy = manifest.bake.remedy(request, missed.held_by, missed.target);
+            text += &format!(
+                "  {} is {}.{}\n",
+                level.file,
+                missed.reason,
+                remedy.map(|remedy| format!(" {}.", remedy.0)).unwrap_or_default()
+            );
+        }
+        level.flags.iter().for_each(|flag| text += &format!("  {} {}.\n", level.file, flag.text()));
+        level
+            .error_px
+            .inspect(|&cost| text += &format!("  {} takes over with an error of {} px.\n", level.file, number(cost)));
     }
     for skipped in &manifest.skipped {
         text += &format!("  {}\n", skipped.describe(&manifest.bake));

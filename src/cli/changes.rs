@@ -6,7 +6,7 @@ use clap::builder::BoolishValueParser;
 
 use crate::formats::LevelFormat;
 use crate::geometry::Aabb;
-use crate::settings::{BakeSettings, SelectionSettings, Target, Tuning, UpAxis};
+use crate::settings::{BakeSettings, ErrorMetric, SelectionSettings, Target, Tuning, UpAxis};
 
 /// Each changes that one setting, and leaves the rest as saved.
 #[derive(clap::Args)]
@@ -44,6 +44,12 @@ pub struct Changes {
     /// The format of the level files [default: glb]
     #[arg(long, ignore_case = true)]
     format: Option<LevelFormat>,
+    /// The error that levels are selected by [default: worst]
+    #[arg(long, ignore_case = true)]
+    error_metric: Option<ErrorMetric>,
+    /// Draw nothing below this share of the screen's height; 0 for no cull [default: 0]
+    #[arg(long, value_name = "FRACTION", value_parser = fraction)]
+    cull: Option<f64>,
     /// The width of the band in which a level is kept [default: 0.15]
     #[arg(long, value_name = "FRACTION", value_parser = fraction)]
     hysteresis: Option<f64>,
@@ -87,8 +93,18 @@ fn change<T: PartialEq + Debug + Clone>(name: &str, setting: &mut T, to: Option<
 impl Changes {
     /// Returns a line for each setting that now differs. `aabb` and `radius` are the source's.
     pub fn apply(&self, Tuning { bake, selection, units }: &mut Tuning, aabb: Aabb, radius: f64) -> Vec<String> {
-        let BakeSettings { feature_angle_deg, seam_penalty, min_triangles, chained, lock_border, format, .. } = bake;
-        let SelectionSettings { pixel_error, hysteresis, fov_y_deg, resolution, .. } = selection;
+        let BakeSettings {
+            feature_angle_deg,
+            seam_penalty,
+            min_triangles,
+            chained,
+            lock_border,
+            format,
+            error_metric,
+            ..
+        } = bake;
+        let SelectionSettings { pixel_error, hysteresis, fov_y_deg, resolution, cull_coverage, .. } = selection;
+        let mut cull = cull_coverage.unwrap_or(0.0);
         let mut lines = vec![
             change("feature angle", feature_angle_deg, self.feature_angle),
             change("seam penalty", seam_penalty, self.seam_penalty),
@@ -96,12 +112,15 @@ impl Changes {
             change("chained", chained, self.chained),
             change("min triangles", min_triangles, self.min_triangles),
             change("format", format, self.format),
+            change("error metric", error_metric, self.error_metric),
+            change("cull", &mut cull, self.cull),
             change("hysteresis", hysteresis, self.hysteresis),
             change("pixel error", pixel_error, self.pixel_error),
             change("fov", fov_y_deg, self.fov),
             change("resolution", resolution, self.resolution),
             change("up", &mut units.up, self.up),
         ];
+        *cull_coverage = Some(cull).filter(|&share| share != 0.0);
         let metres_per_unit = self.height.map(|metres| metres / units.height(aabb));
         lines.push(change("metres per unit", &mut units.metres_per_unit, metres_per_unit));
 
@@ -120,4 +139,15 @@ impl Changes {
         }
         lines.into_iter().flatten().collect()
     }
+}
+
+/// A line for each setting that differs, by its key in the manifest.
+pub fn differences(before: &Tuning, after: &Tuning) -> Vec<String> {
+    let [before, after] = [before, after].map(|tuning| serde_json::json!(tuning));
+    let keys = ["bake", "selection"]
+        .into_iter()
+        .flat_map(|section| after[section].as_object().into_iter().flatten().map(move |entry| (section, entry)));
+    keys.filter(|(section, (key, value))| before[section][key] != **value)
+        .map(|(section, (key, value))| format!("{key}: {} -> {value}", before[section][key]))
+        .collect()
 }

@@ -3,19 +3,13 @@
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 
+use super::Drawn;
 use crate::bake::{BakeError, Chain, Level, Source};
 use crate::cancel::Progress;
-use crate::flat::{Finishes, Flat};
+
 use crate::jobs::{self, Job, Wake};
 use crate::settings::BakeSettings;
 use crate::simplify::Quality;
-
-/// One level, ready to draw.
-#[derive(Clone)]
-pub struct Drawn {
-    pub flat: Arc<Flat>,
-    pub finishes: Arc<Finishes>,
-}
 
 /// A chain that is ready to draw.
 #[derive(Clone)]
@@ -31,26 +25,14 @@ pub struct Baked {
 
 impl Baked {
     pub fn source_only(source: &Source) -> Self {
-        let flat = Arc::new(Flat::new(source.asset(), source.asset().rest_pose(), source.bounds.center));
-        Self {
-            settings: None,
-            chain: Chain::empty(),
-            drawn: vec![Drawn { flat, finishes: source.finishes.clone() }],
-            early: 0,
-        }
+        Self { settings: None, chain: Chain::empty(), drawn: vec![Drawn::source(source)], early: 0 }
     }
 
     /// A level that has not changed keeps its flat form, and so its place on the GPU.
     fn followed_by(&self, source: &Source, settings: BakeSettings, chain: Chain) -> Self {
         let draw = |level: &Arc<Level>| match self.chain.levels().position(|old| Arc::ptr_eq(old, level)) {
             Some(index) => self.drawn[index + 1].clone(),
-            None => {
-                level.finishes.decode_all();
-                Drawn {
-                    flat: Arc::new(Flat::new(&level.asset, level.asset.rest_pose(), source.bounds.center)),
-                    finishes: level.finishes.clone(),
-                }
-            }
+            None => Drawn::level(source, level),
         };
         let drawn = [self.drawn[0].clone()].into_iter().chain(chain.levels().map(draw)).collect();
         Self { settings: Some(settings), chain, drawn, early: 0 }
@@ -68,7 +50,7 @@ impl Baked {
     fn next_stage(&self, wanted: &BakeSettings) -> Option<Stage> {
         match self.chain.quality {
             _ if self.settings.as_ref() != Some(wanted) => Some(Stage::Simplify),
-            _ if self.chain.errors().is_none() => Some(Stage::Measure),
+            _ if !self.chain.is_measured() => Some(Stage::Measure),
             Quality::Preview => Some(Stage::Finalize),
             Quality::Final => None,
         }
@@ -167,7 +149,7 @@ impl Baking {
         {
             running.mixed = Some(self.latest.begun_with(&beginning));
         }
-        if self.latest.chain.errors().is_some() {
+        if self.latest.chain.is_measured() {
             self.measured.clone_from(&self.latest);
         }
         self.stopped_at.take_if(|stopped| stopped != wanted);

@@ -2,15 +2,18 @@
 
 mod baking;
 mod history;
+mod layers;
 mod opening;
 mod saving;
 mod session;
+mod watch;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use baking::{Activity, BakeState, Baked, Baking, Drawn};
+pub use baking::{Activity, BakeState, Baked, Baking};
 pub use history::History;
+pub use layers::{Drawn, Layers, Posture, Wanted};
 pub use opening::OpenRequest;
 pub use saving::SaveRequest;
 pub use session::{Event, Notice, Session, Severity};
@@ -18,7 +21,7 @@ pub use session::{Event, Notice, Session, Severity};
 use crate::bake::Source;
 use crate::files;
 use crate::select::Selector;
-use crate::settings::Tuning;
+use crate::settings::{SelectionSettings, Tuning};
 use crate::store::Stored;
 
 /// Where a chain lives on disk.
@@ -47,8 +50,29 @@ pub struct Document {
     pub defaults: Tuning,
     pub history: History<Tuning>,
     pub baking: Baking,
+    /// The preset files that are on offer for it.
+    pub presets: Vec<PathBuf>,
     /// None for the built-in sample, until it is saved somewhere.
     home: Option<Home>,
+    /// Of its files, as they were read.
+    stamps: watch::Stamps,
+}
+
+/// A bake that is kept to compare later ones with.
+#[derive(Clone)]
+pub struct Pinned {
+    pub source: Arc<Source>,
+    pub baked: Baked,
+    pub tuning: Tuning,
+}
+
+impl Pinned {
+    /// On the screen that the document is judged on now.
+    pub fn selector(&self, document: &Document) -> Option<Selector> {
+        let (screen, own) = (&document.tuning().selection, self.tuning.selection.clone());
+        let selection = SelectionSettings { fov_y_deg: screen.fov_y_deg, resolution: screen.resolution, ..own };
+        self.baked.chain.selector(&selection, None, self.source.bounds.radius)
+    }
 }
 
 impl Document {
@@ -87,7 +111,13 @@ impl Document {
 
     /// The selection rule for a chain of this document, once that is measured.
     pub fn selector(&self, baked: &Baked) -> Option<Selector> {
-        Some(self.tuning().selection.selector(baked.chain.errors()?, self.source.bounds.radius))
+        baked.chain.selector(&self.tuning().selection, None, self.source.bounds.radius)
+    }
+
+    /// None while the levels on screen are not measured, or not those of the settings.
+    pub fn pin(&self) -> Option<Pinned> {
+        let baked = Some(self.baking.measured()).filter(|baked| !self.is_out_of_date(baked))?;
+        Some(Pinned { source: self.source.clone(), baked: baked.clone(), tuning: self.tuning().clone() })
     }
 
     /// Whether a chain was made with other settings than the present ones.

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::watch::stamp;
 use super::{Baked, Baking, Document, History, Home};
 use crate::bake::Source;
 use crate::cancel::Task;
 use crate::error::FileError;
+use crate::formats::Import;
 use crate::settings::Tuning;
 use crate::store::{self, Located, Stored};
 use crate::{files, formats, samples};
@@ -38,6 +40,21 @@ fn locate(paths: &[PathBuf]) -> Result<Located, FileError> {
     }
 }
 
+/// A mesh that is ready to show.
+pub struct Loaded {
+    pub source: Source,
+    pub defaults: Tuning,
+    pub warnings: Vec<String>,
+}
+
+pub fn load(import: Import) -> Result<Loaded, FileError> {
+    let source = Source::new(import)?;
+    let (name, undecodable) = (files::name(&source.import.path), source.finishes.decode_all());
+    let warnings =
+        source.import.warnings.iter().chain(&undecodable).map(|warning| format!("{name}: {warning}")).collect();
+    Ok(Loaded { defaults: store::default_tuning(&source.import), warnings, source })
+}
+
 /// The document, and what the user should know about it.
 pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>), FileError> {
     let located = match request {
@@ -48,17 +65,17 @@ pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>
     };
     let name = located.as_ref().map_or(samples::BUILT_IN_NAME.into(), |located| files::name(&located.mesh));
     task.report(0.1, format!("Reading {name}"));
+    let stamps = located.iter().map(|located| (located.mesh.clone(), stamp(&located.mesh))).collect();
     let import = match &located {
         Some(located) => formats::read(&located.mesh)?.only(located.node.as_deref())?,
         None => formats::read_bytes(samples::BUILT_IN_NAME.as_ref(), samples::BUILT_IN)?,
     };
     task.report(0.5, format!("Checking {name}"));
-    let source = Source::new(import)?;
-    let undecodable = source.finishes.decode_all();
-
-    let defaults = if located.is_some() { store::default_tuning(&source.import) } else { Tuning::default() };
+    let Loaded { source, defaults, warnings: about_mesh } = load(import)?;
+    let defaults = if located.is_some() { defaults } else { Tuning::default() };
+    let presets = located.iter().flat_map(|located| store::presets_near(&located.mesh)).collect();
     let tuning = located.as_ref().map(|located| located.tuning(&source.import)).unwrap_or_default();
-    let about_mesh = source.import.warnings.iter().chain(&undecodable).map(|warning| format!("{name}: {warning}"));
+
     let warnings = located.iter().flat_map(|located| located.warnings.clone()).chain(about_mesh).collect();
     let home = located.map(|Located { manifest_path, stored, .. }| {
         let is_fresh =
@@ -66,5 +83,8 @@ pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>
         Home { is_fresh: stored.as_ref().is_some_and(is_fresh), manifest_path, stored }
     });
     let baking = Baking::new(Baked::source_only(&source));
-    Ok((Document { source: Arc::new(source), defaults, history: History::new(tuning), baking, home }, warnings))
+    Ok((
+        Document { source: Arc::new(source), defaults, history: History::new(tuning), baking, presets, home, stamps },
+        warnings,
+    ))
 }

@@ -2,13 +2,16 @@
 
 use std::path::PathBuf;
 
-use super::opening::open;
+use super::opening::{Loaded, open};
 use super::saving::{SaveOutcome, save, save_props};
-use super::{Activity, BakeState, Document, Home, OpenRequest, SaveRequest};
-use crate::cancel::Progress;
+use super::watch::{Change, Watch};
+use super::{Activity, BakeState, Baked, Baking, Document, Home, OpenRequest, SaveRequest};
+use crate::cancel::{Progress, Task};
 use crate::error::FileError;
+use crate::files;
 use crate::jobs::{self, Job, Wake};
-use crate::store::{Conflict, SaveError};
+use crate::manifest::Preset;
+use crate::store::{self, Conflict, SaveError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Severity {
@@ -29,6 +32,8 @@ pub struct Notice {
 pub enum Event {
     /// With the file to list among the recent ones.
     Opened(Option<PathBuf>),
+    /// The document has a new source, and keeps its settings.
+    Reloaded,
     Saved(PathBuf),
     /// Nothing was written. The request can be made again with `overwrite`.
     SaveBlocked(SaveRequest, Vec<Conflict>),
@@ -37,6 +42,14 @@ pub enum Event {
 
 type OpenOutcome = Result<(Document, Vec<String>), FileError>;
 
+/// What came of work beside the document.
+enum Errand {
+    Said(String),
+    /// With its warnings.
+    ReadPreset(Preset, Vec<String>),
+    WrotePreset(PathBuf),
+}
+
 pub struct Session {
     pub document: Option<Document>,
     pub notices: Vec<Notice>,
@@ -44,14 +57,24 @@ pub struct Session {
     saving: Option<(SaveRequest, Job<SaveOutcome>)>,
     /// Asked for while another save was running.
     next_save: Option<SaveRequest>,
-    /// Work beside the document, which ends in a notice.
-    errand: Option<Job<Result<String, SaveError>>>,
+
+    errand: Option<Job<Result<Errand, SaveError>>>,
+    watch: Option<Watch>,
     wake: Wake,
 }
 
 impl Session {
     pub fn new(wake: Wake) -> Self {
-        Self { document: None, notices: Vec::new(), opening: None, saving: None, next_save: None, errand: None, wake }
+        Self {
+            document: None,
+            notices: Vec::new(),
+            opening: None,
+            saving: None,
+            next_save: None,
+            errand: None,
+            watch: None,
+            wake,
+        }
     }
 
     pub fn wake(&self) -> &Wake {
@@ -73,10 +96,45 @@ impl Session {
         }
     }
 
-    pub fn save_props(&mut self) {
-        if let Some(document) = self.document.as_ref().filter(|_| self.errand.is_none()) {
-            self.errand = Some(Job::spawn(&self.wake, save_props(document)));
+    fn start_errand(&mut self, work: impl FnOnce(&Task) -> Result<Errand, SaveError> + Send + 'static) {
+        match self.errand {
+            Some(_) => {
+                self.notify(Severity::Warning, "Other files are still being written. Try again when that is done.")
+            }
+            None => self.errand = Some(Job::spawn(&self.wake, work)),
         }
+    }
+
+    pub fn save_props(&mut self) {
+        if let Some(work) = self.document.as_ref().map(save_props) {
+            self.start_errand(|task| work(task).map(Errand::Said));
+        }
+    }
+
+    /// As one step that can be undone.
+    pub fn apply_preset(&mut self, preset: &Preset) {
+        let Some(document) = &mut self.document else { return };
+        match preset.applied_to(document.tuning(), document.source.bounds.radius) {
+            Ok(tuning) => document.history.edit(tuning),
+            Err(cause) => {
+                self.notify(Severity::Error, format!("The preset \"{}\" cannot be used: {cause}", preset.name))
+            }
+        }
+    }
+
+    pub fn load_preset(&mut self, path: PathBuf) {
+        self.start_errand(move |_| {
+            Ok(store::read_preset(&path).map(|(preset, warnings)| Errand::ReadPreset(preset, warnings))?)
+        });
+    }
+
+    /// Replaces what is there.
+    pub fn save_preset(&mut self, path: PathBuf) {
+        let Some(document) = &self.document else { return };
+        let preset = Preset::of(&store::preset_name(&path), document.tuning(), document.source.bounds.radius);
+        self.start_errand(move |_| {
+            Ok(store::write_preset(&path, &preset).map(|()| Errand::WrotePreset(files::real(&path)))?)
+        });
     }
 
     pub fn errand(&self) -> Option<Progress> {
@@ -114,7 +172,11 @@ impl Session {
     /// Call once a frame. While dragging or typing, changes gather into one undo step.
     pub fn update(&mut self, is_dragging: bool, is_typing: bool) -> Option<Event> {
         // A save belongs to the document that it was started for, so it ends before another takes that place.
-        let event = if self.saving.is_some() { self.finish_saving() } else { self.finish_opening() };
+        let event = if self.saving.is_some() {
+            self.finish_saving()
+        } else {
+            self.finish_opening().or_else(|| self.follow_files())
+        };
         if let Some(document) = &mut self.document {
             if !is_dragging && !is_typing {
                 document.history.commit();
@@ -132,7 +194,17 @@ impl Session {
         if let Some(outcome) = self.errand.as_ref().and_then(Job::poll) {
             self.errand = None;
             match jobs::or_message(outcome) {
-                Ok(done) => self.notify(Severity::Done, done),
+                Ok(Errand::Said(done)) => self.notify(Severity::Done, done),
+                Ok(Errand::ReadPreset(preset, warnings)) => {
+                    warnings.into_iter().for_each(|warning| self.notify(Severity::Warning, warning));
+                    self.apply_preset(&preset);
+                    (self.wake)();
+                }
+                Ok(Errand::WrotePreset(path)) => {
+                    self.notify(Severity::Done, format!("Saved the preset as {}.", path.display()));
+                    let lists = self.document.iter_mut().map(|document| &mut document.presets);
+                    lists.filter(|known| !known.contains(&path)).for_each(|known| known.insert(0, path.clone()));
+                }
                 Err(error) => self.notify(Severity::Error, error),
             }
         }
@@ -149,8 +221,32 @@ impl Session {
             Some(stored) if stored.is_for(&document.source.import.path) => stored.path.clone(),
             _ => document.source.import.path.clone(),
         });
-        self.document = Some(document);
+        (self.document, self.watch) = (Some(document), None);
         Some(Event::Opened(recent))
+    }
+
+    /// The mesh that is open stays if its new file cannot be read.
+    fn follow_files(&mut self) -> Option<Event> {
+        let document = self.document.as_mut().filter(|document| document.home.is_some())?;
+        self.watch.take_if(|watch| !watch.is_for(document));
+        // After a fault the watch stays, idle, so that the same fault is not met again and again.
+        let change = self.watch.get_or_insert_with(|| Watch::new(document, &self.wake)).poll()?;
+        let Change { stamps, loaded } = change.map_err(|fault| self.notify(Severity::Error, fault)).ok()?;
+        let document = self.document.as_mut()?;
+        document.stamps = stamps;
+        let loaded = loaded.map(|loaded| {
+            let Loaded { source, defaults, warnings } = loaded?;
+            document.baking = Baking::new(Baked::source_only(&source));
+            (document.source, document.defaults) = (source.into(), defaults);
+            document.home.iter_mut().for_each(|home| home.is_fresh = false);
+            Some((document.name(), warnings))
+        });
+        self.watch = Some(Watch::new(document, &self.wake));
+        let (name, warnings) =
+            loaded.map_err(|error| self.notify(Severity::Error, format!("Not reloaded. {error}"))).ok()??;
+        self.notices = warnings.into_iter().map(|text| Notice { severity: Severity::Warning, text }).collect();
+        self.notify(Severity::Done, format!("Reloaded {name}, which changed on disk. Its settings are kept."));
+        Some(Event::Reloaded)
     }
 
     fn finish_saving(&mut self) -> Option<Event> {

@@ -15,6 +15,7 @@ mod stl;
 use std::path::{Path, PathBuf};
 
 pub use draft::Draft;
+pub use gltf::cuts;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use side_files::SideFiles;

@@ -1,6 +1,6 @@
 //! A perspective camera that orbits a target or flies, in a Y-up world.
 
-use std::f64::consts::FRAC_PI_2;
+use std::f64::consts::{FRAC_PI_2, PI};
 
 use glam::{DMat4, DVec2, DVec3, DVec4};
 
@@ -52,6 +52,19 @@ impl Camera {
         .transpose()
     }
 
+    /// The direction through a place in the view, given in half heights from its middle, with Y up.
+    pub fn ray(&self, place: DVec2) -> DVec3 {
+        (self.forward() + (self.right() * place.x + self.up() * place.y) * (self.fov_y_rad / 2.0).tan()).normalize()
+    }
+
+    /// Where a point is in the view, as [`Self::ray`] has it. None behind the camera.
+    pub fn place(&self, point: DVec3) -> Option<DVec2> {
+        let (offset, depth) = (point - self.eye, (point - self.eye).dot(self.forward()));
+        (depth > 0.0).then(|| {
+            DVec2::new(offset.dot(self.right()), offset.dot(self.up())) / (depth * (self.fov_y_rad / 2.0).tan())
+        })
+    }
+
     /// A test of whether any of a sphere lies inside the four sides of the view.
     pub fn frustum(&self, aspect: f64) -> impl Fn(Sphere) -> bool + use<> {
         let (eye, half_height) = (self.eye, (self.fov_y_rad / 2.0).tan());
@@ -86,7 +99,7 @@ impl Orbit {
         self.distance
     }
 
-    fn target(&self) -> DVec3 {
+    pub fn target(&self) -> DVec3 {
         self.camera.eye + self.camera.forward() * self.distance
     }
 
@@ -110,6 +123,23 @@ impl Orbit {
     pub fn pan(&mut self, heights: DVec2) {
         let height = 2.0 * self.distance * (self.camera.fov_y_rad / 2.0).tan();
         self.camera.eye += (self.camera.up() * heights.y - self.camera.right() * heights.x) * height;
+    }
+
+    /// With the same lens, looking at `target` from a direction.
+    pub fn aimed(mut self, target: DVec3, toward_viewer: DVec3, distance: f64) -> Self {
+        self.camera.yaw_rad = toward_viewer.x.atan2(toward_viewer.z);
+        self.camera.pitch_rad = (-toward_viewer.y.asin()).clamp(-PITCH_LIMIT_RAD, PITCH_LIMIT_RAD);
+        self.aim(target, distance);
+        self
+    }
+
+    /// A share of the way to another, by the shorter turn.
+    pub fn toward(mut self, other: &Self, share: f64) -> Self {
+        let target = self.target().lerp(other.target(), share);
+        self.camera.yaw_rad += ((other.camera.yaw_rad - self.camera.yaw_rad + PI).rem_euclid(2.0 * PI) - PI) * share;
+        self.camera.pitch_rad += (other.camera.pitch_rad - self.camera.pitch_rad) * share;
+        self.aim(target, self.distance * (other.distance / self.distance).powf(share));
+        self
     }
 
     pub fn set_distance(&mut self, distance: f64) {

@@ -59,7 +59,18 @@ impl App {
         self.tune.as_ref().map(Tune::orbit)
     }
 
+    /// The 3D views of the last frame.
+    pub fn views(&self) -> Vec<crate::render::View> {
+        self.canvas.painted()
+    }
+
+    /// The picture in the pop view, once that is of the present settings.
+    pub fn pop_frame(&self) -> Option<&crate::pop::Frame> {
+        self.tune.as_ref()?.pop_frame()
+    }
+
     fn panels(&mut self, ui: &mut Ui, requests: &mut Vec<Request>) {
+        self.canvas.begin_frame();
         let (colors, document) = (colors(ui), self.session.document.as_ref());
         let bar = Frame::new().fill(colors.bar).inner_margin(vec2(8.0, 4.0));
         Panel::top("menu").frame(bar).show(ui, |ui| {
@@ -108,6 +119,8 @@ impl App {
             (Request::Open(request), _) => self.files.leave(ctx, &mut self.session, Leave::Open(request)),
             (Request::ChooseLevelFile(request), _) => self.files.browse(&self.session, Purpose::Level(request)),
             (Request::SaveProps, _) => self.session.save_props(),
+            (Request::ApplyPreset(preset), _) => self.session.apply_preset(&preset),
+            (Request::LoadPreset(path), _) => self.session.load_preset(path),
             (Request::Cancel, _) => self.session.cancel(),
             (Request::Dismiss(index), _) => _ = self.session.notices.remove(index),
             (Request::Edit(tuning), Some(document)) => document.history.edit(*tuning),
@@ -128,6 +141,8 @@ impl App {
             (Command::Save, _) => self.files.save(&mut self.session),
             (Command::SaveAs, _) => self.files.browse(&self.session, Purpose::Save),
             (Command::SaveToPath, _) => self.files.type_path(&self.session, Purpose::Save),
+            (Command::LoadPreset, _) => self.files.browse(&self.session, Purpose::LoadPreset),
+            (Command::SavePreset, _) => self.files.type_path(&self.session, Purpose::SavePreset),
             (Command::Undo, Some(document)) => document.history.undo(),
             (Command::Redo, Some(document)) => document.history.redo(),
             (Command::ResetSettings, Some(document)) => document.history.edit(document.defaults.clone()),
@@ -144,6 +159,9 @@ impl App {
         if let Some(event) = self.session.update(is_dragging, ctx.text_edit_focused()) {
             if let (Event::Opened(_), Some(document)) = (&event, &self.session.document) {
                 self.tune = Some(Tune::new(document, self.tune.take()));
+            }
+            if let (Event::Reloaded, Some(tune)) = (&event, &mut self.tune) {
+                tune.forget_mesh();
             }
             self.files.handle(ctx, &mut self.session, event);
             ctx.request_repaint();

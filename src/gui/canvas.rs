@@ -1,5 +1,6 @@
 //! Puts 3D views into the interface.
 
+use std::cell::RefCell;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use eframe::egui::{self, Align, Id, Layout, PaintCallback, Rect, Ui, UiBuilder};
@@ -15,6 +16,8 @@ type Slot = Mutex<Result<Renderer, Option<String>>>;
 pub struct Canvas {
     renderer: Arc<Slot>,
     is_software: bool,
+    /// In this frame.
+    painted: RefCell<Vec<View>>,
 }
 
 impl Canvas {
@@ -22,7 +25,7 @@ impl Canvas {
     pub fn new(gl: Option<&Arc<eframe::glow::Context>>) -> Result<Self, three_d::CoreError> {
         let renderer = gl.map(|gl| Renderer::new(gl.clone())).transpose()?;
         let is_software = renderer.as_ref().is_some_and(Renderer::is_software);
-        Ok(Self { renderer: Arc::new(Mutex::new(renderer.ok_or(None))), is_software })
+        Ok(Self { renderer: Arc::new(Mutex::new(renderer.ok_or(None))), is_software, painted: RefCell::default() })
     }
 
     /// Smooth edges are dropped while things move, where they would cost frames.
@@ -31,6 +34,7 @@ impl Canvas {
     }
 
     pub fn paint(&self, ui: &Ui, id: Id, rect: Rect, view: View) {
+        self.painted.borrow_mut().push(view.clone());
         let (slot, ctx) = (self.renderer.clone(), ui.ctx().clone());
         let callback = CallbackFn::new(move |info, _| {
             let pixels = |of: ViewportInPixels| three_d::Viewport {
@@ -51,6 +55,14 @@ impl Canvas {
             }
         });
         ui.painter().add(PaintCallback { rect, callback: Arc::new(callback) });
+    }
+
+    pub fn begin_frame(&mut self) {
+        self.painted.get_mut().clear();
+    }
+
+    pub fn painted(&self) -> Vec<View> {
+        self.painted.borrow().clone()
     }
 
     /// Why drawing has stopped, once.

@@ -3,6 +3,7 @@
 use eframe::egui::{self, Button, Key, KeyboardShortcut, Modifiers, Ui};
 
 use crate::document::OpenRequest;
+use crate::manifest::Preset;
 use crate::settings::Tuning;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,6 +20,15 @@ pub enum Command {
     ResetSettings,
     ShowLevels,
     ShowField,
+    ShowPop,
+    WorstSpot,
+    NextViewMode,
+    Play,
+    Flip,
+    Pin,
+    Brush,
+    LoadPreset,
+    SavePreset,
     Frame,
     ToggleWireframe,
     ShowShortcuts,
@@ -33,6 +43,8 @@ pub enum Request {
     /// For this entry of `bake.levels`.
     ChooseLevelFile(usize),
     SaveProps,
+    ApplyPreset(Preset),
+    LoadPreset(std::path::PathBuf),
     /// The opening or the errand that is running.
     Cancel,
     StopBake,
@@ -42,7 +54,7 @@ pub enum Request {
 
 impl Command {
     /// A shortcut comes before any that is a part of it: egui lets Ctrl+S match with Shift held too.
-    pub const WITH_SHORTCUTS: [Self; 12] = [
+    pub const WITH_SHORTCUTS: [Self; 19] = [
         Self::Open,
         Self::OpenPath,
         Self::SaveAs,
@@ -51,6 +63,13 @@ impl Command {
         Self::Undo,
         Self::ShowLevels,
         Self::ShowField,
+        Self::ShowPop,
+        Self::WorstSpot,
+        Self::NextViewMode,
+        Self::Play,
+        Self::Flip,
+        Self::Pin,
+        Self::Brush,
         Self::Frame,
         Self::ToggleWireframe,
         Self::ShowShortcuts,
@@ -72,6 +91,25 @@ impl Command {
             Self::ResetSettings => ("Reset all settings", "Go back to the default chain. This can be undone"),
             Self::ShowLevels => ("Side by side", "Compare the levels under one camera"),
             Self::ShowField => ("Debug field", "Fly through a field of instances, coloured by level"),
+            Self::ShowPop => ("Pop", "See a switch as a player will, at its true distance and pixel size"),
+            Self::WorstSpot => {
+                ("Worst spot", "Fly to the largest error of the level under the pointer, or of each level in turn")
+            }
+            Self::NextViewMode => {
+                ("Next view mode", "Step through textured, clay, heat map and the other ways to draw the levels")
+            }
+            Self::Play => ("Play", "Play or pause"),
+            Self::Flip => ("Other level", "Show the other of the two levels in the pop view"),
+            Self::Pin => ("Pin", "Keep this bake, to compare later ones with"),
+            Self::Brush => (
+                "Protect brush",
+                "Paint where detail is to be kept. Ctrl erases, and a drag that starts beside the mesh orbits",
+            ),
+            Self::LoadPreset => ("Load preset…", "Take the settings of a preset file, or of another asset's manifest"),
+            Self::SavePreset => (
+                "Save as preset…",
+                "Write these settings to a file, which is on offer for every asset in or below its folder",
+            ),
             Self::Frame => ("Frame", "Bring the asset, or the whole field, back into view"),
             Self::ToggleWireframe => ("Wireframe", "Draw the edges of the triangles"),
             Self::ShowShortcuts => ("Shortcuts", "List the keys and mouse controls"),
@@ -90,10 +128,17 @@ impl Command {
             Self::Redo => &[(ctrl_shift, Key::Z), (ctrl, Key::Y)],
             Self::ShowLevels => &[(none, Key::Num1)],
             Self::ShowField => &[(none, Key::Num2)],
+            Self::ShowPop => &[(none, Key::Num3)],
+            Self::WorstSpot => &[(none, Key::G)],
+            Self::NextViewMode => &[(none, Key::V)],
+            Self::Play => &[(none, Key::Space)],
+            Self::Flip => &[(none, Key::X)],
+            Self::Pin => &[(none, Key::P)],
+            Self::Brush => &[(none, Key::B)],
             Self::Frame => &[(none, Key::F)],
             Self::ToggleWireframe => &[(none, Key::Z)],
             Self::ShowShortcuts => &[(none, Key::F1)],
-            Self::OpenSample | Self::SaveToPath | Self::ResetSettings => &[],
+            Self::OpenSample | Self::SaveToPath | Self::ResetSettings | Self::LoadPreset | Self::SavePreset => &[],
         };
         keys.iter().map(|&(modifiers, key)| KeyboardShortcut::new(modifiers, key)).collect()
     }
@@ -101,9 +146,12 @@ impl Command {
     /// The commands whose keys were pressed in this frame. A text box keeps plain keys and undo for itself.
     pub fn pressed(ctx: &egui::Context) -> Vec<Self> {
         let is_typing = ctx.text_edit_focused();
+        // Space presses the button that has the focus.
+        let has_focus = ctx.memory(|memory| memory.focused().is_some());
         let is_pressed = |command: &Self| {
             let is_free = |keys: &KeyboardShortcut| {
-                !is_typing || (keys.modifiers.command && !matches!(command, Self::Undo | Self::Redo))
+                let is_taken = if *command == Self::Play { has_focus } else { is_typing };
+                !is_taken || (keys.modifiers.command && !matches!(command, Self::Undo | Self::Redo))
             };
             command
                 .shortcuts()

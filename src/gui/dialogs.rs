@@ -101,10 +101,11 @@ pub fn pasted_path(text: &str) -> PathBuf {
     text.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| text.into(), |(rest, home)| home.join(rest))
 }
 
-const MOUSE_AND_FLIGHT: [(&str, &str); 6] = [
+const MOUSE_AND_FLIGHT: [(&str, &str); 7] = [
     ("Orbit, or look around the field", "Drag"),
     ("Pan", "Middle drag, right drag or Shift+drag"),
     ("Zoom", "Wheel, or Alt+right drag"),
+    ("Close in on a point", "Double-click"),
     ("Fly through the field", "W A S D, faster with Shift"),
     ("Fly down and up", "Q E"),
     ("Scale the interface", "Ctrl+Plus, Ctrl+Minus"),
@@ -116,14 +117,18 @@ pub fn shortcuts(ctx: &egui::Context) -> Option<Answer> {
             command.shortcuts().iter().map(|keys| ctx.format_shortcut(keys)).collect::<Vec<_>>().join(" or ")
         };
         let commands = Command::WITH_SHORTCUTS.map(|command| (command.text().0.trim_end_matches('…'), keys(command)));
-        Grid::new("shortcuts").striped(true).min_col_width(225.0).min_row_height(17.0).show(ui, |ui| {
-            for (action, keys) in
-                commands.into_iter().chain(MOUSE_AND_FLIGHT.map(|(action, keys)| (action, keys.to_owned())))
-            {
-                ui.label(action);
-                ui.strong(keys);
-                ui.end_row();
-            }
+        let grid = Grid::new("shortcuts").striped(true).min_col_width(225.0).min_row_height(15.0);
+        let tallest = ctx.content_rect().height() - 150.0;
+        ScrollArea::vertical().max_height(tallest).min_scrolled_height(tallest).show(ui, |ui| {
+            grid.show(ui, |ui| {
+                for (action, keys) in
+                    commands.into_iter().chain(MOUSE_AND_FLIGHT.map(|(action, keys)| (action, keys.to_owned())))
+                {
+                    ui.label(action);
+                    ui.strong(keys);
+                    ui.end_row();
+                }
+            })
         });
         None
     })

@@ -8,7 +8,7 @@ use eframe::egui::{self, ViewportCommand};
 use super::dialogs::{self, Answer};
 use crate::document::{Event, OpenRequest, SaveRequest, SaveState, Session};
 use crate::jobs::Job;
-use crate::manifest::SUFFIX;
+use crate::manifest::{PRESET_SUFFIX, SUFFIX};
 use crate::settings::Target;
 use crate::store::{self, Conflict};
 use crate::{files, formats};
@@ -30,11 +30,14 @@ pub enum Purpose {
     Save,
     /// A hand-made file for this entry of `bake.levels`.
     Level(usize),
+    LoadPreset,
+    SavePreset,
 }
 
 enum Question {
     Unsaved(Leave),
     Overwrite(SaveRequest, Vec<Conflict>),
+    ReplacePreset(Conflict),
     TypedPath(Purpose, String),
     /// The system's own dialog, which gives None if there is none.
     SystemDialog(Purpose, Job<Option<Vec<PathBuf>>>),
@@ -58,7 +61,13 @@ impl FileFlow {
     }
 
     pub fn leave(&mut self, ctx: &egui::Context, session: &mut Session, leave: Leave) {
-        if session.saving().is_some() {
+        if let Leave::Open(OpenRequest::Files(paths)) = &leave
+            && let [path] = &paths[..]
+            && store::is_preset(path)
+            && session.document.is_some()
+        {
+            session.load_preset(path.clone());
+        } else if session.saving().is_some() {
             self.after_save = Some(leave);
         } else if is_edited(session) {
             self.question = Some(Question::Unsaved(leave));
@@ -86,8 +95,11 @@ impl FileFlow {
     }
 
     pub fn type_path(&mut self, session: &Session, purpose: Purpose) {
-        let text =
-            if purpose == Purpose::Save { suggested_manifest(session).display().to_string() } else { String::new() };
+        let text = match purpose {
+            Purpose::Save => suggested_manifest(session).display().to_string(),
+            Purpose::SavePreset => suggested_preset(session).display().to_string(),
+            _ => String::new(),
+        };
         self.question = Some(Question::TypedPath(purpose, text));
     }
 
@@ -115,6 +127,13 @@ impl FileFlow {
                 let picked = dialog.set_title("Choose a hand-made level").add_filter("Meshes", &extensions).pick_file();
                 Box::pin(async { picked.await.into_iter().collect() })
             }
+            Purpose::LoadPreset => {
+                let picked =
+                    dialog.set_title("Load a preset").add_filter("Presets and manifests", &["json"]).pick_file();
+                Box::pin(async { picked.await.into_iter().collect() })
+            }
+            // It is asked for by name, since its place is beside the assets that it is for.
+            Purpose::SavePreset => return self.type_path(session, purpose),
             Purpose::Save => {
                 let picked = dialog
                     .set_title("Save the manifest and its levels")
@@ -142,6 +161,7 @@ impl FileFlow {
             }
             Event::SaveBlocked(request, conflicts) => self.question = Some(Question::Overwrite(request, conflicts)),
             Event::SaveFailed => self.after_save = None,
+            Event::Reloaded => {}
         }
     }
 
@@ -165,23 +185,27 @@ impl FileFlow {
         let answer = match question {
             Question::Unsaved(_) => dialogs::unsaved(ctx, &name),
             Question::Overwrite(_, conflicts) => dialogs::overwrite(ctx, conflicts),
-            Question::TypedPath(Purpose::Open, text) => {
-                dialogs::typed_path(ctx, "Open a path", "Open", "The path of a mesh or a manifest", text)
+            Question::ReplacePreset(conflict) => dialogs::overwrite(ctx, std::slice::from_ref(conflict)),
+            Question::TypedPath(purpose, text) => {
+                let [title, verb, hint] = match purpose {
+                    Purpose::Open => ["Open a path", "Open", "The path of a mesh or a manifest"],
+                    Purpose::Save => {
+                        ["Save to a path", "Save", "The path of the manifest. The level files go beside it"]
+                    }
+                    Purpose::Level(_) => {
+                        ["Use a hand-made level", "Use", "The path of a mesh in the same space as the source"]
+                    }
+                    Purpose::LoadPreset => {
+                        ["Load a preset", "Load", "The path of a preset, or of another asset's manifest"]
+                    }
+                    Purpose::SavePreset => [
+                        "Save as a preset",
+                        "Save",
+                        "The path of the preset. Assets in and below its folder are offered it",
+                    ],
+                };
+                dialogs::typed_path(ctx, title, verb, hint, text)
             }
-            Question::TypedPath(Purpose::Save, text) => dialogs::typed_path(
-                ctx,
-                "Save to a path",
-                "Save",
-                "The path of the manifest. The level files go beside it",
-                text,
-            ),
-            Question::TypedPath(Purpose::Level(_), text) => dialogs::typed_path(
-                ctx,
-                "Use a hand-made level",
-                "Use",
-                "The path of a mesh in the same space as the source",
-                text,
-            ),
             Question::SystemDialog(_, job) => job.poll().map(|outcome| {
                 paths = outcome.ok().flatten();
                 paths.as_ref().map_or(Answer::No, |paths| if paths.is_empty() { Answer::Cancel } else { Answer::Yes })
@@ -197,6 +221,8 @@ impl FileFlow {
             (Question::Unsaved(leave), Answer::No) => self.go(ctx, session, leave),
             (Question::Overwrite(request, _), Answer::Yes) => session.save(SaveRequest { overwrite: true, ..request }),
             (Question::Overwrite(..), Answer::No) => self.browse(session, Purpose::Save),
+            (Question::ReplacePreset(conflict), Answer::Yes) => session.save_preset(conflict.path),
+            (Question::ReplacePreset(_), Answer::No) => self.browse(session, Purpose::SavePreset),
             (Question::TypedPath(purpose, text), _) => {
                 self.use_paths(ctx, session, purpose, vec![dialogs::pasted_path(&text)])
             }
@@ -221,6 +247,18 @@ impl FileFlow {
                     _ => path.with_file_name(files::name(path).trim_end_matches(".lod").to_owned() + SUFFIX),
                 };
                 session.save(SaveRequest { manifest_path, overwrite: false });
+            }
+            (Purpose::LoadPreset, Some(path)) => session.load_preset(path.clone()),
+            (Purpose::SavePreset, Some(path)) => {
+                let path = path.with_file_name(store::preset_name(path) + PRESET_SUFFIX);
+                if path.exists() {
+                    self.question = Some(Question::ReplacePreset(Conflict {
+                        path,
+                        reason: "there is a preset of this name".to_owned(),
+                    }));
+                } else {
+                    session.save_preset(path);
+                }
             }
             (Purpose::Level(request), Some(path)) => {
                 let Some(history) = session.document.as_mut().map(|document| &mut document.history) else { return };
@@ -247,4 +285,9 @@ fn suggested_manifest(session: &Session) -> PathBuf {
     let document = session.document.as_ref();
     let own = document.and_then(|document| document.manifest_path().map(Path::to_owned));
     files::real(&own.unwrap_or_else(|| store::manifest_of(crate::samples::BUILT_IN_NAME.as_ref())))
+}
+
+fn suggested_preset(session: &Session) -> PathBuf {
+    let manifest = suggested_manifest(session);
+    manifest.with_file_name(store::stem(&manifest) + PRESET_SUFFIX)
 }

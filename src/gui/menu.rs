@@ -28,10 +28,21 @@ pub fn show(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], reques
         Command::Undo.menu_item(ui, document.is_some_and(|document| document.history.can_undo()), requests);
         Command::Redo.menu_item(ui, document.is_some_and(|document| document.history.can_redo()), requests);
         ui.separator();
-        Command::ResetSettings.menu_item(ui, is_open, requests);
+        for command in [Command::Pin, Command::Brush, Command::LoadPreset, Command::SavePreset, Command::ResetSettings]
+        {
+            command.menu_item(ui, is_open, requests);
+        }
     });
     ui.menu_button("View", |ui| {
-        for command in [Command::ShowLevels, Command::ShowField, Command::Frame, Command::ToggleWireframe] {
+        for command in [
+            Command::ShowLevels,
+            Command::ShowField,
+            Command::ShowPop,
+            Command::Frame,
+            Command::WorstSpot,
+            Command::NextViewMode,
+            Command::ToggleWireframe,
+        ] {
             command.menu_item(ui, is_open, requests);
         }
         ui.separator();

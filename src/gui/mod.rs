@@ -3,20 +3,16 @@
 mod app;
 mod canvas;
 mod command;
-mod compare;
 mod dialogs;
-mod field_view;
+mod figures;
 mod file_flow;
-mod level_list;
-mod level_table;
 mod menu;
 mod notices;
-mod outliner;
-mod plot;
-mod settings_panel;
+mod panels;
 mod status_bar;
 mod theme;
 mod tune;
+mod views;
 mod widgets;
 
 use std::path::PathBuf;

@@ -15,7 +15,7 @@ pub fn show(ui: &mut Ui, session: &Session, requests: &mut Vec<Request>) {
         if let Some(progress) = session.saving() {
             working(ui, "Saving", &progress);
         } else if let Some((what, progress)) =
-            session.opening().map(|it| ("Opening", it)).or(session.errand().map(|it| ("Saving", it)))
+            session.opening().map(|it| ("Opening", it)).or(session.errand().map(|it| ("Working", it)))
         {
             requests.extend(ui.small_button("Cancel").clicked().then_some(Request::Cancel));
             working(ui, what, &progress);

@@ -66,6 +66,24 @@ const LIGHT: Colors = Colors {
     grid: rgb(0x8E939B),
 };
 
+/// What is drawn on the meshes is the same in both themes.
+pub mod marks {
+    use super::{Color32, rgb};
+
+    pub const CLAY: Color32 = rgb(0xB9B4AC);
+    pub const BACK_FACE: Color32 = rgb(0xE5484D);
+    pub const CREASE: Color32 = rgb(0xFFD83D);
+    pub const SEAM: Color32 = rgb(0x2FD6FF);
+    pub const BORDER: Color32 = rgb(0xFFFFFF);
+    pub const FAULT: Color32 = rgb(0xFF3DC8);
+    pub const HELD: Color32 = rgb(0xFF7A1A);
+    pub const PROTECTED: Color32 = rgb(0x2BE58F);
+    /// The brighter of each channel of these two is a grey, and they are brighter than [`NIGHT`] in all.
+    pub const SOURCE_ONLY: Color32 = rgb(0xD23C3C);
+    pub const LEVEL_ONLY: Color32 = rgb(0x28D2D2);
+    pub const NIGHT: Color32 = rgb(0x1C1D20);
+}
+
 pub fn colors(ui: &Ui) -> Colors {
     if ui.visuals().dark_mode { DARK } else { LIGHT }
 }

@@ -1,16 +1,14 @@
-//! The Tune workspace: the 3D views, with the settings beside them and the table and the plot below.
+//! The Tune workspace: the 3D views, with the settings beside them and the figures and the plot below.
 
 use eframe::egui::{CentralPanel, Frame, Panel, Ui, vec2};
 
 use super::canvas::Canvas;
 use super::command::{Command, Request};
-use super::compare::Compare;
-use super::field_view::FieldView;
-use super::level_table;
-use super::plot::ErrorPlot;
-use super::settings_panel::SettingsPanel;
+use super::figures::{ErrorPlot, Tables};
+use super::panels::SettingsPanel;
 use super::theme::colors;
-use crate::document::Document;
+use super::views::{Brush, Compare, FieldView, Navigator, PopView, Showing};
+use crate::document::{Document, Pinned};
 use crate::geometry::camera::Orbit;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -18,13 +16,19 @@ enum Tab {
     #[default]
     Levels,
     Field,
+    Pop,
 }
 
 pub struct Tune {
     tab: Tab,
     wireframe: bool,
+    navigator: Navigator,
+    brush: Brush,
+    pinned: Option<Pinned>,
     compare: Compare,
     field: FieldView,
+    pop: PopView,
+    tables: Tables,
     plot: ErrorPlot,
     settings: SettingsPanel,
 }
@@ -32,29 +36,61 @@ pub struct Tune {
 impl Tune {
     /// The way of looking carries over from the document before. Cameras do not.
     pub fn new(document: &Document, before: Option<Self>) -> Self {
-        let (tab, wireframe, plot) =
-            before.map(|before| (before.tab, before.wireframe, before.plot)).unwrap_or_default();
+        let (tab, wireframe, plot, display) = before
+            .map(|before| (before.tab, before.wireframe, before.plot, before.compare.into_display()))
+            .unwrap_or_default();
         Self {
             tab,
             wireframe,
             plot,
-            compare: Compare::new(document),
+            navigator: Navigator::new(document),
+            brush: Brush::default(),
+            pinned: None,
+            compare: Compare::new(display),
             field: FieldView::default(),
+            pop: PopView::default(),
+            tables: Tables::default(),
             settings: SettingsPanel::default(),
         }
     }
 
+    /// For when the mesh has been reloaded, and its nodes and animations may be others.
+    pub fn forget_mesh(&mut self) {
+        self.settings.forget_mesh();
+        self.compare.forget_mesh();
+    }
+
     pub fn orbit(&self) -> Orbit {
-        self.compare.orbit()
+        self.navigator.orbit()
+    }
+
+    pub fn pop_frame(&self) -> Option<&crate::pop::Frame> {
+        self.pop.frame()
     }
 
     pub fn run(&mut self, command: Command, document: &Document) {
+        if matches!(command, Command::ShowLevels | Command::WorstSpot | Command::NextViewMode | Command::Brush) {
+            self.tab = Tab::Levels;
+        }
         match (command, self.tab) {
-            (Command::ShowLevels, _) => self.tab = Tab::Levels,
             (Command::ShowField, _) => self.tab = Tab::Field,
+            (Command::ShowPop, _) => self.tab = Tab::Pop,
             (Command::ToggleWireframe, _) => self.wireframe = !self.wireframe,
-            (Command::Frame, Tab::Levels) => self.compare.frame(document),
+            (Command::Frame, Tab::Levels) => self.navigator.frame(document),
             (Command::Frame, Tab::Field) => self.field.frame(),
+            (Command::Play, Tab::Field) => self.field.toggle_flight(),
+            (Command::Pin, _) => {
+                if let Some(pinned) = document.pin() {
+                    self.pinned = Some(pinned);
+                    self.tables.show_pinned();
+                }
+            }
+            (Command::Brush, _) => {
+                self.brush.is_on = !self.brush.is_on;
+                self.settings.show_protection();
+            }
+            (_, Tab::Levels) => self.compare.run(command, document, &mut self.navigator),
+            (_, Tab::Pop) => self.pop.run(command),
             _ => {}
         }
     }
@@ -62,18 +98,18 @@ impl Tune {
     pub fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
         Command::ShowLevels.toggle(ui, self.tab == Tab::Levels, requests);
         Command::ShowField.toggle(ui, self.tab == Tab::Field, requests);
+        Command::ShowPop.toggle(ui, self.tab == Tab::Pop, requests);
         ui.separator();
-        Command::ToggleWireframe.toggle(ui, self.wireframe, requests);
+        ui.add_enabled_ui(self.tab != Tab::Pop, |ui| Command::ToggleWireframe.toggle(ui, self.wireframe, requests));
         Command::Frame.toggle(ui, false, requests);
-        ui.separator();
-        match self.tab {
-            Tab::Levels => self.compare.toolbar(ui, document),
-            Tab::Field => self.field.toolbar(ui, document),
-        }
+        Command::WorstSpot.toggle(ui, false, requests);
+        ui.add_enabled_ui(!document.is_out_of_date(document.baking.measured()), |ui| {
+            Command::Pin.toggle(ui, false, requests)
+        });
     }
 
     pub fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &Document, requests: &mut Vec<Request>) {
-        let (colors, figures) = (colors(ui), level_table::figures(document));
+        let colors = colors(ui);
         let padded = Frame::new().fill(colors.panel).inner_margin(vec2(10.0, 6.0));
         let tallest = ui.available_height() * 0.6;
         Panel::bottom("figures")
@@ -86,19 +122,40 @@ impl Tune {
                     .frame(padded)
                     .resizable(false)
                     .exact_size(566.0)
-                    .show(ui, |ui| level_table::show(ui, document, &figures));
-                CentralPanel::default().frame(padded).show(ui, |ui| self.plot.show(ui, document, requests));
+                    .show(ui, |ui| self.tables.show(ui, document, &mut self.pinned, requests));
+                let cursor = self.pop.distance(document).filter(|_| self.tab == Tab::Pop);
+                let scrub = CentralPanel::default()
+                    .frame(padded)
+                    .show(ui, |ui| self.plot.show(ui, document, self.pinned.as_ref(), cursor, requests));
+                if let Some(scrub) = scrub.inner {
+                    self.pop.scrub(document, scrub.distance, scrub.has_begun);
+                    self.tab = Tab::Pop;
+                }
             });
         Panel::right("settings")
             .frame(padded)
             .default_size(330.0)
-            .size_range(300.0..=520.0)
-            .show(ui, |ui| self.settings.show(ui, document, requests));
+            .size_range(320.0..=520.0)
+            .show(ui, |ui| self.settings.show(ui, document, &mut self.brush, requests));
+        Panel::top("tools").frame(padded.inner_margin(vec2(8.0, 3.0))).show(ui, |ui| {
+            ui.horizontal_wrapped(|ui| match self.tab {
+                Tab::Levels => self.compare.toolbar(ui, document, self.pinned.is_some(), requests),
+                Tab::Field => self.field.toolbar(ui, document),
+                Tab::Pop => self.pop.toolbar(ui, document, requests),
+            })
+        });
         CentralPanel::default().frame(Frame::new().fill(colors.well)).show(ui, |ui| match self.tab {
             Tab::Levels => {
-                self.compare.show(ui, canvas, document, &figures, self.wireframe, self.settings.selected_node())
+                let showing = Showing {
+                    wireframe: self.wireframe,
+                    selected_node: self.settings.selected_node(),
+                    shows_protection: self.settings.shows_protection(),
+                    pinned: self.pinned.as_ref(),
+                };
+                requests.extend(self.compare.show(ui, canvas, document, showing, &mut self.navigator, &mut self.brush));
             }
             Tab::Field => self.field.show(ui, canvas, document, self.wireframe),
+            Tab::Pop => self.pop.show(ui, document, &mut self.navigator),
         });
     }
 }

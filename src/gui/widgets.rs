@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use eframe::egui::{
-    Align, Align2, Color32, DragValue, FontId, Label, Layout, Response, RichText, Role, Sense, Shape, Slider,
+    Align, Align2, Color32, ComboBox, DragValue, FontId, Label, Layout, Response, RichText, Role, Sense, Shape, Slider,
     SliderClamping, Stroke, Ui, Vec2, WidgetInfo, vec2,
 };
 
@@ -48,6 +48,8 @@ pub fn heading(ui: &mut Ui, text: &str) {
 pub enum Icon {
     Reset,
     Close,
+    /// Lit if there is something to see behind it.
+    More(bool),
 }
 
 /// Icons are drawn, not set in a font, so that they look the same on every machine.
@@ -68,6 +70,15 @@ pub fn icon_button(ui: &mut Ui, icon: Icon, name: &str, enabled: bool) -> Respon
                 stroke,
             ));
             painter.add(Shape::line(arc, stroke));
+        }
+        Icon::More(is_lit) => {
+            for step in [-4.5, 0.0, 4.5] {
+                painter.circle_filled(
+                    center + vec2(step, 0.0),
+                    1.5,
+                    if is_lit { colors.warning } else { stroke.color },
+                );
+            }
         }
         Icon::Close => {
             for slope in [vec2(3.5, 3.5), vec2(3.5, -3.5)] {
@@ -107,7 +118,7 @@ impl Setting<'_> {
     pub fn row(&self, ui: &mut Ui, value: &mut f64, default: f64) {
         ui.horizontal(|ui| {
             cell(ui, |ui| ui.add(Label::new(self.name).truncate()).on_hover_text(self.help));
-            self.controls(ui, value);
+            self.controls_before(ui, value, 1);
             if icon_button(ui, Icon::Reset, &format!("Reset {}", self.name.to_lowercase()), *value != default).clicked()
             {
                 *value = default;
@@ -115,10 +126,10 @@ impl Setting<'_> {
         });
     }
 
-    /// The slider and the box, leaving room for one icon after them.
-    pub fn controls(&self, ui: &mut Ui, value: &mut f64) {
+    /// The slider and the box, leaving room for some icons after them.
+    pub fn controls_before(&self, ui: &mut Ui, value: &mut f64, icons: u8) {
         let gap = ui.spacing().item_spacing.x;
-        ui.spacing_mut().slider_width = ui.available_width() - VALUE_WIDTH - ICON_SIZE - 2.0 * gap;
+        ui.spacing_mut().slider_width = ui.available_width() - VALUE_WIDTH - gap - f32::from(icons) * (ICON_SIZE + gap);
         let mut slid = *value;
         let slider =
             Slider::new(&mut slid, self.span.clone()).logarithmic(self.logarithmic).clamping(SliderClamping::Edits);
@@ -152,14 +163,73 @@ impl Setting<'_> {
     }
 }
 
-/// The first column of a row of settings.
-pub fn cell<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
-    let size = vec2(LABEL_WIDTH, ui.spacing().interact_size.y);
+/// A drop-down list. `name` is for screen readers, and `help` its tooltip.
+pub fn choice<T: PartialEq>(
+    ui: &mut Ui,
+    name: &str,
+    help: &str,
+    value: &mut T,
+    choices: impl IntoIterator<Item = (T, String)>,
+) {
+    let choices: Vec<_> = choices.into_iter().collect();
+    let chosen = choices.iter().find(|choice| choice.0 == *value).map(|choice| choice.1.clone()).unwrap_or_default();
+    let menu =
+        ComboBox::from_id_salt(name).width(0.0).height(320.0).selected_text(shortened(&chosen)).show_ui(ui, |ui| {
+            for (choice, text) in choices {
+                ui.selectable_value(value, choice, text);
+            }
+        });
+    ui.ctx().accesskit_node_builder(menu.response.id, |node| node.set_label(name));
+    menu.response.on_hover_text(help);
+}
+
+/// A user's name for something, where there is little room.
+pub fn shortened(name: &str) -> String {
+    name.char_indices().nth(20).map_or_else(|| name.to_owned(), |(end, _)| format!("{}…", &name[..end]))
+}
+
+/// Room of a fixed width in a row, for a widget that would take all there is.
+pub fn slot<R>(ui: &mut Ui, width: f32, contents: impl FnOnce(&mut Ui) -> R) -> R {
+    let size = vec2(width, ui.spacing().interact_size.y);
     let fixed = |ui: &mut Ui| {
         ui.set_min_size(size);
         contents(ui)
     };
     ui.allocate_ui_with_layout(size, Layout::left_to_right(Align::Center), fixed).inner
+}
+
+/// A band of colours, with what its two ends stand for.
+pub fn color_scale(ui: &mut Ui, color_at: impl Fn(f32) -> [u8; 3], [low, high]: [&str; 2]) {
+    const STEPS: u8 = 24;
+    ui.label(RichText::new(low).small());
+    let (rect, _) = ui.allocate_exact_size(vec2(48.0, 8.0), Sense::hover());
+    for step in 0..STEPS {
+        let ([red, green, blue], left) =
+            (color_at(f32::from(step) / f32::from(STEPS - 1)), rect.left() + f32::from(step) * 2.0);
+        ui.painter().rect_filled(rect.with_min_x(left).with_max_x(left + 2.0), 0, Color32::from_rgb(red, green, blue));
+    }
+    ui.label(RichText::new(high).small());
+}
+
+/// A small window for settings that are seldom needed. Returns whether it stays open.
+pub fn tool_window(ui: &Ui, id: &str, title: &str, contents: impl FnOnce(&mut Ui)) -> bool {
+    let (mut is_open, screen) = (true, ui.ctx().content_rect());
+    let window = eframe::egui::Window::new(RichText::new(title).size(14.0).strong())
+        .id(eframe::egui::Id::unique(id))
+        .open(&mut is_open);
+    window.collapsible(false).resizable(false).default_pos(screen.left_top() + vec2(8.0, 92.0)).show(ui.ctx(), |ui| {
+        ui.set_width(316.0);
+        eframe::egui::ScrollArea::vertical()
+            .max_height(screen.height() - 150.0)
+            .min_scrolled_height(screen.height() - 150.0)
+            .show(ui, contents);
+    });
+    is_open
+}
+
+/// The first column of a row of settings.
+pub fn cell<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
+    slot(ui, LABEL_WIDTH, contents)
 }
 
 /// A number in a table, flush right in a column of the given width.

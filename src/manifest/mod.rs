@@ -1,15 +1,18 @@
 //! `*.lod.json`: what the artist chose, and what the last bake made of it.
 
+mod preset;
 mod spelling;
 
+pub use preset::{PRESET_SUFFIX, Preset};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::bake::{Missed, Skipped};
+use crate::bake::{Flag, Missed, Skipped};
 use crate::error::{Invalid, ensure};
-use crate::settings::{BakeSettings, SelectionSettings, Tuning, Units, Unknown};
+use crate::settings::{BakeSettings, ErrorMetric, SelectionSettings, Tuning, Units, Unknown};
 use crate::simplify::Quality;
 use crate::{files, json};
 
@@ -44,6 +47,12 @@ pub struct Manifest {
     pub levels: Vec<LevelRecord>,
     #[serde(default)]
     pub skipped: Vec<Skipped>,
+    /// Where the asset is no longer drawn, if `selection.cull_coverage` is set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cull: Option<SwitchRecord>,
+    /// The switches on each of `selection.profiles`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub profile_switches: Vec<ProfileSwitches>,
     /// The material library and the textures that lodscope wrote for the levels.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub side_files: Vec<WrittenFile>,
@@ -108,11 +117,18 @@ pub struct LevelRecord {
     pub triangles: usize,
     pub vertices: usize,
     pub draw_calls: usize,
+    /// Of its vertices and indices.
+    pub bytes: usize,
     /// An upper bound on the two-way Hausdorff distance to the source.
     pub surface_error: f64,
     /// The same bound over the sampled animation poses and each morph target, for a source that has any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub posed_error: Option<f64>,
+    /// The bounding diameter, over the largest size in pixels at which it looks like the source.
+    pub appearance_error: f64,
+    /// How `error` is found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_metric: Option<ErrorMetric>,
     /// What selection uses. Never less than the previous level's.
     pub error: f64,
     /// Nearer than this, the level gives way to the one before it.
@@ -128,8 +144,31 @@ pub struct LevelRecord {
     pub overdraw: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missed: Option<Missed>,
+    /// Its error on screen at `refine_distance`, where that was set by hand and lies outside the bounding sphere.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_px: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<Flag>,
     #[serde(flatten)]
     pub unknown: Unknown,
+}
+
+/// For an orthographic profile, both are heights that the view spans.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SwitchRecord {
+    pub refine_distance: f64,
+    pub coarsen_distance: f64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ProfileSwitches {
+    pub name: String,
+    /// One for each of `levels`.
+    pub levels: Vec<SwitchRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cull: Option<SwitchRecord>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -141,10 +180,22 @@ pub struct WrittenFile {
 impl Manifest {
     /// The manifest, and a warning for each key that looks like a misspelling.
     pub fn parse(bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
+        let (manifest, _, warnings) =
+            Self::parse_as(bytes, "a manifest is a JSON object, such as { \"source\": \"hero.obj\" }", Self::tuning)?;
+        ensure!(!manifest.source.trim().is_empty(), "source is empty: it must name the mesh");
+        Ok((manifest, warnings))
+    }
+
+    /// Anything that holds settings as a manifest does, with its plain JSON and the warnings.
+    fn parse_as<T: DeserializeOwned>(
+        bytes: &[u8],
+        shape: &str,
+        tuning: impl Fn(&T) -> Tuning,
+    ) -> Result<(T, Value, Vec<String>), Invalid> {
         let text = files::text(bytes);
         ensure!(!text.trim().is_empty(), "the file is empty");
         let raw = json::parse(&text)?;
-        ensure!(raw.is_object(), "a manifest is a JSON object, such as {{ \"source\": \"hero.obj\" }}");
+        ensure!(raw.is_object(), "{shape}");
         // Before anything else, since a newer version may give the other keys any shape.
         if let Some(version) = raw["version"].as_u64() {
             ensure!(
@@ -155,10 +206,9 @@ impl Manifest {
         let warnings = spelling::likely_misspellings(&raw, &Self::schema());
         let with_hints =
             |cause: Invalid| Invalid([cause.0].into_iter().chain(warnings.clone()).collect::<Vec<_>>().join(". "));
-        let manifest: Self = json::read(&mut serde_json::Deserializer::from_str(&text)).map_err(with_hints)?;
-        ensure!(!manifest.source.trim().is_empty(), "source is empty: it must name the mesh");
-        manifest.tuning().validate().map_err(with_hints)?;
-        Ok((manifest, warnings))
+        let read = json::read(&mut serde_json::Deserializer::from_str(&text)).map_err(with_hints)?;
+        tuning(&read).validate().map_err(with_hints)?;
+        Ok((read, raw, warnings))
     }
 
     pub fn to_json(&self) -> String {

@@ -1,9 +1,11 @@
-//! The distance between two surfaces.
+//! How far apart two surfaces are, and how unlike they look.
 
+mod appearance;
 mod fidelity;
 mod hausdorff;
 mod statistics;
 
+pub use appearance::{Portraits, Subject, appearance_error};
 pub use fidelity::{Fidelity, Views, fidelity};
 pub use hausdorff::{Hausdorff, at_vertices, far_points, hausdorff, hausdorff_above};
 pub use statistics::{Statistics, statistics};

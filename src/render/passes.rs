@@ -1,10 +1,10 @@
-//! The draw calls of one view: backdrop, solid surfaces, see-through ones, then wires.
+//! The draw calls of one view: backdrop, solid surfaces, see-through ones, wires, then marks.
 
 use foldhash::HashMap;
 use glam::{DMat3, DVec3, Mat3};
 use three_d::{
-    Blend, Context, CoreError, Cull, DepthTest, Program, RenderStates, Texture2D, VertexBuffer, Viewport, WriteMask,
-    vec2,
+    Blend, BlendEquationType, BlendMultiplierType, Context, CoreError, Cull, DepthTest, Program, RenderStates,
+    Texture2D, VertexBuffer, Viewport, WriteMask, vec2,
 };
 
 use super::cache::Cache;
@@ -21,11 +21,21 @@ const OVER_EVERYTHING: RenderStates = RenderStates {
     cull: Cull::None,
 };
 
+const BRIGHTER: Blend = Blend::Enabled {
+    source_rgb_multiplier: BlendMultiplierType::One,
+    source_alpha_multiplier: BlendMultiplierType::One,
+    destination_rgb_multiplier: BlendMultiplierType::One,
+    destination_alpha_multiplier: BlendMultiplierType::One,
+    rgb_equation: BlendEquationType::Max,
+    alpha_equation: BlendEquationType::Max,
+};
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Pass {
     Solid,
     SeeThrough,
     Wires,
+    Marks,
 }
 
 pub struct Passes {
@@ -64,17 +74,22 @@ impl Passes {
         let items = view.items.iter().filter(|item| !item.instances.is_empty());
         let items: Vec<_> =
             items.map(|item| (item, GpuInstances::new(&self.context, &item.instances, view.camera.eye))).collect();
-        for pass in [Pass::Solid, Pass::SeeThrough, Pass::Wires] {
+        for pass in [Pass::Solid, Pass::SeeThrough, Pass::Wires, Pass::Marks] {
             for (item, instances) in &items {
                 for (index, batch) in item.flat.0.batches.iter().enumerate() {
-                    let is_see_through =
-                        item.look == Look::Shaded && item.finishes.0.material(batch.material).alpha == Alpha::Blend;
-                    let is_due = match pass {
-                        Pass::Solid => !is_see_through,
-                        Pass::SeeThrough => is_see_through,
-                        Pass::Wires => {
-                            view.wireframe && item.look != Look::Marker && batch.topology == Topology::Triangles
+                    let own_pass = match item.look {
+                        Look::Shaded if item.finishes.0.material(batch.material).alpha == Alpha::Blend => {
+                            Pass::SeeThrough
                         }
+                        Look::Paint | Look::Marks(_) => Pass::Marks,
+                        Look::Wires => Pass::Wires,
+                        _ => Pass::Solid,
+                    };
+                    let is_due = match pass {
+                        Pass::Wires => {
+                            view.wireframe && item.look.has_wireframe() && batch.topology == Topology::Triangles
+                        }
+                        _ => pass == own_pass,
                     };
                     if is_due {
                         self.draw_batch(view, area, pass, (item, index), instances)?;
@@ -128,7 +143,7 @@ impl Passes {
                 program.use_uniform(&(uniform + "_transform"), mat3(map.transform.into()));
             }
         }
-        set_uniforms(program, view, area, material);
+        set_uniforms(program, view, area, material, item.look);
         let gpu = &mut self
             .batches
             .get(flat, || flat.batches.iter().map(|batch| GpuBatch::new(context, batch)).collect())[index];
@@ -136,7 +151,7 @@ impl Passes {
             gpu.ensure_edges(context, batch);
         }
 
-        let cull = if material.double_sided { Cull::None } else { Cull::Back };
+        let cull = if material.double_sided || item.look == Look::Heat { Cull::None } else { Cull::Back };
         let solid = RenderStates { cull, depth_test: DepthTest::LessOrEqual, ..RenderStates::default() };
         let blended = RenderStates { write_mask: WriteMask::COLOR, blend: Blend::TRANSPARENCY, ..solid };
         let draw = |states, topology, elements| {
@@ -151,6 +166,23 @@ impl Passes {
                 draw(solid, batch.topology, &gpu.elements);
                 program.use_uniform("alpha_range", vec2(0.004f32, 0.9));
                 draw(blended, batch.topology, &gpu.elements);
+            }
+            (Pass::Marks, _) => {
+                // GL need not draw a line wider than a pixel, so each is drawn three times over, a little apart.
+                for [x, y] in [[0.0, 0.0], [0.8, 0.0], [0.0, 0.8]]
+                    .into_iter()
+                    .take(if batch.topology == Topology::Lines { 3 } else { 1 })
+                {
+                    program.use_uniform("nudge", vec2(x / area.width as f32, y / area.height as f32));
+                    draw(blended, batch.topology, &gpu.elements);
+                }
+            }
+            // The fronts go last, and so win where two faces lie back to back.
+            _ if item.look == Look::BackFaces => [Cull::Front, Cull::Back]
+                .into_iter()
+                .for_each(|cull| draw(RenderStates { cull, ..solid }, batch.topology, &gpu.elements)),
+            _ if item.look == Look::Silhouette => {
+                draw(RenderStates { blend: BRIGHTER, cull, ..OVER_EVERYTHING }, batch.topology, &gpu.elements)
             }
             _ => draw(solid, batch.topology, &gpu.elements),
         }
@@ -183,15 +215,23 @@ fn features(pass: Pass, look: Look, batch: &Batch, material: &Material, maps: &[
     let flags = [
         ("NORMALS", !batch.normals.is_empty()),
         ("COLORS", !batch.colors.is_empty()),
+        ("UVS", !batch.uvs[0].is_empty()),
         ("TINTED", look != Look::Shaded),
-        ("UNLIT", look == Look::Marker || batch.topology != Topology::Triangles),
+        ("UNLIT", matches!(look, Look::Marker | Look::Silhouette) || batch.topology != Topology::Triangles),
+        ("SHOW_NORMALS", look == Look::Normals && batch.topology == Topology::Triangles),
+        ("SHOW_CHECKER", look == Look::Checker),
+        ("SHOW_COLORS", look == Look::VertexColors),
+        ("SHOW_BACKS", look == Look::BackFaces),
+        ("SHOW_HEAT", look == Look::Heat),
+        ("PAINT", look == Look::Paint),
+        ("MARKS", pass == Pass::Marks),
         ("ALPHA", material.alpha != Alpha::Opaque),
     ];
     let flags = flags.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name.to_owned());
     flags.chain(maps.iter().map(|(name, map, _)| format!("{name} v_uv{}", map.uv_set))).collect()
 }
 
-fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &Material) {
+fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &Material, look: Look) {
     let camera = view.camera;
     let clip_from_eye = camera.clip_from_eye(area.aspect().into(), view.near, view.far);
     program.use_uniform("clip_from_eye", three_d::Mat4::from(clip_from_eye.as_mat4().to_cols_array_2d()));
@@ -204,6 +244,13 @@ fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &Mater
     program.use_uniform_if_required("metallic", material.metallic);
     program.use_uniform_if_required("roughness", material.roughness);
     program.use_uniform_if_required("normal_scale", material.normal_scale);
+    program.use_uniform_if_required("least_marked", if let Look::Marks(least) = look { least } else { 0.0 });
+    if look == Look::Heat && program.requires_uniform("heat") {
+        program.use_uniform_array(
+            "heat",
+            &crate::palette::HEAT.map(|color| vec3(glam::U8Vec3::from(color).as_vec3() / 255.0)),
+        );
+    }
     let cutoff = if let Alpha::Mask { cutoff } = material.alpha { cutoff } else { 0.3 };
     program.use_uniform_if_required("alpha_range", vec2(cutoff, 2.0));
 }

@@ -65,7 +65,7 @@ pub struct Item {
     pub instances: Vec<Instance>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Look {
     /// With its materials.
     Shaded,
@@ -73,6 +73,27 @@ pub enum Look {
     Tinted,
     /// In each instance's colour, unlit and with no wireframe.
     Marker,
+    Normals,
+    Checker,
+    VertexColors,
+    /// Both sides are drawn, and the backs take each instance's colour.
+    BackFaces,
+    /// Coloured by the first UV, from 0 to 1.
+    Heat,
+    /// Flat, in each instance's colour. Where two overlap, the brighter of each channel shows.
+    Silhouette,
+    /// Laid over a surface in each instance's colour, as strongly as its vertices' alpha.
+    Paint,
+    /// Bold points and lines in each instance's colour. A line shows if its first UV is over this.
+    Marks(f32),
+    /// Nothing but its wireframe.
+    Wires,
+}
+
+impl Look {
+    pub(super) fn has_wireframe(self) -> bool {
+        !matches!(self, Self::Marker | Self::Heat | Self::Silhouette | Self::Paint | Self::Marks(_))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

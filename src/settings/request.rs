@@ -1,14 +1,16 @@
 //! One entry of `bake.levels`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ERROR, RATIO, Unknown, check};
+use super::{AttributeWeights, ERROR, ErrorMetric, INFLUENCES, PartSettings, RATIO, Unknown, check};
 use crate::asset::{MAX_LEVELS, MAX_TRIANGLES};
 use crate::error::{Invalid, ensure};
+use crate::formats::LevelFormat;
 use crate::{files, human};
 
 /// What a level is to be.
@@ -33,7 +35,26 @@ impl fmt::Display for Target {
     }
 }
 
-/// It has exactly one of `ratio`, `triangles`, `error`, `file` and `source_level`.
+/// What a level goes without, besides triangles.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Cuts {
+    pub drop_parts: BTreeSet<String>,
+    pub merge_parts: bool,
+    pub drop_normal_maps: bool,
+    pub max_influences: Option<usize>,
+}
+
+impl Cuts {
+    /// A cut holds for every coarser level too: what came back farther away would pop twice.
+    pub fn add(&mut self, level: &LevelRequest) {
+        self.drop_parts.extend(level.drop_parts.iter().cloned());
+        self.merge_parts |= level.merge_parts;
+        self.drop_normal_maps |= level.drop_normal_maps;
+        self.max_influences = self.max_influences.into_iter().chain(level.max_influences).min();
+    }
+}
+
+/// It has exactly one of `ratio`, `triangles`, `error`, `file` and `source_level`. A key that `bake` has too overrides that for this level.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LevelRequest {
@@ -52,6 +73,40 @@ pub struct LevelRequest {
     /// One of the levels that the source file itself holds, counted from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     source_level: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub feature_angle_deg: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seam_penalty: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_triangles: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chained: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lock_border: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<LevelFormat>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_metric: Option<ErrorMetric>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attribute_weights: Option<AttributeWeights>,
+    /// Overrides `protect.weight`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub protect_weight: Option<f64>,
+    /// Each entry overrides the one of its name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub parts: BTreeMap<String, PartSettings>,
+    /// Nodes that draw nothing from this level on, nor do those below them.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub drop_parts: BTreeSet<String>,
+    /// From this level on, parts that never move share one draw call for each material.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub merge_parts: bool,
+    /// From this level on, there are no normal maps and no tangents.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub drop_normal_maps: bool,
+    /// From this level on, no vertex follows more joints.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_influences: Option<usize>,
     #[serde(flatten)]
     pub unknown: Unknown,
 }
@@ -81,6 +136,18 @@ impl LevelRequest {
         self.targets().next().unwrap_or(Target::Ratio(1.0))
     }
 
+    /// Its own, without those of finer levels.
+    pub fn cuts(&self) -> Cuts {
+        let mut cuts = Cuts::default();
+        cuts.add(self);
+        cuts
+    }
+
+    /// With no override and no cut.
+    pub fn plain(&self) -> Self {
+        Self { unknown: self.unknown.clone(), ..self.target().into() }
+    }
+
     pub fn set_target(&mut self, target: Target) {
         (self.ratio, self.triangles, self.error, self.file, self.source_level) = Default::default();
         match target {
@@ -98,6 +165,7 @@ impl LevelRequest {
             self.targets().count() == 1,
             "{key} needs exactly one of ratio, triangles, error, file and source_level"
         );
+        self.max_influences.iter().try_for_each(|&most| check(&format!("{key}.max_influences"), most, INFLUENCES))?;
         match self.target() {
             Target::Ratio(ratio) => check(&format!("{key}.ratio"), ratio, RATIO),
             Target::Triangles(count) => check(&format!("{key}.triangles"), count, 1..=MAX_TRIANGLES),

@@ -46,8 +46,8 @@ impl Mix {
         value
     }
 
-    /// The strongest joints, four for each set, with weights that still sum to 1 once they are stored.
-    pub fn influences(&self, primitive: &Primitive) -> Vec<(f32, f32)> {
+    /// Up to `most` of the strongest joints, padded to four for each set, with weights that still sum to 1 once they are stored.
+    pub fn influences(&self, primitive: &Primitive, most: usize) -> Vec<(f32, f32)> {
         let sets = primitive.influences();
         let mut all: Vec<(f32, f32)> = Vec::new();
         for (row, share) in self.rows.into_iter().zip(self.weights.to_array()) {
@@ -61,6 +61,7 @@ impl Mix {
             }
         }
         all.sort_by(|a, b| b.1.total_cmp(&a.1));
+        all.truncate(most);
         all.resize(sets.len() * 4, (0.0, 0.0));
         let total = all.iter().map(|influence| influence.1).sum::<f32>().max(f32::MIN_POSITIVE);
         // Floats are put on a grid too, which makes their sum exact.
@@ -70,4 +71,23 @@ impl Mix {
         all.iter_mut().take(1).for_each(|strongest| strongest.1 -= excess);
         all.into_iter().map(|(joint, weight)| if weight > 0.0 { (joint, weight / steps) } else { (0.0, 0.0) }).collect()
     }
+}
+
+/// With no vertex on more than `most` joints, and without the sets of four that this empties.
+pub fn limit_influences(primitive: &Primitive, most: usize) -> Primitive {
+    let mut limited = primitive.clone();
+    for vertex in (0..primitive.vertex_count()).take_while(|_| !primitive.influences().is_empty()) {
+        let influences = Mix { rows: [vertex; 3], weights: Vec3::X }.influences(primitive, most);
+        for (slot, stream) in primitive.streams().iter().enumerate() {
+            if let Semantic::Joints(set) | Semantic::Weights(set) = stream.semantic
+                && let Some(four) = influences.as_chunks::<4>().0.get(set as usize)
+            {
+                let is_joints = stream.semantic == Semantic::Joints(set);
+                limited.set(slot, vertex, &four.map(|(joint, weight)| if is_joints { joint } else { weight }));
+            }
+        }
+    }
+    limited.without(
+        |semantic| matches!(*semantic, Semantic::Joints(set) | Semantic::Weights(set) if set as usize * 4 >= most),
+    )
 }

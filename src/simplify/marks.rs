@@ -234,6 +234,13 @@ fn wedges(asset: &Asset, mesh: &WorkingMesh) -> (Vec<Wedge>, Vec<[u32; 3]>) {
     (wedges, faces)
 }
 
+/// The working mesh's faces as wedges. Two faces whose wedges differ on their common edge have a seam between them.
+pub fn wedge_faces(asset: &Asset, mesh: &WorkingMesh) -> Vec<[u32; 3]> {
+    let (mut wedges, mut faces) = wedges(asset, mesh);
+    split_uv_folds(asset, mesh, &mut wedges, &mut faces);
+    faces
+}
+
 /// Where a texture is mirrored about a line, the line is a seam although no vertex is split there.
 fn split_uv_folds(asset: &Asset, mesh: &WorkingMesh, wedges: &mut Vec<Wedge>, faces: &mut [[u32; 3]]) {
     let uvs: Vec<_> = mesh.parts.iter().map(|part| part.primitive_of(asset).stream(&Semantic::Uv(0))).collect();

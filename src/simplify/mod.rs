@@ -8,6 +8,7 @@ mod guard;
 mod marks;
 mod motion;
 mod preview;
+mod protection;
 mod rebuild;
 mod reduced;
 mod shading;
@@ -15,10 +16,14 @@ mod shading;
 use std::sync::OnceLock;
 
 use attributes::Attributes;
+pub use blend::limit_influences;
 use cards::Cards;
+use glam::DVec3;
 use guard::Guard;
 use marks::Marks;
+pub use marks::wedge_faces;
 use preview::{Coarse, Costs};
+pub use protection::{ColorChannel, Dab, Mask};
 use reduced::Reduced;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -53,6 +58,20 @@ pub struct Rules {
     pub min_triangles: usize,
     /// For each of the source's nodes, or empty.
     pub nodes: Vec<NodeRule>,
+    /// How many times over errors in normals, UVs, colours and motion count.
+    pub attribute_weights: [f32; 4],
+    pub mask: Mask,
+    /// How many times over an error counts where the mask is full.
+    pub mask_weight: f32,
+}
+
+impl Rules {
+    /// Whether these keep something whole that a level made by `other` may have lost already.
+    pub fn lock_more_than(&self, other: &Self) -> bool {
+        let was_excluded = |node: usize| other.nodes.get(node).is_some_and(|rule| rule.is_excluded);
+        (self.lock_border && !other.lock_border)
+            || self.nodes.iter().enumerate().any(|(node, rule)| rule.is_excluded && !was_excluded(node))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -113,6 +132,8 @@ struct Order<'a> {
 pub struct Reduction {
     pub asset: Asset,
     pub held_by: Option<Hold>,
+    /// The vertices that it holds, in asset space.
+    pub held_at: Vec<DVec3>,
     state: State,
     care: f32,
 }
@@ -233,6 +254,7 @@ impl Simplifier {
             drawn if triangles <= floor + 2 && (held_by.is_none() || drawn <= floor + 2) => Some(Hold::TriangleFloor),
             _ => held_by.or(Some(if surplus > 0 { Hold::LeafCards } else { Hold::Topology })),
         };
-        Ok(Reduction { asset: rebuild::rebuild(self, &mesh), held_by, state, care })
+        let held_at = held_by.map(|hold| guard::held_points(self, &guards, &mesh, hold)).unwrap_or_default();
+        Ok(Reduction { asset: rebuild::rebuild(self, &mesh), held_by, held_at, state, care })
     }
 }

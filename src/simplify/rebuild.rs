@@ -93,7 +93,8 @@ fn cooked(simplifier: &Simplifier, index: usize, reduced: &Reduced, Plan { recip
         };
         let motion =
             if part.deforms { *motions.entry(recipe.point).or_insert_with(motion) } else { mix(recipe.surface) };
-        let influences = if part.deforms && !motion.is_one_vertex() { motion.influences(from) } else { Vec::new() };
+        let influences =
+            if part.deforms && !motion.is_one_vertex() { motion.influences(from, usize::MAX) } else { Vec::new() };
         primitive.set(0, vertex, position(simplifier, index, point).as_ref());
         for (slot, stream) in from.streams().iter().enumerate().skip(1) {
             let of_set = |set: u32| influences.as_chunks::<4>().0.get(set as usize);

@@ -85,14 +85,26 @@ impl Shading {
         Self { normals, choices, is_hard, is_facet, part_facets: areas.into_iter().map(facets).collect() }
     }
 
-    /// Each wedge's normal, but zero throughout a shell with hard edges. A wedge on one has no single normal, and any
-    /// compromise would make a simplifier keep useless vertices on the flat faces beside it.
+    /// Each wedge's normal, but zero throughout a shell with hard edges and flat faces. A wedge on a hard edge has no
+    /// single normal, and any compromise would make a simplifier keep useless vertices on the flat faces beside it.
     pub fn smooth_normals(&self, marks: &Marks) -> Vec<Vec3> {
-        let normal = |wedge: &super::marks::Wedge| match self.is_hard[marks.sites[wedge.site as usize].shell as usize] {
-            true => Vec3::ZERO,
-            false => self.normals[wedge.vertex as usize],
+        let mut areas = HashMap::<u32, [f64; 2]>::default();
+        for (&face, &is_facet) in
+            marks.faces.iter().zip(&self.is_facet).filter(|(face, _)| self.is_hard[marks.site(face[0]).shell as usize])
+        {
+            areas.entry(marks.site(face[0]).shell).or_default()[usize::from(is_facet)] += marks.triangle(face).area();
+        }
+        let normal = |(wedge, index): (&super::marks::Wedge, u32)| match (
+            areas.get(&marks.sites[wedge.site as usize].shell),
+            self.choices.get(&index),
+        ) {
+            (Some([curved, flat]), _) if *flat > curved * 0.1 => Vec3::ZERO,
+            (Some(_), Some(sides)) => {
+                sides.iter().map(|&vertex| self.normals[vertex as usize]).sum::<Vec3>() / sides.len() as f32
+            }
+            _ => self.normals[wedge.vertex as usize],
         };
-        marks.wedges.iter().map(normal).collect()
+        marks.wedges.iter().zip(0..).map(normal).collect()
     }
 
     fn normal(&self, blend: Blend) -> Vec3 {

@@ -3,6 +3,8 @@
 mod defaults;
 mod inputs;
 mod output;
+mod presets;
+mod records;
 mod save;
 mod transaction;
 
@@ -10,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 pub use defaults::default_tuning;
 pub use inputs::{Input, gather};
+pub use presets::{find_preset, is_preset, preset_name, presets_near, read_preset, write_preset};
 pub use save::{Conflict, Destination, SaveError, Saved, bake_and_save};
 pub use transaction::finish_interrupted;
 

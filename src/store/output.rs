@@ -3,13 +3,15 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use rayon::prelude::*;
 
-use crate::asset::{Counts, Image};
-use crate::bake::{Chain, Made, Source};
+use super::records;
+use crate::asset::Image;
+use crate::bake::{Chain, Link, Made, Source};
 use crate::error::{Invalid, invalid};
 use crate::formats::{Links, images};
-use crate::manifest::{self, Bounds, BuiltFrom, LevelRecord, Manifest, Origin, WrittenFile};
+use crate::manifest::{self, Bounds, BuiltFrom, Manifest, WrittenFile};
 use crate::settings::Tuning;
 use crate::{files, simplify};
 
@@ -44,31 +46,39 @@ pub fn output(
     manifest_path: &Path,
     is_free: impl Fn(&WrittenFile) -> bool,
 ) -> Result<Output, Invalid> {
-    let (folder, stem, format) =
-        (files::folder_of(manifest_path), super::defaults::family(manifest_path), tuning.bake.format);
-    let asset = source.asset();
-    // An OBJ names its library on a line of space-separated names.
-    let material_library = format!("{}_LOD.mtl", stem.replace(char::is_whitespace, "_"));
-    let mut links = Links { images: vec![None; asset.scene().images.len()], material_library };
-    let mut side_files = Vec::new();
-    if hand_made(chain).count() < chain.links.len() {
-        for index in format.images_used(asset) {
-            let image = &asset.scene().images[index];
-            links.images[index] = place_image(image, &source.import.path, folder, &stem, &is_free, &mut side_files);
+    let (folder, stem, asset) =
+        (files::folder_of(manifest_path), super::defaults::family(manifest_path), source.asset());
+    let written = || chain.links.iter().filter(|link| !matches!(link.level.made, Made::File { .. }));
+    let (mut images, mut side_files) = (vec![None; asset.scene().images.len()], Vec::new());
+    let used: IndexSet<_> =
+        written().flat_map(|link| tuning.bake.format(link.request).images_used(&link.level.asset)).collect();
+    for index in used {
+        images[index] =
+            place_image(&asset.scene().images[index], &source.import.path, folder, &stem, &is_free, &mut side_files);
+    }
+    let links = |link: &Link| {
+        // An OBJ names its library on a line of space-separated names.
+        let (stem, kind) =
+            (stem.replace(char::is_whitespace, "_"), if link.level.cuts.drop_normal_maps { "_flat" } else { "" });
+        Links { images: images.clone(), material_library: format!("{stem}_LOD{kind}.mtl") }
+    };
+    for (link, links) in written().map(|link| (link, links(link))) {
+        if side_files.iter().all(|known| known.written.file != links.material_library) {
+            let library = tuning.bake.format(link.request).material_library(&link.level.asset, &links);
+            side_files.extend(library.map(|bytes| OutputFile::new(links.material_library, bytes)));
         }
-        side_files.extend(
-            format.material_library(asset, &links).map(|bytes| OutputFile::new(links.material_library.clone(), bytes)),
-        );
     }
     let level_files = chain.links.par_iter().enumerate().map(|(index, link)| {
         if let Made::File { path, hash } = &link.level.made {
             return Ok((WrittenFile { file: files::relative(folder, path), hash: hash.clone() }, None));
         }
+        let format = tuning.bake.format(link.request);
         // A hand-made level may have this number in its name, though it has another place in the chain.
         let [name, other_name] =
             ["", "_baked"].map(|mark| format!("{stem}_LOD{}{mark}.{}", index + 1, format.extension()));
         let is_taken = hand_made(chain).any(|path| files::real(path) == files::real(&folder.join(&name)));
-        let file = OutputFile::new(if is_taken { other_name } else { name }, format.write(&link.level.asset, &links)?);
+        let file =
+            OutputFile::new(if is_taken { other_name } else { name }, format.write(&link.level.asset, &links(link))?);
         Ok((file.written.clone(), Some(file)))
     });
     let (level_names, level_files): (Vec<_>, Vec<_>) =
@@ -76,9 +86,14 @@ pub fn output(
     let tuning = &tuning.clone().with_files(|path| files::relative(folder, path).into());
 
     let source_file = files::relative(folder, &source.import.path);
+    let unmeasured = || invalid!("the levels have not been measured");
+    let selector = chain.selector(&tuning.selection, None, source.bounds.radius).ok_or_else(unmeasured)?;
     let manifest = Manifest {
         version: manifest::VERSION,
-        levels: level_records(source, tuning, chain, &source_file, &level_names)?,
+        levels: records::levels(source, chain, &selector, tuning.selection.mode, &source_file, &level_names)
+            .ok_or_else(unmeasured)?,
+        cull: selector.cull().map(records::switch),
+        profile_switches: records::profiles(chain, &tuning.selection, source.bounds.radius),
         source: source_file,
         node: source.import.node.clone(),
         units: tuning.units.clone(),
@@ -93,57 +108,12 @@ pub fn output(
             ..BuiltFrom::default()
         }),
         bounds: Some(Bounds { center: source.bounds.center.into(), radius: source.bounds.radius, ..Bounds::default() }),
-        textures: links.images.into_iter().flatten().collect::<indexmap::IndexSet<_>>().into_iter().collect(),
+        textures: images.into_iter().flatten().collect::<IndexSet<_>>().into_iter().collect(),
         skipped: chain.skipped.clone(),
         side_files: side_files.iter().map(|file| file.written.clone()).collect(),
         unknown: Default::default(),
     };
     Ok(Output { manifest, files: side_files.into_iter().chain(level_files.into_iter().flatten()).collect() })
-}
-
-fn level_records(
-    source: &Source,
-    tuning: &Tuning,
-    chain: &Chain,
-    source_file: &str,
-    files: &[WrittenFile],
-) -> Result<Vec<LevelRecord>, Invalid> {
-    let measured: Option<Vec<_>> = chain.levels().map(|level| level.measured()).collect();
-    let measured = measured.ok_or_else(|| invalid!("the levels have not been measured"))?;
-    let selector = tuning.selection.selector(measured.iter().map(|measured| measured.error()), source.bounds.radius);
-    let record = |file: &str, Counts { triangles, vertices, draw_calls }| LevelRecord {
-        file: file.to_owned(),
-        triangles,
-        vertices,
-        draw_calls,
-        ..LevelRecord::default()
-    };
-    let coarser = chain.links.iter().zip(files).zip(measured).enumerate().map(|(index, ((link, file), measured))| {
-        let switch = selector.switches()[index + 1];
-        LevelRecord {
-            origin: Some(match link.level.made {
-                Made::Baked { .. } => Origin::Baked,
-                Made::InSource => Origin::Extracted,
-                Made::File { .. } => Origin::HandMade,
-            }),
-            method: link.level.quality(),
-            request: Some(link.request),
-            hash: Some(file.hash.clone()),
-            surface_error: measured.surface_error,
-            posed_error: measured.posed_error,
-            error: selector.errors()[index + 1],
-            refine_distance: switch.refine_distance,
-            coarsen_distance: switch.coarsen_distance,
-            screen_coverage: Some(switch.screen_coverage),
-            coverage: measured.coverage,
-            overdraw: measured.overdraw,
-            missed: link.level.missed(),
-            ..record(&file.file, link.level.counts)
-        }
-    });
-    let finest =
-        LevelRecord { coverage: 1.0, overdraw: source.silhouette().overdraw(), ..record(source_file, source.counts) };
-    Ok([finest].into_iter().chain(coarser).collect())
 }
 
 /// The path by which levels in `folder` reach an image, adding a file for it if they could not otherwise.

@@ -52,6 +52,10 @@ fn reported_errors_agree_with_an_independent_measure() {
             );
             let [reported, truth, diagonal] =
                 [&level["surface_error"], &found["hausdorff"], &found["diagonal"]].map(|value| value.as_f64().unwrap());
+            assert!(
+                name != "scorpion" || level["appearance_error"].as_f64().unwrap() <= 1.25 * reported,
+                "a plain scan: {level}"
+            );
             println!("{name} {}: {:.4} times the independent measure", level["triangles"], reported / truth);
             assert!(
                 truth <= reported && reported <= 1.1 * truth + 1e-4 * diagonal,
@@ -151,6 +155,26 @@ fn blender_finds_the_materials_bones_and_shape_keys_in_every_level() {
             assert_eq!(found["materials"], in_use.len(), "{name}");
             assert_eq!(found["shape_keys"], asset.morph_target_count(), "{name}");
             assert_eq!(found["actions"] == 0, scene.animations.is_empty(), "{name}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the corpus, and Node with gltf-validator"]
+fn every_cut_leaves_valid_gltf() {
+    for mesh in meshes("corpus").into_iter().filter(|mesh| lodscope::files::extension(mesh) != "obj") {
+        let (folder, asset) = (Folder::new(), formats::read(&mesh).unwrap().asset);
+        let dropped: Vec<_> =
+            asset.placements().iter().skip(1).take(1).map(|placement| asset.label(placement.node)).collect();
+        let level = serde_json::json!({ "ratio": 0.5, "merge_parts": true, "drop_normal_maps": true, "max_influences": 2, "drop_parts": dropped });
+        folder.write(
+            "cut.lod.json",
+            serde_json::json!({ "source": mesh, "bake": { "levels": [level], "min_triangles": 1 } }).to_string(),
+        );
+        folder.succeed("bake cut.lod.json --quality preview");
+        if folder.at("cut_LOD1.glb").exists() {
+            let (errors, excused) = (validator_errors(&folder.at("cut_LOD1.glb")), validator_errors(&mesh));
+            assert!(errors.iter().all(|error| excused.contains(error)), "{mesh:?}: {errors:?}");
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use glam::{DVec3, dvec3};
-use lodscope::samples::random;
+
 use lodscope::settings::{BakeSettings, SelectionSettings, Target};
 use lodscope::simplify::Hold;
 use serde_json::json;
@@ -76,15 +76,7 @@ fn ropes_stay_whole_and_keep_some_body() {
 
 #[test]
 fn leaf_cards_thin_out_gradually_and_keep_their_coverage() {
-    let scatter = |key: u64| DVec3::from_array([0, 1, 2].map(|axis| random(key * 3 + axis) * 2.0 - 1.0));
-    let card = |i: u64| {
-        let (across, up) = scatter(i + 1000).normalize().any_orthonormal_pair();
-        grid(1, 1, move |u, v| {
-            scatter(i).clamp_length_max(1.0) + DVec3::Y * 2.5 + (across * (u - 0.5) + up * (v - 0.5)) * 0.16
-        })
-    };
-    let trunk = grid(12, 16, |u, v| dvec3(0.1 * (u * TAU).sin(), 2.0 * v, 0.1 * (u * TAU).cos()));
-    let source = source(&asset((0..500).map(card).fold(trunk, Soup::and).with_grid_uvs().build()));
+    let source = source(&asset(tree().with_grid_uvs().build()));
     for quality in QUALITIES {
         let chain = bake_at(quality, &source, &BakeSettings::default());
         assert_eq!(chain.links.len(), 4);
@@ -147,4 +139,29 @@ fn a_target_that_cannot_be_met_stops_early_and_says_why() {
         );
         assert!(level.surface_error().unwrap() < 0.04, "{quality:?}: {:?}", level.surface_error());
     }
+}
+
+#[test]
+fn each_preview_level_is_handed_over_before_the_next_is_made() {
+    let (source, mut lengths) = (source(&asset(lump().build())), Vec::new());
+    source.simplify(&BakeSettings::default(), &Default::default(), |chain| lengths.push(chain.links.len())).unwrap();
+    assert_eq!(lengths, [1, 2, 3, 4]);
+}
+
+#[test]
+fn a_large_mesh_gets_the_same_preview_whatever_was_asked_before() {
+    let rough =
+        grid(160, 140, |u, v| hills(u, v) + DVec3::Z * 0.01 * lodscope::samples::noise(dvec3(u, v, 0.0) * 20.0, 3));
+    let asset = asset(rough.with_grid_uvs().build());
+    let levels = |source: &lodscope::bake::Source, wanted: &[f64]| {
+        let chain = source.simplify(&ratios(wanted), &Default::default(), drop).unwrap();
+        chain
+            .levels()
+            .zip(wanted)
+            .for_each(|(level, ratio)| assert_near(level.counts.triangles as f64, ratio * 44_800.0, 0.01));
+        chain.levels().map(|level| glb(&level.asset)).collect::<Vec<_>>()
+    };
+    let used = source(&asset);
+    levels(&used, &[0.15]);
+    assert!(levels(&used, &[0.7, 0.3]) == levels(&source(&asset), &[0.7, 0.3]));
 }

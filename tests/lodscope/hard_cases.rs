@@ -187,7 +187,7 @@ fn scale_changes_no_count_and_scales_every_length() {
     let figures = |asset: Asset, scale: f64| {
         let source = source(&asset);
         let chain = bake(&source, &BakeSettings::default());
-        let selector = SelectionSettings::default().selector(chain.errors().unwrap(), source.bounds.radius);
+        let selector = chain.selector(&SelectionSettings::default(), None, source.bounds.radius).unwrap();
         let distances: Vec<_> = selector.switches().iter().map(|switch| switch.refine_distance).collect();
         let means =
             [selector.errors(), &distances].map(|lengths| lengths[1..].iter().product::<f64>().powf(0.25) / scale);

@@ -86,12 +86,12 @@ impl Window {
     }
 
     pub fn type_value(&mut self, name: &str, text: &str) {
-        self.0.get_by_role_and_label(Role::SpinButton, name).click();
+        self.0.get_all_by_role_and_label(Role::SpinButton, name).next_back().unwrap().click();
         self.0.run_steps(2);
         self.enter(text);
     }
 
-    fn enter(&mut self, text: &str) {
+    pub fn enter(&mut self, text: &str) {
         self.0.key_press_modifiers(Modifiers::COMMAND, Key::A);
         self.0.event(egui::Event::Text(text.to_owned()));
         self.press(Modifiers::NONE, Key::Enter);
@@ -100,6 +100,32 @@ impl Window {
     pub fn drop_files(&mut self, files: &[PathBuf]) {
         self.0.input_mut().dropped_files.extend(files.iter().map(|path| Arc::new(Dropped(path.clone())) as _));
         self.settle();
+    }
+
+    /// Runs frames until something has come of work in the background.
+    #[track_caller]
+    pub fn wait_for<T>(&mut self, found: impl Fn(&Self) -> Option<T>) -> T {
+        for _ in 0..6000 {
+            self.0.step();
+            if let Some(found) = found(self) {
+                return found;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        panic!("it never came");
+    }
+
+    /// The button, check box or menu entry with just this label.
+    #[track_caller]
+    pub fn push(&mut self, label: &str) {
+        self.0.get_all_by_label(label).next_back().unwrap().click();
+        self.settle();
+    }
+
+    #[track_caller]
+    pub fn choose(&mut self, list: &str, entry: &str) {
+        self.push(list);
+        self.push(entry);
     }
 
     pub fn shows(&self, text: &str) -> bool {

@@ -1,5 +1,6 @@
 //! One test program, since each further one would link the whole window again.
 
+mod appearance;
 mod artist_levels;
 mod bad_input;
 mod command_line;
@@ -13,7 +14,10 @@ mod interface;
 mod measuring;
 mod more_formats;
 mod motion;
+mod overrides;
 mod parts;
+mod presets;
+mod protection;
 #[cfg(all(feature = "gui", target_os = "linux"))]
 mod real_window;
 mod samples;
@@ -21,3 +25,5 @@ mod saving;
 mod selection;
 mod sliders;
 mod support;
+#[cfg(feature = "gui")]
+mod tools;

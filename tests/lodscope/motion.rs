@@ -8,13 +8,14 @@ use lodscope::cancel::to_completion;
 use lodscope::geometry::TriangleTree;
 use lodscope::measure::hausdorff;
 use lodscope::settings::BakeSettings;
+use lodscope::settings::ErrorMetric::Worst;
 use serde_json::json;
 
 use crate::support::*;
 
 /// A straight tube from y = 0 to 4 on two bones, whose upper one turns by a right angle about y = 2. The raw vertices
 /// are `offset` away from where the skin puts them.
-fn arm(offset: DVec3) -> Asset {
+pub fn arm(offset: DVec3) -> Asset {
     let upper = |corner: &Corner| ((corner.position.y - offset.y - 1.5) / 1.0).clamp(0.0, 1.0);
     let tube = grid(24, 64, |u, v| dvec3(0.3 * (u * TAU).sin(), 4.0 * v, 0.3 * (u * TAU).cos()) + offset);
     let tube = tube.with(Semantic::Weights(0), |corner| [1.0 - upper(&corner), upper(&corner), 0.0, 0.0]).build();
@@ -60,7 +61,8 @@ fn a_tube_that_bends_keeps_its_rings_and_its_error_covers_the_bend() {
             );
             let weights = tube.stream(&Semantic::Weights(0)).unwrap();
             assert!((0..weights.rows()).all(|row| (weights.row(row).iter().sum::<f32>() - 1.0).abs() < 1e-6));
-            let (found, error) = (distance_in(&bent, source.asset(), &level.asset), level.measured().unwrap().error());
+            let (found, error) =
+                (distance_in(&bent, source.asset(), &level.asset), level.measured().unwrap().error(Worst));
             assert!(found <= error && error < 0.08, "{quality:?}: {found}, {error}");
         }
     }
@@ -75,7 +77,7 @@ fn a_morph_targets_bump_survives_on_a_flat_grid() {
         for level in bake_at(quality, &source, &BakeSettings::default()).levels() {
             let (found, measured) = (distance_in(raised, source.asset(), &level.asset), level.measured().unwrap());
             assert!(
-                measured.surface_error < 1e-3 && found <= measured.error() && measured.error() < 0.02,
+                measured.surface_error < 1e-3 && found <= measured.error(Worst) && measured.error(Worst) < 0.02,
                 "{quality:?}: {measured:?}"
             );
         }
@@ -90,7 +92,7 @@ fn bounds_and_distances_follow_the_skinned_rest_pose() {
     let level = bake(&displaced, &ratios(&[0.25])).links.remove(0).level;
     assert!(
         level.asset.rest_surface().aabb().center().distance(dvec3(0.0, 2.0, 0.0)) < 0.02
-            && level.measured().unwrap().error() < 0.03
+            && level.measured().unwrap().error(Worst) < 0.03
     );
 }
 
@@ -107,4 +109,16 @@ fn a_skin_is_named_before_obj_loses_it_and_glb_keeps_it() {
     assert!(!folder.succeed("bake arm.glb --format glb").stderr.contains("leave out"));
     let (source, level) = (gltf_json(&folder.read("arm.glb")), gltf_json(&folder.read("arm_LOD1.glb")));
     assert!(["skins", "animations", "nodes"].iter().all(|key| level[key] == source[key]));
+}
+
+#[test]
+fn a_limit_on_bone_influences_holds_and_counts_in_the_posed_error() {
+    let (source, mut settings) = (source(&arm(DVec3::ZERO)), ratios(&[0.5, 0.25]));
+    let free = bake(&source, &settings);
+    settings.levels[0].max_influences = Some(1);
+    for (limited, free) in bake(&source, &settings).levels().zip(free.levels()) {
+        let weights = primitives(&limited.asset).next().unwrap().stream(&Semantic::Weights(0)).unwrap();
+        assert!((0..weights.rows()).all(|row| weights.row(row) == [1.0, 0.0, 0.0, 0.0]));
+        assert!(limited.measured().unwrap().posed_error.unwrap() > 3.0 * free.measured().unwrap().posed_error.unwrap());
+    }
 }

@@ -113,10 +113,70 @@ fn a_level_that_lost_an_antenna_shares_the_bounds_of_its_source() {
     );
     assert_near(source.bounds.center.y, 0.255, 1e-3);
 
-    let selector = SelectionSettings::default().selector(chain.errors().unwrap(), source.bounds.radius);
+    let selector = chain.selector(&SelectionSettings::default(), None, source.bounds.radius).unwrap();
     let outward = || (0..1000).map(|step| 1.01f64.powi(step));
     assert!(
         switches(&selector, outward()) == switches(&selector, outward().rev()) && switches(&selector, outward()) >= 1
     );
     assert!(outward().map(|distance| selector.level(distance, DVec3::ONE, None)).is_sorted());
+}
+
+#[test]
+fn thresholds_profiles_and_the_cull_are_saved_with_their_distances_and_need_no_bake() {
+    use serde_json::json;
+    let folder = Folder::with_hero();
+    folder.succeed("bake hero.obj --ratios 0.3,0.1 --quality preview");
+    let with = |key: &str, value: serde_json::Value| {
+        folder.edit_json("hero.lod.json", |manifest| manifest["selection"][key] = value);
+        assert!(
+            folder.report("bake hero.obj --quality preview")["assets"][0]["written"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .all(|file| file == "hero.lod.json")
+        );
+        folder.json("hero.lod.json")
+    };
+    let number = |value: &serde_json::Value| value.as_f64().unwrap();
+    let profiles = json!([{ "name": "4K", "resolution": [3840, 2160] }, { "name": "Low", "lod_bias": 0.5 }, { "name": "Map", "orthographic": true, "pixel_error": 1 }]);
+    let manifest = with("profiles", profiles);
+    let (radius, level) = (number(&manifest["bounds"]["radius"]), &manifest["levels"][1]);
+    let on = |profile: usize| number(&manifest["profile_switches"][profile]["levels"][1]["refine_distance"]);
+    assert_near(on(0) - radius, 2.0 * (number(&level["refine_distance"]) - radius), 1e-9);
+    assert_near(on(1), 0.5 * number(&level["refine_distance"]), 1e-9);
+    assert_near(on(2), number(&level["error"]) * 1080.0, 1e-9);
+
+    with("distances", json!([4.0]));
+    let by_hand = with("mode", json!("distance"));
+    assert_eq!(
+        (&by_hand["levels"][1]["refine_distance"], &by_hand["levels"][2]["refine_distance"]),
+        (&json!(4.0), &manifest["levels"][2]["refine_distance"])
+    );
+    assert_near(number(&by_hand["levels"][1]["error_px"]), number(&level["error"]) * 935.307 / (4.0 - radius), 1e-5);
+
+    with("screen_coverages", json!([0.4, 0.1]));
+    with("cull_coverage", json!(0.01));
+    let by_size = with("mode", json!("coverage"));
+    assert_near(number(&by_size["levels"][2]["screen_coverage"]), 0.1, 1e-9);
+    assert_near(
+        number(&by_size["cull"]["refine_distance"]),
+        10.0 * number(&by_size["levels"][2]["refine_distance"]),
+        1e-9,
+    );
+    folder.edit_json("hero.lod.json", |manifest| manifest["selection"]["profiles"][1]["lod_bias"] = json!(0));
+    folder.refuse("bake hero.obj", &["selection.profiles[1].lod_bias"]);
+}
+
+#[test]
+fn the_cull_has_hysteresis_and_scales_with_the_instance() {
+    let selector =
+        SelectionSettings { cull_coverage: Some(0.01), ..Default::default() }.selector_on(None, &[(0, 0.01)], 1.0);
+    let edge = selector.cull().unwrap().refine_distance;
+    assert_near(edge, 173.205, 1e-5);
+    let is_culled =
+        |share: f64, scale: f64| [false, true].map(|was| selector.is_culled(edge * share, DVec3::splat(scale), was));
+    assert_eq!(
+        [is_culled(0.99, 1.0), is_culled(1.1, 1.0), is_culled(1.2, 1.0), is_culled(1.2, 2.0)],
+        [[false; 2], [false, true], [true; 2], [false; 2]]
+    );
 }

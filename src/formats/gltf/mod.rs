@@ -3,6 +3,7 @@
 mod accessors;
 mod compression;
 mod container;
+pub mod cuts;
 mod materials;
 mod read;
 mod scene;

@@ -212,6 +212,10 @@ fn translate(name: &str, definition: &Definition, draft: &mut Draft) -> Value {
     material
 }
 
+pub fn is_normal_map_statement(statement: &MtlStatement) -> bool {
+    NORMAL_MAPS.contains(&first_word(&statement.text).to_lowercase().as_str())
+}
+
 /// The MTL maps that the translation for glTF had no place for.
 pub fn maps_unknown_to_gltf(asset: &Asset) -> Vec<String> {
     let scene = asset.scene();

@@ -6,6 +6,8 @@ uniform float metallic;
 uniform float roughness;
 uniform float normal_scale;
 uniform vec2 alpha_range;
+uniform float least_marked;
+uniform vec3 heat[5];
 uniform sampler2D base_map, normal_map, surface_map, glow_map;
 uniform mat3 base_map_transform, normal_map_transform, surface_map_transform, glow_map_transform;
 
@@ -82,9 +84,29 @@ vec3 lit(vec3 albedo) {
         + light(vec3(0.5, 0.45, -0.75), vec3(0.4), normal, to_eye, diffuse, specular, rough);
 }
 
+// 32 squares across a texture, tinted by where they are in it, so that a jump shows as well as a stretch.
+vec3 checker(vec2 uv) {
+    vec2 wave = abs(fract(uv * 16.0 + 0.25) - 0.5) - 0.25;
+    vec2 side = clamp(wave / max(fwidth(uv) * 8.0, 1e-6), -1.0, 1.0);
+    return mix(vec3(0.55), vec3(fract(uv), 0.5), 0.6) * (0.65 + 0.45 * side.x * side.y);
+}
+
 void main() {
 #ifdef WIRES
     result = vec4(0.03, 0.04, 0.06, 0.42);
+#elif defined(MARKS)
+#ifdef UVS
+    if (v_uv0.x <= least_marked) discard;
+#endif
+#ifdef PAINT
+    result = vec4(pow(v_color.rgb, vec3(1.0 / 2.2)), 0.55 * v_color.a);
+#else
+    result = vec4(pow(v_color.rgb, vec3(1.0 / 2.2)), 1.0);
+#endif
+#elif defined(SHOW_HEAT)
+    float step = clamp(v_uv0.x, 0.0, 1.0) * 3.999;
+    float facing = abs(dot(surface_normal(), normalize(v_position)));
+    result = vec4(mix(heat[int(step)], heat[int(step) + 1], fract(step)) * (0.7 + 0.3 * facing), 1.0);
 #else
     vec4 albedo = base_color;
 #ifdef BASE_MAP
@@ -96,7 +118,14 @@ void main() {
 #else
     albedo *= v_color;
 #endif
-#ifdef UNLIT
+#if defined(SHOW_CHECKER) && defined(UVS)
+    albedo.rgb = checker(v_uv0);
+#elif defined(SHOW_BACKS)
+    if (gl_FrontFacing) albedo.rgb = vec3(0.45);
+#endif
+#if defined(SHOW_NORMALS)
+    vec3 color = linear(surface_normal() * 0.5 + 0.5);
+#elif defined(UNLIT)
     vec3 color = albedo.rgb;
 #else
     vec3 color = lit(albedo.rgb);

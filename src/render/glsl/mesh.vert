@@ -1,5 +1,6 @@
 // Positions are in a space with the world's axes and the eye at its origin.
 uniform mat4 clip_from_eye;
+uniform vec2 nudge;
 in vec3 position;
 in vec3 normal;
 in vec2 uv0;
@@ -21,15 +22,28 @@ void main() {
     v_position = vec3(dot(row0, point), dot(row1, point), dot(row2, point));
     gl_Position = clip_from_eye * vec4(v_position, 1.0);
     gl_PointSize = 3.0;
+#ifdef MARKS
+    // Drawn a little nearer, along the line of sight, so that the surface they lie on does not hide them.
+    gl_Position = clip_from_eye * vec4(v_position * 0.9985, 1.0);
+    gl_Position.xy += nudge * gl_Position.w;
+    gl_PointSize = 5.0;
+#endif
 #ifdef NORMALS
     // The cofactors turn a normal rightly under any scale.
     v_normal = normalize(normal * mat3(cross(row1.xyz, row2.xyz), cross(row2.xyz, row0.xyz), cross(row0.xyz, row1.xyz)));
+#endif
+#if defined(UVS) && (defined(SHOW_CHECKER) || defined(SHOW_HEAT) || defined(MARKS))
+    v_uv0 = uv0;
 #endif
 #if defined(BASE_MAP) || defined(NORMAL_MAP) || defined(SURFACE_MAP) || defined(GLOW_MAP)
     v_uv0 = uv0;
     v_uv1 = uv1;
 #endif
-#if defined(TINTED)
+#if defined(SHOW_COLORS) && defined(COLORS)
+    v_color = color;
+#elif defined(PAINT)
+    v_color = vec4(pow(instance_color, vec3(2.2)), color.a);
+#elif defined(TINTED)
     v_color = vec4(pow(instance_color, vec3(2.2)), 1.0);
 #elif defined(COLORS)
     v_color = color;

@@ -125,7 +125,12 @@ impl<'a> Mesh<'a> {
             points: start.points.iter().map(point).collect(),
             corners: start.corners.clone(),
             features: Vec::new(),
-            scales: simplifier.attributes.kinds.iter().map(scale).collect(),
+            scales: simplifier
+                .attributes
+                .kinds
+                .iter()
+                .map(|kind| scale(kind) * order.rules.attribute_weights[*kind as usize])
+                .collect(),
             faces: start
                 .faces
                 .iter()

@@ -4,8 +4,8 @@ use glam::Vec3;
 use meshopt::{SimplifyOptions, SimplifyVertex, VertexDataAdapter};
 
 use super::coarse::Coarse;
-use crate::simplify::Simplifier;
 use crate::simplify::attributes::Kind;
+use crate::simplify::{Rules, Simplifier};
 
 /// Sparse, or wedges that are no longer used would still count as sides of their sites. Folds are the rims of
 /// two-sided sheets, which have no open edge to hold them.
@@ -23,12 +23,13 @@ pub struct Outcome {
 /// Collapses edges until `target` faces are left, or the next would cost more than `limit`.
 pub fn simplify(
     simplifier: &Simplifier,
+    rules: &Rules,
     mesh: &Coarse,
     flags: &[SimplifyVertex],
     target: usize,
     limit: f32,
 ) -> Outcome {
-    call(simplifier, mesh, true, flags, target, limit)
+    call(simplifier, mesh, rules.attribute_weights, flags, target, limit)
 }
 
 /// The shape and its motion alone, with no other attributes, seams or locks.
@@ -37,13 +38,13 @@ pub fn simplify_bare(simplifier: &Simplifier, mesh: &Coarse, target: usize) -> O
     let mut merge = |wedge: u32| *first_wedge[mesh.site_of[wedge as usize] as usize].get_or_insert(wedge);
     let merged =
         Coarse { faces: mesh.faces.iter().map(|face| face.map(&mut merge)).collect(), site_of: mesh.site_of.clone() };
-    call(simplifier, &merged, false, &vec![SimplifyVertex::None; mesh.site_of.len()], target, f32::MAX)
+    call(simplifier, &merged, [0.0, 0.0, 0.0, 1.0], &vec![SimplifyVertex::None; mesh.site_of.len()], target, f32::MAX)
 }
 
 fn call(
     simplifier: &Simplifier,
     mesh: &Coarse,
-    is_dressed: bool,
+    emphasis: [f32; 4],
     flags: &[SimplifyVertex],
     target: usize,
     limit: f32,
@@ -55,12 +56,12 @@ fn call(
     let weight = |kind: &Kind| match kind {
         // meshopt multiplies an attribute's error by the area round it. Motion is a distance already.
         Kind::Motion => 0.4 / simplifier.edge_length(target),
-        _ if !is_dressed => 0.0,
+
         // Any more costs distance, which sets the switches, for shading that looks the same.
         Kind::Normal => 0.1,
         Kind::Uv | Kind::Color => 1.0,
     };
-    let weights: Vec<_> = attributes.kinds.iter().map(weight).collect();
+    let weights: Vec<_> = attributes.kinds.iter().map(|kind| weight(kind) * emphasis[*kind as usize]).collect();
     let positions: Vec<_> = mesh.site_of.iter().map(|&site| marks.sites[site as usize].position).collect();
     // meshopt does not check these, and reads past a list that is too short.
     assert!(flags.len() == positions.len() && attributes.values.len() == positions.len() * weights.len());

@@ -139,7 +139,7 @@ impl<'a> Rounds<'a> {
         let limits = junctions::Limits { shape: shape.into(), seam: seam.into(), guards: self.order.guards };
         for (index, (share, flags)) in self.passes.iter().enumerate() {
             task.check()?;
-            mesh.faces = pass::simplify(self.simplifier, mesh, flags, target, budget * share).faces;
+            mesh.faces = pass::simplify(self.simplifier, self.order.rules, mesh, flags, target, budget * share).faces;
             // After the first pass, which has shortened the seams between junctions, and before the dear ones.
             if index == 0 {
                 self.prune(mesh, target, budget);

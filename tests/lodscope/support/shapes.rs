@@ -3,6 +3,7 @@ use std::f64::consts::{PI, TAU};
 use glam::{DVec2, DVec3, dvec3};
 use lodscope::asset::{Array, Primitive, Semantic, Stream, Topology};
 use lodscope::geometry::Triangle;
+use lodscope::samples::random;
 
 /// A mesh under construction, in which every corner is a vertex of its own.
 #[derive(Clone, Default)]
@@ -113,4 +114,17 @@ impl Soup {
         let streams = [Stream::new(Semantic::Position, positions)].into_iter().chain(self.streams).collect();
         Primitive::new(Topology::Triangles, indices, streams, self.material).unwrap()
     }
+}
+
+/// A trunk, and a crown of 500 leaf cards above y = 1.4.
+pub fn tree() -> Soup {
+    let scatter = |key: u64| DVec3::from_array([0, 1, 2].map(|axis| random(key * 3 + axis) * 2.0 - 1.0));
+    let card = |i: u64| {
+        let (across, up) = scatter(i + 1000).normalize().any_orthonormal_pair();
+        grid(1, 1, move |u, v| {
+            scatter(i).clamp_length_max(1.0) + DVec3::Y * 2.5 + (across * (u - 0.5) + up * (v - 0.5)) * 0.16
+        })
+    };
+    let trunk = grid(12, 16, |u, v| dvec3(0.1 * (u * TAU).sin(), 2.0 * v, 0.1 * (u * TAU).cos()));
+    (0..500).map(card).fold(trunk, Soup::and)
 }

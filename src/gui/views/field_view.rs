@@ -5,14 +5,14 @@ use std::sync::Arc;
 use eframe::egui::{Align, DragValue, Grid, Key, PointerButton, Response, RichText, Sense, Ui, vec2};
 use glam::{DAffine3, DQuat, DVec3};
 
-use super::canvas::{Canvas, overlay, to_dvec2};
-use super::theme::{colors, level_color, to_vec3};
-use super::widgets::{Setting, figure, level_chip, parse_number};
 use crate::document::Document;
 use crate::field::Field;
 use crate::flat::Flat;
 use crate::geometry::Sphere;
 use crate::geometry::camera::Camera;
+use crate::gui::canvas::{Canvas, overlay, to_dvec2};
+use crate::gui::theme::{colors, level_color, to_vec3};
+use crate::gui::widgets::{Setting, figure, level_chip, parse_number};
 use crate::human::{count, percent};
 use crate::render::{self, Ground, Instance, Item, Look, Shared, View};
 use crate::select::Selector;
@@ -50,13 +50,17 @@ impl FieldView {
         self.flight = None;
     }
 
+    pub fn toggle_flight(&mut self) {
+        self.autopilot = self.autopilot.xor(Some(1.0));
+    }
+
     pub fn toolbar(&mut self, ui: &mut Ui, document: &Document) {
         if ui
             .selectable_label(self.autopilot.is_some(), "Fly")
             .on_hover_text("Fly out over the field and back")
             .clicked()
         {
-            self.autopilot = self.autopilot.xor(Some(1.0));
+            self.toggle_flight();
         }
         ui.toggle_value(&mut self.shaded, "Shaded")
             .on_hover_text("Show the asset's materials. The discs keep the levels' colours");
@@ -106,7 +110,7 @@ impl FieldView {
             flight.view(ui, document, &self.disc, if self.shaded { Look::Shaded } else { Look::Tinted }, aspect);
         (view.wireframe, view.antialias) = (wireframe, canvas.antialias(ui, is_moving));
         canvas.paint(ui, ui.scope_id().with("field"), area, view);
-        overlay(ui, area, Align::Min, |ui| _ = ui.vertical(|ui| legend(ui, document, &census, flight.switches)));
+        overlay(ui, area, Align::Min, |ui| _ = ui.vertical(|ui| legend(ui, document, &census, flight)));
         overlay(ui, area, Align::Max, |ui| {
             _ = ui.label(RichText::new("Drag to look · W A S D to fly · Q E down and up · Shift faster").small().weak())
         });
@@ -187,7 +191,7 @@ impl Flight {
         let mut discs = item(disc, &document.source.finishes, Look::Marker);
         let mut census = vec![Tally::default(); levels.len()];
         let is_in_view = self.camera.frustum(aspect);
-        for instance in self.field.instances() {
+        for instance in self.field.instances().iter().filter(|instance| !instance.is_culled) {
             let (center, level) = (instance.center, instance.level.unwrap_or(0));
             census[level].in_field += 1;
             if is_in_view(Sphere { center, radius }) {
@@ -230,7 +234,7 @@ impl Flight {
     }
 }
 
-fn legend(ui: &mut Ui, document: &Document, census: &[Tally], switches: usize) {
+fn legend(ui: &mut Ui, document: &Document, census: &[Tally], Flight { field, switches, .. }: &Flight) {
     let baked = document.baking.measured();
     let each = [document.source.counts]
         .into_iter()
@@ -253,12 +257,15 @@ fn legend(ui: &mut Ui, document: &Document, census: &[Tally], switches: usize) {
         ui.strong("Total");
         cells(ui, total.map(|number| RichText::new(count(number)).strong()));
     });
+    if total[0] < field.instances().len() {
+        ui.label(RichText::new(format!("{} culled", count(field.instances().len() - total[0]))).small());
+    }
     let share = total[2] as f64 / (total[1] * document.source.counts.triangles).max(1) as f64;
     ui.label(
         RichText::new(format!(
             "{} of full detail · {}",
             percent(share),
-            crate::human::counted(switches, "switch", "switches")
+            crate::human::counted(*switches, "switch", "switches")
         ))
         .small()
         .weak(),

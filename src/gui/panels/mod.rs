@@ -1,17 +1,24 @@
 //! The side panel: the asset and the main sliders, with the rest on tabs below them.
 
-use eframe::egui::{DragValue, Label, RichText, ScrollArea, Ui};
+mod level_editor;
+mod level_list;
+mod options;
+mod outliner;
+mod protect;
 
-use super::command::Request;
-use super::level_list::LevelList;
-use super::outliner::Outliner;
-use super::theme::colors;
-use super::widgets::{Icon, Setting, cell, dot, heading, icon_button, parse_number};
+use eframe::egui::{Align, Label, Layout, RichText, ScrollArea, Ui};
+use level_list::LevelList;
+use outliner::Outliner;
+
 use crate::document::Document;
-use crate::formats::LevelFormat;
+use crate::gui::command::{Command, Request};
+use crate::gui::theme::colors;
+use crate::gui::views::Brush;
+use crate::gui::widgets::{Setting, cell, dot, heading};
 use crate::health::Kind;
-use crate::human;
+use crate::manifest::Preset;
 use crate::settings::{self, BakeSettings, Tuning, UpAxis};
+use crate::{human, store};
 
 const FEATURE_ANGLE: Setting = Setting {
     name: "Feature angle",
@@ -31,7 +38,7 @@ const SEAM_PENALTY: Setting = Setting {
     logarithmic: true,
     unit: "×",
 };
-const PIXEL_ERROR: Setting = Setting {
+pub const PIXEL_ERROR: Setting = Setting {
     name: "Pixel error",
     help: "The largest error that may be seen, at the centre of the screen. Higher switches sooner and draws fewer \
            triangles, and pops more.",
@@ -63,6 +70,7 @@ enum Tab {
     #[default]
     Levels,
     Parts,
+    Protect,
     Options,
     Health,
 }
@@ -82,9 +90,21 @@ impl SettingsPanel {
         self.outliner.selected().filter(|_| self.tab == Tab::Parts)
     }
 
-    pub fn show(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+    pub fn shows_protection(&self) -> bool {
+        self.tab == Tab::Protect
+    }
+
+    pub fn show_protection(&mut self) {
+        self.tab = Tab::Protect;
+    }
+
+    pub fn forget_mesh(&mut self) {
+        (self.outliner, self.warnings) = Default::default();
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, document: &Document, brush: &mut Brush, requests: &mut Vec<Request>) {
         let (mut tuning, defaults) = (document.tuning().clone(), Tuning::default());
-        summary(ui, document);
+        summary(ui, document, requests);
         ui.separator();
         heading(ui, "Simplify");
         self.levels.chain_ratio(ui, &mut tuning.bake);
@@ -96,14 +116,21 @@ impl SettingsPanel {
         ui.separator();
         let size_warning = tuning.units.size_warning(document.source.aabb);
         ui.horizontal(|ui| {
+            ui.spacing_mut().item_spacing.x = 2.0;
             let findings = document.source.findings.len();
             let health = if findings > 0 { format!("Health ({findings})") } else { "Health".to_owned() };
-            for (tab, title) in
-                [(Tab::Levels, "Levels"), (Tab::Parts, "Parts"), (Tab::Options, "Options"), (Tab::Health, &health)]
-            {
+            for (tab, title) in [
+                (Tab::Levels, "Levels"),
+                (Tab::Parts, "Parts"),
+                (Tab::Protect, "Protect"),
+                (Tab::Options, "Options"),
+                (Tab::Health, &health),
+            ] {
                 ui.selectable_value(&mut self.tab, tab, title);
             }
         });
+        // Paint that cannot be seen is never laid.
+        brush.is_on &= self.tab == Tab::Protect;
         ui.add_space(2.0);
         if self.tab == Tab::Parts {
             self.outliner.show(ui, document, &mut tuning.bake, requests);
@@ -123,19 +150,60 @@ impl SettingsPanel {
                 }
                 match self.tab {
                     Tab::Levels => self.levels.show(ui, document, &mut tuning, requests),
-                    Tab::Options => options(ui, document, &mut tuning, &defaults.bake),
+                    Tab::Protect => protect::show(ui, document, &mut tuning.bake.protect, brush, requests),
+                    Tab::Options => {
+                        options::show(ui, &mut tuning.bake, &defaults.bake);
+                        units(ui, document, &mut tuning);
+                    }
                     _ => health(ui, document, &mut tuning.bake),
                 }
             });
         }
+        self.levels.editor(ui, document, &mut tuning.bake);
         if tuning != *document.tuning() {
             requests.push(Request::Edit(tuning.into()));
         }
     }
 }
 
-fn summary(ui: &mut Ui, document: &Document) {
-    ui.add(Label::new(RichText::new(document.name()).heading().strong()).truncate());
+fn presets(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+    for preset in Preset::built_in() {
+        let is_in_use =
+            preset.applied_to(document.tuning(), document.source.bounds.radius).as_ref() == Ok(document.tuning());
+        if ui.selectable_label(is_in_use, &preset.name).on_hover_text(&preset.about).clicked() {
+            requests.push(Request::ApplyPreset(preset));
+        }
+    }
+    ui.separator();
+    for path in &document.presets {
+        if ui.button(store::preset_name(path)).on_hover_text(path.display().to_string()).clicked() {
+            requests.push(Request::LoadPreset(path.clone()));
+        }
+    }
+    [Command::LoadPreset, Command::SavePreset].into_iter().for_each(|command| command.menu_item(ui, true, requests));
+}
+
+fn units(ui: &mut Ui, document: &Document, tuning: &mut Tuning) {
+    heading(ui, "Units");
+    ui.horizontal(|ui| {
+        cell(ui, |ui| ui.label("Up axis"));
+        for (axis, name) in [(UpAxis::Y, "Y"), (UpAxis::Z, "Z")] {
+            ui.selectable_value(&mut tuning.units.up, axis, name)
+                .on_hover_text("Which of the source's axes is up. It changes no level file");
+        }
+    });
+    height(ui, document, tuning);
+}
+
+fn summary(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+    ui.horizontal(|ui| {
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            ui.menu_button("Presets", |ui| presets(ui, document, requests));
+            ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                ui.add(Label::new(RichText::new(document.name()).heading().strong()).truncate())
+            });
+        })
+    });
     let triangles = human::counted(document.source.counts.triangles, "triangle", "triangles");
     ui.weak(format!("{triangles} · {}", document.size().to_array().map(|side| document.length(side)).join(" × ")));
 }
@@ -147,43 +215,6 @@ fn height(ui: &mut Ui, document: &Document, Tuning { units, .. }: &mut Tuning) {
     if metres != as_read * units.metres_per_unit {
         units.set_height(aabb, metres);
     }
-}
-
-fn options(ui: &mut Ui, document: &Document, tuning: &mut Tuning, defaults: &BakeSettings) {
-    let bake = &mut tuning.bake;
-    ui.checkbox(&mut bake.chained, "Make each level from the one before").on_hover_text(
-        "Chained levels bake faster, and are more like each other. Otherwise each is made from the source.",
-    );
-    ui.checkbox(&mut bake.lock_border, "Lock open borders").on_hover_text(
-        "Keeps every vertex on an open edge, so that tiles and modular pieces stay sealed. It stalls cloth and sails.",
-    );
-    ui.horizontal(|ui| {
-        let label = cell(ui, |ui| ui.label("Triangle floor"));
-        let floor =
-            DragValue::new(&mut bake.min_triangles).range(0..=crate::asset::MAX_TRIANGLES).custom_parser(parse_number);
-        ui.add(floor.suffix(" triangles"))
-            .labelled_by(label.id)
-            .on_hover_text("No level has fewer. Below a few dozen, a draw call costs more than its triangles.");
-        if icon_button(ui, Icon::Reset, "Reset triangle floor", bake.min_triangles != defaults.min_triangles).clicked()
-        {
-            bake.min_triangles = defaults.min_triangles;
-        }
-    });
-    ui.horizontal(|ui| {
-        cell(ui, |ui| ui.label("Level files"));
-        ui.selectable_value(&mut bake.format, LevelFormat::Glb, "GLB")
-            .on_hover_text("Binary glTF, which keeps the hierarchy, skins and every attribute");
-        ui.selectable_value(&mut bake.format, LevelFormat::Obj, "OBJ")
-            .on_hover_text("Text, with one UV set and no hierarchy, skins or animation");
-    });
-    ui.horizontal(|ui| {
-        cell(ui, |ui| ui.label("Up axis"));
-        for (axis, name) in [(UpAxis::Y, "Y"), (UpAxis::Z, "Z")] {
-            ui.selectable_value(&mut tuning.units.up, axis, name)
-                .on_hover_text("Which of the source's axes is up. It changes no level file");
-        }
-    });
-    height(ui, document, tuning);
 }
 
 fn health(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {

@@ -2,16 +2,16 @@
 
 use eframe::egui::{Align, Button, Layout, Panel, RichText, ScrollArea, Ui, vec2};
 
-use super::command::Request;
-use super::theme::colors;
-use super::widgets::{Setting, figure};
 use crate::asset::Asset;
 use crate::document::{Document, OpenRequest};
+use crate::gui::command::Request;
+use crate::gui::theme::colors;
+use crate::gui::widgets::{Setting, figure};
 use crate::human::{count, number};
 use crate::settings::{self, BakeSettings, PartSettings};
 
 const ROW_HEIGHT: f32 = 18.0;
-const WEIGHT: Setting = Setting {
+pub const WEIGHT: Setting = Setting {
     name: "Weight",
     help: "How many times over an error counts on this node and those below it. Higher takes triangles from the other \
            parts. The reported error is still the true one.",

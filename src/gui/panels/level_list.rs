@@ -3,13 +3,13 @@
 use eframe::egui::{Button, Label, RichText, Ui};
 use foldhash::HashSet;
 
-use super::command::Request;
-use super::theme::colors;
-use super::widgets::{Icon, Setting, cell, icon_button, level_chip};
 use crate::asset::MAX_LEVELS;
 use crate::document::Document;
+use crate::gui::command::Request;
+use crate::gui::theme::colors;
+use crate::gui::widgets::{Icon, Setting, cell, icon_button, level_chip, tool_window};
 use crate::human::rounded;
-use crate::settings::{self, BakeSettings, Target, Tuning, suggests_auto_chain};
+use crate::settings::{self, BakeSettings, Cuts, Target, Tuning, suggests_auto_chain};
 
 const CHAIN_RATIO: Setting = Setting {
     name: "Ratio",
@@ -67,6 +67,8 @@ pub struct LevelList {
     before_drag: Option<Vec<Target>>,
     /// The entries whose error is shown as a length, and not as a share of the screen.
     shown_as_length: HashSet<usize>,
+    /// The entry whose overrides and cuts are open.
+    edited: Option<usize>,
 }
 
 fn finest_ratio(targets: &[Target]) -> Option<f64> {
@@ -111,13 +113,25 @@ impl LevelList {
                 cell(ui, |ui| self.name_and_menu(ui, document, request, &mut target, requests));
                 self.value(ui, document, request, &mut target);
                 level.set_target(target);
+
+                if icon_button(
+                    ui,
+                    Icon::More(*level != level.plain()),
+                    &format!("Overrides and cuts of level {}", request + 1),
+                    true,
+                )
+                .clicked()
+                {
+                    self.edited = Some(request).filter(|_| self.edited != Some(request));
+                }
                 if icon_button(ui, Icon::Close, &format!("Remove level {}", request + 1), true).clicked() {
                     removed = Some(request);
                 }
             });
         }
         if let Some(request) = removed {
-            tuning.bake.levels.remove(request);
+            tuning.remove_level(request);
+            self.edited = None;
             self.shown_as_length.clear();
         }
         ui.horizontal(|ui| {
@@ -143,6 +157,27 @@ impl LevelList {
             let hint = "LOD 1 only starts below 10% of the screen. Auto chain chooses levels by their size on screen.";
             ui.label(RichText::new(hint).small().color(colors(ui).warning));
         }
+    }
+
+    /// The window with one level's overrides and cuts, while it is open.
+    pub fn editor(&mut self, ui: &Ui, document: &Document, bake: &mut BakeSettings) {
+        let Some(request) = self.edited.take().filter(|&request| request < bake.levels.len()) else { return };
+        let links = &document.baking.latest().chain.links;
+        let place = links.iter().position(|link| link.request == request);
+        let finer =
+            place.and_then(|place| links[..place].last()).map_or_else(Cuts::default, |link| link.level.cuts.clone());
+        let title = place.map_or("A skipped level".to_owned(), |place| format!("LOD {}", place + 1))
+            + &format!(", {}", bake.levels[request].target());
+        let contents = |ui: &mut Ui| match bake.levels[request].target() {
+            Target::File(_) | Target::InSource(_) => {
+                let mut own = bake.of_level(request);
+                ui.weak("An artist's level is used as it was made.");
+                super::options::metric(ui, &mut own.error_metric);
+                bake.set_level(request, &own);
+            }
+            _ => super::level_editor::show(ui, document.source.asset(), bake, request, &finer),
+        };
+        self.edited = tool_window(ui, "level", &title, contents).then_some(request);
     }
 
     fn measure(&self, request: usize, target: &Target) -> Option<Measure> {
@@ -179,9 +214,10 @@ impl LevelList {
             // Another measure starts from what the level is now.
             let level = place.map(|place| &chain.links[place].level);
             let triangles = level.map_or(source.counts.triangles / 2, |level| level.counts.triangles).max(1);
-            let error = level
-                .and_then(|level| level.measured())
-                .map_or(source.bounds.radius / 100.0, |measured| measured.error() * 1.01);
+            let error = place
+                .and_then(|place| chain.links[place].error())
+                .map_or(source.bounds.radius / 100.0, |error| error * 1.01)
+                .max(source.bounds.radius * 1e-6);
             for measure in Measure::ALL {
                 if ui.selectable_label(now == Some(measure), measure.text()[1]).clicked() && now != Some(measure) {
                     *target = match (measure, &*target) {
@@ -215,7 +251,7 @@ impl LevelList {
 
     fn value(&self, ui: &mut Ui, document: &Document, request: usize, target: &mut Target) {
         let Some(measure) = self.measure(request, target) else {
-            let width = ui.available_width() - 24.0;
+            let width = ui.available_width() - 48.0;
             ui.add_sized([width, 20.0], Label::new(target.to_string()).truncate());
             return;
         };
@@ -242,7 +278,7 @@ impl LevelList {
             logarithmic: true,
             unit,
         }
-        .controls(ui, &mut value);
+        .controls_before(ui, &mut value, 2);
         if value != shown {
             *target = match measure {
                 Measure::Ratio => Target::Ratio(value),

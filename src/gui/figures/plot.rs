@@ -1,36 +1,20 @@
-//! Each level's error on screen against its distance, and the screen that this is judged on.
+//! Each level's error on screen against its distance.
 
-use eframe::egui::{Align, Align2, Color32, ComboBox, DragValue, Grid, Layout, RichText, Ui};
-use egui_plot::{GridInput, GridMark, HLine, Line, LineStyle, Plot, PlotPoint, PlotUi, Points, Span, Text};
+use eframe::egui::{Align, Align2, Color32, CursorIcon, Grid, Layout, RichText, Ui};
+use egui_plot::{
+    GridInput, GridMark, HLine, Line, LineStyle, MarkerShape, Plot, PlotPoint, PlotUi, Points, Span, Text, VLine,
+};
 use glam::DVec3;
 
-use super::command::Request;
-use super::theme::{Colors, colors, level_ink};
-use super::widgets::{Icon, Setting, figure, icon_button, level_chip};
-use crate::document::Document;
+use super::screen;
+use crate::document::{Document, Pinned};
+use crate::gui::command::Request;
+use crate::gui::theme::{Colors, colors, level_ink};
+use crate::gui::widgets::{figure, level_chip, shortened};
 use crate::human::{length, number, percent};
 use crate::select::Selector;
-use crate::settings::{self, SelectionSettings, Units};
 
 const CURVE_POINTS: usize = 160;
-const RESOLUTIONS: [(&str, [u32; 2]); 7] = [
-    ("720p", [1280, 720]),
-    ("1080p", [1920, 1080]),
-    ("1440p", [2560, 1440]),
-    ("4K", [3840, 2160]),
-    ("Handheld", [1280, 800]),
-    ("Phone", [2532, 1170]),
-    ("VR, one eye", [2064, 2208]),
-];
-const LENSES: [(&str, f64); 5] = [("Scope", 10.0), ("Narrow", 40.0), ("Normal", 60.0), ("Wide", 75.0), ("VR", 100.0)];
-const FOV: Setting = Setting {
-    name: "Field of view",
-    help: "The vertical field of view. Narrower magnifies errors, so every switch moves farther away.",
-    span: 5.0..=120.0,
-    limits: settings::FOV_Y_DEG,
-    logarithmic: false,
-    unit: "°",
-};
 
 pub struct ErrorPlot {
     logarithmic: bool,
@@ -41,6 +25,15 @@ impl Default for ErrorPlot {
         Self { logarithmic: true }
     }
 }
+
+/// A press or a drag on the plot.
+pub struct Scrub {
+    pub distance: f64,
+    pub has_begun: bool,
+}
+
+/// The switches of a profile or of the pinned bake, with its name.
+type Rival = (String, Selector);
 
 /// egui_plot has no log axes, so values are mapped on their way in and back on their way out.
 #[derive(Clone, Copy)]
@@ -70,10 +63,18 @@ fn log_marks(input: GridInput) -> Vec<GridMark> {
 }
 
 impl ErrorPlot {
-    pub fn show(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+    /// `cursor` is a distance to mark.
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        document: &Document,
+        pinned: Option<&Pinned>,
+        cursor: Option<f64>,
+        requests: &mut Vec<Request>,
+    ) -> Option<Scrub> {
         let mut tuning = document.tuning().clone();
         ui.horizontal(|ui| {
-            screen_controls(ui, &mut tuning.selection);
+            screen::controls(ui, &mut tuning.selection);
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 ui.checkbox(&mut self.logarithmic, "Log axes")
                     .on_hover_text("Logarithmic axes give near and far switches equal room");
@@ -88,7 +89,22 @@ impl ErrorPlot {
                 if document.is_out_of_date(baked) {
                     ui.multiply_opacity(0.55);
                 }
-                plot(ui, &selector, &document.tuning().units, Scale { logarithmic: self.logarithmic });
+                // The same rules in metres, so that the marks fall on round lengths.
+                let (selection, metres) = (&document.tuning().selection, document.tuning().units.metres_per_unit);
+                let profiles = selection.profiles.iter().filter(|profile| !profile.orthographic);
+                let profiles = profiles.map(|profile| {
+                    (shortened(&profile.name), baked.chain.selector(selection, Some(profile), selector.radius()))
+                });
+                let rivals = profiles.chain(pinned.map(|pinned| ("Pinned".to_owned(), pinned.selector(document))));
+                let rivals: Vec<_> = rivals.filter_map(|(name, own)| Some((name, own?.scaled(metres)))).collect();
+                let scrub = plot(
+                    ui,
+                    &selector.scaled(metres),
+                    &rivals,
+                    cursor.map(|distance| distance * metres),
+                    Scale { logarithmic: self.logarithmic },
+                )?;
+                Some(Scrub { distance: scrub.distance / metres, ..scrub })
             }
             None => {
                 let text = if baked.settings.is_some() {
@@ -97,75 +113,37 @@ impl ErrorPlot {
                     "The plot appears once the levels are measured."
                 };
                 ui.centered_and_justified(|ui| ui.weak(text));
+                None
             }
         }
     }
 }
 
-fn presets<T: Copy + PartialEq>(
-    ui: &mut Ui,
-    name: &str,
-    value: &mut T,
-    choices: &[(&str, T)],
-    describe: impl Fn(T) -> String,
-) {
-    let chosen = choices.iter().find(|choice| choice.1 == *value).map_or("Custom", |choice| choice.0);
-    let label = ui.weak(name);
-    let menu = ComboBox::from_id_salt(name).width(70.0).selected_text(chosen).show_ui(ui, |ui| {
-        for &(name, choice) in choices {
-            ui.selectable_value(value, choice, format!("{name}, {}", describe(choice)));
-        }
-    });
-    menu.response.labelled_by(label.id);
-}
-
-fn screen_controls(ui: &mut Ui, selection: &mut SelectionSettings) {
-    presets(ui, "FOV", &mut selection.fov_y_deg, &LENSES, |degrees| format!("{degrees}°"));
-    FOV.value_box(ui, &mut selection.fov_y_deg);
-    ui.add_space(8.0);
-    presets(ui, "Resolution", &mut selection.resolution, &RESOLUTIONS, |[width, height]| format!("{width} × {height}"));
-    let help = [
-        "Width in pixels. It sets the shape of the screen, and moves no switch.",
-        "Height in pixels. More lines move every switch farther away.",
-    ];
-    for ((side, name), help) in selection.resolution.iter_mut().zip(["Width", "Height"]).zip(help) {
-        let response =
-            ui.add(DragValue::new(side).range(settings::RESOLUTION_PX).speed(4.0).suffix(" px")).on_hover_text(help);
-        ui.ctx().accesskit_node_builder(response.id, |node| node.set_label(name));
-    }
-    let SelectionSettings { fov_y_deg, resolution, .. } = SelectionSettings::default();
-    if icon_button(
-        ui,
-        Icon::Reset,
-        "Reset the screen",
-        (selection.fov_y_deg, selection.resolution) != (fov_y_deg, resolution),
-    )
-    .clicked()
-    {
-        (selection.fov_y_deg, selection.resolution) = (fov_y_deg, resolution);
-    }
-}
-
-fn plot(ui: &mut Ui, selector: &Selector, units: &Units, scale: Scale) {
-    // The same rule in metres, so that the marks fall on round lengths.
-    let metres = |length: &f64| length * units.metres_per_unit;
-    let selector = &Selector::new(
-        selector.errors()[1..].iter().map(metres),
-        metres(&selector.radius()),
-        selector.lens(),
-        selector.tolerance(),
-    );
+fn plot(ui: &mut Ui, selector: &Selector, rivals: &[Rival], cursor: Option<f64>, scale: Scale) -> Option<Scrub> {
     let (switches, tolerance) = (selector.switches(), selector.tolerance().error_px);
-    let last = switches[switches.len() - 1].coarsen_distance;
+    let all = || {
+        rivals
+            .iter()
+            .map(|rival| &rival.1)
+            .chain([selector])
+            .flat_map(|own| own.switches()[1..].iter().copied().chain(own.cull()))
+    };
+    let first = all().map(|switch| switch.refine_distance).fold(f64::MAX, f64::min);
+    let last = all().map(|switch| switch.coarsen_distance).fold(selector.radius(), f64::max);
+    // The rivals' names stand to the left of their first switches.
+    let room = if rivals.is_empty() {
+        (first / 4.0).max(selector.radius()).min(first)
+    } else {
+        first / (last / first).powf(0.25).max(2.0)
+    };
     let (distances, errors) = match scale.logarithmic {
-        true => (
-            [(switches[1].refine_distance / 4.0).max(selector.radius()), last * 2.5],
-            [tolerance / 12.0, tolerance * 6.0],
-        ),
+        true => ([room, last * (last / room).powf(0.3).max(2.5)], [tolerance / 12.0, tolerance * 6.0]),
         false => ([0.0, last * 1.3], [0.0, tolerance * 2.5]),
     };
     let [x, y] = [distances, errors].map(|range| range.map(|value| scale.place(value)));
-    let inks: Vec<_> = (0..switches.len()).map(|level| level_ink(ui, level)).collect();
+    let inks: Vec<_> = (0..rivals.iter().map(|rival| rival.1.switches().len()).fold(switches.len(), usize::max))
+        .map(|level| level_ink(ui, level))
+        .collect();
     let colors = colors(ui);
     let mut plot = Plot::new("error")
         .allow_drag(false)
@@ -196,13 +174,42 @@ fn plot(ui: &mut Ui, selector: &Selector, units: &Units, scale: Scale) {
         plot.set_plot_bounds_x(x[0]..=x[1]);
         plot.set_plot_bounds_y(y[0]..=y[1]);
         curves(plot, selector, scale, [x, y], &inks, colors);
-        let pointer = plot.pointer_coordinate().filter(|_| plot.response().hovered())?;
-        plot.vline(egui_plot::VLine::new("", pointer.x).color(colors.weak).width(1.0).allow_hover(false));
-        Some(scale.value(pointer.x))
+        lanes(plot, rivals, scale, y, &inks, colors);
+        cursor.inspect(|&at| {
+            plot.vline(VLine::new("", scale.place(at)).color(colors.strong).width(1.5).allow_hover(false))
+        });
+        let pointer = plot.pointer_coordinate().filter(|_| plot.response().hovered() || plot.response().dragged())?;
+        plot.vline(VLine::new("", pointer.x).color(colors.weak).width(1.0).allow_hover(false));
+        Some(scale.value(pointer.x.clamp(x[0], x[1])))
     });
     ui.ctx().accesskit_node_builder(shown.response.id, |node| node.set_label("Error plot"));
-    if let Some(distance) = shown.inner {
-        shown.response.on_hover_ui_at_pointer(|ui| readout(ui, selector, distance));
+    let (response, distance) = (shown.response.on_hover_cursor(CursorIcon::ResizeHorizontal), shown.inner?);
+    if response.dragged() || response.clicked() {
+        return Some(Scrub { distance, has_begun: response.drag_started() || response.clicked() });
+    }
+    response.on_hover_ui_at_pointer(|ui| readout(ui, selector, distance));
+    None
+}
+
+/// A row along the foot of the plot for each rival, with a mark at each of its switches.
+fn lanes(plot: &mut PlotUi, rivals: &[Rival], scale: Scale, y: [f64; 2], inks: &[Color32], colors: Colors) {
+    let pitch = (y[1] - y[0]) * (0.5 / rivals.len().max(1) as f64).min(0.1);
+    for (lane, (name, selector)) in rivals.iter().rev().enumerate() {
+        let marks: Vec<_> = selector.switches()[1..]
+            .iter()
+            .map(|switch| [scale.place(switch.refine_distance), y[0] + pitch * (lane as f64 + 0.7)])
+            .collect();
+        let Some(&first) = marks.first() else { continue };
+        plot.line(Line::new("", marks.clone()).color(colors.weak).width(1.0).allow_hover(false));
+        plot.text(
+            Text::new("", PlotPoint::from(first), RichText::new(format!("{name}   ")).size(10.5))
+                .color(colors.text)
+                .anchor(Align2::RIGHT_CENTER)
+                .allow_hover(false),
+        );
+        for (mark, ink) in marks.into_iter().zip(&inks[1..]) {
+            plot.points(Points::new("", mark).shape(MarkerShape::Diamond).color(*ink).radius(4.5).allow_hover(false));
+        }
     }
 }
 
@@ -225,7 +232,12 @@ fn curves(
         [x[1], tolerance],
         format!("Tolerance {} px  ", number(selector.tolerance().error_px)),
         colors.text,
-        Align2::RIGHT_BOTTOM,
+        // Below the line, if the last level's name is in the way.
+        if scale.place(switches[switches.len() - 1].refine_distance) > x[0] + (x[1] - x[0]) * 0.8 {
+            Align2::RIGHT_TOP
+        } else {
+            Align2::RIGHT_BOTTOM
+        },
     ));
     plot.text(text(
         [x[1], y[1]],
@@ -233,6 +245,10 @@ fn curves(
         colors.weak,
         Align2::RIGHT_TOP,
     ));
+    if let Some(cull) = selector.cull().map(|cull| scale.place(cull.refine_distance)) {
+        plot.span(Span::new("", cull..=x[1]).fill(colors.weak.gamma_multiply(0.15)).border_width(0.0));
+        plot.text(text([cull, y[0]], " Culled".to_owned(), colors.weak, Align2::LEFT_BOTTOM));
+    }
     for (level, switch) in switches.iter().enumerate().skip(1) {
         let (ink, [refine, coarsen]) =
             (inks[level], [switch.refine_distance, switch.coarsen_distance].map(|d| scale.place(d)));
@@ -247,7 +263,9 @@ fn curves(
         plot.span(Span::new("", refine..=coarsen).fill(ink.gamma_multiply(0.2)).border_width(0.0));
         plot.line(curve(x[0].max(scale.place(selector.radius())), x[1]).color(ink.gamma_multiply(0.55)).width(1.0));
         plot.line(curve(refine, gives_way).color(ink).width(2.5));
-        plot.points(Points::new("", [refine, tolerance]).color(ink).radius(4.0).allow_hover(false));
+        // A switch that was set by hand lies off the tolerance line.
+        let cost = scale.place(selector.cost_px(level)).clamp(y[0], y[1]);
+        plot.points(Points::new("", [refine, cost]).color(ink).radius(4.0).allow_hover(false));
         // Levels that switch together would print over each other, so each name goes a line above the last.
         let crowding = switches[1..level]
             .iter()
@@ -287,4 +305,5 @@ fn readout(ui: &mut Ui, selector: &Selector, distance: f64) {
             ui.end_row();
         }
     });
+    ui.label(RichText::new("Drag here to see it in the pop view").small().weak());
 }

@@ -1,0 +1,128 @@
+//! Chooses a Final level among its candidates, of which Preview's level is always one.
+
+use std::sync::Arc;
+
+use super::{Goal, Level, Made, Source};
+use crate::cancel::{Cancelled, Task};
+use crate::settings::ErrorMetric;
+
+/// Final may buy its lower worst error with no more than this much of the mean error, the shading or the mapping.
+const FIDELITY_ALLOWANCE: f64 = 1.05;
+
+/// Preview has lost a part if its error is over this share of the radius, and [`LOST_PART_GAIN`] times the fit's.
+const LOST_PART_RADIUS: f64 = 0.02;
+const LOST_PART_GAIN: f64 = 8.0;
+
+/// A fit with at most this share of Preview's error is not worth trying to beat.
+const CLEAR_GAIN: f64 = 0.65;
+/// A second fit from the source is tried on meshes up to this size, where it takes about a second.
+const CAREFUL_TRIANGLES: usize = 30_000;
+
+impl Source {
+    /// The nearest candidate, unless it looks so much worse than Preview's level that it would have to switch later.
+    pub(super) fn choose(
+        &self,
+        rough: &Arc<Level>,
+        preview: &Arc<Level>,
+        metric: ErrorMetric,
+        task: &Task,
+    ) -> Result<Arc<Level>, Cancelled> {
+        let error = |level: &Level| self.measure_level(level, task).map(|measured| measured.error(metric));
+        let nearest = self.nearest(rough, preview, task)?;
+        let is_rival = matches!(nearest.made, Made::Baked { goal: Goal::Triangles(_), .. })
+            && nearest.counts.triangles + 2 >= preview.counts.triangles;
+        let is_surely_best =
+            || Ok(metric == ErrorMetric::Worst && error(&nearest)? <= self.least_error(preview, task)?);
+        if !is_rival || is_surely_best()? || error(&nearest)? <= error(preview)? {
+            return Ok(nearest);
+        }
+        let mut best = preview;
+        let careful = (self.counts.triangles <= CAREFUL_TRIANGLES).then(|| self.careful(rough, 0, task)).transpose()?;
+        for other in careful.into_iter().chain([self.mended(preview, task)?]) {
+            if self.is_better(other, preview, task)? && error(other)? <= error(best)? {
+                best = other;
+            }
+        }
+        Ok(best.clone())
+    }
+
+    fn nearest(&self, rough: &Arc<Level>, preview: &Arc<Level>, task: &Task) -> Result<Arc<Level>, Cancelled> {
+        let error = |level: &Level| self.distance_error(level, task);
+        let (fitted, _) = rayon::join(|| self.mended(rough, task), || self.fidelity(preview));
+        let fitted = fitted?;
+        let Made::Baked { goal: Goal::Triangles(target), .. } = fitted.made else {
+            return Ok(if self.is_better(fitted, preview, task)? { fitted } else { preview }.clone());
+        };
+        // As a rule the fit wins so clearly that Preview's error need not be certified.
+        if fitted.counts.triangles <= target
+            && self.is_as_faithful(fitted, preview)
+            && error(fitted)? < self.least_error(preview, task)? * CLEAR_GAIN
+        {
+            return Ok(fitted.clone());
+        }
+        let mut best = if self.is_better(fitted, preview, task)? { fitted } else { preview };
+        // Where the fit is barred or gains little, a more careful one may do, or Preview's own level mended.
+        let (mut may_take_care, mut fits) = (self.counts.triangles <= CAREFUL_TRIANGLES, vec![fitted]);
+        for degree in [Some(0), Some(1), None] {
+            let clear_gain = error(preview)? * CLEAR_GAIN;
+            // Where only the fit met the target, Preview's error is no yardstick.
+            if error(best)? <= clear_gain || best.counts.triangles * 10 <= preview.counts.triangles * 9 {
+                break;
+            }
+            let other = match degree {
+                Some(degree) if may_take_care => self.careful(rough, degree, task)?,
+                Some(_) => continue,
+                // Mending cannot bring back what is gone.
+                None if error(preview)? > error(fitted)? * LOST_PART_GAIN => break,
+                None => self.mended(preview, task)?,
+            };
+            may_take_care = error(other)? <= clear_gain;
+            if self.is_better(other, preview, task)? && error(other)? < error(best)? {
+                best = other;
+            }
+            fits.push(other);
+        }
+        // What Preview saves by losing a rope buys it better shading elsewhere, which is no reason to lose it. So if no fit
+        // is as faithful, the best shaded of those that keep the rope is taken.
+        let (lost, mut keepers) = (error(best)?, Vec::new());
+        for fit in fits.into_iter().filter(|fit| fit.counts.triangles <= target.max(best.counts.triangles)) {
+            let keeps_a_part = lost > (error(fit)? * LOST_PART_GAIN).max(self.bounds.radius * LOST_PART_RADIUS);
+            keepers.extend(
+                (keeps_a_part && self.fidelity(fit).rms <= self.fidelity(preview).rms * FIDELITY_ALLOWANCE)
+                    .then_some(fit),
+            );
+        }
+        let shading = |level: &Level| self.fidelity(level).normal_deg;
+        Ok(keepers.into_iter().min_by(|a, b| shading(a).total_cmp(&shading(b))).unwrap_or(best).clone())
+    }
+
+    fn is_better(&self, fitted: &Level, preview: &Level, task: &Task) -> Result<bool, Cancelled> {
+        let Made::Baked { goal, .. } = fitted.made else { return Ok(true) };
+        let errors = [self.distance_error(fitted, task)?, self.distance_error(preview, task)?];
+        let [own, other] = [fitted, preview].map(|level| level.counts.triangles);
+        Ok(match goal {
+            Goal::Error(wanted, metric) => {
+                let is_over = |level| self.measure_level(level, task).map(|measured| measured.error(metric) > wanted);
+                (is_over(fitted)?, own) <= (is_over(preview)?, other)
+            }
+            // The floor is as much a target as the count.
+            Goal::Triangles(target) if (own > target) != (other > target) && own.abs_diff(other) > 2 => own <= target,
+            Goal::Triangles(target) if own > target && own.abs_diff(other) > 2 => {
+                errors[0] * own as f64 <= errors[1] * other as f64
+            }
+            Goal::Triangles(_) => errors[0] < errors[1] && self.is_as_faithful(fitted, preview),
+        })
+    }
+
+    /// In the mean distance, the shading and the mapping.
+    fn is_as_faithful(&self, fitted: &Level, preview: &Level) -> bool {
+        let [own, other] = [fitted, preview].map(|level| self.fidelity(level));
+        // Each with a margin that nobody could see, for when Preview's figure is next to nothing.
+        let pairs = [
+            (own.rms, other.rms, self.bounds.radius * 2e-6),
+            (own.normal_deg, other.normal_deg, 0.05),
+            (own.uv_drift, other.uv_drift, 1e-5),
+        ];
+        pairs.iter().all(|(own, other, margin)| *own <= other * FIDELITY_ALLOWANCE + margin)
+    }
+}

@@ -1,0 +1,57 @@
+//! Cuts beyond triangles, made once a level has been simplified and before it is measured.
+
+use std::sync::{Arc, PoisonError};
+
+use super::{Level, Made, Source};
+use crate::asset::{Asset, Mesh};
+use crate::error::Invalid;
+use crate::formats::cuts;
+use crate::settings::Cuts;
+use crate::simplify::limit_influences;
+
+fn apply(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid> {
+    let mut asset = asset.clone();
+    let dropped: Vec<_> =
+        (0..asset.hierarchy().len()).filter(|&node| cuts.drop_parts.contains(asset.label(node))).collect();
+    if !dropped.is_empty() {
+        // Collision shapes and sockets below a part are still needed.
+        let is_dropped: Vec<_> = asset
+            .below(&dropped)
+            .into_iter()
+            .enumerate()
+            .map(|(node, is_below)| is_below && !asset.is_helper(node))
+            .collect();
+        if asset.placements().iter().all(|placement| is_dropped[placement.node]) {
+            return Err(Invalid("all its parts are dropped".to_owned()));
+        }
+        asset = cuts::drop_parts(&asset, &is_dropped)?;
+    }
+    if cuts.drop_normal_maps {
+        asset = cuts::drop_normal_maps(&asset)?;
+    }
+    if let Some(most) = cuts.max_influences {
+        let limited = |mesh: &Mesh| Mesh {
+            primitives: mesh.primitives.iter().map(|primitive| limit_influences(primitive, most)).collect(),
+        };
+        asset = asset.with_meshes(asset.meshes().iter().map(limited).collect());
+    }
+    if cuts.merge_parts { cuts::merge_static_parts(&asset) } else { Ok(asset) }
+}
+
+impl Source {
+    /// The level with its cuts, or why there is none. An artist's level is left as it was made.
+    pub(super) fn cut(&self, level: Arc<Level>, cuts: &Cuts) -> Result<Arc<Level>, String> {
+        if *cuts == Cuts::default() || !matches!(level.made, Made::Baked { .. }) {
+            return Ok(level);
+        }
+        let latest = || level.latest_cut.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = latest().as_ref().filter(|known| known.cuts == *cuts) {
+            return Ok(known.clone());
+        }
+        let asset = apply(cuts, &level.asset).map_err(|cause| cause.0)?;
+        let finishes =
+            if cuts.drop_normal_maps { Arc::new(self.finishes.shared_with(&asset)) } else { self.finishes.clone() };
+        let cut = Arc::new(Level { cuts: cuts.clone(), ..Level::new(asset, finishes, level.made.clone()) });
+        Ok(latest().insert(cut).clone())
+    }
+}

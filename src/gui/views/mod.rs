@@ -1,0 +1,16 @@
+//! What fills the middle of the window.
+
+mod brush;
+mod compare;
+mod display;
+mod field_view;
+mod navigator;
+mod playback;
+mod pop_picture;
+mod pop_view;
+
+pub use brush::Brush;
+pub use compare::{Compare, Showing};
+pub use field_view::FieldView;
+pub use navigator::Navigator;
+pub use pop_view::PopView;

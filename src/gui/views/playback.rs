@@ -1,0 +1,103 @@
+//! Plays or scrubs one animation or morph target, on all levels at once.
+
+use eframe::egui::Ui;
+
+use crate::asset::Asset;
+use crate::document::Posture;
+use crate::gui::command::{Command, Request};
+use crate::gui::widgets::{Setting, choice, slot};
+
+/// A morph target that plays goes to its full weight and back in this time.
+const MORPH_CYCLE_S: f64 = 2.0;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+enum Clip {
+    #[default]
+    Rest,
+    Animation(usize),
+    Morph(usize),
+}
+
+#[derive(Default)]
+pub struct Playback {
+    clip: Clip,
+    /// A time in seconds, or a weight.
+    place: f64,
+    /// How fast `place` moves, while it plays.
+    speed: Option<f64>,
+}
+
+fn clips(asset: &Asset) -> impl Iterator<Item = (Clip, String)> {
+    let animations =
+        asset.scene().animations.iter().enumerate().filter(|(_, animation)| !animation.channels.is_empty());
+    let morphs = (0..asset.morph_target_count()).map(|target| (Clip::Morph(target), asset.morph_target_name(target)));
+    animations.map(|(index, animation)| (Clip::Animation(index), animation.name.clone())).chain(morphs)
+}
+
+impl Playback {
+    pub fn posture(&self) -> Posture {
+        match self.clip {
+            Clip::Rest => Posture::Rest,
+            Clip::Animation(index) => Posture::Animation { index, time_s: self.place as f32 },
+            Clip::Morph(target) => Posture::Morph { target, weight: self.place as f32 },
+        }
+    }
+
+    pub fn is_playing(&self) -> bool {
+        self.speed.is_some()
+    }
+
+    pub fn toggle(&mut self, asset: &Asset) {
+        if self.clip == Clip::Rest {
+            self.clip = clips(asset).next().map_or(Clip::Rest, |clip| clip.0);
+        }
+        self.speed = self.speed.xor(Some(1.0)).filter(|_| self.clip != Clip::Rest);
+    }
+
+    /// Shows nothing for an asset that does not move.
+    pub fn toolbar(&mut self, ui: &mut Ui, asset: &Asset, requests: &mut Vec<Request>) {
+        if clips(asset).next().is_none() {
+            return;
+        }
+        ui.separator();
+        let before = self.clip;
+        let help = "An animation or a morph target, to show on all levels at once";
+        choice(
+            ui,
+            "Pose",
+            help,
+            &mut self.clip,
+            [(Clip::Rest, "Rest pose".to_owned())].into_iter().chain(clips(asset)),
+        );
+        if self.clip != before {
+            (self.place, self.speed) = (f64::from(matches!(self.clip, Clip::Morph(_))), self.speed.map(f64::abs));
+        }
+        Command::Play.toggle(ui, self.is_playing(), requests);
+        let (name, end, unit) = match self.clip {
+            Clip::Rest => return self.speed = None,
+            Clip::Animation(index) => ("Time", f64::from(asset.scene().animations[index].duration_s()).max(0.01), " s"),
+            Clip::Morph(_) => ("Morph weight", 1.0, "%"),
+        };
+        let before = self.place;
+        let setting =
+            Setting { name, help: "Drag to scrub", span: 0.0..=end, limits: 0.0..=end, logarithmic: false, unit };
+        slot(ui, 190.0, |ui| setting.controls_before(ui, &mut self.place, 0));
+        self.speed.take_if(|_| self.place != before && ui.input(|input| input.pointer.any_down()));
+        if let Some(speed) = self.speed.as_mut().filter(|_| ui.is_enabled()) {
+            let step = f64::from(ui.input(|input| input.stable_dt.min(0.25))) * *speed;
+            if let Clip::Morph(_) = self.clip {
+                self.place = (self.place + step * 2.0 / MORPH_CYCLE_S).clamp(0.0, 1.0);
+                *speed = if self.place == 1.0 {
+                    -1.0
+                } else if self.place == 0.0 {
+                    1.0
+                } else {
+                    *speed
+                };
+            } else {
+                self.place = (self.place + step) % end;
+            }
+            ui.ctx().request_repaint();
+        }
+    }
+}

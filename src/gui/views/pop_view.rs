@@ -1,0 +1,405 @@
+//! A switch as a player sees it: two neighbouring levels at one distance, at their true size in pixels.
+
+use eframe::egui::{
+    Align, Align2, Color32, CursorIcon, Frame, Painter, Panel, PointerButton, Pos2, Rect, Response, RichText, Sense,
+    Stroke, StrokeKind, Ui, Vec2, vec2,
+};
+use glam::DVec3;
+
+use super::navigator::Navigator;
+use super::pop_picture::{Blend, Darkroom, Print, Score, Shoot};
+use crate::document::Document;
+use crate::gui::canvas::overlay;
+use crate::gui::command::{Command, Request};
+use crate::gui::theme::colors;
+use crate::gui::widgets::{Icon, Setting, choice, color_scale, icon_button, level_chip, slot};
+use crate::human::{number, percent};
+use crate::pop::{self, Stage};
+use crate::select::{Selector, Switch};
+
+const LIKELY_ROOM_PX: f64 = 420.0;
+const FLIP_S: f64 = 0.6;
+/// Out through the switch and back.
+const DOLLY_S: f64 = 5.0;
+/// A blend runs over the hysteresis band, or over this share of the distance if that is narrower.
+const NARROWEST_BLEND: f64 = 0.1;
+/// In radii. Any nearer, the eye could be inside the asset.
+const NEAREST: f64 = 1.05;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Mode {
+    Flip,
+    Wipe,
+    Difference,
+    Transition,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Transition {
+    Cut,
+    Dither,
+    Geomorph,
+}
+
+pub struct PopView {
+    /// The coarser of the two. None for the first switch at which the whole asset is likely to fit the view.
+    level: Option<usize>,
+    /// None follows the switch.
+    distance: Option<f64>,
+    profile: Option<usize>,
+    mode: Mode,
+    transition: Transition,
+    shows_coarser: bool,
+    /// The seconds that it has played for.
+    playing_s: Option<f64>,
+    /// In pixels from the picture's middle, as are the next two.
+    wipe_px: f32,
+    shift_px: Vec2,
+    /// None follows the largest difference.
+    magnified_px: Option<Vec2>,
+    has_magnifier: bool,
+    has_shadow: bool,
+    darkroom: Darkroom,
+    on_screen: Option<Print>,
+}
+
+impl Default for PopView {
+    fn default() -> Self {
+        Self {
+            level: None,
+            distance: None,
+            profile: None,
+            mode: Mode::Flip,
+            transition: Transition::Cut,
+            shows_coarser: false,
+            playing_s: None,
+            wipe_px: 0.0,
+            shift_px: Vec2::ZERO,
+            magnified_px: None,
+            has_magnifier: true,
+            has_shadow: true,
+            darkroom: Darkroom::default(),
+            on_screen: None,
+        }
+    }
+}
+
+fn blend_end(switch: Switch) -> f64 {
+    switch.coarsen_distance.max(switch.refine_distance * (1.0 + NARROWEST_BLEND))
+}
+
+impl PopView {
+    pub fn frame(&self) -> Option<&pop::Frame> {
+        self.on_screen.as_ref().map(|print| &*print.frame)
+    }
+
+    /// With the coarser level. None until there is a switch to show.
+    fn selector(&self, document: &Document) -> Option<(Selector, usize)> {
+        let (chain, selection) = (&document.baking.measured().chain, &document.tuning().selection);
+        let profile =
+            self.profile.and_then(|index| selection.profiles.get(index)).filter(|profile| !profile.orthographic);
+        let selector = chain.selector(selection, profile, document.source.bounds.radius)?;
+        let fits =
+            |level: &usize| selector.switches()[*level].screen_coverage * selector.lens().height_px <= LIKELY_ROOM_PX;
+        let level = self.level.or((1..=chain.links.len()).find(fits)).unwrap_or(usize::MAX).min(chain.links.len());
+        (level > 0).then_some((selector, level))
+    }
+
+    pub fn distance(&self, document: &Document) -> Option<f64> {
+        let (selector, level) = self.selector(document)?;
+        Some(self.distance.unwrap_or(selector.switches()[level].refine_distance).max(selector.radius() * NEAREST))
+    }
+
+    /// A drag that has just begun takes hold of the nearest switch.
+    pub fn scrub(&mut self, document: &Document, distance: f64, has_begun: bool) {
+        (self.distance, self.playing_s) = (Some(distance), self.playing_s.filter(|_| self.mode == Mode::Flip));
+        if let Some(selector) = document.selector(document.baking.measured()).filter(|_| has_begun) {
+            let gap = |level: &usize| (selector.switches()[*level].refine_distance / distance).ln().abs();
+            self.level = (1..selector.switches().len()).min_by(|a, b| gap(a).total_cmp(&gap(b)));
+        }
+    }
+
+    pub fn run(&mut self, command: Command) {
+        match command {
+            Command::Frame => (self.distance, self.shift_px, self.wipe_px, self.magnified_px) = Default::default(),
+            Command::Flip => (self.mode, self.shows_coarser, self.playing_s) = (Mode::Flip, !self.shows_coarser, None),
+            Command::Play => {
+                self.playing_s = self.playing_s.xor(Some(0.0));
+                self.mode = if self.mode == Mode::Transition { self.mode } else { Mode::Flip };
+            }
+            _ => {}
+        }
+    }
+
+    pub fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+        let last = document.baking.measured().chain.links.len().max(1);
+        let shown = self.selector(document).map_or(1, |(_, level)| level);
+        let mut level = shown;
+        choice(
+            ui,
+            "Switch",
+            "The two levels to compare",
+            &mut level,
+            (1..=last).map(|level| (level, format!("LOD {} to {level}", level - 1))),
+        );
+        if level != shown {
+            self.level = Some(level);
+            self.run(Command::Frame);
+        }
+        let profiles =
+            document.tuning().selection.profiles.iter().enumerate().filter(|(_, profile)| !profile.orthographic);
+        let screens: Vec<_> = [(None, "Main screen".to_owned())]
+            .into_iter()
+            .chain(profiles.map(|(index, profile)| (Some(index), profile.name.clone())))
+            .collect();
+        self.profile = self.profile.filter(|_| screens.iter().any(|screen| screen.0 == self.profile));
+        if screens.len() > 1 {
+            choice(ui, "Screen", "The device that it is seen on", &mut self.profile, screens);
+        }
+        ui.separator();
+        for (mode, name, help) in [
+            (Mode::Flip, "Flip", "One level at a time. Click the picture or press X for the other"),
+            (Mode::Wipe, "Wipe", "The finer level on the left of a line, and the coarser on its right"),
+            (Mode::Difference, "Difference", "How visible the change is at each pixel, by FLIP"),
+            (Mode::Transition, "Transition", "What the game draws as the distance changes"),
+        ] {
+            if ui.selectable_value(&mut self.mode, mode, name).on_hover_text(help).changed() {
+                self.playing_s = None;
+            }
+        }
+        if self.mode == Mode::Transition {
+            let kinds = [
+                (Transition::Cut, "Hard cut"),
+                (Transition::Dither, "Dithered cross-fade"),
+                (Transition::Geomorph, "Geomorph"),
+            ];
+            let help = "A cross-fade and a geomorph run over the hysteresis band";
+            choice(
+                ui,
+                "Kind of transition",
+                help,
+                &mut self.transition,
+                kinds.map(|(kind, name)| (kind, name.to_owned())),
+            );
+        }
+        if matches!(self.mode, Mode::Flip | Mode::Transition) {
+            Command::Play.toggle(ui, self.playing_s.is_some(), requests);
+        }
+        ui.separator();
+        ui.toggle_value(&mut self.has_magnifier, "Magnifier")
+            .on_hover_text("It starts at the largest difference, and follows the pointer");
+        ui.toggle_value(&mut self.has_shadow, "Shadow")
+            .on_hover_text("A shadow on the ground pops too, and counts in the score");
+    }
+
+    fn play(&mut self, ui: &Ui, switch: Switch) {
+        let Some(time_s) = &mut self.playing_s else { return };
+        *time_s += f64::from(ui.input(|input| input.stable_dt.min(0.25)));
+        if self.mode == Mode::Flip {
+            self.shows_coarser = *time_s % (2.0 * FLIP_S) < FLIP_S;
+        } else {
+            let outward = 1.0 - (*time_s % DOLLY_S / DOLLY_S * 2.0 - 1.0).abs();
+            let (near, far) = (switch.refine_distance * 0.93, blend_end(switch) * 1.07);
+            self.distance = Some(near + (far - near) * outward);
+        }
+        ui.ctx().request_repaint();
+    }
+
+    /// In Transition mode, the distance decides what is shown.
+    fn blend(&mut self, distance: f64, switch: Switch) -> Option<Blend> {
+        let share = ((distance - switch.refine_distance) / (blend_end(switch) - switch.refine_distance)) as f32;
+        let blend = match (self.mode, self.transition) {
+            (Mode::Transition, Transition::Cut) => {
+                self.shows_coarser =
+                    distance > switch.coarsen_distance || (self.shows_coarser && distance >= switch.refine_distance);
+                return None;
+            }
+            (Mode::Transition, Transition::Dither) => Blend::Dither(share),
+            (Mode::Transition, Transition::Geomorph) => Blend::Geomorph(share),
+            _ => return None,
+        };
+        self.shows_coarser = share >= 1.0;
+        (share > 0.0 && share < 1.0).then_some(blend)
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, document: &Document, navigator: &mut Navigator) {
+        self.on_screen = None;
+        let Some(((selector, level), distance)) = self.selector(document).zip(self.distance(document)) else {
+            ui.centered_and_justified(|ui| ui.weak("The pop view appears once there is a measured level."));
+            return;
+        };
+        // Once it has been seen, it stays while the chain is tuned.
+        self.level = self.level.or(Some(level));
+        let (switch, baked, px_per_point) =
+            (selector.switches()[level], document.baking.measured(), ui.pixels_per_point());
+        let bar = Frame::new().fill(colors(ui).panel).inner_margin(vec2(8.0, 4.0));
+        Panel::bottom("pop distance")
+            .frame(bar)
+            .show(ui, |ui| self.distance_bar(ui, document, &selector, level, distance));
+        let (area, response) = ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag());
+        ui.ctx().accesskit_node_builder(response.id, |node| node.set_label("Pop picture"));
+        let lens_side = if self.has_magnifier { (area.height() - 16.0).min(area.width() * 0.36) } else { 0.0 };
+        let (main, beside) =
+            area.split_left_right_at_x(area.right() - lens_side - if self.has_magnifier { 16.0 } else { 0.0 });
+
+        let stage = Stage {
+            toward_viewer: navigator.toward_viewer(document),
+            up: document.tuning().units.upright().inverse() * DVec3::Y,
+            distance,
+            radius: selector.radius(),
+            px_per_unit: selector.lens().px_per_unit(),
+            room_px: [main.width(), main.height()].map(|side| (side * px_per_point) as usize),
+            shift_px: glam::Vec2::new(self.shift_px.x, self.shift_px.y).round(),
+            ground: self.has_shadow.then(|| document.size().y / 2.0),
+        };
+        let shoot = Shoot {
+            pair: [level - 1, level].map(|level| baked.drawn[level].clone()),
+            stage,
+            blend: self.blend(distance, switch),
+        };
+        let is_moving = self.mode != Mode::Difference
+            && (ui.ctx().dragged_id().is_some() || self.mode == Mode::Transition && self.playing_s.is_some());
+        let (prints, score) =
+            (self.darkroom.prints(ui.ctx(), &shoot), self.darkroom.score(ui.ctx(), &shoot, is_moving));
+        let front = prints.as_ref().and_then(|prints| match self.mode {
+            Mode::Difference => score.as_ref().map(|score| (&score.map, score.is_current)),
+            Mode::Wipe => Some((&prints.pair[0], prints.is_current)),
+            _ => Some((
+                prints.blended.as_ref().unwrap_or(&prints.pair[usize::from(self.shows_coarser)]),
+                prints.is_current,
+            )),
+        });
+        self.on_screen = front.filter(|front| front.1).map(|front| front.0.clone());
+
+        let [red, green, blue] =
+            if self.mode == Mode::Difference { pop::difference_color(0.0) } else { pop::backdrop() };
+        let wipe =
+            prints.as_ref().filter(|_| self.mode == Mode::Wipe).map(|prints| (&prints.pair[1], self.wipe_px.round()));
+        let paint = |painter: Painter, center: Pos2, scale: f32| {
+            painter.rect_filled(painter.clip_rect(), 0, Color32::from_rgb(red, green, blue));
+            front.inspect(|front| front.0.paint(&painter, center, scale));
+            if let Some((coarser, line)) = wipe.map(|(coarser, px)| (coarser, center.x + px * scale)) {
+                coarser.paint(&painter.with_clip_rect(painter.clip_rect().with_min_x(line)), center, scale);
+                painter.vline(line, painter.clip_rect().y_range(), Stroke::new(1.0, Color32::from_white_alpha(150)));
+            }
+        };
+        // On whole pixels, or the screen would resample the picture.
+        let center = (main.center() * px_per_point).round() / px_per_point;
+        ui.painter().rect_filled(area, 0, Color32::from_rgb(red, green, blue));
+        paint(ui.painter_at(main), center, px_per_point.recip());
+        if self.has_magnifier {
+            let lens = Align2::CENTER_CENTER.align_size_within_rect(Vec2::splat(lens_side), beside);
+            let zoom = (lens_side * px_per_point / stage.diameter_px() as f32 * 1.5).clamp(4.0, 24.0).round();
+            let focus = self.focus(score.as_ref());
+            paint(ui.painter_at(lens), lens.center() - focus * zoom / px_per_point, zoom / px_per_point);
+            let outline = Stroke::new(1.0, Color32::from_white_alpha(60));
+            ui.painter().rect_stroke(lens, 0, outline, StrokeKind::Outside);
+            ui.painter_at(main).rect_stroke(
+                Rect::from_center_size(center + focus / px_per_point, lens.size() / zoom),
+                0,
+                outline,
+                StrokeKind::Outside,
+            );
+            overlay(ui, lens, Align::Max, |ui| _ = ui.small(format!("{zoom}×")));
+        }
+        overlay(ui, main, Align::Min, |ui| self.legend(ui, level, shoot.blend, document.is_out_of_date(baked)));
+        score.inspect(|score| overlay(ui, main, Align::Max, |ui| score_label(ui, score)));
+
+        self.respond(ui, &response, main, center, navigator);
+        self.play(ui, switch);
+    }
+
+    fn focus(&self, score: Option<&Score>) -> Vec2 {
+        let peak = score.filter(|score| score.difference.peak > 0.0).map(|score| {
+            let [x, y] = [0, 1]
+                .map(|axis| score.difference.peak_at_px[axis] as f32 - (score.difference.map.size_px[axis] / 2) as f32);
+            vec2(x, y)
+        });
+        self.magnified_px.or(peak).unwrap_or_default().round()
+    }
+
+    fn respond(&mut self, ui: &Ui, response: &Response, main: Rect, center: Pos2, navigator: &mut Navigator) {
+        let (px_per_point, shift) = (ui.pixels_per_point(), ui.input(|input| input.modifiers.shift));
+        if self.mode == Mode::Wipe {
+            let grip =
+                Rect::from_center_size(center + vec2(self.wipe_px / px_per_point, 0.0), vec2(16.0, main.height()));
+            let grip = ui
+                .interact(grip, response.id.with("wipe"), Sense::drag())
+                .on_hover_cursor(CursorIcon::ResizeHorizontal);
+            ui.ctx().accesskit_node_builder(grip.id, |node| node.set_label("Dividing line"));
+            let reach = (main.width() / 2.0 - 8.0).max(0.0) * px_per_point;
+            self.wipe_px = (self.wipe_px + grip.drag_delta().x * px_per_point).clamp(-reach, reach);
+        }
+        if response.clicked() && self.mode == Mode::Flip {
+            self.run(Command::Flip);
+            ui.ctx().request_repaint();
+        } else if response.dragged_by(PointerButton::Primary) && !shift {
+            navigator.turn(response.drag_delta());
+        } else if response.dragged() {
+            self.shift_px += response.drag_delta() * px_per_point;
+        }
+        let pointer = response.hover_pos().filter(|&at| main.contains(at) && !response.dragged());
+        let is_on_picture = |offset: &Vec2| {
+            self.frame().is_some_and(|frame| (0..2).all(|axis| offset[axis].abs() * 2.0 < frame.size_px[axis] as f32))
+        };
+        self.magnified_px = pointer.map(|at| (at - center) * px_per_point).filter(is_on_picture);
+    }
+
+    fn legend(&self, ui: &mut Ui, level: usize, blend: Option<Blend>, is_out_of_date: bool) {
+        match (self.mode, blend) {
+            (Mode::Difference, _) => color_scale(ui, pop::difference_color, ["Same", "Unlike"]),
+            (Mode::Wipe, _) => _ = (level_chip(ui, level - 1), level_chip(ui, level)),
+            (_, Some(Blend::Dither(share) | Blend::Geomorph(share))) => {
+                level_chip(ui, level - 1);
+                ui.small(format!("{} of the way to", percent(f64::from(share * 100.0).round() / 100.0)));
+                level_chip(ui, level);
+            }
+            _ => _ = level_chip(ui, level - usize::from(!self.shows_coarser)),
+        }
+        if is_out_of_date {
+            ui.label(RichText::new("Out of date").small().color(colors(ui).warning));
+        }
+    }
+
+    fn distance_bar(&mut self, ui: &mut Ui, document: &Document, selector: &Selector, level: usize, distance: f64) {
+        let metres = document.tuning().units.metres_per_unit;
+        let [nearest, at_switch, now] =
+            [selector.radius() * NEAREST, selector.switches()[level].refine_distance, distance]
+                .map(|length| length * metres);
+        let setting = Setting {
+            name: "Distance",
+            help: "From the eye to the asset's centre. It starts at the nearest that the coarser level is ever shown. You can drag on the plot too",
+            span: nearest.max(at_switch / 3.0)..=at_switch.max(nearest) * 3.0,
+            limits: nearest..=nearest.max(at_switch) * 1000.0,
+            logarithmic: true,
+            unit: " m",
+        };
+        ui.horizontal(|ui| {
+            let mut shown = now;
+            ui.label(setting.name);
+            slot(ui, (ui.available_width() * 0.45).min(380.0), |ui| setting.controls_before(ui, &mut shown, 0));
+            if shown != now {
+                self.scrub(document, shown / metres, false);
+            }
+            if icon_button(ui, Icon::Reset, "Back to the switch", self.distance.is_some()).clicked() {
+                (self.distance, self.playing_s) = (None, None);
+            }
+            let (error_px, lens) = (selector.error_px(level, distance), selector.lens());
+            let size = lens.coverage(selector.radius(), distance);
+            ui.weak(format!("{} px across · {} of the screen ·", number(size * lens.height_px), percent(size)));
+            let text = RichText::new(format!("error {} px", number(error_px)));
+            ui.label(if error_px > selector.tolerance().error_px * 1.005 {
+                text.color(colors(ui).warning)
+            } else {
+                text.weak()
+            });
+        });
+    }
+}
+
+fn score_label(ui: &mut Ui, Score { difference, is_current, .. }: &Score) {
+    let text = RichText::new(format!("FLIP {:.3}, peak {:.2}", difference.score, difference.peak)).small();
+    ui.label(if *is_current { text.strong() } else { text.weak() }).on_hover_text(
+        "How visible the change is when the two are flipped, from 0 for not at all to 1: the mean over the asset and its shadow, and the worst pixel.",
+    );
+}

@@ -1,0 +1,65 @@
+//! Presets as files, which a team keeps beside its assets or in any folder above them.
+
+use std::path::{Path, PathBuf};
+
+use super::output::OutputFile;
+use super::transaction::Transaction;
+use crate::error::{FileError, InFile};
+use crate::files;
+use crate::manifest::{PRESET_SUFFIX, Preset};
+
+pub fn is_preset(path: &Path) -> bool {
+    files::name(path).to_lowercase().ends_with(PRESET_SUFFIX)
+}
+
+/// `crates` for `crates.preset.json`.
+pub fn preset_name(path: &Path) -> String {
+    let name = files::name(path);
+    if is_preset(path) { name[..name.len() - PRESET_SUFFIX.len()].to_owned() } else { super::stem(path) }
+}
+
+/// The preset, and what its user should know.
+pub fn read_preset(path: &Path) -> Result<(Preset, Vec<String>), FileError> {
+    let (preset, warnings) = Preset::parse(&preset_name(path), &files::read(path)?).in_file(path)?;
+    Ok((preset, warnings.iter().map(|warning| format!("{}: {warning}", files::name(path))).collect()))
+}
+
+pub fn write_preset(path: &Path, preset: &Preset) -> Result<(), FileError> {
+    let (file, mut transaction) =
+        (OutputFile::new(files::name(path).into_owned(), preset.to_json().into_bytes()), Transaction::new(path));
+    transaction.write(&file);
+    transaction.commit().map(drop)
+}
+
+/// The preset files that are on offer for a mesh, the nearest first.
+pub fn presets_near(mesh: &Path) -> Vec<PathBuf> {
+    let in_folder = |folder: &Path| {
+        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        let mut found: Vec<_> = entries.map(|entry| entry.path()).filter(|path| is_preset(path)).collect();
+        found.sort();
+        found
+    };
+    files::real(mesh).ancestors().skip(1).flat_map(in_folder).collect()
+}
+
+/// By its path, by the name of a file that is on offer for the mesh, or by a built-in name or its first word.
+pub fn find_preset(wanted: &str, mesh: &Path) -> Result<(Preset, Vec<String>), FileError> {
+    let plain = |name: &str| name.trim().to_lowercase().replace([' ', '_'], "-");
+    if super::is_manifest(wanted.as_ref()) {
+        return read_preset(wanted.as_ref());
+    }
+    let near = presets_near(mesh);
+    if let Some(path) = near.iter().find(|path| plain(&preset_name(path)) == plain(wanted)) {
+        return read_preset(path);
+    }
+    let is_meant = |preset: &Preset| (plain(&preset.name) + "-").starts_with(&(plain(wanted) + "-"));
+    Preset::built_in().into_iter().find(is_meant).map(|preset| (preset, Vec::new())).ok_or_else(|| {
+        let names =
+            Preset::built_in().into_iter().map(|preset| preset.name).chain(near.iter().map(|path| preset_name(path)));
+        let names: Vec<_> = names.map(|name| plain(&name)).collect();
+        FileError::new(
+            mesh,
+            format!("there is no preset \"{wanted}\": give a .json file, or one of {}", names.join(", ")),
+        )
+    })
+}

@@ -1,0 +1,84 @@
+//! What a manifest says of the levels and their switches.
+
+use crate::asset::Counts;
+use crate::bake::{Chain, Made, Source};
+use crate::manifest::{LevelRecord, Origin, ProfileSwitches, SwitchRecord, WrittenFile};
+use crate::select::{Selector, Switch};
+use crate::settings::{Profile, SelectionMode, SelectionSettings};
+
+/// None unless the chain has been measured.
+pub fn levels(
+    source: &Source,
+    chain: &Chain,
+    selector: &Selector,
+    mode: SelectionMode,
+    source_file: &str,
+    files: &[WrittenFile],
+) -> Option<Vec<LevelRecord>> {
+    let record = |file: &str, Counts { triangles, vertices, draw_calls }, bytes| LevelRecord {
+        file: file.to_owned(),
+        triangles,
+        vertices,
+        draw_calls,
+        bytes,
+        ..LevelRecord::default()
+    };
+    let coarser = chain.links.iter().zip(files).zip(chain.flags(source, selector)).zip(1..).map(
+        |(((link, file), flags), index)| {
+            let (switch, measured): (Switch, _) = (selector.switches()[index], link.level.measured()?);
+            Some(LevelRecord {
+                origin: Some(match link.level.made {
+                    Made::Baked { .. } => Origin::Baked,
+                    Made::InSource => Origin::Extracted,
+                    Made::File { .. } => Origin::HandMade,
+                }),
+                method: link.level.quality(),
+                request: Some(link.request),
+                hash: Some(file.hash.clone()),
+                surface_error: measured.surface_error,
+                posed_error: measured.posed_error,
+                appearance_error: measured.appearance_error,
+                error_metric: Some(link.metric),
+                error: selector.errors()[index],
+                refine_distance: switch.refine_distance,
+                coarsen_distance: switch.coarsen_distance,
+                screen_coverage: Some(switch.screen_coverage),
+                coverage: measured.coverage,
+                overdraw: measured.overdraw,
+                missed: link.level.missed(),
+                error_px: Some(selector.cost_px(index)).filter(|cost| mode != SelectionMode::Error && cost.is_finite()),
+                flags,
+                ..record(&file.file, link.level.counts, link.level.bytes)
+            })
+        },
+    );
+    let finest = LevelRecord {
+        coverage: 1.0,
+        overdraw: source.silhouette().overdraw(),
+        ..record(source_file, source.counts, source.bytes)
+    };
+    [Some(finest)].into_iter().chain(coarser).collect()
+}
+
+pub fn switch(Switch { refine_distance, coarsen_distance, .. }: Switch) -> SwitchRecord {
+    SwitchRecord { refine_distance, coarsen_distance }
+}
+
+pub fn profiles(chain: &Chain, selection: &SelectionSettings, radius: f64) -> Vec<ProfileSwitches> {
+    let of_profile = |profile: &Profile| {
+        let selector = chain.selector(selection, Some(profile), radius)?;
+        let record = |own: Switch| match profile.orthographic {
+            true => SwitchRecord {
+                refine_distance: own.view_height,
+                coarsen_distance: own.view_height * (1.0 + selection.hysteresis),
+            },
+            false => switch(own),
+        };
+        Some(ProfileSwitches {
+            name: profile.name.clone(),
+            levels: selector.switches().iter().copied().map(record).collect(),
+            cull: selector.cull().map(record),
+        })
+    };
+    selection.profiles.iter().filter_map(of_profile).collect()
+}
