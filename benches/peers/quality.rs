@@ -2,16 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
+use glam::{DVec3, Vec2};
 use lodscope::asset::Asset;
 use lodscope::bake::{Chain, Level, Source};
 use lodscope::cancel::Task;
+use lodscope::document::Drawn;
 use lodscope::flat::Finishes;
 use lodscope::geometry::TriangleTree;
 use lodscope::measure::{Fidelity, hausdorff};
-use lodscope::settings::{BakeSettings, Target};
+use lodscope::pop::{self, Stage};
+use lodscope::raster::directions;
+use lodscope::settings::{BakeSettings, ErrorMetric, SelectionSettings, Target};
 use lodscope::simplify::Quality;
 use lodscope::{files, formats, human};
+use rayon::prelude::*;
 
 use crate::peers::{Given, Peer};
 use crate::{Fallible, header, row};
@@ -40,8 +46,11 @@ impl Ratios {
 
 pub fn run(folder: &Path, scratch: &Path) -> Fallible<()> {
     let peers = Peer::ALL.map(|peer| format!("{peer:?}"));
-    let columns: Vec<_> =
-        peers.iter().map(String::as_str).chain(["Best peer", "Preview", "RMS", "Normals", "UVs"]).collect();
+    let columns: Vec<_> = peers
+        .iter()
+        .map(String::as_str)
+        .chain(["Best peer", "Preview", "RMS", "Normals", "UVs", "FLIP", "Switch"])
+        .collect();
     header(&[&["Model", "Triangles", "Reached"], columns.as_slice()].concat());
     let mut groups = BTreeMap::<&str, Ratios>::new();
     for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
@@ -71,8 +80,28 @@ pub fn run(folder: &Path, scratch: &Path) -> Fallible<()> {
     Ok(())
 }
 
-fn level(chain: &Chain, request: usize) -> Option<&Level> {
-    chain.links.iter().find(|link| link.request == request).map(|link| &*link.level)
+fn level(chain: &Chain, request: usize) -> Option<&Arc<Level>> {
+    chain.links.iter().find(|link| link.request == request).map(|link| &link.level)
+}
+
+/// How unlike the source a level looks at 300 pixels across, as the mean of six views.
+fn flip(source: &Source, level: &Arc<Level>) -> f64 {
+    let (drawn, radius) = ([Drawn::source(source), Drawn::level(source, level)], source.bounds.radius);
+    let score = |toward_viewer| {
+        let stage = Stage {
+            toward_viewer,
+            up: DVec3::Y,
+            distance: radius * 8.0,
+            radius,
+            px_per_unit: 1200.0,
+            room_px: [320; 2],
+            shift_px: Vec2::ZERO,
+            ground: None,
+        };
+        pop::difference(&stage.draw(drawn[0].subject()), &stage.draw(drawn[1].subject()))
+            .map_or(f64::NAN, |found| found.score)
+    };
+    directions(6).map(score).sum::<f64>() / 6.0
 }
 
 /// Final's figures over each rival's, and the range of its counts as shares of their targets.
@@ -83,16 +112,28 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     let error = |level: &Level| level.surface_error().unwrap_or(f64::NAN);
     let is_same = |a: usize, b: usize| (a as f64 / b as f64 - 1.0).abs() <= SAME_COUNT;
     let mut ratios = Ratios::default();
-    for (own, preview) in own.links.iter().filter_map(|link| Some((&*link.level, level(&preview, link.request)?))) {
+    for (own, preview) in own.links.iter().filter_map(|link| Some((&link.level, level(&preview, link.request)?))) {
         let [a, b] = [own, preview].map(|level| source.fidelity(level));
         if is_same(own.counts.triangles, preview.counts.triangles) {
             ratios.add("Preview", [error(own), error(preview)], nothing);
+            ratios.add("FLIP", [own, preview].map(|level| flip(source, level)), 1e-4);
             ratios.add("RMS", [a.rms, b.rms], nothing / 100.0);
             ratios.add("Normals", [a.normal_deg, b.normal_deg], 0.01);
             if b.uv_drift > 0.0 {
                 ratios.add("UVs", [a.uv_drift, b.uv_drift], 1e-6);
             }
         }
+    }
+
+    for measured in own.levels().filter_map(|level| level.measured()) {
+        let errors = [measured.error(ErrorMetric::Worst), measured.posed_error.unwrap_or(measured.surface_error)];
+        ratios.add(
+            "Switch",
+            errors.map(|error| {
+                SelectionSettings::default().selector([error], source.bounds.radius).switches()[1].refine_distance
+            }),
+            0.0,
+        );
     }
 
     let (given, tree) = (Given::new(source.asset(), scratch)?, TriangleTree::new(source.asset().rest_surface()));

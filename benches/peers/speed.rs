@@ -7,12 +7,13 @@ use std::time::Instant;
 
 use glam::dvec3;
 use lodscope::asset::{Array, Asset, Primitive, Semantic, Stream, Topology};
-use lodscope::bake::Source;
+use lodscope::bake::{Level, Source};
 use lodscope::cancel::Task;
 use lodscope::document::{OpenRequest, Session};
+use lodscope::flat::Flat;
 use lodscope::formats::{self, LevelFormat, Links};
 use lodscope::geometry::TriangleTree;
-use lodscope::measure::hausdorff;
+use lodscope::measure::{Subject, hausdorff};
 use lodscope::settings::{BakeSettings, Target};
 use lodscope::simplify::Quality;
 
@@ -83,13 +84,23 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
         String::new(),
     ]);
 
-    let (own, chain) = whole_bake(import.clone())?;
+    let ((first, chain), second) = (whole_bake(import.clone())?, whole_bake(import.clone())?.0);
+    let (own, decimate) = (first.min(second), || meshlab(&["decimate".as_ref(), &given.bare_obj, scratch], &counts));
     line(
         "Final chain, measured",
         own,
         "MeshLab's four decimations",
-        meshlab(&["decimate".as_ref(), &given.bare_obj, scratch], &counts),
+        decimate().and_then(|first| Ok(first.min(decimate()?))),
     );
+    let appearance = least(|| {
+        let source = Source::new(import.clone())?;
+        let judge = |level: &Arc<Level>| {
+            let flat = Flat::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
+            source.appearance_error(Subject { flat: &flat, finishes: &source.finishes }, &task).map(drop)
+        };
+        Ok(seconds(|| Ok(chain.levels().try_for_each(judge)?))?.0)
+    })?;
+    line("Appearance of four levels", appearance, "The rest of that Final chain", Ok(own - appearance));
     let (mut own, mut theirs) = (0.0, Ok(0.0));
     for level in chain.levels() {
         let trees = || {

@@ -1,6 +1,6 @@
 //! Puts a chain together, from the better level of each quality and without those that save too little.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::series::Outcome;
 use super::{Goal, Level, Made, Missed, Source};
 use crate::asset::Counts;
-use crate::cancel::{Cancelled, Task};
+use crate::cancel::{Cancelled, Task, once};
 use crate::error::FileError;
 use crate::human;
 use crate::select::Selector;
@@ -161,13 +161,22 @@ impl Source {
     }
 
     fn finalize(&self, settings: &BakeSettings, task: &Task) -> Result<Chain, BakeError> {
-        let (previews, quiet) = (self.series(settings, Quality::Preview, &task.quiet(), |_| ())?, task.quiet());
-        let choose = |request: usize, fitted: &Arc<Level>| match previews.iter().find(|preview| preview.0 == request) {
-            Some((_, Ok(preview))) => self.choose(fitted, preview, settings.metric(request), &quiet),
-            _ => self.mended(fitted, &quiet).cloned(),
+        let (made, quiet) = (OnceLock::new(), task.quiet());
+        let previews =
+            || once(&made, || self.series(settings, Quality::Preview, &quiet, |_| ())).as_ref().map_err(Clone::clone);
+        let choose = |request: usize, fitted: &Arc<Level>| -> Result<_, BakeError> {
+            Ok(match previews()?.iter().find(|preview| preview.0 == request) {
+                Some((_, Ok(preview))) => self.choose(fitted, preview, settings.metric(request), &quiet)?,
+                _ => self.mended(fitted, &quiet)?.clone(),
+            })
         };
-        // Collapsing keeps one thread busy, so the others mend and judge its levels as they come. What they find is remembered.
+        // Collapsing keeps one thread busy, so the others make and judge the rivals, and then mend and judge its levels as they come. What they find is remembered.
         let mut outcomes = rayon::scope(|scope| {
+            scope.spawn(|_| {
+                for preview in previews().into_iter().flatten().flat_map(|outcome| &outcome.1) {
+                    _ = self.least_error(preview, &quiet).map(|_| self.fidelity(preview));
+                }
+            });
             self.series(settings, Quality::Final, task, |outcomes| {
                 if let (Some((request, Ok(fitted))), choose) = (outcomes.last().cloned(), &choose)
                     && self.counts.triangles <= MOST_AT_ONCE

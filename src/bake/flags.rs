@@ -1,12 +1,15 @@
 //! Levels that are valid, but that an artist would want to look at again.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Chain, Source};
+use super::{Chain, Level, Source};
 use crate::select::Selector;
+use crate::settings::Cuts;
 
-/// A level that keeps more than this of the triangles, draw calls and bytes of the one before it saves little.
+/// A level that keeps more than this of the triangles of the one before it, and has no new cut, saves little.
 const LITTLE_SAVED: f64 = 0.75;
 /// Of the source's silhouettes.
 const SHRUNK_COVERAGE: f64 = 0.9;
@@ -33,13 +36,10 @@ impl Flag {
 impl Chain {
     /// For each level after the source. `selector` is this chain's.
     pub fn flags(&self, source: &Source, selector: &Selector) -> Vec<Vec<Flag>> {
-        let mut before = [source.counts.triangles, source.counts.draw_calls, source.bytes];
-        let of_level = |(level, index): (&std::sync::Arc<super::Level>, usize)| {
-            let costs = [level.counts.triangles, level.counts.draw_calls, level.bytes];
-            let saves_little = costs
-                .iter()
-                .zip(std::mem::replace(&mut before, costs))
-                .all(|(&own, before)| own as f64 > before as f64 * LITTLE_SAVED);
+        let (mut triangles, mut cuts) = (source.counts.triangles, Cuts::default());
+        let of_level = |(level, index): (&Arc<Level>, usize)| {
+            let saves_little = level.counts.triangles as f64 > triangles as f64 * LITTLE_SAVED && level.cuts == cuts;
+            (triangles, cuts) = (level.counts.triangles, level.cuts.clone());
             let flags = [
                 (Flag::SavesLittle, saves_little),
                 (Flag::NeverSelected, !selector.is_ever_selected(index)),

@@ -108,7 +108,8 @@ pub fn appearance_error(
     radius: f64,
     task: &Task,
 ) -> Result<f64, Cancelled> {
-    let (mut size_px, mut passed) = (SMALLEST_PX as f64, None);
+    // At each size, as a share of the most that goes unseen.
+    let mut seen = Vec::new();
 
     for (drawing, portraits) in portraits.0.iter().enumerate() {
         let view = |(direction, portrait)| {
@@ -117,7 +118,7 @@ pub fn appearance_error(
                 once(portrait, || screens(source, direction, radius, drawing)),
                 screens(level, direction, radius, drawing),
             );
-            let last = own.iter().zip(&other).last().filter(|_| drawing == DRAWN_PX.len() - 1);
+            let last = own.iter().zip(&other).next_back().filter(|_| drawing == DRAWN_PX.len() - 1);
             let sizes = own
                 .iter()
                 .zip(&other)
@@ -131,16 +132,18 @@ pub fn appearance_error(
         for size in 0..views[0].len() {
             let [sum, covered] =
                 [0, 1].map(|part| views.iter().flat_map(|view| view[size]).map(|sums| sums[part]).sum::<u64>());
-            let seen = (sum as f64 / covered.max(1) as f64).sqrt().sqrt() / 255.0 / UNSEEN;
-            if seen > 1.0 {
-                let largest_px = passed
-                    .map_or(size_px / seen, |before: f64| size_px / 2.0 * (1.0 + (1.0 - before) / (seen - before)));
-                return Ok(2.0 * radius / largest_px);
-            }
-            (size_px, passed) = (size_px * 2.0, Some(seen));
+            seen.push((sum as f64 / covered.max(1) as f64).sqrt().sqrt() / 255.0 / UNSEEN);
+        }
+        if seen.last().is_some_and(|&seen| seen > 1.0) {
+            break;
         }
     }
-
-    // Past the largest size, the size is judged from how near the limit that came.
-    Ok(2.0 * radius / (size_px / 2.0) * passed.unwrap_or(0.0).powi(2))
+    // A smaller size may fail too, where a fine pattern beats against the pixels.
+    let size_px = match seen.iter().rposition(|&seen| seen <= 1.0).map(|at| ((SMALLEST_PX << at) as f64, &seen[at..])) {
+        Some((size_px, [passed, failed, ..])) => size_px * (1.0 + (1.0 - passed) / (failed - passed)),
+        // Past the largest size, it is judged from how near the limit that came.
+        Some((size_px, last)) => size_px / last[0].powi(2),
+        None => SMALLEST_PX as f64 / seen[0],
+    };
+    Ok(2.0 * radius / size_px)
 }

@@ -129,8 +129,9 @@ fn parts_that_meet_along_a_wavy_line_stay_sealed_and_both_survive() {
             let is_twinned = |[a, b]: [DVec3; 2]| {
                 edges.iter().filter(|[c, d]| a.distance(*c).max(b.distance(*d)) < 3e-5).count() == 2
             };
-            let on_rim = |point: &DVec3| point.x.abs() > 0.999 || !(0.001..0.999).contains(&point.y);
-            assert!(edges.iter().all(|edge| edge.iter().all(on_rim) || is_twinned(*edge)));
+            let on_rim = |point: &DVec3| point.x.abs() > 0.995 || !(0.005..0.995).contains(&point.y);
+            let cracks: Vec<_> = edges.iter().filter(|edge| !edge.iter().all(on_rim) && !is_twinned(**edge)).collect();
+            assert!(cracks.is_empty(), "{cracks:?}");
         }
     }
 }

@@ -75,10 +75,11 @@ fn a_stroke_keeps_only_the_dabs_that_matter() {
 
 #[test]
 fn a_heavier_attribute_is_kept_better() {
-    let warped = |corner: Corner| (corner.place + (corner.place * 14.0).map(f64::sin) * 0.004).into();
-    let (source, mut settings) = (source(&asset(lump().with(Semantic::Uv(0), warped).build())), ratios(&[0.15]));
+    let warped = |corner: Corner| (corner.place + (corner.place * 14.0).map(f64::sin) * 0.012).into();
+    let (source, mut settings) =
+        (source(&asset(grid(40, 40, hills).with(Semantic::Uv(0), warped).build())), ratios(&[0.15]));
     for quality in QUALITIES {
-        let [light, heavy] = [0.0, 20.0].map(|weight| {
+        let [light, heavy] = [0.0, 3.0].map(|weight| {
             settings.attribute_weights.uv = weight;
             source.fidelity(&bake_at(quality, &source, &settings).links[0].level).uv_drift
         });

@@ -306,7 +306,8 @@ fn a_pinned_bake_is_compared_and_can_be_gone_back_to() {
 fn a_preset_that_is_saved_is_offered_to_the_assets_beside_it() {
     let (folder, mut window) = hero();
     window.type_value("Seam penalty", "777");
-    window.choose("Presets", "Save as preset…");
+    window.push("Presets");
+    window.click("Save as preset");
     window.enter(folder.at("team").to_str().unwrap());
     folder.write("rocks/rock.glb", glb(&asset(lump().build())));
     let mut other = Window::open(&[folder.at("rocks/rock.glb")]);

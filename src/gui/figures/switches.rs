@@ -45,10 +45,10 @@ pub fn show(ui: &mut Ui, document: &Document, selection: &mut SelectionSettings)
             CULL.value_box(ui, &mut share);
         }
         selection.cull_coverage = has_cull.then_some(share);
-        selector
-            .as_ref()
-            .and_then(|selector| selector.cull())
-            .inspect(|cull| _ = ui.weak(document.length(cull.refine_distance)));
+        if let Some(cull) = selector.as_ref().and_then(|selector| selector.cull()) {
+            let size_px = cull.screen_coverage * f64::from(selection.resolution[1]);
+            ui.weak(format!("{} px at {}", number(size_px), document.length(cull.refine_distance)));
+        }
     });
     let Some(selector) = selector.filter(|_| !links.is_empty()) else { return };
     // A skipped entry has no switch of its own, and takes the next level's.

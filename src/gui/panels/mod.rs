@@ -11,11 +11,13 @@ use level_list::LevelList;
 use outliner::Outliner;
 
 use crate::document::Document;
+use crate::gui::canvas::wake;
 use crate::gui::command::{Command, Request};
 use crate::gui::theme::colors;
 use crate::gui::views::Brush;
 use crate::gui::widgets::{Setting, cell, dot, heading};
 use crate::health::Kind;
+use crate::jobs::Derived;
 use crate::manifest::Preset;
 use crate::settings::{self, BakeSettings, Tuning, UpAxis};
 use crate::{human, store};
@@ -80,8 +82,8 @@ pub struct SettingsPanel {
     tab: Tab,
     levels: LevelList,
     outliner: Outliner,
-    /// With the settings that they are about. It takes a pass over the mesh to find them.
-    warnings: Option<(BakeSettings, Vec<String>)>,
+    /// It takes a pass over the mesh to find them.
+    warnings: Derived<BakeSettings, Vec<String>>,
 }
 
 impl SettingsPanel {
@@ -140,11 +142,15 @@ impl SettingsPanel {
                     ui.label(RichText::new(warning + ".").small().color(colors(ui).warning));
                     height(ui, document, &mut tuning);
                 }
-                self.warnings.take_if(|(known, _)| *known != tuning.bake && ui.ctx().dragged_id().is_none());
-                for warning in &self
+                let start = || {
+                    let (bake, source) = (tuning.bake.clone(), document.source.clone());
+                    move |_: &_| bake.warnings(&source.import)
+                };
+                for warning in self
                     .warnings
-                    .get_or_insert_with(|| (tuning.bake.clone(), tuning.bake.warnings(&document.source.import)))
-                    .1
+                    .get(tuning.bake.clone(), &wake(ui.ctx()), start)
+                    .into_iter()
+                    .flat_map(|ready| &ready.1)
                 {
                     ui.label(RichText::new(warning).small().color(colors(ui).warning));
                 }

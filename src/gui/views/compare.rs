@@ -231,6 +231,8 @@ impl Compare {
         let spotted = self.spotted.and_then(|level| document.baking.latest().chain.links.get(level - 1));
         for (slot, (cell, &(picture, below))) in cells.iter().zip(&rects).enumerate() {
             let port = navigator.port(document, picture);
+            // Paint would hide what it does, so only the first view has it.
+            let wanted = Wanted { mask: wanted.mask.clone().filter(|_| slot == 0), ..wanted.clone() };
             let items = self.display.items(
                 ui,
                 document,

@@ -296,8 +296,8 @@ fn toll(mesh: &Mesh, [a, b]: [u32; 2], shared: &[u32]) -> f32 {
     }
 }
 
-/// What a collapse costs in ways that distance does not show: a rope of no width is still in its place, so is a net
-/// that has become a sheet, and a tilted face catches other light.
+/// What a collapse costs in ways that distance does not show: a rope of no width is still in its place, and a tilted
+/// face catches other light.
 fn area_toll(mesh: &Mesh, edit: &Edit, ends: [u32; 2], position: Vec3) -> f32 {
     let before = |face: u32| area_normal(mesh.positions(mesh.faces[face as usize].corners));
     let moved = |corner: u32| {
@@ -310,8 +310,8 @@ fn area_toll(mesh: &Mesh, edit: &Edit, ends: [u32; 2], position: Vec3) -> f32 {
         .map(|&face| before(face))
         .fold((0.0, Vec3::ZERO), |(area, facing), normal| (area + normal.length(), facing + normal));
     // Faces that look all ways go round something thin.
-    let changed = |new: f32| (area * 0.9 - new).max(new - area * 1.1);
-    let wasted = if facing.length() < 0.6 * area { changed(after().map(|(_, new)| new.length()).sum()) } else { 0.0 };
+    let wasted =
+        if facing.length() < 0.6 * area { area * 0.9 - after().map(|(_, new)| new.length()).sum::<f32>() } else { 0.0 };
     let tilt =
         |(old, new): (Vec3, Vec3)| new.length() * old.normalize_or_zero().distance_squared(new.normalize_or_zero());
     let tilted = if mesh.order.care > 0.0 { after().map(tilt).sum() } else { 0f32 };

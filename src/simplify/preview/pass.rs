@@ -3,7 +3,10 @@
 use glam::Vec3;
 use meshopt::{SimplifyOptions, SimplifyVertex, VertexDataAdapter};
 
+use rayon::prelude::*;
+
 use super::coarse::Coarse;
+use crate::geometry::Aabb;
 use crate::simplify::attributes::Kind;
 use crate::simplify::{Rules, Simplifier};
 
@@ -30,6 +33,39 @@ pub fn simplify(
     limit: f32,
 ) -> Outcome {
     call(simplifier, mesh, rules.attribute_weights, flags, target, limit)
+}
+
+/// The same, on four quarters at once. The points between them stay, and each quarter stops at its share of `target`.
+pub fn simplify_in_quarters(
+    simplifier: &Simplifier,
+    rules: &Rules,
+    mesh: &Coarse,
+    flags: &[SimplifyVertex],
+    target: usize,
+    limit: f32,
+) -> Vec<[u32; 3]> {
+    fn halves(faces: &mut [(Vec3, [u32; 3])]) -> [&mut [(Vec3, [u32; 3])]; 2] {
+        let axis = Aabb::around(faces.iter().step_by(16).map(|face| face.0.as_dvec3())).size().max_position();
+        faces.select_nth_unstable_by(faces.len() / 2, |a, b| a.0[axis].total_cmp(&b.0[axis]));
+        faces.split_at_mut(faces.len() / 2).into()
+    }
+    let mut placed: Vec<_> =
+        mesh.faces.iter().map(|&face| (mesh.site(&simplifier.marks, face[0]).position, face)).collect();
+    let quarters: Vec<_> = halves(&mut placed).into_iter().flat_map(halves).collect();
+    // A bit for each quarter that a site is in.
+    let mut owners = vec![0u8; simplifier.marks.sites.len()];
+    for (quarter, faces) in quarters.iter().enumerate() {
+        faces.iter().flat_map(|face| mesh.site_ids(face.1)).for_each(|site| owners[site as usize] |= 1 << quarter);
+    }
+    let guarded = |(&flags, &site): (&SimplifyVertex, &u32)| {
+        if owners[site as usize].count_ones() > 1 { flags | SimplifyVertex::Lock } else { flags }
+    };
+    let flags: Vec<_> = flags.iter().zip(&mesh.site_of).map(guarded).collect();
+    let quarter = |faces: &&mut [(Vec3, [u32; 3])]| {
+        let quarter = Coarse { faces: faces.iter().map(|face| face.1).collect(), site_of: mesh.site_of.clone() };
+        simplify(simplifier, rules, &quarter, &flags, target.div_ceil(4), limit).faces
+    };
+    quarters.par_iter().flat_map_iter(quarter).collect()
 }
 
 /// The shape and its motion alone, with no other attributes, seams or locks.

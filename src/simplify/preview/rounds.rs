@@ -139,7 +139,13 @@ impl<'a> Rounds<'a> {
         let limits = junctions::Limits { shape: shape.into(), seam: seam.into(), guards: self.order.guards };
         for (index, (share, flags)) in self.passes.iter().enumerate() {
             task.check()?;
-            mesh.faces = pass::simplify(self.simplifier, self.order.rules, mesh, flags, target, budget * share).faces;
+            let (rules, limit) = (self.order.rules, budget * share);
+            // The last pass takes the mesh whole, so that the count is met where that is cheapest.
+            mesh.faces = if mesh.faces.len() >= MANY_FACES.max(target + 1) && index + 1 < self.passes.len() {
+                pass::simplify_in_quarters(self.simplifier, rules, mesh, flags, target, limit)
+            } else {
+                pass::simplify(self.simplifier, rules, mesh, flags, target, limit).faces
+            };
             // After the first pass, which has shortened the seams between junctions, and before the dear ones.
             if index == 0 {
                 self.prune(mesh, target, budget);
