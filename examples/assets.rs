@@ -1,4 +1,4 @@
-//! Regenerates `assets/`: the samples and the manifest's JSON Schema.
+//! Regenerates `assets/`: the samples and the JSON Schemas.
 
 use std::error::Error;
 use std::fs;
@@ -6,7 +6,7 @@ use std::path::Path;
 
 use lodscope::formats::{LevelFormat, Links};
 use lodscope::manifest::Manifest;
-use lodscope::samples;
+use lodscope::{samples, scene};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("assets");
@@ -14,5 +14,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     fs::write(folder.join(samples::BUILT_IN_NAME), LevelFormat::Glb.write(&samples::hydrant()?, &links)?)?;
     fs::write(folder.join("tile.obj"), LevelFormat::Obj.write(&samples::tile()?, &links)?)?;
     fs::write(folder.join("manifest.schema.json"), format!("{:#}\n", Manifest::schema()))?;
+    fs::write(folder.join("boulder.glb"), LevelFormat::Glb.write(&samples::boulder()?, &links)?)?;
+    fs::write(folder.join(scene::SAMPLE_NAME), scene::sample().to_json())?;
+    fs::write(folder.join("scene.schema.json"), format!("{:#}\n", scene::Scene::schema()))?;
     Ok(())
 }

@@ -9,6 +9,11 @@ use std::path::{Path, PathBuf};
 pub struct Invalid(pub String);
 
 impl Invalid {
+    /// Adds what may be behind the fault.
+    pub fn with_hints(self, hints: &[String]) -> Self {
+        Self([&[self.0], hints].concat().join(". "))
+    }
+
     /// Says where in the data the fault lies.
     pub fn within(self, place: impl Display) -> Self {
         Self(format!("{place}: {}", self.0))

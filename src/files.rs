@@ -69,3 +69,10 @@ pub fn stays_inside(reference: &str) -> bool {
     let path = resolve(Path::new(""), reference);
     !reference.is_empty() && path.components().all(|step| matches!(step, Component::Normal(_)))
 }
+
+/// When a file was written, and its length. None if it is not there.
+pub type Stamp = Option<(std::time::SystemTime, u64)>;
+
+pub fn stamp(path: &Path) -> Stamp {
+    path.metadata().ok().and_then(|found| Some((found.modified().ok()?, found.len())))
+}

@@ -115,6 +115,10 @@ impl Finishes {
         Self { materials: asset.scene().materials.clone(), clay: Material::default(), images }
     }
 
+    pub fn has_materials_of(&self, asset: &Asset) -> bool {
+        self.materials == asset.scene().materials
+    }
+
     /// For an asset with the same images and other materials.
     pub fn shared_with(&self, asset: &Asset) -> Self {
         Self { materials: asset.scene().materials.clone(), clay: Material::default(), images: self.images.clone() }

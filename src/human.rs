@@ -57,6 +57,15 @@ pub fn percent(fraction: f64) -> String {
     format!("{}%", number(fraction * 100.0))
 }
 
+/// A user's name in at most `most` characters. The middle goes, since names that are alike mostly differ at the end.
+pub fn shortened(name: &str, most: usize) -> String {
+    let (letters, kept): (Vec<_>, _) = (name.chars().collect(), most.saturating_sub(1));
+    match letters.len() > most {
+        true => letters[..kept / 2].iter().chain(&['…']).chain(&letters[letters.len() - kept.div_ceil(2)..]).collect(),
+        false => name.to_owned(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

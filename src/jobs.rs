@@ -58,6 +58,22 @@ impl<T> Drop for Job<T> {
     }
 }
 
+/// Large data that never changes, so that being the same allocation is being equal.
+#[derive(Debug)]
+pub struct Shared<T>(pub Arc<T>);
+
+impl<T> Clone for Shared<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> PartialEq for Shared<T> {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
 /// A value that is worked out in the background whenever its key changes.
 pub struct Derived<K, T> {
     ready: Option<(K, T)>,
@@ -87,6 +103,11 @@ impl<K: PartialEq, T: Send + 'static> Derived<K, T> {
             self.running = Some((key, Job::spawn(wake, start())));
         }
         self.ready.as_ref()
+    }
+
+    /// Whether the newest value is for this key.
+    pub fn is_current(&self, key: &K) -> bool {
+        self.ready.as_ref().is_some_and(|ready| ready.0 == *key)
     }
 
     /// The newest value, without asking for another.

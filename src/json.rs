@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::error::{Invalid, invalid};
+use crate::error::{Invalid, ensure, invalid};
 
 /// The error names the key, and for text the line and column too.
 pub fn read<'de, T: Deserialize<'de>>(from: impl serde::Deserializer<'de>) -> Result<T, Invalid> {
@@ -14,4 +14,18 @@ pub fn read<'de, T: Deserialize<'de>>(from: impl serde::Deserializer<'de>) -> Re
 
 pub fn parse(text: &str) -> Result<serde_json::Value, Invalid> {
     serde_json::from_str(text).map_err(|error| invalid!("this is not valid JSON: {error}"))
+}
+
+/// An object whose `version`, if it has one, is no later than `newest`. `shape` says what it should have been.
+pub fn versioned(text: &str, newest: u64, shape: &str) -> Result<serde_json::Value, Invalid> {
+    ensure!(!text.trim().is_empty(), "the file is empty");
+    let raw = parse(text)?;
+    ensure!(raw.is_object(), "{shape}");
+    // Before anything else, since a newer version may give the other keys any shape.
+    let version = raw["version"].as_u64().unwrap_or(0);
+    ensure!(
+        version <= newest,
+        "it has version {version}, and this lodscope reads up to version {newest}: update lodscope"
+    );
+    Ok(raw)
 }

@@ -34,6 +34,10 @@ pub mod field;
 pub mod overlay;
 pub mod pop;
 
+pub mod budget;
+pub mod report;
+pub mod scene;
+
 pub mod document;
 pub mod jobs;
 

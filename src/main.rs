@@ -9,7 +9,7 @@ fn main() -> ExitCode {
     arguments.command.map_or_else(|| window(arguments.files), |command| command.run()).into()
 }
 
-const HEADLESS: &str = "These need no display: lodscope inspect, lodscope bake, lodscope measure. See lodscope --help.";
+const HEADLESS: &str = "These need no display: lodscope inspect, bake, measure and review. See lodscope --help.";
 
 #[cfg(feature = "gui")]
 fn window(files: Vec<PathBuf>) -> Exit {

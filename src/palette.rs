@@ -31,3 +31,6 @@ pub fn heat(share: f32) -> [u8; 3] {
     let [from, to] = [0, 1].map(|step| glam::U8Vec3::from(HEAT[place as usize + step]).as_vec3());
     from.lerp(to, place.fract()).as_u8vec3().to_array()
 }
+
+/// For series that are not levels, in sRGB.
+pub const OTHERS: [[u8; 3]; 3] = [[0x7C, 0x8C, 0xF0], [0x7A, 0x7F, 0x8A], [0xB8, 0xA0, 0xE8]];

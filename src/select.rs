@@ -199,6 +199,50 @@ impl Selector {
     }
 }
 
+/// A selector's switches and its cull as one list, for many objects at once. The rung after the last level is the cull.
+///
+/// It goes by an object's reach: its distance, or an orthographic view's height, over its scale.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Ladder(Vec<[f64; 2]>);
+
+impl Ladder {
+    pub fn new(selector: &Selector, is_orthographic: bool) -> Self {
+        let reach = |switch: &Switch| if is_orthographic { switch.view_height } else { switch.refine_distance };
+        let end = selector.cull.as_ref().map_or(f64::INFINITY, reach);
+        let reaches = selector
+            .switches
+            .iter()
+            .map(reach)
+            .chain([end, f64::INFINITY])
+            .map(|own| if own.is_finite() { own.min(end) } else { own });
+        Self(reaches.map(|own| [own, own * (1.0 + selector.tolerance.hysteresis)]).collect())
+    }
+
+    /// A rung is kept from the first of these reaches to the second.
+    #[inline]
+    pub fn band(&self, rung: usize) -> [f64; 2] {
+        [self.0[rung][0], self.0[rung + 1][1]]
+    }
+
+    /// The finest and the coarsest rung that an object may be on.
+    #[inline]
+    pub fn range(&self, reach: f64) -> [usize; 2] {
+        self.0[1..].iter().fold([0, 0], |[finest, coarsest], &[refine, coarsen]| {
+            [finest + usize::from(reach > coarsen), coarsest + usize::from(reach >= refine)]
+        })
+    }
+
+    #[inline]
+    pub fn rung(&self, reach: f64, previous: Option<usize>) -> usize {
+        previous.filter(|&rung| matches!(self.band(rung), [near, far] if near <= reach && reach <= far)).unwrap_or_else(
+            || {
+                let [finest, coarsest] = self.range(reach);
+                settle(previous, finest, coarsest)
+            },
+        )
+    }
+}
+
 /// Clamping settles any jump in one step, and copes with equal errors and overlapping bands.
 fn settle(previous: Option<usize>, finest: usize, coarsest: usize) -> usize {
     previous.map_or(finest, |previous| previous.clamp(finest, coarsest))

@@ -4,6 +4,7 @@
 
 mod peers;
 mod quality;
+mod scenes;
 mod speed;
 
 use std::path::PathBuf;

@@ -20,13 +20,13 @@ use lodscope::simplify::Quality;
 use crate::peers::{Given, bare_asset, meshlab};
 use crate::{Fallible, header, row};
 
-fn seconds<T>(work: impl FnOnce() -> Fallible<T>) -> Fallible<(f64, T)> {
+pub fn seconds<T>(work: impl FnOnce() -> Fallible<T>) -> Fallible<(f64, T)> {
     let start = Instant::now();
     work().map(|result| (start.elapsed().as_secs_f64(), result))
 }
 
 /// Other programs only ever add time, so the least of a few runs is the truest.
-fn least(mut run: impl FnMut() -> Fallible<f64>) -> Fallible<f64> {
+pub fn least(mut run: impl FnMut() -> Fallible<f64>) -> Fallible<f64> {
     (0..3).try_fold(f64::MAX, |least, _| Ok(least.min(run()?)))
 }
 
@@ -47,7 +47,7 @@ fn generated(triangles: usize) -> Fallible<Asset> {
     bare_asset(Primitive::new(Topology::Triangles, (0..count).flat_map(quad).collect(), vec![positions], None)?)
 }
 
-fn line(what: &str, own_s: f64, peer: &str, peer_s: Fallible<f64>) {
+pub fn line(what: &str, own_s: f64, peer: &str, peer_s: Fallible<f64>) {
     let [peer_s, ratio] = peer_s.map_or_else(
         |error| [format!("not run: {error}"), "-".into()],
         |peer_s| [format!("{peer_s:.3} s"), format!("{:.2}", own_s / peer_s)],
@@ -115,6 +115,8 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
         theirs = theirs.and_then(|sum| Ok(sum + meshlab(&["measure".as_ref(), &given.bare_obj, &file], &[])?));
     }
     line("Certified measure of four levels", own, "MeshLab's Hausdorff filter, both ways", theirs);
+
+    crate::scenes::run(scratch)?;
 
     let large = write("large.glb", &generated(1_000_000)?, LevelFormat::Glb)?;
     let ([small_s, _], [large_s, peak_mb]) = (bake_apart(&small)?, bake_apart(&large)?);

@@ -4,6 +4,7 @@ mod bake;
 mod changes;
 mod inspect;
 mod measure;
+mod review;
 mod table;
 
 use std::fmt::Display;
@@ -21,6 +22,7 @@ Examples:
   lodscope bake hero.glb --ratios 0.5,0.1    write hero_LOD1.glb, hero_LOD2.glb and hero.lod.json
   lodscope bake props --out build/props      bake a folder, with each mesh's saved settings
   lodscope measure hero.glb hero_LOD1.glb    the distance between two surfaces
+  lodscope review town.scene.json --report town.html
 
 Exit codes: 0 done, 1 a check failed, 2 bad input or usage.";
 
@@ -28,7 +30,7 @@ Exit codes: 0 done, 1 a check failed, 2 bad input or usage.";
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
 pub struct Arguments {
-    /// A mesh, a *.lod.json manifest, or one of each [default: the built-in sample]
+    /// A mesh, a *.lod.json manifest, one of each, or a *.scene.json [default: the built-in sample]
     #[arg(value_name = "FILE", num_args = 0..=2)]
     pub files: Vec<PathBuf>,
     #[command(subcommand)]
@@ -43,6 +45,8 @@ pub enum Command {
     Bake(Box<bake::Arguments>),
     /// Measure the two-way distance between two surfaces
     Measure(measure::Arguments),
+    /// Replay a scene's camera paths, and fail on flicker, errors, budgets and stale bakes
+    Review(review::Arguments),
 }
 
 #[derive(clap::Args)]
@@ -55,6 +59,7 @@ struct Style {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exit {
     Done = 0,
+    CheckFailed = 1,
     BadInput = 2,
 }
 
@@ -78,6 +83,7 @@ impl Command {
         let (outcome, style) = match self {
             Self::Inspect(arguments) => (inspect::run(arguments), &arguments.style),
             Self::Bake(arguments) => (bake::run(arguments), &arguments.style),
+            Self::Review(arguments) => (review::run(arguments), &arguments.style),
             Self::Measure(arguments) => (measure::run(arguments), &arguments.style),
         };
         let report = outcome.unwrap_or_else(|error| Report {

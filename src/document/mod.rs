@@ -5,6 +5,7 @@ mod history;
 mod layers;
 mod opening;
 mod saving;
+mod scene;
 mod session;
 mod watch;
 
@@ -14,8 +15,9 @@ use std::sync::Arc;
 pub use baking::{Activity, BakeState, Baked, Baking};
 pub use history::History;
 pub use layers::{Drawn, Layers, Posture, Wanted};
-pub use opening::OpenRequest;
+pub use opening::{OpenRequest, SceneRequest};
 pub use saving::SaveRequest;
+pub use scene::SceneDocument;
 pub use session::{Event, Notice, Session, Severity};
 
 use crate::bake::Source;

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::watch::stamp;
 use super::{Baked, Baking, Document, History, Home};
 use crate::bake::Source;
 use crate::cancel::Task;
@@ -20,6 +19,15 @@ pub enum OpenRequest {
     Files(Vec<PathBuf>),
     /// One prop of a mesh, or all of it.
     Node(PathBuf, Option<String>),
+}
+
+/// A scene is opened beside the asset that is being tuned, and not in its place.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum SceneRequest {
+    File(PathBuf),
+    /// In this folder, to which it is written if need be.
+    Sample(PathBuf),
+    New(PathBuf),
 }
 
 fn locate(paths: &[PathBuf]) -> Result<Located, FileError> {
@@ -65,7 +73,7 @@ pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>
     };
     let name = located.as_ref().map_or(samples::BUILT_IN_NAME.into(), |located| files::name(&located.mesh));
     task.report(0.1, format!("Reading {name}"));
-    let stamps = located.iter().map(|located| (located.mesh.clone(), stamp(&located.mesh))).collect();
+    let stamps = located.iter().map(|located| (located.mesh.clone(), files::stamp(&located.mesh))).collect();
     let import = match &located {
         Some(located) => formats::read(&located.mesh)?.only(located.node.as_deref())?,
         None => formats::read_bytes(samples::BUILT_IN_NAME.as_ref(), samples::BUILT_IN)?,

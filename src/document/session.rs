@@ -4,8 +4,11 @@ use std::path::PathBuf;
 
 use super::opening::{Loaded, open};
 use super::saving::{SaveOutcome, save, save_props};
+use super::scene::Written;
 use super::watch::{Change, Watch};
-use super::{Activity, BakeState, Baked, Baking, Document, Home, OpenRequest, SaveRequest};
+use super::{
+    Activity, BakeState, Baked, Baking, Document, Home, OpenRequest, SaveRequest, SceneDocument, SceneRequest,
+};
 use crate::cancel::{Progress, Task};
 use crate::error::FileError;
 use crate::files;
@@ -38,8 +41,12 @@ pub enum Event {
     /// Nothing was written. The request can be made again with `overwrite`.
     SaveBlocked(SaveRequest, Vec<Conflict>),
     SaveFailed,
+    OpenedScene(PathBuf),
+    /// Nothing was written. The scene can be saved again with `overwrite`.
+    SceneBlocked(Conflict),
 }
 
+type SceneOutcome = Result<(SceneDocument, Vec<String>), SaveError>;
 type OpenOutcome = Result<(Document, Vec<String>), FileError>;
 
 /// What came of work beside the document.
@@ -48,11 +55,15 @@ enum Errand {
     /// With its warnings.
     ReadPreset(Preset, Vec<String>),
     WrotePreset(PathBuf),
+    WroteScene(Box<Written>),
+    SceneBlocked(Conflict),
 }
 
 pub struct Session {
     pub document: Option<Document>,
+    pub scene: Option<SceneDocument>,
     pub notices: Vec<Notice>,
+    opening_scene: Option<Job<SceneOutcome>>,
     opening: Option<Job<OpenOutcome>>,
     saving: Option<(SaveRequest, Job<SaveOutcome>)>,
     /// Asked for while another save was running.
@@ -67,6 +78,8 @@ impl Session {
     pub fn new(wake: Wake) -> Self {
         Self {
             document: None,
+            scene: None,
+            opening_scene: None,
             notices: Vec::new(),
             opening: None,
             saving: None,
@@ -84,6 +97,37 @@ impl Session {
     /// The open document stays until the new one is ready, and for good if that fails.
     pub fn open(&mut self, request: OpenRequest) {
         self.opening = Some(Job::spawn(&self.wake, move |task| open(&request, task)));
+    }
+
+    pub fn open_scene(&mut self, request: SceneRequest) {
+        let new = if let SceneRequest::New(path) = &request {
+            Some(SceneDocument::begin(path, self.document.as_ref()))
+        } else {
+            None
+        };
+        let open = move |task: &Task| match (request, new) {
+            (SceneRequest::New(path), Some(new)) if !path.exists() => Ok((new, Vec::new())),
+            (SceneRequest::Sample(folder), _) => Ok(SceneDocument::read(&crate::scene::write_sample(&folder, task)?)?),
+            (SceneRequest::File(path) | SceneRequest::New(path), _) => Ok(SceneDocument::read(&path)?),
+        };
+        self.opening_scene = Some(Job::spawn(&self.wake, open));
+    }
+
+    /// Where it is, unless `to` says otherwise.
+    pub fn save_scene(&mut self, to: Option<PathBuf>, overwrite: bool) {
+        if let Some(work) =
+            self.scene.as_ref().map(|scene| scene.save(to.unwrap_or_else(|| scene.path.clone()), overwrite))
+        {
+            self.start_errand(|_| match work() {
+                Err(SaveError::InTheWay(mut conflicts)) => Ok(Errand::SceneBlocked(conflicts.remove(0))),
+                written => written.map(|written| Errand::WroteScene(written.into())),
+            });
+        }
+    }
+
+    /// Call once a frame while the review is on screen.
+    pub fn update_review(&mut self) {
+        self.scene.iter_mut().for_each(|scene| scene.update(self.document.as_ref(), &self.wake));
     }
 
     pub fn save(&mut self, request: SaveRequest) {
@@ -133,7 +177,7 @@ impl Session {
         let Some(document) = &self.document else { return };
         let preset = Preset::of(&store::preset_name(&path), document.tuning(), document.source.bounds.radius);
         self.start_errand(move |_| {
-            Ok(store::write_preset(&path, &preset).map(|()| Errand::WrotePreset(files::real(&path)))?)
+            Ok(store::write_whole(&path, preset.to_json().into()).map(|()| Errand::WrotePreset(files::real(&path)))?)
         });
     }
 
@@ -143,13 +187,13 @@ impl Session {
 
     /// Gives up the opening or the errand that is running.
     pub fn cancel(&mut self) {
-        if self.opening.take().is_none() {
+        if self.opening.take().is_none() && self.opening_scene.take().is_none() {
             self.errand = None;
         }
     }
 
     pub fn opening(&self) -> Option<Progress> {
-        self.opening.as_ref().map(Job::progress)
+        self.opening.as_ref().map(Job::progress).or(self.opening_scene.as_ref().map(Job::progress))
     }
 
     pub fn saving(&self) -> Option<Progress> {
@@ -159,7 +203,7 @@ impl Session {
     pub fn is_busy(&self) -> bool {
         let is_baking =
             self.document.as_ref().is_some_and(|document| matches!(document.baking.state(), BakeState::Working(_)));
-        is_baking || self.opening.is_some() || self.saving.is_some() || self.errand.is_some()
+        is_baking || self.opening().is_some() || self.saving.is_some() || self.errand.is_some()
     }
 
     pub fn notify(&mut self, severity: Severity, text: impl ToString) {
@@ -191,24 +235,47 @@ impl Session {
                 self.notify(Severity::Error, fault);
             }
         }
-        if let Some(outcome) = self.errand.as_ref().and_then(Job::poll) {
-            self.errand = None;
-            match jobs::or_message(outcome) {
-                Ok(Errand::Said(done)) => self.notify(Severity::Done, done),
-                Ok(Errand::ReadPreset(preset, warnings)) => {
-                    warnings.into_iter().for_each(|warning| self.notify(Severity::Warning, warning));
-                    self.apply_preset(&preset);
-                    (self.wake)();
-                }
-                Ok(Errand::WrotePreset(path)) => {
-                    self.notify(Severity::Done, format!("Saved the preset as {}.", path.display()));
-                    let lists = self.document.iter_mut().map(|document| &mut document.presets);
-                    lists.filter(|known| !known.contains(&path)).for_each(|known| known.insert(0, path.clone()));
-                }
-                Err(error) => self.notify(Severity::Error, error),
+        if let Some(scene) = self.scene.as_mut().filter(|_| !is_dragging && !is_typing) {
+            scene.history.commit();
+        }
+        event.or_else(|| self.finish_errand()).or_else(|| self.finish_opening_scene())
+    }
+
+    fn finish_opening_scene(&mut self) -> Option<Event> {
+        let outcome = self.opening_scene.as_ref()?.poll()?;
+        self.opening_scene = None;
+        let (scene, warnings) = jobs::or_message(outcome).map_err(|error| self.notify(Severity::Error, error)).ok()?;
+        warnings.into_iter().for_each(|warning| self.notify(Severity::Warning, warning));
+        Some(Event::OpenedScene(self.scene.insert(scene).path.clone()))
+    }
+
+    fn finish_errand(&mut self) -> Option<Event> {
+        let outcome = self.errand.as_ref()?.poll()?;
+        self.errand = None;
+        match jobs::or_message(outcome) {
+            Ok(Errand::WroteScene(written)) => {
+                let scene = self.scene.as_mut()?;
+                scene.was_saved(*written);
+                return Some(Event::Saved(scene.path.clone()));
+            }
+            Ok(Errand::SceneBlocked(conflict)) => return Some(Event::SceneBlocked(conflict)),
+            Ok(Errand::Said(done)) => self.notify(Severity::Done, done),
+            Ok(Errand::ReadPreset(preset, warnings)) => {
+                warnings.into_iter().for_each(|warning| self.notify(Severity::Warning, warning));
+                self.apply_preset(&preset);
+                (self.wake)();
+            }
+            Ok(Errand::WrotePreset(path)) => {
+                self.notify(Severity::Done, format!("Saved the preset as {}.", path.display()));
+                let lists = self.document.iter_mut().map(|document| &mut document.presets);
+                lists.filter(|known| !known.contains(&path)).for_each(|known| known.insert(0, path.clone()));
+            }
+            Err(error) => {
+                self.notify(Severity::Error, error);
+                return Some(Event::SaveFailed);
             }
         }
-        event
+        None
     }
 
     fn finish_opening(&mut self) -> Option<Event> {

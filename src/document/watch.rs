@@ -1,13 +1,14 @@
 //! Reads the mesh again when it is exported again.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use super::Document;
 use super::opening::{Loaded, load};
 use crate::cancel::{Cancelled, Task};
 use crate::error::FileError;
+use crate::files::{Stamp, stamp};
 use crate::formats;
 use crate::jobs::{Job, Panicked, Wake};
 use crate::settings::Target;
@@ -15,13 +16,7 @@ use crate::settings::Target;
 /// Looking works on network shares, where change notices do not, and it wakes no window.
 const INTERVAL: Duration = Duration::from_millis(400);
 
-/// When a file was written, and its length. None if it is not there.
-type Stamp = Option<(SystemTime, u64)>;
 pub type Stamps = BTreeMap<PathBuf, Stamp>;
-
-pub fn stamp(path: &Path) -> Stamp {
-    path.metadata().ok().and_then(|found| Some((found.modified().ok()?, found.len())))
-}
 
 pub struct Change {
     /// As they were before reading, so that a later write is not missed.

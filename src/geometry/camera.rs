@@ -20,6 +20,17 @@ pub struct Camera {
 }
 
 impl Camera {
+    /// With no roll. A target at the eye gives the view along -Z.
+    pub fn looking_at(eye: DVec3, target: DVec3, fov_y_rad: f64) -> Self {
+        let ahead = (target - eye).normalize_or(DVec3::NEG_Z);
+        Self {
+            eye,
+            yaw_rad: (0.0 - ahead.x).atan2(0.0 - ahead.z),
+            pitch_rad: ahead.y.clamp(-1.0, 1.0).asin(),
+            fov_y_rad,
+        }
+    }
+
     pub fn forward(&self) -> DVec3 {
         let level = self.pitch_rad.cos();
         DVec3::new(-self.yaw_rad.sin() * level, self.pitch_rad.sin(), -self.yaw_rad.cos() * level)

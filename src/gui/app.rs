@@ -10,10 +10,11 @@ use eframe::egui::{
 use super::canvas::{Canvas, wake};
 use super::command::{Command, Request};
 use super::file_flow::{FileFlow, Leave, Purpose};
+use super::review::Workspace;
 use super::theme::{self, colors};
 use super::tune::Tune;
 use super::{dialogs, menu, notices, status_bar};
-use crate::document::{Event, OpenRequest, SaveState, Session, Severity};
+use crate::document::{Event, OpenRequest, SaveState, SceneDocument, SceneRequest, Session, Severity};
 use crate::geometry::camera::Orbit;
 
 const RECENT_KEY: &str = "recent";
@@ -26,6 +27,10 @@ pub struct App {
     files: FileFlow,
     /// There while a document is.
     tune: Option<Tune>,
+    /// There while a scene is.
+    review: Option<Workspace>,
+    is_reviewing: bool,
+
     shows_shortcuts: bool,
     title: String,
 }
@@ -34,7 +39,12 @@ impl App {
     pub fn new(creation: &eframe::CreationContext, files: Vec<PathBuf>) -> Result<Self, three_d::CoreError> {
         theme::install(&creation.egui_ctx);
         let mut session = Session::new(wake(&creation.egui_ctx));
-        session.open(if files.is_empty() { OpenRequest::Sample } else { OpenRequest::Files(files) });
+        let is_reviewing = matches!(&files[..], [path] if crate::scene::is_scene(path));
+        match &files[..] {
+            [] => session.open(OpenRequest::Sample),
+            [path] if is_reviewing => session.open_scene(SceneRequest::File(path.clone())),
+            _ => session.open(OpenRequest::Files(files)),
+        }
         let recent = creation.storage.and_then(|storage| eframe::get_value(storage, RECENT_KEY)).unwrap_or_default();
         let canvas = Canvas::new(creation.gl.as_ref())?;
         Ok(Self {
@@ -42,6 +52,8 @@ impl App {
             canvas,
             files: FileFlow::with_recent(recent),
             tune: None,
+            review: None,
+            is_reviewing,
             shows_shortcuts: false,
             title: String::new(),
         })
@@ -49,6 +61,17 @@ impl App {
 
     pub fn session(&self) -> &Session {
         &self.session
+    }
+
+    /// Whether anything on screen is still waiting for work in the background.
+    pub fn is_busy(&self) -> bool {
+        let is_replaying = self
+            .session
+            .scene
+            .as_ref()
+            .zip(self.review.as_ref())
+            .is_some_and(|(scene, review)| !scene.is_current() || review.is_busy());
+        self.session.is_busy() || (self.is_reviewing && is_replaying)
     }
 
     pub fn title(&self) -> &str {
@@ -75,23 +98,32 @@ impl App {
         let bar = Frame::new().fill(colors.bar).inner_margin(vec2(8.0, 4.0));
         Panel::top("menu").frame(bar).show(ui, |ui| {
             MenuBar::new().ui(ui, |ui| {
-                menu::show(ui, document, &self.files.recent, requests);
-                if let Some((tune, document)) = self.tune.as_mut().zip(document) {
-                    ui.reset_style();
-                    ui.separator();
-                    tune.toolbar(ui, document, requests);
+                menu::show(ui, &self.session, self.is_reviewing, &self.files.recent, requests);
+                ui.reset_style();
+                ui.separator();
+                match (self.review.as_mut().zip(self.session.scene.as_ref()), self.tune.as_mut().zip(document)) {
+                    (Some((review, scene)), _) if self.is_reviewing => review.toolbar(ui, scene),
+                    (_, Some((tune, document))) if !self.is_reviewing => tune.toolbar(ui, document, requests),
+                    _ => {}
                 }
+                ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                    Command::ShowReview.toggle(ui, self.is_reviewing, requests);
+                    Command::ShowTune.toggle(ui, !self.is_reviewing, requests);
+                });
             });
         });
-        Panel::bottom("status").frame(bar).show(ui, |ui| status_bar::show(ui, &self.session, requests));
+        Panel::bottom("status")
+            .frame(bar)
+            .show(ui, |ui| status_bar::show(ui, &self.session, self.is_reviewing, requests));
         if !self.session.notices.is_empty() {
             Panel::top("notices")
                 .frame(Frame::new().fill(colors.bar))
                 .show(ui, |ui| notices::show(ui, &self.session.notices, requests));
         }
-        match self.tune.as_mut().zip(document) {
-            Some((tune, document)) => tune.show(ui, &self.canvas, document, requests),
-            None => _ = CentralPanel::default().show(ui, |ui| self.welcome(ui, requests)),
+        match (self.review.as_mut().zip(self.session.scene.as_ref()), self.tune.as_mut().zip(document)) {
+            (Some((review, scene)), _) if self.is_reviewing => review.show(ui, &self.canvas, scene, requests),
+            (_, Some((tune, document))) if !self.is_reviewing => tune.show(ui, &self.canvas, document, requests),
+            _ => _ = CentralPanel::default().show(ui, |ui| self.welcome(ui, requests)),
         }
     }
 
@@ -102,10 +134,12 @@ impl App {
                 ui.label(RichText::new("Opening…").heading().weak());
                 return;
             }
-            ui.heading("Drop a mesh or a manifest here");
+            ui.heading(if self.is_reviewing { "Drop a scene here" } else { "Drop a mesh or a manifest here" });
             ui.add_space(8.0);
             ui.set_max_width(220.0);
-            for command in [Command::Open, Command::OpenPath, Command::OpenSample] {
+            let own: &[_] =
+                if self.is_reviewing { &[Command::NewScene, Command::OpenSampleScene] } else { &[Command::OpenSample] };
+            for command in [Command::Open, Command::OpenPath].iter().chain(own) {
                 command.menu_item(ui, true, requests);
             }
             ui.add_space(8.0);
@@ -118,6 +152,17 @@ impl App {
             (Request::Command(command), _) => self.run(ctx, command),
             (Request::Open(request), _) => self.files.leave(ctx, &mut self.session, Leave::Open(request)),
             (Request::ChooseLevelFile(request), _) => self.files.browse(&self.session, Purpose::Level(request)),
+            (Request::EditScene(edited), _) => {
+                self.session.scene.iter_mut().for_each(|scene| scene.history.edit((*edited).clone()))
+            }
+            (Request::Tune(path), Some(open))
+                if open.manifest_path().map(crate::files::real) == Some(crate::store::manifest_of(&path)) =>
+            {
+                self.is_reviewing = false
+            }
+            (Request::Tune(path), _) => {
+                self.files.leave(ctx, &mut self.session, Leave::Open(OpenRequest::Files(vec![path])))
+            }
             (Request::SaveProps, _) => self.session.save_props(),
             (Request::ApplyPreset(preset), _) => self.session.apply_preset(&preset),
             (Request::LoadPreset(path), _) => self.session.load_preset(path),
@@ -137,6 +182,17 @@ impl App {
             (Command::OpenSample, _) => self.files.leave(ctx, &mut self.session, Leave::Open(OpenRequest::Sample)),
             (Command::Quit, _) => self.files.leave(ctx, &mut self.session, Leave::Quit),
             (Command::ShowShortcuts, _) => self.shows_shortcuts = true,
+            (Command::NewScene, _) => self.files.type_path(&self.session, Purpose::NewScene),
+            (Command::OpenSampleScene, _) => {
+                let folder =
+                    eframe::storage_dir("lodscope").unwrap_or_else(|| PathBuf::from("lodscope")).join("sample");
+                self.files.leave(ctx, &mut self.session, Leave::OpenScene(SceneRequest::Sample(folder)));
+            }
+            (Command::ShowTune | Command::ShowReview, _) => {
+                self.is_reviewing = command == Command::ShowReview;
+                self.session.scene.iter_mut().for_each(SceneDocument::look_again);
+            }
+            _ if self.is_reviewing => self.run_in_review(command),
             (_, None) => {}
             (Command::Save, _) => self.files.save(&mut self.session),
             (Command::SaveAs, _) => self.files.browse(&self.session, Purpose::Save),
@@ -150,6 +206,19 @@ impl App {
         }
     }
 
+    fn run_in_review(&mut self, command: Command) {
+        let Some((review, scene)) = self.review.as_mut().zip(self.session.scene.as_mut()) else { return };
+        match command {
+            Command::Save => self.session.save_scene(None, false),
+            Command::SaveAs | Command::SaveToPath => self.files.type_path(&self.session, Purpose::SaveScene),
+            Command::ImportLayout => self.files.browse(&self.session, Purpose::Layout),
+            Command::ScatterAsset => self.files.browse(&self.session, Purpose::Scatter),
+            Command::Undo => scene.history.undo(),
+            Command::Redo => scene.history.redo(),
+            _ => review.run(command),
+        }
+    }
+
     fn update_session(&mut self, ctx: &egui::Context) {
         let is_dragging = ctx.input(|input| input.pointer.any_down() || input.pointer.any_released());
         if ctx.input(|input| input.pointer.any_released()) {
@@ -160,11 +229,24 @@ impl App {
             if let (Event::Opened(_), Some(document)) = (&event, &self.session.document) {
                 self.tune = Some(Tune::new(document, self.tune.take()));
             }
+            match event {
+                Event::Opened(_) => self.is_reviewing = false,
+                Event::OpenedScene(_) => (self.review, self.is_reviewing) = (Some(Workspace::default()), true),
+                _ => {}
+            }
+            self.session.scene.iter_mut().for_each(SceneDocument::look_again);
             if let (Event::Reloaded, Some(tune)) = (&event, &mut self.tune) {
                 tune.forget_mesh();
             }
             self.files.handle(ctx, &mut self.session, event);
             ctx.request_repaint();
+        }
+        // A bake may have been run from a terminal meanwhile.
+        if ctx.input(|input| input.events.contains(&egui::Event::WindowFocused(true))) {
+            self.session.scene.iter_mut().for_each(SceneDocument::look_again);
+        }
+        if self.is_reviewing {
+            self.session.update_review();
         }
         if let Some(failure) = self.canvas.take_failure() {
             self.session.notify(
@@ -175,12 +257,16 @@ impl App {
     }
 
     fn update_title(&mut self, ctx: &egui::Context) {
-        let title = self.session.document.as_ref().map_or("lodscope".to_owned(), |document| {
-            format!(
-                "{}{} - lodscope",
-                document.name(),
-                if document.save_state() == SaveState::Edited { "*" } else { "" }
-            )
+        let open = match self.is_reviewing {
+            true => self.session.scene.as_ref().map(|scene| (scene.name(), scene.is_edited())),
+            false => self
+                .session
+                .document
+                .as_ref()
+                .map(|document| (document.name(), document.save_state() == SaveState::Edited)),
+        };
+        let title = open.map_or("lodscope".to_owned(), |(name, is_edited)| {
+            format!("{name}{} - lodscope", if is_edited { "*" } else { "" })
         });
         if title != self.title {
             ctx.send_viewport_cmd(ViewportCommand::Title(title.clone()));

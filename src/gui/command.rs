@@ -4,6 +4,7 @@ use eframe::egui::{self, Button, Key, KeyboardShortcut, Modifiers, Ui};
 
 use crate::document::OpenRequest;
 use crate::manifest::Preset;
+use crate::scene::Scene;
 use crate::settings::Tuning;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,6 +19,12 @@ pub enum Command {
     Undo,
     Redo,
     ResetSettings,
+    NewScene,
+    OpenSampleScene,
+    ImportLayout,
+    ScatterAsset,
+    ShowTune,
+    ShowReview,
     ShowLevels,
     ShowField,
     ShowPop,
@@ -39,6 +46,9 @@ pub enum Command {
 pub enum Request {
     Command(Command),
     Edit(Box<Tuning>),
+    EditScene(Box<Scene>),
+    /// An asset of the scene.
+    Tune(std::path::PathBuf),
     Open(OpenRequest),
     /// For this entry of `bake.levels`.
     ChooseLevelFile(usize),
@@ -54,13 +64,15 @@ pub enum Request {
 
 impl Command {
     /// A shortcut comes before any that is a part of it: egui lets Ctrl+S match with Shift held too.
-    pub const WITH_SHORTCUTS: [Self; 19] = [
+    pub const WITH_SHORTCUTS: [Self; 21] = [
         Self::Open,
         Self::OpenPath,
         Self::SaveAs,
         Self::Save,
         Self::Redo,
         Self::Undo,
+        Self::ShowTune,
+        Self::ShowReview,
         Self::ShowLevels,
         Self::ShowField,
         Self::ShowPop,
@@ -79,16 +91,26 @@ impl Command {
     /// The label and the tooltip.
     pub fn text(self) -> (&'static str, &'static str) {
         match self {
-            Self::Open => ("Open…", "Open a mesh, a manifest, or one of each"),
+            Self::Open => ("Open…", "Open a mesh, a manifest, one of each, or a scene"),
             Self::OpenPath => ("Open path…", "Type or paste the path of a mesh or a manifest"),
             Self::OpenSample => ("Open sample", "Open the built-in fire hydrant"),
-            Self::Save => ("Save", "Write the manifest and its level files"),
+            Self::Save => ("Save", "Write the manifest and its level files, or in Review the scene"),
             Self::SaveAs => ("Save as…", "Write the manifest and its level files under another name"),
             Self::SaveToPath => ("Save to path…", "Type or paste where the manifest is to go"),
             Self::Quit => ("Quit", "Close lodscope"),
             Self::Undo => ("Undo", "Take back the last change of a setting"),
             Self::Redo => ("Redo", "Make the change that was undone again"),
             Self::ResetSettings => ("Reset all settings", "Go back to the default chain. This can be undone"),
+            Self::NewScene => ("New scene…", "Start a scene, with copies of the asset that is open"),
+            Self::OpenSampleScene => {
+                ("Open sample scene", "Review a park of hydrants and boulders. It is baked the first time")
+            }
+            Self::ImportLayout => {
+                ("Import layout…", "Add the objects of a level, from a glTF file or a CSV of placements")
+            }
+            Self::ScatterAsset => ("Scatter asset…", "Add copies of an asset at random places"),
+            Self::ShowTune => ("Tune", "Tune one asset's levels"),
+            Self::ShowReview => ("Review", "Replay a scene, and see where and how often its objects switch"),
             Self::ShowLevels => ("Side by side", "Compare the levels under one camera"),
             Self::ShowField => ("Debug field", "Fly through a field of instances, coloured by level"),
             Self::ShowPop => ("Pop", "See a switch as a player will, at its true distance and pixel size"),
@@ -126,6 +148,8 @@ impl Command {
             Self::Quit => &[(ctrl, Key::Q)],
             Self::Undo => &[(ctrl, Key::Z)],
             Self::Redo => &[(ctrl_shift, Key::Z), (ctrl, Key::Y)],
+            Self::ShowTune => &[(ctrl, Key::Num1)],
+            Self::ShowReview => &[(ctrl, Key::Num2)],
             Self::ShowLevels => &[(none, Key::Num1)],
             Self::ShowField => &[(none, Key::Num2)],
             Self::ShowPop => &[(none, Key::Num3)],
@@ -138,7 +162,15 @@ impl Command {
             Self::Frame => &[(none, Key::F)],
             Self::ToggleWireframe => &[(none, Key::Z)],
             Self::ShowShortcuts => &[(none, Key::F1)],
-            Self::OpenSample | Self::SaveToPath | Self::ResetSettings | Self::LoadPreset | Self::SavePreset => &[],
+            Self::OpenSample
+            | Self::SaveToPath
+            | Self::ResetSettings
+            | Self::LoadPreset
+            | Self::SavePreset
+            | Self::NewScene
+            | Self::OpenSampleScene
+            | Self::ImportLayout
+            | Self::ScatterAsset => &[],
         };
         keys.iter().map(|&(modifiers, key)| KeyboardShortcut::new(modifiers, key)).collect()
     }

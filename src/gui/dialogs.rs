@@ -50,7 +50,7 @@ pub fn unsaved(ctx: &egui::Context, name: &str) -> Option<Answer> {
         "Save your changes?",
         &[("Save", Answer::Yes), ("Cancel", Answer::Cancel), ("Discard", Answer::No)],
         |ui| {
-            ui.label(format!("The settings for {name} have changed, and will be lost unless they are saved."));
+            ui.label(format!("The settings of {name} have changed, and will be lost unless they are saved."));
             ui.input(|input| input.key_pressed(Key::Enter))
                 .then_some(Answer::Yes)
                 .filter(|_| ui.memory(|memory| memory.focused().is_none()))

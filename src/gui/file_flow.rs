@@ -6,21 +6,22 @@ use std::time::{Duration, Instant};
 use eframe::egui::{self, ViewportCommand};
 
 use super::dialogs::{self, Answer};
-use crate::document::{Event, OpenRequest, SaveRequest, SaveState, Session};
+use crate::document::{Event, OpenRequest, SaveRequest, SaveState, SceneRequest, Session};
 use crate::jobs::Job;
 use crate::manifest::{PRESET_SUFFIX, SUFFIX};
 use crate::settings::Target;
 use crate::store::{self, Conflict};
-use crate::{files, formats};
+use crate::{files, formats, scene};
 
 const MAX_RECENT: usize = 10;
 /// With no dialog service, rfd answers at once as if cancelled. Nobody cancels this fast.
 const NO_DIALOG_WITHIN: Duration = Duration::from_millis(400);
 
-/// A step that gives up the open document.
+/// A step that gives up the open document, the open scene or both.
 #[derive(Debug, Clone)]
 pub enum Leave {
     Open(OpenRequest),
+    OpenScene(SceneRequest),
     Quit,
 }
 
@@ -32,11 +33,42 @@ pub enum Purpose {
     Level(usize),
     LoadPreset,
     SavePreset,
+    NewScene,
+    SaveScene,
+    /// A layout to add to the scene.
+    Layout,
+    /// An asset to scatter in it.
+    Scatter,
+}
+
+impl Purpose {
+    /// The title of its dialog, the button, and what to type.
+    fn words(self) -> [&'static str; 3] {
+        match self {
+            Self::Open => ["Open a path", "Open", "The path of a mesh or a manifest"],
+            Self::Save => ["Save to a path", "Save", "The path of the manifest. The level files go beside it"],
+            Self::Level(_) => ["Use a hand-made level", "Use", "The path of a mesh in the same space as the source"],
+            Self::LoadPreset => ["Load a preset", "Load", "The path of a preset, or of another asset's manifest"],
+            Self::SavePreset => {
+                ["Save as a preset", "Save", "The path of the preset. Assets in and below its folder are offered it"]
+            }
+            Self::NewScene => {
+                ["New scene", "Create", "The path of the scene. It starts with copies of the asset that is open"]
+            }
+            Self::SaveScene => ["Save the scene as", "Save", "The path of the scene"],
+            Self::Layout => {
+                ["Import a layout", "Import", "The path of a glTF file, or of a CSV with the columns asset, x, y and z"]
+            }
+            Self::Scatter => ["Scatter an asset", "Scatter", "The path of a manifest, or of the mesh beside one"],
+        }
+    }
 }
 
 enum Question {
     Unsaved(Leave),
     Overwrite(SaveRequest, Vec<Conflict>),
+    UnsavedScene(Leave),
+    ReplaceScene(Conflict),
     ReplacePreset(Conflict),
     TypedPath(Purpose, String),
     /// The system's own dialog, which gives None if there is none.
@@ -61,12 +93,31 @@ impl FileFlow {
     }
 
     pub fn leave(&mut self, ctx: &egui::Context, session: &mut Session, leave: Leave) {
-        if let Leave::Open(OpenRequest::Files(paths)) = &leave
+        let lone = if let Leave::Open(OpenRequest::Files(paths)) = &leave
             && let [path] = &paths[..]
-            && store::is_preset(path)
-            && session.document.is_some()
         {
-            session.load_preset(path.clone());
+            Some(path.clone())
+        } else {
+            None
+        };
+        match (lone, &leave) {
+            (Some(path), _) if store::is_preset(&path) && session.document.is_some() => session.load_preset(path),
+            (Some(path), _) if scene::is_scene(&path) => {
+                self.leave(ctx, session, Leave::OpenScene(SceneRequest::File(path)))
+            }
+            (Some(path), _) if files::extension(&path) == "csv" && session.scene.is_some() => {
+                self.use_paths(ctx, session, Purpose::Layout, vec![path])
+            }
+            (_, Leave::OpenScene(_) | Leave::Quit) if has_edited_scene(session) => {
+                self.question = Some(Question::UnsavedScene(leave))
+            }
+            _ => self.leave_document(ctx, session, leave),
+        }
+    }
+
+    fn leave_document(&mut self, ctx: &egui::Context, session: &mut Session, leave: Leave) {
+        if let Leave::OpenScene(_) = leave {
+            self.go(ctx, session, leave);
         } else if session.saving().is_some() {
             self.after_save = Some(leave);
         } else if is_edited(session) {
@@ -79,6 +130,7 @@ impl FileFlow {
     fn go(&mut self, ctx: &egui::Context, session: &mut Session, leave: Leave) {
         match leave {
             Leave::Open(request) => session.open(request),
+            Leave::OpenScene(request) => session.open_scene(request),
             Leave::Quit => {
                 self.may_close = true;
                 ctx.send_viewport_cmd(ViewportCommand::Close);
@@ -97,7 +149,11 @@ impl FileFlow {
     pub fn type_path(&mut self, session: &Session, purpose: Purpose) {
         let text = match purpose {
             Purpose::Save => suggested_manifest(session).display().to_string(),
-            Purpose::SavePreset => suggested_preset(session).display().to_string(),
+            Purpose::SavePreset => beside_manifest(session, PRESET_SUFFIX).display().to_string(),
+            Purpose::NewScene => beside_manifest(session, scene::SUFFIX).display().to_string(),
+            Purpose::SaveScene => {
+                session.scene.as_ref().map(|scene| scene.path.display().to_string()).unwrap_or_default()
+            }
             _ => String::new(),
         };
         self.question = Some(Question::TypedPath(purpose, text));
@@ -123,17 +179,20 @@ impl FileFlow {
                     .pick_files();
                 Box::pin(async { picked.await.unwrap_or_default() })
             }
-            Purpose::Level(_) => {
-                let picked = dialog.set_title("Choose a hand-made level").add_filter("Meshes", &extensions).pick_file();
+            Purpose::Level(_) | Purpose::LoadPreset | Purpose::Layout | Purpose::Scatter => {
+                let extensions = match purpose {
+                    Purpose::LoadPreset => vec!["json".to_owned()],
+                    Purpose::Layout => ["csv", "tsv", "txt", "gltf", "glb", "fbx"].map(String::from).into(),
+                    _ => extensions,
+                };
+                let picked = dialog
+                    .set_title(purpose.words()[0])
+                    .add_filter("Files that lodscope can use", &extensions)
+                    .pick_file();
                 Box::pin(async { picked.await.into_iter().collect() })
             }
-            Purpose::LoadPreset => {
-                let picked =
-                    dialog.set_title("Load a preset").add_filter("Presets and manifests", &["json"]).pick_file();
-                Box::pin(async { picked.await.into_iter().collect() })
-            }
-            // It is asked for by name, since its place is beside the assets that it is for.
-            Purpose::SavePreset => return self.type_path(session, purpose),
+            // These are asked for by name, since their place is beside the assets that they are for.
+            Purpose::SavePreset | Purpose::NewScene | Purpose::SaveScene => return self.type_path(session, purpose),
             Purpose::Save => {
                 let picked = dialog
                     .set_title("Save the manifest and its levels")
@@ -161,6 +220,8 @@ impl FileFlow {
             }
             Event::SaveBlocked(request, conflicts) => self.question = Some(Question::Overwrite(request, conflicts)),
             Event::SaveFailed => self.after_save = None,
+            Event::OpenedScene(path) => self.remember(&path),
+            Event::SceneBlocked(conflict) => self.question = Some(Question::ReplaceScene(conflict)),
             Event::Reloaded => {}
         }
     }
@@ -175,7 +236,7 @@ impl FileFlow {
 
     /// Call once a frame.
     pub fn show(&mut self, ctx: &egui::Context, session: &mut Session) {
-        let would_lose_work = is_edited(session) || session.saving().is_some();
+        let would_lose_work = is_edited(session) || has_edited_scene(session) || session.saving().is_some();
         if ctx.input(|input| input.viewport().close_requested()) && would_lose_work && !self.may_close {
             ctx.send_viewport_cmd(ViewportCommand::CancelClose);
             self.leave(ctx, session, Leave::Quit);
@@ -185,25 +246,14 @@ impl FileFlow {
         let answer = match question {
             Question::Unsaved(_) => dialogs::unsaved(ctx, &name),
             Question::Overwrite(_, conflicts) => dialogs::overwrite(ctx, conflicts),
-            Question::ReplacePreset(conflict) => dialogs::overwrite(ctx, std::slice::from_ref(conflict)),
+            Question::UnsavedScene(_) => {
+                dialogs::unsaved(ctx, &session.scene.as_ref().map(|scene| scene.name()).unwrap_or_default())
+            }
+            Question::ReplacePreset(conflict) | Question::ReplaceScene(conflict) => {
+                dialogs::overwrite(ctx, std::slice::from_ref(conflict))
+            }
             Question::TypedPath(purpose, text) => {
-                let [title, verb, hint] = match purpose {
-                    Purpose::Open => ["Open a path", "Open", "The path of a mesh or a manifest"],
-                    Purpose::Save => {
-                        ["Save to a path", "Save", "The path of the manifest. The level files go beside it"]
-                    }
-                    Purpose::Level(_) => {
-                        ["Use a hand-made level", "Use", "The path of a mesh in the same space as the source"]
-                    }
-                    Purpose::LoadPreset => {
-                        ["Load a preset", "Load", "The path of a preset, or of another asset's manifest"]
-                    }
-                    Purpose::SavePreset => [
-                        "Save as a preset",
-                        "Save",
-                        "The path of the preset. Assets in and below its folder are offered it",
-                    ],
-                };
+                let [title, verb, hint] = purpose.words();
                 dialogs::typed_path(ctx, title, verb, hint, text)
             }
             Question::SystemDialog(_, job) => job.poll().map(|outcome| {
@@ -221,6 +271,16 @@ impl FileFlow {
             (Question::Unsaved(leave), Answer::No) => self.go(ctx, session, leave),
             (Question::Overwrite(request, _), Answer::Yes) => session.save(SaveRequest { overwrite: true, ..request }),
             (Question::Overwrite(..), Answer::No) => self.browse(session, Purpose::Save),
+            (Question::UnsavedScene(leave), Answer::Yes) => {
+                self.after_save = Some(leave);
+                session.save_scene(None, false);
+            }
+            (Question::UnsavedScene(leave), Answer::No) => {
+                session.scene.take_if(|_| matches!(leave, Leave::Quit));
+                self.leave_document(ctx, session, leave);
+            }
+            (Question::ReplaceScene(conflict), Answer::Yes) => session.save_scene(Some(conflict.path), true),
+            (Question::ReplaceScene(_), Answer::No) => self.type_path(session, Purpose::SaveScene),
             (Question::ReplacePreset(conflict), Answer::Yes) => session.save_preset(conflict.path),
             (Question::ReplacePreset(_), Answer::No) => self.browse(session, Purpose::SavePreset),
             (Question::TypedPath(purpose, text), _) => {
@@ -247,6 +307,35 @@ impl FileFlow {
                     _ => path.with_file_name(files::name(path).trim_end_matches(".lod").to_owned() + SUFFIX),
                 };
                 session.save(SaveRequest { manifest_path, overwrite: false });
+            }
+            (Purpose::NewScene | Purpose::SaveScene, Some(path)) => {
+                let path = if scene::is_scene(path) {
+                    path.clone()
+                } else {
+                    path.with_file_name(store::stem(path) + scene::SUFFIX)
+                };
+                match purpose {
+                    Purpose::NewScene => self.leave(ctx, session, Leave::OpenScene(SceneRequest::New(path))),
+                    _ => session.save_scene(Some(path), false),
+                }
+            }
+            (Purpose::Layout | Purpose::Scatter, Some(path)) => {
+                let Some(open) = &mut session.scene else { return };
+                let (mut edited, asset) = (open.scene().clone(), open.reference_to(path));
+                match purpose {
+                    Purpose::Layout => edited.layouts.extend((!edited.layouts.contains(&asset)).then_some(asset)),
+                    _ => {
+                        let like = edited.scatters.last().cloned().unwrap_or_default();
+                        edited.scatters.push(scene::Scatter {
+                            asset,
+                            seed: like.seed.wrapping_add(1),
+                            center: like.center,
+                            size: like.size,
+                            ..Default::default()
+                        });
+                    }
+                }
+                open.history.edit(edited);
             }
             (Purpose::LoadPreset, Some(path)) => session.load_preset(path.clone()),
             (Purpose::SavePreset, Some(path)) => {
@@ -287,7 +376,11 @@ fn suggested_manifest(session: &Session) -> PathBuf {
     files::real(&own.unwrap_or_else(|| store::manifest_of(crate::samples::BUILT_IN_NAME.as_ref())))
 }
 
-fn suggested_preset(session: &Session) -> PathBuf {
+fn has_edited_scene(session: &Session) -> bool {
+    session.scene.as_ref().is_some_and(|scene| scene.is_edited())
+}
+
+fn beside_manifest(session: &Session, suffix: &str) -> PathBuf {
     let manifest = suggested_manifest(session);
-    manifest.with_file_name(store::stem(&manifest) + PRESET_SUFFIX)
+    manifest.with_file_name(store::stem(&manifest) + suffix)
 }

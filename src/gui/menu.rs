@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use eframe::egui::{ThemePreference, Ui};
 
 use super::command::{Command, Request};
-use crate::document::{Document, OpenRequest};
+use crate::document::{OpenRequest, Session};
 use crate::files;
 
-pub fn show(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], requests: &mut Vec<Request>) {
+pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, recent: &[PathBuf], requests: &mut Vec<Request>) {
+    let (document, scene) =
+        (session.document.as_ref().filter(|_| !is_reviewing), session.scene.as_ref().filter(|_| is_reviewing));
     let is_open = document.is_some();
     ui.menu_button("File", |ui| {
         for command in [Command::Open, Command::OpenPath, Command::OpenSample] {
@@ -18,15 +20,32 @@ pub fn show(ui: &mut Ui, document: Option<&Document>, recent: &[PathBuf], reques
             ui.menu_button("Open recent", |ui| recent_files(ui, recent, requests))
         });
         ui.separator();
+        [Command::NewScene, Command::OpenSampleScene]
+            .into_iter()
+            .for_each(|command| command.menu_item(ui, true, requests));
+        [Command::ImportLayout, Command::ScatterAsset]
+            .into_iter()
+            .for_each(|command| command.menu_item(ui, scene.is_some(), requests));
+        ui.separator();
         for command in [Command::Save, Command::SaveAs, Command::SaveToPath] {
-            command.menu_item(ui, is_open, requests);
+            command.menu_item(ui, is_open || scene.is_some(), requests);
         }
         ui.separator();
         Command::Quit.menu_item(ui, true, requests);
     });
     ui.menu_button("Edit", |ui| {
-        Command::Undo.menu_item(ui, document.is_some_and(|document| document.history.can_undo()), requests);
-        Command::Redo.menu_item(ui, document.is_some_and(|document| document.history.can_redo()), requests);
+        Command::Undo.menu_item(
+            ui,
+            document.is_some_and(|document| document.history.can_undo())
+                || scene.is_some_and(|scene| scene.history.can_undo()),
+            requests,
+        );
+        Command::Redo.menu_item(
+            ui,
+            document.is_some_and(|document| document.history.can_redo())
+                || scene.is_some_and(|scene| scene.history.can_redo()),
+            requests,
+        );
         ui.separator();
         for command in [Command::Pin, Command::Brush, Command::LoadPreset, Command::SavePreset, Command::ResetSettings]
         {

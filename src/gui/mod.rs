@@ -9,6 +9,7 @@ mod file_flow;
 mod menu;
 mod notices;
 mod panels;
+mod review;
 mod status_bar;
 mod theme;
 mod tune;
@@ -20,7 +21,7 @@ use std::path::PathBuf;
 pub use app::App;
 use eframe::egui::ViewportBuilder;
 
-/// Opens the window on a mesh, a manifest or one of each, or on the built-in sample.
+/// Opens the window on a mesh, a manifest, one of each or a scene, or on the built-in sample.
 pub fn run(files: Vec<PathBuf>) -> eframe::Result {
     let viewport = ViewportBuilder::default()
         .with_title("lodscope")

@@ -6,11 +6,13 @@ use super::command::Request;
 use super::theme::colors;
 use super::widgets::dot;
 use crate::cancel::Progress;
-use crate::document::{BakeState, Document, SaveState, Session};
+use crate::document::{BakeState, Document, SaveState, SceneDocument, Session};
 use crate::files;
 use crate::simplify::Quality;
 
-pub fn show(ui: &mut Ui, session: &Session, requests: &mut Vec<Request>) {
+pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, requests: &mut Vec<Request>) {
+    let (document, scene) =
+        (session.document.as_ref().filter(|_| !is_reviewing), session.scene.as_ref().filter(|_| is_reviewing));
     ui.horizontal(|ui| {
         if let Some(progress) = session.saving() {
             working(ui, "Saving", &progress);
@@ -19,13 +21,37 @@ pub fn show(ui: &mut Ui, session: &Session, requests: &mut Vec<Request>) {
         {
             requests.extend(ui.small_button("Cancel").clicked().then_some(Request::Cancel));
             working(ui, what, &progress);
-        } else if let Some(document) = &session.document {
+        } else if let Some(document) = document {
             bake_state(ui, document, requests);
+        } else if let Some(scene) = scene {
+            verdict(ui, scene);
         }
-        if let Some(document) = &session.document {
-            ui.with_layout(Layout::right_to_left(Align::Center), |ui| save_state(ui, document));
-        }
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            document.inspect(|document| save_state(ui, document));
+            if let Some(scene) = scene {
+                let (color, text) = if scene.is_edited() {
+                    (colors(ui).warning, "Unsaved changes".to_owned())
+                } else {
+                    (colors(ui).good, format!("Saved as {}", scene.name()))
+                };
+                ui.label(text).on_hover_text(scene.path.display().to_string());
+                dot(ui, color);
+            }
+        });
     });
+}
+
+fn verdict(ui: &mut Ui, scene: &SceneDocument) {
+    let (color, text) = match scene.review() {
+        _ if !scene.is_current() => (colors(ui).weak, "Replaying…"),
+        Some(review) if scene.fault().is_none() && !review.passed() => (colors(ui).error, "The review fails"),
+        Some(review) if scene.fault().is_none() && !review.runs.is_empty() && !review.setup.bodies.is_empty() => {
+            (colors(ui).good, "The review passes")
+        }
+        _ => (colors(ui).warning, "There is nothing to replay"),
+    };
+    dot(ui, color);
+    ui.label(text);
 }
 
 fn working(ui: &mut Ui, what: &str, progress: &Progress) {

@@ -163,6 +163,25 @@ impl Setting<'_> {
     }
 }
 
+/// A box for a whole number, in groups of three.
+pub fn count_box<T: eframe::egui::emath::Numeric>(
+    ui: &mut Ui,
+    name: &str,
+    value: &mut T,
+    range: RangeInclusive<T>,
+) -> Response {
+    let speed = (value.to_f64() * 0.005).max(0.2);
+    let number = DragValue::new(value)
+        .range(range)
+        .clamp_existing_to_range(false)
+        .speed(speed)
+        .update_while_editing(false)
+        .custom_parser(parse_number);
+    let response = ui.add(number.custom_formatter(|number, _| human::count(number as usize)));
+    ui.ctx().accesskit_node_builder(response.id, |node| node.set_label(name));
+    response
+}
+
 /// A drop-down list. `name` is for screen readers, and `help` its tooltip.
 pub fn choice<T: PartialEq>(
     ui: &mut Ui,
@@ -173,19 +192,17 @@ pub fn choice<T: PartialEq>(
 ) {
     let choices: Vec<_> = choices.into_iter().collect();
     let chosen = choices.iter().find(|choice| choice.0 == *value).map(|choice| choice.1.clone()).unwrap_or_default();
-    let menu =
-        ComboBox::from_id_salt(name).width(0.0).height(320.0).selected_text(shortened(&chosen)).show_ui(ui, |ui| {
+    let menu = ComboBox::from_id_salt(name)
+        .width(0.0)
+        .height(320.0)
+        .selected_text(crate::human::shortened(&chosen, 20))
+        .show_ui(ui, |ui| {
             for (choice, text) in choices {
                 ui.selectable_value(value, choice, text);
             }
         });
     ui.ctx().accesskit_node_builder(menu.response.id, |node| node.set_label(name));
     menu.response.on_hover_text(help);
-}
-
-/// A user's name for something, where there is little room.
-pub fn shortened(name: &str) -> String {
-    name.char_indices().nth(20).map_or_else(|| name.to_owned(), |(end, _)| format!("{}…", &name[..end]))
 }
 
 /// Room of a fixed width in a row, for a widget that would take all there is.

@@ -1,7 +1,7 @@
 //! `*.lod.json`: what the artist chose, and what the last bake made of it.
 
 mod preset;
-mod spelling;
+pub(crate) mod spelling;
 
 pub use preset::{PRESET_SUFFIX, Preset};
 use schemars::JsonSchema;
@@ -193,19 +193,9 @@ impl Manifest {
         tuning: impl Fn(&T) -> Tuning,
     ) -> Result<(T, Value, Vec<String>), Invalid> {
         let text = files::text(bytes);
-        ensure!(!text.trim().is_empty(), "the file is empty");
-        let raw = json::parse(&text)?;
-        ensure!(raw.is_object(), "{shape}");
-        // Before anything else, since a newer version may give the other keys any shape.
-        if let Some(version) = raw["version"].as_u64() {
-            ensure!(
-                version <= VERSION,
-                "it has version {version}, and this lodscope reads up to version {VERSION}: update lodscope"
-            );
-        }
+        let raw = json::versioned(&text, VERSION, shape)?;
         let warnings = spelling::likely_misspellings(&raw, &Self::schema());
-        let with_hints =
-            |cause: Invalid| Invalid([cause.0].into_iter().chain(warnings.clone()).collect::<Vec<_>>().join(". "));
+        let with_hints = |cause: Invalid| cause.with_hints(&warnings);
         let read = json::read(&mut serde_json::Deserializer::from_str(&text)).map_err(with_hints)?;
         tuning(&read).validate().map_err(with_hints)?;
         Ok((read, raw, warnings))
@@ -230,7 +220,11 @@ impl Manifest {
 
     /// The JSON Schema.
     pub fn schema() -> Value {
-        let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
-        settings.into_generator().into_root_schema_for::<Self>().to_value()
+        schema_of::<Self>()
     }
+}
+
+pub(crate) fn schema_of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<T>().to_value()
 }

@@ -2,6 +2,9 @@
 
 use serde_json::Value;
 
+/// A list that is longer was written by a program, and its mistakes are all alike.
+const ITEMS_CHECKED: usize = 50;
+
 pub fn likely_misspellings(document: &Value, schema: &Value) -> Vec<String> {
     let mut warnings = Vec::new();
     visit(document, schema, "", schema, &mut warnings);
@@ -13,7 +16,7 @@ fn keys(schema: &Value) -> impl Iterator<Item = &String> {
 }
 
 fn visit(value: &Value, schema: &Value, path: &str, root: &Value, warnings: &mut Vec<String>) {
-    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+    for (index, item) in value.as_array().into_iter().flatten().enumerate().take(ITEMS_CHECKED) {
         visit(item, &schema["items"], &format!("{}[{index}].", path.trim_end_matches('.')), root, warnings);
     }
     for (key, value) in value.as_object().into_iter().flatten() {

@@ -17,7 +17,9 @@ use three_d::{
     ClearState, Context, CoreError, DepthTexture2D, Interpolation, RenderTarget, RenderTargetMultisample, ScissorBox,
     Texture2D, Wrapping, f24,
 };
-pub use view::{Backdrop, Ground, Instance, Item, Look, Shared, View, disc};
+pub use view::{Backdrop, Ground, Instance, Item, Look, View, disc};
+
+pub use crate::jobs::Shared;
 
 const SAMPLES: u32 = 4;
 /// A target that has sat out this many paints belongs to a view that is no longer shown.

@@ -151,7 +151,13 @@ impl Passes {
             gpu.ensure_edges(context, batch);
         }
 
-        let cull = if material.double_sided || item.look == Look::Heat { Cull::None } else { Cull::Back };
+        let cull = if material.double_sided || item.look == Look::Heat {
+            Cull::None
+        } else if item.instances[0].world_from_mesh.matrix3.determinant() < 0.0 {
+            Cull::Front
+        } else {
+            Cull::Back
+        };
         let solid = RenderStates { cull, depth_test: DepthTest::LessOrEqual, ..RenderStates::default() };
         let blended = RenderStates { write_mask: WriteMask::COLOR, blend: Blend::TRANSPARENCY, ..solid };
         let draw = |states, topology, elements| {

@@ -1,29 +1,13 @@
 //! What a view shows, as plain data that can be compared with the last frame's.
 
 use std::f32::consts::TAU;
-use std::sync::Arc;
 
 use glam::{DAffine3, DVec3, Vec3};
 
 use crate::asset::Topology;
 use crate::flat::{Batch, Finishes, Flat};
 use crate::geometry::camera::Camera;
-
-/// Large data that never changes, so that being the same allocation is being equal.
-#[derive(Debug)]
-pub struct Shared<T>(pub Arc<T>);
-
-impl<T> Clone for Shared<T> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-impl<T> PartialEq for Shared<T> {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-}
+use crate::jobs::Shared;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct View {
@@ -56,7 +40,7 @@ pub struct Ground {
     pub shadow_radius: f64,
 }
 
-/// Copies of one mesh. Each of its batches is one instanced draw.
+/// Copies of one mesh, all mirrored or none. Each of its batches is one instanced draw.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Item {
     pub flat: Shared<Flat>,

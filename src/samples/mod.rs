@@ -1,9 +1,11 @@
 //! Generated assets. `cargo run --example assets` writes them to `assets/`.
 
+mod boulder;
 mod hydrant;
 mod patches;
 mod tile;
 
+pub use boulder::boulder;
 use glam::DVec3;
 pub use hydrant::hydrant;
 pub use tile::tile;

@@ -55,7 +55,11 @@ pub struct Tuning {
     pub units: Units,
 }
 
-fn check<T: PartialOrd + std::fmt::Display>(key: &str, value: T, range: RangeInclusive<T>) -> Result<(), Invalid> {
+pub(crate) fn check<T: PartialOrd + std::fmt::Display>(
+    key: &str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<(), Invalid> {
     ensure!(range.contains(&value), "{key} is {value}, and must be from {} to {}", range.start(), range.end());
     Ok(())
 }

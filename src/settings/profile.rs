@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Unknown;
+use super::{FOV_Y_DEG, LOD_BIAS, MAX_PROFILES, PIXEL_ERROR, RESOLUTION_PX, Unknown, check};
+use crate::error::Invalid;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -37,6 +38,31 @@ impl Default for Profile {
 }
 
 impl Profile {
+    /// `key` is its place in its file.
+    pub(crate) fn validate_screen(
+        key: &str,
+        pixel_error: f64,
+        fov_y_deg: f64,
+        resolution: [u32; 2],
+    ) -> Result<(), Invalid> {
+        check(&format!("{key}.pixel_error"), pixel_error, PIXEL_ERROR)?;
+        check(&format!("{key}.fov_y_deg"), fov_y_deg, FOV_Y_DEG)?;
+        resolution.iter().try_for_each(|&side| check(&format!("a side of {key}.resolution"), side, RESOLUTION_PX))
+    }
+
+    pub(crate) fn validate_all(key: &str, profiles: &[Self]) -> Result<(), Invalid> {
+        check(&format!("the number of {key}"), profiles.len(), 0..=MAX_PROFILES)?;
+        profiles.iter().enumerate().try_for_each(|(index, profile)| {
+            Self::validate_screen(
+                &format!("{key}[{index}]"),
+                profile.pixel_error,
+                profile.fov_y_deg,
+                profile.resolution,
+            )?;
+            check(&format!("{key}[{index}].lod_bias"), profile.lod_bias, LOD_BIAS)
+        })
+    }
+
     pub fn built_in() -> [Self; 5] {
         let named = |name: &str| Self { name: name.to_owned(), ..Self::default() };
         [

@@ -3,10 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    DISTANCE, FOV_Y_DEG, HYSTERESIS, LOD_BIAS, MAX_PROFILES, PIXEL_ERROR, Profile, RESOLUTION_PX, SCREEN_COVERAGE,
-    Target, Unknown, check,
-};
+use super::{DISTANCE, HYSTERESIS, Profile, SCREEN_COVERAGE, Target, Unknown, check};
 use crate::error::Invalid;
 use crate::select::{Lens, Selector, Switch, Threshold, Tolerance};
 
@@ -132,12 +129,7 @@ impl SelectionSettings {
     }
 
     pub(super) fn validate(&self) -> Result<(), Invalid> {
-        let screen = |key: &str, pixel_error: f64, fov_y_deg: f64, resolution: [u32; 2]| {
-            check(&format!("{key}.pixel_error"), pixel_error, PIXEL_ERROR)?;
-            check(&format!("{key}.fov_y_deg"), fov_y_deg, FOV_Y_DEG)?;
-            resolution.iter().try_for_each(|&side| check(&format!("a side of {key}.resolution"), side, RESOLUTION_PX))
-        };
-        screen("selection", self.pixel_error, self.fov_y_deg, self.resolution)?;
+        Profile::validate_screen("selection", self.pixel_error, self.fov_y_deg, self.resolution)?;
         check("selection.hysteresis", self.hysteresis, HYSTERESIS)?;
         self.screen_coverages
             .iter()
@@ -146,11 +138,6 @@ impl SelectionSettings {
         self.cull_coverage
             .iter()
             .try_for_each(|&share| check("selection.cull_coverage", share, *SCREEN_COVERAGE.start()..=1.0))?;
-        check("the number of selection.profiles", self.profiles.len(), 0..=MAX_PROFILES)?;
-        self.profiles.iter().enumerate().try_for_each(|(index, profile)| {
-            let key = format!("selection.profiles[{index}]");
-            screen(&key, profile.pixel_error, profile.fov_y_deg, profile.resolution)?;
-            check(&format!("{key}.lod_bias"), profile.lod_bias, LOD_BIAS)
-        })
+        Profile::validate_all("selection.profiles", &self.profiles)
     }
 }

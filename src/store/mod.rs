@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 
 pub use defaults::default_tuning;
 pub use inputs::{Input, gather};
-pub use presets::{find_preset, is_preset, preset_name, presets_near, read_preset, write_preset};
+pub use presets::{find_preset, is_preset, preset_name, presets_near, read_preset};
 pub use save::{Conflict, Destination, SaveError, Saved, bake_and_save};
-pub use transaction::finish_interrupted;
+pub use transaction::{finish_interrupted, write_whole};
 
 use crate::error::{FileError, InFile};
 use crate::formats::Import;

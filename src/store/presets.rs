@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::output::OutputFile;
-use super::transaction::Transaction;
 use crate::error::{FileError, InFile};
 use crate::files;
 use crate::manifest::{PRESET_SUFFIX, Preset};
@@ -22,13 +20,6 @@ pub fn preset_name(path: &Path) -> String {
 pub fn read_preset(path: &Path) -> Result<(Preset, Vec<String>), FileError> {
     let (preset, warnings) = Preset::parse(&preset_name(path), &files::read(path)?).in_file(path)?;
     Ok((preset, warnings.iter().map(|warning| format!("{}: {warning}", files::name(path))).collect()))
-}
-
-pub fn write_preset(path: &Path, preset: &Preset) -> Result<(), FileError> {
-    let (file, mut transaction) =
-        (OutputFile::new(files::name(path).into_owned(), preset.to_json().into_bytes()), Transaction::new(path));
-    transaction.write(&file);
-    transaction.commit().map(drop)
 }
 
 /// The preset files that are on offer for a mesh, the nearest first.

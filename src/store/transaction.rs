@@ -144,6 +144,14 @@ pub fn finish_interrupted(manifest_path: &Path) -> Result<(), FileError> {
     fs::remove_dir_all(&staging).in_file(&staging)
 }
 
+/// Replaces one file, so that it is never seen half written.
+pub fn write_whole(path: &Path, bytes: Vec<u8>) -> Result<(), FileError> {
+    finish_interrupted(path)?;
+    let (file, mut transaction) = (OutputFile::new(files::name(path).into_owned(), bytes), Transaction::new(path));
+    transaction.write(&file);
+    transaction.commit().map(drop)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -41,11 +41,14 @@ impl Window {
     /// Runs frames until no background work is left.
     pub fn settle(&mut self) {
         self.0.run_steps(3);
-        while self.0.state().session().is_busy() {
+        while self.0.state().is_busy() {
             std::thread::sleep(std::time::Duration::from_millis(5));
             self.0.run_steps(2);
         }
         self.0.run_steps(3);
+        if self.0.state().is_busy() {
+            self.settle();
+        }
     }
 
     pub fn document(&self) -> &Document {

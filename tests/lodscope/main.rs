@@ -20,6 +20,10 @@ mod presets;
 mod protection;
 #[cfg(all(feature = "gui", target_os = "linux"))]
 mod real_window;
+mod replay;
+mod review;
+#[cfg(feature = "gui")]
+mod review_window;
 mod samples;
 mod saving;
 mod selection;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use lodscope::manifest::Manifest;
+use lodscope::scene::{self, Scene};
 use lodscope::settings::BakeSettings;
 use lodscope::{formats, samples};
 
@@ -14,7 +15,9 @@ fn shipped(name: &str) -> PathBuf {
 
 #[test]
 fn the_samples_match_their_generators() {
-    for (name, generated) in [("hydrant.glb", samples::hydrant()), ("tile.obj", samples::tile())] {
+    for (name, generated) in
+        [("hydrant.glb", samples::hydrant()), ("tile.obj", samples::tile()), ("boulder.glb", samples::boulder())]
+    {
         let (found, wanted) =
             (formats::read(&shipped(name)).unwrap().asset.rest_surface(), generated.unwrap().rest_surface());
         assert_eq!(found.faces.len(), wanted.faces.len());
@@ -24,9 +27,16 @@ fn the_samples_match_their_generators() {
 
 #[test]
 fn the_schema_matches_the_types() {
-    let found: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(shipped("manifest.schema.json")).unwrap()).unwrap();
-    assert_eq!(found, Manifest::schema());
+    for (name, wanted) in [("manifest.schema.json", Manifest::schema()), ("scene.schema.json", Scene::schema())] {
+        assert_eq!(
+            serde_json::from_slice::<serde_json::Value>(&std::fs::read(shipped(name)).unwrap()).unwrap(),
+            wanted
+        );
+    }
+    assert_eq!(
+        Scene::parse(&std::fs::read(shipped(scene::SAMPLE_NAME)).unwrap()).unwrap(),
+        (scene::sample(), Vec::new())
+    );
 }
 
 #[test]
@@ -42,4 +52,12 @@ fn every_bake_slider_matters_on_the_built_in_sample() {
     let [sharper, looser, plain] =
         settings.map(|settings| glb(&bake_at(QUALITIES[0], &source, &settings).links[0].level.asset));
     assert!(sharper != plain && looser != plain);
+}
+
+#[test]
+fn the_sample_scene_passes_its_review() {
+    let folder = Folder::new();
+    scene::write_sample(&folder.at("park"), &Default::default()).unwrap();
+    let report = folder.report("review park/park.scene.json");
+    assert!(report["passed"] == true && report["runs"].as_array().unwrap().len() == 4, "{report}");
 }

@@ -11,6 +11,8 @@ mod switches;
 pub use caption::caption;
 use eframe::egui::{RichText, ScrollArea, Ui};
 pub use plot::ErrorPlot;
+pub use profiles::editor as profile_editor;
+pub use screen::{FOV, sides};
 
 use super::command::Request;
 use super::theme::colors;

@@ -10,7 +10,7 @@ use super::screen;
 use crate::document::{Document, Pinned};
 use crate::gui::command::Request;
 use crate::gui::theme::{Colors, colors, level_ink};
-use crate::gui::widgets::{figure, level_chip, shortened};
+use crate::gui::widgets::{figure, level_chip};
 use crate::human::{length, number, percent};
 use crate::select::Selector;
 
@@ -93,7 +93,10 @@ impl ErrorPlot {
                 let (selection, metres) = (&document.tuning().selection, document.tuning().units.metres_per_unit);
                 let profiles = selection.profiles.iter().filter(|profile| !profile.orthographic);
                 let profiles = profiles.map(|profile| {
-                    (shortened(&profile.name), baked.chain.selector(selection, Some(profile), selector.radius()))
+                    (
+                        crate::human::shortened(&profile.name, 20),
+                        baked.chain.selector(selection, Some(profile), selector.radius()),
+                    )
                 });
                 let rivals = profiles.chain(pinned.map(|pinned| ("Pinned".to_owned(), pinned.selector(document))));
                 let rivals: Vec<_> = rivals.filter_map(|(name, own)| Some((name, own?.scaled(metres)))).collect();

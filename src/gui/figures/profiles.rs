@@ -123,7 +123,7 @@ fn distances(ui: &mut Ui, document: &Document, profile: &Profile) {
     }
 }
 
-fn editor(ui: &mut Ui, profile: &mut Profile) {
+pub fn editor(ui: &mut Ui, profile: &mut Profile) {
     ui.horizontal(|ui| {
         let label = cell(ui, |ui| ui.label("Name"));
         ui.add(TextEdit::singleline(&mut profile.name).char_limit(60)).labelled_by(label.id);

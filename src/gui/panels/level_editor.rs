@@ -108,7 +108,9 @@ fn parts(ui: &mut Ui, asset: &Asset, own: &mut BakeSettings, level: &mut LevelRe
                         ui.checkbox(&mut part.exclude, "Whole")
                             .on_hover_text("It keeps all its triangles in this level");
                         Setting { name: &format!("Weight of {label}"), ..WEIGHT }.value_box(ui, &mut part.weight);
-                        ui.with_layout(Layout::left_to_right(Align::Center), |ui| ui.add(Label::new(label).truncate()));
+                        ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                            ui.add(Label::new(crate::human::shortened(label, 14)).truncate()).on_hover_text(label)
+                        });
                     })
                 });
                 own.parts.extend((part != before).then(|| (label.to_owned(), part)));

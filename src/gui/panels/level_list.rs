@@ -69,6 +69,8 @@ pub struct LevelList {
     shown_as_length: HashSet<usize>,
     /// The entry whose overrides and cuts are open.
     edited: Option<usize>,
+    /// While a chain is being planned for it.
+    budget: Option<usize>,
 }
 
 fn finest_ratio(targets: &[Target]) -> Option<f64> {
@@ -149,7 +151,22 @@ impl LevelList {
                 tuning.bake.set_targets(tuning.selection.auto_targets(document.source.bounds.radius));
                 self.shown_as_length.clear();
             }
+            if ui
+                .selectable_label(self.budget.is_some(), "From a budget…")
+                .on_hover_text("Propose a chain for a number of triangles")
+                .clicked()
+            {
+                (self.budget, self.edited) =
+                    (self.budget.xor(Some((document.source.counts.triangles / 4).max(4))), None);
+            }
         });
+        if let Some(budget) = &mut self.budget {
+            let mut is_applied = false;
+            let is_open = tool_window(ui, "budget", "A chain from a budget", |ui| {
+                is_applied = super::budget::show(ui, document, budget, tuning)
+            });
+            self.budget.take_if(|_| is_applied || !is_open);
+        }
         let first_share = document
             .selector(document.baking.measured())
             .and_then(|selector| Some(selector.switches().get(1)?.screen_coverage));

@@ -1,5 +1,6 @@
 //! The side panel: the asset and the main sliders, with the rest on tabs below them.
 
+mod budget;
 mod level_editor;
 mod level_list;
 mod options;
@@ -49,7 +50,7 @@ pub const PIXEL_ERROR: Setting = Setting {
     logarithmic: true,
     unit: " px",
 };
-const HYSTERESIS: Setting = Setting {
+pub const HYSTERESIS: Setting = Setting {
     name: "Hysteresis",
     help: "How much farther than needed an object must go before it coarsens. Wider stops flicker at a boundary, and \
            keeps finer levels longer. It never lets the error pass the tolerance.",

@@ -302,7 +302,7 @@ fn notes(
         .filter(|_| wanted.held)
         .map(|missed| format!("Held by {}", missed.held_by.cause()));
     let worst = cell.drawn.surface_error().map(|error| {
-        let on_screen = cell.figures.px_per_unit.map(|px| format!(" · {} px", number(error * px)));
+        let on_screen = cell.figures.px_per_unit.map(|px| format!(" · {}\u{a0}px", number(error * px)));
         document.length(error) + &on_screen.unwrap_or_default()
     });
     let spot = worst.as_ref().filter(|_| is_spotted).map(|worst| format!("Worst spot: {worst}"));

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use eframe::egui::{Align, DragValue, Grid, Key, PointerButton, Response, RichText, Sense, Ui, vec2};
+use eframe::egui::{Align, DragValue, Grid, Response, RichText, Sense, Ui, vec2};
 use glam::{DAffine3, DQuat, DVec3};
 
+use super::flight::{FLIGHT_KEYS, fly};
 use crate::document::Document;
 use crate::field::Field;
 use crate::flat::Flat;
 use crate::geometry::Sphere;
 use crate::geometry::camera::Camera;
-use crate::gui::canvas::{Canvas, overlay, to_dvec2};
+use crate::gui::canvas::{Canvas, overlay};
 use crate::gui::theme::{colors, level_color, to_vec3};
 use crate::gui::widgets::{Setting, figure, level_chip, parse_number};
 use crate::human::{count, percent};
@@ -19,8 +20,6 @@ use crate::select::Selector;
 
 const INSTANCES: std::ops::RangeInclusive<usize> = 1000..=100_000;
 const DEFAULT_INSTANCES: usize = 1024;
-const TURN_RAD_PER_POINT: f64 = 0.004;
-const SPACINGS_PER_SECOND: f64 = 3.0;
 
 pub struct FieldView {
     count: usize,
@@ -111,9 +110,7 @@ impl FieldView {
         (view.wireframe, view.antialias) = (wireframe, canvas.antialias(ui, is_moving));
         canvas.paint(ui, ui.scope_id().with("field"), area, view);
         overlay(ui, area, Align::Min, |ui| _ = ui.vertical(|ui| legend(ui, document, &census, flight)));
-        overlay(ui, area, Align::Max, |ui| {
-            _ = ui.label(RichText::new("Drag to look · W A S D to fly · Q E down and up · Shift faster").small().weak())
-        });
+        overlay(ui, area, Align::Max, |ui| _ = ui.label(RichText::new(FLIGHT_KEYS).small().weak()));
     }
 }
 
@@ -137,43 +134,20 @@ impl Flight {
 
     /// Returns whether the camera is on the move.
     fn navigate(&mut self, ui: &Ui, response: &Response, autopilot: &mut Option<f64>) -> bool {
-        let (camera, spacing) = (&mut self.camera, self.field.spacing());
-        let drag = to_dvec2(response.drag_delta());
-        let mut travel = DVec3::ZERO;
-        if response.dragged_by(PointerButton::Middle) {
-            travel += (camera.up() * drag.y - camera.right() * drag.x) * spacing * 0.02;
-        } else {
-            camera.turn(drag * TURN_RAD_PER_POINT);
-        }
-        let (ahead, is_typing) = (DVec3::Y.cross(camera.right()), ui.ctx().text_edit_focused());
-        ui.input(|input| {
-            let stride = spacing * SPACINGS_PER_SECOND * f64::from(input.stable_dt.min(0.25));
-            let axis = |more, less| f64::from(i8::from(input.key_down(more)) - i8::from(input.key_down(less)));
-            if !is_typing && !input.modifiers.command {
-                let heading = ahead * axis(Key::W, Key::S)
-                    + camera.right() * axis(Key::D, Key::A)
-                    + DVec3::Y * axis(Key::E, Key::Q);
-                travel += heading * stride * if input.modifiers.shift { 4.0 } else { 1.0 };
-            }
-            if response.contains_pointer() {
-                travel += camera.forward() * f64::from(input.smooth_scroll_delta.y) * spacing * 0.01;
-            }
-            if let Some(direction) = autopilot {
-                *direction = if camera.eye.z >= 0.0 {
-                    1.0
-                } else if camera.eye.z < -self.field.depth() / 2.0 {
-                    -1.0
-                } else {
-                    *direction
-                };
-                travel.z -= *direction * stride * 0.6;
-            }
-        });
-        camera.eye += travel;
-        if travel != DVec3::ZERO {
+        let stride = self.field.spacing();
+        if let Some(direction) = autopilot {
+            let depth = -self.camera.eye.z;
+            *direction = if depth <= 0.0 {
+                1.0
+            } else if depth > self.field.depth() / 2.0 {
+                -1.0
+            } else {
+                *direction
+            };
+            self.camera.eye.z -= *direction * stride * 1.8 * f64::from(ui.input(|input| input.stable_dt.min(0.25)));
             ui.ctx().request_repaint();
         }
-        travel != DVec3::ZERO
+        fly(ui, response, &mut self.camera, stride) || autopilot.is_some()
     }
 
     fn view(&self, ui: &Ui, document: &Document, disc: &Arc<Flat>, look: Look, aspect: f64) -> (View, Vec<Tally>) {

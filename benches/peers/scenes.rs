@@ -1,0 +1,58 @@
+//! Selection and replay, each beside the plain selector in a loop.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use glam::{DVec3, dvec3};
+use lodscope::cancel::Task;
+use lodscope::scene::{self, CameraPath, Key, Scatter, Scene, Setup, World};
+
+use crate::Fallible;
+use crate::speed::{least, line, seconds};
+
+pub fn run(scratch: &Path) -> Fallible<()> {
+    let (task, scene_path) = (Task::default(), scene::write_sample(scratch, &Task::default())?);
+    let keys = vec![
+        Key::new(0.0, dvec3(0.0, 2.0, 150.0), DVec3::ZERO),
+        Key::new(3599.0 / 60.0 + 1e-4, dvec3(0.0, 2.0, -100.0), dvec3(0.0, 0.0, -150.0)),
+    ];
+    let path = CameraPath { keys, ..CameraPath::default() };
+    let setup = |objects: usize| -> Fallible<_> {
+        let scatters = scene::sample().scatters.into_iter().map(|scatter| Scatter {
+            count: objects / 2,
+            size: [300.0; 2],
+            ..scatter
+        });
+        let scene = Scene { scatters: scatters.collect(), ..Scene::default() };
+        let world = Arc::new(World::read(&scene, &scene_path, &[], &task)?);
+        Ok(Setup::new(scene, world.clone(), world.props.clone()))
+    };
+    let plain = |setup: &Setup, frames: usize| {
+        let (selector, mut levels) = (setup.selector(0, &setup.screens[0], 60.0), vec![0; setup.bodies.len()]);
+        for eye in (0..frames).map(|frame| path.sight(frame, 60.0).camera.eye) {
+            for (body, level) in setup.bodies.iter().zip(&mut levels) {
+                *level = selector.level(body.center.distance(eye), DVec3::splat(body.scale), Some(*level));
+            }
+        }
+        Ok(std::hint::black_box(levels))
+    };
+    let peer = "`Selector::level` alone, on one thread";
+
+    let (crowd, frames) = (setup(100_000)?, 100);
+    let select = || {
+        (0..frames).fold(None, |rungs: Option<Vec<u8>>, frame| {
+            Some(crowd.select(&crowd.screens[0], path.sight(frame, 60.0), rungs.as_deref()))
+        })
+    };
+    let own = least(|| Ok(seconds(|| Ok(std::hint::black_box(select())))?.0))?;
+    line("Selection of 100,000 objects, 100 frames", own, peer, least(|| Ok(seconds(|| plain(&crowd, frames))?.0)));
+    let field = setup(10_000)?;
+    let own = least(|| Ok(seconds(|| Ok(field.replay(&field.screens[0], &path, &task)?))?.0))?;
+    line(
+        "Replay of 10,000 objects, 3,600 frames",
+        own,
+        peer,
+        least(|| Ok(seconds(|| plain(&field, path.frames()))?.0)),
+    );
+    Ok(())
+}

@@ -1,0 +1,363 @@
+//! `*.scene.json`.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use glam::{DAffine3, DQuat, DVec3};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{CameraPath, Kind};
+use crate::error::{Invalid, ensure};
+use crate::manifest::{schema_of, spelling};
+use crate::samples::random;
+use crate::settings::{self, Profile, Unknown, check};
+use crate::{files, json};
+
+pub const SUFFIX: &str = ".scene.json";
+const VERSION: u64 = 1;
+pub const MAX_OBJECTS: usize = 1_000_000;
+const MAX_PATHS: usize = 256;
+/// Of positions, in metres.
+pub(super) const FARTHEST: f64 = 1e12;
+const SCALE: std::ops::RangeInclusive<f64> = 1e-9..=1e9;
+
+pub fn is_scene(path: &Path) -> bool {
+    files::name(path).to_lowercase().ends_with(SUFFIX)
+}
+
+/// A lodscope scene. Paths are relative to this file. Lengths are in metres, with Y up.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Scene {
+    pub version: u64,
+    pub objects: Objects,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scatters: Vec<Scatter>,
+    /// glTF or CSV files with more objects. They are read each time, so a new export counts at once.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub layouts: Vec<String>,
+    pub paths: Vec<CameraPath>,
+    pub selection: Overrides,
+    /// Each path is replayed on the main screen, and on each of these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub profiles: Vec<Profile>,
+    pub passes: Passes,
+    pub budget: Budget,
+    pub limits: Limits,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waivers: Vec<Waiver>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Default for Scene {
+    fn default() -> Self {
+        let (objects, scatters, layouts, paths, selection, profiles, passes, budget, limits, waivers, unknown) =
+            Default::default();
+        Self {
+            version: VERSION,
+            objects,
+            scatters,
+            layouts,
+            paths,
+            selection,
+            profiles,
+            passes,
+            budget,
+            limits,
+            waivers,
+            unknown,
+        }
+    }
+}
+
+/// Shared, so that a scene of many is still quick to copy and to compare.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Objects(pub Arc<Vec<Object>>);
+
+impl PartialEq for Objects {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0 == other.0
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Object {
+    /// A manifest, or the mesh beside one.
+    pub asset: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    pub position: [f64; 3],
+    /// A quaternion: x, y, z, w.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rotation: Option<[f64; 4]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scale: Option<[f64; 3]>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Object {
+    pub fn new(asset: String, position: DVec3, rotation: DQuat, scale: DVec3) -> Self {
+        Self {
+            asset,
+            name: None,
+            position: position.into(),
+            rotation: Some(rotation.into()),
+            scale: Some(scale.into()),
+            unknown: Unknown::new(),
+        }
+    }
+
+    pub fn world_from_object(&self) -> DAffine3 {
+        let rotation = self.rotation.map_or(DQuat::IDENTITY, |own| DQuat::from_array(own).normalize());
+        DAffine3::from_scale_rotation_translation(
+            self.scale.map_or(DVec3::ONE, DVec3::from),
+            rotation,
+            self.position.into(),
+        )
+    }
+
+    pub(super) fn validate(&self) -> Result<(), Invalid> {
+        ensure!(!self.asset.trim().is_empty(), "its asset is empty");
+        self.position.iter().try_for_each(|&at| check("a coordinate of its position", at, -FARTHEST..=FARTHEST))?;
+        ensure!(
+            self.rotation.is_none_or(|own| DQuat::from_array(own).length_squared().is_normal()),
+            "its rotation is no quaternion: none is [0, 0, 0, 1]"
+        );
+        self.scale
+            .iter()
+            .try_for_each(|&scale| check("its largest scale", DVec3::from(scale).abs().max_element(), SCALE))
+    }
+}
+
+/// Copies of an asset, strewn over a level rectangle. The same seed gives the same places.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Scatter {
+    pub asset: String,
+    pub count: usize,
+    pub seed: u32,
+    pub center: [f64; 3],
+    /// Along X and Z.
+    pub size: [f64; 2],
+    /// The least and the most.
+    pub scale: [f64; 2],
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Default for Scatter {
+    fn default() -> Self {
+        Self {
+            asset: String::new(),
+            count: 200,
+            seed: 1,
+            center: [0.0; 3],
+            size: [100.0; 2],
+            scale: [1.0; 2],
+            unknown: Unknown::new(),
+        }
+    }
+}
+
+impl Scatter {
+    pub fn transforms(&self) -> impl Iterator<Item = DAffine3> {
+        (0..self.count as u64).map(|index| {
+            let [x, z, turn, size] = [0, 1, 2, 3].map(|draw| random(u64::from(self.seed) << 32 | index << 2 | draw));
+            let position =
+                DVec3::from(self.center) + DVec3::new((x - 0.5) * self.size[0], 0.0, (z - 0.5) * self.size[1]);
+            let scale = DVec3::splat(self.scale[0] + (self.scale[1] - self.scale[0]) * size);
+            DAffine3::from_scale_rotation_translation(
+                scale,
+                DQuat::from_rotation_y(turn * std::f64::consts::TAU),
+                position,
+            )
+        })
+    }
+
+    fn validate(&self) -> Result<(), Invalid> {
+        check("its count", self.count, 0..=MAX_OBJECTS)?;
+        self.size.iter().try_for_each(|&side| check("a side of its size", side, 0.0..=FARTHEST))?;
+        self.scale.iter().try_for_each(|&scale| check("its scale", scale, SCALE))?;
+        Object::new(self.asset.clone(), self.center.into(), DQuat::IDENTITY, DVec3::ONE).validate()
+    }
+}
+
+/// What is left out is the first asset's for the screen, and each asset's own for the rest.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Overrides {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fov_y_deg: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resolution: Option<[u32; 2]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pixel_error: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hysteresis: Option<f64>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+/// The passes whose triangles are counted beside the main view's. Each selects by error, with no hysteresis.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Passes {
+    pub shadow_pixel_error: f64,
+    /// Everything within this of the eye casts a shadow, in view or not.
+    pub shadow_distance: f64,
+    pub reflection_pixel_error: f64,
+    /// Of a level mirror, such as water.
+    pub reflection_height: f64,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Default for Passes {
+    fn default() -> Self {
+        Self {
+            shadow_pixel_error: 8.0,
+            shadow_distance: 50.0,
+            reflection_pixel_error: 8.0,
+            reflection_height: 0.0,
+            unknown: Unknown::new(),
+        }
+    }
+}
+
+/// For the main view of any one frame, after frustum culling.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Budget {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub triangles: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub draw_calls: Option<u64>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Limits {
+    /// How many times its tolerance an error in view may be.
+    pub error_factor: f64,
+    /// In view, for one asset in one run.
+    pub reversals: u64,
+    /// Switches in view in one frame. More are allowed while they are under a tenth of the objects in view.
+    pub pops_per_frame: u32,
+    /// The share of a run's switches that one band of distances may hold.
+    pub bunched_share: f64,
+    /// How much a figure may grow on the baseline's, as a fraction.
+    pub regression: f64,
+    /// The kinds of finding that fail. The others are warnings. A stale bake always fails.
+    pub failing: Vec<Kind>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let failing = vec![Kind::ErrorOverTolerance, Kind::Flicker, Kind::OverBudget, Kind::Regression];
+        Self {
+            error_factor: 1.0,
+            reversals: 0,
+            pops_per_frame: 20,
+            bunched_share: 0.5,
+            regression: 0.05,
+            failing,
+            unknown: Unknown::new(),
+        }
+    }
+}
+
+/// Excuses the findings of one kind. Each of `asset`, `path` and `profile` that is given narrows it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Waiver {
+    pub kind: Kind,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub asset: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
+    #[serde(default)]
+    pub reason: String,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Scene {
+    /// The scene, and a warning for each key that looks like a misspelling.
+    pub fn parse(bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
+        let text = files::text(bytes);
+        let raw = json::versioned(&text, VERSION, "a scene is a JSON object, with \"objects\" and \"paths\"")?;
+        let warnings = spelling::likely_misspellings(&raw, &Self::schema());
+        let checked = |scene: Self| scene.validate().map(|()| scene);
+        let scene = json::read(&mut serde_json::Deserializer::from_str(&text)).and_then(checked);
+        Ok((scene.map_err(|cause| cause.with_hints(&warnings))?, warnings))
+    }
+
+    pub fn to_json(&self) -> String {
+        format!("{:#}\n", serde_json::json!(self))
+    }
+
+    pub fn schema() -> Value {
+        schema_of::<Self>()
+    }
+
+    /// For a file in another folder.
+    pub fn moved(&self, from: &Path, to: &Path) -> Self {
+        let mut moved = self.clone();
+        let objects = Arc::make_mut(&mut moved.objects.0).iter_mut().map(|object| &mut object.asset);
+        let others = moved
+            .scatters
+            .iter_mut()
+            .map(|scatter| &mut scatter.asset)
+            .chain(moved.waivers.iter_mut().flat_map(|waiver| &mut waiver.asset));
+        let mut known = foldhash::HashMap::default();
+        for reference in objects.chain(others).chain(&mut moved.layouts) {
+            reference.clone_from(
+                known.entry(reference.clone()).or_insert_with(|| files::relative(to, &files::resolve(from, reference))),
+            );
+        }
+        moved
+    }
+
+    pub fn validate(&self) -> Result<(), Invalid> {
+        fn each<T>(key: &str, items: &[T], validate: impl Fn(&T) -> Result<(), Invalid>) -> Result<(), Invalid> {
+            items.iter().enumerate().try_for_each(|(index, item)| {
+                validate(item).map_err(|cause| cause.within(format_args!("{key}[{index}]")))
+            })
+        }
+        let Self { objects, scatters, paths, selection, passes, limits, .. } = self;
+        each("objects", &objects.0, Object::validate)?;
+        each("scatters", scatters, Scatter::validate)?;
+        check(
+            "the number of objects",
+            objects.0.len() + scatters.iter().map(|scatter| scatter.count).sum::<usize>(),
+            0..=MAX_OBJECTS,
+        )?;
+        check("the number of paths", paths.len(), 0..=MAX_PATHS)?;
+        each("paths", paths, CameraPath::validate)?;
+        let Profile { pixel_error, fov_y_deg, resolution, .. } = Profile::default();
+        Profile::validate_screen(
+            "selection",
+            selection.pixel_error.unwrap_or(pixel_error),
+            selection.fov_y_deg.unwrap_or(fov_y_deg),
+            selection.resolution.unwrap_or(resolution),
+        )?;
+        check("selection.hysteresis", selection.hysteresis.unwrap_or(0.0), settings::HYSTERESIS)?;
+        Profile::validate_all("profiles", &self.profiles)?;
+        check("passes.shadow_pixel_error", passes.shadow_pixel_error, settings::PIXEL_ERROR)?;
+        check("passes.reflection_pixel_error", passes.reflection_pixel_error, settings::PIXEL_ERROR)?;
+        check("passes.shadow_distance", passes.shadow_distance, 0.0..=FARTHEST)?;
+        check("limits.error_factor", limits.error_factor, 0.01..=1000.0)?;
+        check("limits.bunched_share", limits.bunched_share, 0.0..=1.0)?;
+        check("limits.regression", limits.regression, 0.0..=1000.0)
+    }
+}

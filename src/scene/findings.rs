@@ -1,0 +1,294 @@
+//! Replays every path on every screen, and says what is wrong.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{BANDS_PER_DECADE, FrameTally, Moment, Run, Setup, Waiver};
+use crate::cancel::Task;
+use crate::error::{Invalid, ensure, invalid};
+use crate::human::{count, counted, length, number, percent};
+
+/// Objects times frames, over all runs. It takes a few minutes on two cores.
+const MAX_STEPS: u64 = 20_000_000_000;
+const MAX_FRAMES: u64 = 2_000_000;
+/// Fewer switches than this make no wall of pops, wherever they are.
+const FEWEST_BUNCHED: u64 = 30;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    StaleBake,
+    ErrorOverTolerance,
+    Flicker,
+    OverBudget,
+    MassPop,
+    BunchedSwitches,
+    UnusedLevel,
+    /// Against a baseline.
+    Regression,
+}
+
+impl Kind {
+    pub const ALL: [Self; 8] = [
+        Self::StaleBake,
+        Self::ErrorOverTolerance,
+        Self::Flicker,
+        Self::OverBudget,
+        Self::MassPop,
+        Self::BunchedSwitches,
+        Self::UnusedLevel,
+        Self::Regression,
+    ];
+
+    pub fn title(self) -> &'static str {
+        [
+            "Stale or missing bake",
+            "Error over tolerance",
+            "Flicker",
+            "Over budget",
+            "Many pops at once",
+            "Bunched switches",
+            "Level never used",
+            "Worse than the baseline",
+        ][self as usize]
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Failed,
+    Warning,
+    Waived,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding {
+    pub kind: Kind,
+    pub verdict: Verdict,
+    pub message: String,
+    /// None if it is of the whole scene.
+    pub run: Option<usize>,
+    /// None if it is of no one asset.
+    pub prop: Option<usize>,
+    /// Where to see it: a run, and a frame and an object of that.
+    pub at: Option<(usize, Moment)>,
+}
+
+pub struct Review {
+    pub setup: Arc<Setup>,
+    /// For each path, one on each screen.
+    pub runs: Vec<Run>,
+    /// The failures first.
+    pub findings: Vec<Finding>,
+}
+
+impl Review {
+    pub fn new(setup: Arc<Setup>, task: &Task) -> Result<Self, Invalid> {
+        let (paths, screens) = (&setup.scene.paths, &setup.screens);
+        let frames = paths.iter().map(|path| path.frames() as u64).sum::<u64>() * screens.len() as u64;
+        ensure!(
+            frames <= MAX_FRAMES,
+            "its runs have {} frames in all, and the limit is {}",
+            count(frames as usize),
+            count(MAX_FRAMES as usize)
+        );
+        let steps = frames * setup.bodies.len() as u64;
+        ensure!(
+            steps <= MAX_STEPS,
+            "its objects times the frames of its runs come to {}, and the limit is {}",
+            count(steps as usize),
+            count(MAX_STEPS as usize)
+        );
+        let runs = paths.iter().flat_map(|path| screens.iter().map(|screen| setup.replay(screen, path, task)));
+        let mut review = Self {
+            runs: runs.collect::<Result<_, _>>().map_err(|stop| invalid!("{stop}"))?,
+            setup,
+            findings: Vec::new(),
+        };
+        review.find_in_assets();
+        (0..review.runs.len()).for_each(|run| review.find_in_run(run));
+        Ok(review)
+    }
+
+    pub fn passed(&self) -> bool {
+        self.findings.iter().all(|finding| finding.verdict != Verdict::Failed)
+    }
+
+    pub fn run_of(&self, path: usize, screen: usize) -> usize {
+        path * self.setup.screens.len() + screen
+    }
+
+    /// A run's path and its screen.
+    pub fn course(&self, run: usize) -> (usize, usize) {
+        (run / self.setup.screens.len(), run % self.setup.screens.len())
+    }
+
+    /// Those of a run's path and its screen.
+    pub fn names(&self, run: usize) -> [&str; 2] {
+        let (path, screen) = self.course(run);
+        [&self.setup.scene.paths[path].name, &self.setup.screens[screen].profile.name]
+    }
+
+    /// The narrowest waiver that covers a finding.
+    pub fn waiver_for(&self, finding: &Finding) -> Waiver {
+        let [path, profile] = [0, 1].map(|name| finding.run.map(|run| self.names(run)[name].to_owned()));
+        let asset = finding.prop.map(|prop| self.setup.props[prop].reference.clone());
+        Waiver { kind: finding.kind, asset, path, profile, reason: String::new(), unknown: Default::default() }
+    }
+
+    pub fn add(
+        &mut self,
+        kind: Kind,
+        message: String,
+        run: Option<usize>,
+        prop: Option<usize>,
+        at: Option<(usize, Moment)>,
+    ) {
+        let (scene, mut finding) =
+            (&self.setup.scene, Finding { kind, verdict: Verdict::Failed, message, run, prop, at });
+        let own = self.waiver_for(&finding);
+        let covers = |waiver: &Waiver| {
+            let is_its_asset = |named: &String| {
+                own.asset.as_ref() == Some(named) || prop.is_some_and(|prop| self.setup.props[prop].name() == *named)
+            };
+            waiver.kind == kind
+                && waiver.asset.as_ref().is_none_or(is_its_asset)
+                && [(&waiver.path, &own.path), (&waiver.profile, &own.profile)]
+                    .iter()
+                    .all(|(named, own)| named.is_none() || named == own)
+        };
+        finding.verdict = match kind {
+            Kind::StaleBake => Verdict::Failed,
+            _ if scene.waivers.iter().any(covers) => Verdict::Waived,
+            _ if scene.limits.failing.contains(&kind) => Verdict::Failed,
+            _ => Verdict::Warning,
+        };
+        self.findings.insert(self.findings.partition_point(|known| known.verdict <= finding.verdict), finding);
+    }
+
+    fn find_in_assets(&mut self) {
+        let setup = self.setup.clone();
+        for (index, prop) in setup.props.iter().enumerate() {
+            let Some(first) = setup.world.objects.iter().position(|object| object.prop == index) else { continue };
+            let seen =
+                self.runs.iter().enumerate().find_map(|(run, own)| Some((run, own.assets[index].worst_error?.1)));
+            let at = seen.or((!self.runs.is_empty()).then_some((0, Moment { frame: 0, object: first })));
+            if !prop.faults.is_empty() {
+                let left_out = if prop.chain.is_none() { " Its objects are left out." } else { "" };
+                self.add(
+                    Kind::StaleBake,
+                    format!("{} needs a bake: {}.{left_out}", prop.reference, prop.faults.join("; ")),
+                    None,
+                    Some(index),
+                    at,
+                );
+            }
+            let levels = 0..prop.chain.as_ref().filter(|_| !self.runs.is_empty()).map_or(0, |chain| chain.rungs.len());
+            let unused: Vec<_> = levels
+                .filter(|&level| self.runs.iter().all(|run| run.assets[index].frames_at[level] == 0))
+                .map(|level| level.to_string())
+                .collect();
+            if !unused.is_empty() {
+                let what = if seen.is_some() {
+                    format!("never shows LOD {}", unused.join(", "))
+                } else {
+                    "is never in view".to_owned()
+                };
+                self.add(Kind::UnusedLevel, format!("{} {what} on any path.", prop.name()), None, Some(index), at);
+            }
+        }
+    }
+
+    fn costs(&self, run: usize, frame: usize) -> Vec<(usize, u64, Moment)> {
+        let (path, screen) = self.course(run);
+        self.setup.costs(&self.setup.screens[screen], &self.setup.scene.paths[path], frame)
+    }
+
+    fn find_in_run(&mut self, index: usize) {
+        let (setup, run, mut found) = (self.setup.clone(), &self.runs[index], Vec::new());
+        let (limits, screen) = (&setup.scene.limits, &setup.screens[self.course(index).1]);
+        for (prop, tally) in run.assets.iter().enumerate() {
+            let (name, allowed) = (setup.props[prop].name(), || setup.tolerance_px(prop, screen) * limits.error_factor);
+            if let Some((error_px, at)) = tally.worst_error.filter(|worst| worst.0 > allowed() * (1.0 + 1e-6)) {
+                let message = format!(
+                    "{name} shows an error of {} px, where {} px is allowed.",
+                    number(error_px),
+                    number(allowed())
+                );
+                found.push((Kind::ErrorOverTolerance, message, Some(prop), Some(at)));
+            }
+            if let Some((times, at)) = tally.reversals.filter(|reversals| reversals.0 > limits.reversals) {
+                let message = format!(
+                    "{name} undoes a switch within a second {}. Widen its hysteresis.",
+                    counted(times as usize, "time", "times")
+                );
+                found.push((Kind::Flicker, message, Some(prop), Some(at)));
+            }
+        }
+        let budgets = [
+            (setup.scene.budget.triangles, FrameTally::all_triangles as fn(&FrameTally) -> u64, "triangles"),
+            (setup.scene.budget.draw_calls, |frame| frame.draw_calls, "draw calls"),
+        ];
+        for (budget, of, what) in budgets.into_iter().filter_map(|(budget, of, what)| Some((budget?, of, what))) {
+            let ((frame, peak), over) = (run.peak(of), run.frames.iter().filter(|frame| of(frame) > budget).count());
+            if over > 0 {
+                let message = format!(
+                    "{} over the budget of {} {what}, with {} at the peak.",
+                    counted(over, "frame is", "frames are"),
+                    count(budget as usize),
+                    count(peak as usize)
+                );
+                found.push((
+                    Kind::OverBudget,
+                    message,
+                    None,
+                    self.costs(index, frame).first().map(|dearest| dearest.2),
+                ));
+            }
+        }
+        let crowd = |frame: &FrameTally| {
+            if frame.pops > limits.pops_per_frame.max(frame.all_objects() / 10) { frame.pops.into() } else { 0 }
+        };
+        if let (frame, pops @ 1..) = run.peak(crowd) {
+            let message = format!(
+                "{} in one frame, of {} in view.",
+                counted(pops as usize, "object pops", "objects pop"),
+                count(run.frames[frame].all_objects() as usize)
+            );
+            found.push((Kind::MassPop, message, None, run.frames[frame].popped.map(|object| Moment { frame, object })));
+        }
+        found.extend(
+            bunched(run, limits.bunched_share).map(|(message, at)| (Kind::BunchedSwitches, message, None, Some(at))),
+        );
+        for (kind, message, prop, at) in found {
+            self.add(kind, message, Some(index), prop, at.map(|at| (index, at)));
+        }
+    }
+}
+
+/// One switch always falls in one band. It is a wall of pops only where several fall together.
+fn bunched(run: &Run, limit: f64) -> Option<(String, Moment)> {
+    let mut by_band = BTreeMap::<i32, Vec<_>>::new();
+    for (prop, (&(rung, band), &(pops, at))) in
+        run.assets.iter().enumerate().flat_map(|(prop, tally)| tally.bands.iter().map(move |entry| (prop, entry)))
+    {
+        by_band.entry(band).or_default().push(((prop, rung), pops, at));
+    }
+    // Two bands together, so that both sides of a hysteresis fit.
+    let window = |first: i32| by_band.range(first..first + 2).flat_map(|(_, entries)| entries);
+    let (all, pops_in) = (run.total(|frame| frame.pops), |first: i32| window(first).map(|entry| entry.1).sum::<u64>());
+    let is_shared = |&first: &i32| window(first).map(|entry| entry.0).collect::<BTreeSet<_>>().len() >= 3;
+    let first = by_band.keys().copied().filter(is_shared).max_by_key(|&first| pops_in(first))?;
+    let [near, far] = [first, first + 2].map(|band| length(10f64.powf(f64::from(band) / BANDS_PER_DECADE)));
+    let share = pops_in(first) as f64 / all as f64;
+    let message = format!(
+        "{} of the switches in view happen between {near} and {far}, which shows as a moving wall.",
+        percent(share)
+    );
+    Some((message, window(first).map(|entry| entry.2).min()?))
+        .filter(|_| pops_in(first) >= FEWEST_BUNCHED && share > limit)
+}

@@ -1,0 +1,132 @@
+//! A level's layout, from its own file. It names assets as a level editor does, and their manifests are looked for.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+use indexmap::IndexSet;
+
+use super::{Object, placements};
+use crate::asset::split_lod_suffix;
+use crate::error::{FileError, InFile, Invalid, invalid};
+use crate::manifest::SUFFIX;
+use crate::{files, formats, store};
+
+/// How far below the layout's folder and the scene's a manifest is looked for.
+const SEARCH_DEPTH: usize = 6;
+
+pub struct Catalog<'a> {
+    folders: [&'a Path; 2],
+    /// By the lower-case stem.
+    manifests: HashMap<String, IndexSet<PathBuf>>,
+    answers: HashMap<String, Option<String>>,
+}
+
+impl<'a> Catalog<'a> {
+    fn new(layout_folder: &'a Path, scene_folder: &'a Path) -> Self {
+        let (folders, mut manifests) = ([layout_folder, scene_folder], HashMap::<_, IndexSet<_>>::default());
+        for folder in folders {
+            let walk =
+                walkdir::WalkDir::new(files::real(folder)).max_depth(SEARCH_DEPTH).sort_by_file_name().into_iter();
+            let found = walk
+                .filter_entry(|entry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.'))
+                .flatten();
+            for path in found
+                .map(walkdir::DirEntry::into_path)
+                .filter(|path| files::name(path).to_lowercase().ends_with(SUFFIX))
+            {
+                manifests.entry(store::stem(&path).to_lowercase()).or_default().insert(path);
+            }
+        }
+        Self { folders, manifests, answers: HashMap::default() }
+    }
+
+    /// The reference, from the scene's folder, that a path or a name such as `Rock.003` or `Rock (2)` stands for.
+    pub fn find(&mut self, name: &str) -> Result<Option<String>, Invalid> {
+        if let Some(known) = self.answers.get(name) {
+            return Ok(known.clone());
+        }
+        let as_path =
+            self.folders.iter().map(|folder| files::real(&files::resolve(folder, name))).find(|path| path.is_file());
+        let lower = name.to_lowercase();
+        let unnumbered = lower
+            .trim_end_matches(|c: char| c.is_ascii_digit() || "()".contains(c))
+            .trim_end_matches(['.', '_', ' ', '-']);
+        let stem = store::stem(lower.as_ref());
+        let spellings = [lower.as_str(), &stem, split_lod_suffix(&lower).0, unnumbered];
+        let found = match (as_path, spellings.iter().find_map(|spelling| self.manifests.get(*spelling))) {
+            (None, Some(paths)) if paths.len() > 1 => {
+                return Err(invalid!(
+                    "\"{name}\" could be {} or {}: give its path",
+                    paths[0].display(),
+                    paths[1].display()
+                ));
+            }
+            (as_path, paths) => {
+                as_path.or(paths.map(|paths| paths[0].clone())).map(|path| files::relative(self.folders[1], &path))
+            }
+        };
+        self.answers.insert(name.to_owned(), found.clone());
+        Ok(found)
+    }
+}
+
+/// The objects, and what the user should know.
+pub fn read(path: &Path, scene_folder: &Path) -> Result<(Vec<Object>, Vec<String>), FileError> {
+    let mut catalog = Catalog::new(files::folder_of(path), scene_folder);
+    let found = match formats::is_mesh(path) {
+        true => nodes(&formats::read(path)?.asset, &mut catalog),
+        false => placements::read(&files::text(&files::read(path)?), &mut catalog),
+    };
+    found
+        .and_then(
+            |found| {
+                if found.0.is_empty() { Err(invalid!("it places no asset").with_hints(&found.1)) } else { Ok(found) }
+            },
+        )
+        .in_file(path)
+}
+
+/// Each topmost node that names an asset: by `extras.asset`, by its own name or by its mesh's.
+fn nodes(layout: &crate::asset::Asset, catalog: &mut Catalog) -> Result<(Vec<Object>, Vec<String>), Invalid> {
+    let (scene, mut objects, mut strangers) = (layout.scene(), Vec::new(), IndexSet::new());
+    let (document, mut is_open) = (&scene.carried.gltf, layout.below(&scene.roots));
+    for &(index, parent) in layout.hierarchy() {
+        is_open[index] &= parent.is_none_or(|parent| is_open[parent]) && !layout.is_helper(index);
+        let node = &scene.nodes[index];
+        let names = [
+            document["nodes"][index]["extras"]["asset"].as_str(),
+            Some(&node.name),
+            node.mesh.and_then(|mesh| document["meshes"][mesh]["name"].as_str()),
+        ];
+        let found = names
+            .into_iter()
+            .flatten()
+            .filter(|_| is_open[index])
+            .map(|name| catalog.find(name))
+            .find_map(Result::transpose)
+            .transpose()?;
+        let Some(asset) = found else {
+            strangers.extend((is_open[index] && node.mesh.is_some()).then_some(node.name.as_str()));
+            continue;
+        };
+        is_open[index] = false;
+        let own = [glam::DAffine3::IDENTITY];
+        for instance in if node.instances.is_empty() { &own[..] } else { &node.instances } {
+            let (scale, rotation, position) =
+                (layout.rest_pose().asset_from_node(index) * *instance).to_scale_rotation_translation();
+            let object = Object {
+                name: Some(layout.label(index).to_owned()),
+                ..Object::new(asset.clone(), position, rotation, scale)
+            };
+            object.validate().map_err(|cause| cause.within(format_args!("node \"{}\"", node.name)))?;
+            objects.push(object);
+        }
+    }
+    let some: Vec<_> = strangers.iter().take(5).copied().collect();
+    let left_out = format!(
+        "{} no manifest, and left out: {}",
+        crate::human::counted(strangers.len(), "node has", "nodes have"),
+        some.join(", ")
+    );
+    Ok((objects, Vec::from_iter((!strangers.is_empty()).then_some(left_out))))
+}

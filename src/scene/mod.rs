@@ -1,0 +1,23 @@
+//! Many assets in their places, cameras that move among them, and what QA would find.
+
+mod file;
+mod findings;
+mod layout;
+mod path;
+mod placements;
+mod prop;
+mod replay;
+mod sample;
+mod setup;
+mod world;
+
+pub use file::{
+    Budget, Limits, MAX_OBJECTS, Object, Objects, Overrides, Passes, SUFFIX, Scatter, Scene, Waiver, is_scene,
+};
+pub use findings::{Finding, Kind, Review, Verdict};
+pub use path::{CameraPath, Key, Maneuver, Sight};
+pub use prop::{Chain, Look, Prop, Rung};
+pub use replay::{AssetTally, BANDS_PER_DECADE, FrameTally, Moment, RUNGS, Run};
+pub use sample::{SAMPLE_NAME, sample, write_sample};
+pub use setup::{Body, Screen, Seen, Setup};
+pub use world::{Placed, World};

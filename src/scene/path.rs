@@ -1,0 +1,195 @@
+//! Camera paths. A frame's camera depends on its number alone, and never on how fast anything is drawn.
+
+use std::f64::consts::TAU;
+
+use glam::{DVec3, dvec3};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::file::FARTHEST;
+use crate::error::{Invalid, ensure};
+use crate::geometry::camera::Camera;
+use crate::settings::{FOV_Y_DEG, Unknown, check};
+
+/// An hour at 60 frames a second.
+const MAX_FRAMES: usize = 216_001;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct CameraPath {
+    pub name: String,
+    pub fps: f64,
+    /// Joins the keys by a curve through them, and not by straight lines.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub spline: bool,
+    pub keys: Vec<Key>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Default for CameraPath {
+    fn default() -> Self {
+        Self { name: "path".to_owned(), fps: 60.0, spline: false, keys: Vec::new(), unknown: Unknown::new() }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Key {
+    /// In seconds. Two keys with one time are a cut.
+    pub time: f64,
+    pub position: [f64; 3],
+    pub look_at: [f64; 3],
+    /// Otherwise it is the screen's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fov_y_deg: Option<f64>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Key {
+    /// To a tenth of a millimetre and of a millisecond, so that the file holds short numbers.
+    pub fn new(time: f64, position: DVec3, look_at: DVec3) -> Self {
+        let short = |value: f64| (value * 1e4).round() / 1e4;
+        Self {
+            time: short(time),
+            position: position.map(short).into(),
+            look_at: look_at.map(short).into(),
+            fov_y_deg: None,
+            unknown: Unknown::new(),
+        }
+    }
+}
+
+/// One frame's camera.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Sight {
+    pub camera: Camera,
+    /// To the point that is looked at. An orthographic view spans what the lens does there.
+    pub focus_distance: f64,
+}
+
+impl Sight {
+    pub fn view_height(&self) -> f64 {
+        2.0 * self.focus_distance * (self.camera.fov_y_rad / 2.0).tan()
+    }
+}
+
+impl CameraPath {
+    pub fn frames(&self) -> usize {
+        let duration_s = self.keys.last().zip(self.keys.first()).map_or(0.0, |(last, first)| last.time - first.time);
+        ((duration_s * self.fps + 1e-6) as usize).saturating_add(1)
+    }
+
+    pub fn time_s(&self, frame: usize) -> f64 {
+        self.keys[0].time + frame as f64 / self.fps
+    }
+
+    /// The last key at or before a frame.
+    fn key_at(&self, frame: usize) -> usize {
+        self.keys.partition_point(|key| key.time <= self.time_s(frame) + 1e-9).max(1) - 1
+    }
+
+    /// Whether there is a cut between the frame before and this one.
+    pub fn is_cut(&self, frame: usize) -> bool {
+        frame > 0
+            && self.keys[self.key_at(frame - 1)..=self.key_at(frame)]
+                .windows(2)
+                .any(|pair| pair[0].time == pair[1].time)
+    }
+
+    /// `fov_y_deg` is for the keys that have none.
+    pub fn sight(&self, frame: usize, fov_y_deg: f64) -> Sight {
+        let index = self.key_at(frame);
+        let (from, to) = (&self.keys[index], self.keys.get(index + 1).unwrap_or(&self.keys[index]));
+        let span_s = to.time - from.time;
+        let t = if span_s > 0.0 { ((self.time_s(frame) - from.time) / span_s).clamp(0.0, 1.0) } else { 0.0 };
+        // Catmull and Rom's tangents, which stop short of a cut.
+        let before =
+            index.checked_sub(1).map(|index| &self.keys[index]).filter(|key| key.time < from.time).unwrap_or(from);
+        let after = self.keys.get(index + 2).filter(|key| key.time > to.time).unwrap_or(to);
+        let between = |of: fn(&Key) -> DVec3| {
+            let (straight, chord) = (of(from).lerp(of(to), t), of(to) - of(from));
+            let bend = |a: &Key, b: &Key| (of(b) - of(a)) * span_s / (b.time - a.time) - chord;
+            if self.spline && span_s > 0.0 {
+                straight + (bend(before, to) * (1.0 - t) - bend(from, after) * t) * t * (1.0 - t)
+            } else {
+                straight
+            }
+        };
+        let (eye, target) = (between(|key| key.position.into()), between(|key| key.look_at.into()));
+        let [first, last] = [from, to].map(|key| key.fov_y_deg.unwrap_or(fov_y_deg));
+        Sight {
+            camera: Camera::looking_at(eye, target, (first + (last - first) * t).to_radians()),
+            focus_distance: eye.distance(target),
+        }
+    }
+
+    pub(super) fn validate(&self) -> Result<(), Invalid> {
+        ensure!(!self.keys.is_empty(), "it has no keys");
+        check("its fps", self.fps, 0.01..=1000.0)?;
+        for (index, key) in self.keys.iter().enumerate() {
+            ensure!(
+                index == 0 || key.time >= self.keys[index - 1].time,
+                "keys[{index}] has time {}, which is before the key before it",
+                key.time
+            );
+            key.position
+                .iter()
+                .chain(&key.look_at)
+                .try_for_each(|&at| check(&format!("a coordinate of keys[{index}]"), at, -FARTHEST..=FARTHEST))?;
+            key.fov_y_deg.iter().try_for_each(|&fov| check(&format!("keys[{index}].fov_y_deg"), fov, FOV_Y_DEG))?;
+        }
+        check("its number of frames", self.frames(), 1..=MAX_FRAMES)
+    }
+}
+
+/// The ways in which players provoke switches.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Maneuver {
+    OutAndBack,
+    Jitter,
+    Orbit,
+    Teleport,
+    Zoom,
+}
+
+impl Maneuver {
+    pub const ALL: [Self; 5] = [Self::OutAndBack, Self::Jitter, Self::Orbit, Self::Teleport, Self::Zoom];
+
+    pub fn name(self) -> &'static str {
+        ["Out and back", "Jitter", "Orbit", "Teleport", "Zoom"][self as usize]
+    }
+
+    /// About one object. `distances` are a near one, one of its switches, and one past its last.
+    pub fn path(self, center: DVec3, [near, boundary, far]: [f64; 3]) -> CameraPath {
+        let key = |time: f64, distance: f64, turn: f64| {
+            Key::new(time, center + dvec3((turn * TAU).sin(), 0.2, (turn * TAU).cos()).normalize() * distance, center)
+        };
+        let keys = match self {
+            // At an even pace in the logarithm, so that near switches get as much time as far ones.
+            // It rests at the turn, which would otherwise count as flicker.
+            Self::OutAndBack => (0..=18)
+                .map(|step: i32| {
+                    key(step.into(), far * (near / far).powf(f64::from(((step - 9).abs() - 1).max(0)) / 8.0), 0.0)
+                })
+                .collect(),
+
+            // Narrower than the default hysteresis, as a player's bobbing head is.
+            Self::Jitter => (0..=24)
+                .map(|step| key(f64::from(step) / 6.0, boundary * if step % 2 == 0 { 0.97 } else { 1.03 }, 0.0))
+                .collect(),
+            Self::Orbit => {
+                (0..=24).map(|step| key(f64::from(step) / 2.0, boundary * 1.5, f64::from(step) / 24.0)).collect()
+            }
+            Self::Teleport => [near, far, boundary * 1.5, near]
+                .into_iter()
+                .zip([0.0, 1.5, 3.0, 4.5])
+                .flat_map(|(at, time)| [time, time + 1.5].map(|time| key(time, at, 0.0)))
+                .collect(),
+            Self::Zoom => [(0.0, None), (4.0, Some(10.0)), (5.5, Some(10.0)), (9.5, None)]
+                .map(|(time, fov_y_deg)| Key { fov_y_deg, ..key(time, far, 0.0) })
+                .into(),
+        };
+        CameraPath { name: self.name().to_owned(), spline: self == Self::Orbit, keys, ..CameraPath::default() }
+    }
+}

@@ -1,0 +1,216 @@
+//! A table of placements, as spreadsheets save it.
+
+use csv::StringRecord;
+use glam::{DQuat, DVec3, EulerRot};
+
+use super::layout::Catalog;
+use super::{MAX_OBJECTS, Object};
+use crate::error::{Invalid, ensure, invalid};
+
+/// Titles may stand above the header, but no more lines than this.
+const PREAMBLE_LINES: usize = 30;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Column {
+    Asset,
+    Name,
+    Position(usize),
+    /// In degrees.
+    Angle(usize),
+    Quaternion(usize),
+    Scale(usize),
+    UniformScale,
+}
+
+impl Column {
+    /// `Pos X`, `position_x` and `X (m)` are all one column.
+    fn titled(title: &str) -> Option<Self> {
+        let plain: String =
+            title.split(['(', '[']).next()?.to_lowercase().chars().filter(char::is_ascii_alphanumeric).collect();
+        let axis = |prefixes: &[&str]| {
+            prefixes.iter().find_map(|prefix| {
+                ["x", "y", "z", "w"].iter().position(|axis| plain.strip_prefix(prefix) == Some(axis))
+            })
+        };
+        let spatial = |prefixes: &[&str]| axis(prefixes).filter(|&axis| axis < 3);
+        match plain.as_str() {
+            "asset" | "mesh" | "model" | "prefab" | "file" => Some(Self::Asset),
+            "name" | "label" | "id" => Some(Self::Name),
+            "pitch" => Some(Self::Angle(0)),
+            "yaw" | "rotation" | "heading" => Some(Self::Angle(1)),
+            "roll" => Some(Self::Angle(2)),
+            "scale" => Some(Self::UniformScale),
+            _ => (spatial(&["", "p", "pos", "position", "location", "translation"]).map(Self::Position))
+                .or(spatial(&["s", "scale"]).map(Self::Scale))
+                .or(axis(&["q", "quat"]).map(Self::Quaternion))
+                // A fourth of these makes all four a quaternion.
+                .or(axis(&["r", "rot", "rotation"]).map(Self::Angle)),
+        }
+    }
+
+    fn is_number(self) -> bool {
+        !matches!(self, Self::Asset | Self::Name)
+    }
+}
+
+fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Result<StringRecord, csv::Error>> {
+    csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .from_reader(text.as_bytes())
+        .into_records()
+}
+
+/// The decimal mark that a number gives away, if it does: `1,234` and `1.234` could each be a thousand times the other.
+fn decimal_mark(cell: &str) -> Option<char> {
+    let at = cell.rfind(['.', ','])?;
+    let (mark, whole) = (char::from(cell.as_bytes()[at]), cell[..at].trim_start_matches(['-', '+', '−']));
+    let could_group = cell.len() - at == 4
+        && (1..=3).contains(&whole.len())
+        && !whole.starts_with('0')
+        && !whole.contains(['.', ',']);
+    (!could_group && !whole.contains(mark)).then_some(mark)
+}
+
+/// `mark` is the table's decimal mark, if anything has shown it.
+fn number(cell: &str, mark: Option<char>) -> Result<f64, Invalid> {
+    ensure!(
+        mark.is_some() || !cell.contains(','),
+        "\"{cell}\" could have a decimal comma or a thousands mark: save it without separators"
+    );
+    let (mark, bare) =
+        (mark.unwrap_or('.'), cell.replace('−', "-").replace([' ', '\u{a0}', '\u{202f}', '\'', '°'], ""));
+    let (whole, fraction) = bare.split_once(mark).unwrap_or((&bare, "0"));
+    let is_sound = whole.split(['.', ',']).skip(1).all(|group| group.len() == 3);
+    let plain = if bare.contains(mark) {
+        format!("{}.{fraction}", whole.replace(['.', ','], ""))
+    } else {
+        whole.replace(['.', ','], "")
+    };
+    plain
+        .parse()
+        .ok()
+        .filter(|number: &f64| is_sound && number.is_finite())
+        .ok_or_else(|| invalid!("\"{cell}\" is not a number"))
+}
+
+pub fn read(text: &str, catalog: &mut Catalog) -> Result<(Vec<Object>, Vec<String>), Invalid> {
+    let header_by = |delimiter: u8| {
+        let is_header = |record: &StringRecord| {
+            [Column::Asset, Column::Position(0)]
+                .iter()
+                .all(|&wanted| record.iter().any(|title| Column::titled(title) == Some(wanted)))
+        };
+        records(text, delimiter)
+            .take(PREAMBLE_LINES)
+            .enumerate()
+            .find_map(|(row, record)| Some((delimiter, row, record.ok().filter(is_header)?)))
+    };
+    let (delimiter, header_row, header) = b",;\t|"
+        .iter()
+        .copied()
+        .find_map(header_by)
+        .ok_or_else(|| invalid!("it has no header with the columns asset, x, y and z"))?;
+    let columns = columns(&header)?;
+    let rows = records(text, delimiter)
+        .skip(header_row + 1)
+        .filter(|row| row.as_ref().map_or(true, |row| row.iter().any(|cell| !cell.is_empty()) && *row != header));
+    let mut rows: Vec<_> = rows.take(MAX_OBJECTS + 1).collect::<Result<_, _>>().map_err(|error| invalid!("{error}"))?;
+    // A spreadsheet's row of sums places nothing.
+    let is_sum = |label: &str| ["total", "totals", "sum"].contains(&label.to_lowercase().as_str());
+    rows.pop_if(|last| is_sum(&last[0]) && matches!(catalog.find(&last[0]), Ok(None)));
+
+    let numbers = rows
+        .iter()
+        .flat_map(|row| row.iter().zip(&columns))
+        .filter(|(_, column)| column.is_some_and(Column::is_number));
+    // Spreadsheets part cells by semicolons where the comma is their decimal mark.
+    let has_only_commas = numbers.clone().all(|(cell, _)| !cell.contains('.'));
+    let mark = numbers
+        .clone()
+        .find_map(|(cell, _)| decimal_mark(cell))
+        .or((delimiter == b';' && has_only_commas).then_some(','));
+    let object = |row: &StringRecord| {
+        let line = row.position().map_or(0, csv::Position::line);
+        object(row, (&header, &columns), mark, catalog).map_err(|cause| cause.within(format_args!("line {line}")))
+    };
+    let unused: Vec<_> = header
+        .iter()
+        .zip(&columns)
+        .filter(|(title, column)| column.is_none() && !title.is_empty())
+        .map(|(title, _)| title)
+        .collect();
+    let warning = (!unused.is_empty()).then(|| format!("These columns are not used: {}", unused.join(", ")));
+    Ok((rows.iter().map(object).collect::<Result<_, _>>()?, Vec::from_iter(warning)))
+}
+
+fn columns(header: &StringRecord) -> Result<Vec<Option<Column>>, Invalid> {
+    let mut columns: Vec<_> = header.iter().map(Column::titled).collect();
+    let is_quaternion = columns.contains(&Some(Column::Angle(3)));
+    for (index, title) in header.iter().enumerate() {
+        if let Some(Column::Angle(axis)) = columns[index].filter(|_| is_quaternion) {
+            columns[index] = Some(Column::Quaternion(axis));
+        }
+        let is_repeat =
+            columns[index].is_some_and(|column| column != Column::Name && columns[..index].contains(&Some(column)));
+        ensure!(!is_repeat, "the column \"{title}\" says what an earlier one does");
+        let unit = title.split(['(', '[']).nth(1).map(|unit| unit.trim_end_matches([')', ']']).trim().to_lowercase());
+        let is_own_unit = unit.is_none_or(|unit| match columns[index] {
+            Some(Column::Position(_)) => unit == "m" || unit.starts_with("met"),
+            Some(Column::Angle(_)) => unit == "°" || unit.starts_with("deg"),
+            _ => true,
+        });
+        ensure!(
+            is_own_unit,
+            "the column \"{title}\" is in other units: positions are in metres, and angles in degrees"
+        );
+    }
+    ensure!(
+        (0..3).all(|axis| columns.contains(&Some(Column::Position(axis)))),
+        "it needs all of the columns x, y and z, with y up"
+    );
+    Ok(columns)
+}
+
+fn object(
+    row: &StringRecord,
+    (header, columns): (&StringRecord, &[Option<Column>]),
+    mark: Option<char>,
+    catalog: &mut Catalog,
+) -> Result<Object, Invalid> {
+    ensure!(
+        row.iter().skip(columns.len()).all(str::is_empty),
+        "it has more cells than the header. A decimal comma needs quotes, or semicolons between the cells"
+    );
+    let (mut position, mut angles_deg, mut scale, mut quaternion, mut asset, mut name) =
+        (DVec3::ZERO, DVec3::ZERO, DVec3::ONE, DQuat::IDENTITY.to_array(), "", None);
+    for (index, column) in columns.iter().enumerate().filter_map(|(index, column)| Some((index, (*column)?))) {
+        let cell = row.get(index).unwrap_or_default();
+        ensure!(
+            !cell.is_empty() || !matches!(column, Column::Asset | Column::Position(_)),
+            "its \"{}\" is empty",
+            &header[index]
+        );
+        let value = || number(cell, mark).map_err(|cause| cause.within(&header[index]));
+        match column {
+            _ if cell.is_empty() => {}
+            Column::Asset => asset = cell,
+            Column::Name => name = Some(cell.to_owned()),
+            Column::Position(axis) => position[axis] = value()?,
+            Column::Angle(axis) => angles_deg[axis] = value()?,
+            Column::Quaternion(axis) => quaternion[axis] = value()?,
+            Column::Scale(axis) => scale[axis] *= value()?,
+            Column::UniformScale => scale *= value()?,
+        }
+    }
+    let [pitch, yaw, roll] = angles_deg.to_array().map(f64::to_radians);
+    let rotation = DQuat::from_array(quaternion) * DQuat::from_euler(EulerRot::YXZ, yaw, pitch, roll);
+    // An asset that is not found is kept by its name, and is then a missing bake.
+    let object = Object {
+        name,
+        ..Object::new(catalog.find(asset)?.unwrap_or_else(|| asset.to_owned()), position, rotation, scale)
+    };
+    object.validate().map(|()| object)
+}

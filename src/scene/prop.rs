@@ -1,0 +1,233 @@
+//! An asset as a scene uses it: its saved chain, and whether that can be trusted.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use glam::{DAffine3, DVec3};
+
+use crate::cancel::once;
+use crate::error::FileError;
+use crate::files::{self, Stamp};
+use crate::flat::{Finishes, Flat};
+use crate::geometry::Sphere;
+use crate::manifest::{LevelRecord, Origin};
+use crate::select::Selector;
+use crate::settings::{Profile, SelectionSettings, Units};
+use crate::store::{self, Stored};
+use crate::{formats, human};
+
+/// One level's figures.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Rung {
+    pub triangles: usize,
+    pub draw_calls: usize,
+    pub error: f64,
+    /// Its entry of `bake.levels`.
+    pub request: usize,
+}
+
+/// One level, ready to draw about the centre of the bounds.
+#[derive(Clone)]
+pub struct Look {
+    pub flat: Arc<Flat>,
+    pub finishes: Arc<Finishes>,
+}
+
+pub struct Chain {
+    pub selection: SelectionSettings,
+    pub units: Units,
+    pub bounds: Sphere,
+    /// The source first.
+    pub rungs: Vec<Rung>,
+    stored: Option<Stored>,
+    looks: OnceLock<Vec<Look>>,
+}
+
+pub struct Prop {
+    /// As the scene names it.
+    pub reference: String,
+    pub manifest_path: PathBuf,
+    /// Why its bake is stale or missing.
+    pub faults: Vec<String>,
+    /// None if there is no bake to go by.
+    pub chain: Option<Chain>,
+    stamps: Vec<(PathBuf, Stamp)>,
+}
+
+impl Chain {
+    /// One that is not on disk.
+    pub fn new(selection: SelectionSettings, units: Units, bounds: Sphere, rungs: Vec<Rung>, looks: Vec<Look>) -> Self {
+        Self { selection, units, bounds, rungs, stored: None, looks: looks.into() }
+    }
+
+    fn saved(stored: Stored) -> Option<Self> {
+        let manifest = &stored.manifest;
+        let bounds = manifest
+            .bounds
+            .as_ref()
+            .filter(|bounds| bounds.radius > 0.0 && (1..super::RUNGS).contains(&manifest.levels.len()))?;
+        // A count that no asset can have would overflow the sums.
+        let rung = |level: &LevelRecord| {
+            let [triangles, draw_calls] =
+                [level.triangles, level.draw_calls].map(|count| count.min(crate::asset::MAX_TRIANGLES));
+            Rung { triangles, draw_calls, error: level.error, request: level.request.unwrap_or(0) }
+        };
+        let (bounds, rungs) = (
+            Sphere { center: bounds.center.into(), radius: bounds.radius },
+            manifest.levels.iter().map(rung).collect(),
+        );
+        Some(Self {
+            selection: manifest.selection.clone(),
+            units: manifest.units.clone(),
+            bounds,
+            rungs,
+            stored: Some(stored),
+            looks: OnceLock::new(),
+        })
+    }
+
+    /// To metres, upright, from the space of its looks.
+    pub fn object_from_look(&self) -> DAffine3 {
+        DAffine3::from_scale_rotation_translation(
+            DVec3::splat(self.units.metres_per_unit),
+            self.units.upright(),
+            DVec3::ZERO,
+        ) * DAffine3::from_translation(self.bounds.center)
+    }
+
+    pub fn selector(&self, selection: &SelectionSettings, profile: Option<&Profile>) -> Selector {
+        let levels: Vec<_> = self.rungs[1..].iter().map(|rung| (rung.request, rung.error)).collect();
+        selection.selector_on(profile, &levels, self.bounds.radius)
+    }
+
+    /// One for each rung, read when first asked for. A level that cannot be read is empty, and is among the faults.
+    pub fn looks(&self) -> &[Look] {
+        once::<Vec<Look>>(&self.looks, || {
+            let Some(Stored { path, manifest, .. }) = &self.stored else { return Vec::new() };
+            let mut shared = None::<(usize, Arc<Finishes>)>;
+            let look = |level: &LevelRecord| {
+                let import = formats::read(&files::resolve(files::folder_of(path), &level.file));
+                let Ok(import) =
+                    import.and_then(|import| import.only(manifest.node.as_deref().filter(|_| level.origin.is_none())))
+                else {
+                    return Look { flat: Arc::default(), finishes: Arc::default() };
+                };
+                let (asset, images) = (&import.asset, import.asset.scene().images.len());
+                // Baked GLB levels list the same images, which need decoding only once.
+                let is_alike = level.origin == Some(Origin::Baked) && files::extension(level.file.as_ref()) == "glb";
+                let finishes = match shared.as_ref().filter(|shared| is_alike && shared.0 == images) {
+                    Some((_, known)) if known.has_materials_of(asset) => known.clone(),
+                    Some((_, known)) => Arc::new(known.shared_with(asset)),
+                    None => Arc::new(Finishes::new(asset)),
+                };
+                finishes.decode_all();
+                shared = is_alike.then(|| (images, finishes.clone())).or(shared.take());
+                Look { flat: Arc::new(Flat::new(asset, asset.rest_pose(), self.bounds.center)), finishes }
+            };
+            manifest.levels.iter().map(look).collect()
+        })
+    }
+}
+
+impl Prop {
+    /// With a chain that is not the one on disk.
+    pub fn with_chain(&self, chain: Chain, faults: Vec<String>) -> Self {
+        Self {
+            reference: self.reference.clone(),
+            manifest_path: self.manifest_path.clone(),
+            faults,
+            chain: Some(chain),
+            stamps: Vec::new(),
+        }
+    }
+
+    pub fn name(&self) -> String {
+        match store::stem(&self.manifest_path) {
+            // Model libraries give every download this name, in a folder that says what it is.
+            stem if stem == "scene" => files::name(files::folder_of(&self.manifest_path)).into_owned(),
+            stem => stem,
+        }
+    }
+
+    /// What to open to tune it.
+    pub fn tuned_by(&self, scene_folder: &Path) -> PathBuf {
+        if self.manifest_path.exists() {
+            self.manifest_path.clone()
+        } else {
+            files::real(&files::resolve(scene_folder, &self.reference))
+        }
+    }
+
+    pub(super) fn is_unchanged(&self) -> bool {
+        self.stamps.iter().all(|(path, stamp)| files::stamp(path) == *stamp)
+    }
+
+    pub(super) fn read(reference: String, manifest_path: PathBuf) -> Self {
+        let stamped = |path: PathBuf| (path.clone(), files::stamp(&path));
+        let mut prop = Self {
+            reference,
+            stamps: vec![stamped(manifest_path.clone())],
+            manifest_path,
+            faults: Vec::new(),
+            chain: None,
+        };
+        let stored = match Stored::read_if_present(&prop.manifest_path) {
+            Ok(Some(stored)) => stored,
+            Ok(None) => {
+                return Self { faults: vec![format!("{} is missing", files::name(&prop.manifest_path))], ..prop };
+            }
+            Err(FileError { cause, .. }) => {
+                return Self { faults: vec![format!("its manifest cannot be read: {cause}")], ..prop };
+            }
+        };
+        let written = stored
+            .manifest
+            .levels
+            .iter()
+            .map(|level| &level.file)
+            .chain(stored.manifest.side_files.iter().map(|side| &side.file));
+        prop.stamps.extend(
+            written
+                .map(|file| files::resolve(files::folder_of(&stored.path), file))
+                .chain([stored.source_path()])
+                .map(stamped),
+        );
+        match formats::read(&stored.source_path()) {
+            Ok(import) => {
+                prop.faults = stored.staleness(&import.hash);
+                prop.stamps.extend(import.side_files.into_iter().map(stamped));
+            }
+            Err(error) => {
+                prop.faults.push(format!("its source {} cannot be read: {}", files::name(&error.path), error.cause))
+            }
+        }
+        prop.chain = Chain::saved(stored);
+        match &prop.chain {
+            Some(chain) => prop.faults.extend(moved_switch(chain)),
+            None if prop.faults.is_empty() => prop.faults.push("its manifest has no usable levels".to_owned()),
+            None => {}
+        }
+        prop
+    }
+}
+
+/// The game reads the distances in the manifest, so they must be those that its settings give.
+fn moved_switch(chain: &Chain) -> Option<String> {
+    let (selector, manifest) = (chain.selector(&chain.selection, None), &chain.stored.as_ref()?.manifest);
+    let saved = manifest
+        .levels
+        .iter()
+        .flat_map(|level| [level.refine_distance, level.coarsen_distance])
+        .chain([manifest.cull.map_or(0.0, |cull| cull.refine_distance)]);
+    let given = selector
+        .switches()
+        .iter()
+        .flat_map(|switch| [switch.refine_distance, switch.coarsen_distance])
+        .chain([selector.cull().map_or(0.0, |cull| cull.refine_distance)]);
+    let (saved, given) = saved.zip(given).find(|(saved, given)| (saved - given).abs() > given * 1e-6)?;
+    Some(format!(
+        "its switches were edited without a bake (a saved distance of {} should be {})",
+        human::number(saved),
+        human::number(given)
+    ))
+}

@@ -1,0 +1,245 @@
+//! Takes every object through every frame of a path, and counts.
+//!
+//! All that is summed is whole numbers, so the result is the same on any number of threads.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use super::setup::{Gaze, Rule};
+use super::{CameraPath, Screen, Setup};
+use crate::asset::MAX_LEVELS;
+use crate::cancel::{Cancelled, Task};
+
+/// The source, the levels and the cull.
+pub const RUNGS: usize = MAX_LEVELS + 2;
+/// Of the histogram of switch distances. Each band is about a fifth wider than the last.
+pub const BANDS_PER_DECADE: f64 = 12.0;
+const REVERSAL_S: f64 = 1.0;
+
+/// An object in a frame.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment {
+    pub frame: usize,
+    pub object: usize,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct FrameTally {
+    /// In view, by level.
+    pub objects: [u32; RUNGS],
+    pub triangles: [u64; RUNGS],
+    pub draw_calls: u64,
+    pub shadow_triangles: u64,
+    pub reflection_triangles: u64,
+    /// In view or not.
+    pub switches: u32,
+    pub reversals: u32,
+    /// The switches in view, unless the frame follows a cut, and the first object of those.
+    pub pops: u32,
+    pub popped: Option<usize>,
+    pub worst_error_px: f64,
+}
+
+/// Of what was in view.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct AssetTally {
+    /// The frames that its objects spent at each level, summed.
+    pub frames_at: [u64; RUNGS],
+    pub worst_error: Option<(f64, Moment)>,
+    /// How many, and the first.
+    pub reversals: Option<(u64, Moment)>,
+    /// Its pops, by the coarser of their two rungs and their band of distance: how many, and the first.
+    pub bands: BTreeMap<(usize, i32), (u64, Moment)>,
+    /// For each rung, the pop between it and the one before at which the object was largest, with its size in pixels.
+    pub largest_pops: [Option<(f64, Moment)>; RUNGS],
+}
+
+/// One path on one screen.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Run {
+    pub frames: Vec<FrameTally>,
+    /// By prop.
+    pub assets: Vec<AssetTally>,
+    /// By body.
+    pub switches_of: Vec<u32>,
+}
+
+fn keep_larger(known: &mut Option<(f64, Moment)>, other: Option<(f64, Moment)>) {
+    *known = known.iter().copied().chain(other).min_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+}
+
+fn added(known: Option<(u64, Moment)>, (count, first): (u64, Moment)) -> (u64, Moment) {
+    known.map_or((count, first), |known| (known.0 + count, known.1.min(first)))
+}
+
+impl FrameTally {
+    pub fn all_triangles(&self) -> u64 {
+        self.triangles.iter().sum()
+    }
+
+    pub fn all_objects(&self) -> u32 {
+        self.objects.iter().sum()
+    }
+
+    fn add(&mut self, other: &Self) {
+        for rung in 0..RUNGS {
+            self.objects[rung] += other.objects[rung];
+            self.triangles[rung] += other.triangles[rung];
+        }
+        self.draw_calls += other.draw_calls;
+        self.shadow_triangles += other.shadow_triangles;
+        self.reflection_triangles += other.reflection_triangles;
+        self.switches += other.switches;
+        self.reversals += other.reversals;
+        self.pops += other.pops;
+        self.popped = self.popped.into_iter().chain(other.popped).min();
+        self.worst_error_px = self.worst_error_px.max(other.worst_error_px);
+    }
+}
+
+impl AssetTally {
+    fn add(&mut self, other: Self) {
+        for rung in 0..RUNGS {
+            self.frames_at[rung] += other.frames_at[rung];
+            keep_larger(&mut self.largest_pops[rung], other.largest_pops[rung]);
+        }
+        keep_larger(&mut self.worst_error, other.worst_error);
+        self.reversals = other.reversals.map(|more| added(self.reversals, more)).or(self.reversals);
+        other.bands.into_iter().for_each(|(band, more)| self.count_pops(band, more));
+    }
+
+    fn count_pops(&mut self, band: (usize, i32), more: (u64, Moment)) {
+        self.bands.insert(band, added(self.bands.get(&band).copied(), more));
+    }
+}
+
+impl Run {
+    pub fn total(&self, of: impl Fn(&FrameTally) -> u32) -> u64 {
+        self.frames.iter().map(|frame| u64::from(of(frame))).sum()
+    }
+
+    /// The first frame with the most of something, and how much that is.
+    pub fn peak(&self, of: impl Fn(&FrameTally) -> u64) -> (usize, u64) {
+        self.frames.iter().map(of).enumerate().rev().max_by_key(|frame| frame.1).unwrap_or_default()
+    }
+
+    pub fn worst_error_px(&self) -> f64 {
+        self.frames.iter().map(|frame| frame.worst_error_px).fold(0.0, f64::max)
+    }
+}
+
+/// What an object remembers.
+#[derive(Clone, Copy, Default)]
+struct Memory {
+    rung: u8,
+    /// The rung before its last switch, and the frame of that.
+    left: Option<(u8, u32)>,
+    switches: u32,
+}
+
+impl Setup {
+    pub fn replay(&self, screen: &Screen, path: &CameraPath, task: &Task) -> Result<Run, Cancelled> {
+        let gaze =
+            |frame| (Gaze::new(path.sight(frame, screen.profile.fov_y_deg), &screen.profile), path.is_cut(frame));
+        let gazes: Vec<_> = (0..path.frames()).map(gaze).collect();
+        let nothing = || (vec![FrameTally::default(); gazes.len()], Vec::new());
+        let (frames, batches) = (self.batches.par_iter())
+            .try_fold(nothing, |(mut frames, mut batches), batch| {
+                batches.push((batch.0, self.replay_batch(screen, batch, (&gazes, path.fps), &mut frames, task)?));
+                Ok((frames, batches))
+            })
+            .try_reduce_with(|(mut frames, mut batches), (more_frames, more_batches)| {
+                frames.iter_mut().zip(&more_frames).for_each(|(frame, more)| frame.add(more));
+                batches.extend(more_batches);
+                Ok((frames, batches))
+            })
+            .unwrap_or_else(|| Ok(nothing()))?;
+        let mut run = Run { frames, assets: vec![AssetTally::default(); self.props.len()], switches_of: Vec::new() };
+        for (prop, (tally, memories)) in batches {
+            run.assets[prop].add(tally);
+            run.switches_of.extend(memories.iter().map(|memory| memory.switches));
+        }
+        Ok(run)
+    }
+
+    fn replay_batch(
+        &self,
+        screen: &Screen,
+        &(prop, ref range): &(usize, Range<usize>),
+        (gazes, fps): (&[(Gaze, bool)], f64),
+        frames: &mut [FrameTally],
+        task: &Task,
+    ) -> Result<(AssetTally, Vec<Memory>), Cancelled> {
+        let (chain, bodies, passes) = (self.chain(prop), &self.bodies[range.clone()], &self.scene.passes);
+        let (mut tally, mut memories, mut rules) =
+            (AssetTally::default(), vec![Memory::default(); bodies.len()], None::<(f64, [Rule; 3])>);
+        let triangles: [u64; RUNGS] =
+            std::array::from_fn(|rung| chain.rungs.get(rung).map_or(0, |own| own.triangles as u64));
+        for (frame, (&(gaze, is_cut), sums)) in gazes.iter().zip(frames).enumerate() {
+            task.check()?;
+            rules.take_if(|rules| rules.0 != gaze.fov_y_deg);
+            let tolerances = [None, Some(passes.shadow_pixel_error), Some(passes.reflection_pixel_error)];
+            let [main, shadow, mirror] = &rules
+                .get_or_insert_with(|| {
+                    (gaze.fov_y_deg, tolerances.map(|px| self.rule(prop, screen, gaze.fov_y_deg, px)))
+                })
+                .1;
+            // An error is largest where its level is nearest, so it is worked out once for each level.
+            let (mut in_view, mut nearest) = ([0u32; RUNGS], [(f64::INFINITY, 0); RUNGS]);
+            for (body, memory) in bodies.iter().zip(&mut memories) {
+                let (distance, radius) = (body.center.distance(gaze.eye), body.scale * chain.bounds.radius);
+                let (reach, is_seen) = (gaze.reach(distance, body.scale), gaze.sees(body.center, radius));
+                let (before, rung) = (memory.rung, main.ladder.rung(reach, (frame > 0).then_some(memory.rung.into())));
+                memory.rung = rung as u8;
+                if is_seen {
+                    in_view[rung] += 1;
+                    if reach < nearest[rung].0 {
+                        nearest[rung] = (reach, body.object);
+                    }
+                }
+                if distance - radius < passes.shadow_distance {
+                    sums.shadow_triangles += triangles[shadow.ladder.range(reach)[0]];
+                }
+                let mirrored = DVec3 { y: 2.0 * passes.reflection_height - body.center.y, ..body.center };
+                if body.center.y + radius > passes.reflection_height && gaze.sees(mirrored, radius) {
+                    sums.reflection_triangles +=
+                        triangles[mirror.ladder.range(gaze.reach(mirrored.distance(gaze.eye), body.scale))[0]];
+                }
+                if frame == 0 || memory.rung == before {
+                    continue;
+                }
+                let left = memory.left.replace((before, frame as u32));
+                let is_reversal = left
+                    .is_some_and(|(rung, at)| rung == memory.rung && f64::from(frame as u32 - at) <= REVERSAL_S * fps);
+                let (moment, coarser) = (Moment { frame, object: body.object }, usize::from(before).max(rung));
+                memory.switches += 1;
+                sums.switches += 1;
+                sums.reversals += u32::from(is_reversal);
+                // After a cut the whole picture is new, and nobody sees what has switched in it.
+                if is_seen && !is_cut {
+                    sums.pops += 1;
+                    sums.popped = sums.popped.into_iter().chain([body.object]).min();
+                    tally.reversals = is_reversal.then(|| added(tally.reversals, (1, moment))).or(tally.reversals);
+                    tally.count_pops(
+                        (coarser, (distance.max(1e-3).log10() * BANDS_PER_DECADE).floor() as i32),
+                        (1, moment),
+                    );
+                    keep_larger(&mut tally.largest_pops[coarser], Some((main.size_px(reach), moment)));
+                }
+            }
+            for (rung, own) in chain.rungs.iter().enumerate().filter(|&(rung, _)| in_view[rung] > 0) {
+                let (count, error_px) = (u64::from(in_view[rung]), main.error_px(rung, nearest[rung].0));
+                sums.objects[rung] += in_view[rung];
+                sums.triangles[rung] += count * triangles[rung];
+                sums.draw_calls += count * own.draw_calls as u64;
+                sums.worst_error_px = sums.worst_error_px.max(error_px);
+                tally.frames_at[rung] += count;
+                keep_larger(&mut tally.worst_error, Some((error_px, Moment { frame, object: nearest[rung].1 })));
+            }
+        }
+        Ok((tally, memories))
+    }
+}

@@ -1,0 +1,354 @@
+//! A scene that is ready to be looked at: where each object is, and the rule that each screen selects it by.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use glam::{DAffine3, DVec2, DVec3};
+use rayon::prelude::*;
+
+use super::{CameraPath, Chain, Maneuver, Moment, Prop, Scene, Sight, World};
+use crate::select::{Ladder, Selector};
+use crate::settings::{Profile, SelectionMode, SelectionSettings};
+
+/// Small enough to stay in a core's cache while it is taken through every frame.
+const BATCH: usize = 2048;
+
+/// An object that has a chain.
+#[derive(Debug, Clone, Copy)]
+pub struct Body {
+    pub center: DVec3,
+    /// Metres for each of the asset's units, along its most stretched axis.
+    pub scale: f64,
+    /// Its place among the world's objects.
+    pub object: usize,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Screen {
+    /// Its `pixel_error` holds only if `overrides_tolerance`.
+    pub profile: Profile,
+    pub overrides_tolerance: bool,
+}
+
+/// An object in one frame.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Seen {
+    pub body: usize,
+    pub prop: usize,
+    pub level: usize,
+    pub error_px: f64,
+    pub tolerance_px: f64,
+}
+
+pub struct Setup {
+    pub scene: Scene,
+    pub world: Arc<World>,
+    /// The world's, or others in their places.
+    pub props: Vec<Arc<Prop>>,
+    /// Sorted by prop.
+    pub bodies: Vec<Body>,
+    /// The main one, then the scene's profiles.
+    pub screens: Vec<Screen>,
+    /// Runs of bodies of one prop.
+    pub(super) batches: Vec<(usize, Range<usize>)>,
+}
+
+/// How one asset is selected through one lens.
+pub(super) struct Rule {
+    pub selector: Selector,
+    pub ladder: Ladder,
+    px_per_unit: f64,
+    /// What is taken off a reach before an error is divided by it.
+    nearest: f64,
+}
+
+impl Rule {
+    /// Of the bounding diameter.
+    pub fn size_px(&self, reach: f64) -> f64 {
+        2.0 * self.selector.radius() * self.px_per_unit / reach.max(self.nearest)
+    }
+    #[inline]
+    pub fn error_px(&self, level: usize, reach: f64) -> f64 {
+        // Inside the bounding sphere an error has no bound, which JSON has no number for.
+        self.selector.errors()[level] * self.px_per_unit / (reach - self.nearest).max(self.selector.radius() * 1e-3)
+    }
+}
+
+/// One frame's camera, on one screen.
+#[derive(Clone, Copy)]
+pub(super) struct Gaze {
+    pub eye: DVec3,
+    pub fov_y_deg: f64,
+    axes: [DVec3; 3],
+    /// The view's half width and half height are `widths + slopes * depth`.
+    widths: DVec2,
+    slopes: DVec2,
+    secants: DVec2,
+    view_height: Option<f64>,
+}
+
+impl Gaze {
+    pub fn new(sight: Sight, Profile { resolution, orthographic, .. }: &Profile) -> Self {
+        let (camera, shape) = (sight.camera, DVec2::new(f64::from(resolution[0]) / f64::from(resolution[1]), 1.0));
+        let view_height = orthographic.then(|| sight.view_height());
+        let slopes = shape * if *orthographic { 0.0 } else { (camera.fov_y_rad / 2.0).tan() };
+        let (axes, widths) =
+            ([camera.right(), camera.up(), camera.forward()], shape * view_height.unwrap_or(0.0) / 2.0);
+        Self {
+            eye: camera.eye,
+            fov_y_deg: camera.fov_y_rad.to_degrees(),
+            axes,
+            widths,
+            slopes,
+            secants: slopes.map(|slope| slope.hypot(1.0)),
+            view_height,
+        }
+    }
+
+    #[inline]
+    pub fn sees(&self, center: DVec3, radius: f64) -> bool {
+        let [right, up, depth] = [
+            self.axes[0].dot(center - self.eye),
+            self.axes[1].dot(center - self.eye),
+            self.axes[2].dot(center - self.eye),
+        ];
+        let room = self.widths + self.slopes * depth + self.secants * radius;
+        (depth > -radius) & (right.abs() < room.x) & (up.abs() < room.y)
+    }
+
+    #[inline]
+    pub fn reach(&self, distance: f64, scale: f64) -> f64 {
+        self.view_height.unwrap_or(distance) / scale
+    }
+
+    #[inline]
+    pub fn reach_of(&self, body: &Body) -> f64 {
+        self.reach(body.center.distance(self.eye), body.scale)
+    }
+}
+
+impl Setup {
+    pub fn new(scene: Scene, world: Arc<World>, props: Vec<Arc<Prop>>) -> Self {
+        let body = |(object, placed): (usize, &super::Placed)| {
+            let DAffine3 { matrix3, translation } =
+                placed.world_from_object * props[placed.prop].chain.as_ref()?.object_from_look();
+            Some(Body {
+                center: translation,
+                scale: matrix3.x_axis.length().max(matrix3.y_axis.length()).max(matrix3.z_axis.length()),
+                object,
+            })
+        };
+        let mut bodies: Vec<_> = world.objects.iter().enumerate().filter_map(body).collect();
+        let prop_of = |body: &Body| world.objects[body.object].prop;
+        bodies.sort_by_key(prop_of);
+        let mut end = 0;
+        let runs = bodies.chunk_by(|a, b| prop_of(a) == prop_of(b)).flat_map(|run| run.chunks(BATCH));
+        let batches = runs
+            .map(|run| {
+                (
+                    prop_of(&run[0]),
+                    end..{
+                        end += run.len();
+                        end
+                    },
+                )
+            })
+            .collect();
+
+        let (first, own) = (
+            props.iter().find_map(|prop| prop.chain.as_ref()).map(|chain| chain.selection.clone()).unwrap_or_default(),
+            &scene.selection,
+        );
+        let profile = Profile {
+            name: "Main".to_owned(),
+            resolution: own.resolution.unwrap_or(first.resolution),
+            fov_y_deg: own.fov_y_deg.unwrap_or(first.fov_y_deg),
+            pixel_error: own.pixel_error.unwrap_or(first.pixel_error),
+            ..Profile::default()
+        };
+        let others =
+            scene.profiles.iter().map(|profile| Screen { profile: profile.clone(), overrides_tolerance: true });
+        let screens =
+            [Screen { profile, overrides_tolerance: own.pixel_error.is_some() }].into_iter().chain(others).collect();
+        Self { scene, world, props, bodies, screens, batches }
+    }
+
+    /// Of a prop that has bodies.
+    pub fn chain(&self, prop: usize) -> &Chain {
+        self.props[prop].chain.as_ref().expect("only props with a chain have bodies")
+    }
+
+    pub fn prop_of(&self, body: usize) -> usize {
+        self.world.objects[self.bodies[body].object].prop
+    }
+
+    pub fn body_of(&self, object: usize) -> Option<usize> {
+        let key = (self.world.objects.get(object)?.prop, object);
+        self.bodies.binary_search_by_key(&key, |body| (self.world.objects[body.object].prop, body.object)).ok()
+    }
+
+    pub fn radius(&self, body: usize) -> f64 {
+        self.chain(self.prop_of(body)).bounds.radius * self.bodies[body].scale
+    }
+
+    pub fn tolerance_px(&self, prop: usize, screen: &Screen) -> f64 {
+        if screen.overrides_tolerance { screen.profile.pixel_error } else { self.chain(prop).selection.pixel_error }
+    }
+
+    /// `pass_px` is the tolerance of a shadow or a reflection pass.
+    pub(super) fn rule(&self, prop: usize, screen: &Screen, fov_y_deg: f64, pass_px: Option<f64>) -> Rule {
+        let (chain, is_flat) = (self.chain(prop), screen.profile.orthographic);
+        let own = SelectionSettings { profiles: Vec::new(), ..chain.selection.clone() };
+        let selection = match pass_px {
+            Some(_) => SelectionSettings { hysteresis: 0.0, mode: SelectionMode::Error, ..own },
+            None => SelectionSettings { hysteresis: self.scene.selection.hysteresis.unwrap_or(own.hysteresis), ..own },
+        };
+        let pixel_error = pass_px.unwrap_or(self.tolerance_px(prop, screen));
+        let selector = chain.selector(&selection, Some(&Profile { fov_y_deg, pixel_error, ..screen.profile.clone() }));
+        let (px_per_unit, nearest) =
+            if is_flat { (selector.lens().height_px, 0.0) } else { (selector.lens().px_per_unit(), selector.radius()) };
+        Rule { ladder: Ladder::new(&selector, is_flat), selector, px_per_unit, nearest }
+    }
+
+    /// In the asset's own units.
+    pub fn selector(&self, prop: usize, screen: &Screen, fov_y_deg: f64) -> Selector {
+        self.rule(prop, screen, fov_y_deg, None).selector
+    }
+
+    /// One frame of selection: each body's rung, after those of the frame before if there was one.
+    pub fn select(&self, screen: &Screen, sight: Sight, previous: Option<&[u8]>) -> Vec<u8> {
+        let gaze = Gaze::new(sight, &screen.profile);
+        let mut rungs = Vec::with_capacity(self.bodies.len());
+        for (prop, range) in &self.batches {
+            let (ladder, top) = (self.rule(*prop, screen, gaze.fov_y_deg, None).ladder, self.chain(*prop).rungs.len());
+            let before =
+                |body: usize| previous.and_then(|previous| previous.get(body)).map(|&rung| usize::from(rung).min(top));
+            rungs.extend(range.clone().map(|body| ladder.rung(gaze.reach_of(&self.bodies[body]), before(body)) as u8));
+        }
+        rungs
+    }
+
+    /// Each body's rung in any frame of a path, as a replay from its start has it.
+    ///
+    /// A frame clamps the rung to a range, and clamps in a row are one clamp. So this goes back from the frame until
+    /// that leaves one rung, which for most objects is at once.
+    pub fn rungs_at(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<u8> {
+        let of_batch = |(prop, range): &(usize, Range<usize>)| {
+            let bodies = &self.bodies[range.clone()];
+            let (mut ranges, mut open) = (vec![[0, super::RUNGS]; bodies.len()], Vec::from_iter(0..bodies.len()));
+            let mut rule = None::<(f64, Rule)>;
+            for frame in (0..=frame).rev() {
+                let gaze = Gaze::new(path.sight(frame, screen.profile.fov_y_deg), &screen.profile);
+                rule.take_if(|rule| rule.0 != gaze.fov_y_deg);
+                let ladder = &rule
+                    .get_or_insert_with(|| (gaze.fov_y_deg, self.rule(*prop, screen, gaze.fov_y_deg, None)))
+                    .1
+                    .ladder;
+                open.retain(|&body| {
+                    let [finest, coarsest] = ranges[body];
+                    ranges[body] = ladder.range(gaze.reach_of(&bodies[body])).map(|rung| rung.clamp(finest, coarsest));
+                    ranges[body][0] != ranges[body][1]
+                });
+                if open.is_empty() {
+                    break;
+                }
+            }
+            ranges.into_iter().map(|[finest, _]| finest as u8)
+        };
+        self.batches.par_iter().flat_map_iter(of_batch).collect()
+    }
+
+    /// The bodies that are drawn, given their rungs.
+    pub fn seen(&self, screen: &Screen, sight: Sight, rungs: &[u8]) -> Vec<Seen> {
+        let gaze = Gaze::new(sight, &screen.profile);
+        let of_batch = |&(prop, ref range): &(usize, Range<usize>)| {
+            let (chain, rule) = (self.chain(prop), self.rule(prop, screen, gaze.fov_y_deg, None));
+            range.clone().filter_map(move |body| {
+                let (own, level) = (&self.bodies[body], usize::from(rungs[body]));
+                let is_drawn = level < chain.rungs.len() && gaze.sees(own.center, own.scale * chain.bounds.radius);
+                is_drawn.then(|| Seen {
+                    body,
+                    prop,
+                    level,
+                    error_px: rule.error_px(level, gaze.reach_of(own)),
+                    tolerance_px: rule.selector.tolerance().error_px,
+                })
+            })
+        };
+        self.batches.iter().flat_map(of_batch).collect()
+    }
+
+    /// For each prop in view, the triangles that it draws in a frame and its dearest object, the dearest prop first.
+    pub fn costs(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<(usize, u64, Moment)> {
+        let seen = self.seen(screen, path.sight(frame, screen.profile.fov_y_deg), &self.rungs_at(screen, path, frame));
+        let triangles = |seen: &Seen| self.chain(seen.prop).rungs[seen.level].triangles as u64;
+        let of_prop = |own: &[Seen]| {
+            let dearest = own.iter().rev().max_by_key(|seen| triangles(seen))?;
+            Some((
+                dearest.prop,
+                own.iter().map(triangles).sum(),
+                Moment { frame, object: self.bodies[dearest.body].object },
+            ))
+        };
+        let mut costs: Vec<_> = seen.chunk_by(|a, b| a.prop == b.prop).filter_map(of_prop).collect();
+        costs.sort_by_key(|cost| std::cmp::Reverse(cost.1));
+        costs
+    }
+
+    /// A path about one body, across the first switch that lies well outside it.
+    pub fn maneuver(&self, maneuver: Maneuver, body: usize) -> CameraPath {
+        let (own, radius, screen) = (self.bodies[body], self.radius(body), &self.screens[0]);
+        let selector = self.selector(self.prop_of(body), screen, screen.profile.fov_y_deg).scaled(own.scale);
+        let switches = || selector.switches()[1..].iter().copied().chain(selector.cull());
+        let boundary = switches()
+            .map(|switch| switch.refine_distance)
+            .find(|&distance| distance > radius * 2.0)
+            .unwrap_or(radius * 4.0);
+        let far = switches().map(|switch| switch.coarsen_distance).fold(boundary, f64::max) * 1.6;
+        maneuver.path(own.center, [radius * 1.2, boundary, far])
+    }
+
+    /// Why a body is on its rung, in sentences.
+    pub fn explain(&self, screen: &Screen, sight: Sight, body: usize, rung: usize) -> Vec<String> {
+        use crate::human::{length, number};
+        let (gaze, own, prop) = (Gaze::new(sight, &screen.profile), &self.bodies[body], self.prop_of(body));
+        let (chain, rule, reach) =
+            (self.chain(prop), self.rule(prop, screen, gaze.fov_y_deg, None), gaze.reach_of(own));
+        let ([near, far], [finest, coarsest], metres) =
+            (rule.ladder.band(rung), rule.ladder.range(reach), |reach: f64| length(reach * own.scale));
+        let named = |rung: usize| if rung < chain.rungs.len() { format!("LOD {rung}") } else { "the cull".to_owned() };
+        let size = number(own.scale / chain.units.metres_per_unit);
+        let mut lines = vec![
+            if screen.profile.orthographic {
+                format!("The view spans {}, and its scale is {size}.", metres(reach))
+            } else {
+                format!("It is {} away, at scale {size}.", metres(reach))
+            },
+            if far.is_finite() {
+                format!("At that scale {} holds from {} to {}.", named(rung), metres(near), metres(far))
+            } else {
+                format!("At that scale {} holds from {} on.", named(rung), metres(near))
+            },
+        ];
+        if finest != coarsest {
+            let other = if rung == finest { coarsest } else { finest };
+            lines.push(format!(
+                "It is in the hysteresis band with {}, so it keeps the level that it had.",
+                named(other)
+            ));
+        }
+        if rung < chain.rungs.len() {
+            let by = ["its error", "screen sizes set by hand", "distances set by hand"][chain.selection.mode as usize];
+            lines.push(format!(
+                "It is selected by {by}. Its error is {} px, against a tolerance of {} px.",
+                number(rule.error_px(rung, reach)),
+                number(rule.selector.tolerance().error_px)
+            ));
+            lines.extend(
+                (!gaze.sees(own.center, own.scale * chain.bounds.radius))
+                    .then(|| "It is out of view, and is not drawn.".to_owned()),
+            );
+        }
+        lines
+    }
+}
