@@ -34,6 +34,7 @@ pub mod field;
 pub mod overlay;
 pub mod pop;
 
+pub mod batch;
 pub mod budget;
 pub mod report;
 pub mod scene;

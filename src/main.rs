@@ -9,7 +9,8 @@ fn main() -> ExitCode {
     arguments.command.map_or_else(|| window(arguments.files), |command| command.run()).into()
 }
 
-const HEADLESS: &str = "These need no display: lodscope inspect, bake, measure and review. See lodscope --help.";
+const HEADLESS: &str =
+    "These need no display: lodscope bake, lodscope inspect, lodscope measure and the rest of lodscope --help.";
 
 #[cfg(feature = "gui")]
 fn window(files: Vec<PathBuf>) -> Exit {

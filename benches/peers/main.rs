@@ -4,6 +4,7 @@
 
 mod peers;
 mod quality;
+mod rebuild;
 mod scenes;
 mod speed;
 

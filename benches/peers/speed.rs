@@ -31,7 +31,7 @@ pub fn least(mut run: impl FnMut() -> Fallible<f64>) -> Fallible<f64> {
 }
 
 /// A knobbly ring, with detail at every scale.
-fn generated(triangles: usize) -> Fallible<Asset> {
+pub fn generated(triangles: usize) -> Fallible<Asset> {
     let rows = (triangles as f64 / 6.0).sqrt().round() as u32;
     let point = |index: u32| {
         let [u, v] = [f64::from(index / rows) / 3.0, f64::from(index % rows)].map(|step| step / f64::from(rows) * TAU);
@@ -68,6 +68,8 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     let whole_bake =
         |import: formats::Import| seconds(|| Ok(Source::new(import)?.bake(&settings, Quality::Final, &task)?));
     header(&["Step", "lodscope", "Peer", "Peer's time", "Ratio"]);
+    crate::scenes::run(scratch)?;
+    crate::rebuild::run(scratch)?;
 
     let preview = least(|| {
         Source::new(import.clone())
@@ -115,8 +117,6 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
         theirs = theirs.and_then(|sum| Ok(sum + meshlab(&["measure".as_ref(), &given.bare_obj, &file], &[])?));
     }
     line("Certified measure of four levels", own, "MeshLab's Hausdorff filter, both ways", theirs);
-
-    crate::scenes::run(scratch)?;
 
     let large = write("large.glb", &generated(1_000_000)?, LevelFormat::Glb)?;
     let ([small_s, _], [large_s, peak_mb]) = (bake_apart(&small)?, bake_apart(&large)?);

@@ -57,14 +57,20 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn new(import: Import) -> Result<Self, FileError> {
-        let asset = &import.asset;
-        let (counts, (aabb, mut bounds)) = (asset.counts(), asset.bounds());
-        if counts.draw_calls == 0 {
+    /// Its box and its sphere, which are quick to find. Fails for a mesh that draws nothing.
+    pub fn extent(import: &Import) -> Result<(Aabb, Sphere), FileError> {
+        if import.asset.counts().draw_calls == 0 {
             return Err(FileError::new(&import.path, "it has no triangles, nor anything else to draw"));
         }
+        let (aabb, mut bounds) = import.asset.bounds();
         // A lone point has no size, but must still be framed and selected.
         bounds.radius = if bounds.radius > 0.0 { bounds.radius } else { 1.0 };
+        Ok((aabb, bounds))
+    }
+
+    pub fn new(import: Import) -> Result<Self, FileError> {
+        let (asset, counts, (aabb, bounds)) = (&import.asset, import.asset.counts(), Self::extent(&import)?);
+
         let poses = (POSED_TRIANGLES / counts.triangles.max(1)).clamp(*POSES.start(), *POSES.end());
         let stances = [asset.extreme_stances(poses, bounds.radius), asset.morph_stances()];
         let prepare = || {

@@ -1,21 +1,20 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
-use super::changes::{Changes, differences};
+use super::changes::Changes;
 use super::table::table;
-use super::{Exit, Outcome, Report, Style, fail, tell, warn};
-use crate::bake::Source;
+use super::{Exit, Outcome, Report, Style, depfile, fail, tell, warn};
+use crate::batch::{self, Batch};
 use crate::cancel::Task;
-use crate::error::InFile;
-use crate::formats::{self, Import};
 use crate::geometry::Aabb;
 use crate::human::{bytes, count, number, percent};
 use crate::manifest::{LevelRecord, Manifest};
 use crate::settings::{Tuning, suggests_auto_chain};
 use crate::simplify::Quality;
-use crate::store::{self, Destination, Input, SaveError, Saved};
+use crate::store::{self, SaveError, Saved, Shard};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -37,6 +36,12 @@ pub struct Arguments {
     /// Threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Bake only the Kth of N shares of the inputs, with K from 1 to N
+    #[arg(long, value_name = "K/N", value_parser = shard)]
+    shard: Option<Shard>,
+    /// Write the files that each manifest depends on, for Make or Ninja
+    #[arg(long, value_name = "FILE.d")]
+    depfile: Option<PathBuf>,
     #[command(flatten)]
     pub(super) style: Style,
     /// Start from a preset: prop, hard-surface, dense-texture, character, foliage, modular-piece, terrain-tile, a .json file, or the name of a *.preset.json in or above the mesh's folder
@@ -46,82 +51,104 @@ pub struct Arguments {
     changes: Changes,
 }
 
-/// What was saved, and the warnings on the way.
-type Baked = Result<(Saved, Vec<String>), SaveError>;
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let parts = text
+        .split_once('/')
+        .and_then(|(own, count)| Some((own.trim().parse::<usize>().ok()?, count.trim().parse().ok()?)));
+    let parts = parts.filter(|(own, count)| (1..=*count).contains(own));
+    parts.map(|(own, count)| Shard { index: own - 1, count }).ok_or("expected K/N with K from 1 to N, such as 2/8")
+}
 
 pub(super) fn run(arguments: &Arguments) -> Outcome {
     // A bad flag is one error, before any work, and not one for each asset.
     let mut trial = Tuning::default();
     arguments.changes.apply(&mut trial, Aabb::around([glam::DVec3::ZERO, glam::DVec3::ONE]), 1.0);
     trial.validate()?;
-    let threads =
-        rayon::ThreadPoolBuilder::new().num_threads(arguments.jobs.map_or(0, |jobs| jobs.get().min(256))).build()?;
+    arguments.depfile.as_deref().map(depfile::check_name).transpose()?;
+    let batch = Batch {
+        out: arguments.out.as_deref(),
+        quality: arguments.quality,
+        split: arguments.split,
+        overwrite: arguments.overwrite,
+        threads: arguments.jobs.map_or(0, |jobs| jobs.get().min(256)),
+        preset: arguments.preset.as_deref(),
+        retune: &|tuning, aabb, radius| arguments.changes.apply(tuning, aabb, radius),
+    };
+    let inputs = store::gather(&arguments.inputs, batch.out, arguments.shard.unwrap_or(Shard::WHOLE));
+    // It draws only on a terminal.
+    let bar = ProgressBar::new(inputs.len() as u64)
+        .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} {elapsed}")?);
+    bar.enable_steady_tick(std::time::Duration::from_millis(500));
+    let mut tally = Tally::default();
+    batch.run(inputs, &Task::default(), |outcome, all| {
+        bar.suspend(|| tally.add(outcome));
+        bar.set_length(all as u64);
+        bar.inc(1);
+    })?;
+    bar.finish_and_clear();
 
-    let (mut text, mut assets, mut errors) = (String::new(), Vec::new(), Vec::new());
-    for input in store::gather(&arguments.inputs, arguments.out.as_deref()) {
-        let chains = input.map_err(SaveError::from).and_then(|input| threads.install(|| bake_file(&input, arguments)));
-        for baked in chains.unwrap_or_else(|error| vec![Err(error)]) {
-            match baked {
-                Ok((Saved { stored, written, removed }, warnings)) => {
-                    let state = if written.is_empty() && removed.is_empty() { " (unchanged)" } else { "" };
-                    text += &format!("{}{state}\n{}", stored.path.display(), summary(&stored.manifest));
-                    let Manifest { levels, skipped, .. } = stored.manifest;
-                    assets.push(json!({
-                        "manifest": stored.path.to_string_lossy(), "written": written, "removed": removed,
-                        "levels": levels, "skipped": skipped, "warnings": warnings,
-                    }));
-                }
-                Err(error) => {
-                    let advice = if matches!(error, SaveError::InTheWay(_)) {
-                        "\nNothing was written. Move it, or pass --overwrite."
-                    } else {
-                        ""
-                    };
-                    fail(format_args!("{error}{advice}"));
-                    errors.push(Value::from(error.to_string()));
-                }
-            }
-        }
+    let Tally { mut text, assets, errors, unchanged, rules } = tally;
+    arguments.depfile.iter().try_for_each(|path| depfile::write(path, &rules))?;
+    if assets.len() + errors.len() != 1 {
+        text += &format!(
+            "{} baked, {} up to date, {} failed.\n",
+            count(assets.len() - unchanged),
+            count(unchanged),
+            count(errors.len())
+        );
     }
     let exit = if errors.is_empty() { Exit::Done } else { Exit::BadInput };
     Ok(Report { text, json: json!({ "assets": assets, "errors": errors }), exit })
 }
 
-fn bake_file(input: &Input, arguments: &Arguments) -> Result<Vec<Baked>, SaveError> {
-    let import = formats::read(&input.located.mesh)?;
-    if !arguments.split || input.located.node.is_some() {
-        return Ok(vec![bake(input, &import, arguments)]);
-    }
-    let props = input.props(&import.props(), arguments.out.as_deref());
-    Ok(props.into_iter().map(|prop| bake(&prop?, &import, arguments)).collect())
+#[derive(Default)]
+struct Tally {
+    text: String,
+    assets: Vec<Value>,
+    errors: Vec<String>,
+    unchanged: usize,
+    rules: Vec<(PathBuf, Vec<PathBuf>)>,
 }
 
-fn bake(Input { located, destination }: &Input, import: &Import, arguments: &Arguments) -> Baked {
-    let source = Source::new(import.only(located.node.as_deref())?)?;
-    let mut tuning = located.tuning(&source.import);
-    let (mut changes, mut about_preset) = (Vec::new(), Vec::new());
-    if let Some(wanted) = &arguments.preset {
-        let preset;
-        (preset, about_preset) = store::find_preset(wanted, &located.mesh)?;
-        let changed = preset.applied_to(&tuning, source.bounds.radius).in_file(wanted.as_ref())?;
-        (changes, tuning) = (differences(&tuning, &changed), changed);
+impl Tally {
+    fn add(&mut self, batch::Outcome { plan, saved }: batch::Outcome) {
+        if let Some(plan) = &plan {
+            let mesh = &plan.input.located.mesh;
+            plan.changes.iter().for_each(|change| tell(format_args!("{}: {change}", mesh.display())));
+            warn(mesh, &plan.warnings);
+            self.rules.push((plan.input.destination.clone(), plan.reads.clone()));
+        }
+        match saved {
+            Ok(Saved { stored, written, removed }) => {
+                let (is_unchanged, broken) =
+                    (written.is_empty() && removed.is_empty(), stored.manifest.broken_limits());
+                warn(&stored.path, &broken);
+                self.unchanged += usize::from(is_unchanged);
+                self.text += &format!(
+                    "{}{}\n{}",
+                    stored.path.display(),
+                    if is_unchanged { " (unchanged)" } else { "" },
+                    summary(&stored.manifest)
+                );
+                let (was_skipped, warnings) =
+                    plan.map(|plan| (plan.fresh.is_some(), plan.warnings)).unwrap_or_default();
+                let (Manifest { levels, skipped, .. }, warnings) = (stored.manifest, [warnings, broken].concat());
+                self.assets.push(json!({
+                    "manifest": stored.path.to_string_lossy(), "up_to_date": was_skipped, "written": written,
+                    "removed": removed, "levels": levels, "skipped": skipped, "warnings": warnings,
+                }));
+            }
+            Err(error) => {
+                let advice = if matches!(error, SaveError::InTheWay(_)) {
+                    "\nNothing was written. Move it, or pass --overwrite."
+                } else {
+                    ""
+                };
+                fail(format_args!("{error}{advice}"));
+                self.errors.push(error.to_string());
+            }
+        }
     }
-    for change in changes.into_iter().chain(arguments.changes.apply(&mut tuning, source.aabb, source.bounds.radius)) {
-        tell(format_args!("{}: {change}", located.mesh.display()));
-    }
-    let mut warnings =
-        [located.warnings.as_slice(), &about_preset, &source.import.warnings, &tuning.bake.warnings(&source.import)]
-            .concat();
-    warnings.extend(tuning.units.size_warning(source.aabb).map(|warning| warning + " with --height."));
-    warn(&located.mesh, &warnings);
-
-    let destination = Destination {
-        manifest_path: destination,
-        basis: located.stored.as_ref(),
-        guard_settings: arguments.out.is_none(),
-        overwrite: arguments.overwrite,
-    };
-    Ok((store::bake_and_save(&source, &tuning, arguments.quality, &destination, &Task::default())?, warnings))
 }
 
 fn summary(manifest: &Manifest) -> String {

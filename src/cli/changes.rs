@@ -140,14 +140,3 @@ impl Changes {
         lines.into_iter().flatten().collect()
     }
 }
-
-/// A line for each setting that differs, by its key in the manifest.
-pub fn differences(before: &Tuning, after: &Tuning) -> Vec<String> {
-    let [before, after] = [before, after].map(|tuning| serde_json::json!(tuning));
-    let keys = ["bake", "selection"]
-        .into_iter()
-        .flat_map(|section| after[section].as_object().into_iter().flatten().map(move |entry| (section, entry)));
-    keys.filter(|(section, (key, value))| before[section][key] != **value)
-        .map(|(section, (key, value))| format!("{key}: {} -> {value}", before[section][key]))
-        .collect()
-}

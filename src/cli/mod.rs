@@ -2,6 +2,8 @@
 
 mod bake;
 mod changes;
+mod check;
+mod depfile;
 mod inspect;
 mod measure;
 mod review;
@@ -21,6 +23,7 @@ Examples:
   lodscope inspect hero.glb                  counts, bounds and health
   lodscope bake hero.glb --ratios 0.5,0.1    write hero_LOD1.glb, hero_LOD2.glb and hero.lod.json
   lodscope bake props --out build/props      bake a folder, with each mesh's saved settings
+  lodscope check props                       exit 1 if any chain needs a bake
   lodscope measure hero.glb hero_LOD1.glb    the distance between two surfaces
   lodscope review town.scene.json --report town.html
 
@@ -43,6 +46,8 @@ pub enum Command {
     Inspect(inspect::Arguments),
     /// Write the level files and a manifest for each mesh
     Bake(Box<bake::Arguments>),
+    /// Fail on chains that are stale, damaged or over their limits
+    Check(check::Arguments),
     /// Measure the two-way distance between two surfaces
     Measure(measure::Arguments),
     /// Replay a scene's camera paths, and fail on flicker, errors, budgets and stale bakes
@@ -83,6 +88,7 @@ impl Command {
         let (outcome, style) = match self {
             Self::Inspect(arguments) => (inspect::run(arguments), &arguments.style),
             Self::Bake(arguments) => (bake::run(arguments), &arguments.style),
+            Self::Check(arguments) => (check::run(arguments), &arguments.style),
             Self::Review(arguments) => (review::run(arguments), &arguments.style),
             Self::Measure(arguments) => (measure::run(arguments), &arguments.style),
         };

@@ -3,6 +3,7 @@
 mod baking;
 mod history;
 mod layers;
+mod library;
 mod opening;
 mod saving;
 mod scene;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 pub use baking::{Activity, BakeState, Baked, Baking};
 pub use history::History;
 pub use layers::{Drawn, Layers, Posture, Wanted};
+pub use library::Library;
 pub use opening::{OpenRequest, SceneRequest};
 pub use saving::SaveRequest;
 pub use scene::SceneDocument;
@@ -33,7 +35,7 @@ struct Home {
     /// As last read or written.
     stored: Option<Stored>,
     /// The level files are there, and are the ones that the source and the stored settings give.
-    is_fresh: bool,
+    staleness: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -102,13 +104,26 @@ impl Document {
     }
 
     pub fn save_state(&self) -> SaveState {
-        let stored = self.home.as_ref().and_then(|home| Some((home.stored.as_ref()?.tuning(), home.is_fresh)));
+        let stored =
+            self.home.as_ref().and_then(|home| Some((home.stored.as_ref()?.tuning(), home.staleness.is_empty())));
         match stored {
             None if *self.tuning() == self.defaults => SaveState::Untouched,
             Some((tuning, true)) if tuning == *self.tuning() => SaveState::Saved,
             Some((tuning, false)) if tuning == *self.tuning() => SaveState::Stale,
             _ => SaveState::Edited,
         }
+    }
+
+    /// What `lodscope check` says of the saved chain.
+    pub fn faults(&self) -> Vec<String> {
+        let of = |home: &Home| {
+            home.stored
+                .iter()
+                .flat_map(|stored| stored.manifest.broken_limits())
+                .chain(home.staleness.clone())
+                .collect()
+        };
+        self.home.as_ref().map(of).unwrap_or_default()
     }
 
     /// The selection rule for a chain of this document, once that is measured.

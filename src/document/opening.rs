@@ -86,9 +86,11 @@ pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>
 
     let warnings = located.iter().flat_map(|located| located.warnings.clone()).chain(about_mesh).collect();
     let home = located.map(|Located { manifest_path, stored, .. }| {
-        let is_fresh =
-            |stored: &Stored| stored.path == manifest_path && stored.staleness(&source.import.hash).is_empty();
-        Home { is_fresh: stored.as_ref().is_some_and(is_fresh), manifest_path, stored }
+        let staleness = match stored.as_ref().filter(|stored| stored.path == manifest_path) {
+            Some(own) => own.staleness(&source.import.hash),
+            None => vec!["it has never been baked".to_owned()],
+        };
+        Home { staleness, manifest_path, stored }
     });
     let baking = Baking::new(Baked::source_only(&source));
     Ok((

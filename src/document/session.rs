@@ -62,6 +62,7 @@ enum Errand {
 pub struct Session {
     pub document: Option<Document>,
     pub scene: Option<SceneDocument>,
+    pub library: Option<super::Library>,
     pub notices: Vec<Notice>,
     opening_scene: Option<Job<SceneOutcome>>,
     opening: Option<Job<OpenOutcome>>,
@@ -79,6 +80,7 @@ impl Session {
         Self {
             document: None,
             scene: None,
+            library: None,
             opening_scene: None,
             notices: Vec::new(),
             opening: None,
@@ -97,6 +99,10 @@ impl Session {
     /// The open document stays until the new one is ready, and for good if that fails.
     pub fn open(&mut self, request: OpenRequest) {
         self.opening = Some(Job::spawn(&self.wake, move |task| open(&request, task)));
+    }
+
+    pub fn open_library(&mut self, folder: PathBuf) {
+        self.library = Some(super::Library::open(folder, self.wake.clone()));
     }
 
     pub fn open_scene(&mut self, request: SceneRequest) {
@@ -203,7 +209,11 @@ impl Session {
     pub fn is_busy(&self) -> bool {
         let is_baking =
             self.document.as_ref().is_some_and(|document| matches!(document.baking.state(), BakeState::Working(_)));
-        is_baking || self.opening().is_some() || self.saving.is_some() || self.errand.is_some()
+        is_baking
+            || self.opening().is_some()
+            || self.saving.is_some()
+            || self.errand.is_some()
+            || self.library.as_ref().is_some_and(|library| library.progress().is_some())
     }
 
     pub fn notify(&mut self, severity: Severity, text: impl ToString) {
@@ -305,7 +315,7 @@ impl Session {
             let Loaded { source, defaults, warnings } = loaded?;
             document.baking = Baking::new(Baked::source_only(&source));
             (document.source, document.defaults) = (source.into(), defaults);
-            document.home.iter_mut().for_each(|home| home.is_fresh = false);
+            document.home.iter_mut().for_each(|home| home.staleness = vec!["the source has changed".to_owned()]);
             Some((document.name(), warnings))
         });
         self.watch = Some(Watch::new(document, &self.wake));
@@ -326,7 +336,7 @@ impl Session {
                 document.home = Some(Home {
                     manifest_path: request.manifest_path.clone(),
                     stored: Some(saved.stored),
-                    is_fresh: true,
+                    staleness: Vec::new(),
                 });
                 next.into_iter().for_each(|next| self.save(next));
                 return Some(Event::Saved(request.manifest_path));

@@ -10,6 +10,7 @@ use eframe::egui::{
 use super::canvas::{Canvas, wake};
 use super::command::{Command, Request};
 use super::file_flow::{FileFlow, Leave, Purpose};
+use super::library::LibraryWindow;
 use super::review::Workspace;
 use super::theme::{self, colors};
 use super::tune::Tune;
@@ -30,7 +31,7 @@ pub struct App {
     /// There while a scene is.
     review: Option<Workspace>,
     is_reviewing: bool,
-
+    library: LibraryWindow,
     shows_shortcuts: bool,
     title: String,
 }
@@ -42,6 +43,7 @@ impl App {
         let is_reviewing = matches!(&files[..], [path] if crate::scene::is_scene(path));
         match &files[..] {
             [] => session.open(OpenRequest::Sample),
+            [path] if path.is_dir() => session.open_library(path.clone()),
             [path] if is_reviewing => session.open_scene(SceneRequest::File(path.clone())),
             _ => session.open(OpenRequest::Files(files)),
         }
@@ -54,6 +56,7 @@ impl App {
             tune: None,
             review: None,
             is_reviewing,
+            library: LibraryWindow::default(),
             shows_shortcuts: false,
             title: String::new(),
         })
@@ -180,6 +183,7 @@ impl App {
             (Command::Open, _) => self.files.browse(&self.session, Purpose::Open),
             (Command::OpenPath, _) => self.files.type_path(&self.session, Purpose::Open),
             (Command::OpenSample, _) => self.files.leave(ctx, &mut self.session, Leave::Open(OpenRequest::Sample)),
+            (Command::OpenLibrary, _) => self.files.browse(&self.session, Purpose::Library),
             (Command::Quit, _) => self.files.leave(ctx, &mut self.session, Leave::Quit),
             (Command::ShowShortcuts, _) => self.shows_shortcuts = true,
             (Command::NewScene, _) => self.files.type_path(&self.session, Purpose::NewScene),
@@ -235,6 +239,11 @@ impl App {
                 _ => {}
             }
             self.session.scene.iter_mut().for_each(SceneDocument::look_again);
+            if let (Event::Saved(_), Some(library)) =
+                (&event, self.session.library.as_mut().filter(|library| library.progress().is_none()))
+            {
+                library.refresh();
+            }
             if let (Event::Reloaded, Some(tune)) = (&event, &mut self.tune) {
                 tune.forget_mesh();
             }
@@ -297,6 +306,12 @@ impl eframe::App for App {
 
         let mut requests = Vec::new();
         self.panels(ui, &mut requests);
+        let tuned =
+            self.session.document.as_ref().and_then(|document| document.manifest_path().map(crate::files::real));
+        self.session.library.take_if(|library| {
+            library.update();
+            !self.library.show(&ctx, library, tuned.as_deref(), &mut requests)
+        });
         // After the panels' edits, so that a value typed in the same frame as Ctrl+S is saved.
         requests.extend(pressed.into_iter().map(Request::Command).chain(drop_target(ui)));
         if self.shows_shortcuts {

@@ -12,6 +12,7 @@ pub enum Command {
     Open,
     OpenPath,
     OpenSample,
+    OpenLibrary,
     Save,
     SaveAs,
     SaveToPath,
@@ -93,6 +94,7 @@ impl Command {
         match self {
             Self::Open => ("Open…", "Open a mesh, a manifest, one of each, or a scene"),
             Self::OpenPath => ("Open path…", "Type or paste the path of a mesh or a manifest"),
+            Self::OpenLibrary => ("Open library…", "List a folder's assets with their state, and bake many at once"),
             Self::OpenSample => ("Open sample", "Open the built-in fire hydrant"),
             Self::Save => ("Save", "Write the manifest and its level files, or in Review the scene"),
             Self::SaveAs => ("Save as…", "Write the manifest and its level files under another name"),
@@ -167,6 +169,7 @@ impl Command {
             | Self::ResetSettings
             | Self::LoadPreset
             | Self::SavePreset
+            | Self::OpenLibrary
             | Self::NewScene
             | Self::OpenSampleScene
             | Self::ImportLayout

@@ -33,6 +33,7 @@ pub enum Purpose {
     Level(usize),
     LoadPreset,
     SavePreset,
+    Library,
     NewScene,
     SaveScene,
     /// A layout to add to the scene.
@@ -55,6 +56,7 @@ impl Purpose {
             Self::NewScene => {
                 ["New scene", "Create", "The path of the scene. It starts with copies of the asset that is open"]
             }
+            Self::Library => ["Open a library", "Open", "The path of a folder of assets"],
             Self::SaveScene => ["Save the scene as", "Save", "The path of the scene"],
             Self::Layout => {
                 ["Import a layout", "Import", "The path of a glTF file, or of a CSV with the columns asset, x, y and z"]
@@ -102,6 +104,7 @@ impl FileFlow {
         };
         match (lone, &leave) {
             (Some(path), _) if store::is_preset(&path) && session.document.is_some() => session.load_preset(path),
+            (Some(path), _) if path.is_dir() => session.open_library(path),
             (Some(path), _) if scene::is_scene(&path) => {
                 self.leave(ctx, session, Leave::OpenScene(SceneRequest::File(path)))
             }
@@ -189,6 +192,10 @@ impl FileFlow {
                     .set_title(purpose.words()[0])
                     .add_filter("Files that lodscope can use", &extensions)
                     .pick_file();
+                Box::pin(async { picked.await.into_iter().collect() })
+            }
+            Purpose::Library => {
+                let picked = dialog.set_title(purpose.words()[0]).pick_folder();
                 Box::pin(async { picked.await.into_iter().collect() })
             }
             // These are asked for by name, since their place is beside the assets that they are for.

@@ -13,7 +13,7 @@ pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, recent: &[PathBu
         (session.document.as_ref().filter(|_| !is_reviewing), session.scene.as_ref().filter(|_| is_reviewing));
     let is_open = document.is_some();
     ui.menu_button("File", |ui| {
-        for command in [Command::Open, Command::OpenPath, Command::OpenSample] {
+        for command in [Command::Open, Command::OpenPath, Command::OpenSample, Command::OpenLibrary] {
             command.menu_item(ui, true, requests);
         }
         ui.add_enabled_ui(!recent.is_empty(), |ui| {

@@ -6,6 +6,7 @@ mod command;
 mod dialogs;
 mod figures;
 mod file_flow;
+mod library;
 mod menu;
 mod notices;
 mod panels;

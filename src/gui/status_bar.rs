@@ -87,14 +87,14 @@ fn bake_state(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
 
 fn save_state(ui: &mut Ui, document: &Document) {
     let colors = colors(ui);
-    let name = document.manifest_path().map(files::name);
+    let (name, faults) = (document.manifest_path().map(files::name), document.faults().join("; "));
     let (color, text) = match (document.save_state(), name) {
         (SaveState::Untouched, None) => (colors.weak, "Built-in sample".to_owned()),
         (SaveState::Untouched, Some(name)) => (colors.weak, format!("Default chain. Save writes {name}")),
         (SaveState::Edited, _) => (colors.warning, "Unsaved changes".to_owned()),
-        (SaveState::Stale, _) => {
-            (colors.warning, "The level files on disk are out of date. Save writes them again".to_owned())
-        }
+        (SaveState::Stale, _) => (colors.warning, format!("The level files on disk are out of date: {faults}")),
+        (SaveState::Saved, _) if !faults.is_empty() => (colors.error, format!("Saved, but {faults}")),
+
         (SaveState::Saved, name) => (colors.good, format!("Saved as {}", name.unwrap_or_default())),
     };
     let label = ui.add(Label::new(text).truncate());

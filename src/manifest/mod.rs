@@ -1,8 +1,10 @@
 //! `*.lod.json`: what the artist chose, and what the last bake made of it.
 
+mod limits;
 mod preset;
 pub(crate) mod spelling;
 
+pub use limits::Limit;
 pub use preset::{PRESET_SUFFIX, Preset};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -17,6 +19,7 @@ use crate::simplify::Quality;
 use crate::{files, json};
 
 pub const VERSION: u64 = 1;
+pub const TOOL: &str = concat!("lodscope ", env!("CARGO_PKG_VERSION"));
 pub const SUFFIX: &str = ".lod.json";
 
 /// A lodscope LOD chain. Paths are relative to this file, and lengths are in the level files' own units.
@@ -35,6 +38,8 @@ pub struct Manifest {
     pub selection: SelectionSettings,
     #[serde(default)]
     pub units: Units,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub limits: Vec<Limit>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub built_from: Option<BuiltFrom>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -71,6 +76,10 @@ pub struct BuiltFrom {
     pub source_hash: String,
     /// BLAKE3, of `bake`.
     pub settings_hash: String,
+    /// BLAKE3, of `selection` and `units`.
+    pub selection_hash: String,
+    /// BLAKE3, of the figures and distances that the bake recorded.
+    pub results_hash: String,
     pub quality: Quality,
     pub tool: String,
     pub simplifier: String,
@@ -208,6 +217,23 @@ impl Manifest {
     /// With paths as they are written.
     pub fn tuning(&self) -> Tuning {
         Tuning { bake: self.bake.clone(), selection: self.selection.clone(), units: self.units.clone() }
+    }
+
+    /// What `built_from.selection_hash` should be. Keys that lodscope does not know are no part of it.
+    pub fn selection_hash(&self) -> String {
+        let mut selection = SelectionSettings { unknown: Unknown::new(), ..self.selection.clone() };
+        selection.profiles.iter_mut().for_each(|profile| profile.unknown.clear());
+        files::hash(serde_json::json!((selection, self.units.metres_per_unit, self.units.up)).to_string().as_bytes())
+    }
+
+    /// What `built_from.results_hash` should be. Paths are no part of it, so it is the same in any folder.
+    pub fn results_hash(&self) -> String {
+        let known = |level: &LevelRecord| LevelRecord { file: String::new(), unknown: Unknown::new(), ..level.clone() };
+        let levels: Vec<_> = self.levels.iter().map(known).collect();
+        let bounds = self.bounds.as_ref().map(|bounds| (bounds.center, bounds.radius));
+        files::hash(
+            serde_json::json!((&self.node, levels, bounds, self.cull, &self.profile_switches)).to_string().as_bytes(),
+        )
     }
 
     /// The files that lodscope wrote, and so may replace while they still have these hashes.

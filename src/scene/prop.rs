@@ -9,12 +9,12 @@ use crate::cancel::once;
 use crate::error::FileError;
 use crate::files::{self, Stamp};
 use crate::flat::{Finishes, Flat};
+use crate::formats;
 use crate::geometry::Sphere;
 use crate::manifest::{LevelRecord, Origin};
 use crate::select::Selector;
 use crate::settings::{Profile, SelectionSettings, Units};
 use crate::store::{self, Stored};
-use crate::{formats, human};
 
 /// One level's figures.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -202,32 +202,10 @@ impl Prop {
             }
         }
         prop.chain = Chain::saved(stored);
-        match &prop.chain {
-            Some(chain) => prop.faults.extend(moved_switch(chain)),
-            None if prop.faults.is_empty() => prop.faults.push("its manifest has no usable levels".to_owned()),
-            None => {}
+        if prop.chain.is_none() && prop.faults.is_empty() {
+            prop.faults.push("its manifest has no usable levels".to_owned());
         }
+
         prop
     }
-}
-
-/// The game reads the distances in the manifest, so they must be those that its settings give.
-fn moved_switch(chain: &Chain) -> Option<String> {
-    let (selector, manifest) = (chain.selector(&chain.selection, None), &chain.stored.as_ref()?.manifest);
-    let saved = manifest
-        .levels
-        .iter()
-        .flat_map(|level| [level.refine_distance, level.coarsen_distance])
-        .chain([manifest.cull.map_or(0.0, |cull| cull.refine_distance)]);
-    let given = selector
-        .switches()
-        .iter()
-        .flat_map(|switch| [switch.refine_distance, switch.coarsen_distance])
-        .chain([selector.cull().map_or(0.0, |cull| cull.refine_distance)]);
-    let (saved, given) = saved.zip(given).find(|(saved, given)| (saved - given).abs() > given * 1e-6)?;
-    Some(format!(
-        "its switches were edited without a bake (a saved distance of {} should be {})",
-        human::number(saved),
-        human::number(given)
-    ))
 }

@@ -1,10 +1,13 @@
 //! Turns the meshes, manifests and folders that a build names into chains, each with the place that it is saved to.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::defaults::{as_level, family};
+use super::transaction::is_interrupted;
 use super::{Located, Stored, finish_interrupted, manifest_in, manifest_of};
 use crate::error::{FileError, InFile};
 use crate::manifest::SUFFIX;
@@ -18,6 +21,16 @@ pub struct Input {
 }
 
 impl Input {
+    /// With a save that was cut short finished. Only for a shard's own: another's may be saving just now.
+    fn recovered(self) -> Result<Self, FileError> {
+        if !is_interrupted(&self.destination) {
+            return Ok(self);
+        }
+        finish_interrupted(&self.destination)?;
+        let Self { located, destination } = self;
+        let named = located.stored.map_or(located.mesh, |stored| stored.path);
+        input(&named, Some(files::folder_of(&destination))).map(|found| Self { destination, ..found })
+    }
     /// An input for each of the named props of this one's mesh.
     pub fn props(&self, names: &[String], out: Option<&Path>) -> Vec<Result<Self, FileError>> {
         let prop = |name: &String| {
@@ -33,31 +46,51 @@ impl Input {
     }
 }
 
-/// One entry for each chain, in order, so that one bad asset does not hide the rest.
-pub fn gather(paths: &[PathBuf], out: Option<&Path>) -> Vec<Result<Input, FileError>> {
+/// One of several machines that share a build.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shard {
+    /// From 0.
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Shard {
+    pub const WHOLE: Self = Self { index: 0, count: 1 };
+}
+
+/// A manifest or a mesh itself, or those below a folder that each stand for a chain.
+pub fn chains_in(path: &Path, out: Option<&Path>) -> Result<Vec<PathBuf>, FileError> {
+    match if path.is_dir() { folder_contents(path, out)? } else { vec![path.to_owned()] } {
+        found if found.is_empty() => Err(FileError::new(path, "the folder holds no mesh and no manifest")),
+        found => Ok(found),
+    }
+}
+
+/// One entry for each of a shard's chains, in order, so that one bad asset does not hide the rest.
+pub fn gather(paths: &[PathBuf], out: Option<&Path>, shard: Shard) -> Vec<Result<Input, FileError>> {
     let mut inputs = Vec::new();
     for path in paths {
-        if !path.is_dir() {
-            inputs.push(input(path, out));
-            continue;
-        }
-        match folder_contents(path, out) {
-            Ok(found) if found.is_empty() => {
-                inputs.push(Err(FileError::new(path, "the folder holds no mesh and no manifest")))
-            }
-            Ok(found) => inputs.extend(found.iter().map(|file| {
-                let below = files::folder_of(file).strip_prefix(path).unwrap_or(Path::new(""));
-                input(file, out.map(|out| out.join(below)).as_deref())
-            })),
-            Err(error) => inputs.push(Err(error)),
-        }
+        let found = |file: &PathBuf| {
+            let below = files::folder_of(file).strip_prefix(path).unwrap_or(Path::new(""));
+            input(file, out.map(|out| out.join(below)).as_deref())
+        };
+        inputs.extend(
+            chains_in(path, out).map_or_else(|error| vec![Err(error)], |files| files.par_iter().map(found).collect()),
+        );
     }
-    refuse_collisions(inputs)
+    let mut inputs = refuse_collisions(inputs);
+    // Dealt out by mesh, since that list is the same before and after any shard has written its manifests.
+    let mesh = |input: &Result<Input, FileError>| {
+        files::real(input.as_ref().map_or_else(|error| &error.path, |input| &input.located.mesh))
+    };
+    let meshes = Vec::from_iter(BTreeSet::from_iter(inputs.iter().map(mesh)));
+    inputs.retain(|input| meshes.binary_search(&mesh(input)).is_ok_and(|rank| rank % shard.count == shard.index));
+    inputs.into_iter().map(|input| input.and_then(Input::recovered)).collect()
 }
 
 fn input(path: &Path, out: Option<&Path>) -> Result<Input, FileError> {
     let destination = out.map_or_else(|| manifest_of(path), |out| manifest_in(out, path));
-    finish_interrupted(&destination)?;
+
     let mut located = Located::find(path)?;
     // Settings that were tuned in the output folder are the only ones there are, and are not reset either.
     if located.stored.is_none()

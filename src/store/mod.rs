@@ -1,6 +1,7 @@
 //! A chain on disk: finding it, and saving it without ever harming a file that lodscope did not write.
 
 mod defaults;
+mod freshness;
 mod inputs;
 mod output;
 mod presets;
@@ -11,14 +12,15 @@ mod transaction;
 use std::path::{Path, PathBuf};
 
 pub use defaults::default_tuning;
-pub use inputs::{Input, gather};
-pub use presets::{find_preset, is_preset, preset_name, presets_near, read_preset};
+pub use freshness::up_to_date;
+pub use inputs::{Input, Shard, chains_in, gather};
+pub use presets::{find_preset, is_preset, preset_file, preset_name, presets_near, read_preset};
 pub use save::{Conflict, Destination, SaveError, Saved, bake_and_save};
 pub use transaction::{finish_interrupted, write_whole};
 
 use crate::error::{FileError, InFile};
 use crate::formats::Import;
-use crate::manifest::{Manifest, SUFFIX, WrittenFile};
+use crate::manifest::{Manifest, SUFFIX};
 use crate::settings::Tuning;
 use crate::{files, formats};
 
@@ -79,30 +81,6 @@ impl Stored {
 
     pub fn is_for(&self, mesh: &Path) -> bool {
         files::real(&self.source_path()) == files::real(mesh)
-    }
-
-    /// Every reason why the files on disk are not what a bake would write now. None if they are.
-    pub fn staleness(&self, source_hash: &str) -> Vec<String> {
-        let Some(built) = &self.manifest.built_from else { return vec!["it has never been baked".to_owned()] };
-        let inputs = [
-            (built.source_hash != source_hash, "the source has changed"),
-            (built.settings_hash != self.manifest.bake.hash(), "the settings were edited without a bake"),
-            (built.simplifier != crate::simplify::VERSION, "it was baked by another version of the simplifier"),
-        ];
-        let levels = self
-            .manifest
-            .levels
-            .iter()
-            .filter_map(|level| Some(WrittenFile { file: level.file.clone(), hash: level.hash.clone()? }));
-        let outputs =
-            levels.chain(self.manifest.side_files.iter().cloned()).filter_map(
-                |written| match transaction::hash_on_disk(&files::resolve(files::folder_of(&self.path), &written.file))
-                {
-                    None => Some(format!("{} is missing", written.file)),
-                    Some(hash) => (hash != written.hash).then(|| format!("{} has been altered", written.file)),
-                },
-            );
-        inputs.into_iter().filter(|(applies, _)| *applies).map(|(_, reason)| reason.to_owned()).chain(outputs).collect()
     }
 }
 

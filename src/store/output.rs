@@ -88,7 +88,7 @@ pub fn output(
     let source_file = files::relative(folder, &source.import.path);
     let unmeasured = || invalid!("the levels have not been measured");
     let selector = chain.selector(&tuning.selection, None, source.bounds.radius).ok_or_else(unmeasured)?;
-    let manifest = Manifest {
+    let mut manifest = Manifest {
         version: manifest::VERSION,
         levels: records::levels(source, chain, &selector, tuning.selection.mode, &source_file, &level_names)
             .ok_or_else(unmeasured)?,
@@ -99,20 +99,25 @@ pub fn output(
         units: tuning.units.clone(),
         bake: tuning.bake.clone(),
         selection: tuning.selection.clone(),
-        built_from: Some(BuiltFrom {
-            source_hash: source.import.hash.clone(),
-            settings_hash: tuning.bake.hash(),
-            quality: chain.quality,
-            tool: concat!("lodscope ", env!("CARGO_PKG_VERSION")).to_owned(),
-            simplifier: simplify::VERSION.to_owned(),
-            ..BuiltFrom::default()
-        }),
+        limits: Vec::new(),
+        built_from: None,
+
         bounds: Some(Bounds { center: source.bounds.center.into(), radius: source.bounds.radius, ..Bounds::default() }),
         textures: images.into_iter().flatten().collect::<IndexSet<_>>().into_iter().collect(),
         skipped: chain.skipped.clone(),
         side_files: side_files.iter().map(|file| file.written.clone()).collect(),
         unknown: Default::default(),
     };
+    manifest.built_from = Some(BuiltFrom {
+        source_hash: source.import.hash.clone(),
+        settings_hash: tuning.bake.hash(),
+        selection_hash: manifest.selection_hash(),
+        results_hash: manifest.results_hash(),
+        quality: chain.quality,
+        tool: manifest::TOOL.to_owned(),
+        simplifier: simplify::VERSION.to_owned(),
+        unknown: Default::default(),
+    });
     Ok(Output { manifest, files: side_files.into_iter().chain(level_files.into_iter().flatten()).collect() })
 }
 

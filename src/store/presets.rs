@@ -33,18 +33,27 @@ pub fn presets_near(mesh: &Path) -> Vec<PathBuf> {
     files::real(mesh).ancestors().skip(1).flat_map(in_folder).collect()
 }
 
+fn plain(name: &str) -> String {
+    name.trim().to_lowercase().replace([' ', '_'], "-")
+}
+
+/// The file that a path or a name stands for. None for a built-in name.
+pub fn preset_file(wanted: &str, mesh: &Path) -> Option<PathBuf> {
+    match super::is_manifest(wanted.as_ref()) {
+        true => Some(wanted.into()),
+        false => presets_near(mesh).into_iter().find(|path| plain(&preset_name(path)) == plain(wanted)),
+    }
+}
+
 /// By its path, by the name of a file that is on offer for the mesh, or by a built-in name or its first word.
 pub fn find_preset(wanted: &str, mesh: &Path) -> Result<(Preset, Vec<String>), FileError> {
-    let plain = |name: &str| name.trim().to_lowercase().replace([' ', '_'], "-");
-    if super::is_manifest(wanted.as_ref()) {
-        return read_preset(wanted.as_ref());
+    if let Some(path) = preset_file(wanted, mesh) {
+        return read_preset(&path);
     }
-    let near = presets_near(mesh);
-    if let Some(path) = near.iter().find(|path| plain(&preset_name(path)) == plain(wanted)) {
-        return read_preset(path);
-    }
+
     let is_meant = |preset: &Preset| (plain(&preset.name) + "-").starts_with(&(plain(wanted) + "-"));
     Preset::built_in().into_iter().find(is_meant).map(|preset| (preset, Vec::new())).ok_or_else(|| {
+        let near = presets_near(mesh);
         let names =
             Preset::built_in().into_iter().map(|preset| preset.name).chain(near.iter().map(|path| preset_name(path)));
         let names: Vec<_> = names.map(|name| plain(&name)).collect();

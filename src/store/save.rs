@@ -92,9 +92,8 @@ fn save(source: &Source, tuning: &Tuning, chain: &Chain, destination: &Destinati
 
     let Output { mut manifest, files } =
         output(source, tuning, chain, path, |file| obstacle(file).is_none()).in_file(path)?;
-    for earlier in destination.basis.map(|basis| &basis.manifest).into_iter().chain(&previous) {
-        keep_unknown_keys(earlier, &mut manifest);
-    }
+    carry_over(destination, previous.as_ref(), &mut manifest);
+
     let inputs: Vec<_> = source
         .import
         .side_files
@@ -161,6 +160,18 @@ fn previous_manifest(
         return Err((reason.to_owned(), Some(found.manifest.into())));
     }
     Ok(Some(found.manifest))
+}
+
+/// What a bake does not make: the limits, and the keys that lodscope does not know.
+pub(super) fn carry_over(destination: &Destination, previous: Option<&Manifest>, to: &mut Manifest) {
+    let basis = destination.basis.map(|basis| &basis.manifest);
+    // In place, the file on disk may be newer than the basis. Elsewhere it is only an older copy of it.
+    let is_in_place =
+        destination.basis.is_some_and(|basis| files::real(&basis.path) == files::real(destination.manifest_path));
+    for earlier in if is_in_place { [basis, previous] } else { [previous, basis] }.into_iter().flatten() {
+        to.limits.clone_from(&earlier.limits);
+        keep_unknown_keys(earlier, to);
+    }
 }
 
 /// Those within `bake` and `selection` travel with the settings.

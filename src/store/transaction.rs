@@ -42,6 +42,10 @@ fn staging_folder(manifest_path: &Path) -> PathBuf {
     manifest_path.with_file_name(format!(".{}.saving", files::name(manifest_path)))
 }
 
+pub fn is_interrupted(manifest_path: &Path) -> bool {
+    staging_folder(manifest_path).is_dir()
+}
+
 impl<'a> Transaction<'a> {
     pub fn new(manifest_path: &'a Path) -> Self {
         Self { manifest_path, steps: Vec::new() }

@@ -3,6 +3,7 @@
 mod appearance;
 mod artist_levels;
 mod bad_input;
+mod batch;
 mod command_line;
 mod corpus;
 mod final_quality;
@@ -11,6 +12,8 @@ mod hard_cases;
 mod health;
 #[cfg(feature = "gui")]
 mod interface;
+#[cfg(feature = "gui")]
+mod library;
 mod measuring;
 mod more_formats;
 mod motion;

@@ -1,0 +1,42 @@
+//! A folder baked twice.
+
+use std::path::Path;
+
+use lodscope::batch::Batch;
+use lodscope::cancel::Task;
+use lodscope::formats::{LevelFormat, Links};
+use lodscope::simplify::Quality;
+use lodscope::store::{self, Shard};
+
+use crate::Fallible;
+use crate::speed::{generated, least, line, seconds};
+
+pub fn run(scratch: &Path) -> Fallible<()> {
+    let folders = [scratch.join("library")];
+    for index in 0..200 {
+        let bytes = LevelFormat::Glb.write(&generated(500 + index * 5)?, &Links::default())?;
+        store::write_whole(&folders[0].join(format!("{index}.glb")), bytes)?;
+    }
+    let batch = Batch {
+        out: None,
+        quality: Quality::Final,
+        split: false,
+        overwrite: false,
+        threads: 0,
+        preset: None,
+        retune: &|_, _, _| Vec::new(),
+    };
+    let bake = |should_write: bool| {
+        let mut are_right = true;
+        let inputs = || store::gather(&folders, None, Shard::WHOLE);
+        let (taken_s, ()) = seconds(|| {
+            Ok(batch.run(inputs(), &Task::default(), |outcome, _| {
+                are_right &= outcome.saved.is_ok_and(|saved| saved.written.is_empty() != should_write)
+            })?)
+        })?;
+        if are_right { Ok(taken_s) } else { Err("the batch did not write what it should".into()) }
+    };
+    let first_s = bake(true);
+    line("Second bake of 200 assets of 500 to 1,500 triangles", least(|| bake(false))?, "The first", first_s);
+    Ok(())
+}

@@ -1,0 +1,143 @@
+//! Folders of assets in a build.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// Three assets, whose textures differ but share a name.
+pub fn props() -> Folder {
+    let folder = Folder::with_hero();
+    for (name, red) in [("a", 10), ("b", 120), ("c", 250)] {
+        folder.write(&format!("props/{name}/{name}.obj"), folder.read("hero.obj"));
+        folder.write(&format!("props/{name}/hero.mtl"), folder.read("hero.mtl"));
+        folder.write(&format!("props/{name}/maps/skin.png"), png([red, 0, 0]));
+    }
+    folder
+}
+
+const QUICK: &str = "--quality preview --ratios 0.5";
+
+fn skipped(report: &Value) -> Vec<bool> {
+    report["assets"].as_array().unwrap().iter().map(|asset| asset["up_to_date"] == true).collect()
+}
+
+#[test]
+fn a_bake_skips_only_what_is_up_to_date() {
+    for (out, at) in [("", "props"), ("--out out", "out")] {
+        let folder = props();
+        let bake = |flags: &str| skipped(&folder.report(&format!("bake props {out} --quality preview {flags}")));
+        assert_eq!([bake("--ratios 0.5"), bake("--ratios 0.5"), bake("")], [[false; 3], [true; 3], [true; 3]]);
+        folder.write("props/a/maps/skin.png", png([0, 0, 200]));
+        std::fs::remove_file(folder.at(&format!("{at}/c/c_LOD1.glb"))).unwrap();
+        assert_eq!(bake(""), [false, true, false]);
+        folder.edit_json(&format!("{at}/a/a.lod.json"), |manifest| manifest["selection"]["pixel_error"] = json!(4));
+        folder.edit_json(&format!("{at}/b/b.lod.json"), |manifest| manifest["levels"][1]["refine_distance"] = json!(1));
+        folder.edit_json(&format!("{at}/c/c.lod.json"), |manifest| manifest["selection"]["theirs"] = json!(1));
+        assert_eq!([bake(""), bake("--fov 30")], [[false, false, true], [false; 3]]);
+        assert_eq!(
+            skipped(&folder.report(&format!("bake {at}/a/a.lod.json"))),
+            [false],
+            "Preview does not pass for Final"
+        );
+        assert!(folder.succeed(&format!("check {at}")).stdout.contains("3 chains checked, 0 failed"));
+    }
+}
+
+#[test]
+fn threads_and_shards_change_no_byte() {
+    let (folder, meshes) = (props(), "props/a/a.obj props/b/b.obj props/c/c.obj");
+    for jobs in [1, 3] {
+        folder.succeed(&format!("bake {meshes} {QUICK} --out flat{jobs} --jobs {jobs}"));
+    }
+    assert_eq!(folder.contents("flat1"), folder.contents("flat3"));
+    let whole = props();
+    assert!(whole.succeed(&format!("bake props {QUICK}")).stdout.contains("3 baked, 0 up to date, 0 failed"));
+    let shares = [2, 1].map(|own| skipped(&folder.report(&format!("bake props {QUICK} --shard {own}/2"))));
+    assert_eq!(shares, [vec![false], vec![false; 2]]);
+    assert_eq!(folder.contents("props"), whole.contents("props"));
+    folder.refuse("bake props --shard 0/2", &["from 1 to N"]);
+}
+
+#[test]
+fn check_names_each_cause_and_writes_nothing() {
+    type Spoil = fn(&Folder);
+    fn edit(folder: &Folder, pointer: &str, value: Value) {
+        folder.edit_json("hero.lod.json", |manifest| *manifest.pointer_mut(pointer).unwrap() = value);
+    }
+    fn limit(folder: &Folder, limit: Value) {
+        folder.edit_json("hero.lod.json", |manifest| manifest["limits"] = json!([limit]));
+    }
+    let spoilers: [(Spoil, &str); 11] = [
+        (|folder| folder.write("hero.mtl", "newmtl first\n"), "the source has changed"),
+        (|folder| std::fs::remove_file(folder.at("hero.obj")).unwrap(), "hero.obj cannot be read"),
+        (|folder| std::fs::remove_file(folder.at("hero_LOD1.glb")).unwrap(), "hero_LOD1.glb is missing"),
+        (|folder| folder.write("hero_LOD1.glb", "x"), "hero_LOD1.glb has been altered"),
+        (|folder| edit(folder, "/bake/seam_penalty", json!(5)), "settings were edited"),
+        (|folder| edit(folder, "/selection/hysteresis", json!(0.3)), "settings were edited"),
+        (|folder| edit(folder, "/built_from/simplifier", json!("old")), "another version"),
+        (|folder| limit(folder, json!({ "triangles": 10 })), "over its limit of 10"),
+        (|folder| limit(folder, json!({ "level": 1, "error": 1e-6 })), "LOD 1 has an error of"),
+        (|folder| limit(folder, json!({ "level": 7, "error": 1 })), "a level that the chain lacks"),
+        (|folder| folder.write("new.obj", folder.read("hero.obj")), "new.obj: it has never been baked"),
+    ];
+    for (spoil, cause) in spoilers {
+        let folder = Folder::with_hero();
+        folder.succeed(&format!("bake hero.obj {QUICK}"));
+        limit(&folder, json!({ "triangles": 100_000, "error": 1 }));
+        folder.succeed("check .");
+        spoil(&folder);
+        let (before, run) = (folder.contents(""), folder.run("check ."));
+        assert!(run.code == Some(1) && run.stdout.contains(cause), "{cause}: {}{}", run.stdout, run.stderr);
+        assert_eq!(folder.contents(""), before);
+    }
+    Folder::new().refuse("check nothing.lod.json", &["nothing.lod.json"]);
+}
+
+#[test]
+fn limits_survive_a_bake_and_follow_the_manifest_to_the_output() {
+    let folder = Folder::with_hero();
+    for (most, code) in [(10, 1), (100_000, 0)] {
+        folder.write("hero.lod.json", json!({ "source": "hero.obj", "limits": [{ "triangles": most }] }).to_string());
+        assert_eq!(
+            folder.succeed(&format!("bake hero.obj {QUICK} --out out")).stderr.contains("over its limit"),
+            code == 1
+        );
+        folder.succeed(&format!("bake hero.obj {QUICK} --overwrite"));
+        assert_eq!(["check out", "check hero.obj"].map(|line| folder.run(line).code), [Some(code); 2]);
+    }
+    folder.refuse("bake hero.obj --depfile hero.mtl", &["hero.mtl", "would replace"]);
+}
+
+#[test]
+#[ignore = "needs Ninja and Make"]
+fn ninja_and_make_bake_again_when_a_texture_changes() {
+    let command = format!("{} bake hero.obj {QUICK} --out out --depfile hero.d", env!("CARGO_BIN_EXE_lodscope"));
+    let ninja = format!(
+        "rule bake\n  command = {command}\n  depfile = hero.d\n  restat = 1\nbuild out/hero.lod.json: bake hero.obj\n"
+    );
+    let make = format!("out/hero.lod.json: hero.obj\n\t{command}\n-include hero.d\n");
+    for (tool, file, rules) in [("ninja", "build.ninja", ninja), ("make", "Makefile", make)] {
+        let (folder, texture) = (Folder::with_hero(), "my maps/$kin#1.png");
+        folder.write(file, rules);
+        folder.write("hero.mtl", format!("newmtl first\nmap_Kd {texture}\n"));
+        let bakes = || {
+            let output = Command::new(tool).current_dir(folder.at("")).output().unwrap();
+            assert!(output.status.success(), "{output:?}");
+            String::from_utf8_lossy(&output.stdout).contains("hero_LOD1.glb")
+        };
+        for red in [10, 200] {
+            folder.write(texture, png([red, 0, 0]));
+            assert_eq!(
+                [bakes(), bakes()],
+                [true, false],
+                "{tool}: {}",
+                String::from_utf8_lossy(&folder.read("hero.d"))
+            );
+            folder.succeed("check out");
+            // File times are coarser than this loop is quick.
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
+    }
+}

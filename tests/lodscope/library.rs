@@ -1,0 +1,38 @@
+//! The library window, and the state of the open asset.
+
+use egui_kittest::kittest::Queryable;
+use serde_json::json;
+
+use crate::batch::props;
+use crate::interface::Window;
+
+#[test]
+fn the_library_lists_sorts_and_gives_many_a_preset() {
+    let folder = props();
+    folder.succeed("bake props/b --quality preview --ratios 0.5");
+    let mut window = Window::open(&[folder.at("props")]);
+    assert!(window.shows("1 of 3 up to date") && window.shows("never been baked"));
+    let is_baked_first = |window: &Window| {
+        window.0.get_by_label("b/b.lod.json").rect().top() < window.0.get_by_label("a/a.obj").rect().top()
+    };
+    window.push("Levels");
+    assert!(!is_baked_first(&window));
+    window.push("Levels");
+    assert!(is_baked_first(&window));
+
+    window.push("Choose all");
+    window.push("Choose c/c.obj");
+    window.choose("Preset to apply", "Dense texture");
+    window.push("Bake 2 assets");
+    assert!(!folder.at("props/a/a.lod.json").exists(), "it asks first");
+    window.push("Apply and bake");
+    assert!(window.shows("2 of 3 up to date") && !folder.at("props/c/c.lod.json").exists());
+    assert_eq!(
+        ["a/a", "b/b"].map(|name| folder.json(&format!("props/{name}.lod.json"))["bake"]["seam_penalty"].as_f64()),
+        [Some(500.0); 2]
+    );
+
+    folder.edit_json("props/a/a.lod.json", |manifest| manifest["limits"] = json!([{ "level": 0, "triangles": 9 }]));
+    window.push("a/a.lod.json");
+    assert!(window.shows("Saved, but LOD 0 has"));
+}
