@@ -36,6 +36,7 @@ pub mod pop;
 
 pub mod batch;
 pub mod budget;
+pub mod export;
 pub mod report;
 pub mod scene;
 

@@ -133,6 +133,16 @@ impl Selector {
         scaled
     }
 
+    /// The same errors, with other refine and coarsen distances: a pair for each level, and one for the cull.
+    pub fn with_bands(&self, bands: &[[f64; 2]], cull: Option<[f64; 2]>) -> Self {
+        let switch = |[refine, coarsen_distance]: [f64; 2]| Switch {
+            coarsen_distance,
+            ..self.switch_at(Threshold::Distance(refine))
+        };
+        let switches = [Switch::default()].into_iter().chain(bands[1..].iter().copied().map(switch)).collect();
+        Self { switches, cull: cull.map(switch), ..self.clone() }
+    }
+
     pub fn cull(&self) -> Option<Switch> {
         self.cull
     }

@@ -50,7 +50,9 @@ pub fn generated(triangles: usize) -> Fallible<Asset> {
 pub fn line(what: &str, own_s: f64, peer: &str, peer_s: Fallible<f64>) {
     let [peer_s, ratio] = peer_s.map_or_else(
         |error| [format!("not run: {error}"), "-".into()],
-        |peer_s| [format!("{peer_s:.3} s"), format!("{:.2}", own_s / peer_s)],
+        |peer_s| {
+            [format!("{peer_s:.3} s"), format!("{:.*}", if own_s < peer_s / 100.0 { 3 } else { 2 }, own_s / peer_s)]
+        },
     );
     row([what.to_owned(), format!("{own_s:.3} s"), peer.to_owned(), peer_s, ratio]);
 }

@@ -81,6 +81,14 @@ impl Stance {
         self
     }
 
+    pub fn local(&self, node: usize) -> Transform {
+        self.locals[node]
+    }
+
+    pub fn morph_weight(&self, node: usize, target: usize) -> f32 {
+        self.morph_weights[node].get(target).copied().unwrap_or(0.0)
+    }
+
     pub(super) fn pose_in(&self, order: &[(usize, Option<usize>)]) -> Pose {
         Pose::new(order, &self.locals, self.morph_weights.clone())
     }
@@ -90,22 +98,16 @@ impl Stance {
         if std::ptr::eq(source.scene(), asset.scene()) {
             return self.pose_in(asset.hierarchy());
         }
-        let (nodes, own_nodes) = (&source.scene().nodes, &asset.scene().nodes);
-        // A level with cuts has the source's nodes in their places, even those that share a name.
-        let twin_of =
-            |index: usize| nodes.get(index).filter(|twin| twin.name == own_nodes[index].name).map(|twin| (index, twin));
-        let sources = nodes.iter().enumerate();
-        let by_name: foldhash::HashMap<_, _> =
-            sources.map(|(index, node)| (split_lod_suffix(&node.name).0, (index, node))).collect();
         let mut own = Self::rest(asset);
-        for (index, node) in own_nodes.iter().enumerate() {
-            if let Some((twin, twin_node)) = twin_of(index).or(by_name.get(split_lod_suffix(&node.name).0).copied()) {
-                own.morph_weights[index].clone_from(&self.morph_weights[twin]);
-                if self.locals[twin] != twin_node.rest {
-                    own.locals[index] = self.locals[twin];
-                }
+        for (index, twin) in
+            asset.twins_in(source).into_iter().enumerate().filter_map(|(index, twin)| Some((index, twin?)))
+        {
+            own.morph_weights[index].clone_from(&self.morph_weights[twin]);
+            if self.locals[twin] != source.scene().nodes[twin].rest {
+                own.locals[index] = self.locals[twin];
             }
         }
+
         own.pose_in(asset.hierarchy())
     }
 
@@ -128,6 +130,23 @@ impl Stance {
 }
 
 impl Asset {
+    /// For each of a level's nodes, the source's node of that name, less any level number.
+    pub fn twins_in(&self, source: &Self) -> Vec<Option<usize>> {
+        let nodes = &source.scene().nodes;
+        let by_name: foldhash::HashMap<_, _> =
+            nodes.iter().enumerate().map(|(index, node)| (split_lod_suffix(&node.name).0, index)).collect();
+        // A level with cuts has the source's nodes in their places, even those that share a name.
+        let twin = |(index, own): (usize, &super::Node)| match nodes.get(index) {
+            Some(twin) if twin.name == own.name => Some(index),
+            _ => by_name.get(split_lod_suffix(&own.name).0).copied(),
+        };
+        self.scene().nodes.iter().enumerate().map(twin).collect()
+    }
+
+    /// Whether it has a skin or an animation.
+    pub fn can_move(&self) -> bool {
+        !self.scene().animations.is_empty() || self.scene().nodes.iter().any(|node| node.skin.is_some())
+    }
     pub fn morph_target_count(&self) -> usize {
         let primitives = self.placements().iter().flat_map(|placement| &self.meshes()[placement.mesh].primitives);
         primitives.map(super::Primitive::morph_target_count).max().unwrap_or(0)

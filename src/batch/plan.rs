@@ -59,6 +59,7 @@ impl Batch<'_> {
             reads.extend(store::preset_file(wanted, &located.mesh));
         }
         changes.extend((self.retune)(&mut tuning, aabb, bounds.radius));
+        tuning.validate().in_file(&located.mesh)?;
         warnings.extend(import.warnings.iter().cloned().chain(tuning.bake.warnings(import)));
         warnings.extend(tuning.units.size_warning(aabb).map(|warning| warning + " with --height."));
         reads.extend(

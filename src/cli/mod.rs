@@ -4,6 +4,7 @@ mod bake;
 mod changes;
 mod check;
 mod depfile;
+mod export;
 mod inspect;
 mod measure;
 mod review;
@@ -24,6 +25,7 @@ Examples:
   lodscope bake hero.glb --ratios 0.5,0.1    write hero_LOD1.glb, hero_LOD2.glb and hero.lod.json
   lodscope bake props --out build/props      bake a folder, with each mesh's saved settings
   lodscope check props                       exit 1 if any chain needs a bake
+  lodscope export hero.lod.json --target unity --out Assets/Hero
   lodscope measure hero.glb hero_LOD1.glb    the distance between two surfaces
   lodscope review town.scene.json --report town.html
 
@@ -48,6 +50,8 @@ pub enum Command {
     Bake(Box<bake::Arguments>),
     /// Fail on chains that are stale, damaged or over their limits
     Check(check::Arguments),
+    /// Write a baked chain for an engine, with that engine's thresholds
+    Export(export::Arguments),
     /// Measure the two-way distance between two surfaces
     Measure(measure::Arguments),
     /// Replay a scene's camera paths, and fail on flicker, errors, budgets and stale bakes
@@ -89,6 +93,7 @@ impl Command {
             Self::Inspect(arguments) => (inspect::run(arguments), &arguments.style),
             Self::Bake(arguments) => (bake::run(arguments), &arguments.style),
             Self::Check(arguments) => (check::run(arguments), &arguments.style),
+            Self::Export(arguments) => (export::run(arguments), &arguments.style),
             Self::Review(arguments) => (review::run(arguments), &arguments.style),
             Self::Measure(arguments) => (measure::run(arguments), &arguments.style),
         };

@@ -155,6 +155,19 @@ impl Session {
         }
     }
 
+    /// Of the chain as it is saved. `out` is from the manifest's folder.
+    pub fn export(&mut self, out: PathBuf, options: crate::export::Options) {
+        let Some(path) = self.document.as_ref().and_then(Document::manifest_path).map(PathBuf::from) else { return };
+        self.start_errand(move |_| {
+            let done = crate::export::export(&path, &files::folder_of(&path).join(out), options)?;
+            Ok(Errand::Said(format!(
+                "Exported to {}. {}",
+                files::folder_of(&done.record).display(),
+                done.warnings.join(" ")
+            )))
+        });
+    }
+
     pub fn save_props(&mut self) {
         if let Some(work) = self.document.as_ref().map(save_props) {
             self.start_errand(|task| work(task).map(Errand::Said));

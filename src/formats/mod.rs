@@ -15,7 +15,8 @@ mod stl;
 use std::path::{Path, PathBuf};
 
 pub use draft::Draft;
-pub use gltf::cuts;
+pub use fbx::write::{Grouping, write as write_fbx};
+pub use gltf::{cuts, dress, lod::merged as merged_gltf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use side_files::SideFiles;

@@ -166,6 +166,7 @@ impl App {
             (Request::Tune(path), _) => {
                 self.files.leave(ctx, &mut self.session, Leave::Open(OpenRequest::Files(vec![path])))
             }
+            (Request::Export(folder, options), _) => self.session.export(folder, options),
             (Request::SaveProps, _) => self.session.save_props(),
             (Request::ApplyPreset(preset), _) => self.session.apply_preset(&preset),
             (Request::LoadPreset(path), _) => self.session.load_preset(path),

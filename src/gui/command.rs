@@ -16,6 +16,7 @@ pub enum Command {
     Save,
     SaveAs,
     SaveToPath,
+    Export,
     Quit,
     Undo,
     Redo,
@@ -54,6 +55,8 @@ pub enum Request {
     /// For this entry of `bake.levels`.
     ChooseLevelFile(usize),
     SaveProps,
+    /// To a folder.
+    Export(std::path::PathBuf, crate::export::Options),
     ApplyPreset(Preset),
     LoadPreset(std::path::PathBuf),
     /// The opening or the errand that is running.
@@ -99,6 +102,7 @@ impl Command {
             Self::Save => ("Save", "Write the manifest and its level files, or in Review the scene"),
             Self::SaveAs => ("Save as…", "Write the manifest and its level files under another name"),
             Self::SaveToPath => ("Save to path…", "Type or paste where the manifest is to go"),
+            Self::Export => ("Export…", "Write the saved chain for an engine"),
             Self::Quit => ("Quit", "Close lodscope"),
             Self::Undo => ("Undo", "Take back the last change of a setting"),
             Self::Redo => ("Redo", "Make the change that was undone again"),
@@ -170,6 +174,7 @@ impl Command {
             | Self::LoadPreset
             | Self::SavePreset
             | Self::OpenLibrary
+            | Self::Export
             | Self::NewScene
             | Self::OpenSampleScene
             | Self::ImportLayout

@@ -30,6 +30,7 @@ pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, recent: &[PathBu
         for command in [Command::Save, Command::SaveAs, Command::SaveToPath] {
             command.menu_item(ui, is_open || scene.is_some(), requests);
         }
+        Command::Export.menu_item(ui, is_open, requests);
         ui.separator();
         Command::Quit.menu_item(ui, true, requests);
     });

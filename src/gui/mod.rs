@@ -4,6 +4,7 @@ mod app;
 mod canvas;
 mod command;
 mod dialogs;
+mod export;
 mod figures;
 mod file_flow;
 mod library;

@@ -4,6 +4,7 @@ use eframe::egui::{CentralPanel, Frame, Panel, Ui, vec2};
 
 use super::canvas::Canvas;
 use super::command::{Command, Request};
+use super::export::Exporter;
 use super::figures::{ErrorPlot, Tables};
 use super::panels::SettingsPanel;
 use super::theme::colors;
@@ -31,6 +32,7 @@ pub struct Tune {
     tables: Tables,
     plot: ErrorPlot,
     settings: SettingsPanel,
+    exporter: Exporter,
 }
 
 impl Tune {
@@ -51,6 +53,7 @@ impl Tune {
             pop: PopView::default(),
             tables: Tables::default(),
             settings: SettingsPanel::default(),
+            exporter: Exporter::default(),
         }
     }
 
@@ -74,6 +77,7 @@ impl Tune {
         }
         match (command, self.tab) {
             (Command::ShowField, _) => self.tab = Tab::Field,
+            (Command::Export, _) => self.exporter.is_open = true,
             (Command::ShowPop, _) => self.tab = Tab::Pop,
             (Command::ToggleWireframe, _) => self.wireframe = !self.wireframe,
             (Command::Frame, Tab::Levels) => self.navigator.frame(document),
@@ -111,6 +115,8 @@ impl Tune {
     pub fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &Document, requests: &mut Vec<Request>) {
         let colors = colors(ui);
         let padded = Frame::new().fill(colors.panel).inner_margin(vec2(10.0, 6.0));
+        let rule = self.exporter.previewed_rule(ui, document);
+        self.exporter.show(ui, document, requests);
         let tallest = ui.available_height() * 0.6;
         Panel::bottom("figures")
             .frame(Frame::new())
@@ -124,9 +130,16 @@ impl Tune {
                     .exact_size(566.0)
                     .show(ui, |ui| self.tables.show(ui, document, &mut self.pinned, requests));
                 let cursor = self.pop.distance(document).filter(|_| self.tab == Tab::Pop);
-                let scrub = CentralPanel::default()
-                    .frame(padded)
-                    .show(ui, |ui| self.plot.show(ui, document, self.pinned.as_ref(), cursor, requests));
+                let scrub = CentralPanel::default().frame(padded).show(ui, |ui| {
+                    self.plot.show(
+                        ui,
+                        document,
+                        self.pinned.as_ref(),
+                        (&mut self.exporter.previewed, rule.as_ref()),
+                        cursor,
+                        requests,
+                    )
+                });
                 if let Some(scrub) = scrub.inner {
                     self.pop.scrub(document, scrub.distance, scrub.has_begun);
                     self.tab = Tab::Pop;
@@ -154,7 +167,7 @@ impl Tune {
                 };
                 requests.extend(self.compare.show(ui, canvas, document, showing, &mut self.navigator, &mut self.brush));
             }
-            Tab::Field => self.field.show(ui, canvas, document, self.wireframe),
+            Tab::Field => self.field.show(ui, canvas, document, rule.as_ref(), self.wireframe),
             Tab::Pop => self.pop.show(ui, document, &mut self.navigator),
         });
     }

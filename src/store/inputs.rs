@@ -113,9 +113,10 @@ fn folder_contents(folder: &Path, out: Option<&Path>) -> Result<Vec<PathBuf>, Fi
     let mut found =
         walk.map(|entry| entry.map(walkdir::DirEntry::into_path)).collect::<Result<Vec<_>, _>>().in_file(folder)?;
     let is_manifest = |path: &Path| files::name(path).to_lowercase().ends_with(SUFFIX);
+    let mut spoken_for: HashSet<_> =
+        found.iter().flat_map(|path| super::exports::files_of(path)).map(|path| files::real(&path)).collect();
     found.retain(|path| !path.is_dir() && (is_manifest(path) || formats::is_mesh(path)));
 
-    let mut spoken_for = HashSet::default();
     // One that cannot be read is reported in its turn.
     for stored in found.iter().filter(|path| is_manifest(path)).filter_map(|path| Stored::read(path).ok()) {
         let levels =

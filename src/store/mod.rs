@@ -1,6 +1,7 @@
 //! A chain on disk: finding it, and saving it without ever harming a file that lodscope did not write.
 
 mod defaults;
+pub mod exports;
 mod freshness;
 mod inputs;
 mod output;

@@ -13,7 +13,7 @@ report, *levels = sys.argv[sys.argv.index("--") + 1 :]
 found = []
 for level in levels:
     bpy.ops.wm.read_factory_settings(use_empty=True)
-    bpy.ops.import_scene.gltf(filepath=level)
+    (bpy.ops.import_scene.fbx if level.endswith(".fbx") else bpy.ops.import_scene.gltf)(filepath=level)
     meshes = [thing.data for thing in bpy.context.scene.objects if thing.type == "MESH"]
     found.append(
         {

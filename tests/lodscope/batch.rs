@@ -57,6 +57,8 @@ fn threads_and_shards_change_no_byte() {
     let shares = [2, 1].map(|own| skipped(&folder.report(&format!("bake props {QUICK} --shard {own}/2"))));
     assert_eq!(shares, [vec![false], vec![false; 2]]);
     assert_eq!(folder.contents("props"), whole.contents("props"));
+    folder.write("speck.obj", "v 0 0 0\nv 1e-13 0 0\nv 0 1e-13 0\nf 1 2 3\n");
+    folder.refuse("bake speck.obj --height 5", &["speck.obj", "metres_per_unit"]);
     folder.refuse("bake props --shard 0/2", &["from 1 to N"]);
 }
 

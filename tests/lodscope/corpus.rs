@@ -15,7 +15,7 @@ pub fn shared(path: &str) -> PathBuf {
     std::env::var_os("LODSCOPE_SHARED").map_or_else(beside, PathBuf::from).join(path)
 }
 
-fn meshes(below: &str) -> Vec<PathBuf> {
+pub fn meshes(below: &str) -> Vec<PathBuf> {
     let entries =
         walkdir::WalkDir::new(shared(below)).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
     let found: Vec<_> = entries.filter(|path| formats::is_mesh(path)).collect();
@@ -23,7 +23,7 @@ fn meshes(below: &str) -> Vec<PathBuf> {
     found
 }
 
-fn judge(command: &mut Command) -> Value {
+pub fn judge(command: &mut Command) -> Value {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     serde_json::from_slice(&output.stdout).unwrap()
@@ -82,7 +82,7 @@ fn inspect_counts_what_other_readers_do() {
     }
 }
 
-fn validator_errors(file: &Path) -> Vec<Value> {
+pub fn validator_errors(file: &Path) -> Vec<Value> {
     let is_gltf = lodscope::files::extension(file).starts_with("gl");
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/judges/validate.cjs");
     if is_gltf {
@@ -110,32 +110,32 @@ fn every_file_bakes_to_valid_gltf_and_every_model_reaches_a_quarter() {
     }
 }
 
+/// What Blender finds in each file.
+pub fn blender(folder: &Folder, files: impl IntoIterator<Item = PathBuf>) -> Value {
+    let mut blender = Command::new("blender");
+    blender.env("PATH", format!("/usr/bin:{}", std::env::var("PATH").unwrap())).args([
+        "--background",
+        "--factory-startup",
+        "--python-exit-code",
+        "1",
+    ]);
+    blender
+        .args(["--python", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/judges/blender.py"), "--"])
+        .arg(folder.at("found.json"));
+    let output = blender.args(files).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    folder.json("found.json")
+}
+
 #[test]
 #[ignore = "needs the corpus, and Blender with numpy"]
 fn blender_finds_the_materials_bones_and_shape_keys_in_every_level() {
     for name in ["mannequiny", "barbarian", "dutch_ship"] {
         let (folder, mesh) = (Folder::new(), meshes(&format!("corpus/models/{name}")).remove(0));
         let (asset, levels) = (formats::read(&mesh).unwrap().asset, bake_into(&folder, &mesh));
-        let mut blender = Command::new("blender");
-        blender.env("PATH", format!("/usr/bin:{}", std::env::var("PATH").unwrap())).args([
-            "--background",
-            "--factory-startup",
-            "--python-exit-code",
-            "1",
-        ]);
-        blender
-            .args(["--python", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/judges/blender.py"), "--"])
-            .arg(folder.at("found.json"));
-        assert!(
-            blender
-                .args(levels.iter().map(|level| folder.at(level["file"].as_str().unwrap())))
-                .output()
-                .unwrap()
-                .status
-                .success()
-        );
+        let found = blender(&folder, levels.iter().map(|level| folder.at(level["file"].as_str().unwrap())));
 
-        let (scene, found) = (asset.scene(), folder.json("found.json"));
+        let scene = asset.scene();
         let bones: foldhash::HashSet<_> =
             scene.skins.iter().flat_map(|skin| &skin.joints).map(|joint| joint.node).collect();
 

@@ -1,4 +1,4 @@
-//! The library window, and the state of the open asset.
+//! The library window, the state of the open asset, and its export.
 
 use egui_kittest::kittest::Queryable;
 use serde_json::json;
@@ -35,4 +35,22 @@ fn the_library_lists_sorts_and_gives_many_a_preset() {
     folder.edit_json("props/a/a.lod.json", |manifest| manifest["limits"] = json!([{ "level": 0, "triangles": 9 }]));
     window.push("a/a.lod.json");
     assert!(window.shows("Saved, but LOD 0 has"));
+}
+
+#[test]
+fn the_window_previews_an_engines_rule_and_exports_for_it() {
+    let (folder, mut window) = crate::interface::hero();
+    window.choose("Rule", "Unity");
+    window.wait_for(|window| window.shows("Unity has no hysteresis").then_some(()));
+    window.push("File");
+    window.click("Export…");
+    assert!(window.shows("Save it first"));
+    window.press(eframe::egui::Modifiers::COMMAND, eframe::egui::Key::S);
+    window.choose("Engine", "Godot");
+    window.push("Shadow meshes");
+    window.push("Export the chain");
+    assert!(
+        ["hero.tscn", "hero_LOD1_shadow.glb"].iter().all(|file| folder.at("export/godot").join(file).exists())
+            && window.shows("Exported to")
+    );
 }

@@ -6,6 +6,7 @@ mod bad_input;
 mod batch;
 mod command_line;
 mod corpus;
+mod export;
 mod final_quality;
 mod formats;
 mod hard_cases;

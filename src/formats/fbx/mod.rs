@@ -3,6 +3,7 @@
 mod animation;
 mod materials;
 mod meshes;
+pub mod write;
 
 use foldhash::HashMap;
 use glam::{DVec3, dvec3};

@@ -4,6 +4,8 @@ mod accessors;
 mod compression;
 mod container;
 pub mod cuts;
+pub mod dress;
+pub mod lod;
 mod materials;
 mod read;
 mod scene;

@@ -8,9 +8,10 @@ use glam::DVec3;
 
 use super::screen;
 use crate::document::{Document, Pinned};
+use crate::export::{Engine, Rule};
 use crate::gui::command::Request;
 use crate::gui::theme::{Colors, colors, level_ink};
-use crate::gui::widgets::{figure, level_chip};
+use crate::gui::widgets::{choice, figure, level_chip};
 use crate::human::{length, number, percent};
 use crate::select::Selector;
 
@@ -63,12 +64,13 @@ fn log_marks(input: GridInput) -> Vec<GridMark> {
 }
 
 impl ErrorPlot {
-    /// `cursor` is a distance to mark.
+    /// `cursor` is a distance to mark, and `rule` is that of the chosen `engine`.
     pub fn show(
         &mut self,
         ui: &mut Ui,
         document: &Document,
         pinned: Option<&Pinned>,
+        (engine, rule): (&mut Option<Engine>, Option<&Rule>),
         cursor: Option<f64>,
         requests: &mut Vec<Request>,
     ) -> Option<Scrub> {
@@ -78,8 +80,24 @@ impl ErrorPlot {
             ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                 ui.checkbox(&mut self.logarithmic, "Log axes")
                     .on_hover_text("Logarithmic axes give near and far switches equal room");
+                let engines = Engine::ALL
+                    .into_iter()
+                    .filter(|&own| own != Engine::Table)
+                    .map(|own| (Some(own), own.name().to_owned()));
+                choice(
+                    ui,
+                    "Rule",
+                    "Whose rule the plot and the debug field select by",
+                    engine,
+                    [(None, "As tuned".to_owned())].into_iter().chain(engines),
+                );
             });
         });
+        if let Some(rule) = rule {
+            let text =
+                if rule.departures.is_empty() { "It switches as tuned.".to_owned() } else { rule.departures.join(" ") };
+            ui.add(eframe::egui::Label::new(RichText::new(text).small().weak()).truncate());
+        }
         if tuning != *document.tuning() {
             requests.push(Request::Edit(tuning.into()));
         }
@@ -99,10 +117,11 @@ impl ErrorPlot {
                     )
                 });
                 let rivals = profiles.chain(pinned.map(|pinned| ("Pinned".to_owned(), pinned.selector(document))));
+                let rivals = rivals.chain(rule.map(|_| ("As tuned".to_owned(), Some(selector.clone()))));
                 let rivals: Vec<_> = rivals.filter_map(|(name, own)| Some((name, own?.scaled(metres)))).collect();
                 let scrub = plot(
                     ui,
-                    &selector.scaled(metres),
+                    &rule.map_or_else(|| selector.scaled(metres), Rule::selector),
                     &rivals,
                     cursor.map(|distance| distance * metres),
                     Scale { logarithmic: self.logarithmic },

@@ -89,9 +89,17 @@ impl FieldView {
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &Document, wireframe: bool) {
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        canvas: &Canvas,
+        document: &Document,
+        rule: Option<&crate::export::Rule>,
+        wireframe: bool,
+    ) {
         let baked = document.baking.measured();
-        let Some(selector) = document.selector(baked).filter(|_| baked.settings.is_some()) else {
+        let engines = rule.map(|rule| rule.selector().scaled(document.tuning().units.metres_per_unit.recip()));
+        let Some(selector) = engines.or(document.selector(baked)).filter(|_| baked.settings.is_some()) else {
             ui.centered_and_justified(|ui| ui.weak("The field appears once the levels are measured."));
             return;
         };

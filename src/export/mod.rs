@@ -1,0 +1,201 @@
+//! A saved chain as an engine takes it: in metres with Y up, with that engine's own thresholds.
+//!
+//! The scripts are the same for every asset and read their numbers from its record, so no name is ever part of one.
+
+mod godot;
+mod rule;
+pub mod table;
+
+use std::path::{Path, PathBuf};
+
+use glam::{DAffine3, DVec3};
+use indexmap::IndexMap;
+pub use rule::{Engine, Extent, Rule};
+use serde_json::{Value, json};
+use table::{Row, Table};
+
+use crate::asset::{Asset, split_lod_suffix};
+use crate::error::{FileError, InFile, Invalid, invalid};
+use crate::formats::{self, Grouping, LevelFormat, Links, dress, images};
+use crate::geometry::Aabb;
+use crate::manifest::Manifest;
+use crate::select::Selector;
+use crate::settings::Units;
+use crate::store::{self, SaveError, exports};
+use crate::{batch, files, palette};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Options {
+    pub engine: Engine,
+    pub shadow_meshes: bool,
+    pub level_colors: bool,
+    pub overwrite: bool,
+}
+
+pub struct Exported {
+    pub record: PathBuf,
+    /// The files that changed, relative to the record.
+    pub written: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+fn metres_from(units: &Units) -> DAffine3 {
+    DAffine3::from_scale_rotation_translation(DVec3::splat(units.metres_per_unit), units.upright(), DVec3::ZERO)
+}
+
+impl Extent {
+    /// Of points in the asset's own units.
+    pub fn of(points: &[DVec3], center: DVec3, units: &Units) -> Self {
+        let aabb = Aabb::around(points.iter().copied());
+        let farthest = points.iter().map(|point| point.distance(aabb.center())).fold(0.0, f64::max);
+        let [longest_side, box_radius] =
+            [aabb.size().max_element(), farthest].map(|own| (own * units.metres_per_unit).max(1e-9));
+        Self { center: metres_from(units).transform_point3(center), longest_side, box_radius }
+    }
+}
+
+/// The files of one export, by their names.
+struct Parcel {
+    stem: String,
+    files: IndexMap<String, Vec<u8>>,
+}
+
+impl Parcel {
+    /// Its textures go beside it, once for all levels.
+    fn add_glb(&mut self, ending: &str, asset: &Asset) -> Result<String, Invalid> {
+        let link = |image: usize| {
+            let bytes = asset.scene().images[image].bytes()?;
+            let file = format!("{}_textures/{}.{}", self.stem, &files::hash(bytes)[..16], images::extension(bytes)?);
+            self.files.entry(file.clone()).or_insert_with(|| bytes.to_vec());
+            Some(file)
+        };
+        let links =
+            Links { images: LevelFormat::Glb.images_used(asset).into_iter().map(link).collect(), ..Links::default() };
+        Ok(self.add(ending, LevelFormat::Glb.write(asset, &links)?))
+    }
+
+    fn add(&mut self, ending: &str, bytes: Vec<u8>) -> String {
+        let file = format!("{}{ending}", self.stem);
+        self.files.insert(file.clone(), bytes);
+        file
+    }
+}
+
+/// `path` is a manifest, or the mesh beside one. A chain that fails `lodscope check` is refused.
+pub fn export(path: &Path, out: &Path, options: Options) -> Result<Exported, SaveError> {
+    let batch::Standing { path, manifest, faults, mut warnings } = batch::check(path)?;
+    let manifest = manifest
+        .filter(|_| faults.is_empty())
+        .ok_or_else(|| FileError::new(&path, format!("it cannot be exported: {}", faults.join("; "))))?;
+    let (mut inputs, mut levels) = (vec![path.clone()], Vec::new());
+    for level in &manifest.levels {
+        let import = formats::read(&files::resolve(files::folder_of(&path), &level.file))?
+            .only(manifest.node.as_deref().filter(|_| level.origin.is_none()))?;
+        inputs.extend(import.side_files.into_iter().chain([import.path]));
+        warnings.extend(import.warnings.into_iter().filter(|_| levels.is_empty()));
+        levels.push(import.asset);
+    }
+    // A source that is `hero_LOD0` must not give `hero_LOD0_LOD1`.
+    let mut parcel = Parcel { stem: split_lod_suffix(&store::stem(&path)).0.to_owned(), files: IndexMap::new() };
+    let record = pack(&mut parcel, &manifest, &levels, options, &mut warnings).in_file(&path)?;
+    let at = out.join(format!("{}.{}{}", parcel.stem, options.engine.key(), exports::SUFFIX));
+    let written = exports::write(&at, record, parcel.files.into_iter().collect(), &inputs, options.overwrite)?;
+    Ok(Exported { record: at, written, warnings })
+}
+
+/// Returns the record.
+fn pack(
+    parcel: &mut Parcel,
+    manifest: &Manifest,
+    all: &[Asset],
+    options: Options,
+    warnings: &mut Vec<String>,
+) -> Result<Value, Invalid> {
+    let (units, bounds) = (&manifest.units, manifest.bounds.as_ref().ok_or_else(|| invalid!("it has no bounds"))?);
+    let errors: Vec<_> = manifest.levels[1..].iter().map(|level| (level.request.unwrap_or(0), level.error)).collect();
+    let tuned = manifest.selection.selector_on(None, &errors, bounds.radius).scaled(units.metres_per_unit);
+    let extent = Extent::of(&all[0].rest_surface().points, bounds.center.into(), units);
+    let rule = Rule::new(options.engine, &tuned, extent);
+    crate::error::ensure!(!rule.levels.is_empty(), "it is culled at every distance");
+    warnings.extend(rule.departures.iter().cloned());
+
+    let (mut record, mut levels) = (rule.overall(), Vec::new());
+    record["levels"] = (0..rule.levels.len()).map(|rung| rule.numbers(rung)).collect();
+    for (rung, &level) in rule.levels.iter().enumerate() {
+        let mut asset = all[level].clone();
+        if metres_from(units) != DAffine3::IDENTITY {
+            asset = dress::under(
+                &asset,
+                json!({ "name": "Units", "rotation": units.upright(), "scale": DVec3::splat(units.metres_per_unit) }),
+            )?;
+        }
+        let entry = &mut record["levels"][rung];
+        entry["triangles"] = asset.counts().triangles.into();
+        if options.shadow_meshes {
+            entry["shadow_file"] = parcel.add_glb(&format!("_LOD{rung}_shadow.glb"), &dress::shadow(&asset)?)?.into();
+        }
+        if options.level_colors {
+            asset = dress::colored(&asset, palette::level(level))?;
+        }
+        if !matches!(options.engine, Engine::Gltf | Engine::Unity | Engine::Unreal) {
+            entry["file"] = parcel.add_glb(&format!("_LOD{rung}.glb"), &asset)?.into();
+        }
+        levels.push(asset);
+    }
+    let (stem, rungs) = (parcel.stem.clone(), 0..levels.len());
+    let mut add_fbx = |grouping| {
+        let (bytes, lost) = formats::write_fbx(&stem, &levels, grouping)?;
+        warnings.extend((!lost.is_empty()).then(|| format!("The FBX leaves out its {}.", lost.join(", "))));
+        Ok::<_, Invalid>(bytes)
+    };
+    let (whole, script) = match options.engine {
+        Engine::Gltf => {
+            let merged = formats::merged_gltf(
+                &stem,
+                &levels,
+                &Vec::from_iter(rungs.map(|rung| rule.last_coverage(rung, tuned.radius()))),
+            )?;
+            (Some((".glb", LevelFormat::Glb.write(&merged, &Links::default())?)), None)
+        }
+        Engine::Unity => (
+            Some((".fbx", add_fbx(Grouping::Names)?)),
+            Some(("Editor/LodscopeImporter.cs", include_str!("scripts/LodscopeImporter.cs"))),
+        ),
+        Engine::Unreal => {
+            let distances: Vec<_> = rungs.skip(1).map(|rung| rule.span(rung).0[0]).collect();
+            record["skeletal"] = levels[0].can_move().into();
+            (
+                Some((".fbx", add_fbx(Grouping::Group(&distances))?)),
+                Some(("lodscope_import.py", include_str!("scripts/lodscope_import.py"))),
+            )
+        }
+        Engine::Godot => (
+            Some((".tscn", godot::scene(&stem, &record).into())),
+            Some((godot::SCRIPT, include_str!("scripts/lodscope_lod.gd"))),
+        ),
+        Engine::Table => (Some((".lodt", table_of(&rule, &tuned, extent, &levels).to_bytes())), None),
+        Engine::Three | Engine::Bevy => (None, None),
+    };
+    whole.into_iter().for_each(|(ending, bytes)| record["file"] = parcel.add(ending, bytes).into());
+    parcel.files.extend(script.map(|(file, text)| (file.to_owned(), text.into())));
+    Ok(record)
+}
+
+fn table_of(rule: &Rule, tuned: &Selector, extent: Extent, levels: &[Asset]) -> Table {
+    let row = |(rung, asset): (usize, &Asset)| {
+        let [refine_distance, coarsen_distance] = rule.span(rung).0.map(|distance| distance as f32);
+        Row {
+            refine_distance,
+            coarsen_distance,
+            error: tuned.errors()[rule.levels[rung]] as f32,
+            triangles: asset.counts().triangles as u32,
+        }
+    };
+    let cull = rule.span(levels.len() - 1).1.map_or([f32::INFINITY; 2], |cull| cull.map(|distance| distance as f32));
+    Table {
+        center: extent.center.as_vec3().into(),
+        radius: tuned.radius() as f32,
+        cull,
+        levels: levels.iter().enumerate().map(row).collect(),
+    }
+}

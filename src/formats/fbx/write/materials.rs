@@ -1,0 +1,103 @@
+//! Materials in the source's order, which is that of an engine's slots, with their textures embedded.
+
+use std::sync::Arc;
+
+use glam::{Affine2, DVec3};
+use indexmap::IndexSet;
+
+use super::tree::number;
+use super::{Document, Id, leaf, properties, property, vector};
+use crate::asset::{Alpha, Asset, Material, TextureMap};
+use crate::formats::images;
+
+type Lost = IndexSet<&'static str>;
+
+pub struct Slots {
+    /// Each one's name and object.
+    materials: Vec<(String, Id)>,
+    /// Each one's contents, file name and object.
+    images: Vec<(Arc<[u8]>, String, Id)>,
+}
+
+impl Slots {
+    pub fn new(document: &mut Document, source: &Asset, lost: &mut Lost) -> Self {
+        let mut slots = Self { materials: Vec::new(), images: Vec::new() };
+        source.scene().materials.iter().for_each(|material| _ = slots.add(document, source, material, lost));
+        slots
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = Id> {
+        self.materials.iter().map(|material| material.1)
+    }
+
+    /// A level's material is the source's of that name. Any other gets a slot at the end.
+    pub fn slot(&mut self, document: &mut Document, level: &Asset, index: Option<usize>, lost: &mut Lost) -> usize {
+        let own = index.map_or(Material { name: "Default".to_owned(), ..Material::default() }, |index| {
+            level.scene().materials[index].clone()
+        });
+        let is_it = |&slot: &usize| self.materials.get(slot).is_some_and(|known| known.0 == own.name);
+        index
+            .into_iter()
+            .chain(0..self.materials.len())
+            .find(is_it)
+            .unwrap_or_else(|| self.add(document, level, &own, lost))
+    }
+
+    fn add(&mut self, document: &mut Document, asset: &Asset, own: &Material, lost: &mut Lost) -> usize {
+        let opacity = if own.alpha == Alpha::Opaque { 1.0 } else { own.base_color.w.into() };
+        let values = [
+            vector("DiffuseColor", "Color", own.base_color.truncate().as_dvec3()),
+            number("DiffuseFactor", 1.0),
+            vector("EmissiveColor", "Color", own.emissive.as_dvec3()),
+            number("EmissiveFactor", 1.0),
+            vector("TransparentColor", "Color", DVec3::ONE),
+            number("TransparencyFactor", 1.0 - opacity),
+            number("Opacity", opacity),
+            // As Blender writes roughness and metalness, and so as engines are used to.
+            number("ShininessExponent", (10.0 * f64::from(1.0 - own.roughness)).powi(2)),
+            number("ReflectionFactor", own.metallic.into()),
+        ];
+        // Engines merge slots that have one name.
+        let is_unclear = own.name.is_empty() || self.materials.iter().any(|known| known.0 == own.name);
+        let name = if is_unclear { format!("{}_{}", own.name, self.materials.len()) } else { own.name.clone() };
+        let id = document.add(
+            ["Material", "Material", ""],
+            &name,
+            [leaf("Version", 102), leaf("ShadingModel", "Phong"), leaf("MultiLayer", 0), properties(values)],
+        );
+        for (map, purpose) in
+            [(own.base_color_map, "DiffuseColor"), (own.normal_map, "NormalMap"), (own.emissive_map, "EmissiveColor")]
+        {
+            map.and_then(|map| self.texture(document, asset, map, lost))
+                .inspect(|&texture| document.connect(texture, id, Some(purpose)));
+        }
+        lost.extend(own.metallic_roughness_map.map(|_| "metalness and roughness maps"));
+        lost.extend((own.alpha != Alpha::Opaque || own.double_sided).then_some("alpha modes and double-sidedness"));
+        self.materials.push((own.name.clone(), id));
+        self.materials.len() - 1
+    }
+
+    fn texture(&mut self, document: &mut Document, asset: &Asset, map: TextureMap, lost: &mut Lost) -> Option<Id> {
+        let bytes = asset.scene().images[map.sampled.image].bytes()?;
+        lost.extend((map.transform != Affine2::IDENTITY).then_some("texture transforms"));
+        let paths = |key, file: &str| [leaf(key, file), leaf("RelativeFilename", file)];
+        if self.images.iter().all(|known| known.0 != *bytes) {
+            // Engines unpack these into one folder, so a name must stand for its contents.
+            let file = format!("{}.{}", &crate::files::hash(bytes)[..16], images::extension(bytes)?);
+            let contents = [leaf("Type", "Clip"), leaf("UseMipMap", 0)]
+                .into_iter()
+                .chain(paths("Filename", &file))
+                .chain([leaf("Content", bytes.to_vec())]);
+            let id = document.add(["Video", "Video", "Clip"], &file, contents);
+            self.images.push((bytes.clone(), file, id));
+        }
+        let (_, file, video) = self.images.iter().find(|known| known.0 == *bytes)?;
+        let set = property("UVSet", ["KString", "", ""], [format!("UV{}", map.uv_set).as_str().into()]);
+        let contents = [leaf("Type", "TextureVideoClip"), leaf("Version", 202), properties([set])]
+            .into_iter()
+            .chain(paths("FileName", file));
+        let id = document.add(["Texture", "Texture", ""], file, contents);
+        document.connect(*video, id, None);
+        Some(id)
+    }
+}

@@ -1,0 +1,279 @@
+//! A level's parts as one mesh, with its skin and its blend shapes.
+
+use std::collections::BTreeMap;
+
+use glam::{DAffine3, DMat3, DVec3};
+use indexmap::IndexMap;
+
+use super::tree::number;
+use super::{CM_PER_M, Document, Id, Node, Rig, leaf, list, properties};
+use crate::asset::{Asset, Placement, Primitive, Semantic, srgb_from_linear};
+use crate::formats::gltf::lod::{holders, offset};
+
+/// A blend shape's channel, and the source's node and morph target that drive it.
+pub struct Shape {
+    pub channel: Id,
+    pub driver: (usize, usize),
+}
+
+#[derive(Default)]
+struct Deltas {
+    driver: (usize, usize),
+    weight_at_rest: f32,
+    by_vertex: Vec<(i32, DVec3)>,
+}
+
+#[derive(Default)]
+pub struct Joined {
+    /// In metres.
+    points: Vec<DVec3>,
+    corners: Vec<i32>,
+    /// For each corner.
+    normals: Vec<DVec3>,
+    /// For each face.
+    slots: Vec<i32>,
+    /// By set: each vertex's values.
+    uvs: BTreeMap<u32, Vec<f64>>,
+    colors: BTreeMap<u32, Vec<f64>>,
+    /// By the source's node: each vertex's weight.
+    weights: BTreeMap<usize, BTreeMap<i32, f64>>,
+    shapes: IndexMap<String, Deltas>,
+}
+
+fn flat(vectors: impl IntoIterator<Item = DVec3>, scale: f64) -> Vec<f64> {
+    vectors.into_iter().flat_map(|vector| (vector * scale).to_array()).collect()
+}
+
+impl Joined {
+    /// `slot_of` gives the place of one of the level's materials.
+    pub fn level(level: &Asset, source: &Asset, rig: &Rig, mut slot_of: impl FnMut(Option<usize>) -> usize) -> Self {
+        let (mut joined, holders, scene) = (Self::default(), holders(level, source), level.scene());
+        let bound = |node: usize| {
+            (holders[node], rig.asset_from_bound[holders[node]] * offset(level, node, source, holders[node]))
+        };
+        for (placement, primitive) in level.placed_primitives().filter(|(_, primitive)| !primitive.faces().is_empty()) {
+            let (node, influences, first) =
+                (&scene.nodes[placement.node], primitive.influences(), joined.points.len() as i32);
+            let skin = node.skin.filter(|_| !influences.is_empty());
+            let palette: Vec<_> = match skin {
+                Some(skin) => {
+                    scene.skins[skin].joints.iter().map(|joint| (bound(joint.node), joint.joint_from_mesh)).collect()
+                }
+                None => vec![(
+                    bound(placement.node),
+                    placement.instance.map_or(DAffine3::IDENTITY, |instance| node.instances[instance]),
+                )],
+            };
+            let transform = |vertex: usize| {
+                let pairs = influences
+                    .iter()
+                    .filter(|_| skin.is_some())
+                    .flat_map(|(joints, weights)| joints.row(vertex).iter().zip(weights.row(vertex)));
+                let mut pairs: Vec<_> = pairs
+                    .filter(|pair| *pair.1 > 0.0)
+                    .map(|(&joint, &weight)| (joint as usize, f64::from(weight)))
+                    .collect();
+                pairs.extend(pairs.is_empty().then_some((0, 1.0)));
+                let (total, mut sum) = (pairs.iter().map(|pair| pair.1).sum::<f64>(), DAffine3::ZERO);
+                for (joint, share) in pairs.into_iter().map(|(joint, weight)| (joint, weight / total)) {
+                    let ((bone, place), inner) = palette[joint];
+                    let own = place * inner;
+                    (sum.matrix3, sum.translation) =
+                        (sum.matrix3 + own.matrix3 * share, sum.translation + own.translation * share);
+                    *joined.weights.entry(bone).or_default().entry(first + vertex as i32).or_default() += share;
+                }
+                sum
+            };
+            let transforms: Vec<_> = (0..primitive.vertex_count()).map(transform).collect();
+            for (target, deltas) in primitive.morphs(Semantic::Position) {
+                let name = scene.carried.gltf["meshes"][placement.mesh]["extras"]["targetNames"][target].as_str();
+                let name =
+                    name.map_or_else(|| format!("{} {}", level.label(placement.node), target + 1), str::to_owned);
+                let new = || Deltas {
+                    driver: (holders[placement.node], target),
+                    weight_at_rest: node.morph_weights.get(target).copied().unwrap_or(0.0),
+                    by_vertex: Vec::new(),
+                };
+                let moved = transforms
+                    .iter()
+                    .enumerate()
+                    .map(|(vertex, own)| (first + vertex as i32, own.matrix3 * deltas.vec3(vertex).as_dvec3()));
+                joined
+                    .shapes
+                    .entry(name)
+                    .or_insert_with(new)
+                    .by_vertex
+                    .extend(moved.filter(|moved| moved.1 != DVec3::ZERO));
+            }
+            joined.push(primitive, &transforms, slot_of(primitive.material()));
+        }
+        joined
+    }
+
+    pub fn helper(source: &Asset, placement: &Placement) -> Self {
+        let (mut joined, place) = (Self::default(), source.rest_pose().asset_from_mesh(source, placement));
+        source.meshes()[placement.mesh]
+            .primitives
+            .iter()
+            .for_each(|own| joined.push(own, &vec![place; own.vertex_count()], 0));
+        joined
+    }
+
+    fn push(&mut self, primitive: &Primitive, transforms: &[DAffine3], slot: usize) {
+        let first = self.points.len();
+        self.points.extend(
+            primitive.positions().iter().zip(transforms).map(|(point, own)| own.transform_point3(point.as_dvec3())),
+        );
+        for &[a, b, c] in primitive.faces() {
+            let face = if transforms[a as usize].matrix3.determinant() < 0.0 { [a, c, b] } else { [a, b, c] }
+                .map(|vertex| vertex as usize);
+            let [a, b, c] = face.map(|vertex| self.points[first + vertex]);
+            let facing = (b - a).cross(c - a).normalize_or(DVec3::Y);
+            let turned = |vertex: usize| {
+                Some(
+                    DMat3::transpose(&transforms[vertex].matrix3.inverse())
+                        * primitive.stream(&Semantic::Normal)?.vec3(vertex).as_dvec3(),
+                )
+            };
+            self.normals.extend(face.map(|vertex| turned(vertex).and_then(DVec3::try_normalize).unwrap_or(facing)));
+            self.corners.extend(face.map(|vertex| (first + vertex) as i32));
+            self.slots.push(slot as i32);
+        }
+        for stream in primitive.streams().iter().filter(|stream| stream.morph_target.is_none()) {
+            let rows = 0..stream.array.rows();
+            match stream.semantic {
+                Semantic::Uv(set) => {
+                    let values = self.uvs.entry(set).or_default();
+                    values.resize(first * 2, 0.0);
+                    values.extend(rows.map(|row| stream.array.vec2(row).as_dvec2()).flat_map(|uv| [uv.x, 1.0 - uv.y]));
+                }
+                Semantic::Color(set) => {
+                    let values = self.colors.entry(set).or_default();
+                    values.resize(first * 4, 1.0);
+                    values.extend(rows.map(|row| stream.array.vec4(row)).flat_map(|color| {
+                        color.truncate().map(srgb_from_linear).extend(color.w).as_dvec4().to_array()
+                    }));
+                }
+                _ => {}
+            }
+        }
+        self.uvs.values_mut().for_each(|values| values.resize(self.points.len() * 2, 0.0));
+        self.colors.values_mut().for_each(|values| values.resize(self.points.len() * 4, 1.0));
+    }
+
+    fn layers(&self) -> Vec<Node> {
+        let element =
+            |kind: &'static str, index: usize, name: &str, [mapping, reference]: [&str; 2], data: Vec<Node>| {
+                let head = [
+                    leaf("Version", 101),
+                    leaf("Name", name),
+                    leaf("MappingInformationType", mapping),
+                    leaf("ReferenceInformationType", reference),
+                ];
+                ((kind, index), leaf(kind, index as i32).with(head).with(data))
+            };
+        let mut elements = vec![
+            element(
+                "LayerElementNormal",
+                0,
+                "",
+                ["ByPolygonVertex", "Direct"],
+                vec![leaf("Normals", flat(self.normals.iter().copied(), 1.0))],
+            ),
+            element(
+                "LayerElementMaterial",
+                0,
+                "",
+                ["ByPolygon", "IndexToDirect"],
+                vec![leaf("Materials", self.slots.clone())],
+            ),
+        ];
+        for (sets, [kind, values, indices]) in [
+            (&self.uvs, ["LayerElementUV", "UV", "UVIndex"]),
+            (&self.colors, ["LayerElementColor", "Colors", "ColorIndex"]),
+        ] {
+            let set = |(index, (set, own)): (usize, (&u32, &Vec<f64>))| {
+                element(
+                    kind,
+                    index,
+                    &format!("{values}{set}"),
+                    ["ByPolygonVertex", "IndexToDirect"],
+                    vec![leaf(values, own.clone()), leaf(indices, self.corners.clone())],
+                )
+            };
+            elements.extend(sets.iter().enumerate().map(set));
+        }
+        let layer = |layer: usize| {
+            let own = elements.iter().filter(|element| element.0.1 == layer);
+            leaf("Layer", layer as i32).with([leaf("Version", 100)]).with(
+                own.map(|element| list("LayerElement", [leaf("Type", element.0.0), leaf("TypedIndex", layer as i32)])),
+            )
+        };
+        let layers: Vec<_> = (0..self.uvs.len().max(self.colors.len()).max(1)).map(layer).collect();
+        elements.into_iter().map(|element| element.1).chain(layers).collect()
+    }
+
+    pub fn add(self, document: &mut Document, name: &str, model: Id, rig: &Rig) -> Vec<Shape> {
+        // A face ends at a corner whose bits are flipped.
+        let polygons: Vec<_> = self
+            .corners
+            .iter()
+            .enumerate()
+            .map(|(corner, &vertex)| if corner % 3 == 2 { !vertex } else { vertex })
+            .collect();
+        let head = [
+            leaf("GeometryVersion", 124),
+            leaf("Vertices", flat(self.points.iter().copied(), CM_PER_M)),
+            leaf("PolygonVertexIndex", polygons),
+        ];
+        let geometry = document.add(["Geometry", "Geometry", "Mesh"], name, head.into_iter().chain(self.layers()));
+        document.connect(geometry, model, None);
+        let deformer = |document: &mut Document, kind, version: i32| {
+            let id = document.add(["Deformer", "Deformer", kind], name, [leaf("Version", version)]);
+            document.connect(id, geometry, None);
+            id
+        };
+        let mut skin = None;
+        for (node, bone, bound) in rig.bones().filter(|_| !self.weights.is_empty()) {
+            let (vertices, weights): (Vec<i32>, Vec<f64>) =
+                self.weights.get(&node).into_iter().flatten().map(|(vertex, weight)| (*vertex, *weight)).unzip();
+            let held = (!vertices.is_empty()).then(|| [leaf("Indexes", vertices), leaf("Weights", weights)]);
+            let contents = [leaf("Version", 100)]
+                .into_iter()
+                .chain(held.into_iter().flatten())
+                .chain([leaf("Transform", bound.inverse()), leaf("TransformLink", bound)]);
+            let (skin, cluster) = (
+                *skin.get_or_insert_with(|| deformer(document, "Skin", 101)),
+                document.add(["Deformer", "SubDeformer", "Cluster"], "", contents),
+            );
+            document.connect(cluster, skin, None);
+            document.connect(bone, cluster, None);
+        }
+        let mut blend = None;
+        let shape = |(name, Deltas { driver, weight_at_rest, mut by_vertex }): (String, Deltas)| {
+            // Readers drop a shape that moves nothing, and every level is to have the same list.
+            by_vertex.extend(by_vertex.is_empty().then_some((0, DVec3::ZERO)));
+            let ((vertices, moves), percent): ((Vec<i32>, Vec<_>), _) =
+                (by_vertex.into_iter().unzip(), f64::from(weight_at_rest) * 100.0);
+            let contents = [
+                properties([number("DeformPercent", percent)]),
+                leaf("Version", 100),
+                leaf("DeformPercent", percent),
+                leaf("FullWeights", vec![100.0_f64]),
+            ];
+            let (blend, channel) = (
+                *blend.get_or_insert_with(|| deformer(document, "BlendShape", 100)),
+                document.add(["Deformer", "SubDeformer", "BlendShapeChannel"], &name, contents),
+            );
+            let shape = document.add(
+                ["Geometry", "Geometry", "Shape"],
+                &name,
+                [leaf("Version", 100), leaf("Indexes", vertices), leaf("Vertices", flat(moves, CM_PER_M))],
+            );
+            document.connect(channel, blend, None);
+            document.connect(shape, channel, None);
+            Shape { channel, driver }
+        };
+        self.shapes.into_iter().map(shape).collect()
+    }
+}

@@ -1,0 +1,108 @@
+//! The source's nodes that every level hangs on.
+
+use glam::{DAffine3, DVec3};
+
+use super::animation::place_of;
+use super::{CM_PER_M, Document, Id, add_attribute, add_model, leaf, list};
+use crate::asset::{Asset, Property, split_lod_suffix};
+use crate::formats::gltf::lod::holders;
+
+pub struct Rig {
+    /// By the source's node. A node that only holds a mesh which never moves has none.
+    pub models: Vec<Option<Id>>,
+    /// Each node's place in the pose that the meshes are written in, in metres.
+    pub asset_from_bound: Vec<DAffine3>,
+    /// Empty if nothing bends or moves. Otherwise a rigid part is skinned to its own node.
+    bones: Vec<usize>,
+}
+
+fn in_centimetres(matrix: DAffine3) -> DAffine3 {
+    DAffine3 { translation: matrix.translation * CM_PER_M, ..matrix }
+}
+
+impl Rig {
+    pub fn new(document: &mut Document, levels: &[Asset]) -> Self {
+        let (source, scene) = (&levels[0], levels[0].scene());
+        let mut channels = scene.animations.iter().flat_map(|animation| &animation.channels);
+        let is_rigged = scene.nodes.iter().any(|node| node.skin.is_some())
+            || channels.any(|channel| channel.property != Property::MorphWeights);
+        let mut is_bone = vec![false; scene.nodes.len()];
+        for (level, holders) in levels.iter().filter(|_| is_rigged).map(|level| (level, holders(level, source))) {
+            for (placement, primitive) in level.placed_primitives() {
+                match level.scene().nodes[placement.node].skin.filter(|_| !primitive.influences().is_empty()) {
+                    Some(skin) => {
+                        level.scene().skins[skin].joints.iter().for_each(|joint| is_bone[holders[joint.node]] = true)
+                    }
+                    None => is_bone[holders[placement.node]] = true,
+                }
+            }
+        }
+        // Sockets and other markers stay.
+        let is_shown = source.below(&scene.roots);
+        let mut is_kept: Vec<_> = scene
+            .nodes
+            .iter()
+            .zip(&is_bone)
+            .zip(is_shown)
+            .map(|((node, &is_bone), is_shown)| {
+                is_bone || (is_shown && node.mesh.is_none() && node.children.is_empty())
+            })
+            .collect();
+        for (node, parent) in source.hierarchy().iter().rev().filter_map(|&(node, parent)| Some((node, parent?))) {
+            (is_bone[parent], is_kept[parent]) = (is_bone[parent] || is_bone[node], is_kept[parent] || is_kept[node]);
+        }
+
+        let mut models = vec![None; scene.nodes.len()];
+        for &(node, parent) in source.hierarchy().iter().filter(|entry| is_kept[entry.0]) {
+            let (kind, flags) = if is_bone[node] { ("LimbNode", "Skeleton") } else { ("Null", "Null") };
+            let (name, place) = (split_lod_suffix(source.label(node)).0, place_of(scene.nodes[node].rest, DVec3::ZERO));
+            let id = add_model(document, kind, name, place, parent.and_then(|parent| models[parent]).unwrap_or(0));
+            add_attribute(document, kind, id, leaf("TypeFlags", flags));
+            models[node] = Some(id);
+        }
+        // Binding a skin afresh in another pose would change how it bends, so a joint keeps the pose that it was bound in.
+        let rest = source.rest_pose();
+        let mut asset_from_bound: Vec<_> = (0..scene.nodes.len()).map(|node| rest.asset_from_node(node)).collect();
+        for (placement, skin) in source
+            .placements()
+            .iter()
+            .rev()
+            .filter_map(|placement| Some((placement, scene.nodes[placement.node].skin?)))
+        {
+            for joint in &scene.skins[skin].joints {
+                asset_from_bound[joint.node] =
+                    rest.asset_from_mesh(source, placement) * joint.joint_from_mesh.inverse();
+            }
+        }
+        // A part that is scaled to nothing at rest, until an animation shows it, cannot be bound like that.
+        for bound in asset_from_bound.iter_mut().filter(|bound| is_rigged && !bound.inverse().is_finite()) {
+            *bound = DAffine3::IDENTITY;
+        }
+        Self { models, asset_from_bound, bones: (0..is_bone.len()).filter(|&node| is_bone[node]).collect() }
+    }
+
+    /// Each bone's node, its object and its bound place in centimetres.
+    pub fn bones(&self) -> impl Iterator<Item = (usize, Id, DAffine3)> {
+        self.bones
+            .iter()
+            .filter_map(|&node| Some((node, self.models[node]?, in_centimetres(self.asset_from_bound[node]))))
+    }
+
+    pub fn add_bind_pose(&self, document: &mut Document, meshes: &[Id]) {
+        if !self.bones.is_empty() {
+            let all =
+                self.bones().map(|(_, id, bound)| (id, bound)).chain(meshes.iter().map(|&id| (id, DAffine3::IDENTITY)));
+            let head = [
+                leaf("Type", "BindPose"),
+                leaf("Version", 100),
+                leaf("NbPoseNodes", (self.bones.len() + meshes.len()) as i32),
+            ];
+            document.add(
+                ["Pose", "Pose", "BindPose"],
+                "Bind",
+                head.into_iter()
+                    .chain(all.map(|(id, bound)| list("PoseNode", [leaf("Node", id), leaf("Matrix", bound)]))),
+            );
+        }
+    }
+}

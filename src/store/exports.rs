@@ -1,0 +1,93 @@
+//! An export's files, with a record of them, so that a later export replaces only what lodscope wrote.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::output::OutputFile;
+use super::transaction::{Transaction, hash_on_disk};
+use super::{Conflict, SaveError, finish_interrupted};
+use crate::error::FileError;
+use crate::files;
+use crate::manifest::WrittenFile;
+
+pub const SUFFIX: &str = ".export.json";
+
+#[derive(Deserialize)]
+struct Record {
+    manifest: String,
+    files: Vec<WrittenFile>,
+}
+
+fn read(path: &Path) -> Option<Record> {
+    serde_json::from_str(&files::text(&files::read(path).ok()?)).ok()
+}
+
+/// The files of the export that `path` is the record of, if it is one.
+pub fn files_of(path: &Path) -> Vec<PathBuf> {
+    let record = files::name(path).ends_with(SUFFIX).then(|| read(path)).flatten();
+    record
+        .iter()
+        .flat_map(|record| &record.files)
+        .map(|written| files::resolve(files::folder_of(path), &written.file))
+        .collect()
+}
+
+/// `inputs` are never written to, and the first of them is the manifest. Returns the files that changed.
+pub fn write(
+    path: &Path,
+    mut record: Value,
+    contents: Vec<(String, Vec<u8>)>,
+    inputs: &[PathBuf],
+    overwrite: bool,
+) -> Result<Vec<String>, SaveError> {
+    finish_interrupted(path)?;
+    let (folder, inputs) = (files::folder_of(path), Vec::from_iter(inputs.iter().map(|input| files::real(input))));
+    let mut all: Vec<_> = contents.into_iter().map(|(file, bytes)| OutputFile::new(file, bytes)).collect();
+    record["manifest"] = files::relative(folder, &inputs[0]).into();
+    record["files"] = all.iter().map(|file| json!(file.written)).collect();
+    // One whose manifest has gone was most likely this one, before it was moved.
+    let is_own = |earlier: &Record| {
+        Some(files::real(&files::resolve(folder, &earlier.manifest)))
+            .is_none_or(|own| own == inputs[0] || !own.exists())
+    };
+    let (earlier, mut conflicts) = (read(path).filter(is_own).map(|earlier| earlier.files), Vec::new());
+    if path.exists() && earlier.is_none() {
+        conflicts
+            .push(Conflict { path: path.to_owned(), reason: "it is not the record of this asset's export".to_owned() });
+    }
+    let earlier = earlier.unwrap_or_default();
+    for OutputFile { written, .. } in &all {
+        let path = folder.join(&written.file);
+        if inputs.contains(&files::real(&path)) {
+            return Err(FileError::new(
+                &path,
+                "the chain uses this file, so lodscope never exports to it: choose another folder",
+            )
+            .into());
+        }
+        let is_known = |hash: &String| {
+            *hash == written.hash || earlier.iter().any(|known| known.file == written.file && known.hash == *hash)
+        };
+        if hash_on_disk(&path).is_some_and(|hash| !is_known(&hash)) {
+            conflicts.push(Conflict {
+                path,
+                reason: "this export did not write it, or it has been changed since".to_owned(),
+            });
+        }
+    }
+    if !conflicts.is_empty() && !overwrite {
+        return Err(SaveError::InTheWay(conflicts));
+    }
+    all.push(OutputFile::new(files::name(path).into_owned(), format!("{record:#}\n").into_bytes()));
+    let mut transaction = Transaction::new(path);
+    let is_left_over = |old: &&WrittenFile| {
+        files::stays_inside(&old.file)
+            && !inputs.contains(&files::real(&folder.join(&old.file)))
+            && all.iter().all(|new| new.written.file != old.file)
+    };
+    earlier.iter().filter(is_left_over).for_each(|old| transaction.remove(old));
+    all.iter().for_each(|file| transaction.write(file));
+    Ok(transaction.commit()?.0)
+}

@@ -1,0 +1,283 @@
+//! Chains as engines get them.
+
+use std::process::Command;
+
+use glam::{DVec3, dvec3};
+use lodscope::asset::{Asset, Semantic, Stance};
+use lodscope::export::table::Table;
+use lodscope::export::{Engine, Extent, Rule};
+use lodscope::formats;
+use lodscope::geometry::Aabb;
+use lodscope::select::{Selector, Threshold};
+use lodscope::settings::SelectionSettings;
+use serde_json::{Value, json};
+
+use crate::corpus::{blender, judge, meshes, validator_errors};
+use crate::motion::arm;
+use crate::support::*;
+
+/// For a cube of 2 m, at 60 degrees and 15% hysteresis.
+fn cube_rule(engine: Engine, distances: &[f64], cull: Option<f64>) -> Rule {
+    let tuned: Selector = SelectionSettings::default().selector(distances.iter().map(|_| 0.01), 3f64.sqrt());
+    let tuned =
+        tuned.adjusted(distances.iter().map(|&own| Some(Threshold::Distance(own))), cull.map(Threshold::Distance), 1.0);
+    Rule::new(engine, &tuned, Extent { center: DVec3::Y, longest_side: 2.0, box_radius: 3f64.sqrt() })
+}
+
+#[test]
+fn each_engine_gets_the_worked_numbers_of_its_rule() {
+    for (engine, level, pointer, wanted) in [
+        (Engine::Unity, 0, "/screen_relative_transition_height", 0.0866),
+        (Engine::Unity, 1, "/screen_relative_transition_height", 0.01732),
+        (Engine::Unreal, 1, "/screen_size", 0.15),
+        (Engine::Gltf, 0, "/screen_coverage", 0.15),
+        (Engine::Godot, 0, "/visibility_range_end", 21.5),
+        (Engine::Godot, 1, "/visibility_range_begin", 21.5),
+        (Engine::Godot, 1, "/visibility_range_begin_margin", 1.5),
+        (Engine::Three, 1, "/distance", 23.0),
+        (Engine::Three, 1, "/hysteresis", 0.15 / 1.15),
+        (Engine::Bevy, 0, "/end_margin/0", 21.0),
+        (Engine::Bevy, 1, "/start_margin/1", 24.0),
+    ] {
+        assert_near(
+            cube_rule(engine, &[20.0], Some(100.0)).numbers(level).pointer(pointer).unwrap().as_f64().unwrap(),
+            wanted,
+            1e-3,
+        );
+    }
+    let close = cube_rule(Engine::Unity, &[0.5, 1.0, 20.0], None);
+    let heights = [0, 1, 2, 3].map(|level| close.numbers(level)["screen_relative_transition_height"].as_f64().unwrap());
+    assert!(heights[0] < 1.0 && heights.is_sorted_by(|a, b| a > b) && heights[3] == 0.0, "{heights:?}");
+    assert!(
+        close.departures.iter().any(|line| line.contains("LOD 1 is clamped"))
+            && close.selector().level(1.5, DVec3::ONE, Some(2)) == 0
+    );
+    let crowded = cube_rule(Engine::Three, &[20.0, 20.0, 21.0], None);
+    assert_eq!((crowded.numbers(1)["distance"].as_f64(), crowded.levels), (Some(21.0), vec![0, 2, 3]));
+}
+
+fn levels_of(folder: &Folder, file: &str) -> Vec<Asset> {
+    let import = formats::read(&folder.at(file)).unwrap();
+    [vec![import.asset], import.artist_levels].concat()
+}
+
+/// Its area, its mean facing and its box: at rest, with every morph target, and part way through the first animation.
+fn shapes(asset: &Asset) -> Vec<(f64, DVec3, Aabb)> {
+    let animated = asset.scene().animations.first().map(|clip| Stance::animated(asset, clip, clip.duration_s() / 2.0));
+    let shape = |stance: Stance| {
+        let surface = asset.surface(&stance.pose(asset, asset));
+        let corners = || surface.faces.iter().map(|face| face.map(|vertex| surface.points[vertex as usize]));
+        let facing = corners().map(|[a, b, c]| (b - a).cross(c - a)).sum::<DVec3>();
+        (surface.area(), facing / surface.area(), Aabb::around(corners().flatten()))
+    };
+    let morphed =
+        (0..asset.morph_target_count()).fold(Stance::rest(asset), |stance, target| stance.with_morph(target, 1.0));
+    [Stance::rest(asset), morphed].into_iter().chain(animated).map(shape).collect()
+}
+
+/// Exports `stem` as each of the targets that hold a whole chain in one file, and reads that back.
+fn assert_come_back(folder: &Folder, stem: &str) {
+    folder.succeed(&format!("export {stem}.lod.json --target three --out three"));
+    let record = folder.json(&format!("three/{stem}.three.export.json"));
+    let wanted: Vec<_> = record["levels"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|level| levels_of(folder, &format!("three/{}", level["file"].as_str().unwrap())).remove(0))
+        .collect();
+    for (target, extension) in [("gltf", "glb"), ("unity", "fbx"), ("unreal", "fbx")] {
+        folder.succeed(&format!("export {stem}.lod.json --target {target} --out {target}"));
+        let found = levels_of(folder, &format!("{target}/{stem}.{extension}"));
+        assert_eq!(found.len(), wanted.len(), "{target}");
+        for (found, wanted) in found.iter().zip(&wanted) {
+            let facts = |asset: &Asset| {
+                let materials =
+                    primitives(asset).filter_map(|own| own.material()).map(|index| &asset.scene().materials[index]);
+                let textured = materials.filter(|own| own.base_color_map.is_some()).map(|own| own.name.clone());
+                (
+                    asset.counts().triangles,
+                    asset.morph_target_count() > 0,
+                    asset.scene().animations.len(),
+                    std::collections::BTreeSet::from_iter(textured),
+                )
+            };
+            assert_eq!(facts(found), facts(wanted), "{stem} for {target}");
+            for (found, wanted) in shapes(found).into_iter().zip(shapes(wanted)) {
+                let off = (found.2.center().distance(wanted.2.center()) + found.2.size().distance(wanted.2.size()))
+                    / wanted.2.diagonal();
+                assert!(
+                    off < 0.005 && (found.0 / wanted.0 - 1.0).abs() < 0.005 && found.1.distance(wanted.1) < 0.01,
+                    "{stem} for {target}: {found:?} against {wanted:?}"
+                );
+            }
+        }
+    }
+}
+
+fn baked_hero() -> Folder {
+    let folder = Folder::with_hero();
+    folder.succeed("bake hero.obj --quality preview --ratios 0.3,0.05 --up z --height 5 --cull 0.005");
+    folder
+}
+
+#[test]
+fn one_file_exports_reopen_as_the_same_chain() {
+    let folder = baked_hero();
+    assert_come_back(&folder, "hero");
+    assert_near(levels_of(&folder, "unity/hero.fbx")[0].bounds().0.size().y, 5.0, 1e-4);
+    let (document, manifest) = (gltf_json(&folder.read("gltf/hero.glb")), folder.json("hero.lod.json"));
+    let top = &document["nodes"][document["scenes"][0]["nodes"][0].as_u64().unwrap() as usize];
+    for (index, wanted) in
+        [&manifest["levels"][1]["screen_coverage"], &manifest["levels"][2]["screen_coverage"], &json!(0.005)]
+            .into_iter()
+            .enumerate()
+    {
+        assert_near(top["extras"]["MSFT_screencoverage"][index].as_f64().unwrap(), wanted.as_f64().unwrap(), 1e-9);
+    }
+    assert_eq!(["materials", "images"].map(|key| document[key].as_array().unwrap().len()), [1, 1]);
+    assert_eq!(folder.report("check .")["assets"].as_array().unwrap().len(), 1, "an export is no input");
+
+    folder.write("arm.glb", glb(&arm(dvec3(1.0, 2.0, 3.0))));
+    folder.write("face.glb", glb(&asset(lump().with_morph(0, |at| at * at.y.max(0.0)).build())));
+    for stem in ["arm", "face"] {
+        folder.succeed(&format!("bake {stem}.glb --quality preview --ratios 0.3 --height 0.5"));
+        assert_come_back(&folder, stem);
+    }
+    assert_eq!(gltf_json(&folder.read("gltf/arm.glb"))["skins"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn an_export_harms_no_file_and_refuses_a_stale_chain() {
+    let (folder, line) = (baked_hero(), "export hero.lod.json --target table --out out");
+    folder.refuse("export hero.lod.json --target bevy --out . --overwrite", &["hero_LOD1.glb", "never exports"]);
+    folder.write("out/hero.lodt", "theirs");
+    folder.refuse(line, &["hero.lodt", "--overwrite"]);
+    folder.succeed(&format!("{line} --overwrite"));
+    assert_eq!(folder.report(line)["written"], json!([]));
+    folder.succeed("bake hero.obj --quality preview --ratios 0.3");
+    folder.succeed(line);
+    assert!(folder.at("out/hero_LOD1.glb").exists() && !folder.at("out/hero_LOD2.glb").exists());
+    folder.write("hero_LOD1.glb", "x");
+    folder.refuse(line, &["has been altered"]);
+}
+
+/// In metres: those going out, then those coming back.
+fn switches(manifest: &Value) -> Vec<f64> {
+    let all: Vec<_> = manifest["levels"].as_array().unwrap()[1..].iter().chain([&manifest["cull"]]).collect();
+    let distances =
+        all.iter().map(|own| &own["coarsen_distance"]).chain(all.iter().rev().map(|own| &own["refine_distance"]));
+    distances.map(|own| own.as_f64().unwrap() * manifest["units"]["metres_per_unit"].as_f64().unwrap()).collect()
+}
+
+#[test]
+fn the_table_switches_as_the_manifest_says_and_the_options_do_their_jobs() {
+    let folder = baked_hero();
+    folder.succeed("export hero.obj --target table --out out --shadow-meshes --level-colors");
+    let (bytes, mut level) = (folder.read("out/hero.lodt"), 0);
+    let table = Table::parse(&bytes).unwrap();
+    for (distance, next) in switches(&folder.json("hero.lod.json")).into_iter().zip([1, 2, 3, 2, 1, 0]) {
+        let sides = if next > level { [0.999, 1.001] } else { [1.001, 0.999] };
+        assert_eq!(sides.map(|side| table.level((distance * side) as f32, Some(level))), [level, next]);
+        level = next;
+    }
+    assert!(bytes.len() == 36 + 3 * 16 && (0..bytes.len()).all(|end| Table::parse(&bytes[..end]).is_err()));
+    let [whole, shadow, coarser] =
+        ["LOD1", "LOD1_shadow", "LOD2"].map(|name| levels_of(&folder, &format!("out/hero_{name}.glb")).remove(0));
+    assert!(
+        shadow.counts().triangles == whole.counts().triangles && shadow.counts().vertices < whole.counts().vertices
+    );
+    assert!(primitives(&shadow).all(|own| own.streams().len() == 1) && shadow.scene().images.is_empty());
+    let color = |asset| primitives(asset).next().unwrap().stream(&Semantic::Color(0)).unwrap().vec3(0);
+    assert_ne!(color(&whole), color(&coarser));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_name_stays_text_in_scripts_and_scenes() {
+    let (folder, name) = (Folder::with_hero(), "a\"]\n[node é");
+    folder.write(&format!("{name}.lod.json"), r#"{ "source": "hero.obj" }"#);
+
+    folder.succeed("bake . --quality preview --ratios 0.3");
+    for target in ["godot", "unity", "unreal"] {
+        assert_eq!(
+            folder.run_with(&["export", &format!("{name}.lod.json"), "--target", target, "--out", target]).code,
+            Some(0)
+        );
+    }
+    let text = |file: &str| String::from_utf8(folder.read(file)).unwrap();
+    let scene = text(&format!("godot/{name}.tscn"));
+    assert!(
+        scene.lines().filter(|line| line.starts_with("[node")).count() == 3
+            && scene.contains(r#"path="a\"]\n[node é_LOD1.glb""#),
+        "{scene}"
+    );
+    assert!(
+        ["godot/lodscope_lod.gd", "unity/Editor/LodscopeImporter.cs", "unreal/lodscope_import.py"]
+            .iter()
+            .all(|file| !text(file).contains('é'))
+    );
+}
+
+#[test]
+#[ignore = "needs Node with three"]
+fn three_js_switches_at_the_manifests_distances() {
+    let folder = Folder::new();
+    folder.write("rock.glb", glb(&asset(lump().moved(|at| at + dvec3(3.0, 1.0, 0.0)).build())));
+    folder.succeed("bake rock.glb --quality preview --ratios 0.3,0.05 --up z --height 5 --cull 0.005");
+    folder.succeed("export rock.glb --target three --out out");
+    let found = judge(
+        Command::new("node")
+            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/judges/three.mjs"))
+            .arg(folder.at("out/rock.three.export.json")),
+    );
+    let manifest = folder.json("rock.lod.json");
+    assert_eq!(found["switches"].as_array().unwrap().len(), 6, "{found}");
+    switches(&manifest)
+        .into_iter()
+        .enumerate()
+        .for_each(|(index, wanted)| assert_near(found["switches"][index].as_f64().unwrap(), wanted, 0.002));
+    (0..3).for_each(|level| assert_eq!(found["triangles"][level], manifest["levels"][level]["triangles"]));
+}
+
+#[test]
+#[ignore = "needs the corpus, Node with gltf-validator, and Blender with numpy"]
+fn real_assets_come_back_whole_through_the_validator_ufbx_and_blender() {
+    for name in ["mannequiny", "barbarian", "tree", "kaykit_castle"] {
+        let (folder, mesh) = (Folder::new(), meshes(&format!("corpus/models/{name}")).remove(0));
+        folder.write("it.lod.json", json!({ "source": mesh }).to_string());
+        folder.succeed("bake it.lod.json --quality preview --ratios 0.5,0.2 --height 2");
+        assert_come_back(&folder, "it");
+        folder.succeed("export it.lod.json --target bevy --out bevy --shadow-meshes --level-colors");
+        for file in ["gltf/it.glb", "bevy/it_LOD1.glb", "bevy/it_LOD1_shadow.glb"] {
+            assert!(
+                validator_errors(&folder.at(file)).iter().all(|error| validator_errors(&mesh).contains(error)),
+                "{name}, {file}: {:?}",
+                validator_errors(&folder.at(file))
+            );
+        }
+        let levels = levels_of(&folder, "gltf/it.glb");
+        let (source, written) =
+            (levels[0].scene(), levels.iter().map(|level| level.counts().triangles as u64).sum::<u64>());
+        for found in blender(&folder, ["unity/it.fbx", "unreal/it.fbx"].map(|file| folder.at(file))).as_array().unwrap()
+        {
+            println!("{name}: {found}");
+            let count = |key: &str| found[key].as_u64().unwrap();
+            assert!(
+                count("triangles") <= written
+                    && count("triangles") * 100 >= written * 97
+                    && count("missing_images") == 0,
+                "{name}: {found}"
+            );
+            assert!(
+                count("bones") as usize >= source.skins.first().map_or(0, |skin| skin.joints.len()),
+                "{name}: {found}"
+            );
+            assert!(count("shape_keys") as usize >= levels[0].morph_target_count(), "{name}: {found}");
+            assert!(
+                count("materials") as usize >= source.materials.len()
+                    && (count("actions") == 0) == source.animations.is_empty(),
+                "{name}: {found}"
+            );
+        }
+    }
+}
