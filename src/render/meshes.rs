@@ -102,6 +102,10 @@ impl GpuInstances {
         };
         // SAFETY: three-d has bound the program and the buffers, and a batch's indices are in range of its streams.
         program.draw_elements_with(states, area, elements, || unsafe {
+            // Desktop GL ignores the shader's point size until it is told not to.
+            if topology == Topology::Points && !context.version().is_embedded {
+                context.enable(three_d::context::PROGRAM_POINT_SIZE);
+            }
             context.enable(POLYGON_OFFSET_FILL);
             context.polygon_offset(1.0, 1.0);
             context.draw_elements_instanced(mode, elements.count() as i32, UNSIGNED_INT, 0, self.count as i32);
