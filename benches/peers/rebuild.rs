@@ -5,7 +5,7 @@ use std::path::Path;
 use lodscope::batch::Batch;
 use lodscope::cancel::Task;
 use lodscope::formats::{LevelFormat, Links};
-use lodscope::simplify::Quality;
+
 use lodscope::store::{self, Shard};
 
 use crate::Fallible;
@@ -17,15 +17,8 @@ pub fn run(scratch: &Path) -> Fallible<()> {
         let bytes = LevelFormat::Glb.write(&generated(500 + index * 5)?, &Links::default())?;
         store::write_whole(&folders[0].join(format!("{index}.glb")), bytes)?;
     }
-    let batch = Batch {
-        out: None,
-        quality: Quality::Final,
-        split: false,
-        overwrite: false,
-        threads: 0,
-        preset: None,
-        retune: &|_, _, _| Vec::new(),
-    };
+    let batch = Batch::default();
+
     let bake = |should_write: bool| {
         let mut are_right = true;
         let inputs = || store::gather(&folders, None, Shard::WHOLE);

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::FileError;
+use crate::formats;
 use crate::manifest::Manifest;
 use crate::store::{self, Stored};
-use crate::{files, formats};
 
 #[derive(Debug, Clone)]
 pub struct Standing {
@@ -35,10 +35,8 @@ pub fn check(path: &Path) -> Result<Standing, FileError> {
             warnings: Vec::new(),
         });
     };
-    let mut faults = match formats::read(&stored.source_path()) {
-        Ok(import) => stored.staleness(&import.hash),
-        Err(error) => vec![format!("its source {} cannot be read: {}", files::name(&error.path), error.cause)],
-    };
+    let (mut faults, _) = stored.staleness_on_disk();
+
     faults.extend(stored.manifest.broken_limits());
     Ok(Standing { path: stored.path, manifest: Some(stored.manifest), faults, warnings: stored.warnings })
 }

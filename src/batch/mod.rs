@@ -40,6 +40,21 @@ pub struct Batch<'a> {
     pub retune: Retune<'a>,
 }
 
+/// In place, at Final quality, with each asset's own settings.
+impl Default for Batch<'_> {
+    fn default() -> Self {
+        Self {
+            out: None,
+            quality: Quality::Final,
+            split: false,
+            overwrite: false,
+            threads: 0,
+            preset: None,
+            retune: &|_, _, _| Vec::new(),
+        }
+    }
+}
+
 /// What became of one chain. There is no plan for one that could not be read.
 pub struct Outcome {
     pub plan: Option<Plan>,

@@ -6,7 +6,7 @@ use super::Batch;
 use crate::bake::Source;
 use crate::error::{FileError, InFile};
 use crate::formats::{self, Import};
-use crate::settings::{Target, Tuning};
+use crate::settings::Tuning;
 use crate::store::{self, Destination, Input, Stored};
 
 #[derive(Debug, Clone)]
@@ -62,13 +62,8 @@ impl Batch<'_> {
         tuning.validate().in_file(&located.mesh)?;
         warnings.extend(import.warnings.iter().cloned().chain(tuning.bake.warnings(import)));
         warnings.extend(tuning.units.size_warning(aabb).map(|warning| warning + " with --height."));
-        reads.extend(
-            tuning
-                .bake
-                .targets()
-                .into_iter()
-                .filter_map(|target| if let Target::File(path) = target { Some(path) } else { None }),
-        );
+        reads.extend(tuning.bake.hand_made_files());
+
         reads.extend(located.stored.iter().map(|stored| stored.path.clone()).filter(|path| *path != input.destination));
         let fresh = store::up_to_date(import, &tuning, self.quality, &self.destination(&input));
         Ok(Plan { input, tuning, changes, warnings, reads, fresh, triangles: import.asset.counts().triangles })

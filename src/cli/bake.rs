@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::changes::Changes;
 use super::table::table;
-use super::{Exit, Outcome, Report, Style, depfile, fail, tell, warn};
+use super::{Exit, Outcome, Report, Style, advised, depfile, fail, tell, warn};
 use crate::batch::{self, Batch};
 use crate::cancel::Task;
 use crate::geometry::Aabb;
@@ -14,7 +14,7 @@ use crate::human::{bytes, count, number, percent};
 use crate::manifest::{LevelRecord, Manifest};
 use crate::settings::{Tuning, suggests_auto_chain};
 use crate::simplify::Quality;
-use crate::store::{self, SaveError, Saved, Shard};
+use crate::store::{self, Saved, Shard};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -139,12 +139,8 @@ impl Tally {
                 }));
             }
             Err(error) => {
-                let advice = if matches!(error, SaveError::InTheWay(_)) {
-                    "\nNothing was written. Move it, or pass --overwrite."
-                } else {
-                    ""
-                };
-                fail(format_args!("{error}{advice}"));
+                fail(advised(&error));
+
                 self.errors.push(error.to_string());
             }
         }

@@ -2,9 +2,8 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Exit, Outcome, Report, Style, warn};
+use super::{Exit, Outcome, Report, Style, advised, warn};
 use crate::export::{Engine, Exported, Options, export};
-use crate::store::SaveError;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -33,10 +32,8 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     let &Arguments { target: engine, shadow_meshes, level_colors, overwrite, .. } = arguments;
     let Exported { record, written, warnings } =
         export(&arguments.manifest, &arguments.out, Options { engine, shadow_meshes, level_colors, overwrite })
-            .map_err(|error| match error {
-                SaveError::InTheWay(_) => format!("{error}\nNothing was written. Move it, or pass --overwrite."),
-                _ => error.to_string(),
-            })?;
+            .map_err(|error| advised(&error))?;
+
     warn(&arguments.manifest, &warnings);
     let lines: String = written.iter().map(|file| format!("  {file}\n")).collect();
     let text = format!("{}{}\n{lines}", record.display(), if written.is_empty() { " (unchanged)" } else { "" });

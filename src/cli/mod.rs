@@ -18,6 +18,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use serde_json::{Value, json};
 
+use crate::store::SaveError;
+
 const EXAMPLES: &str = "\
 Examples:
   lodscope hero.glb                          tune its chain in the window
@@ -124,4 +126,12 @@ pub fn fail(error: impl Display) -> Exit {
 
 fn warn(path: &std::path::Path, warnings: &[String]) {
     warnings.iter().for_each(|warning| tell(format_args!("warning: {}: {warning}", path.display())));
+}
+
+/// With what to do about files in the way.
+fn advised(error: &SaveError) -> String {
+    match error {
+        SaveError::InTheWay(_) => format!("{error}\nNothing was written. Move it, or pass --overwrite."),
+        _ => error.to_string(),
+    }
 }

@@ -9,7 +9,7 @@ use crate::cancel::{Progress, Task};
 use crate::error::FileError;
 use crate::jobs::{self, Job, Wake};
 use crate::manifest::Preset;
-use crate::simplify::Quality;
+
 use crate::store::{self, Shard};
 
 #[derive(Default)]
@@ -66,15 +66,8 @@ impl Library {
     pub fn bake(&mut self, paths: Vec<PathBuf>, preset: Option<String>) {
         let folder = self.folder.clone();
         let work = move |task: &Task| {
-            let batch = Batch {
-                out: None,
-                quality: Quality::Final,
-                split: false,
-                overwrite: false,
-                threads: 0,
-                preset: preset.as_deref(),
-                retune: &|_, _, _| Vec::new(),
-            };
+            let batch = Batch { preset: preset.as_deref(), ..Batch::default() };
+
             let (mut errors, mut done) = (Vec::new(), 0);
             task.report(0.0, "Baking");
             let ran = batch.run(store::gather(&paths, None, Shard::WHOLE), task, |outcome, all| {

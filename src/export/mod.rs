@@ -39,10 +39,6 @@ pub struct Exported {
     pub warnings: Vec<String>,
 }
 
-fn metres_from(units: &Units) -> DAffine3 {
-    DAffine3::from_scale_rotation_translation(DVec3::splat(units.metres_per_unit), units.upright(), DVec3::ZERO)
-}
-
 impl Extent {
     /// Of points in the asset's own units.
     pub fn of(points: &[DVec3], center: DVec3, units: &Units) -> Self {
@@ -50,7 +46,7 @@ impl Extent {
         let farthest = points.iter().map(|point| point.distance(aabb.center())).fold(0.0, f64::max);
         let [longest_side, box_radius] =
             [aabb.size().max_element(), farthest].map(|own| (own * units.metres_per_unit).max(1e-9));
-        Self { center: metres_from(units).transform_point3(center), longest_side, box_radius }
+        Self { center: units.world_from_asset().transform_point3(center), longest_side, box_radius }
     }
 }
 
@@ -89,8 +85,7 @@ pub fn export(path: &Path, out: &Path, options: Options) -> Result<Exported, Sav
         .ok_or_else(|| FileError::new(&path, format!("it cannot be exported: {}", faults.join("; "))))?;
     let (mut inputs, mut levels) = (vec![path.clone()], Vec::new());
     for level in &manifest.levels {
-        let import = formats::read(&files::resolve(files::folder_of(&path), &level.file))?
-            .only(manifest.node.as_deref().filter(|_| level.origin.is_none()))?;
+        let import = store::read_level(&path, &manifest, level)?;
         inputs.extend(import.side_files.into_iter().chain([import.path]));
         warnings.extend(import.warnings.into_iter().filter(|_| levels.is_empty()));
         levels.push(import.asset);
@@ -123,7 +118,7 @@ fn pack(
     record["levels"] = (0..rule.levels.len()).map(|rung| rule.numbers(rung)).collect();
     for (rung, &level) in rule.levels.iter().enumerate() {
         let mut asset = all[level].clone();
-        if metres_from(units) != DAffine3::IDENTITY {
+        if units.world_from_asset() != DAffine3::IDENTITY {
             asset = dress::under(
                 &asset,
                 json!({ "name": "Units", "rotation": units.upright(), "scale": DVec3::splat(units.metres_per_unit) }),

@@ -205,6 +205,20 @@ pub fn choice<T: PartialEq>(
     menu.response.on_hover_text(help);
 }
 
+/// A plot that the pointer neither pans nor zooms, so that a drag can scrub.
+pub fn fixed_plot<'a>(id: &str, grid: Color32) -> egui_plot::Plot<'a> {
+    egui_plot::Plot::new(id)
+        .allow_drag(false)
+        .allow_zoom(false)
+        .allow_scroll(false)
+        .allow_boxed_zoom(false)
+        .allow_axis_zoom_drag(false)
+        .allow_double_click_reset(false)
+        .show_x(false)
+        .show_y(false)
+        .grid_color(grid)
+}
+
 /// Room of a fixed width in a row, for a widget that would take all there is.
 pub fn slot<R>(ui: &mut Ui, width: f32, contents: impl FnOnce(&mut Ui) -> R) -> R {
     let size = vec2(width, ui.spacing().interact_size.y);

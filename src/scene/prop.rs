@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use glam::{DAffine3, DVec3};
+use glam::DAffine3;
 
 use crate::cancel::once;
 use crate::error::FileError;
 use crate::files::{self, Stamp};
 use crate::flat::{Finishes, Flat};
-use crate::formats;
+
 use crate::geometry::Sphere;
 use crate::manifest::{LevelRecord, Origin};
 use crate::select::Selector;
@@ -88,11 +88,7 @@ impl Chain {
 
     /// To metres, upright, from the space of its looks.
     pub fn object_from_look(&self) -> DAffine3 {
-        DAffine3::from_scale_rotation_translation(
-            DVec3::splat(self.units.metres_per_unit),
-            self.units.upright(),
-            DVec3::ZERO,
-        ) * DAffine3::from_translation(self.bounds.center)
+        self.units.world_from_asset() * DAffine3::from_translation(self.bounds.center)
     }
 
     pub fn selector(&self, selection: &SelectionSettings, profile: Option<&Profile>) -> Selector {
@@ -106,10 +102,7 @@ impl Chain {
             let Some(Stored { path, manifest, .. }) = &self.stored else { return Vec::new() };
             let mut shared = None::<(usize, Arc<Finishes>)>;
             let look = |level: &LevelRecord| {
-                let import = formats::read(&files::resolve(files::folder_of(path), &level.file));
-                let Ok(import) =
-                    import.and_then(|import| import.only(manifest.node.as_deref().filter(|_| level.origin.is_none())))
-                else {
+                let Ok(import) = store::read_level(path, manifest, level) else {
                     return Look { flat: Arc::default(), finishes: Arc::default() };
                 };
                 let (asset, images) = (&import.asset, import.asset.scene().images.len());
@@ -192,15 +185,10 @@ impl Prop {
                 .chain([stored.source_path()])
                 .map(stamped),
         );
-        match formats::read(&stored.source_path()) {
-            Ok(import) => {
-                prop.faults = stored.staleness(&import.hash);
-                prop.stamps.extend(import.side_files.into_iter().map(stamped));
-            }
-            Err(error) => {
-                prop.faults.push(format!("its source {} cannot be read: {}", files::name(&error.path), error.cause))
-            }
-        }
+        let side_files;
+        (prop.faults, side_files) = stored.staleness_on_disk();
+        prop.stamps.extend(side_files.into_iter().map(stamped));
+
         prop.chain = Chain::saved(stored);
         if prop.chain.is_none() && prop.faults.is_empty() {
             prop.faults.push("its manifest has no usable levels".to_owned());

@@ -77,6 +77,11 @@ impl BakeSettings {
         self.levels.iter().map(LevelRequest::target).collect()
     }
 
+    /// The files of its hand-made levels.
+    pub fn hand_made_files(&self) -> impl Iterator<Item = std::path::PathBuf> + use<> {
+        self.targets().into_iter().filter_map(|target| if let Target::File(path) = target { Some(path) } else { None })
+    }
+
     /// Keeps whatever else the entries hold.
     pub fn set_targets(&mut self, targets: Vec<Target>) {
         self.levels.resize(targets.len(), LevelRequest::default());

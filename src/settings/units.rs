@@ -1,6 +1,6 @@
 //! How large the asset really is, and which way is up. Level files stay in the source's own units and axes.
 
-use glam::{DQuat, DVec3};
+use glam::{DAffine3, DQuat, DVec3};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +39,11 @@ impl Units {
     /// Stands the asset up in a world where Y is up.
     pub fn upright(&self) -> DQuat {
         DQuat::from_rotation_x(if self.up == UpAxis::Z { -std::f64::consts::FRAC_PI_2 } else { 0.0 })
+    }
+
+    /// To metres, upright.
+    pub fn world_from_asset(&self) -> DAffine3 {
+        DAffine3::from_scale_rotation_translation(DVec3::splat(self.metres_per_unit), self.upright(), DVec3::ZERO)
     }
 
     /// Width, height and depth, in the asset's units.

@@ -1,15 +1,26 @@
 //! Whether what is on disk is what a bake would write now.
 
+use std::path::PathBuf;
+
 use super::save::carry_over;
 use super::transaction::hash_on_disk;
 use super::{Destination, Stored};
 use crate::files;
-use crate::formats::Import;
+use crate::formats::{self, Import};
 use crate::manifest::TOOL;
 use crate::settings::{Target, Tuning};
 use crate::simplify::{self, Quality};
 
 impl Stored {
+    /// [`Self::staleness`] against its source as that is now, and the side files that were read for it.
+    pub fn staleness_on_disk(&self) -> (Vec<String>, Vec<PathBuf>) {
+        match formats::read(&self.source_path()) {
+            Ok(import) => (self.staleness(&import.hash), import.side_files),
+            Err(error) => {
+                (vec![format!("its source {} cannot be read: {}", files::name(&error.path), error.cause)], Vec::new())
+            }
+        }
+    }
     /// Every reason why its files do not match its source and its settings. None if they do.
     pub fn staleness(&self, source_hash: &str) -> Vec<String> {
         let manifest = &self.manifest;

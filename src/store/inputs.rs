@@ -11,7 +11,7 @@ use super::transaction::is_interrupted;
 use super::{Located, Stored, finish_interrupted, manifest_in, manifest_of};
 use crate::error::{FileError, InFile};
 use crate::manifest::SUFFIX;
-use crate::settings::Target;
+
 use crate::{files, formats};
 
 #[derive(Debug, Clone)]
@@ -121,12 +121,8 @@ fn folder_contents(folder: &Path, out: Option<&Path>) -> Result<Vec<PathBuf>, Fi
     for stored in found.iter().filter(|path| is_manifest(path)).filter_map(|path| Stored::read(path).ok()) {
         let levels =
             stored.manifest.levels.iter().map(|level| files::resolve(files::folder_of(&stored.path), &level.file));
-        let hand_made = stored
-            .tuning()
-            .bake
-            .targets()
-            .into_iter()
-            .filter_map(|target| if let Target::File(path) = target { Some(path) } else { None });
+        let hand_made = stored.tuning().bake.hand_made_files();
+
         spoken_for.extend(levels.chain(hand_made).chain([stored.source_path()]).map(|path| files::real(&path)));
     }
     let families: HashSet<_> = found.iter().map(|path| path.with_file_name(family(path))).collect();

@@ -21,7 +21,7 @@ pub use transaction::{finish_interrupted, write_whole};
 
 use crate::error::{FileError, InFile};
 use crate::formats::Import;
-use crate::manifest::{Manifest, SUFFIX};
+use crate::manifest::{LevelRecord, Manifest, SUFFIX};
 use crate::settings::Tuning;
 use crate::{files, formats};
 
@@ -47,6 +47,12 @@ pub fn manifest_in(folder: &Path, mesh_or_manifest: &Path) -> PathBuf {
 /// The manifest itself, or the one beside a mesh.
 pub fn manifest_of(path: &Path) -> PathBuf {
     if is_manifest(path) { path.to_owned() } else { manifest_in(files::folder_of(path), path) }
+}
+
+/// One level of the manifest at `path`. Of a source with several props, only the chain's own.
+pub fn read_level(path: &Path, manifest: &Manifest, level: &LevelRecord) -> Result<Import, FileError> {
+    let import = formats::read(&files::resolve(files::folder_of(path), &level.file))?;
+    import.only(manifest.node.as_deref().filter(|_| level.origin.is_none()))
 }
 
 /// A manifest and the place that it was read from.

@@ -2,7 +2,7 @@
 
 use eframe::egui::{Align, Align2, Color32, CursorIcon, Grid, Layout, RichText, Ui};
 use egui_plot::{
-    GridInput, GridMark, HLine, Line, LineStyle, MarkerShape, Plot, PlotPoint, PlotUi, Points, Span, Text, VLine,
+    GridInput, GridMark, HLine, Line, LineStyle, MarkerShape, PlotPoint, PlotUi, Points, Span, Text, VLine,
 };
 use glam::DVec3;
 
@@ -11,7 +11,7 @@ use crate::document::{Document, Pinned};
 use crate::export::{Engine, Rule};
 use crate::gui::command::Request;
 use crate::gui::theme::{Colors, colors, level_ink};
-use crate::gui::widgets::{choice, figure, level_chip};
+use crate::gui::widgets::{choice, figure, fixed_plot, level_chip};
 use crate::human::{length, number, percent};
 use crate::select::Selector;
 
@@ -167,16 +167,7 @@ fn plot(ui: &mut Ui, selector: &Selector, rivals: &[Rival], cursor: Option<f64>,
         .map(|level| level_ink(ui, level))
         .collect();
     let colors = colors(ui);
-    let mut plot = Plot::new("error")
-        .allow_drag(false)
-        .allow_zoom(false)
-        .allow_scroll(false)
-        .allow_boxed_zoom(false)
-        .allow_axis_zoom_drag(false)
-        .allow_double_click_reset(false)
-        .show_x(false)
-        .show_y(false)
-        .grid_color(colors.line)
+    let mut plot = fixed_plot("error", colors.line)
         .y_axis_min_width(44.0)
         .custom_x_axes(vec![
             egui_plot::AxisHints::new_x()

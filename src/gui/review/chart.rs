@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use eframe::egui::{Color32, RichText, Stroke, Ui};
-use egui_plot::{AxisHints, Bar, BarChart, GridMark, HLine, LineStyle, Plot, VLine};
+use egui_plot::{AxisHints, Bar, BarChart, GridMark, HLine, LineStyle, VLine};
 
 use crate::gui::theme::colors;
-use crate::gui::widgets::{choice, dot};
+use crate::gui::widgets::{choice, dot, fixed_plot};
 use crate::human::{number, shortened};
 use crate::jobs::Shared;
 use crate::report::charts::{Axis, Chart, Topic, round_steps};
@@ -79,16 +79,7 @@ fn plot(ui: &mut Ui, chart: &Chart, cursor: Option<f64>) -> Option<(f64, bool)> 
             .map(|tick| shortened(&tick.1, letters.max(7)))
             .unwrap_or_default()
     };
-    let plot = Plot::new("distribution")
-        .allow_drag(false)
-        .allow_zoom(false)
-        .allow_scroll(false)
-        .allow_boxed_zoom(false)
-        .allow_axis_zoom_drag(false)
-        .allow_double_click_reset(false)
-        .show_x(false)
-        .show_y(false)
-        .grid_color(colors.line)
+    let plot = fixed_plot("distribution", colors.line)
         .x_grid_spacer(marks(places, columns as f64))
         .y_grid_spacer(marks(round_steps(top * 0.97, 4.0).skip(1).collect(), top))
         .custom_x_axes(vec![AxisHints::new_x().formatter(label)])
