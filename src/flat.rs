@@ -27,12 +27,14 @@ pub struct Batch {
     pub normals: Vec<Vec3>,
     pub uvs: [Vec<Vec2>; UV_SETS],
     pub colors: Vec<Vec4>,
+    /// No material draws with them. They hold such things as a weight in the wind.
+    pub second_colors: Vec<Vec4>,
 }
 
 impl Batch {
     pub fn new(material: Option<usize>, topology: Topology) -> Self {
-        let (indices, positions, normals, uvs, colors) = Default::default();
-        Self { material, topology, indices, positions, normals, uvs, colors }
+        let (indices, positions, normals, uvs, colors, second_colors) = Default::default();
+        Self { material, topology, indices, positions, normals, uvs, colors, second_colors }
     }
 
     /// Empty for points and lines.
@@ -53,9 +55,11 @@ impl Batch {
                 .stream(&Semantic::Uv(set))
                 .inspect(|array| uvs.extend((0..array.rows()).map(|row| array.vec2(row))));
         }
-        primitive
-            .stream(&Semantic::Color(0))
-            .inspect(|array| self.colors.extend((0..array.rows()).map(|row| array.vec4(row))));
+        for (colors, set) in [&mut self.colors, &mut self.second_colors].into_iter().zip(0..) {
+            primitive
+                .stream(&Semantic::Color(set))
+                .inspect(|array| colors.extend((0..array.rows()).map(|row| array.vec4(row))));
+        }
     }
 }
 
@@ -74,7 +78,7 @@ impl Flat {
         let mut batches = IndexMap::new();
         for posed in asset.posed(pose).filter(|posed| is_wanted(posed.placement.node)) {
             let (material, topology) = (posed.primitive.material(), posed.primitive.topology());
-            let streams = [Semantic::Normal, Semantic::Uv(0), Semantic::Uv(1), Semantic::Color(0)];
+            let streams = [Semantic::Normal, Semantic::Uv(0), Semantic::Uv(1), Semantic::Color(0), Semantic::Color(1)];
             let key = (material, topology, streams.map(|semantic| posed.primitive.stream(&semantic).is_some()));
             batches.entry(key).or_insert_with(|| Batch::new(material, topology)).append(&posed, origin);
         }

@@ -1,5 +1,6 @@
 //! Work on a background thread, for a caller that must never wait.
 
+use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
@@ -74,15 +75,27 @@ impl<T> PartialEq for Shared<T> {
     }
 }
 
+thread_local! {
+    /// The panics behind [`Derived`] values. Those are asked for deep inside panels, which have no way to report one.
+    static FAULTS: RefCell<Vec<Panicked>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Those of the values that this thread has asked for, each once.
+pub fn take_faults() -> Vec<Panicked> {
+    FAULTS.take()
+}
+
 /// A value that is worked out in the background whenever its key changes.
 pub struct Derived<K, T> {
     ready: Option<(K, T)>,
     running: Option<(K, Job<T>)>,
+    /// It is not tried again, or the same fault would be met in every frame.
+    failed: Option<K>,
 }
 
 impl<K, T> Default for Derived<K, T> {
     fn default() -> Self {
-        Self { ready: None, running: None }
+        Self { ready: None, running: None, failed: None }
     }
 }
 
@@ -95,11 +108,17 @@ impl<K: PartialEq, T: Send + 'static> Derived<K, T> {
         wake: &Wake,
         start: impl FnOnce() -> W,
     ) -> Option<&(K, T)> {
-        // After a panic the job stays, so that the same fault is not met again in every frame.
-        if let Some(Ok(value)) = self.running.as_ref().and_then(|running| running.1.poll()) {
-            self.ready = self.running.take().map(|running| (running.0, value));
+        let outcome = self.running.as_ref().and_then(|running| running.1.poll());
+        match outcome.and_then(|outcome| Some((self.running.take()?.0, outcome))) {
+            Some((key, Ok(value))) => self.ready = Some((key, value)),
+            Some((key, Err(fault))) => {
+                FAULTS.with_borrow_mut(|faults| faults.push(fault));
+                self.failed = Some(key);
+                wake();
+            }
+            None => {}
         }
-        if self.running.is_none() && self.ready.as_ref().is_none_or(|ready| ready.0 != key) {
+        if self.running.is_none() && !self.is_current(&key) && self.failed.as_ref() != Some(&key) {
             self.running = Some((key, Job::spawn(wake, start())));
         }
         self.ready.as_ref()
@@ -127,5 +146,11 @@ mod tests {
         let job: Job<()> = Job::spawn(&wake, |_| panic!("out of {}", "luck"));
         wait.recv().unwrap();
         assert_eq!(job.poll(), Some(Err(Panicked("out of luck".into()))));
+
+        let mut derived = Derived::default();
+        let mut halved = |key: u8| derived.get(key, &wake, || move |_: &Task| 2 / key).map(|ready| ready.1);
+        assert_eq!((halved(0), wait.recv(), halved(0), wait.recv(), halved(0)), (None, Ok(()), None, Ok(()), None));
+        assert_eq!(take_faults(), [Panicked("attempt to divide by zero".into())]);
+        assert_eq!((halved(2), wait.recv(), halved(2)), (None, Ok(()), Some(1)));
     }
 }

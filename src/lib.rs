@@ -20,11 +20,13 @@ pub mod measure;
 pub mod raster;
 pub mod select;
 
+pub mod billboard;
 pub mod health;
 pub mod simplify;
 pub mod working;
 
 pub mod bake;
+pub mod hierarchy;
 pub mod settings;
 
 pub mod manifest;

@@ -5,6 +5,8 @@
 
 use glam::DVec3;
 
+use crate::geometry::Aabb;
+
 /// A perspective view, as far as the size of things on screen goes.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Lens {
@@ -21,6 +23,24 @@ impl Lens {
     /// A sphere's diameter as a share of the screen's height.
     pub fn coverage(&self, radius: f64, distance: f64) -> f64 {
         radius / (distance * (self.fov_y_rad / 2.0).tan())
+    }
+}
+
+/// The rule for the pieces of a hierarchy. Each has a box of its own, so distances run to that.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Acuity {
+    pub lens: Lens,
+    pub error_px: f64,
+}
+
+impl Acuity {
+    /// The least distance from its surface at which an error is within the tolerance.
+    pub fn clearance(&self, error: f64) -> f64 {
+        error * self.lens.px_per_unit() / self.error_px
+    }
+
+    pub fn tolerates(&self, error: f64, bounds: Aabb, eye: DVec3) -> bool {
+        self.clearance(error).powi(2) <= bounds.distance_squared(eye)
     }
 }
 
@@ -71,7 +91,7 @@ impl Selector {
             Self { errors: vec![0.0], switches: vec![Switch::default()], cull: None, radius, lens, tolerance };
         for error in errors {
             let error = error.max(selector.errors[selector.errors.len() - 1]);
-            let distance = radius + error * lens.px_per_unit() / tolerance.error_px;
+            let distance = radius + Acuity { lens, error_px: tolerance.error_px }.clearance(error);
             selector.errors.push(error);
             selector.switches.push(selector.switch(distance, error * lens.height_px / tolerance.error_px));
         }

@@ -2,6 +2,7 @@
 //!
 //! The peers are bare `meshopt::simplify`, and whichever of gltfpack, Blender and PyMeshLab are on the PATH.
 
+mod hierarchies;
 mod peers;
 mod quality;
 mod rebuild;
@@ -24,6 +25,9 @@ struct Arguments {
     /// Compare errors only
     #[arg(long, conflicts_with = "timed")]
     no_times: bool,
+    /// Time tiles and clusters only
+    #[arg(long, conflicts_with_all = ["timed", "no_times"])]
+    hierarchies: bool,
     #[arg(long, hide = true)]
     alone: Option<PathBuf>,
 }
@@ -32,6 +36,9 @@ fn main() -> Fallible<()> {
     let arguments = Arguments::parse();
     if let Some(mesh) = &arguments.alone {
         return speed::bake_alone(mesh);
+    }
+    if arguments.hierarchies {
+        return hierarchies::run();
     }
     let scratch = tempfile::tempdir()?;
     if let Some(folder) = &arguments.folder {

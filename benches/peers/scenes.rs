@@ -5,20 +5,20 @@ use std::sync::Arc;
 
 use glam::{DVec3, dvec3};
 use lodscope::cancel::Task;
-use lodscope::scene::{self, CameraPath, Key, Scatter, Scene, Setup, World};
+use lodscope::scene::{CameraPath, Key, SampleScene, Scatter, Scene, Setup, World};
 
 use crate::Fallible;
 use crate::speed::{least, line, seconds};
 
 pub fn run(scratch: &Path) -> Fallible<()> {
-    let (task, scene_path) = (Task::default(), scene::write_sample(scratch, &Task::default())?);
+    let (task, scene_path) = (Task::default(), SampleScene::Park.prepare(scratch, &Task::default())?);
     let keys = vec![
         Key::new(0.0, dvec3(0.0, 2.0, 150.0), DVec3::ZERO),
         Key::new(3599.0 / 60.0 + 1e-4, dvec3(0.0, 2.0, -100.0), dvec3(0.0, 0.0, -150.0)),
     ];
     let path = CameraPath { keys, ..CameraPath::default() };
     let setup = |objects: usize| -> Fallible<_> {
-        let scatters = scene::sample().scatters.into_iter().map(|scatter| Scatter {
+        let scatters = SampleScene::Park.scene().scatters.into_iter().map(|scatter| Scatter {
             count: objects / 2,
             size: [300.0; 2],
             ..scatter

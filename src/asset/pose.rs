@@ -87,7 +87,7 @@ impl<'a> Posed<'a> {
         }
     }
 
-    fn transform(&self, vertex: usize) -> &DAffine3 {
+    pub fn transform(&self, vertex: usize) -> &DAffine3 {
         self.asset_from_vertex.get(vertex).unwrap_or(&self.asset_from_mesh)
     }
 

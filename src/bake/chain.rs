@@ -114,7 +114,13 @@ impl Chain {
 
 /// Why not, if not. An artist's level is always kept.
 pub(super) fn is_worthwhile(level: &Level, before: Counts) -> Result<(), String> {
-    let Made::Baked { goal, reduction, .. } = &level.made else { return Ok(()) };
+    let (goal, reduction) = match &level.made {
+        Made::Baked { goal, reduction, .. } => (goal, reduction),
+        Made::Billboard if level.counts.triangles >= before.triangles => {
+            return Err("the level before it has no more triangles".to_owned());
+        }
+        _ => return Ok(()),
+    };
     let most = (before.triangles as f64 * WORTHWHILE_SHARE).ceil().min(before.triangles as f64 - 1.0);
     let is_too_rough = level.cuts == Cuts::default()
         && matches!((*goal, level.measured()), (Goal::Error(wanted, metric), Some(measured)) if measured.error(metric) > wanted);

@@ -9,7 +9,7 @@ use crate::formats::cuts;
 use crate::settings::Cuts;
 use crate::simplify::limit_influences;
 
-fn apply(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid> {
+pub(super) fn apply(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid> {
     let mut asset = asset.clone();
     let dropped: Vec<_> =
         (0..asset.hierarchy().len()).filter(|&node| cuts.drop_parts.contains(asset.label(node))).collect();

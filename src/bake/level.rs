@@ -31,6 +31,8 @@ pub enum Made {
         quality: Quality,
         reduction: Arc<Reduction>,
     },
+    /// Of pictures, with a material and textures of its own.
+    Billboard,
     /// By an artist, in the source file.
     InSource,
     /// By an artist, in a file of its own.
@@ -96,7 +98,7 @@ impl Level {
         self.measured().map(|measured| measured.surface_error)
     }
 
-    /// None for an artist's level.
+    /// None for an artist's level, and for billboards.
     pub fn quality(&self) -> Option<Quality> {
         match self.made {
             Made::Baked { quality, .. } => Some(quality),

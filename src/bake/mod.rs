@@ -1,5 +1,6 @@
 //! From a mesh file to a measured chain: check, repair, simplify, measure.
 
+mod billboard;
 mod chain;
 mod choice;
 mod cuts;

@@ -9,7 +9,7 @@ use super::{BakeError, Goal, Level, Made, Source};
 use crate::cancel::{Cancelled, Task, try_once};
 use crate::error::FileError;
 use crate::flat::Finishes;
-use crate::settings::{BakeSettings, ErrorMetric, Target};
+use crate::settings::{BakeSettings, Billboard, Cuts, ErrorMetric, Target};
 use crate::simplify::{Method, Quality, Rules, Simplifier};
 use crate::{files, formats};
 
@@ -24,6 +24,8 @@ enum Recipe {
     /// The levels that it was made through come first, and its own goal last.
     Baked(Quality, Vec<(Goal, Rules)>),
     InSource(usize),
+    /// With the parts that are dropped by then.
+    Billboard(Billboard, Cuts),
     File(std::path::PathBuf, String),
 }
 
@@ -54,7 +56,7 @@ impl Source {
             Target::Ratio(ratio) => Some(Goal::Triangles((ratio * self.counts.triangles as f64).round() as usize)),
             Target::Triangles(count) => Some(Goal::Triangles(count)),
             Target::Error(error) => Some(Goal::Error(error, settings.metric(request))),
-            Target::File(_) | Target::InSource(_) => None,
+            Target::File(_) | Target::InSource(_) | Target::Billboard(_) => None,
         }
     }
 
@@ -94,6 +96,14 @@ impl Source {
                 (None, ..) => Err("the mesh has no surface to simplify".to_owned()),
                 (_, _, Target::File(path)) => Ok(self.hand_made(&path)?),
                 (_, _, Target::InSource(number)) => self.in_source(number),
+                (_, _, Target::Billboard(billboard)) => {
+                    let drop_parts =
+                        settings.levels.iter().flat_map(|level| level.drop_parts.iter().cloned()).collect();
+                    let cuts = Cuts { drop_parts, ..Cuts::default() };
+                    let level = self
+                        .cached(Recipe::Billboard(billboard, cuts.clone()), || self.billboards(billboard, &cuts, task));
+                    task.check().map(|()| level.map_err(|cause| cause.0))?
+                }
                 (Some(simplifier), goal, _) => {
                     let goal = goal.unwrap_or(Goal::Triangles(0));
                     let own = settings.of_level(request);

@@ -24,6 +24,10 @@ pub struct Changes {
     /// Levels that are good below 50, 25, 12 and 5% of the screen
     #[arg(long, group = "levels")]
     auto: bool,
+    /// End the chain with crossed billboards; --billboard=false takes them off [default: false]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    billboard: Option<bool>,
     /// Edges sharper than this are creases, and are dear to remove [default: 40]
     #[arg(long, value_name = "DEGREES")]
     feature_angle: Option<f64>,
@@ -53,6 +57,19 @@ pub struct Changes {
     /// The width of the band in which a level is kept [default: 0.15]
     #[arg(long, value_name = "FRACTION", value_parser = fraction)]
     hysteresis: Option<f64>,
+    #[command(flatten)]
+    screen: Screen,
+    /// The source's up axis [default: y]
+    #[arg(long, ignore_case = true)]
+    up: Option<UpAxis>,
+    /// How tall the asset really is, which sets the unit scale
+    #[arg(long, value_name = "METRES")]
+    height: Option<f64>,
+}
+
+/// What errors are judged by.
+#[derive(clap::Args)]
+pub struct Screen {
     /// The largest error that may be seen [default: 2]
     #[arg(long, value_name = "PIXELS")]
     pixel_error: Option<f64>,
@@ -62,12 +79,17 @@ pub struct Changes {
     /// The screen that errors are judged on [default: 1920x1080]
     #[arg(long, value_name = "WxH", value_parser = resolution)]
     resolution: Option<[u32; 2]>,
-    /// The source's up axis [default: y]
-    #[arg(long, ignore_case = true)]
-    up: Option<UpAxis>,
-    /// How tall the asset really is, which sets the unit scale
-    #[arg(long, value_name = "METRES")]
-    height: Option<f64>,
+}
+
+impl Screen {
+    /// Returns a line for each setting that now differs.
+    pub fn apply(&self, selection: &mut SelectionSettings) -> [Option<String>; 3] {
+        [
+            change("pixel error", &mut selection.pixel_error, self.pixel_error),
+            change("fov", &mut selection.fov_y_deg, self.fov),
+            change("resolution", &mut selection.resolution, self.resolution),
+        ]
+    }
 }
 
 /// `0.25` or `25%`.
@@ -103,7 +125,7 @@ impl Changes {
             error_metric,
             ..
         } = bake;
-        let SelectionSettings { pixel_error, hysteresis, fov_y_deg, resolution, cull_coverage, .. } = selection;
+        let SelectionSettings { hysteresis, cull_coverage, .. } = selection;
         let mut cull = cull_coverage.unwrap_or(0.0);
         let mut lines = vec![
             change("feature angle", feature_angle_deg, self.feature_angle),
@@ -115,12 +137,10 @@ impl Changes {
             change("error metric", error_metric, self.error_metric),
             change("cull", &mut cull, self.cull),
             change("hysteresis", hysteresis, self.hysteresis),
-            change("pixel error", pixel_error, self.pixel_error),
-            change("fov", fov_y_deg, self.fov),
-            change("resolution", resolution, self.resolution),
             change("up", &mut units.up, self.up),
         ];
         *cull_coverage = Some(cull).filter(|&share| share != 0.0);
+        lines.extend(self.screen.apply(selection));
         let metres_per_unit = self.height.map(|metres| metres / units.height(aabb));
         lines.push(change("metres per unit", &mut units.metres_per_unit, metres_per_unit));
 
@@ -131,11 +151,12 @@ impl Changes {
             self.auto.then(|| selection.auto_targets(radius)),
         ];
         let before = bake.targets();
-        if let Some(targets) = lists.into_iter().flatten().find(|targets| *targets != before) {
+        lists.into_iter().flatten().for_each(|targets| bake.set_targets(targets));
+        self.billboard.inspect(|&is_wanted| bake.set_billboard(is_wanted));
+        if bake.targets() != before {
             let [from, to] =
-                [&before, &targets].map(|list| list.iter().map(Target::to_string).collect::<Vec<_>>().join(", "));
+                [before, bake.targets()].map(|list| list.iter().map(Target::to_string).collect::<Vec<_>>().join(", "));
             lines.push(Some(format!("levels: {from} -> {to}")));
-            bake.set_targets(targets);
         }
         lines.into_iter().flatten().collect()
     }

@@ -7,7 +7,9 @@ mod depfile;
 mod export;
 mod inspect;
 mod measure;
+mod pieces;
 mod review;
+mod samples;
 mod table;
 
 use std::fmt::Display;
@@ -58,6 +60,12 @@ pub enum Command {
     Measure(measure::Arguments),
     /// Replay a scene's camera paths, and fail on flicker, errors, budgets and stale bakes
     Review(review::Arguments),
+    /// Split a large surface into a quadtree of tiles, and write it as 3D Tiles
+    Tiles(pieces::TileArguments),
+    /// Build a hierarchy of clusters, and write it or one cut of it
+    Cluster(pieces::ClusterArguments),
+    /// Write the sample meshes and scenes to a folder
+    Samples(samples::Arguments),
 }
 
 #[derive(clap::Args)]
@@ -97,6 +105,9 @@ impl Command {
             Self::Check(arguments) => (check::run(arguments), &arguments.style),
             Self::Export(arguments) => (export::run(arguments), &arguments.style),
             Self::Review(arguments) => (review::run(arguments), &arguments.style),
+            Self::Tiles(arguments) => (pieces::tiles(arguments), &arguments.style),
+            Self::Cluster(arguments) => (pieces::cluster(arguments), &arguments.style),
+            Self::Samples(arguments) => (samples::run(arguments), &arguments.style),
             Self::Measure(arguments) => (measure::run(arguments), &arguments.style),
         };
         let report = outcome.unwrap_or_else(|error| Report {

@@ -5,6 +5,7 @@ mod history;
 mod layers;
 mod library;
 mod opening;
+mod pieces;
 mod saving;
 mod scene;
 mod session;
@@ -18,6 +19,7 @@ pub use history::History;
 pub use layers::{Drawn, Layers, Posture, Wanted};
 pub use library::Library;
 pub use opening::{OpenRequest, SceneRequest};
+pub use pieces::{Build, Coloring, Curve, Cut, Pieces};
 pub use saving::SaveRequest;
 pub use scene::SceneDocument;
 pub use session::{Event, Notice, Session, Severity};
@@ -56,8 +58,9 @@ pub struct Document {
     pub baking: Baking,
     /// The preset files that are on offer for it.
     pub presets: Vec<PathBuf>,
-    /// None for the built-in sample, until it is saved somewhere.
+    /// None for a sample, until it is saved somewhere.
     home: Option<Home>,
+    sample: Option<crate::samples::Sample>,
     /// Of its files, as they were read.
     stamps: watch::Stamps,
 }

@@ -6,15 +6,17 @@ use std::sync::Arc;
 use super::{Baked, Baking, Document, History, Home};
 use crate::bake::Source;
 use crate::cancel::Task;
-use crate::error::FileError;
+use crate::error::{FileError, InFile};
 use crate::formats::Import;
+use crate::samples::Sample;
+use crate::scene::SampleScene;
 use crate::settings::Tuning;
 use crate::store::{self, Located, Stored};
-use crate::{files, formats, samples};
+use crate::{files, formats};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum OpenRequest {
-    Sample,
+    Sample(Sample),
     /// A mesh, a manifest, or one of each.
     Files(Vec<PathBuf>),
     /// One prop of a mesh, or all of it.
@@ -26,7 +28,7 @@ pub enum OpenRequest {
 pub enum SceneRequest {
     File(PathBuf),
     /// In this folder, to which it is written if need be.
-    Sample(PathBuf),
+    Sample(SampleScene, PathBuf),
     New(PathBuf),
 }
 
@@ -66,35 +68,49 @@ pub fn load(import: Import) -> Result<Loaded, FileError> {
 /// The document, and what the user should know about it.
 pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>), FileError> {
     let located = match request {
-        OpenRequest::Sample => None,
-        OpenRequest::Files(paths) => Some(locate(paths)?),
-        OpenRequest::Node(mesh, None) => Some(Located::find(mesh)?),
-        OpenRequest::Node(mesh, Some(node)) => Some(Located::find(mesh)?.prop(node)?),
+        OpenRequest::Sample(sample) => return open_sample(*sample, task),
+        OpenRequest::Files(paths) => locate(paths)?,
+        OpenRequest::Node(mesh, None) => Located::find(mesh)?,
+        OpenRequest::Node(mesh, Some(node)) => Located::find(mesh)?.prop(node)?,
     };
-    let name = located.as_ref().map_or(samples::BUILT_IN_NAME.into(), |located| files::name(&located.mesh));
+    let name = files::name(&located.mesh);
     task.report(0.1, format!("Reading {name}"));
-    let stamps = located.iter().map(|located| (located.mesh.clone(), files::stamp(&located.mesh))).collect();
-    let import = match &located {
-        Some(located) => formats::read(&located.mesh)?.only(located.node.as_deref())?,
-        None => formats::read_bytes(samples::BUILT_IN_NAME.as_ref(), samples::BUILT_IN)?,
-    };
+    let stamps = [(located.mesh.clone(), files::stamp(&located.mesh))].into_iter().collect();
+    let import = formats::read(&located.mesh)?.only(located.node.as_deref())?;
     task.report(0.5, format!("Checking {name}"));
     let Loaded { source, defaults, warnings: about_mesh } = load(import)?;
-    let defaults = if located.is_some() { defaults } else { Tuning::default() };
-    let presets = located.iter().flat_map(|located| store::presets_near(&located.mesh)).collect();
-    let tuning = located.as_ref().map(|located| located.tuning(&source.import)).unwrap_or_default();
+    let (presets, tuning) = (store::presets_near(&located.mesh), located.tuning(&source.import));
 
-    let warnings = located.iter().flat_map(|located| located.warnings.clone()).chain(about_mesh).collect();
-    let home = located.map(|Located { manifest_path, stored, .. }| {
-        let staleness = match stored.as_ref().filter(|stored| stored.path == manifest_path) {
-            Some(own) => own.staleness(&source.import.hash),
-            None => vec!["it has never been baked".to_owned()],
-        };
-        Home { staleness, manifest_path, stored }
-    });
-    let baking = Baking::new(Baked::source_only(&source));
-    Ok((
-        Document { source: Arc::new(source), defaults, history: History::new(tuning), baking, presets, home, stamps },
-        warnings,
-    ))
+    let Located { manifest_path, stored, warnings, .. } = located;
+    let staleness = match stored.as_ref().filter(|stored| stored.path == manifest_path) {
+        Some(own) => own.staleness(&source.import.hash),
+        None => vec!["it has never been baked".to_owned()],
+    };
+    let home = Some(Home { staleness, manifest_path, stored });
+    Ok((Document { presets, home, stamps, ..Document::new(source, defaults, tuning) }, [warnings, about_mesh].concat()))
+}
+
+fn open_sample(sample: Sample, task: &Task) -> Result<(Document, Vec<String>), FileError> {
+    let (name, tuning) = (Path::new(sample.file_name()), Tuning::of_sample(sample));
+    task.report(0.1, format!("Making {}", name.display()));
+    let Loaded { source, warnings, .. } = load(formats::read_bytes(name, &sample.bytes().in_file(name)?)?)?;
+    Ok((Document { sample: Some(sample), ..Document::new(source, tuning.clone(), tuning) }, warnings))
+}
+
+impl Document {
+    /// With no place on disk.
+    fn new(source: Source, defaults: Tuning, tuning: Tuning) -> Self {
+        let (presets, home, stamps, sample) = Default::default();
+        let baking = Baking::new(Baked::source_only(&source));
+        Self {
+            source: Arc::new(source),
+            defaults,
+            history: History::new(tuning),
+            baking,
+            presets,
+            home,
+            stamps,
+            sample,
+        }
+    }
 }

@@ -1,6 +1,5 @@
 //! Saving a document. The levels come from the same bake as those on screen, and as the command line's.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,9 +7,10 @@ use super::Document;
 use crate::bake::Source;
 use crate::cancel::Task;
 use crate::error::{FileError, InFile};
+use crate::samples::Sample;
 use crate::simplify::Quality;
 use crate::store::{self, Destination, Located, SaveError, Saved};
-use crate::{files, formats, samples};
+use crate::{files, formats};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SaveRequest {
@@ -25,9 +25,10 @@ pub type SaveOutcome = Result<(Saved, Arc<Source>), SaveError>;
 /// The work of saving the document as it is now, for a worker to do.
 pub fn save(document: &Document, request: SaveRequest) -> impl FnOnce(&Task) -> SaveOutcome + Send + use<> {
     let (source, tuning, home) = (document.source.clone(), document.tuning().clone(), document.home.clone());
+    let unwritten = document.sample.filter(|_| home.is_none());
     move |task| {
         let manifest_path = &request.manifest_path;
-        let source = if home.is_some() { source } else { Arc::new(write_sample(manifest_path)?) };
+        let source = unwritten.map_or(Ok(source), |sample| write_sample(sample, manifest_path).map(Arc::new))?;
         let basis = home.as_ref().and_then(|home| home.stored.as_ref());
         let destination = Destination { manifest_path, basis, guard_settings: true, overwrite: request.overwrite };
         Ok((store::bake_and_save(&source, &tuning, Quality::Final, &destination, task)?, source))
@@ -57,14 +58,14 @@ pub fn save_props(document: &Document) -> impl FnOnce(&Task) -> Result<String, S
     }
 }
 
-/// The built-in sample has no file for a manifest to name, so it gets one beside the manifest.
-fn write_sample(manifest_path: &Path) -> Result<Source, FileError> {
-    let path = manifest_path.with_file_name(store::stem(manifest_path) + ".glb");
+/// A sample has no file for a manifest to name, so it gets one beside the manifest.
+fn write_sample(sample: Sample, manifest_path: &Path) -> Result<Source, FileError> {
+    let extension = files::extension(sample.file_name().as_ref());
+    let path = manifest_path.with_file_name(format!("{}.{extension}", store::stem(manifest_path)));
+    let bytes = sample.bytes().in_file(&path)?;
     if !path.exists() {
-        let created = std::fs::create_dir_all(files::real(files::folder_of(&path)))
-            .and_then(|()| std::fs::File::create_new(&path));
-        created.and_then(|mut file| file.write_all(samples::BUILT_IN)).in_file(&path)?;
-    } else if files::read(&path)? != samples::BUILT_IN {
+        store::write_whole(&path, bytes.into())?;
+    } else if files::read(&path)? != *bytes {
         return Err(FileError::new(&path, "the sample would be saved here, but another file is: choose another name"));
     }
     Source::new(formats::read(&path)?)

@@ -1,6 +1,7 @@
 //! Opening and saving in the background, and the messages that come of it.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::opening::{Loaded, open};
 use super::saving::{SaveOutcome, save, save_props};
@@ -11,10 +12,11 @@ use super::{
 };
 use crate::cancel::{Progress, Task};
 use crate::error::FileError;
-use crate::files;
+use crate::hierarchy::{Hierarchy, Kind};
 use crate::jobs::{self, Job, Wake};
 use crate::manifest::Preset;
 use crate::store::{self, Conflict, SaveError};
+use crate::{export, files};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Severity {
@@ -113,7 +115,7 @@ impl Session {
         };
         let open = move |task: &Task| match (request, new) {
             (SceneRequest::New(path), Some(new)) if !path.exists() => Ok((new, Vec::new())),
-            (SceneRequest::Sample(folder), _) => Ok(SceneDocument::read(&crate::scene::write_sample(&folder, task)?)?),
+            (SceneRequest::Sample(sample, folder), _) => Ok(SceneDocument::read(&sample.prepare(&folder, task)?)?),
             (SceneRequest::File(path) | SceneRequest::New(path), _) => Ok(SceneDocument::read(&path)?),
         };
         self.opening_scene = Some(Job::spawn(&self.wake, open));
@@ -156,15 +158,40 @@ impl Session {
     }
 
     /// Of the chain as it is saved. `out` is from the manifest's folder.
-    pub fn export(&mut self, out: PathBuf, options: crate::export::Options) {
+    pub fn export(&mut self, out: PathBuf, options: export::Options) {
         let Some(path) = self.document.as_ref().and_then(Document::manifest_path).map(PathBuf::from) else { return };
         self.start_errand(move |_| {
-            let done = crate::export::export(&path, &files::folder_of(&path).join(out), options)?;
+            let done = export::export(&path, &files::folder_of(&path).join(out), options)?;
             Ok(Errand::Said(format!(
                 "Exported to {}. {}",
                 files::folder_of(&done.record).display(),
                 done.warnings.join(" ")
             )))
+        });
+    }
+
+    /// Tiles go to a folder below `export` beside the manifest, and clusters to a file beside it.
+    pub fn write_pieces(&mut self, hierarchy: Arc<Hierarchy>) {
+        let Some((document, manifest)) =
+            self.document.as_ref().and_then(|open| Some((open, open.manifest_path()?.to_owned())))
+        else {
+            return;
+        };
+        let (source, tuning) = (document.source.clone(), document.tuning().clone());
+        self.start_errand(move |_| {
+            let (pieces, folder) = ((&*hierarchy, &source.import), files::folder_of(&manifest));
+            let path = match hierarchy.kind {
+                Kind::Tiles(_) => {
+                    let out = folder.join("export").join(format!("{}_tiles", store::stem(&manifest)));
+                    export::write_tiles(pieces, &tuning, tuning.selection.pixel_error, &out, false)
+                        .map(|_| out.join(export::TILESET))
+                }
+                Kind::Clusters => {
+                    let path = folder.join(store::stem(&manifest) + export::CLUSTERS_SUFFIX);
+                    export::write_clusters(pieces, &path, false).map(|()| path)
+                }
+            }?;
+            Ok(Errand::Said(format!("Wrote {}. {}", path.display(), hierarchy.warnings.join(" "))))
         });
     }
 
@@ -261,6 +288,7 @@ impl Session {
         if let Some(scene) = self.scene.as_mut().filter(|_| !is_dragging && !is_typing) {
             scene.history.commit();
         }
+        jobs::take_faults().into_iter().for_each(|fault| self.notify(Severity::Error, fault));
         event.or_else(|| self.finish_errand()).or_else(|| self.finish_opening_scene())
     }
 

@@ -2,17 +2,21 @@
 //!
 //! The scripts are the same for every asset and read their numbers from its record, so no name is ever part of one.
 
+mod clusters;
 mod godot;
 mod rule;
 pub mod table;
+mod tileset;
 
 use std::path::{Path, PathBuf};
 
+pub use clusters::{CLUSTERS_SUFFIX, write_clusters, write_cut};
 use glam::{DAffine3, DVec3};
 use indexmap::IndexMap;
 pub use rule::{Engine, Extent, Rule};
 use serde_json::{Value, json};
 use table::{Row, Table};
+pub use tileset::{TILESET, write_tiles};
 
 use crate::asset::{Asset, split_lod_suffix};
 use crate::error::{FileError, InFile, Invalid, invalid};
@@ -57,6 +61,10 @@ struct Parcel {
 }
 
 impl Parcel {
+    fn new(stem: String) -> Self {
+        Self { stem, files: IndexMap::new() }
+    }
+
     /// Its textures go beside it, once for all levels.
     fn add_glb(&mut self, ending: &str, asset: &Asset) -> Result<String, Invalid> {
         let link = |image: usize| {
@@ -86,16 +94,27 @@ pub fn export(path: &Path, out: &Path, options: Options) -> Result<Exported, Sav
     let (mut inputs, mut levels) = (vec![path.clone()], Vec::new());
     for level in &manifest.levels {
         let import = store::read_level(&path, &manifest, level)?;
-        inputs.extend(import.side_files.into_iter().chain([import.path]));
+        inputs.extend(import.files());
         warnings.extend(import.warnings.into_iter().filter(|_| levels.is_empty()));
         levels.push(import.asset);
     }
     // A source that is `hero_LOD0` must not give `hero_LOD0_LOD1`.
-    let mut parcel = Parcel { stem: split_lod_suffix(&store::stem(&path)).0.to_owned(), files: IndexMap::new() };
+    let mut parcel = Parcel::new(split_lod_suffix(&store::stem(&path)).0.to_owned());
     let record = pack(&mut parcel, &manifest, &levels, options, &mut warnings).in_file(&path)?;
     let at = out.join(format!("{}.{}{}", parcel.stem, options.engine.key(), exports::SUFFIX));
     let written = exports::write(&at, record, parcel.files.into_iter().collect(), &inputs, options.overwrite)?;
     Ok(Exported { record: at, written, warnings })
+}
+
+/// Upright too.
+fn in_metres(asset: Asset, units: &Units) -> Result<Asset, Invalid> {
+    if units.world_from_asset() == DAffine3::IDENTITY {
+        return Ok(asset);
+    }
+    dress::under(
+        &asset,
+        json!({ "name": "Units", "rotation": units.upright(), "scale": DVec3::splat(units.metres_per_unit) }),
+    )
 }
 
 /// Returns the record.
@@ -117,13 +136,7 @@ fn pack(
     let (mut record, mut levels) = (rule.overall(), Vec::new());
     record["levels"] = (0..rule.levels.len()).map(|rung| rule.numbers(rung)).collect();
     for (rung, &level) in rule.levels.iter().enumerate() {
-        let mut asset = all[level].clone();
-        if units.world_from_asset() != DAffine3::IDENTITY {
-            asset = dress::under(
-                &asset,
-                json!({ "name": "Units", "rotation": units.upright(), "scale": DVec3::splat(units.metres_per_unit) }),
-            )?;
-        }
+        let mut asset = in_metres(all[level].clone(), units)?;
         let entry = &mut record["levels"][rung];
         entry["triangles"] = asset.counts().triangles.into();
         if options.shadow_meshes {

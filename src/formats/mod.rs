@@ -14,9 +14,9 @@ mod stl;
 
 use std::path::{Path, PathBuf};
 
-pub use draft::Draft;
+pub use draft::{Draft, origin_for};
 pub use fbx::write::{Grouping, write as write_fbx};
-pub use gltf::{cuts, dress, lod::merged as merged_gltf};
+pub use gltf::{cuts, dress, frozen, lod::merged as merged_gltf, own_extras, uri};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use side_files::SideFiles;
@@ -53,7 +53,7 @@ pub fn is_mesh(path: &Path) -> bool {
 
 /// Whether a file says that lodscope wrote it.
 pub fn is_own_output(path: &Path) -> bool {
-    files::read(path).is_ok_and(|bytes| bytes.starts_with(obj::SIGNATURE.as_bytes()) || gltf::is_own_output(&bytes))
+    files::read(path).is_ok_and(|bytes| bytes.starts_with(obj::SIGNATURE.as_bytes()) || own_extras(&bytes).is_some())
 }
 
 pub fn read(path: &Path) -> Result<Import, FileError> {
@@ -85,6 +85,11 @@ pub fn read_bytes(path: &Path, bytes: &[u8]) -> Result<Import, FileError> {
 }
 
 impl Import {
+    /// Itself first, then its side files.
+    pub fn files(&self) -> Vec<PathBuf> {
+        [&self.path].into_iter().chain(&self.side_files).cloned().collect()
+    }
+
     /// The top-level nodes that could each have a chain of their own.
     pub fn props(&self) -> Vec<String> {
         split::props(&self.asset)

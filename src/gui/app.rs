@@ -17,6 +17,8 @@ use super::tune::Tune;
 use super::{dialogs, menu, notices, status_bar};
 use crate::document::{Event, OpenRequest, SaveState, SceneDocument, SceneRequest, Session, Severity};
 use crate::geometry::camera::Orbit;
+use crate::samples::Sample;
+use crate::scene::SampleScene;
 
 const RECENT_KEY: &str = "recent";
 /// Progress is polled, and only while something runs: an idle window draws no frames.
@@ -42,7 +44,7 @@ impl App {
         let mut session = Session::new(wake(&creation.egui_ctx));
         let is_reviewing = matches!(&files[..], [path] if crate::scene::is_scene(path));
         match &files[..] {
-            [] => session.open(OpenRequest::Sample),
+            [] => session.open(OpenRequest::Sample(Sample::Hydrant)),
             [path] if path.is_dir() => session.open_library(path.clone()),
             [path] if is_reviewing => session.open_scene(SceneRequest::File(path.clone())),
             _ => session.open(OpenRequest::Files(files)),
@@ -74,7 +76,8 @@ impl App {
             .as_ref()
             .zip(self.review.as_ref())
             .is_some_and(|(scene, review)| !scene.is_current() || review.is_busy());
-        self.session.is_busy() || (self.is_reviewing && is_replaying)
+        self.session.is_busy()
+            || if self.is_reviewing { is_replaying } else { self.tune.as_ref().is_some_and(Tune::is_busy) }
     }
 
     pub fn title(&self) -> &str {
@@ -140,9 +143,11 @@ impl App {
             ui.heading(if self.is_reviewing { "Drop a scene here" } else { "Drop a mesh or a manifest here" });
             ui.add_space(8.0);
             ui.set_max_width(220.0);
-            let own: &[_] =
-                if self.is_reviewing { &[Command::NewScene, Command::OpenSampleScene] } else { &[Command::OpenSample] };
-            for command in [Command::Open, Command::OpenPath].iter().chain(own) {
+            let own = match self.is_reviewing {
+                true => [&[Command::NewScene][..], &SampleScene::ALL.map(Command::OpenSampleScene)].concat(),
+                false => [Sample::Hydrant, Sample::Pine, Sample::Terrain].map(Command::OpenSample).into(),
+            };
+            for command in [Command::Open, Command::OpenPath].iter().chain(&own) {
                 command.menu_item(ui, true, requests);
             }
             ui.add_space(8.0);
@@ -167,6 +172,7 @@ impl App {
                 self.files.leave(ctx, &mut self.session, Leave::Open(OpenRequest::Files(vec![path])))
             }
             (Request::Export(folder, options), _) => self.session.export(folder, options),
+            (Request::WritePieces(hierarchy), _) => self.session.write_pieces(hierarchy.0),
             (Request::SaveProps, _) => self.session.save_props(),
             (Request::ApplyPreset(preset), _) => self.session.apply_preset(&preset),
             (Request::LoadPreset(path), _) => self.session.load_preset(path),
@@ -183,15 +189,17 @@ impl App {
         match (command, &mut self.session.document) {
             (Command::Open, _) => self.files.browse(&self.session, Purpose::Open),
             (Command::OpenPath, _) => self.files.type_path(&self.session, Purpose::Open),
-            (Command::OpenSample, _) => self.files.leave(ctx, &mut self.session, Leave::Open(OpenRequest::Sample)),
+            (Command::OpenSample(sample), _) => {
+                self.files.leave(ctx, &mut self.session, Leave::Open(OpenRequest::Sample(sample)))
+            }
             (Command::OpenLibrary, _) => self.files.browse(&self.session, Purpose::Library),
             (Command::Quit, _) => self.files.leave(ctx, &mut self.session, Leave::Quit),
             (Command::ShowShortcuts, _) => self.shows_shortcuts = true,
             (Command::NewScene, _) => self.files.type_path(&self.session, Purpose::NewScene),
-            (Command::OpenSampleScene, _) => {
+            (Command::OpenSampleScene(scene), _) => {
                 let folder =
                     eframe::storage_dir("lodscope").unwrap_or_else(|| PathBuf::from("lodscope")).join("sample");
-                self.files.leave(ctx, &mut self.session, Leave::OpenScene(SceneRequest::Sample(folder)));
+                self.files.leave(ctx, &mut self.session, Leave::OpenScene(SceneRequest::Sample(scene, folder)));
             }
             (Command::ShowTune | Command::ShowReview, _) => {
                 self.is_reviewing = command == Command::ShowReview;

@@ -4,14 +4,15 @@ use eframe::egui::{self, Button, Key, KeyboardShortcut, Modifiers, Ui};
 
 use crate::document::OpenRequest;
 use crate::manifest::Preset;
-use crate::scene::Scene;
+use crate::samples::Sample;
+use crate::scene::{SampleScene, Scene};
 use crate::settings::Tuning;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Command {
     Open,
     OpenPath,
-    OpenSample,
+    OpenSample(Sample),
     OpenLibrary,
     Save,
     SaveAs,
@@ -22,7 +23,7 @@ pub enum Command {
     Redo,
     ResetSettings,
     NewScene,
-    OpenSampleScene,
+    OpenSampleScene(SampleScene),
     ImportLayout,
     ScatterAsset,
     ShowTune,
@@ -30,6 +31,9 @@ pub enum Command {
     ShowLevels,
     ShowField,
     ShowPop,
+    ShowTiles,
+    ShowClusters,
+    Freeze,
     WorstSpot,
     NextViewMode,
     Play,
@@ -57,6 +61,7 @@ pub enum Request {
     SaveProps,
     /// To a folder.
     Export(std::path::PathBuf, crate::export::Options),
+    WritePieces(crate::jobs::Shared<crate::hierarchy::Hierarchy>),
     ApplyPreset(Preset),
     LoadPreset(std::path::PathBuf),
     /// The opening or the errand that is running.
@@ -68,7 +73,7 @@ pub enum Request {
 
 impl Command {
     /// A shortcut comes before any that is a part of it: egui lets Ctrl+S match with Shift held too.
-    pub const WITH_SHORTCUTS: [Self; 21] = [
+    pub const WITH_SHORTCUTS: [Self; 24] = [
         Self::Open,
         Self::OpenPath,
         Self::SaveAs,
@@ -80,6 +85,9 @@ impl Command {
         Self::ShowLevels,
         Self::ShowField,
         Self::ShowPop,
+        Self::ShowTiles,
+        Self::ShowClusters,
+        Self::Freeze,
         Self::WorstSpot,
         Self::NextViewMode,
         Self::Play,
@@ -98,7 +106,13 @@ impl Command {
             Self::Open => ("Open…", "Open a mesh, a manifest, one of each, or a scene"),
             Self::OpenPath => ("Open path…", "Type or paste the path of a mesh or a manifest"),
             Self::OpenLibrary => ("Open library…", "List a folder's assets with their state, and bake many at once"),
-            Self::OpenSample => ("Open sample", "Open the built-in fire hydrant"),
+            Self::OpenSample(Sample::Hydrant) => ("Sample hydrant", "A textured prop, with seams and hard edges"),
+            Self::OpenSample(Sample::Pine) => {
+                ("Sample pine", "A tree of needle cards, with weights for the wind and billboards")
+            }
+            Self::OpenSample(Sample::Terrain) => ("Sample terrain", "A large surface, for tiles and clusters"),
+            Self::OpenSample(Sample::Boulder) => ("Sample boulder", "A rough stone, with vertex colours"),
+            Self::OpenSample(Sample::Tile) => ("Sample tile", "A square of ground, for the border lock"),
             Self::Save => ("Save", "Write the manifest and its level files, or in Review the scene"),
             Self::SaveAs => ("Save as…", "Write the manifest and its level files under another name"),
             Self::SaveToPath => ("Save to path…", "Type or paste where the manifest is to go"),
@@ -108,8 +122,11 @@ impl Command {
             Self::Redo => ("Redo", "Make the change that was undone again"),
             Self::ResetSettings => ("Reset all settings", "Go back to the default chain. This can be undone"),
             Self::NewScene => ("New scene…", "Start a scene, with copies of the asset that is open"),
-            Self::OpenSampleScene => {
-                ("Open sample scene", "Review a park of hydrants and boulders. It is baked the first time")
+            Self::OpenSampleScene(SampleScene::Park) => {
+                ("Sample park", "Review a park of hydrants and boulders. It is baked the first time")
+            }
+            Self::OpenSampleScene(SampleScene::Forest) => {
+                ("Sample forest", "Review a forest of 50,000 pines. It is baked the first time")
             }
             Self::ImportLayout => {
                 ("Import layout…", "Add the objects of a level, from a glTF file or a CSV of placements")
@@ -120,6 +137,11 @@ impl Command {
             Self::ShowLevels => ("Side by side", "Compare the levels under one camera"),
             Self::ShowField => ("Debug field", "Fly through a field of instances, coloured by level"),
             Self::ShowPop => ("Pop", "See a switch as a player will, at its true distance and pixel size"),
+            Self::ShowTiles => ("Tiles", "Fly over the mesh as a quadtree of tiles, for terrain"),
+            Self::ShowClusters => {
+                ("Clusters", "Fly round the mesh as a hierarchy of clusters, for one that is too large to switch whole")
+            }
+            Self::Freeze => ("Freeze", "Keep the tiles or clusters that are drawn now, and fly round them"),
             Self::WorstSpot => {
                 ("Worst spot", "Fly to the largest error of the level under the pointer, or of each level in turn")
             }
@@ -159,6 +181,9 @@ impl Command {
             Self::ShowLevels => &[(none, Key::Num1)],
             Self::ShowField => &[(none, Key::Num2)],
             Self::ShowPop => &[(none, Key::Num3)],
+            Self::ShowTiles => &[(none, Key::Num4)],
+            Self::ShowClusters => &[(none, Key::Num5)],
+            Self::Freeze => &[(none, Key::C)],
             Self::WorstSpot => &[(none, Key::G)],
             Self::NextViewMode => &[(none, Key::V)],
             Self::Play => &[(none, Key::Space)],
@@ -168,7 +193,7 @@ impl Command {
             Self::Frame => &[(none, Key::F)],
             Self::ToggleWireframe => &[(none, Key::Z)],
             Self::ShowShortcuts => &[(none, Key::F1)],
-            Self::OpenSample
+            Self::OpenSample(_)
             | Self::SaveToPath
             | Self::ResetSettings
             | Self::LoadPreset
@@ -176,7 +201,7 @@ impl Command {
             | Self::OpenLibrary
             | Self::Export
             | Self::NewScene
-            | Self::OpenSampleScene
+            | Self::OpenSampleScene(_)
             | Self::ImportLayout
             | Self::ScatterAsset => &[],
         };

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use eframe::egui::{self, ViewportCommand};
 
 use super::dialogs::{self, Answer};
-use crate::document::{Event, OpenRequest, SaveRequest, SaveState, SceneRequest, Session};
+use crate::document::{Document, Event, OpenRequest, SaveRequest, SaveState, SceneRequest, Session};
 use crate::jobs::Job;
 use crate::manifest::{PRESET_SUFFIX, SUFFIX};
 use crate::settings::Target;
@@ -378,9 +378,10 @@ fn is_edited(session: &Session) -> bool {
 }
 
 fn suggested_manifest(session: &Session) -> PathBuf {
-    let document = session.document.as_ref();
-    let own = document.and_then(|document| document.manifest_path().map(Path::to_owned));
-    files::real(&own.unwrap_or_else(|| store::manifest_of(crate::samples::BUILT_IN_NAME.as_ref())))
+    let of = |document: &Document| {
+        document.manifest_path().map_or_else(|| store::manifest_of(&document.source.import.path), Path::to_owned)
+    };
+    files::real(&session.document.as_ref().map_or_else(|| format!("untitled{SUFFIX}").into(), of))
 }
 
 fn has_edited_scene(session: &Session) -> bool {

@@ -7,22 +7,29 @@ use eframe::egui::{ThemePreference, Ui};
 use super::command::{Command, Request};
 use crate::document::{OpenRequest, Session};
 use crate::files;
+use crate::samples::Sample;
+use crate::scene::SampleScene;
 
 pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, recent: &[PathBuf], requests: &mut Vec<Request>) {
     let (document, scene) =
         (session.document.as_ref().filter(|_| !is_reviewing), session.scene.as_ref().filter(|_| is_reviewing));
     let is_open = document.is_some();
     ui.menu_button("File", |ui| {
-        for command in [Command::Open, Command::OpenPath, Command::OpenSample, Command::OpenLibrary] {
+        for command in [Command::Open, Command::OpenPath, Command::OpenLibrary] {
             command.menu_item(ui, true, requests);
         }
+        ui.menu_button("Open sample", |ui| {
+            Sample::ALL.into_iter().for_each(|sample| Command::OpenSample(sample).menu_item(ui, true, requests));
+            ui.separator();
+            SampleScene::ALL
+                .into_iter()
+                .for_each(|scene| Command::OpenSampleScene(scene).menu_item(ui, true, requests));
+        });
         ui.add_enabled_ui(!recent.is_empty(), |ui| {
             ui.menu_button("Open recent", |ui| recent_files(ui, recent, requests))
         });
         ui.separator();
-        [Command::NewScene, Command::OpenSampleScene]
-            .into_iter()
-            .for_each(|command| command.menu_item(ui, true, requests));
+        Command::NewScene.menu_item(ui, true, requests);
         [Command::ImportLayout, Command::ScatterAsset]
             .into_iter()
             .for_each(|command| command.menu_item(ui, scene.is_some(), requests));
@@ -58,6 +65,8 @@ pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, recent: &[PathBu
             Command::ShowLevels,
             Command::ShowField,
             Command::ShowPop,
+            Command::ShowTiles,
+            Command::ShowClusters,
             Command::Frame,
             Command::WorstSpot,
             Command::NextViewMode,

@@ -8,9 +8,10 @@ use super::export::Exporter;
 use super::figures::{ErrorPlot, Tables};
 use super::panels::SettingsPanel;
 use super::theme::colors;
-use super::views::{Brush, Compare, FieldView, Navigator, PopView, Showing};
+use super::views::{Brush, Compare, FieldView, Navigator, PiecesView, PopView, Showing};
 use crate::document::{Document, Pinned};
 use crate::geometry::camera::Orbit;
+use crate::hierarchy::{DEFAULT_TILE_TRIANGLES, Kind};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 enum Tab {
@@ -18,6 +19,8 @@ enum Tab {
     Levels,
     Field,
     Pop,
+    Tiles,
+    Clusters,
 }
 
 pub struct Tune {
@@ -29,6 +32,8 @@ pub struct Tune {
     compare: Compare,
     field: FieldView,
     pop: PopView,
+    tiles: PiecesView,
+    clusters: PiecesView,
     tables: Tables,
     plot: ErrorPlot,
     settings: SettingsPanel,
@@ -51,6 +56,8 @@ impl Tune {
             compare: Compare::new(display),
             field: FieldView::default(),
             pop: PopView::default(),
+            tiles: PiecesView::new(Kind::Tiles(DEFAULT_TILE_TRIANGLES)),
+            clusters: PiecesView::new(Kind::Clusters),
             tables: Tables::default(),
             settings: SettingsPanel::default(),
             exporter: Exporter::default(),
@@ -61,6 +68,11 @@ impl Tune {
     pub fn forget_mesh(&mut self) {
         self.settings.forget_mesh();
         self.compare.forget_mesh();
+    }
+
+    /// Whether the view on screen waits for tiles or clusters.
+    pub fn is_busy(&self) -> bool {
+        (self.tab == Tab::Tiles && self.tiles.is_busy()) || (self.tab == Tab::Clusters && self.clusters.is_busy())
     }
 
     pub fn orbit(&self) -> Orbit {
@@ -79,6 +91,8 @@ impl Tune {
             (Command::ShowField, _) => self.tab = Tab::Field,
             (Command::Export, _) => self.exporter.is_open = true,
             (Command::ShowPop, _) => self.tab = Tab::Pop,
+            (Command::ShowTiles, _) => self.tab = Tab::Tiles,
+            (Command::ShowClusters, _) => self.tab = Tab::Clusters,
             (Command::ToggleWireframe, _) => self.wireframe = !self.wireframe,
             (Command::Frame, Tab::Levels) => self.navigator.frame(document),
             (Command::Frame, Tab::Field) => self.field.frame(),
@@ -95,6 +109,8 @@ impl Tune {
             }
             (_, Tab::Levels) => self.compare.run(command, document, &mut self.navigator),
             (_, Tab::Pop) => self.pop.run(command),
+            (_, Tab::Tiles) => self.tiles.run(command, document),
+            (_, Tab::Clusters) => self.clusters.run(command, document),
             _ => {}
         }
     }
@@ -103,6 +119,8 @@ impl Tune {
         Command::ShowLevels.toggle(ui, self.tab == Tab::Levels, requests);
         Command::ShowField.toggle(ui, self.tab == Tab::Field, requests);
         Command::ShowPop.toggle(ui, self.tab == Tab::Pop, requests);
+        Command::ShowTiles.toggle(ui, self.tab == Tab::Tiles, requests);
+        Command::ShowClusters.toggle(ui, self.tab == Tab::Clusters, requests);
         ui.separator();
         ui.add_enabled_ui(self.tab != Tab::Pop, |ui| Command::ToggleWireframe.toggle(ui, self.wireframe, requests));
         Command::Frame.toggle(ui, false, requests);
@@ -130,15 +148,20 @@ impl Tune {
                     .exact_size(566.0)
                     .show(ui, |ui| self.tables.show(ui, document, &mut self.pinned, requests));
                 let cursor = self.pop.distance(document).filter(|_| self.tab == Tab::Pop);
-                let scrub = CentralPanel::default().frame(padded).show(ui, |ui| {
-                    self.plot.show(
+                let scrub = CentralPanel::default().frame(padded).show(ui, |ui| match self.tab {
+                    Tab::Tiles | Tab::Clusters => {
+                        let view = if self.tab == Tab::Tiles { &mut self.tiles } else { &mut self.clusters };
+                        view.plot(ui, document, requests);
+                        None
+                    }
+                    _ => self.plot.show(
                         ui,
                         document,
                         self.pinned.as_ref(),
                         (&mut self.exporter.previewed, rule.as_ref()),
                         cursor,
                         requests,
-                    )
+                    ),
                 });
                 if let Some(scrub) = scrub.inner {
                     self.pop.scrub(document, scrub.distance, scrub.has_begun);
@@ -155,6 +178,8 @@ impl Tune {
                 Tab::Levels => self.compare.toolbar(ui, document, self.pinned.is_some(), requests),
                 Tab::Field => self.field.toolbar(ui, document),
                 Tab::Pop => self.pop.toolbar(ui, document, requests),
+                Tab::Tiles => self.tiles.toolbar(ui, document, requests),
+                Tab::Clusters => self.clusters.toolbar(ui, document, requests),
             })
         });
         CentralPanel::default().frame(Frame::new().fill(colors.well)).show(ui, |ui| match self.tab {
@@ -169,6 +194,8 @@ impl Tune {
             }
             Tab::Field => self.field.show(ui, canvas, document, rule.as_ref(), self.wireframe),
             Tab::Pop => self.pop.show(ui, document, &mut self.navigator),
+            Tab::Tiles => self.tiles.show(ui, canvas, document, self.wireframe),
+            Tab::Clusters => self.clusters.show(ui, canvas, document, self.wireframe),
         });
     }
 }

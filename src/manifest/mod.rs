@@ -101,6 +101,8 @@ pub struct Bounds {
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     Baked,
+    /// Crossed billboards, with textures of their own.
+    Billboard,
     /// An artist's level from inside the source, written to a file of its own.
     Extracted,
     /// An artist's own file, which lodscope never writes to.
@@ -238,7 +240,7 @@ impl Manifest {
 
     /// The files that lodscope wrote, and so may replace while they still have these hashes.
     pub fn written_files(&self) -> impl Iterator<Item = WrittenFile> {
-        let baked = self.levels.iter().filter(|level| matches!(level.origin, Some(Origin::Baked | Origin::Extracted)));
+        let baked = self.levels.iter().filter(|level| level.origin.is_some_and(|origin| origin != Origin::HandMade));
         let levels =
             baked.filter_map(|level| Some(WrittenFile { file: level.file.clone(), hash: level.hash.clone()? }));
         levels.chain(self.side_files.iter().cloned())

@@ -1,13 +1,16 @@
 //! How far apart two surfaces are, and how unlike they look.
 
 mod appearance;
+mod directed;
 mod fidelity;
 mod hausdorff;
+mod search;
 mod statistics;
 
 pub use appearance::{Portraits, Subject, appearance_error};
+pub use directed::{Directed, Shard, directed};
 pub use fidelity::{Fidelity, Views, fidelity};
-pub use hausdorff::{Hausdorff, at_vertices, far_points, hausdorff, hausdorff_above};
+pub use hausdorff::{Hausdorff, ROUNDING, at_vertices, far_points, hausdorff, hausdorff_above};
 pub use statistics::{Statistics, statistics};
 
 /// Work is cut into chunks of a fixed size, so that no result depends on the number of threads.

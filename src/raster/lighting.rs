@@ -1,8 +1,8 @@
 //! The viewport's studio lights (`mesh.frag`), fixed to the camera so that every side is judged in the same light.
 
-use glam::{Mat3, Vec3, Vec4};
+use glam::{Mat3, Vec3};
 
-use super::Fragment;
+use super::{Fragment, Matter};
 use crate::flat::{Batch, Finishes};
 
 /// Where each is in the view, and its power.
@@ -39,21 +39,8 @@ impl Lighting {
     /// Linear, from 0 to 1. `area_px` is twice the face's area in the picture, and is positive for its back.
     #[inline]
     pub fn color(&self, fragment: &Fragment, batch: &Batch, finishes: &Finishes, area_px: f32) -> Vec3 {
-        let material = finishes.material(batch.material);
-        let texel = |map| fragment.texel(batch, map, finishes, area_px);
-        // Within a hundredth of sRGB's curve.
-        let linear = |stored: Vec4| (stored * stored * (stored * 0.25 + 0.75)).truncate();
-        let tint = material.base_color * fragment.blend(&batch.colors).unwrap_or(Vec4::ONE);
-        let albedo = tint.truncate() * texel(material.base_color_map).map_or(Vec3::ONE, linear);
-        let surface = texel(material.metallic_roughness_map).unwrap_or(Vec4::ONE);
-        let (metal, rough) = (material.metallic * surface.z, (material.roughness * surface.y).clamp(0.2, 1.0));
-
-        let plain = fragment.normal(batch) * -area_px.signum();
-        let bumped = material.normal_map.zip(texel(material.normal_map)).and_then(|(map, stored)| {
-            let scale = Vec3::new(material.normal_scale, material.normal_scale, 1.0);
-            fragment.bumped(batch, map, plain, (stored.truncate() * 2.0 - 1.0) * scale)
-        });
-        let normal = self.view_from_asset * bumped.unwrap_or(plain);
+        let Matter { albedo, normal, metal, rough, glow } = fragment.matter(batch, finishes, area_px);
+        let (normal, rough) = (self.view_from_asset * normal, rough.clamp(0.2, 1.0));
 
         let (diffuse, specular) = (albedo * (1.0 - metal), Vec3::splat(0.04).lerp(albedo, metal));
         let (incidence, facing) = ((self.to_lights * normal).max(Vec3::ZERO), (self.halfways * normal).max(Vec3::ZERO));
@@ -64,7 +51,7 @@ impl Lighting {
         let color = diffuse * (surroundings(-normal.y, 1.0) * 0.75 + self.powers * incidence)
             + specular * (self.powers * (incidence * self.shadowing * a2 / (lobes * lobes)))
             + specular.lerp(Vec3::ONE, grazing * 0.6) * surroundings(-2.0 * normal.z * normal.y, rough)
-            + material.emissive * texel(material.emissive_map).map_or(Vec3::ONE, linear);
+            + glow;
         let highlight = (color - 0.8).max(Vec3::ZERO).min(Vec3::splat(1e6));
         color.max(Vec3::ZERO).min(Vec3::splat(0.8)) + highlight * 0.2 / (highlight + 0.2)
     }

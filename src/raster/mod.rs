@@ -1,11 +1,13 @@
 //! Pictures drawn on the CPU. A number that comes from an image must be the same on every machine, and a GPU's is not.
 
 mod lighting;
+mod matter;
 mod picture;
 mod silhouette;
 mod texture;
 
 use glam::{DVec3, Mat3, Vec2, Vec3, Vec3Swizzles};
+pub use matter::Matter;
 pub use picture::Picture;
 use rayon::prelude::*;
 pub use silhouette::Silhouette;
@@ -51,11 +53,13 @@ impl Shot {
 
     /// Each vertex's place in the picture, and its depth in the view.
     pub fn project(&self, batch: &Batch) -> Vec<Vec3> {
-        let project = |&point: &Vec3| {
-            let seen = self.view_from_asset * point;
-            (seen.xy() * self.px_per_unit * self.magnification(seen.z) + self.origin_px).extend(seen.z)
-        };
-        batch.positions.iter().map(project).collect()
+        batch.positions.iter().map(|&point| self.place(point)).collect()
+    }
+
+    #[inline]
+    fn place(&self, point: Vec3) -> Vec3 {
+        let seen = self.view_from_asset * point;
+        (seen.xy() * self.px_per_unit * self.magnification(seen.z) + self.origin_px).extend(seen.z)
     }
 
     #[inline]

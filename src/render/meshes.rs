@@ -16,6 +16,7 @@ pub struct GpuBatch {
     normals: VertexBuffer<[f32; 3]>,
     uvs: [VertexBuffer<[f32; 2]>; UV_SETS],
     colors: VertexBuffer<[f32; 4]>,
+    second_colors: VertexBuffer<[f32; 4]>,
     pub elements: ElementBuffer<u32>,
     /// Made when a wireframe is first asked for.
     pub edges: Option<ElementBuffer<u32>>,
@@ -28,6 +29,7 @@ impl GpuBatch {
             normals: VertexBuffer::new_with_data(context, bytemuck::cast_slice(&batch.normals)),
             uvs: batch.uvs.each_ref().map(|uvs| VertexBuffer::new_with_data(context, bytemuck::cast_slice(uvs))),
             colors: VertexBuffer::new_with_data(context, bytemuck::cast_slice(&batch.colors)),
+            second_colors: VertexBuffer::new_with_data(context, bytemuck::cast_slice(&batch.second_colors)),
             elements: ElementBuffer::new_with_data(context, &batch.indices),
             edges: None,
         }
@@ -52,6 +54,7 @@ impl GpuBatch {
         bind(program, "uv0", &self.uvs[0]);
         bind(program, "uv1", &self.uvs[1]);
         bind(program, "color", &self.colors);
+        bind(program, "second_color", &self.second_colors);
     }
 }
 

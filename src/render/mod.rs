@@ -17,7 +17,7 @@ use three_d::{
     ClearState, Context, CoreError, DepthTexture2D, Interpolation, RenderTarget, RenderTargetMultisample, ScissorBox,
     Texture2D, Wrapping, f24,
 };
-pub use view::{Backdrop, Ground, Instance, Item, Look, View, disc};
+pub use view::{Backdrop, Ground, Instance, Item, Look, View, Wind, disc};
 
 pub use crate::jobs::Shared;
 

@@ -130,7 +130,12 @@ impl Passes {
         let (context, flat, finishes) = (&self.context, &item.flat.0, &item.finishes.0);
         let (batch, material) = (&flat.batches[index], finishes.material(flat.batches[index].material));
         let maps = if pass == Pass::Wires { Vec::new() } else { maps(item.look, batch, material, finishes) };
-        let program = self.programs.get(context, features(pass, item.look, batch, material, &maps))?;
+        let mut features = features(pass, item.look, batch, material, &maps);
+        let weights = |set: usize| [("color", &batch.colors), ("second_color", &batch.second_colors)][set];
+        let wind = view.wind.filter(|wind| !weights(wind.color_set).1.is_empty());
+        features.extend(wind.map(|wind| format!("WIND_WEIGHT {}[{}]", weights(wind.color_set).0, wind.channel)));
+        let program = self.programs.get(context, features)?;
+        wind.inspect(|wind| program.use_uniform("wind", vec2(wind.phase, wind.radius)));
 
         let textures = self.textures.get(finishes, HashMap::default);
         for (name, map, image) in &maps {

@@ -18,6 +18,19 @@ pub struct View {
     pub items: Vec<Item>,
     pub wireframe: bool,
     pub antialias: bool,
+    pub wind: Option<Wind>,
+}
+
+/// Sways each vertex by one channel of its colours. A mesh that lacks them stands still.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Wind {
+    /// 0 or 1.
+    pub color_set: usize,
+    pub channel: usize,
+    /// From 0 to 1, after which it repeats.
+    pub phase: f32,
+    /// The asset's bounding radius, which the sway is in proportion to.
+    pub radius: f32,
 }
 
 /// Colours are sRGB.

@@ -1,18 +1,59 @@
-//! Generated assets. `cargo run --example assets` writes them to `assets/`.
+//! Generated assets. `cargo run --example assets` writes the small ones to `assets/`.
 
 mod boulder;
+mod ground;
 mod hydrant;
 mod patches;
-mod tile;
+mod pine;
+
+use std::borrow::Cow;
 
 pub use boulder::boulder;
 use glam::DVec3;
+pub use ground::{terrain, tile};
 pub use hydrant::hydrant;
-pub use tile::tile;
+pub use pine::pine;
 
-/// The sample that the window opens when it is given no file: [`hydrant`], as a GLB.
-pub const BUILT_IN: &[u8] = include_bytes!("../../assets/hydrant.glb");
-pub const BUILT_IN_NAME: &str = "hydrant.glb";
+use crate::error::Invalid;
+use crate::formats::{LevelFormat, Links};
+
+/// Along each side of the sample terrain.
+const TERRAIN_CELLS: u32 = 320;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sample {
+    Hydrant,
+    Pine,
+    Terrain,
+    Boulder,
+    Tile,
+}
+
+impl Sample {
+    pub const ALL: [Self; 5] = [Self::Hydrant, Self::Pine, Self::Terrain, Self::Boulder, Self::Tile];
+
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Hydrant => "hydrant.glb",
+            Self::Pine => "pine.glb",
+            Self::Terrain => "terrain.glb",
+            Self::Boulder => "boulder.glb",
+            Self::Tile => "tile.obj",
+        }
+    }
+
+    pub fn bytes(self) -> Result<Cow<'static, [u8]>, Invalid> {
+        let (asset, format) = match self {
+            // The window opens on it, and painting its texture would hold that up.
+            Self::Hydrant => return Ok(include_bytes!("../../assets/hydrant.glb").into()),
+            Self::Pine => (pine(1), LevelFormat::Glb),
+            Self::Terrain => (terrain(TERRAIN_CELLS), LevelFormat::Glb),
+            Self::Boulder => (boulder(), LevelFormat::Glb),
+            Self::Tile => (tile(), LevelFormat::Obj),
+        };
+        format.write(&asset?, &Links::default()).map(Cow::from)
+    }
+}
 
 /// A repeatable number from 0 to 1 for each key.
 pub fn random(key: u64) -> f64 {

@@ -18,6 +18,6 @@ pub use findings::{Finding, Kind, Review, Verdict};
 pub use path::{CameraPath, Key, Maneuver, Sight};
 pub use prop::{Chain, Look, Prop, Rung};
 pub use replay::{AssetTally, BANDS_PER_DECADE, FrameTally, Moment, RUNGS, Run};
-pub use sample::{SAMPLE_NAME, sample, write_sample};
+pub use sample::{SampleScene, provide_mesh};
 pub use setup::{Body, Screen, Seen, Setup};
 pub use world::{Placed, World};

@@ -1,22 +1,29 @@
-//! The sample scene: a walk through hydrants and boulders.
+//! The sample scenes, and putting them and their assets on disk.
 
 use std::path::{Path, PathBuf};
 
 use glam::dvec3;
+use serde_json::json;
 
 use super::{Budget, CameraPath, Key, Overrides, Scatter, Scene};
 use crate::bake::Source;
 use crate::cancel::Task;
-use crate::error::{FileError, InFile};
-use crate::formats::{self, LevelFormat, Links};
-use crate::samples::{self, BUILT_IN, BUILT_IN_NAME};
-use crate::settings::Profile;
+use crate::error::{FileError, InFile, Invalid};
+use crate::formats;
+use crate::samples::Sample;
+use crate::settings::{Profile, Tuning};
 use crate::simplify::Quality;
 use crate::store::{self, Destination, Located, SaveError};
 
-pub const SAMPLE_NAME: &str = "park.scene.json";
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SampleScene {
+    /// Hydrants and boulders.
+    Park,
+    /// 50,000 pines.
+    Forest,
+}
 
-pub fn sample() -> Scene {
+fn park() -> Scene {
     let scatter = |asset: &str, count, seed, scale| Scatter {
         asset: asset.to_owned(),
         count,
@@ -46,30 +53,88 @@ pub fn sample() -> Scene {
     }
 }
 
-/// Writes what a folder lacks of the sample, and bakes what is stale. What the user has changed there stays.
-pub fn write_sample(folder: &Path, task: &Task) -> Result<PathBuf, SaveError> {
-    let scene = folder.join(SAMPLE_NAME);
-    let boulder =
-        samples::boulder().and_then(|asset| LevelFormat::Glb.write(&asset, &Links::default())).in_file(&scene)?;
-    let provide = |path: &Path, bytes: Vec<u8>| -> Result<(), FileError> {
-        if path.exists() { Ok(()) } else { store::write_whole(path, bytes) }
+fn forest() -> Scene {
+    let pines = Scatter {
+        asset: "pine.lod.json".to_owned(),
+        count: 50_000,
+        size: [2400.0; 2],
+        scale: [0.75, 1.3],
+        ..Scatter::default()
     };
-    provide(&scene, sample().to_json().into())?;
-    for (mesh, bytes) in
-        [(BUILT_IN_NAME, BUILT_IN.to_vec()), ("boulder.glb", boulder)].map(|(name, bytes)| (folder.join(name), bytes))
-    {
-        provide(&mesh, bytes)?;
-        let (located, import) = (Located::find(&mesh)?, formats::read(&mesh)?);
-        if located.stored.as_ref().is_none_or(|stored| !stored.staleness(&import.hash).is_empty()) {
-            let destination = Destination {
-                manifest_path: &located.manifest_path,
-                basis: located.stored.as_ref(),
-                guard_settings: true,
-                overwrite: false,
-            };
-            let tuning = located.tuning(&import);
-            store::bake_and_save(&Source::new(import)?, &tuning, Quality::Final, &destination, task)?;
+    let stops =
+        [(0.0, [0.0, 26.0, 420.0]), (6.0, [30.0, 22.0, 280.0]), (12.0, [-20.0, 40.0, 130.0]), (18.0, [0.0, 90.0, 0.0])];
+    let flight = stops.map(|(time, [x, y, z])| Key::new(time, dvec3(x, y, z), dvec3(x * 0.5, 0.0, z - 30.0 - 2.0 * y)));
+    Scene {
+        scatters: vec![pines],
+        paths: vec![CameraPath {
+            name: "Flight".to_owned(),
+            spline: true,
+            keys: flight.into(),
+            ..CameraPath::default()
+        }],
+        budget: Budget { triangles: Some(12_000_000), ..Budget::default() },
+        ..Scene::default()
+    }
+}
+
+/// What the user has changed stays.
+fn provide(path: PathBuf, bytes: impl FnOnce() -> Result<Vec<u8>, Invalid>) -> Result<PathBuf, FileError> {
+    if !path.exists() {
+        store::write_whole(&path, bytes().in_file(&path)?)?;
+    }
+    Ok(path)
+}
+
+/// Writes a sample to a folder that lacks it, with a manifest if it has settings of its own.
+pub fn provide_mesh(sample: Sample, folder: &Path) -> Result<PathBuf, FileError> {
+    let (mesh, tuning) =
+        (provide(folder.join(sample.file_name()), || sample.bytes().map(Into::into))?, Tuning::of_sample(sample));
+    if tuning != Tuning::default() {
+        let manifest = json!({ "source": sample.file_name(), "bake": tuning.bake, "selection": tuning.selection });
+        provide(store::manifest_of(&mesh), || Ok(format!("{manifest:#}\n").into()))?;
+    }
+    Ok(mesh)
+}
+
+impl SampleScene {
+    pub const ALL: [Self; 2] = [Self::Park, Self::Forest];
+
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Park => "park.scene.json",
+            Self::Forest => "forest.scene.json",
         }
     }
-    Ok(scene)
+
+    pub fn scene(self) -> Scene {
+        match self {
+            Self::Park => park(),
+            Self::Forest => forest(),
+        }
+    }
+
+    /// Writes the scene's own file to a folder that lacks it.
+    pub fn provide(self, folder: &Path) -> Result<PathBuf, FileError> {
+        provide(folder.join(self.file_name()), || Ok(self.scene().to_json().into()))
+    }
+
+    /// Writes what a folder lacks of the scene and its assets, and bakes what is stale.
+    pub fn prepare(self, folder: &Path, task: &Task) -> Result<PathBuf, SaveError> {
+        let samples: &[_] = if self == Self::Park { &[Sample::Hydrant, Sample::Boulder] } else { &[Sample::Pine] };
+        for &sample in samples {
+            let mesh = provide_mesh(sample, folder)?;
+            let (located, import) = (Located::find(&mesh)?, formats::read(&mesh)?);
+            if located.stored.as_ref().is_none_or(|stored| !stored.staleness(&import.hash).is_empty()) {
+                let destination = Destination {
+                    manifest_path: &located.manifest_path,
+                    basis: located.stored.as_ref(),
+                    guard_settings: true,
+                    overwrite: false,
+                };
+                let tuning = located.tuning(&import);
+                store::bake_and_save(&Source::new(import)?, &tuning, Quality::Final, &destination, task)?;
+            }
+        }
+        Ok(self.provide(folder)?)
+    }
 }

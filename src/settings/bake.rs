@@ -82,14 +82,27 @@ impl BakeSettings {
         self.targets().into_iter().filter_map(|target| if let Target::File(path) = target { Some(path) } else { None })
     }
 
-    /// Keeps whatever else the entries hold.
-    pub fn set_targets(&mut self, targets: Vec<Target>) {
+    /// Keeps whatever else the entries hold, and a billboard at the end.
+    pub fn set_targets(&mut self, mut targets: Vec<Target>) {
+        let billboard = self.levels.pop_if(|last| last.is_billboard());
+        targets.retain(|target| billboard.is_none() || !matches!(target, Target::Billboard(_)));
         self.levels.resize(targets.len(), LevelRequest::default());
         self.levels.iter_mut().zip(targets).for_each(|(level, target)| level.set_target(target));
+        self.levels.extend(billboard);
+    }
+
+    pub fn has_billboard(&self) -> bool {
+        self.levels.last().is_some_and(LevelRequest::is_billboard)
+    }
+
+    pub fn set_billboard(&mut self, is_wanted: bool) {
+        let own = self.levels.pop_if(|last| last.is_billboard());
+        self.levels.extend(is_wanted.then(|| own.unwrap_or_else(|| Target::Billboard(Default::default()).into())));
     }
 
     pub fn metric(&self, request: usize) -> ErrorMetric {
-        self.levels[request].error_metric.unwrap_or(self.error_metric)
+        let level = &self.levels[request];
+        if level.is_billboard() { ErrorMetric::Appearance } else { level.error_metric.unwrap_or(self.error_metric) }
     }
 
     pub fn format(&self, request: usize) -> LevelFormat {
@@ -226,6 +239,10 @@ impl BakeSettings {
                 )
             }))
             .chain(self.protection_warning(import))
+            .chain(
+                (self.has_billboard() && import.asset.can_move())
+                    .then(|| "The billboards show the rest pose, and do not move.".to_owned()),
+            )
             .collect()
     }
 

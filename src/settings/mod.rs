@@ -3,6 +3,7 @@
 mod bake;
 mod profile;
 mod request;
+mod sample;
 mod selection;
 mod units;
 mod weights;
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 pub use bake::{BakeSettings, ErrorMetric};
 pub use profile::Profile;
-pub use request::{Cuts, LevelRequest, Target};
+pub use request::{Billboard, Cuts, LevelRequest, Target};
 use schemars::JsonSchema;
 pub use selection::{SelectionMode, SelectionSettings};
 use serde::{Deserialize, Serialize};
@@ -38,6 +39,8 @@ pub const INFLUENCES: RangeInclusive<usize> = 1..=16;
 pub const LOD_BIAS: RangeInclusive<f64> = 0.01..=100.0;
 pub const SCREEN_COVERAGE: RangeInclusive<f64> = 0.000_01..=100.0;
 pub const DISTANCE: RangeInclusive<f64> = 1e-12..=1e24;
+pub const BILLBOARD_PLANES: RangeInclusive<usize> = 2..=4;
+pub const BILLBOARD_PX: RangeInclusive<u32> = 16..=512;
 pub const MAX_DABS: usize = 20_000;
 pub const MAX_PROFILES: usize = 32;
 
@@ -87,6 +90,10 @@ impl Tuning {
         for (index, level) in bake.levels.iter().enumerate() {
             let key = format!("bake.levels[{index}]");
             level.validate(&key)?;
+            ensure!(
+                !level.is_billboard() || index + 1 == bake.levels.len(),
+                "{key} is a billboard, which must be the last level"
+            );
             bake.of_level(index).validate(&key)?;
         }
         check("units.metres_per_unit", units.metres_per_unit, METRES_PER_UNIT)?;

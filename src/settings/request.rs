@@ -7,7 +7,10 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AttributeWeights, ERROR, ErrorMetric, INFLUENCES, PartSettings, RATIO, Unknown, check};
+use super::{
+    AttributeWeights, BILLBOARD_PLANES, BILLBOARD_PX, ERROR, ErrorMetric, INFLUENCES, PartSettings, RATIO, Unknown,
+    check,
+};
 use crate::asset::{MAX_LEVELS, MAX_TRIANGLES};
 use crate::error::{Invalid, ensure};
 use crate::formats::LevelFormat;
@@ -21,6 +24,23 @@ pub enum Target {
     Error(f64),
     File(PathBuf),
     InSource(usize),
+    Billboard(Billboard),
+}
+
+/// Pictures of the source, on upright planes that cross and one that lies level.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Billboard {
+    /// The upright ones.
+    pub planes: usize,
+    /// The width and height of each picture.
+    pub size_px: u32,
+}
+
+impl Default for Billboard {
+    fn default() -> Self {
+        Self { planes: 3, size_px: 128 }
+    }
 }
 
 impl fmt::Display for Target {
@@ -31,6 +51,7 @@ impl fmt::Display for Target {
             Self::Error(error) => write!(f, "error {}", human::number(*error)),
             Self::File(path) => f.write_str(&files::name(path)),
             Self::InSource(number) => write!(f, "the source's LOD {number}"),
+            Self::Billboard(_) => f.write_str("billboards"),
         }
     }
 }
@@ -54,7 +75,7 @@ impl Cuts {
     }
 }
 
-/// It has exactly one of `ratio`, `triangles`, `error`, `file` and `source_level`. A key that `bake` has too overrides that for this level.
+/// It has exactly one of `ratio`, `triangles`, `error`, `file`, `source_level` and `billboard`. A key that `bake` has too overrides that for this level.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LevelRequest {
@@ -73,6 +94,9 @@ pub struct LevelRequest {
     /// One of the levels that the source file itself holds, counted from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     source_level: Option<usize>,
+    /// Crossed billboards, for the last level only. They are always selected by their appearance error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    billboard: Option<Billboard>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub feature_angle_deg: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -128,12 +152,17 @@ impl LevelRequest {
             error.map(Target::Error),
             self.file.clone().map(Target::File),
             source_level.map(Target::InSource),
+            self.billboard.map(Target::Billboard),
         ];
         all.into_iter().flatten()
     }
 
     pub fn target(&self) -> Target {
         self.targets().next().unwrap_or(Target::Ratio(1.0))
+    }
+
+    pub fn is_billboard(&self) -> bool {
+        self.billboard.is_some()
     }
 
     /// Its own, without those of finer levels.
@@ -149,13 +178,14 @@ impl LevelRequest {
     }
 
     pub fn set_target(&mut self, target: Target) {
-        (self.ratio, self.triangles, self.error, self.file, self.source_level) = Default::default();
+        (self.ratio, self.triangles, self.error, self.file, self.source_level, self.billboard) = Default::default();
         match target {
             Target::Ratio(ratio) => self.ratio = Some(ratio),
             Target::Triangles(count) => self.triangles = Some(count),
             Target::Error(error) => self.error = Some(error),
             Target::File(path) => self.file = Some(path),
             Target::InSource(number) => self.source_level = Some(number),
+            Target::Billboard(billboard) => self.billboard = Some(billboard),
         }
     }
 
@@ -163,7 +193,7 @@ impl LevelRequest {
     pub(super) fn validate(&self, key: &str) -> Result<(), Invalid> {
         ensure!(
             self.targets().count() == 1,
-            "{key} needs exactly one of ratio, triangles, error, file and source_level"
+            "{key} needs exactly one of ratio, triangles, error, file, source_level and billboard"
         );
         self.max_influences.iter().try_for_each(|&most| check(&format!("{key}.max_influences"), most, INFLUENCES))?;
         match self.target() {
@@ -171,6 +201,10 @@ impl LevelRequest {
             Target::Triangles(count) => check(&format!("{key}.triangles"), count, 1..=MAX_TRIANGLES),
             Target::Error(error) => check(&format!("{key}.error"), error, ERROR),
             Target::InSource(number) => check(&format!("{key}.source_level"), number, 1..=MAX_LEVELS),
+            Target::Billboard(Billboard { planes, size_px }) => {
+                check(&format!("{key}.billboard.planes"), planes, BILLBOARD_PLANES)?;
+                check(&format!("{key}.billboard.size_px"), size_px, BILLBOARD_PX)
+            }
             Target::File(_) => Ok(()),
         }
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{DISTANCE, HYSTERESIS, Profile, SCREEN_COVERAGE, Target, Unknown, check};
 use crate::error::Invalid;
-use crate::select::{Lens, Selector, Switch, Threshold, Tolerance};
+use crate::select::{Acuity, Lens, Selector, Switch, Threshold, Tolerance};
 
 /// The shares of the screen's height below which the levels of an Auto chain are good.
 const AUTO_SHARES: [f64; 4] = [0.5, 0.25, 0.12, 0.05];
@@ -66,6 +66,10 @@ impl Default for SelectionSettings {
 impl SelectionSettings {
     fn lens(&self) -> Lens {
         Lens { fov_y_rad: self.fov_y_deg.to_radians(), height_px: self.resolution[1].into() }
+    }
+
+    pub fn acuity(&self) -> Acuity {
+        Acuity { lens: self.lens(), error_px: self.pixel_error }
     }
 
     /// The share of the screen's height below which an error is within the tolerance.

@@ -14,6 +14,10 @@ use crate::manifest::WrittenFile;
 
 pub const SUFFIX: &str = ".export.json";
 
+/// A file that stands alone has no record, and is known by one of these keys of its `extras`.
+pub const CLUSTERS_KEY: &str = "lodscope_clusters";
+pub const CUT_KEY: &str = "lodscope_cut";
+
 #[derive(Deserialize)]
 struct Record {
     manifest: String,
@@ -34,7 +38,7 @@ pub fn files_of(path: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-/// `inputs` are never written to, and the first of them is the manifest. Returns the files that changed.
+/// `inputs` are never written to, and the first of them is what is exported. Returns the files that changed.
 pub fn write(
     path: &Path,
     mut record: Value,
@@ -61,11 +65,7 @@ pub fn write(
     for OutputFile { written, .. } in &all {
         let path = folder.join(&written.file);
         if inputs.contains(&files::real(&path)) {
-            return Err(FileError::new(
-                &path,
-                "the chain uses this file, so lodscope never exports to it: choose another folder",
-            )
-            .into());
+            return Err(is_an_input(&path));
         }
         let is_known = |hash: &String| {
             *hash == written.hash || earlier.iter().any(|known| known.file == written.file && known.hash == *hash)
@@ -90,4 +90,27 @@ pub fn write(
     earlier.iter().filter(is_left_over).for_each(|old| transaction.remove(old));
     all.iter().for_each(|file| transaction.write(file));
     Ok(transaction.commit()?.0)
+}
+
+fn is_an_input(path: &Path) -> SaveError {
+    FileError::new(path, "the asset uses this file, so lodscope never exports to it: choose another place").into()
+}
+
+/// Whether a file holds clusters or a cut of them, and so is a result and no source.
+pub fn is_alone(path: &Path) -> bool {
+    let extras = || crate::formats::own_extras(&files::read(path).ok()?);
+    files::extension(path) == "glb"
+        && extras().is_some_and(|extras| [CLUSTERS_KEY, CUT_KEY].iter().any(|key| !extras[key].is_null()))
+}
+
+/// Writes a file that stands alone, in place of an earlier one at the most.
+pub fn write_alone(path: &Path, bytes: Vec<u8>, inputs: &[PathBuf], overwrite: bool) -> Result<(), SaveError> {
+    if inputs.iter().any(|input| files::real(input) == files::real(path)) {
+        return Err(is_an_input(path));
+    }
+    if path.exists() && !overwrite && !is_alone(path) {
+        let reason = "it is not a file of clusters that lodscope wrote".to_owned();
+        return Err(SaveError::InTheWay(vec![Conflict { path: path.to_owned(), reason }]));
+    }
+    Ok(super::write_whole(path, bytes)?)
 }

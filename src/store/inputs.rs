@@ -131,6 +131,7 @@ fn folder_contents(folder: &Path, out: Option<&Path>) -> Result<Vec<PathBuf>, Fi
     let is_spoken_for = |path: &Path| {
         spoken_for.contains(&files::real(path))
             || is_level(path)
+            || super::exports::is_alone(path)
             || (manifest_of(path).exists() && Stored::read(&manifest_of(path)).is_err())
     };
     found.retain(|path| is_manifest(path) || !is_spoken_for(path));

@@ -46,21 +46,35 @@ pub fn output(
     manifest_path: &Path,
     is_free: impl Fn(&WrittenFile) -> bool,
 ) -> Result<Output, Invalid> {
-    let (folder, stem, asset) =
-        (files::folder_of(manifest_path), super::defaults::family(manifest_path), source.asset());
+    let (folder, stem) = (files::folder_of(manifest_path), super::defaults::family(manifest_path));
     let written = || chain.links.iter().filter(|link| !matches!(link.level.made, Made::File { .. }));
-    let (mut images, mut side_files) = (vec![None; asset.scene().images.len()], Vec::new());
-    let used: IndexSet<_> =
-        written().flat_map(|link| tuning.bake.format(link.request).images_used(&link.level.asset)).collect();
-    for index in used {
-        images[index] =
-            place_image(&asset.scene().images[index], &source.import.path, folder, &stem, &is_free, &mut side_files);
-    }
+    let is_billboard = |link: &Link| matches!(link.level.made, Made::Billboard);
+    let mut side_files = Vec::new();
+    // The other levels share the source's images.
+    let [images, own_images] = [false, true].map(|of_billboard| {
+        let mut places: Vec<Option<String>> = Vec::new();
+        for link in written().filter(|link| is_billboard(link) == of_billboard) {
+            let all = &link.level.asset.scene().images;
+            places.resize(all.len(), None);
+            for index in tuning.bake.format(link.request).images_used(&link.level.asset) {
+                places[index] = places[index].take().or_else(|| {
+                    place_image(&all[index], &source.import.path, folder, &stem, &is_free, &mut side_files)
+                });
+            }
+        }
+        places
+    });
     let links = |link: &Link| {
+        let (images, kind) = match link.level.cuts.drop_normal_maps {
+            _ if is_billboard(link) => (&own_images, "_billboard"),
+            true => (&images, "_flat"),
+            false => (&images, ""),
+        };
         // An OBJ names its library on a line of space-separated names.
-        let (stem, kind) =
-            (stem.replace(char::is_whitespace, "_"), if link.level.cuts.drop_normal_maps { "_flat" } else { "" });
-        Links { images: images.clone(), material_library: format!("{stem}_LOD{kind}.mtl") }
+        Links {
+            images: images.clone(),
+            material_library: format!("{}_LOD{kind}.mtl", stem.replace(char::is_whitespace, "_")),
+        }
     };
     for (link, links) in written().map(|link| (link, links(link))) {
         if side_files.iter().all(|known| known.written.file != links.material_library) {
@@ -103,7 +117,7 @@ pub fn output(
         built_from: None,
 
         bounds: Some(Bounds { center: source.bounds.center.into(), radius: source.bounds.radius, ..Bounds::default() }),
-        textures: images.into_iter().flatten().collect::<IndexSet<_>>().into_iter().collect(),
+        textures: images.into_iter().chain(own_images).flatten().collect::<IndexSet<_>>().into_iter().collect(),
         skipped: chain.skipped.clone(),
         side_files: side_files.iter().map(|file| file.written.clone()).collect(),
         unknown: Default::default(),

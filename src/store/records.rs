@@ -29,6 +29,7 @@ pub fn levels(
             Some(LevelRecord {
                 origin: Some(match link.level.made {
                     Made::Baked { .. } => Origin::Baked,
+                    Made::Billboard => Origin::Billboard,
                     Made::InSource => Origin::Extracted,
                     Made::File { .. } => Origin::HandMade,
                 }),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use lodscope::manifest::Manifest;
-use lodscope::scene::{self, Scene};
+use lodscope::scene::{SampleScene, Scene};
 use lodscope::settings::BakeSettings;
 use lodscope::{formats, samples};
 
@@ -34,8 +34,8 @@ fn the_schema_matches_the_types() {
         );
     }
     assert_eq!(
-        Scene::parse(&std::fs::read(shipped(scene::SAMPLE_NAME)).unwrap()).unwrap(),
-        (scene::sample(), Vec::new())
+        Scene::parse(&std::fs::read(shipped(SampleScene::Park.file_name())).unwrap()).unwrap(),
+        (SampleScene::Park.scene(), Vec::new())
     );
 }
 
@@ -57,7 +57,7 @@ fn every_bake_slider_matters_on_the_built_in_sample() {
 #[test]
 fn the_sample_scene_passes_its_review() {
     let folder = Folder::new();
-    scene::write_sample(&folder.at("park"), &Default::default()).unwrap();
+    SampleScene::Park.prepare(&folder.at("park"), &Default::default()).unwrap();
     let report = folder.report("review park/park.scene.json");
     assert!(report["passed"] == true && report["runs"].as_array().unwrap().len() == 4, "{report}");
 }

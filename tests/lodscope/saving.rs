@@ -147,7 +147,7 @@ fn two_textures_of_one_name_do_not_collide_in_the_output() {
 #[test]
 fn an_embedded_texture_is_written_once_for_all_levels() {
     let folder = Folder::new();
-    folder.write("prop.glb", lodscope::samples::BUILT_IN);
+    folder.write("prop.glb", lodscope::samples::Sample::Hydrant.bytes().unwrap());
     folder.succeed("bake prop.glb --ratios 0.2,0.1 --quality preview");
     assert_eq!(folder.json("prop.lod.json")["textures"], json!(["prop_textures/paint.jpg"]));
     assert_eq!(gltf_json(&folder.read("prop_LOD2.glb"))["images"][0]["uri"], "prop_textures/paint.jpg");

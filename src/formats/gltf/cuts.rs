@@ -1,10 +1,11 @@
 //! Makes an asset cheaper to draw in other ways than by its triangles. Every node stays, in its place.
 
-use glam::{DAffine3, DVec3, Vec3};
-use serde_json::{Value, json};
+use glam::DAffine3;
+use serde_json::json;
 
+use super::join::{batches, joined};
 use super::{as_index, list_mut, push, remove};
-use crate::asset::{Array, Asset, Mesh, Node, Posed, Primitive, Scene, Semantic, Stream, Topology, Transform};
+use crate::asset::{Asset, Mesh, Node, Posed, Scene, Semantic, Transform};
 use crate::error::Invalid;
 use crate::formats::obj::is_normal_map_statement;
 use crate::geometry::Aabb;
@@ -68,32 +69,14 @@ pub fn merge_static_parts(asset: &Asset) -> Result<Asset, Invalid> {
         (0..scene.nodes.len()).filter(|&node| !document["nodes"][node]["extensions"]["KHR_node_visibility"].is_null());
     let changes = asset.below(&animated.chain(hideable).collect::<Vec<_>>());
     let mut is_static = vec![false; scene.nodes.len()];
-    // Each with its entry in the document, which holds its material, and the variants of that.
-    let mut groups: Vec<(&Value, Vec<Posed>)> = Vec::new();
     for placement in asset.placements() {
         let primitives = &asset.meshes()[placement.mesh].primitives;
         let deforms =
             primitives.iter().any(|primitive| primitive.morph_target_count() > 0 || !primitive.influences().is_empty());
         is_static[placement.node] = !changes[placement.node] && !deforms && placement.instance.is_none();
-        for (index, primitive) in primitives
-            .iter()
-            .enumerate()
-            .filter(|(_, primitive)| is_static[placement.node] && !primitive.indices().is_empty())
-        {
-            let (entry, posed) = (
-                &document["meshes"][placement.mesh]["primitives"][index],
-                Posed::new(asset, placement, primitive, asset.rest_pose()),
-            );
-            let dress = |entry: &Value| (entry["material"].clone(), entry["extensions"].clone());
-            match groups
-                .iter_mut()
-                .find(|group| is_alike(group.1[0].primitive, primitive) && dress(group.0) == dress(entry))
-            {
-                Some(group) => group.1.push(posed),
-                None => groups.push((entry, vec![posed])),
-            }
-        }
     }
+    let groups = batches(asset, |placement, _| is_static[placement.node]);
+
     if groups.iter().all(|group| group.1.len() == 1) {
         return Ok(asset.clone());
     }
@@ -113,45 +96,4 @@ pub fn merge_static_parts(asset: &Asset) -> Result<Asset, Invalid> {
     scene.roots.push(node);
     unmesh(&mut scene, &mut meshes, &is_static);
     Asset::new(scene, meshes)
-}
-
-fn is_alike(a: &Primitive, b: &Primitive) -> bool {
-    let has_twin = |stream: &Stream| b.stream(&stream.semantic).is_some_and(|twin| twin.width == stream.array.width);
-    (a.topology(), a.material(), a.streams().len()) == (b.topology(), b.material(), b.streams().len())
-        && a.streams().iter().all(has_twin)
-}
-
-/// In asset space, less `origin`.
-fn joined(parts: &[Posed], origin: DVec3) -> Result<Primitive, Invalid> {
-    let first = parts[0].primitive;
-    let (mut streams, mut indices) = (first.gather(&[], Vec::new()).streams().to_vec(), Vec::new());
-    for posed in parts {
-        let (offset, turn) = (streams[0].array.rows() as u32, posed.transforms()[0].matrix3);
-        match first.topology() {
-            Topology::Triangles => indices.extend(posed.faces().flatten().map(|vertex| offset + vertex)),
-            _ => indices.extend(posed.primitive.indices().iter().map(|vertex| offset + vertex)),
-        }
-        for Stream { semantic, array, .. } in &mut streams {
-            let Some(own) = posed.primitive.stream(semantic) else { continue };
-            let tangent = |row| {
-                let direction = (turn * own.vec3(row).as_dvec3()).as_vec3().normalize_or(Vec3::X);
-                direction.extend(own.vec4(row).w * turn.determinant().signum() as f32).to_array()
-            };
-            let placed = match semantic {
-                Semantic::Position => {
-                    Array::from_rows(posed.positions().iter().map(|point| (point - origin).as_vec3().to_array()))
-                }
-                Semantic::Normal => Array::from_rows(
-                    posed.normals().iter().flatten().map(|normal| normal.normalize_or(Vec3::Y).to_array()),
-                ),
-                Semantic::Tangent => Array::from_rows((0..own.rows()).map(tangent)),
-                _ => own.clone(),
-            };
-            // Floats hold the values of any two encodings.
-            array.encoding =
-                if placed.encoding == array.encoding { array.encoding } else { crate::asset::Encoding::FLOAT };
-            array.values.extend(placed.values);
-        }
-    }
-    Primitive::new(first.topology(), indices, streams, first.material())
 }

@@ -74,3 +74,20 @@ pub fn shadow(asset: &Asset) -> Result<Asset, Invalid> {
     }
     Asset::new(scene(carried, images)?, meshes)
 }
+
+/// With a key of the document's `extras` set, and with `hidden` as one more mesh, which is like its first and which no
+/// node draws.
+pub fn annotated(asset: &Asset, key: &str, note: Value, hidden: Option<Mesh>) -> Result<Asset, Invalid> {
+    let (mut carried, mut meshes) = (asset.scene().carried.clone(), asset.meshes().to_vec());
+    let document = &mut carried.gltf;
+    if !document["extras"].is_object() {
+        document["extras"] = json!({});
+    }
+    document["extras"][key] = note;
+    if let Some(mesh) = hidden {
+        let entry = document["meshes"][0].clone();
+        push(&mut document["meshes"], entry);
+        meshes.push(mesh);
+    }
+    Asset::new(scene(carried, asset.scene().images.clone())?, meshes)
+}

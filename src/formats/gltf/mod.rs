@@ -5,6 +5,7 @@ mod compression;
 mod container;
 pub mod cuts;
 pub mod dress;
+mod join;
 pub mod lod;
 mod materials;
 mod read;
@@ -12,11 +13,12 @@ mod scene;
 mod subset;
 mod write;
 
+pub use join::frozen;
 pub use read::read;
 pub use scene::scene;
 use serde_json::Value;
 pub use subset::subset;
-pub use write::{is_own_output, write};
+pub use write::{own_extras, uri, write};
 
 use crate::asset::Component;
 

@@ -13,9 +13,15 @@ const GENERATOR: &str = "lodscope";
 const ARRAY_BUFFER: u32 = 34962;
 const ELEMENT_ARRAY_BUFFER: u32 = 34963;
 
-pub fn is_own_output(bytes: &[u8]) -> bool {
-    let document = container::split(bytes).ok().and_then(|(json, _)| serde_json::from_slice::<Value>(json).ok());
-    document.is_some_and(|document| document["asset"]["generator"] == GENERATOR)
+/// A relative path as a URI.
+pub fn uri(path: &str) -> String {
+    utf8_percent_encode(path, ESCAPED_IN_URI).to_string()
+}
+
+/// The top-level `extras` of a GLB, if lodscope wrote it.
+pub fn own_extras(bytes: &[u8]) -> Option<Value> {
+    let document: Value = serde_json::from_slice(container::split(bytes).ok()?.0).ok()?;
+    (document["asset"]["generator"] == GENERATOR).then(|| document["extras"].clone())
 }
 
 pub fn write(asset: &Asset, links: &Links) -> Result<Vec<u8>, Invalid> {
@@ -37,7 +43,7 @@ pub fn write(asset: &Asset, links: &Links) -> Result<Vec<u8>, Invalid> {
     for (index, (entry, image)) in list_mut(&mut document, "images").iter_mut().zip(&scene.images).enumerate() {
         match (links.images.get(index).and_then(Option::as_ref), image) {
             (Some(path), _) | (None, Image::Missing { reference: path }) => {
-                entry["uri"] = utf8_percent_encode(path, ESCAPED_IN_URI).to_string().into();
+                entry["uri"] = uri(path).into();
             }
             (None, Image::File { bytes, .. } | Image::Embedded { bytes, .. }) => {
                 let kind = images::extension(bytes).unwrap_or_default().replace("jpg", "jpeg");

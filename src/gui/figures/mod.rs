@@ -1,7 +1,9 @@
 //! The figures of the levels: as captions, as tables on tabs, and as the plot.
 
 mod advice;
+mod axes;
 mod caption;
+mod cost_plot;
 mod level_table;
 mod plot;
 mod profiles;
@@ -9,6 +11,7 @@ mod screen;
 mod switches;
 
 pub use caption::caption;
+pub use cost_plot::cost_plot;
 use eframe::egui::{RichText, ScrollArea, Ui};
 pub use plot::ErrorPlot;
 pub use profiles::editor as profile_editor;

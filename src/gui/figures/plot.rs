@@ -1,17 +1,16 @@
 //! Each level's error on screen against its distance.
 
 use eframe::egui::{Align, Align2, Color32, CursorIcon, Grid, Layout, RichText, Ui};
-use egui_plot::{
-    GridInput, GridMark, HLine, Line, LineStyle, MarkerShape, PlotPoint, PlotUi, Points, Span, Text, VLine,
-};
+use egui_plot::{HLine, Line, LineStyle, MarkerShape, PlotPoint, PlotUi, Points, Span, Text, VLine};
 use glam::DVec3;
 
+use super::axes::{Scale, distance_plot};
 use super::screen;
 use crate::document::{Document, Pinned};
 use crate::export::{Engine, Rule};
 use crate::gui::command::Request;
 use crate::gui::theme::{Colors, colors, level_ink};
-use crate::gui::widgets::{choice, figure, fixed_plot, level_chip};
+use crate::gui::widgets::{choice, figure, level_chip};
 use crate::human::{length, number, percent};
 use crate::select::Selector;
 
@@ -35,33 +34,6 @@ pub struct Scrub {
 
 /// The switches of a profile or of the pinned bake, with its name.
 type Rival = (String, Selector);
-
-/// egui_plot has no log axes, so values are mapped on their way in and back on their way out.
-#[derive(Clone, Copy)]
-struct Scale {
-    logarithmic: bool,
-}
-
-impl Scale {
-    fn place(self, value: f64) -> f64 {
-        if self.logarithmic { value.log10() } else { value }
-    }
-
-    fn value(self, place: f64) -> f64 {
-        if self.logarithmic { 10f64.powf(place) } else { place }
-    }
-}
-
-/// Marks at 1, 2 and 5 in each decade.
-fn log_marks(input: GridInput) -> Vec<GridMark> {
-    let decades = input.bounds.0.floor() as i32..=input.bounds.1.ceil() as i32;
-    let mark =
-        |decade: i32, (digit, step_size): (f64, f64)| GridMark { value: f64::from(decade) + digit.log10(), step_size };
-    let marks = decades.flat_map(|decade| [(1.0, 1.0), (2.0, 0.4), (5.0, 0.4)].map(|digit| mark(decade, digit)));
-    // egui_plot would print the label of a mark at or past the edge over whatever is next to the plot.
-    let margin = (input.bounds.1 - input.bounds.0) * 0.02;
-    marks.filter(|mark| (input.bounds.0 + margin..input.bounds.1 - margin).contains(&mark.value)).collect()
-}
 
 impl ErrorPlot {
     /// `cursor` is a distance to mark, and `rule` is that of the chosen `engine`.
@@ -167,22 +139,7 @@ fn plot(ui: &mut Ui, selector: &Selector, rivals: &[Rival], cursor: Option<f64>,
         .map(|level| level_ink(ui, level))
         .collect();
     let colors = colors(ui);
-    let mut plot = fixed_plot("error", colors.line)
-        .y_axis_min_width(44.0)
-        .custom_x_axes(vec![
-            egui_plot::AxisHints::new_x()
-                .label_spacing(44.0..=45.0)
-                .formatter(move |mark, _| length(scale.value(mark.value))),
-        ])
-        .custom_y_axes(vec![
-            egui_plot::AxisHints::new_y()
-                .label_spacing(14.0..=15.0)
-                .min_thickness(44.0)
-                .formatter(move |mark, _| format!("{} px", number(scale.value(mark.value)))),
-        ]);
-    if scale.logarithmic {
-        plot = plot.x_grid_spacer(log_marks).y_grid_spacer(log_marks);
-    }
+    let plot = distance_plot(ui, "error", scale, |px| format!("{} px", number(px)));
     let shown = plot.show(ui, |plot| {
         plot.set_plot_bounds_x(x[0]..=x[1]);
         plot.set_plot_bounds_y(y[0]..=y[1]);

@@ -1,12 +1,14 @@
 //! One level's overrides of the chain's settings, and its cuts beyond triangles.
 
+use std::collections::BTreeSet;
+
 use eframe::egui::{Align, Button, Checkbox, CollapsingHeader, Label, Layout, ScrollArea, Ui};
 
 use super::outliner::WEIGHT;
 use super::{FEATURE_ANGLE, SEAM_PENALTY, options, protect};
 use crate::asset::Asset;
 use crate::gui::widgets::{Setting, cell, choice, heading};
-use crate::settings::{BakeSettings, Cuts, LevelRequest};
+use crate::settings::{BILLBOARD_PLANES, BakeSettings, Billboard, Cuts, LevelRequest};
 
 /// `finer` are the cuts that hold already, from the levels before it.
 pub fn show(ui: &mut Ui, asset: &Asset, bake: &mut BakeSettings, request: usize, finer: &Cuts) {
@@ -29,6 +31,26 @@ pub fn show(ui: &mut Ui, asset: &Asset, bake: &mut BakeSettings, request: usize,
     if ui.add_enabled(*level != level.plain(), Button::new("Clear its overrides and cuts")).clicked() {
         *level = level.plain();
     }
+}
+
+pub fn billboard(ui: &mut Ui, billboard: &mut Billboard) {
+    ui.horizontal(|ui| {
+        cell(ui, |ui| ui.label("Planes"));
+        let help = "The upright ones. More keep the outline from every side, and draw over each other more";
+        choice(ui, "Planes", help, &mut billboard.planes, BILLBOARD_PLANES.map(|planes| (planes, planes.to_string())));
+    });
+    ui.horizontal(|ui| {
+        cell(ui, |ui| ui.label("Picture size"));
+        let sizes =
+            BTreeSet::from([32, 64, 128, 256, 512, billboard.size_px]).into_iter().map(|px| (px, format!("{px} px")));
+        choice(
+            ui,
+            "Picture size",
+            "Of each side of each plane. Larger is sharper, and takes more memory",
+            &mut billboard.size_px,
+            sizes,
+        );
+    });
 }
 
 /// A cut that a finer level has made is ticked, and cannot be unticked here.

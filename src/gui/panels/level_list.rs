@@ -1,13 +1,13 @@
 //! The levels that are asked for, each with its target.
 
-use eframe::egui::{Button, Label, RichText, Ui};
+use eframe::egui::{Button, Checkbox, Label, RichText, Ui};
 use foldhash::HashSet;
 
 use crate::asset::MAX_LEVELS;
 use crate::document::Document;
 use crate::gui::command::Request;
 use crate::gui::theme::colors;
-use crate::gui::widgets::{Icon, Setting, cell, icon_button, level_chip, tool_window};
+use crate::gui::widgets::{Icon, Setting, cell, icon_button, level_chip, slot, tool_window};
 use crate::human::rounded;
 use crate::settings::{self, BakeSettings, Cuts, Target, Tuning, suggests_auto_chain};
 
@@ -139,7 +139,9 @@ impl LevelList {
         ui.horizontal(|ui| {
             let add = ui.add_enabled(tuning.bake.levels.len() < MAX_LEVELS, Button::new("Add level"));
             if add.on_hover_text("Add a level with half the triangles of the coarsest").clicked() {
-                tuning.bake.levels.push(next_target(document).into());
+                let place = tuning.bake.levels.len() - usize::from(tuning.bake.has_billboard());
+                tuning.bake.levels.insert(place, next_target(document).into());
+                self.edited = None;
             }
             if ui
                 .button("Auto chain")
@@ -160,6 +162,15 @@ impl LevelList {
                     (self.budget.xor(Some((document.source.counts.triangles / 4).max(4))), None);
             }
         });
+        let mut has_billboard = tuning.bake.has_billboard();
+        let tick = Checkbox::new(&mut has_billboard, "End with billboards");
+        let tick = ui.add_enabled(tuning.bake.has_billboard() || tuning.bake.levels.len() < MAX_LEVELS, tick);
+        if tick
+            .on_hover_text("A last level of pictures on crossed planes. It takes over where it looks like the source")
+            .changed()
+        {
+            tuning.bake.set_billboard(has_billboard);
+        }
         if let Some(budget) = &mut self.budget {
             let mut is_applied = false;
             let is_open = tool_window(ui, "budget", "A chain from a budget", |ui| {
@@ -192,6 +203,10 @@ impl LevelList {
                 super::options::metric(ui, &mut own.error_metric);
                 bake.set_level(request, &own);
             }
+            Target::Billboard(mut billboard) => {
+                super::level_editor::billboard(ui, &mut billboard);
+                bake.levels[request].set_target(Target::Billboard(billboard));
+            }
             _ => super::level_editor::show(ui, document.source.asset(), bake, request, &finer),
         };
         self.edited = tool_window(ui, "level", &title, contents).then_some(request);
@@ -203,7 +218,7 @@ impl LevelList {
             Target::Triangles(_) => Some(Measure::Triangles),
             Target::Error(_) if self.shown_as_length.contains(&request) => Some(Measure::Error),
             Target::Error(_) => Some(Measure::Screen),
-            Target::File(_) | Target::InSource(_) => None,
+            Target::File(_) | Target::InSource(_) | Target::Billboard(_) => None,
         }
     }
 
@@ -226,6 +241,9 @@ impl LevelList {
                 .on_hover_text(format!("Skipped: {}.", skipped.reason)),
             (None, None) => ui.add_sized([42.0, 16.0], Label::new(RichText::new("New").small().weak())),
         };
+        if let Target::Billboard(_) = target {
+            return;
+        }
         let now = self.measure(request, target);
         let menu = ui.menu_button(RichText::new(now.map_or("Artist", |measure| measure.text()[0])).small(), |ui| {
             // Another measure starts from what the level is now.
@@ -269,7 +287,11 @@ impl LevelList {
     fn value(&self, ui: &mut Ui, document: &Document, request: usize, target: &mut Target) {
         let Some(measure) = self.measure(request, target) else {
             let width = ui.available_width() - 48.0;
-            ui.add_sized([width, 20.0], Label::new(target.to_string()).truncate());
+            let text = match target {
+                Target::Billboard(own) => format!("Billboards: {} planes, {} px", own.planes, own.size_px),
+                _ => target.to_string(),
+            };
+            slot(ui, width, |ui| ui.add(Label::new(text).truncate()));
             return;
         };
         let (Tuning { selection, units, .. }, source) = (document.tuning(), &document.source);
@@ -309,8 +331,10 @@ impl LevelList {
 
 /// In the same measure as the last level, and about half as fine.
 fn next_target(document: &Document) -> Target {
-    let (targets, all) = (document.tuning().bake.targets(), document.source.counts.triangles);
-    let coarsest = document.baking.latest().chain.levels().last().map_or(all, |level| level.counts.triangles);
+    let (mut targets, all) = (document.tuning().bake.targets(), document.source.counts.triangles);
+    targets.pop_if(|last| matches!(last, Target::Billboard(_)));
+    let last = document.baking.latest().chain.links.iter().rfind(|link| link.request < targets.len());
+    let coarsest = last.map_or(all, |link| link.level.counts.triangles);
     let ratios =
         targets.iter().filter_map(|target| if let Target::Ratio(ratio) = target { Some(*ratio) } else { None });
     match targets.last() {

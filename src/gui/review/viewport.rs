@@ -255,6 +255,7 @@ impl Viewport {
             backdrop,
             items: staged.items.clone(),
             wireframe: false,
+            wind: None,
             antialias: canvas.antialias(ui, is_moving),
         };
         canvas.paint(ui, ui.scope_id().with(("scene", slot)), rect, view);

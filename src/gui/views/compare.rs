@@ -19,7 +19,7 @@ use crate::gui::widgets::{choice, color_scale};
 use crate::human::number;
 use crate::jobs::Derived;
 use crate::palette;
-use crate::render::{Backdrop, Ground, Item, View};
+use crate::render::{Backdrop, Ground, Item, View, Wind};
 
 const CAPTION_HEIGHT: f32 = 74.0;
 /// Captions are cut short in a narrower view.
@@ -168,16 +168,22 @@ impl Compare {
         then.into_iter().chain(self.levels(baked.chain.links.len()).into_iter().map(now)).collect()
     }
 
+    fn wind(&self, document: &Document, brush: &Brush) -> Option<Wind> {
+        self.playback.wind(document.source.bounds.radius).filter(|_| self.display.mode != Mode::Heat && !brush.is_on)
+    }
+
     fn wanted(&self, document: &Document, showing: Showing, brush: &Brush) -> Wanted {
         let heat = self.display.mode == Mode::Heat;
         let posture = if heat || brush.is_on { Posture::Rest } else { self.playback.posture() };
+        // Marks have no weights, and would be left behind.
+        let is_calm = self.wind(document, brush).is_none();
         Wanted {
             posture,
             heat,
-            held: self.display.shows_held && posture == Posture::Rest,
-            edges: self.display.edges.clone(),
+            held: self.display.shows_held && posture == Posture::Rest && is_calm,
+            edges: if is_calm { self.display.edges.clone() } else { Vec::new() },
             picked: showing.selected_node.map(|node| document.source.asset().label(node).to_owned()),
-            mask: showing.shows_protection.then(|| document.tuning().bake.protect.mask()),
+            mask: (showing.shows_protection && is_calm).then(|| document.tuning().bake.protect.mask()),
         }
     }
 
@@ -221,6 +227,7 @@ impl Compare {
             let wanted = wanted.clone();
             move |_: &_| subjects.iter().map(|(source, drawn)| drawn.layers(source, &wanted)).collect()
         };
+        let wind = self.wind(document, brush);
         let ready = self.layers.get(key, &wake(ui.ctx()), start);
         let parts = |drawn, feature_angle_deg| {
             let layers =
@@ -245,7 +252,7 @@ impl Compare {
                 ui,
                 ui.scope_id().with(slot),
                 picture,
-                View { wireframe: showing.wireframe, antialias: canvas.antialias(ui, is_moving), ..view },
+                View { wireframe: showing.wireframe, antialias: canvas.antialias(ui, is_moving), wind, ..view },
             );
             let ringed = if wanted.heat {
                 cell.drawn.level.as_ref()
@@ -343,7 +350,7 @@ fn view(ui: &Ui, Port { camera, document, .. }: Port, boom: f64, items: Vec<Item
         colors(ui).backdrop(ground)
     };
     let (near, far) = ((distance - 2.0 * radius).max(boom.min(radius) * 0.02), distance + 4.0 * radius);
-    View { camera, near, far, backdrop, items, wireframe: false, antialias: true }
+    View { camera, near, far, backdrop, items, wireframe: false, antialias: true, wind: None }
 }
 
 /// The grid of `count` views that shows an outline largest.

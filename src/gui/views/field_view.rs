@@ -211,6 +211,7 @@ impl Flight {
             items: levels,
             wireframe: false,
             antialias: true,
+            wind: None,
         };
         (view, census)
     }

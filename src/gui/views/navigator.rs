@@ -35,7 +35,11 @@ fn lens_scale(document: &Document, aspect: f32) -> f64 {
     outline.y.max(outline.x / aspect.max(0.05)).into()
 }
 
-fn to_world(document: &Document, point: DVec3) -> DVec3 {
+pub fn to_asset(document: &Document, point: DVec3) -> DVec3 {
+    document.tuning().units.upright().inverse() * point + document.source.bounds.center
+}
+
+pub fn to_world(document: &Document, point: DVec3) -> DVec3 {
     document.tuning().units.upright() * (point - document.source.bounds.center)
 }
 
@@ -64,9 +68,7 @@ impl Port<'_> {
     pub fn hit(&self, position: Pos2) -> Option<DVec3> {
         let place = to_dvec2((position - self.rect.center()) / self.rect.height()) * DVec2::new(2.0, -2.0);
         let (asset_from_world, source) = (self.document.tuning().units.upright().inverse(), &self.document.source);
-        source
-            .tree
-            .hit(asset_from_world * self.camera.eye + source.bounds.center, asset_from_world * self.camera.ray(place))
+        source.tree.hit(to_asset(self.document, self.camera.eye), asset_from_world * self.camera.ray(place))
     }
 }
 

@@ -1,14 +1,16 @@
-//! Plays or scrubs one animation or morph target, on all levels at once.
+//! Plays or scrubs one animation, one morph target or the wind, on all levels at once.
 
 use eframe::egui::Ui;
 
-use crate::asset::Asset;
+use crate::asset::{Asset, Semantic};
 use crate::document::Posture;
 use crate::gui::command::{Command, Request};
 use crate::gui::widgets::{Setting, choice, slot};
+use crate::render::Wind;
 
 /// A morph target that plays goes to its full weight and back in this time.
 const MORPH_CYCLE_S: f64 = 2.0;
+const WIND_CYCLE_S: f64 = 4.0;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 enum Clip {
@@ -16,6 +18,10 @@ enum Clip {
     Rest,
     Animation(usize),
     Morph(usize),
+    Wind {
+        color_set: usize,
+        channel: usize,
+    },
 }
 
 #[derive(Default)]
@@ -31,16 +37,29 @@ fn clips(asset: &Asset) -> impl Iterator<Item = (Clip, String)> {
     let animations =
         asset.scene().animations.iter().enumerate().filter(|(_, animation)| !animation.channels.is_empty());
     let morphs = (0..asset.morph_target_count()).map(|target| (Clip::Morph(target), asset.morph_target_name(target)));
-    animations.map(|(index, animation)| (Clip::Animation(index), animation.name.clone())).chain(morphs)
+    // The second set first: the first tints the material, so it is less often a weight.
+    let winds = [1, 0].into_iter().flat_map(|color_set: usize| {
+        let primitives = asset.meshes().iter().flat_map(|mesh| &mesh.primitives);
+        let width = primitives.filter_map(|own| Some(own.stream(&Semantic::Color(color_set as u32))?.width)).max();
+        let wind =
+            move |(channel, name)| (Clip::Wind { color_set, channel }, format!("Wind: COLOR_{color_set} {name}"));
+        ["red", "green", "blue", "alpha"].into_iter().enumerate().take(width.unwrap_or(0)).map(wind)
+    });
+    animations.map(|(index, animation)| (Clip::Animation(index), animation.name.clone())).chain(morphs).chain(winds)
 }
 
 impl Playback {
     pub fn posture(&self) -> Posture {
         match self.clip {
-            Clip::Rest => Posture::Rest,
+            Clip::Rest | Clip::Wind { .. } => Posture::Rest,
             Clip::Animation(index) => Posture::Animation { index, time_s: self.place as f32 },
             Clip::Morph(target) => Posture::Morph { target, weight: self.place as f32 },
         }
+    }
+
+    pub fn wind(&self, radius: f64) -> Option<Wind> {
+        let Clip::Wind { color_set, channel } = self.clip else { return None };
+        Some(Wind { color_set, channel, phase: (self.place / WIND_CYCLE_S) as f32, radius: radius as f32 })
     }
 
     pub fn is_playing(&self) -> bool {
@@ -61,7 +80,8 @@ impl Playback {
         }
         ui.separator();
         let before = self.clip;
-        let help = "An animation or a morph target, to show on all levels at once";
+        let help =
+            "An animation, a morph target, or wind that is weighted by a vertex colour, to show on all levels at once";
         choice(
             ui,
             "Pose",
@@ -76,6 +96,7 @@ impl Playback {
         let (name, end, unit) = match self.clip {
             Clip::Rest => return self.speed = None,
             Clip::Animation(index) => ("Time", f64::from(asset.scene().animations[index].duration_s()).max(0.01), " s"),
+            Clip::Wind { .. } => ("Time", WIND_CYCLE_S, " s"),
             Clip::Morph(_) => ("Morph weight", 1.0, "%"),
         };
         let before = self.place;

@@ -1,11 +1,14 @@
 // Positions are in a space with the world's axes and the eye at its origin.
 uniform mat4 clip_from_eye;
 uniform vec2 nudge;
+// Its phase, and the asset's radius.
+uniform vec2 wind;
 in vec3 position;
 in vec3 normal;
 in vec2 uv0;
 in vec2 uv1;
 in vec4 color;
+in vec4 second_color;
 in vec4 row0;
 in vec4 row1;
 in vec4 row2;
@@ -17,9 +20,21 @@ out vec2 v_uv0;
 out vec2 v_uv1;
 out vec4 v_color;
 
+// From -1 to 1 and back, once for each whole number, with its corners rounded.
+float smooth_triangle(float at) {
+    return smoothstep(0.0, 1.0, abs(fract(at) * 2.0 - 1.0)) * 2.0 - 1.0;
+}
+
 void main() {
     vec4 point = vec4(position, 1.0);
     v_position = vec3(dot(row0, point), dot(row1, point), dot(row2, point));
+#ifdef WIND_WEIGHT
+    // A slow sway of the whole, and a flutter that runs through it.
+    float lag = dot(position, vec3(0.9, 0.4, 0.7)) / wind.y;
+    vec3 sway = vec3(1.0, 0.0, -0.5) * smooth_triangle(wind.x - 0.1 * lag)
+        + vec3(0.1, 0.12, 0.15) * smooth_triangle(3.0 * wind.x - lag);
+    v_position += sway * (0.16 * wind.y * WIND_WEIGHT);
+#endif
     gl_Position = clip_from_eye * vec4(v_position, 1.0);
     gl_PointSize = 3.0;
 #ifdef MARKS

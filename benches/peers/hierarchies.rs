@@ -1,0 +1,35 @@
+//! The cluster hierarchy, beside bare `clod_build`, and tiles.
+
+use glam::{DVec3, dvec3};
+use lodscope::cancel::Task;
+use lodscope::formats::{self, LevelFormat, Links};
+use lodscope::hierarchy::{CLUSTER_TRIANGLES, DEFAULT_TILE_TRIANGLES, Hierarchy, Kind};
+use lodscope::settings::SelectionSettings;
+use meshopt::{ClodMesh, VertexDataAdapter, clod_build, clod_default_config};
+
+use crate::Fallible;
+use crate::speed::{generated, line, seconds};
+
+const CUTS: u32 = 1000;
+
+pub fn run() -> Fallible<()> {
+    let bytes = LevelFormat::Glb.write(&generated(2_000_000)?, &Links::default())?;
+    let (import, task) = (formats::read_bytes("ring.glb".as_ref(), &bytes)?, Task::default());
+    let primitive = &import.asset.meshes()[0].primitives[0];
+    let vertices = VertexDataAdapter::new(bytemuck::cast_slice(primitive.positions()), 12, 0)?;
+    let (mesh, mut groups) = (ClodMesh::new(primitive.indices(), &vertices), 0..);
+    let (bare, ()) = seconds(|| {
+        clod_build(clod_default_config(CLUSTER_TRIANGLES), &mesh, |_, _| groups.next().unwrap_or_default());
+        Ok(())
+    })?;
+    let (own, clusters) = seconds(|| Ok(Hierarchy::build(&import, Kind::Clusters, &task)?))?;
+    line("Clusters of 2M generated triangles, measured", own, "Bare `clod_build`", Ok(bare));
+
+    let acuity = SelectionSettings::default().acuity();
+    let eye = |step: u32| DVec3::splat(0.3) + dvec3(1.0, 0.2, 0.4) * f64::from(step) / 100.0;
+    let (own, _) = seconds(|| Ok((0..CUTS).map(|step| clusters.cut(eye(step), acuity).len()).sum::<usize>()))?;
+    line("1,000 cuts of those", own, "Bare `clod_build`", Ok(bare));
+    let (own, _) = seconds(|| Ok(Hierarchy::build(&import, Kind::Tiles(DEFAULT_TILE_TRIANGLES), &task)?))?;
+    line("Tiles of the same mesh, measured", own, "Bare `clod_build`", Ok(bare));
+    Ok(())
+}

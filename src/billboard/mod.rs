@@ -1,0 +1,125 @@
+//! Crossed billboards: pictures of an asset on a few planes through it, for when it is only some pixels across.
+//!
+//! The pictures hold its materials and normals, and not its light, so the billboards are lit as the asset was.
+
+mod atlas;
+
+use std::f64::consts::PI;
+
+use atlas::{Atlas, COLUMNS, Texel};
+use glam::{DQuat, DVec3, DVec4, Vec2, Vec3, Vec4};
+use image::{DynamicImage, ImageFormat};
+use serde_json::json;
+
+use crate::asset::{Array, Asset, Image, Primitive, Semantic, Stream, Topology};
+use crate::error::{Invalid, ensure, invalid};
+use crate::flat::Flat;
+use crate::formats::{Draft, images};
+use crate::geometry::Sphere;
+use crate::measure::Subject;
+
+/// Under a half, since a texture's smaller copies thin its alpha out.
+const ALPHA_CUTOFF: f64 = 0.4;
+/// A picture is this much wider than the bounding sphere, which keeps its neighbours from bleeding into it.
+const FRAME: f64 = 1.06;
+/// Second vertex colours, such as a weight in the wind, are averaged over this share of the height each way.
+const BAND: f32 = 0.03;
+
+/// One face of a plane.
+struct Side {
+    out: DVec3,
+    up: DVec3,
+    /// Where the plane is, from the centre of the bounds.
+    through: DVec3,
+}
+
+impl Side {
+    fn right(&self) -> DVec3 {
+        self.up.cross(self.out)
+    }
+}
+
+/// `source` is drawn about the centre of `bounds`. `planes` stand along the axis `up`, and one more lies across it.
+pub fn billboards(source: Subject, bounds: Sphere, up: DVec3, planes: usize, size_px: u32) -> Result<Asset, Invalid> {
+    // Where most of the surface is, which for a tree is in its crown and on its trunk.
+    let weighed: DVec4 = source.flat.surface().triangles().map(|face| face.centroid().extend(1.0) * face.area()).sum();
+    let (through, ahead) = (weighed.truncate() / weighed.w, DVec3::new(up.z, up.x, up.y));
+    let upright = (0..planes).map(|plane| (DQuat::from_axis_angle(up, PI * plane as f64 / planes as f64) * ahead, up));
+    let both = |(out, up): (DVec3, DVec3)| [out, -out].map(|out| Side { out, up, through: out * out.dot(through) });
+    let sides: Vec<_> = upright.chain([(up, ahead)]).flat_map(both).collect();
+    let (radius, mut draft) = (bounds.radius * FRAME, Draft::default());
+    let atlas = Atlas::new(source, &sides, radius, size_px as usize);
+
+    let (mut corners, mut indices) = (Vec::new(), Vec::new());
+    for (index, side) in sides.iter().enumerate() {
+        let Some([low, high]) = atlas.extent(index) else { continue };
+        indices.extend([0, 1, 2, 0, 2, 3].map(|corner| corners.len() as u32 + corner));
+        for on in [low.with_y(high.y), high, high.with_y(low.y), low] {
+            let offset = (on * 2.0 - 1.0).as_dvec2() * radius;
+            let cell = Vec2::new((index % COLUMNS) as f32, (index / COLUMNS) as f32);
+            let uv = (cell + on) / Vec2::new(COLUMNS as f32, atlas.rows() as f32);
+            corners.push((side, (side.through + side.right() * offset.x - side.up * offset.y).as_vec3(), uv));
+        }
+    }
+    ensure!(!corners.is_empty(), "nothing of the source shows in its pictures");
+    let mut streams = vec![
+        Stream::new(Semantic::Position, Array::from_rows(corners.iter().map(|corner| corner.1.to_array()))),
+        Stream::new(Semantic::Normal, Array::from_rows(corners.iter().map(|corner| corner.0.out.as_vec3().to_array()))),
+        Stream::new(
+            Semantic::Tangent,
+            Array::from_rows(corners.iter().map(|corner| corner.0.right().as_vec3().extend(1.0).to_array())),
+        ),
+        Stream::new(Semantic::Uv(0), Array::from_rows(corners.iter().map(|corner| corner.2.to_array()))),
+    ];
+    if let Some(at_height) = second_colors(source.flat, up.as_vec3()) {
+        // The first set is in the texture already, but a second needs a first.
+        streams.push(Stream::new(Semantic::Color(0), Array::from_rows(vec![[1.0; 3]; corners.len()])));
+        let rows = corners.iter().map(|corner| at_height(corner.1.dot(up.as_vec3())).to_array());
+        streams.push(Stream::new(Semantic::Color(1), Array::from_rows(rows)));
+    }
+    let material = add_material(&mut draft, &atlas)?;
+    draft.add_object(
+        "Billboard",
+        bounds.center,
+        vec![Primitive::new(Topology::Triangles, indices, streams, Some(material))?],
+    );
+    draft.finish()
+}
+
+fn add_material(draft: &mut Draft, atlas: &Atlas) -> Result<usize, Invalid> {
+    let mut texture = |name: &str, value: fn(&Texel) -> Vec3| {
+        let image = DynamicImage::from(atlas.image(value));
+        let image = if name == "color" { image } else { image.into_rgb8().into() };
+        let bytes = images::encode(&image, ImageFormat::Png).map_err(|error| invalid!("{error}"))?.into();
+        Ok::<_, Invalid>(
+            json!({ "index": draft.add_texture(&Image::Embedded { name: format!("billboard_{name}"), bytes }) }),
+        )
+    };
+    let mut material = json!({
+        "name": "Billboard",
+        "pbrMetallicRoughness": {
+            "baseColorTexture": texture("color", Texel::color)?,
+            "metallicRoughnessTexture": texture("surface", Texel::surface)?,
+        },
+        "normalTexture": texture("normal", Texel::normal)?,
+        "alphaMode": "MASK",
+        "alphaCutoff": ALPHA_CUTOFF,
+    });
+    if atlas.glows() {
+        (material["emissiveTexture"], material["emissiveFactor"]) = (texture("glow", Texel::glow)?, json!([1, 1, 1]));
+    }
+    Ok(draft.add("materials", material))
+}
+
+/// The mean of the second vertex colours about any height. None if there are none.
+fn second_colors(flat: &Flat, up: Vec3) -> Option<impl Fn(f32) -> Vec4 + use<>> {
+    let of_batches = flat.batches.iter().flat_map(|batch| batch.positions.iter().zip(&batch.second_colors));
+    let mut samples: Vec<_> = of_batches.map(|(point, &color)| (point.dot(up), color)).collect();
+    samples.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let reach = (samples.last()?.0 - samples.first()?.0) * BAND;
+    Some(move |height: f32| {
+        let above = samples.partition_point(|sample| sample.0 < height).min(samples.len() - 1);
+        let near: Vec<_> = samples.iter().filter(|sample| (sample.0 - samples[above].0).abs() <= reach).collect();
+        near.iter().map(|sample| sample.1).sum::<Vec4>() / near.len() as f32
+    })
+}
