@@ -70,7 +70,7 @@ fn round(solid: &Solid, open: &[Cluster], parts: &mut Parts) -> Vec<Cluster> {
 fn call_meshopt(solid: &Solid, faces: &[[u32; 3]]) -> Vec<Found> {
     let mut config = clod_default_config(CLUSTER_TRIANGLES);
     // The sloppy simplifier keeps a rim's vertices, but not its edges.
-    (config.simplify_fallback_sloppy, config.simplify_preserve_folds) = (false, true);
+    config.simplify_fallback_sloppy = false;
     let vertices = vertex_data(&solid.positions);
     let mesh = ClodMesh {
         vertex_attributes: bytemuck::cast_slice(&solid.traits),

@@ -11,12 +11,30 @@ use super::drift::drift;
 use super::solid::Solid;
 use super::{Group, Parts};
 use crate::cancel::{Cancelled, Task};
-use crate::geometry::TriangleTree;
-use crate::measure::{Directed, ROUNDING, Shard, directed};
 
-pub fn measure(parts: &mut Parts, solid: &Solid, source: &TriangleTree, task: &Task) -> Result<(), Cancelled> {
+use crate::measure::{Directed, ROUNDING, Shard, Sheet, directed};
+
+/// The source, ready to be measured against.
+pub struct Reference {
+    sheet: Sheet,
+    /// Each face's, by its sorted vertices. Faces on the same vertices are the same to a measure.
+    numbers: HashMap<[u32; 3], u32>,
+}
+
+fn sorted(mut face: [u32; 3]) -> [u32; 3] {
+    face.sort_unstable();
+    face
+}
+
+impl Reference {
+    pub fn new(solid: &Solid) -> Self {
+        Self { sheet: solid.whole(), numbers: solid.faces.iter().copied().map(sorted).zip(0..).collect() }
+    }
+}
+
+pub fn measure(parts: &mut Parts, solid: &Solid, source: &Reference, task: &Task) -> Result<(), Cancelled> {
     let (mut cares, mut waves, mut wave_of) =
-        (first_cares(parts, solid), Vec::<Vec<usize>>::new(), Vec::<usize>::new());
+        (first_cares(parts, source), Vec::<Vec<usize>>::new(), Vec::<usize>::new());
     for (index, group) in parts.groups.iter().enumerate() {
         let wave = finer(parts, group).map(|finer| wave_of[finer] + 1).max().unwrap_or(0);
         waves.resize(waves.len().max(wave + 1), Vec::new());
@@ -26,12 +44,13 @@ pub fn measure(parts: &mut Parts, solid: &Solid, source: &TriangleTree, task: &T
     for (step, wave) in waves.iter().enumerate() {
         task.report(0.4 + 0.6 * step as f32 / waves.len() as f32, format!("Measuring level {}", step + 1));
         let work: Vec<_> = wave.iter().map(|&group| (group, std::mem::take(&mut cares[group]))).collect();
-        let of_group =
-            |(group, care): (usize, Vec<Shard>)| measured(parts, &parts.groups[group], &care, (solid, source), task);
+        let of_group = |(group, care): (usize, Vec<Shard>)| {
+            measured(parts, &parts.groups[group], &care, (solid, &source.sheet), task)
+        };
         let found: Vec<_> = work.into_par_iter().map(of_group).collect::<Result<_, _>>()?;
         for (&group, (Directed { upper, landed }, error)) in wave.iter().zip(found) {
             (parts.groups[group].surface_error, parts.groups[group].error) = (upper, error);
-            landed.into_iter().for_each(|(next, shard)| cares[next as usize].push(shard));
+            landed.into_iter().flatten().for_each(|(next, shard)| cares[next as usize].push(shard));
         }
     }
     Ok(())
@@ -43,13 +62,7 @@ fn finer(parts: &Parts, group: &Group) -> impl Iterator<Item = usize> {
 }
 
 /// For each group, the faces of the source that are among its members.
-fn first_cares(parts: &Parts, solid: &Solid) -> Vec<Vec<Shard>> {
-    let sorted = |mut face: [u32; 3]| {
-        face.sort_unstable();
-        face
-    };
-    // Faces on the same vertices are the same to a measure.
-    let numbers: HashMap<_, _> = solid.faces.iter().map(|&face| sorted(face)).zip(0..).collect();
+fn first_cares(parts: &Parts, Reference { numbers, .. }: &Reference) -> Vec<Vec<Shard>> {
     let care = |group: &Group| {
         let of_source = group.members.iter().filter(|&&member| parts.pieces[member].made_from.is_none());
         of_source.flat_map(|&member| parts.faces_of(member)).map(|&face| Shard::Face(numbers[&sorted(face)])).collect()
@@ -62,7 +75,7 @@ fn measured(
     parts: &Parts,
     group: &Group,
     care: &[Shard],
-    (solid, source): (&Solid, &TriangleTree),
+    (solid, source): (&Solid, &Sheet),
     task: &Task,
 ) -> Result<(Directed<u32>, f64), Cancelled> {
     let of_piece = |&piece: &usize| {
@@ -70,15 +83,15 @@ fn measured(
         parts.faces_of(piece).iter().map(move |&face| (face, next))
     };
     let (faces, next): (Vec<_>, Vec<_>) = group.made.iter().flat_map(of_piece).unzip();
-    let (made, rounding) = (TriangleTree::new(solid.surface(&faces)), source.aabb().diagonal() * ROUNDING);
+    let (made, rounding) = (solid.sheet(&faces), source.tree.aabb().diagonal() * ROUNDING);
     let below =
         |error: fn(&Group) -> f64| finer(parts, group).map(|finer| error(&parts.groups[finer])).fold(0.0, f64::max);
     let known = (below(|finer| finer.surface_error) - rounding).max(rounding);
 
-    let there = directed((care, source.surface()), &made, known, |face| next[face as usize], task)?;
+    let there = directed((care, source.tree.surface()), &made, known, |face| next[face as usize], task)?;
     let own: Vec<_> = (0..faces.len() as u32).map(Shard::Face).collect();
-    let back = directed((&own, made.surface()), source, known.max(there.upper), |_| None::<()>, task)?;
+    let back = directed((&own, made.tree.surface()), source, known.max(there.upper), |_| None::<()>, task)?;
     let upper = (there.upper.max(back.upper) + rounding).max(below(|finer| finer.surface_error));
-    let error = upper.max(below(|finer| finer.error)).max(drift(solid, source, care, (&made, &faces)));
+    let error = upper.max(below(|finer| finer.error)).max(drift(solid, &source.tree, care, (&made.tree, &faces)));
     Ok((Directed { upper, ..there }, error))
 }

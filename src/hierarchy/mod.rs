@@ -132,7 +132,7 @@ impl Hierarchy {
             Kind::Tiles(triangles) => tiles::build(&solid, triangles, task),
             Kind::Clusters => clusters::build(&solid, task),
         };
-        let (parts, source) = rayon::join(split, || solid.tree());
+        let (parts, source) = rayon::join(split, || errors::Reference::new(&solid));
         let mut parts = parts?;
         errors::measure(&mut parts, &solid, &source, task)?;
         Ok(Self { kind, warnings: Vec::from_iter(solid::losses(&import.asset)), solid, parts })

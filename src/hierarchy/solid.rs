@@ -8,6 +8,7 @@ use crate::asset::{Array, Asset, Mesh, Primitive, Semantic, Stream, Topology};
 use crate::error::Invalid;
 use crate::formats;
 use crate::geometry::{Surface, TriangleTree};
+use crate::measure::Sheet;
 use crate::working::WorkingMesh;
 
 /// What meshopt weighs besides the position. A stream that a primitive lacks is zero.
@@ -128,18 +129,20 @@ impl Solid {
     }
 
     /// Its faces are [`Self::faces`].
-    pub fn tree(&self) -> TriangleTree {
+    pub fn whole(&self) -> Sheet {
         let points = (0..self.positions.len() as u32).map(|vertex| self.point(vertex)).collect();
-        TriangleTree::new(Surface { points, faces: self.faces.clone() })
+        Sheet::new(TriangleTree::new(Surface { points, faces: self.faces.clone() }), self.places(&self.faces))
     }
 
     /// With three points of its own for each face.
-    pub fn surface(&self, faces: &[[u32; 3]]) -> Surface {
+    pub fn sheet(&self, faces: &[[u32; 3]]) -> Sheet {
         let points = faces.as_flattened().iter().map(|&vertex| self.point(vertex)).collect();
-        Surface {
-            points,
-            faces: (0..faces.len() as u32).map(|face| [0, 1, 2].map(|corner| face * 3 + corner)).collect(),
-        }
+        let own = (0..faces.len() as u32).map(|face| [0, 1, 2].map(|corner| face * 3 + corner)).collect();
+        Sheet::new(TriangleTree::new(Surface { points, faces: own }), self.places(faces))
+    }
+
+    fn places(&self, faces: &[[u32; 3]]) -> impl Iterator<Item = [u32; 3]> {
+        faces.iter().map(|face| face.map(|vertex| self.place_of[vertex as usize]))
     }
 
     pub fn asset(&self, mesh: Mesh) -> Asset {

@@ -3,10 +3,11 @@
 use rayon::prelude::*;
 
 use super::hausdorff::FLOOR;
+use super::peel::{Peeler, Sheet};
 use super::search::Search;
 use super::{CHUNK, Hausdorff};
 use crate::cancel::{Cancelled, Task};
-use crate::geometry::{Aabb, Surface, Triangle, TriangleTree};
+use crate::geometry::{Aabb, Surface, Triangle};
 
 /// Wider than the two-way measure's, since a hierarchy measures its whole source once for each of its levels.
 const GAP: f64 = 0.08;
@@ -33,50 +34,58 @@ impl Shard {
 pub struct Directed<L> {
     /// No point of the shards is farther from the surface.
     pub upper: f64,
-    /// The shards again, each within `upper` of the faces with its label. One that spans several labels is cut.
-    pub landed: Vec<(L, Shard)>,
+    /// The shards again, in chunks, each within `upper` of the faces with its label. One that spans several labels is cut.
+    pub landed: Vec<Vec<(L, Shard)>>,
 }
 
 /// `shards` are of `from`, with those that are near each other together. Distances up to `known` are not told apart.
 /// `label` takes a face of `to`, and gives None where nobody needs to know what lies on it.
 pub fn directed<L: Copy + PartialEq + Send>(
     (shards, from): (&[Shard], &Surface),
-    to: &TriangleTree,
+    to: &Sheet,
     known: f64,
     label: impl Fn(u32) -> Option<L> + Sync,
     task: &Task,
 ) -> Result<Directed<L>, Cancelled> {
     let (mut lower, mut hint, mut extent) = (0.0, 0, Aabb::EMPTY);
     for point in
-        shards.iter().step_by(shards.len().div_ceil(PROBES).max(1)).map(|shard| shard.triangle(from).centroid())
+        shards.iter().step_by(shards.len().div_ceil(PROBES).max(16)).map(|shard| shard.triangle(from).centroid())
     {
-        let near = to.near_enough(point, hint, known.max(lower));
+        let near = to.tree.near_enough(point, hint, known.max(lower));
         (lower, hint, extent) = (near.distance.max(lower), near.face, extent.with(point));
     }
     let start = Hausdorff { lower: if lower > known { lower } else { 0.0 }, ..Hausdorff::default() };
     let floor = known.max(extent.diagonal() * FLOOR);
     let chunk = |shards: &[Shard]| {
         task.check()?;
-        let (mut search, mut landed, mut last) = (Search::new(to, start, floor, GAP), Vec::new(), 0);
-        let mut parts = Vec::new();
+        let (mut peeler, mut landed, mut parts) =
+            (Peeler::new(Search::new(&to.tree, start, floor, GAP), to), Vec::new(), Vec::new());
         for shard in shards {
-            search.bound(shard.triangle(from), [last; 3], |corners, face| {
-                last = face;
+            let triangle = shard.triangle(from);
+            if let Some(face) = peeler.bound_whole(&triangle) {
+                landed.extend(label(face).map(|label| (label, shard.clone())));
+                continue;
+            }
+            let mut is_all_labelled = true;
+            peeler.bound(&triangle, |corners, face| {
+                let Some(label) = label(face) else {
+                    is_all_labelled = false;
+                    return;
+                };
                 let fan =
                     (2..corners.len().max(3)).map(|end| [0, end - 1, end].map(|at| corners[at.min(corners.len() - 1)]));
-                parts.extend(fan.map(|corners| (label(face), Triangle(corners))));
+                parts.extend(fan.map(|corners| (label, Triangle(corners))));
             });
             match parts.first() {
-                Some(&(first, _)) if parts.iter().all(|part| part.0 == first) => {
-                    landed.extend(first.map(|label| (label, shard.clone())))
+                Some(&(first, _)) if is_all_labelled && parts.iter().all(|part| part.0 == first) => {
+                    landed.push((first, shard.clone()))
                 }
-                _ => landed.extend(parts.iter().filter_map(|&(label, part)| Some((label?, Shard::Part(part.into()))))),
+                _ => landed.extend(parts.iter().map(|&(label, part)| (label, Shard::Part(part.into())))),
             }
             parts.clear();
         }
-        Ok(Directed { upper: search.found.upper, landed })
+        Ok((peeler.search.found.upper, landed))
     };
-    let chunks: Vec<_> = shards.par_chunks(CHUNK).map(chunk).collect::<Result<_, _>>()?;
-    let upper = chunks.iter().map(|chunk| chunk.upper).fold(0.0, f64::max);
-    Ok(Directed { upper, landed: chunks.into_iter().flat_map(|chunk| chunk.landed).collect() })
+    let (uppers, landed): (Vec<_>, _) = shards.par_chunks(CHUNK).map(chunk).collect::<Result<_, _>>()?;
+    Ok(Directed { upper: uppers.into_iter().fold(0.0, f64::max), landed })
 }

@@ -4,6 +4,8 @@ mod appearance;
 mod directed;
 mod fidelity;
 mod hausdorff;
+mod peel;
+mod piece;
 mod search;
 mod statistics;
 
@@ -11,6 +13,7 @@ pub use appearance::{Portraits, Subject, appearance_error};
 pub use directed::{Directed, Shard, directed};
 pub use fidelity::{Fidelity, Views, fidelity};
 pub use hausdorff::{Hausdorff, ROUNDING, at_vertices, far_points, hausdorff, hausdorff_above};
+pub use peel::Sheet;
 pub use statistics::{Statistics, statistics};
 
 /// Work is cut into chunks of a fixed size, so that no result depends on the number of threads.

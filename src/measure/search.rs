@@ -7,6 +7,7 @@
 use glam::DVec3;
 
 use super::Hausdorff;
+use super::piece::{Piece, Plane};
 use crate::geometry::{Triangle, TriangleTree};
 
 /// Cuts allowed to one chunk of triangles. Past them the bound is still true, only looser.
@@ -27,7 +28,8 @@ impl<'a> Search<'a> {
         Self { to, found, floor, gap, cuts_left: CUTS_PER_CHUNK, pieces: Vec::new() }
     }
 
-    fn limit(&self) -> f64 {
+    /// A bound up to this is good enough.
+    pub fn limit(&self) -> f64 {
         self.floor.max(self.found.lower * (1.0 + self.gap))
     }
 
@@ -55,7 +57,12 @@ impl<'a> Search<'a> {
                 return settled(&triangle.0, hints[corner]);
             }
         }
-        self.pieces.push((Piece::new(&triangle.0), a));
+        self.bound_piece(Piece::new(&triangle.0), a, settled);
+    }
+
+    pub fn bound_piece(&mut self, piece: Piece, hint: u32, mut settled: impl FnMut(&[DVec3], u32)) {
+        let to = self.to;
+        self.pieces.push((piece, hint));
         while let Some((piece, hint)) = self.pieces.pop() {
             let center = piece.center();
             // The face beneath a piece bounds it about as well as the nearest, and is found much sooner.
@@ -76,18 +83,6 @@ impl<'a> Search<'a> {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Plane {
-    point: DVec3,
-    normal: DVec3,
-}
-
-impl Plane {
-    fn height(&self, point: DVec3) -> f64 {
-        self.normal.dot(point - self.point)
-    }
-}
-
 /// Where a piece's bound is high only because it overhangs its target, the cut that takes the overhang off.
 ///
 /// Halving alone would have to trace every edge of a flat region down to the floor size, at thousands of cuts each.
@@ -99,78 +94,4 @@ fn cut_at_edge(target: &Triangle, center: DVec3, far_corner: DVec3, upper: f64) 
             normal: (corners[(i + 1) % 3] - corners[i]).cross(normal).normalize_or_zero(),
         })
         .find(|side| side.height(far_corner) > 0.7 * upper && side.height(center) < -0.01 * upper)
-}
-
-/// A convex polygon.
-#[derive(Clone, Copy)]
-struct Piece {
-    corners: [DVec3; Self::CAPACITY],
-    len: usize,
-}
-
-impl Piece {
-    const CAPACITY: usize = 8;
-
-    fn new(corners: &[DVec3]) -> Self {
-        let mut piece = Self { corners: [DVec3::ZERO; Self::CAPACITY], len: corners.len() };
-        piece.corners[..corners.len()].copy_from_slice(corners);
-        piece
-    }
-
-    fn corners(&self) -> &[DVec3] {
-        &self.corners[..self.len]
-    }
-
-    fn center(&self) -> DVec3 {
-        self.corners().iter().sum::<DVec3>() / self.len as f64
-    }
-
-    fn farthest_from(&self, target: &Triangle) -> (DVec3, f64) {
-        let distances = self.corners().iter().map(|&corner| (corner, target.distance_squared(corner)));
-        let (corner, squared) =
-            distances.fold((DVec3::ZERO, -1.0), |far, next| if next.1 > far.1 { next } else { far });
-        (corner, squared.sqrt())
-    }
-
-    /// Across the middle of the piece's longest extent.
-    fn halving_cut(&self) -> Plane {
-        let corners = self.corners();
-        let mut longest = Plane { point: corners[0], normal: DVec3::ZERO };
-        for (i, &a) in corners.iter().enumerate() {
-            for &b in &corners[..i] {
-                if a.distance_squared(b) > longest.normal.length_squared() {
-                    longest = Plane { point: a.midpoint(b), normal: a - b };
-                }
-            }
-        }
-        longest
-    }
-
-    /// Emits pieces that together cover this one.
-    fn split(&self, plane: Plane, mut emit: impl FnMut(Self)) {
-        let corners = self.corners();
-        for sign in [1.0, -1.0] {
-            // Rounding can make a sliver cross the plane at every edge, hence the room.
-            let (mut kept, mut len) = ([DVec3::ZERO; 2 * Self::CAPACITY], 0);
-            for (i, &a) in corners.iter().enumerate() {
-                let b = corners[(i + 1) % corners.len()];
-                let (height_a, height_b) = (sign * plane.height(a), sign * plane.height(b));
-                if height_a >= 0.0 {
-                    kept[len] = a;
-                    len += 1;
-                }
-                if height_a * height_b < 0.0 {
-                    kept[len] = a.lerp(b, height_a / (height_a - height_b));
-                    len += 1;
-                }
-            }
-            while len > Self::CAPACITY {
-                emit(Self::new(&[kept[0], kept[len - 2], kept[len - 1]]));
-                len -= 1;
-            }
-            if len > 0 {
-                emit(Self::new(&kept[..len]));
-            }
-        }
-    }
 }

@@ -11,6 +11,7 @@ mod final_quality;
 mod formats;
 mod hard_cases;
 mod health;
+mod hierarchies;
 #[cfg(feature = "gui")]
 mod interface;
 #[cfg(feature = "gui")]
@@ -20,6 +21,8 @@ mod more_formats;
 mod motion;
 mod overrides;
 mod parts;
+#[cfg(feature = "gui")]
+mod pieces_window;
 mod presets;
 mod protection;
 #[cfg(all(feature = "gui", target_os = "linux"))]
@@ -35,3 +38,4 @@ mod sliders;
 mod support;
 #[cfg(feature = "gui")]
 mod tools;
+mod vegetation;

@@ -1,0 +1,168 @@
+//! A quicker way to bound a triangle that lies close along a surface, as a piece of a hierarchy does.
+//!
+//! What overhangs the face beneath it is peeled off along that face's edges. Over the face, the distance is only a
+//! height. Whatever does not settle so goes to the general search.
+
+use glam::{DMat3, DVec3};
+
+use super::piece::Piece;
+use super::search::Search;
+use crate::geometry::{Edges, Triangle, TriangleTree};
+
+/// A surface that can be walked over.
+pub struct Sheet {
+    pub tree: TriangleTree,
+    /// For each edge of each face, the face beyond it, or else its own.
+    neighbours: Vec<[u32; 3]>,
+}
+
+impl Sheet {
+    /// `places` has the tree's faces again, with one number for all corners that are in one place.
+    pub fn new(tree: TriangleTree, places: impl Iterator<Item = [u32; 3]>) -> Self {
+        let mut neighbours: Vec<_> = (0..tree.surface().faces.len() as u32).map(|face| [face; 3]).collect();
+        for sides in Edges::new(places).iter() {
+            for (side, next) in sides.iter().zip(sides.iter().cycle().skip(1)) {
+                neighbours[side.face as usize][side.corner as usize] = next.face;
+            }
+        }
+        Self { tree, neighbours }
+    }
+}
+
+/// An overhang under this share of the limit costs less to measure than to peel off.
+const OVERHANG: f64 = 0.7;
+/// A longer way is quicker through the tree.
+const MOST_STEPS: usize = 6;
+/// In one triangle. It is reached only where a large triangle lies over very many small ones.
+const MOST_PEELS: usize = 4096;
+
+/// A face, with the planes that bound the space over it.
+struct Prism {
+    face: u32,
+    triangle: Triangle,
+    normal: DVec3,
+    /// A row for each edge: its outward normal.
+    outward: DMat3,
+    /// How far out each edge is from the first corner.
+    offsets: DVec3,
+    longest_edge: f64,
+}
+
+impl Prism {
+    #[inline]
+    fn new(to: &TriangleTree, face: u32) -> Self {
+        let triangle = to.triangle(face);
+        let ([a, b, c], normal) = (triangle.0, triangle.area_normal());
+        let edges = [b - a, c - b, a - c];
+        let lengths = DVec3::from(edges.map(DVec3::length_squared)).sqrt();
+        // A sliver's planes are mostly rounding. With no length, it is left to the general search.
+        let (twice_area, longest) = (normal.length(), lengths.max_element());
+        let (normal, is_sound) = (normal * twice_area.recip(), twice_area > longest * longest * 1e-4);
+        let [x, y, z] = [0, 1, 2].map(|edge| edges[edge].cross(normal) * lengths[edge].recip());
+        let (outward, offsets) = (DMat3::from_cols(x, y, z).transpose(), DVec3::Y * y.dot(edges[0]));
+        Self { face, triangle, normal, outward, offsets, longest_edge: if is_sound { longest } else { 0.0 } }
+    }
+
+    /// How far outside each edge.
+    #[inline(always)]
+    fn outside(&self, point: DVec3) -> DVec3 {
+        self.outward * (point - self.triangle.0[0]) - self.offsets
+    }
+
+    /// The largest distance of some corners, unless that is over `limit`.
+    #[inline]
+    fn farthest(&self, corners: &[DVec3], limit: f64) -> Option<f64> {
+        let mut squared = 0f64;
+        for &corner in corners {
+            let outside = if self.longest_edge > 0.0 { self.outside(corner).max_element() } else { limit };
+            squared = squared.max(match outside {
+                _ if outside > limit => return None,
+                // A corner that a peel has left on an edge is off it by far less than the rounding that is allowed for.
+                _ if outside <= self.longest_edge * 1e-12 => self.normal.dot(corner - self.triangle.0[0]).powi(2),
+                _ => self.triangle.distance_squared(corner),
+            });
+        }
+        Some(squared.sqrt()).filter(|&distance| distance <= limit)
+    }
+}
+
+pub struct Peeler<'a> {
+    pub search: Search<'a>,
+    to: &'a Sheet,
+    /// The last face that was used. The next triangle is often over it too.
+    prism: Prism,
+    peels: Vec<(Piece, u32)>,
+}
+
+impl<'a> Peeler<'a> {
+    pub fn new(search: Search<'a>, to: &'a Sheet) -> Self {
+        Self { search, to, prism: Prism::new(&to.tree, 0), peels: Vec::new() }
+    }
+
+    #[inline]
+    fn accept(&mut self, corners: &[DVec3]) -> bool {
+        let upper = self.prism.farthest(corners, self.search.limit());
+        upper.inspect(|&upper| self.search.found.upper = self.search.found.upper.max(upper)).is_some()
+    }
+
+    /// The face that bounds a whole triangle, if the last one does.
+    #[inline]
+    pub fn bound_whole(&mut self, triangle: &Triangle) -> Option<u32> {
+        self.accept(&triangle.0).then_some(self.prism.face)
+    }
+
+    #[inline]
+    fn go_to(&mut self, face: u32) {
+        if face != self.prism.face {
+            self.prism = Prism::new(&self.to.tree, face);
+        }
+    }
+
+    /// To the face that a point lies over, by steps from `hint` if that is near.
+    #[inline]
+    fn go_below(&mut self, point: DVec3, hint: u32, limit: f64) -> u32 {
+        self.go_to(hint);
+        for _ in 0..MOST_STEPS {
+            let Prism { face, normal, triangle, longest_edge, .. } = self.prism;
+            let outside = self.prism.outside(point);
+            if longest_edge == 0.0 {
+                break;
+            } else if outside.max_element() > limit * 0.1 {
+                self.go_to(self.to.neighbours[face as usize][outside.max_position()]);
+            } else if normal.dot(point - triangle.0[0]).abs() <= limit {
+                return face;
+            } else {
+                break;
+            }
+        }
+        self.go_to(self.to.tree.below(point, self.prism.face, limit * 0.1, limit).face);
+        self.prism.face
+    }
+
+    /// As [`Search::bound`].
+    pub fn bound(&mut self, triangle: &Triangle, mut settled: impl FnMut(&[DVec3], u32)) {
+        let (mut next, mut peels_left) = (Some((Piece::new(&triangle.0), self.prism.face)), MOST_PEELS);
+        while let Some((mut piece, hint)) = next.take().or_else(|| self.peels.pop()) {
+            let limit = self.search.limit();
+            let face = self.go_below(piece.center(), hint, limit);
+            // Over a face that is small beside the limit, halving settles a piece sooner.
+            for edge in (0..3).filter(|_| self.prism.longest_edge > limit * 2.0) {
+                let (mut heights, mut lowest, mut highest) = ([0.0; Piece::CAPACITY], 0f64, 0f64);
+                let (outward, start) = (self.prism.outward.row(edge), self.prism.triangle.0[edge]);
+                for (height, corner) in heights.iter_mut().zip(piece.corners()) {
+                    *height = outward.dot(corner - start);
+                    (lowest, highest) = (lowest.min(*height), highest.max(*height));
+                }
+                if highest > limit * OVERHANG && lowest < -limit * 0.01 && peels_left > 0 {
+                    peels_left -= 1;
+                    self.peels.extend(piece.trim(&heights).map(|peel| (peel, self.to.neighbours[face as usize][edge])));
+                }
+            }
+            if self.accept(piece.corners()) {
+                settled(piece.corners(), face);
+            } else {
+                self.search.bound_piece(piece, face, &mut settled);
+            }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The convex pieces that a triangle is cut into.
+
+use glam::DVec3;
+
+use crate::geometry::Triangle;
+
+#[derive(Clone, Copy)]
+pub struct Plane {
+    pub point: DVec3,
+    pub normal: DVec3,
+}
+
+impl Plane {
+    pub fn height(&self, point: DVec3) -> f64 {
+        self.normal.dot(point - self.point)
+    }
+}
+
+/// A convex polygon.
+#[derive(Clone, Copy)]
+pub struct Piece {
+    corners: [DVec3; Self::CAPACITY],
+    len: usize,
+}
+
+impl Piece {
+    pub const CAPACITY: usize = 8;
+
+    pub fn new(corners: &[DVec3]) -> Self {
+        let mut piece = Self { corners: [DVec3::ZERO; Self::CAPACITY], len: corners.len() };
+        piece.corners[..corners.len()].copy_from_slice(corners);
+        piece
+    }
+
+    pub fn corners(&self) -> &[DVec3] {
+        &self.corners[..self.len]
+    }
+
+    pub fn center(&self) -> DVec3 {
+        self.corners().iter().sum::<DVec3>() / self.len as f64
+    }
+
+    pub fn farthest_from(&self, target: &Triangle) -> (DVec3, f64) {
+        let distances = self.corners().iter().map(|&corner| (corner, target.distance_squared(corner)));
+        let (corner, squared) =
+            distances.fold((DVec3::ZERO, -1.0), |far, next| if next.1 > far.1 { next } else { far });
+        (corner, squared.sqrt())
+    }
+
+    /// Across the middle of the piece's longest extent.
+    pub fn halving_cut(&self) -> Plane {
+        let corners = self.corners();
+        let mut longest = Plane { point: corners[0], normal: DVec3::ZERO };
+        for (i, &a) in corners.iter().enumerate() {
+            for &b in &corners[..i] {
+                if a.distance_squared(b) > longest.normal.length_squared() {
+                    longest = Plane { point: a.midpoint(b), normal: a - b };
+                }
+            }
+        }
+        longest
+    }
+
+    /// Keeps what lies below a plane, and returns what lies above it. `heights` has its corners', of which some must be
+    /// on either side. None, with nothing changed, if a part would have too many corners.
+    #[inline]
+    pub fn trim(&mut self, heights: &[f64; Self::CAPACITY]) -> Option<Self> {
+        let (mut parts, mut last) = ([Self::new(&[]); 2], self.len - 1);
+        let mut add = |side: usize, corner: DVec3| {
+            *parts[side].corners.get_mut(parts[side].len)? = corner;
+            parts[side].len += 1;
+            Some(())
+        };
+        for (next, &corner) in self.corners().iter().enumerate() {
+            let is_above = heights[next] > 0.0;
+            if is_above != (heights[last] > 0.0) {
+                let crossing = self.corners[last].lerp(corner, heights[last] / (heights[last] - heights[next]));
+                add(0, crossing).and(add(1, crossing))?;
+            }
+            add(usize::from(is_above), corner)?;
+            last = next;
+        }
+        *self = parts[0];
+        Some(parts[1])
+    }
+
+    /// Emits pieces that together cover this one.
+    pub fn split(&self, plane: Plane, mut emit: impl FnMut(Self)) {
+        let corners = self.corners();
+        for sign in [1.0, -1.0] {
+            // Rounding can make a sliver cross the plane at every edge, hence the room.
+            let (mut kept, mut len) = ([DVec3::ZERO; 2 * Self::CAPACITY], 0);
+            for (i, &a) in corners.iter().enumerate() {
+                let b = corners[(i + 1) % corners.len()];
+                let (height_a, height_b) = (sign * plane.height(a), sign * plane.height(b));
+                if height_a >= 0.0 {
+                    kept[len] = a;
+                    len += 1;
+                }
+                if height_a * height_b < 0.0 {
+                    kept[len] = a.lerp(b, height_a / (height_a - height_b));
+                    len += 1;
+                }
+            }
+            while len > Self::CAPACITY {
+                emit(Self::new(&[kept[0], kept[len - 2], kept[len - 1]]));
+                len -= 1;
+            }
+            if len > 0 {
+                emit(Self::new(&kept[..len]));
+            }
+        }
+    }
+}
