@@ -40,9 +40,15 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(Path::new(""))
 }
 
-/// Follows a path that a file holds, whichever way its slashes lean.
+/// Whether Windows would connect to a host merely to look for it, as for `//host/share`.
+pub fn is_remote(reference: &str) -> bool {
+    matches!(reference.as_bytes(), [b'/' | b'\\', b'/' | b'\\' | b'?', ..])
+}
+
+/// Follows a path that a file holds, whichever way its slashes lean. One to another host stays on this one.
 pub fn resolve(folder: &Path, reference: &str) -> PathBuf {
-    folder.join(reference.replace('\\', "/"))
+    let local = if is_remote(reference) { reference.trim_start_matches(['/', '\\', '?']) } else { reference };
+    folder.join(if local.len() < reference.len() { format!("/{local}") } else { local.to_owned() }.replace('\\', "/"))
 }
 
 /// One spelling for each place, even if the end of the path does not exist yet.
@@ -67,7 +73,10 @@ pub fn relative(folder: &Path, file: &Path) -> String {
 /// Whether a relative path stays inside the folder that it starts from.
 pub fn stays_inside(reference: &str) -> bool {
     let path = resolve(Path::new(""), reference);
-    !reference.is_empty() && path.components().all(|step| matches!(step, Component::Normal(_)))
+    // On Windows a colon names a drive, or a stream of another file.
+    !reference.is_empty()
+        && !reference.contains(':')
+        && path.components().all(|step| matches!(step, Component::Normal(_)))
 }
 
 /// When a file was written, and its length. None if it is not there.
@@ -75,4 +84,24 @@ pub type Stamp = Option<(std::time::SystemTime, u64)>;
 
 pub fn stamp(path: &Path) -> Stamp {
     path.metadata().ok().and_then(|found| Some((found.modified().ok()?, found.len())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_in_a_file_never_names_another_host() {
+        for reference in [r"\\host\share\a.png", "//host/share/a.png", r"/\host/share/a.png", r"\??\host\share\a.png"] {
+            assert_eq!(resolve(Path::new(""), reference), Path::new("/host/share/a.png"));
+        }
+    }
+
+    #[test]
+    fn only_plain_steps_stay_inside() {
+        assert!(stays_inside(r"maps\a.png"));
+        assert!(
+            !["", "../a", r"a\..\..\b", "/a", r"C:\a", "C:a", "a.obj:b", r"\\host\a"].into_iter().any(stays_inside)
+        );
+    }
 }

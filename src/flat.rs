@@ -133,11 +133,12 @@ impl Finishes {
         let (image, decoded) = &self.images[index];
         let bytes = image.bytes()?;
         Some(decoded.get_or_init(|| {
-            let largest = match images::decode(bytes) {
-                Ok(image) if image.width().max(image.height()) <= MAX_TEXTURE_PX => image.into_rgba8(),
-                Ok(image) => image.thumbnail(MAX_TEXTURE_PX, MAX_TEXTURE_PX).into_rgba8(),
-                Err(error) => return Err(format!("Texture \"{}\" cannot be shown: {error}", image.name())),
+            let fitted = |image: image::DynamicImage| match image.width().max(image.height()) {
+                ..=MAX_TEXTURE_PX => image.into_rgba8(),
+                _ => image.thumbnail(MAX_TEXTURE_PX, MAX_TEXTURE_PX).into_rgba8(),
             };
+            let largest = images::decode(bytes, fitted)
+                .map_err(|error| format!("Texture \"{}\" cannot be shown: {error}", image.name()))?;
             let halved = |image: &RgbaImage| {
                 let [width, height] = [image.width(), image.height()].map(|side| (side / 2).max(1));
                 (image.width().max(image.height()) > 1).then(|| image::imageops::thumbnail(image, width, height))

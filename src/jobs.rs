@@ -19,6 +19,13 @@ pub fn or_message<T, E: ToString>(outcome: Result<Result<T, E>, Panicked>) -> Re
     outcome.map_err(|fault| fault.to_string())?.map_err(|error| error.to_string())
 }
 
+pub fn caught<T>(work: impl FnOnce() -> T) -> Result<T, Panicked> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        Panicked(text.unwrap_or("no details").to_owned())
+    })
+}
+
 /// Dropping a job cancels it.
 pub struct Job<T> {
     task: Task,
@@ -31,11 +38,7 @@ impl<T: Send + 'static> Job<T> {
         let (task, wake) = (Task::default(), wake.clone());
         let handle = task.clone();
         std::thread::spawn(move || {
-            let outcome = catch_unwind(AssertUnwindSafe(|| work(&handle))).map_err(|payload| {
-                let text =
-                    payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-                Panicked(text.unwrap_or("no details").to_owned())
-            });
+            let outcome = caught(|| work(&handle));
             if sender.send(outcome).is_ok() {
                 wake();
             }

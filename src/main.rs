@@ -1,3 +1,5 @@
+#![cfg_attr(feature = "no-console", windows_subsystem = "windows")]
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -5,7 +7,8 @@ use clap::Parser;
 use lodscope::cli::{self, Arguments, Exit};
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    // Windows's shells leave `*.glb` to the program.
+    let arguments = Arguments::parse_from(wild::args_os());
     arguments.command.map_or_else(|| window(arguments.files), |command| command.run()).into()
 }
 
@@ -17,7 +20,10 @@ fn window(files: Vec<PathBuf>) -> Exit {
     match lodscope::gui::run(files) {
         Ok(()) => Exit::Done,
         Err(error) => {
-            cli::fail(format!("the window cannot open, as it needs a display and OpenGL 3.3 ({error}).\n{HEADLESS}"))
+            // winit puts the place in its own source first.
+            let error = error.to_string();
+            let cause = error.rsplit(": ").next().unwrap_or_default().trim_end_matches('.');
+            cli::fail(format!("the window cannot open, as it needs a display and OpenGL 3.3 ({cause}).\n{HEADLESS}"))
         }
     }
 }

@@ -3,6 +3,7 @@
 mod animation;
 mod array;
 mod hierarchy;
+pub mod limits;
 mod material;
 mod names;
 mod pose;
@@ -14,6 +15,8 @@ use std::sync::Arc;
 pub use animation::Stance;
 pub use array::{Array, Component, Encoding};
 use hierarchy::{below, check_references, labels, parents_first, placements};
+use limits::MAX_COORDINATE;
+pub use limits::{MAX_LEVELS, MAX_TRIANGLES};
 pub use material::{Alpha, Image, Material, SampledImage, TextureMap, Wrap, linear_from_srgb, srgb_from_linear};
 pub use names::split_lod_suffix;
 pub use pose::{Pose, Posed};
@@ -22,14 +25,6 @@ pub use scene::{Animation, Carried, Channel, Joint, MtlStatement, Node, Property
 
 use crate::error::{Invalid, ensure};
 use crate::geometry::{Aabb, Sphere, Surface};
-use crate::human;
-
-/// Counted with instances expanded, which is how they are measured and drawn.
-pub const MAX_TRIANGLES: usize = 50_000_000;
-/// After the source.
-pub const MAX_LEVELS: usize = 12;
-/// Squares of squares of lengths must fit a 64-bit float, and lengths a 32-bit one.
-const MAX_COORDINATE: f64 = 1e18;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Mesh {
@@ -77,6 +72,7 @@ impl Asset {
     pub fn new(scene: Scene, meshes: Vec<Mesh>) -> Result<Self, Invalid> {
         check_references(&scene, &meshes)?;
         let order = parents_first(&scene.nodes)?;
+        limits::check(&scene, &meshes, &order)?;
         let all = placements(&scene, &order);
         let named: Vec<_> =
             (0..scene.nodes.len()).filter(|&node| names::is_helper_name(&scene.nodes[node].name)).collect();
@@ -90,14 +86,6 @@ impl Asset {
         let layout = Layout { scene, order, placements, helper_placements, is_helper, labels, rest };
         let asset = Self { meshes: meshes.into(), layout: Arc::new(layout) };
 
-        let Counts { triangles, vertices, .. } = asset.counts();
-        ensure!(
-            triangles <= MAX_TRIANGLES && vertices <= 3 * MAX_TRIANGLES,
-            "it draws {} triangles and {} vertices, and the limit is {} triangles with three vertices each",
-            human::count(triangles),
-            human::count(vertices),
-            human::count(MAX_TRIANGLES)
-        );
         for posed in asset.posed(asset.rest_pose()) {
             let in_range =
                 posed.positions().iter().all(|point| point.is_finite() && point.abs().max_element() < MAX_COORDINATE);

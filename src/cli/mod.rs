@@ -3,6 +3,7 @@
 mod bake;
 mod changes;
 mod check;
+mod completions;
 mod depfile;
 mod export;
 mod inspect;
@@ -32,6 +33,8 @@ Examples:
   lodscope export hero.lod.json --target unity --out Assets/Hero
   lodscope measure hero.glb hero_LOD1.glb    the distance between two surfaces
   lodscope review town.scene.json --report town.html
+  lodscope tiles terrain.glb --out web       a quadtree, as 3D Tiles
+  lodscope samples demo                      meshes and scenes to try all this on
 
 Exit codes: 0 done, 1 a check failed, 2 bad input or usage.";
 
@@ -49,23 +52,41 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Print a mesh's counts, bounds, materials and health findings
+    #[command(after_help = "Example:\n  lodscope inspect hero.glb --json")]
     Inspect(inspect::Arguments),
     /// Write the level files and a manifest for each mesh
+    #[command(
+        after_help = "Examples:\n  lodscope bake hero.glb --ratios 0.5,0.1\n  lodscope bake props --out build/props"
+    )]
     Bake(Box<bake::Arguments>),
     /// Fail on chains that are stale, damaged or over their limits
+    #[command(after_help = "Example:\n  lodscope check props")]
     Check(check::Arguments),
     /// Write a baked chain for an engine, with that engine's thresholds
+    #[command(after_help = "Example:\n  lodscope export hero.lod.json --target unity --out Assets/Hero")]
     Export(export::Arguments),
     /// Measure the two-way distance between two surfaces
+    #[command(after_help = "Example:\n  lodscope measure hero.glb hero_LOD1.glb")]
     Measure(measure::Arguments),
     /// Replay a scene's camera paths, and fail on flicker, errors, budgets and stale bakes
+    #[command(after_help = "Example:\n  lodscope review town.scene.json --report town.html")]
     Review(review::Arguments),
     /// Split a large surface into a quadtree of tiles, and write it as 3D Tiles
+    #[command(after_help = "Example:\n  lodscope tiles terrain.glb --out web/terrain")]
     Tiles(pieces::TileArguments),
     /// Build a hierarchy of clusters, and write it or one cut of it
+    #[command(
+        after_help = "Examples:\n  lodscope cluster statue.glb\n  lodscope cluster statue.glb --cut-at 0,2,10 --out cut.glb"
+    )]
     Cluster(pieces::ClusterArguments),
     /// Write the sample meshes and scenes to a folder
+    #[command(after_help = "Example:\n  lodscope samples demo")]
     Samples(samples::Arguments),
+    /// Print a script that completes lodscope's commands in a shell
+    #[command(
+        after_help = "Examples:\n  source <(lodscope completions bash)\n  lodscope completions powershell >> $PROFILE"
+    )]
+    Completions(completions::Arguments),
 }
 
 #[derive(clap::Args)]
@@ -99,16 +120,20 @@ type Outcome = Result<Report, Box<dyn std::error::Error>>;
 
 impl Command {
     pub fn run(&self) -> Exit {
+        fn guarded<A>(run: fn(&A) -> Outcome, arguments: &A) -> Outcome {
+            crate::jobs::caught(|| run(arguments))?
+        }
         let (outcome, style) = match self {
-            Self::Inspect(arguments) => (inspect::run(arguments), &arguments.style),
-            Self::Bake(arguments) => (bake::run(arguments), &arguments.style),
-            Self::Check(arguments) => (check::run(arguments), &arguments.style),
-            Self::Export(arguments) => (export::run(arguments), &arguments.style),
-            Self::Review(arguments) => (review::run(arguments), &arguments.style),
-            Self::Tiles(arguments) => (pieces::tiles(arguments), &arguments.style),
-            Self::Cluster(arguments) => (pieces::cluster(arguments), &arguments.style),
-            Self::Samples(arguments) => (samples::run(arguments), &arguments.style),
-            Self::Measure(arguments) => (measure::run(arguments), &arguments.style),
+            Self::Inspect(arguments) => (guarded(inspect::run, arguments), &arguments.style),
+            Self::Bake(arguments) => (guarded(bake::run, arguments), &arguments.style),
+            Self::Check(arguments) => (guarded(check::run, arguments), &arguments.style),
+            Self::Export(arguments) => (guarded(export::run, arguments), &arguments.style),
+            Self::Review(arguments) => (guarded(review::run, arguments), &arguments.style),
+            Self::Measure(arguments) => (guarded(measure::run, arguments), &arguments.style),
+            Self::Tiles(arguments) => (guarded(pieces::tiles, arguments), &arguments.style),
+            Self::Cluster(arguments) => (guarded(pieces::cluster, arguments), &arguments.style),
+            Self::Samples(arguments) => (guarded(samples::run, arguments), &arguments.style),
+            Self::Completions(arguments) => (guarded(completions::run, arguments), &arguments.style),
         };
         let report = outcome.unwrap_or_else(|error| Report {
             text: String::new(),

@@ -1,11 +1,13 @@
 //! The open asset, with its settings, undo and background work. Knows nothing of the interface.
 
 mod baking;
+mod exporting;
 mod history;
 mod layers;
 mod library;
 mod opening;
 mod pieces;
+mod recovery;
 mod saving;
 mod scene;
 mod session;

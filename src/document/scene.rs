@@ -139,8 +139,12 @@ impl SceneDocument {
         files::name(&self.path).into_owned()
     }
 
+    pub(super) fn as_saved(&self) -> Option<&Scene> {
+        self.saved.as_ref().map(|saved| &saved.0)
+    }
+
     pub fn is_edited(&self) -> bool {
-        self.saved.as_ref().is_none_or(|saved| saved.0 != *self.scene())
+        self.as_saved() != Some(self.scene())
     }
 
     pub fn review(&self) -> Option<&Arc<Review>> {

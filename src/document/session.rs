@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::exporting;
 use super::opening::{Loaded, open};
+use super::recovery::{Recoverable, Recovery};
 use super::saving::{SaveOutcome, save, save_props};
 use super::scene::Written;
 use super::watch::{Change, Watch};
@@ -12,7 +14,7 @@ use super::{
 };
 use crate::cancel::{Progress, Task};
 use crate::error::FileError;
-use crate::hierarchy::{Hierarchy, Kind};
+use crate::hierarchy::Hierarchy;
 use crate::jobs::{self, Job, Wake};
 use crate::manifest::Preset;
 use crate::store::{self, Conflict, SaveError};
@@ -74,6 +76,7 @@ pub struct Session {
 
     errand: Option<Job<Result<Errand, SaveError>>>,
     watch: Option<Watch>,
+    recovery: Option<Recovery>,
     wake: Wake,
 }
 
@@ -90,7 +93,34 @@ impl Session {
             next_save: None,
             errand: None,
             watch: None,
+            recovery: None,
             wake,
+        }
+    }
+
+    /// From now on, unsaved changes are kept in a folder, and those that an earlier run left there are restored.
+    pub fn keep_unsaved_in(&mut self, folder: PathBuf) {
+        self.recovery = Some(Recovery::new(folder));
+    }
+
+    /// Opens what an earlier run left unsaved. Returns whether an asset is among that.
+    pub fn reopen_lost(&mut self) -> bool {
+        let (asset, scene) = self.recovery.as_ref().map(|recovery| recovery.shelf.newest()).unwrap_or_default();
+        scene.into_iter().for_each(|request| self.open_scene(request));
+        asset.map(|request| self.open(request)).is_some()
+    }
+
+    /// For when the user has saved or given up all changes.
+    pub fn close(&mut self) {
+        self.recovery.take().into_iter().for_each(Recovery::close);
+    }
+
+    /// For a worker to call on a document that it has opened, with its warnings.
+    fn restorer<D: Recoverable>(&self) -> impl FnOnce((D, Vec<String>)) -> (D, Vec<String>) + Send + use<D> {
+        let shelf = self.recovery.as_ref().map(|recovery| recovery.shelf.clone());
+        move |(mut document, mut warnings)| {
+            warnings.extend(shelf.and_then(|shelf| shelf.restore(&mut document)));
+            (document, warnings)
         }
     }
 
@@ -100,7 +130,8 @@ impl Session {
 
     /// The open document stays until the new one is ready, and for good if that fails.
     pub fn open(&mut self, request: OpenRequest) {
-        self.opening = Some(Job::spawn(&self.wake, move |task| open(&request, task)));
+        let restore = self.restorer();
+        self.opening = Some(Job::spawn(&self.wake, move |task| open(&request, task).map(restore)));
     }
 
     pub fn open_library(&mut self, folder: PathBuf) {
@@ -118,7 +149,8 @@ impl Session {
             (SceneRequest::Sample(sample, folder), _) => Ok(SceneDocument::read(&sample.prepare(&folder, task)?)?),
             (SceneRequest::File(path) | SceneRequest::New(path), _) => Ok(SceneDocument::read(&path)?),
         };
-        self.opening_scene = Some(Job::spawn(&self.wake, open));
+        let restore = self.restorer();
+        self.opening_scene = Some(Job::spawn(&self.wake, |task| open(task).map(restore)));
     }
 
     /// Where it is, unless `to` says otherwise.
@@ -159,46 +191,19 @@ impl Session {
 
     /// Of the chain as it is saved. `out` is from the manifest's folder.
     pub fn export(&mut self, out: PathBuf, options: export::Options) {
-        let Some(path) = self.document.as_ref().and_then(Document::manifest_path).map(PathBuf::from) else { return };
-        self.start_errand(move |_| {
-            let done = export::export(&path, &files::folder_of(&path).join(out), options)?;
-            Ok(Errand::Said(format!(
-                "Exported to {}. {}",
-                files::folder_of(&done.record).display(),
-                done.warnings.join(" ")
-            )))
-        });
+        self.say_when_done(self.document.as_ref().and_then(|document| exporting::chain(document, out, options)));
     }
 
-    /// Tiles go to a folder below `export` beside the manifest, and clusters to a file beside it.
     pub fn write_pieces(&mut self, hierarchy: Arc<Hierarchy>) {
-        let Some((document, manifest)) =
-            self.document.as_ref().and_then(|open| Some((open, open.manifest_path()?.to_owned())))
-        else {
-            return;
-        };
-        let (source, tuning) = (document.source.clone(), document.tuning().clone());
-        self.start_errand(move |_| {
-            let (pieces, folder) = ((&*hierarchy, &source.import), files::folder_of(&manifest));
-            let path = match hierarchy.kind {
-                Kind::Tiles(_) => {
-                    let out = folder.join("export").join(format!("{}_tiles", store::stem(&manifest)));
-                    export::write_tiles(pieces, &tuning, tuning.selection.pixel_error, &out, false)
-                        .map(|_| out.join(export::TILESET))
-                }
-                Kind::Clusters => {
-                    let path = folder.join(store::stem(&manifest) + export::CLUSTERS_SUFFIX);
-                    export::write_clusters(pieces, &path, false).map(|()| path)
-                }
-            }?;
-            Ok(Errand::Said(format!("Wrote {}. {}", path.display(), hierarchy.warnings.join(" "))))
-        });
+        self.say_when_done(self.document.as_ref().and_then(|document| exporting::pieces(document, hierarchy)));
+    }
+
+    fn say_when_done(&mut self, work: Option<impl FnOnce(&Task) -> Result<String, SaveError> + Send + 'static>) {
+        work.into_iter().for_each(|work| self.start_errand(|task| work(task).map(Errand::Said)));
     }
 
     pub fn save_props(&mut self) {
-        if let Some(work) = self.document.as_ref().map(save_props) {
-            self.start_errand(|task| work(task).map(Errand::Said));
-        }
+        self.say_when_done(self.document.as_ref().map(save_props));
     }
 
     /// As one step that can be undone.
@@ -287,6 +292,11 @@ impl Session {
         }
         if let Some(scene) = self.scene.as_mut().filter(|_| !is_dragging && !is_typing) {
             scene.history.commit();
+        }
+        if let Some(recovery) = self.recovery.as_mut().filter(|_| !is_dragging)
+            && let Some(fault) = recovery.follow(self.document.as_ref(), self.scene.as_ref())
+        {
+            self.notify(Severity::Warning, format!("Unsaved changes would not outlive a crash. {fault}"));
         }
         jobs::take_faults().into_iter().for_each(|fault| self.notify(Severity::Error, fault));
         event.or_else(|| self.finish_errand()).or_else(|| self.finish_opening_scene())

@@ -68,7 +68,7 @@ impl Draft {
         let image = if matches!(images::extension(bytes)?, "png" | "jpg") {
             image.clone()
         } else {
-            let png = images::encode(&images::decode(bytes).ok()?, ImageFormat::Png).ok()?;
+            let png = images::decode(bytes, |image| images::encode(&image, ImageFormat::Png)).ok()?.ok()?;
             Image::Embedded { name: image.name(), bytes: png.into() }
         };
         // Images and textures are only ever added here, in pairs, so they share their indices.

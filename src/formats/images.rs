@@ -1,34 +1,57 @@
 //! Recognising, decoding and encoding textures.
 
 use std::io::Cursor;
+use std::sync::Mutex;
 
 use image::{DynamicImage, ImageFormat, ImageReader, ImageResult, Limits};
 
 pub const MAX_SIDE_PX: u32 = 16_384;
+/// With the size of its header.
+const DDS_SIGNATURE: &[u8] = b"DDS \x7C\0\0\0";
 const KTX2_SIGNATURE: &[u8] = b"\xABKTX 20\xBB";
 
+/// Images with more pixels are decoded one at a time, to save memory.
+const LARGE_PX: u64 = 4096 * 4096;
+/// Formats that are handed on without being decoded. Each has a signature too long for text to start with by chance.
+const OPAQUE: [ImageFormat; 6] =
+    [ImageFormat::Dds, ImageFormat::Avif, ImageFormat::Tiff, ImageFormat::OpenExr, ImageFormat::Hdr, ImageFormat::Gif];
+
 fn reader(bytes: &[u8]) -> ImageReader<Cursor<&[u8]>> {
-    // TGA is the one format with no signature.
-    let mut reader =
-        ImageReader::with_format(Cursor::new(bytes), image::guess_format(bytes).unwrap_or(ImageFormat::Tga));
-    let mut limits = Limits::default();
+    // TGA is the one format with no signature, and its header can pass for that of an icon.
+    let format = image::guess_format(bytes).ok().filter(ImageFormat::reading_enabled);
+    ImageReader::with_format(Cursor::new(bytes), format.unwrap_or(ImageFormat::Tga))
+}
+
+/// By its header. None for what is not decoded, and for a TGA header that the data is far too short for.
+pub fn size_px(bytes: &[u8]) -> Option<[u32; 2]> {
+    let mut reader = reader(bytes);
+    reader.no_limits();
+    let (is_tga, (width, height)) = (reader.format() == Some(ImageFormat::Tga), reader.into_dimensions().ok()?);
+    // Its longest run is 128 pixels in two bytes.
+    (!is_tga || u64::from(width) * u64::from(height) <= bytes.len() as u64 * 64).then_some([width, height])
+}
+
+/// The usual file extension for these bytes, if they are an image at all. Only what passes this is ever copied.
+pub fn extension(bytes: &[u8]) -> Option<&'static str> {
+    let format = match image::guess_format(bytes) {
+        _ if bytes.starts_with(KTX2_SIGNATURE) => return Some("ktx2"),
+        Ok(ImageFormat::Dds) if !bytes.starts_with(DDS_SIGNATURE) => None,
+        Ok(format) if OPAQUE.contains(&format) => Some(format),
+        _ => size_px(bytes).and(reader(bytes).format()),
+    };
+    format?.extensions_str().first().copied()
+}
+
+/// `then` is to make it smaller.
+pub fn decode<T>(bytes: &[u8], then: impl FnOnce(DynamicImage) -> T) -> ImageResult<T> {
+    static LARGE: Mutex<()> = Mutex::new(());
+    let is_large = size_px(bytes).is_some_and(|[width, height]| u64::from(width) * u64::from(height) > LARGE_PX);
+    let _turn = is_large.then(|| LARGE.lock());
+    let (mut reader, mut limits) = (reader(bytes), Limits::default());
     (limits.max_image_width, limits.max_image_height) = (Some(MAX_SIDE_PX), Some(MAX_SIDE_PX));
     limits.max_alloc = Some(u64::from(MAX_SIDE_PX).pow(2) * 4);
     reader.limits(limits);
-    reader
-}
-
-/// The usual file extension for these bytes, if they are an image at all.
-pub fn extension(bytes: &[u8]) -> Option<&'static str> {
-    match image::guess_format(bytes) {
-        Ok(format) => format.extensions_str().first().copied(),
-        Err(_) if bytes.starts_with(KTX2_SIGNATURE) => Some("ktx2"),
-        Err(_) => reader(bytes).into_dimensions().is_ok().then_some("tga"),
-    }
-}
-
-pub fn decode(bytes: &[u8]) -> ImageResult<DynamicImage> {
-    reader(bytes).decode()
+    reader.decode().map(then)
 }
 
 pub fn encode(image: &DynamicImage, format: ImageFormat) -> ImageResult<Vec<u8>> {

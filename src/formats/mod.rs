@@ -80,7 +80,7 @@ pub fn read_bytes(path: &Path, bytes: &[u8]) -> Result<Import, FileError> {
     let mut artist_levels = draft.finish().and_then(split::levels).in_file(path)?;
     let asset = artist_levels.remove(0);
     artist_levels.retain(|level| level.counts().triangles > 0);
-    let (hash, side_files, warnings) = side.finish();
+    let (hash, side_files, warnings) = side.finish().in_file(path)?;
     Ok(Import { path: path.to_owned(), asset, artist_levels, node: None, hash, side_files, warnings, stray_vertices })
 }
 

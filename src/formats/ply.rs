@@ -1,8 +1,8 @@
 //! PLY, text and binary, as scanners, Blender and MeshLab write it.
 
 use glam::DVec3;
-use ply_rs_bw::parser::Parser;
-use ply_rs_bw::ply::{Property, PropertyAccess, PropertyAccessResult, PropertyType, ScalarType};
+use ply_rs_bw::parser::{Parser, Reader};
+use ply_rs_bw::ply::{Ply, Property, PropertyAccess, PropertyAccessResult, PropertyType, ScalarType};
 use serde_json::json;
 
 use super::draft::origin_for;
@@ -99,22 +99,35 @@ const RGB: [&[&str]; 3] =
     [&["red", "diffuse_red", "r"], &["green", "diffuse_green", "g"], &["blue", "diffuse_blue", "b"]];
 const ALPHA: &[&str] = &["alpha", "a"];
 
+fn parse(bytes: &[u8]) -> Result<Ply<Row>, Invalid> {
+    // After the first line of its message, the parser prints its own state.
+    let unreadable = |error: &dyn std::fmt::Display| {
+        invalid!("it is truncated or is not valid PLY: {}", error.to_string().lines().next().unwrap_or_default())
+    };
+    let parser = Parser::<Row>::new();
+    let header = parser.read_header(&mut Reader::new(bytes)).map_err(|error| unreadable(&error))?;
+    for (name, element) in &header.elements {
+        ensure!(
+            element.count <= bytes.len(),
+            "it is truncated: it claims {} of \"{name}\", far more than the file holds",
+            element.count
+        );
+    }
+    parser.read_ply(&mut &*bytes).map_err(|error| unreadable(&error))
+}
+
 pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
     // A text file is decoded first, so that it may have a byte order mark, or a comment in any encoding.
     let is_text = crate::files::text(&bytes[..bytes.len().min(256)]).contains("format ascii");
     let text = is_text.then(|| {
         crate::files::text(bytes)
-            .lines()
+            .split(['\r', '\n'])
             .map(str::trim)
             .filter(|line| !line.is_empty())
             .flat_map(|line| [line, "\n"])
             .collect::<String>()
     });
-    let ply = Parser::<Row>::new().read_ply(&mut text.as_ref().map_or(bytes, String::as_bytes));
-    // After the first line of its message, the parser prints its own state.
-    let ply = ply.map_err(|error| {
-        invalid!("it is truncated or is not valid PLY: {}", error.to_string().lines().next().unwrap_or_default())
-    })?;
+    let ply = parse(text.as_ref().map_or(bytes, String::as_bytes))?;
     let table = |name: &str| {
         let columns = ply
             .header

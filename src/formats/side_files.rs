@@ -1,6 +1,9 @@
 //! The other files that a mesh file names, and what went wrong in finding them.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
 
 use super::images;
 use crate::asset::Image;
@@ -10,7 +13,10 @@ use crate::files;
 pub struct SideFiles {
     folder: PathBuf,
     hasher: blake3::Hasher,
-    paths: Vec<PathBuf>,
+    /// What has been read, since one file may be named any number of times.
+    read: IndexMap<PathBuf, (PathBuf, Arc<[u8]>)>,
+    /// Why the asset is refused.
+    refusal: Option<Invalid>,
     warnings: Vec<String>,
 }
 
@@ -18,7 +24,13 @@ impl SideFiles {
     pub fn new(mesh: &Path, bytes: &[u8]) -> Self {
         let mut hasher = blake3::Hasher::new();
         hasher.update(bytes);
-        Self { folder: files::folder_of(mesh).to_owned(), hasher, paths: Vec::new(), warnings: Vec::new() }
+        Self {
+            folder: files::folder_of(mesh).to_owned(),
+            hasher,
+            read: IndexMap::new(),
+            refusal: None,
+            warnings: Vec::new(),
+        }
     }
 
     pub fn folder(&self) -> &Path {
@@ -35,8 +47,7 @@ impl SideFiles {
     /// often names a file that was sent along beside the mesh.
     pub fn find(&self, folder: &Path, reference: &str) -> Option<PathBuf> {
         let reference = reference.replace('\\', "/");
-        // Merely looking for `//host/share` makes Windows connect to that host.
-        let as_written = (!reference.starts_with("//")).then(|| any_case(folder, &reference)).flatten();
+        let as_written = (!files::is_remote(&reference)).then(|| any_case(folder, &reference)).flatten();
         let name = reference.rsplit('/').next()?;
         let nearby = [name.to_owned(), format!("textures/{name}")];
         as_written.or_else(|| {
@@ -44,22 +55,34 @@ impl SideFiles {
         })
     }
 
-    pub fn read(&mut self, folder: &Path, reference: &str) -> Result<(PathBuf, Vec<u8>), Invalid> {
+    pub fn read(&mut self, folder: &Path, reference: &str) -> Result<(PathBuf, Arc<[u8]>), Invalid> {
         let path = self.find(folder, reference).ok_or_else(|| invalid!("\"{reference}\" is missing"))?;
-        let bytes = files::read(&path).map_err(|error| invalid!("\"{reference}\" cannot be read: {}", error.cause))?;
-        if !self.paths.contains(&path) {
-            self.hasher.update(blake3::hash(&bytes).as_bytes());
-            self.paths.push(path.clone());
+        if let Some((_, bytes)) = self.read.get(&files::real(&path)) {
+            return Ok((path, bytes.clone()));
         }
+        let bytes: Arc<[u8]> =
+            files::read(&path).map_err(|error| invalid!("\"{reference}\" cannot be read: {}", error.cause))?.into();
+        self.hasher.update(blake3::hash(&bytes).as_bytes());
+        self.read.insert(files::real(&path), (path.clone(), bytes.clone()));
         Ok((path, bytes))
+    }
+
+    fn is_image(&mut self, name: &str, bytes: &[u8]) -> bool {
+        if let Some([width, height]) =
+            images::size_px(bytes).filter(|size| size.iter().any(|&side| side > images::MAX_SIDE_PX))
+        {
+            self.refusal = Some(invalid!(
+                "texture \"{name}\" is {width} by {height} pixels, and the limit is {} a side",
+                images::MAX_SIDE_PX
+            ));
+        }
+        images::extension(bytes).is_some()
     }
 
     /// A texture that cannot be had is a warning: the mesh is still worth opening.
     pub fn image(&mut self, folder: &Path, reference: &str) -> Image {
         match self.read(folder, reference) {
-            Ok((path, bytes)) if images::extension(&bytes).is_some() => {
-                return Image::File { path, bytes: bytes.into() };
-            }
+            Ok((path, bytes)) if self.is_image(reference, &bytes) => return Image::File { path, bytes },
             Ok(_) => self.warn(format!("Texture \"{reference}\" is not an image that lodscope knows.")),
             Err(cause) => self.warn(format!("Texture {cause}.")),
         }
@@ -67,7 +90,7 @@ impl SideFiles {
     }
 
     pub fn embedded_image(&mut self, name: String, bytes: &[u8]) -> Image {
-        if images::extension(bytes).is_some() {
+        if self.is_image(&name, bytes) {
             return Image::Embedded { name, bytes: bytes.into() };
         }
         self.warn(format!("Embedded texture \"{name}\" is not an image that lodscope knows."));
@@ -75,8 +98,9 @@ impl SideFiles {
     }
 
     /// The hash of all that was read, the side files' paths, and the warnings.
-    pub fn finish(self) -> (String, Vec<PathBuf>, Vec<String>) {
-        (self.hasher.finalize().to_hex().to_string(), self.paths, self.warnings)
+    pub fn finish(self) -> Result<(String, Vec<PathBuf>, Vec<String>), Invalid> {
+        let paths = self.read.into_values().map(|(path, _)| path).collect();
+        self.refusal.map_or(Ok((self.hasher.finalize().to_hex().to_string(), paths, self.warnings)), Err)
     }
 }
 

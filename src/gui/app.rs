@@ -3,22 +3,20 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use eframe::egui::{
-    self, Align, Align2, CentralPanel, FontId, Frame, Layout, MenuBar, Panel, RichText, Ui, ViewportCommand, vec2,
-};
+use eframe::egui::{self, Align, CentralPanel, Frame, Layout, MenuBar, Panel, Ui, ViewportCommand, vec2};
 
 use super::canvas::{Canvas, wake};
 use super::command::{Command, Request};
-use super::file_flow::{FileFlow, Leave, Purpose};
+use super::file_flow::{FileFlow, Leave};
 use super::library::LibraryWindow;
+use super::picker::Purpose;
 use super::review::Workspace;
 use super::theme::{self, colors};
 use super::tune::Tune;
-use super::{dialogs, menu, notices, status_bar};
+use super::{dialogs, menu, notices, status_bar, welcome};
 use crate::document::{Event, OpenRequest, SaveState, SceneDocument, SceneRequest, Session, Severity};
 use crate::geometry::camera::Orbit;
 use crate::samples::Sample;
-use crate::scene::SampleScene;
 
 const RECENT_KEY: &str = "recent";
 /// Progress is polled, and only while something runs: an idle window draws no frames.
@@ -36,14 +34,22 @@ pub struct App {
     library: LibraryWindow,
     shows_shortcuts: bool,
     title: String,
+    own_folder: PathBuf,
 }
 
 impl App {
-    pub fn new(creation: &eframe::CreationContext, files: Vec<PathBuf>) -> Result<Self, three_d::CoreError> {
+    /// `own_folder` is where it keeps unsaved changes and the sample scenes.
+    pub fn new(
+        creation: &eframe::CreationContext,
+        files: Vec<PathBuf>,
+        own_folder: PathBuf,
+    ) -> Result<Self, three_d::CoreError> {
         theme::install(&creation.egui_ctx);
         let mut session = Session::new(wake(&creation.egui_ctx));
+        session.keep_unsaved_in(own_folder.join("unsaved"));
         let is_reviewing = matches!(&files[..], [path] if crate::scene::is_scene(path));
         match &files[..] {
+            [] if session.reopen_lost() => {}
             [] => session.open(OpenRequest::Sample(Sample::Hydrant)),
             [path] if path.is_dir() => session.open_library(path.clone()),
             [path] if is_reviewing => session.open_scene(SceneRequest::File(path.clone())),
@@ -61,6 +67,7 @@ impl App {
             library: LibraryWindow::default(),
             shows_shortcuts: false,
             title: String::new(),
+            own_folder,
         })
     }
 
@@ -129,30 +136,11 @@ impl App {
         match (self.review.as_mut().zip(self.session.scene.as_ref()), self.tune.as_mut().zip(document)) {
             (Some((review, scene)), _) if self.is_reviewing => review.show(ui, &self.canvas, scene, requests),
             (_, Some((tune, document))) if !self.is_reviewing => tune.show(ui, &self.canvas, document, requests),
-            _ => _ = CentralPanel::default().show(ui, |ui| self.welcome(ui, requests)),
+            _ => {
+                _ = CentralPanel::default()
+                    .show(ui, |ui| welcome::show(ui, &self.session, self.is_reviewing, &self.files.recent, requests))
+            }
         }
-    }
-
-    fn welcome(&self, ui: &mut Ui, requests: &mut Vec<Request>) {
-        ui.with_layout(Layout::top_down(Align::Center), |ui| {
-            ui.add_space(ui.available_height() * 0.3);
-            if self.session.opening().is_some() {
-                ui.label(RichText::new("Opening…").heading().weak());
-                return;
-            }
-            ui.heading(if self.is_reviewing { "Drop a scene here" } else { "Drop a mesh or a manifest here" });
-            ui.add_space(8.0);
-            ui.set_max_width(220.0);
-            let own = match self.is_reviewing {
-                true => [&[Command::NewScene][..], &SampleScene::ALL.map(Command::OpenSampleScene)].concat(),
-                false => [Sample::Hydrant, Sample::Pine, Sample::Terrain].map(Command::OpenSample).into(),
-            };
-            for command in [Command::Open, Command::OpenPath].iter().chain(&own) {
-                command.menu_item(ui, true, requests);
-            }
-            ui.add_space(8.0);
-            menu::recent_files(ui, &self.files.recent, requests);
-        });
     }
 
     fn carry_out(&mut self, ctx: &egui::Context, request: Request) {
@@ -197,8 +185,7 @@ impl App {
             (Command::ShowShortcuts, _) => self.shows_shortcuts = true,
             (Command::NewScene, _) => self.files.type_path(&self.session, Purpose::NewScene),
             (Command::OpenSampleScene(scene), _) => {
-                let folder =
-                    eframe::storage_dir("lodscope").unwrap_or_else(|| PathBuf::from("lodscope")).join("sample");
+                let folder = self.own_folder.join("sample");
                 self.files.leave(ctx, &mut self.session, Leave::OpenScene(SceneRequest::Sample(scene, folder)));
             }
             (Command::ShowTune | Command::ShowReview, _) => {
@@ -293,19 +280,6 @@ impl App {
     }
 }
 
-/// Shows that a file can be dropped, and returns the request when one is.
-fn drop_target(ui: &Ui) -> Option<Request> {
-    if ui.input(|input| !input.raw.hovered_files.is_empty()) {
-        let (painter, colors) =
-            (ui.ctx().layer_painter(egui::LayerId::new(egui::Order::Foreground, ui.scope_id())), colors(ui));
-        let window = ui.ctx().content_rect();
-        painter.rect_filled(window, 0, colors.bar.gamma_multiply(0.8));
-        painter.text(window.center(), Align2::CENTER_CENTER, "Drop to open", FontId::proportional(24.0), colors.strong);
-    }
-    let paths: Vec<_> = ui.input(|input| input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect());
-    (!paths.is_empty()).then_some(Request::Open(OpenRequest::Files(paths)))
-}
-
 impl eframe::App for App {
     fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
         let ctx = ui.ctx().clone();
@@ -322,7 +296,7 @@ impl eframe::App for App {
             !self.library.show(&ctx, library, tuned.as_deref(), &mut requests)
         });
         // After the panels' edits, so that a value typed in the same frame as Ctrl+S is saved.
-        requests.extend(pressed.into_iter().map(Request::Command).chain(drop_target(ui)));
+        requests.extend(pressed.into_iter().map(Request::Command).chain(welcome::drop_target(ui)));
         if self.shows_shortcuts {
             self.shows_shortcuts = dialogs::shortcuts(&ctx).is_none();
         }
@@ -343,5 +317,8 @@ impl eframe::App for App {
 
     fn on_exit(&mut self, _: Option<&eframe::glow::Context>) {
         self.canvas.release();
+        if self.files.is_settled() {
+            self.session.close();
+        }
     }
 }

@@ -49,10 +49,12 @@ impl Canvas {
                 screen_px: info.screen_size_px,
             };
             let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
-            if let Ok(Err(error)) = slot.as_mut().map(|renderer| renderer.paint(id.value(), &view, place)) {
-                *slot = Err(Some(error.to_string()));
-                ctx.request_repaint();
+            match slot.as_mut().map(|renderer| renderer.paint(id.value(), &view, place)) {
+                Ok(Ok(true)) | Err(_) => return,
+                Ok(Ok(false)) => {}
+                Ok(Err(error)) => *slot = Err(Some(error.to_string())),
             }
+            ctx.request_repaint();
         });
         ui.painter().add(PaintCallback { rect, callback: Arc::new(callback) });
     }

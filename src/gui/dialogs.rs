@@ -92,13 +92,18 @@ pub fn typed_path(ctx: &egui::Context, title: &str, verb: &str, hint: &str, text
     answer.filter(|&answer| answer != Answer::Yes || !text.trim().is_empty())
 }
 
-/// A path as it is pasted: in quotes from Explorer, as a URL from a Linux file manager, or from the home folder.
+/// A path as it is pasted: in quotes from Explorer, as a URL from a file manager, or from the home folder.
 pub fn pasted_path(text: &str) -> PathBuf {
     let text = text.trim().trim_matches(['"', '\'']);
     if let Some(url) = text.strip_prefix("file://") {
-        return percent_encoding::percent_decode_str(url).decode_utf8_lossy().as_ref().into();
+        // Windows writes `file:///C:/art`.
+        let path = url.strip_prefix('/').filter(|rest| rest.get(1..2) == Some(":")).unwrap_or(url);
+        return percent_encoding::percent_decode_str(path).decode_utf8_lossy().as_ref().into();
     }
-    text.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| text.into(), |(rest, home)| home.join(rest))
+    text.strip_prefix("~/")
+        .or(text.strip_prefix("~\\"))
+        .zip(std::env::home_dir())
+        .map_or_else(|| text.into(), |(rest, home)| home.join(rest))
 }
 
 const MOUSE_AND_FLIGHT: [(&str, &str); 7] = [

@@ -1,11 +1,11 @@
 //! Opening, saving and quitting, with the questions that must be settled on the way.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use eframe::egui::{self, ViewportCommand};
 
 use super::dialogs::{self, Answer};
+use super::picker::{self, Purpose};
 use crate::document::{Document, Event, OpenRequest, SaveRequest, SaveState, SceneRequest, Session};
 use crate::jobs::Job;
 use crate::manifest::{PRESET_SUFFIX, SUFFIX};
@@ -14,8 +14,6 @@ use crate::store::{self, Conflict};
 use crate::{files, formats, scene};
 
 const MAX_RECENT: usize = 10;
-/// With no dialog service, rfd answers at once as if cancelled. Nobody cancels this fast.
-const NO_DIALOG_WITHIN: Duration = Duration::from_millis(400);
 
 /// A step that gives up the open document, the open scene or both.
 #[derive(Debug, Clone)]
@@ -23,47 +21,6 @@ pub enum Leave {
     Open(OpenRequest),
     OpenScene(SceneRequest),
     Quit,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    Open,
-    Save,
-    /// A hand-made file for this entry of `bake.levels`.
-    Level(usize),
-    LoadPreset,
-    SavePreset,
-    Library,
-    NewScene,
-    SaveScene,
-    /// A layout to add to the scene.
-    Layout,
-    /// An asset to scatter in it.
-    Scatter,
-}
-
-impl Purpose {
-    /// The title of its dialog, the button, and what to type.
-    fn words(self) -> [&'static str; 3] {
-        match self {
-            Self::Open => ["Open a path", "Open", "The path of a mesh or a manifest"],
-            Self::Save => ["Save to a path", "Save", "The path of the manifest. The level files go beside it"],
-            Self::Level(_) => ["Use a hand-made level", "Use", "The path of a mesh in the same space as the source"],
-            Self::LoadPreset => ["Load a preset", "Load", "The path of a preset, or of another asset's manifest"],
-            Self::SavePreset => {
-                ["Save as a preset", "Save", "The path of the preset. Assets in and below its folder are offered it"]
-            }
-            Self::NewScene => {
-                ["New scene", "Create", "The path of the scene. It starts with copies of the asset that is open"]
-            }
-            Self::Library => ["Open a library", "Open", "The path of a folder of assets"],
-            Self::SaveScene => ["Save the scene as", "Save", "The path of the scene"],
-            Self::Layout => {
-                ["Import a layout", "Import", "The path of a glTF file, or of a CSV with the columns asset, x, y and z"]
-            }
-            Self::Scatter => ["Scatter an asset", "Scatter", "The path of a manifest, or of the mesh beside one"],
-        }
-    }
 }
 
 enum Question {
@@ -88,6 +45,11 @@ pub struct FileFlow {
 impl FileFlow {
     pub fn with_recent(recent: Vec<PathBuf>) -> Self {
         Self { recent, ..Self::default() }
+    }
+
+    /// Whether the window has been closed with the user's leave, and not by a fault or a log-out.
+    pub fn is_settled(&self) -> bool {
+        self.may_close
     }
 
     pub fn is_asking(&self) -> bool {
@@ -166,54 +128,10 @@ impl FileFlow {
         if self.question.is_some() {
             return;
         }
-        let suggested = suggested_manifest(session);
-        let dialog = rfd::AsyncFileDialog::new().set_directory(files::folder_of(&suggested));
-        let extensions: Vec<_> = formats::EXTENSIONS
-            .iter()
-            .chain(&["json"])
-            .flat_map(|known| [known.to_string(), known.to_uppercase()])
-            .collect();
-        // macOS wants a dialog begun on this thread. Waiting for it is what must happen on another.
-        let chosen: std::pin::Pin<Box<dyn Future<Output = Vec<rfd::FileHandle>> + Send>> = match purpose {
-            Purpose::Open => {
-                let picked = dialog
-                    .set_title("Open a mesh or a manifest")
-                    .add_filter("Meshes and manifests", &extensions)
-                    .pick_files();
-                Box::pin(async { picked.await.unwrap_or_default() })
-            }
-            Purpose::Level(_) | Purpose::LoadPreset | Purpose::Layout | Purpose::Scatter => {
-                let extensions = match purpose {
-                    Purpose::LoadPreset => vec!["json".to_owned()],
-                    Purpose::Layout => ["csv", "tsv", "txt", "gltf", "glb", "fbx"].map(String::from).into(),
-                    _ => extensions,
-                };
-                let picked = dialog
-                    .set_title(purpose.words()[0])
-                    .add_filter("Files that lodscope can use", &extensions)
-                    .pick_file();
-                Box::pin(async { picked.await.into_iter().collect() })
-            }
-            Purpose::Library => {
-                let picked = dialog.set_title(purpose.words()[0]).pick_folder();
-                Box::pin(async { picked.await.into_iter().collect() })
-            }
-            // These are asked for by name, since their place is beside the assets that they are for.
-            Purpose::SavePreset | Purpose::NewScene | Purpose::SaveScene => return self.type_path(session, purpose),
-            Purpose::Save => {
-                let picked = dialog
-                    .set_title("Save the manifest and its levels")
-                    .set_file_name(files::name(&suggested))
-                    .save_file();
-                Box::pin(async { picked.await.into_iter().collect() })
-            }
-        };
-        let job = Job::spawn(session.wake(), move |_| {
-            let start = Instant::now();
-            let paths: Vec<_> = pollster::block_on(chosen).iter().map(|file| file.path().to_owned()).collect();
-            (!paths.is_empty() || start.elapsed() > NO_DIALOG_WITHIN).then_some(paths)
-        });
-        self.question = Some(Question::SystemDialog(purpose, job));
+        match picker::browse(purpose, &suggested_manifest(session), session.wake()) {
+            Some(job) => self.question = Some(Question::SystemDialog(purpose, job)),
+            None => self.type_path(session, purpose),
+        }
     }
 
     pub fn handle(&mut self, ctx: &egui::Context, session: &mut Session, event: Event) {
@@ -244,9 +162,12 @@ impl FileFlow {
     /// Call once a frame.
     pub fn show(&mut self, ctx: &egui::Context, session: &mut Session) {
         let would_lose_work = is_edited(session) || has_edited_scene(session) || session.saving().is_some();
-        if ctx.input(|input| input.viewport().close_requested()) && would_lose_work && !self.may_close {
-            ctx.send_viewport_cmd(ViewportCommand::CancelClose);
-            self.leave(ctx, session, Leave::Quit);
+        if ctx.input(|input| input.viewport().close_requested()) && !self.may_close {
+            self.may_close = !would_lose_work;
+            if would_lose_work {
+                ctx.send_viewport_cmd(ViewportCommand::CancelClose);
+                self.leave(ctx, session, Leave::Quit);
+            }
         }
         let Some(question) = &mut self.question else { return };
         let (mut paths, name) = (None, session.document.as_ref().map(|document| document.name()).unwrap_or_default());

@@ -89,8 +89,9 @@ impl GpuInstances {
         states: RenderStates,
         area: Viewport,
         topology: Topology,
-        elements: &ElementBuffer<u32>,
+        (elements, part): (&ElementBuffer<u32>, std::ops::Range<usize>),
     ) {
+        assert!(part.end <= elements.count() as usize);
         use three_d::context::{HasContext, LINES, POINTS, POLYGON_OFFSET_FILL, TRIANGLES, UNSIGNED_INT};
         for (name, rows) in ["row0", "row1", "row2"].into_iter().zip(&self.rows) {
             program.use_instance_attribute(name, rows);
@@ -111,7 +112,13 @@ impl GpuInstances {
             }
             context.enable(POLYGON_OFFSET_FILL);
             context.polygon_offset(1.0, 1.0);
-            context.draw_elements_instanced(mode, elements.count() as i32, UNSIGNED_INT, 0, self.count as i32);
+            context.draw_elements_instanced(
+                mode,
+                part.len() as i32,
+                UNSIGNED_INT,
+                (part.start * size_of::<u32>()) as i32,
+                self.count as i32,
+            );
             context.disable(POLYGON_OFFSET_FILL);
         });
     }

@@ -1,27 +1,29 @@
 //! Draws views with three-d. Knows nothing of the interface.
 //!
 //! Each view is drawn to a texture of its own, and drawn again only when it changes, so a still view costs one copy
-//! however large its mesh.
+//! however large its mesh. A view that would hold the window up is drawn a slice in each frame, while its last whole
+//! picture stays on screen.
 
 mod cache;
 mod meshes;
 mod passes;
 mod shaders;
+mod sketch;
 mod view;
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use passes::Passes;
-use three_d::{
-    ClearState, Context, CoreError, DepthTexture2D, Interpolation, RenderTarget, RenderTargetMultisample, ScissorBox,
-    Texture2D, Wrapping, f24,
-};
+use sketch::Sketch;
+use three_d::{Context, CoreError, RenderTarget, ScissorBox, Texture2D};
 pub use view::{Backdrop, Ground, Instance, Item, Look, View, Wind, disc};
 
 pub use crate::jobs::Shared;
 
-const SAMPLES: u32 = 4;
+/// The triangles for one frame, of all the views that are too large for one.
+const GPU_SLICE: usize = 40_000_000;
+const SOFTWARE_SLICE: usize = 500_000;
 /// A target that has sat out this many paints belongs to a view that is no longer shown.
 const IDLE_PAINTS: u64 = 64;
 
@@ -33,9 +35,11 @@ pub struct Place {
     pub screen_px: [u32; 2],
 }
 
+#[derive(Default)]
 struct Target {
-    texture: Texture2D,
-    shows: View,
+    /// The last whole picture.
+    shown: Option<(Texture2D, View)>,
+    sketch: Option<Sketch>,
     last_paint: u64,
 }
 
@@ -60,48 +64,38 @@ impl Renderer {
         self.is_software
     }
 
-    /// `id` tells this view from the others on screen.
-    pub fn paint(&mut self, id: u64, view: &View, place: Place) -> Result<(), CoreError> {
+    /// `id` tells this view from the others on screen. Returns whether it is finished, or else needs another frame.
+    pub fn paint(&mut self, id: u64, view: &View, place: Place) -> Result<bool, CoreError> {
         let size = [place.area.width, place.area.height];
         if size.contains(&0) {
-            return Ok(());
+            return Ok(true);
         }
         self.paints += 1;
         self.targets.retain(|_, target| target.last_paint + IDLE_PAINTS > self.paints);
-        let kept = self.targets.remove(&id).filter(|target| [target.texture.width(), target.texture.height()] == size);
-        let (texture, is_current) = match kept {
-            Some(Target { texture, shows, .. }) => (texture, shows == *view),
-            None => (self.texture(size), false),
+        let Target { mut shown, mut sketch, .. } = self.targets.remove(&id).unwrap_or_default();
+        let is_current = |shown: &Option<(Texture2D, View)>| {
+            shown.as_ref().is_some_and(|(texture, own)| [texture.width(), texture.height()] == size && own == view)
         };
-        if !is_current {
-            self.draw(view, &texture)?;
+        // One that is under way is finished, or a camera that keeps moving would show nothing. A smooth one is too slow for that.
+        sketch.take_if(|sketch| {
+            is_current(&shown) || (sketch.view().antialias && sketch.view() != view && self.is_software)
+        });
+        if !is_current(&shown) {
+            let mut own = sketch.take().unwrap_or_else(|| Sketch::new(&self.context, view.clone(), size));
+            let sharers = 1 + self.targets.values().filter(|target| target.sketch.is_some()).count();
+            match own.advance(&mut self.passes, if self.is_software { SOFTWARE_SLICE } else { GPU_SLICE } / sharers)? {
+                true => shown = Some(own.finish()),
+                false => sketch = Some(own),
+            }
         }
         let [width, height] = place.screen_px;
-        RenderTarget::screen(&self.context, width, height)
-            .write_partially(place.clip, || self.passes.copy(&texture, place.area))?;
-        self.targets.insert(id, Target { texture, shows: view.clone(), last_paint: self.paints });
-        Ok(())
-    }
-
-    fn texture(&self, [width, height]: [u32; 2]) -> Texture2D {
-        let (filter, wrap) = (Interpolation::Nearest, Wrapping::ClampToEdge);
-        Texture2D::new_empty::<[u8; 4]>(&self.context, width, height, filter, filter, None, wrap, wrap)
-    }
-
-    fn draw(&mut self, view: &View, texture: &Texture2D) -> Result<(), CoreError> {
-        let (width, height) = (texture.width(), texture.height());
-        let area = three_d::Viewport::new_at_origo(width, height);
-        if view.antialias {
-            let target = RenderTargetMultisample::<[u8; 4], f24>::new(&self.context, width, height, SAMPLES);
-            target.clear(ClearState::default()).write(|| self.passes.draw(view, area))?;
-            target.resolve_color_to(&texture.as_color_target(None));
-        } else {
-            let depth =
-                DepthTexture2D::new::<f24>(&self.context, width, height, Wrapping::ClampToEdge, Wrapping::ClampToEdge);
-            let target = RenderTarget::new(texture.as_color_target(None), depth.as_depth_target());
-            target.clear(ClearState::default()).write(|| self.passes.draw(view, area))?;
+        if let Some((texture, _)) = &shown {
+            RenderTarget::screen(&self.context, width, height)
+                .write_partially(place.clip, || self.passes.copy(texture, place.area))?;
         }
-        Ok(())
+        let is_finished = is_current(&shown);
+        self.targets.insert(id, Target { shown, sketch, last_paint: self.paints });
+        Ok(is_finished)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The draw calls of one view: backdrop, solid surfaces, see-through ones, wires, then marks.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 use glam::{DMat3, DVec3, Mat3};
 use three_d::{
@@ -33,6 +35,8 @@ const BRIGHTER: Blend = Blend::Enabled {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Pass {
     Solid,
+    /// Triangles are not sorted, so the all but opaque texels of what is blended go first, with depth: leaves then hide each other.
+    Dense,
     SeeThrough,
     Wires,
     Marks,
@@ -69,12 +73,16 @@ impl Passes {
         Ok(())
     }
 
-    pub fn draw(&mut self, view: &View, area: Viewport) -> Result<(), CoreError> {
-        self.draw_backdrop(view, area);
+    /// Draws a slice of the view's triangles, with instances expanded, and returns how many it has in all.
+    pub fn draw(&mut self, view: &View, area: Viewport, slice: Range<usize>) -> Result<usize, CoreError> {
+        if slice.start == 0 {
+            self.draw_backdrop(view, area);
+        }
+        let mut total = 0;
         let items = view.items.iter().filter(|item| !item.instances.is_empty());
         let items: Vec<_> =
             items.map(|item| (item, GpuInstances::new(&self.context, &item.instances, view.camera.eye))).collect();
-        for pass in [Pass::Solid, Pass::SeeThrough, Pass::Wires, Pass::Marks] {
+        for pass in [Pass::Solid, Pass::Dense, Pass::SeeThrough, Pass::Wires, Pass::Marks] {
             for (item, instances) in &items {
                 for (index, batch) in item.flat.0.batches.iter().enumerate() {
                     let own_pass = match item.look {
@@ -89,15 +97,21 @@ impl Passes {
                         Pass::Wires => {
                             view.wireframe && item.look.has_wireframe() && batch.topology == Topology::Triangles
                         }
+                        Pass::Dense => own_pass == Pass::SeeThrough,
                         _ => pass == own_pass,
                     };
-                    if is_due {
-                        self.draw_batch(view, area, pass, (item, index), instances)?;
+                    let (count, copies) =
+                        (usize::from(is_due) * batch.indices.len() / batch.topology.corners(), item.instances.len());
+                    let [from, to] =
+                        [slice.start, slice.end].map(|end| (end.saturating_sub(total) / copies).min(count));
+                    if from < to {
+                        self.draw_batch(view, area, pass, (item, index, from..to), instances)?;
                     }
+                    total += count * copies;
                 }
             }
         }
-        Ok(())
+        Ok(total)
     }
 
     fn draw_backdrop(&self, view: &View, area: Viewport) {
@@ -124,7 +138,7 @@ impl Passes {
         view: &View,
         area: Viewport,
         pass: Pass,
-        (item, index): (&Item, usize),
+        (item, index, part): (&Item, usize, Range<usize>),
         instances: &GpuInstances,
     ) -> Result<(), CoreError> {
         let (context, flat, finishes) = (&self.context, &item.flat.0, &item.finishes.0);
@@ -165,18 +179,26 @@ impl Passes {
         };
         let solid = RenderStates { cull, depth_test: DepthTest::LessOrEqual, ..RenderStates::default() };
         let blended = RenderStates { write_mask: WriteMask::COLOR, blend: Blend::TRANSPARENCY, ..solid };
-        let draw = |states, topology, elements| {
+        let draw = |states, topology: Topology, elements| {
             gpu.bind(program);
-            instances.draw(context, program, states, area, topology, elements);
+            // A face has two indices for each of its three edges.
+            let indices = if topology == batch.topology { topology.corners() } else { 6 };
+            instances.draw(
+                context,
+                program,
+                states,
+                area,
+                topology,
+                (elements, part.start * indices..part.end * indices),
+            );
         };
         match (pass, &gpu.edges) {
             (Pass::Wires, Some(edges)) => draw(blended, Topology::Lines, edges),
-            (Pass::SeeThrough, _) => {
-                // Triangles are not sorted, so the all but opaque texels go first, with depth: leaves then hide each other.
-                program.use_uniform("alpha_range", vec2(0.9f32, 2.0));
-                draw(solid, batch.topology, &gpu.elements);
-                program.use_uniform("alpha_range", vec2(0.004f32, 0.9));
-                draw(blended, batch.topology, &gpu.elements);
+            (Pass::Dense | Pass::SeeThrough, _) => {
+                let (states, alphas) =
+                    if pass == Pass::Dense { (solid, vec2(0.9f32, 2.0)) } else { (blended, vec2(0.004, 0.9)) };
+                program.use_uniform("alpha_range", alphas);
+                draw(states, batch.topology, &gpu.elements);
             }
             (Pass::Marks, _) => {
                 // GL need not draw a line wider than a pixel, so each is drawn three times over, a little apart.

@@ -20,7 +20,8 @@ use crate::formats::{LevelFormat, Links};
 /// Along each side of the sample terrain.
 const TERRAIN_CELLS: u32 = 320;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Sample {
     Hydrant,
     Pine,

@@ -139,7 +139,8 @@ pub fn finish_interrupted(manifest_path: &Path) -> Result<(), FileError> {
         if hash_on_disk(&path) == step.before {
             let staged = staging.join(index.to_string());
             match step.after {
-                Some(_) if staged.exists() => fs::rename(staged, &path).in_file(&path)?,
+                // Another run that saved here at the same time may have staged something else.
+                Some(_) if hash_on_disk(&staged) == step.after => fs::rename(staged, &path).in_file(&path)?,
                 Some(_) => {}
                 None => fs::remove_file(&path).in_file(&path)?,
             }

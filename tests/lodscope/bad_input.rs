@@ -132,15 +132,6 @@ fn a_bad_flag_is_refused() {
 
 #[test]
 fn no_change_to_one_value_of_a_gltf_causes_a_panic() {
-    fn pointers(value: &Value, path: &str) -> Vec<String> {
-        let fields = value.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), value));
-        let items = value.as_array().into_iter().flatten().enumerate().map(|(index, value)| (index.to_string(), value));
-        fields
-            .chain(items)
-            .flat_map(|(step, value)| pointers(value, &format!("{path}/{step}")))
-            .chain([path.to_owned()])
-            .collect()
-    }
     let whole: Value =
         serde_json::from_slice(&gltf([0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0], [0, 1, 2, 0], |_| ())).unwrap();
     let mut refused = 0;

@@ -178,3 +178,26 @@ fn every_cut_leaves_valid_gltf() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs the corpus, and Node with gltf-validator and 3d-tiles-validator"]
+fn tiles_clusters_and_billboards_of_every_model_are_valid() {
+    for mesh in meshes("corpus/models") {
+        let (folder, excused) = (Folder::new(), validator_errors(&mesh));
+        let settings = serde_json::json!({ "source": mesh, "bake": { "levels": [{ "billboard": {} }] } });
+        folder.write("a.lod.json", settings.to_string());
+        let third = formats::read(&mesh).unwrap().asset.counts().triangles / 3;
+        folder.succeed(&format!("tiles a.lod.json --out t --tile-triangles {}", third.max(64)));
+        ["cluster a.lod.json --out all.glb", "bake a.lod.json --quality preview"]
+            .into_iter()
+            .for_each(|line| _ = folder.succeed(line));
+        for file in ["all.glb", "a_LOD1.glb"] {
+            let errors = validator_errors(&folder.at(file));
+            assert!(errors.iter().all(|error| excused.contains(error)), "{mesh:?}, {file}: {errors:?}");
+        }
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/judges/tileset.cjs");
+        let errors: Vec<Value> =
+            serde_json::from_value(judge(Command::new("node").arg(script).arg(folder.at("t/tileset.json")))).unwrap();
+        assert!(errors.iter().all(|error| excused.contains(error)), "{mesh:?}: {errors:?}");
+    }
+}

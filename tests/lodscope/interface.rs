@@ -11,7 +11,8 @@ use lodscope::gui::App;
 
 use crate::support::*;
 
-pub struct Window(pub Harness<'static, App>);
+/// With the folder that it keeps its own files in.
+pub struct Window(pub Harness<'static, App>, Arc<Folder>);
 
 #[derive(Debug)]
 struct Dropped(PathBuf);
@@ -28,12 +29,28 @@ impl egui::DroppedFile for Dropped {
 
 impl Window {
     pub fn open(files: &[PathBuf]) -> Self {
-        let files = files.to_vec();
-        let mut window = Self(
-            Harness::builder()
-                .with_size(vec2(1280.0, 1000.0))
-                .build_eframe(|creation| App::new(creation, files).unwrap()),
-        );
+        Self::open_with(files, Folder::new().into())
+    }
+
+    /// As after a crash: it is given no chance to close.
+    pub fn restart(self, files: &[PathBuf]) -> Self {
+        let own = self.1.clone();
+        drop(self);
+        // The lock goes with the thread that writes the notes, once that has written them all.
+        let locks = || own.contents("unsaved").into_keys().filter(|name| name.ends_with(".lock"));
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        locks().for_each(|name| std::fs::File::open(own.at("unsaved").join(name)).unwrap().lock().unwrap());
+        Self::open_with(files, own)
+    }
+
+    pub fn another(&self, files: &[PathBuf]) -> Self {
+        Self::open_with(files, self.1.clone())
+    }
+
+    fn open_with(files: &[PathBuf], own: Arc<Folder>) -> Self {
+        let (files, folder) = (files.to_vec(), own.at(""));
+        let harness = Harness::builder().with_size(vec2(1280.0, 1000.0));
+        let mut window = Self(harness.build_eframe(|creation| App::new(creation, files, folder).unwrap()), own);
         window.settle();
         window
     }

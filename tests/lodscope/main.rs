@@ -6,9 +6,12 @@ mod bad_input;
 mod batch;
 mod command_line;
 mod corpus;
+mod docs;
+mod durability;
 mod export;
 mod final_quality;
 mod formats;
+mod fuzz;
 mod hard_cases;
 mod health;
 mod hierarchies;
@@ -24,9 +27,12 @@ mod parts;
 #[cfg(feature = "gui")]
 mod pieces_window;
 mod presets;
+mod properties;
 mod protection;
 #[cfg(all(feature = "gui", target_os = "linux"))]
 mod real_window;
+#[cfg(feature = "gui")]
+mod recovery;
 mod replay;
 mod review;
 #[cfg(feature = "gui")]
@@ -35,6 +41,7 @@ mod samples;
 mod saving;
 mod selection;
 mod sliders;
+mod stored;
 mod support;
 #[cfg(feature = "gui")]
 mod tools;

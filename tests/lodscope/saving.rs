@@ -151,5 +151,5 @@ fn an_embedded_texture_is_written_once_for_all_levels() {
     folder.succeed("bake prop.glb --ratios 0.2,0.1 --quality preview");
     assert_eq!(folder.json("prop.lod.json")["textures"], json!(["prop_textures/paint.jpg"]));
     assert_eq!(gltf_json(&folder.read("prop_LOD2.glb"))["images"][0]["uri"], "prop_textures/paint.jpg");
-    assert!(lodscope::formats::images::decode(&folder.read("prop_textures/paint.jpg")).is_ok());
+    assert!(lodscope::formats::images::decode(&folder.read("prop_textures/paint.jpg"), drop).is_ok());
 }

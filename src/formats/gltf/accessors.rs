@@ -1,7 +1,7 @@
 //! Turning buffers, views and accessors into numbers.
 
-use std::borrow::Cow;
 use std::cell::Cell;
+use std::sync::Arc;
 
 use base64::Engine;
 use serde::Deserialize;
@@ -16,8 +16,10 @@ use crate::json;
 
 /// An accessor with no data behind it, or one that many primitives share, lets a tiny file claim any size. Decoding
 /// stops at this many numbers beyond [`NUMBERS_PER_BYTE`] for each byte of data.
-const FREE_NUMBERS: usize = 64 << 20;
+const FREE_NUMBERS: usize = 16 << 20;
 const NUMBERS_PER_BYTE: usize = 16;
+/// Real meshes shrink by far less under meshopt's compression.
+const MAX_EXPANSION: usize = 64;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -110,9 +112,26 @@ impl Uri {
     }
 }
 
+/// Any number of buffers may name one file.
+enum Bytes<'a> {
+    Borrowed(&'a [u8]),
+    Shared(Arc<[u8]>),
+}
+
+impl std::ops::Deref for Bytes<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Borrowed(bytes) => bytes,
+            Self::Shared(bytes) => bytes,
+        }
+    }
+}
+
 pub struct Accessors<'a> {
     tables: Tables,
-    buffers: Vec<Cow<'a, [u8]>>,
+    buffers: Vec<Bytes<'a>>,
     /// The contents of each view that was compressed.
     unpacked: Vec<Option<Vec<u8>>>,
     numbers_left: Cell<usize>,
@@ -122,19 +141,21 @@ impl<'a> Accessors<'a> {
     pub fn load(document: &Value, binary: Option<&'a [u8]>, side: &mut SideFiles) -> Result<Self, Invalid> {
         let tables: Tables = json::read(document)?;
         let folder = side.folder().to_owned();
+        let mut free_bytes = FREE_NUMBERS;
         let mut load = |index: usize, buffer: &Buffer| {
             if MESHOPT.iter().any(|name| buffer.extensions[name]["fallback"] == true) {
-                return Ok(Cow::Borrowed(&[][..]));
+                return Ok(Bytes::Borrowed(&[]));
             }
-            if buffer.uri.is_none() && binary.is_none() && buffer.byte_length <= FREE_NUMBERS {
+            if buffer.uri.is_none() && binary.is_none() && buffer.byte_length <= free_bytes {
+                free_bytes -= buffer.byte_length;
                 // glTF leaves such a buffer's contents undefined. Its counts and hierarchy can still be inspected.
                 side.warn(format!("Buffer {index} has no data, and is read as zeros."));
-                return Ok(Cow::Owned(vec![0; buffer.byte_length]));
+                return Ok(Bytes::Shared(vec![0; buffer.byte_length].into()));
             }
             let (name, bytes) = match buffer.uri.as_deref().map(Uri::parse).transpose()? {
-                Some(Uri::Data(bytes)) => ("its data".to_owned(), Cow::Owned(bytes)),
-                Some(Uri::File(name)) => (format!("\"{name}\""), Cow::Owned(side.read(&folder, &name)?.1)),
-                None => ("its data".to_owned(), Cow::Borrowed(binary.filter(|_| index == 0).unwrap_or_default())),
+                Some(Uri::Data(bytes)) => ("its data".to_owned(), Bytes::Shared(bytes.into())),
+                Some(Uri::File(name)) => (format!("\"{name}\""), Bytes::Shared(side.read(&folder, &name)?.1)),
+                None => ("its data".to_owned(), Bytes::Borrowed(binary.filter(|_| index == 0).unwrap_or_default())),
             };
             let (has, wants) = (bytes.len(), buffer.byte_length);
             ensure!(has >= wants, "{name} is truncated: it has {has} of its {wants} bytes");
@@ -144,16 +165,21 @@ impl<'a> Accessors<'a> {
         let buffers =
             buffers.map(|(index, buffer)| load(index, buffer).map_err(|cause| cause.within(format!("buffer {index}"))));
         let buffers: Vec<_> = buffers.collect::<Result<_, _>>()?;
+        let distinct: foldhash::HashMap<_, _> = buffers.iter().map(|buffer| (buffer.as_ptr(), buffer.len())).collect();
+        let stored_bytes = distinct.into_values().sum::<usize>() - (FREE_NUMBERS - free_bytes);
+        let mut unpacked_bytes_left = 4 * FREE_NUMBERS + MAX_EXPANSION * stored_bytes;
         let unpack = |(index, view): (usize, &View)| {
             let Some(packed) = MESHOPT.iter().find_map(|name| view.extensions.get(name)) else { return Ok(None) };
             let unpacked = json::read(packed).and_then(|packed: Packed| {
-                packed.unpack(slice(&buffers, packed.buffer, packed.byte_offset, packed.byte_length)?)
+                packed.unpack(
+                    slice(&buffers, packed.buffer, packed.byte_offset, packed.byte_length)?,
+                    &mut unpacked_bytes_left,
+                )
             });
             unpacked.map(Some).map_err(|cause| cause.within(format!("buffer view {index}")))
         };
         let unpacked: Vec<_> = tables.buffer_views.iter().enumerate().map(unpack).collect::<Result<_, _>>()?;
-        let bytes: usize =
-            buffers.iter().map(|buffer| buffer.len()).chain(unpacked.iter().flatten().map(Vec::len)).sum();
+        let bytes: usize = stored_bytes + unpacked.iter().flatten().map(Vec::len).sum::<usize>() / 4;
         Ok(Self { tables, buffers, unpacked, numbers_left: Cell::new(FREE_NUMBERS + NUMBERS_PER_BYTE * bytes) })
     }
 
@@ -164,6 +190,12 @@ impl<'a> Accessors<'a> {
             .as_deref()
             .map_or_else(stored, Ok)
             .map_err(|cause| cause.within(format!("buffer view {index}")))
+    }
+
+    /// A view that is to be copied.
+    pub fn copied_view(&self, index: usize) -> Result<&[u8], Invalid> {
+        let bytes = self.view(index)?;
+        self.reserve(Rows { count: bytes.len(), width: 1, component: Component::U8 }).map(|_| bytes)
     }
 
     /// With `draco`, the accessor only describes numbers that are in that attribute of a decoded mesh.
@@ -242,7 +274,7 @@ impl<'a> Accessors<'a> {
     }
 }
 
-fn slice<'a>(buffers: &'a [Cow<[u8]>], buffer: usize, offset: usize, length: usize) -> Result<&'a [u8], Invalid> {
+fn slice<'a>(buffers: &'a [Bytes], buffer: usize, offset: usize, length: usize) -> Result<&'a [u8], Invalid> {
     let bytes = buffers.get(buffer).ok_or_else(|| invalid!("buffer {buffer} does not exist"))?;
     bytes
         .get(offset..)

@@ -7,8 +7,6 @@ use crate::error::{Invalid, ensure, invalid};
 
 pub const MESHOPT: [&str; 2] = ["EXT_meshopt_compression", "KHR_meshopt_compression"];
 pub const DRACO: &str = "KHR_draco_mesh_compression";
-/// meshopt's best case is a run of equal vertices, which shrinks less than this.
-const MAX_EXPANSION: usize = 2048;
 
 /// A compressed buffer view.
 #[derive(Deserialize)]
@@ -26,11 +24,13 @@ pub struct Packed {
 
 impl Packed {
     #[expect(unsafe_code, reason = "the crate's safe decoders need the stride at compile time")]
-    pub fn unpack(&self, packed: &[u8]) -> Result<Vec<u8>, Invalid> {
+    pub fn unpack(&self, packed: &[u8], bytes_left: &mut usize) -> Result<Vec<u8>, Invalid> {
         use meshopt::ffi;
         let (count, stride) = (self.count, self.byte_stride);
         let size = count.saturating_mul(stride);
-        ensure!(size / MAX_EXPANSION <= packed.len(), "it claims {count} values, far more than the file holds");
+        *bytes_left = bytes_left
+            .checked_sub(size)
+            .ok_or_else(|| invalid!("it claims {count} values, far more than the file holds"))?;
         // The decoders assert what is checked here, which would abort the process.
         let is_index = stride == 2 || stride == 4;
         let decode = match self.mode.as_str() {
@@ -54,7 +54,7 @@ impl Packed {
         // the mode and the filter, and the decoders read no further than the length that they are given.
         let status = unsafe {
             let status = decode(words.as_mut_ptr().cast(), count, stride, packed.as_ptr(), packed.len());
-            filter.inspect(|filter| filter(words.as_mut_ptr().cast(), count, stride));
+            filter.filter(|_| status == 0).inspect(|filter| filter(words.as_mut_ptr().cast(), count, stride));
             status
         };
         ensure!(status == 0, "its meshopt data is damaged");

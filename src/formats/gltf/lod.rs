@@ -4,12 +4,11 @@ use glam::DAffine3;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::{as_index, dress, list, list_mut, push, remove, scene};
+use super::{INSTANCING, as_index, dress, list, list_mut, push, remove, scene};
 use crate::asset::{Array, Asset, Carried, Image, Mesh, Primitive};
 use crate::error::{Invalid, ensure, invalid};
 
 const LOD: &str = "MSFT_lod";
-const INSTANCING: &str = "EXT_mesh_gpu_instancing";
 
 struct Merger<'a> {
     source: &'a Asset,

@@ -22,6 +22,7 @@ pub use write::{own_extras, uri, write};
 
 use crate::asset::Component;
 
+const INSTANCING: &str = "EXT_mesh_gpu_instancing";
 const COMPONENT_TYPES: [(u32, Component); 6] = [
     (5120, Component::I8),
     (5121, Component::U8),

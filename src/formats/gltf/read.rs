@@ -160,7 +160,7 @@ fn image(entry: ImageEntry, index: usize, accessors: &Accessors, side: &mut Side
     Ok(match (entry.uri.as_deref().map(Uri::parse).transpose()?, entry.buffer_view) {
         (Some(Uri::File(reference)), _) => side.image(&folder, &reference),
         (Some(Uri::Data(bytes)), _) => side.embedded_image(name, &bytes),
-        (None, Some(view)) => side.embedded_image(name, accessors.view(view)?),
+        (None, Some(view)) => side.embedded_image(name, accessors.copied_view(view)?),
         (None, None) => side.embedded_image(name, &[]),
     })
 }

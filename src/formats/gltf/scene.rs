@@ -4,8 +4,8 @@ use glam::{DAffine3, DMat4, DQuat, DVec3, Mat4};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{as_index, materials};
-use crate::asset::{Animation, Array, Carried, Channel, Image, Joint, Node, Property, Scene, Skin, Transform};
+use super::{INSTANCING, as_index, materials};
+use crate::asset::{Animation, Array, Carried, Channel, Image, Joint, Node, Property, Scene, Skin, Transform, limits};
 use crate::error::{Invalid, ensure, invalid};
 use crate::json;
 
@@ -88,6 +88,19 @@ struct SamplerEntry {
 pub fn scene(carried: Carried, images: Vec<Image>) -> Result<Scene, Invalid> {
     let document: Document = json::read(&carried.gltf)?;
     let arrays = &carried.arrays;
+    // Any number of nodes or channels may name one array, and each gets a copy.
+    let size = |index: usize| arrays.get(index).map_or(0, |array| array.values.len());
+    let instances = |node: &NodeEntry| instance_counts(&node.extensions, arrays).max().unwrap_or(0);
+    limits::within(document.nodes.iter().map(instances).sum(), "instances", limits::MAX_INSTANCES)?;
+    let samplers = document
+        .animations
+        .iter()
+        .flat_map(|own| own.channels.iter().filter_map(|channel| own.samplers.get(channel.sampler)));
+    limits::within(
+        samplers.map(|own| size(own.input) + size(own.output)).sum(),
+        "numbers in its keys",
+        limits::MAX_KEY_NUMBERS,
+    )?;
     let nodes = each("node", &document.nodes, |index, entry| node(index, entry, &document.meshes, arrays))?;
     let skins = each("skin", &document.skins, |_, entry| skin(entry, arrays))?;
     let animations = each("animation", &document.animations, |index, entry| animation(index, entry, arrays))?;
@@ -135,13 +148,18 @@ fn node(index: usize, entry: &NodeEntry, meshes: &[MeshEntry], arrays: &[Array])
         mesh: entry.mesh,
         skin: entry.skin,
         morph_weights: entry.weights.clone().or_else(|| Some(mesh?.weights.clone())).unwrap_or_default(),
-        instances: instances(&entry.extensions["EXT_mesh_gpu_instancing"]["attributes"], arrays)?,
+        instances: instances(&entry.extensions, arrays)?,
     })
 }
 
-fn instances(attributes: &Value, arrays: &[Array]) -> Result<Vec<DAffine3>, Invalid> {
-    let all = attributes.as_object().into_iter().flat_map(|attributes| attributes.values());
-    let counts: Vec<_> = all.filter_map(|index| arrays.get(as_index(index)?)).map(Array::rows).collect();
+fn instance_counts(extensions: &Value, arrays: &[Array]) -> impl Iterator<Item = usize> {
+    let all = extensions[INSTANCING]["attributes"].as_object().into_iter().flat_map(|attributes| attributes.values());
+    all.filter_map(|index| arrays.get(as_index(index)?)).map(Array::rows)
+}
+
+fn instances(extensions: &Value, arrays: &[Array]) -> Result<Vec<DAffine3>, Invalid> {
+    let (attributes, counts) =
+        (&extensions[INSTANCING]["attributes"], Vec::from_iter(instance_counts(extensions, arrays)));
     ensure!(counts.windows(2).all(|pair| pair[0] == pair[1]), "its instance attributes differ in length");
     let attribute = |name, width| as_index(&attributes[name]).map(|index| array(arrays, index, width)).transpose();
     let (translations, rotations, scales) =

@@ -165,8 +165,7 @@ fn texture_info((options, image): (&str, &Image), draft: &mut Draft) -> Option<V
 fn is_normal_map(image: &Image) -> bool {
     let mean = image
         .bytes()
-        .and_then(|bytes| images::decode(bytes).ok())
-        .map(|image| image.thumbnail_exact(1, 1).to_rgb8()[(0, 0)].0);
+        .and_then(|bytes| images::decode(bytes, |image| image.thumbnail_exact(1, 1).to_rgb8()[(0, 0)].0).ok());
     mean.is_some_and(|[red, green, blue]| blue > red.max(green).saturating_add(32))
 }
 

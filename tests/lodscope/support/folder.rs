@@ -7,6 +7,8 @@ use serde_json::Value;
 
 use super::{asset, lump, obj};
 
+pub const LODSCOPE: &str = env!("CARGO_BIN_EXE_lodscope");
+
 /// A scratch folder, with the real program to run in it.
 pub struct Folder(tempfile::TempDir);
 
@@ -69,9 +71,25 @@ impl Folder {
         entries.map(|found| entry(found.path())).collect()
     }
 
+    /// To run in the folder, with no display.
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path()).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+        command
+    }
+
     pub fn run_with(&self, arguments: &[&str]) -> Run {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_lodscope"));
-        command.args(arguments).current_dir(self.0.path()).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+        Self::finish(self.command(LODSCOPE).args(arguments))
+    }
+
+    /// With the program on the `PATH`.
+    #[cfg(unix)]
+    pub fn shell(&self, script: &str) -> Run {
+        let path = format!("{}:{}", Path::new(LODSCOPE).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        Self::finish(self.command("bash").args(["-ec", script]).env("PATH", path))
+    }
+
+    fn finish(command: &mut Command) -> Run {
         let output = command.output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Run { code: output.status.code(), stdout, stderr }
@@ -109,4 +127,20 @@ impl Folder {
 pub fn gltf_json(glb: &[u8]) -> Value {
     let length = u32::from_le_bytes(glb[12..16].try_into().unwrap()) as usize;
     serde_json::from_slice(&glb[20..20 + length]).unwrap()
+}
+
+/// To every value in a document.
+pub fn pointers(value: &Value, path: &str) -> Vec<String> {
+    let fields = value.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), value));
+    let items = value.as_array().into_iter().flatten().enumerate().map(|(index, value)| (index.to_string(), value));
+    fields
+        .chain(items)
+        .flat_map(|(step, value)| pointers(value, &format!("{path}/{step}")))
+        .chain([path.to_owned()])
+        .collect()
+}
+
+/// A file of `tests/fixtures`.
+pub fn fixture(name: &str) -> Vec<u8> {
+    fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)).unwrap()
 }

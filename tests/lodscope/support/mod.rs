@@ -110,3 +110,29 @@ pub fn open_edges(asset: &Asset) -> Vec<[DVec3; 2]> {
 pub fn assert_near(found: f64, wanted: f64, share: f64) {
     assert!((found - wanted).abs() <= share * wanted.abs(), "{found} is not within {share} of {wanted}");
 }
+
+/// Repeatable choices.
+pub struct Dice(u64);
+
+impl Dice {
+    pub fn new(seed: usize) -> Self {
+        Self((seed as u64) << 24)
+    }
+
+    pub fn within(&mut self, low: f64, high: f64) -> f64 {
+        self.0 += 1;
+        low + (high - low) * lodscope::samples::random(self.0)
+    }
+
+    pub fn below(&mut self, end: usize) -> usize {
+        self.within(0.0, end as f64) as usize
+    }
+
+    pub fn pick<'a, T>(&mut self, choices: &'a [T]) -> &'a T {
+        &choices[self.below(choices.len())]
+    }
+
+    pub fn point(&mut self) -> DVec3 {
+        DVec3::from_array([0; 3].map(|_| self.within(-1.0, 1.0)))
+    }
+}

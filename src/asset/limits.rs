@@ -1,0 +1,42 @@
+//! How large an asset may be. Each limit is checked before anything of that size is made.
+
+use super::{Mesh, Scene};
+use crate::error::{Invalid, ensure};
+use crate::human::count;
+
+/// Counted with instances expanded, which is how they are measured and drawn.
+pub const MAX_TRIANGLES: usize = 50_000_000;
+/// After the source.
+pub const MAX_LEVELS: usize = 12;
+/// Of primitives, at all their nodes and instances.
+pub const MAX_INSTANCES: usize = 1_000_000;
+pub const MAX_NODE_DEPTH: usize = 1024;
+/// Of all animations.
+pub const MAX_KEY_NUMBERS: usize = 100_000_000;
+/// Squares of squares of lengths must fit a 64-bit float, and lengths a 32-bit one.
+pub const MAX_COORDINATE: f64 = 1e18;
+
+/// `what` is in the plural.
+pub fn within(found: usize, what: &str, limit: usize) -> Result<(), Invalid> {
+    ensure!(found <= limit, "it has {} {what}, and the limit is {}", count(found), count(limit));
+    Ok(())
+}
+
+/// `order` lists every node with its parent, parents first.
+pub(super) fn check(scene: &Scene, meshes: &[Mesh], order: &[(usize, Option<usize>)]) -> Result<(), Invalid> {
+    let mut depths = vec![0; order.len()];
+    order.iter().for_each(|&(node, parent)| depths[node] = parent.map_or(1, |parent| depths[parent] + 1));
+    within(depths.into_iter().max().unwrap_or(0), "nodes one below another", MAX_NODE_DEPTH)?;
+
+    let is_shown = super::below(order, &scene.roots);
+    let total = |size: fn(&super::Primitive) -> usize| {
+        let sizes: Vec<usize> = meshes.iter().map(|mesh| mesh.primitives.iter().map(size).sum()).collect();
+        let shown = scene.nodes.iter().zip(&is_shown).filter(|own| *own.1);
+        let placed = shown.filter_map(|(node, _)| Some(sizes[node.mesh?].saturating_mul(node.instances.len().max(1))));
+        placed.fold(0, usize::saturating_add)
+    };
+    within(total(|_| 1), "instances of primitives", MAX_INSTANCES)?;
+    // A point or a line costs about what a triangle does.
+    within(total(|own| own.indices().len() / own.topology().corners()), "triangles", MAX_TRIANGLES)?;
+    within(total(super::Primitive::vertex_count), "vertices", 3 * MAX_TRIANGLES)
+}

@@ -1,0 +1,69 @@
+//! A picture that is being drawn, perhaps over several frames.
+
+use three_d::{
+    ClearState, Context, CoreError, DepthTexture2D, Interpolation, RenderTarget, RenderTargetMultisample, Texture2D,
+    Viewport, Wrapping, f24,
+};
+
+use super::View;
+use super::passes::Passes;
+
+const SAMPLES: u32 = 4;
+/// A view of up to this many triangles is drawn at once, however many others there are.
+const LEAST_SLICE: usize = 200_000;
+
+enum Sheet {
+    Smooth(RenderTargetMultisample<[u8; 4], f24>),
+    Plain(DepthTexture2D),
+}
+
+pub struct Sketch {
+    view: View,
+    texture: Texture2D,
+    sheet: Sheet,
+    /// Of the view's triangles, in the order in which they are drawn.
+    done: usize,
+}
+
+impl Sketch {
+    pub fn new(context: &Context, view: View, [width, height]: [u32; 2]) -> Self {
+        let (filter, wrap) = (Interpolation::Nearest, Wrapping::ClampToEdge);
+        let texture = Texture2D::new_empty::<[u8; 4]>(context, width, height, filter, filter, None, wrap, wrap);
+        let sheet = match view.antialias {
+            true => Sheet::Smooth(RenderTargetMultisample::new(context, width, height, SAMPLES)),
+            false => Sheet::Plain(DepthTexture2D::new::<f24>(context, width, height, wrap, wrap)),
+        };
+        Self { view, texture, sheet, done: 0 }
+    }
+
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+
+    /// Returns whether that was all.
+    pub fn advance(&mut self, passes: &mut Passes, triangles: usize) -> Result<bool, CoreError> {
+        let (area, slice) = (
+            Viewport::new_at_origo(self.texture.width(), self.texture.height()),
+            self.done..self.done + triangles.max(LEAST_SLICE),
+        );
+        let (clear, mut total) = (if self.done == 0 { ClearState::default() } else { ClearState::none() }, 0);
+        let draw = || passes.draw(&self.view, area, slice.clone()).map(|all| total = all);
+        match &self.sheet {
+            Sheet::Smooth(target) => _ = target.clear(clear).write(draw)?,
+            Sheet::Plain(depth) => {
+                _ = RenderTarget::new(self.texture.as_color_target(None), depth.as_depth_target())
+                    .clear(clear)
+                    .write(draw)?
+            }
+        }
+        self.done = slice.end;
+        Ok(self.done >= total)
+    }
+
+    pub fn finish(self) -> (Texture2D, View) {
+        if let Sheet::Smooth(target) = &self.sheet {
+            target.resolve_color_to(&self.texture.as_color_target(None));
+        }
+        (self.texture, self.view)
+    }
+}

@@ -1,0 +1,100 @@
+//! Seeded changes to lodscope's own files. Whatever a reader accepts is then put through all that could follow.
+//!
+//! `LODSCOPE_FUZZ=FIRST..END` chooses other rounds, for a long run or to meet one again.
+
+mod mutate;
+mod seeds;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use lodscope::bake::Source;
+use lodscope::cancel::Task;
+use lodscope::export::table::Table;
+use lodscope::formats::{self, Grouping, LevelFormat, Links};
+use lodscope::hierarchy::{Hierarchy, Kind};
+use lodscope::manifest::Preset;
+use lodscope::report::{self, Baseline};
+use lodscope::scene::{Review, Scene, Setup, World};
+use lodscope::simplify::Quality;
+use lodscope::store::Stored;
+use lodscope::{files, jobs};
+
+use crate::support::*;
+
+type Tried = Result<(), Box<dyn std::error::Error>>;
+
+fn mesh(path: &Path, round: usize) -> Tried {
+    let (import, task) = (formats::read(path)?, Task::default());
+    let levels = [import.asset.clone(), import.asset.clone()];
+    _ = [LevelFormat::Glb, LevelFormat::Obj].map(|format| format.write(&import.asset, &Links::default()));
+    _ = (formats::write_fbx("a", &levels, Grouping::Names), formats::merged_gltf("a", &levels, &[0.5, 0.0]));
+    import.props().iter().for_each(|prop| _ = import.only(Some(prop)));
+    _ = [Kind::Clusters, Kind::Tiles(16)].map(|kind| Hierarchy::build(&import, kind, &task).map(|built| built.all()));
+    let (source, mut settings) = (Source::new(import)?, ratios(&[0.4]));
+    (settings.min_triangles, settings.levels[0].merge_parts) = (1, true);
+    // Measuring takes a hundred times as long as the rest.
+    let chain = match round % 16 {
+        0 => source.bake(&settings, Quality::Final, &task)?,
+        _ => source.simplify(&settings, &task, drop)?,
+    };
+    chain.levels().for_each(|level| _ = glb(&level.asset));
+    Ok(())
+}
+
+fn scene(path: &Path) -> Tried {
+    let (scene, task) = (Scene::parse(&files::read(path)?)?.0, Task::default());
+    let world = Arc::new(World::read(&scene, path, &[], &task)?);
+    // Sizes within the limits are sound, and only slow.
+    if world.objects.len() * scene.paths.iter().map(|path| path.frames()).sum::<usize>() < 100_000 {
+        let mut review = Review::new(Setup::new(scene, world.clone(), world.props.clone()).into(), &task)?;
+        _ = (report::json(&review), report::csv(&review), report::junit(&review, "a"));
+        Baseline::parse(&files::read(&path.with_file_name("baseline.json"))?)?.compare(&mut review)?;
+    }
+    Ok(())
+}
+
+fn exercise(folder: &Folder, name: &str, round: usize) -> Tried {
+    let (path, whole_scene) = (folder.at(name), folder.at("a.scene.json"));
+    match name {
+        "a.mtl" => mesh(&folder.at("a.obj"), round),
+        "layout.csv" | "baseline.json" | "a.scene.json" => scene(&whole_scene),
+        "a.lodt" => Ok(Table::parse(&folder.read(name)).map(|table| _ = table.level(5.0, Some(9)))?),
+        "a.preset.json" => {
+            Ok(Preset::parse("a", &folder.read(name))?.0.applied_to(&Default::default(), 2.0).map(drop)?)
+        }
+        "prop.lod.json" => {
+            let stored = Stored::read(&path)?;
+            _ = (lodscope::batch::check(&path), scene(&whole_scene));
+            let source = Source::new(formats::read(&stored.source_path())?)?;
+            Ok(source.simplify(&stored.tuning().bake, &Task::default(), drop).map(drop)?)
+        }
+        _ => mesh(&path, round),
+    }
+}
+
+#[test]
+fn no_changed_file_causes_a_panic() {
+    let rounds = std::env::var("LODSCOPE_FUZZ").unwrap_or_else(|_| "0..100".to_owned());
+    let [first, end] =
+        rounds.split_once("..").map(|(first, end)| [first, end].map(|round| round.parse().unwrap())).unwrap();
+    let (folder, names) = seeds::folder();
+    names.iter().for_each(|name| exercise(&folder, name, 1).unwrap_or_else(|error| panic!("{name}: {error}")));
+    let (mut accepted, mut refused, mut panics) = (0, 0, Vec::new());
+    for (round, (slot, name)) in
+        (first..end).flat_map(|round: usize| names.iter().enumerate().map(move |name| (round, name)))
+    {
+        // All that is left to go by, if the process dies.
+        eprintln!("round {round}, {name}");
+        let seed = folder.read(name);
+        folder.write(name, mutate::mutated(&seed, &mut Dice::new(round * names.len() + slot)));
+        match jobs::caught(|| exercise(&folder, name, round).is_ok()) {
+            Ok(is_accepted) => *if is_accepted { &mut accepted } else { &mut refused } += 1,
+            Err(fault) => panics.push(format!("round {round}, {name}: {fault}")),
+        }
+        folder.write(name, seed);
+    }
+    assert_eq!(panics, Vec::<String>::new());
+    eprintln!("{accepted} accepted and {refused} refused");
+    assert!(accepted * 8 > refused && refused * 8 > accepted, "{accepted} accepted and {refused} refused");
+}

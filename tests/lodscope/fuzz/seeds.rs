@@ -1,0 +1,93 @@
+//! One small file of each kind that lodscope reads, with as many features as fit.
+
+use glam::DVec3;
+use lodscope::asset::{Array, Asset, Component, Encoding, Image, Primitive, Semantic, Stream};
+use lodscope::formats::{self, Grouping};
+use serde_json::json;
+
+use crate::support::*;
+
+/// Skinned, morphed, animated, instanced and textured, with a collision shape and an artist's level.
+fn rich() -> Asset {
+    let sheet = || grid(4, 3, hills).with_grid_uvs().with(Semantic::Normal, |corner| corner.face.normal().into());
+    let bent = sheet().with(Semantic::Weights(0), |corner| [corner.place.x, 1.0 - corner.place.x, 0.0, 0.0]);
+    let bent = bent.with_morph(0, |point| DVec3::Z * point.x).material(0).build().compacted();
+    let joints = Array::from_rows(vec![[0.0, 1.0, 0.0, 0.0]; bent.vertex_count()]);
+    let joints = Stream::new(
+        Semantic::Joints(0),
+        Array { encoding: Encoding { component: Component::U8, normalized: false }, ..joints },
+    );
+    let bent = Primitive::new(bent.topology(), bent.indices().to_vec(), [bent.streams(), &[joints]].concat(), Some(0))
+        .unwrap();
+    let plain =
+        || vec![sheet().with(Semantic::Color(0), |corner| corner.position.into()).material(2).build().compacted()];
+    let instancing = json!({ "EXT_mesh_gpu_instancing": { "attributes": { "TRANSLATION": 0 } } });
+    let mut draft = draft(vec![
+        (json!({ "name": "Flag", "skin": 0, "weights": [0.5] }), vec![bent]),
+        (json!({ "name": "Roof_LOD0", "scale": [-1, 1, 2], "extensions": instancing }), plain()),
+        (json!({ "name": "Roof_LOD1", "matrix": glam::DMat4::IDENTITY }), plain()),
+        (json!({ "name": "UCX_Roof", "rotation": [0, 1, 0, 0] }), plain()),
+    ]);
+    let places = draft.add_array(Array::from_rows([[0.0; 3], [1.0, 0.0, 0.0]]));
+    let texture = json!({ "index": draft.add_texture(&Image::Embedded { name: "a".to_owned(), bytes: png([9; 3]).into() }), "texCoord": 0 });
+    draft.add("materials", json!({ "pbrMetallicRoughness": { "baseColorTexture": texture }, "normalTexture": texture, "alphaMode": "MASK" }));
+    let pole = draft.add_node(None, json!({ "name": "Pole" }));
+    let tip = draft.add_node(Some(pole), json!({ "name": "Tip", "translation": [0, 1, 0] }));
+    let binds = draft.add_array(Array::from_rows([glam::Mat4::IDENTITY.to_cols_array(); 2]));
+    draft.add("skins", json!({ "joints": [pole, tip], "inverseBindMatrices": binds }));
+    let times = draft.add_array(Array::from_rows([[0.0], [1.0]]));
+    let samplers =
+        json!([{ "input": times, "output": places }, { "input": times, "output": times, "interpolation": "STEP" }]);
+    let channel = |sampler: usize, node: usize, path: &str| json!({ "sampler": sampler, "target": { "node": node, "path": path } });
+    draft.add(
+        "animations",
+        json!({ "samplers": samplers, "channels": [channel(0, tip, "translation"), channel(1, 0, "weights")] }),
+    );
+    draft.finish().unwrap()
+}
+
+const OBJ: &str = "mtllib a.mtl\no Box\nv 0 0 0 1 0 0\nv 2 0 0 1 0 0\nv 2 2 0 0 1 0\nv 1 1 0 0 0 1\nv 0 2 0 1 1 1\nv 0 0 1 1 1 1\n\
+                   vt 0 0\nvt 1 1\nvn 0 0 1\nusemtl Red\ns 1\nf 1/1/1 2/2/1 3/1/1 \\\n4/2/1 5/1/1\ng Lid\ns off\nf -1 -5 -6 # last\n\
+                   f 1//1 5//1 6//1\nl 1 2 3\np 4\n";
+const MTL: &str = "newmtl Red\nKd 1 0 0\nNs 50\nd 0.5\nKe 0 0 1\nmap_Kd -s 2 2 1 -o 0.5 0 0 a.png\nbump -bm 2 a.png\n";
+const PLY_HEAD: &str = "ply\nformat ascii 1.0\ncomment TextureFile a.png\nelement vertex 4\nproperty float x\nproperty float y\n\
+                        property float z\nproperty uchar red\nproperty uchar green\nproperty uchar blue\nproperty uchar own\n\
+                        element face 1\nproperty list uchar uchar vertex_indices\nproperty list int float texcoord\nend_header\n";
+const PLY_BODY: &str = "0 0 0 1 2 3 4\n1 0 0 1 2 3 4\n1 1 0 1 2 3 4\n0 1 1 1 2 3 4\n4 0 1 2 3 8 0 0 1 0 1 1 0 1\n";
+const STL: &str = "solid a\nfacet normal 0 0 1\nouter loop\nvertex 0 0 0\nvertex 1 0 0\nvertex 0 1 0\nendloop\nendfacet\nendsolid a\n";
+const CSV: &str = "asset,name,x,y,z,yaw,scale\nprop,\"A, b\",1,0,2.5,90,1\nprop.lod.json,C,-4,0,9,0,2\n";
+
+/// With the names of the files to change.
+pub fn folder() -> (Folder, Vec<&'static str>) {
+    let (folder, rich) = (Folder::new(), rich());
+    let floats = |numbers: &[f32]| numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<_>>();
+    let corners = [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [1.0, 1.0, 0.0], [0.0, 1.0, 1.0]];
+    let binary_ply = [
+        PLY_HEAD.replace("ascii", "binary_little_endian").into_bytes(),
+        corners.iter().flat_map(|corner| [floats(corner), vec![1; 4]].concat()).collect(),
+        [vec![4, 0, 1, 2, 3, 8, 0, 0, 0], floats(&[0.5; 8])].concat(),
+    ];
+    let files = [
+        ("a.glb", glb(&rich)),
+        ("b.glb", glb(&asset(grid(8, 6, globe).with_grid_uvs().build().compacted()))),
+        ("a.fbx", formats::write_fbx("a", &[rich], Grouping::Names).unwrap().0),
+        ("a.obj", OBJ.into()),
+        ("a.mtl", MTL.into()),
+        ("a.ply", [PLY_HEAD, PLY_BODY].concat().into()),
+        ("b.ply", binary_ply.concat()),
+        ("a.stl", STL.into()),
+        ("b.stl", [vec![0; 80], vec![1, 0, 0, 0], floats(corners.as_flattened()), vec![0; 2]].concat()),
+        ("layout.csv", CSV.into()),
+        ("a.scene.json", fixture("1/all.scene.json")),
+        ("a.preset.json", fixture("1/all.preset.json")),
+    ];
+    files.iter().for_each(|(name, bytes)| folder.write(name, bytes));
+    folder.write("a.png", png([200, 9, 9]));
+    folder.write("prop.lod.json", fixture("1/all.lod.json"));
+    ["prop.glb", "far.glb"].into_iter().for_each(|name| folder.write(name, folder.read("b.glb")));
+    folder.write("baseline.json", folder.run("review a.scene.json --json").stdout);
+    folder.succeed("bake b.glb --ratios 0.5 --min-triangles 4 --quality preview");
+    folder.succeed("export b.lod.json --target table --out .out");
+    folder.write("a.lodt", folder.read(".out/b.lodt"));
+    (folder, files.iter().map(|file| file.0).chain(["prop.lod.json", "baseline.json", "a.lodt"]).collect())
+}

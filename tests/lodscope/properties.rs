@@ -1,0 +1,116 @@
+//! What holds of the bake, the measure and the selection for any input, tried on seeded random ones.
+
+use glam::{DQuat, DVec3};
+use lodscope::cancel::Task;
+use lodscope::geometry::{Surface, TriangleTree};
+use lodscope::measure::hausdorff;
+use lodscope::samples::noise;
+use lodscope::select::{Ladder, Lens, Selector, Tolerance};
+use lodscope::settings::BakeSettings;
+
+use crate::support::*;
+
+/// By trying every face, from some points of each.
+fn brute_force(from: &Surface, to: &Surface, dice: &mut Dice) -> f64 {
+    let nearest =
+        |point: DVec3| to.triangles().map(|face| face.distance_squared(point)).fold(f64::MAX, f64::min).sqrt();
+    let mut inside = || Some(dice.point().abs()).map(|weights| weights / weights.element_sum()).unwrap();
+    let points = from
+        .triangles()
+        .flat_map(|face| [DVec3::X, DVec3::Y, DVec3::Z, inside(), inside()].map(|weights| face.at(weights)));
+    points.map(nearest).fold(0.0, f64::max)
+}
+
+#[test]
+fn any_bake_is_closed_true_and_within_its_targets() {
+    for seed in 0..10 {
+        let mut dice = Dice::new(seed);
+        let (shift, roughness, scale) =
+            (dice.point() * 50.0, dice.within(0.0, 0.6), 10f64.powf(dice.within(-1.0, 1.0)));
+        let stretch = (dice.point() * 0.6 + 1.0) * scale;
+        let shape = grid(12 + dice.below(14) as u32, 8 + dice.below(8) as u32, globe)
+            .moved(|point| point * (1.0 + roughness * noise(point * 2.0 + shift, 2)) * stretch);
+        let whole = asset(if seed % 2 == 0 { shape.with_grid_uvs() } else { shape }.build());
+        let first = dice.within(0.3, 0.8);
+        let settings = BakeSettings {
+            feature_angle_deg: dice.within(5.0, 120.0),
+            seam_penalty: 10f64.powf(dice.within(0.0, 3.0)),
+            chained: dice.below(2) == 0,
+            min_triangles: 8 + dice.below(30),
+            ..ratios(&[first, first * dice.within(0.2, 0.7)])
+        };
+        let chain = bake_at(*dice.pick(&QUALITIES), &source(&whole), &settings);
+        assert_eq!(chain.links.len(), 2, "seed {seed}: {:?}", chain.skipped);
+        for (level, ratio) in chain.levels().zip(settings.targets()) {
+            let lodscope::settings::Target::Ratio(ratio) = ratio else { unreachable!() };
+            let (triangles, target) =
+                (level.counts.triangles, (ratio * whole.counts().triangles as f64).round() as usize);
+            assert!(
+                triangles >= settings.min_triangles && (triangles <= target || level.missed().is_some()),
+                "seed {seed}"
+            );
+            assert!(open_edges(&level.asset).is_empty(), "seed {seed}");
+            let [a, b] = [&whole, &level.asset].map(|asset| asset.rest_surface());
+            let (found, claimed) =
+                (brute_force(&a, &b, &mut dice).max(brute_force(&b, &a, &mut dice)), level.surface_error().unwrap());
+            assert!(found <= claimed && claimed <= found * 2.0, "seed {seed}: {found} and {claimed}");
+        }
+    }
+}
+
+#[test]
+fn the_measure_brackets_any_two_soups_wherever_they_lie() {
+    for seed in 0..60 {
+        let mut dice = Dice::new(seed);
+        let [a, b] = [0, 1].map(|_| {
+            // With few points, many faces have no area.
+            let points: Vec<_> = (0..3 + dice.below(20)).map(|_| dice.point()).collect();
+            Surface {
+                faces: (0..1 + dice.below(12)).map(|_| [0; 3].map(|_| dice.below(points.len()) as u32)).collect(),
+                points,
+            }
+        });
+        let measure = |a: &Surface, b: &Surface| {
+            hausdorff(&TriangleTree::new(a.clone()), &TriangleTree::new(b.clone()), &Task::default()).unwrap()
+        };
+        let (found, sampled) = (measure(&a, &b), brute_force(&a, &b, &mut dice).max(brute_force(&b, &a, &mut dice)));
+        assert!(sampled <= found.upper && found.upper <= found.lower * 1.021, "seed {seed}: {sampled} and {found:?}");
+
+        let (turn, scale, shift) =
+            (DQuat::from_scaled_axis(dice.point() * 3.0), 10f64.powf(dice.within(-4.0, 4.0)), dice.point() * 1e3);
+        let moved = |own: &Surface| Surface {
+            points: own.points.iter().map(|&point| (turn * point + shift) * scale).collect(),
+            ..own.clone()
+        };
+        let again = measure(&moved(&b), &moved(&a));
+        assert!(again.lower <= found.upper * scale && found.lower * scale <= again.upper, "seed {seed}");
+    }
+}
+
+#[test]
+fn any_selection_is_within_its_tolerance_and_settles_at_once() {
+    for seed in 0..200 {
+        let mut dice = Dice::new(seed);
+        let errors: Vec<_> = (0..dice.below(8)).map(|_| 10f64.powf(dice.within(-4.0, -1.0).round())).collect();
+        let lens = Lens { fov_y_rad: dice.within(0.1, 2.5), height_px: dice.within(200.0, 4000.0) };
+        let tolerance = Tolerance { error_px: dice.within(0.2, 10.0), hysteresis: dice.within(-0.2, 1.0).max(0.0) };
+        let (selector, scale) = (Selector::new(errors, dice.within(0.1, 5.0), lens, tolerance), dice.point() * 9.0);
+        let (ladder, mut previous) = (Ladder::new(&selector, false), None);
+        for _ in 0..100 {
+            let reach = 10f64.powf(dice.within(-2.0, 3.0));
+            let distance = reach * scale.abs().max_element();
+            let level = selector.level(distance, scale, previous);
+            assert!(selector.error_px(level, reach) <= tolerance.error_px * 1.000_001, "seed {seed}");
+            assert!(
+                selector.switches().get(level + 1).is_none_or(|next| reach <= next.coarsen_distance),
+                "seed {seed}"
+            );
+            assert_eq!(
+                [selector.level(distance, scale, Some(level)), ladder.rung(reach, previous)],
+                [level; 2],
+                "seed {seed}"
+            );
+            previous = Some(level);
+        }
+    }
+}
