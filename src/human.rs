@@ -54,7 +54,15 @@ pub fn bytes(value: usize) -> String {
 
 /// `0.125` gives `12.5%`.
 pub fn percent(fraction: f64) -> String {
-    format!("{}%", number(fraction * 100.0))
+    // More digits of so little would only make it too wide for its column.
+    format!(
+        "{}%",
+        number(if fraction < 0.001 {
+            format!("{:.0e}", fraction * 100.0).parse().unwrap_or(0.0)
+        } else {
+            fraction * 100.0
+        })
+    )
 }
 
 /// A user's name in at most `most` characters. The middle goes, since names that are alike mostly differ at the end.

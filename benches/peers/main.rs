@@ -3,6 +3,7 @@
 //! The peers are bare `meshopt::simplify`, and whichever of gltfpack, Blender and PyMeshLab are on the PATH.
 
 mod hierarchies;
+mod large;
 mod peers;
 mod quality;
 mod rebuild;
@@ -22,30 +23,42 @@ struct Arguments {
     /// The mesh to compare times on [default: a generated one of 100,000 triangles]
     #[arg(long)]
     timed: Option<PathBuf>,
-    /// Compare errors only
-    #[arg(long, conflicts_with = "timed")]
-    no_times: bool,
-    /// Time tiles and clusters only
-    #[arg(long, conflicts_with_all = ["timed", "no_times"])]
-    hierarchies: bool,
+    /// Run only these [default: all]
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<Suite>,
     #[arg(long, hide = true)]
     alone: Option<PathBuf>,
+    #[arg(long, hide = true, default_value = "final")]
+    quality: lodscope::simplify::Quality,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Suite {
+    Errors,
+    Times,
+    Hierarchies,
+    /// It needs about 10 GB of memory
+    Large,
 }
 
 fn main() -> Fallible<()> {
     let arguments = Arguments::parse();
     if let Some(mesh) = &arguments.alone {
-        return speed::bake_alone(mesh);
+        return speed::bake_alone(mesh, arguments.quality);
     }
-    if arguments.hierarchies {
-        return hierarchies::run();
-    }
-    let scratch = tempfile::tempdir()?;
-    if let Some(folder) = &arguments.folder {
+    let (scratch, wants) = (tempfile::tempdir()?, |suite| arguments.only.is_empty() || arguments.only.contains(&suite));
+    if let Some(folder) = arguments.folder.as_ref().filter(|_| wants(Suite::Errors)) {
         quality::run(folder, scratch.path())?;
     }
-    if !arguments.no_times {
+    header(&["Step", "lodscope", "Peer", "Peer's time", "Ratio"]);
+    if wants(Suite::Hierarchies) {
+        hierarchies::run()?;
+    }
+    if wants(Suite::Times) {
         speed::run(arguments.timed.as_deref(), scratch.path())?;
+    }
+    if wants(Suite::Large) {
+        large::run(scratch.path())?;
     }
     Ok(())
 }

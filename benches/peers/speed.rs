@@ -18,7 +18,7 @@ use lodscope::settings::{BakeSettings, Target};
 use lodscope::simplify::Quality;
 
 use crate::peers::{Given, bare_asset, meshlab};
-use crate::{Fallible, header, row};
+use crate::{Fallible, row};
 
 pub fn seconds<T>(work: impl FnOnce() -> Fallible<T>) -> Fallible<(f64, T)> {
     let start = Instant::now();
@@ -69,7 +69,7 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     let counts = [0.5, 0.25, 0.1, 0.03].map(|ratio| (all as f64 * ratio) as usize);
     let whole_bake =
         |import: formats::Import| seconds(|| Ok(Source::new(import)?.bake(&settings, Quality::Final, &task)?));
-    header(&["Step", "lodscope", "Peer", "Peer's time", "Ratio"]);
+
     crate::scenes::run(scratch)?;
     crate::rebuild::run(scratch)?;
 
@@ -121,24 +121,28 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     line("Certified measure of four levels", own, "MeshLab's Hausdorff filter, both ways", theirs);
 
     let large = write("large.glb", &generated(1_000_000)?, LevelFormat::Glb)?;
-    let ([small_s, _], [large_s, peak_mb]) = (bake_apart(&small)?, bake_apart(&large)?);
+    let ([small_s, _], [large_s, peak_mb]) = (bake_apart(&small, "final")?, bake_apart(&large, "final")?);
     line("Final chain, 1M generated triangles", large_s, "The same at 100k", Ok(small_s));
     println!("\nPeak memory at 1M triangles: {peak_mb:.0} MB.");
     Ok(())
 }
 
 /// What [`bake_alone`] prints, from a process of its own so that the peak is that bake's.
-fn bake_apart(mesh: &Path) -> Fallible<[f64; 2]> {
-    let printed = std::process::Command::new(std::env::current_exe()?).arg("--alone").arg(mesh).output()?.stdout;
+pub fn bake_apart(mesh: &Path, quality: &str) -> Fallible<[f64; 2]> {
+    let printed = std::process::Command::new(std::env::current_exe()?)
+        .args(["--quality", quality, "--alone"])
+        .arg(mesh)
+        .output()?
+        .stdout;
     let (seconds, peak_mb) = std::str::from_utf8(&printed)?.trim().split_once(' ').ok_or("the bake failed")?;
     Ok([seconds.parse()?, peak_mb.parse()?])
 }
 
-/// Prints the seconds that a Final chain takes, and the peak of memory in MB. That is NaN on any system but Linux.
-pub fn bake_alone(mesh: &Path) -> Fallible<()> {
+/// Prints the seconds that a measured chain takes, and the peak of memory in MB. That is NaN on any system but Linux.
+pub fn bake_alone(mesh: &Path, quality: Quality) -> Fallible<()> {
     let import = formats::read(mesh)?;
     let (seconds, _) =
-        seconds(|| Ok(Source::new(import)?.bake(&BakeSettings::default(), Quality::Final, &Task::default())?))?;
+        seconds(|| Ok(Source::new(import)?.bake(&BakeSettings::default(), quality, &Task::default())?))?;
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak_kb =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().trim_end_matches(" kB").parse::<f64>().ok());

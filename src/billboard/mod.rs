@@ -41,9 +41,7 @@ impl Side {
 
 /// `source` is drawn about the centre of `bounds`. `planes` stand along the axis `up`, and one more lies across it.
 pub fn billboards(source: Subject, bounds: Sphere, up: DVec3, planes: usize, size_px: u32) -> Result<Asset, Invalid> {
-    // Where most of the surface is, which for a tree is in its crown and on its trunk.
-    let weighed: DVec4 = source.flat.surface().triangles().map(|face| face.centroid().extend(1.0) * face.area()).sum();
-    let (through, ahead) = (weighed.truncate() / weighed.w, DVec3::new(up.z, up.x, up.y));
+    let (through, ahead) = (crossing(source.flat, up), DVec3::new(up.z, up.x, up.y));
     let upright = (0..planes).map(|plane| (DQuat::from_axis_angle(up, PI * plane as f64 / planes as f64) * ahead, up));
     let both = |(out, up): (DVec3, DVec3)| [out, -out].map(|out| Side { out, up, through: out * out.dot(through) });
     let sides: Vec<_> = upright.chain([(up, ahead)]).flat_map(both).collect();
@@ -84,6 +82,20 @@ pub fn billboards(source: Subject, bounds: Sphere, up: DVec3, planes: usize, siz
         vec![Primitive::new(Topology::Triangles, indices, streams, Some(material))?],
     );
     draft.finish()
+}
+
+/// The upright planes cross where most of the surface is, which for a tree is on its trunk. The level one lies where
+/// the asset is widest, or it would stick out.
+fn crossing(flat: &Flat, up: DVec3) -> DVec3 {
+    let surface = flat.surface();
+    let mean = |weight: &dyn Fn(DVec3) -> f64| {
+        let sum: DVec4 =
+            surface.triangles().map(|face| face.centroid().extend(1.0) * face.area() * weight(face.centroid())).sum();
+        sum.truncate() / sum.w
+    };
+    let (middle, size) = (mean(&|_| 1.0), surface.aabb().diagonal());
+    let widest = mean(&|point| ((point - middle).reject_from(up).length() / size).powi(12));
+    middle + Some((widest - middle).project_onto(up)).filter(|rise| rise.is_finite()).unwrap_or_default()
 }
 
 fn add_material(draft: &mut Draft, atlas: &Atlas) -> Result<usize, Invalid> {

@@ -103,11 +103,10 @@ impl Session {
         self.recovery = Some(Recovery::new(folder));
     }
 
-    /// Opens what an earlier run left unsaved. Returns whether an asset is among that.
+    /// Opens what an earlier run left unsaved. Returns whether there is any.
     pub fn reopen_lost(&mut self) -> bool {
         let (asset, scene) = self.recovery.as_ref().map(|recovery| recovery.shelf.newest()).unwrap_or_default();
-        scene.into_iter().for_each(|request| self.open_scene(request));
-        asset.map(|request| self.open(request)).is_some()
+        [scene.map(|request| self.open_scene(request)), asset.map(|request| self.open(request))] != [None; 2]
     }
 
     /// For when the user has saved or given up all changes.
@@ -303,7 +302,8 @@ impl Session {
     }
 
     fn finish_opening_scene(&mut self) -> Option<Event> {
-        let outcome = self.opening_scene.as_ref()?.poll()?;
+        // An asset that opens clears the notices, so it goes first.
+        let outcome = self.opening_scene.as_ref().filter(|_| self.opening.is_none())?.poll()?;
         self.opening_scene = None;
         let (scene, warnings) = jobs::or_message(outcome).map_err(|error| self.notify(Severity::Error, error)).ok()?;
         warnings.into_iter().for_each(|warning| self.notify(Severity::Warning, warning));

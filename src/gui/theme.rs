@@ -77,6 +77,8 @@ pub mod marks {
     pub const BORDER: Color32 = rgb(0xFFFFFF);
     pub const FAULT: Color32 = rgb(0xFF3DC8);
     pub const HELD: Color32 = rgb(0xFF7A1A);
+    /// On the plot, beside the levels' colours.
+    pub const PIECES: Color32 = rgb(0xA583F2);
     pub const PROTECTED: Color32 = rgb(0x2BE58F);
     /// The brighter of each channel of these two is a grey, and they are brighter than [`NIGHT`] in all.
     pub const SOURCE_ONLY: Color32 = rgb(0xD23C3C);

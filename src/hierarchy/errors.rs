@@ -44,13 +44,15 @@ pub fn measure(parts: &mut Parts, solid: &Solid, source: &Reference, task: &Task
     for (step, wave) in waves.iter().enumerate() {
         task.report(0.4 + 0.6 * step as f32 / waves.len() as f32, format!("Measuring level {}", step + 1));
         let work: Vec<_> = wave.iter().map(|&group| (group, std::mem::take(&mut cares[group]))).collect();
-        let of_group = |(group, care): (usize, Vec<Shard>)| {
+        let of_group = |(group, runs): (usize, Vec<Vec<Shard>>)| {
+            let mut care = Vec::with_capacity(runs.iter().map(Vec::len).sum());
+            runs.into_iter().for_each(|mut run| care.append(&mut run));
             measured(parts, &parts.groups[group], &care, (solid, &source.sheet), task)
         };
         let found: Vec<_> = work.into_par_iter().map(of_group).collect::<Result<_, _>>()?;
         for (&group, (Directed { upper, landed }, error)) in wave.iter().zip(found) {
             (parts.groups[group].surface_error, parts.groups[group].error) = (upper, error);
-            landed.into_iter().flatten().for_each(|(next, shard)| cares[next as usize].push(shard));
+            landed.into_iter().for_each(|(next, run)| cares[next as usize].push(run));
         }
     }
     Ok(())
@@ -61,11 +63,13 @@ fn finer(parts: &Parts, group: &Group) -> impl Iterator<Item = usize> {
     group.members.iter().filter_map(|&member| parts.pieces[member].made_from)
 }
 
-/// For each group, the faces of the source that are among its members.
-fn first_cares(parts: &Parts, Reference { numbers, .. }: &Reference) -> Vec<Vec<Shard>> {
+/// For each group, the faces of the source that are among its members, in runs.
+fn first_cares(parts: &Parts, Reference { numbers, .. }: &Reference) -> Vec<Vec<Vec<Shard>>> {
     let care = |group: &Group| {
         let of_source = group.members.iter().filter(|&&member| parts.pieces[member].made_from.is_none());
-        of_source.flat_map(|&member| parts.faces_of(member)).map(|&face| Shard::Face(numbers[&sorted(face)])).collect()
+        of_source
+            .map(|&member| parts.faces_of(member).iter().map(|&face| Shard::Face(numbers[&sorted(face)])).collect())
+            .collect()
     };
     parts.groups.par_iter().map(care).collect()
 }

@@ -34,8 +34,8 @@ impl Shard {
 pub struct Directed<L> {
     /// No point of the shards is farther from the surface.
     pub upper: f64,
-    /// The shards again, in chunks, each within `upper` of the faces with its label. One that spans several labels is cut.
-    pub landed: Vec<Vec<(L, Shard)>>,
+    /// The shards again, in runs. Each is within `upper` of the faces with its run's label, and one that spans several labels is cut.
+    pub landed: Vec<(L, Vec<Shard>)>,
 }
 
 /// `shards` are of `from`, with those that are near each other together. Distances up to `known` are not told apart.
@@ -58,34 +58,35 @@ pub fn directed<L: Copy + PartialEq + Send>(
     let floor = known.max(extent.diagonal() * FLOOR);
     let chunk = |shards: &[Shard]| {
         task.check()?;
-        let (mut peeler, mut landed, mut parts) =
-            (Peeler::new(Search::new(&to.tree, start, floor, GAP), to), Vec::new(), Vec::new());
+        let (mut peeler, mut landed) = (Peeler::new(Search::new(&to.tree, start, floor, GAP), to), Vec::new());
         for shard in shards {
             let triangle = shard.triangle(from);
-            if let Some(face) = peeler.bound_whole(&triangle) {
-                landed.extend(label(face).map(|label| (label, shard.clone())));
-                continue;
+            let (mut first, mut is_mixed) = (peeler.bound_whole(&triangle).map(&label), false);
+            if first.is_none() {
+                peeler.bound(&triangle, |_, face| is_mixed |= *first.get_or_insert(label(face)) != label(face));
             }
-            let mut is_all_labelled = true;
-            peeler.bound(&triangle, |corners, face| {
-                let Some(label) = label(face) else {
-                    is_all_labelled = false;
-                    return;
-                };
-                let fan =
-                    (2..corners.len().max(3)).map(|end| [0, end - 1, end].map(|at| corners[at.min(corners.len() - 1)]));
-                parts.extend(fan.map(|corners| (label, Triangle(corners))));
-            });
-            match parts.first() {
-                Some(&(first, _)) if is_all_labelled && parts.iter().all(|part| part.0 == first) => {
-                    landed.push((first, shard.clone()))
-                }
-                _ => landed.extend(parts.iter().map(|&(label, part)| (label, Shard::Part(part.into())))),
+            // Few are, so it is quicker to cut those again than to keep the pieces of all.
+            if is_mixed {
+                peeler.bound(&triangle, |corners, face| {
+                    let fan = (2..corners.len().max(3))
+                        .map(|end| [0, end - 1, end].map(|at| corners[at.min(corners.len() - 1)]));
+                    fan.for_each(|corners| land(&mut landed, label(face), Shard::Part(Triangle(corners).into())));
+                });
+            } else {
+                land(&mut landed, first.flatten(), shard.clone());
             }
-            parts.clear();
         }
         Ok((peeler.search.found.upper, landed))
     };
-    let (uppers, landed): (Vec<_>, _) = shards.par_chunks(CHUNK).map(chunk).collect::<Result<_, _>>()?;
-    Ok(Directed { upper: uppers.into_iter().fold(0.0, f64::max), landed })
+    let (uppers, landed): (Vec<_>, Vec<_>) = shards.par_chunks(CHUNK).map(chunk).collect::<Result<_, _>>()?;
+    Ok(Directed { upper: uppers.into_iter().fold(0.0, f64::max), landed: landed.into_iter().flatten().collect() })
+}
+
+#[inline]
+fn land<L: Copy + PartialEq>(runs: &mut Vec<(L, Vec<Shard>)>, label: Option<L>, shard: Shard) {
+    let Some(label) = label else { return };
+    match runs.iter_mut().find(|run| run.0 == label) {
+        Some(run) => run.1.push(shard),
+        None => runs.push((label, vec![shard])),
+    }
 }

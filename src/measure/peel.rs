@@ -54,11 +54,12 @@ impl Prism {
         let triangle = to.triangle(face);
         let ([a, b, c], normal) = (triangle.0, triangle.area_normal());
         let edges = [b - a, c - b, a - c];
-        let lengths = DVec3::from(edges.map(DVec3::length_squared)).sqrt();
+        let lengths = DVec3::new(edges[0].length(), edges[1].length(), edges[2].length());
         // A sliver's planes are mostly rounding. With no length, it is left to the general search.
         let (twice_area, longest) = (normal.length(), lengths.max_element());
         let (normal, is_sound) = (normal * twice_area.recip(), twice_area > longest * longest * 1e-4);
-        let [x, y, z] = [0, 1, 2].map(|edge| edges[edge].cross(normal) * lengths[edge].recip());
+        let outward = |edge: usize| edges[edge].cross(normal) * lengths[edge].recip();
+        let (x, y, z) = (outward(0), outward(1), outward(2));
         let (outward, offsets) = (DMat3::from_cols(x, y, z).transpose(), DVec3::Y * y.dot(edges[0]));
         Self { face, triangle, normal, outward, offsets, longest_edge: if is_sound { longest } else { 0.0 } }
     }

@@ -65,23 +65,35 @@ impl Piece {
     /// on either side. None, with nothing changed, if a part would have too many corners.
     #[inline]
     pub fn trim(&mut self, heights: &[f64; Self::CAPACITY]) -> Option<Self> {
-        let (mut parts, mut last) = ([Self::new(&[]); 2], self.len - 1);
-        let mut add = |side: usize, corner: DVec3| {
-            *parts[side].corners.get_mut(parts[side].len)? = corner;
-            parts[side].len += 1;
-            Some(())
-        };
-        for (next, &corner) in self.corners().iter().enumerate() {
+        let (own, mut above, mut last) = (*self, Self::new(&[]), self.len - 1);
+        // Only rounding makes a convex piece cross a plane more than twice.
+        let crossings =
+            (0..own.len).filter(|&at| (heights[at] > 0.0) != (heights[if at == 0 { last } else { at - 1 }] > 0.0));
+        if own.len == Self::CAPACITY || crossings.count() != 2 {
+            return None;
+        }
+        self.len = 0;
+        for (next, &corner) in own.corners().iter().enumerate() {
             let is_above = heights[next] > 0.0;
             if is_above != (heights[last] > 0.0) {
-                let crossing = self.corners[last].lerp(corner, heights[last] / (heights[last] - heights[next]));
-                add(0, crossing).and(add(1, crossing))?;
+                let crossing = own.corners[last].lerp(corner, heights[last] / (heights[last] - heights[next]));
+                self.push(crossing);
+                above.push(crossing);
             }
-            add(usize::from(is_above), corner)?;
+            if is_above {
+                above.push(corner)
+            } else {
+                self.push(corner)
+            }
             last = next;
         }
-        *self = parts[0];
-        Some(parts[1])
+        Some(above)
+    }
+
+    #[inline]
+    fn push(&mut self, corner: DVec3) {
+        self.corners[self.len] = corner;
+        self.len += 1;
     }
 
     /// Emits pieces that together cover this one.

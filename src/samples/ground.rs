@@ -21,8 +21,8 @@ pub fn terrain(cells: u32) -> Result<Asset, Invalid> {
     let height = |x: f64, z: f64| {
         let place = dvec3(x + 900.0, 0.0, z + 400.0);
         let ridge = |size: f64| 1.0 - (2.0 * noise(place / size, 2) - 1.0).hypot(0.12);
-        let ranges = smoothstep(0.3, 0.75, noise(place / 190.0, 2));
-        (ranges * (46.0 * ridge(95.0).powi(2) + 7.0 * ridge(37.0)) + 16.0 * noise(place / 60.0, 4)).max(8.0)
+        let ranges = smoothstep(0.2, 0.62, noise(place / 190.0, 2));
+        (ranges * (70.0 * ridge(110.0).powi(2) + 10.0 * ridge(37.0)) + 16.0 * noise(place / 60.0, 4)).max(14.0)
     };
     let points = grid(cells, TERRAIN_SIDE_M, height);
     let normal = |&DVec3 { x, z, .. }: &DVec3| {
@@ -32,8 +32,8 @@ pub fn terrain(cells: u32) -> Result<Asset, Invalid> {
     let color = |(point, normal): (&DVec3, &DVec3)| {
         let grass = dvec3(0.07, 0.17, 0.04).lerp(dvec3(0.2, 0.26, 0.08), noise(point / 45.0, 2));
         let land = grass.lerp(dvec3(0.26, 0.23, 0.2), smoothstep(0.9, 0.7, normal.y));
-        let snowy = land.lerp(DVec3::splat(0.85), smoothstep(42.0, 56.0, point.y));
-        dvec3(0.05, 0.14, 0.24).lerp(snowy, smoothstep(8.0, 9.0, point.y))
+        let snowy = land.lerp(DVec3::splat(0.85), smoothstep(52.0, 68.0, point.y));
+        dvec3(0.05, 0.14, 0.24).lerp(snowy, smoothstep(14.0, 15.5, point.y))
     };
     let colors = points.iter().zip(&normals).map(color).collect();
     square("Terrain", cells, &points, [(Semantic::Normal, normals), (Semantic::Color(0), colors)])

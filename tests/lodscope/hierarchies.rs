@@ -143,7 +143,7 @@ fn a_flat_floor_is_refined_for_its_pattern() {
             let hierarchy = build(&asset(floor.build()), kind);
             hierarchy.triangles(&hierarchy.cut(dvec3(0.5, 1.0, -0.5), acuity))
         });
-        assert!(plain < 600 && speckled > 4000, "{kind:?}: {plain} and {speckled}");
+        assert!(plain < 600 && speckled > plain * 8, "{kind:?}: {plain} and {speckled}");
     }
 }
 

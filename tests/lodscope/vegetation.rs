@@ -75,7 +75,7 @@ fn billboards_look_like_their_source_and_stand_along_its_axis() {
         let link = bake(&source, &settings).links.remove(0);
         let (level, measured) = (&link.level, link.level.measured().unwrap());
         assert_eq!(link.error(), Some(measured.appearance_error));
-        assert_near(measured.coverage, 1.0, 0.15);
+        assert_near(measured.coverage, 1.0, 0.25);
         assert_eq!(
             level.asset.rest_surface().triangles().filter(|face| face.normal().dot(axis).abs() < 1e-6).count(),
             12

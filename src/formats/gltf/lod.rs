@@ -286,7 +286,7 @@ impl Merger<'_> {
 
 /// For each of a level's nodes, the source's node that it moves with: its twin, or else that of its nearest ancestor.
 pub fn holders(level: &Asset, source: &Asset) -> Vec<usize> {
-    let (twins, top) = (level.twins_in(source), source.scene().roots[0]);
+    let (twins, top) = (level.twins_in(source), source.scene().roots.first().copied().unwrap_or(0));
     let (is_shown, mut holders) = (source.below(&source.scene().roots), vec![top; twins.len()]);
     for &(node, parent) in level.hierarchy() {
         holders[node] =

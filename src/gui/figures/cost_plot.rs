@@ -9,7 +9,7 @@ use super::screen;
 use crate::document::{Curve, Document, Pieces};
 use crate::gui::canvas::wake;
 use crate::gui::command::Request;
-use crate::gui::theme::{colors, level_ink};
+use crate::gui::theme::{colors, level_ink, marks};
 use crate::gui::widgets::dot;
 use crate::human::{count, number};
 
@@ -30,7 +30,7 @@ pub fn cost_plot(
             ui.add(
                 eframe::egui::Label::new(RichText::new(format!("{name}, and the chain in steps")).small()).truncate(),
             );
-            dot(ui, colors.strong);
+            dot(ui, marks::PIECES);
         });
     });
     let (source, baked, metres) = (&document.source, document.baking.measured(), tuning.units.metres_per_unit);
@@ -72,7 +72,7 @@ pub fn cost_plot(
         }
         plot.line(
             Line::new("", Vec::from_iter(curve.iter().copied().map(at)))
-                .color(colors.strong)
+                .color(marks::PIECES)
                 .width(2.0)
                 .allow_hover(false),
         );

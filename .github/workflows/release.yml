@@ -1,0 +1,71 @@
+name: Release
+
+on:
+  push:
+    tags: ["v*"]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          # An older Linux, so that the binary runs on older ones too.
+          - { os: ubuntu-22.04, name: linux-x86_64 }
+          - { os: windows-latest, name: windows-x86_64 }
+          - { os: macos-latest, name: macos-arm64 }
+    runs-on: ${{ matrix.os }}
+    defaults:
+      run:
+        shell: bash
+    env:
+      PACKAGE: lodscope-${{ matrix.name }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: cargo test --locked
+      - name: Build
+        run: |
+          cargo install --locked --path . --root "$PACKAGE" --no-track
+          if [ "$RUNNER_OS" = Windows ]; then
+            cargo build --locked --release --features no-console
+            cp target/release/lodscope.exe "$PACKAGE/bin/lodscope-window.exe"
+          fi
+      - name: Try it away from its source
+        run: |
+          lodscope=$PWD/$PACKAGE/bin/lodscope
+          cd "$RUNNER_TEMP"
+          "$lodscope" samples demo
+          "$lodscope" bake demo/tile.obj
+          "$lodscope" check demo/tile.lod.json
+      - name: Pack
+        run: |
+          cp -r README.md CHANGELOG.md LICENSE-* docs screenshots assets "$PACKAGE"
+          mkdir dist
+          if [ "$RUNNER_OS" = Windows ]; then
+            7z a "dist/$PACKAGE.zip" "$PACKAGE"
+          else
+            tar czf "dist/$PACKAGE.tar.gz" "$PACKAGE"
+          fi
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ env.PACKAGE }}
+          path: dist
+
+  publish:
+    if: github.ref_type == 'tag'
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+      - run: gh release create "$GITHUB_REF_NAME" lodscope-* --draft --repo "$GITHUB_REPOSITORY" --title "lodscope $GITHUB_REF_NAME"
+        env:
+          GH_TOKEN: ${{ github.token }}
