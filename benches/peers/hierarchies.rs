@@ -8,7 +8,7 @@ use lodscope::settings::SelectionSettings;
 use meshopt::{ClodMesh, VertexDataAdapter, clod_build, clod_default_config};
 
 use crate::Fallible;
-use crate::speed::{generated, line, seconds};
+use crate::speed::{generated, least, line, seconds};
 
 const CUTS: u32 = 1000;
 
@@ -18,11 +18,18 @@ pub fn run() -> Fallible<()> {
     let primitive = &import.asset.meshes()[0].primitives[0];
     let vertices = VertexDataAdapter::new(bytemuck::cast_slice(primitive.positions()), 12, 0)?;
     let (mesh, mut groups) = (ClodMesh::new(primitive.indices(), &vertices), 0..);
-    let (bare, ()) = seconds(|| {
+    let mut bare_build = || {
         clod_build(clod_default_config(CLUSTER_TRIANGLES), &mesh, |_, _| groups.next().unwrap_or_default());
         Ok(())
+    };
+    let (bare, mut built) = (least(|| Ok(seconds(&mut bare_build)?.0))?, None);
+    let own = least(|| {
+        built = None;
+        let (own, clusters) = seconds(|| Ok(Hierarchy::build(&import, Kind::Clusters, &task)?))?;
+        built = Some(clusters);
+        Ok(own)
     })?;
-    let (own, clusters) = seconds(|| Ok(Hierarchy::build(&import, Kind::Clusters, &task)?))?;
+    let clusters = built.ok_or("nothing was built")?;
     line("Clusters of 2M generated triangles, measured", own, "Bare `clod_build`", Ok(bare));
 
     let acuity = SelectionSettings::default().acuity();

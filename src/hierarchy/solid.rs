@@ -131,18 +131,18 @@ impl Solid {
     /// Its faces are [`Self::faces`].
     pub fn whole(&self) -> Sheet {
         let points = (0..self.positions.len() as u32).map(|vertex| self.point(vertex)).collect();
-        Sheet::new(TriangleTree::new(Surface { points, faces: self.faces.clone() }), self.places(&self.faces))
+        Sheet::new(TriangleTree::new(Surface { points, faces: self.faces.clone() }), &self.places(&self.faces))
     }
 
     /// With three points of its own for each face.
     pub fn sheet(&self, faces: &[[u32; 3]]) -> Sheet {
         let points = faces.as_flattened().iter().map(|&vertex| self.point(vertex)).collect();
         let own = (0..faces.len() as u32).map(|face| [0, 1, 2].map(|corner| face * 3 + corner)).collect();
-        Sheet::new(TriangleTree::new(Surface { points, faces: own }), self.places(faces))
+        Sheet::new(TriangleTree::new(Surface { points, faces: own }), &self.places(faces))
     }
 
-    fn places(&self, faces: &[[u32; 3]]) -> impl Iterator<Item = [u32; 3]> {
-        faces.iter().map(|face| face.map(|vertex| self.place_of[vertex as usize]))
+    fn places(&self, faces: &[[u32; 3]]) -> Vec<[u32; 3]> {
+        faces.iter().map(|face| face.map(|vertex| self.place_of[vertex as usize])).collect()
     }
 
     pub fn asset(&self, mesh: Mesh) -> Asset {

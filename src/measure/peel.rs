@@ -3,11 +3,12 @@
 //! What overhangs the face beneath it is peeled off along that face's edges. Over the face, the distance is only a
 //! height. Whatever does not settle so goes to the general search.
 
+use foldhash::{HashMap, HashMapExt};
 use glam::{DMat3, DVec3};
 
 use super::piece::Piece;
 use super::search::Search;
-use crate::geometry::{Edges, Triangle, TriangleTree};
+use crate::geometry::{Triangle, TriangleTree};
 
 /// A surface that can be walked over.
 pub struct Sheet {
@@ -18,14 +19,12 @@ pub struct Sheet {
 
 impl Sheet {
     /// `places` has the tree's faces again, with one number for all corners that are in one place.
-    pub fn new(tree: TriangleTree, places: impl Iterator<Item = [u32; 3]>) -> Self {
-        let mut neighbours: Vec<_> = (0..tree.surface().faces.len() as u32).map(|face| [face; 3]).collect();
-        for sides in Edges::new(places).iter() {
-            for (side, next) in sides.iter().zip(sides.iter().cycle().skip(1)) {
-                neighbours[side.face as usize][side.corner as usize] = next.face;
-            }
-        }
-        Self { tree, neighbours }
+    pub fn new(tree: TriangleTree, places: &[[u32; 3]]) -> Self {
+        let edges = |&[a, b, c]: &[u32; 3]| [[a, b], [b, c], [c, a]];
+        let mut faces = HashMap::with_capacity(places.len() * 3);
+        places.iter().zip(0..).for_each(|(corners, face)| faces.extend(edges(corners).map(|edge| (edge, face))));
+        let beyond = |(corners, face)| edges(corners).map(|[from, to]| faces.get(&[to, from]).copied().unwrap_or(face));
+        Self { tree, neighbours: places.iter().zip(0..).map(beyond).collect() }
     }
 }
 
