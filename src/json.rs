@@ -1,6 +1,9 @@
 //! Reading JSON with errors that say where the fault is.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::error::{Invalid, ensure, invalid};
 
@@ -28,4 +31,21 @@ pub fn versioned(text: &str, newest: u64, shape: &str) -> Result<serde_json::Val
         "it has version {version}, and this lodscope reads up to version {newest}: update lodscope"
     );
     Ok(raw)
+}
+
+/// Adds the line to a fault that names a key of `text`, such as `bake.levels[2].ratio`.
+pub fn with_line(text: &str, cause: Invalid) -> Invalid {
+    fn step<'a>(value: &'a RawValue, key: &str) -> Option<&'a RawValue> {
+        match key.strip_suffix(']') {
+            Some(index) => serde_json::from_str::<Vec<_>>(value.get()).ok()?.get(index.parse::<usize>().ok()?).copied(),
+            None => serde_json::from_str::<BTreeMap<String, _>>(value.get()).ok()?.get(key).copied(),
+        }
+    }
+    let keys = cause.0.split(' ').map(|word| word.trim_end_matches(':')).find(|word| word.contains(['.', '[']));
+    let found =
+        keys.zip(serde_json::from_str(text).ok()).and_then(|(keys, top)| keys.split(['.', '[']).try_fold(top, step));
+    match found.map(|value| value.get().as_ptr().addr() - text.as_ptr().addr()) {
+        Some(offset) => cause.within(format_args!("line {}", text[..offset].matches('\n').count() + 1)),
+        None => cause,
+    }
 }

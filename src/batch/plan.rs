@@ -50,7 +50,7 @@ impl Batch<'_> {
     fn plan(&self, import: &Import, input: Input) -> Result<Plan, FileError> {
         let (located, (aabb, bounds)) = (&input.located, Source::extent(import)?);
         let (mut tuning, mut changes, mut warnings) = (located.tuning(import), Vec::new(), located.warnings.clone());
-        let mut reads = [std::slice::from_ref(&import.path), &import.side_files].concat();
+        let mut reads = import.files();
         if let Some(wanted) = self.preset {
             let (preset, about) = store::find_preset(wanted, &located.mesh)?;
             let changed = preset.applied_to(&tuning, bounds.radius).in_file(wanted.as_ref())?;

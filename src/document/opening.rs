@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Baked, Baking, Document, History, Home};
+use super::{Baked, Baking, Document, History, Home, SceneDocument};
 use crate::bake::Source;
 use crate::cancel::Task;
 use crate::error::{FileError, InFile};
@@ -11,7 +11,7 @@ use crate::formats::Import;
 use crate::samples::Sample;
 use crate::scene::SampleScene;
 use crate::settings::Tuning;
-use crate::store::{self, Located, Stored};
+use crate::store::{self, Located, SaveError, Stored};
 use crate::{files, formats};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -30,6 +30,21 @@ pub enum SceneRequest {
     /// In this folder, to which it is written if need be.
     Sample(SampleScene, PathBuf),
     New(PathBuf),
+}
+
+pub type SceneOutcome = Result<(SceneDocument, Vec<String>), SaveError>;
+
+/// The work of opening a scene. A new one starts with the asset that is `tuned`.
+pub fn open_scene(
+    request: SceneRequest,
+    tuned: Option<&Document>,
+) -> impl FnOnce(&Task) -> SceneOutcome + Send + use<> {
+    let new = if let SceneRequest::New(path) = &request { Some(SceneDocument::begin(path, tuned)) } else { None };
+    move |task| match (request, new) {
+        (SceneRequest::New(path), Some(new)) if !path.exists() => Ok((new, Vec::new())),
+        (SceneRequest::Sample(sample, folder), _) => Ok(SceneDocument::read(&sample.prepare(&folder, task)?)?),
+        (SceneRequest::File(path) | SceneRequest::New(path), _) => Ok(SceneDocument::read(&path)?),
+    }
 }
 
 fn locate(paths: &[PathBuf]) -> Result<Located, FileError> {

@@ -122,7 +122,7 @@ impl Shelf {
         document.history_mut().edit(unsaved);
         document.history_mut().commit();
         if document.unsaved().is_none() {
-            _ = std::fs::remove_file(self.path(&document.subject()?));
+            remove(self.path(&document.subject()?));
             return None;
         }
         let caution =
@@ -158,6 +158,11 @@ fn lock(note: &Path) -> Option<File> {
     File::create(note.with_extension("lock")).ok().filter(|file| file.try_lock().is_ok())
 }
 
+/// One that stays is offered again, and harms nothing.
+fn remove(note: PathBuf) {
+    _ = [note.with_extension("lock"), note].map(std::fs::remove_file);
+}
+
 type Contents = Box<dyn FnOnce() -> serde_json::Result<Vec<u8>> + Send>;
 
 /// Writes and removes notes in the order that they were asked for. One that was never written is not removed.
@@ -166,7 +171,7 @@ fn keep(orders: Receiver<(PathBuf, Option<Contents>)>, faults: &Sender<FileError
     for (path, contents) in orders {
         let Some(contents) = contents else {
             if locks.remove(&path).flatten().is_some() {
-                _ = [path.with_extension("lock"), path].map(std::fs::remove_file);
+                remove(path);
             }
             continue;
         };

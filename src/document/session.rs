@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::exporting;
-use super::opening::{Loaded, open};
+use super::opening::{SceneOutcome, open, open_scene};
 use super::recovery::{Recoverable, Recovery};
 use super::saving::{SaveOutcome, save, save_props};
 use super::scene::Written;
-use super::watch::{Change, Watch};
+use super::watch::Watch;
 use super::{
-    Activity, BakeState, Baked, Baking, Document, Home, OpenRequest, SaveRequest, SceneDocument, SceneRequest,
+    Activity, BakeState, Document, Home, Notice, OpenRequest, SaveRequest, SceneDocument, SceneRequest, Severity,
 };
 use crate::cancel::{Progress, Task};
 use crate::error::FileError;
@@ -19,20 +19,6 @@ use crate::jobs::{self, Job, Wake};
 use crate::manifest::Preset;
 use crate::store::{self, Conflict, SaveError};
 use crate::{export, files};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Severity {
-    Done,
-    Warning,
-    Error,
-}
-
-/// A message that stays until it is dismissed.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Notice {
-    pub severity: Severity,
-    pub text: String,
-}
 
 /// Something that has finished, and that the interface may want to act on.
 #[derive(Debug, Clone, PartialEq)]
@@ -50,7 +36,6 @@ pub enum Event {
     SceneBlocked(Conflict),
 }
 
-type SceneOutcome = Result<(SceneDocument, Vec<String>), SaveError>;
 type OpenOutcome = Result<(Document, Vec<String>), FileError>;
 
 /// What came of work beside the document.
@@ -138,17 +123,7 @@ impl Session {
     }
 
     pub fn open_scene(&mut self, request: SceneRequest) {
-        let new = if let SceneRequest::New(path) = &request {
-            Some(SceneDocument::begin(path, self.document.as_ref()))
-        } else {
-            None
-        };
-        let open = move |task: &Task| match (request, new) {
-            (SceneRequest::New(path), Some(new)) if !path.exists() => Ok((new, Vec::new())),
-            (SceneRequest::Sample(sample, folder), _) => Ok(SceneDocument::read(&sample.prepare(&folder, task)?)?),
-            (SceneRequest::File(path) | SceneRequest::New(path), _) => Ok(SceneDocument::read(&path)?),
-        };
-        let restore = self.restorer();
+        let (open, restore) = (open_scene(request, self.document.as_ref()), self.restorer());
         self.opening_scene = Some(Job::spawn(&self.wake, |task| open(task).map(restore)));
     }
 
@@ -344,7 +319,7 @@ impl Session {
         self.opening = None;
         let outcome = outcome.map_err(|fault| self.notify(Severity::Error, fault)).ok()?;
         let (document, warnings) = outcome.map_err(|error| self.notify(Severity::Error, error)).ok()?;
-        self.notices = warnings.into_iter().map(|text| Notice { severity: Severity::Warning, text }).collect();
+        self.notices = Notice::warnings(warnings);
         let recent = document.home.as_ref().map(|home| match &home.stored {
             Some(stored) if stored.is_for(&document.source.import.path) => stored.path.clone(),
             _ => document.source.import.path.clone(),
@@ -359,20 +334,13 @@ impl Session {
         self.watch.take_if(|watch| !watch.is_for(document));
         // After a fault the watch stays, idle, so that the same fault is not met again and again.
         let change = self.watch.get_or_insert_with(|| Watch::new(document, &self.wake)).poll()?;
-        let Change { stamps, loaded } = change.map_err(|fault| self.notify(Severity::Error, fault)).ok()?;
+        let change = change.map_err(|fault| self.notify(Severity::Error, fault)).ok()?;
         let document = self.document.as_mut()?;
-        document.stamps = stamps;
-        let loaded = loaded.map(|loaded| {
-            let Loaded { source, defaults, warnings } = loaded?;
-            document.baking = Baking::new(Baked::source_only(&source));
-            (document.source, document.defaults) = (source.into(), defaults);
-            document.home.iter_mut().for_each(|home| home.staleness = vec!["the source has changed".to_owned()]);
-            Some((document.name(), warnings))
-        });
+        let (loaded, name) = (change.apply(document), document.name());
         self.watch = Some(Watch::new(document, &self.wake));
-        let (name, warnings) =
+        let warnings =
             loaded.map_err(|error| self.notify(Severity::Error, format!("Not reloaded. {error}"))).ok()??;
-        self.notices = warnings.into_iter().map(|text| Notice { severity: Severity::Warning, text }).collect();
+        self.notices = Notice::warnings(warnings);
         self.notify(Severity::Done, format!("Reloaded {name}, which changed on disk. Its settings are kept."));
         Some(Event::Reloaded)
     }

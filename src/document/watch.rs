@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Document;
 use super::opening::{Loaded, load};
+use super::{Baked, Baking, Document};
 use crate::cancel::{Cancelled, Task};
 use crate::error::FileError;
 use crate::files::{Stamp, stamp};
 use crate::formats;
 use crate::jobs::{Job, Panicked, Wake};
-use crate::settings::Target;
 
 /// Looking works on network shares, where change notices do not, and it wakes no window.
 const INTERVAL: Duration = Duration::from_millis(400);
@@ -20,9 +19,22 @@ pub type Stamps = BTreeMap<PathBuf, Stamp>;
 
 pub struct Change {
     /// As they were before reading, so that a later write is not missed.
-    pub stamps: Stamps,
+    stamps: Stamps,
     /// None if the files were written with what they held before.
-    pub loaded: Result<Option<Loaded>, FileError>,
+    loaded: Result<Option<Loaded>, FileError>,
+}
+
+impl Change {
+    /// Returns the new mesh's warnings, if there is one.
+    pub fn apply(self, document: &mut Document) -> Result<Option<Vec<String>>, FileError> {
+        document.stamps = self.stamps;
+        Ok(self.loaded?.map(|Loaded { source, defaults, warnings }| {
+            document.baking = Baking::new(Baked::source_only(&source));
+            (document.source, document.defaults) = (source.into(), defaults);
+            document.home.iter_mut().for_each(|home| home.staleness = vec!["the source has changed".to_owned()]);
+            warnings
+        }))
+    }
 }
 
 pub struct Watch {
@@ -31,13 +43,11 @@ pub struct Watch {
 }
 
 fn hand_made(document: &Document) -> Vec<PathBuf> {
-    let targets = document.tuning().bake.targets().into_iter();
-    targets.filter_map(|target| if let Target::File(path) = target { Some(path) } else { None }).collect()
+    document.tuning().bake.hand_made_files().collect()
 }
 
 fn paths(document: &Document) -> Vec<PathBuf> {
-    let import = &document.source.import;
-    [vec![import.path.clone()], import.side_files.clone(), hand_made(document)].concat()
+    [document.source.import.files(), hand_made(document)].concat()
 }
 
 impl Watch {

@@ -297,7 +297,7 @@ impl Scene {
         let text = files::text(bytes);
         let raw = json::versioned(&text, VERSION, "a scene is a JSON object, with \"objects\" and \"paths\"")?;
         let warnings = spelling::likely_misspellings(&raw, &Self::schema());
-        let checked = |scene: Self| scene.validate().map(|()| scene);
+        let checked = |scene: Self| scene.validate().map(|()| scene).map_err(|cause| json::with_line(&text, cause));
         let scene = json::read(&mut serde_json::Deserializer::from_str(&text)).and_then(checked);
         Ok((scene.map_err(|cause| cause.with_hints(&warnings))?, warnings))
     }

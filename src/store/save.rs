@@ -94,15 +94,8 @@ fn save(source: &Source, tuning: &Tuning, chain: &Chain, destination: &Destinati
         output(source, tuning, chain, path, |file| obstacle(file).is_none()).in_file(path)?;
     carry_over(destination, previous.as_ref(), &mut manifest);
 
-    let inputs: Vec<_> = source
-        .import
-        .side_files
-        .iter()
-        .chain([&source.import.path])
-        .map(PathBuf::as_path)
-        .chain(hand_made(chain))
-        .map(files::real)
-        .collect();
+    let inputs: Vec<_> =
+        source.import.files().iter().map(PathBuf::as_path).chain(hand_made(chain)).map(files::real).collect();
     let is_input = |file: &str| inputs.contains(&files::real(&folder.join(file)));
     for OutputFile { written, .. } in &files {
         let path = folder.join(&written.file);

@@ -103,7 +103,10 @@ fn a_broken_manifest_is_refused_and_left_as_it_is() {
         (r#"{ "version": 2, "source": 7 }"#, "update lodscope"),
         (r#"{ "source": "hero.obj", "bake": { "seam_penalty": "high" } }"#, "bake.seam_penalty"),
         (r#"{ "source": "hero.obj", "bake": { "levels": [{ "ratio": 50 }] } }"#, "bake.levels[0].ratio is 50"),
-        (r#"{ "source": "hero.obj", "selection": { "pixel_error": 0 } }"#, "selection.pixel_error"),
+        (
+            "{ \"source\": \"hero.obj\",\r\n\"selection\": {\r\n\"pixel_error\": 0 } }",
+            "line 3: selection.pixel_error is 0",
+        ),
     ];
     let folder = Folder::with_hero();
     for (text, cause) in cases {

@@ -115,7 +115,7 @@ fn a_tiny_file_that_claims_to_be_huge_is_refused_within_2_gb() {
             json!({ "scatters": [{ "asset": "a", "count": 1u64 << 40 }] }).to_string().into(),
             "count",
         ),
-        ("long.scene.json", json!({ "paths": [path] }).to_string().into(), "paths[0]"),
+        ("long.scene.json", json!({ "paths": [path] }).to_string().into(), "line 1: paths[0]"),
     ];
     let folder = Folder::new();
     folder.write("wide.bmp", bmp);

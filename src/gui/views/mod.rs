@@ -10,6 +10,7 @@ mod pieces_view;
 mod playback;
 mod pop_picture;
 mod pop_view;
+mod vantage;
 
 pub use brush::Brush;
 pub use compare::{Compare, Showing};

@@ -8,23 +8,21 @@ use glam::DVec3;
 
 use super::navigator::Navigator;
 use super::pop_picture::{Blend, Darkroom, Print, Score, Shoot};
+use super::vantage::Vantage;
 use crate::document::Document;
 use crate::gui::canvas::overlay;
 use crate::gui::command::{Command, Request};
 use crate::gui::theme::colors;
-use crate::gui::widgets::{Icon, Setting, choice, color_scale, icon_button, level_chip, slot};
-use crate::human::{number, percent};
+use crate::gui::widgets::{choice, color_scale, level_chip};
+use crate::human::percent;
 use crate::pop::{self, Stage};
-use crate::select::{Selector, Switch};
+use crate::select::Switch;
 
-const LIKELY_ROOM_PX: f64 = 420.0;
 const FLIP_S: f64 = 0.6;
 /// Out through the switch and back.
 const DOLLY_S: f64 = 5.0;
 /// A blend runs over the hysteresis band, or over this share of the distance if that is narrower.
 const NARROWEST_BLEND: f64 = 0.1;
-/// In radii. Any nearer, the eye could be inside the asset.
-const NEAREST: f64 = 1.05;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Mode {
@@ -42,11 +40,7 @@ enum Transition {
 }
 
 pub struct PopView {
-    /// The coarser of the two. None for the first switch at which the whole asset is likely to fit the view.
-    level: Option<usize>,
-    /// None follows the switch.
-    distance: Option<f64>,
-    profile: Option<usize>,
+    vantage: Vantage,
     mode: Mode,
     transition: Transition,
     shows_coarser: bool,
@@ -66,9 +60,7 @@ pub struct PopView {
 impl Default for PopView {
     fn default() -> Self {
         Self {
-            level: None,
-            distance: None,
-            profile: None,
+            vantage: Vantage::default(),
             mode: Mode::Flip,
             transition: Transition::Cut,
             shows_coarser: false,
@@ -93,35 +85,24 @@ impl PopView {
         self.on_screen.as_ref().map(|print| &*print.frame)
     }
 
-    /// With the coarser level. None until there is a switch to show.
-    fn selector(&self, document: &Document) -> Option<(Selector, usize)> {
-        let (chain, selection) = (&document.baking.measured().chain, &document.tuning().selection);
-        let profile =
-            self.profile.and_then(|index| selection.profiles.get(index)).filter(|profile| !profile.orthographic);
-        let selector = chain.selector(selection, profile, document.source.bounds.radius)?;
-        let fits =
-            |level: &usize| selector.switches()[*level].screen_coverage * selector.lens().height_px <= LIKELY_ROOM_PX;
-        let level = self.level.or((1..=chain.links.len()).find(fits)).unwrap_or(usize::MAX).min(chain.links.len());
-        (level > 0).then_some((selector, level))
-    }
-
     pub fn distance(&self, document: &Document) -> Option<f64> {
-        let (selector, level) = self.selector(document)?;
-        Some(self.distance.unwrap_or(selector.switches()[level].refine_distance).max(selector.radius() * NEAREST))
+        self.vantage.distance(document)
     }
 
-    /// A drag that has just begun takes hold of the nearest switch.
     pub fn scrub(&mut self, document: &Document, distance: f64, has_begun: bool) {
-        (self.distance, self.playing_s) = (Some(distance), self.playing_s.filter(|_| self.mode == Mode::Flip));
-        if let Some(selector) = document.selector(document.baking.measured()).filter(|_| has_begun) {
-            let gap = |level: &usize| (selector.switches()[*level].refine_distance / distance).ln().abs();
-            self.level = (1..selector.switches().len()).min_by(|a, b| gap(a).total_cmp(&gap(b)));
-        }
+        self.vantage.scrub(document, distance, has_begun);
+        self.stop_dolly();
+    }
+
+    fn stop_dolly(&mut self) {
+        self.playing_s.take_if(|_| self.mode != Mode::Flip);
     }
 
     pub fn run(&mut self, command: Command) {
         match command {
-            Command::Frame => (self.distance, self.shift_px, self.wipe_px, self.magnified_px) = Default::default(),
+            Command::Frame => {
+                (self.vantage.distance, self.shift_px, self.wipe_px, self.magnified_px) = Default::default()
+            }
             Command::Flip => (self.mode, self.shows_coarser, self.playing_s) = (Mode::Flip, !self.shows_coarser, None),
             Command::Play => {
                 self.playing_s = self.playing_s.xor(Some(0.0));
@@ -132,29 +113,8 @@ impl PopView {
     }
 
     pub fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
-        let last = document.baking.measured().chain.links.len().max(1);
-        let shown = self.selector(document).map_or(1, |(_, level)| level);
-        let mut level = shown;
-        choice(
-            ui,
-            "Switch",
-            "The two levels to compare",
-            &mut level,
-            (1..=last).map(|level| (level, format!("LOD {} to {level}", level - 1))),
-        );
-        if level != shown {
-            self.level = Some(level);
+        if self.vantage.menus(ui, document) {
             self.run(Command::Frame);
-        }
-        let profiles =
-            document.tuning().selection.profiles.iter().enumerate().filter(|(_, profile)| !profile.orthographic);
-        let screens: Vec<_> = [(None, "Main screen".to_owned())]
-            .into_iter()
-            .chain(profiles.map(|(index, profile)| (Some(index), profile.name.clone())))
-            .collect();
-        self.profile = self.profile.filter(|_| screens.iter().any(|screen| screen.0 == self.profile));
-        if screens.len() > 1 {
-            choice(ui, "Screen", "The device that it is seen on", &mut self.profile, screens);
         }
         ui.separator();
         for (mode, name, help) in [
@@ -200,7 +160,7 @@ impl PopView {
         } else {
             let outward = 1.0 - (*time_s % DOLLY_S / DOLLY_S * 2.0 - 1.0).abs();
             let (near, far) = (switch.refine_distance * 0.93, blend_end(switch) * 1.07);
-            self.distance = Some(near + (far - near) * outward);
+            self.vantage.distance = Some(near + (far - near) * outward);
         }
         ui.ctx().request_repaint();
     }
@@ -224,18 +184,22 @@ impl PopView {
 
     pub fn show(&mut self, ui: &mut Ui, document: &Document, navigator: &mut Navigator) {
         self.on_screen = None;
-        let Some(((selector, level), distance)) = self.selector(document).zip(self.distance(document)) else {
+        let Some(((selector, level), distance)) = self.vantage.selector(document).zip(self.distance(document)) else {
             ui.centered_and_justified(|ui| ui.weak("The pop view appears once there is a measured level."));
             return;
         };
         // Once it has been seen, it stays while the chain is tuned.
-        self.level = self.level.or(Some(level));
+        self.vantage.level.get_or_insert(level);
         let (switch, baked, px_per_point) =
             (selector.switches()[level], document.baking.measured(), ui.pixels_per_point());
         let bar = Frame::new().fill(colors(ui).panel).inner_margin(vec2(8.0, 4.0));
-        Panel::bottom("pop distance")
+        if Panel::bottom("pop distance")
             .frame(bar)
-            .show(ui, |ui| self.distance_bar(ui, document, &selector, level, distance));
+            .show(ui, |ui| self.vantage.bar(ui, document, &selector, level, distance))
+            .inner
+        {
+            self.stop_dolly();
+        }
         let (area, response) = ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag());
         ui.ctx().accesskit_node_builder(response.id, |node| node.set_label("Pop picture"));
         let lens_side = if self.has_magnifier { (area.height() - 16.0).min(area.width() * 0.36) } else { 0.0 };
@@ -359,41 +323,6 @@ impl PopView {
         if is_out_of_date {
             ui.label(RichText::new("Out of date").small().color(colors(ui).warning));
         }
-    }
-
-    fn distance_bar(&mut self, ui: &mut Ui, document: &Document, selector: &Selector, level: usize, distance: f64) {
-        let metres = document.tuning().units.metres_per_unit;
-        let [nearest, at_switch, now] =
-            [selector.radius() * NEAREST, selector.switches()[level].refine_distance, distance]
-                .map(|length| length * metres);
-        let setting = Setting {
-            name: "Distance",
-            help: "From the eye to the asset's centre. It starts at the nearest that the coarser level is ever shown. You can drag on the plot too",
-            span: nearest.max(at_switch / 3.0)..=at_switch.max(nearest) * 3.0,
-            limits: nearest..=nearest.max(at_switch) * 1000.0,
-            logarithmic: true,
-            unit: " m",
-        };
-        ui.horizontal(|ui| {
-            let mut shown = now;
-            ui.label(setting.name);
-            slot(ui, (ui.available_width() * 0.45).min(380.0), |ui| setting.controls_before(ui, &mut shown, 0));
-            if shown != now {
-                self.scrub(document, shown / metres, false);
-            }
-            if icon_button(ui, Icon::Reset, "Back to the switch", self.distance.is_some()).clicked() {
-                (self.distance, self.playing_s) = (None, None);
-            }
-            let (error_px, lens) = (selector.error_px(level, distance), selector.lens());
-            let size = lens.coverage(selector.radius(), distance);
-            ui.weak(format!("{} px across · {} of the screen ·", number(size * lens.height_px), percent(size)));
-            let text = RichText::new(format!("error {} px", number(error_px)));
-            ui.label(if error_px > selector.tolerance().error_px * 1.005 {
-                text.color(colors(ui).warning)
-            } else {
-                text.weak()
-            });
-        });
     }
 }
 
