@@ -31,7 +31,7 @@ pub fn check(path: &Path) -> Result<Standing, FileError> {
         return Ok(Standing {
             path: path.to_owned(),
             manifest: None,
-            faults: vec!["it has never been baked".to_owned()],
+            faults: vec![store::NEVER_BAKED.to_owned()],
             warnings: Vec::new(),
         });
     };

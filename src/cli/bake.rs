@@ -163,12 +163,13 @@ fn summary(manifest: &Manifest) -> String {
     ]
     .map(String::from)
     .to_vec();
+    let length = |in_units: f64| crate::human::length(in_units * manifest.units.metres_per_unit);
     let row = |level: &LevelRecord| {
         let [surface, appearance, from, screen] = match level.screen_coverage {
             Some(share) => [
-                number(level.posed_error.unwrap_or(level.surface_error)),
-                number(level.appearance_error),
-                number(level.refine_distance),
+                length(level.posed_error.unwrap_or(level.surface_error)),
+                length(level.appearance_error),
+                length(level.refine_distance),
                 percent(share),
             ],
             None => ["-"; 4].map(String::from),

@@ -18,6 +18,7 @@ pub struct Arguments {
 pub(super) fn run(Arguments { folder, .. }: &Arguments) -> Outcome {
     let meshes = Sample::ALL.into_iter().map(|sample| provide_mesh(sample, folder));
     let paths: Vec<_> = meshes.chain(SampleScene::ALL.map(|scene| scene.provide(folder))).collect::<Result<_, _>>()?;
+    eprintln!("The scenes need their assets baked: lodscope bake \"{}\"", folder.display());
     let files: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
     Ok(Report { text: files.join("\n") + "\n", json: json!({ "files": files }), exit: Exit::Done })
 }

@@ -99,7 +99,7 @@ pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>
     let Located { manifest_path, stored, warnings, .. } = located;
     let staleness = match stored.as_ref().filter(|stored| stored.path == manifest_path) {
         Some(own) => own.staleness(&source.import.hash),
-        None => vec!["it has never been baked".to_owned()],
+        None => vec![store::NEVER_BAKED.to_owned()],
     };
     let home = Some(Home { staleness, manifest_path, stored });
     Ok((Document { presets, home, stamps, ..Document::new(source, defaults, tuning) }, [warnings, about_mesh].concat()))

@@ -153,7 +153,7 @@ fn pack(
     let (stem, rungs) = (parcel.stem.clone(), 0..levels.len());
     let mut add_fbx = |grouping| {
         let (bytes, lost) = formats::write_fbx(&stem, &levels, grouping)?;
-        warnings.extend((!lost.is_empty()).then(|| format!("The FBX leaves out its {}.", lost.join(", "))));
+        warnings.extend((!lost.is_empty()).then(|| format!("The FBX leaves out its {}.", crate::human::listed(&lost))));
         Ok::<_, Invalid>(bytes)
     };
     let (whole, script) = match options.engine {

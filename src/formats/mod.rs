@@ -167,6 +167,7 @@ impl LevelFormat {
             Self::Obj => (obj::losses(asset), "GLB"),
         };
         let name = self.extension().to_uppercase();
-        (!lost.is_empty()).then(|| format!("{name} levels leave out {}. {other} levels keep them.", lost.join(", ")))
+        (!lost.is_empty())
+            .then(|| format!("{name} levels leave out {}. {other} levels keep them.", crate::human::listed(&lost)))
     }
 }

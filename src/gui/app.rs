@@ -144,6 +144,9 @@ impl App {
     }
 
     fn carry_out(&mut self, ctx: &egui::Context, request: Request) {
+        if let (Request::Tune(_), Some(tune)) = (&request, &mut self.tune) {
+            tune.show_levels();
+        }
         match (request, &mut self.session.document) {
             (Request::Command(command), _) => self.run(ctx, command),
             (Request::Open(request), _) => self.files.leave(ctx, &mut self.session, Leave::Open(request)),
@@ -174,6 +177,7 @@ impl App {
     }
 
     fn run(&mut self, ctx: &egui::Context, command: Command) {
+        self.session.notices.retain(|notice| notice.severity != Severity::Done);
         match (command, &mut self.session.document) {
             (Command::Open, _) => self.files.browse(&self.session, Purpose::Open),
             (Command::OpenPath, _) => self.files.type_path(&self.session, Purpose::Open),
@@ -228,6 +232,9 @@ impl App {
         if let Some(event) = self.session.update(is_dragging, ctx.text_edit_focused()) {
             if let (Event::Opened(_), Some(document)) = (&event, &self.session.document) {
                 self.tune = Some(Tune::new(document, self.tune.take()));
+            }
+            if matches!(event, Event::Opened(_) | Event::OpenedScene(_)) {
+                self.canvas.forget_pictures();
             }
             match event {
                 Event::Opened(_) => self.is_reviewing = false,

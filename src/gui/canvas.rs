@@ -18,6 +18,8 @@ pub struct Canvas {
     is_software: bool,
     /// In this frame.
     painted: RefCell<Vec<View>>,
+    /// Part of every view's id.
+    subject: u64,
 }
 
 impl Canvas {
@@ -25,7 +27,12 @@ impl Canvas {
     pub fn new(gl: Option<&Arc<eframe::glow::Context>>) -> Result<Self, three_d::CoreError> {
         let renderer = gl.map(|gl| Renderer::new(gl.clone())).transpose()?;
         let is_software = renderer.as_ref().is_some_and(Renderer::is_software);
-        Ok(Self { renderer: Arc::new(Mutex::new(renderer.ok_or(None))), is_software, painted: RefCell::default() })
+        Ok(Self {
+            renderer: Arc::new(Mutex::new(renderer.ok_or(None))),
+            is_software,
+            painted: RefCell::default(),
+            subject: 0,
+        })
     }
 
     /// Smooth edges are dropped while things move, where they would cost frames.
@@ -35,7 +42,7 @@ impl Canvas {
 
     pub fn paint(&self, ui: &Ui, id: Id, rect: Rect, view: View) {
         self.painted.borrow_mut().push(view.clone());
-        let (slot, ctx) = (self.renderer.clone(), ui.ctx().clone());
+        let (slot, ctx, id) = (self.renderer.clone(), ui.ctx().clone(), id.with(self.subject));
         let callback = CallbackFn::new(move |info, _| {
             let pixels = |of: ViewportInPixels| three_d::Viewport {
                 x: of.left_px,
@@ -57,6 +64,11 @@ impl Canvas {
             ctx.request_repaint();
         });
         ui.painter().add(PaintCallback { rect, callback: Arc::new(callback) });
+    }
+
+    /// Or the last asset's pictures would stand in for the next one's, while those are drawn.
+    pub fn forget_pictures(&mut self) {
+        self.subject += 1;
     }
 
     pub fn begin_frame(&mut self) {

@@ -1,7 +1,8 @@
 //! Everything that a menu, a button or a key can ask for.
 
-use eframe::egui::{self, Button, Key, KeyboardShortcut, Modifiers, Ui};
+use eframe::egui::{self, Button, Key, KeyboardShortcut, Modifiers, Response, Ui};
 
+use super::widgets::latch;
 use crate::document::OpenRequest;
 use crate::manifest::Preset;
 use crate::samples::Sample;
@@ -44,6 +45,7 @@ pub enum Command {
     SavePreset,
     Frame,
     ToggleWireframe,
+    FocusSliders,
     ShowShortcuts,
 }
 
@@ -72,14 +74,14 @@ pub enum Request {
 }
 
 impl Command {
-    /// A shortcut comes before any that is a part of it: egui lets Ctrl+S match with Shift held too.
-    pub const WITH_SHORTCUTS: [Self; 24] = [
+    /// In the order in which they are listed.
+    pub const WITH_SHORTCUTS: [Self; 25] = [
         Self::Open,
         Self::OpenPath,
-        Self::SaveAs,
         Self::Save,
-        Self::Redo,
+        Self::SaveAs,
         Self::Undo,
+        Self::Redo,
         Self::ShowTune,
         Self::ShowReview,
         Self::ShowLevels,
@@ -96,6 +98,7 @@ impl Command {
         Self::Brush,
         Self::Frame,
         Self::ToggleWireframe,
+        Self::FocusSliders,
         Self::ShowShortcuts,
         Self::Quit,
     ];
@@ -162,6 +165,7 @@ impl Command {
             ),
             Self::Frame => ("Frame", "Bring the asset, or the whole field, back into view"),
             Self::ToggleWireframe => ("Wireframe", "Draw the edges of the triangles"),
+            Self::FocusSliders => ("Go to the sliders", "Then Tab steps through them, and the arrow keys move one"),
             Self::ShowShortcuts => ("Shortcuts", "List the keys and mouse controls"),
         }
     }
@@ -192,6 +196,7 @@ impl Command {
             Self::Brush => &[(none, Key::B)],
             Self::Frame => &[(none, Key::F)],
             Self::ToggleWireframe => &[(none, Key::Z)],
+            Self::FocusSliders => &[(none, Key::F6)],
             Self::ShowShortcuts => &[(none, Key::F1)],
             Self::OpenSample(_)
             | Self::SaveToPath
@@ -224,7 +229,10 @@ impl Command {
                 .filter(is_free)
                 .any(|keys| ctx.input_mut(|input| input.consume_shortcut(&keys)))
         };
-        Self::WITH_SHORTCUTS.into_iter().filter(is_pressed).collect()
+        // Those with Shift go first: egui lets Ctrl+S match with Shift held too.
+        let mut commands = Self::WITH_SHORTCUTS;
+        commands.sort_by_key(|command| !command.shortcuts()[0].modifiers.shift);
+        commands.into_iter().filter(is_pressed).collect()
     }
 
     fn shortcut_text(self, ui: &Ui) -> String {
@@ -242,12 +250,20 @@ impl Command {
         }
     }
 
-    /// A toolbar button, which is lit while `is_on`.
+    /// A word of the top bar, which is lit while `is_on`.
     pub fn toggle(self, ui: &mut Ui, is_on: bool, requests: &mut Vec<Request>) {
-        let (label, tooltip) = self.text();
-        if ui.selectable_label(is_on, label).on_hover_text(format!("{tooltip} ({})", self.shortcut_text(ui))).clicked()
-        {
-            requests.push(Request::Command(self));
-        }
+        self.send_on_click(&ui.selectable_label(is_on, self.text().0), ui, requests);
+    }
+
+    /// The same in a view's own toolbar, where it has a frame.
+    pub fn button(self, ui: &mut Ui, is_on: bool, requests: &mut Vec<Request>) {
+        let label = if self == Self::Play && is_on { "Pause" } else { self.text().0 };
+        // Of one width, so that what follows holds still.
+        self.send_on_click(&ui.add(latch(is_on, label).min_size(egui::vec2(50.0, 0.0))), ui, requests);
+    }
+
+    fn send_on_click(self, response: &Response, ui: &Ui, requests: &mut Vec<Request>) {
+        let tooltip = format!("{} ({})", self.text().1, self.shortcut_text(ui));
+        requests.extend(response.clone().on_hover_text(tooltip).clicked().then_some(Request::Command(self)));
     }
 }

@@ -82,11 +82,14 @@ pub fn overwrite(ctx: &egui::Context, conflicts: &[Conflict]) -> Option<Answer> 
 pub fn typed_path(ctx: &egui::Context, title: &str, verb: &str, hint: &str, text: &mut String) -> Option<Answer> {
     let answer = ask(ctx, title, &[(verb, Answer::Yes), ("Cancel", Answer::Cancel)], |ui| {
         let label = ui.label(hint);
-        let field = ui.add(TextEdit::singleline(text).desired_width(f32::INFINITY).margin(5)).labelled_by(label.id);
-        let is_entered = field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
-        if ui.memory(|memory| memory.focused().is_none()) && !is_entered {
-            field.request_focus();
+        // Before the box is shown, or what is typed in this frame would be lost.
+        let id = Id::unique("typed path");
+        if ui.memory(|memory| memory.focused().is_none()) {
+            ui.memory_mut(|memory| memory.request_focus(id));
         }
+        let field = TextEdit::singleline(text).id(id).desired_width(f32::INFINITY).margin(5);
+        let is_entered =
+            ui.add(field).labelled_by(label.id).lost_focus() && ui.input(|input| input.key_pressed(Key::Enter));
         is_entered.then_some(Answer::Yes)
     });
     answer.filter(|&answer| answer != Answer::Yes || !text.trim().is_empty())

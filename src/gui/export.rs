@@ -6,7 +6,7 @@ use eframe::egui::{Button, TextEdit, Ui};
 
 use super::canvas::wake;
 use super::command::Request;
-use super::widgets::{cell, choice, tool_window};
+use super::widgets::{Tool, cell, choice, tool_window};
 use crate::bake::Source;
 use crate::document::{Document, SaveState};
 use crate::export::{Engine, Extent, Options, Rule};
@@ -38,7 +38,8 @@ impl Exporter {
     }
 
     pub fn show(&mut self, ui: &Ui, document: &Document, requests: &mut Vec<Request>) {
-        self.is_open = self.is_open && tool_window(ui, "export", "Export", |ui| self.contents(ui, document, requests));
+        self.is_open =
+            self.is_open && tool_window(ui, Tool::Export, "Export", |ui| self.contents(ui, document, requests));
     }
 
     fn contents(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {

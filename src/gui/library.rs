@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use eframe::egui::{self, Button, Checkbox, Label, ProgressBar, RichText, ScrollArea, Ui};
+use eframe::egui::{self, Button, Checkbox, Label, RichText, ScrollArea, Ui};
 
 use super::command::Request;
 use super::theme::colors;
-use super::widgets::{choice, dot, figure, slot};
+use super::widgets::{choice, dot, figure, progress_bar, slot};
 use crate::batch::Standing;
 use crate::document::Library;
 use crate::files;
@@ -160,7 +160,7 @@ impl LibraryWindow {
         self.is_confirming &= !self.chosen.is_empty();
         let mut is_baked = false;
         if let Some(progress) = library.progress() {
-            ui.add(ProgressBar::new(progress.fraction).desired_width(200.0).desired_height(6.0));
+            progress_bar(ui, progress.fraction, 200.0);
             ui.label(progress.stage);
             if ui.button("Stop").clicked() {
                 library.refresh();

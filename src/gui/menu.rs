@@ -72,7 +72,7 @@ pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, recent: &[PathBu
             Command::NextViewMode,
             Command::ToggleWireframe,
         ] {
-            command.menu_item(ui, is_open, requests);
+            command.menu_item(ui, is_open || (command == Command::NextViewMode && scene.is_some()), requests);
         }
         ui.separator();
         let mut theme = ui.ctx().options(|options| options.theme_preference);

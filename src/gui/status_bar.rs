@@ -1,14 +1,15 @@
 //! What is running, whether the levels on screen are current, and whether they are saved.
 
-use eframe::egui::{Align, Label, Layout, ProgressBar, Ui};
+use eframe::egui::{Align, Label, Layout, Ui};
 
 use super::command::Request;
 use super::theme::colors;
-use super::widgets::dot;
+use super::widgets::{dot, progress_bar};
 use crate::cancel::Progress;
 use crate::document::{BakeState, Document, SaveState, SceneDocument, Session};
 use crate::files;
 use crate::simplify::Quality;
+use crate::store::NEVER_BAKED;
 
 pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, requests: &mut Vec<Request>) {
     let (document, scene) =
@@ -55,7 +56,7 @@ fn verdict(ui: &mut Ui, scene: &SceneDocument) {
 }
 
 fn working(ui: &mut Ui, what: &str, progress: &Progress) {
-    ui.add(ProgressBar::new(progress.fraction).desired_width(120.0).desired_height(6.0));
+    progress_bar(ui, progress.fraction, 120.0);
     ui.label(what);
     ui.weak(&progress.stage);
 }
@@ -92,6 +93,9 @@ fn save_state(ui: &mut Ui, document: &Document) {
         (SaveState::Untouched, None) => (colors.weak, "Built-in sample".to_owned()),
         (SaveState::Untouched, Some(name)) => (colors.weak, format!("Default chain. Save writes {name}")),
         (SaveState::Edited, _) => (colors.warning, "Unsaved changes".to_owned()),
+        (SaveState::Stale, _) if faults == NEVER_BAKED => {
+            (colors.warning, "No level files yet. Save writes them".to_owned())
+        }
         (SaveState::Stale, _) => (colors.warning, format!("The level files on disk are out of date: {faults}")),
         (SaveState::Saved, _) if !faults.is_empty() => (colors.error, format!("Saved, but {faults}")),
 

@@ -97,7 +97,7 @@ pub fn level_color(level: usize) -> Color32 {
 
 /// For thin lines, which in the level's own colour would be lost on a light ground.
 pub fn level_ink(ui: &Ui, level: usize) -> Color32 {
-    level_color(level).lerp_to_gamma(Color32::BLACK, if ui.visuals().dark_mode { 0.0 } else { 0.25 })
+    level_color(level).lerp_to_gamma(Color32::BLACK, if ui.visuals().dark_mode { 0.0 } else { 0.33 })
 }
 
 pub fn to_vec3(color: Color32) -> Vec3 {
@@ -111,7 +111,7 @@ impl Colors {
 
     /// For text over a 3D view.
     pub fn card(&self) -> egui::Frame {
-        egui::Frame::new().fill(self.bar.gamma_multiply(0.88)).corner_radius(5).inner_margin(vec2(8.0, 6.0))
+        egui::Frame::new().fill(self.bar.gamma_multiply(0.96)).corner_radius(5).inner_margin(vec2(8.0, 6.0))
     }
 }
 

@@ -83,13 +83,18 @@ impl Tune {
         self.pop.frame()
     }
 
+    pub fn show_levels(&mut self) {
+        self.tab = Tab::Levels;
+    }
+
     pub fn run(&mut self, command: Command, document: &Document) {
         if matches!(command, Command::ShowLevels | Command::WorstSpot | Command::NextViewMode | Command::Brush) {
-            self.tab = Tab::Levels;
+            self.show_levels();
         }
         match (command, self.tab) {
             (Command::ShowField, _) => self.tab = Tab::Field,
             (Command::Export, _) => self.exporter.is_open = true,
+            (Command::FocusSliders, _) => self.settings.focus_sliders(),
             (Command::ShowPop, _) => self.tab = Tab::Pop,
             (Command::ShowTiles, _) => self.tab = Tab::Tiles,
             (Command::ShowClusters, _) => self.tab = Tab::Clusters,

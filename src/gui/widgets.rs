@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 
 use eframe::egui::{
-    Align, Align2, Color32, ComboBox, DragValue, FontId, Label, Layout, Response, RichText, Role, Sense, Shape, Slider,
-    SliderClamping, Stroke, Ui, Vec2, WidgetInfo, vec2,
+    Align, Align2, Button, Color32, ComboBox, DragValue, FontId, Key, Label, Layout, Modifiers, Popup, ProgressBar,
+    Response, RichText, Role, Sense, Shape, Slider, SliderClamping, Stroke, Ui, Vec2, WidgetInfo, vec2,
 };
 
 use super::theme::{colors, level_color};
@@ -42,6 +42,26 @@ pub fn dot(ui: &mut Ui, color: Color32) -> Response {
 pub fn heading(ui: &mut Ui, text: &str) {
     ui.add_space(3.0);
     ui.label(RichText::new(text).small().weak());
+}
+
+/// A button that stays lit while `is_on`.
+pub fn latch(is_on: bool, label: &str) -> Button<'_> {
+    Button::selectable(is_on, label).frame_when_inactive(true)
+}
+
+/// A [`latch`] that flips a value.
+pub fn toggle(ui: &mut Ui, is_on: &mut bool, label: &str, help: &str) -> bool {
+    let is_clicked = ui.add(latch(*is_on, label)).on_hover_text(help).clicked();
+    *is_on ^= is_clicked;
+    is_clicked
+}
+
+pub fn progress_bar(ui: &mut Ui, fraction: f32, width: f32) -> Response {
+    let bar = |ui: &mut Ui| {
+        ui.visuals_mut().extreme_bg_color = colors(ui).control;
+        ui.add(ProgressBar::new(fraction).desired_width(width).desired_height(6.0))
+    };
+    ui.scope(bar).inner
 }
 
 #[derive(Clone, Copy)]
@@ -242,20 +262,32 @@ pub fn color_scale(ui: &mut Ui, color_at: impl Fn(f32) -> [u8; 3], [low, high]: 
     ui.label(RichText::new(high).small());
 }
 
-/// A small window for settings that are seldom needed. Returns whether it stays open.
-pub fn tool_window(ui: &Ui, id: &str, title: &str, contents: impl FnOnce(&mut Ui)) -> bool {
+/// The small windows, for settings that are seldom needed. Each opens a step aside from the one before.
+#[derive(Debug, Clone, Copy, Hash)]
+pub enum Tool {
+    Level,
+    Budget,
+    Profile,
+    Export,
+}
+
+/// Returns whether it stays open.
+pub fn tool_window(ui: &Ui, tool: Tool, title: &str, contents: impl FnOnce(&mut Ui)) -> bool {
     let (mut is_open, screen) = (true, ui.ctx().content_rect());
+    let is_covered = Popup::is_any_open(ui.ctx()) || ui.memory(|memory| memory.top_modal_layer().is_some());
+    let is_escaped = !is_covered && ui.input_mut(|input| input.consume_key(Modifiers::NONE, Key::Escape));
     let window = eframe::egui::Window::new(RichText::new(title).size(14.0).strong())
-        .id(eframe::egui::Id::unique(id))
+        .id(eframe::egui::Id::unique(tool))
         .open(&mut is_open);
-    window.collapsible(false).resizable(false).default_pos(screen.left_top() + vec2(8.0, 92.0)).show(ui.ctx(), |ui| {
+    let corner = screen.left_top() + vec2(8.0, 92.0) + vec2(112.0, 10.0) * f32::from(tool as u8);
+    window.collapsible(false).resizable(false).default_pos(corner).show(ui.ctx(), |ui| {
         ui.set_width(316.0);
         eframe::egui::ScrollArea::vertical()
             .max_height(screen.height() - 150.0)
             .min_scrolled_height(screen.height() - 150.0)
             .show(ui, contents);
     });
-    is_open
+    is_open && !is_escaped
 }
 
 /// The first column of a row of settings.

@@ -89,7 +89,7 @@ impl Renderer {
             }
         }
         let [width, height] = place.screen_px;
-        if let Some((texture, _)) = &shown {
+        if let Some(texture) = shown.as_ref().map(|shown| &shown.0).or_else(|| sketch.as_ref().map(Sketch::picture)) {
             RenderTarget::screen(&self.context, width, height)
                 .write_partially(place.clip, || self.passes.copy(texture, place.area))?;
         }

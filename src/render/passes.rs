@@ -152,13 +152,14 @@ impl Passes {
         wind.inspect(|wind| program.use_uniform("wind", vec2(wind.phase, wind.radius)));
 
         let textures = self.textures.get(finishes, HashMap::default);
-        for (name, map, image) in &maps {
+        // Making a texture binds it in the place of the last one bound, so all are made first.
+        for (_, map, image) in &maps {
+            textures.entry(map.sampled).or_insert_with(|| texture(context, image, map.sampled));
+        }
+        for (name, map, _) in &maps {
             let uniform = name.to_lowercase();
             if program.requires_uniform(&uniform) {
-                program.use_texture(
-                    &uniform,
-                    textures.entry(map.sampled).or_insert_with(|| texture(context, image, map.sampled)),
-                );
+                program.use_texture(&uniform, &textures[&map.sampled]);
                 program.use_uniform(&(uniform + "_transform"), mat3(map.transform.into()));
             }
         }

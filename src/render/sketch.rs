@@ -60,10 +60,16 @@ impl Sketch {
         Ok(self.done >= total)
     }
 
-    pub fn finish(self) -> (Texture2D, View) {
+    /// As far as it has been drawn.
+    pub fn picture(&self) -> &Texture2D {
         if let Sheet::Smooth(target) = &self.sheet {
             target.resolve_color_to(&self.texture.as_color_target(None));
         }
+        &self.texture
+    }
+
+    pub fn finish(self) -> (Texture2D, View) {
+        self.picture();
         (self.texture, self.view)
     }
 }

@@ -9,7 +9,7 @@ use crate::cancel::once;
 use crate::error::FileError;
 use crate::files::{self, Stamp};
 use crate::flat::{Finishes, Flat};
-
+use crate::formats;
 use crate::geometry::Sphere;
 use crate::manifest::{LevelRecord, Origin};
 use crate::select::Selector;
@@ -122,6 +122,12 @@ impl Chain {
     }
 }
 
+/// The mesh that a bake would write this manifest for.
+fn mesh_beside(manifest_path: &Path) -> Option<PathBuf> {
+    let named = |extension| manifest_path.with_file_name(format!("{}.{extension}", store::stem(manifest_path)));
+    formats::EXTENSIONS.iter().map(named).find(|path| path.is_file())
+}
+
 impl Prop {
     /// With a chain that is not the one on disk.
     pub fn with_chain(&self, chain: Chain, faults: Vec<String>) -> Self {
@@ -144,11 +150,12 @@ impl Prop {
 
     /// What to open to tune it.
     pub fn tuned_by(&self, scene_folder: &Path) -> PathBuf {
-        if self.manifest_path.exists() {
-            self.manifest_path.clone()
-        } else {
-            files::real(&files::resolve(scene_folder, &self.reference))
-        }
+        let named = || files::real(&files::resolve(scene_folder, &self.reference));
+        [self.manifest_path.clone(), named()]
+            .into_iter()
+            .find(|path| path.exists())
+            .or_else(|| mesh_beside(&self.manifest_path))
+            .unwrap_or_else(named)
     }
 
     pub(super) fn is_unchanged(&self) -> bool {
@@ -167,7 +174,11 @@ impl Prop {
         let stored = match Stored::read_if_present(&prop.manifest_path) {
             Ok(Some(stored)) => stored,
             Ok(None) => {
-                return Self { faults: vec![format!("{} is missing", files::name(&prop.manifest_path))], ..prop };
+                let fault = match mesh_beside(&prop.manifest_path) {
+                    Some(mesh) => format!("{} has no manifest yet", files::name(&mesh)),
+                    None => format!("{} is missing", files::name(&prop.manifest_path)),
+                };
+                return Self { faults: vec![fault], ..prop };
             }
             Err(FileError { cause, .. }) => {
                 return Self { faults: vec![format!("its manifest cannot be read: {cause}")], ..prop };

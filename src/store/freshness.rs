@@ -11,6 +11,8 @@ use crate::manifest::TOOL;
 use crate::settings::{Target, Tuning};
 use crate::simplify::{self, Quality};
 
+pub const NEVER_BAKED: &str = "it has never been baked";
+
 impl Stored {
     /// [`Self::staleness`] against its source as that is now, and the side files that were read for it.
     pub fn staleness_on_disk(&self) -> (Vec<String>, Vec<PathBuf>) {
@@ -21,10 +23,11 @@ impl Stored {
             }
         }
     }
+
     /// Every reason why its files do not match its source and its settings. None if they do.
     pub fn staleness(&self, source_hash: &str) -> Vec<String> {
         let manifest = &self.manifest;
-        let Some(built) = &manifest.built_from else { return vec!["it has never been baked".to_owned()] };
+        let Some(built) = &manifest.built_from else { return vec![NEVER_BAKED.to_owned()] };
         let is_retuned =
             built.settings_hash != manifest.bake.hash() || built.selection_hash != manifest.selection_hash();
         let inputs = [

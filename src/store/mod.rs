@@ -13,7 +13,7 @@ mod transaction;
 use std::path::{Path, PathBuf};
 
 pub use defaults::default_tuning;
-pub use freshness::up_to_date;
+pub use freshness::{NEVER_BAKED, up_to_date};
 pub use inputs::{Input, Shard, chains_in, gather};
 pub use presets::{find_preset, is_preset, preset_file, preset_name, presets_near, read_preset};
 pub use save::{Conflict, Destination, SaveError, Saved, bake_and_save};

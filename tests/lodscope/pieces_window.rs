@@ -34,6 +34,9 @@ fn the_cut_follows_the_camera_until_it_is_frozen() {
         window.click("Freeze");
         window.press(Modifiers::NONE, Key::F);
         assert!(drawn(&window) == far && window.0.state().views()[0].camera.eye != far_eye);
+        let eye = window.0.state().views()[0].camera.eye;
+        window.drag(plot.center(), plot.lerp_inside([0.1, 0.5]));
+        assert!(drawn(&window) > far && window.0.state().views()[0].camera.eye == eye, "the plot moves the frozen eye");
         window.press(Modifiers::NONE, Key::C);
         assert_eq!(drawn(&window), near);
         window.click(button);

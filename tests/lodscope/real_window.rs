@@ -65,12 +65,31 @@ fn count(image: &RgbImage, is_wanted: impl Fn([f32; 3]) -> bool) -> usize {
     image.pixels().filter(|pixel| is_wanted(pixel.0.map(f32::from))).count()
 }
 
+fn red(image: &RgbImage) -> usize {
+    count(image, |[red, green, _]| red > 2.0 * green && red > 120.0)
+}
+
 #[test]
 #[ignore = "needs an X display with GL, xdotool and ImageMagick"]
-fn the_window_draws_answers_and_saves() {
+fn the_real_window() {
+    // One after the other, since they share a keyboard.
+    it_draws_answers_and_saves();
+    a_material_with_two_maps_is_right_when_first_drawn();
+}
+
+fn a_material_with_two_maps_is_right_when_first_drawn() {
+    let folder = Folder::with_hero();
+    folder.write("hero.lod.json", r#"{ "source": "hero.obj", "bake": { "levels": [{ "billboard": {} }] } }"#);
+    let running = Running::start(&folder, "hero.obj");
+    eventually("red billboards", || {
+        red(&image::imageops::crop_imm(&running.views(), 550, 0, 390, 370).to_image()) > 8000
+    });
+}
+
+fn it_draws_answers_and_saves() {
     let folder = Folder::with_hero();
     let running = Running::start(&folder, "hero.obj");
-    let red = |image: &RgbImage| count(image, |[red, green, _]| red > 2.0 * green && red > 120.0);
+
     eventually("five textured levels", || {
         let views = running.views();
         (0..5).all(|slot| red(&image::imageops::crop_imm(&views, slot * 188, 0, 188, 370).to_image()) > 4000)

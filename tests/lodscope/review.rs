@@ -49,7 +49,7 @@ fn a_review_passes_on_fresh_data_and_never_on_stale() {
             "edited without a bake",
         ),
         (|folder| folder.write("hero.lod.json", r#"{ "source": "hero.obj" }"#), "never been baked"),
-        (|folder| std::fs::remove_file(folder.at("hero.lod.json")).unwrap(), "is missing"),
+        (|folder| std::fs::remove_file(folder.at("hero.lod.json")).unwrap(), "hero.obj has no manifest yet"),
         (|folder| std::fs::remove_file(folder.at("hero.obj")).unwrap(), "cannot be read"),
     ];
     for (spoil, cause) in spoilers {

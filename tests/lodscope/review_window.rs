@@ -161,3 +161,14 @@ fn a_chain_from_a_budget_is_one_undo_step() {
     window.press(Modifiers::COMMAND, Key::Z);
     assert!(!window.document().history.can_undo());
 }
+
+#[test]
+fn an_asset_that_has_no_manifest_yet_is_fixed_from_its_mesh() {
+    let folder = town();
+    std::fs::remove_file(folder.at("hero.lod.json")).unwrap();
+    let mut window = Window::open(&[folder.at("town.scene.json")]);
+    window.click("Fix");
+    window.press(Modifiers::COMMAND, Key::S);
+    window.click("Review");
+    assert!(folder.at("hero.lod.json").exists() && !window.finds(Kind::StaleBake));
+}

@@ -336,3 +336,17 @@ fn a_mesh_that_is_exported_again_reloads_and_keeps_its_tuning() {
     assert_near(window.document().baking.latest().chain.links[0].level.counts.triangles as f64, 0.3 * 2376.0, 0.01);
     window.undo_all();
 }
+
+#[test]
+fn the_keyboard_reaches_the_sliders_and_closes_a_tool_window() {
+    let (_folder, mut window) = hero();
+    let before = window.levels();
+    window.press(Modifiers::NONE, Key::F6);
+    window.press(Modifiers::NONE, Key::ArrowLeft);
+    assert_ne!(window.levels()[0], before[0]);
+
+    window.push("Overrides and cuts of level 3");
+    assert!(window.shows("Merge static parts"));
+    window.press(Modifiers::NONE, Key::Escape);
+    assert!(!window.shows("Merge static parts"));
+}

@@ -86,7 +86,7 @@ pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
     ];
     let lost: Vec<_> = lost.into_iter().filter(|(_, has)| *has).map(|(name, _)| name).collect();
     if !lost.is_empty() {
-        side.warn(format!("Levels leave out its {}. Every node is kept.", lost.join(", ")));
+        side.warn(format!("Levels leave out its {}. Every node is kept.", crate::human::listed(&lost)));
     }
     Ok(draft)
 }

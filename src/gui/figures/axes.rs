@@ -1,7 +1,7 @@
 //! Axes of distance, which may be logarithmic.
 
-use eframe::egui::Ui;
-use egui_plot::{AxisHints, GridInput, GridMark, Plot};
+use eframe::egui::{Align2, Color32, RichText, Ui};
+use egui_plot::{AxisHints, GridInput, GridMark, Plot, PlotPoint, Text};
 
 use crate::gui::theme::colors;
 use crate::gui::widgets::fixed_plot;
@@ -37,10 +37,14 @@ fn log_marks(input: GridInput) -> Vec<GridMark> {
 /// With metres along its foot. `label` writes a value of the other axis.
 pub fn distance_plot<'a>(ui: &Ui, id: &str, scale: Scale, label: fn(f64) -> String) -> Plot<'a> {
     let x = AxisHints::new_x().label_spacing(44.0..=45.0).formatter(move |mark, _| length(scale.value(mark.value)));
-    let y = AxisHints::new_y().label_spacing(14.0..=15.0).min_thickness(44.0);
+    let y = AxisHints::new_y().label_spacing(19.0..=20.0).min_thickness(44.0);
     let plot = fixed_plot(id, colors(ui).line)
         .y_axis_min_width(44.0)
         .custom_x_axes(vec![x])
         .custom_y_axes(vec![y.formatter(move |mark, _| label(scale.value(mark.value)))]);
     if scale.logarithmic { plot.x_grid_spacer(log_marks).y_grid_spacer(log_marks) } else { plot }
+}
+
+pub fn note(at: [f64; 2], text: impl Into<String>, color: Color32, anchor: Align2) -> Text {
+    Text::new("", PlotPoint::from(at), RichText::new(text).small()).color(color).anchor(anchor).allow_hover(false)
 }

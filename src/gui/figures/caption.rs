@@ -1,6 +1,6 @@
 //! The figures of a level, below its view.
 
-use eframe::egui::{Label, RichText, Ui};
+use eframe::egui::{Label, Response, RichText, TextStyle, TextWrapMode, Ui, WidgetText};
 
 use super::Figures;
 use crate::asset::Counts;
@@ -24,38 +24,49 @@ fn pending(document: &Document) -> &'static str {
     if document.baking.state() == BakeState::Stopped { "Not measured" } else { "Measuring…" }
 }
 
+/// The `short` text, where the `long` one does not fit.
+fn line(ui: &mut Ui, style: impl Fn(RichText) -> RichText, long: String, short: String) -> Response {
+    let galley =
+        WidgetText::from(style(long.as_str().into())).into_galley(ui, Some(TextWrapMode::Extend), 0.0, TextStyle::Body);
+    let text = if galley.size().x <= ui.available_width() { long } else { short };
+    ui.add(Label::new(style(text.into())).truncate())
+}
+
 pub fn caption(ui: &mut Ui, document: &Document, level: usize, figures: &Figures) {
     let Counts { triangles, vertices, draw_calls } = figures.counts;
-    let line = |ui: &mut Ui, text: RichText| ui.add(Label::new(text).truncate());
     ui.spacing_mut().item_spacing.y = 1.0;
     ui.spacing_mut().interact_size.y = 16.0;
     ui.horizontal(|ui| {
         level_chip(ui, level);
-        let text = RichText::new(counted(triangles, "triangle", "triangles"));
-        match &figures.missed {
-            Some(missed) => line(ui, text.color(colors(ui).warning)).on_hover_text(&missed.reason),
-            None => line(ui, text.strong()),
-        };
-    });
-    let costs =
-        format!("{} · {}", counted(vertices, "vertex", "vertices"), counted(draw_calls, "draw call", "draw calls"));
-    line(ui, RichText::new(costs).small().weak());
-    match figures.selected {
-        _ if level == 0 => [
-            line(ui, RichText::new("The source, with no error").small()),
-            line(ui, RichText::new("Shown up close").small()),
-        ],
-        Some((error, switch)) => {
-            let takes_over = format!(
-                "From {} · {} of screen",
-                document.length(switch.refine_distance),
-                percent(switch.screen_coverage)
-            );
-            [
-                line(ui, RichText::new(format!("Error {}", document.length(error))).small()),
-                line(ui, RichText::new(takes_over).small()).on_hover_text(explain(document, switch)),
-            ]
+        let color = if figures.missed.is_some() { colors(ui).warning } else { colors(ui).strong };
+        let shown = line(
+            ui,
+            |text| text.color(color),
+            counted(triangles, "triangle", "triangles"),
+            counted(triangles, "tri", "tris"),
+        );
+        if let Some(missed) = &figures.missed {
+            shown.on_hover_text(&missed.reason);
         }
-        None => [line(ui, RichText::new(pending(document)).small()), line(ui, RichText::new(" ").small())],
-    };
+    });
+    let vertices = counted(vertices, "vertex", "vertices");
+    line(
+        ui,
+        |text| text.small().weak(),
+        format!("{vertices} · {}", counted(draw_calls, "draw call", "draw calls")),
+        vertices,
+    );
+    match figures.selected {
+        _ if level == 0 => {
+            line(ui, RichText::small, "The source, with no error".to_owned(), "The source".to_owned());
+            ui.small("Shown up close");
+        }
+        Some((error, switch)) => {
+            ui.small(format!("Error {}", document.length(error)));
+            let from = format!("From {}", document.length(switch.refine_distance));
+            line(ui, RichText::small, format!("{from} · {} of screen", percent(switch.screen_coverage)), from)
+                .on_hover_text(explain(document, switch));
+        }
+        None => _ = ui.small(pending(document)),
+    }
 }

@@ -1,10 +1,10 @@
 //! Triangles against distance: tiles or clusters, beside the discrete chain.
 
-use eframe::egui::{Align, CursorIcon, Layout, RichText, Ui};
+use eframe::egui::{Align2, CursorIcon, RichText, Ui};
 use egui_plot::{Line, Points, VLine};
 use glam::DVec3;
 
-use super::axes::{Scale, distance_plot};
+use super::axes::{Scale, distance_plot, note};
 use super::screen;
 use crate::document::{Curve, Document, Pieces};
 use crate::gui::canvas::wake;
@@ -24,14 +24,11 @@ pub fn cost_plot(
     requests: &mut Vec<Request>,
 ) -> Option<f64> {
     let (mut tuning, colors) = (document.tuning().clone(), colors(ui));
-    ui.horizontal(|ui| {
-        screen::controls(ui, &mut tuning.selection);
-        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            ui.add(
-                eframe::egui::Label::new(RichText::new(format!("{name}, and the chain in steps")).small()).truncate(),
-            );
-            dot(ui, marks::PIECES);
-        });
+    screen::bar(ui, &mut tuning.selection, |ui| {
+        for (text, color) in [("Eye", colors.strong), ("Chain", level_ink(ui, 1)), (name, marks::PIECES)] {
+            ui.small(text);
+            dot(ui, color);
+        }
     });
     let (source, baked, metres) = (&document.source, document.baking.measured(), tuning.units.metres_per_unit);
     let (acuity, selector) = (tuning.selection.acuity(), document.selector(baked));
@@ -76,9 +73,9 @@ pub fn cost_plot(
                 .width(2.0)
                 .allow_hover(false),
         );
-        present.inspect(|&own| {
-            plot.points(Points::new("", at(own)).color(colors.highlight).radius(5.0).allow_hover(false))
-        });
+        plot.text(note([right, top], "Triangles, by distance to the centre  ", colors.weak, Align2::RIGHT_TOP));
+        present
+            .inspect(|&own| plot.points(Points::new("", at(own)).color(colors.strong).radius(4.5).allow_hover(false)));
         let pointer = plot.pointer_coordinate().filter(|_| plot.response().hovered() || plot.response().dragged())?;
         plot.vline(VLine::new("", pointer.x).color(colors.weak).width(1.0).allow_hover(false));
         Some(LOG.value(pointer.x.clamp(left, right)) / metres)
@@ -95,7 +92,7 @@ pub fn cost_plot(
         if let Some(level) = selector.map(|selector| selector.level(distance, DVec3::ONE, Some(counts.len()))) {
             ui.label(format!("Chain: {} triangles, at LOD {level}", count(counts[level] as usize)));
         }
-        ui.label(RichText::new("Drag here to take the camera there").small().weak());
+        ui.label(RichText::new("Drag here to take the camera there, or a frozen cut's eye").small().weak());
     });
     None
 }

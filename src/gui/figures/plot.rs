@@ -1,10 +1,10 @@
 //! Each level's error on screen against its distance.
 
-use eframe::egui::{Align, Align2, Color32, CursorIcon, Grid, Layout, RichText, Ui};
+use eframe::egui::{Align2, Color32, CursorIcon, Grid, RichText, Ui};
 use egui_plot::{HLine, Line, LineStyle, MarkerShape, PlotPoint, PlotUi, Points, Span, Text, VLine};
 use glam::DVec3;
 
-use super::axes::{Scale, distance_plot};
+use super::axes::{Scale, distance_plot, note};
 use super::screen;
 use crate::document::{Document, Pinned};
 use crate::export::{Engine, Rule};
@@ -47,23 +47,20 @@ impl ErrorPlot {
         requests: &mut Vec<Request>,
     ) -> Option<Scrub> {
         let mut tuning = document.tuning().clone();
-        ui.horizontal(|ui| {
-            screen::controls(ui, &mut tuning.selection);
-            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                ui.checkbox(&mut self.logarithmic, "Log axes")
-                    .on_hover_text("Logarithmic axes give near and far switches equal room");
-                let engines = Engine::ALL
-                    .into_iter()
-                    .filter(|&own| own != Engine::Table)
-                    .map(|own| (Some(own), own.name().to_owned()));
-                choice(
-                    ui,
-                    "Rule",
-                    "Whose rule the plot and the debug field select by",
-                    engine,
-                    [(None, "As tuned".to_owned())].into_iter().chain(engines),
-                );
-            });
+        screen::bar(ui, &mut tuning.selection, |ui| {
+            ui.checkbox(&mut self.logarithmic, "Log axes")
+                .on_hover_text("Logarithmic axes give near and far switches equal room");
+            let engines = Engine::ALL
+                .into_iter()
+                .filter(|&own| own != Engine::Table)
+                .map(|own| (Some(own), own.name().to_owned()));
+            choice(
+                ui,
+                "Rule",
+                "Whose rule the plot and the debug field select by",
+                engine,
+                [(None, "As tuned".to_owned())].into_iter().chain(engines),
+            );
         });
         if let Some(rule) = rule {
             let text =
@@ -192,32 +189,25 @@ fn curves(
     colors: Colors,
 ) {
     let (switches, tolerance) = (selector.switches(), scale.place(selector.tolerance().error_px));
-    let text = |at: [f64; 2], text: String, color, anchor| {
-        Text::new("", PlotPoint::from(at), RichText::new(text).small()).color(color).anchor(anchor).allow_hover(false)
-    };
+    let per_point = (x[1] - x[0]) / f64::from(plot.response().rect.width());
     plot.hline(
         HLine::new("", tolerance).color(colors.text).width(1.0).style(LineStyle::dashed_dense()).allow_hover(false),
     );
-    plot.text(text(
+    plot.text(note(
         [x[1], tolerance],
         format!("Tolerance {} px  ", number(selector.tolerance().error_px)),
         colors.text,
         // Below the line, if the last level's name is in the way.
-        if scale.place(switches[switches.len() - 1].refine_distance) > x[0] + (x[1] - x[0]) * 0.8 {
+        if scale.place(switches[switches.len() - 1].refine_distance) > x[1] - 140.0 * per_point {
             Align2::RIGHT_TOP
         } else {
             Align2::RIGHT_BOTTOM
         },
     ));
-    plot.text(text(
-        [x[1], y[1]],
-        "Error on screen, by distance to the centre  ".to_owned(),
-        colors.weak,
-        Align2::RIGHT_TOP,
-    ));
+    plot.text(note([x[1], y[1]], "Error on screen, by distance to the centre  ", colors.weak, Align2::RIGHT_TOP));
     if let Some(cull) = selector.cull().map(|cull| scale.place(cull.refine_distance)) {
         plot.span(Span::new("", cull..=x[1]).fill(colors.weak.gamma_multiply(0.15)).border_width(0.0));
-        plot.text(text([cull, y[0]], " Culled".to_owned(), colors.weak, Align2::LEFT_BOTTOM));
+        plot.text(note([cull, y[0]], " Culled", colors.weak, Align2::LEFT_BOTTOM));
     }
     for (level, switch) in switches.iter().enumerate().skip(1) {
         let (ink, [refine, coarsen]) =
@@ -239,9 +229,9 @@ fn curves(
         // Levels that switch together would print over each other, so each name goes a line above the last.
         let crowding = switches[1..level]
             .iter()
-            .filter(|other| refine - scale.place(other.refine_distance) < (x[1] - x[0]) * 0.06)
+            .filter(|other| refine - scale.place(other.refine_distance) < 42.0 * per_point)
             .count();
-        plot.text(text(
+        plot.text(note(
             [refine, tolerance + (y[1] - y[0]) * (0.02 + 0.09 * crowding as f64)],
             format!("  LOD {level}"),
             ink,

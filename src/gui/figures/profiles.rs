@@ -6,7 +6,7 @@ use super::screen;
 use crate::document::Document;
 use crate::gui::panels::PIXEL_ERROR;
 use crate::gui::theme::colors;
-use crate::gui::widgets::{Icon, Setting, cell, figure, icon_button, level_chip, slot, tool_window};
+use crate::gui::widgets::{Icon, Setting, Tool, cell, figure, icon_button, level_chip, slot, tool_window};
 use crate::human::number;
 use crate::settings::{self, Profile, SelectionSettings};
 
@@ -64,7 +64,7 @@ impl Profiles {
             self.edited = None;
         }
         let edited = self.edited.and_then(|index| selection.profiles.get_mut(index));
-        if !edited.is_some_and(|profile| tool_window(ui, "profile", "Profile", |ui| editor(ui, profile))) {
+        if !edited.is_some_and(|profile| tool_window(ui, Tool::Profile, "Profile", |ui| editor(ui, profile))) {
             self.edited = None;
         }
     }

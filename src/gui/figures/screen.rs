@@ -1,10 +1,11 @@
 //! The screen that errors are judged on.
 
-use eframe::egui::{ComboBox, DragValue, Ui};
+use eframe::egui::{Align, ComboBox, DragValue, Layout, Ui};
 
 use crate::gui::widgets::{Icon, Setting, icon_button};
 use crate::settings::{self, SelectionSettings};
 
+const ONE_ROW_WIDTH: f32 = 680.0;
 const RESOLUTIONS: [(&str, [u32; 2]); 7] = [
     ("720p", [1280, 720]),
     ("1080p", [1920, 1080]),
@@ -41,12 +42,30 @@ fn presets<T: Copy + PartialEq>(
     menu.response.labelled_by(label.id);
 }
 
-pub fn controls(ui: &mut Ui, selection: &mut SelectionSettings) {
+/// The controls above a plot, with the plot's `own` from right to left. They take two rows in a narrow window.
+pub fn bar(ui: &mut Ui, selection: &mut SelectionSettings, own: impl FnOnce(&mut Ui)) {
+    let is_wide = ui.available_width() >= ONE_ROW_WIDTH;
+    if !is_wide {
+        ui.horizontal(|ui| menus(ui, selection));
+    }
+    ui.horizontal(|ui| {
+        if is_wide {
+            menus(ui, selection);
+        }
+        sides(ui, &mut selection.resolution, ["Width", "Height"]);
+        reset(ui, selection);
+        ui.with_layout(Layout::right_to_left(Align::Center), own);
+    });
+}
+
+fn menus(ui: &mut Ui, selection: &mut SelectionSettings) {
     presets(ui, "FOV", &mut selection.fov_y_deg, &LENSES, |degrees| format!("{degrees}°"));
     FOV.value_box(ui, &mut selection.fov_y_deg);
     ui.add_space(8.0);
     presets(ui, "Resolution", &mut selection.resolution, &RESOLUTIONS, |[width, height]| format!("{width} × {height}"));
-    sides(ui, &mut selection.resolution, ["Width", "Height"]);
+}
+
+fn reset(ui: &mut Ui, selection: &mut SelectionSettings) {
     let SelectionSettings { fov_y_deg, resolution, .. } = SelectionSettings::default();
     if icon_button(
         ui,

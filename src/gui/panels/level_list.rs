@@ -7,14 +7,14 @@ use crate::asset::MAX_LEVELS;
 use crate::document::Document;
 use crate::gui::command::Request;
 use crate::gui::theme::colors;
-use crate::gui::widgets::{Icon, Setting, cell, icon_button, level_chip, slot, tool_window};
+use crate::gui::widgets::{Icon, Setting, Tool, cell, icon_button, level_chip, slot, tool_window};
 use crate::human::rounded;
 use crate::settings::{self, BakeSettings, Cuts, Target, Tuning, suggests_auto_chain};
 
 const CHAIN_RATIO: Setting = Setting {
     name: "Ratio",
-    help: "The share of the triangles that the first level keeps. The other levels that are set by ratio follow in \
-           proportion. Lower saves more, and moves every switch farther away.",
+    help: "The share of the triangles that the first level keeps. The other levels that are set by ratio follow, \
+           so 50%, 25% becomes 30%, 9%. Lower saves more, and moves every switch farther away.",
     span: 0.05..=0.9,
     limits: 0.001..=0.99,
     logarithmic: false,
@@ -173,7 +173,7 @@ impl LevelList {
         }
         if let Some(budget) = &mut self.budget {
             let mut is_applied = false;
-            let is_open = tool_window(ui, "budget", "A chain from a budget", |ui| {
+            let is_open = tool_window(ui, Tool::Budget, "A chain from a budget", |ui| {
                 is_applied = super::budget::show(ui, document, budget, tuning)
             });
             self.budget.take_if(|_| is_applied || !is_open);
@@ -209,7 +209,7 @@ impl LevelList {
             }
             _ => super::level_editor::show(ui, document.source.asset(), bake, request, &finer),
         };
-        self.edited = tool_window(ui, "level", &title, contents).then_some(request);
+        self.edited = tool_window(ui, Tool::Level, &title, contents).then_some(request);
     }
 
     fn measure(&self, request: usize, target: &Target) -> Option<Measure> {

@@ -7,7 +7,7 @@ mod options;
 mod outliner;
 mod protect;
 
-use eframe::egui::{Align, Label, Layout, RichText, ScrollArea, Ui};
+use eframe::egui::{Align, FocusDirection, Label, Layout, RichText, ScrollArea, Ui};
 use level_list::LevelList;
 use outliner::Outliner;
 
@@ -83,6 +83,7 @@ pub struct SettingsPanel {
     tab: Tab,
     levels: LevelList,
     outliner: Outliner,
+    wants_focus: bool,
     /// It takes a pass over the mesh to find them.
     warnings: Derived<BakeSettings, Vec<String>>,
 }
@@ -101,6 +102,10 @@ impl SettingsPanel {
         self.tab = Tab::Protect;
     }
 
+    pub fn focus_sliders(&mut self) {
+        self.wants_focus = true;
+    }
+
     pub fn forget_mesh(&mut self) {
         (self.outliner, self.warnings) = Default::default();
     }
@@ -110,6 +115,13 @@ impl SettingsPanel {
         summary(ui, document, requests);
         ui.separator();
         heading(ui, "Simplify");
+        if std::mem::take(&mut self.wants_focus) {
+            // With nothing in focus, the next widget takes it.
+            ui.memory_mut(|memory| {
+                memory.stop_text_input();
+                memory.move_focus(FocusDirection::Next);
+            });
+        }
         self.levels.chain_ratio(ui, &mut tuning.bake);
         FEATURE_ANGLE.row(ui, &mut tuning.bake.feature_angle_deg, defaults.bake.feature_angle_deg);
         SEAM_PENALTY.row(ui, &mut tuning.bake.seam_penalty, defaults.bake.seam_penalty);

@@ -54,6 +54,7 @@ impl Charts {
         ui.horizontal(|ui| {
             (ui.spacing_mut().item_spacing.x, ui.spacing_mut().interact_size.y) = (3.0, 14.0);
             chart.series.iter().for_each(|series| _ = (dot(ui, color(series.color)), ui.small(&series.name)));
+            chart.budget.inspect(|_| _ = ui.label(RichText::new(" – – Budget").small().color(colors(ui).error)));
             ui.add(
                 eframe::egui::Label::new(RichText::new(format!("  {}", self.topic.text().1)).small().weak()).truncate(),
             );

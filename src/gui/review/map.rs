@@ -34,7 +34,11 @@ pub fn show(ui: &mut Ui, staged: &Staged, path: Option<usize>, selected: Option<
 
     for body in dots.clone() {
         let rung = usize::from(staged.rungs[body]);
-        let color = if rung < setup.chain(setup.prop_of(body)).rungs.len() { level_ink(ui, rung) } else { colors.line };
+        let color = if rung < setup.chain(setup.prop_of(body)).rungs.len() {
+            level_ink(ui, rung)
+        } else {
+            colors.weak.gamma_multiply(0.4)
+        };
         painter.rect_filled(
             Rect::from_center_size(
                 place(setup.bodies[body].center),

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use eframe::egui::{Button, Label, ProgressBar, Ui};
+use eframe::egui::{Button, Label, Ui};
 
 use crate::budget::{Fit, tolerance_within};
 use crate::cancel::Task;
 use crate::gui::canvas::wake;
-use crate::gui::widgets::{cell, count_box, figure, heading};
+use crate::gui::widgets::{cell, count_box, figure, heading, progress_bar};
 use crate::human::{count, number, percent, rounded};
 use crate::jobs::{Derived, Shared};
 use crate::scene::{FrameTally, Moment, Review, Scene};
@@ -78,8 +78,7 @@ impl Planner {
             let share = own as f64 / triangles.max(1) as f64;
             let row = |ui: &mut Ui| {
                 cell(ui, |ui| ui.add(Label::new(review.setup.props[prop].name()).truncate()));
-                ui.add(ProgressBar::new(share as f32).desired_width(70.0).desired_height(6.0))
-                    .on_hover_text(percent(share));
+                progress_bar(ui, share as f32, 70.0).on_hover_text(percent(share));
                 figure(ui, 70.0, count(own as usize));
                 ui.small_button("Show")
                     .on_hover_text("Jump to the peak, and to this asset's dearest object")

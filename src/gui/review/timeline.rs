@@ -8,7 +8,7 @@ use crate::geometry::Aabb;
 use crate::geometry::camera::Camera;
 use crate::gui::command::{Command, Request};
 use crate::gui::views::{FLIGHT_KEYS, fly};
-use crate::gui::widgets::{choice, count_box, slot};
+use crate::gui::widgets::{choice, count_box, slot, toggle};
 use crate::scene::{CameraPath, Key, Maneuver, Review, Scene, Sight};
 
 const RECORDED_KEY_S: f64 = 0.1;
@@ -139,19 +139,18 @@ impl Timeline {
                 ui.menu_button("Paths", |ui| self.menu(ui, review, selected, scene));
                 let mut is_flying = self.flight.is_some();
                 if ui
-                    .add_enabled_ui(self.path(review).is_some(), |ui| {
-                        ui.toggle_value(&mut is_flying, "Fly").on_hover_text(FLIGHT_KEYS).changed()
-                    })
+                    .add_enabled_ui(self.path(review).is_some(), |ui| toggle(ui, &mut is_flying, "Fly", FLIGHT_KEYS))
                     .inner
                 {
                     (self.flight, self.is_playing) = (is_flying.then(|| self.sight(review, screen).camera), false);
                 }
             });
-            if ui
-                .selectable_label(self.recording.is_some(), "Record")
-                .on_hover_text("Fly, and keep the flight as a path. Press again to end it")
-                .clicked()
-            {
+            if toggle(
+                ui,
+                &mut self.recording.is_some(),
+                "Record",
+                "Fly, and keep the flight as a path. Press again to end it",
+            ) {
                 self.record(review, screen, scene);
             }
             ui.separator();
@@ -202,7 +201,7 @@ impl Timeline {
     fn scrubber(&mut self, ui: &mut Ui, review: &Review, shown: usize, requests: &mut Vec<Request>) {
         let (paths, mut path) = (&review.setup.scene.paths, shown);
         choice(ui, "Path", "The camera path", &mut path, paths.iter().map(|path| path.name.clone()).enumerate());
-        Command::Play.toggle(ui, self.is_playing, requests);
+        Command::Play.button(ui, self.is_playing, requests);
         let (last, mut frame) = (paths[shown].frames() - 1, self.frame().min(paths[shown].frames() - 1));
         ui.spacing_mut().slider_width = (ui.available_width() - 112.0).max(40.0);
         let slider = ui.add(Slider::new(&mut frame, 0..=last).show_value(false));

@@ -297,7 +297,7 @@ fn legend(ui: &mut Ui, slot: usize, staged: &Staged) {
     });
     ui.label(RichText::new(counted(staged.draw_calls, "draw call", "draw calls")).small().weak());
     let hottest = match staged.wish.coloring {
-        Coloring::Error => format!("{HOTTEST_ERROR} tolerances"),
+        Coloring::Error => format!("{HOTTEST_ERROR} × the tolerance"),
         Coloring::Switches => counted(staged.most_switches as usize, "switch", "switches"),
         _ => return,
     };

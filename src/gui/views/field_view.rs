@@ -13,7 +13,7 @@ use crate::geometry::Sphere;
 use crate::geometry::camera::Camera;
 use crate::gui::canvas::{Canvas, overlay};
 use crate::gui::theme::{colors, level_color, to_vec3};
-use crate::gui::widgets::{Setting, figure, level_chip, parse_number};
+use crate::gui::widgets::{Setting, figure, level_chip, parse_number, toggle};
 use crate::human::{count, percent};
 use crate::render::{self, Ground, Instance, Item, Look, Shared, View};
 use crate::select::Selector;
@@ -54,15 +54,10 @@ impl FieldView {
     }
 
     pub fn toolbar(&mut self, ui: &mut Ui, document: &Document) {
-        if ui
-            .selectable_label(self.autopilot.is_some(), "Fly")
-            .on_hover_text("Fly out over the field and back")
-            .clicked()
-        {
+        if toggle(ui, &mut self.autopilot.is_some(), "Fly", "Fly out over the field and back (Space)") {
             self.toggle_flight();
         }
-        ui.toggle_value(&mut self.shaded, "Shaded")
-            .on_hover_text("Show the asset's materials. The discs keep the levels' colours");
+        toggle(ui, &mut self.shaded, "Shaded", "Show the asset's materials. The discs keep the levels' colours");
         let number = DragValue::new(&mut self.count)
             .range(INSTANCES)
             .speed(20.0)

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use eframe::egui::{
-    Align, Align2, Button, Color32, FontId, Grid, ProgressBar, Rect, RichText, Sense, Stroke, Ui, vec2,
-};
+use eframe::egui::{Align, Align2, Button, Color32, FontId, Grid, Rect, RichText, Sense, Stroke, Ui, vec2};
 use glam::{DAffine3, DQuat, DVec3, Vec3};
 
 use super::flight::{FLIGHT_KEYS, fly};
@@ -15,7 +13,7 @@ use crate::gui::canvas::{Canvas, overlay, wake};
 use crate::gui::command::{Command, Request};
 use crate::gui::figures::cost_plot;
 use crate::gui::theme::{colors, level_color};
-use crate::gui::widgets::{choice, dot, figure};
+use crate::gui::widgets::{choice, dot, figure, progress_bar, toggle};
 use crate::hierarchy::Kind;
 use crate::human::{count, number, percent};
 use crate::render::{Ground, Instance, Item, Look, Shared, View};
@@ -68,8 +66,8 @@ impl PiecesView {
     }
 
     pub fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
-        ui.toggle_value(&mut self.is_circling, "Fly").on_hover_text("Circle the mesh (Space)");
-        Command::Freeze.toggle(ui, self.frozen.is_some(), requests);
+        toggle(ui, &mut self.is_circling, "Fly", "Circle the mesh (Space)");
+        Command::Freeze.button(ui, self.frozen.is_some(), requests);
         let colorings = [
             (Coloring::Depth, "By depth".to_owned()),
             (Coloring::Piece, format!("By {}", self.names()[0])),
@@ -93,17 +91,29 @@ impl PiecesView {
             Kind::Clusters => ("Write the hierarchy", "To one GLB beside the mesh"),
         };
         let button = ui.add_enabled(ready.is_some(), Button::new(label)).on_hover_text(help);
-        if button.on_disabled_hover_text("It must have been built, and a sample must have been saved").clicked() {
+        let hindrance = match document.manifest_path() {
+            Some(_) => "It is still being built",
+            None => "Save the sample first, so that it has a folder",
+        };
+        if button.on_disabled_hover_text(hindrance).clicked() {
             requests.extend(ready.cloned().map(Request::WritePieces));
         }
+        ui.label(RichText::new("Of the sliders, only Pixel error counts here").small().weak());
     }
 
     pub fn plot(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
         let name = self.names()[1];
         let asked = cost_plot(ui, document, (name, &mut self.pieces), self.present, requests);
         if let Some((distance, camera)) = asked.zip(self.camera.as_mut()) {
-            let eye = camera.eye.normalize_or(DVec3::Z) * distance;
-            (*camera, self.frozen) = (Camera::looking_at(eye, DVec3::ZERO, camera.fov_y_rad), None);
+            let center = document.source.bounds.center;
+            match &mut self.frozen {
+                // The camera stays, and so shows up close what is drawn from that far.
+                Some(eye) => *eye = center + (*eye - center).normalize_or(DVec3::Z) * distance,
+                None => {
+                    *camera =
+                        Camera::looking_at(camera.eye.normalize_or(DVec3::Z) * distance, DVec3::ZERO, camera.fov_y_rad)
+                }
+            }
             ui.ctx().request_repaint();
         }
     }
@@ -186,7 +196,7 @@ fn building(ui: &mut Ui, name: &str, progress: crate::cancel::Progress) {
     ui.vertical_centered(|ui| {
         ui.add_space(ui.available_height() * 0.4);
         ui.label(format!("Building the {}", name.to_lowercase()));
-        ui.add(ProgressBar::new(progress.fraction).desired_width(200.0).desired_height(6.0));
+        progress_bar(ui, progress.fraction, 200.0);
         ui.weak(progress.stage);
     });
     ui.ctx().request_repaint_after(Duration::from_millis(200));
@@ -220,7 +230,11 @@ fn legend(
     let figures =
         |pieces: &[usize]| [pieces.len(), hierarchy.triangles(pieces)].map(|number| RichText::new(count(number)));
     Grid::new("depths").min_col_width(0.0).min_row_height(15.0).spacing(vec2(6.0, 1.0)).show(ui, |ui| {
-        ui.label("");
+        ui.label(
+            RichText::new(if hierarchy.kind == Kind::Clusters { "0 is finest" } else { "0 is coarsest" })
+                .small()
+                .weak(),
+        );
         cells(ui, [name, "Triangles"].map(|title| RichText::new(title).small().weak()));
         for (depth, pieces) in hierarchy.by_depth(pieces) {
             ui.horizontal(|ui| {

@@ -92,7 +92,7 @@ impl Playback {
         if self.clip != before {
             (self.place, self.speed) = (f64::from(matches!(self.clip, Clip::Morph(_))), self.speed.map(f64::abs));
         }
-        Command::Play.toggle(ui, self.is_playing(), requests);
+        Command::Play.button(ui, self.is_playing(), requests);
         let (name, end, unit) = match self.clip {
             Clip::Rest => return self.speed = None,
             Clip::Animation(index) => ("Time", f64::from(asset.scene().animations[index].duration_s()).max(0.01), " s"),

@@ -13,7 +13,7 @@ use crate::document::Document;
 use crate::gui::canvas::overlay;
 use crate::gui::command::{Command, Request};
 use crate::gui::theme::colors;
-use crate::gui::widgets::{choice, color_scale, level_chip};
+use crate::gui::widgets::{choice, color_scale, level_chip, toggle};
 use crate::human::percent;
 use crate::pop::{self, Stage};
 use crate::select::Switch;
@@ -143,13 +143,16 @@ impl PopView {
             );
         }
         if matches!(self.mode, Mode::Flip | Mode::Transition) {
-            Command::Play.toggle(ui, self.playing_s.is_some(), requests);
+            Command::Play.button(ui, self.playing_s.is_some(), requests);
         }
         ui.separator();
-        ui.toggle_value(&mut self.has_magnifier, "Magnifier")
-            .on_hover_text("It starts at the largest difference, and follows the pointer");
-        ui.toggle_value(&mut self.has_shadow, "Shadow")
-            .on_hover_text("A shadow on the ground pops too, and counts in the score");
+        toggle(
+            ui,
+            &mut self.has_magnifier,
+            "Magnifier",
+            "It starts at the largest difference, and follows the pointer",
+        );
+        toggle(ui, &mut self.has_shadow, "Shadow", "A shadow on the ground pops too, and counts in the score");
     }
 
     fn play(&mut self, ui: &Ui, switch: Switch) {
