@@ -70,6 +70,7 @@ impl Source {
     }
 
     pub fn new(import: Import) -> Result<Self, FileError> {
+        import.require_memory(150, 220)?;
         let (asset, counts, (aabb, bounds)) = (&import.asset, import.asset.counts(), Self::extent(&import)?);
 
         let poses = (POSED_TRIANGLES / counts.triangles.max(1)).clamp(*POSES.start(), *POSES.end());

@@ -23,7 +23,7 @@ use side_files::SideFiles;
 
 use crate::asset::Asset;
 use crate::error::{FileError, InFile, Invalid, invalid};
-use crate::files;
+use crate::{files, human};
 
 /// The file extensions of the formats that can be read.
 pub const EXTENSIONS: [&str; 6] = ["obj", "gltf", "glb", "fbx", "ply", "stl"];
@@ -112,6 +112,22 @@ impl Import {
         };
         Err(FileError::new(&self.path, cause))
     }
+
+    /// Asks the system beforehand, since an allocation that fails later ends the program with no word of the file.
+    /// The bytes are the least that the work takes, for each triangle as it is placed and for each as it is stored.
+    pub fn require_memory(&self, per_placed: usize, per_stored: usize) -> Result<(), FileError> {
+        let primitives = self.asset.meshes().iter().flat_map(|mesh| &mesh.primitives);
+        let (placed, stored) =
+            (self.asset.counts().triangles, primitives.map(|own| own.indices().len() / 3).sum::<usize>());
+        let needed = placed * per_placed + stored.min(placed) * per_stored;
+        std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(needed).map_err(|_| {
+            let (placed, needed) = (human::count(placed), human::bytes(needed));
+            FileError::new(
+                &self.path,
+                format!("its {placed} triangles need at least {needed} of memory, which the system does not grant"),
+            )
+        })
+    }
 }
 
 /// The format of level files.
@@ -168,6 +184,6 @@ impl LevelFormat {
         };
         let name = self.extension().to_uppercase();
         (!lost.is_empty())
-            .then(|| format!("{name} levels leave out {}. {other} levels keep them.", crate::human::listed(&lost)))
+            .then(|| format!("{name} levels leave out {}. {other} levels keep them.", human::listed(&lost)))
     }
 }

@@ -92,6 +92,11 @@ fn a_tiny_file_that_claims_to_be_huge_is_refused_within_2_gb() {
             gltf(vec![json!({ "mesh": 0 }); 300], [zeros(900_000, "VEC3"), zeros(1, "VEC3")], json!({})),
             "triangles, and the limit",
         ),
+        (
+            "within.gltf",
+            gltf(vec![json!({ "mesh": 0 }); 150], [zeros(900_000, "VEC3"), zeros(1, "VEC3")], json!({})),
+            "of memory",
+        ),
         ("instances.gltf", gltf(vec![instanced; 100], small(), json!({})), "instances, and the limit"),
         ("deep.gltf", gltf(deep, small(), json!({})), "one below another"),
         ("keys.gltf", gltf(one(), [zeros(3, "VEC3"), zeros(2_000_000, "SCALAR")], keys), "keys"),

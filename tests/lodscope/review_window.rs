@@ -165,7 +165,9 @@ fn a_chain_from_a_budget_is_one_undo_step() {
 #[test]
 fn an_asset_that_has_no_manifest_yet_is_fixed_from_its_mesh() {
     let folder = town();
-    std::fs::remove_file(folder.at("hero.lod.json")).unwrap();
+    for file in ["hero.lod.json", "hero_LOD1.glb", "hero_LOD2.glb"] {
+        std::fs::remove_file(folder.at(file)).unwrap();
+    }
     let mut window = Window::open(&[folder.at("town.scene.json")]);
     window.click("Fix");
     window.press(Modifiers::COMMAND, Key::S);
