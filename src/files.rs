@@ -64,9 +64,25 @@ pub fn real(path: &Path) -> PathBuf {
     }
 }
 
+/// With its name in the case that it has on disk. Windows and macOS find it in any case, but a Linux build would not.
+pub fn as_on_disk(path: &Path) -> PathBuf {
+    let found = real(path);
+    let is_respelt = name(&found) != name(path) && name(&found).to_lowercase() == name(path).to_lowercase();
+    match found.file_name().filter(|_| is_respelt && !path.is_symlink()) {
+        Some(spelt) => path.with_file_name(spelt),
+        None => path.to_owned(),
+    }
+}
+
+/// Whether two references from a folder are one file, as those that differ in case are on some disks.
+pub fn is_same(folder: &Path, one: &str, other: &str) -> bool {
+    let folded = |reference| str::chars(reference).flat_map(char::to_lowercase);
+    one == other || (folded(one).eq(folded(other)) && real(&folder.join(one)) == real(&folder.join(other)))
+}
+
 /// The way from `folder` to `file`, with forward slashes. A file that is a link is named, not followed.
 pub fn relative(folder: &Path, file: &Path) -> String {
-    let file = real(folder_of(file)).join(file.file_name().unwrap_or_default());
+    let file = real(folder_of(file)).join(as_on_disk(file).file_name().unwrap_or_default());
     pathdiff::diff_paths(&file, real(folder)).unwrap_or(file).to_string_lossy().replace('\\', "/")
 }
 

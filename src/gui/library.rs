@@ -130,7 +130,12 @@ impl LibraryWindow {
 
     fn row(&mut self, ui: &mut Ui, asset: &Standing, folder: &Path, is_free: bool, requests: &mut Vec<Request>) {
         let (name, mut is_chosen) = (
-            asset.path.strip_prefix(folder).unwrap_or(&asset.path).to_string_lossy(),
+            asset
+                .path
+                .strip_prefix(folder)
+                .unwrap_or(&asset.path)
+                .to_string_lossy()
+                .replace(std::path::MAIN_SEPARATOR, "/"),
             self.chosen.contains(&asset.path),
         );
         if tick(ui, &format!("Choose {name}"), &mut is_chosen, is_free) {

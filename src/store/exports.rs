@@ -68,7 +68,8 @@ pub fn write(
             return Err(is_an_input(&path));
         }
         let is_known = |hash: &String| {
-            *hash == written.hash || earlier.iter().any(|known| known.file == written.file && known.hash == *hash)
+            *hash == written.hash
+                || earlier.iter().any(|known| known.hash == *hash && files::is_same(folder, &known.file, &written.file))
         };
         if hash_on_disk(&path).is_some_and(|hash| !is_known(&hash)) {
             conflicts.push(Conflict {
@@ -85,7 +86,7 @@ pub fn write(
     let is_left_over = |old: &&WrittenFile| {
         files::stays_inside(&old.file)
             && !inputs.contains(&files::real(&folder.join(&old.file)))
-            && all.iter().all(|new| new.written.file != old.file)
+            && all.iter().all(|new| !files::is_same(folder, &new.written.file, &old.file))
     };
     earlier.iter().filter(is_left_over).for_each(|old| transaction.remove(old));
     all.iter().for_each(|file| transaction.write(file));

@@ -89,8 +89,8 @@ pub fn gather(paths: &[PathBuf], out: Option<&Path>, shard: Shard) -> Vec<Result
 }
 
 fn input(path: &Path, out: Option<&Path>) -> Result<Input, FileError> {
+    let path = &files::as_on_disk(path);
     let destination = out.map_or_else(|| manifest_of(path), |out| manifest_in(out, path));
-
     let mut located = Located::find(path)?;
     // Settings that were tuned in the output folder are the only ones there are, and are not reset either.
     if located.stored.is_none()

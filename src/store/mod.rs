@@ -106,6 +106,7 @@ pub struct Located {
 impl Located {
     /// `path` is a manifest, or a mesh that may have one beside it.
     pub fn find(path: &Path) -> Result<Self, FileError> {
+        let path = &files::as_on_disk(path);
         if is_manifest(path) {
             let stored = Stored::read(path)?;
             let mesh = stored.source_path();

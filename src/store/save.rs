@@ -70,7 +70,7 @@ pub fn bake_and_save(
 }
 
 fn save(source: &Source, tuning: &Tuning, chain: &Chain, destination: &Destination) -> Result<Saved, SaveError> {
-    let path = destination.manifest_path;
+    let path = &files::as_on_disk(destination.manifest_path);
     let folder = files::folder_of(path);
     finish_interrupted(path)?;
     let mut conflicts = Vec::new();
@@ -79,12 +79,11 @@ fn save(source: &Source, tuning: &Tuning, chain: &Chain, destination: &Destinati
         previous.map(|previous| *previous)
     });
     let owned: Vec<_> = previous.iter().flat_map(Manifest::written_files).collect();
+    let is_same = |one: &WrittenFile, other: &WrittenFile| files::is_same(folder, &one.file, &other.file);
     let obstacle = |file: &WrittenFile| match hash_on_disk(&folder.join(&file.file)) {
         None => None,
-        Some(hash) if hash == file.hash || owned.iter().any(|known| known.file == file.file && known.hash == hash) => {
-            None
-        }
-        Some(_) if owned.iter().any(|known| known.file == file.file) => {
+        Some(hash) if hash == file.hash || owned.iter().any(|known| is_same(known, file) && known.hash == hash) => None,
+        Some(_) if owned.iter().any(|known| is_same(known, file)) => {
             Some("it has been changed since lodscope wrote it")
         }
         Some(_) => Some("lodscope did not write it"),
@@ -115,7 +114,7 @@ fn save(source: &Source, tuning: &Tuning, chain: &Chain, destination: &Destinati
     let mut transaction = Transaction::new(path);
     files.iter().for_each(|file| transaction.write(file));
     let own_prefix = super::defaults::family(path).replace(char::is_whitespace, "_") + "_";
-    for old in owned.iter().filter(|old| files.iter().all(|file| file.written.file != old.file) && !is_input(&old.file))
+    for old in owned.iter().filter(|old| files.iter().all(|file| !is_same(&file.written, old)) && !is_input(&old.file))
     {
         // A copied texture that is not named after this chain may be serving another in the same folder.
         if files::stays_inside(&old.file) && old.file.replace(char::is_whitespace, "_").starts_with(&own_prefix) {

@@ -1,7 +1,5 @@
 //! The real program, when it is killed, runs out of disk or memory, or is handed paths that lead elsewhere.
 
-use serde_json::json;
-
 use crate::support::*;
 
 const FIRST: &str = "bake hero.obj --quality preview --ratios 0.6,0.3,0.15";
@@ -59,6 +57,7 @@ fn a_write_that_fails_halfway_changes_nothing() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_tiny_file_that_claims_to_be_huge_is_refused_within_2_gb() {
+    use serde_json::json;
     let zeros = |count: u64, kind: &str| json!({ "componentType": 5126, "type": kind, "count": count });
     let gltf = |nodes: Vec<serde_json::Value>, accessors: [serde_json::Value; 2], more: serde_json::Value| {
         let mut document = json!({
@@ -180,4 +179,23 @@ fn a_path_in_an_asset_writes_nothing_outside_and_copies_only_images() {
         assert!(!folder.read(&name).windows(6).any(|word| word == b"secret"), "{name}");
     }
     assert_eq!(folder.read("out/deep/glb/a_textures/above.png"), png([1, 2, 3]));
+}
+
+#[test]
+#[cfg(any(windows, target_os = "macos"))]
+fn a_name_that_is_typed_in_another_case_is_the_same_asset() {
+    let folder = Folder::with_hero();
+    folder.succeed("bake HERO.OBJ --quality preview --ratios 0.6,0.3,0.15");
+    let (_, after) = before_and_after();
+    folder.succeed("bake Hero.LOD.json --quality preview --ratios 0.5,0.2");
+    assert_eq!(visible(&folder), after);
+    assert_eq!(folder.report("bake hero.obj --quality preview")["assets"][0]["up_to_date"], true);
+
+    // A copy of a texture is not cleared away as an old file, when its name has only changed in case.
+    folder.succeed("export hero.lod.json --target three --out web");
+    std::fs::rename(folder.at("maps/skin.png"), folder.at("maps/Skin.png")).unwrap();
+    folder.succeed("bake hero.obj --quality preview");
+    let files = folder.contents("web").len();
+    folder.succeed("export hero.lod.json --target three --out web");
+    assert_eq!(folder.contents("web").len(), files);
 }
