@@ -6,10 +6,12 @@ use std::sync::mpsc::{Receiver, channel};
 use super::Drawn;
 use crate::bake::{BakeError, Chain, Level, Source};
 use crate::cancel::Progress;
-
 use crate::jobs::{self, Job, Wake};
 use crate::settings::BakeSettings;
 use crate::simplify::Quality;
+
+/// A larger mesh gets Final only when that is asked for, since it takes minutes and twice Preview's memory.
+const MOST_FINALIZED_UNASKED: usize = 2_000_000;
 
 /// A chain that is ready to draw.
 #[derive(Clone)]
@@ -71,6 +73,8 @@ pub enum BakeState {
     Working(Progress),
     /// By the user or by a fault. It starts again at the next change.
     Stopped,
+    /// Final is all that is left, and the mesh is too large to start that unasked.
+    Waiting,
 }
 
 /// What else is going on.
@@ -89,6 +93,9 @@ pub struct Baking {
     measured: Baked,
     running: Option<Running>,
     stopped_at: Option<BakeSettings>,
+    is_waiting: bool,
+    /// For the present settings.
+    is_final_asked_for: bool,
 }
 
 struct Running {
@@ -102,7 +109,14 @@ struct Running {
 
 impl Baking {
     pub fn new(source_only: Baked) -> Self {
-        Self { latest: source_only.clone(), measured: source_only, running: None, stopped_at: None }
+        Self {
+            latest: source_only.clone(),
+            measured: source_only,
+            running: None,
+            stopped_at: None,
+            is_waiting: false,
+            is_final_asked_for: false,
+        }
     }
 
     /// What to show.
@@ -118,6 +132,7 @@ impl Baking {
         match (&self.running, &self.stopped_at) {
             (Some(running), _) => BakeState::Working(running.job.progress()),
             (None, Some(_)) => BakeState::Stopped,
+            (None, None) if self.is_waiting => BakeState::Waiting,
             (None, None) => BakeState::Idle,
         }
     }
@@ -128,7 +143,7 @@ impl Baking {
     }
 
     pub fn resume(&mut self) {
-        self.stopped_at = None;
+        (self.stopped_at, self.is_final_asked_for) = (None, true);
     }
 
     /// Takes in what has been finished, and starts what is due. An error is a message for the user.
@@ -160,12 +175,19 @@ impl Baking {
             _ => running.settings != *wanted,
         });
 
+        let next = self.latest.next_stage(wanted);
+        self.is_final_asked_for =
+            activity == Activity::Saving || (self.is_final_asked_for && next != Some(Stage::Simplify));
+        self.is_waiting = next == Some(Stage::Finalize)
+            && source.counts.triangles > MOST_FINALIZED_UNASKED
+            && !self.is_final_asked_for;
         let is_due = |stage: &Stage| {
             self.running.is_none()
+                && !self.is_waiting
                 && self.stopped_at.is_none()
                 && (*stage != Stage::Finalize || activity == Activity::None)
         };
-        let Some(stage) = self.latest.next_stage(wanted).filter(is_due) else { return Ok(()) };
+        let Some(stage) = next.filter(is_due) else { return Ok(()) };
         let (source, settings, latest) = (source.clone(), wanted.clone(), self.latest.clone());
         let ((sender, beginnings), wake_early) = (channel(), wake.clone());
         let job = Job::spawn(wake, move |task| {

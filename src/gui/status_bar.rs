@@ -79,6 +79,10 @@ fn bake_state(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
             requests.extend(ui.small_button("Cancel").clicked().then_some(Request::StopBake));
             working(ui, "Baking", &progress);
         }
+        BakeState::Waiting => {
+            requests.extend(ui.small_button("Bake Final").clicked().then_some(Request::ResumeBake));
+            ui.weak("It takes minutes on a mesh this large. Saving does it too");
+        }
         BakeState::Stopped => {
             requests.extend(ui.small_button("Bake").clicked().then_some(Request::ResumeBake));
             ui.weak("The bake was stopped");

@@ -90,8 +90,12 @@ impl Renderer {
         }
         let [width, height] = place.screen_px;
         if let Some(texture) = shown.as_ref().map(|shown| &shown.0).or_else(|| sketch.as_ref().map(Sketch::picture)) {
+            // A picture of another shape is cropped, since stretching it would show a mesh that is not there.
+            let wide = (u64::from(texture.width()) * u64::from(size[1]) / u64::from(texture.height())) as u32;
+            let area =
+                three_d::Viewport { x: place.area.x + (size[0] as i32 - wide as i32) / 2, width: wide, ..place.area };
             RenderTarget::screen(&self.context, width, height)
-                .write_partially(place.clip, || self.passes.copy(texture, place.area))?;
+                .write_partially(place.clip.intersection(place.area), || self.passes.copy(texture, area))?;
         }
         let is_finished = is_current(&shown);
         self.targets.insert(id, Target { shown, sketch, last_paint: self.paints });

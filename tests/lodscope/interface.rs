@@ -409,3 +409,23 @@ fn typing_the_real_height_rescales_the_labels() {
     window.type_value("Real height", "35");
     assert!(window.shows("× 35 m ×"));
 }
+
+#[test]
+fn a_huge_mesh_gets_final_only_when_that_is_asked_for() {
+    use lodscope::document::{Activity, Baked, Baking};
+    use lodscope::simplify::Quality;
+    let mut source = source(&asset(lump().build()));
+    source.counts.triangles = 3_000_000;
+    let (mut baking, source) = (Baking::new(Baked::source_only(&source)), std::sync::Arc::new(source));
+    let settle = |baking: &mut Baking, ratio: f64| loop {
+        baking.update(&source, &ratios(&[ratio]), Activity::None, &(std::sync::Arc::new(|| ()) as _)).unwrap();
+        match baking.state() {
+            BakeState::Working(_) => std::thread::sleep(std::time::Duration::from_millis(5)),
+            state => break (state, baking.measured().chain.quality),
+        }
+    };
+    assert_eq!(settle(&mut baking, 1e-4), (BakeState::Waiting, Quality::Preview));
+    baking.resume();
+    assert_eq!(settle(&mut baking, 1e-4), (BakeState::Idle, Quality::Final));
+    assert_eq!(settle(&mut baking, 2e-4), (BakeState::Waiting, Quality::Preview));
+}

@@ -11,7 +11,7 @@ use crate::human::{bytes, count, number, percent};
 /// Its title, its width and its tooltip.
 pub type Column = (&'static str, f32, &'static str);
 
-const TRIANGLES: Column = ("Triangles", 62.0, "With instances expanded");
+const TRIANGLES: Column = ("Triangles", 66.0, "With instances expanded");
 const ERROR: Column =
     ("Error", 62.0, "What the level is selected by: the largest of its errors, and never under the level before's");
 const FROM: Column = ("From", 58.0, "The distance to the asset's centre from which the level is shown");
@@ -42,9 +42,9 @@ pub fn costs(ui: &mut Ui, document: &Document, figures: &[Figures]) {
     const COLUMNS: [Column; 8] = [
         TRIANGLES,
         ("Kept", 40.0, "The share of the source's triangles"),
-        ("Vertices", 58.0, "As the GPU sees them, with copies at seams and hard edges"),
-        ("Draws", 36.0, "Draw calls"),
-        ("Bytes", 56.0, "Of its vertices and indices, in a GLB and on the GPU"),
+        ("Vertices", 63.0, "As the GPU sees them, with copies at seams and hard edges"),
+        ("Draws", 34.0, "Draw calls"),
+        ("Bytes", 54.0, "Of its vertices and indices, in a GLB and on the GPU"),
         ERROR,
         FROM,
         ("Screen", 46.0, "The share of the screen's height that the asset spans at that distance"),
