@@ -23,7 +23,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         arguments.mesh.clone()
     };
     let import = formats::read(&path)?;
-    import.require_memory(35, 50)?;
+    import.require_memory(40, 50)?;
     let asset = &import.asset;
     let (counts, (aabb, sphere), area) = (asset.counts(), asset.bounds(), asset.rest_surface().area());
     let artist_levels: Vec<_> = import.artist_levels.iter().map(|level| level.counts().triangles).collect();
