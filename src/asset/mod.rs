@@ -168,14 +168,19 @@ impl Asset {
     /// Of the triangles in the rest pose, or of the points and lines if there are none.
     pub fn bounds(&self) -> (Aabb, Sphere) {
         let has_triangles = self.counts().triangles > 0;
-        let mut points = Vec::new();
-        for posed in self.posed(self.rest_pose()).filter(|posed| !has_triangles || !posed.primitive.faces().is_empty())
-        {
+        let used = |posed: Posed| {
             // A stray vertex that nothing uses has no say.
             let mut unseen: Vec<_> = posed.positions().into_iter().map(Some).collect();
-            points.extend(posed.primitive.indices().iter().filter_map(|&vertex| unseen[vertex as usize].take()));
-        }
-        (Aabb::around(points.iter().copied()), Sphere::around(points.iter().copied()))
+            Vec::from_iter(posed.primitive.indices().iter().filter_map(|&vertex| unseen[vertex as usize].take()))
+        };
+        // Twice over, and not gathered, since instances can make them very many.
+        let points = || {
+            self.posed(self.rest_pose())
+                .filter(|posed| !has_triangles || !posed.primitive.faces().is_empty())
+                .flat_map(used)
+        };
+        let aabb = Aabb::around(points());
+        (aabb, Sphere::around(aabb, points()))
     }
 
     /// Instances are expanded, except that those of one node share its draw calls.

@@ -11,8 +11,7 @@ use super::drift::drift;
 use super::solid::Solid;
 use super::{Group, Parts};
 use crate::cancel::{Cancelled, Task};
-
-use crate::measure::{Directed, ROUNDING, Shard, Sheet, directed};
+use crate::measure::{Directed, ROUNDING, Shard, Sheet, directed, uncovered};
 
 /// The source, ready to be measured against.
 pub struct Reference {
@@ -47,7 +46,7 @@ pub fn measure(parts: &mut Parts, solid: &Solid, source: &Reference, task: &Task
         let of_group = |(group, runs): (usize, Vec<Vec<Shard>>)| {
             let mut care = Vec::with_capacity(runs.iter().map(Vec::len).sum());
             runs.into_iter().for_each(|mut run| care.append(&mut run));
-            measured(parts, &parts.groups[group], &care, (solid, &source.sheet), task)
+            measured(parts, &parts.groups[group], care, (solid, &source.sheet), task)
         };
         let found: Vec<_> = work.into_par_iter().map(of_group).collect::<Result<_, _>>()?;
         for (&group, (Directed { upper, landed }, error)) in wave.iter().zip(found) {
@@ -78,7 +77,7 @@ fn first_cares(parts: &Parts, Reference { numbers, .. }: &Reference) -> Vec<Vec<
 fn measured(
     parts: &Parts,
     group: &Group,
-    care: &[Shard],
+    care: Vec<Shard>,
     (solid, source): (&Solid, &Sheet),
     task: &Task,
 ) -> Result<(Directed<u32>, f64), Cancelled> {
@@ -92,10 +91,11 @@ fn measured(
         |error: fn(&Group) -> f64| finer(parts, group).map(|finer| error(&parts.groups[finer])).fold(0.0, f64::max);
     let known = (below(|finer| finer.surface_error) - rounding).max(rounding);
 
+    let drift = drift(solid, &source.tree, &care, (&made.tree, &faces));
     let there = directed((care, source.tree.surface()), &made, known, |face| next[face as usize], task)?;
-    let own: Vec<_> = (0..faces.len() as u32).map(Shard::Face).collect();
-    let back = directed((&own, made.tree.surface()), source, known.max(there.upper), |_| None::<()>, task)?;
-    let upper = (there.upper.max(back.upper) + rounding).max(below(|finer| finer.surface_error));
-    let error = upper.max(below(|finer| finer.error)).max(drift(solid, &source.tree, care, (&made.tree, &faces)));
+    let own = uncovered(made.tree.surface(), source, known.max(there.upper)).into_iter().map(Shard::Face).collect();
+    let back = directed((own, made.tree.surface()), source, known.max(there.upper), |_| None::<()>, task)?;
+    let upper = (known.max(there.upper).max(back.upper) + rounding).max(below(|finer| finer.surface_error));
+    let error = upper.max(below(|finer| finer.error)).max(drift);
     Ok((Directed { upper, ..there }, error))
 }

@@ -125,6 +125,7 @@ impl std::fmt::Debug for Hierarchy {
 impl Hierarchy {
     pub fn build(import: &Import, kind: Kind, task: &Task) -> Result<Self, BakeError> {
         task.report(0.0, "Joining the parts");
+        import.require_memory(300, 0)?;
         import.require_surface()?;
         let solid = Solid::new(&import.asset, &crate::files::name(&import.path)).in_file(&import.path)?;
         task.report(0.1, "Simplifying");

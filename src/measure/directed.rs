@@ -15,7 +15,7 @@ const GAP: f64 = 0.08;
 const PROBES: usize = 4096;
 
 /// A face of a surface, or a part of one.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub enum Shard {
     Face(u32),
     Part(Box<Triangle>),
@@ -41,7 +41,7 @@ pub struct Directed<L> {
 /// `shards` are of `from`, with those that are near each other together. Distances up to `known` are not told apart.
 /// `label` takes a face of `to`, and gives None where nobody needs to know what lies on it.
 pub fn directed<L: Copy + PartialEq + Send>(
-    (shards, from): (&[Shard], &Surface),
+    (shards, from): (Vec<Shard>, &Surface),
     to: &Sheet,
     known: f64,
     label: impl Fn(u32) -> Option<L> + Sync,
@@ -56,7 +56,7 @@ pub fn directed<L: Copy + PartialEq + Send>(
     }
     let start = Hausdorff { lower: if lower > known { lower } else { 0.0 }, ..Hausdorff::default() };
     let floor = known.max(extent.diagonal() * FLOOR);
-    let chunk = |shards: &[Shard]| {
+    let chunk = |shards: Vec<Shard>| {
         task.check()?;
         let (mut peeler, mut landed) = (Peeler::new(Search::new(&to.tree, start, floor, GAP), to), Vec::new());
         for shard in shards {
@@ -73,12 +73,13 @@ pub fn directed<L: Copy + PartialEq + Send>(
                     fan.for_each(|corners| land(&mut landed, label(face), Shard::Part(Triangle(corners).into())));
                 });
             } else {
-                land(&mut landed, first.flatten(), shard.clone());
+                land(&mut landed, first.flatten(), shard);
             }
         }
         Ok((peeler.search.found.upper, landed))
     };
-    let (uppers, landed): (Vec<_>, Vec<_>) = shards.par_chunks(CHUNK).map(chunk).collect::<Result<_, _>>()?;
+    let (uppers, landed): (Vec<_>, Vec<_>) =
+        shards.into_par_iter().chunks(CHUNK).map(chunk).collect::<Result<_, _>>()?;
     Ok(Directed { upper: uppers.into_iter().fold(0.0, f64::max), landed: landed.into_iter().flatten().collect() })
 }
 

@@ -1,6 +1,7 @@
 //! How far apart two surfaces are, and how unlike they look.
 
 mod appearance;
+mod cover;
 mod directed;
 mod fidelity;
 mod hausdorff;
@@ -10,6 +11,7 @@ mod search;
 mod statistics;
 
 pub use appearance::{Portraits, Subject, appearance_error};
+pub use cover::uncovered;
 pub use directed::{Directed, Shard, directed};
 pub use fidelity::{Fidelity, Views, fidelity};
 pub use hausdorff::{Hausdorff, ROUNDING, at_vertices, far_points, hausdorff, hausdorff_above};

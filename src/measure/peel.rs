@@ -14,7 +14,7 @@ use crate::geometry::{Triangle, TriangleTree};
 pub struct Sheet {
     pub tree: TriangleTree,
     /// For each edge of each face, the face beyond it, or else its own.
-    neighbours: Vec<[u32; 3]>,
+    pub(super) neighbours: Vec<[u32; 3]>,
 }
 
 impl Sheet {

@@ -3,7 +3,7 @@
 use glam::{DQuat, DVec3};
 use lodscope::cancel::Task;
 use lodscope::geometry::{Surface, TriangleTree};
-use lodscope::measure::hausdorff;
+use lodscope::measure::{Sheet, hausdorff, uncovered};
 use lodscope::samples::noise;
 use lodscope::select::{Ladder, Lens, Selector, Tolerance};
 use lodscope::settings::BakeSettings;
@@ -113,4 +113,36 @@ fn any_selection_is_within_its_tolerance_and_settles_at_once() {
             previous = Some(level);
         }
     }
+}
+
+#[test]
+fn a_face_counts_as_covered_only_if_all_of_it_is_near() {
+    let sheet = |cells: u32, shape: &dyn Fn(DVec3) -> DVec3| {
+        let corner =
+            |at: u32| DVec3::new(f64::from(at % (cells + 1)), f64::from(at / (cells + 1)), 0.0) / f64::from(cells);
+        let firsts = (0..cells * cells).map(|cell| cell + cell / cells);
+        Surface {
+            points: (0..(cells + 1).pow(2)).map(corner).map(shape).collect(),
+            faces: firsts.flat_map(|at| [[at, at + 1, at + cells + 2], [at, at + cells + 2, at + cells + 1]]).collect(),
+        }
+    };
+    let (mut covered, mut far) = (0, 0);
+    for seed in 0..20 {
+        let mut dice = Dice::new(seed);
+        let (shift, hole, limit) = (dice.point() * 50.0, dice.point().abs(), dice.within(0.005, 0.04));
+        // With hills, folds and a hole.
+        let bumps = |at: DVec3| DVec3::from_array([9.0, 7.0, 0.0].map(|own| noise(at * 5.0 + shift + own, 2)));
+        let mut fine = sheet(40, &|at| at + bumps(at) * DVec3::new(0.1, 0.1, 0.04));
+        fine.faces.retain(|face| fine.points[face[0] as usize].truncate().distance(hole.truncate()) > 0.06);
+        let (coarse, places) = (sheet(9, &|at| at), fine.faces.clone());
+        let fine = Sheet::new(TriangleTree::new(fine), &places);
+        let left = uncovered(&coarse, &fine, limit);
+        for (face, number) in coarse.triangles().zip(0..) {
+            let points = (0..200).map(|_| dice.point().abs().powf(2.0)).map(|own| face.at(own / own.element_sum()));
+            let worst = points.map(|point| fine.tree.nearest(point, 0).distance).fold(0.0, f64::max);
+            assert!(left.contains(&number) || worst <= limit, "seed {seed}: {worst} and {limit}");
+            (covered, far) = (covered + usize::from(!left.contains(&number)), far + usize::from(worst > limit));
+        }
+    }
+    assert!(covered > 500 && far > 500, "{covered} and {far}");
 }
