@@ -212,4 +212,10 @@ impl Asset {
     pub fn rest_surface(&self) -> Surface {
         self.surface(self.rest_pose())
     }
+
+    /// Of the rest pose. One primitive at a time, since instances can make the whole surface very large.
+    pub fn area(&self) -> f64 {
+        let own = |posed: Posed| Surface { points: posed.positions(), faces: posed.faces().collect() }.area();
+        self.posed(self.rest_pose()).map(own).sum()
+    }
 }

@@ -58,8 +58,10 @@ pub struct Source {
 }
 
 impl Source {
-    /// Its box and its sphere, which are quick to find. Fails for a mesh that draws nothing.
+    /// Its box and its sphere, which are quick to find. Fails for a mesh that draws nothing, and for one that there is
+    /// no memory to bake, before its vertices are walked.
     pub fn extent(import: &Import) -> Result<(Aabb, Sphere), FileError> {
+        import.require_memory(150, 220)?;
         if import.asset.counts().draw_calls == 0 {
             return Err(FileError::new(&import.path, "it has no triangles, nor anything else to draw"));
         }
@@ -70,7 +72,6 @@ impl Source {
     }
 
     pub fn new(import: Import) -> Result<Self, FileError> {
-        import.require_memory(150, 220)?;
         let (asset, counts, (aabb, bounds)) = (&import.asset, import.asset.counts(), Self::extent(&import)?);
 
         let poses = (POSED_TRIANGLES / counts.triangles.max(1)).clamp(*POSES.start(), *POSES.end());

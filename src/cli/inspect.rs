@@ -23,9 +23,9 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         arguments.mesh.clone()
     };
     let import = formats::read(&path)?;
-    import.require_memory(40, 50)?;
+    import.require_memory(0, 90)?;
     let asset = &import.asset;
-    let (counts, (aabb, sphere), area) = (asset.counts(), asset.bounds(), asset.rest_surface().area());
+    let (counts, (aabb, sphere), area) = (asset.counts(), asset.bounds(), asset.area());
     let artist_levels: Vec<_> = import.artist_levels.iter().map(|level| level.counts().triangles).collect();
     let (scene, props) = (asset.scene(), import.props());
     let helpers: Vec<_> =

@@ -107,7 +107,7 @@ impl Import {
     pub fn require_surface(&self) -> Result<(), FileError> {
         let cause = match self.asset.counts().triangles {
             0 => "it has no triangles",
-            _ if self.asset.rest_surface().area() == 0.0 => "none of its triangles has any area",
+            _ if self.asset.area() == 0.0 => "none of its triangles has any area",
             _ => return Ok(()),
         };
         Err(FileError::new(&self.path, cause))

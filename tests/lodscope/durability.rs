@@ -134,6 +134,14 @@ fn a_tiny_file_that_claims_to_be_huge_is_refused_within_2_gb() {
             run.stderr
         );
     }
+
+    // Laid out all at once, these copies would not fit.
+    folder.write(
+        "many.gltf",
+        gltf(vec![json!({ "mesh": 0 }); 20], [zeros(900_000, "VEC3"), zeros(1, "VEC3")], json!({})),
+    );
+    let run = folder.shell("ulimit -v 600000; RAYON_NUM_THREADS=2 lodscope inspect many.gltf");
+    assert!(run.code == Some(0) && run.stdout.contains("6,000,000"), "{:?} {}", run.code, run.stderr);
 }
 
 #[test]
