@@ -58,10 +58,13 @@ pub struct Source {
 }
 
 impl Source {
-    /// Its box and its sphere, which are quick to find. Fails for a mesh that draws nothing, and for one that there is
-    /// no memory to bake, before its vertices are walked.
+    /// The least that a bake takes.
+    pub fn require_memory(import: &Import) -> Result<(), FileError> {
+        import.require_memory(150, 220)
+    }
+
+    /// Its box and its sphere, which are quick to find. Fails for a mesh that draws nothing.
     pub fn extent(import: &Import) -> Result<(Aabb, Sphere), FileError> {
-        import.require_memory(150, 220)?;
         if import.asset.counts().draw_calls == 0 {
             return Err(FileError::new(&import.path, "it has no triangles, nor anything else to draw"));
         }
@@ -72,6 +75,7 @@ impl Source {
     }
 
     pub fn new(import: Import) -> Result<Self, FileError> {
+        Self::require_memory(&import)?;
         let (asset, counts, (aabb, bounds)) = (&import.asset, import.asset.counts(), Self::extent(&import)?);
 
         let poses = (POSED_TRIANGLES / counts.triangles.max(1)).clamp(*POSES.start(), *POSES.end());

@@ -48,6 +48,10 @@ impl Batch<'_> {
     }
 
     fn plan(&self, import: &Import, input: Input) -> Result<Plan, FileError> {
+        // It cannot be up to date, so it can be refused before its vertices are walked.
+        if !input.destination.exists() {
+            Source::require_memory(import)?;
+        }
         let (located, (aabb, bounds)) = (&input.located, Source::extent(import)?);
         let (mut tuning, mut changes, mut warnings) = (located.tuning(import), Vec::new(), located.warnings.clone());
         let mut reads = import.files();

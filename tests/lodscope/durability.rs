@@ -142,6 +142,16 @@ fn a_tiny_file_that_claims_to_be_huge_is_refused_within_2_gb() {
     );
     let run = folder.shell("ulimit -v 600000; RAYON_NUM_THREADS=2 lodscope inspect many.gltf");
     assert!(run.code == Some(0) && run.stdout.contains("6,000,000"), "{:?} {}", run.code, run.stderr);
+
+    // What is up to date needs no memory for a bake.
+    folder
+        .write("done.gltf", gltf(vec![json!({ "mesh": 0 }); 7], [zeros(900_000, "VEC3"), zeros(1, "VEC3")], json!({})));
+    let capped =
+        || folder.shell("ulimit -v 400000; MALLOC_ARENA_MAX=1 RAYON_NUM_THREADS=1 lodscope bake --jobs 1 done.gltf");
+    assert!(capped().stderr.contains("of memory"));
+    folder.succeed("bake done.gltf");
+    let run = capped();
+    assert_eq!(run.code, Some(0), "{}", run.stderr);
 }
 
 #[test]
