@@ -50,7 +50,9 @@ fn main() -> Fallible<()> {
     if let Some(folder) = arguments.folder.as_ref().filter(|_| wants(Suite::Errors)) {
         quality::run(folder, scratch.path())?;
     }
-    header(&["Step", "lodscope", "Peer", "Peer's time", "Ratio"]);
+    if [Suite::Hierarchies, Suite::Times, Suite::Large].into_iter().any(wants) {
+        header(&["Step", "lodscope", "Peer", "Peer's time", "Ratio"]);
+    }
     if wants(Suite::Hierarchies) {
         hierarchies::run()?;
     }
