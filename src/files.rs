@@ -47,8 +47,11 @@ pub fn is_remote(reference: &str) -> bool {
 
 /// Follows a path that a file holds, whichever way its slashes lean. One to another host stays on this one.
 pub fn resolve(folder: &Path, reference: &str) -> PathBuf {
-    let local = if is_remote(reference) { reference.trim_start_matches(['/', '\\', '?']) } else { reference };
-    folder.join(if local.len() < reference.len() { format!("/{local}") } else { local.to_owned() }.replace('\\', "/"))
+    let reference = reference.replace('\\', "/");
+    if is_remote(&reference) {
+        return folder.join(format!("/{}", reference.trim_start_matches(['/', '?'])));
+    }
+    folder.join(reference)
 }
 
 /// One spelling for each place, even if the end of the path does not exist yet.

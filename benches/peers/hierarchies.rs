@@ -5,7 +5,8 @@ use lodscope::cancel::Task;
 use lodscope::formats::{self, LevelFormat, Links};
 use lodscope::hierarchy::{CLUSTER_TRIANGLES, DEFAULT_TILE_TRIANGLES, Hierarchy, Kind};
 use lodscope::settings::SelectionSettings;
-use meshopt::{ClodMesh, VertexDataAdapter, clod_build, clod_default_config};
+use lodscope::simplify::vertex_data;
+use meshopt::{ClodMesh, clod_build, clod_default_config};
 
 use crate::Fallible;
 use crate::speed::{generated, least, line, seconds};
@@ -16,7 +17,7 @@ pub fn run() -> Fallible<()> {
     let bytes = LevelFormat::Glb.write(&generated(2_000_000)?, &Links::default())?;
     let (import, task) = (formats::read_bytes("ring.glb".as_ref(), &bytes)?, Task::default());
     let primitive = &import.asset.meshes()[0].primitives[0];
-    let vertices = VertexDataAdapter::new(bytemuck::cast_slice(primitive.positions()), 12, 0)?;
+    let vertices = vertex_data(primitive.positions());
     let (mesh, mut groups) = (ClodMesh::new(primitive.indices(), &vertices), 0..);
     let mut bare_build = || {
         clod_build(clod_default_config(CLUSTER_TRIANGLES), &mesh, |_, _| groups.next().unwrap_or_default());

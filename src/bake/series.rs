@@ -183,7 +183,6 @@ impl Source {
         let hash = files::hash(&bytes);
         self.cached(Recipe::File(path.to_owned(), hash.clone()), || {
             let import = formats::read_bytes(path, &bytes)?;
-            import.require_memory(130, 0)?;
             import.require_surface()?;
             let finishes = Arc::new(Finishes::new(&import.asset));
             Ok(Level::new(import.asset, finishes, Made::File { path: path.to_owned(), hash }))

@@ -22,7 +22,6 @@ pub struct Arguments {
 
 fn tree(path: &Path) -> Result<TriangleTree, FileError> {
     let import = formats::read(path)?;
-    import.require_memory(130, 0)?;
     import.require_surface()?;
     Ok(TriangleTree::new(import.asset.rest_surface()))
 }

@@ -103,8 +103,9 @@ impl Import {
         Ok(Self { asset, artist_levels, node: Some(node.to_owned()), stray_vertices: 0, ..self.clone() })
     }
 
-    /// Fails for a file with no surface to measure.
+    /// Fails for a file with no surface to measure, or with one that there is no memory to measure.
     pub fn require_surface(&self) -> Result<(), FileError> {
+        self.require_memory(130, 0)?;
         let cause = match self.asset.counts().triangles {
             0 => "it has no triangles",
             _ if self.asset.area() == 0.0 => "none of its triangles has any area",

@@ -57,13 +57,14 @@ impl SideFiles {
 
     pub fn read(&mut self, folder: &Path, reference: &str) -> Result<(PathBuf, Arc<[u8]>), Invalid> {
         let path = self.find(folder, reference).ok_or_else(|| invalid!("\"{reference}\" is missing"))?;
-        if let Some((_, bytes)) = self.read.get(&files::real(&path)) {
+        let real = files::real(&path);
+        if let Some((_, bytes)) = self.read.get(&real) {
             return Ok((path, bytes.clone()));
         }
         let bytes: Arc<[u8]> =
             files::read(&path).map_err(|error| invalid!("\"{reference}\" cannot be read: {}", error.cause))?.into();
         self.hasher.update(blake3::hash(&bytes).as_bytes());
-        self.read.insert(files::real(&path), (path.clone(), bytes.clone()));
+        self.read.insert(real, (path.clone(), bytes.clone()));
         Ok((path, bytes))
     }
 

@@ -8,9 +8,10 @@ use foldhash::HashMap;
 use meshopt::{ClodMesh, clod_build, clod_default_config};
 use smallvec::SmallVec;
 
-use super::solid::{Solid, Traits, vertex_data};
+use super::solid::{Solid, Traits};
 use super::{CLUSTER_TRIANGLES, Parts};
 use crate::cancel::{Cancelled, Task};
+use crate::simplify::vertex_data;
 
 /// Another round is not worth its time once one has left more than this share of the triangles.
 const STALLED_SHARE: f64 = 0.95;

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use glam::{DVec3, Vec2, Vec3};
-use meshopt::{SimplifyVertex, VertexDataAdapter};
+use meshopt::SimplifyVertex;
 
 use crate::asset::{Array, Asset, Mesh, Primitive, Semantic, Stream, Topology};
 use crate::error::Invalid;
@@ -53,11 +53,6 @@ pub fn losses(asset: &Asset) -> Option<String> {
     ];
     let lost: Vec<_> = lost.into_iter().filter(|lost| lost.0).map(|lost| lost.1).collect();
     (!lost.is_empty()).then(|| format!("The pieces are of one mesh in the rest pose, without its {}.", lost.join("; ")))
-}
-
-pub fn vertex_data(positions: &[Vec3]) -> VertexDataAdapter<'_> {
-    VertexDataAdapter::new(bytemuck::cast_slice(positions), size_of::<Vec3>(), 0)
-        .expect("the stride is that of the slice")
 }
 
 impl Solid {

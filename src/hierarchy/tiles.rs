@@ -6,9 +6,10 @@ use meshopt::{SimplifyOptions, SimplifyVertex};
 use rayon::prelude::*;
 
 use super::Parts;
-use super::solid::{Solid, Traits, vertex_data};
+use super::solid::{Solid, Traits};
 use crate::cancel::{Cancelled, Task};
 use crate::geometry::Aabb;
+use crate::simplify::vertex_data;
 
 /// Only a heap of faces in one spot is split this often.
 const MAX_DEPTH: usize = 16;

@@ -48,7 +48,7 @@ pub fn hausdorff_above(a: &TriangleTree, b: &TriangleTree, known: f64, task: &Ta
                 task.check()?;
                 let [a, b, c] = [a as usize, b as usize, c as usize];
                 let hints = [direction.nearest[a].face, direction.nearest[b].face, direction.nearest[c].face];
-                search.bound(Triangle([points[a], points[b], points[c]]), hints, |_, _| ());
+                search.bound(Triangle([points[a], points[b], points[c]]), hints);
             }
             Ok(search.found)
         };
@@ -79,7 +79,7 @@ pub fn far_points(
         let mut search = Search::new(to, start, 0.0, 0.15);
         let far_point = |&(face, hints): &(u32, [u32; 3])| {
             search.found = start;
-            search.bound(from.triangle(face), hints, |_, _| ());
+            search.bound(from.triangle(face), hints);
             (search.found.lower > threshold).then_some((face, search.found.worst_at))
         };
         task.check().map(|()| faces.iter().filter_map(far_point).collect::<Vec<_>>())

@@ -139,7 +139,7 @@ impl<'a> Peeler<'a> {
         self.prism.face
     }
 
-    /// As [`Search::bound`].
+    /// As [`Search::bound_piece`].
     pub fn bound(&mut self, triangle: &Triangle, mut settled: impl FnMut(&[DVec3], u32)) {
         let (mut next, mut peels_left) = (Some((Piece::new(&triangle.0), self.prism.face)), MOST_PEELS);
         while let Some((mut piece, hint)) = next.take().or_else(|| self.peels.pop()) {

@@ -42,9 +42,8 @@ impl<'a> Search<'a> {
         settled
     }
 
-    /// `hints` has a face of the other surface for each corner. `settled` gets each convex piece of the triangle, with
-    /// the face that bounds it.
-    pub fn bound(&mut self, triangle: Triangle, hints @ [a, b, c]: [u32; 3], mut settled: impl FnMut(&[DVec3], u32)) {
+    /// `hints` has a face of the other surface for each corner.
+    pub fn bound(&mut self, triangle: Triangle, hints @ [a, b, c]: [u32; 3]) {
         let (to, limit) = (self.to, self.limit().powi(2));
         // Most triangles are settled by a face that one of their corners has already found.
         for (corner, is_new) in [true, b != a, c != a && c != b].into_iter().enumerate() {
@@ -54,12 +53,13 @@ impl<'a> Search<'a> {
             };
             if is_new && let Some(worst) = (1..=3).try_fold(0.0, within) {
                 self.found.upper = self.found.upper.max(worst.sqrt());
-                return settled(&triangle.0, hints[corner]);
+                return;
             }
         }
-        self.bound_piece(Piece::new(&triangle.0), a, settled);
+        self.bound_piece(Piece::new(&triangle.0), a, |_, _| ());
     }
 
+    /// `settled` gets each convex part of the piece, with the face that bounds it.
     pub fn bound_piece(&mut self, piece: Piece, hint: u32, mut settled: impl FnMut(&[DVec3], u32)) {
         let to = self.to;
         self.pieces.push((piece, hint));

@@ -41,7 +41,7 @@ pub fn json(review: &Review) -> Value {
         let ([path, profile], fps) = (review.names(index), setup.scene.paths[review.course(index).0].fps);
         let assets = run.assets.iter().zip(&setup.props).filter_map(|(tally, prop)| {
             // The last digits of a power differ between systems, and on some between threads.
-let edge = |band: i32| (10f64.powf(f64::from(band) / BANDS_PER_DECADE) * 1e9).round() / 1e9;
+            let edge = |band: i32| (10f64.powf(f64::from(band) / BANDS_PER_DECADE) * 1e9).round() / 1e9;
             let bands = tally.bands.iter().map(|(&(level, band), &(count, _))| json!({ "level": level, "from": edge(band), "to": edge(band + 1), "switches": count }));
             let seconds: Vec<_> = tally.frames_at[..prop.chain.as_ref()?.rungs.len()].iter().map(|&frames| frames as f64 / fps).collect();
             Some(json!({ "asset": prop.reference, "seconds_in_level": seconds, "switch_distances": bands.collect::<Vec<_>>() }))

@@ -22,6 +22,7 @@ use glam::DVec3;
 use guard::Guard;
 use marks::Marks;
 pub use marks::wedge_faces;
+pub use preview::vertex_data;
 use preview::{Coarse, Costs};
 pub use protection::{ColorChannel, Dab, Mask};
 use reduced::Reduced;

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use eframe::egui::{Align, Color32, Frame, Rect, RichText, Sense, Stroke, Ui, UiBuilder, Vec2, vec2};
-use glam::DVec3;
 
 use super::brush::Brush;
 use super::display::{Display, Mode, Parts, key_row};
-use super::navigator::{Navigator, Port, outline};
+use super::navigator::{Navigator, Port, ground, outline};
 use super::playback::Playback;
 use crate::bake::Source;
 use crate::document::{Document, Drawn, Layers, Pinned, Posture, Wanted};
@@ -19,7 +18,7 @@ use crate::gui::widgets::{choice, color_scale};
 use crate::human::number;
 use crate::jobs::Derived;
 use crate::palette;
-use crate::render::{Backdrop, Ground, Item, View, Wind};
+use crate::render::{Backdrop, Item, View, Wind};
 
 const CAPTION_HEIGHT: f32 = 74.0;
 /// Captions are cut short in a narrower view.
@@ -336,13 +335,7 @@ fn notes(
 }
 
 fn view(ui: &Ui, Port { camera, document, .. }: Port, boom: f64, items: Vec<Item>, mode: Mode) -> View {
-    let (radius, size, distance) = (document.source.bounds.radius, document.size(), camera.eye.length());
-    let ground = Ground {
-        center: DVec3::NEG_Y * size.y / 2.0,
-        step: 10f64.powf((radius / 1.5).log10().floor()),
-        reach: radius * 3.5,
-        shadow_radius: size.x.max(size.z) * 0.8,
-    };
+    let (radius, ground, distance) = (document.source.bounds.radius, ground(document), camera.eye.length());
     let night = to_vec3(marks::NIGHT);
     let backdrop = if mode == Mode::Silhouette {
         Backdrop { top: night, bottom: night, grid: night, ground }

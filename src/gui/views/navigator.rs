@@ -8,6 +8,7 @@ use crate::geometry::Sphere;
 use crate::geometry::camera::{Camera, Orbit};
 use crate::gui::canvas::to_dvec2;
 use crate::overlay::clear_view;
+use crate::render::Ground;
 
 const TURN_RAD_PER_POINT: f64 = 0.008;
 const FLIGHT_S: f64 = 0.45;
@@ -41,6 +42,17 @@ pub fn to_asset(document: &Document, point: DVec3) -> DVec3 {
 
 pub fn to_world(document: &Document, point: DVec3) -> DVec3 {
     document.tuning().units.upright() * (point - document.source.bounds.center)
+}
+
+/// Under the upright asset, with its shadow.
+pub fn ground(document: &Document) -> Ground {
+    let (radius, size) = (document.source.bounds.radius, document.size());
+    Ground {
+        center: DVec3::NEG_Y * size.y / 2.0,
+        step: 10f64.powf((radius / 1.5).log10().floor()),
+        reach: radius * 3.5,
+        shadow_radius: size.x.max(size.z) * 0.8,
+    }
 }
 
 /// One picture of the asset on the screen.

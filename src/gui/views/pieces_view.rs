@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use eframe::egui::{Align, Align2, Button, Color32, FontId, Grid, Rect, RichText, Sense, Stroke, Ui, vec2};
+use eframe::egui::{Align, Align2, Button, Color32, FontId, Grid, RichText, Sense, Stroke, Ui, vec2};
 use glam::{DAffine3, DQuat, DVec3, Vec3};
 
 use super::flight::{FLIGHT_KEYS, fly};
-use super::navigator::{to_asset, to_world};
+use super::navigator::{Port, ground, to_asset, to_world};
 use crate::document::{Build, Coloring, Cut, Document, Pieces};
 use crate::geometry::camera::Camera;
 use crate::gui::canvas::{Canvas, overlay, wake};
@@ -166,14 +166,12 @@ impl PiecesView {
                 color: Vec3::ONE,
             }],
         };
-        let step = 10f64.powf((radius / 1.5).log10().floor());
-        let ground =
-            Ground { center: DVec3::NEG_Y * document.size().y / 2.0, step, reach: radius * 3.5, shadow_radius: 0.0 };
+        let ground = Ground { shadow_radius: 0.0, ..ground(document) };
         let (near, far) = (clearance(&camera) * 0.2, camera.eye.length() + radius * 2.0);
         let (backdrop, antialias) = (colors(ui).backdrop(ground), canvas.antialias(ui, is_moving));
         let view = View { camera, near, far, backdrop, items: vec![item], wireframe, antialias, wind: None };
         canvas.paint(ui, ui.scope_id().with("pieces"), area, view);
-        self.frozen.inspect(|&eye| mark_eye(ui, area, &camera, to_world(document, eye)));
+        self.frozen.inspect(|&eye| mark_eye(ui, Port { rect: area, camera, document }, eye));
         overlay(ui, area, Align::Min, |ui| _ = ui.vertical(|ui| legend(ui, document, name, cut, error_px)));
         overlay(ui, area, Align::Max, |ui| _ = ui.label(RichText::new(FLIGHT_KEYS).small().weak()));
     }
@@ -202,12 +200,11 @@ fn building(ui: &mut Ui, name: &str, progress: crate::cancel::Progress) {
     ui.ctx().request_repaint_after(Duration::from_millis(200));
 }
 
-fn mark_eye(ui: &Ui, area: Rect, camera: &Camera, eye: DVec3) {
-    let Some(place) = camera.place(eye).filter(|_| camera.eye.distance(eye) > camera.eye.length() * 1e-6) else {
-        return;
-    };
-    let (at, painter) =
-        (area.center() + vec2(place.x as f32, -place.y as f32) * area.height() / 2.0, ui.painter_at(area));
+/// `eye` is in asset space.
+fn mark_eye(ui: &Ui, port: Port, eye: DVec3) {
+    let is_apart = port.camera.eye.distance(to_world(port.document, eye)) > port.camera.eye.length() * 1e-6;
+    let Some(at) = port.position(eye).filter(|_| is_apart) else { return };
+    let painter = ui.painter_at(port.rect);
     painter.circle(at, 5.0, Color32::WHITE, Stroke::new(1.5, Color32::BLACK));
     let label = painter.layout_no_wrap("Frozen here".to_owned(), FontId::proportional(11.5), colors(ui).strong);
     let card = Align2::LEFT_CENTER.anchor_size(at + vec2(12.0, 0.0), label.size());

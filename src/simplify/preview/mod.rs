@@ -9,6 +9,7 @@ mod unfold;
 
 pub use coarse::Coarse;
 pub use costs::Costs;
+pub use pass::vertex_data;
 use rounds::Rounds;
 
 use super::{Hold, Order, Simplifier};

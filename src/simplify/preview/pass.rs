@@ -101,8 +101,7 @@ fn call(
     let positions: Vec<_> = mesh.site_of.iter().map(|&site| marks.sites[site as usize].position).collect();
     // meshopt does not check these, and reads past a list that is too short.
     assert!(flags.len() == positions.len() && attributes.values.len() == positions.len() * weights.len());
-    let positions = VertexDataAdapter::new(bytemuck::cast_slice(&positions), size_of::<Vec3>(), 0)
-        .expect("the stride is that of the slice");
+    let positions = vertex_data(&positions);
     let (indices, stride, mut estimate) = (mesh.faces.as_flattened(), size_of_val(weights.as_slice()), 0.0);
     let indices = meshopt::simplify_with_attributes_and_locks(
         indices,
@@ -117,4 +116,10 @@ fn call(
         Some(&mut estimate),
     );
     Outcome { faces: indices.as_chunks().0.to_vec(), estimate }
+}
+
+/// Positions as meshopt takes them.
+pub fn vertex_data(positions: &[Vec3]) -> VertexDataAdapter<'_> {
+    VertexDataAdapter::new(bytemuck::cast_slice(positions), size_of::<Vec3>(), 0)
+        .expect("the stride is that of the slice")
 }
