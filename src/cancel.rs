@@ -16,20 +16,36 @@ pub struct Progress {
 }
 
 /// A handle on running work. Clones refer to the same work.
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub struct Task {
     cancelled: Arc<AtomicBool>,
     progress: Arc<Mutex<Progress>>,
+    listener: Option<Listener>,
 }
 
+type Listener = Arc<dyn Fn(&str) + Send + Sync>;
+
 impl Task {
+    /// `listener` gets what the work announces.
+    pub fn with_listener(listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { listener: Some(Arc::new(listener)), ..Self::default() }
+    }
+
+    /// For what the user should know at once, such as that the work is waiting.
+    pub fn announce(&self, message: String) {
+        if let Some(listener) = &self.listener {
+            listener(&message);
+        }
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner).stage = message;
+    }
+
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Relaxed);
     }
 
     /// For work on the side: it is cancelled with this task, but its progress is not shown.
     pub fn quiet(&self) -> Self {
-        Self { cancelled: self.cancelled.clone(), progress: Arc::default() }
+        Self { progress: Arc::default(), ..self.clone() }
     }
 
     pub fn check(&self) -> Result<(), Cancelled> {

@@ -54,7 +54,15 @@ pub fn resolve(folder: &Path, reference: &str) -> PathBuf {
     folder.join(reference)
 }
 
-/// One spelling for each place, even if the end of the path does not exist yet.
+/// What a folder holds, in order. Empty if it cannot be read.
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
+    let listed = std::fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
+    let mut paths: Vec<_> = listed.map(|entry| folder.join(entry.file_name())).collect();
+    paths.sort();
+    paths
+}
+
+/// One spelling for each place, with every link followed, even if the end of the path does not exist yet.
 pub fn real(path: &Path) -> PathBuf {
     let path = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
     if let Ok(found) = dunce::canonicalize(&path) {
@@ -65,6 +73,31 @@ pub fn real(path: &Path) -> PathBuf {
         (Some(parent), Some(Component::ParentDir)) => folder_of(&real(parent)).to_owned(),
         _ => path,
     }
+}
+
+/// One spelling for each file. A file that is a link keeps its own name and folder, which say what it is.
+pub fn named(path: &Path) -> PathBuf {
+    match as_on_disk(path).file_name() {
+        Some(name) => real(folder_of(path)).join(name),
+        None => real(path),
+    }
+}
+
+/// With no `.` or `..`, and with links left as they are named wherever that means the same.
+pub fn absolute(path: &Path) -> PathBuf {
+    let whole = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
+    let mut plain = PathBuf::new();
+    for step in whole.components() {
+        if step != Component::ParentDir {
+            plain.push(step);
+            continue;
+        }
+        if plain.is_symlink() {
+            plain = real(&plain);
+        }
+        plain.pop();
+    }
+    plain
 }
 
 /// With its name in the case that it has on disk. Windows and macOS find it in any case, but a Linux build would not.
@@ -83,19 +116,27 @@ pub fn is_same(folder: &Path, one: &str, other: &str) -> bool {
     one == other || (folded(one).eq(folded(other)) && real(&folder.join(one)) == real(&folder.join(other)))
 }
 
-/// The way from `folder` to `file`, with forward slashes. A file that is a link is named, not followed.
+/// The way from `folder` to `file` with the fewest steps up, with forward slashes. Links keep their names.
 pub fn relative(folder: &Path, file: &Path) -> String {
-    let file = real(folder_of(file)).join(as_on_disk(file).file_name().unwrap_or_default());
-    pathdiff::diff_paths(&file, real(folder)).unwrap_or(file).to_string_lossy().replace('\\', "/")
+    let target = named(file);
+    let as_given = absolute(&as_on_disk(file));
+    let real_folder = real(folder);
+    let ways = [(&as_given, &absolute(folder)), (&as_given, &real_folder), (&target, &real_folder)];
+    let shortest = ways
+        .into_iter()
+        .filter_map(|(to, from)| pathdiff::diff_paths(to, from))
+        .filter(|way| named(&real_folder.join(way)) == target)
+        .min_by_key(|way| way.components().filter(|step| *step == Component::ParentDir).count());
+    let way = shortest.unwrap_or(target).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    if way.is_empty() { ".".to_owned() } else { way }
 }
 
 /// Whether a relative path stays inside the folder that it starts from.
 pub fn stays_inside(reference: &str) -> bool {
     let path = resolve(Path::new(""), reference);
     // On Windows a colon names a drive, or a stream of another file.
-    !reference.is_empty()
-        && !reference.contains(':')
-        && path.components().all(|step| matches!(step, Component::Normal(_)))
+    let names_a_stream = cfg!(windows) && reference.contains(':');
+    !reference.is_empty() && !names_a_stream && path.components().all(|step| matches!(step, Component::Normal(_)))
 }
 
 /// When a file was written, and its length. None if it is not there.
@@ -119,8 +160,7 @@ mod tests {
     #[test]
     fn only_plain_steps_stay_inside() {
         assert!(stays_inside(r"maps\a.png"));
-        assert!(
-            !["", "../a", r"a\..\..\b", "/a", r"C:\a", "C:a", "a.obj:b", r"\\host\a"].into_iter().any(stays_inside)
-        );
+        assert!(!["", "../a", r"a\..\..\b", "/a", r"\\host\a"].into_iter().any(stays_inside));
+        assert_eq!([r"C:\a", "C:a", "a.obj:b"].map(stays_inside), [!cfg!(windows); 3]);
     }
 }

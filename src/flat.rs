@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use glam::{DVec3, Vec2, Vec3, Vec4};
 use image::RgbaImage;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use crate::asset::{Asset, Image, Material, Pose, Posed, Semantic, Topology};
@@ -138,7 +138,7 @@ impl Finishes {
                 _ => image.thumbnail(MAX_TEXTURE_PX, MAX_TEXTURE_PX).into_rgba8(),
             };
             let largest = images::decode(bytes, fitted)
-                .map_err(|error| format!("Texture \"{}\" cannot be shown: {error}", image.name()))?;
+                .map_err(|error| format!("Texture \"{}\" does not decode: {error}", image.name()))?;
             let halved = |image: &RgbaImage| {
                 let [width, height] = [image.width(), image.height()].map(|side| (side / 2).max(1));
                 (image.width().max(image.height()) > 1).then(|| image::imageops::thumbnail(image, width, height))
@@ -157,10 +157,12 @@ impl Finishes {
         self.mipmaps(index)?.first()
     }
 
-    /// Decodes all that the materials draw with, so that the window need not. Returns a warning for each that fails.
+    /// Decodes every image, so that the window need not. Returns a warning for each that fails.
     pub fn decode_all(&self) -> Vec<String> {
-        let used: IndexSet<_> = self.materials.iter().flat_map(Material::maps).map(|map| map.sampled.image).collect();
-        Vec::from_iter(used).into_par_iter().filter_map(|index| self.decoded(index)?.as_ref().err().cloned()).collect()
+        (0..self.images.len())
+            .into_par_iter()
+            .filter_map(|index| self.decoded(index)?.as_ref().err().cloned())
+            .collect()
     }
 
     pub fn material(&self, index: Option<usize>) -> &Material {

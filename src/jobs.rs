@@ -11,7 +11,7 @@ use crate::cancel::{Progress, Task};
 pub type Wake = Arc<dyn Fn() + Send + Sync>;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("lodscope met a fault of its own, and stopped this step: {0}")]
+#[error("Internal error: {0}")]
 pub struct Panicked(String);
 
 /// What a job that can fail gave, with its own error or its panic as a message for the user.

@@ -9,6 +9,7 @@ pub mod geometry;
 pub mod human;
 mod json;
 pub mod palette;
+pub mod quantity;
 
 pub mod asset;
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lodscope::batch::Batch;
+use lodscope::batch::{self, Batch, Done};
 use lodscope::cancel::Task;
 use lodscope::formats::{LevelFormat, Links};
 
@@ -15,16 +15,17 @@ pub fn run(scratch: &Path) -> Fallible<()> {
     let folders = [scratch.join("library")];
     for index in 0..200 {
         let bytes = LevelFormat::Glb.write(&generated(500 + index * 5)?, &Links::default())?;
-        store::write_whole(&folders[0].join(format!("{index}.glb")), bytes)?;
+        store::write_whole(&folders[0].join(format!("{index}.glb")), bytes, &Task::default())?;
     }
     let batch = Batch::default();
 
     let bake = |should_write: bool| {
         let mut are_right = true;
-        let inputs = || store::gather(&folders, None, Shard::WHOLE);
+        let inputs = || store::gather(&folders, None, false, Shard::WHOLE);
         let (taken_s, ()) = seconds(|| {
-            Ok(batch.run(inputs(), &Task::default(), |outcome, _| {
-                are_right &= outcome.saved.is_ok_and(|saved| saved.written.is_empty() != should_write)
+            Ok(batch::run(&batch, inputs(), &Task::default(), |outcome| {
+                are_right &=
+                    matches!(outcome, Ok(Done::Chain { saved, .. }) if saved.written.is_empty() != should_write)
             })?)
         })?;
         if are_right { Ok(taken_s) } else { Err("the batch did not write what it should".into()) }

@@ -24,7 +24,7 @@ pub fn run(scratch: &Path) -> Fallible<()> {
             ..scatter
         });
         let scene = Scene { scatters: scatters.collect(), ..Scene::default() };
-        let world = Arc::new(World::read(&scene, &scene_path, &[], &task)?);
+        let world = Arc::new(World::read(&scene, &scene_path, &Default::default(), &[], &task)?);
         Ok(Setup::new(scene, world.clone(), world.props.clone()))
     };
     let plain = |setup: &Setup, frames: usize| {

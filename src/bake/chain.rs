@@ -29,6 +29,16 @@ pub enum BakeError {
     File(#[from] FileError),
 }
 
+impl BakeError {
+    /// `path` is named if the error names no file of its own.
+    pub fn in_file(self, path: &std::path::Path) -> FileError {
+        match self {
+            Self::File(error) => error,
+            Self::Cancelled(cause) => FileError::new(path, cause),
+        }
+    }
+}
+
 /// An entry of `bake.levels` that gave no level.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Skipped {
@@ -99,6 +109,17 @@ impl Chain {
 
     pub fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {
         self.links.iter().map(|link| &link.level)
+    }
+
+    /// Those of reading its hand-made levels.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut all = Vec::new();
+        for level in self.levels() {
+            if let Made::File { path, warnings, .. } = &level.made {
+                all.extend(warnings.iter().map(|warning| format!("{}: {warning}", crate::files::name(path))));
+            }
+        }
+        all
     }
 
     pub fn is_measured(&self) -> bool {

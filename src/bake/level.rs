@@ -10,6 +10,7 @@ use super::Measured;
 use super::measuring::Distance;
 use crate::asset::{Asset, Counts};
 use crate::flat::Finishes;
+use crate::formats::Fingerprint;
 use crate::human;
 use crate::measure::Fidelity;
 use crate::settings::{Cuts, ErrorMetric};
@@ -38,7 +39,10 @@ pub enum Made {
     /// By an artist, in a file of its own.
     File {
         path: PathBuf,
+        /// Of that file alone.
         hash: String,
+        fingerprint: Fingerprint,
+        warnings: Vec<String>,
     },
 }
 

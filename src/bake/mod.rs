@@ -107,6 +107,11 @@ impl Source {
         })
     }
 
+    /// Those of reading it, and one for each texture that does not decode.
+    pub fn warnings(&self) -> Vec<String> {
+        [&self.import.warnings[..], &self.finishes.decode_all()].concat()
+    }
+
     pub fn asset(&self) -> &Asset {
         &self.import.asset
     }

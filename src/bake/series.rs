@@ -9,6 +9,7 @@ use super::{BakeError, Goal, Level, Made, Source};
 use crate::cancel::{Cancelled, Task, try_once};
 use crate::error::FileError;
 use crate::flat::Finishes;
+use crate::formats::Fingerprint;
 use crate::settings::{BakeSettings, Billboard, Cuts, ErrorMetric, Target};
 use crate::simplify::{Method, Quality, Rules, Simplifier};
 use crate::{files, formats};
@@ -26,7 +27,7 @@ enum Recipe {
     InSource(usize),
     /// With the parts that are dropped by then.
     Billboard(Billboard, Cuts),
-    File(std::path::PathBuf, String),
+    File(std::path::PathBuf, Fingerprint),
 }
 
 #[derive(Default)]
@@ -179,14 +180,33 @@ impl Source {
     }
 
     fn hand_made(&self, path: &Path) -> Result<Arc<Level>, FileError> {
-        let bytes = files::read(path)?;
-        let hash = files::hash(&bytes);
-        self.cached(Recipe::File(path.to_owned(), hash.clone()), || {
+        let lookups = |(recipe, _): &(Recipe, Arc<Level>)| match recipe {
+            Recipe::File(known, fingerprint) if known == path => Some(fingerprint.side_files.clone()),
+            _ => None,
+        };
+        let read = || {
+            let bytes = files::read(path)?;
             let import = formats::read_bytes(path, &bytes)?;
             import.require_surface()?;
             let finishes = Arc::new(Finishes::new(&import.asset));
-            Ok(Level::new(import.asset, finishes, Made::File { path: path.to_owned(), hash }))
-        })
+            let warnings = [import.warnings, finishes.decode_all()].concat();
+            let made = Made::File {
+                path: path.to_owned(),
+                hash: files::hash(&bytes),
+                fingerprint: import.fingerprint.clone(),
+                warnings,
+            };
+            Ok::<_, FileError>((import.fingerprint, Level::new(import.asset, finishes, made)))
+        };
+        // Hashing tells whether the file and its side files are those of a level in the cache.
+        let known = self.cache.0.lock().unwrap_or_else(PoisonError::into_inner).iter().rev().find_map(lookups);
+        if let Some(now) = known.map(|lookups| Fingerprint::take(path, &lookups)).transpose()?
+            && let Ok(level) = self.cached(Recipe::File(path.to_owned(), now), || Err(()))
+        {
+            return Ok(level);
+        }
+        let (fingerprint, level) = read()?;
+        self.cached(Recipe::File(path.to_owned(), fingerprint), || Ok(level))
     }
 }
 

@@ -2,80 +2,129 @@
 
 use std::path::PathBuf;
 
-use super::Batch;
-use crate::bake::Source;
-use crate::error::{FileError, InFile};
-use crate::formats::{self, Import};
-use crate::settings::Tuning;
-use crate::store::{self, Destination, Input, Stored};
+use rayon::prelude::*;
 
-#[derive(Debug, Clone)]
+use crate::error::{FileError, InFile};
+use crate::geometry::Aabb;
+use crate::manifest::SourceFacts;
+use crate::settings::Tuning;
+use crate::simplify::Quality;
+use crate::store::{self, Fault, FaultKind, Hashes, Input, Stored, Work};
+
+/// Changes an asset's saved settings, given a box of its size and its radius. Returns a line for each change.
+pub type Retune<'a> = &'a (dyn Fn(&mut Tuning, Aabb, f64) -> Vec<String> + Sync);
+
+/// What a run asks of every chain.
+pub struct Batch<'a> {
+    pub quality: Quality,
+    pub overwrite: bool,
+    /// 0 for one on each core.
+    pub threads: usize,
+    /// As [`store::find_preset`] takes it. It comes before `retune`.
+    pub preset: Option<&'a str>,
+    pub retune: Retune<'a>,
+}
+
+/// At Final quality, with each asset's own settings.
+impl Default for Batch<'_> {
+    fn default() -> Self {
+        Self { quality: Quality::Final, overwrite: false, threads: 0, preset: None, retune: &|_, _, _| Vec::new() }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
 pub struct Plan {
-    pub input: Input,
+    pub mesh: PathBuf,
     pub tuning: Tuning,
     /// A line for each setting that differs from the saved one.
     pub changes: Vec<String>,
     pub warnings: Vec<String>,
-    /// Every file that its bake reads, but for the manifest that it writes.
-    pub reads: Vec<PathBuf>,
-    /// Its manifest, if that is up to date.
-    pub fresh: Option<Stored>,
-    pub(super) triangles: usize,
+    /// The preset and the manifest that its settings are read from, but not the manifest that it writes.
+    pub settings_files: Vec<PathBuf>,
+}
+
+/// What is at an input's destination.
+pub enum Assessment {
+    UpToDate(Box<Stored>, Box<Plan>),
+    /// With its manifest, if it has one.
+    Stale(Option<Box<Stored>>, Vec<Fault>),
+}
+
+impl Assessment {
+    /// What its manifest records of the source, unless the source may have changed since.
+    fn source_facts(&self) -> Option<SourceFacts> {
+        use FaultKind::{ManifestEdited, OtherVersion, SourceChanged, SourceMissing};
+        let casts_doubt =
+            |fault: &Fault| [SourceChanged, SourceMissing, OtherVersion, ManifestEdited].contains(&fault.kind);
+        let stored = match self {
+            Self::UpToDate(stored, _) => stored,
+            Self::Stale(stored, faults) => stored.as_ref().filter(|_| !faults.iter().any(casts_doubt))?,
+        };
+        Some(stored.manifest.built_from.as_ref()?.source)
+    }
 }
 
 impl Batch<'_> {
-    pub(super) fn destination<'a>(&self, Input { located, destination }: &'a Input) -> Destination<'a> {
-        Destination {
-            manifest_path: destination,
-            basis: located.stored.as_ref(),
-            guard_settings: self.out.is_none(),
-            overwrite: self.overwrite,
-        }
-    }
-
-    pub(super) fn plans(&self, input: Input) -> Result<Vec<Result<Plan, FileError>>, FileError> {
-        let import = formats::read(&input.located.mesh)?;
-        let inputs = if self.split && input.located.node.is_none() {
-            input.props(&import.props(), self.out)
-        } else {
-            vec![Ok(input)]
+    pub(super) fn plan(&self, input: &Input, source: SourceFacts, radius: f64) -> Result<Plan, FileError> {
+        let located = &input.located;
+        let mut plan = Plan {
+            mesh: located.mesh.clone(),
+            tuning: located.tuning(source.levels)?,
+            changes: Vec::new(),
+            warnings: located.warnings.clone(),
+            settings_files: Vec::from_iter(input.settings_file().map(PathBuf::from)),
         };
-        let plan = |input: Input| match &input.located.node {
-            Some(node) => self.plan(&import.only(Some(node))?, input),
-            None => self.plan(&import, input),
-        };
-        Ok(inputs.into_iter().map(|input| input.and_then(plan)).collect())
-    }
-
-    fn plan(&self, import: &Import, input: Input) -> Result<Plan, FileError> {
-        // It cannot be up to date, so it can be refused before its vertices are walked.
-        if !input.destination.exists() {
-            Source::require_memory(import)?;
-        }
-        let (located, (aabb, bounds)) = (&input.located, Source::extent(import)?);
-        let (mut tuning, mut changes, mut warnings) = (located.tuning(import), Vec::new(), located.warnings.clone());
-        let mut reads = import.files();
         if let Some(wanted) = self.preset {
-            let (preset, about) = store::find_preset(wanted, &located.mesh)?;
-            let changed = preset.applied_to(&tuning, bounds.radius).in_file(wanted.as_ref())?;
-            (changes, tuning) = (differences(&tuning, &changed), changed);
-            warnings.extend(about);
-            reads.extend(store::preset_file(wanted, &located.mesh));
+            let (preset, warnings) = store::find_preset(wanted, &located.mesh)?;
+            let changed = preset.applied_to(&plan.tuning, radius).in_file(wanted.as_ref())?;
+            plan.changes = changed_keys(&plan.tuning, &changed);
+            plan.tuning = changed;
+            plan.warnings.extend(warnings);
+            plan.settings_files.extend(store::preset_file(wanted, &located.mesh));
         }
-        changes.extend((self.retune)(&mut tuning, aabb, bounds.radius));
-        tuning.validate().in_file(&located.mesh)?;
-        warnings.extend(import.warnings.iter().cloned().chain(tuning.bake.warnings(import)));
-        warnings.extend(tuning.units.size_warning(aabb).map(|warning| warning + " with --height."));
-        reads.extend(tuning.bake.hand_made_files());
+        plan.changes.extend((self.retune)(&mut plan.tuning, source.aabb(), radius));
+        plan.tuning.validate().in_file(&located.mesh)?;
+        plan.warnings.extend(plan.tuning.units.size_warning(source.aabb()).map(|warning| warning + " with --height."));
+        Ok(plan)
+    }
 
-        reads.extend(located.stored.iter().map(|stored| stored.path.clone()).filter(|path| *path != input.destination));
-        let fresh = store::up_to_date(import, &tuning, self.quality, &self.destination(&input));
-        Ok(Plan { input, tuning, changes, warnings, reads, fresh, triangles: import.asset.counts().triangles })
+    /// `bake` skips a chain, and `check` passes it, exactly when this finds it up to date.
+    pub(super) fn assess(&self, input: &Input, hashes: &Hashes) -> Result<Assessment, FileError> {
+        let Some(saved) = input.saved()? else { return Ok(Assessment::Stale(None, vec![Fault::never_baked()])) };
+        let mut faults = store::staleness(&saved, self.quality, hashes);
+        if faults.is_empty()
+            && let Some((built, bounds)) = saved.manifest.built_from.as_ref().zip(saved.manifest.bounds.as_ref())
+        {
+            let plan = self.plan(input, built.source, bounds.radius)?;
+            faults = store::differences(&saved, &plan.tuning, self.quality, &input.destination());
+            if faults.is_empty() {
+                return Ok(Assessment::UpToDate(saved.into(), plan.into()));
+            }
+        }
+        Ok(Assessment::Stale(Some(saved.into()), faults))
+    }
+
+    /// Every chain of the work, with its assessment. None if the mesh must be read to tell which chains it has.
+    pub(super) fn assess_all<'w>(
+        &self,
+        work: &'w Work,
+        hashes: &Hashes,
+    ) -> Option<Vec<(&'w Input, Result<Assessment, FileError>)>> {
+        let mut all: Vec<_> = work.known().par_iter().map(|input| (input, self.assess(input, hashes))).collect();
+        if let Work::Split(split) = work {
+            let place = |assessment: &Result<Assessment, FileError>| assessment.as_ref().ok()?.source_facts()?.prop;
+            all.sort_by_key(|(_, assessment)| place(assessment));
+            let count = all.len();
+            let is_complete = all.iter().enumerate().all(|(index, (_, own))| place(own) == Some([index, count]));
+            all.retain(|(input, _)| split.includes(&input.manifest_path));
+            return (count > 0 && is_complete).then_some(all);
+        }
+        Some(all)
     }
 }
 
 /// A line for each setting that differs, by its key in the manifest.
-fn differences(before: &Tuning, after: &Tuning) -> Vec<String> {
+fn changed_keys(before: &Tuning, after: &Tuning) -> Vec<String> {
     let [before, after] = [before, after].map(|tuning| serde_json::json!(tuning));
     let keys = ["bake", "selection"]
         .into_iter()

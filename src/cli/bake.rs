@@ -4,91 +4,66 @@ use std::path::PathBuf;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
-use super::changes::Changes;
 use super::table::table;
+use super::targets::{Targets, known_files};
 use super::{Exit, Outcome, Report, Style, advised, depfile, fail, tell, warn};
-use crate::batch::{self, Batch};
+use crate::batch::{self, Batch, Done};
 use crate::cancel::Task;
-use crate::geometry::Aabb;
 use crate::human::{bytes, count, number, percent};
 use crate::manifest::{LevelRecord, Manifest};
-use crate::settings::{Tuning, suggests_auto_chain};
-use crate::simplify::Quality;
-use crate::store::{self, Saved, Shard};
+use crate::settings::suggests_auto_chain;
+use crate::store::{ReportFile, SaveError, Saved};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Meshes, manifests or folders. A mesh starts from the settings in the manifest beside it
-    #[arg(value_name = "INPUT", required = true)]
-    inputs: Vec<PathBuf>,
-    /// Write here, and nothing beside the input
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// For this run only
-    #[arg(long, default_value = "final", ignore_case = true)]
-    quality: Quality,
-    /// Give each top-level node a chain of its own
-    #[arg(long)]
-    split: bool,
     /// Replace files in the way that lodscope did not write. The source is never replaced
     #[arg(long)]
     overwrite: bool,
     /// Threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Bake only the Kth of N shares of the inputs, with K from 1 to N
-    #[arg(long, value_name = "K/N", value_parser = shard)]
-    shard: Option<Shard>,
     /// Write the files that each manifest depends on, for Make or Ninja
     #[arg(long, value_name = "FILE.d")]
     depfile: Option<PathBuf>,
     #[command(flatten)]
     pub(super) style: Style,
-    /// Start from a preset: prop, hard-surface, dense-texture, character, foliage, modular-piece, terrain-tile, a .json file, or the name of a *.preset.json in or above the mesh's folder
-    #[arg(long, value_name = "NAME|FILE")]
-    preset: Option<String>,
     #[command(flatten)]
-    changes: Changes,
-}
-
-fn shard(text: &str) -> Result<Shard, &'static str> {
-    let parts = text
-        .split_once('/')
-        .and_then(|(own, count)| Some((own.trim().parse::<usize>().ok()?, count.trim().parse().ok()?)));
-    let parts = parts.filter(|(own, count)| (1..=*count).contains(own));
-    parts.map(|(own, count)| Shard { index: own - 1, count }).ok_or("expected K/N with K from 1 to N, such as 2/8")
+    targets: Targets,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Outcome {
-    // A bad flag is one error, before any work, and not one for each asset.
-    let mut trial = Tuning::default();
-    arguments.changes.apply(&mut trial, Aabb::around([glam::DVec3::ZERO, glam::DVec3::ONE]), 1.0);
-    trial.validate()?;
-    arguments.depfile.as_deref().map(depfile::check_name).transpose()?;
-    let batch = Batch {
-        out: arguments.out.as_deref(),
-        quality: arguments.quality,
-        split: arguments.split,
-        overwrite: arguments.overwrite,
-        threads: arguments.jobs.map_or(0, |jobs| jobs.get().min(256)),
-        preset: arguments.preset.as_deref(),
-        retune: &|tuning, aabb, radius| arguments.changes.apply(tuning, aabb, radius),
-    };
-    let inputs = store::gather(&arguments.inputs, batch.out, arguments.shard.unwrap_or(Shard::WHOLE));
+    let overwrite = arguments.overwrite;
+    let work = arguments.targets.gather()?;
+    let depfile = arguments.depfile.as_deref().map(|path| ReportFile { path, is_own: depfile::is_own, overwrite });
+    if let Some(file) = &depfile {
+        depfile::require_name(file.path)?;
+        file.require_free(&known_files(&work)).map_err(advised)?;
+    }
+    let chains: usize = work.iter().map(|work| work.as_ref().map_or(1, |work| work.known().len().max(1))).sum();
     // It draws only on a terminal.
-    let bar = ProgressBar::new(inputs.len() as u64)
-        .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} {elapsed}")?);
+    let bar =
+        ProgressBar::new(chains as u64).with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} {elapsed}")?);
     bar.enable_steady_tick(std::time::Duration::from_millis(500));
+    let task = Task::with_listener({
+        let bar = bar.clone();
+        move |message| bar.suspend(|| tell(message))
+    });
     let mut tally = Tally::default();
-    batch.run(inputs, &Task::default(), |outcome, all| {
-        bar.suspend(|| tally.add(outcome));
-        bar.set_length(all as u64);
-        bar.inc(1);
+    let threads = arguments.jobs.map_or(0, |jobs| jobs.get().min(256));
+    arguments.targets.with_batch(|batch| {
+        batch::run(&Batch { overwrite, threads, ..batch }, work, &task, |outcome| {
+            bar.suspend(|| tally.add(outcome));
+            bar.inc(1);
+            bar.set_length(bar.position().max(chains as u64));
+        })
     })?;
     bar.finish_and_clear();
 
-    let Tally { mut text, assets, errors, unchanged, rules } = tally;
-    arguments.depfile.iter().try_for_each(|path| depfile::write(path, &rules))?;
+    let Tally { mut text, assets, retired, errors, unchanged, rules, exit } = tally;
+    if let Some(file) = &depfile {
+        let inputs: Vec<_> = rules.iter().flat_map(|(_, reads)| reads).cloned().collect();
+        file.write(depfile::text(&rules)?.into(), &inputs, &task).map_err(advised)?;
+    }
     if assets.len() + errors.len() != 1 {
         text += &format!(
             "{} baked, {} up to date, {} failed.\n",
@@ -97,53 +72,63 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
             count(errors.len())
         );
     }
-    let exit = if errors.is_empty() { Exit::Done } else { Exit::BadInput };
-    Ok(Report { text, json: json!({ "assets": assets, "errors": errors }), exit })
+    Ok(Report { text, json: json!({ "assets": assets, "retired": retired, "errors": errors }), exit })
 }
 
 #[derive(Default)]
 struct Tally {
     text: String,
     assets: Vec<Value>,
+    retired: Vec<Value>,
     errors: Vec<String>,
     unchanged: usize,
-    rules: Vec<(PathBuf, Vec<PathBuf>)>,
+    rules: Vec<depfile::Rule>,
+    exit: Exit,
 }
 
 impl Tally {
-    fn add(&mut self, batch::Outcome { plan, saved }: batch::Outcome) {
-        if let Some(plan) = &plan {
-            let mesh = &plan.input.located.mesh;
-            plan.changes.iter().for_each(|change| tell(format_args!("{}: {change}", mesh.display())));
-            warn(mesh, &plan.warnings);
-            self.rules.push((plan.input.destination.clone(), plan.reads.clone()));
-        }
-        match saved {
-            Ok(Saved { stored, written, removed }) => {
-                let (is_unchanged, broken) =
-                    (written.is_empty() && removed.is_empty(), stored.manifest.broken_limits());
-                warn(&stored.path, &broken);
-                self.unchanged += usize::from(is_unchanged);
-                self.text += &format!(
-                    "{}{}\n{}",
-                    stored.path.display(),
-                    if is_unchanged { " (unchanged)" } else { "" },
-                    summary(&stored.manifest)
-                );
-                let (was_skipped, warnings) =
-                    plan.map(|plan| (plan.fresh.is_some(), plan.warnings)).unwrap_or_default();
-                let (Manifest { levels, skipped, .. }, warnings) = (stored.manifest, [warnings, broken].concat());
-                self.assets.push(json!({
-                    "manifest": stored.path.to_string_lossy(), "up_to_date": was_skipped, "written": written,
-                    "removed": removed, "levels": levels, "skipped": skipped, "warnings": warnings,
-                }));
+    fn add(&mut self, outcome: batch::Outcome) {
+        match outcome {
+            Ok(Done::Chain { saved, plan, was_up_to_date }) => self.add_chain(*saved, *plan, was_up_to_date),
+            Ok(Done::Retired { retired, removed }) => {
+                warn(&retired.stored.path, &[retired.describe()]);
+                self.retired.push(json!({ "manifest": retired.stored.path.to_string_lossy(), "removed": removed }));
             }
             Err(error) => {
-                fail(advised(&error));
-
+                let exit = if let SaveError::Internal { .. } = error { Exit::InternalError } else { Exit::BadInput };
+                self.exit = self.exit.max(exit);
                 self.errors.push(error.to_string());
+                fail(advised(error));
             }
         }
+    }
+
+    fn add_chain(&mut self, Saved { stored, written, removed }: Saved, plan: batch::Plan, was_up_to_date: bool) {
+        let manifest = &stored.manifest;
+        for change in &plan.changes {
+            tell(format_args!("{}: {change}", plan.mesh.display()));
+        }
+        let mut warnings = plan.warnings;
+        warnings.extend(manifest.built_from.iter().flat_map(|built| built.warnings.clone()));
+        warnings.extend(manifest.require_known_limits().err().map(|cause| cause.0));
+        warnings.extend(manifest.broken_limits());
+        warn(&plan.mesh, &warnings);
+        let side_files = manifest.built_from.iter().flat_map(|built| &built.side_files);
+        // Make tells files apart by their spelling, so the source's are named from the mesh as it was given.
+        let mut reads = vec![plan.mesh.clone()];
+        reads.extend(side_files.filter_map(|lookup| lookup.found_path(&plan.mesh)));
+        reads.extend(stored.hand_made_files().iter().map(|path| crate::files::absolute(path)));
+        reads.extend(plan.settings_files);
+        self.rules.push((stored.path.clone(), reads));
+
+        let is_unchanged = written.is_empty() && removed.is_empty();
+        self.unchanged += usize::from(is_unchanged);
+        let mark = if is_unchanged { " (unchanged)" } else { "" };
+        self.text += &format!("{}{mark}\n{}", stored.path.display(), summary(manifest));
+        self.assets.push(json!({
+            "manifest": stored.path.to_string_lossy(), "up_to_date": was_up_to_date, "written": written,
+            "removed": removed, "levels": manifest.levels, "skipped": manifest.skipped, "warnings": warnings,
+        }));
     }
 }
 

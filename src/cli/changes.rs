@@ -6,6 +6,7 @@ use clap::builder::BoolishValueParser;
 
 use crate::formats::LevelFormat;
 use crate::geometry::Aabb;
+use crate::quantity::Unit;
 use crate::settings::{BakeSettings, ErrorMetric, SelectionSettings, Target, Tuning, UpAxis};
 
 /// Each changes that one setting, and leaves the rest as saved.
@@ -16,8 +17,8 @@ pub struct Changes {
     #[arg(long, value_delimiter = ',', value_name = "LIST", value_parser = fraction, group = "levels")]
     ratios: Option<Vec<f64>>,
     /// Each level's triangles
-    #[arg(long, value_delimiter = ',', value_name = "LIST", group = "levels")]
-    triangles: Option<Vec<usize>>,
+    #[arg(long, value_name = "LIST", value_parser = counts, group = "levels")]
+    triangles: Option<Counts>,
     /// Each level's largest error, in the source's units
     #[arg(long, value_delimiter = ',', value_name = "LIST", group = "levels")]
     errors: Option<Vec<f64>>,
@@ -29,10 +30,10 @@ pub struct Changes {
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     billboard: Option<bool>,
     /// Edges sharper than this are creases, and are dear to remove [default: 40]
-    #[arg(long, value_name = "DEGREES")]
+    #[arg(long, value_name = "DEGREES", value_parser = |text: &str| Unit::Degrees.parse(text))]
     feature_angle: Option<f64>,
     /// How much dearer it is to move a UV seam than open surface [default: 100]
-    #[arg(long, value_name = "FACTOR")]
+    #[arg(long, value_name = "FACTOR", value_parser = |text: &str| Unit::Factor.parse(text))]
     seam_penalty: Option<f64>,
     /// Keep every vertex on an open edge; --lock-border=false frees them [default: false]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
@@ -62,8 +63,8 @@ pub struct Changes {
     /// The source's up axis [default: y]
     #[arg(long, ignore_case = true)]
     up: Option<UpAxis>,
-    /// How tall the asset really is, which sets the unit scale
-    #[arg(long, value_name = "METRES")]
+    /// How tall the asset really is, such as 1.8 or 21cm, which sets the unit scale
+    #[arg(long, value_name = "METRES", value_parser = |text: &str| Unit::Metres.parse(text))]
     height: Option<f64>,
 }
 
@@ -71,10 +72,10 @@ pub struct Changes {
 #[derive(clap::Args)]
 pub struct Screen {
     /// The largest error that may be seen [default: 2]
-    #[arg(long, value_name = "PIXELS")]
+    #[arg(long, value_name = "PIXELS", value_parser = |text: &str| Unit::Pixels.parse(text))]
     pixel_error: Option<f64>,
     /// The vertical field of view [default: 60]
-    #[arg(long, value_name = "DEGREES")]
+    #[arg(long, value_name = "DEGREES", value_parser = |text: &str| Unit::Degrees.parse(text))]
     fov: Option<f64>,
     /// The screen that errors are judged on [default: 1920x1080]
     #[arg(long, value_name = "WxH", value_parser = resolution)]
@@ -98,6 +99,20 @@ fn fraction(text: &str) -> Result<f64, std::num::ParseFloatError> {
         Some(percent) => percent.parse().map(|percent: f64| percent / 100.0),
         None => text.trim().parse(),
     }
+}
+
+#[derive(Clone)]
+struct Counts(Vec<usize>);
+
+fn counts(text: &str) -> Result<Counts, String> {
+    let items: Vec<_> = text.split(',').map(str::trim).collect();
+    // Levels run from fine to coarse, so 2,500 is far more likely one number than two.
+    let is_grouped = |pair: &[&str]| pair[1].len() == 3 && (pair[0].len() < 3 || pair[1].starts_with('0'));
+    if let Some(pair) = items.windows(2).find(|pair| is_grouped(pair)) {
+        let [first, second] = [pair[0], pair[1]];
+        return Err(format!("commas part the levels: write {first}{second} for one level, or the larger count first"));
+    }
+    items.iter().map(|item| item.parse().map_err(|error| format!("{error}"))).collect::<Result<_, _>>().map(Counts)
 }
 
 fn resolution(text: &str) -> Result<[u32; 2], &'static str> {
@@ -146,7 +161,7 @@ impl Changes {
 
         let lists: [Option<Vec<_>>; 4] = [
             self.ratios.as_ref().map(|list| list.iter().copied().map(Target::Ratio).collect()),
-            self.triangles.as_ref().map(|list| list.iter().copied().map(Target::Triangles).collect()),
+            self.triangles.as_ref().map(|Counts(list)| list.iter().copied().map(Target::Triangles).collect()),
             self.errors.as_ref().map(|list| list.iter().copied().map(Target::Error).collect()),
             self.auto.then(|| selection.auto_targets(radius)),
         ];

@@ -1,35 +1,67 @@
 use std::path::PathBuf;
 
-use rayon::prelude::*;
 use serde_json::json;
 
-use super::{Exit, Outcome, Report, Style, fail, warn};
-use crate::batch::{Standing, check};
+use super::targets::{Targets, known_files};
+use super::{Exit, Outcome, Report, Style, advised, fail, task, warn};
+use crate::batch::{self, Standing};
 use crate::human::{count, counted};
-use crate::store;
+use crate::report::junit;
+use crate::store::{Lock, ReportFile, Work};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Manifests, meshes or folders
-    #[arg(value_name = "INPUT", required = true)]
-    inputs: Vec<PathBuf>,
+    /// Write a test case for each chain, as JUnit XML
+    #[arg(long, value_name = "FILE.xml")]
+    junit: Option<PathBuf>,
+    /// Replace a file in the way of --junit that lodscope did not write
+    #[arg(long)]
+    overwrite: bool,
     #[command(flatten)]
     pub(super) style: Style,
+    #[command(flatten)]
+    targets: Targets,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Outcome {
-    let below = |input: &PathBuf| {
-        store::chains_in(input, None)
-            .map_or_else(|error| vec![Err(error)], |paths| paths.par_iter().map(|path| check(path)).collect())
-    };
-    let (mut text, mut assets, mut errors, mut failed) = (String::new(), Vec::new(), Vec::new(), 0);
-    for standing in arguments.inputs.iter().flat_map(below) {
+    let task = task();
+    let mut work = arguments.targets.gather()?;
+    let inputs = known_files(&work);
+    let junit_file = arguments.junit.as_deref().map(|path| ReportFile {
+        path,
+        is_own: junit::is_own,
+        overwrite: arguments.overwrite,
+    });
+    if let Some(file) = &junit_file {
+        super::require_extension(file.path, &["xml"])?;
+        file.require_free(&inputs).map_err(advised)?;
+    }
+    let manifests = work.iter().flatten().flat_map(Work::known).map(|input| &input.manifest_path);
+    let busy: Vec<_> = manifests.filter(|path| Lock::is_chain_taken(path)).cloned().collect();
+    if !busy.is_empty() {
+        busy.iter().try_for_each(|path| Lock::wait_for_chain(path, &task))?;
+        work = arguments.targets.gather()?;
+    }
+    let standings = arguments.targets.with_batch(|batch| batch::check(&batch, &work, &task));
+    if let Some(file) = &junit_file {
+        file.write(junit::of_check(&standings).into(), &inputs, &task).map_err(advised)?;
+    }
+
+    let mut text = String::new();
+    let mut assets = Vec::new();
+    let mut errors = Vec::new();
+    let mut failed = 0;
+    for standing in standings {
         match standing {
             Ok(Standing { path, faults, warnings, .. }) => {
                 warn(&path, &warnings);
-                faults.iter().for_each(|fault| text += &format!("{}: {fault}\n", path.display()));
+                for fault in &faults {
+                    text += &format!("{}: {fault}\n", path.display());
+                }
                 failed += usize::from(!faults.is_empty());
-                assets.push(json!({ "path": path.to_string_lossy(), "passed": faults.is_empty(), "faults": faults, "warnings": warnings }));
+                assets.push(json!({
+                    "path": path.to_string_lossy(), "passed": faults.is_empty(), "faults": faults, "warnings": warnings,
+                }));
             }
             Err(error) => {
                 fail(&error);

@@ -2,8 +2,9 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Exit, Outcome, Report, Style, advised, warn};
+use super::{Exit, Outcome, Report, Style, advised, task, warn};
 use crate::export::{Engine, Exported, Options, export};
+use crate::simplify::Quality;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,6 +22,9 @@ pub struct Arguments {
     /// Write each level's colour to its vertices, to see the switches in the engine
     #[arg(long, alias = "level-colours")]
     level_colors: bool,
+    /// The lowest quality that is accepted
+    #[arg(long, default_value = "final", ignore_case = true)]
+    quality: Quality,
     /// Replace files in the way that this export did not write
     #[arg(long)]
     overwrite: bool,
@@ -29,10 +33,14 @@ pub struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Outcome {
-    let &Arguments { target: engine, shadow_meshes, level_colors, overwrite, .. } = arguments;
-    let Exported { record, written, warnings } =
-        export(&arguments.manifest, &arguments.out, Options { engine, shadow_meshes, level_colors, overwrite })
-            .map_err(|error| advised(&error))?;
+    let &Arguments { target: engine, shadow_meshes, level_colors, quality: least_quality, overwrite, .. } = arguments;
+    let Exported { record, written, warnings } = export(
+        &arguments.manifest,
+        &arguments.out,
+        Options { engine, shadow_meshes, level_colors, least_quality, overwrite },
+        &task(),
+    )
+    .map_err(advised)?;
 
     warn(&arguments.manifest, &warnings);
     let lines: String = written.iter().map(|file| format!("  {file}\n")).collect();

@@ -18,7 +18,7 @@ pub struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> Outcome {
     let path = if store::is_manifest(&arguments.mesh) {
-        store::Located::find(&arguments.mesh)?.mesh
+        store::Located::find(&arguments.mesh)?.require_mesh()?.to_owned()
     } else {
         arguments.mesh.clone()
     };
@@ -36,6 +36,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         .warnings
         .iter()
         .cloned()
+        .chain(crate::flat::Finishes::new(asset).decode_all())
         .chain(crate::settings::Units::default().size_warning(aabb).map(|warning| warning + " with `bake --height`."))
         .collect();
     warn(&path, &warnings);

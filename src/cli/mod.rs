@@ -12,6 +12,7 @@ mod pieces;
 mod review;
 mod samples;
 mod table;
+mod targets;
 
 use std::fmt::Display;
 use std::io::Write;
@@ -21,6 +22,9 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use serde_json::{Value, json};
 
+use crate::cancel::Task;
+use crate::error::FileError;
+use crate::jobs::Panicked;
 use crate::store::SaveError;
 
 const EXAMPLES: &str = "\
@@ -36,7 +40,7 @@ Examples:
   lodscope tiles terrain.glb --out web       a quadtree, as 3D Tiles
   lodscope samples demo                      meshes and scenes to try all this on
 
-Exit codes: 0 done, 1 a check failed, 2 bad input or usage.";
+Exit codes: 0 done, 1 a check failed, 2 bad input or usage, 3 an internal error.";
 
 /// A workbench for mesh level of detail, with measured errors. With no command it opens the window.
 #[derive(Parser)]
@@ -61,7 +65,7 @@ pub enum Command {
     Bake(Box<bake::Arguments>),
     /// Fail on chains that are stale, damaged or over their limits
     #[command(after_help = "Example:\n  lodscope check props")]
-    Check(check::Arguments),
+    Check(Box<check::Arguments>),
     /// Write a baked chain for an engine, with that engine's thresholds
     #[command(after_help = "Example:\n  lodscope export hero.lod.json --target unity --out Assets/Hero")]
     Export(export::Arguments),
@@ -96,11 +100,13 @@ struct Style {
     json: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
+    #[default]
     Done = 0,
     CheckFailed = 1,
     BadInput = 2,
+    InternalError = 3,
 }
 
 impl From<Exit> for ExitCode {
@@ -138,7 +144,7 @@ impl Command {
         let report = outcome.unwrap_or_else(|error| Report {
             text: String::new(),
             json: json!({ "error": error.to_string() }),
-            exit: fail(error),
+            exit: fail(&error).max(if error.is::<Panicked>() { Exit::InternalError } else { Exit::BadInput }),
         });
         let text = if style.json { format!("{:#}\n", report.json) } else { report.text };
         // A reader that has seen enough, such as `head`, closes the pipe. That is no fault of the command.
@@ -164,10 +170,23 @@ fn warn(path: &std::path::Path, warnings: &[String]) {
     warnings.iter().for_each(|warning| tell(format_args!("warning: {}: {warning}", path.display())));
 }
 
+/// Work that says on stderr what it announces.
+fn task() -> Task {
+    Task::with_listener(|message| tell(message))
+}
+
 /// With what to do about files in the way.
-fn advised(error: &SaveError) -> String {
+fn advised(error: SaveError) -> String {
     match error {
         SaveError::InTheWay(_) => format!("{error}\nNothing was written. Move it, or pass --overwrite."),
         _ => error.to_string(),
+    }
+}
+
+/// A slip of the hand must not put a report in the place of a scene or a mesh, even with `--overwrite`.
+fn require_extension(path: &std::path::Path, extensions: &[&str]) -> Result<(), FileError> {
+    match extensions.contains(&crate::files::extension(path).as_str()) {
+        true => Ok(()),
+        false => Err(FileError::new(path, format!("this report's name must end in .{}", extensions[0]))),
     }
 }

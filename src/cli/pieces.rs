@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::changes::Screen;
 use super::table::table;
-use super::{Exit, Outcome, Report, Style, advised, warn};
+use super::{Exit, Outcome, Report, Style, advised, task, warn};
 use crate::cancel::Task;
 use crate::error::InFile;
 use crate::export::{CLUSTERS_SUFFIX, TILESET, write_clusters, write_cut, write_tiles};
@@ -72,9 +72,10 @@ impl Subject {
         let mut tuning = located.stored.as_ref().map(store::Stored::tuning).unwrap_or_default();
         self.screen.apply(&mut tuning.selection);
         tuning.validate().in_file(&self.mesh)?;
-        let import = formats::read(&located.mesh)?.only(located.node.as_deref())?;
+        let import = formats::read(located.require_mesh()?)?.only(located.node.as_deref())?;
         let hierarchy = Hierarchy::build(&import, kind, &Task::default())?;
-        warn(&self.mesh, &[located.warnings.as_slice(), &import.warnings, &hierarchy.warnings].concat());
+        let undecodable = crate::flat::Finishes::new(&import.asset).decode_all();
+        warn(&self.mesh, &[located.warnings.as_slice(), &import.warnings, &undecodable, &hierarchy.warnings].concat());
         Ok((hierarchy, import, tuning))
     }
 }
@@ -105,8 +106,7 @@ pub(super) fn tiles(arguments: &TileArguments) -> Outcome {
     viewer_limit.iter().try_for_each(|&limit| check("--viewer-limit", limit, PIXEL_ERROR))?;
     let (tiles, import, tuning) = subject.build(Kind::Tiles(tile_triangles))?;
     let limit = viewer_limit.unwrap_or(tuning.selection.pixel_error);
-    let done =
-        write_tiles((&tiles, &import), &tuning, limit, out, subject.overwrite).map_err(|error| advised(&error))?;
+    let done = write_tiles((&tiles, &import), &tuning, limit, out, subject.overwrite, &task()).map_err(advised)?;
     let ((rows, depths), tileset) = (depths(&tiles, &tuning, "Tiles"), out.join(TILESET));
     Ok(Report {
         text: format!(
@@ -135,20 +135,16 @@ pub(super) fn cluster(arguments: &ClusterArguments) -> Outcome {
         "file": path.to_string_lossy(), "clusters": clusters.pieces().len(), "groups": clusters.groups().len(), "depths": depths,
     });
     let text = match cut_at {
-        None => write_clusters((&clusters, &import), &path, subject.overwrite).map(|()| rows),
+        None => write_clusters((&clusters, &import), &path, subject.overwrite, &task()).map(|()| rows),
         Some(eye) => {
             let (cut, acuity) = (clusters.cut(eye, tuning.selection.acuity()), tuning.selection.acuity());
             let (triangles, error_px) = (clusters.triangles(&cut), clusters.error_px(&cut, eye, acuity));
             json["cut"] = json!({ "eye": eye, "clusters": cut.len(), "triangles": triangles, "error_px": error_px });
             let ([own, all], pieces) =
                 ([triangles, import.asset.counts().triangles].map(count), counted(cut.len(), "cluster", "clusters"));
-            write_cut((&clusters, &import), &cut, eye, &path, subject.overwrite)
+            write_cut((&clusters, &import), &cut, eye, &path, subject.overwrite, &task())
                 .map(|()| format!("  {pieces}, {own} of {all} triangles, at most {} px off\n", number(error_px)))
         }
     };
-    Ok(Report {
-        text: format!("{}\n{}", path.display(), text.map_err(|error| advised(&error))?),
-        json,
-        exit: Exit::Done,
-    })
+    Ok(Report { text: format!("{}\n{}", path.display(), text.map_err(advised)?), json, exit: Exit::Done })
 }

@@ -1,14 +1,15 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::table::table;
-use super::{Exit, Outcome, Report, Style, warn};
-use crate::cancel::Task;
-use crate::error::{FileError, InFile};
+use super::{Exit, Outcome, Report, Style, advised, require_extension, task, warn};
+use crate::error::InFile;
+use crate::files;
 use crate::human::{count, number};
-use crate::report::{self, Baseline, Change};
-use crate::scene::{Review, Scene, Setup, World};
-use crate::{files, store};
+use crate::report::{self, Baseline, Change, junit};
+use crate::scene::{Chains, Review, Scene, Setup, World};
+use crate::simplify::Quality;
+use crate::store::{self, ReportFile};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,37 +27,43 @@ pub struct Arguments {
     /// Compare with what --json printed earlier
     #[arg(long, value_name = "FILE.json")]
     baseline: Option<PathBuf>,
+    /// Use the chains that `bake --out` wrote to this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The lowest quality that is accepted
+    #[arg(long, default_value = "final", ignore_case = true)]
+    quality: Quality,
+    /// Replace files in the way of the reports that lodscope did not write
+    #[arg(long)]
+    overwrite: bool,
     #[command(flatten)]
     pub(super) style: Style,
 }
 
-/// A slip of the hand must not put a report in the place of a scene, a layout or a mesh.
-fn check_output(path: &Path, extensions: &[&str], layouts: &[PathBuf]) -> Result<(), FileError> {
-    match extensions.contains(&files::extension(path).as_str()) {
-        false => Err(FileError::new(path, format!("this report's name must end in .{}", extensions[0]))),
-        true if layouts.contains(&files::real(path)) => {
-            Err(FileError::new(path, "the scene uses this file, so lodscope never writes to it"))
-        }
-        true => Ok(()),
-    }
-}
-
 pub(super) fn run(arguments: &Arguments) -> Outcome {
-    let (path, task) = (&arguments.scene, Task::default());
+    let path = &arguments.scene;
+    let task = task();
     let (scene, mut warnings) = Scene::parse(&files::read(path)?).in_file(path)?;
-    let layouts: Vec<_> =
-        scene.layouts.iter().map(|layout| files::real(&files::resolve(files::folder_of(path), layout))).collect();
-    for (output, extensions) in
-        [(&arguments.report, &["html", "htm"][..]), (&arguments.csv, &["csv"]), (&arguments.junit, &["xml"])]
-    {
-        output.iter().try_for_each(|output| check_output(output, extensions, &layouts))?;
-    }
+    scene.require_known_gates().in_file(path)?;
+    let inputs: Vec<_> = scene.layouts.iter().map(|layout| files::resolve(files::folder_of(path), layout)).collect();
+    let output = |path, extensions: &[&str], is_own| -> Result<_, Box<dyn std::error::Error>> {
+        let Some(path) = Option::as_deref(path) else { return Ok(None) };
+        require_extension(path, extensions)?;
+        let file = ReportFile { path, is_own, overwrite: arguments.overwrite };
+        file.require_free(&inputs).map_err(advised)?;
+        Ok(Some(file))
+    };
+    let html_file = output(&arguments.report, &["html", "htm"], report::is_own_html)?;
+    let csv_file = output(&arguments.csv, &["csv"], report::is_own_csv)?;
+    let junit_file = output(&arguments.junit, &["xml"], junit::is_own)?;
     let baseline = arguments
         .baseline
         .as_ref()
         .map(|path| Baseline::parse(&files::read(path)?).in_file(path).map(|read| (path, read)))
         .transpose()?;
-    let world = Arc::new(World::read(&scene, path, &[], &task)?);
+    let outputs = arguments.out.as_deref().map(store::outputs_in).transpose()?;
+    let chains = Chains { outputs, least_quality: arguments.quality };
+    let world = Arc::new(World::read(&scene, path, &chains, &[], &task)?);
     // With nothing to replay, a review could not fail.
     if let Some((_, lacking)) = [(world.objects.is_empty(), "objects"), (scene.paths.is_empty(), "camera paths")]
         .into_iter()
@@ -73,14 +80,14 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     warn(path, &warnings);
 
     let name = files::name(path);
-    if let Some(output) = &arguments.report {
-        store::write_whole(output, report::html(&review, &name, changes.as_deref()).into())?;
+    if let Some(file) = html_file {
+        file.write(report::html(&review, &name, changes.as_deref()).into(), &inputs, &task).map_err(advised)?;
     }
-    if let Some(output) = &arguments.csv {
-        store::write_whole(output, report::csv(&review).in_file(output)?)?;
+    if let Some(file) = csv_file {
+        file.write(report::csv(&review).in_file(file.path)?, &inputs, &task).map_err(advised)?;
     }
-    if let Some(output) = &arguments.junit {
-        store::write_whole(output, report::junit(&review, &name).into())?;
+    if let Some(file) = junit_file {
+        file.write(junit::of_review(&review, &name).into(), &inputs, &task).map_err(advised)?;
     }
     let mut json = report::json(&review);
     json["warnings"] = warnings.into();

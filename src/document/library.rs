@@ -2,15 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
-use crate::batch::{Batch, Standing, check};
+use crate::batch::{self, Batch, Standing};
 use crate::cancel::{Progress, Task};
 use crate::error::FileError;
 use crate::jobs::{self, Job, Wake};
 use crate::manifest::Preset;
-
-use crate::store::{self, Shard};
+use crate::store::{self, Fault, FaultKind, Input, Shard, Work};
 
 #[derive(Default)]
 pub struct Listing {
@@ -28,20 +25,42 @@ pub struct Library {
     wake: Wake,
 }
 
+fn all_work(folder: &Path) -> Vec<Result<Work, FileError>> {
+    store::gather(&[folder.to_owned()], None, false, Shard::WHOLE)
+}
+
+/// The work for some of the paths that the listing has.
+fn work_for(folder: &Path, paths: &[PathBuf]) -> Vec<Result<Work, FileError>> {
+    let is_chosen = |input: &Input| {
+        paths.contains(&input.manifest_path) || input.located.stored.is_none() && paths.contains(&input.located.mesh)
+    };
+    let mut chosen = Vec::new();
+    for work in all_work(folder) {
+        match work {
+            Ok(Work::Chain(input)) if is_chosen(&input) => chosen.push(Ok(Work::Chain(input))),
+            Ok(Work::Split(split)) => chosen.extend(split.narrowed(paths).map(|split| Ok(Work::Split(split)))),
+            Err(error) if paths.contains(&error.path) => chosen.push(Err(error)),
+            _ => {}
+        }
+    }
+    chosen
+}
+
 fn list(folder: &Path, mut errors: Vec<String>, task: &Task) -> Listing {
     task.report(0.0, "Checking");
-    let paths = store::chains_in(folder, None).map_err(|error| errors.push(error.to_string())).unwrap_or_default();
-    let unreadable = |path: &PathBuf, error: FileError| Standing {
-        path: path.clone(),
+    let unreadable = |error: FileError| Standing {
+        path: error.path,
         manifest: None,
-        faults: vec![error.cause],
+        faults: vec![Fault::new(FaultKind::Unreadable, error.cause)],
         warnings: Vec::new(),
     };
-    let assets = paths
-        .par_iter()
-        .filter(|_| task.check().is_ok())
-        .map(|path| check(path).unwrap_or_else(|error| unreadable(path, error)))
-        .collect();
+    let mut assets = Vec::new();
+    for standing in batch::check(&Batch::default(), &all_work(folder), task) {
+        match standing {
+            Err(error) if error.path.is_dir() => errors.push(error.to_string()),
+            standing => assets.push(standing.unwrap_or_else(unreadable)),
+        }
+    }
     let own = store::presets_near(&folder.join("asset"))
         .into_iter()
         .map(|path| (store::preset_name(&path), path.to_string_lossy().into_owned()));
@@ -70,10 +89,10 @@ impl Library {
 
             let (mut errors, mut done) = (Vec::new(), 0);
             task.report(0.0, "Baking");
-            let ran = batch.run(store::gather(&paths, None, Shard::WHOLE), task, |outcome, all| {
-                errors.extend(outcome.saved.err().map(|error| error.to_string()));
+            let ran = batch::run(&batch, work_for(&folder, &paths), task, |outcome| {
+                errors.extend(outcome.err().map(|error| error.to_string()));
                 done += 1;
-                task.report(done as f32 / all as f32, format!("Baked {done} of {all}"));
+                task.report(done as f32 / paths.len() as f32, format!("Baked {done} of {}", paths.len()));
             });
             errors.extend(ran.err().map(|error| error.to_string()));
             list(&folder, errors, task)

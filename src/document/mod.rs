@@ -3,6 +3,7 @@
 mod baking;
 mod exporting;
 mod history;
+mod home;
 mod layers;
 mod library;
 mod notice;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 
 pub use baking::{Activity, BakeState, Baked, Baking};
 pub use history::History;
+use home::Home;
 pub use layers::{Drawn, Layers, Posture, Wanted};
 pub use library::Library;
 pub use notice::{Notice, Severity};
@@ -32,17 +34,7 @@ use crate::bake::Source;
 use crate::files;
 use crate::select::Selector;
 use crate::settings::{SelectionSettings, Tuning};
-use crate::store::Stored;
-
-/// Where a chain lives on disk.
-#[derive(Debug, Clone)]
-struct Home {
-    manifest_path: PathBuf,
-    /// As last read or written.
-    stored: Option<Stored>,
-    /// The level files are there, and are the ones that the source and the stored settings give.
-    staleness: Vec<String>,
-}
+use crate::store::{Fault, FaultKind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SaveState {
@@ -111,26 +103,21 @@ impl Document {
     }
 
     pub fn save_state(&self) -> SaveState {
-        let stored =
-            self.home.as_ref().and_then(|home| Some((home.stored.as_ref()?.tuning(), home.staleness.is_empty())));
-        match stored {
-            None if *self.tuning() == self.defaults => SaveState::Untouched,
-            Some((tuning, true)) if tuning == *self.tuning() => SaveState::Saved,
-            Some((tuning, false)) if tuning == *self.tuning() => SaveState::Stale,
-            _ => SaveState::Edited,
+        let Some((home, stored)) = self.home.as_ref().and_then(|home| Some((home, home.stored.as_ref()?))) else {
+            return if *self.tuning() == self.defaults { SaveState::Untouched } else { SaveState::Edited };
+        };
+        if home.is_manifest_lost || stored.tuning() != *self.tuning() {
+            SaveState::Edited
+        } else if home.faults.iter().all(|fault| fault.kind == FaultKind::OverLimit) {
+            SaveState::Saved
+        } else {
+            SaveState::Stale
         }
     }
 
     /// What `lodscope check` says of the saved chain.
-    pub fn faults(&self) -> Vec<String> {
-        let of = |home: &Home| {
-            home.stored
-                .iter()
-                .flat_map(|stored| stored.manifest.broken_limits())
-                .chain(home.staleness.clone())
-                .collect()
-        };
-        self.home.as_ref().map(of).unwrap_or_default()
+    pub fn faults(&self) -> &[Fault] {
+        self.home.as_ref().map_or(&[], |home| &home.faults)
     }
 
     /// The selection rule for a chain of this document, once that is measured.

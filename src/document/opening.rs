@@ -47,14 +47,14 @@ pub fn open_scene(
     }
 }
 
-fn locate(paths: &[PathBuf]) -> Result<Located, FileError> {
+fn locate(paths: &[PathBuf], task: &Task) -> Result<Located, FileError> {
     let (manifests, meshes): (Vec<_>, Vec<_>) = paths.iter().partition(|path| store::is_manifest(path));
     // Dropping all of an asset's files is a natural thing to do, so its textures and libraries are passed over.
     let readable: Vec<_> = meshes.iter().copied().filter(|path| formats::is_mesh(path)).collect();
     let meshes = if readable.is_empty() && manifests.is_empty() { &meshes[..meshes.len().min(1)] } else { &readable };
     match (meshes, manifests.as_slice()) {
         ([path], []) | ([], [path]) => {
-            store::finish_interrupted(&store::manifest_of(path))?;
+            store::finish_interrupted(&store::manifest_of(path), task)?;
             Located::find(path)
         }
         ([mesh], [manifest]) => Ok(Located::with_manifest(mesh, Stored::read(manifest)?)),
@@ -74,34 +74,34 @@ pub struct Loaded {
 
 pub fn load(import: Import) -> Result<Loaded, FileError> {
     let source = Source::new(import)?;
-    let (name, undecodable) = (files::name(&source.import.path), source.finishes.decode_all());
-    let warnings =
-        source.import.warnings.iter().chain(&undecodable).map(|warning| format!("{name}: {warning}")).collect();
-    Ok(Loaded { defaults: store::default_tuning(&source.import), warnings, source })
+    let import = &source.import;
+    let name = files::name(&import.path);
+    let warnings = source.warnings().iter().map(|warning| format!("{name}: {warning}")).collect();
+    // With too many hand-made levels beside it, the mesh opens only by a manifest that chooses among them.
+    let defaults =
+        store::default_tuning(&import.path, import.node.is_some(), import.artist_levels.len()).unwrap_or_default();
+    Ok(Loaded { defaults, warnings, source })
 }
 
 /// The document, and what the user should know about it.
 pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>), FileError> {
     let located = match request {
         OpenRequest::Sample(sample) => return open_sample(*sample, task),
-        OpenRequest::Files(paths) => locate(paths)?,
+        OpenRequest::Files(paths) => locate(paths, task)?,
         OpenRequest::Node(mesh, None) => Located::find(mesh)?,
         OpenRequest::Node(mesh, Some(node)) => Located::find(mesh)?.prop(node)?,
     };
     let name = files::name(&located.mesh);
     task.report(0.1, format!("Reading {name}"));
     let stamps = [(located.mesh.clone(), files::stamp(&located.mesh))].into_iter().collect();
-    let import = formats::read(&located.mesh)?.only(located.node.as_deref())?;
+    let import = formats::read(located.require_mesh()?)?.only(located.node.as_deref())?;
     task.report(0.5, format!("Checking {name}"));
     let Loaded { source, defaults, warnings: about_mesh } = load(import)?;
-    let (presets, tuning) = (store::presets_near(&located.mesh), located.tuning(&source.import));
+    let presets = store::presets_near(&located.mesh);
+    let tuning = located.tuning(source.import.artist_levels.len())?;
 
     let Located { manifest_path, stored, warnings, .. } = located;
-    let staleness = match stored.as_ref().filter(|stored| stored.path == manifest_path) {
-        Some(own) => own.staleness(&source.import.hash),
-        None => vec![store::NEVER_BAKED.to_owned()],
-    };
-    let home = Some(Home { staleness, manifest_path, stored });
+    let home = Some(Home::new(manifest_path, stored));
     Ok((Document { presets, home, stamps, ..Document::new(source, defaults, tuning) }, [warnings, about_mesh].concat()))
 }
 

@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Document, History, OpenRequest, SaveState, SceneDocument, SceneRequest};
+use crate::cancel::Task;
 use crate::error::{FileError, InFile};
 use crate::samples::Sample;
 use crate::scene::Scene;
@@ -49,8 +50,8 @@ impl Recoverable for Document {
     type Edits = Tuning;
 
     fn subject(&self) -> Option<Subject> {
-        let (mesh, node) = (files::real(&self.source.import.path), self.source.import.node.clone());
-        let chain = self.manifest_path().map(|path| Subject::Chain { manifest: files::real(path), mesh, node });
+        let (mesh, node) = (files::named(&self.source.import.path), self.source.import.node.clone());
+        let chain = self.manifest_path().map(|path| Subject::Chain { manifest: files::named(path), mesh, node });
         chain.or(self.sample.map(Subject::Sample))
     }
 
@@ -108,7 +109,7 @@ impl Shelf {
     /// None for a note that a running window has.
     fn lost<T: DeserializeOwned>(path: &Path) -> Option<T> {
         let _lock = path.exists().then(|| lock(path)).flatten()?;
-        store::finish_interrupted(path).ok()?;
+        store::finish_interrupted(path, &Task::default()).ok()?;
         serde_json::from_slice(&files::read(path).ok()?).ok()
     }
 
@@ -175,7 +176,9 @@ fn keep(orders: Receiver<(PathBuf, Option<Contents>)>, faults: &Sender<FileError
             }
             continue;
         };
-        if let Err(fault) = contents().in_file(&path).and_then(|bytes| store::write_whole(&path, bytes)) {
+        if let Err(fault) =
+            contents().in_file(&path).and_then(|bytes| store::write_whole(&path, bytes, &Task::default()))
+        {
             _ = faults.send(fault);
         }
         locks.entry(path.clone()).or_insert_with(|| lock(&path));

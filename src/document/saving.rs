@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Document;
+use super::home::Home;
 use crate::bake::Source;
 use crate::cancel::Task;
 use crate::error::{FileError, InFile};
@@ -19,8 +20,8 @@ pub struct SaveRequest {
     pub overwrite: bool,
 }
 
-/// What was saved, and the source that it names.
-pub type SaveOutcome = Result<(Saved, Arc<Source>), SaveError>;
+/// Where it was saved, and the source that it names.
+pub type SaveOutcome = Result<(Home, Arc<Source>), SaveError>;
 
 /// The work of saving the document as it is now, for a worker to do.
 pub fn save(document: &Document, request: SaveRequest) -> impl FnOnce(&Task) -> SaveOutcome + Send + use<> {
@@ -28,10 +29,12 @@ pub fn save(document: &Document, request: SaveRequest) -> impl FnOnce(&Task) -> 
     let unwritten = document.sample.filter(|_| home.is_none());
     move |task| {
         let manifest_path = &request.manifest_path;
-        let source = unwritten.map_or(Ok(source), |sample| write_sample(sample, manifest_path).map(Arc::new))?;
+        let source = unwritten.map_or(Ok(source), |sample| write_sample(sample, manifest_path, task).map(Arc::new))?;
         let basis = home.as_ref().and_then(|home| home.stored.as_ref());
-        let destination = Destination { manifest_path, basis, guard_settings: true, overwrite: request.overwrite };
-        Ok((store::bake_and_save(&source, &tuning, Quality::Final, &destination, task)?, source))
+        let destination = Destination { overwrite: request.overwrite, ..Destination::new(manifest_path, basis) };
+        let Saved { stored, .. } = store::bake_and_save(&source, &tuning, Quality::Final, &destination, task)?;
+        // The source may have changed or gone since it was read.
+        Ok((Home::new(stored.path.clone(), Some(stored)), source))
     }
 }
 
@@ -43,9 +46,9 @@ pub fn save_props(document: &Document) -> impl FnOnce(&Task) -> Result<String, S
         for (index, name) in names.iter().enumerate() {
             task.report(index as f32 / names.len() as f32, name);
             let (located, source) = (whole.prop(name)?, Source::new(import.only(Some(name))?)?);
-            let basis = located.stored.as_ref().filter(|stored| stored.path == located.manifest_path);
-            let destination =
-                Destination { manifest_path: &located.manifest_path, basis, guard_settings: true, overwrite: false };
+            // Its own settings, or those that it was retired with.
+            let basis = located.stored.as_ref().filter(|stored| stored.manifest.node.is_some());
+            let destination = Destination::new(&located.manifest_path, basis);
             store::bake_and_save(
                 &source,
                 &basis.map_or_else(|| tuning.clone(), store::Stored::tuning),
@@ -59,12 +62,13 @@ pub fn save_props(document: &Document) -> impl FnOnce(&Task) -> Result<String, S
 }
 
 /// A sample has no file for a manifest to name, so it gets one beside the manifest.
-fn write_sample(sample: Sample, manifest_path: &Path) -> Result<Source, FileError> {
+fn write_sample(sample: Sample, manifest_path: &Path, task: &Task) -> Result<Source, FileError> {
     let extension = files::extension(sample.file_name().as_ref());
     let path = manifest_path.with_file_name(format!("{}.{extension}", store::stem(manifest_path)));
+    store::require_storable(manifest_path, [&path])?;
     let bytes = sample.bytes().in_file(&path)?;
     if !path.exists() {
-        store::write_whole(&path, bytes.into())?;
+        store::write_whole(&path, bytes.into(), task)?;
     } else if files::read(&path)? != *bytes {
         return Err(FileError::new(&path, "the sample would be saved here, but another file is: choose another name"));
     }

@@ -8,7 +8,7 @@ use crate::cancel::Task;
 use crate::error::{FileError, InFile};
 use crate::geometry::Sphere;
 use crate::jobs::{Derived, Shared, Wake};
-use crate::scene::{Chain, Look, Objects, Prop, Review, Rung, Scatter, Scene, Setup, World};
+use crate::scene::{Chain, Chains, Look, Objects, Prop, Review, Rung, Scatter, Scene, Setup, World};
 use crate::settings::{SelectionSettings, Units};
 use crate::store::{self, Conflict, SaveError};
 use crate::{files, human};
@@ -102,12 +102,12 @@ impl SceneDocument {
         let bytes = files::read(path)?;
         let (scene, warnings) = Scene::parse(&bytes).in_file(path)?;
         let warnings = warnings.iter().map(|warning| format!("{}: {warning}", files::name(path))).collect();
-        Ok((Self::new(files::real(path), scene, Some(files::hash(&bytes))), warnings))
+        Ok((Self::new(files::named(path), scene, Some(files::hash(&bytes))), warnings))
     }
 
     /// With a scatter of the asset that is open in Tune, if that has a place on disk.
     pub(super) fn begin(path: &Path, tuned: Option<&Document>) -> Self {
-        let mut new = Self::new(files::real(path), Scene::default(), None);
+        let mut new = Self::new(files::named(path), Scene::default(), None);
         let scatters = tuned.and_then(|document| new.scatter_of(document)).into_iter().collect();
         new.history = History::new(Scene { scatters, ..Scene::default() });
         new
@@ -180,7 +180,7 @@ impl SceneDocument {
                 let world = scene
                     .validate()
                     .in_file(&path)
-                    .and_then(|()| World::read(&scene, &path, &known, task))
+                    .and_then(|()| World::read(&scene, &path, &Chains::default(), &known, task))
                     .map_err(|error| error.to_string())?;
                 world.props.iter().flat_map(|prop| &prop.chain).for_each(|chain| _ = chain.looks());
                 Ok(Arc::new(world))
@@ -195,7 +195,7 @@ impl SceneDocument {
         let key = (scene.clone(), Shared(world), tuned.and_then(Tuned::of));
         let (scene, Shared(world), tuned) = key.clone();
         let replay = move |task: &Task| {
-            let tuned = tuned.map(|tuned| (files::real(&tuned.manifest_path), tuned));
+            let tuned = tuned.map(|tuned| (files::named(&tuned.manifest_path), tuned));
             let shown = |prop: &Arc<Prop>| {
                 tuned
                     .as_ref()
@@ -220,10 +220,10 @@ impl SceneDocument {
         &self,
         to: PathBuf,
         overwrite: bool,
-    ) -> impl FnOnce() -> Result<Written, SaveError> + Send + use<> {
+    ) -> impl FnOnce(&Task) -> Result<Written, SaveError> + Send + use<> {
         let (scene, from, known) = (self.scene().clone(), self.path.clone(), self.saved.clone());
-        move || {
-            let to = files::real(&to);
+        move |task| {
+            let to = files::named(&to);
             let scene = if to.parent() == from.parent() {
                 scene
             } else {
@@ -244,7 +244,7 @@ impl SceneDocument {
             }
             let bytes = scene.to_json().into_bytes();
             let hash = files::hash(&bytes);
-            Ok(store::write_whole(&to, bytes).map(|()| Written(to, scene, hash))?)
+            Ok(store::write_whole(&to, bytes, task).map(|()| Written(to, scene, hash))?)
         }
     }
 

@@ -9,9 +9,7 @@ use super::recovery::{Recoverable, Recovery};
 use super::saving::{SaveOutcome, save, save_props};
 use super::scene::Written;
 use super::watch::Watch;
-use super::{
-    Activity, BakeState, Document, Home, Notice, OpenRequest, SaveRequest, SceneDocument, SceneRequest, Severity,
-};
+use super::{Activity, BakeState, Document, Notice, OpenRequest, SaveRequest, SceneDocument, SceneRequest, Severity};
 use crate::cancel::{Progress, Task};
 use crate::error::FileError;
 use crate::hierarchy::Hierarchy;
@@ -132,7 +130,7 @@ impl Session {
         if let Some(work) =
             self.scene.as_ref().map(|scene| scene.save(to.unwrap_or_else(|| scene.path.clone()), overwrite))
         {
-            self.start_errand(|_| match work() {
+            self.start_errand(|task| match work(task) {
                 Err(SaveError::InTheWay(mut conflicts)) => Ok(Errand::SceneBlocked(conflicts.remove(0))),
                 written => written.map(|written| Errand::WroteScene(written.into())),
             });
@@ -201,8 +199,9 @@ impl Session {
     pub fn save_preset(&mut self, path: PathBuf) {
         let Some(document) = &self.document else { return };
         let preset = Preset::of(&store::preset_name(&path), document.tuning(), document.source.bounds.radius);
-        self.start_errand(move |_| {
-            Ok(store::write_whole(&path, preset.to_json().into()).map(|()| Errand::WrotePreset(files::real(&path)))?)
+        self.start_errand(move |task| {
+            Ok(store::write_whole(&path, preset.to_json().into(), task)
+                .map(|()| Errand::WrotePreset(files::real(&path)))?)
         });
     }
 
@@ -349,19 +348,16 @@ impl Session {
         let outcome = self.saving.as_ref()?.1.poll()?;
         let ((request, _), next) = (self.saving.take()?, self.next_save.take());
         let error = match outcome {
-            Ok(Ok((saved, source))) => {
+            Ok(Ok((home, source))) => {
                 let document = self.document.as_mut()?;
                 document.source = source;
-                document.home = Some(Home {
-                    manifest_path: request.manifest_path.clone(),
-                    stored: Some(saved.stored),
-                    staleness: Vec::new(),
-                });
+                document.home = Some(home);
+                self.watch = None;
                 next.into_iter().for_each(|next| self.save(next));
                 return Some(Event::Saved(request.manifest_path));
             }
             Ok(Err(SaveError::InTheWay(conflicts))) => return Some(Event::SaveBlocked(request, conflicts)),
-            Ok(Err(SaveError::File(error))) => error.to_string(),
+            Ok(Err(error)) => error.to_string(),
             Err(fault) => fault.to_string(),
         };
         self.notify(Severity::Error, format!("Not saved. {error}"));

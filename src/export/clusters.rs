@@ -6,6 +6,7 @@ use glam::DVec3;
 use serde_json::{Value, json};
 
 use crate::asset::Asset;
+use crate::cancel::Task;
 use crate::error::{InFile, Invalid};
 use crate::formats::{Import, LevelFormat, Links, dress};
 use crate::hierarchy::{Group, Hierarchy, Piece, Run};
@@ -19,6 +20,7 @@ pub fn write_clusters(
     (clusters, import): (&Hierarchy, &Import),
     path: &Path,
     overwrite: bool,
+    task: &Task,
 ) -> Result<(), SaveError> {
     let (mesh, runs) = clusters.all();
     let cluster = |(piece, runs): (&Piece, Vec<Run>)| {
@@ -33,7 +35,7 @@ pub fn write_clusters(
         "clusters": Value::from_iter(clusters.pieces().iter().zip(runs).map(cluster)),
     });
     let asset = dress::annotated(&clusters.asset(&clusters.coarsest()), exports::CLUSTERS_KEY, table, Some(mesh));
-    write(asset, import, path, overwrite)
+    write(asset, import, path, overwrite, task)
 }
 
 /// `cut` was made for `eye`.
@@ -43,16 +45,24 @@ pub fn write_cut(
     eye: DVec3,
     path: &Path,
     overwrite: bool,
+    task: &Task,
 ) -> Result<(), SaveError> {
     write(
         dress::annotated(&clusters.asset(cut), exports::CUT_KEY, json!({ "eye": eye }), None),
         import,
         path,
         overwrite,
+        task,
     )
 }
 
-fn write(asset: Result<Asset, Invalid>, import: &Import, path: &Path, overwrite: bool) -> Result<(), SaveError> {
+fn write(
+    asset: Result<Asset, Invalid>,
+    import: &Import,
+    path: &Path,
+    overwrite: bool,
+    task: &Task,
+) -> Result<(), SaveError> {
     let bytes = asset.and_then(|asset| LevelFormat::Glb.write(&asset, &Links::default())).in_file(path)?;
-    exports::write_alone(path, bytes, &import.files(), overwrite)
+    exports::write_alone(path, bytes, &import.files(), overwrite, task)
 }

@@ -19,21 +19,32 @@ use table::{Row, Table};
 pub use tileset::{TILESET, write_tiles};
 
 use crate::asset::{Asset, split_lod_suffix};
+use crate::cancel::Task;
 use crate::error::{FileError, InFile, Invalid, invalid};
 use crate::formats::{self, Grouping, LevelFormat, Links, dress, images};
 use crate::geometry::Aabb;
 use crate::manifest::Manifest;
 use crate::select::Selector;
 use crate::settings::Units;
-use crate::store::{self, SaveError, exports};
+use crate::simplify::Quality;
+use crate::store::{self, Fault, Located, Lock, SaveError, Stored, exports};
 use crate::{batch, files, palette};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Options {
     pub engine: Engine,
     pub shadow_meshes: bool,
     pub level_colors: bool,
+    /// The lowest that a chain may have been baked at.
+    pub least_quality: Quality,
     pub overwrite: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let engine = Engine::default();
+        Self { engine, shadow_meshes: false, level_colors: false, least_quality: Quality::Final, overwrite: false }
+    }
 }
 
 pub struct Exported {
@@ -58,11 +69,16 @@ impl Extent {
 struct Parcel {
     stem: String,
     files: IndexMap<String, Vec<u8>>,
+    script: Option<&'static str>,
 }
 
 impl Parcel {
     fn new(stem: String) -> Self {
-        Self { stem, files: IndexMap::new() }
+        Self { stem, files: IndexMap::new(), script: None }
+    }
+
+    fn with_record(self, record: Value) -> exports::Export {
+        exports::Export { record, files: self.files.into_iter().collect(), script: self.script }
     }
 
     /// Its textures go beside it, once for all levels.
@@ -74,7 +90,7 @@ impl Parcel {
             Some(file)
         };
         let links =
-            Links { images: LevelFormat::Glb.images_used(asset).into_iter().map(link).collect(), ..Links::default() };
+            Links { images: LevelFormat::Glb.images_used(asset).into_iter().map(link).collect(), ..Links::of_export() };
         Ok(self.add(ending, LevelFormat::Glb.write(asset, &links)?))
     }
 
@@ -86,23 +102,38 @@ impl Parcel {
 }
 
 /// `path` is a manifest, or the mesh beside one. A chain that fails `lodscope check` is refused.
-pub fn export(path: &Path, out: &Path, options: Options) -> Result<Exported, SaveError> {
-    let batch::Standing { path, manifest, faults, mut warnings } = batch::check(path)?;
-    let manifest = manifest
-        .filter(|_| faults.is_empty())
-        .ok_or_else(|| FileError::new(&path, format!("it cannot be exported: {}", faults.join("; "))))?;
-    let (mut inputs, mut levels) = (vec![path.clone()], Vec::new());
+pub fn export(path: &Path, out: &Path, options: Options, task: &Task) -> Result<Exported, SaveError> {
+    Lock::wait_for_chain(&store::manifest_of(path), task)?;
+    let refusal = |path: &Path, faults: &[Fault]| {
+        FileError::new(path, format!("it cannot be exported: {}", Fault::joined(faults)))
+    };
+    if !path.is_file() {
+        return Err(FileError::new(path, "there is no such mesh or manifest").into());
+    }
+    let stored = Located::find(path)?.stored.ok_or_else(|| refusal(path, &[Fault::never_baked()]))?;
+    let Stored { path, manifest, .. } = &stored;
+    let faults = batch::check_saved(&stored, options.least_quality);
+    if !faults.is_empty() {
+        return Err(refusal(path, &faults).into());
+    }
+    let mut inputs = vec![path.clone()];
+    let mut levels = Vec::new();
     for level in &manifest.levels {
-        let import = store::read_level(&path, &manifest, level)?;
+        let import = stored.read_level(level)?;
         inputs.extend(import.files());
-        warnings.extend(import.warnings.into_iter().filter(|_| levels.is_empty()));
         levels.push(import.asset);
     }
+    // A save renames the manifest last, so this order misses none.
+    if store::is_interrupted(path) || Stored::read(path)?.manifest != *manifest {
+        return Err(FileError::new(path, "it was baked again while it was read: export it again").into());
+    }
+    let mut warnings = stored.warnings.clone();
+    warnings.extend(manifest.built_from.iter().flat_map(|built| built.warnings.clone()));
     // A source that is `hero_LOD0` must not give `hero_LOD0_LOD1`.
-    let mut parcel = Parcel::new(split_lod_suffix(&store::stem(&path)).0.to_owned());
-    let record = pack(&mut parcel, &manifest, &levels, options, &mut warnings).in_file(&path)?;
+    let mut parcel = Parcel::new(split_lod_suffix(&store::stem(path)).0.to_owned());
+    let record = pack(&mut parcel, manifest, &levels, options, &mut warnings).in_file(path)?;
     let at = out.join(format!("{}.{}{}", parcel.stem, options.engine.key(), exports::SUFFIX));
-    let written = exports::write(&at, record, parcel.files.into_iter().collect(), &inputs, options.overwrite)?;
+    let written = exports::write(&at, parcel.with_record(record), &inputs, options.overwrite, task)?;
     Ok(Exported { record: at, written, warnings })
 }
 
@@ -163,7 +194,7 @@ fn pack(
                 &levels,
                 &Vec::from_iter(rungs.map(|rung| rule.last_coverage(rung, tuned.radius()))),
             )?;
-            (Some((".glb", LevelFormat::Glb.write(&merged, &Links::default())?)), None)
+            (Some((".glb", LevelFormat::Glb.write(&merged, &Links::of_export())?)), None)
         }
         Engine::Unity => (
             Some((".fbx", add_fbx(Grouping::Names)?)),
@@ -185,6 +216,7 @@ fn pack(
         Engine::Three | Engine::Bevy => (None, None),
     };
     whole.into_iter().for_each(|(ending, bytes)| record["file"] = parcel.add(ending, bytes).into());
+    parcel.script = script.map(|(file, _)| file);
     parcel.files.extend(script.map(|(file, text)| (file.to_owned(), text.into())));
     Ok(record)
 }

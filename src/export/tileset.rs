@@ -6,6 +6,7 @@ use glam::{DAffine3, DVec3};
 use serde_json::{Value, json};
 
 use super::{Exported, Parcel, in_metres};
+use crate::cancel::Task;
 use crate::error::{InFile, Invalid};
 use crate::formats::{self, Import};
 use crate::geometry::Aabb;
@@ -24,6 +25,7 @@ pub fn write_tiles(
     viewer_limit_px: f64,
     out: &Path,
     overwrite: bool,
+    task: &Task,
 ) -> Result<Exported, SaveError> {
     let (top, error_scale) = (tiles.coarsest()[0], units.metres_per_unit * viewer_limit_px / selection.pixel_error);
     let diagonal = bounds(tiles, top).diagonal();
@@ -38,11 +40,11 @@ pub fn write_tiles(
         "root": root,
         "extras": { "maximumScreenSpaceError": viewer_limit_px, "pixel_error": selection.pixel_error },
     });
-    let Parcel { stem, mut files } = writer.parcel;
-    files.insert(TILESET.to_owned(), format!("{tileset:#}\n").into());
-    let record = out.join(format!("{stem}.tiles{}", exports::SUFFIX));
+    let mut parcel = writer.parcel;
+    parcel.files.insert(TILESET.to_owned(), format!("{tileset:#}\n").into());
+    let record = out.join(format!("{}.tiles{}", parcel.stem, exports::SUFFIX));
     let written =
-        exports::write(&record, json!({ "file": TILESET }), files.into_iter().collect(), &import.files(), overwrite)?;
+        exports::write(&record, parcel.with_record(json!({ "file": TILESET })), &import.files(), overwrite, task)?;
     Ok(Exported { record, written, warnings: tiles.warnings.clone() })
 }
 

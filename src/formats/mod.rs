@@ -9,6 +9,7 @@ mod obj;
 mod ply;
 mod polygon;
 mod side_files;
+mod signature;
 mod split;
 mod stl;
 
@@ -16,10 +17,12 @@ use std::path::{Path, PathBuf};
 
 pub use draft::{Draft, origin_for};
 pub use fbx::write::{Grouping, write as write_fbx};
-pub use gltf::{cuts, dress, frozen, lod::merged as merged_gltf, own_extras, uri};
+pub use gltf::{cuts, dress, frozen, lod::merged as merged_gltf, uri};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use side_files::SideFiles;
+pub use side_files::{Fingerprint, Lookup};
+pub use signature::{Signature, signature};
 
 use crate::asset::Asset;
 use crate::error::{FileError, InFile, Invalid, invalid};
@@ -38,10 +41,9 @@ pub struct Import {
     pub artist_levels: Vec<Asset>,
     /// Set if this is one prop of the file, and not all of it.
     pub node: Option<String>,
-    /// Of the file and every side file.
-    pub hash: String,
-    /// The buffers, material libraries and textures that were read with it.
-    pub side_files: Vec<PathBuf>,
+    /// If `node` is a top-level prop: its place among the file's props, and their number.
+    pub prop_place: Option<[usize; 2]>,
+    pub fingerprint: Fingerprint,
     pub warnings: Vec<String>,
     /// Vertices in the file that are no part of any mesh, and so are not in `asset`.
     pub stray_vertices: usize,
@@ -51,9 +53,12 @@ pub fn is_mesh(path: &Path) -> bool {
     EXTENSIONS.contains(&files::extension(path).as_str())
 }
 
-/// Whether a file says that lodscope wrote it.
-pub fn is_own_output(path: &Path) -> bool {
-    files::read(path).is_ok_and(|bytes| bytes.starts_with(obj::SIGNATURE.as_bytes()) || own_extras(&bytes).is_some())
+fn unknown_format() -> Invalid {
+    invalid!("lodscope does not read this kind of file; it reads .{}", EXTENSIONS.join(", ."))
+}
+
+pub fn require_known_format(path: &Path) -> Result<(), FileError> {
+    if is_mesh(path) { Ok(()) } else { Err(FileError::new(path, unknown_format())) }
 }
 
 pub fn read(path: &Path) -> Result<Import, FileError> {
@@ -73,21 +78,31 @@ pub fn read_bytes(path: &Path, bytes: &[u8]) -> Result<Import, FileError> {
         "fbx" => fbx::read(bytes, &mut side),
         "ply" => ply::read(bytes, &mut side),
         "stl" => stl::read(bytes),
-        _ => Err(invalid!("lodscope does not read this kind of file; it reads .{}", EXTENSIONS.join(", ."))),
+        _ => Err(unknown_format()),
     };
     let draft = draft.in_file(path)?;
     let stray_vertices = draft.stray_vertices;
     let mut artist_levels = draft.finish().and_then(split::levels).in_file(path)?;
     let asset = artist_levels.remove(0);
     artist_levels.retain(|level| level.counts().triangles > 0);
-    let (hash, side_files, warnings) = side.finish().in_file(path)?;
-    Ok(Import { path: path.to_owned(), asset, artist_levels, node: None, hash, side_files, warnings, stray_vertices })
+    let (fingerprint, warnings) = side.finish().in_file(path)?;
+    Ok(Import {
+        path: path.to_owned(),
+        asset,
+        artist_levels,
+        node: None,
+        prop_place: None,
+        fingerprint,
+        warnings,
+        stray_vertices,
+    })
 }
 
 impl Import {
     /// Itself first, then its side files.
     pub fn files(&self) -> Vec<PathBuf> {
-        [&self.path].into_iter().chain(&self.side_files).cloned().collect()
+        let side_files = self.fingerprint.side_files.iter().filter_map(|lookup| lookup.found_path(&self.path));
+        [self.path.clone()].into_iter().chain(side_files).collect()
     }
 
     /// The top-level nodes that could each have a chain of their own.
@@ -100,7 +115,9 @@ impl Import {
         let Some(node) = node else { return Ok(self.clone()) };
         let asset = split::prop(&self.asset, node).in_file(&self.path)?;
         let artist_levels = self.artist_levels.iter().map_while(|level| split::prop(level, node).ok()).collect();
-        Ok(Self { asset, artist_levels, node: Some(node.to_owned()), stray_vertices: 0, ..self.clone() })
+        let props = self.props();
+        let prop_place = props.iter().position(|prop| prop == node).map(|index| [index, props.len()]);
+        Ok(Self { asset, artist_levels, node: Some(node.to_owned()), prop_place, stray_vertices: 0, ..self.clone() })
     }
 
     /// Fails for a file with no surface to measure, or with one that there is no memory to measure.
@@ -146,6 +163,14 @@ pub struct Links {
     /// One for each of the scene's images. An embedded image with no path stays embedded.
     pub images: Vec<Option<String>>,
     pub material_library: String,
+    /// Marks the file as one that a scan of its folder must not take for a source.
+    pub is_export: bool,
+}
+
+impl Links {
+    pub fn of_export() -> Self {
+        Self { is_export: true, ..Self::default() }
+    }
 }
 
 impl LevelFormat {

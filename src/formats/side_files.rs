@@ -3,18 +3,70 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::images;
 use crate::asset::Image;
-use crate::error::{Invalid, invalid};
+use crate::error::{FileError, Invalid, ensure, invalid};
 use crate::files;
+
+/// Those that glTF's specification gives.
+const BUFFER_EXTENSIONS: [&str; 3] = ["bin", "glbin", "glbuf"];
+
+/// One search for a side file.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Lookup {
+    /// As the asset names it.
+    pub reference: String,
+    /// The folder that the search started in, relative to the mesh. Absent for the mesh's own.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub from: String,
+    /// Relative to the mesh. Absent if it is missing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub found: Option<String>,
+}
+
+impl Lookup {
+    pub fn found_path(&self, mesh: &Path) -> Option<PathBuf> {
+        Some(files::resolve(files::folder_of(mesh), self.found.as_ref()?))
+    }
+
+    /// Where it was found, or else where its reference leads.
+    pub fn expected_path(&self, mesh: &Path) -> PathBuf {
+        let as_written = || files::resolve(&files::resolve(files::folder_of(mesh), &self.from), &self.reference);
+        self.found_path(mesh).unwrap_or_else(as_written)
+    }
+}
+
+/// Tells whether a mesh file would be read as it was before, without parsing it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Fingerprint {
+    /// BLAKE3, of the file and every side file.
+    pub hash: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub side_files: Vec<Lookup>,
+}
+
+impl Fingerprint {
+    /// Repeats the searches that an earlier read made. If the hash is the same, a new read would make the same ones.
+    pub fn take(mesh: &Path, lookups: &[Lookup]) -> Result<Self, FileError> {
+        let mut side = SideFiles::new(mesh, &files::read(mesh)?);
+        for Lookup { reference, from, .. } in lookups {
+            // A file that is missing shows in the result.
+            _ = side.read(&files::resolve(files::folder_of(mesh), from), reference);
+        }
+        Ok(side.fingerprint())
+    }
+}
 
 pub struct SideFiles {
     folder: PathBuf,
     hasher: blake3::Hasher,
+    lookups: IndexSet<Lookup>,
     /// What has been read, since one file may be named any number of times.
-    read: IndexMap<PathBuf, (PathBuf, Arc<[u8]>)>,
+    read: IndexMap<PathBuf, Arc<[u8]>>,
     /// Why the asset is refused.
     refusal: Option<Invalid>,
     warnings: Vec<String>,
@@ -27,6 +79,7 @@ impl SideFiles {
         Self {
             folder: files::folder_of(mesh).to_owned(),
             hasher,
+            lookups: IndexSet::new(),
             read: IndexMap::new(),
             refusal: None,
             warnings: Vec::new(),
@@ -55,17 +108,51 @@ impl SideFiles {
         })
     }
 
-    pub fn read(&mut self, folder: &Path, reference: &str) -> Result<(PathBuf, Arc<[u8]>), Invalid> {
-        let path = self.find(folder, reference).ok_or_else(|| invalid!("\"{reference}\" is missing"))?;
+    fn read(&mut self, folder: &Path, reference: &str) -> Result<(PathBuf, Arc<[u8]>), Invalid> {
+        let path = self.find(folder, reference);
+        let from = if folder == self.folder { String::new() } else { files::relative(&self.folder, folder) };
+        let found = path.as_ref().map(|path| files::relative(&self.folder, path));
+        self.lookups.insert(Lookup { reference: reference.to_owned(), from, found });
+        let path = path.ok_or_else(|| invalid!("\"{reference}\" is missing"))?;
         let real = files::real(&path);
-        if let Some((_, bytes)) = self.read.get(&real) {
+        if let Some(bytes) = self.read.get(&real) {
             return Ok((path, bytes.clone()));
         }
         let bytes: Arc<[u8]> =
             files::read(&path).map_err(|error| invalid!("\"{reference}\" cannot be read: {}", error.cause))?.into();
         self.hasher.update(blake3::hash(&bytes).as_bytes());
-        self.read.insert(real, (path.clone(), bytes.clone()));
+        self.read.insert(real, bytes.clone());
         Ok((path, bytes))
+    }
+
+    /// Where a reference leads, if that is outside the mesh's folder once links are followed.
+    fn find_outside(&self, reference: &str) -> Option<PathBuf> {
+        self.find(&self.folder, reference).filter(|path| !files::real(path).starts_with(files::real(&self.folder)))
+    }
+
+    /// A buffer's bytes end up in the levels, so outside the mesh's folder only what is plainly a buffer is taken.
+    pub fn buffer(&mut self, reference: &str, length: usize) -> Result<Arc<[u8]>, Invalid> {
+        let folder = self.folder.clone();
+        let Some(path) = self.find_outside(reference) else { return Ok(self.read(&folder, reference)?.1) };
+        let refusal = |cause: &str| format!("\"{reference}\" is outside the asset's folder, and is not read: {cause}");
+        // A link into a store of files by their hashes leads to one with no extension.
+        let target = files::extension(&files::real(&path));
+        let is_named_so = BUFFER_EXTENSIONS.contains(&files::extension(&path).as_str())
+            && (target.is_empty() || BUFFER_EXTENSIONS.contains(&target.as_str()));
+        ensure!(is_named_so, "{}", refusal("it is not a .bin file"));
+        let (_, bytes) = self.read(&folder, reference)?;
+        // Writers pad a buffer to four bytes.
+        ensure!(bytes.len() < length.saturating_add(4), "{}", refusal("it is longer than the buffer"));
+        let is_text = !bytes.contains(&0) && str::from_utf8(&bytes).is_ok();
+        ensure!(!is_text, "{}", refusal("it holds text"));
+        Ok(bytes)
+    }
+
+    /// Its statements end up in OBJ levels, so outside the mesh's folder it must be named as one.
+    pub fn material_library(&mut self, reference: &str) -> Result<(PathBuf, Arc<[u8]>), Invalid> {
+        let is_foreign = self.find_outside(reference).is_some_and(|path| files::extension(&path) != "mtl");
+        ensure!(!is_foreign, "\"{reference}\" is outside the asset's folder, and is not read: it is not a .mtl file");
+        self.read(&self.folder.clone(), reference)
     }
 
     fn is_image(&mut self, name: &str, bytes: &[u8]) -> bool {
@@ -77,7 +164,15 @@ impl SideFiles {
                 images::MAX_SIDE_PX
             ));
         }
-        images::extension(bytes).is_some()
+        let extension = images::extension(bytes);
+        // These are converted as they are read, and one that fails is left out. The rest are checked when they are used.
+        if matches!(extension, Some("bmp" | "tga" | "webp"))
+            && self.refusal.is_none()
+            && let Err(error) = images::decode(bytes, drop)
+        {
+            self.warn(format!("Texture \"{name}\" does not decode: {error}"));
+        }
+        extension.is_some()
     }
 
     /// A texture that cannot be had is a warning: the mesh is still worth opening.
@@ -98,10 +193,17 @@ impl SideFiles {
         Image::Missing { reference: name }
     }
 
-    /// The hash of all that was read, the side files' paths, and the warnings.
-    pub fn finish(self) -> Result<(String, Vec<PathBuf>, Vec<String>), Invalid> {
-        let paths = self.read.into_values().map(|(path, _)| path).collect();
-        self.refusal.map_or(Ok((self.hasher.finalize().to_hex().to_string(), paths, self.warnings)), Err)
+    fn fingerprint(&self) -> Fingerprint {
+        Fingerprint {
+            hash: self.hasher.finalize().to_hex().to_string(),
+            side_files: self.lookups.iter().cloned().collect(),
+        }
+    }
+
+    /// With the warnings.
+    pub fn finish(self) -> Result<(Fingerprint, Vec<String>), Invalid> {
+        let fingerprint = self.fingerprint();
+        self.refusal.map_or(Ok((fingerprint, self.warnings)), Err)
     }
 }
 

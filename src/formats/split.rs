@@ -1,7 +1,7 @@
 //! Takes apart a file that holds several levels of one asset, or several props.
 
 use super::gltf::{as_index, list, subset};
-use crate::asset::{Asset, split_lod_suffix};
+use crate::asset::{Asset, MAX_LEVELS, limits, split_lod_suffix};
 use crate::error::{Invalid, invalid};
 
 /// The file's levels from the finest on: by `MSFT_lod`, or by nodes named `_LOD0`, `_LOD1` and so on.
@@ -15,6 +15,7 @@ pub fn levels(asset: Asset) -> Result<Vec<Asset>, Invalid> {
     };
     let groups: Vec<_> = list(&scene.carried.gltf, "nodes").iter().enumerate().filter_map(coarser).collect();
     if let Some(coarsest) = groups.iter().map(|(_, ids)| ids.len()).max() {
+        limits::within(coarsest, "levels after the first", MAX_LEVELS)?;
         let level = |level: usize| {
             // A group with fewer levels than the rest stays at its last.
             let stand_ins: Vec<_> =
@@ -40,6 +41,7 @@ pub fn levels(asset: Asset) -> Result<Vec<Asset>, Invalid> {
     if numbers.len() < 2 {
         return Ok(vec![asset]);
     }
+    limits::within(numbers.len() - 1, "levels after the first", MAX_LEVELS)?;
     // As in Unity, a part with no node for a level is absent from it, and one with no number is in every level.
     let is_helper = |node: usize| asset.is_helper(node);
     let keep = |number| {
@@ -47,7 +49,7 @@ pub fn levels(asset: Asset) -> Result<Vec<Asset>, Invalid> {
             .map(|node| is_helper(node) || number_of[node].is_none_or(|own| own == number))
             .collect::<Vec<_>>()
     };
-    numbers.into_iter().take(crate::asset::MAX_LEVELS + 1).map(|number| subset(&asset, &keep(number), &[])).collect()
+    numbers.into_iter().map(|number| subset(&asset, &keep(number), &[])).collect()
 }
 
 /// A prop is known by its top node's name, less any level number.

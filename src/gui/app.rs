@@ -229,6 +229,9 @@ impl App {
             // A slider still moves in the frame that lets go of it, so its undo step ends in the next.
             ctx.request_repaint();
         }
+        if let Some(refusal) = super::notices::take_refusal(ctx) {
+            self.session.notify(crate::document::Severity::Warning, refusal);
+        }
         if let Some(event) = self.session.update(is_dragging, ctx.text_edit_focused()) {
             if let (Event::Opened(_), Some(document)) = (&event, &self.session.document) {
                 self.tune = Some(Tune::new(document, self.tune.take()));

@@ -43,7 +43,7 @@ impl Exporter {
     }
 
     fn contents(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
-        let Options { engine, shadow_meshes, level_colors, overwrite } = &mut self.options;
+        let Options { engine, shadow_meshes, level_colors, overwrite, .. } = &mut self.options;
         ui.horizontal(|ui| {
             cell(ui, |ui| ui.label("For"));
             choice(

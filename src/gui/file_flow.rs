@@ -153,7 +153,7 @@ impl FileFlow {
 
     /// A manifest takes the place of the mesh that it was saved beside.
     fn remember(&mut self, path: &Path) {
-        let path = files::real(path);
+        let path = files::named(path);
         self.recent.retain(|known| *known != path && store::manifest_of(known) != path);
         self.recent.insert(0, path);
         self.recent.truncate(MAX_RECENT);
@@ -286,7 +286,7 @@ impl FileFlow {
                     .iter_mut()
                     .skip(request)
                     .take(1)
-                    .for_each(|level| level.set_target(Target::File(files::real(path))));
+                    .for_each(|level| level.set_target(Target::File(files::named(path))));
                 history.edit(tuning);
             }
             _ => self.leave(ctx, session, Leave::Open(OpenRequest::Files(paths))),
@@ -302,7 +302,7 @@ fn suggested_manifest(session: &Session) -> PathBuf {
     let of = |document: &Document| {
         document.manifest_path().map_or_else(|| store::manifest_of(&document.source.import.path), Path::to_owned)
     };
-    files::real(&session.document.as_ref().map_or_else(|| format!("untitled{SUFFIX}").into(), of))
+    files::named(&session.document.as_ref().map_or_else(|| format!("untitled{SUFFIX}").into(), of))
 }
 
 fn has_edited_scene(session: &Session) -> bool {

@@ -150,8 +150,12 @@ impl LibraryWindow {
         slot(ui, COLUMNS[1].1, |ui| {
             dot(ui, if asset.faults.is_empty() { colors(ui).good } else { colors(ui).warning });
             ui.add(
-                Label::new(if asset.faults.is_empty() { "Up to date".to_owned() } else { asset.faults.join("; ") })
-                    .truncate(),
+                Label::new(if asset.faults.is_empty() {
+                    "Up to date".to_owned()
+                } else {
+                    crate::store::Fault::joined(&asset.faults)
+                })
+                .truncate(),
             );
         });
         let cells = figures(asset).map(|[levels, first, last, error_m]| {

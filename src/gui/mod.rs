@@ -11,6 +11,7 @@ mod icon;
 mod library;
 mod menu;
 mod notices;
+mod number_box;
 mod panels;
 mod picker;
 mod review;

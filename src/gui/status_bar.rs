@@ -9,7 +9,7 @@ use crate::cancel::Progress;
 use crate::document::{BakeState, Document, SaveState, SceneDocument, Session};
 use crate::files;
 use crate::simplify::Quality;
-use crate::store::NEVER_BAKED;
+use crate::store::{Fault, FaultKind};
 
 pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, requests: &mut Vec<Request>) {
     let (document, scene) =
@@ -92,12 +92,15 @@ fn bake_state(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
 
 fn save_state(ui: &mut Ui, document: &Document) {
     let colors = colors(ui);
-    let (name, faults) = (document.manifest_path().map(files::name), document.faults().join("; "));
+    let (name, faults) = (document.manifest_path().map(files::name), Fault::joined(document.faults()));
     let (color, text) = match (document.save_state(), name) {
         (SaveState::Untouched, None) => (colors.weak, "Built-in sample".to_owned()),
         (SaveState::Untouched, Some(name)) => (colors.weak, format!("Default chain. Save writes {name}")),
         (SaveState::Edited, _) => (colors.warning, "Unsaved changes".to_owned()),
-        (SaveState::Stale, _) if faults == NEVER_BAKED => {
+        (SaveState::Stale, _) if document.faults().iter().any(|fault| fault.kind == FaultKind::SourceMissing) => {
+            (colors.error, format!("The chain on disk is broken: {faults}"))
+        }
+        (SaveState::Stale, _) if document.faults() == [Fault::never_baked()] => {
             (colors.warning, "No level files yet. Save writes them".to_owned())
         }
         (SaveState::Stale, _) => (colors.warning, format!("The level files on disk are out of date: {faults}")),

@@ -2,13 +2,16 @@
 
 use std::ops::RangeInclusive;
 
+use eframe::egui::emath::Numeric;
 use eframe::egui::{
-    Align, Align2, Button, Color32, ComboBox, DragValue, FontId, Key, Label, Layout, Modifiers, Popup, ProgressBar,
-    Response, RichText, Role, Sense, Shape, Slider, SliderClamping, Stroke, Ui, Vec2, WidgetInfo, vec2,
+    Align, Align2, Button, Color32, ComboBox, FontId, Key, Label, Layout, Modifiers, Popup, ProgressBar, Response,
+    RichText, Role, Sense, Shape, Slider, SliderClamping, Stroke, Ui, Vec2, WidgetInfo, vec2,
 };
 
+use super::number_box::NumberBox;
 use super::theme::{colors, level_color};
-use crate::human::{self, rounded};
+use crate::human::rounded;
+use crate::quantity::Unit;
 
 const LABEL_WIDTH: f32 = 92.0;
 const VALUE_WIDTH: f32 = 62.0;
@@ -109,15 +112,6 @@ pub fn icon_button(ui: &mut Ui, icon: Icon, name: &str, enabled: bool) -> Respon
     response.on_hover_text(name)
 }
 
-/// A number as it is typed: with or without its unit, with a decimal point or comma, or in groups of three.
-pub fn parse_number(text: &str) -> Option<f64> {
-    let digits = text.trim().trim_end_matches(|c: char| !c.is_ascii_digit() && c != '.').replace(' ', "");
-    let mut groups = digits.split(',');
-    let is_grouped = groups.next().is_some_and(|first| !matches!(first, "" | "0"))
-        && groups.all(|group| group.split('.').next().is_some_and(|group| group.len() == 3));
-    digits.replace(',', if is_grouped { "" } else { "." }).parse().ok().filter(|number: &f64| number.is_finite())
-}
-
 /// How one number is shown and edited.
 #[derive(Clone)]
 pub struct Setting<'a> {
@@ -129,8 +123,8 @@ pub struct Setting<'a> {
     /// The values that can be typed.
     pub limits: RangeInclusive<f64>,
     pub logarithmic: bool,
-    /// `%` shows a fraction as a percentage.
-    pub unit: &'a str,
+    /// A value in percent is kept as a fraction.
+    pub unit: Unit,
 }
 
 impl Setting<'_> {
@@ -162,20 +156,13 @@ impl Setting<'_> {
     }
 
     pub fn value_box(&self, ui: &mut Ui, value: &mut f64) {
-        let scale = if self.unit == "%" { 100.0 } else { 1.0 };
+        let scale = if self.unit == Unit::Percent { 100.0 } else { 1.0 };
         let mut shown = *value * scale;
         let speed = (shown.abs() * 0.01).max(self.span.end() * scale * if self.logarithmic { 1e-5 } else { 2e-3 });
-        let number = DragValue::new(&mut shown)
-            .range(self.limits.start() * scale..=self.limits.end() * scale)
-            .clamp_existing_to_range(false)
-            .speed(speed)
-            .suffix(self.unit)
-            .custom_formatter(|number, _| human::number(number))
-            .custom_parser(parse_number);
+        let limits = self.limits.start() * scale..=self.limits.end() * scale;
+        let number = NumberBox { name: self.name, value: &mut shown, unit: self.unit, limits, speed };
         let response = ui.add_sized([VALUE_WIDTH, ui.spacing().interact_size.y], number).on_hover_text(self.help);
-        ui.ctx().accesskit_node_builder(response.id, |node| node.set_label(self.name));
-        // Merely clicking into the box and out again must not round a value that was typed into a manifest.
-        if response.changed() && Some(shown) != parse_number(&human::number(*value * scale)) {
+        if response.changed() {
             let exact = format!("{:.9e}", shown / scale).parse().unwrap_or(*value);
             *value =
                 if response.dragged() { rounded(exact) } else { exact }.clamp(*self.limits.start(), *self.limits.end());
@@ -183,22 +170,21 @@ impl Setting<'_> {
     }
 }
 
-/// A box for a whole number, in groups of three.
-pub fn count_box<T: eframe::egui::emath::Numeric>(
+/// A box for a whole number, in groups of three. `things` is the word after it, if any.
+pub fn count_box<T: Numeric>(
     ui: &mut Ui,
     name: &str,
+    things: &'static str,
     value: &mut T,
     range: RangeInclusive<T>,
 ) -> Response {
-    let speed = (value.to_f64() * 0.005).max(0.2);
-    let number = DragValue::new(value)
-        .range(range)
-        .clamp_existing_to_range(false)
-        .speed(speed)
-        .update_while_editing(false)
-        .custom_parser(parse_number);
-    let response = ui.add(number.custom_formatter(|number, _| human::count(number as usize)));
-    ui.ctx().accesskit_node_builder(response.id, |node| node.set_label(name));
+    let mut shown = value.to_f64();
+    let speed = (shown * 0.005).max(0.2);
+    let limits = range.start().to_f64()..=range.end().to_f64();
+    let response = ui.add(NumberBox { name, value: &mut shown, unit: Unit::Count(things), limits, speed });
+    if response.changed() {
+        *value = T::from_f64(shown.round());
+    }
     response
 }
 
@@ -302,16 +288,4 @@ pub fn figure(ui: &mut Ui, width: f32, text: impl Into<RichText>) -> Response {
         ui.add(Label::new(text.into()).extend())
     };
     ui.allocate_ui_with_layout(vec2(width, 16.0), Layout::right_to_left(Align::Center), fixed).inner
-}
-
-#[cfg(test)]
-mod tests {
-    use super::parse_number;
-
-    #[test]
-    fn numbers_are_read_as_people_type_them() {
-        let typed = ["2.5", "2,5", "0,125", "1,000", "1,000,000", "12.5 %", "40°", "2 px", "much"];
-        let meant = [2.5, 2.5, 0.125, 1000.0, 1e6, 12.5, 40.0, 2.0].map(Some);
-        assert_eq!(typed.map(parse_number)[..], [&meant[..], &[None]].concat());
-    }
 }

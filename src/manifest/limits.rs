@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{LevelRecord, Manifest};
+use super::{LevelRecord, Manifest, spelling};
+use crate::error::Invalid;
 use crate::human::{count, number};
 use crate::settings::Unknown;
 
@@ -41,6 +42,18 @@ impl Limit {
 }
 
 impl Manifest {
+    /// Fails for a key that was meant to set a limit and does not, since a check could then never fail on it.
+    pub fn require_known_limits(&self) -> Result<(), Invalid> {
+        let sections = [("", &self.unknown), ("bake.", &self.bake.unknown), ("selection.", &self.selection.unknown)];
+        for (place, unknown) in sections {
+            spelling::refuse_lookalikes(place, unknown, &["limits"])?;
+        }
+        for (index, limit) in self.limits.iter().enumerate() {
+            spelling::refuse_in_gate(&format!("limits[{index}]."), &limit.unknown, &["level", "triangles", "error"])?;
+        }
+        Ok(())
+    }
+
     /// A limit that applies to nothing counts as broken, since it could otherwise never fail.
     pub fn broken_limits(&self) -> Vec<String> {
         let of = |(place, limit): (usize, &Limit)| {

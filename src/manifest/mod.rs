@@ -1,9 +1,13 @@
 //! `*.lod.json`: what the artist chose, and what the last bake made of it.
 
+mod built_from;
 mod limits;
 mod preset;
 pub(crate) mod spelling;
 
+use std::sync::LazyLock;
+
+pub use built_from::{BuiltFrom, HandMade, Mirror, OutputOf, SourceFacts};
 pub use limits::Limit;
 pub use preset::{PRESET_SUFFIX, Preset};
 use schemars::JsonSchema;
@@ -23,7 +27,7 @@ pub const TOOL: &str = concat!("lodscope ", env!("CARGO_PKG_VERSION"));
 pub const SUFFIX: &str = ".lod.json";
 
 /// A lodscope LOD chain. Paths are relative to this file, and lengths are in the level files' own units.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Manifest {
     #[serde(default = "first_version")]
     pub version: u64,
@@ -61,30 +65,18 @@ pub struct Manifest {
     /// The material library and the textures that lodscope wrote for the levels.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub side_files: Vec<WrittenFile>,
+    /// Textures that were there already, with the right contents. The levels use them, and they are not lodscope's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub borrowed_files: Vec<WrittenFile>,
+    /// Set if the chain was baked into another folder than the one that has its settings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_of: Option<OutputOf>,
     #[serde(flatten)]
     pub unknown: Unknown,
 }
 
 fn first_version() -> u64 {
     1
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct BuiltFrom {
-    /// BLAKE3, of the source and its side files.
-    pub source_hash: String,
-    /// BLAKE3, of `bake`.
-    pub settings_hash: String,
-    /// BLAKE3, of `selection` and `units`.
-    pub selection_hash: String,
-    /// BLAKE3, of the figures and distances that the bake recorded.
-    pub results_hash: String,
-    pub quality: Quality,
-    pub tool: String,
-    pub simplifier: String,
-    #[serde(flatten)]
-    pub unknown: Unknown,
 }
 
 /// The source's bounding sphere, which every level shares. Distances are to its centre.
@@ -189,6 +181,30 @@ pub struct WrittenFile {
 }
 
 impl Manifest {
+    /// With the default settings, and nothing baked.
+    pub fn new(source: String) -> Self {
+        Self { version: VERSION, source, ..Self::default() }
+    }
+
+    /// Without what the last bake made.
+    pub fn settings_only(&self) -> Self {
+        let Self { source, node, bake, selection, units, limits, unknown, .. } = self.clone();
+        Self { node, bake, selection, units, limits, unknown, ..Self::new(source) }
+    }
+
+    /// Whether it holds anything that somebody chose.
+    pub fn has_settings(&self) -> bool {
+        self.tuning() != Tuning::default() || !self.limits.is_empty() || !self.unknown.is_empty()
+    }
+
+    /// Records the hashes by which a later edit is noticed.
+    pub fn seal(&mut self) {
+        let hashes = [self.bake.hash(), self.selection_hash(), self.results_hash(), self.files_hash()];
+        if let Some(built) = &mut self.built_from {
+            [built.settings_hash, built.selection_hash, built.results_hash, built.files_hash] = hashes;
+        }
+    }
+
     /// The manifest, and a warning for each key that looks like a misspelling.
     pub fn parse(bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
         let (manifest, _, warnings) =
@@ -205,7 +221,7 @@ impl Manifest {
     ) -> Result<(T, Value, Vec<String>), Invalid> {
         let text = files::text(bytes);
         let raw = json::versioned(&text, VERSION, shape)?;
-        let warnings = spelling::likely_misspellings(&raw, &Self::schema());
+        let warnings = spelling::likely_misspellings(&raw, Self::schema());
         let with_hints = |cause: Invalid| cause.with_hints(&warnings);
         let read = json::read(&mut serde_json::Deserializer::from_str(&text)).map_err(with_hints)?;
         tuning(&read).validate().map_err(|cause| with_hints(json::with_line(&text, cause)))?;
@@ -238,17 +254,28 @@ impl Manifest {
         )
     }
 
-    /// The files that lodscope wrote, and so may replace while they still have these hashes.
-    pub fn written_files(&self) -> impl Iterator<Item = WrittenFile> {
-        let baked = self.levels.iter().filter(|level| level.origin.is_some_and(|origin| origin != Origin::HandMade));
-        let levels =
-            baked.filter_map(|level| Some(WrittenFile { file: level.file.clone(), hash: level.hash.clone()? }));
-        levels.chain(self.side_files.iter().cloned())
+    /// What `built_from.files_hash` should be.
+    pub fn files_hash(&self) -> String {
+        let levels: Vec<_> = self.levels.iter().map(|level| &level.file).collect();
+        let built = self.built_from.as_ref().map(|built| (&built.side_files, &built.hand_made, &built.source));
+        let lists =
+            (&self.source, levels, &self.textures, &self.side_files, &self.borrowed_files, &self.skipped, built);
+        files::hash(serde_json::json!(lists).to_string().as_bytes())
+    }
+
+    /// The level files that lodscope wrote, each with its number.
+    pub fn written_levels(&self) -> impl Iterator<Item = (usize, WrittenFile)> {
+        let is_written = |level: &LevelRecord| level.origin.is_some_and(|origin| origin != Origin::HandMade);
+        let written = self.levels.iter().enumerate().filter(move |(_, level)| is_written(level));
+        written.filter_map(|(number, level)| {
+            Some((number, WrittenFile { file: level.file.clone(), hash: level.hash.clone()? }))
+        })
     }
 
     /// The JSON Schema.
-    pub fn schema() -> Value {
-        schema_of::<Self>()
+    pub fn schema() -> &'static Value {
+        static SCHEMA: LazyLock<Value> = LazyLock::new(schema_of::<Manifest>);
+        &SCHEMA
     }
 }
 

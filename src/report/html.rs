@@ -13,6 +13,17 @@ use crate::scene::{Review, Verdict};
 /// Each gets a histogram of its own, if it has switches. The JSON has them for every asset.
 const ASSETS_CHARTED: usize = 12;
 
+const TITLE: &str = "LOD review of ";
+const SIGNATURE: &str = ", reviewed by lodscope.";
+
+/// Whether a text is a page that [`html`] wrote.
+pub fn is_own_html(text: &str) -> bool {
+    text.starts_with(DOCTYPE.0)
+        && text.contains(&format!("<title>{TITLE}"))
+        && text.contains(&format!("{SIGNATURE}</p>"))
+        && text.ends_with("</html>\n")
+}
+
 pub fn html(review: &Review, scene_name: &str, changes: Option<&[Change]>) -> String {
     let (verdict, world) = (if review.passed() { "passed" } else { "failed" }, &review.setup.world);
     let page = html! {
@@ -21,12 +32,12 @@ pub fn html(review: &Review, scene_name: &str, changes: Option<&[Change]>) -> St
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "LOD review of " (scene_name) }
+                title { (TITLE) (scene_name) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
             body {
                 h1 { (scene_name) " " span class=(verdict) { (verdict) } }
-                p.weak { (counted(world.objects.len(), "object", "objects")) " of " (counted(world.props.len(), "asset", "assets")) ", reviewed by lodscope." }
+                p.weak { (counted(world.objects.len(), "object", "objects")) " of " (counted(world.props.len(), "asset", "assets")) (SIGNATURE) }
                 (findings(review))
                 (runs(review))
                 @if let Some(changes) = changes { (against_baseline(changes)) }

@@ -3,15 +3,15 @@
 mod baseline;
 pub mod charts;
 mod html;
+pub mod junit;
 mod pops;
 mod svg;
 
 pub use baseline::{Baseline, Change};
-pub use html::html;
-use maud::{PreEscaped, html as markup};
+pub use html::{html, is_own_html};
 use serde_json::{Value, json};
 
-use crate::scene::{BANDS_PER_DECADE, Finding, FrameTally, Kind, Review, Run, Verdict};
+use crate::scene::{BANDS_PER_DECADE, Finding, FrameTally, Review, Run};
 
 /// How many levels the longest chain has, with its source.
 pub fn level_count(review: &Review) -> usize {
@@ -72,6 +72,29 @@ pub fn json(review: &Review) -> Value {
     })
 }
 
+const TITLES: [&str; 13] = [
+    "path",
+    "profile",
+    "frame",
+    "time_s",
+    "objects",
+    "triangles",
+    "draw_calls",
+    "shadow_triangles",
+    "reflection_triangles",
+    "switches",
+    "reversals",
+    "pops",
+    "worst_error_px",
+];
+
+fn titles(levels: usize) -> impl Iterator<Item = String> {
+    let by_level = ["objects", "triangles"]
+        .into_iter()
+        .flat_map(move |what| (0..levels).map(move |level| format!("lod{level}_{what}")));
+    TITLES.map(String::from).into_iter().chain(by_level)
+}
+
 /// A row for each frame of each run.
 pub fn csv(review: &Review) -> Result<Vec<u8>, csv::Error> {
     // A spreadsheet would run a cell that begins as a formula does.
@@ -84,25 +107,7 @@ pub fn csv(review: &Review) -> Result<Vec<u8>, csv::Error> {
     };
     // With the mark, Excel reads the names as UTF-8.
     let (mut table, levels) = (csv::Writer::from_writer("\u{feff}".as_bytes().to_vec()), 0..level_count(review));
-    let titles = [
-        "path",
-        "profile",
-        "frame",
-        "time_s",
-        "objects",
-        "triangles",
-        "draw_calls",
-        "shadow_triangles",
-        "reflection_triangles",
-        "switches",
-        "reversals",
-        "pops",
-        "worst_error_px",
-    ];
-    let by_level = ["objects", "triangles"]
-        .into_iter()
-        .flat_map(|what| levels.clone().map(move |level| format!("lod{level}_{what}")));
-    table.write_record(titles.map(String::from).into_iter().chain(by_level))?;
+    table.write_record(titles(levels.len()))?;
     for (index, run) in review.runs.iter().enumerate() {
         let ([path, profile], course) =
             (review.names(index).map(text), &review.setup.scene.paths[review.course(index).0]);
@@ -137,45 +142,11 @@ pub fn csv(review: &Review) -> Result<Vec<u8>, csv::Error> {
     table.into_inner().map_err(|error| error.into_error().into())
 }
 
-/// XML has no way to write most control characters.
-fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
-}
-
-/// A suite for the assets and one for each run, with a case for each kind of finding.
-pub fn junit(review: &Review, scene_name: &str) -> String {
-    let suite = |run: Option<usize>| {
-        let name = printable(&format!(
-            "{scene_name}: {}",
-            run.map_or("assets".to_owned(), |run| review.names(run).join(" on "))
-        ));
-        let kinds: Vec<_> = Kind::ALL
-            .into_iter()
-            .filter(|kind| matches!(kind, Kind::StaleBake | Kind::UnusedLevel) == run.is_none())
-            .collect();
-        let said = |kind: Kind, is_failure: bool| {
-            let own = review.findings.iter().filter(|finding| {
-                (finding.kind, finding.run, finding.verdict == Verdict::Failed) == (kind, run, is_failure)
-            });
-            let lines: Vec<_> = own
-                .map(|finding| printable(&format!("{} ({})", finding.message, whereabouts(review, finding))))
-                .collect();
-            (!lines.is_empty()).then_some(lines)
-        };
-        markup! {
-            testsuite name=(name) tests=(kinds.len()) failures=(kinds.iter().filter_map(|&kind| said(kind, true)).count()) {
-                @for &kind in &kinds {
-                    testcase classname=(name) name=(kind.title()) {
-                        @if let Some(lines) = said(kind, true) { failure message=(lines[0]) { (lines.join("\n")) } }
-                        @if let Some(lines) = said(kind, false) { system-out { (lines.join("\n")) } }
-                    }
-                }
-            }
-        }
-    };
-    let suites = markup! {
-        (PreEscaped("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"))
-        testsuites { (suite(None)) @for run in 0..review.runs.len() { (suite(Some(run))) } }
-    };
-    suites.into_string() + "\n"
+/// Whether a text has the titles and the cells that [`csv`] writes, and no others.
+pub fn is_own_csv(text: &str) -> bool {
+    let mut table = csv::Reader::from_reader(text.as_bytes());
+    let has_titles =
+        table.headers().is_ok_and(|found| found.iter().eq(titles(found.len().saturating_sub(TITLES.len()) / 2)));
+    let is_row = |row: csv::StringRecord| row.iter().skip(2).all(|cell| cell.parse::<f64>().is_ok());
+    has_titles && table.records().all(|row| row.is_ok_and(is_row))
 }

@@ -328,6 +328,30 @@ impl Scene {
         moved
     }
 
+    /// Fails for a key that was meant to set a budget or a limit, or to narrow a waiver, and does not.
+    pub fn require_known_gates(&self) -> Result<(), Invalid> {
+        const BUDGET: [&str; 2] = ["triangles", "draw_calls"];
+        const LIMITS: [&str; 6] =
+            ["error_factor", "reversals", "pops_per_frame", "bunched_share", "regression", "failing"];
+        let misplaced = [&["budget", "limits"][..], &BUDGET, &LIMITS].concat();
+        let paths = self.paths.iter().enumerate().map(|(index, path)| (format!("paths[{index}]."), &path.unknown));
+        let profiles =
+            self.profiles.iter().enumerate().map(|(index, profile)| (format!("profiles[{index}]."), &profile.unknown));
+        let sections =
+            [("", &self.unknown), ("selection.", &self.selection.unknown), ("passes.", &self.passes.unknown)];
+        for (place, unknown) in
+            sections.map(|(place, keys)| (place.to_owned(), keys)).into_iter().chain(paths).chain(profiles)
+        {
+            spelling::refuse_lookalikes(&place, unknown, &misplaced)?;
+        }
+        spelling::refuse_in_gate("budget.", &self.budget.unknown, &BUDGET)?;
+        spelling::refuse_in_gate("limits.", &self.limits.unknown, &LIMITS)?;
+        for (index, waiver) in self.waivers.iter().enumerate() {
+            spelling::refuse_lookalikes(&format!("waivers[{index}]."), &waiver.unknown, &["asset", "path", "profile"])?;
+        }
+        Ok(())
+    }
+
     pub fn validate(&self) -> Result<(), Invalid> {
         fn each<T>(key: &str, items: &[T], validate: impl Fn(&T) -> Result<(), Invalid>) -> Result<(), Invalid> {
             items.iter().enumerate().try_for_each(|(index, item)| {

@@ -88,6 +88,7 @@ pub struct Review {
 
 impl Review {
     pub fn new(setup: Arc<Setup>, task: &Task) -> Result<Self, Invalid> {
+        setup.scene.require_known_gates()?;
         let (paths, screens) = (&setup.scene.paths, &setup.screens);
         let frames = paths.iter().map(|path| path.frames() as u64).sum::<u64>() * screens.len() as u64;
         ensure!(

@@ -8,7 +8,6 @@ use indexmap::IndexSet;
 use super::{Object, placements};
 use crate::asset::split_lod_suffix;
 use crate::error::{FileError, InFile, Invalid, invalid};
-use crate::manifest::SUFFIX;
 use crate::{files, formats, store};
 
 /// How far below the layout's folder and the scene's a manifest is looked for.
@@ -22,20 +21,14 @@ pub struct Catalog<'a> {
 }
 
 impl<'a> Catalog<'a> {
-    fn new(layout_folder: &'a Path, scene_folder: &'a Path) -> Self {
-        let (folders, mut manifests) = ([layout_folder, scene_folder], HashMap::<_, IndexSet<_>>::default());
-        for folder in folders {
-            let walk =
-                walkdir::WalkDir::new(files::real(folder)).max_depth(SEARCH_DEPTH).sort_by_file_name().into_iter();
-            let found = walk
-                .filter_entry(|entry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.'))
-                .flatten();
-            for path in found
-                .map(walkdir::DirEntry::into_path)
-                .filter(|path| files::name(path).to_lowercase().ends_with(SUFFIX))
-            {
-                manifests.entry(store::stem(&path).to_lowercase()).or_default().insert(path);
-            }
+    fn new(layout_folder: &'a Path, scene_folder: &'a Path, baked: Option<Vec<PathBuf>>) -> Self {
+        let folders = [layout_folder, scene_folder];
+        let search = |folder: &&Path| store::manifests_below(&files::real(folder), SEARCH_DEPTH);
+        let mut found = baked.unwrap_or_else(|| folders.iter().flat_map(search).collect());
+        found.sort();
+        let mut manifests = HashMap::<_, IndexSet<_>>::default();
+        for path in found {
+            manifests.entry(store::stem(&path).to_lowercase()).or_default().insert(files::named(&path));
         }
         Self { folders, manifests, answers: HashMap::default() }
     }
@@ -46,7 +39,7 @@ impl<'a> Catalog<'a> {
             return Ok(known.clone());
         }
         let as_path =
-            self.folders.iter().map(|folder| files::real(&files::resolve(folder, name))).find(|path| path.is_file());
+            self.folders.iter().map(|folder| files::named(&files::resolve(folder, name))).find(|path| path.is_file());
         let lower = name.to_lowercase();
         let unnumbered = lower
             .trim_end_matches(|c: char| c.is_ascii_digit() || "()".contains(c))
@@ -70,9 +63,13 @@ impl<'a> Catalog<'a> {
     }
 }
 
-/// The objects, and what the user should know.
-pub fn read(path: &Path, scene_folder: &Path) -> Result<(Vec<Object>, Vec<String>), FileError> {
-    let mut catalog = Catalog::new(files::folder_of(path), scene_folder);
+/// The objects, and what the user should know. Names are looked for among `baked` if that is given.
+pub fn read(
+    path: &Path,
+    scene_folder: &Path,
+    baked: Option<Vec<PathBuf>>,
+) -> Result<(Vec<Object>, Vec<String>), FileError> {
+    let mut catalog = Catalog::new(files::folder_of(path), scene_folder, baked);
     let found = match formats::is_mesh(path) {
         true => nodes(&formats::read(path)?.asset, &mut catalog),
         false => placements::read(&files::text(&files::read(path)?), &mut catalog),

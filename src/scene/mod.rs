@@ -20,4 +20,4 @@ pub use prop::{Chain, Look, Prop, Rung};
 pub use replay::{AssetTally, BANDS_PER_DECADE, FrameTally, Moment, RUNGS, Run};
 pub use sample::{SampleScene, provide_mesh};
 pub use setup::{Body, Screen, Seen, Setup};
-pub use world::{Placed, World};
+pub use world::{Chains, Placed, World};

@@ -14,7 +14,8 @@ use crate::geometry::Sphere;
 use crate::manifest::{LevelRecord, Origin};
 use crate::select::Selector;
 use crate::settings::{Profile, SelectionSettings, Units};
-use crate::store::{self, Stored};
+use crate::simplify::Quality;
+use crate::store::{self, Hashes, Stored};
 
 /// One level's figures.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -99,10 +100,10 @@ impl Chain {
     /// One for each rung, read when first asked for. A level that cannot be read is empty, and is among the faults.
     pub fn looks(&self) -> &[Look] {
         once::<Vec<Look>>(&self.looks, || {
-            let Some(Stored { path, manifest, .. }) = &self.stored else { return Vec::new() };
+            let Some(stored @ Stored { manifest, .. }) = &self.stored else { return Vec::new() };
             let mut shared = None::<(usize, Arc<Finishes>)>;
             let look = |level: &LevelRecord| {
-                let Ok(import) = store::read_level(path, manifest, level) else {
+                let Ok(import) = stored.read_level(level) else {
                     return Look { flat: Arc::default(), finishes: Arc::default() };
                 };
                 let (asset, images) = (&import.asset, import.asset.scene().images.len());
@@ -150,7 +151,7 @@ impl Prop {
 
     /// What to open to tune it.
     pub fn tuned_by(&self, scene_folder: &Path) -> PathBuf {
-        let named = || files::real(&files::resolve(scene_folder, &self.reference));
+        let named = || files::named(&files::resolve(scene_folder, &self.reference));
         [self.manifest_path.clone(), named()]
             .into_iter()
             .find(|path| path.exists())
@@ -162,49 +163,34 @@ impl Prop {
         self.stamps.iter().all(|(path, stamp)| files::stamp(path) == *stamp)
     }
 
-    pub(super) fn read(reference: String, manifest_path: PathBuf) -> Self {
+    pub(super) fn missing(reference: String, manifest_path: PathBuf, fault: String) -> Self {
+        let stamps = vec![(manifest_path.clone(), files::stamp(&manifest_path))];
+        Self { reference, manifest_path, faults: vec![fault], chain: None, stamps }
+    }
+
+    pub(super) fn read(reference: String, manifest_path: PathBuf, least_quality: Quality) -> Self {
         let stamped = |path: PathBuf| (path.clone(), files::stamp(&path));
-        let mut prop = Self {
-            reference,
-            stamps: vec![stamped(manifest_path.clone())],
-            manifest_path,
-            faults: Vec::new(),
-            chain: None,
-        };
-        let stored = match Stored::read_if_present(&prop.manifest_path) {
+        let mut stamps = vec![stamped(manifest_path.clone())];
+        let stored = match Stored::read_if_present(&manifest_path) {
             Ok(Some(stored)) => stored,
             Ok(None) => {
-                let fault = match mesh_beside(&prop.manifest_path) {
+                let fault = match mesh_beside(&manifest_path) {
                     Some(mesh) => format!("{} has no manifest yet", files::name(&mesh)),
-                    None => format!("{} is missing", files::name(&prop.manifest_path)),
+                    None => format!("{} is missing", files::name(&manifest_path)),
                 };
-                return Self { faults: vec![fault], ..prop };
+                return Self::missing(reference, manifest_path, fault);
             }
             Err(FileError { cause, .. }) => {
-                return Self { faults: vec![format!("its manifest cannot be read: {cause}")], ..prop };
+                return Self::missing(reference, manifest_path, format!("its manifest cannot be read: {cause}"));
             }
         };
-        let written = stored
-            .manifest
-            .levels
-            .iter()
-            .map(|level| &level.file)
-            .chain(stored.manifest.side_files.iter().map(|side| &side.file));
-        prop.stamps.extend(
-            written
-                .map(|file| files::resolve(files::folder_of(&stored.path), file))
-                .chain([stored.source_path()])
-                .map(stamped),
-        );
-        let side_files;
-        (prop.faults, side_files) = stored.staleness_on_disk();
-        prop.stamps.extend(side_files.into_iter().map(stamped));
-
-        prop.chain = Chain::saved(stored);
-        if prop.chain.is_none() && prop.faults.is_empty() {
-            prop.faults.push("its manifest has no usable levels".to_owned());
+        stamps.extend(stored.watched_files().into_iter().map(stamped));
+        let stale = store::staleness(&stored, least_quality, &Hashes::default());
+        let mut faults: Vec<_> = stale.into_iter().map(|fault| fault.message).collect();
+        let chain = Chain::saved(stored);
+        if chain.is_none() && faults.is_empty() {
+            faults.push("its manifest has no usable levels".to_owned());
         }
-
-        prop
+        Self { reference, manifest_path, faults, chain, stamps }
     }
 }

@@ -13,7 +13,7 @@ use crate::formats;
 use crate::samples::Sample;
 use crate::settings::{Profile, Tuning};
 use crate::simplify::Quality;
-use crate::store::{self, Destination, Located, SaveError};
+use crate::store::{self, Destination, Hashes, Located, SaveError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SampleScene {
@@ -80,7 +80,7 @@ fn forest() -> Scene {
 /// What the user has changed stays.
 fn provide(path: PathBuf, bytes: impl FnOnce() -> Result<Vec<u8>, Invalid>) -> Result<PathBuf, FileError> {
     if !path.exists() {
-        store::write_whole(&path, bytes().in_file(&path)?)?;
+        store::write_whole(&path, bytes().in_file(&path)?, &Task::default())?;
     }
     Ok(path)
 }
@@ -123,16 +123,13 @@ impl SampleScene {
         let samples: &[_] = if self == Self::Park { &[Sample::Hydrant, Sample::Boulder] } else { &[Sample::Pine] };
         for &sample in samples {
             let mesh = provide_mesh(sample, folder)?;
-            let (located, import) = (Located::find(&mesh)?, formats::read(&mesh)?);
-            if located.stored.as_ref().is_none_or(|stored| !stored.staleness(&import.hash).is_empty()) {
-                let destination = Destination {
-                    manifest_path: &located.manifest_path,
-                    basis: located.stored.as_ref(),
-                    guard_settings: true,
-                    overwrite: false,
-                };
-                let tuning = located.tuning(&import);
-                store::bake_and_save(&Source::new(import)?, &tuning, Quality::Final, &destination, task)?;
+            let located = Located::find(&mesh)?;
+            let is_stale = |stored| !store::staleness(stored, Quality::Final, &Hashes::default()).is_empty();
+            if located.stored.as_ref().is_none_or(is_stale) {
+                let source = Source::new(formats::read(&mesh)?)?;
+                let tuning = located.tuning(source.import.artist_levels.len())?;
+                let destination = Destination::new(&located.manifest_path, located.stored.as_ref());
+                store::bake_and_save(&source, &tuning, Quality::Final, &destination, task)?;
             }
         }
         Ok(self.provide(folder)?)

@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 use super::{MAX_OBJECTS, Object, Prop, Scene, layout};
 use crate::cancel::Task;
 use crate::error::{FileError, InFile};
+use crate::simplify::Quality;
 use crate::{files, human, store};
 
 pub struct Placed {
@@ -27,6 +28,31 @@ pub struct World {
     pub warnings: Vec<String>,
 }
 
+/// Which saved chains a scene's assets stand for.
+pub struct Chains {
+    /// Those of an output folder, as [`store::outputs_in`] gives them. None for the ones that the scene names.
+    pub outputs: Option<HashMap<PathBuf, PathBuf>>,
+    /// The lowest that does not count as stale.
+    pub least_quality: Quality,
+}
+
+impl Default for Chains {
+    fn default() -> Self {
+        Self { outputs: None, least_quality: Quality::Final }
+    }
+}
+
+impl Chains {
+    fn read(&self, reference: String, manifest_path: PathBuf) -> Prop {
+        let Some(outputs) = &self.outputs else { return Prop::read(reference, manifest_path, self.least_quality) };
+        let is_an_output = || outputs.values().find(|output| files::named(output) == manifest_path);
+        match outputs.get(&manifest_path).or_else(is_an_output) {
+            Some(output) => Prop::read(reference, output.clone(), self.least_quality),
+            None => Prop::missing(reference, manifest_path, "the output folder has no chain for it".to_owned()),
+        }
+    }
+}
+
 /// Two spellings of one manifest are one asset.
 struct Index<'a> {
     folder: &'a Path,
@@ -40,7 +66,7 @@ impl Index<'_> {
             return known;
         }
         let entry =
-            self.by_manifest.entry(files::real(&store::manifest_of(&files::resolve(self.folder, reference.trim()))));
+            self.by_manifest.entry(files::named(&store::manifest_of(&files::resolve(self.folder, reference.trim()))));
         let index = entry.index();
         entry.or_insert_with(|| reference.to_owned());
         self.by_reference.insert(reference.to_owned(), index);
@@ -59,7 +85,13 @@ impl Index<'_> {
 impl World {
     /// An asset that is missing is a fault of its prop, and no error here. Any of `known` whose files are as they were
     /// is not read again.
-    pub fn read(scene: &Scene, scene_path: &Path, known: &[Arc<Prop>], task: &Task) -> Result<Self, FileError> {
+    pub fn read(
+        scene: &Scene,
+        scene_path: &Path,
+        chains: &Chains,
+        known: &[Arc<Prop>],
+        task: &Task,
+    ) -> Result<Self, FileError> {
         let folder = files::folder_of(scene_path);
         let (mut world, mut index) =
             (Self::default(), Index { folder, by_reference: HashMap::default(), by_manifest: IndexMap::new() });
@@ -72,8 +104,9 @@ impl World {
                 world_from_object,
             }));
         }
-        for path in scene.layouts.iter().map(|layout| files::real(&files::resolve(folder, layout))) {
-            let (objects, warnings) = layout::read(&path, folder)?;
+        for path in scene.layouts.iter().map(|layout| files::named(&files::resolve(folder, layout))) {
+            let (objects, warnings) =
+                layout::read(&path, folder, chains.outputs.as_ref().map(|outputs| outputs.keys().cloned().collect()))?;
             world.objects.extend(objects.iter().map(|object| index.place(object)));
             world.warnings.extend(warnings.iter().map(|warning| format!("{}: {warning}", files::name(&path))));
             if world.objects.len() > MAX_OBJECTS {
@@ -89,7 +122,7 @@ impl World {
                 |prop: &&Arc<Prop>| prop.manifest_path == path && prop.reference == reference && prop.is_unchanged();
             world
                 .props
-                .push(known.iter().find(is_known).cloned().unwrap_or_else(|| Arc::new(Prop::read(reference, path))));
+                .push(known.iter().find(is_known).cloned().unwrap_or_else(|| Arc::new(chains.read(reference, path))));
         }
         Ok(world)
     }

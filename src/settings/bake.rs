@@ -82,6 +82,10 @@ impl BakeSettings {
         self.targets().into_iter().filter_map(|target| if let Target::File(path) = target { Some(path) } else { None })
     }
 
+    pub fn has_artist_levels(&self) -> bool {
+        self.targets().iter().any(|target| matches!(target, Target::File(_) | Target::InSource(_)))
+    }
+
     /// Keeps whatever else the entries hold, and a billboard at the end.
     pub fn set_targets(&mut self, mut targets: Vec<Target>) {
         let billboard = self.levels.pop_if(|last| last.is_billboard());

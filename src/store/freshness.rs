@@ -1,68 +1,215 @@
-//! Whether what is on disk is what a bake would write now.
+//! The one definition of "up to date": what is on disk is what a bake would write now. Files are hashed, never parsed.
 
-use std::path::PathBuf;
+use std::fmt;
+use std::hash::Hash;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::save::carry_over;
-use super::transaction::hash_on_disk;
-use super::{Destination, Stored};
-use crate::files;
-use crate::formats::{self, Import};
-use crate::manifest::TOOL;
-use crate::settings::{Target, Tuning};
-use crate::simplify::{self, Quality};
+use foldhash::HashMap;
+use serde::Serialize;
 
-pub const NEVER_BAKED: &str = "it has never been baked";
+use super::destination::Destination;
+use super::input::origin_of;
+use super::stored::Stored;
+use super::transaction::{hash_on_disk, is_interrupted};
+use crate::error::FileError;
+use crate::formats::{Fingerprint, Lookup};
+use crate::manifest::{BuiltFrom, TOOL};
+use crate::settings::Tuning;
+use crate::simplify::Quality;
+use crate::{files, simplify};
 
-impl Stored {
-    /// [`Self::staleness`] against its source as that is now, and the side files that were read for it.
-    pub fn staleness_on_disk(&self) -> (Vec<String>, Vec<PathBuf>) {
-        match formats::read(&self.source_path()) {
-            Ok(import) => (self.staleness(&import.hash), import.side_files),
-            Err(error) => {
-                (vec![format!("its source {} cannot be read: {}", files::name(&error.path), error.cause)], Vec::new())
-            }
-        }
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FaultKind {
+    NeverBaked,
+    Interrupted,
+    SourceMissing,
+    SourceChanged,
+    SideFileMoved,
+    PropRemoved,
+    SettingsChanged,
+    ManifestEdited,
+    OtherVersion,
+    OtherQuality,
+    FileMissing,
+    FileAltered,
+    OverLimit,
+    Unreadable,
+}
+
+/// One reason why a chain fails a check.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub message: String,
+}
+
+impl Fault {
+    pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
     }
 
-    /// Every reason why its files do not match its source and its settings. None if they do.
-    pub fn staleness(&self, source_hash: &str) -> Vec<String> {
-        let manifest = &self.manifest;
-        let Some(built) = &manifest.built_from else { return vec![NEVER_BAKED.to_owned()] };
-        let is_retuned =
-            built.settings_hash != manifest.bake.hash() || built.selection_hash != manifest.selection_hash();
-        let inputs = [
-            (built.source_hash != source_hash, "the source has changed"),
-            (is_retuned, "the settings were edited without a bake"),
-            (built.results_hash != manifest.results_hash(), "its recorded figures were edited without a bake"),
-            (built.simplifier != simplify::VERSION, "it was baked by another version of the simplifier"),
-        ];
-        let levels = manifest.levels.iter().filter_map(|level| Some((&level.file, level.hash.as_ref()?)));
-        let outputs = levels.chain(manifest.side_files.iter().map(|side| (&side.file, &side.hash))).filter_map(
-            |(file, known)| match hash_on_disk(&files::resolve(files::folder_of(&self.path), file)) {
-                None => Some(format!("{file} is missing")),
-                Some(hash) => (hash != *known).then(|| format!("{file} has been altered")),
-            },
-        );
-        inputs.into_iter().filter(|(applies, _)| *applies).map(|(_, reason)| reason.to_owned()).chain(outputs).collect()
+    pub fn never_baked() -> Self {
+        Self::new(FaultKind::NeverBaked, "it has never been baked")
+    }
+
+    /// As one clause after another.
+    pub fn joined(faults: &[Self]) -> String {
+        faults.iter().map(|fault| fault.message.as_str()).collect::<Vec<_>>().join("; ")
     }
 }
 
-/// The manifest at the destination, if baking and saving would change nothing there.
-pub fn up_to_date(import: &Import, tuning: &Tuning, quality: Quality, destination: &Destination) -> Option<Stored> {
-    let (path, basis) = (destination.manifest_path, destination.basis);
-    let found = basis.filter(|basis| basis.path == path).cloned().or_else(|| Stored::read(path).ok())?;
-    let (manifest, built) = (&found.manifest, found.manifest.built_from.as_ref()?);
-    let mut carried = manifest.clone();
-    carry_over(destination, Some(manifest), &mut carried);
-    // An artist's file that gave no level has no hash on record, so a change to it would go unseen.
-    let is_recorded = |(request, target): (usize, &Target)| {
-        !matches!(target, Target::File(_)) || manifest.levels.iter().any(|level| level.request == Some(request))
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+/// Works out each value once, on whichever thread asks for it first.
+struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Eq + Hash, V: Clone> Memo<K, V> {
+    fn get(&self, key: K, make: impl FnOnce() -> V) -> V {
+        let cell = self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
+        cell.get_or_init(make).clone()
+    }
+}
+
+/// What has been hashed so far, since the props of a file share their source, and chains share textures.
+#[derive(Default)]
+pub struct Hashes {
+    meshes: Memo<(PathBuf, Vec<Lookup>), Result<Fingerprint, FileError>>,
+    files: Memo<PathBuf, Option<String>>,
+}
+
+impl Hashes {
+    fn of_mesh(&self, mesh: &Path, lookups: &[Lookup]) -> Result<Fingerprint, FileError> {
+        self.meshes.get((files::named(mesh), lookups.to_vec()), || Fingerprint::take(mesh, lookups))
+    }
+
+    /// For when a save may have changed them.
+    pub fn forget_outputs(&self) {
+        self.files.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+
+    fn of_file(&self, path: PathBuf) -> Option<String> {
+        self.files.get(path.clone(), || hash_on_disk(&path))
+    }
+}
+
+/// Every reason why a chain's files do not match its inputs and its own settings. None if they do.
+/// `least_quality` is the lowest that passes.
+pub fn staleness(stored: &Stored, least_quality: Quality, hashes: &Hashes) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    if is_interrupted(&stored.path) {
+        faults.push(Fault::new(FaultKind::Interrupted, "a save of it was cut short"));
+    }
+    let Some(built) = &stored.manifest.built_from else {
+        faults.push(Fault::never_baked());
+        return faults;
     };
-    let holds = (built.quality, built.tool.as_str(), &manifest.node) == (quality, TOOL, &import.node)
-        && manifest.source == files::relative(files::folder_of(path), &import.path)
-        && manifest.tuning() == tuning.clone().with_files(|file| files::relative(files::folder_of(path), file).into())
-        && carried == *manifest
-        && tuning.bake.targets().iter().enumerate().all(is_recorded)
-        && found.staleness(&import.hash).is_empty();
-    holds.then_some(found)
+    if built.tool != TOOL || built.simplifier != simplify::VERSION {
+        // What else another version has recorded may mean something else.
+        faults.push(Fault::new(FaultKind::OtherVersion, "it was baked by another version of lodscope"));
+        return faults;
+    }
+    faults.extend(input_faults(stored, built, hashes));
+    faults.extend(manifest_faults(stored, built));
+    if built.quality == Quality::Preview && least_quality == Quality::Final {
+        faults.push(Fault::new(FaultKind::OtherQuality, "it was baked at Preview quality"));
+    }
+    let manifest = &stored.manifest;
+    let levels = manifest.levels.iter().filter_map(|level| Some((&level.file, level.hash.as_ref()?)));
+    let side_files = manifest.side_files.iter().chain(&manifest.borrowed_files).map(|side| (&side.file, &side.hash));
+    for (file, known) in levels.chain(side_files) {
+        match hashes.of_file(stored.resolve(file)) {
+            None => faults.push(Fault::new(FaultKind::FileMissing, format!("{file} is missing"))),
+            Some(hash) if hash != *known => {
+                faults.push(Fault::new(FaultKind::FileAltered, format!("{file} has been altered")));
+            }
+            Some(_) => {}
+        }
+    }
+    faults
+}
+
+fn input_faults(stored: &Stored, built: &BuiltFrom, hashes: &Hashes) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    match hashes.of_mesh(&stored.source_path(), &built.side_files) {
+        Ok(now) if now.hash != built.source_hash => {
+            faults.push(Fault::new(FaultKind::SourceChanged, "the source has changed"));
+        }
+        Ok(now) => faults.extend(moved(&built.side_files, &now.side_files)),
+        Err(error) => {
+            let message = format!("its source {} cannot be read: {}", files::name(&error.path), error.cause);
+            faults.push(Fault::new(FaultKind::SourceMissing, message));
+        }
+    }
+    for level in &built.hand_made {
+        // One that cannot be read is reported with the level files.
+        let Ok(now) = hashes.of_mesh(&stored.resolve(&level.file), &level.fingerprint.side_files) else { continue };
+        if now.hash == level.fingerprint.hash {
+            faults.extend(moved(&level.fingerprint.side_files, &now.side_files));
+        } else if !now.side_files.is_empty() {
+            let message = format!("{} or one of its side files has changed", level.file);
+            faults.push(Fault::new(FaultKind::SourceChanged, message));
+        }
+    }
+    faults
+}
+
+/// Levels refer to a side file by where it was found, so the same contents in another place need a bake too.
+fn moved(before: &[Lookup], now: &[Lookup]) -> Option<Fault> {
+    let (before, _) = before.iter().zip(now).find(|(before, now)| before.found != now.found)?;
+    let name = before.found.as_ref().unwrap_or(&before.reference);
+    Some(Fault::new(FaultKind::SideFileMoved, format!("the side file {name} has moved")))
+}
+
+fn manifest_faults(stored: &Stored, built: &BuiltFrom) -> Vec<Fault> {
+    let manifest = &stored.manifest;
+    let mut faults = Vec::new();
+    if built.settings_hash != manifest.bake.hash() || built.selection_hash != manifest.selection_hash() {
+        faults.push(Fault::new(FaultKind::SettingsChanged, "the settings were edited without a bake"));
+    }
+    if built.results_hash != manifest.results_hash() || built.files_hash != manifest.files_hash() {
+        faults.push(Fault::new(FaultKind::ManifestEdited, "its recorded figures or files were edited without a bake"));
+    }
+    if stored.is_renamed() {
+        faults.push(Fault::new(FaultKind::ManifestEdited, "it was copied or renamed, and lists another name's levels"));
+    }
+    match origin_of(stored) {
+        Ok(Some(origin)) if origin.has_changed => {
+            let message = format!("its settings have changed in {}", origin.output_of.manifest);
+            faults.push(Fault::new(FaultKind::SettingsChanged, message));
+        }
+        Ok(_) => {}
+        Err(error) => faults.push(Fault::new(FaultKind::Unreadable, error.to_string())),
+    }
+    faults
+}
+
+/// How a chain that is not stale differs from the one that is asked for. `found` is at the destination.
+pub fn differences(found: &Stored, tuning: &Tuning, quality: Quality, destination: &Destination) -> Vec<Fault> {
+    let manifest = &found.manifest;
+    let mut faults = Vec::new();
+    let by_name = |tuning: Tuning| tuning.with_files(files::named);
+    if by_name(found.tuning()) != by_name(tuning.clone()) {
+        faults.push(Fault::new(FaultKind::SettingsChanged, "it was baked with other settings"));
+    }
+    let mut carried = manifest.clone();
+    destination.carry_over(Some(manifest), &mut carried);
+    if carried != *manifest {
+        faults.push(Fault::new(FaultKind::SettingsChanged, "it was baked from another manifest or folder"));
+    }
+    if manifest.built_from.as_ref().is_some_and(|built| built.quality != quality) {
+        faults.push(Fault::new(FaultKind::OtherQuality, "it was baked at Final quality, and Preview is asked for"));
+    }
+    faults
 }

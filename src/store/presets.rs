@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::names;
 use crate::error::{FileError, InFile};
 use crate::files;
 use crate::manifest::{PRESET_SUFFIX, Preset};
@@ -13,7 +14,7 @@ pub fn is_preset(path: &Path) -> bool {
 /// `crates` for `crates.preset.json`.
 pub fn preset_name(path: &Path) -> String {
     let name = files::name(path);
-    if is_preset(path) { name[..name.len() - PRESET_SUFFIX.len()].to_owned() } else { super::stem(path) }
+    if is_preset(path) { name[..name.len() - PRESET_SUFFIX.len()].to_owned() } else { names::stem(path) }
 }
 
 /// The preset, and what its user should know.
@@ -24,13 +25,7 @@ pub fn read_preset(path: &Path) -> Result<(Preset, Vec<String>), FileError> {
 
 /// The preset files that are on offer for a mesh, the nearest first.
 pub fn presets_near(mesh: &Path) -> Vec<PathBuf> {
-    let in_folder = |folder: &Path| {
-        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-        let mut found: Vec<_> = entries.map(|entry| entry.path()).filter(|path| is_preset(path)).collect();
-        found.sort();
-        found
-    };
-    files::real(mesh).ancestors().skip(1).flat_map(in_folder).collect()
+    files::named(mesh).ancestors().skip(1).flat_map(files::entries).filter(|path| is_preset(path)).collect()
 }
 
 fn plain(name: &str) -> String {
@@ -39,7 +34,7 @@ fn plain(name: &str) -> String {
 
 /// The file that a path or a name stands for. None for a built-in name.
 pub fn preset_file(wanted: &str, mesh: &Path) -> Option<PathBuf> {
-    match super::is_manifest(wanted.as_ref()) {
+    match names::is_manifest(wanted.as_ref()) {
         true => Some(wanted.into()),
         false => presets_near(mesh).into_iter().find(|path| plain(&preset_name(path)) == plain(wanted)),
     }

@@ -1,49 +1,23 @@
-//! Decides what a save may replace and delete.
+//! Saves a chain, unless that would harm a file.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::output::{Output, OutputFile, hand_made, output};
-use super::transaction::{Transaction, hash_on_disk};
-use super::{Stored, finish_interrupted};
-use crate::bake::{BakeError, Chain, Source};
+use super::destination::{Conflict, Destination, SaveError};
+use super::input::origin_of;
+use super::lock::Lock;
+use super::names;
+use super::output::{Output, output};
+use super::ownership::{Neighbours, Ownership};
+use super::stored::Stored;
+use super::textures::PlacedFile;
+use super::transaction::{Changes, OutputFile, Transaction, hash_on_disk};
+use crate::bake::{Chain, Source};
 use crate::cancel::Task;
 use crate::error::{FileError, InFile};
 use crate::files;
-use crate::manifest::{Manifest, WrittenFile};
+use crate::manifest::WrittenFile;
 use crate::settings::Tuning;
 use crate::simplify::Quality;
-
-pub struct Destination<'a> {
-    pub manifest_path: &'a Path,
-    /// The manifest that the settings came from. Its unknown keys are carried over.
-    pub basis: Option<&'a Stored>,
-    /// Settings at the destination that differ from the basis are somebody's work, and not an old output.
-    pub guard_settings: bool,
-    /// The user has agreed to replace the files in the way.
-    pub overwrite: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Conflict {
-    pub path: PathBuf,
-    pub reason: String,
-}
-
-impl fmt::Display for Conflict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} is in the way: {}", self.path.display(), self.reason)
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum SaveError {
-    /// Nothing was written.
-    #[error("{}", .0.iter().map(Conflict::to_string).collect::<Vec<_>>().join("\n"))]
-    InTheWay(Vec<Conflict>),
-    #[error(transparent)]
-    File(#[from] FileError),
-}
 
 #[derive(Debug, Clone)]
 pub struct Saved {
@@ -53,7 +27,7 @@ pub struct Saved {
     pub removed: Vec<String>,
 }
 
-/// Bakes a chain, and writes its levels and its manifest. A save that changes nothing touches nothing.
+/// Bakes a chain, and writes its levels and its manifest. Waits for any other run that is at work on it.
 pub fn bake_and_save(
     source: &Source,
     tuning: &Tuning,
@@ -61,121 +35,101 @@ pub fn bake_and_save(
     destination: &Destination,
     task: &Task,
 ) -> Result<Saved, SaveError> {
-    let chain = source.bake(&tuning.bake, quality, task).map_err(|error| match error {
-        BakeError::File(error) => error,
-        BakeError::Cancelled(cause) => FileError::new(destination.manifest_path, cause),
-    })?;
-    task.report(1.0, format!("Writing {}", files::name(destination.manifest_path)));
-    save(source, tuning, &chain, destination)
+    let path = destination.manifest_path;
+    names::require_storable(path, source.import.files().into_iter().chain(tuning.bake.hand_made_files()))?;
+    let _lock = Lock::chain(path, task)?;
+    let chain = source.bake(&tuning.bake, quality, task).map_err(|error| error.in_file(path))?;
+    task.report(1.0, format!("Writing {}", files::name(path)));
+    save(source, tuning, &chain, destination, task)
 }
 
-fn save(source: &Source, tuning: &Tuning, chain: &Chain, destination: &Destination) -> Result<Saved, SaveError> {
+/// Writes a chain that was baked from `source` with `tuning`. A save that changes nothing touches nothing.
+pub fn save(
+    source: &Source,
+    tuning: &Tuning,
+    chain: &Chain,
+    destination: &Destination,
+    task: &Task,
+) -> Result<Saved, SaveError> {
     let path = &files::as_on_disk(destination.manifest_path);
-    let folder = files::folder_of(path);
-    finish_interrupted(path)?;
-    let mut conflicts = Vec::new();
-    let previous = previous_manifest(source, tuning, destination).unwrap_or_else(|(reason, previous)| {
-        conflicts.push(Conflict { path: path.to_owned(), reason });
-        previous.map(|previous| *previous)
-    });
-    let owned: Vec<_> = previous.iter().flat_map(Manifest::written_files).collect();
-    let is_same = |one: &WrittenFile, other: &WrittenFile| files::is_same(folder, &one.file, &other.file);
-    let obstacle = |file: &WrittenFile| match hash_on_disk(&folder.join(&file.file)) {
-        None => None,
-        Some(hash) if hash == file.hash || owned.iter().any(|known| is_same(known, file) && known.hash == hash) => None,
-        Some(_) if owned.iter().any(|known| is_same(known, file)) => {
-            Some("it has been changed since lodscope wrote it")
+    names::require_storable(path, source.import.files().into_iter().chain(tuning.bake.hand_made_files()))?;
+    let mut transaction = Transaction::open(path, task)?;
+    let (previous, obstacle) = match Stored::read_if_present(path) {
+        Ok(found) => {
+            let obstacle = found.as_ref().and_then(|found| manifest_obstacle(found, source, tuning, destination));
+            (found, obstacle)
         }
-        Some(_) => Some("lodscope did not write it"),
+        Err(error) => (None, Some(error.cause)),
     };
+    let mut conflicts = Vec::from_iter(obstacle.map(|reason| Conflict { path: path.to_owned(), reason }));
 
-    let Output { mut manifest, files } =
-        output(source, tuning, chain, path, |file| obstacle(file).is_none()).in_file(path)?;
-    carry_over(destination, previous.as_ref(), &mut manifest);
+    let alone = Neighbours::default();
+    let written = previous.as_ref().map(Stored::written_files).unwrap_or_default();
+    let ownership = Ownership::new(path, written, destination.neighbours.unwrap_or(&alone));
+    let borrowed = previous.as_ref().map_or(&[][..], |previous| &previous.manifest.borrowed_files);
+    let Output { mut manifest, files } = output(source, tuning, chain, path, &ownership, borrowed).in_file(path)?;
+    destination.carry_over(previous.as_ref().map(|previous| &previous.manifest), &mut manifest);
+    // An output that is tuned where it lies stays an output.
+    if let Some(previous) = previous.as_ref().filter(|previous| previous.is_for(&source.import.path))
+        && manifest.output_of.is_none()
+        && destination.basis.is_some_and(|basis| basis.is_at(path))
+    {
+        manifest.output_of = origin_of(previous)?.map(|origin| origin.output_of);
+    }
+    let stored = Stored { path: path.to_owned(), manifest, warnings: Vec::new() };
 
-    let inputs: Vec<_> =
-        source.import.files().iter().map(PathBuf::as_path).chain(hand_made(chain)).map(files::real).collect();
-    let is_input = |file: &str| inputs.contains(&files::real(&folder.join(file)));
-    for OutputFile { written, .. } in &files {
-        let path = folder.join(&written.file);
-        if is_input(&written.file) {
-            return Err(FileError::new(
-                &path,
-                "the source uses this file, so lodscope never writes to it: save under another name",
-            )
-            .into());
+    let inputs = stored.input_files();
+    let real_inputs: Vec<_> = inputs.iter().map(|input| files::real(input)).collect();
+    for PlacedFile { file, occupant } in &files {
+        let path = stored.resolve(&file.written.file);
+        if real_inputs.contains(&files::real(&path)) {
+            let cause = "the source uses this file, so lodscope never writes to it: save under another name";
+            return Err(FileError::new(&path, cause).into());
         }
-        conflicts.extend(obstacle(written).map(|reason| Conflict { path, reason: reason.to_owned() }));
+        conflicts.extend(occupant.obstacle().map(|reason| Conflict { path, reason }));
     }
     if !conflicts.is_empty() && !destination.overwrite {
         return Err(SaveError::InTheWay(conflicts));
     }
 
-    let mut transaction = Transaction::new(path);
-    files.iter().for_each(|file| transaction.write(file));
-    let own_prefix = super::defaults::family(path).replace(char::is_whitespace, "_") + "_";
-    for old in owned.iter().filter(|old| files.iter().all(|file| !is_same(&file.written, old)) && !is_input(&old.file))
-    {
-        // A copied texture that is not named after this chain may be serving another in the same folder.
-        if files::stays_inside(&old.file) && old.file.replace(char::is_whitespace, "_").starts_with(&own_prefix) {
-            transaction.remove(old);
-        }
+    for placed in &files {
+        transaction.write(&placed.file);
+    }
+    let outputs: Vec<PathBuf> = files.iter().map(|placed| stored.resolve(&placed.file.written.file)).collect();
+    for old in ownership.left_over(outputs.into_iter().chain(inputs)) {
+        transaction.remove(old);
     }
     // A manifest that says the same in another layout, as typed or as reformatted, is left as it is.
-    let manifest_file = OutputFile::new(files::name(path).into_owned(), manifest.to_json().into_bytes());
-    if previous.as_ref() != Some(&manifest) {
-        transaction.write(&manifest_file);
+    if previous.as_ref().is_none_or(|previous| previous.manifest != stored.manifest) {
+        transaction.write(&OutputFile::new(files::name(path).into_owned(), stored.manifest.to_json().into_bytes()));
     }
-    let (written, removed) = transaction.commit()?;
-    Ok(Saved { stored: Stored { path: path.to_owned(), manifest, warnings: Vec::new() }, written, removed })
+    if let Some(retired) = settings_taken_back(path, destination.basis) {
+        transaction.remove(&retired);
+    }
+    let Changes { written, removed } = transaction.commit()?;
+    Ok(Saved { stored, written, removed })
 }
 
-/// The manifest at the destination. If it is in the way: why, and the manifest if it still vouches for its files.
-fn previous_manifest(
-    source: &Source,
-    tuning: &Tuning,
-    destination: &Destination,
-) -> Result<Option<Manifest>, (String, Option<Box<Manifest>>)> {
-    let found = Stored::read_if_present(destination.manifest_path).map_err(|error| (error.cause, None))?;
-    let Some(found) = found else { return Ok(None) };
-    let basis = destination.basis.filter(|basis| files::real(&basis.path) == files::real(&found.path));
+/// The file that kept a prop's settings while it was gone, if they are the basis of this save.
+fn settings_taken_back(manifest_path: &Path, basis: Option<&Stored>) -> Option<WrittenFile> {
+    let retired = basis.filter(|basis| basis.is_at(&names::retired(manifest_path)))?;
+    Some(WrittenFile { file: files::name(&retired.path).into_owned(), hash: hash_on_disk(&retired.path)? })
+}
+
+/// Why the manifest that was found at the destination may not be replaced. None if it may.
+fn manifest_obstacle(found: &Stored, source: &Source, tuning: &Tuning, destination: &Destination) -> Option<String> {
+    let basis = destination.basis.filter(|basis| basis.is_at(&found.path));
     if !found.is_for(&source.import.path) && basis.is_none_or(|basis| basis.manifest.source != found.manifest.source) {
-        return Err((format!("it belongs to another source, {}", found.manifest.source), Some(found.manifest.into())));
+        return Some(format!("it belongs to another source, {}", found.manifest.source));
     }
     if found.manifest.node != source.import.node {
-        return Err(("it is for another part of the source".to_owned(), Some(found.manifest.into())));
+        return Some("it is for another part of the source".to_owned());
     }
     let is_known =
         found.tuning() == *tuning || basis.is_some_and(|basis| basis.manifest.tuning() == found.manifest.tuning());
-    if destination.guard_settings && !is_known {
+    if !is_known && destination.guard_settings {
         let reason = if basis.is_some() { "its settings have been changed on disk" } else { "it holds other settings" };
-        return Err((reason.to_owned(), Some(found.manifest.into())));
+        return Some(reason.to_owned());
     }
-    Ok(Some(found.manifest))
-}
-
-/// What a bake does not make: the limits, and the keys that lodscope does not know.
-pub(super) fn carry_over(destination: &Destination, previous: Option<&Manifest>, to: &mut Manifest) {
-    let basis = destination.basis.map(|basis| &basis.manifest);
-    // In place, the file on disk may be newer than the basis. Elsewhere it is only an older copy of it.
-    let is_in_place =
-        destination.basis.is_some_and(|basis| files::real(&basis.path) == files::real(destination.manifest_path));
-    for earlier in if is_in_place { [basis, previous] } else { [previous, basis] }.into_iter().flatten() {
-        to.limits.clone_from(&earlier.limits);
-        keep_unknown_keys(earlier, to);
-    }
-}
-
-/// Those within `bake` and `selection` travel with the settings.
-fn keep_unknown_keys(from: &Manifest, to: &mut Manifest) {
-    to.unknown.extend(from.unknown.clone());
-    if let Some((from, to)) = from.built_from.as_ref().zip(to.built_from.as_mut()) {
-        to.unknown.extend(from.unknown.clone());
-    }
-    if let Some((from, to)) = from.bounds.as_ref().zip(to.bounds.as_mut()) {
-        to.unknown.extend(from.unknown.clone());
-    }
-    for (from, to) in from.levels.iter().zip(&mut to.levels) {
-        to.unknown.extend(from.unknown.clone());
-    }
+    None
 }

@@ -6,15 +6,29 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::output::OutputFile;
+use super::lock::Lock;
+use crate::cancel::Task;
 use crate::error::{FileError, InFile};
 use crate::files;
 use crate::manifest::WrittenFile;
 
 const JOURNAL: &str = "journal.json";
+
+pub struct OutputFile {
+    pub written: WrittenFile,
+    pub bytes: Arc<[u8]>,
+}
+
+impl OutputFile {
+    pub fn new(file: String, bytes: impl Into<Arc<[u8]>>) -> Self {
+        let bytes = bytes.into();
+        Self { written: WrittenFile { file, hash: files::hash(&bytes) }, bytes }
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 struct Step {
@@ -26,9 +40,18 @@ struct Step {
     after: Option<String>,
 }
 
-pub struct Transaction<'a> {
-    manifest_path: &'a Path,
-    steps: Vec<(Step, &'a [u8])>,
+/// The files that a save changed, relative to its manifest.
+#[derive(Debug, Clone, Default)]
+pub struct Changes {
+    pub written: Vec<String>,
+    pub removed: Vec<String>,
+}
+
+/// It holds the folder's lock, so what is found there while it is open still holds when it is committed.
+pub struct Transaction {
+    manifest_path: PathBuf,
+    steps: Vec<(Step, Arc<[u8]>)>,
+    _lock: Lock,
 }
 
 /// None if nothing is there. What cannot be read gets a hash that nothing matches.
@@ -46,20 +69,36 @@ pub fn is_interrupted(manifest_path: &Path) -> bool {
     staging_folder(manifest_path).is_dir()
 }
 
-impl<'a> Transaction<'a> {
-    pub fn new(manifest_path: &'a Path) -> Self {
-        Self { manifest_path, steps: Vec::new() }
+/// Finishes a save that was cut short, if there is one.
+pub fn finish_interrupted(manifest_path: &Path, task: &Task) -> Result<(), FileError> {
+    if is_interrupted(manifest_path) {
+        Transaction::open(manifest_path, task)?;
+    }
+    Ok(())
+}
+
+impl Transaction {
+    /// Waits for the folder, and finishes any save of this manifest that was cut short.
+    pub fn open(manifest_path: &Path, task: &Task) -> Result<Self, FileError> {
+        let lock = Lock::folder_of(manifest_path, task)?;
+        if is_interrupted(manifest_path) {
+            for path in take_steps(manifest_path)? {
+                task.announce(format!("{}: it has changed since a save was cut short, and is kept", path.display()));
+            }
+        }
+        Ok(Self { manifest_path: manifest_path.to_owned(), steps: Vec::new(), _lock: lock })
     }
 
     fn path(&self, file: &str) -> PathBuf {
-        files::folder_of(self.manifest_path).join(file)
+        files::folder_of(&self.manifest_path).join(file)
     }
 
     /// Steps are taken in order, so the manifest must come last.
-    pub fn write(&mut self, OutputFile { written, bytes }: &'a OutputFile) {
-        let (before, after) = (hash_on_disk(&self.path(&written.file)), Some(written.hash.clone()));
+    pub fn write(&mut self, OutputFile { written, bytes }: &OutputFile) {
+        let before = hash_on_disk(&self.path(&written.file));
+        let after = Some(written.hash.clone());
         if before != after {
-            self.steps.push((Step { file: written.file.clone(), before, after }, bytes));
+            self.steps.push((Step { file: written.file.clone(), before, after }, bytes.clone()));
         }
     }
 
@@ -67,42 +106,49 @@ impl<'a> Transaction<'a> {
     pub fn remove(&mut self, old: &WrittenFile) {
         let before = hash_on_disk(&self.path(&old.file));
         if before.as_ref() == Some(&old.hash) {
-            self.steps.push((Step { file: old.file.clone(), before, after: None }, &[]));
+            self.steps.push((Step { file: old.file.clone(), before, after: None }, Arc::default()));
         }
     }
 
-    /// The files written, and those removed.
-    pub fn commit(self) -> Result<(Vec<String>, Vec<String>), FileError> {
-        if !self.steps.is_empty() {
-            if let Err(error) = self.stage() {
-                // The error that is returned is the one that matters, and the next save clears the folder too.
-                let _ = fs::remove_dir_all(staging_folder(self.manifest_path));
-                return Err(error);
-            }
-            finish_interrupted(self.manifest_path)?;
+    /// Succeeds only if every step has been taken.
+    pub fn commit(self) -> Result<Changes, FileError> {
+        let mut changes = Changes::default();
+        if self.steps.is_empty() {
+            return Ok(changes);
         }
-        let (written, removed): (Vec<_>, Vec<_>) =
-            self.steps.into_iter().map(|(step, _)| step).partition(|step| step.after.is_some());
-        let names = |steps: Vec<Step>| steps.into_iter().map(|step| step.file).collect();
-        Ok((names(written), names(removed)))
+        if let Err(error) = self.stage() {
+            // The error that is returned is the one that matters, and the next save clears the folder too.
+            _ = fs::remove_dir_all(staging_folder(&self.manifest_path));
+            return Err(error);
+        }
+        if let Some(path) = take_steps(&self.manifest_path)?.first() {
+            return Err(FileError::new(path, "another program changed it during the save, so the save is not whole"));
+        }
+        for (Step { file, after, .. }, _) in self.steps {
+            match after {
+                Some(_) => changes.written.push(file),
+                None => changes.removed.push(file),
+            }
+        }
+        Ok(changes)
     }
 
     fn stage(&self) -> Result<(), FileError> {
-        let staging = staging_folder(self.manifest_path);
+        let staging = staging_folder(&self.manifest_path);
         for (step, _) in &self.steps {
             let path = self.path(&step.file);
-            match fs::metadata(&path) {
-                Ok(found) if found.is_dir() => {
-                    return Err(FileError::new(&path, "this is a folder, where a file must go"));
-                }
+            let cause = match fs::metadata(&path) {
+                _ if !files::stays_inside(&step.file) => "this name leads out of the folder that is being saved to",
+                Ok(found) if found.is_dir() => "this is a folder, where a file must go",
                 Ok(found) if found.permissions().readonly() => {
-                    return Err(FileError::new(&path, "the file is read-only: check it out, or make it writable"));
+                    "the file is read-only: check it out, or make it writable"
                 }
-                _ => {}
-            }
+                _ => continue,
+            };
+            return Err(FileError::new(&path, cause));
         }
         let cannot_write = |path: &Path, error| FileError::new(path, format!("it cannot be written: {error}"));
-        fs::create_dir_all(&staging).map_err(|error| cannot_write(self.manifest_path, error))?;
+        fs::create_dir_all(&staging).map_err(|error| cannot_write(&self.manifest_path, error))?;
         for (index, (step, bytes)) in self.steps.iter().enumerate().filter(|(_, (step, _))| step.after.is_some()) {
             let path = self.path(&step.file);
             let staged = fs::create_dir_all(Path::new(".").join(files::folder_of(&path)))
@@ -113,7 +159,7 @@ impl<'a> Transaction<'a> {
         let unfinished = staging.join("journal.part");
         let written =
             write_through(&unfinished, journal.as_bytes()).and_then(|()| fs::rename(unfinished, staging.join(JOURNAL)));
-        written.map_err(|error| cannot_write(self.manifest_path, error))
+        written.map_err(|error| cannot_write(&self.manifest_path, error))
     }
 }
 
@@ -124,37 +170,34 @@ fn write_through(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
 }
 
 /// Takes the steps of a staged save that have not been taken yet, or clears away one that was never fully staged.
-pub fn finish_interrupted(manifest_path: &Path) -> Result<(), FileError> {
+/// Returns the files that somebody has changed since it was staged, which are left as they are.
+fn take_steps(manifest_path: &Path) -> Result<Vec<PathBuf>, FileError> {
     let staging = staging_folder(manifest_path);
-    if !staging.is_dir() {
-        return Ok(());
-    }
     let journal = staging.join(JOURNAL);
     let steps: Vec<Step> =
         if journal.exists() { serde_json::from_slice(&files::read(&journal)?).in_file(&journal)? } else { Vec::new() };
-    for (index, step) in steps.iter().enumerate().filter(|(_, step)| files::stays_inside(&step.file)) {
+    if let Some(Step { file, .. }) = steps.iter().find(|step| !files::stays_inside(&step.file)) {
+        let cause = format!("it would change \"{file}\", which is outside its folder: delete {}", staging.display());
+        return Err(FileError::new(&journal, cause));
+    }
+    let mut changed = Vec::new();
+    for (index, step) in steps.iter().enumerate() {
         let path = files::folder_of(manifest_path).join(&step.file);
-        // Anything else has either been done, or been changed by someone since. Theirs stays, and the manifest's
-        // hash then shows that lodscope did not write it.
-        if hash_on_disk(&path) == step.before {
-            let staged = staging.join(index.to_string());
-            match step.after {
-                // Another run that saved here at the same time may have staged something else.
-                Some(_) if hash_on_disk(&staged) == step.after => fs::rename(staged, &path).in_file(&path)?,
-                Some(_) => {}
-                None => fs::remove_file(&path).in_file(&path)?,
-            }
+        let staged = staging.join(index.to_string());
+        let found = hash_on_disk(&path);
+        if found == step.after {
+            continue;
+        }
+        if found != step.before || hash_on_disk(&staged) != step.after {
+            changed.push(path);
+        } else if step.after.is_some() {
+            fs::rename(staged, &path).in_file(&path)?;
+        } else {
+            fs::remove_file(&path).in_file(&path)?;
         }
     }
-    fs::remove_dir_all(&staging).in_file(&staging)
-}
-
-/// Replaces one file, so that it is never seen half written.
-pub fn write_whole(path: &Path, bytes: Vec<u8>) -> Result<(), FileError> {
-    finish_interrupted(path)?;
-    let (file, mut transaction) = (OutputFile::new(files::name(path).into_owned(), bytes), Transaction::new(path));
-    transaction.write(&file);
-    transaction.commit().map(drop)
+    fs::remove_dir_all(&staging).in_file(&staging)?;
+    Ok(changed)
 }
 
 #[cfg(test)]
@@ -171,18 +214,37 @@ mod tests {
             new.iter().for_each(|file| fs::write(at(&file.written.file), "old").unwrap());
 
             let manifest = at("a.lod.json");
-            let mut transaction = Transaction::new(&manifest);
+            let mut transaction = Transaction::open(&manifest, &Task::default()).unwrap();
             new.iter().for_each(|file| transaction.write(file));
             transaction.stage().unwrap();
+            drop(transaction);
             for (index, file) in new.iter().enumerate().take(steps_taken) {
                 fs::rename(staging_folder(&manifest).join(index.to_string()), at(&file.written.file)).unwrap();
             }
             assert_eq!(fs::read(&manifest).unwrap(), b"old");
 
-            finish_interrupted(&manifest).unwrap();
+            finish_interrupted(&manifest, &Task::default()).unwrap();
             assert!(new.iter().all(|file| fs::read(at(&file.written.file)).unwrap() == *file.bytes));
             assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
         }
+    }
+
+    #[test]
+    fn a_step_that_cannot_be_taken_fails_the_save() {
+        let folder = tempfile::tempdir().unwrap();
+        let manifest = folder.path().join("out/a.lod.json");
+        let writing = |file: &str| {
+            let mut transaction = Transaction::open(&manifest, &Task::default()).unwrap();
+            transaction.write(&OutputFile::new(file.into(), *b"ours"));
+            transaction
+        };
+        assert!(writing("../a_LOD1.glb").commit().unwrap_err().cause.contains("leads out"));
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+
+        let transaction = writing("a_LOD1.glb");
+        fs::write(manifest.with_file_name("a_LOD1.glb"), "theirs").unwrap();
+        assert!(transaction.commit().unwrap_err().cause.contains("another program"));
+        assert_eq!(fs::read(manifest.with_file_name("a_LOD1.glb")).unwrap(), b"theirs");
     }
 
     #[test]
@@ -191,7 +253,7 @@ mod tests {
         let manifest = folder.path().join("a.lod.json");
         fs::create_dir(staging_folder(&manifest)).unwrap();
         fs::write(staging_folder(&manifest).join("0"), "half a fi").unwrap();
-        finish_interrupted(&manifest).unwrap();
+        finish_interrupted(&manifest, &Task::default()).unwrap();
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
     }
 }

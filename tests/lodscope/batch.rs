@@ -17,8 +17,6 @@ pub fn props() -> Folder {
     folder
 }
 
-const QUICK: &str = "--quality preview --ratios 0.5";
-
 fn skipped(report: &Value) -> Vec<bool> {
     report["assets"].as_array().unwrap().iter().map(|asset| asset["up_to_date"] == true).collect()
 }
@@ -41,7 +39,7 @@ fn a_bake_skips_only_what_is_up_to_date() {
             [false],
             "Preview does not pass for Final"
         );
-        assert!(folder.succeed(&format!("check {at}")).stdout.contains("3 chains checked, 0 failed"));
+        assert!(folder.run(&format!("check {at}")).stdout.contains("3 chains checked, 2 failed"));
     }
 }
 
@@ -88,9 +86,9 @@ fn check_names_each_cause_and_writes_nothing() {
         let folder = Folder::with_hero();
         folder.succeed(&format!("bake hero.obj {QUICK}"));
         limit(&folder, json!({ "triangles": 100_000, "error": 1 }));
-        folder.succeed("check .");
+        folder.succeed("check . --quality preview");
         spoil(&folder);
-        let (before, run) = (folder.contents(""), folder.run("check ."));
+        let (before, run) = (folder.contents(""), folder.run("check . --quality preview"));
         assert!(run.code == Some(1) && run.stdout.contains(cause), "{cause}: {}{}", run.stdout, run.stderr);
         assert_eq!(folder.contents(""), before);
     }
@@ -102,14 +100,17 @@ fn limits_survive_a_bake_and_follow_the_manifest_to_the_output() {
     let folder = Folder::with_hero();
     for (most, code) in [(10, 1), (100_000, 0)] {
         folder.write("hero.lod.json", json!({ "source": "hero.obj", "limits": [{ "triangles": most }] }).to_string());
+        folder.succeed(&format!("bake hero.obj {QUICK} --overwrite"));
         assert_eq!(
             folder.succeed(&format!("bake hero.obj {QUICK} --out out")).stderr.contains("over its limit"),
             code == 1
         );
-        folder.succeed(&format!("bake hero.obj {QUICK} --overwrite"));
-        assert_eq!(["check out", "check hero.obj"].map(|line| folder.run(line).code), [Some(code); 2]);
+        assert_eq!(
+            ["out", "hero.obj"].map(|input| folder.run(&format!("check {input} --quality preview")).code),
+            [Some(code); 2]
+        );
     }
-    folder.refuse("bake hero.obj --depfile hero.mtl", &["hero.mtl", "would replace"]);
+    folder.refuse("bake hero.obj --depfile hero.mtl", &["hero.mtl", "never writes"]);
 }
 
 #[test]
@@ -137,7 +138,7 @@ fn ninja_and_make_bake_again_when_a_texture_changes() {
                 "{tool}: {}",
                 String::from_utf8_lossy(&folder.read("hero.d"))
             );
-            folder.succeed("check out");
+            folder.succeed("check out --quality preview");
             // File times are coarser than this loop is quick.
             std::thread::sleep(std::time::Duration::from_millis(50));
         }

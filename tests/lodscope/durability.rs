@@ -33,7 +33,7 @@ fn a_killed_bake_leaves_no_mix_that_passes_and_the_next_run_recovers() {
         bake.kill().and_then(|()| bake.wait()).unwrap();
         caught += usize::from(staging.exists());
         let left = visible(&folder);
-        assert!(left == before || left == after || folder.run("check hero.lod.json").code == Some(1));
+        assert!(left == before || left == after || folder.run("check hero.lod.json --quality preview").code == Some(1));
         folder.succeed(SECOND);
         assert!(visible(&folder) == after && !staging.exists());
         folder.succeed(FIRST);
@@ -189,14 +189,16 @@ fn a_path_in_an_asset_writes_nothing_outside_and_copies_only_images() {
         folder.succeed(&format!(
             "bake art/a.obj --out out/deep/{format} --format {format} --quality preview --ratios 0.5"
         ));
-        folder.succeed(&format!("export out/deep/{format}/a.lod.json --target three --out out/deep/three_{format}"));
+        folder.succeed(&format!(
+            "export out/deep/{format}/a.lod.json --quality preview --target three --out out/deep/three_{format}"
+        ));
     }
     folder.succeed("tiles art/a.obj --out out/deep/tiles");
     for name in folder.contents("").into_keys().filter(|name| !before.contains_key(name)) {
         assert!(name.matches('/').count() >= 3 && name.starts_with("out/deep/"), "{name}");
         assert!(!folder.read(&name).windows(6).any(|word| word == b"secret"), "{name}");
     }
-    assert_eq!(folder.read("out/deep/glb/a_textures/above.png"), png([1, 2, 3]));
+    assert_eq!(folder.read("out/deep/glb/textures/above.png"), png([1, 2, 3]));
 }
 
 #[test]
@@ -210,10 +212,10 @@ fn a_name_that_is_typed_in_another_case_is_the_same_asset() {
     assert_eq!(folder.report("bake hero.obj --quality preview")["assets"][0]["up_to_date"], true);
 
     // A copy of a texture is not cleared away as an old file, when its name has only changed in case.
-    folder.succeed("export hero.lod.json --target three --out web");
+    folder.succeed("export hero.lod.json --quality preview --target three --out web");
     std::fs::rename(folder.at("maps/skin.png"), folder.at("maps/Skin.png")).unwrap();
     folder.succeed("bake hero.obj --quality preview");
     let files = folder.contents("web").len();
-    folder.succeed("export hero.lod.json --target three --out web");
+    folder.succeed("export hero.lod.json --quality preview --target three --out web");
     assert_eq!(folder.contents("web").len(), files);
 }

@@ -77,7 +77,7 @@ fn shapes(asset: &Asset) -> Vec<(f64, DVec3, Aabb)> {
 
 /// Exports `stem` as each of the targets that hold a whole chain in one file, and reads that back.
 fn assert_come_back(folder: &Folder, stem: &str) {
-    folder.succeed(&format!("export {stem}.lod.json --target three --out three"));
+    folder.succeed(&format!("export {stem}.lod.json --quality preview --target three --out three"));
     let record = folder.json(&format!("three/{stem}.three.export.json"));
     let wanted: Vec<_> = record["levels"]
         .as_array()
@@ -86,7 +86,7 @@ fn assert_come_back(folder: &Folder, stem: &str) {
         .map(|level| levels_of(folder, &format!("three/{}", level["file"].as_str().unwrap())).remove(0))
         .collect();
     for (target, extension) in [("gltf", "glb"), ("unity", "fbx"), ("unreal", "fbx")] {
-        folder.succeed(&format!("export {stem}.lod.json --target {target} --out {target}"));
+        folder.succeed(&format!("export {stem}.lod.json --quality preview --target {target} --out {target}"));
         let found = levels_of(folder, &format!("{target}/{stem}.{extension}"));
         assert_eq!(found.len(), wanted.len(), "{target}");
         for (found, wanted) in found.iter().zip(&wanted) {
@@ -135,7 +135,11 @@ fn one_file_exports_reopen_as_the_same_chain() {
         assert_near(top["extras"]["MSFT_screencoverage"][index].as_f64().unwrap(), wanted.as_f64().unwrap(), 1e-9);
     }
     assert_eq!(["materials", "images"].map(|key| document[key].as_array().unwrap().len()), [1, 1]);
-    assert_eq!(folder.report("check .")["assets"].as_array().unwrap().len(), 1, "an export is no input");
+    assert_eq!(
+        folder.report("check . --quality preview")["assets"].as_array().unwrap().len(),
+        1,
+        "an export is no input"
+    );
 
     folder.write("arm.glb", glb(&arm(dvec3(1.0, 2.0, 3.0))));
     folder.write("face.glb", glb(&asset(lump().with_morph(0, |at| at * at.y.max(0.0)).build())));
@@ -148,8 +152,11 @@ fn one_file_exports_reopen_as_the_same_chain() {
 
 #[test]
 fn an_export_harms_no_file_and_refuses_a_stale_chain() {
-    let (folder, line) = (baked_hero(), "export hero.lod.json --target table --out out");
-    folder.refuse("export hero.lod.json --target bevy --out . --overwrite", &["hero_LOD1.glb", "never exports"]);
+    let (folder, line) = (baked_hero(), "export hero.lod.json --quality preview --target table --out out");
+    folder.refuse(
+        "export hero.lod.json --quality preview --target bevy --out . --overwrite",
+        &["hero_LOD1.glb", "never exports"],
+    );
     folder.write("out/hero.lodt", "theirs");
     folder.refuse(line, &["hero.lodt", "--overwrite"]);
     folder.succeed(&format!("{line} --overwrite"));
@@ -172,7 +179,7 @@ fn switches(manifest: &Value) -> Vec<f64> {
 #[test]
 fn the_table_switches_as_the_manifest_says_and_the_options_do_their_jobs() {
     let folder = baked_hero();
-    folder.succeed("export hero.obj --target table --out out --shadow-meshes --level-colors");
+    folder.succeed("export hero.obj --quality preview --target table --out out --shadow-meshes --level-colors");
     let (bytes, mut level) = (folder.read("out/hero.lodt"), 0);
     let table = Table::parse(&bytes).unwrap();
     for (distance, next) in switches(&folder.json("hero.lod.json")).into_iter().zip([1, 2, 3, 2, 1, 0]) {
@@ -200,7 +207,17 @@ fn a_name_stays_text_in_scripts_and_scenes() {
     folder.succeed("bake . --quality preview --ratios 0.3");
     for target in ["godot", "unity", "unreal"] {
         assert_eq!(
-            folder.run_with(&["export", &format!("{name}.lod.json"), "--target", target, "--out", target]).code,
+            folder
+                .run_with(&[
+                    "export",
+                    &format!("{name}.lod.json"),
+                    "--quality=preview",
+                    "--target",
+                    target,
+                    "--out",
+                    target
+                ])
+                .code,
             Some(0)
         );
     }
@@ -224,7 +241,7 @@ fn three_js_switches_at_the_manifests_distances() {
     let folder = Folder::new();
     folder.write("rock.glb", glb(&asset(lump().moved(|at| at + dvec3(3.0, 1.0, 0.0)).build())));
     folder.succeed("bake rock.glb --quality preview --ratios 0.3,0.05 --up z --height 5 --cull 0.005");
-    folder.succeed("export rock.glb --target three --out out");
+    folder.succeed("export rock.glb --quality preview --target three --out out");
     let found = judge(
         Command::new("node")
             .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/judges/three.mjs"))
@@ -247,7 +264,7 @@ fn real_assets_come_back_whole_through_the_validator_ufbx_and_blender() {
         folder.write("it.lod.json", json!({ "source": mesh }).to_string());
         folder.succeed("bake it.lod.json --quality preview --ratios 0.5,0.2 --height 2");
         assert_come_back(&folder, "it");
-        folder.succeed("export it.lod.json --target bevy --out bevy --shadow-meshes --level-colors");
+        folder.succeed("export it.lod.json --quality preview --target bevy --out bevy --shadow-meshes --level-colors");
         for file in ["gltf/it.glb", "bevy/it_LOD1.glb", "bevy/it_LOD1_shadow.glb"] {
             assert!(
                 validator_errors(&folder.at(file)).iter().all(|error| validator_errors(&mesh).contains(error)),
@@ -278,6 +295,36 @@ fn real_assets_come_back_whole_through_the_validator_ufbx_and_blender() {
                     && (count("actions") == 0) == source.animations.is_empty(),
                 "{name}: {found}"
             );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the corpus, and FBX2glTF from npm"]
+fn autodesks_sdk_reads_the_textures_and_clips_of_an_export() {
+    for name in ["barbarian", "mannequiny", "shoe"] {
+        let folder = Folder::new();
+        folder.write("it.lod.json", json!({ "source": meshes(&format!("corpus/models/{name}"))[0] }).to_string());
+        folder.succeed(&format!("bake it.lod.json {QUICK}"));
+        for target in ["unity", "unreal"] {
+            folder.succeed(&format!("export it.lod.json --quality preview --target {target} --out {target}"));
+            let written = &levels_of(&folder, &format!("{target}/it.fbx"))[0];
+            let arguments = ["--binary", "--input", &format!("{target}/it.fbx"), "--output", &format!("{target}/back")];
+            let output = folder.command("FBX2glTF").args(arguments).output().unwrap();
+            assert!(output.status.success(), "{name}: {output:?}");
+            let back = &levels_of(&folder, &format!("{target}/back.glb"))[0];
+            let color_maps = |asset: &Asset| {
+                let scene = asset.scene();
+                let image = |material: &lodscope::asset::Material| {
+                    scene.images[material.base_color_map?.sampled.image].bytes().cloned()
+                };
+                std::collections::BTreeSet::from_iter(scene.materials.iter().filter_map(image))
+            };
+            assert!(
+                color_maps(back) == color_maps(written) && color_maps(back).is_empty() == (name == "mannequiny"),
+                "{name}"
+            );
+            assert_eq!(back.scene().animations.len(), written.scene().animations.len(), "{name}");
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::interface::Window;
 #[test]
 fn the_library_lists_sorts_and_gives_many_a_preset() {
     let folder = props();
-    folder.succeed("bake props/b --quality preview --ratios 0.5");
+    folder.succeed("bake props/b --ratios 0.5");
     let mut window = Window::open(&[folder.at("props")]);
     assert!(window.shows("1 of 3 up to date") && window.shows("never been baked"));
     let is_baked_first = |window: &Window| {

@@ -10,7 +10,9 @@ mod docs;
 mod durability;
 mod export;
 mod final_quality;
+mod folders;
 mod formats;
+mod freshness;
 mod fuzz;
 mod hard_cases;
 mod health;
@@ -23,6 +25,7 @@ mod measuring;
 mod more_formats;
 mod motion;
 mod overrides;
+mod ownership;
 mod parts;
 #[cfg(feature = "gui")]
 mod pieces_window;
@@ -39,6 +42,8 @@ mod review;
 mod review_window;
 mod samples;
 mod saving;
+#[cfg(feature = "gui")]
+mod saving_window;
 mod selection;
 mod sliders;
 mod stored;

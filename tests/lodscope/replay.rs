@@ -21,7 +21,9 @@ const ERRORS: [f64; 4] = [0.0, 0.01, 0.04, 0.1];
 
 /// Every asset has the same levels, whose errors are multiplied by the number that is its name.
 fn setup(scene: Scene, selection: &SelectionSettings, units: &Units) -> Setup {
-    let world = Arc::new(World::read(&scene, "nowhere/test.scene.json".as_ref(), &[], &Task::default()).unwrap());
+    let world = Arc::new(
+        World::read(&scene, "nowhere/test.scene.json".as_ref(), &Default::default(), &[], &Task::default()).unwrap(),
+    );
     let prop = |prop: &Arc<lodscope::scene::Prop>| {
         let rung = |level: usize| Rung {
             triangles: TRIANGLES[level],

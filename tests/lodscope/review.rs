@@ -10,9 +10,9 @@ use crate::support::*;
 /// With `hero.obj` baked, and `town.scene.json`, in which the camera backs away from it.
 pub fn town() -> Folder {
     let folder = Folder::with_hero();
-    folder.succeed("bake hero.obj --ratios 0.3,0.05 --quality preview");
+    folder.succeed("bake hero.obj --ratios 0.3,0.05");
     let keys = json!([{ "time": 0, "position": [0, 0, 3], "look_at": [0, 0, 0] }, { "time": 4, "position": [0, 0, 200], "look_at": [0, 0, 0] }]);
-    let objects = json!([{ "asset": "hero.lod.json", "position": [0, 0, 0] }, { "asset": "./hero.obj", "name": "Twin", "position": [1, 0, -30], "scale": [-1, 1, 1] }]);
+    let objects = json!([{ "asset": "hero.lod.json", "position": [0, 0, 0] }, { "asset": "./hero.obj", "name": "Twin", "position": [1, 0, -20], "scale": [-1, 1, 1] }]);
     folder.write(
         "town.scene.json",
         json!({ "version": 1, "objects": objects, "paths": [{ "name": "walk", "fps": 60, "keys": keys }] }).to_string(),
@@ -144,8 +144,8 @@ fn a_bad_scene_is_refused_with_its_cause() {
 
 fn placed(folder: &Folder, layout: &str) -> Result<Vec<(String, DVec3, DVec3)>, String> {
     let scene = Scene { layouts: vec![layout.to_owned()], ..Scene::default() };
-    let world =
-        World::read(&scene, &folder.at("town.scene.json"), &[], &Task::default()).map_err(|error| error.to_string())?;
+    let world = World::read(&scene, &folder.at("town.scene.json"), &Default::default(), &[], &Task::default())
+        .map_err(|error| error.to_string())?;
     let place = |object: &lodscope::scene::Placed| {
         (
             world.props[object.prop].reference.clone(),

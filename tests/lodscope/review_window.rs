@@ -73,7 +73,7 @@ fn the_window_draws_the_numbers_that_the_command_line_reports() {
 #[test]
 fn a_mistuned_asset_is_caught_shown_fixed_in_tune_and_passes_once_it_is_saved() {
     let folder = town();
-    folder.succeed("bake hero.obj --hysteresis 0 --quality preview");
+    folder.succeed("bake hero.obj --hysteresis 0");
     let mut window = open(&folder);
 
     window.0.get_by_label("Scene view").click();

@@ -27,7 +27,8 @@ fn the_samples_match_their_generators() {
 
 #[test]
 fn the_schema_matches_the_types() {
-    for (name, wanted) in [("manifest.schema.json", Manifest::schema()), ("scene.schema.json", Scene::schema())] {
+    for (name, wanted) in [("manifest.schema.json", Manifest::schema().clone()), ("scene.schema.json", Scene::schema())]
+    {
         assert_eq!(
             serde_json::from_slice::<serde_json::Value>(&std::fs::read(shipped(name)).unwrap()).unwrap(),
             wanted

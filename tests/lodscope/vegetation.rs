@@ -115,7 +115,7 @@ fn a_billboard_is_saved_checked_and_exported_like_any_level() {
     );
 
     folder.succeed("bake hero.obj --format obj");
-    assert!(String::from_utf8(folder.read("hero_LOD_billboard.mtl")).unwrap().contains("billboard_color.png"));
+    assert!(String::from_utf8(folder.read("hero_LOD2.mtl")).unwrap().contains("billboard_color.png"));
     folder.succeed("check .");
     folder.succeed("bake hero.obj --billboard=false");
     assert!(folder.contents("").keys().all(|name| name.starts_with('.') || !name.contains("billboard")));

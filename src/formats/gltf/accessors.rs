@@ -140,7 +140,6 @@ pub struct Accessors<'a> {
 impl<'a> Accessors<'a> {
     pub fn load(document: &Value, binary: Option<&'a [u8]>, side: &mut SideFiles) -> Result<Self, Invalid> {
         let tables: Tables = json::read(document)?;
-        let folder = side.folder().to_owned();
         let mut free_bytes = FREE_NUMBERS;
         let mut load = |index: usize, buffer: &Buffer| {
             if MESHOPT.iter().any(|name| buffer.extensions[name]["fallback"] == true) {
@@ -154,7 +153,9 @@ impl<'a> Accessors<'a> {
             }
             let (name, bytes) = match buffer.uri.as_deref().map(Uri::parse).transpose()? {
                 Some(Uri::Data(bytes)) => ("its data".to_owned(), Bytes::Shared(bytes.into())),
-                Some(Uri::File(name)) => (format!("\"{name}\""), Bytes::Shared(side.read(&folder, &name)?.1)),
+                Some(Uri::File(name)) => {
+                    (format!("\"{name}\""), Bytes::Shared(side.buffer(&name, buffer.byte_length)?))
+                }
                 None => ("its data".to_owned(), Bytes::Borrowed(binary.filter(|_| index == 0).unwrap_or_default())),
             };
             let (has, wants) = (bytes.len(), buffer.byte_length);

@@ -18,7 +18,7 @@ pub use read::read;
 pub use scene::scene;
 use serde_json::Value;
 pub use subset::subset;
-pub use write::{own_extras, uri, write};
+pub use write::{uri, write};
 
 use crate::asset::Component;
 

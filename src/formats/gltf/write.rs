@@ -6,22 +6,15 @@ use serde_json::{Value, json};
 use super::{ACCESSOR_TYPES, COMPONENT_TYPES, as_index, container, list, list_mut, remove, retain};
 use crate::asset::{Array, Asset, Component, Encoding, Image, Primitive, Semantic, Topology};
 use crate::error::Invalid;
-use crate::formats::{Links, images};
+use crate::formats::{Links, images, signature};
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-').remove(b'~');
-const GENERATOR: &str = "lodscope";
 const ARRAY_BUFFER: u32 = 34962;
 const ELEMENT_ARRAY_BUFFER: u32 = 34963;
 
 /// A relative path as a URI.
 pub fn uri(path: &str) -> String {
     utf8_percent_encode(path, ESCAPED_IN_URI).to_string()
-}
-
-/// The top-level `extras` of a GLB, if lodscope wrote it.
-pub fn own_extras(bytes: &[u8]) -> Option<Value> {
-    let document: Value = serde_json::from_slice(container::split(bytes).ok()?.0).ok()?;
-    (document["asset"]["generator"] == GENERATOR).then(|| document["extras"].clone())
 }
 
 pub fn write(asset: &Asset, links: &Links) -> Result<Vec<u8>, Invalid> {
@@ -52,7 +45,7 @@ pub fn write(asset: &Asset, links: &Links) -> Result<Vec<u8>, Invalid> {
             }
         }
     }
-    document["asset"]["generator"] = GENERATOR.into();
+    document["asset"]["generator"] = signature::generator(links.is_export).into();
     if !buffer.bytes.is_empty() {
         document["accessors"] = buffer.accessors.into();
         document["bufferViews"] = buffer.views.into();

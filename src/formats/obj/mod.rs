@@ -8,4 +8,4 @@ mod write;
 
 pub use mtl::{is_normal_map_statement, maps_unknown_to_gltf};
 pub use read::read;
-pub use write::{SIGNATURE, images_used, losses, write, write_library};
+pub use write::{images_used, losses, write, write_library};

@@ -10,8 +10,7 @@ use crate::asset::{
     Alpha, Asset, Image, Material, MtlStatement, Posed, Semantic, TextureMap, Topology, srgb_from_linear,
 };
 use crate::formats::Links;
-
-pub const SIGNATURE: &str = "# lodscope\n";
+use crate::formats::signature::OBJ_SIGNATURE;
 
 /// Numbers the distinct lines of one kind, so that faces that touch share their vertices.
 #[derive(Default)]
@@ -30,7 +29,7 @@ impl Table {
 pub fn write(asset: &Asset, links: &Links) -> String {
     let scene = asset.scene();
     let names = material_names(asset);
-    let mut text = String::from(SIGNATURE);
+    let mut text = String::from(OBJ_SIGNATURE);
     if !names.is_empty() {
         text.extend(["mtllib ", &links.material_library, "\n"]);
     }
@@ -144,7 +143,7 @@ fn translate(material: &Material) -> Vec<MtlStatement> {
 }
 
 pub fn write_library(asset: &Asset, links: &Links) -> String {
-    let mut text = String::from(SIGNATURE);
+    let mut text = String::from(OBJ_SIGNATURE);
     for (index, name) in material_names(asset).iter().enumerate() {
         text.extend(["\nnewmtl ", name, "\n"]);
         for statement in statements(asset, index) {

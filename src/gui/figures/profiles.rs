@@ -8,6 +8,7 @@ use crate::gui::panels::PIXEL_ERROR;
 use crate::gui::theme::colors;
 use crate::gui::widgets::{Icon, Setting, Tool, cell, figure, icon_button, level_chip, slot, tool_window};
 use crate::human::number;
+use crate::quantity::Unit;
 use crate::settings::{self, Profile, SelectionSettings};
 
 const LOD_BIAS: Setting = Setting {
@@ -16,7 +17,7 @@ const LOD_BIAS: Setting = Setting {
     span: 0.25..=4.0,
     limits: settings::LOD_BIAS,
     logarithmic: true,
-    unit: "×",
+    unit: Unit::Factor,
 };
 const DISTANCE_WIDTH: f32 = 54.0;
 
@@ -77,9 +78,9 @@ impl Profiles {
         for profile in &missing {
             selection.profiles.extend(ui.button(&profile.name).clicked().then(|| profile.clone()));
         }
-        if missing.len() > 1 && ui.button("All of these").clicked() {
+        let has_room = selection.profiles.len() + missing.len() <= settings::MAX_PROFILES;
+        if missing.len() > 1 && has_room && ui.button("All of these").clicked() {
             selection.profiles.extend(missing);
-            selection.profiles.truncate(settings::MAX_PROFILES);
         }
         ui.separator();
         if ui.button("Your own…").clicked() {

@@ -1,8 +1,9 @@
 //! The screen that errors are judged on.
 
-use eframe::egui::{Align, ComboBox, DragValue, Layout, Ui};
+use eframe::egui::{Align, ComboBox, Layout, Ui};
 
-use crate::gui::widgets::{Icon, Setting, icon_button};
+use crate::gui::widgets::{Icon, Setting, count_box, icon_button};
+use crate::quantity::Unit;
 use crate::settings::{self, SelectionSettings};
 
 const ONE_ROW_WIDTH: f32 = 680.0;
@@ -22,7 +23,7 @@ pub const FOV: Setting = Setting {
     span: 5.0..=120.0,
     limits: settings::FOV_Y_DEG,
     logarithmic: false,
-    unit: "°",
+    unit: Unit::Degrees,
 };
 
 fn presets<T: Copy + PartialEq>(
@@ -85,8 +86,6 @@ pub fn sides(ui: &mut Ui, resolution: &mut [u32; 2], names: [&str; 2]) {
         "Height in pixels. More lines move every switch farther away.",
     ];
     for ((side, name), help) in resolution.iter_mut().zip(names).zip(help) {
-        let response =
-            ui.add(DragValue::new(side).range(settings::RESOLUTION_PX).speed(4.0).suffix(" px")).on_hover_text(help);
-        ui.ctx().accesskit_node_builder(response.id, |node| node.set_label(name));
+        count_box(ui, name, "px", side, settings::RESOLUTION_PX).on_hover_text(help);
     }
 }

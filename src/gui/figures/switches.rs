@@ -7,6 +7,7 @@ use crate::document::Document;
 use crate::gui::theme::colors;
 use crate::gui::widgets::{Setting, figure};
 use crate::human::{number, percent};
+use crate::quantity::Unit;
 use crate::settings::{self, SelectionMode, SelectionSettings};
 
 const DEFAULT_CULL: f64 = 0.01;
@@ -22,7 +23,7 @@ const CULL: Setting = Setting {
     span: 0.001..=0.2,
     limits: *settings::SCREEN_COVERAGE.start()..=1.0,
     logarithmic: true,
-    unit: "%",
+    unit: Unit::Percent,
 };
 
 pub fn show(ui: &mut Ui, document: &Document, selection: &mut SelectionSettings) {
@@ -68,7 +69,7 @@ pub fn show(ui: &mut Ui, document: &Document, selection: &mut SelectionSettings)
                 switch.refine_distance,
                 metres,
                 near..=far,
-                " m",
+                Unit::Metres,
                 document.length(switch.refine_distance),
             ),
             (
@@ -77,7 +78,7 @@ pub fn show(ui: &mut Ui, document: &Document, selection: &mut SelectionSettings)
                 switch.screen_coverage,
                 1.0,
                 settings::SCREEN_COVERAGE,
-                "%",
+                Unit::Percent,
                 percent(switch.screen_coverage),
             ),
         ];

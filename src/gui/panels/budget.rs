@@ -13,7 +13,7 @@ pub fn show(ui: &mut Ui, document: &Document, budget: &mut usize, tuning: &mut T
     let (source, links) = (&document.source, &document.baking.measured().chain.links);
     ui.horizontal(|ui| {
         ui.label("The first level has at most");
-        count_box(ui, "Triangle budget", budget, 4..=(source.counts.triangles * 9 / 10).max(4));
+        count_box(ui, "Triangle budget", "", budget, 4..=(source.counts.triangles * 9 / 10).max(4));
         ui.label("triangles");
     });
     let measured: Vec<_> = links.iter().filter_map(|link| Some((link.level.counts.triangles, link.error()?))).collect();

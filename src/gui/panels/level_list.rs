@@ -9,6 +9,7 @@ use crate::gui::command::Request;
 use crate::gui::theme::colors;
 use crate::gui::widgets::{Icon, Setting, Tool, cell, icon_button, level_chip, slot, tool_window};
 use crate::human::rounded;
+use crate::quantity::Unit;
 use crate::settings::{self, BakeSettings, Cuts, Target, Tuning, suggests_auto_chain};
 
 const CHAIN_RATIO: Setting = Setting {
@@ -18,7 +19,7 @@ const CHAIN_RATIO: Setting = Setting {
     span: 0.05..=0.9,
     limits: 0.001..=0.99,
     logarithmic: false,
-    unit: "%",
+    unit: Unit::Percent,
 };
 
 /// A way of saying what a level is to be.
@@ -299,13 +300,16 @@ impl LevelList {
             (source.bounds.radius, source.counts.triangles.max(20) as f64, units.metres_per_unit * 1000.0);
         let (shown, span, limits, unit) = match (measure, &*target) {
             (Measure::Screen, &Target::Error(error)) => {
-                (selection.coverage_at(error, radius), 0.01..=1.0, 0.001..=1.0, "%")
+                (selection.coverage_at(error, radius), 0.01..=1.0, 0.001..=1.0, Unit::Percent)
             }
-            (_, &Target::Error(error)) => {
-                (error * mm, radius * mm / 5000.0..=radius * mm / 5.0, radius * mm * 1e-6..=radius * mm * 2.0, " mm")
-            }
-            (_, &Target::Triangles(count)) => (count as f64, 10.0..=all, 1.0..=all, ""),
-            (_, &Target::Ratio(ratio)) => (ratio, 0.001..=1.0, settings::RATIO, "%"),
+            (_, &Target::Error(error)) => (
+                error * mm,
+                radius * mm / 5000.0..=radius * mm / 5.0,
+                radius * mm * 1e-6..=radius * mm * 2.0,
+                Unit::Millimetres,
+            ),
+            (_, &Target::Triangles(count)) => (count as f64, 10.0..=all, 1.0..=all, Unit::Count("")),
+            (_, &Target::Ratio(ratio)) => (ratio, 0.001..=1.0, settings::RATIO, Unit::Percent),
             _ => return,
         };
         let ([short, _, help], mut value) = (measure.text(), shown);

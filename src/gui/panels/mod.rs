@@ -20,6 +20,7 @@ use crate::gui::widgets::{Setting, cell, dot, heading};
 use crate::health::Kind;
 use crate::jobs::Derived;
 use crate::manifest::Preset;
+use crate::quantity::Unit;
 use crate::settings::{self, BakeSettings, Tuning, UpAxis};
 use crate::{human, store};
 
@@ -30,7 +31,7 @@ const FEATURE_ANGLE: Setting = Setting {
     span: 5.0..=180.0,
     limits: settings::FEATURE_ANGLE_DEG,
     logarithmic: false,
-    unit: "°",
+    unit: Unit::Degrees,
 };
 const SEAM_PENALTY: Setting = Setting {
     name: "Seam penalty",
@@ -39,7 +40,7 @@ const SEAM_PENALTY: Setting = Setting {
     span: 1.0..=10_000.0,
     limits: 1.0..=*settings::SEAM_PENALTY.end(),
     logarithmic: true,
-    unit: "×",
+    unit: Unit::Factor,
 };
 pub const PIXEL_ERROR: Setting = Setting {
     name: "Pixel error",
@@ -48,7 +49,7 @@ pub const PIXEL_ERROR: Setting = Setting {
     span: 0.25..=32.0,
     limits: settings::PIXEL_ERROR,
     logarithmic: true,
-    unit: " px",
+    unit: Unit::Pixels,
 };
 pub const HYSTERESIS: Setting = Setting {
     name: "Hysteresis",
@@ -57,7 +58,7 @@ pub const HYSTERESIS: Setting = Setting {
     span: 0.0..=0.5,
     limits: settings::HYSTERESIS,
     logarithmic: false,
-    unit: "%",
+    unit: Unit::Percent,
 };
 const HEIGHT: Setting = Setting {
     name: "Real height",
@@ -65,7 +66,7 @@ const HEIGHT: Setting = Setting {
     span: 0.01..=100.0,
     limits: 1e-4..=1e6,
     logarithmic: true,
-    unit: " m",
+    unit: Unit::Metres,
 };
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

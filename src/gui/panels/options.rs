@@ -1,9 +1,10 @@
 //! The bake settings that are seldom changed. The chain and each level have the same.
 
-use eframe::egui::{DragValue, Ui};
+use eframe::egui::Ui;
 
 use crate::formats::LevelFormat;
-use crate::gui::widgets::{Icon, Setting, cell, heading, icon_button, parse_number};
+use crate::gui::widgets::{Icon, Setting, cell, count_box, heading, icon_button};
+use crate::quantity::Unit;
 use crate::settings::{self, AttributeWeights, BakeSettings, ErrorMetric};
 
 /// `defaults` are what a reset goes back to.
@@ -16,11 +17,8 @@ pub fn show(ui: &mut Ui, bake: &mut BakeSettings, defaults: &BakeSettings) {
         "Keeps every vertex on an open edge, so that tiles and modular pieces stay sealed. It stalls cloth and sails.",
     );
     ui.horizontal(|ui| {
-        let label = cell(ui, |ui| ui.label("Triangle floor"));
-        let floor =
-            DragValue::new(&mut bake.min_triangles).range(0..=crate::asset::MAX_TRIANGLES).custom_parser(parse_number);
-        ui.add(floor.suffix(" triangles"))
-            .labelled_by(label.id)
+        cell(ui, |ui| ui.label("Triangle floor"));
+        count_box(ui, "Triangle floor", "triangles", &mut bake.min_triangles, 0..=crate::asset::MAX_TRIANGLES)
             .on_hover_text("No level has fewer. Below a few dozen, a draw call costs more than its triangles.");
         if icon_button(ui, Icon::Reset, "Reset triangle floor", bake.min_triangles != defaults.min_triangles).clicked()
         {
@@ -54,8 +52,15 @@ fn weights(
         ),
     ];
     for ((value, name, help), (_, default)) in rows.into_iter().zip(defaults.by_key()) {
-        Setting { name, help, span: 0.1..=30.0, limits: settings::ATTRIBUTE_WEIGHT, logarithmic: true, unit: "×" }
-            .row(ui, value, default);
+        Setting {
+            name,
+            help,
+            span: 0.1..=30.0,
+            limits: settings::ATTRIBUTE_WEIGHT,
+            logarithmic: true,
+            unit: Unit::Factor,
+        }
+        .row(ui, value, default);
     }
 }
 

@@ -8,6 +8,7 @@ use crate::gui::command::Request;
 use crate::gui::theme::colors;
 use crate::gui::widgets::{Setting, figure};
 use crate::human::{count, number};
+use crate::quantity::Unit;
 use crate::settings::{self, BakeSettings, PartSettings};
 
 const ROW_HEIGHT: f32 = 18.0;
@@ -18,7 +19,7 @@ pub const WEIGHT: Setting = Setting {
     span: settings::PART_WEIGHT,
     limits: settings::PART_WEIGHT,
     logarithmic: true,
-    unit: "×",
+    unit: Unit::Factor,
 };
 
 struct Row {

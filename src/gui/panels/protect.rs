@@ -7,6 +7,7 @@ use crate::document::Document;
 use crate::gui::command::{Command, Request};
 use crate::gui::views::Brush;
 use crate::gui::widgets::{Setting, cell, choice};
+use crate::quantity::Unit;
 use crate::settings::{self, Protection};
 use crate::simplify::ColorChannel;
 
@@ -16,7 +17,7 @@ pub const STRENGTH: Setting = Setting {
     span: settings::PROTECT_WEIGHT,
     limits: settings::PROTECT_WEIGHT,
     logarithmic: true,
-    unit: "×",
+    unit: Unit::Factor,
 };
 const SIZE: Setting = Setting {
     name: "Brush size",
@@ -24,7 +25,7 @@ const SIZE: Setting = Setting {
     span: 4.0..=120.0,
     limits: 2.0..=1000.0,
     logarithmic: true,
-    unit: " px",
+    unit: Unit::Pixels,
 };
 
 pub fn show(

@@ -31,7 +31,7 @@ fn limit(ui: &mut Ui, name: &str, limit: &mut Option<u64>, peak: u64) {
                 .on_hover_text("The most in the main view of any one frame, after frustum culling")
         });
         ui.add_enabled_ui(is_set, |ui| {
-            count_box(ui, &format!("Most {}", name.to_lowercase()), &mut value, 1..=1_000_000_000_000)
+            count_box(ui, &format!("Most {}", name.to_lowercase()), "", &mut value, 1..=1_000_000_000_000)
         });
         ui.weak(format!("peak {}", count(peak as usize)));
         *limit = is_set.then_some(value);

@@ -10,6 +10,7 @@ use crate::gui::panels::{HYSTERESIS, PIXEL_ERROR};
 use crate::gui::theme::colors;
 use crate::gui::widgets::{Icon, Setting, cell, count_box, dot, heading, icon_button};
 use crate::human::counted;
+use crate::quantity::Unit;
 use crate::scene::{Kind, Limits, MAX_OBJECTS, Passes, Scatter, Scene, Setup};
 use crate::settings::{MAX_PROFILES, Profile, SelectionSettings};
 
@@ -20,7 +21,7 @@ fn length(name: &'static str, help: &'static str, least: f64) -> Setting<'static
         span: least.max(-50.0)..=if least < 0.0 { 50.0 } else { 2000.0 },
         limits: least..=1e7,
         logarithmic: least > 0.0,
-        unit: " m",
+        unit: Unit::Metres,
     }
 }
 
@@ -83,9 +84,9 @@ pub fn contents(ui: &mut Ui, document: &SceneDocument, scene: &mut Scene, reques
 fn scatter(ui: &mut Ui, Scatter { count, seed, size, scale, .. }: &mut Scatter) {
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Copies"));
-        count_box(ui, "Copies", count, 1..=MAX_OBJECTS);
+        count_box(ui, "Copies", "", count, 1..=MAX_OBJECTS);
         ui.label("Seed");
-        count_box(ui, "Seed", seed, 0..=u32::MAX).on_hover_text("The same seed gives the same places");
+        count_box(ui, "Seed", "", seed, 0..=u32::MAX).on_hover_text("The same seed gives the same places");
     });
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Area"));
@@ -102,7 +103,7 @@ fn scatter(ui: &mut Ui, Scatter { count, seed, size, scale, .. }: &mut Scatter) 
                 span: 0.1..=10.0,
                 limits: 1e-4..=1e4,
                 logarithmic: true,
-                unit: "×",
+                unit: Unit::Factor,
             }
             .value_box(ui, end);
         }
@@ -216,7 +217,7 @@ fn limits(ui: &mut Ui, limits: &mut Limits) {
         span: 0.5..=8.0,
         limits: 0.01..=1000.0,
         logarithmic: true,
-        unit: "×",
+        unit: Unit::Factor,
     };
     factor.row(ui, &mut limits.error_factor, defaults.error_factor);
     let share = Setting {
@@ -225,15 +226,15 @@ fn limits(ui: &mut Ui, limits: &mut Limits) {
         span: 0.0..=1.0,
         limits: 0.0..=1.0,
         logarithmic: false,
-        unit: "%",
+        unit: Unit::Percent,
     };
     share.row(ui, &mut limits.bunched_share, defaults.bunched_share);
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Reversals"));
-        count_box(ui, "Reversals", &mut limits.reversals, 0..=1_000_000)
+        count_box(ui, "Reversals", "", &mut limits.reversals, 0..=1_000_000)
             .on_hover_text("In view, for one asset in one run");
         ui.label("Pops a frame");
-        count_box(ui, "Pops a frame", &mut limits.pops_per_frame, 0..=1_000_000)
+        count_box(ui, "Pops a frame", "", &mut limits.pops_per_frame, 0..=1_000_000)
             .on_hover_text("More are allowed while they are under a tenth of the objects in view");
     });
     heading(ui, "These fail the review, and the others are warnings");

@@ -207,7 +207,7 @@ impl Timeline {
         let slider = ui.add(Slider::new(&mut frame, 0..=last).show_value(false));
         slider.widget_info(|| WidgetInfo::slider(true, frame as f64, "Timeline"));
         let is_typed =
-            slot(ui, 50.0, |ui| count_box(ui, "Frame", &mut frame, 0..=last).on_hover_text("The frame").changed());
+            slot(ui, 50.0, |ui| count_box(ui, "Frame", "", &mut frame, 0..=last).on_hover_text("The frame").changed());
         ui.weak(format!("{:.2} s", paths[shown].time_s(frame)));
         if path != shown || slider.changed() || is_typed {
             self.go_to(path, if path == shown { frame } else { 0 });

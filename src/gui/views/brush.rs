@@ -49,6 +49,11 @@ impl Brush {
         for at in (1..=steps as u8).filter_map(|step| port.hit(from.lerp(pointer, f32::from(step) / steps))) {
             protection.paint(Dab { at: at.into(), radius: port.length(self.size, at), erase });
         }
+        if protection.dabs.len() >= crate::settings::MAX_DABS {
+            let limit = crate::human::count(crate::settings::MAX_DABS);
+            let message = format!("The paint has reached its limit of {limit} dabs. Cover some with a larger brush.");
+            crate::gui::notices::refuse(ui.ctx(), message);
+        }
         Some(protection)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use eframe::egui::{Align, DragValue, Grid, Response, RichText, Sense, Ui, vec2};
+use eframe::egui::{Align, Grid, Response, RichText, Sense, Ui, vec2};
 use glam::{DAffine3, DQuat, DVec3};
 
 use super::flight::{FLIGHT_KEYS, fly};
@@ -13,8 +13,9 @@ use crate::geometry::Sphere;
 use crate::geometry::camera::Camera;
 use crate::gui::canvas::{Canvas, overlay};
 use crate::gui::theme::{colors, level_color, to_vec3};
-use crate::gui::widgets::{Setting, figure, level_chip, parse_number, toggle};
+use crate::gui::widgets::{Setting, count_box, figure, level_chip, toggle};
 use crate::human::{count, percent};
+use crate::quantity::Unit;
 use crate::render::{self, Ground, Instance, Item, Look, Shared, View};
 use crate::select::Selector;
 
@@ -58,12 +59,7 @@ impl FieldView {
             self.toggle_flight();
         }
         toggle(ui, &mut self.shaded, "Shaded", "Show the asset's materials. The discs keep the levels' colours");
-        let number = DragValue::new(&mut self.count)
-            .range(INSTANCES)
-            .speed(20.0)
-            .suffix(" instances")
-            .custom_parser(parse_number);
-        ui.add(number.custom_formatter(|number, _| count(number as usize)))
+        count_box(ui, "Instances", "instances", &mut self.count, INSTANCES)
             .on_hover_text("How many copies the field has");
         let Some(Flight { field, .. }) = &mut self.flight else { return };
         let metres = document.tuning().units.metres_per_unit;
@@ -76,7 +72,7 @@ impl FieldView {
             span: 0.0..=spacing,
             limits: radius / 10.0..=radius * 1e4,
             logarithmic: true,
-            unit: " m",
+            unit: Unit::Metres,
         }
         .value_box(ui, &mut spacing);
         if (self.count, spacing) != (field.instances().len(), field.spacing() * metres) {

@@ -6,6 +6,7 @@ use crate::asset::{Asset, Semantic};
 use crate::document::Posture;
 use crate::gui::command::{Command, Request};
 use crate::gui::widgets::{Setting, choice, slot};
+use crate::quantity::Unit;
 use crate::render::Wind;
 
 /// A morph target that plays goes to its full weight and back in this time.
@@ -95,9 +96,11 @@ impl Playback {
         Command::Play.button(ui, self.is_playing(), requests);
         let (name, end, unit) = match self.clip {
             Clip::Rest => return self.speed = None,
-            Clip::Animation(index) => ("Time", f64::from(asset.scene().animations[index].duration_s()).max(0.01), " s"),
-            Clip::Wind { .. } => ("Time", WIND_CYCLE_S, " s"),
-            Clip::Morph(_) => ("Morph weight", 1.0, "%"),
+            Clip::Animation(index) => {
+                ("Time", f64::from(asset.scene().animations[index].duration_s()).max(0.01), Unit::Seconds)
+            }
+            Clip::Wind { .. } => ("Time", WIND_CYCLE_S, Unit::Seconds),
+            Clip::Morph(_) => ("Morph weight", 1.0, Unit::Percent),
         };
         let before = self.place;
         let setting =

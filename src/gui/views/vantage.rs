@@ -6,6 +6,7 @@ use crate::document::Document;
 use crate::gui::theme::colors;
 use crate::gui::widgets::{Icon, Setting, choice, icon_button, slot};
 use crate::human::{number, percent};
+use crate::quantity::Unit;
 use crate::select::Selector;
 
 const LIKELY_ROOM_PX: f64 = 420.0;
@@ -89,7 +90,7 @@ impl Vantage {
             span: nearest.max(at_switch / 3.0)..=at_switch.max(nearest) * 3.0,
             limits: nearest..=nearest.max(at_switch) * 1000.0,
             logarithmic: true,
-            unit: " m",
+            unit: Unit::Metres,
         };
         ui.horizontal(|ui| {
             let mut shown = now;

@@ -44,11 +44,11 @@ fn mesh(path: &Path, round: usize) -> Tried {
 
 fn scene(path: &Path) -> Tried {
     let (scene, task) = (Scene::parse(&files::read(path)?)?.0, Task::default());
-    let world = Arc::new(World::read(&scene, path, &[], &task)?);
+    let world = Arc::new(World::read(&scene, path, &Default::default(), &[], &task)?);
     // Sizes within the limits are sound, and only slow.
     if world.objects.len() * scene.paths.iter().map(|path| path.frames()).sum::<usize>() < 100_000 {
         let mut review = Review::new(Setup::new(scene, world.clone(), world.props.clone()).into(), &task)?;
-        _ = (report::json(&review), report::csv(&review), report::junit(&review, "a"));
+        _ = (report::json(&review), report::csv(&review), report::junit::of_review(&review, "a"));
         Baseline::parse(&files::read(&path.with_file_name("baseline.json"))?)?.compare(&mut review)?;
     }
     Ok(())
@@ -65,7 +65,8 @@ fn exercise(folder: &Folder, name: &str, round: usize) -> Tried {
         }
         "prop.lod.json" => {
             let stored = Stored::read(&path)?;
-            _ = (lodscope::batch::check(&path), scene(&whole_scene));
+            let work = lodscope::store::gather(&[folder.at("")], None, false, lodscope::store::Shard::WHOLE);
+            _ = (lodscope::batch::check(&Default::default(), &work, &Task::default()), scene(&whole_scene));
             let source = Source::new(formats::read(&stored.source_path())?)?;
             Ok(source.simplify(&stored.tuning().bake, &Task::default(), drop).map(drop)?)
         }

@@ -87,7 +87,7 @@ pub fn folder() -> (Folder, Vec<&'static str>) {
     ["prop.glb", "far.glb"].into_iter().for_each(|name| folder.write(name, folder.read("b.glb")));
     folder.write("baseline.json", folder.run("review a.scene.json --json").stdout);
     folder.succeed("bake b.glb --ratios 0.5 --min-triangles 4 --quality preview");
-    folder.succeed("export b.lod.json --target table --out .out");
+    folder.succeed("export b.lod.json --quality preview --target table --out .out");
     folder.write("a.lodt", folder.read(".out/b.lodt"));
     (folder, files.iter().map(|file| file.0).chain(["prop.lod.json", "baseline.json", "a.lodt"]).collect())
 }

@@ -1,13 +1,16 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 
 use super::{asset, lump, obj};
 
 pub const LODSCOPE: &str = env!("CARGO_BIN_EXE_lodscope");
+
+/// The flags of a bake whose levels do not matter.
+pub const QUICK: &str = "--quality preview --ratios 0.5";
 
 /// A scratch folder, with the real program to run in it.
 pub struct Folder(tempfile::TempDir);
@@ -36,6 +39,15 @@ impl Folder {
         folder.write("hero.mtl", "newmtl first\nKs 0.25 0.25 0.25\nmap_Kd maps/skin.png\n");
         folder.write("maps/skin.png", png([200, 40, 40]));
         folder
+    }
+
+    /// `STEM.obj` with its material library, and a plain texture at a path from there.
+    pub fn add_prop(&self, stem: &str, texture: &str, color: [u8; 3]) {
+        let (folder, name) = stem.rsplit_once('/').unwrap_or((".", stem));
+        let mesh = obj(&asset(lump().with_grid_uvs().material(0).build()));
+        self.write(&format!("{stem}.obj"), format!("mtllib {name}.mtl\n{mesh}"));
+        self.write(&format!("{stem}.mtl"), format!("newmtl first\nmap_Kd {texture}\n"));
+        self.write(&format!("{folder}/{texture}"), png(color));
     }
 
     pub fn at(&self, name: &str) -> PathBuf {
@@ -100,6 +112,28 @@ impl Folder {
         self.run_with(&line.split_whitespace().collect::<Vec<_>>())
     }
 
+    /// Without waiting for it.
+    pub fn start(&self, line: &str) -> Child {
+        self.command(LODSCOPE)
+            .args(line.split_whitespace())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
+    }
+
+    /// Those of a `check` that must exit with 1 and change no file.
+    #[track_caller]
+    pub fn fault_kinds(&self, arguments: &str) -> Vec<String> {
+        let before = self.contents("");
+        let run = self.run(&format!("check {arguments} --json"));
+        assert_eq!(run.code, Some(1), "{arguments}: {}{}", run.stdout, run.stderr);
+        assert_eq!(self.contents(""), before);
+        let report: Value = serde_json::from_str(&run.stdout).unwrap();
+        let faults = report["assets"].as_array().unwrap().iter().flat_map(|asset| asset["faults"].as_array().unwrap());
+        faults.map(|fault| fault["kind"].as_str().unwrap().to_owned()).collect()
+    }
+
     #[track_caller]
     pub fn succeed(&self, line: &str) -> Run {
         let run = self.run(line);
@@ -121,6 +155,21 @@ impl Folder {
         assert!(words.iter().all(|word| run.stderr.contains(word)), "{line}: {words:?} not in {}", run.stderr);
         assert_eq!(self.contents(""), before, "{line}");
     }
+}
+
+/// One triangle, whose buffer is a file of its own.
+pub fn triangle_gltf(buffer_uri: &str) -> String {
+    let document = serde_json::json!({
+        "asset": { "version": "2.0" }, "nodes": [{ "mesh": 0 }],
+        "meshes": [{ "primitives": [{ "attributes": { "POSITION": 0 } }] }],
+        "accessors": [{ "bufferView": 0, "componentType": 5126, "type": "VEC3", "count": 3 }],
+        "bufferViews": [{ "buffer": 0, "byteLength": 36 }], "buffers": [{ "uri": buffer_uri, "byteLength": 36 }],
+    });
+    document.to_string()
+}
+
+pub fn triangle_buffer(size: f32) -> Vec<u8> {
+    [0.0, 0.0, 0.0, size, 0.0, 0.0, 0.0, size, 0.0].map(f32::to_le_bytes).concat()
 }
 
 /// The JSON chunk of a GLB.

@@ -45,12 +45,18 @@ fn add_track(
     document.connect(track, layer, None);
     document.connect(track, target, Some(name));
     for (part, values) in curves {
-        let keys = if values.iter().all(|&value| value == values[0]) { 1 } else { values.len() };
+        // A constant curve keeps both ends: Autodesk's SDK drops a clip whose curves have one key each.
+        let is_constant = values.iter().all(|&value| value == values[0]);
+        let (ticks, values) = match (ticks, is_constant) {
+            ([first, .., last], true) => (vec![*first, *last], vec![values[0]; 2]),
+            _ => (ticks.to_vec(), values.clone()),
+        };
+        let keys = values.len();
         let contents = [
             leaf("Default", f64::from(values[0])),
             leaf("KeyVer", 4008),
-            leaf("KeyTime", ticks[..keys].to_vec()),
-            leaf("KeyValueFloat", values[..keys].to_vec()),
+            leaf("KeyTime", ticks),
+            leaf("KeyValueFloat", values),
             leaf("KeyAttrFlags", vec![LINEAR_KEY]),
             leaf("KeyAttrDataFloat", vec![0.0_f32; 4]),
             leaf("KeyAttrRefCount", vec![keys as i32]),

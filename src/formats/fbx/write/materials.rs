@@ -84,7 +84,9 @@ impl Slots {
         if self.images.iter().all(|known| known.0 != *bytes) {
             // Engines unpack these into one folder, so a name must stand for its contents.
             let file = format!("{}.{}", &crate::files::hash(bytes)[..16], images::extension(bytes)?);
-            let contents = [leaf("Type", "Clip"), leaf("UseMipMap", 0)]
+            // Autodesk's SDK extracts the contents only if this property names the file.
+            let path = property("Path", ["KString", "XRefUrl", ""], [file.as_str().into()]);
+            let contents = [leaf("Type", "Clip"), properties([path]), leaf("UseMipMap", 0)]
                 .into_iter()
                 .chain(paths("Filename", &file))
                 .chain([leaf("Content", bytes.to_vec())]);

@@ -1,0 +1,87 @@
+//! Where a chain is saved to, and what can stop that.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use super::ownership::Neighbours;
+use super::stored::Stored;
+use crate::error::FileError;
+use crate::jobs::Panicked;
+use crate::manifest::{Manifest, OutputOf};
+
+pub struct Destination<'a> {
+    pub manifest_path: &'a Path,
+    /// The manifest that the settings came from. Its limits and unknown keys are carried over.
+    pub basis: Option<&'a Stored>,
+    /// Settings at the destination that differ from the basis are somebody's work, and not an old output.
+    pub guard_settings: bool,
+    /// The user has agreed to replace the files in the way.
+    pub overwrite: bool,
+    /// Set if the settings belong to another folder.
+    pub output_of: Option<&'a OutputOf>,
+    /// Shared by the saves of a batch.
+    pub neighbours: Option<&'a Neighbours>,
+}
+
+impl<'a> Destination<'a> {
+    /// For one chain, with every guard.
+    pub fn new(manifest_path: &'a Path, basis: Option<&'a Stored>) -> Self {
+        Self { manifest_path, basis, guard_settings: true, overwrite: false, output_of: None, neighbours: None }
+    }
+
+    /// Adds what a bake does not make: the limits, the unknown keys, and where the chain came from.
+    pub(super) fn carry_over(&self, previous: Option<&Manifest>, to: &mut Manifest) {
+        let basis = self.basis.map(|basis| &basis.manifest);
+        // In place, the file on disk may be newer than the basis. Elsewhere it is only an older copy of it.
+        let is_in_place = self.basis.is_some_and(|basis| basis.is_at(self.manifest_path));
+        for earlier in if is_in_place { [basis, previous] } else { [previous, basis] }.into_iter().flatten() {
+            to.limits.clone_from(&earlier.limits);
+            keep_unknown_keys(earlier, to);
+        }
+        to.output_of = self.output_of.cloned();
+    }
+}
+
+/// Those within `bake` and `selection` travel with the settings.
+fn keep_unknown_keys(from: &Manifest, to: &mut Manifest) {
+    to.unknown.extend(from.unknown.clone());
+    if let Some((from, to)) = from.built_from.as_ref().zip(to.built_from.as_mut()) {
+        to.unknown.extend(from.unknown.clone());
+    }
+    if let Some((from, to)) = from.bounds.as_ref().zip(to.bounds.as_mut()) {
+        to.unknown.extend(from.unknown.clone());
+    }
+    for (from, to) in from.levels.iter().zip(&mut to.levels) {
+        to.unknown.extend(from.unknown.clone());
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Conflict {
+    pub path: PathBuf,
+    pub reason: String,
+}
+
+impl fmt::Display for Conflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} is in the way: {}", self.path.display(), self.reason)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SaveError {
+    /// Nothing was written.
+    #[error("{}", .0.iter().map(Conflict::to_string).collect::<Vec<_>>().join("\n"))]
+    InTheWay(Vec<Conflict>),
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// A bug in lodscope, met while it worked on this file.
+    #[error("{}: {cause}", path.display())]
+    Internal { path: PathBuf, cause: Panicked },
+}
+
+impl SaveError {
+    pub fn in_the_way(path: &Path, reason: &str) -> Self {
+        Self::InTheWay(vec![Conflict { path: path.to_owned(), reason: reason.to_owned() }])
+    }
+}

@@ -1,0 +1,162 @@
+//! One chain of a build: where its settings come from, and where it is saved to.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::destination::Destination;
+use super::located::Located;
+use super::names;
+use super::stored::Stored;
+use crate::error::FileError;
+use crate::files;
+use crate::manifest::{Mirror, OutputOf};
+use crate::settings::Tuning;
+
+/// The folder that one chain is baked into, in place of the one that has its settings.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct OutFolder {
+    pub path: PathBuf,
+    /// If a whole folder is baked: that folder, and how many subfolders down the chain lies.
+    pub mirror: Option<(PathBuf, usize)>,
+}
+
+/// The manifest that an output was baked from, as it is now.
+pub struct Origin {
+    pub located: Located,
+    pub out: OutFolder,
+    /// With the hash of the present settings.
+    pub output_of: OutputOf,
+    pub has_changed: bool,
+}
+
+/// None unless the chain is in an output folder.
+pub fn origin_of(stored: &Stored) -> Result<Option<Origin>, FileError> {
+    let Some(recorded) = stored.output_of() else { return Ok(None) };
+    let path = stored.resolve(&recorded.manifest);
+    let located = Located::at(&stored.source_path(), stored.manifest.node.as_deref(), &path)?;
+    let settings_hash = located.stored.as_ref().map(Stored::settings_hash);
+    let mirror = recorded.mirror.as_ref().map(|mirror| (stored.resolve(&mirror.folder), mirror.depth));
+    Ok(Some(Origin {
+        has_changed: settings_hash != recorded.settings_hash,
+        output_of: OutputOf { settings_hash, ..recorded.clone() },
+        out: OutFolder { path: stored.folder().to_owned(), mirror },
+        located,
+    }))
+}
+
+#[derive(Debug, Clone)]
+pub struct Input {
+    pub located: Located,
+    /// The manifest that a bake writes.
+    pub manifest_path: PathBuf,
+    pub(super) out: Option<OutFolder>,
+    /// For a new prop: a sibling whose settings it takes, if it has no others.
+    sibling: Option<Arc<Stored>>,
+    output_of: Option<OutputOf>,
+    guard_settings: bool,
+}
+
+impl Input {
+    pub(super) fn new(
+        located: Located,
+        out: Option<OutFolder>,
+        sibling: Option<Arc<Stored>>,
+    ) -> Result<Self, FileError> {
+        let elsewhere = out.as_ref().map(|out| names::manifest_in(&out.path, &located.manifest_path));
+        let manifest_path = elsewhere.unwrap_or_else(|| located.manifest_path.clone());
+        let is_in_place = files::named(&manifest_path) == files::named(&located.manifest_path);
+        let mut input = Self { located, manifest_path, out, sibling, output_of: None, guard_settings: is_in_place };
+        if is_in_place {
+            input.follow_origin()?;
+        } else {
+            input.become_output();
+        }
+        if input.located.stored.is_none() {
+            input.located.stored = input.sibling.as_deref().cloned();
+        }
+        Ok(input)
+    }
+
+    /// An output that is baked where it lies takes up what has changed in the manifest that it came from.
+    fn follow_origin(&mut self) -> Result<(), FileError> {
+        let Some(own) = self.own_manifest() else { return Ok(()) };
+        let Some(origin) = origin_of(own)? else { return Ok(()) };
+        if origin.has_changed && origin.located.stored.is_some() {
+            let recorded = own.manifest.output_of.as_ref().and_then(|recorded| recorded.settings_hash.clone());
+            let is_plain_copy = recorded == Some(own.settings_hash()) || own.manifest.tuning() == Tuning::default();
+            self.guard_settings = !is_plain_copy;
+            self.located.stored = origin.located.stored;
+        }
+        self.output_of = Some(origin.output_of);
+        Ok(())
+    }
+
+    fn become_output(&mut self) {
+        let Located { mesh, node, stored, manifest_path: settings_path, .. } = &self.located;
+        let folder = files::folder_of(&self.manifest_path);
+        // One that cannot be read is in the way, and is reported when the chain is saved.
+        let earlier = Located::at(mesh, node.as_deref(), &self.manifest_path).ok().and_then(|found| found.stored);
+        let earlier_origin = earlier
+            .as_ref()
+            .filter(|earlier| earlier.is_at(&self.manifest_path))
+            .and_then(|earlier| earlier.manifest.output_of.as_ref());
+        let is_same_place =
+            |known: &&OutputOf| files::named(&files::resolve(folder, &known.manifest)) == files::named(settings_path);
+        let known = earlier_origin.filter(is_same_place);
+
+        // Baking a part of a folder again does not make the output forget the whole.
+        let known_mirror = known.and_then(|known| known.mirror.clone());
+        let mirror = match self.out.as_ref().and_then(|out| out.mirror.as_ref()) {
+            Some(&(ref root, depth)) if known_mirror.as_ref().is_none_or(|known| known.depth < depth) => {
+                Some(Mirror { folder: files::relative(folder, root), depth })
+            }
+            _ => known_mirror,
+        };
+        self.output_of = Some(OutputOf {
+            manifest: known.map_or_else(|| files::relative(folder, settings_path), |known| known.manifest.clone()),
+            settings_hash: stored.as_ref().map(Stored::settings_hash),
+            mirror,
+        });
+        // Settings that were tuned in the output folder are the only ones there are, and are not reset either.
+        if stored.is_none()
+            && let Some(earlier) = earlier
+        {
+            self.located.warnings.extend(earlier.warnings.iter().cloned());
+            self.located.stored = Some(earlier);
+        }
+    }
+
+    /// As things are now. Another run may have saved the chain since it was gathered.
+    pub fn refreshed(&self) -> Result<Self, FileError> {
+        let Located { mesh, node, manifest_path, .. } = &self.located;
+        Self::new(Located::at(mesh, node.as_deref(), manifest_path)?, self.out.clone(), self.sibling.clone())
+    }
+
+    fn own_manifest(&self) -> Option<&Stored> {
+        self.located.stored.as_ref().filter(|stored| stored.is_at(&self.manifest_path))
+    }
+
+    /// The chain's manifest at the destination. None if there is none, or if it is another chain's.
+    pub fn saved(&self) -> Result<Option<Stored>, FileError> {
+        if let Some(own) = self.own_manifest() {
+            return Ok(Some(own.clone()));
+        }
+        let is_own = |found: &Stored| found.is_for(&self.located.mesh) && found.manifest.node == self.located.node;
+        Ok(Stored::read_if_present(&self.manifest_path)?.filter(is_own))
+    }
+
+    /// The manifest that its settings are read from, if that is not the one that it writes.
+    pub fn settings_file(&self) -> Option<&Path> {
+        let is_lender =
+            |stored: &&Stored| !stored.is_at(&self.manifest_path) && Some(*stored) != self.sibling.as_deref();
+        Some(&self.located.stored.as_ref().filter(is_lender)?.path)
+    }
+
+    pub fn destination(&self) -> Destination<'_> {
+        Destination {
+            guard_settings: self.guard_settings,
+            output_of: self.output_of.as_ref(),
+            ..Destination::new(&self.manifest_path, self.located.stored.as_ref())
+        }
+    }
+}

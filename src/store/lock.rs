@@ -1,0 +1,108 @@
+//! Keeps runs out of each other's way, with the system's file locks.
+//!
+//! A chain is locked from reading its settings until it is saved. A folder is locked only while files are replaced in
+//! it, since its chains may share textures. A run that holds a folder's lock never waits for another lock.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use same_file::Handle;
+
+use crate::cancel::Task;
+use crate::error::{FileError, InFile};
+use crate::files;
+
+/// A lock is polled, since a blocking wait could not be cancelled.
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+/// Opening can fail while the previous holder removes the file or its folder.
+const OPEN_ATTEMPTS: usize = 3;
+
+/// Held until it is dropped, or its process ends.
+pub struct Lock {
+    path: PathBuf,
+    /// Made for the lock's sake, the deepest first. They are removed again if nothing was saved in them.
+    new_folders: Vec<PathBuf>,
+    _file: File,
+}
+
+fn chain_lock_path(manifest: &Path) -> PathBuf {
+    manifest.with_file_name(format!(".{}.lock", files::name(manifest)))
+}
+
+impl Lock {
+    pub fn chain(manifest: &Path, task: &Task) -> Result<Self, FileError> {
+        Self::acquire(chain_lock_path(manifest), manifest, task)
+    }
+
+    /// On the folder that a file is to be saved in.
+    pub(super) fn folder_of(file: &Path, task: &Task) -> Result<Self, FileError> {
+        Self::acquire(file.with_file_name(".lodscope.lock"), file, task)
+    }
+
+    /// Whether a run is at work on a chain, or was killed while it was.
+    pub fn is_chain_taken(manifest: &Path) -> bool {
+        chain_lock_path(manifest).exists()
+    }
+
+    /// Returns once no run is at work on a chain. Writes nothing.
+    pub fn wait_for_chain(manifest: &Path, task: &Task) -> Result<(), FileError> {
+        match File::open(chain_lock_path(manifest)) {
+            Ok(file) => wait(|| file.try_lock_shared(), manifest, task),
+            Err(_) => Ok(()),
+        }
+    }
+
+    /// `subject` is the file that messages name.
+    fn acquire(path: PathBuf, subject: &Path, task: &Task) -> Result<Self, FileError> {
+        let folder = Path::new(".").join(files::folder_of(&path));
+        let new_folders = folder.ancestors().take_while(|folder| !folder.exists()).map(Path::to_owned).collect();
+        let open = || {
+            fs::create_dir_all(&folder)?;
+            File::options().read(true).write(true).create(true).truncate(false).open(&path)
+        };
+        loop {
+            let file = (1..OPEN_ATTEMPTS)
+                .fold(open(), |opened, _| opened.or_else(|_| open()))
+                .map_err(|error| FileError::new(subject, format!("it cannot be written: {error}")))?;
+            wait(|| file.try_lock(), subject, task)?;
+            // A holder removes the file as it lets go, and a lock on a removed file keeps nobody out.
+            let held = file.try_clone().and_then(Handle::from_file).in_file(&path)?;
+            if Handle::from_path(&path).is_ok_and(|there| there == held) {
+                return Ok(Self { path, new_folders, _file: file });
+            }
+        }
+    }
+}
+
+fn wait(try_lock: impl Fn() -> Result<(), TryLockError>, subject: &Path, task: &Task) -> Result<(), FileError> {
+    let mut has_said_so = false;
+    loop {
+        match try_lock() {
+            Ok(()) => return Ok(()),
+            // On a file system with no locks, a save still stops if its files change under it.
+            Err(TryLockError::Error(error)) if error.kind() == io::ErrorKind::Unsupported => return Ok(()),
+            Err(TryLockError::Error(error)) => {
+                return Err(FileError::new(subject, format!("it cannot be locked: {error}")));
+            }
+            Err(TryLockError::WouldBlock) => {}
+        }
+        if !has_said_so {
+            task.announce(format!("{}: waiting for another run of lodscope to finish", subject.display()));
+            has_said_so = true;
+        }
+        task.check().in_file(subject)?;
+        std::thread::sleep(POLL_INTERVAL);
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // A file that stays behind locks nothing, and the next run removes it.
+        _ = fs::remove_file(&self.path);
+        for folder in &self.new_folders {
+            _ = fs::remove_dir(folder);
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! Who wrote a file, and who else uses it. Manifests and the records of exports are the evidence.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use foldhash::{HashMap, HashSet};
+use serde::Deserialize;
+
+use super::names;
+use super::stored::Stored;
+use super::transaction::hash_on_disk;
+use crate::files::{self, Stamp};
+use crate::manifest::WrittenFile;
+
+pub const EXPORT_SUFFIX: &str = ".export.json";
+
+/// What one manifest or export says of files. Paths are as [`files::named`] gives them.
+#[derive(Debug, Default)]
+pub struct Record {
+    pub path: PathBuf,
+    /// The manifest itself, or what was exported.
+    pub subject: PathBuf,
+    /// With their hashes.
+    wrote: HashMap<PathBuf, String>,
+    uses: HashSet<PathBuf>,
+    /// One that cannot be parsed, as during a merge, is taken to use every file whose name is in its text.
+    unparsed: Option<String>,
+}
+
+/// The part of an export's record that says what it wrote.
+#[derive(Deserialize)]
+pub struct ExportRecord {
+    pub manifest: String,
+    pub files: Vec<WrittenFile>,
+}
+
+impl ExportRecord {
+    pub fn read(path: &Path) -> Option<Self> {
+        serde_json::from_str(&files::text(&files::read(path).ok()?)).ok()
+    }
+}
+
+pub fn is_export_record(path: &Path) -> bool {
+    files::name(path).ends_with(EXPORT_SUFFIX)
+}
+
+impl Record {
+    fn new(path: &Path, subject: &Path, written: &[WrittenFile]) -> Self {
+        let place = |file: &str| files::named(&files::resolve(files::folder_of(path), file));
+        let wrote: HashMap<_, _> = written.iter().map(|own| (place(&own.file), own.hash.clone())).collect();
+        let uses = wrote.keys().cloned().collect();
+        Self { path: files::named(path), subject: files::named(subject), wrote, uses, unparsed: None }
+    }
+
+    fn of_chain(stored: &Stored) -> Self {
+        let mut record = Self::new(&stored.path, &stored.path, &stored.written_files());
+        record.uses.extend(stored.input_files().iter().flat_map(|input| [files::named(input), files::real(input)]));
+        if !stored.is_renamed() {
+            record.uses.extend(stored.manifest.textures.iter().map(|texture| files::named(&stored.resolve(texture))));
+        }
+        record
+    }
+
+    fn read(path: &Path) -> Self {
+        let of_export = |export: ExportRecord| {
+            Self::new(path, &files::resolve(files::folder_of(path), &export.manifest), &export.files)
+        };
+        let parsed = match is_export_record(path) {
+            true => ExportRecord::read(path).map(of_export),
+            false => Stored::read(path).ok().map(|stored| Self::of_chain(&stored)),
+        };
+        parsed.unwrap_or_else(|| {
+            let text = files::text(&files::read(path).unwrap_or_default()).into_owned();
+            Self { unparsed: Some(text), ..Self::new(path, path, &[]) }
+        })
+    }
+
+    /// `file` is as [`files::named`] gives it.
+    pub fn uses(&self, file: &Path) -> bool {
+        self.uses.contains(file) || self.unparsed.as_ref().is_some_and(|text| text.contains(&*files::name(file)))
+    }
+}
+
+/// The records that a run has read, so that a folder of many chains is not parsed again for each save.
+#[derive(Default)]
+pub struct Neighbours {
+    records: Mutex<HashMap<PathBuf, (Stamp, Arc<Record>)>>,
+    /// The manifests that this run brings up to date.
+    in_run: HashSet<PathBuf>,
+}
+
+impl Neighbours {
+    pub fn of_run<'a>(manifests: impl IntoIterator<Item = &'a Path>) -> Self {
+        Self { in_run: manifests.into_iter().map(files::named).collect(), ..Self::default() }
+    }
+
+    fn in_folder(&self, folder: &Path) -> Vec<Arc<Record>> {
+        let mut records = self.records.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut found = Vec::new();
+        for path in files::entries(folder) {
+            if names::has_manifest_suffix(&path) || is_export_record(&path) {
+                let stamp = files::stamp(&path);
+                let known = records.get(&path).filter(|known| known.0 == stamp).map(|known| known.1.clone());
+                let record = known.unwrap_or_else(|| Arc::new(Record::read(&path)));
+                records.insert(path, (stamp, record.clone()));
+                found.push(record);
+            }
+        }
+        found
+    }
+}
+
+/// What is at the place where a file is to go.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Occupant {
+    Nothing,
+    /// It has the wanted contents already.
+    Same,
+    /// An earlier output, which may be replaced.
+    Replaceable,
+    /// lodscope wrote it, and this other record still uses it.
+    UsedBy(PathBuf),
+    /// This record lists it, but with another hash.
+    Altered,
+    Foreign,
+}
+
+impl Occupant {
+    /// Why the file may not be written. None if it may.
+    pub fn obstacle(&self) -> Option<String> {
+        match self {
+            Self::Nothing | Self::Same | Self::Replaceable => None,
+            Self::UsedBy(record) => Some(format!("{} uses it too", files::name(record))),
+            Self::Altered => Some("it has been changed since lodscope wrote it".to_owned()),
+            Self::Foreign => Some("lodscope did not write it".to_owned()),
+        }
+    }
+}
+
+/// The view of one save.
+pub struct Ownership<'a> {
+    /// As it was before the save.
+    own: Record,
+    written: Vec<WrittenFile>,
+    neighbours: &'a Neighbours,
+    by_folder: RefCell<HashMap<PathBuf, Vec<Arc<Record>>>>,
+}
+
+impl<'a> Ownership<'a> {
+    /// `written` is what the record at `path` has listed so far.
+    pub fn new(path: &Path, mut written: Vec<WrittenFile>, neighbours: &'a Neighbours) -> Self {
+        written.retain(|own| files::stays_inside(&own.file));
+        let own = Record {
+            path: files::real(files::folder_of(path)).join(&*files::name(path)),
+            ..Record::new(path, path, &written)
+        };
+        Self { own, written, neighbours, by_folder: RefCell::default() }
+    }
+
+    fn place(&self, file: &str) -> PathBuf {
+        files::named(&files::resolve(files::folder_of(&self.own.path), file))
+    }
+
+    /// Outputs lie in or below the folder of their record, so the others are looked for from the file's folder up.
+    fn other_users(&self, place: &Path) -> Vec<Arc<Record>> {
+        let mut by_folder = self.by_folder.borrow_mut();
+        let mut users = Vec::new();
+        let own_path = files::named(&self.own.path);
+        for folder in place.ancestors().skip(1) {
+            let records = by_folder.entry(folder.to_owned()).or_insert_with(|| self.neighbours.in_folder(folder));
+            users.extend(records.iter().filter(|record| record.path != own_path && record.uses(place)).cloned());
+        }
+        users
+    }
+
+    pub fn is_in_run(&self, record: &Record) -> bool {
+        self.neighbours.in_run.contains(&record.path)
+    }
+
+    /// Whether this record or another says that lodscope wrote these contents there.
+    pub fn is_lodscopes(&self, WrittenFile { file, hash }: &WrittenFile) -> bool {
+        let place = self.place(file);
+        let vouches = |record: &Record| record.wrote.get(&place) == Some(hash);
+        vouches(&self.own) || self.other_users(&place).iter().any(|record| vouches(record))
+    }
+
+    /// `wants_the_same` tells of another user of the file whether it is content with the new contents.
+    pub fn occupant(&self, wanted: &WrittenFile, wants_the_same: impl Fn(&Record) -> bool) -> Occupant {
+        let place = self.place(&wanted.file);
+        let Some(hash) = hash_on_disk(&place) else { return Occupant::Nothing };
+        if hash == wanted.hash {
+            return Occupant::Same;
+        }
+        if !self.is_lodscopes(&WrittenFile { file: wanted.file.clone(), hash }) {
+            return if self.own.wrote.contains_key(&place) { Occupant::Altered } else { Occupant::Foreign };
+        }
+        match self.other_users(&place).iter().find(|record| !wants_the_same(record)) {
+            Some(record) => Occupant::UsedBy(record.path.clone()),
+            None => Occupant::Replaceable,
+        }
+    }
+
+    /// The files that this record wrote, that are not among those `still_used`, and that no other record uses.
+    pub fn left_over(&self, still_used: impl IntoIterator<Item = PathBuf>) -> Vec<&WrittenFile> {
+        let still_used: HashSet<_> =
+            still_used.into_iter().flat_map(|path| [files::named(&path), files::real(&path)]).collect();
+        let is_left_over = |old: &&WrittenFile| {
+            let place = self.place(&old.file);
+            !still_used.contains(&place) && self.other_users(&place).is_empty()
+        };
+        self.written.iter().filter(is_left_over).collect()
+    }
+}

@@ -1,0 +1,144 @@
+//! What a folder stands for: every source below it, and never lodscope's own outputs.
+
+use std::path::{Path, PathBuf};
+
+use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use super::exports::holds_clusters;
+use super::names::{self, as_level, family, has_manifest_suffix};
+use super::ownership::{ExportRecord, is_export_record};
+use super::stored::Stored;
+use crate::error::FileError;
+use crate::{files, formats};
+
+/// The files below a folder in order, through links, and without what is hidden or lies in `skipped`.
+fn walk(folder: &Path, max_depth: usize, skipped: Option<&Path>) -> Vec<Result<PathBuf, FileError>> {
+    let root = files::real(folder);
+    let skipped = skipped.map(files::real);
+    let is_wanted = |entry: &walkdir::DirEntry| {
+        let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
+        let is_skipped_folder = || {
+            let real = files::real(entry.path());
+            // A link back up would bring in all that lies beside the folder.
+            root.starts_with(&real) || Some(real) == skipped
+        };
+        entry.depth() == 0 || !(is_hidden || entry.file_type().is_dir() && is_skipped_folder())
+    };
+    let tree = walkdir::WalkDir::new(folder).follow_links(true).max_depth(max_depth).sort_by_file_name();
+    let mut found = Vec::new();
+    for entry in tree.into_iter().filter_entry(is_wanted) {
+        match entry {
+            Ok(entry) if entry.file_type().is_dir() => {}
+            Ok(entry) => found.push(Ok(entry.into_path())),
+            Err(error) if error.loop_ancestor().is_some() => {}
+            Err(error) => {
+                let path = error.path().unwrap_or(folder).to_owned();
+                if files::name(&path).starts_with('.') && error.depth() > 0 {
+                    continue;
+                }
+                // A link that leads nowhere is a file like any other, and is reported if it is named as an input.
+                let cause = error.io_error().filter(|_| path.exists() || !path.is_symlink());
+                found.push(cause.map_or(Ok(path.clone()), |cause| Err(FileError::new(&path, cause))));
+            }
+        }
+    }
+    found
+}
+
+pub fn manifests_below(folder: &Path, max_depth: usize) -> Vec<PathBuf> {
+    walk(folder, max_depth, None).into_iter().flatten().filter(|path| has_manifest_suffix(path)).collect()
+}
+
+/// The chains in an output folder, by the manifest that each was baked from, as [`files::named`] gives it.
+pub fn outputs_in(out: &Path) -> Result<HashMap<PathBuf, PathBuf>, FileError> {
+    if !out.is_dir() {
+        return Err(FileError::new(out, "there is no such folder"));
+    }
+    let mut outputs: HashMap<PathBuf, PathBuf> = HashMap::default();
+    let mut paths = manifests_below(out, usize::MAX);
+    // Where it holds further output folders, its own chains win.
+    paths.sort_by_key(|path| path.components().count());
+    for stored in paths.iter().filter_map(|path| Stored::read(path).ok()) {
+        let Some(output_of) = stored.output_of() else { continue };
+        let first = outputs.entry(files::named(&stored.resolve(&output_of.manifest))).or_insert(stored.path.clone());
+        if *first != stored.path && first.components().count() == stored.path.components().count() {
+            let [one, other] = [first, &stored.path].map(|path| path.display().to_string());
+            return Err(FileError::new(out, format!("{one} and {other} are bakes of one asset: name one's folder")));
+        }
+    }
+    Ok(outputs)
+}
+
+/// The folder that a chain was baked into by `--out`. None if it was baked in place.
+pub fn output_root(stored: &Stored) -> Option<PathBuf> {
+    let depth = stored.output_of()?.mirror.as_ref().map_or(0, |mirror| mirror.depth);
+    files::absolute(stored.folder()).ancestors().nth(depth).map(Path::to_owned)
+}
+
+/// Samples carry lodscope's signature too, and are sources.
+fn is_own_output(mesh: &Path) -> bool {
+    formats::signature(mesh)
+        .is_some_and(|signature| signature.is_export || holds_clusters(&signature.extras) || as_level(mesh).is_some())
+}
+
+/// One chain that a folder stands for.
+pub enum Entry {
+    Manifest(Box<Stored>),
+    /// With no manifest in the folder.
+    Mesh(PathBuf),
+}
+
+/// `out` is where this run writes.
+pub fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<Entry, FileError>> {
+    let walked = walk(folder, usize::MAX, out);
+    let paths = || walked.iter().flatten();
+    let meshes: HashSet<_> = paths().filter(|path| formats::is_mesh(path)).map(|path| files::named(path)).collect();
+    let root = files::absolute(folder);
+    let is_another_runs = |stored: &Stored| {
+        let is_in_subfolder = output_root(stored).is_some_and(|own| own != root && own.starts_with(&root));
+        // A folder that only holds output folders stands for their chains, so that it can be checked.
+        is_in_subfolder && (out.is_some() || meshes.contains(&files::named(&stored.source_path())))
+    };
+    let read = |path: &Result<PathBuf, FileError>| match path {
+        Ok(path) if has_manifest_suffix(path) => match Stored::read(path) {
+            Ok(stored) if is_another_runs(&stored) => None,
+            read => Some(read.map(|stored| Entry::Manifest(stored.into()))),
+        },
+        Ok(path) => (formats::is_mesh(path) && !is_own_output(path)).then(|| Ok(Entry::Mesh(path.clone()))),
+        Err(error) => Some(Err(error.clone())),
+    };
+    let mut entries: Vec<_> = walked.par_iter().filter_map(read).collect();
+
+    let mut spoken_for = HashSet::default();
+    for path in paths().filter(|path| is_export_record(path)) {
+        let exported = ExportRecord::read(path).into_iter().flat_map(|record| record.files);
+        spoken_for.extend(exported.map(|own| files::named(&files::resolve(files::folder_of(path), &own.file))));
+    }
+    let mut unreadable = HashSet::default();
+    let mut families = HashSet::default();
+    for entry in &entries {
+        match entry {
+            Ok(Entry::Manifest(stored)) => {
+                let levels = stored.written_files().into_iter().map(|own| stored.resolve(&own.file));
+                let own = levels.chain(stored.tuning().bake.hand_made_files()).chain([stored.source_path()]);
+                spoken_for.extend(own.map(|path| files::named(&path)));
+                families.insert(stored.path.with_file_name(family(&stored.path)));
+            }
+            Ok(Entry::Mesh(path)) => {
+                families.insert(path.with_file_name(family(path)));
+            }
+            Err(error) => {
+                unreadable.insert(error.path.clone());
+                families.insert(error.path.with_file_name(family(&error.path)));
+            }
+        }
+    }
+    let is_spoken_for = |mesh: &Path| {
+        spoken_for.contains(&files::named(mesh))
+            || as_level(mesh).is_some_and(|(family, _)| families.contains(&mesh.with_file_name(family)))
+            || unreadable.contains(&names::manifest_of(mesh))
+    };
+    entries.retain(|entry| !matches!(entry, Ok(Entry::Mesh(mesh)) if is_spoken_for(mesh)));
+    entries
+}

@@ -1,0 +1,176 @@
+//! A source with a chain for each of its props, followed as they come and go.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::input::{Input, OutFolder, origin_of};
+use super::located::Located;
+use super::names;
+use super::ownership::{Neighbours, Ownership};
+use super::stored::Stored;
+use super::transaction::{OutputFile, Transaction, hash_on_disk};
+use crate::cancel::Task;
+use crate::error::FileError;
+use crate::files;
+use crate::formats::Import;
+use crate::manifest::{Manifest, WrittenFile};
+
+#[derive(Debug, Clone)]
+pub struct Split {
+    pub mesh: PathBuf,
+    /// The props that have a manifest already, with their settings or in the output folder.
+    pub known: Vec<Input>,
+    /// The props' manifests are named after this one, which need not exist.
+    whole_manifest: PathBuf,
+    out: Option<OutFolder>,
+    /// The user has asked for the split in this run.
+    is_asked_for: bool,
+    /// If set, only the props with these manifests are meant.
+    chosen: Option<Vec<PathBuf>>,
+}
+
+/// The props of a split source, as it is now.
+pub struct Props {
+    pub present: Vec<Result<Input, FileError>>,
+    /// Those that have been baked, and have since left the source.
+    pub gone: Vec<Retired>,
+}
+
+impl Split {
+    pub(super) fn new(
+        mesh: &Path,
+        whole_manifest: &Path,
+        out: Option<OutFolder>,
+        known: &BTreeSet<String>,
+        is_asked_for: bool,
+    ) -> Result<Self, FileError> {
+        let whole_manifest = whole_manifest.to_owned();
+        let mut split =
+            Self { mesh: mesh.to_owned(), known: Vec::new(), whole_manifest, out, is_asked_for, chosen: None };
+        split.known = known.iter().map(|name| split.input(name, None)).collect::<Result<_, _>>()?;
+        Ok(split)
+    }
+
+    /// Where the manifest of the whole source would be written.
+    pub(super) fn destination(&self) -> PathBuf {
+        self.out
+            .as_ref()
+            .map_or_else(|| self.whole_manifest.clone(), |out| names::manifest_in(&out.path, &self.whole_manifest))
+    }
+
+    /// For some of its props' manifests only, which need not exist yet. None if no path can be one of them.
+    pub fn narrowed(self, manifests: &[PathBuf]) -> Option<Self> {
+        let whole = self.destination();
+        let start = whole.with_file_name(names::stem(&whole) + "_").to_string_lossy().into_owned();
+        let chosen: Vec<_> =
+            manifests.iter().filter(|path| path.to_string_lossy().starts_with(&start)).cloned().collect();
+        (!chosen.is_empty()).then_some(Self { chosen: Some(chosen), ..self })
+    }
+
+    /// Whether the manifest of one of its props is meant.
+    pub fn includes(&self, manifest: &PathBuf) -> bool {
+        self.chosen.as_ref().is_none_or(|chosen| chosen.contains(manifest))
+    }
+
+    fn input(&self, name: &str, sibling: Option<Arc<Stored>>) -> Result<Input, FileError> {
+        let located = Located::at(&self.mesh, Some(name), &names::prop_manifest(&self.whole_manifest, name))?;
+        Input::new(located, self.out.clone(), sibling)
+    }
+
+    /// A new prop in an output folder is an output of the same folder as its siblings.
+    fn new_input(&self, name: &str, sibling: Option<Arc<Stored>>) -> Result<Input, FileError> {
+        let saved = self.known.iter().filter(|_| self.out.is_none()).find_map(|known| known.saved().ok()?);
+        if let Some(origin) = saved.as_ref().map(origin_of).transpose()?.flatten()
+            && let Some(node) = &origin.located.node
+            && let Some(whole_manifest) = names::whole_manifest(&origin.located.manifest_path, node)
+        {
+            let located = Located::at(&self.mesh, Some(name), &names::prop_manifest(&whole_manifest, name))?;
+            return Input::new(located, Some(origin.out), sibling);
+        }
+        self.input(name, sibling)
+    }
+
+    /// The settings that the file was split with, as long as no prop has been tuned apart from the others.
+    fn common_settings(&self) -> Option<Arc<Stored>> {
+        let all: Vec<_> = self.known.iter().map(|known| known.located.stored.as_ref()).collect::<Option<_>>()?;
+        let [first, _, ..] = all[..] else { return None };
+        let hash = first.settings_hash();
+        let are_alike = all.iter().all(|stored| stored.settings_hash() == hash);
+        (are_alike && !first.manifest.bake.has_artist_levels()).then(|| Arc::new(first.clone()))
+    }
+
+    /// `import` is the whole source.
+    pub fn props(&self, import: &Import) -> Props {
+        let known = |name: &String| self.known.iter().find(|known| known.located.node.as_ref() == Some(name));
+        let common = self.common_settings();
+        let names = import.props();
+        let mut others = Vec::new();
+        let mut gone = Vec::new();
+        for input in
+            self.known.iter().filter(|known| !names.iter().any(|name| known.located.node.as_ref() == Some(name)))
+        {
+            let was_baked = |stored: &Stored| stored.manifest.built_from.is_some();
+            let saved = input.saved().ok().flatten().filter(was_baked);
+            // A node further down may have a chain too. One that was never there is a typing error, and is reported.
+            let is_gone = import.only(input.located.node.as_deref()).is_err();
+            match saved {
+                Some(stored) if is_gone => {
+                    let has_original = input.settings_file().is_some();
+                    let is_tuned = common.is_none() && !has_original && stored.manifest.has_settings();
+                    gone.push(Retired { stored, keeps_settings: is_tuned });
+                }
+                None if is_gone && input.located.stored.as_ref().is_some_and(was_baked) => {}
+                _ => others.push(Ok(input.clone())),
+            }
+        }
+        let has_top_level_chains = self.is_asked_for || others.len() < self.known.len();
+        let input = |name: &String| known(name).cloned().map_or_else(|| self.new_input(name, common.clone()), Ok);
+        let mut present: Vec<_> = names.iter().filter(|_| has_top_level_chains).map(input).chain(others).collect();
+        present.retain(|input| {
+            self.includes(input.as_ref().map_or_else(|error| &error.path, |input| &input.manifest_path))
+        });
+        gone.retain(|retired| self.includes(&retired.stored.path));
+        Props { present, gone }
+    }
+}
+
+/// The chain of a prop that has left its source.
+#[derive(Debug, Clone)]
+pub struct Retired {
+    pub stored: Stored,
+    /// Its settings are nowhere else, so they are kept for the day that it comes back.
+    pub keeps_settings: bool,
+}
+
+impl Retired {
+    /// Removes the files that lodscope wrote for it, and returns their names.
+    pub fn remove(&self, neighbours: &Neighbours, task: &Task) -> Result<Vec<String>, FileError> {
+        let path = &self.stored.path;
+        let mut transaction = Transaction::open(path, task)?;
+        let Some(found) = Stored::read_if_present(path)? else { return Ok(Vec::new()) };
+        if self.keeps_settings || found.manifest != self.stored.manifest {
+            let kept = Manifest::settings_only(&found.manifest);
+            let name = files::name(&names::retired(path)).into_owned();
+            transaction.write(&OutputFile::new(name, kept.to_json().into_bytes()));
+        }
+        for old in Ownership::new(path, found.written_files(), neighbours).left_over(found.input_files()) {
+            transaction.remove(old);
+        }
+        transaction.remove(&WrittenFile {
+            file: files::name(path).into_owned(),
+            hash: hash_on_disk(path).unwrap_or_default(),
+        });
+        Ok(transaction.commit()?.removed)
+    }
+
+    /// As a sentence, for when it has been removed.
+    pub fn describe(&self) -> String {
+        let node = self.stored.manifest.node.as_deref().unwrap_or_default();
+        let said = format!("The prop \"{node}\" has left {}, so its chain is removed.", self.stored.manifest.source);
+        match self.keeps_settings {
+            true => format!("{said} Its settings are kept in {}.", files::name(&names::retired(&self.stored.path))),
+            false => said,
+        }
+    }
+}

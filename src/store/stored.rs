@@ -1,0 +1,141 @@
+//! A manifest on disk, and the files that it names.
+
+use std::path::{Path, PathBuf};
+
+use super::names;
+use crate::error::{FileError, InFile};
+use crate::files;
+use crate::formats::{self, Import};
+use crate::manifest::{LevelRecord, Manifest, OutputOf, WrittenFile};
+use crate::settings::Tuning;
+
+/// A manifest and the place that it was read from.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Stored {
+    pub path: PathBuf,
+    pub manifest: Manifest,
+    pub warnings: Vec<String>,
+}
+
+impl Stored {
+    pub fn read(path: &Path) -> Result<Self, FileError> {
+        let (manifest, warnings) = Manifest::parse(&files::read(path)?).in_file(path)?;
+        let warnings = warnings.iter().map(|warning| format!("{}: {warning}", files::name(path))).collect();
+        Ok(Self { path: path.to_owned(), manifest, warnings })
+    }
+
+    /// None if there is no such file.
+    pub fn read_if_present(path: &Path) -> Result<Option<Self>, FileError> {
+        path.exists().then(|| Self::read(path)).transpose()
+    }
+
+    pub fn folder(&self) -> &Path {
+        files::folder_of(&self.path)
+    }
+
+    /// Follows a path that the manifest holds.
+    pub fn resolve(&self, reference: &str) -> PathBuf {
+        files::resolve(self.folder(), reference)
+    }
+
+    pub fn source_path(&self) -> PathBuf {
+        self.resolve(&self.manifest.source)
+    }
+
+    /// With the paths of hand-made levels made absolute.
+    pub fn tuning(&self) -> Tuning {
+        let absolute = |file: &Path| files::resolve(&files::real(self.folder()), &file.to_string_lossy());
+        self.manifest.tuning().with_files(|file| files::absolute(&absolute(file)))
+    }
+
+    pub fn is_for(&self, mesh: &Path) -> bool {
+        files::named(&self.source_path()) == files::named(mesh)
+    }
+
+    pub fn is_at(&self, path: &Path) -> bool {
+        self.path == path || files::named(&self.path) == files::named(path)
+    }
+
+    /// Of a source with several props, only the chain's own.
+    pub fn read_level(&self, level: &LevelRecord) -> Result<Import, FileError> {
+        formats::read(&self.resolve(&level.file))?
+            .only(self.manifest.node.as_deref().filter(|_| level.origin.is_none()))
+    }
+
+    /// The source and the hand-made levels, each with the side files that the last bake found for it.
+    pub fn input_files(&self) -> Vec<PathBuf> {
+        let built = self.manifest.built_from.as_ref();
+        let source = self.source_path();
+        let mut inputs = vec![source.clone()];
+        inputs.extend(built.iter().flat_map(|built| &built.side_files).filter_map(|lookup| lookup.found_path(&source)));
+        inputs.extend(self.hand_made_files());
+        inputs
+    }
+
+    /// With their side files.
+    pub fn hand_made_files(&self) -> Vec<PathBuf> {
+        let mut all: Vec<_> = self.tuning().bake.hand_made_files().collect();
+        for level in self.manifest.built_from.iter().flat_map(|built| &built.hand_made) {
+            let mesh = self.resolve(&level.file);
+            all.extend(level.fingerprint.side_files.iter().filter_map(|lookup| lookup.found_path(&mesh)));
+        }
+        all
+    }
+
+    /// Every place where a change could make the chain stale.
+    pub fn watched_files(&self) -> Vec<PathBuf> {
+        let manifest = &self.manifest;
+        let source = self.source_path();
+        let levels = manifest.levels.iter().map(|level| &level.file);
+        let side_files = manifest.side_files.iter().chain(&manifest.borrowed_files).map(|side| &side.file);
+        let original = self.output_of().map(|output_of| &output_of.manifest);
+        let mut all: Vec<_> = levels.chain(side_files).chain(original).map(|file| self.resolve(file)).collect();
+        all.extend(
+            manifest.built_from.iter().flat_map(|built| &built.side_files).map(|lookup| lookup.expected_path(&source)),
+        );
+        all.extend(self.hand_made_files());
+        all.push(source);
+        all
+    }
+
+    /// Whether its levels are named after another manifest, as they are once it has been copied or renamed.
+    pub fn is_renamed(&self) -> bool {
+        let family = names::family(&self.path);
+        self.manifest.written_levels().any(|(number, level)| {
+            let extension = files::extension(level.file.as_ref());
+            let own_names = ["", names::BAKED_MARK].map(|mark| names::level_file(&family, number, mark, &extension));
+            !own_names.iter().any(|name| files::is_same(self.folder(), name, &level.file))
+        })
+    }
+
+    /// The files that lodscope wrote for this very manifest, with their hashes. One that was copied here to reuse its
+    /// settings lists files too, but has no say over them.
+    pub fn written_files(&self) -> Vec<WrittenFile> {
+        if self.is_renamed() {
+            return Vec::new();
+        }
+        let mut written: Vec<_> = self.manifest.written_levels().map(|(_, level)| level).collect();
+        let was_baked_here = written.iter().any(|level| self.resolve(&level.file).exists());
+        let family = names::family(&self.path);
+        let prefixes = [names::texture_folder(&family), names::library_prefix(&family)];
+        let is_named_after_it = |file: &str| prefixes.iter().any(|prefix| file.starts_with(prefix));
+        let side_files = self.manifest.side_files.iter().filter(|side| files::stays_inside(&side.file));
+        written.extend(side_files.filter(|side| was_baked_here || is_named_after_it(&side.file)).cloned());
+        written
+    }
+
+    /// None unless it is in an output folder. An output's manifest may have been copied elsewhere to reuse its settings.
+    pub fn output_of(&self) -> Option<&OutputOf> {
+        let recorded = self.manifest.output_of.as_ref()?;
+        let original = self.resolve(&recorded.manifest);
+        let is_beside_source = files::real(files::folder_of(&self.source_path())) == files::real(self.folder());
+        let is_copy = is_beside_source || self.is_at(&original) || names::stem(&original) != names::stem(&self.path);
+        (!is_copy).then_some(recorded)
+    }
+
+    /// Of all that a bake into another folder takes from this manifest.
+    pub fn settings_hash(&self) -> String {
+        let manifest = &self.manifest;
+        files::hash(serde_json::json!((manifest.tuning(), &manifest.limits, &manifest.unknown)).to_string().as_bytes())
+    }
+}

@@ -1,0 +1,124 @@
+//! Where levels find their images.
+//!
+//! Levels beside their source use its texture files. Another folder gets copies, so that it can be shipped alone.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::names;
+use super::ownership::{Occupant, Ownership, Record};
+use super::transaction::OutputFile;
+use crate::asset::Image;
+use crate::files;
+use crate::formats::images;
+use crate::manifest::WrittenFile;
+
+/// A file that a chain needs in its folder, and what is at that place now.
+pub struct PlacedFile {
+    pub file: OutputFile,
+    pub occupant: Occupant,
+}
+
+pub struct Textures<'a> {
+    mesh_folder: &'a Path,
+    manifest_path: &'a Path,
+    ownership: &'a Ownership<'a>,
+    /// The user's files that the chain has used so far.
+    borrowed: &'a [WrittenFile],
+    placed: Vec<PlacedFile>,
+    /// By the hash of the contents, so that an image is stored once, whichever levels have it.
+    references: HashMap<String, String>,
+}
+
+impl<'a> Textures<'a> {
+    pub fn new(mesh: &'a Path, manifest_path: &'a Path, ownership: &'a Ownership, borrowed: &'a [WrittenFile]) -> Self {
+        let mesh_folder = files::folder_of(mesh);
+        Self { mesh_folder, manifest_path, ownership, borrowed, placed: Vec::new(), references: HashMap::default() }
+    }
+
+    pub fn into_files(self) -> Vec<PlacedFile> {
+        self.placed
+    }
+
+    /// The path by which levels reach an image, adding a file for it if they could not otherwise. None if it is missing.
+    pub fn reference(&mut self, image: &Image) -> Option<String> {
+        let bytes = image.bytes()?;
+        let folder = files::folder_of(self.manifest_path);
+        if let Image::File { path, .. } = image {
+            let direct = files::relative(folder, path);
+            if files::stays_inside(&direct) || files::real(folder) == files::real(self.mesh_folder) {
+                return Some(direct);
+            }
+        }
+        let hash = files::hash(bytes);
+        if let Some(known) = self.references.get(&hash) {
+            return Some(known.clone());
+        }
+        let placed = match image {
+            Image::File { path, .. } => self.copy(path, bytes, &hash),
+            _ => self.extract(&image.name(), bytes, &hash)?,
+        };
+        let reference = placed.file.written.file.clone();
+        self.references.insert(hash, reference.clone());
+        self.placed.push(placed);
+        Some(reference)
+    }
+
+    /// Letter case does not tell files apart on Windows or macOS.
+    fn is_taken(&self, name: &str) -> bool {
+        self.placed.iter().any(|known| known.file.written.file.eq_ignore_ascii_case(name))
+    }
+
+    fn place(
+        &self,
+        file: String,
+        bytes: &Arc<[u8]>,
+        hash: &str,
+        wants_the_same: impl Fn(&Record) -> bool,
+    ) -> PlacedFile {
+        let written = WrittenFile { file, hash: hash.to_owned() };
+        let occupant = self.ownership.occupant(&written, wants_the_same);
+        PlacedFile { file: OutputFile { written, bytes: bytes.clone() }, occupant }
+    }
+
+    /// Under the path that it has from the mesh, so that the levels have the same bytes wherever they are written. If
+    /// other contents hold that name, under one made from its own. Chains with the same texture share either copy.
+    fn copy(&self, path: &Path, bytes: &Arc<[u8]>, hash: &str) -> PlacedFile {
+        let usual = Some(files::relative(self.mesh_folder, path))
+            .filter(|from_mesh| files::stays_inside(from_mesh))
+            .unwrap_or_else(|| format!("textures/{}", files::name(path)));
+        let ending = Path::new(&usual).extension().map(|own| format!(".{}", own.display())).unwrap_or_default();
+        let by_contents = format!("{}_{}{ending}", &usual[..usual.len() - ending.len()], &hash[..8]);
+        let by_contents = self.place(by_contents, bytes, hash, |_| false);
+        if self.is_taken(&usual) {
+            return by_contents;
+        }
+        let is_borrowed = self.borrowed.iter().any(|known| known.file == usual);
+        let original = files::named(path);
+        let usual = self.place(usual, bytes, hash, |other| self.ownership.is_in_run(other) && other.uses(&original));
+        match (&usual.occupant, &by_contents.occupant) {
+            (Occupant::Same | Occupant::Altered, _) => usual,
+            // The levels have been showing the user's file, so only the user can say which of the two is meant.
+            (Occupant::Foreign, _) if is_borrowed => usual,
+            (_, Occupant::Same) | (Occupant::UsedBy(_) | Occupant::Foreign, _) => by_contents,
+            (Occupant::Nothing | Occupant::Replaceable, _) => usual,
+        }
+    }
+
+    fn extract(&self, name: &str, bytes: &Arc<[u8]>, hash: &str) -> Option<PlacedFile> {
+        let last_step = name.rsplit(['/', '\\']).next().unwrap_or_default();
+        let base = Path::new(last_step).file_stem().unwrap_or_default().to_string_lossy();
+        let base: String =
+            base.chars().take(60).map(|c| if c.is_alphanumeric() || c == '-' { c } else { '_' }).collect();
+        let folder = names::texture_folder(&names::family(self.manifest_path));
+        let extension = images::extension(bytes)?;
+        let numbered = |number: usize| match number {
+            1 => format!("{folder}{base}.{extension}"),
+            _ => format!("{folder}{base}_{number}.{extension}"),
+        };
+        let file = (1..).map(numbered).find(|file| !self.is_taken(file))?;
+        Some(self.place(file, bytes, hash, |_| false))
+    }
+}
