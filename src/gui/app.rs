@@ -33,6 +33,8 @@ pub struct App {
     is_reviewing: bool,
     library: LibraryWindow,
     shows_shortcuts: bool,
+    /// Commands whose keys were pressed inside a text box. They wait a frame, in which the box hands over its text.
+    after_typing: Vec<Command>,
     title: String,
     own_folder: PathBuf,
 }
@@ -66,6 +68,7 @@ impl App {
             is_reviewing,
             library: LibraryWindow::default(),
             shows_shortcuts: false,
+            after_typing: Vec::new(),
             title: String::new(),
             own_folder,
         })
@@ -155,7 +158,7 @@ impl App {
                 self.session.scene.iter_mut().for_each(|scene| scene.history.edit((*edited).clone()))
             }
             (Request::Tune(path), Some(open))
-                if open.manifest_path().map(crate::files::real) == Some(crate::store::manifest_of(&path)) =>
+                if open.manifest_path().map(crate::files::named) == Some(crate::store::manifest_of(&path)) =>
             {
                 self.is_reviewing = false
             }
@@ -295,12 +298,20 @@ impl eframe::App for App {
         let ctx = ui.ctx().clone();
         self.update_session(&ctx);
         let is_modal = self.files.is_asking() || self.shows_shortcuts;
-        let pressed = if is_modal { Vec::new() } else { Command::pressed(&ctx) };
+        let mut pressed = if is_modal { Vec::new() } else { Command::pressed(&ctx) };
+        let waiting = std::mem::take(&mut self.after_typing);
+        if !waiting.is_empty() {
+            ctx.memory_mut(|memory| memory.stop_text_input());
+        } else if ctx.text_edit_focused() && !pressed.is_empty() {
+            self.after_typing = std::mem::take(&mut pressed);
+            ctx.request_repaint();
+        }
+        pressed.extend(waiting);
 
         let mut requests = Vec::new();
         self.panels(ui, &mut requests);
         let tuned =
-            self.session.document.as_ref().and_then(|document| document.manifest_path().map(crate::files::real));
+            self.session.document.as_ref().and_then(|document| document.manifest_path().map(crate::files::named));
         self.session.library.take_if(|library| {
             library.update();
             !self.library.show(&ctx, library, tuned.as_deref(), &mut requests)

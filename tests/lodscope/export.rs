@@ -318,7 +318,8 @@ fn autodesks_sdk_reads_the_textures_and_clips_of_an_export() {
                 let image = |material: &lodscope::asset::Material| {
                     scene.images[material.base_color_map?.sampled.image].bytes().cloned()
                 };
-                std::collections::BTreeSet::from_iter(scene.materials.iter().filter_map(image))
+                let used = primitives(asset).filter_map(|primitive| Some(&scene.materials[primitive.material()?]));
+                std::collections::BTreeSet::from_iter(used.filter_map(image))
             };
             assert!(
                 color_maps(back) == color_maps(written) && color_maps(back).is_empty() == (name == "mannequiny"),

@@ -105,10 +105,16 @@ impl Window {
         self.drag(rail.center(), rail.lerp_inside([to, 0.5]));
     }
 
-    pub fn type_value(&mut self, name: &str, text: &str) {
+    pub fn start_typing(&mut self, name: &str, text: &str) {
         self.0.get_all_by_role_and_label(Role::SpinButton, name).next_back().unwrap().click();
         self.0.run_steps(2);
-        self.enter(text);
+        self.0.key_press_modifiers(Modifiers::COMMAND, Key::A);
+        self.0.event(egui::Event::Text(text.to_owned()));
+    }
+
+    pub fn type_value(&mut self, name: &str, text: &str) {
+        self.start_typing(name, text);
+        self.press(Modifiers::NONE, Key::Enter);
     }
 
     pub fn enter(&mut self, text: &str) {

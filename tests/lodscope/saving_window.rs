@@ -31,6 +31,14 @@ fn a_typed_value_means_what_it_says_or_changes_nothing() {
 }
 
 #[test]
+fn a_value_that_is_still_being_typed_is_saved() {
+    let (folder, mut window) = hero();
+    window.start_typing("Hysteresis", "20%");
+    window.press(Modifiers::COMMAND, Key::S);
+    assert_eq!(folder.json("hero.lod.json")["selection"]["hysteresis"], 0.2);
+}
+
+#[test]
 fn the_status_bar_says_saved_only_while_the_disk_has_the_chain() {
     let (folder, mut window) = hero();
     window.type_value("Hysteresis", "20%");
