@@ -59,3 +59,13 @@ impl<T, E: Display> InFile<T> for Result<T, E> {
         self.map_err(|cause| FileError::new(path, cause))
     }
 }
+
+/// `key` names the value.
+pub fn require_range<T: PartialOrd + Display>(
+    key: &str,
+    value: T,
+    range: std::ops::RangeInclusive<T>,
+) -> Result<(), Invalid> {
+    ensure!(range.contains(&value), "{key} is {value}, and must be from {} to {}", range.start(), range.end());
+    Ok(())
+}

@@ -107,8 +107,10 @@ fn flip(source: &Source, level: &Arc<Level>) -> f64 {
 /// Final's figures over each rival's, and the range of its counts as shares of their targets.
 fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     let (task, settings, nothing) = (Task::default(), BakeSettings::default(), source.aabb.diagonal() * 1e-4);
-    let (own, preview) =
-        (source.bake(&settings, Quality::Final, &task)?, source.bake(&settings, Quality::Preview, &task)?);
+    let (own, preview) = (
+        lodscope::bake::bake(&source, &settings, Quality::Final, &task)?,
+        lodscope::bake::bake(&source, &settings, Quality::Preview, &task)?,
+    );
     let error = |level: &Level| level.surface_error().unwrap_or(f64::NAN);
     let is_same = |a: usize, b: usize| (a as f64 / b as f64 - 1.0).abs() <= SAME_COUNT;
     let mut ratios = Ratios::default();
@@ -140,7 +142,11 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     let judge = |asset: &Asset| -> Fallible<(f64, Fidelity)> {
         Ok((
             hausdorff(&tree, &TriangleTree::new(asset.rest_surface()), &task)?.upper,
-            source.fidelity_of(asset, &Finishes::new(asset)),
+            source.fidelity(&lodscope::bake::Level::new(
+                asset.clone(),
+                Finishes::new(asset).into(),
+                lodscope::bake::Made::Rebuilt,
+            )),
         ))
     };
     let counts: Vec<_> = own.levels().map(|level| level.counts.triangles).collect();
@@ -156,7 +162,8 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
             own.levels().cloned().map(Some).collect()
         } else {
             let levels = reached.iter().map(|&count| Target::Triangles(count.max(1)).into()).collect();
-            let again = source.bake(&BakeSettings { levels, ..settings.clone() }, Quality::Final, &task)?;
+            let again =
+                lodscope::bake::bake(&source, &BakeSettings { levels, ..settings.clone() }, Quality::Final, &task)?;
             (0..reached.len())
                 .map(|request| again.links.iter().find(|link| link.request == request).map(|link| link.level.clone()))
                 .collect()
@@ -177,7 +184,7 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     worst_ratio.inspect(|&ratio| ratios.add("Best peer", [ratio, 1.0], 0.0));
 
     let share = |link: &lodscope::bake::Link| match settings.levels[link.request].target() {
-        Target::Ratio(ratio) if link.level.missed().is_none() => {
+        Some(Target::Ratio(ratio)) if link.level.missed().is_none() => {
             Some(link.level.counts.triangles as f64 / (ratio * source.counts.triangles as f64).round())
         }
         _ => None,

@@ -67,8 +67,9 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     let import = formats::read(path)?;
     let (given, all) = (Given::new(&import.asset, scratch)?, import.asset.counts().triangles);
     let counts = [0.5, 0.25, 0.1, 0.03].map(|ratio| (all as f64 * ratio) as usize);
-    let whole_bake =
-        |import: formats::Import| seconds(|| Ok(Source::new(import)?.bake(&settings, Quality::Final, &task)?));
+    let whole_bake = |import: formats::Import| {
+        seconds(|| Ok(lodscope::bake::bake(&Source::new(import)?, &settings, Quality::Final, &task)?))
+    };
 
     crate::scenes::run(scratch)?;
     crate::rebuild::run(scratch)?;
@@ -76,7 +77,7 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     let preview = least(|| {
         Source::new(import.clone())
             .map_err(Into::into)
-            .and_then(|source| Ok(seconds(|| Ok(source.simplify(&settings, &task, drop)?))?.0))
+            .and_then(|source| Ok(seconds(|| Ok(lodscope::bake::preview(&source, &settings, &task, drop)?))?.0))
     })?;
     let bare = least(|| Ok(seconds(|| counts.iter().try_for_each(|&count| given.meshopt(count).map(drop)))?.0));
     line("Preview chain, not measured", preview, "Four `meshopt::simplify` calls", bare);
@@ -141,8 +142,9 @@ pub fn bake_apart(mesh: &Path, quality: &str) -> Fallible<[f64; 2]> {
 /// Prints the seconds that a measured chain takes, and the peak of memory in MB. That is NaN on any system but Linux.
 pub fn bake_alone(mesh: &Path, quality: Quality) -> Fallible<()> {
     let import = formats::read(mesh)?;
-    let (seconds, _) =
-        seconds(|| Ok(Source::new(import)?.bake(&BakeSettings::default(), quality, &Task::default())?))?;
+    let (seconds, _) = seconds(|| {
+        Ok(lodscope::bake::bake(&Source::new(import)?, &BakeSettings::default(), quality, &Task::default())?)
+    })?;
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak_kb =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().trim_end_matches(" kB").parse::<f64>().ok());

@@ -38,20 +38,18 @@ pub(super) fn apply(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid> {
     if cuts.merge_parts { cuts::merge_static_parts(&asset) } else { Ok(asset) }
 }
 
-impl Source {
-    /// The level with its cuts, or why there is none. An artist's level is left as it was made.
-    pub(super) fn cut(&self, level: Arc<Level>, cuts: &Cuts) -> Result<Arc<Level>, String> {
-        if *cuts == Cuts::default() || !matches!(level.made, Made::Baked { .. }) {
-            return Ok(level);
-        }
-        let latest = || level.latest_cut.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = latest().as_ref().filter(|known| known.cuts == *cuts) {
-            return Ok(known.clone());
-        }
-        let asset = apply(cuts, &level.asset).map_err(|cause| cause.0)?;
-        let finishes =
-            if cuts.drop_normal_maps { Arc::new(self.finishes.shared_with(&asset)) } else { self.finishes.clone() };
-        let cut = Arc::new(Level { cuts: cuts.clone(), ..Level::new(asset, finishes, level.made.clone()) });
-        Ok(latest().insert(cut).clone())
+/// The level with its cuts, or why there is none. Only a reduced level is cut.
+pub(super) fn cut(source: &Source, level: Arc<Level>, cuts: &Cuts) -> Result<Arc<Level>, String> {
+    if *cuts == Cuts::default() || !matches!(level.made, Made::Reduced { .. }) {
+        return Ok(level);
     }
+    let latest = || level.latest_cut.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(known) = latest().as_ref().filter(|known| known.cuts == *cuts) {
+        return Ok(known.clone());
+    }
+    let asset = apply(cuts, &level.asset).map_err(|cause| cause.0)?;
+    let finishes =
+        if cuts.drop_normal_maps { Arc::new(source.finishes.shared_with(&asset)) } else { source.finishes.clone() };
+    let cut = Arc::new(Level::new(asset, finishes, level.made.clone()).with_cuts(cuts.clone()));
+    Ok(latest().insert(cut).clone())
 }

@@ -33,20 +33,18 @@ impl Flag {
     }
 }
 
-impl Chain {
-    /// For each level after the source. `selector` is this chain's.
-    pub fn flags(&self, source: &Source, selector: &Selector) -> Vec<Vec<Flag>> {
-        let (mut triangles, mut cuts) = (source.counts.triangles, Cuts::default());
-        let of_level = |(level, index): (&Arc<Level>, usize)| {
-            let saves_little = level.counts.triangles as f64 > triangles as f64 * LITTLE_SAVED && level.cuts == cuts;
-            (triangles, cuts) = (level.counts.triangles, level.cuts.clone());
-            let flags = [
-                (Flag::SavesLittle, saves_little),
-                (Flag::NeverSelected, !selector.is_ever_selected(index)),
-                (Flag::Shrinks, level.measured().is_some_and(|measured| measured.coverage < SHRUNK_COVERAGE)),
-            ];
-            flags.into_iter().filter(|flag| flag.1).map(|flag| flag.0).collect()
-        };
-        self.levels().zip(1..).map(of_level).collect()
-    }
+/// For each level after the source. `selector` is the chain's.
+pub fn flags(chain: &Chain, source: &Source, selector: &Selector) -> Vec<Vec<Flag>> {
+    let (mut triangles, mut cuts) = (source.counts.triangles, Cuts::default());
+    let of_level = |(level, index): (&Arc<Level>, usize)| {
+        let saves_little = level.counts.triangles as f64 > triangles as f64 * LITTLE_SAVED && level.cuts == cuts;
+        (triangles, cuts) = (level.counts.triangles, level.cuts.clone());
+        let flags = [
+            (Flag::SavesLittle, saves_little),
+            (Flag::NeverSelected, !selector.is_ever_selected(index)),
+            (Flag::Shrinks, level.measured().is_some_and(|measured| measured.coverage < SHRUNK_COVERAGE)),
+        ];
+        flags.into_iter().filter(|flag| flag.1).map(|flag| flag.0).collect()
+    };
+    chain.levels().zip(1..).map(of_level).collect()
 }

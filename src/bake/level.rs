@@ -1,20 +1,26 @@
 //! One level, and how it came to be.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
+use glam::DVec3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Measured;
-use super::measuring::Distance;
 use crate::asset::{Asset, Counts};
-use crate::flat::Finishes;
+use crate::flat::{Finishes, Flat};
 use crate::formats::Fingerprint;
+use crate::geometry::TriangleTree;
 use crate::human;
-use crate::measure::Fidelity;
+use crate::measure::{Fidelity, Hausdorff};
 use crate::settings::{Cuts, ErrorMetric};
 use crate::simplify::{Hold, Quality, Reduction, Rules};
+
+/// A level must have at most this share of the triangles of the one before it, or it is not worth its memory.
+const WORTHWHILE_SHARE: f64 = 0.9;
+/// A level with more triangles keeps its BVH and its draw mesh only while they are in use. They take about 150 bytes
+/// for each triangle, and a bake has several candidates for each level.
+const MOST_TRIANGLES_KEPT: usize = 150_000;
 
 /// What the simplifier was asked for.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -26,14 +32,14 @@ pub enum Goal {
 
 #[derive(Clone)]
 pub enum Made {
-    Baked {
+    Reduced {
         goal: Goal,
         rules: Rules,
         quality: Quality,
         reduction: Arc<Reduction>,
     },
-    /// Of pictures, with a material and textures of its own.
-    Billboard,
+    /// With meshes, materials and images of its own.
+    Rebuilt,
     /// By an artist, in the source file.
     InSource,
     /// By an artist, in a file of its own.
@@ -46,6 +52,62 @@ pub enum Made {
     },
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Measured {
+    /// A certified bound on the two-way distance to the source, in the rest pose.
+    pub surface_error: f64,
+    /// Where that distance is largest.
+    pub worst_at: DVec3,
+    /// The same bound over the rest pose, the sampled animation poses and the morph targets, if there are any.
+    pub posed_error: Option<f64>,
+    /// The bounding diameter, over the largest size in pixels at which it looks like the source.
+    pub appearance_error: f64,
+    /// The area of its silhouettes, as a share of the source's.
+    pub coverage: f64,
+    /// How many of its faces lie on each pixel that it covers.
+    pub overdraw: f64,
+}
+
+impl Measured {
+    /// What selection goes by.
+    pub fn error(&self, metric: ErrorMetric) -> f64 {
+        match metric {
+            ErrorMetric::Worst => self.posed_error.unwrap_or(self.surface_error).max(self.appearance_error),
+            ErrorMetric::Appearance => self.appearance_error,
+        }
+    }
+}
+
+/// The part of [`Measured`] that needs no picture.
+#[derive(Debug, Clone, Copy)]
+pub struct Distance {
+    pub at_rest: Hausdorff,
+    pub posed: Option<f64>,
+}
+
+/// Built on first use, and then shared.
+struct Lazy<T> {
+    kept: OnceLock<Arc<T>>,
+    in_use: Mutex<Weak<T>>,
+}
+
+impl<T> Lazy<T> {
+    fn new() -> Self {
+        Self { kept: OnceLock::new(), in_use: Mutex::default() }
+    }
+
+    /// Unless it `is_kept`, it goes with its last user. No lock is held while it is built, as that uses rayon.
+    fn get(&self, is_kept: bool, build: impl FnOnce() -> T) -> Arc<T> {
+        let in_use = || self.in_use.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = in_use().upgrade();
+        let value = known.unwrap_or_else(|| Arc::new(build()));
+        let value = if is_kept { self.kept.get_or_init(|| value).clone() } else { value };
+        *in_use() = Arc::downgrade(&value);
+        value
+    }
+}
+
+/// Any asset that stands in for the source, with what has been found out about it.
 pub struct Level {
     pub asset: Asset,
     pub finishes: Arc<Finishes>,
@@ -54,6 +116,8 @@ pub struct Level {
     pub bytes: usize,
     pub made: Made,
     pub cuts: Cuts,
+    tree: Lazy<TriangleTree>,
+    flat: Lazy<Flat>,
     pub(super) latest_cut: Mutex<Option<Arc<Level>>>,
     pub(super) distance: OnceLock<Distance>,
     pub(super) measured: OnceLock<Measured>,
@@ -74,11 +138,13 @@ pub struct Missed {
 }
 
 impl Level {
-    pub(super) fn new(asset: Asset, finishes: Arc<Finishes>, made: Made) -> Self {
+    pub fn new(asset: Asset, finishes: Arc<Finishes>, made: Made) -> Self {
         Self {
             counts: asset.counts(),
             bytes: asset.geometry_bytes(),
             cuts: Cuts::default(),
+            tree: Lazy::new(),
+            flat: Lazy::new(),
             latest_cut: Mutex::default(),
             distance: OnceLock::new(),
             asset,
@@ -92,7 +158,49 @@ impl Level {
         }
     }
 
-    /// None until it has been.
+    pub(super) fn with_cuts(self, cuts: Cuts) -> Self {
+        Self { cuts, ..self }
+    }
+
+    /// Of its rest pose, in asset space.
+    pub fn tree(&self) -> Arc<TriangleTree> {
+        self.tree.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || TriangleTree::new(self.asset.rest_surface()))
+    }
+
+    /// Its rest pose. `center` is that of the source's bounds.
+    pub fn flat(&self, center: DVec3) -> Arc<Flat> {
+        self.flat.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || {
+            Flat::new(&self.asset, self.asset.rest_pose(), center)
+        })
+    }
+
+    /// Why not, if not. An artist's level is always kept.
+    pub(super) fn is_worthwhile(&self, before: Counts) -> Result<(), String> {
+        let (goal, reduction) = match &self.made {
+            Made::Reduced { goal, reduction, .. } => (goal, reduction),
+            Made::Rebuilt if self.counts.triangles >= before.triangles => {
+                return Err("the level before it has no more triangles".to_owned());
+            }
+            _ => return Ok(()),
+        };
+        let most = (before.triangles as f64 * WORTHWHILE_SHARE).ceil().min(before.triangles as f64 - 1.0);
+        let is_too_rough = self.cuts == Cuts::default()
+            && matches!((*goal, self.measured()), (Goal::Error(wanted, metric), Some(measured)) if measured.error(metric) > wanted);
+        if self.counts.triangles > 0 && self.counts.triangles as f64 <= most && !is_too_rough {
+            return Ok(());
+        }
+        let cause = match reduction.held_by {
+            _ if is_too_rough => " if it stays within its error".to_owned(),
+            Some(hold) => format!(", held by {}", hold.cause()),
+            None => String::new(),
+        };
+        Err(format!(
+            "it saves under 10% of the {} triangles of the level before it{cause}",
+            human::count(before.triangles)
+        ))
+    }
+
+    /// None until it has been measured.
     pub fn measured(&self) -> Option<&Measured> {
         self.measured.get()
     }
@@ -102,23 +210,23 @@ impl Level {
         self.measured().map(|measured| measured.surface_error)
     }
 
-    /// None for an artist's level, and for billboards.
+    /// None unless it was reduced.
     pub fn quality(&self) -> Option<Quality> {
         match self.made {
-            Made::Baked { quality, .. } => Some(quality),
+            Made::Reduced { quality, .. } => Some(quality),
             _ => None,
         }
     }
 
     pub fn reduction(&self) -> Option<&Reduction> {
         match &self.made {
-            Made::Baked { reduction, .. } => Some(reduction),
+            Made::Reduced { reduction, .. } => Some(reduction),
             _ => None,
         }
     }
 
     pub fn missed(&self) -> Option<Missed> {
-        let Made::Baked { goal: Goal::Triangles(target), ref reduction, .. } = self.made else { return None };
+        let Made::Reduced { goal: Goal::Triangles(target), ref reduction, .. } = self.made else { return None };
         let (held_by, over_by) =
             (reduction.held_by?, self.counts.triangles.checked_sub(target).filter(|&over| over > 0)?);
         let over = human::counted(over_by, "triangle", "triangles");

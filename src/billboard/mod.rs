@@ -25,6 +25,54 @@ const FRAME: f64 = 1.06;
 /// Second vertex colours, such as a weight in the wind, are averaged over this share of the height each way.
 const BAND: f32 = 0.03;
 
+/// The planes stand along Z, and not along Y, only if that leaves at most this share of the error.
+const CLEARLY_BETTER: f64 = 0.85;
+
+/// Pictures of the source, on upright planes that cross and one that lies level.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct BillboardOptions {
+    /// The upright ones.
+    pub planes: usize,
+    /// The width and height of each picture.
+    pub size_px: u32,
+}
+
+impl Default for BillboardOptions {
+    fn default() -> Self {
+        Self { planes: 3, size_px: 128 }
+    }
+}
+
+impl std::fmt::Display for BillboardOptions {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Billboards: {} planes, {} px", self.planes, self.size_px)
+    }
+}
+
+impl BillboardOptions {
+    pub const PLANES: std::ops::RangeInclusive<usize> = 2..=4;
+
+    /// `key` is their place in the manifest.
+    pub fn validate(self, key: &str) -> Result<(), Invalid> {
+        crate::error::require_range(&format!("{key}.planes"), self.planes, Self::PLANES)?;
+        crate::error::require_range(&format!("{key}.size_px"), self.size_px, 16..=512)
+    }
+}
+
+/// `source` is drawn about the centre of `bounds`. Which way is up is measured, since the units are no part of a bake.
+pub fn build(
+    source: Subject,
+    bounds: Sphere,
+    BillboardOptions { planes, size_px }: BillboardOptions,
+    appearance_error: impl Fn(&Asset) -> Result<f64, Invalid>,
+) -> Result<Asset, Invalid> {
+    let along_y = billboards(source, bounds, DVec3::Y, planes, size_px)?;
+    let along_z = billboards(source, bounds, DVec3::Z, planes, size_px)?;
+    let is_z_better = appearance_error(&along_z)? < appearance_error(&along_y)? * CLEARLY_BETTER;
+    Ok(if is_z_better { along_z } else { along_y })
+}
+
 /// One face of a plane.
 struct Side {
     out: DVec3,
@@ -39,8 +87,8 @@ impl Side {
     }
 }
 
-/// `source` is drawn about the centre of `bounds`. `planes` stand along the axis `up`, and one more lies across it.
-pub fn billboards(source: Subject, bounds: Sphere, up: DVec3, planes: usize, size_px: u32) -> Result<Asset, Invalid> {
+/// `planes` stand along the axis `up`, and one more lies across it.
+fn billboards(source: Subject, bounds: Sphere, up: DVec3, planes: usize, size_px: u32) -> Result<Asset, Invalid> {
     let (through, ahead) = (crossing(source.flat, up), DVec3::new(up.z, up.x, up.y));
     let upright = (0..planes).map(|plane| (DQuat::from_axis_angle(up, PI * plane as f64 / planes as f64) * ahead, up));
     let both = |(out, up): (DVec3, DVec3)| [out, -out].map(|out| Side { out, up, through: out * out.dot(through) });

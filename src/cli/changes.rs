@@ -7,7 +7,7 @@ use clap::builder::BoolishValueParser;
 use crate::formats::LevelFormat;
 use crate::geometry::Aabb;
 use crate::quantity::Unit;
-use crate::settings::{BakeSettings, ErrorMetric, SelectionSettings, Target, Tuning, UpAxis};
+use crate::settings::{BakeSettings, ErrorMetric, Rebuild, SelectionSettings, Target, Tuning, UpAxis};
 
 /// Each changes that one setting, and leaves the rest as saved.
 #[derive(clap::Args)]
@@ -165,12 +165,16 @@ impl Changes {
             self.errors.as_ref().map(|list| list.iter().copied().map(Target::Error).collect()),
             self.auto.then(|| selection.auto_targets(radius)),
         ];
-        let before = bake.targets();
-        lists.into_iter().flatten().for_each(|targets| bake.set_targets(targets));
-        self.billboard.inspect(|&is_wanted| bake.set_billboard(is_wanted));
-        if bake.targets() != before {
+        let before = bake.levels.clone();
+        for targets in lists.into_iter().flatten() {
+            bake.set_targets(targets);
+        }
+        if let Some(is_wanted) = self.billboard {
+            bake.set_ending(Rebuild::Billboard(Default::default()), is_wanted);
+        }
+        if bake.levels != before {
             let [from, to] =
-                [before, bake.targets()].map(|list| list.iter().map(Target::to_string).collect::<Vec<_>>().join(", "));
+                [&before, &bake.levels].map(|list| list.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
             lines.push(Some(format!("levels: {from} -> {to}")));
         }
         lines.into_iter().flatten().collect()

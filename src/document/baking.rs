@@ -198,9 +198,9 @@ impl Baking {
                 sender.send(beginning).inspect(|()| wake_early()).ok();
             };
             let chain = match stage {
-                Stage::Simplify => source.simplify(&settings, task, show_early)?,
-                Stage::Measure => source.measure(&latest.chain, task).map(|()| latest.chain.clone())?,
-                Stage::Finalize => source.bake(&settings, Quality::Final, task)?,
+                Stage::Simplify => crate::bake::preview(&source, &settings, task, show_early)?,
+                Stage::Measure => crate::bake::measure(&source, &latest.chain, task).map(|()| latest.chain.clone())?,
+                Stage::Finalize => crate::bake::bake(&source, &settings, Quality::Final, task)?,
             };
             Ok(known.followed_by(&source, settings, chain))
         });

@@ -79,7 +79,7 @@ impl Drawn {
 
     pub fn level(source: &Source, level: &Arc<Level>) -> Self {
         level.finishes.decode_all();
-        let flat = Arc::new(Flat::new(&level.asset, level.asset.rest_pose(), source.bounds.center));
+        let flat = level.flat(source.bounds.center);
         Self { flat, finishes: level.finishes.clone(), level: Some(level.clone()), ..Self::source(source) }
     }
 
@@ -106,7 +106,10 @@ impl Drawn {
         let posed = pose.as_ref().map_or_else(|| self.flat.clone(), |pose| Arc::new(Flat::new(asset, pose, origin)));
         let pose = pose.as_ref().unwrap_or(asset.rest_pose());
 
-        let heat = |worst| once(&self.heat, || Arc::new(overlay::heat_map(&source.tree, asset, worst, origin))).clone();
+        let heat = |level: &Arc<Level>| {
+            let worst = level.surface_error()?;
+            Some(once(&self.heat, || Arc::new(overlay::heat_map(&source.tree, &level.tree(), worst, origin))).clone())
+        };
         let missed = self.level.as_ref().filter(|level| wanted.held && level.missed().is_some());
         let lines =
             |&kind| (kind, Arc::new(once(&self.edges, || MarkedEdges::new(asset)).lines(kind, asset, pose, origin)));
@@ -117,7 +120,7 @@ impl Drawn {
         };
         Layers {
             posed,
-            heat: self.surface_error().filter(|_| wanted.heat).map(heat),
+            heat: self.level.as_ref().filter(|_| wanted.heat).and_then(heat),
             held: missed
                 .and_then(|level| level.reduction())
                 .map(|reduction| Arc::new(overlay::dots(&reduction.held_at, origin))),

@@ -9,7 +9,7 @@ use super::picker::{self, Purpose};
 use crate::document::{Document, Event, OpenRequest, SaveRequest, SaveState, SceneRequest, Session};
 use crate::jobs::Job;
 use crate::manifest::{PRESET_SUFFIX, SUFFIX};
-use crate::settings::Target;
+use crate::settings::Technique;
 use crate::store::{self, Conflict};
 use crate::{files, formats, scene};
 
@@ -286,7 +286,7 @@ impl FileFlow {
                     .iter_mut()
                     .skip(request)
                     .take(1)
-                    .for_each(|level| level.set_target(Target::File(files::named(path))));
+                    .for_each(|level| level.set_technique(Technique::File(files::named(path))));
                 history.edit(tuning);
             }
             _ => self.leave(ctx, session, Leave::Open(OpenRequest::Files(paths))),

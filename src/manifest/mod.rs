@@ -18,6 +18,7 @@ use serde_json::Value;
 
 use crate::bake::{Flag, Missed, Skipped};
 use crate::error::{Invalid, ensure};
+pub use crate::settings::Origin;
 use crate::settings::{BakeSettings, ErrorMetric, SelectionSettings, Tuning, Units, Unknown};
 use crate::simplify::Quality;
 use crate::{files, json};
@@ -87,18 +88,6 @@ pub struct Bounds {
     pub radius: f64,
     #[serde(flatten)]
     pub unknown: Unknown,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Origin {
-    Baked,
-    /// Crossed billboards, with textures of their own.
-    Billboard,
-    /// An artist's level from inside the source, written to a file of its own.
-    Extracted,
-    /// An artist's own file, which lodscope never writes to.
-    HandMade,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -117,7 +117,7 @@ impl Preset {
             if scale == 1.0 { length } else { format!("{:.4e}", length * scale).parse().unwrap_or(length) }
         };
         for level in merged.bake.levels.iter_mut().filter(|_| self.keys["bake"].get("levels").is_some()) {
-            if let Target::Error(error) = level.target() {
+            if let Some(Target::Error(error)) = level.target() {
                 level.set_target(Target::Error(scaled(error)));
             }
         }

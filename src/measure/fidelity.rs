@@ -8,9 +8,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::statistics::distances;
-use crate::asset::Asset;
 use crate::flat::{Finishes, Flat};
-use crate::geometry::{Sphere, TriangleTree};
+use crate::geometry::TriangleTree;
 use crate::raster::{Shot, directions};
 
 const SAMPLES_PER_SURFACE: usize = 10_000;
@@ -34,11 +33,10 @@ pub struct Fidelity {
 pub struct Views(Vec<Option<(Vec3, Option<Vec2>)>>);
 
 impl Views {
-    /// `bounds` are the source's.
-    pub fn new(asset: &Asset, finishes: &Finishes, bounds: Sphere) -> Self {
-        let flat = Flat::new(asset, asset.rest_pose(), bounds.center);
+    /// `radius` is the source's, and `flat` is drawn about the centre of the source's bounds.
+    pub fn new(flat: &Flat, finishes: &Finishes, radius: f64) -> Self {
         let view = |direction| {
-            let seen = Shot::new(direction, bounds.radius, VIEW_PX).nearest(&flat, finishes).into_iter();
+            let seen = Shot::new(direction, radius, VIEW_PX).nearest(flat, finishes).into_iter();
             seen.map(|seen| seen.map(|(batch, fragment)| (fragment.normal(batch), fragment.blend(&batch.uvs[0]))))
         };
         Self(directions(VIEWS).flat_map_iter(view).collect())

@@ -3,7 +3,7 @@
 use glam::{DVec3, Vec2};
 use rayon::prelude::*;
 
-use crate::asset::{Asset, Topology};
+use crate::asset::Topology;
 use crate::flat::{Batch, Flat};
 use crate::geometry::{Surface, Triangle, TriangleTree};
 
@@ -14,9 +14,8 @@ const MOST_CUTS: usize = 48;
 const LOST: f32 = 0.5;
 
 /// The first UV of each vertex is its distance as a share of `worst`.
-pub fn heat_map(source: &TriangleTree, level: &Asset, worst: f64, origin: DVec3) -> Flat {
-    let level = TriangleTree::new(level.rest_surface());
-    let batches = [(level.surface(), source, 0.0), (source.surface(), &level, LOST)].map(|(from, to, least)| {
+pub fn heat_map(source: &TriangleTree, level: &TriangleTree, worst: f64, origin: DVec3) -> Flat {
+    let batches = [(level.surface(), source, 0.0), (source.surface(), level, LOST)].map(|(from, to, least)| {
         let spacing = (2.0 * from.area() / PIECES).sqrt();
         let pieces = |faces: &[[u32; 3]]| pieces(from, faces, spacing, to);
         let mut batch = Batch::new(None, Topology::Triangles);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ATTRIBUTE_WEIGHT, AttributeWeights, Cuts, FEATURE_ANGLE_DEG, LevelRequest, PART_WEIGHT, PROTECT_WEIGHT,
-    PartSettings, Protection, SEAM_PENALTY, Target, Unknown, check,
+    PartSettings, Protection, Rebuild, SEAM_PENALTY, Target, Technique, Unknown, check,
 };
 use crate::asset::{Asset, MAX_TRIANGLES, Semantic};
 use crate::error::Invalid;
@@ -73,40 +73,59 @@ impl Default for BakeSettings {
 }
 
 impl BakeSettings {
+    /// Of the levels that have one.
     pub fn targets(&self) -> Vec<Target> {
-        self.levels.iter().map(LevelRequest::target).collect()
+        self.levels.iter().filter_map(LevelRequest::target).collect()
+    }
+
+    fn techniques(&self) -> impl Iterator<Item = Technique> {
+        self.levels.iter().map(LevelRequest::technique)
     }
 
     /// The files of its hand-made levels.
     pub fn hand_made_files(&self) -> impl Iterator<Item = std::path::PathBuf> + use<> {
-        self.targets().into_iter().filter_map(|target| if let Target::File(path) = target { Some(path) } else { None })
+        let file = |technique| if let Technique::File(path) = technique { Some(path) } else { None };
+        Vec::from_iter(self.techniques().filter_map(file)).into_iter()
     }
 
     pub fn has_artist_levels(&self) -> bool {
-        self.targets().iter().any(|target| matches!(target, Target::File(_) | Target::InSource(_)))
+        self.techniques().any(|technique| technique.is_artists())
     }
 
-    /// Keeps whatever else the entries hold, and a billboard at the end.
-    pub fn set_targets(&mut self, mut targets: Vec<Target>) {
-        let billboard = self.levels.pop_if(|last| last.is_billboard());
-        targets.retain(|target| billboard.is_none() || !matches!(target, Target::Billboard(_)));
+    /// Gives the chain one reduced level for each. Keeps whatever else the entries hold, and a level that ends the chain.
+    pub fn set_targets(&mut self, targets: Vec<Target>) {
+        let ending = self.levels.pop_if(|last| last.technique().ends_chain());
         self.levels.resize(targets.len(), LevelRequest::default());
-        self.levels.iter_mut().zip(targets).for_each(|(level, target)| level.set_target(target));
-        self.levels.extend(billboard);
+        for (level, target) in self.levels.iter_mut().zip(targets) {
+            level.set_target(target);
+        }
+        self.levels.extend(ending);
     }
 
-    pub fn has_billboard(&self) -> bool {
-        self.levels.last().is_some_and(LevelRequest::is_billboard)
+    /// Whether its last level is one that no other can follow.
+    pub fn has_ending(&self) -> bool {
+        self.levels.last().is_some_and(|last| last.technique().ends_chain())
     }
 
-    pub fn set_billboard(&mut self, is_wanted: bool) {
-        let own = self.levels.pop_if(|last| last.is_billboard());
-        self.levels.extend(is_wanted.then(|| own.unwrap_or_else(|| Target::Billboard(Default::default()).into())));
+    /// Adds a level that ends the chain, or takes it off. One of that technique that is there keeps its options.
+    pub fn set_ending(&mut self, technique: Rebuild, is_wanted: bool) {
+        let technique = Technique::Rebuild(technique);
+        let is_there = self.levels.last().is_some_and(|last| last.technique().origin() == technique.origin());
+        if is_there != is_wanted {
+            self.levels.pop_if(|last| last.technique().ends_chain());
+            if is_wanted {
+                self.levels.push(technique.into());
+            }
+        }
     }
 
+    /// Surface distance says little of a level that was rebuilt.
     pub fn metric(&self, request: usize) -> ErrorMetric {
         let level = &self.levels[request];
-        if level.is_billboard() { ErrorMetric::Appearance } else { level.error_metric.unwrap_or(self.error_metric) }
+        match level.technique() {
+            Technique::Rebuild(_) => ErrorMetric::Appearance,
+            _ => level.error_metric.unwrap_or(self.error_metric),
+        }
     }
 
     pub fn format(&self, request: usize) -> LevelFormat {
@@ -181,7 +200,7 @@ impl BakeSettings {
             Hold::Seams | Hold::Attributes => {
                 freed.attribute_weights = Some(AttributeWeights::all(0.0));
                 freed.protect_weight = (!now.protect.mask().is_empty()).then_some(1.0);
-                "Set its weights to nothing"
+                "Set attribute weights to 0"
             }
             Hold::TouchingInstances | Hold::LeafCards | Hold::Topology => return None,
         };
@@ -225,9 +244,13 @@ impl BakeSettings {
             .into_iter()
             .filter(|name| !is_a_node(name) && import.node.is_none())
             .map(|name| format!("There is no node \"{name}\", so its settings have no effect."));
-        let unused = (1..=import.artist_levels.len()).map(Target::InSource).filter(|own| !self.targets().contains(own));
-        let uncut = self.levels.iter().filter(|level| {
-            matches!(level.target(), Target::File(_) | Target::InSource(_)) && level.cuts() != Cuts::default()
+        let unused = (1..=import.artist_levels.len())
+            .map(Technique::InSource)
+            .filter(|own| self.techniques().all(|used| used != *own));
+        let uncut =
+            self.levels.iter().filter(|level| level.technique().is_artists() && level.cuts() != Cuts::default());
+        let still = self.techniques().filter(|technique| {
+            import.asset.can_move() && matches!(technique, Technique::Rebuild(rebuild) if !rebuild.traits().moves)
         });
         let formats = [LevelFormat::Glb, LevelFormat::Obj]
             .into_iter()
@@ -237,16 +260,10 @@ impl BakeSettings {
             .chain(unknown)
             .chain(unused.map(|own| format!("The chain does not use {own}.")))
             .chain(uncut.map(|level| {
-                format!(
-                    "An artist's level is never cut, so the cuts of {} start at the next baked level.",
-                    level.target()
-                )
+                format!("An artist's level is never cut, so the cuts of {level} start at the next baked level.")
             }))
             .chain(self.protection_warning(import))
-            .chain(
-                (self.has_billboard() && import.asset.can_move())
-                    .then(|| "The billboards show the rest pose, and do not move.".to_owned()),
-            )
+            .chain(still.map(|technique| format!("The {technique} show the rest pose, and do not move.")))
             .collect()
     }
 

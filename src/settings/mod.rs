@@ -5,6 +5,7 @@ mod profile;
 mod request;
 mod sample;
 mod selection;
+mod technique;
 mod units;
 mod weights;
 
@@ -13,15 +14,17 @@ use std::path::{Path, PathBuf};
 
 pub use bake::{BakeSettings, ErrorMetric};
 pub use profile::Profile;
-pub use request::{Billboard, Cuts, LevelRequest, Target};
+pub use request::{Cuts, LevelRequest};
 use schemars::JsonSchema;
 pub use selection::{SelectionMode, SelectionSettings};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+pub use technique::{Origin, Rebuild, Target, Technique};
 pub use units::{Units, UpAxis};
 pub use weights::{AttributeWeights, PartSettings, Protection};
 
 use crate::asset::MAX_LEVELS;
+pub use crate::error::require_range as check;
 use crate::error::{Invalid, ensure};
 
 pub const RATIO: RangeInclusive<f64> = 0.000_01..=1.0;
@@ -39,8 +42,6 @@ pub const INFLUENCES: RangeInclusive<usize> = 1..=16;
 pub const LOD_BIAS: RangeInclusive<f64> = 0.01..=100.0;
 pub const SCREEN_COVERAGE: RangeInclusive<f64> = 0.000_01..=100.0;
 pub const DISTANCE: RangeInclusive<f64> = 1e-12..=1e24;
-pub const BILLBOARD_PLANES: RangeInclusive<usize> = 2..=4;
-pub const BILLBOARD_PX: RangeInclusive<u32> = 16..=512;
 pub const MAX_DABS: usize = 20_000;
 pub const MAX_PROFILES: usize = 32;
 
@@ -58,26 +59,18 @@ pub struct Tuning {
     pub units: Units,
 }
 
-pub(crate) fn check<T: PartialOrd + std::fmt::Display>(
-    key: &str,
-    value: T,
-    range: RangeInclusive<T>,
-) -> Result<(), Invalid> {
-    ensure!(range.contains(&value), "{key} is {value}, and must be from {} to {}", range.start(), range.end());
-    Ok(())
-}
-
 /// Whether fixed targets have given a first level that only appears when the asset is small.
 pub fn suggests_auto_chain(bake: &BakeSettings, first_coverage: f64) -> bool {
-    first_coverage < 0.1 && matches!(bake.targets().first(), Some(Target::Ratio(_) | Target::Triangles(_)))
+    first_coverage < 0.1
+        && matches!(bake.levels.first().and_then(LevelRequest::target), Some(Target::Ratio(_) | Target::Triangles(_)))
 }
 
 impl Tuning {
     /// Rewrites the path of every hand-made level. They are absolute in memory, and relative in a manifest.
     pub fn with_files(mut self, rewrite: impl Fn(&Path) -> PathBuf) -> Self {
         for level in &mut self.bake.levels {
-            if let Target::File(path) = level.target() {
-                level.set_target(Target::File(rewrite(&path)));
+            if let Technique::File(path) = level.technique() {
+                level.set_technique(Technique::File(rewrite(&path)));
             }
         }
         self
@@ -91,8 +84,8 @@ impl Tuning {
             let key = format!("bake.levels[{index}]");
             level.validate(&key)?;
             ensure!(
-                !level.is_billboard() || index + 1 == bake.levels.len(),
-                "{key} is a billboard, which must be the last level"
+                !level.technique().ends_chain() || index + 1 == bake.levels.len(),
+                "{key} is {level}, which must be the last level"
             );
             bake.of_level(index).validate(&key)?;
         }

@@ -8,53 +8,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AttributeWeights, BILLBOARD_PLANES, BILLBOARD_PX, ERROR, ErrorMetric, INFLUENCES, PartSettings, RATIO, Unknown,
-    check,
+    AttributeWeights, ERROR, ErrorMetric, INFLUENCES, PartSettings, RATIO, Rebuild, Target, Technique, Unknown, check,
 };
 use crate::asset::{MAX_LEVELS, MAX_TRIANGLES};
+use crate::billboard::BillboardOptions;
 use crate::error::{Invalid, ensure};
 use crate::formats::LevelFormat;
-use crate::{files, human};
-
-/// What a level is to be.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Target {
-    Ratio(f64),
-    Triangles(usize),
-    Error(f64),
-    File(PathBuf),
-    InSource(usize),
-    Billboard(Billboard),
-}
-
-/// Pictures of the source, on upright planes that cross and one that lies level.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Billboard {
-    /// The upright ones.
-    pub planes: usize,
-    /// The width and height of each picture.
-    pub size_px: u32,
-}
-
-impl Default for Billboard {
-    fn default() -> Self {
-        Self { planes: 3, size_px: 128 }
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Ratio(ratio) => f.write_str(&human::percent(*ratio)),
-            Self::Triangles(count) => f.write_str(&human::counted(*count, "triangle", "triangles")),
-            Self::Error(error) => write!(f, "error {}", human::number(*error)),
-            Self::File(path) => f.write_str(&files::name(path)),
-            Self::InSource(number) => write!(f, "the source's LOD {number}"),
-            Self::Billboard(_) => f.write_str("billboards"),
-        }
-    }
-}
 
 /// What a level goes without, besides triangles.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -96,7 +55,7 @@ pub struct LevelRequest {
     source_level: Option<usize>,
     /// Crossed billboards, for the last level only. They are always selected by their appearance error.
     #[serde(skip_serializing_if = "Option::is_none")]
-    billboard: Option<Billboard>,
+    billboard: Option<BillboardOptions>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub feature_angle_deg: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -143,26 +102,46 @@ impl From<Target> for LevelRequest {
     }
 }
 
+impl From<Technique> for LevelRequest {
+    fn from(technique: Technique) -> Self {
+        let mut request = Self::default();
+        request.set_technique(technique);
+        request
+    }
+}
+
+/// Its target if it has one, and otherwise its technique.
+impl fmt::Display for LevelRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.target() {
+            Some(target) => target.fmt(f),
+            None => self.technique().fmt(f),
+        }
+    }
+}
+
 impl LevelRequest {
     fn targets(&self) -> impl Iterator<Item = Target> {
-        let Self { ratio, triangles, error, source_level, .. } = *self;
-        let all = [
-            ratio.map(Target::Ratio),
-            triangles.map(Target::Triangles),
-            error.map(Target::Error),
-            self.file.clone().map(Target::File),
-            source_level.map(Target::InSource),
-            self.billboard.map(Target::Billboard),
-        ];
-        all.into_iter().flatten()
+        [self.ratio.map(Target::Ratio), self.triangles.map(Target::Triangles), self.error.map(Target::Error)]
+            .into_iter()
+            .flatten()
     }
 
-    pub fn target(&self) -> Target {
-        self.targets().next().unwrap_or(Target::Ratio(1.0))
+    /// Those that a key names. With none, the level is reduced.
+    fn techniques(&self) -> impl Iterator<Item = Technique> {
+        let rebuild = self.billboard.map(Rebuild::Billboard).map(Technique::Rebuild);
+        [self.file.clone().map(Technique::File), self.source_level.map(Technique::InSource), rebuild]
+            .into_iter()
+            .flatten()
     }
 
-    pub fn is_billboard(&self) -> bool {
-        self.billboard.is_some()
+    /// None for a technique that takes no target.
+    pub fn target(&self) -> Option<Target> {
+        self.targets().next()
+    }
+
+    pub fn technique(&self) -> Technique {
+        self.techniques().next().unwrap_or(Technique::Reduce)
     }
 
     /// Its own, without those of finer levels.
@@ -174,38 +153,57 @@ impl LevelRequest {
 
     /// With no override and no cut.
     pub fn plain(&self) -> Self {
-        Self { unknown: self.unknown.clone(), ..self.target().into() }
+        let Self { ratio, triangles, error, file, source_level, billboard, unknown, .. } = self.clone();
+        Self { ratio, triangles, error, file, source_level, billboard, unknown, ..Self::default() }
     }
 
+    /// Only reduction takes a target, so it becomes the technique.
     pub fn set_target(&mut self, target: Target) {
-        (self.ratio, self.triangles, self.error, self.file, self.source_level, self.billboard) = Default::default();
+        self.set_technique(Technique::Reduce);
+        self.clear_target();
         match target {
             Target::Ratio(ratio) => self.ratio = Some(ratio),
             Target::Triangles(count) => self.triangles = Some(count),
             Target::Error(error) => self.error = Some(error),
-            Target::File(path) => self.file = Some(path),
-            Target::InSource(number) => self.source_level = Some(number),
-            Target::Billboard(billboard) => self.billboard = Some(billboard),
         }
+    }
+
+    fn clear_target(&mut self) {
+        self.ratio = None;
+        self.triangles = None;
+        self.error = None;
+    }
+
+    pub fn set_technique(&mut self, technique: Technique) {
+        self.file = None;
+        self.source_level = None;
+        self.billboard = None;
+        match technique {
+            Technique::Reduce => return,
+            Technique::Rebuild(Rebuild::Billboard(options)) => self.billboard = Some(options),
+            Technique::File(path) => self.file = Some(path),
+            Technique::InSource(number) => self.source_level = Some(number),
+        }
+        self.clear_target();
     }
 
     /// `key` is its place in the manifest.
     pub(super) fn validate(&self, key: &str) -> Result<(), Invalid> {
         ensure!(
-            self.targets().count() == 1,
+            self.targets().count() + self.techniques().count() == 1,
             "{key} needs exactly one of ratio, triangles, error, file, source_level and billboard"
         );
         self.max_influences.iter().try_for_each(|&most| check(&format!("{key}.max_influences"), most, INFLUENCES))?;
         match self.target() {
-            Target::Ratio(ratio) => check(&format!("{key}.ratio"), ratio, RATIO),
-            Target::Triangles(count) => check(&format!("{key}.triangles"), count, 1..=MAX_TRIANGLES),
-            Target::Error(error) => check(&format!("{key}.error"), error, ERROR),
-            Target::InSource(number) => check(&format!("{key}.source_level"), number, 1..=MAX_LEVELS),
-            Target::Billboard(Billboard { planes, size_px }) => {
-                check(&format!("{key}.billboard.planes"), planes, BILLBOARD_PLANES)?;
-                check(&format!("{key}.billboard.size_px"), size_px, BILLBOARD_PX)
-            }
-            Target::File(_) => Ok(()),
+            Some(Target::Ratio(ratio)) => check(&format!("{key}.ratio"), ratio, RATIO)?,
+            Some(Target::Triangles(count)) => check(&format!("{key}.triangles"), count, 1..=MAX_TRIANGLES)?,
+            Some(Target::Error(error)) => check(&format!("{key}.error"), error, ERROR)?,
+            None => {}
+        }
+        match self.technique() {
+            Technique::InSource(number) => check(&format!("{key}.source_level"), number, 1..=MAX_LEVELS),
+            Technique::Rebuild(Rebuild::Billboard(options)) => options.validate(&format!("{key}.billboard")),
+            Technique::Reduce | Technique::File(_) => Ok(()),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The settings that the samples come with.
 
-use super::{Billboard, ErrorMetric, SelectionMode, Target, Tuning};
+use super::{ErrorMetric, Rebuild, SelectionMode, Target, Tuning};
 use crate::samples::Sample;
 
 impl Tuning {
@@ -8,9 +8,9 @@ impl Tuning {
         let mut tuning = Self::default();
         if sample == Sample::Pine {
             let Self { bake, selection, .. } = &mut tuning;
-            let targets =
-                [Target::Triangles(20_000), Target::Triangles(3_000), Target::Billboard(Billboard::default())];
-            (bake.levels, bake.error_metric) = (targets.map(Into::into).into(), ErrorMetric::Appearance);
+            bake.set_targets(vec![Target::Triangles(20_000), Target::Triangles(3_000)]);
+            bake.set_ending(Rebuild::Billboard(Default::default()), true);
+            bake.error_metric = ErrorMetric::Appearance;
             (selection.mode, selection.screen_coverages) = (SelectionMode::Coverage, vec![0.25, 0.125]);
             // Those thresholds cost over 3 px, which foliage hides better than a hard edge would.
             (selection.pixel_error, selection.cull_coverage) = (4.0, Some(0.01));

@@ -6,19 +6,19 @@ use std::path::{Path, PathBuf};
 use super::names::{as_level, family};
 use crate::asset::{MAX_LEVELS, limits};
 use crate::error::{FileError, InFile};
-use crate::settings::{Target, Tuning};
+use crate::settings::{Technique, Tuning};
 use crate::{files, formats};
 
 /// The artist's own levels if there are any, in the file or beside it. Otherwise the default ratios.
 pub fn default_tuning(mesh: &Path, is_prop: bool, source_levels: usize) -> Result<Tuning, FileError> {
-    let mut targets: Vec<_> = (1..=source_levels).map(Target::InSource).collect();
-    if targets.is_empty() && !is_prop {
-        targets.extend(siblings(mesh).into_iter().map(Target::File));
+    let mut techniques: Vec<_> = (1..=source_levels).map(Technique::InSource).collect();
+    if techniques.is_empty() && !is_prop {
+        techniques.extend(siblings(mesh).into_iter().map(Technique::File));
     }
-    limits::within(targets.len(), "hand-made levels", MAX_LEVELS).in_file(mesh)?;
+    limits::within(techniques.len(), "hand-made levels", MAX_LEVELS).in_file(mesh)?;
     let mut tuning = Tuning::default();
-    if !targets.is_empty() {
-        tuning.bake.levels = targets.into_iter().map(Into::into).collect();
+    if !techniques.is_empty() {
+        tuning.bake.levels = techniques.into_iter().map(Into::into).collect();
     }
     Ok(tuning)
 }

@@ -136,7 +136,7 @@ fn describe(
     };
     let Tuning { bake, selection, units } = tuning.clone().with_files(|path| files::relative(folder, path).into());
     Some(Manifest {
-        levels: records::levels(source, chain, &selector, selection.mode, &source_file, levels)?,
+        levels: records::levels(source, chain, &selector, tuning, &source_file, levels)?,
         cull: selector.cull().map(records::switch),
         profile_switches: records::profiles(chain, &selection, source.bounds.radius),
         node: import.node.clone(),

@@ -1,17 +1,17 @@
 //! What a manifest says of the levels and their switches.
 
 use crate::asset::Counts;
-use crate::bake::{Chain, Made, Source};
-use crate::manifest::{LevelRecord, Origin, ProfileSwitches, SwitchRecord, WrittenFile};
+use crate::bake::{Chain, Source};
+use crate::manifest::{LevelRecord, ProfileSwitches, SwitchRecord, WrittenFile};
 use crate::select::{Selector, Switch};
-use crate::settings::{Profile, SelectionMode, SelectionSettings};
+use crate::settings::{Profile, SelectionMode, SelectionSettings, Tuning};
 
 /// None unless the chain has been measured.
 pub fn levels(
     source: &Source,
     chain: &Chain,
     selector: &Selector,
-    mode: SelectionMode,
+    tuning: &Tuning,
     source_file: &str,
     files: &[WrittenFile],
 ) -> Option<Vec<LevelRecord>> {
@@ -23,16 +23,11 @@ pub fn levels(
         bytes,
         ..LevelRecord::default()
     };
-    let coarser = chain.links.iter().zip(files).zip(chain.flags(source, selector)).zip(1..).map(
+    let coarser = chain.links.iter().zip(files).zip(crate::bake::flags(chain, source, selector)).zip(1..).map(
         |(((link, file), flags), index)| {
             let (switch, measured): (Switch, _) = (selector.switches()[index], link.level.measured()?);
             Some(LevelRecord {
-                origin: Some(match link.level.made {
-                    Made::Baked { .. } => Origin::Baked,
-                    Made::Billboard => Origin::Billboard,
-                    Made::InSource => Origin::Extracted,
-                    Made::File { .. } => Origin::HandMade,
-                }),
+                origin: Some(tuning.bake.levels[link.request].technique().origin()),
                 method: link.level.quality(),
                 request: Some(link.request),
                 hash: Some(file.hash.clone()),
@@ -47,7 +42,8 @@ pub fn levels(
                 coverage: measured.coverage,
                 overdraw: measured.overdraw,
                 missed: link.level.missed(),
-                error_px: Some(selector.cost_px(index)).filter(|cost| mode != SelectionMode::Error && cost.is_finite()),
+                error_px: Some(selector.cost_px(index))
+                    .filter(|cost| tuning.selection.mode != SelectionMode::Error && cost.is_finite()),
                 flags,
                 ..record(&file.file, link.level.counts, link.level.bytes)
             })

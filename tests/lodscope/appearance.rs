@@ -185,7 +185,8 @@ fn the_heat_map_shows_errors_between_vertices_and_parts_that_are_lost() {
     let bump = |u: f64, v: f64| dvec3(u, v, 0.2 * (-((u - 0.3).powi(2) + (v - 0.6).powi(2)) * 200.0).exp());
     let (source, level) =
         (source(&asset(grid(40, 40, bump).build())), asset(grid(1, 1, |u, v| dvec3(u, v, 0.0)).build()));
-    let heat = overlay::heat_map(&source.tree, &level, 0.2, DVec3::ZERO);
+    let heat =
+        overlay::heat_map(&source.tree, &lodscope::geometry::TriangleTree::new(level.rest_surface()), 0.2, DVec3::ZERO);
     let hottest = |batch: &lodscope::flat::Batch| {
         batch
             .positions

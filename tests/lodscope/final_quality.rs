@@ -144,7 +144,10 @@ fn a_target_that_cannot_be_met_stops_early_and_says_why() {
 #[test]
 fn each_preview_level_is_handed_over_before_the_next_is_made() {
     let (source, mut lengths) = (source(&asset(lump().build())), Vec::new());
-    source.simplify(&BakeSettings::default(), &Default::default(), |chain| lengths.push(chain.links.len())).unwrap();
+    lodscope::bake::preview(&source, &BakeSettings::default(), &Default::default(), |chain| {
+        lengths.push(chain.links.len())
+    })
+    .unwrap();
     assert_eq!(lengths, [1, 2, 3, 4]);
 }
 
@@ -154,7 +157,7 @@ fn a_large_mesh_gets_the_same_preview_whatever_was_asked_before() {
         grid(160, 140, |u, v| hills(u, v) + DVec3::Z * 0.01 * lodscope::samples::noise(dvec3(u, v, 0.0) * 20.0, 3));
     let asset = asset(rough.with_grid_uvs().build());
     let levels = |source: &lodscope::bake::Source, wanted: &[f64]| {
-        let chain = source.simplify(&ratios(wanted), &Default::default(), drop).unwrap();
+        let chain = lodscope::bake::preview(&source, &ratios(wanted), &Default::default(), drop).unwrap();
         chain
             .levels()
             .zip(wanted)

@@ -70,5 +70,7 @@ fn cancelled_work_gives_no_result() {
     let task = Task::default();
     task.cancel();
     assert_eq!(hausdorff(&tree(square(2)), &tree(square(3)), &task), Err(Cancelled));
-    assert!(source(&asset(lump().build())).bake(&BakeSettings::default(), QUALITIES[1], &task).is_err());
+    assert!(
+        lodscope::bake::bake(&source(&asset(lump().build())), &BakeSettings::default(), QUALITIES[1], &task).is_err()
+    );
 }

@@ -170,6 +170,6 @@ fn levels_that_save_little_are_never_selected_or_shrink_are_flagged() {
         distances: vec![20.0, 40.0, 90.0, 80.0],
         ..Default::default()
     };
-    let flags = chain.flags(&source, &chain.selector(&by_hand, None, source.bounds.radius).unwrap());
+    let flags = lodscope::bake::flags(&chain, &source, &chain.selector(&by_hand, None, source.bounds.radius).unwrap());
     assert_eq!(flags, [vec![Flag::SavesLittle], vec![], vec![Flag::NeverSelected, Flag::Shrinks], vec![Flag::Shrinks]]);
 }

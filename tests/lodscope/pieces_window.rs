@@ -52,7 +52,7 @@ fn the_wind_blows_on_every_level_and_billboards_stay_last() {
     window.click("End with billboards");
     window.click("Add level");
     let bake = &window.document().tuning().bake;
-    assert!(bake.has_billboard() && bake.levels.len() == 6);
+    assert!(bake.has_ending() && bake.levels.len() == 6);
     // The tile cannot be seen from below, so that side has no picture.
     assert!(window.document().baking.latest().chain.links.last().unwrap().level.counts.triangles < 16);
 

@@ -26,7 +26,7 @@ fn a_typed_value_means_what_it_says_or_changes_nothing() {
     window.choose("Target of level 4", "A largest error");
     window.type_value("Level 4 error", "2 cm");
     let tuning = window.document().tuning();
-    let Target::Error(error) = tuning.bake.levels[3].target() else { panic!("{:?}", tuning.bake.targets()) };
+    let Some(Target::Error(error)) = tuning.bake.levels[3].target() else { panic!("{:?}", tuning.bake.targets()) };
     assert_near(error * tuning.units.metres_per_unit, 0.02, 1e-9);
 }
 

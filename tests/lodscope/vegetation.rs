@@ -69,7 +69,7 @@ fn two_faced(stretch: DVec3, red_side: f64) -> lodscope::bake::Source {
 #[test]
 fn billboards_look_like_their_source_and_stand_along_its_axis() {
     let mut settings = ratios(&[]);
-    settings.set_billboard(true);
+    settings.set_ending(lodscope::settings::Rebuild::Billboard(Default::default()), true);
     for (axis, stretch) in [(DVec3::Y, dvec3(1.0, 4.0, 1.0)), (DVec3::Z, dvec3(1.0, 1.0, 4.0))] {
         let [source, swapped] = [1.0, -1.0].map(|red_side| two_faced(stretch, red_side));
         let link = bake(&source, &settings).links.remove(0);
@@ -132,6 +132,6 @@ fn a_part_that_was_dropped_does_not_come_back_on_the_billboards() {
         source(&draft(vec![(json!({}), vec![lump().build()]), (beside, vec![lump().build()])]).finish().unwrap());
     let mut settings: BakeSettings = ratios(&[0.1]);
     settings.levels[0].drop_parts.insert("Moon".to_owned());
-    settings.set_billboard(true);
+    settings.set_ending(lodscope::settings::Rebuild::Billboard(Default::default()), true);
     assert!(bake_at(QUALITIES[0], &source, &settings).links[1].level.asset.bounds().0.max.x < 2.0);
 }

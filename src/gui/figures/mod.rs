@@ -40,7 +40,7 @@ pub struct Figures {
 
 /// The source first.
 fn figures_of(source: &Source, chain: &Chain, selector: Option<Selector>) -> Vec<Figures> {
-    let mut flags = selector.iter().flat_map(|selector| chain.flags(source, selector));
+    let mut flags = selector.iter().flat_map(|selector| crate::bake::flags(chain, source, selector));
     let levels = chain.levels().zip(1..).map(|(level, index)| Figures {
         counts: level.counts,
         bytes: level.bytes,

@@ -7,8 +7,9 @@ use eframe::egui::{Align, Button, Checkbox, CollapsingHeader, Label, Layout, Scr
 use super::outliner::WEIGHT;
 use super::{FEATURE_ANGLE, SEAM_PENALTY, options, protect};
 use crate::asset::Asset;
+use crate::billboard::BillboardOptions;
 use crate::gui::widgets::{Setting, cell, choice, heading};
-use crate::settings::{BILLBOARD_PLANES, BakeSettings, Billboard, Cuts, LevelRequest};
+use crate::settings::{BakeSettings, Cuts, LevelRequest, Rebuild};
 
 /// `finer` are the cuts that hold already, from the levels before it.
 pub fn show(ui: &mut Ui, asset: &Asset, bake: &mut BakeSettings, request: usize, finer: &Cuts) {
@@ -33,11 +34,23 @@ pub fn show(ui: &mut Ui, asset: &Asset, bake: &mut BakeSettings, request: usize,
     }
 }
 
-pub fn billboard(ui: &mut Ui, billboard: &mut Billboard) {
+pub fn rebuild_options(ui: &mut Ui, technique: &mut Rebuild) {
+    match technique {
+        Rebuild::Billboard(options) => billboard(ui, options),
+    }
+}
+
+fn billboard(ui: &mut Ui, billboard: &mut BillboardOptions) {
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Planes"));
         let help = "The upright ones. More keep the outline from every side, and draw over each other more";
-        choice(ui, "Planes", help, &mut billboard.planes, BILLBOARD_PLANES.map(|planes| (planes, planes.to_string())));
+        choice(
+            ui,
+            "Planes",
+            help,
+            &mut billboard.planes,
+            BillboardOptions::PLANES.map(|planes| (planes, planes.to_string())),
+        );
     });
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Picture size"));

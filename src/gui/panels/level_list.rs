@@ -10,7 +10,9 @@ use crate::gui::theme::colors;
 use crate::gui::widgets::{Icon, Setting, Tool, cell, icon_button, level_chip, slot, tool_window};
 use crate::human::rounded;
 use crate::quantity::Unit;
-use crate::settings::{self, BakeSettings, Cuts, Target, Tuning, suggests_auto_chain};
+use crate::settings::{
+    self, BakeSettings, Cuts, LevelRequest, Rebuild, Target, Technique, Tuning, suggests_auto_chain,
+};
 
 const CHAIN_RATIO: Setting = Setting {
     name: "Ratio",
@@ -99,9 +101,13 @@ impl LevelList {
                     rounded(if finest < 1.0 { own.powf(ratio.ln() / finest.ln()) } else { own * ratio })
                         .max(*settings::RATIO.start()),
                 ),
-                ref other => other.clone(),
+                other => other,
             };
-            bake.set_targets(before.iter().map(scaled).collect());
+            for (level, target) in
+                bake.levels.iter_mut().filter(|level| level.target().is_some()).zip(before.iter().map(scaled))
+            {
+                level.set_target(target);
+            }
         }
         if ui.ctx().dragged_id().is_none() && !ui.ctx().text_edit_focused() {
             self.before_drag = None;
@@ -112,10 +118,8 @@ impl LevelList {
         let mut removed = None;
         for (request, level) in tuning.bake.levels.iter_mut().enumerate() {
             ui.horizontal(|ui| {
-                let mut target = level.target();
-                cell(ui, |ui| self.name_and_menu(ui, document, request, &mut target, requests));
-                self.value(ui, document, request, &mut target);
-                level.set_target(target);
+                cell(ui, |ui| self.name_and_menu(ui, document, request, level, requests));
+                self.value(ui, document, request, level);
 
                 if icon_button(
                     ui,
@@ -140,7 +144,7 @@ impl LevelList {
         ui.horizontal(|ui| {
             let add = ui.add_enabled(tuning.bake.levels.len() < MAX_LEVELS, Button::new("Add level"));
             if add.on_hover_text("Add a level with half the triangles of the coarsest").clicked() {
-                let place = tuning.bake.levels.len() - usize::from(tuning.bake.has_billboard());
+                let place = tuning.bake.levels.len() - usize::from(tuning.bake.has_ending());
                 tuning.bake.levels.insert(place, next_target(document).into());
                 self.edited = None;
             }
@@ -163,14 +167,14 @@ impl LevelList {
                     (self.budget.xor(Some((document.source.counts.triangles / 4).max(4))), None);
             }
         });
-        let mut has_billboard = tuning.bake.has_billboard();
+        let mut has_billboard = tuning.bake.has_ending();
         let tick = Checkbox::new(&mut has_billboard, "End with billboards");
-        let tick = ui.add_enabled(tuning.bake.has_billboard() || tuning.bake.levels.len() < MAX_LEVELS, tick);
+        let tick = ui.add_enabled(tuning.bake.has_ending() || tuning.bake.levels.len() < MAX_LEVELS, tick);
         if tick
             .on_hover_text("A last level of pictures on crossed planes. It takes over where it looks like the source")
             .changed()
         {
-            tuning.bake.set_billboard(has_billboard);
+            tuning.bake.set_ending(Rebuild::Billboard(Default::default()), has_billboard);
         }
         if let Some(budget) = &mut self.budget {
             let mut is_applied = false;
@@ -196,30 +200,29 @@ impl LevelList {
         let finer =
             place.and_then(|place| links[..place].last()).map_or_else(Cuts::default, |link| link.level.cuts.clone());
         let title = place.map_or("A skipped level".to_owned(), |place| format!("LOD {}", place + 1))
-            + &format!(", {}", bake.levels[request].target());
-        let contents = |ui: &mut Ui| match bake.levels[request].target() {
-            Target::File(_) | Target::InSource(_) => {
+            + &format!(", {}", bake.levels[request]);
+        let contents = |ui: &mut Ui| match bake.levels[request].technique() {
+            Technique::File(_) | Technique::InSource(_) => {
                 let mut own = bake.of_level(request);
                 ui.weak("An artist's level is used as it was made.");
                 super::options::metric(ui, &mut own.error_metric);
                 bake.set_level(request, &own);
             }
-            Target::Billboard(mut billboard) => {
-                super::level_editor::billboard(ui, &mut billboard);
-                bake.levels[request].set_target(Target::Billboard(billboard));
+            Technique::Rebuild(mut rebuild) => {
+                super::level_editor::rebuild_options(ui, &mut rebuild);
+                bake.levels[request].set_technique(Technique::Rebuild(rebuild));
             }
-            _ => super::level_editor::show(ui, document.source.asset(), bake, request, &finer),
+            Technique::Reduce => super::level_editor::show(ui, document.source.asset(), bake, request, &finer),
         };
         self.edited = tool_window(ui, Tool::Level, &title, contents).then_some(request);
     }
 
-    fn measure(&self, request: usize, target: &Target) -> Option<Measure> {
+    fn measure(&self, request: usize, target: Target) -> Measure {
         match target {
-            Target::Ratio(_) => Some(Measure::Ratio),
-            Target::Triangles(_) => Some(Measure::Triangles),
-            Target::Error(_) if self.shown_as_length.contains(&request) => Some(Measure::Error),
-            Target::Error(_) => Some(Measure::Screen),
-            Target::File(_) | Target::InSource(_) | Target::Billboard(_) => None,
+            Target::Ratio(_) => Measure::Ratio,
+            Target::Triangles(_) => Measure::Triangles,
+            Target::Error(_) if self.shown_as_length.contains(&request) => Measure::Error,
+            Target::Error(_) => Measure::Screen,
         }
     }
 
@@ -228,7 +231,7 @@ impl LevelList {
         ui: &mut Ui,
         document: &Document,
         request: usize,
-        target: &mut Target,
+        entry: &mut LevelRequest,
         requests: &mut Vec<Request>,
     ) {
         let (chain, source) = (&document.baking.latest().chain, &document.source);
@@ -242,10 +245,10 @@ impl LevelList {
                 .on_hover_text(format!("Skipped: {}.", skipped.reason)),
             (None, None) => ui.add_sized([42.0, 16.0], Label::new(RichText::new("New").small().weak())),
         };
-        if let Target::Billboard(_) = target {
+        if entry.technique().ends_chain() {
             return;
         }
-        let now = self.measure(request, target);
+        let now = entry.target().map(|target| self.measure(request, target));
         let menu = ui.menu_button(RichText::new(now.map_or("Artist", |measure| measure.text()[0])).small(), |ui| {
             // Another measure starts from what the level is now.
             let level = place.map(|place| &chain.links[place].level);
@@ -256,24 +259,27 @@ impl LevelList {
                 .max(source.bounds.radius * 1e-6);
             for measure in Measure::ALL {
                 if ui.selectable_label(now == Some(measure), measure.text()[1]).clicked() && now != Some(measure) {
-                    *target = match (measure, &*target) {
+                    let target = match (measure, entry.target()) {
                         (Measure::Ratio, _) => {
                             Target::Ratio(rounded(triangles as f64 / source.counts.triangles as f64).min(1.0))
                         }
                         (Measure::Triangles, _) => Target::Triangles(triangles),
-                        (_, Target::Error(own)) => Target::Error(*own),
+                        (_, Some(Target::Error(own))) => Target::Error(own),
                         _ => Target::Error(rounded(error)),
                     };
-                    _ = if measure == Measure::Error {
-                        self.shown_as_length.insert(request)
+                    entry.set_target(target);
+                    if measure == Measure::Error {
+                        self.shown_as_length.insert(request);
                     } else {
-                        self.shown_as_length.remove(&request)
-                    };
+                        self.shown_as_length.remove(&request);
+                    }
                 }
             }
             ui.separator();
-            for own in (1..=source.import.artist_levels.len()).map(Target::InSource) {
-                ui.selectable_value(target, own.clone(), format!("Use {own}"));
+            for own in (1..=source.import.artist_levels.len()).map(Technique::InSource) {
+                if ui.selectable_label(entry.technique() == own, format!("Use {own}")).clicked() {
+                    entry.set_technique(own);
+                }
             }
             if ui.button("A hand-made file…").clicked() {
                 requests.push(Request::ChooseLevelFile(request));
@@ -285,12 +291,12 @@ impl LevelList {
         menu.response.on_hover_text("Choose what sets this level");
     }
 
-    fn value(&self, ui: &mut Ui, document: &Document, request: usize, target: &mut Target) {
-        let Some(measure) = self.measure(request, target) else {
+    fn value(&self, ui: &mut Ui, document: &Document, request: usize, entry: &mut LevelRequest) {
+        let Some(target) = entry.target() else {
             let width = ui.available_width() - 48.0;
-            let text = match target {
-                Target::Billboard(own) => format!("Billboards: {} planes, {} px", own.planes, own.size_px),
-                _ => target.to_string(),
+            let text = match entry.technique() {
+                Technique::Rebuild(rebuild) => rebuild.describe(),
+                other => other.to_string(),
             };
             slot(ui, width, |ui| ui.add(Label::new(text).truncate()));
             return;
@@ -298,19 +304,19 @@ impl LevelList {
         let (Tuning { selection, units, .. }, source) = (document.tuning(), &document.source);
         let (radius, all, mm) =
             (source.bounds.radius, source.counts.triangles.max(20) as f64, units.metres_per_unit * 1000.0);
-        let (shown, span, limits, unit) = match (measure, &*target) {
-            (Measure::Screen, &Target::Error(error)) => {
+        let measure = self.measure(request, target);
+        let (shown, span, limits, unit) = match (measure, target) {
+            (Measure::Screen, Target::Error(error)) => {
                 (selection.coverage_at(error, radius), 0.01..=1.0, 0.001..=1.0, Unit::Percent)
             }
-            (_, &Target::Error(error)) => (
+            (_, Target::Error(error)) => (
                 error * mm,
                 radius * mm / 5000.0..=radius * mm / 5.0,
                 radius * mm * 1e-6..=radius * mm * 2.0,
                 Unit::Millimetres,
             ),
-            (_, &Target::Triangles(count)) => (count as f64, 10.0..=all, 1.0..=all, Unit::Count("")),
-            (_, &Target::Ratio(ratio)) => (ratio, 0.001..=1.0, settings::RATIO, Unit::Percent),
-            _ => return,
+            (_, Target::Triangles(count)) => (count as f64, 10.0..=all, 1.0..=all, Unit::Count("")),
+            (_, Target::Ratio(ratio)) => (ratio, 0.001..=1.0, settings::RATIO, Unit::Percent),
         };
         let ([short, _, help], mut value) = (measure.text(), shown);
         Setting {
@@ -323,25 +329,27 @@ impl LevelList {
         }
         .controls_before(ui, &mut value, 2);
         if value != shown {
-            *target = match measure {
+            entry.set_target(match measure {
                 Measure::Ratio => Target::Ratio(value),
                 Measure::Triangles => Target::Triangles(value.round() as usize),
                 Measure::Error => Target::Error(value / mm),
                 Measure::Screen => Target::Error(selection.error_at(value, radius)),
-            };
+            });
         }
     }
 }
 
 /// In the same measure as the last level, and about half as fine.
 fn next_target(document: &Document) -> Target {
-    let (mut targets, all) = (document.tuning().bake.targets(), document.source.counts.triangles);
-    targets.pop_if(|last| matches!(last, Target::Billboard(_)));
-    let last = document.baking.latest().chain.links.iter().rfind(|link| link.request < targets.len());
+    let bake = &document.tuning().bake;
+    let targets = bake.targets();
+    let all = document.source.counts.triangles;
+    let before_ending = &bake.levels[..bake.levels.len() - usize::from(bake.has_ending())];
+    let last = document.baking.latest().chain.links.iter().rfind(|link| link.request < before_ending.len());
     let coarsest = last.map_or(all, |link| link.level.counts.triangles);
     let ratios =
         targets.iter().filter_map(|target| if let Target::Ratio(ratio) = target { Some(*ratio) } else { None });
-    match targets.last() {
+    match before_ending.last().and_then(LevelRequest::target) {
         Some(Target::Error(error)) => Target::Error(error * 2.0),
         Some(Target::Triangles(count)) => Target::Triangles((count / 2).max(1)),
         Some(Target::Ratio(_)) => {

@@ -35,8 +35,8 @@ fn mesh(path: &Path, round: usize) -> Tried {
     (settings.min_triangles, settings.levels[0].merge_parts) = (1, true);
     // Measuring takes a hundred times as long as the rest.
     let chain = match round % 16 {
-        0 => source.bake(&settings, Quality::Final, &task)?,
-        _ => source.simplify(&settings, &task, drop)?,
+        0 => lodscope::bake::bake(&source, &settings, Quality::Final, &task)?,
+        _ => lodscope::bake::preview(&source, &settings, &task, drop)?,
     };
     chain.levels().for_each(|level| _ = glb(&level.asset));
     Ok(())
@@ -68,7 +68,7 @@ fn exercise(folder: &Folder, name: &str, round: usize) -> Tried {
             let work = lodscope::store::gather(&[folder.at("")], None, false, lodscope::store::Shard::WHOLE);
             _ = (lodscope::batch::check(&Default::default(), &work, &Task::default()), scene(&whole_scene));
             let source = Source::new(formats::read(&stored.source_path())?)?;
-            Ok(source.simplify(&stored.tuning().bake, &Task::default(), drop).map(drop)?)
+            Ok(lodscope::bake::preview(&source, &stored.tuning().bake, &Task::default(), drop).map(drop)?)
         }
         _ => mesh(&path, round),
     }

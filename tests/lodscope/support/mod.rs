@@ -61,7 +61,7 @@ pub fn ratios(ratios: &[f64]) -> BakeSettings {
 pub const QUALITIES: [Quality; 2] = [Quality::Preview, Quality::Final];
 
 pub fn bake_at(quality: Quality, source: &Source, settings: &BakeSettings) -> Chain {
-    source.bake(settings, quality, &Task::default()).unwrap()
+    lodscope::bake::bake(&source, settings, quality, &Task::default()).unwrap()
 }
 
 /// At the quality that is saved.

@@ -1,0 +1,68 @@
+//! Recent levels, so that undo and small edits are instant.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::level::{Goal, Level};
+use crate::formats::{Fingerprint, Lookup};
+use crate::settings::Rebuild;
+use crate::simplify::{Quality, Rules};
+
+/// Levels are kept up to this many times the source's triangles.
+const CACHED_SOURCES: usize = 5;
+
+/// Everything that a level depends on, so that a cached one is the very one that would be made.
+#[derive(Clone, PartialEq)]
+pub enum Recipe {
+    /// The levels that it was made through come first, and its own goal last.
+    Reduced(Quality, Vec<(Goal, Rules)>),
+    /// With the parts that have been dropped by then.
+    Rebuilt(Rebuild, BTreeSet<String>),
+    InSource(usize),
+    File(PathBuf, Fingerprint),
+}
+
+/// The least recently used first.
+type Entries = VecDeque<(Recipe, Arc<Level>)>;
+
+pub struct LevelCache {
+    entries: Mutex<Entries>,
+    most_triangles: usize,
+}
+
+impl LevelCache {
+    pub fn new(source_triangles: usize) -> Self {
+        Self { entries: Mutex::default(), most_triangles: CACHED_SOURCES * source_triangles + 100_000 }
+    }
+
+    fn entries(&self) -> MutexGuard<'_, Entries> {
+        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn get(&self, recipe: &Recipe) -> Option<Arc<Level>> {
+        self.entries().iter().find(|(known, _)| known == recipe).map(|(_, level)| level.clone())
+    }
+
+    pub fn get_or_make<E>(&self, recipe: Recipe, make: impl FnOnce() -> Result<Level, E>) -> Result<Arc<Level>, E> {
+        let level = match self.get(&recipe) {
+            Some(known) => known,
+            None => Arc::new(make()?),
+        };
+        let mut entries = self.entries();
+        entries.retain(|(known, _)| *known != recipe);
+        entries.push_back((recipe, level.clone()));
+        while entries.iter().map(|(_, level)| level.counts.triangles + 100).sum::<usize>() > self.most_triangles {
+            entries.pop_front();
+        }
+        Ok(level)
+    }
+
+    /// The side files that a hand-made level named when it was last read.
+    pub fn lookups_of(&self, file: &Path) -> Option<Vec<Lookup>> {
+        self.entries().iter().rev().find_map(|(recipe, _)| match recipe {
+            Recipe::File(path, fingerprint) if path == file => Some(fingerprint.side_files.clone()),
+            _ => None,
+        })
+    }
+}

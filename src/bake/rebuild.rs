@@ -1,0 +1,23 @@
+//! Runs a technique that rebuilds. Each one turns the source into any asset at all.
+
+use super::source::Source;
+use crate::asset::Asset;
+use crate::billboard;
+use crate::cancel::Task;
+use crate::error::{Invalid, invalid};
+use crate::flat::{Finishes, Flat};
+use crate::measure::Subject;
+use crate::settings::Rebuild;
+
+/// `shown` is the source, without the parts that have been dropped by this level.
+pub fn rebuild(technique: Rebuild, source: &Source, shown: &Asset, task: &Task) -> Result<Asset, Invalid> {
+    let to_draw = |asset: &Asset| Flat::new(asset, asset.rest_pose(), source.bounds.center);
+    let appearance_error = |candidate: &Asset| {
+        let subject = Subject { flat: &to_draw(candidate), finishes: &Finishes::new(candidate) };
+        source.appearance_error(subject, task).map_err(|cause| invalid!("{cause}"))
+    };
+    let subject = Subject { flat: &to_draw(shown), finishes: &source.finishes };
+    match technique {
+        Rebuild::Billboard(options) => billboard::build(subject, source.bounds, options, appearance_error),
+    }
+}
