@@ -7,7 +7,7 @@ use image::RgbaImage;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use crate::asset::{Asset, Image, Material, Pose, Posed, Semantic, Topology};
+use crate::asset::{Asset, Image, Pose, Posed, ResolvedMaterial, Semantic, Topology};
 use crate::formats::images;
 use crate::geometry::Surface;
 
@@ -108,24 +108,28 @@ type Decoded = Result<Vec<RgbaImage>, String>;
 /// An asset's materials, with their images decoded when they are first needed. All its baked levels share them.
 #[derive(Debug, Default)]
 pub struct Finishes {
-    materials: Vec<Material>,
-    clay: Material,
+    materials: Vec<ResolvedMaterial>,
+    clay: ResolvedMaterial,
     images: Arc<[(Image, OnceLock<Decoded>)]>,
 }
 
 impl Finishes {
     pub fn new(asset: &Asset) -> Self {
         let images = asset.scene().images.iter().map(|image| (image.clone(), OnceLock::new())).collect();
-        Self { materials: asset.scene().materials.clone(), clay: Material::default(), images }
+        Self { materials: asset.resolved_materials().to_vec(), clay: ResolvedMaterial::default(), images }
     }
 
     pub fn has_materials_of(&self, asset: &Asset) -> bool {
-        self.materials == asset.scene().materials
+        self.materials == asset.resolved_materials()
     }
 
     /// For an asset with the same images and other materials.
     pub fn shared_with(&self, asset: &Asset) -> Self {
-        Self { materials: asset.scene().materials.clone(), clay: Material::default(), images: self.images.clone() }
+        Self {
+            materials: asset.resolved_materials().to_vec(),
+            clay: ResolvedMaterial::default(),
+            images: self.images.clone(),
+        }
     }
 
     #[inline]
@@ -165,7 +169,7 @@ impl Finishes {
             .collect()
     }
 
-    pub fn material(&self, index: Option<usize>) -> &Material {
+    pub fn material(&self, index: Option<usize>) -> &ResolvedMaterial {
         index.and_then(|index| self.materials.get(index)).unwrap_or(&self.clay)
     }
 }

@@ -68,7 +68,7 @@ impl WorkingMesh {
             let body = if copies > 1 { Body::Instanced(placement.mesh) } else { Body::MovedBy(movers[placement.node]) };
             let primitives = asset.meshes()[placement.mesh].primitives.iter().enumerate();
             for (index, primitive) in primitives.filter(|(_, primitive)| !primitive.faces().is_empty()) {
-                let posed = Posed::new(asset, &placement, primitive, asset.rest_pose());
+                let posed = Posed::new(asset.scene(), &placement, primitive, asset.rest_pose());
                 let (first_vertex, first_copies) = (positions.len() as u32, primitive.first_copies());
                 let part = parts.len() as u32;
                 let face =
@@ -123,7 +123,7 @@ impl WorkingMesh {
     /// Each vertex's normal in asset space, or zero where its part has none.
     pub fn normals(&self, asset: &Asset) -> Vec<glam::Vec3> {
         let of_part = |part: &Part| {
-            let posed = Posed::new(asset, &part.placement, part.primitive_of(asset), asset.rest_pose());
+            let posed = Posed::new(asset.scene(), &part.placement, part.primitive_of(asset), asset.rest_pose());
             posed.normals().unwrap_or_else(|| vec![glam::Vec3::ZERO; posed.primitive.vertex_count()])
         };
         self.parts.iter().flat_map(of_part).collect()
@@ -163,7 +163,7 @@ impl WorkingMesh {
         let (mut pinned, mut grid) = (Vec::new(), Grid::default());
         for placement in asset.placements() {
             let Some((_, part)) = by_mesh[placement.mesh].first() else { continue };
-            let asset_from_mesh = |placement| asset.rest_pose().asset_from_mesh(asset, placement);
+            let asset_from_mesh = |placement| asset.rest_pose().asset_from_mesh(asset.scene(), placement);
             let copy_from_largest = asset_from_mesh(placement) * asset_from_mesh(&part.placement).inverse();
             for &(point, _) in &by_mesh[placement.mesh] {
                 let place = (copy_from_largest.transform_point3(self.points[point as usize] * self.size + self.origin)
@@ -216,9 +216,10 @@ enum Body {
 /// For each node, the nearest animated node at or above it.
 fn movers(asset: &Asset) -> Vec<Option<usize>> {
     let mut movers = vec![None; asset.scene().nodes.len()];
-    let channels = asset.scene().animations.iter().flat_map(|animation| &animation.channels);
-    for channel in channels.filter(|channel| channel.property != crate::asset::Property::MorphWeights) {
-        movers[channel.node] = Some(channel.node);
+    for (node, property, _) in asset.scene().animations.iter().flat_map(|animation| animation.motions()) {
+        if property != crate::asset::Property::MorphWeights {
+            movers[node] = Some(node);
+        }
     }
     for &(node, parent) in asset.hierarchy() {
         movers[node] = movers[node].or(parent.and_then(|parent| movers[parent]));
@@ -229,7 +230,7 @@ fn movers(asset: &Asset) -> Vec<Option<usize>> {
 /// For each placed mesh, its largest placement and how many it has.
 fn largest_placements(asset: &Asset) -> impl Iterator<Item = (Placement, usize)> {
     let scale = |placement: &Placement| {
-        let matrix = asset.rest_pose().asset_from_mesh(asset, placement).matrix3;
+        let matrix = asset.rest_pose().asset_from_mesh(asset.scene(), placement).matrix3;
         matrix.x_axis.length().max(matrix.y_axis.length()).max(matrix.z_axis.length())
     };
     let mut found: Vec<Option<(Placement, usize)>> = vec![None; asset.meshes().len()];

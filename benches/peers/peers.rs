@@ -5,8 +5,8 @@ use std::process::Command;
 
 use foldhash::HashMap;
 use glam::Vec3;
-use lodscope::asset::{Array, Asset, Primitive, Semantic, Stream, Topology};
-use lodscope::formats::{self, Draft, LevelFormat, Links};
+use lodscope::asset::{Array, Asset, AssetBuilder, Primitive, Semantic, Stream, Topology};
+use lodscope::formats::{self, LevelFormat, Links};
 
 use crate::Fallible;
 
@@ -29,9 +29,9 @@ pub struct Given {
 }
 
 pub fn bare_asset(primitive: Primitive) -> Fallible<Asset> {
-    let mut draft = Draft::default();
-    draft.add_object("mesh", glam::DVec3::ZERO, vec![primitive]);
-    Ok(draft.finish()?)
+    let mut builder = AssetBuilder::default();
+    builder.add_object("mesh", glam::DVec3::ZERO, vec![primitive]);
+    Ok(builder.finish()?)
 }
 
 impl Given {

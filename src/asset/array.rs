@@ -2,7 +2,7 @@
 
 use glam::{Vec2, Vec3, Vec4};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Component {
     I8,
     U8,
@@ -23,7 +23,7 @@ impl Component {
 }
 
 /// How values are stored in a file. It is remembered so that a level stores them as its source did.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Encoding {
     pub component: Component,
     pub normalized: bool,

@@ -1,32 +1,22 @@
-//! Checks a scene's references, and walks its nodes.
+//! Walks a scene's nodes.
 
-use super::{Material, Mesh, Node, Placement, Primitive, Scene};
+use super::{Mesh, Node, Scene};
 use crate::error::{Invalid, ensure};
 
-pub fn check_references(scene: &Scene, meshes: &[Mesh]) -> Result<(), Invalid> {
-    fn check(kind: &str, indices: impl IntoIterator<Item = usize>, count: usize) -> Result<(), Invalid> {
-        match indices.into_iter().find(|&index| index >= count) {
-            Some(index) => Err(Invalid(format!("{kind} {index} is out of range: there are {count}"))),
-            None => Ok(()),
-        }
+/// One drawn copy of a mesh.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Placement {
+    pub node: usize,
+    pub mesh: usize,
+    /// An index into the node's `instances`.
+    pub instance: Option<usize>,
+}
+
+impl Placement {
+    /// True for exactly one placement of each node.
+    pub fn is_first_instance(&self) -> bool {
+        self.instance.unwrap_or(0) == 0
     }
-    let nodes = &scene.nodes;
-    let children = nodes.iter().flat_map(|node| &node.children);
-    let joints = scene.skins.iter().flat_map(|skin| &skin.joints).map(|joint| joint.node);
-    let animated = scene.animations.iter().flat_map(|animation| &animation.channels).map(|channel| channel.node);
-    check("node", children.chain(&scene.roots).copied().chain(joints).chain(animated), nodes.len())?;
-    check("mesh", nodes.iter().filter_map(|node| node.mesh), meshes.len())?;
-    check("skin", nodes.iter().filter_map(|node| node.skin), scene.skins.len())?;
-    let primitives = meshes.iter().flat_map(|mesh| &mesh.primitives);
-    check("material", primitives.filter_map(Primitive::material), scene.materials.len())?;
-    check("image", scene.materials.iter().flat_map(Material::maps).map(|map| map.sampled.image), scene.images.len())?;
-    for (mesh, skin) in nodes.iter().filter_map(|node| node.mesh.zip(node.skin)) {
-        for (joints, weights) in meshes[mesh].primitives.iter().flat_map(Primitive::influences) {
-            let used = joints.values.iter().zip(&weights.values).filter(|(_, weight)| **weight != 0.0);
-            check("joint", used.map(|(&joint, _)| joint as usize), scene.skins[skin].joints.len())?;
-        }
-    }
-    Ok(())
 }
 
 /// Depth first, with a stack of its own: a hierarchy can be deeper than the call stack.
@@ -47,7 +37,7 @@ pub fn parents_first(nodes: &[Node]) -> Result<Vec<(usize, Option<usize>)>, Inva
 }
 
 pub fn placements(scene: &Scene, order: &[(usize, Option<usize>)]) -> Vec<Placement> {
-    let shown = below(order, &scene.roots);
+    let shown = below(order, scene.roots());
     let mut placements = Vec::new();
     for &(node, _) in order {
         if let Some(mesh) = scene.nodes[node].mesh.filter(|_| shown[node]) {
@@ -62,18 +52,28 @@ pub fn placements(scene: &Scene, order: &[(usize, Option<usize>)]) -> Vec<Placem
 
 pub fn below(order: &[(usize, Option<usize>)], tops: &[usize]) -> Vec<bool> {
     let mut is_below = vec![false; order.len()];
-    tops.iter().for_each(|&top| is_below[top] = true);
+    for &top in tops {
+        is_below[top] = true;
+    }
     for &(node, parent) in order {
         is_below[node] |= parent.is_some_and(|parent| is_below[parent]);
     }
     is_below
 }
 
-pub fn labels(nodes: &[Node]) -> Vec<String> {
+pub fn node_names(nodes: &[Node], meshes: &[Mesh]) -> Vec<String> {
+    let name = |(index, node): (usize, &Node)| {
+        node.name.clone().or_else(|| meshes[node.mesh?].name.clone()).unwrap_or_else(|| format!("node {index}"))
+    };
+    nodes.iter().enumerate().map(name).collect()
+}
+
+/// The names, each numbered if an earlier one is the same.
+pub fn labels(names: &[String]) -> Vec<String> {
     let mut seen = foldhash::HashMap::default();
     let label = |name| match seen.entry(name).and_modify(|count| *count += 1).or_insert(1) {
         1 => String::clone(name),
         count => format!("{name} ({count})"),
     };
-    nodes.iter().map(|node| &node.name).map(label).collect()
+    names.iter().map(label).collect()
 }

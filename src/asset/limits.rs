@@ -1,6 +1,7 @@
 //! How large an asset may be. Each limit is checked before anything of that size is made.
 
-use super::{Mesh, Scene};
+use super::hierarchy::below;
+use super::{Mesh, Primitive, Scene};
 use crate::error::{Invalid, ensure};
 use crate::human::count;
 
@@ -24,12 +25,15 @@ pub fn within(found: usize, what: &str, limit: usize) -> Result<(), Invalid> {
 
 /// `order` lists every node with its parent, parents first.
 pub(super) fn check(scene: &Scene, meshes: &[Mesh], order: &[(usize, Option<usize>)]) -> Result<(), Invalid> {
+    within(scene.nodes.iter().map(|node| node.instances.len()).sum(), "instances", MAX_INSTANCES)?;
     let mut depths = vec![0; order.len()];
-    order.iter().for_each(|&(node, parent)| depths[node] = parent.map_or(1, |parent| depths[parent] + 1));
+    for &(node, parent) in order {
+        depths[node] = parent.map_or(1, |parent| depths[parent] + 1);
+    }
     within(depths.into_iter().max().unwrap_or(0), "nodes one below another", MAX_NODE_DEPTH)?;
 
-    let is_shown = super::below(order, &scene.roots);
-    let total = |size: fn(&super::Primitive) -> usize| {
+    let is_shown = below(order, scene.roots());
+    let total = |size: fn(&Primitive) -> usize| {
         let sizes: Vec<usize> = meshes.iter().map(|mesh| mesh.primitives.iter().map(size).sum()).collect();
         let shown = scene.nodes.iter().zip(&is_shown).filter(|own| *own.1);
         let placed = shown.filter_map(|(node, _)| Some(sizes[node.mesh?].saturating_mul(node.instances.len().max(1))));
@@ -38,5 +42,5 @@ pub(super) fn check(scene: &Scene, meshes: &[Mesh], order: &[(usize, Option<usiz
     within(total(|_| 1), "instances of primitives", MAX_INSTANCES)?;
     // A point or a line costs about what a triangle does.
     within(total(|own| own.indices().len() / own.topology().corners()), "triangles", MAX_TRIANGLES)?;
-    within(total(super::Primitive::vertex_count), "vertices", 3 * MAX_TRIANGLES)
+    within(total(Primitive::vertex_count), "vertices", 3 * MAX_TRIANGLES)
 }

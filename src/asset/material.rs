@@ -1,51 +1,90 @@
-//! Materials, as far as the viewport and the OBJ writer need them. glTF output keeps the source's own.
+//! Metallic-roughness materials.
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use glam::{Vec3, Vec4};
 
-use glam::{Affine2, Vec3, Vec4};
+use super::{Passthrough, TextureRef};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Material {
-    pub name: String,
+    pub name: Option<String>,
     /// Linear.
     pub base_color: Vec4,
-    pub base_color_map: Option<TextureMap>,
-    pub normal_map: Option<TextureMap>,
-    pub normal_scale: f32,
+    pub base_color_map: Option<TextureRef>,
     pub metallic: f32,
     pub roughness: f32,
     /// Roughness in green, metalness in blue.
-    pub metallic_roughness_map: Option<TextureMap>,
+    pub metallic_roughness_map: Option<TextureRef>,
+    pub normal_map: Option<TextureRef>,
+    pub normal_scale: f32,
+    /// In red.
+    pub occlusion_map: Option<TextureRef>,
+    pub occlusion_strength: f32,
     pub emissive: Vec3,
-    pub emissive_map: Option<TextureMap>,
+    pub emissive_map: Option<TextureRef>,
     pub alpha: Alpha,
     pub double_sided: bool,
+    /// Set for a specular-glossiness material, whose other values are in `passthrough`.
+    pub diffuse: Option<Diffuse>,
+    /// For a material from an MTL file, its statements as written.
+    pub mtl: Option<Vec<MtlStatement>>,
+    pub passthrough: Passthrough,
+    /// Of the group that holds the base colour, metalness and roughness.
+    pub pbr_passthrough: Passthrough,
 }
 
 impl Default for Material {
-    /// Grey clay, for geometry with no material.
+    /// Every factor leaves its map unchanged, and nothing is emitted.
     fn default() -> Self {
         Self {
-            name: String::new(),
-            base_color: Vec4::new(0.6, 0.6, 0.6, 1.0),
+            name: None,
+            base_color: Vec4::ONE,
             base_color_map: None,
+            metallic: 1.0,
+            roughness: 1.0,
+            metallic_roughness_map: None,
             normal_map: None,
             normal_scale: 1.0,
-            metallic: 0.0,
-            roughness: 0.6,
-            metallic_roughness_map: None,
+            occlusion_map: None,
+            occlusion_strength: 1.0,
             emissive: Vec3::ZERO,
             emissive_map: None,
             alpha: Alpha::Opaque,
             double_sided: false,
+            diffuse: None,
+            mtl: None,
+            passthrough: Passthrough::default(),
+            pbr_passthrough: Passthrough::default(),
         }
     }
 }
 
 impl Material {
-    pub fn maps(&self) -> impl Iterator<Item = &TextureMap> {
-        [&self.base_color_map, &self.normal_map, &self.metallic_roughness_map, &self.emissive_map].into_iter().flatten()
+    pub fn named(name: &str) -> Self {
+        Self { name: Some(name.to_owned()), ..Self::default() }
+    }
+
+    /// Every typed texture reference.
+    pub fn maps(&self) -> impl Iterator<Item = &TextureRef> {
+        let core = [
+            &self.base_color_map,
+            &self.metallic_roughness_map,
+            &self.normal_map,
+            &self.occlusion_map,
+            &self.emissive_map,
+        ];
+        core.into_iter().chain(self.diffuse.as_ref().map(|diffuse| &diffuse.map)).flatten()
+    }
+
+    /// The slots of [`Self::maps`], empty or not.
+    pub fn map_slots(&mut self) -> impl Iterator<Item = &mut Option<TextureRef>> {
+        let core = [
+            &mut self.base_color_map,
+            &mut self.metallic_roughness_map,
+            &mut self.normal_map,
+            &mut self.occlusion_map,
+            &mut self.emissive_map,
+        ];
+        core.into_iter().chain(self.diffuse.as_mut().map(|diffuse| &mut diffuse.map))
     }
 }
 
@@ -56,59 +95,20 @@ pub enum Alpha {
     Blend,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct TextureMap {
-    pub sampled: SampledImage,
-    pub uv_set: u32,
-    pub transform: Affine2,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct SampledImage {
-    pub image: usize,
-    pub wrap: [Wrap; 2],
-    /// Magnified without smoothing, as pixel art and palettes are.
-    pub nearest: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Wrap {
-    Repeat,
-    Mirror,
-    Clamp,
+/// What a specular-glossiness material has in place of a base colour.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Diffuse {
+    pub color: Vec4,
+    pub map: Option<TextureRef>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Image {
-    File {
-        path: PathBuf,
-        bytes: Arc<[u8]>,
-    },
-    Embedded {
-        name: String,
-        bytes: Arc<[u8]>,
-    },
-    /// Named by the asset, but absent or not an image.
-    Missing {
-        reference: String,
-    },
-}
-
-impl Image {
-    /// The image file's contents, still encoded.
-    pub fn bytes(&self) -> Option<&Arc<[u8]>> {
-        match self {
-            Self::File { bytes, .. } | Self::Embedded { bytes, .. } => Some(bytes),
-            Self::Missing { .. } => None,
-        }
-    }
-
-    pub fn name(&self) -> String {
-        match self {
-            Self::File { path, .. } => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            Self::Embedded { name, .. } | Self::Missing { reference: name } => name.clone(),
-        }
-    }
+pub struct MtlStatement {
+    /// The whole line, less the file name if `image` is set.
+    pub text: String,
+    pub image: Option<usize>,
+    /// Whether it names a normal map or a bump map.
+    pub is_normal_map: bool,
 }
 
 pub fn linear_from_srgb(value: f32) -> f32 {

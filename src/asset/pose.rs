@@ -1,8 +1,8 @@
-//! Where vertices are, once nodes, skins and morph targets have had their say.
+//! Where vertices are, after node transforms, skinning and morphing.
 
 use glam::{DAffine3, DMat3, DVec3, Vec3};
 
-use super::{Asset, Placement, Primitive, Semantic, Transform};
+use super::{Placement, Primitive, Scene, Semantic, Transform};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Pose {
@@ -26,12 +26,14 @@ impl Pose {
     }
 
     /// For a skinned mesh, this holds where the first joint has all the weight.
-    pub fn asset_from_mesh(&self, asset: &Asset, placement: &Placement) -> DAffine3 {
-        let node = &asset.scene().nodes[placement.node];
-        let first_joint = node.skin.and_then(|skin| asset.scene().skins[skin].joints.first());
+    pub fn asset_from_mesh(&self, scene: &Scene, placement: &Placement) -> DAffine3 {
+        let node = &scene.nodes[placement.node];
+        let first_joint = node.skin.and_then(|skin| scene.skins[skin].joints.first());
         match (first_joint, placement.instance) {
             (Some(joint), _) => self.asset_from_node[joint.node] * joint.joint_from_mesh,
-            (None, Some(instance)) => self.asset_from_node[placement.node] * node.instances[instance],
+            (None, Some(instance)) => {
+                self.asset_from_node[placement.node] * node.instances.node_from_instance(instance)
+            }
             (None, None) => self.asset_from_node[placement.node],
         }
     }
@@ -48,12 +50,12 @@ pub struct Posed<'a> {
 }
 
 impl<'a> Posed<'a> {
-    pub fn new(asset: &Asset, placement: &'a Placement, primitive: &'a Primitive, pose: &'a Pose) -> Self {
-        let asset_from_mesh = pose.asset_from_mesh(asset, placement);
+    pub fn new(scene: &Scene, placement: &'a Placement, primitive: &'a Primitive, pose: &'a Pose) -> Self {
+        let asset_from_mesh = pose.asset_from_mesh(scene, placement);
         let influences = primitive.influences();
         let mut asset_from_vertex = Vec::new();
-        if let Some(skin) = asset.scene().nodes[placement.node].skin.filter(|_| !influences.is_empty()) {
-            let joints = asset.scene().skins[skin].joints.iter();
+        if let Some(skin) = scene.nodes[placement.node].skin.filter(|_| !influences.is_empty()) {
+            let joints = scene.skins[skin].joints.iter();
             let palette: Vec<_> =
                 joints.map(|joint| pose.asset_from_node[joint.node] * joint.joint_from_mesh).collect();
             asset_from_vertex.extend((0..primitive.vertex_count()).map(|vertex| {
@@ -96,7 +98,9 @@ impl<'a> Posed<'a> {
         let mut values: Vec<_> = (0..base.rows()).map(|vertex| base.vec3(vertex)).collect();
         for (target, deltas) in self.primitive.morphs(semantic) {
             if let Some(&weight) = self.morph_weights.get(target).filter(|&&weight| weight != 0.0) {
-                values.iter_mut().enumerate().for_each(|(vertex, value)| *value += deltas.vec3(vertex) * weight);
+                for (vertex, value) in values.iter_mut().enumerate() {
+                    *value += deltas.vec3(vertex) * weight;
+                }
             }
         }
         Some(values)
@@ -108,16 +112,18 @@ impl<'a> Posed<'a> {
     }
 
     pub fn normals(&self) -> Option<Vec<Vec3>> {
-        let turned = |(vertex, normal): (usize, Vec3)| {
+        let transformed = |(vertex, normal): (usize, Vec3)| {
             (normal_matrix(&self.transform(vertex).matrix3) * normal.as_dvec3()).normalize_or_zero().as_vec3()
         };
-        Some(self.morphed(Semantic::Normal)?.into_iter().enumerate().map(turned).collect())
+        Some(self.morphed(Semantic::Normal)?.into_iter().enumerate().map(transformed).collect())
     }
 }
 
 /// The weighted mean of some transforms, unless there is no weight at all.
 fn blend(weighted: impl Iterator<Item = (DAffine3, f32)>) -> Option<DAffine3> {
-    let (mut matrix3, mut translation, mut total) = (DMat3::ZERO, DVec3::ZERO, 0.0);
+    let mut matrix3 = DMat3::ZERO;
+    let mut translation = DVec3::ZERO;
+    let mut total = 0.0;
     for (transform, weight) in weighted {
         let weight = f64::from(weight);
         matrix3 += transform.matrix3 * weight;

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use glam::Vec3;
 
-use super::Array;
+use super::{Array, Passthrough};
 use crate::error::{Invalid, ensure};
 
 /// What a vertex stream holds. Reads from and prints as glTF's attribute names.
@@ -107,6 +107,7 @@ pub struct Primitive {
     /// The base positions come first.
     streams: Vec<Stream>,
     material: Option<usize>,
+    passthrough: Passthrough,
 }
 
 impl Primitive {
@@ -120,7 +121,7 @@ impl Primitive {
         streams.sort_by_key(|stream| !is_position(stream));
         ensure!(streams.first().is_some_and(is_position), "it has no positions");
         for stream in &streams {
-            let (name, array) = (&stream.semantic, &stream.array);
+            let Stream { semantic: name, array, .. } = stream;
             ensure!(stream.has_valid_width(), "{name} cannot have {} components", array.width);
             let vertices = streams[0].array.rows();
             ensure!(array.rows() == vertices, "{name} has {} values for {vertices} vertices", array.rows());
@@ -129,7 +130,8 @@ impl Primitive {
                 return Err(Invalid(format!("{name} of vertex {vertex} is not a finite number (NaN or infinity)")));
             }
         }
-        let (vertices, corners) = (streams[0].array.rows(), topology.corners());
+        let vertices = streams[0].array.rows();
+        let corners = topology.corners();
         ensure!(
             indices.len().is_multiple_of(corners),
             "{} indices do not divide into groups of {corners}",
@@ -138,7 +140,12 @@ impl Primitive {
         if let Some(index) = indices.iter().find(|&&index| index as usize >= vertices) {
             return Err(Invalid(format!("index {index} is out of range: there are {vertices} vertices")));
         }
-        Ok(Self { topology, indices, streams, material })
+        Ok(Self { topology, indices, streams, material, passthrough: Passthrough::default() })
+    }
+
+    /// Other geometry, with the same topology, material and passthrough.
+    pub fn with_geometry(&self, indices: Vec<u32>, streams: Vec<Stream>) -> Result<Self, Invalid> {
+        Ok(Self { passthrough: self.passthrough.clone(), ..Self::new(self.topology, indices, streams, self.material)? })
     }
 
     pub fn topology(&self) -> Topology {
@@ -156,6 +163,18 @@ impl Primitive {
 
     pub fn material(&self) -> Option<usize> {
         self.material
+    }
+
+    pub fn set_material(&mut self, material: Option<usize>) {
+        self.material = material;
+    }
+
+    pub fn passthrough(&self) -> &Passthrough {
+        &self.passthrough
+    }
+
+    pub fn passthrough_mut(&mut self) -> &mut Passthrough {
+        &mut self.passthrough
     }
 
     pub fn streams(&self) -> &[Stream] {
@@ -200,7 +219,12 @@ impl Primitive {
             morph_target: stream.morph_target,
             array: stream.array.gather(vertices),
         };
-        Self { indices, streams: self.streams.iter().map(gathered).collect(), ..*self }
+        Self {
+            indices,
+            streams: self.streams.iter().map(gathered).collect(),
+            passthrough: self.passthrough.clone(),
+            ..*self
+        }
     }
 
     /// Positions always stay.
@@ -229,7 +253,9 @@ impl Primitive {
         let first_copy = |vertex| {
             let mut hasher = FixedState::default().build_hasher();
             // Adding zero turns -0 into 0.
-            values(vertex).for_each(|value| (value + 0.0).to_bits().hash(&mut hasher));
+            for value in values(vertex) {
+                (value + 0.0).to_bits().hash(&mut hasher);
+            }
             let first = *first_with_hash.entry(hasher.finish()).or_insert(vertex);
             if values(first).eq(values(vertex)) { first } else { vertex }
         };
@@ -239,15 +265,16 @@ impl Primitive {
     /// Without repeated or unused vertices, and with the rest in order of first use.
     pub fn compacted(&self) -> Self {
         let first_copies = self.first_copies();
-        let (mut kept, mut places) = (Vec::new(), vec![None; first_copies.len()]);
-        let place = |&index: &u32| {
+        let mut kept = Vec::new();
+        let mut new_indices = vec![None; first_copies.len()];
+        let new_index = |&index: &u32| {
             let vertex = first_copies[index as usize];
-            *places[vertex as usize].get_or_insert_with(|| {
+            *new_indices[vertex as usize].get_or_insert_with(|| {
                 kept.push(vertex);
                 kept.len() as u32 - 1
             })
         };
-        let indices = self.indices.iter().map(place).collect();
+        let indices = self.indices.iter().map(new_index).collect();
         self.gather(&kept, indices)
     }
 

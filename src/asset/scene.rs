@@ -1,113 +1,86 @@
-//! Everything about an asset that all of its levels share.
+//! Everything about an asset but its meshes, which are all that a reduced level changes.
 
-use glam::{DAffine3, DQuat, DVec3};
-use serde_json::Value;
-
-use super::{Array, Image, Material};
-
-#[derive(Debug, Clone, Default)]
-pub struct Scene {
-    pub nodes: Vec<Node>,
-    /// The top-level nodes of what is shown.
-    pub roots: Vec<usize>,
-    pub skins: Vec<Skin>,
-    pub animations: Vec<Animation>,
-    pub materials: Vec<Material>,
-    pub images: Vec<Image>,
-    pub carried: Carried,
-}
-
-/// The source in its own terms, so that writers can hand on what lodscope has no model of.
-#[derive(Debug, Clone, Default)]
-pub struct Carried {
-    /// The glTF document without its buffers, views and accessors. Other formats are translated into one.
-    pub gltf: Value,
-    /// The data that the document still refers to by accessor index: animations, bind matrices, instances.
-    pub arrays: Vec<Array>,
-    /// For a source with MTL files, the statements of each material.
-    pub mtl: Vec<Vec<MtlStatement>>,
-}
+use super::{Animation, Camera, Image, Material, Node, Passthrough, Sampler, Skin, Texture};
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct MtlStatement {
-    /// The whole line, less the file name if `image` is set.
-    pub text: String,
-    pub image: Option<usize>,
+pub struct Scene {
+    pub nodes: Vec<Node>,
+    /// A file may hold several scenes, which share its nodes.
+    pub root_sets: Vec<RootSet>,
+    /// The root set that is shown. If the source names none, it is the first.
+    pub default_root_set: Option<usize>,
+    pub skins: Vec<Skin>,
+    pub cameras: Vec<Camera>,
+    pub animations: Vec<Animation>,
+    pub materials: Vec<Material>,
+    pub textures: Vec<Texture>,
+    pub samplers: Vec<Sampler>,
+    pub images: Vec<Image>,
+    /// The extensions that the source declares. A writer adds those that the typed fields need.
+    pub extensions_used: Vec<String>,
+    pub extensions_required: Vec<String>,
+    /// The source's copyright and other notes about itself.
+    pub metadata: Passthrough,
+    pub passthrough: Passthrough,
 }
 
-#[derive(Debug, Clone, Default)]
-pub struct Node {
-    pub name: String,
-    pub children: Vec<usize>,
-    pub rest: Transform,
-    pub mesh: Option<usize>,
-    pub skin: Option<usize>,
-    pub morph_weights: Vec<f32>,
-    /// If there are any, the mesh is drawn once for each and not otherwise.
-    pub instances: Vec<DAffine3>,
+/// The top-level nodes of one of a file's scenes.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct RootSet {
+    pub name: Option<String>,
+    pub nodes: Vec<usize>,
+    pub passthrough: Passthrough,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Transform {
-    Matrix(DAffine3),
-    /// The only form that can be animated.
-    Parts {
-        translation: DVec3,
-        rotation: DQuat,
-        scale: DVec3,
-    },
-}
-
-impl Default for Transform {
+impl Default for Scene {
+    /// With one root set, which is empty.
     fn default() -> Self {
-        Self::Matrix(DAffine3::IDENTITY)
-    }
-}
-
-impl Transform {
-    pub fn affine(&self) -> DAffine3 {
-        match *self {
-            Self::Matrix(matrix) => matrix,
-            Self::Parts { translation, rotation, scale } => {
-                DAffine3::from_scale_rotation_translation(scale, rotation, translation)
-            }
+        Self {
+            nodes: Vec::new(),
+            root_sets: vec![RootSet::default()],
+            default_root_set: Some(0),
+            skins: Vec::new(),
+            cameras: Vec::new(),
+            animations: Vec::new(),
+            materials: Vec::new(),
+            textures: Vec::new(),
+            samplers: Vec::new(),
+            images: Vec::new(),
+            extensions_used: Vec::new(),
+            extensions_required: Vec::new(),
+            metadata: Passthrough::default(),
+            passthrough: Passthrough::default(),
         }
     }
 }
 
-#[derive(Debug, Clone)]
-pub struct Skin {
-    pub joints: Vec<Joint>,
-}
+impl Scene {
+    /// The index of the root set that is shown.
+    pub fn shown(&self) -> usize {
+        self.default_root_set.unwrap_or(0)
+    }
 
-#[derive(Debug, Clone, Copy)]
-pub struct Joint {
-    pub node: usize,
-    pub joint_from_mesh: DAffine3,
-}
+    /// The top-level nodes of what is shown.
+    pub fn roots(&self) -> &[usize] {
+        &self.root_sets[self.shown()].nodes
+    }
 
-#[derive(Debug, Clone)]
-pub struct Animation {
-    pub name: String,
-    pub channels: Vec<Channel>,
-}
+    /// An animation with no name is called by its index.
+    pub fn animation_name(&self, index: usize) -> String {
+        self.animations[index].name.clone().unwrap_or_else(|| format!("animation {index}"))
+    }
 
-/// Keys for one property of one node.
-#[derive(Debug, Clone)]
-pub struct Channel {
-    pub node: usize,
-    pub property: Property,
-    pub times_s: Vec<f32>,
-    /// A row for each time. A spline's tangents are left out.
-    pub values: Array,
-    /// Holds each key's value until the next, where others blend.
-    pub stepped: bool,
-}
+    pub fn has_mtl(&self) -> bool {
+        self.materials.iter().any(|material| material.mtl.is_some())
+    }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Property {
-    Translation,
-    Rotation,
-    Scale,
-    MorphWeights,
+    /// For each image, false if it came with an MTL file and no texture uses it. Other sources keep all their images,
+    /// since an unknown extension may refer to any of them.
+    pub fn images_needed_without_mtl(&self) -> Vec<bool> {
+        let mut is_needed = vec![!self.has_mtl(); self.images.len()];
+        for image in self.textures.iter().filter_map(|texture| texture.image) {
+            is_needed[image] = true;
+        }
+        is_needed
+    }
 }

@@ -3,9 +3,8 @@
 use std::sync::{Arc, PoisonError};
 
 use super::{Level, Made, Source};
-use crate::asset::{Asset, Mesh};
+use crate::asset::{Asset, Mesh, cuts};
 use crate::error::Invalid;
-use crate::formats::cuts;
 use crate::settings::Cuts;
 use crate::simplify::limit_influences;
 
@@ -30,8 +29,8 @@ pub(super) fn apply(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid> {
         asset = cuts::drop_normal_maps(&asset)?;
     }
     if let Some(most) = cuts.max_influences {
-        let limited = |mesh: &Mesh| Mesh {
-            primitives: mesh.primitives.iter().map(|primitive| limit_influences(primitive, most)).collect(),
+        let limited = |mesh: &Mesh| {
+            mesh.with_primitives(mesh.primitives.iter().map(|primitive| limit_influences(primitive, most)).collect())
         };
         asset = asset.with_meshes(asset.meshes().iter().map(limited).collect());
     }

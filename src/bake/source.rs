@@ -71,7 +71,7 @@ impl Source {
         let (asset, counts, (aabb, bounds)) = (&import.asset, import.asset.counts(), Self::extent(&import)?);
 
         let poses = (POSED_TRIANGLES / counts.triangles.max(1)).clamp(*POSES.start(), *POSES.end());
-        let stances = [asset.extreme_stances(poses, bounds.radius), asset.morph_stances()];
+        let stances = [Stance::extremes(asset, poses, bounds.radius), Stance::morphs(asset)];
         let prepare = || {
             let mut mesh = WorkingMesh::new(asset);
             let findings = health::check_and_repair(asset, import.stray_vertices, &mut mesh);

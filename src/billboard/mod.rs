@@ -9,17 +9,16 @@ use std::f64::consts::PI;
 use atlas::{Atlas, COLUMNS, Texel};
 use glam::{DQuat, DVec3, DVec4, Vec2, Vec3, Vec4};
 use image::{DynamicImage, ImageFormat};
-use serde_json::json;
 
-use crate::asset::{Array, Asset, Image, Primitive, Semantic, Stream, Topology};
+use crate::asset::{Alpha, Array, Asset, AssetBuilder, Image, Material, Primitive, Semantic, Stream, Topology};
 use crate::error::{Invalid, ensure, invalid};
 use crate::flat::Flat;
-use crate::formats::{Draft, images};
+use crate::formats::images;
 use crate::geometry::Sphere;
 use crate::measure::Subject;
 
 /// Under a half, since a texture's smaller copies thin its alpha out.
-const ALPHA_CUTOFF: f64 = 0.4;
+const ALPHA_CUTOFF: f32 = 0.4;
 /// A picture is this much wider than the bounding sphere, which keeps its neighbours from bleeding into it.
 const FRAME: f64 = 1.06;
 /// Second vertex colours, such as a weight in the wind, are averaged over this share of the height each way.
@@ -93,7 +92,7 @@ fn billboards(source: Subject, bounds: Sphere, up: DVec3, planes: usize, size_px
     let upright = (0..planes).map(|plane| (DQuat::from_axis_angle(up, PI * plane as f64 / planes as f64) * ahead, up));
     let both = |(out, up): (DVec3, DVec3)| [out, -out].map(|out| Side { out, up, through: out * out.dot(through) });
     let sides: Vec<_> = upright.chain([(up, ahead)]).flat_map(both).collect();
-    let (radius, mut draft) = (bounds.radius * FRAME, Draft::default());
+    let radius = bounds.radius * FRAME;
     let atlas = Atlas::new(source, &sides, radius, size_px as usize);
 
     let (mut corners, mut indices) = (Vec::new(), Vec::new());
@@ -123,13 +122,14 @@ fn billboards(source: Subject, bounds: Sphere, up: DVec3, planes: usize, size_px
         let rows = corners.iter().map(|corner| at_height(corner.1.dot(up.as_vec3())).to_array());
         streams.push(Stream::new(Semantic::Color(1), Array::from_rows(rows)));
     }
-    let material = add_material(&mut draft, &atlas)?;
-    draft.add_object(
+    let mut builder = AssetBuilder::default();
+    let material = add_material(&mut builder, &atlas)?;
+    builder.add_object(
         "Billboard",
         bounds.center,
         vec![Primitive::new(Topology::Triangles, indices, streams, Some(material))?],
     );
-    draft.finish()
+    builder.finish()
 }
 
 /// The upright planes cross where most of the surface is, which for a tree is on its trunk. The level one lies where
@@ -146,29 +146,25 @@ fn crossing(flat: &Flat, up: DVec3) -> DVec3 {
     middle + Some((widest - middle).project_onto(up)).filter(|rise| rise.is_finite()).unwrap_or_default()
 }
 
-fn add_material(draft: &mut Draft, atlas: &Atlas) -> Result<usize, Invalid> {
+fn add_material(builder: &mut AssetBuilder, atlas: &Atlas) -> Result<usize, Invalid> {
     let mut texture = |name: &str, value: fn(&Texel) -> Vec3| {
         let image = DynamicImage::from(atlas.image(value));
         let image = if name == "color" { image } else { image.into_rgb8().into() };
-        let bytes = images::encode(&image, ImageFormat::Png).map_err(|error| invalid!("{error}"))?.into();
-        Ok::<_, Invalid>(
-            json!({ "index": draft.add_texture(&Image::Embedded { name: format!("billboard_{name}"), bytes }) }),
-        )
+        let bytes = images::encode(&image, ImageFormat::Png).map_err(|error| invalid!("{error}"))?;
+        Ok::<_, Invalid>(builder.add_texture(Image::embedded(&format!("billboard_{name}"), bytes), None))
     };
-    let mut material = json!({
-        "name": "Billboard",
-        "pbrMetallicRoughness": {
-            "baseColorTexture": texture("color", Texel::color)?,
-            "metallicRoughnessTexture": texture("surface", Texel::surface)?,
-        },
-        "normalTexture": texture("normal", Texel::normal)?,
-        "alphaMode": "MASK",
-        "alphaCutoff": ALPHA_CUTOFF,
-    });
+    let mut material = Material {
+        base_color_map: Some(texture("color", Texel::color)?),
+        metallic_roughness_map: Some(texture("surface", Texel::surface)?),
+        normal_map: Some(texture("normal", Texel::normal)?),
+        alpha: Alpha::Mask { cutoff: ALPHA_CUTOFF },
+        ..Material::named("Billboard")
+    };
     if atlas.glows() {
-        (material["emissiveTexture"], material["emissiveFactor"]) = (texture("glow", Texel::glow)?, json!([1, 1, 1]));
+        material.emissive_map = Some(texture("glow", Texel::glow)?);
+        material.emissive = Vec3::ONE;
     }
-    Ok(draft.add("materials", material))
+    Ok(builder.add_material(material))
 }
 
 /// The mean of the second vertex colours about any height. None if there are none.

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::{Exit, Outcome, Report, Style, warn};
-use crate::asset::{Asset, Material};
+use crate::asset::{Asset, ResolvedMaterial};
 use crate::human::{count, number};
 use crate::working::WorkingMesh;
 use crate::{formats, health, store};
@@ -30,7 +30,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     let (scene, props) = (asset.scene(), import.props());
     let helpers: Vec<_> =
         (0..scene.nodes.len()).filter(|&node| asset.is_helper(node)).map(|node| asset.label(node).to_owned()).collect();
-    let animations: Vec<_> = scene.animations.iter().map(|animation| animation.name.clone()).collect();
+    let animations: Vec<_> = (0..scene.animations.len()).map(|index| scene.animation_name(index)).collect();
     let joints: usize = scene.skins.iter().map(|skin| skin.joints.len()).sum();
     let warnings: Vec<_> = import
         .warnings
@@ -41,7 +41,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         .collect();
     warn(&path, &warnings);
     let findings = health::check_and_repair(asset, import.stray_vertices, &mut WorkingMesh::new(asset));
-    let materials = &asset.scene().materials;
+    let materials = asset.resolved_materials();
     let streams = asset.meshes().iter().flat_map(|mesh| &mesh.primitives).flat_map(|primitive| primitive.streams());
     let attributes: indexmap::IndexSet<_> = streams.map(|stream| stream.semantic.to_string()).collect();
     let attributes: Vec<_> = attributes.into_iter().collect();
@@ -94,11 +94,11 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     Ok(Report { text, json, exit: Exit::Done })
 }
 
-fn textures(asset: &Asset, material: &Material) -> Vec<String> {
+fn textures(asset: &Asset, material: &ResolvedMaterial) -> Vec<String> {
     material.maps().map(|map| asset.scene().images[map.sampled.image].name()).collect()
 }
 
-fn describe(asset: &Asset, material: &Material) -> String {
+fn describe(asset: &Asset, material: &ResolvedMaterial) -> String {
     match textures(asset, material).as_slice() {
         [] => material.name.clone(),
         names => format!("{} ({})", material.name, names.join(", ")),

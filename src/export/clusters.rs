@@ -5,10 +5,10 @@ use std::path::Path;
 use glam::DVec3;
 use serde_json::{Value, json};
 
-use crate::asset::Asset;
+use crate::asset::{Asset, transforms};
 use crate::cancel::Task;
 use crate::error::{InFile, Invalid};
-use crate::formats::{Import, LevelFormat, Links, dress};
+use crate::formats::{Import, LevelFormat, Links};
 use crate::hierarchy::{Group, Hierarchy, Piece, Run};
 use crate::store::{SaveError, exports};
 
@@ -34,7 +34,7 @@ pub fn write_clusters(
         "groups": Value::from_iter(clusters.groups().iter().map(group)),
         "clusters": Value::from_iter(clusters.pieces().iter().zip(runs).map(cluster)),
     });
-    let asset = dress::annotated(&clusters.asset(&clusters.coarsest()), exports::CLUSTERS_KEY, table, Some(mesh));
+    let asset = transforms::annotated(&clusters.asset(&clusters.coarsest()), exports::CLUSTERS_KEY, table, Some(mesh));
     write(asset, import, path, overwrite, task)
 }
 
@@ -48,7 +48,7 @@ pub fn write_cut(
     task: &Task,
 ) -> Result<(), SaveError> {
     write(
-        dress::annotated(&clusters.asset(cut), exports::CUT_KEY, json!({ "eye": eye }), None),
+        transforms::annotated(&clusters.asset(cut), exports::CUT_KEY, json!({ "eye": eye }), None),
         import,
         path,
         overwrite,

@@ -14,21 +14,21 @@ pub use clusters::{CLUSTERS_SUFFIX, write_clusters, write_cut};
 use glam::{DAffine3, DVec3};
 use indexmap::IndexMap;
 pub use rule::{Engine, Extent, Rule};
-use serde_json::{Value, json};
+use serde_json::Value;
 use table::{Row, Table};
 pub use tileset::{TILESET, write_tiles};
 
-use crate::asset::{Asset, split_lod_suffix};
+use crate::asset::{Asset, Node, Transform, merge, split_lod_suffix, transforms};
 use crate::cancel::Task;
 use crate::error::{FileError, InFile, Invalid, invalid};
-use crate::formats::{self, Grouping, LevelFormat, Links, dress, images};
+use crate::formats::{self, Grouping, LevelFormat, Links, images};
 use crate::geometry::Aabb;
 use crate::manifest::Manifest;
 use crate::select::Selector;
 use crate::settings::Units;
 use crate::simplify::Quality;
 use crate::store::{self, Fault, Located, Lock, SaveError, Stored, exports};
-use crate::{batch, files, palette};
+use crate::{batch, palette};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Options {
@@ -83,14 +83,21 @@ impl Parcel {
 
     /// Its textures go beside it, once for all levels.
     fn add_glb(&mut self, ending: &str, asset: &Asset) -> Result<String, Invalid> {
-        let link = |image: usize| {
+        let mut link = |image: usize| {
             let bytes = asset.scene().images[image].bytes()?;
-            let file = format!("{}_textures/{}.{}", self.stem, &files::hash(bytes)[..16], images::extension(bytes)?);
+            let file = format!(
+                "{}_textures/{}.{}",
+                self.stem,
+                &asset.scene().images[image].key()?.to_hex()[..16],
+                images::extension(bytes)?
+            );
             self.files.entry(file.clone()).or_insert_with(|| bytes.to_vec());
             Some(file)
         };
-        let links =
-            Links { images: LevelFormat::Glb.images_used(asset).into_iter().map(link).collect(), ..Links::of_export() };
+        let mut links = Links { images: vec![None; asset.scene().images.len()], ..Links::of_export() };
+        for image in LevelFormat::Glb.images_used(asset) {
+            links.images[image] = link(image);
+        }
         Ok(self.add(ending, LevelFormat::Glb.write(asset, &links)?))
     }
 
@@ -142,10 +149,8 @@ fn in_metres(asset: Asset, units: &Units) -> Result<Asset, Invalid> {
     if units.world_from_asset() == DAffine3::IDENTITY {
         return Ok(asset);
     }
-    dress::under(
-        &asset,
-        json!({ "name": "Units", "rotation": units.upright(), "scale": DVec3::splat(units.metres_per_unit) }),
-    )
+    let rest = Transform::from_parts(DVec3::ZERO, units.upright(), DVec3::splat(units.metres_per_unit));
+    transforms::under_root(&asset, Node { rest, ..Node::named("Units") })
 }
 
 /// Returns the record.
@@ -171,10 +176,11 @@ fn pack(
         let entry = &mut record["levels"][rung];
         entry["triangles"] = asset.counts().triangles.into();
         if options.shadow_meshes {
-            entry["shadow_file"] = parcel.add_glb(&format!("_LOD{rung}_shadow.glb"), &dress::shadow(&asset)?)?.into();
+            entry["shadow_file"] =
+                parcel.add_glb(&format!("_LOD{rung}_shadow.glb"), &transforms::shadow(&asset)?)?.into();
         }
         if options.level_colors {
-            asset = dress::colored(&asset, palette::level(level))?;
+            asset = transforms::colored(&asset, palette::level(level))?;
         }
         if !matches!(options.engine, Engine::Gltf | Engine::Unity | Engine::Unreal) {
             entry["file"] = parcel.add_glb(&format!("_LOD{rung}.glb"), &asset)?.into();
@@ -189,7 +195,7 @@ fn pack(
     };
     let (whole, script) = match options.engine {
         Engine::Gltf => {
-            let merged = formats::merged_gltf(
+            let merged = merge::merge_levels(
                 &stem,
                 &levels,
                 &Vec::from_iter(rungs.map(|rung| rule.last_coverage(rung, tuned.radius()))),

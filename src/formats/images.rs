@@ -5,6 +5,8 @@ use std::sync::Mutex;
 
 use image::{DynamicImage, ImageFormat, ImageReader, ImageResult, Limits};
 
+use crate::asset::Image;
+
 pub const MAX_SIDE_PX: u32 = 16_384;
 /// With the size of its header.
 const DDS_SIGNATURE: &[u8] = b"DDS \x7C\0\0\0";
@@ -12,7 +14,7 @@ const KTX2_SIGNATURE: &[u8] = b"\xABKTX 20\xBB";
 
 /// Images with more pixels are decoded one at a time, to save memory.
 const LARGE_PX: u64 = 4096 * 4096;
-/// Formats that are handed on without being decoded. Each has a signature too long for text to start with by chance.
+/// Formats that are passed through without being decoded. Each has a signature too long for text to start with by chance.
 const OPAQUE: [ImageFormat; 6] =
     [ImageFormat::Dds, ImageFormat::Avif, ImageFormat::Tiff, ImageFormat::OpenExr, ImageFormat::Hdr, ImageFormat::Gif];
 
@@ -26,7 +28,8 @@ fn reader(bytes: &[u8]) -> ImageReader<Cursor<&[u8]>> {
 pub fn size_px(bytes: &[u8]) -> Option<[u32; 2]> {
     let mut reader = reader(bytes);
     reader.no_limits();
-    let (is_tga, (width, height)) = (reader.format() == Some(ImageFormat::Tga), reader.into_dimensions().ok()?);
+    let is_tga = reader.format() == Some(ImageFormat::Tga);
+    let (width, height) = reader.into_dimensions().ok()?;
     // Its longest run is 128 pixels in two bytes.
     (!is_tga || u64::from(width) * u64::from(height) <= bytes.len() as u64 * 64).then_some([width, height])
 }
@@ -46,12 +49,24 @@ pub fn extension(bytes: &[u8]) -> Option<&'static str> {
 pub fn decode<T>(bytes: &[u8], then: impl FnOnce(DynamicImage) -> T) -> ImageResult<T> {
     static LARGE: Mutex<()> = Mutex::new(());
     let is_large = size_px(bytes).is_some_and(|[width, height]| u64::from(width) * u64::from(height) > LARGE_PX);
-    let _turn = is_large.then(|| LARGE.lock());
-    let (mut reader, mut limits) = (reader(bytes), Limits::default());
-    (limits.max_image_width, limits.max_image_height) = (Some(MAX_SIDE_PX), Some(MAX_SIDE_PX));
+    let _guard = is_large.then(|| LARGE.lock());
+    let mut reader = reader(bytes);
+    let mut limits = Limits::default();
+    limits.max_image_width = Some(MAX_SIDE_PX);
+    limits.max_image_height = Some(MAX_SIDE_PX);
     limits.max_alloc = Some(u64::from(MAX_SIDE_PX).pow(2) * 4);
     reader.limits(limits);
     reader.decode().map(then)
+}
+
+/// The image if it is a PNG or a JPEG, which every engine reads, or else a PNG of it. None if it cannot be decoded.
+pub fn as_png_or_jpeg(image: &Image) -> Option<Image> {
+    let bytes = image.bytes()?;
+    if matches!(extension(bytes)?, "png" | "jpg") {
+        return Some(image.clone());
+    }
+    let png = decode(bytes, |decoded| encode(&decoded, ImageFormat::Png)).ok()?.ok()?;
+    Some(Image::embedded(&image.name(), png))
 }
 
 pub fn encode(image: &DynamicImage, format: ImageFormat) -> ImageResult<Vec<u8>> {

@@ -1,30 +1,29 @@
 //! Mesh files in and out, one module for each format.
 
-mod draft;
 mod fbx;
 mod gltf;
 pub mod images;
+mod links;
 mod normals;
 mod obj;
 mod ply;
 mod polygon;
 mod side_files;
 mod signature;
-mod split;
 mod stl;
 
 use std::path::{Path, PathBuf};
 
-pub use draft::{Draft, origin_for};
 pub use fbx::write::{Grouping, write as write_fbx};
-pub use gltf::{cuts, dress, frozen, lod::merged as merged_gltf, uri};
+pub use gltf::uri;
+pub use links::Links;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use side_files::SideFiles;
 pub use side_files::{Fingerprint, Lookup};
 pub use signature::{Signature, signature};
 
-use crate::asset::Asset;
+use crate::asset::{Asset, AssetBuilder, split};
 use crate::error::{FileError, InFile, Invalid, invalid};
 use crate::{files, human};
 
@@ -68,21 +67,20 @@ pub fn read(path: &Path) -> Result<Import, FileError> {
 /// `path` gives the format, and the folder that side files are in.
 pub fn read_bytes(path: &Path, bytes: &[u8]) -> Result<Import, FileError> {
     let mut side = SideFiles::new(path, bytes);
-    let draft = match files::extension(path).as_str() {
+    let mut stray_vertices = 0;
+    let builder = match files::extension(path).as_str() {
         _ if bytes.is_empty() => Err(invalid!("the file is empty")),
         _ if bytes.starts_with(b"version https://git-lfs") => {
             Err(invalid!("this is a Git LFS pointer, not the mesh: run `git lfs pull`"))
         }
-        "obj" => obj::read(bytes, &mut side),
+        "obj" => obj::read(bytes, &mut side, &mut stray_vertices),
         "gltf" | "glb" => gltf::read(bytes, &mut side),
         "fbx" => fbx::read(bytes, &mut side),
-        "ply" => ply::read(bytes, &mut side),
+        "ply" => ply::read(bytes, &mut side, &mut stray_vertices),
         "stl" => stl::read(bytes),
         _ => Err(unknown_format()),
     };
-    let draft = draft.in_file(path)?;
-    let stray_vertices = draft.stray_vertices;
-    let mut artist_levels = draft.finish().and_then(split::levels).in_file(path)?;
+    let mut artist_levels = builder.and_then(AssetBuilder::finish).and_then(split::levels).in_file(path)?;
     let asset = artist_levels.remove(0);
     artist_levels.retain(|level| level.counts().triangles > 0);
     let (fingerprint, warnings) = side.finish().in_file(path)?;
@@ -135,11 +133,12 @@ impl Import {
     /// The bytes are the least that the work takes, for each triangle as it is placed and for each as it is stored.
     pub fn require_memory(&self, per_placed: usize, per_stored: usize) -> Result<(), FileError> {
         let primitives = self.asset.meshes().iter().flat_map(|mesh| &mesh.primitives);
-        let (placed, stored) =
-            (self.asset.counts().triangles, primitives.map(|own| own.indices().len() / 3).sum::<usize>());
+        let placed = self.asset.counts().triangles;
+        let stored: usize = primitives.map(|own| own.indices().len() / 3).sum();
         let needed = placed * per_placed + stored.min(placed) * per_stored;
         std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(needed).map_err(|_| {
-            let (placed, needed) = (human::count(placed), human::bytes(needed));
+            let placed = human::count(placed);
+            let needed = human::bytes(needed);
             FileError::new(
                 &self.path,
                 format!("its {placed} triangles need at least {needed} of memory, which the system does not grant"),
@@ -155,22 +154,6 @@ pub enum LevelFormat {
     #[default]
     Glb,
     Obj,
-}
-
-/// Where the files that levels share are, relative to the levels.
-#[derive(Debug, Clone, Default)]
-pub struct Links {
-    /// One for each of the scene's images. An embedded image with no path stays embedded.
-    pub images: Vec<Option<String>>,
-    pub material_library: String,
-    /// Marks the file as one that a scan of its folder must not take for a source.
-    pub is_export: bool,
-}
-
-impl Links {
-    pub fn of_export() -> Self {
-        Self { is_export: true, ..Self::default() }
-    }
 }
 
 impl LevelFormat {
@@ -197,7 +180,7 @@ impl LevelFormat {
     /// The scene's images that files of this format refer to.
     pub fn images_used(self, asset: &Asset) -> Vec<usize> {
         match self {
-            Self::Glb => (0..gltf::list(&asset.scene().carried.gltf, "images").len()).collect(),
+            Self::Glb => gltf::images_used(asset),
             Self::Obj => obj::images_used(asset),
         }
     }

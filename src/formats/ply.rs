@@ -3,11 +3,12 @@
 use glam::DVec3;
 use ply_rs_bw::parser::{Parser, Reader};
 use ply_rs_bw::ply::{Ply, Property, PropertyAccess, PropertyAccessResult, PropertyType, ScalarType};
-use serde_json::json;
 
-use super::draft::origin_for;
-use super::{Draft, SideFiles, polygon};
-use crate::asset::{Array, Primitive, Semantic, Stream, Topology, linear_from_srgb};
+use super::side_files::SideFiles;
+use super::{images, polygon};
+use crate::asset::{
+    Array, AssetBuilder, Material, Primitive, Semantic, Stream, Topology, linear_from_srgb, origin_for,
+};
 use crate::error::{Invalid, ensure, invalid};
 use crate::geometry::Aabb;
 
@@ -83,7 +84,8 @@ impl<'a> Table<'a> {
             PropertyType::Scalar(ScalarType::UShort) => 65_535.0,
             _ => 255.0,
         };
-        let (rgb, alpha) = (self.group(RGB)?, self.group([ALPHA]));
+        let rgb = self.group(RGB)?;
+        let alpha = self.group([ALPHA]);
         Some(move |row| {
             let unit = |value: f64| (value / full).clamp(0.0, 1.0) as f32;
             let [red, green, blue] = rgb(row).map(unit).map(linear_from_srgb);
@@ -116,7 +118,8 @@ fn parse(bytes: &[u8]) -> Result<Ply<Row>, Invalid> {
     parser.read_ply(&mut &*bytes).map_err(|error| unreadable(&error))
 }
 
-pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
+/// Sets `stray_vertices` to the number that no face uses.
+pub fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> Result<AssetBuilder, Invalid> {
     // A text file is decoded first, so that it may have a byte order mark, or a comment in any encoding.
     let is_text = crate::files::text(&bytes[..bytes.len().min(256)]).contains("format ascii");
     let text = is_text.then(|| {
@@ -146,11 +149,10 @@ pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
         side.warn("Its edges and triangle strips are not read.".to_owned());
     }
 
-    let corners = faces
-        .as_ref()
-        .map_or(Ok((0..points.len()).map(|vertex| Corner { vertex, face: 0, place: 0 }).collect()), |faces| {
-            corners(faces, &points)
-        })?;
+    let corners = match &faces {
+        Some(faces) => corners(faces, &points)?,
+        None => (0..points.len()).map(|vertex| Corner { vertex, face: 0, place: 0 }).collect(),
+    };
     let origin = origin_for(Aabb::around(points.iter().copied()));
     let mut streams =
         vec![stream(Semantic::Position, &corners, |corner| (points[corner.vertex] - origin).as_vec3().to_array())];
@@ -187,30 +189,30 @@ pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
         streams.push(stream(Semantic::Custom(format!("_{}", name.to_uppercase())), &corners, value));
     }
 
-    let mut draft = Draft::default();
-    let mut used = vec![false; points.len()];
-    corners.iter().for_each(|corner| used[corner.vertex] = true);
-    draft.stray_vertices = used.iter().filter(|&&used| !used).count();
-    let textures: Vec<_> =
-        ply.header.comments.iter().filter_map(|comment| comment.strip_prefix("TextureFile ")).collect();
+    let mut is_used = vec![false; points.len()];
+    for corner in &corners {
+        is_used[corner.vertex] = true;
+    }
+    *stray_vertices = is_used.iter().filter(|&&is_used| !is_used).count();
+
+    let mut builder = AssetBuilder::default();
+    let material = add_material(&ply.header.comments, &mut builder, side);
+    let topology = if faces.is_some() { Topology::Triangles } else { Topology::Points };
+    let primitive = Primitive::new(topology, (0..corners.len() as u32).collect(), streams, material)?;
+    builder.add_object("mesh", origin, vec![primitive.compacted()]);
+    Ok(builder)
+}
+
+/// MeshLab names a texture in a comment.
+fn add_material(comments: &[String], builder: &mut AssetBuilder, side: &mut SideFiles) -> Option<usize> {
+    let textures: Vec<_> = comments.iter().filter_map(|comment| comment.strip_prefix("TextureFile ")).collect();
     if textures.len() > 1 {
         side.warn("It has several textures, and only the first is used.".to_owned());
     }
     let folder = side.folder().to_owned();
-    let texture = textures.first().and_then(|name| draft.add_texture(&side.image(&folder, name.trim())));
-    let material = texture.map(|index| {
-        draft.add(
-            "materials",
-            json!({ "pbrMetallicRoughness": { "baseColorTexture": { "index": index }, "metallicFactor": 0 } }),
-        )
-    });
-    let topology = if faces.is_some() { Topology::Triangles } else { Topology::Points };
-    draft.add_object(
-        "mesh",
-        origin,
-        vec![Primitive::new(topology, (0..corners.len() as u32).collect(), streams, material)?.compacted()],
-    );
-    Ok(draft)
+    let image = images::as_png_or_jpeg(&side.image(&folder, textures.first()?.trim()))?;
+    let base_color_map = Some(builder.add_texture(image, None));
+    Some(builder.add_material(Material { base_color_map, metallic: 0.0, ..Material::default() }))
 }
 
 struct Corner {

@@ -26,7 +26,9 @@ pub fn triangulate(corners: &[DVec3]) -> Vec<[usize; 3]> {
 
     // earcut skips corners that lie on a straight edge. Neighbouring faces may meet there, so stitch them back in.
     let mut used = vec![false; count];
-    indices.iter().for_each(|&corner| used[corner] = true);
+    for &corner in &indices {
+        used[corner] = true;
+    }
     for corner in 0..count {
         if !used[corner] && triangles.len() < count - 2 {
             let nearest_used = |step: usize| (1..count).map(|i| (corner + i * step) % count).find(|&other| used[other]);

@@ -178,19 +178,19 @@ impl SideFiles {
     /// A texture that cannot be had is a warning: the mesh is still worth opening.
     pub fn image(&mut self, folder: &Path, reference: &str) -> Image {
         match self.read(folder, reference) {
-            Ok((path, bytes)) if self.is_image(reference, &bytes) => return Image::File { path, bytes },
+            Ok((path, bytes)) if self.is_image(reference, &bytes) => return Image::file(path, bytes),
             Ok(_) => self.warn(format!("Texture \"{reference}\" is not an image that lodscope knows.")),
             Err(cause) => self.warn(format!("Texture {cause}.")),
         }
-        Image::Missing { reference: reference.to_owned() }
+        Image::missing(reference)
     }
 
     pub fn embedded_image(&mut self, name: String, bytes: &[u8]) -> Image {
         if self.is_image(&name, bytes) {
-            return Image::Embedded { name, bytes: bytes.into() };
+            return Image::embedded(&name, bytes);
         }
         self.warn(format!("Embedded texture \"{name}\" is not an image that lodscope knows."));
-        Image::Missing { reference: name }
+        Image::missing(&name)
     }
 
     fn fingerprint(&self) -> Fingerprint {

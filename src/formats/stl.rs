@@ -3,10 +3,8 @@
 
 use glam::DVec3;
 
-use super::Draft;
-use super::draft::origin_for;
 use super::obj::lines::{numbers, statements};
-use crate::asset::{Array, Primitive, Semantic, Stream, Topology};
+use crate::asset::{Array, AssetBuilder, Primitive, Semantic, Stream, Topology, origin_for};
 use crate::error::{Invalid, ensure, invalid};
 use crate::files;
 use crate::geometry::Aabb;
@@ -16,7 +14,7 @@ const FACET_BYTES: usize = 50;
 
 type Solid = (String, Vec<DVec3>);
 
-pub fn read(bytes: &[u8]) -> Result<Draft, Invalid> {
+pub fn read(bytes: &[u8]) -> Result<AssetBuilder, Invalid> {
     let claimed = bytes.get(80..).and_then(<[u8]>::first_chunk).map(|count| u32::from_le_bytes(*count) as usize);
     let is_binary = claimed.is_some_and(|count| HEADER_BYTES + count * FACET_BYTES == bytes.len());
     let start = files::text(&bytes[..bytes.len().min(1024)]).to_lowercase();
@@ -24,7 +22,7 @@ pub fn read(bytes: &[u8]) -> Result<Draft, Invalid> {
     let solids = if is_text { text(&files::text(bytes))? } else { vec![binary(bytes, claimed)?] };
 
     let origin = origin_for(Aabb::around(solids.iter().flat_map(|(_, corners)| corners).copied()));
-    let mut draft = Draft::default();
+    let mut builder = AssetBuilder::default();
     for (name, corners) in solids.iter().filter(|(_, corners)| !corners.is_empty()) {
         // A facet's normal only repeats its winding, and a mesh with no normals is drawn faceted anyway.
         let positions = Array::from_rows(corners.iter().map(|corner| (corner - origin).as_vec3().to_array()));
@@ -34,9 +32,9 @@ pub fn read(bytes: &[u8]) -> Result<Draft, Invalid> {
             vec![Stream::new(Semantic::Position, positions)],
             None,
         )?;
-        draft.add_object(name, origin, vec![primitive.compacted()]);
+        builder.add_object(name, origin, vec![primitive.compacted()]);
     }
-    Ok(draft)
+    Ok(builder)
 }
 
 fn binary(bytes: &[u8], claimed: Option<usize>) -> Result<Solid, Invalid> {
@@ -51,7 +49,9 @@ fn binary(bytes: &[u8], claimed: Option<usize>) -> Result<Solid, Invalid> {
 }
 
 fn text(text: &str) -> Result<Vec<Solid>, Invalid> {
-    let (mut solids, mut corners, mut name) = (Vec::new(), Vec::new(), None);
+    let mut solids = Vec::new();
+    let mut corners = Vec::new();
+    let mut name = None;
     for statement in statements(text) {
         let mut take = || {
             match statement.keyword.to_ascii_lowercase().as_str() {

@@ -4,9 +4,8 @@ use foldhash::HashMap;
 use glam::{DVec3, Vec2, Vec3};
 use meshopt::SimplifyVertex;
 
-use crate::asset::{Array, Asset, Mesh, Primitive, Semantic, Stream, Topology};
+use crate::asset::{Array, Asset, Mesh, Primitive, Semantic, Stream, join, origin_for};
 use crate::error::Invalid;
-use crate::formats;
 use crate::geometry::{Surface, TriangleTree};
 use crate::measure::Sheet;
 use crate::working::WorkingMesh;
@@ -57,8 +56,8 @@ pub fn losses(asset: &Asset) -> Option<String> {
 
 impl Solid {
     pub fn new(asset: &Asset, name: &str) -> Result<Self, Invalid> {
-        let origin = formats::origin_for(asset.bounds().0);
-        let frozen = formats::frozen(asset, name, origin)?;
+        let origin = origin_for(asset.bounds().0);
+        let frozen = join::flattened(asset, name, origin)?;
         let (welded, primitives) = (WorkingMesh::new(&frozen), &frozen.meshes()[0].primitives);
         let mut first_at = vec![None; welded.points.len()];
         let place_of: Vec<u32> = welded
@@ -178,15 +177,14 @@ impl Solid {
             let mut streams = vec![Stream::new(Semantic::Position, Array::from_rows(choice.positions))];
             streams.extend(whole.streams()[1..].iter().filter(is_kept).map(gathered));
             streams.extend(colors.map(|_| Stream::new(Semantic::Color(0), Array::from_rows(choice.colors))));
-            Primitive::new(Topology::Triangles, choice.indices, streams, whole.material())
-                .expect("its rows are those of a valid primitive")
+            whole.with_geometry(choice.indices, streams).expect("its rows are those of a valid primitive")
         };
-        Mesh { primitives: choices.into_iter().zip(self.own()).map(primitive).collect() }
+        self.frozen.meshes()[0].with_primitives(choices.into_iter().zip(self.own()).map(primitive).collect())
     }
 }
 
 fn traits<'a>(asset: &Asset, primitive: &'a Primitive) -> impl Iterator<Item = Traits> + use<'a> {
-    let map = primitive.material().and_then(|index| asset.scene().materials[index].maps().next());
+    let map = primitive.material().and_then(|index| asset.resolved_materials()[index].maps().next());
     let uvs = map.and_then(|map| primitive.stream(&Semantic::Uv(map.uv_set)));
     let (normals, colors) = (primitive.stream(&Semantic::Normal), primitive.stream(&Semantic::Color(0)));
     (0..primitive.vertex_count()).map(move |row| Traits {

@@ -15,8 +15,9 @@ use crate::simplify::Mask;
 fn placed<'a>(asset: &'a Asset, pose: &'a Pose) -> impl Iterator<Item = ((usize, usize), Posed<'a>)> {
     asset.placements().iter().flat_map(move |placement| {
         let primitives = asset.meshes()[placement.mesh].primitives.iter().enumerate();
-        primitives
-            .map(move |(index, primitive)| ((placement.mesh, index), Posed::new(asset, placement, primitive, pose)))
+        primitives.map(move |(index, primitive)| {
+            ((placement.mesh, index), Posed::new(asset.scene(), placement, primitive, pose))
+        })
     })
 }
 

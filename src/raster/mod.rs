@@ -12,7 +12,7 @@ pub use picture::Picture;
 use rayon::prelude::*;
 pub use silhouette::Silhouette;
 
-use crate::asset::{Alpha, Material};
+use crate::asset::{Alpha, ResolvedMaterial};
 use crate::flat::{Batch, Finishes, Flat};
 
 /// A camera that looks at the origin.
@@ -177,7 +177,7 @@ impl Fragment {
     }
 
     #[inline]
-    fn is_solid(&self, batch: &Batch, material: &Material, finishes: &Finishes) -> bool {
+    fn is_solid(&self, batch: &Batch, material: &ResolvedMaterial, finishes: &Finishes) -> bool {
         let cutoff = match material.alpha {
             Alpha::Opaque => return true,
             Alpha::Mask { cutoff } => cutoff * material.base_color.w.recip(),

@@ -13,7 +13,7 @@ use super::cache::Cache;
 use super::meshes::{GpuBatch, GpuInstances, texture};
 use super::shaders::{BACKDROP_FRAGMENT, COPY_FRAGMENT, MeshPrograms, SCREEN_VERTEX};
 use super::{Item, Look, View};
-use crate::asset::{Alpha, Material, SampledImage, TextureMap, Topology};
+use crate::asset::{Alpha, ResolvedMaterial, SampledImage, TextureMap, Topology};
 use crate::flat::{Batch, Finishes, Flat};
 
 const OVER_EVERYTHING: RenderStates = RenderStates {
@@ -227,7 +227,7 @@ impl Passes {
 type Map<'a> = (&'static str, TextureMap, &'a image::RgbaImage);
 
 /// The material's maps that can be drawn on this batch.
-fn maps<'a>(look: Look, batch: &Batch, material: &Material, finishes: &'a Finishes) -> Vec<Map<'a>> {
+fn maps<'a>(look: Look, batch: &Batch, material: &ResolvedMaterial, finishes: &'a Finishes) -> Vec<Map<'a>> {
     let (is_shaded, is_cut_out) = (look == Look::Shaded, material.alpha != Alpha::Opaque);
     let wanted = [
         ("BASE_MAP", material.base_color_map.filter(|_| is_shaded || is_cut_out)),
@@ -242,7 +242,7 @@ fn maps<'a>(look: Look, batch: &Batch, material: &Material, finishes: &'a Finish
     wanted.into_iter().filter_map(usable).collect()
 }
 
-fn features(pass: Pass, look: Look, batch: &Batch, material: &Material, maps: &[Map]) -> Vec<String> {
+fn features(pass: Pass, look: Look, batch: &Batch, material: &ResolvedMaterial, maps: &[Map]) -> Vec<String> {
     if pass == Pass::Wires {
         return vec!["WIRES".to_owned()];
     }
@@ -265,7 +265,7 @@ fn features(pass: Pass, look: Look, batch: &Batch, material: &Material, maps: &[
     flags.chain(maps.iter().map(|(name, map, _)| format!("{name} v_uv{}", map.uv_set))).collect()
 }
 
-fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &Material, look: Look) {
+fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &ResolvedMaterial, look: Look) {
     let camera = view.camera;
     let clip_from_eye = camera.clip_from_eye(area.aspect().into(), view.near, view.far);
     program.use_uniform("clip_from_eye", three_d::Mat4::from(clip_from_eye.as_mat4().to_cols_array_2d()));

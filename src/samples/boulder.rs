@@ -5,9 +5,8 @@ use std::f64::consts::{PI, TAU};
 use glam::{DVec3, dvec3};
 
 use super::noise;
-use crate::asset::{Array, Asset, Primitive, Semantic, Stream, Topology};
+use crate::asset::{Array, Asset, AssetBuilder, Primitive, Semantic, Stream, Topology};
 use crate::error::Invalid;
-use crate::formats::Draft;
 
 const AROUND: u32 = 96;
 const RINGS: u32 = 48;
@@ -31,7 +30,7 @@ pub fn boulder() -> Result<Asset, Invalid> {
         [(a >= AROUND).then_some([a, b, b + AROUND]), (a < AROUND * (RINGS - 1)).then_some([a, b + AROUND, a + AROUND])]
     };
     let indices = (0..AROUND * RINGS).flat_map(quad).flatten().flatten().collect();
-    let mut draft = Draft::default();
-    draft.add_object("Boulder", DVec3::ZERO, vec![Primitive::new(Topology::Triangles, indices, streams, None)?]);
-    draft.finish()
+    let mut builder = AssetBuilder::default();
+    builder.add_object("Boulder", DVec3::ZERO, vec![Primitive::new(Topology::Triangles, indices, streams, None)?]);
+    builder.finish()
 }

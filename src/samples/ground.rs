@@ -3,9 +3,8 @@
 use glam::{DVec3, dvec3};
 
 use super::{noise, smoothstep};
-use crate::asset::{Array, Asset, Primitive, Semantic, Stream, Topology};
+use crate::asset::{Array, Asset, AssetBuilder, Primitive, Semantic, Stream, Topology};
 use crate::error::Invalid;
-use crate::formats::Draft;
 
 const TERRAIN_SIDE_M: f64 = 480.0;
 
@@ -57,7 +56,7 @@ fn square(
     let streams = [(Semantic::Position, points.to_vec())].into_iter().chain(others).map(stream).collect();
     let corners = (0..cells).flat_map(|row| (0..cells).map(move |column| row * (cells + 1) + column));
     let indices = corners.flat_map(|a| [a, a + cells + 1, a + cells + 2, a, a + cells + 2, a + 1]).collect();
-    let mut draft = Draft::default();
-    draft.add_object(name, DVec3::ZERO, vec![Primitive::new(Topology::Triangles, indices, streams, None)?]);
-    draft.finish()
+    let mut builder = AssetBuilder::default();
+    builder.add_object(name, DVec3::ZERO, vec![Primitive::new(Topology::Triangles, indices, streams, None)?]);
+    builder.finish()
 }

@@ -4,13 +4,12 @@ use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use glam::{DAffine3, DVec2, DVec3, FloatExt, dvec3};
 use image::{DynamicImage, ImageFormat};
-use serde_json::json;
 
 use super::patches::{Finish, Patches};
 use super::{noise, smoothstep};
-use crate::asset::{Asset, Image};
+use crate::asset::{Asset, AssetBuilder, Image, Material};
 use crate::error::{Invalid, invalid};
-use crate::formats::{Draft, images};
+use crate::formats::images;
 
 const RED: Finish = Finish { material: 0, paint: |point, _| worn(dvec3(0.78, 0.13, 0.09), point) };
 const CREAM: Finish = Finish { material: 0, paint: |point, _| worn(dvec3(0.93, 0.89, 0.78), point) };
@@ -63,14 +62,18 @@ pub fn hydrant() -> Result<Asset, Invalid> {
 
     let (primitives, atlas) = patches.finish()?;
     let jpeg = images::encode(&DynamicImage::from(atlas), ImageFormat::Jpeg).map_err(|error| invalid!("{error}"))?;
-    let mut draft = Draft::default();
-    let texture = draft.add_texture(&Image::Embedded { name: "paint".to_owned(), bytes: jpeg.into() });
+    let mut builder = AssetBuilder::default();
+    let texture = builder.add_texture(Image::embedded("paint", jpeg), None);
     for (name, metallic, roughness) in [("Painted iron", 0.0, 0.42), ("Fittings", 1.0, 0.38)] {
-        let pbr = json!({ "baseColorTexture": { "index": texture }, "metallicFactor": metallic, "roughnessFactor": roughness });
-        draft.add("materials", json!({ "name": name, "pbrMetallicRoughness": pbr }));
+        builder.add_material(Material {
+            base_color_map: Some(texture.clone()),
+            metallic,
+            roughness,
+            ..Material::named(name)
+        });
     }
-    draft.add_object("Hydrant", DVec3::ZERO, primitives);
-    draft.finish()
+    builder.add_object("Hydrant", DVec3::ZERO, primitives);
+    builder.finish()
 }
 
 /// Straight runs through points of radius and height, with a hard edge at each.

@@ -86,14 +86,15 @@ pub fn read(
 /// Each topmost node that names an asset: by `extras.asset`, by its own name or by its mesh's.
 fn nodes(layout: &crate::asset::Asset, catalog: &mut Catalog) -> Result<(Vec<Object>, Vec<String>), Invalid> {
     let (scene, mut objects, mut strangers) = (layout.scene(), Vec::new(), IndexSet::new());
-    let (document, mut is_open) = (&scene.carried.gltf, layout.below(&scene.roots));
+    let mut is_open = layout.below(scene.roots());
     for &(index, parent) in layout.hierarchy() {
         is_open[index] &= parent.is_none_or(|parent| is_open[parent]) && !layout.is_helper(index);
         let node = &scene.nodes[index];
+        let name = layout.node_name(index);
         let names = [
-            document["nodes"][index]["extras"]["asset"].as_str(),
-            Some(&node.name),
-            node.mesh.and_then(|mesh| document["meshes"][mesh]["name"].as_str()),
+            node.passthrough.extra("asset").and_then(|name| name.as_str()),
+            Some(name),
+            node.mesh.and_then(|mesh| layout.meshes()[mesh].name.as_deref()),
         ];
         let found = names
             .into_iter()
@@ -103,19 +104,20 @@ fn nodes(layout: &crate::asset::Asset, catalog: &mut Catalog) -> Result<(Vec<Obj
             .find_map(Result::transpose)
             .transpose()?;
         let Some(asset) = found else {
-            strangers.extend((is_open[index] && node.mesh.is_some()).then_some(node.name.as_str()));
+            strangers.extend((is_open[index] && node.mesh.is_some()).then_some(name));
             continue;
         };
         is_open[index] = false;
-        let own = [glam::DAffine3::IDENTITY];
-        for instance in if node.instances.is_empty() { &own[..] } else { &node.instances } {
-            let (scale, rotation, position) =
-                (layout.rest_pose().asset_from_node(index) * *instance).to_scale_rotation_translation();
+        // A node with no instances has no attributes for them, and so gives the identity.
+        for instance in 0..node.instances.len().max(1) {
+            let (scale, rotation, position) = (layout.rest_pose().asset_from_node(index)
+                * node.instances.node_from_instance(instance))
+            .to_scale_rotation_translation();
             let object = Object {
                 name: Some(layout.label(index).to_owned()),
                 ..Object::new(asset.clone(), position, rotation, scale)
             };
-            object.validate().map_err(|cause| cause.within(format_args!("node \"{}\"", node.name)))?;
+            object.validate().map_err(|cause| cause.within(format_args!("node \"{name}\"")))?;
             objects.push(object);
         }
     }

@@ -29,7 +29,7 @@ pub fn sketch(
         let of_part = |part: &crate::working::Part| {
             // A part that moves rigidly keeps its shape.
             Posed::new(
-                asset,
+                asset.scene(),
                 &part.placement,
                 part.primitive_of(asset),
                 if part.deforms { &pose } else { asset.rest_pose() },

@@ -45,7 +45,7 @@ impl Mask {
         let mut all = HashMap::<_, Vec<f32>>::default();
         for placement in asset.placements().iter().filter(|_| !self.is_empty()) {
             for (index, primitive) in asset.meshes()[placement.mesh].primitives.iter().enumerate() {
-                let own = self.on_vertices(&Posed::new(asset, placement, primitive, asset.rest_pose()));
+                let own = self.on_vertices(&Posed::new(asset.scene(), placement, primitive, asset.rest_pose()));
                 let known = all.entry((placement.mesh, index)).or_insert_with(|| own.clone());
                 known.iter_mut().zip(own).for_each(|(known, own)| *known = known.max(own));
             }

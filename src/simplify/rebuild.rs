@@ -66,7 +66,7 @@ pub fn rebuild(simplifier: &Simplifier, reduced: &Reduced) -> Asset {
         mesh.parts.iter().map(|part| (part.placement.mesh, part.primitive)).zip(built).collect();
     let remade = |(index, own): (usize, &Mesh)| {
         let primitive = |(slot, own): (usize, &Primitive)| built.remove(&(index, slot)).unwrap_or_else(|| own.clone());
-        Mesh { primitives: own.primitives.iter().enumerate().map(primitive).collect() }
+        own.with_primitives(own.primitives.iter().enumerate().map(primitive).collect())
     };
     source.with_meshes(source.meshes().iter().enumerate().map(remade).collect())
 }

@@ -46,19 +46,19 @@ impl<'a> Textures<'a> {
     pub fn reference(&mut self, image: &Image) -> Option<String> {
         let bytes = image.bytes()?;
         let folder = files::folder_of(self.manifest_path);
-        if let Image::File { path, .. } = image {
+        if let Some(path) = image.path() {
             let direct = files::relative(folder, path);
             if files::stays_inside(&direct) || files::real(folder) == files::real(self.mesh_folder) {
                 return Some(direct);
             }
         }
-        let hash = files::hash(bytes);
+        let hash = image.key()?.to_string();
         if let Some(known) = self.references.get(&hash) {
             return Some(known.clone());
         }
-        let placed = match image {
-            Image::File { path, .. } => self.copy(path, bytes, &hash),
-            _ => self.extract(&image.name(), bytes, &hash)?,
+        let placed = match image.path() {
+            Some(path) => self.copy(path, bytes, &hash),
+            None => self.extract(&image.name(), bytes, &hash)?,
         };
         let reference = placed.file.written.file.clone();
         self.references.insert(hash, reference.clone());

@@ -1,7 +1,7 @@
 //! Levels that an artist made open as a chain, and are measured like baked ones.
 
 use glam::DVec3;
-use lodscope::asset::Primitive;
+use lodscope::asset::{Mesh, Node, Primitive};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -44,10 +44,12 @@ fn nodes_named_as_levels_are_a_chain() {
 #[test]
 fn msft_lod_is_a_chain_whose_levels_take_the_finests_place() {
     let mut scene = draft(Vec::new());
-    let meshes = [0, 1, 2].map(|number| scene.add_mesh("mesh", vec![level(number)]));
-    let parent = scene.add_node(None, json!({ "translation": [5, 0, 0] }));
-    scene.add_node(Some(parent), json!({ "mesh": meshes[0], "extensions": { "MSFT_lod": { "ids": [2, 3] } } }));
-    meshes[1..].iter().for_each(|mesh| _ = scene.add("nodes", json!({ "mesh": mesh })));
+    let meshes = [0, 1, 2].map(|number| scene.add_mesh(Mesh::new("mesh", vec![level(number)])));
+    let parent = scene.add_node(None, node(json!({ "translation": [5, 0, 0] })));
+    scene.add_node(Some(parent), Node { mesh: Some(meshes[0]), coarser_levels: vec![2, 3], ..Node::default() });
+    for &mesh in &meshes[1..] {
+        scene.add_detached_node(Node { mesh: Some(mesh), ..Node::default() });
+    }
     let folder = Folder::new();
     folder.write("crate.glb", glb(&scene.finish().unwrap()));
     assert_artists_chain(&folder.report("bake crate.glb")["assets"][0], "extracted");

@@ -92,7 +92,7 @@ fn assert_come_back(folder: &Folder, stem: &str) {
         for (found, wanted) in found.iter().zip(&wanted) {
             let facts = |asset: &Asset| {
                 let materials =
-                    primitives(asset).filter_map(|own| own.material()).map(|index| &asset.scene().materials[index]);
+                    primitives(asset).filter_map(|own| own.material()).map(|index| &asset.resolved_materials()[index]);
                 let textured = materials.filter(|own| own.base_color_map.is_some()).map(|own| own.name.clone());
                 (
                     asset.counts().triangles,
@@ -315,10 +315,11 @@ fn autodesks_sdk_reads_the_textures_and_clips_of_an_export() {
             let back = &levels_of(&folder, &format!("{target}/back.glb"))[0];
             let color_maps = |asset: &Asset| {
                 let scene = asset.scene();
-                let image = |material: &lodscope::asset::Material| {
+                let image = |material: &lodscope::asset::ResolvedMaterial| {
                     scene.images[material.base_color_map?.sampled.image].bytes().cloned()
                 };
-                let used = primitives(asset).filter_map(|primitive| Some(&scene.materials[primitive.material()?]));
+                let materials = asset.resolved_materials();
+                let used = primitives(asset).filter_map(|primitive| Some(&materials[primitive.material()?]));
                 std::collections::BTreeSet::from_iter(used.filter_map(image))
             };
             assert!(

@@ -1,7 +1,7 @@
 //! Files as exporters and people write them, and what a level keeps of them.
 
 use glam::{DVec3, Vec3, dvec3};
-use lodscope::asset::{Alpha, Semantic, Topology};
+use lodscope::asset::{Alpha, Material, Semantic, Topology};
 use lodscope::formats::{self, LevelFormat};
 use serde_json::json;
 
@@ -26,7 +26,7 @@ fn an_obj_reads_the_same_however_it_was_saved_or_typed() {
     ];
     for bytes in variants {
         let found = formats::read_bytes("Quad.OBJ".as_ref(), &bytes).unwrap();
-        assert_eq!(found.asset.meshes(), read_obj(QUAD).asset.meshes(), "{}", String::from_utf8_lossy(&bytes));
+        assert!(primitives(&found.asset).eq(primitives(&read_obj(QUAD).asset)), "{}", String::from_utf8_lossy(&bytes));
     }
 }
 
@@ -77,7 +77,7 @@ fn a_material_library_is_read_as_exporters_write_it() {
     }
     let import = formats::read(&folder.at("a.obj")).unwrap();
     assert_eq!(import.warnings, [""; 0]);
-    let [wall, glass] = &import.asset.scene().materials[..] else { panic!("two materials are used") };
+    let [wall, glass] = import.asset.resolved_materials() else { panic!("two materials are used") };
     assert_eq!(
         (wall.name.as_str(), wall.base_color.truncate(), wall.normal_map.is_some()),
         ("Material #25", Vec3::ONE, true)
@@ -106,8 +106,10 @@ fn a_level_keeps_the_whole_document_and_every_stream() {
         .material(1);
     let mut scene =
         draft(vec![(json!({ "name": "Body", "extras": { "hp": 3 }, "translation": [1, 2, 3] }), vec![rich.build()])]);
-    scene.add_node(Some(0), json!({ "name": "Socket", "extensions": { "VENDOR_thing": { "on": true } } }));
-    scene.add("materials", json!({ "name": "Spare", "extensions": { "KHR_materials_ior": { "ior": 1.3 } } }));
+    scene.add_node(Some(0), node(json!({ "name": "Socket", "extensions": { "VENDOR_thing": { "on": true } } })));
+    let mut spare = Material::named("Spare");
+    spare.passthrough.add_extension("KHR_materials_ior").insert("ior".to_owned(), json!(1.3));
+    scene.add_material(spare);
     let scene = scene.finish().unwrap();
 
     let level = formats::read_bytes("level.glb".as_ref(), &glb(&default_levels(&scene)[2])).unwrap().asset;

@@ -255,7 +255,7 @@ fn a_mesh_that_is_placed_many_times_counts_every_copy() {
         (json!({ "translation": [4, 0, 0] }), vec![grid(24, 12, globe).build()]),
     ]);
     for copy in 2..12 {
-        scene.add_node(None, json!({ "mesh": 1, "translation": [4 * copy, 0, 0] }));
+        scene.add_node(None, node(json!({ "mesh": 1, "translation": [4 * copy, 0, 0] })));
     }
     let scene = scene.finish().unwrap();
     for (level, ratio) in default_levels(&scene).iter().zip([0.5, 0.25, 0.1, 0.03].into_iter().cycle()) {

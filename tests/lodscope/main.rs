@@ -50,4 +50,5 @@ mod stored;
 mod support;
 #[cfg(feature = "gui")]
 mod tools;
+mod typed_scene;
 mod vegetation;

@@ -85,7 +85,7 @@ fn an_fbx_comes_in_metres_with_y_up_and_keeps_its_motion() {
         rest.min.abs_diff_eq(dvec3(0.0, 0.5, 0.0), 1e-6) && rest.max.abs_diff_eq(dvec3(1.0, 1.5, 0.0), 1e-6),
         "{rest:?}"
     );
-    assert_near(bounds(&wall.morph_stances()[0]).max.z, 0.2, 1e-5);
+    assert_near(bounds(&Stance::morphs(&wall)[0]).max.z, 0.2, 1e-5);
     let slid = bounds(&Stance::animated(&wall, &wall.scene().animations[0], 1.0));
     assert!(slid.min.x.abs() < 1e-6 && (slid.max.x - 4.0).abs() < 1e-5, "the unweighted corners stay: {slid:?}");
     let document = gltf_json(&glb(&wall));
@@ -107,10 +107,7 @@ fn stl_is_read_as_text_with_several_solids_and_as_binary_that_begins_with_solid(
         "a.stl",
         format!("\u{feff}SOLID one\n{facet}endsolid\nsolid\n{facet}{facet}endsolid two").replace('\n', "\r\n"),
     );
-    assert_eq!(
-        (text.counts().triangles, text.rest_surface().area(), text.scene().nodes[0].name.as_str()),
-        (3, 3.0, "one")
-    );
+    assert_eq!((text.counts().triangles, text.rest_surface().area(), text.node_name(0)), (3, 3.0, "one"));
     let corners = [0f32, 0.0, 1.0, 0.0, 0.0, 0.0, 2.0, 0.0, 0.0, 0.0, 1.0, 0.0];
     let binary = [
         format!("{:80}", "solid by a CAD program").as_bytes(),

@@ -2,8 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use glam::{DVec3, Mat4, dvec3};
-use lodscope::asset::{Array, Asset, Component, Encoding, Primitive, Semantic, Stance, Stream};
+use glam::{DAffine3, DVec3, dvec3};
+use lodscope::asset::{Array, Asset, Component, Encoding, Joint, Primitive, Property, Semantic, Skin, Stance, Stream};
 use lodscope::cancel::to_completion;
 use lodscope::geometry::TriangleTree;
 use lodscope::measure::hausdorff;
@@ -28,15 +28,14 @@ pub fn arm(offset: DVec3) -> Asset {
         Primitive::new(tube.topology(), tube.indices().to_vec(), [tube.streams(), &[joints]].concat(), None).unwrap();
 
     let mut scene = draft(vec![(json!({ "skin": 0 }), vec![tube])]);
-    let shoulder = scene.add_node(None, json!({ "name": "Shoulder" }));
-    let elbow = scene.add_node(Some(shoulder), json!({ "name": "Elbow", "translation": [0, 2, 0] }));
-    let binds =
-        [DVec3::ZERO, DVec3::Y * 2.0].map(|joint| Mat4::from_translation((-joint - offset).as_vec3()).to_cols_array());
-    let binds = scene.add_array(Array::from_rows(binds));
-    scene.add("skins", json!({ "joints": [shoulder, elbow], "inverseBindMatrices": binds }));
+    let shoulder = scene.add_node(None, node(json!({ "name": "Shoulder" })));
+    let elbow = scene.add_node(Some(shoulder), node(json!({ "name": "Elbow", "translation": [0, 2, 0] })));
+    let joint = |(node, at): (usize, DVec3)| Joint { node, joint_from_mesh: DAffine3::from_translation(-at - offset) };
+    let joints = [(shoulder, DVec3::ZERO), (elbow, DVec3::Y * 2.0)].map(joint).into();
+    scene.add_skin(Skin { joints, ..Skin::default() });
     let half = std::f32::consts::FRAC_1_SQRT_2;
-    let sampler = json!({ "input": scene.add_array(Array::from_rows([[0.0], [1.0]])), "output": scene.add_array(Array::from_rows([[0.0, 0.0, 0.0, 1.0], [0.0, 0.0, half, half]])) });
-    scene.add("animations", json!({ "samplers": [sampler], "channels": [{ "sampler": 0, "target": { "node": elbow, "path": "rotation" } }] }));
+    let rotations = Array::from_rows([[0.0, 0.0, 0.0, 1.0], [0.0, 0.0, half, half]]);
+    scene.add_animation(clip(vec![(elbow, Property::Rotation, rotations)]));
     scene.finish().unwrap()
 }
 
@@ -72,7 +71,7 @@ fn a_tube_that_bends_keeps_its_rings_and_its_error_covers_the_bend() {
 fn a_morph_targets_bump_survives_on_a_flat_grid() {
     let bump = |point: DVec3| DVec3::Z * 0.2 * (-point.distance_squared(dvec3(0.6, 0.4, 0.0)) * 100.0).exp();
     let source = source(&asset(grid(48, 48, |u, v| dvec3(u, v, 0.0)).with_morph(0, bump).build()));
-    let raised = &source.asset().morph_stances()[0];
+    let raised = &Stance::morphs(source.asset())[0];
     for quality in QUALITIES {
         for level in bake_at(quality, &source, &BakeSettings::default()).levels() {
             let (found, measured) = (distance_in(raised, source.asset(), &level.asset), level.measured().unwrap());

@@ -1,7 +1,7 @@
 //! What one level can have of its own, what frees a level that is held, and the flags on levels.
 
 use glam::DVec3;
-use lodscope::asset::{Array, Asset, Semantic};
+use lodscope::asset::{Array, Asset, Property, Semantic};
 use lodscope::bake::Flag;
 use lodscope::cancel::to_completion;
 use lodscope::geometry::TriangleTree;
@@ -24,9 +24,7 @@ pub fn rocks() -> Asset {
         rock("Slate", 6.0, 0.5),
         rock("Rolling", 9.0, 1.0),
     ]);
-    let (times, places) = (Array::from_rows([[0.0], [1.0]]), Array::from_rows([[9.0, 0.0, 0.0], [9.0, 2.0, 0.0]]));
-    let sampler = json!({ "input": scene.add_array(times), "output": scene.add_array(places) });
-    scene.add("animations", json!({ "samplers": [sampler], "channels": [{ "sampler": 0, "target": { "node": 3, "path": "translation" } }] }));
+    scene.add_animation(clip(vec![(3, Property::Translation, Array::from_rows([[9.0, 0.0, 0.0], [9.0, 2.0, 0.0]]))]));
     scene.finish().unwrap()
 }
 

@@ -1,7 +1,7 @@
 //! Weights, exclusions, helpers, instances, props and units.
 
 use glam::{DVec3, dvec3};
-use lodscope::asset::Asset;
+use lodscope::asset::{Asset, Mesh};
 use lodscope::settings::{BakeSettings, PartSettings};
 use lodscope::simplify::Hold;
 use serde_json::{Value, json};
@@ -49,7 +49,7 @@ fn collision_shapes_pass_through_and_count_in_nothing() {
         (at("Rock", 0.0, 1.0), vec![lump().build()]),
         (at("UBX_Rock", 9.0, 1.0), vec![cube(3, |point| point).build()]),
     ]);
-    scene.add_node(None, json!({ "name": "UCX_Rock_01", "mesh": 0, "scale": [5, 5, 5] }));
+    scene.add_node(None, node(json!({ "name": "UCX_Rock_01", "mesh": 0, "scale": [5, 5, 5] })));
     let scene = scene.finish().unwrap();
     let source = source(&scene);
     assert!(source.counts.triangles == 2376 && source.bounds.radius < 1.3);
@@ -65,7 +65,7 @@ fn copies_of_one_tile_stay_sealed_where_they_meet() {
         dvec3(u, v, 0.05 * (u * std::f64::consts::TAU).sin() * (5.0 * v + u * (1.0 - u) * 9.0).cos() + 0.1 * v * v)
     };
     let mut scene = draft(vec![(at("Left", 0.0, 1.0), vec![grid(30, 30, ripple).build()])]);
-    scene.add_node(None, json!({ "mesh": 0, "translation": [1, 0, 0] }));
+    scene.add_node(None, node(json!({ "mesh": 0, "translation": [1, 0, 0] })));
     let source = source(&scene.finish().unwrap());
     for quality in QUALITIES {
         for level in bake_at(quality, &source, &ratios(&[0.25, 0.1])).levels() {
@@ -78,14 +78,14 @@ fn copies_of_one_tile_stay_sealed_where_they_meet() {
 fn each_prop_of_a_file_can_have_a_chain_with_its_own_bounds() {
     let folder = Folder::new();
     let mut scene = draft(Vec::new());
-    let wrapper = scene.add_node(None, json!({ "name": "Export" }));
+    let wrapper = scene.add_node(None, node(json!({ "name": "Export" })));
     for (mut node, soup) in [
         (at("Rock", 10.0, 1.0), lump()),
         (at("Big rock", -20.0, 3.0), lump()),
         (at("UCX_Rock", 10.0, 1.0), cube(1, |point| point)),
     ] {
-        node["mesh"] = scene.add_mesh("mesh", vec![soup.build()]).into();
-        scene.add_node(Some(wrapper), node);
+        node["mesh"] = scene.add_mesh(Mesh::new("mesh", vec![soup.build()])).into();
+        scene.add_node(Some(wrapper), crate::support::node(node));
     }
     folder.write("set.glb", glb(&scene.finish().unwrap()));
     let report = folder.report("bake set.glb --split --ratios 0.25");

@@ -108,7 +108,7 @@ fn a_billboard_is_saved_checked_and_exported_like_any_level() {
     }
     let merged = formats::read(&folder.at(".gltf/hero.glb")).unwrap().artist_levels.remove(1);
     let material = merged.placed_primitives().next().unwrap().1.material().unwrap();
-    let map = merged.scene().materials[material].base_color_map.unwrap();
+    let map = merged.resolved_materials()[material].base_color_map.unwrap();
     assert_eq!(
         merged.scene().images[map.sampled.image].bytes().unwrap().to_vec(),
         folder.read("hero_textures/billboard_color.png")

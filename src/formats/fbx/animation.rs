@@ -1,53 +1,52 @@
-//! FBX takes, baked to the linear keys that glTF has.
-
-use serde_json::{Value, json};
+//! FBX takes, baked to linear keys.
 
 use super::meshes::blend_channels;
-use super::vector;
-use crate::asset::Array;
-use crate::error::{Invalid, invalid};
-use crate::formats::{Draft, gltf};
+use super::values::vector;
+use crate::asset::{Animation, Array, AssetBuilder, Channel, Encoding, Property};
+use crate::error::{Invalid, ensure, invalid};
 
-pub fn add(scene: &ufbx::Scene, places: &[Option<usize>], draft: &mut Draft) -> Result<(), Invalid> {
+/// Each key's time and values.
+type Track = Vec<(f64, Vec<f64>)>;
+
+pub fn add(scene: &ufbx::Scene, node_indices: &[Option<usize>], builder: &mut AssetBuilder) -> Result<(), Invalid> {
     for stack in &scene.anim_stacks {
         let name = &*stack.element.name;
         let options = ufbx::BakeOpts { trim_start_time: true, key_reduction_enabled: true, ..Default::default() };
         let baked = ufbx::bake_anim(scene, &stack.anim, options)
             .map_err(|error| invalid!("animation \"{name}\": {}", error.description))?;
-        let mut take = Take { draft, entry: json!({ "name": name }) };
-        for (keys, node) in baked.nodes.iter().filter_map(|keys| Some((keys, places[keys.typed_id as usize]?))) {
-            let vectors = |keys: &[ufbx::BakedVec3]| {
-                keys.iter().map(|key| (key.time, vector(key.value).to_array().to_vec())).collect()
-            };
-            take.add(node, "translation", vectors(&keys.translation_keys))?;
-            take.add(
-                node,
-                "rotation",
-                keys.rotation_keys
-                    .iter()
-                    .map(|key| (key.time, vec![key.value.x, key.value.y, key.value.z, key.value.w]))
-                    .collect(),
-            )?;
-            take.add(node, "scale", vectors(&keys.scale_keys))?;
+        let mut channels = Vec::new();
+        for keys in baked.nodes.iter() {
+            let Some(node) = node_indices[keys.typed_id as usize] else { continue };
+            channels.extend(channel(node, Property::Translation, vector_track(&keys.translation_keys)));
+            channels.extend(channel(node, Property::Rotation, rotation_track(&keys.rotation_keys)));
+            channels.extend(channel(node, Property::Scale, vector_track(&keys.scale_keys)));
         }
-        for (mesh, node) in
-            scene.nodes.iter().filter_map(|node| Some((node.mesh.as_ref()?, places[node.element.typed_id as usize]?)))
-        {
-            if take.draft.carried.gltf["nodes"][node].get("mesh").is_some() {
-                take.add(node, "weights", morph_keys(mesh, &baked))?;
+        for node in &scene.nodes {
+            if let Some((mesh, index)) = node.mesh.as_ref().zip(node_indices[node.element.typed_id as usize])
+                && builder.scene.nodes[index].mesh.is_some()
+            {
+                channels.extend(channel(index, Property::MorphWeights, morph_track(mesh, &baked)));
             }
         }
-        if take.entry.get("channels").is_some() {
-            take.draft.add("animations", take.entry);
+        let mut numbers = channels.iter().flat_map(|own| own.keys.values.values.iter().chain(&own.keys.times_s));
+        ensure!(numbers.all(|number| number.is_finite()), "animation \"{name}\" holds NaN or infinity");
+        if !channels.is_empty() {
+            builder.add_animation(Animation { name: Some(name.to_owned()), channels, ..Animation::default() });
         }
     }
     Ok(())
 }
 
-type Keys = Vec<(f64, Vec<f64>)>;
+fn vector_track(keys: &[ufbx::BakedVec3]) -> Track {
+    keys.iter().map(|key| (key.time, vector(key.value).to_array().to_vec())).collect()
+}
 
-/// glTF keys all of a mesh's morph targets together, where FBX keys each alone.
-fn morph_keys(mesh: &ufbx::Mesh, baked: &ufbx::BakedAnim) -> Keys {
+fn rotation_track(keys: &[ufbx::BakedQuat]) -> Track {
+    keys.iter().map(|key| (key.time, vec![key.value.x, key.value.y, key.value.z, key.value.w])).collect()
+}
+
+/// One channel keys all of a mesh's morph targets together, where FBX keys each alone.
+fn morph_track(mesh: &ufbx::Mesh, baked: &ufbx::BakedAnim) -> Track {
     let track = |channel: &ufbx::BlendChannel| {
         let element = baked.elements.iter().find(|element| element.element_id == channel.element.element_id)?;
         element.props.iter().find(|property| property.name == "DeformPercent").map(|property| &*property.keys)
@@ -66,33 +65,17 @@ fn morph_keys(mesh: &ufbx::Mesh, baked: &ufbx::BakedAnim) -> Keys {
     times.into_iter().map(|time| (time, weights(time))).collect()
 }
 
-struct Take<'a> {
-    draft: &'a mut Draft,
-    entry: Value,
-}
-
-impl Take<'_> {
-    fn add(&mut self, node: usize, path: &str, mut keys: Keys) -> Result<(), Invalid> {
-        // glTF's times start at zero and rise strictly, in 32 bits. Of keys that fall together, the last counts.
-        keys.iter_mut().for_each(|key| key.0 = key.0.max(0.0));
-        keys.reverse();
-        keys.dedup_by_key(|key| key.0 as f32);
-        keys.reverse();
-        let Some(width) = keys.first().map(|key| if path == "weights" { 1 } else { key.1.len() }) else {
-            return Ok(());
-        };
-        let values =
-            Array { width, ..Array::from_rows(keys.iter().flat_map(|key| &key.1).map(|&value| [value as f32])) };
-        if !values.values.iter().all(|value| value.is_finite()) {
-            return Err(invalid!("animation {} holds NaN or infinity", self.entry["name"]));
-        }
-        let input = self.draft.add_array(Array::from_rows(keys.iter().map(|key| [key.0 as f32])));
-        let sampler =
-            gltf::push(&mut self.entry["samplers"], json!({ "input": input, "output": self.draft.add_array(values) }));
-        gltf::push(
-            &mut self.entry["channels"],
-            json!({ "sampler": sampler, "target": { "node": node, "path": path } }),
-        );
-        Ok(())
+/// None for a track with no keys.
+fn channel(node: usize, property: Property, mut track: Track) -> Option<Channel> {
+    // Times start at zero and rise strictly, in 32 bits. Of keys that fall together, the last counts.
+    for (time, _) in &mut track {
+        *time = time.max(0.0);
     }
+    track.reverse();
+    track.dedup_by_key(|(time, _)| *time as f32);
+    track.reverse();
+    let width = track.first()?.1.len();
+    let times_s = track.iter().map(|&(time, _)| time as f32).collect();
+    let values = track.iter().flat_map(|(_, values)| values).map(|&value| value as f32).collect();
+    Some(Channel::linear(node, property, times_s, Array { values, width, encoding: Encoding::FLOAT }))
 }

@@ -1,41 +1,42 @@
 //! FBX geometry, skins and blend shapes.
 
-use glam::{DVec3, DVec4};
-use serde_json::{Value, json};
+use glam::{DAffine3, DVec3, DVec4, Mat4};
 
-use super::vector;
-use crate::asset::{Array, Component, Encoding, Primitive, Semantic, Stream, Topology, linear_from_srgb};
+use super::values::vector;
+use crate::asset::{
+    Array, Component, Encoding, Joint, Mesh, Primitive, Semantic, Skin, Stream, Topology, linear_from_srgb,
+};
 use crate::error::Invalid;
-use crate::formats::Draft;
 
 pub struct Skinning<'a> {
     deformer: &'a ufbx::SkinDeformer,
-    /// glTF nodes, with their inverse bind matrices.
-    joints: Vec<(usize, [f32; 16])>,
+    /// Nodes, with their inverse bind matrices.
+    joints: Vec<(usize, Mat4)>,
     joint_of_cluster: Vec<Option<usize>>,
 }
 
 impl<'a> Skinning<'a> {
-    /// `own_node` is the glTF node that has the mesh.
-    pub fn new(mesh: &'a ufbx::Mesh, own_node: usize, places: &[Option<usize>]) -> Option<Self> {
+    /// `own_node` is the node that has the mesh.
+    pub fn new(mesh: &'a ufbx::Mesh, own_node: usize, node_indices: &[Option<usize>]) -> Option<Self> {
         let deformer: &ufbx::SkinDeformer = mesh.skin_deformers.first().filter(|skin| !skin.clusters.is_empty())?;
-        let mut joints: Vec<(usize, [f32; 16])> = Vec::new();
+        let mut joints: Vec<(usize, Mat4)> = Vec::new();
         let joint = |cluster: &ufbx::Ref<ufbx::SkinCluster>| {
-            let (node, m) = (places[cluster.bone_node.as_ref()?.element.typed_id as usize]?, cluster.geometry_to_bone);
+            let node = node_indices[cluster.bone_node.as_ref()?.element.typed_id as usize]?;
+            let m = cluster.geometry_to_bone;
             let columns = [
                 m.m00, m.m10, m.m20, 0.0, m.m01, m.m11, m.m21, 0.0, m.m02, m.m12, m.m22, 0.0, m.m03, m.m13, m.m23, 1.0,
             ];
             joints.iter().position(|joint| joint.0 == node).or_else(|| {
-                joints.push((node, columns.map(|value| value as f32)));
+                joints.push((node, Mat4::from_cols_array(&columns.map(|value| value as f32))));
                 Some(joints.len() - 1)
             })
         };
         let joint_of_cluster = deformer.clusters.iter().map(joint).collect();
         let mut skinning = Self { deformer, joints, joint_of_cluster };
-        // In FBX a vertex with no weights follows the mesh's own node. glTF needs a joint for that, and it goes last.
+        // In FBX a vertex with no weights follows the mesh's own node. That needs a joint here, which goes last.
         let has_loose_vertex = (0..mesh.num_vertices).any(|vertex| skinning.weights(vertex).is_empty());
         if has_loose_vertex && skinning.joints.iter().all(|joint| joint.0 != own_node) {
-            skinning.joints.push((own_node, glam::Mat4::IDENTITY.to_cols_array()));
+            skinning.joints.push((own_node, Mat4::IDENTITY));
         }
         Some(skinning)
     }
@@ -45,11 +46,11 @@ impl<'a> Skinning<'a> {
         let Some(range) = self.deformer.vertices.get(vertex) else { return Vec::new() };
         let mut weights: Vec<(usize, f64)> = Vec::new();
         for entry in self.deformer.weights.iter().skip(range.weight_begin as usize).take(range.num_weights as usize) {
-            match self.joint_of_cluster[entry.cluster_index as usize].filter(|_| entry.weight > 1e-6) {
-                Some(joint) if weights.iter().all(|known| known.0 != joint) => weights.push((joint, entry.weight)),
-                joint => {
-                    weights.iter_mut().filter(|known| Some(known.0) == joint).for_each(|known| known.1 += entry.weight)
-                }
+            let joint = self.joint_of_cluster[entry.cluster_index as usize];
+            let Some(joint) = joint.filter(|_| entry.weight > 1e-6) else { continue };
+            match weights.iter_mut().find(|(known, _)| *known == joint) {
+                Some((_, weight)) => *weight += entry.weight,
+                None => weights.push((joint, entry.weight)),
             }
         }
         weights
@@ -80,9 +81,10 @@ impl<'a> Skinning<'a> {
         (0..self.deformer.max_weights_per_vertex.div_ceil(4).max(1)).flat_map(set).collect()
     }
 
-    pub fn add(&self, draft: &mut Draft) -> usize {
-        let matrices = draft.add_array(Array::from_rows(self.joints.iter().map(|joint| joint.1)));
-        draft.add("skins", json!({ "joints": Value::from_iter(self.joints.iter().map(|joint| joint.0)), "inverseBindMatrices": matrices }))
+    pub fn skin(&self) -> Skin {
+        let joint =
+            |&(node, matrix): &(usize, Mat4)| Joint { node, joint_from_mesh: DAffine3::from_mat4(matrix.as_dmat4()) };
+        Skin { joints: self.joints.iter().map(joint).collect(), ..Skin::default() }
     }
 }
 
@@ -93,13 +95,12 @@ pub fn blend_channels(mesh: &ufbx::Mesh) -> Vec<(&ufbx::BlendChannel, &ufbx::Ble
 }
 
 /// None for a mesh with nothing in it.
-pub fn add(
+pub fn convert(
     mesh: &ufbx::Mesh,
     name: &str,
     materials: &[usize],
     skin: Option<&Skinning>,
-    draft: &mut Draft,
-) -> Result<Option<usize>, Invalid> {
+) -> Result<Option<Mesh>, Invalid> {
     let mut primitives = Vec::new();
     let mut triangles = vec![0; mesh.max_face_triangles * 3];
     for part in mesh.material_parts.iter() {
@@ -116,8 +117,8 @@ pub fn add(
             }
         }
         for (topology, corners) in lists.into_iter().filter(|(_, corners)| !corners.is_empty()) {
-            let (indices, material) =
-                ((0..corners.len() as u32).collect(), materials.get(part.index as usize).copied());
+            let indices = (0..corners.len() as u32).collect();
+            let material = materials.get(part.index as usize).copied();
             let primitive = Primitive::new(topology, indices, streams(mesh, &corners, skin), material);
             primitives.push(primitive.map_err(|cause| cause.within(format!("mesh \"{name}\"")))?.compacted());
         }
@@ -125,13 +126,12 @@ pub fn add(
     if primitives.is_empty() {
         return Ok(None);
     }
-    let (index, channels) = (draft.add_mesh(name, primitives), blend_channels(mesh));
-    if !channels.is_empty() {
-        let entry = &mut draft.carried.gltf["meshes"][index];
-        entry["weights"] = channels.iter().map(|(channel, _)| channel.weight).collect();
-        entry["extras"]["targetNames"] = channels.iter().map(|(channel, _)| &*channel.element.name).collect();
-    }
-    Ok(Some(index))
+    let channels = blend_channels(mesh);
+    Ok(Some(Mesh {
+        morph_weights: channels.iter().map(|(channel, _)| channel.weight as f32).collect(),
+        morph_target_names: channels.iter().map(|(channel, _)| channel.element.name.to_string()).collect(),
+        ..Mesh::new(name, primitives)
+    }))
 }
 
 fn streams(mesh: &ufbx::Mesh, corners: &[usize], skin: Option<&Skinning>) -> Vec<Stream> {

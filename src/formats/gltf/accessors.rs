@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::compression::{Draco, MESHOPT, Packed};
-use super::{ACCESSOR_TYPES, COMPONENT_TYPES};
+use super::schema::{ACCESSOR_TYPES, COMPONENT_TYPES};
 use crate::asset::{Array, Component, Encoding};
 use crate::error::{Invalid, ensure, invalid};
-use crate::formats::SideFiles;
+use crate::formats::side_files::SideFiles;
 use crate::json;
 
 /// An accessor with no data behind it, or one that many primitives share, lets a tiny file claim any size. Decoding

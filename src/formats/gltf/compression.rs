@@ -26,7 +26,8 @@ impl Packed {
     #[expect(unsafe_code, reason = "the crate's safe decoders need the stride at compile time")]
     pub fn unpack(&self, packed: &[u8], bytes_left: &mut usize) -> Result<Vec<u8>, Invalid> {
         use meshopt::ffi;
-        let (count, stride) = (self.count, self.byte_stride);
+        let count = self.count;
+        let stride = self.byte_stride;
         let size = count.saturating_mul(stride);
         *bytes_left = bytes_left
             .checked_sub(size)
@@ -54,7 +55,11 @@ impl Packed {
         // the mode and the filter, and the decoders read no further than the length that they are given.
         let status = unsafe {
             let status = decode(words.as_mut_ptr().cast(), count, stride, packed.as_ptr(), packed.len());
-            filter.filter(|_| status == 0).inspect(|filter| filter(words.as_mut_ptr().cast(), count, stride));
+            if let Some(filter) = filter
+                && status == 0
+            {
+                filter(words.as_mut_ptr().cast(), count, stride);
+            }
             status
         };
         ensure!(status == 0, "its meshopt data is damaged");

@@ -6,6 +6,6 @@ mod prepare;
 mod read;
 mod write;
 
-pub use mtl::{is_normal_map_statement, maps_unknown_to_gltf};
+pub use mtl::maps_unknown_to_gltf;
 pub use read::read;
 pub use write::{images_used, losses, write, write_library};

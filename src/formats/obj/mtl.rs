@@ -1,15 +1,18 @@
-//! MTL materials, translated for glTF and also kept as written for OBJ levels.
+//! MTL materials, translated to metallic-roughness and also kept as written for OBJ levels.
 
 use std::path::Path;
 
 use foldhash::HashMap;
+use glam::Vec3;
 use indexmap::{IndexMap, IndexSet};
-use serde_json::{Value, json};
 
 use super::lines::{numbers, statements};
-use crate::asset::{Asset, Image, Material, MtlStatement};
+use crate::asset::{
+    Alpha, Asset, AssetBuilder, Image, Material, MtlStatement, ResolvedMaterial, TextureRef, UvTransform,
+};
 use crate::files;
-use crate::formats::{Draft, SideFiles, images};
+use crate::formats::images;
+use crate::formats::side_files::SideFiles;
 
 /// The statements that tobj reads, and how many numbers it needs of each. It panics on a colour with fewer.
 const NUMERIC: [(&str, usize); 7] = [("Kd", 3), ("Ke", 3), ("Ns", 1), ("d", 1), ("Tr", 1), ("Pr", 1), ("Pm", 1)];
@@ -41,11 +44,11 @@ fn first_word(text: &str) -> &str {
     text.split(' ').next().unwrap_or_default()
 }
 
-/// Adds the materials that are used to the draft, in order of first use, and returns their indices.
+/// Adds the materials that are used to the builder, in order of first use, and returns their indices.
 pub fn read<'a>(
     libraries: &[String],
     used: impl Iterator<Item = &'a str>,
-    draft: &mut Draft,
+    builder: &mut AssetBuilder,
     side: &mut SideFiles,
 ) -> HashMap<String, usize> {
     let mut definitions: IndexMap<&str, Option<Definition>> = used.map(|name| (name, None)).collect();
@@ -70,22 +73,17 @@ pub fn read<'a>(
         if definition.is_none() && all_found && !libraries.is_empty() {
             side.warn(format!("Material \"{name}\" is not defined in any material library."));
         }
-        let material = translate(name, definition.get_or_insert_default(), draft);
-        draft.add("materials", material);
+        let material = translate(name, definition.get_or_insert_default(), builder);
+        builder.add_material(material);
     }
-    // Only now, so that the images that glTF has no use for come after all those it has.
-    for definition in definitions.values_mut().filter_map(Option::take) {
-        let statement = |(text, image): (String, Option<Image>)| {
-            let index_of = |image: Image| {
-                draft.images.iter().position(|known| *known == image).unwrap_or_else(|| {
-                    draft.images.push(image);
-                    draft.images.len() - 1
-                })
-            };
-            MtlStatement { text, image: image.map(index_of) }
+    // Only now, so that the images that no texture uses come after all the others.
+    for (index, definition) in definitions.values_mut().filter_map(Option::take).enumerate() {
+        let statement = |(text, image): (String, Option<Image>)| MtlStatement {
+            is_normal_map: NORMAL_MAPS.contains(&first_word(&text).to_lowercase().as_str()),
+            image: image.map(|image| builder.add_image(image)),
+            text,
         };
-        let statements = definition.lines.into_iter().map(statement).collect();
-        draft.carried.mtl.push(statements);
+        builder.scene.materials[index].mtl = Some(definition.lines.into_iter().map(statement).collect());
     }
     definitions.keys().enumerate().map(|(index, name)| (name.to_string(), index)).collect()
 }
@@ -93,7 +91,8 @@ pub fn read<'a>(
 fn read_library(path: &Path, text: &str, definitions: &mut IndexMap<&str, Option<Definition>>, side: &mut SideFiles) {
     let mut current = None;
     for statement in statements(text).filter(|statement| !statement.keyword.starts_with('#')) {
-        let (keyword, rest) = (statement.keyword, statement.rest.trim());
+        let keyword = statement.keyword;
+        let rest = statement.rest.trim();
         if keyword == "newmtl" {
             current = definitions.get_mut(rest).map(|slot| slot.insert(Definition::default()));
             continue;
@@ -154,11 +153,10 @@ fn option(options: &str, name: &str) -> Vec<f64> {
     arguments.map_while(|word| word.parse().ok().filter(|number: &f64| number.is_finite())).collect()
 }
 
-fn texture_info((options, image): (&str, &Image), draft: &mut Draft) -> Option<Value> {
-    let mut info = json!({ "index": draft.add_texture(image)? });
-    let pair = |name, default| [0, 1].map(|axis| option(options, name).get(axis).copied().unwrap_or(default));
-    draft.tile_texture(&mut info, pair("-s", 1.0), pair("-o", 0.0));
-    Some(info)
+fn add_texture((options, image): (&str, &Image), builder: &mut AssetBuilder) -> Option<TextureRef> {
+    let texture = builder.add_texture(images::as_png_or_jpeg(image)?, None);
+    let pair = |name, default| [0, 1].map(|axis| option(options, name).get(axis).copied().unwrap_or(default)).into();
+    Some(TextureRef { transform: UvTransform::from_v_up(pair("-s", 1.0), pair("-o", 0.0)), ..texture })
 }
 
 /// `bump` means a height map to some exporters and a normal map to others. Only the latter is blue.
@@ -169,58 +167,53 @@ fn is_normal_map(image: &Image) -> bool {
     mean.is_some_and(|[red, green, blue]| blue > red.max(green).saturating_add(32))
 }
 
-fn translate(name: &str, definition: &Definition, draft: &mut Draft) -> Value {
+fn translate(name: &str, definition: &Definition, builder: &mut AssetBuilder) -> Material {
     let parsed = tobj::load_mtl_buf(&mut format!("newmtl material\n{}", definition.for_tobj).as_bytes());
     let parsed = parsed.ok().and_then(|(materials, _)| materials.into_iter().next()).unwrap_or_default();
     let other = |keyword: &str| parsed.unknown_param.get(keyword).and_then(|value| value.parse::<f64>().ok());
-    let unit = |value: f64| value.clamp(0.0, 1.0);
-    let clay = Material::default();
+    let unit = |value: f64| value.clamp(0.0, 1.0) as f32;
+    let clay = ResolvedMaterial::default();
 
     let color_map = definition.map(&["map_kd"]);
-    let color_texture = color_map.and_then(|map| texture_info(map, draft));
+    let base_color_map = color_map.and_then(|map| add_texture(map, builder));
     // Exporters leave any colour beside a texture, black included, and mean the texture to replace it.
     let diffuse =
-        if color_texture.is_some() { [1.0; 3] } else { parsed.diffuse.unwrap_or([clay.base_color.x.into(); 3]) };
+        if base_color_map.is_some() { [1.0; 3] } else { parsed.diffuse.unwrap_or([clay.base_color.x.into(); 3]) };
     let opacity = parsed.dissolve.or(other("Tr").filter(|&clear| clear < 1.0).map(|clear| 1.0 - clear)).unwrap_or(1.0);
     // Blender's mapping, since most MTL files come from it.
-    let roughness = other("Pr").or(parsed.shininess.map(|exponent| 1.0 - (unit(exponent / 1000.0)).sqrt()));
-    let mut material = json!({ "name": name, "pbrMetallicRoughness": {
-        "baseColorFactor": ([diffuse[0], diffuse[1], diffuse[2], opacity].map(unit)),
-        "metallicFactor": unit(other("Pm").unwrap_or(0.0)),
-        "roughnessFactor": unit(roughness.unwrap_or(clay.roughness.into())),
-    } });
-    let is_cut_out = color_map.zip(definition.map(&["map_d"])).is_some_and(|(color, opacity)| color.1 == opacity.1);
-    if let Some(info) = color_texture {
-        material["pbrMetallicRoughness"]["baseColorTexture"] = info;
-    }
-    if opacity < 1.0 || is_cut_out {
-        material["alphaMode"] = if opacity < 1.0 { "BLEND" } else { "MASK" }.into();
+    let roughness = other("Pr").or(parsed.shininess.map(|exponent| 1.0 - (exponent / 1000.0).clamp(0.0, 1.0).sqrt()));
+    let mut material = Material {
+        base_color: [diffuse[0], diffuse[1], diffuse[2], opacity].map(unit).into(),
+        base_color_map,
+        metallic: unit(other("Pm").unwrap_or(0.0)),
+        roughness: roughness.map_or(clay.roughness, unit),
+        ..Material::named(name)
+    };
+    if opacity < 1.0 {
+        material.alpha = Alpha::Blend;
+    } else if color_map.zip(definition.map(&["map_d"])).is_some_and(|(color, opacity)| color.1 == opacity.1) {
+        material.alpha = Alpha::Mask { cutoff: 0.5 };
     }
     if let Some(map) = definition.map(&NORMAL_MAPS).filter(|(_, image)| is_normal_map(image))
-        && let Some(mut info) = texture_info(map, draft)
+        && let Some(texture) = add_texture(map, builder)
     {
-        info["scale"] = option(map.0, "-bm").first().copied().unwrap_or(1.0).into();
-        material["normalTexture"] = info;
+        material.normal_map = Some(texture);
+        material.normal_scale = option(map.0, "-bm").first().map_or(1.0, |&scale| scale as f32);
     }
-    if let Some(info) = definition.map(&["map_ke"]).and_then(|map| texture_info(map, draft)) {
-        material["emissiveTexture"] = info;
-        material["emissiveFactor"] = json!([1, 1, 1]);
-    } else if let Some(emissive) = parsed.emissive.filter(|color| *color != [0.0; 3]) {
-        material["emissiveFactor"] = json!(emissive.map(unit));
-    }
+    material.emissive_map = definition.map(&["map_ke"]).and_then(|map| add_texture(map, builder));
+    material.emissive = match material.emissive_map {
+        Some(_) => Vec3::ONE,
+        None => parsed.emissive.unwrap_or_default().map(unit).into(),
+    };
     material
 }
 
-pub fn is_normal_map_statement(statement: &MtlStatement) -> bool {
-    NORMAL_MAPS.contains(&first_word(&statement.text).to_lowercase().as_str())
-}
-
-/// The MTL maps that the translation for glTF had no place for.
+/// The MTL maps that a metallic-roughness material has no slot for.
 pub fn maps_unknown_to_gltf(asset: &Asset) -> Vec<String> {
     let scene = asset.scene();
     let mut lost = IndexSet::new();
-    for (statements, material) in scene.carried.mtl.iter().zip(&scene.materials) {
-        for statement in statements {
+    for (original, material) in scene.materials.iter().zip(asset.resolved_materials()) {
+        for statement in original.mtl.iter().flatten() {
             let Some(image) = statement.image.map(|image| &scene.images[image]) else { continue };
             let is_kept = material.maps().any(|map| scene.images[map.sampled.image].name() == image.name());
             if image.bytes().is_some() && !is_kept {

@@ -57,7 +57,8 @@ pub fn prepare(text: &str) -> Result<Prepared, Invalid> {
         topology: Topology::Triangles,
         form: [false; 3],
     };
-    let (mut libraries, mut has_free_form) = (Vec::new(), false);
+    let mut libraries = Vec::new();
+    let mut has_free_form = false;
     for statement in statements(text) {
         let Statement { keyword, rest, .. } = &statement;
         let name = || Some(rest.trim().to_owned()).filter(|name| !name.is_empty());
@@ -81,7 +82,9 @@ pub fn prepare(text: &str) -> Result<Prepared, Invalid> {
     }
     ensure!(!pass.runs.is_empty(), "it has no faces: it is truncated, or is not an OBJ file");
     let mut used = vec![false; pass.counts[0]];
-    pass.used.iter().for_each(|&vertex| used[vertex - 1] = true);
+    for &vertex in &pass.used {
+        used[vertex - 1] = true;
+    }
     let unused_vertices = used.iter().filter(|&&used| !used).count();
     Ok(Prepared { text: pass.text(), runs: pass.runs, libraries, unused_vertices, has_free_form })
 }

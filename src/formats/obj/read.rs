@@ -5,15 +5,18 @@ use indexmap::IndexMap;
 
 use super::mtl;
 use super::prepare::{Run, prepare};
-use crate::asset::{Array, Primitive, Semantic, Stream, Topology, linear_from_srgb};
+use crate::asset::{
+    Array, AssetBuilder, Mesh, Node, Primitive, Semantic, Stream, Topology, linear_from_srgb, origin_for,
+};
 use crate::error::{Invalid, invalid};
 use crate::files;
-use crate::formats::draft::{node_at, origin_for};
 use crate::formats::normals::{Smoother, polygon_normal};
-use crate::formats::{Draft, SideFiles, polygon};
+use crate::formats::polygon;
+use crate::formats::side_files::SideFiles;
 use crate::geometry::Aabb;
 
-pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
+/// Sets `stray_vertices` to the number that no element uses.
+pub fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> Result<AssetBuilder, Invalid> {
     let prepared = prepare(&files::text(bytes))?;
     let options =
         tobj::LoadOptions { single_index: true, triangulate: false, ignore_points: false, ignore_lines: false };
@@ -25,9 +28,10 @@ pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
     let pieces: Vec<_> =
         prepared.runs.iter().zip(&models).map(|(run, model)| Piece { run, mesh: &model.mesh }).collect();
 
-    let mut draft = Draft { stray_vertices: prepared.unused_vertices, ..Draft::default() };
+    *stray_vertices = prepared.unused_vertices;
+    let mut builder = AssetBuilder::default();
     let used_materials = pieces.iter().filter_map(|piece| piece.run.material.as_deref());
-    let materials = mtl::read(&prepared.libraries, used_materials, &mut draft, side);
+    let materials = mtl::read(&prepared.libraries, used_materials, &mut builder, side);
     let origin = origin_for(Aabb::around(pieces.iter().flat_map(|piece| piece.positions()).copied()));
     let smoother = smoother(&pieces);
 
@@ -40,16 +44,16 @@ pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<Draft, Invalid> {
     }
     for (name, groups) in tree {
         let name = name.as_deref().unwrap_or("mesh");
-        let top = draft.add_node(None, node_at(name, origin));
+        let top = builder.add_node(None, Node::at(name, origin));
         for (group, runs) in groups {
             let primitives =
                 runs.iter().map(|(&(material, _), pieces)| primitive(pieces, material, origin, smoother.as_ref()));
-            let mesh = draft.add_mesh(group.as_deref().unwrap_or(name), primitives.collect::<Result<_, _>>()?);
-            let node = group.as_ref().map_or(top, |name| draft.add_node(Some(top), node_at(name, DVec3::ZERO)));
-            draft.carried.gltf["nodes"][node]["mesh"] = mesh.into();
+            let mesh = Mesh::new(group.as_deref().unwrap_or(name), primitives.collect::<Result<_, _>>()?);
+            let node = group.as_ref().map_or(top, |name| builder.add_node(Some(top), Node::named(name)));
+            builder.scene.nodes[node].mesh = Some(builder.add_mesh(mesh));
         }
     }
-    Ok(draft)
+    Ok(builder)
 }
 
 struct Piece<'a> {
@@ -80,7 +84,9 @@ fn smoother(pieces: &[Piece]) -> Option<Smoother> {
     surfaces().find(|piece| piece.run.smoothing_group != 0 || !piece.mesh.normals.is_empty())?;
     let mut smoother = Smoother::default();
     for piece in surfaces().filter(|piece| piece.run.smoothing_group != 0 && piece.mesh.normals.is_empty()) {
-        piece.elements().for_each(|(_, corners)| smoother.add(piece.run.smoothing_group, &corners));
+        for (_, corners) in piece.elements() {
+            smoother.add(piece.run.smoothing_group, &corners);
+        }
     }
     Some(smoother)
 }
@@ -94,7 +100,10 @@ fn primitive(
     let topology = pieces[0].run.topology;
     let smoother = smoother.filter(|_| topology == Topology::Triangles);
     let has_uvs = pieces.iter().any(|piece| !piece.mesh.texcoords.is_empty());
-    let (mut positions, mut normals, mut uvs, mut colors) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut positions = Vec::new();
+    let mut normals = Vec::new();
+    let mut uvs = Vec::new();
+    let mut colors = Vec::new();
     let mut indices = Vec::new();
     for piece in pieces {
         let given_normals: &[DVec3] = bytemuck::cast_slice(&piece.mesh.normals);

@@ -7,9 +7,10 @@ use glam::{Affine2, DVec3};
 use indexmap::IndexSet;
 
 use crate::asset::{
-    Alpha, Asset, Image, Material, MtlStatement, Posed, Semantic, TextureMap, Topology, srgb_from_linear,
+    Alpha, Asset, MtlStatement, Posed, ResolvedMaterial, Semantic, TextureMap, Topology, srgb_from_linear,
 };
-use crate::formats::Links;
+use crate::formats::gltf::extensions_used;
+use crate::formats::links::Links;
 use crate::formats::signature::OBJ_SIGNATURE;
 
 /// Numbers the distinct lines of one kind, so that faces that touch share their vertices.
@@ -27,7 +28,6 @@ impl Table {
 }
 
 pub fn write(asset: &Asset, links: &Links) -> String {
-    let scene = asset.scene();
     let names = material_names(asset);
     let mut text = String::from(OBJ_SIGNATURE);
     if !names.is_empty() {
@@ -35,10 +35,12 @@ pub fn write(asset: &Asset, links: &Links) -> String {
     }
     // Enough for 32-bit detail across the asset, wherever it lies.
     let decimals = (9.0 - asset.rest_surface().aabb().diagonal().log10()).clamp(0.0, 30.0) as usize;
-    let (mut tables, mut object, mut material) = (<[Table; 3]>::default(), None, None);
+    let mut tables = <[Table; 3]>::default();
+    let mut object = None;
+    let mut material = None;
     for posed in asset.posed_with_helpers(asset.rest_pose()) {
         if object.replace(posed.placement) != Some(posed.placement) {
-            text.extend(["o ", &one_line(&scene.nodes[posed.placement.node].name), "\n"]);
+            text.extend(["o ", &one_line(asset.node_name(posed.placement.node)), "\n"]);
         }
         let corners = vertices(asset, &posed, decimals, &mut tables, &mut text);
         if std::mem::replace(&mut material, posed.primitive.material()) != material || material.is_some() {
@@ -52,7 +54,9 @@ pub fn write(asset: &Asset, links: &Links) -> String {
         };
         for element in indices.chunks(topology.corners()) {
             text.push_str(keyword);
-            element.iter().for_each(|&vertex| text.extend([" ", &corners[vertex as usize]]));
+            for &vertex in element {
+                text.extend([" ", &corners[vertex as usize]]);
+            }
             text.push('\n');
         }
     }
@@ -61,15 +65,16 @@ pub fn write(asset: &Asset, links: &Links) -> String {
 
 /// Writes a primitive's vertices, and returns how a face names each.
 fn vertices(asset: &Asset, posed: &Posed, decimals: usize, tables: &mut [Table; 3], text: &mut String) -> Vec<String> {
-    let (scene, primitive) = (asset.scene(), posed.primitive);
+    let primitive = posed.primitive;
     // A material from an MTL file keeps its own scale and offset. For any other they go into the coordinates.
     let map = primitive
         .material()
-        .filter(|_| scene.carried.mtl.is_empty())
-        .and_then(|index| scene.materials[index].base_color_map);
+        .filter(|&index| asset.scene().materials[index].mtl.is_none())
+        .and_then(|index| asset.resolved_materials()[index].base_color_map);
     let is_surface = primitive.topology() == Topology::Triangles;
     let uvs = primitive.stream(&Semantic::Uv(map.map_or(0, |map| map.uv_set))).filter(|_| is_surface);
-    let (normals, colors) = (posed.normals().filter(|_| is_surface), primitive.stream(&Semantic::Color(0)));
+    let normals = posed.normals().filter(|_| is_surface);
+    let colors = primitive.stream(&Semantic::Color(0));
     let corner = |(vertex, position): (usize, DVec3)| {
         let [x, y, z] = position.to_array().map(|value| coordinate(value, decimals));
         let mut line = format!("v {x} {y} {z}");
@@ -105,7 +110,7 @@ fn one_line(name: &str) -> String {
 /// glTF tells materials apart by index, and OBJ only by name.
 fn material_names(asset: &Asset) -> IndexSet<String> {
     let mut names = IndexSet::new();
-    for material in &asset.scene().materials {
+    for material in asset.resolved_materials() {
         let mut name = one_line(material.name.trim_start());
         while name.is_empty() || !names.insert(name.clone()) {
             name = format!("{name}_{}", names.len());
@@ -115,15 +120,15 @@ fn material_names(asset: &Asset) -> IndexSet<String> {
 }
 
 fn statements(asset: &Asset, index: usize) -> Vec<MtlStatement> {
-    let scene = asset.scene();
-    scene.carried.mtl.get(index).cloned().unwrap_or_else(|| translate(&scene.materials[index]))
+    asset.scene().materials[index].mtl.clone().unwrap_or_else(|| translate(&asset.resolved_materials()[index]))
 }
 
-fn translate(material: &Material) -> Vec<MtlStatement> {
-    let (color, glow) = (material.base_color, material.emissive);
+fn translate(material: &ResolvedMaterial) -> Vec<MtlStatement> {
+    let color = material.base_color;
+    let emissive = material.emissive;
     let values = [
         format!("Kd {} {} {}", color.x, color.y, color.z),
-        format!("Ke {} {} {}", glow.x, glow.y, glow.z),
+        format!("Ke {} {} {}", emissive.x, emissive.y, emissive.z),
         format!("d {}", if material.alpha == Alpha::Blend { color.w } else { 1.0 }),
         format!("Ns {}", (1.0 - material.roughness).powi(2) * 1000.0),
         format!("Pr {}", material.roughness),
@@ -137,9 +142,17 @@ fn translate(material: &Material) -> Vec<MtlStatement> {
         ("map_Ke", material.emissive_map),
     ];
     let map = |(keyword, map): (&str, Option<TextureMap>)| {
-        Some(MtlStatement { text: keyword.to_owned(), image: Some(map?.sampled.image) })
+        Some(MtlStatement {
+            text: keyword.to_owned(),
+            image: Some(map?.sampled.image),
+            is_normal_map: keyword == "map_Bump",
+        })
     };
-    values.into_iter().map(|text| MtlStatement { text, image: None }).chain(maps.into_iter().filter_map(map)).collect()
+    values
+        .into_iter()
+        .map(|text| MtlStatement { text, image: None, is_normal_map: false })
+        .chain(maps.into_iter().filter_map(map))
+        .collect()
 }
 
 pub fn write_library(asset: &Asset, links: &Links) -> String {
@@ -149,10 +162,7 @@ pub fn write_library(asset: &Asset, links: &Links) -> String {
         for statement in statements(asset, index) {
             text += &statement.text;
             if let Some(image) = statement.image {
-                let path = match (links.images.get(image).and_then(Option::as_ref), &asset.scene().images[image]) {
-                    (Some(path), _) | (None, Image::Missing { reference: path }) => path.clone(),
-                    (None, image) => image.name(),
-                };
+                let path = links.image(image).map_or_else(|| asset.scene().images[image].name(), str::to_owned);
                 text.extend([" ", &one_line(&path)]);
             }
             text.push('\n');
@@ -169,7 +179,6 @@ pub fn images_used(asset: &Asset) -> Vec<usize> {
 /// What the asset has that OBJ cannot hold.
 pub fn losses(asset: &Asset) -> Vec<String> {
     let scene = asset.scene();
-    let gltf = &scene.carried.gltf;
     let mut lost = IndexSet::new();
     for stream in asset.meshes().iter().flat_map(|mesh| &mesh.primitives).flat_map(|primitive| primitive.streams()) {
         lost.extend(match &stream.semantic {
@@ -183,20 +192,21 @@ pub fn losses(asset: &Asset) -> Vec<String> {
             other => Some(other.to_string()),
         });
     }
-    let is_translated = scene.carried.mtl.is_empty();
-    let has_key =
-        |list: &str, key: &str| crate::formats::gltf::list(gltf, list).iter().any(|entry| entry.get(key).is_some());
+    let is_translated = !scene.has_mtl();
+    let has_extras = scene.nodes.iter().any(|node| node.passthrough.has_extras())
+        || scene.materials.iter().any(|material| material.passthrough.has_extras())
+        || asset.meshes().iter().any(|mesh| mesh.passthrough.has_extras() || !mesh.morph_target_names.is_empty());
     let has_more_maps = images_used(asset).len() < scene.images.len();
     let others = [
         ("animations", !scene.animations.is_empty()),
         ("the node hierarchy", scene.nodes.iter().any(|node| !node.children.is_empty() || node.mesh.is_none())),
         ("instancing", scene.nodes.iter().any(|node| !node.instances.is_empty())),
-        ("cameras", gltf.get("cameras").is_some()),
-        ("other scenes", gltf["scenes"].get(1).is_some()),
+        ("cameras", !scene.cameras.is_empty()),
+        ("other scenes", scene.root_sets.len() > 1),
         ("textures other than colour, normal and emission", is_translated && has_more_maps),
         ("double-sidedness", scene.materials.iter().any(|material| material.double_sided)),
-        ("glTF extensions", is_translated && gltf.get("extensionsUsed").is_some()),
-        ("extras", ["nodes", "meshes", "materials"].iter().any(|list| has_key(list, "extras"))),
+        ("glTF extensions", is_translated && !extensions_used(scene).is_empty()),
+        ("extras", has_extras),
     ];
     lost.extend(others.into_iter().filter(|(_, has)| *has).map(|(name, _)| name.to_owned()));
     lost.into_iter().collect()

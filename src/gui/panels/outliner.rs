@@ -46,7 +46,7 @@ fn triangles(asset: &Asset) -> Vec<usize> {
 }
 
 fn rows(asset: &Asset) -> Vec<Row> {
-    let (counts, in_scene) = (triangles(asset), asset.below(&asset.scene().roots));
+    let (counts, in_scene) = (triangles(asset), asset.below(asset.scene().roots()));
     let mut depths = vec![0; counts.len()];
     let row = |&(node, parent): &(usize, Option<usize>)| {
         let is_listed =

@@ -36,7 +36,7 @@ pub struct Playback {
 
 fn clips(asset: &Asset) -> impl Iterator<Item = (Clip, String)> {
     let animations =
-        asset.scene().animations.iter().enumerate().filter(|(_, animation)| !animation.channels.is_empty());
+        asset.scene().animations.iter().enumerate().filter(|(_, animation)| animation.motions().next().is_some());
     let morphs = (0..asset.morph_target_count()).map(|target| (Clip::Morph(target), asset.morph_target_name(target)));
     // The second set first: the first tints the material, so it is less often a weight.
     let winds = [1, 0].into_iter().flat_map(|color_set: usize| {
@@ -46,7 +46,10 @@ fn clips(asset: &Asset) -> impl Iterator<Item = (Clip, String)> {
             move |(channel, name)| (Clip::Wind { color_set, channel }, format!("Wind: COLOR_{color_set} {name}"));
         ["red", "green", "blue", "alpha"].into_iter().enumerate().take(width.unwrap_or(0)).map(wind)
     });
-    animations.map(|(index, animation)| (Clip::Animation(index), animation.name.clone())).chain(morphs).chain(winds)
+    animations
+        .map(|(index, _)| (Clip::Animation(index), asset.scene().animation_name(index)))
+        .chain(morphs)
+        .chain(winds)
 }
 
 impl Playback {

@@ -8,12 +8,13 @@ use std::f64::consts::TAU;
 use glam::{DQuat, DVec2, DVec3, dvec2, dvec3};
 use grammar::Symbol;
 use image::{ImageFormat, Rgba, RgbaImage};
-use serde_json::json;
 
 use super::{noise, random};
-use crate::asset::{Array, Asset, Component, Encoding, Image, Primitive, Semantic, Stream, Topology};
+use crate::asset::{
+    Alpha, Array, Asset, AssetBuilder, Component, Encoding, Image, Material, Primitive, Semantic, Stream, Topology,
+};
 use crate::error::{Invalid, invalid};
-use crate::formats::{Draft, images};
+use crate::formats::images;
 
 /// Of the trunk, a branch and a twig.
 const SIDES: [u32; 3] = [14, 5, 3];
@@ -77,18 +78,21 @@ pub fn pine(seed: u32) -> Result<Asset, Invalid> {
             Symbol::Leader(_) | Symbol::Shoot { .. } => {}
         }
     }
-    let mut draft = Draft::default();
+    let mut builder = AssetBuilder::default();
     let png = images::encode(&needle_texture().into(), ImageFormat::Png).map_err(|error| invalid!("{error}"))?;
-    let texture = draft.add_texture(&Image::Embedded { name: "needles".to_owned(), bytes: png.into() });
-    let matte = json!({ "metallicFactor": 0, "roughnessFactor": 0.9 });
-    draft.add("materials", json!({ "name": "Bark", "pbrMetallicRoughness": matte }));
-    let mut leafy = json!({ "name": "Needles", "pbrMetallicRoughness": matte, "alphaMode": "MASK", "alphaCutoff": 0.35, "doubleSided": true });
-    leafy["pbrMetallicRoughness"]["baseColorTexture"] = json!({ "index": texture });
-    draft.add("materials", leafy);
+    let texture = builder.add_texture(Image::embedded("needles", png), None);
+    let matte = |name| Material { metallic: 0.0, roughness: 0.9, ..Material::named(name) };
+    builder.add_material(matte("Bark"));
+    builder.add_material(Material {
+        base_color_map: Some(texture),
+        alpha: Alpha::Mask { cutoff: 0.35 },
+        double_sided: true,
+        ..matte("Needles")
+    });
     let longest_m = needles.vertices.iter().map(|vertex| vertex.way_m).fold(0.0, f64::max);
     let bark = wood.primitive(0, longest_m)?.without(|semantic| *semantic == Semantic::Uv(0));
-    draft.add_object("Pine", DVec3::ZERO, vec![bark, needles.primitive(1, longest_m)?]);
-    draft.finish()
+    builder.add_object("Pine", DVec3::ZERO, vec![bark, needles.primitive(1, longest_m)?]);
+    builder.finish()
 }
 
 impl Geometry {

@@ -28,7 +28,10 @@ fn mesh(path: &Path, round: usize) -> Tried {
     let (import, task) = (formats::read(path)?, Task::default());
     let levels = [import.asset.clone(), import.asset.clone()];
     _ = [LevelFormat::Glb, LevelFormat::Obj].map(|format| format.write(&import.asset, &Links::default()));
-    _ = (formats::write_fbx("a", &levels, Grouping::Names), formats::merged_gltf("a", &levels, &[0.5, 0.0]));
+    _ = (
+        formats::write_fbx("a", &levels, Grouping::Names),
+        lodscope::asset::merge::merge_levels("a", &levels, &[0.5, 0.0]),
+    );
     import.props().iter().for_each(|prop| _ = import.only(Some(prop)));
     _ = [Kind::Clusters, Kind::Tiles(16)].map(|kind| Hierarchy::build(&import, kind, &task).map(|built| built.all()));
     let (source, mut settings) = (Source::new(import)?, ratios(&[0.4]));

@@ -1,7 +1,10 @@
 //! One small file of each kind that lodscope reads, with as many features as fit.
 
 use glam::DVec3;
-use lodscope::asset::{Array, Asset, Component, Encoding, Image, Primitive, Semantic, Stream};
+use lodscope::asset::{
+    Alpha, Array, Asset, Component, Encoding, Image, Instances, Interpolation, Joint, Material, Primitive, Property,
+    Sampler, Semantic, Skin, Stream,
+};
 use lodscope::formats::{self, Grouping};
 use serde_json::json;
 
@@ -21,28 +24,25 @@ fn rich() -> Asset {
         .unwrap();
     let plain =
         || vec![sheet().with(Semantic::Color(0), |corner| corner.position.into()).material(2).build().compacted()];
-    let instancing = json!({ "EXT_mesh_gpu_instancing": { "attributes": { "TRANSLATION": 0 } } });
     let mut draft = draft(vec![
         (json!({ "name": "Flag", "skin": 0, "weights": [0.5] }), vec![bent]),
-        (json!({ "name": "Roof_LOD0", "scale": [-1, 1, 2], "extensions": instancing }), plain()),
+        (json!({ "name": "Roof_LOD0", "scale": [-1, 1, 2] }), plain()),
         (json!({ "name": "Roof_LOD1", "matrix": glam::DMat4::IDENTITY }), plain()),
         (json!({ "name": "UCX_Roof", "rotation": [0, 1, 0, 0] }), plain()),
     ]);
-    let places = draft.add_array(Array::from_rows([[0.0; 3], [1.0, 0.0, 0.0]]));
-    let texture = json!({ "index": draft.add_texture(&Image::Embedded { name: "a".to_owned(), bytes: png([9; 3]).into() }), "texCoord": 0 });
-    draft.add("materials", json!({ "pbrMetallicRoughness": { "baseColorTexture": texture }, "normalTexture": texture, "alphaMode": "MASK" }));
-    let pole = draft.add_node(None, json!({ "name": "Pole" }));
-    let tip = draft.add_node(Some(pole), json!({ "name": "Tip", "translation": [0, 1, 0] }));
-    let binds = draft.add_array(Array::from_rows([glam::Mat4::IDENTITY.to_cols_array(); 2]));
-    draft.add("skins", json!({ "joints": [pole, tip], "inverseBindMatrices": binds }));
-    let times = draft.add_array(Array::from_rows([[0.0], [1.0]]));
-    let samplers =
-        json!([{ "input": times, "output": places }, { "input": times, "output": times, "interpolation": "STEP" }]);
-    let channel = |sampler: usize, node: usize, path: &str| json!({ "sampler": sampler, "target": { "node": node, "path": path } });
-    draft.add(
-        "animations",
-        json!({ "samplers": samplers, "channels": [channel(0, tip, "translation"), channel(1, 0, "weights")] }),
-    );
+    let places = Array::from_rows([[0.0; 3], [1.0, 0.0, 0.0]]);
+    draft.scene.nodes[1].instances = Instances::new(vec![("TRANSLATION".to_owned(), places.clone().into())]).unwrap();
+    let map = Some(draft.add_texture(Image::embedded("a", png([9; 3])), Some(Sampler::default())));
+    let alpha = Alpha::Mask { cutoff: 0.5 };
+    draft.add_material(Material { base_color_map: map.clone(), normal_map: map, alpha, ..Material::default() });
+    let pole = draft.add_node(None, node(json!({ "name": "Pole" })));
+    let tip = draft.add_node(Some(pole), node(json!({ "name": "Tip", "translation": [0, 1, 0] })));
+    let joints = [pole, tip].map(|node| Joint { node, joint_from_mesh: glam::DAffine3::IDENTITY }).into();
+    draft.add_skin(Skin { joints, ..Skin::default() });
+    let mut clip =
+        clip(vec![(tip, Property::Translation, places), (0, Property::MorphWeights, Array::from_rows([[0.0], [1.0]]))]);
+    std::sync::Arc::make_mut(&mut clip.channels[1].keys).interpolation = Interpolation::Step;
+    draft.add_animation(clip);
     draft.finish().unwrap()
 }
 

@@ -6,27 +6,61 @@ mod shapes;
 use std::collections::BTreeMap;
 
 pub use folder::*;
-use glam::DVec3;
-use lodscope::asset::{Asset, Primitive, Semantic};
+use glam::{DAffine3, DVec3};
+use lodscope::asset::{
+    Animation, Array, Asset, AssetBuilder, Channel, Material, Mesh, Node, Passthrough, Primitive, Property, Semantic,
+    Transform,
+};
 use lodscope::bake::{Chain, Source};
 use lodscope::cancel::Task;
-use lodscope::formats::{self, Draft, LevelFormat, Links};
+use lodscope::formats::{self, LevelFormat, Links};
 use lodscope::settings::{BakeSettings, Target};
 use lodscope::simplify::Quality;
 use serde_json::{Value, json};
 pub use shapes::*;
 
-/// A mesh for each node. The primitives may use materials 0 and 1.
-pub fn draft(nodes: Vec<(Value, Vec<Primitive>)>) -> Draft {
-    let mut draft = Draft::default();
+/// A node from glTF's spelling of its name, mesh, skin and transform. Its other keys are passed through.
+pub fn node(json: Value) -> Node {
+    let Value::Object(mut keys) = json else { panic!("a node is an object") };
+    fn take<T: serde::de::DeserializeOwned>(keys: &mut serde_json::Map<String, Value>, key: &str) -> Option<T> {
+        keys.shift_remove(key).map(|value| serde_json::from_value(value).unwrap())
+    }
+    let rest = match take(&mut keys, "matrix") {
+        Some(matrix) => Transform::Matrix(DAffine3::from_mat4(matrix)),
+        None => Transform::from_parts(
+            take(&mut keys, "translation").unwrap_or_default(),
+            take(&mut keys, "rotation").unwrap_or_default(),
+            take(&mut keys, "scale").unwrap_or(DVec3::ONE),
+        ),
+    };
+    Node {
+        name: take(&mut keys, "name"),
+        mesh: take(&mut keys, "mesh"),
+        skin: take(&mut keys, "skin"),
+        morph_weights: take(&mut keys, "weights").unwrap_or_default(),
+        rest,
+        passthrough: Passthrough(keys),
+        ..Node::default()
+    }
+}
+
+/// A mesh for each [`node`]. The primitives may use materials 0 and 1.
+pub fn draft(nodes: Vec<(Value, Vec<Primitive>)>) -> AssetBuilder {
+    let mut builder = AssetBuilder::default();
     for name in ["first", "second"] {
-        draft.add("materials", json!({ "name": name }));
+        builder.add_material(Material::named(name));
     }
-    for (mut node, primitives) in nodes {
-        node["mesh"] = draft.add_mesh("mesh", primitives).into();
-        draft.add_node(None, node);
+    for (json, primitives) in nodes {
+        let mesh = builder.add_mesh(Mesh::new("mesh", primitives));
+        builder.add_node(None, Node { mesh: Some(mesh), ..node(json) });
     }
-    draft
+    builder
+}
+
+/// A clip with no name, of channels whose two keys are at 0 s and 1 s.
+pub fn clip(channels: Vec<(usize, Property, Array)>) -> Animation {
+    let channel = |(node, property, values)| Channel::linear(node, property, vec![0.0, 1.0], values);
+    Animation { channels: channels.into_iter().map(channel).collect(), ..Animation::default() }
 }
 
 pub fn asset(primitive: Primitive) -> Asset {

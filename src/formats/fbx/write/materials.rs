@@ -5,9 +5,8 @@ use std::sync::Arc;
 use glam::{Affine2, DVec3};
 use indexmap::IndexSet;
 
-use super::tree::number;
-use super::{Document, Id, leaf, properties, property, vector};
-use crate::asset::{Alpha, Asset, Material, TextureMap};
+use super::tree::{Document, Id, leaf, number, properties, property, vector};
+use crate::asset::{Alpha, Asset, ResolvedMaterial, TextureMap};
 use crate::formats::images;
 
 type Lost = IndexSet<&'static str>;
@@ -22,7 +21,9 @@ pub struct Slots {
 impl Slots {
     pub fn new(document: &mut Document, source: &Asset, lost: &mut Lost) -> Self {
         let mut slots = Self { materials: Vec::new(), images: Vec::new() };
-        source.scene().materials.iter().for_each(|material| _ = slots.add(document, source, material, lost));
+        for material in source.resolved_materials() {
+            slots.add(document, source, material, lost);
+        }
         slots
     }
 
@@ -32,9 +33,10 @@ impl Slots {
 
     /// A level's material is the source's of that name. Any other gets a slot at the end.
     pub fn slot(&mut self, document: &mut Document, level: &Asset, index: Option<usize>, lost: &mut Lost) -> usize {
-        let own = index.map_or(Material { name: "Default".to_owned(), ..Material::default() }, |index| {
-            level.scene().materials[index].clone()
-        });
+        let own = index
+            .map_or(ResolvedMaterial { name: "Default".to_owned(), ..ResolvedMaterial::default() }, |index| {
+                level.resolved_materials()[index].clone()
+            });
         let is_it = |&slot: &usize| self.materials.get(slot).is_some_and(|known| known.0 == own.name);
         index
             .into_iter()
@@ -43,7 +45,7 @@ impl Slots {
             .unwrap_or_else(|| self.add(document, level, &own, lost))
     }
 
-    fn add(&mut self, document: &mut Document, asset: &Asset, own: &Material, lost: &mut Lost) -> usize {
+    fn add(&mut self, document: &mut Document, asset: &Asset, own: &ResolvedMaterial, lost: &mut Lost) -> usize {
         let opacity = if own.alpha == Alpha::Opaque { 1.0 } else { own.base_color.w.into() };
         let values = [
             vector("DiffuseColor", "Color", own.base_color.truncate().as_dvec3()),
@@ -68,8 +70,9 @@ impl Slots {
         for (map, purpose) in
             [(own.base_color_map, "DiffuseColor"), (own.normal_map, "NormalMap"), (own.emissive_map, "EmissiveColor")]
         {
-            map.and_then(|map| self.texture(document, asset, map, lost))
-                .inspect(|&texture| document.connect(texture, id, Some(purpose)));
+            if let Some(texture) = map.and_then(|map| self.texture(document, asset, map, lost)) {
+                document.connect(texture, id, Some(purpose));
+            }
         }
         lost.extend(own.metallic_roughness_map.map(|_| "metalness and roughness maps"));
         lost.extend((own.alpha != Alpha::Opaque || own.double_sided).then_some("alpha modes and double-sidedness"));
@@ -78,12 +81,13 @@ impl Slots {
     }
 
     fn texture(&mut self, document: &mut Document, asset: &Asset, map: TextureMap, lost: &mut Lost) -> Option<Id> {
-        let bytes = asset.scene().images[map.sampled.image].bytes()?;
+        let image = &asset.scene().images[map.sampled.image];
+        let bytes = image.bytes()?;
         lost.extend((map.transform != Affine2::IDENTITY).then_some("texture transforms"));
         let paths = |key, file: &str| [leaf(key, file), leaf("RelativeFilename", file)];
         if self.images.iter().all(|known| known.0 != *bytes) {
             // Engines unpack these into one folder, so a name must stand for its contents.
-            let file = format!("{}.{}", &crate::files::hash(bytes)[..16], images::extension(bytes)?);
+            let file = format!("{}.{}", &image.key()?.to_hex()[..16], images::extension(bytes)?);
             // Autodesk's SDK extracts the contents only if this property names the file.
             let path = property("Path", ["KString", "XRefUrl", ""], [file.as_str().into()]);
             let contents = [leaf("Type", "Clip"), properties([path]), leaf("UseMipMap", 0)]

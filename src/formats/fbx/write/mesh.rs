@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use glam::{DAffine3, DMat3, DVec3};
 use indexmap::IndexMap;
 
-use super::tree::number;
-use super::{CM_PER_M, Document, Id, Node, Rig, leaf, list, properties};
+use super::model::CM_PER_M;
+use super::rig::Rig;
+use super::tree::{Document, Id, Node, leaf, list, number, properties};
+use crate::asset::twins::{holder_from_node, holders};
 use crate::asset::{Asset, Placement, Primitive, Semantic, srgb_from_linear};
-use crate::formats::gltf::lod::{holders, offset};
 
 /// A blend shape's channel, and the source's node and morph target that drive it.
 pub struct Shape {
@@ -47,13 +48,16 @@ fn flat(vectors: impl IntoIterator<Item = DVec3>, scale: f64) -> Vec<f64> {
 impl Joined {
     /// `slot_of` gives the place of one of the level's materials.
     pub fn level(level: &Asset, source: &Asset, rig: &Rig, mut slot_of: impl FnMut(Option<usize>) -> usize) -> Self {
-        let (mut joined, holders, scene) = (Self::default(), holders(level, source), level.scene());
+        let mut joined = Self::default();
+        let holders = holders(level, source);
+        let scene = level.scene();
         let bound = |node: usize| {
-            (holders[node], rig.asset_from_bound[holders[node]] * offset(level, node, source, holders[node]))
+            (holders[node], rig.asset_from_bound[holders[node]] * holder_from_node(level, node, source, holders[node]))
         };
         for (placement, primitive) in level.placed_primitives().filter(|(_, primitive)| !primitive.faces().is_empty()) {
-            let (node, influences, first) =
-                (&scene.nodes[placement.node], primitive.influences(), joined.points.len() as i32);
+            let node = &scene.nodes[placement.node];
+            let influences = primitive.influences();
+            let first = joined.points.len() as i32;
             let skin = node.skin.filter(|_| !influences.is_empty());
             let palette: Vec<_> = match skin {
                 Some(skin) => {
@@ -61,7 +65,9 @@ impl Joined {
                 }
                 None => vec![(
                     bound(placement.node),
-                    placement.instance.map_or(DAffine3::IDENTITY, |instance| node.instances[instance]),
+                    placement
+                        .instance
+                        .map_or(DAffine3::IDENTITY, |instance| node.instances.node_from_instance(instance)),
                 )],
             };
             let transform = |vertex: usize| {
@@ -73,25 +79,27 @@ impl Joined {
                     .filter(|pair| *pair.1 > 0.0)
                     .map(|(&joint, &weight)| (joint as usize, f64::from(weight)))
                     .collect();
-                pairs.extend(pairs.is_empty().then_some((0, 1.0)));
-                let (total, mut sum) = (pairs.iter().map(|pair| pair.1).sum::<f64>(), DAffine3::ZERO);
+                if pairs.is_empty() {
+                    pairs.push((0, 1.0));
+                }
+                let total: f64 = pairs.iter().map(|pair| pair.1).sum();
+                let mut sum = DAffine3::ZERO;
                 for (joint, share) in pairs.into_iter().map(|(joint, weight)| (joint, weight / total)) {
                     let ((bone, place), inner) = palette[joint];
                     let own = place * inner;
-                    (sum.matrix3, sum.translation) =
-                        (sum.matrix3 + own.matrix3 * share, sum.translation + own.translation * share);
+                    sum.matrix3 += own.matrix3 * share;
+                    sum.translation += own.translation * share;
                     *joined.weights.entry(bone).or_default().entry(first + vertex as i32).or_default() += share;
                 }
                 sum
             };
             let transforms: Vec<_> = (0..primitive.vertex_count()).map(transform).collect();
             for (target, deltas) in primitive.morphs(Semantic::Position) {
-                let name = scene.carried.gltf["meshes"][placement.mesh]["extras"]["targetNames"][target].as_str();
-                let name =
-                    name.map_or_else(|| format!("{} {}", level.label(placement.node), target + 1), str::to_owned);
+                let name = level.meshes()[placement.mesh].morph_target_names.get(target).cloned();
+                let name = name.unwrap_or_else(|| format!("{} {}", level.label(placement.node), target + 1));
                 let new = || Deltas {
                     driver: (holders[placement.node], target),
-                    weight_at_rest: node.morph_weights.get(target).copied().unwrap_or(0.0),
+                    weight_at_rest: node.rest_morph_weights(level.meshes()).get(target).copied().unwrap_or(0.0),
                     by_vertex: Vec::new(),
                 };
                 let moved = transforms
@@ -111,11 +119,11 @@ impl Joined {
     }
 
     pub fn helper(source: &Asset, placement: &Placement) -> Self {
-        let (mut joined, place) = (Self::default(), source.rest_pose().asset_from_mesh(source, placement));
-        source.meshes()[placement.mesh]
-            .primitives
-            .iter()
-            .for_each(|own| joined.push(own, &vec![place; own.vertex_count()], 0));
+        let mut joined = Self::default();
+        let asset_from_mesh = source.rest_pose().asset_from_mesh(source.scene(), placement);
+        for primitive in &source.meshes()[placement.mesh].primitives {
+            joined.push(primitive, &vec![asset_from_mesh; primitive.vertex_count()], 0);
+        }
         joined
     }
 
@@ -157,8 +165,12 @@ impl Joined {
                 _ => {}
             }
         }
-        self.uvs.values_mut().for_each(|values| values.resize(self.points.len() * 2, 0.0));
-        self.colors.values_mut().for_each(|values| values.resize(self.points.len() * 4, 1.0));
+        for values in self.uvs.values_mut() {
+            values.resize(self.points.len() * 2, 0.0);
+        }
+        for values in self.colors.values_mut() {
+            values.resize(self.points.len() * 4, 1.0);
+        }
     }
 
     fn layers(&self) -> Vec<Node> {
@@ -242,29 +254,27 @@ impl Joined {
                 .into_iter()
                 .chain(held.into_iter().flatten())
                 .chain([leaf("Transform", bound.inverse()), leaf("TransformLink", bound)]);
-            let (skin, cluster) = (
-                *skin.get_or_insert_with(|| deformer(document, "Skin", 101)),
-                document.add(["Deformer", "SubDeformer", "Cluster"], "", contents),
-            );
+            let skin = *skin.get_or_insert_with(|| deformer(document, "Skin", 101));
+            let cluster = document.add(["Deformer", "SubDeformer", "Cluster"], "", contents);
             document.connect(cluster, skin, None);
             document.connect(bone, cluster, None);
         }
         let mut blend = None;
         let shape = |(name, Deltas { driver, weight_at_rest, mut by_vertex }): (String, Deltas)| {
             // Readers drop a shape that moves nothing, and every level is to have the same list.
-            by_vertex.extend(by_vertex.is_empty().then_some((0, DVec3::ZERO)));
-            let ((vertices, moves), percent): ((Vec<i32>, Vec<_>), _) =
-                (by_vertex.into_iter().unzip(), f64::from(weight_at_rest) * 100.0);
+            if by_vertex.is_empty() {
+                by_vertex.push((0, DVec3::ZERO));
+            }
+            let (vertices, moves): (Vec<i32>, Vec<_>) = by_vertex.into_iter().unzip();
+            let percent = f64::from(weight_at_rest) * 100.0;
             let contents = [
                 properties([number("DeformPercent", percent)]),
                 leaf("Version", 100),
                 leaf("DeformPercent", percent),
                 leaf("FullWeights", vec![100.0_f64]),
             ];
-            let (blend, channel) = (
-                *blend.get_or_insert_with(|| deformer(document, "BlendShape", 100)),
-                document.add(["Deformer", "SubDeformer", "BlendShapeChannel"], &name, contents),
-            );
+            let blend = *blend.get_or_insert_with(|| deformer(document, "BlendShape", 100));
+            let channel = document.add(["Deformer", "SubDeformer", "BlendShapeChannel"], &name, contents);
             let shape = document.add(
                 ["Geometry", "Geometry", "Shape"],
                 &name,

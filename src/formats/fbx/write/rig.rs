@@ -2,15 +2,15 @@
 
 use glam::{DAffine3, DVec3};
 
-use super::animation::place_of;
-use super::{CM_PER_M, Document, Id, add_attribute, add_model, leaf, list};
+use super::model::{CM_PER_M, add_attribute, add_model, local_transform};
+use super::tree::{Document, Id, leaf, list};
+use crate::asset::twins::holders;
 use crate::asset::{Asset, Property, split_lod_suffix};
-use crate::formats::gltf::lod::holders;
 
 pub struct Rig {
     /// By the source's node. A node that only holds a mesh which never moves has none.
     pub models: Vec<Option<Id>>,
-    /// Each node's place in the pose that the meshes are written in, in metres.
+    /// Each node's transform in the pose that the meshes are written in, in metres.
     pub asset_from_bound: Vec<DAffine3>,
     /// Empty if nothing bends or moves. Otherwise a rigid part is skinned to its own node.
     bones: Vec<usize>,
@@ -22,23 +22,27 @@ fn in_centimetres(matrix: DAffine3) -> DAffine3 {
 
 impl Rig {
     pub fn new(document: &mut Document, levels: &[Asset]) -> Self {
-        let (source, scene) = (&levels[0], levels[0].scene());
-        let mut channels = scene.animations.iter().flat_map(|animation| &animation.channels);
+        let source = &levels[0];
+        let scene = source.scene();
+        let mut motions = scene.animations.iter().flat_map(|animation| animation.motions());
         let is_rigged = scene.nodes.iter().any(|node| node.skin.is_some())
-            || channels.any(|channel| channel.property != Property::MorphWeights);
+            || motions.any(|(_, property, _)| property != Property::MorphWeights);
         let mut is_bone = vec![false; scene.nodes.len()];
-        for (level, holders) in levels.iter().filter(|_| is_rigged).map(|level| (level, holders(level, source))) {
+        for level in levels.iter().filter(|_| is_rigged) {
+            let holders = holders(level, source);
             for (placement, primitive) in level.placed_primitives() {
                 match level.scene().nodes[placement.node].skin.filter(|_| !primitive.influences().is_empty()) {
                     Some(skin) => {
-                        level.scene().skins[skin].joints.iter().for_each(|joint| is_bone[holders[joint.node]] = true)
+                        for joint in &level.scene().skins[skin].joints {
+                            is_bone[holders[joint.node]] = true;
+                        }
                     }
                     None => is_bone[holders[placement.node]] = true,
                 }
             }
         }
         // Sockets and other markers stay.
-        let is_shown = source.below(&scene.roots);
+        let is_shown = source.below(scene.roots());
         let mut is_kept: Vec<_> = scene
             .nodes
             .iter()
@@ -49,14 +53,16 @@ impl Rig {
             })
             .collect();
         for (node, parent) in source.hierarchy().iter().rev().filter_map(|&(node, parent)| Some((node, parent?))) {
-            (is_bone[parent], is_kept[parent]) = (is_bone[parent] || is_bone[node], is_kept[parent] || is_kept[node]);
+            is_bone[parent] |= is_bone[node];
+            is_kept[parent] |= is_kept[node];
         }
 
         let mut models = vec![None; scene.nodes.len()];
         for &(node, parent) in source.hierarchy().iter().filter(|entry| is_kept[entry.0]) {
             let (kind, flags) = if is_bone[node] { ("LimbNode", "Skeleton") } else { ("Null", "Null") };
-            let (name, place) = (split_lod_suffix(source.label(node)).0, place_of(scene.nodes[node].rest, DVec3::ZERO));
-            let id = add_model(document, kind, name, place, parent.and_then(|parent| models[parent]).unwrap_or(0));
+            let name = split_lod_suffix(source.label(node)).0;
+            let local = local_transform(scene.nodes[node].rest, DVec3::ZERO);
+            let id = add_model(document, kind, name, local, parent.and_then(|parent| models[parent]).unwrap_or(0));
             add_attribute(document, kind, id, leaf("TypeFlags", flags));
             models[node] = Some(id);
         }
@@ -70,8 +76,7 @@ impl Rig {
             .filter_map(|placement| Some((placement, scene.nodes[placement.node].skin?)))
         {
             for joint in &scene.skins[skin].joints {
-                asset_from_bound[joint.node] =
-                    rest.asset_from_mesh(source, placement) * joint.joint_from_mesh.inverse();
+                asset_from_bound[joint.node] = rest.asset_from_mesh(scene, placement) * joint.joint_from_mesh.inverse();
             }
         }
         // A part that is scaled to nothing at rest, until an animation shows it, cannot be bound like that.
@@ -81,7 +86,7 @@ impl Rig {
         Self { models, asset_from_bound, bones: (0..is_bone.len()).filter(|&node| is_bone[node]).collect() }
     }
 
-    /// Each bone's node, its object and its bound place in centimetres.
+    /// Each bone's node, its object and its bind transform in centimetres.
     pub fn bones(&self) -> impl Iterator<Item = (usize, Id, DAffine3)> {
         self.bones
             .iter()

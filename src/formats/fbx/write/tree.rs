@@ -99,7 +99,9 @@ impl Node {
                 Datum::Reals(values) => out.append_arr_f64_from_iter(None, values.iter().copied()),
             }?;
         }
-        self.children.iter().try_for_each(|child| child.write(writer))?;
+        for child in &self.children {
+            child.write(writer)?;
+        }
         writer.close_node()
     }
 }
@@ -153,7 +155,9 @@ impl Document {
             .map(|name| property(name, ["double", "Number", ""], [1.0.into()]));
         let sixty_a_second = property("TimeMode", ["enum", "", ""], [3.into()]);
         let mut counts = indexmap::IndexMap::from([("GlobalSettings", 1)]);
-        self.objects.iter().for_each(|object| *counts.entry(object.name).or_default() += 1);
+        for object in &self.objects {
+            *counts.entry(object.name).or_default() += 1;
+        }
         let kinds = counts.iter().map(|(&name, &count)| leaf("ObjectType", name).with([leaf("Count", count)]));
         let scene = Node {
             name: "Document",
@@ -187,7 +191,9 @@ impl Document {
             list("Connections", self.connections),
         ];
         let mut writer = Writer::new(Cursor::new(Vec::new()), FbxVersion::V7_4)?;
-        top.iter().try_for_each(|node| node.write(&mut writer))?;
+        for node in &top {
+            node.write(&mut writer)?;
+        }
         Ok(writer.finalize_and_flush(&FbxFooter { unknown1: Some(&FOOTER_ID), ..FbxFooter::default() })?.into_inner())
     }
 }

@@ -1,40 +1,54 @@
 //! Takes apart a file that holds several levels of one asset, or several props.
 
-use super::gltf::{as_index, list, subset};
-use crate::asset::{Asset, MAX_LEVELS, limits, split_lod_suffix};
+use super::subset::subset;
+use super::{Asset, MAX_LEVELS, limits, split_lod_suffix};
 use crate::error::{Invalid, invalid};
 
-/// The file's levels from the finest on: by `MSFT_lod`, or by nodes named `_LOD0`, `_LOD1` and so on.
+/// The file's levels from the finest on: by its nodes' lists of coarser levels, or else by their names.
 pub fn levels(asset: Asset) -> Result<Vec<Asset>, Invalid> {
-    let scene = asset.scene();
-    let in_scene = asset.below(&scene.roots);
-    let coarser = |(node, entry): (usize, &serde_json::Value)| {
-        let ids = list(&entry["extensions"]["MSFT_lod"], "ids").iter().filter_map(as_index);
-        let ids: Vec<_> = ids.filter(|&id| in_scene.get(id) == Some(&false)).collect();
-        (in_scene[node] && !ids.is_empty()).then_some((node, ids))
-    };
-    let groups: Vec<_> = list(&scene.carried.gltf, "nodes").iter().enumerate().filter_map(coarser).collect();
-    if let Some(coarsest) = groups.iter().map(|(_, ids)| ids.len()).max() {
-        limits::within(coarsest, "levels after the first", MAX_LEVELS)?;
-        let level = |level: usize| {
-            // A group with fewer levels than the rest stays at its last.
-            let stand_ins: Vec<_> =
-                groups.iter().filter(|_| level > 0).map(|(node, ids)| (*node, ids[level.min(ids.len()) - 1])).collect();
-            let (out, into): (Vec<_>, Vec<_>) = stand_ins.iter().copied().unzip();
-            let all_coarser: Vec<_> = groups.iter().flat_map(|(_, ids)| ids).copied().chain(out).collect();
-            let keep = asset
-                .below(&all_coarser)
-                .into_iter()
-                .zip(asset.below(&into))
-                .map(|(gone, stands_in)| !gone || stands_in);
-            subset(&asset, &keep.collect::<Vec<_>>(), &stand_ins)
-        };
-        return (0..=coarsest).map(level).collect();
+    let groups = groups(&asset);
+    match groups.iter().map(|(_, coarser)| coarser.len()).max() {
+        Some(coarsest) => {
+            limits::within(coarsest, "levels after the first", MAX_LEVELS)?;
+            (0..=coarsest).map(|level| level_of_groups(&asset, &groups, level)).collect()
+        }
+        None => levels_by_name(asset),
     }
+}
 
+/// Each shown node that has coarser levels, with the nodes of those.
+fn groups(asset: &Asset) -> Vec<(usize, Vec<usize>)> {
+    let is_shown = asset.below(asset.scene().roots());
+    let mut groups = Vec::new();
+    for (index, node) in asset.scene().nodes.iter().enumerate() {
+        let coarser: Vec<_> = node.coarser_levels.iter().copied().filter(|&node| !is_shown[node]).collect();
+        if is_shown[index] && !coarser.is_empty() {
+            groups.push((index, coarser));
+        }
+    }
+    groups
+}
+
+fn level_of_groups(asset: &Asset, groups: &[(usize, Vec<usize>)], level: usize) -> Result<Asset, Invalid> {
+    let mut replacements = Vec::new();
+    if level > 0 {
+        // A group with fewer levels than the rest stays at its last.
+        replacements.extend(groups.iter().map(|(node, coarser)| (*node, coarser[level.min(coarser.len()) - 1])));
+    }
+    let (replaced, replacing): (Vec<_>, Vec<_>) = replacements.iter().copied().unzip();
+    let unwanted: Vec<_> = groups.iter().flat_map(|(_, coarser)| coarser).copied().chain(replaced).collect();
+    let is_unwanted = asset.below(&unwanted);
+    let is_replacing = asset.below(&replacing);
+    let keep: Vec<_> = (0..is_unwanted.len()).map(|node| !is_unwanted[node] || is_replacing[node]).collect();
+    subset(asset, &keep, &replacements)
+}
+
+/// By nodes named `_LOD0`, `_LOD1` and so on.
+fn levels_by_name(asset: Asset) -> Result<Vec<Asset>, Invalid> {
+    let scene = asset.scene();
     let mut number_of = vec![None; scene.nodes.len()];
     for &(node, parent) in asset.hierarchy() {
-        number_of[node] = split_lod_suffix(&scene.nodes[node].name).1.or(parent.and_then(|parent| number_of[parent]));
+        number_of[node] = split_lod_suffix(asset.node_name(node)).1.or(parent.and_then(|parent| number_of[parent]));
     }
     let numbers: std::collections::BTreeSet<_> =
         asset.placements().iter().filter_map(|placement| number_of[placement.node]).collect();
@@ -61,11 +75,15 @@ fn prop_name(asset: &Asset, node: usize) -> &str {
 fn prop_nodes(asset: &Asset) -> Vec<usize> {
     let nodes = &asset.scene().nodes;
     let mut draws = vec![false; nodes.len()];
-    asset.placements().iter().for_each(|placement| draws[placement.node] = true);
-    for &(node, parent) in asset.hierarchy().iter().rev() {
-        parent.inspect(|&parent| draws[parent] |= draws[node]);
+    for placement in asset.placements() {
+        draws[placement.node] = true;
     }
-    let mut tops = &asset.scene().roots;
+    for &(node, parent) in asset.hierarchy().iter().rev() {
+        if let Some(parent) = parent {
+            draws[parent] |= draws[node];
+        }
+    }
+    let mut tops = asset.scene().roots();
     loop {
         match *tops.iter().copied().filter(|&node| draws[node]).collect::<Vec<_>>() {
             [only] if nodes[only].mesh.is_none() => tops = &nodes[only].children,
@@ -93,6 +111,6 @@ pub fn prop(asset: &Asset, name: &str) -> Result<Asset, Invalid> {
             rest.is_empty() || rest.strip_prefix('_').is_some_and(|number| number.parse::<u32>().is_ok())
         })
     };
-    tops.extend(nodes.filter(|&node| asset.is_helper(node) && is_named_after(&asset.scene().nodes[node].name)));
+    tops.extend(nodes.filter(|&node| asset.is_helper(node) && is_named_after(asset.node_name(node))));
     subset(asset, &asset.below(&tops), &[])
 }

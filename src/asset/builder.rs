@@ -1,0 +1,210 @@
+//! An asset under construction. Readers and generators start from an empty one, and edits from a copy of an asset.
+
+use glam::DVec3;
+
+use super::{
+    Animation, Asset, Image, Material, Mesh, Node, ObjectKind, Primitive, Sampler, Scene, Skin, Texture, TextureRef,
+    remap, validate,
+};
+use crate::error::Invalid;
+use crate::geometry::Aabb;
+
+/// Nothing is checked until [`Self::finish`]. Each `add_` method returns the index of what it added.
+#[derive(Debug, Clone, Default)]
+pub struct AssetBuilder {
+    pub scene: Scene,
+    pub meshes: Vec<Mesh>,
+}
+
+impl From<&Asset> for AssetBuilder {
+    fn from(asset: &Asset) -> Self {
+        Self { scene: asset.scene().clone(), meshes: asset.meshes().to_vec() }
+    }
+}
+
+impl AssetBuilder {
+    /// With no parent, the node is a root of what is shown.
+    pub fn add_node(&mut self, parent: Option<usize>, node: Node) -> usize {
+        let index = self.add_detached_node(node);
+        let shown = self.scene.shown();
+        match parent {
+            Some(parent) => self.scene.nodes[parent].children.push(index),
+            None => self.scene.root_sets[shown].nodes.push(index),
+        }
+        index
+    }
+
+    /// The node is in no scene.
+    pub fn add_detached_node(&mut self, node: Node) -> usize {
+        push(&mut self.scene.nodes, node)
+    }
+
+    pub fn add_mesh(&mut self, mesh: Mesh) -> usize {
+        push(&mut self.meshes, mesh)
+    }
+
+    /// A mesh on a root node of its own. Its positions are relative to `origin`.
+    pub fn add_object(&mut self, name: &str, origin: DVec3, primitives: Vec<Primitive>) -> usize {
+        let mesh = self.add_mesh(Mesh::new(name, primitives));
+        self.add_node(None, Node { mesh: Some(mesh), ..Node::at(name, origin) })
+    }
+
+    pub fn add_material(&mut self, material: Material) -> usize {
+        push(&mut self.scene.materials, material)
+    }
+
+    pub fn add_skin(&mut self, skin: Skin) -> usize {
+        push(&mut self.scene.skins, skin)
+    }
+
+    pub fn add_animation(&mut self, animation: Animation) -> usize {
+        push(&mut self.scene.animations, animation)
+    }
+
+    /// An image from the same source is added only once. One with no label is labelled with its name.
+    pub fn add_image(&mut self, mut image: Image) -> usize {
+        let images = &mut self.scene.images;
+        images.iter().position(|known| known.source == image.source).unwrap_or_else(|| {
+            image.label = image.label.take().or_else(|| Some(image.name()));
+            push(images, image)
+        })
+    }
+
+    /// Reuses an equal image, sampler or texture. Returns a reference for a material.
+    pub fn add_texture(&mut self, image: Image, sampler: Option<Sampler>) -> TextureRef {
+        let texture = Texture {
+            image: Some(self.add_image(image)),
+            sampler: sampler.map(|sampler| intern(&mut self.scene.samplers, sampler)),
+            ..Texture::default()
+        };
+        TextureRef::new(intern(&mut self.scene.textures, texture))
+    }
+
+    fn count(&self, kind: ObjectKind) -> usize {
+        match kind {
+            ObjectKind::Node => self.scene.nodes.len(),
+            ObjectKind::Mesh => self.meshes.len(),
+            ObjectKind::Skin => self.scene.skins.len(),
+            ObjectKind::Camera => self.scene.cameras.len(),
+            ObjectKind::Material => self.scene.materials.len(),
+            ObjectKind::Texture => self.scene.textures.len(),
+            ObjectKind::Sampler => self.scene.samplers.len(),
+            ObjectKind::Image => self.scene.images.len(),
+        }
+    }
+
+    /// Removes the objects of one kind for which `keep` is false, and every reference to them. The rest are renumbered.
+    pub fn retain(&mut self, kind: ObjectKind, keep: &[bool]) {
+        fn filter<T>(list: &mut Vec<T>, keep: &[bool]) {
+            let mut keep = keep.iter();
+            list.retain(|_| keep.next() == Some(&true));
+        }
+        let Self { scene, meshes } = self;
+        match kind {
+            ObjectKind::Node => filter(&mut scene.nodes, keep),
+            ObjectKind::Mesh => filter(meshes, keep),
+            ObjectKind::Skin => filter(&mut scene.skins, keep),
+            ObjectKind::Camera => filter(&mut scene.cameras, keep),
+            ObjectKind::Material => filter(&mut scene.materials, keep),
+            ObjectKind::Texture => filter(&mut scene.textures, keep),
+            ObjectKind::Sampler => filter(&mut scene.samplers, keep),
+            ObjectKind::Image => filter(&mut scene.images, keep),
+        }
+        let mut next = 0..;
+        let new_indices: Vec<_> = keep.iter().map(|&keep| if keep { next.next() } else { None }).collect();
+        remap::all(scene, meshes, &mut |own, index| if own == kind { *new_indices.get(index)? } else { Some(index) });
+
+        let has_mesh = |node: usize| scene.nodes.get(node).is_some_and(|node| node.mesh.is_some());
+        for animation in &mut scene.animations {
+            animation.channels.retain(|channel| channel.target.morphed_node().is_none_or(has_mesh));
+        }
+        scene.animations.retain(|animation| !animation.channels.is_empty());
+    }
+
+    /// Removes all objects of one kind, and every reference to them.
+    pub fn clear(&mut self, kind: ObjectKind) {
+        self.retain(kind, &[]);
+    }
+
+    /// Empties the meshes that no node uses. They keep their indices and their primitives' slots.
+    pub fn clear_unused_geometry(&mut self) {
+        let used: foldhash::HashSet<_> = self.scene.nodes.iter().filter_map(|node| node.mesh).collect();
+        for (index, mesh) in self.meshes.iter_mut().enumerate() {
+            if !used.contains(&index) {
+                mesh.clear_geometry();
+            }
+        }
+    }
+
+    /// Removes the primitives that draw nothing, and the meshes that are left with none. Their nodes stay.
+    pub fn remove_empty_geometry(&mut self) {
+        for mesh in &mut self.meshes {
+            mesh.primitives.retain(|primitive| !primitive.indices().is_empty());
+        }
+        let keep: Vec<_> = self.meshes.iter().map(|mesh| !mesh.primitives.is_empty()).collect();
+        self.retain(ObjectKind::Mesh, &keep);
+    }
+
+    /// Removes the statements of MTL materials, and the images that only they use.
+    pub fn remove_mtl(&mut self) {
+        let keep = self.scene.images_needed_without_mtl();
+        for material in &mut self.scene.materials {
+            material.mtl = None;
+        }
+        self.retain(ObjectKind::Image, &keep);
+    }
+
+    /// Fails if a reference that drawing needs is out of range. Any other such reference is removed.
+    pub fn finish(mut self) -> Result<Asset, Invalid> {
+        validate::references(&self.scene, &self.meshes)?;
+        validate::numbers(&self.scene, &self.meshes)?;
+        self.remove_dangling_references();
+        let asset = Asset::new(self.scene, self.meshes)?;
+        unshare_helper_meshes(asset)
+    }
+
+    fn remove_dangling_references(&mut self) {
+        let counts = ObjectKind::ALL.map(|kind| (kind, self.count(kind)));
+        let exists = |kind, index| counts.iter().any(|&(own, count)| own == kind && index < count);
+        remap::all(&mut self.scene, &mut self.meshes, &mut |kind, index| exists(kind, index).then_some(index));
+    }
+}
+
+/// A collision shape that shares a drawn mesh gets a copy, which stays whole when the drawn one is simplified.
+fn unshare_helper_meshes(asset: Asset) -> Result<Asset, Invalid> {
+    let mut is_drawn = vec![false; asset.meshes().len()];
+    for placement in asset.placements() {
+        is_drawn[placement.mesh] = true;
+    }
+    let helpers = asset.helper_placements().iter().filter(|helper| helper.is_first_instance());
+    let sharing: Vec<_> = helpers.filter(|helper| is_drawn[helper.mesh]).collect();
+    if sharing.is_empty() {
+        return Ok(asset);
+    }
+    let mut builder = AssetBuilder::from(&asset);
+    for helper in sharing {
+        builder.scene.nodes[helper.node].mesh = Some(builder.add_mesh(asset.meshes()[helper.mesh].clone()));
+    }
+    Asset::new(builder.scene, builder.meshes)
+}
+
+fn push<T>(list: &mut Vec<T>, item: T) -> usize {
+    list.push(item);
+    list.len() - 1
+}
+
+/// The index of an equal item, which is added if there is none.
+pub(super) fn intern<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
+    list.iter().position(|known| *known == item).unwrap_or_else(|| push(list, item))
+}
+
+/// The point to store 64-bit positions relative to, so that 32 bits keep their detail. Zero unless they lie far out.
+pub fn origin_for(bounds: Aabb) -> DVec3 {
+    let size = bounds.diagonal();
+    if !size.is_normal() || bounds.center().length() < 8.0 * size {
+        return DVec3::ZERO;
+    }
+    // A round number that 32 bits hold exactly, since engines read a node's translation into those.
+    let step = size.log2().floor().exp2();
+    ((bounds.center() / step).round() * step).as_vec3().as_dvec3()
+}

@@ -1,0 +1,87 @@
+//! Makes an asset cheaper to draw in other ways than by its triangles. Every node keeps its index.
+
+use super::join::{batches, joined};
+use super::{Asset, AssetBuilder, ChannelTarget, Mesh, ObjectKind, Posed, Semantic};
+use crate::error::Invalid;
+use crate::geometry::Aabb;
+
+/// Gives some nodes an empty mesh, and empties the meshes that no node then uses. Mesh indices do not change.
+fn empty_nodes(builder: &mut AssetBuilder, is_unwanted: &[bool]) {
+    for node in (0..is_unwanted.len()).filter(|&node| is_unwanted[node]) {
+        if let Some(mesh) = builder.scene.nodes[node].mesh {
+            // A node with no name goes by its mesh's.
+            let empty = Mesh { name: builder.meshes[mesh].name.clone(), ..Mesh::default() };
+            builder.scene.nodes[node].mesh = Some(builder.add_mesh(empty));
+        }
+    }
+    builder.clear_unused_geometry();
+}
+
+/// `is_dropped` has an entry for each node.
+pub fn drop_parts(asset: &Asset, is_dropped: &[bool]) -> Result<Asset, Invalid> {
+    let mut builder = AssetBuilder::from(asset);
+    empty_nodes(&mut builder, is_dropped);
+    builder.finish()
+}
+
+/// Tangents go too, unless a material still has a use for them.
+pub fn drop_normal_maps(asset: &Asset) -> Result<Asset, Invalid> {
+    let mut builder = AssetBuilder::from(asset);
+    let mut needs_tangents = false;
+    for material in &mut builder.scene.materials {
+        material.normal_map = None;
+        if let Some(statements) = &mut material.mtl {
+            statements.retain(|statement| !statement.is_normal_map);
+        }
+        let clearcoat = material.passthrough.extension_mut("KHR_materials_clearcoat");
+        if let Some(clearcoat) = clearcoat.and_then(|body| body.as_object_mut()) {
+            clearcoat.shift_remove("clearcoatNormalTexture");
+        }
+        needs_tangents |= material.passthrough.extension("KHR_materials_anisotropy").is_some();
+    }
+    for animation in &mut builder.scene.animations {
+        animation.channels.retain(|channel| !is_about_normal_map(&channel.target));
+    }
+    if !needs_tangents {
+        for primitive in builder.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
+            *primitive = primitive.clone().without(|semantic| *semantic == Semantic::Tangent).compacted();
+        }
+    }
+    builder.finish()
+}
+
+fn is_about_normal_map(target: &ChannelTarget) -> bool {
+    matches!(target, ChannelTarget::Pointer { object: Some((ObjectKind::Material, _)), path }
+        if path.to_lowercase().contains("normaltexture"))
+}
+
+/// Moves all that never moves to one new node, with one primitive for each material, if that saves a draw call.
+pub fn merge_static_parts(asset: &Asset) -> Result<Asset, Invalid> {
+    let is_static = static_nodes(asset);
+    let batches = batches(asset, |placement, _| is_static[placement.node]);
+    if batches.iter().all(|batch| batch.len() == 1) {
+        return Ok(asset.clone());
+    }
+    let origin = Aabb::around(batches.iter().flatten().flat_map(Posed::positions)).center();
+    let primitives = batches.iter().map(|batch| joined(batch, origin)).collect::<Result<_, _>>()?;
+    let mut builder = AssetBuilder::from(asset);
+    builder.add_object("merged", origin, primitives);
+    empty_nodes(&mut builder, &is_static);
+    builder.finish()
+}
+
+/// For each node, whether it draws one mesh that never moves, deforms or disappears.
+fn static_nodes(asset: &Asset) -> Vec<bool> {
+    let scene = asset.scene();
+    let animated = scene.animations.iter().flat_map(|animation| animation.motions()).map(|(node, ..)| node);
+    let hideable = (0..scene.nodes.len()).filter(|&node| scene.nodes[node].visible.is_some());
+    let changes = asset.below(&animated.chain(hideable).collect::<Vec<_>>());
+    let mut is_static = vec![false; scene.nodes.len()];
+    for placement in asset.placements() {
+        let primitives = &asset.meshes()[placement.mesh].primitives;
+        let deforms =
+            primitives.iter().any(|primitive| primitive.morph_target_count() > 0 || !primitive.influences().is_empty());
+        is_static[placement.node] = !changes[placement.node] && !deforms && placement.instance.is_none();
+    }
+    is_static
+}

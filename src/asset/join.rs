@@ -1,0 +1,102 @@
+//! Joins parts, in their rest pose, into one primitive for each material.
+
+use glam::{DVec3, Vec3};
+
+use super::{
+    Array, Asset, AssetBuilder, Encoding, ObjectKind, Placement, Posed, Primitive, RootSet, Semantic, Stream, Topology,
+};
+use crate::error::Invalid;
+
+/// The extensions that an asset with one plain node has no use for.
+const NODE_EXTENSIONS: [&str; 3] = ["EXT_mesh_gpu_instancing", "KHR_animation_pointer", "KHR_node_visibility"];
+
+/// One mesh on one node, with the asset's triangles in their rest pose and with its materials. Positions are relative
+/// to `origin`.
+pub fn flattened(asset: &Asset, name: &str, origin: DVec3) -> Result<Asset, Invalid> {
+    let batches = batches(asset, |_, primitive| !primitive.faces().is_empty());
+    let primitives = batches.iter().map(|batch| joined(batch, origin)).collect::<Result<_, _>>()?;
+    let mut builder = AssetBuilder { scene: asset.scene().clone(), meshes: Vec::new() };
+    builder.scene.animations.clear();
+    for kind in [ObjectKind::Skin, ObjectKind::Node, ObjectKind::Mesh, ObjectKind::Camera] {
+        builder.clear(kind);
+    }
+    let scene = &mut builder.scene;
+    scene.root_sets = vec![RootSet::default()];
+    scene.default_root_set = Some(0);
+    for names in [&mut scene.extensions_used, &mut scene.extensions_required] {
+        names.retain(|name| !NODE_EXTENSIONS.contains(&name.as_str()));
+    }
+    builder.add_object(name, origin, primitives);
+    builder.finish()
+}
+
+/// The wanted primitives, in groups that can each share a draw call.
+pub(super) fn batches(asset: &Asset, is_wanted: impl Fn(&Placement, &Primitive) -> bool) -> Vec<Vec<Posed<'_>>> {
+    let mut batches: Vec<Vec<Posed>> = Vec::new();
+    for posed in asset.posed(asset.rest_pose()).filter(|posed| is_wanted(posed.placement, posed.primitive)) {
+        match batches.iter_mut().find(|batch| can_join(batch[0].primitive, posed.primitive)) {
+            Some(batch) => batch.push(posed),
+            None => batches.push(vec![posed]),
+        }
+    }
+    batches
+}
+
+/// All but skin weights and morph targets.
+fn static_streams(primitive: &Primitive) -> impl Iterator<Item = &Stream> {
+    primitive.streams().iter().filter(|stream| {
+        stream.morph_target.is_none() && !matches!(stream.semantic, Semantic::Joints(_) | Semantic::Weights(_))
+    })
+}
+
+/// Extensions count, since they hold a primitive's material variants.
+fn can_join(a: &Primitive, b: &Primitive) -> bool {
+    let is_in_b = |stream: &Stream| b.stream(&stream.semantic).is_some_and(|other| other.width == stream.array.width);
+    a.topology() == b.topology()
+        && a.material() == b.material()
+        && a.passthrough().extensions() == b.passthrough().extensions()
+        && static_streams(a).count() == static_streams(b).count()
+        && static_streams(a).all(is_in_b)
+}
+
+/// One of [`batches`] in asset space, less `origin`.
+pub(super) fn joined(parts: &[Posed], origin: DVec3) -> Result<Primitive, Invalid> {
+    let first = parts[0].primitive;
+    let mut streams: Vec<_> = static_streams(&first.gather(&[], Vec::new())).cloned().collect();
+    let mut indices = Vec::new();
+    for posed in parts {
+        let offset = streams[0].array.rows() as u32;
+        match first.topology() {
+            Topology::Triangles => indices.extend(posed.faces().flatten().map(|vertex| offset + vertex)),
+            _ => indices.extend(posed.primitive.indices().iter().map(|vertex| offset + vertex)),
+        }
+        for Stream { semantic, array, .. } in &mut streams {
+            let Some(local) = posed.primitive.stream(semantic) else { continue };
+            let placed = in_asset_space(posed, semantic, local, origin);
+            if placed.encoding != array.encoding {
+                // Floats hold the values of any two encodings.
+                array.encoding = Encoding::FLOAT;
+            }
+            array.values.extend(placed.values);
+        }
+    }
+    first.with_geometry(indices, streams)
+}
+
+fn in_asset_space(posed: &Posed, semantic: &Semantic, local: &Array, origin: DVec3) -> Array {
+    let tangent = |row| {
+        let matrix = posed.transform(row).matrix3;
+        let direction = (matrix * local.vec3(row).as_dvec3()).as_vec3().normalize_or(Vec3::X);
+        direction.extend(local.vec4(row).w * matrix.determinant().signum() as f32).to_array()
+    };
+    match semantic {
+        Semantic::Position => {
+            Array::from_rows(posed.positions().iter().map(|point| (point - origin).as_vec3().to_array()))
+        }
+        Semantic::Normal => {
+            Array::from_rows(posed.normals().iter().flatten().map(|normal| normal.normalize_or(Vec3::Y).to_array()))
+        }
+        Semantic::Tangent => Array::from_rows((0..local.rows()).map(tangent)),
+        _ => local.clone(),
+    }
+}

@@ -1,0 +1,230 @@
+//! All of a chain's levels in one scene, as [`Node::coarser_levels`]. They share one skeleton, and all the materials,
+//! textures and images that are equal.
+
+use foldhash::HashMap;
+use glam::DAffine3;
+use indexmap::IndexMap;
+
+use super::builder::intern;
+use super::remap::{self, VARIANTS};
+use super::transforms::under_root;
+use super::twins::{holder_from_node, holders, twins};
+use super::{Asset, AssetBuilder, Joint, Node, ObjectKind, Skin, Transform};
+use crate::error::{Invalid, ensure, invalid};
+
+/// The key in a node's `extras` that says where its levels switch.
+pub(super) const SCREEN_COVERAGE: &str = "MSFT_screencoverage";
+
+/// A node of the finest level, and the node that replaces it in each coarser level.
+type Group = (usize, Vec<usize>);
+
+/// `coverages` has, for each level, the share of the screen's height below which it ends.
+pub fn merge_levels(name: &str, levels: &[Asset], coverages: &[f64]) -> Result<Asset, Invalid> {
+    let rooted = levels.iter().map(|level| under_root(level, Node::named(name))).collect::<Result<Vec<_>, _>>()?;
+    let (source, coarser) = rooted.split_first().ok_or_else(|| invalid!("there are no levels"))?;
+    let mut merger = Merger { source, builder: source.into() };
+    merger.builder.remove_mtl();
+    // Replacing a node replaces its children too. So what moves switches part by part, and the rest as one.
+    let groups = if source.can_move() {
+        merger.group_by_part(coarser)?
+    } else {
+        vec![(source.scene().roots()[0], coarser.iter().map(|level| merger.copy_tree(level)).collect())]
+    };
+    let scene = &mut merger.builder.scene;
+    for (node, replacements) in groups.into_iter().filter(|(_, replacements)| !replacements.is_empty()) {
+        scene.nodes[node].coarser_levels = replacements;
+        scene.nodes[node].passthrough.set_extra(SCREEN_COVERAGE, coverages.into());
+    }
+    for level in coarser {
+        for name in &level.scene().extensions_used {
+            intern(&mut scene.extensions_used, name.clone());
+        }
+        for name in &level.scene().extensions_required {
+            intern(&mut scene.extensions_required, name.clone());
+        }
+    }
+    merger.builder.finish()
+}
+
+/// Like [`intern`], but of several equal items it takes the one at `preferred`.
+fn intern_at<T: PartialEq>(list: &mut Vec<T>, item: T, preferred: usize) -> usize {
+    if list.get(preferred) == Some(&item) { preferred } else { intern(list, item) }
+}
+
+struct Merger<'a> {
+    source: &'a Asset,
+    builder: AssetBuilder,
+}
+
+impl Merger<'_> {
+    /// The index here of a level's material, texture, sampler or image, which is copied unless an equal one is here.
+    fn import(&mut self, level: &Asset, kind: ObjectKind, index: usize) -> Option<usize> {
+        let from = level.scene();
+        match kind {
+            ObjectKind::Material => {
+                let mut material = from.materials[index].clone();
+                material.mtl = None;
+                remap::material(&mut material, &mut |kind, index| self.import(level, kind, index));
+                Some(intern_at(&mut self.builder.scene.materials, material, index))
+            }
+            ObjectKind::Texture => {
+                let mut texture = from.textures[index].clone();
+                remap::texture(&mut texture, &mut |kind, index| self.import(level, kind, index));
+                Some(intern_at(&mut self.builder.scene.textures, texture, index))
+            }
+            ObjectKind::Sampler => {
+                Some(intern_at(&mut self.builder.scene.samplers, from.samplers[index].clone(), index))
+            }
+            ObjectKind::Image => {
+                let image = &from.images[index];
+                let images = &self.builder.scene.images;
+                let is_same = |&known: &usize| images.get(known).is_some_and(|known| known.key() == image.key());
+                let known = [index].into_iter().chain(0..images.len()).find(is_same);
+                Some(known.unwrap_or_else(|| self.builder.add_image(image.clone())))
+            }
+            ObjectKind::Node | ObjectKind::Mesh | ObjectKind::Skin | ObjectKind::Camera => None,
+        }
+    }
+
+    /// Copies each of a level's meshes that is drawn. Returns their new indices by their old ones.
+    fn import_meshes(&mut self, level: &Asset) -> HashMap<usize, usize> {
+        // A primitive names variants by their indices in the scene's list.
+        let has_same_variants =
+            level.scene().passthrough.extension(VARIANTS) == self.source.scene().passthrough.extension(VARIANTS);
+        let mut new_indices = HashMap::default();
+        for placement in level.placements() {
+            new_indices.entry(placement.mesh).or_insert_with(|| {
+                let mut mesh = level.meshes()[placement.mesh].clone();
+                for primitive in &mut mesh.primitives {
+                    if !has_same_variants {
+                        primitive.passthrough_mut().take_extension(VARIANTS);
+                    }
+                    remap::primitive(primitive, &mut |kind, index| self.import(level, kind, index));
+                }
+                self.builder.add_mesh(mesh)
+            });
+        }
+        new_indices
+    }
+
+    /// Returns the copy of the level's root.
+    fn copy_tree(&mut self, level: &Asset) -> usize {
+        let scene = level.scene();
+        let meshes = self.import_meshes(level);
+        let is_shown = level.below(scene.roots());
+        let mut copies = vec![0; scene.nodes.len()];
+        for &(node, parent) in level.hierarchy().iter().filter(|&&(node, _)| is_shown[node] && !level.is_helper(node)) {
+            let Node { rest, passthrough, .. } = &scene.nodes[node];
+            let copy = Node { rest: *rest, passthrough: passthrough.only_extras(), ..drawing(level, node, &meshes) };
+            copies[node] = match parent {
+                Some(parent) => self.builder.add_node(Some(copies[parent]), copy),
+                None => self.builder.add_detached_node(copy),
+            };
+        }
+        copies[scene.roots()[0]]
+    }
+
+    /// One group for each of the source's nodes that holds a part of any level.
+    fn group_by_part(&mut self, coarser: &[Asset]) -> Result<Vec<Group>, Invalid> {
+        let no_parts = || vec![Vec::new(); coarser.len()];
+        let mut parts: IndexMap<_, _> =
+            self.source.placements().iter().map(|placement| (placement.node, no_parts())).collect();
+        for (slot, level) in coarser.iter().enumerate() {
+            for (holder, copy) in self.copy_parts(level)? {
+                parts.entry(holder).or_insert_with(no_parts)[slot].push(copy);
+            }
+        }
+        Ok(parts.into_iter().map(|(holder, levels)| self.group(holder, levels)).collect())
+    }
+
+    /// Copies each of a level's drawn nodes into the space of its holder. Returns the holders and the copies.
+    fn copy_parts(&mut self, level: &Asset) -> Result<Vec<(usize, usize)>, Invalid> {
+        let meshes = self.import_meshes(level);
+        let twins = twins(level, self.source);
+        let holders = holders(level, self.source);
+        let mut copies = Vec::new();
+        for placement in level.placements().iter().filter(|placement| placement.is_first_instance()) {
+            let holder = holders[placement.node];
+            let mut copy = drawing(level, placement.node, &meshes);
+            let offset = holder_from_node(level, placement.node, self.source, holder);
+            if let Some(skin) = level.scene().nodes[placement.node].skin {
+                copy.skin = Some(self.import_skin(level, skin, &twins)?);
+            } else if offset != DAffine3::IDENTITY {
+                let (scale, rotation, translation) = offset.to_scale_rotation_translation();
+                copy.rest = Transform::from_parts(translation, rotation, scale);
+            }
+            let copy = self.builder.add_detached_node(copy);
+            self.copy_morph_channels(holder, copy);
+            copies.push((holder, copy));
+        }
+        Ok(copies)
+    }
+
+    /// Moves the holder's mesh to a new child, so that switching levels leaves its other children alone.
+    fn group(&mut self, holder: usize, levels: Vec<Vec<usize>>) -> Group {
+        let name = self.source.node_name(holder);
+        let finest = Node { name: Some(name.to_owned()), ..self.builder.scene.nodes[holder].take_drawing() };
+        let finest = self.builder.add_node(Some(holder), finest);
+        for channel in self.builder.scene.animations.iter_mut().flat_map(|animation| &mut animation.channels) {
+            if channel.target.morphed_node() == Some(holder) {
+                channel.target.set_node(finest);
+            }
+        }
+        let replacement = |children: Vec<usize>| match children[..] {
+            [only] => only,
+            _ => self.builder.add_detached_node(Node { children, ..Node::named(name) }),
+        };
+        (finest, levels.into_iter().map(replacement).collect())
+    }
+
+    /// Has the animations of one node's morph weights drive another's too, if it has as many morph targets.
+    fn copy_morph_channels(&mut self, from: usize, to: usize) {
+        let AssetBuilder { scene, meshes } = &mut self.builder;
+        let target_count = |node: usize| scene.nodes[node].mesh.map(|mesh| meshes[mesh].morph_target_count());
+        if target_count(from) != target_count(to) {
+            return;
+        }
+        for animation in &mut scene.animations {
+            let driving = animation.channels.iter().filter(|channel| channel.target.morphed_node() == Some(from));
+            for mut copy in driving.cloned().collect::<Vec<_>>() {
+                copy.target.set_node(to);
+                animation.channels.push(copy);
+            }
+        }
+    }
+
+    /// A level's skin, on the source's joints.
+    fn import_skin(&mut self, level: &Asset, skin: usize, twins: &[Option<usize>]) -> Result<usize, Invalid> {
+        let mut joints: Vec<Joint> = Vec::new();
+        let mut seen = foldhash::HashSet::default();
+        for joint in &level.scene().skins[skin].joints {
+            let name = level.node_name(joint.node);
+            let twin = twins[joint.node]
+                .ok_or_else(|| invalid!("a level has the joint \"{name}\", which the source lacks"))?;
+            ensure!(seen.insert(twin), "a level has two joints that are named \"{name}\"");
+            let joint_from_mesh = holder_from_node(level, joint.node, self.source, twin) * joint.joint_from_mesh;
+            joints.push(Joint { node: twin, joint_from_mesh });
+        }
+        let is_same_joint =
+            |(a, b): (&Joint, &Joint)| a.node == b.node && a.joint_from_mesh.abs_diff_eq(b.joint_from_mesh, 1e-6);
+        let is_same =
+            |known: &Skin| known.joints.len() == joints.len() && known.joints.iter().zip(&joints).all(is_same_joint);
+        let known = self.source.scene().skins.iter().position(is_same);
+        Ok(known.unwrap_or_else(|| self.builder.add_skin(Skin { joints, ..Skin::default() })))
+    }
+}
+
+/// A node that draws what a level's node does, with no transform and no skin. `meshes` gives the new mesh indices.
+fn drawing(level: &Asset, node: usize, meshes: &HashMap<usize, usize>) -> Node {
+    let original = &level.scene().nodes[node];
+    let named = Node::named(level.node_name(node));
+    match original.mesh.and_then(|mesh| meshes.get(&mesh)) {
+        Some(&mesh) => Node {
+            mesh: Some(mesh),
+            morph_weights: original.morph_weights.clone(),
+            instances: original.instances.clone(),
+            ..named
+        },
+        None => named,
+    }
+}

@@ -1,0 +1,228 @@
+//! An asset: a checked scene with its meshes, and what is derived from them once.
+
+use std::sync::Arc;
+
+use super::hierarchy::{below, labels, node_names, parents_first, placements};
+use super::limits::{self, MAX_COORDINATE};
+use super::names::is_helper_name;
+use super::{Mesh, Placement, Pose, Posed, Primitive, ResolvedMaterial, Scene};
+use crate::error::{Invalid, ensure};
+use crate::geometry::{Aabb, Sphere, Surface};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub triangles: usize,
+    pub vertices: usize,
+    pub draw_calls: usize,
+}
+
+/// A source or one of its levels. It is valid by construction, and cheap to clone.
+#[derive(Debug, Clone)]
+pub struct Asset {
+    meshes: Arc<[Mesh]>,
+    layout: Arc<Layout>,
+}
+
+#[derive(Debug)]
+struct Layout {
+    scene: Scene,
+    /// Every node with its parent, parents first.
+    order: Vec<(usize, Option<usize>)>,
+    placements: Vec<Placement>,
+    /// Of collision shapes and their like, which are neither drawn, measured nor simplified.
+    helper_placements: Vec<Placement>,
+    is_helper: Vec<bool>,
+    names: Vec<String>,
+    labels: Vec<String>,
+    materials: Vec<ResolvedMaterial>,
+    rest: Pose,
+}
+
+impl Asset {
+    /// Every reference must be in range, which [`AssetBuilder::finish`](super::AssetBuilder::finish) sees to.
+    pub(super) fn new(scene: Scene, meshes: Vec<Mesh>) -> Result<Self, Invalid> {
+        let order = parents_first(&scene.nodes)?;
+        limits::check(&scene, &meshes, &order)?;
+        let all = placements(&scene, &order);
+        let names = node_names(&scene.nodes, &meshes);
+        let named_as_helpers: Vec<_> = (0..names.len()).filter(|&node| is_helper_name(&names[node])).collect();
+        let mut is_helper = below(&order, &named_as_helpers);
+        // In a file of nothing but collision shapes, they are what is to be simplified.
+        if all.iter().all(|placement| is_helper[placement.node]) {
+            is_helper.fill(false);
+        }
+        let (helper_placements, placements) = all.into_iter().partition(|placement| is_helper[placement.node]);
+        let locals: Vec<_> = scene.nodes.iter().map(|node| node.rest).collect();
+        let morph_weights = scene.nodes.iter().map(|node| node.rest_morph_weights(&meshes).to_vec()).collect();
+        let layout = Layout {
+            rest: Pose::new(&order, &locals, morph_weights),
+            materials: (0..scene.materials.len()).map(|index| ResolvedMaterial::new(&scene, index)).collect(),
+            labels: labels(&names),
+            names,
+            scene,
+            order,
+            placements,
+            helper_placements,
+            is_helper,
+        };
+        let asset = Self { meshes: meshes.into(), layout: Arc::new(layout) };
+
+        for posed in asset.posed(asset.rest_pose()) {
+            let in_range =
+                posed.positions().iter().all(|point| point.is_finite() && point.abs().max_element() < MAX_COORDINATE);
+            let name = asset.node_name(posed.placement.node);
+            ensure!(in_range, "node \"{name}\" has coordinates beyond {MAX_COORDINATE:e}");
+        }
+        Ok(asset)
+    }
+
+    /// The same scene with other geometry, each primitive made from the one it replaces.
+    pub fn with_meshes(&self, meshes: Vec<Mesh>) -> Self {
+        let shape = |meshes: &[Mesh]| meshes.iter().map(|mesh| mesh.primitives.len()).collect::<Vec<_>>();
+        assert_eq!(shape(&meshes), shape(&self.meshes));
+        Self { meshes: meshes.into(), layout: self.layout.clone() }
+    }
+
+    pub fn meshes(&self) -> &[Mesh] {
+        &self.meshes
+    }
+
+    pub fn scene(&self) -> &Scene {
+        &self.layout.scene
+    }
+
+    /// Every node with its parent, parents first.
+    pub fn hierarchy(&self) -> &[(usize, Option<usize>)] {
+        &self.layout.order
+    }
+
+    pub fn placements(&self) -> &[Placement] {
+        &self.layout.placements
+    }
+
+    pub fn rest_pose(&self) -> &Pose {
+        &self.layout.rest
+    }
+
+    pub fn helper_placements(&self) -> &[Placement] {
+        &self.layout.helper_placements
+    }
+
+    pub fn is_helper(&self, node: usize) -> bool {
+        self.layout.is_helper[node]
+    }
+
+    /// One for each of the scene's materials.
+    pub fn resolved_materials(&self) -> &[ResolvedMaterial] {
+        &self.layout.materials
+    }
+
+    /// A node's own name, or else its mesh's, or else its index.
+    pub fn node_name(&self, node: usize) -> &str {
+        &self.layout.names[node]
+    }
+
+    /// Whether it has a skin or an animation.
+    pub fn can_move(&self) -> bool {
+        !self.scene().animations.is_empty() || self.scene().nodes.iter().any(|node| node.skin.is_some())
+    }
+
+    pub fn morph_target_count(&self) -> usize {
+        self.placements().iter().map(|placement| self.meshes[placement.mesh].morph_target_count()).max().unwrap_or(0)
+    }
+
+    /// As the file names it, or else by its number.
+    pub fn morph_target_name(&self, target: usize) -> String {
+        let name = self.meshes.iter().find_map(|mesh| mesh.morph_target_names.get(target));
+        name.cloned().unwrap_or_else(|| format!("Morph target {}", target + 1))
+    }
+
+    /// A node's name, numbered if an earlier node has the same. Settings refer to nodes by it.
+    pub fn label(&self, node: usize) -> &str {
+        &self.layout.labels[node]
+    }
+
+    /// For each node, whether it is one of `tops` or lies below one.
+    pub fn below(&self, tops: &[usize]) -> Vec<bool> {
+        below(self.hierarchy(), tops)
+    }
+
+    fn primitives_at<'a>(
+        &'a self,
+        placements: &'a [Placement],
+    ) -> impl Iterator<Item = (&'a Placement, &'a Primitive)> {
+        let primitives = |placement: &Placement| self.meshes[placement.mesh].primitives.iter();
+        let all =
+            placements.iter().flat_map(move |placement| primitives(placement).map(move |found| (placement, found)));
+        all.filter(|(_, primitive)| !primitive.indices().is_empty())
+    }
+
+    /// Every primitive that is drawn, at each of its placements.
+    pub fn placed_primitives(&self) -> impl Iterator<Item = (&Placement, &Primitive)> {
+        self.primitives_at(self.placements())
+    }
+
+    pub fn posed<'a>(&'a self, pose: &'a Pose) -> impl Iterator<Item = Posed<'a>> {
+        self.placed_primitives().map(|(placement, primitive)| Posed::new(self.scene(), placement, primitive, pose))
+    }
+
+    pub fn posed_with_helpers<'a>(&'a self, pose: &'a Pose) -> impl Iterator<Item = Posed<'a>> {
+        let helpers = self.primitives_at(self.helper_placements());
+        self.posed(pose)
+            .chain(helpers.map(|(placement, primitive)| Posed::new(self.scene(), placement, primitive, pose)))
+    }
+
+    /// Of the triangles in the rest pose, or of the points and lines if there are none.
+    pub fn bounds(&self) -> (Aabb, Sphere) {
+        let has_triangles = self.counts().triangles > 0;
+        let used = |posed: Posed| {
+            // A vertex that nothing uses does not count.
+            let mut unseen: Vec<_> = posed.positions().into_iter().map(Some).collect();
+            Vec::from_iter(posed.primitive.indices().iter().filter_map(|&vertex| unseen[vertex as usize].take()))
+        };
+        // Iterated twice and never collected, since instances can make them very many.
+        let points = || {
+            self.posed(self.rest_pose())
+                .filter(|posed| !has_triangles || !posed.primitive.faces().is_empty())
+                .flat_map(used)
+        };
+        let aabb = Aabb::around(points());
+        (aabb, Sphere::around(aabb, points()))
+    }
+
+    /// Instances are expanded, except that those of one node share its draw calls.
+    pub fn counts(&self) -> Counts {
+        self.placed_primitives().fold(Counts::default(), |sum, (placement, primitive)| Counts {
+            triangles: sum.triangles + primitive.faces().len(),
+            vertices: sum.vertices + primitive.vertex_count(),
+            draw_calls: sum.draw_calls + usize::from(placement.is_first_instance()),
+        })
+    }
+
+    /// Of the vertices and indices that are drawn. Instances share theirs.
+    pub fn geometry_bytes(&self) -> usize {
+        let placed: foldhash::HashSet<_> = self.placements().iter().map(|placement| placement.mesh).collect();
+        placed.into_iter().flat_map(|mesh| &self.meshes[mesh].primitives).map(Primitive::bytes).sum()
+    }
+
+    /// The drawn triangles in asset space.
+    pub fn surface(&self, pose: &Pose) -> Surface {
+        let mut surface = Surface::default();
+        for posed in self.posed(pose).filter(|posed| !posed.primitive.faces().is_empty()) {
+            let first = surface.points.len() as u32;
+            surface.faces.extend(posed.faces().map(|face| face.map(|vertex| first + vertex)));
+            surface.points.extend(posed.positions());
+        }
+        surface
+    }
+
+    pub fn rest_surface(&self) -> Surface {
+        self.surface(self.rest_pose())
+    }
+
+    /// Of the rest pose. One primitive at a time, since instances can make the whole surface very large.
+    pub fn area(&self) -> f64 {
+        let own = |posed: Posed| Surface { points: posed.positions(), faces: posed.faces().collect() }.area();
+        self.posed(self.rest_pose()).map(own).sum()
+    }
+}

@@ -1,0 +1,113 @@
+//! A material ready to draw: its textures and samplers are looked up, and its UV transforms are matrices.
+
+use glam::{Affine2, Vec3, Vec4};
+
+use super::{Alpha, Filter, Scene, TextureRef, Wrap};
+
+/// Derived from a [`Material`](super::Material), whose fields these are. It is never edited.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ResolvedMaterial {
+    /// A material with no name is called by its index.
+    pub name: String,
+    pub base_color: Vec4,
+    pub base_color_map: Option<TextureMap>,
+    pub normal_map: Option<TextureMap>,
+    pub normal_scale: f32,
+    pub metallic: f32,
+    pub roughness: f32,
+    pub metallic_roughness_map: Option<TextureMap>,
+    pub occlusion_map: Option<TextureMap>,
+    pub occlusion_strength: f32,
+    pub emissive: Vec3,
+    pub emissive_map: Option<TextureMap>,
+    pub alpha: Alpha,
+    pub double_sided: bool,
+}
+
+impl Default for ResolvedMaterial {
+    /// Grey clay, for geometry with no material.
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            base_color: Vec4::new(0.6, 0.6, 0.6, 1.0),
+            base_color_map: None,
+            normal_map: None,
+            normal_scale: 1.0,
+            metallic: 0.0,
+            roughness: 0.6,
+            metallic_roughness_map: None,
+            occlusion_map: None,
+            occlusion_strength: 1.0,
+            emissive: Vec3::ZERO,
+            emissive_map: None,
+            alpha: Alpha::Opaque,
+            double_sided: false,
+        }
+    }
+}
+
+impl ResolvedMaterial {
+    pub(super) fn new(scene: &Scene, index: usize) -> Self {
+        let material = &scene.materials[index];
+        let map = |reference: &Option<TextureRef>| TextureMap::new(scene, reference.as_ref()?);
+        let (base_color, base_color_map, metallic) = match &material.diffuse {
+            Some(diffuse) if material.base_color_map.is_none() => (diffuse.color, &diffuse.map, 0.0),
+            _ => (material.base_color, &material.base_color_map, material.metallic),
+        };
+        Self {
+            name: material.name.clone().unwrap_or_else(|| format!("material {index}")),
+            base_color,
+            base_color_map: map(base_color_map),
+            normal_map: map(&material.normal_map),
+            normal_scale: material.normal_scale,
+            metallic,
+            roughness: material.roughness,
+            metallic_roughness_map: map(&material.metallic_roughness_map),
+            occlusion_map: map(&material.occlusion_map),
+            occlusion_strength: material.occlusion_strength,
+            emissive: material.emissive,
+            emissive_map: map(&material.emissive_map),
+            alpha: material.alpha,
+            double_sided: material.double_sided,
+        }
+    }
+
+    /// The maps that lodscope's renderers sample, which occlusion is not among.
+    pub fn maps(&self) -> impl Iterator<Item = &TextureMap> {
+        [&self.base_color_map, &self.normal_map, &self.metallic_roughness_map, &self.emissive_map].into_iter().flatten()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct TextureMap {
+    pub sampled: SampledImage,
+    pub uv_set: u32,
+    pub transform: Affine2,
+}
+
+impl TextureMap {
+    /// None for a texture with no image.
+    fn new(scene: &Scene, reference: &TextureRef) -> Option<Self> {
+        let texture = &scene.textures[reference.texture];
+        let from_extension = || {
+            let source = texture.passthrough.extensions()?.values().find_map(|body| body["source"].as_u64());
+            source?.try_into().ok()
+        };
+        let sampler = texture.sampler.map(|sampler| &scene.samplers[sampler]);
+        let sampled = SampledImage {
+            image: texture.image.or_else(from_extension)?,
+            wrap: sampler.map(|sampler| sampler.wrap).unwrap_or_default(),
+            nearest: sampler.is_some_and(|sampler| sampler.mag_filter == Some(Filter::Nearest)),
+        };
+        let transform = reference.transform.unwrap_or_default();
+        Some(Self { sampled, uv_set: transform.uv_set.unwrap_or(reference.uv_set), transform: transform.affine() })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SampledImage {
+    pub image: usize,
+    pub wrap: [Wrap; 2],
+    /// Magnified without smoothing, as pixel art and palettes are.
+    pub nearest: bool,
+}

@@ -1,0 +1,140 @@
+//! Poses from animations and morph targets, and the few of them that a bake takes into account.
+
+use glam::{DQuat, DVec3};
+
+use super::twins::twins;
+use super::{Animation, Asset, Pose, Property, Transform};
+
+/// The moments looked at, over all animations, in choosing poses.
+const MAX_MOMENTS: usize = 2000;
+
+/// Every node's own transform and morph weights: a pose that is not yet tied to one hierarchy.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Stance {
+    locals: Vec<Transform>,
+    morph_weights: Vec<Vec<f32>>,
+}
+
+impl Stance {
+    pub fn rest(asset: &Asset) -> Self {
+        let nodes = &asset.scene().nodes;
+        Self {
+            locals: nodes.iter().map(|node| node.rest).collect(),
+            morph_weights: nodes.iter().map(|node| node.rest_morph_weights(asset.meshes()).to_vec()).collect(),
+        }
+    }
+
+    /// A cubic spline is followed linearly from key to key.
+    pub fn animated(asset: &Asset, animation: &Animation, time_s: f32) -> Self {
+        let mut stance = Self::rest(asset);
+        for (node, property, keys) in animation.motions() {
+            let (from, to, t) = keys.around(time_s);
+            let values = &keys.values;
+            let vector = || values.vec3(from).as_dvec3().lerp(values.vec3(to).as_dvec3(), t);
+            let quaternion = |key| DQuat::from_vec4(values.vec4(key).as_dvec4().normalize_or(glam::DVec4::W));
+            match (property, &mut stance.locals[node]) {
+                (Property::MorphWeights, _) => {
+                    let weights = values.row(from).iter().zip(values.row(to)).map(|(a, b)| a + (b - a) * t as f32);
+                    stance.morph_weights[node] = weights.collect();
+                }
+                (_, Transform::Matrix(_)) => {}
+                (Property::Translation, Transform::Parts { translation, .. }) => *translation = vector(),
+                (Property::Scale, Transform::Parts { scale, .. }) => *scale = vector(),
+                (Property::Rotation, Transform::Parts { rotation, .. }) => {
+                    *rotation = quaternion(from).slerp(quaternion(to), t)
+                }
+            }
+        }
+        stance
+    }
+
+    /// Each morph target at full weight.
+    pub fn morphs(asset: &Asset) -> Vec<Self> {
+        (0..asset.morph_target_count()).map(|target| Self::rest(asset).with_morph(target, 1.0)).collect()
+    }
+
+    /// Up to `count` moments of the animations, each as unlike the rest pose and all those before it as can be.
+    pub fn extremes(asset: &Asset, count: usize, size: f64) -> Vec<Self> {
+        let animations = asset.scene().animations.iter();
+        let moments: Vec<_> =
+            animations.flat_map(|clip| moments_s(clip).into_iter().map(move |time_s| (clip, time_s))).collect();
+        let thinned = moments.iter().step_by(moments.len().div_ceil(MAX_MOMENTS).max(1));
+        let mut candidates: Vec<_> =
+            thinned.map(|&(clip, time_s)| (f64::INFINITY, Self::animated(asset, clip, time_s))).collect();
+        let mut chosen = vec![Self::rest(asset)];
+        while chosen.len() <= count {
+            for (nearest, stance) in &mut candidates {
+                *nearest = nearest.min(stance.difference(&chosen[chosen.len() - 1], size));
+            }
+            match candidates.iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
+                Some((difference, stance)) if *difference > 1e-5 => chosen.push(stance.clone()),
+                _ => break,
+            }
+        }
+        chosen.split_off(1)
+    }
+
+    /// One morph target of every mesh that has it. Meshes that share a face list their targets alike.
+    pub fn with_morph(mut self, target: usize, weight: f32) -> Self {
+        for weights in &mut self.morph_weights {
+            weights.resize(weights.len().max(target + 1), 0.0);
+            weights[target] = weight;
+        }
+        self
+    }
+
+    pub fn local(&self, node: usize) -> Transform {
+        self.locals[node]
+    }
+
+    pub fn morph_weight(&self, node: usize, target: usize) -> f32 {
+        self.morph_weights[node].get(target).copied().unwrap_or(0.0)
+    }
+
+    fn pose_in(&self, order: &[(usize, Option<usize>)]) -> Pose {
+        Pose::new(order, &self.locals, self.morph_weights.clone())
+    }
+
+    /// The pose of `asset` for a stance of `source`. A hand-made level has its own nodes, which are matched by name.
+    pub fn pose(&self, source: &Asset, asset: &Asset) -> Pose {
+        if std::ptr::eq(source.scene(), asset.scene()) {
+            return self.pose_in(asset.hierarchy());
+        }
+        let mut own = Self::rest(asset);
+        for (index, twin) in twins(asset, source).into_iter().enumerate() {
+            let Some(twin) = twin else { continue };
+            own.morph_weights[index].clone_from(&self.morph_weights[twin]);
+            if self.locals[twin] != source.scene().nodes[twin].rest {
+                own.locals[index] = self.locals[twin];
+            }
+        }
+        own.pose_in(asset.hierarchy())
+    }
+
+    /// How far apart two stances bend, stretch and morph. Where the whole stands makes no difference to its shape.
+    fn difference(&self, other: &Self, size: f64) -> f64 {
+        let bends = self.locals.iter().zip(&other.locals).map(|pair| match pair {
+            (
+                Transform::Parts { translation: at, rotation, scale },
+                Transform::Parts { translation: to, rotation: other_rotation, scale: other_scale },
+            ) => {
+                1.0 - rotation.dot(*other_rotation).abs()
+                    + (at.distance(*to) / size).min(0.3).powi(2)
+                    + (*scale / *other_scale - DVec3::ONE).length_squared().min(4.0)
+            }
+            _ => 0.0,
+        });
+        let weights = self.morph_weights.iter().flatten().zip(other.morph_weights.iter().flatten());
+        bends.sum::<f64>() + weights.map(|(a, b)| f64::from(a - b).powi(2) / 10.0).sum::<f64>()
+    }
+}
+
+/// Every key's time, and the times halfway between, where a rotation is farthest from both keys.
+fn moments_s(animation: &Animation) -> Vec<f32> {
+    let mut times: Vec<_> = animation.motions().flat_map(|(_, _, keys)| &keys.times_s).copied().collect();
+    times.sort_by(f32::total_cmp);
+    times.dedup();
+    let between: Vec<_> =
+        times.windows(2).filter(|pair| pair[1] - pair[0] > 0.1).map(|pair| pair[0].midpoint(pair[1])).collect();
+    [times, between].concat()
+}

@@ -1,0 +1,52 @@
+//! Makes an asset of some of another's nodes.
+
+use super::merge::SCREEN_COVERAGE;
+use super::{Asset, AssetBuilder, ObjectKind};
+use crate::error::Invalid;
+
+/// `keep` has an entry for each node. Each of `replacements` puts its second node where its first was.
+///
+/// The joints that a kept skin needs stay too, and so do the ancestors of all that stays, but only as transforms.
+pub fn subset(asset: &Asset, keep: &[bool], replacements: &[(usize, usize)]) -> Result<Asset, Invalid> {
+    let scene = asset.scene();
+    let mut stays = keep.to_vec();
+    let mut uses_skin = vec![false; scene.skins.len()];
+    for skin in scene.nodes.iter().zip(keep).filter_map(|(node, &keep)| node.skin.filter(|_| keep)) {
+        uses_skin[skin] = true;
+        for joint in &scene.skins[skin].joints {
+            stays[joint.node] = true;
+        }
+    }
+    for &(node, parent) in asset.hierarchy().iter().rev() {
+        if let Some(parent) = parent {
+            stays[parent] |= stays[node];
+        }
+    }
+
+    let replace = |nodes: &mut [usize]| {
+        for node in nodes {
+            if let Some(&(_, replacement)) = replacements.iter().find(|(replaced, _)| replaced == node) {
+                *node = replacement;
+            }
+        }
+    };
+    let mut builder = AssetBuilder::from(asset);
+    for root_set in &mut builder.scene.root_sets {
+        replace(&mut root_set.nodes);
+    }
+    for (node, &keep) in builder.scene.nodes.iter_mut().zip(keep) {
+        replace(&mut node.children);
+        node.coarser_levels.clear();
+        node.passthrough.take_extra(SCREEN_COVERAGE);
+        if !keep {
+            node.take_drawing();
+            node.camera = None;
+            node.visible = None;
+            node.passthrough.clear_extensions();
+        }
+    }
+    builder.retain(ObjectKind::Skin, &uses_skin);
+    builder.retain(ObjectKind::Node, &stays);
+    builder.clear_unused_geometry();
+    builder.finish()
+}

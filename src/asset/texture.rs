@@ -1,0 +1,200 @@
+//! Images, samplers, textures, and a material's references to them.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use glam::{Affine2, DVec2};
+
+use super::Passthrough;
+
+/// The BLAKE3 hash of an image file's bytes.
+pub type ImageKey = blake3::Hash;
+
+/// An image file's bytes, still encoded. Clones share the bytes and their key.
+#[derive(Clone)]
+pub struct ImageData {
+    bytes: Arc<[u8]>,
+    key: Arc<OnceLock<ImageKey>>,
+}
+
+impl ImageData {
+    pub fn new(bytes: impl Into<Arc<[u8]>>) -> Self {
+        Self { bytes: bytes.into(), key: Arc::default() }
+    }
+
+    pub fn bytes(&self) -> &Arc<[u8]> {
+        &self.bytes
+    }
+
+    /// Computed on first use.
+    pub fn key(&self) -> ImageKey {
+        *self.key.get_or_init(|| blake3::hash(&self.bytes))
+    }
+}
+
+impl PartialEq for ImageData {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.bytes, &other.bytes) || self.bytes == other.bytes
+    }
+}
+
+impl fmt::Debug for ImageData {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ImageData({} bytes)", self.bytes.len())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum ImageSource {
+    File {
+        path: PathBuf,
+        data: ImageData,
+    },
+    Embedded {
+        name: String,
+        data: ImageData,
+    },
+    /// Named by the asset, but absent or not an image.
+    Missing {
+        reference: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Image {
+    pub source: ImageSource,
+    /// The name that the scene gives it, which need not be its file's.
+    pub label: Option<String>,
+    pub passthrough: Passthrough,
+}
+
+impl Image {
+    fn new(source: ImageSource) -> Self {
+        Self { source, label: None, passthrough: Passthrough::default() }
+    }
+
+    pub fn file(path: PathBuf, bytes: impl Into<Arc<[u8]>>) -> Self {
+        Self::new(ImageSource::File { path, data: ImageData::new(bytes) })
+    }
+
+    pub fn embedded(name: &str, bytes: impl Into<Arc<[u8]>>) -> Self {
+        Self::new(ImageSource::Embedded { name: name.to_owned(), data: ImageData::new(bytes) })
+    }
+
+    pub fn missing(reference: &str) -> Self {
+        Self::new(ImageSource::Missing { reference: reference.to_owned() })
+    }
+
+    fn data(&self) -> Option<&ImageData> {
+        match &self.source {
+            ImageSource::File { data, .. } | ImageSource::Embedded { data, .. } => Some(data),
+            ImageSource::Missing { .. } => None,
+        }
+    }
+
+    /// The image file's contents, still encoded. None if it is missing.
+    pub fn bytes(&self) -> Option<&Arc<[u8]>> {
+        self.data().map(ImageData::bytes)
+    }
+
+    /// Equal for images with the same bytes, wherever they come from. None if it is missing.
+    pub fn key(&self) -> Option<ImageKey> {
+        self.data().map(ImageData::key)
+    }
+
+    /// Set if it was read from a file of its own.
+    pub fn path(&self) -> Option<&Path> {
+        if let ImageSource::File { path, .. } = &self.source { Some(path) } else { None }
+    }
+
+    /// For messages and file names.
+    pub fn name(&self) -> String {
+        match &self.source {
+            ImageSource::File { path, .. } => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            ImageSource::Embedded { name, .. } | ImageSource::Missing { reference: name } => name.clone(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Wrap {
+    #[default]
+    Repeat,
+    Mirror,
+    Clamp,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Filter {
+    Nearest,
+    Linear,
+    NearestMipmapNearest,
+    LinearMipmapNearest,
+    NearestMipmapLinear,
+    LinearMipmapLinear,
+}
+
+/// A filter that is not set is the engine's choice.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Sampler {
+    pub name: Option<String>,
+    pub mag_filter: Option<Filter>,
+    pub min_filter: Option<Filter>,
+    /// For U and V.
+    pub wrap: [Wrap; 2],
+    pub passthrough: Passthrough,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Texture {
+    pub name: Option<String>,
+    /// None if only an extension names an image, as for WebP and KTX2 with no fallback.
+    pub image: Option<usize>,
+    pub sampler: Option<usize>,
+    pub passthrough: Passthrough,
+}
+
+/// One use of a texture by a material.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TextureRef {
+    pub texture: usize,
+    pub uv_set: u32,
+    pub transform: Option<UvTransform>,
+    pub passthrough: Passthrough,
+}
+
+impl TextureRef {
+    pub fn new(texture: usize) -> Self {
+        Self { texture, ..Self::default() }
+    }
+}
+
+/// Scales, then rotates, then offsets. V runs down the image.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct UvTransform {
+    pub offset: DVec2,
+    pub rotation_rad: f64,
+    pub scale: DVec2,
+    /// Replaces the reference's UV set.
+    pub uv_set: Option<u32>,
+}
+
+impl Default for UvTransform {
+    fn default() -> Self {
+        Self { offset: DVec2::ZERO, rotation_rad: 0.0, scale: DVec2::ONE, uv_set: None }
+    }
+}
+
+impl UvTransform {
+    /// From a scale and an offset for a V that runs up the image. None if they change nothing.
+    pub fn from_v_up(scale: DVec2, offset: DVec2) -> Option<Self> {
+        let flipped = DVec2::new(offset.x, 1.0 - scale.y - offset.y);
+        (scale != DVec2::ONE || offset != DVec2::ZERO).then(|| Self { offset: flipped, scale, ..Self::default() })
+    }
+
+    pub fn affine(&self) -> Affine2 {
+        // V runs down the image, so a rotation that looks counter-clockwise is a negative angle.
+        Affine2::from_scale_angle_translation(self.scale.as_vec2(), -self.rotation_rad as f32, self.offset.as_vec2())
+    }
+}

@@ -1,0 +1,75 @@
+//! A level as an engine gets it: under a new root, as a shadow caster, in its level's colour, or with a note.
+
+use serde_json::Value;
+
+use super::{Alpha, Array, Asset, AssetBuilder, Mesh, Node, ObjectKind, Primitive, Semantic, Stream, linear_from_srgb};
+use crate::error::Invalid;
+
+/// With `root` as the parent of all that is shown.
+pub fn under_root(asset: &Asset, root: Node) -> Result<Asset, Invalid> {
+    let mut builder = AssetBuilder::from(asset);
+    let scene = &mut builder.scene;
+    // Another root set would list as a root what now has a parent.
+    let mut shown = scene.root_sets.swap_remove(asset.scene().shown());
+    let children = std::mem::take(&mut shown.nodes);
+    scene.root_sets = vec![shown];
+    scene.default_root_set = Some(0);
+    builder.add_node(None, Node { children, ..root });
+    builder.finish()
+}
+
+fn map_primitives(asset: &Asset, map: impl Fn(&Primitive) -> Result<Primitive, Invalid>) -> Result<Vec<Mesh>, Invalid> {
+    let map_mesh = |mesh: &Mesh| Ok(mesh.with_primitives(mesh.primitives.iter().map(&map).collect::<Result<_, _>>()?));
+    asset.meshes().iter().map(map_mesh).collect()
+}
+
+/// `color` is sRGB, and replaces any first set of vertex colours.
+pub fn colored(asset: &Asset, color: [u8; 3]) -> Result<Asset, Invalid> {
+    let row = color.map(|channel| linear_from_srgb(f32::from(channel) / 255.0));
+    let paint = |primitive: &Primitive| {
+        let others = primitive.streams().iter().filter(|stream| stream.semantic != Semantic::Color(0)).cloned();
+        let colors = Stream::new(Semantic::Color(0), Array::from_rows(vec![row; primitive.vertex_count()]));
+        primitive.with_geometry(primitive.indices().to_vec(), others.chain([colors]).collect())
+    };
+    Ok(asset.with_meshes(map_primitives(asset, paint)?))
+}
+
+/// Welded, with only the streams that position a vertex. A part with alpha stays whole, since its shadow needs that.
+pub fn shadow(asset: &Asset) -> Result<Asset, Invalid> {
+    let materials = &asset.scene().materials;
+    let has_alpha = |own: &Primitive| own.material().is_some_and(|index| materials[index].alpha != Alpha::Opaque);
+    let meshes = map_primitives(asset, |own| if has_alpha(own) { Ok(own.clone()) } else { positions_only(own) })?;
+    let needs_materials = meshes.iter().flat_map(|mesh| &mesh.primitives).any(has_alpha);
+    let mut builder = AssetBuilder { scene: asset.scene().clone(), meshes };
+    if !needs_materials {
+        for kind in [ObjectKind::Material, ObjectKind::Texture, ObjectKind::Sampler, ObjectKind::Image] {
+            builder.clear(kind);
+        }
+    }
+    builder.finish()
+}
+
+fn positions_only(primitive: &Primitive) -> Result<Primitive, Invalid> {
+    let is_needed =
+        |stream: &&Stream| matches!(stream.semantic, Semantic::Position | Semantic::Joints(_) | Semantic::Weights(_));
+    let mut streams: Vec<_> = primitive.streams().iter().filter(is_needed).cloned().collect();
+    // A morph target that only changes normals must keep its index.
+    for target in 0..primitive.morph_target_count() {
+        if primitive.morphs(Semantic::Position).all(|(known, _)| known != target) {
+            let zeros = Array::from_rows(vec![[0.0; 3]; primitive.vertex_count()]);
+            streams.push(Stream { morph_target: Some(target), ..Stream::new(Semantic::Position, zeros) });
+        }
+    }
+    let mut bare = primitive.with_geometry(primitive.indices().to_vec(), streams)?.optimized();
+    bare.set_material(None);
+    bare.passthrough_mut().clear_extensions();
+    Ok(bare)
+}
+
+/// With one key of the scene's `extras` set, and with `undrawn` as one more mesh, which no node uses.
+pub fn annotated(asset: &Asset, key: &str, note: Value, undrawn: Option<Mesh>) -> Result<Asset, Invalid> {
+    let mut builder = AssetBuilder::from(asset);
+    builder.scene.passthrough.set_extra(key, note);
+    builder.meshes.extend(undrawn);
+    builder.finish()
+}

@@ -1,0 +1,120 @@
+//! Turns ufbx's scene into the typed one, in metres with Y up.
+
+use foldhash::HashMap;
+use glam::DQuat;
+
+use super::values::{user_properties, vector};
+use super::{animation, materials, meshes};
+use crate::asset::{AssetBuilder, Node, Transform};
+use crate::error::{Invalid, invalid};
+use crate::formats::side_files::SideFiles;
+
+const MEMORY_LIMIT_BYTES: usize = 8 << 30;
+
+fn load(bytes: &[u8]) -> Result<ufbx::SceneRoot, Invalid> {
+    // Compressed arrays aside, no real file needs a thousand times its own size.
+    let memory = || ufbx::AllocatorOpts {
+        memory_limit: (bytes.len() * 1000 + (64 << 20)).min(MEMORY_LIMIT_BYTES),
+        ..Default::default()
+    };
+    let options = ufbx::LoadOpts {
+        file_format: ufbx::FileFormat::Fbx,
+        target_axes: ufbx::CoordinateAxes::right_handed_y_up(),
+        target_unit_meters: 1.0,
+        space_conversion: ufbx::SpaceConversion::ModifyGeometry,
+        // The typed scene has neither geometric transforms nor a choice of how scale is inherited.
+        geometry_transform_handling: ufbx::GeometryTransformHandling::ModifyGeometry,
+        inherit_mode_handling: ufbx::InheritModeHandling::HelperNodes,
+        index_error_handling: ufbx::IndexErrorHandling::AbortLoading,
+        generate_missing_normals: true,
+        clean_skin_weights: true,
+        use_blender_pbr_material: true,
+        temp_allocator: memory(),
+        result_allocator: memory(),
+        ..Default::default()
+    };
+    ufbx::load_memory(bytes, options)
+        .map_err(|error| invalid!("it is truncated or is not valid FBX: {} {}", error.description, error.info()))
+}
+
+pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<AssetBuilder, Invalid> {
+    let scene = load(bytes)?;
+    let mut builder = AssetBuilder::default();
+    let node_indices = add_nodes(&scene, &mut builder);
+    materials::add(&scene, &mut builder, side);
+    add_meshes(&scene, &node_indices, &mut builder)?;
+    animation::add(&scene, &node_indices, &mut builder)?;
+    warn_of_losses(&scene, side);
+    Ok(builder)
+}
+
+fn add_meshes(scene: &ufbx::Scene, node_indices: &[Option<usize>], builder: &mut AssetBuilder) -> Result<(), Invalid> {
+    let mut known = HashMap::default();
+    for node in &scene.nodes {
+        let Some((mesh, index)) = node.mesh.as_ref().zip(node_indices[node.element.typed_id as usize]) else {
+            continue;
+        };
+        let skinning = meshes::Skinning::new(mesh, index, node_indices);
+        // In FBX it is the node that chooses the materials, and here the mesh.
+        let materials: Vec<_> = node.materials.iter().map(|material| material.element.typed_id as usize).collect();
+        let key = (mesh.element.typed_id, materials.clone());
+        let added = match known.get(&key) {
+            Some(&added) => added,
+            None => meshes::convert(mesh, &node.element.name, &materials, skinning.as_ref())?
+                .map(|own| builder.add_mesh(own)),
+        };
+        known.insert(key, added);
+        if added.is_some() {
+            builder.scene.nodes[index].mesh = added;
+            builder.scene.nodes[index].skin = skinning.map(|skinning| builder.add_skin(skinning.skin()));
+        }
+    }
+    Ok(())
+}
+
+fn warn_of_losses(scene: &ufbx::Scene, side: &mut SideFiles) {
+    let lost = [
+        ("cameras", !scene.cameras.is_empty()),
+        ("lights", !scene.lights.is_empty()),
+        ("curves and NURBS", scene.line_curves.len() + scene.nurbs_curves.len() + scene.nurbs_surfaces.len() > 0),
+        ("constraints", !scene.constraints.is_empty()),
+        ("geometry caches", !scene.cache_deformers.is_empty()),
+        ("in-between blend shapes", scene.blend_channels.iter().any(|channel| channel.keyframes.len() > 1)),
+        (
+            "dual quaternion skinning",
+            scene.skin_deformers.iter().any(|skin| skin.skinning_method == ufbx::SkinningMethod::DualQuaternion),
+        ),
+    ];
+    let lost: Vec<_> = lost.into_iter().filter(|(_, has)| *has).map(|(name, _)| name).collect();
+    if !lost.is_empty() {
+        side.warn(format!("Levels leave out its {}. Every node is kept.", crate::human::listed(&lost)));
+    }
+}
+
+/// Returns the index here of each of ufbx's nodes, which it lists parents first.
+fn add_nodes(scene: &ufbx::Scene, builder: &mut AssetBuilder) -> Vec<Option<usize>> {
+    let mut indices: Vec<Option<usize>> = vec![None; scene.nodes.len()];
+    // The file's unnamed root is left out, unless it is needed: glTF wants a skin's joints under one.
+    for node in scene.nodes.iter().filter(|node| !node.is_root || !scene.skin_deformers.is_empty()) {
+        let ufbx::Transform { translation, rotation, scale } = node.local_transform;
+        let rotation = DQuat::from_xyzw(rotation.x, rotation.y, rotation.z, rotation.w);
+        let converted = Node {
+            rest: Transform::from_parts(vector(translation), rotation, vector(scale)),
+            passthrough: user_properties(&node.element),
+            ..Node::named(if node.is_root { "Root" } else { &node.element.name })
+        };
+        let index_of = |node: &ufbx::Node| indices[node.element.typed_id as usize];
+        let parent = node.parent.as_deref();
+        let lod_group = parent.filter(|parent| parent.attrib_type == ufbx::ElementType::LodGroup);
+        let index = match lod_group.and_then(|group| index_of(&group.children[0])) {
+            Some(finest) => {
+                let coarser = builder.add_detached_node(converted);
+                builder.scene.nodes[finest].coarser_levels.push(coarser);
+                coarser
+            }
+            None => builder.add_node(parent.and_then(index_of), converted),
+        };
+        indices[node.element.typed_id as usize] = Some(index);
+    }
+    indices
+}

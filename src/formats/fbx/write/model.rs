@@ -1,0 +1,46 @@
+//! FBX's nodes, which it calls models, and their transforms.
+
+use glam::{DVec3, EulerRot, dvec3};
+
+use super::tree::{Document, Id, Node, leaf, properties, property, vector};
+use crate::asset::Transform;
+
+pub const CM_PER_M: f64 = 100.0;
+pub const PROPERTIES: [&str; 3] = ["Lcl Translation", "Lcl Rotation", "Lcl Scaling"];
+
+/// A value for each of [`PROPERTIES`]: a translation in centimetres, Euler angles in degrees and a scale.
+pub type LocalTransform = [DVec3; 3];
+
+/// Of all the angles that give the rotation, those are taken that lie nearest to `near_deg`.
+pub fn local_transform(transform: Transform, near_deg: DVec3) -> LocalTransform {
+    let (scale, rotation, translation) = match transform {
+        Transform::Matrix(matrix) => matrix.to_scale_rotation_translation(),
+        Transform::Parts { translation, rotation, scale } => (scale, rotation, translation),
+    };
+    let (z, y, x) =
+        if rotation.is_finite() { rotation.normalize().to_euler(EulerRot::ZYX) } else { Default::default() };
+    let own = dvec3(x, y, z).map(f64::to_degrees);
+    let [first, second] =
+        [own, dvec3(own.x, -own.y, own.z) + 180.0].map(|angles| angles - ((angles - near_deg) / 360.0).round() * 360.0);
+    [translation * CM_PER_M, if first.distance(near_deg) <= second.distance(near_deg) { first } else { second }, scale]
+}
+
+pub fn add_model(document: &mut Document, kind: &'static str, name: &str, local: LocalTransform, parent: Id) -> Id {
+    let transform = PROPERTIES.into_iter().zip(local).map(|(name, value)| vector(name, name, value));
+    let inherits = property("InheritType", ["enum", "", ""], [1.into()]);
+    let attribute = property("DefaultAttributeIndex", ["int", "Integer", ""], [0.into()]);
+    let contents = [
+        leaf("Version", 232),
+        properties(transform.chain([inherits, attribute])),
+        leaf("Shading", true),
+        leaf("Culling", "CullingOff"),
+    ];
+    let id = document.add(["Model", "Model", kind], name, contents);
+    document.connect(id, parent, None);
+    id
+}
+
+pub fn add_attribute(document: &mut Document, kind: &'static str, model: Id, contents: Node) {
+    let id = document.add(["NodeAttribute", "NodeAttribute", kind], "", [contents]);
+    document.connect(id, model, None);
+}

@@ -1,0 +1,116 @@
+//! Animations: their channels' targets, and their samplers' keys.
+
+use std::sync::Arc;
+
+use super::arrays::SharedArrays;
+use crate::asset::{Animation, Array, Channel, ChannelTarget, Interpolation, Keys, ObjectKind, Property, limits};
+use crate::error::{Invalid, ensure, invalid};
+use crate::formats::gltf::schema::{self, ANIMATION_POINTER, LISTS, meaning_of};
+use crate::formats::side_files::SideFiles;
+
+/// Any number of samplers may name one accessor, and each gets a copy.
+pub fn check_size(animations: &[schema::Animation], arrays: &mut SharedArrays) -> Result<(), Invalid> {
+    let mut numbers = 0;
+    for animation in animations {
+        for sampler in animation.channels.iter().filter_map(|channel| animation.samplers.get(channel.sampler?)) {
+            for accessor in [sampler.input, sampler.output].into_iter().flatten() {
+                numbers += arrays.get(accessor)?.values.len();
+            }
+        }
+    }
+    limits::within(numbers, "numbers in its keys", limits::MAX_KEY_NUMBERS)
+}
+
+/// A bad channel is an error if it moves geometry. Any other is left out, with a warning.
+pub fn animation(
+    entry: schema::Animation,
+    arrays: &mut SharedArrays,
+    side: &mut SideFiles,
+) -> Result<Animation, Invalid> {
+    let mut keys_of_sampler = vec![None; entry.samplers.len()];
+    let mut channels = Vec::new();
+    for mut channel in entry.channels {
+        let target = target(&mut channel.target);
+        let keys = match channel.sampler.filter(|&index| index < entry.samplers.len()) {
+            Some(index) => {
+                keys_of_sampler[index].get_or_insert_with(|| keys(&entry.samplers[index], arrays).map(Arc::new)).clone()
+            }
+            None => Err(invalid!("a sampler does not exist")),
+        };
+        let keys = match (keys, target.motion()) {
+            (Ok(keys), Some((_, property))) => check_fits(&keys, property).map(|()| keys)?,
+            (Ok(keys), None) => keys,
+            (Err(cause), Some(_)) => return Err(cause),
+            (Err(cause), None) => {
+                side.warn(format!("Levels leave out an animation channel that cannot be read: {cause}."));
+                continue;
+            }
+        };
+        let target_passthrough = channel.target.passthrough;
+        channels.push(Channel { target, keys, passthrough: channel.passthrough, target_passthrough });
+    }
+    Ok(Animation { name: entry.name, channels, passthrough: entry.passthrough })
+}
+
+fn target(entry: &mut schema::Target) -> ChannelTarget {
+    let body = entry.passthrough.extension(ANIMATION_POINTER);
+    if let Some(pointer) = body.and_then(|body| body["pointer"].as_str()?.strip_prefix('/')) {
+        let target = match split_pointer(pointer) {
+            Some((object, path)) => ChannelTarget::Pointer { object: Some(object), path: path.to_owned() },
+            None => ChannelTarget::Pointer { object: None, path: pointer.to_owned() },
+        };
+        entry.passthrough.take_from_extension(ANIMATION_POINTER, "pointer");
+        return target;
+    }
+    match entry.node.zip(Property::from_name(&entry.path)) {
+        Some((node, property)) => ChannelTarget::Node { node, property },
+        None => ChannelTarget::Unknown { node: entry.node, path: entry.path.clone() },
+    }
+}
+
+/// `materials/2/emissiveFactor` gives material 2 and `emissiveFactor`.
+fn split_pointer(pointer: &str) -> Option<((ObjectKind, usize), &str)> {
+    let (list, rest) = pointer.split_once('/')?;
+    let (index, path) = rest.split_once('/')?;
+    Some(((meaning_of(&LISTS, list)?, index.parse().ok()?), path))
+}
+
+fn keys(entry: &schema::AnimationSampler, arrays: &mut SharedArrays) -> Result<Keys, Invalid> {
+    let (input, output) =
+        entry.input.zip(entry.output).ok_or_else(|| invalid!("a sampler has no input or no output"))?;
+    let times_s = arrays.of_width(input, 1)?.values.clone();
+    let output = arrays.get(output)?;
+    // A spline's key is an incoming tangent, the value and an outgoing tangent.
+    let rows_per_key = if entry.interpolation == "CUBICSPLINE" { 3 } else { 1 };
+    let rows = times_s.len() * rows_per_key;
+    ensure!(
+        rows > 0 && output.rows() > 0 && output.rows().is_multiple_of(rows),
+        "its keys and values differ in number"
+    );
+    let width = output.values.len() / rows;
+    let row_of_each_key = |row: usize| {
+        let values = output.values.chunks(width).skip(row).step_by(rows_per_key).flatten().copied().collect();
+        Array { values, width, encoding: output.encoding }
+    };
+    let interpolation = match entry.interpolation.as_str() {
+        "CUBICSPLINE" => {
+            Interpolation::CubicSpline { in_tangents: row_of_each_key(0), out_tangents: row_of_each_key(2) }
+        }
+        "STEP" => Interpolation::Step,
+        _ => Interpolation::Linear,
+    };
+    Ok(Keys {
+        times_s,
+        values: row_of_each_key(rows_per_key / 2),
+        element_width: output.width,
+        interpolation,
+        passthrough: entry.passthrough.clone(),
+    })
+}
+
+fn check_fits(keys: &Keys, property: Property) -> Result<(), Invalid> {
+    let width = property.element_width();
+    ensure!(keys.element_width == width, "it needs data with {width} components");
+    ensure!(keys.values.width == width || property == Property::MorphWeights, "its keys and values differ in number");
+    Ok(())
+}

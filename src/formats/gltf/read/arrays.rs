@@ -1,0 +1,37 @@
+//! The accessors that are not geometry: keys, bind matrices and instances.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::asset::Array;
+use crate::error::{Invalid, ensure};
+use crate::formats::gltf::accessors::Accessors;
+
+/// Decodes each accessor once, since any number of objects may name it.
+pub struct SharedArrays<'a> {
+    accessors: &'a Accessors<'a>,
+    decoded: HashMap<usize, Arc<Array>>,
+}
+
+impl<'a> SharedArrays<'a> {
+    pub fn new(accessors: &'a Accessors<'a>) -> Self {
+        Self { accessors, decoded: HashMap::default() }
+    }
+
+    pub fn get(&mut self, accessor: usize) -> Result<Arc<Array>, Invalid> {
+        if let Some(array) = self.decoded.get(&accessor) {
+            return Ok(array.clone());
+        }
+        let array = Arc::new(self.accessors.array(accessor, None)?);
+        ensure!(array.values.iter().all(|value| value.is_finite()), "accessor {accessor} holds NaN or infinity");
+        self.decoded.insert(accessor, array.clone());
+        Ok(array)
+    }
+
+    pub fn of_width(&mut self, accessor: usize, width: usize) -> Result<Arc<Array>, Invalid> {
+        let array = self.get(accessor)?;
+        ensure!(array.width == width, "it needs data with {width} components");
+        Ok(array)
+    }
+}

@@ -1,0 +1,131 @@
+//! The top level of a document.
+
+use serde_json::Value;
+
+use super::arrays::SharedArrays;
+use super::{animations, materials, meshes, nodes};
+use crate::asset::{AssetBuilder, Scene};
+use crate::error::{Invalid, ensure, invalid};
+use crate::formats::gltf::accessors::Accessors;
+use crate::formats::gltf::compression::{DRACO, MESHOPT};
+use crate::formats::gltf::{container, schema};
+use crate::formats::side_files::SideFiles;
+use crate::{files, json};
+
+/// Extensions that a file may require. Those for materials and textures are passed through without being understood.
+const SUPPORTED: [&str; 13] = [
+    DRACO,
+    MESHOPT[0],
+    MESHOPT[1],
+    schema::LOD,
+    "KHR_mesh_quantization",
+    schema::INSTANCING,
+    "KHR_lights_",
+    schema::ANIMATION_POINTER,
+    "KHR_node_",
+    "KHR_materials_",
+    "KHR_texture_",
+    "EXT_texture_",
+    "MSFT_texture_",
+];
+
+pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<AssetBuilder, Invalid> {
+    let (text, binary) = container::split(bytes)?;
+    let mut raw = json::parse(&files::text(text))?;
+    check_is_readable(&raw)?;
+    let accessors = Accessors::load(&raw, binary, side)?;
+    for key in ["buffers", "bufferViews", "accessors"] {
+        raw[key] = Value::Array(Vec::new());
+    }
+    drop_extensions_with_data(&mut raw, side);
+    let document: schema::Document = json::read(raw)?;
+
+    let mut arrays = SharedArrays::new(&accessors);
+    let meshes = each("mesh", document.meshes, |_, mesh| meshes::mesh(mesh, &accessors))?;
+    let images = each("image", document.images, |index, image| materials::image(image, index, &accessors, side))?;
+    let nodes = each("node", document.nodes, |_, node| nodes::node(node, &mut arrays))?;
+    animations::check_size(&document.animations, &mut arrays)?;
+    let scene = Scene {
+        default_root_set: document.scene.filter(|_| !document.scenes.is_empty()),
+        root_sets: nodes::root_sets(document.scenes, &nodes),
+        nodes,
+        skins: each("skin", document.skins, |_, skin| nodes::skin(skin, &mut arrays))?,
+        cameras: document.cameras.into_iter().map(nodes::camera).collect(),
+        animations: each("animation", document.animations, |_, own| animations::animation(own, &mut arrays, side))?,
+        materials: each("material", document.materials, |_, material| materials::material(material))?,
+        textures: document.textures.into_iter().map(materials::texture).collect(),
+        samplers: document.samplers.into_iter().map(materials::sampler).collect(),
+        images,
+        extensions_used: without_compression(document.extensions_used),
+        extensions_required: without_compression(document.extensions_required),
+        metadata: document.asset.passthrough,
+        passthrough: document.passthrough,
+    };
+    Ok(AssetBuilder { scene, meshes })
+}
+
+fn check_is_readable(raw: &Value) -> Result<(), Invalid> {
+    ensure!(raw["asset"].is_object(), "this is JSON but not glTF: it has no \"asset\"");
+    let version = raw["asset"]["version"].as_str().ok_or_else(|| invalid!("its \"asset\" has no \"version\""))?;
+    ensure!(version.starts_with('2'), "this is glTF {version}, and lodscope reads glTF 2");
+    for name in raw["extensionsRequired"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        let is_supported = SUPPORTED.iter().any(|known| name.starts_with(known));
+        ensure!(is_supported, "it requires the extension {name}, which lodscope does not read");
+    }
+    Ok(())
+}
+
+/// Converts a list. An error says which entry it is about.
+fn each<E, T>(
+    kind: &str,
+    entries: Vec<E>,
+    mut convert: impl FnMut(usize, E) -> Result<T, Invalid>,
+) -> Result<Vec<T>, Invalid> {
+    let located = |(index, entry)| convert(index, entry).map_err(|cause| cause.within(format!("{kind} {index}")));
+    entries.into_iter().enumerate().map(located).collect()
+}
+
+/// Geometry is decompressed as it is read.
+fn without_compression(mut extensions: Vec<String>) -> Vec<String> {
+    extensions.retain(|name| name != DRACO && !MESHOPT.contains(&name.as_str()));
+    extensions
+}
+
+/// An unknown extension that points into the source's buffers would point at something else in a level's.
+fn drop_extensions_with_data(value: &mut Value, side: &mut SideFiles) {
+    if let Some(Value::Object(extensions)) = value.get_mut("extensions") {
+        extensions.retain(|name, body| {
+            let is_dropped = name != DRACO && points_at_data(body);
+            if is_dropped {
+                side.warn(format!(
+                    "Levels leave out the extension {name}, whose data is tied to the source's buffers."
+                ));
+            }
+            !is_dropped
+        });
+    }
+    match value {
+        Value::Object(fields) => {
+            for (_, field) in fields.iter_mut().filter(|(key, _)| *key != "extras") {
+                drop_extensions_with_data(field, side);
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                drop_extensions_with_data(item, side);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn points_at_data(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields.iter().any(|(key, value)| {
+            matches!(key.as_str(), "bufferView" | "accessor" | "indices" | "values") && value.is_u64()
+                || points_at_data(value)
+        }),
+        Value::Array(items) => items.iter().any(points_at_data),
+        _ => false,
+    }
+}

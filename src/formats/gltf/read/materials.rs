@@ -1,0 +1,102 @@
+//! Materials, textures, samplers and images.
+
+use glam::{DVec2, Vec4};
+use serde::de::DeserializeOwned;
+
+use crate::asset::{Alpha, Diffuse, Image, Material, Passthrough, Sampler, Texture, TextureRef, UvTransform};
+use crate::error::Invalid;
+use crate::formats::gltf::accessors::{Accessors, Uri};
+use crate::formats::gltf::schema::{self, FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, meaning_of};
+use crate::formats::side_files::SideFiles;
+use crate::json;
+
+pub fn material(entry: schema::Material) -> Result<Material, Invalid> {
+    let pbr = entry.pbr_metallic_roughness.unwrap_or_default();
+    let mut passthrough = entry.passthrough;
+    let mut diffuse = None;
+    if let Some(body) = take_extension::<schema::SpecularGlossiness>(&mut passthrough, SPECULAR_GLOSSINESS)? {
+        keep_unknown_keys(&mut passthrough, SPECULAR_GLOSSINESS, body.passthrough);
+        diffuse = Some(Diffuse { color: body.diffuse_factor.unwrap_or(Vec4::ONE), map: map(body.diffuse_texture)? });
+    }
+    Ok(Material {
+        name: entry.name,
+        base_color: pbr.base_color_factor.unwrap_or(Vec4::ONE),
+        base_color_map: map(pbr.base_color_texture)?,
+        metallic: pbr.metallic_factor.unwrap_or(1.0),
+        roughness: pbr.roughness_factor.unwrap_or(1.0),
+        metallic_roughness_map: map(pbr.metallic_roughness_texture)?,
+        normal_scale: entry.normal_texture.as_ref().and_then(|info| info.scale).unwrap_or(1.0),
+        normal_map: map(entry.normal_texture)?,
+        occlusion_strength: entry.occlusion_texture.as_ref().and_then(|info| info.strength).unwrap_or(1.0),
+        occlusion_map: map(entry.occlusion_texture)?,
+        emissive: entry.emissive_factor,
+        emissive_map: map(entry.emissive_texture)?,
+        alpha: match entry.alpha_mode.as_str() {
+            "MASK" => Alpha::Mask { cutoff: entry.alpha_cutoff.unwrap_or(0.5) },
+            "BLEND" => Alpha::Blend,
+            _ => Alpha::Opaque,
+        },
+        double_sided: entry.double_sided,
+        diffuse,
+        mtl: None,
+        passthrough,
+        pbr_passthrough: pbr.passthrough,
+    })
+}
+
+fn map(info: Option<schema::TextureInfo>) -> Result<Option<TextureRef>, Invalid> {
+    let Some(schema::TextureInfo { index, tex_coord, mut passthrough, .. }) = info else { return Ok(None) };
+    let mut transform = None;
+    if let Some(body) = take_extension::<schema::TextureTransform>(&mut passthrough, TEXTURE_TRANSFORM)? {
+        keep_unknown_keys(&mut passthrough, TEXTURE_TRANSFORM, body.passthrough);
+        let scale = body.scale.unwrap_or(DVec2::ONE);
+        transform =
+            Some(UvTransform { offset: body.offset, rotation_rad: body.rotation, scale, uv_set: body.tex_coord });
+    }
+    Ok(Some(TextureRef { texture: index.unwrap_or(0), uv_set: tex_coord, transform, passthrough }))
+}
+
+fn take_extension<T: DeserializeOwned>(passthrough: &mut Passthrough, name: &str) -> Result<Option<T>, Invalid> {
+    let body = passthrough.take_extension(name).filter(|body| !body.is_null());
+    body.map(json::read).transpose().map_err(|cause| cause.within(name))
+}
+
+/// Puts back the keys of an extension that have no typed field.
+fn keep_unknown_keys(passthrough: &mut Passthrough, name: &str, unknown: Passthrough) {
+    if !unknown.0.is_empty() {
+        *passthrough.add_extension(name) = unknown.0;
+    }
+}
+
+pub fn texture(entry: schema::Texture) -> Texture {
+    Texture { name: entry.name, image: entry.source, sampler: entry.sampler, passthrough: entry.passthrough }
+}
+
+pub fn sampler(entry: schema::Sampler) -> Sampler {
+    let filter = |code: Option<u32>| meaning_of(&FILTERS, code?);
+    Sampler {
+        name: entry.name,
+        mag_filter: filter(entry.mag_filter),
+        min_filter: filter(entry.min_filter),
+        wrap: [entry.wrap_s, entry.wrap_t]
+            .map(|code| code.and_then(|code| meaning_of(&WRAPS, code)).unwrap_or_default()),
+        passthrough: entry.passthrough,
+    }
+}
+
+pub fn image(
+    entry: schema::Image,
+    index: usize,
+    accessors: &Accessors,
+    side: &mut SideFiles,
+) -> Result<Image, Invalid> {
+    let name = entry.name.clone().unwrap_or_else(|| format!("image_{index}"));
+    let folder = side.folder().to_owned();
+    let image = match (entry.uri.as_deref().map(Uri::parse).transpose()?, entry.buffer_view) {
+        (Some(Uri::File(reference)), _) => side.image(&folder, &reference),
+        (Some(Uri::Data(bytes)), _) => side.embedded_image(name, &bytes),
+        (None, Some(view)) => side.embedded_image(name, accessors.copied_view(view)?),
+        (None, None) => side.embedded_image(name, &[]),
+    };
+    Ok(Image { label: entry.name, passthrough: entry.passthrough, ..image })
+}

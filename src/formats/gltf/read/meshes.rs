@@ -1,0 +1,71 @@
+//! Meshes and their primitives.
+
+use serde::Deserialize;
+
+use crate::asset::{Encoding, Mesh, Primitive, Semantic, Stream, Topology};
+use crate::error::{Invalid, invalid};
+use crate::formats::gltf::accessors::Accessors;
+use crate::formats::gltf::compression::{DRACO, Draco};
+use crate::formats::gltf::schema::{self, TARGET_NAMES, as_index};
+
+pub fn mesh(entry: schema::Mesh, accessors: &Accessors) -> Result<Mesh, Invalid> {
+    let mut passthrough = entry.passthrough;
+    let names = passthrough.extra(TARGET_NAMES).and_then(|names| Vec::<String>::deserialize(names).ok());
+    if names.is_some() {
+        passthrough.take_extra(TARGET_NAMES);
+    }
+    Ok(Mesh {
+        name: entry.name,
+        primitives: entry.primitives.into_iter().map(|entry| primitive(entry, accessors)).collect::<Result<_, _>>()?,
+        morph_weights: entry.weights,
+        morph_target_names: names.unwrap_or_default(),
+        passthrough,
+    })
+}
+
+fn primitive(mut entry: schema::Primitive, accessors: &Accessors) -> Result<Primitive, Invalid> {
+    let targets = entry.targets.iter().enumerate().map(|(target, attributes)| (Some(target), attributes));
+    let packed = entry.passthrough.take_extension(DRACO).unwrap_or_default();
+    let draco = as_index(&packed["bufferView"]).map(|view| Draco::decode(accessors.view(view)?)).transpose()?;
+    let mut streams = Vec::new();
+    for (morph_target, attributes) in [(None, &entry.attributes)].into_iter().chain(targets) {
+        for (name, accessor) in attributes {
+            let semantic = Semantic::from(name.as_str());
+            let packed_id =
+                as_index(&packed["attributes"][name]).filter(|_| morph_target.is_none()).map(|id| id as u32);
+            let accessor = as_index(accessor).ok_or_else(|| invalid!("{name} names no accessor"))?;
+            let mut array = accessors.array(accessor, draco.as_ref().zip(packed_id))?;
+            if semantic == Semantic::Position {
+                // What is measured must be what is written, with no rounding to a grid in between.
+                array.encoding = Encoding::FLOAT;
+            }
+            streams.push(Stream { semantic, morph_target, array });
+        }
+    }
+    let mode = entry.mode.unwrap_or(4);
+    let (topology, indices) = match (draco, entry.indices) {
+        (Some(draco), _) => (Topology::Triangles, draco.indices()),
+        (None, Some(accessor)) => as_list(mode, accessors.indices(accessor)?)?,
+        (None, None) => as_list(mode, (0..streams.first().map_or(0, |stream| stream.array.rows()) as u32).collect())?,
+    };
+    let mut primitive = Primitive::new(topology, indices, streams, entry.material)?;
+    *primitive.passthrough_mut() = entry.passthrough;
+    Ok(primitive)
+}
+
+/// Turns strips, fans and loops into lists.
+fn as_list(mode: u32, mut indices: Vec<u32>) -> Result<(Topology, Vec<u32>), Invalid> {
+    if mode == 2 && indices.len() > 1 {
+        indices.push(indices[0]);
+    }
+    let strip = |(i, run): (usize, &[u32])| [run[0], run[1 + i % 2], run[2 - i % 2]];
+    Ok(match mode {
+        0 => (Topology::Points, indices),
+        1 => (Topology::Lines, indices),
+        2 | 3 => (Topology::Lines, indices.windows(2).flatten().copied().collect()),
+        4 => (Topology::Triangles, indices),
+        5 => (Topology::Triangles, indices.windows(3).enumerate().flat_map(strip).collect()),
+        6 => (Topology::Triangles, indices.windows(2).skip(1).flat_map(|rim| [rim[0], rim[1], indices[0]]).collect()),
+        _ => return Err(invalid!("{mode} is not a primitive mode")),
+    })
+}

@@ -1,0 +1,10 @@
+//! Turns a glTF document into the typed scene.
+
+mod animations;
+mod arrays;
+mod document;
+mod materials;
+mod meshes;
+mod nodes;
+
+pub use document::read;

@@ -1,0 +1,81 @@
+//! Scenes, nodes, skins and cameras.
+
+use glam::{DAffine3, DVec3, Mat4};
+use serde_json::Value;
+
+use super::arrays::SharedArrays;
+use crate::asset::{Camera, Instances, Joint, Node, Passthrough, Projection, RootSet, Skin, Transform};
+use crate::error::{Invalid, ensure, invalid};
+use crate::formats::gltf::schema::{self, INSTANCING, LOD, VISIBILITY, as_index};
+
+/// A file with no scene gets one, of every node that has no parent.
+pub fn root_sets(scenes: Vec<schema::Scene>, nodes: &[Node]) -> Vec<RootSet> {
+    if scenes.is_empty() {
+        let children: foldhash::HashSet<_> = nodes.iter().flat_map(|node| &node.children).collect();
+        let nodes = (0..nodes.len()).filter(|node| !children.contains(node)).collect();
+        return vec![RootSet { nodes, ..RootSet::default() }];
+    }
+    let root_set = |schema::Scene { name, nodes, passthrough }| RootSet { name, nodes, passthrough };
+    scenes.into_iter().map(root_set).collect()
+}
+
+pub fn node(entry: schema::Node, arrays: &mut SharedArrays) -> Result<Node, Invalid> {
+    let mut passthrough = entry.passthrough;
+    let visible = passthrough.extension(VISIBILITY).map(|body| body["visible"] != false);
+    passthrough.take_from_extension(VISIBILITY, "visible");
+    let coarser_levels = passthrough.take_from_extension(LOD, "ids").unwrap_or_default();
+    Ok(Node {
+        name: entry.name,
+        children: entry.children,
+        rest: match entry.matrix {
+            Some(matrix) => Transform::Matrix(DAffine3::from_mat4(matrix)),
+            None => Transform::from_parts(entry.translation, entry.rotation, entry.scale.unwrap_or(DVec3::ONE)),
+        },
+        mesh: entry.mesh,
+        skin: entry.skin,
+        camera: entry.camera,
+        morph_weights: entry.weights.unwrap_or_default(),
+        instances: instances(&mut passthrough, arrays)?,
+        visible,
+        coarser_levels: coarser_levels.as_array().into_iter().flatten().filter_map(as_index).collect(),
+        passthrough,
+    })
+}
+
+fn instances(passthrough: &mut Passthrough, arrays: &mut SharedArrays) -> Result<Instances, Invalid> {
+    let mut attributes = Vec::new();
+    if let Some(Value::Object(entries)) = passthrough.take_from_extension(INSTANCING, "attributes") {
+        for (name, accessor) in entries {
+            let accessor = as_index(&accessor).ok_or_else(|| invalid!("{accessor} is not the index of an accessor"))?;
+            attributes.push((name, arrays.get(accessor)?));
+        }
+    }
+    Instances::new(attributes)
+}
+
+pub fn skin(entry: schema::Skin, arrays: &mut SharedArrays) -> Result<Skin, Invalid> {
+    let matrices = entry.inverse_bind_matrices.map(|accessor| arrays.of_width(accessor, 16)).transpose()?;
+    let matrices = matrices.as_deref();
+    ensure!(matrices.is_none_or(|array| array.rows() >= entry.joints.len()), "it has fewer bind matrices than joints");
+    let joint = |(row, node)| {
+        let matrix = matrices.map_or(Mat4::IDENTITY, |array| Mat4::from_cols_slice(array.row(row)));
+        Joint { node, joint_from_mesh: DAffine3::from_mat4(matrix.as_dmat4()) }
+    };
+    let joints = entry.joints.into_iter().enumerate().map(joint).collect();
+    Ok(Skin { name: entry.name, joints, skeleton: entry.skeleton, passthrough: entry.passthrough })
+}
+
+/// A required number that is absent is read as 0.
+pub fn camera(entry: schema::Camera) -> Camera {
+    let (projection, projection_passthrough) = if entry.r#type == "orthographic" {
+        let schema::Orthographic { xmag, ymag, znear, zfar, passthrough } = entry.orthographic.unwrap_or_default();
+        let [half_width, half_height, near, far] = [xmag, ymag, znear, zfar].map(Option::unwrap_or_default);
+        (Projection::Orthographic { half_width, half_height, near, far }, passthrough)
+    } else {
+        let schema::Perspective { aspect_ratio, yfov, znear, zfar, passthrough } =
+            entry.perspective.unwrap_or_default();
+        let [fov_y_rad, near] = [yfov, znear].map(Option::unwrap_or_default);
+        (Projection::Perspective { fov_y_rad, aspect_ratio, near, far: zfar }, passthrough)
+    };
+    Camera { name: entry.name, projection, passthrough: entry.passthrough, projection_passthrough }
+}

@@ -1,0 +1,10 @@
+//! Turns the typed scene into a GLB.
+
+mod animations;
+mod buffer;
+mod document;
+mod materials;
+mod nodes;
+
+pub use document::{extensions_used, images_used, write};
+pub use materials::uri;
