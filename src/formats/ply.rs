@@ -118,18 +118,19 @@ fn parse(bytes: &[u8]) -> Result<Ply<Row>, Invalid> {
     parser.read_ply(&mut &*bytes).map_err(|error| unreadable(&error))
 }
 
+/// A text file is decoded first, so that it may have a byte order mark, or a comment in any encoding.
+fn as_text(bytes: &[u8]) -> Option<String> {
+    if !crate::files::text(&bytes[..bytes.len().min(256)]).contains("format ascii") {
+        return None;
+    }
+    let text = crate::files::text(bytes);
+    let lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
+    Some(lines.flat_map(|line| [line, "\n"]).collect())
+}
+
 /// Sets `stray_vertices` to the number that no face uses.
 pub fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> Result<AssetBuilder, Invalid> {
-    // A text file is decoded first, so that it may have a byte order mark, or a comment in any encoding.
-    let is_text = crate::files::text(&bytes[..bytes.len().min(256)]).contains("format ascii");
-    let text = is_text.then(|| {
-        crate::files::text(bytes)
-            .split(['\r', '\n'])
-            .map(str::trim)
-            .filter(|line| !line.is_empty())
-            .flat_map(|line| [line, "\n"])
-            .collect::<String>()
-    });
+    let text = as_text(bytes);
     let ply = parse(text.as_ref().map_or(bytes, String::as_bytes))?;
     let table = |name: &str| {
         let columns = ply
@@ -156,38 +157,7 @@ pub fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> R
     let origin = origin_for(Aabb::around(points.iter().copied()));
     let mut streams =
         vec![stream(Semantic::Position, &corners, |corner| (points[corner.vertex] - origin).as_vec3().to_array())];
-    streams.extend(vertices.group(NORMAL).map(|normal| {
-        stream(Semantic::Normal, &corners, |corner| {
-            DVec3::from(normal(corner.vertex)).normalize_or(DVec3::Y).as_vec3().to_array()
-        })
-    }));
-    let flipped = |u: f64, v: f64| [u as f32, 1.0 - v as f32];
-    if let Some((faces, column)) = faces.as_ref().and_then(|faces| Some((faces, faces.column(&["texcoord"])?))) {
-        let uv = |corner: &Corner| {
-            faces.cell(corner.face, column).as_chunks().0.get(corner.place).map_or([0.0; 2], |&[u, v]| flipped(u, v))
-        };
-        streams.push(stream(Semantic::Uv(0), &corners, uv));
-    } else if let Some(uv) = vertices.group(UV) {
-        streams.push(stream(Semantic::Uv(0), &corners, |corner| flipped(uv(corner.vertex)[0], uv(corner.vertex)[1])));
-    }
-    if let Some(color) = vertices.colors() {
-        streams.push(stream(Semantic::Color(0), &corners, |corner| color(corner.vertex)));
-    } else if let Some(color) = faces.as_ref().and_then(Table::colors) {
-        streams.push(stream(Semantic::Color(0), &corners, |corner| color(corner.face)));
-    }
-    let known = [&XYZ[..], &NORMAL, &UV, &RGB, &[ALPHA]].concat().concat();
-    for (column, (name, _)) in vertices.columns.iter().enumerate().filter(|(_, (name, _))| !known.contains(name)) {
-        // A scanner marks a value that it does not have with NaN, which glTF forbids.
-        let value = |corner: &Corner| {
-            [vertices
-                .cell(corner.vertex, column)
-                .first()
-                .map(|&value| value as f32)
-                .filter(|value| value.is_finite())
-                .unwrap_or(0.0)]
-        };
-        streams.push(stream(Semantic::Custom(format!("_{}", name.to_uppercase())), &corners, value));
-    }
+    streams.extend(attributes(&vertices, faces.as_ref(), &corners));
 
     let mut is_used = vec![false; points.len()];
     for corner in &corners {
@@ -201,6 +171,44 @@ pub fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> R
     let primitive = Primitive::new(topology, (0..corners.len() as u32).collect(), streams, material)?;
     builder.add_object("mesh", origin, vec![primitive.compacted()]);
     Ok(builder)
+}
+
+/// Every stream but the positions.
+fn attributes(vertices: &Table, faces: Option<&Table>, corners: &[Corner]) -> Vec<Stream> {
+    let mut streams = Vec::new();
+    streams.extend(vertices.group(NORMAL).map(|normal| {
+        stream(Semantic::Normal, corners, |corner| {
+            DVec3::from(normal(corner.vertex)).normalize_or(DVec3::Y).as_vec3().to_array()
+        })
+    }));
+    let flipped = |u: f64, v: f64| [u as f32, 1.0 - v as f32];
+    if let Some((faces, column)) = faces.and_then(|faces| Some((faces, faces.column(&["texcoord"])?))) {
+        let uv = |corner: &Corner| {
+            faces.cell(corner.face, column).as_chunks().0.get(corner.place).map_or([0.0; 2], |&[u, v]| flipped(u, v))
+        };
+        streams.push(stream(Semantic::Uv(0), corners, uv));
+    } else if let Some(uv) = vertices.group(UV) {
+        streams.push(stream(Semantic::Uv(0), corners, |corner| flipped(uv(corner.vertex)[0], uv(corner.vertex)[1])));
+    }
+    if let Some(color) = vertices.colors() {
+        streams.push(stream(Semantic::Color(0), corners, |corner| color(corner.vertex)));
+    } else if let Some(color) = faces.and_then(Table::colors) {
+        streams.push(stream(Semantic::Color(0), corners, |corner| color(corner.face)));
+    }
+    let known = [&XYZ[..], &NORMAL, &UV, &RGB, &[ALPHA]].concat().concat();
+    for (column, (name, _)) in vertices.columns.iter().enumerate().filter(|(_, (name, _))| !known.contains(name)) {
+        // A scanner marks a value that it does not have with NaN, which glTF forbids.
+        let value = |corner: &Corner| {
+            [vertices
+                .cell(corner.vertex, column)
+                .first()
+                .map(|&value| value as f32)
+                .filter(|value| value.is_finite())
+                .unwrap_or(0.0)]
+        };
+        streams.push(stream(Semantic::Custom(format!("_{}", name.to_uppercase())), corners, value));
+    }
+    streams
 }
 
 /// MeshLab names a texture in a comment.

@@ -158,7 +158,8 @@ impl<'a> Accessors<'a> {
                 }
                 None => ("its data".to_owned(), Bytes::Borrowed(binary.filter(|_| index == 0).unwrap_or_default())),
             };
-            let (has, wants) = (bytes.len(), buffer.byte_length);
+            let has = bytes.len();
+            let wants = buffer.byte_length;
             ensure!(has >= wants, "{name} is truncated: it has {has} of its {wants} bytes");
             Ok(bytes)
         };
@@ -204,7 +205,8 @@ impl<'a> Accessors<'a> {
         let (accessor, rows) = self.describe(index)?;
         let encoding = Encoding { component: rows.component, normalized: accessor.normalized };
         // A signed type has one more negative number than positive, which also stands for -1.
-        let (unit, lowest) = (encoding.unit(), if encoding.unit() > 1.0 { -1.0 } else { f64::NEG_INFINITY });
+        let unit = encoding.unit();
+        let lowest = if unit > 1.0 { -1.0 } else { f64::NEG_INFINITY };
         let convert = |stored: f64| (if stored / unit < lowest { lowest } else { stored / unit }) as f32;
         let values = match draco {
             Some((mesh, id)) => {

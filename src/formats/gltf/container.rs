@@ -17,7 +17,9 @@ pub fn split(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>), Invalid> {
     ensure!(version == 2, "this is GLB version {version}, and lodscope reads version 2");
     ensure!(length <= bytes.len(), "the file is truncated: it has {} of its {length} bytes", bytes.len());
 
-    let (mut json, mut binary, mut at) = (None, None, 12);
+    let mut json = None;
+    let mut binary = None;
+    let mut at = 12;
     while at + 8 <= length {
         let size = word(at).ok_or_else(truncated)?;
         let chunk = bytes[at + 8..].get(..size).ok_or_else(truncated)?;

@@ -67,7 +67,10 @@ pub fn prepare(text: &str) -> Result<Prepared, Invalid> {
                 pass.geometry(&statement, &mut run)
                     .map_err(|cause| cause.within(format!("line {}", statement.line)))?;
             }
-            "o" => (run.object, run.group) = (name(), None),
+            "o" => {
+                run.object = name();
+                run.group = None;
+            }
             "g" => run.group = name().filter(|name| name != "default" && Some(name) != run.object.as_ref()),
             "usemtl" => run.material = name().filter(|name| name != "(null)"),
             "mtllib" => libraries.extend(name()),
@@ -164,7 +167,8 @@ impl Pass {
             is_uniform,
             "only some of its corners have a texture coordinate or a normal: the file may be truncated"
         );
-        (run.topology, run.form) = (topology, form);
+        run.topology = topology;
+        run.form = form;
         if self.runs.last() != Some(run) {
             self.runs.push(run.clone());
             self.elements.push_str("g run\n");

@@ -9,12 +9,21 @@ use super::model::CM_PER_M;
 use super::rig::Rig;
 use super::tree::{Document, Id, Node, leaf, list, number, properties};
 use crate::asset::twins::{holder_from_node, holders};
-use crate::asset::{Asset, Placement, Primitive, Semantic, srgb_from_linear};
+use crate::asset::{Array, Asset, Placement, Primitive, Semantic, srgb_from_linear};
 
 /// A blend shape's channel, and the source's node and morph target that drive it.
 pub struct Shape {
     pub channel: Id,
     pub driver: (usize, usize),
+}
+
+/// What one joint, or one rigid part, is skinned to.
+#[derive(Clone, Copy)]
+struct Binding {
+    /// The source's node.
+    bone: usize,
+    /// In the bind pose.
+    asset_from_mesh: DAffine3,
 }
 
 #[derive(Default)]
@@ -46,76 +55,92 @@ fn flat(vectors: impl IntoIterator<Item = DVec3>, scale: f64) -> Vec<f64> {
 }
 
 impl Joined {
-    /// `slot_of` gives the place of one of the level's materials.
+    /// `slot_of` gives the slot of one of the level's materials.
     pub fn level(level: &Asset, source: &Asset, rig: &Rig, mut slot_of: impl FnMut(Option<usize>) -> usize) -> Self {
         let mut joined = Self::default();
         let holders = holders(level, source);
-        let scene = level.scene();
-        let bound = |node: usize| {
-            (holders[node], rig.asset_from_bound[holders[node]] * holder_from_node(level, node, source, holders[node]))
+        let binding = |node: usize, node_from_mesh: DAffine3| {
+            let bone = holders[node];
+            let asset_from_node = rig.asset_from_bound[bone] * holder_from_node(level, node, source, bone);
+            Binding { bone, asset_from_mesh: asset_from_node * node_from_mesh }
         };
         for (placement, primitive) in level.placed_primitives().filter(|(_, primitive)| !primitive.faces().is_empty()) {
-            let node = &scene.nodes[placement.node];
+            let node = &level.scene().nodes[placement.node];
             let influences = primitive.influences();
-            let first = joined.points.len() as i32;
-            let skin = node.skin.filter(|_| !influences.is_empty());
-            let palette: Vec<_> = match skin {
+            let transforms = match node.skin.filter(|_| !influences.is_empty()) {
                 Some(skin) => {
-                    scene.skins[skin].joints.iter().map(|joint| (bound(joint.node), joint.joint_from_mesh)).collect()
+                    let joints = level.scene().skins[skin].joints.iter();
+                    let palette: Vec<_> = joints.map(|joint| binding(joint.node, joint.joint_from_mesh)).collect();
+                    joined.add_weights(primitive.vertex_count(), &influences, &palette)
                 }
-                None => vec![(
-                    bound(placement.node),
-                    placement
-                        .instance
-                        .map_or(DAffine3::IDENTITY, |instance| node.instances.node_from_instance(instance)),
-                )],
+                None => {
+                    let instance = placement.instance.map(|instance| node.instances.node_from_instance(instance));
+                    let rigid = binding(placement.node, instance.unwrap_or(DAffine3::IDENTITY));
+                    joined.add_weights(primitive.vertex_count(), &[], &[rigid])
+                }
             };
-            let transform = |vertex: usize| {
-                let pairs = influences
-                    .iter()
-                    .filter(|_| skin.is_some())
-                    .flat_map(|(joints, weights)| joints.row(vertex).iter().zip(weights.row(vertex)));
-                let mut pairs: Vec<_> = pairs
-                    .filter(|pair| *pair.1 > 0.0)
-                    .map(|(&joint, &weight)| (joint as usize, f64::from(weight)))
-                    .collect();
-                if pairs.is_empty() {
-                    pairs.push((0, 1.0));
-                }
-                let total: f64 = pairs.iter().map(|pair| pair.1).sum();
-                let mut sum = DAffine3::ZERO;
-                for (joint, share) in pairs.into_iter().map(|(joint, weight)| (joint, weight / total)) {
-                    let ((bone, place), inner) = palette[joint];
-                    let own = place * inner;
-                    sum.matrix3 += own.matrix3 * share;
-                    sum.translation += own.translation * share;
-                    *joined.weights.entry(bone).or_default().entry(first + vertex as i32).or_default() += share;
-                }
-                sum
-            };
-            let transforms: Vec<_> = (0..primitive.vertex_count()).map(transform).collect();
-            for (target, deltas) in primitive.morphs(Semantic::Position) {
-                let name = level.meshes()[placement.mesh].morph_target_names.get(target).cloned();
-                let name = name.unwrap_or_else(|| format!("{} {}", level.label(placement.node), target + 1));
-                let new = || Deltas {
-                    driver: (holders[placement.node], target),
-                    weight_at_rest: node.rest_morph_weights(level.meshes()).get(target).copied().unwrap_or(0.0),
-                    by_vertex: Vec::new(),
-                };
-                let moved = transforms
-                    .iter()
-                    .enumerate()
-                    .map(|(vertex, own)| (first + vertex as i32, own.matrix3 * deltas.vec3(vertex).as_dvec3()));
-                joined
-                    .shapes
-                    .entry(name)
-                    .or_insert_with(new)
-                    .by_vertex
-                    .extend(moved.filter(|moved| moved.1 != DVec3::ZERO));
-            }
+            joined.add_shapes(level, placement, primitive, holders[placement.node], &transforms);
             joined.push(primitive, &transforms, slot_of(primitive.material()));
         }
         joined
+    }
+
+    /// For the vertices that are pushed next. Returns each one's blended transform.
+    fn add_weights(
+        &mut self,
+        vertex_count: usize,
+        influences: &[(&Array, &Array)],
+        palette: &[Binding],
+    ) -> Vec<DAffine3> {
+        let mut transforms = Vec::with_capacity(vertex_count);
+        for vertex in 0..vertex_count {
+            let all =
+                influences.iter().flat_map(|(joints, weights)| joints.row(vertex).iter().zip(weights.row(vertex)));
+            let used = all.filter(|(_, weight)| **weight > 0.0);
+            let mut weighted: Vec<_> = used.map(|(&joint, &weight)| (joint as usize, f64::from(weight))).collect();
+            if weighted.is_empty() {
+                weighted.push((0, 1.0));
+            }
+            let total: f64 = weighted.iter().map(|(_, weight)| weight).sum();
+            let mut blended = DAffine3::ZERO;
+            for (joint, weight) in weighted {
+                let Binding { bone, asset_from_mesh } = palette[joint];
+                let share = weight / total;
+                blended.matrix3 += asset_from_mesh.matrix3 * share;
+                blended.translation += asset_from_mesh.translation * share;
+                *self.weights.entry(bone).or_default().entry((self.points.len() + vertex) as i32).or_default() += share;
+            }
+            transforms.push(blended);
+        }
+        transforms
+    }
+
+    /// For the vertices that are pushed next. Morph targets of one name become one blend shape.
+    fn add_shapes(
+        &mut self,
+        level: &Asset,
+        placement: &Placement,
+        primitive: &Primitive,
+        holder: usize,
+        transforms: &[DAffine3],
+    ) {
+        let names = &level.meshes()[placement.mesh].morph_target_names;
+        let rest_weights = level.scene().nodes[placement.node].rest_morph_weights(level.meshes());
+        for (target, deltas) in primitive.morphs(Semantic::Position) {
+            let numbered = || format!("{} {}", level.label(placement.node), target + 1);
+            let shape =
+                self.shapes.entry(names.get(target).cloned().unwrap_or_else(numbered)).or_insert_with(|| Deltas {
+                    driver: (holder, target),
+                    weight_at_rest: rest_weights.get(target).copied().unwrap_or(0.0),
+                    by_vertex: Vec::new(),
+                });
+            for (vertex, transform) in transforms.iter().enumerate() {
+                let delta = transform.matrix3 * deltas.vec3(vertex).as_dvec3();
+                if delta != DVec3::ZERO {
+                    shape.by_vertex.push(((self.points.len() + vertex) as i32, delta));
+                }
+            }
+        }
     }
 
     pub fn helper(source: &Asset, placement: &Placement) -> Self {
@@ -136,14 +161,15 @@ impl Joined {
             let face = if transforms[a as usize].matrix3.determinant() < 0.0 { [a, c, b] } else { [a, b, c] }
                 .map(|vertex| vertex as usize);
             let [a, b, c] = face.map(|vertex| self.points[first + vertex]);
-            let facing = (b - a).cross(c - a).normalize_or(DVec3::Y);
-            let turned = |vertex: usize| {
+            let face_normal = (b - a).cross(c - a).normalize_or(DVec3::Y);
+            let vertex_normal = |vertex: usize| {
                 Some(
                     DMat3::transpose(&transforms[vertex].matrix3.inverse())
                         * primitive.stream(&Semantic::Normal)?.vec3(vertex).as_dvec3(),
                 )
             };
-            self.normals.extend(face.map(|vertex| turned(vertex).and_then(DVec3::try_normalize).unwrap_or(facing)));
+            self.normals
+                .extend(face.map(|vertex| vertex_normal(vertex).and_then(DVec3::try_normalize).unwrap_or(face_normal)));
             self.corners.extend(face.map(|vertex| (first + vertex) as i32));
             self.slots.push(slot as i32);
         }

@@ -6,7 +6,8 @@ use fbxcel::low::FbxVersion;
 use fbxcel::writer::v7400::binary::{Error, FbxFooter, Writer};
 use glam::{DAffine3, DMat4, DVec3};
 
-/// Autodesk's reader wants these three to belong together. They are those of one fixed moment, so every export has the same bytes.
+/// Autodesk's reader wants these three to belong together. They are those of one fixed moment, so every export
+/// has the same bytes.
 const FILE_ID: [u8; 16] = 0x28b3_2aeb_b624_ccc2_bfc8_b02a_a92b_fcf1_u128.to_be_bytes();
 const FOOTER_ID: [u8; 16] = 0xfabc_ab09_d0c8_d466_b176_fb83_1cf7_267e_u128.to_be_bytes();
 const CREATION_TIME: &str = "1970-01-01 10:00:00:000";
@@ -123,8 +124,8 @@ impl Document {
         name: &str,
         children: impl IntoIterator<Item = Node>,
     ) -> Id {
-        let (id, name) =
-            (1000 + self.objects.len() as Id, format!("{}\0\u{1}{class}", name.replace(char::is_control, " ")));
+        let id = 1000 + self.objects.len() as Id;
+        let name = format!("{}\0\u{1}{class}", name.replace(char::is_control, " "));
         self.objects.push(
             Node { name: node, data: vec![id.into(), name.as_str().into(), subclass.into()], children: Vec::new() }
                 .with(children),
