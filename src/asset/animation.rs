@@ -173,4 +173,24 @@ impl Keys {
         let holds = matches!(self.interpolation, Interpolation::Step) || span <= 0.0;
         (from, to, if holds { 0.0 } else { ((time_s - self.times_s[from]) / span).into() })
     }
+
+    /// The row of values at a time, if the keys are a cubic spline.
+    pub fn on_spline(&self, time_s: f32) -> Option<Vec<f32>> {
+        let Interpolation::CubicSpline { in_tangents, out_tangents } = &self.interpolation else { return None };
+        let (from, to, t) = self.around(time_s);
+        let span_s = f64::from(self.times_s[to]) - f64::from(self.times_s[from]);
+        let blend = t * t * (3.0 - 2.0 * t);
+        let hermite_terms = [
+            (self.values.row(from), 1.0 - blend),
+            (out_tangents.row(from), span_s * t * (1.0 - t) * (1.0 - t)),
+            (self.values.row(to), blend),
+            (in_tangents.row(to), span_s * t * t * (t - 1.0)),
+        ];
+        let value = |column: usize| {
+            let sum: f64 = hermite_terms.iter().map(|(row, weight)| f64::from(row[column]) * weight).sum();
+            // Finite keys and tangents can still overflow together.
+            (sum as f32).clamp(f32::MIN, f32::MAX)
+        };
+        Some((0..self.values.width).map(value).collect())
+    }
 }

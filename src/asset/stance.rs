@@ -1,6 +1,6 @@
 //! Poses from animations and morph targets, and the few of them that a bake takes into account.
 
-use glam::{DQuat, DVec3};
+use glam::{DQuat, DVec3, DVec4, Vec3, Vec4};
 
 use super::twins::twins;
 use super::{Animation, Asset, Pose, Property, Transform};
@@ -24,18 +24,18 @@ impl Stance {
         }
     }
 
-    /// A cubic spline is followed linearly from key to key.
     pub fn animated(asset: &Asset, animation: &Animation, time_s: f32) -> Self {
         let mut stance = Self::rest(asset);
         for (node, property, keys) in animation.motions() {
+            let on_spline = keys.on_spline(time_s);
             let (from, to, t) = keys.around(time_s);
-            let values = &keys.values;
-            let vector = || values.vec3(from).as_dvec3().lerp(values.vec3(to).as_dvec3(), t);
-            let quaternion = |key| DQuat::from_vec4(values.vec4(key).as_dvec4().normalize_or(glam::DVec4::W));
+            // A spline's value is final, so it is blended with itself.
+            let [from, to] = [from, to].map(|key| on_spline.as_deref().unwrap_or(keys.values.row(key)));
+            let vector = || Vec3::from_slice(from).as_dvec3().lerp(Vec3::from_slice(to).as_dvec3(), t);
+            let quaternion = |row| DQuat::from_vec4(Vec4::from_slice(row).as_dvec4().normalize_or(DVec4::W));
             match (property, &mut stance.locals[node]) {
                 (Property::MorphWeights, _) => {
-                    let weights = values.row(from).iter().zip(values.row(to)).map(|(a, b)| a + (b - a) * t as f32);
-                    stance.morph_weights[node] = weights.collect();
+                    stance.morph_weights[node] = from.iter().zip(to).map(|(a, b)| a + (b - a) * t as f32).collect();
                 }
                 (_, Transform::Matrix(_)) => {}
                 (Property::Translation, Transform::Parts { translation, .. }) => *translation = vector(),
