@@ -1,15 +1,17 @@
 //! The cluster hierarchy, beside bare `clod_build`, and tiles.
 
 use glam::{DVec3, dvec3};
-use lodscope::cancel::Task;
-use lodscope::formats::{self, LevelFormat, Links};
-use lodscope::hierarchy::{CLUSTER_TRIANGLES, DEFAULT_TILE_TRIANGLES, Hierarchy, Kind};
-use lodscope::settings::SelectionSettings;
-use lodscope::simplify::vertex_data;
 use meshopt::{ClodMesh, clod_build, clod_default_config};
 
-use crate::Fallible;
-use crate::speed::{generated, least, line, seconds};
+use super::Fallible;
+use super::speed::{generated, least, line, seconds};
+use crate::bake::settings::SelectionSettings;
+use crate::base::cancel::Task;
+use crate::formats::{
+    LevelFormat, Links, {self},
+};
+use crate::reduce::hierarchy::{CLUSTER_TRIANGLES, DEFAULT_TILE_TRIANGLES, Hierarchy, Kind};
+use crate::reduce::simplify::vertex_data;
 
 const CUTS: u32 = 1000;
 

@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use lodscope::formats::{LevelFormat, Links};
-
-use crate::Fallible;
-use crate::speed::{bake_apart, generated, line};
+use super::Fallible;
+use super::speed::{bake_apart, generated, line};
+use crate::formats::{LevelFormat, Links};
 
 pub fn run(scratch: &Path) -> Fallible<()> {
     let bake = |millions: usize| {

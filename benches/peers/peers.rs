@@ -5,10 +5,12 @@ use std::process::Command;
 
 use foldhash::HashMap;
 use glam::Vec3;
-use lodscope::asset::{Array, Asset, AssetBuilder, Primitive, Semantic, Stream, Topology};
-use lodscope::formats::{self, LevelFormat, Links};
 
-use crate::Fallible;
+use super::Fallible;
+use crate::asset::{Array, Asset, AssetBuilder, Primitive, Semantic, Stream, Topology};
+use crate::formats::{
+    LevelFormat, Links, {self},
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Peer {

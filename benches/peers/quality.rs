@@ -5,22 +5,25 @@ use std::path::Path;
 use std::sync::Arc;
 
 use glam::{DVec3, Vec2};
-use lodscope::asset::Asset;
-use lodscope::bake::{Chain, Level, Source};
-use lodscope::cancel::Task;
-use lodscope::document::Drawn;
-use lodscope::flat::Finishes;
-use lodscope::geometry::TriangleTree;
-use lodscope::measure::{Fidelity, hausdorff};
-use lodscope::pop::{self, Stage};
-use lodscope::raster::directions;
-use lodscope::settings::{BakeSettings, ErrorMetric, SelectionSettings, Target};
-use lodscope::simplify::Quality;
-use lodscope::{files, formats, human};
 use rayon::prelude::*;
 
-use crate::peers::{Given, Peer};
-use crate::{Fallible, header, row};
+use super::peers::{Given, Peer};
+use super::{Fallible, header, row};
+use crate::app::document::Drawn;
+use crate::asset::Asset;
+use crate::asset::flat::Finishes;
+use crate::bake::settings::{BakeSettings, ErrorMetric, SelectionSettings, Target};
+use crate::bake::{Chain, Level, Source};
+use crate::base::cancel::Task;
+use crate::base::geometry::TriangleTree;
+use crate::base::{files, human};
+use crate::formats;
+use crate::measure::pop::{
+    Stage, {self},
+};
+use crate::measure::raster::directions;
+use crate::measure::{Fidelity, hausdorff};
+use crate::reduce::simplify::Quality;
 
 /// Counts this close are equal. Otherwise lodscope is baked again, at the count that the peer reached.
 const SAME_COUNT: f64 = 0.03;
@@ -108,8 +111,8 @@ fn flip(source: &Source, level: &Arc<Level>) -> f64 {
 fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     let (task, settings, nothing) = (Task::default(), BakeSettings::default(), source.aabb.diagonal() * 1e-4);
     let (own, preview) = (
-        lodscope::bake::bake(&source, &settings, Quality::Final, &task)?,
-        lodscope::bake::bake(&source, &settings, Quality::Preview, &task)?,
+        crate::bake::bake(&source, &settings, Quality::Final, &task)?,
+        crate::bake::bake(&source, &settings, Quality::Preview, &task)?,
     );
     let error = |level: &Level| level.surface_error().unwrap_or(f64::NAN);
     let is_same = |a: usize, b: usize| (a as f64 / b as f64 - 1.0).abs() <= SAME_COUNT;
@@ -142,10 +145,10 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     let judge = |asset: &Asset| -> Fallible<(f64, Fidelity)> {
         Ok((
             hausdorff(&tree, &TriangleTree::new(asset.rest_surface()), &task)?.upper,
-            source.fidelity(&lodscope::bake::Level::new(
+            source.fidelity(&crate::bake::Level::new(
                 asset.clone(),
                 Finishes::new(asset).into(),
-                lodscope::bake::Made::Rebuilt,
+                crate::bake::Made::Rebuilt,
             )),
         ))
     };
@@ -163,7 +166,7 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
         } else {
             let levels = reached.iter().map(|&count| Target::Triangles(count.max(1)).into()).collect();
             let again =
-                lodscope::bake::bake(&source, &BakeSettings { levels, ..settings.clone() }, Quality::Final, &task)?;
+                crate::bake::bake(&source, &BakeSettings { levels, ..settings.clone() }, Quality::Final, &task)?;
             (0..reached.len())
                 .map(|request| again.links.iter().find(|link| link.request == request).map(|link| link.level.clone()))
                 .collect()
@@ -183,7 +186,7 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     }
     worst_ratio.inspect(|&ratio| ratios.add("Best peer", [ratio, 1.0], 0.0));
 
-    let share = |link: &lodscope::bake::Link| match settings.levels[link.request].target() {
+    let share = |link: &crate::bake::Link| match settings.levels[link.request].target() {
         Some(Target::Ratio(ratio)) if link.level.missed().is_none() => {
             Some(link.level.counts.triangles as f64 / (ratio * source.counts.triangles as f64).round())
         }

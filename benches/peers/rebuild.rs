@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
-use lodscope::batch::{self, Batch, Done};
-use lodscope::cancel::Task;
-use lodscope::formats::{LevelFormat, Links};
-
-use lodscope::store::{self, Shard};
-
-use crate::Fallible;
-use crate::speed::{generated, least, line, seconds};
+use super::Fallible;
+use super::speed::{generated, least, line, seconds};
+use crate::base::cancel::Task;
+use crate::formats::{LevelFormat, Links};
+use crate::store::batch::{
+    Batch, Done, {self},
+};
+use crate::store::{
+    Shard, {self},
+};
 
 pub fn run(scratch: &Path) -> Fallible<()> {
     let folders = [scratch.join("library")];

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use glam::{DVec3, dvec3};
-use lodscope::cancel::Task;
-use lodscope::scene::{CameraPath, Key, SampleScene, Scatter, Scene, Setup, World};
 
-use crate::Fallible;
-use crate::speed::{least, line, seconds};
+use super::Fallible;
+use super::speed::{least, line, seconds};
+use crate::base::cancel::Task;
+use crate::scene::{CameraPath, Key, SampleScene, Scatter, Scene, Setup, World};
 
 pub fn run(scratch: &Path) -> Fallible<()> {
     let (task, scene_path) = (Task::default(), SampleScene::Park.prepare(scratch, &Task::default())?);

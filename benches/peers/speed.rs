@@ -6,19 +6,21 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use glam::dvec3;
-use lodscope::asset::{Array, Asset, Primitive, Semantic, Stream, Topology};
-use lodscope::bake::{Level, Source};
-use lodscope::cancel::Task;
-use lodscope::document::{OpenRequest, Session};
-use lodscope::flat::Flat;
-use lodscope::formats::{self, LevelFormat, Links};
-use lodscope::geometry::TriangleTree;
-use lodscope::measure::{Subject, hausdorff};
-use lodscope::settings::{BakeSettings, Target};
-use lodscope::simplify::Quality;
 
-use crate::peers::{Given, bare_asset, meshlab};
-use crate::{Fallible, row};
+use super::peers::{Given, bare_asset, meshlab};
+use super::{Fallible, row};
+use crate::app::document::{OpenRequest, Session};
+use crate::asset::flat::Flat;
+use crate::asset::{Array, Asset, Primitive, Semantic, Stream, Topology};
+use crate::bake::settings::{BakeSettings, Target};
+use crate::bake::{Level, Source};
+use crate::base::cancel::Task;
+use crate::base::geometry::TriangleTree;
+use crate::formats::{
+    LevelFormat, Links, {self},
+};
+use crate::measure::{Subject, hausdorff};
+use crate::reduce::simplify::Quality;
 
 pub fn seconds<T>(work: impl FnOnce() -> Fallible<T>) -> Fallible<(f64, T)> {
     let start = Instant::now();
@@ -36,7 +38,9 @@ pub fn generated(triangles: usize) -> Fallible<Asset> {
     let point = |index: u32| {
         let [u, v] = [f64::from(index / rows) / 3.0, f64::from(index % rows)].map(|step| step / f64::from(rows) * TAU);
         let [ring, outward] = [dvec3(u.cos(), 0.0, u.sin()), dvec3(u.cos() * v.cos(), v.sin(), u.sin() * v.cos())];
-        (ring + outward * (0.2 + 0.25 * lodscope::samples::noise((ring + outward * 0.3) * 3.0, 5))).as_vec3().to_array()
+        (ring + outward * (0.2 + 0.25 * crate::scene::samples::noise((ring + outward * 0.3) * 3.0, 5)))
+            .as_vec3()
+            .to_array()
     };
     let count = 3 * rows * rows;
     let quad = |a: u32| {
@@ -68,16 +72,16 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     let (given, all) = (Given::new(&import.asset, scratch)?, import.asset.counts().triangles);
     let counts = [0.5, 0.25, 0.1, 0.03].map(|ratio| (all as f64 * ratio) as usize);
     let whole_bake = |import: formats::Import| {
-        seconds(|| Ok(lodscope::bake::bake(&Source::new(import)?, &settings, Quality::Final, &task)?))
+        seconds(|| Ok(crate::bake::bake(&Source::new(import)?, &settings, Quality::Final, &task)?))
     };
 
-    crate::scenes::run(scratch)?;
-    crate::rebuild::run(scratch)?;
+    super::scenes::run(scratch)?;
+    super::rebuild::run(scratch)?;
 
     let preview = least(|| {
         Source::new(import.clone())
             .map_err(Into::into)
-            .and_then(|source| Ok(seconds(|| Ok(lodscope::bake::preview(&source, &settings, &task, drop)?))?.0))
+            .and_then(|source| Ok(seconds(|| Ok(crate::bake::preview(&source, &settings, &task, drop)?))?.0))
     })?;
     let bare = least(|| Ok(seconds(|| counts.iter().try_for_each(|&count| given.meshopt(count).map(drop)))?.0));
     line("Preview chain, not measured", preview, "Four `meshopt::simplify` calls", bare);
@@ -142,9 +146,8 @@ pub fn bake_apart(mesh: &Path, quality: &str) -> Fallible<[f64; 2]> {
 /// Prints the seconds that a measured chain takes, and the peak of memory in MB. That is NaN on any system but Linux.
 pub fn bake_alone(mesh: &Path, quality: Quality) -> Fallible<()> {
     let import = formats::read(mesh)?;
-    let (seconds, _) = seconds(|| {
-        Ok(lodscope::bake::bake(&Source::new(import)?, &BakeSettings::default(), quality, &Task::default())?)
-    })?;
+    let (seconds, _) =
+        seconds(|| Ok(crate::bake::bake(&Source::new(import)?, &BakeSettings::default(), quality, &Task::default())?))?;
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak_kb =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().trim_end_matches(" kB").parse::<f64>().ok());
@@ -157,9 +160,9 @@ fn slider_latency(path: &Path) -> Fallible<f64> {
     let mut session = Session::new(Arc::new(|| ()));
     session.open(OpenRequest::Files(vec![path.to_owned()]));
     let mut ratio = 0.5;
-    let wait = |session: &mut Session, is_done: fn(&lodscope::document::Document) -> bool| {
+    let wait = |session: &mut Session, is_done: fn(&crate::app::document::Document) -> bool| {
         while !session.document.as_ref().is_some_and(is_done)
-            && session.notices.iter().all(|notice| notice.severity != lodscope::document::Severity::Error)
+            && session.notices.iter().all(|notice| notice.severity != crate::app::document::Severity::Error)
         {
             session.update(true, false);
             std::thread::sleep(std::time::Duration::from_millis(1));

@@ -6,8 +6,8 @@ use super::{
     Animation, Asset, Image, Material, Mesh, Node, ObjectKind, Primitive, Sampler, Scene, Skin, Texture, TextureRef,
     remap, validate,
 };
-use crate::error::Invalid;
-use crate::geometry::Aabb;
+use crate::base::error::Invalid;
+use crate::base::geometry::Aabb;
 
 /// Nothing is checked until [`Self::finish`]. Each `add_` method returns the index of what it added.
 #[derive(Debug, Clone, Default)]

@@ -2,8 +2,8 @@
 
 use super::join::{batches, joined};
 use super::{Asset, AssetBuilder, ChannelTarget, Mesh, ObjectKind, Posed, Semantic};
-use crate::error::Invalid;
-use crate::geometry::Aabb;
+use crate::base::error::Invalid;
+use crate::base::geometry::Aabb;
 
 /// Gives some nodes an empty mesh, and empties the meshes that no node then uses. Mesh indices do not change.
 fn empty_nodes(builder: &mut AssetBuilder, is_unwanted: &[bool]) {

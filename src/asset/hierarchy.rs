@@ -1,7 +1,7 @@
 //! Walks a scene's nodes.
 
 use super::{Mesh, Node, Scene};
-use crate::error::{Invalid, ensure};
+use crate::base::error::{Invalid, ensure};
 
 /// One drawn copy of a mesh.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use glam::{DVec3, Vec3};
 use super::{
     Array, Asset, AssetBuilder, Encoding, ObjectKind, Placement, Posed, Primitive, RootSet, Semantic, Stream, Topology,
 };
-use crate::error::Invalid;
+use crate::base::error::Invalid;
 
 /// The extensions that an asset with one plain node has no use for.
 const NODE_EXTENSIONS: [&str; 3] = ["EXT_mesh_gpu_instancing", "KHR_animation_pointer", "KHR_node_visibility"];

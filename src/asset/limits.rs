@@ -2,8 +2,8 @@
 
 use super::hierarchy::below;
 use super::{Mesh, Primitive, Scene};
-use crate::error::{Invalid, ensure};
-use crate::human::count;
+use crate::base::error::{Invalid, ensure};
+use crate::base::human::count;
 
 /// Counted with instances expanded, which is how they are measured and drawn.
 pub const MAX_TRIANGLES: usize = 50_000_000;

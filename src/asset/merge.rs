@@ -6,11 +6,13 @@ use glam::DAffine3;
 use indexmap::IndexMap;
 
 use super::builder::intern;
-use super::remap::{self, VARIANTS};
+use super::remap::{
+    VARIANTS, {self},
+};
 use super::transforms::under_root;
 use super::twins::{holder_from_node, holders, twins};
 use super::{Asset, AssetBuilder, Joint, Node, ObjectKind, Skin, Transform};
-use crate::error::{Invalid, ensure, invalid};
+use crate::base::error::{Invalid, ensure, invalid};
 
 /// The key in a node's `extras` that says where its levels switch.
 pub(super) const SCREEN_COVERAGE: &str = "MSFT_screencoverage";

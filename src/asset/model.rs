@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use super::hierarchy::{below, labels, node_names, parents_first, placements};
-use super::limits::{self, MAX_COORDINATE};
+use super::limits::{
+    MAX_COORDINATE, {self},
+};
 use super::names::is_helper_name;
 use super::{Mesh, Placement, Pose, Posed, Primitive, ResolvedMaterial, Scene};
-use crate::error::{Invalid, ensure};
-use crate::geometry::{Aabb, Sphere, Surface};
+use crate::base::error::{Invalid, ensure};
+use crate::base::geometry::{Aabb, Sphere, Surface};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Counts {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DQuat, DVec3};
 
 use super::{Array, Mesh, Passthrough};
-use crate::error::{Invalid, ensure};
+use crate::base::error::{Invalid, ensure};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Node {

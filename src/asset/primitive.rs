@@ -8,7 +8,7 @@ use foldhash::fast::FixedState;
 use glam::Vec3;
 
 use super::{Array, Passthrough};
-use crate::error::{Invalid, ensure};
+use crate::base::error::{Invalid, ensure};
 
 /// What a vertex stream holds. Reads from and prints as glTF's attribute names.
 #[derive(Debug, Clone, PartialEq, Eq)]

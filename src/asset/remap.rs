@@ -5,8 +5,7 @@
 
 use serde_json::{Map, Value};
 
-use super::ObjectKind as Kind;
-use super::{Animation, ChannelTarget, Material, Mesh, Node, Primitive, Scene, Skin, Texture};
+use super::{Animation, ChannelTarget, Material, Mesh, Node, ObjectKind as Kind, Primitive, Scene, Skin, Texture};
 
 pub const VARIANTS: &str = "KHR_materials_variants";
 

@@ -2,7 +2,7 @@
 
 use super::subset::subset;
 use super::{Asset, MAX_LEVELS, limits, split_lod_suffix};
-use crate::error::{Invalid, invalid};
+use crate::base::error::{Invalid, invalid};
 
 /// The file's levels from the finest on: by its nodes' lists of coarser levels, or else by their names.
 pub fn levels(asset: Asset) -> Result<Vec<Asset>, Invalid> {

@@ -2,7 +2,7 @@
 
 use super::merge::SCREEN_COVERAGE;
 use super::{Asset, AssetBuilder, ObjectKind};
-use crate::error::Invalid;
+use crate::base::error::Invalid;
 
 /// `keep` has an entry for each node. Each of `replacements` puts its second node where its first was.
 ///

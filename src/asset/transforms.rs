@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Alpha, Array, Asset, AssetBuilder, Mesh, Node, ObjectKind, Primitive, Semantic, Stream, linear_from_srgb};
-use crate::error::Invalid;
+use crate::base::error::Invalid;
 
 /// With `root` as the parent of all that is shown.
 pub fn under_root(asset: &Asset, root: Node) -> Result<Asset, Invalid> {

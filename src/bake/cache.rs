@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::level::{Goal, Level};
+use crate::bake::settings::Rebuild;
 use crate::formats::{Fingerprint, Lookup};
-use crate::settings::Rebuild;
-use crate::simplify::{Quality, Rules};
+use crate::reduce::simplify::{Quality, Rules};
 
 /// Levels are kept up to this many times the source's triangles.
 const CACHED_SOURCES: usize = 5;

@@ -9,9 +9,9 @@ use super::cuts::cut;
 use super::level::{Level, Made, Missed};
 use super::series::LevelOutcome;
 use super::source::Source;
-use crate::select::Selector;
-use crate::settings::{BakeSettings, Cuts, ErrorMetric, Profile, SelectionSettings};
-use crate::simplify::Quality;
+use crate::bake::settings::{BakeSettings, Cuts, ErrorMetric, Profile, SelectionSettings};
+use crate::measure::select::Selector;
+use crate::reduce::simplify::Quality;
 
 /// An entry of `bake.levels` that gave no level.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -90,7 +90,7 @@ impl Chain {
         let mut all = Vec::new();
         for level in self.levels() {
             if let Made::File { path, warnings, .. } = &level.made {
-                all.extend(warnings.iter().map(|warning| format!("{}: {warning}", crate::files::name(path))));
+                all.extend(warnings.iter().map(|warning| format!("{}: {warning}", crate::base::files::name(path))));
             }
         }
         all

@@ -4,9 +4,9 @@ use std::sync::{Arc, PoisonError};
 
 use super::{Level, Made, Source};
 use crate::asset::{Asset, Mesh, cuts};
-use crate::error::Invalid;
-use crate::settings::Cuts;
-use crate::simplify::limit_influences;
+use crate::bake::settings::Cuts;
+use crate::base::error::Invalid;
+use crate::reduce::simplify::limit_influences;
 
 pub(super) fn apply(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid> {
     let mut asset = asset.clone();

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Chain, Level, Source};
-use crate::select::Selector;
-use crate::settings::Cuts;
+use crate::bake::settings::Cuts;
+use crate::measure::select::Selector;
 
 /// A level that keeps more than this of the triangles of the one before it, and has no new cut, saves little.
 const LITTLE_SAVED: f64 = 0.75;

@@ -7,14 +7,14 @@ use glam::DVec3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::asset::flat::{Finishes, Flat};
 use crate::asset::{Asset, Counts};
-use crate::flat::{Finishes, Flat};
+use crate::bake::settings::{Cuts, ErrorMetric};
+use crate::base::geometry::TriangleTree;
+use crate::base::human;
 use crate::formats::Fingerprint;
-use crate::geometry::TriangleTree;
-use crate::human;
 use crate::measure::{Fidelity, Hausdorff};
-use crate::settings::{Cuts, ErrorMetric};
-use crate::simplify::{Hold, Quality, Reduction, Rules};
+use crate::reduce::simplify::{Hold, Quality, Reduction, Rules};
 
 /// A level must have at most this share of the triangles of the one before it, or it is not worth its memory.
 const WORTHWHILE_SHARE: f64 = 0.9;

@@ -10,6 +10,7 @@ mod level;
 mod pipeline;
 mod rebuild;
 mod series;
+pub mod settings;
 mod source;
 mod tournament;
 

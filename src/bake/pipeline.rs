@@ -7,9 +7,9 @@ use super::level::Level;
 use super::series::{BakeError, LevelOutcome, series};
 use super::source::Source;
 use super::tournament::Tournament;
-use crate::cancel::{Cancelled, Task, once};
-use crate::settings::BakeSettings;
-use crate::simplify::Quality;
+use crate::bake::settings::BakeSettings;
+use crate::base::cancel::{Cancelled, Task, once};
+use crate::reduce::simplify::Quality;
 
 /// Each level in the making holds samples of the whole source. Above this many triangles they take turns, to save memory.
 const MOST_AT_ONCE: usize = 600_000;

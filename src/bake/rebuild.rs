@@ -2,12 +2,12 @@
 
 use super::source::Source;
 use crate::asset::Asset;
-use crate::billboard;
-use crate::cancel::Task;
-use crate::error::{Invalid, invalid};
-use crate::flat::{Finishes, Flat};
+use crate::asset::flat::{Finishes, Flat};
+use crate::bake::settings::Rebuild;
+use crate::base::cancel::Task;
+use crate::base::error::{Invalid, invalid};
 use crate::measure::Subject;
-use crate::settings::Rebuild;
+use crate::reduce::billboard;
 
 /// `shown` is the source, without the parts that have been dropped by this level.
 pub fn rebuild(technique: Rebuild, source: &Source, shown: &Asset, task: &Task) -> Result<Asset, Invalid> {

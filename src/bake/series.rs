@@ -8,13 +8,14 @@ use super::cuts;
 use super::level::{Goal, Level, Made};
 use super::rebuild::rebuild;
 use super::source::Source;
-use crate::cancel::{Cancelled, Task};
-use crate::error::{FileError, Invalid};
-use crate::flat::Finishes;
+use crate::asset::flat::Finishes;
+use crate::bake::settings::{BakeSettings, Cuts, ErrorMetric, Rebuild, Target, Technique};
+use crate::base::cancel::{Cancelled, Task};
+use crate::base::error::{FileError, Invalid};
+use crate::base::files;
+use crate::formats;
 use crate::formats::Fingerprint;
-use crate::settings::{BakeSettings, Cuts, ErrorMetric, Rebuild, Target, Technique};
-use crate::simplify::{Method, Quality, Rules, Simplifier};
-use crate::{files, formats};
+use crate::reduce::simplify::{Method, Quality, Rules, Simplifier};
 
 /// A level this close to its error target is as good as can be told.
 const CLOSE_TO_TARGET: f64 = 0.93;
@@ -119,7 +120,7 @@ pub fn series(
 fn rebuilt(
     source: &Source,
     technique: Rebuild,
-    so_far: &[crate::settings::LevelRequest],
+    so_far: &[crate::bake::settings::LevelRequest],
     task: &Task,
 ) -> Result<Arc<Level>, Invalid> {
     let drop_parts = so_far.iter().flat_map(|level| level.drop_parts.iter().cloned()).collect();

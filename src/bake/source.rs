@@ -6,19 +6,21 @@ use rayon::prelude::*;
 
 use super::cache::LevelCache;
 use super::level::{Distance, Level, Measured};
+use crate::asset::flat::{Finishes, Flat};
 use crate::asset::{Asset, Counts, Stance};
-use crate::cancel::{Cancelled, Task, once, try_once};
-use crate::error::FileError;
-use crate::flat::{Finishes, Flat};
+use crate::base::cancel::{Cancelled, Task, once, try_once};
+use crate::base::error::FileError;
+use crate::base::geometry::{Aabb, Sphere, TriangleTree};
 use crate::formats::Import;
-use crate::geometry::{Aabb, Sphere, TriangleTree};
-use crate::health::{self, Finding};
+use crate::measure::raster::Silhouette;
 use crate::measure::{
     Fidelity, Portraits, Subject, Views, appearance_error, at_vertices, fidelity, hausdorff, hausdorff_above,
 };
-use crate::raster::Silhouette;
-use crate::simplify::Simplifier;
-use crate::working::WorkingMesh;
+use crate::reduce::health::{
+    Finding, {self},
+};
+use crate::reduce::simplify::Simplifier;
+use crate::reduce::working::WorkingMesh;
 
 /// Animation poses that errors are measured in. A large mesh gets fewer, down to the least.
 const POSES: std::ops::RangeInclusive<usize> = 8..=32;

@@ -3,9 +3,9 @@
 use std::sync::{Arc, OnceLock};
 
 use super::{Goal, Level, Made, Source};
-use crate::cancel::{Cancelled, Task, try_once};
-use crate::settings::ErrorMetric;
-use crate::simplify::{Method, Quality};
+use crate::bake::settings::ErrorMetric;
+use crate::base::cancel::{Cancelled, Task, try_once};
+use crate::reduce::simplify::{Method, Quality};
 
 /// Final may buy its lower worst error with no more than this much of the mean error, the shading or the mapping.
 const FIDELITY_ALLOWANCE: f64 = 1.05;

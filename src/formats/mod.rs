@@ -2,7 +2,6 @@
 
 mod fbx;
 mod gltf;
-pub mod images;
 mod links;
 mod normals;
 mod obj;
@@ -24,8 +23,8 @@ pub use side_files::{Fingerprint, Lookup};
 pub use signature::{Signature, signature};
 
 use crate::asset::{Asset, AssetBuilder, split};
-use crate::error::{FileError, InFile, Invalid, invalid};
-use crate::{files, human};
+use crate::base::error::{FileError, InFile, Invalid, invalid};
+use crate::base::{files, human};
 
 /// The file extensions of the formats that can be read.
 pub const EXTENSIONS: [&str; 6] = ["obj", "gltf", "glb", "fbx", "ply", "stl"];

@@ -4,13 +4,13 @@ use glam::DVec3;
 use ply_rs_bw::parser::{Parser, Reader};
 use ply_rs_bw::ply::{Ply, Property, PropertyAccess, PropertyAccessResult, PropertyType, ScalarType};
 
+use super::polygon;
 use super::side_files::SideFiles;
-use super::{images, polygon};
 use crate::asset::{
-    Array, AssetBuilder, Material, Primitive, Semantic, Stream, Topology, linear_from_srgb, origin_for,
+    Array, AssetBuilder, Material, Primitive, Semantic, Stream, Topology, images, linear_from_srgb, origin_for,
 };
-use crate::error::{Invalid, ensure, invalid};
-use crate::geometry::Aabb;
+use crate::base::error::{Invalid, ensure, invalid};
+use crate::base::geometry::Aabb;
 
 /// An element's numbers in the order of the header. A list comes as its length, then its items.
 struct Row(Vec<f64>);
@@ -120,10 +120,10 @@ fn parse(bytes: &[u8]) -> Result<Ply<Row>, Invalid> {
 
 /// A text file is decoded first, so that it may have a byte order mark, or a comment in any encoding.
 fn as_text(bytes: &[u8]) -> Option<String> {
-    if !crate::files::text(&bytes[..bytes.len().min(256)]).contains("format ascii") {
+    if !crate::base::files::text(&bytes[..bytes.len().min(256)]).contains("format ascii") {
         return None;
     }
-    let text = crate::files::text(bytes);
+    let text = crate::base::files::text(bytes);
     let lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
     Some(lines.flat_map(|line| [line, "\n"]).collect())
 }

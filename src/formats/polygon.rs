@@ -43,7 +43,7 @@ pub fn triangulate(corners: &[DVec3]) -> Vec<[usize; 3]> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::geometry::Triangle;
+    use crate::base::geometry::Triangle;
 
     #[test]
     fn a_concave_polygon_keeps_its_area_and_its_facing() {

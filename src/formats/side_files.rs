@@ -7,10 +7,9 @@ use indexmap::{IndexMap, IndexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::images;
-use crate::asset::Image;
-use crate::error::{FileError, Invalid, ensure, invalid};
-use crate::files;
+use crate::asset::{Image, images};
+use crate::base::error::{FileError, Invalid, ensure, invalid};
+use crate::base::files;
 
 /// Those that glTF's specification gives.
 const BUFFER_EXTENSIONS: [&str; 3] = ["bin", "glbin", "glbuf"];

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::files;
+use crate::base::files;
 
 pub const OBJ_SIGNATURE: &str = "# lodscope\n";
 const GENERATOR: &str = "lodscope";

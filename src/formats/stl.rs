@@ -5,9 +5,9 @@ use glam::DVec3;
 
 use super::obj::lines::{numbers, statements};
 use crate::asset::{Array, AssetBuilder, Primitive, Semantic, Stream, Topology, origin_for};
-use crate::error::{Invalid, ensure, invalid};
-use crate::files;
-use crate::geometry::Aabb;
+use crate::base::error::{Invalid, ensure, invalid};
+use crate::base::files;
+use crate::base::geometry::Aabb;
 
 const HEADER_BYTES: usize = 84;
 const FACET_BYTES: usize = 50;

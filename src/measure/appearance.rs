@@ -8,9 +8,9 @@ use std::sync::OnceLock;
 use glam::Vec4;
 use rayon::prelude::*;
 
-use crate::cancel::{Cancelled, Task, once};
-use crate::flat::{Finishes, Flat};
-use crate::raster::{Picture, Shot, directions};
+use crate::asset::flat::{Finishes, Flat};
+use crate::base::cancel::{Cancelled, Task, once};
+use crate::measure::raster::{Picture, Shot, directions};
 
 const VIEWS: usize = 12;
 /// The bounding diameter in each drawing. The first is halved for the sizes below it.

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::CHUNK;
 use super::peel::Sheet;
 use super::piece::Piece;
-use crate::geometry::{Surface, Triangle};
+use crate::base::geometry::{Surface, Triangle};
 
 /// The faces of `from` that are not shown to be within `limit` of `to`. They may still be.
 pub fn uncovered(from: &Surface, to: &Sheet, limit: f64) -> Vec<u32> {

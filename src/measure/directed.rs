@@ -6,8 +6,8 @@ use super::hausdorff::FLOOR;
 use super::peel::{Peeler, Sheet};
 use super::search::Search;
 use super::{CHUNK, Hausdorff};
-use crate::cancel::{Cancelled, Task};
-use crate::geometry::{Aabb, Surface, Triangle};
+use crate::base::cancel::{Cancelled, Task};
+use crate::base::geometry::{Aabb, Surface, Triangle};
 
 /// Wider than the two-way measure's, since a hierarchy measures its whole source once for each of its levels.
 const GAP: f64 = 0.08;

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::statistics::distances;
-use crate::flat::{Finishes, Flat};
-use crate::geometry::TriangleTree;
-use crate::raster::{Shot, directions};
+use crate::asset::flat::{Finishes, Flat};
+use crate::base::geometry::TriangleTree;
+use crate::measure::raster::{Shot, directions};
 
 const SAMPLES_PER_SURFACE: usize = 10_000;
 const VIEWS: usize = 8;

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 
 use super::CHUNK;
 use super::search::Search;
-use crate::cancel::{Cancelled, Task};
-use crate::geometry::{Nearest, Surface, Triangle, TriangleTree};
+use crate::base::cancel::{Cancelled, Task};
+use crate::base::geometry::{Nearest, Surface, Triangle, TriangleTree};
 
 /// The search ends when the upper bound is within this share of the lower.
 const GAP: f64 = 0.018;

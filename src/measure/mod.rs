@@ -7,7 +7,10 @@ mod fidelity;
 mod hausdorff;
 mod peel;
 mod piece;
+pub mod pop;
+pub mod raster;
 mod search;
+pub mod select;
 mod statistics;
 
 pub use appearance::{Portraits, Subject, appearance_error};

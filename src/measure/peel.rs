@@ -8,7 +8,7 @@ use glam::{DMat3, DVec3};
 
 use super::piece::Piece;
 use super::search::Search;
-use crate::geometry::{Triangle, TriangleTree};
+use crate::base::geometry::{Triangle, TriangleTree};
 
 /// A surface that can be walked over.
 pub struct Sheet {

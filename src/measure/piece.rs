@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use crate::geometry::Triangle;
+use crate::base::geometry::Triangle;
 
 #[derive(Clone, Copy)]
 pub struct Plane {

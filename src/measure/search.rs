@@ -8,7 +8,7 @@ use glam::DVec3;
 
 use super::Hausdorff;
 use super::piece::{Piece, Plane};
-use crate::geometry::{Triangle, TriangleTree};
+use crate::base::geometry::{Triangle, TriangleTree};
 
 /// Cuts allowed to one chunk of triangles. Past them the bound is still true, only looser.
 const CUTS_PER_CHUNK: usize = 2_000_000;

@@ -4,7 +4,7 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::CHUNK;
-use crate::geometry::TriangleTree;
+use crate::base::geometry::TriangleTree;
 
 const SAMPLES_PER_SURFACE: usize = 100_000;
 

@@ -9,11 +9,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{CameraPath, Kind};
-use crate::error::{Invalid, ensure};
-use crate::manifest::{schema_of, spelling};
-use crate::samples::random;
-use crate::settings::{self, Profile, Unknown, check};
-use crate::{files, json};
+use crate::bake::settings::{
+    Profile, Unknown, check, {self},
+};
+use crate::base::error::{Invalid, ensure};
+use crate::base::random::random;
+use crate::base::{files, json};
+use crate::store::manifest::{schema_of, spelling};
 
 pub const SUFFIX: &str = ".scene.json";
 const VERSION: u64 = 1;

@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{BANDS_PER_DECADE, FrameTally, Moment, Run, Setup, Waiver};
-use crate::cancel::Task;
-use crate::error::{Invalid, ensure, invalid};
-use crate::human::{count, counted, length, number, percent};
+use crate::base::cancel::Task;
+use crate::base::error::{Invalid, ensure, invalid};
+use crate::base::human::{count, counted, length, number, percent};
 
 /// Objects times frames, over all runs. It takes a few minutes on two cores.
 const MAX_STEPS: u64 = 20_000_000_000;

@@ -7,8 +7,9 @@ use indexmap::IndexSet;
 
 use super::{Object, placements};
 use crate::asset::split_lod_suffix;
-use crate::error::{FileError, InFile, Invalid, invalid};
-use crate::{files, formats, store};
+use crate::base::error::{FileError, InFile, Invalid, invalid};
+use crate::base::files;
+use crate::{formats, store};
 
 /// How far below the layout's folder and the scene's a manifest is looked for.
 const SEARCH_DEPTH: usize = 6;
@@ -124,7 +125,7 @@ fn nodes(layout: &crate::asset::Asset, catalog: &mut Catalog) -> Result<(Vec<Obj
     let some: Vec<_> = strangers.iter().take(5).copied().collect();
     let left_out = format!(
         "{} no manifest, and left out: {}",
-        crate::human::counted(strangers.len(), "node has", "nodes have"),
+        crate::base::human::counted(strangers.len(), "node has", "nodes have"),
         some.join(", ")
     );
     Ok((objects, Vec::from_iter((!strangers.is_empty()).then_some(left_out))))

@@ -1,5 +1,6 @@
 //! Many assets in their places, cameras that move among them, and what QA would find.
 
+pub mod budget;
 mod file;
 mod findings;
 mod layout;
@@ -7,7 +8,9 @@ mod path;
 mod placements;
 mod prop;
 mod replay;
+pub mod report;
 mod sample;
+pub mod samples;
 mod setup;
 mod world;
 

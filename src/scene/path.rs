@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::file::FARTHEST;
-use crate::error::{Invalid, ensure};
-use crate::geometry::camera::Camera;
-use crate::settings::{FOV_Y_DEG, Unknown, check};
+use crate::bake::settings::{FOV_Y_DEG, Unknown, check};
+use crate::base::error::{Invalid, ensure};
+use crate::base::geometry::camera::Camera;
 
 /// An hour at 60 frames a second.
 const MAX_FRAMES: usize = 216_001;

@@ -5,7 +5,7 @@ use glam::{DQuat, DVec3, EulerRot};
 
 use super::layout::Catalog;
 use super::{MAX_OBJECTS, Object};
-use crate::error::{Invalid, ensure, invalid};
+use crate::base::error::{Invalid, ensure, invalid};
 
 /// Titles may stand above the header, but no more lines than this.
 const PREAMBLE_LINES: usize = 30;

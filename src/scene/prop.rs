@@ -5,17 +5,21 @@ use std::sync::{Arc, OnceLock};
 
 use glam::DAffine3;
 
-use crate::cancel::once;
-use crate::error::FileError;
-use crate::files::{self, Stamp};
-use crate::flat::{Finishes, Flat};
+use crate::asset::flat::{Finishes, Flat};
+use crate::bake::settings::{Profile, SelectionSettings, Units};
+use crate::base::cancel::once;
+use crate::base::error::FileError;
+use crate::base::files::{
+    Stamp, {self},
+};
+use crate::base::geometry::Sphere;
 use crate::formats;
-use crate::geometry::Sphere;
-use crate::manifest::{LevelRecord, Origin};
-use crate::select::Selector;
-use crate::settings::{Profile, SelectionSettings, Units};
-use crate::simplify::Quality;
-use crate::store::{self, Hashes, Stored};
+use crate::measure::select::Selector;
+use crate::reduce::simplify::Quality;
+use crate::store::manifest::{LevelRecord, Origin};
+use crate::store::{
+    Hashes, Stored, {self},
+};
 
 /// One level's figures.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::setup::{Gaze, Rule};
 use super::{CameraPath, Screen, Setup};
 use crate::asset::MAX_LEVELS;
-use crate::cancel::{Cancelled, Task};
+use crate::base::cancel::{Cancelled, Task};
 
 /// The source, the levels and the cull.
 pub const RUNGS: usize = MAX_LEVELS + 2;

@@ -7,13 +7,15 @@ use serde_json::json;
 
 use super::{Budget, CameraPath, Key, Overrides, Scatter, Scene};
 use crate::bake::Source;
-use crate::cancel::Task;
-use crate::error::{FileError, InFile, Invalid};
+use crate::bake::settings::{Profile, Tuning};
+use crate::base::cancel::Task;
+use crate::base::error::{FileError, InFile, Invalid};
 use crate::formats;
-use crate::samples::Sample;
-use crate::settings::{Profile, Tuning};
-use crate::simplify::Quality;
-use crate::store::{self, Destination, Hashes, Located, SaveError};
+use crate::reduce::simplify::Quality;
+use crate::scene::samples::Sample;
+use crate::store::{
+    Destination, Hashes, Located, SaveError, {self},
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SampleScene {

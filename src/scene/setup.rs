@@ -7,8 +7,8 @@ use glam::{DAffine3, DVec2, DVec3};
 use rayon::prelude::*;
 
 use super::{CameraPath, Chain, Maneuver, Moment, Prop, Scene, Sight, World};
-use crate::select::{Ladder, Selector};
-use crate::settings::{Profile, SelectionMode, SelectionSettings};
+use crate::bake::settings::{Profile, SelectionMode, SelectionSettings};
+use crate::measure::select::{Ladder, Selector};
 
 /// Small enough to stay in a core's cache while it is taken through every frame.
 const BATCH: usize = 2048;
@@ -310,7 +310,7 @@ impl Setup {
 
     /// Why a body is on its rung, in sentences.
     pub fn explain(&self, screen: &Screen, sight: Sight, body: usize, rung: usize) -> Vec<String> {
-        use crate::human::{length, number};
+        use crate::base::human::{length, number};
         let (gaze, own, prop) = (Gaze::new(sight, &screen.profile), &self.bodies[body], self.prop_of(body));
         let (chain, rule, reach) =
             (self.chain(prop), self.rule(prop, screen, gaze.fov_y_deg, None), gaze.reach_of(own));

@@ -8,10 +8,11 @@ use glam::DAffine3;
 use indexmap::IndexMap;
 
 use super::{MAX_OBJECTS, Object, Prop, Scene, layout};
-use crate::cancel::Task;
-use crate::error::{FileError, InFile};
-use crate::simplify::Quality;
-use crate::{files, human, store};
+use crate::base::cancel::Task;
+use crate::base::error::{FileError, InFile};
+use crate::base::{files, human};
+use crate::reduce::simplify::Quality;
+use crate::store;
 
 pub struct Placed {
     /// An index into the props.

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::names::{as_level, family};
 use crate::asset::{MAX_LEVELS, limits};
-use crate::error::{FileError, InFile};
-use crate::settings::{Technique, Tuning};
-use crate::{files, formats};
+use crate::bake::settings::{Technique, Tuning};
+use crate::base::error::{FileError, InFile};
+use crate::base::files;
+use crate::formats;
 
 /// The artist's own levels if there are any, in the file or beside it. Otherwise the default ratios.
 pub fn default_tuning(mesh: &Path, is_prop: bool, source_levels: usize) -> Result<Tuning, FileError> {

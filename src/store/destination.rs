@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::ownership::Neighbours;
 use super::stored::Stored;
-use crate::error::FileError;
-use crate::jobs::Panicked;
-use crate::manifest::{Manifest, OutputOf};
+use crate::base::error::FileError;
+use crate::base::jobs::Panicked;
+use crate::store::manifest::{Manifest, OutputOf};
 
 pub struct Destination<'a> {
     pub manifest_path: &'a Path,

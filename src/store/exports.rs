@@ -9,9 +9,10 @@ use super::names::require_storable;
 pub use super::ownership::EXPORT_SUFFIX as SUFFIX;
 use super::ownership::{ExportRecord, Neighbours, Ownership};
 use super::transaction::{OutputFile, Transaction};
-use crate::cancel::Task;
-use crate::error::FileError;
-use crate::{files, formats};
+use crate::base::cancel::Task;
+use crate::base::error::FileError;
+use crate::base::files;
+use crate::formats;
 
 /// A file that stands alone has no record, and is known by one of these keys of its `extras`.
 pub const CLUSTERS_KEY: &str = "lodscope_clusters";

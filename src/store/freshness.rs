@@ -12,12 +12,13 @@ use super::destination::Destination;
 use super::input::origin_of;
 use super::stored::Stored;
 use super::transaction::{hash_on_disk, is_interrupted};
-use crate::error::FileError;
+use crate::bake::settings::Tuning;
+use crate::base::error::FileError;
+use crate::base::files;
 use crate::formats::{Fingerprint, Lookup};
-use crate::manifest::{BuiltFrom, TOOL};
-use crate::settings::Tuning;
-use crate::simplify::Quality;
-use crate::{files, simplify};
+use crate::reduce::simplify;
+use crate::reduce::simplify::Quality;
+use crate::store::manifest::{BuiltFrom, TOOL};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]

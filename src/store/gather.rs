@@ -11,8 +11,9 @@ use super::names;
 use super::scan::{Entry, output_root, scan};
 use super::split::Split;
 use super::stored::Stored;
-use crate::error::FileError;
-use crate::{files, formats};
+use crate::base::error::FileError;
+use crate::base::files;
+use crate::formats;
 
 #[derive(Debug, Clone)]
 pub enum Work {

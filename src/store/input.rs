@@ -7,10 +7,10 @@ use super::destination::Destination;
 use super::located::Located;
 use super::names;
 use super::stored::Stored;
-use crate::error::FileError;
-use crate::files;
-use crate::manifest::{Mirror, OutputOf};
-use crate::settings::Tuning;
+use crate::bake::settings::Tuning;
+use crate::base::error::FileError;
+use crate::base::files;
+use crate::store::manifest::{Mirror, OutputOf};
 
 /// The folder that one chain is baked into, in place of the one that has its settings.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]

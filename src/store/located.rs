@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use super::defaults::default_tuning;
 use super::names;
 use super::stored::Stored;
-use crate::error::FileError;
-use crate::settings::Tuning;
-use crate::{files, formats};
+use crate::bake::settings::Tuning;
+use crate::base::error::FileError;
+use crate::base::files;
+use crate::formats;
 
 /// A mesh, with the manifest that has its settings if there is one.
 #[derive(Debug, Clone)]

@@ -3,16 +3,18 @@
 //! A chain is locked from reading its settings until it is saved. A folder is locked only while files are replaced in
 //! it, since its chains may share textures. A run that holds a folder's lock never waits for another lock.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{
+    File, TryLockError, {self},
+};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use same_file::Handle;
 
-use crate::cancel::Task;
-use crate::error::{FileError, InFile};
-use crate::files;
+use crate::base::cancel::Task;
+use crate::base::error::{FileError, InFile};
+use crate::base::files;
 
 /// A lock is polled, since a blocking wait could not be cancelled.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);

@@ -2,14 +2,17 @@
 //!
 //! A save replaces or deletes only files that lodscope wrote, that still have their hash, and that nothing else uses.
 
+pub mod batch;
 mod defaults;
 mod destination;
+pub mod export;
 pub mod exports;
 mod freshness;
 mod gather;
 mod input;
 mod located;
 mod lock;
+pub mod manifest;
 mod names;
 mod output;
 mod ownership;

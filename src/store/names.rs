@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use crate::asset::split_lod_suffix;
-use crate::error::FileError;
-use crate::manifest::SUFFIX;
-use crate::{files, formats};
+use crate::base::error::FileError;
+use crate::base::files;
+use crate::formats;
+use crate::store::manifest::SUFFIX;
 
 /// File systems allow 255 bytes, and the longest name that is made from a stem adds 17.
 const MAX_STEM_BYTES: usize = 238;

@@ -9,12 +9,15 @@ use super::ownership::{Occupant, Ownership};
 use super::textures::{PlacedFile, Textures};
 use super::transaction::OutputFile;
 use super::{names, records};
+use crate::bake::settings::Tuning;
 use crate::bake::{Chain, Made, Source};
-use crate::error::{Invalid, invalid};
+use crate::base::error::{Invalid, invalid};
+use crate::base::files;
 use crate::formats::Links;
-use crate::manifest::{self, Bounds, BuiltFrom, HandMade, Manifest, SourceFacts, WrittenFile};
-use crate::settings::Tuning;
-use crate::{files, simplify};
+use crate::reduce::simplify;
+use crate::store::manifest::{
+    Bounds, BuiltFrom, HandMade, Manifest, SourceFacts, WrittenFile, {self},
+};
 
 pub struct Output {
     pub manifest: Manifest,

@@ -10,8 +10,10 @@ use serde::Deserialize;
 use super::names;
 use super::stored::Stored;
 use super::transaction::hash_on_disk;
-use crate::files::{self, Stamp};
-use crate::manifest::WrittenFile;
+use crate::base::files::{
+    Stamp, {self},
+};
+use crate::store::manifest::WrittenFile;
 
 pub const EXPORT_SUFFIX: &str = ".export.json";
 

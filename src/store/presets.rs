@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::names;
-use crate::error::{FileError, InFile};
-use crate::files;
-use crate::manifest::{PRESET_SUFFIX, Preset};
+use crate::base::error::{FileError, InFile};
+use crate::base::files;
+use crate::store::manifest::{PRESET_SUFFIX, Preset};
 
 pub fn is_preset(path: &Path) -> bool {
     files::name(path).to_lowercase().ends_with(PRESET_SUFFIX)

@@ -1,10 +1,10 @@
 //! What a manifest says of the levels and their switches.
 
 use crate::asset::Counts;
+use crate::bake::settings::{Profile, SelectionMode, SelectionSettings, Tuning};
 use crate::bake::{Chain, Source};
-use crate::manifest::{LevelRecord, ProfileSwitches, SwitchRecord, WrittenFile};
-use crate::select::{Selector, Switch};
-use crate::settings::{Profile, SelectionMode, SelectionSettings, Tuning};
+use crate::measure::select::{Selector, Switch};
+use crate::store::manifest::{LevelRecord, ProfileSwitches, SwitchRecord, WrittenFile};
 
 /// None unless the chain has been measured.
 pub fn levels(

@@ -11,13 +11,13 @@ use super::ownership::{Neighbours, Ownership};
 use super::stored::Stored;
 use super::textures::PlacedFile;
 use super::transaction::{Changes, OutputFile, Transaction, hash_on_disk};
+use crate::bake::settings::Tuning;
 use crate::bake::{Chain, Source};
-use crate::cancel::Task;
-use crate::error::{FileError, InFile};
-use crate::files;
-use crate::manifest::WrittenFile;
-use crate::settings::Tuning;
-use crate::simplify::Quality;
+use crate::base::cancel::Task;
+use crate::base::error::{FileError, InFile};
+use crate::base::files;
+use crate::reduce::simplify::Quality;
+use crate::store::manifest::WrittenFile;
 
 #[derive(Debug, Clone)]
 pub struct Saved {

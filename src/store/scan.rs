@@ -6,11 +6,14 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::exports::holds_clusters;
-use super::names::{self, as_level, family, has_manifest_suffix};
+use super::names::{
+    as_level, family, has_manifest_suffix, {self},
+};
 use super::ownership::{ExportRecord, is_export_record};
 use super::stored::Stored;
-use crate::error::FileError;
-use crate::{files, formats};
+use crate::base::error::FileError;
+use crate::base::files;
+use crate::formats;
 
 /// The files below a folder in order, through links, and without what is hidden or lies in `skipped`.
 fn walk(folder: &Path, max_depth: usize, skipped: Option<&Path>) -> Vec<Result<PathBuf, FileError>> {

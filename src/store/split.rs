@@ -10,11 +10,11 @@ use super::names;
 use super::ownership::{Neighbours, Ownership};
 use super::stored::Stored;
 use super::transaction::{OutputFile, Transaction, hash_on_disk};
-use crate::cancel::Task;
-use crate::error::FileError;
-use crate::files;
+use crate::base::cancel::Task;
+use crate::base::error::FileError;
+use crate::base::files;
 use crate::formats::Import;
-use crate::manifest::{Manifest, WrittenFile};
+use crate::store::manifest::{Manifest, WrittenFile};
 
 #[derive(Debug, Clone)]
 pub struct Split {

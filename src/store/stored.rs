@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::names;
-use crate::error::{FileError, InFile};
-use crate::files;
-use crate::formats::{self, Import};
-use crate::manifest::{LevelRecord, Manifest, OutputOf, WrittenFile};
-use crate::settings::Tuning;
+use crate::bake::settings::Tuning;
+use crate::base::error::{FileError, InFile};
+use crate::base::files;
+use crate::formats::{
+    Import, {self},
+};
+use crate::store::manifest::{LevelRecord, Manifest, OutputOf, WrittenFile};
 
 /// A manifest and the place that it was read from.
 #[derive(Debug, Clone, PartialEq)]

@@ -10,10 +10,9 @@ use foldhash::HashMap;
 use super::names;
 use super::ownership::{Occupant, Ownership, Record};
 use super::transaction::OutputFile;
-use crate::asset::Image;
-use crate::files;
-use crate::formats::images;
-use crate::manifest::WrittenFile;
+use crate::asset::{Image, images};
+use crate::base::files;
+use crate::store::manifest::WrittenFile;
 
 /// A file that a chain needs in its folder, and what is at that place now.
 pub struct PlacedFile {

@@ -11,10 +11,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::lock::Lock;
-use crate::cancel::Task;
-use crate::error::{FileError, InFile};
-use crate::files;
-use crate::manifest::WrittenFile;
+use crate::base::cancel::Task;
+use crate::base::error::{FileError, InFile};
+use crate::base::files;
+use crate::store::manifest::WrittenFile;
 
 const JOURNAL: &str = "journal.json";
 

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::destination::SaveError;
 use super::transaction::{OutputFile, Transaction};
-use crate::cancel::Task;
-use crate::error::FileError;
-use crate::files;
+use crate::base::cancel::Task;
+use crate::base::error::FileError;
+use crate::base::files;
 
 /// Replaces one file, so that it is never seen half written.
 pub fn write_whole(path: &Path, bytes: Vec<u8>, task: &Task) -> Result<(), FileError> {

@@ -1,15 +1,19 @@
 //! The appearance error, the pop view's pictures and the overlays.
 
 use glam::{DVec3, Vec2, dvec3};
-use lodscope::asset::{Asset, Semantic};
-use lodscope::cancel::to_completion;
-use lodscope::flat::{Finishes, Flat};
-use lodscope::measure::Subject;
-use lodscope::overlay::{self, EdgeKind, MarkedEdges};
-use lodscope::pop::{self, Geomorph, Stage};
-use lodscope::settings::{BakeSettings, ErrorMetric, SelectionSettings};
 
-use crate::support::*;
+use crate::app::overlay::{
+    EdgeKind, MarkedEdges, {self},
+};
+use crate::asset::flat::{Finishes, Flat};
+use crate::asset::{Asset, Semantic};
+use crate::bake::settings::{BakeSettings, ErrorMetric, SelectionSettings};
+use crate::base::cancel::to_completion;
+use crate::measure::Subject;
+use crate::measure::pop::{
+    Geomorph, Stage, {self},
+};
+use crate::tests::support::*;
 
 fn flat(asset: &Asset) -> Flat {
     Flat::new(asset, asset.rest_pose(), DVec3::ZERO)
@@ -67,13 +71,13 @@ fn the_appearance_error_of_a_texture_that_slides_is_about_how_far_it_slides() {
     let folder = Folder::new();
     let squares =
         image::RgbImage::from_fn(256, 256, |x, y| image::Rgb([if (x / 32 + y / 32) % 2 == 0 { 20 } else { 235 }; 3]));
-    folder.write("squares.png", lodscope::formats::images::encode(&squares.into(), image::ImageFormat::Png).unwrap());
+    folder.write("squares.png", crate::asset::images::encode(&squares.into(), image::ImageFormat::Png).unwrap());
     folder.write("plate.mtl", "newmtl first\nmap_Kd squares.png\n");
     let slid = |by: f64, size: f64| {
         let soup = grid(2, 2, |u, v| dvec3(u, v, 0.0) * size)
             .with(Semantic::Uv(0), |corner| (corner.place + Vec2::X.as_dvec2() * by).into());
         folder.write("plate.obj", format!("mtllib plate.mtl\n{}", obj(&asset(soup.material(0).build()))));
-        lodscope::formats::read(&folder.at("plate.obj")).unwrap().asset
+        crate::formats::read(&folder.at("plate.obj")).unwrap().asset
     };
     assert_eq!(appearance_error(&slid(0.0, 1.0), &slid(0.0, 1.0)), 0.0);
     for (by, size) in [(0.008, 1.0), (0.03, 1.0), (0.03, 1000.0)] {
@@ -185,9 +189,13 @@ fn the_heat_map_shows_errors_between_vertices_and_parts_that_are_lost() {
     let bump = |u: f64, v: f64| dvec3(u, v, 0.2 * (-((u - 0.3).powi(2) + (v - 0.6).powi(2)) * 200.0).exp());
     let (source, level) =
         (source(&asset(grid(40, 40, bump).build())), asset(grid(1, 1, |u, v| dvec3(u, v, 0.0)).build()));
-    let heat =
-        overlay::heat_map(&source.tree, &lodscope::geometry::TriangleTree::new(level.rest_surface()), 0.2, DVec3::ZERO);
-    let hottest = |batch: &lodscope::flat::Batch| {
+    let heat = overlay::heat_map(
+        &source.tree,
+        &crate::base::geometry::TriangleTree::new(level.rest_surface()),
+        0.2,
+        DVec3::ZERO,
+    );
+    let hottest = |batch: &crate::asset::flat::Batch| {
         batch
             .positions
             .iter()

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::tests::support::*;
 
 /// Three assets, whose textures differ but share a name.
 pub fn props() -> Folder {
@@ -116,7 +116,7 @@ fn limits_survive_a_bake_and_follow_the_manifest_to_the_output() {
 #[test]
 #[ignore = "needs Ninja and Make"]
 fn ninja_and_make_bake_again_when_a_texture_changes() {
-    let command = format!("{} bake hero.obj {QUICK} --out out --depfile hero.d", env!("CARGO_BIN_EXE_lodscope"));
+    let command = format!("{} bake hero.obj {QUICK} --out out --depfile hero.d", program());
     let ninja = format!(
         "rule bake\n  command = {command}\n  depfile = hero.d\n  restat = 1\nbuild out/hero.lod.json: bake hero.obj\n"
     );

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::tests::support::*;
 
 fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()
@@ -40,7 +40,7 @@ fn the_manifest_tells_the_truth_about_the_files() {
             let file = format!("hero_LOD{index}.{format}");
             assert_eq!(
                 (&level["file"], &level["hash"]),
-                (&json!(file), &json!(lodscope::files::hash(&folder.read(&file))))
+                (&json!(file), &json!(crate::base::files::hash(&folder.read(&file))))
             );
             let (counted, measured) =
                 (folder.report(&format!("inspect {file}")), folder.report(&format!("measure hero.obj {file}")));

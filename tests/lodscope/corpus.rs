@@ -5,10 +5,10 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use lodscope::formats;
 use serde_json::Value;
 
-use crate::support::*;
+use crate::formats;
+use crate::tests::support::*;
 
 pub fn shared(path: &str) -> PathBuf {
     let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
@@ -83,7 +83,7 @@ fn inspect_counts_what_other_readers_do() {
 }
 
 pub fn validator_errors(file: &Path) -> Vec<Value> {
-    let is_gltf = lodscope::files::extension(file).starts_with("gl");
+    let is_gltf = crate::base::files::extension(file).starts_with("gl");
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/judges/validate.cjs");
     if is_gltf {
         serde_json::from_value(judge(Command::new("node").arg(script).arg(file))).unwrap()
@@ -162,7 +162,7 @@ fn blender_finds_the_materials_bones_and_shape_keys_in_every_level() {
 #[test]
 #[ignore = "needs the corpus, and Node with gltf-validator"]
 fn every_cut_leaves_valid_gltf() {
-    for mesh in meshes("corpus").into_iter().filter(|mesh| lodscope::files::extension(mesh) != "obj") {
+    for mesh in meshes("corpus").into_iter().filter(|mesh| crate::base::files::extension(mesh) != "obj") {
         let (folder, asset) = (Folder::new(), formats::read(&mesh).unwrap().asset);
         let dropped: Vec<_> =
             asset.placements().iter().skip(1).take(1).map(|placement| asset.label(placement.node)).collect();

@@ -1,6 +1,6 @@
 //! The real program, when it is killed, runs out of disk or memory, or is handed paths that lead elsewhere.
 
-use crate::support::*;
+use crate::tests::support::*;
 
 const FIRST: &str = "bake hero.obj --quality preview --ratios 0.6,0.3,0.15";
 const SECOND: &str = "bake hero.obj --quality preview --ratios 0.5,0.2";
@@ -26,7 +26,7 @@ fn a_killed_bake_leaves_no_mix_that_passes_and_the_next_run_recovers() {
     // Each of these is there at a later moment of the save than the one before, and the last goes as files are moved.
     for (sign, goes) in [("", false), ("0", false), ("1", false), ("journal.json", false), ("0", true)].repeat(2) {
         let mut bake =
-            folder.command(LODSCOPE).args(SECOND.split(' ')).stdout(std::process::Stdio::null()).spawn().unwrap();
+            folder.command(program()).args(SECOND.split(' ')).stdout(std::process::Stdio::null()).spawn().unwrap();
         for is_there in [true, !goes] {
             while staging.join(sign).exists() != is_there && bake.try_wait().unwrap().is_none() {}
         }
@@ -77,8 +77,7 @@ fn a_tiny_file_that_claims_to_be_huge_is_refused_within_2_gb() {
     let packed =
         json!({ "buffer": 0, "byteLength": 900_000, "byteStride": 256, "count": 7_000_000, "mode": "ATTRIBUTES" });
     let views = json!([{ "buffer": 0, "byteLength": 4, "extensions": { "EXT_meshopt_compression": packed } }]);
-    let mut bmp =
-        lodscope::formats::images::encode(&image::RgbImage::new(2, 2).into(), image::ImageFormat::Bmp).unwrap();
+    let mut bmp = crate::asset::images::encode(&image::RgbImage::new(2, 2).into(), image::ImageFormat::Bmp).unwrap();
     bmp[18..26].copy_from_slice([60_000u32; 2].map(u32::to_le_bytes).as_flattened());
     let ply = |count: u64, rest: &str| {
         format!("ply\nformat binary_little_endian 1.0\nelement vertex {count}\n{rest}end_header\n").into_bytes()

@@ -3,18 +3,18 @@
 use std::process::Command;
 
 use glam::{DVec3, dvec3};
-use lodscope::asset::{Asset, Semantic, Stance};
-use lodscope::export::table::Table;
-use lodscope::export::{Engine, Extent, Rule};
-use lodscope::formats;
-use lodscope::geometry::Aabb;
-use lodscope::select::{Selector, Threshold};
-use lodscope::settings::SelectionSettings;
 use serde_json::{Value, json};
 
-use crate::corpus::{blender, judge, meshes, validator_errors};
-use crate::motion::arm;
-use crate::support::*;
+use crate::asset::{Asset, Semantic, Stance};
+use crate::bake::settings::SelectionSettings;
+use crate::base::geometry::Aabb;
+use crate::formats;
+use crate::measure::select::{Selector, Threshold};
+use crate::store::export::table::Table;
+use crate::store::export::{Engine, Extent, Rule};
+use crate::tests::corpus::{blender, judge, meshes, validator_errors};
+use crate::tests::motion::arm;
+use crate::tests::support::*;
 
 /// For a cube of 2 m, at 60 degrees and 15% hysteresis.
 fn cube_rule(engine: Engine, distances: &[f64], cull: Option<f64>) -> Rule {
@@ -315,7 +315,7 @@ fn autodesks_sdk_reads_the_textures_and_clips_of_an_export() {
             let back = &levels_of(&folder, &format!("{target}/back.glb"))[0];
             let color_maps = |asset: &Asset| {
                 let scene = asset.scene();
-                let image = |material: &lodscope::asset::ResolvedMaterial| {
+                let image = |material: &crate::asset::ResolvedMaterial| {
                     scene.images[material.base_color_map?.sampled.image].bytes().cloned()
                 };
                 let materials = asset.resolved_materials();

@@ -3,12 +3,11 @@
 use std::f64::consts::TAU;
 
 use glam::{DVec3, dvec3};
-
-use lodscope::settings::{BakeSettings, SelectionSettings, Target};
-use lodscope::simplify::Hold;
 use serde_json::json;
 
-use crate::support::*;
+use crate::bake::settings::{BakeSettings, SelectionSettings, Target};
+use crate::reduce::simplify::Hold;
+use crate::tests::support::*;
 
 fn targets(targets: Vec<Target>) -> BakeSettings {
     BakeSettings { levels: targets.into_iter().map(Into::into).collect(), ..BakeSettings::default() }
@@ -17,7 +16,7 @@ fn targets(targets: Vec<Target>) -> BakeSettings {
 #[test]
 fn final_has_much_less_error_and_gives_up_nothing_for_it() {
     let smooth =
-        lump().with_grid_uvs().with(lodscope::asset::Semantic::Normal, |corner| corner.position.normalize().into());
+        lump().with_grid_uvs().with(crate::asset::Semantic::Normal, |corner| corner.position.normalize().into());
     for source in [lump(), smooth].map(|soup| source(&asset(soup.build()))) {
         let [preview, fitted] = QUALITIES.map(|quality| bake_at(quality, &source, &BakeSettings::default()));
         let mut product = 1.0;
@@ -61,7 +60,7 @@ fn ropes_stay_whole_and_keep_some_body() {
         })
     };
     let source = source(&asset((0..8).map(rope).fold(lump(), Soup::and).build()));
-    let rope_area = |asset: &lodscope::asset::Asset| {
+    let rope_area = |asset: &crate::asset::Asset| {
         asset.rest_surface().triangles().filter(|face| face.centroid().z > 1.3).map(|face| face.area()).sum::<f64>()
     };
     for level in bake(&source, &ratios(&[0.5, 0.25, 0.1])).levels() {
@@ -144,7 +143,7 @@ fn a_target_that_cannot_be_met_stops_early_and_says_why() {
 #[test]
 fn each_preview_level_is_handed_over_before_the_next_is_made() {
     let (source, mut lengths) = (source(&asset(lump().build())), Vec::new());
-    lodscope::bake::preview(&source, &BakeSettings::default(), &Default::default(), |chain| {
+    crate::bake::preview(&source, &BakeSettings::default(), &Default::default(), |chain| {
         lengths.push(chain.links.len())
     })
     .unwrap();
@@ -154,10 +153,10 @@ fn each_preview_level_is_handed_over_before_the_next_is_made() {
 #[test]
 fn a_large_mesh_gets_the_same_preview_whatever_was_asked_before() {
     let rough =
-        grid(160, 140, |u, v| hills(u, v) + DVec3::Z * 0.01 * lodscope::samples::noise(dvec3(u, v, 0.0) * 20.0, 3));
+        grid(160, 140, |u, v| hills(u, v) + DVec3::Z * 0.01 * crate::scene::samples::noise(dvec3(u, v, 0.0) * 20.0, 3));
     let asset = asset(rough.with_grid_uvs().build());
-    let levels = |source: &lodscope::bake::Source, wanted: &[f64]| {
-        let chain = lodscope::bake::preview(&source, &ratios(wanted), &Default::default(), drop).unwrap();
+    let levels = |source: &crate::bake::Source, wanted: &[f64]| {
+        let chain = crate::bake::preview(&source, &ratios(wanted), &Default::default(), drop).unwrap();
         chain
             .levels()
             .zip(wanted)

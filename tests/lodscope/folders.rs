@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::*;
+use crate::tests::support::*;
 
 /// The manifests that a command reports on.
 fn chains(folder: &Folder, line: &str) -> Vec<String> {
@@ -153,7 +153,7 @@ fn a_texture_that_does_not_decode_is_named() {
     for (name, format) in [("cut.png", image::ImageFormat::Png), ("cut.bmp", image::ImageFormat::Bmp)] {
         let folder = Folder::new();
         folder.add_prop("rock", name, [9, 9, 9]);
-        let whole = lodscope::formats::images::encode(&image, format).unwrap();
+        let whole = crate::asset::images::encode(&image, format).unwrap();
         folder.write(name, &whole[..whole.len() / 2]);
         let bake = format!("bake rock.obj {QUICK}");
         let export = "export rock.obj --quality preview --target three --out web";

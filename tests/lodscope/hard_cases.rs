@@ -3,15 +3,17 @@
 use std::f64::consts::TAU;
 
 use glam::{DVec3, dvec3};
-use lodscope::asset::{Asset, Semantic};
-use lodscope::bake::Source;
-use lodscope::formats::{self, LevelFormat, Links};
-use lodscope::geometry::Triangle;
-use lodscope::settings::{BakeSettings, SelectionSettings};
-use lodscope::simplify::Hold;
 use serde_json::json;
 
-use crate::support::*;
+use crate::asset::{Asset, Semantic};
+use crate::bake::Source;
+use crate::bake::settings::{BakeSettings, SelectionSettings};
+use crate::base::geometry::Triangle;
+use crate::formats::{
+    LevelFormat, Links, {self},
+};
+use crate::reduce::simplify::Hold;
+use crate::tests::support::*;
 
 fn spread(values: [f64; 3]) -> f64 {
     values.into_iter().fold(f64::MIN, f64::max) - values.into_iter().fold(f64::MAX, f64::min)

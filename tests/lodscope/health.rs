@@ -1,12 +1,12 @@
 //! Faults are found, counted, and repaired where that is safe.
 
 use glam::{DVec3, dvec3};
-use lodscope::asset::Semantic;
-use lodscope::bake::Source;
-use lodscope::health::Kind;
-use lodscope::settings::BakeSettings;
 
-use crate::support::*;
+use crate::asset::Semantic;
+use crate::bake::Source;
+use crate::bake::settings::BakeSettings;
+use crate::reduce::health::Kind;
+use crate::tests::support::*;
 
 fn tally(source: &Source) -> Vec<(Kind, usize, usize)> {
     source.findings.iter().map(|finding| (finding.kind, finding.count, finding.repaired)).collect()

@@ -3,17 +3,18 @@
 use std::collections::BTreeMap;
 
 use glam::{DVec3, dvec3};
-use lodscope::asset::{Asset, Semantic};
-use lodscope::cancel::Task;
-use lodscope::formats;
-use lodscope::geometry::{Aabb, Surface, TriangleTree};
-use lodscope::hierarchy::{CLUSTER_TRIANGLES, Hierarchy, Kind};
-use lodscope::measure::hausdorff;
-use lodscope::samples::{self, random};
-use lodscope::select::{Acuity, Lens};
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::asset::{Asset, Semantic};
+use crate::base::cancel::Task;
+use crate::base::geometry::{Aabb, Surface, TriangleTree};
+use crate::base::random::random;
+use crate::formats;
+use crate::measure::hausdorff;
+use crate::measure::select::{Acuity, Lens};
+use crate::reduce::hierarchy::{CLUSTER_TRIANGLES, Hierarchy, Kind};
+use crate::scene::samples::{self};
+use crate::tests::support::*;
 
 const KINDS: [Kind; 2] = [Kind::Tiles(300), Kind::Clusters];
 
@@ -137,7 +138,7 @@ fn errors_and_boxes_only_grow_and_the_finest_pieces_are_the_source() {
 fn a_flat_floor_is_refined_for_its_pattern() {
     let floor = || grid(64, 64, |x, z| dvec3(x, 0.0, -z));
     let speckled = floor().with(Semantic::Color(0), |corner| [samples::noise(corner.position * 30.0, 1); 3]);
-    let acuity = lodscope::settings::SelectionSettings::default().acuity();
+    let acuity = crate::bake::settings::SelectionSettings::default().acuity();
     for kind in KINDS {
         let [plain, speckled] = [floor(), speckled.clone()].map(|floor| {
             let hierarchy = build(&asset(floor.build()), kind);

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use eframe::egui::{self, Key, Modifiers, Pos2, Role, vec2};
+use eframe::egui::{
+    Key, Modifiers, Pos2, Role, vec2, {self},
+};
 use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
-use lodscope::document::{BakeState, Document, SaveState};
-use lodscope::gui::App;
 
-use crate::support::*;
+use crate::app::document::{BakeState, Document, SaveState};
+use crate::app::gui::App;
+use crate::tests::support::*;
 
 /// With the folder that it keeps its own files in.
 pub struct Window(pub Harness<'static, App>, Arc<Folder>);
@@ -317,7 +319,7 @@ fn a_save_asks_before_it_replaces_somebody_elses_work() {
 
 #[test]
 fn a_stopped_bake_keeps_the_last_levels_and_can_be_resumed() {
-    use lodscope::document::{OpenRequest, Session};
+    use crate::app::document::{OpenRequest, Session};
     let folder = Folder::with_hero();
     let mut session = Session::new(Arc::new(|| ()));
     let finish = |session: &mut Session| {
@@ -328,7 +330,7 @@ fn a_stopped_bake_keeps_the_last_levels_and_can_be_resumed() {
     session.open(OpenRequest::Files(vec![folder.at("hero.obj")]));
     finish(&mut session);
     let document = session.document.as_mut().unwrap();
-    document.history.edit(lodscope::settings::Tuning { bake: ratios(&[0.3]), ..Default::default() });
+    document.history.edit(crate::bake::settings::Tuning { bake: ratios(&[0.3]), ..Default::default() });
     session.update(false, false);
 
     let document = session.document.as_mut().unwrap();
@@ -362,7 +364,7 @@ fn the_plot_reads_out_under_the_pointer() {
 
 #[test]
 fn a_levels_target_can_be_changed_to_a_count_a_share_of_the_screen_or_the_auto_chain() {
-    use lodscope::settings::Target;
+    use crate::bake::settings::Target;
     let (_folder, mut window) = hero();
     let targets = |window: &Window| window.document().tuning().bake.targets();
     window.click("Target of level 2");
@@ -418,8 +420,8 @@ fn typing_the_real_height_rescales_the_labels() {
 
 #[test]
 fn a_huge_mesh_gets_final_only_when_that_is_asked_for() {
-    use lodscope::document::{Activity, Baked, Baking};
-    use lodscope::simplify::Quality;
+    use crate::app::document::{Activity, Baked, Baking};
+    use crate::reduce::simplify::Quality;
     let mut source = source(&asset(lump().build()));
     source.counts.triangles = 3_000_000;
     let (mut baking, source) = (Baking::new(Baked::source_only(&source)), std::sync::Arc::new(source));

@@ -3,8 +3,8 @@
 use egui_kittest::kittest::Queryable;
 use serde_json::json;
 
-use crate::batch::props;
-use crate::interface::Window;
+use crate::tests::batch::props;
+use crate::tests::interface::Window;
 
 #[test]
 fn the_library_lists_sorts_and_gives_many_a_preset() {
@@ -39,7 +39,7 @@ fn the_library_lists_sorts_and_gives_many_a_preset() {
 
 #[test]
 fn the_window_previews_an_engines_rule_and_exports_for_it() {
-    let (folder, mut window) = crate::interface::hero();
+    let (folder, mut window) = crate::tests::interface::hero();
     window.choose("Rule", "Unity");
     window.wait_for(|window| window.shows("Unity has no hysteresis").then_some(()));
     window.push("File");

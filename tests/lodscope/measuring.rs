@@ -1,12 +1,12 @@
 //! The certified distance, against answers that can be worked out by hand.
 
 use glam::{DVec3, dvec3};
-use lodscope::cancel::{Cancelled, Task, to_completion};
-use lodscope::geometry::TriangleTree;
-use lodscope::measure::{hausdorff, statistics};
-use lodscope::settings::BakeSettings;
 
-use crate::support::*;
+use crate::bake::settings::BakeSettings;
+use crate::base::cancel::{Cancelled, Task, to_completion};
+use crate::base::geometry::TriangleTree;
+use crate::measure::{hausdorff, statistics};
+use crate::tests::support::*;
 
 fn tree(soup: Soup) -> TriangleTree {
     TriangleTree::new(asset(soup.build()).rest_surface())
@@ -70,7 +70,5 @@ fn cancelled_work_gives_no_result() {
     let task = Task::default();
     task.cancel();
     assert_eq!(hausdorff(&tree(square(2)), &tree(square(3)), &task), Err(Cancelled));
-    assert!(
-        lodscope::bake::bake(&source(&asset(lump().build())), &BakeSettings::default(), QUALITIES[1], &task).is_err()
-    );
+    assert!(crate::bake::bake(&source(&asset(lump().build())), &BakeSettings::default(), QUALITIES[1], &task).is_err());
 }

@@ -2,11 +2,11 @@
 
 use base64::Engine;
 use glam::{DVec3, dvec3};
-use lodscope::asset::{Asset, Semantic, Stance, Topology};
-use lodscope::formats;
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::asset::{Asset, Semantic, Stance, Topology};
+use crate::formats;
+use crate::tests::support::*;
 
 fn read(name: &str, bytes: impl AsRef<[u8]>) -> Asset {
     formats::read_bytes(name.as_ref(), bytes.as_ref()).unwrap().asset

@@ -3,15 +3,15 @@
 use std::f64::consts::TAU;
 
 use glam::{DAffine3, DVec3, dvec3};
-use lodscope::asset::{Array, Asset, Component, Encoding, Joint, Primitive, Property, Semantic, Skin, Stance, Stream};
-use lodscope::cancel::to_completion;
-use lodscope::geometry::TriangleTree;
-use lodscope::measure::hausdorff;
-use lodscope::settings::BakeSettings;
-use lodscope::settings::ErrorMetric::Worst;
 use serde_json::json;
 
-use crate::support::*;
+use crate::asset::{Array, Asset, Component, Encoding, Joint, Primitive, Property, Semantic, Skin, Stance, Stream};
+use crate::bake::settings::BakeSettings;
+use crate::bake::settings::ErrorMetric::Worst;
+use crate::base::cancel::to_completion;
+use crate::base::geometry::TriangleTree;
+use crate::measure::hausdorff;
+use crate::tests::support::*;
 
 /// A straight tube from y = 0 to 4 on two bones, whose upper one turns by a right angle about y = 2. The raw vertices
 /// are `offset` away from where the skin puts them.

@@ -1,16 +1,16 @@
 //! What one level can have of its own, what frees a level that is held, and the flags on levels.
 
 use glam::DVec3;
-use lodscope::asset::{Array, Asset, Property, Semantic};
-use lodscope::bake::Flag;
-use lodscope::cancel::to_completion;
-use lodscope::geometry::TriangleTree;
-use lodscope::measure::hausdorff;
-use lodscope::settings::{BakeSettings, PartSettings, SelectionSettings};
-use lodscope::simplify::Hold;
 use serde_json::json;
 
-use crate::support::*;
+use crate::asset::{Array, Asset, Property, Semantic};
+use crate::bake::Flag;
+use crate::bake::settings::{BakeSettings, PartSettings, SelectionSettings};
+use crate::base::cancel::to_completion;
+use crate::base::geometry::TriangleTree;
+use crate::measure::hausdorff;
+use crate::reduce::simplify::Hold;
+use crate::tests::support::*;
 
 /// Three still rocks of one material, one of them mirrored, and one that is animated.
 pub fn rocks() -> Asset {
@@ -93,7 +93,7 @@ fn merging_saves_draw_calls_and_moves_nothing() {
     let merged = bake_at(QUALITIES[0], &source, &settings).links.remove(0).level;
     assert_near(merged.measured().unwrap().posed_error.unwrap(), apart.measured().unwrap().posed_error.unwrap(), 0.03);
 
-    let read = crate::support::source(&merged.asset);
+    let read = crate::tests::support::source(&merged.asset);
     assert_eq!(
         (read.counts.draw_calls, read.counts.triangles, read.asset().scene().animations.len()),
         (2, apart.counts.triangles, 1)
@@ -120,7 +120,7 @@ fn dropped_normal_maps_leave_both_formats_and_count_in_the_appearance() {
     folder.write("hero.lod.json", json!({ "source": "hero.obj", "bake": { "levels": levels } }).to_string());
     let levels = folder.report("bake hero.obj --quality preview")["assets"][0]["levels"].clone();
     let has_map =
-        |file: &str| lodscope::formats::read(&folder.at(file)).unwrap().asset.scene().materials[0].normal_map.is_some();
+        |file: &str| crate::formats::read(&folder.at(file)).unwrap().asset.scene().materials[0].normal_map.is_some();
     assert_eq!(["hero_LOD1.obj", "hero_LOD2.glb", "hero_LOD3.obj"].map(has_map), [true, false, false]);
     assert!(
         levels[2]["appearance_error"].as_f64().unwrap() > 2.0 * levels[1]["appearance_error"].as_f64().unwrap(),
@@ -164,10 +164,10 @@ fn levels_that_save_little_are_never_selected_or_shrink_are_flagged() {
     settings.levels[2].drop_parts.insert("Flint".to_owned());
     let chain = bake_at(QUALITIES[0], &source, &settings);
     let by_hand = SelectionSettings {
-        mode: lodscope::settings::SelectionMode::Distance,
+        mode: crate::bake::settings::SelectionMode::Distance,
         distances: vec![20.0, 40.0, 90.0, 80.0],
         ..Default::default()
     };
-    let flags = lodscope::bake::flags(&chain, &source, &chain.selector(&by_hand, None, source.bounds.radius).unwrap());
+    let flags = crate::bake::flags(&chain, &source, &chain.selector(&by_hand, None, source.bounds.radius).unwrap());
     assert_eq!(flags, [vec![Flag::SavesLittle], vec![], vec![Flag::NeverSelected, Flag::Shrinks], vec![Flag::Shrinks]]);
 }

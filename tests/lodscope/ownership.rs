@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::*;
+use crate::tests::support::*;
 
 const RED: [u8; 3] = [200, 0, 0];
 const GREEN: [u8; 3] = [0, 200, 0];
@@ -107,7 +107,7 @@ fn a_level_that_another_chain_or_export_uses_stays() {
 
 #[test]
 fn a_report_replaces_only_an_earlier_one() {
-    let folder = crate::review::town();
+    let folder = crate::tests::review::town();
     let commands = [
         ("review town.scene.json --csv", "out.csv", "asset,x,y,z\nhero,0,0,0\n"),
         ("review town.scene.json --report", "out.html", "<!DOCTYPE html><html>Mine</html>\n"),
@@ -143,7 +143,7 @@ fn a_name_is_either_saved_and_found_again_or_refused() {
             let run = folder.run_with(&["bake", &mesh, "--quality", "preview", "--ratios", "0.5", "--format", format]);
             assert_eq!(run.code, Some(0), "{name}: {}", run.stderr);
             assert_eq!(folder.run_with(&["check", &mesh, "--quality", "preview"]).code, Some(0), "{name}");
-            let level = lodscope::formats::read(&folder.at(&format!("{name}_LOD1.{format}"))).unwrap();
+            let level = crate::formats::read(&folder.at(&format!("{name}_LOD1.{format}"))).unwrap();
             assert_eq!(level.warnings, Vec::<String>::new(), "{name}");
         }
     }
@@ -153,7 +153,7 @@ fn a_name_is_either_saved_and_found_again_or_refused() {
         std::fs::copy(folder.at("hero.obj"), folder.at("").join(name)).unwrap();
         let files = || std::fs::read_dir(folder.at("")).unwrap().count();
         let before = files();
-        let output = folder.command(LODSCOPE).arg("bake").arg(name).output().unwrap();
+        let output = folder.command(program()).arg("bake").arg(name).output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(
             output.status.code() == Some(2) && (said.contains("rename it") || said.contains("shorten it")),
@@ -167,7 +167,7 @@ fn a_name_is_either_saved_and_found_again_or_refused() {
 fn a_second_run_waits_for_the_first_and_says_so() {
     use std::io::BufRead;
     let folder = Folder::with_hero();
-    let first = lodscope::store::Lock::chain(&folder.at("hero.lod.json"), &Default::default()).unwrap();
+    let first = crate::store::Lock::chain(&folder.at("hero.lod.json"), &Default::default()).unwrap();
     let mut second = folder.start(&format!("bake hero.obj {QUICK}"));
     let mut said = std::io::BufReader::new(second.stderr.take().unwrap()).lines();
     assert!(said.next().unwrap().unwrap().contains("hero.lod.json: waiting for another run"));

@@ -2,11 +2,11 @@
 
 use eframe::egui::{Key, Modifiers};
 use egui_kittest::kittest::Queryable;
-use lodscope::render::Look;
-use lodscope::samples;
 
-use crate::interface::Window;
-use crate::support::*;
+use crate::app::render::Look;
+use crate::scene::samples;
+use crate::tests::interface::Window;
+use crate::tests::support::*;
 
 fn drawn(window: &Window) -> usize {
     window.0.state().views()[0].items[0].flat.0.surface().faces.len()

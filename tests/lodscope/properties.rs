@@ -1,14 +1,14 @@
 //! What holds of the bake, the measure and the selection for any input, tried on seeded random ones.
 
 use glam::{DQuat, DVec3};
-use lodscope::cancel::Task;
-use lodscope::geometry::{Surface, TriangleTree};
-use lodscope::measure::{Sheet, hausdorff, uncovered};
-use lodscope::samples::noise;
-use lodscope::select::{Ladder, Lens, Selector, Tolerance};
-use lodscope::settings::BakeSettings;
 
-use crate::support::*;
+use crate::bake::settings::BakeSettings;
+use crate::base::cancel::Task;
+use crate::base::geometry::{Surface, TriangleTree};
+use crate::measure::select::{Ladder, Lens, Selector, Tolerance};
+use crate::measure::{Sheet, hausdorff, uncovered};
+use crate::scene::samples::noise;
+use crate::tests::support::*;
 
 /// By trying every face, from some points of each.
 fn brute_force(from: &Surface, to: &Surface, dice: &mut Dice) -> f64 {
@@ -42,7 +42,7 @@ fn any_bake_is_closed_true_and_within_its_targets() {
         let chain = bake_at(*dice.pick(&QUALITIES), &source(&whole), &settings);
         assert_eq!(chain.links.len(), 2, "seed {seed}: {:?}", chain.skipped);
         for (level, ratio) in chain.levels().zip(settings.targets()) {
-            let lodscope::settings::Target::Ratio(ratio) = ratio else { unreachable!() };
+            let crate::bake::settings::Target::Ratio(ratio) = ratio else { unreachable!() };
             let (triangles, target) =
                 (level.counts.triangles, (ratio * whole.counts().triangles as f64).round() as usize);
             assert!(

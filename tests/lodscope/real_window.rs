@@ -4,9 +4,9 @@ use std::process::{Child, Command};
 use std::time::Duration;
 
 use image::RgbImage;
-use lodscope::palette;
 
-use crate::support::*;
+use crate::base::palette;
+use crate::tests::support::*;
 
 struct Running {
     child: Child,
@@ -34,7 +34,7 @@ fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 
 impl Running {
     fn start(folder: &Folder, file: &str) -> Self {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_lodscope"));
+        let mut command = Command::new(program());
         let child = command
             .arg(folder.at(file))
             .env("XDG_DATA_HOME", folder.at("state"))

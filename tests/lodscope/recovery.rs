@@ -1,10 +1,10 @@
 //! Unsaved work outlives a crash of the window.
 
 use eframe::egui::{Key, Modifiers};
-use lodscope::document::SaveState;
 
-use crate::interface::Window;
-use crate::support::*;
+use crate::app::document::SaveState;
+use crate::tests::interface::Window;
+use crate::tests::support::*;
 
 fn state(window: &Window) -> (f64, SaveState) {
     (window.document().tuning().selection.hysteresis, window.document().save_state())

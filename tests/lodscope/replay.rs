@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use glam::{DAffine3, DQuat, DVec3, dvec3};
-use lodscope::budget;
-use lodscope::cancel::Task;
-use lodscope::geometry::Sphere;
-use lodscope::samples::random;
-use lodscope::scene::{
-    CameraPath, Chain, FrameTally, Key, Kind, Maneuver, Object, Objects, Review, Rung, Scatter, Scene, Setup, World,
-};
-use lodscope::settings::{Profile, SelectionMode, SelectionSettings, Units, UpAxis};
 
-use crate::support::*;
+use crate::bake::settings::{Profile, SelectionMode, SelectionSettings, Units, UpAxis};
+use crate::base::cancel::Task;
+use crate::base::geometry::Sphere;
+use crate::base::random::random;
+use crate::scene::{
+    CameraPath, Chain, FrameTally, Key, Kind, Maneuver, Object, Objects, Review, Rung, Scatter, Scene, Setup, World,
+    budget,
+};
+use crate::tests::support::*;
 
 const CENTER: DVec3 = dvec3(0.1, 0.7, -0.2);
 const RADIUS: f64 = 1.0;
@@ -24,7 +24,7 @@ fn setup(scene: Scene, selection: &SelectionSettings, units: &Units) -> Setup {
     let world = Arc::new(
         World::read(&scene, "nowhere/test.scene.json".as_ref(), &Default::default(), &[], &Task::default()).unwrap(),
     );
-    let prop = |prop: &Arc<lodscope::scene::Prop>| {
+    let prop = |prop: &Arc<crate::scene::Prop>| {
         let rung = |level: usize| Rung {
             triangles: TRIANGLES[level],
             draw_calls: 2,

@@ -1,11 +1,11 @@
 //! `lodscope review`: its verdicts, its reports and the layouts that it reads.
 
 use glam::DVec3;
-use lodscope::cancel::Task;
-use lodscope::scene::{Scene, World};
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::base::cancel::Task;
+use crate::scene::{Scene, World};
+use crate::tests::support::*;
 
 /// With `hero.obj` baked, and `town.scene.json`, in which the camera backs away from it.
 pub fn town() -> Folder {
@@ -146,7 +146,7 @@ fn placed(folder: &Folder, layout: &str) -> Result<Vec<(String, DVec3, DVec3)>, 
     let scene = Scene { layouts: vec![layout.to_owned()], ..Scene::default() };
     let world = World::read(&scene, &folder.at("town.scene.json"), &Default::default(), &[], &Task::default())
         .map_err(|error| error.to_string())?;
-    let place = |object: &lodscope::scene::Placed| {
+    let place = |object: &crate::scene::Placed| {
         (
             world.props[object.prop].reference.clone(),
             object.world_from_object.translation,

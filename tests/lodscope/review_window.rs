@@ -2,15 +2,15 @@
 
 use eframe::egui::{Key, Modifiers};
 use egui_kittest::kittest::Queryable;
-use lodscope::document::SceneDocument;
-use lodscope::human::count;
-use lodscope::render::Look;
-use lodscope::scene::{FrameTally, Kind, Review};
 use serde_json::json;
 
-use crate::interface::{Window, hero};
-use crate::review::town;
-use crate::support::*;
+use crate::app::document::SceneDocument;
+use crate::app::render::Look;
+use crate::base::human::count;
+use crate::scene::{FrameTally, Kind, Review};
+use crate::tests::interface::{Window, hero};
+use crate::tests::review::town;
+use crate::tests::support::*;
 
 fn open(folder: &Folder) -> Window {
     Window::open(&[folder.at("town.scene.json")])
@@ -40,7 +40,7 @@ fn the_window_draws_the_numbers_that_the_command_line_reports() {
     let folder = town();
     folder.edit_json("town.scene.json", |scene| scene["profiles"] = json!([{ "name": "Sharp", "pixel_error": 0.2 }]));
     let mut window = open(&folder);
-    assert_eq!(lodscope::report::json(window.review())["runs"], folder.report("review town.scene.json")["runs"]);
+    assert_eq!(crate::scene::report::json(window.review())["runs"], folder.report("review town.scene.json")["runs"]);
     window.choose("Split screen", "Beside Sharp");
     for frame in [200, 3, 90] {
         window.type_value("Frame", &frame.to_string());

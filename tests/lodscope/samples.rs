@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use lodscope::manifest::Manifest;
-use lodscope::scene::{SampleScene, Scene};
-use lodscope::settings::BakeSettings;
-use lodscope::{formats, samples};
-
-use crate::support::*;
+use crate::bake::settings::BakeSettings;
+use crate::formats;
+use crate::scene::{SampleScene, Scene, samples};
+use crate::store::manifest::Manifest;
+use crate::tests::support::*;
 
 fn shipped(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("assets").join(name)

@@ -1,11 +1,11 @@
 //! What the window says of typed values and of the disk is true.
 
 use eframe::egui::{Key, Modifiers};
-use lodscope::document::SaveState;
-use lodscope::settings::Target;
 
-use crate::interface::{Window, hero};
-use crate::support::*;
+use crate::app::document::SaveState;
+use crate::bake::settings::Target;
+use crate::tests::interface::{Window, hero};
+use crate::tests::support::*;
 
 #[test]
 fn a_typed_value_means_what_it_says_or_changes_nothing() {

@@ -1,12 +1,12 @@
 //! The selection rule.
 
 use glam::{DVec2, DVec3, dvec3};
-use lodscope::field::Field;
-use lodscope::geometry::camera::Camera;
-use lodscope::select::Selector;
-use lodscope::settings::SelectionSettings;
 
-use crate::support::*;
+use crate::app::field::Field;
+use crate::bake::settings::SelectionSettings;
+use crate::base::geometry::camera::Camera;
+use crate::measure::select::Selector;
+use crate::tests::support::*;
 
 const ERRORS: [f64; 3] = [0.005, 0.02, 0.08];
 

@@ -3,11 +3,11 @@
 use std::f64::consts::TAU;
 
 use glam::{DVec3, dvec3};
-use lodscope::asset::{Asset, Semantic};
-use lodscope::geometry::{Edges, Triangle};
-use lodscope::settings::BakeSettings;
 
-use crate::support::*;
+use crate::asset::{Asset, Semantic};
+use crate::bake::settings::BakeSettings;
+use crate::base::geometry::{Edges, Triangle};
+use crate::tests::support::*;
 
 fn mean_distance(points: &[DVec3], segments: &[[DVec3; 2]]) -> f64 {
     let nearest = |&point: &DVec3| {

@@ -1,10 +1,10 @@
 //! What users stored with a released version opens whole. A file of `tests/fixtures` is never changed.
 
-use lodscope::manifest::{Manifest, Preset};
-use lodscope::scene::Scene;
 use serde_json::Value;
 
-use crate::support::*;
+use crate::scene::Scene;
+use crate::store::manifest::{Manifest, Preset};
+use crate::tests::support::*;
 
 /// Every value of a fixture must come back.
 #[track_caller]

@@ -3,15 +3,15 @@
 use eframe::egui::{Key, Modifiers, vec2};
 use egui_kittest::kittest::Queryable;
 use glam::DVec3;
-use lodscope::asset::{Asset, Semantic};
-use lodscope::document::SaveState;
-use lodscope::pop::Frame;
-use lodscope::render::{Item, Look};
-use lodscope::settings::Tuning;
-use lodscope::simplify::ColorChannel;
 
-use crate::interface::{Window, hero};
-use crate::support::*;
+use crate::app::document::SaveState;
+use crate::app::render::{Item, Look};
+use crate::asset::{Asset, Semantic};
+use crate::bake::settings::Tuning;
+use crate::measure::pop::Frame;
+use crate::reduce::simplify::ColorChannel;
+use crate::tests::interface::{Window, hero};
+use crate::tests::support::*;
 
 fn open(asset: &Asset) -> (Folder, Window) {
     let folder = Folder::new();
@@ -54,7 +54,7 @@ fn width_px(frame: &Frame) -> f64 {
         .pixels
         .iter()
         .enumerate()
-        .filter(|(_, pixel)| **pixel != lodscope::pop::backdrop())
+        .filter(|(_, pixel)| **pixel != crate::measure::pop::backdrop())
         .map(|(index, _)| index % frame.size_px[0]);
     (columns.clone().max().unwrap() - columns.min().unwrap() + 1) as f64
 }
@@ -72,7 +72,7 @@ fn the_pop_view_flips_wipes_and_scores_a_switch_at_its_true_size() {
     assert!(finer != shadowed && (width_px(&finer) - switch.screen_coverage * 1080.0).abs() < 4.0);
     window.key(Key::X);
     let coarser = window.picture();
-    let difference = lodscope::pop::difference(&finer, &coarser).unwrap();
+    let difference = crate::measure::pop::difference(&finer, &coarser).unwrap();
     assert!(difference.score > 0.0);
     window.wait_for(|window| window.shows(&format!("FLIP {:.3}", difference.score)).then_some(()));
     window.push("Difference");
@@ -164,7 +164,7 @@ fn every_view_mode_and_overlay_is_drawn_and_creases_follow_the_slider() {
 #[test]
 fn an_animation_or_a_morph_target_is_scrubbed_and_played_on_all_levels() {
     let reach = |item: &Item| item.flat.0.surface().aabb();
-    let (_folder, mut window) = open(&crate::motion::arm(DVec3::ZERO));
+    let (_folder, mut window) = open(&crate::tests::motion::arm(DVec3::ZERO));
     window.choose("Pose", "animation 0");
     window.type_value("Time", "1");
     (0..5).for_each(|view| _ = window.item(view, |item| reach(item).min.x < -1.8));
@@ -197,7 +197,7 @@ fn a_missed_target_shows_its_cause_and_one_click_frees_it() {
 
 #[test]
 fn a_levels_own_window_overrides_and_cuts_that_level() {
-    let (_folder, mut window) = open(&crate::overrides::rocks());
+    let (_folder, mut window) = open(&crate::tests::overrides::rocks());
     let (before, draws) = (window.levels(), |window: &Window| {
         window.document().baking.latest().chain.levels().map(|level| level.counts.draw_calls).collect::<Vec<_>>()
     });
@@ -256,7 +256,7 @@ fn switches_set_by_hand_show_their_cost_and_the_cull_empties_the_field() {
     window.type_value("LOD 1 from", "2");
     assert!(
         selector(&window).cost_px(1) > 3.0
-            && window.shows(&format!("{} px", lodscope::human::number(selector(&window).cost_px(1))))
+            && window.shows(&format!("{} px", crate::base::human::number(selector(&window).cost_px(1))))
     );
     window.push("Screen size");
     window.type_value("LOD 4 screen", "1.5");
@@ -320,7 +320,7 @@ fn a_preset_that_is_saved_is_offered_to_the_assets_beside_it() {
 
 #[test]
 fn a_mesh_that_is_exported_again_reloads_and_keeps_its_tuning() {
-    let (folder, mut window) = open(&crate::overrides::rocks());
+    let (folder, mut window) = open(&crate::tests::overrides::rocks());
     window.click("Parts");
     window.click("Rolling");
     window.type_value("Ratio", "30");

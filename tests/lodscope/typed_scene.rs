@@ -2,14 +2,14 @@
 
 use base64::Engine;
 use glam::{DVec3, Vec3};
-use lodscope::asset::{
+use serde_json::{Value, json};
+
+use crate::asset::{
     Asset, AssetBuilder, ChannelTarget, Filter, Image, Interpolation, Material, ObjectKind, Projection, Stance, Wrap,
     cuts, merge, split, transforms,
 };
-use lodscope::formats;
-use serde_json::{Value, json};
-
-use crate::support::*;
+use crate::formats;
+use crate::tests::support::*;
 
 fn data_uri(kind: &str, bytes: &[u8]) -> String {
     format!("data:{kind};base64,{}", base64::engine::general_purpose::STANDARD.encode(bytes))

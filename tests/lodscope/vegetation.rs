@@ -1,13 +1,13 @@
 //! The pine, its forest, and billboards.
 
 use glam::{DVec3, dvec3};
-use lodscope::asset::{Asset, Semantic};
-use lodscope::scene::SampleScene;
-use lodscope::settings::BakeSettings;
-use lodscope::{formats, samples};
 use serde_json::json;
 
-use crate::support::*;
+use crate::asset::{Asset, Semantic};
+use crate::bake::settings::BakeSettings;
+use crate::formats;
+use crate::scene::{SampleScene, samples};
+use crate::tests::support::*;
 
 /// Each corner's height, with its weight in the wind.
 fn weights(asset: &Asset) -> Vec<[f64; 2]> {
@@ -59,7 +59,7 @@ fn the_pine_keeps_its_outline_bounds_and_weights_and_its_forest_passes() {
 }
 
 /// Red on one side of X, and blue on the other.
-fn two_faced(stretch: DVec3, red_side: f64) -> lodscope::bake::Source {
+fn two_faced(stretch: DVec3, red_side: f64) -> crate::bake::Source {
     let color = |corner: Corner| if corner.position.x * red_side > 0.0 { [0.8, 0.0, 0.0] } else { [0.0, 0.0, 0.8] };
     source(&asset(
         lump().moved(|point| point * stretch + dvec3(0.0, 30.0, 5.0)).with(Semantic::Color(0), color).build(),
@@ -69,7 +69,7 @@ fn two_faced(stretch: DVec3, red_side: f64) -> lodscope::bake::Source {
 #[test]
 fn billboards_look_like_their_source_and_stand_along_its_axis() {
     let mut settings = ratios(&[]);
-    settings.set_ending(lodscope::settings::Rebuild::Billboard(Default::default()), true);
+    settings.set_ending(crate::bake::settings::Rebuild::Billboard(Default::default()), true);
     for (axis, stretch) in [(DVec3::Y, dvec3(1.0, 4.0, 1.0)), (DVec3::Z, dvec3(1.0, 1.0, 4.0))] {
         let [source, swapped] = [1.0, -1.0].map(|red_side| two_faced(stretch, red_side));
         let link = bake(&source, &settings).links.remove(0);
@@ -81,8 +81,8 @@ fn billboards_look_like_their_source_and_stand_along_its_axis() {
             12
         );
 
-        let flat = lodscope::flat::Flat::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
-        let subject = lodscope::measure::Subject { flat: &flat, finishes: &level.finishes };
+        let flat = crate::asset::flat::Flat::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
+        let subject = crate::measure::Subject { flat: &flat, finishes: &level.finishes };
         assert!(swapped.appearance_error(subject, &Default::default()).unwrap() > measured.appearance_error * 1.5);
     }
 }
@@ -132,6 +132,6 @@ fn a_part_that_was_dropped_does_not_come_back_on_the_billboards() {
         source(&draft(vec![(json!({}), vec![lump().build()]), (beside, vec![lump().build()])]).finish().unwrap());
     let mut settings: BakeSettings = ratios(&[0.1]);
     settings.levels[0].drop_parts.insert("Moon".to_owned());
-    settings.set_ending(lodscope::settings::Rebuild::Billboard(Default::default()), true);
+    settings.set_ending(crate::bake::settings::Rebuild::Billboard(Default::default()), true);
     assert!(bake_at(QUALITIES[0], &source, &settings).links[1].level.asset.bounds().0.max.x < 2.0);
 }

@@ -3,7 +3,7 @@
 use super::meshes::blend_channels;
 use super::values::vector;
 use crate::asset::{Animation, Array, AssetBuilder, Channel, Encoding, Property};
-use crate::error::{Invalid, ensure, invalid};
+use crate::base::error::{Invalid, ensure, invalid};
 
 /// Each key's time and values.
 type Track = Vec<(f64, Vec<f64>)>;

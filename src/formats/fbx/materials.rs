@@ -3,8 +3,7 @@
 use glam::{DVec3, Vec3};
 
 use super::values::{user_properties, vector};
-use crate::asset::{Alpha, AssetBuilder, Image, Material, Sampler, TextureRef, UvTransform, Wrap};
-use crate::formats::images;
+use crate::asset::{Alpha, AssetBuilder, Image, Material, Sampler, TextureRef, UvTransform, Wrap, images};
 use crate::formats::side_files::SideFiles;
 
 /// In ufbx's order, so that they have the same indices.

@@ -6,7 +6,7 @@ use super::values::vector;
 use crate::asset::{
     Array, Component, Encoding, Joint, Mesh, Primitive, Semantic, Skin, Stream, Topology, linear_from_srgb,
 };
-use crate::error::Invalid;
+use crate::base::error::Invalid;
 
 pub struct Skinning<'a> {
     deformer: &'a ufbx::SkinDeformer,

@@ -6,7 +6,7 @@ use glam::DQuat;
 use super::values::{user_properties, vector};
 use super::{animation, materials, meshes};
 use crate::asset::{AssetBuilder, Node, Transform};
-use crate::error::{Invalid, invalid};
+use crate::base::error::{Invalid, invalid};
 use crate::formats::side_files::SideFiles;
 
 const MEMORY_LIMIT_BYTES: usize = 8 << 30;
@@ -87,7 +87,7 @@ fn warn_of_losses(scene: &ufbx::Scene, side: &mut SideFiles) {
     ];
     let lost: Vec<_> = lost.into_iter().filter(|(_, has)| *has).map(|(name, _)| name).collect();
     if !lost.is_empty() {
-        side.warn(format!("Levels leave out its {}. Every node is kept.", crate::human::listed(&lost)));
+        side.warn(format!("Levels leave out its {}. Every node is kept.", crate::base::human::listed(&lost)));
     }
 }
 

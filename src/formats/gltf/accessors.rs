@@ -10,9 +10,9 @@ use serde_json::Value;
 use super::compression::{Draco, MESHOPT, Packed};
 use super::schema::{ACCESSOR_TYPES, COMPONENT_TYPES};
 use crate::asset::{Array, Component, Encoding};
-use crate::error::{Invalid, ensure, invalid};
+use crate::base::error::{Invalid, ensure, invalid};
+use crate::base::json;
 use crate::formats::side_files::SideFiles;
-use crate::json;
 
 /// An accessor with no data behind it, or one that many primitives share, lets a tiny file claim any size. Decoding
 /// stops at this many numbers beyond [`NUMBERS_PER_BYTE`] for each byte of data.

@@ -3,7 +3,7 @@
 use draco_core::{DecoderBuffer, MeshDecoder};
 use serde::Deserialize;
 
-use crate::error::{Invalid, ensure, invalid};
+use crate::base::error::{Invalid, ensure, invalid};
 
 pub const MESHOPT: [&str; 2] = ["EXT_meshopt_compression", "KHR_meshopt_compression"];
 pub const DRACO: &str = "KHR_draco_mesh_compression";

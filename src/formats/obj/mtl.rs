@@ -8,10 +8,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::lines::{numbers, statements};
 use crate::asset::{
-    Alpha, Asset, AssetBuilder, Image, Material, MtlStatement, ResolvedMaterial, TextureRef, UvTransform,
+    Alpha, Asset, AssetBuilder, Image, Material, MtlStatement, ResolvedMaterial, TextureRef, UvTransform, images,
 };
-use crate::files;
-use crate::formats::images;
+use crate::base::files;
 use crate::formats::side_files::SideFiles;
 
 /// The statements that tobj reads, and how many numbers it needs of each. It panics on a colour with fewer.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use super::lines::{Statement, numbers, statements};
 use crate::asset::Topology;
-use crate::error::{Invalid, ensure, invalid};
+use crate::base::error::{Invalid, ensure, invalid};
 
 const INDEX_KINDS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
 

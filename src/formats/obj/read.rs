@@ -8,12 +8,12 @@ use super::prepare::{Run, prepare};
 use crate::asset::{
     Array, AssetBuilder, Mesh, Node, Primitive, Semantic, Stream, Topology, linear_from_srgb, origin_for,
 };
-use crate::error::{Invalid, invalid};
-use crate::files;
+use crate::base::error::{Invalid, invalid};
+use crate::base::files;
+use crate::base::geometry::Aabb;
 use crate::formats::normals::{Smoother, polygon_normal};
 use crate::formats::polygon;
 use crate::formats::side_files::SideFiles;
-use crate::geometry::Aabb;
 
 /// Sets `stray_vertices` to the number that no element uses.
 pub fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> Result<AssetBuilder, Invalid> {

@@ -8,19 +8,22 @@ mod seeds;
 use std::path::Path;
 use std::sync::Arc;
 
-use lodscope::bake::Source;
-use lodscope::cancel::Task;
-use lodscope::export::table::Table;
-use lodscope::formats::{self, Grouping, LevelFormat, Links};
-use lodscope::hierarchy::{Hierarchy, Kind};
-use lodscope::manifest::Preset;
-use lodscope::report::{self, Baseline};
-use lodscope::scene::{Review, Scene, Setup, World};
-use lodscope::simplify::Quality;
-use lodscope::store::Stored;
-use lodscope::{files, jobs};
-
-use crate::support::*;
+use crate::bake::Source;
+use crate::base::cancel::Task;
+use crate::base::{files, jobs};
+use crate::formats::{
+    Grouping, LevelFormat, Links, {self},
+};
+use crate::reduce::hierarchy::{Hierarchy, Kind};
+use crate::reduce::simplify::Quality;
+use crate::scene::report::{
+    Baseline, {self},
+};
+use crate::scene::{Review, Scene, Setup, World};
+use crate::store::Stored;
+use crate::store::export::table::Table;
+use crate::store::manifest::Preset;
+use crate::tests::support::*;
 
 type Tried = Result<(), Box<dyn std::error::Error>>;
 
@@ -30,7 +33,7 @@ fn mesh(path: &Path, round: usize) -> Tried {
     _ = [LevelFormat::Glb, LevelFormat::Obj].map(|format| format.write(&import.asset, &Links::default()));
     _ = (
         formats::write_fbx("a", &levels, Grouping::Names),
-        lodscope::asset::merge::merge_levels("a", &levels, &[0.5, 0.0]),
+        crate::asset::merge::merge_levels("a", &levels, &[0.5, 0.0]),
     );
     import.props().iter().for_each(|prop| _ = import.only(Some(prop)));
     _ = [Kind::Clusters, Kind::Tiles(16)].map(|kind| Hierarchy::build(&import, kind, &task).map(|built| built.all()));
@@ -38,8 +41,8 @@ fn mesh(path: &Path, round: usize) -> Tried {
     (settings.min_triangles, settings.levels[0].merge_parts) = (1, true);
     // Measuring takes a hundred times as long as the rest.
     let chain = match round % 16 {
-        0 => lodscope::bake::bake(&source, &settings, Quality::Final, &task)?,
-        _ => lodscope::bake::preview(&source, &settings, &task, drop)?,
+        0 => crate::bake::bake(&source, &settings, Quality::Final, &task)?,
+        _ => crate::bake::preview(&source, &settings, &task, drop)?,
     };
     chain.levels().for_each(|level| _ = glb(&level.asset));
     Ok(())
@@ -68,10 +71,10 @@ fn exercise(folder: &Folder, name: &str, round: usize) -> Tried {
         }
         "prop.lod.json" => {
             let stored = Stored::read(&path)?;
-            let work = lodscope::store::gather(&[folder.at("")], None, false, lodscope::store::Shard::WHOLE);
-            _ = (lodscope::batch::check(&Default::default(), &work, &Task::default()), scene(&whole_scene));
+            let work = crate::store::gather(&[folder.at("")], None, false, crate::store::Shard::WHOLE);
+            _ = (crate::store::batch::check(&Default::default(), &work, &Task::default()), scene(&whole_scene));
             let source = Source::new(formats::read(&stored.source_path())?)?;
-            Ok(lodscope::bake::preview(&source, &stored.tuning().bake, &Task::default(), drop).map(drop)?)
+            Ok(crate::bake::preview(&source, &stored.tuning().bake, &Task::default(), drop).map(drop)?)
         }
         _ => mesh(&path, round),
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Dice, pointers};
+use crate::tests::support::{Dice, pointers};
 
 const WORDS: [&str; 20] = [
     "0",

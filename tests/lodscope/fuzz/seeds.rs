@@ -1,14 +1,16 @@
 //! One small file of each kind that lodscope reads, with as many features as fit.
 
 use glam::DVec3;
-use lodscope::asset::{
+use serde_json::json;
+
+use crate::asset::{
     Alpha, Array, Asset, Component, Encoding, Image, Instances, Interpolation, Joint, Material, Primitive, Property,
     Sampler, Semantic, Skin, Stream,
 };
-use lodscope::formats::{self, Grouping};
-use serde_json::json;
-
-use crate::support::*;
+use crate::formats::{
+    Grouping, {self},
+};
+use crate::tests::support::*;
 
 /// Skinned, morphed, animated, instanced and textured, with a collision shape and an artist's level.
 fn rich() -> Asset {

@@ -7,7 +7,20 @@ use serde_json::Value;
 
 use super::{asset, lump, obj};
 
-pub const LODSCOPE: &str = env!("CARGO_BIN_EXE_lodscope");
+/// The real program. `cargo test` builds it, but `cargo test --lib` does not, so an old one is refused.
+pub fn program() -> &'static str {
+    static PATH: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
+        let tests = std::env::current_exe().unwrap();
+        let path = tests.ancestors().nth(2).unwrap().join(format!("lodscope{}", std::env::consts::EXE_SUFFIX));
+        let modified = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
+        let sources = walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("src")).into_iter().flatten();
+        let newest =
+            sources.filter(|entry| entry.file_type().is_file()).filter_map(|entry| modified(entry.path())).max();
+        assert!(modified(&path) >= newest, "{} is older than its source: run `cargo build`", path.display());
+        path.to_string_lossy().into_owned()
+    });
+    &PATH
+}
 
 /// The flags of a bake whose levels do not matter.
 pub const QUICK: &str = "--quality preview --ratios 0.5";
@@ -23,7 +36,7 @@ pub struct Run {
 
 pub fn png(color: [u8; 3]) -> Vec<u8> {
     let image = image::RgbImage::from_pixel(4, 4, image::Rgb(color));
-    lodscope::formats::images::encode(&image.into(), image::ImageFormat::Png).unwrap()
+    crate::asset::images::encode(&image.into(), image::ImageFormat::Png).unwrap()
 }
 
 impl Folder {
@@ -78,7 +91,7 @@ impl Folder {
         let entries =
             walkdir::WalkDir::new(self.at(below)).into_iter().flatten().filter(|entry| entry.file_type().is_file());
         let entry = |path: &Path| {
-            (lodscope::files::relative(&self.at(below), path), lodscope::files::hash(&fs::read(path).unwrap()))
+            (crate::base::files::relative(&self.at(below), path), crate::base::files::hash(&fs::read(path).unwrap()))
         };
         entries.map(|found| entry(found.path())).collect()
     }
@@ -91,13 +104,13 @@ impl Folder {
     }
 
     pub fn run_with(&self, arguments: &[&str]) -> Run {
-        Self::finish(self.command(LODSCOPE).args(arguments))
+        Self::finish(self.command(program()).args(arguments))
     }
 
     /// With the program on the `PATH`.
     #[cfg(unix)]
     pub fn shell(&self, script: &str) -> Run {
-        let path = format!("{}:{}", Path::new(LODSCOPE).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let path = format!("{}:{}", Path::new(program()).parent().unwrap().display(), std::env::var("PATH").unwrap());
         Self::finish(self.command("bash").args(["-ec", script]).env("PATH", path))
     }
 
@@ -114,7 +127,7 @@ impl Folder {
 
     /// Without waiting for it.
     pub fn start(&self, line: &str) -> Child {
-        self.command(LODSCOPE)
+        self.command(program())
             .args(line.split_whitespace())
             .stdout(Stdio::null())
             .stderr(Stdio::piped())

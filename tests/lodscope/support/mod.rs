@@ -7,17 +7,20 @@ use std::collections::BTreeMap;
 
 pub use folder::*;
 use glam::{DAffine3, DVec3};
-use lodscope::asset::{
+use serde_json::{Value, json};
+pub use shapes::*;
+
+use crate::asset::{
     Animation, Array, Asset, AssetBuilder, Channel, Material, Mesh, Node, Passthrough, Primitive, Property, Semantic,
     Transform,
 };
-use lodscope::bake::{Chain, Source};
-use lodscope::cancel::Task;
-use lodscope::formats::{self, LevelFormat, Links};
-use lodscope::settings::{BakeSettings, Target};
-use lodscope::simplify::Quality;
-use serde_json::{Value, json};
-pub use shapes::*;
+use crate::bake::settings::{BakeSettings, Target};
+use crate::bake::{Chain, Source};
+use crate::base::cancel::Task;
+use crate::formats::{
+    LevelFormat, Links, {self},
+};
+use crate::reduce::simplify::Quality;
 
 /// A node from glTF's spelling of its name, mesh, skin and transform. Its other keys are passed through.
 pub fn node(json: Value) -> Node {
@@ -95,7 +98,7 @@ pub fn ratios(ratios: &[f64]) -> BakeSettings {
 pub const QUALITIES: [Quality; 2] = [Quality::Preview, Quality::Final];
 
 pub fn bake_at(quality: Quality, source: &Source, settings: &BakeSettings) -> Chain {
-    lodscope::bake::bake(&source, settings, quality, &Task::default()).unwrap()
+    crate::bake::bake(&source, settings, quality, &Task::default()).unwrap()
 }
 
 /// At the quality that is saved.
@@ -155,7 +158,7 @@ impl Dice {
 
     pub fn within(&mut self, low: f64, high: f64) -> f64 {
         self.0 += 1;
-        low + (high - low) * lodscope::samples::random(self.0)
+        low + (high - low) * crate::base::random::random(self.0)
     }
 
     pub fn below(&mut self, end: usize) -> usize {

@@ -1,9 +1,10 @@
 use std::f64::consts::{PI, TAU};
 
 use glam::{DVec2, DVec3, dvec3};
-use lodscope::asset::{Array, Primitive, Semantic, Stream, Topology};
-use lodscope::geometry::Triangle;
-use lodscope::samples::random;
+
+use crate::asset::{Array, Primitive, Semantic, Stream, Topology};
+use crate::base::geometry::Triangle;
+use crate::base::random::random;
 
 /// A mesh under construction, in which every corner is a vertex of its own.
 #[derive(Clone, Default)]

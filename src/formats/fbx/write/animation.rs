@@ -8,7 +8,7 @@ use super::model::{LocalTransform, PROPERTIES, local_transform};
 use super::rig::Rig;
 use super::tree::{Document, Id, leaf, number, properties, property};
 use crate::asset::{Asset, Property, Stance};
-use crate::error::{Invalid, ensure};
+use crate::base::error::{Invalid, ensure};
 
 const TICKS_PER_SECOND: f64 = 46_186_158_000.0;
 const SAMPLES_PER_SECOND: f64 = 60.0;

@@ -11,7 +11,7 @@ use super::rig::Rig;
 use super::tree::{Datum, Document, properties, property};
 use crate::asset::transforms::under_root;
 use crate::asset::{Asset, Node, Topology};
-use crate::error::{Invalid, invalid};
+use crate::base::error::{Invalid, invalid};
 
 /// How the file says which mesh is which level.
 #[derive(Clone, Copy)]

@@ -6,8 +6,7 @@ use glam::{Affine2, DVec3};
 use indexmap::IndexSet;
 
 use super::tree::{Document, Id, leaf, number, properties, property, vector};
-use crate::asset::{Alpha, Asset, ResolvedMaterial, TextureMap};
-use crate::formats::images;
+use crate::asset::{Alpha, Asset, ResolvedMaterial, TextureMap, images};
 
 type Lost = IndexSet<&'static str>;
 

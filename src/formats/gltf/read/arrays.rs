@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::asset::Array;
-use crate::error::{Invalid, ensure};
+use crate::base::error::{Invalid, ensure};
 use crate::formats::gltf::accessors::Accessors;
 
 /// Decodes each accessor once, since any number of objects may name it.

@@ -5,12 +5,12 @@ use serde_json::Value;
 use super::arrays::SharedArrays;
 use super::{animations, materials, meshes, nodes};
 use crate::asset::{AssetBuilder, Scene};
-use crate::error::{Invalid, ensure, invalid};
+use crate::base::error::{Invalid, ensure, invalid};
+use crate::base::{files, json};
 use crate::formats::gltf::accessors::Accessors;
 use crate::formats::gltf::compression::{DRACO, MESHOPT};
 use crate::formats::gltf::{container, schema};
 use crate::formats::side_files::SideFiles;
-use crate::{files, json};
 
 /// Extensions that a file may require. Those for materials and textures are passed through without being understood.
 const SUPPORTED: [&str; 13] = [

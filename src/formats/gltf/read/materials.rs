@@ -4,11 +4,13 @@ use glam::{DVec2, Vec4};
 use serde::de::DeserializeOwned;
 
 use crate::asset::{Alpha, Diffuse, Image, Material, Passthrough, Sampler, Texture, TextureRef, UvTransform};
-use crate::error::Invalid;
+use crate::base::error::Invalid;
+use crate::base::json;
 use crate::formats::gltf::accessors::{Accessors, Uri};
-use crate::formats::gltf::schema::{self, FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, meaning_of};
+use crate::formats::gltf::schema::{
+    FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, meaning_of, {self},
+};
 use crate::formats::side_files::SideFiles;
-use crate::json;
 
 pub fn material(entry: schema::Material) -> Result<Material, Invalid> {
     let pbr = entry.pbr_metallic_roughness.unwrap_or_default();

@@ -3,10 +3,12 @@
 use serde::Deserialize;
 
 use crate::asset::{Encoding, Mesh, Primitive, Semantic, Stream, Topology};
-use crate::error::{Invalid, invalid};
+use crate::base::error::{Invalid, invalid};
 use crate::formats::gltf::accessors::Accessors;
 use crate::formats::gltf::compression::{DRACO, Draco};
-use crate::formats::gltf::schema::{self, TARGET_NAMES, as_index};
+use crate::formats::gltf::schema::{
+    TARGET_NAMES, as_index, {self},
+};
 
 pub fn mesh(entry: schema::Mesh, accessors: &Accessors) -> Result<Mesh, Invalid> {
     let mut passthrough = entry.passthrough;

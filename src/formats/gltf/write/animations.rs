@@ -6,7 +6,9 @@ use foldhash::HashMap;
 
 use super::buffer::{Buffer, Usage};
 use crate::asset::{Animation, Array, Channel, ChannelTarget, Interpolation, Keys};
-use crate::formats::gltf::schema::{self, ANIMATION_POINTER, LISTS, code_of};
+use crate::formats::gltf::schema::{
+    ANIMATION_POINTER, LISTS, code_of, {self},
+};
 
 pub fn animation(animation: &Animation, buffer: &mut Buffer) -> schema::Animation {
     let mut samplers = Vec::new();

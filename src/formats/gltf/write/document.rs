@@ -6,7 +6,7 @@ use serde_json::{Map, json};
 use super::buffer::Buffer;
 use super::{animations, materials, nodes};
 use crate::asset::{Asset, AssetBuilder, ChannelTarget, Material, Mesh, Primitive, Scene, Topology};
-use crate::error::{Invalid, invalid};
+use crate::base::error::{Invalid, invalid};
 use crate::formats::gltf::{container, schema};
 use crate::formats::links::Links;
 use crate::formats::signature::generator;

@@ -6,9 +6,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::buffer::Buffer;
-use crate::asset::{Alpha, Image, Material, Passthrough, Sampler, Texture, TextureRef};
-use crate::formats::gltf::schema::{self, FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, code_of};
-use crate::formats::images;
+use crate::asset::{Alpha, Image, Material, Passthrough, Sampler, Texture, TextureRef, images};
+use crate::formats::gltf::schema::{
+    FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, code_of, {self},
+};
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-').remove(b'~');
 

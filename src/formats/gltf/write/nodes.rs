@@ -5,7 +5,9 @@ use serde_json::Map;
 
 use super::buffer::{Buffer, Usage};
 use crate::asset::{Array, Camera, Joint, Node, Projection, RootSet, Skin, Transform};
-use crate::formats::gltf::schema::{self, INSTANCING, LOD, VISIBILITY};
+use crate::formats::gltf::schema::{
+    INSTANCING, LOD, VISIBILITY, {self},
+};
 
 pub fn scene(root_set: &RootSet) -> schema::Scene {
     let RootSet { name, nodes, passthrough } = root_set.clone();

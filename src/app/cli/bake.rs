@@ -1,0 +1,208 @@
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::{Value, json};
+
+use super::table::table;
+use super::targets::{Targets, known_files};
+use super::{Exit, Outcome, Report, Style, advised, depfile, fail, tell, warn};
+use crate::bake::settings::suggests_auto_chain;
+use crate::base::cancel::Task;
+use crate::base::human::{bytes, count, number, percent};
+use crate::store::batch::{
+    Batch, Done, {self},
+};
+use crate::store::manifest::{LevelRecord, Manifest};
+use crate::store::{ReportFile, SaveError, Saved};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Replace files in the way that lodscope did not write. The source is never replaced
+    #[arg(long)]
+    overwrite: bool,
+    /// Threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Write the files that each manifest depends on, for Make or Ninja
+    #[arg(long, value_name = "FILE.d")]
+    depfile: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) style: Style,
+    #[command(flatten)]
+    targets: Targets,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Outcome {
+    let overwrite = arguments.overwrite;
+    let work = arguments.targets.gather()?;
+    let depfile = arguments.depfile.as_deref().map(|path| ReportFile { path, is_own: depfile::is_own, overwrite });
+    if let Some(file) = &depfile {
+        depfile::require_name(file.path)?;
+        file.require_free(&known_files(&work)).map_err(advised)?;
+    }
+    let chains: usize = work.iter().map(|work| work.as_ref().map_or(1, |work| work.known().len().max(1))).sum();
+    // It draws only on a terminal.
+    let bar =
+        ProgressBar::new(chains as u64).with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} {elapsed}")?);
+    bar.enable_steady_tick(std::time::Duration::from_millis(500));
+    let task = Task::with_listener({
+        let bar = bar.clone();
+        move |message| bar.suspend(|| tell(message))
+    });
+    let mut tally = Tally::default();
+    let threads = arguments.jobs.map_or(0, |jobs| jobs.get().min(256));
+    arguments.targets.with_batch(|batch| {
+        batch::run(&Batch { overwrite, threads, ..batch }, work, &task, |outcome| {
+            bar.suspend(|| tally.add(outcome));
+            bar.inc(1);
+            bar.set_length(bar.position().max(chains as u64));
+        })
+    })?;
+    bar.finish_and_clear();
+
+    let Tally { mut text, assets, retired, errors, unchanged, rules, exit } = tally;
+    if let Some(file) = &depfile {
+        let inputs: Vec<_> = rules.iter().flat_map(|(_, reads)| reads).cloned().collect();
+        file.write(depfile::text(&rules)?.into(), &inputs, &task).map_err(advised)?;
+    }
+    if assets.len() + errors.len() != 1 {
+        text += &format!(
+            "{} baked, {} up to date, {} failed.\n",
+            count(assets.len() - unchanged),
+            count(unchanged),
+            count(errors.len())
+        );
+    }
+    Ok(Report { text, json: json!({ "assets": assets, "retired": retired, "errors": errors }), exit })
+}
+
+#[derive(Default)]
+struct Tally {
+    text: String,
+    assets: Vec<Value>,
+    retired: Vec<Value>,
+    errors: Vec<String>,
+    unchanged: usize,
+    rules: Vec<depfile::Rule>,
+    exit: Exit,
+}
+
+impl Tally {
+    fn add(&mut self, outcome: batch::Outcome) {
+        match outcome {
+            Ok(Done::Chain { saved, plan, was_up_to_date }) => self.add_chain(*saved, *plan, was_up_to_date),
+            Ok(Done::Retired { retired, removed }) => {
+                warn(&retired.stored.path, &[retired.describe()]);
+                self.retired.push(json!({ "manifest": retired.stored.path.to_string_lossy(), "removed": removed }));
+            }
+            Err(error) => {
+                let exit = if let SaveError::Internal { .. } = error { Exit::InternalError } else { Exit::BadInput };
+                self.exit = self.exit.max(exit);
+                self.errors.push(error.to_string());
+                fail(advised(error));
+            }
+        }
+    }
+
+    fn add_chain(&mut self, Saved { stored, written, removed }: Saved, plan: batch::Plan, was_up_to_date: bool) {
+        let manifest = &stored.manifest;
+        for change in &plan.changes {
+            tell(format_args!("{}: {change}", plan.mesh.display()));
+        }
+        let mut warnings = plan.warnings;
+        warnings.extend(manifest.built_from.iter().flat_map(|built| built.warnings.clone()));
+        warnings.extend(manifest.require_known_limits().err().map(|cause| cause.0));
+        warnings.extend(manifest.broken_limits());
+        warn(&plan.mesh, &warnings);
+        let side_files = manifest.built_from.iter().flat_map(|built| &built.side_files);
+        // Make tells files apart by their spelling, so the source's are named from the mesh as it was given.
+        let mut reads = vec![plan.mesh.clone()];
+        reads.extend(side_files.filter_map(|lookup| lookup.found_path(&plan.mesh)));
+        reads.extend(stored.hand_made_files().iter().map(|path| crate::base::files::absolute(path)));
+        reads.extend(plan.settings_files);
+        self.rules.push((stored.path.clone(), reads));
+
+        let is_unchanged = written.is_empty() && removed.is_empty();
+        self.unchanged += usize::from(is_unchanged);
+        let mark = if is_unchanged { " (unchanged)" } else { "" };
+        self.text += &format!("{}{mark}\n{}", stored.path.display(), summary(manifest));
+        self.assets.push(json!({
+            "manifest": stored.path.to_string_lossy(), "up_to_date": was_up_to_date, "written": written,
+            "removed": removed, "levels": manifest.levels, "skipped": manifest.skipped, "warnings": warnings,
+        }));
+    }
+}
+
+fn summary(manifest: &Manifest) -> String {
+    let header = [
+        "File",
+        "Triangles",
+        "Vertices",
+        "Draws",
+        "Bytes",
+        "Surface",
+        "Appearance",
+        "From",
+        "Screen",
+        "Coverage",
+        "Overdraw",
+    ]
+    .map(String::from)
+    .to_vec();
+    let length = |in_units: f64| crate::base::human::length(in_units * manifest.units.metres_per_unit);
+    let row = |level: &LevelRecord| {
+        let [surface, appearance, from, screen] = match level.screen_coverage {
+            Some(share) => [
+                length(level.posed_error.unwrap_or(level.surface_error)),
+                length(level.appearance_error),
+                length(level.refine_distance),
+                percent(share),
+            ],
+            None => ["-"; 4].map(String::from),
+        };
+        let name = crate::base::files::name(level.file.as_ref()).into_owned();
+        vec![
+            name,
+            count(level.triangles),
+            count(level.vertices),
+            count(level.draw_calls),
+            bytes(level.bytes),
+            surface,
+            appearance,
+            from,
+            screen,
+            percent(level.coverage),
+            number(level.overdraw),
+        ]
+    };
+    let mut text = table(&[header].into_iter().chain(manifest.levels.iter().map(row)).collect::<Vec<_>>());
+    for level in &manifest.levels {
+        if let Some((missed, request)) = level.missed.as_ref().zip(level.request) {
+            let remedy = manifest.bake.remedy(request, missed.held_by, missed.target);
+            text += &format!(
+                "  {} is {}.{}\n",
+                level.file,
+                missed.reason,
+                remedy.map(|remedy| format!(" {}.", remedy.0)).unwrap_or_default()
+            );
+        }
+        level.flags.iter().for_each(|flag| text += &format!("  {} {}.\n", level.file, flag.text()));
+        level
+            .error_px
+            .inspect(|&cost| text += &format!("  {} takes over with an error of {} px.\n", level.file, number(cost)));
+    }
+    for skipped in &manifest.skipped {
+        text += &format!("  {}\n", skipped.describe(&manifest.bake));
+    }
+    if manifest
+        .levels
+        .get(1)
+        .and_then(|level| level.screen_coverage)
+        .is_some_and(|share| suggests_auto_chain(&manifest.bake, share))
+    {
+        text +=
+            "  The first level only starts below 10% of the screen. --auto chooses levels by their size on screen.\n";
+    }
+    text
+}

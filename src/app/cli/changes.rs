@@ -1,0 +1,182 @@
+//! The flags of `bake` that change a setting.
+
+use std::fmt::Debug;
+
+use clap::builder::BoolishValueParser;
+
+use crate::bake::settings::{BakeSettings, ErrorMetric, Rebuild, SelectionSettings, Target, Tuning, UpAxis};
+use crate::base::geometry::Aabb;
+use crate::base::quantity::Unit;
+use crate::formats::LevelFormat;
+
+/// Each changes that one setting, and leaves the rest as saved.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Settings (each changes only that one, and is saved)")]
+pub struct Changes {
+    /// Each level's share of the source's triangles [default: 0.5,0.25,0.1,0.03]
+    #[arg(long, value_delimiter = ',', value_name = "LIST", value_parser = fraction, group = "levels")]
+    ratios: Option<Vec<f64>>,
+    /// Each level's triangles
+    #[arg(long, value_name = "LIST", value_parser = counts, group = "levels")]
+    triangles: Option<Counts>,
+    /// Each level's largest error, in the source's units
+    #[arg(long, value_delimiter = ',', value_name = "LIST", group = "levels")]
+    errors: Option<Vec<f64>>,
+    /// Levels that are good below 50, 25, 12 and 5% of the screen
+    #[arg(long, group = "levels")]
+    auto: bool,
+    /// End the chain with crossed billboards; --billboard=false takes them off [default: false]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    billboard: Option<bool>,
+    /// Edges sharper than this are creases, and are dear to remove [default: 40]
+    #[arg(long, value_name = "DEGREES", value_parser = |text: &str| Unit::Degrees.parse(text))]
+    feature_angle: Option<f64>,
+    /// How much dearer it is to move a UV seam than open surface [default: 100]
+    #[arg(long, value_name = "FACTOR", value_parser = |text: &str| Unit::Factor.parse(text))]
+    seam_penalty: Option<f64>,
+    /// Keep every vertex on an open edge; --lock-border=false frees them [default: false]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    lock_border: Option<bool>,
+    /// Make each level from the one before; --chained=false makes each from the source [default: true]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    chained: Option<bool>,
+    /// No level has fewer triangles [default: 64]
+    #[arg(long, value_name = "COUNT")]
+    min_triangles: Option<usize>,
+    /// The format of the level files [default: glb]
+    #[arg(long, ignore_case = true)]
+    format: Option<LevelFormat>,
+    /// The error that levels are selected by [default: worst]
+    #[arg(long, ignore_case = true)]
+    error_metric: Option<ErrorMetric>,
+    /// Draw nothing below this share of the screen's height; 0 for no cull [default: 0]
+    #[arg(long, value_name = "FRACTION", value_parser = fraction)]
+    cull: Option<f64>,
+    /// The width of the band in which a level is kept [default: 0.15]
+    #[arg(long, value_name = "FRACTION", value_parser = fraction)]
+    hysteresis: Option<f64>,
+    #[command(flatten)]
+    screen: Screen,
+    /// The source's up axis [default: y]
+    #[arg(long, ignore_case = true)]
+    up: Option<UpAxis>,
+    /// How tall the asset really is, such as 1.8 or 21cm, which sets the unit scale
+    #[arg(long, value_name = "METRES", value_parser = |text: &str| Unit::Metres.parse(text))]
+    height: Option<f64>,
+}
+
+/// What errors are judged by.
+#[derive(clap::Args)]
+pub struct Screen {
+    /// The largest error that may be seen [default: 2]
+    #[arg(long, value_name = "PIXELS", value_parser = |text: &str| Unit::Pixels.parse(text))]
+    pixel_error: Option<f64>,
+    /// The vertical field of view [default: 60]
+    #[arg(long, value_name = "DEGREES", value_parser = |text: &str| Unit::Degrees.parse(text))]
+    fov: Option<f64>,
+    /// The screen that errors are judged on [default: 1920x1080]
+    #[arg(long, value_name = "WxH", value_parser = resolution)]
+    resolution: Option<[u32; 2]>,
+}
+
+impl Screen {
+    /// Returns a line for each setting that now differs.
+    pub fn apply(&self, selection: &mut SelectionSettings) -> [Option<String>; 3] {
+        [
+            change("pixel error", &mut selection.pixel_error, self.pixel_error),
+            change("fov", &mut selection.fov_y_deg, self.fov),
+            change("resolution", &mut selection.resolution, self.resolution),
+        ]
+    }
+}
+
+/// `0.25` or `25%`.
+fn fraction(text: &str) -> Result<f64, std::num::ParseFloatError> {
+    match text.trim().strip_suffix('%') {
+        Some(percent) => percent.parse().map(|percent: f64| percent / 100.0),
+        None => text.trim().parse(),
+    }
+}
+
+#[derive(Clone)]
+struct Counts(Vec<usize>);
+
+fn counts(text: &str) -> Result<Counts, String> {
+    let items: Vec<_> = text.split(',').map(str::trim).collect();
+    // Levels run from fine to coarse, so 2,500 is far more likely one number than two.
+    let is_grouped = |pair: &[&str]| pair[1].len() == 3 && (pair[0].len() < 3 || pair[1].starts_with('0'));
+    if let Some(pair) = items.windows(2).find(|pair| is_grouped(pair)) {
+        let [first, second] = [pair[0], pair[1]];
+        return Err(format!("commas part the levels: write {first}{second} for one level, or the larger count first"));
+    }
+    items.iter().map(|item| item.parse().map_err(|error| format!("{error}"))).collect::<Result<_, _>>().map(Counts)
+}
+
+fn resolution(text: &str) -> Result<[u32; 2], &'static str> {
+    let sides = text
+        .split_once(['x', 'X', '×'])
+        .and_then(|(width, height)| Some([width.trim().parse().ok()?, height.trim().parse().ok()?]));
+    sides.ok_or("expected a width and a height, such as 1920x1080")
+}
+
+fn change<T: PartialEq + Debug + Clone>(name: &str, setting: &mut T, to: Option<T>) -> Option<String> {
+    let to = to.filter(|to| to != setting)?;
+    Some(format!("{name}: {:?} -> {to:?}", std::mem::replace(setting, to.clone())).to_lowercase())
+}
+
+impl Changes {
+    /// Returns a line for each setting that now differs. `aabb` and `radius` are the source's.
+    pub fn apply(&self, Tuning { bake, selection, units }: &mut Tuning, aabb: Aabb, radius: f64) -> Vec<String> {
+        let BakeSettings {
+            feature_angle_deg,
+            seam_penalty,
+            min_triangles,
+            chained,
+            lock_border,
+            format,
+            error_metric,
+            ..
+        } = bake;
+        let SelectionSettings { hysteresis, cull_coverage, .. } = selection;
+        let mut cull = cull_coverage.unwrap_or(0.0);
+        let mut lines = vec![
+            change("feature angle", feature_angle_deg, self.feature_angle),
+            change("seam penalty", seam_penalty, self.seam_penalty),
+            change("lock border", lock_border, self.lock_border),
+            change("chained", chained, self.chained),
+            change("min triangles", min_triangles, self.min_triangles),
+            change("format", format, self.format),
+            change("error metric", error_metric, self.error_metric),
+            change("cull", &mut cull, self.cull),
+            change("hysteresis", hysteresis, self.hysteresis),
+            change("up", &mut units.up, self.up),
+        ];
+        *cull_coverage = Some(cull).filter(|&share| share != 0.0);
+        lines.extend(self.screen.apply(selection));
+        let metres_per_unit = self.height.map(|metres| metres / units.height(aabb));
+        lines.push(change("metres per unit", &mut units.metres_per_unit, metres_per_unit));
+
+        let lists: [Option<Vec<_>>; 4] = [
+            self.ratios.as_ref().map(|list| list.iter().copied().map(Target::Ratio).collect()),
+            self.triangles.as_ref().map(|Counts(list)| list.iter().copied().map(Target::Triangles).collect()),
+            self.errors.as_ref().map(|list| list.iter().copied().map(Target::Error).collect()),
+            self.auto.then(|| selection.auto_targets(radius)),
+        ];
+        let before = bake.levels.clone();
+        for targets in lists.into_iter().flatten() {
+            bake.set_targets(targets);
+        }
+        if let Some(is_wanted) = self.billboard {
+            bake.set_ending(Rebuild::Billboard(Default::default()), is_wanted);
+        }
+        if bake.levels != before {
+            let [from, to] =
+                [&before, &bake.levels].map(|list| list.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
+            lines.push(Some(format!("levels: {from} -> {to}")));
+        }
+        lines.into_iter().flatten().collect()
+    }
+}

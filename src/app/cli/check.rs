@@ -1,0 +1,85 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::targets::{Targets, known_files};
+use super::{Exit, Outcome, Report, Style, advised, fail, task, warn};
+use crate::base::human::{count, counted};
+use crate::scene::report::junit;
+use crate::store::batch::{
+    Standing, {self},
+};
+use crate::store::{Lock, ReportFile, Work};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Write a test case for each chain, as JUnit XML
+    #[arg(long, value_name = "FILE.xml")]
+    junit: Option<PathBuf>,
+    /// Replace a file in the way of --junit that lodscope did not write
+    #[arg(long)]
+    overwrite: bool,
+    #[command(flatten)]
+    pub(super) style: Style,
+    #[command(flatten)]
+    targets: Targets,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Outcome {
+    let task = task();
+    let mut work = arguments.targets.gather()?;
+    let inputs = known_files(&work);
+    let junit_file = arguments.junit.as_deref().map(|path| ReportFile {
+        path,
+        is_own: junit::is_own,
+        overwrite: arguments.overwrite,
+    });
+    if let Some(file) = &junit_file {
+        super::require_extension(file.path, &["xml"])?;
+        file.require_free(&inputs).map_err(advised)?;
+    }
+    let manifests = work.iter().flatten().flat_map(Work::known).map(|input| &input.manifest_path);
+    let busy: Vec<_> = manifests.filter(|path| Lock::is_chain_taken(path)).cloned().collect();
+    if !busy.is_empty() {
+        busy.iter().try_for_each(|path| Lock::wait_for_chain(path, &task))?;
+        work = arguments.targets.gather()?;
+    }
+    let standings = arguments.targets.with_batch(|batch| batch::check(&batch, &work, &task));
+    if let Some(file) = &junit_file {
+        file.write(junit::of_check(&standings).into(), &inputs, &task).map_err(advised)?;
+    }
+
+    let mut text = String::new();
+    let mut assets = Vec::new();
+    let mut errors = Vec::new();
+    let mut failed = 0;
+    for standing in standings {
+        match standing {
+            Ok(Standing { path, faults, warnings, .. }) => {
+                warn(&path, &warnings);
+                for fault in &faults {
+                    text += &format!("{}: {fault}\n", path.display());
+                }
+                failed += usize::from(!faults.is_empty());
+                assets.push(json!({
+                    "path": path.to_string_lossy(), "passed": faults.is_empty(), "faults": faults, "warnings": warnings,
+                }));
+            }
+            Err(error) => {
+                fail(&error);
+                errors.push(error.to_string());
+            }
+        }
+    }
+    text += &format!(
+        "{} checked, {} failed.\n",
+        counted(assets.len() + errors.len(), "chain", "chains"),
+        count(failed + errors.len())
+    );
+    let exit = match (errors.len(), failed) {
+        (0, 0) => Exit::Done,
+        (0, _) => Exit::CheckFailed,
+        _ => Exit::BadInput,
+    };
+    Ok(Report { text, json: json!({ "passed": exit == Exit::Done, "assets": assets, "errors": errors }), exit })
+}

@@ -1,0 +1,46 @@
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::{Exit, Outcome, Report, Style};
+use crate::base::cancel::to_completion;
+use crate::base::error::FileError;
+use crate::base::geometry::TriangleTree;
+use crate::base::human::{number, percent};
+use crate::formats;
+use crate::measure::{Hausdorff, Statistics, hausdorff, statistics};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[arg(value_name = "MESH")]
+    first: PathBuf,
+    #[arg(value_name = "MESH")]
+    second: PathBuf,
+    #[command(flatten)]
+    pub(super) style: Style,
+}
+
+fn tree(path: &Path) -> Result<TriangleTree, FileError> {
+    let import = formats::read(path)?;
+    import.require_surface()?;
+    Ok(TriangleTree::new(import.asset.rest_surface()))
+}
+
+pub(super) fn run(arguments: &Arguments) -> Outcome {
+    let (first, second) = rayon::join(|| tree(&arguments.first), || tree(&arguments.second));
+    let (first, second) = (first?, second?);
+    let Hausdorff { lower, upper, .. } = to_completion(|task| hausdorff(&first, &second, task));
+    let Statistics { mean, rms, p99 } = statistics(&first, &second);
+    let diagonal = first.aabb().diagonal();
+    let text = format!(
+        "Worst distance   {} to {} ({} of the diagonal)\nMean             {}\nRMS              {}\n99th percentile  {}\n",
+        number(lower),
+        number(upper),
+        percent(upper / diagonal),
+        number(mean),
+        number(rms),
+        number(p99)
+    );
+    let json = json!({ "lower": lower, "upper": upper, "mean": mean, "rms": rms, "p99": p99, "diagonal": diagonal });
+    Ok(Report { text, json, exit: Exit::Done })
+}

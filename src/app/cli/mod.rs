@@ -1,0 +1,192 @@
+//! The command line. Results go to stdout, and messages to stderr.
+
+mod bake;
+mod changes;
+mod check;
+mod completions;
+mod depfile;
+mod export;
+mod inspect;
+mod measure;
+mod pieces;
+mod review;
+mod samples;
+mod table;
+mod targets;
+
+use std::fmt::Display;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use serde_json::{Value, json};
+
+use crate::base::cancel::Task;
+use crate::base::error::FileError;
+use crate::base::jobs::Panicked;
+use crate::store::SaveError;
+
+const EXAMPLES: &str = "\
+Examples:
+  lodscope hero.glb                          tune its chain in the window
+  lodscope inspect hero.glb                  counts, bounds and health
+  lodscope bake hero.glb --ratios 0.5,0.1    write hero_LOD1.glb, hero_LOD2.glb and hero.lod.json
+  lodscope bake props --out build/props      bake a folder, with each mesh's saved settings
+  lodscope check props                       exit 1 if any chain needs a bake
+  lodscope export hero.lod.json --target unity --out Assets/Hero
+  lodscope measure hero.glb hero_LOD1.glb    the distance between two surfaces
+  lodscope review town.scene.json --report town.html
+  lodscope tiles terrain.glb --out web       a quadtree, as 3D Tiles
+  lodscope samples demo                      meshes and scenes to try all this on
+
+Exit codes: 0 done, 1 a check failed, 2 bad input or usage, 3 an internal error.";
+
+/// A workbench for mesh level of detail, with measured errors. With no command it opens the window.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
+pub struct Arguments {
+    /// A mesh, a *.lod.json manifest, one of each, or a *.scene.json [default: the built-in sample]
+    #[arg(value_name = "FILE", num_args = 0..=2)]
+    pub files: Vec<PathBuf>,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print a mesh's counts, bounds, materials and health findings
+    #[command(after_help = "Example:\n  lodscope inspect hero.glb --json")]
+    Inspect(inspect::Arguments),
+    /// Write the level files and a manifest for each mesh
+    #[command(
+        after_help = "Examples:\n  lodscope bake hero.glb --ratios 0.5,0.1\n  lodscope bake props --out build/props"
+    )]
+    Bake(Box<bake::Arguments>),
+    /// Fail on chains that are stale, damaged or over their limits
+    #[command(after_help = "Example:\n  lodscope check props")]
+    Check(Box<check::Arguments>),
+    /// Write a baked chain for an engine, with that engine's thresholds
+    #[command(after_help = "Example:\n  lodscope export hero.lod.json --target unity --out Assets/Hero")]
+    Export(export::Arguments),
+    /// Measure the two-way distance between two surfaces
+    #[command(after_help = "Example:\n  lodscope measure hero.glb hero_LOD1.glb")]
+    Measure(measure::Arguments),
+    /// Replay a scene's camera paths, and fail on flicker, errors, budgets and stale bakes
+    #[command(after_help = "Example:\n  lodscope review town.scene.json --report town.html")]
+    Review(review::Arguments),
+    /// Split a large surface into a quadtree of tiles, and write it as 3D Tiles
+    #[command(after_help = "Example:\n  lodscope tiles terrain.glb --out web/terrain")]
+    Tiles(pieces::TileArguments),
+    /// Build a hierarchy of clusters, and write it or one cut of it
+    #[command(
+        after_help = "Examples:\n  lodscope cluster statue.glb\n  lodscope cluster statue.glb --cut-at 0,2,10 --out cut.glb"
+    )]
+    Cluster(pieces::ClusterArguments),
+    /// Write the sample meshes and scenes to a folder
+    #[command(after_help = "Example:\n  lodscope samples demo")]
+    Samples(samples::Arguments),
+    /// Print a script that completes lodscope's commands in a shell
+    #[command(
+        after_help = "Examples:\n  source <(lodscope completions bash)\n  lodscope completions powershell >> $PROFILE"
+    )]
+    Completions(completions::Arguments),
+}
+
+#[derive(clap::Args)]
+struct Style {
+    /// Print one JSON document instead of text
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    #[default]
+    Done = 0,
+    CheckFailed = 1,
+    BadInput = 2,
+    InternalError = 3,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+/// A command's result, in both of its forms.
+struct Report {
+    text: String,
+    json: Value,
+    exit: Exit,
+}
+
+type Outcome = Result<Report, Box<dyn std::error::Error>>;
+
+impl Command {
+    pub fn run(&self) -> Exit {
+        fn guarded<A>(run: fn(&A) -> Outcome, arguments: &A) -> Outcome {
+            crate::base::jobs::caught(|| run(arguments))?
+        }
+        let (outcome, style) = match self {
+            Self::Inspect(arguments) => (guarded(inspect::run, arguments), &arguments.style),
+            Self::Bake(arguments) => (guarded(bake::run, arguments), &arguments.style),
+            Self::Check(arguments) => (guarded(check::run, arguments), &arguments.style),
+            Self::Export(arguments) => (guarded(export::run, arguments), &arguments.style),
+            Self::Review(arguments) => (guarded(review::run, arguments), &arguments.style),
+            Self::Measure(arguments) => (guarded(measure::run, arguments), &arguments.style),
+            Self::Tiles(arguments) => (guarded(pieces::tiles, arguments), &arguments.style),
+            Self::Cluster(arguments) => (guarded(pieces::cluster, arguments), &arguments.style),
+            Self::Samples(arguments) => (guarded(samples::run, arguments), &arguments.style),
+            Self::Completions(arguments) => (guarded(completions::run, arguments), &arguments.style),
+        };
+        let report = outcome.unwrap_or_else(|error| Report {
+            text: String::new(),
+            json: json!({ "error": error.to_string() }),
+            exit: fail(&error).max(if error.is::<Panicked>() { Exit::InternalError } else { Exit::BadInput }),
+        });
+        let text = if style.json { format!("{:#}\n", report.json) } else { report.text };
+        // A reader that has seen enough, such as `head`, closes the pipe. That is no fault of the command.
+        match std::io::stdout().write_all(text.as_bytes()) {
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+                fail(format!("the result cannot be written: {error}"))
+            }
+            _ => report.exit,
+        }
+    }
+}
+
+fn tell(message: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{message}");
+}
+
+pub fn fail(error: impl Display) -> Exit {
+    tell(format_args!("error: {error}"));
+    Exit::BadInput
+}
+
+fn warn(path: &std::path::Path, warnings: &[String]) {
+    warnings.iter().for_each(|warning| tell(format_args!("warning: {}: {warning}", path.display())));
+}
+
+/// Work that says on stderr what it announces.
+fn task() -> Task {
+    Task::with_listener(|message| tell(message))
+}
+
+/// With what to do about files in the way.
+fn advised(error: SaveError) -> String {
+    match error {
+        SaveError::InTheWay(_) => format!("{error}\nNothing was written. Move it, or pass --overwrite."),
+        _ => error.to_string(),
+    }
+}
+
+/// A slip of the hand must not put a report in the place of a scene or a mesh, even with `--overwrite`.
+fn require_extension(path: &std::path::Path, extensions: &[&str]) -> Result<(), FileError> {
+    match extensions.contains(&crate::base::files::extension(path).as_str()) {
+        true => Ok(()),
+        false => Err(FileError::new(path, format!("this report's name must end in .{}", extensions[0]))),
+    }
+}

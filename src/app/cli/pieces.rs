@@ -1,0 +1,154 @@
+//! `tiles` and `cluster`.
+
+use std::path::PathBuf;
+
+use glam::DVec3;
+use serde_json::{Value, json};
+
+use super::changes::Screen;
+use super::table::table;
+use super::{Exit, Outcome, Report, Style, advised, task, warn};
+use crate::bake::settings::{PIXEL_ERROR, Tuning, check};
+use crate::base::cancel::Task;
+use crate::base::error::InFile;
+use crate::base::files;
+use crate::base::human::{count, counted, number};
+use crate::formats::{
+    Import, {self},
+};
+use crate::reduce::hierarchy::{DEFAULT_TILE_TRIANGLES, Group, Hierarchy, Kind, TILE_TRIANGLES};
+use crate::store::export::{CLUSTERS_SUFFIX, TILESET, write_clusters, write_cut, write_tiles};
+use crate::store::{
+    Located, {self},
+};
+
+#[derive(clap::Args)]
+struct Subject {
+    /// A mesh, or its manifest. Its saved units and screen are used
+    mesh: PathBuf,
+    /// Replace files in the way that this command did not write
+    #[arg(long)]
+    overwrite: bool,
+    #[command(flatten)]
+    screen: Screen,
+}
+
+#[derive(clap::Args)]
+pub struct TileArguments {
+    /// The folder to write tileset.json and the tiles to
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The most triangles in one of the finest tiles
+    #[arg(long, value_name = "COUNT", default_value_t = DEFAULT_TILE_TRIANGLES)]
+    tile_triangles: usize,
+    /// Scale the errors for a viewer that refines at this screen-space error, such as 16 [default: the pixel error]
+    #[arg(long, value_name = "PIXELS")]
+    viewer_limit: Option<f64>,
+    #[command(flatten)]
+    subject: Subject,
+    #[command(flatten)]
+    pub(super) style: Style,
+}
+
+#[derive(clap::Args)]
+pub struct ClusterArguments {
+    /// Write only the cut that is seen from here, in the mesh's own space
+    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true)]
+    cut_at: Option<DVec3>,
+    /// A *.glb file, or a folder [default: beside the mesh]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    subject: Subject,
+    #[command(flatten)]
+    pub(super) style: Style,
+}
+
+fn point(text: &str) -> Result<DVec3, &'static str> {
+    let numbers: Option<Vec<f64>> = text.split(',').map(|number| number.trim().parse().ok()).collect();
+    let point = numbers.and_then(|numbers| <[f64; 3]>::try_from(numbers).ok()).map(DVec3::from);
+    point.filter(|point| point.is_finite()).ok_or("expected three numbers, such as 0,1.5,-20")
+}
+
+impl Subject {
+    fn build(&self, kind: Kind) -> Result<(Hierarchy, Import, Tuning), Box<dyn std::error::Error>> {
+        let located = Located::find(&self.mesh)?;
+        let mut tuning = located.stored.as_ref().map(store::Stored::tuning).unwrap_or_default();
+        self.screen.apply(&mut tuning.selection);
+        tuning.validate().in_file(&self.mesh)?;
+        let import = formats::read(located.require_mesh()?)?.only(located.node.as_deref())?;
+        let hierarchy = Hierarchy::build(&import, kind, &Task::default())?;
+        let undecodable = crate::asset::flat::Finishes::new(&import.asset).decode_all();
+        warn(&self.mesh, &[located.warnings.as_slice(), &import.warnings, &undecodable, &hierarchy.warnings].concat());
+        Ok((hierarchy, import, tuning))
+    }
+}
+
+/// A row for each depth.
+fn depths(hierarchy: &Hierarchy, tuning: &Tuning, what: &str) -> (String, Value) {
+    let mut rows = vec![["Depth", what, "Triangles", "Largest error", "Good from"].map(String::from).to_vec()];
+    let mut depths = Vec::new();
+    for (depth, pieces) in hierarchy.by_depth(&Vec::from_iter(0..hierarchy.pieces().len())) {
+        let largest = |error: fn(&Group) -> f64| {
+            pieces.iter().filter_map(|&piece| hierarchy.origin(piece)).map(error).fold(0.0, f64::max)
+        };
+        let (triangles, error) = (hierarchy.triangles(&pieces), largest(|group| group.error));
+        let clearance = tuning.selection.acuity().clearance(error);
+        let [shown_error, shown_clearance] = [error, clearance].map(|length| tuning.units.length(length));
+        rows.push(vec![depth.to_string(), count(pieces.len()), count(triangles), shown_error, shown_clearance]);
+        depths.push(json!({
+            "depth": depth, "pieces": pieces.len(), "triangles": triangles,
+            "surface_error": largest(|group| group.surface_error), "error": error, "good_from": clearance,
+        }));
+    }
+    (table(&rows), depths.into())
+}
+
+pub(super) fn tiles(arguments: &TileArguments) -> Outcome {
+    let &TileArguments { tile_triangles, viewer_limit, ref subject, ref out, .. } = arguments;
+    check("--tile-triangles", tile_triangles, TILE_TRIANGLES)?;
+    viewer_limit.iter().try_for_each(|&limit| check("--viewer-limit", limit, PIXEL_ERROR))?;
+    let (tiles, import, tuning) = subject.build(Kind::Tiles(tile_triangles))?;
+    let limit = viewer_limit.unwrap_or(tuning.selection.pixel_error);
+    let done = write_tiles((&tiles, &import), &tuning, limit, out, subject.overwrite, &task()).map_err(advised)?;
+    let ((rows, depths), tileset) = (depths(&tiles, &tuning, "Tiles"), out.join(TILESET));
+    Ok(Report {
+        text: format!(
+            "{}\n{rows}Set the viewer's maximum screen-space error to {}.\n",
+            tileset.display(),
+            number(limit)
+        ),
+        json: json!({
+            "tileset": tileset.to_string_lossy(), "tiles": tiles.pieces().len(), "viewer_limit": limit,
+            "depths": depths, "written": done.written,
+        }),
+        exit: Exit::Done,
+    })
+}
+
+pub(super) fn cluster(arguments: &ClusterArguments) -> Outcome {
+    let &ClusterArguments { cut_at, ref subject, ref out, .. } = arguments;
+    let (clusters, import, tuning) = subject.build(Kind::Clusters)?;
+    let name = store::stem(&subject.mesh) + if cut_at.is_some() { ".cut.glb" } else { CLUSTERS_SUFFIX };
+    let path = match out {
+        Some(file) if files::extension(file) == "glb" => file.clone(),
+        _ => out.as_deref().unwrap_or(files::folder_of(&import.path)).join(name),
+    };
+    let (rows, depths) = depths(&clusters, &tuning, "Clusters");
+    let mut json = json!({
+        "file": path.to_string_lossy(), "clusters": clusters.pieces().len(), "groups": clusters.groups().len(), "depths": depths,
+    });
+    let text = match cut_at {
+        None => write_clusters((&clusters, &import), &path, subject.overwrite, &task()).map(|()| rows),
+        Some(eye) => {
+            let (cut, acuity) = (clusters.cut(eye, tuning.selection.acuity()), tuning.selection.acuity());
+            let (triangles, error_px) = (clusters.triangles(&cut), clusters.error_px(&cut, eye, acuity));
+            json["cut"] = json!({ "eye": eye, "clusters": cut.len(), "triangles": triangles, "error_px": error_px });
+            let ([own, all], pieces) =
+                ([triangles, import.asset.counts().triangles].map(count), counted(cut.len(), "cluster", "clusters"));
+            write_cut((&clusters, &import), &cut, eye, &path, subject.overwrite, &task())
+                .map(|()| format!("  {pieces}, {own} of {all} triangles, at most {} px off\n", number(error_px)))
+        }
+    };
+    Ok(Report { text: format!("{}\n{}", path.display(), text.map_err(advised)?), json, exit: Exit::Done })
+}

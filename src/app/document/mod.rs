@@ -1,0 +1,138 @@
+//! The open asset, with its settings, undo and background work. Knows nothing of the interface.
+
+mod baking;
+mod exporting;
+mod history;
+mod home;
+mod layers;
+mod library;
+mod notice;
+mod opening;
+mod pieces;
+mod recovery;
+mod saving;
+mod scene;
+mod session;
+mod watch;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use baking::{Activity, BakeState, Baked, Baking};
+pub use history::History;
+use home::Home;
+pub use layers::{Drawn, Layers, Posture, Wanted};
+pub use library::Library;
+pub use notice::{Notice, Severity};
+pub use opening::{OpenRequest, SceneRequest};
+pub use pieces::{Build, Coloring, Curve, Cut, Pieces};
+pub use saving::SaveRequest;
+pub use scene::SceneDocument;
+pub use session::{Event, Session};
+
+use crate::bake::Source;
+use crate::bake::settings::{SelectionSettings, Tuning};
+use crate::base::files;
+use crate::measure::select::Selector;
+use crate::store::{Fault, FaultKind};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SaveState {
+    /// There is no manifest yet, and nothing has been tuned.
+    Untouched,
+    Edited,
+    /// The settings are saved, but the level files do not match them or the source.
+    Stale,
+    Saved,
+}
+
+pub struct Document {
+    pub source: Arc<Source>,
+    /// The settings that this mesh has before any tuning.
+    pub defaults: Tuning,
+    pub history: History<Tuning>,
+    pub baking: Baking,
+    /// The preset files that are on offer for it.
+    pub presets: Vec<PathBuf>,
+    /// None for a sample, until it is saved somewhere.
+    home: Option<Home>,
+    sample: Option<crate::scene::samples::Sample>,
+    /// Of its files, as they were read.
+    stamps: watch::Stamps,
+}
+
+/// A bake that is kept to compare later ones with.
+#[derive(Clone)]
+pub struct Pinned {
+    pub source: Arc<Source>,
+    pub baked: Baked,
+    pub tuning: Tuning,
+}
+
+impl Pinned {
+    /// On the screen that the document is judged on now.
+    pub fn selector(&self, document: &Document) -> Option<Selector> {
+        let (screen, own) = (&document.tuning().selection, self.tuning.selection.clone());
+        let selection = SelectionSettings { fov_y_deg: screen.fov_y_deg, resolution: screen.resolution, ..own };
+        self.baked.chain.selector(&selection, None, self.source.bounds.radius)
+    }
+}
+
+impl Document {
+    pub fn name(&self) -> String {
+        let (file, node) = (files::name(&self.source.import.path), &self.source.import.node);
+        node.as_ref().map_or_else(|| file.to_string(), |node| format!("{node} in {file}"))
+    }
+
+    pub fn tuning(&self) -> &Tuning {
+        self.history.present()
+    }
+
+    /// A length in the asset's units, as people write it.
+    pub fn length(&self, units: f64) -> String {
+        self.tuning().units.length(units)
+    }
+
+    /// Width, height and depth when it stands upright, in the asset's units.
+    pub fn size(&self) -> glam::DVec3 {
+        self.tuning().units.size(self.source.aabb)
+    }
+
+    pub fn manifest_path(&self) -> Option<&Path> {
+        self.home.as_ref().map(|home| home.manifest_path.as_path())
+    }
+
+    pub fn save_state(&self) -> SaveState {
+        let Some((home, stored)) = self.home.as_ref().and_then(|home| Some((home, home.stored.as_ref()?))) else {
+            return if *self.tuning() == self.defaults { SaveState::Untouched } else { SaveState::Edited };
+        };
+        if home.is_manifest_lost || stored.tuning() != *self.tuning() {
+            SaveState::Edited
+        } else if home.faults.iter().all(|fault| fault.kind == FaultKind::OverLimit) {
+            SaveState::Saved
+        } else {
+            SaveState::Stale
+        }
+    }
+
+    /// What `lodscope check` says of the saved chain.
+    pub fn faults(&self) -> &[Fault] {
+        self.home.as_ref().map_or(&[], |home| &home.faults)
+    }
+
+    /// The selection rule for a chain of this document, once that is measured.
+    pub fn selector(&self, baked: &Baked) -> Option<Selector> {
+        baked.chain.selector(&self.tuning().selection, None, self.source.bounds.radius)
+    }
+
+    /// None while the levels on screen are not measured, or not those of the settings.
+    pub fn pin(&self) -> Option<Pinned> {
+        let baked = Some(self.baking.measured()).filter(|baked| !self.is_out_of_date(baked))?;
+        Some(Pinned { source: self.source.clone(), baked: baked.clone(), tuning: self.tuning().clone() })
+    }
+
+    /// Whether a chain was made with other settings than the present ones.
+    pub fn is_out_of_date(&self, baked: &Baked) -> bool {
+        baked.settings.as_ref() != Some(&self.tuning().bake)
+    }
+}

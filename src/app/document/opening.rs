@@ -1,0 +1,134 @@
+//! From what the user asked to open to a document. Slow: for a worker.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Baked, Baking, Document, History, Home, SceneDocument};
+use crate::bake::Source;
+use crate::bake::settings::Tuning;
+use crate::base::cancel::Task;
+use crate::base::error::{FileError, InFile};
+use crate::base::files;
+use crate::formats;
+use crate::formats::Import;
+use crate::scene::SampleScene;
+use crate::scene::samples::Sample;
+use crate::store::{
+    Located, SaveError, Stored, {self},
+};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum OpenRequest {
+    Sample(Sample),
+    /// A mesh, a manifest, or one of each.
+    Files(Vec<PathBuf>),
+    /// One prop of a mesh, or all of it.
+    Node(PathBuf, Option<String>),
+}
+
+/// A scene is opened beside the asset that is being tuned, and not in its place.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum SceneRequest {
+    File(PathBuf),
+    /// In this folder, to which it is written if need be.
+    Sample(SampleScene, PathBuf),
+    New(PathBuf),
+}
+
+pub type SceneOutcome = Result<(SceneDocument, Vec<String>), SaveError>;
+
+/// The work of opening a scene. A new one starts with the asset that is `tuned`.
+pub fn open_scene(
+    request: SceneRequest,
+    tuned: Option<&Document>,
+) -> impl FnOnce(&Task) -> SceneOutcome + Send + use<> {
+    let new = if let SceneRequest::New(path) = &request { Some(SceneDocument::begin(path, tuned)) } else { None };
+    move |task| match (request, new) {
+        (SceneRequest::New(path), Some(new)) if !path.exists() => Ok((new, Vec::new())),
+        (SceneRequest::Sample(sample, folder), _) => Ok(SceneDocument::read(&sample.prepare(&folder, task)?)?),
+        (SceneRequest::File(path) | SceneRequest::New(path), _) => Ok(SceneDocument::read(&path)?),
+    }
+}
+
+fn locate(paths: &[PathBuf], task: &Task) -> Result<Located, FileError> {
+    let (manifests, meshes): (Vec<_>, Vec<_>) = paths.iter().partition(|path| store::is_manifest(path));
+    // Dropping all of an asset's files is a natural thing to do, so its textures and libraries are passed over.
+    let readable: Vec<_> = meshes.iter().copied().filter(|path| formats::is_mesh(path)).collect();
+    let meshes = if readable.is_empty() && manifests.is_empty() { &meshes[..meshes.len().min(1)] } else { &readable };
+    match (meshes, manifests.as_slice()) {
+        ([path], []) | ([], [path]) => {
+            store::finish_interrupted(&store::manifest_of(path), task)?;
+            Located::find(path)
+        }
+        ([mesh], [manifest]) => Ok(Located::with_manifest(mesh, Stored::read(manifest)?)),
+        _ => {
+            let last = paths.last().map_or(Path::new(""), PathBuf::as_path);
+            Err(FileError::new(last, "lodscope opens one asset at a time: give one mesh, one manifest, or one of each"))
+        }
+    }
+}
+
+/// A mesh that is ready to show.
+pub struct Loaded {
+    pub source: Source,
+    pub defaults: Tuning,
+    pub warnings: Vec<String>,
+}
+
+pub fn load(import: Import) -> Result<Loaded, FileError> {
+    let source = Source::new(import)?;
+    let import = &source.import;
+    let name = files::name(&import.path);
+    let warnings = source.warnings().iter().map(|warning| format!("{name}: {warning}")).collect();
+    // With too many hand-made levels beside it, the mesh opens only by a manifest that chooses among them.
+    let defaults =
+        store::default_tuning(&import.path, import.node.is_some(), import.artist_levels.len()).unwrap_or_default();
+    Ok(Loaded { defaults, warnings, source })
+}
+
+/// The document, and what the user should know about it.
+pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>), FileError> {
+    let located = match request {
+        OpenRequest::Sample(sample) => return open_sample(*sample, task),
+        OpenRequest::Files(paths) => locate(paths, task)?,
+        OpenRequest::Node(mesh, None) => Located::find(mesh)?,
+        OpenRequest::Node(mesh, Some(node)) => Located::find(mesh)?.prop(node)?,
+    };
+    let name = files::name(&located.mesh);
+    task.report(0.1, format!("Reading {name}"));
+    let stamps = [(located.mesh.clone(), files::stamp(&located.mesh))].into_iter().collect();
+    let import = formats::read(located.require_mesh()?)?.only(located.node.as_deref())?;
+    task.report(0.5, format!("Checking {name}"));
+    let Loaded { source, defaults, warnings: about_mesh } = load(import)?;
+    let presets = store::presets_near(&located.mesh);
+    let tuning = located.tuning(source.import.artist_levels.len())?;
+
+    let Located { manifest_path, stored, warnings, .. } = located;
+    let home = Some(Home::new(manifest_path, stored));
+    Ok((Document { presets, home, stamps, ..Document::new(source, defaults, tuning) }, [warnings, about_mesh].concat()))
+}
+
+fn open_sample(sample: Sample, task: &Task) -> Result<(Document, Vec<String>), FileError> {
+    let (name, tuning) = (Path::new(sample.file_name()), Tuning::of_sample(sample));
+    task.report(0.1, format!("Making {}", name.display()));
+    let Loaded { source, warnings, .. } = load(formats::read_bytes(name, &sample.bytes().in_file(name)?)?)?;
+    Ok((Document { sample: Some(sample), ..Document::new(source, tuning.clone(), tuning) }, warnings))
+}
+
+impl Document {
+    /// With no place on disk.
+    fn new(source: Source, defaults: Tuning, tuning: Tuning) -> Self {
+        let (presets, home, stamps, sample) = Default::default();
+        let baking = Baking::new(Baked::source_only(&source));
+        Self {
+            source: Arc::new(source),
+            defaults,
+            history: History::new(tuning),
+            baking,
+            presets,
+            home,
+            stamps,
+            sample,
+        }
+    }
+}

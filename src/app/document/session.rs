@@ -1,0 +1,371 @@
+//! Opening and saving in the background, and the messages that come of it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::opening::{SceneOutcome, open, open_scene};
+use super::recovery::{Recoverable, Recovery};
+use super::saving::{SaveOutcome, save, save_props};
+use super::scene::Written;
+use super::watch::Watch;
+use super::{
+    Activity, BakeState, Document, Notice, OpenRequest, SaveRequest, SceneDocument, SceneRequest, Severity, exporting,
+};
+use crate::base::cancel::{Progress, Task};
+use crate::base::error::FileError;
+use crate::base::files;
+use crate::base::jobs::{
+    Job, Wake, {self},
+};
+use crate::reduce::hierarchy::Hierarchy;
+use crate::store::manifest::Preset;
+use crate::store::{
+    Conflict, SaveError, export, {self},
+};
+
+/// Something that has finished, and that the interface may want to act on.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Event {
+    /// With the file to list among the recent ones.
+    Opened(Option<PathBuf>),
+    /// The document has a new source, and keeps its settings.
+    Reloaded,
+    Saved(PathBuf),
+    /// Nothing was written. The request can be made again with `overwrite`.
+    SaveBlocked(SaveRequest, Vec<Conflict>),
+    SaveFailed,
+    OpenedScene(PathBuf),
+    /// Nothing was written. The scene can be saved again with `overwrite`.
+    SceneBlocked(Conflict),
+}
+
+type OpenOutcome = Result<(Document, Vec<String>), FileError>;
+
+/// What came of work beside the document.
+enum Errand {
+    Said(String),
+    /// With its warnings.
+    ReadPreset(Preset, Vec<String>),
+    WrotePreset(PathBuf),
+    WroteScene(Box<Written>),
+    SceneBlocked(Conflict),
+}
+
+pub struct Session {
+    pub document: Option<Document>,
+    pub scene: Option<SceneDocument>,
+    pub library: Option<super::Library>,
+    pub notices: Vec<Notice>,
+    opening_scene: Option<Job<SceneOutcome>>,
+    opening: Option<Job<OpenOutcome>>,
+    saving: Option<(SaveRequest, Job<SaveOutcome>)>,
+    /// Asked for while another save was running.
+    next_save: Option<SaveRequest>,
+
+    errand: Option<Job<Result<Errand, SaveError>>>,
+    watch: Option<Watch>,
+    recovery: Option<Recovery>,
+    wake: Wake,
+}
+
+impl Session {
+    pub fn new(wake: Wake) -> Self {
+        Self {
+            document: None,
+            scene: None,
+            library: None,
+            opening_scene: None,
+            notices: Vec::new(),
+            opening: None,
+            saving: None,
+            next_save: None,
+            errand: None,
+            watch: None,
+            recovery: None,
+            wake,
+        }
+    }
+
+    /// From now on, unsaved changes are kept in a folder, and those that an earlier run left there are restored.
+    pub fn keep_unsaved_in(&mut self, folder: PathBuf) {
+        self.recovery = Some(Recovery::new(folder));
+    }
+
+    /// Opens what an earlier run left unsaved. Returns whether there is any.
+    pub fn reopen_lost(&mut self) -> bool {
+        let (asset, scene) = self.recovery.as_ref().map(|recovery| recovery.shelf.newest()).unwrap_or_default();
+        [scene.map(|request| self.open_scene(request)), asset.map(|request| self.open(request))] != [None; 2]
+    }
+
+    /// For when the user has saved or given up all changes.
+    pub fn close(&mut self) {
+        self.recovery.take().into_iter().for_each(Recovery::close);
+    }
+
+    /// For a worker to call on a document that it has opened, with its warnings.
+    fn restorer<D: Recoverable>(&self) -> impl FnOnce((D, Vec<String>)) -> (D, Vec<String>) + Send + use<D> {
+        let shelf = self.recovery.as_ref().map(|recovery| recovery.shelf.clone());
+        move |(mut document, mut warnings)| {
+            warnings.extend(shelf.and_then(|shelf| shelf.restore(&mut document)));
+            (document, warnings)
+        }
+    }
+
+    pub fn wake(&self) -> &Wake {
+        &self.wake
+    }
+
+    /// The open document stays until the new one is ready, and for good if that fails.
+    pub fn open(&mut self, request: OpenRequest) {
+        let restore = self.restorer();
+        self.opening = Some(Job::spawn(&self.wake, move |task| open(&request, task).map(restore)));
+    }
+
+    pub fn open_library(&mut self, folder: PathBuf) {
+        self.library = Some(super::Library::open(folder, self.wake.clone()));
+    }
+
+    pub fn open_scene(&mut self, request: SceneRequest) {
+        let (open, restore) = (open_scene(request, self.document.as_ref()), self.restorer());
+        self.opening_scene = Some(Job::spawn(&self.wake, |task| open(task).map(restore)));
+    }
+
+    /// Where it is, unless `to` says otherwise.
+    pub fn save_scene(&mut self, to: Option<PathBuf>, overwrite: bool) {
+        if let Some(work) =
+            self.scene.as_ref().map(|scene| scene.save(to.unwrap_or_else(|| scene.path.clone()), overwrite))
+        {
+            self.start_errand(|task| match work(task) {
+                Err(SaveError::InTheWay(mut conflicts)) => Ok(Errand::SceneBlocked(conflicts.remove(0))),
+                written => written.map(|written| Errand::WroteScene(written.into())),
+            });
+        }
+    }
+
+    /// Call once a frame while the review is on screen.
+    pub fn update_review(&mut self) {
+        self.scene.iter_mut().for_each(|scene| scene.update(self.document.as_ref(), &self.wake));
+    }
+
+    pub fn save(&mut self, request: SaveRequest) {
+        match (&self.document, &self.saving) {
+            (Some(document), None) => {
+                self.saving = Some((request.clone(), Job::spawn(&self.wake, save(document, request))))
+            }
+            (Some(_), Some(_)) => self.next_save = Some(request),
+            (None, _) => {}
+        }
+    }
+
+    fn start_errand(&mut self, work: impl FnOnce(&Task) -> Result<Errand, SaveError> + Send + 'static) {
+        match self.errand {
+            Some(_) => {
+                self.notify(Severity::Warning, "Other files are still being written. Try again when that is done.")
+            }
+            None => self.errand = Some(Job::spawn(&self.wake, work)),
+        }
+    }
+
+    /// Of the chain as it is saved. `out` is from the manifest's folder.
+    pub fn export(&mut self, out: PathBuf, options: export::Options) {
+        self.say_when_done(self.document.as_ref().and_then(|document| exporting::chain(document, out, options)));
+    }
+
+    pub fn write_pieces(&mut self, hierarchy: Arc<Hierarchy>) {
+        self.say_when_done(self.document.as_ref().and_then(|document| exporting::pieces(document, hierarchy)));
+    }
+
+    fn say_when_done(&mut self, work: Option<impl FnOnce(&Task) -> Result<String, SaveError> + Send + 'static>) {
+        work.into_iter().for_each(|work| self.start_errand(|task| work(task).map(Errand::Said)));
+    }
+
+    pub fn save_props(&mut self) {
+        self.say_when_done(self.document.as_ref().map(save_props));
+    }
+
+    /// As one step that can be undone.
+    pub fn apply_preset(&mut self, preset: &Preset) {
+        let Some(document) = &mut self.document else { return };
+        match preset.applied_to(document.tuning(), document.source.bounds.radius) {
+            Ok(tuning) => document.history.edit(tuning),
+            Err(cause) => {
+                self.notify(Severity::Error, format!("The preset \"{}\" cannot be used: {cause}", preset.name))
+            }
+        }
+    }
+
+    pub fn load_preset(&mut self, path: PathBuf) {
+        self.start_errand(move |_| {
+            Ok(store::read_preset(&path).map(|(preset, warnings)| Errand::ReadPreset(preset, warnings))?)
+        });
+    }
+
+    /// Replaces what is there.
+    pub fn save_preset(&mut self, path: PathBuf) {
+        let Some(document) = &self.document else { return };
+        let preset = Preset::of(&store::preset_name(&path), document.tuning(), document.source.bounds.radius);
+        self.start_errand(move |task| {
+            Ok(store::write_whole(&path, preset.to_json().into(), task)
+                .map(|()| Errand::WrotePreset(files::real(&path)))?)
+        });
+    }
+
+    pub fn errand(&self) -> Option<Progress> {
+        self.errand.as_ref().map(Job::progress)
+    }
+
+    /// Gives up the opening or the errand that is running.
+    pub fn cancel(&mut self) {
+        if self.opening.take().is_none() && self.opening_scene.take().is_none() {
+            self.errand = None;
+        }
+    }
+
+    pub fn opening(&self) -> Option<Progress> {
+        self.opening.as_ref().map(Job::progress).or(self.opening_scene.as_ref().map(Job::progress))
+    }
+
+    pub fn saving(&self) -> Option<Progress> {
+        self.saving.as_ref().map(|(_, job)| job.progress())
+    }
+
+    pub fn is_busy(&self) -> bool {
+        let is_baking =
+            self.document.as_ref().is_some_and(|document| matches!(document.baking.state(), BakeState::Working(_)));
+        is_baking
+            || self.opening().is_some()
+            || self.saving.is_some()
+            || self.errand.is_some()
+            || self.library.as_ref().is_some_and(|library| library.progress().is_some())
+    }
+
+    pub fn notify(&mut self, severity: Severity, text: impl ToString) {
+        let notice = Notice { severity, text: text.to_string() };
+        if !self.notices.contains(&notice) {
+            self.notices.push(notice);
+        }
+    }
+
+    /// Call once a frame. While dragging or typing, changes gather into one undo step.
+    pub fn update(&mut self, is_dragging: bool, is_typing: bool) -> Option<Event> {
+        // A save belongs to the document that it was started for, so it ends before another takes that place.
+        let event = if self.saving.is_some() {
+            self.finish_saving()
+        } else {
+            self.finish_opening().or_else(|| self.follow_files())
+        };
+        if let Some(document) = &mut self.document {
+            if !is_dragging && !is_typing {
+                document.history.commit();
+            }
+            let wanted = &document.history.present().bake;
+            let activity = match (&self.saving, is_dragging) {
+                (Some(_), _) => Activity::Saving,
+                (None, true) => Activity::Dragging,
+                (None, false) => Activity::None,
+            };
+            if let Err(fault) = document.baking.update(&document.source, wanted, activity, &self.wake) {
+                self.notify(Severity::Error, fault);
+            }
+        }
+        if let Some(scene) = self.scene.as_mut().filter(|_| !is_dragging && !is_typing) {
+            scene.history.commit();
+        }
+        if let Some(recovery) = self.recovery.as_mut().filter(|_| !is_dragging)
+            && let Some(fault) = recovery.follow(self.document.as_ref(), self.scene.as_ref())
+        {
+            self.notify(Severity::Warning, format!("Unsaved changes would not outlive a crash. {fault}"));
+        }
+        jobs::take_faults().into_iter().for_each(|fault| self.notify(Severity::Error, fault));
+        event.or_else(|| self.finish_errand()).or_else(|| self.finish_opening_scene())
+    }
+
+    fn finish_opening_scene(&mut self) -> Option<Event> {
+        // An asset that opens clears the notices, so it goes first.
+        let outcome = self.opening_scene.as_ref().filter(|_| self.opening.is_none())?.poll()?;
+        self.opening_scene = None;
+        let (scene, warnings) = jobs::or_message(outcome).map_err(|error| self.notify(Severity::Error, error)).ok()?;
+        warnings.into_iter().for_each(|warning| self.notify(Severity::Warning, warning));
+        Some(Event::OpenedScene(self.scene.insert(scene).path.clone()))
+    }
+
+    fn finish_errand(&mut self) -> Option<Event> {
+        let outcome = self.errand.as_ref()?.poll()?;
+        self.errand = None;
+        match jobs::or_message(outcome) {
+            Ok(Errand::WroteScene(written)) => {
+                let scene = self.scene.as_mut()?;
+                scene.was_saved(*written);
+                return Some(Event::Saved(scene.path.clone()));
+            }
+            Ok(Errand::SceneBlocked(conflict)) => return Some(Event::SceneBlocked(conflict)),
+            Ok(Errand::Said(done)) => self.notify(Severity::Done, done),
+            Ok(Errand::ReadPreset(preset, warnings)) => {
+                warnings.into_iter().for_each(|warning| self.notify(Severity::Warning, warning));
+                self.apply_preset(&preset);
+                (self.wake)();
+            }
+            Ok(Errand::WrotePreset(path)) => {
+                self.notify(Severity::Done, format!("Saved the preset as {}.", path.display()));
+                let lists = self.document.iter_mut().map(|document| &mut document.presets);
+                lists.filter(|known| !known.contains(&path)).for_each(|known| known.insert(0, path.clone()));
+            }
+            Err(error) => {
+                self.notify(Severity::Error, error);
+                return Some(Event::SaveFailed);
+            }
+        }
+        None
+    }
+
+    fn finish_opening(&mut self) -> Option<Event> {
+        let outcome = self.opening.as_ref()?.poll()?;
+        self.opening = None;
+        let outcome = outcome.map_err(|fault| self.notify(Severity::Error, fault)).ok()?;
+        let (document, warnings) = outcome.map_err(|error| self.notify(Severity::Error, error)).ok()?;
+        self.notices = Notice::warnings(warnings);
+        let recent = document.home.as_ref().map(|home| match &home.stored {
+            Some(stored) if stored.is_for(&document.source.import.path) => stored.path.clone(),
+            _ => document.source.import.path.clone(),
+        });
+        (self.document, self.watch) = (Some(document), None);
+        Some(Event::Opened(recent))
+    }
+
+    /// The mesh that is open stays if its new file cannot be read.
+    fn follow_files(&mut self) -> Option<Event> {
+        let document = self.document.as_mut().filter(|document| document.home.is_some())?;
+        self.watch.take_if(|watch| !watch.is_for(document));
+        // After a fault the watch stays, idle, so that the same fault is not met again and again.
+        let change = self.watch.get_or_insert_with(|| Watch::new(document, &self.wake)).poll()?;
+        let change = change.map_err(|fault| self.notify(Severity::Error, fault)).ok()?;
+        let document = self.document.as_mut()?;
+        let (loaded, name) = (change.apply(document), document.name());
+        self.watch = Some(Watch::new(document, &self.wake));
+        let warnings =
+            loaded.map_err(|error| self.notify(Severity::Error, format!("Not reloaded. {error}"))).ok()??;
+        self.notices = Notice::warnings(warnings);
+        self.notify(Severity::Done, format!("Reloaded {name}, which changed on disk. Its settings are kept."));
+        Some(Event::Reloaded)
+    }
+
+    fn finish_saving(&mut self) -> Option<Event> {
+        let outcome = self.saving.as_ref()?.1.poll()?;
+        let ((request, _), next) = (self.saving.take()?, self.next_save.take());
+        let error = match outcome {
+            Ok(Ok((home, source))) => {
+                let document = self.document.as_mut()?;
+                document.source = source;
+                document.home = Some(home);
+                self.watch = None;
+                next.into_iter().for_each(|next| self.save(next));
+                return Some(Event::Saved(request.manifest_path));
+            }
+            Ok(Err(SaveError::InTheWay(conflicts))) => return Some(Event::SaveBlocked(request, conflicts)),
+            Ok(Err(error)) => error.to_string(),
+            Err(fault) => fault.to_string(),
+        };
+        self.notify(Severity::Error, format!("Not saved. {error}"));
+        Some(Event::SaveFailed)
+    }
+}

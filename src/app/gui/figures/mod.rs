@@ -1,0 +1,143 @@
+//! The figures of the levels: as captions, as tables on tabs, and as the plot.
+
+mod advice;
+mod axes;
+mod caption;
+mod cost_plot;
+mod level_table;
+mod plot;
+mod profiles;
+mod screen;
+mod switches;
+
+pub use caption::caption;
+pub use cost_plot::cost_plot;
+use eframe::egui::{RichText, ScrollArea, Ui};
+pub use plot::ErrorPlot;
+pub use profiles::editor as profile_editor;
+pub use screen::{FOV, sides};
+
+use super::command::Request;
+use super::theme::colors;
+use crate::app::document::{Document, Pinned};
+use crate::asset::Counts;
+use crate::bake::{Chain, Flag, Measured, Missed, Source};
+use crate::measure::select::{Selector, Switch};
+
+#[derive(Clone, Default)]
+pub struct Figures {
+    pub counts: Counts,
+    pub bytes: usize,
+    /// None for the source, and until the level has been measured.
+    pub measured: Option<Measured>,
+    /// The error that it is selected by, and its switch. None for the source, and until the chain has been measured.
+    pub selected: Option<(f64, Switch)>,
+    /// The pixels that one unit of error covers where it takes over.
+    pub px_per_unit: Option<f64>,
+    pub missed: Option<Missed>,
+    pub flags: Vec<Flag>,
+}
+
+/// The source first.
+fn figures_of(source: &Source, chain: &Chain, selector: Option<Selector>) -> Vec<Figures> {
+    let mut flags = selector.iter().flat_map(|selector| crate::bake::flags(chain, source, selector));
+    let levels = chain.levels().zip(1..).map(|(level, index)| Figures {
+        counts: level.counts,
+        bytes: level.bytes,
+        measured: level.measured().copied(),
+        selected: selector.as_ref().map(|selector| (selector.errors()[index], selector.switches()[index])),
+        px_per_unit: selector
+            .as_ref()
+            .map(|selector| {
+                selector.lens().px_per_unit() / (selector.switches()[index].refine_distance - selector.radius())
+            })
+            .filter(|px| px.is_finite() && *px > 0.0),
+        missed: level.missed(),
+        flags: flags.next().unwrap_or_default(),
+    });
+    [Figures { counts: source.counts, bytes: source.bytes, ..Figures::default() }].into_iter().chain(levels).collect()
+}
+
+/// For the newest levels.
+pub fn figures(document: &Document) -> Vec<Figures> {
+    let baked = document.baking.latest();
+    figures_of(&document.source, &baked.chain, document.selector(baked))
+}
+
+pub fn pinned_figures(document: &Document, pinned: &Pinned) -> Vec<Figures> {
+    figures_of(&pinned.source, &pinned.baked.chain, pinned.selector(document))
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum Tab {
+    #[default]
+    Costs,
+    Errors,
+    Switches,
+    Profiles,
+    Advice,
+    Pinned,
+}
+
+#[derive(Default)]
+pub struct Tables {
+    tab: Tab,
+    profiles: profiles::Profiles,
+}
+
+impl Tables {
+    pub fn show_pinned(&mut self) {
+        self.tab = Tab::Pinned;
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, document: &Document, pinned: &mut Option<Pinned>, requests: &mut Vec<Request>) {
+        let (figures, mut tuning) = (figures(document), document.tuning().clone());
+        let advice = advice::gather(document, &figures);
+        ui.horizontal(|ui| {
+            for (tab, title) in [
+                (Tab::Costs, "Costs"),
+                (Tab::Errors, "Errors"),
+                (Tab::Switches, "Switches"),
+                (Tab::Profiles, "Profiles"),
+            ] {
+                ui.selectable_value(&mut self.tab, tab, title);
+            }
+            let title = match advice.len() {
+                0 => RichText::new("Advice"),
+                count => RichText::new(format!("Advice ({count})")).color(if self.tab == Tab::Advice {
+                    colors(ui).strong
+                } else {
+                    colors(ui).warning
+                }),
+            };
+            ui.selectable_value(&mut self.tab, Tab::Advice, title);
+            if pinned.is_some() {
+                ui.selectable_value(&mut self.tab, Tab::Pinned, "Against the pin");
+            }
+        });
+        ScrollArea::both().id_salt(self.tab as u8).auto_shrink(false).show(ui, |ui| match (self.tab, &*pinned) {
+            (Tab::Errors, _) => level_table::errors(ui, document, &figures),
+            (Tab::Switches, _) => switches::show(ui, document, &mut tuning.selection),
+            (Tab::Profiles, _) => self.profiles.show(ui, document, &mut tuning.selection),
+            (Tab::Advice, _) => advice::show(ui, advice, &mut tuning),
+            (Tab::Pinned, Some(pin)) => {
+                level_table::changes(ui, document, &pinned_figures(document, pin), &figures);
+                let restore = eframe::egui::Button::new("Go back to its settings");
+                let (goes_back, unpins) = ui
+                    .horizontal(|ui| {
+                        (ui.add_enabled(pin.tuning != tuning, restore).clicked(), ui.button("Unpin").clicked())
+                    })
+                    .inner;
+                if goes_back {
+                    tuning = pin.tuning.clone();
+                } else if unpins {
+                    (*pinned, self.tab) = (None, Tab::Costs);
+                }
+            }
+            _ => level_table::costs(ui, document, &figures),
+        });
+        if tuning != *document.tuning() {
+            requests.push(Request::Edit(tuning.into()));
+        }
+    }
+}

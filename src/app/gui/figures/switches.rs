@@ -1,0 +1,110 @@
+//! What decides where each level takes over, and what that costs in pixels.
+
+use eframe::egui::{RichText, Ui};
+
+use super::level_table::{Column, table};
+use crate::app::document::Document;
+use crate::app::gui::theme::colors;
+use crate::app::gui::widgets::{Setting, figure};
+use crate::bake::settings::{
+    SelectionMode, SelectionSettings, {self},
+};
+use crate::base::human::{number, percent};
+use crate::base::quantity::Unit;
+
+const DEFAULT_CULL: f64 = 0.01;
+const COLUMNS: [Column; 4] = [
+    ("From", 62.0, "The distance to the asset's centre from which the level is shown"),
+    ("Screen", 62.0, "The share of the screen's height that the asset spans there"),
+    ("Moving away", 84.0, "With hysteresis, an object that moves away switches here"),
+    ("Pixel error", 84.0, "The level's error on screen where it takes over"),
+];
+const CULL: Setting = Setting {
+    name: "Cull size",
+    help: "Nothing is drawn while the asset spans less of the screen's height than this.",
+    span: 0.001..=0.2,
+    limits: *settings::SCREEN_COVERAGE.start()..=1.0,
+    logarithmic: true,
+    unit: Unit::Percent,
+};
+
+pub fn show(ui: &mut Ui, document: &Document, selection: &mut SelectionSettings) {
+    let (baked, metres) = (document.baking.measured(), document.tuning().units.metres_per_unit);
+    let (links, selector, before) = (&baked.chain.links, document.selector(baked), selection.mode);
+    ui.horizontal(|ui| {
+        ui.weak("Select by");
+        for (mode, name, help) in [
+            (SelectionMode::Error, "Measured error", "Each level takes over where its error falls to the pixel error"),
+            (SelectionMode::Coverage, "Screen size", "Each level takes over at a share of the screen that you set"),
+            (SelectionMode::Distance, "Set distances", "Each level takes over at a distance that you set"),
+        ] {
+            ui.selectable_value(&mut selection.mode, mode, name).on_hover_text(help);
+        }
+        ui.separator();
+        let (mut has_cull, mut share) =
+            (selection.cull_coverage.is_some(), selection.cull_coverage.unwrap_or(DEFAULT_CULL));
+        ui.checkbox(&mut has_cull, "Cull").on_hover_text(CULL.help);
+        if has_cull {
+            CULL.value_box(ui, &mut share);
+        }
+        selection.cull_coverage = has_cull.then_some(share);
+        if let Some(cull) = selector.as_ref().and_then(|selector| selector.cull()) {
+            let size_px = cull.screen_coverage * f64::from(selection.resolution[1]);
+            ui.weak(format!("{} px at {}", number(size_px), document.length(cull.refine_distance)));
+        }
+    });
+    let Some(selector) = selector.filter(|_| !links.is_empty()) else { return };
+    // A skipped entry has no switch of its own, and takes the next level's.
+    let switch_of = |request: usize| {
+        selector.switches()[links.iter().position(|link| link.request >= request).unwrap_or(links.len() - 1) + 1]
+    };
+    if let Some(last) = links.iter().map(|link| link.request).max().filter(|_| selection.mode != before) {
+        selection.set_threshold(last, None, switch_of);
+    }
+    table(ui, &COLUMNS, 1..links.len() + 1, |ui, level| {
+        let (switch, cost_px) = (selector.switches()[level], selector.cost_px(level));
+        let (near, far) = (settings::DISTANCE.start() * metres, settings::DISTANCE.end() * metres);
+        let boxes = [
+            (
+                SelectionMode::Distance,
+                &selection.distances,
+                switch.refine_distance,
+                metres,
+                near..=far,
+                Unit::Metres,
+                document.length(switch.refine_distance),
+            ),
+            (
+                SelectionMode::Coverage,
+                &selection.screen_coverages,
+                switch.screen_coverage,
+                1.0,
+                settings::SCREEN_COVERAGE,
+                Unit::Percent,
+                percent(switch.screen_coverage),
+            ),
+        ];
+        let mut typed = None;
+        for ((mode, list, now, scale, limits, unit, text), (title, width, help)) in boxes.into_iter().zip(COLUMNS) {
+            if mode != selection.mode {
+                figure(ui, width, text);
+                continue;
+            }
+            let shown = list.get(links[level - 1].request).unwrap_or(&now) * scale;
+            let (name, mut value) = (format!("LOD {level} {}", title.to_lowercase()), shown);
+            Setting { name: &name, help, span: 0.0..=shown, limits, logarithmic: true, unit }.value_box(ui, &mut value);
+            typed = (value != shown).then_some(value / scale);
+        }
+        if typed.is_some() {
+            selection.set_threshold(links[level - 1].request, typed, switch_of);
+        }
+        figure(ui, COLUMNS[2].1, document.length(switch.coarsen_distance));
+        let text =
+            RichText::new(if cost_px.is_finite() { format!("{} px", number(cost_px)) } else { "Unbounded".to_owned() });
+        figure(
+            ui,
+            COLUMNS[3].1,
+            if cost_px > selector.tolerance().error_px * 1.01 { text.color(colors(ui).warning) } else { text },
+        );
+    });
+}

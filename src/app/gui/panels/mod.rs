@@ -1,0 +1,258 @@
+//! The side panel: the asset and the main sliders, with the rest on tabs below them.
+
+mod budget;
+mod level_editor;
+mod level_list;
+mod options;
+mod outliner;
+mod protect;
+
+use eframe::egui::{Align, FocusDirection, Label, Layout, RichText, ScrollArea, Ui};
+use level_list::LevelList;
+use outliner::Outliner;
+
+use crate::app::document::Document;
+use crate::app::gui::canvas::wake;
+use crate::app::gui::command::{Command, Request};
+use crate::app::gui::theme::colors;
+use crate::app::gui::views::Brush;
+use crate::app::gui::widgets::{Setting, cell, dot, heading};
+use crate::bake::settings::{
+    BakeSettings, Tuning, UpAxis, {self},
+};
+use crate::base::human;
+use crate::base::jobs::Derived;
+use crate::base::quantity::Unit;
+use crate::reduce::health::Kind;
+use crate::store;
+use crate::store::manifest::Preset;
+
+const FEATURE_ANGLE: Setting = Setting {
+    name: "Feature angle",
+    help: "Edges sharper than this are creases, and are among the last to go. Lower keeps softer edges crisp, and \
+           leaves fewer triangles for smooth surfaces. 180° turns it off.",
+    span: 5.0..=180.0,
+    limits: settings::FEATURE_ANGLE_DEG,
+    logarithmic: false,
+    unit: Unit::Degrees,
+};
+const SEAM_PENALTY: Setting = Setting {
+    name: "Seam penalty",
+    help: "How much more it costs to move a UV seam or a material border than open surface. Higher keeps textures in \
+           place along seams, and leaves fewer triangles for the shape. No value tears a seam.",
+    span: 1.0..=10_000.0,
+    limits: 1.0..=*settings::SEAM_PENALTY.end(),
+    logarithmic: true,
+    unit: Unit::Factor,
+};
+pub const PIXEL_ERROR: Setting = Setting {
+    name: "Pixel error",
+    help: "The largest error that may be seen, at the centre of the screen. Higher switches sooner and draws fewer \
+           triangles, and pops more.",
+    span: 0.25..=32.0,
+    limits: settings::PIXEL_ERROR,
+    logarithmic: true,
+    unit: Unit::Pixels,
+};
+pub const HYSTERESIS: Setting = Setting {
+    name: "Hysteresis",
+    help: "How much farther than needed an object must go before it coarsens. Wider stops flicker at a boundary, and \
+           keeps finer levels longer. It never lets the error pass the tolerance.",
+    span: 0.0..=0.5,
+    limits: settings::HYSTERESIS,
+    logarithmic: false,
+    unit: Unit::Percent,
+};
+const HEIGHT: Setting = Setting {
+    name: "Real height",
+    help: "How tall the thing really is. It sets the unit scale for every label, and changes no level file.",
+    span: 0.01..=100.0,
+    limits: 1e-4..=1e6,
+    logarithmic: true,
+    unit: Unit::Metres,
+};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum Tab {
+    #[default]
+    Levels,
+    Parts,
+    Protect,
+    Options,
+    Health,
+}
+
+#[derive(Default)]
+pub struct SettingsPanel {
+    tab: Tab,
+    levels: LevelList,
+    outliner: Outliner,
+    wants_focus: bool,
+    /// It takes a pass over the mesh to find them.
+    warnings: Derived<BakeSettings, Vec<String>>,
+}
+
+impl SettingsPanel {
+    /// The node to pick out in the views.
+    pub fn selected_node(&self) -> Option<usize> {
+        self.outliner.selected().filter(|_| self.tab == Tab::Parts)
+    }
+
+    pub fn shows_protection(&self) -> bool {
+        self.tab == Tab::Protect
+    }
+
+    pub fn show_protection(&mut self) {
+        self.tab = Tab::Protect;
+    }
+
+    pub fn focus_sliders(&mut self) {
+        self.wants_focus = true;
+    }
+
+    pub fn forget_mesh(&mut self) {
+        (self.outliner, self.warnings) = Default::default();
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, document: &Document, brush: &mut Brush, requests: &mut Vec<Request>) {
+        let (mut tuning, defaults) = (document.tuning().clone(), Tuning::default());
+        summary(ui, document, requests);
+        ui.separator();
+        heading(ui, "Simplify");
+        if std::mem::take(&mut self.wants_focus) {
+            // With nothing in focus, the next widget takes it.
+            ui.memory_mut(|memory| {
+                memory.stop_text_input();
+                memory.move_focus(FocusDirection::Next);
+            });
+        }
+        self.levels.chain_ratio(ui, &mut tuning.bake);
+        FEATURE_ANGLE.row(ui, &mut tuning.bake.feature_angle_deg, defaults.bake.feature_angle_deg);
+        SEAM_PENALTY.row(ui, &mut tuning.bake.seam_penalty, defaults.bake.seam_penalty);
+        heading(ui, "Switch");
+        HYSTERESIS.row(ui, &mut tuning.selection.hysteresis, defaults.selection.hysteresis);
+        PIXEL_ERROR.row(ui, &mut tuning.selection.pixel_error, defaults.selection.pixel_error);
+        ui.separator();
+        let size_warning = tuning.units.size_warning(document.source.aabb);
+        ui.horizontal(|ui| {
+            ui.spacing_mut().item_spacing.x = 2.0;
+            let findings = document.source.findings.len();
+            let health = if findings > 0 { format!("Health ({findings})") } else { "Health".to_owned() };
+            for (tab, title) in [
+                (Tab::Levels, "Levels"),
+                (Tab::Parts, "Parts"),
+                (Tab::Protect, "Protect"),
+                (Tab::Options, "Options"),
+                (Tab::Health, &health),
+            ] {
+                ui.selectable_value(&mut self.tab, tab, title);
+            }
+        });
+        // Paint that cannot be seen is never laid.
+        brush.is_on &= self.tab == Tab::Protect;
+        ui.add_space(2.0);
+        if self.tab == Tab::Parts {
+            self.outliner.show(ui, document, &mut tuning.bake, requests);
+        } else {
+            ScrollArea::vertical().id_salt(self.tab as u8).auto_shrink(false).show(ui, |ui| {
+                if let Some(warning) = size_warning.filter(|_| self.tab != Tab::Options) {
+                    ui.label(RichText::new(warning + ".").small().color(colors(ui).warning));
+                    height(ui, document, &mut tuning);
+                }
+                let start = || {
+                    let (bake, source) = (tuning.bake.clone(), document.source.clone());
+                    move |_: &_| bake.warnings(&source.import)
+                };
+                for warning in self
+                    .warnings
+                    .get(tuning.bake.clone(), &wake(ui.ctx()), start)
+                    .into_iter()
+                    .flat_map(|ready| &ready.1)
+                {
+                    ui.label(RichText::new(warning).small().color(colors(ui).warning));
+                }
+                match self.tab {
+                    Tab::Levels => self.levels.show(ui, document, &mut tuning, requests),
+                    Tab::Protect => protect::show(ui, document, &mut tuning.bake.protect, brush, requests),
+                    Tab::Options => {
+                        options::show(ui, &mut tuning.bake, &defaults.bake);
+                        units(ui, document, &mut tuning);
+                    }
+                    _ => health(ui, document, &mut tuning.bake),
+                }
+            });
+        }
+        self.levels.editor(ui, document, &mut tuning.bake);
+        if tuning != *document.tuning() {
+            requests.push(Request::Edit(tuning.into()));
+        }
+    }
+}
+
+fn presets(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+    for preset in Preset::built_in() {
+        let is_in_use =
+            preset.applied_to(document.tuning(), document.source.bounds.radius).as_ref() == Ok(document.tuning());
+        if ui.selectable_label(is_in_use, &preset.name).on_hover_text(&preset.about).clicked() {
+            requests.push(Request::ApplyPreset(preset));
+        }
+    }
+    ui.separator();
+    for path in &document.presets {
+        if ui.button(store::preset_name(path)).on_hover_text(path.display().to_string()).clicked() {
+            requests.push(Request::LoadPreset(path.clone()));
+        }
+    }
+    [Command::LoadPreset, Command::SavePreset].into_iter().for_each(|command| command.menu_item(ui, true, requests));
+}
+
+fn units(ui: &mut Ui, document: &Document, tuning: &mut Tuning) {
+    heading(ui, "Units");
+    ui.horizontal(|ui| {
+        cell(ui, |ui| ui.label("Up axis"));
+        for (axis, name) in [(UpAxis::Y, "Y"), (UpAxis::Z, "Z")] {
+            ui.selectable_value(&mut tuning.units.up, axis, name)
+                .on_hover_text("Which of the source's axes is up. It changes no level file");
+        }
+    });
+    height(ui, document, tuning);
+}
+
+fn summary(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+    ui.horizontal(|ui| {
+        ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+            ui.menu_button("Presets", |ui| presets(ui, document, requests));
+            ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                ui.add(Label::new(RichText::new(document.name()).heading().strong()).truncate())
+            });
+        })
+    });
+    let triangles = human::counted(document.source.counts.triangles, "triangle", "triangles");
+    ui.weak(format!("{triangles} · {}", document.size().to_array().map(|side| document.length(side)).join(" × ")));
+}
+
+fn height(ui: &mut Ui, document: &Document, Tuning { units, .. }: &mut Tuning) {
+    let (aabb, as_read) = (document.source.aabb, units.height(document.source.aabb));
+    let mut metres = as_read * units.metres_per_unit;
+    HEIGHT.row(ui, &mut metres, as_read);
+    if metres != as_read * units.metres_per_unit {
+        units.set_height(aabb, metres);
+    }
+}
+
+fn health(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {
+    let colors = colors(ui);
+    if document.source.findings.is_empty() {
+        ui.weak("Closed and manifold, with nothing to repair.");
+    }
+    for finding in &document.source.findings {
+        ui.horizontal_top(|ui| {
+            dot(ui, if finding.repaired == finding.count { colors.good } else { colors.warning });
+            ui.add(Label::new(&finding.message).wrap())
+                .on_hover_text("Repairs are made in the levels only. The source is never changed.");
+        });
+        if finding.kind == Kind::LooksLikeTile && !bake.lock_border && ui.button("Lock the border").clicked() {
+            bake.lock_border = true;
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The bake settings that are seldom changed. The chain and each level have the same.
+
+use eframe::egui::Ui;
+
+use crate::app::gui::widgets::{Icon, Setting, cell, count_box, heading, icon_button};
+use crate::bake::settings::{
+    AttributeWeights, BakeSettings, ErrorMetric, {self},
+};
+use crate::base::quantity::Unit;
+use crate::formats::LevelFormat;
+
+/// `defaults` are what a reset goes back to.
+pub fn show(ui: &mut Ui, bake: &mut BakeSettings, defaults: &BakeSettings) {
+    metric(ui, &mut bake.error_metric);
+    ui.checkbox(&mut bake.chained, "Make each level from the one before").on_hover_text(
+        "Chained levels bake faster, and are more like each other. Otherwise each is made from the source.",
+    );
+    ui.checkbox(&mut bake.lock_border, "Lock open borders").on_hover_text(
+        "Keeps every vertex on an open edge, so that tiles and modular pieces stay sealed. It stalls cloth and sails.",
+    );
+    ui.horizontal(|ui| {
+        cell(ui, |ui| ui.label("Triangle floor"));
+        count_box(ui, "Triangle floor", "triangles", &mut bake.min_triangles, 0..=crate::asset::MAX_TRIANGLES)
+            .on_hover_text("No level has fewer. Below a few dozen, a draw call costs more than its triangles.");
+        if icon_button(ui, Icon::Reset, "Reset triangle floor", bake.min_triangles != defaults.min_triangles).clicked()
+        {
+            bake.min_triangles = defaults.min_triangles;
+        }
+    });
+    ui.horizontal(|ui| {
+        cell(ui, |ui| ui.label("Level files"));
+        ui.selectable_value(&mut bake.format, LevelFormat::Glb, "GLB")
+            .on_hover_text("Binary glTF, which keeps the hierarchy, skins and every attribute");
+        ui.selectable_value(&mut bake.format, LevelFormat::Obj, "OBJ")
+            .on_hover_text("Text, with one UV set and no hierarchy, skins or animation");
+    });
+    weights(ui, &mut bake.attribute_weights, &defaults.attribute_weights);
+}
+
+fn weights(
+    ui: &mut Ui,
+    AttributeWeights { normal, uv, color, motion, .. }: &mut AttributeWeights,
+    defaults: &AttributeWeights,
+) {
+    heading(ui, "Attribute weights");
+    let rows = [
+        (normal, "Normals", "Higher keeps smooth shading truer, and leaves fewer triangles for the outline."),
+        (uv, "UVs", "Higher keeps textures from sliding, and leaves fewer triangles for the outline."),
+        (color, "Colours", "Higher keeps vertex colours truer, and leaves fewer triangles for the outline."),
+        (
+            motion,
+            "Motion",
+            "Higher keeps joints and morph targets truer, and leaves fewer triangles for the rest pose.",
+        ),
+    ];
+    for ((value, name, help), (_, default)) in rows.into_iter().zip(defaults.by_key()) {
+        Setting {
+            name,
+            help,
+            span: 0.1..=30.0,
+            limits: settings::ATTRIBUTE_WEIGHT,
+            logarithmic: true,
+            unit: Unit::Factor,
+        }
+        .row(ui, value, default);
+    }
+}
+
+pub fn metric(ui: &mut Ui, metric: &mut ErrorMetric) {
+    ui.horizontal(|ui| {
+        cell(ui, |ui| ui.label("Selected by"));
+        ui.selectable_value(metric, ErrorMetric::Worst, "Worst error")
+            .on_hover_text("The largest of the surface, posed and appearance errors");
+        ui.selectable_value(metric, ErrorMetric::Appearance, "Appearance").on_hover_text(
+            "The appearance error alone. For leaf cards and rigging, where surface distance says little",
+        );
+    });
+}

@@ -1,0 +1,144 @@
+//! The asset's nodes, with what each has at the finest and the coarsest level, and how each is to be treated.
+
+use eframe::egui::{Align, Button, Layout, Panel, RichText, ScrollArea, Ui, vec2};
+
+use crate::app::document::{Document, OpenRequest};
+use crate::app::gui::command::Request;
+use crate::app::gui::theme::colors;
+use crate::app::gui::widgets::{Setting, figure};
+use crate::asset::Asset;
+use crate::bake::settings::{
+    BakeSettings, PartSettings, {self},
+};
+use crate::base::human::{count, number};
+use crate::base::quantity::Unit;
+
+const ROW_HEIGHT: f32 = 18.0;
+pub const WEIGHT: Setting = Setting {
+    name: "Weight",
+    help: "How many times over an error counts on this node and those below it. Higher takes triangles from the other \
+           parts. The reported error is still the true one.",
+    span: settings::PART_WEIGHT,
+    limits: settings::PART_WEIGHT,
+    logarithmic: true,
+    unit: Unit::Factor,
+};
+
+struct Row {
+    node: usize,
+    depth: usize,
+}
+
+#[derive(Default)]
+pub struct Outliner {
+    /// The nodes that draw something or lie above one that does, and the helpers. Bones are left out.
+    rows: Option<Vec<Row>>,
+    props: Vec<String>,
+    selected: Option<usize>,
+}
+
+/// For each node, its own triangles and those below it.
+fn triangles(asset: &Asset) -> Vec<usize> {
+    let mut counts = vec![0; asset.scene().nodes.len()];
+    asset.placed_primitives().for_each(|(placement, primitive)| counts[placement.node] += primitive.faces().len());
+    for &(node, parent) in asset.hierarchy().iter().rev() {
+        parent.inspect(|&parent| counts[parent] += counts[node]);
+    }
+    counts
+}
+
+fn rows(asset: &Asset) -> Vec<Row> {
+    let (counts, in_scene) = (triangles(asset), asset.below(asset.scene().roots()));
+    let mut depths = vec![0; counts.len()];
+    let row = |&(node, parent): &(usize, Option<usize>)| {
+        let is_listed =
+            in_scene[node] && (counts[node] > 0 || asset.is_helper(node) || asset.scene().nodes[node].mesh.is_some());
+        depths[node] = parent.map_or(0, |parent| depths[parent]) + usize::from(is_listed);
+        is_listed.then(|| Row { node, depth: depths[node] - 1 })
+    };
+    asset.hierarchy().iter().filter_map(row).collect()
+}
+
+impl Outliner {
+    pub fn selected(&self) -> Option<usize> {
+        self.selected
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, document: &Document, bake: &mut BakeSettings, requests: &mut Vec<Request>) {
+        let asset = document.source.asset();
+        if self.rows.is_none() {
+            (self.rows, self.props) = (Some(rows(asset)), document.source.import.props());
+        }
+        let frame = eframe::egui::Frame::new().inner_margin(vec2(0.0, 3.0));
+        Panel::bottom("part").frame(frame).show(ui, |ui| self.controls(ui, document, bake, requests));
+
+        let last =
+            document.baking.latest().chain.levels().enumerate().filter(|(_, level)| level.quality().is_some()).last();
+        let (finest, coarsest) = (triangles(asset), last.map(|(_, level)| triangles(&level.asset)));
+        let rows = self.rows.as_deref().unwrap_or_default();
+        ui.spacing_mut().item_spacing.y = 0.0;
+        ui.spacing_mut().interact_size.y = ROW_HEIGHT;
+        ui.with_layout(Layout::right_to_left(Align::Min), |ui| {
+            ui.add_space(8.0);
+            for title in [last.map_or(String::new(), |(index, _)| format!("LOD {}", index + 1)), "LOD 0".to_owned()] {
+                figure(ui, 46.0, RichText::new(title).small().weak());
+            }
+        });
+        ScrollArea::vertical().id_salt("outliner").auto_shrink(false).show_rows(ui, ROW_HEIGHT, rows.len(), |ui, range| {
+            for &Row { node, depth } in &rows[range] {
+                ui.allocate_ui_with_layout(vec2(ui.available_width() - 8.0, ROW_HEIGHT), Layout::right_to_left(Align::Center), |ui| {
+                    let small = |text: String| RichText::new(text).small();
+                    if asset.is_helper(node) {
+                        figure(ui, 98.0, small("passed through".to_owned()).weak()).on_hover_text("A collision shape or a socket. Every level has it unchanged, and it counts in no figure");
+                    } else {
+                        figure(ui, 46.0, small(coarsest.as_ref().map_or(String::new(), |counts| count(counts[node]))));
+                        figure(ui, 46.0, small(count(finest[node])));
+                    }
+                    if let Some(part) = bake.parts.get(asset.label(node)) {
+                        ui.label(small(if part.exclude { "whole".to_owned() } else { format!("{}×", number(part.weight)) }).color(colors(ui).warning));
+                    }
+                    ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                        ui.add_space(depth.min(8) as f32 * 9.0);
+                        if ui.add(Button::selectable(self.selected == Some(node), asset.label(node)).small().truncate()).clicked() {
+                            self.selected = Some(node).filter(|_| self.selected != Some(node));
+                        }
+                    });
+                });
+            }
+        });
+    }
+
+    fn controls(&self, ui: &mut Ui, document: &Document, bake: &mut BakeSettings, requests: &mut Vec<Request>) {
+        let (asset, import) = (document.source.asset(), &document.source.import);
+        let label = self.selected.filter(|&node| !asset.is_helper(node)).map(|node| asset.label(node));
+        let before = label.and_then(|label| bake.parts.get(label)).cloned().unwrap_or_default();
+        let mut part = before.clone();
+        if label.is_some() {
+            ui.add_enabled_ui(!part.exclude, |ui| WEIGHT.row(ui, &mut part.weight, 1.0));
+        }
+        ui.horizontal(|ui| {
+            let open = |node: Option<&str>| Request::Open(OpenRequest::Node(import.path.clone(), node.map(str::to_owned)));
+            match label {
+                Some(_) => _ = ui.checkbox(&mut part.exclude, "Keep whole").on_hover_text("Exclude it from simplifying. Its triangles still count towards each target"),
+                None if self.props.len() < 2 && import.node.is_none() => _ = ui.weak("Select a part to weight it or keep it whole."),
+                None => {}
+            }
+            let prop = label.map(|label| crate::asset::split_lod_suffix(label).0).filter(|name| self.props.len() > 1 && self.props.iter().any(|prop| prop == name));
+            if prop.is_some() && ui.button("Tune it alone").on_hover_text("Open this prop, with its own bounds and its own manifest").clicked() {
+                requests.push(open(prop));
+            }
+            let for_each = format!("Save a chain for each of {} props", self.props.len());
+            if label.is_none() && self.props.len() > 1 && ui.button(for_each).on_hover_text("Each gets its own bounds and manifest. One that has a manifest keeps its settings, and the others take these").clicked() {
+                requests.push(Request::SaveProps);
+            }
+            if import.node.is_some() && ui.button("Open the whole file").clicked() {
+                requests.push(open(None));
+            }
+        });
+        match label.filter(|_| part != before) {
+            Some(label) if part == PartSettings::default() => _ = bake.parts.remove(label),
+            Some(label) => _ = bake.parts.insert(label.to_owned(), part),
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! What the review found, and why one object has its level.
+
+use eframe::egui::{Align, Label, Layout, RichText, Ui};
+
+use super::viewport::{Eye, Staged};
+use crate::app::document::SceneDocument;
+use crate::app::gui::command::Request;
+use crate::app::gui::theme::colors;
+use crate::app::gui::widgets::{dot, level_chip};
+use crate::base::files;
+use crate::base::human::counted;
+use crate::scene::report::whereabouts;
+use crate::scene::{Kind, Moment, Prop, Review, Scene, Verdict};
+
+/// More are in the command line's reports.
+const MOST_LISTED: usize = 200;
+
+pub fn tune_button(ui: &mut Ui, document: &SceneDocument, prop: &Prop, label: &str, requests: &mut Vec<Request>) {
+    if ui
+        .small_button(label)
+        .on_hover_text(format!("Open {} in Tune. What you change there shows here", prop.reference))
+        .clicked()
+    {
+        requests.push(Request::Tune(prop.tuned_by(files::folder_of(&document.path))));
+    }
+}
+
+/// Returns the run and the moment to jump to.
+pub fn list(
+    ui: &mut Ui,
+    document: &SceneDocument,
+    review: &Review,
+    scene: &mut Scene,
+    requests: &mut Vec<Request>,
+) -> Option<(usize, Moment)> {
+    let (colors, mut jump) = (colors(ui), None);
+    if review.findings.is_empty() {
+        ui.weak(if review.runs.is_empty() {
+            "There is no path to replay yet."
+        } else {
+            "Nothing was found on any path."
+        });
+    }
+    for finding in review.findings.iter().take(MOST_LISTED) {
+        let (color, verdict) = match finding.verdict {
+            Verdict::Failed => (colors.error, "fails"),
+            Verdict::Warning => (colors.warning, "warning"),
+            Verdict::Waived => (colors.weak, "waived"),
+        };
+        ui.horizontal(|ui| {
+            ui.spacing_mut().item_spacing.x = 3.0;
+            dot(ui, color);
+            ui.label(RichText::new(finding.kind.title()).strong());
+            ui.label(RichText::new(verdict).small().color(color));
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                ui.add_space(4.0);
+                jump = jump.or(finding
+                    .at
+                    .filter(|_| ui.small_button("Show").on_hover_text("Jump to its frame and its object").clicked()));
+                finding.prop.inspect(|&prop| tune_button(ui, document, &review.setup.props[prop], "Fix", requests));
+                let may_be_waived = finding.verdict != Verdict::Waived && finding.kind != Kind::StaleBake;
+                if may_be_waived
+                    && ui
+                        .small_button("Waive")
+                        .on_hover_text("Accept it. Waivers are saved in the scene, and are listed under Rules")
+                        .clicked()
+                {
+                    scene.waivers.push(review.waiver_for(finding));
+                }
+            });
+        });
+        ui.add(Label::new(&finding.message).wrap());
+        ui.add(Label::new(RichText::new(whereabouts(review, finding)).small().weak()).truncate());
+        ui.separator();
+    }
+    if review.findings.len() > MOST_LISTED {
+        ui.weak(format!("And {} more, which `lodscope review` lists.", review.findings.len() - MOST_LISTED));
+    }
+    jump
+}
+
+pub fn object(ui: &mut Ui, document: &SceneDocument, selected: Option<(&Staged, usize)>, requests: &mut Vec<Request>) {
+    let Some((staged, object)) =
+        selected.filter(|(staged, object)| *object < staged.review().setup.world.objects.len())
+    else {
+        ui.weak("Click an object in the view or on the map, to see why it has its level.");
+        return;
+    };
+    let (review, setup) = (staged.review(), &staged.review().setup);
+    let prop = &setup.props[setup.world.objects[object].prop];
+    ui.add(Label::new(RichText::new(setup.world.label(object)).strong()).truncate());
+    if let Some(body) = setup.body_of(object) {
+        let rung = usize::from(staged.rungs[body]);
+        ui.horizontal(|ui| match setup.chain(setup.prop_of(body)).rungs.get(rung) {
+            Some(own) => _ = (level_chip(ui, rung), ui.label(counted(own.triangles, "triangle", "triangles"))),
+            None => _ = ui.label("Culled"),
+        });
+        setup
+            .explain(&setup.screens[staged.wish.screen], staged.sight, body, rung)
+            .into_iter()
+            .for_each(|line| _ = ui.label(line));
+        if let Eye::OnPath { path, .. } = staged.wish.eye {
+            let switches = review.runs[review.run_of(path, staged.wish.screen)].switches_of[body];
+            ui.label(format!("It switches {} on this path.", counted(switches as usize, "time", "times")));
+        }
+    }
+    prop.faults
+        .iter()
+        .for_each(|fault| _ = ui.label(RichText::new(format!("It needs a bake: {fault}.")).color(colors(ui).warning)));
+    tune_button(ui, document, prop, "Open in Tune", requests);
+}

@@ -1,0 +1,307 @@
+//! One screen's view of the scene. What is in it is worked out in the background.
+
+use std::sync::Arc;
+
+use eframe::egui::{Align, Align2, Color32, Grid, Pos2, Rect, RichText, Stroke, Ui, vec2};
+use glam::{DAffine3, DQuat, DVec3, U8Vec3};
+use indexmap::IndexMap;
+
+use crate::app::gui::canvas::{Canvas, overlay, wake};
+use crate::app::gui::theme::colors;
+use crate::app::gui::widgets::{color_scale, figure, level_chip};
+use crate::app::render::{
+    Ground, Instance, Item, Look, View, {self},
+};
+use crate::asset::flat::Flat;
+use crate::base::geometry::camera::Camera;
+use crate::base::human::{count, counted, shortened};
+use crate::base::jobs::{Derived, Shared};
+use crate::base::palette;
+use crate::scene::{RUNGS, Review, Seen, Sight};
+
+/// The error that is drawn hottest, in tolerances.
+const HOTTEST_ERROR: f64 = 1.5;
+/// An orthographic view is drawn from this many times as far, through a lens as much longer.
+const FLATTENING: f64 = 200.0;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Coloring {
+    #[default]
+    Level,
+    Error,
+    Switches,
+    Shaded,
+}
+
+impl Coloring {
+    pub const ALL: [(Self, &str); 4] = [
+        (Self::Level, "By level"),
+        (Self::Error, "By pixel error"),
+        (Self::Switches, "By switches"),
+        (Self::Shaded, "Shaded"),
+    ];
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Eye {
+    OnPath { path: usize, frame: usize },
+    Free(Sight),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Wish {
+    pub review: Shared<Review>,
+    pub screen: usize,
+    pub eye: Eye,
+    pub coloring: Coloring,
+}
+
+/// One frame, ready to draw.
+pub struct Staged {
+    pub wish: Wish,
+    pub sight: Sight,
+    /// By body.
+    pub rungs: Vec<u8>,
+    seen: Vec<Seen>,
+    items: Vec<Item>,
+    /// For each level: its objects in view, and their triangles.
+    census: [[usize; 2]; RUNGS],
+    draw_calls: usize,
+    most_switches: u32,
+    /// The height of the lowest object's origin, and the distance of the farthest in view.
+    floor: f64,
+    depth: f64,
+}
+
+impl Staged {
+    /// In flight, objects go on from the rungs that they had `before`.
+    fn new(wish: Wish, before: Option<Arc<Self>>, disc: Arc<Flat>) -> Self {
+        let (review, setup) = (&*wish.review.0, &*wish.review.0.setup);
+        let screen = &setup.screens[wish.screen];
+        let (sight, rungs, run) = match wish.eye {
+            Eye::OnPath { path, frame } => {
+                let (run, path) = (&review.runs[review.run_of(path, wish.screen)], &setup.scene.paths[path]);
+                (path.sight(frame, screen.profile.fov_y_deg), setup.rungs_at(screen, path, frame), Some(run))
+            }
+            Eye::Free(sight) => (
+                sight,
+                setup.select(screen, sight, before.as_ref().map(|before| before.rungs.as_slice())),
+                review.runs.get(wish.screen),
+            ),
+        };
+        let (seen, most_switches) =
+            (setup.seen(screen, sight, &rungs), run.and_then(|run| run.switches_of.iter().copied().max()).unwrap_or(0));
+        let (mut groups, mut discs, mut census, mut draw_calls, mut depth) =
+            (IndexMap::<_, Vec<_>>::new(), Vec::new(), [[0; 2]; RUNGS], 0, 0f64);
+        for &Seen { body, prop, level, error_px, tolerance_px } in &seen {
+            let color = match wish.coloring {
+                Coloring::Level | Coloring::Shaded => palette::level(level),
+                Coloring::Error => palette::heat((error_px / tolerance_px / HOTTEST_ERROR) as f32),
+                Coloring::Switches => {
+                    palette::heat(run.map_or(0.0, |run| run.switches_of[body] as f32 / most_switches.max(1) as f32))
+                }
+            };
+            let (chain, own, color) = (setup.chain(prop), setup.bodies[body], U8Vec3::from(color).as_vec3() / 255.0);
+            let placed = setup.world.objects[own.object].world_from_object;
+            let (world_from_mesh, distance) =
+                (placed * chain.object_from_look(), own.center.distance(sight.camera.eye));
+            groups
+                .entry((prop, level, placed.matrix3.determinant() < 0.0))
+                .or_default()
+                .push(Instance { world_from_mesh, color });
+            // A far object is a few pixels across, so a disc beneath it shows its colour.
+            let least = distance * sight.camera.fov_y_rad * 0.008;
+            if wish.coloring != Coloring::Shaded && setup.radius(body) < least {
+                let foot = own.center.with_y(placed.translation.y);
+                discs.push(Instance {
+                    world_from_mesh: DAffine3::from_scale_rotation_translation(
+                        DVec3::splat(least),
+                        DQuat::IDENTITY,
+                        foot,
+                    ),
+                    color: color * 0.7,
+                });
+            }
+            census[level] = [census[level][0] + 1, census[level][1] + chain.rungs[level].triangles];
+            (draw_calls, depth) =
+                (draw_calls + chain.rungs[level].draw_calls, depth.max(distance + setup.radius(body)));
+        }
+        let look = if wish.coloring == Coloring::Shaded { Look::Shaded } else { Look::Tinted };
+        let item = |((prop, level, _), instances): ((usize, usize, bool), _)| {
+            let own = &setup.chain(prop).looks()[level];
+            Item { flat: Shared(own.flat.clone()), finishes: Shared(own.finishes.clone()), look, instances }
+        };
+        let mut items: Vec<_> = groups.into_iter().map(item).collect();
+        items.extend(items.first().map(|first| Item {
+            flat: Shared(disc),
+            finishes: first.finishes.clone(),
+            look: Look::Marker,
+            instances: discs,
+        }));
+        let floor = setup
+            .world
+            .objects
+            .iter()
+            .map(|object| object.world_from_object.translation.y)
+            .reduce(f64::min)
+            .unwrap_or(0.0);
+        Self {
+            wish,
+            sight,
+            rungs,
+            seen,
+            items,
+            census,
+            draw_calls,
+            most_switches,
+            floor,
+            depth: depth.max(sight.focus_distance).max(1e-3),
+        }
+    }
+
+    pub fn review(&self) -> &Review {
+        &self.wish.review.0
+    }
+}
+
+/// A staged frame, in its place on the screen.
+pub struct Port<'a> {
+    staged: &'a Staged,
+    camera: Camera,
+    rect: Rect,
+}
+
+impl Port<'_> {
+    /// Where a body is on the screen, and its radius there.
+    fn circle(&self, body: usize) -> Option<(Pos2, f32)> {
+        let setup = &self.staged.review().setup;
+        let (center, half_height) = (setup.bodies[body].center, self.rect.height() / 2.0);
+        let (place, radius) = (
+            self.camera.place(center)?,
+            setup.radius(body) / (center.distance(self.camera.eye) * (self.camera.fov_y_rad / 2.0).tan()),
+        );
+        Some((self.rect.center() + vec2(place.x as f32, -place.y as f32) * half_height, radius as f32 * half_height))
+    }
+
+    /// Of those under a place, the one whose middle is nearest to it for its size.
+    pub fn object_at(&self, at: Pos2) -> Option<usize> {
+        let miss = |seen: &Seen| {
+            self.circle(seen.body).map(|(center, radius)| (center.distance(at) / (radius + 5.0), seen.body))
+        };
+        let (_, body) =
+            self.staged.seen.iter().filter_map(miss).filter(|miss| miss.0 <= 1.0).min_by(|a, b| a.0.total_cmp(&b.0))?;
+        Some(self.staged.review().setup.bodies[body].object)
+    }
+}
+
+pub struct Viewport {
+    frames: Derived<Wish, Arc<Staged>>,
+    disc: Arc<Flat>,
+    is_busy: bool,
+}
+
+impl Default for Viewport {
+    fn default() -> Self {
+        Self { frames: Derived::default(), disc: render::disc().into(), is_busy: false }
+    }
+}
+
+impl Viewport {
+    pub fn staged(&self) -> Option<&Staged> {
+        self.frames.peek().map(|ready| &*ready.1)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.is_busy
+    }
+
+    pub fn show(
+        &mut self,
+        ui: &mut Ui,
+        canvas: &Canvas,
+        (slot, room): (usize, Rect),
+        wish: Wish,
+        selected: Option<usize>,
+        is_moving: bool,
+    ) -> Option<Port<'_>> {
+        let (own, before, disc) = (wish.clone(), self.frames.peek().map(|ready| ready.1.clone()), self.disc.clone());
+        let was_shown = before.as_ref().map(|before| before.wish.clone());
+        self.frames.get(wish.clone(), &wake(ui.ctx()), || move |_: &_| Staged::new(own, before, disc).into());
+        self.is_busy = !self.frames.is_current(&wish);
+        let staged = self.staged()?;
+        if was_shown.as_ref() != Some(&staged.wish) {
+            // The panels that were drawn before this went by the last frame.
+            ui.ctx().request_repaint();
+        }
+        let (setup, Sight { mut camera, focus_distance }) = (&staged.review().setup, staged.sight);
+        let profile = &setup.screens[staged.wish.screen].profile;
+        // In the screen's own shape, so that what is culled there is what is out of sight here.
+        let shape = vec2(profile.resolution[0] as f32, profile.resolution[1] as f32);
+        // Room to spare is left above it, where the legend is.
+        let rect = Align2::CENTER_BOTTOM.align_size_within_rect(shape * (room.size() / shape).min_elem(), room);
+        let back = if profile.orthographic { focus_distance * FLATTENING } else { 0.0 };
+        if profile.orthographic {
+            (camera.eye, camera.fov_y_rad) =
+                (camera.eye - camera.forward() * back, staged.sight.view_height() / (back + focus_distance).max(1e-9));
+        }
+        let step =
+            10f64.powf((staged.sight.camera.eye.y - staged.floor).abs().max(staged.depth / 100.0).log10().round());
+        let center =
+            (staged.sight.camera.eye / (step * 10.0)).round().with_y(0.0) * step * 10.0 + DVec3::Y * staged.floor;
+        let backdrop = colors(ui).backdrop(Ground { center, step, reach: staged.depth * 2.0, shadow_radius: 0.0 });
+        let (near, far) = (back + staged.depth * 2e-4, back + staged.depth * 1.1);
+        let view = View {
+            camera,
+            near,
+            far,
+            backdrop,
+            items: staged.items.clone(),
+            wireframe: false,
+            wind: None,
+            antialias: canvas.antialias(ui, is_moving),
+        };
+        canvas.paint(ui, ui.scope_id().with(("scene", slot)), rect, view);
+
+        let port = Port { staged, camera, rect };
+        if let Some((center, radius)) = selected.and_then(|object| port.circle(setup.body_of(object)?)) {
+            for (width, color) in [(3.5, Color32::BLACK), (1.5, Color32::WHITE)] {
+                ui.painter_at(rect).circle_stroke(center, radius + 6.0, Stroke::new(width, color));
+            }
+        }
+        overlay(ui, room, Align::Min, |ui| _ = ui.vertical(|ui| legend(ui, slot, staged)));
+        Some(port)
+    }
+}
+
+fn legend(ui: &mut Ui, slot: usize, staged: &Staged) {
+    let (review, total) =
+        (staged.review(), [0, 1].map(|column| staged.census.iter().map(|row| row[column]).sum::<usize>()));
+    (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y) = (1.0, 15.0);
+    let cells = |ui: &mut Ui, texts: [RichText; 2]| {
+        texts.into_iter().zip([40.0, 60.0]).for_each(|(text, width)| _ = figure(ui, width, text.small()));
+        ui.end_row();
+    };
+    Grid::new(("census", slot)).min_col_width(0.0).min_row_height(15.0).spacing(vec2(4.0, 1.0)).show(ui, |ui| {
+        ui.label(RichText::new(shortened(&review.setup.screens[staged.wish.screen].profile.name, 20)).small().strong());
+        cells(ui, ["In view", "Triangles"].map(|title| RichText::new(title).weak()));
+        for (level, row) in staged.census.iter().enumerate().take(crate::scene::report::level_count(review)) {
+            level_chip(ui, level);
+            cells(ui, row.map(|number| count(number).into()));
+        }
+        let is_over = review.setup.scene.budget.triangles.is_some_and(|budget| total[1] as u64 > budget);
+        ui.small("Total");
+        cells(
+            ui,
+            total.map(|number| {
+                RichText::new(count(number)).color(if is_over { colors(ui).error } else { colors(ui).strong })
+            }),
+        );
+    });
+    ui.label(RichText::new(counted(staged.draw_calls, "draw call", "draw calls")).small().weak());
+    let hottest = match staged.wish.coloring {
+        Coloring::Error => format!("{HOTTEST_ERROR} × the tolerance"),
+        Coloring::Switches => counted(staged.most_switches as usize, "switch", "switches"),
+        _ => return,
+    };
+    ui.horizontal(|ui| color_scale(ui, palette::heat, ["0", &hottest]));
+}

@@ -1,0 +1,206 @@
+//! The Tune workspace: the 3D views, with the settings beside them and the figures and the plot below.
+
+use eframe::egui::{CentralPanel, Frame, Panel, Ui, vec2};
+
+use super::canvas::Canvas;
+use super::command::{Command, Request};
+use super::export::Exporter;
+use super::figures::{ErrorPlot, Tables};
+use super::panels::SettingsPanel;
+use super::theme::colors;
+use super::views::{Brush, Compare, FieldView, Navigator, PiecesView, PopView, Showing};
+use crate::app::document::{Document, Pinned};
+use crate::base::geometry::camera::Orbit;
+use crate::reduce::hierarchy::{DEFAULT_TILE_TRIANGLES, Kind};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum Tab {
+    #[default]
+    Levels,
+    Field,
+    Pop,
+    Tiles,
+    Clusters,
+}
+
+pub struct Tune {
+    tab: Tab,
+    wireframe: bool,
+    navigator: Navigator,
+    brush: Brush,
+    pinned: Option<Pinned>,
+    compare: Compare,
+    field: FieldView,
+    pop: PopView,
+    tiles: PiecesView,
+    clusters: PiecesView,
+    tables: Tables,
+    plot: ErrorPlot,
+    settings: SettingsPanel,
+    exporter: Exporter,
+}
+
+impl Tune {
+    /// The way of looking carries over from the document before. Cameras do not.
+    pub fn new(document: &Document, before: Option<Self>) -> Self {
+        let (tab, wireframe, plot, display) = before
+            .map(|before| (before.tab, before.wireframe, before.plot, before.compare.into_display()))
+            .unwrap_or_default();
+        Self {
+            tab,
+            wireframe,
+            plot,
+            navigator: Navigator::new(document),
+            brush: Brush::default(),
+            pinned: None,
+            compare: Compare::new(display),
+            field: FieldView::default(),
+            pop: PopView::default(),
+            tiles: PiecesView::new(Kind::Tiles(DEFAULT_TILE_TRIANGLES)),
+            clusters: PiecesView::new(Kind::Clusters),
+            tables: Tables::default(),
+            settings: SettingsPanel::default(),
+            exporter: Exporter::default(),
+        }
+    }
+
+    /// For when the mesh has been reloaded, and its nodes and animations may be others.
+    pub fn forget_mesh(&mut self) {
+        self.settings.forget_mesh();
+        self.compare.forget_mesh();
+    }
+
+    /// Whether the view on screen waits for tiles or clusters.
+    pub fn is_busy(&self) -> bool {
+        (self.tab == Tab::Tiles && self.tiles.is_busy()) || (self.tab == Tab::Clusters && self.clusters.is_busy())
+    }
+
+    pub fn orbit(&self) -> Orbit {
+        self.navigator.orbit()
+    }
+
+    pub fn pop_frame(&self) -> Option<&crate::measure::pop::Frame> {
+        self.pop.frame()
+    }
+
+    pub fn show_levels(&mut self) {
+        self.tab = Tab::Levels;
+    }
+
+    pub fn run(&mut self, command: Command, document: &Document) {
+        if matches!(command, Command::ShowLevels | Command::WorstSpot | Command::NextViewMode | Command::Brush) {
+            self.show_levels();
+        }
+        match (command, self.tab) {
+            (Command::ShowField, _) => self.tab = Tab::Field,
+            (Command::Export, _) => self.exporter.is_open = true,
+            (Command::FocusSliders, _) => self.settings.focus_sliders(),
+            (Command::ShowPop, _) => self.tab = Tab::Pop,
+            (Command::ShowTiles, _) => self.tab = Tab::Tiles,
+            (Command::ShowClusters, _) => self.tab = Tab::Clusters,
+            (Command::ToggleWireframe, _) => self.wireframe = !self.wireframe,
+            (Command::Frame, Tab::Levels) => self.navigator.frame(document),
+            (Command::Frame, Tab::Field) => self.field.frame(),
+            (Command::Play, Tab::Field) => self.field.toggle_flight(),
+            (Command::Pin, _) => {
+                if let Some(pinned) = document.pin() {
+                    self.pinned = Some(pinned);
+                    self.tables.show_pinned();
+                }
+            }
+            (Command::Brush, _) => {
+                self.brush.is_on = !self.brush.is_on;
+                self.settings.show_protection();
+            }
+            (_, Tab::Levels) => self.compare.run(command, document, &mut self.navigator),
+            (_, Tab::Pop) => self.pop.run(command),
+            (_, Tab::Tiles) => self.tiles.run(command, document),
+            (_, Tab::Clusters) => self.clusters.run(command, document),
+            _ => {}
+        }
+    }
+
+    pub fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+        Command::ShowLevels.toggle(ui, self.tab == Tab::Levels, requests);
+        Command::ShowField.toggle(ui, self.tab == Tab::Field, requests);
+        Command::ShowPop.toggle(ui, self.tab == Tab::Pop, requests);
+        Command::ShowTiles.toggle(ui, self.tab == Tab::Tiles, requests);
+        Command::ShowClusters.toggle(ui, self.tab == Tab::Clusters, requests);
+        ui.separator();
+        ui.add_enabled_ui(self.tab != Tab::Pop, |ui| Command::ToggleWireframe.toggle(ui, self.wireframe, requests));
+        Command::Frame.toggle(ui, false, requests);
+        Command::WorstSpot.toggle(ui, false, requests);
+        ui.add_enabled_ui(!document.is_out_of_date(document.baking.measured()), |ui| {
+            Command::Pin.toggle(ui, false, requests)
+        });
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &Document, requests: &mut Vec<Request>) {
+        let colors = colors(ui);
+        let padded = Frame::new().fill(colors.panel).inner_margin(vec2(10.0, 6.0));
+        let rule = self.exporter.previewed_rule(ui, document);
+        self.exporter.show(ui, document, requests);
+        let tallest = ui.available_height() * 0.6;
+        Panel::bottom("figures")
+            .frame(Frame::new())
+            .resizable(true)
+            .default_size(196.0)
+            .size_range(130.0..=tallest.max(130.0))
+            .show(ui, |ui| {
+                Panel::left("table")
+                    .frame(padded)
+                    .resizable(false)
+                    .exact_size(566.0)
+                    .show(ui, |ui| self.tables.show(ui, document, &mut self.pinned, requests));
+                let cursor = self.pop.distance(document).filter(|_| self.tab == Tab::Pop);
+                let scrub = CentralPanel::default().frame(padded).show(ui, |ui| match self.tab {
+                    Tab::Tiles | Tab::Clusters => {
+                        let view = if self.tab == Tab::Tiles { &mut self.tiles } else { &mut self.clusters };
+                        view.plot(ui, document, requests);
+                        None
+                    }
+                    _ => self.plot.show(
+                        ui,
+                        document,
+                        self.pinned.as_ref(),
+                        (&mut self.exporter.previewed, rule.as_ref()),
+                        cursor,
+                        requests,
+                    ),
+                });
+                if let Some(scrub) = scrub.inner {
+                    self.pop.scrub(document, scrub.distance, scrub.has_begun);
+                    self.tab = Tab::Pop;
+                }
+            });
+        Panel::right("settings")
+            .frame(padded)
+            .default_size(330.0)
+            .size_range(320.0..=520.0)
+            .show(ui, |ui| self.settings.show(ui, document, &mut self.brush, requests));
+        Panel::top("tools").frame(padded.inner_margin(vec2(8.0, 3.0))).show(ui, |ui| {
+            ui.horizontal_wrapped(|ui| match self.tab {
+                Tab::Levels => self.compare.toolbar(ui, document, self.pinned.is_some(), requests),
+                Tab::Field => self.field.toolbar(ui, document),
+                Tab::Pop => self.pop.toolbar(ui, document, requests),
+                Tab::Tiles => self.tiles.toolbar(ui, document, requests),
+                Tab::Clusters => self.clusters.toolbar(ui, document, requests),
+            })
+        });
+        CentralPanel::default().frame(Frame::new().fill(colors.well)).show(ui, |ui| match self.tab {
+            Tab::Levels => {
+                let showing = Showing {
+                    wireframe: self.wireframe,
+                    selected_node: self.settings.selected_node(),
+                    shows_protection: self.settings.shows_protection(),
+                    pinned: self.pinned.as_ref(),
+                };
+                requests.extend(self.compare.show(ui, canvas, document, showing, &mut self.navigator, &mut self.brush));
+            }
+            Tab::Field => self.field.show(ui, canvas, document, rule.as_ref(), self.wireframe),
+            Tab::Pop => self.pop.show(ui, document, &mut self.navigator),
+            Tab::Tiles => self.tiles.show(ui, canvas, document, self.wireframe),
+            Tab::Clusters => self.clusters.show(ui, canvas, document, self.wireframe),
+        });
+    }
+}

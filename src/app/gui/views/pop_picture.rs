@@ -1,0 +1,116 @@
+//! The pop view's pictures: made in the background, and put on the screen pixel for pixel.
+
+use std::sync::{Arc, OnceLock};
+
+use eframe::egui::{Color32, ColorImage, Context, Painter, Pos2, Rect, TextureHandle, TextureOptions, pos2, vec2};
+
+use crate::app::document::Drawn;
+use crate::app::gui::canvas::wake;
+use crate::base::cancel::once;
+use crate::base::jobs::Derived;
+use crate::measure::Subject;
+use crate::measure::pop::{
+    Difference, Frame, Geomorph, Stage, {self},
+};
+
+/// On the way from the finer level to the coarser, by a share between 0 and 1.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Blend {
+    Dither(f32),
+    Geomorph(f32),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Shoot {
+    /// The finer first.
+    pub pair: [Drawn; 2],
+    pub stage: Stage,
+    pub blend: Option<Blend>,
+}
+
+/// A frame, and its copy on the GPU.
+#[derive(Clone)]
+pub struct Print {
+    pub frame: Arc<Frame>,
+    texture: TextureHandle,
+}
+
+impl Print {
+    fn new(ctx: &Context, frame: Frame) -> Self {
+        let image = ColorImage::from_rgb(frame.size_px, frame.pixels.as_flattened());
+        Self { texture: ctx.load_texture("pop", image, TextureOptions::NEAREST), frame: frame.into() }
+    }
+
+    /// With its middle at `center`, and `scale` points to each of its pixels.
+    pub fn paint(&self, painter: &Painter, center: Pos2, scale: f32) {
+        let [width, height] = self.frame.size_px.map(|side| side as f32 * scale);
+        painter.image(
+            self.texture.id(),
+            Rect::from_center_size(center, vec2(width, height)),
+            Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)),
+            Color32::WHITE,
+        );
+    }
+}
+
+#[derive(Clone)]
+pub struct Prints {
+    pub pair: [Print; 2],
+    pub blended: Option<Print>,
+    pub is_current: bool,
+}
+
+#[derive(Clone)]
+pub struct Score {
+    pub difference: Arc<Difference>,
+    pub map: Print,
+    pub is_current: bool,
+}
+
+#[derive(Default)]
+pub struct Darkroom {
+    prints: Derived<Shoot, Prints>,
+    scores: Derived<Shoot, Option<Score>>,
+    geomorph: Option<([Drawn; 2], Arc<OnceLock<Geomorph>>)>,
+}
+
+impl Darkroom {
+    /// The newest pictures of these two levels.
+    pub fn prints(&mut self, ctx: &Context, shoot: &Shoot) -> Option<Prints> {
+        self.geomorph.take_if(|(pair, _)| *pair != shoot.pair);
+        let geomorph = self.geomorph.get_or_insert_with(|| (shoot.pair.clone(), Arc::default())).1.clone();
+        let (Shoot { pair: [finer, coarser], stage, blend }, own_ctx) = (shoot.clone(), ctx.clone());
+        let work = move |_: &_| {
+            let (first, second) = rayon::join(|| stage.draw(finer.subject()), || stage.draw(coarser.subject()));
+            let blended = blend.map(|blend| match blend {
+                Blend::Dither(share) => first.dithered(&second, share),
+                Blend::Geomorph(share) => {
+                    let flat = once(&geomorph, || Geomorph::new(&finer.flat, &coarser.flat)).at(&finer.flat, share);
+                    stage.draw(Subject { flat: &flat, ..finer.subject() })
+                }
+            });
+            let print = |frame| Print::new(&own_ctx, frame);
+            Prints { pair: [first, second].map(print), blended: blended.map(print), is_current: true }
+        };
+        let (of, prints) = self.prints.get(shoot.clone(), &wake(ctx), || work)?;
+        Some(Prints { is_current: of == shoot, ..prints.clone() })
+    }
+
+    /// The newest score. FLIP is slower than drawing, so it waits while `is_moving`.
+    pub fn score(&mut self, ctx: &Context, shoot: &Shoot, is_moving: bool) -> Option<Score> {
+        let plain = |shoot: &Shoot| Shoot { blend: None, ..shoot.clone() };
+        let (of, prints) = self.prints.peek()?;
+        let ([finer, coarser], own_ctx) = (prints.pair.clone().map(|print| print.frame), ctx.clone());
+        let work = move |_: &_| {
+            let difference = pop::difference(&finer, &coarser)?;
+            Some(Score {
+                map: Print::new(&own_ctx, difference.map.clone()),
+                difference: difference.into(),
+                is_current: true,
+            })
+        };
+        let (of, score) =
+            if is_moving { self.scores.peek()? } else { self.scores.get(plain(of), &wake(ctx), || work)? };
+        Some(Score { is_current: *of == plain(shoot), ..score.clone()? })
+    }
+}

@@ -1,0 +1,62 @@
+//! What is drawn on a level to explain it: its marked edges, its errors and its protected places.
+
+mod edges;
+mod heat;
+
+pub use edges::{EdgeKind, MarkedEdges};
+use glam::{DVec3, Vec4};
+pub use heat::heat_map;
+
+use crate::asset::flat::{Batch, Flat};
+use crate::asset::{Asset, Pose, Posed, Topology};
+use crate::reduce::simplify::Mask;
+
+/// Every placed primitive in a pose, with its mesh and its place in that.
+fn placed<'a>(asset: &'a Asset, pose: &'a Pose) -> impl Iterator<Item = ((usize, usize), Posed<'a>)> {
+    asset.placements().iter().flat_map(move |placement| {
+        let primitives = asset.meshes()[placement.mesh].primitives.iter().enumerate();
+        primitives.map(move |(index, primitive)| {
+            ((placement.mesh, index), Posed::new(asset.scene(), placement, primitive, pose))
+        })
+    })
+}
+
+/// The faces that a mask touches, with its strength as their vertices' alpha.
+pub fn protected(asset: &Asset, pose: &Pose, origin: DVec3, mask: &Mask) -> Flat {
+    let (values, mut batch) = (mask.on(asset), Batch::new(None, Topology::Triangles));
+    for (posed, values) in placed(asset, pose).filter_map(|(key, posed)| Some((posed, values.get(&key)?))) {
+        let first = batch.positions.len() as u32;
+        let touched = posed.faces().filter(|face| face.iter().any(|&vertex| values[vertex as usize] > 0.0));
+        batch.indices.extend(touched.flatten().map(|vertex| first + vertex));
+        batch.positions.extend(posed.positions().iter().map(|point| (point - origin).as_vec3()));
+        batch.colors.extend(values.iter().map(|&value| Vec4::ONE.with_w(value)));
+    }
+    Flat::of(batch)
+}
+
+pub fn dots(points: &[DVec3], origin: DVec3) -> Flat {
+    let mut batch = Batch::new(None, Topology::Points);
+    batch.positions.extend(points.iter().map(|point| (point - origin).as_vec3()));
+    batch.indices.extend(0..points.len() as u32);
+    Flat::of(batch)
+}
+
+/// A direction from which a point of a surface can be seen, as squarely as may be and not far from `preferred`.
+pub fn clear_view(tree: &crate::base::geometry::TriangleTree, point: DVec3, preferred: DVec3) -> DVec3 {
+    use rayon::prelude::*;
+    let (nearest, reach) = (tree.nearest(point, 0), tree.aabb().diagonal());
+    let (normal, margin) = (tree.triangle(nearest.face).normal(), nearest.distance * 1.5 + reach * 0.002);
+    let merit = |direction: &DVec3| {
+        let hidden_by = tree
+            .hit(point + direction * reach * 2.0, -direction)
+            .map_or(0.0, |hit| ((hit - point).dot(*direction) - margin).max(0.0));
+        let is_clear = if hidden_by == 0.0 { 3.0 } else { -4.0 * hidden_by / reach };
+        is_clear + direction.dot(normal).min(0.8) + 0.5 * direction.dot(preferred)
+    };
+    let directions: Vec<_> = crate::measure::raster::directions(96).chain([preferred]).collect();
+    directions
+        .into_iter()
+        .map(|direction| (merit(&direction), direction))
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map_or(preferred, |best| best.1)
+}

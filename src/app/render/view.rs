@@ -1,0 +1,112 @@
+//! What a view shows, as plain data that can be compared with the last frame's.
+
+use std::f32::consts::TAU;
+
+use glam::{DAffine3, DVec3, Vec3};
+
+use crate::asset::Topology;
+use crate::asset::flat::{Batch, Finishes, Flat};
+use crate::base::geometry::camera::Camera;
+use crate::base::jobs::Shared;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct View {
+    pub camera: Camera,
+    pub near: f64,
+    pub far: f64,
+    pub backdrop: Backdrop,
+    pub items: Vec<Item>,
+    pub wireframe: bool,
+    pub antialias: bool,
+    pub wind: Option<Wind>,
+}
+
+/// Sways each vertex by one channel of its colours. A mesh that lacks them stands still.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Wind {
+    /// 0 or 1.
+    pub color_set: usize,
+    pub channel: usize,
+    /// From 0 to 1, after which it repeats.
+    pub phase: f32,
+    /// The asset's bounding radius, which the sway is in proportion to.
+    pub radius: f32,
+}
+
+/// Colours are sRGB.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Backdrop {
+    pub top: Vec3,
+    pub bottom: Vec3,
+    pub grid: Vec3,
+    pub ground: Ground,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Ground {
+    /// The grid's middle.
+    pub center: DVec3,
+    pub step: f64,
+    /// The grid has faded away at this distance from its middle.
+    pub reach: f64,
+    /// Of a soft shadow at the middle. Zero for none.
+    pub shadow_radius: f64,
+}
+
+/// Copies of one mesh, all mirrored or none. Each of its batches is one instanced draw.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Item {
+    pub flat: Shared<Flat>,
+    pub finishes: Shared<Finishes>,
+    pub look: Look,
+    pub instances: Vec<Instance>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Look {
+    /// With its materials.
+    Shaded,
+    /// In each instance's colour, lit.
+    Tinted,
+    /// In each instance's colour, unlit and with no wireframe.
+    Marker,
+    Normals,
+    Checker,
+    VertexColors,
+    /// Both sides are drawn, and the backs take each instance's colour.
+    BackFaces,
+    /// Coloured by the first UV, from 0 to 1.
+    Heat,
+    /// Flat, in each instance's colour. Where two overlap, the brighter of each channel shows.
+    Silhouette,
+    /// Laid over a surface in each instance's colour, as strongly as its vertices' alpha.
+    Paint,
+    /// Bold points and lines in each instance's colour. A line shows if its first UV is over this.
+    Marks(f32),
+    /// Nothing but its wireframe.
+    Wires,
+}
+
+impl Look {
+    pub(super) fn has_wireframe(self) -> bool {
+        !matches!(self, Self::Marker | Self::Heat | Self::Silhouette | Self::Paint | Self::Marks(_))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Instance {
+    pub world_from_mesh: DAffine3,
+    /// sRGB.
+    pub color: Vec3,
+}
+
+/// A disc of radius 1 that faces up.
+pub fn disc() -> Flat {
+    const SIDES: u32 = 24;
+    let mut batch = Batch::new(None, Topology::Triangles);
+    batch
+        .positions
+        .extend((0..SIDES).map(|side| (side as f32 / SIDES as f32 * TAU).sin_cos()).map(|(x, z)| Vec3::new(x, 0.0, z)));
+    batch.indices.extend((2..SIDES).flat_map(|side| [0, side - 1, side]));
+    Flat { batches: vec![batch] }
+}

@@ -1,0 +1,174 @@
+//! An asset flattened for drawing: posed, in one space, with one batch for each material.
+
+use std::sync::{Arc, OnceLock};
+
+use glam::{DVec3, Vec2, Vec3, Vec4};
+use image::RgbaImage;
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use crate::asset::{Asset, Image, Pose, Posed, ResolvedMaterial, Semantic, Topology, images};
+use crate::base::geometry::Surface;
+
+/// Larger textures are scaled down: no viewport shows more, and sending them to the GPU would stall the window.
+const MAX_TEXTURE_PX: u32 = 2048;
+/// The UV sets that materials can draw with.
+pub const UV_SETS: usize = 2;
+
+/// A stream that the batch's primitives lack is empty.
+#[derive(Debug, Clone)]
+pub struct Batch {
+    pub material: Option<usize>,
+    pub topology: Topology,
+    pub indices: Vec<u32>,
+    pub positions: Vec<Vec3>,
+    /// Without them the batch is faceted, as glTF has it.
+    pub normals: Vec<Vec3>,
+    pub uvs: [Vec<Vec2>; UV_SETS],
+    pub colors: Vec<Vec4>,
+    /// No material draws with them. They hold such things as a weight in the wind.
+    pub second_colors: Vec<Vec4>,
+}
+
+impl Batch {
+    pub fn new(material: Option<usize>, topology: Topology) -> Self {
+        let (indices, positions, normals, uvs, colors, second_colors) = Default::default();
+        Self { material, topology, indices, positions, normals, uvs, colors, second_colors }
+    }
+
+    /// Empty for points and lines.
+    pub fn faces(&self) -> &[[u32; 3]] {
+        if self.topology == Topology::Triangles { self.indices.as_chunks().0 } else { &[] }
+    }
+
+    fn append(&mut self, posed: &Posed, origin: DVec3) {
+        let (primitive, first) = (posed.primitive, self.positions.len() as u32);
+        match self.topology {
+            Topology::Triangles => self.indices.extend(posed.faces().flatten().map(|vertex| first + vertex)),
+            _ => self.indices.extend(primitive.indices().iter().map(|vertex| first + vertex)),
+        }
+        self.positions.extend(posed.positions().iter().map(|position| (position - origin).as_vec3()));
+        self.normals.extend(posed.normals().unwrap_or_default());
+        for (uvs, set) in self.uvs.iter_mut().zip(0..) {
+            primitive
+                .stream(&Semantic::Uv(set))
+                .inspect(|array| uvs.extend((0..array.rows()).map(|row| array.vec2(row))));
+        }
+        for (colors, set) in [&mut self.colors, &mut self.second_colors].into_iter().zip(0..) {
+            primitive
+                .stream(&Semantic::Color(set))
+                .inspect(|array| colors.extend((0..array.rows()).map(|row| array.vec4(row))));
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Flat {
+    pub batches: Vec<Batch>,
+}
+
+impl Flat {
+    /// Positions are relative to `origin`, so that 32 bits are enough wherever the asset lies.
+    pub fn new(asset: &Asset, pose: &Pose, origin: DVec3) -> Self {
+        Self::of_nodes(asset, pose, origin, |_| true)
+    }
+
+    pub fn of_nodes(asset: &Asset, pose: &Pose, origin: DVec3, is_wanted: impl Fn(usize) -> bool) -> Self {
+        let mut batches = IndexMap::new();
+        for posed in asset.posed(pose).filter(|posed| is_wanted(posed.placement.node)) {
+            let (material, topology) = (posed.primitive.material(), posed.primitive.topology());
+            let streams = [Semantic::Normal, Semantic::Uv(0), Semantic::Uv(1), Semantic::Color(0), Semantic::Color(1)];
+            let key = (material, topology, streams.map(|semantic| posed.primitive.stream(&semantic).is_some()));
+            batches.entry(key).or_insert_with(|| Batch::new(material, topology)).append(&posed, origin);
+        }
+        Self { batches: batches.into_values().collect() }
+    }
+
+    /// Empty if the batch draws nothing.
+    pub fn of(batch: Batch) -> Self {
+        Self { batches: Vec::from_iter((!batch.indices.is_empty()).then_some(batch)) }
+    }
+
+    /// Its faces and points, batch after batch.
+    pub fn surface(&self) -> Surface {
+        let mut surface = Surface::default();
+        for batch in &self.batches {
+            let first = surface.points.len() as u32;
+            surface.faces.extend(batch.faces().iter().map(|face| face.map(|vertex| first + vertex)));
+            surface.points.extend(batch.positions.iter().map(|point| point.as_dvec3()));
+        }
+        surface
+    }
+}
+
+/// An image, and its halvings down to one texel.
+type Decoded = Result<Vec<RgbaImage>, String>;
+
+/// An asset's materials, with their images decoded when they are first needed. All its baked levels share them.
+#[derive(Debug, Default)]
+pub struct Finishes {
+    materials: Vec<ResolvedMaterial>,
+    clay: ResolvedMaterial,
+    images: Arc<[(Image, OnceLock<Decoded>)]>,
+}
+
+impl Finishes {
+    pub fn new(asset: &Asset) -> Self {
+        let images = asset.scene().images.iter().map(|image| (image.clone(), OnceLock::new())).collect();
+        Self { materials: asset.resolved_materials().to_vec(), clay: ResolvedMaterial::default(), images }
+    }
+
+    pub fn has_materials_of(&self, asset: &Asset) -> bool {
+        self.materials == asset.resolved_materials()
+    }
+
+    /// For an asset with the same images and other materials.
+    pub fn shared_with(&self, asset: &Asset) -> Self {
+        Self {
+            materials: asset.resolved_materials().to_vec(),
+            clay: ResolvedMaterial::default(),
+            images: self.images.clone(),
+        }
+    }
+
+    #[inline]
+    fn decoded(&self, index: usize) -> Option<&Decoded> {
+        let (image, decoded) = &self.images[index];
+        let bytes = image.bytes()?;
+        Some(decoded.get_or_init(|| {
+            let fitted = |image: image::DynamicImage| match image.width().max(image.height()) {
+                ..=MAX_TEXTURE_PX => image.into_rgba8(),
+                _ => image.thumbnail(MAX_TEXTURE_PX, MAX_TEXTURE_PX).into_rgba8(),
+            };
+            let largest = images::decode(bytes, fitted)
+                .map_err(|error| format!("Texture \"{}\" does not decode: {error}", image.name()))?;
+            let halved = |image: &RgbaImage| {
+                let [width, height] = [image.width(), image.height()].map(|side| (side / 2).max(1));
+                (image.width().max(image.height()) > 1).then(|| image::imageops::thumbnail(image, width, height))
+            };
+            Ok(std::iter::successors(Some(largest).filter(|image| !image.is_empty()), halved).collect())
+        }))
+    }
+
+    /// From the largest to the smallest. None if the image is missing or cannot be decoded.
+    #[inline]
+    pub fn mipmaps(&self, index: usize) -> Option<&[RgbaImage]> {
+        self.decoded(index)?.as_deref().ok().filter(|sizes| !sizes.is_empty())
+    }
+
+    pub fn image(&self, index: usize) -> Option<&RgbaImage> {
+        self.mipmaps(index)?.first()
+    }
+
+    /// Decodes every image, so that the window need not. Returns a warning for each that fails.
+    pub fn decode_all(&self) -> Vec<String> {
+        (0..self.images.len())
+            .into_par_iter()
+            .filter_map(|index| self.decoded(index)?.as_ref().err().cloned())
+            .collect()
+    }
+
+    pub fn material(&self, index: Option<usize>) -> &ResolvedMaterial {
+        index.and_then(|index| self.materials.get(index)).unwrap_or(&self.clay)
+    }
+}

@@ -1,0 +1,318 @@
+//! How the levels are made, for the whole chain and for each level.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    ATTRIBUTE_WEIGHT, AttributeWeights, Cuts, FEATURE_ANGLE_DEG, LevelRequest, PART_WEIGHT, PROTECT_WEIGHT,
+    PartSettings, Protection, Rebuild, SEAM_PENALTY, Target, Technique, Unknown, check,
+};
+use crate::asset::{Asset, MAX_TRIANGLES, Semantic};
+use crate::base::error::Invalid;
+use crate::formats::{Import, LevelFormat};
+use crate::reduce::simplify::{Hold, Mask, NodeRule, Rules};
+
+/// Which error a level is selected by.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum ErrorMetric {
+    /// The largest of its surface, posed and appearance errors
+    #[default]
+    Worst,
+    /// Its appearance error alone, for leaf cards, where surface distance says little
+    Appearance,
+}
+
+/// How the levels are made.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct BakeSettings {
+    /// The levels after the source. Neighbours whose targets are of one kind are baked from fine to coarse.
+    pub levels: Vec<LevelRequest>,
+    /// The angle between faces above which an edge is a crease, and is dear to remove.
+    pub feature_angle_deg: f64,
+    /// How much more it costs to move a UV seam or a material border than open surface. Up to 1, no more.
+    pub seam_penalty: f64,
+    /// No level has fewer triangles.
+    pub min_triangles: usize,
+    /// Makes each level from the one before, not from the source.
+    pub chained: bool,
+    /// Keeps every vertex on an open edge, so that tiles stay sealed to their neighbours.
+    pub lock_border: bool,
+    pub format: LevelFormat,
+    pub error_metric: ErrorMetric,
+    pub attribute_weights: AttributeWeights,
+    #[serde(skip_serializing_if = "Protection::is_default")]
+    pub protect: Protection,
+    /// By node name. Each entry holds for the nodes below it too.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub parts: BTreeMap<String, PartSettings>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Default for BakeSettings {
+    fn default() -> Self {
+        Self {
+            levels: [0.5, 0.25, 0.1, 0.03].map(|ratio| Target::Ratio(ratio).into()).into(),
+            feature_angle_deg: 40.0,
+            seam_penalty: 100.0,
+            min_triangles: 64,
+            chained: true,
+            lock_border: false,
+            format: LevelFormat::Glb,
+            error_metric: ErrorMetric::Worst,
+            attribute_weights: AttributeWeights::default(),
+            protect: Protection::default(),
+            parts: BTreeMap::new(),
+            unknown: Unknown::new(),
+        }
+    }
+}
+
+impl BakeSettings {
+    /// Of the levels that have one.
+    pub fn targets(&self) -> Vec<Target> {
+        self.levels.iter().filter_map(LevelRequest::target).collect()
+    }
+
+    fn techniques(&self) -> impl Iterator<Item = Technique> {
+        self.levels.iter().map(LevelRequest::technique)
+    }
+
+    /// The files of its hand-made levels.
+    pub fn hand_made_files(&self) -> impl Iterator<Item = std::path::PathBuf> + use<> {
+        let file = |technique| if let Technique::File(path) = technique { Some(path) } else { None };
+        Vec::from_iter(self.techniques().filter_map(file)).into_iter()
+    }
+
+    pub fn has_artist_levels(&self) -> bool {
+        self.techniques().any(|technique| technique.is_artists())
+    }
+
+    /// Gives the chain one reduced level for each. Keeps whatever else the entries hold, and a level that ends the chain.
+    pub fn set_targets(&mut self, targets: Vec<Target>) {
+        let ending = self.levels.pop_if(|last| last.technique().ends_chain());
+        self.levels.resize(targets.len(), LevelRequest::default());
+        for (level, target) in self.levels.iter_mut().zip(targets) {
+            level.set_target(target);
+        }
+        self.levels.extend(ending);
+    }
+
+    /// Whether its last level is one that no other can follow.
+    pub fn has_ending(&self) -> bool {
+        self.levels.last().is_some_and(|last| last.technique().ends_chain())
+    }
+
+    /// Adds a level that ends the chain, or takes it off. One of that technique that is there keeps its options.
+    pub fn set_ending(&mut self, technique: Rebuild, is_wanted: bool) {
+        let technique = Technique::Rebuild(technique);
+        let is_there = self.levels.last().is_some_and(|last| last.technique().origin() == technique.origin());
+        if is_there != is_wanted {
+            self.levels.pop_if(|last| last.technique().ends_chain());
+            if is_wanted {
+                self.levels.push(technique.into());
+            }
+        }
+    }
+
+    /// Surface distance says little of a level that was rebuilt.
+    pub fn metric(&self, request: usize) -> ErrorMetric {
+        let level = &self.levels[request];
+        match level.technique() {
+            Technique::Rebuild(_) => ErrorMetric::Appearance,
+            _ => level.error_metric.unwrap_or(self.error_metric),
+        }
+    }
+
+    pub fn format(&self, request: usize) -> LevelFormat {
+        self.levels[request].format.unwrap_or(self.format)
+    }
+
+    /// The settings that hold for one entry of `levels`, with its overrides. They have no levels of their own.
+    pub fn of_level(&self, request: usize) -> Self {
+        let own = &self.levels[request];
+        Self {
+            levels: Vec::new(),
+            feature_angle_deg: own.feature_angle_deg.unwrap_or(self.feature_angle_deg),
+            seam_penalty: own.seam_penalty.unwrap_or(self.seam_penalty),
+            min_triangles: own.min_triangles.unwrap_or(self.min_triangles),
+            chained: own.chained.unwrap_or(self.chained),
+            lock_border: own.lock_border.unwrap_or(self.lock_border),
+            format: self.format(request),
+            error_metric: self.metric(request),
+            attribute_weights: own.attribute_weights.as_ref().unwrap_or(&self.attribute_weights).clone(),
+            protect: Protection { weight: own.protect_weight.unwrap_or(self.protect.weight), ..self.protect.clone() },
+            parts: self.parts.clone().into_iter().chain(own.parts.clone()).collect(),
+            unknown: Unknown::new(),
+        }
+    }
+
+    /// The reverse of [`Self::of_level`]. What `own` changes becomes an override, unless it is what the chain has.
+    pub fn set_level(&mut self, request: usize, own: &Self) {
+        fn set<T: PartialEq + Clone>(slot: &mut Option<T>, chain: &T, own: &T) {
+            if own != slot.as_ref().unwrap_or(chain) {
+                *slot = Some(own.clone()).filter(|own| own != chain);
+            }
+        }
+        let level = &mut self.levels[request];
+        set(&mut level.feature_angle_deg, &self.feature_angle_deg, &own.feature_angle_deg);
+        set(&mut level.seam_penalty, &self.seam_penalty, &own.seam_penalty);
+        set(&mut level.min_triangles, &self.min_triangles, &own.min_triangles);
+        set(&mut level.chained, &self.chained, &own.chained);
+        set(&mut level.lock_border, &self.lock_border, &own.lock_border);
+        set(&mut level.format, &self.format, &own.format);
+        set(&mut level.error_metric, &self.error_metric, &own.error_metric);
+        set(&mut level.attribute_weights, &self.attribute_weights, &own.attribute_weights);
+        set(&mut level.protect_weight, &self.protect.weight, &own.protect.weight);
+        for (name, part) in &own.parts {
+            let mut slot = level.parts.remove(name);
+            set(&mut slot, self.parts.get(name).unwrap_or(&PartSettings::default()), part);
+            level.parts.extend(slot.map(|part| (name.clone(), part)));
+        }
+    }
+
+    /// The override that frees a level of what held it above `target`, in words, and its entry with that made.
+    /// None where no setting can.
+    pub fn remedy(&self, request: usize, hold: Hold, target: usize) -> Option<(&'static str, LevelRequest)> {
+        let (now, mut freed) = (self.of_level(request), self.levels[request].clone());
+        let words = match hold {
+            Hold::TriangleFloor => {
+                freed.min_triangles = Some(target / 2);
+                "Lower its triangle floor"
+            }
+            Hold::LockedBorder => {
+                freed.lock_border = Some(false);
+                "Unlock its border"
+            }
+            Hold::ExcludedParts => {
+                let excluded = now.parts.into_iter().filter(|(_, part)| part.exclude);
+                freed.parts.extend(excluded.map(|(name, part)| (name, PartSettings { exclude: false, ..part })));
+                "Simplify those parts too"
+            }
+            Hold::Seams if now.seam_penalty > 1.0 => {
+                freed.seam_penalty = Some(1.0);
+                "Lift its seam penalty"
+            }
+            Hold::Seams | Hold::Attributes => {
+                freed.attribute_weights = Some(AttributeWeights::all(0.0));
+                freed.protect_weight = (!now.protect.mask().is_empty()).then_some(1.0);
+                "Set attribute weights to 0"
+            }
+            Hold::TouchingInstances | Hold::LeafCards | Hold::Topology => return None,
+        };
+        (freed != self.levels[request]).then_some((words, freed))
+    }
+
+    pub fn rules(&self, asset: &Asset) -> Rules {
+        let mut nodes = vec![NodeRule::default(); if self.parts.is_empty() { 0 } else { asset.hierarchy().len() }];
+        for &(node, parent) in asset.hierarchy().iter().take(nodes.len()) {
+            let above = parent.map_or_else(NodeRule::default, |parent| nodes[parent]);
+            let own = self.parts.get(asset.label(node));
+            nodes[node] = own.map_or(above, |own| NodeRule {
+                weight: own.weight as f32,
+                is_excluded: own.exclude || above.is_excluded,
+            });
+        }
+        let Self { feature_angle_deg, seam_penalty, lock_border, min_triangles, .. } = *self;
+        let mask = if self.protect.weight > 1.0 { self.protect.mask() } else { Mask::default() };
+        Rules {
+            feature_angle_deg,
+            seam_penalty: seam_penalty.max(1.0),
+            lock_border,
+            min_triangles,
+            nodes,
+            attribute_weights: self.attribute_weights.by_key().map(|(_, weight)| weight as f32),
+            mask_weight: if mask.is_empty() { 1.0 } else { self.protect.weight as f32 },
+            mask,
+        }
+    }
+
+    /// What these settings would lose of a mesh, or name in it in vain.
+    pub fn warnings(&self, import: &Import) -> Vec<String> {
+        let is_a_node =
+            |name: &&String| (0..import.asset.hierarchy().len()).any(|node| import.asset.label(node) == *name);
+        let of_levels = self.levels.iter().flat_map(|level| level.parts.keys().chain(&level.drop_parts));
+        let unknown = self
+            .parts
+            .keys()
+            .chain(of_levels)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .filter(|name| !is_a_node(name) && import.node.is_none())
+            .map(|name| format!("There is no node \"{name}\", so its settings have no effect."));
+        let unused = (1..=import.artist_levels.len())
+            .map(Technique::InSource)
+            .filter(|own| self.techniques().all(|used| used != *own));
+        let uncut =
+            self.levels.iter().filter(|level| level.technique().is_artists() && level.cuts() != Cuts::default());
+        let still = self.techniques().filter(|technique| {
+            import.asset.can_move() && matches!(technique, Technique::Rebuild(rebuild) if !rebuild.traits().moves)
+        });
+        let formats = [LevelFormat::Glb, LevelFormat::Obj]
+            .into_iter()
+            .filter(|&format| (0..self.levels.len()).any(|request| self.format(request) == format));
+        formats
+            .filter_map(|format| format.losses(&import.asset))
+            .chain(unknown)
+            .chain(unused.map(|own| format!("The chain does not use {own}.")))
+            .chain(uncut.map(|level| {
+                format!("An artist's level is never cut, so the cuts of {level} start at the next baked level.")
+            }))
+            .chain(self.protection_warning(import))
+            .chain(still.map(|technique| format!("The {technique} show the rest pose, and do not move.")))
+            .collect()
+    }
+
+    fn protection_warning(&self, import: &Import) -> Option<String> {
+        let Protection { vertex_color, color_set, dabs, .. } = &self.protect;
+        let has_set = || {
+            import
+                .asset
+                .placed_primitives()
+                .any(|(_, primitive)| primitive.stream(&Semantic::Color(*color_set)).is_some())
+        };
+        if vertex_color.is_some() && !has_set() {
+            return Some(format!("The mesh has no COLOR_{color_set}, so the mask protects nothing."));
+        }
+        let paint = Mask { dabs: dabs.iter().copied().filter(|dab| !dab.erase).collect(), channel: None };
+        let misses = !paint.is_empty()
+            && import.node.is_none()
+            && paint.on(&import.asset).values().flatten().all(|&value| value == 0.0);
+        misses.then(|| {
+            "The painted protection touches no vertex. If the mesh was moved or scaled, paint it again.".to_owned()
+        })
+    }
+
+    /// Of the settings that have an effect.
+    pub fn hash(&self) -> String {
+        let mut known = Self { unknown: Unknown::new(), ..self.clone() };
+        for level in &mut known.levels {
+            level.unknown.clear();
+            level.attribute_weights.iter_mut().for_each(|weights| weights.unknown.clear());
+            level.parts.values_mut().for_each(|part| part.unknown.clear());
+        }
+        known.parts.values_mut().for_each(|part| part.unknown.clear());
+        known.attribute_weights.unknown.clear();
+        known.protect.unknown.clear();
+        crate::base::files::hash(serde_json::json!(known).to_string().as_bytes())
+    }
+
+    /// All but its levels. `key` is its place in the manifest.
+    pub(super) fn validate(&self, key: &str) -> Result<(), Invalid> {
+        for (name, part) in &self.parts {
+            check(&format!("{key}.parts.{name}.weight"), part.weight, PART_WEIGHT)?;
+        }
+        for (name, weight) in self.attribute_weights.by_key() {
+            check(&format!("{key}.attribute_weights.{name}"), weight, ATTRIBUTE_WEIGHT)?;
+        }
+        check(&format!("{key}.feature_angle_deg"), self.feature_angle_deg, FEATURE_ANGLE_DEG)?;
+        check(&format!("{key}.seam_penalty"), self.seam_penalty, SEAM_PENALTY)?;
+        check(&format!("{key}.min_triangles"), self.min_triangles, 0..=MAX_TRIANGLES)?;
+        check(&format!("the protect weight of {key}"), self.protect.weight, PROTECT_WEIGHT)?;
+        self.protect.validate()
+    }
+}

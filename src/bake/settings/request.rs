@@ -1,0 +1,209 @@
+//! One entry of `bake.levels`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    AttributeWeights, ERROR, ErrorMetric, INFLUENCES, PartSettings, RATIO, Rebuild, Target, Technique, Unknown, check,
+};
+use crate::asset::{MAX_LEVELS, MAX_TRIANGLES};
+use crate::base::error::{Invalid, ensure};
+use crate::formats::LevelFormat;
+use crate::reduce::billboard::BillboardOptions;
+
+/// What a level goes without, besides triangles.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Cuts {
+    pub drop_parts: BTreeSet<String>,
+    pub merge_parts: bool,
+    pub drop_normal_maps: bool,
+    pub max_influences: Option<usize>,
+}
+
+impl Cuts {
+    /// A cut holds for every coarser level too: what came back farther away would pop twice.
+    pub fn add(&mut self, level: &LevelRequest) {
+        self.drop_parts.extend(level.drop_parts.iter().cloned());
+        self.merge_parts |= level.merge_parts;
+        self.drop_normal_maps |= level.drop_normal_maps;
+        self.max_influences = self.max_influences.into_iter().chain(level.max_influences).min();
+    }
+}
+
+/// It has exactly one of `ratio`, `triangles`, `error`, `file`, `source_level` and `billboard`. A key that `bake` has too overrides that for this level.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct LevelRequest {
+    /// The share of the source's triangles to keep.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ratio: Option<f64>,
+    /// The most triangles to keep.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    triangles: Option<usize>,
+    /// The largest error, in the source's units. The level has as few triangles as that allows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<f64>,
+    /// A hand-made mesh. It is measured, and never written to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<PathBuf>,
+    /// One of the levels that the source file itself holds, counted from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source_level: Option<usize>,
+    /// Crossed billboards, for the last level only. They are always selected by their appearance error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    billboard: Option<BillboardOptions>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub feature_angle_deg: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seam_penalty: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_triangles: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chained: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lock_border: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<LevelFormat>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_metric: Option<ErrorMetric>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attribute_weights: Option<AttributeWeights>,
+    /// Overrides `protect.weight`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub protect_weight: Option<f64>,
+    /// Each entry overrides the one of its name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub parts: BTreeMap<String, PartSettings>,
+    /// Nodes that draw nothing from this level on, nor do those below them.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub drop_parts: BTreeSet<String>,
+    /// From this level on, parts that never move share one draw call for each material.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub merge_parts: bool,
+    /// From this level on, there are no normal maps and no tangents.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub drop_normal_maps: bool,
+    /// From this level on, no vertex follows more joints.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_influences: Option<usize>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl From<Target> for LevelRequest {
+    fn from(target: Target) -> Self {
+        let mut request = Self::default();
+        request.set_target(target);
+        request
+    }
+}
+
+impl From<Technique> for LevelRequest {
+    fn from(technique: Technique) -> Self {
+        let mut request = Self::default();
+        request.set_technique(technique);
+        request
+    }
+}
+
+/// Its target if it has one, and otherwise its technique.
+impl fmt::Display for LevelRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.target() {
+            Some(target) => target.fmt(f),
+            None => self.technique().fmt(f),
+        }
+    }
+}
+
+impl LevelRequest {
+    fn targets(&self) -> impl Iterator<Item = Target> {
+        [self.ratio.map(Target::Ratio), self.triangles.map(Target::Triangles), self.error.map(Target::Error)]
+            .into_iter()
+            .flatten()
+    }
+
+    /// Those that a key names. With none, the level is reduced.
+    fn techniques(&self) -> impl Iterator<Item = Technique> {
+        let rebuild = self.billboard.map(Rebuild::Billboard).map(Technique::Rebuild);
+        [self.file.clone().map(Technique::File), self.source_level.map(Technique::InSource), rebuild]
+            .into_iter()
+            .flatten()
+    }
+
+    /// None for a technique that takes no target.
+    pub fn target(&self) -> Option<Target> {
+        self.targets().next()
+    }
+
+    pub fn technique(&self) -> Technique {
+        self.techniques().next().unwrap_or(Technique::Reduce)
+    }
+
+    /// Its own, without those of finer levels.
+    pub fn cuts(&self) -> Cuts {
+        let mut cuts = Cuts::default();
+        cuts.add(self);
+        cuts
+    }
+
+    /// With no override and no cut.
+    pub fn plain(&self) -> Self {
+        let Self { ratio, triangles, error, file, source_level, billboard, unknown, .. } = self.clone();
+        Self { ratio, triangles, error, file, source_level, billboard, unknown, ..Self::default() }
+    }
+
+    /// Only reduction takes a target, so it becomes the technique.
+    pub fn set_target(&mut self, target: Target) {
+        self.set_technique(Technique::Reduce);
+        self.clear_target();
+        match target {
+            Target::Ratio(ratio) => self.ratio = Some(ratio),
+            Target::Triangles(count) => self.triangles = Some(count),
+            Target::Error(error) => self.error = Some(error),
+        }
+    }
+
+    fn clear_target(&mut self) {
+        self.ratio = None;
+        self.triangles = None;
+        self.error = None;
+    }
+
+    pub fn set_technique(&mut self, technique: Technique) {
+        self.file = None;
+        self.source_level = None;
+        self.billboard = None;
+        match technique {
+            Technique::Reduce => return,
+            Technique::Rebuild(Rebuild::Billboard(options)) => self.billboard = Some(options),
+            Technique::File(path) => self.file = Some(path),
+            Technique::InSource(number) => self.source_level = Some(number),
+        }
+        self.clear_target();
+    }
+
+    /// `key` is its place in the manifest.
+    pub(super) fn validate(&self, key: &str) -> Result<(), Invalid> {
+        ensure!(
+            self.targets().count() + self.techniques().count() == 1,
+            "{key} needs exactly one of ratio, triangles, error, file, source_level and billboard"
+        );
+        self.max_influences.iter().try_for_each(|&most| check(&format!("{key}.max_influences"), most, INFLUENCES))?;
+        match self.target() {
+            Some(Target::Ratio(ratio)) => check(&format!("{key}.ratio"), ratio, RATIO)?,
+            Some(Target::Triangles(count)) => check(&format!("{key}.triangles"), count, 1..=MAX_TRIANGLES)?,
+            Some(Target::Error(error)) => check(&format!("{key}.error"), error, ERROR)?,
+            None => {}
+        }
+        match self.technique() {
+            Technique::InSource(number) => check(&format!("{key}.source_level"), number, 1..=MAX_LEVELS),
+            Technique::Rebuild(Rebuild::Billboard(options)) => options.validate(&format!("{key}.billboard")),
+            Technique::Reduce | Technique::File(_) => Ok(()),
+        }
+    }
+}

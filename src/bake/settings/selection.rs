@@ -1,0 +1,147 @@
+//! When levels are switched, on the main screen and on each profile.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{DISTANCE, HYSTERESIS, Profile, SCREEN_COVERAGE, Target, Unknown, check};
+use crate::base::error::Invalid;
+use crate::measure::select::{Acuity, Lens, Selector, Switch, Threshold, Tolerance};
+
+/// The shares of the screen's height below which the levels of an Auto chain are good.
+const AUTO_SHARES: [f64; 4] = [0.5, 0.25, 0.12, 0.05];
+
+/// What decides where a level takes over.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SelectionMode {
+    /// Its error, and `pixel_error`.
+    #[default]
+    Error,
+    /// Its entry in `screen_coverages`.
+    Coverage,
+    /// Its entry in `distances`.
+    Distance,
+}
+
+/// When levels are switched. Changing these never needs a new bake.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SelectionSettings {
+    /// The largest error that may be seen, in pixels.
+    pub pixel_error: f64,
+    /// How much farther than needed a level takes over, as a fraction, so that it does not flicker back.
+    pub hysteresis: f64,
+    pub fov_y_deg: f64,
+    /// Width and height, in pixels.
+    pub resolution: [u32; 2],
+    pub mode: SelectionMode,
+    /// For each entry of `bake.levels`, the share of the screen's height below which it is shown. A level past the end of the list goes by its error.
+    pub screen_coverages: Vec<f64>,
+    /// Likewise, the distance from which it is shown, in the source's units.
+    pub distances: Vec<f64>,
+    /// Below this share of the screen's height, nothing is drawn.
+    pub cull_coverage: Option<f64>,
+    pub profiles: Vec<Profile>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Default for SelectionSettings {
+    fn default() -> Self {
+        Self {
+            pixel_error: 2.0,
+            hysteresis: 0.15,
+            fov_y_deg: 60.0,
+            resolution: [1920, 1080],
+            mode: SelectionMode::Error,
+            screen_coverages: Vec::new(),
+            distances: Vec::new(),
+            cull_coverage: None,
+            profiles: Vec::new(),
+            unknown: Unknown::new(),
+        }
+    }
+}
+
+impl SelectionSettings {
+    fn lens(&self) -> Lens {
+        Lens { fov_y_rad: self.fov_y_deg.to_radians(), height_px: self.resolution[1].into() }
+    }
+
+    pub fn acuity(&self) -> Acuity {
+        Acuity { lens: self.lens(), error_px: self.pixel_error }
+    }
+
+    /// The share of the screen's height below which an error is within the tolerance.
+    pub fn coverage_at(&self, error: f64, radius: f64) -> f64 {
+        self.selector([error], radius).switches()[1].screen_coverage
+    }
+
+    /// The error that reaches the tolerance where the asset spans this share of the screen's height.
+    pub fn error_at(&self, coverage: f64, radius: f64) -> f64 {
+        let lens = self.lens();
+        // Through a very wide lens, even a camera that touches the asset may see it smaller than that.
+        let gap = (lens.coverage(radius, 1.0) / coverage - radius).max(radius * coverage.recip() / 50.0);
+        format!("{:.4e}", gap * self.pixel_error / lens.px_per_unit()).parse().unwrap_or_default()
+    }
+
+    pub fn auto_targets(&self, radius: f64) -> Vec<Target> {
+        AUTO_SHARES.map(|share| Target::Error(self.error_at(share, radius))).into()
+    }
+
+    /// By error alone. `errors` has one entry for each level after the source.
+    pub fn selector(&self, errors: impl IntoIterator<Item = f64>, radius: f64) -> Selector {
+        Selector::new(
+            errors,
+            radius,
+            self.lens(),
+            Tolerance { error_px: self.pixel_error, hysteresis: self.hysteresis },
+        )
+    }
+
+    /// The whole rule, on a profile or on the main screen. Each level after the source is its entry in `bake.levels` and its error.
+    pub fn selector_on(&self, profile: Option<&Profile>, levels: &[(usize, f64)], radius: f64) -> Selector {
+        let screen = match profile {
+            Some(&Profile { resolution, fov_y_deg, pixel_error, .. }) => {
+                &Self { resolution, fov_y_deg, pixel_error, hysteresis: self.hysteresis, ..Self::default() }
+            }
+            None => self,
+        };
+        let threshold = |&(request, _): &(usize, f64)| match self.mode {
+            SelectionMode::Error => None,
+            SelectionMode::Coverage => self.screen_coverages.get(request).copied().map(Threshold::Coverage),
+            SelectionMode::Distance => self.distances.get(request).copied().map(Threshold::Distance),
+        };
+        let (cull, bias) =
+            (self.cull_coverage.map(Threshold::Coverage), profile.map_or(1.0, |profile| profile.lod_bias));
+        screen.selector(levels.iter().map(|level| level.1), radius).adjusted(levels.iter().map(threshold), cull, bias)
+    }
+
+    /// Sets the threshold of one entry of `bake.levels`, in the present mode. Entries before it that have none get
+    /// `switch_of` theirs, so that they stay where they are.
+    pub fn set_threshold(&mut self, request: usize, value: Option<f64>, switch_of: impl Fn(usize) -> Switch) {
+        let (list, of, range): (_, fn(Switch) -> f64, _) = match self.mode {
+            SelectionMode::Error => return,
+            SelectionMode::Coverage => (&mut self.screen_coverages, |switch| switch.screen_coverage, SCREEN_COVERAGE),
+            SelectionMode::Distance => (&mut self.distances, |switch| switch.refine_distance, DISTANCE),
+        };
+        list.extend(
+            (list.len()..=request)
+                .map(|earlier| crate::base::human::rounded(of(switch_of(earlier))).clamp(*range.start(), *range.end())),
+        );
+        list[request] = value.unwrap_or(list[request]);
+    }
+
+    pub(super) fn validate(&self) -> Result<(), Invalid> {
+        Profile::validate_screen("selection", self.pixel_error, self.fov_y_deg, self.resolution)?;
+        check("selection.hysteresis", self.hysteresis, HYSTERESIS)?;
+        self.screen_coverages
+            .iter()
+            .try_for_each(|&share| check("one of selection.screen_coverages", share, SCREEN_COVERAGE))?;
+        self.distances.iter().try_for_each(|&distance| check("one of selection.distances", distance, DISTANCE))?;
+        self.cull_coverage
+            .iter()
+            .try_for_each(|&share| check("selection.cull_coverage", share, *SCREEN_COVERAGE.start()..=1.0))?;
+        Profile::validate_all("selection.profiles", &self.profiles)
+    }
+}

@@ -1,0 +1,112 @@
+//! What counts for more when triangles are shared out: parts, attributes and painted places.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{DISTANCE, MAX_DABS, Unknown, check};
+use crate::base::error::Invalid;
+use crate::reduce::simplify::{ColorChannel, Dab, Mask};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct PartSettings {
+    /// How many times over its errors count when triangles are shared out.
+    pub weight: f64,
+    /// Excludes it from simplifying: it keeps all its triangles.
+    pub exclude: bool,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Default for PartSettings {
+    fn default() -> Self {
+        Self { weight: 1.0, exclude: false, unknown: Unknown::new() }
+    }
+}
+
+/// How many times over an error in each attribute counts, beside the shape. Zero leaves it out.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct AttributeWeights {
+    pub normal: f64,
+    pub uv: f64,
+    pub color: f64,
+    /// Of skins and morph targets.
+    pub motion: f64,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Default for AttributeWeights {
+    fn default() -> Self {
+        Self::all(1.0)
+    }
+}
+
+impl AttributeWeights {
+    pub fn all(weight: f64) -> Self {
+        Self { normal: weight, uv: weight, color: weight, motion: weight, unknown: Unknown::new() }
+    }
+
+    pub fn by_key(&self) -> [(&'static str, f64); 4] {
+        [("normal", self.normal), ("uv", self.uv), ("color", self.color), ("motion", self.motion)]
+    }
+}
+
+/// Places that keep more of their detail.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Protection {
+    /// How many times over an error counts there.
+    pub weight: f64,
+    /// The channel of the vertex colours that is the mask, from 0 for none to 1 for full.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vertex_color: Option<ColorChannel>,
+    /// The set of vertex colours that the channel is of.
+    pub color_set: u32,
+    /// Painted over the mask, in order.
+    pub dabs: Vec<Dab>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Default for Protection {
+    fn default() -> Self {
+        Self { weight: 5.0, vertex_color: None, color_set: 0, dabs: Vec::new(), unknown: Unknown::new() }
+    }
+}
+
+impl Protection {
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn mask(&self) -> Mask {
+        Mask { dabs: self.dabs.clone(), channel: self.vertex_color.map(|channel| (channel, self.color_set)) }
+    }
+
+    /// Keeps the list short: a dab that barely differs from the last is not added, and those that it covers go.
+    pub fn paint(&mut self, dab: Dab) {
+        // To a thousandth of the brush, so that the manifest holds short numbers.
+        let decimals = (3.0 - dab.radius.log10().floor()).clamp(0.0, 17.0) as usize;
+        let round = |value: f64| format!("{value:.decimals$}").parse().unwrap_or(value);
+        let dab = Dab { at: dab.at.map(round), radius: round(dab.radius), ..dab };
+        let gap = |other: &Dab| glam::DVec3::from(dab.at).distance(other.at.into());
+        let is_repeat =
+            self.dabs.last().is_some_and(|last| last.erase == dab.erase && gap(last) + dab.radius < last.radius * 1.3);
+        if is_repeat {
+            return;
+        }
+        self.dabs.retain(|other| gap(other) + other.radius > dab.radius);
+        let erases_something = self.vertex_color.is_some()
+            || self.dabs.iter().any(|other| !other.erase && gap(other) < dab.radius + other.radius);
+        if self.dabs.len() < MAX_DABS && (!dab.erase || erases_something) {
+            self.dabs.push(dab);
+        }
+    }
+
+    pub(super) fn validate(&self) -> Result<(), Invalid> {
+        check("the number of bake.protect.dabs", self.dabs.len(), 0..=MAX_DABS)?;
+        self.dabs.iter().try_for_each(|dab| check("a radius in bake.protect.dabs", dab.radius, DISTANCE))
+    }
+}

@@ -1,0 +1,174 @@
+//! Numbers with units, as people type them.
+
+use crate::base::error::{Invalid, ensure, invalid};
+
+/// What a field's number counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unit {
+    Metres,
+    Millimetres,
+    Percent,
+    Degrees,
+    Pixels,
+    Seconds,
+    Factor,
+    /// A whole number of things, with the word for them if it is shown.
+    Count(&'static str),
+}
+
+/// Each name, with the power of ten of a metre that it stands for.
+const LENGTHS: [(&[&str], i32); 5] = [
+    (&["m", "metre", "metres", "meter", "meters"], 0),
+    (&["cm"], -2),
+    (&["mm"], -3),
+    (&["km"], 3),
+    (&["µm", "μm", "um"], -6),
+];
+
+impl Unit {
+    /// As it follows a number.
+    pub fn suffix(self) -> String {
+        match self {
+            Self::Metres => " m".into(),
+            Self::Millimetres => " mm".into(),
+            Self::Percent => "%".into(),
+            Self::Degrees => "°".into(),
+            Self::Pixels => " px".into(),
+            Self::Seconds => " s".into(),
+            Self::Factor => "×".into(),
+            Self::Count("") => String::new(),
+            Self::Count(things) => format!(" {things}"),
+        }
+    }
+
+    /// The power of ten that turns a number in the typed unit into one in this. None if they measure different things.
+    fn exponent_of(self, typed: &str) -> Option<i32> {
+        let length = || LENGTHS.iter().find(|(names, _)| names.contains(&typed)).map(|length| length.1);
+        match (self, typed) {
+            (_, "")
+            | (Self::Percent, "%")
+            | (Self::Degrees, "°" | "º" | "deg" | "degrees")
+            | (Self::Pixels, "px" | "pixel" | "pixels")
+            | (Self::Seconds, "s")
+            | (Self::Factor, "×" | "x") => Some(0),
+            (Self::Seconds, "ms") => Some(-3),
+            (Self::Factor, "%") => Some(-2),
+            (Self::Metres, _) => length(),
+            (Self::Millimetres, _) => Some(length()? + 3),
+            (Self::Count(things), _) => (typed == things).then_some(0),
+            _ => None,
+        }
+    }
+
+    fn wanted(self) -> &'static str {
+        match self {
+            Self::Metres | Self::Millimetres => "a length in mm, cm, m or km",
+            Self::Percent => "a percentage",
+            Self::Degrees => "an angle in degrees",
+            Self::Pixels => "a number of pixels",
+            Self::Seconds => "a time in s or ms",
+            Self::Factor => "a factor",
+            Self::Count(_) => "a whole number",
+        }
+    }
+
+    /// In this unit, which is also that of a number that is typed with none.
+    pub fn parse(self, text: &str) -> Result<f64, Invalid> {
+        let text = text.trim();
+        let refusal = || invalid!("\"{text}\" is not {}", self.wanted());
+        let lower = text.to_lowercase().replace('−', "-");
+        let number = lower.trim_end_matches(|c: char| !c.is_ascii_digit() && c != '.');
+        let shift = self.exponent_of(lower[number.len()..].trim()).ok_or_else(refusal)?;
+        let (digits, exponent) = number.split_once('e').unwrap_or((number, "0"));
+        let exponent = exponent.parse::<i16>().map_err(|_| refusal())?;
+        let digits = plain_digits(digits).ok_or_else(refusal)?;
+        // Shifted in decimal, so that 21 cm is exactly what 0.21 is.
+        let value: f64 = format!("{digits}e{}", i32::from(exponent) + shift).parse().map_err(|_| refusal())?;
+        ensure!(value.is_finite(), "\"{text}\" is too large");
+        if let Self::Count(_) = self {
+            // In much of the world, 2.000 is two thousand.
+            let may_be_grouped = exponent == 0 && digits.split_once('.').is_some_and(|(_, rest)| rest.len() == 3);
+            if value.fract() != 0.0 || may_be_grouped {
+                return Err(refusal());
+            }
+        }
+        Ok(value)
+    }
+}
+
+/// With a decimal point and no separators. A comma before groups of three is the separator that lodscope itself shows,
+/// and any other is a decimal comma.
+fn plain_digits(text: &str) -> Option<String> {
+    let unsigned = text.trim_start_matches(['-', '+']);
+    let sign = &text[..text.len() - unsigned.len()];
+    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let read = |decimal_mark: char, separator: char| {
+        let (whole, fraction) = unsigned.split_once(decimal_mark).unwrap_or((unsigned, ""));
+        let groups: Vec<_> =
+            whole.split(|c: char| c == separator || c.is_whitespace() || matches!(c, '\'' | '’')).collect();
+        let is_grouped = (1..=3).contains(&groups[0].len())
+            && !groups[0].starts_with('0')
+            && groups[1..].iter().all(|group| group.len() == 3);
+        let whole = groups.concat();
+        ((groups.len() == 1 || is_grouped) && is_digits(&whole) && is_digits(fraction))
+            .then(|| format!("{sign}{whole}.{fraction}"))
+    };
+    read('.', ',').or_else(|| read(',', '.'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Unit::*;
+
+    #[test]
+    fn a_number_means_what_was_typed() {
+        for (unit, text, meant) in [
+            (Metres, "21 cm", 0.21),
+            (Metres, "21CM", 0.21),
+            (Metres, "1,8 m", 1.8),
+            (Metres, "1.5km", 1500.0),
+            (Metres, "1,500", 1500.0),
+            (Metres, "0,125", 0.125),
+            (Metres, "1.234,5", 1234.5),
+            (Metres, "−2", -2.0),
+            (Metres, "1e-3 km", 1.0),
+            (Metres, ".5", 0.5),
+            (Millimetres, "2 cm", 20.0),
+            (Millimetres, "2", 2.0),
+            (Millimetres, "250 µm", 0.25),
+            (Percent, "12,5 %", 12.5),
+            (Degrees, "40°", 40.0),
+            (Pixels, "1,080 px", 1080.0),
+            (Seconds, "250 ms", 0.25),
+            (Factor, "2x", 2.0),
+            (Count("triangles"), "12,480 triangles", 12_480.0),
+            (Count(""), "1\u{202f}000\u{202f}000", 1e6),
+            (Count(""), "1.000.000", 1e6),
+        ] {
+            assert_eq!(unit.parse(text), Ok(meant), "{text}");
+        }
+    }
+
+    #[test]
+    fn what_is_unclear_is_refused() {
+        for (unit, text) in [
+            (Metres, "21 kg"),
+            (Metres, "5 ft"),
+            (Metres, "1 m 80"),
+            (Metres, "1 5"),
+            (Metres, "1,2,3"),
+            (Metres, "50%"),
+            (Metres, ""),
+            (Metres, "."),
+            (Metres, "inf"),
+            (Metres, "1e999"),
+            (Percent, "2 cm"),
+            (Degrees, "1 rad"),
+            (Count(""), "10k"),
+            (Count(""), "2.5"),
+            (Count(""), "2.000"),
+        ] {
+            assert!(unit.parse(text).is_err(), "{text}");
+        }
+    }
+}

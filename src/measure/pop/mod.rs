@@ -1,0 +1,135 @@
+//! Two levels as a player would see them at one distance, pixel for pixel, and what changes between them.
+
+mod geomorph;
+
+pub use geomorph::Geomorph;
+use glam::{DVec3, Vec2, Vec3, Vec4Swizzles};
+
+use crate::measure::Subject;
+use crate::measure::raster::Shot;
+
+/// Linear. It is the same in both themes, so that the score is.
+const BACKDROP: Vec3 = Vec3::new(0.105, 0.11, 0.122);
+const SHADOW_DARKNESS: f32 = 0.55;
+/// Where a point's shadow falls, to the right and away, for each unit of its height.
+const SHADOW_SLANT: [f64; 2] = [0.55, 0.25];
+/// The picture's side, in bounding diameters: room for the shadow, and for what is nearer than the centre.
+const ROOM: f64 = 1.7;
+
+/// Where the player stands, in the asset's space about its centre.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Stage {
+    pub toward_viewer: DVec3,
+    pub up: DVec3,
+    pub distance: f64,
+    pub radius: f64,
+    /// The pixels that one unit covers, one unit away.
+    pub px_per_unit: f64,
+    /// The most that can be shown. A larger asset is cropped, and never scaled.
+    pub room_px: [usize; 2],
+    pub shift_px: Vec2,
+    /// How far below the centre the ground is, if it is to show a shadow.
+    pub ground: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Frame {
+    pub size_px: [usize; 2],
+    /// sRGB, row by row from the top.
+    pub pixels: Vec<[u8; 3]>,
+    /// Whether the asset or its shadow is on each pixel.
+    covered: Vec<bool>,
+}
+
+fn shown(color: Vec3) -> [u8; 3] {
+    (color.map(crate::asset::srgb_from_linear) * 255.0 + 0.5).as_u8vec3().to_array()
+}
+
+pub fn backdrop() -> [u8; 3] {
+    shown(BACKDROP)
+}
+
+impl Stage {
+    pub fn diameter_px(&self) -> f64 {
+        2.0 * self.radius * self.px_per_unit / self.distance
+    }
+
+    pub fn draw(&self, Subject { flat, finishes }: Subject) -> Frame {
+        let size_px = [0, 1].map(|axis| {
+            let needed = self.diameter_px() * ROOM + f64::from(self.shift_px[axis].abs()) * 2.0 + 24.0;
+            (needed as usize).min(self.room_px[axis]).max(2) / 2 * 2
+        });
+        let shot = Shot::from_afar(self.toward_viewer, self.up, self.px_per_unit / self.distance, size_px)
+            .at_distance(self.distance, self.shift_px);
+        let right = self.up.cross(self.toward_viewer).normalize_or_zero();
+        let (up, slant) =
+            (self.up.as_vec3(), (right * SHADOW_SLANT[0] + self.up.cross(right) * SHADOW_SLANT[1] - self.up).as_vec3());
+        // From under the ground there is no shadow to see.
+        let ground = self.ground.filter(|below| self.toward_viewer.dot(self.up) * self.distance > -below);
+        let shadow = || {
+            ground.map(|below| {
+                shot.shadow(flat, finishes, |point| point + slant * (point.dot(up) + below as f32).max(0.0))
+            })
+        };
+        let (picture, shadow) = rayon::join(|| shot.picture(flat, finishes), shadow);
+        let plain = backdrop();
+        let pixel = |(index, own): (usize, &glam::Vec4)| match shadow.as_ref().map_or(0.0, |shadow| shadow[index]) {
+            0.0 if own.w == 0.0 => (plain, false),
+            shade => (shown(own.xyz() + BACKDROP * (1.0 - SHADOW_DARKNESS * shade) * (1.0 - own.w)), true),
+        };
+        let (pixels, covered) = picture.pixels.iter().enumerate().map(pixel).unzip();
+        Frame { size_px, pixels, covered }
+    }
+}
+
+impl Frame {
+    /// `other`, which is as large, on a share of the pixels, in an ordered dither as engines use.
+    pub fn dithered(&self, other: &Self, share: f32) -> Self {
+        let threshold = |x: usize, y: usize| {
+            let pair = |bit: usize| ((x ^ y) >> bit & 1) * 2 + (y >> bit & 1);
+            (pair(0) * 4 + pair(1)) as f32 / 16.0
+        };
+        let pick = |index: usize| {
+            if threshold(index % self.size_px[0], index / self.size_px[0]) < share { other } else { self }
+        };
+        let (pixels, covered) =
+            (0..self.pixels.len()).map(|index| (pick(index).pixels[index], pick(index).covered[index])).unzip();
+        Self { size_px: self.size_px, pixels, covered }
+    }
+}
+
+/// By FLIP (Andersson and others, 2020), which is made for flipping between two pictures. From 0 for none to 1.
+#[derive(Debug, Clone)]
+pub struct Difference {
+    pub map: Frame,
+    /// The mean over the pixels that either covers.
+    pub score: f64,
+    pub peak: f64,
+    pub peak_at_px: [usize; 2],
+}
+
+/// None unless the frames are of one size.
+pub fn difference(a: &Frame, b: &Frame) -> Option<Difference> {
+    let image = |frame: &Frame| {
+        flip_rs::RgbImage::new(frame.size_px[0], frame.size_px[1], frame.pixels.as_flattened().to_vec()).ok()
+    };
+    let errors = flip_rs::ldr_flip(&image(a)?, &image(b)?, flip_rs::DEFAULT_PPD).ok()?.into_pixels();
+    let covered: Vec<_> = a.covered.iter().zip(&b.covered).map(|(a, b)| *a || *b).collect();
+    let on_asset: Vec<_> = errors.iter().zip(&covered).filter(|pair| *pair.1).map(|pair| f64::from(*pair.0)).collect();
+    let (at, &peak) = errors.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1))?;
+    Some(Difference {
+        map: Frame {
+            size_px: a.size_px,
+            pixels: errors.iter().map(|&error| difference_color(error)).collect(),
+            covered,
+        },
+        score: on_asset.iter().sum::<f64>() / on_asset.len().max(1) as f64,
+        peak: peak.into(),
+        peak_at_px: [at % a.size_px[0], at / a.size_px[0]],
+    })
+}
+
+/// FLIP's own colours, in sRGB.
+pub fn difference_color(error: f32) -> [u8; 3] {
+    flip_rs::MAGMA[(error.clamp(0.0, 1.0) * 255.0 + 0.5) as usize].map(|channel| (channel * 255.0 + 0.5) as u8)
+}

@@ -1,0 +1,42 @@
+//! How much of the screen an asset covers, and how many times over.
+
+use rayon::prelude::*;
+
+use super::{Shot, directions};
+use crate::asset::flat::{Finishes, Flat};
+
+const SILHOUETTE_PX: usize = 192;
+const SILHOUETTE_VIEWS: usize = 8;
+
+/// Pixels, summed over views from all round.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Silhouette {
+    pub covered_px: usize,
+    /// Counts a pixel once for every face on it.
+    pub drawn_px: usize,
+}
+
+impl Silhouette {
+    /// `radius` is that of the source, about the origin of `flat`.
+    pub fn new(flat: &Flat, finishes: &Finishes, radius: f64) -> Self {
+        let view = |direction| {
+            // With room for leaves that have been grown past the source's bounds.
+            let shot = Shot::new(direction, radius * 1.25, SILHOUETTE_PX);
+            let mut layers = vec![0u32; SILHOUETTE_PX * SILHOUETTE_PX];
+            flat.batches.iter().for_each(|batch| {
+                shot.fragments(batch, &shot.project(batch), finishes, |fragment| layers[fragment.pixel] += 1)
+            });
+            (
+                layers.iter().filter(|&&count| count > 0).count(),
+                layers.iter().map(|&count| count as usize).sum::<usize>(),
+            )
+        };
+        let (covered_px, drawn_px) =
+            directions(SILHOUETTE_VIEWS).map(view).reduce(|| (0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
+        Self { covered_px, drawn_px }
+    }
+
+    pub fn overdraw(&self) -> f64 {
+        self.drawn_px as f64 / self.covered_px.max(1) as f64
+    }
+}

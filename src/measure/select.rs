@@ -1,0 +1,279 @@
+//! The selection rule: which level an object shows, and at what distances that changes.
+//!
+//! Distances run from the eye to the centre of the source's bounding sphere, which every level shares. They are
+//! radial, so a camera that turns on the spot switches nothing.
+
+use glam::DVec3;
+
+use crate::base::geometry::Aabb;
+
+/// A perspective view, as far as the size of things on screen goes.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Lens {
+    pub fov_y_rad: f64,
+    pub height_px: f64,
+}
+
+impl Lens {
+    /// The pixels that one unit covers, one unit away, at the centre of the screen.
+    pub fn px_per_unit(&self) -> f64 {
+        self.height_px / (2.0 * (self.fov_y_rad / 2.0).tan())
+    }
+
+    /// A sphere's diameter as a share of the screen's height.
+    pub fn coverage(&self, radius: f64, distance: f64) -> f64 {
+        radius / (distance * (self.fov_y_rad / 2.0).tan())
+    }
+}
+
+/// The rule for the pieces of a hierarchy. Each has a box of its own, so distances run to that.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Acuity {
+    pub lens: Lens,
+    pub error_px: f64,
+}
+
+impl Acuity {
+    /// The least distance from its surface at which an error is within the tolerance.
+    pub fn clearance(&self, error: f64) -> f64 {
+        error * self.lens.px_per_unit() / self.error_px
+    }
+
+    pub fn tolerates(&self, error: f64, bounds: Aabb, eye: DVec3) -> bool {
+        self.clearance(error).powi(2) <= bounds.distance_squared(eye)
+    }
+}
+
+/// Where a level and the one before it trade places, for an instance at scale 1.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Switch {
+    /// Nearer than this, the level's error would exceed the tolerance.
+    pub refine_distance: f64,
+    /// Beyond this, the level replaces the finer one.
+    pub coarsen_distance: f64,
+    /// The share of the screen's height that the asset covers at `refine_distance`.
+    pub screen_coverage: f64,
+    /// What stands for `refine_distance` under an orthographic camera: the height that its view spans.
+    pub view_height: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Tolerance {
+    pub error_px: f64,
+    /// The width of the band in which the present level is kept, as a fraction of the refine distance.
+    pub hysteresis: f64,
+}
+
+/// Where a level takes over, when its error does not decide.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Threshold {
+    /// The share of the screen's height that the asset spans.
+    Coverage(f64),
+    Distance(f64),
+}
+
+/// The selection rule for one chain.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Selector {
+    errors: Vec<f64>,
+    switches: Vec<Switch>,
+    /// Where the asset is no longer drawn.
+    cull: Option<Switch>,
+    radius: f64,
+    lens: Lens,
+    tolerance: Tolerance,
+}
+
+impl Selector {
+    /// `errors` has one entry for each level after the source. One that is below an earlier one is raised to it.
+    pub fn new(errors: impl IntoIterator<Item = f64>, radius: f64, lens: Lens, tolerance: Tolerance) -> Self {
+        let mut selector =
+            Self { errors: vec![0.0], switches: vec![Switch::default()], cull: None, radius, lens, tolerance };
+        for error in errors {
+            let error = error.max(selector.errors[selector.errors.len() - 1]);
+            let distance = radius + Acuity { lens, error_px: tolerance.error_px }.clearance(error);
+            selector.errors.push(error);
+            selector.switches.push(selector.switch(distance, error * lens.height_px / tolerance.error_px));
+        }
+        selector
+    }
+
+    fn switch(&self, refine_distance: f64, view_height: f64) -> Switch {
+        Switch {
+            refine_distance,
+            coarsen_distance: refine_distance * (1.0 + self.tolerance.hysteresis),
+            screen_coverage: self.lens.coverage(self.radius, refine_distance),
+            view_height,
+        }
+    }
+
+    fn switch_at(&self, threshold: Threshold) -> Switch {
+        let distance = match threshold {
+            Threshold::Coverage(share) => self.lens.coverage(self.radius, 1.0) / share,
+            Threshold::Distance(distance) => distance,
+        };
+        self.switch(distance, distance * self.lens.height_px / self.lens.px_per_unit())
+    }
+
+    /// With switches set by hand, where a level after the source has a threshold, and every switch `bias` times as far.
+    /// One that is nearer than the one before it is moved out to that.
+    pub fn adjusted(
+        mut self,
+        thresholds: impl IntoIterator<Item = Option<Threshold>>,
+        cull: Option<Threshold>,
+        bias: f64,
+    ) -> Self {
+        let mut thresholds = thresholds.into_iter();
+        for level in 1..self.switches.len() {
+            let own = thresholds.next().flatten().map_or(self.switches[level], |threshold| self.switch_at(threshold));
+            let before = self.switches[level - 1];
+            self.switches[level] = self.switch(
+                (own.refine_distance * bias).max(before.refine_distance),
+                (own.view_height * bias).max(before.view_height),
+            );
+        }
+        self.cull = cull
+            .map(|cull| self.switch_at(cull))
+            .map(|cull| self.switch(cull.refine_distance * bias, cull.view_height * bias));
+        self
+    }
+
+    /// The same rule with every length in another unit.
+    pub fn scaled(&self, by: f64) -> Self {
+        let mut scaled = Self {
+            errors: self.errors.iter().map(|error| error * by).collect(),
+            radius: self.radius * by,
+            ..self.clone()
+        };
+        for switch in scaled.switches.iter_mut().chain(&mut scaled.cull) {
+            [&mut switch.refine_distance, &mut switch.coarsen_distance, &mut switch.view_height]
+                .into_iter()
+                .for_each(|length| *length *= by);
+        }
+        scaled
+    }
+
+    /// The same errors, with other refine and coarsen distances: a pair for each level, and one for the cull.
+    pub fn with_bands(&self, bands: &[[f64; 2]], cull: Option<[f64; 2]>) -> Self {
+        let switch = |[refine, coarsen_distance]: [f64; 2]| Switch {
+            coarsen_distance,
+            ..self.switch_at(Threshold::Distance(refine))
+        };
+        let switches = [Switch::default()].into_iter().chain(bands[1..].iter().copied().map(switch)).collect();
+        Self { switches, cull: cull.map(switch), ..self.clone() }
+    }
+
+    pub fn cull(&self) -> Option<Switch> {
+        self.cull
+    }
+
+    /// A level's error on screen at the nearest that it is shown.
+    pub fn cost_px(&self, level: usize) -> f64 {
+        self.error_px(level, self.switches[level].refine_distance)
+    }
+
+    /// Whether any distance shows a level.
+    pub fn is_ever_selected(&self, level: usize) -> bool {
+        let mut ends = self.switches.get(level + 1).into_iter().chain(&self.cull);
+        ends.all(|end| end.refine_distance > self.switches[level].refine_distance)
+    }
+
+    /// With the same hysteresis as a switch of level.
+    pub fn is_culled(&self, distance: f64, scale: DVec3, was_culled: bool) -> bool {
+        let limit = |cull: Switch| if was_culled { cull.refine_distance } else { cull.coarsen_distance };
+        self.cull.is_some_and(|cull| distance / scale.abs().max_element() > limit(cull))
+    }
+
+    /// The error that selection uses for each level, the source first.
+    pub fn errors(&self) -> &[f64] {
+        &self.errors
+    }
+
+    /// One for each level. The source's is all zeros.
+    pub fn switches(&self) -> &[Switch] {
+        &self.switches
+    }
+
+    pub fn radius(&self) -> f64 {
+        self.radius
+    }
+
+    pub fn lens(&self) -> Lens {
+        self.lens
+    }
+
+    pub fn tolerance(&self) -> Tolerance {
+        self.tolerance
+    }
+
+    /// A level's error on screen, at scale 1. Infinite inside the bounding sphere, unless the level has none.
+    pub fn error_px(&self, level: usize, distance: f64) -> f64 {
+        let error = self.errors[level];
+        if error == 0.0 { 0.0 } else { error * self.lens.px_per_unit() / (distance - self.radius).max(0.0) }
+    }
+
+    /// The level for an instance that showed `previous` in the last frame.
+    pub fn level(&self, distance: f64, scale: DVec3, previous: Option<usize>) -> usize {
+        let distance = distance / scale.abs().max_element();
+        let coarser = &self.switches[1..];
+        let finest = coarser.partition_point(|switch| distance > switch.coarsen_distance);
+        let coarsest = coarser.partition_point(|switch| distance >= switch.refine_distance);
+        settle(previous, finest, coarsest)
+    }
+
+    /// The level under an orthographic camera that spans `view_height` units, where distance has no effect.
+    pub fn level_orthographic(&self, view_height: f64, scale: DVec3, previous: Option<usize>) -> usize {
+        let (height, coarser) = (view_height / scale.abs().max_element(), &self.switches[1..]);
+        let finest = coarser.partition_point(|switch| height > switch.view_height * (1.0 + self.tolerance.hysteresis));
+        settle(previous, finest, coarser.partition_point(|switch| height >= switch.view_height))
+    }
+}
+
+/// A selector's switches and its cull as one list, for many objects at once. The rung after the last level is the cull.
+///
+/// It goes by an object's reach: its distance, or an orthographic view's height, over its scale.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Ladder(Vec<[f64; 2]>);
+
+impl Ladder {
+    pub fn new(selector: &Selector, is_orthographic: bool) -> Self {
+        let reach = |switch: &Switch| if is_orthographic { switch.view_height } else { switch.refine_distance };
+        let end = selector.cull.as_ref().map_or(f64::INFINITY, reach);
+        let reaches = selector
+            .switches
+            .iter()
+            .map(reach)
+            .chain([end, f64::INFINITY])
+            .map(|own| if own.is_finite() { own.min(end) } else { own });
+        Self(reaches.map(|own| [own, own * (1.0 + selector.tolerance.hysteresis)]).collect())
+    }
+
+    /// A rung is kept from the first of these reaches to the second.
+    #[inline]
+    pub fn band(&self, rung: usize) -> [f64; 2] {
+        [self.0[rung][0], self.0[rung + 1][1]]
+    }
+
+    /// The finest and the coarsest rung that an object may be on.
+    #[inline]
+    pub fn range(&self, reach: f64) -> [usize; 2] {
+        self.0[1..].iter().fold([0, 0], |[finest, coarsest], &[refine, coarsen]| {
+            [finest + usize::from(reach > coarsen), coarsest + usize::from(reach >= refine)]
+        })
+    }
+
+    #[inline]
+    pub fn rung(&self, reach: f64, previous: Option<usize>) -> usize {
+        previous.filter(|&rung| matches!(self.band(rung), [near, far] if near <= reach && reach <= far)).unwrap_or_else(
+            || {
+                let [finest, coarsest] = self.range(reach);
+                settle(previous, finest, coarsest)
+            },
+        )
+    }
+}
+
+/// Clamping settles any jump in one step, and copes with equal errors and overlapping bands.
+fn settle(previous: Option<usize>, finest: usize, coarsest: usize) -> usize {
+    previous.map_or(finest, |previous| previous.clamp(finest, coarsest))
+}

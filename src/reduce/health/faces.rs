@@ -1,0 +1,43 @@
+//! Faces that add nothing.
+
+use foldhash::HashSet;
+
+use super::Tally;
+use crate::reduce::working::{Face, WorkingMesh};
+
+/// A face lower than this, over its longest side, is a line to within the rounding of its corners.
+const SLIVER_HEIGHT: f64 = 1e-8;
+
+/// Points that move differently are never welded, so a face that only opens up in motion has three distinct ones.
+pub fn remove_degenerate(mesh: &mut WorkingMesh) -> Tally {
+    let is_collapsed = |[a, b, c]: [u32; 3]| a == b || b == c || c == a;
+    let before = mesh.faces.len();
+    mesh.faces = mesh.faces.iter().filter(|face| !is_collapsed(mesh.corners(face))).copied().collect();
+    let collapsed = before - mesh.faces.len();
+
+    let is_sliver = |face: &Face| {
+        let triangle = mesh.triangle(face);
+        let [a, b, c] = triangle.0;
+        triangle.area_normal().length() <= SLIVER_HEIGHT * a.distance(b).max(b.distance(c)).max(c.distance(a))
+    };
+    let slivers = mesh.faces.iter().filter(|face| is_sliver(face)).count();
+    if slivers > 0 {
+        // A sliver between two neighbours stitches a T-junction, and would leave a crack to open at the next collapse.
+        let edges = mesh.edges();
+        let stitches = |[a, b, c]: [u32; 3]| {
+            [(a, b), (b, c), (c, a)].iter().filter(|(from, to)| edges.between(*from, *to).len() == 2).count() >= 2
+        };
+        let is_needed =
+            |face: &Face| !is_sliver(face) || mesh.parts[face.part as usize].deforms || stitches(mesh.corners(face));
+        mesh.faces = mesh.faces.iter().filter(|face| is_needed(face)).copied().collect();
+    }
+    Tally { found: collapsed + slivers, repaired: before - mesh.faces.len() }
+}
+
+/// A duplicate has the same vertices, equal in every stream, in the same turn. A back-to-back face is none.
+pub fn remove_duplicates(mesh: &mut WorkingMesh) -> Tally {
+    let before = mesh.faces.len();
+    let mut seen = HashSet::default();
+    mesh.faces.retain(|&Face { vertices: [a, b, c], .. }| seen.insert([a, b, c].min([b, c, a]).min([c, a, b])));
+    Tally::repaired(before - mesh.faces.len())
+}

@@ -1,0 +1,125 @@
+//! Finds what is wrong with a mesh, and repairs the working copy where that is safe. The source is never changed.
+
+mod faces;
+mod winding;
+
+use serde::Serialize;
+
+use crate::asset::Asset;
+use crate::base::geometry::{Aabb, Edges};
+use crate::base::human::{count, counted};
+use crate::reduce::working::WorkingMesh;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    DegenerateFaces,
+    DuplicateFaces,
+    UnusedVertices,
+    InconsistentWinding,
+    NonManifoldEdges,
+    OpenEdges,
+    /// Counts the open edges that lie on the sides of the bounding box.
+    LooksLikeTile,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub count: usize,
+    /// How many of them the levels are free of.
+    pub repaired: usize,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Tally {
+    found: usize,
+    repaired: usize,
+}
+
+impl Tally {
+    fn repaired(found: usize) -> Self {
+        Self { found, repaired: found }
+    }
+
+    fn left(found: usize) -> Self {
+        Self { found, repaired: 0 }
+    }
+}
+
+/// `stray_vertices` are those that the file's reader has already left out.
+pub fn check_and_repair(asset: &Asset, stray_vertices: usize, mesh: &mut WorkingMesh) -> Vec<Finding> {
+    let degenerate = faces::remove_degenerate(mesh);
+    let duplicate = faces::remove_duplicates(mesh);
+    let edges = mesh.edges();
+    let tallies = [
+        (Kind::DegenerateFaces, degenerate),
+        (Kind::DuplicateFaces, duplicate),
+        (Kind::UnusedVertices, Tally::repaired(stray_vertices + unused_vertices(asset))),
+        (Kind::InconsistentWinding, winding::make_consistent(asset, mesh, &edges)),
+        (Kind::NonManifoldEdges, Tally::left(edges.iter().filter(|sides| sides.len() > 2).count())),
+        (Kind::OpenEdges, Tally::left(edges.open().count())),
+        (Kind::LooksLikeTile, Tally::left(tile_edges(mesh, &edges))),
+    ];
+    let finding = |(kind, tally): (Kind, Tally)| Finding {
+        kind,
+        count: tally.found,
+        repaired: tally.repaired,
+        message: message(kind, tally),
+    };
+    tallies.into_iter().filter(|(_, tally)| tally.found > 0).map(finding).collect()
+}
+
+fn message(kind: Kind, Tally { found, repaired }: Tally) -> String {
+    let (one, many, repair) = match kind {
+        Kind::DegenerateFaces => ("face with no area", "faces with no area", "removed"),
+        Kind::DuplicateFaces => ("duplicate face", "duplicate faces", "removed"),
+        Kind::UnusedVertices => ("unused vertex", "unused vertices", "removed"),
+        Kind::InconsistentWinding => {
+            ("face wound against its neighbours", "faces wound against their neighbours", "turned")
+        }
+        Kind::NonManifoldEdges => return counted(found, "non-manifold edge", "non-manifold edges"),
+        Kind::OpenEdges => return counted(found, "open edge", "open edges"),
+        Kind::LooksLikeTile => {
+            return "Looks like a tile: lock the border to keep it sealed to its neighbours".to_owned();
+        }
+    };
+    let what = counted(found, one, many);
+    match repaired {
+        0 => format!("{what}, left as found"),
+        _ if repaired == found => format!("{what}, {repair}"),
+        _ => format!("{what}, {} of them {repair}", count(repaired)),
+    }
+}
+
+fn unused_vertices(asset: &Asset) -> usize {
+    let mut unused = 0;
+    for mesh in asset.meshes() {
+        // A mesh's primitives often index one shared list of vertices.
+        for sharing in mesh.primitives.chunk_by(|a, b| a.positions() == b.positions()) {
+            let mut used = vec![false; sharing[0].vertex_count()];
+            sharing.iter().flat_map(|primitive| primitive.indices()).for_each(|&vertex| used[vertex as usize] = true);
+            unused += used.iter().filter(|&&used| !used).count();
+        }
+    }
+    unused
+}
+
+/// A tile's border runs along all four sides of its box.
+fn tile_edges(mesh: &WorkingMesh, edges: &Edges) -> usize {
+    let bounds = Aabb::around(edges.open().flat_map(|edge| edge.ends()).map(|point| mesh.points[point as usize]));
+    let height_axis = bounds.size().min_position();
+    let axes = (0..3).filter(|&axis| axis != height_axis);
+    let sides: Vec<_> = axes.flat_map(|axis| [(axis, bounds.min[axis]), (axis, bounds.max[axis])]).collect();
+    let (mut on_side, mut open) = ([0; 4], 0);
+    for edge in edges.open() {
+        let ends = edge.ends().map(|point| mesh.points[point as usize]);
+        let lies_on = |&(axis, at): &(usize, f64)| ends.iter().all(|end| (end[axis] - at).abs() < 1e-4);
+        sides.iter().position(lies_on).into_iter().for_each(|side| on_side[side] += 1);
+        open += 1;
+    }
+    let total: usize = on_side.iter().sum();
+    let spans_the_mesh = bounds.diagonal() > 0.5;
+    if spans_the_mesh && on_side.iter().all(|&edges| edges > 1) && total * 10 >= open * 8 { total } else { 0 }
+}

@@ -1,0 +1,97 @@
+//! Faces that are wound against the surface around them.
+
+use super::Tally;
+use crate::asset::Asset;
+use crate::base::geometry::{DisjointSets, Edges};
+use crate::reduce::working::WorkingMesh;
+
+/// A patch of faces that agree with each other.
+#[derive(Clone, Default)]
+struct Patch {
+    faces: usize,
+    area: f64,
+    /// Positive where the vertex normals point the way the faces do, and zero where there are none.
+    agreement: f64,
+    has_free_edge: bool,
+    /// The patches that it disagrees with.
+    against: Vec<u32>,
+}
+
+/// In each connected surface, turns the patches that disagree with the larger part of it.
+pub fn make_consistent(asset: &Asset, mesh: &mut WorkingMesh, edges: &Edges) -> Tally {
+    let mut sets = DisjointSets::new(mesh.faces.len());
+    let mut conflicts = Vec::new();
+    for sides in edges.iter() {
+        match sides {
+            [a, b] if a.from == b.to => sets.join(a.face, b.face),
+            [a, b] => conflicts.push([a.face, b.face]),
+            _ => {}
+        }
+    }
+    if conflicts.is_empty() {
+        return Tally::default();
+    }
+
+    let patch_of = sets.into_labels();
+    let mut patches = vec![Patch::default(); patch_of.len()];
+    let normals = mesh.normals(asset);
+    for (face, &patch) in mesh.faces.iter().zip(&patch_of) {
+        let (patch, triangle) = (&mut patches[patch as usize], mesh.triangle(face));
+        patch.faces += 1;
+        patch.area += triangle.area();
+        patch.agreement +=
+            face.vertices.iter().map(|&v| normals[v as usize].as_dvec3().dot(triangle.area_normal())).sum::<f64>();
+    }
+    for side in edges.iter().filter(|sides| sides.len() != 2).flatten() {
+        patches[patch_of[side.face as usize] as usize].has_free_edge = true;
+    }
+    for [a, b] in conflicts.iter().map(|faces| faces.map(|face| patch_of[face as usize])) {
+        patches[a as usize].against.push(b);
+        patches[b as usize].against.push(a);
+    }
+
+    let (mut tally, mut turn, mut side_of) = (Tally::default(), vec![false; patches.len()], vec![None; patches.len()]);
+    for start in 0..patches.len() {
+        if side_of[start].is_some() || patches[start].against.is_empty() {
+            continue;
+        }
+        let (sides, is_orientable) = two_sides(start, &patches, &mut side_of);
+        // A face that its own normals contradict is the wrong one, however large.
+        let weight = |side: &[usize]| {
+            side.iter().map(|&patch| patches[patch].area * patches[patch].agreement.signum()).sum::<f64>()
+        };
+        let wrong = &sides[usize::from(weight(&sides[1]) <= weight(&sides[0]))];
+        if wrong.is_empty() {
+            // A Möbius strip: no face is to blame more than another, so count those along the twist.
+            tally.found += patches[start].against.len() / 2;
+        }
+        for &index in wrong {
+            let patch = &patches[index];
+            // An open sheet whose normals face its own way may be meant to: a wall seen from one side only.
+            turn[index] = is_orientable && (patch.agreement <= 0.0 || !patch.has_free_edge);
+            tally.found += patch.faces;
+            tally.repaired += if turn[index] { patch.faces } else { 0 };
+        }
+    }
+    for (face, _) in mesh.faces.iter_mut().zip(&patch_of).filter(|(_, patch)| turn[**patch as usize]) {
+        face.vertices.swap(1, 2);
+    }
+    tally
+}
+
+/// Sorts the patches connected to `start` by which way they face, and tells whether that can be done without conflict.
+fn two_sides(start: usize, patches: &[Patch], side_of: &mut [Option<usize>]) -> ([Vec<usize>; 2], bool) {
+    let (mut sides, mut is_orientable) = ([Vec::new(), Vec::new()], true);
+    let mut stack = vec![(start, 0)];
+    while let Some((patch, side)) = stack.pop() {
+        match side_of[patch] {
+            Some(known) => is_orientable &= known == side,
+            None => {
+                side_of[patch] = Some(side);
+                sides[side].push(patch);
+                stack.extend(patches[patch].against.iter().map(|&other| (other as usize, 1 - side)));
+            }
+        }
+    }
+    (sides, is_orientable)
+}

@@ -1,0 +1,48 @@
+//! How far a simplified piece's textures and colours have moved, as a length. A flat floor loses no shape, but can
+//! lose its pattern. Unlike the surface error, this is an estimate from samples.
+
+use glam::{DVec3, Vec2, Vec3};
+
+use super::solid::Solid;
+use crate::base::geometry::{Triangle, TriangleTree};
+use crate::measure::Shard;
+
+const SAMPLES: usize = 1024;
+/// The slides above this rank are passed over. Beside a seam, the nearest point may be on another island.
+const SLIDE_RANK: f64 = 0.9;
+
+fn blend(solid: &Solid, face: [u32; 3], weights: DVec3) -> (Vec3, Vec2) {
+    let [(a, u), (b, v), (c, w)] = [0, 1, 2].map(|at| (solid.traits[face[at] as usize], weights[at] as f32));
+    (a.color * u + b.color * v + c.color * w, a.uv * u + b.uv * v + c.uv * w)
+}
+
+/// `care` is the part of `source` that `made` stands for. `faces` are those of `made`, by the solid's vertices.
+pub fn drift(solid: &Solid, source: &TriangleTree, care: &[Shard], (made, faces): (&TriangleTree, &[[u32; 3]])) -> f64 {
+    if !solid.has_pattern() {
+        return 0.0;
+    }
+    let (mut slides, mut stains, mut hint) = (Vec::new(), Vec::new(), 0);
+    for shard in care.iter().step_by(care.len().div_ceil(SAMPLES).max(1)) {
+        let &Shard::Face(number) = shard else { continue };
+        let (face, triangle) = (solid.faces[number as usize], source.triangle(number));
+        hint = made.nearest(triangle.centroid(), hint).face;
+        let (stand_in, coarse) = (faces[hint as usize], made.triangle(hint));
+        if solid.primitive_of(stand_in[0]) != solid.primitive_of(face[0]) {
+            continue;
+        }
+        let (color, uv) = blend(solid, face, DVec3::splat(1.0 / 3.0));
+        let (new_color, new_uv) = blend(solid, stand_in, coarse.closest_weights(triangle.centroid()));
+        // Whatever has changed is no larger than the face that it is on.
+        let size = (2.0 * coarse.area()).sqrt();
+        let uv_area = Triangle(face.map(|vertex| solid.traits[vertex as usize].uv.as_dvec2().extend(0.0))).area();
+        let units_per_uv = if uv_area > 0.0 { (triangle.area() / uv_area).sqrt() } else { 0.0 };
+        slides.push((f64::from(uv.distance(new_uv)) * units_per_uv).min(size));
+        // A faint change is seen only when it is wide.
+        stains.push(f64::from((color - new_color).abs().max_element()) * size);
+    }
+    slides.sort_by(f64::total_cmp);
+    let slide = slides.get((slides.len() as f64 * SLIDE_RANK) as usize).copied().unwrap_or(0.0);
+    // The fourth-power mean, as in the appearance error, so that a thin stripe counts.
+    let stain = (stains.iter().map(|stain| stain.powi(4)).sum::<f64>() / stains.len().max(1) as f64).sqrt().sqrt();
+    slide.max(stain)
+}

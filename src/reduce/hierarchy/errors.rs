@@ -1,0 +1,101 @@
+//! Measures each group against the source, and not against the level below, whose errors would add up.
+//!
+//! Every bit of the source is in the care of one piece. When a group is simplified, all that its members had is
+//! measured against the result, and passes to the new pieces that it lies on. So in any cut, each point of the source is
+//! within its carer's error of the cut, and each point of the cut is as near to the source.
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::drift::drift;
+use super::solid::Solid;
+use super::{Group, Parts};
+use crate::base::cancel::{Cancelled, Task};
+use crate::measure::{Directed, ROUNDING, Shard, Sheet, directed, uncovered};
+
+/// The source, ready to be measured against.
+pub struct Reference {
+    sheet: Sheet,
+    /// Each face's, by its sorted vertices. Faces on the same vertices are the same to a measure.
+    numbers: HashMap<[u32; 3], u32>,
+}
+
+fn sorted(mut face: [u32; 3]) -> [u32; 3] {
+    face.sort_unstable();
+    face
+}
+
+impl Reference {
+    pub fn new(solid: &Solid) -> Self {
+        Self { sheet: solid.whole(), numbers: solid.faces.iter().copied().map(sorted).zip(0..).collect() }
+    }
+}
+
+pub fn measure(parts: &mut Parts, solid: &Solid, source: &Reference, task: &Task) -> Result<(), Cancelled> {
+    let (mut cares, mut waves, mut wave_of) =
+        (first_cares(parts, source), Vec::<Vec<usize>>::new(), Vec::<usize>::new());
+    for (index, group) in parts.groups.iter().enumerate() {
+        let wave = finer(parts, group).map(|finer| wave_of[finer] + 1).max().unwrap_or(0);
+        waves.resize(waves.len().max(wave + 1), Vec::new());
+        waves[wave].push(index);
+        wave_of.push(wave);
+    }
+    for (step, wave) in waves.iter().enumerate() {
+        task.report(0.4 + 0.6 * step as f32 / waves.len() as f32, format!("Measuring level {}", step + 1));
+        let work: Vec<_> = wave.iter().map(|&group| (group, std::mem::take(&mut cares[group]))).collect();
+        let of_group = |(group, runs): (usize, Vec<Vec<Shard>>)| {
+            let mut care = Vec::with_capacity(runs.iter().map(Vec::len).sum());
+            runs.into_iter().for_each(|mut run| care.append(&mut run));
+            measured(parts, &parts.groups[group], care, (solid, &source.sheet), task)
+        };
+        let found: Vec<_> = work.into_par_iter().map(of_group).collect::<Result<_, _>>()?;
+        for (&group, (Directed { upper, landed }, error)) in wave.iter().zip(found) {
+            (parts.groups[group].surface_error, parts.groups[group].error) = (upper, error);
+            landed.into_iter().for_each(|(next, run)| cares[next as usize].push(run));
+        }
+    }
+    Ok(())
+}
+
+/// The groups that made a group's members.
+fn finer(parts: &Parts, group: &Group) -> impl Iterator<Item = usize> {
+    group.members.iter().filter_map(|&member| parts.pieces[member].made_from)
+}
+
+/// For each group, the faces of the source that are among its members, in runs.
+fn first_cares(parts: &Parts, Reference { numbers, .. }: &Reference) -> Vec<Vec<Vec<Shard>>> {
+    let care = |group: &Group| {
+        let of_source = group.members.iter().filter(|&&member| parts.pieces[member].made_from.is_none());
+        of_source
+            .map(|&member| parts.faces_of(member).iter().map(|&face| Shard::Face(numbers[&sorted(face)])).collect())
+            .collect()
+    };
+    parts.groups.par_iter().map(care).collect()
+}
+
+/// Its surface error with the groups that its care passes to, and the error that it is selected by.
+fn measured(
+    parts: &Parts,
+    group: &Group,
+    care: Vec<Shard>,
+    (solid, source): (&Solid, &Sheet),
+    task: &Task,
+) -> Result<(Directed<u32>, f64), Cancelled> {
+    let of_piece = |&piece: &usize| {
+        let next = parts.pieces[piece].group.map(|next| next as u32);
+        parts.faces_of(piece).iter().map(move |&face| (face, next))
+    };
+    let (faces, next): (Vec<_>, Vec<_>) = group.made.iter().flat_map(of_piece).unzip();
+    let (made, rounding) = (solid.sheet(&faces), source.tree.aabb().diagonal() * ROUNDING);
+    let below =
+        |error: fn(&Group) -> f64| finer(parts, group).map(|finer| error(&parts.groups[finer])).fold(0.0, f64::max);
+    let known = (below(|finer| finer.surface_error) - rounding).max(rounding);
+
+    let drift = drift(solid, &source.tree, &care, (&made.tree, &faces));
+    let there = directed((care, source.tree.surface()), &made, known, |face| next[face as usize], task)?;
+    let own = uncovered(made.tree.surface(), source, known.max(there.upper)).into_iter().map(Shard::Face).collect();
+    let back = directed((own, made.tree.surface()), source, known.max(there.upper), |_| None::<()>, task)?;
+    let upper = (known.max(there.upper).max(back.upper) + rounding).max(below(|finer| finer.surface_error));
+    let error = upper.max(below(|finer| finer.error)).max(drift);
+    Ok((Directed { upper, ..there }, error))
+}

@@ -1,0 +1,226 @@
+//! Level of detail piece by piece, for a mesh that is too large to switch as a whole: tiles, or clusters.
+//!
+//! Both are one structure. A group of pieces is simplified with its rim held, and gives coarser pieces that fit the same
+//! hole. Errors and boxes only grow on the way up, so any eye gets each part of the surface exactly once.
+
+mod clusters;
+mod drift;
+mod errors;
+mod solid;
+mod tiles;
+
+use std::collections::BTreeMap;
+use std::ops::{Range, RangeInclusive};
+
+use glam::DVec3;
+use rayon::prelude::*;
+use solid::Solid;
+
+use crate::asset::{Asset, Mesh};
+use crate::base::cancel::Task;
+use crate::base::error::{FileError, InFile};
+use crate::base::geometry::Aabb;
+use crate::formats::Import;
+use crate::measure::select::Acuity;
+
+pub const CLUSTER_TRIANGLES: usize = 128;
+pub const TILE_TRIANGLES: RangeInclusive<usize> = 64..=4_000_000;
+pub const DEFAULT_TILE_TRIANGLES: usize = 8192;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// A quadtree, whose finest tiles have at most this many triangles.
+    Tiles(usize),
+    Clusters,
+}
+
+/// A tile or a cluster.
+#[derive(Debug, Clone)]
+pub struct Piece {
+    faces: Range<usize>,
+    /// The group that it is a simplification of. None for a piece of the source.
+    pub made_from: Option<usize>,
+    /// The group that it gives way with. None if nothing is coarser.
+    pub group: Option<usize>,
+    /// Of a tile, the steps from the root. Of a cluster, those from the source.
+    pub depth: usize,
+    /// Of its own triangles, in asset space.
+    pub bounds: Aabb,
+}
+
+impl Piece {
+    pub fn triangles(&self) -> usize {
+        self.faces.len()
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Group {
+    pub members: Vec<usize>,
+    /// The pieces that stand in for the members.
+    pub made: Vec<usize>,
+    /// Holds its members, and all that they were made from.
+    pub bounds: Aabb,
+    /// A certified bound on the two-way distance between what it made and the source.
+    pub surface_error: f64,
+    /// What selection goes by: that, or how far its textures and colours have drifted. Never under a finer group's.
+    pub error: f64,
+}
+
+/// The triangles that a piece has of one primitive.
+pub struct Run {
+    pub primitive: usize,
+    pub triangles: Range<usize>,
+}
+
+pub struct Hierarchy {
+    pub kind: Kind,
+    /// What the source has that the pieces do not.
+    pub warnings: Vec<String>,
+    solid: Solid,
+    parts: Parts,
+}
+
+/// Every group comes after those that made its members.
+#[derive(Default)]
+struct Parts {
+    faces: Vec<[u32; 3]>,
+    pieces: Vec<Piece>,
+    groups: Vec<Group>,
+}
+
+impl Parts {
+    fn add_piece(&mut self, solid: &Solid, faces: &[[u32; 3]], made_from: Option<usize>, depth: usize) -> usize {
+        let (first, index) = (self.faces.len(), self.pieces.len());
+        self.faces.extend(faces);
+        let bounds = Aabb::around(faces.as_flattened().iter().map(|&vertex| solid.point(vertex)));
+        self.pieces.push(Piece { faces: first..self.faces.len(), made_from, group: None, depth, bounds });
+        made_from.inspect(|&group| self.groups[group].made.push(index));
+        index
+    }
+
+    fn add_group(&mut self, members: Vec<usize>) -> usize {
+        let mut bounds = Aabb::EMPTY;
+        for &member in &members {
+            let piece = &mut self.pieces[member];
+            piece.group = Some(self.groups.len());
+            bounds = bounds.union(piece.made_from.map_or(piece.bounds, |finer| self.groups[finer].bounds));
+        }
+        self.groups.push(Group { members, made: Vec::new(), bounds, surface_error: 0.0, error: 0.0 });
+        self.groups.len() - 1
+    }
+
+    fn faces_of(&self, piece: usize) -> &[[u32; 3]] {
+        &self.faces[self.pieces[piece].faces.clone()]
+    }
+}
+
+impl std::fmt::Debug for Hierarchy {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?}, in {} pieces", self.kind, self.pieces().len())
+    }
+}
+
+impl Hierarchy {
+    pub fn build(import: &Import, kind: Kind, task: &Task) -> Result<Self, FileError> {
+        task.report(0.0, "Joining the parts");
+        import.require_memory(300, 0)?;
+        import.require_surface()?;
+        let solid = Solid::new(&import.asset, &crate::base::files::name(&import.path)).in_file(&import.path)?;
+        task.report(0.1, "Simplifying");
+        let split = || match kind {
+            Kind::Tiles(triangles) => tiles::build(&solid, triangles, task),
+            Kind::Clusters => clusters::build(&solid, task),
+        };
+        let (parts, source) = rayon::join(split, || errors::Reference::new(&solid));
+        let mut parts = parts.in_file(&import.path)?;
+        errors::measure(&mut parts, &solid, &source, task).in_file(&import.path)?;
+        Ok(Self { kind, warnings: Vec::from_iter(solid::losses(&import.asset)), solid, parts })
+    }
+
+    pub fn pieces(&self) -> &[Piece] {
+        &self.parts.pieces
+    }
+
+    pub fn groups(&self) -> &[Group] {
+        &self.parts.groups
+    }
+
+    /// The pieces that are drawn for an eye in asset space: those whose own error is within the tolerance, and whose
+    /// group's is not.
+    pub fn cut(&self, eye: DVec3, acuity: Acuity) -> Vec<usize> {
+        let is_fine: Vec<_> =
+            self.groups().iter().map(|group| acuity.tolerates(group.error, group.bounds, eye)).collect();
+        self.pieces_where(|piece| {
+            piece.made_from.is_none_or(|own| is_fine[own]) && !piece.group.is_some_and(|parent| is_fine[parent])
+        })
+    }
+
+    /// The cut from infinitely far.
+    pub fn coarsest(&self) -> Vec<usize> {
+        self.pieces_where(|piece| piece.group.is_none())
+    }
+
+    fn pieces_where(&self, holds: impl Fn(&Piece) -> bool) -> Vec<usize> {
+        (0..self.pieces().len()).filter(|&piece| holds(&self.pieces()[piece])).collect()
+    }
+
+    pub fn triangles(&self, pieces: &[usize]) -> usize {
+        pieces.iter().map(|&piece| self.pieces()[piece].triangles()).sum()
+    }
+
+    /// Some pieces, sorted by their depth.
+    pub fn by_depth(&self, pieces: &[usize]) -> BTreeMap<usize, Vec<usize>> {
+        let mut sorted = BTreeMap::<_, Vec<_>>::new();
+        pieces.iter().for_each(|&piece| sorted.entry(self.pieces()[piece].depth).or_default().push(piece));
+        sorted
+    }
+
+    /// The group that a piece was made from, which has its error. None for a piece of the source.
+    pub fn origin(&self, piece: usize) -> Option<&Group> {
+        self.pieces()[piece].made_from.map(|group| &self.groups()[group])
+    }
+
+    /// The largest error of a cut on the screen.
+    pub fn error_px(&self, cut: &[usize], eye: DVec3, acuity: Acuity) -> f64 {
+        let px_per_unit = acuity.lens.px_per_unit();
+        let on_screen = |group: &Group| group.error * px_per_unit / group.bounds.distance_squared(eye).sqrt();
+        cut.iter().filter_map(|&piece| self.origin(piece)).map(on_screen).fold(0.0, f64::max)
+    }
+
+    /// The triangles of the cut at a distance from a point, as a mean over all round.
+    pub fn triangles_at(&self, center: DVec3, distance: f64, acuity: Acuity) -> f64 {
+        const VIEWS: usize = 12;
+        let of_view = |direction: DVec3| self.triangles(&self.cut(center + direction * distance, acuity));
+        crate::measure::raster::directions(VIEWS).map(of_view).sum::<usize>() as f64 / VIEWS as f64
+    }
+
+    /// Some pieces as one mesh, in the source's space and with its materials.
+    pub fn asset(&self, pieces: &[usize]) -> Asset {
+        let faces: Vec<_> = pieces.iter().flat_map(|&piece| self.parts.faces_of(piece)).copied().collect();
+        self.solid.asset(self.solid.mesh([faces.as_slice()], None))
+    }
+
+    /// Likewise, with each piece in a linear colour in place of the first vertex colours.
+    pub fn painted(&self, pieces: &[usize], color: impl Fn(usize) -> [f32; 3]) -> Asset {
+        let colors: Vec<_> = pieces.iter().map(|&piece| color(piece)).collect();
+        self.solid.asset(self.solid.mesh(pieces.iter().map(|&piece| self.parts.faces_of(piece)), Some(&colors)))
+    }
+
+    /// Every piece in one mesh, and where each of them is in it.
+    pub fn all(&self) -> (Mesh, Vec<Vec<Run>>) {
+        let mut ends = vec![0; self.solid.primitives()];
+        let runs = |piece: usize| {
+            let mut counts = BTreeMap::new();
+            for face in self.parts.faces_of(piece) {
+                *counts.entry(self.solid.primitive_of(face[0])).or_insert(0) += 1;
+            }
+            let run = |(primitive, count): (usize, usize)| {
+                ends[primitive] += count;
+                Run { primitive, triangles: ends[primitive] - count..ends[primitive] }
+            };
+            counts.into_iter().map(run).collect()
+        };
+        (self.solid.mesh([self.parts.faces.as_slice()], None), (0..self.pieces().len()).map(runs).collect())
+    }
+}

@@ -1,0 +1,195 @@
+//! The source as one list of vertices, which every piece indexes. No vertex ever moves, so pieces meet exactly.
+
+use foldhash::HashMap;
+use glam::{DVec3, Vec2, Vec3};
+use meshopt::SimplifyVertex;
+
+use crate::asset::{Array, Asset, Mesh, Primitive, Semantic, Stream, join, origin_for};
+use crate::base::error::Invalid;
+use crate::base::geometry::{Surface, TriangleTree};
+use crate::measure::Sheet;
+use crate::reduce::working::WorkingMesh;
+
+/// What meshopt weighs besides the position. A stream that a primitive lacks is zero.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Traits {
+    pub normal: Vec3,
+    /// As it is seen, and not linear.
+    pub color: Vec3,
+    /// Of the material's first texture.
+    pub uv: Vec2,
+}
+
+/// For each number of [`Traits`], as in a chain's Preview.
+const WEIGHTS: [f32; 8] = [0.1, 0.1, 0.1, 1.0, 1.0, 1.0, 1.0, 1.0];
+
+pub struct Solid {
+    /// One mesh on one node.
+    frozen: Asset,
+    origin: DVec3,
+    /// Where each primitive's vertices start.
+    firsts: Vec<u32>,
+    pub faces: Vec<[u32; 3]>,
+    /// Relative to `origin`.
+    pub positions: Vec<Vec3>,
+    pub traits: Vec<Traits>,
+    /// For each vertex, the first that is in its place.
+    pub place_of: Vec<u32>,
+    /// Marks the seams of UVs and materials.
+    pub flags: Vec<SimplifyVertex>,
+    /// [`WEIGHTS`] up to the last that any vertex has a use for.
+    pub weights: &'static [f32],
+}
+
+/// What an asset has that a solid does not, as a message.
+pub fn losses(asset: &Asset) -> Option<String> {
+    let lost = [
+        (asset.can_move(), "animations, skins and morph targets"),
+        (asset.placed_primitives().any(|(_, primitive)| primitive.faces().is_empty()), "points and lines"),
+        (!asset.helper_placements().is_empty(), "collision shapes"),
+        (asset.placements().len() > 1, "separate nodes"),
+    ];
+    let lost: Vec<_> = lost.into_iter().filter(|lost| lost.0).map(|lost| lost.1).collect();
+    (!lost.is_empty()).then(|| format!("The pieces are of one mesh in the rest pose, without its {}.", lost.join("; ")))
+}
+
+impl Solid {
+    pub fn new(asset: &Asset, name: &str) -> Result<Self, Invalid> {
+        let origin = origin_for(asset.bounds().0);
+        let frozen = join::flattened(asset, name, origin)?;
+        let (welded, primitives) = (WorkingMesh::new(&frozen), &frozen.meshes()[0].primitives);
+        let mut first_at = vec![None; welded.points.len()];
+        let place_of: Vec<u32> = welded
+            .point_of
+            .iter()
+            .zip(0..)
+            .map(|(&point, vertex)| *first_at[point as usize].get_or_insert(vertex))
+            .collect();
+        let apart: Vec<_> = primitives.iter().flat_map(Primitive::positions).copied().collect();
+        let traits: Vec<_> = primitives.iter().flat_map(|primitive| traits(&frozen, primitive)).collect();
+        let numbers: &[[f32; WEIGHTS.len()]] = bytemuck::cast_slice(&traits);
+        let used = numbers.iter().filter_map(|own| own.iter().rposition(|&number| number != 0.0)).max();
+        let mut solid = Self {
+            origin,
+            firsts: welded.parts.iter().map(|part| part.first_vertex).collect(),
+            faces: welded.faces.iter().map(|face| face.vertices).collect(),
+            // Parts that were parted only by rounding now meet exactly.
+            positions: place_of.iter().map(|&first| apart[first as usize] + 0.0).collect(),
+            weights: &WEIGHTS[..used.map_or(0, |last| last + 1)],
+            flags: vec![SimplifyVertex::None; place_of.len()],
+            traits,
+            place_of,
+            frozen,
+        };
+        solid.mark_seams();
+        Ok(solid)
+    }
+
+    fn mark_seams(&mut self) {
+        let mut is_seam = vec![false; self.place_of.len()];
+        for (&first, vertex) in self.place_of.iter().zip(0..).filter(|&(&first, vertex)| first != vertex) {
+            let [a, b] = [first, vertex].map(|vertex| self.primitive_of(vertex));
+            let [row_a, row_b] = [first, vertex].map(|vertex| (vertex - self.firsts[a]) as usize);
+            let mut uvs = self.own()[a].streams().iter().filter(|stream| matches!(stream.semantic, Semantic::Uv(_)));
+            is_seam[first as usize] |= a != b || uvs.any(|uv| uv.array.row(row_a) != uv.array.row(row_b));
+        }
+        for (flags, _) in self.flags.iter_mut().zip(&self.place_of).filter(|(_, first)| is_seam[**first as usize]) {
+            *flags = SimplifyVertex::Protect;
+        }
+    }
+
+    fn own(&self) -> &[Primitive] {
+        &self.frozen.meshes()[0].primitives
+    }
+
+    /// Whether it has vertex colours or textures.
+    pub fn has_pattern(&self) -> bool {
+        self.weights.len() > 3
+    }
+
+    pub fn primitives(&self) -> usize {
+        self.firsts.len()
+    }
+
+    pub fn primitive_of(&self, vertex: u32) -> usize {
+        self.firsts.partition_point(|&first| first <= vertex) - 1
+    }
+
+    /// In asset space.
+    #[inline]
+    pub fn point(&self, vertex: u32) -> DVec3 {
+        self.positions[vertex as usize].as_dvec3() + self.origin
+    }
+
+    /// Its faces are [`Self::faces`].
+    pub fn whole(&self) -> Sheet {
+        let points = (0..self.positions.len() as u32).map(|vertex| self.point(vertex)).collect();
+        Sheet::new(TriangleTree::new(Surface { points, faces: self.faces.clone() }), &self.places(&self.faces))
+    }
+
+    /// With three points of its own for each face.
+    pub fn sheet(&self, faces: &[[u32; 3]]) -> Sheet {
+        let points = faces.as_flattened().iter().map(|&vertex| self.point(vertex)).collect();
+        let own = (0..faces.len() as u32).map(|face| [0, 1, 2].map(|corner| face * 3 + corner)).collect();
+        Sheet::new(TriangleTree::new(Surface { points, faces: own }), &self.places(faces))
+    }
+
+    fn places(&self, faces: &[[u32; 3]]) -> Vec<[u32; 3]> {
+        faces.iter().map(|face| face.map(|vertex| self.place_of[vertex as usize])).collect()
+    }
+
+    pub fn asset(&self, mesh: Mesh) -> Asset {
+        self.frozen.with_meshes(vec![mesh])
+    }
+
+    /// The faces in their order, with every stream. Each batch has vertices of its own, and perhaps a colour.
+    pub fn mesh<'a>(&self, batches: impl IntoIterator<Item = &'a [[u32; 3]]>, colors: Option<&[[f32; 3]]>) -> Mesh {
+        #[derive(Clone, Default)]
+        struct Choice {
+            rows: Vec<u32>,
+            positions: Vec<[f32; 3]>,
+            colors: Vec<[f32; 3]>,
+            indices: Vec<u32>,
+        }
+        let (mut choices, mut places) = (vec![Choice::default(); self.primitives()], HashMap::default());
+        for (batch, faces) in batches.into_iter().enumerate() {
+            places.clear();
+            for face in faces {
+                let primitive = self.primitive_of(face[0]);
+                let (choice, first) = (&mut choices[primitive], self.firsts[primitive]);
+                for &vertex in face {
+                    let place = *places.entry((primitive, vertex)).or_insert_with(|| {
+                        // Where materials meet at a point, meshopt may hand a face the other material's vertex.
+                        let own = if self.primitive_of(vertex) == primitive { vertex } else { face[0] };
+                        choice.rows.push(own - first);
+                        choice.positions.push(self.positions[vertex as usize].into());
+                        choice.colors.extend(colors.map(|colors| colors[batch]));
+                        choice.rows.len() as u32 - 1
+                    });
+                    choice.indices.push(place);
+                }
+            }
+        }
+        let primitive = |(choice, whole): (Choice, &Primitive)| {
+            let is_kept = |stream: &&Stream| colors.is_none() || stream.semantic != Semantic::Color(0);
+            let gathered = |stream: &Stream| Stream::new(stream.semantic.clone(), stream.array.gather(&choice.rows));
+            let mut streams = vec![Stream::new(Semantic::Position, Array::from_rows(choice.positions))];
+            streams.extend(whole.streams()[1..].iter().filter(is_kept).map(gathered));
+            streams.extend(colors.map(|_| Stream::new(Semantic::Color(0), Array::from_rows(choice.colors))));
+            whole.with_geometry(choice.indices, streams).expect("its rows are those of a valid primitive")
+        };
+        self.frozen.meshes()[0].with_primitives(choices.into_iter().zip(self.own()).map(primitive).collect())
+    }
+}
+
+fn traits<'a>(asset: &Asset, primitive: &'a Primitive) -> impl Iterator<Item = Traits> + use<'a> {
+    let map = primitive.material().and_then(|index| asset.resolved_materials()[index].maps().next());
+    let uvs = map.and_then(|map| primitive.stream(&Semantic::Uv(map.uv_set)));
+    let (normals, colors) = (primitive.stream(&Semantic::Normal), primitive.stream(&Semantic::Color(0)));
+    (0..primitive.vertex_count()).map(move |row| Traits {
+        normal: normals.map_or(Vec3::ZERO, |normals| normals.vec3(row)),
+        color: colors.map_or(Vec3::ZERO, |colors| colors.vec3(row).clamp(Vec3::ZERO, Vec3::ONE).sqrt()),
+        uv: uvs.map_or(Vec2::ZERO, |uvs| uvs.vec2(row)),
+    })
+}

@@ -1,0 +1,57 @@
+//! The values on each wedge that a level should keep, besides its position.
+
+use std::ops::Range;
+
+use glam::Vec3;
+
+use super::marks::Marks;
+use super::motion::SLOTS;
+use crate::asset::{Asset, Semantic};
+use crate::reduce::working::WorkingMesh;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Normal,
+    Uv,
+    Color,
+    Motion,
+}
+
+const LAYOUT: [(Kind, Range<usize>); 4] =
+    [(Kind::Normal, 0..3), (Kind::Uv, 3..5), (Kind::Color, 5..9), (Kind::Motion, 9..WIDEST)];
+pub const WIDEST: usize = 9 + 3 * SLOTS;
+
+/// A row for each wedge. A column that is the same everywhere is left out, and so costs no time.
+pub struct Attributes {
+    pub kinds: Vec<Kind>,
+    pub values: Vec<f32>,
+}
+
+impl Attributes {
+    pub fn new(asset: &Asset, mesh: &WorkingMesh, marks: &Marks, normals: &[Vec3], motion: &[[Vec3; SLOTS]]) -> Self {
+        let row = |index: usize| {
+            let (wedge, mut values) = (marks.wedges[index], [0.0; WIDEST]);
+            let part = &mesh.parts[wedge.part as usize];
+            let (primitive, vertex) = (part.primitive_of(asset), (wedge.vertex - part.first_vertex) as usize);
+            normals[index].write_to_slice(&mut values);
+            primitive.stream(&Semantic::Uv(0)).inspect(|uvs| uvs.vec2(vertex).write_to_slice(&mut values[3..]));
+            primitive
+                .stream(&Semantic::Color(0))
+                .inspect(|colors| colors.vec4(vertex).write_to_slice(&mut values[5..]));
+            motion.get(index).inspect(|slots| values[9..].copy_from_slice(bytemuck::cast_slice(*slots)));
+            values
+        };
+        let rows = || (0..marks.wedges.len()).map(row);
+        let first = rows().next().unwrap_or_default();
+        let varies = rows().fold([false; WIDEST], |varies, row| {
+            std::array::from_fn(|column| varies[column] || row[column] != first[column])
+        });
+        let columns = LAYOUT.into_iter().flat_map(|(kind, columns)| columns.map(move |column| (kind, column)));
+        let (kinds, columns): (Vec<_>, Vec<_>) = columns.filter(|&(_, column)| varies[column]).unzip();
+        Self { kinds, values: rows().flat_map(|row| columns.iter().map(move |&column| row[column])).collect() }
+    }
+
+    pub fn row(&self, wedge: u32) -> &[f32] {
+        &self.values[wedge as usize * self.kinds.len()..][..self.kinds.len()]
+    }
+}

@@ -1,0 +1,203 @@
+//! Leaf cards. A card soon has no triangle to spare, so a crown is thinned, and what is left is grown to cover as much.
+//!
+//! After Cook, Halstead, Planck and Ryu, "Stochastic simplification of aggregate detail" (2007).
+
+use foldhash::{HashMap, HashSet};
+use glam::DVec3;
+
+use super::marks::Marks;
+use super::reduced::Reduced;
+use crate::asset::{Alpha, Asset};
+use crate::base::geometry::Aabb;
+
+pub const MIN_CARD_FACES: usize = 2;
+const MAX_CARD_FACES: usize = 32;
+/// Fewer are decals or flags, each of which would be missed.
+const MIN_CARDS: usize = 16;
+/// These always stay: a crown that is gone has no coverage to keep.
+const FEWEST_CARDS: usize = 4;
+/// The cards' coverage is matched to within this share.
+const COVERAGE_TOLERANCE: f64 = 0.01;
+
+struct Card {
+    center: DVec3,
+    /// Its place in the order in which cards are kept.
+    rank: usize,
+    faces: usize,
+    copies: usize,
+}
+
+/// By shell.
+#[derive(Default)]
+pub struct Cards(HashMap<u32, Card>);
+
+#[derive(Default)]
+struct Shell {
+    part: usize,
+    faces: usize,
+    area: f64,
+    area_normal: DVec3,
+    weighted_center: DVec3,
+    is_open: bool,
+}
+
+impl Cards {
+    pub fn find(asset: &Asset, marks: &Marks) -> Self {
+        let mut shells: indexmap::IndexMap<u32, Shell> = Default::default();
+        for run in marks.faces.chunk_by(|a, b| marks.site(a[0]).shell == marks.site(b[0]).shell) {
+            let shell = shells.entry(marks.site(run[0][0]).shell).or_default();
+            for &face in run {
+                let triangle = marks.triangle(face);
+                shell.part = marks.part_of(face);
+                shell.faces += 1;
+                shell.area += triangle.area();
+                shell.area_normal += triangle.area_normal() / 2.0;
+                shell.weighted_center += triangle.centroid() * triangle.area();
+                shell.is_open |= face.iter().any(|&wedge| marks.site(wedge).on_border);
+            }
+        }
+        let total_area: f64 = shells.values().map(|shell| shell.area).sum();
+        let mut by_material: HashMap<Option<usize>, Vec<_>> = HashMap::default();
+        for (&id, shell) in
+            shells.iter().filter(|(_, shell)| shell.is_open && shell.faces <= MAX_CARD_FACES && shell.area > 0.0)
+        {
+            by_material.entry(marks.parts[shell.part].primitive_of(asset).material()).or_default().push((id, shell));
+        }
+        let is_foliage = |material: Option<usize>, shells: &[(u32, &Shell)]| {
+            let is_cut_out = material.is_some_and(|index| asset.scene().materials[index].alpha != Alpha::Opaque);
+            let flat =
+                shells.iter().map(|(_, shell)| shell).filter(|shell| shell.area_normal.length() > 0.7 * shell.area);
+            // Windows and wall panels are small open sheets too, but they face only a few ways.
+            let facings: HashSet<_> =
+                flat.clone().map(|shell| (shell.area_normal.normalize() * 30.0).round().as_ivec3()).collect();
+            let is_scattered = facings.len() >= (shells.len() / 4).clamp(8, 60);
+            shells.len() >= MIN_CARDS
+                && is_scattered
+                && (is_cut_out || flat.map(|shell| shell.area).sum::<f64>() > 0.3 * total_area)
+        };
+        let mut found: Vec<_> = by_material
+            .into_iter()
+            .filter(|(material, shells)| is_foliage(*material, shells))
+            .flat_map(|group| group.1)
+            .collect();
+        found.sort_by_key(|card| card.0);
+        let centers: Vec<_> = found.iter().map(|(_, shell)| shell.weighted_center / shell.area).collect();
+        let card = |(rank, index): (usize, usize)| {
+            let (id, shell) = found[index];
+            (id, Card { center: centers[index], rank, faces: shell.faces, copies: marks.parts[shell.part].copies })
+        };
+        Self(spread_order(&centers).into_iter().enumerate().map(card).collect())
+    }
+
+    pub fn has(&self, shell: u32) -> bool {
+        self.0.contains_key(&shell)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether a shell is a card that must stay as it is.
+    pub fn is_whole(&self, shell: u32, all_stay_whole: bool) -> bool {
+        self.0.get(&shell).is_some_and(|card| all_stay_whole || card.faces <= MIN_CARD_FACES)
+    }
+
+    /// The triangles that have to go by thinning, if a mesh of `whole` triangles is to have `wanted`.
+    pub fn surplus(&self, whole: usize, wanted: usize, all_stay_whole: bool, is_kept: impl Fn(u32) -> bool) -> usize {
+        let cards = || self.0.iter().filter(|(shell, _)| !is_kept(**shell)).map(|(_, card)| card);
+        let least: usize = cards()
+            .map(|card| card.copies * if all_stay_whole { card.faces } else { card.faces.min(MIN_CARD_FACES) })
+            .sum();
+        let others = whole.saturating_sub(cards().map(|card| card.copies * card.faces).sum());
+        // A trunk loses far less by a triangle than a crown does by a card, so it gives up more than its share.
+        let share_of_others = others * wanted / whole.max(1);
+        least.saturating_sub(wanted.saturating_sub((share_of_others / 2).max(share_of_others.min(48))))
+    }
+
+    /// Drops cards of `mesh` until `wanted` triangles are drawn, and grows the rest to cover what those of `whole` do.
+    /// `coverage` takes a mesh of cards alone.
+    pub fn thin(
+        &self,
+        marks: &Marks,
+        [whole, mesh]: [&Reduced; 2],
+        wanted: usize,
+        is_kept: impl Fn(u32) -> bool,
+        coverage: impl Fn(&Reduced) -> f64,
+    ) -> Reduced {
+        let shell_of = |mesh: &Reduced, face: &[u32; 3]| marks.sites[mesh.point(face[0]).home as usize].shell;
+        let mut faces_in: HashMap<u32, usize> = HashMap::default();
+        mesh.faces.iter().for_each(|face| *faces_in.entry(shell_of(mesh, face)).or_default() += 1);
+        let mut cards: Vec<_> =
+            self.0.iter().filter(|(shell, _)| !is_kept(**shell) && faces_in.contains_key(shell)).collect();
+        cards.sort_by_key(|(_, card)| card.rank);
+        let (mut drawn, mut dropped) = (mesh.drawn(marks), HashSet::default());
+        // At first, only cards that do not take the count far under what is wanted.
+        for least in [wanted * 19 / 20, 0] {
+            for (shell, card) in cards.iter().rev() {
+                let left = drawn.saturating_sub(faces_in[*shell] * card.copies);
+                if drawn > wanted
+                    && left >= least
+                    && cards.len() > dropped.len() + FEWEST_CARDS
+                    && dropped.insert(**shell)
+                {
+                    drawn = left;
+                }
+            }
+        }
+        let thinned =
+            mesh.with_faces(mesh.faces.iter().filter(|face| !dropped.contains(&shell_of(mesh, face))).copied());
+        let grown = |mut mesh: Reduced, scale: f64| {
+            for point in &mut mesh.points {
+                let shell = marks.sites[point.home as usize].shell;
+                if let Some(card) = self.0.get(&shell).filter(|_| !is_kept(shell)) {
+                    point.position = card.center.lerp(point.position.as_dvec3(), scale).as_vec3();
+                }
+            }
+            mesh
+        };
+        let crown =
+            |mesh: &Reduced| mesh.with_faces(mesh.faces.iter().filter(|face| self.has(shell_of(mesh, face))).copied());
+        let (wanted_coverage, survivors) = (coverage(&crown(whole)), crown(&thinned));
+        // Growing moves every leaf off the source, so it is not done for a loss that nobody would see.
+        if cards.is_empty() || coverage(&survivors) >= wanted_coverage * (1.0 - 3.0 * COVERAGE_TOLERANCE) {
+            return thinned;
+        }
+        // Keeping the total area would be right if no card hid another. In a dense crown less is needed.
+        let (mut low, mut high) = (1.0, 1.5 * (self.0.len() as f64 / (cards.len() - dropped.len()) as f64).sqrt());
+        for _ in 0..10 {
+            let middle = f64::midpoint(low, high);
+            match coverage(&grown(survivors.clone(), middle)) / wanted_coverage - 1.0 {
+                excess if excess.abs() < COVERAGE_TOLERANCE => break,
+                excess if excess < 0.0 => low = middle,
+                _ => high = middle,
+            }
+        }
+        grown(thinned, f64::midpoint(low, high))
+    }
+}
+
+/// An order in which every beginning is spread evenly: one from each cell of ever finer grids.
+fn spread_order(points: &[DVec3]) -> Vec<usize> {
+    let bounds = Aabb::around(points.iter().copied());
+    let (mut order, mut is_taken) = (Vec::new(), vec![false; points.len()]);
+    for step in 0..40 {
+        let size = bounds.diagonal().max(1e-9) * 0.7f64.powi(step);
+        let place = |index: usize| (points[index] - bounds.min) / size;
+        let occupied: HashSet<_> = order.iter().map(|&index| place(index).as_i64vec3()).collect();
+        let mut cells: HashMap<_, usize> = HashMap::default();
+        let off_center = |index: usize| (place(index).fract() - 0.5).length();
+        for index in
+            (0..points.len()).filter(|&index| !is_taken[index] && !occupied.contains(&place(index).as_i64vec3()))
+        {
+            let best = cells.entry(place(index).as_i64vec3()).or_insert(index);
+            *best = if off_center(index) < off_center(*best) { index } else { *best };
+        }
+        let mut picked: Vec<_> = cells.into_values().collect();
+        picked
+            .sort_by(|&a, &b| crate::base::random::random(a as u64).total_cmp(&crate::base::random::random(b as u64)));
+        picked.iter().for_each(|&index| is_taken[index] = true);
+        order.extend(picked);
+    }
+    order.extend((0..points.len()).filter(|&index| !is_taken[index]));
+    order
+}

@@ -1,0 +1,72 @@
+//! What the fit needs to know of the source, whatever the settings.
+
+use crate::base::geometry::{DisjointSets, Edges};
+use crate::reduce::simplify::Simplifier;
+use crate::reduce::simplify::attributes::Kind;
+
+/// A piece of surface with no seam across it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Chart {
+    /// About the radius of the largest circle in it: what is lost when it goes.
+    pub inradius: f32,
+    /// The length on the surface of one unit of its UVs.
+    pub uv_length: f32,
+}
+
+/// An edge of the source, as seen from one side of any seam on it.
+#[derive(Debug, Clone, Copy)]
+pub struct Span {
+    pub face: u32,
+    pub corner: u8,
+    pub is_seam: bool,
+}
+
+pub struct Ground {
+    /// For each wedge.
+    pub chart_of: Vec<u32>,
+    /// A chart is named after one of its wedges.
+    pub charts: Vec<Chart>,
+    pub spans: Vec<Span>,
+    /// For each face.
+    pub normals: Vec<glam::Vec3>,
+}
+
+impl Ground {
+    pub fn new(Simplifier { marks, attributes, .. }: &Simplifier) -> Self {
+        let mut sets = DisjointSets::new(marks.wedges.len());
+        for &[a, b, c] in &marks.faces {
+            sets.join(a, b);
+            sets.join(a, c);
+        }
+        let chart_of = sets.into_labels();
+        // Twice the area, the perimeter, and the edges' total length on the surface and in UV.
+        let mut sums = vec![[0.0; 4]; chart_of.len()];
+        for &face in &marks.faces {
+            sums[chart_of[face[0] as usize] as usize][0] += marks.triangle(face).area_normal().length() as f32;
+        }
+        let mut spans = Vec::new();
+        for sides in Edges::new(marks.faces.iter().copied()).iter() {
+            let (side, is_end) = (sides[0], sides.len() == 1);
+            let (from, to, sums) =
+                (marks.site(side.from), marks.site(side.to), &mut sums[chart_of[side.from as usize] as usize]);
+            let steps = attributes.row(side.from).iter().zip(attributes.row(side.to)).zip(&attributes.kinds);
+            let length = from.position.distance(to.position);
+            sums[1] += if is_end { length } else { 0.0 };
+            sums[2] += length;
+            sums[3] +=
+                steps.filter(|step| *step.1 == Kind::Uv).map(|((a, b), _)| (a - b) * (a - b)).sum::<f32>().sqrt();
+            spans.push(Span {
+                face: side.face,
+                corner: side.corner,
+                is_seam: is_end && (from.on_seam() || to.on_seam()),
+            });
+        }
+        let chart = |[double_area, perimeter, length, uv_length]: [f32; 4]| Chart {
+            inradius: (double_area / perimeter.max(1e-12)).min(double_area.sqrt() * 0.4),
+            // Faces that all take one colour from a palette have no UVs to speak of, only noise.
+            uv_length: (length / uv_length.max(1e-12)).min(4.0),
+        };
+        let normals = marks.faces.iter().map(|&face| marks.triangle(face).normal().as_vec3()).collect();
+        Self { chart_of, charts: sums.into_iter().map(chart).collect(), spans, normals }
+    }
+}

@@ -1,0 +1,300 @@
+//! A level while it is being edited.
+
+use foldhash::HashMap;
+use glam::Vec3;
+use smallvec::SmallVec;
+
+use super::Ground;
+use super::samples::{NONE, Samples};
+use super::score::Scratch;
+use crate::reduce::simplify::attributes::Kind;
+use crate::reduce::simplify::marks::{Anchor, Marks};
+use crate::reduce::simplify::reduced::{
+    Corner, Reduced, {self},
+};
+use crate::reduce::simplify::{Order, Quality, Simplifier};
+
+pub type Few<T> = SmallVec<[T; 12]>;
+
+#[derive(Clone)]
+pub struct Point {
+    pub position: Vec3,
+    pub home: u32,
+    /// Empty once it has been collapsed away.
+    pub faces: SmallVec<[u32; 8]>,
+    /// Its weighted distance from the source.
+    pub error: f32,
+    /// Nothing round it has changed since a move was last found to be of no use.
+    pub is_settled: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Face {
+    pub corners: [u32; 3],
+    pub is_alive: bool,
+    /// The head of its list of samples.
+    pub first_sample: u32,
+    /// The worst of those.
+    pub sample_error: f32,
+    pub probes: Probes,
+}
+
+/// The weighted distances from the source of a point on each edge, and of one inside.
+#[derive(Clone, Copy)]
+pub struct Probes {
+    pub errors: [f32; 4],
+    /// The middle, until a worse place is found.
+    pub inner_weights: Vec3,
+    /// The source's face that was nearest to each.
+    pub hints: [u32; 4],
+}
+
+impl Probes {
+    /// Off the middle of an edge, so that the faces on its two sides probe different places.
+    pub fn weights(&self) -> [Vec3; 4] {
+        [Vec3::new(0.6, 0.4, 0.0), Vec3::new(0.0, 0.6, 0.4), Vec3::new(0.4, 0.0, 0.6), self.inner_weights]
+    }
+}
+
+impl Face {
+    pub fn new(corners: [u32; 3], hint: u32) -> Self {
+        let probes = Probes { errors: [0.0; 4], inner_weights: Vec3::splat(1.0 / 3.0), hints: [hint; 4] };
+        Self { corners, is_alive: true, first_sample: NONE, sample_error: 0.0, probes }
+    }
+
+    pub fn error(&self) -> f32 {
+        self.probes.errors.into_iter().fold(self.sample_error, f32::max)
+    }
+}
+
+/// A seam or a border that leaves a point.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Line {
+    pub to: u32,
+    pub is_open: bool,
+}
+
+pub struct Mesh<'a> {
+    pub simplifier: &'a Simplifier,
+    pub marks: &'a Marks,
+    pub ground: &'a Ground,
+    pub order: Order<'a>,
+    pub points: Vec<Point>,
+    pub corners: Vec<Corner>,
+    /// The attributes at each corner, scaled so that their differences count as lengths.
+    pub features: Vec<f32>,
+    /// For each attribute, what it is scaled by. A UV is scaled by its chart's length as well.
+    scales: Vec<f32>,
+    pub faces: Vec<Face>,
+    pub samples: Samples,
+    /// The live faces, with instances expanded.
+    pub drawn: usize,
+    /// The edge of an even mesh with the wanted count.
+    pub edge: f32,
+    /// Of the mesh that this one began as.
+    pub made_at: Quality,
+    /// The faces left in each leaf card.
+    pub card_faces: HashMap<u32, usize>,
+    pub scratch: Scratch,
+}
+
+impl<'a> Mesh<'a> {
+    pub fn new(simplifier: &'a Simplifier, start: &Reduced, made_at: Quality, order: &Order<'a>) -> Self {
+        let (marks, ground) =
+            (&simplifier.marks, crate::base::cancel::once(&simplifier.ground, || Ground::new(simplifier)));
+        let drawn = start.drawn(marks);
+        let target_faces = (start.faces.len() as f64 * order.wanted as f64 / drawn as f64) as usize;
+        let edge = simplifier.edge_length(target_faces);
+        // Sliding along the surface shows less than leaving it, and a wrong colour more than wrong shading.
+        let care = 1.0 + 3.0 * order.care;
+        let scale = |kind: &Kind| match kind {
+            Kind::Normal => edge * 0.03 * care,
+            Kind::Uv => 0.4 * care,
+            Kind::Color => edge * 0.3,
+            Kind::Motion => 0.7,
+        };
+        let point = |point: &reduced::Point| Point {
+            position: point.position,
+            home: point.home,
+            faces: SmallVec::new(),
+            error: 0.0,
+            is_settled: false,
+        };
+        let mut mesh = Self {
+            simplifier,
+            marks,
+            ground,
+            order: *order,
+            points: start.points.iter().map(point).collect(),
+            corners: start.corners.clone(),
+            features: Vec::new(),
+            scales: simplifier
+                .attributes
+                .kinds
+                .iter()
+                .map(|kind| scale(kind) * order.rules.attribute_weights[*kind as usize])
+                .collect(),
+            faces: start
+                .faces
+                .iter()
+                .map(|&corners| Face::new(corners, start.corners[corners[0] as usize].anchor.face))
+                .collect(),
+            samples: Samples::default(),
+            drawn,
+            made_at,
+            card_faces: HashMap::default(),
+            edge,
+            scratch: Scratch::default(),
+        };
+        mesh.features = mesh.corners.iter().flat_map(|corner| mesh.features_at(corner.anchor)).collect();
+        for face in 0..mesh.faces.len() as u32 {
+            mesh.points_of(face).into_iter().for_each(|point| mesh.points[point as usize].faces.push(face));
+            mesh.card_of(mesh.points_of(face)[0]).inspect(|&card| *mesh.card_faces.entry(card).or_default() += 1);
+        }
+        mesh.sample_source(start, target_faces);
+        mesh
+    }
+
+    /// Whether it is worth trying more, as that takes no time that anybody would notice.
+    pub fn is_small(&self) -> bool {
+        self.drawn < 8000
+    }
+
+    pub fn reduced(&self) -> Reduced {
+        let point =
+            |point: u32| reduced::Point { position: self.position(point), home: self.points[point as usize].home };
+        Reduced::gather(
+            self.live_faces().map(|face| self.faces[face as usize].corners),
+            |corner| self.corners[corner as usize],
+            point,
+        )
+    }
+
+    pub fn live_faces(&self) -> impl Iterator<Item = u32> {
+        (0..self.faces.len() as u32).filter(|&face| self.faces[face as usize].is_alive)
+    }
+
+    pub fn worst(&self) -> f32 {
+        let points = self.points.iter().filter(|point| !point.faces.is_empty()).map(|point| point.error);
+        self.faces.iter().filter(|face| face.is_alive).map(Face::error).chain(points).fold(0.0, f32::max)
+    }
+
+    #[inline]
+    pub fn position(&self, point: u32) -> Vec3 {
+        self.points[point as usize].position
+    }
+
+    #[inline]
+    pub fn point_at(&self, corner: u32) -> u32 {
+        self.corners[corner as usize].point
+    }
+
+    #[inline]
+    pub fn points_of(&self, face: u32) -> [u32; 3] {
+        let [a, b, c] = self.faces[face as usize].corners;
+        [self.point_at(a), self.point_at(b), self.point_at(c)]
+    }
+
+    #[inline]
+    pub fn positions(&self, [a, b, c]: [u32; 3]) -> [Vec3; 3] {
+        [self.position(self.point_at(a)), self.position(self.point_at(b)), self.position(self.point_at(c))]
+    }
+
+    /// A face's corners, beginning with the one at `point`.
+    #[inline]
+    pub fn turned(&self, face: u32, point: u32) -> [u32; 3] {
+        match self.faces[face as usize].corners {
+            [a, b, c] if self.point_at(a) == point => [a, b, c],
+            [a, b, c] if self.point_at(b) == point => [b, c, a],
+            [a, b, c] => [c, a, b],
+        }
+    }
+
+    pub fn neighbours(&self, point: u32) -> Few<u32> {
+        let mut found = Few::new();
+        for other in self.points[point as usize].faces.iter().flat_map(|&face| self.points_of(face)) {
+            if other != point && !found.contains(&other) {
+                found.push(other);
+            }
+        }
+        found
+    }
+
+    /// The faces on an edge.
+    pub fn faces_between(&self, a: u32, b: u32) -> Few<u32> {
+        let others = &self.points[b as usize].faces;
+        self.points[a as usize].faces.iter().copied().filter(|face| others.contains(face)).collect()
+    }
+
+    pub fn lines(&self, point: u32) -> SmallVec<[Line; 4]> {
+        let fan: Few<_> = self.points[point as usize].faces.iter().map(|&face| self.turned(face, point)).collect();
+        let mut lines = SmallVec::new();
+        for &[own, next, previous] in &fan {
+            for (end, opposite) in [(next, 2), (previous, 1)] {
+                if !fan.iter().any(|other| other[0] == own && other[opposite] == end) {
+                    let to = self.point_at(end);
+                    let line = Line { to, is_open: !fan.iter().any(|other| self.point_at(other[opposite]) == to) };
+                    if !lines.contains(&line) {
+                        lines.push(line);
+                    }
+                }
+            }
+        }
+        lines
+    }
+
+    pub fn card_of(&self, point: u32) -> Option<u32> {
+        Some(self.marks.sites[self.points[point as usize].home as usize].shell)
+            .filter(|&shell| self.simplifier.cards.has(shell))
+    }
+
+    pub fn weight(&self, point: u32) -> f32 {
+        self.order.guards[self.points[point as usize].home as usize].weight
+    }
+
+    pub fn is_locked(&self, point: u32) -> bool {
+        self.order.guards[self.points[point as usize].home as usize].lock.is_some()
+    }
+
+    /// Whether it may be removed, but not moved: between parts that deform, only the source says how to move alike.
+    pub fn is_fixed(&self, point: u32) -> bool {
+        self.is_locked(point) || self.marks.sites[self.points[point as usize].home as usize].joins_deforming_parts
+    }
+
+    pub fn copies(&self, corners: [u32; 3]) -> usize {
+        self.marks.parts[self.marks.part_at(self.corners[corners[0] as usize].anchor)].copies
+    }
+
+    #[inline]
+    pub fn chart_at(&self, anchor: Anchor) -> u32 {
+        self.ground.chart_of[self.marks.faces[anchor.face as usize][0] as usize]
+    }
+
+    /// How many features a corner or a sample has.
+    #[inline]
+    pub fn width(&self) -> usize {
+        self.scales.len()
+    }
+
+    pub fn features_at(&self, anchor: Anchor) -> impl Iterator<Item = f32> + use<'_, 'a> {
+        let attributes = &self.simplifier.attributes;
+        let [a, b, c] = self.marks.faces[anchor.face as usize].map(|wedge| attributes.row(wedge));
+        let uv_length = self.ground.charts[self.chart_at(anchor) as usize].uv_length;
+        (0..self.width()).map(move |i| {
+            anchor.weights.dot(Vec3::new(a[i], b[i], c[i]))
+                * self.scales[i]
+                * if attributes.kinds[i] == Kind::Uv { uv_length } else { 1.0 }
+        })
+    }
+
+    pub fn set_anchor(&mut self, corner: u32, anchor: Anchor) {
+        self.corners[corner as usize].anchor = anchor;
+        let (mut features, width) = (std::mem::take(&mut self.features), self.width());
+        features.resize(self.corners.len() * width, 0.0);
+        features[corner as usize * width..]
+            .iter_mut()
+            .zip(self.features_at(anchor))
+            .for_each(|(slot, value)| *slot = value);
+        self.features = features;
+    }
+}

@@ -1,0 +1,95 @@
+//! Final quality. Quadrics minimise a mean, but switch distances hang on the maximum, so here every collapse is
+//! measured before it is made, and the result is then fitted to the source.
+//!
+//! Points sampled on the source belong to the level's nearest face, and the level's own faces are probed against the
+//! source. Every change is tried on the few faces that it touches, scored on those, and kept or undone. The changes are
+//! made on one thread, with work capped by count, so the result is the same anywhere.
+
+mod collapse;
+mod edit;
+mod fit;
+mod ground;
+mod mesh;
+mod quadric;
+mod samples;
+mod score;
+
+use collapse::Collapser;
+pub use ground::Ground;
+use mesh::Mesh;
+
+use super::guard::likeliest_hold;
+use super::reduced::Reduced;
+use super::{Hold, Order, Quality, Simplifier};
+use crate::base::cancel::{Cancelled, Task};
+
+/// Searching the whole source for missed errors is what takes the time. This many faces are searched for each level.
+const SEARCHED_FACES: usize = 100_000;
+const MAX_SEARCHES: usize = 4;
+/// Below this many faces, a fit on the way down takes no time that anybody would notice.
+const FEW_FACES: usize = 4000;
+
+/// Collapses `start` to the wanted count, with a light fit. [`mend`] finishes it, while the next level goes on.
+pub fn collapse(
+    simplifier: &Simplifier,
+    start: &Reduced,
+    order: &Order,
+    task: &Task,
+) -> Result<(Reduced, Option<Hold>), Cancelled> {
+    if start.drawn(&simplifier.marks) <= order.wanted {
+        return Ok((start.clone(), None));
+    }
+    let mut mesh = Mesh::new(simplifier, start, Quality::Final, order);
+    let mut collapser = Collapser::new(&mut mesh, order);
+    // Fitting on the way lets the last and dearest collapses be judged on a mesh that is already well placed.
+    for share in [1.3, 1.0].into_iter().skip(usize::from(order.wanted >= FEW_FACES)) {
+        collapser.collapse_to(&mut mesh, (order.wanted as f32 * share) as usize, task)?;
+        mesh.probe_all();
+        mesh.fit(2, 0.6, task)?;
+        collapser.relax();
+    }
+    let reduced = mesh.reduced();
+    let held_by = (mesh.drawn > order.wanted)
+        .then(|| likeliest_hold(&simplifier.marks, order.guards, reduced.points.iter().map(|point| point.home)));
+    Ok((reduced, held_by))
+}
+
+/// Fits the worst places of a level, and moves triangles there from where they are least needed.
+pub fn mend(
+    simplifier: &Simplifier,
+    start: &Reduced,
+    made_at: Quality,
+    order: &Order,
+    task: &Task,
+) -> Result<Reduced, Cancelled> {
+    let mut mesh = Mesh::new(simplifier, start, made_at, order);
+    let mut collapser = Collapser::new(&mut mesh, order);
+    mesh.probe_all();
+    collapser.relax();
+    let (wanted, mut best) = (mesh.drawn.max(order.wanted), (f32::INFINITY, start.clone()));
+    let mut remember = |mesh: &Mesh, doubt: f32| {
+        if mesh.drawn <= wanted && mesh.worst() * doubt < best.0 {
+            best = (mesh.worst() * doubt, mesh.reduced());
+        }
+    };
+    for searches_left in (0..(SEARCHED_FACES / simplifier.marks.faces.len()).clamp(1, MAX_SEARCHES)).rev() {
+        mesh.sample_where_far(task)?;
+        mesh.fit(3, 0.7, task)?;
+        remember(&mesh, 1.0);
+        // Preview's error is in a few places that are far worse than the rest, so there is more to move.
+        for _ in 0..if made_at == Quality::Final { 3 } else { 8 } {
+            let (before, added) = (mesh.worst(), mesh.split_worst());
+            collapser.add_points(&mesh, &added);
+            collapser.collapse_to(&mut mesh, wanted, task)?;
+            mesh.fit(3, 0.7, task)?;
+            if searches_left == 0 {
+                // No search will check this figure, which may be too low by a little.
+                remember(&mesh, 1.03);
+            }
+            if mesh.worst() > before * 0.99 {
+                break;
+            }
+        }
+    }
+    Ok(best.1)
+}

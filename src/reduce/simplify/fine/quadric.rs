@@ -1,0 +1,52 @@
+//! Garland and Heckbert's error quadric: the sum of squared distances to some planes.
+
+use glam::{DMat3, DVec3};
+
+use crate::base::geometry::Triangle;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Quadric {
+    diagonal: DVec3,
+    /// XY, YZ and ZX.
+    mixed: DVec3,
+    linear: DVec3,
+    constant: f64,
+    weight: f64,
+}
+
+impl Quadric {
+    pub fn of(triangle: &Triangle) -> Self {
+        let (normal, weight) = (triangle.normal(), triangle.area());
+        let (offset, scaled) = (-normal.dot(triangle.0[0]), normal * weight);
+        let mixed = scaled * DVec3::new(normal.y, normal.z, normal.x);
+        Self { diagonal: scaled * normal, mixed, linear: scaled * offset, constant: weight * offset * offset, weight }
+    }
+
+    pub fn plus(&self, other: &Self) -> Self {
+        Self {
+            diagonal: self.diagonal + other.diagonal,
+            mixed: self.mixed + other.mixed,
+            linear: self.linear + other.linear,
+            constant: self.constant + other.constant,
+            weight: self.weight + other.weight,
+        }
+    }
+
+    fn matrix(&self) -> DMat3 {
+        let (d, m) = (self.diagonal, self.mixed);
+        DMat3::from_cols(DVec3::new(d.x, m.x, m.z), DVec3::new(m.x, d.y, m.y), DVec3::new(m.z, m.y, d.z))
+    }
+
+    /// The root of the mean over its own area, or over `typical_area` if that is less: a large face that tilts is seen
+    /// more than a small one that strays as far.
+    pub fn rms(&self, point: DVec3, typical_area: f64) -> f64 {
+        let sum = point.dot(self.matrix() * point + 2.0 * self.linear) + self.constant;
+        (sum.max(0.0) / self.weight.min(typical_area).max(1e-30)).sqrt()
+    }
+
+    /// The best place, drawn a little towards `near`: on a flat or a straight ridge, many are as good.
+    pub fn minimum(&self, near: DVec3) -> DVec3 {
+        let damped = self.matrix() + DMat3::IDENTITY * (self.weight * 1e-4 + 1e-30);
+        near - damped.inverse() * (self.matrix() * near + self.linear)
+    }
+}

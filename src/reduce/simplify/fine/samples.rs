@@ -1,0 +1,235 @@
+//! Points on the source, each of which belongs to the level's face that serves it best.
+
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::mesh::Mesh;
+use crate::base::cancel::{Cancelled, Task};
+use crate::base::geometry::TriangleTree;
+use crate::measure::far_points;
+use crate::reduce::simplify::marks::Anchor;
+use crate::reduce::simplify::reduced::Reduced;
+use crate::reduce::simplify::{Quality, Rules};
+
+/// Ends a list of samples.
+pub const NONE: u32 = u32::MAX;
+const MAX_SAMPLES_PER_EDGE: usize = 24;
+
+#[derive(Clone, Copy)]
+pub struct Sample {
+    pub position: Vec3,
+    pub chart: u32,
+    /// The square of how many times over its error counts.
+    pub weight_squared: f32,
+    pub is_on_seam: bool,
+    /// Only its distance counts. Its attributes were lost before this fit began, and would drown every other error.
+    pub is_bare: bool,
+    /// The surface that it stands for, beside that of the average sample.
+    pub area: f32,
+    pub face: u32,
+    /// The next sample of the same face.
+    pub next: u32,
+    /// Weighted.
+    pub error: f32,
+}
+
+/// Where a sample is to be taken.
+#[derive(Clone, Copy)]
+struct Spot {
+    anchor: Anchor,
+    is_on_seam: bool,
+    area: f32,
+}
+
+/// The first are the source's wedges, in order.
+#[derive(Default)]
+pub struct Samples {
+    pub list: Vec<Sample>,
+    pub features: Vec<f32>,
+}
+
+impl Mesh<'_> {
+    pub fn samples_of(&self, face: u32) -> impl Iterator<Item = u32> {
+        let listed = |sample: u32| (sample != NONE).then_some(sample);
+        std::iter::successors(listed(self.faces[face as usize].first_sample), move |&sample| {
+            listed(self.samples.list[sample as usize].next)
+        })
+    }
+
+    pub fn give(&mut self, sample: u32, face: u32, error: f32) {
+        let (own, owner) = (&mut self.samples.list[sample as usize], &mut self.faces[face as usize]);
+        (own.face, own.next, own.error) = (face, owner.first_sample, error);
+        (owner.first_sample, owner.sample_error) = (sample, owner.sample_error.max(error));
+    }
+
+    fn sample_at(&self, Spot { anchor, is_on_seam, area }: Spot) -> Sample {
+        let wedges = self.marks.faces[anchor.face as usize];
+        let sites = wedges
+            .iter()
+            .zip(anchor.weights.to_array())
+            .filter(|corner| corner.1 > 0.0)
+            .map(|corner| self.marks.wedges[*corner.0 as usize].site as usize);
+        let Rules { feature_angle_deg, seam_penalty, .. } = *self.order.rules;
+        let is_on_crease =
+            sites.clone().all(|site| f64::from(self.marks.sites[site].sharpness_rad) > feature_angle_deg.to_radians());
+        // At the default settings these are mild, since they raise the worst error, which is elsewhere, by as much.
+        let crease = if is_on_crease { (70.0 / feature_angle_deg).sqrt().clamp(1.15, 2.2) } else { 1.0 };
+        let seam = if is_on_seam { (seam_penalty / 100.0).sqrt().sqrt() } else { 1.0 };
+        let weight =
+            sites.map(|site| self.order.guards[site].weight).fold(f32::MAX, f32::min) * crease.max(seam) as f32;
+        let position = self.marks.triangle(wedges).at(anchor.weights.as_dvec3()).as_vec3();
+        Sample {
+            position,
+            chart: self.chart_at(anchor),
+            weight_squared: weight * weight,
+            is_on_seam,
+            is_bare: false,
+            area,
+            face: NONE,
+            next: NONE,
+            error: 0.0,
+        }
+    }
+
+    /// Samples every vertex of the source, and its edges where they are long beside those of the level to be.
+    pub fn sample_source(&mut self, start: &Reduced, target_faces: usize) {
+        let marks = self.marks;
+        // A small mesh can afford more than its share.
+        let spacing = self.simplifier.edge_length(target_faces.max(2000)) * 0.6;
+        let least = usize::from(target_faces * 6 > marks.faces.len());
+        let area_of = |face: u32| marks.triangle(marks.faces[face as usize]).area() as f32;
+        let vertices = (0..marks.wedges.len() as u32).map(|wedge| {
+            let anchor = marks.anchor(wedge);
+            Spot {
+                anchor,
+                is_on_seam: marks.site(wedge).on_seam(),
+                area: area_of(anchor.face).min(spacing * spacing) / 2.0,
+            }
+        });
+        let edges = self.ground.spans.iter().flat_map(|span| {
+            let ends = [span.corner, (span.corner + 1) % 3].map(usize::from);
+            let [from, to] = ends.map(|end| marks.site(marks.faces[span.face as usize][end]).position);
+            let count = ((from.distance(to) / spacing) as usize).clamp(least, MAX_SAMPLES_PER_EDGE);
+            let weights =
+                move |step: usize| Vec3::AXES[ends[0]].lerp(Vec3::AXES[ends[1]], step as f32 / (count + 1) as f32);
+            (1..=count).map(move |step| Spot {
+                anchor: Anchor { face: span.face, weights: weights(step) },
+                is_on_seam: span.is_seam,
+                area: area_of(span.face) / (2 * count) as f32,
+            })
+        });
+        let mut anchors: Vec<_> = vertices.chain(edges).collect();
+        let mean_area = anchors.iter().map(|spot| f64::from(spot.area)).sum::<f64>() / anchors.len() as f64;
+        anchors.iter_mut().for_each(|spot| spot.area /= (mean_area as f32).max(1e-30));
+        // Flips leave the count as it is, but only a reduction makes any.
+        if start.faces.len() == marks.faces.len() {
+            // Nothing has been collapsed, so every sample lies on the face that it was taken from.
+            self.add_samples(&anchors);
+            anchors.iter().zip(0..).for_each(|(spot, sample)| self.give(sample, spot.anchor.face, 0.0));
+        } else {
+            self.place_samples(
+                &anchors,
+                &TriangleTree::new(start.surface()),
+                &(0..start.faces.len() as u32).collect::<Vec<_>>(),
+            );
+        }
+    }
+
+    fn add_samples(&mut self, anchors: &[Spot]) {
+        let mut samples = std::mem::take(&mut self.samples);
+        samples.list.extend(anchors.iter().map(|&spot| self.sample_at(spot)));
+        samples.features.extend(anchors.iter().flat_map(|spot| self.features_at(spot.anchor)));
+        self.samples = samples;
+    }
+
+    /// Adds samples, each to the best of the faces near it. `faces` are those of `level`.
+    fn place_samples(&mut self, anchors: &[Spot], level: &TriangleTree, faces: &[u32]) {
+        let first = self.samples.list.len() as u32;
+        self.add_samples(anchors);
+        let mut ids: Vec<_> = (first..self.samples.list.len() as u32).collect();
+        // In this order each sample's face is a good hint for the next.
+        ids.sort_by_cached_key(|&id| self.marks.tree().place_of(anchors[(id - first) as usize].anchor.face));
+        let place = |ids: &[u32]| {
+            let mut hint = 0;
+            let best = |&id: &u32| {
+                let sample = &self.samples.list[id as usize];
+                let nearest = level.near_enough(sample.position.as_dvec3(), hint, 0.0);
+                hint = nearest.face;
+                let bare = (faces[hint as usize], nearest.distance as f32 * sample.weight_squared.sqrt());
+                let mut best = (bare.0, self.error_on(id, bare.0));
+                // Beside a seam, or on a thin wall, the nearest face may be the wrong one.
+                if best.1 > 1.5 * bare.1 + 1e-6 {
+                    let is_own = |face: u32| {
+                        self.chart_at(
+                            self.corners[self.faces[faces[face as usize] as usize].corners[0] as usize].anchor,
+                        ) == sample.chart
+                    };
+                    let own = level
+                        .nearest_where(sample.position.as_dvec3(), hint, best.1.into(), is_own)
+                        .map(|own| faces[own.face as usize]);
+                    let around = own
+                        .into_iter()
+                        .flat_map(|own| self.points_of(own))
+                        .flat_map(|point| self.points[point as usize].faces.iter().take(16));
+                    best = around
+                        .map(|&face| (face, self.error_on(id, face)))
+                        .fold(best, |best, next| if next.1 < best.1 { next } else { best });
+                }
+                (best, bare)
+            };
+            ids.iter().map(best).collect::<Vec<_>>()
+        };
+        let placed: Vec<_> = ids.par_chunks(1024).flat_map_iter(place).collect();
+        let farthest = placed.iter().map(|(_, bare)| bare.1).fold(self.worst(), f32::max);
+        for (sample, (best, bare)) in ids.into_iter().zip(placed) {
+            let is_bare = best.1 > farthest * if self.made_at == Quality::Final { 1.5 } else { 0.5 };
+            self.samples.list[sample as usize].is_bare = is_bare;
+            let (face, error) = if is_bare { bare } else { best };
+            self.give(sample, face, error);
+        }
+    }
+
+    /// The fit only knows its samples and probes, so this adds the places that they miss the error at.
+    pub fn sample_where_far(&mut self, task: &Task) -> Result<(), Cancelled> {
+        let (source, level) = (self.marks.tree(), TriangleTree::new(self.reduced().surface()));
+        let faces: Vec<_> = self.live_faces().collect();
+        let distances = self.samples.list.iter().map(|sample| sample.error / sample.weight_squared.sqrt());
+        let threshold = f64::from(distances.fold(0.0, f32::max)).max(1e-4);
+        // A face whose samples are all well within the worst hides nothing between them.
+        let is_suspect = |face: u32| f64::from(self.faces[face as usize].error()) > threshold * 0.7 || self.is_small();
+        let mut place_of = vec![0; self.faces.len()];
+        faces.iter().zip(0..).for_each(|(&face, place)| place_of[face as usize] = place);
+        let owners =
+            self.marks.faces.iter().map(|face| face.map(|wedge| self.samples.list[wedge as usize].face)).zip(0..);
+        let in_source: Vec<_> = owners
+            .filter(|(owners, _)| owners.iter().any(|&owner| is_suspect(owner)))
+            .map(|(owners, face)| (face, owners.map(|owner| place_of[owner as usize])))
+            .collect();
+        let hints = |face: u32| *self.faces[face as usize].probes.hints.last_chunk().unwrap_or(&[0; 3]);
+        let in_level: Vec<_> = faces
+            .iter()
+            .zip(0..)
+            .filter(|(face, _)| is_suspect(**face))
+            .map(|(&face, place)| (place, hints(face)))
+            .collect();
+        let (on_source, on_level) = rayon::join(
+            || far_points(source, &level, &in_source, threshold, task),
+            || far_points(&level, source, &in_level, threshold, task),
+        );
+
+        let spot = |(face, point)| Spot {
+            anchor: Anchor { face, weights: source.triangle(face).closest_weights(point).as_vec3() },
+            is_on_seam: false,
+            area: 0.0,
+        };
+        self.place_samples(&on_source?.into_iter().map(spot).collect::<Vec<_>>(), &level, &faces);
+        for (face, point) in on_level? {
+            let mut trial = self.trial(faces[face as usize], self.faces[faces[face as usize] as usize].corners);
+            trial.probes.inner_weights = level.triangle(face).closest_weights(point).as_vec3();
+            self.probe_trial(&mut trial, 0.0, |probe| probe == 3);
+            self.faces[trial.face as usize].probes = trial.probes;
+        }
+        self.points.iter_mut().for_each(|point| point.is_settled = false);
+        Ok(())
+    }
+}

@@ -1,0 +1,325 @@
+//! The working mesh as the simplifier sees it: wedges, with seams, creases and borders marked.
+//!
+//! A wedge is a point as seen from one side of every seam through it. Split normals make no seam here, and are put
+//! back afterwards. Left in, they would give most seam points of a faceted mesh three sides or more, and meshopt
+//! never moves such a point.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::OnceLock;
+
+use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashSet};
+use glam::{DVec3, Vec2, Vec3};
+
+use crate::asset::{Asset, Primitive, Semantic};
+use crate::base::geometry::{DisjointSets, Surface, Triangle, TriangleTree, closest_weights};
+use crate::reduce::working::{Part, WorkingMesh};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Wedge {
+    pub site: u32,
+    pub part: u32,
+    /// One of the working mesh's vertices. Any others in the wedge differ from it in shading only.
+    pub vertex: u32,
+}
+
+/// A place where wedges meet, and move as one.
+#[derive(Debug, Clone, Copy)]
+pub struct Site {
+    /// No two are equal, since meshopt would weld them.
+    pub position: Vec3,
+    /// The mean of its faces' normals.
+    pub normal: Vec3,
+    pub wedges: u32,
+    pub on_border: bool,
+    /// Its texture is mirrored about a line through it.
+    pub on_fold: bool,
+    /// Another instance's border meets it.
+    pub is_pinned: bool,
+    pub joins_deforming_parts: bool,
+    /// The largest angle between the faces at any of its edges.
+    pub sharpness_rad: f32,
+    /// Names the connected piece that it belongs to.
+    pub shell: u32,
+}
+
+impl Site {
+    pub fn on_seam(&self) -> bool {
+        self.wedges > 1
+    }
+}
+
+/// A place on the source.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Anchor {
+    pub face: u32,
+    pub weights: Vec3,
+}
+
+pub struct Marks {
+    pub wedges: Vec<Wedge>,
+    pub sites: Vec<Site>,
+    /// The working mesh's faces in the same order, as wedges.
+    pub faces: Vec<[u32; 3]>,
+    /// Every wedge, sorted by site.
+    by_site: Vec<Wedge>,
+    pub parts: Vec<Part>,
+    /// The faces round each wedge, one wedge after another, and where each wedge's begin.
+    fans: (Vec<u32>, Vec<u32>),
+    tree: OnceLock<TriangleTree>,
+}
+
+impl Marks {
+    pub fn new(asset: &Asset, mesh: &WorkingMesh) -> Self {
+        let (mut wedges, mut faces) = wedges(asset, mesh);
+        let unfolded = wedges.len();
+        split_uv_folds(asset, mesh, &mut wedges, &mut faces);
+        let mut sites = sites(mesh, &wedges);
+        // Only a fold that is the sole seam there: in a palette, where any face may be mirrored, they mean nothing.
+        wedges[unfolded..]
+            .iter()
+            .for_each(|twin| sites[twin.site as usize].on_fold = sites[twin.site as usize].wedges == 2);
+        mesh.pinned.iter().for_each(|&point| sites[point as usize].is_pinned = true);
+        part_closed_fans(&mut wedges, &mut sites, &faces);
+
+        let mut shells = DisjointSets::new(sites.len());
+        for [a, b, c] in faces.iter().map(|face| face.map(|wedge| wedges[wedge as usize].site)) {
+            shells.join(a, b);
+            shells.join(a, c);
+        }
+        let mut taken = HashSet::default();
+        for (site, shell) in sites.iter_mut().zip(shells.into_labels()).filter(|(site, _)| site.wedges > 0) {
+            site.shell = shell;
+            while !taken.insert((site.position + 0.0).to_array().map(f32::to_bits)) {
+                site.position.x = site.position.x.next_up();
+            }
+        }
+        let mut by_site = wedges.clone();
+        by_site.sort_by_key(|wedge| wedge.site);
+        for at_site in by_site.chunk_by(|a, b| a.site == b.site) {
+            let deforms = at_site.iter().any(|wedge| mesh.parts[wedge.part as usize].deforms);
+            sites[at_site[0].site as usize].joins_deforming_parts =
+                deforms && at_site.iter().any(|wedge| wedge.part != at_site[0].part);
+        }
+        let fans = fans(&faces, wedges.len());
+        Self { wedges, sites, faces, by_site, parts: mesh.parts.clone(), fans, tree: OnceLock::new() }
+    }
+
+    /// A wedge's own site.
+    pub fn site(&self, wedge: u32) -> &Site {
+        &self.sites[self.wedges[wedge as usize].site as usize]
+    }
+
+    /// One of a site's own wedges, from `part` if it has one.
+    pub fn host(&self, site: u32, part: u32) -> Wedge {
+        let at_site = &self.by_site[self.by_site.partition_point(|wedge| wedge.site < site)..];
+        *at_site.iter().take_while(|wedge| wedge.site == site).find(|wedge| wedge.part == part).unwrap_or(&at_site[0])
+    }
+
+    /// A wedge of a deforming part can only go where that part says how to move.
+    pub fn may_carry(&self, part: usize, site: u32) -> bool {
+        let host = self.host(site, part as u32).part as usize;
+        host == part || !(self.parts[part].deforms || self.parts[host].deforms)
+    }
+
+    pub fn part_of(&self, face: [u32; 3]) -> usize {
+        self.wedges[face[0] as usize].part as usize
+    }
+
+    pub fn part_at(&self, anchor: Anchor) -> usize {
+        self.part_of(self.faces[anchor.face as usize])
+    }
+
+    #[inline]
+    fn positions(&self, [a, b, c]: [u32; 3]) -> [Vec3; 3] {
+        [self.site(a).position, self.site(b).position, self.site(c).position]
+    }
+
+    pub fn triangle(&self, face: [u32; 3]) -> Triangle {
+        Triangle(self.positions(face).map(|position| position.as_dvec3()))
+    }
+
+    pub fn tree(&self) -> &TriangleTree {
+        crate::base::cancel::once(&self.tree, || {
+            let points = self.sites.iter().map(|site| site.position.as_dvec3()).collect();
+            let faces = self.faces.iter().map(|face| face.map(|wedge| self.wedges[wedge as usize].site)).collect();
+            TriangleTree::new(Surface { points, faces })
+        })
+    }
+
+    fn fan(&self, wedge: u32) -> &[u32] {
+        let (faces, starts) = &self.fans;
+        &faces[starts[wedge as usize] as usize..starts[wedge as usize + 1] as usize]
+    }
+
+    /// Exactly at a wedge.
+    pub fn anchor(&self, wedge: u32) -> Anchor {
+        let face = self.fan(wedge)[0];
+        Anchor { face, weights: Vec3::from(self.faces[face as usize].map(|own| f32::from(own == wedge))) }
+    }
+
+    /// The place nearest to `point` that can be reached from a face by going downhill, without crossing a seam.
+    pub fn walk(&self, start: u32, point: Vec3) -> Anchor {
+        let look = |face: u32| {
+            let [a, b, c] = self.positions(self.faces[face as usize]);
+            let weights = closest_weights([a, b, c], point);
+            ((a * weights.x + b * weights.y + c * weights.z).distance_squared(point), Anchor { face, weights })
+        };
+        let mut best = look(start);
+        // Inside a face there is nowhere lower to go.
+        while best.1.weights.min_element() <= 0.0 {
+            let from = best.1.face;
+            let fan = self.fan(self.faces[from as usize][best.1.weights.max_position()]);
+            best = fan
+                .iter()
+                .filter(|&&face| face != from)
+                .map(|&face| look(face))
+                .fold(best, |best, next| if next.0 < best.0 { next } else { best });
+            if best.1.face == from {
+                break;
+            }
+        }
+        best.1
+    }
+}
+
+fn fans(faces: &[[u32; 3]], wedges: usize) -> (Vec<u32>, Vec<u32>) {
+    let mut starts = vec![0u32; wedges + 1];
+    faces.as_flattened().iter().for_each(|&wedge| starts[wedge as usize] += 1);
+    (0..wedges).for_each(|wedge| starts[wedge + 1] += starts[wedge]);
+    // Each entry is now where its wedge's faces end, and filling backwards brings it to where they begin.
+    let mut fans = vec![0; faces.len() * 3];
+    for (corner, &wedge) in faces.as_flattened().iter().enumerate().rev() {
+        starts[wedge as usize] -= 1;
+        fans[starts[wedge as usize] as usize] = (corner / 3) as u32;
+    }
+    (fans, starts)
+}
+
+/// Equal for vertices with no seam between them. Skins and morph targets have had their say in the weld.
+fn seam_keys(primitive: &Primitive) -> impl Iterator<Item = u64> {
+    let steps_per_unit = |semantic: &Semantic| match semantic {
+        // Finer than a texel or a shade, and coarser than the noise that exporters leave between copies.
+        Semantic::Uv(_) | Semantic::Custom(_) => Some(65_536.0),
+        Semantic::Color(_) => Some(255.0),
+        _ => None,
+    };
+    let streams: Vec<_> = primitive
+        .streams()
+        .iter()
+        .filter_map(|stream| Some((&stream.array, steps_per_unit(&stream.semantic)?)))
+        .collect();
+    (0..primitive.vertex_count()).map(move |vertex| {
+        let mut hasher = FixedState::default().build_hasher();
+        for (array, steps) in &streams {
+            array.row(vertex).iter().for_each(|&value| ((f64::from(value) * steps).round() as i64).hash(&mut hasher));
+        }
+        hasher.finish()
+    })
+}
+
+fn wedges(asset: &Asset, mesh: &WorkingMesh) -> (Vec<Wedge>, Vec<[u32; 3]>) {
+    let keys: Vec<_> = mesh.parts.iter().flat_map(|part| seam_keys(part.primitive_of(asset))).collect();
+    let (mut wedges, mut known, mut wedge_of) = (Vec::new(), HashMap::default(), vec![None; keys.len()]);
+    let mut wedge = |vertex: u32, part: u32| {
+        let site = mesh.point_of[vertex as usize];
+        *wedge_of[vertex as usize].get_or_insert_with(|| {
+            *known.entry((site, part, keys[vertex as usize])).or_insert_with(|| {
+                wedges.push(Wedge { site, part, vertex });
+                wedges.len() as u32 - 1
+            })
+        })
+    };
+    let faces = mesh.faces.iter().map(|face| face.vertices.map(|vertex| wedge(vertex, face.part))).collect();
+    (wedges, faces)
+}
+
+/// The working mesh's faces as wedges. Two faces whose wedges differ on their common edge have a seam between them.
+pub fn wedge_faces(asset: &Asset, mesh: &WorkingMesh) -> Vec<[u32; 3]> {
+    let (mut wedges, mut faces) = wedges(asset, mesh);
+    split_uv_folds(asset, mesh, &mut wedges, &mut faces);
+    faces
+}
+
+/// Where a texture is mirrored about a line, the line is a seam although no vertex is split there.
+fn split_uv_folds(asset: &Asset, mesh: &WorkingMesh, wedges: &mut Vec<Wedge>, faces: &mut [[u32; 3]]) {
+    let uvs: Vec<_> = mesh.parts.iter().map(|part| part.primitive_of(asset).stream(&Semantic::Uv(0))).collect();
+    let is_mirrored = |face: &crate::reduce::working::Face| {
+        let (uvs, first) = (uvs[face.part as usize]?, mesh.parts[face.part as usize].first_vertex);
+        let [a, b, c]: [Vec2; 3] = face.vertices.map(|vertex| uvs.vec2((vertex - first) as usize));
+        let (turn, extent) = ((b - a).perp_dot(c - a), a.distance_squared(b).max(a.distance_squared(c)));
+        // A face that is next to a line in the texture has no side to speak of.
+        (turn.abs() > 1e-3 * extent).then_some(turn > 0.0)
+    };
+    let sides: Vec<_> = mesh.faces.iter().map(is_mirrored).collect();
+    let mut has_plain_face = vec![false; wedges.len()];
+    for (face, _) in faces.iter().zip(&sides).filter(|(_, side)| **side == Some(false)) {
+        face.iter().for_each(|&wedge| has_plain_face[wedge as usize] = true);
+    }
+    let mut twins = HashMap::default();
+    for (face, _) in faces.iter_mut().zip(&sides).filter(|(_, side)| **side == Some(true)) {
+        for wedge in face.iter_mut().filter(|wedge| has_plain_face[**wedge as usize]) {
+            *wedge = *twins.entry(*wedge).or_insert_with(|| {
+                wedges.push(wedges[*wedge as usize]);
+                wedges.len() as u32 - 1
+            });
+        }
+    }
+}
+
+fn sites(mesh: &WorkingMesh, wedges: &[Wedge]) -> Vec<Site> {
+    let site = |point: &DVec3| Site {
+        position: point.as_vec3(),
+        normal: Vec3::ZERO,
+        wedges: 0,
+        on_border: false,
+        on_fold: false,
+        is_pinned: false,
+        joins_deforming_parts: false,
+        sharpness_rad: 0.0,
+        shell: 0,
+    };
+    let mut sites: Vec<_> = mesh.points.iter().map(site).collect();
+    wedges.iter().for_each(|wedge| sites[wedge.site as usize].wedges += 1);
+    let normals: Vec<_> = mesh.faces.iter().map(|face| mesh.triangle(face).normal()).collect();
+    for (face, normal) in mesh.faces.iter().zip(&normals) {
+        mesh.corners(face).into_iter().for_each(|site| sites[site as usize].normal += normal.as_vec3());
+    }
+    sites.iter_mut().for_each(|site| site.normal = site.normal.normalize_or_zero());
+    for sides in mesh.edges().iter() {
+        let [first, last] = [sides[0], sides[sides.len() - 1]].map(|side| normals[side.face as usize]);
+        let angle = if sides.len() == 2 { first.cross(last).length().atan2(first.dot(last)) as f32 } else { 0.0 };
+        for site in sides[0].ends() {
+            let site = &mut sites[site as usize];
+            site.on_border |= sides.len() == 1;
+            site.sharpness_rad = site.sharpness_rad.max(angle);
+        }
+    }
+    sites
+}
+
+/// Gives a site of its own to a wedge whose faces go all the way round, such as each side of a two-sided sheet. No
+/// seam leads away from it to slide along, so sharing a site would pin it.
+fn part_closed_fans(wedges: &mut [Wedge], sites: &mut Vec<Site>, faces: &[[u32; 3]]) {
+    let mut open_ends = vec![0u64; wedges.len()];
+    let mut parts_at = vec![(u32::MAX, 0); sites.len()];
+    let tag = |wedge: u32| FixedState::default().hash_one(wedges[wedge as usize].site);
+    for &[a, b, c] in faces {
+        for (wedge, next, previous) in [(a, b, c), (b, c, a), (c, a, b)] {
+            // Round a closed fan, each neighbour is once the next corner and once the previous.
+            open_ends[wedge as usize] = open_ends[wedge as usize].wrapping_add(tag(next)).wrapping_sub(tag(previous));
+            let Wedge { site, part, .. } = wedges[wedge as usize];
+            let (lowest, highest) = &mut parts_at[site as usize];
+            (*lowest, *highest) = (part.min(*lowest), part.max(*highest));
+        }
+    }
+    for (wedge, _) in wedges.iter_mut().zip(open_ends).filter(|(_, open_ends)| *open_ends == 0) {
+        let (shared, (lowest, highest)) = (&mut sites[wedge.site as usize], parts_at[wedge.site as usize]);
+        if shared.on_seam() && lowest == highest {
+            shared.wedges -= 1;
+            let own = Site { wedges: 1, ..*shared };
+            wedge.site = sites.len() as u32;
+            sites.push(own);
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! How each wedge moves, boiled down to a few numbers that the simplifiers can treat as attributes.
+//!
+//! Where those vary linearly over a face, the face follows the motion. Where they do not, as across a joint or a morph
+//! target's bump, their error is about the distance that the posed level would be off by.
+
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::marks::Marks;
+use crate::asset::{Asset, Posed, Stance};
+use crate::base::random::random;
+use crate::reduce::working::WorkingMesh;
+
+/// Displacements are summed into this many, with random signs, which keeps the sum of their squares on average.
+pub const SLOTS: usize = 6;
+
+/// Empty if nothing deforms.
+pub fn sketch(
+    asset: &Asset,
+    mesh: &WorkingMesh,
+    marks: &Marks,
+    [animated, morphed]: [&[Stance]; 2],
+) -> Vec<[Vec3; SLOTS]> {
+    if !mesh.parts.iter().any(|part| part.deforms) || animated.len() + morphed.len() == 0 {
+        return Vec::new();
+    }
+    let positions = |stance: &Stance| {
+        let pose = stance.pose(asset, asset);
+        let of_part = |part: &crate::reduce::working::Part| {
+            // A part that moves rigidly keeps its shape.
+            Posed::new(
+                asset.scene(),
+                &part.placement,
+                part.primitive_of(asset),
+                if part.deforms { &pose } else { asset.rest_pose() },
+            )
+            .positions()
+        };
+        mesh.parts.iter().flat_map(of_part).collect::<Vec<_>>()
+    };
+    let rest = positions(&Stance::rest(asset));
+    // Every pose bends most joints, so poses are averaged. Each morph target has its own region, and counts in full.
+    let pose_weight = (animated.len() as f32).sqrt().recip();
+    let stances: Vec<_> =
+        animated.iter().map(|stance| (stance, pose_weight)).chain(morphed.iter().map(|stance| (stance, 1.0))).collect();
+    let slot = |slot: usize| {
+        let mut sums = vec![Vec3::ZERO; marks.wedges.len()];
+        for (index, (stance, weight)) in stances.iter().enumerate().skip(slot).step_by(SLOTS) {
+            let (posed, weight) = (positions(stance), weight.copysign(random(index as u64) as f32 - 0.5));
+            for (sum, vertex) in sums.iter_mut().zip(marks.wedges.iter().map(|wedge| wedge.vertex as usize)) {
+                let moved = ((posed[vertex] - rest[vertex]) / mesh.size).as_vec3();
+                *sum += if moved.is_finite() { moved.clamp_length_max(1e3) * weight } else { Vec3::ZERO };
+            }
+        }
+        sums
+    };
+    let slots: Vec<_> = (0..SLOTS).into_par_iter().map(slot).collect();
+    (0..marks.wedges.len()).map(|wedge| std::array::from_fn(|slot| slots[slot][wedge])).collect()
+}

@@ -1,0 +1,47 @@
+//! What the bare shape of a large mesh costs at each count. It holds for any settings, so a slider need not wait for it.
+
+use std::sync::OnceLock;
+
+use super::coarse::Coarse;
+use super::pass::{
+    Outcome, {self},
+};
+use crate::reduce::simplify::Simplifier;
+
+/// Below this the cost can leap between two counts, and finding it exactly takes no time.
+const FEWEST_FACES: usize = 6000;
+/// Enough to bring the largest mesh down to [`FEWEST_FACES`].
+const HALVINGS: usize = 15;
+
+/// The source halved again and again, as far as has been asked for.
+#[derive(Default)]
+pub struct Costs([OnceLock<Outcome>; HALVINGS]);
+
+impl Costs {
+    fn halving(&self, simplifier: &Simplifier, step: usize) -> &Outcome {
+        self.0[step].get_or_init(|| {
+            let mut mesh = Coarse::whole(&simplifier.marks);
+            if step > 0 {
+                mesh.faces.clone_from(&self.halving(simplifier, step - 1).faces);
+            }
+            pass::simplify_bare(simplifier, &mesh, simplifier.marks.faces.len() >> (step + 1))
+        })
+    }
+
+    /// meshopt's figure for `target` faces. None where it cannot be told from the halvings.
+    pub fn estimate(&self, simplifier: &Simplifier, target: usize) -> Option<f32> {
+        let all = simplifier.marks.faces.len();
+        if target < FEWEST_FACES {
+            return None;
+        }
+        let step = (0..HALVINGS).find(|step| all >> (step + 1) <= target)?;
+        let past = self.halving(simplifier, step);
+        let along = (all as f32 / target as f32).log2() - step as f32;
+        let estimate = match step.checked_sub(1).map(|step| self.halving(simplifier, step).estimate) {
+            None => past.estimate * along,
+            Some(before) => before.powf(1.0 - along) * past.estimate.powf(along),
+        };
+        // A leap means that the flat parts ran out somewhere between the two.
+        (past.faces.len() <= target && past.estimate <= estimate * 4.0).then_some(estimate)
+    }
+}

@@ -1,0 +1,62 @@
+//! Preview quality: meshopt, steered by passes. It only removes vertices, and answers while a slider moves.
+
+mod coarse;
+mod costs;
+mod junctions;
+mod pass;
+mod rounds;
+mod unfold;
+
+pub use coarse::Coarse;
+pub use costs::Costs;
+pub use pass::vertex_data;
+use rounds::Rounds;
+
+use super::{Hold, Order, Simplifier};
+use crate::base::cancel::{Cancelled, Task};
+
+/// Tries at a count, when instances or the floor make the first one miss.
+const MAX_TRIES: usize = 10;
+
+/// meshopt counts a mesh once however often it is drawn, and a collapse can take more faces than were asked for, so
+/// this searches for the count that gives the right number drawn.
+pub fn reduce(
+    simplifier: &Simplifier,
+    start: &Coarse,
+    order: &Order,
+    task: &Task,
+) -> Result<(Coarse, Option<Hold>), Cancelled> {
+    let (marks, Order { wanted, floor, .. }) = (&simplifier.marks, *order);
+    let count = |mesh: &Coarse| mesh.faces.iter().map(|&face| marks.parts[marks.part_of(face)].copies).sum::<usize>();
+    let rounds = Rounds::new(simplifier, order);
+    let (mut too_few, mut too_many) = (0, start.faces.len());
+    let mut target = (start.faces.len() as f64 * wanted as f64 / count(start) as f64) as usize;
+    let mut best = start.clone();
+    let miss = |drawn: usize| (drawn > wanted || drawn * 10 < wanted * 7, drawn.abs_diff(wanted));
+    for _ in 0..MAX_TRIES {
+        if too_few + 1 >= too_many {
+            break;
+        }
+        target = target.clamp(too_few + 1, too_many - 1);
+        let (mut mesh, held_by) = rounds.run(start, target, task)?;
+        unfold::unfold(marks, order.guards, &mut mesh);
+        let drawn = count(&mesh);
+        if held_by.is_some() && drawn > wanted {
+            return Ok((mesh, held_by));
+        }
+        if drawn >= floor && miss(drawn) < miss(count(&best)) {
+            best = mesh;
+        }
+        if drawn > wanted {
+            too_many = target;
+        } else if drawn < floor || (drawn + 2) * 20 < wanted * 19 {
+            too_few = target;
+        } else {
+            break;
+        }
+        // Each face is drawn once at least, so this step is always long enough.
+        let stepped = (target + wanted).saturating_sub(drawn);
+        target = if too_few < stepped && stepped < too_many { stepped } else { too_few.midpoint(too_many) };
+    }
+    Ok((best, None))
+}

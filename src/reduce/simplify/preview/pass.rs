@@ -1,0 +1,124 @@
+//! One call of meshopt's simplifier.
+
+use glam::Vec3;
+use meshopt::{SimplifyOptions, SimplifyVertex, VertexDataAdapter};
+use rayon::prelude::*;
+
+use super::coarse::Coarse;
+use crate::base::geometry::Aabb;
+use crate::reduce::simplify::attributes::Kind;
+use crate::reduce::simplify::{Rules, Simplifier};
+
+/// Sparse, or wedges that are no longer used would still count as sides of their sites. Folds are the rims of
+/// two-sided sheets, which have no open edge to hold them.
+const OPTIONS: SimplifyOptions = SimplifyOptions::Sparse
+    .union(SimplifyOptions::ErrorAbsolute)
+    .union(SimplifyOptions::Permissive)
+    .union(SimplifyOptions::PreserveFolds);
+
+pub struct Outcome {
+    pub faces: Vec<[u32; 3]>,
+    /// meshopt's own figure. It orders collapses well, but is no bound, and is never shown or saved.
+    pub estimate: f32,
+}
+
+/// Collapses edges until `target` faces are left, or the next would cost more than `limit`.
+pub fn simplify(
+    simplifier: &Simplifier,
+    rules: &Rules,
+    mesh: &Coarse,
+    flags: &[SimplifyVertex],
+    target: usize,
+    limit: f32,
+) -> Outcome {
+    call(simplifier, mesh, rules.attribute_weights, flags, target, limit)
+}
+
+/// The same, on four quarters at once. The points between them stay, and each quarter stops at its share of `target`.
+pub fn simplify_in_quarters(
+    simplifier: &Simplifier,
+    rules: &Rules,
+    mesh: &Coarse,
+    flags: &[SimplifyVertex],
+    target: usize,
+    limit: f32,
+) -> Vec<[u32; 3]> {
+    fn halves(faces: &mut [(Vec3, [u32; 3])]) -> [&mut [(Vec3, [u32; 3])]; 2] {
+        let axis = Aabb::around(faces.iter().step_by(16).map(|face| face.0.as_dvec3())).size().max_position();
+        faces.select_nth_unstable_by(faces.len() / 2, |a, b| a.0[axis].total_cmp(&b.0[axis]));
+        faces.split_at_mut(faces.len() / 2).into()
+    }
+    let mut placed: Vec<_> =
+        mesh.faces.iter().map(|&face| (mesh.site(&simplifier.marks, face[0]).position, face)).collect();
+    let quarters: Vec<_> = halves(&mut placed).into_iter().flat_map(halves).collect();
+    // A bit for each quarter that a site is in.
+    let mut owners = vec![0u8; simplifier.marks.sites.len()];
+    for (quarter, faces) in quarters.iter().enumerate() {
+        faces.iter().flat_map(|face| mesh.site_ids(face.1)).for_each(|site| owners[site as usize] |= 1 << quarter);
+    }
+    let guarded = |(&flags, &site): (&SimplifyVertex, &u32)| {
+        if owners[site as usize].count_ones() > 1 { flags | SimplifyVertex::Lock } else { flags }
+    };
+    let flags: Vec<_> = flags.iter().zip(&mesh.site_of).map(guarded).collect();
+    let quarter = |faces: &&mut [(Vec3, [u32; 3])]| {
+        let quarter = Coarse { faces: faces.iter().map(|face| face.1).collect(), site_of: mesh.site_of.clone() };
+        simplify(simplifier, rules, &quarter, &flags, target.div_ceil(4), limit).faces
+    };
+    quarters.par_iter().flat_map_iter(quarter).collect()
+}
+
+/// The shape and its motion alone, with no other attributes, seams or locks.
+pub fn simplify_bare(simplifier: &Simplifier, mesh: &Coarse, target: usize) -> Outcome {
+    let mut first_wedge = vec![None; simplifier.marks.sites.len()];
+    let mut merge = |wedge: u32| *first_wedge[mesh.site_of[wedge as usize] as usize].get_or_insert(wedge);
+    let merged =
+        Coarse { faces: mesh.faces.iter().map(|face| face.map(&mut merge)).collect(), site_of: mesh.site_of.clone() };
+    call(simplifier, &merged, [0.0, 0.0, 0.0, 1.0], &vec![SimplifyVertex::None; mesh.site_of.len()], target, f32::MAX)
+}
+
+fn call(
+    simplifier: &Simplifier,
+    mesh: &Coarse,
+    emphasis: [f32; 4],
+    flags: &[SimplifyVertex],
+    target: usize,
+    limit: f32,
+) -> Outcome {
+    let Simplifier { marks, attributes, .. } = simplifier;
+    if mesh.faces.len() <= target {
+        return Outcome { faces: mesh.faces.clone(), estimate: 0.0 };
+    }
+    let weight = |kind: &Kind| match kind {
+        // meshopt multiplies an attribute's error by the area round it. Motion is a distance already.
+        Kind::Motion => 0.4 / simplifier.edge_length(target),
+
+        // Any more costs distance, which sets the switches, for shading that looks the same.
+        Kind::Normal => 0.1,
+        Kind::Uv | Kind::Color => 1.0,
+    };
+    let weights: Vec<_> = attributes.kinds.iter().map(|kind| weight(kind) * emphasis[*kind as usize]).collect();
+    let positions: Vec<_> = mesh.site_of.iter().map(|&site| marks.sites[site as usize].position).collect();
+    // meshopt does not check these, and reads past a list that is too short.
+    assert!(flags.len() == positions.len() && attributes.values.len() == positions.len() * weights.len());
+    let positions = vertex_data(&positions);
+    let (indices, stride, mut estimate) = (mesh.faces.as_flattened(), size_of_val(weights.as_slice()), 0.0);
+    let indices = meshopt::simplify_with_attributes_and_locks(
+        indices,
+        &positions,
+        &attributes.values,
+        &weights,
+        stride,
+        flags,
+        target * 3,
+        limit,
+        OPTIONS,
+        Some(&mut estimate),
+    );
+    Outcome { faces: indices.as_chunks().0.to_vec(), estimate }
+}
+
+/// Positions as meshopt takes them.
+pub fn vertex_data(positions: &[Vec3]) -> VertexDataAdapter<'_> {
+    VertexDataAdapter::new(bytemuck::cast_slice(positions), size_of::<Vec3>(), 0)
+        .expect("the stride is that of the slice")
+}

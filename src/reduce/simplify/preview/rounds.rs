@@ -1,0 +1,190 @@
+//! Makes seams and creases dear to move, which meshopt has no setting for.
+//!
+//! In a round with a budget B, a point with penalty P may go only while collapses cost less than B over the fourth
+//! root of P. It is then locked, and the rest go on to B. The first budget comes from what the bare shape would
+//! cost. While the target is missed the budget grows, so a penalty makes a collapse late but never impossible.
+
+use foldhash::{HashMap, HashSet};
+use meshopt::SimplifyVertex;
+
+use super::coarse::Coarse;
+use super::{junctions, pass};
+use crate::base::cancel::{Cancelled, Task};
+use crate::base::geometry::Aabb;
+use crate::reduce::simplify::guard::likeliest_hold;
+use crate::reduce::simplify::{Hold, Order, Simplifier};
+
+/// A share of the diagonal. A flat mesh costs nothing at first, and growing from nothing would take for ever.
+const SMALLEST_BUDGET: f32 = 1e-5;
+/// A budget up to this share of the diagonal wrecks nothing, whatever the bare shape would have cost.
+const HARMLESS_BUDGET: f32 = 0.01;
+/// Past this many times the bare shape's cost, a target is given up.
+const RUNAWAY: f32 = 8.0;
+/// Of the bare shape's cost. Each pass measures from where the last one ended, so starting at all of it overspends.
+const FIRST_BUDGET: f32 = 0.6;
+/// From this many faces a round takes long enough to be felt, so there are fewer rounds, and bolder ones.
+const MANY_FACES: usize = 20_000;
+const BOLD_FIRST_BUDGET: f32 = 1.2;
+/// Not more, since a low feature angle also catches facets and noise, which must not starve the rest.
+const CREASE_PENALTY: f32 = 50.0;
+/// A junction's drift is a worst case, where meshopt's cost for a seam is a mean that is about a quarter of that.
+const JUNCTION_DRIFT: f32 = 4.0;
+/// Of the budget. A part that vanishes is seen more than a surface that moves as far.
+const PRUNED_RADIUS: f32 = 0.7;
+const JUNCTION_SWEEPS: usize = 4;
+
+pub struct Rounds<'a> {
+    simplifier: &'a Simplifier,
+    order: &'a Order<'a>,
+    /// Each pass's share of the budget, and its flags.
+    passes: Vec<(f32, Vec<SimplifyVertex>)>,
+}
+
+fn share(penalty: f32) -> f32 {
+    penalty.sqrt().sqrt().recip()
+}
+
+impl<'a> Rounds<'a> {
+    pub fn new(simplifier: &'a Simplifier, order: &'a Order) -> Self {
+        let (marks, Order { rules, guards, .. }) = (&simplifier.marks, order);
+        let share_of = |site: u32| {
+            let (weight, site) = (guards[site as usize].weight, &marks.sites[site as usize]);
+            let seam = if site.on_seam() { rules.seam_penalty as f32 } else { 1.0 };
+            let is_crease = f64::from(site.sharpness_rad) > rules.feature_angle_deg.to_radians();
+            // Every share takes a pass, so weights are rounded to a few.
+            share(seam.max(if is_crease { CREASE_PENALTY } else { 1.0 }))
+                / if weight == 1.0 { 1.0 } else { ((weight.log2() * 2.0).round() / 2.0).exp2() }
+        };
+        let wedge_shares: Vec<_> = marks.wedges.iter().map(|wedge| share_of(wedge.site)).collect();
+        let mut shares = Vec::new();
+        for &share in &wedge_shares {
+            if !shares.contains(&share) {
+                shares.push(share);
+            }
+        }
+        shares.sort_by(f32::total_cmp);
+        let pass = |share: f32| {
+            let flags = |(wedge, &own): (&crate::reduce::simplify::marks::Wedge, &f32)| {
+                let mut flags = SimplifyVertex::None;
+                flags.set(SimplifyVertex::Protect, marks.sites[wedge.site as usize].on_seam());
+                flags.set(SimplifyVertex::Lock, own < share || guards[wedge.site as usize].lock.is_some());
+                flags
+            };
+            (share, marks.wedges.iter().zip(&wedge_shares).map(flags).collect())
+        };
+        Self { simplifier, order, passes: shares.into_iter().map(pass).collect() }
+    }
+
+    /// What is left, and what held it if that is more than `target` faces.
+    pub fn run(&self, start: &Coarse, target: usize, task: &Task) -> Result<(Coarse, Option<Hold>), Cancelled> {
+        let Simplifier { costs, attributes, .. } = self.simplifier;
+        let is_unmarked = matches!(&self.passes[..], [(_, flags)] if flags.iter().all(SimplifyVertex::is_empty));
+        let (is_bare, is_large) = (is_unmarked && attributes.kinds.is_empty(), start.faces.len() >= MANY_FACES);
+        if is_large
+            && !is_bare
+            && let Some(estimate) = costs.estimate(self.simplifier, target)
+        {
+            // Meanwhile another thread finds what the next level is likely to ask for.
+            return rayon::join(
+                || self.spend(start, target, estimate, task),
+                || costs.estimate(self.simplifier, target * 2 / 5),
+            )
+            .0;
+        }
+        let bare = pass::simplify_bare(self.simplifier, start, target);
+        if is_bare && bare.faces.len() <= target {
+            return Ok((Coarse { faces: bare.faces, site_of: start.site_of.clone() }, None));
+        }
+        let (mesh, hold) = self.spend(start, target, bare.estimate, task)?;
+        Ok((mesh, hold.map(|hold| if bare.faces.len() > target { Hold::Topology } else { hold })))
+    }
+
+    /// Runs rounds with a growing budget. `estimate` is what the bare shape would cost.
+    fn spend(
+        &self,
+        start: &Coarse,
+        target: usize,
+        estimate: f32,
+        task: &Task,
+    ) -> Result<(Coarse, Option<Hold>), Cancelled> {
+        // Unchecked, meshopt spends everything on the few points that are free, and wrecks the mesh.
+        let ceiling = HARMLESS_BUDGET.max(estimate * RUNAWAY);
+        let (first, boldness) =
+            if start.faces.len() >= MANY_FACES { (BOLD_FIRST_BUDGET, 2) } else { (FIRST_BUDGET, 1) };
+        let mut budget = (estimate * first).max(SMALLEST_BUDGET);
+        let (mut mesh, mut modest) = (start.clone(), start.clone());
+        while budget <= ceiling {
+            let before = mesh.faces.len();
+            self.round(&mut mesh, target, budget, task)?;
+            if mesh.faces.len() <= target {
+                return Ok((mesh, None));
+            }
+            // If the target is missed in the end, rounds that bought few triangles for their error are taken back.
+            if mesh.faces.len() * 11 <= modest.faces.len() * 10 {
+                modest.clone_from(&mesh);
+            }
+            // Faces fall about as the inverse of the budget, unless they are held.
+            budget *= if mesh.faces.len() == before {
+                2.0
+            } else {
+                (mesh.faces.len() as f32 / target as f32).powi(boldness).clamp(1.3, 2.0)
+            };
+        }
+        let left = mesh.faces.iter().flat_map(|&face| mesh.site_ids(face));
+        Ok((modest, Some(likeliest_hold(&self.simplifier.marks, self.order.guards, left))))
+    }
+
+    fn round(&self, mesh: &mut Coarse, target: usize, budget: f32, task: &Task) -> Result<(), Cancelled> {
+        let (shape, seam) = (budget, budget * JUNCTION_DRIFT * share(self.order.rules.seam_penalty as f32));
+        let limits = junctions::Limits { shape: shape.into(), seam: seam.into(), guards: self.order.guards };
+        for (index, (share, flags)) in self.passes.iter().enumerate() {
+            task.check()?;
+            let (rules, limit) = (self.order.rules, budget * share);
+            // The last pass takes the mesh whole, so that the count is met where that is cheapest.
+            mesh.faces = if mesh.faces.len() >= MANY_FACES.max(target + 1) && index + 1 < self.passes.len() {
+                pass::simplify_in_quarters(self.simplifier, rules, mesh, flags, target, limit)
+            } else {
+                pass::simplify(self.simplifier, rules, mesh, flags, target, limit).faces
+            };
+            // After the first pass, which has shortened the seams between junctions, and before the dear ones.
+            if index == 0 {
+                self.prune(mesh, target, budget);
+                let _ = (0..JUNCTION_SWEEPS).all(|_| {
+                    mesh.faces.len() > target && junctions::collapse(&self.simplifier.marks, mesh, target, limits)
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops whole shells that are smaller than the budget, the smallest first. meshopt's own pruning takes all of
+    /// one size at once, locked or not, and overshoots the target.
+    fn prune(&self, mesh: &mut Coarse, target: usize, budget: f32) {
+        let (marks, guards) = (&self.simplifier.marks, self.order.guards);
+        let shell_of = |face: &[u32; 3]| marks.site(face[0]).shell;
+        let mut shells: HashMap<u32, (Aabb, usize, bool)> = HashMap::default();
+        for run in mesh.faces.chunk_by(|a, b| shell_of(a) == shell_of(b)) {
+            let (bounds, count, is_locked) = shells.entry(shell_of(&run[0])).or_insert((Aabb::EMPTY, 0, false));
+            let sites = run.as_flattened().iter().map(|&wedge| mesh.site(marks, wedge));
+            *bounds = sites.map(|site| site.position.as_dvec3()).fold(*bounds, Aabb::with);
+            *count += run.len();
+            *is_locked |=
+                run.iter().flat_map(|&face| mesh.site_ids(face)).any(|site| guards[site as usize].lock.is_some());
+        }
+        let sized = shells
+            .iter()
+            .filter(|(_, shell)| !shell.2)
+            .map(|(&id, shell)| (shell.0.diagonal() / 2.0 * f64::from(guards[id as usize].weight), id, shell.1));
+        let largest = f64::from(budget * PRUNED_RADIUS);
+        let mut small: Vec<_> = sized.filter(|shell| shell.0 <= largest).collect();
+        small.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        let (mut left, mut dropped) = (mesh.faces.len(), HashSet::default());
+        for (_, id, count) in small {
+            if left > target && (left - count) * 20 >= target * 19 {
+                left -= count;
+                dropped.insert(id);
+            }
+        }
+        mesh.faces.retain(|face| !dropped.contains(&shell_of(face)));
+    }
+}

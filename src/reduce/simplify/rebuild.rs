@@ -1,0 +1,163 @@
+//! Turns a reduced mesh back into the asset's own primitives, with every stream.
+
+use foldhash::HashMap;
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::Simplifier;
+use super::blend::Mix;
+use super::reduced::{Point, Reduced};
+use super::shading::{ALIKE, Blend};
+use crate::asset::{Asset, Mesh, Primitive, Semantic};
+use crate::base::geometry::Triangle;
+use crate::reduce::working::Part;
+
+/// Where one corner's values come from.
+struct Recipe {
+    point: u32,
+    /// UVs, colours and custom attributes.
+    surface: Blend,
+    /// Normals and tangents.
+    shading: Blend,
+}
+
+/// One part of a level.
+#[derive(Default)]
+struct Plan {
+    recipes: Vec<Recipe>,
+    faces: Vec<[u32; 3]>,
+    /// The faces that need their own normal. Each has three vertices to itself.
+    facets: Vec<[u32; 3]>,
+}
+
+pub fn rebuild(simplifier: &Simplifier, reduced: &Reduced) -> Asset {
+    let Simplifier { source, mesh, marks, shading, .. } = simplifier;
+    let mut plans: Vec<Plan> = mesh.parts.iter().map(|_| Plan::default()).collect();
+    // For each corner, its vertex where it is shaded as the source is.
+    let mut plain = vec![None; reduced.corners.len()];
+    for &face in &reduced.faces {
+        let (corners, triangle) = (face.map(|corner| reduced.corners[corner as usize]), reduced.triangle(face));
+        let part = marks.part_at(corners[0].anchor);
+        let Plan { recipes, faces, facets } = &mut plans[part];
+        let normals = [0, 1, 2].map(|corner| shading.corner(mesh, marks, corners[corner].anchor, &triangle, corner));
+        let is_facet = shading.needs_own_normal(marks, corners[0].anchor, &triangle, normals);
+        let vertex = |i: usize| {
+            let recipe =
+                Recipe { point: corners[i].point, surface: Blend::at(mesh, corners[i].anchor), shading: normals[i] };
+            let is_plain = !is_facet && recipe.shading == recipe.surface;
+            let add = || {
+                recipes.push(recipe);
+                recipes.len() as u32 - 1
+            };
+            if is_plain { *plain[face[i] as usize].get_or_insert_with(add) } else { add() }
+        };
+        let vertices = if mesh.parts[part].mirrored { [0, 2, 1] } else { [0, 1, 2] }.map(vertex);
+        faces.push(vertices);
+        facets.extend(is_facet.then_some(vertices));
+    }
+
+    let build = |(index, plan): (usize, Plan)| {
+        let mut primitive = cooked(simplifier, index, reduced, &plan);
+        plan.facets.into_iter().for_each(|face| give_own_normal(&mut primitive, face));
+        primitive.optimized()
+    };
+    let built = plans.into_par_iter().enumerate().map(build).collect::<Vec<_>>();
+    let mut built: HashMap<_, _> =
+        mesh.parts.iter().map(|part| (part.placement.mesh, part.primitive)).zip(built).collect();
+    let remade = |(index, own): (usize, &Mesh)| {
+        let primitive = |(slot, own): (usize, &Primitive)| built.remove(&(index, slot)).unwrap_or_else(|| own.clone());
+        own.with_primitives(own.primitives.iter().enumerate().map(primitive).collect())
+    };
+    source.with_meshes(source.meshes().iter().enumerate().map(remade).collect())
+}
+
+/// One part, with a vertex for every recipe.
+fn cooked(simplifier: &Simplifier, index: usize, reduced: &Reduced, Plan { recipes, faces, .. }: &Plan) -> Primitive {
+    let Simplifier { source, mesh, marks, .. } = simplifier;
+    let part = &mesh.parts[index];
+    let from = part.primitive_of(source);
+    let mix = |blend: Blend| Mix {
+        rows: blend.vertices.map(|vertex| (vertex - part.first_vertex) as usize),
+        weights: blend.weights,
+    };
+    let nearest: Vec<_> = recipes.iter().map(|recipe| mix(recipe.surface).strongest() as u32).collect();
+    let mut primitive = from.gather(&nearest, faces.as_flattened().to_vec());
+    let mut motions = HashMap::default();
+    for (vertex, recipe) in recipes.iter().enumerate() {
+        let point = reduced.points[recipe.point as usize];
+        // All corners of a point must move alike, or a seam would open in motion.
+        let motion = || {
+            let (host, is_home) =
+                (marks.host(point.home, index as u32), point.position == marks.sites[point.home as usize].position);
+            mix(if is_home && host.part as usize == index { Blend::only(host.vertex) } else { recipe.surface })
+        };
+        let motion =
+            if part.deforms { *motions.entry(recipe.point).or_insert_with(motion) } else { mix(recipe.surface) };
+        let influences =
+            if part.deforms && !motion.is_one_vertex() { motion.influences(from, usize::MAX) } else { Vec::new() };
+        primitive.set(0, vertex, position(simplifier, index, point).as_ref());
+        for (slot, stream) in from.streams().iter().enumerate().skip(1) {
+            let of_set = |set: u32| influences.as_chunks::<4>().0.get(set as usize);
+            let value = match stream.semantic {
+                Semantic::Joints(set) if let Some(four) = of_set(set) => {
+                    four.iter().map(|influence| influence.0).collect()
+                }
+                Semantic::Weights(set) if let Some(four) = of_set(set) => {
+                    four.iter().map(|influence| influence.1).collect()
+                }
+                Semantic::Joints(_) | Semantic::Weights(_) => stream.array.row(motion.strongest()).into(),
+                Semantic::Position => motion.of(stream),
+                Semantic::Normal | Semantic::Tangent => mix(recipe.shading).of(stream),
+                _ => mix(recipe.surface).of(stream),
+            };
+            primitive.set(slot, vertex, &value);
+        }
+    }
+    primitive
+}
+
+/// In a part's own space. It is found as a move from a source vertex, so that what has not moved keeps its very bits.
+fn position(Simplifier { source, mesh, marks, .. }: &Simplifier, part: usize, point: Point) -> Vec3 {
+    let moved = (point.position - marks.sites[point.home as usize].position).as_dvec3() * mesh.size;
+    // Parts that share a moved point all start from the same vertex, and so end at the same place.
+    let host = marks.host(point.home, if moved == glam::DVec3::ZERO { part as u32 } else { u32::MAX });
+    let (own, other) = (&mesh.parts[part], &mesh.parts[host.part as usize]);
+    let row = (host.vertex - other.first_vertex) as usize;
+    let start = other.primitive_of(source).positions()[row];
+    if moved == glam::DVec3::ZERO && host.part as usize == part {
+        return start;
+    }
+    let asset_from = |part: &Part| part.asset_from_vertices[row.min(part.asset_from_vertices.len() - 1)];
+    let local = start.as_dvec3() + asset_from(other).matrix3.inverse() * moved;
+    let position = if asset_from(own) == asset_from(other) {
+        local
+    } else {
+        (asset_from(own).inverse() * asset_from(other)).transform_point3(local)
+    };
+    // A node that is scaled flat has no inverse.
+    Some(position.as_vec3()).filter(|position| position.is_finite()).unwrap_or(start)
+}
+
+/// The face must have three vertices to itself.
+fn give_own_normal(primitive: &mut Primitive, face: [u32; 3]) {
+    let vertices = face.map(|vertex| vertex as usize);
+    let own = Triangle(vertices.map(|vertex| primitive.positions()[vertex].as_dvec3())).normal().as_vec3();
+    let stream = |semantic| {
+        primitive.streams().iter().position(|stream| stream.semantic == semantic && stream.morph_target.is_none())
+    };
+    let (Some(normals), tangents, true) = (stream(Semantic::Normal), stream(Semantic::Tangent), own != Vec3::ZERO)
+    else {
+        return;
+    };
+    // A normal from the source, where one is close, lets the faces of one plane go on sharing vertices.
+    let given = vertices.map(|vertex| primitive.streams()[normals].array.vec3(vertex));
+    let normal = given.into_iter().find(|normal| normal.dot(own) > ALIKE).unwrap_or(own);
+    for vertex in vertices {
+        primitive.set(normals, vertex, normal.as_ref());
+        if let Some(tangents) = tangents {
+            let tangent = primitive.streams()[tangents].array.vec4(vertex);
+            let in_plane = tangent.truncate().reject_from_normalized(normal).normalize_or(own.any_orthonormal_vector());
+            primitive.set(tangents, vertex, in_plane.extend(tangent.w).as_ref());
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! A simplified mesh in the form that every method ends in, and that levels are rebuilt from.
+
+use glam::Vec3;
+
+use super::marks::{Anchor, Marks};
+use crate::base::geometry::{Surface, Triangle};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Point {
+    pub position: Vec3,
+    /// The site that it began at, or near.
+    pub home: u32,
+}
+
+/// A point as seen from one side of every seam through it.
+#[derive(Debug, Clone, Copy)]
+pub struct Corner {
+    pub point: u32,
+    /// Where on the source its attributes come from.
+    pub anchor: Anchor,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Reduced {
+    pub points: Vec<Point>,
+    pub corners: Vec<Corner>,
+    pub faces: Vec<[u32; 3]>,
+}
+
+impl Reduced {
+    /// Keeps only the corners and points that `faces` use, of those that `corner` and `point` look up.
+    pub fn gather(
+        faces: impl Iterator<Item = [u32; 3]>,
+        corner: impl Fn(u32) -> Corner,
+        point: impl Fn(u32) -> Point,
+    ) -> Self {
+        fn place<T>(places: &mut Vec<Option<u32>>, old: u32, items: &mut Vec<T>, make: impl FnOnce() -> T) -> u32 {
+            places.resize(places.len().max(old as usize + 1), None);
+            *places[old as usize].get_or_insert_with(|| {
+                items.push(make());
+                items.len() as u32 - 1
+            })
+        }
+        let (mut points, mut corners, mut point_places, mut corner_places) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut keep = |old: u32| {
+            place(&mut corner_places, old, &mut corners, || {
+                let found = corner(old);
+                Corner { point: place(&mut point_places, found.point, &mut points, || point(found.point)), ..found }
+            })
+        };
+        let faces = faces.map(|face| face.map(&mut keep)).collect();
+        Self { points, corners, faces }
+    }
+
+    pub fn with_faces(&self, faces: impl Iterator<Item = [u32; 3]>) -> Self {
+        Self::gather(faces, |corner| self.corners[corner as usize], |point| self.points[point as usize])
+    }
+
+    pub fn point(&self, corner: u32) -> &Point {
+        &self.points[self.corners[corner as usize].point as usize]
+    }
+
+    pub fn triangle(&self, face: [u32; 3]) -> Triangle {
+        Triangle(face.map(|corner| self.point(corner).position.as_dvec3()))
+    }
+
+    pub fn part_of(&self, marks: &Marks, face: [u32; 3]) -> usize {
+        marks.part_at(self.corners[face[0] as usize].anchor)
+    }
+
+    /// Its faces, with instances expanded.
+    pub fn drawn(&self, marks: &Marks) -> usize {
+        self.faces.iter().map(|&face| marks.parts[self.part_of(marks, face)].copies).sum()
+    }
+
+    pub fn surface(&self) -> Surface {
+        let faces = self.faces.iter().map(|face| face.map(|corner| self.corners[corner as usize].point));
+        Surface { points: self.points.iter().map(|point| point.position.as_dvec3()).collect(), faces: faces.collect() }
+    }
+}

@@ -1,0 +1,152 @@
+//! Puts split normals back on a simplified mesh.
+
+use foldhash::HashMap;
+use glam::{DVec3, Vec3};
+
+use super::marks::{Anchor, Marks};
+use crate::asset::Asset;
+use crate::base::geometry::Triangle;
+use crate::reduce::working::WorkingMesh;
+
+/// The cosine of 2°. Normals closer than that shade alike.
+pub const ALIKE: f32 = 0.9994;
+
+/// Some of the working mesh's vertices, and how much of each to take.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Blend {
+    pub vertices: [u32; 3],
+    pub weights: Vec3,
+}
+
+impl Blend {
+    pub fn at(mesh: &WorkingMesh, anchor: Anchor) -> Self {
+        Self { vertices: mesh.faces[anchor.face as usize].vertices, weights: anchor.weights }
+    }
+
+    pub fn only(vertex: u32) -> Self {
+        Self { vertices: [vertex; 3], weights: Vec3::X }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Facets {
+    None,
+    Some,
+    All,
+}
+
+pub struct Shading {
+    /// In asset space, for each of the working mesh's vertices.
+    normals: Vec<Vec3>,
+    /// For wedges on a hard edge.
+    choices: HashMap<u32, Vec<u32>>,
+    /// For each shell: it has more than the odd hard edge.
+    is_hard: Vec<bool>,
+    /// For each of the working mesh's faces: all its normals are its own.
+    is_facet: Vec<bool>,
+    part_facets: Vec<Facets>,
+}
+
+impl Shading {
+    pub fn new(asset: &Asset, mesh: &WorkingMesh, marks: &Marks) -> Self {
+        let normals = mesh.normals(asset);
+        let mut choices: HashMap<u32, Vec<u32>> = HashMap::default();
+        let mut is_facet = Vec::with_capacity(mesh.faces.len());
+        let (mut areas, mut corners) = (vec![(0.0, 0.0); mesh.parts.len()], vec![(0usize, 0usize); marks.sites.len()]);
+        for (face, wedges) in mesh.faces.iter().zip(&marks.faces) {
+            for (vertex, &wedge) in face.vertices.into_iter().zip(wedges) {
+                let (first, (all, split)) =
+                    (marks.wedges[wedge as usize].vertex, &mut corners[marks.site(wedge).shell as usize]);
+                *all += 1;
+                if normals[vertex as usize].distance_squared(normals[first as usize]) > 1e-5 {
+                    *split += 1;
+                    let choices = choices.entry(wedge).or_insert_with(|| vec![first]);
+                    if !choices.contains(&vertex) {
+                        choices.push(vertex);
+                    }
+                }
+            }
+            let (triangle, [a, b, c]) = (mesh.triangle(face), face.vertices.map(|vertex| normals[vertex as usize]));
+            // Equal, not merely alike: every face of a dense smooth mesh has normals that are alike. They need only
+            // be near the face's own, which on a warped quad they are not quite.
+            let is_flat =
+                a.abs_diff_eq(b, 1e-3) && a.abs_diff_eq(c, 1e-3) && triangle.normal().as_vec3().dot(a).abs() > 0.95;
+            is_facet.push(is_flat);
+            let (all, flat) = &mut areas[face.part as usize];
+            *all += triangle.area();
+            *flat += if is_flat { triangle.area() } else { 0.0 };
+        }
+        let facets = |(all, flat): (f64, f64)| match flat / all {
+            0.999.. => Facets::All,
+            0.01.. => Facets::Some,
+            _ => Facets::None,
+        };
+        let is_hard = corners.into_iter().map(|(all, split)| split * 1000 > all).collect();
+        Self { normals, choices, is_hard, is_facet, part_facets: areas.into_iter().map(facets).collect() }
+    }
+
+    /// Each wedge's normal, but zero throughout a shell with hard edges and flat faces. A wedge on a hard edge has no
+    /// single normal, and any compromise would make a simplifier keep useless vertices on the flat faces beside it.
+    pub fn smooth_normals(&self, marks: &Marks) -> Vec<Vec3> {
+        let mut areas = HashMap::<u32, [f64; 2]>::default();
+        for (&face, &is_facet) in
+            marks.faces.iter().zip(&self.is_facet).filter(|(face, _)| self.is_hard[marks.site(face[0]).shell as usize])
+        {
+            areas.entry(marks.site(face[0]).shell).or_default()[usize::from(is_facet)] += marks.triangle(face).area();
+        }
+        let normal = |(wedge, index): (&super::marks::Wedge, u32)| match (
+            areas.get(&marks.sites[wedge.site as usize].shell),
+            self.choices.get(&index),
+        ) {
+            (Some([curved, flat]), _) if *flat > curved * 0.1 => Vec3::ZERO,
+            (Some(_), Some(sides)) => {
+                sides.iter().map(|&vertex| self.normals[vertex as usize]).sum::<Vec3>() / sides.len() as f32
+            }
+            _ => self.normals[wedge.vertex as usize],
+        };
+        marks.wedges.iter().zip(0..).map(normal).collect()
+    }
+
+    fn normal(&self, blend: Blend) -> Vec3 {
+        let [a, b, c] = blend.vertices.map(|vertex| self.normals[vertex as usize]);
+        (a * blend.weights.x + b * blend.weights.y + c * blend.weights.z).normalize_or_zero()
+    }
+
+    /// Where one corner of a face takes its normal from: its anchor, unless that is on the wrong side of a hard edge.
+    pub fn corner(&self, mesh: &WorkingMesh, marks: &Marks, anchor: Anchor, face: &Triangle, corner: usize) -> Blend {
+        let (own, wedges) = (Blend::at(mesh, anchor), marks.faces[anchor.face as usize]);
+        if self.choices.is_empty() {
+            return own;
+        }
+        let normal = face.normal().as_vec3();
+        let fit = |blend: &Blend| self.normal(*blend).dot(normal);
+        let near = wedges.iter().zip(anchor.weights.to_array()).filter(|(_, weight)| *weight > 0.0);
+        let sides = near.filter_map(|(wedge, _)| self.choices.get(wedge)).flatten().map(|&vertex| Blend::only(vertex));
+        // Between vertices, the anchor's own normal is shared with the neighbours, and is kept unless clearly worse.
+        let margin = if anchor.weights.max_element() < 1.0 { 0.05 } else { 0.0 };
+        let best =
+            sides.max_by(|a, b| fit(a).total_cmp(&fit(b))).filter(|side| fit(side) > fit(&own) + margin).unwrap_or(own);
+        if fit(&best) > 0.8 || !self.is_hard[marks.site(wedges[0]).shell as usize] {
+            return best;
+        }
+        // The corner has strayed past the hard edge that the face should end at, so look where the face itself lies.
+        let inside = Blend::at(mesh, marks.walk(anchor.face, face.0[corner].lerp(face.centroid(), 0.5).as_vec3()));
+        if fit(&inside) > fit(&best) + 0.2 { inside } else { best }
+    }
+
+    /// Whether a face must be given its own normal, because the source is faceted there and `corners` are not.
+    /// Otherwise a wall takes on the shading of the bevel that it has swallowed.
+    pub fn needs_own_normal(&self, marks: &Marks, anchor: Anchor, face: &Triangle, corners: [Blend; 3]) -> bool {
+        let facets = self.part_facets[marks.part_at(anchor)];
+        if facets == Facets::None {
+            return false;
+        }
+        let (normal, [a, b, c]) = (face.normal().as_vec3(), corners.map(|blend| self.normal(blend)));
+        let is_flat_already = a.abs_diff_eq(b, 1e-3) && a.abs_diff_eq(c, 1e-3) && a.dot(normal) > ALIKE;
+        let over_facet = |weights: [f64; 3]| {
+            self.is_facet[marks.tree().nearest(face.at(DVec3::from(weights) / 12.0), anchor.face).face as usize]
+        };
+        let probes = [[4.0; 3], [6.0, 3.0, 3.0], [3.0, 6.0, 3.0], [3.0, 3.0, 6.0]];
+        !is_flat_already && normal != Vec3::ZERO && (facets == Facets::All || probes.into_iter().all(over_facet))
+    }
+}

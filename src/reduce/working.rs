@@ -1,0 +1,270 @@
+//! The working mesh: all of an asset's parts as one welded surface in asset space.
+//!
+//! Simplifying them together lets triangles go where they are needed, and keeps parts that touch sealed.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use glam::{DAffine3, DVec3, I64Vec3};
+
+use crate::asset::{Asset, Placement, Posed, Primitive, Semantic};
+use crate::base::geometry::{Aabb, DisjointSets, Edges, Triangle};
+
+/// Open edges closer than this share of the diagonal are one edge, parted only by rounding in their nodes' transforms.
+const SEAL_DISTANCE: f64 = 2e-6;
+
+/// One primitive of the asset. A mesh that is placed several times is simplified once, for its largest copy.
+#[derive(Debug, Clone)]
+pub struct Part {
+    pub placement: Placement,
+    /// Its place in the mesh.
+    pub primitive: usize,
+    pub copies: usize,
+    /// The working mesh's faces run the other way round than the primitive's.
+    pub mirrored: bool,
+    /// It has a skin or morph targets.
+    pub deforms: bool,
+    /// In the rest pose: one for each vertex if it is skinned, and otherwise one for all.
+    pub asset_from_vertices: Arc<[DAffine3]>,
+    /// Where its vertices start in [`WorkingMesh::point_of`].
+    pub first_vertex: u32,
+}
+
+impl Part {
+    pub fn primitive_of<'a>(&self, asset: &'a Asset) -> &'a Primitive {
+        &asset.meshes()[self.placement.mesh].primitives[self.primitive]
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Face {
+    /// Of vertices that are equal in every stream, only the first is ever named.
+    pub vertices: [u32; 3],
+    pub part: u32,
+}
+
+#[derive(Debug, Clone)]
+pub struct WorkingMesh {
+    pub parts: Vec<Part>,
+    pub faces: Vec<Face>,
+    /// For the vertices of all parts, one after another.
+    pub point_of: Vec<u32>,
+    /// Relative to `origin` and in units of `size`, so that neither scale nor place affects a bake.
+    pub points: Vec<DVec3>,
+    pub origin: DVec3,
+    pub size: f64,
+    /// Points on the borders of instances, where those meet something that is not simplified along with them.
+    pub pinned: Vec<u32>,
+}
+
+impl WorkingMesh {
+    pub fn new(asset: &Asset) -> Self {
+        let (mut parts, mut faces, mut positions, mut motions) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let movers = movers(asset);
+        for (placement, copies) in largest_placements(asset) {
+            // Copies of a mesh meet different neighbours, so they can be welded to none.
+            let body = if copies > 1 { Body::Instanced(placement.mesh) } else { Body::MovedBy(movers[placement.node]) };
+            let primitives = asset.meshes()[placement.mesh].primitives.iter().enumerate();
+            for (index, primitive) in primitives.filter(|(_, primitive)| !primitive.faces().is_empty()) {
+                let posed = Posed::new(asset.scene(), &placement, primitive, asset.rest_pose());
+                let (first_vertex, first_copies) = (positions.len() as u32, primitive.first_copies());
+                let part = parts.len() as u32;
+                let face =
+                    |face: [u32; 3]| Face { vertices: face.map(|v| first_vertex + first_copies[v as usize]), part };
+                faces.extend(posed.faces().map(face));
+                positions.extend(posed.positions());
+                motions.extend(motion_keys(asset, &posed, body));
+                let deforms = primitive.morph_target_count() > 0 || !primitive.influences().is_empty();
+                parts.push(Part {
+                    placement,
+                    primitive: index,
+                    copies,
+                    mirrored: posed.is_mirrored(),
+                    deforms,
+                    asset_from_vertices: posed.transforms().into(),
+                    first_vertex,
+                });
+            }
+        }
+        let bounds = Aabb::around(faces.iter().flat_map(|face| face.vertices).map(|vertex| positions[vertex as usize]));
+        let (origin, size) = (bounds.center(), bounds.diagonal().max(f64::MIN_POSITIVE));
+
+        let (mut points, mut point_motions, mut known) = (Vec::new(), Vec::new(), HashMap::default());
+        let weld = |(position, motion): (&DVec3, u64)| {
+            // Rounded as meshopt will see it.
+            let point = ((position - origin) / size).as_vec3() + 0.0;
+            *known.entry((point.to_array().map(f32::to_bits), motion)).or_insert_with(|| {
+                points.push(point.as_dvec3());
+                point_motions.push(motion);
+                points.len() as u32 - 1
+            })
+        };
+        let point_of = positions.iter().zip(motions).map(weld).collect();
+        let mut mesh = Self { parts, faces, point_of, points, origin, size, pinned: Vec::new() };
+        mesh.seal(&point_motions);
+        mesh.pinned = mesh.touching_instances(asset);
+        mesh
+    }
+
+    pub fn corners(&self, face: &Face) -> [u32; 3] {
+        face.vertices.map(|vertex| self.point_of[vertex as usize])
+    }
+
+    pub fn triangle(&self, face: &Face) -> Triangle {
+        Triangle(self.corners(face).map(|point| self.points[point as usize]))
+    }
+
+    pub fn edges(&self) -> Edges {
+        Edges::new(self.faces.iter().map(|face| self.corners(face)))
+    }
+
+    /// Each vertex's normal in asset space, or zero where its part has none.
+    pub fn normals(&self, asset: &Asset) -> Vec<glam::Vec3> {
+        let of_part = |part: &Part| {
+            let posed = Posed::new(asset.scene(), &part.placement, part.primitive_of(asset), asset.rest_pose());
+            posed.normals().unwrap_or_else(|| vec![glam::Vec3::ZERO; posed.primitive.vertex_count()])
+        };
+        self.parts.iter().flat_map(of_part).collect()
+    }
+
+    /// Each point on an open edge, with a part that it belongs to.
+    fn border(&self) -> Vec<(u32, u32)> {
+        let mut border: Vec<_> = self
+            .edges()
+            .open()
+            .flat_map(|edge| edge.ends().map(|point| (point, self.faces[edge.face as usize].part)))
+            .collect();
+        border.sort_unstable();
+        border.dedup_by_key(|entry| entry.0);
+        border
+    }
+
+    /// Joins points on open edges that nearly coincide.
+    fn seal(&mut self, motions: &[u64]) {
+        let (mut sets, mut grid) = (DisjointSets::new(self.points.len()), Grid::default());
+        for (point, _) in self.border() {
+            grid.meet(self.points[point as usize], motions[point as usize], point)
+                .inspect(|&other| sets.join(point, other));
+        }
+        self.point_of.iter_mut().for_each(|point| *point = sets.find(*point));
+    }
+
+    /// Two copies that meet at the same point of their mesh, as mirrored halves do, stay sealed by themselves.
+    fn touching_instances(&self, asset: &Asset) -> Vec<u32> {
+        if self.parts.iter().all(|part| part.copies == 1) {
+            return Vec::new();
+        }
+        let mut by_mesh = vec![Vec::new(); asset.meshes().len()];
+        self.border().into_iter().for_each(|(point, part)| {
+            by_mesh[self.parts[part as usize].placement.mesh].push((point, &self.parts[part as usize]))
+        });
+        let (mut pinned, mut grid) = (Vec::new(), Grid::default());
+        for placement in asset.placements() {
+            let Some((_, part)) = by_mesh[placement.mesh].first() else { continue };
+            let asset_from_mesh = |placement| asset.rest_pose().asset_from_mesh(asset.scene(), placement);
+            let copy_from_largest = asset_from_mesh(placement) * asset_from_mesh(&part.placement).inverse();
+            for &(point, _) in &by_mesh[placement.mesh] {
+                let place = (copy_from_largest.transform_point3(self.points[point as usize] * self.size + self.origin)
+                    - self.origin)
+                    / self.size;
+                let met = grid
+                    .meet(place, 0, (point, part.copies > 1))
+                    .filter(|&(other, is_copy)| other != point && (is_copy || part.copies > 1));
+                pinned.extend(met.into_iter().flat_map(|(other, _)| [point, other]));
+            }
+        }
+        pinned
+    }
+}
+
+/// Finds points within [`SEAL_DISTANCE`] of each other, among those with the same key.
+struct Grid<T>(HashMap<(I64Vec3, u64), Vec<(DVec3, T)>>);
+
+impl<T> Default for Grid<T> {
+    fn default() -> Self {
+        Self(HashMap::default())
+    }
+}
+
+impl<T: Copy> Grid<T> {
+    /// The value of an earlier point at this place. If there is none, this one is kept.
+    fn meet(&mut self, point: DVec3, key: u64, value: T) -> Option<T> {
+        let cell = |point: DVec3| (point / (8.0 * SEAL_DISTANCE)).floor().as_i64vec3();
+        let (low, high) = (cell(point - SEAL_DISTANCE), cell(point + SEAL_DISTANCE));
+        let cells = (low.x..=high.x)
+            .flat_map(|x| (low.y..=high.y).flat_map(move |y| (low.z..=high.z).map(move |z| I64Vec3::new(x, y, z))));
+        let met = cells
+            .filter_map(|cell| self.0.get(&(cell, key)))
+            .flatten()
+            .find(|other| other.0.distance(point) <= SEAL_DISTANCE)
+            .map(|other| other.1);
+        if met.is_none() && point.is_finite() {
+            self.0.entry((cell(point), key)).or_default().push((point, value));
+        }
+        met
+    }
+}
+
+#[derive(Clone, Copy, Hash)]
+enum Body {
+    Instanced(usize),
+    MovedBy(Option<usize>),
+}
+
+/// For each node, the nearest animated node at or above it.
+fn movers(asset: &Asset) -> Vec<Option<usize>> {
+    let mut movers = vec![None; asset.scene().nodes.len()];
+    for (node, property, _) in asset.scene().animations.iter().flat_map(|animation| animation.motions()) {
+        if property != crate::asset::Property::MorphWeights {
+            movers[node] = Some(node);
+        }
+    }
+    for &(node, parent) in asset.hierarchy() {
+        movers[node] = movers[node].or(parent.and_then(|parent| movers[parent]));
+    }
+    movers
+}
+
+/// For each placed mesh, its largest placement and how many it has.
+fn largest_placements(asset: &Asset) -> impl Iterator<Item = (Placement, usize)> {
+    let scale = |placement: &Placement| {
+        let matrix = asset.rest_pose().asset_from_mesh(asset.scene(), placement).matrix3;
+        matrix.x_axis.length().max(matrix.y_axis.length()).max(matrix.z_axis.length())
+    };
+    let mut found: Vec<Option<(Placement, usize)>> = vec![None; asset.meshes().len()];
+    for placement in asset.placements() {
+        let (largest, copies) = found[placement.mesh].get_or_insert((*placement, 0));
+        if scale(placement) > scale(largest) {
+            *largest = *placement;
+        }
+        *copies += 1;
+    }
+    found.into_iter().flatten()
+}
+
+/// Equal for vertices that move alike. Others are never welded: closed lips must still be able to open.
+fn motion_keys(asset: &Asset, posed: &Posed, body: Body) -> Vec<u64> {
+    let scene = asset.scene();
+    let skin = scene.nodes[posed.placement.node].skin.map(|skin| &scene.skins[skin]);
+    let influences = if skin.is_some() { posed.primitive.influences() } else { Vec::new() };
+    let body = influences.is_empty().then_some(body);
+    let morphs: Vec<_> = posed.primitive.morphs(Semantic::Position).collect();
+    let key = |vertex: usize| {
+        let pairs = influences.iter().flat_map(|(joints, weights)| joints.row(vertex).iter().zip(weights.row(vertex)));
+        let rounded =
+            pairs.map(|(&joint, weight)| (joint as usize, (weight * 255.0).round() as i32)).filter(|pair| pair.1 != 0);
+        let mut joints: Vec<_> =
+            rounded.map(|(joint, weight)| (skin.map(|skin| skin.joints[joint].node), weight)).collect();
+        joints.sort_unstable();
+        let moved = morphs
+            .iter()
+            .map(|(target, deltas)| (target, deltas.vec3(vertex)))
+            .filter(|morph| morph.1 != glam::Vec3::ZERO);
+        let deltas: Vec<_> =
+            moved.map(|(target, delta)| (target, (delta + 0.0).to_array().map(f32::to_bits))).collect();
+        FixedState::default().hash_one((body, joints, deltas))
+    };
+    (0..posed.primitive.vertex_count()).map(key).collect()
+}

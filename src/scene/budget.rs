@@ -1,0 +1,97 @@
+//! From a budget of triangles to settings that keep within it.
+
+use crate::bake::settings::{PIXEL_ERROR, Profile, SelectionSettings};
+use crate::base::cancel::{Cancelled, Task};
+use crate::base::human::rounded;
+use crate::scene::{CameraPath, FrameTally, Moment, Screen, Setup};
+
+/// The farthest level is to be good below this share of the screen. Past that, triangles cost next to nothing.
+const FARTHEST_SHARE: f64 = 0.03;
+/// Of each level's triangles on the next one's. Less wastes memory, and more leaves a fine level on for too long.
+const STEP: f64 = 3.0;
+
+/// A level that is proposed, with the error that the measured levels suggest for it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Proposed {
+    pub triangles: usize,
+    pub error: f64,
+}
+
+/// A chain whose first level has `budget` triangles, from fine to coarse. It is planned from the farthest level inward.
+///
+/// `measured` has the triangles and the error of the present levels, from fine to coarse. None if it is empty.
+pub fn chain_within(
+    budget: usize,
+    floor: usize,
+    measured: &[(usize, f64)],
+    selection: &SelectionSettings,
+    radius: f64,
+) -> Option<Vec<Proposed>> {
+    let points: Vec<_> = measured
+        .iter()
+        .map(|&(triangles, error)| [(triangles.max(1) as f64).ln(), error.max(radius * 1e-6).ln()])
+        .collect();
+    let (first, last) = (*points.first()?, *points.last()?);
+    let error_at = |triangles: f64| {
+        let at = triangles.ln();
+        let between =
+            |pair: &[[f64; 2]]| pair[0][1] + (pair[1][1] - pair[0][1]) * (at - pair[0][0]) / (pair[1][0] - pair[0][0]);
+        // Past the measured levels, the error is about inverse to the count.
+        let end = if at > first[0] { first } else { last };
+        points.windows(2).find(|pair| pair[0][0] >= at && at > pair[1][0]).map_or(end[1] + end[0] - at, between).exp()
+    };
+    let (budget, allowed) = (budget.max(1) as f64, selection.error_at(FARTHEST_SHARE, radius));
+    let mut counts = std::iter::successors(Some(floor.max(4) as f64), |count| Some(count * 1.05))
+        .take_while(|&count| count < budget);
+    let farthest = counts.find(|&count| error_at(count) <= allowed).unwrap_or(budget);
+    let steps = ((budget / farthest).ln() / STEP.ln()).round().min((crate::asset::MAX_LEVELS - 1) as f64);
+    let level = |step: u8| {
+        let triangles =
+            if step == 0 { budget } else { rounded(budget * (farthest / budget).powf(f64::from(step) / steps)) };
+        Proposed { triangles: triangles as usize, error: error_at(triangles) }
+    };
+    Some((0..=steps as u8).map(level).collect())
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fit {
+    /// The smallest that fits, or the largest there is if none does.
+    pub pixel_error: f64,
+    pub fits: bool,
+    pub peak_triangles: u64,
+    /// In the frame of that peak, as [`Setup::costs`] gives them.
+    pub costs: Vec<(usize, u64, Moment)>,
+}
+
+/// The smallest pixel tolerance, for all assets alike, at which no frame of a path has more than `budget` triangles.
+pub fn tolerance_within(
+    budget: u64,
+    setup: &Setup,
+    screen: &Screen,
+    path: &CameraPath,
+    task: &Task,
+) -> Result<Fit, Cancelled> {
+    let with =
+        |pixel_error| Screen { profile: Profile { pixel_error, ..screen.profile.clone() }, overrides_tolerance: true };
+    let peak =
+        |pixel_error| setup.replay(&with(pixel_error), path, task).map(|run| run.peak(FrameTally::all_triangles));
+    let (mut too_small, mut enough) = (*PIXEL_ERROR.start() * 0.999, *PIXEL_ERROR.end());
+    let mut best = peak(enough)?;
+    // Values of three digits, so that the one that is shown and saved is one that was tried.
+    while best.1 <= budget
+        && let middle = rounded((too_small * enough).sqrt())
+        && too_small < middle
+        && middle < enough
+    {
+        match peak(middle)? {
+            found if found.1 <= budget => (enough, best) = (middle, found),
+            _ => too_small = middle,
+        }
+    }
+    Ok(Fit {
+        pixel_error: enough,
+        fits: best.1 <= budget,
+        peak_triangles: best.1,
+        costs: setup.costs(&with(enough), path, best.0),
+    })
+}

@@ -1,0 +1,76 @@
+//! Compares a review with the JSON of an earlier one.
+
+use serde::{Deserialize, Serialize};
+
+use super::headline;
+use crate::base::error::Invalid;
+use crate::base::human::number;
+use crate::base::{files, json};
+use crate::scene::{Kind, Review};
+
+#[derive(Deserialize)]
+pub struct Baseline {
+    runs: Vec<Earlier>,
+}
+
+#[derive(Deserialize)]
+struct Earlier {
+    path: String,
+    profile: String,
+    switches: f64,
+    reversals: f64,
+    peak_triangles: f64,
+    worst_error_px: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Change {
+    pub path: String,
+    pub profile: String,
+    pub figure: &'static str,
+    pub before: f64,
+    pub now: f64,
+}
+
+impl Baseline {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Invalid> {
+        json::read(json::parse(&files::text(bytes))?)
+            .map_err(|cause| cause.within("it is not what `lodscope review --json` prints"))
+    }
+
+    /// Adds a finding for each figure that has grown past the scene's limit. Returns every figure that has changed, and a
+    /// warning for each run that the baseline lacks. A baseline that shares no run with the review checks nothing.
+    pub fn compare(&self, review: &mut Review) -> Result<(Vec<Change>, Vec<String>), Invalid> {
+        let (mut changes, mut warnings, mut left) = (Vec::new(), Vec::new(), Vec::from_iter(&self.runs));
+        for run in 0..review.runs.len() {
+            let [path, profile] = review.names(run).map(String::from);
+            let Some(at) = left.iter().position(|earlier| earlier.path == path && earlier.profile == profile) else {
+                warnings.push(format!("The baseline has no run of {path} on {profile}."));
+                continue;
+            };
+            let &Earlier { switches, reversals, peak_triangles, worst_error_px, .. } = left.remove(at);
+            for ((figure, now), before) in
+                headline(&review.runs[run]).into_iter().zip([switches, reversals, peak_triangles, worst_error_px])
+            {
+                if now > before * (1.0 + review.setup.scene.limits.regression) {
+                    review.add(
+                        Kind::Regression,
+                        format!("{figure} has grown from {} to {}.", number(before), number(now)),
+                        Some(run),
+                        None,
+                        None,
+                    );
+                }
+                changes.extend((now != before).then(|| Change {
+                    path: path.clone(),
+                    profile: profile.clone(),
+                    figure,
+                    before,
+                    now,
+                }));
+            }
+        }
+        crate::base::error::ensure!(left.len() < self.runs.len(), "it has no run of any of this scene's paths");
+        Ok((changes, warnings))
+    }
+}

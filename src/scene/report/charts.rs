@@ -1,0 +1,204 @@
+//! A run's distributions as plain data, which the window and the HTML report both draw.
+
+use super::level_count;
+use crate::base::human::{length, number};
+use crate::base::palette;
+use crate::scene::{BANDS_PER_DECADE, FrameTally, Review};
+
+/// A longer run is drawn by the busiest frame of each stretch, so that no peak is lost.
+const MOST_COLUMNS: usize = 240;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Topic {
+    #[default]
+    Triangles,
+    Objects,
+    Switches,
+    Passes,
+    DrawCalls,
+    SwitchDistances,
+    TimeInLevel,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Axis {
+    /// Each column is this many seconds.
+    Time(f64),
+    /// Each column is a band of distance, from this one on.
+    Distance(i32),
+    Named(Vec<String>),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Series {
+    pub name: String,
+    pub color: [u8; 3],
+    pub values: Vec<f64>,
+}
+
+/// Columns, in each of which the series are stacked.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Chart {
+    pub axis: Axis,
+    pub series: Vec<Series>,
+    pub budget: Option<f64>,
+}
+
+impl Topic {
+    pub const ALL: [Self; 7] = [
+        Self::Triangles,
+        Self::Objects,
+        Self::Switches,
+        Self::Passes,
+        Self::DrawCalls,
+        Self::SwitchDistances,
+        Self::TimeInLevel,
+    ];
+
+    /// Its name, and what it shows.
+    pub fn text(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Triangles => ("Triangles", "Triangles in view over time, by level"),
+            Self::Objects => ("Objects", "Objects in view over time, by level"),
+            Self::Switches => ("Switches", "Switches in each frame"),
+            Self::Passes => ("Passes", "Triangles of the main view, the shadows and the reflection"),
+            Self::DrawCalls => ("Draw calls", "Draw calls of the main view, with no batching"),
+            Self::SwitchDistances => {
+                ("Switch distances", "Switches in view by their distance, under the coarser of their two levels")
+            }
+            Self::TimeInLevel => {
+                ("Time in level", "The share of its time in view that each asset spends at each level, in %")
+            }
+        }
+    }
+}
+
+impl Chart {
+    pub fn columns(&self) -> usize {
+        self.series.first().map_or(0, |series| series.values.len())
+    }
+
+    /// The height of the tallest column, or of the budget.
+    pub fn top(&self) -> f64 {
+        let height = |column: usize| self.series.iter().map(|series| series.values[column]).sum::<f64>();
+        (0..self.columns()).map(height).chain(self.budget).fold(1.0, f64::max)
+    }
+
+    /// Places along the axis, in columns, with their labels.
+    pub fn ticks(&self) -> Vec<(f64, String)> {
+        let columns = self.columns() as f64;
+        let ticks: Vec<_> = match &self.axis {
+            Axis::Time(step_s) => round_steps(columns * step_s, 8.0)
+                .map(|time_s| (time_s / step_s, format!("{} s", number(time_s))))
+                .collect(),
+            Axis::Distance(first) => {
+                let distances = (-3..13).flat_map(|decade| [1.0, 2.0, 5.0].map(|digit| digit * 10f64.powi(decade)));
+                distances
+                    .map(|metres| (metres.log10() * BANDS_PER_DECADE - f64::from(*first), length(metres)))
+                    .collect()
+            }
+            Axis::Named(names) => {
+                names.iter().zip(0..).map(|(name, column)| (f64::from(column) + 0.5, name.clone())).collect()
+            }
+        };
+        ticks.into_iter().filter(|tick| (0.0..=columns).contains(&tick.0)).collect()
+    }
+
+    /// `prop` narrows the switch distances to one asset.
+    pub fn new(review: &Review, run: usize, topic: Topic, prop: Option<usize>) -> Self {
+        let (own, scene, levels) = (&review.runs[run], &review.setup.scene, 0..level_count(review));
+        let of_level =
+            |level: usize, values| Series { name: format!("LOD {level}"), color: palette::level(level), values };
+        let stretch = own.frames.len().div_ceil(MOST_COLUMNS);
+        let over_time = |series: Vec<Series>, budget: Option<u64>, value: &dyn Fn(&FrameTally, usize) -> u64| {
+            let height = |frame: &&FrameTally| (0..series.len()).map(|index| value(frame, index)).sum::<u64>();
+            let busiest: Vec<_> =
+                own.frames.chunks(stretch).filter_map(|frames| frames.iter().max_by_key(height)).collect();
+            let filled = |(index, series)| Series {
+                values: busiest.iter().map(|frame| value(frame, index) as f64).collect(),
+                ..series
+            };
+            let axis = Axis::Time(stretch as f64 / scene.paths[review.course(run).0].fps);
+            Self {
+                axis,
+                series: series.into_iter().enumerate().map(filled).collect(),
+                budget: budget.map(|budget| budget as f64),
+            }
+        };
+        let by_level = || levels.clone().map(|level| of_level(level, Vec::new())).collect();
+        let named = |names: &[&str]| {
+            names
+                .iter()
+                .zip(palette::OTHERS)
+                .map(|(name, color)| Series { name: name.to_string(), color, values: Vec::new() })
+                .collect()
+        };
+        match topic {
+            Topic::Triangles => over_time(by_level(), scene.budget.triangles, &|frame, level| frame.triangles[level]),
+            Topic::Objects => over_time(by_level(), None, &|frame, level| frame.objects[level].into()),
+            Topic::Switches => over_time(named(&["In view", "Out of view, or at a cut"]), None, &|frame, index| {
+                [frame.pops, frame.switches - frame.pops][index].into()
+            }),
+            Topic::Passes => over_time(named(&["Main view", "Shadows", "Reflection"]), None, &|frame, index| {
+                [frame.all_triangles(), frame.shadow_triangles, frame.reflection_triangles][index]
+            }),
+            Topic::DrawCalls => {
+                over_time(named(&["Draw calls"]), scene.budget.draw_calls, &|frame, _| frame.draw_calls)
+            }
+            Topic::SwitchDistances => {
+                let tallies = own.assets.iter().enumerate().filter(|(index, _)| prop.is_none_or(|prop| prop == *index));
+                // The cull of every asset is one series, after the levels.
+                let series_of = |index: usize, rung: usize| {
+                    if rung < review.setup.chain(index).rungs.len() { rung } else { levels.end }
+                };
+                let pops: Vec<_> = tallies
+                    .flat_map(|(index, tally)| {
+                        tally.bands.iter().map(move |(&(rung, band), pops)| (series_of(index, rung), band, pops.0))
+                    })
+                    .collect();
+                let bands = || pops.iter().map(|pop| pop.1);
+                let (first, last) = (bands().min().unwrap_or(0) - 3, bands().max().unwrap_or(6) + 3);
+                let mut series: Vec<_> =
+                    (1..=levels.end).map(|level| of_level(level, vec![0.0; (last - first + 1) as usize])).collect();
+                pops.iter().for_each(|&(level, band, count)| {
+                    series[level - 1].values[(band - first) as usize] += count as f64
+                });
+                let culls = series.pop().filter(|culls| culls.values.iter().any(|&count| count > 0.0));
+                series.extend(culls.map(|culls| Series {
+                    name: "Culled".to_owned(),
+                    color: palette::OTHERS[1],
+                    ..culls
+                }));
+                Self { axis: Axis::Distance(first), series, budget: None }
+            }
+            Topic::TimeInLevel => {
+                let seen: Vec<_> = own
+                    .assets
+                    .iter()
+                    .zip(&review.setup.props)
+                    .filter(|(tally, _)| tally.worst_error.is_some())
+                    .collect();
+                let shares = |level: usize| {
+                    seen.iter()
+                        .map(|(tally, _)| {
+                            100.0 * tally.frames_at[level] as f64 / tally.frames_at.iter().sum::<u64>() as f64
+                        })
+                        .collect()
+                };
+                Self {
+                    axis: Axis::Named(seen.iter().map(|(_, prop)| prop.name()).collect()),
+                    series: levels.map(|level| of_level(level, shares(level))).collect(),
+                    budget: None,
+                }
+            }
+        }
+    }
+}
+
+/// From zero to `end`, in at most `most` steps of 1, 2 or 5 times a power of ten.
+pub fn round_steps(end: f64, most: f64) -> impl Iterator<Item = f64> {
+    let power = 10f64.powf((end / most).log10().floor());
+    let step =
+        [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|step| end / step <= most).unwrap_or(10.0 * power);
+    (0..=most as u32).map(move |index| f64::from(index) * step).filter(move |&value| value <= end)
+}

@@ -1,0 +1,89 @@
+//! JUnit XML, for a build server's page of test results.
+
+use maud::{Markup, PreEscaped, html as markup};
+
+use super::whereabouts;
+use crate::base::error::FileError;
+use crate::scene::{Kind, Review, Verdict};
+use crate::store::batch::Standing;
+
+const HEADER: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
+const CHECK_SUITE: &str = "lodscope check";
+
+/// XML has no way to write most control characters.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
+}
+
+fn document(suites: Markup) -> String {
+    markup! { (PreEscaped(HEADER)) testsuites { (suites) } }.into_string() + "\n"
+}
+
+/// Whether a text is what a check or a review wrote.
+pub fn is_own(text: &str) -> bool {
+    let Some(first_suite) =
+        text.strip_prefix(HEADER).and_then(|rest| rest.strip_prefix("<testsuites><testsuite name=\""))
+    else {
+        return false;
+    };
+    let name = first_suite.split('"').next().unwrap_or_default();
+    let is_review = name.ends_with(": assets") && text.contains(&format!("name=\"{}\"", Kind::StaleBake.title()));
+    (name == CHECK_SUITE || is_review) && text.ends_with("</testsuites>\n")
+}
+
+/// One suite, with a case for each chain.
+pub fn of_check(standings: &[Result<Standing, FileError>]) -> String {
+    let failures = standings.iter().flatten().filter(|standing| !standing.faults.is_empty()).count();
+    let errors = standings.iter().filter(|standing| standing.is_err()).count();
+    document(markup! {
+        testsuite name=(CHECK_SUITE) tests=(standings.len()) failures=(failures) errors=(errors) {
+            @for standing in standings {
+                @let path = standing.as_ref().map_or_else(|error| &error.path, |standing| &standing.path);
+                testcase classname=(CHECK_SUITE) name=(printable(&path.to_string_lossy())) {
+                    @match standing {
+                        Ok(Standing { faults, .. }) => @if let Some(first) = faults.first() {
+                            @let lines: Vec<_> = faults.iter().map(|fault| printable(&fault.message)).collect();
+                            @let kind = serde_json::json!(first.kind);
+                            failure type=[kind.as_str()] message=(lines[0]) { (lines.join("\n")) }
+                        },
+                        Err(error) => error message=(printable(&error.cause)) {},
+                    }
+                }
+            }
+        }
+    })
+}
+
+/// A suite for the assets and one for each run, with a case for each kind of finding.
+pub fn of_review(review: &Review, scene_name: &str) -> String {
+    let suite = |run: Option<usize>| {
+        let name = printable(&format!(
+            "{scene_name}: {}",
+            run.map_or("assets".to_owned(), |run| review.names(run).join(" on "))
+        ));
+        let kinds: Vec<_> = Kind::ALL
+            .into_iter()
+            .filter(|kind| matches!(kind, Kind::StaleBake | Kind::UnusedLevel) == run.is_none())
+            .collect();
+        let said = |kind: Kind, is_failure: bool| {
+            let own = review.findings.iter().filter(|finding| {
+                (finding.kind, finding.run, finding.verdict == Verdict::Failed) == (kind, run, is_failure)
+            });
+            let lines: Vec<_> = own
+                .map(|finding| printable(&format!("{} ({})", finding.message, whereabouts(review, finding))))
+                .collect();
+            (!lines.is_empty()).then_some(lines)
+        };
+        markup! {
+            testsuite name=(name) tests=(kinds.len()) failures=(kinds.iter().filter_map(|&kind| said(kind, true)).count()) {
+                @for &kind in &kinds {
+                    testcase classname=(name) name=(kind.title()) {
+                        @if let Some(lines) = said(kind, true) { failure message=(lines[0]) { (lines.join("\n")) } }
+                        @if let Some(lines) = said(kind, false) { system-out { (lines.join("\n")) } }
+                    }
+                }
+            }
+        }
+    };
+    document(markup! { (suite(None)) @for run in 0..review.runs.len() { (suite(Some(run))) } })
+}

@@ -1,0 +1,72 @@
+//! Pictures of the switches that a player would notice most.
+
+use glam::{DVec3, Vec2};
+use rayon::prelude::*;
+
+use crate::measure::Subject;
+use crate::measure::pop::{
+    Difference, Frame, Stage, {self},
+};
+use crate::scene::{Moment, Review};
+
+const PICTURED: usize = 6;
+/// The largest on screen are drawn and scored, up to this many.
+const CANDIDATES: usize = 32;
+const ROOM_PX: usize = 300;
+
+pub struct Pop {
+    pub run: usize,
+    pub at: Moment,
+    /// The coarser of the two.
+    pub level: usize,
+    pub size_px: f64,
+    pub frames: [Frame; 2],
+    pub difference: Difference,
+}
+
+/// The worst first: by FLIP's worst pixel and its mean together, so that neither a speck nor a faint wash leads.
+pub fn worst(review: &Review) -> Vec<Pop> {
+    let setup = &review.setup;
+    let switches = setup.props.iter().enumerate().flat_map(|(index, prop)| {
+        (1..prop.chain.as_ref().map_or(0, |chain| chain.rungs.len())).map(move |level| (index, level))
+    });
+    let largest = |(prop, level): (usize, usize)| {
+        let pops =
+            review.runs.iter().enumerate().filter_map(|(run, own)| Some((run, own.assets[prop].largest_pops[level]?)));
+        pops.max_by(|a, b| a.1.0.total_cmp(&b.1.0)).map(|(run, (size_px, at))| (run, at, level, size_px))
+    };
+    let mut candidates: Vec<_> = switches.filter_map(largest).collect();
+    candidates.sort_by(|a, b| b.3.total_cmp(&a.3));
+    candidates.truncate(CANDIDATES);
+    let picture = |(run, at, level, size_px): (usize, Moment, usize, f64)| {
+        let (body, placed, (path, screen)) =
+            (setup.bodies[setup.body_of(at.object)?], &setup.world.objects[at.object], review.course(run));
+        let (chain, eye) = (
+            setup.chain(placed.prop),
+            setup.scene.paths[path].sight(at.frame, setup.screens[screen].profile.fov_y_deg).camera.eye,
+        );
+        let look_from_world = (placed.world_from_object * chain.object_from_look()).matrix3.inverse();
+        let (radius, distance) =
+            (chain.bounds.radius, (eye.distance(body.center) / body.scale).max(chain.bounds.radius * 1.05));
+        let stage = Stage {
+            toward_viewer: (look_from_world * (eye - body.center)).normalize_or(DVec3::Z),
+            up: (look_from_world * DVec3::Y).normalize_or(DVec3::Y),
+            distance,
+            radius,
+            px_per_unit: size_px * distance / (2.0 * radius),
+            room_px: [ROOM_PX; 2],
+            shift_px: Vec2::ZERO,
+            ground: None,
+        };
+        let frames = [level - 1, level]
+            .map(|level| &chain.looks()[level])
+            .map(|look| stage.draw(Subject { flat: &look.flat, finishes: &look.finishes }));
+        Some(Pop { run, at, level, size_px, difference: pop::difference(&frames[0], &frames[1])?, frames })
+    };
+    // Read here, so that threads do not each read the same files.
+    candidates.iter().for_each(|candidate| _ = setup.chain(setup.world.objects[candidate.1.object].prop).looks());
+    let mut pops: Vec<_> = candidates.into_par_iter().filter_map(picture).collect();
+    pops.sort_by(|a, b| (b.difference.score * b.difference.peak).total_cmp(&(a.difference.score * a.difference.peak)));
+    pops.truncate(PICTURED);
+    pops
+}

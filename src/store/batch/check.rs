@@ -1,0 +1,89 @@
+//! Whether chains are up to date and within their limits. Nothing is written.
+
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use super::plan::{Assessment, Batch};
+use crate::base::cancel::Task;
+use crate::base::error::{FileError, InFile};
+use crate::formats;
+use crate::reduce::simplify::Quality;
+use crate::store::manifest::Manifest;
+use crate::store::{
+    Fault, FaultKind, Hashes, Input, Retired, Split, Stored, Work, {self},
+};
+
+#[derive(Debug, Clone)]
+pub struct Standing {
+    /// Its manifest, or its mesh if that has none.
+    pub path: PathBuf,
+    pub manifest: Option<Manifest>,
+    /// None if it passes.
+    pub faults: Vec<Fault>,
+    pub warnings: Vec<String>,
+}
+
+fn broken_limits(stored: &Stored) -> impl Iterator<Item = Fault> {
+    stored.manifest.broken_limits().into_iter().map(|message| Fault::new(FaultKind::OverLimit, message))
+}
+
+/// Why one saved chain fails by its own settings. `least_quality` is the lowest that passes.
+pub fn check_saved(stored: &Stored, least_quality: Quality) -> Vec<Fault> {
+    let mut faults = store::staleness(stored, least_quality, &Hashes::default());
+    faults.extend(broken_limits(stored));
+    faults.extend(stored.manifest.require_known_limits().err().map(|cause| Fault::new(FaultKind::OverLimit, cause.0)));
+    faults
+}
+
+/// One entry for each chain, in order. An error stands where there is nothing to judge.
+pub fn check(batch: &Batch, work: &[Result<Work, FileError>], task: &Task) -> Vec<Result<Standing, FileError>> {
+    let hashes = Hashes::default();
+    let of_work = |work: &Result<Work, FileError>| {
+        let work = match work {
+            Ok(work) => work,
+            Err(error) => return vec![Err(error.clone())],
+        };
+        match (batch.assess_all(work, &hashes), work) {
+            (None, Work::Split(split)) => check_props(batch, split, &hashes),
+            (all, _) => all.into_iter().flatten().map(|(input, assessment)| standing(input, assessment?)).collect(),
+        }
+    };
+    work.par_iter().filter(|_| task.check().is_ok()).flat_map_iter(of_work).collect()
+}
+
+fn check_props(batch: &Batch, split: &Split, hashes: &Hashes) -> Vec<Result<Standing, FileError>> {
+    let of_input = |input: &Input| standing(input, batch.assess(input, hashes)?);
+    let props = match formats::read(&split.mesh) {
+        Ok(import) => split.props(&import),
+        Err(error) if split.known.is_empty() => return vec![Err(error)],
+        // Each of them says that its source has changed or is missing.
+        Err(_) => return split.known.iter().map(of_input).collect(),
+    };
+    let gone = props.gone.into_iter().map(|Retired { stored, .. }| {
+        let node = stored.manifest.node.as_deref().unwrap_or_default();
+        let faults = vec![Fault::new(FaultKind::PropRemoved, format!("the source no longer has the prop \"{node}\""))];
+        Ok(Standing { path: stored.path, manifest: Some(stored.manifest), faults, warnings: stored.warnings })
+    });
+    let present: Vec<_> = props.present.into_par_iter().map(|input| of_input(&input?)).collect();
+    present.into_iter().chain(gone).collect()
+}
+
+fn standing(input: &Input, assessment: Assessment) -> Result<Standing, FileError> {
+    let (saved, mut faults) = match assessment {
+        Assessment::UpToDate(stored, _) => (Some(stored), Vec::new()),
+        Assessment::Stale(stored, faults) => (stored, faults),
+    };
+    let located = &input.located;
+    for stored in located.stored.iter().chain(saved.as_deref()) {
+        stored.manifest.require_known_limits().in_file(&stored.path)?;
+    }
+    let warnings = located.warnings.clone();
+    let Some(saved) = saved else {
+        let is_plain_mesh = located.node.is_none() && located.stored.is_none();
+        let path = if is_plain_mesh { &located.mesh } else { &input.manifest_path };
+        return Ok(Standing { path: path.clone(), manifest: None, faults, warnings });
+    };
+    faults.extend(broken_limits(&saved));
+    Ok(Standing { path: saved.path, manifest: Some(saved.manifest), faults, warnings })
+}

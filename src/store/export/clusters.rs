@@ -1,0 +1,68 @@
+//! Clusters as one GLB: the whole hierarchy, or one cut.
+
+use std::path::Path;
+
+use glam::DVec3;
+use serde_json::{Value, json};
+
+use crate::asset::{Asset, transforms};
+use crate::base::cancel::Task;
+use crate::base::error::{InFile, Invalid};
+use crate::formats::{Import, LevelFormat, Links};
+use crate::reduce::hierarchy::{Group, Hierarchy, Piece, Run};
+use crate::store::{SaveError, exports};
+
+pub const CLUSTERS_SUFFIX: &str = ".clusters.glb";
+const VERSION: u64 = 1;
+
+/// The file shows the coarsest cut, and has every cluster in a second mesh.
+pub fn write_clusters(
+    (clusters, import): (&Hierarchy, &Import),
+    path: &Path,
+    overwrite: bool,
+    task: &Task,
+) -> Result<(), SaveError> {
+    let (mesh, runs) = clusters.all();
+    let cluster = |(piece, runs): (&Piece, Vec<Run>)| {
+        let runs: Vec<_> = runs.iter().map(|run| [run.primitive, run.triangles.start, run.triangles.len()]).collect();
+        json!({ "depth": piece.depth, "made_from": piece.made_from, "group": piece.group, "runs": runs })
+    };
+    let group = |group: &Group| json!({ "min": group.bounds.min, "max": group.bounds.max, "error": group.error, "surface_error": group.surface_error });
+    let table = json!({
+        "version": VERSION,
+        "mesh": 1,
+        "groups": Value::from_iter(clusters.groups().iter().map(group)),
+        "clusters": Value::from_iter(clusters.pieces().iter().zip(runs).map(cluster)),
+    });
+    let asset = transforms::annotated(&clusters.asset(&clusters.coarsest()), exports::CLUSTERS_KEY, table, Some(mesh));
+    write(asset, import, path, overwrite, task)
+}
+
+/// `cut` was made for `eye`.
+pub fn write_cut(
+    (clusters, import): (&Hierarchy, &Import),
+    cut: &[usize],
+    eye: DVec3,
+    path: &Path,
+    overwrite: bool,
+    task: &Task,
+) -> Result<(), SaveError> {
+    write(
+        transforms::annotated(&clusters.asset(cut), exports::CUT_KEY, json!({ "eye": eye }), None),
+        import,
+        path,
+        overwrite,
+        task,
+    )
+}
+
+fn write(
+    asset: Result<Asset, Invalid>,
+    import: &Import,
+    path: &Path,
+    overwrite: bool,
+    task: &Task,
+) -> Result<(), SaveError> {
+    let bytes = asset.and_then(|asset| LevelFormat::Glb.write(&asset, &Links::default())).in_file(path)?;
+    exports::write_alone(path, bytes, &import.files(), overwrite, task)
+}

@@ -1,0 +1,253 @@
+//! A saved chain as an engine takes it: in metres with Y up, with that engine's own thresholds.
+//!
+//! The scripts are the same for every asset and read their numbers from its record, so no name is ever part of one.
+
+mod clusters;
+mod godot;
+mod rule;
+pub mod table;
+mod tileset;
+
+use std::path::{Path, PathBuf};
+
+pub use clusters::{CLUSTERS_SUFFIX, write_clusters, write_cut};
+use glam::{DAffine3, DVec3};
+use indexmap::IndexMap;
+pub use rule::{Engine, Extent, Rule};
+use serde_json::Value;
+use table::{Row, Table};
+pub use tileset::{TILESET, write_tiles};
+
+use crate::asset::{Asset, Node, Transform, images, merge, split_lod_suffix, transforms};
+use crate::bake::settings::Units;
+use crate::base::cancel::Task;
+use crate::base::error::{FileError, InFile, Invalid, invalid};
+use crate::base::geometry::Aabb;
+use crate::base::palette;
+use crate::formats::{
+    Grouping, LevelFormat, Links, {self},
+};
+use crate::measure::select::Selector;
+use crate::reduce::simplify::Quality;
+use crate::store::manifest::Manifest;
+use crate::store::{
+    Fault, Located, Lock, SaveError, Stored, batch, exports, {self},
+};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Options {
+    pub engine: Engine,
+    pub shadow_meshes: bool,
+    pub level_colors: bool,
+    /// The lowest that a chain may have been baked at.
+    pub least_quality: Quality,
+    pub overwrite: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let engine = Engine::default();
+        Self { engine, shadow_meshes: false, level_colors: false, least_quality: Quality::Final, overwrite: false }
+    }
+}
+
+pub struct Exported {
+    pub record: PathBuf,
+    /// The files that changed, relative to the record.
+    pub written: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Extent {
+    /// Of points in the asset's own units.
+    pub fn of(points: &[DVec3], center: DVec3, units: &Units) -> Self {
+        let aabb = Aabb::around(points.iter().copied());
+        let farthest = points.iter().map(|point| point.distance(aabb.center())).fold(0.0, f64::max);
+        let [longest_side, box_radius] =
+            [aabb.size().max_element(), farthest].map(|own| (own * units.metres_per_unit).max(1e-9));
+        Self { center: units.world_from_asset().transform_point3(center), longest_side, box_radius }
+    }
+}
+
+/// The files of one export, by their names.
+struct Parcel {
+    stem: String,
+    files: IndexMap<String, Vec<u8>>,
+    script: Option<&'static str>,
+}
+
+impl Parcel {
+    fn new(stem: String) -> Self {
+        Self { stem, files: IndexMap::new(), script: None }
+    }
+
+    fn with_record(self, record: Value) -> exports::Export {
+        exports::Export { record, files: self.files.into_iter().collect(), script: self.script }
+    }
+
+    /// Its textures go beside it, once for all levels.
+    fn add_glb(&mut self, ending: &str, asset: &Asset) -> Result<String, Invalid> {
+        let mut link = |image: usize| {
+            let bytes = asset.scene().images[image].bytes()?;
+            let file = format!(
+                "{}_textures/{}.{}",
+                self.stem,
+                &asset.scene().images[image].key()?.to_hex()[..16],
+                images::extension(bytes)?
+            );
+            self.files.entry(file.clone()).or_insert_with(|| bytes.to_vec());
+            Some(file)
+        };
+        let mut links = Links { images: vec![None; asset.scene().images.len()], ..Links::of_export() };
+        for image in LevelFormat::Glb.images_used(asset) {
+            links.images[image] = link(image);
+        }
+        Ok(self.add(ending, LevelFormat::Glb.write(asset, &links)?))
+    }
+
+    fn add(&mut self, ending: &str, bytes: Vec<u8>) -> String {
+        let file = format!("{}{ending}", self.stem);
+        self.files.insert(file.clone(), bytes);
+        file
+    }
+}
+
+/// `path` is a manifest, or the mesh beside one. A chain that fails `lodscope check` is refused.
+pub fn export(path: &Path, out: &Path, options: Options, task: &Task) -> Result<Exported, SaveError> {
+    Lock::wait_for_chain(&store::manifest_of(path), task)?;
+    let refusal = |path: &Path, faults: &[Fault]| {
+        FileError::new(path, format!("it cannot be exported: {}", Fault::joined(faults)))
+    };
+    if !path.is_file() {
+        return Err(FileError::new(path, "there is no such mesh or manifest").into());
+    }
+    let stored = Located::find(path)?.stored.ok_or_else(|| refusal(path, &[Fault::never_baked()]))?;
+    let Stored { path, manifest, .. } = &stored;
+    let faults = batch::check_saved(&stored, options.least_quality);
+    if !faults.is_empty() {
+        return Err(refusal(path, &faults).into());
+    }
+    let mut inputs = vec![path.clone()];
+    let mut levels = Vec::new();
+    for level in &manifest.levels {
+        let import = stored.read_level(level)?;
+        inputs.extend(import.files());
+        levels.push(import.asset);
+    }
+    // A save renames the manifest last, so this order misses none.
+    if store::is_interrupted(path) || Stored::read(path)?.manifest != *manifest {
+        return Err(FileError::new(path, "it was baked again while it was read: export it again").into());
+    }
+    let mut warnings = stored.warnings.clone();
+    warnings.extend(manifest.built_from.iter().flat_map(|built| built.warnings.clone()));
+    // A source that is `hero_LOD0` must not give `hero_LOD0_LOD1`.
+    let mut parcel = Parcel::new(split_lod_suffix(&store::stem(path)).0.to_owned());
+    let record = pack(&mut parcel, manifest, &levels, options, &mut warnings).in_file(path)?;
+    let at = out.join(format!("{}.{}{}", parcel.stem, options.engine.key(), exports::SUFFIX));
+    let written = exports::write(&at, parcel.with_record(record), &inputs, options.overwrite, task)?;
+    Ok(Exported { record: at, written, warnings })
+}
+
+/// Upright too.
+fn in_metres(asset: Asset, units: &Units) -> Result<Asset, Invalid> {
+    if units.world_from_asset() == DAffine3::IDENTITY {
+        return Ok(asset);
+    }
+    let rest = Transform::from_parts(DVec3::ZERO, units.upright(), DVec3::splat(units.metres_per_unit));
+    transforms::under_root(&asset, Node { rest, ..Node::named("Units") })
+}
+
+/// Returns the record.
+fn pack(
+    parcel: &mut Parcel,
+    manifest: &Manifest,
+    all: &[Asset],
+    options: Options,
+    warnings: &mut Vec<String>,
+) -> Result<Value, Invalid> {
+    let (units, bounds) = (&manifest.units, manifest.bounds.as_ref().ok_or_else(|| invalid!("it has no bounds"))?);
+    let errors: Vec<_> = manifest.levels[1..].iter().map(|level| (level.request.unwrap_or(0), level.error)).collect();
+    let tuned = manifest.selection.selector_on(None, &errors, bounds.radius).scaled(units.metres_per_unit);
+    let extent = Extent::of(&all[0].rest_surface().points, bounds.center.into(), units);
+    let rule = Rule::new(options.engine, &tuned, extent);
+    crate::base::error::ensure!(!rule.levels.is_empty(), "it is culled at every distance");
+    warnings.extend(rule.departures.iter().cloned());
+
+    let (mut record, mut levels) = (rule.overall(), Vec::new());
+    record["levels"] = (0..rule.levels.len()).map(|rung| rule.numbers(rung)).collect();
+    for (rung, &level) in rule.levels.iter().enumerate() {
+        let mut asset = in_metres(all[level].clone(), units)?;
+        let entry = &mut record["levels"][rung];
+        entry["triangles"] = asset.counts().triangles.into();
+        if options.shadow_meshes {
+            entry["shadow_file"] =
+                parcel.add_glb(&format!("_LOD{rung}_shadow.glb"), &transforms::shadow(&asset)?)?.into();
+        }
+        if options.level_colors {
+            asset = transforms::colored(&asset, palette::level(level))?;
+        }
+        if !matches!(options.engine, Engine::Gltf | Engine::Unity | Engine::Unreal) {
+            entry["file"] = parcel.add_glb(&format!("_LOD{rung}.glb"), &asset)?.into();
+        }
+        levels.push(asset);
+    }
+    let (stem, rungs) = (parcel.stem.clone(), 0..levels.len());
+    let mut add_fbx = |grouping| {
+        let (bytes, lost) = formats::write_fbx(&stem, &levels, grouping)?;
+        warnings.extend(
+            (!lost.is_empty()).then(|| format!("The FBX leaves out its {}.", crate::base::human::listed(&lost))),
+        );
+        Ok::<_, Invalid>(bytes)
+    };
+    let (whole, script) = match options.engine {
+        Engine::Gltf => {
+            let merged = merge::merge_levels(
+                &stem,
+                &levels,
+                &Vec::from_iter(rungs.map(|rung| rule.last_coverage(rung, tuned.radius()))),
+            )?;
+            (Some((".glb", LevelFormat::Glb.write(&merged, &Links::of_export())?)), None)
+        }
+        Engine::Unity => (
+            Some((".fbx", add_fbx(Grouping::Names)?)),
+            Some(("Editor/LodscopeImporter.cs", include_str!("scripts/LodscopeImporter.cs"))),
+        ),
+        Engine::Unreal => {
+            let distances: Vec<_> = rungs.skip(1).map(|rung| rule.span(rung).0[0]).collect();
+            record["skeletal"] = levels[0].can_move().into();
+            (
+                Some((".fbx", add_fbx(Grouping::Group(&distances))?)),
+                Some(("lodscope_import.py", include_str!("scripts/lodscope_import.py"))),
+            )
+        }
+        Engine::Godot => (
+            Some((".tscn", godot::scene(&stem, &record).into())),
+            Some((godot::SCRIPT, include_str!("scripts/lodscope_lod.gd"))),
+        ),
+        Engine::Table => (Some((".lodt", table_of(&rule, &tuned, extent, &levels).to_bytes())), None),
+        Engine::Three | Engine::Bevy => (None, None),
+    };
+    whole.into_iter().for_each(|(ending, bytes)| record["file"] = parcel.add(ending, bytes).into());
+    parcel.script = script.map(|(file, _)| file);
+    parcel.files.extend(script.map(|(file, text)| (file.to_owned(), text.into())));
+    Ok(record)
+}
+
+fn table_of(rule: &Rule, tuned: &Selector, extent: Extent, levels: &[Asset]) -> Table {
+    let row = |(rung, asset): (usize, &Asset)| {
+        let [refine_distance, coarsen_distance] = rule.span(rung).0.map(|distance| distance as f32);
+        Row {
+            refine_distance,
+            coarsen_distance,
+            error: tuned.errors()[rule.levels[rung]] as f32,
+            triangles: asset.counts().triangles as u32,
+        }
+    };
+    let cull = rule.span(levels.len() - 1).1.map_or([f32::INFINITY; 2], |cull| cull.map(|distance| distance as f32));
+    Table {
+        center: extent.center.as_vec3().into(),
+        radius: tuned.radius() as f32,
+        cull,
+        levels: levels.iter().enumerate().map(row).collect(),
+    }
+}

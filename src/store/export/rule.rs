@@ -1,0 +1,186 @@
+//! Each engine's own rule for choosing a level, and the numbers that make it switch where lodscope does.
+
+use glam::DVec3;
+use serde_json::{Value, json};
+
+use crate::base::human::{length, percent};
+use crate::measure::select::{Selector, Switch};
+
+/// Unity's thresholds must fall strictly, from under 1.
+const UNITY_STEP: f64 = 0.001;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Engine {
+    #[default]
+    Gltf,
+    Unity,
+    Unreal,
+    Godot,
+    Three,
+    Bevy,
+    Table,
+}
+
+impl Engine {
+    pub const ALL: [Self; 7] =
+        [Self::Gltf, Self::Unity, Self::Unreal, Self::Godot, Self::Three, Self::Bevy, Self::Table];
+
+    /// As `--target` takes it.
+    pub fn key(self) -> &'static str {
+        ["gltf", "unity", "unreal", "godot", "three", "bevy", "table"][self as usize]
+    }
+
+    pub fn name(self) -> &'static str {
+        ["glTF", "Unity", "Unreal", "Godot", "three.js", "Bevy", "Table"][self as usize]
+    }
+}
+
+/// How engines size the finest level, in metres.
+#[derive(Debug, Clone, Copy)]
+pub struct Extent {
+    /// Of the bounding sphere.
+    pub center: DVec3,
+    /// Of the bounding box. Unity goes by this.
+    pub longest_side: f64,
+    /// About the middle of the bounding box. Unreal goes by this.
+    pub box_radius: f64,
+}
+
+/// A chain's switches as one engine can have them.
+pub struct Rule {
+    engine: Engine,
+    tuned: Selector,
+    extent: Extent,
+    /// The levels that can be selected.
+    pub levels: Vec<usize>,
+    /// The refine and coarsen distances of each of those, and then of any cull.
+    bands: Vec<[f64; 2]>,
+    /// Where it differs from the tuning.
+    pub departures: Vec<String>,
+}
+
+impl Rule {
+    /// `tuned` is in metres.
+    pub fn new(engine: Engine, tuned: &Selector, extent: Extent) -> Self {
+        let (levels, idle): (Vec<_>, Vec<_>) =
+            (0..tuned.switches().len()).partition(|&level| tuned.is_ever_selected(level));
+        let mut departures: Vec<_> =
+            idle.iter().map(|level| format!("LOD {level} can never be selected, and is left out.")).collect();
+        let (name, band) = (engine.name(), |own: Switch| [own.refine_distance, own.coarsen_distance]);
+        let cull = tuned.cull().filter(|_| engine != Engine::Unreal);
+        let mut bands: Vec<_> = levels.iter().map(|&level| tuned.switches()[level]).chain(cull).map(band).collect();
+        let called = |rung: usize| levels.get(rung).map_or("the cull".to_owned(), |level| format!("LOD {level}"));
+        let has_bands = tuned.tolerance().hysteresis > 0.0 && bands.len() > 1;
+        match engine {
+            Engine::Gltf | Engine::Unity | Engine::Unreal => {
+                bands.iter_mut().for_each(|band| band[1] = band[0]);
+                departures.extend(has_bands.then(|| format!("{name} has no hysteresis.")));
+            }
+            Engine::Table => {}
+            Engine::Bevy | Engine::Godot | Engine::Three => {
+                for rung in 2..bands.len() {
+                    if bands[rung - 1][1] > bands[rung][0] {
+                        bands[rung - 1][1] = bands[rung][0];
+                        departures
+                            .push(format!("The band of {} is trimmed, since it ran into the next.", called(rung - 1)));
+                    }
+                }
+            }
+        }
+        if engine == Engine::Unity {
+            let (at_one_metre, mut most) = (tuned.lens().coverage(extent.longest_side / 2.0, 1.0), 1.0);
+            for (rung, band) in bands.iter_mut().enumerate().skip(1) {
+                let wanted = at_one_metre / band[0];
+                most = wanted.min(most * (1.0 - UNITY_STEP));
+                if most < wanted {
+                    *band = [at_one_metre / most; 2];
+                    departures.push(format!(
+                        "Unity's threshold for {} is clamped from {}, so it starts at {}.",
+                        called(rung),
+                        percent(wanted),
+                        length(band[0])
+                    ));
+                }
+            }
+        }
+        if engine == Engine::Bevy {
+            let offset = extent.center.length();
+            bands.iter_mut().skip(1).for_each(|band| *band = band.map(|distance| distance + offset));
+            departures.extend(has_bands.then(|| "Bevy cross-fades over each band, and has no hysteresis.".to_owned()));
+            departures.extend(
+                (offset > tuned.radius() * 0.01)
+                    .then(|| format!("Bevy measures to the pivot, so each switch is {} farther.", length(offset))),
+            );
+        }
+        departures.extend(
+            (cull != tuned.cull())
+                .then(|| "Unreal culls by each component's draw distance, which its import cannot set.".to_owned()),
+        );
+        Self { engine, tuned: tuned.clone(), extent, levels, bands, departures }
+    }
+
+    fn cull(&self) -> Option<[f64; 2]> {
+        self.bands.get(self.levels.len()).copied()
+    }
+
+    /// For the plot and the debug field.
+    pub fn selector(&self) -> Selector {
+        // A level that is left out has the next one's band, and so is passed over.
+        let band = |level: usize| {
+            let own = self.bands.get(self.levels.partition_point(|&kept| kept < level)).copied();
+            own.or(self.tuned.cull().map(|cull| [cull.refine_distance; 2])).unwrap_or_default()
+        };
+        self.tuned.with_bands(&Vec::from_iter((0..self.tuned.switches().len()).map(band)), self.cull())
+    }
+
+    /// The band in which a kept level begins, and any in which it ends.
+    pub fn span(&self, rung: usize) -> ([f64; 2], Option<[f64; 2]>) {
+        (self.bands[rung], self.bands.get(rung + 1).copied())
+    }
+
+    /// The share of the screen's height that a sphere spans where a kept level ends. 0 if it never does.
+    pub fn last_coverage(&self, rung: usize, radius: f64) -> f64 {
+        self.span(rung).1.map_or(0.0, |end| self.tuned.lens().coverage(radius, end[0]))
+    }
+
+    /// A kept level's numbers, under the engine's own names.
+    pub fn numbers(&self, rung: usize) -> Value {
+        let (([refine, coarsen], end), Extent { longest_side, box_radius, .. }) = (self.span(rung), self.extent);
+        let screen_size = |rung: usize| self.tuned.lens().coverage(box_radius, self.bands[rung][0]);
+        let [middle, margin] = [|[near, far]: [f64; 2]| near.midpoint(far), |[near, far]: [f64; 2]| (far - near) / 2.0];
+        match self.engine {
+            Engine::Gltf => json!({ "screen_coverage": self.last_coverage(rung, self.tuned.radius()) }),
+            Engine::Unity => {
+                json!({ "screen_relative_transition_height": self.last_coverage(rung, longest_side / 2.0) })
+            }
+            Engine::Unreal if rung > 0 => json!({ "screen_size": screen_size(rung) }),
+            Engine::Unreal => json!({ "screen_size": end.map_or(0.0, |_| screen_size(1) * 2.0).max(1.0) }),
+            Engine::Godot => json!({
+                "visibility_range_begin": middle([refine, coarsen]), "visibility_range_begin_margin": margin([refine, coarsen]),
+                "visibility_range_end": end.map_or(0.0, middle), "visibility_range_end_margin": end.map_or(0.0, margin),
+            }),
+            Engine::Three => three([refine, coarsen]),
+            Engine::Bevy => json!({ "start_margin": [refine, coarsen], "end_margin": end.unwrap_or([1e30; 2]) }),
+            Engine::Table => json!({ "refine_distance": refine, "coarsen_distance": coarsen }),
+        }
+    }
+
+    /// The numbers that are of the whole chain.
+    pub fn overall(&self) -> Value {
+        let Extent { center, longest_side, .. } = self.extent;
+        let mut all = json!({ "target": self.engine.key(), "center": center, "radius": self.tuned.radius() });
+        match self.engine {
+            Engine::Unity => all["size"] = longest_side.into(),
+            Engine::Unreal => {
+                all["max_draw_distance_cm"] = self.tuned.cull().map_or(0.0, |cull| cull.refine_distance * 100.0).into()
+            }
+            Engine::Three => all["cull"] = json!(self.cull().map(three)),
+            _ => {}
+        }
+        all
+    }
+}
+
+fn three([refine, coarsen]: [f64; 2]) -> Value {
+    json!({ "distance": coarsen, "hysteresis": if coarsen > 0.0 { 1.0 - refine / coarsen } else { 0.0 } })
+}

@@ -1,0 +1,93 @@
+//! What a bake records of its inputs, so that a later run can tell by hashing alone whether anything has changed.
+
+use glam::DVec3;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::bake::settings::Unknown;
+use crate::base::geometry::Aabb;
+use crate::formats::{Fingerprint, Import, Lookup};
+use crate::reduce::simplify::Quality;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct BuiltFrom {
+    /// BLAKE3, of the source and its side files.
+    pub source_hash: String,
+    /// BLAKE3, of `bake`.
+    pub settings_hash: String,
+    /// BLAKE3, of `selection` and `units`.
+    pub selection_hash: String,
+    /// BLAKE3, of the figures and distances that the bake recorded.
+    pub results_hash: String,
+    /// BLAKE3, of the lists of files that the bake recorded.
+    pub files_hash: String,
+    pub quality: Quality,
+    pub tool: String,
+    pub simplifier: String,
+    pub source: SourceFacts,
+    /// The buffers, material libraries and textures that the source names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub side_files: Vec<Lookup>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hand_made: Vec<HandMade>,
+    /// The bake's own. A run that skips the chain repeats them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+/// What defaults and flags depend on.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SourceFacts {
+    /// Of its bounding box.
+    pub size: [f64; 3],
+    /// The artist's coarser levels inside the file.
+    pub levels: usize,
+    /// For a top-level prop: its place among the file's props from 0, and their number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prop: Option<[usize; 2]>,
+}
+
+impl SourceFacts {
+    pub fn of(import: &Import, aabb: Aabb) -> Self {
+        Self { size: aabb.size().into(), levels: import.artist_levels.len(), prop: import.prop_place }
+    }
+
+    /// A box of the source's size, at the origin.
+    pub fn aabb(&self) -> Aabb {
+        Aabb::around([DVec3::ZERO, self.size.into()])
+    }
+}
+
+/// A hand-made level, with its side files.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct HandMade {
+    pub file: String,
+    #[serde(flatten)]
+    pub fingerprint: Fingerprint,
+}
+
+/// Where a chain in an output folder came from.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OutputOf {
+    /// The manifest that has its settings, or that would have them once the asset is tuned.
+    pub manifest: String,
+    /// BLAKE3, of those settings. Absent if there were none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings_hash: Option<String>,
+    /// Set if a whole folder was baked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mirror: Option<Mirror>,
+}
+
+/// An output folder has a chain for each source in the folder that was baked, in the same subfolders.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Mirror {
+    /// The folder that was baked.
+    pub folder: String,
+    /// How many subfolders down from the output folder the manifest lies.
+    pub depth: usize,
+}

@@ -1,0 +1,274 @@
+//! `*.lod.json`: what the artist chose, and what the last bake made of it.
+
+mod built_from;
+mod limits;
+mod preset;
+pub(crate) mod spelling;
+
+use std::sync::LazyLock;
+
+pub use built_from::{BuiltFrom, HandMade, Mirror, OutputOf, SourceFacts};
+pub use limits::Limit;
+pub use preset::{PRESET_SUFFIX, Preset};
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use crate::bake::settings::Origin;
+use crate::bake::settings::{BakeSettings, ErrorMetric, SelectionSettings, Tuning, Units, Unknown};
+use crate::bake::{Flag, Missed, Skipped};
+use crate::base::error::{Invalid, ensure};
+use crate::base::{files, json};
+use crate::reduce::simplify::Quality;
+
+pub const VERSION: u64 = 1;
+pub const TOOL: &str = concat!("lodscope ", env!("CARGO_PKG_VERSION"));
+pub const SUFFIX: &str = ".lod.json";
+
+/// A lodscope LOD chain. Paths are relative to this file, and lengths are in the level files' own units.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Manifest {
+    #[serde(default = "first_version")]
+    pub version: u64,
+    /// The mesh that the chain is made from. It is level 0, and is never written to.
+    pub source: String,
+    /// Set if the chain is for this top-level node of the source alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
+    #[serde(default)]
+    pub bake: BakeSettings,
+    #[serde(default)]
+    pub selection: SelectionSettings,
+    #[serde(default)]
+    pub units: Units,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub limits: Vec<Limit>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub built_from: Option<BuiltFrom>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bounds: Option<Bounds>,
+    /// The textures that the levels share.
+    #[serde(default)]
+    pub textures: Vec<String>,
+    /// From the source to the coarsest.
+    #[serde(default)]
+    pub levels: Vec<LevelRecord>,
+    #[serde(default)]
+    pub skipped: Vec<Skipped>,
+    /// Where the asset is no longer drawn, if `selection.cull_coverage` is set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cull: Option<SwitchRecord>,
+    /// The switches on each of `selection.profiles`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub profile_switches: Vec<ProfileSwitches>,
+    /// The material library and the textures that lodscope wrote for the levels.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub side_files: Vec<WrittenFile>,
+    /// Textures that were there already, with the right contents. The levels use them, and they are not lodscope's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub borrowed_files: Vec<WrittenFile>,
+    /// Set if the chain was baked into another folder than the one that has its settings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_of: Option<OutputOf>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+fn first_version() -> u64 {
+    1
+}
+
+/// The source's bounding sphere, which every level shares. Distances are to its centre.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Bounds {
+    pub center: [f64; 3],
+    pub radius: f64,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct LevelRecord {
+    pub file: String,
+    /// Absent for the source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    /// The method that gave a baked level. A Final bake keeps Preview's level where that is better.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<Quality>,
+    /// The entry of `bake.levels` that asked for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<usize>,
+    /// BLAKE3, of the file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hash: Option<String>,
+    pub triangles: usize,
+    pub vertices: usize,
+    pub draw_calls: usize,
+    /// Of its vertices and indices.
+    pub bytes: usize,
+    /// An upper bound on the two-way Hausdorff distance to the source.
+    pub surface_error: f64,
+    /// The same bound over the sampled animation poses and each morph target, for a source that has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub posed_error: Option<f64>,
+    /// The bounding diameter, over the largest size in pixels at which it looks like the source.
+    pub appearance_error: f64,
+    /// How `error` is found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_metric: Option<ErrorMetric>,
+    /// What selection uses. Never less than the previous level's.
+    pub error: f64,
+    /// Nearer than this, the level gives way to the one before it.
+    pub refine_distance: f64,
+    /// Beyond this, the level replaces the one before it.
+    pub coarsen_distance: f64,
+    /// The bounding diameter over the screen's height, at `refine_distance`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub screen_coverage: Option<f64>,
+    /// The area of its silhouettes, as a share of the source's.
+    pub coverage: f64,
+    /// How many of its faces lie on each pixel that it covers.
+    pub overdraw: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missed: Option<Missed>,
+    /// Its error on screen at `refine_distance`, where that was set by hand and lies outside the bounding sphere.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_px: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<Flag>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+/// For an orthographic profile, both are heights that the view spans.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SwitchRecord {
+    pub refine_distance: f64,
+    pub coarsen_distance: f64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ProfileSwitches {
+    pub name: String,
+    /// One for each of `levels`.
+    pub levels: Vec<SwitchRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cull: Option<SwitchRecord>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct WrittenFile {
+    pub file: String,
+    pub hash: String,
+}
+
+impl Manifest {
+    /// With the default settings, and nothing baked.
+    pub fn new(source: String) -> Self {
+        Self { version: VERSION, source, ..Self::default() }
+    }
+
+    /// Without what the last bake made.
+    pub fn settings_only(&self) -> Self {
+        let Self { source, node, bake, selection, units, limits, unknown, .. } = self.clone();
+        Self { node, bake, selection, units, limits, unknown, ..Self::new(source) }
+    }
+
+    /// Whether it holds anything that somebody chose.
+    pub fn has_settings(&self) -> bool {
+        self.tuning() != Tuning::default() || !self.limits.is_empty() || !self.unknown.is_empty()
+    }
+
+    /// Records the hashes by which a later edit is noticed.
+    pub fn seal(&mut self) {
+        let hashes = [self.bake.hash(), self.selection_hash(), self.results_hash(), self.files_hash()];
+        if let Some(built) = &mut self.built_from {
+            [built.settings_hash, built.selection_hash, built.results_hash, built.files_hash] = hashes;
+        }
+    }
+
+    /// The manifest, and a warning for each key that looks like a misspelling.
+    pub fn parse(bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
+        let (manifest, _, warnings) =
+            Self::parse_as(bytes, "a manifest is a JSON object, such as { \"source\": \"hero.obj\" }", Self::tuning)?;
+        ensure!(!manifest.source.trim().is_empty(), "source is empty: it must name the mesh");
+        Ok((manifest, warnings))
+    }
+
+    /// Anything that holds settings as a manifest does, with its plain JSON and the warnings.
+    fn parse_as<T: DeserializeOwned>(
+        bytes: &[u8],
+        shape: &str,
+        tuning: impl Fn(&T) -> Tuning,
+    ) -> Result<(T, Value, Vec<String>), Invalid> {
+        let text = files::text(bytes);
+        let raw = json::versioned(&text, VERSION, shape)?;
+        let warnings = spelling::likely_misspellings(&raw, Self::schema());
+        let with_hints = |cause: Invalid| cause.with_hints(&warnings);
+        let read = json::read(&mut serde_json::Deserializer::from_str(&text)).map_err(with_hints)?;
+        tuning(&read).validate().map_err(|cause| with_hints(json::with_line(&text, cause)))?;
+        Ok((read, raw, warnings))
+    }
+
+    pub fn to_json(&self) -> String {
+        format!("{:#}\n", serde_json::json!(self))
+    }
+
+    /// With paths as they are written.
+    pub fn tuning(&self) -> Tuning {
+        Tuning { bake: self.bake.clone(), selection: self.selection.clone(), units: self.units.clone() }
+    }
+
+    /// What `built_from.selection_hash` should be. Keys that lodscope does not know are no part of it.
+    pub fn selection_hash(&self) -> String {
+        let mut selection = SelectionSettings { unknown: Unknown::new(), ..self.selection.clone() };
+        selection.profiles.iter_mut().for_each(|profile| profile.unknown.clear());
+        files::hash(serde_json::json!((selection, self.units.metres_per_unit, self.units.up)).to_string().as_bytes())
+    }
+
+    /// What `built_from.results_hash` should be. Paths are no part of it, so it is the same in any folder.
+    pub fn results_hash(&self) -> String {
+        let known = |level: &LevelRecord| LevelRecord { file: String::new(), unknown: Unknown::new(), ..level.clone() };
+        let levels: Vec<_> = self.levels.iter().map(known).collect();
+        let bounds = self.bounds.as_ref().map(|bounds| (bounds.center, bounds.radius));
+        files::hash(
+            serde_json::json!((&self.node, levels, bounds, self.cull, &self.profile_switches)).to_string().as_bytes(),
+        )
+    }
+
+    /// What `built_from.files_hash` should be.
+    pub fn files_hash(&self) -> String {
+        let levels: Vec<_> = self.levels.iter().map(|level| &level.file).collect();
+        let built = self.built_from.as_ref().map(|built| (&built.side_files, &built.hand_made, &built.source));
+        let lists =
+            (&self.source, levels, &self.textures, &self.side_files, &self.borrowed_files, &self.skipped, built);
+        files::hash(serde_json::json!(lists).to_string().as_bytes())
+    }
+
+    /// The level files that lodscope wrote, each with its number.
+    pub fn written_levels(&self) -> impl Iterator<Item = (usize, WrittenFile)> {
+        let is_written = |level: &LevelRecord| level.origin.is_some_and(|origin| origin != Origin::HandMade);
+        let written = self.levels.iter().enumerate().filter(move |(_, level)| is_written(level));
+        written.filter_map(|(number, level)| {
+            Some((number, WrittenFile { file: level.file.clone(), hash: level.hash.clone()? }))
+        })
+    }
+
+    /// The JSON Schema.
+    pub fn schema() -> &'static Value {
+        static SCHEMA: LazyLock<Value> = LazyLock::new(schema_of::<Manifest>);
+        &SCHEMA
+    }
+}
+
+pub(crate) fn schema_of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<T>().to_value()
+}

@@ -1,0 +1,133 @@
+//! Settings for a kind of asset. A preset changes the settings that it names, and leaves the rest.
+
+use serde_json::{Value, json};
+
+use super::{Manifest, VERSION};
+use crate::bake::settings::{AttributeWeights, BakeSettings, ErrorMetric, Target, Tuning};
+use crate::base::error::{Invalid, ensure, invalid};
+use crate::base::json;
+
+pub const PRESET_SUFFIX: &str = ".preset.json";
+const SECTIONS: [&str; 2] = ["bake", "selection"];
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Preset {
+    pub name: String,
+    /// What it is for, or where it is from.
+    pub about: String,
+    /// Laid out as a manifest. `bounds.radius` is that of the asset which its lengths are for.
+    keys: Value,
+}
+
+impl Preset {
+    /// Each sets the same keys, so that nothing of one is left after another.
+    pub fn built_in() -> [Self; 7] {
+        let preset = |name: &str, about: &str, change: fn(&mut BakeSettings)| {
+            let mut bake = BakeSettings::default();
+            change(&mut bake);
+            let BakeSettings { feature_angle_deg, seam_penalty, lock_border, error_metric, attribute_weights, .. } =
+                bake;
+            let keys = json!({ "bake": {
+                "feature_angle_deg": feature_angle_deg, "seam_penalty": seam_penalty, "lock_border": lock_border,
+                "error_metric": error_metric, "attribute_weights": attribute_weights,
+            } });
+            Self { name: name.to_owned(), about: about.to_owned(), keys }
+        };
+        [
+            preset("Prop", "The default settings", |_| ()),
+            preset("Hard surface", "Creases from 25°, and normals count double", |bake| {
+                (bake.feature_angle_deg, bake.attribute_weights.normal) = (25.0, 2.0);
+            }),
+            preset("Dense texture", "Seam penalty 500, and UVs count double", |bake| {
+                (bake.seam_penalty, bake.attribute_weights.uv) = (500.0, 2.0);
+            }),
+            preset("Character", "Creases from 60°, and motion counts double", |bake| {
+                (bake.feature_angle_deg, bake.attribute_weights) =
+                    (60.0, AttributeWeights { motion: 2.0, ..Default::default() });
+            }),
+            preset("Foliage", "Levels are selected by their appearance alone", |bake| {
+                bake.error_metric = ErrorMetric::Appearance
+            }),
+            preset("Modular piece", "Locked borders", |bake| bake.lock_border = true),
+            preset("Terrain tile", "Locked borders, and creases from 70°", |bake| {
+                (bake.lock_border, bake.feature_angle_deg) = (true, 70.0)
+            }),
+        ]
+    }
+
+    /// All of an asset's settings that mean something for another.
+    pub fn of(name: &str, tuning: &Tuning, radius: f64) -> Self {
+        Self::from_keys(
+            name,
+            &json!({ "bounds": { "radius": radius }, "bake": tuning.bake, "selection": tuning.selection }),
+        )
+    }
+
+    fn from_keys(name: &str, all: &Value) -> Self {
+        let mut keys = json!({ "version": VERSION });
+        if let Some(radius) = all["bounds"]["radius"].as_f64().filter(|&radius| radius > 0.0) {
+            keys["bounds"] = json!({ "radius": radius });
+        }
+        for section in SECTIONS.into_iter().filter(|section| all[section].is_object()) {
+            keys[section] = all[section].clone();
+        }
+        let remove = |object: &mut Value, keys: &[&str]| {
+            object.as_object_mut().into_iter().for_each(|object| object.retain(|key, _| !keys.contains(&key.as_str())))
+        };
+        if let Some(bake) = keys.get_mut("bake") {
+            let levels = bake.get_mut("levels").and_then(Value::as_array_mut).map_or(&mut [][..], Vec::as_mut_slice);
+            levels.iter_mut().for_each(|level| remove(level, &["parts", "drop_parts"]));
+            let has_own_files = levels.iter().any(|level| level.get("file").or(level.get("source_level")).is_some());
+            remove(bake, if has_own_files { &["parts", "protect", "levels"] } else { &["parts", "protect"] });
+        }
+        Self { name: name.to_owned(), about: "A preset file".to_owned(), keys }
+    }
+
+    /// The preset, and a warning for each key that looks like a misspelling. Any manifest is a preset too.
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
+        let (_, raw, warnings) = Manifest::parse_as::<Tuning>(
+            bytes,
+            "a preset is a JSON object, such as { \"bake\": { \"seam_penalty\": 500 } }",
+            Tuning::clone,
+        )?;
+        ensure!(
+            SECTIONS.iter().any(|section| raw[section].is_object()),
+            "it has no settings: they belong in \"bake\" or \"selection\""
+        );
+        Ok((Self::from_keys(name, &raw), warnings))
+    }
+
+    pub fn to_json(&self) -> String {
+        format!("{:#}\n", self.keys)
+    }
+
+    /// `radius` is that of the asset. Errors and distances are scaled to it.
+    pub fn applied_to(&self, tuning: &Tuning, radius: f64) -> Result<Tuning, Invalid> {
+        let mut merged = serde_json::to_value(tuning).map_err(|error| invalid!("{error}"))?;
+        for section in SECTIONS {
+            self.keys[section]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .for_each(|(key, value)| merged[section][key] = value.clone());
+        }
+        let mut merged: Tuning = json::read(merged)?;
+        let scale = self.keys["bounds"]["radius"].as_f64().map_or(1.0, |own| radius / own);
+        let scaled = |length: f64| {
+            if scale == 1.0 { length } else { format!("{:.4e}", length * scale).parse().unwrap_or(length) }
+        };
+        for level in merged.bake.levels.iter_mut().filter(|_| self.keys["bake"].get("levels").is_some()) {
+            if let Some(Target::Error(error)) = level.target() {
+                level.set_target(Target::Error(scaled(error)));
+            }
+        }
+        // What names this asset's own parts is not the preset's to take away.
+        for (level, before) in merged.bake.levels.iter_mut().zip(&tuning.bake.levels) {
+            (level.parts, level.drop_parts) = (before.parts.clone(), before.drop_parts.clone());
+        }
+        if self.keys["selection"].get("distances").is_some() {
+            merged.selection.distances.iter_mut().for_each(|distance| *distance = scaled(*distance));
+        }
+        merged.validate().map(|()| merged)
+    }
+}

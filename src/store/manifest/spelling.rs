@@ -1,0 +1,81 @@
+//! Unknown keys are kept without complaint, so a mistyped setting would silently have no effect.
+
+use serde_json::Value;
+
+use crate::bake::settings::Unknown;
+use crate::base::error::{Invalid, invalid};
+use crate::base::human;
+
+/// A list that is longer was written by a program, and its mistakes are all alike.
+const ITEMS_CHECKED: usize = 50;
+
+pub fn likely_misspellings(document: &Value, schema: &Value) -> Vec<String> {
+    let mut warnings = Vec::new();
+    visit(document, schema, "", schema, &mut warnings);
+    warnings
+}
+
+fn keys(schema: &Value) -> impl Iterator<Item = &String> {
+    schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys())
+}
+
+fn visit(value: &Value, schema: &Value, path: &str, root: &Value, warnings: &mut Vec<String>) {
+    for (index, item) in value.as_array().into_iter().flatten().enumerate().take(ITEMS_CHECKED) {
+        visit(item, &schema["items"], &format!("{}[{index}].", path.trim_end_matches('.')), root, warnings);
+    }
+    for (key, value) in value.as_object().into_iter().flatten() {
+        if let Some(schema) = schema["properties"].get(key) {
+            visit(value, schema, &format!("{path}{key}."), root, warnings);
+        } else if let Some(meant) = meant(key, schema, path, root) {
+            warnings.push(format!("\"{path}{key}\" is not a setting, and has no effect. Did you mean \"{meant}\"?"));
+        }
+    }
+}
+
+/// A known key that is spelt much like this one, here or in one of the sections of settings.
+fn meant(key: &str, schema: &Value, path: &str, root: &Value) -> Option<String> {
+    let is_like = |known: &&String| is_lookalike(key, known);
+    let in_section =
+        |section: &str| keys(&root["properties"][section]).find(is_like).map(|known| format!("{section}.{known}"));
+    keys(schema)
+        .find(is_like)
+        .map(|known| format!("{path}{known}"))
+        .or_else(|| ["bake", "selection", "units"].into_iter().find_map(in_section))
+}
+
+fn is_lookalike(typed: &str, known: &str) -> bool {
+    let [typed, known] = [typed, known].map(|key| key.to_lowercase().replace(['_', '-', ' '], ""));
+    strsim::damerau_levenshtein(&typed, &known) <= (known.len() / 4).min(2)
+        || (typed.len() >= 3 && known.starts_with(&typed))
+}
+
+/// Fails for an unknown key that is spelt much like one of a gate's. `place` is its object's path, with a last dot.
+pub fn refuse_lookalikes(place: &str, unknown: &Unknown, gate_keys: &[&str]) -> Result<(), Invalid> {
+    for key in unknown.keys() {
+        if let Some(meant) = gate_keys.iter().find(|known| is_lookalike(key, known)) {
+            let hint =
+                if key == meant { "It belongs elsewhere.".to_owned() } else { format!("Did you mean \"{meant}\"?") };
+            return Err(invalid!("\"{place}{key}\" is not a setting, so it would check nothing. {hint}"));
+        }
+    }
+    Ok(())
+}
+
+/// Inside a gate, an unknown key may only hold a note. One with a number or a list is a threshold that has no effect.
+pub fn refuse_in_gate(place: &str, unknown: &Unknown, gate_keys: &[&str]) -> Result<(), Invalid> {
+    fn is_note(value: &Value) -> bool {
+        match value {
+            Value::String(text) => !text.trim_start().starts_with(|c: char| c.is_ascii_digit()),
+            Value::Object(fields) => fields.values().all(is_note),
+            _ => false,
+        }
+    }
+    refuse_lookalikes(place, unknown, gate_keys)?;
+    match unknown.iter().find(|(_, value)| !is_note(value)) {
+        Some((key, _)) => Err(invalid!(
+            "\"{place}{key}\" is not a setting, so it would check nothing. The settings here are {}.",
+            human::listed(gate_keys)
+        )),
+        None => Ok(()),
+    }
+}

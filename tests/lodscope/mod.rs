@@ -1,0 +1,54 @@
+//! The tests of whole features. They are compiled into the library, whose insides are not public.
+
+mod appearance;
+mod artist_levels;
+mod bad_input;
+mod batch;
+mod command_line;
+mod corpus;
+mod docs;
+mod durability;
+mod export;
+mod final_quality;
+mod folders;
+mod formats;
+mod freshness;
+mod fuzz;
+mod hard_cases;
+mod health;
+mod hierarchies;
+#[cfg(feature = "gui")]
+mod interface;
+#[cfg(feature = "gui")]
+mod library;
+mod measuring;
+mod more_formats;
+mod motion;
+mod overrides;
+mod ownership;
+mod parts;
+#[cfg(feature = "gui")]
+mod pieces_window;
+mod presets;
+mod properties;
+mod protection;
+#[cfg(all(feature = "gui", target_os = "linux"))]
+mod real_window;
+#[cfg(feature = "gui")]
+mod recovery;
+mod replay;
+mod review;
+#[cfg(feature = "gui")]
+mod review_window;
+mod samples;
+mod saving;
+#[cfg(feature = "gui")]
+mod saving_window;
+mod selection;
+mod sliders;
+mod stored;
+mod support;
+#[cfg(feature = "gui")]
+mod tools;
+mod typed_scene;
+mod vegetation;
