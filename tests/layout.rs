@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use syn::visit::{self, Visit};
-use syn::{Item, UseTree};
+use syn::visit::Visit;
+use syn::{Item, UseTree, visit};
 
 /// Each may use only those before it.
 const MODULES: [&str; 9] = ["base", "asset", "formats", "measure", "reduce", "bake", "store", "scene", "app"];

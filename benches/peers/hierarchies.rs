@@ -7,9 +7,8 @@ use super::Fallible;
 use super::speed::{generated, least, line, seconds};
 use crate::bake::settings::SelectionSettings;
 use crate::base::cancel::Task;
-use crate::formats::{
-    LevelFormat, Links, {self},
-};
+use crate::formats;
+use crate::formats::{LevelFormat, Links};
 use crate::reduce::hierarchy::{CLUSTER_TRIANGLES, DEFAULT_TILE_TRIANGLES, Hierarchy, Kind};
 use crate::reduce::simplify::vertex_data;
 

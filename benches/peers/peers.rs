@@ -8,9 +8,8 @@ use glam::Vec3;
 
 use super::Fallible;
 use crate::asset::{Array, Asset, AssetBuilder, Primitive, Semantic, Stream, Topology};
-use crate::formats::{
-    LevelFormat, Links, {self},
-};
+use crate::formats;
+use crate::formats::{LevelFormat, Links};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Peer {

@@ -18,11 +18,9 @@ use crate::base::cancel::Task;
 use crate::base::geometry::TriangleTree;
 use crate::base::{files, human};
 use crate::formats;
-use crate::measure::pop::{
-    Stage, {self},
-};
+use crate::measure::pop::Stage;
 use crate::measure::raster::directions;
-use crate::measure::{Fidelity, hausdorff};
+use crate::measure::{Fidelity, hausdorff, pop};
 use crate::reduce::simplify::Quality;
 
 /// Counts this close are equal. Otherwise lodscope is baked again, at the count that the peer reached.

@@ -6,12 +6,9 @@ use super::Fallible;
 use super::speed::{generated, least, line, seconds};
 use crate::base::cancel::Task;
 use crate::formats::{LevelFormat, Links};
-use crate::store::batch::{
-    Batch, Done, {self},
-};
-use crate::store::{
-    Shard, {self},
-};
+use crate::store;
+use crate::store::batch::{Batch, Done};
+use crate::store::{Shard, batch};
 
 pub fn run(scratch: &Path) -> Fallible<()> {
     let folders = [scratch.join("library")];

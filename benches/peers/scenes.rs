@@ -47,7 +47,7 @@ pub fn run(scratch: &Path) -> Fallible<()> {
     let own = least(|| Ok(seconds(|| Ok(std::hint::black_box(select())))?.0))?;
     line("Selection of 100,000 objects, 100 frames", own, peer, least(|| Ok(seconds(|| plain(&crowd, frames))?.0)));
     let field = setup(10_000)?;
-    let own = least(|| Ok(seconds(|| Ok(field.replay(&field.screens[0], &path, &task)?))?.0))?;
+    let own = least(|| Ok(seconds(|| Ok(crate::scene::replay(&field, &field.screens[0], &path, &task)?))?.0))?;
     line(
         "Replay of 10,000 objects, 3,600 frames",
         own,

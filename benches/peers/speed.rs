@@ -16,9 +16,8 @@ use crate::bake::settings::{BakeSettings, Target};
 use crate::bake::{Level, Source};
 use crate::base::cancel::Task;
 use crate::base::geometry::TriangleTree;
-use crate::formats::{
-    LevelFormat, Links, {self},
-};
+use crate::formats;
+use crate::formats::{LevelFormat, Links};
 use crate::measure::{Subject, hausdorff};
 use crate::reduce::simplify::Quality;
 

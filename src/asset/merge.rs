@@ -6,12 +6,10 @@ use glam::DAffine3;
 use indexmap::IndexMap;
 
 use super::builder::intern;
-use super::remap::{
-    VARIANTS, {self},
-};
+use super::remap::VARIANTS;
 use super::transforms::under_root;
 use super::twins::{holder_from_node, holders, twins};
-use super::{Asset, AssetBuilder, Joint, Node, ObjectKind, Skin, Transform};
+use super::{Asset, AssetBuilder, Joint, Node, ObjectKind, Skin, Transform, remap};
 use crate::base::error::{Invalid, ensure, invalid};
 
 /// The key in a node's `extras` that says where its levels switch.

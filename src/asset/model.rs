@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use super::hierarchy::{below, labels, node_names, parents_first, placements};
-use super::limits::{
-    MAX_COORDINATE, {self},
-};
+use super::limits::MAX_COORDINATE;
 use super::names::is_helper_name;
-use super::{Mesh, Placement, Pose, Posed, Primitive, ResolvedMaterial, Scene};
+use super::{Mesh, Placement, Pose, Posed, Primitive, ResolvedMaterial, Scene, limits};
 use crate::base::error::{Invalid, ensure};
 use crate::base::geometry::{Aabb, Sphere, Surface};
 

@@ -16,9 +16,8 @@ use crate::measure::raster::Silhouette;
 use crate::measure::{
     Fidelity, Portraits, Subject, Views, appearance_error, at_vertices, fidelity, hausdorff, hausdorff_above,
 };
-use crate::reduce::health::{
-    Finding, {self},
-};
+use crate::reduce::health;
+use crate::reduce::health::Finding;
 use crate::reduce::simplify::Simplifier;
 use crate::reduce::working::WorkingMesh;
 

@@ -1,6 +1,7 @@
 //! Reading files, and the portable relative paths that manifests and assets hold.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
@@ -145,6 +146,8 @@ pub type Stamp = Option<(std::time::SystemTime, u64)>;
 pub fn stamp(path: &Path) -> Stamp {
     path.metadata().ok().and_then(|found| Some((found.modified().ok()?, found.len())))
 }
+
+pub type Stamps = BTreeMap<PathBuf, Stamp>;
 
 #[cfg(test)]
 mod tests {

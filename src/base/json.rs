@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
 use crate::base::error::{Invalid, ensure, invalid};
 
@@ -49,3 +50,6 @@ pub fn with_line(text: &str, cause: Invalid) -> Invalid {
         None => cause,
     }
 }
+
+/// Keys that this version does not know. They survive a save.
+pub type Unknown = Map<String, Value>;

@@ -90,7 +90,7 @@ pub struct Subject<'a> {
 fn screens(subject: Subject, toward_viewer: glam::DVec3, radius: f64, drawing: usize) -> Vec<Screen> {
     let shot = Shot::new(toward_viewer, radius * FRAME_EIGHTHS as f64 / 8.0, DRAWN_PX[drawing] * FRAME_EIGHTHS / 8);
     let smaller = |picture: &Picture| (drawing == 0 && picture.size_px[0] >= 2 * SMALLEST_PX).then(|| picture.halved());
-    let pictures = std::iter::successors(Some(shot.picture(subject.flat, subject.finishes)), smaller);
+    let pictures = std::iter::successors(Some(super::raster::picture(&shot, subject.flat, subject.finishes)), smaller);
     let mut screens: Vec<_> = pictures.map(|picture| Screen::new(&picture)).collect();
     screens.reverse();
     screens

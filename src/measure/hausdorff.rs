@@ -4,7 +4,7 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::CHUNK;
-use super::search::Search;
+use super::search::{Hausdorff, Search};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::geometry::{Nearest, Surface, Triangle, TriangleTree};
 
@@ -14,21 +14,6 @@ const GAP: f64 = 0.018;
 pub(super) const FLOOR: f64 = 5e-5;
 /// Covers the rounding of coordinates to 32 bits on the way in and out, as a share of the diagonal.
 pub const ROUNDING: f64 = 1e-6;
-
-/// The true distance lies between `lower` and `upper`.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Hausdorff {
-    pub lower: f64,
-    pub upper: f64,
-    /// The point, on either surface, at which `lower` was found.
-    pub worst_at: DVec3,
-}
-
-impl Hausdorff {
-    fn max(self, other: Self) -> Self {
-        Self { upper: self.upper.max(other.upper), ..if other.lower > self.lower { other } else { self } }
-    }
-}
 
 /// Both surfaces must have at least one face.
 pub fn hausdorff(a: &TriangleTree, b: &TriangleTree, task: &Task) -> Result<Hausdorff, Cancelled> {

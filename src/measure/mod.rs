@@ -17,8 +17,9 @@ pub use appearance::{Portraits, Subject, appearance_error};
 pub use cover::uncovered;
 pub use directed::{Directed, Shard, directed};
 pub use fidelity::{Fidelity, Views, fidelity};
-pub use hausdorff::{Hausdorff, ROUNDING, at_vertices, far_points, hausdorff, hausdorff_above};
+pub use hausdorff::{ROUNDING, at_vertices, far_points, hausdorff, hausdorff_above};
 pub use peel::Sheet;
+pub use search::Hausdorff;
 pub use statistics::{Statistics, statistics};
 
 /// Work is cut into chunks of a fixed size, so that no result depends on the number of threads.

@@ -6,7 +6,6 @@
 
 use glam::DVec3;
 
-use super::Hausdorff;
 use super::piece::{Piece, Plane};
 use crate::base::geometry::{Triangle, TriangleTree};
 
@@ -94,4 +93,19 @@ fn cut_at_edge(target: &Triangle, center: DVec3, far_corner: DVec3, upper: f64) 
             normal: (corners[(i + 1) % 3] - corners[i]).cross(normal).normalize_or_zero(),
         })
         .find(|side| side.height(far_corner) > 0.7 * upper && side.height(center) < -0.01 * upper)
+}
+
+/// The true distance lies between `lower` and `upper`.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Hausdorff {
+    pub lower: f64,
+    pub upper: f64,
+    /// The point, on either surface, at which `lower` was found.
+    pub worst_at: DVec3,
+}
+
+impl Hausdorff {
+    pub(super) fn max(self, other: Self) -> Self {
+        Self { upper: self.upper.max(other.upper), ..if other.lower > self.lower { other } else { self } }
+    }
 }

@@ -73,8 +73,9 @@ pub fn tolerance_within(
 ) -> Result<Fit, Cancelled> {
     let with =
         |pixel_error| Screen { profile: Profile { pixel_error, ..screen.profile.clone() }, overrides_tolerance: true };
-    let peak =
-        |pixel_error| setup.replay(&with(pixel_error), path, task).map(|run| run.peak(FrameTally::all_triangles));
+    let peak = |pixel_error| {
+        crate::scene::replay(&setup, &with(pixel_error), path, task).map(|run| run.peak(FrameTally::all_triangles))
+    };
     let (mut too_small, mut enough) = (*PIXEL_ERROR.start() * 0.999, *PIXEL_ERROR.end());
     let mut best = peak(enough)?;
     // Values of three digits, so that the one that is shown and saved is one that was tried.

@@ -8,11 +8,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::path::FARTHEST;
 use super::{CameraPath, Kind};
-use crate::bake::settings::{
-    Profile, Unknown, check, {self},
-};
-use crate::base::error::{Invalid, ensure};
+use crate::bake::settings;
+use crate::bake::settings::Profile;
+use crate::base::error::{Invalid, ensure, require_range};
+use crate::base::json::Unknown;
 use crate::base::random::random;
 use crate::base::{files, json};
 use crate::store::manifest::{schema_of, spelling};
@@ -21,8 +22,6 @@ pub const SUFFIX: &str = ".scene.json";
 const VERSION: u64 = 1;
 pub const MAX_OBJECTS: usize = 1_000_000;
 const MAX_PATHS: usize = 256;
-/// Of positions, in metres.
-pub(super) const FARTHEST: f64 = 1e12;
 const SCALE: std::ops::RangeInclusive<f64> = 1e-9..=1e9;
 
 pub fn is_scene(path: &Path) -> bool {
@@ -125,14 +124,16 @@ impl Object {
 
     pub(super) fn validate(&self) -> Result<(), Invalid> {
         ensure!(!self.asset.trim().is_empty(), "its asset is empty");
-        self.position.iter().try_for_each(|&at| check("a coordinate of its position", at, -FARTHEST..=FARTHEST))?;
+        self.position
+            .iter()
+            .try_for_each(|&at| require_range("a coordinate of its position", at, -FARTHEST..=FARTHEST))?;
         ensure!(
             self.rotation.is_none_or(|own| DQuat::from_array(own).length_squared().is_normal()),
             "its rotation is no quaternion: none is [0, 0, 0, 1]"
         );
         self.scale
             .iter()
-            .try_for_each(|&scale| check("its largest scale", DVec3::from(scale).abs().max_element(), SCALE))
+            .try_for_each(|&scale| require_range("its largest scale", DVec3::from(scale).abs().max_element(), SCALE))
     }
 }
 
@@ -182,9 +183,9 @@ impl Scatter {
     }
 
     fn validate(&self) -> Result<(), Invalid> {
-        check("its count", self.count, 0..=MAX_OBJECTS)?;
-        self.size.iter().try_for_each(|&side| check("a side of its size", side, 0.0..=FARTHEST))?;
-        self.scale.iter().try_for_each(|&scale| check("its scale", scale, SCALE))?;
+        require_range("its count", self.count, 0..=MAX_OBJECTS)?;
+        self.size.iter().try_for_each(|&side| require_range("a side of its size", side, 0.0..=FARTHEST))?;
+        self.scale.iter().try_for_each(|&scale| require_range("its scale", scale, SCALE))?;
         Object::new(self.asset.clone(), self.center.into(), DQuat::IDENTITY, DVec3::ONE).validate()
     }
 }
@@ -363,12 +364,12 @@ impl Scene {
         let Self { objects, scatters, paths, selection, passes, limits, .. } = self;
         each("objects", &objects.0, Object::validate)?;
         each("scatters", scatters, Scatter::validate)?;
-        check(
+        require_range(
             "the number of objects",
             objects.0.len() + scatters.iter().map(|scatter| scatter.count).sum::<usize>(),
             0..=MAX_OBJECTS,
         )?;
-        check("the number of paths", paths.len(), 0..=MAX_PATHS)?;
+        require_range("the number of paths", paths.len(), 0..=MAX_PATHS)?;
         each("paths", paths, CameraPath::validate)?;
         let Profile { pixel_error, fov_y_deg, resolution, .. } = Profile::default();
         Profile::validate_screen(
@@ -377,13 +378,13 @@ impl Scene {
             selection.fov_y_deg.unwrap_or(fov_y_deg),
             selection.resolution.unwrap_or(resolution),
         )?;
-        check("selection.hysteresis", selection.hysteresis.unwrap_or(0.0), settings::HYSTERESIS)?;
+        require_range("selection.hysteresis", selection.hysteresis.unwrap_or(0.0), settings::HYSTERESIS)?;
         Profile::validate_all("profiles", &self.profiles)?;
-        check("passes.shadow_pixel_error", passes.shadow_pixel_error, settings::PIXEL_ERROR)?;
-        check("passes.reflection_pixel_error", passes.reflection_pixel_error, settings::PIXEL_ERROR)?;
-        check("passes.shadow_distance", passes.shadow_distance, 0.0..=FARTHEST)?;
-        check("limits.error_factor", limits.error_factor, 0.01..=1000.0)?;
-        check("limits.bunched_share", limits.bunched_share, 0.0..=1.0)?;
-        check("limits.regression", limits.regression, 0.0..=1000.0)
+        require_range("passes.shadow_pixel_error", passes.shadow_pixel_error, settings::PIXEL_ERROR)?;
+        require_range("passes.reflection_pixel_error", passes.reflection_pixel_error, settings::PIXEL_ERROR)?;
+        require_range("passes.shadow_distance", passes.shadow_distance, 0.0..=FARTHEST)?;
+        require_range("limits.error_factor", limits.error_factor, 0.01..=1000.0)?;
+        require_range("limits.bunched_share", limits.bunched_share, 0.0..=1.0)?;
+        require_range("limits.regression", limits.regression, 0.0..=1000.0)
     }
 }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+use super::finding_kind::Kind;
 use super::{BANDS_PER_DECADE, FrameTally, Moment, Run, Setup, Waiver};
 use crate::base::cancel::Task;
 use crate::base::error::{Invalid, ensure, invalid};
@@ -16,46 +16,6 @@ const MAX_STEPS: u64 = 20_000_000_000;
 const MAX_FRAMES: u64 = 2_000_000;
 /// Fewer switches than this make no wall of pops, wherever they are.
 const FEWEST_BUNCHED: u64 = 30;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    StaleBake,
-    ErrorOverTolerance,
-    Flicker,
-    OverBudget,
-    MassPop,
-    BunchedSwitches,
-    UnusedLevel,
-    /// Against a baseline.
-    Regression,
-}
-
-impl Kind {
-    pub const ALL: [Self; 8] = [
-        Self::StaleBake,
-        Self::ErrorOverTolerance,
-        Self::Flicker,
-        Self::OverBudget,
-        Self::MassPop,
-        Self::BunchedSwitches,
-        Self::UnusedLevel,
-        Self::Regression,
-    ];
-
-    pub fn title(self) -> &'static str {
-        [
-            "Stale or missing bake",
-            "Error over tolerance",
-            "Flicker",
-            "Over budget",
-            "Many pops at once",
-            "Bunched switches",
-            "Level never used",
-            "Worse than the baseline",
-        ][self as usize]
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -104,7 +64,8 @@ impl Review {
             count(steps as usize),
             count(MAX_STEPS as usize)
         );
-        let runs = paths.iter().flat_map(|path| screens.iter().map(|screen| setup.replay(screen, path, task)));
+        let runs =
+            paths.iter().flat_map(|path| screens.iter().map(|screen| crate::scene::replay(&setup, screen, path, task)));
         let mut review = Self {
             runs: runs.collect::<Result<_, _>>().map_err(|stop| invalid!("{stop}"))?,
             setup,

@@ -1,7 +1,9 @@
 //! Many assets in their places, cameras that move among them, and what QA would find.
 
 pub mod budget;
+mod catalog;
 mod file;
+mod finding_kind;
 mod findings;
 mod layout;
 mod path;
@@ -17,10 +19,11 @@ mod world;
 pub use file::{
     Budget, Limits, MAX_OBJECTS, Object, Objects, Overrides, Passes, SUFFIX, Scatter, Scene, Waiver, is_scene,
 };
-pub use findings::{Finding, Kind, Review, Verdict};
+pub use finding_kind::Kind;
+pub use findings::{Finding, Review, Verdict};
 pub use path::{CameraPath, Key, Maneuver, Sight};
-pub use prop::{Chain, Look, Prop, Rung};
-pub use replay::{AssetTally, BANDS_PER_DECADE, FrameTally, Moment, RUNGS, Run};
+pub use prop::{Chain, Look, Prop, RUNGS, Rung};
+pub use replay::{AssetTally, BANDS_PER_DECADE, FrameTally, Run, replay};
 pub use sample::{SampleScene, provide_mesh};
-pub use setup::{Body, Screen, Seen, Setup};
+pub use setup::{Body, Moment, Screen, Seen, Setup};
 pub use world::{Chains, Placed, World};

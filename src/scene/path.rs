@@ -6,10 +6,10 @@ use glam::{DVec3, dvec3};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::file::FARTHEST;
-use crate::bake::settings::{FOV_Y_DEG, Unknown, check};
-use crate::base::error::{Invalid, ensure};
+use crate::bake::settings::FOV_Y_DEG;
+use crate::base::error::{Invalid, ensure, require_range};
 use crate::base::geometry::camera::Camera;
+use crate::base::json::Unknown;
 
 /// An hour at 60 frames a second.
 const MAX_FRAMES: usize = 216_001;
@@ -126,20 +126,21 @@ impl CameraPath {
 
     pub(super) fn validate(&self) -> Result<(), Invalid> {
         ensure!(!self.keys.is_empty(), "it has no keys");
-        check("its fps", self.fps, 0.01..=1000.0)?;
+        require_range("its fps", self.fps, 0.01..=1000.0)?;
         for (index, key) in self.keys.iter().enumerate() {
             ensure!(
                 index == 0 || key.time >= self.keys[index - 1].time,
                 "keys[{index}] has time {}, which is before the key before it",
                 key.time
             );
-            key.position
+            key.position.iter().chain(&key.look_at).try_for_each(|&at| {
+                require_range(&format!("a coordinate of keys[{index}]"), at, -FARTHEST..=FARTHEST)
+            })?;
+            key.fov_y_deg
                 .iter()
-                .chain(&key.look_at)
-                .try_for_each(|&at| check(&format!("a coordinate of keys[{index}]"), at, -FARTHEST..=FARTHEST))?;
-            key.fov_y_deg.iter().try_for_each(|&fov| check(&format!("keys[{index}].fov_y_deg"), fov, FOV_Y_DEG))?;
+                .try_for_each(|&fov| require_range(&format!("keys[{index}].fov_y_deg"), fov, FOV_Y_DEG))?;
         }
-        check("its number of frames", self.frames(), 1..=MAX_FRAMES)
+        require_range("its number of frames", self.frames(), 1..=MAX_FRAMES)
     }
 }
 
@@ -193,3 +194,6 @@ impl Maneuver {
         CameraPath { name: self.name().to_owned(), spline: self == Self::Orbit, keys, ..CameraPath::default() }
     }
 }
+
+/// Of positions, in metres.
+pub(super) const FARTHEST: f64 = 1e12;

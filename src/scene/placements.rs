@@ -3,7 +3,7 @@
 use csv::StringRecord;
 use glam::{DQuat, DVec3, EulerRot};
 
-use super::layout::Catalog;
+use super::catalog::Catalog;
 use super::{MAX_OBJECTS, Object};
 use crate::base::error::{Invalid, ensure, invalid};
 

@@ -5,21 +5,19 @@ use std::sync::{Arc, OnceLock};
 
 use glam::DAffine3;
 
+use crate::asset::MAX_LEVELS;
 use crate::asset::flat::{Finishes, Flat};
 use crate::bake::settings::{Profile, SelectionSettings, Units};
 use crate::base::cancel::once;
 use crate::base::error::FileError;
-use crate::base::files::{
-    Stamp, {self},
-};
+use crate::base::files;
+use crate::base::files::Stamp;
 use crate::base::geometry::Sphere;
-use crate::formats;
 use crate::measure::select::Selector;
 use crate::reduce::simplify::Quality;
 use crate::store::manifest::{LevelRecord, Origin};
-use crate::store::{
-    Hashes, Stored, {self},
-};
+use crate::store::{Hashes, Stored};
+use crate::{formats, store};
 
 /// One level's figures.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -198,3 +196,6 @@ impl Prop {
         Self { reference, manifest_path, faults, chain, stamps }
     }
 }
+
+/// The source, the levels and the cull.
+pub const RUNGS: usize = MAX_LEVELS + 2;

@@ -8,23 +8,14 @@ use std::ops::Range;
 use glam::DVec3;
 use rayon::prelude::*;
 
-use super::setup::{Gaze, Rule};
+use super::prop::RUNGS;
+use super::setup::{Gaze, Moment, Rule};
 use super::{CameraPath, Screen, Setup};
-use crate::asset::MAX_LEVELS;
 use crate::base::cancel::{Cancelled, Task};
 
-/// The source, the levels and the cull.
-pub const RUNGS: usize = MAX_LEVELS + 2;
 /// Of the histogram of switch distances. Each band is about a fifth wider than the last.
 pub const BANDS_PER_DECADE: f64 = 12.0;
 const REVERSAL_S: f64 = 1.0;
-
-/// An object in a frame.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Moment {
-    pub frame: usize,
-    pub object: usize,
-}
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct FrameTally {
@@ -140,106 +131,99 @@ struct Memory {
     switches: u32,
 }
 
-impl Setup {
-    pub fn replay(&self, screen: &Screen, path: &CameraPath, task: &Task) -> Result<Run, Cancelled> {
-        let gaze =
-            |frame| (Gaze::new(path.sight(frame, screen.profile.fov_y_deg), &screen.profile), path.is_cut(frame));
-        let gazes: Vec<_> = (0..path.frames()).map(gaze).collect();
-        let nothing = || (vec![FrameTally::default(); gazes.len()], Vec::new());
-        let (frames, batches) = (self.batches.par_iter())
-            .try_fold(nothing, |(mut frames, mut batches), batch| {
-                batches.push((batch.0, self.replay_batch(screen, batch, (&gazes, path.fps), &mut frames, task)?));
-                Ok((frames, batches))
-            })
-            .try_reduce_with(|(mut frames, mut batches), (more_frames, more_batches)| {
-                frames.iter_mut().zip(&more_frames).for_each(|(frame, more)| frame.add(more));
-                batches.extend(more_batches);
-                Ok((frames, batches))
-            })
-            .unwrap_or_else(|| Ok(nothing()))?;
-        let mut run = Run { frames, assets: vec![AssetTally::default(); self.props.len()], switches_of: Vec::new() };
-        for (prop, (tally, memories)) in batches {
-            run.assets[prop].add(tally);
-            run.switches_of.extend(memories.iter().map(|memory| memory.switches));
-        }
-        Ok(run)
+pub fn replay(setup: &Setup, screen: &Screen, path: &CameraPath, task: &Task) -> Result<Run, Cancelled> {
+    let gaze = |frame| (Gaze::new(path.sight(frame, screen.profile.fov_y_deg), &screen.profile), path.is_cut(frame));
+    let gazes: Vec<_> = (0..path.frames()).map(gaze).collect();
+    let nothing = || (vec![FrameTally::default(); gazes.len()], Vec::new());
+    let (frames, batches) = (setup.batches.par_iter())
+        .try_fold(nothing, |(mut frames, mut batches), batch| {
+            batches.push((batch.0, replay_batch(setup, screen, batch, (&gazes, path.fps), &mut frames, task)?));
+            Ok((frames, batches))
+        })
+        .try_reduce_with(|(mut frames, mut batches), (more_frames, more_batches)| {
+            frames.iter_mut().zip(&more_frames).for_each(|(frame, more)| frame.add(more));
+            batches.extend(more_batches);
+            Ok((frames, batches))
+        })
+        .unwrap_or_else(|| Ok(nothing()))?;
+    let mut run = Run { frames, assets: vec![AssetTally::default(); setup.props.len()], switches_of: Vec::new() };
+    for (prop, (tally, memories)) in batches {
+        run.assets[prop].add(tally);
+        run.switches_of.extend(memories.iter().map(|memory| memory.switches));
     }
+    Ok(run)
+}
 
-    fn replay_batch(
-        &self,
-        screen: &Screen,
-        &(prop, ref range): &(usize, Range<usize>),
-        (gazes, fps): (&[(Gaze, bool)], f64),
-        frames: &mut [FrameTally],
-        task: &Task,
-    ) -> Result<(AssetTally, Vec<Memory>), Cancelled> {
-        let (chain, bodies, passes) = (self.chain(prop), &self.bodies[range.clone()], &self.scene.passes);
-        let (mut tally, mut memories, mut rules) =
-            (AssetTally::default(), vec![Memory::default(); bodies.len()], None::<(f64, [Rule; 3])>);
-        let triangles: [u64; RUNGS] =
-            std::array::from_fn(|rung| chain.rungs.get(rung).map_or(0, |own| own.triangles as u64));
-        for (frame, (&(gaze, is_cut), sums)) in gazes.iter().zip(frames).enumerate() {
-            task.check()?;
-            rules.take_if(|rules| rules.0 != gaze.fov_y_deg);
-            let tolerances = [None, Some(passes.shadow_pixel_error), Some(passes.reflection_pixel_error)];
-            let [main, shadow, mirror] = &rules
-                .get_or_insert_with(|| {
-                    (gaze.fov_y_deg, tolerances.map(|px| self.rule(prop, screen, gaze.fov_y_deg, px)))
-                })
-                .1;
-            // An error is largest where its level is nearest, so it is worked out once for each level.
-            let (mut in_view, mut nearest) = ([0u32; RUNGS], [(f64::INFINITY, 0); RUNGS]);
-            for (body, memory) in bodies.iter().zip(&mut memories) {
-                let (distance, radius) = (body.center.distance(gaze.eye), body.scale * chain.bounds.radius);
-                let (reach, is_seen) = (gaze.reach(distance, body.scale), gaze.sees(body.center, radius));
-                let (before, rung) = (memory.rung, main.ladder.rung(reach, (frame > 0).then_some(memory.rung.into())));
-                memory.rung = rung as u8;
-                if is_seen {
-                    in_view[rung] += 1;
-                    if reach < nearest[rung].0 {
-                        nearest[rung] = (reach, body.object);
-                    }
-                }
-                if distance - radius < passes.shadow_distance {
-                    sums.shadow_triangles += triangles[shadow.ladder.range(reach)[0]];
-                }
-                let mirrored = DVec3 { y: 2.0 * passes.reflection_height - body.center.y, ..body.center };
-                if body.center.y + radius > passes.reflection_height && gaze.sees(mirrored, radius) {
-                    sums.reflection_triangles +=
-                        triangles[mirror.ladder.range(gaze.reach(mirrored.distance(gaze.eye), body.scale))[0]];
-                }
-                if frame == 0 || memory.rung == before {
-                    continue;
-                }
-                let left = memory.left.replace((before, frame as u32));
-                let is_reversal = left
-                    .is_some_and(|(rung, at)| rung == memory.rung && f64::from(frame as u32 - at) <= REVERSAL_S * fps);
-                let (moment, coarser) = (Moment { frame, object: body.object }, usize::from(before).max(rung));
-                memory.switches += 1;
-                sums.switches += 1;
-                sums.reversals += u32::from(is_reversal);
-                // After a cut the whole picture is new, and nobody sees what has switched in it.
-                if is_seen && !is_cut {
-                    sums.pops += 1;
-                    sums.popped = sums.popped.into_iter().chain([body.object]).min();
-                    tally.reversals = is_reversal.then(|| added(tally.reversals, (1, moment))).or(tally.reversals);
-                    tally.count_pops(
-                        (coarser, (distance.max(1e-3).log10() * BANDS_PER_DECADE).floor() as i32),
-                        (1, moment),
-                    );
-                    keep_larger(&mut tally.largest_pops[coarser], Some((main.size_px(reach), moment)));
+fn replay_batch(
+    setup: &Setup,
+    screen: &Screen,
+    &(prop, ref range): &(usize, Range<usize>),
+    (gazes, fps): (&[(Gaze, bool)], f64),
+    frames: &mut [FrameTally],
+    task: &Task,
+) -> Result<(AssetTally, Vec<Memory>), Cancelled> {
+    let (chain, bodies, passes) = (setup.chain(prop), &setup.bodies[range.clone()], &setup.scene.passes);
+    let (mut tally, mut memories, mut rules) =
+        (AssetTally::default(), vec![Memory::default(); bodies.len()], None::<(f64, [Rule; 3])>);
+    let triangles: [u64; RUNGS] =
+        std::array::from_fn(|rung| chain.rungs.get(rung).map_or(0, |own| own.triangles as u64));
+    for (frame, (&(gaze, is_cut), sums)) in gazes.iter().zip(frames).enumerate() {
+        task.check()?;
+        rules.take_if(|rules| rules.0 != gaze.fov_y_deg);
+        let tolerances = [None, Some(passes.shadow_pixel_error), Some(passes.reflection_pixel_error)];
+        let [main, shadow, mirror] = &rules
+            .get_or_insert_with(|| (gaze.fov_y_deg, tolerances.map(|px| setup.rule(prop, screen, gaze.fov_y_deg, px))))
+            .1;
+        // An error is largest where its level is nearest, so it is worked out once for each level.
+        let (mut in_view, mut nearest) = ([0u32; RUNGS], [(f64::INFINITY, 0); RUNGS]);
+        for (body, memory) in bodies.iter().zip(&mut memories) {
+            let (distance, radius) = (body.center.distance(gaze.eye), body.scale * chain.bounds.radius);
+            let (reach, is_seen) = (gaze.reach(distance, body.scale), gaze.sees(body.center, radius));
+            let (before, rung) = (memory.rung, main.ladder.rung(reach, (frame > 0).then_some(memory.rung.into())));
+            memory.rung = rung as u8;
+            if is_seen {
+                in_view[rung] += 1;
+                if reach < nearest[rung].0 {
+                    nearest[rung] = (reach, body.object);
                 }
             }
-            for (rung, own) in chain.rungs.iter().enumerate().filter(|&(rung, _)| in_view[rung] > 0) {
-                let (count, error_px) = (u64::from(in_view[rung]), main.error_px(rung, nearest[rung].0));
-                sums.objects[rung] += in_view[rung];
-                sums.triangles[rung] += count * triangles[rung];
-                sums.draw_calls += count * own.draw_calls as u64;
-                sums.worst_error_px = sums.worst_error_px.max(error_px);
-                tally.frames_at[rung] += count;
-                keep_larger(&mut tally.worst_error, Some((error_px, Moment { frame, object: nearest[rung].1 })));
+            if distance - radius < passes.shadow_distance {
+                sums.shadow_triangles += triangles[shadow.ladder.range(reach)[0]];
+            }
+            let mirrored = DVec3 { y: 2.0 * passes.reflection_height - body.center.y, ..body.center };
+            if body.center.y + radius > passes.reflection_height && gaze.sees(mirrored, radius) {
+                sums.reflection_triangles +=
+                    triangles[mirror.ladder.range(gaze.reach(mirrored.distance(gaze.eye), body.scale))[0]];
+            }
+            if frame == 0 || memory.rung == before {
+                continue;
+            }
+            let left = memory.left.replace((before, frame as u32));
+            let is_reversal =
+                left.is_some_and(|(rung, at)| rung == memory.rung && f64::from(frame as u32 - at) <= REVERSAL_S * fps);
+            let (moment, coarser) = (Moment { frame, object: body.object }, usize::from(before).max(rung));
+            memory.switches += 1;
+            sums.switches += 1;
+            sums.reversals += u32::from(is_reversal);
+            // After a cut the whole picture is new, and nobody sees what has switched in it.
+            if is_seen && !is_cut {
+                sums.pops += 1;
+                sums.popped = sums.popped.into_iter().chain([body.object]).min();
+                tally.reversals = is_reversal.then(|| added(tally.reversals, (1, moment))).or(tally.reversals);
+                tally
+                    .count_pops((coarser, (distance.max(1e-3).log10() * BANDS_PER_DECADE).floor() as i32), (1, moment));
+                keep_larger(&mut tally.largest_pops[coarser], Some((main.size_px(reach), moment)));
             }
         }
-        Ok((tally, memories))
+        for (rung, own) in chain.rungs.iter().enumerate().filter(|&(rung, _)| in_view[rung] > 0) {
+            let (count, error_px) = (u64::from(in_view[rung]), main.error_px(rung, nearest[rung].0));
+            sums.objects[rung] += in_view[rung];
+            sums.triangles[rung] += count * triangles[rung];
+            sums.draw_calls += count * own.draw_calls as u64;
+            sums.worst_error_px = sums.worst_error_px.max(error_px);
+            tally.frames_at[rung] += count;
+            keep_larger(&mut tally.worst_error, Some((error_px, Moment { frame, object: nearest[rung].1 })));
+        }
     }
+    Ok((tally, memories))
 }

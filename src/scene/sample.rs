@@ -10,12 +10,10 @@ use crate::bake::Source;
 use crate::bake::settings::{Profile, Tuning};
 use crate::base::cancel::Task;
 use crate::base::error::{FileError, InFile, Invalid};
-use crate::formats;
 use crate::reduce::simplify::Quality;
 use crate::scene::samples::Sample;
-use crate::store::{
-    Destination, Hashes, Located, SaveError, {self},
-};
+use crate::store::{Destination, Hashes, Located, SaveError};
+use crate::{formats, store};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SampleScene {
@@ -89,8 +87,10 @@ fn provide(path: PathBuf, bytes: impl FnOnce() -> Result<Vec<u8>, Invalid>) -> R
 
 /// Writes a sample to a folder that lacks it, with a manifest if it has settings of its own.
 pub fn provide_mesh(sample: Sample, folder: &Path) -> Result<PathBuf, FileError> {
-    let (mesh, tuning) =
-        (provide(folder.join(sample.file_name()), || sample.bytes().map(Into::into))?, Tuning::of_sample(sample));
+    let (mesh, tuning) = (
+        provide(folder.join(sample.file_name()), || sample.bytes().map(Into::into))?,
+        crate::scene::samples::sample_tuning(sample),
+    );
     if tuning != Tuning::default() {
         let manifest = json!({ "source": sample.file_name(), "bake": tuning.bake, "selection": tuning.selection });
         provide(store::manifest_of(&mesh), || Ok(format!("{manifest:#}\n").into()))?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec2, DVec3};
 use rayon::prelude::*;
 
-use super::{CameraPath, Chain, Maneuver, Moment, Prop, Scene, Sight, World};
+use super::{CameraPath, Chain, Maneuver, Prop, Scene, Sight, World};
 use crate::bake::settings::{Profile, SelectionMode, SelectionSettings};
 use crate::measure::select::{Ladder, Selector};
 
@@ -351,4 +351,11 @@ impl Setup {
         }
         lines
     }
+}
+
+/// An object in a frame.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment {
+    pub frame: usize,
+    pub object: usize,
 }

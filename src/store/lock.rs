@@ -3,12 +3,10 @@
 //! A chain is locked from reading its settings until it is saved. A folder is locked only while files are replaced in
 //! it, since its chains may share textures. A run that holds a folder's lock never waits for another lock.
 
-use std::fs::{
-    File, TryLockError, {self},
-};
-use std::io;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
 use same_file::Handle;
 

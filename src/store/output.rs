@@ -15,9 +15,8 @@ use crate::base::error::{Invalid, invalid};
 use crate::base::files;
 use crate::formats::Links;
 use crate::reduce::simplify;
-use crate::store::manifest::{
-    Bounds, BuiltFrom, HandMade, Manifest, SourceFacts, WrittenFile, {self},
-};
+use crate::store::manifest;
+use crate::store::manifest::{Bounds, BuiltFrom, HandMade, Manifest, SourceFacts, WrittenFile};
 
 pub struct Output {
     pub manifest: Manifest,

@@ -10,9 +10,8 @@ use serde::Deserialize;
 use super::names;
 use super::stored::Stored;
 use super::transaction::hash_on_disk;
-use crate::base::files::{
-    Stamp, {self},
-};
+use crate::base::files;
+use crate::base::files::Stamp;
 use crate::store::manifest::WrittenFile;
 
 pub const EXPORT_SUFFIX: &str = ".export.json";

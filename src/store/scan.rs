@@ -6,9 +6,8 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::exports::holds_clusters;
-use super::names::{
-    as_level, family, has_manifest_suffix, {self},
-};
+use super::names;
+use super::names::{as_level, family, has_manifest_suffix};
 use super::ownership::{ExportRecord, is_export_record};
 use super::stored::Stored;
 use crate::base::error::FileError;

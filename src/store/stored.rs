@@ -6,9 +6,8 @@ use super::names;
 use crate::bake::settings::Tuning;
 use crate::base::error::{FileError, InFile};
 use crate::base::files;
-use crate::formats::{
-    Import, {self},
-};
+use crate::formats;
+use crate::formats::Import;
 use crate::store::manifest::{LevelRecord, Manifest, OutputOf, WrittenFile};
 
 /// A manifest and the place that it was read from.

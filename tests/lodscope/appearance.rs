@@ -2,17 +2,14 @@
 
 use glam::{DVec3, Vec2, dvec3};
 
-use crate::app::overlay::{
-    EdgeKind, MarkedEdges, {self},
-};
+use crate::app::overlay;
+use crate::app::overlay::{EdgeKind, MarkedEdges};
 use crate::asset::flat::{Finishes, Flat};
 use crate::asset::{Asset, Semantic};
 use crate::bake::settings::{BakeSettings, ErrorMetric, SelectionSettings};
 use crate::base::cancel::to_completion;
-use crate::measure::Subject;
-use crate::measure::pop::{
-    Geomorph, Stage, {self},
-};
+use crate::measure::pop::{Geomorph, Stage};
+use crate::measure::{Subject, pop};
 use crate::tests::support::*;
 
 fn flat(asset: &Asset) -> Flat {

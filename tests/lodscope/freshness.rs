@@ -168,12 +168,9 @@ fn check_writes_junit_in_which_names_stay_text() {
 
 #[test]
 fn a_panic_fails_its_own_asset_and_the_batch_goes_on() {
-    use crate::store::batch::{
-        Batch, {self},
-    };
-    use crate::store::{
-        SaveError, Shard, {self},
-    };
+    use crate::store;
+    use crate::store::batch::Batch;
+    use crate::store::{SaveError, Shard, batch};
     let folder = Folder::new();
     for name in ["a", "b", "c"] {
         folder.add_prop(name, "atlas.png", [9, 9, 9]);

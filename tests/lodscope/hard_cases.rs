@@ -9,9 +9,8 @@ use crate::asset::{Asset, Semantic};
 use crate::bake::Source;
 use crate::bake::settings::{BakeSettings, SelectionSettings};
 use crate::base::geometry::Triangle;
-use crate::formats::{
-    LevelFormat, Links, {self},
-};
+use crate::formats;
+use crate::formats::{LevelFormat, Links};
 use crate::reduce::simplify::Hold;
 use crate::tests::support::*;
 

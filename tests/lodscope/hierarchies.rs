@@ -13,7 +13,7 @@ use crate::formats;
 use crate::measure::hausdorff;
 use crate::measure::select::{Acuity, Lens};
 use crate::reduce::hierarchy::{CLUSTER_TRIANGLES, Hierarchy, Kind};
-use crate::scene::samples::{self};
+use crate::scene::samples;
 use crate::tests::support::*;
 
 const KINDS: [Kind; 2] = [Kind::Tiles(300), Kind::Clusters];

@@ -165,7 +165,7 @@ fn the_replay_agrees_with_a_brute_force_reference_on_random_scenes() {
             if seed < 4 { Units::default() } else { Units { metres_per_unit: 0.5, up: UpAxis::Z, ..Units::default() } };
         let (scene, wanted) = (random_scene(seed), reference(&random_scene(seed), &own, &units));
         let setup = setup(scene.clone(), &own, &units);
-        let run = setup.replay(&setup.screens[0], &scene.paths[0], &Task::default()).unwrap();
+        let run = crate::scene::replay(&setup, &setup.screens[0], &scene.paths[0], &Task::default()).unwrap();
         assert!(run.frames.len() == wanted.len() && run.total(|frame| frame.reversals) > 0);
         assert_eq!(run.switches_of.iter().map(|&own| u64::from(own)).sum::<u64>(), run.total(|frame| frame.switches));
         for (frame, (found, (sums, worst, levels))) in run.frames.iter().zip(wanted).enumerate() {
@@ -210,7 +210,9 @@ fn one_jitter_path_flickers_with_no_hysteresis_and_not_with_15_percent() {
 #[test]
 fn each_generated_path_does_what_it_is_for() {
     let setup = plain(Scene { profiles: vec![Profile { orthographic: true, ..Profile::default() }], ..one_object() });
-    let run = |screen: usize, path: &CameraPath| setup.replay(&setup.screens[screen], path, &Task::default()).unwrap();
+    let run = |screen: usize, path: &CameraPath| {
+        crate::scene::replay(&setup, &setup.screens[screen], path, &Task::default()).unwrap()
+    };
     let counts = |maneuver| {
         [|frame: &FrameTally| frame.switches, |frame: &FrameTally| frame.pops]
             .map(|of| run(0, &setup.maneuver(maneuver, 0)).total(of))

@@ -4,17 +4,16 @@ use std::path::PathBuf;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
+use super::depfile;
+use super::output::{Exit, Outcome, Report, Style, advised, fail, tell, warn};
 use super::table::table;
 use super::targets::{Targets, known_files};
-use super::{Exit, Outcome, Report, Style, advised, depfile, fail, tell, warn};
 use crate::bake::settings::suggests_auto_chain;
 use crate::base::cancel::Task;
 use crate::base::human::{bytes, count, number, percent};
-use crate::store::batch::{
-    Batch, Done, {self},
-};
+use crate::store::batch::{Batch, Done};
 use crate::store::manifest::{LevelRecord, Manifest};
-use crate::store::{ReportFile, SaveError, Saved};
+use crate::store::{ReportFile, SaveError, Saved, batch};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -112,8 +111,8 @@ impl Tally {
         }
         let mut warnings = plan.warnings;
         warnings.extend(manifest.built_from.iter().flat_map(|built| built.warnings.clone()));
-        warnings.extend(manifest.require_known_limits().err().map(|cause| cause.0));
-        warnings.extend(manifest.broken_limits());
+        warnings.extend(crate::store::manifest::require_known_limits(&manifest).err().map(|cause| cause.0));
+        warnings.extend(crate::store::manifest::broken_limits(&manifest));
         warn(&plan.mesh, &warnings);
         let side_files = manifest.built_from.iter().flat_map(|built| &built.side_files);
         // Make tells files apart by their spelling, so the source's are named from the mesh as it was given.

@@ -2,14 +2,12 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use super::output::{Exit, Outcome, Report, Style, advised, fail, task, warn};
 use super::targets::{Targets, known_files};
-use super::{Exit, Outcome, Report, Style, advised, fail, task, warn};
 use crate::base::human::{count, counted};
 use crate::scene::report::junit;
-use crate::store::batch::{
-    Standing, {self},
-};
-use crate::store::{Lock, ReportFile, Work};
+use crate::store::batch::Standing;
+use crate::store::{Lock, ReportFile, Work, batch};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,7 +33,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         overwrite: arguments.overwrite,
     });
     if let Some(file) = &junit_file {
-        super::require_extension(file.path, &["xml"])?;
+        super::output::require_extension(file.path, &["xml"])?;
         file.require_free(&inputs).map_err(advised)?;
     }
     let manifests = work.iter().flatten().flat_map(Work::known).map(|input| &input.manifest_path);

@@ -2,7 +2,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use serde_json::json;
 
-use super::{Exit, Outcome, Report, Style};
+use super::output::{Exit, Outcome, Report, Style};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Exit, Outcome, Report, Style, advised, task, warn};
+use super::output::{Exit, Outcome, Report, Style, advised, task, warn};
 use crate::reduce::simplify::Quality;
 use crate::store::export::{Engine, Exported, Options, export};
 

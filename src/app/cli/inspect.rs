@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{Exit, Outcome, Report, Style, warn};
+use super::output::{Exit, Outcome, Report, Style, warn};
 use crate::asset::{Asset, ResolvedMaterial};
 use crate::base::human::{count, number};
 use crate::reduce::health;

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::{Exit, Outcome, Report, Style};
+use super::output::{Exit, Outcome, Report, Style};
 use crate::base::cancel::to_completion;
 use crate::base::error::FileError;
 use crate::base::geometry::TriangleTree;

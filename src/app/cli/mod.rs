@@ -8,24 +8,22 @@ mod depfile;
 mod export;
 mod inspect;
 mod measure;
+mod output;
 mod pieces;
 mod review;
 mod samples;
 mod table;
 mod targets;
 
-use std::fmt::Display;
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use serde_json::{Value, json};
+pub use output::{Exit, fail};
+use output::{Outcome, Report};
+use serde_json::json;
 
-use crate::base::cancel::Task;
-use crate::base::error::FileError;
 use crate::base::jobs::Panicked;
-use crate::store::SaveError;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -93,37 +91,6 @@ pub enum Command {
     Completions(completions::Arguments),
 }
 
-#[derive(clap::Args)]
-struct Style {
-    /// Print one JSON document instead of text
-    #[arg(long)]
-    json: bool,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Exit {
-    #[default]
-    Done = 0,
-    CheckFailed = 1,
-    BadInput = 2,
-    InternalError = 3,
-}
-
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
-    }
-}
-
-/// A command's result, in both of its forms.
-struct Report {
-    text: String,
-    json: Value,
-    exit: Exit,
-}
-
-type Outcome = Result<Report, Box<dyn std::error::Error>>;
-
 impl Command {
     pub fn run(&self) -> Exit {
         fn guarded<A>(run: fn(&A) -> Outcome, arguments: &A) -> Outcome {
@@ -154,39 +121,5 @@ impl Command {
             }
             _ => report.exit,
         }
-    }
-}
-
-fn tell(message: impl Display) {
-    let _ = writeln!(std::io::stderr(), "{message}");
-}
-
-pub fn fail(error: impl Display) -> Exit {
-    tell(format_args!("error: {error}"));
-    Exit::BadInput
-}
-
-fn warn(path: &std::path::Path, warnings: &[String]) {
-    warnings.iter().for_each(|warning| tell(format_args!("warning: {}: {warning}", path.display())));
-}
-
-/// Work that says on stderr what it announces.
-fn task() -> Task {
-    Task::with_listener(|message| tell(message))
-}
-
-/// With what to do about files in the way.
-fn advised(error: SaveError) -> String {
-    match error {
-        SaveError::InTheWay(_) => format!("{error}\nNothing was written. Move it, or pass --overwrite."),
-        _ => error.to_string(),
-    }
-}
-
-/// A slip of the hand must not put a report in the place of a scene or a mesh, even with `--overwrite`.
-fn require_extension(path: &std::path::Path, extensions: &[&str]) -> Result<(), FileError> {
-    match extensions.contains(&crate::base::files::extension(path).as_str()) {
-        true => Ok(()),
-        false => Err(FileError::new(path, format!("this report's name must end in .{}", extensions[0]))),
     }
 }

@@ -6,21 +6,18 @@ use glam::DVec3;
 use serde_json::{Value, json};
 
 use super::changes::Screen;
+use super::output::{Exit, Outcome, Report, Style, advised, task, warn};
 use super::table::table;
-use super::{Exit, Outcome, Report, Style, advised, task, warn};
-use crate::bake::settings::{PIXEL_ERROR, Tuning, check};
+use crate::bake::settings::{PIXEL_ERROR, Tuning};
 use crate::base::cancel::Task;
-use crate::base::error::InFile;
+use crate::base::error::{InFile, require_range};
 use crate::base::files;
 use crate::base::human::{count, counted, number};
-use crate::formats::{
-    Import, {self},
-};
+use crate::formats::Import;
 use crate::reduce::hierarchy::{DEFAULT_TILE_TRIANGLES, Group, Hierarchy, Kind, TILE_TRIANGLES};
+use crate::store::Located;
 use crate::store::export::{CLUSTERS_SUFFIX, TILESET, write_clusters, write_cut, write_tiles};
-use crate::store::{
-    Located, {self},
-};
+use crate::{formats, store};
 
 #[derive(clap::Args)]
 struct Subject {
@@ -106,8 +103,8 @@ fn depths(hierarchy: &Hierarchy, tuning: &Tuning, what: &str) -> (String, Value)
 
 pub(super) fn tiles(arguments: &TileArguments) -> Outcome {
     let &TileArguments { tile_triangles, viewer_limit, ref subject, ref out, .. } = arguments;
-    check("--tile-triangles", tile_triangles, TILE_TRIANGLES)?;
-    viewer_limit.iter().try_for_each(|&limit| check("--viewer-limit", limit, PIXEL_ERROR))?;
+    require_range("--tile-triangles", tile_triangles, TILE_TRIANGLES)?;
+    viewer_limit.iter().try_for_each(|&limit| require_range("--viewer-limit", limit, PIXEL_ERROR))?;
     let (tiles, import, tuning) = subject.build(Kind::Tiles(tile_triangles))?;
     let limit = viewer_limit.unwrap_or(tuning.selection.pixel_error);
     let done = write_tiles((&tiles, &import), &tuning, limit, out, subject.overwrite, &task()).map_err(advised)?;

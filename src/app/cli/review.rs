@@ -1,19 +1,16 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::output::{Exit, Outcome, Report, Style, advised, require_extension, task, warn};
 use super::table::table;
-use super::{Exit, Outcome, Report, Style, advised, require_extension, task, warn};
 use crate::base::error::InFile;
 use crate::base::files;
 use crate::base::human::{count, number};
 use crate::reduce::simplify::Quality;
-use crate::scene::report::{
-    Baseline, Change, junit, {self},
-};
-use crate::scene::{Chains, Review, Scene, Setup, World};
-use crate::store::{
-    ReportFile, {self},
-};
+use crate::scene::report::{Baseline, Change, junit};
+use crate::scene::{Chains, Review, Scene, Setup, World, report};
+use crate::store;
+use crate::store::ReportFile;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Exit, Outcome, Report, Style};
+use super::output::{Exit, Outcome, Report, Style};
 use crate::scene::samples::Sample;
 use crate::scene::{SampleScene, provide_mesh};
 

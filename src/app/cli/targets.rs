@@ -7,10 +7,9 @@ use crate::bake::settings::Tuning;
 use crate::base::error::{FileError, Invalid};
 use crate::base::geometry::Aabb;
 use crate::reduce::simplify::Quality;
+use crate::store;
 use crate::store::batch::Batch;
-use crate::store::{
-    Shard, Work, {self},
-};
+use crate::store::{Shard, Work};
 
 #[derive(clap::Args)]
 pub struct Targets {

@@ -7,9 +7,8 @@ use super::Drawn;
 use crate::bake::settings::BakeSettings;
 use crate::bake::{BakeError, Chain, Level, Source};
 use crate::base::cancel::Progress;
-use crate::base::jobs::{
-    Job, Wake, {self},
-};
+use crate::base::jobs;
+use crate::base::jobs::{Job, Wake};
 use crate::reduce::simplify::Quality;
 
 /// A larger mesh gets Final only when that is asked for, since it takes minutes and twice Preview's memory.

@@ -8,12 +8,9 @@ use super::Document;
 use crate::base::cancel::Task;
 use crate::base::files;
 use crate::reduce::hierarchy::{Hierarchy, Kind};
-use crate::store::export::{
-    CLUSTERS_SUFFIX, Options, TILESET, {self},
-};
-use crate::store::{
-    SaveError, {self},
-};
+use crate::store;
+use crate::store::export::{CLUSTERS_SUFFIX, Options, TILESET};
+use crate::store::{SaveError, export};
 
 type Said = Result<String, SaveError>;
 

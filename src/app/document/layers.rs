@@ -2,9 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::app::overlay::{
-    EdgeKind, MarkedEdges, {self},
-};
+use crate::app::overlay;
+use crate::app::overlay::{EdgeKind, MarkedEdges};
 use crate::asset::flat::{Finishes, Flat};
 use crate::asset::{Asset, Stance, split_lod_suffix};
 use crate::bake::{Level, Source};

@@ -4,16 +4,12 @@ use std::path::{Path, PathBuf};
 
 use crate::base::cancel::{Progress, Task};
 use crate::base::error::FileError;
-use crate::base::jobs::{
-    Job, Wake, {self},
-};
-use crate::store::batch::{
-    Batch, Standing, {self},
-};
+use crate::base::jobs;
+use crate::base::jobs::{Job, Wake};
+use crate::store;
+use crate::store::batch::{Batch, Standing};
 use crate::store::manifest::Preset;
-use crate::store::{
-    Fault, FaultKind, Input, Shard, Work, {self},
-};
+use crate::store::{Fault, FaultKind, Input, Shard, Work, batch};
 
 #[derive(Default)]
 pub struct Listing {

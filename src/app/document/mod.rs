@@ -58,7 +58,7 @@ pub struct Document {
     home: Option<Home>,
     sample: Option<crate::scene::samples::Sample>,
     /// Of its files, as they were read.
-    stamps: watch::Stamps,
+    stamps: files::Stamps,
 }
 
 /// A bake that is kept to compare later ones with.
@@ -134,5 +134,21 @@ impl Document {
     /// Whether a chain was made with other settings than the present ones.
     pub fn is_out_of_date(&self, baked: &Baked) -> bool {
         baked.settings.as_ref() != Some(&self.tuning().bake)
+    }
+
+    /// With no place on disk.
+    pub(super) fn new(source: Source, defaults: Tuning, tuning: Tuning) -> Self {
+        let (presets, home, stamps, sample) = Default::default();
+        let baking = Baking::new(Baked::source_only(&source));
+        Self {
+            source: Arc::new(source),
+            defaults,
+            history: History::new(tuning),
+            baking,
+            presets,
+            home,
+            stamps,
+            sample,
+        }
     }
 }

@@ -1,21 +1,18 @@
 //! From what the user asked to open to a document. Slow: for a worker.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use super::{Baked, Baking, Document, History, Home, SceneDocument};
+use super::{Document, Home, SceneDocument};
 use crate::bake::Source;
 use crate::bake::settings::Tuning;
 use crate::base::cancel::Task;
 use crate::base::error::{FileError, InFile};
 use crate::base::files;
-use crate::formats;
 use crate::formats::Import;
 use crate::scene::SampleScene;
 use crate::scene::samples::Sample;
-use crate::store::{
-    Located, SaveError, Stored, {self},
-};
+use crate::store::{Located, SaveError, Stored};
+use crate::{formats, store};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum OpenRequest {
@@ -109,26 +106,8 @@ pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>
 }
 
 fn open_sample(sample: Sample, task: &Task) -> Result<(Document, Vec<String>), FileError> {
-    let (name, tuning) = (Path::new(sample.file_name()), Tuning::of_sample(sample));
+    let (name, tuning) = (Path::new(sample.file_name()), crate::scene::samples::sample_tuning(sample));
     task.report(0.1, format!("Making {}", name.display()));
     let Loaded { source, warnings, .. } = load(formats::read_bytes(name, &sample.bytes().in_file(name)?)?)?;
     Ok((Document { sample: Some(sample), ..Document::new(source, tuning.clone(), tuning) }, warnings))
-}
-
-impl Document {
-    /// With no place on disk.
-    fn new(source: Source, defaults: Tuning, tuning: Tuning) -> Self {
-        let (presets, home, stamps, sample) = Default::default();
-        let baking = Baking::new(Baked::source_only(&source));
-        Self {
-            source: Arc::new(source),
-            defaults,
-            history: History::new(tuning),
-            baking,
-            presets,
-            home,
-            stamps,
-            sample,
-        }
-    }
 }

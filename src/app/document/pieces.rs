@@ -9,11 +9,9 @@ use crate::asset::linear_from_srgb;
 use crate::bake::Source;
 use crate::base::cancel::{Progress, Task};
 use crate::base::error::FileError;
-use crate::base::jobs::{
-    Derived, Job, Shared, Wake, {self},
-};
-use crate::base::palette;
+use crate::base::jobs::{Derived, Job, Shared, Wake};
 use crate::base::random::random;
+use crate::base::{jobs, palette};
 use crate::measure::select::Acuity;
 use crate::reduce::hierarchy::{Hierarchy, Kind};
 

@@ -9,12 +9,10 @@ use crate::bake::Source;
 use crate::base::cancel::Task;
 use crate::base::error::{FileError, InFile};
 use crate::base::files;
-use crate::formats;
 use crate::reduce::simplify::Quality;
 use crate::scene::samples::Sample;
-use crate::store::{
-    Destination, Located, SaveError, Saved, {self},
-};
+use crate::store::{Destination, Located, SaveError, Saved};
+use crate::{formats, store};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SaveRequest {

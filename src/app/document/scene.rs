@@ -11,9 +11,8 @@ use crate::base::geometry::Sphere;
 use crate::base::jobs::{Derived, Shared, Wake};
 use crate::base::{files, human};
 use crate::scene::{Chain, Chains, Look, Objects, Prop, Review, Rung, Scatter, Scene, Setup, World};
-use crate::store::{
-    Conflict, SaveError, {self},
-};
+use crate::store;
+use crate::store::{Conflict, SaveError};
 
 /// The chain that is open in Tune, where that is not the one on disk.
 #[derive(Clone, PartialEq)]

@@ -13,15 +13,12 @@ use super::{
 };
 use crate::base::cancel::{Progress, Task};
 use crate::base::error::FileError;
-use crate::base::files;
-use crate::base::jobs::{
-    Job, Wake, {self},
-};
+use crate::base::jobs::{Job, Wake};
+use crate::base::{files, jobs};
 use crate::reduce::hierarchy::Hierarchy;
+use crate::store;
 use crate::store::manifest::Preset;
-use crate::store::{
-    Conflict, SaveError, export, {self},
-};
+use crate::store::{Conflict, SaveError, export};
 
 /// Something that has finished, and that the interface may want to act on.
 #[derive(Debug, Clone, PartialEq)]

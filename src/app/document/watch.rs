@@ -1,6 +1,5 @@
 //! Follows the disk: reads the mesh again when it is exported again, and notices when the saved chain goes stale.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,16 +9,13 @@ use super::{Baked, Baking, Document};
 use crate::bake::Made;
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::error::FileError;
-use crate::base::files::{Stamp, stamp};
+use crate::base::files::{Stamps, stamp};
 use crate::base::jobs::{Job, Panicked, Wake};
-use crate::formats::{
-    Fingerprint, {self},
-};
+use crate::formats;
+use crate::formats::Fingerprint;
 
 /// Looking works on network shares, where change notices do not, and it wakes no window.
 const INTERVAL: Duration = Duration::from_millis(400);
-
-pub type Stamps = BTreeMap<PathBuf, Stamp>;
 
 pub struct Change {
     /// As they were before reading, so that a later write is not missed.

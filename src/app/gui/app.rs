@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use eframe::egui::{
-    Align, CentralPanel, Frame, Layout, MenuBar, Panel, Ui, ViewportCommand, vec2, {self},
-};
+use eframe::egui;
+use eframe::egui::{Align, CentralPanel, Frame, Layout, MenuBar, Panel, Ui, ViewportCommand, vec2};
 
 use super::canvas::{Canvas, wake};
 use super::command::{Command, Request};
@@ -13,11 +12,9 @@ use super::file_flow::{FileFlow, Leave};
 use super::library::LibraryWindow;
 use super::picker::Purpose;
 use super::review::Workspace;
-use super::theme::{
-    colors, {self},
-};
+use super::theme::colors;
 use super::tune::Tune;
-use super::{dialogs, menu, notices, status_bar, welcome};
+use super::{dialogs, menu, notices, status_bar, theme, welcome};
 use crate::app::document::{Event, OpenRequest, SaveState, SceneDocument, SceneRequest, Session, Severity};
 use crate::base::geometry::camera::Orbit;
 use crate::scene::samples::Sample;
@@ -236,7 +233,7 @@ impl App {
             // A slider still moves in the frame that lets go of it, so its undo step ends in the next.
             ctx.request_repaint();
         }
-        if let Some(refusal) = super::notices::take_refusal(ctx) {
+        if let Some(refusal) = super::refusal::take_refusal(ctx) {
             self.session.notify(crate::app::document::Severity::Warning, refusal);
         }
         if let Some(event) = self.session.update(is_dragging, ctx.text_edit_focused()) {

@@ -3,9 +3,8 @@
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use eframe::egui::{
-    Align, Id, Layout, PaintCallback, Rect, Ui, UiBuilder, {self},
-};
+use eframe::egui;
+use eframe::egui::{Align, Id, Layout, PaintCallback, Rect, Ui, UiBuilder};
 use eframe::egui_glow::CallbackFn;
 use eframe::epaint::ViewportInPixels;
 

@@ -1,8 +1,7 @@
 //! Everything that a menu, a button or a key can ask for.
 
-use eframe::egui::{
-    Button, Key, KeyboardShortcut, Modifiers, Response, Ui, {self},
-};
+use eframe::egui;
+use eframe::egui::{Button, Key, KeyboardShortcut, Modifiers, Response, Ui};
 
 use super::widgets::latch;
 use crate::app::document::OpenRequest;

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use eframe::egui::{
-    Align, Button, Frame, Grid, Id, Key, Label, Layout, Modal, ScrollArea, TextEdit, Ui, {self},
-};
+use eframe::egui;
+use eframe::egui::{Align, Button, Frame, Grid, Id, Key, Label, Layout, Modal, ScrollArea, TextEdit, Ui};
 
 use super::command::Command;
 use super::theme::colors;

@@ -2,25 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use eframe::egui::{
-    ViewportCommand, {self},
-};
+use eframe::egui;
+use eframe::egui::ViewportCommand;
 
-use super::dialogs::{
-    Answer, {self},
-};
-use super::picker::{
-    Purpose, {self},
-};
+use super::dialogs::Answer;
+use super::picker::Purpose;
+use super::{dialogs, picker};
 use crate::app::document::{Document, Event, OpenRequest, SaveRequest, SaveState, SceneRequest, Session};
 use crate::bake::settings::Technique;
 use crate::base::files;
 use crate::base::jobs::Job;
+use crate::store::Conflict;
 use crate::store::manifest::{PRESET_SUFFIX, SUFFIX};
-use crate::store::{
-    Conflict, {self},
-};
-use crate::{formats, scene};
+use crate::{formats, scene, store};
 
 const MAX_RECENT: usize = 10;
 

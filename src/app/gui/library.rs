@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use eframe::egui::{
-    Button, Checkbox, Label, RichText, ScrollArea, Ui, {self},
-};
+use eframe::egui;
+use eframe::egui::{Button, Checkbox, Label, RichText, ScrollArea, Ui};
 
 use super::command::Request;
 use super::theme::colors;

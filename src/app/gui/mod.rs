@@ -14,6 +14,7 @@ mod notices;
 mod number_box;
 mod panels;
 mod picker;
+mod refusal;
 mod review;
 mod status_bar;
 mod theme;

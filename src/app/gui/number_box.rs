@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use eframe::egui::{DragValue, Response, Ui, Widget};
 
-use super::notices;
+use super::refusal;
 use crate::base::error::{Invalid, ensure};
 use crate::base::human;
 use crate::base::quantity::Unit;
@@ -58,7 +58,7 @@ impl Widget for NumberBox<'_> {
         let response = ui.add(drag_value);
         ui.ctx().accesskit_node_builder(response.id, |node| node.set_label(name));
         if let Some(cause) = refusal.take() {
-            notices::refuse(ui.ctx(), format!("{name} is unchanged: {cause}."));
+            refusal::refuse(ui.ctx(), format!("{name} is unchanged: {cause}."));
         }
         response
     }

@@ -1,8 +1,7 @@
 //! Every colour and size of the window, for both themes.
 
-use eframe::egui::{
-    Color32, CornerRadius, FontId, Stroke, TextStyle, Theme, Ui, vec2, {self},
-};
+use eframe::egui;
+use eframe::egui::{Color32, CornerRadius, FontId, Stroke, TextStyle, Theme, Ui, vec2};
 use glam::Vec3;
 
 use crate::app::render::{Backdrop, Ground};

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use eframe::egui::{
-    Align, Align2, FontId, Layout, RichText, Ui, {self},
-};
+use eframe::egui;
+use eframe::egui::{Align, Align2, FontId, Layout, RichText, Ui};
 
 use super::command::{Command, Request};
 use super::menu;

@@ -5,25 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::metric::ErrorMetric;
 use super::{
     ATTRIBUTE_WEIGHT, AttributeWeights, Cuts, FEATURE_ANGLE_DEG, LevelRequest, PART_WEIGHT, PROTECT_WEIGHT,
-    PartSettings, Protection, Rebuild, SEAM_PENALTY, Target, Technique, Unknown, check,
+    PartSettings, Protection, Rebuild, SEAM_PENALTY, Target, Technique,
 };
 use crate::asset::{Asset, MAX_TRIANGLES, Semantic};
-use crate::base::error::Invalid;
+use crate::base::error::{Invalid, require_range};
+use crate::base::json::Unknown;
 use crate::formats::{Import, LevelFormat};
 use crate::reduce::simplify::{Hold, Mask, NodeRule, Rules};
-
-/// Which error a level is selected by.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum ErrorMetric {
-    /// The largest of its surface, posed and appearance errors
-    #[default]
-    Worst,
-    /// Its appearance error alone, for leaf cards, where surface distance says little
-    Appearance,
-}
 
 /// How the levels are made.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -304,15 +295,15 @@ impl BakeSettings {
     /// All but its levels. `key` is its place in the manifest.
     pub(super) fn validate(&self, key: &str) -> Result<(), Invalid> {
         for (name, part) in &self.parts {
-            check(&format!("{key}.parts.{name}.weight"), part.weight, PART_WEIGHT)?;
+            require_range(&format!("{key}.parts.{name}.weight"), part.weight, PART_WEIGHT)?;
         }
         for (name, weight) in self.attribute_weights.by_key() {
-            check(&format!("{key}.attribute_weights.{name}"), weight, ATTRIBUTE_WEIGHT)?;
+            require_range(&format!("{key}.attribute_weights.{name}"), weight, ATTRIBUTE_WEIGHT)?;
         }
-        check(&format!("{key}.feature_angle_deg"), self.feature_angle_deg, FEATURE_ANGLE_DEG)?;
-        check(&format!("{key}.seam_penalty"), self.seam_penalty, SEAM_PENALTY)?;
-        check(&format!("{key}.min_triangles"), self.min_triangles, 0..=MAX_TRIANGLES)?;
-        check(&format!("the protect weight of {key}"), self.protect.weight, PROTECT_WEIGHT)?;
+        require_range(&format!("{key}.feature_angle_deg"), self.feature_angle_deg, FEATURE_ANGLE_DEG)?;
+        require_range(&format!("{key}.seam_penalty"), self.seam_penalty, SEAM_PENALTY)?;
+        require_range(&format!("{key}.min_triangles"), self.min_triangles, 0..=MAX_TRIANGLES)?;
+        require_range(&format!("the protect weight of {key}"), self.protect.weight, PROTECT_WEIGHT)?;
         self.protect.validate()
     }
 }

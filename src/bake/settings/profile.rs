@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{FOV_Y_DEG, LOD_BIAS, MAX_PROFILES, PIXEL_ERROR, RESOLUTION_PX, Unknown, check};
-use crate::base::error::Invalid;
+use super::{FOV_Y_DEG, LOD_BIAS, MAX_PROFILES, PIXEL_ERROR, RESOLUTION_PX};
+use crate::base::error::{Invalid, require_range};
+use crate::base::json::Unknown;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -45,13 +46,15 @@ impl Profile {
         fov_y_deg: f64,
         resolution: [u32; 2],
     ) -> Result<(), Invalid> {
-        check(&format!("{key}.pixel_error"), pixel_error, PIXEL_ERROR)?;
-        check(&format!("{key}.fov_y_deg"), fov_y_deg, FOV_Y_DEG)?;
-        resolution.iter().try_for_each(|&side| check(&format!("a side of {key}.resolution"), side, RESOLUTION_PX))
+        require_range(&format!("{key}.pixel_error"), pixel_error, PIXEL_ERROR)?;
+        require_range(&format!("{key}.fov_y_deg"), fov_y_deg, FOV_Y_DEG)?;
+        resolution
+            .iter()
+            .try_for_each(|&side| require_range(&format!("a side of {key}.resolution"), side, RESOLUTION_PX))
     }
 
     pub(crate) fn validate_all(key: &str, profiles: &[Self]) -> Result<(), Invalid> {
-        check(&format!("the number of {key}"), profiles.len(), 0..=MAX_PROFILES)?;
+        require_range(&format!("the number of {key}"), profiles.len(), 0..=MAX_PROFILES)?;
         profiles.iter().enumerate().try_for_each(|(index, profile)| {
             Self::validate_screen(
                 &format!("{key}[{index}]"),
@@ -59,7 +62,7 @@ impl Profile {
                 profile.fov_y_deg,
                 profile.resolution,
             )?;
-            check(&format!("{key}[{index}].lod_bias"), profile.lod_bias, LOD_BIAS)
+            require_range(&format!("{key}[{index}].lod_bias"), profile.lod_bias, LOD_BIAS)
         })
     }
 

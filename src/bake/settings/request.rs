@@ -7,11 +7,10 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    AttributeWeights, ERROR, ErrorMetric, INFLUENCES, PartSettings, RATIO, Rebuild, Target, Technique, Unknown, check,
-};
+use super::{AttributeWeights, ERROR, ErrorMetric, INFLUENCES, PartSettings, RATIO, Rebuild, Target, Technique};
 use crate::asset::{MAX_LEVELS, MAX_TRIANGLES};
-use crate::base::error::{Invalid, ensure};
+use crate::base::error::{Invalid, ensure, require_range};
+use crate::base::json::Unknown;
 use crate::formats::LevelFormat;
 use crate::reduce::billboard::BillboardOptions;
 
@@ -193,15 +192,17 @@ impl LevelRequest {
             self.targets().count() + self.techniques().count() == 1,
             "{key} needs exactly one of ratio, triangles, error, file, source_level and billboard"
         );
-        self.max_influences.iter().try_for_each(|&most| check(&format!("{key}.max_influences"), most, INFLUENCES))?;
+        self.max_influences
+            .iter()
+            .try_for_each(|&most| require_range(&format!("{key}.max_influences"), most, INFLUENCES))?;
         match self.target() {
-            Some(Target::Ratio(ratio)) => check(&format!("{key}.ratio"), ratio, RATIO)?,
-            Some(Target::Triangles(count)) => check(&format!("{key}.triangles"), count, 1..=MAX_TRIANGLES)?,
-            Some(Target::Error(error)) => check(&format!("{key}.error"), error, ERROR)?,
+            Some(Target::Ratio(ratio)) => require_range(&format!("{key}.ratio"), ratio, RATIO)?,
+            Some(Target::Triangles(count)) => require_range(&format!("{key}.triangles"), count, 1..=MAX_TRIANGLES)?,
+            Some(Target::Error(error)) => require_range(&format!("{key}.error"), error, ERROR)?,
             None => {}
         }
         match self.technique() {
-            Technique::InSource(number) => check(&format!("{key}.source_level"), number, 1..=MAX_LEVELS),
+            Technique::InSource(number) => require_range(&format!("{key}.source_level"), number, 1..=MAX_LEVELS),
             Technique::Rebuild(Rebuild::Billboard(options)) => options.validate(&format!("{key}.billboard")),
             Technique::Reduce | Technique::File(_) => Ok(()),
         }

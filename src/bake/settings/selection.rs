@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{DISTANCE, HYSTERESIS, Profile, SCREEN_COVERAGE, Target, Unknown, check};
-use crate::base::error::Invalid;
+use super::{DISTANCE, HYSTERESIS, Profile, SCREEN_COVERAGE, Target};
+use crate::base::error::{Invalid, require_range};
+use crate::base::json::Unknown;
 use crate::measure::select::{Acuity, Lens, Selector, Switch, Threshold, Tolerance};
 
 /// The shares of the screen's height below which the levels of an Auto chain are good.
@@ -134,14 +135,16 @@ impl SelectionSettings {
 
     pub(super) fn validate(&self) -> Result<(), Invalid> {
         Profile::validate_screen("selection", self.pixel_error, self.fov_y_deg, self.resolution)?;
-        check("selection.hysteresis", self.hysteresis, HYSTERESIS)?;
+        require_range("selection.hysteresis", self.hysteresis, HYSTERESIS)?;
         self.screen_coverages
             .iter()
-            .try_for_each(|&share| check("one of selection.screen_coverages", share, SCREEN_COVERAGE))?;
-        self.distances.iter().try_for_each(|&distance| check("one of selection.distances", distance, DISTANCE))?;
+            .try_for_each(|&share| require_range("one of selection.screen_coverages", share, SCREEN_COVERAGE))?;
+        self.distances
+            .iter()
+            .try_for_each(|&distance| require_range("one of selection.distances", distance, DISTANCE))?;
         self.cull_coverage
             .iter()
-            .try_for_each(|&share| check("selection.cull_coverage", share, *SCREEN_COVERAGE.start()..=1.0))?;
+            .try_for_each(|&share| require_range("selection.cull_coverage", share, *SCREEN_COVERAGE.start()..=1.0))?;
         Profile::validate_all("selection.profiles", &self.profiles)
     }
 }

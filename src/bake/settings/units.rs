@@ -4,9 +4,9 @@ use glam::{DAffine3, DQuat, DVec3};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Unknown;
 use crate::base::geometry::Aabb;
 use crate::base::human;
+use crate::base::json::Unknown;
 
 /// From a coin to a large ship. Outside that, a file is more often in other units than really that size.
 const LIKELY_SIZE_M: std::ops::RangeInclusive<f64> = 0.005..=500.0;

@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{DISTANCE, MAX_DABS, Unknown, check};
-use crate::base::error::Invalid;
+use super::{DISTANCE, MAX_DABS};
+use crate::base::error::{Invalid, require_range};
+use crate::base::json::Unknown;
 use crate::reduce::simplify::{ColorChannel, Dab, Mask};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -106,7 +107,7 @@ impl Protection {
     }
 
     pub(super) fn validate(&self) -> Result<(), Invalid> {
-        check("the number of bake.protect.dabs", self.dabs.len(), 0..=MAX_DABS)?;
-        self.dabs.iter().try_for_each(|dab| check("a radius in bake.protect.dabs", dab.radius, DISTANCE))
+        require_range("the number of bake.protect.dabs", self.dabs.len(), 0..=MAX_DABS)?;
+        self.dabs.iter().try_for_each(|dab| require_range("a radius in bake.protect.dabs", dab.radius, DISTANCE))
     }
 }

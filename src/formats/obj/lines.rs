@@ -11,7 +11,7 @@ pub struct Statement<'a> {
 
 /// Statements whose words are names. 3ds Max calls its materials `Material #25`, so there a `#` may be no comment.
 fn holds_names(keyword: &str) -> bool {
-    matches!(keyword, "o" | "g" | "usemtl" | "newmtl" | "mtllib") || super::mtl::is_map(keyword)
+    matches!(keyword, "o" | "g" | "usemtl" | "newmtl" | "mtllib") || is_map(keyword)
 }
 
 fn without_comment<'a>(keyword: &str, text: &'a str) -> &'a str {
@@ -47,4 +47,9 @@ pub fn numbers(text: &str) -> Result<Vec<f64>, crate::base::error::Invalid> {
         Err(_) => Err(crate::base::error::invalid!("\"{word}\" is not a number")),
     };
     text.split_whitespace().map(number).collect()
+}
+
+pub fn is_map(keyword: &str) -> bool {
+    let starts_with_map = keyword.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("map_"));
+    starts_with_map || ["bump", "norm", "disp", "decal", "refl"].iter().any(|map| map.eq_ignore_ascii_case(keyword))
 }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use glam::Vec3;
 use indexmap::{IndexMap, IndexSet};
 
-use super::lines::{numbers, statements};
+use super::lines::{is_map, numbers, statements};
 use crate::asset::{
     Alpha, Asset, AssetBuilder, Image, Material, MtlStatement, ResolvedMaterial, TextureRef, UvTransform, images,
 };
@@ -16,11 +16,6 @@ use crate::formats::side_files::SideFiles;
 /// The statements that tobj reads, and how many numbers it needs of each. It panics on a colour with fewer.
 const NUMERIC: [(&str, usize); 7] = [("Kd", 3), ("Ke", 3), ("Ns", 1), ("d", 1), ("Tr", 1), ("Pr", 1), ("Pm", 1)];
 const NORMAL_MAPS: [&str; 4] = ["norm", "map_kn", "map_bump", "bump"];
-
-pub fn is_map(keyword: &str) -> bool {
-    let starts_with_map = keyword.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("map_"));
-    starts_with_map || ["bump", "norm", "disp", "decal", "refl"].iter().any(|map| map.eq_ignore_ascii_case(keyword))
-}
 
 #[derive(Default)]
 struct Definition {

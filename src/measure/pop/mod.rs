@@ -68,10 +68,12 @@ impl Stage {
         let ground = self.ground.filter(|below| self.toward_viewer.dot(self.up) * self.distance > -below);
         let shadow = || {
             ground.map(|below| {
-                shot.shadow(flat, finishes, |point| point + slant * (point.dot(up) + below as f32).max(0.0))
+                super::raster::shadow(&shot, flat, finishes, |point| {
+                    point + slant * (point.dot(up) + below as f32).max(0.0)
+                })
             })
         };
-        let (picture, shadow) = rayon::join(|| shot.picture(flat, finishes), shadow);
+        let (picture, shadow) = rayon::join(|| super::raster::picture(&shot, flat, finishes), shadow);
         let plain = backdrop();
         let pixel = |(index, own): (usize, &glam::Vec4)| match shadow.as_ref().map_or(0.0, |shadow| shadow[index]) {
             0.0 if own.w == 0.0 => (plain, false),

@@ -1,193 +1,20 @@
 //! Pictures drawn on the CPU. A number that comes from an image must be the same on every machine, and a GPU's is not.
 
+mod camera;
+mod fragment;
 mod lighting;
 mod matter;
 mod picture;
 mod silhouette;
 mod texture;
 
-use glam::{DVec3, Mat3, Vec2, Vec3, Vec3Swizzles};
+pub use camera::Shot;
+pub use fragment::Fragment;
+use glam::DVec3;
 pub use matter::Matter;
-pub use picture::Picture;
+pub use picture::{Picture, picture, shadow};
 use rayon::prelude::*;
 pub use silhouette::Silhouette;
-
-use crate::asset::flat::{Batch, Finishes, Flat};
-use crate::asset::{Alpha, ResolvedMaterial};
-
-/// A camera that looks at the origin.
-#[derive(Debug, Clone, Copy)]
-pub struct Shot {
-    /// X runs to the right, Y down the picture and Z to the viewer.
-    view_from_asset: Mat3,
-    /// At the origin.
-    px_per_unit: f32,
-    /// One over the eye's distance, or zero for an orthographic view.
-    perspective: f32,
-    origin_px: Vec2,
-    size_px: [usize; 2],
-}
-
-impl Shot {
-    /// An orthographic view of a sphere about the origin.
-    pub fn new(toward_viewer: DVec3, radius: f64, size_px: usize) -> Self {
-        Self::from_afar(toward_viewer, DVec3::Y, size_px as f64 / (2.0 * radius), [size_px; 2])
-    }
-
-    pub fn from_afar(toward_viewer: DVec3, up: DVec3, px_per_unit: f64, size_px: [usize; 2]) -> Self {
-        let back = toward_viewer.normalize();
-        let right = up.cross(back).normalize_or(DVec3::X);
-        Self {
-            view_from_asset: glam::DMat3::from_cols(right, right.cross(back), back).transpose().as_mat3(),
-            px_per_unit: px_per_unit as f32,
-            perspective: 0.0,
-            origin_px: Vec2::from(size_px.map(|side| side as f32 / 2.0)),
-            size_px,
-        }
-    }
-
-    /// In perspective, with the origin as large as before and moved by `shift_px`.
-    pub fn at_distance(self, distance: f64, shift_px: Vec2) -> Self {
-        Self { perspective: distance.recip() as f32, origin_px: self.origin_px + shift_px, ..self }
-    }
-
-    /// Each vertex's place in the picture, and its depth in the view.
-    pub fn project(&self, batch: &Batch) -> Vec<Vec3> {
-        batch.positions.iter().map(|&point| self.place(point)).collect()
-    }
-
-    #[inline]
-    fn place(&self, point: Vec3) -> Vec3 {
-        let seen = self.view_from_asset * point;
-        (seen.xy() * self.px_per_unit * self.magnification(seen.z) + self.origin_px).extend(seen.z)
-    }
-
-    #[inline]
-    fn magnification(&self, toward_viewer: f32) -> f32 {
-        (1.0 - toward_viewer * self.perspective).max(1e-3).recip()
-    }
-
-    /// What is seen at each pixel, row by row from the top.
-    pub fn nearest<'a>(&self, flat: &'a Flat, finishes: &Finishes) -> Vec<Option<(&'a Batch, Fragment)>> {
-        let mut seen: Vec<Option<(&Batch, Fragment)>> = vec![None; self.size_px[0] * self.size_px[1]];
-        for batch in &flat.batches {
-            self.fragments(batch, &self.project(batch), finishes, |fragment| {
-                if seen[fragment.pixel].is_none_or(|(_, known)| fragment.depth < known.depth) {
-                    seen[fragment.pixel] = Some((batch, fragment));
-                }
-            });
-        }
-        seen
-    }
-
-    /// How much of each corner of a projected face there is at a place in the picture.
-    #[inline(always)]
-    fn weights(&self, [a, b, c]: [Vec3; 3], place: Vec2) -> Vec3 {
-        let [to_a, to_b, to_c] = [a.xy() - place, b.xy() - place, c.xy() - place];
-        let mut weights = Vec3::new(to_b.perp_dot(to_c), to_c.perp_dot(to_a), to_a.perp_dot(to_b));
-        if self.perspective != 0.0 {
-            weights *= Vec3::new(self.magnification(a.z), self.magnification(b.z), self.magnification(c.z));
-        }
-        weights * weights.element_sum().recip()
-    }
-
-    /// Calls `emit` for each pixel whose centre a face covers, if the material is not cut away there.
-    #[inline]
-    pub fn fragments(&self, batch: &Batch, projected: &[Vec3], finishes: &Finishes, mut emit: impl FnMut(Fragment)) {
-        let material = finishes.material(batch.material);
-        self.scan(batch, projected, material.double_sided, |fragment| {
-            if fragment.is_solid(batch, material, finishes) {
-                emit(fragment);
-            }
-        });
-    }
-
-    /// The same, cut away or not.
-    #[inline]
-    fn scan(&self, batch: &Batch, projected: &[Vec3], both_sides: bool, mut emit: impl FnMut(Fragment)) {
-        let size = Vec2::from(self.size_px.map(|side| side as f32));
-        for (&face, index) in batch.faces().iter().zip(0..) {
-            let [a, b, c] = [projected[face[0] as usize], projected[face[1] as usize], projected[face[2] as usize]];
-            // The first and one past the last pixel whose centre is in the face's box. A cast saturates at zero.
-            let low = (a.min(b).min(c).xy() + 0.5).as_uvec2();
-            let high = (a.max(b).max(c).xy() + 0.5).min(size).as_uvec2();
-            let area = (b - a).xy().perp_dot((c - a).xy());
-            // Rows run down the picture, so a face that is seen from the front has a negative area.
-            if low.cmpge(high).any() || area == 0.0 || (area > 0.0 && !both_sides) {
-                continue;
-            }
-            for y in low.y..high.y {
-                let middle = y as f32 + 0.5;
-                let [from, to] = if high.x - low.x > 6 { span([a, b, c], middle) } else { [low.x, high.x] };
-                for x in from.max(low.x)..to.min(high.x) {
-                    let weights = self.weights([a, b, c], Vec2::new(x as f32 + 0.5, middle));
-                    let (pixel, depth) =
-                        (y as usize * self.size_px[0] + x as usize, -weights.dot(Vec3::new(a.z, b.z, c.z)));
-                    if weights.cmpge(Vec3::ZERO).all() {
-                        emit(Fragment { pixel, index, face, weights, depth });
-                    }
-                }
-            }
-        }
-    }
-}
-
-/// The pixels of a row that a face can cover. A long thin face fills little of its box.
-#[inline]
-fn span([a, b, c]: [Vec3; 3], y: f32) -> [u32; 2] {
-    let (mut left, mut right) = (f32::MAX, 0f32);
-    for (from, to) in [(a, b), (b, c), (c, a)] {
-        if from.y != to.y && (from.y - y) * (to.y - y) <= 0.0 {
-            let x = from.x + (to.x - from.x) * (y - from.y) / (to.y - from.y);
-            (left, right) = (left.min(x), right.max(x));
-        }
-    }
-    [(left + 0.4) as u32, (right + 0.6) as u32]
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Fragment {
-    pub pixel: usize,
-    /// Of the face, in its batch.
-    index: u32,
-    pub face: [u32; 3],
-    pub weights: Vec3,
-    /// Away from the viewer.
-    pub depth: f32,
-}
-
-impl Fragment {
-    /// None if the stream is empty.
-    #[inline]
-    pub fn blend<T: Copy + std::ops::Mul<f32, Output = T> + std::ops::Add<Output = T>>(
-        &self,
-        stream: &[T],
-    ) -> Option<T> {
-        let ([a, b, c], weights) = (self.face, self.weights);
-        Some(*stream.get(a as usize)? * weights.x + stream[b as usize] * weights.y + stream[c as usize] * weights.z)
-    }
-
-    /// As it is shaded: the face's own, where the batch has none.
-    #[inline]
-    pub fn normal(&self, batch: &Batch) -> Vec3 {
-        self.blend(&batch.normals).and_then(Vec3::try_normalize).unwrap_or_else(|| {
-            let [a, b, c] = self.face.map(|vertex| batch.positions[vertex as usize].as_dvec3());
-            (b - a).cross(c - a).normalize_or_zero().as_vec3()
-        })
-    }
-
-    #[inline]
-    fn is_solid(&self, batch: &Batch, material: &ResolvedMaterial, finishes: &Finishes) -> bool {
-        let cutoff = match material.alpha {
-            Alpha::Opaque => return true,
-            Alpha::Mask { cutoff } => cutoff * material.base_color.w.recip(),
-            // Glass covers what is behind it however clear it is, and a leaf only where its texture has it.
-            Alpha::Blend => 0.5,
-        };
-        let painted = self.blend(&batch.colors).map_or(1.0, |color| color.w);
-        painted * self.alpha(batch, material.base_color_map, finishes).unwrap_or(1.0) >= cutoff
-    }
-}
 
 /// Spread evenly over the sphere, and off every axis, so that no wall is seen exactly edge on.
 pub fn directions(count: usize) -> impl IndexedParallelIterator<Item = DVec3> {

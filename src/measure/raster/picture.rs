@@ -31,71 +31,59 @@ impl Picture {
     }
 }
 
-impl Shot {
-    fn of_samples(&self) -> Self {
-        Self {
-            px_per_unit: self.px_per_unit * 2.0,
-            origin_px: self.origin_px * 2.0,
-            size_px: self.size_px.map(|side| side * 2),
-            ..*self
-        }
+pub fn picture(camera: &Shot, flat: &Flat, finishes: &Finishes) -> Picture {
+    let (fine, lighting) = (camera.of_samples(), Lighting::new(camera.view_from_asset));
+    let projected: Vec<_> = flat.batches.iter().map(|batch| fine.project(batch)).collect();
+    // Faces are numbered from 1, through all batches.
+    let (mut seen, mut depths) =
+        (vec![0u32; fine.size_px[0] * fine.size_px[1]], vec![f32::MAX; fine.size_px[0] * fine.size_px[1]]);
+    let mut firsts = vec![1];
+    for (batch, projected) in flat.batches.iter().zip(&projected) {
+        let first = firsts[firsts.len() - 1];
+        let material = finishes.material(batch.material);
+        fine.scan(batch, projected, material.double_sided, |fragment| {
+            if fragment.depth < depths[fragment.pixel] && fragment.is_solid(batch, material, finishes) {
+                (seen[fragment.pixel], depths[fragment.pixel]) = (first + fragment.index, fragment.depth);
+            }
+        });
+        firsts.push(first + batch.faces().len() as u32);
     }
-
-    pub fn picture(&self, flat: &Flat, finishes: &Finishes) -> Picture {
-        let (fine, lighting) = (self.of_samples(), Lighting::new(self.view_from_asset));
-        let projected: Vec<_> = flat.batches.iter().map(|batch| fine.project(batch)).collect();
-        // Faces are numbered from 1, through all batches.
-        let (mut seen, mut depths) =
-            (vec![0u32; fine.size_px[0] * fine.size_px[1]], vec![f32::MAX; fine.size_px[0] * fine.size_px[1]]);
-        let mut firsts = vec![1];
-        for (batch, projected) in flat.batches.iter().zip(&projected) {
-            let first = firsts[firsts.len() - 1];
-            let material = finishes.material(batch.material);
-            fine.scan(batch, projected, material.double_sided, |fragment| {
-                if fragment.depth < depths[fragment.pixel] && fragment.is_solid(batch, material, finishes) {
-                    (seen[fragment.pixel], depths[fragment.pixel]) = (first + fragment.index, fragment.depth);
-                }
-            });
-            firsts.push(first + batch.faces().len() as u32);
-        }
-        let shade = |number: u32, place: Vec2| {
-            let slot = firsts.partition_point(|&first| first <= number) - 1;
-            let (batch, index) = (&flat.batches[slot], number - firsts[slot]);
-            let (face, projected) = (batch.faces()[index as usize], &projected[slot]);
-            let [a, b, c] = [projected[face[0] as usize], projected[face[1] as usize], projected[face[2] as usize]];
-            let fragment = Fragment { pixel: 0, index, face, weights: fine.weights([a, b, c], place), depth: 0.0 };
-            lighting.color(&fragment, batch, finishes, (b - a).xy().perp_dot((c - a).xy()) / 4.0).extend(1.0)
-        };
-        let mut pixels = vec![Vec4::ZERO; self.size_px[0] * self.size_px[1]];
-        for (y, (rows, pixels)) in
-            seen.chunks_exact(fine.size_px[0] * 2).zip(pixels.chunks_mut(self.size_px[0])).enumerate()
-        {
-            for (x, (quad, pixel)) in quads(rows).zip(pixels).enumerate().filter(|(_, (quad, _))| *quad != [0; 4]) {
-                // As on a GPU, a face is shaded once for all its samples of a pixel, in their middle.
-                for sample in (0..4).filter(|&sample| quad[sample] != 0 && !quad[..sample].contains(&quad[sample])) {
-                    let own = (sample..4).filter(|&other| quad[other] == quad[sample]);
-                    let sum: Vec3 = own.map(|other| SAMPLE_PLACES[other].extend(1.0)).sum();
-                    *pixel +=
-                        shade(quad[sample], Vec2::new(x as f32, y as f32) * 2.0 + sum.xy() / sum.z) * (sum.z * 0.25);
-                }
+    let shade = |number: u32, place: Vec2| {
+        let slot = firsts.partition_point(|&first| first <= number) - 1;
+        let (batch, index) = (&flat.batches[slot], number - firsts[slot]);
+        let (face, projected) = (batch.faces()[index as usize], &projected[slot]);
+        let [a, b, c] = [projected[face[0] as usize], projected[face[1] as usize], projected[face[2] as usize]];
+        let fragment = Fragment { pixel: 0, index, face, weights: fine.weights([a, b, c], place), depth: 0.0 };
+        lighting.color(&fragment, batch, finishes, (b - a).xy().perp_dot((c - a).xy()) / 4.0).extend(1.0)
+    };
+    let mut pixels = vec![Vec4::ZERO; camera.size_px[0] * camera.size_px[1]];
+    for (y, (rows, pixels)) in
+        seen.chunks_exact(fine.size_px[0] * 2).zip(pixels.chunks_mut(camera.size_px[0])).enumerate()
+    {
+        for (x, (quad, pixel)) in quads(rows).zip(pixels).enumerate().filter(|(_, (quad, _))| *quad != [0; 4]) {
+            // As on a GPU, a face is shaded once for all its samples of a pixel, in their middle.
+            for sample in (0..4).filter(|&sample| quad[sample] != 0 && !quad[..sample].contains(&quad[sample])) {
+                let own = (sample..4).filter(|&other| quad[other] == quad[sample]);
+                let sum: Vec3 = own.map(|other| SAMPLE_PLACES[other].extend(1.0)).sum();
+                *pixel += shade(quad[sample], Vec2::new(x as f32, y as f32) * 2.0 + sum.xy() / sum.z) * (sum.z * 0.25);
             }
         }
-        Picture { size_px: self.size_px, pixels }
     }
+    Picture { size_px: camera.size_px, pixels }
+}
 
-    /// The share of each pixel that the faces cover once `flatten` has laid them on the ground.
-    pub fn shadow(&self, flat: &Flat, finishes: &Finishes, flatten: impl Fn(Vec3) -> Vec3) -> Vec<f32> {
-        let fine = self.of_samples();
-        let mut is_covered = vec![false; fine.size_px[0] * fine.size_px[1]];
-        for batch in &flat.batches {
-            let mut laid = crate::asset::flat::Batch::new(batch.material, batch.topology);
-            laid.positions = batch.positions.iter().map(|&point| flatten(point)).collect();
-            fine.scan(batch, &fine.project(&laid), true, |fragment| {
-                is_covered[fragment.pixel] =
-                    is_covered[fragment.pixel] || fragment.is_solid(batch, finishes.material(batch.material), finishes);
-            });
-        }
-        let quads = is_covered.chunks_exact(fine.size_px[0] * 2).flat_map(quads);
-        quads.map(|quad| quad.into_iter().map(f32::from).sum::<f32>() / 4.0).collect()
+/// The share of each pixel that the faces cover once `flatten` has laid them on the ground.
+pub fn shadow(camera: &Shot, flat: &Flat, finishes: &Finishes, flatten: impl Fn(Vec3) -> Vec3) -> Vec<f32> {
+    let fine = camera.of_samples();
+    let mut is_covered = vec![false; fine.size_px[0] * fine.size_px[1]];
+    for batch in &flat.batches {
+        let mut laid = crate::asset::flat::Batch::new(batch.material, batch.topology);
+        laid.positions = batch.positions.iter().map(|&point| flatten(point)).collect();
+        fine.scan(batch, &fine.project(&laid), true, |fragment| {
+            is_covered[fragment.pixel] =
+                is_covered[fragment.pixel] || fragment.is_solid(batch, finishes.material(batch.material), finishes);
+        });
     }
+    let quads = is_covered.chunks_exact(fine.size_px[0] * 2).flat_map(quads);
+    quads.map(|quad| quad.into_iter().map(f32::from).sum::<f32>() / 4.0).collect()
 }

@@ -1,10 +1,9 @@
 //! The billboards' textures: a picture of the source for each side of each plane.
 
-use glam::{Mat3, Vec2, Vec3, Vec4};
+use glam::{DVec3, Mat3, Vec2, Vec3, Vec4};
 use image::{Rgba, RgbaImage};
 use rayon::prelude::*;
 
-use super::Side;
 use crate::asset::srgb_from_linear;
 use crate::measure::Subject;
 use crate::measure::raster::{Matter, Shot};
@@ -126,4 +125,18 @@ fn filled(mut texels: Vec<Texel>, size_px: usize) -> Vec<Texel> {
             .for_each(|(at, texel)| *texel = halved[above(at)]);
     }
     texels
+}
+
+/// One face of a plane.
+pub(super) struct Side {
+    pub(super) out: DVec3,
+    pub(super) up: DVec3,
+    /// Where the plane is, from the centre of the bounds.
+    pub(super) through: DVec3,
+}
+
+impl Side {
+    pub(super) fn right(&self) -> DVec3 {
+        self.up.cross(self.out)
+    }
 }

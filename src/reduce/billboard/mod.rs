@@ -6,7 +6,7 @@ mod atlas;
 
 use std::f64::consts::PI;
 
-use atlas::{Atlas, COLUMNS, Texel};
+use atlas::{Atlas, COLUMNS, Side, Texel};
 use glam::{DQuat, DVec3, DVec4, Vec2, Vec3, Vec4};
 use image::{DynamicImage, ImageFormat};
 
@@ -69,20 +69,6 @@ pub fn build(
     let along_z = billboards(source, bounds, DVec3::Z, planes, size_px)?;
     let is_z_better = appearance_error(&along_z)? < appearance_error(&along_y)? * CLEARLY_BETTER;
     Ok(if is_z_better { along_z } else { along_y })
-}
-
-/// One face of a plane.
-struct Side {
-    out: DVec3,
-    up: DVec3,
-    /// Where the plane is, from the centre of the bounds.
-    through: DVec3,
-}
-
-impl Side {
-    fn right(&self) -> DVec3 {
-        self.up.cross(self.out)
-    }
 }
 
 /// `planes` stand along the axis `up`, and one more lies across it.

@@ -1,9 +1,11 @@
 //! Finds what is wrong with a mesh, and repairs the working copy where that is safe. The source is never changed.
 
 mod faces;
+mod tally;
 mod winding;
 
 use serde::Serialize;
+use tally::Tally;
 
 use crate::asset::Asset;
 use crate::base::geometry::{Aabb, Edges};
@@ -30,22 +32,6 @@ pub struct Finding {
     /// How many of them the levels are free of.
     pub repaired: usize,
     pub message: String,
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-struct Tally {
-    found: usize,
-    repaired: usize,
-}
-
-impl Tally {
-    fn repaired(found: usize) -> Self {
-        Self { found, repaired: found }
-    }
-
-    fn left(found: usize) -> Self {
-        Self { found, repaired: 0 }
-    }
 }
 
 /// `stray_vertices` are those that the file's reader has already left out.

@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use meshopt::{ClodMesh, clod_build, clod_default_config};
 use smallvec::SmallVec;
 
+use super::Parts;
 use super::solid::{Solid, Traits};
-use super::{CLUSTER_TRIANGLES, Parts};
 use crate::base::cancel::{Cancelled, Task};
 use crate::reduce::simplify::vertex_data;
 
@@ -122,3 +122,5 @@ impl Origins {
         clusters.into_iter().collect()
     }
 }
+
+pub const CLUSTER_TRIANGLES: usize = 128;

@@ -6,24 +6,26 @@
 mod clusters;
 mod drift;
 mod errors;
+mod pieces;
 mod solid;
 mod tiles;
 
 use std::collections::BTreeMap;
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
+pub use clusters::CLUSTER_TRIANGLES;
 use glam::DVec3;
+use pieces::Parts;
+pub use pieces::{Group, Piece, Run};
 use rayon::prelude::*;
 use solid::Solid;
 
 use crate::asset::{Asset, Mesh};
 use crate::base::cancel::Task;
 use crate::base::error::{FileError, InFile};
-use crate::base::geometry::Aabb;
 use crate::formats::Import;
 use crate::measure::select::Acuity;
 
-pub const CLUSTER_TRIANGLES: usize = 128;
 pub const TILE_TRIANGLES: RangeInclusive<usize> = 64..=4_000_000;
 pub const DEFAULT_TILE_TRIANGLES: usize = 8192;
 
@@ -34,85 +36,12 @@ pub enum Kind {
     Clusters,
 }
 
-/// A tile or a cluster.
-#[derive(Debug, Clone)]
-pub struct Piece {
-    faces: Range<usize>,
-    /// The group that it is a simplification of. None for a piece of the source.
-    pub made_from: Option<usize>,
-    /// The group that it gives way with. None if nothing is coarser.
-    pub group: Option<usize>,
-    /// Of a tile, the steps from the root. Of a cluster, those from the source.
-    pub depth: usize,
-    /// Of its own triangles, in asset space.
-    pub bounds: Aabb,
-}
-
-impl Piece {
-    pub fn triangles(&self) -> usize {
-        self.faces.len()
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct Group {
-    pub members: Vec<usize>,
-    /// The pieces that stand in for the members.
-    pub made: Vec<usize>,
-    /// Holds its members, and all that they were made from.
-    pub bounds: Aabb,
-    /// A certified bound on the two-way distance between what it made and the source.
-    pub surface_error: f64,
-    /// What selection goes by: that, or how far its textures and colours have drifted. Never under a finer group's.
-    pub error: f64,
-}
-
-/// The triangles that a piece has of one primitive.
-pub struct Run {
-    pub primitive: usize,
-    pub triangles: Range<usize>,
-}
-
 pub struct Hierarchy {
     pub kind: Kind,
     /// What the source has that the pieces do not.
     pub warnings: Vec<String>,
     solid: Solid,
     parts: Parts,
-}
-
-/// Every group comes after those that made its members.
-#[derive(Default)]
-struct Parts {
-    faces: Vec<[u32; 3]>,
-    pieces: Vec<Piece>,
-    groups: Vec<Group>,
-}
-
-impl Parts {
-    fn add_piece(&mut self, solid: &Solid, faces: &[[u32; 3]], made_from: Option<usize>, depth: usize) -> usize {
-        let (first, index) = (self.faces.len(), self.pieces.len());
-        self.faces.extend(faces);
-        let bounds = Aabb::around(faces.as_flattened().iter().map(|&vertex| solid.point(vertex)));
-        self.pieces.push(Piece { faces: first..self.faces.len(), made_from, group: None, depth, bounds });
-        made_from.inspect(|&group| self.groups[group].made.push(index));
-        index
-    }
-
-    fn add_group(&mut self, members: Vec<usize>) -> usize {
-        let mut bounds = Aabb::EMPTY;
-        for &member in &members {
-            let piece = &mut self.pieces[member];
-            piece.group = Some(self.groups.len());
-            bounds = bounds.union(piece.made_from.map_or(piece.bounds, |finer| self.groups[finer].bounds));
-        }
-        self.groups.push(Group { members, made: Vec::new(), bounds, surface_error: 0.0, error: 0.0 });
-        self.groups.len() - 1
-    }
-
-    fn faces_of(&self, piece: usize) -> &[[u32; 3]] {
-        &self.faces[self.pieces[piece].faces.clone()]
-    }
 }
 
 impl std::fmt::Debug for Hierarchy {

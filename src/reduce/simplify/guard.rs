@@ -5,7 +5,7 @@ use glam::DVec3;
 
 use super::marks::Marks;
 use super::reduced::{Point, Reduced};
-use super::{Hold, Rules, Simplifier};
+use super::{Hold, PreparedMesh, Rules};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Guard {
@@ -16,7 +16,7 @@ pub struct Guard {
 }
 
 pub fn guards(
-    Simplifier { source, marks, cards, .. }: &Simplifier,
+    PreparedMesh { source, marks, cards, .. }: &PreparedMesh,
     rules: &Rules,
     cards_stay_whole: bool,
 ) -> Vec<Guard> {
@@ -55,7 +55,7 @@ pub fn likeliest_hold(marks: &Marks, guards: &[Guard], sites: impl Iterator<Item
 
 /// Where on a level a hold is at work, in asset space.
 pub fn held_points(
-    Simplifier { mesh, marks, cards, .. }: &Simplifier,
+    PreparedMesh { mesh, marks, cards, .. }: &PreparedMesh,
     guards: &[Guard],
     level: &Reduced,
     hold: Hold,

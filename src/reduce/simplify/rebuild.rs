@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::Simplifier;
+use super::PreparedMesh;
 use super::blend::Mix;
 use super::reduced::{Point, Reduced};
 use super::shading::{ALIKE, Blend};
@@ -30,8 +30,8 @@ struct Plan {
     facets: Vec<[u32; 3]>,
 }
 
-pub fn rebuild(simplifier: &Simplifier, reduced: &Reduced) -> Asset {
-    let Simplifier { source, mesh, marks, shading, .. } = simplifier;
+pub fn rebuild(prepared: &PreparedMesh, reduced: &Reduced) -> Asset {
+    let PreparedMesh { source, mesh, marks, shading, .. } = prepared;
     let mut plans: Vec<Plan> = mesh.parts.iter().map(|_| Plan::default()).collect();
     // For each corner, its vertex where it is shaded as the source is.
     let mut plain = vec![None; reduced.corners.len()];
@@ -57,7 +57,7 @@ pub fn rebuild(simplifier: &Simplifier, reduced: &Reduced) -> Asset {
     }
 
     let build = |(index, plan): (usize, Plan)| {
-        let mut primitive = cooked(simplifier, index, reduced, &plan);
+        let mut primitive = cooked(prepared, index, reduced, &plan);
         plan.facets.into_iter().for_each(|face| give_own_normal(&mut primitive, face));
         primitive.optimized()
     };
@@ -72,8 +72,8 @@ pub fn rebuild(simplifier: &Simplifier, reduced: &Reduced) -> Asset {
 }
 
 /// One part, with a vertex for every recipe.
-fn cooked(simplifier: &Simplifier, index: usize, reduced: &Reduced, Plan { recipes, faces, .. }: &Plan) -> Primitive {
-    let Simplifier { source, mesh, marks, .. } = simplifier;
+fn cooked(prepared: &PreparedMesh, index: usize, reduced: &Reduced, Plan { recipes, faces, .. }: &Plan) -> Primitive {
+    let PreparedMesh { source, mesh, marks, .. } = prepared;
     let part = &mesh.parts[index];
     let from = part.primitive_of(source);
     let mix = |blend: Blend| Mix {
@@ -95,7 +95,7 @@ fn cooked(simplifier: &Simplifier, index: usize, reduced: &Reduced, Plan { recip
             if part.deforms { *motions.entry(recipe.point).or_insert_with(motion) } else { mix(recipe.surface) };
         let influences =
             if part.deforms && !motion.is_one_vertex() { motion.influences(from, usize::MAX) } else { Vec::new() };
-        primitive.set(0, vertex, position(simplifier, index, point).as_ref());
+        primitive.set(0, vertex, position(prepared, index, point).as_ref());
         for (slot, stream) in from.streams().iter().enumerate().skip(1) {
             let of_set = |set: u32| influences.as_chunks::<4>().0.get(set as usize);
             let value = match stream.semantic {
@@ -117,7 +117,7 @@ fn cooked(simplifier: &Simplifier, index: usize, reduced: &Reduced, Plan { recip
 }
 
 /// In a part's own space. It is found as a move from a source vertex, so that what has not moved keeps its very bits.
-fn position(Simplifier { source, mesh, marks, .. }: &Simplifier, part: usize, point: Point) -> Vec3 {
+fn position(PreparedMesh { source, mesh, marks, .. }: &PreparedMesh, part: usize, point: Point) -> Vec3 {
     let moved = (point.position - marks.sites[point.home as usize].position).as_dvec3() * mesh.size;
     // Parts that share a moved point all start from the same vertex, and so end at the same place.
     let host = marks.host(point.home, if moved == glam::DVec3::ZERO { part as u32 } else { u32::MAX });

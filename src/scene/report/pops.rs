@@ -3,10 +3,8 @@
 use glam::{DVec3, Vec2};
 use rayon::prelude::*;
 
-use crate::measure::Subject;
-use crate::measure::pop::{
-    Difference, Frame, Stage, {self},
-};
+use crate::measure::pop::{Difference, Frame, Stage};
+use crate::measure::{Subject, pop};
 use crate::scene::{Moment, Review};
 
 const PICTURED: usize = 6;

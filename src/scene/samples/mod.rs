@@ -5,6 +5,7 @@ mod ground;
 mod hydrant;
 mod patches;
 mod pine;
+mod tuning;
 
 use std::borrow::Cow;
 
@@ -13,6 +14,7 @@ use glam::DVec3;
 pub use ground::{terrain, tile};
 pub use hydrant::hydrant;
 pub use pine::pine;
+pub use tuning::sample_tuning;
 
 use crate::base::error::Invalid;
 use crate::base::random::random;

@@ -7,12 +7,10 @@ use rayon::prelude::*;
 use super::plan::{Assessment, Batch};
 use crate::base::cancel::Task;
 use crate::base::error::{FileError, InFile};
-use crate::formats;
 use crate::reduce::simplify::Quality;
 use crate::store::manifest::Manifest;
-use crate::store::{
-    Fault, FaultKind, Hashes, Input, Retired, Split, Stored, Work, {self},
-};
+use crate::store::{Fault, FaultKind, Hashes, Input, Retired, Split, Stored, Work};
+use crate::{formats, store};
 
 #[derive(Debug, Clone)]
 pub struct Standing {
@@ -25,14 +23,20 @@ pub struct Standing {
 }
 
 fn broken_limits(stored: &Stored) -> impl Iterator<Item = Fault> {
-    stored.manifest.broken_limits().into_iter().map(|message| Fault::new(FaultKind::OverLimit, message))
+    crate::store::manifest::broken_limits(&stored.manifest)
+        .into_iter()
+        .map(|message| Fault::new(FaultKind::OverLimit, message))
 }
 
 /// Why one saved chain fails by its own settings. `least_quality` is the lowest that passes.
 pub fn check_saved(stored: &Stored, least_quality: Quality) -> Vec<Fault> {
     let mut faults = store::staleness(stored, least_quality, &Hashes::default());
     faults.extend(broken_limits(stored));
-    faults.extend(stored.manifest.require_known_limits().err().map(|cause| Fault::new(FaultKind::OverLimit, cause.0)));
+    faults.extend(
+        crate::store::manifest::require_known_limits(&stored.manifest)
+            .err()
+            .map(|cause| Fault::new(FaultKind::OverLimit, cause.0)),
+    );
     faults
 }
 
@@ -76,7 +80,7 @@ fn standing(input: &Input, assessment: Assessment) -> Result<Standing, FileError
     };
     let located = &input.located;
     for stored in located.stored.iter().chain(saved.as_deref()) {
-        stored.manifest.require_known_limits().in_file(&stored.path)?;
+        crate::store::manifest::require_known_limits(&stored.manifest).in_file(&stored.path)?;
     }
     let warnings = located.warnings.clone();
     let Some(saved) = saved else {

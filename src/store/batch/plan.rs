@@ -8,10 +8,9 @@ use crate::bake::settings::Tuning;
 use crate::base::error::{FileError, InFile};
 use crate::base::geometry::Aabb;
 use crate::reduce::simplify::Quality;
+use crate::store;
 use crate::store::manifest::SourceFacts;
-use crate::store::{
-    Fault, FaultKind, Hashes, Input, Stored, Work, {self},
-};
+use crate::store::{Fault, FaultKind, Hashes, Input, Stored, Work};
 
 /// Changes an asset's saved settings, given a box of its size and its radius. Returns a line for each change.
 pub type Retune<'a> = &'a (dyn Fn(&mut Tuning, Aabb, f64) -> Vec<String> + Sync);

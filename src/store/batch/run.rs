@@ -15,13 +15,10 @@ use super::plan::{Assessment, Batch, Plan};
 use crate::bake::{Chain, Source};
 use crate::base::cancel::Task;
 use crate::base::error::FileError;
-use crate::formats::{
-    Import, {self},
-};
+use crate::formats::Import;
 use crate::store::manifest::SourceFacts;
-use crate::store::{
-    Destination, Hashes, Input, Lock, Neighbours, Retired, SaveError, Saved, Stored, Work, {self},
-};
+use crate::store::{Destination, Hashes, Input, Lock, Neighbours, Retired, SaveError, Saved, Stored, Work};
+use crate::{formats, store};
 
 /// A bake takes about a kilobyte for each triangle. An asset with more has the machine to itself.
 const MOST_TRIANGLES_IN_COMPANY: usize = 150_000;

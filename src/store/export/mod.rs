@@ -22,17 +22,13 @@ use crate::asset::{Asset, Node, Transform, images, merge, split_lod_suffix, tran
 use crate::bake::settings::Units;
 use crate::base::cancel::Task;
 use crate::base::error::{FileError, InFile, Invalid, invalid};
-use crate::base::geometry::Aabb;
 use crate::base::palette;
-use crate::formats::{
-    Grouping, LevelFormat, Links, {self},
-};
+use crate::formats::{Grouping, LevelFormat, Links};
 use crate::measure::select::Selector;
 use crate::reduce::simplify::Quality;
 use crate::store::manifest::Manifest;
-use crate::store::{
-    Fault, Located, Lock, SaveError, Stored, batch, exports, {self},
-};
+use crate::store::{Fault, Located, Lock, SaveError, Stored, batch, exports};
+use crate::{formats, store};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Options {
@@ -56,17 +52,6 @@ pub struct Exported {
     /// The files that changed, relative to the record.
     pub written: Vec<String>,
     pub warnings: Vec<String>,
-}
-
-impl Extent {
-    /// Of points in the asset's own units.
-    pub fn of(points: &[DVec3], center: DVec3, units: &Units) -> Self {
-        let aabb = Aabb::around(points.iter().copied());
-        let farthest = points.iter().map(|point| point.distance(aabb.center())).fold(0.0, f64::max);
-        let [longest_side, box_radius] =
-            [aabb.size().max_element(), farthest].map(|own| (own * units.metres_per_unit).max(1e-9));
-        Self { center: units.world_from_asset().transform_point3(center), longest_side, box_radius }
-    }
 }
 
 /// The files of one export, by their names.

@@ -3,6 +3,8 @@
 use glam::DVec3;
 use serde_json::{Value, json};
 
+use crate::bake::settings::Units;
+use crate::base::geometry::Aabb;
 use crate::base::human::{length, percent};
 use crate::measure::select::{Selector, Switch};
 
@@ -183,4 +185,15 @@ impl Rule {
 
 fn three([refine, coarsen]: [f64; 2]) -> Value {
     json!({ "distance": coarsen, "hysteresis": if coarsen > 0.0 { 1.0 - refine / coarsen } else { 0.0 } })
+}
+
+impl Extent {
+    /// Of points in the asset's own units.
+    pub fn of(points: &[DVec3], center: DVec3, units: &Units) -> Self {
+        let aabb = Aabb::around(points.iter().copied());
+        let farthest = points.iter().map(|point| point.distance(aabb.center())).fold(0.0, f64::max);
+        let [longest_side, box_radius] =
+            [aabb.size().max_element(), farthest].map(|own| (own * units.metres_per_unit).max(1e-9));
+        Self { center: units.world_from_asset().transform_point3(center), longest_side, box_radius }
+    }
 }

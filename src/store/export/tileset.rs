@@ -10,14 +10,11 @@ use crate::bake::settings::{Tuning, Units};
 use crate::base::cancel::Task;
 use crate::base::error::{InFile, Invalid};
 use crate::base::geometry::Aabb;
-use crate::formats::{
-    Import, {self},
-};
+use crate::formats::Import;
 use crate::reduce::hierarchy::Hierarchy;
 use crate::store::manifest::TOOL;
-use crate::store::{
-    SaveError, exports, {self},
-};
+use crate::store::{SaveError, exports};
+use crate::{formats, store};
 
 pub const TILESET: &str = "tileset.json";
 

@@ -4,8 +4,8 @@ use glam::DVec3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::bake::settings::Unknown;
 use crate::base::geometry::Aabb;
+use crate::base::json::Unknown;
 use crate::formats::{Fingerprint, Import, Lookup};
 use crate::reduce::simplify::Quality;
 

@@ -3,10 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{LevelRecord, Manifest, spelling};
-use crate::bake::settings::Unknown;
-use crate::base::error::Invalid;
+use super::LevelRecord;
 use crate::base::human::{count, number};
+use crate::base::json::Unknown;
 
 /// `lodscope check` fails a chain that breaks it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,7 +23,7 @@ pub struct Limit {
 }
 
 impl Limit {
-    fn breaches(
+    pub(super) fn breaches(
         &self,
         index: usize,
         LevelRecord { triangles, error, .. }: &LevelRecord,
@@ -38,37 +37,5 @@ impl Limit {
             .filter(|most| error > most)
             .map(|most| format!("LOD {index} has an error of {}, over its limit of {}", number(*error), number(most)));
         too_many.into_iter().chain(too_far)
-    }
-}
-
-impl Manifest {
-    /// Fails for a key that was meant to set a limit and does not, since a check could then never fail on it.
-    pub fn require_known_limits(&self) -> Result<(), Invalid> {
-        let sections = [("", &self.unknown), ("bake.", &self.bake.unknown), ("selection.", &self.selection.unknown)];
-        for (place, unknown) in sections {
-            spelling::refuse_lookalikes(place, unknown, &["limits"])?;
-        }
-        for (index, limit) in self.limits.iter().enumerate() {
-            spelling::refuse_in_gate(&format!("limits[{index}]."), &limit.unknown, &["level", "triangles", "error"])?;
-        }
-        Ok(())
-    }
-
-    /// A limit that applies to nothing counts as broken, since it could otherwise never fail.
-    pub fn broken_limits(&self) -> Vec<String> {
-        let of = |(place, limit): (usize, &Limit)| {
-            let levels: Vec<_> = self
-                .levels
-                .iter()
-                .enumerate()
-                .filter(|(index, _)| limit.level.map_or(*index > 0, |level| level == *index))
-                .collect();
-            match (limit.triangles, limit.error) {
-                (None, None) => vec![format!("limits[{place}] has neither triangles nor error")],
-                _ if levels.is_empty() => vec![format!("limits[{place}] is for a level that the chain lacks")],
-                _ => levels.into_iter().flat_map(|(index, level)| limit.breaches(index, level)).collect(),
-            }
-        };
-        self.limits.iter().enumerate().filter(|_| self.built_from.is_some()).flat_map(of).collect()
     }
 }

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use crate::bake::settings::Unknown;
 use crate::base::error::{Invalid, invalid};
 use crate::base::human;
+use crate::base::json::Unknown;
 
 /// A list that is longer was written by a program, and its mistakes are all alike.
 const ITEMS_CHECKED: usize = 50;

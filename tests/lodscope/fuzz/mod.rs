@@ -11,15 +11,12 @@ use std::sync::Arc;
 use crate::bake::Source;
 use crate::base::cancel::Task;
 use crate::base::{files, jobs};
-use crate::formats::{
-    Grouping, LevelFormat, Links, {self},
-};
+use crate::formats;
+use crate::formats::{Grouping, LevelFormat, Links};
 use crate::reduce::hierarchy::{Hierarchy, Kind};
 use crate::reduce::simplify::Quality;
-use crate::scene::report::{
-    Baseline, {self},
-};
-use crate::scene::{Review, Scene, Setup, World};
+use crate::scene::report::Baseline;
+use crate::scene::{Review, Scene, Setup, World, report};
 use crate::store::Stored;
 use crate::store::export::table::Table;
 use crate::store::manifest::Preset;

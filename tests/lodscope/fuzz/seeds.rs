@@ -7,9 +7,8 @@ use crate::asset::{
     Alpha, Array, Asset, Component, Encoding, Image, Instances, Interpolation, Joint, Material, Primitive, Property,
     Sampler, Semantic, Skin, Stream,
 };
-use crate::formats::{
-    Grouping, {self},
-};
+use crate::formats;
+use crate::formats::Grouping;
 use crate::tests::support::*;
 
 /// Skinned, morphed, animated, instanced and textured, with a collision shape and an artist's level.

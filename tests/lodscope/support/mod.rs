@@ -17,9 +17,8 @@ use crate::asset::{
 use crate::bake::settings::{BakeSettings, Target};
 use crate::bake::{Chain, Source};
 use crate::base::cancel::Task;
-use crate::formats::{
-    LevelFormat, Links, {self},
-};
+use crate::formats;
+use crate::formats::{LevelFormat, Links};
 use crate::reduce::simplify::Quality;
 
 /// A node from glTF's spelling of its name, mesh, skin and transform. Its other keys are passed through.

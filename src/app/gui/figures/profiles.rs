@@ -7,9 +7,8 @@ use crate::app::document::Document;
 use crate::app::gui::panels::PIXEL_ERROR;
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{Icon, Setting, Tool, cell, figure, icon_button, level_chip, slot, tool_window};
-use crate::bake::settings::{
-    Profile, SelectionSettings, {self},
-};
+use crate::bake::settings;
+use crate::bake::settings::{Profile, SelectionSettings};
 use crate::base::human::number;
 use crate::base::quantity::Unit;
 

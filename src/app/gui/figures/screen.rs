@@ -3,9 +3,8 @@
 use eframe::egui::{Align, ComboBox, Layout, Ui};
 
 use crate::app::gui::widgets::{Icon, Setting, count_box, icon_button};
-use crate::bake::settings::{
-    SelectionSettings, {self},
-};
+use crate::bake::settings;
+use crate::bake::settings::SelectionSettings;
 use crate::base::quantity::Unit;
 
 const ONE_ROW_WIDTH: f32 = 680.0;

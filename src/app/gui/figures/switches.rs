@@ -6,9 +6,8 @@ use super::level_table::{Column, table};
 use crate::app::document::Document;
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{Setting, figure};
-use crate::bake::settings::{
-    SelectionMode, SelectionSettings, {self},
-};
+use crate::bake::settings;
+use crate::bake::settings::{SelectionMode, SelectionSettings};
 use crate::base::human::{number, percent};
 use crate::base::quantity::Unit;
 

@@ -8,8 +8,9 @@ use crate::app::gui::command::Request;
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{Icon, Setting, Tool, cell, icon_button, level_chip, slot, tool_window};
 use crate::asset::MAX_LEVELS;
+use crate::bake::settings;
 use crate::bake::settings::{
-    BakeSettings, Cuts, LevelRequest, Rebuild, Target, Technique, Tuning, suggests_auto_chain, {self},
+    BakeSettings, Cuts, LevelRequest, Rebuild, Target, Technique, Tuning, suggests_auto_chain,
 };
 use crate::base::human::rounded;
 use crate::base::quantity::Unit;

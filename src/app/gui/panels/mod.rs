@@ -6,71 +6,26 @@ mod level_list;
 mod options;
 mod outliner;
 mod protect;
+mod sliders;
 
 use eframe::egui::{Align, FocusDirection, Label, Layout, RichText, ScrollArea, Ui};
 use level_list::LevelList;
 use outliner::Outliner;
+use sliders::{FEATURE_ANGLE, HEIGHT, SEAM_PENALTY};
+pub use sliders::{HYSTERESIS, PIXEL_ERROR};
 
 use crate::app::document::Document;
 use crate::app::gui::canvas::wake;
 use crate::app::gui::command::{Command, Request};
 use crate::app::gui::theme::colors;
 use crate::app::gui::views::Brush;
-use crate::app::gui::widgets::{Setting, cell, dot, heading};
-use crate::bake::settings::{
-    BakeSettings, Tuning, UpAxis, {self},
-};
+use crate::app::gui::widgets::{cell, dot, heading};
+use crate::bake::settings::{BakeSettings, Tuning, UpAxis};
 use crate::base::human;
 use crate::base::jobs::Derived;
-use crate::base::quantity::Unit;
 use crate::reduce::health::Kind;
 use crate::store;
 use crate::store::manifest::Preset;
-
-const FEATURE_ANGLE: Setting = Setting {
-    name: "Feature angle",
-    help: "Edges sharper than this are creases, and are among the last to go. Lower keeps softer edges crisp, and \
-           leaves fewer triangles for smooth surfaces. 180° turns it off.",
-    span: 5.0..=180.0,
-    limits: settings::FEATURE_ANGLE_DEG,
-    logarithmic: false,
-    unit: Unit::Degrees,
-};
-const SEAM_PENALTY: Setting = Setting {
-    name: "Seam penalty",
-    help: "How much more it costs to move a UV seam or a material border than open surface. Higher keeps textures in \
-           place along seams, and leaves fewer triangles for the shape. No value tears a seam.",
-    span: 1.0..=10_000.0,
-    limits: 1.0..=*settings::SEAM_PENALTY.end(),
-    logarithmic: true,
-    unit: Unit::Factor,
-};
-pub const PIXEL_ERROR: Setting = Setting {
-    name: "Pixel error",
-    help: "The largest error that may be seen, at the centre of the screen. Higher switches sooner and draws fewer \
-           triangles, and pops more.",
-    span: 0.25..=32.0,
-    limits: settings::PIXEL_ERROR,
-    logarithmic: true,
-    unit: Unit::Pixels,
-};
-pub const HYSTERESIS: Setting = Setting {
-    name: "Hysteresis",
-    help: "How much farther than needed an object must go before it coarsens. Wider stops flicker at a boundary, and \
-           keeps finer levels longer. It never lets the error pass the tolerance.",
-    span: 0.0..=0.5,
-    limits: settings::HYSTERESIS,
-    logarithmic: false,
-    unit: Unit::Percent,
-};
-const HEIGHT: Setting = Setting {
-    name: "Real height",
-    help: "How tall the thing really is. It sets the unit scale for every label, and changes no level file.",
-    span: 0.01..=100.0,
-    limits: 1e-4..=1e6,
-    logarithmic: true,
-    unit: Unit::Metres,
-};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 enum Tab {

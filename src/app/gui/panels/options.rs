@@ -3,9 +3,8 @@
 use eframe::egui::Ui;
 
 use crate::app::gui::widgets::{Icon, Setting, cell, count_box, heading, icon_button};
-use crate::bake::settings::{
-    AttributeWeights, BakeSettings, ErrorMetric, {self},
-};
+use crate::bake::settings;
+use crate::bake::settings::{AttributeWeights, BakeSettings, ErrorMetric};
 use crate::base::quantity::Unit;
 use crate::formats::LevelFormat;
 

@@ -7,9 +7,8 @@ use crate::app::gui::command::Request;
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{Setting, figure};
 use crate::asset::Asset;
-use crate::bake::settings::{
-    BakeSettings, PartSettings, {self},
-};
+use crate::bake::settings;
+use crate::bake::settings::{BakeSettings, PartSettings};
 use crate::base::human::{count, number};
 use crate::base::quantity::Unit;
 

@@ -7,9 +7,8 @@ use crate::app::gui::command::{Command, Request};
 use crate::app::gui::views::Brush;
 use crate::app::gui::widgets::{Setting, cell, choice};
 use crate::asset::Semantic;
-use crate::bake::settings::{
-    Protection, {self},
-};
+use crate::bake::settings;
+use crate::bake::settings::Protection;
 use crate::base::quantity::Unit;
 use crate::reduce::simplify::ColorChannel;
 

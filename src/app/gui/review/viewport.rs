@@ -9,9 +9,8 @@ use indexmap::IndexMap;
 use crate::app::gui::canvas::{Canvas, overlay, wake};
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{color_scale, figure, level_chip};
-use crate::app::render::{
-    Ground, Instance, Item, Look, View, {self},
-};
+use crate::app::render;
+use crate::app::render::{Ground, Instance, Item, Look, View};
 use crate::asset::flat::Flat;
 use crate::base::geometry::camera::Camera;
 use crate::base::human::{count, counted, shortened};

@@ -52,7 +52,7 @@ impl Brush {
         if protection.dabs.len() >= crate::bake::settings::MAX_DABS {
             let limit = crate::base::human::count(crate::bake::settings::MAX_DABS);
             let message = format!("The paint has reached its limit of {limit} dabs. Cover some with a larger brush.");
-            crate::app::gui::notices::refuse(ui.ctx(), message);
+            crate::app::gui::refusal::refuse(ui.ctx(), message);
         }
         Some(protection)
     }

@@ -11,9 +11,8 @@ use crate::app::field::Field;
 use crate::app::gui::canvas::{Canvas, overlay};
 use crate::app::gui::theme::{colors, level_color, to_vec3};
 use crate::app::gui::widgets::{Setting, count_box, figure, level_chip, toggle};
-use crate::app::render::{
-    Ground, Instance, Item, Look, Shared, View, {self},
-};
+use crate::app::render;
+use crate::app::render::{Ground, Instance, Item, Look, Shared, View};
 use crate::asset::flat::Flat;
 use crate::base::geometry::Sphere;
 use crate::base::geometry::camera::Camera;

@@ -8,10 +8,8 @@ use crate::app::document::Drawn;
 use crate::app::gui::canvas::wake;
 use crate::base::cancel::once;
 use crate::base::jobs::Derived;
-use crate::measure::Subject;
-use crate::measure::pop::{
-    Difference, Frame, Geomorph, Stage, {self},
-};
+use crate::measure::pop::{Difference, Frame, Geomorph, Stage};
+use crate::measure::{Subject, pop};
 
 /// On the way from the finer level to the coarser, by a share between 0 and 1.
 #[derive(Debug, Clone, Copy, PartialEq)]

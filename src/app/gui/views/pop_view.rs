@@ -15,9 +15,8 @@ use crate::app::gui::command::{Command, Request};
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{choice, color_scale, level_chip, toggle};
 use crate::base::human::percent;
-use crate::measure::pop::{
-    Stage, {self},
-};
+use crate::measure::pop;
+use crate::measure::pop::Stage;
 use crate::measure::select::Switch;
 
 const FLIP_S: f64 = 0.6;

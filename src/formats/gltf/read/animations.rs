@@ -5,9 +5,8 @@ use std::sync::Arc;
 use super::arrays::SharedArrays;
 use crate::asset::{Animation, Array, Channel, ChannelTarget, Interpolation, Keys, ObjectKind, Property, limits};
 use crate::base::error::{Invalid, ensure, invalid};
-use crate::formats::gltf::schema::{
-    ANIMATION_POINTER, LISTS, meaning_of, {self},
-};
+use crate::formats::gltf::schema;
+use crate::formats::gltf::schema::{ANIMATION_POINTER, LISTS, meaning_of};
 use crate::formats::side_files::SideFiles;
 
 /// Any number of samplers may name one accessor, and each gets a copy.

@@ -7,9 +7,8 @@ use crate::asset::{Alpha, Diffuse, Image, Material, Passthrough, Sampler, Textur
 use crate::base::error::Invalid;
 use crate::base::json;
 use crate::formats::gltf::accessors::{Accessors, Uri};
-use crate::formats::gltf::schema::{
-    FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, meaning_of, {self},
-};
+use crate::formats::gltf::schema;
+use crate::formats::gltf::schema::{FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, meaning_of};
 use crate::formats::side_files::SideFiles;
 
 pub fn material(entry: schema::Material) -> Result<Material, Invalid> {

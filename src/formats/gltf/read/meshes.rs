@@ -6,9 +6,8 @@ use crate::asset::{Encoding, Mesh, Primitive, Semantic, Stream, Topology};
 use crate::base::error::{Invalid, invalid};
 use crate::formats::gltf::accessors::Accessors;
 use crate::formats::gltf::compression::{DRACO, Draco};
-use crate::formats::gltf::schema::{
-    TARGET_NAMES, as_index, {self},
-};
+use crate::formats::gltf::schema;
+use crate::formats::gltf::schema::{TARGET_NAMES, as_index};
 
 pub fn mesh(entry: schema::Mesh, accessors: &Accessors) -> Result<Mesh, Invalid> {
     let mut passthrough = entry.passthrough;

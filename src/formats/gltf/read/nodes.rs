@@ -6,9 +6,8 @@ use serde_json::Value;
 use super::arrays::SharedArrays;
 use crate::asset::{Camera, Instances, Joint, Node, Passthrough, Projection, RootSet, Skin, Transform};
 use crate::base::error::{Invalid, ensure, invalid};
-use crate::formats::gltf::schema::{
-    INSTANCING, LOD, VISIBILITY, as_index, {self},
-};
+use crate::formats::gltf::schema;
+use crate::formats::gltf::schema::{INSTANCING, LOD, VISIBILITY, as_index};
 
 /// A file with no scene gets one, of every node that has no parent.
 pub fn root_sets(scenes: Vec<schema::Scene>, nodes: &[Node]) -> Vec<RootSet> {

@@ -6,9 +6,8 @@ use foldhash::HashMap;
 
 use super::buffer::{Buffer, Usage};
 use crate::asset::{Animation, Array, Channel, ChannelTarget, Interpolation, Keys};
-use crate::formats::gltf::schema::{
-    ANIMATION_POINTER, LISTS, code_of, {self},
-};
+use crate::formats::gltf::schema;
+use crate::formats::gltf::schema::{ANIMATION_POINTER, LISTS, code_of};
 
 pub fn animation(animation: &Animation, buffer: &mut Buffer) -> schema::Animation {
     let mut samplers = Vec::new();

@@ -7,9 +7,8 @@ use serde_json::{Value, json};
 
 use super::buffer::Buffer;
 use crate::asset::{Alpha, Image, Material, Passthrough, Sampler, Texture, TextureRef, images};
-use crate::formats::gltf::schema::{
-    FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, code_of, {self},
-};
+use crate::formats::gltf::schema;
+use crate::formats::gltf::schema::{FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, code_of};
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-').remove(b'~');
 

@@ -5,9 +5,8 @@ use serde_json::Map;
 
 use super::buffer::{Buffer, Usage};
 use crate::asset::{Array, Camera, Joint, Node, Projection, RootSet, Skin, Transform};
-use crate::formats::gltf::schema::{
-    INSTANCING, LOD, VISIBILITY, {self},
-};
+use crate::formats::gltf::schema;
+use crate::formats::gltf::schema::{INSTANCING, LOD, VISIBILITY};
 
 pub fn scene(root_set: &RootSet) -> schema::Scene {
     let RootSet { name, nodes, passthrough } = root_set.clone();

@@ -10,9 +10,8 @@ use glam::Vec3;
 use smallvec::SmallVec;
 
 use super::edit::{Bar, Edit};
-use super::mesh::{Few, Line, Mesh};
+use super::mesh::{Few, Line, Mesh, Sample};
 use super::quadric::Quadric;
-use super::samples::Sample;
 use super::score::area_normal;
 use crate::base::cancel::{Cancelled, Task};
 use crate::reduce::simplify::Order;
@@ -79,7 +78,7 @@ impl Collapser {
             level: NO_ERROR,
             floor,
             prefers_ends: order.care > 0.0
-                || order.wanted as f32 > 0.35 * mesh.simplifier.source.counts().triangles as f32,
+                || order.wanted as f32 > 0.35 * mesh.prepared.source.counts().triangles as f32,
             is_hasty: true,
             typical_area: f64::from(mesh.edge.powi(2) * 6.0),
         };

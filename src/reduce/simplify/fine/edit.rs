@@ -3,9 +3,8 @@
 use glam::Vec3;
 use smallvec::SmallVec;
 
-use super::mesh::{Few, Mesh};
-use super::samples::{NONE, Sample};
-use super::score::{Scratch, Trial, area_normal};
+use super::mesh::{Few, Mesh, NONE, Sample, Scratch};
+use super::score::{Trial, area_normal};
 use crate::reduce::simplify::reduced::Corner;
 
 /// The cosine of the most that a face may turn.

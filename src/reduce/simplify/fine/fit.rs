@@ -6,9 +6,8 @@
 use glam::{Mat3, Vec3};
 
 use super::edit::{Bar, Edit};
-use super::mesh::{Face, Few, Mesh, Point};
-use super::samples::Sample;
-use super::score::{Scratch, area_normal, at};
+use super::mesh::{Face, Few, Mesh, Point, Sample, Scratch};
+use super::score::{area_normal, at};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::geometry::closest_weights;
 use crate::reduce::simplify::reduced::Corner;

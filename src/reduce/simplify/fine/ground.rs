@@ -1,7 +1,7 @@
 //! What the fit needs to know of the source, whatever the settings.
 
 use crate::base::geometry::{DisjointSets, Edges};
-use crate::reduce::simplify::Simplifier;
+use crate::reduce::simplify::PreparedMesh;
 use crate::reduce::simplify::attributes::Kind;
 
 /// A piece of surface with no seam across it.
@@ -32,7 +32,7 @@ pub struct Ground {
 }
 
 impl Ground {
-    pub fn new(Simplifier { marks, attributes, .. }: &Simplifier) -> Self {
+    pub fn new(PreparedMesh { marks, attributes, .. }: &PreparedMesh) -> Self {
         let mut sets = DisjointSets::new(marks.wedges.len());
         for &[a, b, c] in &marks.faces {
             sets.join(a, b);

@@ -5,14 +5,12 @@ use glam::Vec3;
 use smallvec::SmallVec;
 
 use super::Ground;
-use super::samples::{NONE, Samples};
-use super::score::Scratch;
+use super::score::Trial;
+use crate::base::geometry::Pack;
 use crate::reduce::simplify::attributes::Kind;
 use crate::reduce::simplify::marks::{Anchor, Marks};
-use crate::reduce::simplify::reduced::{
-    Corner, Reduced, {self},
-};
-use crate::reduce::simplify::{Order, Quality, Simplifier};
+use crate::reduce::simplify::reduced::{Corner, Reduced};
+use crate::reduce::simplify::{Order, PreparedMesh, Quality, reduced};
 
 pub type Few<T> = SmallVec<[T; 12]>;
 
@@ -75,7 +73,7 @@ pub struct Line {
 }
 
 pub struct Mesh<'a> {
-    pub simplifier: &'a Simplifier,
+    pub prepared: &'a PreparedMesh,
     pub marks: &'a Marks,
     pub ground: &'a Ground,
     pub order: Order<'a>,
@@ -99,12 +97,11 @@ pub struct Mesh<'a> {
 }
 
 impl<'a> Mesh<'a> {
-    pub fn new(simplifier: &'a Simplifier, start: &Reduced, made_at: Quality, order: &Order<'a>) -> Self {
-        let (marks, ground) =
-            (&simplifier.marks, crate::base::cancel::once(&simplifier.ground, || Ground::new(simplifier)));
+    pub fn new(prepared: &'a PreparedMesh, start: &Reduced, made_at: Quality, order: &Order<'a>) -> Self {
+        let (marks, ground) = (&prepared.marks, crate::base::cancel::once(order.ground, || Ground::new(prepared)));
         let drawn = start.drawn(marks);
         let target_faces = (start.faces.len() as f64 * order.wanted as f64 / drawn as f64) as usize;
-        let edge = simplifier.edge_length(target_faces);
+        let edge = prepared.edge_length(target_faces);
         // Sliding along the surface shows less than leaving it, and a wrong colour more than wrong shading.
         let care = 1.0 + 3.0 * order.care;
         let scale = |kind: &Kind| match kind {
@@ -121,14 +118,14 @@ impl<'a> Mesh<'a> {
             is_settled: false,
         };
         let mut mesh = Self {
-            simplifier,
+            prepared,
             marks,
             ground,
             order: *order,
             points: start.points.iter().map(point).collect(),
             corners: start.corners.clone(),
             features: Vec::new(),
-            scales: simplifier
+            scales: prepared
                 .attributes
                 .kinds
                 .iter()
@@ -245,7 +242,7 @@ impl<'a> Mesh<'a> {
 
     pub fn card_of(&self, point: u32) -> Option<u32> {
         Some(self.marks.sites[self.points[point as usize].home as usize].shell)
-            .filter(|&shell| self.simplifier.cards.has(shell))
+            .filter(|&shell| self.prepared.cards.has(shell))
     }
 
     pub fn weight(&self, point: u32) -> f32 {
@@ -277,7 +274,7 @@ impl<'a> Mesh<'a> {
     }
 
     pub fn features_at(&self, anchor: Anchor) -> impl Iterator<Item = f32> + use<'_, 'a> {
-        let attributes = &self.simplifier.attributes;
+        let attributes = &self.prepared.attributes;
         let [a, b, c] = self.marks.faces[anchor.face as usize].map(|wedge| attributes.row(wedge));
         let uv_length = self.ground.charts[self.chart_at(anchor) as usize].uv_length;
         (0..self.width()).map(move |i| {
@@ -297,4 +294,42 @@ impl<'a> Mesh<'a> {
             .for_each(|(slot, value)| *slot = value);
         self.features = features;
     }
+}
+
+/// Ends a list of samples.
+pub const NONE: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+pub struct Sample {
+    pub position: Vec3,
+    pub chart: u32,
+    /// The square of how many times over its error counts.
+    pub weight_squared: f32,
+    pub is_on_seam: bool,
+    /// Only its distance counts. Its attributes were lost before this fit began, and would drown every other error.
+    pub is_bare: bool,
+    /// The surface that it stands for, beside that of the average sample.
+    pub area: f32,
+    pub face: u32,
+    /// The next sample of the same face.
+    pub next: u32,
+    /// Weighted.
+    pub error: f32,
+}
+
+/// The first are the source's wedges, in order.
+#[derive(Default)]
+pub struct Samples {
+    pub list: Vec<Sample>,
+    pub features: Vec<f32>,
+}
+
+/// What the last trial found, kept so that making the edit need not work it out again.
+#[derive(Default)]
+pub struct Scratch {
+    pub trials: Vec<Trial>,
+    pub(super) packs: Vec<Pack>,
+    /// Each sample, the face that it would belong to, and its error there.
+    pub placed: Vec<(u32, u32, f32)>,
+    pub point_error: f32,
 }

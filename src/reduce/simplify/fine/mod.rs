@@ -20,7 +20,7 @@ use mesh::Mesh;
 
 use super::guard::likeliest_hold;
 use super::reduced::Reduced;
-use super::{Hold, Order, Quality, Simplifier};
+use super::{Hold, Order, PreparedMesh, Quality};
 use crate::base::cancel::{Cancelled, Task};
 
 /// Searching the whole source for missed errors is what takes the time. This many faces are searched for each level.
@@ -31,15 +31,15 @@ const FEW_FACES: usize = 4000;
 
 /// Collapses `start` to the wanted count, with a light fit. [`mend`] finishes it, while the next level goes on.
 pub fn collapse(
-    simplifier: &Simplifier,
+    prepared: &PreparedMesh,
     start: &Reduced,
     order: &Order,
     task: &Task,
 ) -> Result<(Reduced, Option<Hold>), Cancelled> {
-    if start.drawn(&simplifier.marks) <= order.wanted {
+    if start.drawn(&prepared.marks) <= order.wanted {
         return Ok((start.clone(), None));
     }
-    let mut mesh = Mesh::new(simplifier, start, Quality::Final, order);
+    let mut mesh = Mesh::new(prepared, start, Quality::Final, order);
     let mut collapser = Collapser::new(&mut mesh, order);
     // Fitting on the way lets the last and dearest collapses be judged on a mesh that is already well placed.
     for share in [1.3, 1.0].into_iter().skip(usize::from(order.wanted >= FEW_FACES)) {
@@ -50,19 +50,19 @@ pub fn collapse(
     }
     let reduced = mesh.reduced();
     let held_by = (mesh.drawn > order.wanted)
-        .then(|| likeliest_hold(&simplifier.marks, order.guards, reduced.points.iter().map(|point| point.home)));
+        .then(|| likeliest_hold(&prepared.marks, order.guards, reduced.points.iter().map(|point| point.home)));
     Ok((reduced, held_by))
 }
 
 /// Fits the worst places of a level, and moves triangles there from where they are least needed.
 pub fn mend(
-    simplifier: &Simplifier,
+    prepared: &PreparedMesh,
     start: &Reduced,
     made_at: Quality,
     order: &Order,
     task: &Task,
 ) -> Result<Reduced, Cancelled> {
-    let mut mesh = Mesh::new(simplifier, start, made_at, order);
+    let mut mesh = Mesh::new(prepared, start, made_at, order);
     let mut collapser = Collapser::new(&mut mesh, order);
     mesh.probe_all();
     collapser.relax();
@@ -72,7 +72,7 @@ pub fn mend(
             best = (mesh.worst() * doubt, mesh.reduced());
         }
     };
-    for searches_left in (0..(SEARCHED_FACES / simplifier.marks.faces.len()).clamp(1, MAX_SEARCHES)).rev() {
+    for searches_left in (0..(SEARCHED_FACES / prepared.marks.faces.len()).clamp(1, MAX_SEARCHES)).rev() {
         mesh.sample_where_far(task)?;
         mesh.fit(3, 0.7, task)?;
         remember(&mesh, 1.0);

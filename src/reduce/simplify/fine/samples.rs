@@ -3,7 +3,7 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::mesh::Mesh;
+use super::mesh::{Mesh, NONE, Sample};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::geometry::TriangleTree;
 use crate::measure::far_points;
@@ -11,27 +11,7 @@ use crate::reduce::simplify::marks::Anchor;
 use crate::reduce::simplify::reduced::Reduced;
 use crate::reduce::simplify::{Quality, Rules};
 
-/// Ends a list of samples.
-pub const NONE: u32 = u32::MAX;
 const MAX_SAMPLES_PER_EDGE: usize = 24;
-
-#[derive(Clone, Copy)]
-pub struct Sample {
-    pub position: Vec3,
-    pub chart: u32,
-    /// The square of how many times over its error counts.
-    pub weight_squared: f32,
-    pub is_on_seam: bool,
-    /// Only its distance counts. Its attributes were lost before this fit began, and would drown every other error.
-    pub is_bare: bool,
-    /// The surface that it stands for, beside that of the average sample.
-    pub area: f32,
-    pub face: u32,
-    /// The next sample of the same face.
-    pub next: u32,
-    /// Weighted.
-    pub error: f32,
-}
 
 /// Where a sample is to be taken.
 #[derive(Clone, Copy)]
@@ -39,13 +19,6 @@ struct Spot {
     anchor: Anchor,
     is_on_seam: bool,
     area: f32,
-}
-
-/// The first are the source's wedges, in order.
-#[derive(Default)]
-pub struct Samples {
-    pub list: Vec<Sample>,
-    pub features: Vec<f32>,
 }
 
 impl Mesh<'_> {
@@ -95,7 +68,7 @@ impl Mesh<'_> {
     pub fn sample_source(&mut self, start: &Reduced, target_faces: usize) {
         let marks = self.marks;
         // A small mesh can afford more than its share.
-        let spacing = self.simplifier.edge_length(target_faces.max(2000)) * 0.6;
+        let spacing = self.prepared.edge_length(target_faces.max(2000)) * 0.6;
         let least = usize::from(target_faces * 6 > marks.faces.len());
         let area_of = |face: u32| marks.triangle(marks.faces[face as usize]).area() as f32;
         let vertices = (0..marks.wedges.len() as u32).map(|wedge| {

@@ -3,8 +3,7 @@
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 
-use super::mesh::{Face, Mesh, Probes};
-use super::samples::Sample;
+use super::mesh::{Face, Mesh, Probes, Sample, Scratch};
 use crate::base::geometry::{Lanes, Pack, closest_weights};
 
 /// A seam that slides over the surface shows less than a surface that moves as far, even before its penalty.
@@ -18,16 +17,6 @@ pub struct Trial {
     pub positions: [Vec3; 3],
     pub chart: u32,
     pub probes: Probes,
-}
-
-/// What the last trial found, kept so that making the edit need not work it out again.
-#[derive(Default)]
-pub struct Scratch {
-    pub trials: Vec<Trial>,
-    packs: Vec<Pack>,
-    /// Each sample, the face that it would belong to, and its error there.
-    pub placed: Vec<(u32, u32, f32)>,
-    pub point_error: f32,
 }
 
 #[inline]

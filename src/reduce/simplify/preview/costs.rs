@@ -3,10 +3,9 @@
 use std::sync::OnceLock;
 
 use super::coarse::Coarse;
-use super::pass::{
-    Outcome, {self},
-};
-use crate::reduce::simplify::Simplifier;
+use super::pass;
+use super::pass::Outcome;
+use crate::reduce::simplify::PreparedMesh;
 
 /// Below this the cost can leap between two counts, and finding it exactly takes no time.
 const FEWEST_FACES: usize = 6000;
@@ -18,26 +17,26 @@ const HALVINGS: usize = 15;
 pub struct Costs([OnceLock<Outcome>; HALVINGS]);
 
 impl Costs {
-    fn halving(&self, simplifier: &Simplifier, step: usize) -> &Outcome {
+    fn halving(&self, prepared: &PreparedMesh, step: usize) -> &Outcome {
         self.0[step].get_or_init(|| {
-            let mut mesh = Coarse::whole(&simplifier.marks);
+            let mut mesh = Coarse::whole(&prepared.marks);
             if step > 0 {
-                mesh.faces.clone_from(&self.halving(simplifier, step - 1).faces);
+                mesh.faces.clone_from(&self.halving(prepared, step - 1).faces);
             }
-            pass::simplify_bare(simplifier, &mesh, simplifier.marks.faces.len() >> (step + 1))
+            pass::simplify_bare(prepared, &mesh, prepared.marks.faces.len() >> (step + 1))
         })
     }
 
     /// meshopt's figure for `target` faces. None where it cannot be told from the halvings.
-    pub fn estimate(&self, simplifier: &Simplifier, target: usize) -> Option<f32> {
-        let all = simplifier.marks.faces.len();
+    pub fn estimate(&self, prepared: &PreparedMesh, target: usize) -> Option<f32> {
+        let all = prepared.marks.faces.len();
         if target < FEWEST_FACES {
             return None;
         }
         let step = (0..HALVINGS).find(|step| all >> (step + 1) <= target)?;
-        let past = self.halving(simplifier, step);
+        let past = self.halving(prepared, step);
         let along = (all as f32 / target as f32).log2() - step as f32;
-        let estimate = match step.checked_sub(1).map(|step| self.halving(simplifier, step).estimate) {
+        let estimate = match step.checked_sub(1).map(|step| self.halving(prepared, step).estimate) {
             None => past.estimate * along,
             Some(before) => before.powf(1.0 - along) * past.estimate.powf(along),
         };

@@ -12,7 +12,7 @@ pub use costs::Costs;
 pub use pass::vertex_data;
 use rounds::Rounds;
 
-use super::{Hold, Order, Simplifier};
+use super::{Hold, Order, PreparedMesh};
 use crate::base::cancel::{Cancelled, Task};
 
 /// Tries at a count, when instances or the floor make the first one miss.
@@ -21,14 +21,14 @@ const MAX_TRIES: usize = 10;
 /// meshopt counts a mesh once however often it is drawn, and a collapse can take more faces than were asked for, so
 /// this searches for the count that gives the right number drawn.
 pub fn reduce(
-    simplifier: &Simplifier,
+    prepared: &PreparedMesh,
     start: &Coarse,
     order: &Order,
     task: &Task,
 ) -> Result<(Coarse, Option<Hold>), Cancelled> {
-    let (marks, Order { wanted, floor, .. }) = (&simplifier.marks, *order);
+    let (marks, Order { wanted, floor, .. }) = (&prepared.marks, *order);
     let count = |mesh: &Coarse| mesh.faces.iter().map(|&face| marks.parts[marks.part_of(face)].copies).sum::<usize>();
-    let rounds = Rounds::new(simplifier, order);
+    let rounds = Rounds::new(prepared, order);
     let (mut too_few, mut too_many) = (0, start.faces.len());
     let mut target = (start.faces.len() as f64 * wanted as f64 / count(start) as f64) as usize;
     let mut best = start.clone();

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::coarse::Coarse;
 use crate::base::geometry::Aabb;
 use crate::reduce::simplify::attributes::Kind;
-use crate::reduce::simplify::{Rules, Simplifier};
+use crate::reduce::simplify::{PreparedMesh, Rules};
 
 /// Sparse, or wedges that are no longer used would still count as sides of their sites. Folds are the rims of
 /// two-sided sheets, which have no open edge to hold them.
@@ -24,19 +24,19 @@ pub struct Outcome {
 
 /// Collapses edges until `target` faces are left, or the next would cost more than `limit`.
 pub fn simplify(
-    simplifier: &Simplifier,
+    prepared: &PreparedMesh,
     rules: &Rules,
     mesh: &Coarse,
     flags: &[SimplifyVertex],
     target: usize,
     limit: f32,
 ) -> Outcome {
-    call(simplifier, mesh, rules.attribute_weights, flags, target, limit)
+    call(prepared, mesh, rules.attribute_weights, flags, target, limit)
 }
 
 /// The same, on four quarters at once. The points between them stay, and each quarter stops at its share of `target`.
 pub fn simplify_in_quarters(
-    simplifier: &Simplifier,
+    prepared: &PreparedMesh,
     rules: &Rules,
     mesh: &Coarse,
     flags: &[SimplifyVertex],
@@ -49,10 +49,10 @@ pub fn simplify_in_quarters(
         faces.split_at_mut(faces.len() / 2).into()
     }
     let mut placed: Vec<_> =
-        mesh.faces.iter().map(|&face| (mesh.site(&simplifier.marks, face[0]).position, face)).collect();
+        mesh.faces.iter().map(|&face| (mesh.site(&prepared.marks, face[0]).position, face)).collect();
     let quarters: Vec<_> = halves(&mut placed).into_iter().flat_map(halves).collect();
     // A bit for each quarter that a site is in.
-    let mut owners = vec![0u8; simplifier.marks.sites.len()];
+    let mut owners = vec![0u8; prepared.marks.sites.len()];
     for (quarter, faces) in quarters.iter().enumerate() {
         faces.iter().flat_map(|face| mesh.site_ids(face.1)).for_each(|site| owners[site as usize] |= 1 << quarter);
     }
@@ -62,35 +62,35 @@ pub fn simplify_in_quarters(
     let flags: Vec<_> = flags.iter().zip(&mesh.site_of).map(guarded).collect();
     let quarter = |faces: &&mut [(Vec3, [u32; 3])]| {
         let quarter = Coarse { faces: faces.iter().map(|face| face.1).collect(), site_of: mesh.site_of.clone() };
-        simplify(simplifier, rules, &quarter, &flags, target.div_ceil(4), limit).faces
+        simplify(prepared, rules, &quarter, &flags, target.div_ceil(4), limit).faces
     };
     quarters.par_iter().flat_map_iter(quarter).collect()
 }
 
 /// The shape and its motion alone, with no other attributes, seams or locks.
-pub fn simplify_bare(simplifier: &Simplifier, mesh: &Coarse, target: usize) -> Outcome {
-    let mut first_wedge = vec![None; simplifier.marks.sites.len()];
+pub fn simplify_bare(prepared: &PreparedMesh, mesh: &Coarse, target: usize) -> Outcome {
+    let mut first_wedge = vec![None; prepared.marks.sites.len()];
     let mut merge = |wedge: u32| *first_wedge[mesh.site_of[wedge as usize] as usize].get_or_insert(wedge);
     let merged =
         Coarse { faces: mesh.faces.iter().map(|face| face.map(&mut merge)).collect(), site_of: mesh.site_of.clone() };
-    call(simplifier, &merged, [0.0, 0.0, 0.0, 1.0], &vec![SimplifyVertex::None; mesh.site_of.len()], target, f32::MAX)
+    call(prepared, &merged, [0.0, 0.0, 0.0, 1.0], &vec![SimplifyVertex::None; mesh.site_of.len()], target, f32::MAX)
 }
 
 fn call(
-    simplifier: &Simplifier,
+    prepared: &PreparedMesh,
     mesh: &Coarse,
     emphasis: [f32; 4],
     flags: &[SimplifyVertex],
     target: usize,
     limit: f32,
 ) -> Outcome {
-    let Simplifier { marks, attributes, .. } = simplifier;
+    let PreparedMesh { marks, attributes, .. } = prepared;
     if mesh.faces.len() <= target {
         return Outcome { faces: mesh.faces.clone(), estimate: 0.0 };
     }
     let weight = |kind: &Kind| match kind {
         // meshopt multiplies an attribute's error by the area round it. Motion is a distance already.
-        Kind::Motion => 0.4 / simplifier.edge_length(target),
+        Kind::Motion => 0.4 / prepared.edge_length(target),
 
         // Any more costs distance, which sets the switches, for shading that looks the same.
         Kind::Normal => 0.1,

@@ -12,7 +12,7 @@ use super::{junctions, pass};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::geometry::Aabb;
 use crate::reduce::simplify::guard::likeliest_hold;
-use crate::reduce::simplify::{Hold, Order, Simplifier};
+use crate::reduce::simplify::{Hold, Order, PreparedMesh};
 
 /// A share of the diagonal. A flat mesh costs nothing at first, and growing from nothing would take for ever.
 const SMALLEST_BUDGET: f32 = 1e-5;
@@ -34,7 +34,7 @@ const PRUNED_RADIUS: f32 = 0.7;
 const JUNCTION_SWEEPS: usize = 4;
 
 pub struct Rounds<'a> {
-    simplifier: &'a Simplifier,
+    prepared: &'a PreparedMesh,
     order: &'a Order<'a>,
     /// Each pass's share of the budget, and its flags.
     passes: Vec<(f32, Vec<SimplifyVertex>)>,
@@ -45,8 +45,8 @@ fn share(penalty: f32) -> f32 {
 }
 
 impl<'a> Rounds<'a> {
-    pub fn new(simplifier: &'a Simplifier, order: &'a Order) -> Self {
-        let (marks, Order { rules, guards, .. }) = (&simplifier.marks, order);
+    pub fn new(prepared: &'a PreparedMesh, order: &'a Order) -> Self {
+        let (marks, Order { rules, guards, .. }) = (&prepared.marks, order);
         let share_of = |site: u32| {
             let (weight, site) = (guards[site as usize].weight, &marks.sites[site as usize]);
             let seam = if site.on_seam() { rules.seam_penalty as f32 } else { 1.0 };
@@ -72,26 +72,27 @@ impl<'a> Rounds<'a> {
             };
             (share, marks.wedges.iter().zip(&wedge_shares).map(flags).collect())
         };
-        Self { simplifier, order, passes: shares.into_iter().map(pass).collect() }
+        Self { prepared, order, passes: shares.into_iter().map(pass).collect() }
     }
 
     /// What is left, and what held it if that is more than `target` faces.
     pub fn run(&self, start: &Coarse, target: usize, task: &Task) -> Result<(Coarse, Option<Hold>), Cancelled> {
-        let Simplifier { costs, attributes, .. } = self.simplifier;
+        let attributes = &self.prepared.attributes;
+        let costs = self.order.costs;
         let is_unmarked = matches!(&self.passes[..], [(_, flags)] if flags.iter().all(SimplifyVertex::is_empty));
         let (is_bare, is_large) = (is_unmarked && attributes.kinds.is_empty(), start.faces.len() >= MANY_FACES);
         if is_large
             && !is_bare
-            && let Some(estimate) = costs.estimate(self.simplifier, target)
+            && let Some(estimate) = costs.estimate(self.prepared, target)
         {
             // Meanwhile another thread finds what the next level is likely to ask for.
             return rayon::join(
                 || self.spend(start, target, estimate, task),
-                || costs.estimate(self.simplifier, target * 2 / 5),
+                || costs.estimate(self.prepared, target * 2 / 5),
             )
             .0;
         }
-        let bare = pass::simplify_bare(self.simplifier, start, target);
+        let bare = pass::simplify_bare(self.prepared, start, target);
         if is_bare && bare.faces.len() <= target {
             return Ok((Coarse { faces: bare.faces, site_of: start.site_of.clone() }, None));
         }
@@ -131,7 +132,7 @@ impl<'a> Rounds<'a> {
             };
         }
         let left = mesh.faces.iter().flat_map(|&face| mesh.site_ids(face));
-        Ok((modest, Some(likeliest_hold(&self.simplifier.marks, self.order.guards, left))))
+        Ok((modest, Some(likeliest_hold(&self.prepared.marks, self.order.guards, left))))
     }
 
     fn round(&self, mesh: &mut Coarse, target: usize, budget: f32, task: &Task) -> Result<(), Cancelled> {
@@ -142,15 +143,15 @@ impl<'a> Rounds<'a> {
             let (rules, limit) = (self.order.rules, budget * share);
             // The last pass takes the mesh whole, so that the count is met where that is cheapest.
             mesh.faces = if mesh.faces.len() >= MANY_FACES.max(target + 1) && index + 1 < self.passes.len() {
-                pass::simplify_in_quarters(self.simplifier, rules, mesh, flags, target, limit)
+                pass::simplify_in_quarters(self.prepared, rules, mesh, flags, target, limit)
             } else {
-                pass::simplify(self.simplifier, rules, mesh, flags, target, limit).faces
+                pass::simplify(self.prepared, rules, mesh, flags, target, limit).faces
             };
             // After the first pass, which has shortened the seams between junctions, and before the dear ones.
             if index == 0 {
                 self.prune(mesh, target, budget);
                 let _ = (0..JUNCTION_SWEEPS).all(|_| {
-                    mesh.faces.len() > target && junctions::collapse(&self.simplifier.marks, mesh, target, limits)
+                    mesh.faces.len() > target && junctions::collapse(&self.prepared.marks, mesh, target, limits)
                 });
             }
         }
@@ -160,7 +161,7 @@ impl<'a> Rounds<'a> {
     /// Drops whole shells that are smaller than the budget, the smallest first. meshopt's own pruning takes all of
     /// one size at once, locked or not, and overshoots the target.
     fn prune(&self, mesh: &mut Coarse, target: usize, budget: f32) {
-        let (marks, guards) = (&self.simplifier.marks, self.order.guards);
+        let (marks, guards) = (&self.prepared.marks, self.order.guards);
         let shell_of = |face: &[u32; 3]| marks.site(face[0]).shell;
         let mut shells: HashMap<u32, (Aabb, usize, bool)> = HashMap::default();
         for run in mesh.faces.chunk_by(|a, b| shell_of(a) == shell_of(b)) {

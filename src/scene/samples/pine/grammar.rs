@@ -7,7 +7,7 @@ use std::f64::consts::TAU;
 
 use glam::DQuat;
 
-use super::Dice;
+use crate::scene::samples::random;
 
 const WHORLS: u32 = 21;
 const TRUNK_STEP_M: f64 = 0.46;
@@ -88,5 +88,14 @@ fn rewritten(symbol: Symbol, dice: &mut Dice) -> Vec<Symbol> {
             word
         }
         other => vec![other],
+    }
+}
+
+pub(super) struct Dice(pub u64);
+
+impl Dice {
+    pub(super) fn within(&mut self, low: f64, high: f64) -> f64 {
+        self.0 = self.0.wrapping_add(1);
+        low + (high - low) * random(self.0)
     }
 }

@@ -6,7 +6,7 @@ mod grammar;
 use std::f64::consts::TAU;
 
 use glam::{DQuat, DVec2, DVec3, dvec2, dvec3};
-use grammar::Symbol;
+use grammar::{Dice, Symbol};
 use image::{ImageFormat, Rgba, RgbaImage};
 
 use super::{noise, random};
@@ -22,15 +22,6 @@ const CARDS_PER_METRE: f64 = 35.0;
 /// Across and along.
 const CARD_M: DVec2 = DVec2::new(0.2, 0.3);
 const TEXTURE_PX: u32 = 128;
-
-struct Dice(u64);
-
-impl Dice {
-    fn within(&mut self, low: f64, high: f64) -> f64 {
-        self.0 = self.0.wrapping_add(1);
-        low + (high - low) * random(self.0)
-    }
-}
 
 #[derive(Clone, Copy, Default)]
 struct Turtle {

@@ -1,0 +1,76 @@
+//! How a command ends, and how it speaks to the user.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+
+use serde_json::Value;
+
+use crate::base::cancel::Task;
+use crate::base::error::FileError;
+use crate::store::SaveError;
+
+#[derive(clap::Args)]
+pub(super) struct Style {
+    /// Print one JSON document instead of text
+    #[arg(long)]
+    pub(super) json: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    #[default]
+    Done = 0,
+    CheckFailed = 1,
+    BadInput = 2,
+    InternalError = 3,
+}
+
+/// A command's result, in both of its forms.
+pub(super) struct Report {
+    pub(super) text: String,
+    pub(super) json: Value,
+    pub(super) exit: Exit,
+}
+
+pub(super) type Outcome = Result<Report, Box<dyn std::error::Error>>;
+
+pub(super) fn tell(message: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{message}");
+}
+
+pub fn fail(error: impl Display) -> Exit {
+    tell(format_args!("error: {error}"));
+    Exit::BadInput
+}
+
+pub(super) fn warn(path: &std::path::Path, warnings: &[String]) {
+    warnings.iter().for_each(|warning| tell(format_args!("warning: {}: {warning}", path.display())));
+}
+
+/// Work that says on stderr what it announces.
+pub(super) fn task() -> Task {
+    Task::with_listener(|message| tell(message))
+}
+
+/// With what to do about files in the way.
+pub(super) fn advised(error: SaveError) -> String {
+    match error {
+        SaveError::InTheWay(_) => format!("{error}\nNothing was written. Move it, or pass --overwrite."),
+        _ => error.to_string(),
+    }
+}
+
+/// A slip of the hand must not put a report in the place of a scene or a mesh, even with `--overwrite`.
+pub(super) fn require_extension(path: &std::path::Path, extensions: &[&str]) -> Result<(), FileError> {
+    match extensions.contains(&crate::base::files::extension(path).as_str()) {
+        true => Ok(()),
+        false => Err(FileError::new(path, format!("this report's name must end in .{}", extensions[0]))),
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}

@@ -1,0 +1,50 @@
+//! The figures of each level, as the tables and captions show them.
+
+use crate::app::document::{Document, Pinned};
+use crate::asset::Counts;
+use crate::bake::{Chain, Flag, Measured, Missed, Source};
+use crate::measure::select::{Selector, Switch};
+
+#[derive(Clone, Default)]
+pub struct Figures {
+    pub counts: Counts,
+    pub bytes: usize,
+    /// None for the source, and until the level has been measured.
+    pub measured: Option<Measured>,
+    /// The error that it is selected by, and its switch. None for the source, and until the chain has been measured.
+    pub selected: Option<(f64, Switch)>,
+    /// The pixels that one unit of error covers where it takes over.
+    pub px_per_unit: Option<f64>,
+    pub missed: Option<Missed>,
+    pub flags: Vec<Flag>,
+}
+
+/// The source first.
+fn figures_of(source: &Source, chain: &Chain, selector: Option<Selector>) -> Vec<Figures> {
+    let mut flags = selector.iter().flat_map(|selector| crate::bake::flags(chain, source, selector));
+    let levels = chain.levels().zip(1..).map(|(level, index)| Figures {
+        counts: level.counts,
+        bytes: level.bytes,
+        measured: level.measured().copied(),
+        selected: selector.as_ref().map(|selector| (selector.errors()[index], selector.switches()[index])),
+        px_per_unit: selector
+            .as_ref()
+            .map(|selector| {
+                selector.lens().px_per_unit() / (selector.switches()[index].refine_distance - selector.radius())
+            })
+            .filter(|px| px.is_finite() && *px > 0.0),
+        missed: level.missed(),
+        flags: flags.next().unwrap_or_default(),
+    });
+    [Figures { counts: source.counts, bytes: source.bytes, ..Figures::default() }].into_iter().chain(levels).collect()
+}
+
+/// For the newest levels.
+pub fn figures(document: &Document) -> Vec<Figures> {
+    let baked = document.baking.latest();
+    figures_of(&document.source, &baked.chain, document.selector(baked))
+}
+
+pub fn pinned_figures(document: &Document, pinned: &Pinned) -> Vec<Figures> {
+    figures_of(&pinned.source, &pinned.baked.chain, pinned.selector(document))
+}

@@ -1,0 +1,137 @@
+//! One point of a face, as a pixel sees it.
+
+use glam::{Vec2, Vec3, Vec4};
+
+use super::matter::Matter;
+use super::texture::{floor, sample, wrapped};
+use crate::asset::flat::{Batch, Finishes};
+use crate::asset::{Alpha, ResolvedMaterial, SampledImage, TextureMap};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Fragment {
+    pub pixel: usize,
+    /// Of the face, in its batch.
+    pub(super) index: u32,
+    pub face: [u32; 3],
+    pub weights: Vec3,
+    /// Away from the viewer.
+    pub depth: f32,
+}
+
+impl Fragment {
+    /// None if the stream is empty.
+    #[inline]
+    pub fn blend<T: Copy + std::ops::Mul<f32, Output = T> + std::ops::Add<Output = T>>(
+        &self,
+        stream: &[T],
+    ) -> Option<T> {
+        let ([a, b, c], weights) = (self.face, self.weights);
+        Some(*stream.get(a as usize)? * weights.x + stream[b as usize] * weights.y + stream[c as usize] * weights.z)
+    }
+
+    /// As it is shaded: the face's own, where the batch has none.
+    #[inline]
+    pub fn normal(&self, batch: &Batch) -> Vec3 {
+        self.blend(&batch.normals).and_then(Vec3::try_normalize).unwrap_or_else(|| {
+            let [a, b, c] = self.face.map(|vertex| batch.positions[vertex as usize].as_dvec3());
+            (b - a).cross(c - a).normalize_or_zero().as_vec3()
+        })
+    }
+
+    #[inline]
+    pub(super) fn is_solid(&self, batch: &Batch, material: &ResolvedMaterial, finishes: &Finishes) -> bool {
+        let cutoff = match material.alpha {
+            Alpha::Opaque => return true,
+            Alpha::Mask { cutoff } => cutoff * material.base_color.w.recip(),
+            // Glass covers what is behind it however clear it is, and a leaf only where its texture has it.
+            Alpha::Blend => 0.5,
+        };
+        let painted = self.blend(&batch.colors).map_or(1.0, |color| color.w);
+        painted * self.alpha(batch, material.base_color_map, finishes).unwrap_or(1.0) >= cutoff
+    }
+
+    #[inline]
+    fn uvs(&self, batch: &Batch, map: TextureMap) -> Option<[Vec2; 3]> {
+        let uvs = batch.uvs.get(map.uv_set as usize).filter(|uvs| !uvs.is_empty())?;
+        let uv = |corner: usize| map.transform.transform_point2(uvs[self.face[corner] as usize]);
+        Some([uv(0), uv(1), uv(2)])
+    }
+
+    /// As it is stored, from 0 to 1. `area_px` is twice the face's area in the picture.
+    #[inline]
+    pub(super) fn texel(
+        &self,
+        batch: &Batch,
+        map: Option<TextureMap>,
+        finishes: &Finishes,
+        area_px: f32,
+    ) -> Option<Vec4> {
+        let map = map?;
+        let (sizes, [a, b, c]) = (finishes.mipmaps(map.sampled.image)?, self.uvs(batch, map)?);
+        let uv = a * self.weights.x + b * self.weights.y + c * self.weights.z;
+        let texels_per_px = ((b - a).perp_dot(c - a) * (sizes[0].width() * sizes[0].height()) as f32 / area_px).abs();
+        // A float's bits are its logarithm, near enough, and the same on every machine.
+        let level = ((texels_per_px.max(1.0).to_bits() - 1f32.to_bits()) as f32 / (2 << 23) as f32)
+            .min((sizes.len() - 1) as f32);
+        let (finer, share) = (level as usize, level - level as usize as f32);
+        let sharp =
+            sample(&sizes[finer], SampledImage { nearest: map.sampled.nearest && level == 0.0, ..map.sampled }, uv);
+        Some(if share > 0.0 {
+            sharp.lerp(sample(&sizes[finer + 1], SampledImage { nearest: false, ..map.sampled }, uv), share)
+        } else {
+            sharp
+        })
+    }
+
+    /// Of the nearest texel at full size, since the smaller copies of a texture lose its thin leaves.
+    #[inline]
+    pub(super) fn alpha(&self, batch: &Batch, map: Option<TextureMap>, finishes: &Finishes) -> Option<f32> {
+        let map = map?;
+        let (image, uv) = (
+            finishes.image(map.sampled.image)?,
+            map.transform.transform_point2(self.blend(batch.uvs.get(map.uv_set as usize)?)?),
+        );
+        let place = |axis: usize, size: u32| wrapped(map.sampled.wrap[axis], floor(uv[axis] * size as f32), size);
+        Some(
+            f32::from(
+                image.as_raw()[(place(1, image.height()) * image.width() as usize + place(0, image.width())) * 4 + 3],
+            ) / 255.0,
+        )
+    }
+
+    /// A normal, tilted by a normal map. The tangents come from how the UVs run over the face.
+    #[inline]
+    pub(super) fn bumped(&self, batch: &Batch, map: TextureMap, normal: Vec3, bump: Vec3) -> Option<Vec3> {
+        let ([p, q, r], [a, b, c]) = (self.face.map(|vertex| batch.positions[vertex as usize]), self.uvs(batch, map)?);
+        let reach = (q - p).abs().max_element().recip();
+        let (first, second) = ((q - p) * reach, (r - p) * reach);
+        let (across_second, across_first) = (second.cross(normal), normal.cross(first));
+        let [tangent, bitangent] = [0, 1].map(|axis| across_second * (b - a)[axis] + across_first * (c - a)[axis]);
+        let scale = tangent.length().max(bitangent.length()).recip().copysign(first.cross(second).dot(normal));
+        // V runs down an image, and a normal map's green points up it.
+        ((tangent * bump.x - bitangent * bump.y) * scale + normal * bump.z.max(0.01)).try_normalize()
+    }
+
+    /// `area_px` is twice the face's area in the picture, and is positive for its back.
+    #[inline(always)]
+    pub(super) fn matter(&self, batch: &Batch, finishes: &Finishes, area_px: f32) -> Matter {
+        let material = finishes.material(batch.material);
+        let texel = |map| self.texel(batch, map, finishes, area_px);
+        // Within a hundredth of sRGB's curve.
+        let linear = |stored: Vec4| (stored * stored * (stored * 0.25 + 0.75)).truncate();
+        let tint = material.base_color * self.blend(&batch.colors).unwrap_or(Vec4::ONE);
+        let surface = texel(material.metallic_roughness_map).unwrap_or(Vec4::ONE);
+        let plain = self.normal(batch) * -area_px.signum();
+        let bumped = material.normal_map.zip(texel(material.normal_map)).and_then(|(map, stored)| {
+            let scale = Vec3::new(material.normal_scale, material.normal_scale, 1.0);
+            self.bumped(batch, map, plain, (stored.truncate() * 2.0 - 1.0) * scale)
+        });
+        Matter {
+            albedo: tint.truncate() * texel(material.base_color_map).map_or(Vec3::ONE, linear),
+            normal: bumped.unwrap_or(plain),
+            metal: material.metallic * surface.z,
+            rough: material.roughness * surface.y,
+            glow: material.emissive * texel(material.emissive_map).map_or(Vec3::ONE, linear),
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The pieces of a hierarchy, and the groups in which they are simplified.
+
+use std::ops::Range;
+
+use super::solid::Solid;
+use crate::base::geometry::Aabb;
+
+/// A tile or a cluster.
+#[derive(Debug, Clone)]
+pub struct Piece {
+    pub(super) faces: Range<usize>,
+    /// The group that it is a simplification of. None for a piece of the source.
+    pub made_from: Option<usize>,
+    /// The group that it gives way with. None if nothing is coarser.
+    pub group: Option<usize>,
+    /// Of a tile, the steps from the root. Of a cluster, those from the source.
+    pub depth: usize,
+    /// Of its own triangles, in asset space.
+    pub bounds: Aabb,
+}
+
+impl Piece {
+    pub fn triangles(&self) -> usize {
+        self.faces.len()
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Group {
+    pub members: Vec<usize>,
+    /// The pieces that stand in for the members.
+    pub made: Vec<usize>,
+    /// Holds its members, and all that they were made from.
+    pub bounds: Aabb,
+    /// A certified bound on the two-way distance between what it made and the source.
+    pub surface_error: f64,
+    /// What selection goes by: that, or how far its textures and colours have drifted. Never under a finer group's.
+    pub error: f64,
+}
+
+/// The triangles that a piece has of one primitive.
+pub struct Run {
+    pub primitive: usize,
+    pub triangles: Range<usize>,
+}
+
+/// Every group comes after those that made its members.
+#[derive(Default)]
+pub(super) struct Parts {
+    pub(super) faces: Vec<[u32; 3]>,
+    pub(super) pieces: Vec<Piece>,
+    pub(super) groups: Vec<Group>,
+}
+
+impl Parts {
+    pub(super) fn add_piece(
+        &mut self,
+        solid: &Solid,
+        faces: &[[u32; 3]],
+        made_from: Option<usize>,
+        depth: usize,
+    ) -> usize {
+        let (first, index) = (self.faces.len(), self.pieces.len());
+        self.faces.extend(faces);
+        let bounds = Aabb::around(faces.as_flattened().iter().map(|&vertex| solid.point(vertex)));
+        self.pieces.push(Piece { faces: first..self.faces.len(), made_from, group: None, depth, bounds });
+        made_from.inspect(|&group| self.groups[group].made.push(index));
+        index
+    }
+
+    pub(super) fn add_group(&mut self, members: Vec<usize>) -> usize {
+        let mut bounds = Aabb::EMPTY;
+        for &member in &members {
+            let piece = &mut self.pieces[member];
+            piece.group = Some(self.groups.len());
+            bounds = bounds.union(piece.made_from.map_or(piece.bounds, |finer| self.groups[finer].bounds));
+        }
+        self.groups.push(Group { members, made: Vec::new(), bounds, surface_error: 0.0, error: 0.0 });
+        self.groups.len() - 1
+    }
+
+    pub(super) fn faces_of(&self, piece: usize) -> &[[u32; 3]] {
+        &self.faces[self.pieces[piece].faces.clone()]
+    }
+}

@@ -1,0 +1,84 @@
+//! What the simplifier is told, and what it says has stopped it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::protection::Mask;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Quality {
+    /// Measured collapses and a fit: about half the error
+    #[default]
+    Final,
+    /// meshopt alone: several times faster
+    Preview,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Rules {
+    pub feature_angle_deg: f64,
+    pub seam_penalty: f64,
+    pub lock_border: bool,
+    /// No level has fewer.
+    pub min_triangles: usize,
+    /// For each of the source's nodes, or empty.
+    pub nodes: Vec<NodeRule>,
+    /// How many times over errors in normals, UVs, colours and motion count.
+    pub attribute_weights: [f32; 4],
+    pub mask: Mask,
+    /// How many times over an error counts where the mask is full.
+    pub mask_weight: f32,
+}
+
+impl Rules {
+    /// Whether these keep something whole that a level made by `other` may have lost already.
+    pub fn lock_more_than(&self, other: &Self) -> bool {
+        let was_excluded = |node: usize| other.nodes.get(node).is_some_and(|rule| rule.is_excluded);
+        (self.lock_border && !other.lock_border)
+            || self.nodes.iter().enumerate().any(|(node, rule)| rule.is_excluded && !was_excluded(node))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct NodeRule {
+    /// How many times over its errors count.
+    pub weight: f32,
+    /// It keeps all its triangles.
+    pub is_excluded: bool,
+}
+
+impl Default for NodeRule {
+    fn default() -> Self {
+        Self { weight: 1.0, is_excluded: false }
+    }
+}
+
+/// What kept a level above its target.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Hold {
+    TriangleFloor,
+    LockedBorder,
+    ExcludedParts,
+    TouchingInstances,
+    LeafCards,
+    Seams,
+    Attributes,
+    Topology,
+}
+
+impl Hold {
+    pub fn cause(self) -> &'static str {
+        match self {
+            Self::TriangleFloor => "the triangle floor",
+            Self::LockedBorder => "the locked border",
+            Self::ExcludedParts => "the excluded parts",
+            Self::TouchingInstances => "the edges where its instances meet",
+            Self::LeafCards => "its last few leaf cards",
+            Self::Seams => "UV seams and material borders",
+            Self::Attributes => "detail in its normals, UVs, colours or motion",
+            Self::Topology => "its topology (holes, handles and separate pieces)",
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! The source, welded and analysed once for all its levels.
+
+use super::attributes::Attributes;
+use super::cards::Cards;
+use super::marks::Marks;
+use super::motion;
+use super::shading::Shading;
+use crate::asset::{Asset, Stance};
+use crate::reduce::working::WorkingMesh;
+
+/// All that is known of the source before any setting is.
+pub(super) struct PreparedMesh {
+    pub(super) source: Asset,
+    pub(super) mesh: WorkingMesh,
+    pub(super) marks: Marks,
+    pub(super) shading: Shading,
+    pub(super) attributes: Attributes,
+    pub(super) cards: Cards,
+    pub(super) area: f64,
+}
+
+impl PreparedMesh {
+    pub fn new(source: Asset, mesh: WorkingMesh, stances: [&[Stance]; 2]) -> Self {
+        let marks = Marks::new(&source, &mesh);
+        let (shading, cards) = rayon::join(|| Shading::new(&source, &mesh, &marks), || Cards::find(&source, &marks));
+        let motion = motion::sketch(&source, &mesh, &marks, stances);
+        let attributes = Attributes::new(&source, &mesh, &marks, &shading.smooth_normals(&marks), &motion);
+        let area = mesh.faces.iter().map(|face| mesh.triangle(face).area()).sum();
+        Self { source, mesh, marks, shading, attributes, cards, area }
+    }
+
+    /// The edge of an even mesh with this many faces, as a share of the diagonal.
+    pub(super) fn edge_length(&self, faces: usize) -> f32 {
+        (2.3 * self.area / faces.max(1) as f64).sqrt().max(1e-6) as f32
+    }
+}

@@ -1,0 +1,18 @@
+//! The settings that the samples come with.
+
+use super::Sample;
+use crate::bake::settings::{ErrorMetric, Rebuild, SelectionMode, Target, Tuning};
+
+pub fn sample_tuning(sample: Sample) -> Tuning {
+    let mut tuning = Tuning::default();
+    if sample == Sample::Pine {
+        let Tuning { bake, selection, .. } = &mut tuning;
+        bake.set_targets(vec![Target::Triangles(20_000), Target::Triangles(3_000)]);
+        bake.set_ending(Rebuild::Billboard(Default::default()), true);
+        bake.error_metric = ErrorMetric::Appearance;
+        (selection.mode, selection.screen_coverages) = (SelectionMode::Coverage, vec![0.25, 0.125]);
+        // Those thresholds cost over 3 px, which foliage hides better than a hard edge would.
+        (selection.pixel_error, selection.cull_coverage) = (4.0, Some(0.01));
+    }
+    tuning
+}

@@ -1,0 +1,36 @@
+//! Holds a chain to its limits.
+
+use super::limits::Limit;
+use super::{Manifest, spelling};
+use crate::base::error::Invalid;
+
+/// Fails for a key that was meant to set a limit and does not, since a check could then never fail on it.
+pub fn require_known_limits(manifest: &Manifest) -> Result<(), Invalid> {
+    let sections =
+        [("", &manifest.unknown), ("bake.", &manifest.bake.unknown), ("selection.", &manifest.selection.unknown)];
+    for (place, unknown) in sections {
+        spelling::refuse_lookalikes(place, unknown, &["limits"])?;
+    }
+    for (index, limit) in manifest.limits.iter().enumerate() {
+        spelling::refuse_in_gate(&format!("limits[{index}]."), &limit.unknown, &["level", "triangles", "error"])?;
+    }
+    Ok(())
+}
+
+/// A limit that applies to nothing counts as broken, since it could otherwise never fail.
+pub fn broken_limits(manifest: &Manifest) -> Vec<String> {
+    let of = |(place, limit): (usize, &Limit)| {
+        let levels: Vec<_> = manifest
+            .levels
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| limit.level.map_or(*index > 0, |level| level == *index))
+            .collect();
+        match (limit.triangles, limit.error) {
+            (None, None) => vec![format!("limits[{place}] has neither triangles nor error")],
+            _ if levels.is_empty() => vec![format!("limits[{place}] is for a level that the chain lacks")],
+            _ => levels.into_iter().flat_map(|(index, level)| limit.breaches(index, level)).collect(),
+        }
+    };
+    manifest.limits.iter().enumerate().filter(|_| manifest.built_from.is_some()).flat_map(of).collect()
+}

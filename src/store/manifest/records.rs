@@ -1,0 +1,98 @@
+//! What a manifest records of the levels and their files.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::bake::settings::{ErrorMetric, Origin};
+use crate::bake::{Flag, Missed};
+use crate::base::json::Unknown;
+use crate::reduce::simplify::Quality;
+
+/// The source's bounding sphere, which every level shares. Distances are to its centre.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Bounds {
+    pub center: [f64; 3],
+    pub radius: f64,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct LevelRecord {
+    pub file: String,
+    /// Absent for the source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    /// The method that gave a baked level. A Final bake keeps Preview's level where that is better.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<Quality>,
+    /// The entry of `bake.levels` that asked for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<usize>,
+    /// BLAKE3, of the file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hash: Option<String>,
+    pub triangles: usize,
+    pub vertices: usize,
+    pub draw_calls: usize,
+    /// Of its vertices and indices.
+    pub bytes: usize,
+    /// An upper bound on the two-way Hausdorff distance to the source.
+    pub surface_error: f64,
+    /// The same bound over the sampled animation poses and each morph target, for a source that has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub posed_error: Option<f64>,
+    /// The bounding diameter, over the largest size in pixels at which it looks like the source.
+    pub appearance_error: f64,
+    /// How `error` is found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_metric: Option<ErrorMetric>,
+    /// What selection uses. Never less than the previous level's.
+    pub error: f64,
+    /// Nearer than this, the level gives way to the one before it.
+    pub refine_distance: f64,
+    /// Beyond this, the level replaces the one before it.
+    pub coarsen_distance: f64,
+    /// The bounding diameter over the screen's height, at `refine_distance`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub screen_coverage: Option<f64>,
+    /// The area of its silhouettes, as a share of the source's.
+    pub coverage: f64,
+    /// How many of its faces lie on each pixel that it covers.
+    pub overdraw: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missed: Option<Missed>,
+    /// Its error on screen at `refine_distance`, where that was set by hand and lies outside the bounding sphere.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_px: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<Flag>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+/// For an orthographic profile, both are heights that the view spans.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SwitchRecord {
+    pub refine_distance: f64,
+    pub coarsen_distance: f64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ProfileSwitches {
+    pub name: String,
+    /// One for each of `levels`.
+    pub levels: Vec<SwitchRecord>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cull: Option<SwitchRecord>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct WrittenFile {
+    pub file: String,
+    pub hash: String,
+}
