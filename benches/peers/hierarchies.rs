@@ -9,7 +9,7 @@ use crate::bake::settings::SelectionSettings;
 use crate::base::cancel::Task;
 use crate::formats;
 use crate::formats::{LevelFormat, Links};
-use crate::reduce::hierarchy::{CLUSTER_TRIANGLES, DEFAULT_TILE_TRIANGLES, Hierarchy, Kind};
+use crate::reduce::hierarchy::{CLUSTER_TRIANGLES, DEFAULT_TILE_TRIANGLES, Hierarchy, HierarchyKind};
 use crate::reduce::simplify::vertex_data;
 
 const CUTS: u32 = 1000;
@@ -27,7 +27,7 @@ pub fn run() -> Fallible<()> {
     let (bare, mut built) = (least(|| Ok(seconds(&mut bare_build)?.0))?, None);
     let own = least(|| {
         built = None;
-        let (own, clusters) = seconds(|| Ok(Hierarchy::build(&import, Kind::Clusters, &task)?))?;
+        let (own, clusters) = seconds(|| Ok(Hierarchy::build(&import, HierarchyKind::Clusters, &task)?))?;
         built = Some(clusters);
         Ok(own)
     })?;
@@ -38,7 +38,7 @@ pub fn run() -> Fallible<()> {
     let eye = |step: u32| DVec3::splat(0.3) + dvec3(1.0, 0.2, 0.4) * f64::from(step) / 100.0;
     let (own, _) = seconds(|| Ok((0..CUTS).map(|step| clusters.cut(eye(step), acuity).len()).sum::<usize>()))?;
     line("1,000 cuts of those", own, "Bare `clod_build`", Ok(bare));
-    let (own, _) = seconds(|| Ok(Hierarchy::build(&import, Kind::Tiles(DEFAULT_TILE_TRIANGLES), &task)?))?;
+    let (own, _) = seconds(|| Ok(Hierarchy::build(&import, HierarchyKind::Tiles(DEFAULT_TILE_TRIANGLES), &task)?))?;
     line("Tiles of the same mesh, measured", own, "Bare `clod_build`", Ok(bare));
     Ok(())
 }

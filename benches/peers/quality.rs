@@ -9,16 +9,16 @@ use rayon::prelude::*;
 
 use super::peers::{Given, Peer};
 use super::{Fallible, header, row};
-use crate::app::document::Drawn;
+use crate::app::document::DrawableLevel;
 use crate::asset::Asset;
-use crate::asset::flat::Finishes;
+use crate::asset::flat::MaterialSet;
 use crate::bake::settings::{BakeSettings, ErrorMetric, SelectionSettings, Target};
 use crate::bake::{Chain, Level, Source};
 use crate::base::cancel::Task;
-use crate::base::geometry::TriangleTree;
+use crate::base::geometry::Bvh;
 use crate::base::{files, human};
 use crate::formats;
-use crate::measure::pop::Stage;
+use crate::measure::pop::PopCamera;
 use crate::measure::raster::directions;
 use crate::measure::{Fidelity, hausdorff, pop};
 use crate::reduce::simplify::Quality;
@@ -87,9 +87,9 @@ fn level(chain: &Chain, request: usize) -> Option<&Arc<Level>> {
 
 /// How unlike the source a level looks at 300 pixels across, as the mean of six views.
 fn flip(source: &Source, level: &Arc<Level>) -> f64 {
-    let (drawn, radius) = ([Drawn::source(source), Drawn::level(source, level)], source.bounds.radius);
+    let (drawn, radius) = ([DrawableLevel::source(source), DrawableLevel::level(source, level)], source.bounds.radius);
     let score = |toward_viewer| {
-        let stage = Stage {
+        let stage = PopCamera {
             toward_viewer,
             up: DVec3::Y,
             distance: radius * 8.0,
@@ -139,14 +139,14 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
         );
     }
 
-    let (given, tree) = (Given::new(source.asset(), scratch)?, TriangleTree::new(source.asset().rest_surface()));
+    let (given, tree) = (Given::new(source.asset(), scratch)?, Bvh::new(source.asset().rest_surface()));
     let judge = |asset: &Asset| -> Fallible<(f64, Fidelity)> {
         Ok((
-            hausdorff(&tree, &TriangleTree::new(asset.rest_surface()), &task)?.upper,
+            hausdorff(&tree, &Bvh::new(asset.rest_surface()), &task)?.upper,
             source.fidelity(&crate::bake::Level::new(
                 asset.clone(),
-                Finishes::new(asset).into(),
-                crate::bake::Made::Rebuilt,
+                MaterialSet::new(asset).into(),
+                crate::bake::Provenance::Rebuilt,
             )),
         ))
     };
@@ -184,7 +184,7 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     }
     worst_ratio.inspect(|&ratio| ratios.add("Best peer", [ratio, 1.0], 0.0));
 
-    let share = |link: &crate::bake::Link| match settings.levels[link.request].target() {
+    let share = |link: &crate::bake::ChainEntry| match settings.levels[link.request].target() {
         Some(Target::Ratio(ratio)) if link.level.missed().is_none() => {
             Some(link.level.counts.triangles as f64 / (ratio * source.counts.triangles as f64).round())
         }

@@ -10,15 +10,15 @@ use glam::dvec3;
 use super::peers::{Given, bare_asset, meshlab};
 use super::{Fallible, row};
 use crate::app::document::{OpenRequest, Session};
-use crate::asset::flat::Flat;
+use crate::asset::flat::DrawMesh;
 use crate::asset::{Array, Asset, Primitive, Semantic, Stream, Topology};
 use crate::bake::settings::{BakeSettings, Target};
 use crate::bake::{Level, Source};
 use crate::base::cancel::Task;
-use crate::base::geometry::TriangleTree;
+use crate::base::geometry::Bvh;
 use crate::formats;
 use crate::formats::{LevelFormat, Links};
-use crate::measure::{Subject, hausdorff};
+use crate::measure::{Renderable, hausdorff};
 use crate::reduce::simplify::Quality;
 
 pub fn seconds<T>(work: impl FnOnce() -> Fallible<T>) -> Fallible<(f64, T)> {
@@ -103,20 +103,15 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     let appearance = least(|| {
         let source = Source::new(import.clone())?;
         let judge = |level: &Arc<Level>| {
-            let flat = Flat::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
-            source.appearance_error(Subject { flat: &flat, finishes: &source.finishes }, &task).map(drop)
+            let flat = DrawMesh::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
+            source.appearance_error(Renderable { flat: &flat, finishes: &source.finishes }, &task).map(drop)
         };
         Ok(seconds(|| Ok(chain.levels().try_for_each(judge)?))?.0)
     })?;
     line("Appearance of four levels", appearance, "The rest of that Final chain", Ok(own - appearance));
     let (mut own, mut theirs) = (0.0, Ok(0.0));
     for level in chain.levels() {
-        let trees = || {
-            rayon::join(
-                || TriangleTree::new(import.asset.rest_surface()),
-                || TriangleTree::new(level.asset.rest_surface()),
-            )
-        };
+        let trees = || rayon::join(|| Bvh::new(import.asset.rest_surface()), || Bvh::new(level.asset.rest_surface()));
         let measure = |(a, b)| Ok(hausdorff(&a, &b, &task)?);
         own += least(|| Ok(seconds(|| measure(trees()))?.0))?;
         let file = write("level.obj", &level.asset, LevelFormat::Obj)?;

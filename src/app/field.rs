@@ -8,7 +8,7 @@ use crate::base::random::random;
 use crate::measure::select::Selector;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Instance {
+pub struct FieldInstance {
     /// Of the bounding sphere.
     pub center: DVec3,
     pub rotation: DQuat,
@@ -19,7 +19,7 @@ pub struct Instance {
 
 #[derive(Debug, Clone)]
 pub struct Field {
-    instances: Vec<Instance>,
+    instances: Vec<FieldInstance>,
     spacing: f64,
 }
 
@@ -27,7 +27,7 @@ impl Field {
     /// A square that lies ahead of the origin, along -Z.
     pub fn new(count: usize, spacing: f64) -> Self {
         let side = Self::side(count);
-        let instance = |index: usize| Instance {
+        let instance = |index: usize| FieldInstance {
             center: DVec3::new((index % side) as f64 - (side / 2) as f64, 0.0, -((index / side) as f64)) * spacing,
             rotation: DQuat::from_rotation_y(random(index as u64) * TAU),
             level: None,
@@ -47,7 +47,7 @@ impl Field {
         (1.6 * last_switch / Self::side(count) as f64).max(2.2 * selector.radius())
     }
 
-    pub fn instances(&self) -> &[Instance] {
+    pub fn instances(&self) -> &[FieldInstance] {
         &self.instances
     }
 

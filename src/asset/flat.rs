@@ -17,7 +17,7 @@ pub const UV_SETS: usize = 2;
 
 /// A stream that the batch's primitives lack is empty.
 #[derive(Debug, Clone)]
-pub struct Batch {
+pub struct DrawBatch {
     pub material: Option<usize>,
     pub topology: Topology,
     pub indices: Vec<u32>,
@@ -30,7 +30,7 @@ pub struct Batch {
     pub second_colors: Vec<Vec4>,
 }
 
-impl Batch {
+impl DrawBatch {
     pub fn new(material: Option<usize>, topology: Topology) -> Self {
         let (indices, positions, normals, uvs, colors, second_colors) = Default::default();
         Self { material, topology, indices, positions, normals, uvs, colors, second_colors }
@@ -63,11 +63,11 @@ impl Batch {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Flat {
-    pub batches: Vec<Batch>,
+pub struct DrawMesh {
+    pub batches: Vec<DrawBatch>,
 }
 
-impl Flat {
+impl DrawMesh {
     /// Positions are relative to `origin`, so that 32 bits are enough wherever the asset lies.
     pub fn new(asset: &Asset, pose: &Pose, origin: DVec3) -> Self {
         Self::of_nodes(asset, pose, origin, |_| true)
@@ -79,13 +79,13 @@ impl Flat {
             let (material, topology) = (posed.primitive.material(), posed.primitive.topology());
             let streams = [Semantic::Normal, Semantic::Uv(0), Semantic::Uv(1), Semantic::Color(0), Semantic::Color(1)];
             let key = (material, topology, streams.map(|semantic| posed.primitive.stream(&semantic).is_some()));
-            batches.entry(key).or_insert_with(|| Batch::new(material, topology)).append(&posed, origin);
+            batches.entry(key).or_insert_with(|| DrawBatch::new(material, topology)).append(&posed, origin);
         }
         Self { batches: batches.into_values().collect() }
     }
 
     /// Empty if the batch draws nothing.
-    pub fn of(batch: Batch) -> Self {
+    pub fn of(batch: DrawBatch) -> Self {
         Self { batches: Vec::from_iter((!batch.indices.is_empty()).then_some(batch)) }
     }
 
@@ -106,13 +106,13 @@ type Decoded = Result<Vec<RgbaImage>, String>;
 
 /// An asset's materials, with their images decoded when they are first needed. All its baked levels share them.
 #[derive(Debug, Default)]
-pub struct Finishes {
+pub struct MaterialSet {
     materials: Vec<ResolvedMaterial>,
     clay: ResolvedMaterial,
     images: Arc<[(Image, OnceLock<Decoded>)]>,
 }
 
-impl Finishes {
+impl MaterialSet {
     pub fn new(asset: &Asset) -> Self {
         let images = asset.scene().images.iter().map(|image| (image.clone(), OnceLock::new())).collect();
         Self { materials: asset.resolved_materials().to_vec(), clay: ResolvedMaterial::default(), images }

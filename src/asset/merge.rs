@@ -16,7 +16,7 @@ use crate::base::error::{Invalid, ensure, invalid};
 pub(super) const SCREEN_COVERAGE: &str = "MSFT_screencoverage";
 
 /// A node of the finest level, and the node that replaces it in each coarser level.
-type Group = (usize, Vec<usize>);
+type LodGroup = (usize, Vec<usize>);
 
 /// `coverages` has, for each level, the share of the screen's height below which it ends.
 pub fn merge_levels(name: &str, levels: &[Asset], coverages: &[f64]) -> Result<Asset, Invalid> {
@@ -125,7 +125,7 @@ impl Merger<'_> {
     }
 
     /// One group for each of the source's nodes that holds a part of any level.
-    fn group_by_part(&mut self, coarser: &[Asset]) -> Result<Vec<Group>, Invalid> {
+    fn group_by_part(&mut self, coarser: &[Asset]) -> Result<Vec<LodGroup>, Invalid> {
         let no_parts = || vec![Vec::new(); coarser.len()];
         let mut parts: IndexMap<_, _> =
             self.source.placements().iter().map(|placement| (placement.node, no_parts())).collect();
@@ -161,7 +161,7 @@ impl Merger<'_> {
     }
 
     /// Moves the holder's mesh to a new child, so that switching levels leaves its other children alone.
-    fn group(&mut self, holder: usize, levels: Vec<Vec<usize>>) -> Group {
+    fn group(&mut self, holder: usize, levels: Vec<Vec<usize>>) -> LodGroup {
         let name = self.source.node_name(holder);
         let finest = Node { name: Some(name.to_owned()), ..self.builder.scene.nodes[holder].take_drawing() };
         let finest = self.builder.add_node(Some(holder), finest);

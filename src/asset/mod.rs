@@ -51,5 +51,5 @@ pub use pose::{Pose, Posed};
 pub use primitive::{Primitive, Semantic, Stream, Topology};
 pub use resolved::{ResolvedMaterial, SampledImage, TextureMap};
 pub use scene::{RootSet, Scene};
-pub use stance::Stance;
+pub use stance::LocalPose;
 pub use texture::{Filter, Image, ImageData, ImageKey, ImageSource, Sampler, Texture, TextureRef, UvTransform, Wrap};

@@ -10,12 +10,12 @@ const MAX_MOMENTS: usize = 2000;
 
 /// Every node's own transform and morph weights: a pose that is not yet tied to one hierarchy.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Stance {
+pub struct LocalPose {
     locals: Vec<Transform>,
     morph_weights: Vec<Vec<f32>>,
 }
 
-impl Stance {
+impl LocalPose {
     pub fn rest(asset: &Asset) -> Self {
         let nodes = &asset.scene().nodes;
         Self {

@@ -7,16 +7,16 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::level::{Goal, Level};
 use crate::bake::settings::Rebuild;
 use crate::formats::{Fingerprint, Lookup};
-use crate::reduce::simplify::{Quality, Rules};
+use crate::reduce::simplify::{Quality, SimplifyOptions};
 
 /// Levels are kept up to this many times the source's triangles.
 const CACHED_SOURCES: usize = 5;
 
 /// Everything that a level depends on, so that a cached one is the very one that would be made.
 #[derive(Clone, PartialEq)]
-pub enum Recipe {
+pub enum LevelKey {
     /// The levels that it was made through come first, and its own goal last.
-    Reduced(Quality, Vec<(Goal, Rules)>),
+    Reduced(Quality, Vec<(Goal, SimplifyOptions)>),
     /// With the parts that have been dropped by then.
     Rebuilt(Rebuild, BTreeSet<String>),
     InSource(usize),
@@ -24,7 +24,7 @@ pub enum Recipe {
 }
 
 /// The least recently used first.
-type Entries = VecDeque<(Recipe, Arc<Level>)>;
+type Entries = VecDeque<(LevelKey, Arc<Level>)>;
 
 pub struct LevelCache {
     entries: Mutex<Entries>,
@@ -40,11 +40,11 @@ impl LevelCache {
         self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn get(&self, recipe: &Recipe) -> Option<Arc<Level>> {
+    pub fn get(&self, recipe: &LevelKey) -> Option<Arc<Level>> {
         self.entries().iter().find(|(known, _)| known == recipe).map(|(_, level)| level.clone())
     }
 
-    pub fn get_or_make<E>(&self, recipe: Recipe, make: impl FnOnce() -> Result<Level, E>) -> Result<Arc<Level>, E> {
+    pub fn get_or_make<E>(&self, recipe: LevelKey, make: impl FnOnce() -> Result<Level, E>) -> Result<Arc<Level>, E> {
         let level = match self.get(&recipe) {
             Some(known) => known,
             None => Arc::new(make()?),
@@ -61,7 +61,7 @@ impl LevelCache {
     /// The side files that a hand-made level named when it was last read.
     pub fn lookups_of(&self, file: &Path) -> Option<Vec<Lookup>> {
         self.entries().iter().rev().find_map(|(recipe, _)| match recipe {
-            Recipe::File(path, fingerprint) if path == file => Some(fingerprint.side_files.clone()),
+            LevelKey::File(path, fingerprint) if path == file => Some(fingerprint.side_files.clone()),
             _ => None,
         })
     }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::cuts::cut;
-use super::level::{Level, Made, Missed};
+use super::level::{Level, MissedTarget, Provenance};
 use super::series::LevelOutcome;
 use super::source::Source;
 use crate::bake::settings::{BakeSettings, Cuts, ErrorMetric, Profile, SelectionSettings};
@@ -20,7 +20,7 @@ pub struct Skipped {
     pub reason: String,
     /// Set if that is because something held it above its target.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub missed: Option<Missed>,
+    pub missed: Option<MissedTarget>,
 }
 
 impl Skipped {
@@ -31,14 +31,14 @@ impl Skipped {
 }
 
 #[derive(Clone)]
-pub struct Link {
+pub struct ChainEntry {
     /// Its place in the settings' `levels`.
     pub request: usize,
     pub level: Arc<Level>,
     pub metric: ErrorMetric,
 }
 
-impl Link {
+impl ChainEntry {
     /// What selection goes by. None until the level has been measured.
     pub fn error(&self) -> Option<f64> {
         self.level.measured().map(|measured| measured.error(self.metric))
@@ -48,7 +48,7 @@ impl Link {
 /// The levels after the source, from fine to coarse.
 #[derive(Clone)]
 pub struct Chain {
-    pub links: Vec<Link>,
+    pub links: Vec<ChainEntry>,
     pub skipped: Vec<Skipped>,
     /// A Final chain holds Preview's level wherever that is the better one.
     pub quality: Quality,
@@ -74,7 +74,7 @@ impl Chain {
             };
             let missed = level.as_ref().ok().and_then(|level| level.missed());
             match level.and_then(|level| cut(source, level, &cuts)).and_then(worthwhile) {
-                Ok(level) => chain.links.push(Link { request, level, metric: settings.metric(request) }),
+                Ok(level) => chain.links.push(ChainEntry { request, level, metric: settings.metric(request) }),
                 Err(reason) => chain.skipped.push(Skipped { request, reason, missed }),
             }
         }
@@ -89,7 +89,7 @@ impl Chain {
     pub fn warnings(&self) -> Vec<String> {
         let mut all = Vec::new();
         for level in self.levels() {
-            if let Made::File { path, warnings, .. } = &level.made {
+            if let Provenance::File { path, warnings, .. } = &level.made {
                 all.extend(warnings.iter().map(|warning| format!("{}: {warning}", crate::base::files::name(path))));
             }
         }

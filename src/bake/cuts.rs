@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, PoisonError};
 
-use super::{Level, Made, Source};
+use super::{Level, Provenance, Source};
 use crate::asset::{Asset, Mesh, cuts};
 use crate::bake::settings::Cuts;
 use crate::base::error::Invalid;
@@ -39,7 +39,7 @@ pub(super) fn apply(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid> {
 
 /// The level with its cuts, or why there is none. Only a reduced level is cut.
 pub(super) fn cut(source: &Source, level: Arc<Level>, cuts: &Cuts) -> Result<Arc<Level>, String> {
-    if *cuts == Cuts::default() || !matches!(level.made, Made::Reduced { .. }) {
+    if *cuts == Cuts::default() || !matches!(level.made, Provenance::Reduced { .. }) {
         return Ok(level);
     }
     let latest = || level.latest_cut.lock().unwrap_or_else(PoisonError::into_inner);

@@ -7,14 +7,14 @@ use glam::DVec3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::asset::flat::{Finishes, Flat};
+use crate::asset::flat::{DrawMesh, MaterialSet};
 use crate::asset::{Asset, Counts};
 use crate::bake::settings::{Cuts, ErrorMetric};
-use crate::base::geometry::TriangleTree;
+use crate::base::geometry::Bvh;
 use crate::base::human;
 use crate::formats::Fingerprint;
 use crate::measure::{Fidelity, Hausdorff};
-use crate::reduce::simplify::{Hold, Quality, Reduction, Rules};
+use crate::reduce::simplify::{Quality, Reduction, SimplifyOptions, StopReason};
 
 /// A level must have at most this share of the triangles of the one before it, or it is not worth its memory.
 const WORTHWHILE_SHARE: f64 = 0.9;
@@ -31,10 +31,10 @@ pub enum Goal {
 }
 
 #[derive(Clone)]
-pub enum Made {
+pub enum Provenance {
     Reduced {
         goal: Goal,
-        rules: Rules,
+        rules: SimplifyOptions,
         quality: Quality,
         reduction: Arc<Reduction>,
     },
@@ -53,7 +53,7 @@ pub enum Made {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Measured {
+pub struct Measurements {
     /// A certified bound on the two-way distance to the source, in the rest pose.
     pub surface_error: f64,
     /// Where that distance is largest.
@@ -68,7 +68,7 @@ pub struct Measured {
     pub overdraw: f64,
 }
 
-impl Measured {
+impl Measurements {
     /// What selection goes by.
     pub fn error(&self, metric: ErrorMetric) -> f64 {
         match metric {
@@ -78,7 +78,7 @@ impl Measured {
     }
 }
 
-/// The part of [`Measured`] that needs no picture.
+/// The part of [`Measurements`] that needs no picture.
 #[derive(Debug, Clone, Copy)]
 pub struct Distance {
     pub at_rest: Hausdorff,
@@ -110,17 +110,17 @@ impl<T> Lazy<T> {
 /// Any asset that stands in for the source, with what has been found out about it.
 pub struct Level {
     pub asset: Asset,
-    pub finishes: Arc<Finishes>,
+    pub finishes: Arc<MaterialSet>,
     pub counts: Counts,
     /// Of its vertices and indices.
     pub bytes: usize,
-    pub made: Made,
+    pub made: Provenance,
     pub cuts: Cuts,
-    tree: Lazy<TriangleTree>,
-    flat: Lazy<Flat>,
+    tree: Lazy<Bvh>,
+    flat: Lazy<DrawMesh>,
     pub(super) latest_cut: Mutex<Option<Arc<Level>>>,
     pub(super) distance: OnceLock<Distance>,
-    pub(super) measured: OnceLock<Measured>,
+    pub(super) measured: OnceLock<Measurements>,
     pub(super) least_error: OnceLock<f64>,
     pub(super) fidelity: OnceLock<Fidelity>,
     /// Other candidates for its place in a Final chain, once they have been made.
@@ -130,15 +130,15 @@ pub struct Level {
 
 /// Why a level has more triangles than were asked for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Missed {
+pub struct MissedTarget {
     pub target: usize,
     pub over_by: usize,
-    pub held_by: Hold,
+    pub held_by: StopReason,
     pub reason: String,
 }
 
 impl Level {
-    pub fn new(asset: Asset, finishes: Arc<Finishes>, made: Made) -> Self {
+    pub fn new(asset: Asset, finishes: Arc<MaterialSet>, made: Provenance) -> Self {
         Self {
             counts: asset.counts(),
             bytes: asset.geometry_bytes(),
@@ -163,22 +163,22 @@ impl Level {
     }
 
     /// Of its rest pose, in asset space.
-    pub fn tree(&self) -> Arc<TriangleTree> {
-        self.tree.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || TriangleTree::new(self.asset.rest_surface()))
+    pub fn tree(&self) -> Arc<Bvh> {
+        self.tree.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || Bvh::new(self.asset.rest_surface()))
     }
 
     /// Its rest pose. `center` is that of the source's bounds.
-    pub fn flat(&self, center: DVec3) -> Arc<Flat> {
+    pub fn flat(&self, center: DVec3) -> Arc<DrawMesh> {
         self.flat.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || {
-            Flat::new(&self.asset, self.asset.rest_pose(), center)
+            DrawMesh::new(&self.asset, self.asset.rest_pose(), center)
         })
     }
 
     /// Why not, if not. An artist's level is always kept.
     pub(super) fn is_worthwhile(&self, before: Counts) -> Result<(), String> {
         let (goal, reduction) = match &self.made {
-            Made::Reduced { goal, reduction, .. } => (goal, reduction),
-            Made::Rebuilt if self.counts.triangles >= before.triangles => {
+            Provenance::Reduced { goal, reduction, .. } => (goal, reduction),
+            Provenance::Rebuilt if self.counts.triangles >= before.triangles => {
                 return Err("the level before it has no more triangles".to_owned());
             }
             _ => return Ok(()),
@@ -201,7 +201,7 @@ impl Level {
     }
 
     /// None until it has been measured.
-    pub fn measured(&self) -> Option<&Measured> {
+    pub fn measured(&self) -> Option<&Measurements> {
         self.measured.get()
     }
 
@@ -213,24 +213,24 @@ impl Level {
     /// None unless it was reduced.
     pub fn quality(&self) -> Option<Quality> {
         match self.made {
-            Made::Reduced { quality, .. } => Some(quality),
+            Provenance::Reduced { quality, .. } => Some(quality),
             _ => None,
         }
     }
 
     pub fn reduction(&self) -> Option<&Reduction> {
         match &self.made {
-            Made::Reduced { reduction, .. } => Some(reduction),
+            Provenance::Reduced { reduction, .. } => Some(reduction),
             _ => None,
         }
     }
 
-    pub fn missed(&self) -> Option<Missed> {
-        let Made::Reduced { goal: Goal::Triangles(target), ref reduction, .. } = self.made else { return None };
+    pub fn missed(&self) -> Option<MissedTarget> {
+        let Provenance::Reduced { goal: Goal::Triangles(target), ref reduction, .. } = self.made else { return None };
         let (held_by, over_by) =
             (reduction.held_by?, self.counts.triangles.checked_sub(target).filter(|&over| over > 0)?);
         let over = human::counted(over_by, "triangle", "triangles");
         let reason = format!("{over} over its target of {}, held by {}", human::count(target), held_by.cause());
-        Some(Missed { target, over_by, held_by, reason })
+        Some(MissedTarget { target, over_by, held_by, reason })
     }
 }

@@ -14,9 +14,9 @@ pub mod settings;
 mod source;
 mod tournament;
 
-pub use chain::{Chain, Link, Skipped};
+pub use chain::{Chain, ChainEntry, Skipped};
 pub use flags::{Flag, flags};
-pub use level::{Goal, Level, Made, Measured, Missed};
+pub use level::{Goal, Level, Measurements, MissedTarget, Provenance};
 pub use pipeline::{bake, measure, preview};
 pub use series::BakeError;
 pub use source::Source;

@@ -2,21 +2,21 @@
 
 use super::source::Source;
 use crate::asset::Asset;
-use crate::asset::flat::{Finishes, Flat};
+use crate::asset::flat::{DrawMesh, MaterialSet};
 use crate::bake::settings::Rebuild;
 use crate::base::cancel::Task;
 use crate::base::error::{Invalid, invalid};
-use crate::measure::Subject;
+use crate::measure::Renderable;
 use crate::reduce::billboard;
 
 /// `shown` is the source, without the parts that have been dropped by this level.
 pub fn rebuild(technique: Rebuild, source: &Source, shown: &Asset, task: &Task) -> Result<Asset, Invalid> {
-    let to_draw = |asset: &Asset| Flat::new(asset, asset.rest_pose(), source.bounds.center);
+    let to_draw = |asset: &Asset| DrawMesh::new(asset, asset.rest_pose(), source.bounds.center);
     let appearance_error = |candidate: &Asset| {
-        let subject = Subject { flat: &to_draw(candidate), finishes: &Finishes::new(candidate) };
+        let subject = Renderable { flat: &to_draw(candidate), finishes: &MaterialSet::new(candidate) };
         source.appearance_error(subject, task).map_err(|cause| invalid!("{cause}"))
     };
-    let subject = Subject { flat: &to_draw(shown), finishes: &source.finishes };
+    let subject = Renderable { flat: &to_draw(shown), finishes: &source.finishes };
     match technique {
         Rebuild::Billboard(options) => billboard::build(subject, source.bounds, options, appearance_error),
     }

@@ -3,19 +3,19 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::cache::Recipe;
+use super::cache::LevelKey;
 use super::cuts;
-use super::level::{Goal, Level, Made};
+use super::level::{Goal, Level, Provenance};
 use super::rebuild::rebuild;
 use super::source::Source;
-use crate::asset::flat::Finishes;
+use crate::asset::flat::MaterialSet;
 use crate::bake::settings::{BakeSettings, Cuts, ErrorMetric, Rebuild, Target, Technique};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::error::{FileError, Invalid};
 use crate::base::files;
 use crate::formats;
 use crate::formats::Fingerprint;
-use crate::reduce::simplify::{Method, Quality, Rules, Simplifier};
+use crate::reduce::simplify::{Method, Quality, Simplifier, SimplifyOptions};
 
 /// A level this close to its error target is as good as can be told.
 const CLOSE_TO_TARGET: f64 = 0.93;
@@ -80,7 +80,7 @@ pub fn series(
     let mut outcomes = Vec::new();
     // The last reduced level that was worth having, and the steps that led to it.
     let mut base = None::<Arc<Level>>;
-    let mut steps = Vec::<(Goal, Rules)>::new();
+    let mut steps = Vec::<(Goal, SimplifyOptions)>::new();
     for (step, request) in in_order(source, settings).into_iter().enumerate() {
         let (share, doing) = if quality == Quality::Final { (1.0, "Fitting") } else { (0.5, "Simplifying") };
         task.report(share * step as f32 / settings.levels.len() as f32, format!("{doing} level {}", step + 1));
@@ -102,7 +102,7 @@ pub fn series(
                 let from = base.as_deref().filter(|_| goes_on);
                 let reducer = Reducer { source, simplifier, base: from, rules: &rules, quality, task };
                 let level =
-                    source.cache.get_or_make(Recipe::Reduced(quality, own_steps.clone()), || reducer.level(goal))?;
+                    source.cache.get_or_make(LevelKey::Reduced(quality, own_steps.clone()), || reducer.level(goal))?;
                 if level.is_worthwhile(base.as_ref().map_or(source.counts, |base| base.counts)).is_ok() {
                     steps = own_steps;
                     base = Some(level.clone());
@@ -125,35 +125,35 @@ fn rebuilt(
 ) -> Result<Arc<Level>, Invalid> {
     let drop_parts = so_far.iter().flat_map(|level| level.drop_parts.iter().cloned()).collect();
     let dropped = Cuts { drop_parts, ..Cuts::default() };
-    source.cache.get_or_make(Recipe::Rebuilt(technique, dropped.drop_parts.clone()), || {
+    source.cache.get_or_make(LevelKey::Rebuilt(technique, dropped.drop_parts.clone()), || {
         let asset = rebuild(technique, source, &cuts::apply(&dropped, source.asset())?, task)?;
-        let finishes = Arc::new(Finishes::new(&asset));
-        Ok(Level::new(asset, finishes, Made::Rebuilt))
+        let finishes = Arc::new(MaterialSet::new(&asset));
+        Ok(Level::new(asset, finishes, Provenance::Rebuilt))
     })
 }
 
 fn in_source(source: &Source, number: usize) -> Result<Arc<Level>, String> {
     let asset = number.checked_sub(1).and_then(|index| source.import.artist_levels.get(index));
     let asset = asset.ok_or_else(|| format!("the source has no level {number} of its own"))?;
-    let make = || Ok(Level::new(asset.clone(), source.finishes.clone(), Made::InSource));
-    source.cache.get_or_make(Recipe::InSource(number), make)
+    let make = || Ok(Level::new(asset.clone(), source.finishes.clone(), Provenance::InSource));
+    source.cache.get_or_make(LevelKey::InSource(number), make)
 }
 
 fn hand_made(source: &Source, path: &Path) -> Result<Arc<Level>, FileError> {
     // Hashing tells whether the file and its side files are those of a level in the cache.
     if let Some(lookups) = source.cache.lookups_of(path)
-        && let Some(level) = source.cache.get(&Recipe::File(path.to_owned(), Fingerprint::take(path, &lookups)?))
+        && let Some(level) = source.cache.get(&LevelKey::File(path.to_owned(), Fingerprint::take(path, &lookups)?))
     {
         return Ok(level);
     }
     let bytes = files::read(path)?;
     let import = formats::read_bytes(path, &bytes)?;
     import.require_surface()?;
-    source.cache.get_or_make(Recipe::File(path.to_owned(), import.fingerprint.clone()), || {
-        let finishes = Arc::new(Finishes::new(&import.asset));
+    source.cache.get_or_make(LevelKey::File(path.to_owned(), import.fingerprint.clone()), || {
+        let finishes = Arc::new(MaterialSet::new(&import.asset));
         let warnings = [import.warnings, finishes.decode_all()].concat();
         let hash = files::hash(&bytes);
-        let made = Made::File { path: path.to_owned(), hash, fingerprint: import.fingerprint, warnings };
+        let made = Provenance::File { path: path.to_owned(), hash, fingerprint: import.fingerprint, warnings };
         Ok(Level::new(import.asset, finishes, made))
     })
 }
@@ -163,7 +163,7 @@ struct Reducer<'a> {
     source: &'a Source,
     simplifier: &'a Simplifier,
     base: Option<&'a Level>,
-    rules: &'a Rules,
+    rules: &'a SimplifyOptions,
     quality: Quality,
     task: &'a Task,
 }
@@ -186,7 +186,7 @@ impl Reducer<'_> {
         Ok(Level::new(
             reduction.asset.clone(),
             source.finishes.clone(),
-            Made::Reduced { goal, rules: self.rules.clone(), quality, reduction: reduction.into() },
+            Provenance::Reduced { goal, rules: self.rules.clone(), quality, reduction: reduction.into() },
         ))
     }
 

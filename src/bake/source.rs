@@ -5,21 +5,22 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use super::cache::LevelCache;
-use super::level::{Distance, Level, Measured};
-use crate::asset::flat::{Finishes, Flat};
-use crate::asset::{Asset, Counts, Stance};
+use super::level::{Distance, Level, Measurements};
+use crate::asset::flat::{DrawMesh, MaterialSet};
+use crate::asset::{Asset, Counts, LocalPose};
 use crate::base::cancel::{Cancelled, Task, once, try_once};
 use crate::base::error::FileError;
-use crate::base::geometry::{Aabb, Sphere, TriangleTree};
+use crate::base::geometry::{Aabb, Bvh, Sphere};
 use crate::formats::Import;
 use crate::measure::raster::Silhouette;
 use crate::measure::{
-    Fidelity, Portraits, Subject, Views, appearance_error, at_vertices, fidelity, hausdorff, hausdorff_above,
+    AttributeImages, Fidelity, ReferenceImages, Renderable, appearance_error, at_vertices, fidelity, hausdorff,
+    hausdorff_above,
 };
 use crate::reduce::health;
-use crate::reduce::health::Finding;
+use crate::reduce::health::HealthFinding;
 use crate::reduce::simplify::Simplifier;
-use crate::reduce::working::WorkingMesh;
+use crate::reduce::working::WeldedMesh;
 
 /// Animation poses that errors are measured in. A large mesh gets fewer, down to the least.
 const POSES: std::ops::RangeInclusive<usize> = 8..=32;
@@ -34,16 +35,16 @@ pub struct Source {
     /// Every level shares it.
     pub bounds: Sphere,
     pub aabb: Aabb,
-    pub findings: Vec<Finding>,
-    pub finishes: Arc<Finishes>,
+    pub findings: Vec<HealthFinding>,
+    pub finishes: Arc<MaterialSet>,
     /// Its rest pose, ready to draw about the centre of its bounds.
-    pub flat: Arc<Flat>,
+    pub flat: Arc<DrawMesh>,
     /// Of its rest pose, in asset space.
-    pub tree: TriangleTree,
-    portraits: Portraits,
-    views: OnceLock<Views>,
+    pub tree: Bvh,
+    portraits: ReferenceImages,
+    views: OnceLock<AttributeImages>,
     /// Its animations at their extremes, and each morph target.
-    stances: Vec<Stance>,
+    stances: Vec<LocalPose>,
     silhouette: OnceLock<Silhouette>,
     /// None if there is no surface: only points and lines, or faces with no area.
     pub(super) simplifier: Option<Simplifier>,
@@ -72,20 +73,20 @@ impl Source {
         let (asset, counts, (aabb, bounds)) = (&import.asset, import.asset.counts(), Self::extent(&import)?);
 
         let poses = (POSED_TRIANGLES / counts.triangles.max(1)).clamp(*POSES.start(), *POSES.end());
-        let stances = [Stance::extremes(asset, poses, bounds.radius), Stance::morphs(asset)];
+        let stances = [LocalPose::extremes(asset, poses, bounds.radius), LocalPose::morphs(asset)];
         let prepare = || {
-            let mut mesh = WorkingMesh::new(asset);
+            let mut mesh = WeldedMesh::new(asset);
             let findings = health::check_and_repair(asset, import.stray_vertices, &mut mesh);
             let has_surface = mesh.faces.iter().any(|face| mesh.triangle(face).area() > 0.0);
             (findings, has_surface.then(|| Simplifier::new(asset.clone(), mesh, [&stances[0], &stances[1]])))
         };
-        let (tree, (findings, simplifier)) = rayon::join(|| TriangleTree::new(asset.rest_surface()), prepare);
+        let (tree, (findings, simplifier)) = rayon::join(|| Bvh::new(asset.rest_surface()), prepare);
         let (finishes, silhouette, cache) =
-            (Arc::new(Finishes::new(asset)), OnceLock::new(), LevelCache::new(counts.triangles));
+            (Arc::new(MaterialSet::new(asset)), OnceLock::new(), LevelCache::new(counts.triangles));
         Ok(Self {
             bytes: asset.geometry_bytes(),
-            flat: Arc::new(Flat::new(asset, asset.rest_pose(), bounds.center)),
-            portraits: Portraits::default(),
+            flat: Arc::new(DrawMesh::new(asset, asset.rest_pose(), bounds.center)),
+            portraits: ReferenceImages::default(),
             import,
             counts,
             bounds,
@@ -121,9 +122,9 @@ impl Source {
 
     fn distance(&self, level: &Level, task: &Task) -> Result<Distance, Cancelled> {
         let at_rest = hausdorff(&self.tree, &level.tree(), task)?;
-        let posed = |stance: &Stance| {
-            let [source, level] = [self.asset(), &level.asset]
-                .map(|asset| TriangleTree::new(asset.surface(&stance.pose(self.asset(), asset))));
+        let posed = |stance: &LocalPose| {
+            let [source, level] =
+                [self.asset(), &level.asset].map(|asset| Bvh::new(asset.surface(&stance.pose(self.asset(), asset))));
             // An animation can scale a thing to nothing, or to more than a number holds.
             let is_sound = [&source, &level].iter().all(|tree| (1e-30..1e30).contains(&tree.aabb().diagonal()));
             if is_sound {
@@ -141,16 +142,16 @@ impl Source {
         try_once(&level.distance, || self.distance(level, task)).map(|found| found.posed.unwrap_or(found.at_rest.upper))
     }
 
-    pub(super) fn measure(&self, level: &Level, task: &Task) -> Result<Measured, Cancelled> {
+    pub(super) fn measure(&self, level: &Level, task: &Task) -> Result<Measurements, Cancelled> {
         let measure = || {
             let Distance { at_rest, posed } = *try_once(&level.distance, || self.distance(level, task))?;
             let flat = level.flat(self.bounds.center);
             let silhouette = Silhouette::new(&flat, &level.finishes, self.bounds.radius);
-            Ok(Measured {
+            Ok(Measurements {
                 surface_error: at_rest.upper,
                 worst_at: at_rest.worst_at,
                 posed_error: posed,
-                appearance_error: self.appearance_error(Subject { flat: &flat, finishes: &level.finishes }, task)?,
+                appearance_error: self.appearance_error(Renderable { flat: &flat, finishes: &level.finishes }, task)?,
                 coverage: silhouette.covered_px as f64 / self.silhouette().covered_px.max(1) as f64,
                 overdraw: silhouette.overdraw(),
             })
@@ -159,8 +160,8 @@ impl Source {
     }
 
     /// Of anything that is drawn about the centre of the source's bounds.
-    pub fn appearance_error(&self, level: Subject, task: &Task) -> Result<f64, Cancelled> {
-        let source = Subject { flat: &self.flat, finishes: &self.finishes };
+    pub fn appearance_error(&self, level: Renderable, task: &Task) -> Result<f64, Cancelled> {
+        let source = Renderable { flat: &self.flat, finishes: &self.finishes };
         appearance_error(source, &self.portraits, level, self.bounds.radius, task)
     }
 
@@ -171,8 +172,8 @@ impl Source {
 
     pub fn fidelity(&self, level: &Level) -> Fidelity {
         *once(&level.fidelity, || {
-            let own = once(&self.views, || Views::new(&self.flat, &self.finishes, self.bounds.radius));
-            let other = Views::new(&level.flat(self.bounds.center), &level.finishes, self.bounds.radius);
+            let own = once(&self.views, || AttributeImages::new(&self.flat, &self.finishes, self.bounds.radius));
+            let other = AttributeImages::new(&level.flat(self.bounds.center), &level.finishes, self.bounds.radius);
             fidelity([(&self.tree, own), (&level.tree(), &other)])
         })
     }

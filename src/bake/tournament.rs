@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Goal, Level, Made, Source};
+use super::{Goal, Level, Provenance, Source};
 use crate::bake::settings::ErrorMetric;
 use crate::base::cancel::{Cancelled, Task, try_once};
 use crate::reduce::simplify::{Method, Quality};
@@ -34,7 +34,7 @@ impl Tournament<'_> {
     ) -> Result<Arc<Level>, Cancelled> {
         let error = |level: &Level| self.source.measure(level, self.task).map(|measured| measured.error(metric));
         let nearest = self.nearest(rough, preview)?;
-        let is_rival = matches!(nearest.made, Made::Reduced { goal: Goal::Triangles(_), .. })
+        let is_rival = matches!(nearest.made, Provenance::Reduced { goal: Goal::Triangles(_), .. })
             && nearest.counts.triangles + 2 >= preview.counts.triangles;
         let is_surely_best =
             || Ok(metric == ErrorMetric::Worst && error(&nearest)? <= self.source.least_error(preview, self.task)?);
@@ -56,7 +56,7 @@ impl Tournament<'_> {
         let error = |level: &Level| self.source.distance_error(level, self.task);
         let (fitted, _) = rayon::join(|| self.mended(rough), || self.source.fidelity(preview));
         let fitted = fitted?;
-        let Made::Reduced { goal: Goal::Triangles(target), .. } = fitted.made else {
+        let Provenance::Reduced { goal: Goal::Triangles(target), .. } = fitted.made else {
             return Ok(if self.is_better(fitted, preview)? { fitted } else { preview }.clone());
         };
         // As a rule the fit wins so clearly that Preview's error need not be certified.
@@ -104,7 +104,7 @@ impl Tournament<'_> {
     }
 
     fn is_better(&self, fitted: &Level, preview: &Level) -> Result<bool, Cancelled> {
-        let Made::Reduced { goal, .. } = fitted.made else { return Ok(true) };
+        let Provenance::Reduced { goal, .. } = fitted.made else { return Ok(true) };
         let errors = [self.source.distance_error(fitted, self.task)?, self.source.distance_error(preview, self.task)?];
         let [own, other] = [fitted, preview].map(|level| level.counts.triangles);
         Ok(match goal {
@@ -154,7 +154,7 @@ impl Tournament<'_> {
         cell: &'a OnceLock<Arc<Level>>,
         method: Method,
     ) -> Result<&'a Arc<Level>, Cancelled> {
-        let (Some(simplifier), &Made::Reduced { goal: goal @ Goal::Triangles(count), ref rules, .. }) =
+        let (Some(simplifier), &Provenance::Reduced { goal: goal @ Goal::Triangles(count), ref rules, .. }) =
             (&self.source.simplifier, &level.made)
         else {
             return Ok(level);
@@ -163,7 +163,7 @@ impl Tournament<'_> {
             let reduction = Arc::new(simplifier.reduce(method, count, rules, &self.source.finishes, self.task)?);
             let (asset, made) = (
                 reduction.asset.clone(),
-                Made::Reduced { goal, rules: rules.clone(), quality: Quality::Final, reduction },
+                Provenance::Reduced { goal, rules: rules.clone(), quality: Quality::Final, reduction },
             );
             Ok(Arc::new(Level::new(asset, self.source.finishes.clone(), made)))
         })

@@ -52,4 +52,4 @@ pub fn with_line(text: &str, cause: Invalid) -> Invalid {
 }
 
 /// Keys that this version does not know. They survive a save.
-pub type Unknown = Map<String, Value>;
+pub type UnknownKeys = Map<String, Value>;

@@ -13,9 +13,9 @@ use crate::base::error::{Invalid, ensure, invalid};
 use crate::base::geometry::Aabb;
 
 /// An element's numbers in the order of the header. A list comes as its length, then its items.
-struct Row(Vec<f64>);
+struct PlyRow(Vec<f64>);
 
-impl PropertyAccess for Row {
+impl PropertyAccess for PlyRow {
     fn new() -> Self {
         Self(Vec::new())
     }
@@ -47,12 +47,12 @@ impl PropertyAccess for Row {
 }
 
 /// All the elements of one kind.
-struct Table<'a> {
+struct PlyElement<'a> {
     columns: Vec<(&'a str, &'a PropertyType)>,
-    rows: &'a [Row],
+    rows: &'a [PlyRow],
 }
 
-impl<'a> Table<'a> {
+impl<'a> PlyElement<'a> {
     fn column(&self, names: &[&str]) -> Option<usize> {
         self.columns.iter().position(|(name, _)| names.contains(name))
     }
@@ -101,12 +101,12 @@ const RGB: [&[&str]; 3] =
     [&["red", "diffuse_red", "r"], &["green", "diffuse_green", "g"], &["blue", "diffuse_blue", "b"]];
 const ALPHA: &[&str] = &["alpha", "a"];
 
-fn parse(bytes: &[u8]) -> Result<Ply<Row>, Invalid> {
+fn parse(bytes: &[u8]) -> Result<Ply<PlyRow>, Invalid> {
     // After the first line of its message, the parser prints its own state.
     let unreadable = |error: &dyn std::fmt::Display| {
         invalid!("it is truncated or is not valid PLY: {}", error.to_string().lines().next().unwrap_or_default())
     };
-    let parser = Parser::<Row>::new();
+    let parser = Parser::<PlyRow>::new();
     let header = parser.read_header(&mut Reader::new(bytes)).map_err(|error| unreadable(&error))?;
     for (name, element) in &header.elements {
         ensure!(
@@ -140,7 +140,7 @@ pub fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> R
             .properties
             .values()
             .map(|property| (property.name.as_str(), &property.data_type));
-        Some(Table { columns: columns.collect(), rows: ply.payload.get(name)? })
+        Some(PlyElement { columns: columns.collect(), rows: ply.payload.get(name)? })
     };
     let vertices = table("vertex").ok_or_else(|| invalid!("it has no vertices"))?;
     let position = vertices.group(XYZ).ok_or_else(|| invalid!("its vertices have no x, y and z"))?;
@@ -152,7 +152,7 @@ pub fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> R
 
     let corners = match &faces {
         Some(faces) => corners(faces, &points)?,
-        None => (0..points.len()).map(|vertex| Corner { vertex, face: 0, place: 0 }).collect(),
+        None => (0..points.len()).map(|vertex| PlyCorner { vertex, face: 0, place: 0 }).collect(),
     };
     let origin = origin_for(Aabb::around(points.iter().copied()));
     let mut streams =
@@ -174,7 +174,7 @@ pub fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> R
 }
 
 /// Every stream but the positions.
-fn attributes(vertices: &Table, faces: Option<&Table>, corners: &[Corner]) -> Vec<Stream> {
+fn attributes(vertices: &PlyElement, faces: Option<&PlyElement>, corners: &[PlyCorner]) -> Vec<Stream> {
     let mut streams = Vec::new();
     streams.extend(vertices.group(NORMAL).map(|normal| {
         stream(Semantic::Normal, corners, |corner| {
@@ -183,7 +183,7 @@ fn attributes(vertices: &Table, faces: Option<&Table>, corners: &[Corner]) -> Ve
     }));
     let flipped = |u: f64, v: f64| [u as f32, 1.0 - v as f32];
     if let Some((faces, column)) = faces.and_then(|faces| Some((faces, faces.column(&["texcoord"])?))) {
-        let uv = |corner: &Corner| {
+        let uv = |corner: &PlyCorner| {
             faces.cell(corner.face, column).as_chunks().0.get(corner.place).map_or([0.0; 2], |&[u, v]| flipped(u, v))
         };
         streams.push(stream(Semantic::Uv(0), corners, uv));
@@ -192,13 +192,13 @@ fn attributes(vertices: &Table, faces: Option<&Table>, corners: &[Corner]) -> Ve
     }
     if let Some(color) = vertices.colors() {
         streams.push(stream(Semantic::Color(0), corners, |corner| color(corner.vertex)));
-    } else if let Some(color) = faces.and_then(Table::colors) {
+    } else if let Some(color) = faces.and_then(PlyElement::colors) {
         streams.push(stream(Semantic::Color(0), corners, |corner| color(corner.face)));
     }
     let known = [&XYZ[..], &NORMAL, &UV, &RGB, &[ALPHA]].concat().concat();
     for (column, (name, _)) in vertices.columns.iter().enumerate().filter(|(_, (name, _))| !known.contains(name)) {
         // A scanner marks a value that it does not have with NaN, which glTF forbids.
-        let value = |corner: &Corner| {
+        let value = |corner: &PlyCorner| {
             [vertices
                 .cell(corner.vertex, column)
                 .first()
@@ -223,19 +223,19 @@ fn add_material(comments: &[String], builder: &mut AssetBuilder, side: &mut Side
     Some(builder.add_material(Material { base_color_map, metallic: 0.0, ..Material::default() }))
 }
 
-struct Corner {
+struct PlyCorner {
     vertex: usize,
     face: usize,
     /// Its place in the face.
     place: usize,
 }
 
-fn stream<const N: usize>(semantic: Semantic, corners: &[Corner], value: impl Fn(&Corner) -> [f32; N]) -> Stream {
+fn stream<const N: usize>(semantic: Semantic, corners: &[PlyCorner], value: impl Fn(&PlyCorner) -> [f32; N]) -> Stream {
     Stream::new(semantic, Array::from_rows(corners.iter().map(value)))
 }
 
 /// Three for each triangle.
-fn corners(faces: &Table, points: &[DVec3]) -> Result<Vec<Corner>, Invalid> {
+fn corners(faces: &PlyElement, points: &[DVec3]) -> Result<Vec<PlyCorner>, Invalid> {
     let column = faces
         .column(&["vertex_indices", "vertex_index"])
         .ok_or_else(|| invalid!("its faces have no vertex_indices"))?;
@@ -245,7 +245,7 @@ fn corners(faces: &Table, points: &[DVec3]) -> Result<Vec<Corner>, Invalid> {
         let in_range = indices.iter().all(|index| (0.0..points.len() as f64).contains(index));
         ensure!(in_range, "face {face}: an index is out of range: there are {} vertices", points.len());
         let outline: Vec<_> = indices.iter().map(|&index| points[index as usize]).collect();
-        corners.extend(polygon::triangulate(&outline).as_flattened().iter().map(|&place| Corner {
+        corners.extend(polygon::triangulate(&outline).as_flattened().iter().map(|&place| PlyCorner {
             vertex: indices[place] as usize,
             face,
             place,

@@ -12,7 +12,7 @@ use crate::base::geometry::Aabb;
 const HEADER_BYTES: usize = 84;
 const FACET_BYTES: usize = 50;
 
-type Solid = (String, Vec<DVec3>);
+type StlSolid = (String, Vec<DVec3>);
 
 pub fn read(bytes: &[u8]) -> Result<AssetBuilder, Invalid> {
     let claimed = bytes.get(80..).and_then(<[u8]>::first_chunk).map(|count| u32::from_le_bytes(*count) as usize);
@@ -37,7 +37,7 @@ pub fn read(bytes: &[u8]) -> Result<AssetBuilder, Invalid> {
     Ok(builder)
 }
 
-fn binary(bytes: &[u8], claimed: Option<usize>) -> Result<Solid, Invalid> {
+fn binary(bytes: &[u8], claimed: Option<usize>) -> Result<StlSolid, Invalid> {
     let facets = bytes.get(HEADER_BYTES..).unwrap_or_default().as_chunks::<FACET_BYTES>().0;
     let facets = claimed
         .and_then(|count| facets.get(..count))
@@ -48,7 +48,7 @@ fn binary(bytes: &[u8], claimed: Option<usize>) -> Result<Solid, Invalid> {
     Ok(("solid".to_owned(), facets.iter().flat_map(|facet| facet[12..48].as_chunks().0.iter().map(corner)).collect()))
 }
 
-fn text(text: &str) -> Result<Vec<Solid>, Invalid> {
+fn text(text: &str) -> Result<Vec<StlSolid>, Invalid> {
     let mut solids = Vec::new();
     let mut corners = Vec::new();
     let mut name = None;

@@ -8,9 +8,9 @@ use std::sync::OnceLock;
 use glam::Vec4;
 use rayon::prelude::*;
 
-use crate::asset::flat::{Finishes, Flat};
+use crate::asset::flat::{DrawMesh, MaterialSet};
 use crate::base::cancel::{Cancelled, Task, once};
-use crate::measure::raster::{Picture, Shot, directions};
+use crate::measure::raster::{Picture, RasterCamera, directions};
 
 const VIEWS: usize = 12;
 /// The bounding diameter in each drawing. The first is halved for the sizes below it.
@@ -26,12 +26,12 @@ const BACKDROP: f32 = 0.18;
 const COVERAGE_CONTRAST: f32 = 0.5;
 
 /// A square picture as a screen shows it: red, green, blue and coverage.
-struct Screen {
+struct DisplayImage {
     side_px: usize,
     bytes: Vec<u8>,
 }
 
-impl Screen {
+impl DisplayImage {
     fn new(picture: &Picture) -> Self {
         let shown = |pixel: Vec4| {
             let color = (pixel + BACKDROP * (1.0 - pixel.w)).sqrt().with_w(pixel.w * COVERAGE_CONTRAST);
@@ -81,30 +81,31 @@ enum Shift {
 
 /// An asset to be drawn, about the centre of the source's bounding sphere.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    pub flat: &'a Flat,
-    pub finishes: &'a Finishes,
+pub struct Renderable<'a> {
+    pub flat: &'a DrawMesh,
+    pub finishes: &'a MaterialSet,
 }
 
 /// One view at each size that a drawing gives, the smallest first.
-fn screens(subject: Subject, toward_viewer: glam::DVec3, radius: f64, drawing: usize) -> Vec<Screen> {
-    let shot = Shot::new(toward_viewer, radius * FRAME_EIGHTHS as f64 / 8.0, DRAWN_PX[drawing] * FRAME_EIGHTHS / 8);
+fn screens(subject: Renderable, toward_viewer: glam::DVec3, radius: f64, drawing: usize) -> Vec<DisplayImage> {
+    let shot =
+        RasterCamera::new(toward_viewer, radius * FRAME_EIGHTHS as f64 / 8.0, DRAWN_PX[drawing] * FRAME_EIGHTHS / 8);
     let smaller = |picture: &Picture| (drawing == 0 && picture.size_px[0] >= 2 * SMALLEST_PX).then(|| picture.halved());
     let pictures = std::iter::successors(Some(super::raster::picture(&shot, subject.flat, subject.finishes)), smaller);
-    let mut screens: Vec<_> = pictures.map(|picture| Screen::new(&picture)).collect();
+    let mut screens: Vec<_> = pictures.map(|picture| DisplayImage::new(&picture)).collect();
     screens.reverse();
     screens
 }
 
 /// The source's pictures, each drawn when it is first needed.
 #[derive(Default)]
-pub struct Portraits([[OnceLock<Vec<Screen>>; VIEWS]; DRAWN_PX.len()]);
+pub struct ReferenceImages([[OnceLock<Vec<DisplayImage>>; VIEWS]; DRAWN_PX.len()]);
 
 /// The bounding diameter over that size, which is a length. `portraits` must be those of `source`.
 pub fn appearance_error(
-    source: Subject,
-    portraits: &Portraits,
-    level: Subject,
+    source: Renderable,
+    portraits: &ReferenceImages,
+    level: Renderable,
     radius: f64,
     task: &Task,
 ) -> Result<f64, Cancelled> {

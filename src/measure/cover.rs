@@ -8,12 +8,12 @@ use glam::{DMat3, DVec3};
 use rayon::prelude::*;
 
 use super::CHUNK;
-use super::peel::Sheet;
-use super::piece::Piece;
+use super::peel::ConnectedSurface;
+use super::piece::ConvexPolygon;
 use crate::base::geometry::{Surface, Triangle};
 
 /// The faces of `from` that are not shown to be within `limit` of `to`. They may still be.
-pub fn uncovered(from: &Surface, to: &Sheet, limit: f64) -> Vec<u32> {
+pub fn uncovered(from: &Surface, to: &ConnectedSurface, limit: f64) -> Vec<u32> {
     let chunk = |faces: Vec<u32>| {
         let mut flood = Flood { to, limit, seed: 0, seen: HashSet::default(), open: Vec::new() };
         faces.into_iter().filter(move |&face| !flood.covers(from.triangle(face as usize)))
@@ -22,7 +22,7 @@ pub fn uncovered(from: &Surface, to: &Sheet, limit: f64) -> Vec<u32> {
 }
 
 struct Flood<'a> {
-    to: &'a Sheet,
+    to: &'a ConnectedSurface,
     limit: f64,
     seed: u32,
     seen: HashSet<u32>,
@@ -78,9 +78,9 @@ impl Flood<'_> {
     fn is_low(&self, corners: &[DVec3; 3]) -> bool {
         let are_low = |corners: &[DVec3]| corners.iter().all(|corner| corner.z.abs() <= self.limit);
         are_low(corners) || {
-            let mut piece = Piece::new(corners);
+            let mut piece = ConvexPolygon::new(corners);
             for side in 0..3 {
-                let mut beyond = [0.0; Piece::CAPACITY];
+                let mut beyond = [0.0; ConvexPolygon::CAPACITY];
                 beyond.iter_mut().zip(piece.corners()).for_each(|(beyond, &corner)| *beyond = -weights(corner)[side]);
                 if beyond[..piece.corners().len()].iter().all(|&beyond| beyond > 0.0) {
                     return true;

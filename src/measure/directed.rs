@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::hausdorff::FLOOR;
-use super::peel::{Peeler, Sheet};
+use super::peel::{Clipper, ConnectedSurface};
 use super::search::Search;
 use super::{CHUNK, Hausdorff};
 use crate::base::cancel::{Cancelled, Task};
@@ -16,12 +16,12 @@ const PROBES: usize = 4096;
 
 /// A face of a surface, or a part of one.
 #[derive(Debug)]
-pub enum Shard {
+pub enum SubTriangle {
     Face(u32),
     Part(Box<Triangle>),
 }
 
-impl Shard {
+impl SubTriangle {
     #[inline]
     pub fn triangle(&self, surface: &Surface) -> Triangle {
         match self {
@@ -35,14 +35,14 @@ pub struct Directed<L> {
     /// No point of the shards is farther from the surface.
     pub upper: f64,
     /// The shards again, in runs. Each is within `upper` of the faces with its run's label, and one that spans several labels is cut.
-    pub landed: Vec<(L, Vec<Shard>)>,
+    pub landed: Vec<(L, Vec<SubTriangle>)>,
 }
 
 /// `shards` are of `from`, with those that are near each other together. Distances up to `known` are not told apart.
 /// `label` takes a face of `to`, and gives None where nobody needs to know what lies on it.
 pub fn directed<L: Copy + PartialEq + Send>(
-    (shards, from): (Vec<Shard>, &Surface),
-    to: &Sheet,
+    (shards, from): (Vec<SubTriangle>, &Surface),
+    to: &ConnectedSurface,
     known: f64,
     label: impl Fn(u32) -> Option<L> + Sync,
     task: &Task,
@@ -56,9 +56,9 @@ pub fn directed<L: Copy + PartialEq + Send>(
     }
     let start = Hausdorff { lower: if lower > known { lower } else { 0.0 }, ..Hausdorff::default() };
     let floor = known.max(extent.diagonal() * FLOOR);
-    let chunk = |shards: Vec<Shard>| {
+    let chunk = |shards: Vec<SubTriangle>| {
         task.check()?;
-        let (mut peeler, mut landed) = (Peeler::new(Search::new(&to.tree, start, floor, GAP), to), Vec::new());
+        let (mut peeler, mut landed) = (Clipper::new(Search::new(&to.tree, start, floor, GAP), to), Vec::new());
         for shard in shards {
             let triangle = shard.triangle(from);
             let (mut first, mut is_mixed) = (peeler.bound_whole(&triangle).map(&label), false);
@@ -70,7 +70,7 @@ pub fn directed<L: Copy + PartialEq + Send>(
                 peeler.bound(&triangle, |corners, face| {
                     let fan = (2..corners.len().max(3))
                         .map(|end| [0, end - 1, end].map(|at| corners[at.min(corners.len() - 1)]));
-                    fan.for_each(|corners| land(&mut landed, label(face), Shard::Part(Triangle(corners).into())));
+                    fan.for_each(|corners| land(&mut landed, label(face), SubTriangle::Part(Triangle(corners).into())));
                 });
             } else {
                 land(&mut landed, first.flatten(), shard);
@@ -84,7 +84,7 @@ pub fn directed<L: Copy + PartialEq + Send>(
 }
 
 #[inline]
-fn land<L: Copy + PartialEq>(runs: &mut Vec<(L, Vec<Shard>)>, label: Option<L>, shard: Shard) {
+fn land<L: Copy + PartialEq>(runs: &mut Vec<(L, Vec<SubTriangle>)>, label: Option<L>, shard: SubTriangle) {
     let Some(label) = label else { return };
     match runs.iter_mut().find(|run| run.0 == label) {
         Some(run) => run.1.push(shard),

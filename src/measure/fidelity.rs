@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::statistics::distances;
-use crate::asset::flat::{Finishes, Flat};
-use crate::base::geometry::TriangleTree;
-use crate::measure::raster::{Shot, directions};
+use crate::asset::flat::{DrawMesh, MaterialSet};
+use crate::base::geometry::Bvh;
+use crate::measure::raster::{RasterCamera, directions};
 
 const SAMPLES_PER_SURFACE: usize = 10_000;
 const VIEWS: usize = 8;
@@ -30,13 +30,13 @@ pub struct Fidelity {
 }
 
 /// The normal and the UVs at each pixel of each view.
-pub struct Views(Vec<Option<(Vec3, Option<Vec2>)>>);
+pub struct AttributeImages(Vec<Option<(Vec3, Option<Vec2>)>>);
 
-impl Views {
+impl AttributeImages {
     /// `radius` is the source's, and `flat` is drawn about the centre of the source's bounds.
-    pub fn new(flat: &Flat, finishes: &Finishes, radius: f64) -> Self {
+    pub fn new(flat: &DrawMesh, finishes: &MaterialSet, radius: f64) -> Self {
         let view = |direction| {
-            let seen = Shot::new(direction, radius, VIEW_PX).nearest(flat, finishes).into_iter();
+            let seen = RasterCamera::new(direction, radius, VIEW_PX).nearest(flat, finishes).into_iter();
             seen.map(|seen| seen.map(|(batch, fragment)| (fragment.normal(batch), fragment.blend(&batch.uvs[0]))))
         };
         Self(directions(VIEWS).flat_map_iter(view).collect())
@@ -44,7 +44,7 @@ impl Views {
 }
 
 /// Both must have at least one face.
-pub fn fidelity([a, b]: [(&TriangleTree, &Views); 2]) -> Fidelity {
+pub fn fidelity([a, b]: [(&Bvh, &AttributeImages); 2]) -> Fidelity {
     let distances = [(a.0, b.0), (b.0, a.0)].map(|(from, to)| distances(from, to, SAMPLES_PER_SURFACE)).concat();
     let compare = |pair: (&Option<(Vec3, Option<Vec2>)>, &Option<_>)| match pair {
         (Some((normal, uv)), Some((other_normal, other_uv))) => {

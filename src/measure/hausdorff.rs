@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::CHUNK;
 use super::search::{Hausdorff, Search};
 use crate::base::cancel::{Cancelled, Task};
-use crate::base::geometry::{Nearest, Surface, Triangle, TriangleTree};
+use crate::base::geometry::{Bvh, Nearest, Surface, Triangle};
 
 /// The search ends when the upper bound is within this share of the lower.
 const GAP: f64 = 0.018;
@@ -16,12 +16,12 @@ pub(super) const FLOOR: f64 = 5e-5;
 pub const ROUNDING: f64 = 1e-6;
 
 /// Both surfaces must have at least one face.
-pub fn hausdorff(a: &TriangleTree, b: &TriangleTree, task: &Task) -> Result<Hausdorff, Cancelled> {
+pub fn hausdorff(a: &Bvh, b: &Bvh, task: &Task) -> Result<Hausdorff, Cancelled> {
     hausdorff_above(a, b, 0.0, task)
 }
 
 /// Faster where the distance matters only if it is over `known`. If it is not, `upper` is about `known` or less.
-pub fn hausdorff_above(a: &TriangleTree, b: &TriangleTree, known: f64, task: &Task) -> Result<Hausdorff, Cancelled> {
+pub fn hausdorff_above(a: &Bvh, b: &Bvh, known: f64, task: &Task) -> Result<Hausdorff, Cancelled> {
     let diagonal = a.aabb().diagonal().max(b.aabb().diagonal());
     let floor = known.max(diagonal * FLOOR);
     let directions = [Direction::probe(a, b, known, task)?, Direction::probe(b, a, known, task)?];
@@ -45,7 +45,7 @@ pub fn hausdorff_above(a: &TriangleTree, b: &TriangleTree, known: f64, task: &Ta
 }
 
 /// The distance at the farthest vertex of either surface, which the Hausdorff distance is never under.
-pub fn at_vertices(a: &TriangleTree, b: &TriangleTree, task: &Task) -> Result<f64, Cancelled> {
+pub fn at_vertices(a: &Bvh, b: &Bvh, task: &Task) -> Result<f64, Cancelled> {
     let farthest = |from, to| Direction::probe(from, to, 0.0, task).map(|direction| direction.farthest_corner().lower);
     Ok((farthest(a, b)?.max(farthest(b, a)?) - a.aabb().diagonal().max(b.aabb().diagonal()) * ROUNDING).max(0.0))
 }
@@ -53,8 +53,8 @@ pub fn at_vertices(a: &TriangleTree, b: &TriangleTree, task: &Task) -> Result<f6
 /// Of some faces of `from`, those that stray more than `threshold` from `to`, and about where they stray most. Each
 /// comes with three faces of `to` that are near it.
 pub fn far_points(
-    from: &TriangleTree,
-    to: &TriangleTree,
+    from: &Bvh,
+    to: &Bvh,
     faces: &[(u32, [u32; 3])],
     threshold: f64,
     task: &Task,
@@ -74,8 +74,8 @@ pub fn far_points(
 
 /// The distance from one surface to the other.
 struct Direction<'a> {
-    from: &'a TriangleTree,
-    to: &'a TriangleTree,
+    from: &'a Bvh,
+    to: &'a Bvh,
     /// For each point of `from`.
     nearest: Vec<Nearest>,
     /// Distances up to this are of a face that is near enough, which may not be the nearest.
@@ -83,7 +83,7 @@ struct Direction<'a> {
 }
 
 impl<'a> Direction<'a> {
-    fn probe(from: &'a TriangleTree, to: &'a TriangleTree, enough: f64, task: &Task) -> Result<Self, Cancelled> {
+    fn probe(from: &'a Bvh, to: &'a Bvh, enough: f64, task: &Task) -> Result<Self, Cancelled> {
         let Surface { points, faces } = from.surface();
         // In this order each point's answer is a good hint for the next.
         let mut is_listed = vec![false; points.len()];

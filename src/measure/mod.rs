@@ -13,12 +13,12 @@ mod search;
 pub mod select;
 mod statistics;
 
-pub use appearance::{Portraits, Subject, appearance_error};
+pub use appearance::{ReferenceImages, Renderable, appearance_error};
 pub use cover::uncovered;
-pub use directed::{Directed, Shard, directed};
-pub use fidelity::{Fidelity, Views, fidelity};
+pub use directed::{Directed, SubTriangle, directed};
+pub use fidelity::{AttributeImages, Fidelity, fidelity};
 pub use hausdorff::{ROUNDING, at_vertices, far_points, hausdorff, hausdorff_above};
-pub use peel::Sheet;
+pub use peel::ConnectedSurface;
 pub use search::Hausdorff;
 pub use statistics::{Statistics, statistics};
 

@@ -6,20 +6,20 @@
 use foldhash::{HashMap, HashMapExt};
 use glam::{DMat3, DVec3};
 
-use super::piece::Piece;
+use super::piece::ConvexPolygon;
 use super::search::Search;
-use crate::base::geometry::{Triangle, TriangleTree};
+use crate::base::geometry::{Bvh, Triangle};
 
 /// A surface that can be walked over.
-pub struct Sheet {
-    pub tree: TriangleTree,
+pub struct ConnectedSurface {
+    pub tree: Bvh,
     /// For each edge of each face, the face beyond it, or else its own.
     pub(super) neighbours: Vec<[u32; 3]>,
 }
 
-impl Sheet {
+impl ConnectedSurface {
     /// `places` has the tree's faces again, with one number for all corners that are in one place.
-    pub fn new(tree: TriangleTree, places: &[[u32; 3]]) -> Self {
+    pub fn new(tree: Bvh, places: &[[u32; 3]]) -> Self {
         let edges = |&[a, b, c]: &[u32; 3]| [[a, b], [b, c], [c, a]];
         let mut faces = HashMap::with_capacity(places.len() * 3);
         places.iter().zip(0..).for_each(|(corners, face)| faces.extend(edges(corners).map(|edge| (edge, face))));
@@ -49,7 +49,7 @@ struct Prism {
 
 impl Prism {
     #[inline]
-    fn new(to: &TriangleTree, face: u32) -> Self {
+    fn new(to: &Bvh, face: u32) -> Self {
         let triangle = to.triangle(face);
         let ([a, b, c], normal) = (triangle.0, triangle.area_normal());
         let edges = [b - a, c - b, a - c];
@@ -86,16 +86,16 @@ impl Prism {
     }
 }
 
-pub struct Peeler<'a> {
+pub struct Clipper<'a> {
     pub search: Search<'a>,
-    to: &'a Sheet,
+    to: &'a ConnectedSurface,
     /// The last face that was used. The next triangle is often over it too.
     prism: Prism,
-    peels: Vec<(Piece, u32)>,
+    peels: Vec<(ConvexPolygon, u32)>,
 }
 
-impl<'a> Peeler<'a> {
-    pub fn new(search: Search<'a>, to: &'a Sheet) -> Self {
+impl<'a> Clipper<'a> {
+    pub fn new(search: Search<'a>, to: &'a ConnectedSurface) -> Self {
         Self { search, to, prism: Prism::new(&to.tree, 0), peels: Vec::new() }
     }
 
@@ -141,13 +141,13 @@ impl<'a> Peeler<'a> {
 
     /// As [`Search::bound_piece`].
     pub fn bound(&mut self, triangle: &Triangle, mut settled: impl FnMut(&[DVec3], u32)) {
-        let (mut next, mut peels_left) = (Some((Piece::new(&triangle.0), self.prism.face)), MOST_PEELS);
+        let (mut next, mut peels_left) = (Some((ConvexPolygon::new(&triangle.0), self.prism.face)), MOST_PEELS);
         while let Some((mut piece, hint)) = next.take().or_else(|| self.peels.pop()) {
             let limit = self.search.limit();
             let face = self.go_below(piece.center(), hint, limit);
             // Over a face that is small beside the limit, halving settles a piece sooner.
             for edge in (0..3).filter(|_| self.prism.longest_edge > limit * 2.0) {
-                let (mut heights, mut lowest, mut highest) = ([0.0; Piece::CAPACITY], 0f64, 0f64);
+                let (mut heights, mut lowest, mut highest) = ([0.0; ConvexPolygon::CAPACITY], 0f64, 0f64);
                 let (outward, start) = (self.prism.outward.row(edge), self.prism.triangle.0[edge]);
                 for (height, corner) in heights.iter_mut().zip(piece.corners()) {
                     *height = outward.dot(corner - start);

@@ -18,12 +18,12 @@ impl Plane {
 
 /// A convex polygon.
 #[derive(Clone, Copy)]
-pub struct Piece {
+pub struct ConvexPolygon {
     corners: [DVec3; Self::CAPACITY],
     len: usize,
 }
 
-impl Piece {
+impl ConvexPolygon {
     pub const CAPACITY: usize = 8;
 
     pub fn new(corners: &[DVec3]) -> Self {

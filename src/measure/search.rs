@@ -6,24 +6,24 @@
 
 use glam::DVec3;
 
-use super::piece::{Piece, Plane};
-use crate::base::geometry::{Triangle, TriangleTree};
+use super::piece::{ConvexPolygon, Plane};
+use crate::base::geometry::{Bvh, Triangle};
 
 /// Cuts allowed to one chunk of triangles. Past them the bound is still true, only looser.
 const CUTS_PER_CHUNK: usize = 2_000_000;
 
 pub struct Search<'a> {
-    to: &'a TriangleTree,
+    to: &'a Bvh,
     pub found: Hausdorff,
     floor: f64,
     gap: f64,
     cuts_left: usize,
     /// Each with a face of the other surface that is close to it.
-    pieces: Vec<(Piece, u32)>,
+    pieces: Vec<(ConvexPolygon, u32)>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(to: &'a TriangleTree, found: Hausdorff, floor: f64, gap: f64) -> Self {
+    pub fn new(to: &'a Bvh, found: Hausdorff, floor: f64, gap: f64) -> Self {
         Self { to, found, floor, gap, cuts_left: CUTS_PER_CHUNK, pieces: Vec::new() }
     }
 
@@ -55,11 +55,11 @@ impl<'a> Search<'a> {
                 return;
             }
         }
-        self.bound_piece(Piece::new(&triangle.0), a, |_, _| ());
+        self.bound_piece(ConvexPolygon::new(&triangle.0), a, |_, _| ());
     }
 
     /// `settled` gets each convex part of the piece, with the face that bounds it.
-    pub fn bound_piece(&mut self, piece: Piece, hint: u32, mut settled: impl FnMut(&[DVec3], u32)) {
+    pub fn bound_piece(&mut self, piece: ConvexPolygon, hint: u32, mut settled: impl FnMut(&[DVec3], u32)) {
         let to = self.to;
         self.pieces.push((piece, hint));
         while let Some((piece, hint)) = self.pieces.pop() {

@@ -28,12 +28,12 @@ impl Lens {
 
 /// The rule for the pieces of a hierarchy. Each has a box of its own, so distances run to that.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Acuity {
+pub struct ErrorProjection {
     pub lens: Lens,
     pub error_px: f64,
 }
 
-impl Acuity {
+impl ErrorProjection {
     /// The least distance from its surface at which an error is within the tolerance.
     pub fn clearance(&self, error: f64) -> f64 {
         error * self.lens.px_per_unit() / self.error_px
@@ -91,7 +91,7 @@ impl Selector {
             Self { errors: vec![0.0], switches: vec![Switch::default()], cull: None, radius, lens, tolerance };
         for error in errors {
             let error = error.max(selector.errors[selector.errors.len() - 1]);
-            let distance = radius + Acuity { lens, error_px: tolerance.error_px }.clearance(error);
+            let distance = radius + ErrorProjection { lens, error_px: tolerance.error_px }.clearance(error);
             selector.errors.push(error);
             selector.switches.push(selector.switch(distance, error * lens.height_px / tolerance.error_px));
         }
@@ -233,9 +233,9 @@ impl Selector {
 ///
 /// It goes by an object's reach: its distance, or an orthographic view's height, over its scale.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Ladder(Vec<[f64; 2]>);
+pub struct SwitchTable(Vec<[f64; 2]>);
 
-impl Ladder {
+impl SwitchTable {
     pub fn new(selector: &Selector, is_orthographic: bool) -> Self {
         let reach = |switch: &Switch| if is_orthographic { switch.view_height } else { switch.refine_distance };
         let end = selector.cull.as_ref().map_or(f64::INFINITY, reach);

@@ -4,7 +4,7 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::CHUNK;
-use crate::base::geometry::TriangleTree;
+use crate::base::geometry::Bvh;
 
 const SAMPLES_PER_SURFACE: usize = 100_000;
 
@@ -16,7 +16,7 @@ pub struct Statistics {
 }
 
 /// Both surfaces must have at least one face.
-pub fn statistics(a: &TriangleTree, b: &TriangleTree) -> Statistics {
+pub fn statistics(a: &Bvh, b: &Bvh) -> Statistics {
     let mut distances = [(a, b), (b, a)].map(|(from, to)| distances(from, to, SAMPLES_PER_SURFACE)).concat();
     let count = distances.len() as f64;
     let mean = distances.iter().sum::<f64>() / count;
@@ -26,7 +26,7 @@ pub fn statistics(a: &TriangleTree, b: &TriangleTree) -> Statistics {
 }
 
 /// The distances to `to` of `count` points, spread evenly over `from` by area.
-pub(super) fn distances(from: &TriangleTree, to: &TriangleTree, count: usize) -> Vec<f64> {
+pub(super) fn distances(from: &Bvh, to: &Bvh, count: usize) -> Vec<f64> {
     let running_total = |total: &mut f64, area| {
         *total += area;
         Some(*total)

@@ -28,7 +28,7 @@ pub struct Part {
     pub deforms: bool,
     /// In the rest pose: one for each vertex if it is skinned, and otherwise one for all.
     pub asset_from_vertices: Arc<[DAffine3]>,
-    /// Where its vertices start in [`WorkingMesh::point_of`].
+    /// Where its vertices start in [`WeldedMesh::point_of`].
     pub first_vertex: u32,
 }
 
@@ -46,7 +46,7 @@ pub struct Face {
 }
 
 #[derive(Debug, Clone)]
-pub struct WorkingMesh {
+pub struct WeldedMesh {
     pub parts: Vec<Part>,
     pub faces: Vec<Face>,
     /// For the vertices of all parts, one after another.
@@ -59,13 +59,17 @@ pub struct WorkingMesh {
     pub pinned: Vec<u32>,
 }
 
-impl WorkingMesh {
+impl WeldedMesh {
     pub fn new(asset: &Asset) -> Self {
         let (mut parts, mut faces, mut positions, mut motions) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let movers = movers(asset);
         for (placement, copies) in largest_placements(asset) {
             // Copies of a mesh meet different neighbours, so they can be welded to none.
-            let body = if copies > 1 { Body::Instanced(placement.mesh) } else { Body::MovedBy(movers[placement.node]) };
+            let body = if copies > 1 {
+                RigidBody::Instanced(placement.mesh)
+            } else {
+                RigidBody::MovedBy(movers[placement.node])
+            };
             let primitives = asset.meshes()[placement.mesh].primitives.iter().enumerate();
             for (index, primitive) in primitives.filter(|(_, primitive)| !primitive.faces().is_empty()) {
                 let posed = Posed::new(asset.scene(), &placement, primitive, asset.rest_pose());
@@ -208,7 +212,7 @@ impl<T: Copy> Grid<T> {
 }
 
 #[derive(Clone, Copy, Hash)]
-enum Body {
+enum RigidBody {
     Instanced(usize),
     MovedBy(Option<usize>),
 }
@@ -245,7 +249,7 @@ fn largest_placements(asset: &Asset) -> impl Iterator<Item = (Placement, usize)>
 }
 
 /// Equal for vertices that move alike. Others are never welded: closed lips must still be able to open.
-fn motion_keys(asset: &Asset, posed: &Posed, body: Body) -> Vec<u64> {
+fn motion_keys(asset: &Asset, posed: &Posed, body: RigidBody) -> Vec<u64> {
     let scene = asset.scene();
     let skin = scene.nodes[posed.placement.node].skin.map(|skin| &scene.skins[skin]);
     let influences = if skin.is_some() { posed.primitive.influences() } else { Vec::new() };

@@ -3,7 +3,7 @@
 use crate::bake::settings::{PIXEL_ERROR, Profile, SelectionSettings};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::human::rounded;
-use crate::scene::{CameraPath, FrameTally, Moment, Screen, Setup};
+use crate::scene::{CameraPath, FrameStats, Moment, Screen, Setup};
 
 /// The farthest level is to be good below this share of the screen. Past that, triangles cost next to nothing.
 const FARTHEST_SHARE: f64 = 0.03;
@@ -74,7 +74,7 @@ pub fn tolerance_within(
     let with =
         |pixel_error| Screen { profile: Profile { pixel_error, ..screen.profile.clone() }, overrides_tolerance: true };
     let peak = |pixel_error| {
-        crate::scene::replay(&setup, &with(pixel_error), path, task).map(|run| run.peak(FrameTally::all_triangles))
+        crate::scene::replay(&setup, &with(pixel_error), path, task).map(|run| run.peak(FrameStats::all_triangles))
     };
     let (mut too_small, mut enough) = (*PIXEL_ERROR.start() * 0.999, *PIXEL_ERROR.end());
     let mut best = peak(enough)?;

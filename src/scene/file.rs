@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::path::FARTHEST;
-use super::{CameraPath, Kind};
+use super::{CameraPath, FindingKind};
 use crate::bake::settings;
 use crate::bake::settings::Profile;
 use crate::base::error::{Invalid, ensure, require_range};
-use crate::base::json::Unknown;
+use crate::base::json::UnknownKeys;
 use crate::base::random::random;
 use crate::base::{files, json};
 use crate::store::manifest::{schema_of, spelling};
@@ -50,7 +50,7 @@ pub struct Scene {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waivers: Vec<Waiver>,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Default for Scene {
@@ -98,7 +98,7 @@ pub struct Object {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scale: Option<[f64; 3]>,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Object {
@@ -109,7 +109,7 @@ impl Object {
             position: position.into(),
             rotation: Some(rotation.into()),
             scale: Some(scale.into()),
-            unknown: Unknown::new(),
+            unknown: UnknownKeys::new(),
         }
     }
 
@@ -150,7 +150,7 @@ pub struct Scatter {
     /// The least and the most.
     pub scale: [f64; 2],
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Default for Scatter {
@@ -162,7 +162,7 @@ impl Default for Scatter {
             center: [0.0; 3],
             size: [100.0; 2],
             scale: [1.0; 2],
-            unknown: Unknown::new(),
+            unknown: UnknownKeys::new(),
         }
     }
 }
@@ -203,7 +203,7 @@ pub struct Overrides {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hysteresis: Option<f64>,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 /// The passes whose triangles are counted beside the main view's. Each selects by error, with no hysteresis.
@@ -217,7 +217,7 @@ pub struct Passes {
     /// Of a level mirror, such as water.
     pub reflection_height: f64,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Default for Passes {
@@ -227,7 +227,7 @@ impl Default for Passes {
             shadow_distance: 50.0,
             reflection_pixel_error: 8.0,
             reflection_height: 0.0,
-            unknown: Unknown::new(),
+            unknown: UnknownKeys::new(),
         }
     }
 }
@@ -241,7 +241,7 @@ pub struct Budget {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub draw_calls: Option<u64>,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -258,14 +258,19 @@ pub struct Limits {
     /// How much a figure may grow on the baseline's, as a fraction.
     pub regression: f64,
     /// The kinds of finding that fail. The others are warnings. A stale bake always fails.
-    pub failing: Vec<Kind>,
+    pub failing: Vec<FindingKind>,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        let failing = vec![Kind::ErrorOverTolerance, Kind::Flicker, Kind::OverBudget, Kind::Regression];
+        let failing = vec![
+            FindingKind::ErrorOverTolerance,
+            FindingKind::Flicker,
+            FindingKind::OverBudget,
+            FindingKind::Regression,
+        ];
         Self {
             error_factor: 1.0,
             reversals: 0,
@@ -273,7 +278,7 @@ impl Default for Limits {
             bunched_share: 0.5,
             regression: 0.05,
             failing,
-            unknown: Unknown::new(),
+            unknown: UnknownKeys::new(),
         }
     }
 }
@@ -281,7 +286,7 @@ impl Default for Limits {
 /// Excuses the findings of one kind. Each of `asset`, `path` and `profile` that is given narrows it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Waiver {
-    pub kind: Kind,
+    pub kind: FindingKind,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub asset: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -291,7 +296,7 @@ pub struct Waiver {
     #[serde(default)]
     pub reason: String,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Scene {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum FindingKind {
     StaleBake,
     ErrorOverTolerance,
     Flicker,
@@ -17,7 +17,7 @@ pub enum Kind {
     Regression,
 }
 
-impl Kind {
+impl FindingKind {
     pub const ALL: [Self; 8] = [
         Self::StaleBake,
         Self::ErrorOverTolerance,

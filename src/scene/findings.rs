@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::finding_kind::Kind;
-use super::{BANDS_PER_DECADE, FrameTally, Moment, Run, Setup, Waiver};
+use super::finding_kind::FindingKind;
+use super::{BANDS_PER_DECADE, FrameStats, Moment, Run, Setup, Waiver};
 use crate::base::cancel::Task;
 use crate::base::error::{Invalid, ensure, invalid};
 use crate::base::human::{count, counted, length, number, percent};
@@ -27,7 +27,7 @@ pub enum Verdict {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finding {
-    pub kind: Kind,
+    pub kind: FindingKind,
     pub verdict: Verdict,
     pub message: String,
     /// None if it is of the whole scene.
@@ -104,7 +104,7 @@ impl Review {
 
     pub fn add(
         &mut self,
-        kind: Kind,
+        kind: FindingKind,
         message: String,
         run: Option<usize>,
         prop: Option<usize>,
@@ -124,7 +124,7 @@ impl Review {
                     .all(|(named, own)| named.is_none() || named == own)
         };
         finding.verdict = match kind {
-            Kind::StaleBake => Verdict::Failed,
+            FindingKind::StaleBake => Verdict::Failed,
             _ if scene.waivers.iter().any(covers) => Verdict::Waived,
             _ if scene.limits.failing.contains(&kind) => Verdict::Failed,
             _ => Verdict::Warning,
@@ -142,7 +142,7 @@ impl Review {
             if !prop.faults.is_empty() {
                 let left_out = if prop.chain.is_none() { " Its objects are left out." } else { "" };
                 self.add(
-                    Kind::StaleBake,
+                    FindingKind::StaleBake,
                     format!("{} needs a bake: {}.{left_out}", prop.reference, prop.faults.join("; ")),
                     None,
                     Some(index),
@@ -160,7 +160,13 @@ impl Review {
                 } else {
                     "is never in view".to_owned()
                 };
-                self.add(Kind::UnusedLevel, format!("{} {what} on any path.", prop.name()), None, Some(index), at);
+                self.add(
+                    FindingKind::UnusedLevel,
+                    format!("{} {what} on any path.", prop.name()),
+                    None,
+                    Some(index),
+                    at,
+                );
             }
         }
     }
@@ -181,18 +187,18 @@ impl Review {
                     number(error_px),
                     number(allowed())
                 );
-                found.push((Kind::ErrorOverTolerance, message, Some(prop), Some(at)));
+                found.push((FindingKind::ErrorOverTolerance, message, Some(prop), Some(at)));
             }
             if let Some((times, at)) = tally.reversals.filter(|reversals| reversals.0 > limits.reversals) {
                 let message = format!(
                     "{name} undoes a switch within a second {}. Widen its hysteresis.",
                     counted(times as usize, "time", "times")
                 );
-                found.push((Kind::Flicker, message, Some(prop), Some(at)));
+                found.push((FindingKind::Flicker, message, Some(prop), Some(at)));
             }
         }
         let budgets = [
-            (setup.scene.budget.triangles, FrameTally::all_triangles as fn(&FrameTally) -> u64, "triangles"),
+            (setup.scene.budget.triangles, FrameStats::all_triangles as fn(&FrameStats) -> u64, "triangles"),
             (setup.scene.budget.draw_calls, |frame| frame.draw_calls, "draw calls"),
         ];
         for (budget, of, what) in budgets.into_iter().filter_map(|(budget, of, what)| Some((budget?, of, what))) {
@@ -205,14 +211,14 @@ impl Review {
                     count(peak as usize)
                 );
                 found.push((
-                    Kind::OverBudget,
+                    FindingKind::OverBudget,
                     message,
                     None,
                     self.costs(index, frame).first().map(|dearest| dearest.2),
                 ));
             }
         }
-        let crowd = |frame: &FrameTally| {
+        let crowd = |frame: &FrameStats| {
             if frame.pops > limits.pops_per_frame.max(frame.all_objects() / 10) { frame.pops.into() } else { 0 }
         };
         if let (frame, pops @ 1..) = run.peak(crowd) {
@@ -221,10 +227,16 @@ impl Review {
                 counted(pops as usize, "object pops", "objects pop"),
                 count(run.frames[frame].all_objects() as usize)
             );
-            found.push((Kind::MassPop, message, None, run.frames[frame].popped.map(|object| Moment { frame, object })));
+            found.push((
+                FindingKind::MassPop,
+                message,
+                None,
+                run.frames[frame].popped.map(|object| Moment { frame, object }),
+            ));
         }
         found.extend(
-            bunched(run, limits.bunched_share).map(|(message, at)| (Kind::BunchedSwitches, message, None, Some(at))),
+            bunched(run, limits.bunched_share)
+                .map(|(message, at)| (FindingKind::BunchedSwitches, message, None, Some(at))),
         );
         for (kind, message, prop, at) in found {
             self.add(kind, message, Some(index), prop, at.map(|at| (index, at)));

@@ -19,11 +19,11 @@ mod world;
 pub use file::{
     Budget, Limits, MAX_OBJECTS, Object, Objects, Overrides, Passes, SUFFIX, Scatter, Scene, Waiver, is_scene,
 };
-pub use finding_kind::Kind;
+pub use finding_kind::FindingKind;
 pub use findings::{Finding, Review, Verdict};
-pub use path::{CameraPath, Key, Maneuver, Sight};
-pub use prop::{Chain, Look, Prop, RUNGS, Rung};
-pub use replay::{AssetTally, BANDS_PER_DECADE, FrameTally, Run, replay};
+pub use path::{CameraPath, FrameCamera, Key, Maneuver};
+pub use prop::{LevelMesh, LevelStats, Prop, PropChain, RUNGS};
+pub use replay::{AssetStats, BANDS_PER_DECADE, FrameStats, Run, replay};
 pub use sample::{SampleScene, provide_mesh};
-pub use setup::{Body, Moment, Screen, Seen, Setup};
+pub use setup::{Moment, ObjectView, SceneInstance, Screen, Setup};
 pub use world::{Chains, Placed, World};

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::bake::settings::FOV_Y_DEG;
 use crate::base::error::{Invalid, ensure, require_range};
-use crate::base::geometry::camera::Camera;
-use crate::base::json::Unknown;
+use crate::base::geometry::camera::ViewCamera;
+use crate::base::json::UnknownKeys;
 
 /// An hour at 60 frames a second.
 const MAX_FRAMES: usize = 216_001;
@@ -24,12 +24,12 @@ pub struct CameraPath {
     pub spline: bool,
     pub keys: Vec<Key>,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Default for CameraPath {
     fn default() -> Self {
-        Self { name: "path".to_owned(), fps: 60.0, spline: false, keys: Vec::new(), unknown: Unknown::new() }
+        Self { name: "path".to_owned(), fps: 60.0, spline: false, keys: Vec::new(), unknown: UnknownKeys::new() }
     }
 }
 
@@ -43,7 +43,7 @@ pub struct Key {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fov_y_deg: Option<f64>,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Key {
@@ -55,20 +55,20 @@ impl Key {
             position: position.map(short).into(),
             look_at: look_at.map(short).into(),
             fov_y_deg: None,
-            unknown: Unknown::new(),
+            unknown: UnknownKeys::new(),
         }
     }
 }
 
 /// One frame's camera.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Sight {
-    pub camera: Camera,
+pub struct FrameCamera {
+    pub camera: ViewCamera,
     /// To the point that is looked at. An orthographic view spans what the lens does there.
     pub focus_distance: f64,
 }
 
-impl Sight {
+impl FrameCamera {
     pub fn view_height(&self) -> f64 {
         2.0 * self.focus_distance * (self.camera.fov_y_rad / 2.0).tan()
     }
@@ -98,7 +98,7 @@ impl CameraPath {
     }
 
     /// `fov_y_deg` is for the keys that have none.
-    pub fn sight(&self, frame: usize, fov_y_deg: f64) -> Sight {
+    pub fn sight(&self, frame: usize, fov_y_deg: f64) -> FrameCamera {
         let index = self.key_at(frame);
         let (from, to) = (&self.keys[index], self.keys.get(index + 1).unwrap_or(&self.keys[index]));
         let span_s = to.time - from.time;
@@ -118,8 +118,8 @@ impl CameraPath {
         };
         let (eye, target) = (between(|key| key.position.into()), between(|key| key.look_at.into()));
         let [first, last] = [from, to].map(|key| key.fov_y_deg.unwrap_or(fov_y_deg));
-        Sight {
-            camera: Camera::looking_at(eye, target, (first + (last - first) * t).to_radians()),
+        FrameCamera {
+            camera: ViewCamera::looking_at(eye, target, (first + (last - first) * t).to_radians()),
             focus_distance: eye.distance(target),
         }
     }

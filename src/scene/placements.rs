@@ -11,7 +11,7 @@ use crate::base::error::{Invalid, ensure, invalid};
 const PREAMBLE_LINES: usize = 30;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Column {
+enum CsvColumn {
     Asset,
     Name,
     Position(usize),
@@ -22,7 +22,7 @@ enum Column {
     UniformScale,
 }
 
-impl Column {
+impl CsvColumn {
     /// `Pos X`, `position_x` and `X (m)` are all one column.
     fn titled(title: &str) -> Option<Self> {
         let plain: String =
@@ -99,9 +99,9 @@ fn number(cell: &str, mark: Option<char>) -> Result<f64, Invalid> {
 pub fn read(text: &str, catalog: &mut Catalog) -> Result<(Vec<Object>, Vec<String>), Invalid> {
     let header_by = |delimiter: u8| {
         let is_header = |record: &StringRecord| {
-            [Column::Asset, Column::Position(0)]
+            [CsvColumn::Asset, CsvColumn::Position(0)]
                 .iter()
-                .all(|&wanted| record.iter().any(|title| Column::titled(title) == Some(wanted)))
+                .all(|&wanted| record.iter().any(|title| CsvColumn::titled(title) == Some(wanted)))
         };
         records(text, delimiter)
             .take(PREAMBLE_LINES)
@@ -125,7 +125,7 @@ pub fn read(text: &str, catalog: &mut Catalog) -> Result<(Vec<Object>, Vec<Strin
     let numbers = rows
         .iter()
         .flat_map(|row| row.iter().zip(&columns))
-        .filter(|(_, column)| column.is_some_and(Column::is_number));
+        .filter(|(_, column)| column.is_some_and(CsvColumn::is_number));
     // Spreadsheets part cells by semicolons where the comma is their decimal mark.
     let has_only_commas = numbers.clone().all(|(cell, _)| !cell.contains('.'));
     let mark = numbers
@@ -146,20 +146,20 @@ pub fn read(text: &str, catalog: &mut Catalog) -> Result<(Vec<Object>, Vec<Strin
     Ok((rows.iter().map(object).collect::<Result<_, _>>()?, Vec::from_iter(warning)))
 }
 
-fn columns(header: &StringRecord) -> Result<Vec<Option<Column>>, Invalid> {
-    let mut columns: Vec<_> = header.iter().map(Column::titled).collect();
-    let is_quaternion = columns.contains(&Some(Column::Angle(3)));
+fn columns(header: &StringRecord) -> Result<Vec<Option<CsvColumn>>, Invalid> {
+    let mut columns: Vec<_> = header.iter().map(CsvColumn::titled).collect();
+    let is_quaternion = columns.contains(&Some(CsvColumn::Angle(3)));
     for (index, title) in header.iter().enumerate() {
-        if let Some(Column::Angle(axis)) = columns[index].filter(|_| is_quaternion) {
-            columns[index] = Some(Column::Quaternion(axis));
+        if let Some(CsvColumn::Angle(axis)) = columns[index].filter(|_| is_quaternion) {
+            columns[index] = Some(CsvColumn::Quaternion(axis));
         }
         let is_repeat =
-            columns[index].is_some_and(|column| column != Column::Name && columns[..index].contains(&Some(column)));
+            columns[index].is_some_and(|column| column != CsvColumn::Name && columns[..index].contains(&Some(column)));
         ensure!(!is_repeat, "the column \"{title}\" says what an earlier one does");
         let unit = title.split(['(', '[']).nth(1).map(|unit| unit.trim_end_matches([')', ']']).trim().to_lowercase());
         let is_own_unit = unit.is_none_or(|unit| match columns[index] {
-            Some(Column::Position(_)) => unit == "m" || unit.starts_with("met"),
-            Some(Column::Angle(_)) => unit == "°" || unit.starts_with("deg"),
+            Some(CsvColumn::Position(_)) => unit == "m" || unit.starts_with("met"),
+            Some(CsvColumn::Angle(_)) => unit == "°" || unit.starts_with("deg"),
             _ => true,
         });
         ensure!(
@@ -168,7 +168,7 @@ fn columns(header: &StringRecord) -> Result<Vec<Option<Column>>, Invalid> {
         );
     }
     ensure!(
-        (0..3).all(|axis| columns.contains(&Some(Column::Position(axis)))),
+        (0..3).all(|axis| columns.contains(&Some(CsvColumn::Position(axis)))),
         "it needs all of the columns x, y and z, with y up"
     );
     Ok(columns)
@@ -176,7 +176,7 @@ fn columns(header: &StringRecord) -> Result<Vec<Option<Column>>, Invalid> {
 
 fn object(
     row: &StringRecord,
-    (header, columns): (&StringRecord, &[Option<Column>]),
+    (header, columns): (&StringRecord, &[Option<CsvColumn>]),
     mark: Option<char>,
     catalog: &mut Catalog,
 ) -> Result<Object, Invalid> {
@@ -189,20 +189,20 @@ fn object(
     for (index, column) in columns.iter().enumerate().filter_map(|(index, column)| Some((index, (*column)?))) {
         let cell = row.get(index).unwrap_or_default();
         ensure!(
-            !cell.is_empty() || !matches!(column, Column::Asset | Column::Position(_)),
+            !cell.is_empty() || !matches!(column, CsvColumn::Asset | CsvColumn::Position(_)),
             "its \"{}\" is empty",
             &header[index]
         );
         let value = || number(cell, mark).map_err(|cause| cause.within(&header[index]));
         match column {
             _ if cell.is_empty() => {}
-            Column::Asset => asset = cell,
-            Column::Name => name = Some(cell.to_owned()),
-            Column::Position(axis) => position[axis] = value()?,
-            Column::Angle(axis) => angles_deg[axis] = value()?,
-            Column::Quaternion(axis) => quaternion[axis] = value()?,
-            Column::Scale(axis) => scale[axis] *= value()?,
-            Column::UniformScale => scale *= value()?,
+            CsvColumn::Asset => asset = cell,
+            CsvColumn::Name => name = Some(cell.to_owned()),
+            CsvColumn::Position(axis) => position[axis] = value()?,
+            CsvColumn::Angle(axis) => angles_deg[axis] = value()?,
+            CsvColumn::Quaternion(axis) => quaternion[axis] = value()?,
+            CsvColumn::Scale(axis) => scale[axis] *= value()?,
+            CsvColumn::UniformScale => scale *= value()?,
         }
     }
     let [pitch, yaw, roll] = angles_deg.to_array().map(f64::to_radians);

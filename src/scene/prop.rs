@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use glam::DAffine3;
 
 use crate::asset::MAX_LEVELS;
-use crate::asset::flat::{Finishes, Flat};
+use crate::asset::flat::{DrawMesh, MaterialSet};
 use crate::bake::settings::{Profile, SelectionSettings, Units};
 use crate::base::cancel::once;
 use crate::base::error::FileError;
@@ -21,7 +21,7 @@ use crate::{formats, store};
 
 /// One level's figures.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Rung {
+pub struct LevelStats {
     pub triangles: usize,
     pub draw_calls: usize,
     pub error: f64,
@@ -31,19 +31,19 @@ pub struct Rung {
 
 /// One level, ready to draw about the centre of the bounds.
 #[derive(Clone)]
-pub struct Look {
-    pub flat: Arc<Flat>,
-    pub finishes: Arc<Finishes>,
+pub struct LevelMesh {
+    pub flat: Arc<DrawMesh>,
+    pub finishes: Arc<MaterialSet>,
 }
 
-pub struct Chain {
+pub struct PropChain {
     pub selection: SelectionSettings,
     pub units: Units,
     pub bounds: Sphere,
     /// The source first.
-    pub rungs: Vec<Rung>,
+    pub rungs: Vec<LevelStats>,
     stored: Option<Stored>,
-    looks: OnceLock<Vec<Look>>,
+    looks: OnceLock<Vec<LevelMesh>>,
 }
 
 pub struct Prop {
@@ -53,13 +53,19 @@ pub struct Prop {
     /// Why its bake is stale or missing.
     pub faults: Vec<String>,
     /// None if there is no bake to go by.
-    pub chain: Option<Chain>,
+    pub chain: Option<PropChain>,
     stamps: Vec<(PathBuf, Stamp)>,
 }
 
-impl Chain {
+impl PropChain {
     /// One that is not on disk.
-    pub fn new(selection: SelectionSettings, units: Units, bounds: Sphere, rungs: Vec<Rung>, looks: Vec<Look>) -> Self {
+    pub fn new(
+        selection: SelectionSettings,
+        units: Units,
+        bounds: Sphere,
+        rungs: Vec<LevelStats>,
+        looks: Vec<LevelMesh>,
+    ) -> Self {
         Self { selection, units, bounds, rungs, stored: None, looks: looks.into() }
     }
 
@@ -73,7 +79,7 @@ impl Chain {
         let rung = |level: &LevelRecord| {
             let [triangles, draw_calls] =
                 [level.triangles, level.draw_calls].map(|count| count.min(crate::asset::MAX_TRIANGLES));
-            Rung { triangles, draw_calls, error: level.error, request: level.request.unwrap_or(0) }
+            LevelStats { triangles, draw_calls, error: level.error, request: level.request.unwrap_or(0) }
         };
         let (bounds, rungs) = (
             Sphere { center: bounds.center.into(), radius: bounds.radius },
@@ -100,13 +106,13 @@ impl Chain {
     }
 
     /// One for each rung, read when first asked for. A level that cannot be read is empty, and is among the faults.
-    pub fn looks(&self) -> &[Look] {
-        once::<Vec<Look>>(&self.looks, || {
+    pub fn looks(&self) -> &[LevelMesh] {
+        once::<Vec<LevelMesh>>(&self.looks, || {
             let Some(stored @ Stored { manifest, .. }) = &self.stored else { return Vec::new() };
-            let mut shared = None::<(usize, Arc<Finishes>)>;
+            let mut shared = None::<(usize, Arc<MaterialSet>)>;
             let look = |level: &LevelRecord| {
                 let Ok(import) = stored.read_level(level) else {
-                    return Look { flat: Arc::default(), finishes: Arc::default() };
+                    return LevelMesh { flat: Arc::default(), finishes: Arc::default() };
                 };
                 let (asset, images) = (&import.asset, import.asset.scene().images.len());
                 // Baked GLB levels list the same images, which need decoding only once.
@@ -114,11 +120,11 @@ impl Chain {
                 let finishes = match shared.as_ref().filter(|shared| is_alike && shared.0 == images) {
                     Some((_, known)) if known.has_materials_of(asset) => known.clone(),
                     Some((_, known)) => Arc::new(known.shared_with(asset)),
-                    None => Arc::new(Finishes::new(asset)),
+                    None => Arc::new(MaterialSet::new(asset)),
                 };
                 finishes.decode_all();
                 shared = is_alike.then(|| (images, finishes.clone())).or(shared.take());
-                Look { flat: Arc::new(Flat::new(asset, asset.rest_pose(), self.bounds.center)), finishes }
+                LevelMesh { flat: Arc::new(DrawMesh::new(asset, asset.rest_pose(), self.bounds.center)), finishes }
             };
             manifest.levels.iter().map(look).collect()
         })
@@ -133,7 +139,7 @@ fn mesh_beside(manifest_path: &Path) -> Option<PathBuf> {
 
 impl Prop {
     /// With a chain that is not the one on disk.
-    pub fn with_chain(&self, chain: Chain, faults: Vec<String>) -> Self {
+    pub fn with_chain(&self, chain: PropChain, faults: Vec<String>) -> Self {
         Self {
             reference: self.reference.clone(),
             manifest_path: self.manifest_path.clone(),
@@ -189,7 +195,7 @@ impl Prop {
         stamps.extend(stored.watched_files().into_iter().map(stamped));
         let stale = store::staleness(&stored, least_quality, &Hashes::default());
         let mut faults: Vec<_> = stale.into_iter().map(|fault| fault.message).collect();
-        let chain = Chain::saved(stored);
+        let chain = PropChain::saved(stored);
         if chain.is_none() && faults.is_empty() {
             faults.push("its manifest has no usable levels".to_owned());
         }

@@ -9,7 +9,7 @@ use glam::DVec3;
 use rayon::prelude::*;
 
 use super::prop::RUNGS;
-use super::setup::{Gaze, Moment, Rule};
+use super::setup::{AssetSelector, Frustum, Moment};
 use super::{CameraPath, Screen, Setup};
 use crate::base::cancel::{Cancelled, Task};
 
@@ -18,7 +18,7 @@ pub const BANDS_PER_DECADE: f64 = 12.0;
 const REVERSAL_S: f64 = 1.0;
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct FrameTally {
+pub struct FrameStats {
     /// In view, by level.
     pub objects: [u32; RUNGS],
     pub triangles: [u64; RUNGS],
@@ -36,7 +36,7 @@ pub struct FrameTally {
 
 /// Of what was in view.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct AssetTally {
+pub struct AssetStats {
     /// The frames that its objects spent at each level, summed.
     pub frames_at: [u64; RUNGS],
     pub worst_error: Option<(f64, Moment)>,
@@ -51,9 +51,9 @@ pub struct AssetTally {
 /// One path on one screen.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Run {
-    pub frames: Vec<FrameTally>,
+    pub frames: Vec<FrameStats>,
     /// By prop.
-    pub assets: Vec<AssetTally>,
+    pub assets: Vec<AssetStats>,
     /// By body.
     pub switches_of: Vec<u32>,
 }
@@ -66,7 +66,7 @@ fn added(known: Option<(u64, Moment)>, (count, first): (u64, Moment)) -> (u64, M
     known.map_or((count, first), |known| (known.0 + count, known.1.min(first)))
 }
 
-impl FrameTally {
+impl FrameStats {
     pub fn all_triangles(&self) -> u64 {
         self.triangles.iter().sum()
     }
@@ -91,7 +91,7 @@ impl FrameTally {
     }
 }
 
-impl AssetTally {
+impl AssetStats {
     fn add(&mut self, other: Self) {
         for rung in 0..RUNGS {
             self.frames_at[rung] += other.frames_at[rung];
@@ -108,12 +108,12 @@ impl AssetTally {
 }
 
 impl Run {
-    pub fn total(&self, of: impl Fn(&FrameTally) -> u32) -> u64 {
+    pub fn total(&self, of: impl Fn(&FrameStats) -> u32) -> u64 {
         self.frames.iter().map(|frame| u64::from(of(frame))).sum()
     }
 
     /// The first frame with the most of something, and how much that is.
-    pub fn peak(&self, of: impl Fn(&FrameTally) -> u64) -> (usize, u64) {
+    pub fn peak(&self, of: impl Fn(&FrameStats) -> u64) -> (usize, u64) {
         self.frames.iter().map(of).enumerate().rev().max_by_key(|frame| frame.1).unwrap_or_default()
     }
 
@@ -124,7 +124,7 @@ impl Run {
 
 /// What an object remembers.
 #[derive(Clone, Copy, Default)]
-struct Memory {
+struct ObjectState {
     rung: u8,
     /// The rung before its last switch, and the frame of that.
     left: Option<(u8, u32)>,
@@ -132,9 +132,9 @@ struct Memory {
 }
 
 pub fn replay(setup: &Setup, screen: &Screen, path: &CameraPath, task: &Task) -> Result<Run, Cancelled> {
-    let gaze = |frame| (Gaze::new(path.sight(frame, screen.profile.fov_y_deg), &screen.profile), path.is_cut(frame));
+    let gaze = |frame| (Frustum::new(path.sight(frame, screen.profile.fov_y_deg), &screen.profile), path.is_cut(frame));
     let gazes: Vec<_> = (0..path.frames()).map(gaze).collect();
-    let nothing = || (vec![FrameTally::default(); gazes.len()], Vec::new());
+    let nothing = || (vec![FrameStats::default(); gazes.len()], Vec::new());
     let (frames, batches) = (setup.batches.par_iter())
         .try_fold(nothing, |(mut frames, mut batches), batch| {
             batches.push((batch.0, replay_batch(setup, screen, batch, (&gazes, path.fps), &mut frames, task)?));
@@ -146,7 +146,7 @@ pub fn replay(setup: &Setup, screen: &Screen, path: &CameraPath, task: &Task) ->
             Ok((frames, batches))
         })
         .unwrap_or_else(|| Ok(nothing()))?;
-    let mut run = Run { frames, assets: vec![AssetTally::default(); setup.props.len()], switches_of: Vec::new() };
+    let mut run = Run { frames, assets: vec![AssetStats::default(); setup.props.len()], switches_of: Vec::new() };
     for (prop, (tally, memories)) in batches {
         run.assets[prop].add(tally);
         run.switches_of.extend(memories.iter().map(|memory| memory.switches));
@@ -158,13 +158,13 @@ fn replay_batch(
     setup: &Setup,
     screen: &Screen,
     &(prop, ref range): &(usize, Range<usize>),
-    (gazes, fps): (&[(Gaze, bool)], f64),
-    frames: &mut [FrameTally],
+    (gazes, fps): (&[(Frustum, bool)], f64),
+    frames: &mut [FrameStats],
     task: &Task,
-) -> Result<(AssetTally, Vec<Memory>), Cancelled> {
+) -> Result<(AssetStats, Vec<ObjectState>), Cancelled> {
     let (chain, bodies, passes) = (setup.chain(prop), &setup.bodies[range.clone()], &setup.scene.passes);
     let (mut tally, mut memories, mut rules) =
-        (AssetTally::default(), vec![Memory::default(); bodies.len()], None::<(f64, [Rule; 3])>);
+        (AssetStats::default(), vec![ObjectState::default(); bodies.len()], None::<(f64, [AssetSelector; 3])>);
     let triangles: [u64; RUNGS] =
         std::array::from_fn(|rung| chain.rungs.get(rung).map_or(0, |own| own.triangles as u64));
     for (frame, (&(gaze, is_cut), sums)) in gazes.iter().zip(frames).enumerate() {

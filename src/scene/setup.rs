@@ -6,16 +6,16 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec2, DVec3};
 use rayon::prelude::*;
 
-use super::{CameraPath, Chain, Maneuver, Prop, Scene, Sight, World};
+use super::{CameraPath, FrameCamera, Maneuver, Prop, PropChain, Scene, World};
 use crate::bake::settings::{Profile, SelectionMode, SelectionSettings};
-use crate::measure::select::{Ladder, Selector};
+use crate::measure::select::{Selector, SwitchTable};
 
 /// Small enough to stay in a core's cache while it is taken through every frame.
 const BATCH: usize = 2048;
 
 /// An object that has a chain.
 #[derive(Debug, Clone, Copy)]
-pub struct Body {
+pub struct SceneInstance {
     pub center: DVec3,
     /// Metres for each of the asset's units, along its most stretched axis.
     pub scale: f64,
@@ -32,7 +32,7 @@ pub struct Screen {
 
 /// An object in one frame.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Seen {
+pub struct ObjectView {
     pub body: usize,
     pub prop: usize,
     pub level: usize,
@@ -46,7 +46,7 @@ pub struct Setup {
     /// The world's, or others in their places.
     pub props: Vec<Arc<Prop>>,
     /// Sorted by prop.
-    pub bodies: Vec<Body>,
+    pub bodies: Vec<SceneInstance>,
     /// The main one, then the scene's profiles.
     pub screens: Vec<Screen>,
     /// Runs of bodies of one prop.
@@ -54,15 +54,15 @@ pub struct Setup {
 }
 
 /// How one asset is selected through one lens.
-pub(super) struct Rule {
+pub(super) struct AssetSelector {
     pub selector: Selector,
-    pub ladder: Ladder,
+    pub ladder: SwitchTable,
     px_per_unit: f64,
     /// What is taken off a reach before an error is divided by it.
     nearest: f64,
 }
 
-impl Rule {
+impl AssetSelector {
     /// Of the bounding diameter.
     pub fn size_px(&self, reach: f64) -> f64 {
         2.0 * self.selector.radius() * self.px_per_unit / reach.max(self.nearest)
@@ -76,7 +76,7 @@ impl Rule {
 
 /// One frame's camera, on one screen.
 #[derive(Clone, Copy)]
-pub(super) struct Gaze {
+pub(super) struct Frustum {
     pub eye: DVec3,
     pub fov_y_deg: f64,
     axes: [DVec3; 3],
@@ -87,8 +87,8 @@ pub(super) struct Gaze {
     view_height: Option<f64>,
 }
 
-impl Gaze {
-    pub fn new(sight: Sight, Profile { resolution, orthographic, .. }: &Profile) -> Self {
+impl Frustum {
+    pub fn new(sight: FrameCamera, Profile { resolution, orthographic, .. }: &Profile) -> Self {
         let (camera, shape) = (sight.camera, DVec2::new(f64::from(resolution[0]) / f64::from(resolution[1]), 1.0));
         let view_height = orthographic.then(|| sight.view_height());
         let slopes = shape * if *orthographic { 0.0 } else { (camera.fov_y_rad / 2.0).tan() };
@@ -122,7 +122,7 @@ impl Gaze {
     }
 
     #[inline]
-    pub fn reach_of(&self, body: &Body) -> f64 {
+    pub fn reach_of(&self, body: &SceneInstance) -> f64 {
         self.reach(body.center.distance(self.eye), body.scale)
     }
 }
@@ -132,14 +132,14 @@ impl Setup {
         let body = |(object, placed): (usize, &super::Placed)| {
             let DAffine3 { matrix3, translation } =
                 placed.world_from_object * props[placed.prop].chain.as_ref()?.object_from_look();
-            Some(Body {
+            Some(SceneInstance {
                 center: translation,
                 scale: matrix3.x_axis.length().max(matrix3.y_axis.length()).max(matrix3.z_axis.length()),
                 object,
             })
         };
         let mut bodies: Vec<_> = world.objects.iter().enumerate().filter_map(body).collect();
-        let prop_of = |body: &Body| world.objects[body.object].prop;
+        let prop_of = |body: &SceneInstance| world.objects[body.object].prop;
         bodies.sort_by_key(prop_of);
         let mut end = 0;
         let runs = bodies.chunk_by(|a, b| prop_of(a) == prop_of(b)).flat_map(|run| run.chunks(BATCH));
@@ -174,7 +174,7 @@ impl Setup {
     }
 
     /// Of a prop that has bodies.
-    pub fn chain(&self, prop: usize) -> &Chain {
+    pub fn chain(&self, prop: usize) -> &PropChain {
         self.props[prop].chain.as_ref().expect("only props with a chain have bodies")
     }
 
@@ -196,7 +196,7 @@ impl Setup {
     }
 
     /// `pass_px` is the tolerance of a shadow or a reflection pass.
-    pub(super) fn rule(&self, prop: usize, screen: &Screen, fov_y_deg: f64, pass_px: Option<f64>) -> Rule {
+    pub(super) fn rule(&self, prop: usize, screen: &Screen, fov_y_deg: f64, pass_px: Option<f64>) -> AssetSelector {
         let (chain, is_flat) = (self.chain(prop), screen.profile.orthographic);
         let own = SelectionSettings { profiles: Vec::new(), ..chain.selection.clone() };
         let selection = match pass_px {
@@ -207,7 +207,7 @@ impl Setup {
         let selector = chain.selector(&selection, Some(&Profile { fov_y_deg, pixel_error, ..screen.profile.clone() }));
         let (px_per_unit, nearest) =
             if is_flat { (selector.lens().height_px, 0.0) } else { (selector.lens().px_per_unit(), selector.radius()) };
-        Rule { ladder: Ladder::new(&selector, is_flat), selector, px_per_unit, nearest }
+        AssetSelector { ladder: SwitchTable::new(&selector, is_flat), selector, px_per_unit, nearest }
     }
 
     /// In the asset's own units.
@@ -216,8 +216,8 @@ impl Setup {
     }
 
     /// One frame of selection: each body's rung, after those of the frame before if there was one.
-    pub fn select(&self, screen: &Screen, sight: Sight, previous: Option<&[u8]>) -> Vec<u8> {
-        let gaze = Gaze::new(sight, &screen.profile);
+    pub fn select(&self, screen: &Screen, sight: FrameCamera, previous: Option<&[u8]>) -> Vec<u8> {
+        let gaze = Frustum::new(sight, &screen.profile);
         let mut rungs = Vec::with_capacity(self.bodies.len());
         for (prop, range) in &self.batches {
             let (ladder, top) = (self.rule(*prop, screen, gaze.fov_y_deg, None).ladder, self.chain(*prop).rungs.len());
@@ -236,9 +236,9 @@ impl Setup {
         let of_batch = |(prop, range): &(usize, Range<usize>)| {
             let bodies = &self.bodies[range.clone()];
             let (mut ranges, mut open) = (vec![[0, super::RUNGS]; bodies.len()], Vec::from_iter(0..bodies.len()));
-            let mut rule = None::<(f64, Rule)>;
+            let mut rule = None::<(f64, AssetSelector)>;
             for frame in (0..=frame).rev() {
-                let gaze = Gaze::new(path.sight(frame, screen.profile.fov_y_deg), &screen.profile);
+                let gaze = Frustum::new(path.sight(frame, screen.profile.fov_y_deg), &screen.profile);
                 rule.take_if(|rule| rule.0 != gaze.fov_y_deg);
                 let ladder = &rule
                     .get_or_insert_with(|| (gaze.fov_y_deg, self.rule(*prop, screen, gaze.fov_y_deg, None)))
@@ -259,14 +259,14 @@ impl Setup {
     }
 
     /// The bodies that are drawn, given their rungs.
-    pub fn seen(&self, screen: &Screen, sight: Sight, rungs: &[u8]) -> Vec<Seen> {
-        let gaze = Gaze::new(sight, &screen.profile);
+    pub fn seen(&self, screen: &Screen, sight: FrameCamera, rungs: &[u8]) -> Vec<ObjectView> {
+        let gaze = Frustum::new(sight, &screen.profile);
         let of_batch = |&(prop, ref range): &(usize, Range<usize>)| {
             let (chain, rule) = (self.chain(prop), self.rule(prop, screen, gaze.fov_y_deg, None));
             range.clone().filter_map(move |body| {
                 let (own, level) = (&self.bodies[body], usize::from(rungs[body]));
                 let is_drawn = level < chain.rungs.len() && gaze.sees(own.center, own.scale * chain.bounds.radius);
-                is_drawn.then(|| Seen {
+                is_drawn.then(|| ObjectView {
                     body,
                     prop,
                     level,
@@ -281,8 +281,8 @@ impl Setup {
     /// For each prop in view, the triangles that it draws in a frame and its dearest object, the dearest prop first.
     pub fn costs(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<(usize, u64, Moment)> {
         let seen = self.seen(screen, path.sight(frame, screen.profile.fov_y_deg), &self.rungs_at(screen, path, frame));
-        let triangles = |seen: &Seen| self.chain(seen.prop).rungs[seen.level].triangles as u64;
-        let of_prop = |own: &[Seen]| {
+        let triangles = |seen: &ObjectView| self.chain(seen.prop).rungs[seen.level].triangles as u64;
+        let of_prop = |own: &[ObjectView]| {
             let dearest = own.iter().rev().max_by_key(|seen| triangles(seen))?;
             Some((
                 dearest.prop,
@@ -309,9 +309,9 @@ impl Setup {
     }
 
     /// Why a body is on its rung, in sentences.
-    pub fn explain(&self, screen: &Screen, sight: Sight, body: usize, rung: usize) -> Vec<String> {
+    pub fn explain(&self, screen: &Screen, sight: FrameCamera, body: usize, rung: usize) -> Vec<String> {
         use crate::base::human::{length, number};
-        let (gaze, own, prop) = (Gaze::new(sight, &screen.profile), &self.bodies[body], self.prop_of(body));
+        let (gaze, own, prop) = (Frustum::new(sight, &screen.profile), &self.bodies[body], self.prop_of(body));
         let (chain, rule, reach) =
             (self.chain(prop), self.rule(prop, screen, gaze.fov_y_deg, None), gaze.reach_of(own));
         let ([near, far], [finest, coarsest], metres) =

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::input::{Input, OutFolder, origin_of};
 use super::located::Located;
 use super::names;
-use super::scan::{Entry, output_root, scan};
+use super::scan::{ScanEntry, output_root, scan};
 use super::split::Split;
 use super::stored::Stored;
 use crate::base::error::FileError;
@@ -63,11 +63,11 @@ impl Shard {
     pub const WHOLE: Self = Self { index: 0, count: 1 };
 }
 
-type Found = Vec<Result<Work, FileError>>;
+type WorkList = Vec<Result<Work, FileError>>;
 
 /// A shard's work in order, with an error for each bad input, so that one does not hide the rest.
 /// `split` gives each top-level node of every mesh a chain of its own.
-pub fn gather(paths: &[PathBuf], out: Option<&Path>, split: bool, shard: Shard) -> Found {
+pub fn gather(paths: &[PathBuf], out: Option<&Path>, split: bool, shard: Shard) -> WorkList {
     let mut gatherer = Gatherer { split, props: HashMap::default() };
     let mut found = Vec::new();
     for path in paths {
@@ -150,7 +150,7 @@ impl Gatherer {
     }
 
     /// A mesh or a manifest that a folder stands for. It stays split if an earlier run split it into `out`.
-    fn found(&mut self, located: Located, out: Option<OutFolder>) -> Found {
+    fn found(&mut self, located: Located, out: Option<OutFolder>) -> WorkList {
         let Located { mesh, manifest_path, .. } = &located;
         let is_split_there = |out: &&OutFolder| {
             let is_split_here = !self.props_in(files::folder_of(manifest_path), mesh, manifest_path).is_empty();
@@ -166,7 +166,7 @@ impl Gatherer {
         found
     }
 
-    fn folder(&mut self, folder: &Path, out: Option<&Path>) -> Found {
+    fn folder(&mut self, folder: &Path, out: Option<&Path>) -> WorkList {
         let out_for = |path: &Path| {
             let below = files::folder_of(path).strip_prefix(folder).unwrap_or(Path::new(""));
             let mirror = Some((folder.to_owned(), below.components().count()));
@@ -177,7 +177,7 @@ impl Gatherer {
         let mut mirrors = BTreeSet::new();
         for entry in scan(folder, out) {
             match entry {
-                Ok(Entry::Manifest(stored)) => {
+                Ok(ScanEntry::Manifest(stored)) => {
                     mirrors.extend(mirror_of(&stored).filter(|_| out.is_none()));
                     let mesh = stored.source_path();
                     let out = out_for(&stored.path);
@@ -189,7 +189,7 @@ impl Gatherer {
                         None => found.extend(self.found(Located::with_manifest(&mesh, *stored), out)),
                     }
                 }
-                Ok(Entry::Mesh(mesh)) => match Located::find(&mesh) {
+                Ok(ScanEntry::Mesh(mesh)) => match Located::find(&mesh) {
                     Ok(located) => found.extend(self.found(located, out_for(&mesh))),
                     Err(error) => found.push(Err(error)),
                 },
@@ -203,7 +203,7 @@ impl Gatherer {
     }
 
     /// The sources in `baked` that its output folder `root` lacks, as far as they belong in `folder`.
-    fn newcomers(&mut self, baked: &Path, root: &Path, folder: &Path, known: &Found) -> Found {
+    fn newcomers(&mut self, baked: &Path, root: &Path, folder: &Path, known: &WorkList) -> WorkList {
         let known: HashSet<_> = known.iter().flatten().map(Work::key).collect();
         let folder = files::absolute(folder);
         let mut found = self.folder(baked, Some(root));
@@ -226,7 +226,7 @@ fn mirror_of(stored: &Stored) -> Option<(PathBuf, PathBuf)> {
 }
 
 /// Drops work that is named twice, and refuses different meshes that would write the same files.
-fn refuse_collisions(mut found: Found) -> Found {
+fn refuse_collisions(mut found: WorkList) -> WorkList {
     let mut writers: HashMap<(String, bool), Vec<PathBuf>> = HashMap::default();
     found.retain(|work| {
         let Ok(work) = work else { return true };

@@ -21,7 +21,7 @@ pub struct OutFolder {
 }
 
 /// The manifest that an output was baked from, as it is now.
-pub struct Origin {
+pub struct OutputOrigin {
     pub located: Located,
     pub out: OutFolder,
     /// With the hash of the present settings.
@@ -30,13 +30,13 @@ pub struct Origin {
 }
 
 /// None unless the chain is in an output folder.
-pub fn origin_of(stored: &Stored) -> Result<Option<Origin>, FileError> {
+pub fn origin_of(stored: &Stored) -> Result<Option<OutputOrigin>, FileError> {
     let Some(recorded) = stored.output_of() else { return Ok(None) };
     let path = stored.resolve(&recorded.manifest);
     let located = Located::at(&stored.source_path(), stored.manifest.node.as_deref(), &path)?;
     let settings_hash = located.stored.as_ref().map(Stored::settings_hash);
     let mirror = recorded.mirror.as_ref().map(|mirror| (stored.resolve(&mirror.folder), mirror.depth));
-    Ok(Some(Origin {
+    Ok(Some(OutputOrigin {
         has_changed: settings_hash != recorded.settings_hash,
         output_of: OutputOf { settings_hash, ..recorded.clone() },
         out: OutFolder { path: stored.folder().to_owned(), mirror },

@@ -10,7 +10,7 @@ use super::textures::{PlacedFile, Textures};
 use super::transaction::OutputFile;
 use super::{names, records};
 use crate::bake::settings::Tuning;
-use crate::bake::{Chain, Made, Source};
+use crate::bake::{Chain, Provenance, Source};
 use crate::base::error::{Invalid, invalid};
 use crate::base::files;
 use crate::formats::Links;
@@ -24,19 +24,19 @@ pub struct Output {
 }
 
 /// The files besides the levels.
-struct Shared {
+struct SharedFiles {
     /// One for each level.
     links: Vec<Links>,
     textures: Vec<PlacedFile>,
     libraries: Vec<OutputFile>,
 }
 
-fn shared_files(tuning: &Tuning, chain: &Chain, family: &str, mut textures: Textures) -> Shared {
+fn shared_files(tuning: &Tuning, chain: &Chain, family: &str, mut textures: Textures) -> SharedFiles {
     let mut all_links = Vec::new();
     let mut libraries: Vec<OutputFile> = Vec::new();
     for link in &chain.links {
         let mut links = Links::default();
-        if !matches!(link.level.made, Made::File { .. }) {
+        if !matches!(link.level.made, Provenance::File { .. }) {
             let asset = &link.level.asset;
             let format = tuning.bake.format(link.request);
             links.images = vec![None; asset.scene().images.len()];
@@ -55,7 +55,7 @@ fn shared_files(tuning: &Tuning, chain: &Chain, family: &str, mut textures: Text
         }
         all_links.push(links);
     }
-    Shared { links: all_links, textures: textures.into_files(), libraries }
+    SharedFiles { links: all_links, textures: textures.into_files(), libraries }
 }
 
 /// `borrowed` are the user's files that the chain has used so far.
@@ -70,11 +70,11 @@ pub fn output(
     let folder = files::folder_of(manifest_path);
     let family = names::family(manifest_path);
     let textures = Textures::new(&source.import.path, manifest_path, ownership, borrowed);
-    let Shared { links, textures, libraries } = shared_files(tuning, chain, &family, textures);
+    let SharedFiles { links, textures, libraries } = shared_files(tuning, chain, &family, textures);
 
     let hand_made: Vec<_> = tuning.bake.hand_made_files().map(|path| files::named(&path)).collect();
     let level_files = chain.links.par_iter().zip(&links).enumerate().map(|(index, (link, links))| {
-        if let Made::File { path, hash, .. } = &link.level.made {
+        if let Provenance::File { path, hash, .. } = &link.level.made {
             return Ok((WrittenFile { file: files::relative(folder, path), hash: hash.clone() }, None));
         }
         let format = tuning.bake.format(link.request);
@@ -120,7 +120,7 @@ fn describe(
     let source_file = files::relative(folder, &import.path);
     let selector = chain.selector(&tuning.selection, None, source.bounds.radius)?;
     let hand_made = chain.levels().filter_map(|level| match &level.made {
-        Made::File { path, fingerprint, .. } => {
+        Provenance::File { path, fingerprint, .. } => {
             Some(HandMade { file: files::relative(folder, path), fingerprint: fingerprint.clone() })
         }
         _ => None,

@@ -10,7 +10,7 @@ use super::output::{Output, output};
 use super::ownership::{Neighbours, Ownership};
 use super::stored::Stored;
 use super::textures::PlacedFile;
-use super::transaction::{Changes, OutputFile, Transaction, hash_on_disk};
+use super::transaction::{ChangedFiles, OutputFile, Transaction, hash_on_disk};
 use crate::bake::settings::Tuning;
 use crate::bake::{Chain, Source};
 use crate::base::cancel::Task;
@@ -106,7 +106,7 @@ pub fn save(
     if let Some(retired) = settings_taken_back(path, destination.basis) {
         transaction.remove(&retired);
     }
-    let Changes { written, removed } = transaction.commit()?;
+    let ChangedFiles { written, removed } = transaction.commit()?;
     Ok(Saved { stored, written, removed })
 }
 

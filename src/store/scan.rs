@@ -85,14 +85,14 @@ fn is_own_output(mesh: &Path) -> bool {
 }
 
 /// One chain that a folder stands for.
-pub enum Entry {
+pub enum ScanEntry {
     Manifest(Box<Stored>),
     /// With no manifest in the folder.
     Mesh(PathBuf),
 }
 
 /// `out` is where this run writes.
-pub fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<Entry, FileError>> {
+pub fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<ScanEntry, FileError>> {
     let walked = walk(folder, usize::MAX, out);
     let paths = || walked.iter().flatten();
     let meshes: HashSet<_> = paths().filter(|path| formats::is_mesh(path)).map(|path| files::named(path)).collect();
@@ -105,9 +105,9 @@ pub fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<Entry, FileError>> 
     let read = |path: &Result<PathBuf, FileError>| match path {
         Ok(path) if has_manifest_suffix(path) => match Stored::read(path) {
             Ok(stored) if is_another_runs(&stored) => None,
-            read => Some(read.map(|stored| Entry::Manifest(stored.into()))),
+            read => Some(read.map(|stored| ScanEntry::Manifest(stored.into()))),
         },
-        Ok(path) => (formats::is_mesh(path) && !is_own_output(path)).then(|| Ok(Entry::Mesh(path.clone()))),
+        Ok(path) => (formats::is_mesh(path) && !is_own_output(path)).then(|| Ok(ScanEntry::Mesh(path.clone()))),
         Err(error) => Some(Err(error.clone())),
     };
     let mut entries: Vec<_> = walked.par_iter().filter_map(read).collect();
@@ -121,13 +121,13 @@ pub fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<Entry, FileError>> 
     let mut families = HashSet::default();
     for entry in &entries {
         match entry {
-            Ok(Entry::Manifest(stored)) => {
+            Ok(ScanEntry::Manifest(stored)) => {
                 let levels = stored.written_files().into_iter().map(|own| stored.resolve(&own.file));
                 let own = levels.chain(stored.tuning().bake.hand_made_files()).chain([stored.source_path()]);
                 spoken_for.extend(own.map(|path| files::named(&path)));
                 families.insert(stored.path.with_file_name(family(&stored.path)));
             }
-            Ok(Entry::Mesh(path)) => {
+            Ok(ScanEntry::Mesh(path)) => {
                 families.insert(path.with_file_name(family(path)));
             }
             Err(error) => {
@@ -141,6 +141,6 @@ pub fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<Entry, FileError>> 
             || as_level(mesh).is_some_and(|(family, _)| families.contains(&mesh.with_file_name(family)))
             || unreadable.contains(&names::manifest_of(mesh))
     };
-    entries.retain(|entry| !matches!(entry, Ok(Entry::Mesh(mesh)) if is_spoken_for(mesh)));
+    entries.retain(|entry| !matches!(entry, Ok(ScanEntry::Mesh(mesh)) if is_spoken_for(mesh)));
     entries
 }

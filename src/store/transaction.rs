@@ -42,7 +42,7 @@ struct Step {
 
 /// The files that a save changed, relative to its manifest.
 #[derive(Debug, Clone, Default)]
-pub struct Changes {
+pub struct ChangedFiles {
     pub written: Vec<String>,
     pub removed: Vec<String>,
 }
@@ -111,8 +111,8 @@ impl Transaction {
     }
 
     /// Succeeds only if every step has been taken.
-    pub fn commit(self) -> Result<Changes, FileError> {
-        let mut changes = Changes::default();
+    pub fn commit(self) -> Result<ChangedFiles, FileError> {
+        let mut changes = ChangedFiles::default();
         if self.steps.is_empty() {
             return Ok(changes);
         }

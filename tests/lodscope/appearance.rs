@@ -4,22 +4,22 @@ use glam::{DVec3, Vec2, dvec3};
 
 use crate::app::overlay;
 use crate::app::overlay::{EdgeKind, MarkedEdges};
-use crate::asset::flat::{Finishes, Flat};
+use crate::asset::flat::{DrawMesh, MaterialSet};
 use crate::asset::{Asset, Semantic};
 use crate::bake::settings::{BakeSettings, ErrorMetric, SelectionSettings};
 use crate::base::cancel::to_completion;
-use crate::measure::pop::{Geomorph, Stage};
-use crate::measure::{Subject, pop};
+use crate::measure::pop::{Geomorph, PopCamera};
+use crate::measure::{Renderable, pop};
 use crate::tests::support::*;
 
-fn flat(asset: &Asset) -> Flat {
-    Flat::new(asset, asset.rest_pose(), DVec3::ZERO)
+fn flat(asset: &Asset) -> DrawMesh {
+    DrawMesh::new(asset, asset.rest_pose(), DVec3::ZERO)
 }
 
 fn appearance_error(of: &Asset, against: &Asset) -> f64 {
     let source = source(against);
-    let flat = Flat::new(of, of.rest_pose(), source.bounds.center);
-    to_completion(|task| source.appearance_error(Subject { flat: &flat, finishes: &Finishes::new(of) }, task))
+    let flat = DrawMesh::new(of, of.rest_pose(), source.bounds.center);
+    to_completion(|task| source.appearance_error(Renderable { flat: &flat, finishes: &MaterialSet::new(of) }, task))
 }
 
 fn plate(cells: u32, color: impl Fn(f64) -> [f64; 3]) -> Asset {
@@ -119,7 +119,7 @@ fn foliage_that_is_selected_by_appearance_switches_nearer_and_still_reports_its_
     assert_eq!(level("")["error"], worst["error"]);
 }
 
-const STAGE: Stage = Stage {
+const STAGE: PopCamera = PopCamera {
     toward_viewer: DVec3::Z,
     up: DVec3::Y,
     distance: 10.0,
@@ -130,8 +130,8 @@ const STAGE: Stage = Stage {
     ground: None,
 };
 
-fn frame(stage: Stage, flat: &Flat) -> pop::Frame {
-    stage.draw(Subject { flat, finishes: &Finishes::default() })
+fn frame(stage: PopCamera, flat: &DrawMesh) -> pop::Frame {
+    stage.draw(Renderable { flat, finishes: &MaterialSet::default() })
 }
 
 #[test]
@@ -140,10 +140,10 @@ fn the_pop_view_draws_at_the_true_pixel_size_and_casts_a_shadow() {
     let covered = |stage| frame(stage, &ball).pixels.iter().filter(|&&pixel| pixel != pop::backdrop()).count() as f64;
     for distance in [10.0f64, 4.0] {
         let radius_px = STAGE.px_per_unit / (distance * distance - 1.0).sqrt();
-        assert_near(covered(Stage { distance, ..STAGE }), std::f64::consts::PI * radius_px * radius_px, 0.02);
+        assert_near(covered(PopCamera { distance, ..STAGE }), std::f64::consts::PI * radius_px * radius_px, 0.02);
     }
-    let above = Stage { toward_viewer: dvec3(0.0, 0.6, 0.8), ..STAGE };
-    assert!(covered(Stage { ground: Some(1.0), ..above }) > 1.1 * covered(above));
+    let above = PopCamera { toward_viewer: dvec3(0.0, 0.6, 0.8), ..STAGE };
+    assert!(covered(PopCamera { ground: Some(1.0), ..above }) > 1.1 * covered(above));
 }
 
 #[test]
@@ -186,13 +186,9 @@ fn the_heat_map_shows_errors_between_vertices_and_parts_that_are_lost() {
     let bump = |u: f64, v: f64| dvec3(u, v, 0.2 * (-((u - 0.3).powi(2) + (v - 0.6).powi(2)) * 200.0).exp());
     let (source, level) =
         (source(&asset(grid(40, 40, bump).build())), asset(grid(1, 1, |u, v| dvec3(u, v, 0.0)).build()));
-    let heat = overlay::heat_map(
-        &source.tree,
-        &crate::base::geometry::TriangleTree::new(level.rest_surface()),
-        0.2,
-        DVec3::ZERO,
-    );
-    let hottest = |batch: &crate::asset::flat::Batch| {
+    let heat =
+        overlay::heat_map(&source.tree, &crate::base::geometry::Bvh::new(level.rest_surface()), 0.2, DVec3::ZERO);
+    let hottest = |batch: &crate::asset::flat::DrawBatch| {
         batch
             .positions
             .iter()

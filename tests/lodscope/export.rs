@@ -5,23 +5,23 @@ use std::process::Command;
 use glam::{DVec3, dvec3};
 use serde_json::{Value, json};
 
-use crate::asset::{Asset, Semantic, Stance};
+use crate::asset::{Asset, LocalPose, Semantic};
 use crate::bake::settings::SelectionSettings;
 use crate::base::geometry::Aabb;
 use crate::formats;
 use crate::measure::select::{Selector, Threshold};
 use crate::store::export::table::Table;
-use crate::store::export::{Engine, Extent, Rule};
+use crate::store::export::{Engine, EngineRule, Extent};
 use crate::tests::corpus::{blender, judge, meshes, validator_errors};
 use crate::tests::motion::arm;
 use crate::tests::support::*;
 
 /// For a cube of 2 m, at 60 degrees and 15% hysteresis.
-fn cube_rule(engine: Engine, distances: &[f64], cull: Option<f64>) -> Rule {
+fn cube_rule(engine: Engine, distances: &[f64], cull: Option<f64>) -> EngineRule {
     let tuned: Selector = SelectionSettings::default().selector(distances.iter().map(|_| 0.01), 3f64.sqrt());
     let tuned =
         tuned.adjusted(distances.iter().map(|&own| Some(Threshold::Distance(own))), cull.map(Threshold::Distance), 1.0);
-    Rule::new(engine, &tuned, Extent { center: DVec3::Y, longest_side: 2.0, box_radius: 3f64.sqrt() })
+    EngineRule::new(engine, &tuned, Extent { center: DVec3::Y, longest_side: 2.0, box_radius: 3f64.sqrt() })
 }
 
 #[test]
@@ -63,16 +63,17 @@ fn levels_of(folder: &Folder, file: &str) -> Vec<Asset> {
 
 /// Its area, its mean facing and its box: at rest, with every morph target, and part way through the first animation.
 fn shapes(asset: &Asset) -> Vec<(f64, DVec3, Aabb)> {
-    let animated = asset.scene().animations.first().map(|clip| Stance::animated(asset, clip, clip.duration_s() / 2.0));
-    let shape = |stance: Stance| {
+    let animated =
+        asset.scene().animations.first().map(|clip| LocalPose::animated(asset, clip, clip.duration_s() / 2.0));
+    let shape = |stance: LocalPose| {
         let surface = asset.surface(&stance.pose(asset, asset));
         let corners = || surface.faces.iter().map(|face| face.map(|vertex| surface.points[vertex as usize]));
         let facing = corners().map(|[a, b, c]| (b - a).cross(c - a)).sum::<DVec3>();
         (surface.area(), facing / surface.area(), Aabb::around(corners().flatten()))
     };
     let morphed =
-        (0..asset.morph_target_count()).fold(Stance::rest(asset), |stance, target| stance.with_morph(target, 1.0));
-    [Stance::rest(asset), morphed].into_iter().chain(animated).map(shape).collect()
+        (0..asset.morph_target_count()).fold(LocalPose::rest(asset), |stance, target| stance.with_morph(target, 1.0));
+    [LocalPose::rest(asset), morphed].into_iter().chain(animated).map(shape).collect()
 }
 
 /// Exports `stem` as each of the targets that hold a whole chain in one file, and reads that back.

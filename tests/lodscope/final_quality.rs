@@ -6,7 +6,7 @@ use glam::{DVec3, dvec3};
 use serde_json::json;
 
 use crate::bake::settings::{BakeSettings, SelectionSettings, Target};
-use crate::reduce::simplify::Hold;
+use crate::reduce::simplify::StopReason;
 use crate::tests::support::*;
 
 fn targets(targets: Vec<Target>) -> BakeSettings {
@@ -134,7 +134,7 @@ fn a_target_that_cannot_be_met_stops_early_and_says_why() {
         let missed = level.missed().unwrap();
         assert_eq!(
             (missed.held_by, missed.target, missed.over_by),
-            (Hold::LockedBorder, 96, level.counts.triangles - 96)
+            (StopReason::LockedBorder, 96, level.counts.triangles - 96)
         );
         assert!(level.surface_error().unwrap() < 0.04, "{quality:?}: {:?}", level.surface_error());
     }

@@ -11,7 +11,7 @@ use crate::bake::settings::{BakeSettings, SelectionSettings};
 use crate::base::geometry::Triangle;
 use crate::formats;
 use crate::formats::{LevelFormat, Links};
-use crate::reduce::simplify::Hold;
+use crate::reduce::simplify::StopReason;
 use crate::tests::support::*;
 
 fn spread(values: [f64; 3]) -> f64 {
@@ -142,7 +142,7 @@ fn any_level_of_a_locked_tile_meets_any_level_of_its_neighbour() {
     let shared_edge = |offset: f64| {
         let tile = source(&asset(grid(40, 40, |u, v| hills(u + offset, v)).with_grid_uvs().build()));
         let chain = bake(&tile, &BakeSettings { lock_border: true, ..BakeSettings::default() });
-        assert_eq!(chain.links.last().unwrap().level.missed().unwrap().held_by, Hold::LockedBorder);
+        assert_eq!(chain.links.last().unwrap().level.missed().unwrap().held_by, StopReason::LockedBorder);
         let on_edge = |level: &Asset| {
             open_edges(level).into_iter().filter(|ends| ends.iter().all(|end| end.x == 0.0)).collect::<Vec<_>>()
         };
@@ -176,7 +176,7 @@ fn a_level_is_never_empty_and_the_floor_holds() {
             level.counts.triangles
         );
         assert_near(level.asset.rest_surface().aabb().size().x, 100.0, 1e-6);
-        assert_eq!(level.missed().map(|missed| missed.held_by), (floor > 12).then_some(Hold::TriangleFloor));
+        assert_eq!(level.missed().map(|missed| missed.held_by), (floor > 12).then_some(StopReason::TriangleFloor));
     }
     let small = bake(&source(&asset(cube(2, |point| point).build())), &BakeSettings::default());
     assert!(small.links.is_empty());

@@ -5,10 +5,10 @@ use glam::{DVec3, dvec3};
 use crate::asset::Semantic;
 use crate::bake::Source;
 use crate::bake::settings::BakeSettings;
-use crate::reduce::health::Kind;
+use crate::reduce::health::HealthKind;
 use crate::tests::support::*;
 
-fn tally(source: &Source) -> Vec<(Kind, usize, usize)> {
+fn tally(source: &Source) -> Vec<(HealthKind, usize, usize)> {
     source.findings.iter().map(|finding| (finding.kind, finding.count, finding.repaired)).collect()
 }
 
@@ -27,10 +27,10 @@ fn duplicate_degenerate_and_wrongly_wound_faces_are_repaired_without_new_holes()
     }
     let source = Source::new(read_obj(&(obj(&asset(ball.build())) + "v 9 9 9\nv 8 8 8\n"))).unwrap();
     let wanted = [
-        (Kind::DegenerateFaces, 3, 3),
-        (Kind::DuplicateFaces, 2, 2),
-        (Kind::UnusedVertices, 2, 2),
-        (Kind::InconsistentWinding, 4, 4),
+        (HealthKind::DegenerateFaces, 3, 3),
+        (HealthKind::DuplicateFaces, 2, 2),
+        (HealthKind::UnusedVertices, 2, 2),
+        (HealthKind::InconsistentWinding, 4, 4),
     ];
     assert_eq!(tally(&source), wanted);
     assert_near(source.bounds.radius, 1.0, 1e-6);
@@ -46,7 +46,7 @@ fn non_manifold_and_open_edges_are_reported_and_left() {
     let [a, b, _] = ball.faces[2500];
     ball.faces.push([a, b, a * 1.5]);
     let source = source(&asset(ball.build()));
-    assert_eq!(tally(&source), [(Kind::NonManifoldEdges, 1, 0), (Kind::OpenEdges, 2, 0)]);
+    assert_eq!(tally(&source), [(HealthKind::NonManifoldEdges, 1, 0), (HealthKind::OpenEdges, 2, 0)]);
     assert!(bake(&source, &BakeSettings::default()).levels().all(|level| open_edges(&level.asset).len() <= 3));
 }
 
@@ -74,20 +74,20 @@ fn a_face_that_differs_in_any_stream_or_opens_in_a_morph_is_not_redundant() {
     let decal = layer().and(layer()).with_grid_uvs().build();
     let mut shifted = decal.clone();
     (6..12).for_each(|vertex| shifted.set(1, vertex, &[0.5, vertex as f32]));
-    assert!(tally(&source(&asset(decal))).contains(&(Kind::DuplicateFaces, 2, 2)));
-    assert!(tally(&source(&asset(shifted))).iter().all(|finding| finding.0 != Kind::DuplicateFaces));
+    assert!(tally(&source(&asset(decal))).contains(&(HealthKind::DuplicateFaces, 2, 2)));
+    assert!(tally(&source(&asset(shifted))).iter().all(|finding| finding.0 != HealthKind::DuplicateFaces));
 
     let mut lips = layer().and(grid(1, 1, |u, v| dvec3(u, v, 1.0)));
     lips.faces[2] = [DVec3::Z, DVec3::Z, DVec3::ONE];
     let mut lips = lips.with_morph(0, |_| DVec3::ZERO).build();
     lips.set(1, 6, &[0.0, 0.3, 0.0]);
-    assert!(tally(&source(&asset(lips))).contains(&(Kind::DegenerateFaces, 1, 0)));
+    assert!(tally(&source(&asset(lips))).contains(&(HealthKind::DegenerateFaces, 1, 0)));
 }
 
 #[test]
 fn a_tile_is_recognised_and_a_dome_is_not() {
     let is_tile =
-        |soup: Soup| tally(&source(&asset(soup.build()))).iter().any(|finding| finding.0 == Kind::LooksLikeTile);
+        |soup: Soup| tally(&source(&asset(soup.build()))).iter().any(|finding| finding.0 == HealthKind::LooksLikeTile);
     assert!(is_tile(grid(20, 20, hills)));
     assert!(!is_tile(grid(32, 16, |u, v| globe(u, 0.5 + v / 2.0))));
 }

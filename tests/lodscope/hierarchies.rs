@@ -7,18 +7,18 @@ use serde_json::{Value, json};
 
 use crate::asset::{Asset, Semantic};
 use crate::base::cancel::Task;
-use crate::base::geometry::{Aabb, Surface, TriangleTree};
+use crate::base::geometry::{Aabb, Bvh, Surface};
 use crate::base::random::random;
 use crate::formats;
 use crate::measure::hausdorff;
-use crate::measure::select::{Acuity, Lens};
-use crate::reduce::hierarchy::{CLUSTER_TRIANGLES, Hierarchy, Kind};
+use crate::measure::select::{ErrorProjection, Lens};
+use crate::reduce::hierarchy::{CLUSTER_TRIANGLES, Hierarchy, HierarchyKind};
 use crate::scene::samples;
 use crate::tests::support::*;
 
-const KINDS: [Kind; 2] = [Kind::Tiles(300), Kind::Clusters];
+const KINDS: [HierarchyKind; 2] = [HierarchyKind::Tiles(300), HierarchyKind::Clusters];
 
-fn build(asset: &Asset, kind: Kind) -> Hierarchy {
+fn build(asset: &Asset, kind: HierarchyKind) -> Hierarchy {
     Hierarchy::build(&formats::read_bytes("a.glb".as_ref(), &glb(asset)).unwrap(), kind, &Task::default()).unwrap()
 }
 
@@ -40,11 +40,17 @@ fn closed_shapes() -> [Asset; 3] {
 }
 
 /// From inside the bounds to far off, with a tolerance that gives a mix of depths.
-fn cameras(bounds: Aabb, count: u64) -> impl Iterator<Item = (DVec3, Acuity)> {
+fn cameras(bounds: Aabb, count: u64) -> impl Iterator<Item = (DVec3, ErrorProjection)> {
     (0..count).map(move |camera| {
         let [x, y, z, far, tolerance, fov] = [0, 1, 2, 3, 4, 5].map(|draw| random(camera * 6 + draw));
         let eye = bounds.center() + (dvec3(x, y, z) - 0.5).normalize() * bounds.diagonal() * 0.2 * 12f64.powf(far);
-        (eye, Acuity { lens: Lens { fov_y_rad: 0.6 + fov, height_px: 1080.0 }, error_px: 2.0 * 12f64.powf(tolerance) })
+        (
+            eye,
+            ErrorProjection {
+                lens: Lens { fov_y_rad: 0.6 + fov, height_px: 1080.0 },
+                error_px: 2.0 * 12f64.powf(tolerance),
+            },
+        )
     })
 }
 
@@ -75,7 +81,7 @@ fn an_open_terrain_is_open_only_at_its_outline() {
 }
 
 /// The largest distance on screen from a corner or the middle of a face to another surface.
-fn sampled_px(from: &Surface, to: &TriangleTree, eye: DVec3, lens: Lens) -> f64 {
+fn sampled_px(from: &Surface, to: &Bvh, eye: DVec3, lens: Lens) -> f64 {
     let mut hint = 0;
     let on_screen = |point: DVec3| {
         let nearest = to.nearest(point, hint);
@@ -92,10 +98,10 @@ fn every_cut_is_within_the_tolerance_by_measure_and_not_far_within() {
     for (shape, kind) in
         [plain, seamed, samples::terrain(90).unwrap()].iter().flat_map(|shape| KINDS.map(|kind| (shape, kind)))
     {
-        let (hierarchy, source, mut closest) = (build(shape, kind), TriangleTree::new(shape.rest_surface()), 0f64);
+        let (hierarchy, source, mut closest) = (build(shape, kind), Bvh::new(shape.rest_surface()), 0f64);
         for (eye, acuity) in cameras(source.aabb(), 10) {
             let cut = hierarchy.cut(eye, acuity);
-            let drawn = TriangleTree::new(hierarchy.asset(&cut).rest_surface());
+            let drawn = Bvh::new(hierarchy.asset(&cut).rest_surface());
             let [there, back] = [(&source, &drawn), (&drawn, &source)]
                 .map(|(from, to)| sampled_px(from.surface(), to, eye, acuity.lens));
             let (found, claimed) = (there.max(back), hierarchy.error_px(&cut, eye, acuity));
@@ -129,7 +135,7 @@ fn errors_and_boxes_only_grow_and_the_finest_pieces_are_the_source() {
         }
         let finest: Vec<_> = (0..hierarchy.pieces().len()).filter(|&piece| hierarchy.origin(piece).is_none()).collect();
         assert_eq!(hierarchy.triangles(&finest), shape.counts().triangles);
-        let most = if kind == Kind::Clusters { CLUSTER_TRIANGLES } else { 300 };
+        let most = if kind == HierarchyKind::Clusters { CLUSTER_TRIANGLES } else { 300 };
         assert!(finest.iter().all(|&piece| hierarchy.pieces()[piece].triangles() <= most));
     }
 }
@@ -178,7 +184,7 @@ fn a_tileset_is_in_metres_with_z_up_and_its_errors_are_true() {
             whole.points.extend(leaf.points);
         }
         assert!(whole.points.iter().all(|point| (dvec3(point.x, -point.z, point.y) - center).abs().cmple(half).all()));
-        let found = hausdorff(&TriangleTree::new(whole), &TriangleTree::new(surface(tile)), &Task::default()).unwrap();
+        let found = hausdorff(&Bvh::new(whole), &Bvh::new(surface(tile)), &Task::default()).unwrap();
         let claimed = tile["geometricError"].as_f64().unwrap();
         assert!(found.lower <= claimed && claimed <= found.upper * 1.5, "{found:?} and {claimed}");
     }

@@ -419,11 +419,11 @@ fn typing_the_real_height_rescales_the_labels() {
 
 #[test]
 fn a_huge_mesh_gets_final_only_when_that_is_asked_for() {
-    use crate::app::document::{Activity, Baked, Baking};
+    use crate::app::document::{Activity, Baking, DrawableChain};
     use crate::reduce::simplify::Quality;
     let mut source = source(&asset(lump().build()));
     source.counts.triangles = 3_000_000;
-    let (mut baking, source) = (Baking::new(Baked::source_only(&source)), std::sync::Arc::new(source));
+    let (mut baking, source) = (Baking::new(DrawableChain::source_only(&source)), std::sync::Arc::new(source));
     let settle = |baking: &mut Baking, ratio: f64| loop {
         baking.update(&source, &ratios(&[ratio]), Activity::None, &(std::sync::Arc::new(|| ()) as _)).unwrap();
         match baking.state() {

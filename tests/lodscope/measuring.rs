@@ -4,12 +4,12 @@ use glam::{DVec3, dvec3};
 
 use crate::bake::settings::BakeSettings;
 use crate::base::cancel::{Cancelled, Task, to_completion};
-use crate::base::geometry::TriangleTree;
+use crate::base::geometry::Bvh;
 use crate::measure::{hausdorff, statistics};
 use crate::tests::support::*;
 
-fn tree(soup: Soup) -> TriangleTree {
-    TriangleTree::new(asset(soup.build()).rest_surface())
+fn tree(soup: Soup) -> Bvh {
+    Bvh::new(asset(soup.build()).rest_surface())
 }
 
 fn square(cells: u32) -> Soup {
@@ -17,7 +17,7 @@ fn square(cells: u32) -> Soup {
 }
 
 #[track_caller]
-fn assert_distance(a: &TriangleTree, b: &TriangleTree, truth: f64) {
+fn assert_distance(a: &Bvh, b: &Bvh, truth: f64) {
     for (from, to) in [(a, b), (b, a)] {
         let found = to_completion(|task| hausdorff(from, to, task));
         assert!(found.lower <= truth + 1e-7 && truth <= found.upper, "{found:?} does not hold {truth}");

@@ -4,7 +4,7 @@ use base64::Engine;
 use glam::{DVec3, dvec3};
 use serde_json::{Value, json};
 
-use crate::asset::{Asset, Semantic, Stance, Topology};
+use crate::asset::{Asset, LocalPose, Semantic, Topology};
 use crate::formats;
 use crate::tests::support::*;
 
@@ -79,14 +79,14 @@ Connections: {
 fn an_fbx_comes_in_metres_with_y_up_and_keeps_its_motion() {
     // By way of GLB, to show that all of it is in the levels too.
     let wall = read("wall.glb", glb(&read("Wall.FBX", FBX)));
-    let bounds = |stance: &Stance| wall.surface(&stance.pose(&wall, &wall)).aabb();
-    let rest = bounds(&Stance::rest(&wall));
+    let bounds = |stance: &LocalPose| wall.surface(&stance.pose(&wall, &wall)).aabb();
+    let rest = bounds(&LocalPose::rest(&wall));
     assert!(
         rest.min.abs_diff_eq(dvec3(0.0, 0.5, 0.0), 1e-6) && rest.max.abs_diff_eq(dvec3(1.0, 1.5, 0.0), 1e-6),
         "{rest:?}"
     );
-    assert_near(bounds(&Stance::morphs(&wall)[0]).max.z, 0.2, 1e-5);
-    let slid = bounds(&Stance::animated(&wall, &wall.scene().animations[0], 1.0));
+    assert_near(bounds(&LocalPose::morphs(&wall)[0]).max.z, 0.2, 1e-5);
+    let slid = bounds(&LocalPose::animated(&wall, &wall.scene().animations[0], 1.0));
     assert!(slid.min.x.abs() < 1e-6 && (slid.max.x - 4.0).abs() < 1e-5, "the unweighted corners stay: {slid:?}");
     let document = gltf_json(&glb(&wall));
     assert_eq!(document["meshes"][0]["extras"]["targetNames"], json!(["Dent"]));

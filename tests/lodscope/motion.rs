@@ -5,11 +5,11 @@ use std::f64::consts::TAU;
 use glam::{DAffine3, DVec3, dvec3};
 use serde_json::json;
 
-use crate::asset::{Array, Asset, Component, Encoding, Joint, Primitive, Property, Semantic, Skin, Stance, Stream};
+use crate::asset::{Array, Asset, Component, Encoding, Joint, LocalPose, Primitive, Property, Semantic, Skin, Stream};
 use crate::bake::settings::BakeSettings;
 use crate::bake::settings::ErrorMetric::Worst;
 use crate::base::cancel::to_completion;
-use crate::base::geometry::TriangleTree;
+use crate::base::geometry::Bvh;
 use crate::measure::hausdorff;
 use crate::tests::support::*;
 
@@ -39,15 +39,15 @@ pub fn arm(offset: DVec3) -> Asset {
     scene.finish().unwrap()
 }
 
-fn distance_in(stance: &Stance, source: &Asset, level: &Asset) -> f64 {
-    let [a, b] = [source, level].map(|asset| TriangleTree::new(asset.surface(&stance.pose(source, asset))));
+fn distance_in(stance: &LocalPose, source: &Asset, level: &Asset) -> f64 {
+    let [a, b] = [source, level].map(|asset| Bvh::new(asset.surface(&stance.pose(source, asset))));
     to_completion(|task| hausdorff(&a, &b, task)).lower
 }
 
 #[test]
 fn a_tube_that_bends_keeps_its_rings_and_its_error_covers_the_bend() {
     let source = source(&arm(DVec3::ZERO));
-    let bent = Stance::animated(source.asset(), &source.asset().scene().animations[0], 1.0);
+    let bent = LocalPose::animated(source.asset(), &source.asset().scene().animations[0], 1.0);
     assert!(source.asset().surface(&bent.pose(source.asset(), source.asset())).aabb().min.x < -1.9);
     for quality in QUALITIES {
         let chain = bake_at(quality, &source, &ratios(&[0.5, 0.25, 0.1]));
@@ -71,7 +71,7 @@ fn a_tube_that_bends_keeps_its_rings_and_its_error_covers_the_bend() {
 fn a_morph_targets_bump_survives_on_a_flat_grid() {
     let bump = |point: DVec3| DVec3::Z * 0.2 * (-point.distance_squared(dvec3(0.6, 0.4, 0.0)) * 100.0).exp();
     let source = source(&asset(grid(48, 48, |u, v| dvec3(u, v, 0.0)).with_morph(0, bump).build()));
-    let raised = &Stance::morphs(source.asset())[0];
+    let raised = &LocalPose::morphs(source.asset())[0];
     for quality in QUALITIES {
         for level in bake_at(quality, &source, &BakeSettings::default()).levels() {
             let (found, measured) = (distance_in(raised, source.asset(), &level.asset), level.measured().unwrap());

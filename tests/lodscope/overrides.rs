@@ -7,9 +7,9 @@ use crate::asset::{Array, Asset, Property, Semantic};
 use crate::bake::Flag;
 use crate::bake::settings::{BakeSettings, PartSettings, SelectionSettings};
 use crate::base::cancel::to_completion;
-use crate::base::geometry::TriangleTree;
+use crate::base::geometry::Bvh;
 use crate::measure::hausdorff;
-use crate::reduce::simplify::Hold;
+use crate::reduce::simplify::StopReason;
 use crate::tests::support::*;
 
 /// Three still rocks of one material, one of them mirrored, and one that is animated.
@@ -98,9 +98,7 @@ fn merging_saves_draw_calls_and_moves_nothing() {
         (read.counts.draw_calls, read.counts.triangles, read.asset().scene().animations.len()),
         (2, apart.counts.triangles, 1)
     );
-    assert!(
-        to_completion(|task| hausdorff(&read.tree, &TriangleTree::new(apart.asset.rest_surface()), task)).upper < 1e-3
-    );
+    assert!(to_completion(|task| hausdorff(&read.tree, &Bvh::new(apart.asset.rest_surface()), task)).upper < 1e-3);
     let faces = corners(read.asset(), Semantic::Position).into_iter().zip(corners(read.asset(), Semantic::Normal));
     let inward =
         faces.filter(|([a, b, c], normals)| (b - a).cross(c - a).dot(normals.iter().sum::<DVec3>()) < 0.0).count();
@@ -138,11 +136,11 @@ fn the_remedy_for_a_missed_target_frees_it_and_the_cause_is_on_the_mesh() {
         (
             asset(grid(40, 40, hills).build()),
             BakeSettings { lock_border: true, ..ratios(&[0.03]) },
-            Hold::LockedBorder,
+            StopReason::LockedBorder,
             on_border,
         ),
-        (rocks(), BakeSettings { parts: whole, ..ratios(&[0.1]) }, Hold::ExcludedParts, |at| at.x < 1.5),
-        (asset(lump().build()), ratios(&[0.015]), Hold::TriangleFloor, |_| false),
+        (rocks(), BakeSettings { parts: whole, ..ratios(&[0.1]) }, StopReason::ExcludedParts, |at| at.x < 1.5),
+        (asset(lump().build()), ratios(&[0.015]), StopReason::TriangleFloor, |_| false),
     ] {
         let (source, mut settings) = (source(&asset), settings);
         let level = bake(&source, &settings).links.remove(0).level;
@@ -150,7 +148,7 @@ fn the_remedy_for_a_missed_target_frees_it_and_the_cause_is_on_the_mesh() {
         assert!(
             missed.held_by == hold
                 && held_at.iter().all(is_cause)
-                && held_at.is_empty() == (hold == Hold::TriangleFloor),
+                && held_at.is_empty() == (hold == StopReason::TriangleFloor),
             "{missed:?}"
         );
         settings.levels[0] = settings.remedy(0, hold, missed.target).unwrap().1;

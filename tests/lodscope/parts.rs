@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::asset::{Asset, Mesh};
 use crate::bake::settings::{BakeSettings, PartSettings};
-use crate::reduce::simplify::Hold;
+use crate::reduce::simplify::StopReason;
 use crate::tests::support::*;
 
 fn at(name: &str, x: f64, scale: f64) -> Value {
@@ -39,7 +39,7 @@ fn triangles_go_where_they_are_needed_unless_a_part_is_weighted_or_excluded() {
         let excluded = || PartSettings { exclude: true, ..Default::default() };
         let kept = level(excluded(), 0.6);
         assert_eq!((counts(&kept.asset)[1], kept.missed()), (2376, None));
-        assert_eq!(level(excluded(), 0.2).missed().unwrap().held_by, Hold::ExcludedParts);
+        assert_eq!(level(excluded(), 0.2).missed().unwrap().held_by, StopReason::ExcludedParts);
     }
 }
 

@@ -3,7 +3,7 @@
 use eframe::egui::{Key, Modifiers};
 use egui_kittest::kittest::Queryable;
 
-use crate::app::render::Look;
+use crate::app::render::DrawStyle;
 use crate::scene::samples;
 use crate::tests::interface::Window;
 use crate::tests::support::*;
@@ -23,7 +23,7 @@ fn the_cut_follows_the_camera_until_it_is_frozen() {
         (Key::Num5, "Write the hierarchy", "land.clusters.glb"),
     ] {
         window.press(Modifiers::NONE, key);
-        assert_eq!(window.0.state().views()[0].items[0].look, Look::VertexColors);
+        assert_eq!(window.0.state().views()[0].items[0].look, DrawStyle::VertexColors);
         let near = drawn(&window);
         window.wait_for(|window| window.0.query_by_label("Triangle plot").map(drop));
         let plot = window.0.get_by_label("Triangle plot").rect();

@@ -4,9 +4,9 @@ use glam::{DQuat, DVec3};
 
 use crate::bake::settings::BakeSettings;
 use crate::base::cancel::Task;
-use crate::base::geometry::{Surface, TriangleTree};
-use crate::measure::select::{Ladder, Lens, Selector, Tolerance};
-use crate::measure::{Sheet, hausdorff, uncovered};
+use crate::base::geometry::{Bvh, Surface};
+use crate::measure::select::{Lens, Selector, SwitchTable, Tolerance};
+use crate::measure::{ConnectedSurface, hausdorff, uncovered};
 use crate::scene::samples::noise;
 use crate::tests::support::*;
 
@@ -70,9 +70,8 @@ fn the_measure_brackets_any_two_soups_wherever_they_lie() {
                 points,
             }
         });
-        let measure = |a: &Surface, b: &Surface| {
-            hausdorff(&TriangleTree::new(a.clone()), &TriangleTree::new(b.clone()), &Task::default()).unwrap()
-        };
+        let measure =
+            |a: &Surface, b: &Surface| hausdorff(&Bvh::new(a.clone()), &Bvh::new(b.clone()), &Task::default()).unwrap();
         let (found, sampled) = (measure(&a, &b), brute_force(&a, &b, &mut dice).max(brute_force(&b, &a, &mut dice)));
         assert!(sampled <= found.upper && found.upper <= found.lower * 1.021, "seed {seed}: {sampled} and {found:?}");
 
@@ -95,7 +94,7 @@ fn any_selection_is_within_its_tolerance_and_settles_at_once() {
         let lens = Lens { fov_y_rad: dice.within(0.1, 2.5), height_px: dice.within(200.0, 4000.0) };
         let tolerance = Tolerance { error_px: dice.within(0.2, 10.0), hysteresis: dice.within(-0.2, 1.0).max(0.0) };
         let (selector, scale) = (Selector::new(errors, dice.within(0.1, 5.0), lens, tolerance), dice.point() * 9.0);
-        let (ladder, mut previous) = (Ladder::new(&selector, false), None);
+        let (ladder, mut previous) = (SwitchTable::new(&selector, false), None);
         for _ in 0..100 {
             let reach = 10f64.powf(dice.within(-2.0, 3.0));
             let distance = reach * scale.abs().max_element();
@@ -135,7 +134,7 @@ fn a_face_counts_as_covered_only_if_all_of_it_is_near() {
         let mut fine = sheet(40, &|at| at + bumps(at) * DVec3::new(0.1, 0.1, 0.04));
         fine.faces.retain(|face| fine.points[face[0] as usize].truncate().distance(hole.truncate()) > 0.06);
         let (coarse, places) = (sheet(9, &|at| at), fine.faces.clone());
-        let fine = Sheet::new(TriangleTree::new(fine), &places);
+        let fine = ConnectedSurface::new(Bvh::new(fine), &places);
         let left = uncovered(&coarse, &fine, limit);
         for (face, number) in coarse.triangles().zip(0..) {
             let points = (0..200).map(|_| dice.point().abs().powf(2.0)).map(|own| face.at(own / own.element_sum()));

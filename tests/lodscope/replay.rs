@@ -9,8 +9,8 @@ use crate::base::cancel::Task;
 use crate::base::geometry::Sphere;
 use crate::base::random::random;
 use crate::scene::{
-    CameraPath, Chain, FrameTally, Key, Kind, Maneuver, Object, Objects, Review, Rung, Scatter, Scene, Setup, World,
-    budget,
+    CameraPath, FindingKind, FrameStats, Key, LevelStats, Maneuver, Object, Objects, PropChain, Review, Scatter, Scene,
+    Setup, World, budget,
 };
 use crate::tests::support::*;
 
@@ -25,13 +25,13 @@ fn setup(scene: Scene, selection: &SelectionSettings, units: &Units) -> Setup {
         World::read(&scene, "nowhere/test.scene.json".as_ref(), &Default::default(), &[], &Task::default()).unwrap(),
     );
     let prop = |prop: &Arc<crate::scene::Prop>| {
-        let rung = |level: usize| Rung {
+        let rung = |level: usize| LevelStats {
             triangles: TRIANGLES[level],
             draw_calls: 2,
             error: ERRORS[level] * prop.name().parse::<f64>().unwrap(),
             request: level.saturating_sub(1),
         };
-        let chain = Chain::new(
+        let chain = PropChain::new(
             selection.clone(),
             units.clone(),
             Sphere { center: CENTER, radius: RADIUS },
@@ -54,13 +54,13 @@ fn one_object() -> Scene {
     }
 }
 
-fn kinds(setup: Setup) -> Vec<Kind> {
+fn kinds(setup: Setup) -> Vec<FindingKind> {
     Review::new(setup.into(), &Task::default())
         .unwrap()
         .findings
         .iter()
         .map(|finding| finding.kind)
-        .filter(|&kind| kind != Kind::UnusedLevel)
+        .filter(|&kind| kind != FindingKind::UnusedLevel)
         .collect()
 }
 
@@ -204,7 +204,7 @@ fn one_jitter_path_flickers_with_no_hysteresis_and_not_with_15_percent() {
         [(23, false), (0, true)]
     );
     let (_, at) = without.findings[0].at.unwrap();
-    assert!(without.findings[0].kind == Kind::Flicker && without.runs[0].frames[at.frame].reversals == 1);
+    assert!(without.findings[0].kind == FindingKind::Flicker && without.runs[0].frames[at.frame].reversals == 1);
 }
 
 #[test]
@@ -214,7 +214,7 @@ fn each_generated_path_does_what_it_is_for() {
         crate::scene::replay(&setup, &setup.screens[screen], path, &Task::default()).unwrap()
     };
     let counts = |maneuver| {
-        [|frame: &FrameTally| frame.switches, |frame: &FrameTally| frame.pops]
+        [|frame: &FrameStats| frame.switches, |frame: &FrameStats| frame.pops]
             .map(|of| run(0, &setup.maneuver(maneuver, 0)).total(of))
     };
     assert_eq!([Maneuver::OutAndBack, Maneuver::Orbit, Maneuver::Teleport].map(counts), [[6, 6], [0, 0], [3, 0]]);
@@ -258,18 +258,18 @@ fn each_fault_gives_its_finding_and_a_waiver_excuses_it() {
         ..Default::default()
     };
     assert_eq!(kinds(plain(crowd(300, 80.0))), []);
-    assert_eq!(kinds(plain(crowd(300, 0.01))), [Kind::MassPop]);
-    assert_eq!(kinds(setup(crowd(300, 80.0), &by_hand(&[3.0]), &Units::default())), [Kind::ErrorOverTolerance]);
+    assert_eq!(kinds(plain(crowd(300, 0.01))), [FindingKind::MassPop]);
+    assert_eq!(kinds(setup(crowd(300, 80.0), &by_hand(&[3.0]), &Units::default())), [FindingKind::ErrorOverTolerance]);
     assert_eq!(
         kinds(setup(crowd(300, 80.0), &by_hand(&[48.0, 49.0, 50.0]), &Units::default())),
-        [Kind::BunchedSwitches]
+        [FindingKind::BunchedSwitches]
     );
 
     let mut scene = crowd(300, 80.0);
     scene.budget.triangles = Some(50_000);
     let review = Review::new(plain(scene.clone()).into(), &Task::default()).unwrap();
     assert!(
-        !review.passed() && review.findings[0].at.unwrap().1.frame == review.runs[0].peak(FrameTally::all_triangles).0
+        !review.passed() && review.findings[0].at.unwrap().1.frame == review.runs[0].peak(FrameStats::all_triangles).0
     );
     scene.waivers.push(review.waiver_for(&review.findings[0]));
     assert!(Review::new(plain(scene.clone()).into(), &Task::default()).unwrap().passed());
@@ -285,7 +285,7 @@ fn the_planner_finds_the_smallest_tolerance_that_fits() {
     let peak = |pixel_error: f64| {
         let mut scene = crowd(300, 80.0);
         scene.selection.pixel_error = Some(pixel_error);
-        Review::new(plain(scene).into(), &task).unwrap().runs[0].peak(FrameTally::all_triangles).1
+        Review::new(plain(scene).into(), &task).unwrap().runs[0].peak(FrameStats::all_triangles).1
     };
     let found = fit(60_000);
     assert!(

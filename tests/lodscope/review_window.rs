@@ -5,9 +5,9 @@ use egui_kittest::kittest::Queryable;
 use serde_json::json;
 
 use crate::app::document::SceneDocument;
-use crate::app::render::Look;
+use crate::app::render::DrawStyle;
 use crate::base::human::count;
-use crate::scene::{FrameTally, Kind, Review};
+use crate::scene::{FindingKind, FrameStats, Review};
 use crate::tests::interface::{Window, hero};
 use crate::tests::review::town;
 use crate::tests::support::*;
@@ -25,12 +25,12 @@ impl Window {
         self.scene().review().unwrap()
     }
 
-    fn finds(&self, kind: Kind) -> bool {
+    fn finds(&self, kind: FindingKind) -> bool {
         self.review().findings.iter().any(|finding| finding.kind == kind)
     }
 
     fn drawn_triangles(&self, view: usize) -> u64 {
-        let items = self.0.state().views().remove(view).items.into_iter().filter(|item| item.look != Look::Marker);
+        let items = self.0.state().views().remove(view).items.into_iter().filter(|item| item.look != DrawStyle::Marker);
         items.map(|item| (item.flat.0.surface().faces.len() * item.instances.len()) as u64).sum()
     }
 }
@@ -56,7 +56,7 @@ fn the_window_draws_the_numbers_that_the_command_line_reports() {
     });
     assert!(colors[0] != colors[1] && colors[1] != colors[2]);
     window.choose("Colouring", "Shaded");
-    assert_eq!(window.0.state().views()[0].items[0].look, Look::Shaded);
+    assert_eq!(window.0.state().views()[0].items[0].look, DrawStyle::Shaded);
 
     let (chart, eye) =
         (window.0.get_by_label("Distribution").rect(), |window: &Window| window.0.state().views()[0].camera.eye.z);
@@ -80,7 +80,7 @@ fn a_mistuned_asset_is_caught_shown_fixed_in_tune_and_passes_once_it_is_saved() 
     window.settle();
     assert!(window.shows("hero #0") && window.shows("It is 3"), "a click explains an object");
     window.choose("Paths", "Jitter");
-    assert!(window.finds(Kind::Flicker) && window.shows("The review fails"));
+    assert!(window.finds(FindingKind::Flicker) && window.shows("The review fails"));
     window.click("Findings");
     window.0.get_all_by_label("Show").next().unwrap().click();
     window.settle();
@@ -90,7 +90,7 @@ fn a_mistuned_asset_is_caught_shown_fixed_in_tune_and_passes_once_it_is_saved() 
     window.push("Fix");
     window.type_value("Hysteresis", "60");
     window.push("Review");
-    assert!(!window.finds(Kind::Flicker) && window.finds(Kind::StaleBake));
+    assert!(!window.finds(FindingKind::Flicker) && window.finds(FindingKind::StaleBake));
     window.push("Tune");
     window.press(Modifiers::COMMAND, Key::S);
     window.push("Review");
@@ -106,13 +106,13 @@ fn a_budget_is_waived_or_fitted_in_one_undo_step() {
     let mut window = open(&folder);
     window.0.get_all_by_label("Waive").next().unwrap().click();
     window.settle();
-    assert!(window.review().passed() && window.finds(Kind::OverBudget));
+    assert!(window.review().passed() && window.finds(FindingKind::OverBudget));
     window.press(Modifiers::COMMAND, Key::Z);
     window.push("Budget");
     window.push("Use this tolerance");
     assert!(
         window.review().passed()
-            && window.shows(&count(window.review().runs[0].peak(FrameTally::all_triangles).1 as usize))
+            && window.shows(&count(window.review().runs[0].peak(FrameStats::all_triangles).1 as usize))
     );
     window.press(Modifiers::COMMAND, Key::Z);
     assert!(!window.review().passed() && !window.scene().is_edited());
@@ -172,5 +172,5 @@ fn an_asset_that_has_no_manifest_yet_is_fixed_from_its_mesh() {
     window.click("Fix");
     window.press(Modifiers::COMMAND, Key::S);
     window.click("Review");
-    assert!(folder.at("hero.lod.json").exists() && !window.finds(Kind::StaleBake));
+    assert!(folder.at("hero.lod.json").exists() && !window.finds(FindingKind::StaleBake));
 }

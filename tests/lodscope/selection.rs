@@ -4,7 +4,7 @@ use glam::{DVec2, DVec3, dvec3};
 
 use crate::app::field::Field;
 use crate::bake::settings::SelectionSettings;
-use crate::base::geometry::camera::Camera;
+use crate::base::geometry::camera::ViewCamera;
 use crate::measure::select::Selector;
 use crate::tests::support::*;
 
@@ -50,7 +50,7 @@ fn an_instance_switches_as_much_farther_as_its_largest_scale() {
 fn turning_on_the_spot_switches_nothing_but_moving_does() {
     let selector = selector(|_| ());
     let mut field = Field::new(1024, Field::fitting_spacing(1024, &selector));
-    let mut camera = Camera { eye: dvec3(0.0, 2.0, -9.0), yaw_rad: 0.0, pitch_rad: 0.0, fov_y_rad: 1.0 };
+    let mut camera = ViewCamera { eye: dvec3(0.0, 2.0, -9.0), yaw_rad: 0.0, pitch_rad: 0.0, fov_y_rad: 1.0 };
     field.select(&selector, camera.eye);
     assert!((0..4).all(|level| field.instances().iter().any(|instance| instance.level == Some(level))));
     for _ in 0..20 {

@@ -5,7 +5,7 @@ use egui_kittest::kittest::Queryable;
 use glam::DVec3;
 
 use crate::app::document::SaveState;
-use crate::app::render::{Item, Look};
+use crate::app::render::{DrawItem, DrawStyle};
 use crate::asset::{Asset, Semantic};
 use crate::bake::settings::Tuning;
 use crate::measure::pop::Frame;
@@ -37,7 +37,7 @@ impl Window {
 
     /// The first thing in one of the views that is drawn in such a way, once there is one.
     #[track_caller]
-    fn item(&mut self, view: usize, is_wanted: impl Fn(&Item) -> bool) -> Item {
+    fn item(&mut self, view: usize, is_wanted: impl Fn(&DrawItem) -> bool) -> DrawItem {
         self.wait_for(|window| window.0.state().views()[view].items.iter().find(|item| is_wanted(item)).cloned())
     }
 
@@ -123,7 +123,7 @@ fn the_distance_is_scrubbed_on_the_plot_and_decides_the_transition() {
 fn the_heat_map_has_a_scale_and_a_key_flies_to_the_worst_spot() {
     let (_folder, mut window) = hero();
     window.choose("View mode", "Error heat map");
-    window.item(4, |item| item.look == Look::Heat);
+    window.item(4, |item| item.look == DrawStyle::Heat);
     let measured = *window.document().baking.latest().chain.links[3].level.measured().unwrap();
     assert!(window.shows(&format!("{} · ", window.document().length(measured.surface_error))));
     window.0.hover_at(eframe::egui::Pos2::ZERO);
@@ -137,14 +137,14 @@ fn the_heat_map_has_a_scale_and_a_key_flies_to_the_worst_spot() {
 fn every_view_mode_and_overlay_is_drawn_and_creases_follow_the_slider() {
     let (_folder, mut window) = hero();
     for look in [
-        Look::Tinted,
-        Look::Heat,
-        Look::Normals,
-        Look::Checker,
-        Look::VertexColors,
-        Look::BackFaces,
-        Look::Silhouette,
-        Look::Shaded,
+        DrawStyle::Tinted,
+        DrawStyle::Heat,
+        DrawStyle::Normals,
+        DrawStyle::Checker,
+        DrawStyle::VertexColors,
+        DrawStyle::BackFaces,
+        DrawStyle::Silhouette,
+        DrawStyle::Shaded,
     ] {
         window.key(Key::V);
         window.item(1, |item| item.look == look);
@@ -152,18 +152,18 @@ fn every_view_mode_and_overlay_is_drawn_and_creases_follow_the_slider() {
     window.push("Overlays");
     ["Creases", "Seams", "Borders", "Health findings"].into_iter().for_each(|name| window.push(name));
     window.key(Key::Escape);
-    let creases = window.item(0, |item| item.look == Look::Marks(40.0));
+    let creases = window.item(0, |item| item.look == DrawStyle::Marks(40.0));
     window.wait_for(|window| (window.0.state().views()[0].items.len() == 5).then_some(()));
     window.type_value("Feature angle", "8");
     assert_eq!(
-        window.item(0, |item| item.look == Look::Marks(8.0)).flat.0.batches[0].positions,
+        window.item(0, |item| item.look == DrawStyle::Marks(8.0)).flat.0.batches[0].positions,
         creases.flat.0.batches[0].positions
     );
 }
 
 #[test]
 fn an_animation_or_a_morph_target_is_scrubbed_and_played_on_all_levels() {
-    let reach = |item: &Item| item.flat.0.surface().aabb();
+    let reach = |item: &DrawItem| item.flat.0.surface().aabb();
     let (_folder, mut window) = open(&crate::tests::motion::arm(DVec3::ZERO));
     window.choose("Pose", "animation 0");
     window.type_value("Time", "1");
@@ -182,7 +182,7 @@ fn an_animation_or_a_morph_target_is_scrubbed_and_played_on_all_levels() {
 fn a_missed_target_shows_its_cause_and_one_click_frees_it() {
     let (_folder, mut window) = open(&asset(grid(40, 40, hills).build()));
     window.choose("Presets", "Terrain tile");
-    let dots = window.item(4, |item| matches!(item.look, Look::Marks(_)));
+    let dots = window.item(4, |item| matches!(item.look, DrawStyle::Marks(_)));
     assert!(dots.flat.0.batches[0].positions.len() == 160 && window.shows("Held by the locked border"));
     window.click("Advice (");
     window.push("Unlock its border");
@@ -228,7 +228,7 @@ fn a_brush_stroke_is_one_undo_step_and_leaves_the_camera() {
     let (dabs, eye) = (window.tuning().bake.protect.dabs.clone(), orbit.unwrap().camera().eye);
     assert!(dabs.len() > 3 && dabs.iter().all(|dab| DVec3::from(dab.at).dot(eye) > 0.0), "{dabs:?}");
     assert!(window.levels() != before && window.0.state().orbit() == orbit);
-    window.item(0, |item| item.look == Look::Paint && !item.flat.0.batches.is_empty());
+    window.item(0, |item| item.look == DrawStyle::Paint && !item.flat.0.batches.is_empty());
 
     window.push("Erase");
     window.type_value("Brush size", "100");

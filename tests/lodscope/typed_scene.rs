@@ -5,8 +5,8 @@ use glam::{DVec3, Vec3};
 use serde_json::{Value, json};
 
 use crate::asset::{
-    Asset, AssetBuilder, ChannelTarget, Filter, Image, Interpolation, Material, ObjectKind, Projection, Stance, Wrap,
-    cuts, merge, split, transforms,
+    Asset, AssetBuilder, ChannelTarget, Filter, Image, Interpolation, LocalPose, Material, ObjectKind, Projection,
+    Wrap, cuts, merge, split, transforms,
 };
 use crate::formats;
 use crate::tests::support::*;
@@ -221,15 +221,15 @@ fn all_of_the_core_is_read_into_typed_fields() {
 #[test]
 fn a_pose_follows_a_splines_tangents() {
     let asset = rich();
-    let at = |time_s| Stance::animated(&asset, &asset.scene().animations[0], time_s).local(2).affine().translation;
+    let at = |time_s| LocalPose::animated(&asset, &asset.scene().animations[0], time_s).local(2).affine().translation;
     // It leaves its first key upwards at 8 a second, and comes down on its second as fast.
     assert_eq!(
         [-1.0, 0.0, 0.5, 1.0, 2.0].map(at),
         [DVec3::ZERO, DVec3::ZERO, DVec3::new(1.0, 2.0, 0.0), DVec3::X * 2.0, DVec3::X * 2.0]
     );
     assert_eq!(at(0.25), DVec3::new(0.3125, 1.5, 0.0));
-    let highest = |stance: &Stance| stance.local(2).affine().translation.y;
-    assert_eq!(Stance::extremes(&asset, 4, 10.0).iter().map(highest).fold(0.0, f64::max), 2.0);
+    let highest = |stance: &LocalPose| stance.local(2).affine().translation.y;
+    assert_eq!(LocalPose::extremes(&asset, 4, 10.0).iter().map(highest).fold(0.0, f64::max), 2.0);
 }
 
 #[test]

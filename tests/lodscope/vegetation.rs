@@ -81,8 +81,8 @@ fn billboards_look_like_their_source_and_stand_along_its_axis() {
             12
         );
 
-        let flat = crate::asset::flat::Flat::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
-        let subject = crate::measure::Subject { flat: &flat, finishes: &level.finishes };
+        let flat = crate::asset::flat::DrawMesh::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
+        let subject = crate::measure::Renderable { flat: &flat, finishes: &level.finishes };
         assert!(swapped.appearance_error(subject, &Default::default()).unwrap() > measured.appearance_error * 1.5);
     }
 }

@@ -5,7 +5,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
 use super::depfile;
-use super::output::{Exit, Outcome, Report, Style, advised, fail, tell, warn};
+use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, advised, fail, tell, warn};
 use super::table::table;
 use super::targets::{Targets, known_files};
 use crate::bake::settings::suggests_auto_chain;
@@ -27,12 +27,12 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE.d")]
     depfile: Option<PathBuf>,
     #[command(flatten)]
-    pub(super) style: Style,
+    pub(super) style: OutputFlags,
     #[command(flatten)]
     targets: Targets,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Outcome {
+pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let overwrite = arguments.overwrite;
     let work = arguments.targets.gather()?;
     let depfile = arguments.depfile.as_deref().map(|path| ReportFile { path, is_own: depfile::is_own, overwrite });
@@ -49,7 +49,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         let bar = bar.clone();
         move |message| bar.suspend(|| tell(message))
     });
-    let mut tally = Tally::default();
+    let mut tally = BakeSummary::default();
     let threads = arguments.jobs.map_or(0, |jobs| jobs.get().min(256));
     arguments.targets.with_batch(|batch| {
         batch::run(&Batch { overwrite, threads, ..batch }, work, &task, |outcome| {
@@ -60,7 +60,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     })?;
     bar.finish_and_clear();
 
-    let Tally { mut text, assets, retired, errors, unchanged, rules, exit } = tally;
+    let BakeSummary { mut text, assets, retired, errors, unchanged, rules, exit } = tally;
     if let Some(file) = &depfile {
         let inputs: Vec<_> = rules.iter().flat_map(|(_, reads)| reads).cloned().collect();
         file.write(depfile::text(&rules)?.into(), &inputs, &task).map_err(advised)?;
@@ -73,22 +73,22 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
             count(errors.len())
         );
     }
-    Ok(Report { text, json: json!({ "assets": assets, "retired": retired, "errors": errors }), exit })
+    Ok(CommandOutput { text, json: json!({ "assets": assets, "retired": retired, "errors": errors }), exit })
 }
 
 #[derive(Default)]
-struct Tally {
+struct BakeSummary {
     text: String,
     assets: Vec<Value>,
     retired: Vec<Value>,
     errors: Vec<String>,
     unchanged: usize,
-    rules: Vec<depfile::Rule>,
+    rules: Vec<depfile::MakeRule>,
     exit: Exit,
 }
 
-impl Tally {
-    fn add(&mut self, outcome: batch::Outcome) {
+impl BakeSummary {
+    fn add(&mut self, outcome: batch::BatchOutcome) {
         match outcome {
             Ok(Done::Chain { saved, plan, was_up_to_date }) => self.add_chain(*saved, *plan, was_up_to_date),
             Ok(Done::Retired { retired, removed }) => {

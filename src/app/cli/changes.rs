@@ -12,13 +12,13 @@ use crate::formats::LevelFormat;
 /// Each changes that one setting, and leaves the rest as saved.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Settings (each changes only that one, and is saved)")]
-pub struct Changes {
+pub struct SettingFlags {
     /// Each level's share of the source's triangles [default: 0.5,0.25,0.1,0.03]
     #[arg(long, value_delimiter = ',', value_name = "LIST", value_parser = fraction, group = "levels")]
     ratios: Option<Vec<f64>>,
     /// Each level's triangles
     #[arg(long, value_name = "LIST", value_parser = counts, group = "levels")]
-    triangles: Option<Counts>,
+    triangles: Option<TriangleCounts>,
     /// Each level's largest error, in the source's units
     #[arg(long, value_delimiter = ',', value_name = "LIST", group = "levels")]
     errors: Option<Vec<f64>>,
@@ -59,7 +59,7 @@ pub struct Changes {
     #[arg(long, value_name = "FRACTION", value_parser = fraction)]
     hysteresis: Option<f64>,
     #[command(flatten)]
-    screen: Screen,
+    screen: ScreenFlags,
     /// The source's up axis [default: y]
     #[arg(long, ignore_case = true)]
     up: Option<UpAxis>,
@@ -70,7 +70,7 @@ pub struct Changes {
 
 /// What errors are judged by.
 #[derive(clap::Args)]
-pub struct Screen {
+pub struct ScreenFlags {
     /// The largest error that may be seen [default: 2]
     #[arg(long, value_name = "PIXELS", value_parser = |text: &str| Unit::Pixels.parse(text))]
     pixel_error: Option<f64>,
@@ -82,7 +82,7 @@ pub struct Screen {
     resolution: Option<[u32; 2]>,
 }
 
-impl Screen {
+impl ScreenFlags {
     /// Returns a line for each setting that now differs.
     pub fn apply(&self, selection: &mut SelectionSettings) -> [Option<String>; 3] {
         [
@@ -102,9 +102,9 @@ fn fraction(text: &str) -> Result<f64, std::num::ParseFloatError> {
 }
 
 #[derive(Clone)]
-struct Counts(Vec<usize>);
+struct TriangleCounts(Vec<usize>);
 
-fn counts(text: &str) -> Result<Counts, String> {
+fn counts(text: &str) -> Result<TriangleCounts, String> {
     let items: Vec<_> = text.split(',').map(str::trim).collect();
     // Levels run from fine to coarse, so 2,500 is far more likely one number than two.
     let is_grouped = |pair: &[&str]| pair[1].len() == 3 && (pair[0].len() < 3 || pair[1].starts_with('0'));
@@ -112,7 +112,11 @@ fn counts(text: &str) -> Result<Counts, String> {
         let [first, second] = [pair[0], pair[1]];
         return Err(format!("commas part the levels: write {first}{second} for one level, or the larger count first"));
     }
-    items.iter().map(|item| item.parse().map_err(|error| format!("{error}"))).collect::<Result<_, _>>().map(Counts)
+    items
+        .iter()
+        .map(|item| item.parse().map_err(|error| format!("{error}")))
+        .collect::<Result<_, _>>()
+        .map(TriangleCounts)
 }
 
 fn resolution(text: &str) -> Result<[u32; 2], &'static str> {
@@ -127,7 +131,7 @@ fn change<T: PartialEq + Debug + Clone>(name: &str, setting: &mut T, to: Option<
     Some(format!("{name}: {:?} -> {to:?}", std::mem::replace(setting, to.clone())).to_lowercase())
 }
 
-impl Changes {
+impl SettingFlags {
     /// Returns a line for each setting that now differs. `aabb` and `radius` are the source's.
     pub fn apply(&self, Tuning { bake, selection, units }: &mut Tuning, aabb: Aabb, radius: f64) -> Vec<String> {
         let BakeSettings {
@@ -161,7 +165,7 @@ impl Changes {
 
         let lists: [Option<Vec<_>>; 4] = [
             self.ratios.as_ref().map(|list| list.iter().copied().map(Target::Ratio).collect()),
-            self.triangles.as_ref().map(|Counts(list)| list.iter().copied().map(Target::Triangles).collect()),
+            self.triangles.as_ref().map(|TriangleCounts(list)| list.iter().copied().map(Target::Triangles).collect()),
             self.errors.as_ref().map(|list| list.iter().copied().map(Target::Error).collect()),
             self.auto.then(|| selection.auto_targets(radius)),
         ];

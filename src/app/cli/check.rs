@@ -2,11 +2,11 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::output::{Exit, Outcome, Report, Style, advised, fail, task, warn};
+use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, advised, fail, task, warn};
 use super::targets::{Targets, known_files};
 use crate::base::human::{count, counted};
 use crate::scene::report::junit;
-use crate::store::batch::Standing;
+use crate::store::batch::CheckResult;
 use crate::store::{Lock, ReportFile, Work, batch};
 
 #[derive(clap::Args)]
@@ -18,12 +18,12 @@ pub struct Arguments {
     #[arg(long)]
     overwrite: bool,
     #[command(flatten)]
-    pub(super) style: Style,
+    pub(super) style: OutputFlags,
     #[command(flatten)]
     targets: Targets,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Outcome {
+pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let task = task();
     let mut work = arguments.targets.gather()?;
     let inputs = known_files(&work);
@@ -53,7 +53,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     let mut failed = 0;
     for standing in standings {
         match standing {
-            Ok(Standing { path, faults, warnings, .. }) => {
+            Ok(CheckResult { path, faults, warnings, .. }) => {
                 warn(&path, &warnings);
                 for fault in &faults {
                     text += &format!("{}: {fault}\n", path.display());
@@ -79,5 +79,5 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         (0, _) => Exit::CheckFailed,
         _ => Exit::BadInput,
     };
-    Ok(Report { text, json: json!({ "passed": exit == Exit::Done, "assets": assets, "errors": errors }), exit })
+    Ok(CommandOutput { text, json: json!({ "passed": exit == Exit::Done, "assets": assets, "errors": errors }), exit })
 }

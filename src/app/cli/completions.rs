@@ -1,20 +1,19 @@
-use clap::CommandFactory;
 use clap_complete::Shell;
 use serde_json::json;
 
-use super::output::{Exit, Outcome, Report, Style};
+use super::output::{CommandOutput, CommandResult, Exit, OutputFlags};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[arg(ignore_case = true)]
     shell: Shell,
     #[command(flatten)]
-    pub(super) style: Style,
+    pub(super) style: OutputFlags,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Outcome {
+pub(super) fn run(arguments: &Arguments, mut program: clap::Command) -> CommandResult {
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut super::Arguments::command(), env!("CARGO_PKG_NAME"), &mut script);
+    clap_complete::generate(arguments.shell, &mut program, env!("CARGO_PKG_NAME"), &mut script);
     let text = String::from_utf8(script)?;
-    Ok(Report { json: json!({ "script": text }), text, exit: Exit::Done })
+    Ok(CommandOutput { json: json!({ "script": text }), text, exit: Exit::Done })
 }

@@ -9,7 +9,7 @@ use crate::base::error::FileError;
 use crate::{formats, store};
 
 /// A manifest, and the files that it was made from.
-pub type Rule = (PathBuf, Vec<PathBuf>);
+pub type MakeRule = (PathBuf, Vec<PathBuf>);
 
 /// Under such a name, a later run would take it for an input.
 pub fn require_name(path: &Path) -> Result<(), FileError> {
@@ -29,7 +29,7 @@ fn escaped(path: &Path) -> Result<String, FileError> {
     Ok(if cfg!(windows) { name } else { name.replace(':', "\\:") })
 }
 
-pub fn text(rules: &[Rule]) -> Result<String, FileError> {
+pub fn text(rules: &[MakeRule]) -> Result<String, FileError> {
     let mut text = String::new();
     let mut all = IndexSet::new();
     for (manifest, reads) in rules {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::output::{Exit, Outcome, Report, Style, advised, task, warn};
+use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, advised, task, warn};
 use crate::reduce::simplify::Quality;
 use crate::store::export::{Engine, Exported, Options, export};
 
@@ -29,10 +29,10 @@ pub struct Arguments {
     #[arg(long)]
     overwrite: bool,
     #[command(flatten)]
-    pub(super) style: Style,
+    pub(super) style: OutputFlags,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Outcome {
+pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let &Arguments { target: engine, shadow_meshes, level_colors, quality: least_quality, overwrite, .. } = arguments;
     let Exported { record, written, warnings } = export(
         &arguments.manifest,
@@ -45,7 +45,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     warn(&arguments.manifest, &warnings);
     let lines: String = written.iter().map(|file| format!("  {file}\n")).collect();
     let text = format!("{}{}\n{lines}", record.display(), if written.is_empty() { " (unchanged)" } else { "" });
-    Ok(Report {
+    Ok(CommandOutput {
         text,
         json: json!({ "record": record.to_string_lossy(), "written": written, "warnings": warnings }),
         exit: Exit::Done,

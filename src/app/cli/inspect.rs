@@ -2,11 +2,11 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::output::{Exit, Outcome, Report, Style, warn};
+use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, warn};
 use crate::asset::{Asset, ResolvedMaterial};
 use crate::base::human::{count, number};
 use crate::reduce::health;
-use crate::reduce::working::WorkingMesh;
+use crate::reduce::working::WeldedMesh;
 use crate::{formats, store};
 
 #[derive(clap::Args)]
@@ -14,10 +14,10 @@ pub struct Arguments {
     /// A mesh, or a manifest that names one
     mesh: PathBuf,
     #[command(flatten)]
-    pub(super) style: Style,
+    pub(super) style: OutputFlags,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Outcome {
+pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let path = if store::is_manifest(&arguments.mesh) {
         store::Located::find(&arguments.mesh)?.require_mesh()?.to_owned()
     } else {
@@ -37,7 +37,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         .warnings
         .iter()
         .cloned()
-        .chain(crate::asset::flat::Finishes::new(asset).decode_all())
+        .chain(crate::asset::flat::MaterialSet::new(asset).decode_all())
         .chain(
             crate::bake::settings::Units::default()
                 .size_warning(aabb)
@@ -45,7 +45,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         )
         .collect();
     warn(&path, &warnings);
-    let findings = health::check_and_repair(asset, import.stray_vertices, &mut WorkingMesh::new(asset));
+    let findings = health::check_and_repair(asset, import.stray_vertices, &mut WeldedMesh::new(asset));
     let materials = asset.resolved_materials();
     let streams = asset.meshes().iter().flat_map(|mesh| &mesh.primitives).flat_map(|primitive| primitive.streams());
     let attributes: indexmap::IndexSet<_> = streams.map(|stream| stream.semantic.to_string()).collect();
@@ -96,7 +96,7 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         "animations": animations,
         "warnings": warnings,
     });
-    Ok(Report { text, json, exit: Exit::Done })
+    Ok(CommandOutput { text, json, exit: Exit::Done })
 }
 
 fn textures(asset: &Asset, material: &ResolvedMaterial) -> Vec<String> {

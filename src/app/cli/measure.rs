@@ -2,10 +2,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::output::{Exit, Outcome, Report, Style};
+use super::output::{CommandOutput, CommandResult, Exit, OutputFlags};
 use crate::base::cancel::to_completion;
 use crate::base::error::FileError;
-use crate::base::geometry::TriangleTree;
+use crate::base::geometry::Bvh;
 use crate::base::human::{number, percent};
 use crate::formats;
 use crate::measure::{Hausdorff, Statistics, hausdorff, statistics};
@@ -17,16 +17,16 @@ pub struct Arguments {
     #[arg(value_name = "MESH")]
     second: PathBuf,
     #[command(flatten)]
-    pub(super) style: Style,
+    pub(super) style: OutputFlags,
 }
 
-fn tree(path: &Path) -> Result<TriangleTree, FileError> {
+fn tree(path: &Path) -> Result<Bvh, FileError> {
     let import = formats::read(path)?;
     import.require_surface()?;
-    Ok(TriangleTree::new(import.asset.rest_surface()))
+    Ok(Bvh::new(import.asset.rest_surface()))
 }
 
-pub(super) fn run(arguments: &Arguments) -> Outcome {
+pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let (first, second) = rayon::join(|| tree(&arguments.first), || tree(&arguments.second));
     let (first, second) = (first?, second?);
     let Hausdorff { lower, upper, .. } = to_completion(|task| hausdorff(&first, &second, task));
@@ -42,5 +42,5 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
         number(p99)
     );
     let json = json!({ "lower": lower, "upper": upper, "mean": mean, "rms": rms, "p99": p99, "diagonal": diagonal });
-    Ok(Report { text, json, exit: Exit::Done })
+    Ok(CommandOutput { text, json, exit: Exit::Done })
 }

@@ -18,9 +18,9 @@ mod targets;
 use std::io::Write;
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use output::{CommandOutput, CommandResult};
 pub use output::{Exit, fail};
-use output::{Outcome, Report};
 use serde_json::json;
 
 use crate::base::jobs::Panicked;
@@ -48,11 +48,11 @@ pub struct Arguments {
     #[arg(value_name = "FILE", num_args = 0..=2)]
     pub files: Vec<PathBuf>,
     #[command(subcommand)]
-    pub command: Option<Command>,
+    pub command: Option<Subcommands>,
 }
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum Subcommands {
     /// Print a mesh's counts, bounds, materials and health findings
     #[command(after_help = "Example:\n  lodscope inspect hero.glb --json")]
     Inspect(inspect::Arguments),
@@ -91,9 +91,9 @@ pub enum Command {
     Completions(completions::Arguments),
 }
 
-impl Command {
+impl Subcommands {
     pub fn run(&self) -> Exit {
-        fn guarded<A>(run: fn(&A) -> Outcome, arguments: &A) -> Outcome {
+        fn guarded<A>(run: fn(&A) -> CommandResult, arguments: &A) -> CommandResult {
             crate::base::jobs::caught(|| run(arguments))?
         }
         let (outcome, style) = match self {
@@ -106,9 +106,11 @@ impl Command {
             Self::Tiles(arguments) => (guarded(pieces::tiles, arguments), &arguments.style),
             Self::Cluster(arguments) => (guarded(pieces::cluster, arguments), &arguments.style),
             Self::Samples(arguments) => (guarded(samples::run, arguments), &arguments.style),
-            Self::Completions(arguments) => (guarded(completions::run, arguments), &arguments.style),
+            Self::Completions(arguments) => {
+                (guarded(|own| completions::run(own, Arguments::command()), arguments), &arguments.style)
+            }
         };
-        let report = outcome.unwrap_or_else(|error| Report {
+        let report = outcome.unwrap_or_else(|error| CommandOutput {
             text: String::new(),
             json: json!({ "error": error.to_string() }),
             exit: fail(&error).max(if error.is::<Panicked>() { Exit::InternalError } else { Exit::BadInput }),

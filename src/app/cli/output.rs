@@ -11,7 +11,7 @@ use crate::base::error::FileError;
 use crate::store::SaveError;
 
 #[derive(clap::Args)]
-pub(super) struct Style {
+pub(super) struct OutputFlags {
     /// Print one JSON document instead of text
     #[arg(long)]
     pub(super) json: bool,
@@ -27,13 +27,13 @@ pub enum Exit {
 }
 
 /// A command's result, in both of its forms.
-pub(super) struct Report {
+pub(super) struct CommandOutput {
     pub(super) text: String,
     pub(super) json: Value,
     pub(super) exit: Exit,
 }
 
-pub(super) type Outcome = Result<Report, Box<dyn std::error::Error>>;
+pub(super) type CommandResult = Result<CommandOutput, Box<dyn std::error::Error>>;
 
 pub(super) fn tell(message: impl Display) {
     let _ = writeln!(std::io::stderr(), "{message}");

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use glam::DVec3;
 use serde_json::{Value, json};
 
-use super::changes::Screen;
-use super::output::{Exit, Outcome, Report, Style, advised, task, warn};
+use super::changes::ScreenFlags;
+use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, advised, task, warn};
 use super::table::table;
 use crate::bake::settings::{PIXEL_ERROR, Tuning};
 use crate::base::cancel::Task;
@@ -14,20 +14,20 @@ use crate::base::error::{InFile, require_range};
 use crate::base::files;
 use crate::base::human::{count, counted, number};
 use crate::formats::Import;
-use crate::reduce::hierarchy::{DEFAULT_TILE_TRIANGLES, Group, Hierarchy, Kind, TILE_TRIANGLES};
+use crate::reduce::hierarchy::{DEFAULT_TILE_TRIANGLES, Group, Hierarchy, HierarchyKind, TILE_TRIANGLES};
 use crate::store::Located;
 use crate::store::export::{CLUSTERS_SUFFIX, TILESET, write_clusters, write_cut, write_tiles};
 use crate::{formats, store};
 
 #[derive(clap::Args)]
-struct Subject {
+struct MeshFlags {
     /// A mesh, or its manifest. Its saved units and screen are used
     mesh: PathBuf,
     /// Replace files in the way that this command did not write
     #[arg(long)]
     overwrite: bool,
     #[command(flatten)]
-    screen: Screen,
+    screen: ScreenFlags,
 }
 
 #[derive(clap::Args)]
@@ -42,9 +42,9 @@ pub struct TileArguments {
     #[arg(long, value_name = "PIXELS")]
     viewer_limit: Option<f64>,
     #[command(flatten)]
-    subject: Subject,
+    subject: MeshFlags,
     #[command(flatten)]
-    pub(super) style: Style,
+    pub(super) style: OutputFlags,
 }
 
 #[derive(clap::Args)]
@@ -56,9 +56,9 @@ pub struct ClusterArguments {
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    subject: Subject,
+    subject: MeshFlags,
     #[command(flatten)]
-    pub(super) style: Style,
+    pub(super) style: OutputFlags,
 }
 
 fn point(text: &str) -> Result<DVec3, &'static str> {
@@ -67,15 +67,15 @@ fn point(text: &str) -> Result<DVec3, &'static str> {
     point.filter(|point| point.is_finite()).ok_or("expected three numbers, such as 0,1.5,-20")
 }
 
-impl Subject {
-    fn build(&self, kind: Kind) -> Result<(Hierarchy, Import, Tuning), Box<dyn std::error::Error>> {
+impl MeshFlags {
+    fn build(&self, kind: HierarchyKind) -> Result<(Hierarchy, Import, Tuning), Box<dyn std::error::Error>> {
         let located = Located::find(&self.mesh)?;
         let mut tuning = located.stored.as_ref().map(store::Stored::tuning).unwrap_or_default();
         self.screen.apply(&mut tuning.selection);
         tuning.validate().in_file(&self.mesh)?;
         let import = formats::read(located.require_mesh()?)?.only(located.node.as_deref())?;
         let hierarchy = Hierarchy::build(&import, kind, &Task::default())?;
-        let undecodable = crate::asset::flat::Finishes::new(&import.asset).decode_all();
+        let undecodable = crate::asset::flat::MaterialSet::new(&import.asset).decode_all();
         warn(&self.mesh, &[located.warnings.as_slice(), &import.warnings, &undecodable, &hierarchy.warnings].concat());
         Ok((hierarchy, import, tuning))
     }
@@ -101,15 +101,15 @@ fn depths(hierarchy: &Hierarchy, tuning: &Tuning, what: &str) -> (String, Value)
     (table(&rows), depths.into())
 }
 
-pub(super) fn tiles(arguments: &TileArguments) -> Outcome {
+pub(super) fn tiles(arguments: &TileArguments) -> CommandResult {
     let &TileArguments { tile_triangles, viewer_limit, ref subject, ref out, .. } = arguments;
     require_range("--tile-triangles", tile_triangles, TILE_TRIANGLES)?;
     viewer_limit.iter().try_for_each(|&limit| require_range("--viewer-limit", limit, PIXEL_ERROR))?;
-    let (tiles, import, tuning) = subject.build(Kind::Tiles(tile_triangles))?;
+    let (tiles, import, tuning) = subject.build(HierarchyKind::Tiles(tile_triangles))?;
     let limit = viewer_limit.unwrap_or(tuning.selection.pixel_error);
     let done = write_tiles((&tiles, &import), &tuning, limit, out, subject.overwrite, &task()).map_err(advised)?;
     let ((rows, depths), tileset) = (depths(&tiles, &tuning, "Tiles"), out.join(TILESET));
-    Ok(Report {
+    Ok(CommandOutput {
         text: format!(
             "{}\n{rows}Set the viewer's maximum screen-space error to {}.\n",
             tileset.display(),
@@ -123,9 +123,9 @@ pub(super) fn tiles(arguments: &TileArguments) -> Outcome {
     })
 }
 
-pub(super) fn cluster(arguments: &ClusterArguments) -> Outcome {
+pub(super) fn cluster(arguments: &ClusterArguments) -> CommandResult {
     let &ClusterArguments { cut_at, ref subject, ref out, .. } = arguments;
-    let (clusters, import, tuning) = subject.build(Kind::Clusters)?;
+    let (clusters, import, tuning) = subject.build(HierarchyKind::Clusters)?;
     let name = store::stem(&subject.mesh) + if cut_at.is_some() { ".cut.glb" } else { CLUSTERS_SUFFIX };
     let path = match out {
         Some(file) if files::extension(file) == "glb" => file.clone(),
@@ -147,5 +147,5 @@ pub(super) fn cluster(arguments: &ClusterArguments) -> Outcome {
                 .map(|()| format!("  {pieces}, {own} of {all} triangles, at most {} px off\n", number(error_px)))
         }
     };
-    Ok(Report { text: format!("{}\n{}", path.display(), text.map_err(advised)?), json, exit: Exit::Done })
+    Ok(CommandOutput { text: format!("{}\n{}", path.display(), text.map_err(advised)?), json, exit: Exit::Done })
 }

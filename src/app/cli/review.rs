@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::output::{Exit, Outcome, Report, Style, advised, require_extension, task, warn};
+use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, advised, require_extension, task, warn};
 use super::table::table;
 use crate::base::error::InFile;
 use crate::base::files;
 use crate::base::human::{count, number};
 use crate::reduce::simplify::Quality;
-use crate::scene::report::{Baseline, Change, junit};
+use crate::scene::report::{Baseline, BaselineChange, junit};
 use crate::scene::{Chains, Review, Scene, Setup, World, report};
 use crate::store;
 use crate::store::ReportFile;
@@ -38,10 +38,10 @@ pub struct Arguments {
     #[arg(long)]
     overwrite: bool,
     #[command(flatten)]
-    pub(super) style: Style,
+    pub(super) style: OutputFlags,
 }
 
-pub(super) fn run(arguments: &Arguments) -> Outcome {
+pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let path = &arguments.scene;
     let task = task();
     let (scene, mut warnings) = Scene::parse(&files::read(path)?).in_file(path)?;
@@ -93,14 +93,14 @@ pub(super) fn run(arguments: &Arguments) -> Outcome {
     let mut json = report::json(&review);
     json["warnings"] = warnings.into();
     changes.iter().for_each(|changes| json["baseline"] = serde_json::json!(changes));
-    Ok(Report {
+    Ok(CommandOutput {
         text: summary(&review, changes.as_deref().unwrap_or_default()),
         json,
         exit: if review.passed() { Exit::Done } else { Exit::CheckFailed },
     })
 }
 
-fn summary(review: &Review, changes: &[Change]) -> String {
+fn summary(review: &Review, changes: &[BaselineChange]) -> String {
     let header =
         ["Run", "Frames", "Switches", "Reversals", "Peak triangles", "Worst error, px"].map(String::from).to_vec();
     let row = |(index, run): (usize, &crate::scene::Run)| {
@@ -110,7 +110,7 @@ fn summary(review: &Review, changes: &[Change]) -> String {
             .collect()
     };
     let mut text = table(&[header].into_iter().chain(review.runs.iter().enumerate().map(row)).collect::<Vec<_>>());
-    for Change { path, profile, figure, before, now } in changes {
+    for BaselineChange { path, profile, figure, before, now } in changes {
         text += &format!("{path} on {profile}: {figure} {} -> {}\n", number(*before), number(*now));
     }
     for finding in &review.findings {

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::output::{Exit, Outcome, Report, Style};
+use super::output::{CommandOutput, CommandResult, Exit, OutputFlags};
 use crate::scene::samples::Sample;
 use crate::scene::{SampleScene, provide_mesh};
 
@@ -12,13 +12,13 @@ pub struct Arguments {
     #[arg(value_name = "DIR")]
     folder: PathBuf,
     #[command(flatten)]
-    pub(super) style: Style,
+    pub(super) style: OutputFlags,
 }
 
-pub(super) fn run(Arguments { folder, .. }: &Arguments) -> Outcome {
+pub(super) fn run(Arguments { folder, .. }: &Arguments) -> CommandResult {
     let meshes = Sample::ALL.into_iter().map(|sample| provide_mesh(sample, folder));
     let paths: Vec<_> = meshes.chain(SampleScene::ALL.map(|scene| scene.provide(folder))).collect::<Result<_, _>>()?;
     eprintln!("The scenes need their assets baked: lodscope bake \"{}\"", folder.display());
     let files: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-    Ok(Report { text: files.join("\n") + "\n", json: json!({ "files": files }), exit: Exit::Done })
+    Ok(CommandOutput { text: files.join("\n") + "\n", json: json!({ "files": files }), exit: Exit::Done })
 }

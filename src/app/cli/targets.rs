@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::changes::Changes;
+use super::changes::SettingFlags;
 use crate::bake::settings::Tuning;
 use crate::base::error::{FileError, Invalid};
 use crate::base::geometry::Aabb;
@@ -32,7 +32,7 @@ pub struct Targets {
     #[arg(long, value_name = "NAME|FILE")]
     preset: Option<String>,
     #[command(flatten)]
-    changes: Changes,
+    changes: SettingFlags,
 }
 
 fn shard(text: &str) -> Result<Shard, &'static str> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 
-use super::Drawn;
+use super::DrawableLevel;
 use crate::bake::settings::BakeSettings;
 use crate::bake::{BakeError, Chain, Level, Source};
 use crate::base::cancel::Progress;
@@ -16,26 +16,26 @@ const MOST_FINALIZED_UNASKED: usize = 2_000_000;
 
 /// A chain that is ready to draw.
 #[derive(Clone)]
-pub struct Baked {
+pub struct DrawableChain {
     /// None before the first bake, when there is only the source.
     pub settings: Option<BakeSettings>,
     pub chain: Chain,
     /// One for each level, the source first.
-    pub drawn: Vec<Drawn>,
+    pub drawn: Vec<DrawableLevel>,
     /// How many of the first levels are from a newer bake, which is still at work on the rest.
     pub early: usize,
 }
 
-impl Baked {
+impl DrawableChain {
     pub fn source_only(source: &Source) -> Self {
-        Self { settings: None, chain: Chain::empty(), drawn: vec![Drawn::source(source)], early: 0 }
+        Self { settings: None, chain: Chain::empty(), drawn: vec![DrawableLevel::source(source)], early: 0 }
     }
 
     /// A level that has not changed keeps its flat form, and so its place on the GPU.
     fn followed_by(&self, source: &Source, settings: BakeSettings, chain: Chain) -> Self {
         let draw = |level: &Arc<Level>| match self.chain.levels().position(|old| Arc::ptr_eq(old, level)) {
             Some(index) => self.drawn[index + 1].clone(),
-            None => Drawn::level(source, level),
+            None => DrawableLevel::level(source, level),
         };
         let drawn = [self.drawn[0].clone()].into_iter().chain(chain.levels().map(draw)).collect();
         Self { settings: Some(settings), chain, drawn, early: 0 }
@@ -50,18 +50,18 @@ impl Baked {
     }
 
     /// What is still to be done for these settings.
-    fn next_stage(&self, wanted: &BakeSettings) -> Option<Stage> {
+    fn next_stage(&self, wanted: &BakeSettings) -> Option<BakeStage> {
         match self.chain.quality {
-            _ if self.settings.as_ref() != Some(wanted) => Some(Stage::Simplify),
-            _ if !self.chain.is_measured() => Some(Stage::Measure),
-            Quality::Preview => Some(Stage::Finalize),
+            _ if self.settings.as_ref() != Some(wanted) => Some(BakeStage::Simplify),
+            _ if !self.chain.is_measured() => Some(BakeStage::Measure),
+            Quality::Preview => Some(BakeStage::Finalize),
             Quality::Final => None,
         }
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum BakeStage {
     Simplify,
     Measure,
     Finalize,
@@ -89,27 +89,27 @@ pub enum Activity {
 
 pub struct Baking {
     /// The newest levels, which may not have been measured yet.
-    latest: Baked,
+    latest: DrawableChain,
     /// The newest levels that have been.
-    measured: Baked,
-    running: Option<Running>,
+    measured: DrawableChain,
+    running: Option<RunningBake>,
     stopped_at: Option<BakeSettings>,
     is_waiting: bool,
     /// For the present settings.
     is_final_asked_for: bool,
 }
 
-struct Running {
+struct RunningBake {
     settings: BakeSettings,
-    stage: Stage,
-    job: Job<Result<Baked, BakeError>>,
+    stage: BakeStage,
+    job: Job<Result<DrawableChain, BakeError>>,
     /// The levels that it has so far.
-    beginnings: Receiver<Baked>,
-    mixed: Option<Baked>,
+    beginnings: Receiver<DrawableChain>,
+    mixed: Option<DrawableChain>,
 }
 
 impl Baking {
-    pub fn new(source_only: Baked) -> Self {
+    pub fn new(source_only: DrawableChain) -> Self {
         Self {
             latest: source_only.clone(),
             measured: source_only,
@@ -121,11 +121,11 @@ impl Baking {
     }
 
     /// What to show.
-    pub fn latest(&self) -> &Baked {
+    pub fn latest(&self) -> &DrawableChain {
         self.running.as_ref().and_then(|running| running.mixed.as_ref()).unwrap_or(&self.latest)
     }
 
-    pub fn measured(&self) -> &Baked {
+    pub fn measured(&self) -> &DrawableChain {
         &self.measured
     }
 
@@ -171,22 +171,22 @@ impl Baking {
         self.stopped_at.take_if(|stopped| stopped != wanted);
         self.running.take_if(|running| match (running.stage, activity) {
             // If every move of a slider cancelled this, nothing would be seen until it came to rest.
-            (Stage::Simplify, Activity::Dragging) => false,
-            (Stage::Finalize, Activity::Saving) => true,
+            (BakeStage::Simplify, Activity::Dragging) => false,
+            (BakeStage::Finalize, Activity::Saving) => true,
             _ => running.settings != *wanted,
         });
 
         let next = self.latest.next_stage(wanted);
         self.is_final_asked_for =
-            activity == Activity::Saving || (self.is_final_asked_for && next != Some(Stage::Simplify));
-        self.is_waiting = next == Some(Stage::Finalize)
+            activity == Activity::Saving || (self.is_final_asked_for && next != Some(BakeStage::Simplify));
+        self.is_waiting = next == Some(BakeStage::Finalize)
             && source.counts.triangles > MOST_FINALIZED_UNASKED
             && !self.is_final_asked_for;
-        let is_due = |stage: &Stage| {
+        let is_due = |stage: &BakeStage| {
             self.running.is_none()
                 && !self.is_waiting
                 && self.stopped_at.is_none()
-                && (*stage != Stage::Finalize || activity == Activity::None)
+                && (*stage != BakeStage::Finalize || activity == Activity::None)
         };
         let Some(stage) = next.filter(is_due) else { return Ok(()) };
         let (source, settings, latest) = (source.clone(), wanted.clone(), self.latest.clone());
@@ -199,13 +199,15 @@ impl Baking {
                 sender.send(beginning).inspect(|()| wake_early()).ok();
             };
             let chain = match stage {
-                Stage::Simplify => crate::bake::preview(&source, &settings, task, show_early)?,
-                Stage::Measure => crate::bake::measure(&source, &latest.chain, task).map(|()| latest.chain.clone())?,
-                Stage::Finalize => crate::bake::bake(&source, &settings, Quality::Final, task)?,
+                BakeStage::Simplify => crate::bake::preview(&source, &settings, task, show_early)?,
+                BakeStage::Measure => {
+                    crate::bake::measure(&source, &latest.chain, task).map(|()| latest.chain.clone())?
+                }
+                BakeStage::Finalize => crate::bake::bake(&source, &settings, Quality::Final, task)?,
             };
             Ok(known.followed_by(&source, settings, chain))
         });
-        self.running = Some(Running { settings: wanted.clone(), stage, job, beginnings, mixed: None });
+        self.running = Some(RunningBake { settings: wanted.clone(), stage, job, beginnings, mixed: None });
         Ok(())
     }
 }

@@ -7,15 +7,19 @@ use std::sync::Arc;
 use super::Document;
 use crate::base::cancel::Task;
 use crate::base::files;
-use crate::reduce::hierarchy::{Hierarchy, Kind};
+use crate::reduce::hierarchy::{Hierarchy, HierarchyKind};
 use crate::store;
 use crate::store::export::{CLUSTERS_SUFFIX, Options, TILESET};
 use crate::store::{SaveError, export};
 
-type Said = Result<String, SaveError>;
+type MessageResult = Result<String, SaveError>;
 
 /// `out` is from the manifest's folder.
-pub fn chain(document: &Document, out: PathBuf, options: Options) -> Option<impl FnOnce(&Task) -> Said + Send + use<>> {
+pub fn chain(
+    document: &Document,
+    out: PathBuf,
+    options: Options,
+) -> Option<impl FnOnce(&Task) -> MessageResult + Send + use<>> {
     let manifest = document.manifest_path()?.to_owned();
     Some(move |task: &Task| {
         let done = export::export(&manifest, &files::folder_of(&manifest).join(out), options, task)?;
@@ -24,19 +28,22 @@ pub fn chain(document: &Document, out: PathBuf, options: Options) -> Option<impl
 }
 
 /// Tiles go to a folder below `export` beside the manifest, and clusters to a file beside it.
-pub fn pieces(document: &Document, hierarchy: Arc<Hierarchy>) -> Option<impl FnOnce(&Task) -> Said + Send + use<>> {
+pub fn pieces(
+    document: &Document,
+    hierarchy: Arc<Hierarchy>,
+) -> Option<impl FnOnce(&Task) -> MessageResult + Send + use<>> {
     let (manifest, source, tuning) =
         (document.manifest_path()?.to_owned(), document.source.clone(), document.tuning().clone());
     Some(move |task: &Task| {
         let (pieces, folder, stem) =
             ((&*hierarchy, &source.import), files::folder_of(&manifest), store::stem(&manifest));
         let path = match hierarchy.kind {
-            Kind::Tiles(_) => {
+            HierarchyKind::Tiles(_) => {
                 let out = folder.join("export").join(stem + "_tiles");
                 export::write_tiles(pieces, &tuning, tuning.selection.pixel_error, &out, false, task)
                     .map(|_| out.join(TILESET))?
             }
-            Kind::Clusters => {
+            HierarchyKind::Clusters => {
                 let path = folder.join(stem + CLUSTERS_SUFFIX);
                 export::write_clusters(pieces, &path, false, task).map(|()| path)?
             }

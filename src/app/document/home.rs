@@ -7,7 +7,7 @@ use crate::reduce::simplify::Quality;
 use crate::store::{Fault, FaultKind, Stored, batch};
 
 #[derive(Debug, Clone)]
-pub struct Home {
+pub struct SavedState {
     pub manifest_path: PathBuf,
     /// As last read or written. It may be another mesh's, which lends its settings.
     pub stored: Option<Stored>,
@@ -17,7 +17,7 @@ pub struct Home {
     pub is_manifest_lost: bool,
 }
 
-impl Home {
+impl SavedState {
     /// Slow: for a worker.
     pub fn new(manifest_path: PathBuf, stored: Option<Stored>) -> Self {
         let mut home = Self { manifest_path, stored, faults: Vec::new(), is_manifest_lost: false };

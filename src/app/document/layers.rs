@@ -4,33 +4,33 @@ use std::sync::{Arc, OnceLock};
 
 use crate::app::overlay;
 use crate::app::overlay::{EdgeKind, MarkedEdges};
-use crate::asset::flat::{Finishes, Flat};
-use crate::asset::{Asset, Stance, split_lod_suffix};
+use crate::asset::flat::{DrawMesh, MaterialSet};
+use crate::asset::{Asset, LocalPose, split_lod_suffix};
 use crate::bake::{Level, Source};
 use crate::base::cancel::once;
-use crate::measure::Subject;
+use crate::measure::Renderable;
 use crate::reduce::simplify::Mask;
 
 #[derive(Clone)]
-pub struct Drawn {
+pub struct DrawableLevel {
     /// In the rest pose, about the centre of the source's bounds.
-    pub flat: Arc<Flat>,
-    pub finishes: Arc<Finishes>,
+    pub flat: Arc<DrawMesh>,
+    pub finishes: Arc<MaterialSet>,
     /// None for the source.
     pub level: Option<Arc<Level>>,
     edges: Arc<OnceLock<MarkedEdges>>,
-    heat: Arc<OnceLock<Arc<Flat>>>,
+    heat: Arc<OnceLock<Arc<DrawMesh>>>,
 }
 
 /// Being the same level is being equal.
-impl PartialEq for Drawn {
+impl PartialEq for DrawableLevel {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.flat, &other.flat)
     }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub enum Posture {
+pub enum PoseChoice {
     #[default]
     Rest,
     Animation {
@@ -45,8 +45,8 @@ pub enum Posture {
 
 /// The layers to make.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Wanted {
-    pub posture: Posture,
+pub struct LayerRequest {
+    pub posture: PoseChoice,
     /// It is of the rest pose, as is `held`.
     pub heat: bool,
     pub held: bool,
@@ -57,17 +57,17 @@ pub struct Wanted {
 }
 
 pub struct Layers {
-    pub posed: Arc<Flat>,
+    pub posed: Arc<DrawMesh>,
     /// None for the source, and until a level has been measured.
-    pub heat: Option<Arc<Flat>>,
+    pub heat: Option<Arc<DrawMesh>>,
     /// The vertices that kept it above its target.
-    pub held: Option<Arc<Flat>>,
-    pub edges: Vec<(EdgeKind, Arc<Flat>)>,
-    pub picked: Option<Arc<Flat>>,
-    pub protected: Option<Arc<Flat>>,
+    pub held: Option<Arc<DrawMesh>>,
+    pub edges: Vec<(EdgeKind, Arc<DrawMesh>)>,
+    pub picked: Option<Arc<DrawMesh>>,
+    pub protected: Option<Arc<DrawMesh>>,
 }
 
-impl Drawn {
+impl DrawableLevel {
     pub fn source(source: &Source) -> Self {
         Self {
             flat: source.flat.clone(),
@@ -84,8 +84,8 @@ impl Drawn {
         Self { flat, finishes: level.finishes.clone(), level: Some(level.clone()), ..Self::source(source) }
     }
 
-    pub fn subject(&self) -> Subject<'_> {
-        Subject { flat: &self.flat, finishes: &self.finishes }
+    pub fn subject(&self) -> Renderable<'_> {
+        Renderable { flat: &self.flat, finishes: &self.finishes }
     }
 
     pub fn surface_error(&self) -> Option<f64> {
@@ -93,18 +93,19 @@ impl Drawn {
     }
 
     /// `source` is the one that it was made from.
-    pub fn layers(&self, source: &Source, wanted: &Wanted) -> Layers {
+    pub fn layers(&self, source: &Source, wanted: &LayerRequest) -> Layers {
         let (origin, own) = (source.bounds.center, source.asset());
         let asset: &Asset = self.level.as_ref().map_or(own, |level| &level.asset);
         let stance = match wanted.posture {
-            Posture::Rest => None,
-            Posture::Animation { index, time_s } => {
-                own.scene().animations.get(index).map(|animation| Stance::animated(own, animation, time_s))
+            PoseChoice::Rest => None,
+            PoseChoice::Animation { index, time_s } => {
+                own.scene().animations.get(index).map(|animation| LocalPose::animated(own, animation, time_s))
             }
-            Posture::Morph { target, weight } => Some(Stance::rest(own).with_morph(target, weight)),
+            PoseChoice::Morph { target, weight } => Some(LocalPose::rest(own).with_morph(target, weight)),
         };
         let pose = stance.map(|stance| stance.pose(own, asset));
-        let posed = pose.as_ref().map_or_else(|| self.flat.clone(), |pose| Arc::new(Flat::new(asset, pose, origin)));
+        let posed =
+            pose.as_ref().map_or_else(|| self.flat.clone(), |pose| Arc::new(DrawMesh::new(asset, pose, origin)));
         let pose = pose.as_ref().unwrap_or(asset.rest_pose());
 
         let heat = |level: &Arc<Level>| {
@@ -117,7 +118,7 @@ impl Drawn {
         let picked = |label: &String| {
             let is_named = |&node: &usize| split_lod_suffix(asset.label(node)).0 == split_lod_suffix(label).0;
             let below = asset.below(&(0..asset.hierarchy().len()).filter(is_named).collect::<Vec<_>>());
-            Arc::new(Flat::of_nodes(asset, pose, origin, |node| below[node]))
+            Arc::new(DrawMesh::of_nodes(asset, pose, origin, |node| below[node]))
         };
         Layers {
             posed,

@@ -7,13 +7,13 @@ use crate::base::error::FileError;
 use crate::base::jobs;
 use crate::base::jobs::{Job, Wake};
 use crate::store;
-use crate::store::batch::{Batch, Standing};
+use crate::store::batch::{Batch, CheckResult};
 use crate::store::manifest::Preset;
 use crate::store::{Fault, FaultKind, Input, Shard, Work, batch};
 
 #[derive(Default)]
 pub struct Listing {
-    pub assets: Vec<Standing>,
+    pub assets: Vec<CheckResult>,
     /// Each one's name, and what `bake --preset` would call it.
     pub presets: Vec<(String, String)>,
     /// What went wrong in the last bake, or in reading the folder.
@@ -50,7 +50,7 @@ fn work_for(folder: &Path, paths: &[PathBuf]) -> Vec<Result<Work, FileError>> {
 
 fn list(folder: &Path, mut errors: Vec<String>, task: &Task) -> Listing {
     task.report(0.0, "Checking");
-    let unreadable = |error: FileError| Standing {
+    let unreadable = |error: FileError| CheckResult {
         path: error.path,
         manifest: None,
         faults: vec![Fault::new(FaultKind::Unreadable, error.cause)],

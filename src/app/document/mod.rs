@@ -18,14 +18,14 @@ mod watch;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use baking::{Activity, BakeState, Baked, Baking};
+pub use baking::{Activity, BakeState, Baking, DrawableChain};
 pub use history::History;
-use home::Home;
-pub use layers::{Drawn, Layers, Posture, Wanted};
+use home::SavedState;
+pub use layers::{DrawableLevel, LayerRequest, Layers, PoseChoice};
 pub use library::Library;
 pub use notice::{Notice, Severity};
 pub use opening::{OpenRequest, SceneRequest};
-pub use pieces::{Build, Coloring, Curve, Cut, Pieces};
+pub use pieces::{Curve, Cut, HierarchyBuild, PieceColoring, Pieces};
 pub use saving::SaveRequest;
 pub use scene::SceneDocument;
 pub use session::{Event, Session};
@@ -55,7 +55,7 @@ pub struct Document {
     /// The preset files that are on offer for it.
     pub presets: Vec<PathBuf>,
     /// None for a sample, until it is saved somewhere.
-    home: Option<Home>,
+    home: Option<SavedState>,
     sample: Option<crate::scene::samples::Sample>,
     /// Of its files, as they were read.
     stamps: files::Stamps,
@@ -65,7 +65,7 @@ pub struct Document {
 #[derive(Clone)]
 pub struct Pinned {
     pub source: Arc<Source>,
-    pub baked: Baked,
+    pub baked: DrawableChain,
     pub tuning: Tuning,
 }
 
@@ -121,7 +121,7 @@ impl Document {
     }
 
     /// The selection rule for a chain of this document, once that is measured.
-    pub fn selector(&self, baked: &Baked) -> Option<Selector> {
+    pub fn selector(&self, baked: &DrawableChain) -> Option<Selector> {
         baked.chain.selector(&self.tuning().selection, None, self.source.bounds.radius)
     }
 
@@ -132,14 +132,14 @@ impl Document {
     }
 
     /// Whether a chain was made with other settings than the present ones.
-    pub fn is_out_of_date(&self, baked: &Baked) -> bool {
+    pub fn is_out_of_date(&self, baked: &DrawableChain) -> bool {
         baked.settings.as_ref() != Some(&self.tuning().bake)
     }
 
     /// With no place on disk.
     pub(super) fn new(source: Source, defaults: Tuning, tuning: Tuning) -> Self {
         let (presets, home, stamps, sample) = Default::default();
-        let baking = Baking::new(Baked::source_only(&source));
+        let baking = Baking::new(DrawableChain::source_only(&source));
         Self {
             source: Arc::new(source),
             defaults,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Document, Home, SceneDocument};
+use super::{Document, SavedState, SceneDocument};
 use crate::bake::Source;
 use crate::bake::settings::Tuning;
 use crate::base::cancel::Task;
@@ -101,7 +101,7 @@ pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>
     let tuning = located.tuning(source.import.artist_levels.len())?;
 
     let Located { manifest_path, stored, warnings, .. } = located;
-    let home = Some(Home::new(manifest_path, stored));
+    let home = Some(SavedState::new(manifest_path, stored));
     Ok((Document { presets, home, stamps, ..Document::new(source, defaults, tuning) }, [warnings, about_mesh].concat()))
 }
 

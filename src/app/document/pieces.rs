@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::U8Vec3;
 
-use crate::asset::flat::Flat;
+use crate::asset::flat::DrawMesh;
 use crate::asset::linear_from_srgb;
 use crate::bake::Source;
 use crate::base::cancel::{Progress, Task};
@@ -12,19 +12,19 @@ use crate::base::error::FileError;
 use crate::base::jobs::{Derived, Job, Shared, Wake};
 use crate::base::random::random;
 use crate::base::{jobs, palette};
-use crate::measure::select::Acuity;
-use crate::reduce::hierarchy::{Hierarchy, Kind};
+use crate::measure::select::ErrorProjection;
+use crate::reduce::hierarchy::{Hierarchy, HierarchyKind};
 
 const CURVE_POINTS: usize = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Coloring {
+pub enum PieceColoring {
     Depth,
     Piece,
     Shaded,
 }
 
-pub enum Build {
+pub enum HierarchyBuild {
     Running(Job<Result<Hierarchy, FileError>>),
     Ready(Shared<Hierarchy>),
     /// With the reason.
@@ -35,7 +35,7 @@ pub enum Build {
 pub struct Cut {
     pub hierarchy: Shared<Hierarchy>,
     pub pieces: Vec<usize>,
-    pub coloring: Coloring,
+    pub coloring: PieceColoring,
 }
 
 /// Distances to the centre, each with the triangles of the cut there.
@@ -43,38 +43,39 @@ pub type Curve = Vec<[f64; 2]>;
 
 #[derive(Default)]
 pub struct Pieces {
-    build: Option<((Shared<Source>, Kind), Build)>,
-    drawn: Derived<Cut, Arc<Flat>>,
-    curve: Derived<(Shared<Hierarchy>, Acuity, [f64; 2]), Curve>,
+    build: Option<((Shared<Source>, HierarchyKind), HierarchyBuild)>,
+    drawn: Derived<Cut, Arc<DrawMesh>>,
+    curve: Derived<(Shared<Hierarchy>, ErrorProjection, [f64; 2]), Curve>,
     is_behind: bool,
 }
 
 impl Pieces {
     /// A build for another source or kind is given up.
-    pub fn update(&mut self, source: &Arc<Source>, kind: Kind, wake: &Wake) -> &Build {
+    pub fn update(&mut self, source: &Arc<Source>, kind: HierarchyKind, wake: &Wake) -> &HierarchyBuild {
         let key = (Shared(source.clone()), kind);
         if self.build.take_if(|build| build.0 != key).is_some() {
             *self = Self::default();
         }
         let (_, build) = self.build.get_or_insert_with(|| {
             let source = source.clone();
-            (key, Build::Running(Job::spawn(wake, move |task| Hierarchy::build(&source.import, kind, task))))
+            (key, HierarchyBuild::Running(Job::spawn(wake, move |task| Hierarchy::build(&source.import, kind, task))))
         });
-        if let Build::Running(job) = build
+        if let HierarchyBuild::Running(job) = build
             && let Some(outcome) = job.poll()
         {
-            *build = jobs::or_message(outcome).map_or_else(Build::Failed, |built| Build::Ready(Shared(built.into())));
+            *build = jobs::or_message(outcome)
+                .map_or_else(HierarchyBuild::Failed, |built| HierarchyBuild::Ready(Shared(built.into())));
             wake();
         }
         build
     }
 
     pub fn hierarchy(&self) -> Option<&Shared<Hierarchy>> {
-        if let Some((_, Build::Ready(hierarchy))) = &self.build { Some(hierarchy) } else { None }
+        if let Some((_, HierarchyBuild::Ready(hierarchy))) = &self.build { Some(hierarchy) } else { None }
     }
 
     pub fn progress(&self) -> Option<Progress> {
-        if let Some((_, Build::Running(job))) = &self.build { Some(job.progress()) } else { None }
+        if let Some((_, HierarchyBuild::Running(job))) = &self.build { Some(job.progress()) } else { None }
     }
 
     pub fn is_busy(&self) -> bool {
@@ -82,15 +83,15 @@ impl Pieces {
     }
 
     /// The newest cut that is ready, about the centre of the source's bounds.
-    pub fn drawn(&mut self, source: &Source, cut: Cut, wake: &Wake) -> Option<&(Cut, Arc<Flat>)> {
+    pub fn drawn(&mut self, source: &Source, cut: Cut, wake: &Wake) -> Option<&(Cut, Arc<DrawMesh>)> {
         let (own, center) = (cut.clone(), source.bounds.center);
         let draw = move |_: &Task| {
             let Cut { hierarchy: Shared(hierarchy), pieces, coloring } = &own;
             let asset = match coloring {
-                Coloring::Shaded => hierarchy.asset(pieces),
+                PieceColoring::Shaded => hierarchy.asset(pieces),
                 _ => hierarchy.painted(pieces, |piece| color(hierarchy, piece, *coloring)),
             };
-            Flat::new(&asset, asset.rest_pose(), center).into()
+            DrawMesh::new(&asset, asset.rest_pose(), center).into()
         };
         self.drawn.get(cut.clone(), wake, || draw);
         self.is_behind = !self.drawn.is_current(&cut);
@@ -98,7 +99,13 @@ impl Pieces {
     }
 
     /// Between two distances, in even steps of their logarithm.
-    pub fn curve(&mut self, source: &Source, acuity: Acuity, [near, far]: [f64; 2], wake: &Wake) -> Option<&Curve> {
+    pub fn curve(
+        &mut self,
+        source: &Source,
+        acuity: ErrorProjection,
+        [near, far]: [f64; 2],
+        wake: &Wake,
+    ) -> Option<&Curve> {
         let (hierarchy, center) = (self.hierarchy()?.clone(), source.bounds.center);
         let key = (hierarchy.clone(), acuity, [near, far]);
         let distance = move |step: usize| near * (far / near).powf(step as f64 / CURVE_POINTS as f64);
@@ -110,8 +117,9 @@ impl Pieces {
 }
 
 /// Linear. Neighbours of one depth differ in shade, so that their outlines show.
-fn color(hierarchy: &Hierarchy, piece: usize, coloring: Coloring) -> [f32; 3] {
+fn color(hierarchy: &Hierarchy, piece: usize, coloring: PieceColoring) -> [f32; 3] {
     let [hue, shade] = [0, 1].map(|draw| random(piece as u64 * 2 + draw));
-    let hue = if coloring == Coloring::Depth { hierarchy.pieces()[piece].depth } else { 1 + (hue * 12.0) as usize };
+    let hue =
+        if coloring == PieceColoring::Depth { hierarchy.pieces()[piece].depth } else { 1 + (hue * 12.0) as usize };
     (U8Vec3::from(palette::level(hue)).as_vec3() / 255.0 * (0.74 + 0.26 * shade as f32)).map(linear_from_srgb).into()
 }

@@ -22,15 +22,15 @@ use crate::store;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Subject {
+pub enum RecoveryKey {
     Sample(Sample),
     Chain { manifest: PathBuf, mesh: PathBuf, node: Option<String> },
     Scene(PathBuf),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Note<T> {
-    subject: Subject,
+struct RecoveryFile<T> {
+    subject: RecoveryKey,
     /// What its file held at the time.
     saved: Option<T>,
     unsaved: T,
@@ -39,7 +39,7 @@ struct Note<T> {
 /// A document whose edits can be kept.
 pub trait Recoverable {
     type Edits: Clone + PartialEq + Serialize + DeserializeOwned + Send + 'static;
-    fn subject(&self) -> Option<Subject>;
+    fn subject(&self) -> Option<RecoveryKey>;
     fn saved(&self) -> Option<Self::Edits>;
     /// None if there is nothing to lose.
     fn unsaved(&self) -> Option<&Self::Edits>;
@@ -50,10 +50,10 @@ pub trait Recoverable {
 impl Recoverable for Document {
     type Edits = Tuning;
 
-    fn subject(&self) -> Option<Subject> {
+    fn subject(&self) -> Option<RecoveryKey> {
         let (mesh, node) = (files::named(&self.source.import.path), self.source.import.node.clone());
-        let chain = self.manifest_path().map(|path| Subject::Chain { manifest: files::named(path), mesh, node });
-        chain.or(self.sample.map(Subject::Sample))
+        let chain = self.manifest_path().map(|path| RecoveryKey::Chain { manifest: files::named(path), mesh, node });
+        chain.or(self.sample.map(RecoveryKey::Sample))
     }
 
     fn saved(&self) -> Option<Tuning> {
@@ -76,8 +76,8 @@ impl Recoverable for Document {
 impl Recoverable for SceneDocument {
     type Edits = Scene;
 
-    fn subject(&self) -> Option<Subject> {
-        Some(Subject::Scene(self.path.clone()))
+    fn subject(&self) -> Option<RecoveryKey> {
+        Some(RecoveryKey::Scene(self.path.clone()))
     }
 
     fn saved(&self) -> Option<Scene> {
@@ -100,10 +100,10 @@ impl Recoverable for SceneDocument {
 
 /// Where the notes are.
 #[derive(Debug, Clone)]
-pub struct Shelf(PathBuf);
+pub struct RecoveryFolder(PathBuf);
 
-impl Shelf {
-    fn path(&self, subject: &Subject) -> PathBuf {
+impl RecoveryFolder {
+    fn path(&self, subject: &RecoveryKey) -> PathBuf {
         self.0.join(&files::hash(format!("{subject:?}").as_bytes())[..24]).with_extension("json")
     }
 
@@ -116,7 +116,8 @@ impl Shelf {
 
     /// Makes the lost edits of a document that has just been opened, as a step that can be undone. Says so, if it has.
     pub fn restore<D: Recoverable>(&self, document: &mut D) -> Option<String> {
-        let Note { saved, unsaved, .. } = Self::lost::<Note<D::Edits>>(&self.path(&document.subject()?))?;
+        let RecoveryFile { saved, unsaved, .. } =
+            Self::lost::<RecoveryFile<D::Edits>>(&self.path(&document.subject()?))?;
         let has_changed = saved != document.saved();
         if !D::is_valid(&unsaved) {
             return None;
@@ -140,14 +141,14 @@ impl Shelf {
         let mut paths: Vec<_> = entries.filter(|path| files::extension(path) == "json").collect();
         paths.sort_by_key(|path| files::stamp(path));
         let (mut asset, mut scene) = (None, None);
-        for note in paths.iter().filter_map(|path| Self::lost::<Note<serde::de::IgnoredAny>>(path)) {
+        for note in paths.iter().filter_map(|path| Self::lost::<RecoveryFile<serde::de::IgnoredAny>>(path)) {
             match note.subject {
-                Subject::Sample(sample) => asset = Some(OpenRequest::Sample(sample)),
-                Subject::Chain { manifest, mesh, .. } if manifest.exists() && mesh.exists() => {
+                RecoveryKey::Sample(sample) => asset = Some(OpenRequest::Sample(sample)),
+                RecoveryKey::Chain { manifest, mesh, .. } if manifest.exists() && mesh.exists() => {
                     asset = Some(OpenRequest::Files(vec![mesh, manifest]))
                 }
-                Subject::Chain { mesh, node, .. } if mesh.exists() => asset = Some(OpenRequest::Node(mesh, node)),
-                Subject::Scene(path) if files::folder_of(&path).exists() => scene = Some(SceneRequest::New(path)),
+                RecoveryKey::Chain { mesh, node, .. } if mesh.exists() => asset = Some(OpenRequest::Node(mesh, node)),
+                RecoveryKey::Scene(path) if files::folder_of(&path).exists() => scene = Some(SceneRequest::New(path)),
                 _ => {}
             }
         }
@@ -165,10 +166,10 @@ fn remove(note: PathBuf) {
     _ = [note.with_extension("lock"), note].map(std::fs::remove_file);
 }
 
-type Contents = Box<dyn FnOnce() -> serde_json::Result<Vec<u8>> + Send>;
+type Serializer = Box<dyn FnOnce() -> serde_json::Result<Vec<u8>> + Send>;
 
 /// Writes and removes notes in the order that they were asked for. One that was never written is not removed.
-fn keep(orders: Receiver<(PathBuf, Option<Contents>)>, faults: &Sender<FileError>) {
+fn keep(orders: Receiver<(PathBuf, Option<Serializer>)>, faults: &Sender<FileError>) {
     let mut locks = foldhash::HashMap::default();
     for (path, contents) in orders {
         let Some(contents) = contents else {
@@ -187,13 +188,13 @@ fn keep(orders: Receiver<(PathBuf, Option<Contents>)>, faults: &Sender<FileError
 }
 
 /// What was last written of one document.
-type Kept<T> = Option<(Subject, T)>;
+type LastWritten<T> = Option<(RecoveryKey, T)>;
 
 pub struct Recovery {
-    pub shelf: Shelf,
-    tuning: Kept<Tuning>,
-    scene: Kept<Scene>,
-    orders: Sender<(PathBuf, Option<Contents>)>,
+    pub shelf: RecoveryFolder,
+    tuning: LastWritten<Tuning>,
+    scene: LastWritten<Scene>,
+    orders: Sender<(PathBuf, Option<Serializer>)>,
     faults: Receiver<FileError>,
     writer: JoinHandle<()>,
 }
@@ -202,7 +203,7 @@ impl Recovery {
     pub fn new(folder: PathBuf) -> Self {
         let ((orders, inbox), (outbox, faults)) = (channel(), channel());
         let writer = std::thread::spawn(move || keep(inbox, &outbox));
-        Self { shelf: Shelf(folder), tuning: None, scene: None, orders, faults, writer }
+        Self { shelf: RecoveryFolder(folder), tuning: None, scene: None, orders, faults, writer }
     }
 
     /// Call when edits have come to rest. Returns why an earlier note could not be written.
@@ -212,7 +213,7 @@ impl Recovery {
         self.faults.try_iter().last()
     }
 
-    fn follow_one<D: Recoverable>(&self, kept: Kept<D::Edits>, document: Option<&D>) -> Kept<D::Edits> {
+    fn follow_one<D: Recoverable>(&self, kept: LastWritten<D::Edits>, document: Option<&D>) -> LastWritten<D::Edits> {
         let unsaved = document.and_then(D::unsaved);
         if kept.as_ref().map(|kept| &kept.1) == unsaved {
             return kept;
@@ -222,7 +223,7 @@ impl Recovery {
             _ = self.orders.send((self.shelf.path(&subject), None));
         }
         let (subject, unsaved) = now.clone()?;
-        let (path, note) = (self.shelf.path(&subject), Note { subject, saved: document?.saved(), unsaved });
+        let (path, note) = (self.shelf.path(&subject), RecoveryFile { subject, saved: document?.saved(), unsaved });
         _ = self.orders.send((path, Some(Box::new(move || serde_json::to_vec(&note)))));
         now
     }

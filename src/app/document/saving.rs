@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Document;
-use super::home::Home;
+use super::home::SavedState;
 use crate::bake::Source;
 use crate::base::cancel::Task;
 use crate::base::error::{FileError, InFile};
@@ -22,7 +22,7 @@ pub struct SaveRequest {
 }
 
 /// Where it was saved, and the source that it names.
-pub type SaveOutcome = Result<(Home, Arc<Source>), SaveError>;
+pub type SaveOutcome = Result<(SavedState, Arc<Source>), SaveError>;
 
 /// The work of saving the document as it is now, for a worker to do.
 pub fn save(document: &Document, request: SaveRequest) -> impl FnOnce(&Task) -> SaveOutcome + Send + use<> {
@@ -35,7 +35,7 @@ pub fn save(document: &Document, request: SaveRequest) -> impl FnOnce(&Task) -> 
         let destination = Destination { overwrite: request.overwrite, ..Destination::new(manifest_path, basis) };
         let Saved { stored, .. } = store::bake_and_save(&source, &tuning, Quality::Final, &destination, task)?;
         // The source may have changed or gone since it was read.
-        Ok((Home::new(stored.path.clone(), Some(stored)), source))
+        Ok((SavedState::new(stored.path.clone(), Some(stored)), source))
     }
 }
 

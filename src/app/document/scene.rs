@@ -3,28 +3,28 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Document, Drawn, History, SaveState};
+use super::{Document, DrawableLevel, History, SaveState};
 use crate::bake::settings::{SelectionSettings, Units};
 use crate::base::cancel::Task;
 use crate::base::error::{FileError, InFile};
 use crate::base::geometry::Sphere;
 use crate::base::jobs::{Derived, Shared, Wake};
 use crate::base::{files, human};
-use crate::scene::{Chain, Chains, Look, Objects, Prop, Review, Rung, Scatter, Scene, Setup, World};
+use crate::scene::{Chains, LevelMesh, LevelStats, Objects, Prop, PropChain, Review, Scatter, Scene, Setup, World};
 use crate::store;
 use crate::store::{Conflict, SaveError};
 
 /// The chain that is open in Tune, where that is not the one on disk.
 #[derive(Clone, PartialEq)]
-struct Tuned {
+struct UnsavedChain {
     manifest_path: PathBuf,
     selection: SelectionSettings,
     units: Units,
     bounds: Sphere,
-    levels: Vec<(Rung, Drawn)>,
+    levels: Vec<(LevelStats, DrawableLevel)>,
 }
 
-impl Tuned {
+impl UnsavedChain {
     fn of(document: &Document) -> Option<Self> {
         let (baked, tuning) = (document.baking.measured(), document.tuning());
         let manifest_path = document
@@ -34,7 +34,7 @@ impl Tuned {
         let coarser =
             baked.chain.links.iter().map(|link| (link.level.counts, link.error().unwrap_or(0.0), link.request));
         let rungs = [(document.source.counts, 0.0, 0)].into_iter().chain(coarser);
-        let rungs = rungs.map(|(counts, error, request)| Rung {
+        let rungs = rungs.map(|(counts, error, request)| LevelStats {
             triangles: counts.triangles,
             draw_calls: counts.draw_calls,
             error,
@@ -53,15 +53,15 @@ impl Tuned {
         let (rungs, looks) = self
             .levels
             .iter()
-            .map(|(rung, drawn)| (*rung, Look { flat: drawn.flat.clone(), finishes: drawn.finishes.clone() }))
+            .map(|(rung, drawn)| (*rung, LevelMesh { flat: drawn.flat.clone(), finishes: drawn.finishes.clone() }))
             .unzip();
-        let chain = Chain::new(self.selection.clone(), self.units.clone(), self.bounds, rungs, looks);
+        let chain = PropChain::new(self.selection.clone(), self.units.clone(), self.bounds, rungs, looks);
         prop.with_chain(chain, vec!["it is shown as it is in Tune, where it is not saved".to_owned()])
     }
 }
 
 /// All that says which objects there are, and how many times their files have been looked at.
-type ReviewKey = (Scene, Shared<World>, Option<Tuned>);
+type ReviewKey = (Scene, Shared<World>, Option<UnsavedChain>);
 type WorldKey = (PathBuf, Objects, Vec<Scatter>, Vec<String>, u64);
 
 pub struct SceneDocument {
@@ -80,7 +80,7 @@ pub struct SceneDocument {
 }
 
 /// A scene as it was written.
-pub struct Written(PathBuf, Scene, String);
+pub struct SavedScene(PathBuf, Scene, String);
 
 impl SceneDocument {
     fn new(path: PathBuf, scene: Scene, hash: Option<String>) -> Self {
@@ -193,7 +193,7 @@ impl SceneDocument {
             Ok(world) => world.clone(),
             Err(fault) => return (self.fault, self.is_current) = (Some(fault.clone()), true),
         };
-        let key = (scene.clone(), Shared(world), tuned.and_then(Tuned::of));
+        let key = (scene.clone(), Shared(world), tuned.and_then(UnsavedChain::of));
         let (scene, Shared(world), tuned) = key.clone();
         let replay = move |task: &Task| {
             let tuned = tuned.map(|tuned| (files::named(&tuned.manifest_path), tuned));
@@ -221,7 +221,7 @@ impl SceneDocument {
         &self,
         to: PathBuf,
         overwrite: bool,
-    ) -> impl FnOnce(&Task) -> Result<Written, SaveError> + Send + use<> {
+    ) -> impl FnOnce(&Task) -> Result<SavedScene, SaveError> + Send + use<> {
         let (scene, from, known) = (self.scene().clone(), self.path.clone(), self.saved.clone());
         move |task| {
             let to = files::named(&to);
@@ -235,7 +235,7 @@ impl SceneDocument {
             let known = known.filter(|known| to == from && Some(&known.1) == found.as_ref());
             match known {
                 // A scene that says the same in another layout is left as it is.
-                Some((saved, hash)) if saved == scene => return Ok(Written(to, scene, hash)),
+                Some((saved, hash)) if saved == scene => return Ok(SavedScene(to, scene, hash)),
                 None if found.is_some() && !overwrite => {
                     let reason =
                         if to == from { "it has been changed on disk" } else { "it holds another scene" }.to_owned();
@@ -245,11 +245,11 @@ impl SceneDocument {
             }
             let bytes = scene.to_json().into_bytes();
             let hash = files::hash(&bytes);
-            Ok(store::write_whole(&to, bytes, task).map(|()| Written(to, scene, hash))?)
+            Ok(store::write_whole(&to, bytes, task).map(|()| SavedScene(to, scene, hash))?)
         }
     }
 
-    pub(super) fn was_saved(&mut self, Written(path, scene, hash): Written) {
+    pub(super) fn was_saved(&mut self, SavedScene(path, scene, hash): SavedScene) {
         if path.parent() != self.path.parent() {
             // The earlier steps name files from the old folder.
             self.history = History::new(self.scene().moved(files::folder_of(&self.path), files::folder_of(&path)));

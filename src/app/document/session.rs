@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::opening::{SceneOutcome, open, open_scene};
 use super::recovery::{Recoverable, Recovery};
 use super::saving::{SaveOutcome, save, save_props};
-use super::scene::Written;
+use super::scene::SavedScene;
 use super::watch::Watch;
 use super::{
     Activity, BakeState, Document, Notice, OpenRequest, SaveRequest, SceneDocument, SceneRequest, Severity, exporting,
@@ -39,12 +39,12 @@ pub enum Event {
 type OpenOutcome = Result<(Document, Vec<String>), FileError>;
 
 /// What came of work beside the document.
-enum Errand {
+enum BackgroundResult {
     Said(String),
     /// With its warnings.
     ReadPreset(Preset, Vec<String>),
     WrotePreset(PathBuf),
-    WroteScene(Box<Written>),
+    WroteScene(Box<SavedScene>),
     SceneBlocked(Conflict),
 }
 
@@ -59,7 +59,7 @@ pub struct Session {
     /// Asked for while another save was running.
     next_save: Option<SaveRequest>,
 
-    errand: Option<Job<Result<Errand, SaveError>>>,
+    errand: Option<Job<Result<BackgroundResult, SaveError>>>,
     watch: Option<Watch>,
     recovery: Option<Recovery>,
     wake: Wake,
@@ -133,8 +133,8 @@ impl Session {
             self.scene.as_ref().map(|scene| scene.save(to.unwrap_or_else(|| scene.path.clone()), overwrite))
         {
             self.start_errand(|task| match work(task) {
-                Err(SaveError::InTheWay(mut conflicts)) => Ok(Errand::SceneBlocked(conflicts.remove(0))),
-                written => written.map(|written| Errand::WroteScene(written.into())),
+                Err(SaveError::InTheWay(mut conflicts)) => Ok(BackgroundResult::SceneBlocked(conflicts.remove(0))),
+                written => written.map(|written| BackgroundResult::WroteScene(written.into())),
             });
         }
     }
@@ -154,7 +154,7 @@ impl Session {
         }
     }
 
-    fn start_errand(&mut self, work: impl FnOnce(&Task) -> Result<Errand, SaveError> + Send + 'static) {
+    fn start_errand(&mut self, work: impl FnOnce(&Task) -> Result<BackgroundResult, SaveError> + Send + 'static) {
         match self.errand {
             Some(_) => {
                 self.notify(Severity::Warning, "Other files are still being written. Try again when that is done.")
@@ -173,7 +173,7 @@ impl Session {
     }
 
     fn say_when_done(&mut self, work: Option<impl FnOnce(&Task) -> Result<String, SaveError> + Send + 'static>) {
-        work.into_iter().for_each(|work| self.start_errand(|task| work(task).map(Errand::Said)));
+        work.into_iter().for_each(|work| self.start_errand(|task| work(task).map(BackgroundResult::Said)));
     }
 
     pub fn save_props(&mut self) {
@@ -193,7 +193,7 @@ impl Session {
 
     pub fn load_preset(&mut self, path: PathBuf) {
         self.start_errand(move |_| {
-            Ok(store::read_preset(&path).map(|(preset, warnings)| Errand::ReadPreset(preset, warnings))?)
+            Ok(store::read_preset(&path).map(|(preset, warnings)| BackgroundResult::ReadPreset(preset, warnings))?)
         });
     }
 
@@ -203,7 +203,7 @@ impl Session {
         let preset = Preset::of(&store::preset_name(&path), document.tuning(), document.source.bounds.radius);
         self.start_errand(move |task| {
             Ok(store::write_whole(&path, preset.to_json().into(), task)
-                .map(|()| Errand::WrotePreset(files::real(&path)))?)
+                .map(|()| BackgroundResult::WrotePreset(files::real(&path)))?)
         });
     }
 
@@ -290,19 +290,19 @@ impl Session {
         let outcome = self.errand.as_ref()?.poll()?;
         self.errand = None;
         match jobs::or_message(outcome) {
-            Ok(Errand::WroteScene(written)) => {
+            Ok(BackgroundResult::WroteScene(written)) => {
                 let scene = self.scene.as_mut()?;
                 scene.was_saved(*written);
                 return Some(Event::Saved(scene.path.clone()));
             }
-            Ok(Errand::SceneBlocked(conflict)) => return Some(Event::SceneBlocked(conflict)),
-            Ok(Errand::Said(done)) => self.notify(Severity::Done, done),
-            Ok(Errand::ReadPreset(preset, warnings)) => {
+            Ok(BackgroundResult::SceneBlocked(conflict)) => return Some(Event::SceneBlocked(conflict)),
+            Ok(BackgroundResult::Said(done)) => self.notify(Severity::Done, done),
+            Ok(BackgroundResult::ReadPreset(preset, warnings)) => {
                 warnings.into_iter().for_each(|warning| self.notify(Severity::Warning, warning));
                 self.apply_preset(&preset);
                 (self.wake)();
             }
-            Ok(Errand::WrotePreset(path)) => {
+            Ok(BackgroundResult::WrotePreset(path)) => {
                 self.notify(Severity::Done, format!("Saved the preset as {}.", path.display()));
                 let lists = self.document.iter_mut().map(|document| &mut document.presets);
                 lists.filter(|known| !known.contains(&path)).for_each(|known| known.insert(0, path.clone()));

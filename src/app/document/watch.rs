@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::home::Home;
+use super::home::SavedState;
 use super::opening::{Loaded, load};
-use super::{Baked, Baking, Document};
-use crate::bake::Made;
+use super::{Baking, Document, DrawableChain};
+use crate::bake::Provenance;
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::error::FileError;
 use crate::base::files::{Stamps, stamp};
@@ -17,21 +17,21 @@ use crate::formats::Fingerprint;
 /// Looking works on network shares, where change notices do not, and it wakes no window.
 const INTERVAL: Duration = Duration::from_millis(400);
 
-pub struct Change {
+pub struct DiskChange {
     /// As they were before reading, so that a later write is not missed.
     stamps: Stamps,
-    home: Option<Home>,
+    home: Option<SavedState>,
     /// None if the mesh is as it was, or is not there.
     loaded: Result<Option<Loaded>, FileError>,
 }
 
-impl Change {
+impl DiskChange {
     /// Returns the new mesh's warnings, if there is one.
     pub fn apply(self, document: &mut Document) -> Result<Option<Vec<String>>, FileError> {
         document.stamps = self.stamps;
         document.home = self.home;
         let Some(Loaded { source, defaults, warnings }) = self.loaded? else { return Ok(None) };
-        document.baking = Baking::new(Baked::source_only(&source));
+        document.baking = Baking::new(DrawableChain::source_only(&source));
         document.source = source.into();
         document.defaults = defaults;
         Ok(Some(warnings))
@@ -41,14 +41,14 @@ impl Change {
 pub struct Watch {
     /// Those of the hand-made levels that it follows.
     levels: Vec<PathBuf>,
-    job: Job<Result<Change, Cancelled>>,
+    job: Job<Result<DiskChange, Cancelled>>,
 }
 
 /// With the side files of those that have been read.
 fn hand_made(document: &Document) -> Vec<PathBuf> {
     let mut paths: Vec<_> = document.tuning().bake.hand_made_files().collect();
     for level in document.baking.latest().chain.levels() {
-        if let Made::File { path, fingerprint, .. } = &level.made {
+        if let Provenance::File { path, fingerprint, .. } = &level.made {
             paths.extend(fingerprint.side_files.iter().map(|lookup| lookup.expected_path(path)));
         }
     }
@@ -68,7 +68,7 @@ impl Watch {
             let mut inputs = vec![mesh.clone()];
             inputs.extend(fingerprint.side_files.iter().map(|lookup| lookup.expected_path(&mesh)));
             let watched =
-                [inputs.clone(), levels.clone(), home.iter().flat_map(Home::watched_files).collect()].concat();
+                [inputs.clone(), levels.clone(), home.iter().flat_map(SavedState::watched_files).collect()].concat();
             let look = || watched.iter().map(|path| (path.clone(), stamp(path))).collect::<Stamps>();
             let mut stamps = look();
             let known: Stamps =
@@ -89,7 +89,7 @@ impl Watch {
                     && Fingerprint::take(&mesh, &fingerprint.side_files).is_ok_and(is_new);
             let read = || load(formats::read(&mesh)?.only(node.as_deref())?);
             let loaded = (needs_reading && stamps[&mesh].is_some()).then(read).transpose();
-            Ok(Change { home: home.map(Home::looked_at_again), stamps, loaded })
+            Ok(DiskChange { home: home.map(SavedState::looked_at_again), stamps, loaded })
         });
         Self { levels: hand_made(document), job }
     }
@@ -98,7 +98,7 @@ impl Watch {
         self.levels == hand_made(document)
     }
 
-    pub fn poll(&self) -> Option<Result<Change, Panicked>> {
+    pub fn poll(&self) -> Option<Result<DiskChange, Panicked>> {
         self.job.poll()?.map(Result::ok).transpose()
     }
 }

@@ -9,7 +9,7 @@ use eframe::egui_glow::CallbackFn;
 use eframe::epaint::ViewportInPixels;
 
 use super::theme::colors;
-use crate::app::render::{Place, Renderer, View};
+use crate::app::render::{Renderer, ScreenRect, View};
 
 /// The renderer, or the reason why it had to be given up.
 type Slot = Mutex<Result<Renderer, Option<String>>>;
@@ -51,7 +51,7 @@ impl Canvas {
                 width: of.width_px as u32,
                 height: of.height_px as u32,
             };
-            let place = Place {
+            let place = ScreenRect {
                 area: pixels(info.viewport_in_pixels()),
                 clip: pixels(info.clip_rect_in_pixels()).into(),
                 screen_px: info.screen_size_px,

@@ -11,7 +11,7 @@ use crate::app::document::{Document, SaveState};
 use crate::bake::Source;
 use crate::bake::settings::Units;
 use crate::base::jobs::{Derived, Shared};
-use crate::store::export::{Engine, Extent, Options, Rule};
+use crate::store::export::{Engine, EngineRule, Extent, Options};
 
 #[derive(Default)]
 pub struct Exporter {
@@ -24,16 +24,16 @@ pub struct Exporter {
 }
 
 impl Exporter {
-    fn rule(&mut self, ui: &Ui, document: &Document, engine: Engine) -> Option<Rule> {
+    fn rule(&mut self, ui: &Ui, document: &Document, engine: Engine) -> Option<EngineRule> {
         let (source, units): (Arc<_>, _) = (document.source.clone(), document.tuning().units.clone());
         let tuned = document.selector(document.baking.measured())?.scaled(units.metres_per_unit);
         let key = (Shared(source.clone()), units.clone());
         let measure = move |_: &_| Extent::of(&source.asset().rest_surface().points, source.bounds.center, &units);
         let extent = self.extent.get(key.clone(), &wake(ui.ctx()), || measure).filter(|ready| ready.0 == key)?.1;
-        Some(Rule::new(engine, &tuned, extent))
+        Some(EngineRule::new(engine, &tuned, extent))
     }
 
-    pub fn previewed_rule(&mut self, ui: &Ui, document: &Document) -> Option<Rule> {
+    pub fn previewed_rule(&mut self, ui: &Ui, document: &Document) -> Option<EngineRule> {
         self.rule(ui, document, self.previewed?)
     }
 

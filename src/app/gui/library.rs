@@ -12,7 +12,7 @@ use super::widgets::{choice, dot, figure, progress_bar, slot};
 use crate::app::document::Library;
 use crate::base::files;
 use crate::base::human::{count, counted, length, shortened};
-use crate::store::batch::Standing;
+use crate::store::batch::CheckResult;
 
 /// Each one's title and width. The name and the state come first.
 const COLUMNS: [(&str, f32); 6] = [
@@ -35,7 +35,7 @@ pub struct LibraryWindow {
 }
 
 /// Those of the last four columns, with the error in metres. None if it has not been baked.
-fn figures(asset: &Standing) -> Option<[f64; 4]> {
+fn figures(asset: &CheckResult) -> Option<[f64; 4]> {
     let manifest = asset.manifest.as_ref()?;
     let (first, last) = (manifest.levels.first()?, manifest.levels.last()?);
     Some([
@@ -67,7 +67,7 @@ impl LibraryWindow {
         window.show(ctx, |ui| {
             ui.set_width(800.0);
             // A bake from here would replace the settings under the open asset, with no undo.
-            let is_free = |asset: &&Standing| Some(crate::store::manifest_of(&asset.path).as_path()) != tuned;
+            let is_free = |asset: &&CheckResult| Some(crate::store::manifest_of(&asset.path).as_path()) != tuned;
             let free: BTreeSet<_> =
                 library.listing.assets.iter().filter(is_free).map(|asset| asset.path.clone()).collect();
             self.chosen.retain(|path| free.contains(path));
@@ -129,7 +129,7 @@ impl LibraryWindow {
         );
     }
 
-    fn row(&mut self, ui: &mut Ui, asset: &Standing, folder: &Path, is_free: bool, requests: &mut Vec<Request>) {
+    fn row(&mut self, ui: &mut Ui, asset: &CheckResult, folder: &Path, is_free: bool, requests: &mut Vec<Request>) {
         let (name, mut is_chosen) = (
             asset
                 .path

@@ -4,7 +4,7 @@ use eframe::egui;
 use eframe::egui::{Color32, CornerRadius, FontId, Stroke, TextStyle, Theme, Ui, vec2};
 use glam::Vec3;
 
-use crate::app::render::{Backdrop, Ground};
+use crate::app::render::{Backdrop, GroundGrid};
 use crate::base::palette;
 
 #[derive(Clone, Copy)]
@@ -106,7 +106,7 @@ pub fn to_vec3(color: Color32) -> Vec3 {
 }
 
 impl Colors {
-    pub fn backdrop(&self, ground: Ground) -> Backdrop {
+    pub fn backdrop(&self, ground: GroundGrid) -> Backdrop {
         Backdrop { top: to_vec3(self.sky[0]), bottom: to_vec3(self.sky[1]), grid: to_vec3(self.grid), ground }
     }
 

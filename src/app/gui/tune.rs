@@ -5,16 +5,16 @@ use eframe::egui::{CentralPanel, Frame, Panel, Ui, vec2};
 use super::canvas::Canvas;
 use super::command::{Command, Request};
 use super::export::Exporter;
-use super::figures::{ErrorPlot, Tables};
+use super::figures::{ErrorPlot, TablePanel};
 use super::panels::SettingsPanel;
 use super::theme::colors;
-use super::views::{Brush, Compare, FieldView, Navigator, PiecesView, PopView, Showing};
+use super::views::{Brush, Compare, FieldView, Navigator, PiecesView, PopView, ViewOptions};
 use crate::app::document::{Document, Pinned};
 use crate::base::geometry::camera::Orbit;
-use crate::reduce::hierarchy::{DEFAULT_TILE_TRIANGLES, Kind};
+use crate::reduce::hierarchy::{DEFAULT_TILE_TRIANGLES, HierarchyKind};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Tab {
+enum TuneTab {
     #[default]
     Levels,
     Field,
@@ -24,7 +24,7 @@ enum Tab {
 }
 
 pub struct Tune {
-    tab: Tab,
+    tab: TuneTab,
     wireframe: bool,
     navigator: Navigator,
     brush: Brush,
@@ -34,7 +34,7 @@ pub struct Tune {
     pop: PopView,
     tiles: PiecesView,
     clusters: PiecesView,
-    tables: Tables,
+    tables: TablePanel,
     plot: ErrorPlot,
     settings: SettingsPanel,
     exporter: Exporter,
@@ -56,9 +56,9 @@ impl Tune {
             compare: Compare::new(display),
             field: FieldView::default(),
             pop: PopView::default(),
-            tiles: PiecesView::new(Kind::Tiles(DEFAULT_TILE_TRIANGLES)),
-            clusters: PiecesView::new(Kind::Clusters),
-            tables: Tables::default(),
+            tiles: PiecesView::new(HierarchyKind::Tiles(DEFAULT_TILE_TRIANGLES)),
+            clusters: PiecesView::new(HierarchyKind::Clusters),
+            tables: TablePanel::default(),
             settings: SettingsPanel::default(),
             exporter: Exporter::default(),
         }
@@ -72,7 +72,8 @@ impl Tune {
 
     /// Whether the view on screen waits for tiles or clusters.
     pub fn is_busy(&self) -> bool {
-        (self.tab == Tab::Tiles && self.tiles.is_busy()) || (self.tab == Tab::Clusters && self.clusters.is_busy())
+        (self.tab == TuneTab::Tiles && self.tiles.is_busy())
+            || (self.tab == TuneTab::Clusters && self.clusters.is_busy())
     }
 
     pub fn orbit(&self) -> Orbit {
@@ -84,7 +85,7 @@ impl Tune {
     }
 
     pub fn show_levels(&mut self) {
-        self.tab = Tab::Levels;
+        self.tab = TuneTab::Levels;
     }
 
     pub fn run(&mut self, command: Command, document: &Document) {
@@ -92,16 +93,16 @@ impl Tune {
             self.show_levels();
         }
         match (command, self.tab) {
-            (Command::ShowField, _) => self.tab = Tab::Field,
+            (Command::ShowField, _) => self.tab = TuneTab::Field,
             (Command::Export, _) => self.exporter.is_open = true,
             (Command::FocusSliders, _) => self.settings.focus_sliders(),
-            (Command::ShowPop, _) => self.tab = Tab::Pop,
-            (Command::ShowTiles, _) => self.tab = Tab::Tiles,
-            (Command::ShowClusters, _) => self.tab = Tab::Clusters,
+            (Command::ShowPop, _) => self.tab = TuneTab::Pop,
+            (Command::ShowTiles, _) => self.tab = TuneTab::Tiles,
+            (Command::ShowClusters, _) => self.tab = TuneTab::Clusters,
             (Command::ToggleWireframe, _) => self.wireframe = !self.wireframe,
-            (Command::Frame, Tab::Levels) => self.navigator.frame(document),
-            (Command::Frame, Tab::Field) => self.field.frame(),
-            (Command::Play, Tab::Field) => self.field.toggle_flight(),
+            (Command::Frame, TuneTab::Levels) => self.navigator.frame(document),
+            (Command::Frame, TuneTab::Field) => self.field.frame(),
+            (Command::Play, TuneTab::Field) => self.field.toggle_flight(),
             (Command::Pin, _) => {
                 if let Some(pinned) = document.pin() {
                     self.pinned = Some(pinned);
@@ -112,22 +113,22 @@ impl Tune {
                 self.brush.is_on = !self.brush.is_on;
                 self.settings.show_protection();
             }
-            (_, Tab::Levels) => self.compare.run(command, document, &mut self.navigator),
-            (_, Tab::Pop) => self.pop.run(command),
-            (_, Tab::Tiles) => self.tiles.run(command, document),
-            (_, Tab::Clusters) => self.clusters.run(command, document),
+            (_, TuneTab::Levels) => self.compare.run(command, document, &mut self.navigator),
+            (_, TuneTab::Pop) => self.pop.run(command),
+            (_, TuneTab::Tiles) => self.tiles.run(command, document),
+            (_, TuneTab::Clusters) => self.clusters.run(command, document),
             _ => {}
         }
     }
 
     pub fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
-        Command::ShowLevels.toggle(ui, self.tab == Tab::Levels, requests);
-        Command::ShowField.toggle(ui, self.tab == Tab::Field, requests);
-        Command::ShowPop.toggle(ui, self.tab == Tab::Pop, requests);
-        Command::ShowTiles.toggle(ui, self.tab == Tab::Tiles, requests);
-        Command::ShowClusters.toggle(ui, self.tab == Tab::Clusters, requests);
+        Command::ShowLevels.toggle(ui, self.tab == TuneTab::Levels, requests);
+        Command::ShowField.toggle(ui, self.tab == TuneTab::Field, requests);
+        Command::ShowPop.toggle(ui, self.tab == TuneTab::Pop, requests);
+        Command::ShowTiles.toggle(ui, self.tab == TuneTab::Tiles, requests);
+        Command::ShowClusters.toggle(ui, self.tab == TuneTab::Clusters, requests);
         ui.separator();
-        ui.add_enabled_ui(self.tab != Tab::Pop, |ui| Command::ToggleWireframe.toggle(ui, self.wireframe, requests));
+        ui.add_enabled_ui(self.tab != TuneTab::Pop, |ui| Command::ToggleWireframe.toggle(ui, self.wireframe, requests));
         Command::Frame.toggle(ui, false, requests);
         Command::WorstSpot.toggle(ui, false, requests);
         ui.add_enabled_ui(!document.is_out_of_date(document.baking.measured()), |ui| {
@@ -152,10 +153,10 @@ impl Tune {
                     .resizable(false)
                     .exact_size(566.0)
                     .show(ui, |ui| self.tables.show(ui, document, &mut self.pinned, requests));
-                let cursor = self.pop.distance(document).filter(|_| self.tab == Tab::Pop);
+                let cursor = self.pop.distance(document).filter(|_| self.tab == TuneTab::Pop);
                 let scrub = CentralPanel::default().frame(padded).show(ui, |ui| match self.tab {
-                    Tab::Tiles | Tab::Clusters => {
-                        let view = if self.tab == Tab::Tiles { &mut self.tiles } else { &mut self.clusters };
+                    TuneTab::Tiles | TuneTab::Clusters => {
+                        let view = if self.tab == TuneTab::Tiles { &mut self.tiles } else { &mut self.clusters };
                         view.plot(ui, document, requests);
                         None
                     }
@@ -170,7 +171,7 @@ impl Tune {
                 });
                 if let Some(scrub) = scrub.inner {
                     self.pop.scrub(document, scrub.distance, scrub.has_begun);
-                    self.tab = Tab::Pop;
+                    self.tab = TuneTab::Pop;
                 }
             });
         Panel::right("settings")
@@ -180,16 +181,16 @@ impl Tune {
             .show(ui, |ui| self.settings.show(ui, document, &mut self.brush, requests));
         Panel::top("tools").frame(padded.inner_margin(vec2(8.0, 3.0))).show(ui, |ui| {
             ui.horizontal_wrapped(|ui| match self.tab {
-                Tab::Levels => self.compare.toolbar(ui, document, self.pinned.is_some(), requests),
-                Tab::Field => self.field.toolbar(ui, document),
-                Tab::Pop => self.pop.toolbar(ui, document, requests),
-                Tab::Tiles => self.tiles.toolbar(ui, document, requests),
-                Tab::Clusters => self.clusters.toolbar(ui, document, requests),
+                TuneTab::Levels => self.compare.toolbar(ui, document, self.pinned.is_some(), requests),
+                TuneTab::Field => self.field.toolbar(ui, document),
+                TuneTab::Pop => self.pop.toolbar(ui, document, requests),
+                TuneTab::Tiles => self.tiles.toolbar(ui, document, requests),
+                TuneTab::Clusters => self.clusters.toolbar(ui, document, requests),
             })
         });
         CentralPanel::default().frame(Frame::new().fill(colors.well)).show(ui, |ui| match self.tab {
-            Tab::Levels => {
-                let showing = Showing {
+            TuneTab::Levels => {
+                let showing = ViewOptions {
                     wireframe: self.wireframe,
                     selected_node: self.settings.selected_node(),
                     shows_protection: self.settings.shows_protection(),
@@ -197,10 +198,10 @@ impl Tune {
                 };
                 requests.extend(self.compare.show(ui, canvas, document, showing, &mut self.navigator, &mut self.brush));
             }
-            Tab::Field => self.field.show(ui, canvas, document, rule.as_ref(), self.wireframe),
-            Tab::Pop => self.pop.show(ui, document, &mut self.navigator),
-            Tab::Tiles => self.tiles.show(ui, canvas, document, self.wireframe),
-            Tab::Clusters => self.clusters.show(ui, canvas, document, self.wireframe),
+            TuneTab::Field => self.field.show(ui, canvas, document, rule.as_ref(), self.wireframe),
+            TuneTab::Pop => self.pop.show(ui, document, &mut self.navigator),
+            TuneTab::Tiles => self.tiles.show(ui, canvas, document, self.wireframe),
+            TuneTab::Clusters => self.clusters.show(ui, canvas, document, self.wireframe),
         });
     }
 }

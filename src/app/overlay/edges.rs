@@ -4,12 +4,12 @@ use foldhash::HashMap;
 use glam::{DVec3, Vec2};
 
 use super::placed;
-use crate::asset::flat::{Batch, Flat};
+use crate::asset::flat::{DrawBatch, DrawMesh};
 use crate::asset::{Asset, Pose, Topology};
 use crate::base::geometry::HalfEdge;
 use crate::reduce::health;
 use crate::reduce::simplify::wedge_faces;
-use crate::reduce::working::{Face, WorkingMesh};
+use crate::reduce::working::{Face, WeldedMesh};
 
 /// The feature angle's slider starts here. Nearly every edge of a scan is softer, and none is a crease to the eye.
 const SOFTEST_CREASE_DEG: f32 = 4.0;
@@ -39,7 +39,7 @@ pub struct MarkedEdges(HashMap<(EdgeKind, (usize, usize)), Vec<Edge>>);
 
 impl MarkedEdges {
     pub fn new(asset: &Asset) -> Self {
-        let mut mesh = WorkingMesh::new(asset);
+        let mut mesh = WeldedMesh::new(asset);
         let as_read = mesh.faces.clone();
         health::check_and_repair(asset, 0, &mut mesh);
         let mut marked = HashMap::<_, Vec<_>>::default();
@@ -85,8 +85,8 @@ impl MarkedEdges {
 
     /// `asset` is the one that they were found in. The first UV of each line is its angle, so that a shader can tell
     /// the creases for any feature angle.
-    pub fn lines(&self, kind: EdgeKind, asset: &Asset, pose: &Pose, origin: DVec3) -> Flat {
-        let mut lines = Batch::new(None, Topology::Lines);
+    pub fn lines(&self, kind: EdgeKind, asset: &Asset, pose: &Pose, origin: DVec3) -> DrawMesh {
+        let mut lines = DrawBatch::new(None, Topology::Lines);
         for (posed, edges) in placed(asset, pose).filter_map(|(key, posed)| Some((posed, self.0.get(&(kind, key))?))) {
             let positions = posed.positions();
             for Edge { ends, angle_deg } in edges {
@@ -96,8 +96,8 @@ impl MarkedEdges {
         }
         lines.indices.extend(0..lines.positions.len() as u32);
         // A face with no area may have no edge that is long enough to see.
-        let points = Batch { topology: Topology::Points, ..lines.clone() };
+        let points = DrawBatch { topology: Topology::Points, ..lines.clone() };
         let batches = [lines].into_iter().chain((kind == EdgeKind::Fault).then_some(points));
-        Flat { batches: batches.filter(|batch| !batch.indices.is_empty()).collect() }
+        DrawMesh { batches: batches.filter(|batch| !batch.indices.is_empty()).collect() }
     }
 }

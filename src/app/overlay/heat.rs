@@ -4,8 +4,8 @@ use glam::{DVec3, Vec2};
 use rayon::prelude::*;
 
 use crate::asset::Topology;
-use crate::asset::flat::{Batch, Flat};
-use crate::base::geometry::{Surface, Triangle, TriangleTree};
+use crate::asset::flat::{DrawBatch, DrawMesh};
+use crate::base::geometry::{Bvh, Surface, Triangle};
 
 /// A level's vertices lie close to the source, and its errors between them. So faces are cut up, to about this many.
 const PIECES: f64 = 100_000.0;
@@ -14,11 +14,11 @@ const MOST_CUTS: usize = 48;
 const LOST: f32 = 0.5;
 
 /// The first UV of each vertex is its distance as a share of `worst`.
-pub fn heat_map(source: &TriangleTree, level: &TriangleTree, worst: f64, origin: DVec3) -> Flat {
+pub fn heat_map(source: &Bvh, level: &Bvh, worst: f64, origin: DVec3) -> DrawMesh {
     let batches = [(level.surface(), source, 0.0), (source.surface(), level, LOST)].map(|(from, to, least)| {
         let spacing = (2.0 * from.area() / PIECES).sqrt();
         let pieces = |faces: &[[u32; 3]]| pieces(from, faces, spacing, to);
-        let mut batch = Batch::new(None, Topology::Triangles);
+        let mut batch = DrawBatch::new(None, Topology::Triangles);
         for (points, faces) in from.faces.par_chunks(1024).map(pieces).collect::<Vec<_>>() {
             let (first, share) =
                 (batch.positions.len() as u32, |point: u32| (points[point as usize].1 / worst.max(1e-30)) as f32);
@@ -32,11 +32,11 @@ pub fn heat_map(source: &TriangleTree, level: &TriangleTree, worst: f64, origin:
         }
         batch
     });
-    Flat { batches: batches.into_iter().filter(|batch| !batch.indices.is_empty()).collect() }
+    DrawMesh { batches: batches.into_iter().filter(|batch| !batch.indices.is_empty()).collect() }
 }
 
 /// Points, each with its distance from `to`, and the faces between them.
-fn pieces(from: &Surface, faces: &[[u32; 3]], spacing: f64, to: &TriangleTree) -> (Vec<(DVec3, f64)>, Vec<[u32; 3]>) {
+fn pieces(from: &Surface, faces: &[[u32; 3]], spacing: f64, to: &Bvh) -> (Vec<(DVec3, f64)>, Vec<[u32; 3]>) {
     let (mut points, mut pieces, mut hint) = (Vec::new(), Vec::new(), 0);
     for face in faces {
         let triangle = Triangle(face.map(|point| from.points[point as usize]));

@@ -7,7 +7,7 @@ pub use edges::{EdgeKind, MarkedEdges};
 use glam::{DVec3, Vec4};
 pub use heat::heat_map;
 
-use crate::asset::flat::{Batch, Flat};
+use crate::asset::flat::{DrawBatch, DrawMesh};
 use crate::asset::{Asset, Pose, Posed, Topology};
 use crate::reduce::simplify::Mask;
 
@@ -22,8 +22,8 @@ fn placed<'a>(asset: &'a Asset, pose: &'a Pose) -> impl Iterator<Item = ((usize,
 }
 
 /// The faces that a mask touches, with its strength as their vertices' alpha.
-pub fn protected(asset: &Asset, pose: &Pose, origin: DVec3, mask: &Mask) -> Flat {
-    let (values, mut batch) = (mask.on(asset), Batch::new(None, Topology::Triangles));
+pub fn protected(asset: &Asset, pose: &Pose, origin: DVec3, mask: &Mask) -> DrawMesh {
+    let (values, mut batch) = (mask.on(asset), DrawBatch::new(None, Topology::Triangles));
     for (posed, values) in placed(asset, pose).filter_map(|(key, posed)| Some((posed, values.get(&key)?))) {
         let first = batch.positions.len() as u32;
         let touched = posed.faces().filter(|face| face.iter().any(|&vertex| values[vertex as usize] > 0.0));
@@ -31,18 +31,18 @@ pub fn protected(asset: &Asset, pose: &Pose, origin: DVec3, mask: &Mask) -> Flat
         batch.positions.extend(posed.positions().iter().map(|point| (point - origin).as_vec3()));
         batch.colors.extend(values.iter().map(|&value| Vec4::ONE.with_w(value)));
     }
-    Flat::of(batch)
+    DrawMesh::of(batch)
 }
 
-pub fn dots(points: &[DVec3], origin: DVec3) -> Flat {
-    let mut batch = Batch::new(None, Topology::Points);
+pub fn dots(points: &[DVec3], origin: DVec3) -> DrawMesh {
+    let mut batch = DrawBatch::new(None, Topology::Points);
     batch.positions.extend(points.iter().map(|point| (point - origin).as_vec3()));
     batch.indices.extend(0..points.len() as u32);
-    Flat::of(batch)
+    DrawMesh::of(batch)
 }
 
 /// A direction from which a point of a surface can be seen, as squarely as may be and not far from `preferred`.
-pub fn clear_view(tree: &crate::base::geometry::TriangleTree, point: DVec3, preferred: DVec3) -> DVec3 {
+pub fn clear_view(tree: &crate::base::geometry::Bvh, point: DVec3, preferred: DVec3) -> DVec3 {
     use rayon::prelude::*;
     let (nearest, reach) = (tree.nearest(point, 0), tree.aabb().diagonal());
     let (normal, margin) = (tree.triangle(nearest.face).normal(), nearest.distance * 1.5 + reach * 0.002);

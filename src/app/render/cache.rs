@@ -1,15 +1,15 @@
 use std::sync::{Arc, Weak};
 
 /// The GPU's copy of each piece of shared data, kept for as long as the data itself is.
-pub struct Cache<K, V>(Vec<(Weak<K>, V)>);
+pub struct GpuCache<K, V>(Vec<(Weak<K>, V)>);
 
-impl<K, V> Default for Cache<K, V> {
+impl<K, V> Default for GpuCache<K, V> {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<K, V> Cache<K, V> {
+impl<K, V> GpuCache<K, V> {
     pub fn get(&mut self, key: &Arc<K>, upload: impl FnOnce() -> V) -> &mut V {
         let index = self.0.iter().position(|(known, _)| known.as_ptr() == Arc::as_ptr(key)).unwrap_or_else(|| {
             self.0.retain(|(known, _)| known.strong_count() > 0);

@@ -7,8 +7,8 @@ use three_d::{
     Viewport, Wrapping,
 };
 
-use super::Instance;
-use crate::asset::flat::{Batch, UV_SETS};
+use super::DrawInstance;
+use crate::asset::flat::{DrawBatch, UV_SETS};
 use crate::asset::{SampledImage, Topology, Wrap};
 
 pub struct GpuBatch {
@@ -23,7 +23,7 @@ pub struct GpuBatch {
 }
 
 impl GpuBatch {
-    pub fn new(context: &Context, batch: &Batch) -> Self {
+    pub fn new(context: &Context, batch: &DrawBatch) -> Self {
         Self {
             positions: VertexBuffer::new_with_data(context, bytemuck::cast_slice(&batch.positions)),
             normals: VertexBuffer::new_with_data(context, bytemuck::cast_slice(&batch.normals)),
@@ -35,7 +35,7 @@ impl GpuBatch {
         }
     }
 
-    pub fn ensure_edges(&mut self, context: &Context, batch: &Batch) {
+    pub fn ensure_edges(&mut self, context: &Context, batch: &DrawBatch) {
         self.edges.get_or_insert_with(|| {
             let edges: Vec<_> = batch.indices.as_chunks().0.iter().flat_map(|&[a, b, c]| [a, b, b, c, c, a]).collect();
             ElementBuffer::new_with_data(context, &edges)
@@ -66,8 +66,8 @@ pub struct GpuInstances {
 }
 
 impl GpuInstances {
-    pub fn new(context: &Context, instances: &[Instance], eye: DVec3) -> Self {
-        let eye_from_mesh = |instance: &Instance| {
+    pub fn new(context: &Context, instances: &[DrawInstance], eye: DVec3) -> Self {
+        let eye_from_mesh = |instance: &DrawInstance| {
             Mat4::from((glam::DAffine3::from_translation(-eye) * instance.world_from_mesh).as_affine3())
         };
         let row =

@@ -14,10 +14,10 @@ mod view;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use passes::Passes;
-use sketch::Sketch;
+use passes::RenderPasses;
+use sketch::PartialImage;
 use three_d::{Context, CoreError, RenderTarget, ScissorBox, Texture2D};
-pub use view::{Backdrop, Ground, Instance, Item, Look, View, Wind, disc};
+pub use view::{Backdrop, DrawInstance, DrawItem, DrawStyle, GroundGrid, View, Wind, disc};
 
 pub use crate::base::jobs::Shared;
 
@@ -29,24 +29,24 @@ const IDLE_PAINTS: u64 = 64;
 
 /// Where on the screen a view goes, in pixels from the bottom left.
 #[derive(Debug, Clone, Copy)]
-pub struct Place {
+pub struct ScreenRect {
     pub area: three_d::Viewport,
     pub clip: ScissorBox,
     pub screen_px: [u32; 2],
 }
 
 #[derive(Default)]
-struct Target {
+struct ViewTarget {
     /// The last whole picture.
     shown: Option<(Texture2D, View)>,
-    sketch: Option<Sketch>,
+    sketch: Option<PartialImage>,
     last_paint: u64,
 }
 
 pub struct Renderer {
     context: Context,
-    passes: Passes,
-    targets: HashMap<u64, Target>,
+    passes: RenderPasses,
+    targets: HashMap<u64, ViewTarget>,
     paints: u64,
     /// Software GL takes four times as long to draw smooth edges.
     is_software: bool,
@@ -57,7 +57,7 @@ impl Renderer {
         let context = Context::from_gl_context(gl)?;
         let is_software =
             ["llvmpipe", "softpipe", "SwiftShader", "Basic Render"].iter().any(|name| driver(&context).contains(name));
-        Ok(Self { passes: Passes::new(&context)?, context, targets: HashMap::default(), paints: 0, is_software })
+        Ok(Self { passes: RenderPasses::new(&context)?, context, targets: HashMap::default(), paints: 0, is_software })
     }
 
     pub fn is_software(&self) -> bool {
@@ -65,14 +65,14 @@ impl Renderer {
     }
 
     /// `id` tells this view from the others on screen. Returns whether it is finished, or else needs another frame.
-    pub fn paint(&mut self, id: u64, view: &View, place: Place) -> Result<bool, CoreError> {
+    pub fn paint(&mut self, id: u64, view: &View, place: ScreenRect) -> Result<bool, CoreError> {
         let size = [place.area.width, place.area.height];
         if size.contains(&0) {
             return Ok(true);
         }
         self.paints += 1;
         self.targets.retain(|_, target| target.last_paint + IDLE_PAINTS > self.paints);
-        let Target { mut shown, mut sketch, .. } = self.targets.remove(&id).unwrap_or_default();
+        let ViewTarget { mut shown, mut sketch, .. } = self.targets.remove(&id).unwrap_or_default();
         let is_current = |shown: &Option<(Texture2D, View)>| {
             shown.as_ref().is_some_and(|(texture, own)| [texture.width(), texture.height()] == size && own == view)
         };
@@ -81,7 +81,7 @@ impl Renderer {
             is_current(&shown) || (sketch.view().antialias && sketch.view() != view && self.is_software)
         });
         if !is_current(&shown) {
-            let mut own = sketch.take().unwrap_or_else(|| Sketch::new(&self.context, view.clone(), size));
+            let mut own = sketch.take().unwrap_or_else(|| PartialImage::new(&self.context, view.clone(), size));
             let sharers = 1 + self.targets.values().filter(|target| target.sketch.is_some()).count();
             match own.advance(&mut self.passes, if self.is_software { SOFTWARE_SLICE } else { GPU_SLICE } / sharers)? {
                 true => shown = Some(own.finish()),
@@ -89,7 +89,9 @@ impl Renderer {
             }
         }
         let [width, height] = place.screen_px;
-        if let Some(texture) = shown.as_ref().map(|shown| &shown.0).or_else(|| sketch.as_ref().map(Sketch::picture)) {
+        if let Some(texture) =
+            shown.as_ref().map(|shown| &shown.0).or_else(|| sketch.as_ref().map(PartialImage::picture))
+        {
             // A picture of another shape is cropped, since stretching it would show a mesh that is not there.
             let wide = (u64::from(texture.width()) * u64::from(size[1]) / u64::from(texture.height())) as u32;
             let area =
@@ -98,7 +100,7 @@ impl Renderer {
                 .write_partially(place.clip.intersection(place.area), || self.passes.copy(texture, area))?;
         }
         let is_finished = is_current(&shown);
-        self.targets.insert(id, Target { shown, sketch, last_paint: self.paints });
+        self.targets.insert(id, ViewTarget { shown, sketch, last_paint: self.paints });
         Ok(is_finished)
     }
 }

@@ -9,11 +9,11 @@ use three_d::{
     Texture2D, VertexBuffer, Viewport, WriteMask, vec2,
 };
 
-use super::cache::Cache;
+use super::cache::GpuCache;
 use super::meshes::{GpuBatch, GpuInstances, texture};
 use super::shaders::{BACKDROP_FRAGMENT, COPY_FRAGMENT, MeshPrograms, SCREEN_VERTEX};
-use super::{Item, Look, View};
-use crate::asset::flat::{Batch, Finishes, Flat};
+use super::{DrawItem, DrawStyle, View};
+use crate::asset::flat::{DrawBatch, DrawMesh, MaterialSet};
 use crate::asset::{Alpha, ResolvedMaterial, SampledImage, TextureMap, Topology};
 
 const OVER_EVERYTHING: RenderStates = RenderStates {
@@ -33,7 +33,7 @@ const BRIGHTER: Blend = Blend::Enabled {
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Pass {
+enum RenderPass {
     Solid,
     /// Triangles are not sorted, so the all but opaque texels of what is blended go first, with depth: leaves then hide each other.
     Dense,
@@ -42,18 +42,18 @@ enum Pass {
     Marks,
 }
 
-pub struct Passes {
+pub struct RenderPasses {
     context: Context,
     /// One triangle that covers the view.
     screen: VertexBuffer<[f32; 2]>,
     backdrop: Program,
     copy: Program,
     programs: MeshPrograms,
-    batches: Cache<Flat, Vec<GpuBatch>>,
-    textures: Cache<Finishes, HashMap<SampledImage, Texture2D>>,
+    batches: GpuCache<DrawMesh, Vec<GpuBatch>>,
+    textures: GpuCache<MaterialSet, HashMap<SampledImage, Texture2D>>,
 }
 
-impl Passes {
+impl RenderPasses {
     pub fn new(context: &Context) -> Result<Self, CoreError> {
         Ok(Self {
             context: context.clone(),
@@ -61,8 +61,8 @@ impl Passes {
             backdrop: Program::from_source(context, SCREEN_VERTEX, BACKDROP_FRAGMENT)?,
             copy: Program::from_source(context, SCREEN_VERTEX, COPY_FRAGMENT)?,
             programs: MeshPrograms::default(),
-            batches: Cache::default(),
-            textures: Cache::default(),
+            batches: GpuCache::default(),
+            textures: GpuCache::default(),
         })
     }
 
@@ -82,22 +82,23 @@ impl Passes {
         let items = view.items.iter().filter(|item| !item.instances.is_empty());
         let items: Vec<_> =
             items.map(|item| (item, GpuInstances::new(&self.context, &item.instances, view.camera.eye))).collect();
-        for pass in [Pass::Solid, Pass::Dense, Pass::SeeThrough, Pass::Wires, Pass::Marks] {
+        for pass in [RenderPass::Solid, RenderPass::Dense, RenderPass::SeeThrough, RenderPass::Wires, RenderPass::Marks]
+        {
             for (item, instances) in &items {
                 for (index, batch) in item.flat.0.batches.iter().enumerate() {
                     let own_pass = match item.look {
-                        Look::Shaded if item.finishes.0.material(batch.material).alpha == Alpha::Blend => {
-                            Pass::SeeThrough
+                        DrawStyle::Shaded if item.finishes.0.material(batch.material).alpha == Alpha::Blend => {
+                            RenderPass::SeeThrough
                         }
-                        Look::Paint | Look::Marks(_) => Pass::Marks,
-                        Look::Wires => Pass::Wires,
-                        _ => Pass::Solid,
+                        DrawStyle::Paint | DrawStyle::Marks(_) => RenderPass::Marks,
+                        DrawStyle::Wires => RenderPass::Wires,
+                        _ => RenderPass::Solid,
                     };
                     let is_due = match pass {
-                        Pass::Wires => {
+                        RenderPass::Wires => {
                             view.wireframe && item.look.has_wireframe() && batch.topology == Topology::Triangles
                         }
-                        Pass::Dense => own_pass == Pass::SeeThrough,
+                        RenderPass::Dense => own_pass == RenderPass::SeeThrough,
                         _ => pass == own_pass,
                     };
                     let (count, copies) =
@@ -137,13 +138,13 @@ impl Passes {
         &mut self,
         view: &View,
         area: Viewport,
-        pass: Pass,
-        (item, index, part): (&Item, usize, Range<usize>),
+        pass: RenderPass,
+        (item, index, part): (&DrawItem, usize, Range<usize>),
         instances: &GpuInstances,
     ) -> Result<(), CoreError> {
         let (context, flat, finishes) = (&self.context, &item.flat.0, &item.finishes.0);
         let (batch, material) = (&flat.batches[index], finishes.material(flat.batches[index].material));
-        let maps = if pass == Pass::Wires { Vec::new() } else { maps(item.look, batch, material, finishes) };
+        let maps = if pass == RenderPass::Wires { Vec::new() } else { maps(item.look, batch, material, finishes) };
         let mut features = features(pass, item.look, batch, material, &maps);
         let weights = |set: usize| [("color", &batch.colors), ("second_color", &batch.second_colors)][set];
         let wind = view.wind.filter(|wind| !weights(wind.color_set).1.is_empty());
@@ -167,11 +168,11 @@ impl Passes {
         let gpu = &mut self
             .batches
             .get(flat, || flat.batches.iter().map(|batch| GpuBatch::new(context, batch)).collect())[index];
-        if pass == Pass::Wires {
+        if pass == RenderPass::Wires {
             gpu.ensure_edges(context, batch);
         }
 
-        let cull = if material.double_sided || item.look == Look::Heat {
+        let cull = if material.double_sided || item.look == DrawStyle::Heat {
             Cull::None
         } else if item.instances[0].world_from_mesh.matrix3.determinant() < 0.0 {
             Cull::Front
@@ -194,14 +195,14 @@ impl Passes {
             );
         };
         match (pass, &gpu.edges) {
-            (Pass::Wires, Some(edges)) => draw(blended, Topology::Lines, edges),
-            (Pass::Dense | Pass::SeeThrough, _) => {
+            (RenderPass::Wires, Some(edges)) => draw(blended, Topology::Lines, edges),
+            (RenderPass::Dense | RenderPass::SeeThrough, _) => {
                 let (states, alphas) =
-                    if pass == Pass::Dense { (solid, vec2(0.9f32, 2.0)) } else { (blended, vec2(0.004, 0.9)) };
+                    if pass == RenderPass::Dense { (solid, vec2(0.9f32, 2.0)) } else { (blended, vec2(0.004, 0.9)) };
                 program.use_uniform("alpha_range", alphas);
                 draw(states, batch.topology, &gpu.elements);
             }
-            (Pass::Marks, _) => {
+            (RenderPass::Marks, _) => {
                 // GL need not draw a line wider than a pixel, so each is drawn three times over, a little apart.
                 for [x, y] in [[0.0, 0.0], [0.8, 0.0], [0.0, 0.8]]
                     .into_iter()
@@ -212,10 +213,10 @@ impl Passes {
                 }
             }
             // The fronts go last, and so win where two faces lie back to back.
-            _ if item.look == Look::BackFaces => [Cull::Front, Cull::Back]
+            _ if item.look == DrawStyle::BackFaces => [Cull::Front, Cull::Back]
                 .into_iter()
                 .for_each(|cull| draw(RenderStates { cull, ..solid }, batch.topology, &gpu.elements)),
-            _ if item.look == Look::Silhouette => {
+            _ if item.look == DrawStyle::Silhouette => {
                 draw(RenderStates { blend: BRIGHTER, cull, ..OVER_EVERYTHING }, batch.topology, &gpu.elements)
             }
             _ => draw(solid, batch.topology, &gpu.elements),
@@ -227,8 +228,13 @@ impl Passes {
 type Map<'a> = (&'static str, TextureMap, &'a image::RgbaImage);
 
 /// The material's maps that can be drawn on this batch.
-fn maps<'a>(look: Look, batch: &Batch, material: &ResolvedMaterial, finishes: &'a Finishes) -> Vec<Map<'a>> {
-    let (is_shaded, is_cut_out) = (look == Look::Shaded, material.alpha != Alpha::Opaque);
+fn maps<'a>(
+    look: DrawStyle,
+    batch: &DrawBatch,
+    material: &ResolvedMaterial,
+    finishes: &'a MaterialSet,
+) -> Vec<Map<'a>> {
+    let (is_shaded, is_cut_out) = (look == DrawStyle::Shaded, material.alpha != Alpha::Opaque);
     let wanted = [
         ("BASE_MAP", material.base_color_map.filter(|_| is_shaded || is_cut_out)),
         ("NORMAL_MAP", material.normal_map.filter(|_| is_shaded)),
@@ -242,30 +248,36 @@ fn maps<'a>(look: Look, batch: &Batch, material: &ResolvedMaterial, finishes: &'
     wanted.into_iter().filter_map(usable).collect()
 }
 
-fn features(pass: Pass, look: Look, batch: &Batch, material: &ResolvedMaterial, maps: &[Map]) -> Vec<String> {
-    if pass == Pass::Wires {
+fn features(
+    pass: RenderPass,
+    look: DrawStyle,
+    batch: &DrawBatch,
+    material: &ResolvedMaterial,
+    maps: &[Map],
+) -> Vec<String> {
+    if pass == RenderPass::Wires {
         return vec!["WIRES".to_owned()];
     }
     let flags = [
         ("NORMALS", !batch.normals.is_empty()),
         ("COLORS", !batch.colors.is_empty()),
         ("UVS", !batch.uvs[0].is_empty()),
-        ("TINTED", look != Look::Shaded),
-        ("UNLIT", matches!(look, Look::Marker | Look::Silhouette) || batch.topology != Topology::Triangles),
-        ("SHOW_NORMALS", look == Look::Normals && batch.topology == Topology::Triangles),
-        ("SHOW_CHECKER", look == Look::Checker),
-        ("SHOW_COLORS", look == Look::VertexColors),
-        ("SHOW_BACKS", look == Look::BackFaces),
-        ("SHOW_HEAT", look == Look::Heat),
-        ("PAINT", look == Look::Paint),
-        ("MARKS", pass == Pass::Marks),
+        ("TINTED", look != DrawStyle::Shaded),
+        ("UNLIT", matches!(look, DrawStyle::Marker | DrawStyle::Silhouette) || batch.topology != Topology::Triangles),
+        ("SHOW_NORMALS", look == DrawStyle::Normals && batch.topology == Topology::Triangles),
+        ("SHOW_CHECKER", look == DrawStyle::Checker),
+        ("SHOW_COLORS", look == DrawStyle::VertexColors),
+        ("SHOW_BACKS", look == DrawStyle::BackFaces),
+        ("SHOW_HEAT", look == DrawStyle::Heat),
+        ("PAINT", look == DrawStyle::Paint),
+        ("MARKS", pass == RenderPass::Marks),
         ("ALPHA", material.alpha != Alpha::Opaque),
     ];
     let flags = flags.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name.to_owned());
     flags.chain(maps.iter().map(|(name, map, _)| format!("{name} v_uv{}", map.uv_set))).collect()
 }
 
-fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &ResolvedMaterial, look: Look) {
+fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &ResolvedMaterial, look: DrawStyle) {
     let camera = view.camera;
     let clip_from_eye = camera.clip_from_eye(area.aspect().into(), view.near, view.far);
     program.use_uniform("clip_from_eye", three_d::Mat4::from(clip_from_eye.as_mat4().to_cols_array_2d()));
@@ -278,8 +290,8 @@ fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &Resol
     program.use_uniform_if_required("metallic", material.metallic);
     program.use_uniform_if_required("roughness", material.roughness);
     program.use_uniform_if_required("normal_scale", material.normal_scale);
-    program.use_uniform_if_required("least_marked", if let Look::Marks(least) = look { least } else { 0.0 });
-    if look == Look::Heat && program.requires_uniform("heat") {
+    program.use_uniform_if_required("least_marked", if let DrawStyle::Marks(least) = look { least } else { 0.0 });
+    if look == DrawStyle::Heat && program.requires_uniform("heat") {
         program.use_uniform_array(
             "heat",
             &crate::base::palette::HEAT.map(|color| vec3(glam::U8Vec3::from(color).as_vec3() / 255.0)),

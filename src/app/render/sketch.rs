@@ -6,32 +6,32 @@ use three_d::{
 };
 
 use super::View;
-use super::passes::Passes;
+use super::passes::RenderPasses;
 
 const SAMPLES: u32 = 4;
 /// A view of up to this many triangles is drawn at once, however many others there are.
 const LEAST_SLICE: usize = 200_000;
 
-enum Sheet {
+enum Framebuffer {
     Smooth(RenderTargetMultisample<[u8; 4], f24>),
     Plain(DepthTexture2D),
 }
 
-pub struct Sketch {
+pub struct PartialImage {
     view: View,
     texture: Texture2D,
-    sheet: Sheet,
+    sheet: Framebuffer,
     /// Of the view's triangles, in the order in which they are drawn.
     done: usize,
 }
 
-impl Sketch {
+impl PartialImage {
     pub fn new(context: &Context, view: View, [width, height]: [u32; 2]) -> Self {
         let (filter, wrap) = (Interpolation::Nearest, Wrapping::ClampToEdge);
         let texture = Texture2D::new_empty::<[u8; 4]>(context, width, height, filter, filter, None, wrap, wrap);
         let sheet = match view.antialias {
-            true => Sheet::Smooth(RenderTargetMultisample::new(context, width, height, SAMPLES)),
-            false => Sheet::Plain(DepthTexture2D::new::<f24>(context, width, height, wrap, wrap)),
+            true => Framebuffer::Smooth(RenderTargetMultisample::new(context, width, height, SAMPLES)),
+            false => Framebuffer::Plain(DepthTexture2D::new::<f24>(context, width, height, wrap, wrap)),
         };
         Self { view, texture, sheet, done: 0 }
     }
@@ -41,7 +41,7 @@ impl Sketch {
     }
 
     /// Returns whether that was all.
-    pub fn advance(&mut self, passes: &mut Passes, triangles: usize) -> Result<bool, CoreError> {
+    pub fn advance(&mut self, passes: &mut RenderPasses, triangles: usize) -> Result<bool, CoreError> {
         let (area, slice) = (
             Viewport::new_at_origo(self.texture.width(), self.texture.height()),
             self.done..self.done + triangles.max(LEAST_SLICE),
@@ -49,8 +49,8 @@ impl Sketch {
         let (clear, mut total) = (if self.done == 0 { ClearState::default() } else { ClearState::none() }, 0);
         let draw = || passes.draw(&self.view, area, slice.clone()).map(|all| total = all);
         match &self.sheet {
-            Sheet::Smooth(target) => _ = target.clear(clear).write(draw)?,
-            Sheet::Plain(depth) => {
+            Framebuffer::Smooth(target) => _ = target.clear(clear).write(draw)?,
+            Framebuffer::Plain(depth) => {
                 _ = RenderTarget::new(self.texture.as_color_target(None), depth.as_depth_target())
                     .clear(clear)
                     .write(draw)?
@@ -62,7 +62,7 @@ impl Sketch {
 
     /// As far as it has been drawn.
     pub fn picture(&self) -> &Texture2D {
-        if let Sheet::Smooth(target) = &self.sheet {
+        if let Framebuffer::Smooth(target) = &self.sheet {
             target.resolve_color_to(&self.texture.as_color_target(None));
         }
         &self.texture

@@ -5,17 +5,17 @@ use std::f32::consts::TAU;
 use glam::{DAffine3, DVec3, Vec3};
 
 use crate::asset::Topology;
-use crate::asset::flat::{Batch, Finishes, Flat};
-use crate::base::geometry::camera::Camera;
+use crate::asset::flat::{DrawBatch, DrawMesh, MaterialSet};
+use crate::base::geometry::camera::ViewCamera;
 use crate::base::jobs::Shared;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct View {
-    pub camera: Camera,
+    pub camera: ViewCamera,
     pub near: f64,
     pub far: f64,
     pub backdrop: Backdrop,
-    pub items: Vec<Item>,
+    pub items: Vec<DrawItem>,
     pub wireframe: bool,
     pub antialias: bool,
     pub wind: Option<Wind>,
@@ -39,11 +39,11 @@ pub struct Backdrop {
     pub top: Vec3,
     pub bottom: Vec3,
     pub grid: Vec3,
-    pub ground: Ground,
+    pub ground: GroundGrid,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Ground {
+pub struct GroundGrid {
     /// The grid's middle.
     pub center: DVec3,
     pub step: f64,
@@ -55,15 +55,15 @@ pub struct Ground {
 
 /// Copies of one mesh, all mirrored or none. Each of its batches is one instanced draw.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Item {
-    pub flat: Shared<Flat>,
-    pub finishes: Shared<Finishes>,
-    pub look: Look,
-    pub instances: Vec<Instance>,
+pub struct DrawItem {
+    pub flat: Shared<DrawMesh>,
+    pub finishes: Shared<MaterialSet>,
+    pub look: DrawStyle,
+    pub instances: Vec<DrawInstance>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Look {
+pub enum DrawStyle {
     /// With its materials.
     Shaded,
     /// In each instance's colour, lit.
@@ -87,26 +87,26 @@ pub enum Look {
     Wires,
 }
 
-impl Look {
+impl DrawStyle {
     pub(super) fn has_wireframe(self) -> bool {
         !matches!(self, Self::Marker | Self::Heat | Self::Silhouette | Self::Paint | Self::Marks(_))
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Instance {
+pub struct DrawInstance {
     pub world_from_mesh: DAffine3,
     /// sRGB.
     pub color: Vec3,
 }
 
 /// A disc of radius 1 that faces up.
-pub fn disc() -> Flat {
+pub fn disc() -> DrawMesh {
     const SIDES: u32 = 24;
-    let mut batch = Batch::new(None, Topology::Triangles);
+    let mut batch = DrawBatch::new(None, Topology::Triangles);
     batch
         .positions
         .extend((0..SIDES).map(|side| (side as f32 / SIDES as f32 * TAU).sin_cos()).map(|(x, z)| Vec3::new(x, 0.0, z)));
     batch.indices.extend((2..SIDES).flat_map(|side| [0, side - 1, side]));
-    Flat { batches: vec![batch] }
+    DrawMesh { batches: vec![batch] }
 }

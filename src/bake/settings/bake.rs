@@ -12,9 +12,9 @@ use super::{
 };
 use crate::asset::{Asset, MAX_TRIANGLES, Semantic};
 use crate::base::error::{Invalid, require_range};
-use crate::base::json::Unknown;
+use crate::base::json::UnknownKeys;
 use crate::formats::{Import, LevelFormat};
-use crate::reduce::simplify::{Hold, Mask, NodeRule, Rules};
+use crate::reduce::simplify::{Mask, NodeOptions, SimplifyOptions, StopReason};
 
 /// How the levels are made.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -41,7 +41,7 @@ pub struct BakeSettings {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub parts: BTreeMap<String, PartSettings>,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Default for BakeSettings {
@@ -58,7 +58,7 @@ impl Default for BakeSettings {
             attribute_weights: AttributeWeights::default(),
             protect: Protection::default(),
             parts: BTreeMap::new(),
-            unknown: Unknown::new(),
+            unknown: UnknownKeys::new(),
         }
     }
 }
@@ -138,7 +138,7 @@ impl BakeSettings {
             attribute_weights: own.attribute_weights.as_ref().unwrap_or(&self.attribute_weights).clone(),
             protect: Protection { weight: own.protect_weight.unwrap_or(self.protect.weight), ..self.protect.clone() },
             parts: self.parts.clone().into_iter().chain(own.parts.clone()).collect(),
-            unknown: Unknown::new(),
+            unknown: UnknownKeys::new(),
         }
     }
 
@@ -168,49 +168,49 @@ impl BakeSettings {
 
     /// The override that frees a level of what held it above `target`, in words, and its entry with that made.
     /// None where no setting can.
-    pub fn remedy(&self, request: usize, hold: Hold, target: usize) -> Option<(&'static str, LevelRequest)> {
+    pub fn remedy(&self, request: usize, hold: StopReason, target: usize) -> Option<(&'static str, LevelRequest)> {
         let (now, mut freed) = (self.of_level(request), self.levels[request].clone());
         let words = match hold {
-            Hold::TriangleFloor => {
+            StopReason::TriangleFloor => {
                 freed.min_triangles = Some(target / 2);
                 "Lower its triangle floor"
             }
-            Hold::LockedBorder => {
+            StopReason::LockedBorder => {
                 freed.lock_border = Some(false);
                 "Unlock its border"
             }
-            Hold::ExcludedParts => {
+            StopReason::ExcludedParts => {
                 let excluded = now.parts.into_iter().filter(|(_, part)| part.exclude);
                 freed.parts.extend(excluded.map(|(name, part)| (name, PartSettings { exclude: false, ..part })));
                 "Simplify those parts too"
             }
-            Hold::Seams if now.seam_penalty > 1.0 => {
+            StopReason::Seams if now.seam_penalty > 1.0 => {
                 freed.seam_penalty = Some(1.0);
                 "Lift its seam penalty"
             }
-            Hold::Seams | Hold::Attributes => {
+            StopReason::Seams | StopReason::Attributes => {
                 freed.attribute_weights = Some(AttributeWeights::all(0.0));
                 freed.protect_weight = (!now.protect.mask().is_empty()).then_some(1.0);
                 "Set attribute weights to 0"
             }
-            Hold::TouchingInstances | Hold::LeafCards | Hold::Topology => return None,
+            StopReason::TouchingInstances | StopReason::LeafCards | StopReason::Topology => return None,
         };
         (freed != self.levels[request]).then_some((words, freed))
     }
 
-    pub fn rules(&self, asset: &Asset) -> Rules {
-        let mut nodes = vec![NodeRule::default(); if self.parts.is_empty() { 0 } else { asset.hierarchy().len() }];
+    pub fn rules(&self, asset: &Asset) -> SimplifyOptions {
+        let mut nodes = vec![NodeOptions::default(); if self.parts.is_empty() { 0 } else { asset.hierarchy().len() }];
         for &(node, parent) in asset.hierarchy().iter().take(nodes.len()) {
-            let above = parent.map_or_else(NodeRule::default, |parent| nodes[parent]);
+            let above = parent.map_or_else(NodeOptions::default, |parent| nodes[parent]);
             let own = self.parts.get(asset.label(node));
-            nodes[node] = own.map_or(above, |own| NodeRule {
+            nodes[node] = own.map_or(above, |own| NodeOptions {
                 weight: own.weight as f32,
                 is_excluded: own.exclude || above.is_excluded,
             });
         }
         let Self { feature_angle_deg, seam_penalty, lock_border, min_triangles, .. } = *self;
         let mask = if self.protect.weight > 1.0 { self.protect.mask() } else { Mask::default() };
-        Rules {
+        SimplifyOptions {
             feature_angle_deg,
             seam_penalty: seam_penalty.max(1.0),
             lock_border,
@@ -280,7 +280,7 @@ impl BakeSettings {
 
     /// Of the settings that have an effect.
     pub fn hash(&self) -> String {
-        let mut known = Self { unknown: Unknown::new(), ..self.clone() };
+        let mut known = Self { unknown: UnknownKeys::new(), ..self.clone() };
         for level in &mut known.levels {
             level.unknown.clear();
             level.attribute_weights.iter_mut().for_each(|weights| weights.unknown.clear());

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{FOV_Y_DEG, LOD_BIAS, MAX_PROFILES, PIXEL_ERROR, RESOLUTION_PX};
 use crate::base::error::{Invalid, require_range};
-use crate::base::json::Unknown;
+use crate::base::json::UnknownKeys;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -21,7 +21,7 @@ pub struct Profile {
     /// Multiplies every switch distance. Over 1 keeps detail longer.
     pub lod_bias: f64,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Default for Profile {
@@ -33,7 +33,7 @@ impl Default for Profile {
             orthographic: false,
             pixel_error: 2.0,
             lod_bias: 1.0,
-            unknown: Unknown::new(),
+            unknown: UnknownKeys::new(),
         }
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{AttributeWeights, ERROR, ErrorMetric, INFLUENCES, PartSettings, RATIO, Rebuild, Target, Technique};
 use crate::asset::{MAX_LEVELS, MAX_TRIANGLES};
 use crate::base::error::{Invalid, ensure, require_range};
-use crate::base::json::Unknown;
+use crate::base::json::UnknownKeys;
 use crate::formats::LevelFormat;
 use crate::reduce::billboard::BillboardOptions;
 
@@ -90,7 +90,7 @@ pub struct LevelRequest {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_influences: Option<usize>,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl From<Target> for LevelRequest {

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{DISTANCE, HYSTERESIS, Profile, SCREEN_COVERAGE, Target};
 use crate::base::error::{Invalid, require_range};
-use crate::base::json::Unknown;
-use crate::measure::select::{Acuity, Lens, Selector, Switch, Threshold, Tolerance};
+use crate::base::json::UnknownKeys;
+use crate::measure::select::{ErrorProjection, Lens, Selector, Switch, Threshold, Tolerance};
 
 /// The shares of the screen's height below which the levels of an Auto chain are good.
 const AUTO_SHARES: [f64; 4] = [0.5, 0.25, 0.12, 0.05];
@@ -44,7 +44,7 @@ pub struct SelectionSettings {
     pub cull_coverage: Option<f64>,
     pub profiles: Vec<Profile>,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Default for SelectionSettings {
@@ -59,7 +59,7 @@ impl Default for SelectionSettings {
             distances: Vec::new(),
             cull_coverage: None,
             profiles: Vec::new(),
-            unknown: Unknown::new(),
+            unknown: UnknownKeys::new(),
         }
     }
 }
@@ -69,8 +69,8 @@ impl SelectionSettings {
         Lens { fov_y_rad: self.fov_y_deg.to_radians(), height_px: self.resolution[1].into() }
     }
 
-    pub fn acuity(&self) -> Acuity {
-        Acuity { lens: self.lens(), error_px: self.pixel_error }
+    pub fn acuity(&self) -> ErrorProjection {
+        ErrorProjection { lens: self.lens(), error_px: self.pixel_error }
     }
 
     /// The share of the screen's height below which an error is within the tolerance.

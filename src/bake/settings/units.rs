@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::geometry::Aabb;
 use crate::base::human;
-use crate::base::json::Unknown;
+use crate::base::json::UnknownKeys;
 
 /// From a coin to a large ship. Outside that, a file is more often in other units than really that size.
 const LIKELY_SIZE_M: std::ops::RangeInclusive<f64> = 0.005..=500.0;
@@ -26,12 +26,12 @@ pub struct Units {
     pub metres_per_unit: f64,
     pub up: UpAxis,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Default for Units {
     fn default() -> Self {
-        Self { metres_per_unit: 1.0, up: UpAxis::Y, unknown: Unknown::new() }
+        Self { metres_per_unit: 1.0, up: UpAxis::Y, unknown: UnknownKeys::new() }
     }
 }
 

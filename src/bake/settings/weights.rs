@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{DISTANCE, MAX_DABS};
 use crate::base::error::{Invalid, require_range};
-use crate::base::json::Unknown;
+use crate::base::json::UnknownKeys;
 use crate::reduce::simplify::{ColorChannel, Dab, Mask};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -16,12 +16,12 @@ pub struct PartSettings {
     /// Excludes it from simplifying: it keeps all its triangles.
     pub exclude: bool,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Default for PartSettings {
     fn default() -> Self {
-        Self { weight: 1.0, exclude: false, unknown: Unknown::new() }
+        Self { weight: 1.0, exclude: false, unknown: UnknownKeys::new() }
     }
 }
 
@@ -35,7 +35,7 @@ pub struct AttributeWeights {
     /// Of skins and morph targets.
     pub motion: f64,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Default for AttributeWeights {
@@ -46,7 +46,7 @@ impl Default for AttributeWeights {
 
 impl AttributeWeights {
     pub fn all(weight: f64) -> Self {
-        Self { normal: weight, uv: weight, color: weight, motion: weight, unknown: Unknown::new() }
+        Self { normal: weight, uv: weight, color: weight, motion: weight, unknown: UnknownKeys::new() }
     }
 
     pub fn by_key(&self) -> [(&'static str, f64); 4] {
@@ -68,12 +68,12 @@ pub struct Protection {
     /// Painted over the mask, in order.
     pub dabs: Vec<Dab>,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Default for Protection {
     fn default() -> Self {
-        Self { weight: 5.0, vertex_color: None, color_set: 0, dabs: Vec::new(), unknown: Unknown::new() }
+        Self { weight: 5.0, vertex_color: None, color_set: 0, dabs: Vec::new(), unknown: UnknownKeys::new() }
     }
 }
 

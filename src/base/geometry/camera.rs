@@ -10,7 +10,7 @@ use super::Sphere;
 const PITCH_LIMIT_RAD: f64 = FRAC_PI_2 - 0.01;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Camera {
+pub struct ViewCamera {
     pub eye: DVec3,
     /// Zero looks along -Z; positive turns left.
     pub yaw_rad: f64,
@@ -19,7 +19,7 @@ pub struct Camera {
     pub fov_y_rad: f64,
 }
 
-impl Camera {
+impl ViewCamera {
     /// With no roll. A target at the eye gives the view along -Z.
     pub fn looking_at(eye: DVec3, target: DVec3, fov_y_rad: f64) -> Self {
         let ahead = (target - eye).normalize_or(DVec3::NEG_Z);
@@ -89,20 +89,20 @@ impl Camera {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Orbit {
     /// Placed `distance` behind the target.
-    camera: Camera,
+    camera: ViewCamera,
     distance: f64,
 }
 
 impl Orbit {
     /// A three-quarter view from above, with a long lens.
     pub fn new(subject: Sphere) -> Self {
-        let camera = Camera { eye: DVec3::ZERO, yaw_rad: 0.6, pitch_rad: -0.3, fov_y_rad: 30f64.to_radians() };
+        let camera = ViewCamera { eye: DVec3::ZERO, yaw_rad: 0.6, pitch_rad: -0.3, fov_y_rad: 30f64.to_radians() };
         let mut orbit = Self { camera, distance: 0.0 };
         orbit.frame(subject);
         orbit
     }
 
-    pub fn camera(&self) -> Camera {
+    pub fn camera(&self) -> ViewCamera {
         self.camera
     }
 

@@ -11,9 +11,9 @@ mod triangle;
 pub use bounds::{Aabb, Sphere};
 pub use edges::{Edges, HalfEdge};
 use glam::DVec3;
-pub use pack::{Lanes, Pack};
+pub use pack::{TrianglePacket, WideVec3};
 pub use sets::DisjointSets;
-pub use tree::{Nearest, TriangleTree};
+pub use tree::{Bvh, Nearest};
 pub use triangle::{Triangle, closest_weights};
 
 /// Triangles with nothing but their shape.

@@ -4,9 +4,9 @@ use glam::{Vec3, Vec4};
 
 /// A vector in each of four lanes.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Lanes(pub [Vec4; 3]);
+pub struct WideVec3(pub [Vec4; 3]);
 
-impl Lanes {
+impl WideVec3 {
     #[inline(always)]
     pub fn new(vectors: [Vec3; 4]) -> Self {
         let [a, b, c, d] = vectors;
@@ -42,19 +42,19 @@ impl Lanes {
 
 /// For coordinates of about unit size. A lane with no area is measured as its edges.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Pack {
-    a: Lanes,
-    ab: Lanes,
-    bc: Lanes,
-    normal: Lanes,
+pub struct TrianglePacket {
+    a: WideVec3,
+    ab: WideVec3,
+    bc: WideVec3,
+    normal: WideVec3,
     /// One over the squared length of each edge.
     reciprocals: [Vec4; 3],
 }
 
-impl Pack {
+impl TrianglePacket {
     #[inline]
     pub fn new([p, q, r, s]: [[Vec3; 3]; 4]) -> Self {
-        let corner = |i: usize| Lanes::new([p[i], q[i], r[i], s[i]]);
+        let corner = |i: usize| WideVec3::new([p[i], q[i], r[i], s[i]]);
         let (a, b, c) = (corner(0), corner(1), corner(2));
         let (ab, bc, ca) = (b.minus(a), c.minus(b), a.minus(c));
         let normal = ab.cross(bc);
@@ -62,7 +62,7 @@ impl Pack {
         // A sliver's normal is mostly rounding, and it is no farther from any point than its edges are.
         let has_plane = squared.cmpgt(ab.dot(ab) * bc.dot(bc) * 1e-10 + 1e-36);
         let scale = Vec4::select(has_plane, squared.sqrt().recip(), Vec4::ZERO);
-        let reciprocal = |edge: Lanes| (edge.dot(edge) + 1e-30).recip();
+        let reciprocal = |edge: WideVec3| (edge.dot(edge) + 1e-30).recip();
         Self {
             a,
             ab,
@@ -73,17 +73,17 @@ impl Pack {
     }
 
     #[inline(always)]
-    pub fn distances_squared(&self, point: Lanes) -> Vec4 {
+    pub fn distances_squared(&self, point: WideVec3) -> Vec4 {
         self.measure(point).0
     }
 
     /// The squared distances, and a bit for each face that the point lies over.
     #[inline(always)]
-    pub fn measure(&self, point: Lanes) -> (Vec4, u32) {
+    pub fn measure(&self, point: WideVec3) -> (Vec4, u32) {
         let from_a = point.minus(self.a);
         let from_b = from_a.minus(self.ab);
         let (from_c, ca) = (from_b.minus(self.bc), self.ab.zip(self.bc, |ab, bc| -ab - bc));
-        let to_edge = |from: Lanes, edge: Lanes, reciprocal: Vec4| {
+        let to_edge = |from: WideVec3, edge: WideVec3, reciprocal: Vec4| {
             let along = (from.dot(edge) * reciprocal).max(Vec4::ZERO).min(Vec4::ONE);
             let offset = from.zip(edge, |from, edge| from - edge * along);
             offset.dot(offset)
@@ -91,7 +91,7 @@ impl Pack {
         let [first, second, third] = self.reciprocals;
         let to_edges =
             to_edge(from_a, self.ab, first).min(to_edge(from_b, self.bc, second)).min(to_edge(from_c, ca, third));
-        let side = |from: Lanes, edge: Lanes| edge.cross(from).dot(self.normal);
+        let side = |from: WideVec3, edge: WideVec3| edge.cross(from).dot(self.normal);
         let is_over_face = side(from_a, self.ab).min(side(from_b, self.bc)).min(side(from_c, ca)).cmpgt(Vec4::ZERO);
         let height = from_a.dot(self.normal);
         (Vec4::select(is_over_face, height * height, to_edges), is_over_face.bitmask())

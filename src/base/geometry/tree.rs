@@ -6,7 +6,7 @@
 use glam::{DVec3, Vec3, Vec4};
 use rayon::prelude::*;
 
-use super::{Aabb, Lanes, Pack, Surface, Triangle};
+use super::{Aabb, Surface, Triangle, TrianglePacket, WideVec3};
 
 /// Below this many triangles, handing half of them to another thread costs more than it saves.
 const PARALLEL_TRIANGLES: usize = 4096;
@@ -23,18 +23,18 @@ pub struct Nearest {
     pub distance: f64,
 }
 
-struct Node {
-    min: Lanes,
-    max: Lanes,
+struct BvhNode {
+    min: WideVec3,
+    max: WideVec3,
     children: [u32; 4],
-    parent: Place,
+    parent: LaneIndex,
 }
 
 /// A node, and one of its four lanes.
 #[derive(Clone, Copy)]
-struct Place(u32);
+struct LaneIndex(u32);
 
-impl Place {
+impl LaneIndex {
     const ABOVE_ROOT: Self = Self(u32::MAX);
 
     fn new(node: usize, lane: usize) -> Self {
@@ -50,9 +50,9 @@ impl Place {
     }
 }
 
-impl Node {
+impl BvhNode {
     #[inline(always)]
-    fn distances_squared(&self, point: Lanes) -> Vec4 {
+    fn distances_squared(&self, point: WideVec3) -> Vec4 {
         let outside = self.min.minus(point).zip(point.minus(self.max), |below, above| below.max(above).max(Vec4::ZERO));
         outside.dot(outside)
     }
@@ -60,7 +60,7 @@ impl Node {
 
 /// When a search may stop, and how far it looks.
 #[derive(Clone, Copy)]
-struct Terms {
+struct SearchLimits {
     /// Any face this near will do.
     enough: f64,
     /// So will a face this near that the point lies over.
@@ -68,23 +68,23 @@ struct Terms {
     reach: f64,
 }
 
-pub struct TriangleTree {
+pub struct Bvh {
     surface: Surface,
     aabb: Aabb,
     center: DVec3,
     /// One over the diagonal.
     scale: f64,
     /// The root comes last.
-    nodes: Vec<Node>,
-    packs: Vec<Pack>,
+    nodes: Vec<BvhNode>,
+    packs: Vec<TrianglePacket>,
     /// The faces of each pack.
     order: Vec<[u32; 4]>,
     pack_of: Vec<u32>,
     /// For each pack.
-    places: Vec<Place>,
+    places: Vec<LaneIndex>,
 }
 
-impl TriangleTree {
+impl Bvh {
     pub fn new(surface: Surface) -> Self {
         let aabb = surface.aabb();
         let scale = aabb.diagonal().max(1e-300).recip();
@@ -102,17 +102,17 @@ impl TriangleTree {
         }
         let build = |faces: &[u32; 4]| {
             let triangles = faces.map(corners);
-            (Pack::new(triangles), bounds(triangles.as_flattened().iter().copied()))
+            (TrianglePacket::new(triangles), bounds(triangles.as_flattened().iter().copied()))
         };
         let (packs, boxes): (Vec<_>, Vec<_>) = order.par_iter().with_min_len(PARALLEL_TRIANGLES / 4).map(build).unzip();
         let mut nodes = Vec::new();
         add_node(&boxes, 0, &mut nodes);
-        let mut places = vec![Place::ABOVE_ROOT; packs.len()];
+        let mut places = vec![LaneIndex::ABOVE_ROOT; packs.len()];
         for (node, lane) in (0..nodes.len()).flat_map(|node| (0..4).map(move |lane| (node, lane))) {
             match nodes[node].children[lane] {
                 NO_CHILD => {}
-                child if child & LEAF != 0 => places[(child & !LEAF) as usize] = Place::new(node, lane),
-                child => nodes[child as usize].parent = Place::new(node, lane),
+                child if child & LEAF != 0 => places[(child & !LEAF) as usize] = LaneIndex::new(node, lane),
+                child => nodes[child as usize].parent = LaneIndex::new(node, lane),
             }
         }
         Self { surface, aabb, center: aabb.center(), scale, nodes, packs, order, pack_of, places }
@@ -144,13 +144,13 @@ impl TriangleTree {
 
     /// As [`Self::near_enough`], but a face that the point lies over will do from as far as `enough_below`.
     pub fn below(&self, point: DVec3, hint: u32, enough: f64, enough_below: f64) -> Nearest {
-        self.search(point, hint, Terms { enough, enough_below, reach: f64::INFINITY }, |_| true)
+        self.search(point, hint, SearchLimits { enough, enough_below, reach: f64::INFINITY }, |_| true)
             .unwrap_or(Nearest { face: hint, distance: f64::INFINITY })
     }
 
     /// The nearest of the `allowed` faces, if there is one within `reach`.
     pub fn nearest_where(&self, point: DVec3, hint: u32, reach: f64, allowed: impl Fn(u32) -> bool) -> Option<Nearest> {
-        self.search(point, hint, Terms { enough: 0.0, enough_below: 0.0, reach }, allowed)
+        self.search(point, hint, SearchLimits { enough: 0.0, enough_below: 0.0, reach }, allowed)
     }
 
     /// Squares must stay finite, however far off the point is.
@@ -160,8 +160,8 @@ impl TriangleTree {
 
     /// Climbs from the hint, since the answer is seldom more than a node or two from it.
     #[inline]
-    fn search(&self, point: DVec3, hint: u32, terms: Terms, allowed: impl Fn(u32) -> bool) -> Option<Nearest> {
-        let (point, squared) = (Lanes::splat(self.local(point)), |length: f64| (length * self.scale).powi(2) as f32);
+    fn search(&self, point: DVec3, hint: u32, terms: SearchLimits, allowed: impl Fn(u32) -> bool) -> Option<Nearest> {
+        let (point, squared) = (WideVec3::splat(self.local(point)), |length: f64| (length * self.scale).powi(2) as f32);
         let (enough, enough_below) = (squared(terms.enough), squared(terms.enough_below));
         let (mut best, mut best_face) = (squared(terms.reach), None);
         // Whether the search is over.
@@ -230,7 +230,8 @@ impl TriangleTree {
     pub fn hit(&self, origin: DVec3, direction: DVec3) -> Option<DVec3> {
         let direction = direction.normalize();
         // Adding the least bit keeps a ray along an axis from giving zero times infinity.
-        let (from, step) = (Lanes::splat(self.local(origin)), Lanes::splat((direction.as_vec3() + 1e-20).recip()));
+        let (from, step) =
+            (WideVec3::splat(self.local(origin)), WideVec3::splat((direction.as_vec3() + 1e-20).recip()));
         let (mut nearest, mut stack) = (f64::INFINITY, vec![self.nodes.len() as u32 - 1]);
         while let Some(child) = stack.pop() {
             if child & LEAF != 0 {
@@ -282,7 +283,7 @@ fn sort_into_packs(centroids: &mut [(Vec3, u32)]) {
 }
 
 /// Adds a node for the boxes of some packs, the first of which is `first`, by halving them twice as they were sorted.
-fn add_node(boxes: &[[Vec3; 2]], first: usize, nodes: &mut Vec<Node>) -> (u32, [Vec3; 2]) {
+fn add_node(boxes: &[[Vec3; 2]], first: usize, nodes: &mut Vec<BvhNode>) -> (u32, [Vec3; 2]) {
     let middle = boxes.len() / 2;
     let cuts = [0, middle / 2, middle, middle + (boxes.len() - middle) / 2, boxes.len()];
     let quarters = [0, 1, 2, 3].map(|lane| match boxes[cuts[lane]..cuts[lane + 1]] {
@@ -290,8 +291,8 @@ fn add_node(boxes: &[[Vec3; 2]], first: usize, nodes: &mut Vec<Node>) -> (u32, [
         [only] => ((first + cuts[lane]) as u32 | LEAF, only),
         ref several => add_node(several, first + cuts[lane], nodes),
     });
-    let [min, max] = [0, 1].map(|side| Lanes::new(quarters.map(|quarter| quarter.1[side])));
-    nodes.push(Node { min, max, children: quarters.map(|quarter| quarter.0), parent: Place::ABOVE_ROOT });
+    let [min, max] = [0, 1].map(|side| WideVec3::new(quarters.map(|quarter| quarter.1[side])));
+    nodes.push(BvhNode { min, max, children: quarters.map(|quarter| quarter.0), parent: LaneIndex::ABOVE_ROOT });
     let whole = [Vec3::from(min.0.map(Vec4::min_element)), Vec3::from(max.0.map(Vec4::max_element))];
     (nodes.len() as u32 - 1, whole)
 }
@@ -306,7 +307,7 @@ mod tests {
         for count in [1, 5, 64, 333] {
             let points = (0..count * 3).map(|i| scattered(i / 3) + scattered(i + 5000) * 0.2).collect();
             let faces = (0..count).map(|face| [face * 3, face * 3 + 1, face * 3 + 2]).collect();
-            let tree = TriangleTree::new(Surface { points, faces });
+            let tree = Bvh::new(Surface { points, faces });
             for point in (9000..9200).map(scattered) {
                 let every = tree.surface().triangles().map(|triangle| triangle.distance_squared(point));
                 assert!(

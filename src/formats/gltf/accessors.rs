@@ -23,11 +23,11 @@ const MAX_EXPANSION: usize = 64;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Tables {
+struct BufferTables {
     #[serde(default)]
     buffers: Vec<Buffer>,
     #[serde(default)]
-    buffer_views: Vec<View>,
+    buffer_views: Vec<BufferView>,
     #[serde(default)]
     accessors: Vec<Accessor>,
 }
@@ -43,7 +43,7 @@ struct Buffer {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct View {
+struct BufferView {
     buffer: usize,
     #[serde(default)]
     byte_offset: usize,
@@ -130,7 +130,7 @@ impl std::ops::Deref for Bytes<'_> {
 }
 
 pub struct Accessors<'a> {
-    tables: Tables,
+    tables: BufferTables,
     buffers: Vec<Bytes<'a>>,
     /// The contents of each view that was compressed.
     unpacked: Vec<Option<Vec<u8>>>,
@@ -139,7 +139,7 @@ pub struct Accessors<'a> {
 
 impl<'a> Accessors<'a> {
     pub fn load(document: &Value, binary: Option<&'a [u8]>, side: &mut SideFiles) -> Result<Self, Invalid> {
-        let tables: Tables = json::read(document)?;
+        let tables: BufferTables = json::read(document)?;
         let mut free_bytes = FREE_NUMBERS;
         let mut load = |index: usize, buffer: &Buffer| {
             if MESHOPT.iter().any(|name| buffer.extensions[name]["fallback"] == true) {
@@ -170,7 +170,7 @@ impl<'a> Accessors<'a> {
         let distinct: foldhash::HashMap<_, _> = buffers.iter().map(|buffer| (buffer.as_ptr(), buffer.len())).collect();
         let stored_bytes = distinct.into_values().sum::<usize>() - (FREE_NUMBERS - free_bytes);
         let mut unpacked_bytes_left = 4 * FREE_NUMBERS + MAX_EXPANSION * stored_bytes;
-        let unpack = |(index, view): (usize, &View)| {
+        let unpack = |(index, view): (usize, &BufferView)| {
             let Some(packed) = MESHOPT.iter().find_map(|name| view.extensions.get(name)) else { return Ok(None) };
             let unpacked = json::read(packed).and_then(|packed: Packed| {
                 packed.unpack(

@@ -11,7 +11,7 @@ const INDEX_KINDS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
 
 /// Consecutive elements that are alike in all but their corners. tobj makes one model of each.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Run {
+pub struct FaceRun {
     pub object: Option<String>,
     pub group: Option<String>,
     pub material: Option<String>,
@@ -25,14 +25,14 @@ pub struct Run {
 pub struct Prepared {
     /// For tobj.
     pub text: String,
-    pub runs: Vec<Run>,
+    pub runs: Vec<FaceRun>,
     pub libraries: Vec<String>,
     pub unused_vertices: usize,
     pub has_free_form: bool,
 }
 
 #[derive(Default)]
-struct Pass {
+struct LinePass {
     /// Each vertex's position, still as text if it needs no change.
     positions: Vec<String>,
     colors: Vec<Option<[f64; 3]>>,
@@ -44,12 +44,12 @@ struct Pass {
     /// The highest index of each kind and its line. It may be for an element that comes later in the file.
     highest: [(usize, usize); 3],
     used: Vec<usize>,
-    runs: Vec<Run>,
+    runs: Vec<FaceRun>,
 }
 
 pub fn prepare(text: &str) -> Result<Prepared, Invalid> {
-    let mut pass = Pass::default();
-    let mut run = Run {
+    let mut pass = LinePass::default();
+    let mut run = FaceRun {
         object: None,
         group: None,
         material: None,
@@ -98,8 +98,8 @@ fn polypaint(digits: &[u8; 8]) -> Option<[f64; 3]> {
     Some(color.map(|channel| f64::from(channel) / 255.0))
 }
 
-impl Pass {
-    fn geometry(&mut self, statement: &Statement, run: &mut Run) -> Result<(), Invalid> {
+impl LinePass {
+    fn geometry(&mut self, statement: &Statement, run: &mut FaceRun) -> Result<(), Invalid> {
         let rest = &statement.rest;
         match statement.keyword {
             "v" => {
@@ -152,7 +152,7 @@ impl Pass {
         Ok(corner)
     }
 
-    fn element(&mut self, statement: &Statement, run: &mut Run) -> Result<(), Invalid> {
+    fn element(&mut self, statement: &Statement, run: &mut FaceRun) -> Result<(), Invalid> {
         let corners = statement.rest.split_whitespace().map(|word| self.corner(word, statement.line));
         let corners: Vec<_> = corners.collect::<Result<_, _>>()?;
         let (topology, size) = match statement.keyword {

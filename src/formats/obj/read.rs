@@ -4,7 +4,7 @@ use glam::{DVec2, DVec3};
 use indexmap::IndexMap;
 
 use super::mtl;
-use super::prepare::{Run, prepare};
+use super::prepare::{FaceRun, prepare};
 use crate::asset::{
     Array, AssetBuilder, Mesh, Node, Primitive, Semantic, Stream, Topology, linear_from_srgb, origin_for,
 };
@@ -26,7 +26,7 @@ pub fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> R
         side.warn("Its free-form curves and surfaces are not read. Export them as polygons.".to_owned());
     }
     let pieces: Vec<_> =
-        prepared.runs.iter().zip(&models).map(|(run, model)| Piece { run, mesh: &model.mesh }).collect();
+        prepared.runs.iter().zip(&models).map(|(run, model)| ObjPiece { run, mesh: &model.mesh }).collect();
 
     *stray_vertices = prepared.unused_vertices;
     let mut builder = AssetBuilder::default();
@@ -37,7 +37,7 @@ pub fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> R
 
     let mut tree: IndexMap<_, IndexMap<_, IndexMap<_, Vec<_>>>> = IndexMap::new();
     for piece in &pieces {
-        let Run { object, group, material, topology, .. } = piece.run;
+        let FaceRun { object, group, material, topology, .. } = piece.run;
         let (top, below) = if object.is_some() { (object, group) } else { (group, &None) };
         let material = material.as_ref().map(|name| materials[name]);
         tree.entry(top).or_default().entry(below).or_default().entry((material, *topology)).or_default().push(piece);
@@ -56,12 +56,12 @@ pub fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> R
     Ok(builder)
 }
 
-struct Piece<'a> {
-    run: &'a Run,
+struct ObjPiece<'a> {
+    run: &'a FaceRun,
     mesh: &'a tobj::Mesh,
 }
 
-impl Piece<'_> {
+impl ObjPiece<'_> {
     fn positions(&self) -> &[DVec3] {
         bytemuck::cast_slice(&self.mesh.positions)
     }
@@ -79,7 +79,7 @@ impl Piece<'_> {
 }
 
 /// None if the file says nothing of shading. Its levels then have no normals either, and an engine treats all alike.
-fn smoother(pieces: &[Piece]) -> Option<Smoother> {
+fn smoother(pieces: &[ObjPiece]) -> Option<Smoother> {
     let surfaces = || pieces.iter().filter(|piece| piece.run.topology == Topology::Triangles);
     surfaces().find(|piece| piece.run.smoothing_group != 0 || !piece.mesh.normals.is_empty())?;
     let mut smoother = Smoother::default();
@@ -92,7 +92,7 @@ fn smoother(pieces: &[Piece]) -> Option<Smoother> {
 }
 
 fn primitive(
-    pieces: &[&Piece],
+    pieces: &[&ObjPiece],
     material: Option<usize>,
     origin: DVec3,
     smoother: Option<&Smoother>,

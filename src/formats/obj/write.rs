@@ -15,9 +15,9 @@ use crate::formats::signature::OBJ_SIGNATURE;
 
 /// Numbers the distinct lines of one kind, so that faces that touch share their vertices.
 #[derive(Default)]
-struct Table(HashMap<String, usize>);
+struct ValueTable(HashMap<String, usize>);
 
-impl Table {
+impl ValueTable {
     fn index(&mut self, line: String, text: &mut String) -> usize {
         let next = self.0.len() + 1;
         *self.0.entry(line).or_insert_with_key(|line| {
@@ -35,7 +35,7 @@ pub fn write(asset: &Asset, links: &Links) -> String {
     }
     // Enough for 32-bit detail across the asset, wherever it lies.
     let decimals = (9.0 - asset.rest_surface().aabb().diagonal().log10()).clamp(0.0, 30.0) as usize;
-    let mut tables = <[Table; 3]>::default();
+    let mut tables = <[ValueTable; 3]>::default();
     let mut object = None;
     let mut material = None;
     for posed in asset.posed_with_helpers(asset.rest_pose()) {
@@ -64,7 +64,13 @@ pub fn write(asset: &Asset, links: &Links) -> String {
 }
 
 /// Writes a primitive's vertices, and returns how a face names each.
-fn vertices(asset: &Asset, posed: &Posed, decimals: usize, tables: &mut [Table; 3], text: &mut String) -> Vec<String> {
+fn vertices(
+    asset: &Asset,
+    posed: &Posed,
+    decimals: usize,
+    tables: &mut [ValueTable; 3],
+    text: &mut String,
+) -> Vec<String> {
     let primitive = posed.primitive;
     // A material from an MTL file keeps its own scale and offset. For any other they go into the coordinates.
     let map = primitive

@@ -3,17 +3,17 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
-use crate::asset::flat::Flat;
-use crate::base::geometry::TriangleTree;
+use crate::asset::flat::DrawMesh;
+use crate::base::geometry::Bvh;
 
 /// For each vertex of each of the finer level's batches, its position and normal on the coarser level.
 pub struct Geomorph(Vec<Vec<(Vec3, Option<Vec3>)>>);
 
 impl Geomorph {
     /// The coarser level must have a face.
-    pub fn new(finer: &Flat, coarser: &Flat) -> Self {
-        let tree = TriangleTree::new(coarser.surface());
-        let padded = |batch: &crate::asset::flat::Batch| {
+    pub fn new(finer: &DrawMesh, coarser: &DrawMesh) -> Self {
+        let tree = Bvh::new(coarser.surface());
+        let padded = |batch: &crate::asset::flat::DrawBatch| {
             batch
                 .normals
                 .iter()
@@ -42,7 +42,7 @@ impl Geomorph {
     }
 
     /// `finer` is the one that this was made with. `share` runs from 0 for that to 1 for the coarser.
-    pub fn at(&self, finer: &Flat, share: f32) -> Flat {
+    pub fn at(&self, finer: &DrawMesh, share: f32) -> DrawMesh {
         let mut between = finer.clone();
         for (batch, ends) in between.batches.iter_mut().zip(&self.0) {
             batch.positions.iter_mut().zip(ends).for_each(|(position, end)| *position = position.lerp(end.0, share));

@@ -5,8 +5,8 @@ mod geomorph;
 pub use geomorph::Geomorph;
 use glam::{DVec3, Vec2, Vec3, Vec4Swizzles};
 
-use crate::measure::Subject;
-use crate::measure::raster::Shot;
+use crate::measure::Renderable;
+use crate::measure::raster::RasterCamera;
 
 /// Linear. It is the same in both themes, so that the score is.
 const BACKDROP: Vec3 = Vec3::new(0.105, 0.11, 0.122);
@@ -18,7 +18,7 @@ const ROOM: f64 = 1.7;
 
 /// Where the player stands, in the asset's space about its centre.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Stage {
+pub struct PopCamera {
     pub toward_viewer: DVec3,
     pub up: DVec3,
     pub distance: f64,
@@ -49,17 +49,17 @@ pub fn backdrop() -> [u8; 3] {
     shown(BACKDROP)
 }
 
-impl Stage {
+impl PopCamera {
     pub fn diameter_px(&self) -> f64 {
         2.0 * self.radius * self.px_per_unit / self.distance
     }
 
-    pub fn draw(&self, Subject { flat, finishes }: Subject) -> Frame {
+    pub fn draw(&self, Renderable { flat, finishes }: Renderable) -> Frame {
         let size_px = [0, 1].map(|axis| {
             let needed = self.diameter_px() * ROOM + f64::from(self.shift_px[axis].abs()) * 2.0 + 24.0;
             (needed as usize).min(self.room_px[axis]).max(2) / 2 * 2
         });
-        let shot = Shot::from_afar(self.toward_viewer, self.up, self.px_per_unit / self.distance, size_px)
+        let shot = RasterCamera::from_afar(self.toward_viewer, self.up, self.px_per_unit / self.distance, size_px)
             .at_distance(self.distance, self.shift_px);
         let right = self.up.cross(self.toward_viewer).normalize_or_zero();
         let (up, slant) =

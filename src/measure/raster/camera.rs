@@ -3,12 +3,12 @@
 use glam::{DVec3, Mat3, Vec2, Vec3, Vec3Swizzles};
 
 use super::fragment::Fragment;
-use super::matter::Matter;
-use crate::asset::flat::{Batch, Finishes, Flat};
+use super::matter::MaterialSample;
+use crate::asset::flat::{DrawBatch, DrawMesh, MaterialSet};
 
 /// A camera that looks at the origin.
 #[derive(Debug, Clone, Copy)]
-pub struct Shot {
+pub struct RasterCamera {
     /// X runs to the right, Y down the picture and Z to the viewer.
     pub(super) view_from_asset: Mat3,
     /// At the origin.
@@ -19,7 +19,7 @@ pub struct Shot {
     pub(super) size_px: [usize; 2],
 }
 
-impl Shot {
+impl RasterCamera {
     /// An orthographic view of a sphere about the origin.
     pub fn new(toward_viewer: DVec3, radius: f64, size_px: usize) -> Self {
         Self::from_afar(toward_viewer, DVec3::Y, size_px as f64 / (2.0 * radius), [size_px; 2])
@@ -43,7 +43,7 @@ impl Shot {
     }
 
     /// Each vertex's place in the picture, and its depth in the view.
-    pub fn project(&self, batch: &Batch) -> Vec<Vec3> {
+    pub fn project(&self, batch: &DrawBatch) -> Vec<Vec3> {
         batch.positions.iter().map(|&point| self.place(point)).collect()
     }
 
@@ -59,8 +59,8 @@ impl Shot {
     }
 
     /// What is seen at each pixel, row by row from the top.
-    pub fn nearest<'a>(&self, flat: &'a Flat, finishes: &Finishes) -> Vec<Option<(&'a Batch, Fragment)>> {
-        let mut seen: Vec<Option<(&Batch, Fragment)>> = vec![None; self.size_px[0] * self.size_px[1]];
+    pub fn nearest<'a>(&self, flat: &'a DrawMesh, finishes: &MaterialSet) -> Vec<Option<(&'a DrawBatch, Fragment)>> {
+        let mut seen: Vec<Option<(&DrawBatch, Fragment)>> = vec![None; self.size_px[0] * self.size_px[1]];
         for batch in &flat.batches {
             self.fragments(batch, &self.project(batch), finishes, |fragment| {
                 if seen[fragment.pixel].is_none_or(|(_, known)| fragment.depth < known.depth) {
@@ -84,7 +84,13 @@ impl Shot {
 
     /// Calls `emit` for each pixel whose centre a face covers, if the material is not cut away there.
     #[inline]
-    pub fn fragments(&self, batch: &Batch, projected: &[Vec3], finishes: &Finishes, mut emit: impl FnMut(Fragment)) {
+    pub fn fragments(
+        &self,
+        batch: &DrawBatch,
+        projected: &[Vec3],
+        finishes: &MaterialSet,
+        mut emit: impl FnMut(Fragment),
+    ) {
         let material = finishes.material(batch.material);
         self.scan(batch, projected, material.double_sided, |fragment| {
             if fragment.is_solid(batch, material, finishes) {
@@ -95,7 +101,7 @@ impl Shot {
 
     /// The same, cut away or not.
     #[inline]
-    pub(super) fn scan(&self, batch: &Batch, projected: &[Vec3], both_sides: bool, mut emit: impl FnMut(Fragment)) {
+    pub(super) fn scan(&self, batch: &DrawBatch, projected: &[Vec3], both_sides: bool, mut emit: impl FnMut(Fragment)) {
         let size = Vec2::from(self.size_px.map(|side| side as f32));
         for (&face, index) in batch.faces().iter().zip(0..) {
             let [a, b, c] = [projected[face[0] as usize], projected[face[1] as usize], projected[face[2] as usize]];
@@ -123,8 +129,8 @@ impl Shot {
     }
 
     /// What is seen at each pixel, row by row from the top.
-    pub fn matter(&self, flat: &Flat, finishes: &Finishes) -> Vec<Option<Matter>> {
-        let matter = |(batch, fragment): (&Batch, Fragment)| {
+    pub fn matter(&self, flat: &DrawMesh, finishes: &MaterialSet) -> Vec<Option<MaterialSample>> {
+        let matter = |(batch, fragment): (&DrawBatch, Fragment)| {
             let [a, b, c] = fragment.face.map(|vertex| self.place(batch.positions[vertex as usize]).xy());
             fragment.matter(batch, finishes, (b - a).perp_dot(c - a))
         };

@@ -2,9 +2,9 @@
 
 use glam::{Vec2, Vec3, Vec4};
 
-use super::matter::Matter;
+use super::matter::MaterialSample;
 use super::texture::{floor, sample, wrapped};
-use crate::asset::flat::{Batch, Finishes};
+use crate::asset::flat::{DrawBatch, MaterialSet};
 use crate::asset::{Alpha, ResolvedMaterial, SampledImage, TextureMap};
 
 #[derive(Debug, Clone, Copy)]
@@ -31,7 +31,7 @@ impl Fragment {
 
     /// As it is shaded: the face's own, where the batch has none.
     #[inline]
-    pub fn normal(&self, batch: &Batch) -> Vec3 {
+    pub fn normal(&self, batch: &DrawBatch) -> Vec3 {
         self.blend(&batch.normals).and_then(Vec3::try_normalize).unwrap_or_else(|| {
             let [a, b, c] = self.face.map(|vertex| batch.positions[vertex as usize].as_dvec3());
             (b - a).cross(c - a).normalize_or_zero().as_vec3()
@@ -39,7 +39,7 @@ impl Fragment {
     }
 
     #[inline]
-    pub(super) fn is_solid(&self, batch: &Batch, material: &ResolvedMaterial, finishes: &Finishes) -> bool {
+    pub(super) fn is_solid(&self, batch: &DrawBatch, material: &ResolvedMaterial, finishes: &MaterialSet) -> bool {
         let cutoff = match material.alpha {
             Alpha::Opaque => return true,
             Alpha::Mask { cutoff } => cutoff * material.base_color.w.recip(),
@@ -51,7 +51,7 @@ impl Fragment {
     }
 
     #[inline]
-    fn uvs(&self, batch: &Batch, map: TextureMap) -> Option<[Vec2; 3]> {
+    fn uvs(&self, batch: &DrawBatch, map: TextureMap) -> Option<[Vec2; 3]> {
         let uvs = batch.uvs.get(map.uv_set as usize).filter(|uvs| !uvs.is_empty())?;
         let uv = |corner: usize| map.transform.transform_point2(uvs[self.face[corner] as usize]);
         Some([uv(0), uv(1), uv(2)])
@@ -61,9 +61,9 @@ impl Fragment {
     #[inline]
     pub(super) fn texel(
         &self,
-        batch: &Batch,
+        batch: &DrawBatch,
         map: Option<TextureMap>,
-        finishes: &Finishes,
+        finishes: &MaterialSet,
         area_px: f32,
     ) -> Option<Vec4> {
         let map = map?;
@@ -85,7 +85,7 @@ impl Fragment {
 
     /// Of the nearest texel at full size, since the smaller copies of a texture lose its thin leaves.
     #[inline]
-    pub(super) fn alpha(&self, batch: &Batch, map: Option<TextureMap>, finishes: &Finishes) -> Option<f32> {
+    pub(super) fn alpha(&self, batch: &DrawBatch, map: Option<TextureMap>, finishes: &MaterialSet) -> Option<f32> {
         let map = map?;
         let (image, uv) = (
             finishes.image(map.sampled.image)?,
@@ -101,7 +101,7 @@ impl Fragment {
 
     /// A normal, tilted by a normal map. The tangents come from how the UVs run over the face.
     #[inline]
-    pub(super) fn bumped(&self, batch: &Batch, map: TextureMap, normal: Vec3, bump: Vec3) -> Option<Vec3> {
+    pub(super) fn bumped(&self, batch: &DrawBatch, map: TextureMap, normal: Vec3, bump: Vec3) -> Option<Vec3> {
         let ([p, q, r], [a, b, c]) = (self.face.map(|vertex| batch.positions[vertex as usize]), self.uvs(batch, map)?);
         let reach = (q - p).abs().max_element().recip();
         let (first, second) = ((q - p) * reach, (r - p) * reach);
@@ -114,7 +114,7 @@ impl Fragment {
 
     /// `area_px` is twice the face's area in the picture, and is positive for its back.
     #[inline(always)]
-    pub(super) fn matter(&self, batch: &Batch, finishes: &Finishes, area_px: f32) -> Matter {
+    pub(super) fn matter(&self, batch: &DrawBatch, finishes: &MaterialSet, area_px: f32) -> MaterialSample {
         let material = finishes.material(batch.material);
         let texel = |map| self.texel(batch, map, finishes, area_px);
         // Within a hundredth of sRGB's curve.
@@ -126,7 +126,7 @@ impl Fragment {
             let scale = Vec3::new(material.normal_scale, material.normal_scale, 1.0);
             self.bumped(batch, map, plain, (stored.truncate() * 2.0 - 1.0) * scale)
         });
-        Matter {
+        MaterialSample {
             albedo: tint.truncate() * texel(material.base_color_map).map_or(Vec3::ONE, linear),
             normal: bumped.unwrap_or(plain),
             metal: material.metallic * surface.z,

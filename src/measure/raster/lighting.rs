@@ -2,8 +2,8 @@
 
 use glam::{Mat3, Vec3};
 
-use super::{Fragment, Matter};
-use crate::asset::flat::{Batch, Finishes};
+use super::{Fragment, MaterialSample};
+use crate::asset::flat::{DrawBatch, MaterialSet};
 
 /// Where each is in the view, and its power.
 const LIGHTS: [(Vec3, Vec3); 3] = [
@@ -38,8 +38,8 @@ impl Lighting {
 
     /// Linear, from 0 to 1. `area_px` is twice the face's area in the picture, and is positive for its back.
     #[inline]
-    pub fn color(&self, fragment: &Fragment, batch: &Batch, finishes: &Finishes, area_px: f32) -> Vec3 {
-        let Matter { albedo, normal, metal, rough, glow } = fragment.matter(batch, finishes, area_px);
+    pub fn color(&self, fragment: &Fragment, batch: &DrawBatch, finishes: &MaterialSet, area_px: f32) -> Vec3 {
+        let MaterialSample { albedo, normal, metal, rough, glow } = fragment.matter(batch, finishes, area_px);
         let (normal, rough) = (self.view_from_asset * normal, rough.clamp(0.2, 1.0));
 
         let (diffuse, specular) = (albedo * (1.0 - metal), Vec3::splat(0.04).lerp(albedo, metal));

@@ -8,10 +8,10 @@ mod picture;
 mod silhouette;
 mod texture;
 
-pub use camera::Shot;
+pub use camera::RasterCamera;
 pub use fragment::Fragment;
 use glam::DVec3;
-pub use matter::Matter;
+pub use matter::MaterialSample;
 pub use picture::{Picture, picture, shadow};
 use rayon::prelude::*;
 pub use silhouette::Silhouette;

@@ -3,8 +3,8 @@
 use glam::{Vec2, Vec3, Vec3Swizzles, Vec4};
 
 use super::lighting::Lighting;
-use super::{Fragment, Shot};
-use crate::asset::flat::{Finishes, Flat};
+use super::{Fragment, RasterCamera};
+use crate::asset::flat::{DrawMesh, MaterialSet};
 
 const SAMPLE_PLACES: [Vec2; 4] = [Vec2::new(0.5, 0.5), Vec2::new(1.5, 0.5), Vec2::new(0.5, 1.5), Vec2::new(1.5, 1.5)];
 
@@ -31,7 +31,7 @@ impl Picture {
     }
 }
 
-pub fn picture(camera: &Shot, flat: &Flat, finishes: &Finishes) -> Picture {
+pub fn picture(camera: &RasterCamera, flat: &DrawMesh, finishes: &MaterialSet) -> Picture {
     let (fine, lighting) = (camera.of_samples(), Lighting::new(camera.view_from_asset));
     let projected: Vec<_> = flat.batches.iter().map(|batch| fine.project(batch)).collect();
     // Faces are numbered from 1, through all batches.
@@ -73,11 +73,16 @@ pub fn picture(camera: &Shot, flat: &Flat, finishes: &Finishes) -> Picture {
 }
 
 /// The share of each pixel that the faces cover once `flatten` has laid them on the ground.
-pub fn shadow(camera: &Shot, flat: &Flat, finishes: &Finishes, flatten: impl Fn(Vec3) -> Vec3) -> Vec<f32> {
+pub fn shadow(
+    camera: &RasterCamera,
+    flat: &DrawMesh,
+    finishes: &MaterialSet,
+    flatten: impl Fn(Vec3) -> Vec3,
+) -> Vec<f32> {
     let fine = camera.of_samples();
     let mut is_covered = vec![false; fine.size_px[0] * fine.size_px[1]];
     for batch in &flat.batches {
-        let mut laid = crate::asset::flat::Batch::new(batch.material, batch.topology);
+        let mut laid = crate::asset::flat::DrawBatch::new(batch.material, batch.topology);
         laid.positions = batch.positions.iter().map(|&point| flatten(point)).collect();
         fine.scan(batch, &fine.project(&laid), true, |fragment| {
             is_covered[fragment.pixel] =

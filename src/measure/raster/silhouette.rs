@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::{Shot, directions};
-use crate::asset::flat::{Finishes, Flat};
+use super::{RasterCamera, directions};
+use crate::asset::flat::{DrawMesh, MaterialSet};
 
 const SILHOUETTE_PX: usize = 192;
 const SILHOUETTE_VIEWS: usize = 8;
@@ -18,10 +18,10 @@ pub struct Silhouette {
 
 impl Silhouette {
     /// `radius` is that of the source, about the origin of `flat`.
-    pub fn new(flat: &Flat, finishes: &Finishes, radius: f64) -> Self {
+    pub fn new(flat: &DrawMesh, finishes: &MaterialSet, radius: f64) -> Self {
         let view = |direction| {
             // With room for leaves that have been grown past the source's bounds.
-            let shot = Shot::new(direction, radius * 1.25, SILHOUETTE_PX);
+            let shot = RasterCamera::new(direction, radius * 1.25, SILHOUETTE_PX);
             let mut layers = vec![0u32; SILHOUETTE_PX * SILHOUETTE_PX];
             flat.batches.iter().for_each(|batch| {
                 shot.fragments(batch, &shot.project(batch), finishes, |fragment| layers[fragment.pixel] += 1)

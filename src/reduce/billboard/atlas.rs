@@ -5,8 +5,8 @@ use image::{Rgba, RgbaImage};
 use rayon::prelude::*;
 
 use crate::asset::srgb_from_linear;
-use crate::measure::Subject;
-use crate::measure::raster::{Matter, Shot};
+use crate::measure::Renderable;
+use crate::measure::raster::{MaterialSample, RasterCamera};
 
 /// Along each side of a texel.
 const SAMPLES: usize = 3;
@@ -58,15 +58,15 @@ pub struct Atlas {
 
 impl Atlas {
     /// Each picture spans a sphere of `radius` about the origin.
-    pub fn new(source: Subject, sides: &[Side], radius: f64, size_px: usize) -> Self {
+    pub fn new(source: Renderable, sides: &[Side], radius: f64, size_px: usize) -> Self {
         let picture = |side: &Side| {
             let fine_px = size_px * SAMPLES;
-            let shot = Shot::from_afar(side.out, side.up, fine_px as f64 / (2.0 * radius), [fine_px; 2]);
+            let shot = RasterCamera::from_afar(side.out, side.up, fine_px as f64 / (2.0 * radius), [fine_px; 2]);
             let side_from_asset =
                 Mat3::from_cols(side.right().as_vec3(), side.up.as_vec3(), side.out.as_vec3()).transpose();
             let mut texels = vec![Texel::default(); size_px * size_px];
             for (sample, seen) in shot.matter(source.flat, source.finishes).into_iter().enumerate() {
-                let Some(Matter { albedo, normal, metal, rough, glow }) = seen else { continue };
+                let Some(MaterialSample { albedo, normal, metal, rough, glow }) = seen else { continue };
                 let own = Texel {
                     color: albedo.extend(1.0),
                     normal: side_from_asset * normal,

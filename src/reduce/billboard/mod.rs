@@ -10,11 +10,11 @@ use atlas::{Atlas, COLUMNS, Side, Texel};
 use glam::{DQuat, DVec3, DVec4, Vec2, Vec3, Vec4};
 use image::{DynamicImage, ImageFormat};
 
-use crate::asset::flat::Flat;
+use crate::asset::flat::DrawMesh;
 use crate::asset::{Alpha, Array, Asset, AssetBuilder, Image, Material, Primitive, Semantic, Stream, Topology, images};
 use crate::base::error::{Invalid, ensure, invalid};
 use crate::base::geometry::Sphere;
-use crate::measure::Subject;
+use crate::measure::Renderable;
 
 /// Under a half, since a texture's smaller copies thin its alpha out.
 const ALPHA_CUTOFF: f32 = 0.4;
@@ -60,7 +60,7 @@ impl BillboardOptions {
 
 /// `source` is drawn about the centre of `bounds`. Which way is up is measured, since the units are no part of a bake.
 pub fn build(
-    source: Subject,
+    source: Renderable,
     bounds: Sphere,
     BillboardOptions { planes, size_px }: BillboardOptions,
     appearance_error: impl Fn(&Asset) -> Result<f64, Invalid>,
@@ -72,7 +72,7 @@ pub fn build(
 }
 
 /// `planes` stand along the axis `up`, and one more lies across it.
-fn billboards(source: Subject, bounds: Sphere, up: DVec3, planes: usize, size_px: u32) -> Result<Asset, Invalid> {
+fn billboards(source: Renderable, bounds: Sphere, up: DVec3, planes: usize, size_px: u32) -> Result<Asset, Invalid> {
     let (through, ahead) = (crossing(source.flat, up), DVec3::new(up.z, up.x, up.y));
     let upright = (0..planes).map(|plane| (DQuat::from_axis_angle(up, PI * plane as f64 / planes as f64) * ahead, up));
     let both = |(out, up): (DVec3, DVec3)| [out, -out].map(|out| Side { out, up, through: out * out.dot(through) });
@@ -119,7 +119,7 @@ fn billboards(source: Subject, bounds: Sphere, up: DVec3, planes: usize, size_px
 
 /// The upright planes cross where most of the surface is, which for a tree is on its trunk. The level one lies where
 /// the asset is widest, or it would stick out.
-fn crossing(flat: &Flat, up: DVec3) -> DVec3 {
+fn crossing(flat: &DrawMesh, up: DVec3) -> DVec3 {
     let surface = flat.surface();
     let mean = |weight: &dyn Fn(DVec3) -> f64| {
         let sum: DVec4 =
@@ -153,7 +153,7 @@ fn add_material(builder: &mut AssetBuilder, atlas: &Atlas) -> Result<usize, Inva
 }
 
 /// The mean of the second vertex colours about any height. None if there are none.
-fn second_colors(flat: &Flat, up: Vec3) -> Option<impl Fn(f32) -> Vec4 + use<>> {
+fn second_colors(flat: &DrawMesh, up: Vec3) -> Option<impl Fn(f32) -> Vec4 + use<>> {
     let of_batches = flat.batches.iter().flat_map(|batch| batch.positions.iter().zip(&batch.second_colors));
     let mut samples: Vec<_> = of_batches.map(|(point, &color)| (point.dot(up), color)).collect();
     samples.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -2,14 +2,14 @@
 
 use foldhash::HashSet;
 
-use super::Tally;
-use crate::reduce::working::{Face, WorkingMesh};
+use super::RepairCount;
+use crate::reduce::working::{Face, WeldedMesh};
 
 /// A face lower than this, over its longest side, is a line to within the rounding of its corners.
 const SLIVER_HEIGHT: f64 = 1e-8;
 
 /// Points that move differently are never welded, so a face that only opens up in motion has three distinct ones.
-pub fn remove_degenerate(mesh: &mut WorkingMesh) -> Tally {
+pub fn remove_degenerate(mesh: &mut WeldedMesh) -> RepairCount {
     let is_collapsed = |[a, b, c]: [u32; 3]| a == b || b == c || c == a;
     let before = mesh.faces.len();
     mesh.faces = mesh.faces.iter().filter(|face| !is_collapsed(mesh.corners(face))).copied().collect();
@@ -31,13 +31,13 @@ pub fn remove_degenerate(mesh: &mut WorkingMesh) -> Tally {
             |face: &Face| !is_sliver(face) || mesh.parts[face.part as usize].deforms || stitches(mesh.corners(face));
         mesh.faces = mesh.faces.iter().filter(|face| is_needed(face)).copied().collect();
     }
-    Tally { found: collapsed + slivers, repaired: before - mesh.faces.len() }
+    RepairCount { found: collapsed + slivers, repaired: before - mesh.faces.len() }
 }
 
 /// A duplicate has the same vertices, equal in every stream, in the same turn. A back-to-back face is none.
-pub fn remove_duplicates(mesh: &mut WorkingMesh) -> Tally {
+pub fn remove_duplicates(mesh: &mut WeldedMesh) -> RepairCount {
     let before = mesh.faces.len();
     let mut seen = HashSet::default();
     mesh.faces.retain(|&Face { vertices: [a, b, c], .. }| seen.insert([a, b, c].min([b, c, a]).min([c, a, b])));
-    Tally::repaired(before - mesh.faces.len())
+    RepairCount::repaired(before - mesh.faces.len())
 }

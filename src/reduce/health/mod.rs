@@ -5,16 +5,16 @@ mod tally;
 mod winding;
 
 use serde::Serialize;
-use tally::Tally;
+use tally::RepairCount;
 
 use crate::asset::Asset;
 use crate::base::geometry::{Aabb, Edges};
 use crate::base::human::{count, counted};
-use crate::reduce::working::WorkingMesh;
+use crate::reduce::working::WeldedMesh;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum HealthKind {
     DegenerateFaces,
     DuplicateFaces,
     UnusedVertices,
@@ -26,8 +26,8 @@ pub enum Kind {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Finding {
-    pub kind: Kind,
+pub struct HealthFinding {
+    pub kind: HealthKind,
     pub count: usize,
     /// How many of them the levels are free of.
     pub repaired: usize,
@@ -35,20 +35,20 @@ pub struct Finding {
 }
 
 /// `stray_vertices` are those that the file's reader has already left out.
-pub fn check_and_repair(asset: &Asset, stray_vertices: usize, mesh: &mut WorkingMesh) -> Vec<Finding> {
+pub fn check_and_repair(asset: &Asset, stray_vertices: usize, mesh: &mut WeldedMesh) -> Vec<HealthFinding> {
     let degenerate = faces::remove_degenerate(mesh);
     let duplicate = faces::remove_duplicates(mesh);
     let edges = mesh.edges();
     let tallies = [
-        (Kind::DegenerateFaces, degenerate),
-        (Kind::DuplicateFaces, duplicate),
-        (Kind::UnusedVertices, Tally::repaired(stray_vertices + unused_vertices(asset))),
-        (Kind::InconsistentWinding, winding::make_consistent(asset, mesh, &edges)),
-        (Kind::NonManifoldEdges, Tally::left(edges.iter().filter(|sides| sides.len() > 2).count())),
-        (Kind::OpenEdges, Tally::left(edges.open().count())),
-        (Kind::LooksLikeTile, Tally::left(tile_edges(mesh, &edges))),
+        (HealthKind::DegenerateFaces, degenerate),
+        (HealthKind::DuplicateFaces, duplicate),
+        (HealthKind::UnusedVertices, RepairCount::repaired(stray_vertices + unused_vertices(asset))),
+        (HealthKind::InconsistentWinding, winding::make_consistent(asset, mesh, &edges)),
+        (HealthKind::NonManifoldEdges, RepairCount::left(edges.iter().filter(|sides| sides.len() > 2).count())),
+        (HealthKind::OpenEdges, RepairCount::left(edges.open().count())),
+        (HealthKind::LooksLikeTile, RepairCount::left(tile_edges(mesh, &edges))),
     ];
-    let finding = |(kind, tally): (Kind, Tally)| Finding {
+    let finding = |(kind, tally): (HealthKind, RepairCount)| HealthFinding {
         kind,
         count: tally.found,
         repaired: tally.repaired,
@@ -57,17 +57,17 @@ pub fn check_and_repair(asset: &Asset, stray_vertices: usize, mesh: &mut Working
     tallies.into_iter().filter(|(_, tally)| tally.found > 0).map(finding).collect()
 }
 
-fn message(kind: Kind, Tally { found, repaired }: Tally) -> String {
+fn message(kind: HealthKind, RepairCount { found, repaired }: RepairCount) -> String {
     let (one, many, repair) = match kind {
-        Kind::DegenerateFaces => ("face with no area", "faces with no area", "removed"),
-        Kind::DuplicateFaces => ("duplicate face", "duplicate faces", "removed"),
-        Kind::UnusedVertices => ("unused vertex", "unused vertices", "removed"),
-        Kind::InconsistentWinding => {
+        HealthKind::DegenerateFaces => ("face with no area", "faces with no area", "removed"),
+        HealthKind::DuplicateFaces => ("duplicate face", "duplicate faces", "removed"),
+        HealthKind::UnusedVertices => ("unused vertex", "unused vertices", "removed"),
+        HealthKind::InconsistentWinding => {
             ("face wound against its neighbours", "faces wound against their neighbours", "turned")
         }
-        Kind::NonManifoldEdges => return counted(found, "non-manifold edge", "non-manifold edges"),
-        Kind::OpenEdges => return counted(found, "open edge", "open edges"),
-        Kind::LooksLikeTile => {
+        HealthKind::NonManifoldEdges => return counted(found, "non-manifold edge", "non-manifold edges"),
+        HealthKind::OpenEdges => return counted(found, "open edge", "open edges"),
+        HealthKind::LooksLikeTile => {
             return "Looks like a tile: lock the border to keep it sealed to its neighbours".to_owned();
         }
     };
@@ -93,7 +93,7 @@ fn unused_vertices(asset: &Asset) -> usize {
 }
 
 /// A tile's border runs along all four sides of its box.
-fn tile_edges(mesh: &WorkingMesh, edges: &Edges) -> usize {
+fn tile_edges(mesh: &WeldedMesh, edges: &Edges) -> usize {
     let bounds = Aabb::around(edges.open().flat_map(|edge| edge.ends()).map(|point| mesh.points[point as usize]));
     let height_axis = bounds.size().min_position();
     let axes = (0..3).filter(|&axis| axis != height_axis);

@@ -1,12 +1,12 @@
 //! How many faults of one kind were found, and how many of them were repaired.
 
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Tally {
+pub(super) struct RepairCount {
     pub(super) found: usize,
     pub(super) repaired: usize,
 }
 
-impl Tally {
+impl RepairCount {
     pub(super) fn repaired(found: usize) -> Self {
         Self { found, repaired: found }
     }

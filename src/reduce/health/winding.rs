@@ -1,9 +1,9 @@
 //! Faces that are wound against the surface around them.
 
-use super::Tally;
+use super::RepairCount;
 use crate::asset::Asset;
 use crate::base::geometry::{DisjointSets, Edges};
-use crate::reduce::working::WorkingMesh;
+use crate::reduce::working::WeldedMesh;
 
 /// A patch of faces that agree with each other.
 #[derive(Clone, Default)]
@@ -18,7 +18,7 @@ struct Patch {
 }
 
 /// In each connected surface, turns the patches that disagree with the larger part of it.
-pub fn make_consistent(asset: &Asset, mesh: &mut WorkingMesh, edges: &Edges) -> Tally {
+pub fn make_consistent(asset: &Asset, mesh: &mut WeldedMesh, edges: &Edges) -> RepairCount {
     let mut sets = DisjointSets::new(mesh.faces.len());
     let mut conflicts = Vec::new();
     for sides in edges.iter() {
@@ -29,7 +29,7 @@ pub fn make_consistent(asset: &Asset, mesh: &mut WorkingMesh, edges: &Edges) -> 
         }
     }
     if conflicts.is_empty() {
-        return Tally::default();
+        return RepairCount::default();
     }
 
     let patch_of = sets.into_labels();
@@ -50,7 +50,8 @@ pub fn make_consistent(asset: &Asset, mesh: &mut WorkingMesh, edges: &Edges) -> 
         patches[b as usize].against.push(a);
     }
 
-    let (mut tally, mut turn, mut side_of) = (Tally::default(), vec![false; patches.len()], vec![None; patches.len()]);
+    let (mut tally, mut turn, mut side_of) =
+        (RepairCount::default(), vec![false; patches.len()], vec![None; patches.len()]);
     for start in 0..patches.len() {
         if side_of[start].is_some() || patches[start].against.is_empty() {
             continue;

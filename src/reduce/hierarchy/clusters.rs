@@ -8,8 +8,8 @@ use foldhash::HashMap;
 use meshopt::{ClodMesh, clod_build, clod_default_config};
 use smallvec::SmallVec;
 
-use super::Parts;
-use super::solid::{Solid, Traits};
+use super::PieceGraph;
+use super::solid::{MergedMesh, VertexAttributes};
 use crate::base::cancel::{Cancelled, Task};
 use crate::reduce::simplify::vertex_data;
 
@@ -20,14 +20,14 @@ const STALLED_SHARE: f64 = 0.95;
 type Cluster = (Option<usize>, Vec<[u32; 3]>);
 
 /// A group as meshopt gives it. Its clusters name groups of the same call.
-struct Found {
+struct MeshoptGroup {
     level: i32,
     is_stuck: bool,
     clusters: Vec<Cluster>,
 }
 
-pub fn build(solid: &Solid, task: &Task) -> Result<Parts, Cancelled> {
-    let (mut parts, mut open) = (Parts::default(), vec![(None, solid.faces.clone())]);
+pub fn build(solid: &MergedMesh, task: &Task) -> Result<PieceGraph, Cancelled> {
+    let (mut parts, mut open) = (PieceGraph::default(), vec![(None, solid.faces.clone())]);
     let triangles = |clusters: &[Cluster]| clusters.iter().map(|cluster| cluster.1.len()).sum::<usize>() as f64;
     loop {
         task.check()?;
@@ -40,18 +40,20 @@ pub fn build(solid: &Solid, task: &Task) -> Result<Parts, Cancelled> {
     }
 }
 
-fn add(solid: &Solid, (made_from, faces): &Cluster, parts: &mut Parts) -> usize {
+fn add(solid: &MergedMesh, (made_from, faces): &Cluster, parts: &mut PieceGraph) -> usize {
     let finer = made_from.iter().flat_map(|&group| &parts.groups[group].members);
     let depth = finer.map(|&member| parts.pieces[member].depth + 1).max().unwrap_or(0);
     parts.add_piece(solid, faces, *made_from, depth)
 }
 
 /// Adds the groups that are sound, and returns the clusters that are in none.
-fn round(solid: &Solid, open: &[Cluster], parts: &mut Parts) -> Vec<Cluster> {
+fn round(solid: &MergedMesh, open: &[Cluster], parts: &mut PieceGraph) -> Vec<Cluster> {
     let found = call_meshopt(solid, &Vec::from_iter(open.iter().flat_map(|cluster| cluster.1.iter().copied())));
     let last_sound = found.iter().find(|group| group.is_stuck).map_or(i32::MAX - 1, |group| group.level);
     let (mut origins, mut group_of, mut left) = (Origins::new(open), Vec::new(), Vec::new());
-    for Found { level, is_stuck, clusters } in found.into_iter().take_while(|group| group.level <= last_sound + 1) {
+    for MeshoptGroup { level, is_stuck, clusters } in
+        found.into_iter().take_while(|group| group.level <= last_sound + 1)
+    {
         let named = |(made_from, faces): Cluster| match made_from {
             Some(found) => vec![(group_of[found], faces)],
             None => origins.split(faces),
@@ -68,14 +70,14 @@ fn round(solid: &Solid, open: &[Cluster], parts: &mut Parts) -> Vec<Cluster> {
     left
 }
 
-fn call_meshopt(solid: &Solid, faces: &[[u32; 3]]) -> Vec<Found> {
+fn call_meshopt(solid: &MergedMesh, faces: &[[u32; 3]]) -> Vec<MeshoptGroup> {
     let mut config = clod_default_config(CLUSTER_TRIANGLES);
     // The sloppy simplifier keeps a rim's vertices, but not its edges.
     config.simplify_fallback_sloppy = false;
     let vertices = vertex_data(&solid.positions);
     let mesh = ClodMesh {
         vertex_attributes: bytemuck::cast_slice(&solid.traits),
-        vertex_attributes_stride: size_of::<Traits>(),
+        vertex_attributes_stride: size_of::<VertexAttributes>(),
         attribute_weights: solid.weights,
         vertex_lock: Some(&solid.flags),
         ..ClodMesh::new(faces.as_flattened(), &vertices)
@@ -83,7 +85,7 @@ fn call_meshopt(solid: &Solid, faces: &[[u32; 3]]) -> Vec<Found> {
     let mut found = Vec::new();
     clod_build(config, &mesh, |group, clusters| {
         let clusters = clusters.iter().map(|own| (own.refined.try_into().ok(), own.indices.as_chunks().0.to_vec()));
-        found.push(Found {
+        found.push(MeshoptGroup {
             level: group.depth,
             is_stuck: group.simplified.error == f32::MAX,
             clusters: clusters.collect(),

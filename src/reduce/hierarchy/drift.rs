@@ -3,27 +3,27 @@
 
 use glam::{DVec3, Vec2, Vec3};
 
-use super::solid::Solid;
-use crate::base::geometry::{Triangle, TriangleTree};
-use crate::measure::Shard;
+use super::solid::MergedMesh;
+use crate::base::geometry::{Bvh, Triangle};
+use crate::measure::SubTriangle;
 
 const SAMPLES: usize = 1024;
 /// The slides above this rank are passed over. Beside a seam, the nearest point may be on another island.
 const SLIDE_RANK: f64 = 0.9;
 
-fn blend(solid: &Solid, face: [u32; 3], weights: DVec3) -> (Vec3, Vec2) {
+fn blend(solid: &MergedMesh, face: [u32; 3], weights: DVec3) -> (Vec3, Vec2) {
     let [(a, u), (b, v), (c, w)] = [0, 1, 2].map(|at| (solid.traits[face[at] as usize], weights[at] as f32));
     (a.color * u + b.color * v + c.color * w, a.uv * u + b.uv * v + c.uv * w)
 }
 
 /// `care` is the part of `source` that `made` stands for. `faces` are those of `made`, by the solid's vertices.
-pub fn drift(solid: &Solid, source: &TriangleTree, care: &[Shard], (made, faces): (&TriangleTree, &[[u32; 3]])) -> f64 {
+pub fn drift(solid: &MergedMesh, source: &Bvh, care: &[SubTriangle], (made, faces): (&Bvh, &[[u32; 3]])) -> f64 {
     if !solid.has_pattern() {
         return 0.0;
     }
     let (mut slides, mut stains, mut hint) = (Vec::new(), Vec::new(), 0);
     for shard in care.iter().step_by(care.len().div_ceil(SAMPLES).max(1)) {
-        let &Shard::Face(number) = shard else { continue };
+        let &SubTriangle::Face(number) = shard else { continue };
         let (face, triangle) = (solid.faces[number as usize], source.triangle(number));
         hint = made.nearest(triangle.centroid(), hint).face;
         let (stand_in, coarse) = (faces[hint as usize], made.triangle(hint));

@@ -8,14 +8,14 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::drift::drift;
-use super::solid::Solid;
-use super::{Group, Parts};
+use super::solid::MergedMesh;
+use super::{Group, PieceGraph};
 use crate::base::cancel::{Cancelled, Task};
-use crate::measure::{Directed, ROUNDING, Shard, Sheet, directed, uncovered};
+use crate::measure::{ConnectedSurface, Directed, ROUNDING, SubTriangle, directed, uncovered};
 
 /// The source, ready to be measured against.
 pub struct Reference {
-    sheet: Sheet,
+    sheet: ConnectedSurface,
     /// Each face's, by its sorted vertices. Faces on the same vertices are the same to a measure.
     numbers: HashMap<[u32; 3], u32>,
 }
@@ -26,12 +26,12 @@ fn sorted(mut face: [u32; 3]) -> [u32; 3] {
 }
 
 impl Reference {
-    pub fn new(solid: &Solid) -> Self {
+    pub fn new(solid: &MergedMesh) -> Self {
         Self { sheet: solid.whole(), numbers: solid.faces.iter().copied().map(sorted).zip(0..).collect() }
     }
 }
 
-pub fn measure(parts: &mut Parts, solid: &Solid, source: &Reference, task: &Task) -> Result<(), Cancelled> {
+pub fn measure(parts: &mut PieceGraph, solid: &MergedMesh, source: &Reference, task: &Task) -> Result<(), Cancelled> {
     let (mut cares, mut waves, mut wave_of) =
         (first_cares(parts, source), Vec::<Vec<usize>>::new(), Vec::<usize>::new());
     for (index, group) in parts.groups.iter().enumerate() {
@@ -43,7 +43,7 @@ pub fn measure(parts: &mut Parts, solid: &Solid, source: &Reference, task: &Task
     for (step, wave) in waves.iter().enumerate() {
         task.report(0.4 + 0.6 * step as f32 / waves.len() as f32, format!("Measuring level {}", step + 1));
         let work: Vec<_> = wave.iter().map(|&group| (group, std::mem::take(&mut cares[group]))).collect();
-        let of_group = |(group, runs): (usize, Vec<Vec<Shard>>)| {
+        let of_group = |(group, runs): (usize, Vec<Vec<SubTriangle>>)| {
             let mut care = Vec::with_capacity(runs.iter().map(Vec::len).sum());
             runs.into_iter().for_each(|mut run| care.append(&mut run));
             measured(parts, &parts.groups[group], care, (solid, &source.sheet), task)
@@ -58,16 +58,18 @@ pub fn measure(parts: &mut Parts, solid: &Solid, source: &Reference, task: &Task
 }
 
 /// The groups that made a group's members.
-fn finer(parts: &Parts, group: &Group) -> impl Iterator<Item = usize> {
+fn finer(parts: &PieceGraph, group: &Group) -> impl Iterator<Item = usize> {
     group.members.iter().filter_map(|&member| parts.pieces[member].made_from)
 }
 
 /// For each group, the faces of the source that are among its members, in runs.
-fn first_cares(parts: &Parts, Reference { numbers, .. }: &Reference) -> Vec<Vec<Vec<Shard>>> {
+fn first_cares(parts: &PieceGraph, Reference { numbers, .. }: &Reference) -> Vec<Vec<Vec<SubTriangle>>> {
     let care = |group: &Group| {
         let of_source = group.members.iter().filter(|&&member| parts.pieces[member].made_from.is_none());
         of_source
-            .map(|&member| parts.faces_of(member).iter().map(|&face| Shard::Face(numbers[&sorted(face)])).collect())
+            .map(|&member| {
+                parts.faces_of(member).iter().map(|&face| SubTriangle::Face(numbers[&sorted(face)])).collect()
+            })
             .collect()
     };
     parts.groups.par_iter().map(care).collect()
@@ -75,10 +77,10 @@ fn first_cares(parts: &Parts, Reference { numbers, .. }: &Reference) -> Vec<Vec<
 
 /// Its surface error with the groups that its care passes to, and the error that it is selected by.
 fn measured(
-    parts: &Parts,
+    parts: &PieceGraph,
     group: &Group,
-    care: Vec<Shard>,
-    (solid, source): (&Solid, &Sheet),
+    care: Vec<SubTriangle>,
+    (solid, source): (&MergedMesh, &ConnectedSurface),
     task: &Task,
 ) -> Result<(Directed<u32>, f64), Cancelled> {
     let of_piece = |&piece: &usize| {
@@ -93,7 +95,8 @@ fn measured(
 
     let drift = drift(solid, &source.tree, &care, (&made.tree, &faces));
     let there = directed((care, source.tree.surface()), &made, known, |face| next[face as usize], task)?;
-    let own = uncovered(made.tree.surface(), source, known.max(there.upper)).into_iter().map(Shard::Face).collect();
+    let own =
+        uncovered(made.tree.surface(), source, known.max(there.upper)).into_iter().map(SubTriangle::Face).collect();
     let back = directed((own, made.tree.surface()), source, known.max(there.upper), |_| None::<()>, task)?;
     let upper = (known.max(there.upper).max(back.upper) + rounding).max(below(|finer| finer.surface_error));
     let error = upper.max(below(|finer| finer.error)).max(drift);

@@ -15,33 +15,33 @@ use std::ops::RangeInclusive;
 
 pub use clusters::CLUSTER_TRIANGLES;
 use glam::DVec3;
-use pieces::Parts;
-pub use pieces::{Group, Piece, Run};
+use pieces::PieceGraph;
+pub use pieces::{Group, Piece, TriangleRange};
 use rayon::prelude::*;
-use solid::Solid;
+use solid::MergedMesh;
 
 use crate::asset::{Asset, Mesh};
 use crate::base::cancel::Task;
 use crate::base::error::{FileError, InFile};
 use crate::formats::Import;
-use crate::measure::select::Acuity;
+use crate::measure::select::ErrorProjection;
 
 pub const TILE_TRIANGLES: RangeInclusive<usize> = 64..=4_000_000;
 pub const DEFAULT_TILE_TRIANGLES: usize = 8192;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum HierarchyKind {
     /// A quadtree, whose finest tiles have at most this many triangles.
     Tiles(usize),
     Clusters,
 }
 
 pub struct Hierarchy {
-    pub kind: Kind,
+    pub kind: HierarchyKind,
     /// What the source has that the pieces do not.
     pub warnings: Vec<String>,
-    solid: Solid,
-    parts: Parts,
+    solid: MergedMesh,
+    parts: PieceGraph,
 }
 
 impl std::fmt::Debug for Hierarchy {
@@ -51,15 +51,15 @@ impl std::fmt::Debug for Hierarchy {
 }
 
 impl Hierarchy {
-    pub fn build(import: &Import, kind: Kind, task: &Task) -> Result<Self, FileError> {
+    pub fn build(import: &Import, kind: HierarchyKind, task: &Task) -> Result<Self, FileError> {
         task.report(0.0, "Joining the parts");
         import.require_memory(300, 0)?;
         import.require_surface()?;
-        let solid = Solid::new(&import.asset, &crate::base::files::name(&import.path)).in_file(&import.path)?;
+        let solid = MergedMesh::new(&import.asset, &crate::base::files::name(&import.path)).in_file(&import.path)?;
         task.report(0.1, "Simplifying");
         let split = || match kind {
-            Kind::Tiles(triangles) => tiles::build(&solid, triangles, task),
-            Kind::Clusters => clusters::build(&solid, task),
+            HierarchyKind::Tiles(triangles) => tiles::build(&solid, triangles, task),
+            HierarchyKind::Clusters => clusters::build(&solid, task),
         };
         let (parts, source) = rayon::join(split, || errors::Reference::new(&solid));
         let mut parts = parts.in_file(&import.path)?;
@@ -77,7 +77,7 @@ impl Hierarchy {
 
     /// The pieces that are drawn for an eye in asset space: those whose own error is within the tolerance, and whose
     /// group's is not.
-    pub fn cut(&self, eye: DVec3, acuity: Acuity) -> Vec<usize> {
+    pub fn cut(&self, eye: DVec3, acuity: ErrorProjection) -> Vec<usize> {
         let is_fine: Vec<_> =
             self.groups().iter().map(|group| acuity.tolerates(group.error, group.bounds, eye)).collect();
         self.pieces_where(|piece| {
@@ -111,14 +111,14 @@ impl Hierarchy {
     }
 
     /// The largest error of a cut on the screen.
-    pub fn error_px(&self, cut: &[usize], eye: DVec3, acuity: Acuity) -> f64 {
+    pub fn error_px(&self, cut: &[usize], eye: DVec3, acuity: ErrorProjection) -> f64 {
         let px_per_unit = acuity.lens.px_per_unit();
         let on_screen = |group: &Group| group.error * px_per_unit / group.bounds.distance_squared(eye).sqrt();
         cut.iter().filter_map(|&piece| self.origin(piece)).map(on_screen).fold(0.0, f64::max)
     }
 
     /// The triangles of the cut at a distance from a point, as a mean over all round.
-    pub fn triangles_at(&self, center: DVec3, distance: f64, acuity: Acuity) -> f64 {
+    pub fn triangles_at(&self, center: DVec3, distance: f64, acuity: ErrorProjection) -> f64 {
         const VIEWS: usize = 12;
         let of_view = |direction: DVec3| self.triangles(&self.cut(center + direction * distance, acuity));
         crate::measure::raster::directions(VIEWS).map(of_view).sum::<usize>() as f64 / VIEWS as f64
@@ -137,7 +137,7 @@ impl Hierarchy {
     }
 
     /// Every piece in one mesh, and where each of them is in it.
-    pub fn all(&self) -> (Mesh, Vec<Vec<Run>>) {
+    pub fn all(&self) -> (Mesh, Vec<Vec<TriangleRange>>) {
         let mut ends = vec![0; self.solid.primitives()];
         let runs = |piece: usize| {
             let mut counts = BTreeMap::new();
@@ -146,7 +146,7 @@ impl Hierarchy {
             }
             let run = |(primitive, count): (usize, usize)| {
                 ends[primitive] += count;
-                Run { primitive, triangles: ends[primitive] - count..ends[primitive] }
+                TriangleRange { primitive, triangles: ends[primitive] - count..ends[primitive] }
             };
             counts.into_iter().map(run).collect()
         };

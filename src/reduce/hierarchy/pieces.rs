@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::solid::Solid;
+use super::solid::MergedMesh;
 use crate::base::geometry::Aabb;
 
 /// A tile or a cluster.
@@ -39,23 +39,23 @@ pub struct Group {
 }
 
 /// The triangles that a piece has of one primitive.
-pub struct Run {
+pub struct TriangleRange {
     pub primitive: usize,
     pub triangles: Range<usize>,
 }
 
 /// Every group comes after those that made its members.
 #[derive(Default)]
-pub(super) struct Parts {
+pub(super) struct PieceGraph {
     pub(super) faces: Vec<[u32; 3]>,
     pub(super) pieces: Vec<Piece>,
     pub(super) groups: Vec<Group>,
 }
 
-impl Parts {
+impl PieceGraph {
     pub(super) fn add_piece(
         &mut self,
-        solid: &Solid,
+        solid: &MergedMesh,
         faces: &[[u32; 3]],
         made_from: Option<usize>,
         depth: usize,

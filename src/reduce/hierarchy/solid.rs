@@ -6,14 +6,14 @@ use meshopt::SimplifyVertex;
 
 use crate::asset::{Array, Asset, Mesh, Primitive, Semantic, Stream, join, origin_for};
 use crate::base::error::Invalid;
-use crate::base::geometry::{Surface, TriangleTree};
-use crate::measure::Sheet;
-use crate::reduce::working::WorkingMesh;
+use crate::base::geometry::{Bvh, Surface};
+use crate::measure::ConnectedSurface;
+use crate::reduce::working::WeldedMesh;
 
 /// What meshopt weighs besides the position. A stream that a primitive lacks is zero.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct Traits {
+pub struct VertexAttributes {
     pub normal: Vec3,
     /// As it is seen, and not linear.
     pub color: Vec3,
@@ -21,10 +21,10 @@ pub struct Traits {
     pub uv: Vec2,
 }
 
-/// For each number of [`Traits`], as in a chain's Preview.
+/// For each number of [`VertexAttributes`], as in a chain's Preview.
 const WEIGHTS: [f32; 8] = [0.1, 0.1, 0.1, 1.0, 1.0, 1.0, 1.0, 1.0];
 
-pub struct Solid {
+pub struct MergedMesh {
     /// One mesh on one node.
     frozen: Asset,
     origin: DVec3,
@@ -33,7 +33,7 @@ pub struct Solid {
     pub faces: Vec<[u32; 3]>,
     /// Relative to `origin`.
     pub positions: Vec<Vec3>,
-    pub traits: Vec<Traits>,
+    pub traits: Vec<VertexAttributes>,
     /// For each vertex, the first that is in its place.
     pub place_of: Vec<u32>,
     /// Marks the seams of UVs and materials.
@@ -54,11 +54,11 @@ pub fn losses(asset: &Asset) -> Option<String> {
     (!lost.is_empty()).then(|| format!("The pieces are of one mesh in the rest pose, without its {}.", lost.join("; ")))
 }
 
-impl Solid {
+impl MergedMesh {
     pub fn new(asset: &Asset, name: &str) -> Result<Self, Invalid> {
         let origin = origin_for(asset.bounds().0);
         let frozen = join::flattened(asset, name, origin)?;
-        let (welded, primitives) = (WorkingMesh::new(&frozen), &frozen.meshes()[0].primitives);
+        let (welded, primitives) = (WeldedMesh::new(&frozen), &frozen.meshes()[0].primitives);
         let mut first_at = vec![None; welded.points.len()];
         let place_of: Vec<u32> = welded
             .point_of
@@ -123,16 +123,16 @@ impl Solid {
     }
 
     /// Its faces are [`Self::faces`].
-    pub fn whole(&self) -> Sheet {
+    pub fn whole(&self) -> ConnectedSurface {
         let points = (0..self.positions.len() as u32).map(|vertex| self.point(vertex)).collect();
-        Sheet::new(TriangleTree::new(Surface { points, faces: self.faces.clone() }), &self.places(&self.faces))
+        ConnectedSurface::new(Bvh::new(Surface { points, faces: self.faces.clone() }), &self.places(&self.faces))
     }
 
     /// With three points of its own for each face.
-    pub fn sheet(&self, faces: &[[u32; 3]]) -> Sheet {
+    pub fn sheet(&self, faces: &[[u32; 3]]) -> ConnectedSurface {
         let points = faces.as_flattened().iter().map(|&vertex| self.point(vertex)).collect();
         let own = (0..faces.len() as u32).map(|face| [0, 1, 2].map(|corner| face * 3 + corner)).collect();
-        Sheet::new(TriangleTree::new(Surface { points, faces: own }), &self.places(faces))
+        ConnectedSurface::new(Bvh::new(Surface { points, faces: own }), &self.places(faces))
     }
 
     fn places(&self, faces: &[[u32; 3]]) -> Vec<[u32; 3]> {
@@ -183,11 +183,11 @@ impl Solid {
     }
 }
 
-fn traits<'a>(asset: &Asset, primitive: &'a Primitive) -> impl Iterator<Item = Traits> + use<'a> {
+fn traits<'a>(asset: &Asset, primitive: &'a Primitive) -> impl Iterator<Item = VertexAttributes> + use<'a> {
     let map = primitive.material().and_then(|index| asset.resolved_materials()[index].maps().next());
     let uvs = map.and_then(|map| primitive.stream(&Semantic::Uv(map.uv_set)));
     let (normals, colors) = (primitive.stream(&Semantic::Normal), primitive.stream(&Semantic::Color(0)));
-    (0..primitive.vertex_count()).map(move |row| Traits {
+    (0..primitive.vertex_count()).map(move |row| VertexAttributes {
         normal: normals.map_or(Vec3::ZERO, |normals| normals.vec3(row)),
         color: colors.map_or(Vec3::ZERO, |colors| colors.vec3(row).clamp(Vec3::ZERO, Vec3::ONE).sqrt()),
         uv: uvs.map_or(Vec2::ZERO, |uvs| uvs.vec2(row)),

@@ -2,11 +2,11 @@
 
 use foldhash::HashMap;
 use glam::DVec3;
-use meshopt::{SimplifyOptions, SimplifyVertex};
+use meshopt::{SimplifyOptions as MeshoptFlags, SimplifyVertex};
 use rayon::prelude::*;
 
-use super::Parts;
-use super::solid::{Solid, Traits};
+use super::PieceGraph;
+use super::solid::{MergedMesh, VertexAttributes};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::geometry::Aabb;
 use crate::reduce::simplify::vertex_data;
@@ -15,16 +15,16 @@ use crate::reduce::simplify::vertex_data;
 const MAX_DEPTH: usize = 16;
 
 /// For each place that other tiles have faces at too, how many of the source's corners there are this tile's.
-type Rim = HashMap<u32, u32>;
+type SharedBorder = HashMap<u32, u32>;
 
 struct Tile {
     faces: Vec<[u32; 3]>,
-    rim: Rim,
+    rim: SharedBorder,
     children: Vec<Tile>,
 }
 
 struct Splitter<'a> {
-    solid: &'a Solid,
+    solid: &'a MergedMesh,
     /// The two along which the mesh is longest, so that it may lie any way up.
     axes: [usize; 2],
     leaf_triangles: usize,
@@ -34,17 +34,17 @@ struct Splitter<'a> {
 }
 
 /// The root is the last piece.
-pub fn build(solid: &Solid, leaf_triangles: usize, task: &Task) -> Result<Parts, Cancelled> {
+pub fn build(solid: &MergedMesh, leaf_triangles: usize, task: &Task) -> Result<PieceGraph, Cancelled> {
     let (corners, mut corners_at) = (solid.faces.as_flattened(), vec![0; solid.place_of.len()]);
     corners.iter().for_each(|&vertex| corners_at[solid.place_of[vertex as usize] as usize] += 1);
     let up = Aabb::around(corners.iter().map(|&vertex| solid.point(vertex))).size().min_position();
     let splitter = Splitter { solid, axes: [(up + 1) % 3, (up + 2) % 3], leaf_triangles, corners_at, task };
-    let mut parts = Parts::default();
+    let mut parts = PieceGraph::default();
     add(solid, splitter.tile(solid.faces.clone(), 0)?, 0, &mut parts);
     Ok(parts)
 }
 
-fn add(solid: &Solid, tile: Tile, depth: usize, parts: &mut Parts) -> usize {
+fn add(solid: &MergedMesh, tile: Tile, depth: usize, parts: &mut PieceGraph) -> usize {
     let members: Vec<_> = tile.children.into_iter().map(|child| add(solid, child, depth + 1, parts)).collect();
     let made_from = (!members.is_empty()).then(|| parts.add_group(members));
     parts.add_piece(solid, &tile.faces, made_from, depth)
@@ -69,8 +69,8 @@ impl Splitter<'_> {
         Ok(Tile { faces: self.simplified(joined, &rim, target), rim, children })
     }
 
-    fn rim(&self, corners: impl Iterator<Item = (u32, u32)>) -> Rim {
-        let mut counts = Rim::default();
+    fn rim(&self, corners: impl Iterator<Item = (u32, u32)>) -> SharedBorder {
+        let mut counts = SharedBorder::default();
         corners.for_each(|(place, count)| *counts.entry(place).or_default() += count);
         counts.into_iter().filter(|&(place, count)| count < self.corners_at[place as usize]).collect()
     }
@@ -87,7 +87,7 @@ impl Splitter<'_> {
         quarters
     }
 
-    fn simplified(&self, faces: Vec<[u32; 3]>, rim: &Rim, target: usize) -> Vec<[u32; 3]> {
+    fn simplified(&self, faces: Vec<[u32; 3]>, rim: &SharedBorder, target: usize) -> Vec<[u32; 3]> {
         let (solid, (vertices, indices)) = (self.solid, renumbered(&faces));
         let own = || vertices.iter().map(|&vertex| vertex as usize);
         let (positions, traits): (Vec<_>, Vec<_>) =
@@ -100,11 +100,11 @@ impl Splitter<'_> {
             &vertex_data(&positions),
             bytemuck::cast_slice(&traits),
             solid.weights,
-            size_of::<Traits>(),
+            size_of::<VertexAttributes>(),
             &Vec::from_iter(own().map(flags)),
             target * 3,
             f32::MAX,
-            SimplifyOptions::Permissive | SimplifyOptions::PreserveFolds,
+            MeshoptFlags::Permissive | MeshoptFlags::PreserveFolds,
             None,
         );
         if kept.is_empty() { faces } else { in_order(&vertices, &kept) }

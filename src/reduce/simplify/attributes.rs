@@ -4,31 +4,41 @@ use std::ops::Range;
 
 use glam::Vec3;
 
-use super::marks::Marks;
+use super::marks::WedgeMesh;
 use super::motion::SLOTS;
 use crate::asset::{Asset, Semantic};
-use crate::reduce::working::WorkingMesh;
+use crate::reduce::working::WeldedMesh;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum AttributeKind {
     Normal,
     Uv,
     Color,
     Motion,
 }
 
-const LAYOUT: [(Kind, Range<usize>); 4] =
-    [(Kind::Normal, 0..3), (Kind::Uv, 3..5), (Kind::Color, 5..9), (Kind::Motion, 9..WIDEST)];
+const LAYOUT: [(AttributeKind, Range<usize>); 4] = [
+    (AttributeKind::Normal, 0..3),
+    (AttributeKind::Uv, 3..5),
+    (AttributeKind::Color, 5..9),
+    (AttributeKind::Motion, 9..WIDEST),
+];
 pub const WIDEST: usize = 9 + 3 * SLOTS;
 
 /// A row for each wedge. A column that is the same everywhere is left out, and so costs no time.
 pub struct Attributes {
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<AttributeKind>,
     pub values: Vec<f32>,
 }
 
 impl Attributes {
-    pub fn new(asset: &Asset, mesh: &WorkingMesh, marks: &Marks, normals: &[Vec3], motion: &[[Vec3; SLOTS]]) -> Self {
+    pub fn new(
+        asset: &Asset,
+        mesh: &WeldedMesh,
+        marks: &WedgeMesh,
+        normals: &[Vec3],
+        motion: &[[Vec3; SLOTS]],
+    ) -> Self {
         let row = |index: usize| {
             let (wedge, mut values) = (marks.wedges[index], [0.0; WIDEST]);
             let part = &mesh.parts[wedge.part as usize];

@@ -5,8 +5,8 @@
 use foldhash::{HashMap, HashSet};
 use glam::DVec3;
 
-use super::marks::Marks;
-use super::reduced::Reduced;
+use super::marks::WedgeMesh;
+use super::reduced::SimplifiedMesh;
 use crate::asset::{Alpha, Asset};
 use crate::base::geometry::Aabb;
 
@@ -32,7 +32,7 @@ struct Card {
 pub struct Cards(HashMap<u32, Card>);
 
 #[derive(Default)]
-struct Shell {
+struct ComponentStats {
     part: usize,
     faces: usize,
     area: f64,
@@ -42,8 +42,8 @@ struct Shell {
 }
 
 impl Cards {
-    pub fn find(asset: &Asset, marks: &Marks) -> Self {
-        let mut shells: indexmap::IndexMap<u32, Shell> = Default::default();
+    pub fn find(asset: &Asset, marks: &WedgeMesh) -> Self {
+        let mut shells: indexmap::IndexMap<u32, ComponentStats> = Default::default();
         for run in marks.faces.chunk_by(|a, b| marks.site(a[0]).shell == marks.site(b[0]).shell) {
             let shell = shells.entry(marks.site(run[0][0]).shell).or_default();
             for &face in run {
@@ -63,7 +63,7 @@ impl Cards {
         {
             by_material.entry(marks.parts[shell.part].primitive_of(asset).material()).or_default().push((id, shell));
         }
-        let is_foliage = |material: Option<usize>, shells: &[(u32, &Shell)]| {
+        let is_foliage = |material: Option<usize>, shells: &[(u32, &ComponentStats)]| {
             let is_cut_out = material.is_some_and(|index| asset.scene().materials[index].alpha != Alpha::Opaque);
             let flat =
                 shells.iter().map(|(_, shell)| shell).filter(|shell| shell.area_normal.length() > 0.7 * shell.area);
@@ -118,13 +118,13 @@ impl Cards {
     /// `coverage` takes a mesh of cards alone.
     pub fn thin(
         &self,
-        marks: &Marks,
-        [whole, mesh]: [&Reduced; 2],
+        marks: &WedgeMesh,
+        [whole, mesh]: [&SimplifiedMesh; 2],
         wanted: usize,
         is_kept: impl Fn(u32) -> bool,
-        coverage: impl Fn(&Reduced) -> f64,
-    ) -> Reduced {
-        let shell_of = |mesh: &Reduced, face: &[u32; 3]| marks.sites[mesh.point(face[0]).home as usize].shell;
+        coverage: impl Fn(&SimplifiedMesh) -> f64,
+    ) -> SimplifiedMesh {
+        let shell_of = |mesh: &SimplifiedMesh, face: &[u32; 3]| marks.sites[mesh.point(face[0]).home as usize].shell;
         let mut faces_in: HashMap<u32, usize> = HashMap::default();
         mesh.faces.iter().for_each(|face| *faces_in.entry(shell_of(mesh, face)).or_default() += 1);
         let mut cards: Vec<_> =
@@ -146,7 +146,7 @@ impl Cards {
         }
         let thinned =
             mesh.with_faces(mesh.faces.iter().filter(|face| !dropped.contains(&shell_of(mesh, face))).copied());
-        let grown = |mut mesh: Reduced, scale: f64| {
+        let grown = |mut mesh: SimplifiedMesh, scale: f64| {
             for point in &mut mesh.points {
                 let shell = marks.sites[point.home as usize].shell;
                 if let Some(card) = self.0.get(&shell).filter(|_| !is_kept(shell)) {
@@ -155,8 +155,9 @@ impl Cards {
             }
             mesh
         };
-        let crown =
-            |mesh: &Reduced| mesh.with_faces(mesh.faces.iter().filter(|face| self.has(shell_of(mesh, face))).copied());
+        let crown = |mesh: &SimplifiedMesh| {
+            mesh.with_faces(mesh.faces.iter().filter(|face| self.has(shell_of(mesh, face))).copied())
+        };
         let (wanted_coverage, survivors) = (coverage(&crown(whole)), crown(&thinned));
         // Growing moves every leaf off the source, so it is not done for a loss that nobody would see.
         if cards.is_empty() || coverage(&survivors) >= wanted_coverage * (1.0 - 3.0 * COVERAGE_TOLERANCE) {

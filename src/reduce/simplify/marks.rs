@@ -12,8 +12,8 @@ use foldhash::{HashMap, HashSet};
 use glam::{DVec3, Vec2, Vec3};
 
 use crate::asset::{Asset, Primitive, Semantic};
-use crate::base::geometry::{DisjointSets, Surface, Triangle, TriangleTree, closest_weights};
-use crate::reduce::working::{Part, WorkingMesh};
+use crate::base::geometry::{Bvh, DisjointSets, Surface, Triangle, closest_weights};
+use crate::reduce::working::{Part, WeldedMesh};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Wedge {
@@ -25,7 +25,7 @@ pub struct Wedge {
 
 /// A place where wedges meet, and move as one.
 #[derive(Debug, Clone, Copy)]
-pub struct Site {
+pub struct Position {
     /// No two are equal, since meshopt would weld them.
     pub position: Vec3,
     /// The mean of its faces' normals.
@@ -43,7 +43,7 @@ pub struct Site {
     pub shell: u32,
 }
 
-impl Site {
+impl Position {
     pub fn on_seam(&self) -> bool {
         self.wedges > 1
     }
@@ -51,14 +51,14 @@ impl Site {
 
 /// A place on the source.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Anchor {
+pub struct SurfacePoint {
     pub face: u32,
     pub weights: Vec3,
 }
 
-pub struct Marks {
+pub struct WedgeMesh {
     pub wedges: Vec<Wedge>,
-    pub sites: Vec<Site>,
+    pub sites: Vec<Position>,
     /// The working mesh's faces in the same order, as wedges.
     pub faces: Vec<[u32; 3]>,
     /// Every wedge, sorted by site.
@@ -66,11 +66,11 @@ pub struct Marks {
     pub parts: Vec<Part>,
     /// The faces round each wedge, one wedge after another, and where each wedge's begin.
     fans: (Vec<u32>, Vec<u32>),
-    tree: OnceLock<TriangleTree>,
+    tree: OnceLock<Bvh>,
 }
 
-impl Marks {
-    pub fn new(asset: &Asset, mesh: &WorkingMesh) -> Self {
+impl WedgeMesh {
+    pub fn new(asset: &Asset, mesh: &WeldedMesh) -> Self {
         let (mut wedges, mut faces) = wedges(asset, mesh);
         let unfolded = wedges.len();
         split_uv_folds(asset, mesh, &mut wedges, &mut faces);
@@ -106,7 +106,7 @@ impl Marks {
     }
 
     /// A wedge's own site.
-    pub fn site(&self, wedge: u32) -> &Site {
+    pub fn site(&self, wedge: u32) -> &Position {
         &self.sites[self.wedges[wedge as usize].site as usize]
     }
 
@@ -126,7 +126,7 @@ impl Marks {
         self.wedges[face[0] as usize].part as usize
     }
 
-    pub fn part_at(&self, anchor: Anchor) -> usize {
+    pub fn part_at(&self, anchor: SurfacePoint) -> usize {
         self.part_of(self.faces[anchor.face as usize])
     }
 
@@ -139,11 +139,11 @@ impl Marks {
         Triangle(self.positions(face).map(|position| position.as_dvec3()))
     }
 
-    pub fn tree(&self) -> &TriangleTree {
+    pub fn tree(&self) -> &Bvh {
         crate::base::cancel::once(&self.tree, || {
             let points = self.sites.iter().map(|site| site.position.as_dvec3()).collect();
             let faces = self.faces.iter().map(|face| face.map(|wedge| self.wedges[wedge as usize].site)).collect();
-            TriangleTree::new(Surface { points, faces })
+            Bvh::new(Surface { points, faces })
         })
     }
 
@@ -153,17 +153,17 @@ impl Marks {
     }
 
     /// Exactly at a wedge.
-    pub fn anchor(&self, wedge: u32) -> Anchor {
+    pub fn anchor(&self, wedge: u32) -> SurfacePoint {
         let face = self.fan(wedge)[0];
-        Anchor { face, weights: Vec3::from(self.faces[face as usize].map(|own| f32::from(own == wedge))) }
+        SurfacePoint { face, weights: Vec3::from(self.faces[face as usize].map(|own| f32::from(own == wedge))) }
     }
 
     /// The place nearest to `point` that can be reached from a face by going downhill, without crossing a seam.
-    pub fn walk(&self, start: u32, point: Vec3) -> Anchor {
+    pub fn walk(&self, start: u32, point: Vec3) -> SurfacePoint {
         let look = |face: u32| {
             let [a, b, c] = self.positions(self.faces[face as usize]);
             let weights = closest_weights([a, b, c], point);
-            ((a * weights.x + b * weights.y + c * weights.z).distance_squared(point), Anchor { face, weights })
+            ((a * weights.x + b * weights.y + c * weights.z).distance_squared(point), SurfacePoint { face, weights })
         };
         let mut best = look(start);
         // Inside a face there is nowhere lower to go.
@@ -218,7 +218,7 @@ fn seam_keys(primitive: &Primitive) -> impl Iterator<Item = u64> {
     })
 }
 
-fn wedges(asset: &Asset, mesh: &WorkingMesh) -> (Vec<Wedge>, Vec<[u32; 3]>) {
+fn wedges(asset: &Asset, mesh: &WeldedMesh) -> (Vec<Wedge>, Vec<[u32; 3]>) {
     let keys: Vec<_> = mesh.parts.iter().flat_map(|part| seam_keys(part.primitive_of(asset))).collect();
     let (mut wedges, mut known, mut wedge_of) = (Vec::new(), HashMap::default(), vec![None; keys.len()]);
     let mut wedge = |vertex: u32, part: u32| {
@@ -235,14 +235,14 @@ fn wedges(asset: &Asset, mesh: &WorkingMesh) -> (Vec<Wedge>, Vec<[u32; 3]>) {
 }
 
 /// The working mesh's faces as wedges. Two faces whose wedges differ on their common edge have a seam between them.
-pub fn wedge_faces(asset: &Asset, mesh: &WorkingMesh) -> Vec<[u32; 3]> {
+pub fn wedge_faces(asset: &Asset, mesh: &WeldedMesh) -> Vec<[u32; 3]> {
     let (mut wedges, mut faces) = wedges(asset, mesh);
     split_uv_folds(asset, mesh, &mut wedges, &mut faces);
     faces
 }
 
 /// Where a texture is mirrored about a line, the line is a seam although no vertex is split there.
-fn split_uv_folds(asset: &Asset, mesh: &WorkingMesh, wedges: &mut Vec<Wedge>, faces: &mut [[u32; 3]]) {
+fn split_uv_folds(asset: &Asset, mesh: &WeldedMesh, wedges: &mut Vec<Wedge>, faces: &mut [[u32; 3]]) {
     let uvs: Vec<_> = mesh.parts.iter().map(|part| part.primitive_of(asset).stream(&Semantic::Uv(0))).collect();
     let is_mirrored = |face: &crate::reduce::working::Face| {
         let (uvs, first) = (uvs[face.part as usize]?, mesh.parts[face.part as usize].first_vertex);
@@ -267,8 +267,8 @@ fn split_uv_folds(asset: &Asset, mesh: &WorkingMesh, wedges: &mut Vec<Wedge>, fa
     }
 }
 
-fn sites(mesh: &WorkingMesh, wedges: &[Wedge]) -> Vec<Site> {
-    let site = |point: &DVec3| Site {
+fn sites(mesh: &WeldedMesh, wedges: &[Wedge]) -> Vec<Position> {
+    let site = |point: &DVec3| Position {
         position: point.as_vec3(),
         normal: Vec3::ZERO,
         wedges: 0,
@@ -300,7 +300,7 @@ fn sites(mesh: &WorkingMesh, wedges: &[Wedge]) -> Vec<Site> {
 
 /// Gives a site of its own to a wedge whose faces go all the way round, such as each side of a two-sided sheet. No
 /// seam leads away from it to slide along, so sharing a site would pin it.
-fn part_closed_fans(wedges: &mut [Wedge], sites: &mut Vec<Site>, faces: &[[u32; 3]]) {
+fn part_closed_fans(wedges: &mut [Wedge], sites: &mut Vec<Position>, faces: &[[u32; 3]]) {
     let mut open_ends = vec![0u64; wedges.len()];
     let mut parts_at = vec![(u32::MAX, 0); sites.len()];
     let tag = |wedge: u32| FixedState::default().hash_one(wedges[wedge as usize].site);
@@ -317,7 +317,7 @@ fn part_closed_fans(wedges: &mut [Wedge], sites: &mut Vec<Site>, faces: &[[u32; 
         let (shared, (lowest, highest)) = (&mut sites[wedge.site as usize], parts_at[wedge.site as usize]);
         if shared.on_seam() && lowest == highest {
             shared.wedges -= 1;
-            let own = Site { wedges: 1, ..*shared };
+            let own = Position { wedges: 1, ..*shared };
             wedge.site = sites.len() as u32;
             sites.push(own);
         }

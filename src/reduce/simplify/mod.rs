@@ -19,8 +19,8 @@ mod simplifier;
 
 pub use blend::limit_influences;
 pub use marks::wedge_faces;
-pub use options::{Hold, NodeRule, Quality, Rules};
-use order::Order;
+pub use options::{NodeOptions, Quality, SimplifyOptions, StopReason};
+use order::ReduceRequest;
 use prepared::PreparedMesh;
 pub use preview::vertex_data;
 pub use protection::{ColorChannel, Dab, Mask};

@@ -6,10 +6,10 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::marks::Marks;
-use crate::asset::{Asset, Posed, Stance};
+use super::marks::WedgeMesh;
+use crate::asset::{Asset, LocalPose, Posed};
 use crate::base::random::random;
-use crate::reduce::working::WorkingMesh;
+use crate::reduce::working::WeldedMesh;
 
 /// Displacements are summed into this many, with random signs, which keeps the sum of their squares on average.
 pub const SLOTS: usize = 6;
@@ -17,14 +17,14 @@ pub const SLOTS: usize = 6;
 /// Empty if nothing deforms.
 pub fn sketch(
     asset: &Asset,
-    mesh: &WorkingMesh,
-    marks: &Marks,
-    [animated, morphed]: [&[Stance]; 2],
+    mesh: &WeldedMesh,
+    marks: &WedgeMesh,
+    [animated, morphed]: [&[LocalPose]; 2],
 ) -> Vec<[Vec3; SLOTS]> {
     if !mesh.parts.iter().any(|part| part.deforms) || animated.len() + morphed.len() == 0 {
         return Vec::new();
     }
-    let positions = |stance: &Stance| {
+    let positions = |stance: &LocalPose| {
         let pose = stance.pose(asset, asset);
         let of_part = |part: &crate::reduce::working::Part| {
             // A part that moves rigidly keeps its shape.
@@ -38,7 +38,7 @@ pub fn sketch(
         };
         mesh.parts.iter().flat_map(of_part).collect::<Vec<_>>()
     };
-    let rest = positions(&Stance::rest(asset));
+    let rest = positions(&LocalPose::rest(asset));
     // Every pose bends most joints, so poses are averaged. Each morph target has its own region, and counts in full.
     let pose_weight = (animated.len() as f32).sqrt().recip();
     let stances: Vec<_> =

@@ -16,14 +16,14 @@ pub enum Quality {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Rules {
+pub struct SimplifyOptions {
     pub feature_angle_deg: f64,
     pub seam_penalty: f64,
     pub lock_border: bool,
     /// No level has fewer.
     pub min_triangles: usize,
     /// For each of the source's nodes, or empty.
-    pub nodes: Vec<NodeRule>,
+    pub nodes: Vec<NodeOptions>,
     /// How many times over errors in normals, UVs, colours and motion count.
     pub attribute_weights: [f32; 4],
     pub mask: Mask,
@@ -31,7 +31,7 @@ pub struct Rules {
     pub mask_weight: f32,
 }
 
-impl Rules {
+impl SimplifyOptions {
     /// Whether these keep something whole that a level made by `other` may have lost already.
     pub fn lock_more_than(&self, other: &Self) -> bool {
         let was_excluded = |node: usize| other.nodes.get(node).is_some_and(|rule| rule.is_excluded);
@@ -41,14 +41,14 @@ impl Rules {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct NodeRule {
+pub struct NodeOptions {
     /// How many times over its errors count.
     pub weight: f32,
     /// It keeps all its triangles.
     pub is_excluded: bool,
 }
 
-impl Default for NodeRule {
+impl Default for NodeOptions {
     fn default() -> Self {
         Self { weight: 1.0, is_excluded: false }
     }
@@ -57,7 +57,7 @@ impl Default for NodeRule {
 /// What kept a level above its target.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Hold {
+pub enum StopReason {
     TriangleFloor,
     LockedBorder,
     ExcludedParts,
@@ -68,7 +68,7 @@ pub enum Hold {
     Topology,
 }
 
-impl Hold {
+impl StopReason {
     pub fn cause(self) -> &'static str {
         match self {
             Self::TriangleFloor => "the triangle floor",

@@ -2,17 +2,17 @@
 
 use super::attributes::Attributes;
 use super::cards::Cards;
-use super::marks::Marks;
+use super::marks::WedgeMesh;
 use super::motion;
 use super::shading::Shading;
-use crate::asset::{Asset, Stance};
-use crate::reduce::working::WorkingMesh;
+use crate::asset::{Asset, LocalPose};
+use crate::reduce::working::WeldedMesh;
 
 /// All that is known of the source before any setting is.
 pub(super) struct PreparedMesh {
     pub(super) source: Asset,
-    pub(super) mesh: WorkingMesh,
-    pub(super) marks: Marks,
+    pub(super) mesh: WeldedMesh,
+    pub(super) marks: WedgeMesh,
     pub(super) shading: Shading,
     pub(super) attributes: Attributes,
     pub(super) cards: Cards,
@@ -20,8 +20,8 @@ pub(super) struct PreparedMesh {
 }
 
 impl PreparedMesh {
-    pub fn new(source: Asset, mesh: WorkingMesh, stances: [&[Stance]; 2]) -> Self {
-        let marks = Marks::new(&source, &mesh);
+    pub fn new(source: Asset, mesh: WeldedMesh, stances: [&[LocalPose]; 2]) -> Self {
+        let marks = WedgeMesh::new(&source, &mesh);
         let (shading, cards) = rayon::join(|| Shading::new(&source, &mesh, &marks), || Cards::find(&source, &marks));
         let motion = motion::sketch(&source, &mesh, &marks, stances);
         let attributes = Attributes::new(&source, &mesh, &marks, &shading.smooth_normals(&marks), &motion);

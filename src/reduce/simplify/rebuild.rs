@@ -6,44 +6,47 @@ use rayon::prelude::*;
 
 use super::PreparedMesh;
 use super::blend::Mix;
-use super::reduced::{Point, Reduced};
-use super::shading::{ALIKE, Blend};
+use super::reduced::{Point, SimplifiedMesh};
+use super::shading::{ALIKE, VertexBlend};
 use crate::asset::{Asset, Mesh, Primitive, Semantic};
 use crate::base::geometry::Triangle;
 use crate::reduce::working::Part;
 
 /// Where one corner's values come from.
-struct Recipe {
+struct CornerSource {
     point: u32,
     /// UVs, colours and custom attributes.
-    surface: Blend,
+    surface: VertexBlend,
     /// Normals and tangents.
-    shading: Blend,
+    shading: VertexBlend,
 }
 
 /// One part of a level.
 #[derive(Default)]
-struct Plan {
-    recipes: Vec<Recipe>,
+struct PartPlan {
+    recipes: Vec<CornerSource>,
     faces: Vec<[u32; 3]>,
     /// The faces that need their own normal. Each has three vertices to itself.
     facets: Vec<[u32; 3]>,
 }
 
-pub fn rebuild(prepared: &PreparedMesh, reduced: &Reduced) -> Asset {
+pub fn rebuild(prepared: &PreparedMesh, reduced: &SimplifiedMesh) -> Asset {
     let PreparedMesh { source, mesh, marks, shading, .. } = prepared;
-    let mut plans: Vec<Plan> = mesh.parts.iter().map(|_| Plan::default()).collect();
+    let mut plans: Vec<PartPlan> = mesh.parts.iter().map(|_| PartPlan::default()).collect();
     // For each corner, its vertex where it is shaded as the source is.
     let mut plain = vec![None; reduced.corners.len()];
     for &face in &reduced.faces {
         let (corners, triangle) = (face.map(|corner| reduced.corners[corner as usize]), reduced.triangle(face));
         let part = marks.part_at(corners[0].anchor);
-        let Plan { recipes, faces, facets } = &mut plans[part];
+        let PartPlan { recipes, faces, facets } = &mut plans[part];
         let normals = [0, 1, 2].map(|corner| shading.corner(mesh, marks, corners[corner].anchor, &triangle, corner));
         let is_facet = shading.needs_own_normal(marks, corners[0].anchor, &triangle, normals);
         let vertex = |i: usize| {
-            let recipe =
-                Recipe { point: corners[i].point, surface: Blend::at(mesh, corners[i].anchor), shading: normals[i] };
+            let recipe = CornerSource {
+                point: corners[i].point,
+                surface: VertexBlend::at(mesh, corners[i].anchor),
+                shading: normals[i],
+            };
             let is_plain = !is_facet && recipe.shading == recipe.surface;
             let add = || {
                 recipes.push(recipe);
@@ -56,7 +59,7 @@ pub fn rebuild(prepared: &PreparedMesh, reduced: &Reduced) -> Asset {
         facets.extend(is_facet.then_some(vertices));
     }
 
-    let build = |(index, plan): (usize, Plan)| {
+    let build = |(index, plan): (usize, PartPlan)| {
         let mut primitive = cooked(prepared, index, reduced, &plan);
         plan.facets.into_iter().for_each(|face| give_own_normal(&mut primitive, face));
         primitive.optimized()
@@ -72,11 +75,16 @@ pub fn rebuild(prepared: &PreparedMesh, reduced: &Reduced) -> Asset {
 }
 
 /// One part, with a vertex for every recipe.
-fn cooked(prepared: &PreparedMesh, index: usize, reduced: &Reduced, Plan { recipes, faces, .. }: &Plan) -> Primitive {
+fn cooked(
+    prepared: &PreparedMesh,
+    index: usize,
+    reduced: &SimplifiedMesh,
+    PartPlan { recipes, faces, .. }: &PartPlan,
+) -> Primitive {
     let PreparedMesh { source, mesh, marks, .. } = prepared;
     let part = &mesh.parts[index];
     let from = part.primitive_of(source);
-    let mix = |blend: Blend| Mix {
+    let mix = |blend: VertexBlend| Mix {
         rows: blend.vertices.map(|vertex| (vertex - part.first_vertex) as usize),
         weights: blend.weights,
     };
@@ -89,7 +97,7 @@ fn cooked(prepared: &PreparedMesh, index: usize, reduced: &Reduced, Plan { recip
         let motion = || {
             let (host, is_home) =
                 (marks.host(point.home, index as u32), point.position == marks.sites[point.home as usize].position);
-            mix(if is_home && host.part as usize == index { Blend::only(host.vertex) } else { recipe.surface })
+            mix(if is_home && host.part as usize == index { VertexBlend::only(host.vertex) } else { recipe.surface })
         };
         let motion =
             if part.deforms { *motions.entry(recipe.point).or_insert_with(motion) } else { mix(recipe.surface) };

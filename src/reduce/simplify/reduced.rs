@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::marks::{Anchor, Marks};
+use super::marks::{SurfacePoint, WedgeMesh};
 use crate::base::geometry::{Surface, Triangle};
 
 #[derive(Debug, Clone, Copy)]
@@ -17,17 +17,17 @@ pub struct Point {
 pub struct Corner {
     pub point: u32,
     /// Where on the source its attributes come from.
-    pub anchor: Anchor,
+    pub anchor: SurfacePoint,
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Reduced {
+pub struct SimplifiedMesh {
     pub points: Vec<Point>,
     pub corners: Vec<Corner>,
     pub faces: Vec<[u32; 3]>,
 }
 
-impl Reduced {
+impl SimplifiedMesh {
     /// Keeps only the corners and points that `faces` use, of those that `corner` and `point` look up.
     pub fn gather(
         faces: impl Iterator<Item = [u32; 3]>,
@@ -65,12 +65,12 @@ impl Reduced {
         Triangle(face.map(|corner| self.point(corner).position.as_dvec3()))
     }
 
-    pub fn part_of(&self, marks: &Marks, face: [u32; 3]) -> usize {
+    pub fn part_of(&self, marks: &WedgeMesh, face: [u32; 3]) -> usize {
         marks.part_at(self.corners[face[0] as usize].anchor)
     }
 
     /// Its faces, with instances expanded.
-    pub fn drawn(&self, marks: &Marks) -> usize {
+    pub fn drawn(&self, marks: &WedgeMesh) -> usize {
         self.faces.iter().map(|&face| marks.parts[self.part_of(marks, face)].copies).sum()
     }
 

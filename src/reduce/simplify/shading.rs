@@ -3,23 +3,23 @@
 use foldhash::HashMap;
 use glam::{DVec3, Vec3};
 
-use super::marks::{Anchor, Marks};
+use super::marks::{SurfacePoint, WedgeMesh};
 use crate::asset::Asset;
 use crate::base::geometry::Triangle;
-use crate::reduce::working::WorkingMesh;
+use crate::reduce::working::WeldedMesh;
 
 /// The cosine of 2°. Normals closer than that shade alike.
 pub const ALIKE: f32 = 0.9994;
 
 /// Some of the working mesh's vertices, and how much of each to take.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Blend {
+pub struct VertexBlend {
     pub vertices: [u32; 3],
     pub weights: Vec3,
 }
 
-impl Blend {
-    pub fn at(mesh: &WorkingMesh, anchor: Anchor) -> Self {
+impl VertexBlend {
+    pub fn at(mesh: &WeldedMesh, anchor: SurfacePoint) -> Self {
         Self { vertices: mesh.faces[anchor.face as usize].vertices, weights: anchor.weights }
     }
 
@@ -48,7 +48,7 @@ pub struct Shading {
 }
 
 impl Shading {
-    pub fn new(asset: &Asset, mesh: &WorkingMesh, marks: &Marks) -> Self {
+    pub fn new(asset: &Asset, mesh: &WeldedMesh, marks: &WedgeMesh) -> Self {
         let normals = mesh.normals(asset);
         let mut choices: HashMap<u32, Vec<u32>> = HashMap::default();
         let mut is_facet = Vec::with_capacity(mesh.faces.len());
@@ -87,7 +87,7 @@ impl Shading {
 
     /// Each wedge's normal, but zero throughout a shell with hard edges and flat faces. A wedge on a hard edge has no
     /// single normal, and any compromise would make a simplifier keep useless vertices on the flat faces beside it.
-    pub fn smooth_normals(&self, marks: &Marks) -> Vec<Vec3> {
+    pub fn smooth_normals(&self, marks: &WedgeMesh) -> Vec<Vec3> {
         let mut areas = HashMap::<u32, [f64; 2]>::default();
         for (&face, &is_facet) in
             marks.faces.iter().zip(&self.is_facet).filter(|(face, _)| self.is_hard[marks.site(face[0]).shell as usize])
@@ -107,21 +107,29 @@ impl Shading {
         marks.wedges.iter().zip(0..).map(normal).collect()
     }
 
-    fn normal(&self, blend: Blend) -> Vec3 {
+    fn normal(&self, blend: VertexBlend) -> Vec3 {
         let [a, b, c] = blend.vertices.map(|vertex| self.normals[vertex as usize]);
         (a * blend.weights.x + b * blend.weights.y + c * blend.weights.z).normalize_or_zero()
     }
 
     /// Where one corner of a face takes its normal from: its anchor, unless that is on the wrong side of a hard edge.
-    pub fn corner(&self, mesh: &WorkingMesh, marks: &Marks, anchor: Anchor, face: &Triangle, corner: usize) -> Blend {
-        let (own, wedges) = (Blend::at(mesh, anchor), marks.faces[anchor.face as usize]);
+    pub fn corner(
+        &self,
+        mesh: &WeldedMesh,
+        marks: &WedgeMesh,
+        anchor: SurfacePoint,
+        face: &Triangle,
+        corner: usize,
+    ) -> VertexBlend {
+        let (own, wedges) = (VertexBlend::at(mesh, anchor), marks.faces[anchor.face as usize]);
         if self.choices.is_empty() {
             return own;
         }
         let normal = face.normal().as_vec3();
-        let fit = |blend: &Blend| self.normal(*blend).dot(normal);
+        let fit = |blend: &VertexBlend| self.normal(*blend).dot(normal);
         let near = wedges.iter().zip(anchor.weights.to_array()).filter(|(_, weight)| *weight > 0.0);
-        let sides = near.filter_map(|(wedge, _)| self.choices.get(wedge)).flatten().map(|&vertex| Blend::only(vertex));
+        let sides =
+            near.filter_map(|(wedge, _)| self.choices.get(wedge)).flatten().map(|&vertex| VertexBlend::only(vertex));
         // Between vertices, the anchor's own normal is shared with the neighbours, and is kept unless clearly worse.
         let margin = if anchor.weights.max_element() < 1.0 { 0.05 } else { 0.0 };
         let best =
@@ -130,13 +138,20 @@ impl Shading {
             return best;
         }
         // The corner has strayed past the hard edge that the face should end at, so look where the face itself lies.
-        let inside = Blend::at(mesh, marks.walk(anchor.face, face.0[corner].lerp(face.centroid(), 0.5).as_vec3()));
+        let inside =
+            VertexBlend::at(mesh, marks.walk(anchor.face, face.0[corner].lerp(face.centroid(), 0.5).as_vec3()));
         if fit(&inside) > fit(&best) + 0.2 { inside } else { best }
     }
 
     /// Whether a face must be given its own normal, because the source is faceted there and `corners` are not.
     /// Otherwise a wall takes on the shading of the bevel that it has swallowed.
-    pub fn needs_own_normal(&self, marks: &Marks, anchor: Anchor, face: &Triangle, corners: [Blend; 3]) -> bool {
+    pub fn needs_own_normal(
+        &self,
+        marks: &WedgeMesh,
+        anchor: SurfacePoint,
+        face: &Triangle,
+        corners: [VertexBlend; 3],
+    ) -> bool {
         let facets = self.part_facets[marks.part_at(anchor)];
         if facets == Facets::None {
             return false;

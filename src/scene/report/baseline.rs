@@ -6,7 +6,7 @@ use super::headline;
 use crate::base::error::Invalid;
 use crate::base::human::number;
 use crate::base::{files, json};
-use crate::scene::{Kind, Review};
+use crate::scene::{FindingKind, Review};
 
 #[derive(Deserialize)]
 pub struct Baseline {
@@ -24,7 +24,7 @@ struct Earlier {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Change {
+pub struct BaselineChange {
     pub path: String,
     pub profile: String,
     pub figure: &'static str,
@@ -40,7 +40,7 @@ impl Baseline {
 
     /// Adds a finding for each figure that has grown past the scene's limit. Returns every figure that has changed, and a
     /// warning for each run that the baseline lacks. A baseline that shares no run with the review checks nothing.
-    pub fn compare(&self, review: &mut Review) -> Result<(Vec<Change>, Vec<String>), Invalid> {
+    pub fn compare(&self, review: &mut Review) -> Result<(Vec<BaselineChange>, Vec<String>), Invalid> {
         let (mut changes, mut warnings, mut left) = (Vec::new(), Vec::new(), Vec::from_iter(&self.runs));
         for run in 0..review.runs.len() {
             let [path, profile] = review.names(run).map(String::from);
@@ -54,14 +54,14 @@ impl Baseline {
             {
                 if now > before * (1.0 + review.setup.scene.limits.regression) {
                     review.add(
-                        Kind::Regression,
+                        FindingKind::Regression,
                         format!("{figure} has grown from {} to {}.", number(before), number(now)),
                         Some(run),
                         None,
                         None,
                     );
                 }
-                changes.extend((now != before).then(|| Change {
+                changes.extend((now != before).then(|| BaselineChange {
                     path: path.clone(),
                     profile: profile.clone(),
                     figure,

@@ -3,7 +3,7 @@
 use super::level_count;
 use crate::base::human::{length, number};
 use crate::base::palette;
-use crate::scene::{BANDS_PER_DECADE, FrameTally, Review};
+use crate::scene::{BANDS_PER_DECADE, FrameStats, Review};
 
 /// A longer run is drawn by the busiest frame of each stretch, so that no peak is lost.
 const MOST_COLUMNS: usize = 240;
@@ -110,8 +110,8 @@ impl Chart {
         let of_level =
             |level: usize, values| Series { name: format!("LOD {level}"), color: palette::level(level), values };
         let stretch = own.frames.len().div_ceil(MOST_COLUMNS);
-        let over_time = |series: Vec<Series>, budget: Option<u64>, value: &dyn Fn(&FrameTally, usize) -> u64| {
-            let height = |frame: &&FrameTally| (0..series.len()).map(|index| value(frame, index)).sum::<u64>();
+        let over_time = |series: Vec<Series>, budget: Option<u64>, value: &dyn Fn(&FrameStats, usize) -> u64| {
+            let height = |frame: &&FrameStats| (0..series.len()).map(|index| value(frame, index)).sum::<u64>();
             let busiest: Vec<_> =
                 own.frames.chunks(stretch).filter_map(|frames| frames.iter().max_by_key(height)).collect();
             let filled = |(index, series)| Series {

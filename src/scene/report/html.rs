@@ -4,7 +4,7 @@ use base64::Engine;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::charts::{Chart, Topic};
-use super::{Change, headline, pops, svg, whereabouts};
+use super::{BaselineChange, headline, pops, svg, whereabouts};
 use crate::asset::images;
 use crate::base::human::{count, counted, number};
 use crate::measure::pop::Frame;
@@ -24,7 +24,7 @@ pub fn is_own_html(text: &str) -> bool {
         && text.ends_with("</html>\n")
 }
 
-pub fn html(review: &Review, scene_name: &str, changes: Option<&[Change]>) -> String {
+pub fn html(review: &Review, scene_name: &str, changes: Option<&[BaselineChange]>) -> String {
     let (verdict, world) = (if review.passed() { "passed" } else { "failed" }, &review.setup.world);
     let page = html! {
         (DOCTYPE)
@@ -84,7 +84,7 @@ fn runs(review: &Review) -> Markup {
     }
 }
 
-fn against_baseline(changes: &[Change]) -> Markup {
+fn against_baseline(changes: &[BaselineChange]) -> Markup {
     html! {
         h2 { "Against the baseline" }
         @if changes.is_empty() { p { "Nothing has changed." } }

@@ -4,8 +4,8 @@ use maud::{Markup, PreEscaped, html as markup};
 
 use super::whereabouts;
 use crate::base::error::FileError;
-use crate::scene::{Kind, Review, Verdict};
-use crate::store::batch::Standing;
+use crate::scene::{FindingKind, Review, Verdict};
+use crate::store::batch::CheckResult;
 
 const HEADER: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
 const CHECK_SUITE: &str = "lodscope check";
@@ -27,12 +27,13 @@ pub fn is_own(text: &str) -> bool {
         return false;
     };
     let name = first_suite.split('"').next().unwrap_or_default();
-    let is_review = name.ends_with(": assets") && text.contains(&format!("name=\"{}\"", Kind::StaleBake.title()));
+    let is_review =
+        name.ends_with(": assets") && text.contains(&format!("name=\"{}\"", FindingKind::StaleBake.title()));
     (name == CHECK_SUITE || is_review) && text.ends_with("</testsuites>\n")
 }
 
 /// One suite, with a case for each chain.
-pub fn of_check(standings: &[Result<Standing, FileError>]) -> String {
+pub fn of_check(standings: &[Result<CheckResult, FileError>]) -> String {
     let failures = standings.iter().flatten().filter(|standing| !standing.faults.is_empty()).count();
     let errors = standings.iter().filter(|standing| standing.is_err()).count();
     document(markup! {
@@ -41,7 +42,7 @@ pub fn of_check(standings: &[Result<Standing, FileError>]) -> String {
                 @let path = standing.as_ref().map_or_else(|error| &error.path, |standing| &standing.path);
                 testcase classname=(CHECK_SUITE) name=(printable(&path.to_string_lossy())) {
                     @match standing {
-                        Ok(Standing { faults, .. }) => @if let Some(first) = faults.first() {
+                        Ok(CheckResult { faults, .. }) => @if let Some(first) = faults.first() {
                             @let lines: Vec<_> = faults.iter().map(|fault| printable(&fault.message)).collect();
                             @let kind = serde_json::json!(first.kind);
                             failure type=[kind.as_str()] message=(lines[0]) { (lines.join("\n")) }
@@ -61,11 +62,11 @@ pub fn of_review(review: &Review, scene_name: &str) -> String {
             "{scene_name}: {}",
             run.map_or("assets".to_owned(), |run| review.names(run).join(" on "))
         ));
-        let kinds: Vec<_> = Kind::ALL
+        let kinds: Vec<_> = FindingKind::ALL
             .into_iter()
-            .filter(|kind| matches!(kind, Kind::StaleBake | Kind::UnusedLevel) == run.is_none())
+            .filter(|kind| matches!(kind, FindingKind::StaleBake | FindingKind::UnusedLevel) == run.is_none())
             .collect();
-        let said = |kind: Kind, is_failure: bool| {
+        let said = |kind: FindingKind, is_failure: bool| {
             let own = review.findings.iter().filter(|finding| {
                 (finding.kind, finding.run, finding.verdict == Verdict::Failed) == (kind, run, is_failure)
             });

@@ -7,11 +7,11 @@ pub mod junit;
 mod pops;
 mod svg;
 
-pub use baseline::{Baseline, Change};
+pub use baseline::{Baseline, BaselineChange};
 pub use html::{html, is_own_html};
 use serde_json::{Value, json};
 
-use crate::scene::{BANDS_PER_DECADE, Finding, FrameTally, Review, Run};
+use crate::scene::{BANDS_PER_DECADE, Finding, FrameStats, Review, Run};
 
 /// How many levels the longest chain has, with its source.
 pub fn level_count(review: &Review) -> usize {
@@ -23,7 +23,7 @@ pub fn headline(run: &Run) -> [(&'static str, f64); 4] {
     [
         ("switches", run.total(|frame| frame.switches) as f64),
         ("reversals", run.total(|frame| frame.reversals) as f64),
-        ("peak_triangles", run.peak(FrameTally::all_triangles).1 as f64),
+        ("peak_triangles", run.peak(FrameStats::all_triangles).1 as f64),
         ("worst_error_px", run.worst_error_px()),
     ]
 }
@@ -49,7 +49,7 @@ pub fn json(review: &Review) -> Value {
         json!({
             "path": path, "profile": profile, "frames": run.frames.len(),
             "switches": run.total(|frame| frame.switches), "reversals": run.total(|frame| frame.reversals), "pops": run.total(|frame| frame.pops),
-            "peak_triangles": run.peak(FrameTally::all_triangles).1, "worst_error_px": run.worst_error_px(),
+            "peak_triangles": run.peak(FrameStats::all_triangles).1, "worst_error_px": run.worst_error_px(),
             "peak_draw_calls": run.peak(|frame| frame.draw_calls).1,
             "peak_shadow_triangles": run.peak(|frame| frame.shadow_triangles).1,
             "peak_reflection_triangles": run.peak(|frame| frame.reflection_triangles).1,
@@ -112,7 +112,7 @@ pub fn csv(review: &Review) -> Result<Vec<u8>, csv::Error> {
         let ([path, profile], course) =
             (review.names(index).map(text), &review.setup.scene.paths[review.course(index).0]);
         for (number, frame) in run.frames.iter().enumerate() {
-            let FrameTally {
+            let FrameStats {
                 draw_calls,
                 shadow_triangles,
                 reflection_triangles,

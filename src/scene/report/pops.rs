@@ -3,8 +3,8 @@
 use glam::{DVec3, Vec2};
 use rayon::prelude::*;
 
-use crate::measure::pop::{Difference, Frame, Stage};
-use crate::measure::{Subject, pop};
+use crate::measure::pop::{Difference, Frame, PopCamera};
+use crate::measure::{Renderable, pop};
 use crate::scene::{Moment, Review};
 
 const PICTURED: usize = 6;
@@ -46,7 +46,7 @@ pub fn worst(review: &Review) -> Vec<Pop> {
         let look_from_world = (placed.world_from_object * chain.object_from_look()).matrix3.inverse();
         let (radius, distance) =
             (chain.bounds.radius, (eye.distance(body.center) / body.scale).max(chain.bounds.radius * 1.05));
-        let stage = Stage {
+        let stage = PopCamera {
             toward_viewer: (look_from_world * (eye - body.center)).normalize_or(DVec3::Z),
             up: (look_from_world * DVec3::Y).normalize_or(DVec3::Y),
             distance,
@@ -58,7 +58,7 @@ pub fn worst(review: &Review) -> Vec<Pop> {
         };
         let frames = [level - 1, level]
             .map(|level| &chain.looks()[level])
-            .map(|look| stage.draw(Subject { flat: &look.flat, finishes: &look.finishes }));
+            .map(|look| stage.draw(Renderable { flat: &look.flat, finishes: &look.finishes }));
         Some(Pop { run, at, level, size_px, difference: pop::difference(&frames[0], &frames[1])?, frames })
     };
     // Read here, so that threads do not each read the same files.

@@ -5,19 +5,19 @@ use std::f64::consts::{FRAC_PI_2, PI, TAU};
 use glam::{DAffine3, DVec2, DVec3, FloatExt, dvec3};
 use image::{DynamicImage, ImageFormat};
 
-use super::patches::{Finish, Patches};
+use super::patches::{PatchMaterial, Patches};
 use super::{noise, smoothstep};
 use crate::asset::{Asset, AssetBuilder, Image, Material, images};
 use crate::base::error::{Invalid, invalid};
 
-const RED: Finish = Finish { material: 0, paint: |point, _| worn(dvec3(0.78, 0.13, 0.09), point) };
-const CREAM: Finish = Finish { material: 0, paint: |point, _| worn(dvec3(0.93, 0.89, 0.78), point) };
-const DOME: Finish = Finish { material: 0, paint: dome_paint };
-const HAZARD: Finish = Finish { material: 0, paint: hazard_paint };
-const BRASS: Finish =
-    Finish { material: 1, paint: |point, _| dvec3(0.88, 0.68, 0.32) * (0.75 + 0.3 * noise(point * 70.0, 3)) };
-const STEEL: Finish =
-    Finish { material: 1, paint: |point, _| dvec3(0.5, 0.51, 0.54) * (0.7 + 0.4 * noise(point * 120.0, 2)) };
+const RED: PatchMaterial = PatchMaterial { material: 0, paint: |point, _| worn(dvec3(0.78, 0.13, 0.09), point) };
+const CREAM: PatchMaterial = PatchMaterial { material: 0, paint: |point, _| worn(dvec3(0.93, 0.89, 0.78), point) };
+const DOME: PatchMaterial = PatchMaterial { material: 0, paint: dome_paint };
+const HAZARD: PatchMaterial = PatchMaterial { material: 0, paint: hazard_paint };
+const BRASS: PatchMaterial =
+    PatchMaterial { material: 1, paint: |point, _| dvec3(0.88, 0.68, 0.32) * (0.75 + 0.3 * noise(point * 70.0, 3)) };
+const STEEL: PatchMaterial =
+    PatchMaterial { material: 1, paint: |point, _| dvec3(0.5, 0.51, 0.54) * (0.7 + 0.4 * noise(point * 120.0, 2)) };
 const UPRIGHT: &[DAffine3] = &[DAffine3::IDENTITY];
 const ROUND: u32 = 120;
 
@@ -76,14 +76,14 @@ pub fn hydrant() -> Result<Asset, Invalid> {
 }
 
 /// Straight runs through points of radius and height, with a hard edge at each.
-fn turned(patches: &mut Patches, at: &[DAffine3], finish: Finish, sides: u32, outline: &[[f64; 2]]) {
+fn turned(patches: &mut Patches, at: &[DAffine3], finish: PatchMaterial, sides: u32, outline: &[[f64; 2]]) {
     for run in outline.windows(2) {
         patches.lathe(at, finish, [sides, 1], |_, t| DVec2::from(run[0]).lerp(run[1].into(), t).into());
     }
 }
 
 /// A half-round moulding, between two heights.
-fn bead(patches: &mut Patches, at: &[DAffine3], finish: Finish, sides: u32, radius: f64, [low, high]: [f64; 2]) {
+fn bead(patches: &mut Patches, at: &[DAffine3], finish: PatchMaterial, sides: u32, radius: f64, [low, high]: [f64; 2]) {
     let half = (high - low) / 2.0;
     patches.lathe(at, finish, [sides, 8], |_, t| [radius + half * (t * PI).sin(), low + half * (1.0 - (t * PI).cos())]);
 }
@@ -133,7 +133,7 @@ fn outlet(patches: &mut Patches, at: &[DAffine3]) {
 }
 
 /// A prism with a chamfered top, standing on the XZ plane. It is open below, where it is sunk into another part.
-fn nut(patches: &mut Patches, at: &[DAffine3], finish: Finish, sides: u32, [radius, height]: [f64; 2]) {
+fn nut(patches: &mut Patches, at: &[DAffine3], finish: PatchMaterial, sides: u32, [radius, height]: [f64; 2]) {
     let step = TAU / f64::from(sides);
     let turn = |side: u32| DAffine3::from_rotation_y(f64::from(side) * step);
     let around: Vec<_> = at.iter().flat_map(|at| (0..sides).map(move |side| *at * turn(side))).collect();

@@ -17,13 +17,13 @@ const PX_PER_METRE: f64 = 520.0;
 pub type Paint = fn(DVec3, DVec2) -> DVec3;
 
 #[derive(Clone, Copy)]
-pub struct Finish {
+pub struct PatchMaterial {
     pub material: usize,
     pub paint: Paint,
 }
 
 #[derive(Default)]
-struct Geometry {
+struct PatchGeometry {
     positions: Vec<[f32; 3]>,
     normals: Vec<[f32; 3]>,
     uvs: Vec<[f32; 2]>,
@@ -31,7 +31,7 @@ struct Geometry {
 }
 
 pub struct Patches {
-    materials: Vec<Geometry>,
+    materials: Vec<PatchGeometry>,
     atlas: RgbImage,
     /// Rows of islands: where the next one goes, and the row's height.
     shelves: Vec<(UVec2, u32)>,
@@ -40,11 +40,17 @@ pub struct Patches {
 impl Patches {
     pub fn new(materials: usize) -> Self {
         let atlas = RgbImage::from_pixel(ATLAS_PX, ATLAS_PX, image::Rgb([150, 60, 45]));
-        Self { materials: (0..materials).map(|_| Geometry::default()).collect(), atlas, shelves: Vec::new() }
+        Self { materials: (0..materials).map(|_| PatchGeometry::default()).collect(), atlas, shelves: Vec::new() }
     }
 
     /// A surface of revolution about Y. `profile` takes the angle and the way along it, and gives radius and height.
-    pub fn lathe(&mut self, at: &[DAffine3], finish: Finish, steps: [u32; 2], profile: impl Fn(f64, f64) -> [f64; 2]) {
+    pub fn lathe(
+        &mut self,
+        at: &[DAffine3],
+        finish: PatchMaterial,
+        steps: [u32; 2],
+        profile: impl Fn(f64, f64) -> [f64; 2],
+    ) {
         self.patch(at, finish, steps, |on| {
             // Exactly the same point on both sides of the seam.
             let angle = on.x.rem_euclid(1.0) * TAU;
@@ -54,7 +60,7 @@ impl Patches {
     }
 
     /// One copy for each transform, all on the same island.
-    pub fn patch(&mut self, at: &[DAffine3], finish: Finish, steps: [u32; 2], shape: impl Fn(DVec2) -> DVec3) {
+    pub fn patch(&mut self, at: &[DAffine3], finish: PatchMaterial, steps: [u32; 2], shape: impl Fn(DVec2) -> DVec3) {
         let [corner, size] = self.paint_island(|on| at[0].transform_point3(shape(on)), finish.paint);
         let geometry = &mut self.materials[finish.material];
         let [columns, rows] = steps;
@@ -111,7 +117,7 @@ impl Patches {
 
     /// A primitive for each material, and the atlas.
     pub fn finish(self) -> Result<(Vec<Primitive>, RgbImage), Invalid> {
-        let primitive = |(material, geometry): (usize, Geometry)| {
+        let primitive = |(material, geometry): (usize, PatchGeometry)| {
             let uvs = Array {
                 encoding: Encoding { component: Component::U16, normalized: true },
                 ..Array::from_rows(geometry.uvs)

@@ -13,7 +13,7 @@ use crate::store::{Fault, FaultKind, Hashes, Input, Retired, Split, Stored, Work
 use crate::{formats, store};
 
 #[derive(Debug, Clone)]
-pub struct Standing {
+pub struct CheckResult {
     /// Its manifest, or its mesh if that has none.
     pub path: PathBuf,
     pub manifest: Option<Manifest>,
@@ -41,7 +41,7 @@ pub fn check_saved(stored: &Stored, least_quality: Quality) -> Vec<Fault> {
 }
 
 /// One entry for each chain, in order. An error stands where there is nothing to judge.
-pub fn check(batch: &Batch, work: &[Result<Work, FileError>], task: &Task) -> Vec<Result<Standing, FileError>> {
+pub fn check(batch: &Batch, work: &[Result<Work, FileError>], task: &Task) -> Vec<Result<CheckResult, FileError>> {
     let hashes = Hashes::default();
     let of_work = |work: &Result<Work, FileError>| {
         let work = match work {
@@ -56,7 +56,7 @@ pub fn check(batch: &Batch, work: &[Result<Work, FileError>], task: &Task) -> Ve
     work.par_iter().filter(|_| task.check().is_ok()).flat_map_iter(of_work).collect()
 }
 
-fn check_props(batch: &Batch, split: &Split, hashes: &Hashes) -> Vec<Result<Standing, FileError>> {
+fn check_props(batch: &Batch, split: &Split, hashes: &Hashes) -> Vec<Result<CheckResult, FileError>> {
     let of_input = |input: &Input| standing(input, batch.assess(input, hashes)?);
     let props = match formats::read(&split.mesh) {
         Ok(import) => split.props(&import),
@@ -67,13 +67,13 @@ fn check_props(batch: &Batch, split: &Split, hashes: &Hashes) -> Vec<Result<Stan
     let gone = props.gone.into_iter().map(|Retired { stored, .. }| {
         let node = stored.manifest.node.as_deref().unwrap_or_default();
         let faults = vec![Fault::new(FaultKind::PropRemoved, format!("the source no longer has the prop \"{node}\""))];
-        Ok(Standing { path: stored.path, manifest: Some(stored.manifest), faults, warnings: stored.warnings })
+        Ok(CheckResult { path: stored.path, manifest: Some(stored.manifest), faults, warnings: stored.warnings })
     });
     let present: Vec<_> = props.present.into_par_iter().map(|input| of_input(&input?)).collect();
     present.into_iter().chain(gone).collect()
 }
 
-fn standing(input: &Input, assessment: Assessment) -> Result<Standing, FileError> {
+fn standing(input: &Input, assessment: Assessment) -> Result<CheckResult, FileError> {
     let (saved, mut faults) = match assessment {
         Assessment::UpToDate(stored, _) => (Some(stored), Vec::new()),
         Assessment::Stale(stored, faults) => (stored, faults),
@@ -86,8 +86,8 @@ fn standing(input: &Input, assessment: Assessment) -> Result<Standing, FileError
     let Some(saved) = saved else {
         let is_plain_mesh = located.node.is_none() && located.stored.is_none();
         let path = if is_plain_mesh { &located.mesh } else { &input.manifest_path };
-        return Ok(Standing { path: path.clone(), manifest: None, faults, warnings });
+        return Ok(CheckResult { path: path.clone(), manifest: None, faults, warnings });
     };
     faults.extend(broken_limits(&saved));
-    Ok(Standing { path: saved.path, manifest: Some(saved.manifest), faults, warnings })
+    Ok(CheckResult { path: saved.path, manifest: Some(saved.manifest), faults, warnings })
 }

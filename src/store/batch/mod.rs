@@ -4,6 +4,6 @@ mod check;
 mod plan;
 mod run;
 
-pub use check::{Standing, check, check_saved};
+pub use check::{CheckResult, check, check_saved};
 pub use plan::{Batch, Plan};
-pub use run::{Done, Outcome, run};
+pub use run::{BatchOutcome, Done, run};

@@ -32,9 +32,9 @@ pub enum Done {
 }
 
 /// What became of one chain.
-pub type Outcome = Result<Done, SaveError>;
+pub type BatchOutcome = Result<Done, SaveError>;
 
-fn skipped(stored: Stored, plan: Box<Plan>) -> Outcome {
+fn skipped(stored: Stored, plan: Box<Plan>) -> BatchOutcome {
     let saved = Saved { stored, written: Vec::new(), removed: Vec::new() }.into();
     Ok(Done::Chain { saved, plan, was_up_to_date: true })
 }
@@ -53,7 +53,7 @@ pub fn run(
     batch: &Batch,
     work: Vec<Result<Work, FileError>>,
     task: &Task,
-    mut report: impl FnMut(Outcome),
+    mut report: impl FnMut(BatchOutcome),
 ) -> Result<(), ThreadPoolBuildError> {
     let all_threads = pool(batch.threads)?;
     let threads = all_threads.current_num_threads();
@@ -98,7 +98,7 @@ pub fn run(
 }
 
 /// None unless every chain of the work is up to date. That needs no lock, and so no leave to write.
-fn skip_all(batch: &Batch, work: &Work, hashes: &Hashes) -> Option<Vec<Outcome>> {
+fn skip_all(batch: &Batch, work: &Work, hashes: &Hashes) -> Option<Vec<BatchOutcome>> {
     if work.known().iter().any(|input| Lock::is_chain_taken(&input.manifest_path)) {
         return None;
     }
@@ -163,7 +163,7 @@ impl Context<'_> {
         Ok((source, plan, chain))
     }
 
-    fn save(self, input: &Input, (source, plan, chain): (Source, Plan, Chain)) -> Outcome {
+    fn save(self, input: &Input, (source, plan, chain): (Source, Plan, Chain)) -> BatchOutcome {
         let destination =
             Destination { overwrite: self.batch.overwrite, neighbours: Some(self.neighbours), ..input.destination() };
         let saved = self.all_threads.install(|| store::save(&source, &plan.tuning, &chain, &destination, self.task))?;
@@ -172,7 +172,7 @@ impl Context<'_> {
 }
 
 /// The last step of one chain, which the caller takes when its turn has come.
-type Turn<'scope> = Box<dyn FnOnce() -> Outcome + Send + 'scope>;
+type Turn<'scope> = Box<dyn FnOnce() -> BatchOutcome + Send + 'scope>;
 
 struct Dispatcher<'scope, 'env> {
     context: Context<'env>,
@@ -184,13 +184,13 @@ struct Dispatcher<'scope, 'env> {
 }
 
 impl<'scope> Dispatcher<'scope, '_> {
-    fn queue(&self, turn: impl FnOnce() -> Outcome + Send + 'scope) {
+    fn queue(&self, turn: impl FnOnce() -> BatchOutcome + Send + 'scope) {
         // The caller has gone only if it has panicked.
         _ = self.turns.send(Box::new(turn));
     }
 
     /// Queues a turn for each of the work's chains. Returns an error that stops all of them, if there is one.
-    fn start(&mut self, work: &Work) -> Option<Outcome> {
+    fn start(&mut self, work: &Work) -> Option<BatchOutcome> {
         let started = isolated(work.mesh(), || match work {
             Work::Chain(input) => self.start_chain(input),
             Work::Split(split) => {

@@ -9,7 +9,7 @@ use crate::asset::{Asset, transforms};
 use crate::base::cancel::Task;
 use crate::base::error::{InFile, Invalid};
 use crate::formats::{Import, LevelFormat, Links};
-use crate::reduce::hierarchy::{Group, Hierarchy, Piece, Run};
+use crate::reduce::hierarchy::{Group, Hierarchy, Piece, TriangleRange};
 use crate::store::{SaveError, exports};
 
 pub const CLUSTERS_SUFFIX: &str = ".clusters.glb";
@@ -23,7 +23,7 @@ pub fn write_clusters(
     task: &Task,
 ) -> Result<(), SaveError> {
     let (mesh, runs) = clusters.all();
-    let cluster = |(piece, runs): (&Piece, Vec<Run>)| {
+    let cluster = |(piece, runs): (&Piece, Vec<TriangleRange>)| {
         let runs: Vec<_> = runs.iter().map(|run| [run.primitive, run.triangles.start, run.triangles.len()]).collect();
         json!({ "depth": piece.depth, "made_from": piece.made_from, "group": piece.group, "runs": runs })
     };

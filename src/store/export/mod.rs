@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 pub use clusters::{CLUSTERS_SUFFIX, write_clusters, write_cut};
 use glam::{DAffine3, DVec3};
 use indexmap::IndexMap;
-pub use rule::{Engine, Extent, Rule};
+pub use rule::{Engine, EngineRule, Extent};
 use serde_json::Value;
 use table::{Row, Table};
 pub use tileset::{TILESET, write_tiles};
@@ -55,13 +55,13 @@ pub struct Exported {
 }
 
 /// The files of one export, by their names.
-struct Parcel {
+struct ExportFiles {
     stem: String,
     files: IndexMap<String, Vec<u8>>,
     script: Option<&'static str>,
 }
 
-impl Parcel {
+impl ExportFiles {
     fn new(stem: String) -> Self {
         Self { stem, files: IndexMap::new(), script: None }
     }
@@ -126,7 +126,7 @@ pub fn export(path: &Path, out: &Path, options: Options, task: &Task) -> Result<
     let mut warnings = stored.warnings.clone();
     warnings.extend(manifest.built_from.iter().flat_map(|built| built.warnings.clone()));
     // A source that is `hero_LOD0` must not give `hero_LOD0_LOD1`.
-    let mut parcel = Parcel::new(split_lod_suffix(&store::stem(path)).0.to_owned());
+    let mut parcel = ExportFiles::new(split_lod_suffix(&store::stem(path)).0.to_owned());
     let record = pack(&mut parcel, manifest, &levels, options, &mut warnings).in_file(path)?;
     let at = out.join(format!("{}.{}{}", parcel.stem, options.engine.key(), exports::SUFFIX));
     let written = exports::write(&at, parcel.with_record(record), &inputs, options.overwrite, task)?;
@@ -144,7 +144,7 @@ fn in_metres(asset: Asset, units: &Units) -> Result<Asset, Invalid> {
 
 /// Returns the record.
 fn pack(
-    parcel: &mut Parcel,
+    parcel: &mut ExportFiles,
     manifest: &Manifest,
     all: &[Asset],
     options: Options,
@@ -154,7 +154,7 @@ fn pack(
     let errors: Vec<_> = manifest.levels[1..].iter().map(|level| (level.request.unwrap_or(0), level.error)).collect();
     let tuned = manifest.selection.selector_on(None, &errors, bounds.radius).scaled(units.metres_per_unit);
     let extent = Extent::of(&all[0].rest_surface().points, bounds.center.into(), units);
-    let rule = Rule::new(options.engine, &tuned, extent);
+    let rule = EngineRule::new(options.engine, &tuned, extent);
     crate::base::error::ensure!(!rule.levels.is_empty(), "it is culled at every distance");
     warnings.extend(rule.departures.iter().cloned());
 
@@ -218,7 +218,7 @@ fn pack(
     Ok(record)
 }
 
-fn table_of(rule: &Rule, tuned: &Selector, extent: Extent, levels: &[Asset]) -> Table {
+fn table_of(rule: &EngineRule, tuned: &Selector, extent: Extent, levels: &[Asset]) -> Table {
     let row = |(rung, asset): (usize, &Asset)| {
         let [refine_distance, coarsen_distance] = rule.span(rung).0.map(|distance| distance as f32);
         Row {

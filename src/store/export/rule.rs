@@ -49,7 +49,7 @@ pub struct Extent {
 }
 
 /// A chain's switches as one engine can have them.
-pub struct Rule {
+pub struct EngineRule {
     engine: Engine,
     tuned: Selector,
     extent: Extent,
@@ -61,7 +61,7 @@ pub struct Rule {
     pub departures: Vec<String>,
 }
 
-impl Rule {
+impl EngineRule {
     /// `tuned` is in metres.
     pub fn new(engine: Engine, tuned: &Selector, extent: Extent) -> Self {
         let (levels, idle): (Vec<_>, Vec<_>) =

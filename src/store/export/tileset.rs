@@ -5,7 +5,7 @@ use std::path::Path;
 use glam::{DAffine3, DVec3};
 use serde_json::{Value, json};
 
-use super::{Exported, Parcel, in_metres};
+use super::{ExportFiles, Exported, in_metres};
 use crate::bake::settings::{Tuning, Units};
 use crate::base::cancel::Task;
 use crate::base::error::{InFile, Invalid};
@@ -31,7 +31,8 @@ pub fn write_tiles(
     let (top, error_scale) = (tiles.coarsest()[0], units.metres_per_unit * viewer_limit_px / selection.pixel_error);
     let diagonal = bounds(tiles, top).diagonal();
     let margin_m = diagonal * units.metres_per_unit * 1e-6;
-    let mut writer = Writer { tiles, units, error_scale, margin_m, parcel: Parcel::new(store::stem(&import.path)) };
+    let mut writer =
+        Writer { tiles, units, error_scale, margin_m, parcel: ExportFiles::new(store::stem(&import.path)) };
     let mut root = writer.tile(top, "0").in_file(&import.path)?;
     root["refine"] = "REPLACE".into();
     let tileset = json!({
@@ -63,7 +64,7 @@ struct Writer<'a> {
     error_scale: f64,
     /// Round the root's box, and less at each depth, so that rounding leaves no child outside and no box is flat.
     margin_m: f64,
-    parcel: Parcel,
+    parcel: ExportFiles,
 }
 
 impl Writer<'_> {

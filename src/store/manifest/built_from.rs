@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::geometry::Aabb;
-use crate::base::json::Unknown;
+use crate::base::json::UnknownKeys;
 use crate::formats::{Fingerprint, Import, Lookup};
 use crate::reduce::simplify::Quality;
 
@@ -35,7 +35,7 @@ pub struct BuiltFrom {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 /// What defaults and flags depend on.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::LevelRecord;
 use crate::base::human::{count, number};
-use crate::base::json::Unknown;
+use crate::base::json::UnknownKeys;
 
 /// `lodscope check` fails a chain that breaks it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -19,7 +19,7 @@ pub struct Limit {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<f64>,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 impl Limit {

@@ -24,7 +24,7 @@ use crate::bake::Skipped;
 pub use crate::bake::settings::Origin;
 use crate::bake::settings::{BakeSettings, SelectionSettings, Tuning, Units};
 use crate::base::error::{Invalid, ensure};
-use crate::base::json::Unknown;
+use crate::base::json::UnknownKeys;
 use crate::base::{files, json};
 
 pub const VERSION: u64 = 1;
@@ -77,7 +77,7 @@ pub struct Manifest {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output_of: Option<OutputOf>,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 fn first_version() -> u64 {
@@ -143,14 +143,15 @@ impl Manifest {
 
     /// What `built_from.selection_hash` should be. Keys that lodscope does not know are no part of it.
     pub fn selection_hash(&self) -> String {
-        let mut selection = SelectionSettings { unknown: Unknown::new(), ..self.selection.clone() };
+        let mut selection = SelectionSettings { unknown: UnknownKeys::new(), ..self.selection.clone() };
         selection.profiles.iter_mut().for_each(|profile| profile.unknown.clear());
         files::hash(serde_json::json!((selection, self.units.metres_per_unit, self.units.up)).to_string().as_bytes())
     }
 
     /// What `built_from.results_hash` should be. Paths are no part of it, so it is the same in any folder.
     pub fn results_hash(&self) -> String {
-        let known = |level: &LevelRecord| LevelRecord { file: String::new(), unknown: Unknown::new(), ..level.clone() };
+        let known =
+            |level: &LevelRecord| LevelRecord { file: String::new(), unknown: UnknownKeys::new(), ..level.clone() };
         let levels: Vec<_> = self.levels.iter().map(known).collect();
         let bounds = self.bounds.as_ref().map(|bounds| (bounds.center, bounds.radius));
         files::hash(

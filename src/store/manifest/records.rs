@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::bake::settings::{ErrorMetric, Origin};
-use crate::bake::{Flag, Missed};
-use crate::base::json::Unknown;
+use crate::bake::{Flag, MissedTarget};
+use crate::base::json::UnknownKeys;
 use crate::reduce::simplify::Quality;
 
 /// The source's bounding sphere, which every level shares. Distances are to its centre.
@@ -15,7 +15,7 @@ pub struct Bounds {
     pub center: [f64; 3],
     pub radius: f64,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -63,14 +63,14 @@ pub struct LevelRecord {
     /// How many of its faces lie on each pixel that it covers.
     pub overdraw: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub missed: Option<Missed>,
+    pub missed: Option<MissedTarget>,
     /// Its error on screen at `refine_distance`, where that was set by hand and lies outside the bounding sphere.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_px: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<Flag>,
     #[serde(flatten)]
-    pub unknown: Unknown,
+    pub unknown: UnknownKeys,
 }
 
 /// For an orthographic profile, both are heights that the view spans.

@@ -13,7 +13,7 @@ use crate::base::cancel::Task;
 use crate::base::{files, jobs};
 use crate::formats;
 use crate::formats::{Grouping, LevelFormat, Links};
-use crate::reduce::hierarchy::{Hierarchy, Kind};
+use crate::reduce::hierarchy::{Hierarchy, HierarchyKind};
 use crate::reduce::simplify::Quality;
 use crate::scene::report::Baseline;
 use crate::scene::{Review, Scene, Setup, World, report};
@@ -33,7 +33,8 @@ fn mesh(path: &Path, round: usize) -> Tried {
         crate::asset::merge::merge_levels("a", &levels, &[0.5, 0.0]),
     );
     import.props().iter().for_each(|prop| _ = import.only(Some(prop)));
-    _ = [Kind::Clusters, Kind::Tiles(16)].map(|kind| Hierarchy::build(&import, kind, &task).map(|built| built.all()));
+    _ = [HierarchyKind::Clusters, HierarchyKind::Tiles(16)]
+        .map(|kind| Hierarchy::build(&import, kind, &task).map(|built| built.all()));
     let (source, mut settings) = (Source::new(import)?, ratios(&[0.4]));
     (settings.min_triangles, settings.levels[0].merge_parts) = (1, true);
     // Measuring takes a hundred times as long as the rest.

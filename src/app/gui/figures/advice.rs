@@ -8,7 +8,7 @@ use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::dot;
 use crate::bake::Flag;
 use crate::bake::settings::{LevelRequest, Tuning};
-use crate::reduce::simplify::Hold;
+use crate::reduce::simplify::StopReason;
 
 enum Remedy {
     Replace(usize, Box<LevelRequest>),
@@ -24,7 +24,7 @@ pub struct Advice {
 pub fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
     let (baked, bake) = (document.baking.latest(), &document.tuning().bake);
     let is_current = !document.is_out_of_date(baked);
-    let freed = |request: usize, hold: Hold, target: usize| {
+    let freed = |request: usize, hold: StopReason, target: usize| {
         let (words, entry) = is_current.then(|| bake.remedy(request, hold, target))??;
         Some((words, Remedy::Replace(request, entry.into())))
     };

@@ -2,7 +2,7 @@
 
 use crate::app::document::{Document, Pinned};
 use crate::asset::Counts;
-use crate::bake::{Chain, Flag, Measured, Missed, Source};
+use crate::bake::{Chain, Flag, Measurements, MissedTarget, Source};
 use crate::measure::select::{Selector, Switch};
 
 #[derive(Clone, Default)]
@@ -10,12 +10,12 @@ pub struct Figures {
     pub counts: Counts,
     pub bytes: usize,
     /// None for the source, and until the level has been measured.
-    pub measured: Option<Measured>,
+    pub measured: Option<Measurements>,
     /// The error that it is selected by, and its switch. None for the source, and until the chain has been measured.
     pub selected: Option<(f64, Switch)>,
     /// The pixels that one unit of error covers where it takes over.
     pub px_per_unit: Option<f64>,
-    pub missed: Option<Missed>,
+    pub missed: Option<MissedTarget>,
     pub flags: Vec<Flag>,
 }
 

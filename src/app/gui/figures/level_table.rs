@@ -9,15 +9,20 @@ use crate::app::gui::widgets::{dot, figure, level_chip};
 use crate::base::human::{bytes, count, number, percent};
 
 /// Its title, its width and its tooltip.
-pub type Column = (&'static str, f32, &'static str);
+pub type TableColumn = (&'static str, f32, &'static str);
 
-const TRIANGLES: Column = ("Triangles", 66.0, "With instances expanded");
-const ERROR: Column =
+const TRIANGLES: TableColumn = ("Triangles", 66.0, "With instances expanded");
+const ERROR: TableColumn =
     ("Error", 62.0, "What the level is selected by: the largest of its errors, and never under the level before's");
-const FROM: Column = ("From", 58.0, "The distance to the asset's centre from which the level is shown");
+const FROM: TableColumn = ("From", 58.0, "The distance to the asset's centre from which the level is shown");
 
 /// `row` fills the cells after a level's name.
-pub fn table(ui: &mut Ui, columns: &[Column], levels: std::ops::Range<usize>, mut row: impl FnMut(&mut Ui, usize)) {
+pub fn table(
+    ui: &mut Ui,
+    columns: &[TableColumn],
+    levels: std::ops::Range<usize>,
+    mut row: impl FnMut(&mut Ui, usize),
+) {
     Grid::new(columns[1].0).striped(true).min_col_width(0.0).spacing(vec2(7.0, 3.0)).show(ui, |ui| {
         ui.label(RichText::new("Level").small().weak());
         for &(title, width, help) in columns {
@@ -39,7 +44,7 @@ fn dim_if_out_of_date(ui: &mut Ui, document: &Document) {
 }
 
 pub fn costs(ui: &mut Ui, document: &Document, figures: &[Figures]) {
-    const COLUMNS: [Column; 8] = [
+    const COLUMNS: [TableColumn; 8] = [
         TRIANGLES,
         ("Kept", 40.0, "The share of the source's triangles"),
         ("Vertices", 63.0, "As the GPU sees them, with copies at seams and hard edges"),
@@ -76,7 +81,7 @@ pub fn costs(ui: &mut Ui, document: &Document, figures: &[Figures]) {
 }
 
 pub fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
-    const COLUMNS: [Column; 6] = [
+    const COLUMNS: [TableColumn; 6] = [
         (
             "Surface",
             72.0,
@@ -122,8 +127,8 @@ pub fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
 }
 
 pub fn changes(ui: &mut Ui, document: &Document, pinned: &[Figures], now: &[Figures]) {
-    const NOW: Column = ("Now", 84.0, "The present bake's, and how much it differs");
-    const COLUMNS: [Column; 6] = [
+    const NOW: TableColumn = ("Now", 84.0, "The present bake's, and how much it differs");
+    const COLUMNS: [TableColumn; 6] = [
         ("Triangles", 54.0, "Of the pinned bake"),
         NOW,
         ("Error", 56.0, "Of the pinned bake"),

@@ -24,7 +24,7 @@ use super::theme::colors;
 use crate::app::document::{Document, Pinned};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Tab {
+enum TableTab {
     #[default]
     Costs,
     Errors,
@@ -35,14 +35,14 @@ enum Tab {
 }
 
 #[derive(Default)]
-pub struct Tables {
-    tab: Tab,
+pub struct TablePanel {
+    tab: TableTab,
     profiles: profiles::Profiles,
 }
 
-impl Tables {
+impl TablePanel {
     pub fn show_pinned(&mut self) {
-        self.tab = Tab::Pinned;
+        self.tab = TableTab::Pinned;
     }
 
     pub fn show(&mut self, ui: &mut Ui, document: &Document, pinned: &mut Option<Pinned>, requests: &mut Vec<Request>) {
@@ -50,32 +50,32 @@ impl Tables {
         let advice = advice::gather(document, &figures);
         ui.horizontal(|ui| {
             for (tab, title) in [
-                (Tab::Costs, "Costs"),
-                (Tab::Errors, "Errors"),
-                (Tab::Switches, "Switches"),
-                (Tab::Profiles, "Profiles"),
+                (TableTab::Costs, "Costs"),
+                (TableTab::Errors, "Errors"),
+                (TableTab::Switches, "Switches"),
+                (TableTab::Profiles, "Profiles"),
             ] {
                 ui.selectable_value(&mut self.tab, tab, title);
             }
             let title = match advice.len() {
                 0 => RichText::new("Advice"),
-                count => RichText::new(format!("Advice ({count})")).color(if self.tab == Tab::Advice {
+                count => RichText::new(format!("Advice ({count})")).color(if self.tab == TableTab::Advice {
                     colors(ui).strong
                 } else {
                     colors(ui).warning
                 }),
             };
-            ui.selectable_value(&mut self.tab, Tab::Advice, title);
+            ui.selectable_value(&mut self.tab, TableTab::Advice, title);
             if pinned.is_some() {
-                ui.selectable_value(&mut self.tab, Tab::Pinned, "Against the pin");
+                ui.selectable_value(&mut self.tab, TableTab::Pinned, "Against the pin");
             }
         });
         ScrollArea::both().id_salt(self.tab as u8).auto_shrink(false).show(ui, |ui| match (self.tab, &*pinned) {
-            (Tab::Errors, _) => level_table::errors(ui, document, &figures),
-            (Tab::Switches, _) => switches::show(ui, document, &mut tuning.selection),
-            (Tab::Profiles, _) => self.profiles.show(ui, document, &mut tuning.selection),
-            (Tab::Advice, _) => advice::show(ui, advice, &mut tuning),
-            (Tab::Pinned, Some(pin)) => {
+            (TableTab::Errors, _) => level_table::errors(ui, document, &figures),
+            (TableTab::Switches, _) => switches::show(ui, document, &mut tuning.selection),
+            (TableTab::Profiles, _) => self.profiles.show(ui, document, &mut tuning.selection),
+            (TableTab::Advice, _) => advice::show(ui, advice, &mut tuning),
+            (TableTab::Pinned, Some(pin)) => {
                 level_table::changes(ui, document, &pinned_figures(document, pin), &figures);
                 let restore = eframe::egui::Button::new("Go back to its settings");
                 let (goes_back, unpins) = ui
@@ -86,7 +86,7 @@ impl Tables {
                 if goes_back {
                     tuning = pin.tuning.clone();
                 } else if unpins {
-                    (*pinned, self.tab) = (None, Tab::Costs);
+                    (*pinned, self.tab) = (None, TableTab::Costs);
                 }
             }
             _ => level_table::costs(ui, document, &figures),

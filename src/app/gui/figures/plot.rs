@@ -12,7 +12,7 @@ use crate::app::gui::theme::{Colors, colors, level_ink};
 use crate::app::gui::widgets::{choice, figure, level_chip};
 use crate::base::human::{length, number, percent};
 use crate::measure::select::Selector;
-use crate::store::export::{Engine, Rule};
+use crate::store::export::{Engine, EngineRule};
 
 const CURVE_POINTS: usize = 160;
 
@@ -33,7 +33,7 @@ pub struct Scrub {
 }
 
 /// The switches of a profile or of the pinned bake, with its name.
-type Rival = (String, Selector);
+type Comparison = (String, Selector);
 
 impl ErrorPlot {
     /// `cursor` is a distance to mark, and `rule` is that of the chosen `engine`.
@@ -42,7 +42,7 @@ impl ErrorPlot {
         ui: &mut Ui,
         document: &Document,
         pinned: Option<&Pinned>,
-        (engine, rule): (&mut Option<Engine>, Option<&Rule>),
+        (engine, rule): (&mut Option<Engine>, Option<&EngineRule>),
         cursor: Option<f64>,
         requests: &mut Vec<Request>,
     ) -> Option<Scrub> {
@@ -90,7 +90,7 @@ impl ErrorPlot {
                 let rivals: Vec<_> = rivals.filter_map(|(name, own)| Some((name, own?.scaled(metres)))).collect();
                 let scrub = plot(
                     ui,
-                    &rule.map_or_else(|| selector.scaled(metres), Rule::selector),
+                    &rule.map_or_else(|| selector.scaled(metres), EngineRule::selector),
                     &rivals,
                     cursor.map(|distance| distance * metres),
                     Scale { logarithmic: self.logarithmic },
@@ -110,7 +110,7 @@ impl ErrorPlot {
     }
 }
 
-fn plot(ui: &mut Ui, selector: &Selector, rivals: &[Rival], cursor: Option<f64>, scale: Scale) -> Option<Scrub> {
+fn plot(ui: &mut Ui, selector: &Selector, rivals: &[Comparison], cursor: Option<f64>, scale: Scale) -> Option<Scrub> {
     let (switches, tolerance) = (selector.switches(), selector.tolerance().error_px);
     let all = || {
         rivals
@@ -159,7 +159,7 @@ fn plot(ui: &mut Ui, selector: &Selector, rivals: &[Rival], cursor: Option<f64>,
 }
 
 /// A row along the foot of the plot for each rival, with a mark at each of its switches.
-fn lanes(plot: &mut PlotUi, rivals: &[Rival], scale: Scale, y: [f64; 2], inks: &[Color32], colors: Colors) {
+fn lanes(plot: &mut PlotUi, rivals: &[Comparison], scale: Scale, y: [f64; 2], inks: &[Color32], colors: Colors) {
     let pitch = (y[1] - y[0]) * (0.5 / rivals.len().max(1) as f64).min(0.1);
     for (lane, (name, selector)) in rivals.iter().rev().enumerate() {
         let marks: Vec<_> = selector.switches()[1..]

@@ -2,7 +2,7 @@
 
 use eframe::egui::{RichText, Ui};
 
-use super::level_table::{Column, table};
+use super::level_table::{TableColumn, table};
 use crate::app::document::Document;
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{Setting, figure};
@@ -12,7 +12,7 @@ use crate::base::human::{number, percent};
 use crate::base::quantity::Unit;
 
 const DEFAULT_CULL: f64 = 0.01;
-const COLUMNS: [Column; 4] = [
+const COLUMNS: [TableColumn; 4] = [
     ("From", 62.0, "The distance to the asset's centre from which the level is shown"),
     ("Screen", 62.0, "The share of the screen's height that the asset spans there"),
     ("Moving away", 84.0, "With hysteresis, an object that moves away switches here"),

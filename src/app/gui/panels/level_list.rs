@@ -27,7 +27,7 @@ const CHAIN_RATIO: Setting = Setting {
 
 /// A way of saying what a level is to be.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Measure {
+enum TargetKind {
     Ratio,
     Triangles,
     Error,
@@ -35,7 +35,7 @@ enum Measure {
     Screen,
 }
 
-impl Measure {
+impl TargetKind {
     const ALL: [Self; 4] = [Self::Ratio, Self::Triangles, Self::Error, Self::Screen];
 
     /// Its short name, its name in the menu, and what it trades.
@@ -218,12 +218,12 @@ impl LevelList {
         self.edited = tool_window(ui, Tool::Level, &title, contents).then_some(request);
     }
 
-    fn measure(&self, request: usize, target: Target) -> Measure {
+    fn measure(&self, request: usize, target: Target) -> TargetKind {
         match target {
-            Target::Ratio(_) => Measure::Ratio,
-            Target::Triangles(_) => Measure::Triangles,
-            Target::Error(_) if self.shown_as_length.contains(&request) => Measure::Error,
-            Target::Error(_) => Measure::Screen,
+            Target::Ratio(_) => TargetKind::Ratio,
+            Target::Triangles(_) => TargetKind::Triangles,
+            Target::Error(_) if self.shown_as_length.contains(&request) => TargetKind::Error,
+            Target::Error(_) => TargetKind::Screen,
         }
     }
 
@@ -258,18 +258,18 @@ impl LevelList {
                 .and_then(|place| chain.links[place].error())
                 .map_or(source.bounds.radius / 100.0, |error| error * 1.01)
                 .max(source.bounds.radius * 1e-6);
-            for measure in Measure::ALL {
+            for measure in TargetKind::ALL {
                 if ui.selectable_label(now == Some(measure), measure.text()[1]).clicked() && now != Some(measure) {
                     let target = match (measure, entry.target()) {
-                        (Measure::Ratio, _) => {
+                        (TargetKind::Ratio, _) => {
                             Target::Ratio(rounded(triangles as f64 / source.counts.triangles as f64).min(1.0))
                         }
-                        (Measure::Triangles, _) => Target::Triangles(triangles),
+                        (TargetKind::Triangles, _) => Target::Triangles(triangles),
                         (_, Some(Target::Error(own))) => Target::Error(own),
                         _ => Target::Error(rounded(error)),
                     };
                     entry.set_target(target);
-                    if measure == Measure::Error {
+                    if measure == TargetKind::Error {
                         self.shown_as_length.insert(request);
                     } else {
                         self.shown_as_length.remove(&request);
@@ -307,7 +307,7 @@ impl LevelList {
             (source.bounds.radius, source.counts.triangles.max(20) as f64, units.metres_per_unit * 1000.0);
         let measure = self.measure(request, target);
         let (shown, span, limits, unit) = match (measure, target) {
-            (Measure::Screen, Target::Error(error)) => {
+            (TargetKind::Screen, Target::Error(error)) => {
                 (selection.coverage_at(error, radius), 0.01..=1.0, 0.001..=1.0, Unit::Percent)
             }
             (_, Target::Error(error)) => (
@@ -331,10 +331,10 @@ impl LevelList {
         .controls_before(ui, &mut value, 2);
         if value != shown {
             entry.set_target(match measure {
-                Measure::Ratio => Target::Ratio(value),
-                Measure::Triangles => Target::Triangles(value.round() as usize),
-                Measure::Error => Target::Error(value / mm),
-                Measure::Screen => Target::Error(selection.error_at(value, radius)),
+                TargetKind::Ratio => Target::Ratio(value),
+                TargetKind::Triangles => Target::Triangles(value.round() as usize),
+                TargetKind::Error => Target::Error(value / mm),
+                TargetKind::Screen => Target::Error(selection.error_at(value, radius)),
             });
         }
     }

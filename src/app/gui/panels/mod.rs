@@ -23,12 +23,12 @@ use crate::app::gui::widgets::{cell, dot, heading};
 use crate::bake::settings::{BakeSettings, Tuning, UpAxis};
 use crate::base::human;
 use crate::base::jobs::Derived;
-use crate::reduce::health::Kind;
+use crate::reduce::health::HealthKind;
 use crate::store;
 use crate::store::manifest::Preset;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Tab {
+enum SettingsTab {
     #[default]
     Levels,
     Parts,
@@ -39,7 +39,7 @@ enum Tab {
 
 #[derive(Default)]
 pub struct SettingsPanel {
-    tab: Tab,
+    tab: SettingsTab,
     levels: LevelList,
     outliner: Outliner,
     wants_focus: bool,
@@ -50,15 +50,15 @@ pub struct SettingsPanel {
 impl SettingsPanel {
     /// The node to pick out in the views.
     pub fn selected_node(&self) -> Option<usize> {
-        self.outliner.selected().filter(|_| self.tab == Tab::Parts)
+        self.outliner.selected().filter(|_| self.tab == SettingsTab::Parts)
     }
 
     pub fn shows_protection(&self) -> bool {
-        self.tab == Tab::Protect
+        self.tab == SettingsTab::Protect
     }
 
     pub fn show_protection(&mut self) {
-        self.tab = Tab::Protect;
+        self.tab = SettingsTab::Protect;
     }
 
     pub fn focus_sliders(&mut self) {
@@ -94,23 +94,23 @@ impl SettingsPanel {
             let findings = document.source.findings.len();
             let health = if findings > 0 { format!("Health ({findings})") } else { "Health".to_owned() };
             for (tab, title) in [
-                (Tab::Levels, "Levels"),
-                (Tab::Parts, "Parts"),
-                (Tab::Protect, "Protect"),
-                (Tab::Options, "Options"),
-                (Tab::Health, &health),
+                (SettingsTab::Levels, "Levels"),
+                (SettingsTab::Parts, "Parts"),
+                (SettingsTab::Protect, "Protect"),
+                (SettingsTab::Options, "Options"),
+                (SettingsTab::Health, &health),
             ] {
                 ui.selectable_value(&mut self.tab, tab, title);
             }
         });
         // Paint that cannot be seen is never laid.
-        brush.is_on &= self.tab == Tab::Protect;
+        brush.is_on &= self.tab == SettingsTab::Protect;
         ui.add_space(2.0);
-        if self.tab == Tab::Parts {
+        if self.tab == SettingsTab::Parts {
             self.outliner.show(ui, document, &mut tuning.bake, requests);
         } else {
             ScrollArea::vertical().id_salt(self.tab as u8).auto_shrink(false).show(ui, |ui| {
-                if let Some(warning) = size_warning.filter(|_| self.tab != Tab::Options) {
+                if let Some(warning) = size_warning.filter(|_| self.tab != SettingsTab::Options) {
                     ui.label(RichText::new(warning + ".").small().color(colors(ui).warning));
                     height(ui, document, &mut tuning);
                 }
@@ -127,9 +127,9 @@ impl SettingsPanel {
                     ui.label(RichText::new(warning).small().color(colors(ui).warning));
                 }
                 match self.tab {
-                    Tab::Levels => self.levels.show(ui, document, &mut tuning, requests),
-                    Tab::Protect => protect::show(ui, document, &mut tuning.bake.protect, brush, requests),
-                    Tab::Options => {
+                    SettingsTab::Levels => self.levels.show(ui, document, &mut tuning, requests),
+                    SettingsTab::Protect => protect::show(ui, document, &mut tuning.bake.protect, brush, requests),
+                    SettingsTab::Options => {
                         options::show(ui, &mut tuning.bake, &defaults.bake);
                         units(ui, document, &mut tuning);
                     }
@@ -206,7 +206,7 @@ fn health(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {
             ui.add(Label::new(&finding.message).wrap())
                 .on_hover_text("Repairs are made in the levels only. The source is never changed.");
         });
-        if finding.kind == Kind::LooksLikeTile && !bake.lock_border && ui.button("Lock the border").clicked() {
+        if finding.kind == HealthKind::LooksLikeTile && !bake.lock_border && ui.button("Lock the border").clicked() {
             bake.lock_border = true;
         }
     }

@@ -23,7 +23,7 @@ pub const WEIGHT: Setting = Setting {
     unit: Unit::Factor,
 };
 
-struct Row {
+struct OutlinerRow {
     node: usize,
     depth: usize,
 }
@@ -31,7 +31,7 @@ struct Row {
 #[derive(Default)]
 pub struct Outliner {
     /// The nodes that draw something or lie above one that does, and the helpers. Bones are left out.
-    rows: Option<Vec<Row>>,
+    rows: Option<Vec<OutlinerRow>>,
     props: Vec<String>,
     selected: Option<usize>,
 }
@@ -46,14 +46,14 @@ fn triangles(asset: &Asset) -> Vec<usize> {
     counts
 }
 
-fn rows(asset: &Asset) -> Vec<Row> {
+fn rows(asset: &Asset) -> Vec<OutlinerRow> {
     let (counts, in_scene) = (triangles(asset), asset.below(asset.scene().roots()));
     let mut depths = vec![0; counts.len()];
     let row = |&(node, parent): &(usize, Option<usize>)| {
         let is_listed =
             in_scene[node] && (counts[node] > 0 || asset.is_helper(node) || asset.scene().nodes[node].mesh.is_some());
         depths[node] = parent.map_or(0, |parent| depths[parent]) + usize::from(is_listed);
-        is_listed.then(|| Row { node, depth: depths[node] - 1 })
+        is_listed.then(|| OutlinerRow { node, depth: depths[node] - 1 })
     };
     asset.hierarchy().iter().filter_map(row).collect()
 }
@@ -84,7 +84,7 @@ impl Outliner {
             }
         });
         ScrollArea::vertical().id_salt("outliner").auto_shrink(false).show_rows(ui, ROW_HEIGHT, rows.len(), |ui, range| {
-            for &Row { node, depth } in &rows[range] {
+            for &OutlinerRow { node, depth } in &rows[range] {
                 ui.allocate_ui_with_layout(vec2(ui.available_width() - 8.0, ROW_HEIGHT), Layout::right_to_left(Align::Center), |ui| {
                     let small = |text: String| RichText::new(text).small();
                     if asset.is_helper(node) {

@@ -2,7 +2,7 @@
 
 use eframe::egui::{Align, Label, Layout, RichText, Ui};
 
-use super::viewport::{Eye, Staged};
+use super::viewport::{CameraMode, PreparedFrame};
 use crate::app::document::SceneDocument;
 use crate::app::gui::command::Request;
 use crate::app::gui::theme::colors;
@@ -10,7 +10,7 @@ use crate::app::gui::widgets::{dot, level_chip};
 use crate::base::files;
 use crate::base::human::counted;
 use crate::scene::report::whereabouts;
-use crate::scene::{Kind, Moment, Prop, Review, Scene, Verdict};
+use crate::scene::{FindingKind, Moment, Prop, Review, Scene, Verdict};
 
 /// More are in the command line's reports.
 const MOST_LISTED: usize = 200;
@@ -58,7 +58,7 @@ pub fn list(
                     .at
                     .filter(|_| ui.small_button("Show").on_hover_text("Jump to its frame and its object").clicked()));
                 finding.prop.inspect(|&prop| tune_button(ui, document, &review.setup.props[prop], "Fix", requests));
-                let may_be_waived = finding.verdict != Verdict::Waived && finding.kind != Kind::StaleBake;
+                let may_be_waived = finding.verdict != Verdict::Waived && finding.kind != FindingKind::StaleBake;
                 if may_be_waived
                     && ui
                         .small_button("Waive")
@@ -79,7 +79,12 @@ pub fn list(
     jump
 }
 
-pub fn object(ui: &mut Ui, document: &SceneDocument, selected: Option<(&Staged, usize)>, requests: &mut Vec<Request>) {
+pub fn object(
+    ui: &mut Ui,
+    document: &SceneDocument,
+    selected: Option<(&PreparedFrame, usize)>,
+    requests: &mut Vec<Request>,
+) {
     let Some((staged, object)) =
         selected.filter(|(staged, object)| *object < staged.review().setup.world.objects.len())
     else {
@@ -99,7 +104,7 @@ pub fn object(ui: &mut Ui, document: &SceneDocument, selected: Option<(&Staged, 
             .explain(&setup.screens[staged.wish.screen], staged.sight, body, rung)
             .into_iter()
             .for_each(|line| _ = ui.label(line));
-        if let Eye::OnPath { path, .. } = staged.wish.eye {
+        if let CameraMode::OnPath { path, .. } = staged.wish.eye {
             let switches = review.runs[review.run_of(path, staged.wish.screen)].switches_of[body];
             ui.label(format!("It switches {} on this path.", counted(switches as usize, "time", "times")));
         }

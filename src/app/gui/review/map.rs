@@ -3,7 +3,7 @@
 use eframe::egui::{Align2, FontId, Pos2, Rect, Sense, Shape, Stroke, Ui, Vec2, vec2};
 use glam::DVec3;
 
-use super::viewport::Staged;
+use super::viewport::PreparedFrame;
 use crate::app::gui::theme::{colors, level_ink};
 use crate::base::geometry::Aabb;
 
@@ -12,7 +12,7 @@ const MOST_DOTS: usize = 5000;
 const PATH_POINTS: usize = 120;
 
 /// Returns the object that is clicked.
-pub fn show(ui: &mut Ui, staged: &Staged, path: Option<usize>, selected: Option<usize>) -> Option<usize> {
+pub fn show(ui: &mut Ui, staged: &PreparedFrame, path: Option<usize>, selected: Option<usize>) -> Option<usize> {
     let (area, response) = ui.allocate_exact_size(ui.available_size(), Sense::click());
     ui.ctx().accesskit_node_builder(response.id, |node| node.set_label("Map"));
     let (setup, camera, colors, painter) =

@@ -14,7 +14,7 @@ use chart::Charts;
 use eframe::egui::{CentralPanel, Frame, Label, Panel, Rect, RichText, ScrollArea, Ui, vec2};
 use planner::Planner;
 use timeline::Timeline;
-use viewport::{Coloring, Viewport, Wish};
+use viewport::{FrameRequest, ObjectColoring, Viewport};
 
 use super::canvas::Canvas;
 use super::command::{Command, Request};
@@ -25,7 +25,7 @@ use crate::base::human::counted;
 use crate::scene::{Moment, Review, Scene};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-enum Tab {
+enum ReviewTab {
     #[default]
     Findings,
     Object,
@@ -36,9 +36,9 @@ enum Tab {
 
 #[derive(Default)]
 pub struct Workspace {
-    tab: Tab,
+    tab: ReviewTab,
     timeline: Timeline,
-    coloring: Coloring,
+    coloring: ObjectColoring,
     screen: usize,
     /// The screen that is shown beside it.
     second_screen: Option<usize>,
@@ -51,14 +51,14 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn is_busy(&self) -> bool {
-        self.viewports.iter().any(Viewport::is_busy) || (self.tab == Tab::Budget && self.planner.is_busy())
+        self.viewports.iter().any(Viewport::is_busy) || (self.tab == ReviewTab::Budget && self.planner.is_busy())
     }
 
     pub fn run(&mut self, command: Command) {
         match command {
             Command::Play => self.timeline.toggle(),
             Command::NextViewMode => {
-                self.coloring = Coloring::ALL[(self.coloring as usize + 1) % Coloring::ALL.len()].0
+                self.coloring = ObjectColoring::ALL[(self.coloring as usize + 1) % ObjectColoring::ALL.len()].0
             }
             _ => {}
         }
@@ -71,7 +71,7 @@ impl Workspace {
             "Colouring",
             "What the objects' colours show (V)",
             &mut self.coloring,
-            Coloring::ALL.map(|(coloring, name)| (coloring, name.to_owned())),
+            ObjectColoring::ALL.map(|(coloring, name)| (coloring, name.to_owned())),
         );
         let screens = || review.setup.screens.iter().map(|screen| screen.profile.name.clone()).enumerate();
         if review.setup.screens.len() > 1 {
@@ -154,7 +154,7 @@ impl Workspace {
 
     fn pick(&mut self, object: Option<usize>) {
         if object.is_some() {
-            (self.selected, self.tab) = (object, Tab::Object);
+            (self.selected, self.tab) = (object, ReviewTab::Object);
         }
     }
 
@@ -173,7 +173,7 @@ impl Workspace {
             }
         };
         for (slot, (screen, rect)) in shown.into_iter().enumerate() {
-            let wish = Wish {
+            let wish = FrameRequest {
                 review: crate::base::jobs::Shared(review.clone()),
                 screen,
                 eye: self.timeline.eye(review, screen),
@@ -208,32 +208,32 @@ impl Workspace {
             ui.spacing_mut().item_spacing.x = 2.0;
             let findings = format!("Findings ({})", review.map_or(0, |review| review.findings.len()));
             for (tab, title) in [
-                (Tab::Findings, findings.as_str()),
-                (Tab::Object, "Object"),
-                (Tab::Contents, "Contents"),
-                (Tab::Rules, "Rules"),
-                (Tab::Budget, "Budget"),
+                (ReviewTab::Findings, findings.as_str()),
+                (ReviewTab::Object, "Object"),
+                (ReviewTab::Contents, "Contents"),
+                (ReviewTab::Rules, "Rules"),
+                (ReviewTab::Budget, "Budget"),
             ] {
                 ui.selectable_value(&mut self.tab, tab, title);
             }
         });
         ui.add_space(2.0);
         ScrollArea::vertical().id_salt(self.tab as u8).auto_shrink(false).show(ui, |ui| match (self.tab, review) {
-            (Tab::Findings, Some(review)) => {
+            (ReviewTab::Findings, Some(review)) => {
                 if let Some((run, at)) = findings::list(ui, document, review, scene, requests) {
                     self.jump(review, run, at);
                 }
             }
-            (Tab::Object, Some(_)) => {
+            (ReviewTab::Object, Some(_)) => {
                 findings::object(ui, document, self.viewports[0].staged().zip(self.selected), requests)
             }
-            (Tab::Budget, Some(review)) => {
+            (ReviewTab::Budget, Some(review)) => {
                 let run = self.timeline.path(review).map(|path| review.run_of(path, self.screen));
                 if let Some((at, run)) = self.planner.show(ui, review, run, scene).zip(run) {
                     self.jump(review, run, at);
                 }
             }
-            (Tab::Rules, _) => scene_panel::rules(ui, review.map(|review| &*review.setup), scene),
+            (ReviewTab::Rules, _) => scene_panel::rules(ui, review.map(|review| &*review.setup), scene),
             // Also where there is no review, so that what is at fault can be removed.
             _ => scene_panel::contents(ui, document, scene, requests),
         });

@@ -10,16 +10,16 @@ use crate::base::cancel::Task;
 use crate::base::human::{count, number, percent, rounded};
 use crate::base::jobs::{Derived, Shared};
 use crate::scene::budget::{Fit, tolerance_within};
-use crate::scene::{FrameTally, Moment, Review, Scene};
+use crate::scene::{FrameStats, Moment, Review, Scene};
 
 const ASSETS_LISTED: usize = 12;
 
 /// The costs at the peak as it is, and the proposal if there is a budget.
-type Plan = (Vec<(usize, u64, Moment)>, Option<Fit>);
+type BudgetPlan = (Vec<(usize, u64, Moment)>, Option<Fit>);
 
 #[derive(Default)]
 pub struct Planner {
-    plans: Derived<(Shared<Review>, usize), Plan>,
+    plans: Derived<(Shared<Review>, usize), BudgetPlan>,
     is_busy: bool,
 }
 
@@ -45,8 +45,8 @@ impl Planner {
 
     /// Returns the moment to jump to.
     pub fn show(&mut self, ui: &mut Ui, review: &Arc<Review>, run: Option<usize>, scene: &mut Scene) -> Option<Moment> {
-        let peak = |of: fn(&FrameTally) -> u64| run.map_or((0, 0), |run| review.runs[run].peak(of));
-        let (frame, triangles) = peak(FrameTally::all_triangles);
+        let peak = |of: fn(&FrameStats) -> u64| run.map_or((0, 0), |run| review.runs[run].peak(of));
+        let (frame, triangles) = peak(FrameStats::all_triangles);
         limit(ui, "Triangles", &mut scene.budget.triangles, triangles);
         limit(ui, "Draw calls", &mut scene.budget.draw_calls, peak(|frame| frame.draw_calls).1);
         self.is_busy = false;

@@ -12,7 +12,7 @@ use crate::app::gui::widgets::{Icon, Setting, cell, count_box, dot, heading, ico
 use crate::bake::settings::{MAX_PROFILES, Profile, SelectionSettings};
 use crate::base::human::counted;
 use crate::base::quantity::Unit;
-use crate::scene::{Kind, Limits, MAX_OBJECTS, Passes, Scatter, Scene, Setup};
+use crate::scene::{FindingKind, Limits, MAX_OBJECTS, Passes, Scatter, Scene, Setup};
 
 fn length(name: &'static str, help: &'static str, least: f64) -> Setting<'static> {
     Setting {
@@ -238,10 +238,10 @@ fn limits(ui: &mut Ui, limits: &mut Limits) {
             .on_hover_text("More are allowed while they are under a tenth of the objects in view");
     });
     heading(ui, "These fail the review, and the others are warnings");
-    for kind in Kind::ALL.into_iter().filter(|&kind| kind != Kind::StaleBake) {
+    for kind in FindingKind::ALL.into_iter().filter(|&kind| kind != FindingKind::StaleBake) {
         let mut fails = limits.failing.contains(&kind);
         if ui.checkbox(&mut fails, kind.title()).changed() {
-            limits.failing = Kind::ALL
+            limits.failing = FindingKind::ALL
                 .into_iter()
                 .filter(|own| if *own == kind { fails } else { limits.failing.contains(own) })
                 .collect();

@@ -3,13 +3,13 @@
 use eframe::egui::{Response, Slider, Ui, WidgetInfo};
 use glam::DVec3;
 
-use super::viewport::Eye;
+use super::viewport::CameraMode;
 use crate::app::gui::command::{Command, Request};
 use crate::app::gui::views::{FLIGHT_KEYS, fly};
 use crate::app::gui::widgets::{choice, count_box, slot, toggle};
 use crate::base::geometry::Aabb;
-use crate::base::geometry::camera::Camera;
-use crate::scene::{CameraPath, Key, Maneuver, Review, Scene, Sight};
+use crate::base::geometry::camera::ViewCamera;
+use crate::scene::{CameraPath, FrameCamera, Key, Maneuver, Review, Scene};
 
 const RECORDED_KEY_S: f64 = 0.1;
 
@@ -19,7 +19,7 @@ pub struct Timeline {
     /// With a fraction, which gathers the time that has passed. Only whole frames are ever shown.
     frame: f64,
     is_playing: bool,
-    flight: Option<Camera>,
+    flight: Option<ViewCamera>,
     /// The seconds so far, and the keys.
     recording: Option<(f64, Vec<Key>)>,
 }
@@ -76,11 +76,11 @@ impl Timeline {
         }
     }
 
-    fn sight(&self, review: &Review, screen: usize) -> Sight {
+    fn sight(&self, review: &Review, screen: usize) -> FrameCamera {
         let (fov_y_deg, stride) = (review.setup.screens[screen].profile.fov_y_deg, stride(review));
         let overview = || {
             let bounds = bounds(review);
-            Camera::looking_at(
+            ViewCamera::looking_at(
                 bounds.center() + DVec3::new(0.0, stride, bounds.size().z / 2.0 + stride),
                 bounds.center(),
                 1.0,
@@ -88,17 +88,19 @@ impl Timeline {
         };
         match (self.flight, self.path(review).map(|path| &review.setup.scene.paths[path])) {
             (None, Some(path)) => path.sight(self.frame().min(path.frames() - 1), fov_y_deg),
-            (flight, _) => Sight {
-                camera: Camera { fov_y_rad: fov_y_deg.to_radians(), ..flight.unwrap_or_else(overview) },
+            (flight, _) => FrameCamera {
+                camera: ViewCamera { fov_y_rad: fov_y_deg.to_radians(), ..flight.unwrap_or_else(overview) },
                 focus_distance: stride * 4.0,
             },
         }
     }
 
-    pub fn eye(&self, review: &Review, screen: usize) -> Eye {
+    pub fn eye(&self, review: &Review, screen: usize) -> CameraMode {
         match self.path(review).filter(|_| self.flight.is_none()) {
-            Some(path) => Eye::OnPath { path, frame: self.frame().min(review.setup.scene.paths[path].frames() - 1) },
-            None => Eye::Free(self.sight(review, screen)),
+            Some(path) => {
+                CameraMode::OnPath { path, frame: self.frame().min(review.setup.scene.paths[path].frames() - 1) }
+            }
+            None => CameraMode::Free(self.sight(review, screen)),
         }
     }
 
@@ -109,7 +111,7 @@ impl Timeline {
             (self.flight, self.is_playing) = (Some(self.sight(review, screen).camera), false);
         }
         let is_flying = self.flight.as_mut().is_some_and(|camera| fly(ui, response, camera, stride(review)));
-        let Sight { camera, focus_distance } = self.sight(review, screen);
+        let FrameCamera { camera, focus_distance } = self.sight(review, screen);
         if let Some((time_s, keys)) = &mut self.recording {
             if keys.last().is_none_or(|last| *time_s >= last.time + RECORDED_KEY_S) {
                 keys.push(Key::new(*time_s, camera.eye, camera.eye + camera.forward() * focus_distance));

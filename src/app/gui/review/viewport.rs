@@ -10,13 +10,13 @@ use crate::app::gui::canvas::{Canvas, overlay, wake};
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{color_scale, figure, level_chip};
 use crate::app::render;
-use crate::app::render::{Ground, Instance, Item, Look, View};
-use crate::asset::flat::Flat;
-use crate::base::geometry::camera::Camera;
+use crate::app::render::{DrawInstance, DrawItem, DrawStyle, GroundGrid, View};
+use crate::asset::flat::DrawMesh;
+use crate::base::geometry::camera::ViewCamera;
 use crate::base::human::{count, counted, shortened};
 use crate::base::jobs::{Derived, Shared};
 use crate::base::palette;
-use crate::scene::{RUNGS, Review, Seen, Sight};
+use crate::scene::{FrameCamera, ObjectView, RUNGS, Review};
 
 /// The error that is drawn hottest, in tolerances.
 const HOTTEST_ERROR: f64 = 1.5;
@@ -24,7 +24,7 @@ const HOTTEST_ERROR: f64 = 1.5;
 const FLATTENING: f64 = 200.0;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Coloring {
+pub enum ObjectColoring {
     #[default]
     Level,
     Error,
@@ -32,7 +32,7 @@ pub enum Coloring {
     Shaded,
 }
 
-impl Coloring {
+impl ObjectColoring {
     pub const ALL: [(Self, &str); 4] = [
         (Self::Level, "By level"),
         (Self::Error, "By pixel error"),
@@ -42,27 +42,27 @@ impl Coloring {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Eye {
+pub enum CameraMode {
     OnPath { path: usize, frame: usize },
-    Free(Sight),
+    Free(FrameCamera),
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Wish {
+pub struct FrameRequest {
     pub review: Shared<Review>,
     pub screen: usize,
-    pub eye: Eye,
-    pub coloring: Coloring,
+    pub eye: CameraMode,
+    pub coloring: ObjectColoring,
 }
 
 /// One frame, ready to draw.
-pub struct Staged {
-    pub wish: Wish,
-    pub sight: Sight,
+pub struct PreparedFrame {
+    pub wish: FrameRequest,
+    pub sight: FrameCamera,
     /// By body.
     pub rungs: Vec<u8>,
-    seen: Vec<Seen>,
-    items: Vec<Item>,
+    seen: Vec<ObjectView>,
+    items: Vec<DrawItem>,
     /// For each level: its objects in view, and their triangles.
     census: [[usize; 2]; RUNGS],
     draw_calls: usize,
@@ -72,17 +72,17 @@ pub struct Staged {
     depth: f64,
 }
 
-impl Staged {
+impl PreparedFrame {
     /// In flight, objects go on from the rungs that they had `before`.
-    fn new(wish: Wish, before: Option<Arc<Self>>, disc: Arc<Flat>) -> Self {
+    fn new(wish: FrameRequest, before: Option<Arc<Self>>, disc: Arc<DrawMesh>) -> Self {
         let (review, setup) = (&*wish.review.0, &*wish.review.0.setup);
         let screen = &setup.screens[wish.screen];
         let (sight, rungs, run) = match wish.eye {
-            Eye::OnPath { path, frame } => {
+            CameraMode::OnPath { path, frame } => {
                 let (run, path) = (&review.runs[review.run_of(path, wish.screen)], &setup.scene.paths[path]);
                 (path.sight(frame, screen.profile.fov_y_deg), setup.rungs_at(screen, path, frame), Some(run))
             }
-            Eye::Free(sight) => (
+            CameraMode::Free(sight) => (
                 sight,
                 setup.select(screen, sight, before.as_ref().map(|before| before.rungs.as_slice())),
                 review.runs.get(wish.screen),
@@ -92,11 +92,11 @@ impl Staged {
             (setup.seen(screen, sight, &rungs), run.and_then(|run| run.switches_of.iter().copied().max()).unwrap_or(0));
         let (mut groups, mut discs, mut census, mut draw_calls, mut depth) =
             (IndexMap::<_, Vec<_>>::new(), Vec::new(), [[0; 2]; RUNGS], 0, 0f64);
-        for &Seen { body, prop, level, error_px, tolerance_px } in &seen {
+        for &ObjectView { body, prop, level, error_px, tolerance_px } in &seen {
             let color = match wish.coloring {
-                Coloring::Level | Coloring::Shaded => palette::level(level),
-                Coloring::Error => palette::heat((error_px / tolerance_px / HOTTEST_ERROR) as f32),
-                Coloring::Switches => {
+                ObjectColoring::Level | ObjectColoring::Shaded => palette::level(level),
+                ObjectColoring::Error => palette::heat((error_px / tolerance_px / HOTTEST_ERROR) as f32),
+                ObjectColoring::Switches => {
                     palette::heat(run.map_or(0.0, |run| run.switches_of[body] as f32 / most_switches.max(1) as f32))
                 }
             };
@@ -107,12 +107,12 @@ impl Staged {
             groups
                 .entry((prop, level, placed.matrix3.determinant() < 0.0))
                 .or_default()
-                .push(Instance { world_from_mesh, color });
+                .push(DrawInstance { world_from_mesh, color });
             // A far object is a few pixels across, so a disc beneath it shows its colour.
             let least = distance * sight.camera.fov_y_rad * 0.008;
-            if wish.coloring != Coloring::Shaded && setup.radius(body) < least {
+            if wish.coloring != ObjectColoring::Shaded && setup.radius(body) < least {
                 let foot = own.center.with_y(placed.translation.y);
-                discs.push(Instance {
+                discs.push(DrawInstance {
                     world_from_mesh: DAffine3::from_scale_rotation_translation(
                         DVec3::splat(least),
                         DQuat::IDENTITY,
@@ -125,16 +125,16 @@ impl Staged {
             (draw_calls, depth) =
                 (draw_calls + chain.rungs[level].draw_calls, depth.max(distance + setup.radius(body)));
         }
-        let look = if wish.coloring == Coloring::Shaded { Look::Shaded } else { Look::Tinted };
+        let look = if wish.coloring == ObjectColoring::Shaded { DrawStyle::Shaded } else { DrawStyle::Tinted };
         let item = |((prop, level, _), instances): ((usize, usize, bool), _)| {
             let own = &setup.chain(prop).looks()[level];
-            Item { flat: Shared(own.flat.clone()), finishes: Shared(own.finishes.clone()), look, instances }
+            DrawItem { flat: Shared(own.flat.clone()), finishes: Shared(own.finishes.clone()), look, instances }
         };
         let mut items: Vec<_> = groups.into_iter().map(item).collect();
-        items.extend(items.first().map(|first| Item {
+        items.extend(items.first().map(|first| DrawItem {
             flat: Shared(disc),
             finishes: first.finishes.clone(),
-            look: Look::Marker,
+            look: DrawStyle::Marker,
             instances: discs,
         }));
         let floor = setup
@@ -164,13 +164,13 @@ impl Staged {
 }
 
 /// A staged frame, in its place on the screen.
-pub struct Port<'a> {
-    staged: &'a Staged,
-    camera: Camera,
+pub struct PlacedFrame<'a> {
+    staged: &'a PreparedFrame,
+    camera: ViewCamera,
     rect: Rect,
 }
 
-impl Port<'_> {
+impl PlacedFrame<'_> {
     /// Where a body is on the screen, and its radius there.
     fn circle(&self, body: usize) -> Option<(Pos2, f32)> {
         let setup = &self.staged.review().setup;
@@ -184,7 +184,7 @@ impl Port<'_> {
 
     /// Of those under a place, the one whose middle is nearest to it for its size.
     pub fn object_at(&self, at: Pos2) -> Option<usize> {
-        let miss = |seen: &Seen| {
+        let miss = |seen: &ObjectView| {
             self.circle(seen.body).map(|(center, radius)| (center.distance(at) / (radius + 5.0), seen.body))
         };
         let (_, body) =
@@ -194,8 +194,8 @@ impl Port<'_> {
 }
 
 pub struct Viewport {
-    frames: Derived<Wish, Arc<Staged>>,
-    disc: Arc<Flat>,
+    frames: Derived<FrameRequest, Arc<PreparedFrame>>,
+    disc: Arc<DrawMesh>,
     is_busy: bool,
 }
 
@@ -206,7 +206,7 @@ impl Default for Viewport {
 }
 
 impl Viewport {
-    pub fn staged(&self) -> Option<&Staged> {
+    pub fn staged(&self) -> Option<&PreparedFrame> {
         self.frames.peek().map(|ready| &*ready.1)
     }
 
@@ -219,20 +219,20 @@ impl Viewport {
         ui: &mut Ui,
         canvas: &Canvas,
         (slot, room): (usize, Rect),
-        wish: Wish,
+        wish: FrameRequest,
         selected: Option<usize>,
         is_moving: bool,
-    ) -> Option<Port<'_>> {
+    ) -> Option<PlacedFrame<'_>> {
         let (own, before, disc) = (wish.clone(), self.frames.peek().map(|ready| ready.1.clone()), self.disc.clone());
         let was_shown = before.as_ref().map(|before| before.wish.clone());
-        self.frames.get(wish.clone(), &wake(ui.ctx()), || move |_: &_| Staged::new(own, before, disc).into());
+        self.frames.get(wish.clone(), &wake(ui.ctx()), || move |_: &_| PreparedFrame::new(own, before, disc).into());
         self.is_busy = !self.frames.is_current(&wish);
         let staged = self.staged()?;
         if was_shown.as_ref() != Some(&staged.wish) {
             // The panels that were drawn before this went by the last frame.
             ui.ctx().request_repaint();
         }
-        let (setup, Sight { mut camera, focus_distance }) = (&staged.review().setup, staged.sight);
+        let (setup, FrameCamera { mut camera, focus_distance }) = (&staged.review().setup, staged.sight);
         let profile = &setup.screens[staged.wish.screen].profile;
         // In the screen's own shape, so that what is culled there is what is out of sight here.
         let shape = vec2(profile.resolution[0] as f32, profile.resolution[1] as f32);
@@ -247,7 +247,7 @@ impl Viewport {
             10f64.powf((staged.sight.camera.eye.y - staged.floor).abs().max(staged.depth / 100.0).log10().round());
         let center =
             (staged.sight.camera.eye / (step * 10.0)).round().with_y(0.0) * step * 10.0 + DVec3::Y * staged.floor;
-        let backdrop = colors(ui).backdrop(Ground { center, step, reach: staged.depth * 2.0, shadow_radius: 0.0 });
+        let backdrop = colors(ui).backdrop(GroundGrid { center, step, reach: staged.depth * 2.0, shadow_radius: 0.0 });
         let (near, far) = (back + staged.depth * 2e-4, back + staged.depth * 1.1);
         let view = View {
             camera,
@@ -261,7 +261,7 @@ impl Viewport {
         };
         canvas.paint(ui, ui.scope_id().with(("scene", slot)), rect, view);
 
-        let port = Port { staged, camera, rect };
+        let port = PlacedFrame { staged, camera, rect };
         if let Some((center, radius)) = selected.and_then(|object| port.circle(setup.body_of(object)?)) {
             for (width, color) in [(3.5, Color32::BLACK), (1.5, Color32::WHITE)] {
                 ui.painter_at(rect).circle_stroke(center, radius + 6.0, Stroke::new(width, color));
@@ -272,7 +272,7 @@ impl Viewport {
     }
 }
 
-fn legend(ui: &mut Ui, slot: usize, staged: &Staged) {
+fn legend(ui: &mut Ui, slot: usize, staged: &PreparedFrame) {
     let (review, total) =
         (staged.review(), [0, 1].map(|column| staged.census.iter().map(|row| row[column]).sum::<usize>()));
     (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y) = (1.0, 15.0);
@@ -298,8 +298,8 @@ fn legend(ui: &mut Ui, slot: usize, staged: &Staged) {
     });
     ui.label(RichText::new(counted(staged.draw_calls, "draw call", "draw calls")).small().weak());
     let hottest = match staged.wish.coloring {
-        Coloring::Error => format!("{HOTTEST_ERROR} × the tolerance"),
-        Coloring::Switches => counted(staged.most_switches as usize, "switch", "switches"),
+        ObjectColoring::Error => format!("{HOTTEST_ERROR} × the tolerance"),
+        ObjectColoring::Switches => counted(staged.most_switches as usize, "switch", "switches"),
         _ => return,
     };
     ui.horizontal(|ui| color_scale(ui, palette::heat, ["0", &hottest]));

@@ -2,7 +2,7 @@
 
 use eframe::egui::{Pos2, Response, Stroke, Ui};
 
-use super::navigator::Port;
+use super::navigator::ViewRect;
 use crate::app::gui::theme::{colors, marks};
 use crate::bake::settings::Protection;
 use crate::reduce::simplify::Dab;
@@ -28,7 +28,7 @@ impl Brush {
     }
 
     /// The protection as this frame leaves it, if a stroke is on. `port` is the one under the pointer.
-    pub fn paint(&mut self, ui: &Ui, response: &Response, port: Option<Port>) -> Option<Protection> {
+    pub fn paint(&mut self, ui: &Ui, response: &Response, port: Option<ViewRect>) -> Option<Protection> {
         let (is_down, is_pressed, modifiers, pointer) = ui.input(|input| {
             (input.pointer.primary_down(), input.pointer.primary_pressed(), input.modifiers, input.pointer.latest_pos())
         });

@@ -5,16 +5,16 @@ use std::sync::Arc;
 use eframe::egui::{Align, Color32, Frame, Rect, RichText, Sense, Stroke, Ui, UiBuilder, Vec2, vec2};
 
 use super::brush::Brush;
-use super::display::{Display, Mode, Parts, key_row};
-use super::navigator::{Navigator, Port, ground, outline};
+use super::display::{Display, LevelLayers, ViewMode, key_row};
+use super::navigator::{Navigator, ViewRect, ground, outline};
 use super::playback::Playback;
-use crate::app::document::{Document, Drawn, Layers, Pinned, Posture, Wanted};
+use crate::app::document::{Document, DrawableLevel, LayerRequest, Layers, Pinned, PoseChoice};
 use crate::app::gui::canvas::{Canvas, overlay, wake};
 use crate::app::gui::command::{Command, Request};
 use crate::app::gui::figures::{Figures, caption, figures, pinned_figures};
 use crate::app::gui::theme::{colors, level_color, marks, to_vec3};
 use crate::app::gui::widgets::{choice, color_scale};
-use crate::app::render::{Backdrop, Item, View, Wind};
+use crate::app::render::{Backdrop, DrawItem, View, Wind};
 use crate::bake::Source;
 use crate::base::human::number;
 use crate::base::jobs::Derived;
@@ -35,7 +35,7 @@ enum Arrangement {
 
 /// What the rest of the workspace wants to see.
 #[derive(Clone, Copy)]
-pub struct Showing<'a> {
+pub struct ViewOptions<'a> {
     pub wireframe: bool,
     pub selected_node: Option<usize>,
     pub shows_protection: bool,
@@ -46,7 +46,7 @@ pub struct Showing<'a> {
 struct Cell<'a> {
     level: usize,
     source: &'a Arc<Source>,
-    drawn: &'a Drawn,
+    drawn: &'a DrawableLevel,
     figures: Figures,
     feature_angle_deg: f64,
     /// What sets it apart from the present levels.
@@ -54,7 +54,7 @@ struct Cell<'a> {
 }
 
 /// The layers, and the levels that they are of, each with whether it had been measured.
-type LayersKey = (Wanted, Vec<(Drawn, bool)>);
+type LayersKey = (LayerRequest, Vec<(DrawableLevel, bool)>);
 
 pub struct Compare {
     arrangement: Arrangement,
@@ -134,7 +134,7 @@ impl Compare {
         }
         ui.separator();
         self.display.toolbar(ui);
-        let poses = ui.add_enabled_ui(self.display.mode != Mode::Heat, |ui| {
+        let poses = ui.add_enabled_ui(self.display.mode != ViewMode::Heat, |ui| {
             self.playback.toolbar(ui, document.source.asset(), requests)
         });
         poses.response.on_disabled_hover_text("The heat map is of the rest pose");
@@ -168,18 +168,20 @@ impl Compare {
     }
 
     fn wind(&self, document: &Document, brush: &Brush) -> Option<Wind> {
-        self.playback.wind(document.source.bounds.radius).filter(|_| self.display.mode != Mode::Heat && !brush.is_on)
+        self.playback
+            .wind(document.source.bounds.radius)
+            .filter(|_| self.display.mode != ViewMode::Heat && !brush.is_on)
     }
 
-    fn wanted(&self, document: &Document, showing: Showing, brush: &Brush) -> Wanted {
-        let heat = self.display.mode == Mode::Heat;
-        let posture = if heat || brush.is_on { Posture::Rest } else { self.playback.posture() };
+    fn wanted(&self, document: &Document, showing: ViewOptions, brush: &Brush) -> LayerRequest {
+        let heat = self.display.mode == ViewMode::Heat;
+        let posture = if heat || brush.is_on { PoseChoice::Rest } else { self.playback.posture() };
         // Marks have no weights, and would be left behind.
         let is_calm = self.wind(document, brush).is_none();
-        Wanted {
+        LayerRequest {
             posture,
             heat,
-            held: self.display.shows_held && posture == Posture::Rest && is_calm,
+            held: self.display.shows_held && posture == PoseChoice::Rest && is_calm,
             edges: if is_calm { self.display.edges.clone() } else { Vec::new() },
             picked: showing.selected_node.map(|node| document.source.asset().label(node).to_owned()),
             mask: (showing.shows_protection && is_calm).then(|| document.tuning().bake.protect.mask()),
@@ -192,7 +194,7 @@ impl Compare {
         ui: &mut Ui,
         canvas: &Canvas,
         document: &Document,
-        showing: Showing,
+        showing: ViewOptions,
         navigator: &mut Navigator,
         brush: &mut Brush,
     ) -> Option<Request> {
@@ -231,14 +233,14 @@ impl Compare {
         let parts = |drawn, feature_angle_deg| {
             let layers =
                 ready.and_then(|((_, of), layers)| layers.get(of.iter().position(|(known, _)| known == drawn)?));
-            Parts { drawn, layers, feature_angle_deg }
+            LevelLayers { drawn, layers, feature_angle_deg }
         };
 
         let spotted = self.spotted.and_then(|level| document.baking.latest().chain.links.get(level - 1));
         for (slot, (cell, &(picture, below))) in cells.iter().zip(&rects).enumerate() {
             let port = navigator.port(document, picture);
             // Paint would hide what it does, so only the first view has it.
-            let wanted = Wanted { mask: wanted.mask.clone().filter(|_| slot == 0), ..wanted.clone() };
+            let wanted = LayerRequest { mask: wanted.mask.clone().filter(|_| slot == 0), ..wanted.clone() };
             let items = self.display.items(
                 ui,
                 document,
@@ -256,7 +258,7 @@ impl Compare {
             let ringed = if wanted.heat {
                 cell.drawn.level.as_ref()
             } else {
-                spotted.map(|link| &link.level).filter(|_| wanted.posture == Posture::Rest)
+                spotted.map(|link| &link.level).filter(|_| wanted.posture == PoseChoice::Rest)
             };
             if let Some(at) = ringed.and_then(|level| port.position(level.measured()?.worst_at)) {
                 for (width, color) in [(3.5, Color32::BLACK), (1.5, Color32::WHITE)] {
@@ -295,9 +297,9 @@ impl Compare {
 /// A card with what there is to say about a picture, if anything.
 fn notes(
     ui: &mut Ui,
-    Port { rect, document, .. }: Port,
+    ViewRect { rect, document, .. }: ViewRect,
     cell: &Cell,
-    wanted: &Wanted,
+    wanted: &LayerRequest,
     key: Vec<(Color32, &str)>,
     is_spotted: bool,
 ) {
@@ -334,10 +336,10 @@ fn notes(
     });
 }
 
-fn view(ui: &Ui, Port { camera, document, .. }: Port, boom: f64, items: Vec<Item>, mode: Mode) -> View {
+fn view(ui: &Ui, ViewRect { camera, document, .. }: ViewRect, boom: f64, items: Vec<DrawItem>, mode: ViewMode) -> View {
     let (radius, ground, distance) = (document.source.bounds.radius, ground(document), camera.eye.length());
     let night = to_vec3(marks::NIGHT);
-    let backdrop = if mode == Mode::Silhouette {
+    let backdrop = if mode == ViewMode::Silhouette {
         Backdrop { top: night, bottom: night, grid: night, ground }
     } else {
         colors(ui).backdrop(ground)

@@ -6,15 +6,15 @@ use eframe::egui::containers::menu::{MenuButton, MenuConfig};
 use eframe::egui::{Color32, PopupCloseBehavior, RichText, Ui};
 use glam::DAffine3;
 
-use crate::app::document::{Document, Drawn, Layers, Wanted};
+use crate::app::document::{Document, DrawableLevel, LayerRequest, Layers};
 use crate::app::gui::theme::{colors, marks, to_vec3};
 use crate::app::gui::widgets::{choice, dot};
 use crate::app::overlay::EdgeKind;
-use crate::app::render::{Instance, Item, Look, Shared};
-use crate::asset::flat::Flat;
+use crate::app::render::{DrawInstance, DrawItem, DrawStyle, Shared};
+use crate::asset::flat::DrawMesh;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Mode {
+pub enum ViewMode {
     #[default]
     Textured,
     Clay,
@@ -26,15 +26,15 @@ pub enum Mode {
     Silhouette,
 }
 
-const MODES: [(Mode, &str); 8] = [
-    (Mode::Textured, "Textured"),
-    (Mode::Clay, "Clay"),
-    (Mode::Heat, "Error heat map"),
-    (Mode::Normals, "Normals"),
-    (Mode::Checker, "UV checker"),
-    (Mode::VertexColors, "Vertex colours"),
-    (Mode::BackFaces, "Back faces"),
-    (Mode::Silhouette, "Silhouette overlay"),
+const MODES: [(ViewMode, &str); 8] = [
+    (ViewMode::Textured, "Textured"),
+    (ViewMode::Clay, "Clay"),
+    (ViewMode::Heat, "Error heat map"),
+    (ViewMode::Normals, "Normals"),
+    (ViewMode::Checker, "UV checker"),
+    (ViewMode::VertexColors, "Vertex colours"),
+    (ViewMode::BackFaces, "Back faces"),
+    (ViewMode::Silhouette, "Silhouette overlay"),
 ];
 
 /// Its name, its colour and what it shows.
@@ -50,7 +50,7 @@ fn about(kind: EdgeKind) -> (&'static str, Color32, &'static str) {
 }
 
 pub struct Display {
-    pub mode: Mode,
+    pub mode: ViewMode,
     pub edges: Vec<EdgeKind>,
     /// What keeps a level above its target.
     pub shows_held: bool,
@@ -58,20 +58,20 @@ pub struct Display {
 
 impl Default for Display {
     fn default() -> Self {
-        Self { mode: Mode::default(), edges: Vec::new(), shows_held: true }
+        Self { mode: ViewMode::default(), edges: Vec::new(), shows_held: true }
     }
 }
 
 /// One level, with all that can be drawn of it so far.
 #[derive(Clone, Copy)]
-pub struct Parts<'a> {
-    pub drawn: &'a Drawn,
+pub struct LevelLayers<'a> {
+    pub drawn: &'a DrawableLevel,
     pub layers: Option<&'a Layers>,
     pub feature_angle_deg: f64,
 }
 
-impl Parts<'_> {
-    fn posed(&self) -> &Arc<Flat> {
+impl LevelLayers<'_> {
+    fn posed(&self) -> &Arc<DrawMesh> {
         self.layers.map_or(&self.drawn.flat, |layers| &layers.posed)
     }
 }
@@ -113,13 +113,13 @@ impl Display {
     }
 
     /// What the colours mean, where that is not plain. `source` is level 0.
-    pub fn key(&self, source: &Flat) -> Vec<(Color32, &'static str)> {
-        let lacks = |has: fn(&crate::asset::flat::Batch) -> bool| !source.batches.iter().any(has);
+    pub fn key(&self, source: &DrawMesh) -> Vec<(Color32, &'static str)> {
+        let lacks = |has: fn(&crate::asset::flat::DrawBatch) -> bool| !source.batches.iter().any(has);
         let own: &[_] = match self.mode {
-            Mode::BackFaces => &[(marks::BACK_FACE, "Back faces")],
-            Mode::Silhouette => &[(marks::SOURCE_ONLY, "Lost"), (marks::LEVEL_ONLY, "Gained")],
-            Mode::Checker if lacks(|batch| !batch.uvs[0].is_empty()) => &[(marks::CLAY, "It has no UVs")],
-            Mode::VertexColors if lacks(|batch| !batch.colors.is_empty()) => {
+            ViewMode::BackFaces => &[(marks::BACK_FACE, "Back faces")],
+            ViewMode::Silhouette => &[(marks::SOURCE_ONLY, "Lost"), (marks::LEVEL_ONLY, "Gained")],
+            ViewMode::Checker if lacks(|batch| !batch.uvs[0].is_empty()) => &[(marks::CLAY, "It has no UVs")],
+            ViewMode::VertexColors if lacks(|batch| !batch.colors.is_empty()) => {
                 &[(marks::CLAY, "It has no vertex colours")]
             }
             _ => &[],
@@ -128,39 +128,48 @@ impl Display {
     }
 
     /// `wanted` says which layers are to show, since those that are there may be of an earlier frame.
-    pub fn items(&self, ui: &Ui, document: &Document, wanted: &Wanted, level: Parts, source: Parts) -> Vec<Item> {
+    pub fn items(
+        &self,
+        ui: &Ui,
+        document: &Document,
+        wanted: &LayerRequest,
+        level: LevelLayers,
+        source: LevelLayers,
+    ) -> Vec<DrawItem> {
         let world_from_mesh = DAffine3::from_quat(document.tuning().units.upright());
-        let item_of = |parts: Parts, flat: &Arc<Flat>, look, color| Item {
+        let item_of = |parts: LevelLayers, flat: &Arc<DrawMesh>, look, color| DrawItem {
             flat: Shared(flat.clone()),
             finishes: Shared(parts.drawn.finishes.clone()),
             look,
-            instances: vec![Instance { world_from_mesh, color: to_vec3(color) }],
+            instances: vec![DrawInstance { world_from_mesh, color: to_vec3(color) }],
         };
-        let (item, posed) = (|flat: &Arc<Flat>, look, color| item_of(level, flat, look, color), level.posed());
+        let (item, posed) = (|flat: &Arc<DrawMesh>, look, color| item_of(level, flat, look, color), level.posed());
         let plain = |look| vec![item(posed, look, marks::CLAY)];
         let mut items = match (self.mode, level.layers.and_then(|layers| layers.heat.as_ref())) {
-            (Mode::Textured, _) => plain(Look::Shaded),
-            (Mode::Heat, Some(heat)) => [vec![item(heat, Look::Heat, marks::CLAY)], plain(Look::Wires)].concat(),
-            (Mode::Clay | Mode::Heat, _) => plain(Look::Tinted),
-            (Mode::Normals, _) => plain(Look::Normals),
-            (Mode::Checker, _) => plain(Look::Checker),
-            (Mode::VertexColors, _) => plain(Look::VertexColors),
-            (Mode::BackFaces, _) => vec![item(posed, Look::BackFaces, marks::BACK_FACE)],
-            (Mode::Silhouette, _) => {
-                let lost = item_of(source, source.posed(), Look::Silhouette, marks::SOURCE_ONLY);
-                [vec![lost, item(posed, Look::Silhouette, marks::LEVEL_ONLY)], plain(Look::Wires)].concat()
+            (ViewMode::Textured, _) => plain(DrawStyle::Shaded),
+            (ViewMode::Heat, Some(heat)) => {
+                [vec![item(heat, DrawStyle::Heat, marks::CLAY)], plain(DrawStyle::Wires)].concat()
+            }
+            (ViewMode::Clay | ViewMode::Heat, _) => plain(DrawStyle::Tinted),
+            (ViewMode::Normals, _) => plain(DrawStyle::Normals),
+            (ViewMode::Checker, _) => plain(DrawStyle::Checker),
+            (ViewMode::VertexColors, _) => plain(DrawStyle::VertexColors),
+            (ViewMode::BackFaces, _) => vec![item(posed, DrawStyle::BackFaces, marks::BACK_FACE)],
+            (ViewMode::Silhouette, _) => {
+                let lost = item_of(source, source.posed(), DrawStyle::Silhouette, marks::SOURCE_ONLY);
+                [vec![lost, item(posed, DrawStyle::Silhouette, marks::LEVEL_ONLY)], plain(DrawStyle::Wires)].concat()
             }
         };
         let Some(layers) = level.layers else { return items };
         let others = [
-            (layers.picked.as_ref().filter(|_| wanted.picked.is_some()), Look::Tinted, colors(ui).highlight),
-            (layers.protected.as_ref().filter(|_| wanted.mask.is_some()), Look::Paint, marks::PROTECTED),
-            (layers.held.as_ref().filter(|_| wanted.held), Look::Marks(-1.0), marks::HELD),
+            (layers.picked.as_ref().filter(|_| wanted.picked.is_some()), DrawStyle::Tinted, colors(ui).highlight),
+            (layers.protected.as_ref().filter(|_| wanted.mask.is_some()), DrawStyle::Paint, marks::PROTECTED),
+            (layers.held.as_ref().filter(|_| wanted.held), DrawStyle::Marks(-1.0), marks::HELD),
         ];
         items.extend(others.into_iter().filter_map(|(flat, look, color)| Some(item(flat?, look, color))));
         for (kind, lines) in layers.edges.iter().filter(|(kind, _)| wanted.edges.contains(kind)) {
             let least = if *kind == EdgeKind::Crease { level.feature_angle_deg as f32 } else { -1.0 };
-            items.push(item(lines, Look::Marks(least), about(*kind).1));
+            items.push(item(lines, DrawStyle::Marks(least), about(*kind).1));
         }
         items
     }

@@ -12,10 +12,10 @@ use crate::app::gui::canvas::{Canvas, overlay};
 use crate::app::gui::theme::{colors, level_color, to_vec3};
 use crate::app::gui::widgets::{Setting, count_box, figure, level_chip, toggle};
 use crate::app::render;
-use crate::app::render::{Ground, Instance, Item, Look, Shared, View};
-use crate::asset::flat::Flat;
+use crate::app::render::{DrawInstance, DrawItem, DrawStyle, GroundGrid, Shared, View};
+use crate::asset::flat::DrawMesh;
 use crate::base::geometry::Sphere;
-use crate::base::geometry::camera::Camera;
+use crate::base::geometry::camera::ViewCamera;
 use crate::base::human::{count, percent};
 use crate::base::quantity::Unit;
 use crate::measure::select::Selector;
@@ -31,12 +31,12 @@ pub struct FieldView {
     shaded: bool,
     /// The direction of a flight out and back, if one is on.
     autopilot: Option<f64>,
-    disc: Arc<Flat>,
+    disc: Arc<DrawMesh>,
 }
 
 struct Flight {
     field: Field,
-    camera: Camera,
+    camera: ViewCamera,
     switches: usize,
 }
 
@@ -86,7 +86,7 @@ impl FieldView {
         ui: &mut Ui,
         canvas: &Canvas,
         document: &Document,
-        rule: Option<&crate::store::export::Rule>,
+        rule: Option<&crate::store::export::EngineRule>,
         wireframe: bool,
     ) {
         let baked = document.baking.measured();
@@ -105,8 +105,13 @@ impl FieldView {
         let (aspect, half_height) = (f64::from(area.aspect_ratio()), (selector.lens().fov_y_rad / 2.0).tan());
         flight.camera.fov_y_rad = 2.0 * (half_height * (width / height / aspect).min(1.0)).atan();
 
-        let (mut view, census) =
-            flight.view(ui, document, &self.disc, if self.shaded { Look::Shaded } else { Look::Tinted }, aspect);
+        let (mut view, census) = flight.view(
+            ui,
+            document,
+            &self.disc,
+            if self.shaded { DrawStyle::Shaded } else { DrawStyle::Tinted },
+            aspect,
+        );
         (view.wireframe, view.antialias) = (wireframe, canvas.antialias(ui, is_moving));
         canvas.paint(ui, ui.scope_id().with("field"), area, view);
         overlay(ui, area, Align::Min, |ui| _ = ui.vertical(|ui| legend(ui, document, &census, flight)));
@@ -116,7 +121,7 @@ impl FieldView {
 
 /// The instances at one level.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+struct LevelCount {
     in_field: usize,
     in_view: usize,
 }
@@ -128,7 +133,7 @@ impl Flight {
         let first_switch = selector.switches().get(1).map_or(0.0, |switch| switch.refine_distance);
         let height = (first_switch * 0.6).clamp(selector.radius() * 2.5, (spacing * 4.0).max(selector.radius() * 2.5));
         let camera =
-            Camera { eye: DVec3::new(spacing / 2.0, height, 0.0), yaw_rad: 0.0, pitch_rad: -0.33, fov_y_rad: 1.0 };
+            ViewCamera { eye: DVec3::new(spacing / 2.0, height, 0.0), yaw_rad: 0.0, pitch_rad: -0.33, fov_y_rad: 1.0 };
         Self { field: Field::new(count, spacing), camera, switches: 0 }
     }
 
@@ -150,10 +155,17 @@ impl Flight {
         fly(ui, response, &mut self.camera, stride) || autopilot.is_some()
     }
 
-    fn view(&self, ui: &Ui, document: &Document, disc: &Arc<Flat>, look: Look, aspect: f64) -> (View, Vec<Tally>) {
+    fn view(
+        &self,
+        ui: &Ui,
+        document: &Document,
+        disc: &Arc<DrawMesh>,
+        look: DrawStyle,
+        aspect: f64,
+    ) -> (View, Vec<LevelCount>) {
         let (radius, spacing, colors) = (document.source.bounds.radius, self.field.spacing(), colors(ui));
         let floor = DVec3::NEG_Y * (document.size().y / 2.0 + radius * 0.02);
-        let item = |flat: &Arc<Flat>, finishes: &Arc<_>, look| Item {
+        let item = |flat: &Arc<DrawMesh>, finishes: &Arc<_>, look| DrawItem {
             flat: Shared(flat.clone()),
             finishes: Shared(Arc::clone(finishes)),
             look,
@@ -162,8 +174,8 @@ impl Flight {
         let mut levels: Vec<_> =
             document.baking.measured().drawn.iter().map(|drawn| item(&drawn.flat, &drawn.finishes, look)).collect();
         // An object at its last level is a few pixels across, so a disc beneath each shows its colour from afar.
-        let mut discs = item(disc, &document.source.finishes, Look::Marker);
-        let mut census = vec![Tally::default(); levels.len()];
+        let mut discs = item(disc, &document.source.finishes, DrawStyle::Marker);
+        let mut census = vec![LevelCount::default(); levels.len()];
         let is_in_view = self.camera.frustum(aspect);
         for instance in self.field.instances().iter().filter(|instance| !instance.is_culled) {
             let (center, level) = (instance.center, instance.level.unwrap_or(0));
@@ -172,7 +184,7 @@ impl Flight {
                 census[level].in_view += 1;
                 let world_from_mesh =
                     DAffine3::from_rotation_translation(instance.rotation * document.tuning().units.upright(), center);
-                levels[level].instances.push(Instance { world_from_mesh, color: to_vec3(level_color(level)) });
+                levels[level].instances.push(DrawInstance { world_from_mesh, color: to_vec3(level_color(level)) });
             }
             if is_in_view(Sphere { center: center + floor, radius: spacing }) {
                 let world_from_mesh = DAffine3::from_scale_rotation_translation(
@@ -180,7 +192,7 @@ impl Flight {
                     DQuat::IDENTITY,
                     center + floor,
                 );
-                discs.instances.push(Instance {
+                discs.instances.push(DrawInstance {
                     world_from_mesh,
                     color: to_vec3(level_color(level).lerp_to_gamma(colors.control, 0.55)),
                 });
@@ -188,7 +200,7 @@ impl Flight {
         }
         levels.push(discs);
         let depth = self.field.depth();
-        let ground = Ground {
+        let ground = GroundGrid {
             center: floor + DVec3::new(0.5, 0.0, 0.5 - (depth / spacing / 2.0).round()) * spacing,
             step: spacing,
             reach: depth * 1.2,
@@ -209,7 +221,7 @@ impl Flight {
     }
 }
 
-fn legend(ui: &mut Ui, document: &Document, census: &[Tally], Flight { field, switches, .. }: &Flight) {
+fn legend(ui: &mut Ui, document: &Document, census: &[LevelCount], Flight { field, switches, .. }: &Flight) {
     let baked = document.baking.measured();
     let each = [document.source.counts]
         .into_iter()

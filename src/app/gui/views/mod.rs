@@ -13,7 +13,7 @@ mod pop_view;
 mod vantage;
 
 pub use brush::Brush;
-pub use compare::{Compare, Showing};
+pub use compare::{Compare, ViewOptions};
 pub use field_view::FieldView;
 pub use flight::{FLIGHT_KEYS, fly};
 pub use navigator::Navigator;

@@ -6,9 +6,9 @@ use glam::{DVec2, DVec3};
 use crate::app::document::Document;
 use crate::app::gui::canvas::to_dvec2;
 use crate::app::overlay::clear_view;
-use crate::app::render::Ground;
+use crate::app::render::GroundGrid;
 use crate::base::geometry::Sphere;
-use crate::base::geometry::camera::{Camera, Orbit};
+use crate::base::geometry::camera::{Orbit, ViewCamera};
 
 const TURN_RAD_PER_POINT: f64 = 0.008;
 const FLIGHT_S: f64 = 0.45;
@@ -45,9 +45,9 @@ pub fn to_world(document: &Document, point: DVec3) -> DVec3 {
 }
 
 /// Under the upright asset, with its shadow.
-pub fn ground(document: &Document) -> Ground {
+pub fn ground(document: &Document) -> GroundGrid {
     let (radius, size) = (document.source.bounds.radius, document.size());
-    Ground {
+    GroundGrid {
         center: DVec3::NEG_Y * size.y / 2.0,
         step: 10f64.powf((radius / 1.5).log10().floor()),
         reach: radius * 3.5,
@@ -57,13 +57,13 @@ pub fn ground(document: &Document) -> Ground {
 
 /// One picture of the asset on the screen.
 #[derive(Clone, Copy)]
-pub struct Port<'a> {
+pub struct ViewRect<'a> {
     pub rect: Rect,
-    pub camera: Camera,
+    pub camera: ViewCamera,
     pub document: &'a Document,
 }
 
-impl Port<'_> {
+impl ViewRect<'_> {
     /// Of a point in the asset's space.
     pub fn position(&self, point: DVec3) -> Option<Pos2> {
         let place = self.camera.place(to_world(self.document, point))?;
@@ -98,10 +98,10 @@ impl Navigator {
         self.orbit.frame(subject(document));
     }
 
-    pub fn port<'a>(&self, document: &'a Document, rect: Rect) -> Port<'a> {
+    pub fn port<'a>(&self, document: &'a Document, rect: Rect) -> ViewRect<'a> {
         let mut camera = self.orbit.camera();
         camera.fov_y_rad = 2.0 * ((camera.fov_y_rad / 2.0).tan() * lens_scale(document, rect.aspect_ratio())).atan();
-        Port { rect, camera, document }
+        ViewRect { rect, camera, document }
     }
 
     /// In the asset's space.

@@ -6,27 +6,27 @@ use eframe::egui::{Align, Align2, Button, Color32, FontId, Grid, RichText, Sense
 use glam::{DAffine3, DQuat, DVec3, Vec3};
 
 use super::flight::{FLIGHT_KEYS, fly};
-use super::navigator::{Port, ground, to_asset, to_world};
-use crate::app::document::{Build, Coloring, Cut, Document, Pieces};
+use super::navigator::{ViewRect, ground, to_asset, to_world};
+use crate::app::document::{Cut, Document, HierarchyBuild, PieceColoring, Pieces};
 use crate::app::gui::canvas::{Canvas, overlay, wake};
 use crate::app::gui::command::{Command, Request};
 use crate::app::gui::figures::cost_plot;
 use crate::app::gui::theme::{colors, level_color};
 use crate::app::gui::widgets::{choice, dot, figure, progress_bar, toggle};
-use crate::app::render::{Ground, Instance, Item, Look, Shared, View};
-use crate::base::geometry::camera::Camera;
+use crate::app::render::{DrawInstance, DrawItem, DrawStyle, GroundGrid, Shared, View};
+use crate::base::geometry::camera::ViewCamera;
 use crate::base::human::{count, number, percent};
-use crate::reduce::hierarchy::Kind;
+use crate::reduce::hierarchy::HierarchyKind;
 
 const TURN_RAD_PER_S: f64 = 0.25;
 const TILE_SIZES: [usize; 6] = [512, 2048, 4096, 8192, 16_384, 65_536];
 
 pub struct PiecesView {
-    kind: Kind,
+    kind: HierarchyKind,
     pieces: Pieces,
-    coloring: Coloring,
+    coloring: PieceColoring,
     /// With the asset upright, and its centre at the origin. Placed when it is first shown.
-    camera: Option<Camera>,
+    camera: Option<ViewCamera>,
     /// The eye that the cut is for while it is frozen, in asset space.
     frozen: Option<DVec3>,
     is_circling: bool,
@@ -35,8 +35,8 @@ pub struct PiecesView {
 }
 
 impl PiecesView {
-    pub fn new(kind: Kind) -> Self {
-        let coloring = if kind == Kind::Clusters { Coloring::Piece } else { Coloring::Depth };
+    pub fn new(kind: HierarchyKind) -> Self {
+        let coloring = if kind == HierarchyKind::Clusters { PieceColoring::Piece } else { PieceColoring::Depth };
         Self {
             kind,
             pieces: Pieces::default(),
@@ -53,7 +53,7 @@ impl PiecesView {
     }
 
     fn names(&self) -> [&'static str; 2] {
-        if self.kind == Kind::Clusters { ["cluster", "Clusters"] } else { ["tile", "Tiles"] }
+        if self.kind == HierarchyKind::Clusters { ["cluster", "Clusters"] } else { ["tile", "Tiles"] }
     }
 
     pub fn run(&mut self, command: Command, document: &Document) {
@@ -69,12 +69,12 @@ impl PiecesView {
         toggle(ui, &mut self.is_circling, "Fly", "Circle the mesh (Space)");
         Command::Freeze.button(ui, self.frozen.is_some(), requests);
         let colorings = [
-            (Coloring::Depth, "By depth".to_owned()),
-            (Coloring::Piece, format!("By {}", self.names()[0])),
-            (Coloring::Shaded, "Shaded".to_owned()),
+            (PieceColoring::Depth, "By depth".to_owned()),
+            (PieceColoring::Piece, format!("By {}", self.names()[0])),
+            (PieceColoring::Shaded, "Shaded".to_owned()),
         ];
         choice(ui, "Colour", "What the colours show", &mut self.coloring, colorings);
-        if let Kind::Tiles(triangles) = &mut self.kind {
+        if let HierarchyKind::Tiles(triangles) = &mut self.kind {
             let help = "The most triangles in one of the finest tiles. Smaller ones fit the view more closely, and take more draw calls";
             choice(
                 ui,
@@ -87,8 +87,8 @@ impl PiecesView {
         ui.separator();
         let ready = self.pieces.hierarchy().filter(|_| document.manifest_path().is_some());
         let (label, help) = match self.kind {
-            Kind::Tiles(_) => ("Write 3D Tiles", "To a folder below \"export\", beside the mesh"),
-            Kind::Clusters => ("Write the hierarchy", "To one GLB beside the mesh"),
+            HierarchyKind::Tiles(_) => ("Write 3D Tiles", "To a folder below \"export\", beside the mesh"),
+            HierarchyKind::Clusters => ("Write the hierarchy", "To one GLB beside the mesh"),
         };
         let button = ui.add_enabled(ready.is_some(), Button::new(label)).on_hover_text(help);
         let hindrance = match document.manifest_path() {
@@ -110,8 +110,11 @@ impl PiecesView {
                 // The camera stays, and so shows up close what is drawn from that far.
                 Some(eye) => *eye = center + (*eye - center).normalize_or(DVec3::Z) * distance,
                 None => {
-                    *camera =
-                        Camera::looking_at(camera.eye.normalize_or(DVec3::Z) * distance, DVec3::ZERO, camera.fov_y_rad)
+                    *camera = ViewCamera::looking_at(
+                        camera.eye.normalize_or(DVec3::Z) * distance,
+                        DVec3::ZERO,
+                        camera.fov_y_rad,
+                    )
                 }
             }
             ui.ctx().request_repaint();
@@ -121,12 +124,12 @@ impl PiecesView {
     pub fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &Document, wireframe: bool) {
         let (source, wake, name) = (&document.source, wake(ui.ctx()), self.names()[1]);
         let hierarchy = match self.pieces.update(source, self.kind, &wake) {
-            Build::Ready(hierarchy) => hierarchy.clone(),
-            Build::Failed(cause) => {
+            HierarchyBuild::Ready(hierarchy) => hierarchy.clone(),
+            HierarchyBuild::Failed(cause) => {
                 ui.centered_and_justified(|ui| ui.colored_label(colors(ui).error, cause));
                 return;
             }
-            Build::Running(job) => return building(ui, name, job.progress()),
+            HierarchyBuild::Running(job) => return building(ui, name, job.progress()),
         };
         let (area, response) = ui.allocate_exact_size(ui.available_size(), Sense::drag());
         ui.ctx().accesskit_node_builder(response.id, |node| node.set_label("Pieces view"));
@@ -139,7 +142,7 @@ impl PiecesView {
             ui.ctx().request_repaint();
         }
         let clearance =
-            |camera: &Camera| source.tree.nearest(to_asset(document, camera.eye), 0).distance.max(radius * 0.002);
+            |camera: &ViewCamera| source.tree.nearest(to_asset(document, camera.eye), 0).distance.max(radius * 0.002);
         let stride = clearance(camera).max(radius * 0.02) * 0.4;
         let is_moving = fly(ui, &response, camera, stride) || self.is_circling;
 
@@ -157,36 +160,36 @@ impl PiecesView {
         else {
             return;
         };
-        let item = Item {
+        let item = DrawItem {
             flat: Shared(flat.clone()),
             finishes: Shared(source.finishes.clone()),
-            look: if cut.coloring == Coloring::Shaded { Look::Shaded } else { Look::VertexColors },
-            instances: vec![Instance {
+            look: if cut.coloring == PieceColoring::Shaded { DrawStyle::Shaded } else { DrawStyle::VertexColors },
+            instances: vec![DrawInstance {
                 world_from_mesh: DAffine3::from_quat(document.tuning().units.upright()),
                 color: Vec3::ONE,
             }],
         };
-        let ground = Ground { shadow_radius: 0.0, ..ground(document) };
+        let ground = GroundGrid { shadow_radius: 0.0, ..ground(document) };
         let (near, far) = (clearance(&camera) * 0.2, camera.eye.length() + radius * 2.0);
         let (backdrop, antialias) = (colors(ui).backdrop(ground), canvas.antialias(ui, is_moving));
         let view = View { camera, near, far, backdrop, items: vec![item], wireframe, antialias, wind: None };
         canvas.paint(ui, ui.scope_id().with("pieces"), area, view);
-        self.frozen.inspect(|&eye| mark_eye(ui, Port { rect: area, camera, document }, eye));
+        self.frozen.inspect(|&eye| mark_eye(ui, ViewRect { rect: area, camera, document }, eye));
         overlay(ui, area, Align::Min, |ui| _ = ui.vertical(|ui| legend(ui, document, name, cut, error_px)));
         overlay(ui, area, Align::Max, |ui| _ = ui.label(RichText::new(FLIGHT_KEYS).small().weak()));
     }
 }
 
 /// Low over a corner of what lies flat, and beside anything else.
-fn first_camera(document: &Document) -> Camera {
+fn first_camera(document: &Document) -> ViewCamera {
     let (size, radius) = (document.size(), document.source.bounds.radius);
     match size.y < 0.4 * size.x.min(size.z) {
-        true => Camera::looking_at(
+        true => ViewCamera::looking_at(
             size * DVec3::new(0.42, 0.5, 0.46) + DVec3::Y * radius * 0.15,
             size * DVec3::new(0.13, -0.5, 0.13),
             1.0,
         ),
-        false => Camera::looking_at(DVec3::new(0.95, 0.55, 1.4) * radius, DVec3::ZERO, 1.0),
+        false => ViewCamera::looking_at(DVec3::new(0.95, 0.55, 1.4) * radius, DVec3::ZERO, 1.0),
     }
 }
 
@@ -201,7 +204,7 @@ fn building(ui: &mut Ui, name: &str, progress: crate::base::cancel::Progress) {
 }
 
 /// `eye` is in asset space.
-fn mark_eye(ui: &Ui, port: Port, eye: DVec3) {
+fn mark_eye(ui: &Ui, port: ViewRect, eye: DVec3) {
     let is_apart = port.camera.eye.distance(to_world(port.document, eye)) > port.camera.eye.length() * 1e-6;
     let Some(at) = port.position(eye).filter(|_| is_apart) else { return };
     let painter = ui.painter_at(port.rect);
@@ -228,7 +231,7 @@ fn legend(
         |pieces: &[usize]| [pieces.len(), hierarchy.triangles(pieces)].map(|number| RichText::new(count(number)));
     Grid::new("depths").min_col_width(0.0).min_row_height(15.0).spacing(vec2(6.0, 1.0)).show(ui, |ui| {
         ui.label(
-            RichText::new(if hierarchy.kind == Kind::Clusters { "0 is finest" } else { "0 is coarsest" })
+            RichText::new(if hierarchy.kind == HierarchyKind::Clusters { "0 is finest" } else { "0 is coarsest" })
                 .small()
                 .weak(),
         );
@@ -236,7 +239,7 @@ fn legend(
         for (depth, pieces) in hierarchy.by_depth(pieces) {
             ui.horizontal(|ui| {
                 (
-                    (*coloring == Coloring::Depth).then(|| dot(ui, level_color(depth))),
+                    (*coloring == PieceColoring::Depth).then(|| dot(ui, level_color(depth))),
                     ui.label(format!("Depth {depth}")),
                 )
             });

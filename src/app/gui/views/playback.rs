@@ -2,7 +2,7 @@
 
 use eframe::egui::Ui;
 
-use crate::app::document::Posture;
+use crate::app::document::PoseChoice;
 use crate::app::gui::command::{Command, Request};
 use crate::app::gui::widgets::{Setting, choice, slot};
 use crate::app::render::Wind;
@@ -53,11 +53,11 @@ fn clips(asset: &Asset) -> impl Iterator<Item = (Clip, String)> {
 }
 
 impl Playback {
-    pub fn posture(&self) -> Posture {
+    pub fn posture(&self) -> PoseChoice {
         match self.clip {
-            Clip::Rest | Clip::Wind { .. } => Posture::Rest,
-            Clip::Animation(index) => Posture::Animation { index, time_s: self.place as f32 },
-            Clip::Morph(target) => Posture::Morph { target, weight: self.place as f32 },
+            Clip::Rest | Clip::Wind { .. } => PoseChoice::Rest,
+            Clip::Animation(index) => PoseChoice::Animation { index, time_s: self.place as f32 },
+            Clip::Morph(target) => PoseChoice::Morph { target, weight: self.place as f32 },
         }
     }
 

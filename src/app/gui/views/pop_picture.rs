@@ -4,36 +4,36 @@ use std::sync::{Arc, OnceLock};
 
 use eframe::egui::{Color32, ColorImage, Context, Painter, Pos2, Rect, TextureHandle, TextureOptions, pos2, vec2};
 
-use crate::app::document::Drawn;
+use crate::app::document::DrawableLevel;
 use crate::app::gui::canvas::wake;
 use crate::base::cancel::once;
 use crate::base::jobs::Derived;
-use crate::measure::pop::{Difference, Frame, Geomorph, Stage};
-use crate::measure::{Subject, pop};
+use crate::measure::pop::{Difference, Frame, Geomorph, PopCamera};
+use crate::measure::{Renderable, pop};
 
 /// On the way from the finer level to the coarser, by a share between 0 and 1.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Blend {
+pub enum TransitionBlend {
     Dither(f32),
     Geomorph(f32),
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Shoot {
+pub struct PopRequest {
     /// The finer first.
-    pub pair: [Drawn; 2],
-    pub stage: Stage,
-    pub blend: Option<Blend>,
+    pub pair: [DrawableLevel; 2],
+    pub stage: PopCamera,
+    pub blend: Option<TransitionBlend>,
 }
 
 /// A frame, and its copy on the GPU.
 #[derive(Clone)]
-pub struct Print {
+pub struct PopImage {
     pub frame: Arc<Frame>,
     texture: TextureHandle,
 }
 
-impl Print {
+impl PopImage {
     fn new(ctx: &Context, frame: Frame) -> Self {
         let image = ColorImage::from_rgb(frame.size_px, frame.pixels.as_flattened());
         Self { texture: ctx.load_texture("pop", image, TextureOptions::NEAREST), frame: frame.into() }
@@ -52,63 +52,63 @@ impl Print {
 }
 
 #[derive(Clone)]
-pub struct Prints {
-    pub pair: [Print; 2],
-    pub blended: Option<Print>,
+pub struct PopImages {
+    pub pair: [PopImage; 2],
+    pub blended: Option<PopImage>,
     pub is_current: bool,
 }
 
 #[derive(Clone)]
-pub struct Score {
+pub struct PopScore {
     pub difference: Arc<Difference>,
-    pub map: Print,
+    pub map: PopImage,
     pub is_current: bool,
 }
 
 #[derive(Default)]
-pub struct Darkroom {
-    prints: Derived<Shoot, Prints>,
-    scores: Derived<Shoot, Option<Score>>,
-    geomorph: Option<([Drawn; 2], Arc<OnceLock<Geomorph>>)>,
+pub struct PopRenderer {
+    prints: Derived<PopRequest, PopImages>,
+    scores: Derived<PopRequest, Option<PopScore>>,
+    geomorph: Option<([DrawableLevel; 2], Arc<OnceLock<Geomorph>>)>,
 }
 
-impl Darkroom {
+impl PopRenderer {
     /// The newest pictures of these two levels.
-    pub fn prints(&mut self, ctx: &Context, shoot: &Shoot) -> Option<Prints> {
+    pub fn prints(&mut self, ctx: &Context, shoot: &PopRequest) -> Option<PopImages> {
         self.geomorph.take_if(|(pair, _)| *pair != shoot.pair);
         let geomorph = self.geomorph.get_or_insert_with(|| (shoot.pair.clone(), Arc::default())).1.clone();
-        let (Shoot { pair: [finer, coarser], stage, blend }, own_ctx) = (shoot.clone(), ctx.clone());
+        let (PopRequest { pair: [finer, coarser], stage, blend }, own_ctx) = (shoot.clone(), ctx.clone());
         let work = move |_: &_| {
             let (first, second) = rayon::join(|| stage.draw(finer.subject()), || stage.draw(coarser.subject()));
             let blended = blend.map(|blend| match blend {
-                Blend::Dither(share) => first.dithered(&second, share),
-                Blend::Geomorph(share) => {
+                TransitionBlend::Dither(share) => first.dithered(&second, share),
+                TransitionBlend::Geomorph(share) => {
                     let flat = once(&geomorph, || Geomorph::new(&finer.flat, &coarser.flat)).at(&finer.flat, share);
-                    stage.draw(Subject { flat: &flat, ..finer.subject() })
+                    stage.draw(Renderable { flat: &flat, ..finer.subject() })
                 }
             });
-            let print = |frame| Print::new(&own_ctx, frame);
-            Prints { pair: [first, second].map(print), blended: blended.map(print), is_current: true }
+            let print = |frame| PopImage::new(&own_ctx, frame);
+            PopImages { pair: [first, second].map(print), blended: blended.map(print), is_current: true }
         };
         let (of, prints) = self.prints.get(shoot.clone(), &wake(ctx), || work)?;
-        Some(Prints { is_current: of == shoot, ..prints.clone() })
+        Some(PopImages { is_current: of == shoot, ..prints.clone() })
     }
 
     /// The newest score. FLIP is slower than drawing, so it waits while `is_moving`.
-    pub fn score(&mut self, ctx: &Context, shoot: &Shoot, is_moving: bool) -> Option<Score> {
-        let plain = |shoot: &Shoot| Shoot { blend: None, ..shoot.clone() };
+    pub fn score(&mut self, ctx: &Context, shoot: &PopRequest, is_moving: bool) -> Option<PopScore> {
+        let plain = |shoot: &PopRequest| PopRequest { blend: None, ..shoot.clone() };
         let (of, prints) = self.prints.peek()?;
         let ([finer, coarser], own_ctx) = (prints.pair.clone().map(|print| print.frame), ctx.clone());
         let work = move |_: &_| {
             let difference = pop::difference(&finer, &coarser)?;
-            Some(Score {
-                map: Print::new(&own_ctx, difference.map.clone()),
+            Some(PopScore {
+                map: PopImage::new(&own_ctx, difference.map.clone()),
                 difference: difference.into(),
                 is_current: true,
             })
         };
         let (of, score) =
             if is_moving { self.scores.peek()? } else { self.scores.get(plain(of), &wake(ctx), || work)? };
-        Some(Score { is_current: *of == plain(shoot), ..score.clone()? })
+        Some(PopScore { is_current: *of == plain(shoot), ..score.clone()? })
     }
 }

@@ -7,8 +7,8 @@ use eframe::egui::{
 use glam::DVec3;
 
 use super::navigator::Navigator;
-use super::pop_picture::{Blend, Darkroom, Print, Score, Shoot};
-use super::vantage::Vantage;
+use super::pop_picture::{PopImage, PopRenderer, PopRequest, PopScore, TransitionBlend};
+use super::vantage::Viewpoint;
 use crate::app::document::Document;
 use crate::app::gui::canvas::overlay;
 use crate::app::gui::command::{Command, Request};
@@ -16,7 +16,7 @@ use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{choice, color_scale, level_chip, toggle};
 use crate::base::human::percent;
 use crate::measure::pop;
-use crate::measure::pop::Stage;
+use crate::measure::pop::PopCamera;
 use crate::measure::select::Switch;
 
 const FLIP_S: f64 = 0.6;
@@ -26,7 +26,7 @@ const DOLLY_S: f64 = 5.0;
 const NARROWEST_BLEND: f64 = 0.1;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Mode {
+enum PopMode {
     Flip,
     Wipe,
     Difference,
@@ -41,8 +41,8 @@ enum Transition {
 }
 
 pub struct PopView {
-    vantage: Vantage,
-    mode: Mode,
+    vantage: Viewpoint,
+    mode: PopMode,
     transition: Transition,
     shows_coarser: bool,
     /// The seconds that it has played for.
@@ -54,15 +54,15 @@ pub struct PopView {
     magnified_px: Option<Vec2>,
     has_magnifier: bool,
     has_shadow: bool,
-    darkroom: Darkroom,
-    on_screen: Option<Print>,
+    darkroom: PopRenderer,
+    on_screen: Option<PopImage>,
 }
 
 impl Default for PopView {
     fn default() -> Self {
         Self {
-            vantage: Vantage::default(),
-            mode: Mode::Flip,
+            vantage: Viewpoint::default(),
+            mode: PopMode::Flip,
             transition: Transition::Cut,
             shows_coarser: false,
             playing_s: None,
@@ -71,7 +71,7 @@ impl Default for PopView {
             magnified_px: None,
             has_magnifier: true,
             has_shadow: true,
-            darkroom: Darkroom::default(),
+            darkroom: PopRenderer::default(),
             on_screen: None,
         }
     }
@@ -96,7 +96,7 @@ impl PopView {
     }
 
     fn stop_dolly(&mut self) {
-        self.playing_s.take_if(|_| self.mode != Mode::Flip);
+        self.playing_s.take_if(|_| self.mode != PopMode::Flip);
     }
 
     pub fn run(&mut self, command: Command) {
@@ -104,10 +104,12 @@ impl PopView {
             Command::Frame => {
                 (self.vantage.distance, self.shift_px, self.wipe_px, self.magnified_px) = Default::default()
             }
-            Command::Flip => (self.mode, self.shows_coarser, self.playing_s) = (Mode::Flip, !self.shows_coarser, None),
+            Command::Flip => {
+                (self.mode, self.shows_coarser, self.playing_s) = (PopMode::Flip, !self.shows_coarser, None)
+            }
             Command::Play => {
                 self.playing_s = self.playing_s.xor(Some(0.0));
-                self.mode = if self.mode == Mode::Transition { self.mode } else { Mode::Flip };
+                self.mode = if self.mode == PopMode::Transition { self.mode } else { PopMode::Flip };
             }
             _ => {}
         }
@@ -119,16 +121,16 @@ impl PopView {
         }
         ui.separator();
         for (mode, name, help) in [
-            (Mode::Flip, "Flip", "One level at a time. Click the picture or press X for the other"),
-            (Mode::Wipe, "Wipe", "The finer level on the left of a line, and the coarser on its right"),
-            (Mode::Difference, "Difference", "How visible the change is at each pixel, by FLIP"),
-            (Mode::Transition, "Transition", "What the game draws as the distance changes"),
+            (PopMode::Flip, "Flip", "One level at a time. Click the picture or press X for the other"),
+            (PopMode::Wipe, "Wipe", "The finer level on the left of a line, and the coarser on its right"),
+            (PopMode::Difference, "Difference", "How visible the change is at each pixel, by FLIP"),
+            (PopMode::Transition, "Transition", "What the game draws as the distance changes"),
         ] {
             if ui.selectable_value(&mut self.mode, mode, name).on_hover_text(help).changed() {
                 self.playing_s = None;
             }
         }
-        if self.mode == Mode::Transition {
+        if self.mode == PopMode::Transition {
             let kinds = [
                 (Transition::Cut, "Hard cut"),
                 (Transition::Dither, "Dithered cross-fade"),
@@ -143,7 +145,7 @@ impl PopView {
                 kinds.map(|(kind, name)| (kind, name.to_owned())),
             );
         }
-        if matches!(self.mode, Mode::Flip | Mode::Transition) {
+        if matches!(self.mode, PopMode::Flip | PopMode::Transition) {
             Command::Play.button(ui, self.playing_s.is_some(), requests);
         }
         ui.separator();
@@ -159,7 +161,7 @@ impl PopView {
     fn play(&mut self, ui: &Ui, switch: Switch) {
         let Some(time_s) = &mut self.playing_s else { return };
         *time_s += f64::from(ui.input(|input| input.stable_dt.min(0.25)));
-        if self.mode == Mode::Flip {
+        if self.mode == PopMode::Flip {
             self.shows_coarser = *time_s % (2.0 * FLIP_S) < FLIP_S;
         } else {
             let outward = 1.0 - (*time_s % DOLLY_S / DOLLY_S * 2.0 - 1.0).abs();
@@ -170,16 +172,16 @@ impl PopView {
     }
 
     /// In Transition mode, the distance decides what is shown.
-    fn blend(&mut self, distance: f64, switch: Switch) -> Option<Blend> {
+    fn blend(&mut self, distance: f64, switch: Switch) -> Option<TransitionBlend> {
         let share = ((distance - switch.refine_distance) / (blend_end(switch) - switch.refine_distance)) as f32;
         let blend = match (self.mode, self.transition) {
-            (Mode::Transition, Transition::Cut) => {
+            (PopMode::Transition, Transition::Cut) => {
                 self.shows_coarser =
                     distance > switch.coarsen_distance || (self.shows_coarser && distance >= switch.refine_distance);
                 return None;
             }
-            (Mode::Transition, Transition::Dither) => Blend::Dither(share),
-            (Mode::Transition, Transition::Geomorph) => Blend::Geomorph(share),
+            (PopMode::Transition, Transition::Dither) => TransitionBlend::Dither(share),
+            (PopMode::Transition, Transition::Geomorph) => TransitionBlend::Geomorph(share),
             _ => return None,
         };
         self.shows_coarser = share >= 1.0;
@@ -210,7 +212,7 @@ impl PopView {
         let (main, beside) =
             area.split_left_right_at_x(area.right() - lens_side - if self.has_magnifier { 16.0 } else { 0.0 });
 
-        let stage = Stage {
+        let stage = PopCamera {
             toward_viewer: navigator.toward_viewer(document),
             up: document.tuning().units.upright().inverse() * DVec3::Y,
             distance,
@@ -220,18 +222,18 @@ impl PopView {
             shift_px: glam::Vec2::new(self.shift_px.x, self.shift_px.y).round(),
             ground: self.has_shadow.then(|| document.size().y / 2.0),
         };
-        let shoot = Shoot {
+        let shoot = PopRequest {
             pair: [level - 1, level].map(|level| baked.drawn[level].clone()),
             stage,
             blend: self.blend(distance, switch),
         };
-        let is_moving = self.mode != Mode::Difference
-            && (ui.ctx().dragged_id().is_some() || self.mode == Mode::Transition && self.playing_s.is_some());
+        let is_moving = self.mode != PopMode::Difference
+            && (ui.ctx().dragged_id().is_some() || self.mode == PopMode::Transition && self.playing_s.is_some());
         let (prints, score) =
             (self.darkroom.prints(ui.ctx(), &shoot), self.darkroom.score(ui.ctx(), &shoot, is_moving));
         let front = prints.as_ref().and_then(|prints| match self.mode {
-            Mode::Difference => score.as_ref().map(|score| (&score.map, score.is_current)),
-            Mode::Wipe => Some((&prints.pair[0], prints.is_current)),
+            PopMode::Difference => score.as_ref().map(|score| (&score.map, score.is_current)),
+            PopMode::Wipe => Some((&prints.pair[0], prints.is_current)),
             _ => Some((
                 prints.blended.as_ref().unwrap_or(&prints.pair[usize::from(self.shows_coarser)]),
                 prints.is_current,
@@ -240,9 +242,11 @@ impl PopView {
         self.on_screen = front.filter(|front| front.1).map(|front| front.0.clone());
 
         let [red, green, blue] =
-            if self.mode == Mode::Difference { pop::difference_color(0.0) } else { pop::backdrop() };
-        let wipe =
-            prints.as_ref().filter(|_| self.mode == Mode::Wipe).map(|prints| (&prints.pair[1], self.wipe_px.round()));
+            if self.mode == PopMode::Difference { pop::difference_color(0.0) } else { pop::backdrop() };
+        let wipe = prints
+            .as_ref()
+            .filter(|_| self.mode == PopMode::Wipe)
+            .map(|prints| (&prints.pair[1], self.wipe_px.round()));
         let paint = |painter: Painter, center: Pos2, scale: f32| {
             painter.rect_filled(painter.clip_rect(), 0, Color32::from_rgb(red, green, blue));
             front.inspect(|front| front.0.paint(&painter, center, scale));
@@ -277,7 +281,7 @@ impl PopView {
         self.play(ui, switch);
     }
 
-    fn focus(&self, score: Option<&Score>) -> Vec2 {
+    fn focus(&self, score: Option<&PopScore>) -> Vec2 {
         let peak = score.filter(|score| score.difference.peak > 0.0).map(|score| {
             let [x, y] = [0, 1]
                 .map(|axis| score.difference.peak_at_px[axis] as f32 - (score.difference.map.size_px[axis] / 2) as f32);
@@ -288,7 +292,7 @@ impl PopView {
 
     fn respond(&mut self, ui: &Ui, response: &Response, main: Rect, center: Pos2, navigator: &mut Navigator) {
         let (px_per_point, shift) = (ui.pixels_per_point(), ui.input(|input| input.modifiers.shift));
-        if self.mode == Mode::Wipe {
+        if self.mode == PopMode::Wipe {
             let grip =
                 Rect::from_center_size(center + vec2(self.wipe_px / px_per_point, 0.0), vec2(16.0, main.height()));
             let grip = ui
@@ -298,7 +302,7 @@ impl PopView {
             let reach = (main.width() / 2.0 - 8.0).max(0.0) * px_per_point;
             self.wipe_px = (self.wipe_px + grip.drag_delta().x * px_per_point).clamp(-reach, reach);
         }
-        if response.clicked() && self.mode == Mode::Flip {
+        if response.clicked() && self.mode == PopMode::Flip {
             self.run(Command::Flip);
             ui.ctx().request_repaint();
         } else if response.dragged_by(PointerButton::Primary) && !shift {
@@ -313,11 +317,11 @@ impl PopView {
         self.magnified_px = pointer.map(|at| (at - center) * px_per_point).filter(is_on_picture);
     }
 
-    fn legend(&self, ui: &mut Ui, level: usize, blend: Option<Blend>, is_out_of_date: bool) {
+    fn legend(&self, ui: &mut Ui, level: usize, blend: Option<TransitionBlend>, is_out_of_date: bool) {
         match (self.mode, blend) {
-            (Mode::Difference, _) => color_scale(ui, pop::difference_color, ["Same", "Unlike"]),
-            (Mode::Wipe, _) => _ = (level_chip(ui, level - 1), level_chip(ui, level)),
-            (_, Some(Blend::Dither(share) | Blend::Geomorph(share))) => {
+            (PopMode::Difference, _) => color_scale(ui, pop::difference_color, ["Same", "Unlike"]),
+            (PopMode::Wipe, _) => _ = (level_chip(ui, level - 1), level_chip(ui, level)),
+            (_, Some(TransitionBlend::Dither(share) | TransitionBlend::Geomorph(share))) => {
                 level_chip(ui, level - 1);
                 ui.small(format!("{} of the way to", percent(f64::from(share * 100.0).round() / 100.0)));
                 level_chip(ui, level);
@@ -330,7 +334,7 @@ impl PopView {
     }
 }
 
-fn score_label(ui: &mut Ui, Score { difference, is_current, .. }: &Score) {
+fn score_label(ui: &mut Ui, PopScore { difference, is_current, .. }: &PopScore) {
     let text = RichText::new(format!("FLIP {:.3}, peak {:.2}", difference.score, difference.peak)).small();
     ui.label(if *is_current { text.strong() } else { text.weak() }).on_hover_text(
         "How visible the change is when the two are flipped, from 0 for not at all to 1: the mean over the asset and its shadow, and the worst pixel.",

@@ -14,7 +14,7 @@ const LIKELY_ROOM_PX: f64 = 420.0;
 const NEAREST: f64 = 1.05;
 
 #[derive(Default)]
-pub struct Vantage {
+pub struct Viewpoint {
     /// The coarser of the two. None for the first switch at which the whole asset is likely to fit the view.
     pub level: Option<usize>,
     /// None follows the switch.
@@ -22,7 +22,7 @@ pub struct Vantage {
     profile: Option<usize>,
 }
 
-impl Vantage {
+impl Viewpoint {
     /// With the coarser level. None until there is a switch to show.
     pub fn selector(&self, document: &Document) -> Option<(Selector, usize)> {
         let (chain, selection) = (&document.baking.measured().chain, &document.tuning().selection);

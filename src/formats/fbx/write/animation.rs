@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 use super::mesh::Shape;
 use super::model::{LocalTransform, PROPERTIES, local_transform};
 use super::rig::Rig;
-use super::tree::{Document, Id, leaf, number, properties, property};
-use crate::asset::{Asset, Property, Stance};
+use super::tree::{FbxDocument, Id, leaf, number, properties, property};
+use crate::asset::{Asset, LocalPose, Property};
 use crate::base::error::{Invalid, ensure};
 
 const TICKS_PER_SECOND: f64 = 46_186_158_000.0;
@@ -17,7 +17,7 @@ const LINEAR_KEY: i32 = 0x104;
 
 /// `curves` has the values of each of the property's components.
 fn add_track(
-    document: &mut Document,
+    document: &mut FbxDocument,
     layer: Id,
     (target, name): (Id, &str),
     ticks: &[i64],
@@ -52,7 +52,7 @@ fn add_track(
     }
 }
 
-pub fn add(document: &mut Document, source: &Asset, rig: &Rig, shapes: &[Shape]) -> Result<(), Invalid> {
+pub fn add(document: &mut FbxDocument, source: &Asset, rig: &Rig, shapes: &[Shape]) -> Result<(), Invalid> {
     for (index, animation) in source.scene().animations.iter().enumerate() {
         let name = &source.scene().animation_name(index);
         let duration_s = animation.duration_s();
@@ -78,7 +78,7 @@ pub fn add(document: &mut Document, source: &Asset, rig: &Rig, shapes: &[Shape])
         let is_driven = |shape: &&Shape| driven(true).any(|node| node == shape.driver.0);
         let mut percents: Vec<_> = shapes.iter().filter(is_driven).map(|shape| (shape, Vec::new())).collect();
         for &time_s in &times_s {
-            let stance = Stance::animated(source, animation, time_s as f32);
+            let stance = LocalPose::animated(source, animation, time_s as f32);
             for (&node, samples) in &mut transforms {
                 let previous_deg = samples.last().map_or(DVec3::ZERO, |last| last[1]);
                 samples.push(local_transform(stance.local(node), previous_deg));

@@ -8,7 +8,7 @@ use super::materials::Slots;
 use super::mesh::Joined;
 use super::model::{CM_PER_M, LocalTransform, add_attribute, add_model};
 use super::rig::Rig;
-use super::tree::{Datum, Document, properties, property};
+use super::tree::{Datum, FbxDocument, properties, property};
 use crate::asset::transforms::under_root;
 use crate::asset::{Asset, Node, Topology};
 use crate::base::error::{Invalid, invalid};
@@ -31,7 +31,7 @@ pub fn write(name: &str, levels: &[Asset], grouping: Grouping) -> Result<(Vec<u8
     };
     let levels = levels.iter().map(rooted).collect::<Result<Vec<_>, _>>()?;
     let source = &levels[0];
-    let mut document = Document::default();
+    let mut document = FbxDocument::default();
     let mut lost = IndexSet::new();
     let rig = Rig::new(&mut document, &levels);
     let mut slots = Slots::new(&mut document, source, &mut lost);

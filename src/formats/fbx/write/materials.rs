@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::{Affine2, DVec3};
 use indexmap::IndexSet;
 
-use super::tree::{Document, Id, leaf, number, properties, property, vector};
+use super::tree::{FbxDocument, Id, leaf, number, properties, property, vector};
 use crate::asset::{Alpha, Asset, ResolvedMaterial, TextureMap, images};
 
 type Lost = IndexSet<&'static str>;
@@ -18,7 +18,7 @@ pub struct Slots {
 }
 
 impl Slots {
-    pub fn new(document: &mut Document, source: &Asset, lost: &mut Lost) -> Self {
+    pub fn new(document: &mut FbxDocument, source: &Asset, lost: &mut Lost) -> Self {
         let mut slots = Self { materials: Vec::new(), images: Vec::new() };
         for material in source.resolved_materials() {
             slots.add(document, source, material, lost);
@@ -31,7 +31,7 @@ impl Slots {
     }
 
     /// A level's material is the source's of that name. Any other gets a slot at the end.
-    pub fn slot(&mut self, document: &mut Document, level: &Asset, index: Option<usize>, lost: &mut Lost) -> usize {
+    pub fn slot(&mut self, document: &mut FbxDocument, level: &Asset, index: Option<usize>, lost: &mut Lost) -> usize {
         let own = index
             .map_or(ResolvedMaterial { name: "Default".to_owned(), ..ResolvedMaterial::default() }, |index| {
                 level.resolved_materials()[index].clone()
@@ -44,7 +44,7 @@ impl Slots {
             .unwrap_or_else(|| self.add(document, level, &own, lost))
     }
 
-    fn add(&mut self, document: &mut Document, asset: &Asset, own: &ResolvedMaterial, lost: &mut Lost) -> usize {
+    fn add(&mut self, document: &mut FbxDocument, asset: &Asset, own: &ResolvedMaterial, lost: &mut Lost) -> usize {
         let opacity = if own.alpha == Alpha::Opaque { 1.0 } else { own.base_color.w.into() };
         let values = [
             vector("DiffuseColor", "Color", own.base_color.truncate().as_dvec3()),
@@ -79,7 +79,7 @@ impl Slots {
         self.materials.len() - 1
     }
 
-    fn texture(&mut self, document: &mut Document, asset: &Asset, map: TextureMap, lost: &mut Lost) -> Option<Id> {
+    fn texture(&mut self, document: &mut FbxDocument, asset: &Asset, map: TextureMap, lost: &mut Lost) -> Option<Id> {
         let image = &asset.scene().images[map.sampled.image];
         let bytes = image.bytes()?;
         lost.extend((map.transform != Affine2::IDENTITY).then_some("texture transforms"));

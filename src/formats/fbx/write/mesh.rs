@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 
 use super::model::CM_PER_M;
 use super::rig::Rig;
-use super::tree::{Document, Id, Node, leaf, list, number, properties};
+use super::tree::{FbxDocument, FbxNode, Id, leaf, list, number, properties};
 use crate::asset::twins::{holder_from_node, holders};
 use crate::asset::{Array, Asset, Placement, Primitive, Semantic, srgb_from_linear};
 
@@ -199,9 +199,9 @@ impl Joined {
         }
     }
 
-    fn layers(&self) -> Vec<Node> {
+    fn layers(&self) -> Vec<FbxNode> {
         let element =
-            |kind: &'static str, index: usize, name: &str, [mapping, reference]: [&str; 2], data: Vec<Node>| {
+            |kind: &'static str, index: usize, name: &str, [mapping, reference]: [&str; 2], data: Vec<FbxNode>| {
                 let head = [
                     leaf("Version", 101),
                     leaf("Name", name),
@@ -251,7 +251,7 @@ impl Joined {
         elements.into_iter().map(|element| element.1).chain(layers).collect()
     }
 
-    pub fn add(self, document: &mut Document, name: &str, model: Id, rig: &Rig) -> Vec<Shape> {
+    pub fn add(self, document: &mut FbxDocument, name: &str, model: Id, rig: &Rig) -> Vec<Shape> {
         // A face ends at a corner whose bits are flipped.
         let polygons: Vec<_> = self
             .corners
@@ -266,7 +266,7 @@ impl Joined {
         ];
         let geometry = document.add(["Geometry", "Geometry", "Mesh"], name, head.into_iter().chain(self.layers()));
         document.connect(geometry, model, None);
-        let deformer = |document: &mut Document, kind, version: i32| {
+        let deformer = |document: &mut FbxDocument, kind, version: i32| {
             let id = document.add(["Deformer", "Deformer", kind], name, [leaf("Version", version)]);
             document.connect(id, geometry, None);
             id

@@ -2,7 +2,7 @@
 
 use glam::{DVec3, EulerRot, dvec3};
 
-use super::tree::{Document, Id, Node, leaf, properties, property, vector};
+use super::tree::{FbxDocument, FbxNode, Id, leaf, properties, property, vector};
 use crate::asset::Transform;
 
 pub const CM_PER_M: f64 = 100.0;
@@ -25,7 +25,7 @@ pub fn local_transform(transform: Transform, near_deg: DVec3) -> LocalTransform 
     [translation * CM_PER_M, if first.distance(near_deg) <= second.distance(near_deg) { first } else { second }, scale]
 }
 
-pub fn add_model(document: &mut Document, kind: &'static str, name: &str, local: LocalTransform, parent: Id) -> Id {
+pub fn add_model(document: &mut FbxDocument, kind: &'static str, name: &str, local: LocalTransform, parent: Id) -> Id {
     let transform = PROPERTIES.into_iter().zip(local).map(|(name, value)| vector(name, name, value));
     let inherits = property("InheritType", ["enum", "", ""], [1.into()]);
     let attribute = property("DefaultAttributeIndex", ["int", "Integer", ""], [0.into()]);
@@ -40,7 +40,7 @@ pub fn add_model(document: &mut Document, kind: &'static str, name: &str, local:
     id
 }
 
-pub fn add_attribute(document: &mut Document, kind: &'static str, model: Id, contents: Node) {
+pub fn add_attribute(document: &mut FbxDocument, kind: &'static str, model: Id, contents: FbxNode) {
     let id = document.add(["NodeAttribute", "NodeAttribute", kind], "", [contents]);
     document.connect(id, model, None);
 }

@@ -3,7 +3,7 @@
 use glam::{DAffine3, DVec3};
 
 use super::model::{CM_PER_M, add_attribute, add_model, local_transform};
-use super::tree::{Document, Id, leaf, list};
+use super::tree::{FbxDocument, Id, leaf, list};
 use crate::asset::twins::holders;
 use crate::asset::{Asset, Property, split_lod_suffix};
 
@@ -21,7 +21,7 @@ fn in_centimetres(matrix: DAffine3) -> DAffine3 {
 }
 
 impl Rig {
-    pub fn new(document: &mut Document, levels: &[Asset]) -> Self {
+    pub fn new(document: &mut FbxDocument, levels: &[Asset]) -> Self {
         let source = &levels[0];
         let scene = source.scene();
         let mut motions = scene.animations.iter().flat_map(|animation| animation.motions());
@@ -93,7 +93,7 @@ impl Rig {
             .filter_map(|&node| Some((node, self.models[node]?, in_centimetres(self.asset_from_bound[node]))))
     }
 
-    pub fn add_bind_pose(&self, document: &mut Document, meshes: &[Id]) {
+    pub fn add_bind_pose(&self, document: &mut FbxDocument, meshes: &[Id]) {
         if !self.bones.is_empty() {
             let all =
                 self.bones().map(|(_, id, bound)| (id, bound)).chain(meshes.iter().map(|&id| (id, DAffine3::IDENTITY)));

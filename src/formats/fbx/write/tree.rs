@@ -42,23 +42,23 @@ impl From<DAffine3> for Datum {
     }
 }
 
-pub struct Node {
+pub struct FbxNode {
     name: &'static str,
     data: Vec<Datum>,
     children: Vec<Self>,
 }
 
-pub fn leaf(name: &'static str, datum: impl Into<Datum>) -> Node {
-    Node { name, data: vec![datum.into()], children: Vec::new() }
+pub fn leaf(name: &'static str, datum: impl Into<Datum>) -> FbxNode {
+    FbxNode { name, data: vec![datum.into()], children: Vec::new() }
 }
 
-pub fn list(name: &'static str, children: impl IntoIterator<Item = Node>) -> Node {
-    Node { name, data: Vec::new(), children: Vec::new() }.with(children)
+pub fn list(name: &'static str, children: impl IntoIterator<Item = FbxNode>) -> FbxNode {
+    FbxNode { name, data: Vec::new(), children: Vec::new() }.with(children)
 }
 
 /// `kind` is its type, its label and its flags.
-pub fn property(name: &str, kind: [&str; 3], values: impl IntoIterator<Item = Datum>) -> Node {
-    Node {
+pub fn property(name: &str, kind: [&str; 3], values: impl IntoIterator<Item = Datum>) -> FbxNode {
+    FbxNode {
         name: "P",
         data: [name].into_iter().chain(kind).map(Datum::from).chain(values).collect(),
         children: Vec::new(),
@@ -66,19 +66,19 @@ pub fn property(name: &str, kind: [&str; 3], values: impl IntoIterator<Item = Da
 }
 
 /// One that can be animated.
-pub fn vector(name: &str, kind: &str, value: DVec3) -> Node {
+pub fn vector(name: &str, kind: &str, value: DVec3) -> FbxNode {
     property(name, [kind, "", "A"], value.to_array().map(Datum::from))
 }
 
-pub fn number(name: &str, value: f64) -> Node {
+pub fn number(name: &str, value: f64) -> FbxNode {
     property(name, ["Number", "", "A"], [value.into()])
 }
 
-pub fn properties(all: impl IntoIterator<Item = Node>) -> Node {
+pub fn properties(all: impl IntoIterator<Item = FbxNode>) -> FbxNode {
     list("Properties70", all)
 }
 
-impl Node {
+impl FbxNode {
     pub fn with(mut self, children: impl IntoIterator<Item = Self>) -> Self {
         self.children.extend(children);
         self
@@ -111,23 +111,23 @@ impl Node {
 pub type Id = i64;
 
 #[derive(Default)]
-pub struct Document {
-    objects: Vec<Node>,
-    connections: Vec<Node>,
+pub struct FbxDocument {
+    objects: Vec<FbxNode>,
+    connections: Vec<FbxNode>,
 }
 
-impl Document {
+impl FbxDocument {
     /// `kind` is the name of its node, its class and its subclass.
     pub fn add(
         &mut self,
         [node, class, subclass]: [&'static str; 3],
         name: &str,
-        children: impl IntoIterator<Item = Node>,
+        children: impl IntoIterator<Item = FbxNode>,
     ) -> Id {
         let id = 1000 + self.objects.len() as Id;
         let name = format!("{}\0\u{1}{class}", name.replace(char::is_control, " "));
         self.objects.push(
-            Node { name: node, data: vec![id.into(), name.as_str().into(), subclass.into()], children: Vec::new() }
+            FbxNode { name: node, data: vec![id.into(), name.as_str().into(), subclass.into()], children: Vec::new() }
                 .with(children),
         );
         id
@@ -138,7 +138,7 @@ impl Document {
         let data = [property.map_or("OO", |_| "OP").into(), child.into(), parent.into()]
             .into_iter()
             .chain(property.map(Datum::from));
-        self.connections.push(Node { name: "C", data: data.collect(), children: Vec::new() });
+        self.connections.push(FbxNode { name: "C", data: data.collect(), children: Vec::new() });
     }
 
     /// In centimetres, with Y up.
@@ -160,7 +160,7 @@ impl Document {
             *counts.entry(object.name).or_default() += 1;
         }
         let kinds = counts.iter().map(|(&name, &count)| leaf("ObjectType", name).with([leaf("Count", count)]));
-        let scene = Node {
+        let scene = FbxNode {
             name: "Document",
             data: vec![999_i64.into(), "Scene".into(), "Scene".into()],
             children: vec![leaf("RootNode", 0_i64)],

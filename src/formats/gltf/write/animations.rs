@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::buffer::{Buffer, Usage};
+use super::buffer::{BufferWriter, Usage};
 use crate::asset::{Animation, Array, Channel, ChannelTarget, Interpolation, Keys};
 use crate::formats::gltf::schema;
 use crate::formats::gltf::schema::{ANIMATION_POINTER, LISTS, code_of};
 
-pub fn animation(animation: &Animation, buffer: &mut Buffer) -> schema::Animation {
+pub fn animation(animation: &Animation, buffer: &mut BufferWriter) -> schema::Animation {
     let mut samplers = Vec::new();
     let mut sampler_of_keys = HashMap::default();
     let mut channels = Vec::new();
@@ -39,7 +39,7 @@ fn target(channel: &Channel) -> schema::Target {
     schema::Target { node, path: path.to_owned(), passthrough }
 }
 
-fn sampler(keys: &Keys, buffer: &mut Buffer) -> schema::AnimationSampler {
+fn sampler(keys: &Keys, buffer: &mut BufferWriter) -> schema::AnimationSampler {
     let (interpolation, parts) = match &keys.interpolation {
         Interpolation::Step => ("STEP", vec![&keys.values]),
         Interpolation::Linear => ("LINEAR", vec![&keys.values]),

@@ -19,7 +19,7 @@ pub enum Usage {
 }
 
 #[derive(Default)]
-pub struct Buffer {
+pub struct BufferWriter {
     pub bytes: Vec<u8>,
     pub views: Vec<Value>,
     pub accessors: Vec<Value>,
@@ -27,7 +27,7 @@ pub struct Buffer {
     shared: HashMap<(Usage, usize, Encoding, blake3::Hash), usize>,
 }
 
-impl Buffer {
+impl BufferWriter {
     pub fn add_view(&mut self, bytes: &[u8], mut view: Value) -> usize {
         self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
         view["buffer"] = 0.into();

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use serde_json::{Map, json};
 
-use super::buffer::Buffer;
+use super::buffer::BufferWriter;
 use super::{animations, materials, nodes};
 use crate::asset::{Asset, AssetBuilder, ChannelTarget, Material, Mesh, Primitive, Scene, Topology};
 use crate::base::error::{Invalid, invalid};
@@ -48,7 +48,7 @@ pub fn write(asset: &Asset, links: &Links) -> Result<Vec<u8>, Invalid> {
 }
 
 fn encode(scene: &Scene, meshes: &[Mesh], image_paths: &[Option<&str>], is_export: bool) -> Result<Vec<u8>, Invalid> {
-    let mut buffer = Buffer::default();
+    let mut buffer = BufferWriter::default();
     let animations = scene.animations.iter().filter(|animation| !animation.channels.is_empty());
     let images = scene.images.iter().zip(image_paths);
     let mut document = schema::Document {
@@ -82,7 +82,7 @@ fn encode(scene: &Scene, meshes: &[Mesh], image_paths: &[Option<&str>], is_expor
     container::join(&text, &buffer.bytes)
 }
 
-fn mesh(mesh: &Mesh, buffer: &mut Buffer) -> schema::Mesh {
+fn mesh(mesh: &Mesh, buffer: &mut BufferWriter) -> schema::Mesh {
     let mut passthrough = mesh.passthrough.clone();
     if !mesh.morph_target_names.is_empty() {
         passthrough.set_extra(schema::TARGET_NAMES, mesh.morph_target_names.clone().into());
@@ -95,7 +95,7 @@ fn mesh(mesh: &Mesh, buffer: &mut Buffer) -> schema::Mesh {
     }
 }
 
-fn primitive(primitive: &Primitive, buffer: &mut Buffer) -> schema::Primitive {
+fn primitive(primitive: &Primitive, buffer: &mut BufferWriter) -> schema::Primitive {
     let mut attributes = Map::new();
     let mut targets = vec![Map::new(); primitive.morph_target_count()];
     for stream in primitive.streams() {

@@ -5,7 +5,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::buffer::Buffer;
+use super::buffer::BufferWriter;
 use crate::asset::{Alpha, Image, Material, Passthrough, Sampler, Texture, TextureRef, images};
 use crate::formats::gltf::schema;
 use crate::formats::gltf::schema::{FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, code_of};
@@ -97,7 +97,7 @@ pub fn sampler(sampler: &Sampler) -> schema::Sampler {
 }
 
 /// With no `path` the image is embedded, unless it is missing.
-pub fn image(image: &Image, path: Option<&str>, buffer: &mut Buffer) -> schema::Image {
+pub fn image(image: &Image, path: Option<&str>, buffer: &mut BufferWriter) -> schema::Image {
     let mut entry =
         schema::Image { name: image.label.clone(), passthrough: image.passthrough.clone(), ..Default::default() };
     match (path, image.bytes()) {

@@ -3,7 +3,7 @@
 use glam::{DMat4, DVec3};
 use serde_json::Map;
 
-use super::buffer::{Buffer, Usage};
+use super::buffer::{BufferWriter, Usage};
 use crate::asset::{Array, Camera, Joint, Node, Projection, RootSet, Skin, Transform};
 use crate::formats::gltf::schema;
 use crate::formats::gltf::schema::{INSTANCING, LOD, VISIBILITY};
@@ -13,7 +13,7 @@ pub fn scene(root_set: &RootSet) -> schema::Scene {
     schema::Scene { name, nodes, passthrough }
 }
 
-pub fn node(node: &Node, buffer: &mut Buffer) -> schema::Node {
+pub fn node(node: &Node, buffer: &mut BufferWriter) -> schema::Node {
     let mut passthrough = node.passthrough.clone();
     // Each of these two extensions is invalid without its typed part.
     if node.instances.is_empty() {
@@ -51,7 +51,7 @@ pub fn node(node: &Node, buffer: &mut Buffer) -> schema::Node {
     }
 }
 
-pub fn skin(skin: &Skin, buffer: &mut Buffer) -> schema::Skin {
+pub fn skin(skin: &Skin, buffer: &mut BufferWriter) -> schema::Skin {
     let columns = |joint: &Joint| DMat4::from(joint.joint_from_mesh).as_mat4().to_cols_array();
     let matrices = Array::from_rows(skin.joints.iter().map(columns));
     schema::Skin {

@@ -10,11 +10,11 @@ use glam::Vec3;
 use smallvec::SmallVec;
 
 use super::edit::{Bar, Edit};
-use super::mesh::{Few, Line, Mesh, Sample};
+use super::mesh::{EditMesh, Few, Line, SourceSample};
 use super::quadric::Quadric;
 use super::score::area_normal;
 use crate::base::cancel::{Cancelled, Task};
-use crate::reduce::simplify::Order;
+use crate::reduce::simplify::ReduceRequest;
 use crate::reduce::simplify::cards::MIN_CARD_FACES;
 
 /// A share of the diagonal, under which errors are rounding.
@@ -32,7 +32,7 @@ const GAIN_OF_FIT: f32 = 0.8;
 const MAX_VALENCE: usize = 18;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Entry {
+struct QueueEntry {
     /// The bits of a positive float sort as it does.
     cost: u32,
     ends: [u32; 2],
@@ -41,7 +41,7 @@ struct Entry {
 }
 
 pub struct Collapser {
-    queue: BinaryHeap<Reverse<Entry>>,
+    queue: BinaryHeap<Reverse<QueueEntry>>,
     quadrics: Vec<Quadric>,
     versions: Vec<u32>,
     /// The dearest collapse so far.
@@ -56,9 +56,9 @@ pub struct Collapser {
 }
 
 impl Collapser {
-    pub fn new(mesh: &mut Mesh, order: &Order) -> Self {
+    pub fn new(mesh: &mut EditMesh, order: &ReduceRequest) -> Self {
         let mut quadrics = vec![Quadric::default(); mesh.points.len()];
-        let owner = |sample: &Sample| {
+        let owner = |sample: &SourceSample| {
             let points = mesh.points_of(sample.face);
             points
                 [Vec3::from(points.map(|point| mesh.position(point).distance_squared(sample.position))).min_position()]
@@ -93,14 +93,14 @@ impl Collapser {
     }
 
     /// Where the quadric would put a point that is free to go anywhere.
-    fn optimum(&self, mesh: &Mesh, [a, b]: [u32; 2]) -> Vec3 {
+    fn optimum(&self, mesh: &EditMesh, [a, b]: [u32; 2]) -> Vec3 {
         let (quadric, from, to) =
             (self.quadrics[a as usize].plus(&self.quadrics[b as usize]), mesh.position(a), mesh.position(b));
         let middle = from.midpoint(to);
         middle + (quadric.minimum(middle.as_dvec3()).as_vec3() - middle).clamp_length_max(from.distance(to))
     }
 
-    fn guess(&self, mesh: &Mesh, ends @ [a, b]: [u32; 2]) -> Option<Entry> {
+    fn guess(&self, mesh: &EditMesh, ends @ [a, b]: [u32; 2]) -> Option<QueueEntry> {
         // On a flat, where all cost nothing, short edges go first. Otherwise one point would swallow all the others.
         let tie_breaker = mesh.position(a).distance(mesh.position(b)) * 1e-4;
         let quadric = self.quadrics[a as usize].plus(&self.quadrics[b as usize]);
@@ -111,14 +111,14 @@ impl Collapser {
             rms(self.optimum(mesh, ends))
         };
         let cost = rms * WORST_PER_RMS * mesh.weight(a).min(mesh.weight(b)) + tie_breaker;
-        (!(mesh.is_locked(a) && mesh.is_locked(b))).then(|| Entry {
+        (!(mesh.is_locked(a) && mesh.is_locked(b))).then(|| QueueEntry {
             cost: cost.to_bits(),
             ends,
             version: self.version(ends),
         })
     }
 
-    fn queue_edges_of(&mut self, mesh: &Mesh, point: u32) {
+    fn queue_edges_of(&mut self, mesh: &EditMesh, point: u32) {
         self.versions[point as usize] += 1;
         for other in mesh.neighbours(point) {
             self.queue.extend(self.guess(mesh, [point, other]).map(Reverse));
@@ -126,7 +126,7 @@ impl Collapser {
     }
 
     /// Takes in the points that splits have made, each with the ends of the edge that it split.
-    pub fn add_points(&mut self, mesh: &Mesh, added: &[(u32, [u32; 2])]) {
+    pub fn add_points(&mut self, mesh: &EditMesh, added: &[(u32, [u32; 2])]) {
         self.quadrics.resize(mesh.points.len(), Quadric::default());
         self.versions.resize(mesh.points.len(), 0);
         for &(point, [a, b]) in added {
@@ -142,13 +142,13 @@ impl Collapser {
             std::mem::take(&mut self.queue).into_iter().filter(|entry| entry.0.version == self.version(entry.0.ends));
         self.queue = entries
             .map(|Reverse(entry)| {
-                Reverse(Entry { cost: (f32::from_bits(entry.cost) * GAIN_OF_FIT).to_bits(), ..entry })
+                Reverse(QueueEntry { cost: (f32::from_bits(entry.cost) * GAIN_OF_FIT).to_bits(), ..entry })
             })
             .collect();
     }
 
     /// Stops early where the error runs away: a level that cannot be had is not worth wrecking the mesh for.
-    pub fn collapse_to(&mut self, mesh: &mut Mesh, wanted: usize, task: &Task) -> Result<(), Cancelled> {
+    pub fn collapse_to(&mut self, mesh: &mut EditMesh, wanted: usize, task: &Task) -> Result<(), Cancelled> {
         // When the count last stood a fifth higher, and what a collapse cost then.
         let mut milestone = (mesh.drawn, self.level.max(mesh.worst()));
         while mesh.drawn > wanted
@@ -174,14 +174,14 @@ impl Collapser {
                         milestone = (mesh.drawn, self.level);
                     }
                 }
-                Err(cost) => self.queue.push(Reverse(Entry { cost: cost.to_bits(), ..entry })),
+                Err(cost) => self.queue.push(Reverse(QueueEntry { cost: cost.to_bits(), ..entry })),
             }
         }
         Ok(())
     }
 
     /// The point that went and the one that stays, or the cost at which to try again.
-    fn try_edge(&self, mesh: &mut Mesh, ends @ [a, b]: [u32; 2]) -> Result<(u32, u32), f32> {
+    fn try_edge(&self, mesh: &mut EditMesh, ends @ [a, b]: [u32; 2]) -> Result<(u32, u32), f32> {
         let allowed = self.level * SLACK;
         // A collapse that is barred now may be free once its neighbours have changed.
         let mut retry = self.level * 1.5;
@@ -228,7 +228,7 @@ impl Collapser {
     }
 
     /// Which end may go, and where the other may then be. A point on a seam or a border stays on it.
-    fn placements(&self, mesh: &Mesh, ends @ [a, b]: [u32; 2]) -> SmallVec<[(u32, u32, Vec3); 3]> {
+    fn placements(&self, mesh: &EditMesh, ends @ [a, b]: [u32; 2]) -> SmallVec<[(u32, u32, Vec3); 3]> {
         let lines = ends.map(|end| mesh.lines(end));
         let is_along = |lines: &[Line], to: u32, is_open: bool| lines.contains(&Line { to, is_open });
         let may_go = |end: usize| {
@@ -273,7 +273,7 @@ impl Collapser {
 }
 
 /// What a collapse costs for the change that it makes to the mesh's structure, which distance does not show.
-fn toll(mesh: &Mesh, [a, b]: [u32; 2], shared: &[u32]) -> f32 {
+fn toll(mesh: &EditMesh, [a, b]: [u32; 2], shared: &[u32]) -> f32 {
     let (around_a, around_b) = (mesh.neighbours(a), mesh.neighbours(b));
     let common = around_a.iter().filter(|point| around_b.contains(point)).count();
     let [faces_a, faces_b] = [a, b].map(|end| mesh.points[end as usize].faces.len());
@@ -297,7 +297,7 @@ fn toll(mesh: &Mesh, [a, b]: [u32; 2], shared: &[u32]) -> f32 {
 
 /// What a collapse costs in ways that distance does not show: a rope of no width is still in its place, and a tilted
 /// face catches other light.
-fn area_toll(mesh: &Mesh, edit: &Edit, ends: [u32; 2], position: Vec3) -> f32 {
+fn area_toll(mesh: &EditMesh, edit: &Edit, ends: [u32; 2], position: Vec3) -> f32 {
     let before = |face: u32| area_normal(mesh.positions(mesh.faces[face as usize].corners));
     let moved = |corner: u32| {
         if ends.contains(&mesh.point_at(corner)) { position } else { mesh.position(mesh.point_at(corner)) }
@@ -318,7 +318,7 @@ fn area_toll(mesh: &Mesh, edit: &Edit, ends: [u32; 2], position: Vec3) -> f32 {
 }
 
 /// None if a corner would have to go where its part cannot say how to move.
-fn edit(mesh: &Mesh, gone: u32, kept: u32, position: Vec3, shared: &[u32]) -> Option<Edit> {
+fn edit(mesh: &EditMesh, gone: u32, kept: u32, position: Vec3, shared: &[u32]) -> Option<Edit> {
     let merges: Few<_> = shared.iter().map(|&face| (mesh.turned(face, gone)[0], mesh.turned(face, kept)[0])).collect();
     let has_moved = position != mesh.position(kept);
     let mut edit = Edit { moved: Some((kept, position)), ..Edit::default() };

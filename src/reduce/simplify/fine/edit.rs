@@ -3,8 +3,8 @@
 use glam::Vec3;
 use smallvec::SmallVec;
 
-use super::mesh::{Few, Mesh, NONE, Sample, Scratch};
-use super::score::{Trial, area_normal};
+use super::mesh::{EditMesh, Few, NONE, Scratch, SourceSample, Trial};
+use super::score::area_normal;
 use crate::reduce::simplify::reduced::Corner;
 
 /// The cosine of the most that a face may turn.
@@ -35,7 +35,7 @@ pub struct Bar {
     pub is_hasty: bool,
 }
 
-impl Mesh<'_> {
+impl EditMesh<'_> {
     /// Tries an edit, and makes it if `accept` likes its worst error and what the scratch holds.
     ///
     /// Returns that error and whether the edit was made, or None if it would turn a face over.
@@ -43,7 +43,7 @@ impl Mesh<'_> {
         &mut self,
         edit: &Edit,
         bar: Bar,
-        accept: impl FnOnce(f32, &Scratch, &[Sample]) -> bool,
+        accept: impl FnOnce(f32, &Scratch, &[SourceSample]) -> bool,
     ) -> Option<(f32, bool)> {
         let before: Few<_> =
             edit.new.iter().map(|&(face, _)| self.positions(self.faces[face as usize].corners)).collect();

@@ -6,7 +6,7 @@
 use glam::{Mat3, Vec3};
 
 use super::edit::{Bar, Edit};
-use super::mesh::{Face, Few, Mesh, Point, Sample, Scratch};
+use super::mesh::{EditFace, EditMesh, EditPoint, Few, Scratch, SourceSample};
 use super::score::{area_normal, at};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::geometry::closest_weights;
@@ -30,18 +30,18 @@ impl Energy {
         (error / self.unit).powi(8)
     }
 
-    fn of_sample(self, error: f32, sample: &Sample) -> f32 {
+    fn of_sample(self, error: f32, sample: &SourceSample) -> f32 {
         self.of_probe(error) + MEAN_WEIGHT * sample.area * (error / self.unit).powi(2)
     }
 
-    fn of_trial(self, scratch: &Scratch, samples: &[Sample]) -> f32 {
+    fn of_trial(self, scratch: &Scratch, samples: &[SourceSample]) -> f32 {
         let probes = scratch.trials.iter().flat_map(|trial| trial.probes.errors).chain([scratch.point_error]);
         scratch.placed.iter().map(|placed| self.of_sample(placed.2, &samples[placed.0 as usize])).sum::<f32>()
             + probes.map(|error| self.of_probe(error)).sum::<f32>()
     }
 }
 
-impl Mesh<'_> {
+impl EditMesh<'_> {
     fn energy(&self) -> Energy {
         Energy { unit: self.worst().max(1e-7) }
     }
@@ -55,7 +55,7 @@ impl Mesh<'_> {
                 break;
             }
             for point in 0..self.points.len() as u32 {
-                let Point { faces, error, is_settled, .. } = &self.points[point as usize];
+                let EditPoint { faces, error, is_settled, .. } = &self.points[point as usize];
                 let worst = faces.iter().map(|&face| self.faces[face as usize].error()).fold(*error, f32::max);
                 if !is_settled && !faces.is_empty() && worst > share * energy.unit {
                     task.check()?;
@@ -256,7 +256,7 @@ impl Mesh<'_> {
         // It takes after the plainer end, whose seams and locks may not reach it.
         let plainer =
             if (self.is_fixed(a), self.lines(a).len()) <= (self.is_fixed(b), self.lines(b).len()) { a } else { b };
-        self.points.push(Point { position, faces: Default::default(), ..self.points[plainer as usize] });
+        self.points.push(EditPoint { position, faces: Default::default(), ..self.points[plainer as usize] });
 
         let mut edit = Edit { old: self.faces_between(a, b), moved: Some((point, position)), ..Edit::default() };
         let mut made: Few<([u32; 2], u32)> = Few::new();
@@ -269,8 +269,8 @@ impl Mesh<'_> {
                 edit.corners.push((corner, anchor.face));
                 corner
             });
-            let Face { corners, probes, .. } = self.faces[face as usize];
-            self.faces.push(Face { is_alive: false, ..Face::new(corners, probes.hints[3]) });
+            let EditFace { corners, probes, .. } = self.faces[face as usize];
+            self.faces.push(EditFace { is_alive: false, ..EditFace::new(corners, probes.hints[3]) });
             let halves = sides.map(|side| corners.map(|corner| if corner == side { middle } else { corner }));
             edit.new.extend([(face, halves[0]), (self.faces.len() as u32 - 1, halves[1])]);
         }

@@ -2,11 +2,11 @@
 
 use crate::base::geometry::{DisjointSets, Edges};
 use crate::reduce::simplify::PreparedMesh;
-use crate::reduce::simplify::attributes::Kind;
+use crate::reduce::simplify::attributes::AttributeKind;
 
 /// A piece of surface with no seam across it.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Chart {
+pub struct UvChart {
     /// About the radius of the largest circle in it: what is lost when it goes.
     pub inradius: f32,
     /// The length on the surface of one unit of its UVs.
@@ -21,17 +21,17 @@ pub struct Span {
     pub is_seam: bool,
 }
 
-pub struct Ground {
+pub struct SourceCharts {
     /// For each wedge.
     pub chart_of: Vec<u32>,
     /// A chart is named after one of its wedges.
-    pub charts: Vec<Chart>,
+    pub charts: Vec<UvChart>,
     pub spans: Vec<Span>,
     /// For each face.
     pub normals: Vec<glam::Vec3>,
 }
 
-impl Ground {
+impl SourceCharts {
     pub fn new(PreparedMesh { marks, attributes, .. }: &PreparedMesh) -> Self {
         let mut sets = DisjointSets::new(marks.wedges.len());
         for &[a, b, c] in &marks.faces {
@@ -53,15 +53,18 @@ impl Ground {
             let length = from.position.distance(to.position);
             sums[1] += if is_end { length } else { 0.0 };
             sums[2] += length;
-            sums[3] +=
-                steps.filter(|step| *step.1 == Kind::Uv).map(|((a, b), _)| (a - b) * (a - b)).sum::<f32>().sqrt();
+            sums[3] += steps
+                .filter(|step| *step.1 == AttributeKind::Uv)
+                .map(|((a, b), _)| (a - b) * (a - b))
+                .sum::<f32>()
+                .sqrt();
             spans.push(Span {
                 face: side.face,
                 corner: side.corner,
                 is_seam: is_end && (from.on_seam() || to.on_seam()),
             });
         }
-        let chart = |[double_area, perimeter, length, uv_length]: [f32; 4]| Chart {
+        let chart = |[double_area, perimeter, length, uv_length]: [f32; 4]| UvChart {
             inradius: (double_area / perimeter.max(1e-12)).min(double_area.sqrt() * 0.4),
             // Faces that all take one colour from a palette have no UVs to speak of, only noise.
             uv_length: (length / uv_length.max(1e-12)).min(4.0),

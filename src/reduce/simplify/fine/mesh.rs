@@ -4,18 +4,17 @@ use foldhash::HashMap;
 use glam::Vec3;
 use smallvec::SmallVec;
 
-use super::Ground;
-use super::score::Trial;
-use crate::base::geometry::Pack;
-use crate::reduce::simplify::attributes::Kind;
-use crate::reduce::simplify::marks::{Anchor, Marks};
-use crate::reduce::simplify::reduced::{Corner, Reduced};
-use crate::reduce::simplify::{Order, PreparedMesh, Quality, reduced};
+use super::SourceCharts;
+use crate::base::geometry::TrianglePacket;
+use crate::reduce::simplify::attributes::AttributeKind;
+use crate::reduce::simplify::marks::{SurfacePoint, WedgeMesh};
+use crate::reduce::simplify::reduced::{Corner, SimplifiedMesh};
+use crate::reduce::simplify::{PreparedMesh, Quality, ReduceRequest, reduced};
 
 pub type Few<T> = SmallVec<[T; 12]>;
 
 #[derive(Clone)]
-pub struct Point {
+pub struct EditPoint {
     pub position: Vec3,
     pub home: u32,
     /// Empty once it has been collapsed away.
@@ -27,7 +26,7 @@ pub struct Point {
 }
 
 #[derive(Clone, Copy)]
-pub struct Face {
+pub struct EditFace {
     pub corners: [u32; 3],
     pub is_alive: bool,
     /// The head of its list of samples.
@@ -54,7 +53,7 @@ impl Probes {
     }
 }
 
-impl Face {
+impl EditFace {
     pub fn new(corners: [u32; 3], hint: u32) -> Self {
         let probes = Probes { errors: [0.0; 4], inner_weights: Vec3::splat(1.0 / 3.0), hints: [hint; 4] };
         Self { corners, is_alive: true, first_sample: NONE, sample_error: 0.0, probes }
@@ -72,18 +71,18 @@ pub struct Line {
     pub is_open: bool,
 }
 
-pub struct Mesh<'a> {
+pub struct EditMesh<'a> {
     pub prepared: &'a PreparedMesh,
-    pub marks: &'a Marks,
-    pub ground: &'a Ground,
-    pub order: Order<'a>,
-    pub points: Vec<Point>,
+    pub marks: &'a WedgeMesh,
+    pub ground: &'a SourceCharts,
+    pub order: ReduceRequest<'a>,
+    pub points: Vec<EditPoint>,
     pub corners: Vec<Corner>,
     /// The attributes at each corner, scaled so that their differences count as lengths.
     pub features: Vec<f32>,
     /// For each attribute, what it is scaled by. A UV is scaled by its chart's length as well.
     scales: Vec<f32>,
-    pub faces: Vec<Face>,
+    pub faces: Vec<EditFace>,
     pub samples: Samples,
     /// The live faces, with instances expanded.
     pub drawn: usize,
@@ -96,21 +95,27 @@ pub struct Mesh<'a> {
     pub scratch: Scratch,
 }
 
-impl<'a> Mesh<'a> {
-    pub fn new(prepared: &'a PreparedMesh, start: &Reduced, made_at: Quality, order: &Order<'a>) -> Self {
-        let (marks, ground) = (&prepared.marks, crate::base::cancel::once(order.ground, || Ground::new(prepared)));
+impl<'a> EditMesh<'a> {
+    pub fn new(
+        prepared: &'a PreparedMesh,
+        start: &SimplifiedMesh,
+        made_at: Quality,
+        order: &ReduceRequest<'a>,
+    ) -> Self {
+        let (marks, ground) =
+            (&prepared.marks, crate::base::cancel::once(order.ground, || SourceCharts::new(prepared)));
         let drawn = start.drawn(marks);
         let target_faces = (start.faces.len() as f64 * order.wanted as f64 / drawn as f64) as usize;
         let edge = prepared.edge_length(target_faces);
         // Sliding along the surface shows less than leaving it, and a wrong colour more than wrong shading.
         let care = 1.0 + 3.0 * order.care;
-        let scale = |kind: &Kind| match kind {
-            Kind::Normal => edge * 0.03 * care,
-            Kind::Uv => 0.4 * care,
-            Kind::Color => edge * 0.3,
-            Kind::Motion => 0.7,
+        let scale = |kind: &AttributeKind| match kind {
+            AttributeKind::Normal => edge * 0.03 * care,
+            AttributeKind::Uv => 0.4 * care,
+            AttributeKind::Color => edge * 0.3,
+            AttributeKind::Motion => 0.7,
         };
-        let point = |point: &reduced::Point| Point {
+        let point = |point: &reduced::Point| EditPoint {
             position: point.position,
             home: point.home,
             faces: SmallVec::new(),
@@ -134,7 +139,7 @@ impl<'a> Mesh<'a> {
             faces: start
                 .faces
                 .iter()
-                .map(|&corners| Face::new(corners, start.corners[corners[0] as usize].anchor.face))
+                .map(|&corners| EditFace::new(corners, start.corners[corners[0] as usize].anchor.face))
                 .collect(),
             samples: Samples::default(),
             drawn,
@@ -157,10 +162,10 @@ impl<'a> Mesh<'a> {
         self.drawn < 8000
     }
 
-    pub fn reduced(&self) -> Reduced {
+    pub fn reduced(&self) -> SimplifiedMesh {
         let point =
             |point: u32| reduced::Point { position: self.position(point), home: self.points[point as usize].home };
-        Reduced::gather(
+        SimplifiedMesh::gather(
             self.live_faces().map(|face| self.faces[face as usize].corners),
             |corner| self.corners[corner as usize],
             point,
@@ -173,7 +178,7 @@ impl<'a> Mesh<'a> {
 
     pub fn worst(&self) -> f32 {
         let points = self.points.iter().filter(|point| !point.faces.is_empty()).map(|point| point.error);
-        self.faces.iter().filter(|face| face.is_alive).map(Face::error).chain(points).fold(0.0, f32::max)
+        self.faces.iter().filter(|face| face.is_alive).map(EditFace::error).chain(points).fold(0.0, f32::max)
     }
 
     #[inline]
@@ -263,7 +268,7 @@ impl<'a> Mesh<'a> {
     }
 
     #[inline]
-    pub fn chart_at(&self, anchor: Anchor) -> u32 {
+    pub fn chart_at(&self, anchor: SurfacePoint) -> u32 {
         self.ground.chart_of[self.marks.faces[anchor.face as usize][0] as usize]
     }
 
@@ -273,18 +278,18 @@ impl<'a> Mesh<'a> {
         self.scales.len()
     }
 
-    pub fn features_at(&self, anchor: Anchor) -> impl Iterator<Item = f32> + use<'_, 'a> {
+    pub fn features_at(&self, anchor: SurfacePoint) -> impl Iterator<Item = f32> + use<'_, 'a> {
         let attributes = &self.prepared.attributes;
         let [a, b, c] = self.marks.faces[anchor.face as usize].map(|wedge| attributes.row(wedge));
         let uv_length = self.ground.charts[self.chart_at(anchor) as usize].uv_length;
         (0..self.width()).map(move |i| {
             anchor.weights.dot(Vec3::new(a[i], b[i], c[i]))
                 * self.scales[i]
-                * if attributes.kinds[i] == Kind::Uv { uv_length } else { 1.0 }
+                * if attributes.kinds[i] == AttributeKind::Uv { uv_length } else { 1.0 }
         })
     }
 
-    pub fn set_anchor(&mut self, corner: u32, anchor: Anchor) {
+    pub fn set_anchor(&mut self, corner: u32, anchor: SurfacePoint) {
         self.corners[corner as usize].anchor = anchor;
         let (mut features, width) = (std::mem::take(&mut self.features), self.width());
         features.resize(self.corners.len() * width, 0.0);
@@ -300,7 +305,7 @@ impl<'a> Mesh<'a> {
 pub const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
-pub struct Sample {
+pub struct SourceSample {
     pub position: Vec3,
     pub chart: u32,
     /// The square of how many times over its error counts.
@@ -320,7 +325,7 @@ pub struct Sample {
 /// The first are the source's wedges, in order.
 #[derive(Default)]
 pub struct Samples {
-    pub list: Vec<Sample>,
+    pub list: Vec<SourceSample>,
     pub features: Vec<f32>,
 }
 
@@ -328,8 +333,18 @@ pub struct Samples {
 #[derive(Default)]
 pub struct Scratch {
     pub trials: Vec<Trial>,
-    pub(super) packs: Vec<Pack>,
+    pub(super) packs: Vec<TrianglePacket>,
     /// Each sample, the face that it would belong to, and its error there.
     pub placed: Vec<(u32, u32, f32)>,
     pub point_error: f32,
+}
+
+/// A face as an edit would leave it.
+#[derive(Clone, Copy)]
+pub struct Trial {
+    pub face: u32,
+    pub corners: [u32; 3],
+    pub positions: [Vec3; 3],
+    pub chart: u32,
+    pub probes: Probes,
 }

@@ -15,12 +15,12 @@ mod samples;
 mod score;
 
 use collapse::Collapser;
-pub use ground::Ground;
-use mesh::Mesh;
+pub use ground::SourceCharts;
+use mesh::EditMesh;
 
 use super::guard::likeliest_hold;
-use super::reduced::Reduced;
-use super::{Hold, Order, PreparedMesh, Quality};
+use super::reduced::SimplifiedMesh;
+use super::{PreparedMesh, Quality, ReduceRequest, StopReason};
 use crate::base::cancel::{Cancelled, Task};
 
 /// Searching the whole source for missed errors is what takes the time. This many faces are searched for each level.
@@ -32,14 +32,14 @@ const FEW_FACES: usize = 4000;
 /// Collapses `start` to the wanted count, with a light fit. [`mend`] finishes it, while the next level goes on.
 pub fn collapse(
     prepared: &PreparedMesh,
-    start: &Reduced,
-    order: &Order,
+    start: &SimplifiedMesh,
+    order: &ReduceRequest,
     task: &Task,
-) -> Result<(Reduced, Option<Hold>), Cancelled> {
+) -> Result<(SimplifiedMesh, Option<StopReason>), Cancelled> {
     if start.drawn(&prepared.marks) <= order.wanted {
         return Ok((start.clone(), None));
     }
-    let mut mesh = Mesh::new(prepared, start, Quality::Final, order);
+    let mut mesh = EditMesh::new(prepared, start, Quality::Final, order);
     let mut collapser = Collapser::new(&mut mesh, order);
     // Fitting on the way lets the last and dearest collapses be judged on a mesh that is already well placed.
     for share in [1.3, 1.0].into_iter().skip(usize::from(order.wanted >= FEW_FACES)) {
@@ -57,17 +57,17 @@ pub fn collapse(
 /// Fits the worst places of a level, and moves triangles there from where they are least needed.
 pub fn mend(
     prepared: &PreparedMesh,
-    start: &Reduced,
+    start: &SimplifiedMesh,
     made_at: Quality,
-    order: &Order,
+    order: &ReduceRequest,
     task: &Task,
-) -> Result<Reduced, Cancelled> {
-    let mut mesh = Mesh::new(prepared, start, made_at, order);
+) -> Result<SimplifiedMesh, Cancelled> {
+    let mut mesh = EditMesh::new(prepared, start, made_at, order);
     let mut collapser = Collapser::new(&mut mesh, order);
     mesh.probe_all();
     collapser.relax();
     let (wanted, mut best) = (mesh.drawn.max(order.wanted), (f32::INFINITY, start.clone()));
-    let mut remember = |mesh: &Mesh, doubt: f32| {
+    let mut remember = |mesh: &EditMesh, doubt: f32| {
         if mesh.drawn <= wanted && mesh.worst() * doubt < best.0 {
             best = (mesh.worst() * doubt, mesh.reduced());
         }

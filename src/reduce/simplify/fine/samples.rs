@@ -3,25 +3,25 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::mesh::{Mesh, NONE, Sample};
+use super::mesh::{EditMesh, NONE, SourceSample};
 use crate::base::cancel::{Cancelled, Task};
-use crate::base::geometry::TriangleTree;
+use crate::base::geometry::Bvh;
 use crate::measure::far_points;
-use crate::reduce::simplify::marks::Anchor;
-use crate::reduce::simplify::reduced::Reduced;
-use crate::reduce::simplify::{Quality, Rules};
+use crate::reduce::simplify::marks::SurfacePoint;
+use crate::reduce::simplify::reduced::SimplifiedMesh;
+use crate::reduce::simplify::{Quality, SimplifyOptions};
 
 const MAX_SAMPLES_PER_EDGE: usize = 24;
 
 /// Where a sample is to be taken.
 #[derive(Clone, Copy)]
 struct Spot {
-    anchor: Anchor,
+    anchor: SurfacePoint,
     is_on_seam: bool,
     area: f32,
 }
 
-impl Mesh<'_> {
+impl EditMesh<'_> {
     pub fn samples_of(&self, face: u32) -> impl Iterator<Item = u32> {
         let listed = |sample: u32| (sample != NONE).then_some(sample);
         std::iter::successors(listed(self.faces[face as usize].first_sample), move |&sample| {
@@ -35,14 +35,14 @@ impl Mesh<'_> {
         (owner.first_sample, owner.sample_error) = (sample, owner.sample_error.max(error));
     }
 
-    fn sample_at(&self, Spot { anchor, is_on_seam, area }: Spot) -> Sample {
+    fn sample_at(&self, Spot { anchor, is_on_seam, area }: Spot) -> SourceSample {
         let wedges = self.marks.faces[anchor.face as usize];
         let sites = wedges
             .iter()
             .zip(anchor.weights.to_array())
             .filter(|corner| corner.1 > 0.0)
             .map(|corner| self.marks.wedges[*corner.0 as usize].site as usize);
-        let Rules { feature_angle_deg, seam_penalty, .. } = *self.order.rules;
+        let SimplifyOptions { feature_angle_deg, seam_penalty, .. } = *self.order.rules;
         let is_on_crease =
             sites.clone().all(|site| f64::from(self.marks.sites[site].sharpness_rad) > feature_angle_deg.to_radians());
         // At the default settings these are mild, since they raise the worst error, which is elsewhere, by as much.
@@ -51,7 +51,7 @@ impl Mesh<'_> {
         let weight =
             sites.map(|site| self.order.guards[site].weight).fold(f32::MAX, f32::min) * crease.max(seam) as f32;
         let position = self.marks.triangle(wedges).at(anchor.weights.as_dvec3()).as_vec3();
-        Sample {
+        SourceSample {
             position,
             chart: self.chart_at(anchor),
             weight_squared: weight * weight,
@@ -65,7 +65,7 @@ impl Mesh<'_> {
     }
 
     /// Samples every vertex of the source, and its edges where they are long beside those of the level to be.
-    pub fn sample_source(&mut self, start: &Reduced, target_faces: usize) {
+    pub fn sample_source(&mut self, start: &SimplifiedMesh, target_faces: usize) {
         let marks = self.marks;
         // A small mesh can afford more than its share.
         let spacing = self.prepared.edge_length(target_faces.max(2000)) * 0.6;
@@ -86,7 +86,7 @@ impl Mesh<'_> {
             let weights =
                 move |step: usize| Vec3::AXES[ends[0]].lerp(Vec3::AXES[ends[1]], step as f32 / (count + 1) as f32);
             (1..=count).map(move |step| Spot {
-                anchor: Anchor { face: span.face, weights: weights(step) },
+                anchor: SurfacePoint { face: span.face, weights: weights(step) },
                 is_on_seam: span.is_seam,
                 area: area_of(span.face) / (2 * count) as f32,
             })
@@ -102,7 +102,7 @@ impl Mesh<'_> {
         } else {
             self.place_samples(
                 &anchors,
-                &TriangleTree::new(start.surface()),
+                &Bvh::new(start.surface()),
                 &(0..start.faces.len() as u32).collect::<Vec<_>>(),
             );
         }
@@ -116,7 +116,7 @@ impl Mesh<'_> {
     }
 
     /// Adds samples, each to the best of the faces near it. `faces` are those of `level`.
-    fn place_samples(&mut self, anchors: &[Spot], level: &TriangleTree, faces: &[u32]) {
+    fn place_samples(&mut self, anchors: &[Spot], level: &Bvh, faces: &[u32]) {
         let first = self.samples.list.len() as u32;
         self.add_samples(anchors);
         let mut ids: Vec<_> = (first..self.samples.list.len() as u32).collect();
@@ -164,7 +164,7 @@ impl Mesh<'_> {
 
     /// The fit only knows its samples and probes, so this adds the places that they miss the error at.
     pub fn sample_where_far(&mut self, task: &Task) -> Result<(), Cancelled> {
-        let (source, level) = (self.marks.tree(), TriangleTree::new(self.reduced().surface()));
+        let (source, level) = (self.marks.tree(), Bvh::new(self.reduced().surface()));
         let faces: Vec<_> = self.live_faces().collect();
         let distances = self.samples.list.iter().map(|sample| sample.error / sample.weight_squared.sqrt());
         let threshold = f64::from(distances.fold(0.0, f32::max)).max(1e-4);
@@ -191,7 +191,7 @@ impl Mesh<'_> {
         );
 
         let spot = |(face, point)| Spot {
-            anchor: Anchor { face, weights: source.triangle(face).closest_weights(point).as_vec3() },
+            anchor: SurfacePoint { face, weights: source.triangle(face).closest_weights(point).as_vec3() },
             is_on_seam: false,
             area: 0.0,
         };

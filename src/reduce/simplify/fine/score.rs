@@ -3,21 +3,11 @@
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 
-use super::mesh::{Face, Mesh, Probes, Sample, Scratch};
-use crate::base::geometry::{Lanes, Pack, closest_weights};
+use super::mesh::{EditFace, EditMesh, Scratch, SourceSample, Trial};
+use crate::base::geometry::{TrianglePacket, WideVec3, closest_weights};
 
 /// A seam that slides over the surface shows less than a surface that moves as far, even before its penalty.
 const SEAM_SLIDE: f32 = 0.6;
-
-/// A face as an edit would leave it.
-#[derive(Clone, Copy)]
-pub struct Trial {
-    pub face: u32,
-    pub corners: [u32; 3],
-    pub positions: [Vec3; 3],
-    pub chart: u32,
-    pub probes: Probes,
-}
 
 #[inline]
 pub fn at([a, b, c]: [Vec3; 3], weights: Vec3) -> Vec3 {
@@ -29,7 +19,7 @@ pub fn area_normal([a, b, c]: [Vec3; 3]) -> Vec3 {
     (b - a).cross(c - a)
 }
 
-impl Mesh<'_> {
+impl EditMesh<'_> {
     pub fn trial(&self, face: u32, corners: [u32; 3]) -> Trial {
         let chart = self.chart_at(self.corners[corners[0] as usize].anchor);
         Trial { face, corners, positions: self.positions(corners), chart, probes: self.faces[face as usize].probes }
@@ -42,7 +32,7 @@ impl Mesh<'_> {
 
     /// A sample's squared error on a face that is `distance_squared` from it, before its own weight. Never less.
     #[inline]
-    fn error_squared(&self, id: u32, sample: &Sample, trial: &Trial, distance_squared: f32) -> f32 {
+    fn error_squared(&self, id: u32, sample: &SourceSample, trial: &Trial, distance_squared: f32) -> f32 {
         if sample.is_bare {
             return distance_squared;
         }
@@ -87,13 +77,15 @@ impl Mesh<'_> {
         let Scratch { trials, packs, placed, .. } = scratch;
         packs.clear();
         packs.extend(
-            trials.chunks(4).map(|four| Pack::new([0, 1, 2, 3].map(|lane| four[lane.min(four.len() - 1)].positions))),
+            trials
+                .chunks(4)
+                .map(|four| TrianglePacket::new([0, 1, 2, 3].map(|lane| four[lane.min(four.len() - 1)].positions))),
         );
         let mut distances: super::mesh::Few<Vec4> = smallvec::smallvec![Vec4::ZERO; packs.len()];
         let mut worst: f32 = 0.0;
         for id in old.iter().flat_map(|&face| self.samples_of(face)) {
             let sample = &self.samples.list[id as usize];
-            let point = Lanes::splat(sample.position);
+            let point = WideVec3::splat(sample.position);
             let (mut nearest, mut least) = (0, f32::INFINITY);
             for (index, (pack, distances)) in packs.iter().zip(&mut distances).enumerate() {
                 *distances = pack.distances_squared(point);
@@ -152,7 +144,7 @@ impl Mesh<'_> {
     pub fn probe_all(&mut self) {
         let enough =
             self.faces.iter().filter(|face| face.is_alive).map(|face| face.sample_error).fold(0.0, f32::max) * 0.4;
-        let probe = |(index, face): (usize, &Face)| {
+        let probe = |(index, face): (usize, &EditFace)| {
             let mut trial = face.is_alive.then(|| self.trial(index as u32, face.corners))?;
             self.probe_trial(&mut trial, enough, |_| true);
             Some(trial.probes)

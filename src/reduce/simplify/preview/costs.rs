@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 
-use super::coarse::Coarse;
+use super::coarse::IndexedLod;
 use super::pass;
-use super::pass::Outcome;
+use super::pass::PassResult;
 use crate::reduce::simplify::PreparedMesh;
 
 /// Below this the cost can leap between two counts, and finding it exactly takes no time.
@@ -14,12 +14,12 @@ const HALVINGS: usize = 15;
 
 /// The source halved again and again, as far as has been asked for.
 #[derive(Default)]
-pub struct Costs([OnceLock<Outcome>; HALVINGS]);
+pub struct ErrorEstimates([OnceLock<PassResult>; HALVINGS]);
 
-impl Costs {
-    fn halving(&self, prepared: &PreparedMesh, step: usize) -> &Outcome {
+impl ErrorEstimates {
+    fn halving(&self, prepared: &PreparedMesh, step: usize) -> &PassResult {
         self.0[step].get_or_init(|| {
-            let mut mesh = Coarse::whole(&prepared.marks);
+            let mut mesh = IndexedLod::whole(&prepared.marks);
             if step > 0 {
                 mesh.faces.clone_from(&self.halving(prepared, step - 1).faces);
             }

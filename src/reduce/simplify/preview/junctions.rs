@@ -7,28 +7,28 @@
 use foldhash::HashMap;
 use glam::DVec3;
 
-use super::coarse::Coarse;
+use super::coarse::IndexedLod;
 use crate::base::geometry::Triangle;
-use crate::reduce::simplify::guard::Guard;
-use crate::reduce::simplify::marks::Marks;
+use crate::reduce::simplify::guard::VertexConstraint;
+use crate::reduce::simplify::marks::WedgeMesh;
 
 /// The cosine of the most that a face may turn in one collapse. The same as meshopt's.
 const MIN_FACING: f64 = 0.25;
 
 #[derive(Clone, Copy)]
-pub struct Limits<'a> {
+pub struct CollapseLimits<'a> {
     /// How far the surface may move.
     pub shape: f64,
     /// How far a seam may move across the surface.
     pub seam: f64,
-    pub guards: &'a [Guard],
+    pub guards: &'a [VertexConstraint],
 }
 
 /// The faces round a site, each turned so that the site's wedge comes first.
 type Fan = Vec<(usize, [u32; 3])>;
 
 /// One sweep, the cheapest first. Returns whether anything was collapsed.
-pub fn collapse(marks: &Marks, mesh: &mut Coarse, target: usize, limits: Limits) -> bool {
+pub fn collapse(marks: &WedgeMesh, mesh: &mut IndexedLod, target: usize, limits: CollapseLimits) -> bool {
     let mut fans: HashMap<u32, Fan> = HashMap::default();
     for (index, &[a, b, c]) in mesh.faces.iter().enumerate() {
         for turned in
@@ -68,7 +68,7 @@ pub fn collapse(marks: &Marks, mesh: &mut Coarse, target: usize, limits: Limits)
 }
 
 /// The share of its limits that the cheapest move of a junction takes, and the site that it leads to.
-fn cheapest(marks: &Marks, mesh: &Coarse, from: u32, fan: &Fan, limits: Limits) -> Option<(f64, u32)> {
+fn cheapest(marks: &WedgeMesh, mesh: &IndexedLod, from: u32, fan: &Fan, limits: CollapseLimits) -> Option<(f64, u32)> {
     if fan.len() > 64 || limits.guards[from as usize].lock.is_some() {
         return None;
     }

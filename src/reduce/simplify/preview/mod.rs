@@ -7,12 +7,12 @@ mod pass;
 mod rounds;
 mod unfold;
 
-pub use coarse::Coarse;
-pub use costs::Costs;
+pub use coarse::IndexedLod;
+pub use costs::ErrorEstimates;
 pub use pass::vertex_data;
 use rounds::Rounds;
 
-use super::{Hold, Order, PreparedMesh};
+use super::{PreparedMesh, ReduceRequest, StopReason};
 use crate::base::cancel::{Cancelled, Task};
 
 /// Tries at a count, when instances or the floor make the first one miss.
@@ -22,12 +22,13 @@ const MAX_TRIES: usize = 10;
 /// this searches for the count that gives the right number drawn.
 pub fn reduce(
     prepared: &PreparedMesh,
-    start: &Coarse,
-    order: &Order,
+    start: &IndexedLod,
+    order: &ReduceRequest,
     task: &Task,
-) -> Result<(Coarse, Option<Hold>), Cancelled> {
-    let (marks, Order { wanted, floor, .. }) = (&prepared.marks, *order);
-    let count = |mesh: &Coarse| mesh.faces.iter().map(|&face| marks.parts[marks.part_of(face)].copies).sum::<usize>();
+) -> Result<(IndexedLod, Option<StopReason>), Cancelled> {
+    let (marks, ReduceRequest { wanted, floor, .. }) = (&prepared.marks, *order);
+    let count =
+        |mesh: &IndexedLod| mesh.faces.iter().map(|&face| marks.parts[marks.part_of(face)].copies).sum::<usize>();
     let rounds = Rounds::new(prepared, order);
     let (mut too_few, mut too_many) = (0, start.faces.len());
     let mut target = (start.faces.len() as f64 * wanted as f64 / count(start) as f64) as usize;

@@ -1,22 +1,22 @@
 //! One call of meshopt's simplifier.
 
 use glam::Vec3;
-use meshopt::{SimplifyOptions, SimplifyVertex, VertexDataAdapter};
+use meshopt::{SimplifyOptions as MeshoptFlags, SimplifyVertex, VertexDataAdapter};
 use rayon::prelude::*;
 
-use super::coarse::Coarse;
+use super::coarse::IndexedLod;
 use crate::base::geometry::Aabb;
-use crate::reduce::simplify::attributes::Kind;
-use crate::reduce::simplify::{PreparedMesh, Rules};
+use crate::reduce::simplify::attributes::AttributeKind;
+use crate::reduce::simplify::{SimplifyOptions, PreparedMesh};
 
 /// Sparse, or wedges that are no longer used would still count as sides of their sites. Folds are the rims of
 /// two-sided sheets, which have no open edge to hold them.
-const OPTIONS: SimplifyOptions = SimplifyOptions::Sparse
-    .union(SimplifyOptions::ErrorAbsolute)
-    .union(SimplifyOptions::Permissive)
-    .union(SimplifyOptions::PreserveFolds);
+const OPTIONS: MeshoptFlags = MeshoptFlags::Sparse
+    .union(MeshoptFlags::ErrorAbsolute)
+    .union(MeshoptFlags::Permissive)
+    .union(MeshoptFlags::PreserveFolds);
 
-pub struct Outcome {
+pub struct PassResult {
     pub faces: Vec<[u32; 3]>,
     /// meshopt's own figure. It orders collapses well, but is no bound, and is never shown or saved.
     pub estimate: f32,
@@ -25,20 +25,20 @@ pub struct Outcome {
 /// Collapses edges until `target` faces are left, or the next would cost more than `limit`.
 pub fn simplify(
     prepared: &PreparedMesh,
-    rules: &Rules,
-    mesh: &Coarse,
+    rules: &SimplifyOptions,
+    mesh: &IndexedLod,
     flags: &[SimplifyVertex],
     target: usize,
     limit: f32,
-) -> Outcome {
+) -> PassResult {
     call(prepared, mesh, rules.attribute_weights, flags, target, limit)
 }
 
 /// The same, on four quarters at once. The points between them stay, and each quarter stops at its share of `target`.
 pub fn simplify_in_quarters(
     prepared: &PreparedMesh,
-    rules: &Rules,
-    mesh: &Coarse,
+    rules: &SimplifyOptions,
+    mesh: &IndexedLod,
     flags: &[SimplifyVertex],
     target: usize,
     limit: f32,
@@ -61,40 +61,42 @@ pub fn simplify_in_quarters(
     };
     let flags: Vec<_> = flags.iter().zip(&mesh.site_of).map(guarded).collect();
     let quarter = |faces: &&mut [(Vec3, [u32; 3])]| {
-        let quarter = Coarse { faces: faces.iter().map(|face| face.1).collect(), site_of: mesh.site_of.clone() };
+        let quarter = IndexedLod { faces: faces.iter().map(|face| face.1).collect(), site_of: mesh.site_of.clone() };
         simplify(prepared, rules, &quarter, &flags, target.div_ceil(4), limit).faces
     };
     quarters.par_iter().flat_map_iter(quarter).collect()
 }
 
 /// The shape and its motion alone, with no other attributes, seams or locks.
-pub fn simplify_bare(prepared: &PreparedMesh, mesh: &Coarse, target: usize) -> Outcome {
+pub fn simplify_bare(prepared: &PreparedMesh, mesh: &IndexedLod, target: usize) -> PassResult {
     let mut first_wedge = vec![None; prepared.marks.sites.len()];
     let mut merge = |wedge: u32| *first_wedge[mesh.site_of[wedge as usize] as usize].get_or_insert(wedge);
-    let merged =
-        Coarse { faces: mesh.faces.iter().map(|face| face.map(&mut merge)).collect(), site_of: mesh.site_of.clone() };
+    let merged = IndexedLod {
+        faces: mesh.faces.iter().map(|face| face.map(&mut merge)).collect(),
+        site_of: mesh.site_of.clone(),
+    };
     call(prepared, &merged, [0.0, 0.0, 0.0, 1.0], &vec![SimplifyVertex::None; mesh.site_of.len()], target, f32::MAX)
 }
 
 fn call(
     prepared: &PreparedMesh,
-    mesh: &Coarse,
+    mesh: &IndexedLod,
     emphasis: [f32; 4],
     flags: &[SimplifyVertex],
     target: usize,
     limit: f32,
-) -> Outcome {
+) -> PassResult {
     let PreparedMesh { marks, attributes, .. } = prepared;
     if mesh.faces.len() <= target {
-        return Outcome { faces: mesh.faces.clone(), estimate: 0.0 };
+        return PassResult { faces: mesh.faces.clone(), estimate: 0.0 };
     }
-    let weight = |kind: &Kind| match kind {
+    let weight = |kind: &AttributeKind| match kind {
         // meshopt multiplies an attribute's error by the area round it. Motion is a distance already.
-        Kind::Motion => 0.4 / prepared.edge_length(target),
+        AttributeKind::Motion => 0.4 / prepared.edge_length(target),
 
         // Any more costs distance, which sets the switches, for shading that looks the same.
-        Kind::Normal => 0.1,
-        Kind::Uv | Kind::Color => 1.0,
+        AttributeKind::Normal => 0.1,
+        AttributeKind::Uv | AttributeKind::Color => 1.0,
     };
     let weights: Vec<_> = attributes.kinds.iter().map(|kind| weight(kind) * emphasis[*kind as usize]).collect();
     let positions: Vec<_> = mesh.site_of.iter().map(|&site| marks.sites[site as usize].position).collect();
@@ -114,7 +116,7 @@ fn call(
         OPTIONS,
         Some(&mut estimate),
     );
-    Outcome { faces: indices.as_chunks().0.to_vec(), estimate }
+    PassResult { faces: indices.as_chunks().0.to_vec(), estimate }
 }
 
 /// Positions as meshopt takes them.

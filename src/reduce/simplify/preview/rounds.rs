@@ -7,12 +7,12 @@
 use foldhash::{HashMap, HashSet};
 use meshopt::SimplifyVertex;
 
-use super::coarse::Coarse;
+use super::coarse::IndexedLod;
 use super::{junctions, pass};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::geometry::Aabb;
 use crate::reduce::simplify::guard::likeliest_hold;
-use crate::reduce::simplify::{Hold, Order, PreparedMesh};
+use crate::reduce::simplify::{PreparedMesh, ReduceRequest, StopReason};
 
 /// A share of the diagonal. A flat mesh costs nothing at first, and growing from nothing would take for ever.
 const SMALLEST_BUDGET: f32 = 1e-5;
@@ -35,7 +35,7 @@ const JUNCTION_SWEEPS: usize = 4;
 
 pub struct Rounds<'a> {
     prepared: &'a PreparedMesh,
-    order: &'a Order<'a>,
+    order: &'a ReduceRequest<'a>,
     /// Each pass's share of the budget, and its flags.
     passes: Vec<(f32, Vec<SimplifyVertex>)>,
 }
@@ -45,8 +45,8 @@ fn share(penalty: f32) -> f32 {
 }
 
 impl<'a> Rounds<'a> {
-    pub fn new(prepared: &'a PreparedMesh, order: &'a Order) -> Self {
-        let (marks, Order { rules, guards, .. }) = (&prepared.marks, order);
+    pub fn new(prepared: &'a PreparedMesh, order: &'a ReduceRequest) -> Self {
+        let (marks, ReduceRequest { rules, guards, .. }) = (&prepared.marks, order);
         let share_of = |site: u32| {
             let (weight, site) = (guards[site as usize].weight, &marks.sites[site as usize]);
             let seam = if site.on_seam() { rules.seam_penalty as f32 } else { 1.0 };
@@ -76,7 +76,12 @@ impl<'a> Rounds<'a> {
     }
 
     /// What is left, and what held it if that is more than `target` faces.
-    pub fn run(&self, start: &Coarse, target: usize, task: &Task) -> Result<(Coarse, Option<Hold>), Cancelled> {
+    pub fn run(
+        &self,
+        start: &IndexedLod,
+        target: usize,
+        task: &Task,
+    ) -> Result<(IndexedLod, Option<StopReason>), Cancelled> {
         let attributes = &self.prepared.attributes;
         let costs = self.order.costs;
         let is_unmarked = matches!(&self.passes[..], [(_, flags)] if flags.iter().all(SimplifyVertex::is_empty));
@@ -94,20 +99,20 @@ impl<'a> Rounds<'a> {
         }
         let bare = pass::simplify_bare(self.prepared, start, target);
         if is_bare && bare.faces.len() <= target {
-            return Ok((Coarse { faces: bare.faces, site_of: start.site_of.clone() }, None));
+            return Ok((IndexedLod { faces: bare.faces, site_of: start.site_of.clone() }, None));
         }
         let (mesh, hold) = self.spend(start, target, bare.estimate, task)?;
-        Ok((mesh, hold.map(|hold| if bare.faces.len() > target { Hold::Topology } else { hold })))
+        Ok((mesh, hold.map(|hold| if bare.faces.len() > target { StopReason::Topology } else { hold })))
     }
 
     /// Runs rounds with a growing budget. `estimate` is what the bare shape would cost.
     fn spend(
         &self,
-        start: &Coarse,
+        start: &IndexedLod,
         target: usize,
         estimate: f32,
         task: &Task,
-    ) -> Result<(Coarse, Option<Hold>), Cancelled> {
+    ) -> Result<(IndexedLod, Option<StopReason>), Cancelled> {
         // Unchecked, meshopt spends everything on the few points that are free, and wrecks the mesh.
         let ceiling = HARMLESS_BUDGET.max(estimate * RUNAWAY);
         let (first, boldness) =
@@ -135,9 +140,9 @@ impl<'a> Rounds<'a> {
         Ok((modest, Some(likeliest_hold(&self.prepared.marks, self.order.guards, left))))
     }
 
-    fn round(&self, mesh: &mut Coarse, target: usize, budget: f32, task: &Task) -> Result<(), Cancelled> {
+    fn round(&self, mesh: &mut IndexedLod, target: usize, budget: f32, task: &Task) -> Result<(), Cancelled> {
         let (shape, seam) = (budget, budget * JUNCTION_DRIFT * share(self.order.rules.seam_penalty as f32));
-        let limits = junctions::Limits { shape: shape.into(), seam: seam.into(), guards: self.order.guards };
+        let limits = junctions::CollapseLimits { shape: shape.into(), seam: seam.into(), guards: self.order.guards };
         for (index, (share, flags)) in self.passes.iter().enumerate() {
             task.check()?;
             let (rules, limit) = (self.order.rules, budget * share);
@@ -160,7 +165,7 @@ impl<'a> Rounds<'a> {
 
     /// Drops whole shells that are smaller than the budget, the smallest first. meshopt's own pruning takes all of
     /// one size at once, locked or not, and overshoots the target.
-    fn prune(&self, mesh: &mut Coarse, target: usize, budget: f32) {
+    fn prune(&self, mesh: &mut IndexedLod, target: usize, budget: f32) {
         let (marks, guards) = (&self.prepared.marks, self.order.guards);
         let shell_of = |face: &[u32; 3]| marks.site(face[0]).shell;
         let mut shells: HashMap<u32, (Aabb, usize, bool)> = HashMap::default();

@@ -5,22 +5,22 @@
 
 use foldhash::HashSet;
 
-use super::coarse::Coarse;
+use super::coarse::IndexedLod;
 use crate::base::geometry::Edges;
-use crate::reduce::simplify::guard::Guard;
-use crate::reduce::simplify::marks::Marks;
+use crate::reduce::simplify::guard::VertexConstraint;
+use crate::reduce::simplify::marks::WedgeMesh;
 
 /// The cosine of 70°. A face that is farther than that from the source's surface at all its corners is standing.
 const STANDING: f64 = 0.34;
 const MAX_SWEEPS: usize = 4;
 
 /// Flips the longest edge of each standing face, where that is no seam and leaves both faces lying better.
-pub fn unfold(marks: &Marks, guards: &[Guard], mesh: &mut Coarse) {
+pub fn unfold(marks: &WedgeMesh, guards: &[VertexConstraint], mesh: &mut IndexedLod) {
     let _ = (0..MAX_SWEEPS).all(|_| sweep(marks, guards, mesh));
 }
 
-fn sweep(marks: &Marks, guards: &[Guard], mesh: &mut Coarse) -> bool {
-    let facing = |mesh: &Coarse, face: [u32; 3]| {
+fn sweep(marks: &WedgeMesh, guards: &[VertexConstraint], mesh: &mut IndexedLod) -> bool {
+    let facing = |mesh: &IndexedLod, face: [u32; 3]| {
         let normal = mesh.triangle(marks, face).normal();
         face.map(|wedge| mesh.site(marks, wedge).normal.as_dvec3().dot(normal)).into_iter().fold(-1.0, f64::max)
     };
@@ -56,7 +56,7 @@ fn sweep(marks: &Marks, guards: &[Guard], mesh: &mut Coarse) -> bool {
             && lies_better
             && sites[..2]
                 .iter()
-                .any(|&site| guards[site as usize].lock != Some(crate::reduce::simplify::Hold::ExcludedParts))
+                .any(|&site| guards[site as usize].lock != Some(crate::reduce::simplify::StopReason::ExcludedParts))
             && !sites.iter().any(|site| touched.contains(site))
         {
             touched.extend(sites);

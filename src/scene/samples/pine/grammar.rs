@@ -41,7 +41,7 @@ fn trunk(length_m: f64, radius_m: f64) -> Symbol {
 }
 
 /// Rewrites the seed until nothing grows any more.
-pub fn grown(dice: &mut Dice) -> Vec<Symbol> {
+pub fn grown(dice: &mut Rng) -> Vec<Symbol> {
     let mut word = vec![trunk(0.25, 0.21), trunk(0.85, 0.19), trunk(0.85, 0.18), Symbol::Leader(0)];
     while word.iter().any(|symbol| matches!(symbol, Symbol::Leader(_) | Symbol::Shoot { .. })) {
         word = word.into_iter().flat_map(|symbol| rewritten(symbol, dice)).collect();
@@ -49,7 +49,7 @@ pub fn grown(dice: &mut Dice) -> Vec<Symbol> {
     word
 }
 
-fn rewritten(symbol: Symbol, dice: &mut Dice) -> Vec<Symbol> {
+fn rewritten(symbol: Symbol, dice: &mut Rng) -> Vec<Symbol> {
     let aside =
         |turn: DQuat, order, left_m| [Symbol::Push, Symbol::Turn(turn), Symbol::Shoot { order, left_m }, Symbol::Pop];
     match symbol {
@@ -91,9 +91,9 @@ fn rewritten(symbol: Symbol, dice: &mut Dice) -> Vec<Symbol> {
     }
 }
 
-pub(super) struct Dice(pub u64);
+pub(super) struct Rng(pub u64);
 
-impl Dice {
+impl Rng {
     pub(super) fn within(&mut self, low: f64, high: f64) -> f64 {
         self.0 = self.0.wrapping_add(1);
         low + (high - low) * random(self.0)

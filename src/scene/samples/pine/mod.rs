@@ -6,7 +6,7 @@ mod grammar;
 use std::f64::consts::TAU;
 
 use glam::{DQuat, DVec2, DVec3, dvec2, dvec3};
-use grammar::{Dice, Symbol};
+use grammar::{Rng, Symbol};
 use image::{ImageFormat, Rgba, RgbaImage};
 
 use super::{noise, random};
@@ -44,16 +44,16 @@ struct Vertex {
 }
 
 #[derive(Default)]
-struct Geometry {
+struct PineGeometry {
     vertices: Vec<Vertex>,
     indices: Vec<u32>,
 }
 
 /// The same seed gives the same tree.
 pub fn pine(seed: u32) -> Result<Asset, Invalid> {
-    let (mut wood, mut needles) = (Geometry::default(), Geometry::default());
+    let (mut wood, mut needles) = (PineGeometry::default(), PineGeometry::default());
     let (mut dice, mut turtle, mut stack) =
-        (Dice(u64::from(seed) << 32), Turtle { radius_m: 0.29, ..Turtle::default() }, Vec::new());
+        (Rng(u64::from(seed) << 32), Turtle { radius_m: 0.29, ..Turtle::default() }, Vec::new());
     for symbol in grammar::grown(&mut dice) {
         match symbol {
             Symbol::Wood { order, length_m, radius_m } => {
@@ -86,7 +86,7 @@ pub fn pine(seed: u32) -> Result<Asset, Invalid> {
     builder.finish()
 }
 
-impl Geometry {
+impl PineGeometry {
     fn add_ring(&mut self, turtle: &Turtle, sides: u32) -> u32 {
         for side in 0..sides {
             let normal = turtle.heading * DQuat::from_rotation_y(f64::from(side) / f64::from(sides) * TAU) * DVec3::Z;
@@ -109,7 +109,7 @@ impl Geometry {
         }
     }
 
-    fn add_needles(&mut self, turtle: &Turtle, dice: &mut Dice) {
+    fn add_needles(&mut self, turtle: &Turtle, dice: &mut Rng) {
         let count = (turtle.last_length_m * CARDS_PER_METRE).ceil();
         for card in 0..count as u32 {
             let back_m = turtle.last_length_m * f64::from(card) / count;
