@@ -16,15 +16,18 @@ const CUTS: u32 = 1000;
 
 pub fn run() -> Fallible<()> {
     let bytes = LevelFormat::Glb.write(&generated(2_000_000)?, &Links::default())?;
-    let (import, task) = (formats::read_bytes("ring.glb".as_ref(), &bytes)?, Task::default());
+    let import = formats::read_bytes("ring.glb".as_ref(), &bytes)?;
+    let task = Task::default();
     let primitive = &import.asset.meshes()[0].primitives[0];
     let vertices = vertex_data(primitive.positions());
-    let (mesh, mut groups) = (ClodMesh::new(primitive.indices(), &vertices), 0..);
+    let mesh = ClodMesh::new(primitive.indices(), &vertices);
+    let mut groups = 0..;
     let mut bare_build = || {
         clod_build(clod_default_config(CLUSTER_TRIANGLES), &mesh, |_, _| groups.next().unwrap_or_default());
         Ok(())
     };
-    let (bare, mut built) = (least(|| Ok(seconds(&mut bare_build)?.0))?, None);
+    let bare = least(|| Ok(seconds(&mut bare_build)?.0))?;
+    let mut built = None;
     let own = least(|| {
         built = None;
         let (own, clusters) = seconds(|| Ok(Hierarchy::build(&import, HierarchyKind::Clusters, &task)?))?;
@@ -34,9 +37,9 @@ pub fn run() -> Fallible<()> {
     let clusters = built.ok_or("nothing was built")?;
     line("Clusters of 2M generated triangles, measured", own, "Bare `clod_build`", Ok(bare));
 
-    let acuity = SelectionSettings::default().acuity();
+    let projection = SelectionSettings::default().projection();
     let eye = |step: u32| DVec3::splat(0.3) + dvec3(1.0, 0.2, 0.4) * f64::from(step) / 100.0;
-    let (own, _) = seconds(|| Ok((0..CUTS).map(|step| clusters.cut(eye(step), acuity).len()).sum::<usize>()))?;
+    let (own, _) = seconds(|| Ok((0..CUTS).map(|step| clusters.cut(eye(step), projection).len()).sum::<usize>()))?;
     line("1,000 cuts of those", own, "Bare `clod_build`", Ok(bare));
     let (own, _) = seconds(|| Ok(Hierarchy::build(&import, HierarchyKind::Tiles(DEFAULT_TILE_TRIANGLES), &task)?))?;
     line("Tiles of the same mesh, measured", own, "Bare `clod_build`", Ok(bare));

@@ -12,7 +12,8 @@ pub fn run(scratch: &Path) -> Fallible<()> {
         std::fs::write(&path, LevelFormat::Glb.write(&generated(millions * 1_000_000)?, &Links::default())?)?;
         bake_apart(&path, "preview")
     };
-    let ([small_s, small_mb], [large_s, large_mb]) = (bake(1)?, bake(10)?);
+    let [small_s, small_mb] = bake(1)?;
+    let [large_s, large_mb] = bake(10)?;
     line("Preview chain of 10M generated triangles, measured", large_s, "The same at 1M", Ok(small_s));
     println!("\nPeak memory: {large_mb:.0} MB at 10M triangles, and {small_mb:.0} MB at 1M.");
     Ok(())

@@ -46,7 +46,8 @@ pub fn run() -> Fallible<()> {
     if let Some(mesh) = &arguments.alone {
         return speed::bake_alone(mesh, arguments.quality);
     }
-    let (scratch, wants) = (tempfile::tempdir()?, |suite| arguments.only.is_empty() || arguments.only.contains(&suite));
+    let scratch = tempfile::tempdir()?;
+    let wants = |suite| arguments.only.is_empty() || arguments.only.contains(&suite);
     if let Some(folder) = arguments.folder.as_ref().filter(|_| wants(Suite::Errors)) {
         quality::run(folder, scratch.path())?;
     }

@@ -38,7 +38,8 @@ pub fn bare_asset(primitive: Primitive) -> Fallible<Asset> {
 impl Given {
     pub fn new(asset: &Asset, scratch: &Path) -> Fallible<Self> {
         let surface = asset.rest_surface();
-        let (mut points, mut known) = (Vec::new(), HashMap::default());
+        let mut points = Vec::new();
+        let mut known = HashMap::default();
         let weld = |&point: &u32| {
             let position = (surface.points[point as usize].as_vec3() + 0.0).to_array();
             *known.entry(position.map(f32::to_bits)).or_insert_with(|| {
@@ -54,13 +55,14 @@ impl Given {
             None,
         )?;
 
-        let (dressed_obj, bare_obj) = (scratch.join("dressed.obj"), scratch.join("bare.obj"));
-        let links = Links { material_library: "dressed.mtl".to_owned(), ..Links::default() };
-        let text = String::from_utf8(LevelFormat::Obj.write(asset, &links)?)?;
+        let dressed_obj = scratch.join("dressed.obj");
+        let bare_obj = scratch.join("bare.obj");
+        let entries = Links { material_library: "dressed.mtl".to_owned(), ..Links::default() };
+        let text = String::from_utf8(LevelFormat::Obj.write(asset, &entries)?)?;
         // As one object, so that every peer may share the triangles out as it likes. Textures play no part.
         std::fs::write(&dressed_obj, text.replace("\no ", "\n# "))?;
-        let library = String::from_utf8(LevelFormat::Obj.material_library(asset, &links).unwrap_or_default())?;
-        std::fs::write(scratch.join(&links.material_library), library)?;
+        let library = String::from_utf8(LevelFormat::Obj.material_library(asset, &entries).unwrap_or_default())?;
+        std::fs::write(scratch.join(&entries.material_library), library)?;
         std::fs::write(&bare_obj, LevelFormat::Obj.write(&bare_asset(bare.clone())?, &Links::default())?)?;
         Ok(Self { triangles: surface.faces.len(), bare, dressed_obj, bare_obj })
     }
@@ -82,9 +84,10 @@ impl Given {
 /// What a program printed, if it succeeded.
 fn run(command: &mut Command) -> Fallible<String> {
     let output = command.output().map_err(|error| format!("{}: {error}", command.get_program().display()))?;
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-        false => Err(String::from_utf8_lossy(&output.stderr).lines().last().unwrap_or("it failed").into()),
+    if output.status.success() {
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    } else {
+        Err(String::from_utf8_lossy(&output.stderr).lines().last().unwrap_or("it failed").into())
     }
 }
 

@@ -11,7 +11,7 @@ use super::peers::{Given, Peer};
 use super::{Fallible, header, row};
 use crate::app::document::DrawableLevel;
 use crate::asset::Asset;
-use crate::asset::flat::MaterialSet;
+use crate::asset::draw_mesh::MaterialSet;
 use crate::bake::settings::{BakeSettings, ErrorMetric, SelectionSettings, Target};
 use crate::bake::{Chain, Level, Source};
 use crate::base::cancel::Task;
@@ -82,12 +82,13 @@ pub fn run(folder: &Path, scratch: &Path) -> Fallible<()> {
 }
 
 fn level(chain: &Chain, request: usize) -> Option<&Arc<Level>> {
-    chain.links.iter().find(|link| link.request == request).map(|link| &link.level)
+    chain.entries.iter().find(|entry| entry.request == request).map(|entry| &entry.level)
 }
 
 /// How unlike the source a level looks at 300 pixels across, as the mean of six views.
 fn flip(source: &Source, level: &Arc<Level>) -> f64 {
-    let (drawn, radius) = ([DrawableLevel::source(source), DrawableLevel::level(source, level)], source.bounds.radius);
+    let drawn = [DrawableLevel::source(source), DrawableLevel::level(source, level)];
+    let radius = source.bounds.radius;
     let score = |toward_viewer| {
         let stage = PopCamera {
             toward_viewer,
@@ -107,15 +108,15 @@ fn flip(source: &Source, level: &Arc<Level>) -> f64 {
 
 /// Final's figures over each rival's, and the range of its counts as shares of their targets.
 fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
-    let (task, settings, nothing) = (Task::default(), BakeSettings::default(), source.aabb.diagonal() * 1e-4);
-    let (own, preview) = (
-        crate::bake::bake(&source, &settings, Quality::Final, &task)?,
-        crate::bake::bake(&source, &settings, Quality::Preview, &task)?,
-    );
+    let task = Task::default();
+    let settings = BakeSettings::default();
+    let nothing = source.aabb.diagonal() * 1e-4;
+    let own = crate::bake::bake(source, &settings, Quality::Final, &task)?;
+    let preview = crate::bake::bake(source, &settings, Quality::Preview, &task)?;
     let error = |level: &Level| level.surface_error().unwrap_or(f64::NAN);
     let is_same = |a: usize, b: usize| (a as f64 / b as f64 - 1.0).abs() <= SAME_COUNT;
     let mut ratios = Ratios::default();
-    for (own, preview) in own.links.iter().filter_map(|link| Some((&link.level, level(&preview, link.request)?))) {
+    for (own, preview) in own.entries.iter().filter_map(|entry| Some((&entry.level, level(&preview, entry.request)?))) {
         let [a, b] = [own, preview].map(|level| source.fidelity(level));
         if is_same(own.counts.triangles, preview.counts.triangles) {
             ratios.add("Preview", [error(own), error(preview)], nothing);
@@ -139,10 +140,11 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
         );
     }
 
-    let (given, tree) = (Given::new(source.asset(), scratch)?, Bvh::new(source.asset().rest_surface()));
+    let given = Given::new(source.asset(), scratch)?;
+    let bvh = Bvh::new(source.asset().rest_surface());
     let judge = |asset: &Asset| -> Fallible<(f64, Fidelity)> {
         Ok((
-            hausdorff(&tree, &Bvh::new(asset.rest_surface()), &task)?.upper,
+            hausdorff(&bvh, &Bvh::new(asset.rest_surface()), &task)?.upper,
             source.fidelity(&crate::bake::Level::new(
                 asset.clone(),
                 MaterialSet::new(asset).into(),
@@ -164,12 +166,15 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
         } else {
             let levels = reached.iter().map(|&count| Target::Triangles(count.max(1)).into()).collect();
             let again =
-                crate::bake::bake(&source, &BakeSettings { levels, ..settings.clone() }, Quality::Final, &task)?;
+                crate::bake::bake(source, &BakeSettings { levels, ..settings.clone() }, Quality::Final, &task)?;
             (0..reached.len())
-                .map(|request| again.links.iter().find(|link| link.request == request).map(|link| link.level.clone()))
+                .map(|request| {
+                    again.entries.iter().find(|entry| entry.request == request).map(|entry| entry.level.clone())
+                })
                 .collect()
         };
-        let (name, mut uvs) = (format!("{peer:?}"), Ratios::default());
+        let name = format!("{peer:?}");
+        let mut uvs = Ratios::default();
         for (theirs, ours) in levels.iter().zip(matched).filter_map(|(theirs, ours)| Some((theirs, ours?))) {
             if is_same(theirs.counts().triangles, ours.counts.triangles) {
                 let (their_error, their_fidelity) = judge(theirs)?;
@@ -182,15 +187,17 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
             worst_ratio = worst_ratio.into_iter().chain(ratios.mean(&name)).reduce(f64::max);
         }
     }
-    worst_ratio.inspect(|&ratio| ratios.add("Best peer", [ratio, 1.0], 0.0));
+    if let Some(ratio) = worst_ratio {
+        ratios.add("Best peer", [ratio, 1.0], 0.0);
+    }
 
-    let share = |link: &crate::bake::ChainEntry| match settings.levels[link.request].target() {
-        Some(Target::Ratio(ratio)) if link.level.missed().is_none() => {
-            Some(link.level.counts.triangles as f64 / (ratio * source.counts.triangles as f64).round())
+    let share = |entry: &crate::bake::ChainEntry| match settings.levels[entry.request].target() {
+        Some(Target::Ratio(ratio)) if entry.level.missed().is_none() => {
+            Some(entry.level.counts.triangles as f64 / (ratio * source.counts.triangles as f64).round())
         }
         _ => None,
     };
-    let lowest = own.links.iter().filter_map(share).fold(1.0, f64::min);
-    let held = settings.levels.len() - own.links.iter().filter_map(share).count();
+    let lowest = own.entries.iter().filter_map(share).fold(1.0, f64::min);
+    let held = settings.levels.len() - own.entries.iter().filter_map(share).count();
     Ok((ratios, human::percent(lowest) + &if held > 0 { format!(", {held} held") } else { String::new() }))
 }

@@ -11,7 +11,8 @@ use crate::base::cancel::Task;
 use crate::scene::{CameraPath, Key, SampleScene, Scatter, Scene, Setup, World};
 
 pub fn run(scratch: &Path) -> Fallible<()> {
-    let (task, scene_path) = (Task::default(), SampleScene::Park.prepare(scratch, &Task::default())?);
+    let task = Task::default();
+    let scene_path = SampleScene::Park.prepare(scratch, &Task::default())?;
     let keys = vec![
         Key::new(0.0, dvec3(0.0, 2.0, 150.0), DVec3::ZERO),
         Key::new(3599.0 / 60.0 + 1e-4, dvec3(0.0, 2.0, -100.0), dvec3(0.0, 0.0, -150.0)),
@@ -28,20 +29,22 @@ pub fn run(scratch: &Path) -> Fallible<()> {
         Ok(Setup::new(scene, world.clone(), world.props.clone()))
     };
     let plain = |setup: &Setup, frames: usize| {
-        let (selector, mut levels) = (setup.selector(0, &setup.screens[0], 60.0), vec![0; setup.bodies.len()]);
-        for eye in (0..frames).map(|frame| path.sight(frame, 60.0).camera.eye) {
-            for (body, level) in setup.bodies.iter().zip(&mut levels) {
-                *level = selector.level(body.center.distance(eye), DVec3::splat(body.scale), Some(*level));
+        let selector = setup.selector(0, &setup.screens[0], 60.0);
+        let mut levels = vec![0; setup.instances.len()];
+        for eye in (0..frames).map(|frame| path.frame_camera(frame, 60.0).camera.eye) {
+            for (instance, level) in setup.instances.iter().zip(&mut levels) {
+                *level = selector.level(instance.center.distance(eye), DVec3::splat(instance.scale), Some(*level));
             }
         }
         Ok(std::hint::black_box(levels))
     };
     let peer = "`Selector::level` alone, on one thread";
 
-    let (crowd, frames) = (setup(100_000)?, 100);
+    let crowd = setup(100_000)?;
+    let frames = 100;
     let select = || {
-        (0..frames).fold(None, |rungs: Option<Vec<u8>>, frame| {
-            Some(crowd.select(&crowd.screens[0], path.sight(frame, 60.0), rungs.as_deref()))
+        (0..frames).fold(None, |lods: Option<Vec<u8>>, frame| {
+            Some(crowd.select(&crowd.screens[0], path.frame_camera(frame, 60.0), lods.as_deref()))
         })
     };
     let own = least(|| Ok(seconds(|| Ok(std::hint::black_box(select())))?.0))?;

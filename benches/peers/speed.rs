@@ -10,7 +10,7 @@ use glam::dvec3;
 use super::peers::{Given, bare_asset, meshlab};
 use super::{Fallible, row};
 use crate::app::document::{OpenRequest, Session};
-use crate::asset::flat::DrawMesh;
+use crate::asset::draw_mesh::DrawMesh;
 use crate::asset::{Array, Asset, Primitive, Semantic, Stream, Topology};
 use crate::bake::settings::{BakeSettings, Target};
 use crate::bake::{Level, Source};
@@ -66,9 +66,12 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
         Ok(scratch.join(name))
     };
     let small = write("small.glb", &generated(100_000)?, LevelFormat::Glb)?;
-    let (path, task, settings) = (timed.unwrap_or(&small), Task::default(), BakeSettings::default());
+    let path = timed.unwrap_or(&small);
+    let task = Task::default();
+    let settings = BakeSettings::default();
     let import = formats::read(path)?;
-    let (given, all) = (Given::new(&import.asset, scratch)?, import.asset.counts().triangles);
+    let given = Given::new(&import.asset, scratch)?;
+    let all = import.asset.counts().triangles;
     let counts = [0.5, 0.25, 0.1, 0.03].map(|ratio| (all as f64 * ratio) as usize);
     let whole_bake = |import: formats::Import| {
         seconds(|| Ok(crate::bake::bake(&Source::new(import)?, &settings, Quality::Final, &task)?))
@@ -92,8 +95,10 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
         String::new(),
     ]);
 
-    let ((first, chain), second) = (whole_bake(import.clone())?, whole_bake(import.clone())?.0);
-    let (own, decimate) = (first.min(second), || meshlab(&["decimate".as_ref(), &given.bare_obj, scratch], &counts));
+    let (first, chain) = whole_bake(import.clone())?;
+    let second = whole_bake(import.clone())?.0;
+    let own = first.min(second);
+    let decimate = || meshlab(&["decimate".as_ref(), &given.bare_obj, scratch], &counts);
     line(
         "Final chain, measured",
         own,
@@ -103,13 +108,14 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     let appearance = least(|| {
         let source = Source::new(import.clone())?;
         let judge = |level: &Arc<Level>| {
-            let flat = DrawMesh::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
-            source.appearance_error(Renderable { flat: &flat, finishes: &source.finishes }, &task).map(drop)
+            let draw_mesh = DrawMesh::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
+            source.appearance_error(Renderable { draw_mesh: &draw_mesh, materials: &source.materials }, &task).map(drop)
         };
         Ok(seconds(|| Ok(chain.levels().try_for_each(judge)?))?.0)
     })?;
     line("Appearance of four levels", appearance, "The rest of that Final chain", Ok(own - appearance));
-    let (mut own, mut theirs) = (0.0, Ok(0.0));
+    let mut own = 0.0;
+    let mut theirs = Ok(0.0);
     for level in chain.levels() {
         let trees = || rayon::join(|| Bvh::new(import.asset.rest_surface()), || Bvh::new(level.asset.rest_surface()));
         let measure = |(a, b)| Ok(hausdorff(&a, &b, &task)?);
@@ -120,7 +126,8 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     line("Certified measure of four levels", own, "MeshLab's Hausdorff filter, both ways", theirs);
 
     let large = write("large.glb", &generated(1_000_000)?, LevelFormat::Glb)?;
-    let ([small_s, _], [large_s, peak_mb]) = (bake_apart(&small, "final")?, bake_apart(&large, "final")?);
+    let [small_s, _] = bake_apart(&small, "final")?;
+    let [large_s, peak_mb] = bake_apart(&large, "final")?;
     line("Final chain, 1M generated triangles", large_s, "The same at 100k", Ok(small_s));
     println!("\nPeak memory at 1M triangles: {peak_mb:.0} MB.");
     Ok(())

@@ -48,7 +48,7 @@ impl ChainEntry {
 /// The levels after the source, from fine to coarse.
 #[derive(Clone)]
 pub struct Chain {
-    pub links: Vec<ChainEntry>,
+    pub entries: Vec<ChainEntry>,
     pub skipped: Vec<Skipped>,
     /// A Final chain holds Preview's level wherever that is the better one.
     pub quality: Quality,
@@ -56,14 +56,15 @@ pub struct Chain {
 
 impl Chain {
     pub fn empty() -> Self {
-        Self { links: Vec::new(), skipped: Vec::new(), quality: Quality::Preview }
+        Self { entries: Vec::new(), skipped: Vec::new(), quality: Quality::Preview }
     }
 
     pub(super) fn of(outcomes: Vec<LevelOutcome>, source: &Source, settings: &BakeSettings, quality: Quality) -> Self {
-        let (mut chain, mut cuts) = (Self { quality, ..Self::empty() }, Cuts::default());
+        let mut chain = Self { quality, ..Self::empty() };
+        let mut cuts = Cuts::default();
         for (request, level) in outcomes {
             cuts.add(&settings.levels[request]);
-            let before = chain.links.last().map(|link| &*link.level);
+            let before = chain.entries.last().map(|entry| &*entry.level);
             let (counts, bytes) = before.map_or((source.counts, source.bytes), |before| (before.counts, before.bytes));
             let worthwhile = |level: Arc<Level>| {
                 let has_new_cuts = level.cuts != before.map(|before| before.cuts.clone()).unwrap_or_default();
@@ -74,7 +75,7 @@ impl Chain {
             };
             let missed = level.as_ref().ok().and_then(|level| level.missed());
             match level.and_then(|level| cut(source, level, &cuts)).and_then(worthwhile) {
-                Ok(level) => chain.links.push(ChainEntry { request, level, metric: settings.metric(request) }),
+                Ok(level) => chain.entries.push(ChainEntry { request, level, metric: settings.metric(request) }),
                 Err(reason) => chain.skipped.push(Skipped { request, reason, missed }),
             }
         }
@@ -82,7 +83,7 @@ impl Chain {
     }
 
     pub fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {
-        self.links.iter().map(|link| &link.level)
+        self.entries.iter().map(|entry| &entry.level)
     }
 
     /// Those of reading its hand-made levels.
@@ -102,7 +103,7 @@ impl Chain {
 
     /// Its selection rule on one of the profiles, or on the main screen. None until every level has been measured.
     pub fn selector(&self, selection: &SelectionSettings, profile: Option<&Profile>, radius: f64) -> Option<Selector> {
-        let levels: Option<Vec<_>> = self.links.iter().map(|link| Some((link.request, link.error()?))).collect();
+        let levels: Option<Vec<_>> = self.entries.iter().map(|entry| Some((entry.request, entry.error()?))).collect();
         Some(selection.selector_on(profile, &levels?, radius))
     }
 }

@@ -47,8 +47,8 @@ pub(super) fn cut(source: &Source, level: Arc<Level>, cuts: &Cuts) -> Result<Arc
         return Ok(known.clone());
     }
     let asset = apply(cuts, &level.asset).map_err(|cause| cause.0)?;
-    let finishes =
-        if cuts.drop_normal_maps { Arc::new(source.finishes.shared_with(&asset)) } else { source.finishes.clone() };
-    let cut = Arc::new(Level::new(asset, finishes, level.made.clone()).with_cuts(cuts.clone()));
+    let materials =
+        if cuts.drop_normal_maps { Arc::new(source.materials.shared_with(&asset)) } else { source.materials.clone() };
+    let cut = Arc::new(Level::new(asset, materials, level.made.clone()).with_cuts(cuts.clone()));
     Ok(latest().insert(cut).clone())
 }

@@ -35,10 +35,12 @@ impl Flag {
 
 /// For each level after the source. `selector` is the chain's.
 pub fn flags(chain: &Chain, source: &Source, selector: &Selector) -> Vec<Vec<Flag>> {
-    let (mut triangles, mut cuts) = (source.counts.triangles, Cuts::default());
+    let mut triangles = source.counts.triangles;
+    let mut cuts = Cuts::default();
     let of_level = |(level, index): (&Arc<Level>, usize)| {
         let saves_little = level.counts.triangles as f64 > triangles as f64 * LITTLE_SAVED && level.cuts == cuts;
-        (triangles, cuts) = (level.counts.triangles, level.cuts.clone());
+        triangles = level.counts.triangles;
+        cuts = level.cuts.clone();
         let flags = [
             (Flag::SavesLittle, saves_little),
             (Flag::NeverSelected, !selector.is_ever_selected(index)),

@@ -7,7 +7,7 @@ use glam::DVec3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::asset::flat::{DrawMesh, MaterialSet};
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::asset::{Asset, Counts};
 use crate::bake::settings::{Cuts, ErrorMetric};
 use crate::base::geometry::Bvh;
@@ -34,7 +34,7 @@ pub enum Goal {
 pub enum Provenance {
     Reduced {
         goal: Goal,
-        rules: SimplifyOptions,
+        options: SimplifyOptions,
         quality: Quality,
         reduction: Arc<Reduction>,
     },
@@ -110,14 +110,14 @@ impl<T> Lazy<T> {
 /// Any asset that stands in for the source, with what has been found out about it.
 pub struct Level {
     pub asset: Asset,
-    pub finishes: Arc<MaterialSet>,
+    pub materials: Arc<MaterialSet>,
     pub counts: Counts,
     /// Of its vertices and indices.
     pub bytes: usize,
     pub made: Provenance,
     pub cuts: Cuts,
-    tree: Lazy<Bvh>,
-    flat: Lazy<DrawMesh>,
+    bvh: Lazy<Bvh>,
+    draw_mesh: Lazy<DrawMesh>,
     pub(super) latest_cut: Mutex<Option<Arc<Level>>>,
     pub(super) distance: OnceLock<Distance>,
     pub(super) measured: OnceLock<Measurements>,
@@ -125,7 +125,7 @@ pub struct Level {
     pub(super) fidelity: OnceLock<Fidelity>,
     /// Other candidates for its place in a Final chain, once they have been made.
     pub(super) careful: [OnceLock<Arc<Level>>; 2],
-    pub(super) mended: OnceLock<Arc<Level>>,
+    pub(super) refined: OnceLock<Arc<Level>>,
 }
 
 /// Why a level has more triangles than were asked for.
@@ -138,22 +138,22 @@ pub struct MissedTarget {
 }
 
 impl Level {
-    pub fn new(asset: Asset, finishes: Arc<MaterialSet>, made: Provenance) -> Self {
+    pub fn new(asset: Asset, materials: Arc<MaterialSet>, made: Provenance) -> Self {
         Self {
             counts: asset.counts(),
             bytes: asset.geometry_bytes(),
             cuts: Cuts::default(),
-            tree: Lazy::new(),
-            flat: Lazy::new(),
+            bvh: Lazy::new(),
+            draw_mesh: Lazy::new(),
             latest_cut: Mutex::default(),
             distance: OnceLock::new(),
             asset,
-            finishes,
+            materials,
             made,
             measured: OnceLock::new(),
             least_error: OnceLock::new(),
             fidelity: OnceLock::new(),
-            mended: OnceLock::new(),
+            refined: OnceLock::new(),
             careful: Default::default(),
         }
     }
@@ -163,13 +163,13 @@ impl Level {
     }
 
     /// Of its rest pose, in asset space.
-    pub fn tree(&self) -> Arc<Bvh> {
-        self.tree.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || Bvh::new(self.asset.rest_surface()))
+    pub fn bvh(&self) -> Arc<Bvh> {
+        self.bvh.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || Bvh::new(self.asset.rest_surface()))
     }
 
     /// Its rest pose. `center` is that of the source's bounds.
-    pub fn flat(&self, center: DVec3) -> Arc<DrawMesh> {
-        self.flat.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || {
+    pub fn draw_mesh(&self, center: DVec3) -> Arc<DrawMesh> {
+        self.draw_mesh.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || {
             DrawMesh::new(&self.asset, self.asset.rest_pose(), center)
         })
     }
@@ -227,8 +227,8 @@ impl Level {
 
     pub fn missed(&self) -> Option<MissedTarget> {
         let Provenance::Reduced { goal: Goal::Triangles(target), ref reduction, .. } = self.made else { return None };
-        let (held_by, over_by) =
-            (reduction.held_by?, self.counts.triangles.checked_sub(target).filter(|&over| over > 0)?);
+        let held_by = reduction.held_by?;
+        let over_by = self.counts.triangles.checked_sub(target).filter(|&over| over > 0)?;
         let over = human::counted(over_by, "triangle", "triangles");
         let reason = format!("{over} over its target of {}, held by {}", human::count(target), held_by.cause());
         Some(MissedTarget { target, over_by, held_by, reason })

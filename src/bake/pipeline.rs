@@ -38,7 +38,7 @@ pub fn preview(
 
 pub fn measure(source: &Source, chain: &Chain, task: &Task) -> Result<(), Cancelled> {
     for (step, level) in chain.levels().enumerate().filter(|(_, level)| level.measured().is_none()) {
-        task.report(0.5 + 0.5 * step as f32 / chain.links.len() as f32, format!("Measuring level {}", step + 1));
+        task.report(0.5 + 0.5 * step as f32 / chain.entries.len() as f32, format!("Measuring level {}", step + 1));
         source.measure(level, task)?;
     }
     Ok(())
@@ -53,7 +53,7 @@ fn finalize(source: &Source, settings: &BakeSettings, task: &Task) -> Result<Cha
     let choose = |request: usize, fitted: &Arc<Level>| -> Result<_, BakeError> {
         Ok(match previews()?.iter().find(|preview| preview.0 == request) {
             Some((_, Ok(preview))) => tournament.choose(fitted, preview, settings.metric(request))?,
-            _ => tournament.mended(fitted)?.clone(),
+            _ => tournament.refined(fitted)?.clone(),
         })
     };
     // Collapsing keeps one thread busy, so the others make and measure Preview's levels, and then refine and measure
@@ -62,7 +62,7 @@ fn finalize(source: &Source, settings: &BakeSettings, task: &Task) -> Result<Cha
         scope.spawn(|_| {
             for preview in previews().into_iter().flatten().flat_map(|outcome| &outcome.1) {
                 // Held, so that a large level's is not built for each of the two.
-                let _tree = preview.tree();
+                let _bvh = preview.bvh();
                 if source.least_error(preview, &quiet).is_ok() {
                     source.fidelity(preview);
                 }

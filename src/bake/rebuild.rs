@@ -2,7 +2,7 @@
 
 use super::source::Source;
 use crate::asset::Asset;
-use crate::asset::flat::{DrawMesh, MaterialSet};
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::bake::settings::Rebuild;
 use crate::base::cancel::Task;
 use crate::base::error::{Invalid, invalid};
@@ -13,10 +13,10 @@ use crate::reduce::billboard;
 pub fn rebuild(technique: Rebuild, source: &Source, shown: &Asset, task: &Task) -> Result<Asset, Invalid> {
     let to_draw = |asset: &Asset| DrawMesh::new(asset, asset.rest_pose(), source.bounds.center);
     let appearance_error = |candidate: &Asset| {
-        let subject = Renderable { flat: &to_draw(candidate), finishes: &MaterialSet::new(candidate) };
+        let subject = Renderable { draw_mesh: &to_draw(candidate), materials: &MaterialSet::new(candidate) };
         source.appearance_error(subject, task).map_err(|cause| invalid!("{cause}"))
     };
-    let subject = Renderable { flat: &to_draw(shown), finishes: &source.finishes };
+    let subject = Renderable { draw_mesh: &to_draw(shown), materials: &source.materials };
     match technique {
         Rebuild::Billboard(options) => billboard::build(subject, source.bounds, options, appearance_error),
     }

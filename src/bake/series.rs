@@ -8,7 +8,7 @@ use super::cuts;
 use super::level::{Goal, Level, Provenance};
 use super::rebuild::rebuild;
 use super::source::Source;
-use crate::asset::flat::MaterialSet;
+use crate::asset::draw_mesh::MaterialSet;
 use crate::bake::settings::{BakeSettings, Cuts, ErrorMetric, Rebuild, Target, Technique};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::error::{FileError, Invalid};
@@ -54,18 +54,16 @@ fn goal(source: &Source, settings: &BakeSettings, request: usize) -> Option<Goal
 fn in_order(source: &Source, settings: &BakeSettings) -> Vec<usize> {
     let goals: Vec<_> = (0..settings.levels.len()).map(|request| goal(source, settings, request)).collect();
     let mut order: Vec<_> = (0..goals.len()).collect();
-    order
-        .chunk_by_mut(|&a, &b| {
-            goals[a].zip(goals[b]).is_some_and(|(a, b)| std::mem::discriminant(&a) == std::mem::discriminant(&b))
-        })
-        .for_each(|run| {
-            let coarseness = |&request: &usize| match goals[request] {
-                Some(Goal::Triangles(count)) => -(count as f64),
-                Some(Goal::Error(error, _)) => error,
-                None => 0.0,
-            };
-            run.sort_by(|a, b| coarseness(a).total_cmp(&coarseness(b)));
-        });
+    for run in order.chunk_by_mut(|&a, &b| {
+        goals[a].zip(goals[b]).is_some_and(|(a, b)| std::mem::discriminant(&a) == std::mem::discriminant(&b))
+    }) {
+        let coarseness = |&request: &usize| match goals[request] {
+            Some(Goal::Triangles(count)) => -(count as f64),
+            Some(Goal::Error(error, _)) => error,
+            None => 0.0,
+        };
+        run.sort_by(|a, b| coarseness(a).total_cmp(&coarseness(b)));
+    }
     order
 }
 
@@ -96,11 +94,11 @@ pub fn series(
             (Some(simplifier), Technique::Reduce) => {
                 let goal = goal(source, settings, request).unwrap_or(Goal::Triangles(source.counts.triangles));
                 let own = settings.of_level(request);
-                let rules = own.rules(source.asset());
-                let goes_on = own.chained && steps.iter().all(|step| !rules.lock_more_than(&step.1));
-                let own_steps = [if goes_on { steps.as_slice() } else { &[] }, &[(goal, rules.clone())]].concat();
+                let options = own.options(source.asset());
+                let goes_on = own.chained && steps.iter().all(|step| !options.lock_more_than(&step.1));
+                let own_steps = [if goes_on { steps.as_slice() } else { &[] }, &[(goal, options.clone())]].concat();
                 let from = base.as_deref().filter(|_| goes_on);
-                let reducer = Reducer { source, simplifier, base: from, rules: &rules, quality, task };
+                let reducer = Reducer { source, simplifier, base: from, options: &options, quality, task };
                 let level =
                     source.cache.get_or_make(LevelKey::Reduced(quality, own_steps.clone()), || reducer.level(goal))?;
                 if level.is_worthwhile(base.as_ref().map_or(source.counts, |base| base.counts)).is_ok() {
@@ -127,15 +125,15 @@ fn rebuilt(
     let dropped = Cuts { drop_parts, ..Cuts::default() };
     source.cache.get_or_make(LevelKey::Rebuilt(technique, dropped.drop_parts.clone()), || {
         let asset = rebuild(technique, source, &cuts::apply(&dropped, source.asset())?, task)?;
-        let finishes = Arc::new(MaterialSet::new(&asset));
-        Ok(Level::new(asset, finishes, Provenance::Rebuilt))
+        let materials = Arc::new(MaterialSet::new(&asset));
+        Ok(Level::new(asset, materials, Provenance::Rebuilt))
     })
 }
 
 fn in_source(source: &Source, number: usize) -> Result<Arc<Level>, String> {
     let asset = number.checked_sub(1).and_then(|index| source.import.artist_levels.get(index));
     let asset = asset.ok_or_else(|| format!("the source has no level {number} of its own"))?;
-    let make = || Ok(Level::new(asset.clone(), source.finishes.clone(), Provenance::InSource));
+    let make = || Ok(Level::new(asset.clone(), source.materials.clone(), Provenance::InSource));
     source.cache.get_or_make(LevelKey::InSource(number), make)
 }
 
@@ -150,11 +148,11 @@ fn hand_made(source: &Source, path: &Path) -> Result<Arc<Level>, FileError> {
     let import = formats::read_bytes(path, &bytes)?;
     import.require_surface()?;
     source.cache.get_or_make(LevelKey::File(path.to_owned(), import.fingerprint.clone()), || {
-        let finishes = Arc::new(MaterialSet::new(&import.asset));
-        let warnings = [import.warnings, finishes.decode_all()].concat();
+        let materials = Arc::new(MaterialSet::new(&import.asset));
+        let warnings = [import.warnings, materials.decode_all()].concat();
         let hash = files::hash(&bytes);
         let made = Provenance::File { path: path.to_owned(), hash, fingerprint: import.fingerprint, warnings };
-        Ok(Level::new(import.asset, finishes, made))
+        Ok(Level::new(import.asset, materials, made))
     })
 }
 
@@ -163,7 +161,7 @@ struct Reducer<'a> {
     source: &'a Source,
     simplifier: &'a Simplifier,
     base: Option<&'a Level>,
-    rules: &'a SimplifyOptions,
+    options: &'a SimplifyOptions,
     quality: Quality,
     task: &'a Task,
 }
@@ -178,15 +176,15 @@ impl Reducer<'_> {
 
     fn with_triangles(&self, count: usize, goal: Goal) -> Result<Level, Cancelled> {
         let Self { source, quality, .. } = *self;
-        let reduce = |method: Method| self.simplifier.reduce(method, count, self.rules, &source.finishes, self.task);
+        let reduce = |method: Method| self.simplifier.reduce(method, count, self.options, &source.materials, self.task);
         let mut reduction = reduce(Method::Collapse(quality, self.base.and_then(Level::reduction)))?;
         if quality == Quality::Final && matches!(goal, Goal::Error(..)) {
             reduction = reduce(Method::Mend(&reduction))?;
         }
         Ok(Level::new(
             reduction.asset.clone(),
-            source.finishes.clone(),
-            Provenance::Reduced { goal, rules: self.rules.clone(), quality, reduction: reduction.into() },
+            source.materials.clone(),
+            Provenance::Reduced { goal, options: self.options.clone(), quality, reduction: reduction.into() },
         ))
     }
 
@@ -200,8 +198,10 @@ impl Reducer<'_> {
             .map(|measured| measured.error(metric));
         // On a smooth surface the error is about inverse to the count.
         let mut count = base_error.map_or(start * 0.2, |error| start * error / wanted);
-        let (mut too_few, mut enough) = ((self.rules.min_triangles.max(4) as f64 - 1.0).min(start * 0.5), start * 0.9);
-        let (mut best, mut tries_left) = (None, if self.quality == Quality::Final { 5 } else { 8 });
+        let mut too_few = (self.options.min_triangles.max(4) as f64 - 1.0).min(start * 0.5);
+        let mut enough = start * 0.9;
+        let mut best = None;
+        let mut tries_left = if self.quality == Quality::Final { 5 } else { 8 };
         loop {
             count = count.clamp(too_few + 1.0, enough.max(too_few + 1.0));
             let level = self.with_triangles(count as usize, Goal::Error(wanted, metric))?;

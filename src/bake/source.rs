@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::cache::LevelCache;
 use super::level::{Distance, Level, Measurements};
-use crate::asset::flat::{DrawMesh, MaterialSet};
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::asset::{Asset, Counts, LocalPose};
 use crate::base::cancel::{Cancelled, Task, once, try_once};
 use crate::base::error::FileError;
@@ -20,7 +20,7 @@ use crate::measure::{
 use crate::reduce::health;
 use crate::reduce::health::HealthFinding;
 use crate::reduce::simplify::Simplifier;
-use crate::reduce::working::WeldedMesh;
+use crate::reduce::welded::WeldedMesh;
 
 /// Animation poses that errors are measured in. A large mesh gets fewer, down to the least.
 const POSES: std::ops::RangeInclusive<usize> = 8..=32;
@@ -36,15 +36,15 @@ pub struct Source {
     pub bounds: Sphere,
     pub aabb: Aabb,
     pub findings: Vec<HealthFinding>,
-    pub finishes: Arc<MaterialSet>,
+    pub materials: Arc<MaterialSet>,
     /// Its rest pose, ready to draw about the centre of its bounds.
-    pub flat: Arc<DrawMesh>,
+    pub draw_mesh: Arc<DrawMesh>,
     /// Of its rest pose, in asset space.
-    pub tree: Bvh,
-    portraits: ReferenceImages,
+    pub bvh: Bvh,
+    reference_images: ReferenceImages,
     views: OnceLock<AttributeImages>,
     /// Its animations at their extremes, and each morph target.
-    stances: Vec<LocalPose>,
+    local_poses: Vec<LocalPose>,
     silhouette: OnceLock<Silhouette>,
     /// None if there is no surface: only points and lines, or faces with no area.
     pub(super) simplifier: Option<Simplifier>,
@@ -70,32 +70,35 @@ impl Source {
 
     pub fn new(import: Import) -> Result<Self, FileError> {
         Self::require_memory(&import)?;
-        let (asset, counts, (aabb, bounds)) = (&import.asset, import.asset.counts(), Self::extent(&import)?);
+        let asset = &import.asset;
+        let counts = import.asset.counts();
+        let (aabb, bounds) = Self::extent(&import)?;
 
         let poses = (POSED_TRIANGLES / counts.triangles.max(1)).clamp(*POSES.start(), *POSES.end());
-        let stances = [LocalPose::extremes(asset, poses, bounds.radius), LocalPose::morphs(asset)];
+        let local_poses = [LocalPose::extremes(asset, poses, bounds.radius), LocalPose::morphs(asset)];
         let prepare = || {
             let mut mesh = WeldedMesh::new(asset);
             let findings = health::check_and_repair(asset, import.stray_vertices, &mut mesh);
             let has_surface = mesh.faces.iter().any(|face| mesh.triangle(face).area() > 0.0);
-            (findings, has_surface.then(|| Simplifier::new(asset.clone(), mesh, [&stances[0], &stances[1]])))
+            (findings, has_surface.then(|| Simplifier::new(asset.clone(), mesh, [&local_poses[0], &local_poses[1]])))
         };
-        let (tree, (findings, simplifier)) = rayon::join(|| Bvh::new(asset.rest_surface()), prepare);
-        let (finishes, silhouette, cache) =
-            (Arc::new(MaterialSet::new(asset)), OnceLock::new(), LevelCache::new(counts.triangles));
+        let (bvh, (findings, simplifier)) = rayon::join(|| Bvh::new(asset.rest_surface()), prepare);
+        let materials = Arc::new(MaterialSet::new(asset));
+        let silhouette = OnceLock::new();
+        let cache = LevelCache::new(counts.triangles);
         Ok(Self {
             bytes: asset.geometry_bytes(),
-            flat: Arc::new(DrawMesh::new(asset, asset.rest_pose(), bounds.center)),
-            portraits: ReferenceImages::default(),
+            draw_mesh: Arc::new(DrawMesh::new(asset, asset.rest_pose(), bounds.center)),
+            reference_images: ReferenceImages::default(),
             import,
             counts,
             bounds,
             aabb,
             findings,
-            finishes,
-            tree,
+            materials,
+            bvh,
             views: OnceLock::new(),
-            stances: stances.concat(),
+            local_poses: local_poses.concat(),
             silhouette,
             simplifier,
             cache,
@@ -104,7 +107,7 @@ impl Source {
 
     /// Those of reading it, and one for each texture that does not decode.
     pub fn warnings(&self) -> Vec<String> {
-        [&self.import.warnings[..], &self.finishes.decode_all()].concat()
+        [&self.import.warnings[..], &self.materials.decode_all()].concat()
     }
 
     pub fn asset(&self) -> &Asset {
@@ -117,23 +120,23 @@ impl Source {
     }
 
     pub fn silhouette(&self) -> Silhouette {
-        *once(&self.silhouette, || Silhouette::new(&self.flat, &self.finishes, self.bounds.radius))
+        *once(&self.silhouette, || Silhouette::new(&self.draw_mesh, &self.materials, self.bounds.radius))
     }
 
     fn distance(&self, level: &Level, task: &Task) -> Result<Distance, Cancelled> {
-        let at_rest = hausdorff(&self.tree, &level.tree(), task)?;
-        let posed = |stance: &LocalPose| {
-            let [source, level] =
-                [self.asset(), &level.asset].map(|asset| Bvh::new(asset.surface(&stance.pose(self.asset(), asset))));
+        let at_rest = hausdorff(&self.bvh, &level.bvh(), task)?;
+        let posed = |local_pose: &LocalPose| {
+            let [source, level] = [self.asset(), &level.asset]
+                .map(|asset| Bvh::new(asset.surface(&local_pose.pose(self.asset(), asset))));
             // An animation can scale a thing to nothing, or to more than a number holds.
-            let is_sound = [&source, &level].iter().all(|tree| (1e-30..1e30).contains(&tree.aabb().diagonal()));
+            let is_sound = [&source, &level].iter().all(|bvh| (1e-30..1e30).contains(&bvh.aabb().diagonal()));
             if is_sound {
                 hausdorff_above(&source, &level, at_rest.lower, task).map(|found| found.upper)
             } else {
                 Ok(0.0)
             }
         };
-        let posed_errors: Vec<_> = self.stances.par_iter().map(posed).collect::<Result<_, _>>()?;
+        let posed_errors: Vec<_> = self.local_poses.par_iter().map(posed).collect::<Result<_, _>>()?;
         Ok(Distance { at_rest, posed: posed_errors.into_iter().reduce(f64::max).map(|posed| posed.max(at_rest.upper)) })
     }
 
@@ -145,13 +148,14 @@ impl Source {
     pub(super) fn measure(&self, level: &Level, task: &Task) -> Result<Measurements, Cancelled> {
         let measure = || {
             let Distance { at_rest, posed } = *try_once(&level.distance, || self.distance(level, task))?;
-            let flat = level.flat(self.bounds.center);
-            let silhouette = Silhouette::new(&flat, &level.finishes, self.bounds.radius);
+            let draw_mesh = level.draw_mesh(self.bounds.center);
+            let silhouette = Silhouette::new(&draw_mesh, &level.materials, self.bounds.radius);
             Ok(Measurements {
                 surface_error: at_rest.upper,
                 worst_at: at_rest.worst_at,
                 posed_error: posed,
-                appearance_error: self.appearance_error(Renderable { flat: &flat, finishes: &level.finishes }, task)?,
+                appearance_error: self
+                    .appearance_error(Renderable { draw_mesh: &draw_mesh, materials: &level.materials }, task)?,
                 coverage: silhouette.covered_px as f64 / self.silhouette().covered_px.max(1) as f64,
                 overdraw: silhouette.overdraw(),
             })
@@ -161,20 +165,21 @@ impl Source {
 
     /// Of anything that is drawn about the centre of the source's bounds.
     pub fn appearance_error(&self, level: Renderable, task: &Task) -> Result<f64, Cancelled> {
-        let source = Renderable { flat: &self.flat, finishes: &self.finishes };
-        appearance_error(source, &self.portraits, level, self.bounds.radius, task)
+        let source = Renderable { draw_mesh: &self.draw_mesh, materials: &self.materials };
+        appearance_error(source, &self.reference_images, level, self.bounds.radius, task)
     }
 
     /// What a level's surface error is at the least. It takes a tenth of the time of certifying it.
     pub(super) fn least_error(&self, level: &Level, task: &Task) -> Result<f64, Cancelled> {
-        try_once(&level.least_error, || at_vertices(&self.tree, &level.tree(), task)).copied()
+        try_once(&level.least_error, || at_vertices(&self.bvh, &level.bvh(), task)).copied()
     }
 
     pub fn fidelity(&self, level: &Level) -> Fidelity {
         *once(&level.fidelity, || {
-            let own = once(&self.views, || AttributeImages::new(&self.flat, &self.finishes, self.bounds.radius));
-            let other = AttributeImages::new(&level.flat(self.bounds.center), &level.finishes, self.bounds.radius);
-            fidelity([(&self.tree, own), (&level.tree(), &other)])
+            let own = once(&self.views, || AttributeImages::new(&self.draw_mesh, &self.materials, self.bounds.radius));
+            let other =
+                AttributeImages::new(&level.draw_mesh(self.bounds.center), &level.materials, self.bounds.radius);
+            fidelity([(&self.bvh, own), (&level.bvh(), &other)])
         })
     }
 }

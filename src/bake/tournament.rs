@@ -44,7 +44,7 @@ impl Tournament<'_> {
         let mut best = preview;
         let careful =
             (self.source.counts.triangles <= CAREFUL_TRIANGLES).then(|| self.careful(rough, 0)).transpose()?;
-        for other in careful.into_iter().chain([self.mended(preview)?]) {
+        for other in careful.into_iter().chain([self.refined(preview)?]) {
             if self.is_better(other, preview)? && error(other)? <= error(best)? {
                 best = other;
             }
@@ -54,7 +54,7 @@ impl Tournament<'_> {
 
     fn nearest(&self, rough: &Arc<Level>, preview: &Arc<Level>) -> Result<Arc<Level>, Cancelled> {
         let error = |level: &Level| self.source.distance_error(level, self.task);
-        let (fitted, _) = rayon::join(|| self.mended(rough), || self.source.fidelity(preview));
+        let (fitted, _) = rayon::join(|| self.refined(rough), || self.source.fidelity(preview));
         let fitted = fitted?;
         let Provenance::Reduced { goal: Goal::Triangles(target), .. } = fitted.made else {
             return Ok(if self.is_better(fitted, preview)? { fitted } else { preview }.clone());
@@ -68,7 +68,8 @@ impl Tournament<'_> {
         }
         let mut best = if self.is_better(fitted, preview)? { fitted } else { preview };
         // Where the fit is barred or gains little, a more careful one may do, or Preview's own level mended.
-        let (mut may_take_care, mut fits) = (self.source.counts.triangles <= CAREFUL_TRIANGLES, vec![fitted]);
+        let mut may_take_care = self.source.counts.triangles <= CAREFUL_TRIANGLES;
+        let mut fits = vec![fitted];
         for degree in [Some(0), Some(1), None] {
             let clear_gain = error(preview)? * CLEAR_GAIN;
             // Where only the fit met the target, Preview's error is no yardstick.
@@ -80,7 +81,7 @@ impl Tournament<'_> {
                 Some(_) => continue,
                 // Mending cannot bring back what is gone.
                 None if error(preview)? > error(fitted)? * LOST_PART_GAIN => break,
-                None => self.mended(preview)?,
+                None => self.refined(preview)?,
             };
             may_take_care = error(other)? <= clear_gain;
             if self.is_better(other, preview)? && error(other)? < error(best)? {
@@ -90,14 +91,13 @@ impl Tournament<'_> {
         }
         // What Preview saves by losing a rope buys it better shading elsewhere, which is no reason to lose it. So if no fit
         // is as faithful, the best shaded of those that keep the rope is taken.
-        let (lost, mut keepers) = (error(best)?, Vec::new());
+        let lost = error(best)?;
+        let mut keepers = Vec::new();
         for fit in fits.into_iter().filter(|fit| fit.counts.triangles <= target.max(best.counts.triangles)) {
             let keeps_a_part = lost > (error(fit)? * LOST_PART_GAIN).max(self.source.bounds.radius * LOST_PART_RADIUS);
-            keepers.extend(
-                (keeps_a_part
-                    && self.source.fidelity(fit).rms <= self.source.fidelity(preview).rms * FIDELITY_ALLOWANCE)
-                    .then_some(fit),
-            );
+            if keeps_a_part && self.source.fidelity(fit).rms <= self.source.fidelity(preview).rms * FIDELITY_ALLOWANCE {
+                keepers.push(fit);
+            }
         }
         let shading = |level: &Level| self.source.fidelity(level).normal_deg;
         Ok(keepers.into_iter().min_by(|a, b| shading(a).total_cmp(&shading(b))).unwrap_or(best).clone())
@@ -136,15 +136,15 @@ impl Tournament<'_> {
 
     /// A level with its worst places mended, which is a candidate of Final quality. One that was made for an error is
     /// as good as it needs to be.
-    pub(super) fn mended<'a>(&self, level: &'a Arc<Level>) -> Result<&'a Arc<Level>, Cancelled> {
+    pub(super) fn refined<'a>(&self, level: &'a Arc<Level>) -> Result<&'a Arc<Level>, Cancelled> {
         let Some(reduction) = level.reduction() else { return Ok(level) };
-        self.remade(level, &level.mended, Method::Mend(reduction))
+        self.remade(level, &level.refined, Method::Mend(reduction))
     }
 
     /// A Final level made again from the source, with more care for its shading and mapping. `degree` is 0 or 1.
     fn careful<'a>(&self, level: &'a Arc<Level>, degree: usize) -> Result<&'a Arc<Level>, Cancelled> {
-        let method = Method::CollapseCarefully { care: [1.0, 3.0][degree] };
-        self.mended(self.remade(level, &level.careful[degree], method)?)
+        let method = Method::CollapseCarefully { attribute_weight: [1.0, 3.0][degree] };
+        self.refined(self.remade(level, &level.careful[degree], method)?)
     }
 
     /// A level that was made for a count, made again by another method and kept in `cell`. Any other stays as it is.
@@ -154,18 +154,16 @@ impl Tournament<'_> {
         cell: &'a OnceLock<Arc<Level>>,
         method: Method,
     ) -> Result<&'a Arc<Level>, Cancelled> {
-        let (Some(simplifier), &Provenance::Reduced { goal: goal @ Goal::Triangles(count), ref rules, .. }) =
+        let (Some(simplifier), &Provenance::Reduced { goal: goal @ Goal::Triangles(count), ref options, .. }) =
             (&self.source.simplifier, &level.made)
         else {
             return Ok(level);
         };
         try_once(cell, || {
-            let reduction = Arc::new(simplifier.reduce(method, count, rules, &self.source.finishes, self.task)?);
-            let (asset, made) = (
-                reduction.asset.clone(),
-                Provenance::Reduced { goal, rules: rules.clone(), quality: Quality::Final, reduction },
-            );
-            Ok(Arc::new(Level::new(asset, self.source.finishes.clone(), made)))
+            let reduction = Arc::new(simplifier.reduce(method, count, options, &self.source.materials, self.task)?);
+            let asset = reduction.asset.clone();
+            let made = Provenance::Reduced { goal, options: options.clone(), quality: Quality::Final, reduction };
+            Ok(Arc::new(Level::new(asset, self.source.materials.clone(), made)))
         })
     }
 }

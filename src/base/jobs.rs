@@ -35,7 +35,8 @@ pub struct Job<T> {
 impl<T: Send + 'static> Job<T> {
     pub fn spawn(wake: &Wake, work: impl FnOnce(&Task) -> T + Send + 'static) -> Self {
         let (sender, result) = channel();
-        let (task, wake) = (Task::default(), wake.clone());
+        let task = Task::default();
+        let wake = wake.clone();
         let handle = task.clone();
         std::thread::spawn(move || {
             let outcome = caught(|| work(&handle));

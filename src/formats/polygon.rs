@@ -18,9 +18,9 @@ pub fn triangulate(corners: &[DVec3]) -> Vec<[usize; 3]> {
     };
 
     let (across, up) = normal.any_orthonormal_pair();
-    let flat = corners.iter().map(|&corner| [across, up].map(|axis| axis.dot(corner - corners[0])));
+    let draw_mesh = corners.iter().map(|&corner| [across, up].map(|axis| axis.dot(corner - corners[0])));
     let mut indices: Vec<usize> = Vec::new();
-    earcut::Earcut::new().earcut(flat, &[], &mut indices);
+    earcut::Earcut::new().earcut(draw_mesh, &[], &mut indices);
     let facing = |&[a, b, c]: &[usize; 3]| if normal_of([a, b, c]).dot(normal) < 0.0 { [a, c, b] } else { [a, b, c] };
     let mut triangles: Vec<_> = indices.as_chunks().0.iter().map(facing).collect();
 

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use glam::Vec4;
 use rayon::prelude::*;
 
-use crate::asset::flat::{DrawMesh, MaterialSet};
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::base::cancel::{Cancelled, Task, once};
 use crate::measure::raster::{Picture, RasterCamera, directions};
 
@@ -55,9 +55,12 @@ impl DisplayImage {
     /// The sum of the fourth powers of what `other` does not explain, and the count of covered pixels.
     fn unexplained_by(&self, other: &Self, shift: Shift) -> [u64; 2] {
         let [own, middle] = [self, other].map(|screen| &screen.bytes[4 * (self.side_px + 1)..]);
-        let (mut low, mut high) = (other.spread(u8::min), other.spread(u8::max));
+        let mut low = other.spread(u8::min);
+        let mut high = other.spread(u8::max);
         for ends in [&mut low, &mut high].into_iter().filter(|_| shift == Shift::HalfPixel) {
-            ends.iter_mut().zip(middle).for_each(|(end, &middle)| *end = end.midpoint(middle));
+            for (end, &middle) in ends.iter_mut().zip(middle) {
+                *end = end.midpoint(middle);
+            }
         }
         let outside = own
             .iter()
@@ -82,16 +85,17 @@ enum Shift {
 /// An asset to be drawn, about the centre of the source's bounding sphere.
 #[derive(Clone, Copy)]
 pub struct Renderable<'a> {
-    pub flat: &'a DrawMesh,
-    pub finishes: &'a MaterialSet,
+    pub draw_mesh: &'a DrawMesh,
+    pub materials: &'a MaterialSet,
 }
 
 /// One view at each size that a drawing gives, the smallest first.
 fn screens(subject: Renderable, toward_viewer: glam::DVec3, radius: f64, drawing: usize) -> Vec<DisplayImage> {
-    let shot =
+    let camera =
         RasterCamera::new(toward_viewer, radius * FRAME_EIGHTHS as f64 / 8.0, DRAWN_PX[drawing] * FRAME_EIGHTHS / 8);
     let smaller = |picture: &Picture| (drawing == 0 && picture.size_px[0] >= 2 * SMALLEST_PX).then(|| picture.halved());
-    let pictures = std::iter::successors(Some(super::raster::picture(&shot, subject.flat, subject.finishes)), smaller);
+    let pictures =
+        std::iter::successors(Some(super::raster::picture(&camera, subject.draw_mesh, subject.materials)), smaller);
     let mut screens: Vec<_> = pictures.map(|picture| DisplayImage::new(&picture)).collect();
     screens.reverse();
     screens
@@ -101,10 +105,10 @@ fn screens(subject: Renderable, toward_viewer: glam::DVec3, radius: f64, drawing
 #[derive(Default)]
 pub struct ReferenceImages([[OnceLock<Vec<DisplayImage>>; VIEWS]; DRAWN_PX.len()]);
 
-/// The bounding diameter over that size, which is a length. `portraits` must be those of `source`.
+/// The bounding diameter over that size, which is a length. `reference_images` must be those of `source`.
 pub fn appearance_error(
     source: Renderable,
-    portraits: &ReferenceImages,
+    reference_images: &ReferenceImages,
     level: Renderable,
     radius: f64,
     task: &Task,
@@ -112,13 +116,11 @@ pub fn appearance_error(
     // At each size, as a share of the most that goes unseen.
     let mut seen = Vec::new();
 
-    for (drawing, portraits) in portraits.0.iter().enumerate() {
+    for (drawing, reference_images) in reference_images.0.iter().enumerate() {
         let view = |(direction, portrait)| {
             task.check()?;
-            let (own, other) = (
-                once(portrait, || screens(source, direction, radius, drawing)),
-                screens(level, direction, radius, drawing),
-            );
+            let own = once(portrait, || screens(source, direction, radius, drawing));
+            let other = screens(level, direction, radius, drawing);
             let last = own.iter().zip(&other).next_back().filter(|_| drawing == DRAWN_PX.len() - 1);
             let sizes = own
                 .iter()
@@ -129,7 +131,7 @@ pub fn appearance_error(
                 .map(|((a, b), shift)| [a.unexplained_by(b, shift), b.unexplained_by(a, shift)])
                 .collect::<Vec<_>>())
         };
-        let views: Vec<_> = directions(VIEWS).zip(portraits).map(view).collect::<Result<_, _>>()?;
+        let views: Vec<_> = directions(VIEWS).zip(reference_images).map(view).collect::<Result<_, _>>()?;
         for size in 0..views[0].len() {
             let [sum, covered] =
                 [0, 1].map(|part| views.iter().flat_map(|view| view[size]).map(|sums| sums[part]).sum::<u64>());

@@ -8,8 +8,8 @@ use glam::{DMat3, DVec3};
 use rayon::prelude::*;
 
 use super::CHUNK;
-use super::peel::ConnectedSurface;
-use super::piece::ConvexPolygon;
+use super::clip::ConnectedSurface;
+use super::polygon::ConvexPolygon;
 use crate::base::geometry::{Surface, Triangle};
 
 /// The faces of `from` that are not shown to be within `limit` of `to`. They may still be.
@@ -42,14 +42,14 @@ impl Flood<'_> {
             return false;
         }
         let own_from_asset = DMat3::from_cols(b - a, c - a, triangle.normal()).inverse();
-        self.seed = self.to.tree.below(triangle.centroid(), self.seed, self.limit * 0.1, self.limit).face;
+        self.seed = self.to.bvh.below(triangle.centroid(), self.seed, self.limit * 0.1, self.limit).face;
         self.seen.clear();
         self.seen.insert(self.seed);
         self.open.clear();
         self.open.push(self.seed);
         let mut holds_center = false;
         while let Some(face) = self.open.pop() {
-            let [p, q, r] = self.to.tree.triangle(face).0;
+            let [p, q, r] = self.to.bvh.triangle(face).0;
             let corners = [own_from_asset * (p - a), own_from_asset * (q - a), own_from_asset * (r - a)];
             let turn = |edge: usize| {
                 (corners[edge].truncate() - 1.0 / 3.0).perp_dot(corners[(edge + 1) % 3].truncate() - 1.0 / 3.0)
@@ -81,7 +81,9 @@ impl Flood<'_> {
             let mut piece = ConvexPolygon::new(corners);
             for side in 0..3 {
                 let mut beyond = [0.0; ConvexPolygon::CAPACITY];
-                beyond.iter_mut().zip(piece.corners()).for_each(|(beyond, &corner)| *beyond = -weights(corner)[side]);
+                for (beyond, &corner) in beyond.iter_mut().zip(piece.corners()) {
+                    *beyond = -weights(corner)[side];
+                }
                 if beyond[..piece.corners().len()].iter().all(|&beyond| beyond > 0.0) {
                     return true;
                 }

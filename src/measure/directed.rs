@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
+use super::clip::{Clipper, ConnectedSurface};
 use super::hausdorff::FLOOR;
-use super::peel::{Clipper, ConnectedSurface};
 use super::search::Search;
 use super::{CHUNK, Hausdorff};
 use crate::base::cancel::{Cancelled, Task};
@@ -38,56 +38,66 @@ pub struct Directed<L> {
     pub landed: Vec<(L, Vec<SubTriangle>)>,
 }
 
-/// `shards` are of `from`, with those that are near each other together. Distances up to `known` are not told apart.
+/// `sub_triangles` are of `from`, with those that are near each other together. Distances up to `known` are not told apart.
 /// `label` takes a face of `to`, and gives None where nobody needs to know what lies on it.
 pub fn directed<L: Copy + PartialEq + Send>(
-    (shards, from): (Vec<SubTriangle>, &Surface),
+    (sub_triangles, from): (Vec<SubTriangle>, &Surface),
     to: &ConnectedSurface,
     known: f64,
     label: impl Fn(u32) -> Option<L> + Sync,
     task: &Task,
 ) -> Result<Directed<L>, Cancelled> {
-    let (mut lower, mut hint, mut extent) = (0.0, 0, Aabb::EMPTY);
-    for point in
-        shards.iter().step_by(shards.len().div_ceil(PROBES).max(16)).map(|shard| shard.triangle(from).centroid())
+    let mut lower = 0.0;
+    let mut hint = 0;
+    let mut extent = Aabb::EMPTY;
+    for point in sub_triangles
+        .iter()
+        .step_by(sub_triangles.len().div_ceil(PROBES).max(16))
+        .map(|sub_triangle| sub_triangle.triangle(from).centroid())
     {
-        let near = to.tree.near_enough(point, hint, known.max(lower));
-        (lower, hint, extent) = (near.distance.max(lower), near.face, extent.with(point));
+        let near = to.bvh.near_enough(point, hint, known.max(lower));
+        lower = near.distance.max(lower);
+        hint = near.face;
+        extent = extent.with(point);
     }
     let start = Hausdorff { lower: if lower > known { lower } else { 0.0 }, ..Hausdorff::default() };
     let floor = known.max(extent.diagonal() * FLOOR);
-    let chunk = |shards: Vec<SubTriangle>| {
+    let chunk = |sub_triangles: Vec<SubTriangle>| {
         task.check()?;
-        let (mut peeler, mut landed) = (Clipper::new(Search::new(&to.tree, start, floor, GAP), to), Vec::new());
-        for shard in shards {
-            let triangle = shard.triangle(from);
-            let (mut first, mut is_mixed) = (peeler.bound_whole(&triangle).map(&label), false);
+        let mut clipper = Clipper::new(Search::new(&to.bvh, start, floor, GAP), to);
+        let mut landed = Vec::new();
+        for sub_triangle in sub_triangles {
+            let triangle = sub_triangle.triangle(from);
+            let mut first = clipper.bound_whole(&triangle).map(&label);
+            let mut is_mixed = false;
             if first.is_none() {
-                peeler.bound(&triangle, |_, face| is_mixed |= *first.get_or_insert(label(face)) != label(face));
+                clipper.bound(&triangle, |_, face| is_mixed |= *first.get_or_insert(label(face)) != label(face));
             }
             // Few are, so it is quicker to cut those again than to keep the pieces of all.
             if is_mixed {
-                peeler.bound(&triangle, |corners, face| {
+                clipper.bound(&triangle, |corners, face| {
                     let fan = (2..corners.len().max(3))
                         .map(|end| [0, end - 1, end].map(|at| corners[at.min(corners.len() - 1)]));
-                    fan.for_each(|corners| land(&mut landed, label(face), SubTriangle::Part(Triangle(corners).into())));
+                    for corners in fan {
+                        land(&mut landed, label(face), SubTriangle::Part(Triangle(corners).into()));
+                    }
                 });
             } else {
-                land(&mut landed, first.flatten(), shard);
+                land(&mut landed, first.flatten(), sub_triangle);
             }
         }
-        Ok((peeler.search.found.upper, landed))
+        Ok((clipper.search.found.upper, landed))
     };
     let (uppers, landed): (Vec<_>, Vec<_>) =
-        shards.into_par_iter().chunks(CHUNK).map(chunk).collect::<Result<_, _>>()?;
+        sub_triangles.into_par_iter().chunks(CHUNK).map(chunk).collect::<Result<_, _>>()?;
     Ok(Directed { upper: uppers.into_iter().fold(0.0, f64::max), landed: landed.into_iter().flatten().collect() })
 }
 
 #[inline]
-fn land<L: Copy + PartialEq>(runs: &mut Vec<(L, Vec<SubTriangle>)>, label: Option<L>, shard: SubTriangle) {
+fn land<L: Copy + PartialEq>(runs: &mut Vec<(L, Vec<SubTriangle>)>, label: Option<L>, sub_triangle: SubTriangle) {
     let Some(label) = label else { return };
     match runs.iter_mut().find(|run| run.0 == label) {
-        Some(run) => run.1.push(shard),
-        None => runs.push((label, vec![shard])),
+        Some(run) => run.1.push(sub_triangle),
+        None => runs.push((label, vec![sub_triangle])),
     }
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::statistics::distances;
-use crate::asset::flat::{DrawMesh, MaterialSet};
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::base::geometry::Bvh;
 use crate::measure::raster::{RasterCamera, directions};
 
@@ -33,10 +33,10 @@ pub struct Fidelity {
 pub struct AttributeImages(Vec<Option<(Vec3, Option<Vec2>)>>);
 
 impl AttributeImages {
-    /// `radius` is the source's, and `flat` is drawn about the centre of the source's bounds.
-    pub fn new(flat: &DrawMesh, finishes: &MaterialSet, radius: f64) -> Self {
+    /// `radius` is the source's, and `draw_mesh` is drawn about the centre of the source's bounds.
+    pub fn new(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Self {
         let view = |direction| {
-            let seen = RasterCamera::new(direction, radius, VIEW_PX).nearest(flat, finishes).into_iter();
+            let seen = RasterCamera::new(direction, radius, VIEW_PX).nearest(draw_mesh, materials).into_iter();
             seen.map(|seen| seen.map(|(batch, fragment)| (fragment.normal(batch), fragment.blend(&batch.uvs[0]))))
         };
         Self(directions(VIEWS).flat_map_iter(view).collect())

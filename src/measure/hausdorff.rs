@@ -28,7 +28,8 @@ pub fn hausdorff_above(a: &Bvh, b: &Bvh, known: f64, task: &Task) -> Result<Haus
     let mut found = directions[0].farthest_corner().max(directions[1].farthest_corner());
     for direction in &directions {
         let search = |faces: &[u32]| {
-            let (mut search, points) = (Search::new(direction.to, found, floor, GAP), &direction.from.surface().points);
+            let mut search = Search::new(direction.to, found, floor, GAP);
+            let points = &direction.from.surface().points;
             for [a, b, c] in faces.iter().map(|&face| direction.from.surface().faces[face as usize]) {
                 task.check()?;
                 let [a, b, c] = [a as usize, b as usize, c as usize];
@@ -99,7 +100,9 @@ impl<'a> Direction<'a> {
         };
         let found: Vec<_> = order.par_chunks(CHUNK).map(chunk).collect::<Result<_, _>>()?;
         let mut nearest = vec![Nearest { face: 0, distance: 0.0 }; points.len()];
-        order.iter().zip(found.into_iter().flatten()).for_each(|(&point, found)| nearest[point as usize] = found);
+        for (&point, found) in order.iter().zip(found.into_iter().flatten()) {
+            nearest[point as usize] = found;
+        }
         Ok(Self { from, to, nearest, enough })
     }
 

@@ -1,12 +1,12 @@
 //! How far apart two surfaces are, and how unlike they look.
 
 mod appearance;
+mod clip;
 mod cover;
 mod directed;
 mod fidelity;
 mod hausdorff;
-mod peel;
-mod piece;
+mod polygon;
 pub mod pop;
 pub mod raster;
 mod search;
@@ -14,11 +14,11 @@ pub mod select;
 mod statistics;
 
 pub use appearance::{ReferenceImages, Renderable, appearance_error};
+pub use clip::ConnectedSurface;
 pub use cover::uncovered;
 pub use directed::{Directed, SubTriangle, directed};
 pub use fidelity::{AttributeImages, Fidelity, fidelity};
 pub use hausdorff::{ROUNDING, at_vertices, far_points, hausdorff, hausdorff_above};
-pub use peel::ConnectedSurface;
 pub use search::Hausdorff;
 pub use statistics::{Statistics, statistics};
 

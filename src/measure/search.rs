@@ -6,7 +6,7 @@
 
 use glam::DVec3;
 
-use super::piece::{ConvexPolygon, Plane};
+use super::polygon::{ConvexPolygon, Plane};
 use crate::base::geometry::{Bvh, Triangle};
 
 /// Cuts allowed to one chunk of triangles. Past them the bound is still true, only looser.
@@ -43,7 +43,8 @@ impl<'a> Search<'a> {
 
     /// `hints` has a face of the other surface for each corner.
     pub fn bound(&mut self, triangle: Triangle, hints @ [a, b, c]: [u32; 3]) {
-        let (to, limit) = (self.to, self.limit().powi(2));
+        let to = self.to;
+        let limit = self.limit().powi(2);
         // Most triangles are settled by a face that one of their corners has already found.
         for (corner, is_new) in [true, b != a, c != a && c != b].into_iter().enumerate() {
             let within = |worst: f64, step: usize| {
@@ -67,7 +68,8 @@ impl<'a> Search<'a> {
             // The face beneath a piece bounds it about as well as the nearest, and is found much sooner.
             let near = to.below(center, hint, self.found.lower.max(self.floor) * 0.2, self.found.lower * 0.98);
             if near.distance > self.found.lower.max(self.floor * 0.2) {
-                (self.found.lower, self.found.worst_at) = (near.distance, center);
+                self.found.lower = near.distance;
+                self.found.worst_at = center;
             }
             let target = to.triangle(near.face);
             let (far_corner, upper) = piece.farthest_from(&target);
@@ -86,7 +88,8 @@ impl<'a> Search<'a> {
 ///
 /// Halving alone would have to trace every edge of a flat region down to the floor size, at thousands of cuts each.
 fn cut_at_edge(target: &Triangle, center: DVec3, far_corner: DVec3, upper: f64) -> Option<Plane> {
-    let (corners, normal) = (target.0, target.normal());
+    let corners = target.0;
+    let normal = target.normal();
     (0..3)
         .map(|i| Plane {
             point: corners[i],

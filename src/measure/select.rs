@@ -146,9 +146,9 @@ impl Selector {
             ..self.clone()
         };
         for switch in scaled.switches.iter_mut().chain(&mut scaled.cull) {
-            [&mut switch.refine_distance, &mut switch.coarsen_distance, &mut switch.view_height]
-                .into_iter()
-                .for_each(|length| *length *= by);
+            for length in [&mut switch.refine_distance, &mut switch.coarsen_distance, &mut switch.view_height] {
+                *length *= by;
+            }
         }
         scaled
     }
@@ -223,7 +223,8 @@ impl Selector {
 
     /// The level under an orthographic camera that spans `view_height` units, where distance has no effect.
     pub fn level_orthographic(&self, view_height: f64, scale: DVec3, previous: Option<usize>) -> usize {
-        let (height, coarser) = (view_height / scale.abs().max_element(), &self.switches[1..]);
+        let height = view_height / scale.abs().max_element();
+        let coarser = &self.switches[1..];
         let finest = coarser.partition_point(|switch| height > switch.view_height * (1.0 + self.tolerance.hysteresis));
         settle(previous, finest, coarser.partition_point(|switch| height >= switch.view_height))
     }
@@ -250,8 +251,8 @@ impl SwitchTable {
 
     /// A rung is kept from the first of these reaches to the second.
     #[inline]
-    pub fn band(&self, rung: usize) -> [f64; 2] {
-        [self.0[rung][0], self.0[rung + 1][1]]
+    pub fn band(&self, lod: usize) -> [f64; 2] {
+        [self.0[lod][0], self.0[lod + 1][1]]
     }
 
     /// The finest and the coarsest rung that an object may be on.
@@ -263,8 +264,8 @@ impl SwitchTable {
     }
 
     #[inline]
-    pub fn rung(&self, reach: f64, previous: Option<usize>) -> usize {
-        previous.filter(|&rung| matches!(self.band(rung), [near, far] if near <= reach && reach <= far)).unwrap_or_else(
+    pub fn lod(&self, reach: f64, previous: Option<usize>) -> usize {
+        previous.filter(|&lod| matches!(self.band(lod), [near, far] if near <= reach && reach <= far)).unwrap_or_else(
             || {
                 let [finest, coarsest] = self.range(reach);
                 settle(previous, finest, coarsest)

@@ -34,12 +34,11 @@ pub(super) fn distances(from: &Bvh, to: &Bvh, count: usize) -> Vec<f64> {
     let areas: Vec<f64> = from.surface().triangles().map(|triangle| triangle.area()).scan(0.0, running_total).collect();
     let area_per_sample = areas[areas.len() - 1] / count as f64;
     let chunk = |first: usize| {
-        let (mut hint, areas) = (0, &areas);
+        let mut hint = 0;
+        let areas = &areas;
         (first..count.min(first + CHUNK)).map(move |sample| {
-            let (face, weights) = (
-                areas.partition_point(|&area| area < (sample as f64 + 0.5) * area_per_sample) as u32,
-                even_weights(sample),
-            );
+            let face = areas.partition_point(|&area| area < (sample as f64 + 0.5) * area_per_sample) as u32;
+            let weights = even_weights(sample);
             let point = from.triangle(face).at(weights);
             let nearest = to.nearest(point, hint);
             hint = nearest.face;

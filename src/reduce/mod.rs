@@ -4,4 +4,4 @@ pub mod billboard;
 pub mod health;
 pub mod hierarchy;
 pub mod simplify;
-pub mod working;
+pub mod welded;

@@ -31,7 +31,8 @@ pub fn chain_within(
         .iter()
         .map(|&(triangles, error)| [(triangles.max(1) as f64).ln(), error.max(radius * 1e-6).ln()])
         .collect();
-    let (first, last) = (*points.first()?, *points.last()?);
+    let first = *points.first()?;
+    let last = *points.last()?;
     let error_at = |triangles: f64| {
         let at = triangles.ln();
         let between =
@@ -40,7 +41,8 @@ pub fn chain_within(
         let end = if at > first[0] { first } else { last };
         points.windows(2).find(|pair| pair[0][0] >= at && at > pair[1][0]).map_or(end[1] + end[0] - at, between).exp()
     };
-    let (budget, allowed) = (budget.max(1) as f64, selection.error_at(FARTHEST_SHARE, radius));
+    let budget = budget.max(1) as f64;
+    let allowed = selection.error_at(FARTHEST_SHARE, radius);
     let mut counts = std::iter::successors(Some(floor.max(4) as f64), |count| Some(count * 1.05))
         .take_while(|&count| count < budget);
     let farthest = counts.find(|&count| error_at(count) <= allowed).unwrap_or(budget);
@@ -74,9 +76,10 @@ pub fn tolerance_within(
     let with =
         |pixel_error| Screen { profile: Profile { pixel_error, ..screen.profile.clone() }, overrides_tolerance: true };
     let peak = |pixel_error| {
-        crate::scene::replay(&setup, &with(pixel_error), path, task).map(|run| run.peak(FrameStats::all_triangles))
+        crate::scene::replay(setup, &with(pixel_error), path, task).map(|run| run.peak(FrameStats::all_triangles))
     };
-    let (mut too_small, mut enough) = (*PIXEL_ERROR.start() * 0.999, *PIXEL_ERROR.end());
+    let mut too_small = *PIXEL_ERROR.start() * 0.999;
+    let mut enough = *PIXEL_ERROR.end();
     let mut best = peak(enough)?;
     // Values of three digits, so that the one that is shown and saved is one that was tried.
     while best.1 <= budget
@@ -85,7 +88,10 @@ pub fn tolerance_within(
         && middle < enough
     {
         match peak(middle)? {
-            found if found.1 <= budget => (enough, best) = (middle, found),
+            found if found.1 <= budget => {
+                enough = middle;
+                best = found;
+            }
             _ => too_small = middle,
         }
     }

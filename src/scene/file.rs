@@ -124,9 +124,9 @@ impl Object {
 
     pub(super) fn validate(&self) -> Result<(), Invalid> {
         ensure!(!self.asset.trim().is_empty(), "its asset is empty");
-        self.position
-            .iter()
-            .try_for_each(|&at| require_range("a coordinate of its position", at, -FARTHEST..=FARTHEST))?;
+        for &at in self.position.iter() {
+            require_range("a coordinate of its position", at, -FARTHEST..=FARTHEST)?;
+        }
         ensure!(
             self.rotation.is_none_or(|own| DQuat::from_array(own).length_squared().is_normal()),
             "its rotation is no quaternion: none is [0, 0, 0, 1]"
@@ -184,8 +184,12 @@ impl Scatter {
 
     fn validate(&self) -> Result<(), Invalid> {
         require_range("its count", self.count, 0..=MAX_OBJECTS)?;
-        self.size.iter().try_for_each(|&side| require_range("a side of its size", side, 0.0..=FARTHEST))?;
-        self.scale.iter().try_for_each(|&scale| require_range("its scale", scale, SCALE))?;
+        for &side in self.size.iter() {
+            require_range("a side of its size", side, 0.0..=FARTHEST)?;
+        }
+        for &scale in self.scale.iter() {
+            require_range("its scale", scale, SCALE)?;
+        }
         Object::new(self.asset.clone(), self.center.into(), DQuat::IDENTITY, DVec3::ONE).validate()
     }
 }

@@ -49,7 +49,8 @@ pub struct Review {
 impl Review {
     pub fn new(setup: Arc<Setup>, task: &Task) -> Result<Self, Invalid> {
         setup.scene.require_known_gates()?;
-        let (paths, screens) = (&setup.scene.paths, &setup.screens);
+        let paths = &setup.scene.paths;
+        let screens = &setup.screens;
         let frames = paths.iter().map(|path| path.frames() as u64).sum::<u64>() * screens.len() as u64;
         ensure!(
             frames <= MAX_FRAMES,
@@ -57,7 +58,7 @@ impl Review {
             count(frames as usize),
             count(MAX_FRAMES as usize)
         );
-        let steps = frames * setup.bodies.len() as u64;
+        let steps = frames * setup.instances.len() as u64;
         ensure!(
             steps <= MAX_STEPS,
             "its objects times the frames of its runs come to {}, and the limit is {}",
@@ -72,7 +73,9 @@ impl Review {
             findings: Vec::new(),
         };
         review.find_in_assets();
-        (0..review.runs.len()).for_each(|run| review.find_in_run(run));
+        for run in 0..review.runs.len() {
+            review.find_in_run(run);
+        }
         Ok(review)
     }
 
@@ -110,8 +113,8 @@ impl Review {
         prop: Option<usize>,
         at: Option<(usize, Moment)>,
     ) {
-        let (scene, mut finding) =
-            (&self.setup.scene, Finding { kind, verdict: Verdict::Failed, message, run, prop, at });
+        let scene = &self.setup.scene;
+        let mut finding = Finding { kind, verdict: Verdict::Failed, message, run, prop, at };
         let own = self.waiver_for(&finding);
         let covers = |waiver: &Waiver| {
             let is_its_asset = |named: &String| {
@@ -149,7 +152,7 @@ impl Review {
                     at,
                 );
             }
-            let levels = 0..prop.chain.as_ref().filter(|_| !self.runs.is_empty()).map_or(0, |chain| chain.rungs.len());
+            let levels = 0..prop.chain.as_ref().filter(|_| !self.runs.is_empty()).map_or(0, |chain| chain.lods.len());
             let unused: Vec<_> = levels
                 .filter(|&level| self.runs.iter().all(|run| run.assets[index].frames_at[level] == 0))
                 .map(|level| level.to_string())
@@ -177,10 +180,14 @@ impl Review {
     }
 
     fn find_in_run(&mut self, index: usize) {
-        let (setup, run, mut found) = (self.setup.clone(), &self.runs[index], Vec::new());
-        let (limits, screen) = (&setup.scene.limits, &setup.screens[self.course(index).1]);
+        let setup = self.setup.clone();
+        let run = &self.runs[index];
+        let mut found = Vec::new();
+        let limits = &setup.scene.limits;
+        let screen = &setup.screens[self.course(index).1];
         for (prop, tally) in run.assets.iter().enumerate() {
-            let (name, allowed) = (setup.props[prop].name(), || setup.tolerance_px(prop, screen) * limits.error_factor);
+            let name = setup.props[prop].name();
+            let allowed = || setup.tolerance_px(prop, screen) * limits.error_factor;
             if let Some((error_px, at)) = tally.worst_error.filter(|worst| worst.0 > allowed() * (1.0 + 1e-6)) {
                 let message = format!(
                     "{name} shows an error of {} px, where {} px is allowed.",
@@ -247,14 +254,15 @@ impl Review {
 /// One switch always falls in one band. It is a wall of pops only where several fall together.
 fn bunched(run: &Run, limit: f64) -> Option<(String, Moment)> {
     let mut by_band = BTreeMap::<i32, Vec<_>>::new();
-    for (prop, (&(rung, band), &(pops, at))) in
+    for (prop, (&(lod, band), &(pops, at))) in
         run.assets.iter().enumerate().flat_map(|(prop, tally)| tally.bands.iter().map(move |entry| (prop, entry)))
     {
-        by_band.entry(band).or_default().push(((prop, rung), pops, at));
+        by_band.entry(band).or_default().push(((prop, lod), pops, at));
     }
     // Two bands together, so that both sides of a hysteresis fit.
     let window = |first: i32| by_band.range(first..first + 2).flat_map(|(_, entries)| entries);
-    let (all, pops_in) = (run.total(|frame| frame.pops), |first: i32| window(first).map(|entry| entry.1).sum::<u64>());
+    let all = run.total(|frame| frame.pops);
+    let pops_in = |first: i32| window(first).map(|entry| entry.1).sum::<u64>();
     let is_shared = |&first: &i32| window(first).map(|entry| entry.0).collect::<BTreeSet<_>>().len() >= 3;
     let first = by_band.keys().copied().filter(is_shared).max_by_key(|&first| pops_in(first))?;
     let [near, far] = [first, first + 2].map(|band| length(10f64.powf(f64::from(band) / BANDS_PER_DECADE)));

@@ -17,9 +17,10 @@ pub fn read(
     baked: Option<Vec<PathBuf>>,
 ) -> Result<(Vec<Object>, Vec<String>), FileError> {
     let mut catalog = Catalog::new(files::folder_of(path), scene_folder, baked);
-    let found = match formats::is_mesh(path) {
-        true => nodes(&formats::read(path)?.asset, &mut catalog),
-        false => placements::read(&files::text(&files::read(path)?), &mut catalog),
+    let found = if formats::is_mesh(path) {
+        nodes(&formats::read(path)?.asset, &mut catalog)
+    } else {
+        placements::read(&files::text(&files::read(path)?), &mut catalog)
     };
     found
         .and_then(
@@ -32,7 +33,9 @@ pub fn read(
 
 /// Each topmost node that names an asset: by `extras.asset`, by its own name or by its mesh's.
 fn nodes(layout: &crate::asset::Asset, catalog: &mut Catalog) -> Result<(Vec<Object>, Vec<String>), Invalid> {
-    let (scene, mut objects, mut strangers) = (layout.scene(), Vec::new(), IndexSet::new());
+    let scene = layout.scene();
+    let mut objects = Vec::new();
+    let mut strangers = IndexSet::new();
     let mut is_open = layout.below(scene.roots());
     for &(index, parent) in layout.hierarchy() {
         is_open[index] &= parent.is_none_or(|parent| is_open[parent]) && !layout.is_helper(index);
@@ -51,7 +54,9 @@ fn nodes(layout: &crate::asset::Asset, catalog: &mut Catalog) -> Result<(Vec<Obj
             .find_map(Result::transpose)
             .transpose()?;
         let Some(asset) = found else {
-            strangers.extend((is_open[index] && node.mesh.is_some()).then_some(name));
+            if is_open[index] && node.mesh.is_some() {
+                strangers.insert(name);
+            }
             continue;
         };
         is_open[index] = false;

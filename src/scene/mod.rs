@@ -22,7 +22,7 @@ pub use file::{
 pub use finding_kind::FindingKind;
 pub use findings::{Finding, Review, Verdict};
 pub use path::{CameraPath, FrameCamera, Key, Maneuver};
-pub use prop::{LevelMesh, LevelStats, Prop, PropChain, RUNGS};
+pub use prop::{LevelMesh, LevelStats, MAX_LODS, Prop, PropChain};
 pub use replay::{AssetStats, BANDS_PER_DECADE, FrameStats, Run, replay};
 pub use sample::{SampleScene, provide_mesh};
 pub use setup::{Moment, ObjectView, SceneInstance, Screen, Setup};

@@ -98,9 +98,10 @@ impl CameraPath {
     }
 
     /// `fov_y_deg` is for the keys that have none.
-    pub fn sight(&self, frame: usize, fov_y_deg: f64) -> FrameCamera {
+    pub fn frame_camera(&self, frame: usize, fov_y_deg: f64) -> FrameCamera {
         let index = self.key_at(frame);
-        let (from, to) = (&self.keys[index], self.keys.get(index + 1).unwrap_or(&self.keys[index]));
+        let from = &self.keys[index];
+        let to = self.keys.get(index + 1).unwrap_or(&self.keys[index]);
         let span_s = to.time - from.time;
         let t = if span_s > 0.0 { ((self.time_s(frame) - from.time) / span_s).clamp(0.0, 1.0) } else { 0.0 };
         // Catmull and Rom's tangents, which stop short of a cut.
@@ -108,7 +109,8 @@ impl CameraPath {
             index.checked_sub(1).map(|index| &self.keys[index]).filter(|key| key.time < from.time).unwrap_or(from);
         let after = self.keys.get(index + 2).filter(|key| key.time > to.time).unwrap_or(to);
         let between = |of: fn(&Key) -> DVec3| {
-            let (straight, chord) = (of(from).lerp(of(to), t), of(to) - of(from));
+            let straight = of(from).lerp(of(to), t);
+            let chord = of(to) - of(from);
             let bend = |a: &Key, b: &Key| (of(b) - of(a)) * span_s / (b.time - a.time) - chord;
             if self.spline && span_s > 0.0 {
                 straight + (bend(before, to) * (1.0 - t) - bend(from, after) * t) * t * (1.0 - t)
@@ -116,7 +118,8 @@ impl CameraPath {
                 straight
             }
         };
-        let (eye, target) = (between(|key| key.position.into()), between(|key| key.look_at.into()));
+        let eye = between(|key| key.position.into());
+        let target = between(|key| key.look_at.into());
         let [first, last] = [from, to].map(|key| key.fov_y_deg.unwrap_or(fov_y_deg));
         FrameCamera {
             camera: ViewCamera::looking_at(eye, target, (first + (last - first) * t).to_radians()),
@@ -136,9 +139,9 @@ impl CameraPath {
             key.position.iter().chain(&key.look_at).try_for_each(|&at| {
                 require_range(&format!("a coordinate of keys[{index}]"), at, -FARTHEST..=FARTHEST)
             })?;
-            key.fov_y_deg
-                .iter()
-                .try_for_each(|&fov| require_range(&format!("keys[{index}].fov_y_deg"), fov, FOV_Y_DEG))?;
+            for &fov in key.fov_y_deg.iter() {
+                require_range(&format!("keys[{index}].fov_y_deg"), fov, FOV_Y_DEG)?;
+            }
         }
         require_range("its number of frames", self.frames(), 1..=MAX_FRAMES)
     }

@@ -66,7 +66,8 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Result<StringRecor
 /// The decimal mark that a number gives away, if it does: `1,234` and `1.234` could each be a thousand times the other.
 fn decimal_mark(cell: &str) -> Option<char> {
     let at = cell.rfind(['.', ','])?;
-    let (mark, whole) = (char::from(cell.as_bytes()[at]), cell[..at].trim_start_matches(['-', '+', '−']));
+    let mark = char::from(cell.as_bytes()[at]);
+    let whole = cell[..at].trim_start_matches(['-', '+', '−']);
     let could_group = cell.len() - at == 4
         && (1..=3).contains(&whole.len())
         && !whole.starts_with('0')
@@ -80,8 +81,8 @@ fn number(cell: &str, mark: Option<char>) -> Result<f64, Invalid> {
         mark.is_some() || !cell.contains(','),
         "\"{cell}\" could have a decimal comma or a thousands mark: save it without separators"
     );
-    let (mark, bare) =
-        (mark.unwrap_or('.'), cell.replace('−', "-").replace([' ', '\u{a0}', '\u{202f}', '\'', '°'], ""));
+    let mark = mark.unwrap_or('.');
+    let bare = cell.replace('−', "-").replace([' ', '\u{a0}', '\u{202f}', '\'', '°'], "");
     let (whole, fraction) = bare.split_once(mark).unwrap_or((&bare, "0"));
     let is_sound = whole.split(['.', ',']).skip(1).all(|group| group.len() == 3);
     let plain = if bare.contains(mark) {
@@ -184,8 +185,12 @@ fn object(
         row.iter().skip(columns.len()).all(str::is_empty),
         "it has more cells than the header. A decimal comma needs quotes, or semicolons between the cells"
     );
-    let (mut position, mut angles_deg, mut scale, mut quaternion, mut asset, mut name) =
-        (DVec3::ZERO, DVec3::ZERO, DVec3::ONE, DQuat::IDENTITY.to_array(), "", None);
+    let mut position = DVec3::ZERO;
+    let mut angles_deg = DVec3::ZERO;
+    let mut scale = DVec3::ONE;
+    let mut quaternion = DQuat::IDENTITY.to_array();
+    let mut asset = "";
+    let mut name = None;
     for (index, column) in columns.iter().enumerate().filter_map(|(index, column)| Some((index, (*column)?))) {
         let cell = row.get(index).unwrap_or_default();
         ensure!(

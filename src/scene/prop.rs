@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use glam::DAffine3;
 
 use crate::asset::MAX_LEVELS;
-use crate::asset::flat::{DrawMesh, MaterialSet};
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::bake::settings::{Profile, SelectionSettings, Units};
 use crate::base::cancel::once;
 use crate::base::error::FileError;
@@ -32,8 +32,8 @@ pub struct LevelStats {
 /// One level, ready to draw about the centre of the bounds.
 #[derive(Clone)]
 pub struct LevelMesh {
-    pub flat: Arc<DrawMesh>,
-    pub finishes: Arc<MaterialSet>,
+    pub draw_mesh: Arc<DrawMesh>,
+    pub materials: Arc<MaterialSet>,
 }
 
 pub struct PropChain {
@@ -41,7 +41,7 @@ pub struct PropChain {
     pub units: Units,
     pub bounds: Sphere,
     /// The source first.
-    pub rungs: Vec<LevelStats>,
+    pub lods: Vec<LevelStats>,
     stored: Option<Stored>,
     looks: OnceLock<Vec<LevelMesh>>,
 }
@@ -63,10 +63,10 @@ impl PropChain {
         selection: SelectionSettings,
         units: Units,
         bounds: Sphere,
-        rungs: Vec<LevelStats>,
+        lods: Vec<LevelStats>,
         looks: Vec<LevelMesh>,
     ) -> Self {
-        Self { selection, units, bounds, rungs, stored: None, looks: looks.into() }
+        Self { selection, units, bounds, lods, stored: None, looks: looks.into() }
     }
 
     fn saved(stored: Stored) -> Option<Self> {
@@ -74,22 +74,20 @@ impl PropChain {
         let bounds = manifest
             .bounds
             .as_ref()
-            .filter(|bounds| bounds.radius > 0.0 && (1..super::RUNGS).contains(&manifest.levels.len()))?;
+            .filter(|bounds| bounds.radius > 0.0 && (1..super::MAX_LODS).contains(&manifest.levels.len()))?;
         // A count that no asset can have would overflow the sums.
-        let rung = |level: &LevelRecord| {
+        let lod = |level: &LevelRecord| {
             let [triangles, draw_calls] =
                 [level.triangles, level.draw_calls].map(|count| count.min(crate::asset::MAX_TRIANGLES));
             LevelStats { triangles, draw_calls, error: level.error, request: level.request.unwrap_or(0) }
         };
-        let (bounds, rungs) = (
-            Sphere { center: bounds.center.into(), radius: bounds.radius },
-            manifest.levels.iter().map(rung).collect(),
-        );
+        let bounds = Sphere { center: bounds.center.into(), radius: bounds.radius };
+        let lods = manifest.levels.iter().map(lod).collect();
         Some(Self {
             selection: manifest.selection.clone(),
             units: manifest.units.clone(),
             bounds,
-            rungs,
+            lods,
             stored: Some(stored),
             looks: OnceLock::new(),
         })
@@ -101,7 +99,7 @@ impl PropChain {
     }
 
     pub fn selector(&self, selection: &SelectionSettings, profile: Option<&Profile>) -> Selector {
-        let levels: Vec<_> = self.rungs[1..].iter().map(|rung| (rung.request, rung.error)).collect();
+        let levels: Vec<_> = self.lods[1..].iter().map(|lod| (lod.request, lod.error)).collect();
         selection.selector_on(profile, &levels, self.bounds.radius)
     }
 
@@ -112,19 +110,23 @@ impl PropChain {
             let mut shared = None::<(usize, Arc<MaterialSet>)>;
             let look = |level: &LevelRecord| {
                 let Ok(import) = stored.read_level(level) else {
-                    return LevelMesh { flat: Arc::default(), finishes: Arc::default() };
+                    return LevelMesh { draw_mesh: Arc::default(), materials: Arc::default() };
                 };
-                let (asset, images) = (&import.asset, import.asset.scene().images.len());
+                let asset = &import.asset;
+                let images = import.asset.scene().images.len();
                 // Baked GLB levels list the same images, which need decoding only once.
                 let is_alike = level.origin == Some(Origin::Baked) && files::extension(level.file.as_ref()) == "glb";
-                let finishes = match shared.as_ref().filter(|shared| is_alike && shared.0 == images) {
+                let materials = match shared.as_ref().filter(|shared| is_alike && shared.0 == images) {
                     Some((_, known)) if known.has_materials_of(asset) => known.clone(),
                     Some((_, known)) => Arc::new(known.shared_with(asset)),
                     None => Arc::new(MaterialSet::new(asset)),
                 };
-                finishes.decode_all();
-                shared = is_alike.then(|| (images, finishes.clone())).or(shared.take());
-                LevelMesh { flat: Arc::new(DrawMesh::new(asset, asset.rest_pose(), self.bounds.center)), finishes }
+                materials.decode_all();
+                shared = is_alike.then(|| (images, materials.clone())).or(shared.take());
+                LevelMesh {
+                    draw_mesh: Arc::new(DrawMesh::new(asset, asset.rest_pose(), self.bounds.center)),
+                    materials,
+                }
             };
             manifest.levels.iter().map(look).collect()
         })
@@ -204,4 +206,4 @@ impl Prop {
 }
 
 /// The source, the levels and the cull.
-pub const RUNGS: usize = MAX_LEVELS + 2;
+pub const MAX_LODS: usize = MAX_LEVELS + 2;

@@ -8,7 +8,7 @@ use std::ops::Range;
 use glam::DVec3;
 use rayon::prelude::*;
 
-use super::prop::RUNGS;
+use super::prop::MAX_LODS;
 use super::setup::{AssetSelector, Frustum, Moment};
 use super::{CameraPath, Screen, Setup};
 use crate::base::cancel::{Cancelled, Task};
@@ -20,8 +20,8 @@ const REVERSAL_S: f64 = 1.0;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct FrameStats {
     /// In view, by level.
-    pub objects: [u32; RUNGS],
-    pub triangles: [u64; RUNGS],
+    pub objects: [u32; MAX_LODS],
+    pub triangles: [u64; MAX_LODS],
     pub draw_calls: u64,
     pub shadow_triangles: u64,
     pub reflection_triangles: u64,
@@ -38,14 +38,14 @@ pub struct FrameStats {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct AssetStats {
     /// The frames that its objects spent at each level, summed.
-    pub frames_at: [u64; RUNGS],
+    pub frames_at: [u64; MAX_LODS],
     pub worst_error: Option<(f64, Moment)>,
     /// How many, and the first.
     pub reversals: Option<(u64, Moment)>,
     /// Its pops, by the coarser of their two rungs and their band of distance: how many, and the first.
     pub bands: BTreeMap<(usize, i32), (u64, Moment)>,
     /// For each rung, the pop between it and the one before at which the object was largest, with its size in pixels.
-    pub largest_pops: [Option<(f64, Moment)>; RUNGS],
+    pub largest_pops: [Option<(f64, Moment)>; MAX_LODS],
 }
 
 /// One path on one screen.
@@ -76,9 +76,9 @@ impl FrameStats {
     }
 
     fn add(&mut self, other: &Self) {
-        for rung in 0..RUNGS {
-            self.objects[rung] += other.objects[rung];
-            self.triangles[rung] += other.triangles[rung];
+        for lod in 0..MAX_LODS {
+            self.objects[lod] += other.objects[lod];
+            self.triangles[lod] += other.triangles[lod];
         }
         self.draw_calls += other.draw_calls;
         self.shadow_triangles += other.shadow_triangles;
@@ -93,13 +93,15 @@ impl FrameStats {
 
 impl AssetStats {
     fn add(&mut self, other: Self) {
-        for rung in 0..RUNGS {
-            self.frames_at[rung] += other.frames_at[rung];
-            keep_larger(&mut self.largest_pops[rung], other.largest_pops[rung]);
+        for lod in 0..MAX_LODS {
+            self.frames_at[lod] += other.frames_at[lod];
+            keep_larger(&mut self.largest_pops[lod], other.largest_pops[lod]);
         }
         keep_larger(&mut self.worst_error, other.worst_error);
         self.reversals = other.reversals.map(|more| added(self.reversals, more)).or(self.reversals);
-        other.bands.into_iter().for_each(|(band, more)| self.count_pops(band, more));
+        for (band, more) in other.bands {
+            self.count_pops(band, more);
+        }
     }
 
     fn count_pops(&mut self, band: (usize, i32), more: (u64, Moment)) {
@@ -125,23 +127,26 @@ impl Run {
 /// What an object remembers.
 #[derive(Clone, Copy, Default)]
 struct ObjectState {
-    rung: u8,
+    lod: u8,
     /// The rung before its last switch, and the frame of that.
     left: Option<(u8, u32)>,
     switches: u32,
 }
 
 pub fn replay(setup: &Setup, screen: &Screen, path: &CameraPath, task: &Task) -> Result<Run, Cancelled> {
-    let gaze = |frame| (Frustum::new(path.sight(frame, screen.profile.fov_y_deg), &screen.profile), path.is_cut(frame));
-    let gazes: Vec<_> = (0..path.frames()).map(gaze).collect();
-    let nothing = || (vec![FrameStats::default(); gazes.len()], Vec::new());
+    let frustum =
+        |frame| (Frustum::new(path.frame_camera(frame, screen.profile.fov_y_deg), &screen.profile), path.is_cut(frame));
+    let frustums: Vec<_> = (0..path.frames()).map(frustum).collect();
+    let nothing = || (vec![FrameStats::default(); frustums.len()], Vec::new());
     let (frames, batches) = (setup.batches.par_iter())
         .try_fold(nothing, |(mut frames, mut batches), batch| {
-            batches.push((batch.0, replay_batch(setup, screen, batch, (&gazes, path.fps), &mut frames, task)?));
+            batches.push((batch.0, replay_batch(setup, screen, batch, (&frustums, path.fps), &mut frames, task)?));
             Ok((frames, batches))
         })
         .try_reduce_with(|(mut frames, mut batches), (more_frames, more_batches)| {
-            frames.iter_mut().zip(&more_frames).for_each(|(frame, more)| frame.add(more));
+            for (frame, more) in frames.iter_mut().zip(&more_frames) {
+                frame.add(more);
+            }
             batches.extend(more_batches);
             Ok((frames, batches))
         })
@@ -158,71 +163,82 @@ fn replay_batch(
     setup: &Setup,
     screen: &Screen,
     &(prop, ref range): &(usize, Range<usize>),
-    (gazes, fps): (&[(Frustum, bool)], f64),
+    (frustums, fps): (&[(Frustum, bool)], f64),
     frames: &mut [FrameStats],
     task: &Task,
 ) -> Result<(AssetStats, Vec<ObjectState>), Cancelled> {
-    let (chain, bodies, passes) = (setup.chain(prop), &setup.bodies[range.clone()], &setup.scene.passes);
-    let (mut tally, mut memories, mut rules) =
-        (AssetStats::default(), vec![ObjectState::default(); bodies.len()], None::<(f64, [AssetSelector; 3])>);
-    let triangles: [u64; RUNGS] =
-        std::array::from_fn(|rung| chain.rungs.get(rung).map_or(0, |own| own.triangles as u64));
-    for (frame, (&(gaze, is_cut), sums)) in gazes.iter().zip(frames).enumerate() {
+    let chain = setup.chain(prop);
+    let instances = &setup.instances[range.clone()];
+    let passes = &setup.scene.passes;
+    let mut tally = AssetStats::default();
+    let mut memories = vec![ObjectState::default(); instances.len()];
+    let mut rules = None::<(f64, [AssetSelector; 3])>;
+    let triangles: [u64; MAX_LODS] =
+        std::array::from_fn(|lod| chain.lods.get(lod).map_or(0, |own| own.triangles as u64));
+    for (frame, (&(frustum, is_cut), sums)) in frustums.iter().zip(frames).enumerate() {
         task.check()?;
-        rules.take_if(|rules| rules.0 != gaze.fov_y_deg);
+        rules.take_if(|rules| rules.0 != frustum.fov_y_deg);
         let tolerances = [None, Some(passes.shadow_pixel_error), Some(passes.reflection_pixel_error)];
         let [main, shadow, mirror] = &rules
-            .get_or_insert_with(|| (gaze.fov_y_deg, tolerances.map(|px| setup.rule(prop, screen, gaze.fov_y_deg, px))))
+            .get_or_insert_with(|| {
+                (frustum.fov_y_deg, tolerances.map(|px| setup.rule(prop, screen, frustum.fov_y_deg, px)))
+            })
             .1;
         // An error is largest where its level is nearest, so it is worked out once for each level.
-        let (mut in_view, mut nearest) = ([0u32; RUNGS], [(f64::INFINITY, 0); RUNGS]);
-        for (body, memory) in bodies.iter().zip(&mut memories) {
-            let (distance, radius) = (body.center.distance(gaze.eye), body.scale * chain.bounds.radius);
-            let (reach, is_seen) = (gaze.reach(distance, body.scale), gaze.sees(body.center, radius));
-            let (before, rung) = (memory.rung, main.ladder.rung(reach, (frame > 0).then_some(memory.rung.into())));
-            memory.rung = rung as u8;
+        let mut in_view = [0u32; MAX_LODS];
+        let mut nearest = [(f64::INFINITY, 0); MAX_LODS];
+        for (instance, memory) in instances.iter().zip(&mut memories) {
+            let distance = instance.center.distance(frustum.eye);
+            let radius = instance.scale * chain.bounds.radius;
+            let reach = frustum.reach(distance, instance.scale);
+            let is_seen = frustum.sees(instance.center, radius);
+            let before = memory.lod;
+            let lod = main.switch_table.lod(reach, (frame > 0).then_some(memory.lod.into()));
+            memory.lod = lod as u8;
             if is_seen {
-                in_view[rung] += 1;
-                if reach < nearest[rung].0 {
-                    nearest[rung] = (reach, body.object);
+                in_view[lod] += 1;
+                if reach < nearest[lod].0 {
+                    nearest[lod] = (reach, instance.object);
                 }
             }
             if distance - radius < passes.shadow_distance {
-                sums.shadow_triangles += triangles[shadow.ladder.range(reach)[0]];
+                sums.shadow_triangles += triangles[shadow.switch_table.range(reach)[0]];
             }
-            let mirrored = DVec3 { y: 2.0 * passes.reflection_height - body.center.y, ..body.center };
-            if body.center.y + radius > passes.reflection_height && gaze.sees(mirrored, radius) {
-                sums.reflection_triangles +=
-                    triangles[mirror.ladder.range(gaze.reach(mirrored.distance(gaze.eye), body.scale))[0]];
+            let mirrored = DVec3 { y: 2.0 * passes.reflection_height - instance.center.y, ..instance.center };
+            if instance.center.y + radius > passes.reflection_height && frustum.sees(mirrored, radius) {
+                sums.reflection_triangles += triangles
+                    [mirror.switch_table.range(frustum.reach(mirrored.distance(frustum.eye), instance.scale))[0]];
             }
-            if frame == 0 || memory.rung == before {
+            if frame == 0 || memory.lod == before {
                 continue;
             }
             let left = memory.left.replace((before, frame as u32));
             let is_reversal =
-                left.is_some_and(|(rung, at)| rung == memory.rung && f64::from(frame as u32 - at) <= REVERSAL_S * fps);
-            let (moment, coarser) = (Moment { frame, object: body.object }, usize::from(before).max(rung));
+                left.is_some_and(|(lod, at)| lod == memory.lod && f64::from(frame as u32 - at) <= REVERSAL_S * fps);
+            let moment = Moment { frame, object: instance.object };
+            let coarser = usize::from(before).max(lod);
             memory.switches += 1;
             sums.switches += 1;
             sums.reversals += u32::from(is_reversal);
             // After a cut the whole picture is new, and nobody sees what has switched in it.
             if is_seen && !is_cut {
                 sums.pops += 1;
-                sums.popped = sums.popped.into_iter().chain([body.object]).min();
+                sums.popped = sums.popped.into_iter().chain([instance.object]).min();
                 tally.reversals = is_reversal.then(|| added(tally.reversals, (1, moment))).or(tally.reversals);
                 tally
                     .count_pops((coarser, (distance.max(1e-3).log10() * BANDS_PER_DECADE).floor() as i32), (1, moment));
                 keep_larger(&mut tally.largest_pops[coarser], Some((main.size_px(reach), moment)));
             }
         }
-        for (rung, own) in chain.rungs.iter().enumerate().filter(|&(rung, _)| in_view[rung] > 0) {
-            let (count, error_px) = (u64::from(in_view[rung]), main.error_px(rung, nearest[rung].0));
-            sums.objects[rung] += in_view[rung];
-            sums.triangles[rung] += count * triangles[rung];
+        for (lod, own) in chain.lods.iter().enumerate().filter(|&(lod, _)| in_view[lod] > 0) {
+            let count = u64::from(in_view[lod]);
+            let error_px = main.error_px(lod, nearest[lod].0);
+            sums.objects[lod] += in_view[lod];
+            sums.triangles[lod] += count * triangles[lod];
             sums.draw_calls += count * own.draw_calls as u64;
             sums.worst_error_px = sums.worst_error_px.max(error_px);
-            tally.frames_at[rung] += count;
-            keep_larger(&mut tally.worst_error, Some((error_px, Moment { frame, object: nearest[rung].1 })));
+            tally.frames_at[lod] += count;
+            keep_larger(&mut tally.worst_error, Some((error_px, Moment { frame, object: nearest[lod].1 })));
         }
     }
     Ok((tally, memories))

@@ -87,10 +87,8 @@ fn provide(path: PathBuf, bytes: impl FnOnce() -> Result<Vec<u8>, Invalid>) -> R
 
 /// Writes a sample to a folder that lacks it, with a manifest if it has settings of its own.
 pub fn provide_mesh(sample: Sample, folder: &Path) -> Result<PathBuf, FileError> {
-    let (mesh, tuning) = (
-        provide(folder.join(sample.file_name()), || sample.bytes().map(Into::into))?,
-        crate::scene::samples::sample_tuning(sample),
-    );
+    let mesh = provide(folder.join(sample.file_name()), || sample.bytes().map(Into::into))?;
+    let tuning = crate::scene::samples::sample_tuning(sample);
     if tuning != Tuning::default() {
         let manifest = json!({ "source": sample.file_name(), "bake": tuning.bake, "selection": tuning.selection });
         provide(store::manifest_of(&mesh), || Ok(format!("{manifest:#}\n").into()))?;

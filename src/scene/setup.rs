@@ -33,7 +33,7 @@ pub struct Screen {
 /// An object in one frame.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct ObjectView {
-    pub body: usize,
+    pub instance: usize,
     pub prop: usize,
     pub level: usize,
     pub error_px: f64,
@@ -46,7 +46,7 @@ pub struct Setup {
     /// The world's, or others in their places.
     pub props: Vec<Arc<Prop>>,
     /// Sorted by prop.
-    pub bodies: Vec<SceneInstance>,
+    pub instances: Vec<SceneInstance>,
     /// The main one, then the scene's profiles.
     pub screens: Vec<Screen>,
     /// Runs of bodies of one prop.
@@ -56,7 +56,7 @@ pub struct Setup {
 /// How one asset is selected through one lens.
 pub(super) struct AssetSelector {
     pub selector: Selector,
-    pub ladder: SwitchTable,
+    pub switch_table: SwitchTable,
     px_per_unit: f64,
     /// What is taken off a reach before an error is divided by it.
     nearest: f64,
@@ -88,12 +88,13 @@ pub(super) struct Frustum {
 }
 
 impl Frustum {
-    pub fn new(sight: FrameCamera, Profile { resolution, orthographic, .. }: &Profile) -> Self {
-        let (camera, shape) = (sight.camera, DVec2::new(f64::from(resolution[0]) / f64::from(resolution[1]), 1.0));
-        let view_height = orthographic.then(|| sight.view_height());
+    pub fn new(frame_camera: FrameCamera, Profile { resolution, orthographic, .. }: &Profile) -> Self {
+        let camera = frame_camera.camera;
+        let shape = DVec2::new(f64::from(resolution[0]) / f64::from(resolution[1]), 1.0);
+        let view_height = orthographic.then(|| frame_camera.view_height());
         let slopes = shape * if *orthographic { 0.0 } else { (camera.fov_y_rad / 2.0).tan() };
-        let (axes, widths) =
-            ([camera.right(), camera.up(), camera.forward()], shape * view_height.unwrap_or(0.0) / 2.0);
+        let axes = [camera.right(), camera.up(), camera.forward()];
+        let widths = shape * view_height.unwrap_or(0.0) / 2.0;
         Self {
             eye: camera.eye,
             fov_y_deg: camera.fov_y_rad.to_degrees(),
@@ -122,14 +123,14 @@ impl Frustum {
     }
 
     #[inline]
-    pub fn reach_of(&self, body: &SceneInstance) -> f64 {
-        self.reach(body.center.distance(self.eye), body.scale)
+    pub fn reach_of(&self, instance: &SceneInstance) -> f64 {
+        self.reach(instance.center.distance(self.eye), instance.scale)
     }
 }
 
 impl Setup {
     pub fn new(scene: Scene, world: Arc<World>, props: Vec<Arc<Prop>>) -> Self {
-        let body = |(object, placed): (usize, &super::Placed)| {
+        let instance = |(object, placed): (usize, &super::Placed)| {
             let DAffine3 { matrix3, translation } =
                 placed.world_from_object * props[placed.prop].chain.as_ref()?.object_from_look();
             Some(SceneInstance {
@@ -138,11 +139,11 @@ impl Setup {
                 object,
             })
         };
-        let mut bodies: Vec<_> = world.objects.iter().enumerate().filter_map(body).collect();
-        let prop_of = |body: &SceneInstance| world.objects[body.object].prop;
-        bodies.sort_by_key(prop_of);
+        let mut instances: Vec<_> = world.objects.iter().enumerate().filter_map(instance).collect();
+        let prop_of = |instance: &SceneInstance| world.objects[instance.object].prop;
+        instances.sort_by_key(prop_of);
         let mut end = 0;
-        let runs = bodies.chunk_by(|a, b| prop_of(a) == prop_of(b)).flat_map(|run| run.chunks(BATCH));
+        let runs = instances.chunk_by(|a, b| prop_of(a) == prop_of(b)).flat_map(|run| run.chunks(BATCH));
         let batches = runs
             .map(|run| {
                 (
@@ -155,10 +156,9 @@ impl Setup {
             })
             .collect();
 
-        let (first, own) = (
-            props.iter().find_map(|prop| prop.chain.as_ref()).map(|chain| chain.selection.clone()).unwrap_or_default(),
-            &scene.selection,
-        );
+        let first =
+            props.iter().find_map(|prop| prop.chain.as_ref()).map(|chain| chain.selection.clone()).unwrap_or_default();
+        let own = &scene.selection;
         let profile = Profile {
             name: "Main".to_owned(),
             resolution: own.resolution.unwrap_or(first.resolution),
@@ -170,7 +170,7 @@ impl Setup {
             scene.profiles.iter().map(|profile| Screen { profile: profile.clone(), overrides_tolerance: true });
         let screens =
             [Screen { profile, overrides_tolerance: own.pixel_error.is_some() }].into_iter().chain(others).collect();
-        Self { scene, world, props, bodies, screens, batches }
+        Self { scene, world, props, instances, screens, batches }
     }
 
     /// Of a prop that has bodies.
@@ -178,17 +178,19 @@ impl Setup {
         self.props[prop].chain.as_ref().expect("only props with a chain have bodies")
     }
 
-    pub fn prop_of(&self, body: usize) -> usize {
-        self.world.objects[self.bodies[body].object].prop
+    pub fn prop_of(&self, instance: usize) -> usize {
+        self.world.objects[self.instances[instance].object].prop
     }
 
-    pub fn body_of(&self, object: usize) -> Option<usize> {
+    pub fn instance_of(&self, object: usize) -> Option<usize> {
         let key = (self.world.objects.get(object)?.prop, object);
-        self.bodies.binary_search_by_key(&key, |body| (self.world.objects[body.object].prop, body.object)).ok()
+        self.instances
+            .binary_search_by_key(&key, |instance| (self.world.objects[instance.object].prop, instance.object))
+            .ok()
     }
 
-    pub fn radius(&self, body: usize) -> f64 {
-        self.chain(self.prop_of(body)).bounds.radius * self.bodies[body].scale
+    pub fn radius(&self, instance: usize) -> f64 {
+        self.chain(self.prop_of(instance)).bounds.radius * self.instances[instance].scale
     }
 
     pub fn tolerance_px(&self, prop: usize, screen: &Screen) -> f64 {
@@ -197,7 +199,8 @@ impl Setup {
 
     /// `pass_px` is the tolerance of a shadow or a reflection pass.
     pub(super) fn rule(&self, prop: usize, screen: &Screen, fov_y_deg: f64, pass_px: Option<f64>) -> AssetSelector {
-        let (chain, is_flat) = (self.chain(prop), screen.profile.orthographic);
+        let chain = self.chain(prop);
+        let is_flat = screen.profile.orthographic;
         let own = SelectionSettings { profiles: Vec::new(), ..chain.selection.clone() };
         let selection = match pass_px {
             Some(_) => SelectionSettings { hysteresis: 0.0, mode: SelectionMode::Error, ..own },
@@ -207,7 +210,7 @@ impl Setup {
         let selector = chain.selector(&selection, Some(&Profile { fov_y_deg, pixel_error, ..screen.profile.clone() }));
         let (px_per_unit, nearest) =
             if is_flat { (selector.lens().height_px, 0.0) } else { (selector.lens().px_per_unit(), selector.radius()) };
-        AssetSelector { ladder: SwitchTable::new(&selector, is_flat), selector, px_per_unit, nearest }
+        AssetSelector { switch_table: SwitchTable::new(&selector, is_flat), selector, px_per_unit, nearest }
     }
 
     /// In the asset's own units.
@@ -216,38 +219,47 @@ impl Setup {
     }
 
     /// One frame of selection: each body's rung, after those of the frame before if there was one.
-    pub fn select(&self, screen: &Screen, sight: FrameCamera, previous: Option<&[u8]>) -> Vec<u8> {
-        let gaze = Frustum::new(sight, &screen.profile);
-        let mut rungs = Vec::with_capacity(self.bodies.len());
+    pub fn select(&self, screen: &Screen, frame_camera: FrameCamera, previous: Option<&[u8]>) -> Vec<u8> {
+        let frustum = Frustum::new(frame_camera, &screen.profile);
+        let mut lods = Vec::with_capacity(self.instances.len());
         for (prop, range) in &self.batches {
-            let (ladder, top) = (self.rule(*prop, screen, gaze.fov_y_deg, None).ladder, self.chain(*prop).rungs.len());
-            let before =
-                |body: usize| previous.and_then(|previous| previous.get(body)).map(|&rung| usize::from(rung).min(top));
-            rungs.extend(range.clone().map(|body| ladder.rung(gaze.reach_of(&self.bodies[body]), before(body)) as u8));
+            let switch_table = self.rule(*prop, screen, frustum.fov_y_deg, None).switch_table;
+            let top = self.chain(*prop).lods.len();
+            let before = |instance: usize| {
+                previous.and_then(|previous| previous.get(instance)).map(|&lod| usize::from(lod).min(top))
+            };
+            lods.extend(
+                range.clone().map(|instance| {
+                    switch_table.lod(frustum.reach_of(&self.instances[instance]), before(instance)) as u8
+                }),
+            );
         }
-        rungs
+        lods
     }
 
     /// Each body's rung in any frame of a path, as a replay from its start has it.
     ///
     /// A frame clamps the rung to a range, and clamps in a row are one clamp. So this goes back from the frame until
     /// that leaves one rung, which for most objects is at once.
-    pub fn rungs_at(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<u8> {
+    pub fn lods_at(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<u8> {
         let of_batch = |(prop, range): &(usize, Range<usize>)| {
-            let bodies = &self.bodies[range.clone()];
-            let (mut ranges, mut open) = (vec![[0, super::RUNGS]; bodies.len()], Vec::from_iter(0..bodies.len()));
+            let instances = &self.instances[range.clone()];
+            let mut ranges = vec![[0, super::MAX_LODS]; instances.len()];
+            let mut open = Vec::from_iter(0..instances.len());
             let mut rule = None::<(f64, AssetSelector)>;
             for frame in (0..=frame).rev() {
-                let gaze = Frustum::new(path.sight(frame, screen.profile.fov_y_deg), &screen.profile);
-                rule.take_if(|rule| rule.0 != gaze.fov_y_deg);
-                let ladder = &rule
-                    .get_or_insert_with(|| (gaze.fov_y_deg, self.rule(*prop, screen, gaze.fov_y_deg, None)))
+                let frustum = Frustum::new(path.frame_camera(frame, screen.profile.fov_y_deg), &screen.profile);
+                rule.take_if(|rule| rule.0 != frustum.fov_y_deg);
+                let switch_table = &rule
+                    .get_or_insert_with(|| (frustum.fov_y_deg, self.rule(*prop, screen, frustum.fov_y_deg, None)))
                     .1
-                    .ladder;
-                open.retain(|&body| {
-                    let [finest, coarsest] = ranges[body];
-                    ranges[body] = ladder.range(gaze.reach_of(&bodies[body])).map(|rung| rung.clamp(finest, coarsest));
-                    ranges[body][0] != ranges[body][1]
+                    .switch_table;
+                open.retain(|&instance| {
+                    let [finest, coarsest] = ranges[instance];
+                    ranges[instance] = switch_table
+                        .range(frustum.reach_of(&instances[instance]))
+                        .map(|lod| lod.clamp(finest, coarsest));
+                    ranges[instance][0] != ranges[instance][1]
                 });
                 if open.is_empty() {
                     break;
@@ -259,18 +271,20 @@ impl Setup {
     }
 
     /// The bodies that are drawn, given their rungs.
-    pub fn seen(&self, screen: &Screen, sight: FrameCamera, rungs: &[u8]) -> Vec<ObjectView> {
-        let gaze = Frustum::new(sight, &screen.profile);
+    pub fn seen(&self, screen: &Screen, frame_camera: FrameCamera, lods: &[u8]) -> Vec<ObjectView> {
+        let frustum = Frustum::new(frame_camera, &screen.profile);
         let of_batch = |&(prop, ref range): &(usize, Range<usize>)| {
-            let (chain, rule) = (self.chain(prop), self.rule(prop, screen, gaze.fov_y_deg, None));
-            range.clone().filter_map(move |body| {
-                let (own, level) = (&self.bodies[body], usize::from(rungs[body]));
-                let is_drawn = level < chain.rungs.len() && gaze.sees(own.center, own.scale * chain.bounds.radius);
+            let chain = self.chain(prop);
+            let rule = self.rule(prop, screen, frustum.fov_y_deg, None);
+            range.clone().filter_map(move |instance| {
+                let own = &self.instances[instance];
+                let level = usize::from(lods[instance]);
+                let is_drawn = level < chain.lods.len() && frustum.sees(own.center, own.scale * chain.bounds.radius);
                 is_drawn.then(|| ObjectView {
-                    body,
+                    instance,
                     prop,
                     level,
-                    error_px: rule.error_px(level, gaze.reach_of(own)),
+                    error_px: rule.error_px(level, frustum.reach_of(own)),
                     tolerance_px: rule.selector.tolerance().error_px,
                 })
             })
@@ -280,14 +294,15 @@ impl Setup {
 
     /// For each prop in view, the triangles that it draws in a frame and its dearest object, the dearest prop first.
     pub fn costs(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<(usize, u64, Moment)> {
-        let seen = self.seen(screen, path.sight(frame, screen.profile.fov_y_deg), &self.rungs_at(screen, path, frame));
-        let triangles = |seen: &ObjectView| self.chain(seen.prop).rungs[seen.level].triangles as u64;
+        let seen =
+            self.seen(screen, path.frame_camera(frame, screen.profile.fov_y_deg), &self.lods_at(screen, path, frame));
+        let triangles = |seen: &ObjectView| self.chain(seen.prop).lods[seen.level].triangles as u64;
         let of_prop = |own: &[ObjectView]| {
             let dearest = own.iter().rev().max_by_key(|seen| triangles(seen))?;
             Some((
                 dearest.prop,
                 own.iter().map(triangles).sum(),
-                Moment { frame, object: self.bodies[dearest.body].object },
+                Moment { frame, object: self.instances[dearest.instance].object },
             ))
         };
         let mut costs: Vec<_> = seen.chunk_by(|a, b| a.prop == b.prop).filter_map(of_prop).collect();
@@ -296,9 +311,11 @@ impl Setup {
     }
 
     /// A path about one body, across the first switch that lies well outside it.
-    pub fn maneuver(&self, maneuver: Maneuver, body: usize) -> CameraPath {
-        let (own, radius, screen) = (self.bodies[body], self.radius(body), &self.screens[0]);
-        let selector = self.selector(self.prop_of(body), screen, screen.profile.fov_y_deg).scaled(own.scale);
+    pub fn maneuver(&self, maneuver: Maneuver, instance: usize) -> CameraPath {
+        let own = self.instances[instance];
+        let radius = self.radius(instance);
+        let screen = &self.screens[0];
+        let selector = self.selector(self.prop_of(instance), screen, screen.profile.fov_y_deg).scaled(own.scale);
         let switches = || selector.switches()[1..].iter().copied().chain(selector.cull());
         let boundary = switches()
             .map(|switch| switch.refine_distance)
@@ -309,14 +326,18 @@ impl Setup {
     }
 
     /// Why a body is on its rung, in sentences.
-    pub fn explain(&self, screen: &Screen, sight: FrameCamera, body: usize, rung: usize) -> Vec<String> {
+    pub fn explain(&self, screen: &Screen, frame_camera: FrameCamera, instance: usize, lod: usize) -> Vec<String> {
         use crate::base::human::{length, number};
-        let (gaze, own, prop) = (Frustum::new(sight, &screen.profile), &self.bodies[body], self.prop_of(body));
-        let (chain, rule, reach) =
-            (self.chain(prop), self.rule(prop, screen, gaze.fov_y_deg, None), gaze.reach_of(own));
-        let ([near, far], [finest, coarsest], metres) =
-            (rule.ladder.band(rung), rule.ladder.range(reach), |reach: f64| length(reach * own.scale));
-        let named = |rung: usize| if rung < chain.rungs.len() { format!("LOD {rung}") } else { "the cull".to_owned() };
+        let frustum = Frustum::new(frame_camera, &screen.profile);
+        let own = &self.instances[instance];
+        let prop = self.prop_of(instance);
+        let chain = self.chain(prop);
+        let rule = self.rule(prop, screen, frustum.fov_y_deg, None);
+        let reach = frustum.reach_of(own);
+        let [near, far] = rule.switch_table.band(lod);
+        let [finest, coarsest] = rule.switch_table.range(reach);
+        let metres = |reach: f64| length(reach * own.scale);
+        let named = |lod: usize| if lod < chain.lods.len() { format!("LOD {lod}") } else { "the cull".to_owned() };
         let size = number(own.scale / chain.units.metres_per_unit);
         let mut lines = vec![
             if screen.profile.orthographic {
@@ -325,29 +346,28 @@ impl Setup {
                 format!("It is {} away, at scale {size}.", metres(reach))
             },
             if far.is_finite() {
-                format!("At that scale {} holds from {} to {}.", named(rung), metres(near), metres(far))
+                format!("At that scale {} holds from {} to {}.", named(lod), metres(near), metres(far))
             } else {
-                format!("At that scale {} holds from {} on.", named(rung), metres(near))
+                format!("At that scale {} holds from {} on.", named(lod), metres(near))
             },
         ];
         if finest != coarsest {
-            let other = if rung == finest { coarsest } else { finest };
+            let other = if lod == finest { coarsest } else { finest };
             lines.push(format!(
                 "It is in the hysteresis band with {}, so it keeps the level that it had.",
                 named(other)
             ));
         }
-        if rung < chain.rungs.len() {
+        if lod < chain.lods.len() {
             let by = ["its error", "screen sizes set by hand", "distances set by hand"][chain.selection.mode as usize];
             lines.push(format!(
                 "It is selected by {by}. Its error is {} px, against a tolerance of {} px.",
-                number(rule.error_px(rung, reach)),
+                number(rule.error_px(lod, reach)),
                 number(rule.selector.tolerance().error_px)
             ));
-            lines.extend(
-                (!gaze.sees(own.center, own.scale * chain.bounds.radius))
-                    .then(|| "It is out of view, and is not drawn.".to_owned()),
-            );
+            if !frustum.sees(own.center, own.scale * chain.bounds.radius) {
+                lines.push("It is out of view, and is not drawn.".to_owned());
+            }
         }
         lines
     }

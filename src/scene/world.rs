@@ -94,8 +94,8 @@ impl World {
         task: &Task,
     ) -> Result<Self, FileError> {
         let folder = files::folder_of(scene_path);
-        let (mut world, mut index) =
-            (Self::default(), Index { folder, by_reference: HashMap::default(), by_manifest: IndexMap::new() });
+        let mut world = Self::default();
+        let mut index = Index { folder, by_reference: HashMap::default(), by_manifest: IndexMap::new() };
         world.objects.extend(scene.objects.0.iter().map(|object| index.place(object)));
         for scatter in &scene.scatters {
             let prop = index.of(&scatter.asset);

@@ -34,11 +34,11 @@ struct SharedFiles {
 fn shared_files(tuning: &Tuning, chain: &Chain, family: &str, mut textures: Textures) -> SharedFiles {
     let mut all_links = Vec::new();
     let mut libraries: Vec<OutputFile> = Vec::new();
-    for link in &chain.links {
+    for entry in &chain.entries {
         let mut links = Links::default();
-        if !matches!(link.level.made, Provenance::File { .. }) {
-            let asset = &link.level.asset;
-            let format = tuning.bake.format(link.request);
+        if !matches!(entry.level.made, Provenance::File { .. }) {
+            let asset = &entry.level.asset;
+            let format = tuning.bake.format(entry.request);
             links.images = vec![None; asset.scene().images.len()];
             for index in format.images_used(asset) {
                 links.images[index] = textures.reference(&asset.scene().images[index]);
@@ -73,16 +73,16 @@ pub fn output(
     let SharedFiles { links, textures, libraries } = shared_files(tuning, chain, &family, textures);
 
     let hand_made: Vec<_> = tuning.bake.hand_made_files().map(|path| files::named(&path)).collect();
-    let level_files = chain.links.par_iter().zip(&links).enumerate().map(|(index, (link, links))| {
-        if let Provenance::File { path, hash, .. } = &link.level.made {
+    let level_files = chain.entries.par_iter().zip(&links).enumerate().map(|(index, (entry, links))| {
+        if let Provenance::File { path, hash, .. } = &entry.level.made {
             return Ok((WrittenFile { file: files::relative(folder, path), hash: hash.clone() }, None));
         }
-        let format = tuning.bake.format(link.request);
+        let format = tuning.bake.format(entry.request);
         // A hand-made level may have this number in its name, though it has another place in the chain.
         let [name, other_name] =
             ["", names::BAKED_MARK].map(|mark| names::level_file(&family, index + 1, mark, format.extension()));
         let is_taken = hand_made.contains(&files::named(&folder.join(&name)));
-        let file = OutputFile::new(if is_taken { other_name } else { name }, format.write(&link.level.asset, links)?);
+        let file = OutputFile::new(if is_taken { other_name } else { name }, format.write(&entry.level.asset, links)?);
         Ok((file.written.clone(), Some(file)))
     });
     let (level_names, level_files): (Vec<_>, Vec<_>) =

@@ -67,9 +67,10 @@ impl Record {
         let of_export = |export: ExportRecord| {
             Self::new(path, &files::resolve(files::folder_of(path), &export.manifest), &export.files)
         };
-        let parsed = match is_export_record(path) {
-            true => ExportRecord::read(path).map(of_export),
-            false => Stored::read(path).ok().map(|stored| Self::of_chain(&stored)),
+        let parsed = if is_export_record(path) {
+            ExportRecord::read(path).map(of_export)
+        } else {
+            Stored::read(path).ok().map(|stored| Self::of_chain(&stored))
         };
         parsed.unwrap_or_else(|| {
             let text = files::text(&files::read(path).unwrap_or_default()).into_owned();

@@ -34,9 +34,10 @@ fn plain(name: &str) -> String {
 
 /// The file that a path or a name stands for. None for a built-in name.
 pub fn preset_file(wanted: &str, mesh: &Path) -> Option<PathBuf> {
-    match names::is_manifest(wanted.as_ref()) {
-        true => Some(wanted.into()),
-        false => presets_near(mesh).into_iter().find(|path| plain(&preset_name(path)) == plain(wanted)),
+    if names::is_manifest(wanted.as_ref()) {
+        Some(wanted.into())
+    } else {
+        presets_near(mesh).into_iter().find(|path| plain(&preset_name(path)) == plain(wanted))
     }
 }
 

@@ -23,29 +23,29 @@ pub fn levels(
         bytes,
         ..LevelRecord::default()
     };
-    let coarser = chain.links.iter().zip(files).zip(crate::bake::flags(chain, source, selector)).zip(1..).map(
-        |(((link, file), flags), index)| {
-            let (switch, measured): (Switch, _) = (selector.switches()[index], link.level.measured()?);
+    let coarser = chain.entries.iter().zip(files).zip(crate::bake::flags(chain, source, selector)).zip(1..).map(
+        |(((entry, file), flags), index)| {
+            let (switch, measured): (Switch, _) = (selector.switches()[index], entry.level.measured()?);
             Some(LevelRecord {
-                origin: Some(tuning.bake.levels[link.request].technique().origin()),
-                method: link.level.quality(),
-                request: Some(link.request),
+                origin: Some(tuning.bake.levels[entry.request].technique().origin()),
+                method: entry.level.quality(),
+                request: Some(entry.request),
                 hash: Some(file.hash.clone()),
                 surface_error: measured.surface_error,
                 posed_error: measured.posed_error,
                 appearance_error: measured.appearance_error,
-                error_metric: Some(link.metric),
+                error_metric: Some(entry.metric),
                 error: selector.errors()[index],
                 refine_distance: switch.refine_distance,
                 coarsen_distance: switch.coarsen_distance,
                 screen_coverage: Some(switch.screen_coverage),
                 coverage: measured.coverage,
                 overdraw: measured.overdraw,
-                missed: link.level.missed(),
+                missed: entry.level.missed(),
                 error_px: Some(selector.cost_px(index))
                     .filter(|cost| tuning.selection.mode != SelectionMode::Error && cost.is_finite()),
                 flags,
-                ..record(&file.file, link.level.counts, link.level.bytes)
+                ..record(&file.file, entry.level.counts, entry.level.bytes)
             })
         },
     );
@@ -64,12 +64,15 @@ pub fn switch(Switch { refine_distance, coarsen_distance, .. }: Switch) -> Switc
 pub fn profiles(chain: &Chain, selection: &SelectionSettings, radius: f64) -> Vec<ProfileSwitches> {
     let of_profile = |profile: &Profile| {
         let selector = chain.selector(selection, Some(profile), radius)?;
-        let record = |own: Switch| match profile.orthographic {
-            true => SwitchRecord {
-                refine_distance: own.view_height,
-                coarsen_distance: own.view_height * (1.0 + selection.hysteresis),
-            },
-            false => switch(own),
+        let record = |own: Switch| {
+            if profile.orthographic {
+                SwitchRecord {
+                    refine_distance: own.view_height,
+                    coarsen_distance: own.view_height * (1.0 + selection.hysteresis),
+                }
+            } else {
+                switch(own)
+            }
         };
         Some(ProfileSwitches {
             name: profile.name.clone(),

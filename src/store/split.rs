@@ -168,9 +168,10 @@ impl Retired {
     pub fn describe(&self) -> String {
         let node = self.stored.manifest.node.as_deref().unwrap_or_default();
         let said = format!("The prop \"{node}\" has left {}, so its chain is removed.", self.stored.manifest.source);
-        match self.keeps_settings {
-            true => format!("{said} Its settings are kept in {}.", files::name(&names::retired(&self.stored.path))),
-            false => said,
+        if self.keeps_settings {
+            format!("{said} Its settings are kept in {}.", files::name(&names::retired(&self.stored.path)))
+        } else {
+            said
         }
     }
 }

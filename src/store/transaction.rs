@@ -211,11 +211,15 @@ mod tests {
             let at = |name: &str| folder.path().join(name);
             let new = ["a_LOD1.glb", "a_LOD2.glb", "a.lod.json"]
                 .map(|name| OutputFile::new(name.into(), format!("new {name}").into_bytes()));
-            new.iter().for_each(|file| fs::write(at(&file.written.file), "old").unwrap());
+            for file in new.iter() {
+                fs::write(at(&file.written.file), "old").unwrap();
+            }
 
             let manifest = at("a.lod.json");
             let mut transaction = Transaction::open(&manifest, &Task::default()).unwrap();
-            new.iter().for_each(|file| transaction.write(file));
+            for file in new.iter() {
+                transaction.write(file);
+            }
             transaction.stage().unwrap();
             drop(transaction);
             for (index, file) in new.iter().enumerate().take(steps_taken) {

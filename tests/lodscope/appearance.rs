@@ -4,7 +4,7 @@ use glam::{DVec3, Vec2, dvec3};
 
 use crate::app::overlay;
 use crate::app::overlay::{EdgeKind, MarkedEdges};
-use crate::asset::flat::{DrawMesh, MaterialSet};
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::asset::{Asset, Semantic};
 use crate::bake::settings::{BakeSettings, ErrorMetric, SelectionSettings};
 use crate::base::cancel::to_completion;
@@ -12,14 +12,16 @@ use crate::measure::pop::{Geomorph, PopCamera};
 use crate::measure::{Renderable, pop};
 use crate::tests::support::*;
 
-fn flat(asset: &Asset) -> DrawMesh {
+fn draw_mesh(asset: &Asset) -> DrawMesh {
     DrawMesh::new(asset, asset.rest_pose(), DVec3::ZERO)
 }
 
 fn appearance_error(of: &Asset, against: &Asset) -> f64 {
     let source = source(against);
-    let flat = DrawMesh::new(of, of.rest_pose(), source.bounds.center);
-    to_completion(|task| source.appearance_error(Renderable { flat: &flat, finishes: &MaterialSet::new(of) }, task))
+    let draw_mesh = DrawMesh::new(of, of.rest_pose(), source.bounds.center);
+    to_completion(|task| {
+        source.appearance_error(Renderable { draw_mesh: &draw_mesh, materials: &MaterialSet::new(of) }, task)
+    })
 }
 
 fn plate(cells: u32, color: impl Fn(f64) -> [f64; 3]) -> Asset {
@@ -34,7 +36,8 @@ fn stripe(x: f64) -> [f64; 3] {
 
 #[test]
 fn a_vertex_colour_stripe_survives_or_its_loss_pushes_the_switch_outward() {
-    let (source, mut careless) = (source(&plate(40, stripe)), BakeSettings::default());
+    let source = source(&plate(40, stripe));
+    let mut careless = BakeSettings::default();
     careless.attribute_weights.color = 0.0;
     for quality in QUALITIES {
         for level in bake_at(quality, &source, &BakeSettings::default()).levels() {
@@ -51,7 +54,7 @@ fn a_vertex_colour_stripe_survives_or_its_loss_pushes_the_switch_outward() {
         }
         let chain = bake_at(quality, &source, &BakeSettings { levels: ratios(&[0.03]).levels, ..careless.clone() });
         let selector = chain.selector(&SelectionSettings::default(), None, source.bounds.radius).unwrap();
-        assert!(chain.links[0].level.surface_error().unwrap() < 1e-3);
+        assert!(chain.entries[0].level.surface_error().unwrap() < 1e-3);
         assert!(
             selector.errors()[1] > 0.01 && selector.switches()[1].refine_distance > 7.0 * source.bounds.radius,
             "{selector:?}"
@@ -94,8 +97,8 @@ fn broken_shading_counts_though_no_vertex_has_moved() {
 #[test]
 fn a_plain_smooth_surface_is_still_selected_by_its_distance() {
     let source = source(&asset(lump().build()));
-    for link in QUALITIES.into_iter().flat_map(|quality| bake_at(quality, &source, &BakeSettings::default()).links) {
-        assert!(link.error().unwrap() <= 1.25 * link.level.surface_error().unwrap(), "{:?}", link.level.measured());
+    for entry in QUALITIES.into_iter().flat_map(|quality| bake_at(quality, &source, &BakeSettings::default()).entries) {
+        assert!(entry.error().unwrap() <= 1.25 * entry.level.surface_error().unwrap(), "{:?}", entry.level.measured());
     }
 }
 
@@ -107,7 +110,8 @@ fn foliage_that_is_selected_by_appearance_switches_nearer_and_still_reports_its_
         folder.report(&format!("bake tree.glb --quality preview --ratios 0.5 {flags}"))["assets"][0]["levels"][1]
             .clone()
     };
-    let (worst, seen) = (level(""), level("--error-metric appearance"));
+    let worst = level("");
+    let seen = level("--error-metric appearance");
     assert_eq!((&worst["error"], &seen["error"]), (&worst["surface_error"], &seen["appearance_error"]));
     assert!(
         seen["surface_error"] == worst["surface_error"]
@@ -130,13 +134,13 @@ const STAGE: PopCamera = PopCamera {
     ground: None,
 };
 
-fn frame(stage: PopCamera, flat: &DrawMesh) -> pop::Frame {
-    stage.draw(Renderable { flat, finishes: &MaterialSet::default() })
+fn frame(stage: PopCamera, draw_mesh: &DrawMesh) -> pop::Frame {
+    stage.draw(Renderable { draw_mesh, materials: &MaterialSet::default() })
 }
 
 #[test]
 fn the_pop_view_draws_at_the_true_pixel_size_and_casts_a_shadow() {
-    let ball = flat(&asset(grid(96, 48, globe).build()));
+    let ball = draw_mesh(&asset(grid(96, 48, globe).build()));
     let covered = |stage| frame(stage, &ball).pixels.iter().filter(|&&pixel| pixel != pop::backdrop()).count() as f64;
     for distance in [10.0f64, 4.0] {
         let radius_px = STAGE.px_per_unit / (distance * distance - 1.0).sqrt();
@@ -148,8 +152,8 @@ fn the_pop_view_draws_at_the_true_pixel_size_and_casts_a_shadow() {
 
 #[test]
 fn blends_run_from_one_level_to_the_other_and_the_score_follows() {
-    let [fine, coarse] = [(48, 24), (8, 5)].map(|(around, up)| flat(&asset(grid(around, up, globe).build())));
-    let [first, last] = [&fine, &coarse].map(|flat| frame(STAGE, flat));
+    let [fine, coarse] = [(48, 24), (8, 5)].map(|(around, up)| draw_mesh(&asset(grid(around, up, globe).build())));
+    let [first, last] = [&fine, &coarse].map(|draw_mesh| frame(STAGE, draw_mesh));
     let score = |frame: &pop::Frame| pop::difference(frame, &last).unwrap().score;
     assert!(first.dithered(&last, 0.0) == first && first.dithered(&last, 1.0) == last && score(&last) == 0.0);
     let geomorph = Geomorph::new(&fine, &coarse);
@@ -184,11 +188,10 @@ fn edges_are_marked_by_their_kind() {
 #[test]
 fn the_heat_map_shows_errors_between_vertices_and_parts_that_are_lost() {
     let bump = |u: f64, v: f64| dvec3(u, v, 0.2 * (-((u - 0.3).powi(2) + (v - 0.6).powi(2)) * 200.0).exp());
-    let (source, level) =
-        (source(&asset(grid(40, 40, bump).build())), asset(grid(1, 1, |u, v| dvec3(u, v, 0.0)).build()));
-    let heat =
-        overlay::heat_map(&source.tree, &crate::base::geometry::Bvh::new(level.rest_surface()), 0.2, DVec3::ZERO);
-    let hottest = |batch: &crate::asset::flat::DrawBatch| {
+    let source = source(&asset(grid(40, 40, bump).build()));
+    let level = asset(grid(1, 1, |u, v| dvec3(u, v, 0.0)).build());
+    let heat = overlay::heat_map(&source.bvh, &crate::base::geometry::Bvh::new(level.rest_surface()), 0.2, DVec3::ZERO);
+    let hottest = |batch: &crate::asset::draw_mesh::DrawBatch| {
         batch
             .positions
             .iter()

@@ -75,7 +75,9 @@ fn a_bad_mesh_is_refused_by_every_command() {
     let folder = Folder::new();
     folder.write("good.gltf", gltf(points, [0, 1, 2, 0], |_| ()));
     folder.succeed("inspect good.gltf");
-    cases.iter().for_each(|(name, bytes, _)| folder.write(name, bytes));
+    for (name, bytes, _) in cases.iter() {
+        folder.write(name, bytes);
+    }
     for (name, cause) in cases.iter().map(|(name, _, cause)| (*name, *cause)).chain([("absent.obj", "no such file")]) {
         for command in ["inspect", "bake", "measure good.gltf"] {
             folder.refuse(&format!("{command} {name}"), &[name, cause]);

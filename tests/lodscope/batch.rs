@@ -45,7 +45,8 @@ fn a_bake_skips_only_what_is_up_to_date() {
 
 #[test]
 fn threads_and_shards_change_no_byte() {
-    let (folder, meshes) = (props(), "props/a/a.obj props/b/b.obj props/c/c.obj");
+    let folder = props();
+    let meshes = "props/a/a.obj props/b/b.obj props/c/c.obj";
     for jobs in [1, 3] {
         folder.succeed(&format!("bake {meshes} {QUICK} --out flat{jobs} --jobs {jobs}"));
     }
@@ -88,7 +89,8 @@ fn check_names_each_cause_and_writes_nothing() {
         limit(&folder, json!({ "triangles": 100_000, "error": 1 }));
         folder.succeed("check . --quality preview");
         spoil(&folder);
-        let (before, run) = (folder.contents(""), folder.run("check . --quality preview"));
+        let before = folder.contents("");
+        let run = folder.run("check . --quality preview");
         assert!(run.code == Some(1) && run.stdout.contains(cause), "{cause}: {}{}", run.stdout, run.stderr);
         assert_eq!(folder.contents(""), before);
     }
@@ -122,7 +124,8 @@ fn ninja_and_make_bake_again_when_a_texture_changes() {
     );
     let make = format!("out/hero.lod.json: hero.obj\n\t{command}\n-include hero.d\n");
     for (tool, file, rules) in [("ninja", "build.ninja", ninja), ("make", "Makefile", make)] {
-        let (folder, texture) = (Folder::with_hero(), "my maps/$kin#1.png");
+        let folder = Folder::with_hero();
+        let texture = "my maps/$kin#1.png";
         folder.write(file, rules);
         folder.write("hero.mtl", format!("newmtl first\nmap_Kd {texture}\n"));
         let bakes = || {

@@ -42,10 +42,11 @@ fn the_manifest_tells_the_truth_about_the_files() {
                 (&level["file"], &level["hash"]),
                 (&json!(file), &json!(crate::base::files::hash(&folder.read(&file))))
             );
-            let (counted, measured) =
-                (folder.report(&format!("inspect {file}")), folder.report(&format!("measure hero.obj {file}")));
+            let counted = folder.report(&format!("inspect {file}"));
+            let measured = folder.report(&format!("measure hero.obj {file}"));
             assert_eq!((&level["triangles"], &level["vertices"]), (&counted["triangles"], &counted["vertices"]));
-            let (error, lower) = (number(&level["surface_error"]), number(&measured["lower"]));
+            let error = number(&level["surface_error"]);
+            let lower = number(&measured["lower"]);
             assert!(lower <= error && error <= lower * 1.02);
             assert!(["mean", "rms", "p99", "upper"].map(|key| number(&measured[key])).is_sorted());
             assert_near(

@@ -40,7 +40,8 @@ fn bake_into(folder: &Folder, mesh: &Path) -> Vec<Value> {
 #[ignore = "needs the corpus, and Python with numpy, scipy, trimesh and libigl"]
 fn reported_errors_agree_with_an_independent_measure() {
     for name in ["kaykit_castle", "spot", "scorpion", "shoe"] {
-        let (folder, mesh) = (Folder::new(), meshes(&format!("corpus/models/{name}")).remove(0));
+        let folder = Folder::new();
+        let mesh = meshes(&format!("corpus/models/{name}")).remove(0);
         let levels = bake_into(&folder, &mesh);
         assert!(levels.len() >= 3);
         for level in levels {
@@ -96,8 +97,10 @@ pub fn validator_errors(file: &Path) -> Vec<Value> {
 #[ignore = "needs the corpus, and Node with gltf-validator"]
 fn every_file_bakes_to_valid_gltf_and_every_model_reaches_a_quarter() {
     for mesh in meshes("corpus") {
-        let (folder, import) = (Folder::new(), formats::read(&mesh).unwrap());
-        let (levels, triangles) = (bake_into(&folder, &mesh), import.asset.counts().triangles as u64);
+        let folder = Folder::new();
+        let import = formats::read(&mesh).unwrap();
+        let levels = bake_into(&folder, &mesh);
+        let triangles = import.asset.counts().triangles as u64;
         assert!(triangles <= 3000 || levels[1]["triangles"].as_u64().unwrap() <= triangles.div_ceil(4), "{mesh:?}");
         // Most of the format tests are too small for any level, so the source itself is put through the writer too.
         folder.write("whole.glb", glb(&import.asset));
@@ -131,8 +134,10 @@ pub fn blender(folder: &Folder, files: impl IntoIterator<Item = PathBuf>) -> Val
 #[ignore = "needs the corpus, and Blender with numpy"]
 fn blender_finds_the_materials_bones_and_shape_keys_in_every_level() {
     for name in ["mannequiny", "barbarian", "dutch_ship"] {
-        let (folder, mesh) = (Folder::new(), meshes(&format!("corpus/models/{name}")).remove(0));
-        let (asset, levels) = (formats::read(&mesh).unwrap().asset, bake_into(&folder, &mesh));
+        let folder = Folder::new();
+        let mesh = meshes(&format!("corpus/models/{name}")).remove(0);
+        let asset = formats::read(&mesh).unwrap().asset;
+        let levels = bake_into(&folder, &mesh);
         let found = blender(&folder, levels.iter().map(|level| folder.at(level["file"].as_str().unwrap())));
 
         let scene = asset.scene();
@@ -163,7 +168,8 @@ fn blender_finds_the_materials_bones_and_shape_keys_in_every_level() {
 #[ignore = "needs the corpus, and Node with gltf-validator"]
 fn every_cut_leaves_valid_gltf() {
     for mesh in meshes("corpus").into_iter().filter(|mesh| crate::base::files::extension(mesh) != "obj") {
-        let (folder, asset) = (Folder::new(), formats::read(&mesh).unwrap().asset);
+        let folder = Folder::new();
+        let asset = formats::read(&mesh).unwrap().asset;
         let dropped: Vec<_> =
             asset.placements().iter().skip(1).take(1).map(|placement| asset.label(placement.node)).collect();
         let level = serde_json::json!({ "ratio": 0.5, "merge_parts": true, "drop_normal_maps": true, "max_influences": 2, "drop_parts": dropped });
@@ -173,7 +179,8 @@ fn every_cut_leaves_valid_gltf() {
         );
         folder.succeed("bake cut.lod.json --quality preview");
         if folder.at("cut_LOD1.glb").exists() {
-            let (errors, excused) = (validator_errors(&folder.at("cut_LOD1.glb")), validator_errors(&mesh));
+            let errors = validator_errors(&folder.at("cut_LOD1.glb"));
+            let excused = validator_errors(&mesh);
             assert!(errors.iter().all(|error| excused.contains(error)), "{mesh:?}: {errors:?}");
         }
     }
@@ -183,14 +190,15 @@ fn every_cut_leaves_valid_gltf() {
 #[ignore = "needs the corpus, and Node with gltf-validator and 3d-tiles-validator"]
 fn tiles_clusters_and_billboards_of_every_model_are_valid() {
     for mesh in meshes("corpus/models") {
-        let (folder, excused) = (Folder::new(), validator_errors(&mesh));
+        let folder = Folder::new();
+        let excused = validator_errors(&mesh);
         let settings = serde_json::json!({ "source": mesh, "bake": { "levels": [{ "billboard": {} }] } });
         folder.write("a.lod.json", settings.to_string());
         let third = formats::read(&mesh).unwrap().asset.counts().triangles / 3;
         folder.succeed(&format!("tiles a.lod.json --out t --tile-triangles {}", third.max(64)));
-        ["cluster a.lod.json --out all.glb", "bake a.lod.json --quality preview"]
-            .into_iter()
-            .for_each(|line| _ = folder.succeed(line));
+        for line in ["cluster a.lod.json --out all.glb", "bake a.lod.json --quality preview"] {
+            _ = folder.succeed(line);
+        }
         for file in ["all.glb", "a_LOD1.glb"] {
             let errors = validator_errors(&folder.at(file));
             assert!(errors.iter().all(|error| excused.contains(error)), "{mesh:?}, {file}: {errors:?}");

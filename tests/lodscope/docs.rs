@@ -17,7 +17,8 @@ fn pages() -> impl Iterator<Item = (PathBuf, String)> {
 #[cfg(unix)]
 #[ignore = "bakes every sample at Final quality"]
 fn every_command_of_the_manual_runs_on_the_samples() {
-    let (folder, mut count) = (Folder::new(), 0);
+    let folder = Folder::new();
+    let mut count = 0;
     folder.succeed("samples demo");
     for (path, text) in pages() {
         let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());

@@ -21,8 +21,10 @@ fn before_and_after() -> (Folder, Vec<(String, String)>) {
 
 #[test]
 fn a_killed_bake_leaves_no_mix_that_passes_and_the_next_run_recovers() {
-    let ((folder, after), mut caught) = (before_and_after(), 0);
-    let (before, staging) = (visible(&folder), folder.at(".hero.lod.json.saving"));
+    let (folder, after) = before_and_after();
+    let mut caught = 0;
+    let before = visible(&folder);
+    let staging = folder.at(".hero.lod.json.saving");
     // Each of these is there at a later moment of the save than the one before, and the last goes as files are moved.
     for (sign, goes) in [("", false), ("0", false), ("1", false), ("journal.json", false), ("0", true)].repeat(2) {
         let mut bake =
@@ -67,7 +69,8 @@ fn a_tiny_file_that_claims_to_be_huge_is_refused_within_2_gb() {
         document.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
         document.to_string().into_bytes()
     };
-    let (one, small) = (|| vec![json!({ "mesh": 0 })], || [zeros(3, "VEC3"), zeros(900_000, "VEC3")]);
+    let one = || vec![json!({ "mesh": 0 })];
+    let small = || [zeros(3, "VEC3"), zeros(900_000, "VEC3")];
     let instanced =
         json!({ "mesh": 0, "extensions": { "EXT_mesh_gpu_instancing": { "attributes": { "TRANSLATION": 1 } } } });
     let deep = (1..5000).map(|child| json!({ "children": [child] })).chain(one()).collect();
@@ -162,10 +165,9 @@ fn a_path_in_an_asset_writes_nothing_outside_and_copies_only_images() {
         "DDS notes",
         "\0\0\x02\0\0\0\0\0\0\0\0\0\x70\x70\x70\x70\x18\0 private",
     ];
-    secrets
-        .iter()
-        .enumerate()
-        .for_each(|(index, text)| folder.write(&format!("{index}.png"), format!("{text}{}", " secret".repeat(20))));
+    for (index, text) in secrets.iter().enumerate() {
+        folder.write(&format!("{index}.png"), format!("{text}{}", " secret".repeat(20)));
+    }
     folder.write("above.png", png([1, 2, 3]));
     let maps = [
         "../0.png",

@@ -65,14 +65,14 @@ fn levels_of(folder: &Folder, file: &str) -> Vec<Asset> {
 fn shapes(asset: &Asset) -> Vec<(f64, DVec3, Aabb)> {
     let animated =
         asset.scene().animations.first().map(|clip| LocalPose::animated(asset, clip, clip.duration_s() / 2.0));
-    let shape = |stance: LocalPose| {
-        let surface = asset.surface(&stance.pose(asset, asset));
+    let shape = |local_pose: LocalPose| {
+        let surface = asset.surface(&local_pose.pose(asset, asset));
         let corners = || surface.faces.iter().map(|face| face.map(|vertex| surface.points[vertex as usize]));
         let facing = corners().map(|[a, b, c]| (b - a).cross(c - a)).sum::<DVec3>();
         (surface.area(), facing / surface.area(), Aabb::around(corners().flatten()))
     };
-    let morphed =
-        (0..asset.morph_target_count()).fold(LocalPose::rest(asset), |stance, target| stance.with_morph(target, 1.0));
+    let morphed = (0..asset.morph_target_count())
+        .fold(LocalPose::rest(asset), |local_pose, target| local_pose.with_morph(target, 1.0));
     [LocalPose::rest(asset), morphed].into_iter().chain(animated).map(shape).collect()
 }
 
@@ -126,7 +126,8 @@ fn one_file_exports_reopen_as_the_same_chain() {
     let folder = baked_hero();
     assert_come_back(&folder, "hero");
     assert_near(levels_of(&folder, "unity/hero.fbx")[0].bounds().0.size().y, 5.0, 1e-4);
-    let (document, manifest) = (gltf_json(&folder.read("gltf/hero.glb")), folder.json("hero.lod.json"));
+    let document = gltf_json(&folder.read("gltf/hero.glb"));
+    let manifest = folder.json("hero.lod.json");
     let top = &document["nodes"][document["scenes"][0]["nodes"][0].as_u64().unwrap() as usize];
     for (index, wanted) in
         [&manifest["levels"][1]["screen_coverage"], &manifest["levels"][2]["screen_coverage"], &json!(0.005)]
@@ -153,7 +154,8 @@ fn one_file_exports_reopen_as_the_same_chain() {
 
 #[test]
 fn an_export_harms_no_file_and_refuses_a_stale_chain() {
-    let (folder, line) = (baked_hero(), "export hero.lod.json --quality preview --target table --out out");
+    let folder = baked_hero();
+    let line = "export hero.lod.json --quality preview --target table --out out";
     folder.refuse(
         "export hero.lod.json --quality preview --target bevy --out . --overwrite",
         &["hero_LOD1.glb", "never exports"],
@@ -181,7 +183,8 @@ fn switches(manifest: &Value) -> Vec<f64> {
 fn the_table_switches_as_the_manifest_says_and_the_options_do_their_jobs() {
     let folder = baked_hero();
     folder.succeed("export hero.obj --quality preview --target table --out out --shadow-meshes --level-colors");
-    let (bytes, mut level) = (folder.read("out/hero.lodt"), 0);
+    let bytes = folder.read("out/hero.lodt");
+    let mut level = 0;
     let table = Table::parse(&bytes).unwrap();
     for (distance, next) in switches(&folder.json("hero.lod.json")).into_iter().zip([1, 2, 3, 2, 1, 0]) {
         let sides = if next > level { [0.999, 1.001] } else { [1.001, 0.999] };
@@ -202,7 +205,8 @@ fn the_table_switches_as_the_manifest_says_and_the_options_do_their_jobs() {
 #[test]
 #[cfg(unix)]
 fn a_name_stays_text_in_scripts_and_scenes() {
-    let (folder, name) = (Folder::with_hero(), "a\"]\n[node é");
+    let folder = Folder::with_hero();
+    let name = "a\"]\n[node é";
     folder.write(&format!("{name}.lod.json"), r#"{ "source": "hero.obj" }"#);
 
     folder.succeed("bake . --quality preview --ratios 0.3");
@@ -250,18 +254,20 @@ fn three_js_switches_at_the_manifests_distances() {
     );
     let manifest = folder.json("rock.lod.json");
     assert_eq!(found["switches"].as_array().unwrap().len(), 6, "{found}");
-    switches(&manifest)
-        .into_iter()
-        .enumerate()
-        .for_each(|(index, wanted)| assert_near(found["switches"][index].as_f64().unwrap(), wanted, 0.002));
-    (0..3).for_each(|level| assert_eq!(found["triangles"][level], manifest["levels"][level]["triangles"]));
+    for (index, wanted) in switches(&manifest).into_iter().enumerate() {
+        assert_near(found["switches"][index].as_f64().unwrap(), wanted, 0.002);
+    }
+    for level in 0..3 {
+        assert_eq!(found["triangles"][level], manifest["levels"][level]["triangles"]);
+    }
 }
 
 #[test]
 #[ignore = "needs the corpus, Node with gltf-validator, and Blender with numpy"]
 fn real_assets_come_back_whole_through_the_validator_ufbx_and_blender() {
     for name in ["mannequiny", "barbarian", "tree", "kaykit_castle"] {
-        let (folder, mesh) = (Folder::new(), meshes(&format!("corpus/models/{name}")).remove(0));
+        let folder = Folder::new();
+        let mesh = meshes(&format!("corpus/models/{name}")).remove(0);
         folder.write("it.lod.json", json!({ "source": mesh }).to_string());
         folder.succeed("bake it.lod.json --quality preview --ratios 0.5,0.2 --height 2");
         assert_come_back(&folder, "it");
@@ -274,8 +280,8 @@ fn real_assets_come_back_whole_through_the_validator_ufbx_and_blender() {
             );
         }
         let levels = levels_of(&folder, "gltf/it.glb");
-        let (source, written) =
-            (levels[0].scene(), levels.iter().map(|level| level.counts().triangles as u64).sum::<u64>());
+        let source = levels[0].scene();
+        let written = levels.iter().map(|level| level.counts().triangles as u64).sum::<u64>();
         for found in blender(&folder, ["unity/it.fbx", "unreal/it.fbx"].map(|file| folder.at(file))).as_array().unwrap()
         {
             println!("{name}: {found}");

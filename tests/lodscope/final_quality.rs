@@ -78,7 +78,7 @@ fn leaf_cards_thin_out_gradually_and_keep_their_coverage() {
     let source = source(&asset(tree().with_grid_uvs().build()));
     for quality in QUALITIES {
         let chain = bake_at(quality, &source, &BakeSettings::default());
-        assert_eq!(chain.links.len(), 4);
+        assert_eq!(chain.entries.len(), 4);
         for (level, ratio) in chain.levels().zip([0.5, 0.25, 0.1, 0.046]) {
             let in_crown = level.asset.rest_surface().triangles().filter(|face| face.centroid().y > 1.4).count();
             assert_near(in_crown as f64, 1000.0 * ratio, 0.3);
@@ -97,14 +97,18 @@ fn a_target_can_be_a_count_or_an_error() {
             &source,
             &targets(vec![Target::Triangles(1000), Target::Error(0.03), Target::Error(1e-7)]),
         );
-        let [by_count, by_error] = [0, 1].map(|index| &chain.links[index].level);
+        let [by_count, by_error] = [0, 1].map(|index| &chain.entries[index].level);
         assert_eq!(by_count.counts.triangles, 1000);
         assert!(
             (0.02..=0.03).contains(&by_error.surface_error().unwrap()),
             "{quality:?}: {:?}",
             by_error.surface_error()
         );
-        assert!(chain.links.len() == 2 && chain.skipped[0].reason.contains("within its error"), "{:?}", chain.skipped);
+        assert!(
+            chain.entries.len() == 2 && chain.skipped[0].reason.contains("within its error"),
+            "{:?}",
+            chain.skipped
+        );
     }
 }
 
@@ -130,7 +134,7 @@ fn a_target_that_cannot_be_met_stops_early_and_says_why() {
     let tile = source(&asset(grid(40, 40, hills).build()));
     for quality in QUALITIES {
         let level =
-            bake_at(quality, &tile, &BakeSettings { lock_border: true, ..ratios(&[0.03]) }).links.remove(0).level;
+            bake_at(quality, &tile, &BakeSettings { lock_border: true, ..ratios(&[0.03]) }).entries.remove(0).level;
         let missed = level.missed().unwrap();
         assert_eq!(
             (missed.held_by, missed.target, missed.over_by),
@@ -142,9 +146,10 @@ fn a_target_that_cannot_be_met_stops_early_and_says_why() {
 
 #[test]
 fn each_preview_level_is_handed_over_before_the_next_is_made() {
-    let (source, mut lengths) = (source(&asset(lump().build())), Vec::new());
+    let source = source(&asset(lump().build()));
+    let mut lengths = Vec::new();
     crate::bake::preview(&source, &BakeSettings::default(), &Default::default(), |chain| {
-        lengths.push(chain.links.len())
+        lengths.push(chain.entries.len())
     })
     .unwrap();
     assert_eq!(lengths, [1, 2, 3, 4]);
@@ -156,11 +161,10 @@ fn a_large_mesh_gets_the_same_preview_whatever_was_asked_before() {
         grid(160, 140, |u, v| hills(u, v) + DVec3::Z * 0.01 * crate::scene::samples::noise(dvec3(u, v, 0.0) * 20.0, 3));
     let asset = asset(rough.with_grid_uvs().build());
     let levels = |source: &crate::bake::Source, wanted: &[f64]| {
-        let chain = crate::bake::preview(&source, &ratios(wanted), &Default::default(), drop).unwrap();
-        chain
-            .levels()
-            .zip(wanted)
-            .for_each(|(level, ratio)| assert_near(level.counts.triangles as f64, ratio * 44_800.0, 0.01));
+        let chain = crate::bake::preview(source, &ratios(wanted), &Default::default(), drop).unwrap();
+        for (level, ratio) in chain.levels().zip(wanted) {
+            assert_near(level.counts.triangles as f64, ratio * 44_800.0, 0.01);
+        }
         chain.levels().map(|level| glb(&level.asset)).collect::<Vec<_>>()
     };
     let used = source(&asset);

@@ -34,7 +34,8 @@ fn an_obj_reads_the_same_however_it_was_saved_or_typed() {
 #[test]
 fn faces_of_different_forms_keep_their_own_attributes() {
     let mixed = read_obj(&format!("{QUAD}vn 0 0.6 0.8\nf 1//1 2//1 3//1\nf 1 3 4\nf 2/2 3/3 4/4\n")).asset;
-    let (uvs, normals) = (corners(&mixed, Semantic::Uv(0)), corners(&mixed, Semantic::Normal));
+    let uvs = corners(&mixed, Semantic::Uv(0));
+    let normals = corners(&mixed, Semantic::Normal);
     assert_eq!(uvs[4], [dvec3(1.0, 1.0, 0.0), dvec3(1.0, 0.0, 0.0), DVec3::ZERO]);
     assert!(normals[2][0].abs_diff_eq(dvec3(0.0, 0.6, 0.8), 1e-6) && normals[3] == [DVec3::Z; 3]);
 }

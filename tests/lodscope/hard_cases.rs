@@ -52,8 +52,8 @@ fn a_cylinders_uv_seam_is_neither_torn_nor_spanned() {
 
 #[test]
 fn no_triangle_crosses_a_mirrored_uv_fold() {
-    let flat: fn(f64, f64) -> DVec3 = |x, y| dvec3(x, y, 0.0);
-    for shape in [flat, hills] {
+    let draw_mesh: fn(f64, f64) -> DVec3 = |x, y| dvec3(x, y, 0.0);
+    for shape in [draw_mesh, hills] {
         let sheet = grid(48, 48, |u, v| shape(2.0 * u - 1.0, v))
             .with(Semantic::Uv(0), |corner| [corner.position.x.abs(), corner.position.y]);
         for level in default_levels(&asset(sheet.build())) {
@@ -76,7 +76,7 @@ fn the_big_faces_of_a_bevelled_box_keep_their_normals() {
         bevelled.with(Semantic::Normal, |corner| (corner.position - core(corner.position)).normalize().into());
     let settings = BakeSettings { min_triangles: 12, ..ratios(&[0.5, 0.1, 0.03, 0.01, 0.003]) };
     let chain = bake(&source(&asset(bevelled.build())), &settings);
-    assert_eq!(chain.links.len(), 5);
+    assert_eq!(chain.entries.len(), 5);
     for level in chain.levels() {
         let big: Vec<_> = faces_with_normals(&level.asset)
             .filter(|(face, _)| {
@@ -142,7 +142,7 @@ fn any_level_of_a_locked_tile_meets_any_level_of_its_neighbour() {
     let shared_edge = |offset: f64| {
         let tile = source(&asset(grid(40, 40, |u, v| hills(u + offset, v)).with_grid_uvs().build()));
         let chain = bake(&tile, &BakeSettings { lock_border: true, ..BakeSettings::default() });
-        assert_eq!(chain.links.last().unwrap().level.missed().unwrap().held_by, StopReason::LockedBorder);
+        assert_eq!(chain.entries.last().unwrap().level.missed().unwrap().held_by, StopReason::LockedBorder);
         let on_edge = |level: &Asset| {
             open_edges(level).into_iter().filter(|ends| ends.iter().all(|end| end.x == 0.0)).collect::<Vec<_>>()
         };
@@ -169,7 +169,7 @@ fn a_level_is_never_empty_and_the_floor_holds() {
     let rod = source(&asset(cube(10, |point| point * dvec3(50.0, 0.05, 0.05)).build()));
     for floor in [0, 12, 63, 64] {
         let chain = bake(&rod, &BakeSettings { min_triangles: floor, ..ratios(&[0.01]) });
-        let level = &chain.links[0].level;
+        let level = &chain.entries[0].level;
         assert!(
             (floor.max(8)..=floor.max(12) + 2).contains(&level.counts.triangles),
             "{} for {floor}",
@@ -179,7 +179,7 @@ fn a_level_is_never_empty_and_the_floor_holds() {
         assert_eq!(level.missed().map(|missed| missed.held_by), (floor > 12).then_some(StopReason::TriangleFloor));
     }
     let small = bake(&source(&asset(cube(2, |point| point).build())), &BakeSettings::default());
-    assert!(small.links.is_empty());
+    assert!(small.entries.is_empty());
     assert!(small.skipped.len() == 4 && small.skipped.iter().all(|skipped| skipped.reason.contains("triangle floor")));
 }
 
@@ -202,7 +202,9 @@ fn scale_changes_no_count_and_scales_every_length() {
         for scaled in [asset(lump().moved(|point| point * scale).build()), on_node] {
             let found = figures(scaled, scale);
             assert_eq!(found.0, counts);
-            found.1.into_iter().zip(means).for_each(|(found, wanted)| assert_near(found, wanted, tolerance));
+            for (found, wanted) in found.1.into_iter().zip(means) {
+                assert_near(found, wanted, tolerance);
+            }
         }
     }
 }
@@ -231,7 +233,8 @@ fn a_small_obj_far_from_the_origin_bakes_as_well_and_stays_in_place() {
         (bake(&source, &BakeSettings::default()), source.bounds)
     };
     let place = dvec3(400_000.0, 0.0, 800_000.0);
-    let ((near, near_bounds), (far, far_bounds)) = (baked_at(DVec3::ZERO), baked_at(place));
+    let (near, near_bounds) = baked_at(DVec3::ZERO);
+    let (far, far_bounds) = baked_at(place);
     assert!(far_bounds.center.distance(near_bounds.center + place) < 1e-6);
     for (near, far) in near.levels().zip(far.levels()) {
         assert_eq!(far.counts, near.counts);
@@ -242,7 +245,8 @@ fn a_small_obj_far_from_the_origin_bakes_as_well_and_stays_in_place() {
                 .unwrap()
                 .asset
                 .rest_surface();
-            let (found, wanted) = (written.aabb(), far.asset.rest_surface().aabb());
+            let found = written.aabb();
+            let wanted = far.asset.rest_surface().aabb();
             assert!(found.min.distance(wanted.min) + found.max.distance(wanted.max) < 1e-6);
             assert!(found.center().distance(far_bounds.center) < 0.1);
         }
@@ -272,7 +276,7 @@ fn small_islands_do_not_take_the_budget_from_the_large_shape() {
     let ball = || grid(64, 40, globe);
     let error = |soup: Soup| {
         let source = source(&asset(soup.with_grid_uvs().build()));
-        let level = bake(&source, &ratios(&[400.0 / source.counts.triangles as f64])).links.remove(0).level;
+        let level = bake(&source, &ratios(&[400.0 / source.counts.triangles as f64])).entries.remove(0).level;
         assert_eq!(level.missed(), None);
         level.surface_error().unwrap()
     };

@@ -20,7 +20,8 @@ fn a_sound_mesh_has_no_findings() {
 #[test]
 fn duplicate_degenerate_and_wrongly_wound_faces_are_repaired_without_new_holes() {
     let mut ball = grid(64, 40, globe);
-    let ([a, b, c], other) = (ball.faces[900], ball.faces[1500]);
+    let [a, b, c] = ball.faces[900];
+    let other = ball.faces[1500];
     ball.faces.extend([[b, c, a], other, [a, a, b], [c, c, c], [a, b, b]]);
     for face in [300, 2000, 2001, 3100] {
         ball.faces[face].swap(0, 1);
@@ -54,7 +55,9 @@ fn non_manifold_and_open_edges_are_reported_and_left() {
 fn back_to_back_faces_are_kept_and_simplified() {
     let sides = grid(30, 30, hills);
     let mut both = sides.clone().and(sides);
-    both.faces[1800..].iter_mut().for_each(|face| face.swap(1, 2));
+    for face in both.faces[1800..].iter_mut() {
+        face.swap(1, 2);
+    }
     let both = both.with(Semantic::Uv(0), |corner| corner.position.truncate().into());
     let sheet =
         asset(both.with(Semantic::Normal, |corner| (DVec3::Z * corner.face.normal().z.signum()).into()).build());
@@ -73,7 +76,9 @@ fn a_face_that_differs_in_any_stream_or_opens_in_a_morph_is_not_redundant() {
     let layer = || grid(1, 1, hills);
     let decal = layer().and(layer()).with_grid_uvs().build();
     let mut shifted = decal.clone();
-    (6..12).for_each(|vertex| shifted.set(1, vertex, &[0.5, vertex as f32]));
+    for vertex in 6..12 {
+        shifted.set(1, vertex, &[0.5, vertex as f32]);
+    }
     assert!(tally(&source(&asset(decal))).contains(&(HealthKind::DuplicateFaces, 2, 2)));
     assert!(tally(&source(&asset(shifted))).iter().all(|finding| finding.0 != HealthKind::DuplicateFaces));
 

@@ -57,9 +57,10 @@ fn cameras(bounds: Aabb, count: u64) -> impl Iterator<Item = (DVec3, ErrorProjec
 #[test]
 fn no_cut_has_a_crack() {
     for (shape, kind) in closed_shapes().iter().flat_map(|shape| KINDS.map(|kind| (shape, kind))) {
-        let (hierarchy, mut mixed) = (build(shape, kind), 0);
-        for (eye, acuity) in cameras(shape.bounds().0, 40) {
-            let cut = hierarchy.cut(eye, acuity);
+        let hierarchy = build(shape, kind);
+        let mut mixed = 0;
+        for (eye, projection) in cameras(shape.bounds().0, 40) {
+            let cut = hierarchy.cut(eye, projection);
             assert_eq!(open_edges(&hierarchy.asset(&cut)), Vec::<[DVec3; 2]>::new(), "{kind:?} from {eye}");
             mixed += usize::from(hierarchy.by_depth(&cut).len() > 1);
         }
@@ -73,8 +74,8 @@ fn no_cut_has_a_crack() {
 fn an_open_terrain_is_open_only_at_its_outline() {
     let terrain = samples::terrain(90).unwrap();
     for hierarchy in KINDS.map(|kind| build(&terrain, kind)) {
-        for (eye, acuity) in cameras(terrain.bounds().0, 40) {
-            let ends = open_edges(&hierarchy.asset(&hierarchy.cut(eye, acuity))).concat();
+        for (eye, projection) in cameras(terrain.bounds().0, 40) {
+            let ends = open_edges(&hierarchy.asset(&hierarchy.cut(eye, projection))).concat();
             assert!(ends.iter().all(|end| (end.x.abs().max(end.z.abs()) - 240.0).abs() < 1e-3), "from {eye}");
         }
     }
@@ -98,18 +99,21 @@ fn every_cut_is_within_the_tolerance_by_measure_and_not_far_within() {
     for (shape, kind) in
         [plain, seamed, samples::terrain(90).unwrap()].iter().flat_map(|shape| KINDS.map(|kind| (shape, kind)))
     {
-        let (hierarchy, source, mut closest) = (build(shape, kind), Bvh::new(shape.rest_surface()), 0f64);
-        for (eye, acuity) in cameras(source.aabb(), 10) {
-            let cut = hierarchy.cut(eye, acuity);
+        let hierarchy = build(shape, kind);
+        let source = Bvh::new(shape.rest_surface());
+        let mut closest = 0f64;
+        for (eye, projection) in cameras(source.aabb(), 10) {
+            let cut = hierarchy.cut(eye, projection);
             let drawn = Bvh::new(hierarchy.asset(&cut).rest_surface());
             let [there, back] = [(&source, &drawn), (&drawn, &source)]
-                .map(|(from, to)| sampled_px(from.surface(), to, eye, acuity.lens));
-            let (found, claimed) = (there.max(back), hierarchy.error_px(&cut, eye, acuity));
+                .map(|(from, to)| sampled_px(from.surface(), to, eye, projection.lens));
+            let found = there.max(back);
+            let claimed = hierarchy.error_px(&cut, eye, projection);
             assert!(
-                found <= claimed && claimed <= acuity.error_px * 1.000_001,
-                "{kind:?}: {found}, {claimed}, {acuity:?}"
+                found <= claimed && claimed <= projection.error_px * 1.000_001,
+                "{kind:?}: {found}, {claimed}, {projection:?}"
             );
-            closest = closest.max(found / acuity.error_px);
+            closest = closest.max(found / projection.error_px);
 
             let bound = cut
                 .iter()
@@ -144,11 +148,11 @@ fn errors_and_boxes_only_grow_and_the_finest_pieces_are_the_source() {
 fn a_flat_floor_is_refined_for_its_pattern() {
     let floor = || grid(64, 64, |x, z| dvec3(x, 0.0, -z));
     let speckled = floor().with(Semantic::Color(0), |corner| [samples::noise(corner.position * 30.0, 1); 3]);
-    let acuity = crate::bake::settings::SelectionSettings::default().acuity();
+    let projection = crate::bake::settings::SelectionSettings::default().projection();
     for kind in KINDS {
         let [plain, speckled] = [floor(), speckled.clone()].map(|floor| {
             let hierarchy = build(&asset(floor.build()), kind);
-            hierarchy.triangles(&hierarchy.cut(dvec3(0.5, 1.0, -0.5), acuity))
+            hierarchy.triangles(&hierarchy.cut(dvec3(0.5, 1.0, -0.5), projection))
         });
         assert!(plain < 600 && speckled > plain * 8, "{kind:?}: {plain} and {speckled}");
     }
@@ -176,7 +180,8 @@ fn a_tileset_is_in_metres_with_z_up_and_its_errors_are_true() {
     };
     for tile in tiles_of(&tileset["root"]) {
         let numbers: [f64; 12] = serde_json::from_value(tile["boundingVolume"]["box"].clone()).unwrap();
-        let (center, half) = (DVec3::from_slice(&numbers), dvec3(numbers[3], numbers[7], numbers[11]));
+        let center = DVec3::from_slice(&numbers);
+        let half = dvec3(numbers[3], numbers[7], numbers[11]);
         assert!(center.distance(dvec3(5050.0, 8050.0, 0.0)) < 60.0);
         let mut whole = Surface::default();
         for leaf in tiles_of(tile).into_iter().filter(|tile| tile["children"].is_null()).map(surface) {
@@ -200,7 +205,8 @@ fn a_tileset_is_in_metres_with_z_up_and_its_errors_are_true() {
 
 #[test]
 fn the_written_hierarchy_gives_the_same_cut_by_its_documented_rule() {
-    let (folder, [_, shape, _]) = (Folder::new(), closed_shapes());
+    let folder = Folder::new();
+    let [_, shape, _] = closed_shapes();
     folder.write("a.glb", glb(&shape));
     folder.succeed("cluster a.glb");
     let report =
@@ -214,7 +220,8 @@ fn the_written_hierarchy_gives_the_same_cut_by_its_documented_rule() {
     let is_drawn = |cluster: &&Value| {
         is_fine(&cluster["made_from"]).unwrap_or(true) && !is_fine(&cluster["group"]).unwrap_or(false)
     };
-    let (all, mut area) = (formats::read(&folder.at("a.clusters.glb")).unwrap().asset, BTreeMap::new());
+    let all = formats::read(&folder.at("a.clusters.glb")).unwrap().asset;
+    let mut area = BTreeMap::new();
     for run in table["clusters"]
         .as_array()
         .unwrap()

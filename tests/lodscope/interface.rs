@@ -40,7 +40,9 @@ impl Window {
         // The lock goes with the thread that writes the notes, once that has written them all.
         let locks = || own.contents("unsaved").into_keys().filter(|name| name.ends_with(".lock"));
         std::thread::sleep(std::time::Duration::from_millis(300));
-        locks().for_each(|name| std::fs::File::open(own.at("unsaved").join(name)).unwrap().lock().unwrap());
+        for name in locks() {
+            std::fs::File::open(own.at("unsaved").join(name)).unwrap().lock().unwrap();
+        }
         Self::open_with(files, own)
     }
 
@@ -49,7 +51,8 @@ impl Window {
     }
 
     fn open_with(files: &[PathBuf], own: Arc<Folder>) -> Self {
-        let (files, folder) = (files.to_vec(), own.at(""));
+        let files = files.to_vec();
+        let folder = own.at("");
         let harness = Harness::builder().with_size(vec2(1280.0, 1000.0));
         let mut window = Self(harness.build_eframe(|creation| App::new(creation, files, folder).unwrap()), own);
         window.settle();
@@ -168,7 +171,8 @@ pub fn hero() -> (Folder, Window) {
 
 #[test]
 fn with_no_file_the_sample_opens_and_can_be_saved_somewhere() {
-    let (folder, mut window) = (Folder::new(), Window::open(&[]));
+    let folder = Folder::new();
+    let mut window = Window::open(&[]);
     assert_eq!((window.0.state().title(), window.levels().len()), ("hydrant.glb - lodscope", 4));
     assert!(["35,284 triangles", "2 draw calls", "of screen", "Final quality"].iter().all(|text| window.shows(text)));
     window.click("File");
@@ -181,7 +185,8 @@ fn with_no_file_the_sample_opens_and_can_be_saved_somewhere() {
 #[test]
 fn bake_sliders_change_the_geometry_and_leave_the_camera() {
     let (_folder, mut window) = hero();
-    let (views, at_first) = (window.0.get_by_label("Level views").rect(), window.0.state().orbit());
+    let views = window.0.get_by_label("Level views").rect();
+    let at_first = window.0.state().orbit();
     window.drag(views.center(), views.center() + vec2(60.0, 20.0));
     let turned = window.0.state().orbit();
     assert_ne!(turned, at_first);
@@ -199,7 +204,7 @@ fn selection_settings_move_the_switches_without_a_bake() {
     let state = |window: &Window| {
         let baked = window.document().baking.latest();
         (
-            Arc::as_ptr(&baked.chain.links[0].level),
+            Arc::as_ptr(&baked.chain.entries[0].level),
             window.document().selector(baked).unwrap().switches()[1].coarsen_distance,
         )
     };
@@ -226,7 +231,9 @@ fn a_drag_is_one_undo_step() {
     window.click("Remove level 1");
     window.click("Add level");
     assert_eq!((window.document().tuning().bake.levels.len(), window.0.state().title()), (4, "hero.obj* - lodscope"));
-    (0..3).for_each(|_| window.press(Modifiers::COMMAND, Key::Z));
+    for _ in 0..3 {
+        window.press(Modifiers::COMMAND, Key::Z);
+    }
     assert!(window.levels() == at_first && !window.document().history.can_undo(), "{:?}", window.document().history);
     window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z);
     assert!(window.levels() == dragged);
@@ -337,10 +344,10 @@ fn a_stopped_bake_keeps_the_last_levels_and_can_be_resumed() {
     finish(&mut session);
     let document = session.document.as_mut().unwrap();
     assert!(document.baking.state() == BakeState::Stopped && document.is_out_of_date(document.baking.latest()));
-    assert_eq!(document.baking.latest().chain.links.len(), 4);
+    assert_eq!(document.baking.latest().chain.entries.len(), 4);
     document.baking.resume();
     finish(&mut session);
-    assert_eq!(session.document.unwrap().baking.measured().chain.links.len(), 1);
+    assert_eq!(session.document.unwrap().baking.measured().chain.entries.len(), 1);
 }
 
 #[test]
@@ -423,7 +430,8 @@ fn a_huge_mesh_gets_final_only_when_that_is_asked_for() {
     use crate::reduce::simplify::Quality;
     let mut source = source(&asset(lump().build()));
     source.counts.triangles = 3_000_000;
-    let (mut baking, source) = (Baking::new(DrawableChain::source_only(&source)), std::sync::Arc::new(source));
+    let mut baking = Baking::new(DrawableChain::source_only(&source));
+    let source = std::sync::Arc::new(source);
     let settle = |baking: &mut Baking, ratio: f64| loop {
         baking.update(&source, &ratios(&[ratio]), Activity::None, &(std::sync::Arc::new(|| ()) as _)).unwrap();
         match baking.state() {

@@ -8,7 +8,7 @@ use crate::base::geometry::Bvh;
 use crate::measure::{hausdorff, statistics};
 use crate::tests::support::*;
 
-fn tree(soup: Soup) -> Bvh {
+fn bvh(soup: Soup) -> Bvh {
     Bvh::new(asset(soup.build()).rest_surface())
 }
 
@@ -27,15 +27,18 @@ fn assert_distance(a: &Bvh, b: &Bvh, truth: f64) {
 
 #[test]
 fn parallel_sheets_are_their_gap_apart() {
-    let (low, high) = (tree(square(7)), tree(square(11).moved(|point| point + DVec3::Z * 0.25)));
+    let low = bvh(square(7));
+    let high = bvh(square(11).moved(|point| point + DVec3::Z * 0.25));
     assert_distance(&low, &high, 0.25);
     let found = statistics(&low, &high);
-    [found.mean, found.rms, found.p99].into_iter().for_each(|figure| assert_near(figure, 0.25, 1e-9));
+    for figure in [found.mean, found.rms, found.p99] {
+        assert_near(figure, 0.25, 1e-9);
+    }
 }
 
 #[test]
 fn one_surface_cut_two_ways_is_no_distance_from_itself() {
-    assert_distance(&tree(square(97)), &tree(square(3)), 0.0);
+    assert_distance(&bvh(square(97)), &bvh(square(3)), 0.0);
 }
 
 #[test]
@@ -45,21 +48,21 @@ fn the_worst_point_is_found_where_there_is_no_vertex() {
     holed
         .faces
         .retain(|face| !face.iter().all(|point| (0.19..0.41).contains(&point.x) && (0.59..0.81).contains(&point.y)));
-    assert_distance(&tree(square(1)), &tree(holed), 0.1);
+    assert_distance(&bvh(square(1)), &bvh(holed), 0.1);
 }
 
 #[test]
 fn a_thin_spike_counts_in_full_though_it_has_no_area_to_speak_of() {
     let mut spiked = square(4);
     spiked.faces.push([dvec3(0.5, 0.5, 0.0), dvec3(0.5001, 0.5, 0.0), dvec3(0.5, 0.5, 3.0)]);
-    assert_distance(&tree(square(2)), &tree(spiked), 3.0);
+    assert_distance(&bvh(square(2)), &bvh(spiked), 3.0);
 }
 
 #[test]
 fn statistics_weigh_by_area() {
     // The gap grows evenly from 0 to 0.01, over faces that are much smaller at its narrow end.
     let tilted = grid(30, 30, |u, v| dvec3(u * u, v, 0.01 * u * u));
-    let found = statistics(&tree(square(1)), &tree(tilted));
+    let found = statistics(&bvh(square(1)), &bvh(tilted));
     assert_near(found.mean, 0.005, 0.01);
     assert_near(found.rms, 0.01 / 3f64.sqrt(), 0.01);
     assert_near(found.p99, 0.0099, 0.01);
@@ -69,6 +72,6 @@ fn statistics_weigh_by_area() {
 fn cancelled_work_gives_no_result() {
     let task = Task::default();
     task.cancel();
-    assert_eq!(hausdorff(&tree(square(2)), &tree(square(3)), &task), Err(Cancelled));
+    assert_eq!(hausdorff(&bvh(square(2)), &bvh(square(3)), &task), Err(Cancelled));
     assert!(crate::bake::bake(&source(&asset(lump().build())), &BakeSettings::default(), QUALITIES[1], &task).is_err());
 }

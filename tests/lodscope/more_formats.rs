@@ -79,7 +79,7 @@ Connections: {
 fn an_fbx_comes_in_metres_with_y_up_and_keeps_its_motion() {
     // By way of GLB, to show that all of it is in the levels too.
     let wall = read("wall.glb", glb(&read("Wall.FBX", FBX)));
-    let bounds = |stance: &LocalPose| wall.surface(&stance.pose(&wall, &wall)).aabb();
+    let bounds = |local_pose: &LocalPose| wall.surface(&local_pose.pose(&wall, &wall)).aabb();
     let rest = bounds(&LocalPose::rest(&wall));
     assert!(
         rest.min.abs_diff_eq(dvec3(0.0, 0.5, 0.0), 1e-6) && rest.max.abs_diff_eq(dvec3(1.0, 1.5, 0.0), 1e-6),

@@ -39,8 +39,8 @@ pub fn arm(offset: DVec3) -> Asset {
     scene.finish().unwrap()
 }
 
-fn distance_in(stance: &LocalPose, source: &Asset, level: &Asset) -> f64 {
-    let [a, b] = [source, level].map(|asset| Bvh::new(asset.surface(&stance.pose(source, asset))));
+fn distance_in(local_pose: &LocalPose, source: &Asset, level: &Asset) -> f64 {
+    let [a, b] = [source, level].map(|asset| Bvh::new(asset.surface(&local_pose.pose(source, asset))));
     to_completion(|task| hausdorff(&a, &b, task)).lower
 }
 
@@ -51,7 +51,7 @@ fn a_tube_that_bends_keeps_its_rings_and_its_error_covers_the_bend() {
     assert!(source.asset().surface(&bent.pose(source.asset(), source.asset())).aabb().min.x < -1.9);
     for quality in QUALITIES {
         let chain = bake_at(quality, &source, &ratios(&[0.5, 0.25, 0.1]));
-        assert_eq!(chain.links.len(), 3);
+        assert_eq!(chain.entries.len(), 3);
         for level in chain.levels() {
             let tube = primitives(&level.asset).next().unwrap();
             assert!(
@@ -60,8 +60,8 @@ fn a_tube_that_bends_keeps_its_rings_and_its_error_covers_the_bend() {
             );
             let weights = tube.stream(&Semantic::Weights(0)).unwrap();
             assert!((0..weights.rows()).all(|row| (weights.row(row).iter().sum::<f32>() - 1.0).abs() < 1e-6));
-            let (found, error) =
-                (distance_in(&bent, source.asset(), &level.asset), level.measured().unwrap().error(Worst));
+            let found = distance_in(&bent, source.asset(), &level.asset);
+            let error = level.measured().unwrap().error(Worst);
             assert!(found <= error && error < 0.08, "{quality:?}: {found}, {error}");
         }
     }
@@ -74,7 +74,8 @@ fn a_morph_targets_bump_survives_on_a_flat_grid() {
     let raised = &LocalPose::morphs(source.asset())[0];
     for quality in QUALITIES {
         for level in bake_at(quality, &source, &BakeSettings::default()).levels() {
-            let (found, measured) = (distance_in(raised, source.asset(), &level.asset), level.measured().unwrap());
+            let found = distance_in(raised, source.asset(), &level.asset);
+            let measured = level.measured().unwrap();
             assert!(
                 measured.surface_error < 1e-3 && found <= measured.error(Worst) && measured.error(Worst) < 0.02,
                 "{quality:?}: {measured:?}"
@@ -85,10 +86,11 @@ fn a_morph_targets_bump_survives_on_a_flat_grid() {
 
 #[test]
 fn bounds_and_distances_follow_the_skinned_rest_pose() {
-    let (plain, displaced) = (source(&arm(DVec3::ZERO)), source(&arm(dvec3(8.0, -16.0, 4.0))));
+    let plain = source(&arm(DVec3::ZERO));
+    let displaced = source(&arm(dvec3(8.0, -16.0, 4.0)));
     assert!(displaced.bounds.center.distance(dvec3(0.0, 2.0, 0.0)) < 1e-5);
     assert_near(displaced.bounds.radius, plain.bounds.radius, 1e-5);
-    let level = bake(&displaced, &ratios(&[0.25])).links.remove(0).level;
+    let level = bake(&displaced, &ratios(&[0.25])).entries.remove(0).level;
     assert!(
         level.asset.rest_surface().aabb().center().distance(dvec3(0.0, 2.0, 0.0)) < 0.02
             && level.measured().unwrap().error(Worst) < 0.03
@@ -106,13 +108,15 @@ fn a_skin_is_named_before_obj_loses_it_and_glb_keeps_it() {
             .contains("OBJ levels leave out skins, animations")
     );
     assert!(!folder.succeed("bake arm.glb --format glb").stderr.contains("leave out"));
-    let (source, level) = (gltf_json(&folder.read("arm.glb")), gltf_json(&folder.read("arm_LOD1.glb")));
+    let source = gltf_json(&folder.read("arm.glb"));
+    let level = gltf_json(&folder.read("arm_LOD1.glb"));
     assert!(["skins", "animations", "nodes"].iter().all(|key| level[key] == source[key]));
 }
 
 #[test]
 fn a_limit_on_bone_influences_holds_and_counts_in_the_posed_error() {
-    let (source, mut settings) = (source(&arm(DVec3::ZERO)), ratios(&[0.5, 0.25]));
+    let source = source(&arm(DVec3::ZERO));
+    let mut settings = ratios(&[0.5, 0.25]);
     let free = bake(&source, &settings);
     settings.levels[0].max_influences = Some(1);
     for (limited, free) in bake(&source, &settings).levels().zip(free.levels()) {

@@ -45,11 +45,13 @@ fn an_override_gives_one_level_what_the_setting_gives_them_all() {
         ("format", json!("obj")),
         ("attribute_weights", json!({ "uv": 30 })),
     ] {
-        let (mut own, mut all) =
-            (json!({ "levels": [{ "ratio": 0.4 }, { "ratio": 0.05 }], "chained": false }), json!(null));
+        let mut own = json!({ "levels": [{ "ratio": 0.4 }, { "ratio": 0.05 }], "chained": false });
+        let mut all = json!(null);
         all.clone_from(&own);
-        (own["levels"][1][key], all[key]) = (value.clone(), value);
-        let (own, all) = (bake(own), bake(all));
+        own["levels"][1][key] = value.clone();
+        all[key] = value;
+        let own = bake(own);
+        let all = bake(all);
         assert!(own[0] == plain[0] && own[1] != plain[1] && own[1] == all[1], "{key}");
     }
     folder.edit_json("hero.lod.json", |manifest| manifest["bake"]["levels"][1]["seam_penalty"] = json!(-1));
@@ -58,7 +60,8 @@ fn an_override_gives_one_level_what_the_setting_gives_them_all() {
 
 #[test]
 fn a_border_that_one_level_locks_is_the_sources_even_in_a_chain() {
-    let (source, mut settings) = (source(&asset(grid(30, 30, hills).build())), ratios(&[0.3, 0.15]));
+    let source = source(&asset(grid(30, 30, hills).build()));
+    let mut settings = ratios(&[0.3, 0.15]);
     settings.levels[1].lock_border = Some(true);
     for quality in QUALITIES {
         let open: Vec<_> =
@@ -69,12 +72,13 @@ fn a_border_that_one_level_locks_is_the_sources_even_in_a_chain() {
 
 #[test]
 fn a_dropped_part_stays_dropped_and_counts_in_the_error() {
-    let (source, mut settings) = (source(&rocks()), ratios(&[0.5, 0.25, 0.1]));
+    let source = source(&rocks());
+    let mut settings = ratios(&[0.5, 0.25, 0.1]);
     settings.levels[1].drop_parts.insert("Flint".to_owned());
     let chain = bake_at(QUALITIES[0], &source, &settings);
     assert_eq!(chain.levels().map(|level| level.counts.draw_calls).collect::<Vec<_>>(), [4, 3, 3]);
-    assert!(chain.links[0].error().unwrap() < 0.2 && chain.links[1].level.surface_error().unwrap() > 2.5);
-    let written = gltf_json(&glb(&chain.links[2].level.asset));
+    assert!(chain.entries[0].error().unwrap() < 0.2 && chain.entries[1].level.surface_error().unwrap() > 2.5);
+    let written = gltf_json(&glb(&chain.entries[2].level.asset));
     assert!(
         written["nodes"][0]["name"] == "Flint"
             && written["nodes"][0].get("mesh").is_none()
@@ -87,10 +91,11 @@ fn a_dropped_part_stays_dropped_and_counts_in_the_error() {
 
 #[test]
 fn merging_saves_draw_calls_and_moves_nothing() {
-    let (source, mut settings) = (source(&rocks()), ratios(&[0.3]));
-    let apart = bake_at(QUALITIES[0], &source, &settings).links.remove(0).level;
+    let source = source(&rocks());
+    let mut settings = ratios(&[0.3]);
+    let apart = bake_at(QUALITIES[0], &source, &settings).entries.remove(0).level;
     settings.levels[0].merge_parts = true;
-    let merged = bake_at(QUALITIES[0], &source, &settings).links.remove(0).level;
+    let merged = bake_at(QUALITIES[0], &source, &settings).entries.remove(0).level;
     assert_near(merged.measured().unwrap().posed_error.unwrap(), apart.measured().unwrap().posed_error.unwrap(), 0.03);
 
     let read = crate::tests::support::source(&merged.asset);
@@ -98,7 +103,7 @@ fn merging_saves_draw_calls_and_moves_nothing() {
         (read.counts.draw_calls, read.counts.triangles, read.asset().scene().animations.len()),
         (2, apart.counts.triangles, 1)
     );
-    assert!(to_completion(|task| hausdorff(&read.tree, &Bvh::new(apart.asset.rest_surface()), task)).upper < 1e-3);
+    assert!(to_completion(|task| hausdorff(&read.bvh, &Bvh::new(apart.asset.rest_surface()), task)).upper < 1e-3);
     let faces = corners(read.asset(), Semantic::Position).into_iter().zip(corners(read.asset(), Semantic::Normal));
     let inward =
         faces.filter(|([a, b, c], normals)| (b - a).cross(c - a).dot(normals.iter().sum::<DVec3>()) < 0.0).count();
@@ -106,7 +111,7 @@ fn merging_saves_draw_calls_and_moves_nothing() {
 
     // A level with every triangle is worth having if it is merged.
     settings.set_targets(ratios(&[1.0]).targets());
-    assert_eq!(bake_at(QUALITIES[0], &source, &settings).links[0].level.counts.draw_calls, 2);
+    assert_eq!(bake_at(QUALITIES[0], &source, &settings).entries[0].level.counts.draw_calls, 2);
 }
 
 #[test]
@@ -142,9 +147,11 @@ fn the_remedy_for_a_missed_target_frees_it_and_the_cause_is_on_the_mesh() {
         (rocks(), BakeSettings { parts: whole, ..ratios(&[0.1]) }, StopReason::ExcludedParts, |at| at.x < 1.5),
         (asset(lump().build()), ratios(&[0.015]), StopReason::TriangleFloor, |_| false),
     ] {
-        let (source, mut settings) = (source(&asset), settings);
-        let level = bake(&source, &settings).links.remove(0).level;
-        let (missed, held_at) = (level.missed().unwrap(), &level.reduction().unwrap().held_at);
+        let source = source(&asset);
+        let mut settings = settings;
+        let level = bake(&source, &settings).entries.remove(0).level;
+        let missed = level.missed().unwrap();
+        let held_at = &level.reduction().unwrap().held_at;
         assert!(
             missed.held_by == hold
                 && held_at.iter().all(is_cause)
@@ -152,13 +159,14 @@ fn the_remedy_for_a_missed_target_frees_it_and_the_cause_is_on_the_mesh() {
             "{missed:?}"
         );
         settings.levels[0] = settings.remedy(0, hold, missed.target).unwrap().1;
-        assert!(bake(&source, &settings).links[0].level.counts.triangles <= missed.target, "{hold:?}");
+        assert!(bake(&source, &settings).entries[0].level.counts.triangles <= missed.target, "{hold:?}");
     }
 }
 
 #[test]
 fn levels_that_save_little_are_never_selected_or_shrink_are_flagged() {
-    let (source, mut settings) = (source(&rocks()), ratios(&[0.85, 0.4, 0.2, 0.1]));
+    let source = source(&rocks());
+    let mut settings = ratios(&[0.85, 0.4, 0.2, 0.1]);
     settings.levels[2].drop_parts.insert("Flint".to_owned());
     let chain = bake_at(QUALITIES[0], &source, &settings);
     let by_hand = SelectionSettings {

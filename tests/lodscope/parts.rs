@@ -26,7 +26,7 @@ fn triangles_go_where_they_are_needed_unless_a_part_is_weighted_or_excluded() {
     for quality in QUALITIES {
         let level = |part: PartSettings, ratio| {
             bake_at(quality, &source, &BakeSettings { parts: [("Small".into(), part)].into(), ..ratios(&[ratio]) })
-                .links
+                .entries
                 .remove(0)
                 .level
         };
@@ -53,7 +53,7 @@ fn collision_shapes_pass_through_and_count_in_nothing() {
     let scene = scene.finish().unwrap();
     let source = source(&scene);
     assert!(source.counts.triangles == 2376 && source.bounds.radius < 1.3);
-    let level = bake(&source, &ratios(&[0.1])).links.remove(0).level;
+    let level = bake(&source, &ratios(&[0.1])).entries.remove(0).level;
     assert_eq!(counts(&level.asset), [238, 108, 2376]);
     assert!(level.asset.meshes()[1..] == source.asset().meshes()[1..] && level.surface_error().unwrap() < 0.1);
     assert_eq!(obj(&level.asset).matches("\nf ").count(), 238 + 108 + 2376);

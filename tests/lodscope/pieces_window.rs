@@ -9,7 +9,7 @@ use crate::tests::interface::Window;
 use crate::tests::support::*;
 
 fn drawn(window: &Window) -> usize {
-    window.0.state().views()[0].items[0].flat.0.surface().faces.len()
+    window.0.state().views()[0].items[0].draw_mesh.0.surface().faces.len()
 }
 
 #[test]
@@ -28,7 +28,8 @@ fn the_cut_follows_the_camera_until_it_is_frozen() {
         window.wait_for(|window| window.0.query_by_label("Triangle plot").map(drop));
         let plot = window.0.get_by_label("Triangle plot").rect();
         window.drag(plot.center(), plot.lerp_inside([0.95, 0.5]));
-        let (far, far_eye) = (drawn(&window), window.0.state().views()[0].camera.eye);
+        let far = drawn(&window);
+        let far_eye = window.0.state().views()[0].camera.eye;
         assert!(far * 2 < near, "{far} and {near}");
 
         window.click("Freeze");
@@ -54,7 +55,7 @@ fn the_wind_blows_on_every_level_and_billboards_stay_last() {
     let bake = &window.document().tuning().bake;
     assert!(bake.has_ending() && bake.levels.len() == 6);
     // The tile cannot be seen from below, so that side has no picture.
-    assert!(window.document().baking.latest().chain.links.last().unwrap().level.counts.triangles < 16);
+    assert!(window.document().baking.latest().chain.entries.last().unwrap().level.counts.triangles < 16);
 
     assert!(window.0.state().views().iter().all(|view| view.wind.is_none()));
     window.click("Play");

@@ -11,10 +11,10 @@ use crate::scene::samples::noise;
 use crate::tests::support::*;
 
 /// By trying every face, from some points of each.
-fn brute_force(from: &Surface, to: &Surface, dice: &mut Dice) -> f64 {
+fn brute_force(from: &Surface, to: &Surface, rng: &mut Dice) -> f64 {
     let nearest =
         |point: DVec3| to.triangles().map(|face| face.distance_squared(point)).fold(f64::MAX, f64::min).sqrt();
-    let mut inside = || Some(dice.point().abs()).map(|weights| weights / weights.element_sum()).unwrap();
+    let mut inside = || Some(rng.point().abs()).map(|weights| weights / weights.element_sum()).unwrap();
     let points = from
         .triangles()
         .flat_map(|face| [DVec3::X, DVec3::Y, DVec3::Z, inside(), inside()].map(|weights| face.at(weights)));
@@ -24,35 +24,36 @@ fn brute_force(from: &Surface, to: &Surface, dice: &mut Dice) -> f64 {
 #[test]
 fn any_bake_is_closed_true_and_within_its_targets() {
     for seed in 0..10 {
-        let mut dice = Dice::new(seed);
-        let (shift, roughness, scale) =
-            (dice.point() * 50.0, dice.within(0.0, 0.6), 10f64.powf(dice.within(-1.0, 1.0)));
-        let stretch = (dice.point() * 0.6 + 1.0) * scale;
-        let shape = grid(12 + dice.below(14) as u32, 8 + dice.below(8) as u32, globe)
+        let mut rng = Dice::new(seed);
+        let shift = rng.point() * 50.0;
+        let roughness = rng.within(0.0, 0.6);
+        let scale = 10f64.powf(rng.within(-1.0, 1.0));
+        let stretch = (rng.point() * 0.6 + 1.0) * scale;
+        let shape = grid(12 + rng.below(14) as u32, 8 + rng.below(8) as u32, globe)
             .moved(|point| point * (1.0 + roughness * noise(point * 2.0 + shift, 2)) * stretch);
         let whole = asset(if seed % 2 == 0 { shape.with_grid_uvs() } else { shape }.build());
-        let first = dice.within(0.3, 0.8);
+        let first = rng.within(0.3, 0.8);
         let settings = BakeSettings {
-            feature_angle_deg: dice.within(5.0, 120.0),
-            seam_penalty: 10f64.powf(dice.within(0.0, 3.0)),
-            chained: dice.below(2) == 0,
-            min_triangles: 8 + dice.below(30),
-            ..ratios(&[first, first * dice.within(0.2, 0.7)])
+            feature_angle_deg: rng.within(5.0, 120.0),
+            seam_penalty: 10f64.powf(rng.within(0.0, 3.0)),
+            chained: rng.below(2) == 0,
+            min_triangles: 8 + rng.below(30),
+            ..ratios(&[first, first * rng.within(0.2, 0.7)])
         };
-        let chain = bake_at(*dice.pick(&QUALITIES), &source(&whole), &settings);
-        assert_eq!(chain.links.len(), 2, "seed {seed}: {:?}", chain.skipped);
+        let chain = bake_at(*rng.pick(&QUALITIES), &source(&whole), &settings);
+        assert_eq!(chain.entries.len(), 2, "seed {seed}: {:?}", chain.skipped);
         for (level, ratio) in chain.levels().zip(settings.targets()) {
             let crate::bake::settings::Target::Ratio(ratio) = ratio else { unreachable!() };
-            let (triangles, target) =
-                (level.counts.triangles, (ratio * whole.counts().triangles as f64).round() as usize);
+            let triangles = level.counts.triangles;
+            let target = (ratio * whole.counts().triangles as f64).round() as usize;
             assert!(
                 triangles >= settings.min_triangles && (triangles <= target || level.missed().is_some()),
                 "seed {seed}"
             );
             assert!(open_edges(&level.asset).is_empty(), "seed {seed}");
             let [a, b] = [&whole, &level.asset].map(|asset| asset.rest_surface());
-            let (found, claimed) =
-                (brute_force(&a, &b, &mut dice).max(brute_force(&b, &a, &mut dice)), level.surface_error().unwrap());
+            let found = brute_force(&a, &b, &mut rng).max(brute_force(&b, &a, &mut rng));
+            let claimed = level.surface_error().unwrap();
             assert!(found <= claimed && claimed <= found * 2.0, "seed {seed}: {found} and {claimed}");
         }
     }
@@ -61,22 +62,24 @@ fn any_bake_is_closed_true_and_within_its_targets() {
 #[test]
 fn the_measure_brackets_any_two_soups_wherever_they_lie() {
     for seed in 0..60 {
-        let mut dice = Dice::new(seed);
+        let mut rng = Dice::new(seed);
         let [a, b] = [0, 1].map(|_| {
             // With few points, many faces have no area.
-            let points: Vec<_> = (0..3 + dice.below(20)).map(|_| dice.point()).collect();
+            let points: Vec<_> = (0..3 + rng.below(20)).map(|_| rng.point()).collect();
             Surface {
-                faces: (0..1 + dice.below(12)).map(|_| [0; 3].map(|_| dice.below(points.len()) as u32)).collect(),
+                faces: (0..1 + rng.below(12)).map(|_| [0; 3].map(|_| rng.below(points.len()) as u32)).collect(),
                 points,
             }
         });
         let measure =
             |a: &Surface, b: &Surface| hausdorff(&Bvh::new(a.clone()), &Bvh::new(b.clone()), &Task::default()).unwrap();
-        let (found, sampled) = (measure(&a, &b), brute_force(&a, &b, &mut dice).max(brute_force(&b, &a, &mut dice)));
+        let found = measure(&a, &b);
+        let sampled = brute_force(&a, &b, &mut rng).max(brute_force(&b, &a, &mut rng));
         assert!(sampled <= found.upper && found.upper <= found.lower * 1.021, "seed {seed}: {sampled} and {found:?}");
 
-        let (turn, scale, shift) =
-            (DQuat::from_scaled_axis(dice.point() * 3.0), 10f64.powf(dice.within(-4.0, 4.0)), dice.point() * 1e3);
+        let turn = DQuat::from_scaled_axis(rng.point() * 3.0);
+        let scale = 10f64.powf(rng.within(-4.0, 4.0));
+        let shift = rng.point() * 1e3;
         let moved = |own: &Surface| Surface {
             points: own.points.iter().map(|&point| (turn * point + shift) * scale).collect(),
             ..own.clone()
@@ -89,14 +92,16 @@ fn the_measure_brackets_any_two_soups_wherever_they_lie() {
 #[test]
 fn any_selection_is_within_its_tolerance_and_settles_at_once() {
     for seed in 0..200 {
-        let mut dice = Dice::new(seed);
-        let errors: Vec<_> = (0..dice.below(8)).map(|_| 10f64.powf(dice.within(-4.0, -1.0).round())).collect();
-        let lens = Lens { fov_y_rad: dice.within(0.1, 2.5), height_px: dice.within(200.0, 4000.0) };
-        let tolerance = Tolerance { error_px: dice.within(0.2, 10.0), hysteresis: dice.within(-0.2, 1.0).max(0.0) };
-        let (selector, scale) = (Selector::new(errors, dice.within(0.1, 5.0), lens, tolerance), dice.point() * 9.0);
-        let (ladder, mut previous) = (SwitchTable::new(&selector, false), None);
+        let mut rng = Dice::new(seed);
+        let errors: Vec<_> = (0..rng.below(8)).map(|_| 10f64.powf(rng.within(-4.0, -1.0).round())).collect();
+        let lens = Lens { fov_y_rad: rng.within(0.1, 2.5), height_px: rng.within(200.0, 4000.0) };
+        let tolerance = Tolerance { error_px: rng.within(0.2, 10.0), hysteresis: rng.within(-0.2, 1.0).max(0.0) };
+        let selector = Selector::new(errors, rng.within(0.1, 5.0), lens, tolerance);
+        let scale = rng.point() * 9.0;
+        let switch_table = SwitchTable::new(&selector, false);
+        let mut previous = None;
         for _ in 0..100 {
-            let reach = 10f64.powf(dice.within(-2.0, 3.0));
+            let reach = 10f64.powf(rng.within(-2.0, 3.0));
             let distance = reach * scale.abs().max_element();
             let level = selector.level(distance, scale, previous);
             assert!(selector.error_px(level, reach) <= tolerance.error_px * 1.000_001, "seed {seed}");
@@ -105,7 +110,7 @@ fn any_selection_is_within_its_tolerance_and_settles_at_once() {
                 "seed {seed}"
             );
             assert_eq!(
-                [selector.level(distance, scale, Some(level)), ladder.rung(reach, previous)],
+                [selector.level(distance, scale, Some(level)), switch_table.lod(reach, previous)],
                 [level; 2],
                 "seed {seed}"
             );
@@ -125,22 +130,27 @@ fn a_face_counts_as_covered_only_if_all_of_it_is_near() {
             faces: firsts.flat_map(|at| [[at, at + 1, at + cells + 2], [at, at + cells + 2, at + cells + 1]]).collect(),
         }
     };
-    let (mut covered, mut far) = (0, 0);
+    let mut covered = 0;
+    let mut far = 0;
     for seed in 0..20 {
-        let mut dice = Dice::new(seed);
-        let (shift, hole, limit) = (dice.point() * 50.0, dice.point().abs(), dice.within(0.005, 0.04));
+        let mut rng = Dice::new(seed);
+        let shift = rng.point() * 50.0;
+        let hole = rng.point().abs();
+        let limit = rng.within(0.005, 0.04);
         // With hills, folds and a hole.
         let bumps = |at: DVec3| DVec3::from_array([9.0, 7.0, 0.0].map(|own| noise(at * 5.0 + shift + own, 2)));
         let mut fine = sheet(40, &|at| at + bumps(at) * DVec3::new(0.1, 0.1, 0.04));
         fine.faces.retain(|face| fine.points[face[0] as usize].truncate().distance(hole.truncate()) > 0.06);
-        let (coarse, places) = (sheet(9, &|at| at), fine.faces.clone());
+        let coarse = sheet(9, &|at| at);
+        let places = fine.faces.clone();
         let fine = ConnectedSurface::new(Bvh::new(fine), &places);
         let left = uncovered(&coarse, &fine, limit);
         for (face, number) in coarse.triangles().zip(0..) {
-            let points = (0..200).map(|_| dice.point().abs().powf(2.0)).map(|own| face.at(own / own.element_sum()));
-            let worst = points.map(|point| fine.tree.nearest(point, 0).distance).fold(0.0, f64::max);
+            let points = (0..200).map(|_| rng.point().abs().powf(2.0)).map(|own| face.at(own / own.element_sum()));
+            let worst = points.map(|point| fine.bvh.nearest(point, 0).distance).fold(0.0, f64::max);
             assert!(left.contains(&number) || worst <= limit, "seed {seed}: {worst} and {limit}");
-            (covered, far) = (covered + usize::from(!left.contains(&number)), far + usize::from(worst > limit));
+            covered += usize::from(!left.contains(&number));
+            far += usize::from(worst > limit);
         }
     }
     assert!(covered > 500 && far > 500, "{covered} and {far}");

@@ -25,7 +25,7 @@ fn setup(scene: Scene, selection: &SelectionSettings, units: &Units) -> Setup {
         World::read(&scene, "nowhere/test.scene.json".as_ref(), &Default::default(), &[], &Task::default()).unwrap(),
     );
     let prop = |prop: &Arc<crate::scene::Prop>| {
-        let rung = |level: usize| LevelStats {
+        let lod = |level: usize| LevelStats {
             triangles: TRIANGLES[level],
             draw_calls: 2,
             error: ERRORS[level] * prop.name().parse::<f64>().unwrap(),
@@ -35,7 +35,7 @@ fn setup(scene: Scene, selection: &SelectionSettings, units: &Units) -> Setup {
             selection.clone(),
             units.clone(),
             Sphere { center: CENTER, radius: RADIUS },
-            (0..4).map(rung).collect(),
+            (0..4).map(lod).collect(),
             Vec::new(),
         );
         Arc::new(prop.with_chain(chain, Vec::new()))
@@ -68,7 +68,8 @@ fn random_scene(seed: u64) -> Scene {
     let mut draws = (seed << 32..).map(random);
     let mut point = || DVec3::from_array([0; 3].map(|_| draws.next().unwrap() * 2.0 - 1.0));
     let object = |index: usize| {
-        let (position, rotation) = (point() * dvec3(70.0, 6.0, 70.0), DQuat::from_scaled_axis(point() * 3.0));
+        let position = point() * dvec3(70.0, 6.0, 70.0);
+        let rotation = DQuat::from_scaled_axis(point() * 3.0);
         Object::new(format!("{}.lod.json", index % 3 / 2 + 1), position, rotation, point() * 2.0 + 0.1)
     };
     let objects = Objects((0..if seed == 0 { 3500 } else { 150 }).map(object).collect::<Vec<_>>().into());
@@ -85,22 +86,26 @@ fn random_scene(seed: u64) -> Scene {
 
 /// Frame by frame and object by object, from the formulas in the manual. Also each object's last level, 4 being culled.
 fn reference(scene: &Scene, own: &SelectionSettings, units: &Units) -> Vec<([u64; 6], f64, Vec<u8>)> {
-    let (keys, mut history, mut frames) = (&scene.paths[0].keys, vec![(0, None); scene.objects.0.len()], Vec::new());
+    let keys = &scene.paths[0].keys;
+    let mut history = vec![(0, None); scene.objects.0.len()];
+    let mut frames = Vec::new();
     for frame in 0..=60 {
-        let (from, to, t) = (&keys[frame / 10], &keys[(frame / 10 + 1).min(6)], (frame % 10) as f64 / 10.0);
-        let (eye, target) = (
-            DVec3::from(from.position).lerp(to.position.into(), t),
-            DVec3::from(from.look_at).lerp(to.look_at.into(), t),
-        );
+        let from = &keys[frame / 10];
+        let to = &keys[(frame / 10 + 1).min(6)];
+        let t = (frame % 10) as f64 / 10.0;
+        let eye = DVec3::from(from.position).lerp(to.position.into(), t);
+        let target = DVec3::from(from.look_at).lerp(to.look_at.into(), t);
         let slope =
             ((from.fov_y_deg.unwrap_or(60.0) * (1.0 - t) + to.fov_y_deg.unwrap_or(60.0) * t).to_radians() / 2.0).tan();
-        let (k, ahead) = (1080.0 / (2.0 * slope), (target - eye).normalize());
-        let (right, up) = (ahead.cross(DVec3::Y).normalize(), ahead.cross(DVec3::Y).cross(ahead).normalize());
+        let k = 1080.0 / (2.0 * slope);
+        let ahead = (target - eye).normalize();
+        let right = ahead.cross(DVec3::Y).normalize();
+        let up = ahead.cross(DVec3::Y).cross(ahead).normalize();
         let planes = [right * 9.0 / 16.0, -right * 9.0 / 16.0, up, -up].map(|side| (ahead * slope + side).normalize());
         let sees =
             |center: DVec3, radius: f64| planes.iter().chain([&ahead]).all(|normal| normal.dot(center - eye) > -radius);
-        let ([mut switches, mut reversals, mut triangles, mut draws, mut shadow, mut mirror], mut worst) =
-            ([0u64; 6], 0f64);
+        let [mut switches, mut reversals, mut triangles, mut draws, mut shadow, mut mirror] = [0u64; 6];
+        let mut worst = 0f64;
         for (object, (level, last)) in scene.objects.0.iter().zip(&mut history) {
             let scale = DVec3::from(object.scale.unwrap());
             let placed = DAffine3::from_scale_rotation_translation(
@@ -109,17 +114,16 @@ fn reference(scene: &Scene, own: &SelectionSettings, units: &Units) -> Vec<([u64
                 object.position.into(),
             );
             let upright = if units.up == UpAxis::Z { dvec3(CENTER.x, CENTER.z, -CENTER.y) } else { CENTER };
-            let (center, scale) = (
-                placed.transform_point3(upright * units.metres_per_unit),
-                scale.abs().max_element() * units.metres_per_unit,
-            );
+            let center = placed.transform_point3(upright * units.metres_per_unit);
+            let scale = scale.abs().max_element() * units.metres_per_unit;
             let error = |level: usize| ERRORS[level] * object.asset[..1].parse::<f64>().unwrap();
             let cull = own.cull_coverage.map_or(f64::INFINITY, |share| RADIUS / (share * slope));
             let answer = |center: DVec3, tolerance: f64, stretch: f64| {
                 let past = |threshold: f64| center.distance(eye) > threshold * stretch * scale;
                 if past(cull) { 4 } else { (1..4).filter(|&level| past(RADIUS + error(level) * k / tolerance)).count() }
             };
-            let (finest, coarsest) = (answer(center, 2.0, 1.0 + own.hysteresis), answer(center, 2.0, 1.0));
+            let finest = answer(center, 2.0, 1.0 + own.hysteresis);
+            let coarsest = answer(center, 2.0, 1.0);
             let now = if frame == 0 { finest } else { (*level).max(finest).min(coarsest) };
             if frame > 0 && now != *level {
                 switches += 1;
@@ -129,7 +133,8 @@ fn reference(scene: &Scene, own: &SelectionSettings, units: &Units) -> Vec<([u64
             *level = now;
             let cost = |level: usize| TRIANGLES.get(level).map_or(0, |&count| count as u64);
             if now < 4 && sees(center, RADIUS * scale) {
-                (triangles, draws) = (triangles + cost(now), draws + 2);
+                triangles += cost(now);
+                draws += 2;
                 worst = worst.max(if now == 0 {
                     0.0
                 } else {
@@ -163,7 +168,8 @@ fn the_replay_agrees_with_a_brute_force_reference_on_random_scenes() {
         };
         let units =
             if seed < 4 { Units::default() } else { Units { metres_per_unit: 0.5, up: UpAxis::Z, ..Units::default() } };
-        let (scene, wanted) = (random_scene(seed), reference(&random_scene(seed), &own, &units));
+        let scene = random_scene(seed);
+        let wanted = reference(&random_scene(seed), &own, &units);
         let setup = setup(scene.clone(), &own, &units);
         let run = crate::scene::replay(&setup, &setup.screens[0], &scene.paths[0], &Task::default()).unwrap();
         assert!(run.frames.len() == wanted.len() && run.total(|frame| frame.reversals) > 0);
@@ -182,9 +188,9 @@ fn the_replay_agrees_with_a_brute_force_reference_on_random_scenes() {
                 "seed {seed}, frame {frame}"
             );
             assert_near(found.worst_error_px, worst, 1e-9);
-            let scrubbed = setup.rungs_at(&setup.screens[0], &scene.paths[0], frame);
+            let scrubbed = setup.lods_at(&setup.screens[0], &scene.paths[0], frame);
             assert!(
-                setup.bodies.iter().zip(scrubbed).all(|(body, rung)| rung == levels[body.object]),
+                setup.instances.iter().zip(scrubbed).all(|(instance, lod)| lod == levels[instance.object]),
                 "seed {seed}, frame {frame}"
             );
         }
@@ -232,7 +238,7 @@ fn each_generated_path_does_what_it_is_for() {
         .map(|end| CameraPath { keys: keys(end), ..CameraPath::default() });
     assert_eq!([run(0, &turning), run(1, &backing)].map(|run| run.total(|frame| frame.switches)), [0, 0]);
     let orbit = setup.maneuver(Maneuver::Orbit, 0);
-    assert_near(orbit.sight(105, 60.0).focus_distance, orbit.sight(0, 60.0).focus_distance, 1e-3);
+    assert_near(orbit.frame_camera(105, 60.0).focus_distance, orbit.frame_camera(0, 60.0).focus_distance, 1e-3);
 }
 
 fn crowd(count: usize, size: f64) -> Scene {
@@ -279,7 +285,8 @@ fn each_fault_gives_its_finding_and_a_waiver_excuses_it() {
 
 #[test]
 fn the_planner_finds_the_smallest_tolerance_that_fits() {
-    let (setup, task) = (plain(crowd(300, 80.0)), Task::default());
+    let setup = plain(crowd(300, 80.0));
+    let task = Task::default();
     let fit =
         |budget| budget::tolerance_within(budget, &setup, &setup.screens[0], &setup.scene.paths[0], &task).unwrap();
     let peak = |pixel_error: f64| {
@@ -300,10 +307,13 @@ fn the_planner_finds_the_smallest_tolerance_that_fits() {
 
 #[test]
 fn a_proposed_chain_starts_at_the_budget_and_ends_at_a_level_that_is_good_from_afar() {
-    let (screen, measured) = (SelectionSettings::default(), [(8000, 0.004), (1000, 0.032)]);
+    let screen = SelectionSettings::default();
+    let measured = [(8000, 0.004), (1000, 0.032)];
     let chain = budget::chain_within(6000, 64, &measured, &screen, 1.0).unwrap();
     assert_eq!((chain[0].triangles, chain.len()), (6000, 4));
-    chain.iter().for_each(|level| assert_near(level.error, 32.0 / level.triangles as f64, 0.01));
+    for level in chain.iter() {
+        assert_near(level.error, 32.0 / level.triangles as f64, 0.01);
+    }
     assert_near(screen.coverage_at(chain[3].error, 1.0), 0.03, 0.06);
     assert_eq!(budget::chain_within(10, 64, &measured, &screen, 1.0).unwrap().len(), 1);
 }

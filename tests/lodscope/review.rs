@@ -56,7 +56,8 @@ fn a_review_passes_on_fresh_data_and_never_on_stale() {
         let folder = town();
         spoil(&folder);
         folder.edit_json("town.scene.json", |scene| {
-            (scene["waivers"], scene["limits"]) = (json!([{ "kind": "stale_bake" }]), json!({ "failing": [] }))
+            scene["waivers"] = json!([{ "kind": "stale_bake" }]);
+            scene["limits"] = json!({ "failing": [] });
         });
         let (code, found) = review(&folder, "--report out.html");
         assert!(
@@ -70,11 +71,13 @@ fn a_review_passes_on_fresh_data_and_never_on_stale() {
 
 #[test]
 fn the_reports_hold_the_same_numbers_and_names_stay_text() {
-    let (folder, name) = (town(), "=1+1,\"</title><script>x\u{1}</script>]]>&");
+    let folder = town();
+    let name = "=1+1,\"</title><script>x\u{1}</script>]]>&";
     folder.edit_json("town.scene.json", |scene| {
-        (scene["paths"][0]["name"], scene["objects"][0]["name"]) = (json!(name), json!(name));
-        (scene["budget"], scene["profiles"]) =
-            (json!({ "triangles": 100 }), json!([{ "name": "@4K", "resolution": [3840, 2160] }]));
+        scene["paths"][0]["name"] = json!(name);
+        scene["objects"][0]["name"] = json!(name);
+        scene["budget"] = json!({ "triangles": 100 });
+        scene["profiles"] = json!([{ "name": "@4K", "resolution": [3840, 2160] }]);
     });
     let (code, found) = review(&folder, "--report out/r.html --csv out/r.csv --junit out/r.xml");
     assert!(code == Some(1) && found["runs"][1]["path"] == name && found["runs"][1]["profile"] == "@4K");

@@ -31,7 +31,7 @@ impl Window {
 
     fn drawn_triangles(&self, view: usize) -> u64 {
         let items = self.0.state().views().remove(view).items.into_iter().filter(|item| item.look != DrawStyle::Marker);
-        items.map(|item| (item.flat.0.surface().faces.len() * item.instances.len()) as u64).sum()
+        items.map(|item| (item.draw_mesh.0.surface().faces.len() * item.instances.len()) as u64).sum()
     }
 }
 
@@ -58,8 +58,8 @@ fn the_window_draws_the_numbers_that_the_command_line_reports() {
     window.choose("Colouring", "Shaded");
     assert_eq!(window.0.state().views()[0].items[0].look, DrawStyle::Shaded);
 
-    let (chart, eye) =
-        (window.0.get_by_label("Distribution").rect(), |window: &Window| window.0.state().views()[0].camera.eye.z);
+    let chart = window.0.get_by_label("Distribution").rect();
+    let eye = |window: &Window| window.0.state().views()[0].camera.eye.z;
     window.drag(chart.center(), chart.lerp_inside([0.9, 0.5]));
     assert_near(eye(&window), 180.0, 0.03);
     for topic in ["Objects", "Switches", "Passes", "Draw calls", "Switch distances", "Time in level"] {
@@ -85,7 +85,7 @@ fn a_mistuned_asset_is_caught_shown_fixed_in_tune_and_passes_once_it_is_saved() 
     window.0.get_all_by_label("Show").next().unwrap().click();
     window.settle();
     let (_, at) = window.review().findings[0].at.unwrap();
-    assert_eq!(window.0.state().views()[0].camera, window.scene().scene().paths[1].sight(at.frame, 60.0).camera);
+    assert_eq!(window.0.state().views()[0].camera, window.scene().scene().paths[1].frame_camera(at.frame, 60.0).camera);
 
     window.push("Fix");
     window.type_value("Hysteresis", "60");
@@ -129,7 +129,7 @@ fn a_new_scene_is_filled_flown_through_and_saved_without_harm_to_another() {
     window.drop_files(&[folder.at("more.csv")]);
     window.push("Contents");
     window.type_value("Copies", "50");
-    assert_eq!(window.review().setup.bodies.len(), 51);
+    assert_eq!(window.review().setup.instances.len(), 51);
 
     window.0.get_by_label("Record").click();
     window.0.key_down(Key::W);
@@ -157,7 +157,7 @@ fn a_chain_from_a_budget_is_one_undo_step() {
     window.push("From a budget…");
     window.type_value("Triangle budget", "1,500");
     window.push("Use this chain");
-    assert_eq!(window.document().baking.latest().chain.links[0].level.counts.triangles, 1500);
+    assert_eq!(window.document().baking.latest().chain.entries[0].level.counts.triangles, 1500);
     window.press(Modifiers::COMMAND, Key::Z);
     assert!(!window.document().history.can_undo());
 }

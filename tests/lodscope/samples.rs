@@ -17,8 +17,8 @@ fn the_samples_match_their_generators() {
     for (name, generated) in
         [("hydrant.glb", samples::hydrant()), ("tile.obj", samples::tile()), ("boulder.glb", samples::boulder())]
     {
-        let (found, wanted) =
-            (formats::read(&shipped(name)).unwrap().asset.rest_surface(), generated.unwrap().rest_surface());
+        let found = formats::read(&shipped(name)).unwrap().asset.rest_surface();
+        let wanted = generated.unwrap().rest_surface();
         assert_eq!(found.faces.len(), wanted.faces.len());
         assert_near(found.area(), wanted.area(), 1e-6);
     }
@@ -50,7 +50,7 @@ fn every_bake_slider_matters_on_the_built_in_sample() {
         base,
     ];
     let [sharper, looser, plain] =
-        settings.map(|settings| glb(&bake_at(QUALITIES[0], &source, &settings).links[0].level.asset));
+        settings.map(|settings| glb(&bake_at(QUALITIES[0], &source, &settings).entries[0].level.asset));
     assert!(sharper != plain && looser != plain);
 }
 

@@ -65,7 +65,8 @@ fn a_read_only_file_stops_the_whole_save() {
 
 #[test]
 fn the_same_input_gives_the_same_bytes_anywhere_on_any_threads() {
-    let (first, second) = (Folder::with_hero(), Folder::with_hero());
+    let first = Folder::with_hero();
+    let second = Folder::with_hero();
     first.succeed("bake hero.obj --jobs 1");
     second.succeed("bake hero.obj --ratios 0.7,0.2,0.1,0.05,0.02 --format obj");
     second.succeed("bake hero.lod.json --ratios 0.5,0.25,0.1,0.03 --format glb --jobs 3");
@@ -90,7 +91,9 @@ fn unknown_keys_survive_and_a_misspelling_is_pointed_out() {
     folder.succeed("bake hero.obj");
     let places = ["", "/bake", "/bake/levels/1", "/selection", "/built_from", "/bounds", "/levels/2"];
     folder.edit_json("hero.lod.json", |manifest| {
-        places.iter().for_each(|place| manifest.pointer_mut(place).unwrap()["studio"] = json!({ "at": place }));
+        for place in places.iter() {
+            manifest.pointer_mut(place).unwrap()["studio"] = json!({ "at": place });
+        }
         manifest["bake"]["seam_penality"] = 5.into();
         manifest["hysteresis"] = 0.3.into();
     });

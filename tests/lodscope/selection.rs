@@ -78,7 +78,8 @@ fn the_distance_to_the_surface_follows_the_lens_and_the_lines() {
 #[test]
 fn jitter_inside_the_band_never_reverses_a_switch() {
     let jitter = |about: f64| (0..100).map(move |frame| about * if frame % 2 == 0 { 0.95 } else { 1.05 });
-    let (steady, bare) = (selector(|_| ()), selector(|settings| settings.hysteresis = 0.0));
+    let steady = selector(|_| ());
+    let bare = selector(|settings| settings.hysteresis = 0.0);
     let switch = steady.switches()[2];
     assert_eq!(switches(&steady, jitter(switch.refine_distance)), 0);
     assert_eq!(switches(&steady, jitter(switch.coarsen_distance)), 1);
@@ -106,7 +107,7 @@ fn a_level_that_lost_an_antenna_shares_the_bounds_of_its_source() {
     let antenna = cube(1, |point| point * dvec3(0.002, 0.01, 0.002) + DVec3::Y * 1.5);
     let source = source(&asset(grid(64, 40, globe).and(antenna).build()));
     let chain = bake_at(QUALITIES[0], &source, &ratios(&[0.5, 0.02]));
-    let last = &chain.links[1].level;
+    let last = &chain.entries[1].level;
     assert!(
         last.asset.rest_surface().aabb().max.y < 1.1 && last.surface_error().unwrap() > 0.5,
         "the loss counts in the error"
@@ -140,7 +141,8 @@ fn thresholds_profiles_and_the_cull_are_saved_with_their_distances_and_need_no_b
     let number = |value: &serde_json::Value| value.as_f64().unwrap();
     let profiles = json!([{ "name": "4K", "resolution": [3840, 2160] }, { "name": "Low", "lod_bias": 0.5 }, { "name": "Map", "orthographic": true, "pixel_error": 1 }]);
     let manifest = with("profiles", profiles);
-    let (radius, level) = (number(&manifest["bounds"]["radius"]), &manifest["levels"][1]);
+    let radius = number(&manifest["bounds"]["radius"]);
+    let level = &manifest["levels"][1];
     let on = |profile: usize| number(&manifest["profile_switches"][profile]["levels"][1]["refine_distance"]);
     assert_near(on(0) - radius, 2.0 * (number(&level["refine_distance"]) - radius), 1e-9);
     assert_near(on(1), 0.5 * number(&level["refine_distance"]), 1e-9);

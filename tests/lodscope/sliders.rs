@@ -32,7 +32,8 @@ fn seam_drift_falls_as_the_penalty_rises() {
     let seam: Vec<_> =
         seams(source.asset()).iter().map(|[a, b]| a.midpoint(*b)).filter(|point| point.y.abs() < 0.95).collect();
     let drift = |quality, seam_penalty| {
-        let level = bake_at(quality, &source, &BakeSettings { seam_penalty, ..ratios(&[0.05]) }).links.remove(0).level;
+        let level =
+            bake_at(quality, &source, &BakeSettings { seam_penalty, ..ratios(&[0.05]) }).entries.remove(0).level;
         assert!(level.missed().is_none() && open_edges(&level.asset).is_empty(), "no value tears a seam");
         mean_distance(&seam, &seams(&level.asset))
     };
@@ -49,7 +50,8 @@ fn seam_drift_falls_as_the_penalty_rises() {
 fn crease_loss_falls_as_the_feature_angle_is_lowered() {
     // A vase whose outline curves gently, but for four corners. Each is sharper than the last.
     let corners_deg = [(12, 22.0), (28, 35.0), (44, 50.0), (60, 70.0)];
-    let (mut heading_deg, mut outline) = (-10.0f64, vec![glam::DVec2::new(0.3, 0.0)]);
+    let mut heading_deg = -10.0f64;
+    let mut outline = vec![glam::DVec2::new(0.3, 0.0)];
     for step in 0..72 {
         heading_deg += corners_deg.iter().find(|corner| corner.0 == step).map_or(0.0, |corner| corner.1) - 0.5;
         outline.push(outline[step] + glam::DVec2::from_angle(heading_deg.to_radians()) * 0.03);
@@ -62,7 +64,7 @@ fn crease_loss_falls_as_the_feature_angle_is_lowered() {
         corners_deg.map(|corner| (0..160).map(|step| shape(f64::from(step) / 160.0, corner.0)).collect::<Vec<_>>());
     let losses = |quality, feature_angle_deg| {
         let level =
-            bake_at(quality, &source, &BakeSettings { feature_angle_deg, ..ratios(&[0.03]) }).links.remove(0).level;
+            bake_at(quality, &source, &BakeSettings { feature_angle_deg, ..ratios(&[0.03]) }).entries.remove(0).level;
         assert_eq!(level.missed(), None, "creases are dear, not forbidden");
         let edges: Vec<_> =
             corners(&level.asset, Semantic::Position).iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]).collect();
@@ -82,7 +84,7 @@ fn crease_loss_falls_as_the_feature_angle_is_lowered() {
 fn ratios_are_shares_of_the_source_in_any_order() {
     let source = source(&asset(lump().build()));
     let chain = bake(&source, &ratios(&[0.1, 0.5, 0.48, 0.25]));
-    let found: Vec<_> = chain.links.iter().map(|link| (link.request, link.level.counts.triangles)).collect();
+    let found: Vec<_> = chain.entries.iter().map(|entry| (entry.request, entry.level.counts.triangles)).collect();
     assert_eq!((source.counts.triangles, found), (2376, vec![(1, 1188), (3, 594), (0, 238)]));
     assert_eq!(chain.skipped.iter().map(|skipped| skipped.request).collect::<Vec<_>>(), [2]);
 }
@@ -91,7 +93,7 @@ fn ratios_are_shares_of_the_source_in_any_order() {
 fn chained_levels_build_on_each_other_and_independent_ones_do_not() {
     let last = |chained, list: &[f64]| {
         let chain = bake(&source(&asset(lump().build())), &BakeSettings { chained, ..ratios(list) });
-        glb(&chain.links.last().unwrap().level.asset)
+        glb(&chain.entries.last().unwrap().level.asset)
     };
     assert!(last(false, &[0.5, 0.1]) == last(false, &[0.1]));
     assert!(last(true, &[0.5, 0.1]) != last(true, &[0.1]));
@@ -100,7 +102,8 @@ fn chained_levels_build_on_each_other_and_independent_ones_do_not() {
 #[test]
 fn a_bake_does_not_depend_on_what_was_tried_before() {
     let textured = asset(lump().with_grid_uvs().build());
-    let (tried, wanted) = (source(&textured), ratios(&[0.4, 0.1]));
+    let tried = source(&textured);
+    let wanted = ratios(&[0.4, 0.1]);
     for earlier in [
         ratios(&[0.5, 0.1]),
         ratios(&[0.4, 0.2]),

@@ -124,7 +124,7 @@ fn the_heat_map_has_a_scale_and_a_key_flies_to_the_worst_spot() {
     let (_folder, mut window) = hero();
     window.choose("View mode", "Error heat map");
     window.item(4, |item| item.look == DrawStyle::Heat);
-    let measured = *window.document().baking.latest().chain.links[3].level.measured().unwrap();
+    let measured = *window.document().baking.latest().chain.entries[3].level.measured().unwrap();
     assert!(window.shows(&format!("{} · ", window.document().length(measured.surface_error))));
     window.0.hover_at(eframe::egui::Pos2::ZERO);
     window.key(Key::G);
@@ -150,30 +150,36 @@ fn every_view_mode_and_overlay_is_drawn_and_creases_follow_the_slider() {
         window.item(1, |item| item.look == look);
     }
     window.push("Overlays");
-    ["Creases", "Seams", "Borders", "Health findings"].into_iter().for_each(|name| window.push(name));
+    for name in ["Creases", "Seams", "Borders", "Health findings"] {
+        window.push(name);
+    }
     window.key(Key::Escape);
     let creases = window.item(0, |item| item.look == DrawStyle::Marks(40.0));
     window.wait_for(|window| (window.0.state().views()[0].items.len() == 5).then_some(()));
     window.type_value("Feature angle", "8");
     assert_eq!(
-        window.item(0, |item| item.look == DrawStyle::Marks(8.0)).flat.0.batches[0].positions,
-        creases.flat.0.batches[0].positions
+        window.item(0, |item| item.look == DrawStyle::Marks(8.0)).draw_mesh.0.batches[0].positions,
+        creases.draw_mesh.0.batches[0].positions
     );
 }
 
 #[test]
 fn an_animation_or_a_morph_target_is_scrubbed_and_played_on_all_levels() {
-    let reach = |item: &DrawItem| item.flat.0.surface().aabb();
+    let reach = |item: &DrawItem| item.draw_mesh.0.surface().aabb();
     let (_folder, mut window) = open(&crate::tests::motion::arm(DVec3::ZERO));
     window.choose("Pose", "animation 0");
     window.type_value("Time", "1");
-    (0..5).for_each(|view| _ = window.item(view, |item| reach(item).min.x < -1.8));
+    for view in 0..5 {
+        _ = window.item(view, |item| reach(item).min.x < -1.8);
+    }
     window.push("Play");
     window.item(4, |item| (-1.5..-0.5).contains(&reach(item).min.x));
 
     let (_folder, mut window) = open(&asset(lump().with_morph(0, |at| at).build()));
     window.choose("Pose", "Morph target 1");
-    (0..5).for_each(|view| _ = window.item(view, |item| reach(item).size().y > 3.5));
+    for view in 0..5 {
+        _ = window.item(view, |item| reach(item).size().y > 3.5);
+    }
     window.type_value("Morph weight", "50");
     window.item(2, |item| (2.7..3.4).contains(&reach(item).size().y));
 }
@@ -183,12 +189,12 @@ fn a_missed_target_shows_its_cause_and_one_click_frees_it() {
     let (_folder, mut window) = open(&asset(grid(40, 40, hills).build()));
     window.choose("Presets", "Terrain tile");
     let dots = window.item(4, |item| matches!(item.look, DrawStyle::Marks(_)));
-    assert!(dots.flat.0.batches[0].positions.len() == 160 && window.shows("Held by the locked border"));
+    assert!(dots.draw_mesh.0.batches[0].positions.len() == 160 && window.shows("Held by the locked border"));
     window.click("Advice (");
     window.push("Unlock its border");
     assert!(
         window.tuning().bake.lock_border
-            && window.document().baking.latest().chain.links[3].level.counts.triangles <= 96
+            && window.document().baking.latest().chain.entries[3].level.counts.triangles <= 96
     );
     window.type_value("Level 1 ratio", "85");
     assert!(window.shows("LOD 1 saves under a quarter"));
@@ -198,9 +204,10 @@ fn a_missed_target_shows_its_cause_and_one_click_frees_it() {
 #[test]
 fn a_levels_own_window_overrides_and_cuts_that_level() {
     let (_folder, mut window) = open(&crate::tests::overrides::rocks());
-    let (before, draws) = (window.levels(), |window: &Window| {
+    let before = window.levels();
+    let draws = |window: &Window| {
         window.document().baking.latest().chain.levels().map(|level| level.counts.draw_calls).collect::<Vec<_>>()
-    });
+    };
     window.push("Overrides and cuts of level 3");
     window.type_value("Feature angle", "5");
     assert!(
@@ -220,21 +227,25 @@ fn a_levels_own_window_overrides_and_cuts_that_level() {
 fn a_brush_stroke_is_one_undo_step_and_leaves_the_camera() {
     let (_folder, mut window) =
         open(&asset(lump().with(Semantic::Color(0), |corner| [f64::from(corner.position.y > 0.5), 1.0, 1.0]).build()));
-    let (before, orbit) = (window.levels(), window.0.state().orbit());
+    let before = window.levels();
+    let orbit = window.0.state().orbit();
     window.push("Two levels");
     window.key(Key::B);
     let at = window.0.get_by_label("Level views").rect().lerp_inside([0.25, 0.42]);
     window.drag(at, at + vec2(50.0, 0.0));
-    let (dabs, eye) = (window.tuning().bake.protect.dabs.clone(), orbit.unwrap().camera().eye);
+    let dabs = window.tuning().bake.protect.dabs.clone();
+    let eye = orbit.unwrap().camera().eye;
     assert!(dabs.len() > 3 && dabs.iter().all(|dab| DVec3::from(dab.at).dot(eye) > 0.0), "{dabs:?}");
     assert!(window.levels() != before && window.0.state().orbit() == orbit);
-    window.item(0, |item| item.look == DrawStyle::Paint && !item.flat.0.batches.is_empty());
+    window.item(0, |item| item.look == DrawStyle::Paint && !item.draw_mesh.0.batches.is_empty());
 
     window.push("Erase");
     window.type_value("Brush size", "100");
     window.drag(at, at + vec2(50.0, 0.0));
     assert!(window.tuning().bake.protect.dabs.is_empty());
-    (0..2).for_each(|_| window.press(Modifiers::COMMAND, Key::Z));
+    for _ in 0..2 {
+        window.press(Modifiers::COMMAND, Key::Z);
+    }
     assert!(window.levels() == before && !window.document().history.can_undo());
 
     window.choose("Mask channel", "Red");
@@ -249,7 +260,8 @@ fn a_brush_stroke_is_one_undo_step_and_leaves_the_camera() {
 fn switches_set_by_hand_show_their_cost_and_the_cull_empties_the_field() {
     let (_folder, mut window) = hero();
     let selector = |window: &Window| window.document().selector(window.document().baking.measured()).unwrap();
-    let (levels, by_error) = (window.levels(), selector(&window));
+    let levels = window.levels();
+    let by_error = selector(&window);
     window.push("Switches");
     window.push("Set distances");
     assert_near(selector(&window).switches()[4].refine_distance, by_error.switches()[4].refine_distance, 0.006);
@@ -294,7 +306,7 @@ fn a_pinned_bake_is_compared_and_can_be_gone_back_to() {
     window.key(Key::P);
     window.type_value("Level 4 ratio", "6");
     window.push("Beside the pin");
-    let faces = [0, 1].map(|view| window.item(view, |_| true).flat.0.surface().faces.len() as f64);
+    let faces = [0, 1].map(|view| window.item(view, |_| true).draw_mesh.0.surface().faces.len() as f64);
     assert!((faces[1] / faces[0] - 2.0).abs() < 0.1 && window.shows("Pinned") && window.shows(" +10"), "{faces:?}");
     window.push("Go back to its settings");
     assert!(window.levels() == before);
@@ -324,7 +336,8 @@ fn a_mesh_that_is_exported_again_reloads_and_keeps_its_tuning() {
     window.click("Parts");
     window.click("Rolling");
     window.type_value("Ratio", "30");
-    let (tuning, orbit) = (window.tuning().clone(), window.0.state().orbit());
+    let tuning = window.tuning().clone();
+    let orbit = window.0.state().orbit();
     folder.write("thing.glb", "half of a file");
     window.wait_for(|window| window.shows("Not reloaded").then_some(()));
     assert_eq!(window.document().source.counts.draw_calls, 4);
@@ -333,7 +346,7 @@ fn a_mesh_that_is_exported_again_reloads_and_keeps_its_tuning() {
     window.wait_for(|window| window.shows("Reloaded thing.glb").then_some(()));
     window.settle();
     assert!(*window.tuning() == tuning && window.0.state().orbit() == orbit && !window.shows("Not reloaded"));
-    assert_near(window.document().baking.latest().chain.links[0].level.counts.triangles as f64, 0.3 * 2376.0, 0.01);
+    assert_near(window.document().baking.latest().chain.entries[0].level.counts.triangles as f64, 0.3 * 2376.0, 0.01);
     window.undo_all();
 }
 

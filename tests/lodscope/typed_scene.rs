@@ -228,7 +228,7 @@ fn a_pose_follows_a_splines_tangents() {
         [DVec3::ZERO, DVec3::ZERO, DVec3::new(1.0, 2.0, 0.0), DVec3::X * 2.0, DVec3::X * 2.0]
     );
     assert_eq!(at(0.25), DVec3::new(0.3125, 1.5, 0.0));
-    let highest = |stance: &LocalPose| stance.local(2).affine().translation.y;
+    let highest = |local_pose: &LocalPose| local_pose.local(2).affine().translation.y;
     assert_eq!(LocalPose::extremes(&asset, 4, 10.0).iter().map(highest).fold(0.0, f64::max), 2.0);
 }
 

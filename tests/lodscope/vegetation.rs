@@ -38,7 +38,8 @@ fn the_pine_keeps_its_outline_bounds_and_weights_and_its_forest_passes() {
         |level: usize| formats::read(&folder.at(manifest["levels"][level]["file"].as_str().unwrap())).unwrap().asset;
     let whole = read(0).bounds().0;
     for (level, triangles) in [(1, 20_000.0), (2, 3_000.0), (3, 16.0)] {
-        let (asset, record) = (read(level), &manifest["levels"][level]);
+        let asset = read(level);
+        let record = &manifest["levels"][level];
         assert_near(asset.counts().triangles as f64, triangles, 0.02);
         assert_near(record["coverage"].as_f64().unwrap(), 1.0, 0.07);
         let own = asset.bounds().0;
@@ -72,17 +73,19 @@ fn billboards_look_like_their_source_and_stand_along_its_axis() {
     settings.set_ending(crate::bake::settings::Rebuild::Billboard(Default::default()), true);
     for (axis, stretch) in [(DVec3::Y, dvec3(1.0, 4.0, 1.0)), (DVec3::Z, dvec3(1.0, 1.0, 4.0))] {
         let [source, swapped] = [1.0, -1.0].map(|red_side| two_faced(stretch, red_side));
-        let link = bake(&source, &settings).links.remove(0);
-        let (level, measured) = (&link.level, link.level.measured().unwrap());
-        assert_eq!(link.error(), Some(measured.appearance_error));
+        let entry = bake(&source, &settings).entries.remove(0);
+        let level = &entry.level;
+        let measured = entry.level.measured().unwrap();
+        assert_eq!(entry.error(), Some(measured.appearance_error));
         assert_near(measured.coverage, 1.0, 0.25);
         assert_eq!(
             level.asset.rest_surface().triangles().filter(|face| face.normal().dot(axis).abs() < 1e-6).count(),
             12
         );
 
-        let flat = crate::asset::flat::DrawMesh::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
-        let subject = crate::measure::Renderable { flat: &flat, finishes: &level.finishes };
+        let draw_mesh =
+            crate::asset::draw_mesh::DrawMesh::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
+        let subject = crate::measure::Renderable { draw_mesh: &draw_mesh, materials: &level.materials };
         assert!(swapped.appearance_error(subject, &Default::default()).unwrap() > measured.appearance_error * 1.5);
     }
 }
@@ -133,5 +136,5 @@ fn a_part_that_was_dropped_does_not_come_back_on_the_billboards() {
     let mut settings: BakeSettings = ratios(&[0.1]);
     settings.levels[0].drop_parts.insert("Moon".to_owned());
     settings.set_ending(crate::bake::settings::Rebuild::Billboard(Default::default()), true);
-    assert!(bake_at(QUALITIES[0], &source, &settings).links[1].level.asset.bounds().0.max.x < 2.0);
+    assert!(bake_at(QUALITIES[0], &source, &settings).entries[1].level.asset.bounds().0.max.x < 2.0);
 }

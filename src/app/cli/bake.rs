@@ -111,8 +111,8 @@ impl BakeSummary {
         }
         let mut warnings = plan.warnings;
         warnings.extend(manifest.built_from.iter().flat_map(|built| built.warnings.clone()));
-        warnings.extend(crate::store::manifest::require_known_limits(&manifest).err().map(|cause| cause.0));
-        warnings.extend(crate::store::manifest::broken_limits(&manifest));
+        warnings.extend(crate::store::manifest::require_known_limits(manifest).err().map(|cause| cause.0));
+        warnings.extend(crate::store::manifest::broken_limits(manifest));
         warn(&plan.mesh, &warnings);
         let side_files = manifest.built_from.iter().flat_map(|built| &built.side_files);
         // Make tells files apart by their spelling, so the source's are named from the mesh as it was given.
@@ -186,10 +186,12 @@ fn summary(manifest: &Manifest) -> String {
                 remedy.map(|remedy| format!(" {}.", remedy.0)).unwrap_or_default()
             );
         }
-        level.flags.iter().for_each(|flag| text += &format!("  {} {}.\n", level.file, flag.text()));
-        level
-            .error_px
-            .inspect(|&cost| text += &format!("  {} takes over with an error of {} px.\n", level.file, number(cost)));
+        for flag in level.flags.iter() {
+            text += &format!("  {} {}.\n", level.file, flag.text());
+        }
+        if let Some(cost) = level.error_px {
+            text += &format!("  {} takes over with an error of {} px.\n", level.file, number(cost));
+        }
     }
     for skipped in &manifest.skipped {
         text += &format!("  {}\n", skipped.describe(&manifest.bake));

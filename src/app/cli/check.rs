@@ -39,20 +39,22 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let manifests = work.iter().flatten().flat_map(Work::known).map(|input| &input.manifest_path);
     let busy: Vec<_> = manifests.filter(|path| Lock::is_chain_taken(path)).cloned().collect();
     if !busy.is_empty() {
-        busy.iter().try_for_each(|path| Lock::wait_for_chain(path, &task))?;
+        for path in busy.iter() {
+            Lock::wait_for_chain(path, &task)?;
+        }
         work = arguments.targets.gather()?;
     }
-    let standings = arguments.targets.with_batch(|batch| batch::check(&batch, &work, &task));
+    let results = arguments.targets.with_batch(|batch| batch::check(&batch, &work, &task));
     if let Some(file) = &junit_file {
-        file.write(junit::of_check(&standings).into(), &inputs, &task).map_err(advised)?;
+        file.write(junit::of_check(&results).into(), &inputs, &task).map_err(advised)?;
     }
 
     let mut text = String::new();
     let mut assets = Vec::new();
     let mut errors = Vec::new();
     let mut failed = 0;
-    for standing in standings {
-        match standing {
+    for result in results {
+        match result {
             Ok(CheckResult { path, faults, warnings, .. }) => {
                 warn(&path, &warnings);
                 for fault in &faults {

@@ -13,9 +13,10 @@ pub type MakeRule = (PathBuf, Vec<PathBuf>);
 
 /// Under such a name, a later run would take it for an input.
 pub fn require_name(path: &Path) -> Result<(), FileError> {
-    match formats::is_mesh(path) || store::is_manifest(path) {
-        true => Err(FileError::new(path, "a depfile cannot have this name: give it one that ends in .d")),
-        false => Ok(()),
+    if formats::is_mesh(path) || store::is_manifest(path) {
+        Err(FileError::new(path, "a depfile cannot have this name: give it one that ends in .d"))
+    } else {
+        Ok(())
     }
 }
 

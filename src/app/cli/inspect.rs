@@ -6,7 +6,7 @@ use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, warn};
 use crate::asset::{Asset, ResolvedMaterial};
 use crate::base::human::{count, number};
 use crate::reduce::health;
-use crate::reduce::working::WeldedMesh;
+use crate::reduce::welded::WeldedMesh;
 use crate::{formats, store};
 
 #[derive(clap::Args)]
@@ -26,9 +26,12 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let import = formats::read(&path)?;
     import.require_memory(0, 90)?;
     let asset = &import.asset;
-    let (counts, (aabb, sphere), area) = (asset.counts(), asset.bounds(), asset.area());
+    let counts = asset.counts();
+    let (aabb, sphere) = asset.bounds();
+    let area = asset.area();
     let artist_levels: Vec<_> = import.artist_levels.iter().map(|level| level.counts().triangles).collect();
-    let (scene, props) = (asset.scene(), import.props());
+    let scene = asset.scene();
+    let props = import.props();
     let helpers: Vec<_> =
         (0..scene.nodes.len()).filter(|&node| asset.is_helper(node)).map(|node| asset.label(node).to_owned()).collect();
     let animations: Vec<_> = (0..scene.animations.len()).map(|index| scene.animation_name(index)).collect();
@@ -37,7 +40,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         .warnings
         .iter()
         .cloned()
-        .chain(crate::asset::flat::MaterialSet::new(asset).decode_all())
+        .chain(crate::asset::draw_mesh::MaterialSet::new(asset).decode_all())
         .chain(
             crate::bake::settings::Units::default()
                 .size_warning(aabb)

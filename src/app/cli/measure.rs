@@ -20,15 +20,16 @@ pub struct Arguments {
     pub(super) style: OutputFlags,
 }
 
-fn tree(path: &Path) -> Result<Bvh, FileError> {
+fn bvh(path: &Path) -> Result<Bvh, FileError> {
     let import = formats::read(path)?;
     import.require_surface()?;
     Ok(Bvh::new(import.asset.rest_surface()))
 }
 
 pub(super) fn run(arguments: &Arguments) -> CommandResult {
-    let (first, second) = rayon::join(|| tree(&arguments.first), || tree(&arguments.second));
-    let (first, second) = (first?, second?);
+    let (first, second) = rayon::join(|| bvh(&arguments.first), || bvh(&arguments.second));
+    let first = first?;
+    let second = second?;
     let Hausdorff { lower, upper, .. } = to_completion(|task| hausdorff(&first, &second, task));
     let Statistics { mean, rms, p99 } = statistics(&first, &second);
     let diagonal = first.aabb().diagonal();

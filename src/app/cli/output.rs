@@ -45,7 +45,9 @@ pub fn fail(error: impl Display) -> Exit {
 }
 
 pub(super) fn warn(path: &std::path::Path, warnings: &[String]) {
-    warnings.iter().for_each(|warning| tell(format_args!("warning: {}: {warning}", path.display())));
+    for warning in warnings.iter() {
+        tell(format_args!("warning: {}: {warning}", path.display()));
+    }
 }
 
 /// Work that says on stderr what it announces.
@@ -63,9 +65,10 @@ pub(super) fn advised(error: SaveError) -> String {
 
 /// A slip of the hand must not put a report in the place of a scene or a mesh, even with `--overwrite`.
 pub(super) fn require_extension(path: &std::path::Path, extensions: &[&str]) -> Result<(), FileError> {
-    match extensions.contains(&crate::base::files::extension(path).as_str()) {
-        true => Ok(()),
-        false => Err(FileError::new(path, format!("this report's name must end in .{}", extensions[0]))),
+    if extensions.contains(&crate::base::files::extension(path).as_str()) {
+        Ok(())
+    } else {
+        Err(FileError::new(path, format!("this report's name must end in .{}", extensions[0])))
     }
 }
 

@@ -75,7 +75,7 @@ impl MeshFlags {
         tuning.validate().in_file(&self.mesh)?;
         let import = formats::read(located.require_mesh()?)?.only(located.node.as_deref())?;
         let hierarchy = Hierarchy::build(&import, kind, &Task::default())?;
-        let undecodable = crate::asset::flat::MaterialSet::new(&import.asset).decode_all();
+        let undecodable = crate::asset::draw_mesh::MaterialSet::new(&import.asset).decode_all();
         warn(&self.mesh, &[located.warnings.as_slice(), &import.warnings, &undecodable, &hierarchy.warnings].concat());
         Ok((hierarchy, import, tuning))
     }
@@ -89,8 +89,9 @@ fn depths(hierarchy: &Hierarchy, tuning: &Tuning, what: &str) -> (String, Value)
         let largest = |error: fn(&Group) -> f64| {
             pieces.iter().filter_map(|&piece| hierarchy.origin(piece)).map(error).fold(0.0, f64::max)
         };
-        let (triangles, error) = (hierarchy.triangles(&pieces), largest(|group| group.error));
-        let clearance = tuning.selection.acuity().clearance(error);
+        let triangles = hierarchy.triangles(&pieces);
+        let error = largest(|group| group.error);
+        let clearance = tuning.selection.projection().clearance(error);
         let [shown_error, shown_clearance] = [error, clearance].map(|length| tuning.units.length(length));
         rows.push(vec![depth.to_string(), count(pieces.len()), count(triangles), shown_error, shown_clearance]);
         depths.push(json!({
@@ -104,11 +105,14 @@ fn depths(hierarchy: &Hierarchy, tuning: &Tuning, what: &str) -> (String, Value)
 pub(super) fn tiles(arguments: &TileArguments) -> CommandResult {
     let &TileArguments { tile_triangles, viewer_limit, ref subject, ref out, .. } = arguments;
     require_range("--tile-triangles", tile_triangles, TILE_TRIANGLES)?;
-    viewer_limit.iter().try_for_each(|&limit| require_range("--viewer-limit", limit, PIXEL_ERROR))?;
+    for &limit in viewer_limit.iter() {
+        require_range("--viewer-limit", limit, PIXEL_ERROR)?;
+    }
     let (tiles, import, tuning) = subject.build(HierarchyKind::Tiles(tile_triangles))?;
     let limit = viewer_limit.unwrap_or(tuning.selection.pixel_error);
     let done = write_tiles((&tiles, &import), &tuning, limit, out, subject.overwrite, &task()).map_err(advised)?;
-    let ((rows, depths), tileset) = (depths(&tiles, &tuning, "Tiles"), out.join(TILESET));
+    let (rows, depths) = depths(&tiles, &tuning, "Tiles");
+    let tileset = out.join(TILESET);
     Ok(CommandOutput {
         text: format!(
             "{}\n{rows}Set the viewer's maximum screen-space error to {}.\n",
@@ -138,11 +142,13 @@ pub(super) fn cluster(arguments: &ClusterArguments) -> CommandResult {
     let text = match cut_at {
         None => write_clusters((&clusters, &import), &path, subject.overwrite, &task()).map(|()| rows),
         Some(eye) => {
-            let (cut, acuity) = (clusters.cut(eye, tuning.selection.acuity()), tuning.selection.acuity());
-            let (triangles, error_px) = (clusters.triangles(&cut), clusters.error_px(&cut, eye, acuity));
+            let cut = clusters.cut(eye, tuning.selection.projection());
+            let projection = tuning.selection.projection();
+            let triangles = clusters.triangles(&cut);
+            let error_px = clusters.error_px(&cut, eye, projection);
             json["cut"] = json!({ "eye": eye, "clusters": cut.len(), "triangles": triangles, "error_px": error_px });
-            let ([own, all], pieces) =
-                ([triangles, import.asset.counts().triangles].map(count), counted(cut.len(), "cluster", "clusters"));
+            let [own, all] = [triangles, import.asset.counts().triangles].map(count);
+            let pieces = counted(cut.len(), "cluster", "clusters");
             write_cut((&clusters, &import), &cut, eye, &path, subject.overwrite, &task())
                 .map(|()| format!("  {pieces}, {own} of {all} triangles, at most {} px off\n", number(error_px)))
         }

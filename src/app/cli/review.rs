@@ -92,7 +92,9 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     }
     let mut json = report::json(&review);
     json["warnings"] = warnings.into();
-    changes.iter().for_each(|changes| json["baseline"] = serde_json::json!(changes));
+    for changes in changes.iter() {
+        json["baseline"] = serde_json::json!(changes);
+    }
     Ok(CommandOutput {
         text: summary(&review, changes.as_deref().unwrap_or_default()),
         json,

@@ -43,8 +43,9 @@ impl DrawableChain {
 
     /// With the first levels of a newer bake in the places of its own.
     fn begun_with(&self, newer: &Self) -> Self {
-        let (early, mut mixed) = (newer.chain.links.len(), self.clone());
-        mixed.chain.links.splice(..early.min(self.chain.links.len()), newer.chain.links.iter().cloned());
+        let early = newer.chain.entries.len();
+        let mut mixed = self.clone();
+        mixed.chain.entries.splice(..early.min(self.chain.entries.len()), newer.chain.entries.iter().cloned());
         mixed.drawn.splice(..newer.drawn.len().min(self.drawn.len()), newer.drawn.iter().cloned());
         Self { early, ..mixed }
     }
@@ -144,7 +145,8 @@ impl Baking {
     }
 
     pub fn resume(&mut self) {
-        (self.stopped_at, self.is_final_asked_for) = (None, true);
+        self.stopped_at = None;
+        self.is_final_asked_for = true;
     }
 
     /// Takes in what has been finished, and starts what is due. An error is a message for the user.
@@ -189,8 +191,11 @@ impl Baking {
                 && (*stage != BakeStage::Finalize || activity == Activity::None)
         };
         let Some(stage) = next.filter(is_due) else { return Ok(()) };
-        let (source, settings, latest) = (source.clone(), wanted.clone(), self.latest.clone());
-        let ((sender, beginnings), wake_early) = (channel(), wake.clone());
+        let source = source.clone();
+        let settings = wanted.clone();
+        let latest = self.latest.clone();
+        let (sender, beginnings) = channel();
+        let wake_early = wake.clone();
         let job = Job::spawn(wake, move |task| {
             let mut known = latest.clone();
             let show_early = |chain| {

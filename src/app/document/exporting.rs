@@ -32,11 +32,13 @@ pub fn pieces(
     document: &Document,
     hierarchy: Arc<Hierarchy>,
 ) -> Option<impl FnOnce(&Task) -> MessageResult + Send + use<>> {
-    let (manifest, source, tuning) =
-        (document.manifest_path()?.to_owned(), document.source.clone(), document.tuning().clone());
+    let manifest = document.manifest_path()?.to_owned();
+    let source = document.source.clone();
+    let tuning = document.tuning().clone();
     Some(move |task: &Task| {
-        let (pieces, folder, stem) =
-            ((&*hierarchy, &source.import), files::folder_of(&manifest), store::stem(&manifest));
+        let pieces = (&*hierarchy, &source.import);
+        let folder = files::folder_of(&manifest);
+        let stem = store::stem(&manifest);
         let path = match hierarchy.kind {
             HierarchyKind::Tiles(_) => {
                 let out = folder.join("export").join(stem + "_tiles");

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::app::overlay;
 use crate::app::overlay::{EdgeKind, MarkedEdges};
-use crate::asset::flat::{DrawMesh, MaterialSet};
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::asset::{Asset, LocalPose, split_lod_suffix};
 use crate::bake::{Level, Source};
 use crate::base::cancel::once;
@@ -14,8 +14,8 @@ use crate::reduce::simplify::Mask;
 #[derive(Clone)]
 pub struct DrawableLevel {
     /// In the rest pose, about the centre of the source's bounds.
-    pub flat: Arc<DrawMesh>,
-    pub finishes: Arc<MaterialSet>,
+    pub draw_mesh: Arc<DrawMesh>,
+    pub materials: Arc<MaterialSet>,
     /// None for the source.
     pub level: Option<Arc<Level>>,
     edges: Arc<OnceLock<MarkedEdges>>,
@@ -25,7 +25,7 @@ pub struct DrawableLevel {
 /// Being the same level is being equal.
 impl PartialEq for DrawableLevel {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.flat, &other.flat)
+        Arc::ptr_eq(&self.draw_mesh, &other.draw_mesh)
     }
 }
 
@@ -46,7 +46,7 @@ pub enum PoseChoice {
 /// The layers to make.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct LayerRequest {
-    pub posture: PoseChoice,
+    pub pose_choice: PoseChoice,
     /// It is of the rest pose, as is `held`.
     pub heat: bool,
     pub held: bool,
@@ -70,8 +70,8 @@ pub struct Layers {
 impl DrawableLevel {
     pub fn source(source: &Source) -> Self {
         Self {
-            flat: source.flat.clone(),
-            finishes: source.finishes.clone(),
+            draw_mesh: source.draw_mesh.clone(),
+            materials: source.materials.clone(),
             level: None,
             edges: Arc::default(),
             heat: Arc::default(),
@@ -79,13 +79,13 @@ impl DrawableLevel {
     }
 
     pub fn level(source: &Source, level: &Arc<Level>) -> Self {
-        level.finishes.decode_all();
-        let flat = level.flat(source.bounds.center);
-        Self { flat, finishes: level.finishes.clone(), level: Some(level.clone()), ..Self::source(source) }
+        level.materials.decode_all();
+        let draw_mesh = level.draw_mesh(source.bounds.center);
+        Self { draw_mesh, materials: level.materials.clone(), level: Some(level.clone()), ..Self::source(source) }
     }
 
     pub fn subject(&self) -> Renderable<'_> {
-        Renderable { flat: &self.flat, finishes: &self.finishes }
+        Renderable { draw_mesh: &self.draw_mesh, materials: &self.materials }
     }
 
     pub fn surface_error(&self) -> Option<f64> {
@@ -94,23 +94,24 @@ impl DrawableLevel {
 
     /// `source` is the one that it was made from.
     pub fn layers(&self, source: &Source, wanted: &LayerRequest) -> Layers {
-        let (origin, own) = (source.bounds.center, source.asset());
+        let origin = source.bounds.center;
+        let own = source.asset();
         let asset: &Asset = self.level.as_ref().map_or(own, |level| &level.asset);
-        let stance = match wanted.posture {
+        let local_pose = match wanted.pose_choice {
             PoseChoice::Rest => None,
             PoseChoice::Animation { index, time_s } => {
                 own.scene().animations.get(index).map(|animation| LocalPose::animated(own, animation, time_s))
             }
             PoseChoice::Morph { target, weight } => Some(LocalPose::rest(own).with_morph(target, weight)),
         };
-        let pose = stance.map(|stance| stance.pose(own, asset));
+        let pose = local_pose.map(|local_pose| local_pose.pose(own, asset));
         let posed =
-            pose.as_ref().map_or_else(|| self.flat.clone(), |pose| Arc::new(DrawMesh::new(asset, pose, origin)));
+            pose.as_ref().map_or_else(|| self.draw_mesh.clone(), |pose| Arc::new(DrawMesh::new(asset, pose, origin)));
         let pose = pose.as_ref().unwrap_or(asset.rest_pose());
 
         let heat = |level: &Arc<Level>| {
             let worst = level.surface_error()?;
-            Some(once(&self.heat, || Arc::new(overlay::heat_map(&source.tree, &level.tree(), worst, origin))).clone())
+            Some(once(&self.heat, || Arc::new(overlay::heat_map(&source.bvh, &level.bvh(), worst, origin))).clone())
         };
         let missed = self.level.as_ref().filter(|level| wanted.held && level.missed().is_some());
         let lines =

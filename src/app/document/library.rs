@@ -57,10 +57,10 @@ fn list(folder: &Path, mut errors: Vec<String>, task: &Task) -> Listing {
         warnings: Vec::new(),
     };
     let mut assets = Vec::new();
-    for standing in batch::check(&Batch::default(), &all_work(folder), task) {
-        match standing {
+    for result in batch::check(&Batch::default(), &all_work(folder), task) {
+        match result {
             Err(error) if error.path.is_dir() => errors.push(error.to_string()),
-            standing => assets.push(standing.unwrap_or_else(unreadable)),
+            result => assets.push(result.unwrap_or_else(unreadable)),
         }
     }
     let own = store::presets_near(&folder.join("asset"))
@@ -90,7 +90,8 @@ impl Library {
         let work = move |task: &Task| {
             let batch = Batch { preset: preset.as_deref(), ..Batch::default() };
 
-            let (mut errors, mut done) = (Vec::new(), 0);
+            let mut errors = Vec::new();
+            let mut done = 0;
             task.report(0.0, "Baking");
             let ran = batch::run(&batch, work_for(&folder, &paths), task, |outcome| {
                 errors.extend(outcome.err().map(|error| error.to_string()));

@@ -3,13 +3,13 @@
 mod baking;
 mod exporting;
 mod history;
-mod home;
 mod layers;
 mod library;
 mod notice;
 mod opening;
 mod pieces;
 mod recovery;
+mod saved_state;
 mod saving;
 mod scene;
 mod session;
@@ -20,12 +20,12 @@ use std::sync::Arc;
 
 pub use baking::{Activity, BakeState, Baking, DrawableChain};
 pub use history::History;
-use home::SavedState;
 pub use layers::{DrawableLevel, LayerRequest, Layers, PoseChoice};
 pub use library::Library;
 pub use notice::{Notice, Severity};
 pub use opening::{OpenRequest, SceneRequest};
 pub use pieces::{Curve, Cut, HierarchyBuild, PieceColoring, Pieces};
+use saved_state::SavedState;
 pub use saving::SaveRequest;
 pub use scene::SceneDocument;
 pub use session::{Event, Session};
@@ -55,7 +55,7 @@ pub struct Document {
     /// The preset files that are on offer for it.
     pub presets: Vec<PathBuf>,
     /// None for a sample, until it is saved somewhere.
-    home: Option<SavedState>,
+    saved_state: Option<SavedState>,
     sample: Option<crate::scene::samples::Sample>,
     /// Of its files, as they were read.
     stamps: files::Stamps,
@@ -72,7 +72,8 @@ pub struct Pinned {
 impl Pinned {
     /// On the screen that the document is judged on now.
     pub fn selector(&self, document: &Document) -> Option<Selector> {
-        let (screen, own) = (&document.tuning().selection, self.tuning.selection.clone());
+        let screen = &document.tuning().selection;
+        let own = self.tuning.selection.clone();
         let selection = SelectionSettings { fov_y_deg: screen.fov_y_deg, resolution: screen.resolution, ..own };
         self.baked.chain.selector(&selection, None, self.source.bounds.radius)
     }
@@ -80,7 +81,8 @@ impl Pinned {
 
 impl Document {
     pub fn name(&self) -> String {
-        let (file, node) = (files::name(&self.source.import.path), &self.source.import.node);
+        let file = files::name(&self.source.import.path);
+        let node = &self.source.import.node;
         node.as_ref().map_or_else(|| file.to_string(), |node| format!("{node} in {file}"))
     }
 
@@ -99,16 +101,18 @@ impl Document {
     }
 
     pub fn manifest_path(&self) -> Option<&Path> {
-        self.home.as_ref().map(|home| home.manifest_path.as_path())
+        self.saved_state.as_ref().map(|saved_state| saved_state.manifest_path.as_path())
     }
 
     pub fn save_state(&self) -> SaveState {
-        let Some((home, stored)) = self.home.as_ref().and_then(|home| Some((home, home.stored.as_ref()?))) else {
+        let Some((saved_state, stored)) =
+            self.saved_state.as_ref().and_then(|saved_state| Some((saved_state, saved_state.stored.as_ref()?)))
+        else {
             return if *self.tuning() == self.defaults { SaveState::Untouched } else { SaveState::Edited };
         };
-        if home.is_manifest_lost || stored.tuning() != *self.tuning() {
+        if saved_state.is_manifest_lost || stored.tuning() != *self.tuning() {
             SaveState::Edited
-        } else if home.faults.iter().all(|fault| fault.kind == FaultKind::OverLimit) {
+        } else if saved_state.faults.iter().all(|fault| fault.kind == FaultKind::OverLimit) {
             SaveState::Saved
         } else {
             SaveState::Stale
@@ -117,7 +121,7 @@ impl Document {
 
     /// What `lodscope check` says of the saved chain.
     pub fn faults(&self) -> &[Fault] {
-        self.home.as_ref().map_or(&[], |home| &home.faults)
+        self.saved_state.as_ref().map_or(&[], |saved_state| &saved_state.faults)
     }
 
     /// The selection rule for a chain of this document, once that is measured.
@@ -138,7 +142,7 @@ impl Document {
 
     /// With no place on disk.
     pub(super) fn new(source: Source, defaults: Tuning, tuning: Tuning) -> Self {
-        let (presets, home, stamps, sample) = Default::default();
+        let (presets, saved_state, stamps, sample) = Default::default();
         let baking = Baking::new(DrawableChain::source_only(&source));
         Self {
             source: Arc::new(source),
@@ -146,7 +150,7 @@ impl Document {
             history: History::new(tuning),
             baking,
             presets,
-            home,
+            saved_state,
             stamps,
             sample,
         }

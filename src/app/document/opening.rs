@@ -101,12 +101,16 @@ pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>
     let tuning = located.tuning(source.import.artist_levels.len())?;
 
     let Located { manifest_path, stored, warnings, .. } = located;
-    let home = Some(SavedState::new(manifest_path, stored));
-    Ok((Document { presets, home, stamps, ..Document::new(source, defaults, tuning) }, [warnings, about_mesh].concat()))
+    let saved_state = Some(SavedState::new(manifest_path, stored));
+    Ok((
+        Document { presets, saved_state, stamps, ..Document::new(source, defaults, tuning) },
+        [warnings, about_mesh].concat(),
+    ))
 }
 
 fn open_sample(sample: Sample, task: &Task) -> Result<(Document, Vec<String>), FileError> {
-    let (name, tuning) = (Path::new(sample.file_name()), crate::scene::samples::sample_tuning(sample));
+    let name = Path::new(sample.file_name());
+    let tuning = crate::scene::samples::sample_tuning(sample);
     task.report(0.1, format!("Making {}", name.display()));
     let Loaded { source, warnings, .. } = load(formats::read_bytes(name, &sample.bytes().in_file(name)?)?)?;
     Ok((Document { sample: Some(sample), ..Document::new(source, tuning.clone(), tuning) }, warnings))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::U8Vec3;
 
-use crate::asset::flat::DrawMesh;
+use crate::asset::draw_mesh::DrawMesh;
 use crate::asset::linear_from_srgb;
 use crate::bake::Source;
 use crate::base::cancel::{Progress, Task};
@@ -84,7 +84,8 @@ impl Pieces {
 
     /// The newest cut that is ready, about the centre of the source's bounds.
     pub fn drawn(&mut self, source: &Source, cut: Cut, wake: &Wake) -> Option<&(Cut, Arc<DrawMesh>)> {
-        let (own, center) = (cut.clone(), source.bounds.center);
+        let own = cut.clone();
+        let center = source.bounds.center;
         let draw = move |_: &Task| {
             let Cut { hierarchy: Shared(hierarchy), pieces, coloring } = &own;
             let asset = match coloring {
@@ -102,14 +103,15 @@ impl Pieces {
     pub fn curve(
         &mut self,
         source: &Source,
-        acuity: ErrorProjection,
+        projection: ErrorProjection,
         [near, far]: [f64; 2],
         wake: &Wake,
     ) -> Option<&Curve> {
-        let (hierarchy, center) = (self.hierarchy()?.clone(), source.bounds.center);
-        let key = (hierarchy.clone(), acuity, [near, far]);
+        let hierarchy = self.hierarchy()?.clone();
+        let center = source.bounds.center;
+        let key = (hierarchy.clone(), projection, [near, far]);
         let distance = move |step: usize| near * (far / near).powf(step as f64 / CURVE_POINTS as f64);
-        let point = move |distance: f64| [distance, hierarchy.0.triangles_at(center, distance, acuity)];
+        let point = move |distance: f64| [distance, hierarchy.0.triangles_at(center, distance, projection)];
         self.curve
             .get(key, wake, || move |_: &Task| (0..=CURVE_POINTS).map(distance).map(point).collect())
             .map(|ready| &ready.1)

@@ -51,13 +51,14 @@ impl Recoverable for Document {
     type Edits = Tuning;
 
     fn subject(&self) -> Option<RecoveryKey> {
-        let (mesh, node) = (files::named(&self.source.import.path), self.source.import.node.clone());
+        let mesh = files::named(&self.source.import.path);
+        let node = self.source.import.node.clone();
         let chain = self.manifest_path().map(|path| RecoveryKey::Chain { manifest: files::named(path), mesh, node });
         chain.or(self.sample.map(RecoveryKey::Sample))
     }
 
     fn saved(&self) -> Option<Tuning> {
-        Some(self.home.as_ref()?.stored.as_ref()?.tuning())
+        Some(self.saved_state.as_ref()?.stored.as_ref()?.tuning())
     }
 
     fn unsaved(&self) -> Option<&Tuning> {
@@ -140,7 +141,8 @@ impl RecoveryFolder {
         let entries = std::fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut paths: Vec<_> = entries.filter(|path| files::extension(path) == "json").collect();
         paths.sort_by_key(|path| files::stamp(path));
-        let (mut asset, mut scene) = (None, None);
+        let mut asset = None;
+        let mut scene = None;
         for note in paths.iter().filter_map(|path| Self::lost::<RecoveryFile<serde::de::IgnoredAny>>(path)) {
             match note.subject {
                 RecoveryKey::Sample(sample) => asset = Some(OpenRequest::Sample(sample)),
@@ -191,7 +193,7 @@ fn keep(orders: Receiver<(PathBuf, Option<Serializer>)>, faults: &Sender<FileErr
 type LastWritten<T> = Option<(RecoveryKey, T)>;
 
 pub struct Recovery {
-    pub shelf: RecoveryFolder,
+    pub recovery_folder: RecoveryFolder,
     tuning: LastWritten<Tuning>,
     scene: LastWritten<Scene>,
     orders: Sender<(PathBuf, Option<Serializer>)>,
@@ -201,9 +203,10 @@ pub struct Recovery {
 
 impl Recovery {
     pub fn new(folder: PathBuf) -> Self {
-        let ((orders, inbox), (outbox, faults)) = (channel(), channel());
+        let (orders, inbox) = channel();
+        let (outbox, faults) = channel();
         let writer = std::thread::spawn(move || keep(inbox, &outbox));
-        Self { shelf: RecoveryFolder(folder), tuning: None, scene: None, orders, faults, writer }
+        Self { recovery_folder: RecoveryFolder(folder), tuning: None, scene: None, orders, faults, writer }
     }
 
     /// Call when edits have come to rest. Returns why an earlier note could not be written.
@@ -220,10 +223,11 @@ impl Recovery {
         }
         let now = document.and_then(|document| Some((document.subject()?, unsaved?.clone())));
         if let Some((subject, _)) = kept.filter(|kept| now.as_ref().is_none_or(|now| now.0 != kept.0)) {
-            _ = self.orders.send((self.shelf.path(&subject), None));
+            _ = self.orders.send((self.recovery_folder.path(&subject), None));
         }
         let (subject, unsaved) = now.clone()?;
-        let (path, note) = (self.shelf.path(&subject), RecoveryFile { subject, saved: document?.saved(), unsaved });
+        let path = self.recovery_folder.path(&subject);
+        let note = RecoveryFile { subject, saved: document?.saved(), unsaved };
         _ = self.orders.send((path, Some(Box::new(move || serde_json::to_vec(&note)))));
         now
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Document;
-use super::home::SavedState;
+use super::saved_state::SavedState;
 use crate::bake::Source;
 use crate::base::cancel::Task;
 use crate::base::error::{FileError, InFile};
@@ -26,12 +26,14 @@ pub type SaveOutcome = Result<(SavedState, Arc<Source>), SaveError>;
 
 /// The work of saving the document as it is now, for a worker to do.
 pub fn save(document: &Document, request: SaveRequest) -> impl FnOnce(&Task) -> SaveOutcome + Send + use<> {
-    let (source, tuning, home) = (document.source.clone(), document.tuning().clone(), document.home.clone());
-    let unwritten = document.sample.filter(|_| home.is_none());
+    let source = document.source.clone();
+    let tuning = document.tuning().clone();
+    let saved_state = document.saved_state.clone();
+    let unwritten = document.sample.filter(|_| saved_state.is_none());
     move |task| {
         let manifest_path = &request.manifest_path;
         let source = unwritten.map_or(Ok(source), |sample| write_sample(sample, manifest_path, task).map(Arc::new))?;
-        let basis = home.as_ref().and_then(|home| home.stored.as_ref());
+        let basis = saved_state.as_ref().and_then(|saved_state| saved_state.stored.as_ref());
         let destination = Destination { overwrite: request.overwrite, ..Destination::new(manifest_path, basis) };
         let Saved { stored, .. } = store::bake_and_save(&source, &tuning, Quality::Final, &destination, task)?;
         // The source may have changed or gone since it was read.
@@ -41,12 +43,15 @@ pub fn save(document: &Document, request: SaveRequest) -> impl FnOnce(&Task) -> 
 
 /// The work of saving a chain for each prop of the document's mesh. It gives a sentence on what was done.
 pub fn save_props(document: &Document) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
-    let (import, tuning) = (document.source.import.clone(), document.tuning().clone());
+    let import = document.source.import.clone();
+    let tuning = document.tuning().clone();
     move |task| {
-        let (whole, names) = (Located::find(&import.path)?, import.props());
+        let whole = Located::find(&import.path)?;
+        let names = import.props();
         for (index, name) in names.iter().enumerate() {
             task.report(index as f32 / names.len() as f32, name);
-            let (located, source) = (whole.prop(name)?, Source::new(import.only(Some(name))?)?);
+            let located = whole.prop(name)?;
+            let source = Source::new(import.only(Some(name))?)?;
             // Its own settings, or those that it was retired with.
             let basis = located.stored.as_ref().filter(|stored| stored.manifest.node.is_some());
             let destination = Destination::new(&located.manifest_path, basis);

@@ -26,15 +26,16 @@ struct UnsavedChain {
 
 impl UnsavedChain {
     fn of(document: &Document) -> Option<Self> {
-        let (baked, tuning) = (document.baking.measured(), document.tuning());
+        let baked = document.baking.measured();
+        let tuning = document.tuning();
         let manifest_path = document
             .manifest_path()
             .filter(|_| document.save_state() != SaveState::Saved && baked.settings.is_some())?
             .to_owned();
         let coarser =
-            baked.chain.links.iter().map(|link| (link.level.counts, link.error().unwrap_or(0.0), link.request));
-        let rungs = [(document.source.counts, 0.0, 0)].into_iter().chain(coarser);
-        let rungs = rungs.map(|(counts, error, request)| LevelStats {
+            baked.chain.entries.iter().map(|entry| (entry.level.counts, entry.error().unwrap_or(0.0), entry.request));
+        let lods = [(document.source.counts, 0.0, 0)].into_iter().chain(coarser);
+        let lods = lods.map(|(counts, error, request)| LevelStats {
             triangles: counts.triangles,
             draw_calls: counts.draw_calls,
             error,
@@ -45,17 +46,19 @@ impl UnsavedChain {
             selection: tuning.selection.clone(),
             units: tuning.units.clone(),
             bounds: document.source.bounds,
-            levels: rungs.zip(baked.drawn.clone()).collect(),
+            levels: lods.zip(baked.drawn.clone()).collect(),
         })
     }
 
     fn in_place_of(&self, prop: &Prop) -> Prop {
-        let (rungs, looks) = self
+        let (lods, looks) = self
             .levels
             .iter()
-            .map(|(rung, drawn)| (*rung, LevelMesh { flat: drawn.flat.clone(), finishes: drawn.finishes.clone() }))
+            .map(|(lod, drawn)| {
+                (*lod, LevelMesh { draw_mesh: drawn.draw_mesh.clone(), materials: drawn.materials.clone() })
+            })
             .unzip();
-        let chain = PropChain::new(self.selection.clone(), self.units.clone(), self.bounds, rungs, looks);
+        let chain = PropChain::new(self.selection.clone(), self.units.clone(), self.bounds, lods, looks);
         prop.with_chain(chain, vec!["it is shown as it is in Tune, where it is not saved".to_owned()])
     }
 }
@@ -84,7 +87,8 @@ pub struct SavedScene(PathBuf, Scene, String);
 
 impl SceneDocument {
     fn new(path: PathBuf, scene: Scene, hash: Option<String>) -> Self {
-        let (saved, history) = (hash.map(|hash| (scene.clone(), hash)), History::new(scene));
+        let saved = hash.map(|hash| (scene.clone(), hash));
+        let history = History::new(scene);
         Self {
             path,
             history,
@@ -120,10 +124,8 @@ impl SceneDocument {
             document.selector(document.baking.measured()).and_then(|selector| selector.switches().last().copied());
         let side =
             last_switch.map_or(0.0, |switch| switch.coarsen_distance * 3.0).max(document.source.bounds.radius * 80.0);
-        let (asset, size) = (
-            self.reference_to(document.manifest_path()?),
-            [human::rounded(side * document.tuning().units.metres_per_unit); 2],
-        );
+        let asset = self.reference_to(document.manifest_path()?);
+        let size = [human::rounded(side * document.tuning().units.metres_per_unit); 2];
         Some(Scatter { asset, size, seed: self.scene().scatters.len() as u32 + 1, ..Scatter::default() })
     }
 
@@ -168,22 +170,23 @@ impl SceneDocument {
 
     /// Call once a frame while the review is on screen.
     pub fn update(&mut self, tuned: Option<&Document>, wake: &Wake) {
-        let (scene, path) = (self.history.present(), &self.path);
+        let scene = self.history.present();
+        let path = &self.path;
         let key =
             (path.clone(), scene.objects.clone(), scene.scatters.clone(), scene.layouts.clone(), self.looks_at_files);
         let read = || {
-            let (scene, path, known) = (
-                scene.clone(),
-                path.clone(),
-                self.review.as_ref().map(|review| review.setup.world.props.clone()).unwrap_or_default(),
-            );
+            let scene = scene.clone();
+            let path = path.clone();
+            let known = self.review.as_ref().map(|review| review.setup.world.props.clone()).unwrap_or_default();
             move |task: &Task| {
                 let world = scene
                     .validate()
                     .in_file(&path)
                     .and_then(|()| World::read(&scene, &path, &Chains::default(), &known, task))
                     .map_err(|error| error.to_string())?;
-                world.props.iter().flat_map(|prop| &prop.chain).for_each(|chain| _ = chain.looks());
+                for chain in world.props.iter().flat_map(|prop| &prop.chain) {
+                    _ = chain.looks();
+                }
                 Ok(Arc::new(world))
             }
         };
@@ -211,8 +214,9 @@ impl SceneDocument {
                 .map_err(|cause| cause.0)
         };
         if let Some((of, review)) = self.reviews.get(key.clone(), wake, || replay) {
-            (self.review, self.fault, self.is_current) =
-                (review.clone().ok().or(self.review.take()), review.clone().err(), *of == key);
+            self.review = review.clone().ok().or(self.review.take());
+            self.fault = review.clone().err();
+            self.is_current = *of == key;
         }
     }
 
@@ -222,7 +226,9 @@ impl SceneDocument {
         to: PathBuf,
         overwrite: bool,
     ) -> impl FnOnce(&Task) -> Result<SavedScene, SaveError> + Send + use<> {
-        let (scene, from, known) = (self.scene().clone(), self.path.clone(), self.saved.clone());
+        let scene = self.scene().clone();
+        let from = self.path.clone();
+        let known = self.saved.clone();
         move |task| {
             let to = files::named(&to);
             let scene = if to.parent() == from.parent() {
@@ -254,6 +260,7 @@ impl SceneDocument {
             // The earlier steps name files from the old folder.
             self.history = History::new(self.scene().moved(files::folder_of(&self.path), files::folder_of(&path)));
         }
-        (self.path, self.saved) = (path, Some((scene, hash)));
+        self.path = path;
+        self.saved = Some((scene, hash));
     }
 }

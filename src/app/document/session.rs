@@ -59,7 +59,7 @@ pub struct Session {
     /// Asked for while another save was running.
     next_save: Option<SaveRequest>,
 
-    errand: Option<Job<Result<BackgroundResult, SaveError>>>,
+    background_task: Option<Job<Result<BackgroundResult, SaveError>>>,
     watch: Option<Watch>,
     recovery: Option<Recovery>,
     wake: Wake,
@@ -76,7 +76,7 @@ impl Session {
             opening: None,
             saving: None,
             next_save: None,
-            errand: None,
+            background_task: None,
             watch: None,
             recovery: None,
             wake,
@@ -90,7 +90,8 @@ impl Session {
 
     /// Opens what an earlier run left unsaved. Returns whether there is any.
     pub fn reopen_lost(&mut self) -> bool {
-        let (asset, scene) = self.recovery.as_ref().map(|recovery| recovery.shelf.newest()).unwrap_or_default();
+        let (asset, scene) =
+            self.recovery.as_ref().map(|recovery| recovery.recovery_folder.newest()).unwrap_or_default();
         [scene.map(|request| self.open_scene(request)), asset.map(|request| self.open(request))] != [None; 2]
     }
 
@@ -101,9 +102,9 @@ impl Session {
 
     /// For a worker to call on a document that it has opened, with its warnings.
     fn restorer<D: Recoverable>(&self) -> impl FnOnce((D, Vec<String>)) -> (D, Vec<String>) + Send + use<D> {
-        let shelf = self.recovery.as_ref().map(|recovery| recovery.shelf.clone());
+        let recovery_folder = self.recovery.as_ref().map(|recovery| recovery.recovery_folder.clone());
         move |(mut document, mut warnings)| {
-            warnings.extend(shelf.and_then(|shelf| shelf.restore(&mut document)));
+            warnings.extend(recovery_folder.and_then(|recovery_folder| recovery_folder.restore(&mut document)));
             (document, warnings)
         }
     }
@@ -123,7 +124,8 @@ impl Session {
     }
 
     pub fn open_scene(&mut self, request: SceneRequest) {
-        let (open, restore) = (open_scene(request, self.document.as_ref()), self.restorer());
+        let open = open_scene(request, self.document.as_ref());
+        let restore = self.restorer();
         self.opening_scene = Some(Job::spawn(&self.wake, |task| open(task).map(restore)));
     }
 
@@ -132,7 +134,7 @@ impl Session {
         if let Some(work) =
             self.scene.as_ref().map(|scene| scene.save(to.unwrap_or_else(|| scene.path.clone()), overwrite))
         {
-            self.start_errand(|task| match work(task) {
+            self.start_background_task(|task| match work(task) {
                 Err(SaveError::InTheWay(mut conflicts)) => Ok(BackgroundResult::SceneBlocked(conflicts.remove(0))),
                 written => written.map(|written| BackgroundResult::WroteScene(written.into())),
             });
@@ -141,7 +143,9 @@ impl Session {
 
     /// Call once a frame while the review is on screen.
     pub fn update_review(&mut self) {
-        self.scene.iter_mut().for_each(|scene| scene.update(self.document.as_ref(), &self.wake));
+        for scene in self.scene.iter_mut() {
+            scene.update(self.document.as_ref(), &self.wake);
+        }
     }
 
     pub fn save(&mut self, request: SaveRequest) {
@@ -154,12 +158,15 @@ impl Session {
         }
     }
 
-    fn start_errand(&mut self, work: impl FnOnce(&Task) -> Result<BackgroundResult, SaveError> + Send + 'static) {
-        match self.errand {
+    fn start_background_task(
+        &mut self,
+        work: impl FnOnce(&Task) -> Result<BackgroundResult, SaveError> + Send + 'static,
+    ) {
+        match self.background_task {
             Some(_) => {
                 self.notify(Severity::Warning, "Other files are still being written. Try again when that is done.")
             }
-            None => self.errand = Some(Job::spawn(&self.wake, work)),
+            None => self.background_task = Some(Job::spawn(&self.wake, work)),
         }
     }
 
@@ -173,7 +180,9 @@ impl Session {
     }
 
     fn say_when_done(&mut self, work: Option<impl FnOnce(&Task) -> Result<String, SaveError> + Send + 'static>) {
-        work.into_iter().for_each(|work| self.start_errand(|task| work(task).map(BackgroundResult::Said)));
+        if let Some(work) = work {
+            self.start_background_task(|task| work(task).map(BackgroundResult::Said));
+        }
     }
 
     pub fn save_props(&mut self) {
@@ -192,7 +201,7 @@ impl Session {
     }
 
     pub fn load_preset(&mut self, path: PathBuf) {
-        self.start_errand(move |_| {
+        self.start_background_task(move |_| {
             Ok(store::read_preset(&path).map(|(preset, warnings)| BackgroundResult::ReadPreset(preset, warnings))?)
         });
     }
@@ -201,20 +210,20 @@ impl Session {
     pub fn save_preset(&mut self, path: PathBuf) {
         let Some(document) = &self.document else { return };
         let preset = Preset::of(&store::preset_name(&path), document.tuning(), document.source.bounds.radius);
-        self.start_errand(move |task| {
+        self.start_background_task(move |task| {
             Ok(store::write_whole(&path, preset.to_json().into(), task)
                 .map(|()| BackgroundResult::WrotePreset(files::real(&path)))?)
         });
     }
 
-    pub fn errand(&self) -> Option<Progress> {
-        self.errand.as_ref().map(Job::progress)
+    pub fn background_task(&self) -> Option<Progress> {
+        self.background_task.as_ref().map(Job::progress)
     }
 
     /// Gives up the opening or the errand that is running.
     pub fn cancel(&mut self) {
         if self.opening.take().is_none() && self.opening_scene.take().is_none() {
-            self.errand = None;
+            self.background_task = None;
         }
     }
 
@@ -232,7 +241,7 @@ impl Session {
         is_baking
             || self.opening().is_some()
             || self.saving.is_some()
-            || self.errand.is_some()
+            || self.background_task.is_some()
             || self.library.as_ref().is_some_and(|library| library.progress().is_some())
     }
 
@@ -273,8 +282,10 @@ impl Session {
         {
             self.notify(Severity::Warning, format!("Unsaved changes would not outlive a crash. {fault}"));
         }
-        jobs::take_faults().into_iter().for_each(|fault| self.notify(Severity::Error, fault));
-        event.or_else(|| self.finish_errand()).or_else(|| self.finish_opening_scene())
+        for fault in jobs::take_faults() {
+            self.notify(Severity::Error, fault);
+        }
+        event.or_else(|| self.finish_background_task()).or_else(|| self.finish_opening_scene())
     }
 
     fn finish_opening_scene(&mut self) -> Option<Event> {
@@ -282,13 +293,15 @@ impl Session {
         let outcome = self.opening_scene.as_ref().filter(|_| self.opening.is_none())?.poll()?;
         self.opening_scene = None;
         let (scene, warnings) = jobs::or_message(outcome).map_err(|error| self.notify(Severity::Error, error)).ok()?;
-        warnings.into_iter().for_each(|warning| self.notify(Severity::Warning, warning));
+        for warning in warnings {
+            self.notify(Severity::Warning, warning);
+        }
         Some(Event::OpenedScene(self.scene.insert(scene).path.clone()))
     }
 
-    fn finish_errand(&mut self) -> Option<Event> {
-        let outcome = self.errand.as_ref()?.poll()?;
-        self.errand = None;
+    fn finish_background_task(&mut self) -> Option<Event> {
+        let outcome = self.background_task.as_ref()?.poll()?;
+        self.background_task = None;
         match jobs::or_message(outcome) {
             Ok(BackgroundResult::WroteScene(written)) => {
                 let scene = self.scene.as_mut()?;
@@ -298,14 +311,18 @@ impl Session {
             Ok(BackgroundResult::SceneBlocked(conflict)) => return Some(Event::SceneBlocked(conflict)),
             Ok(BackgroundResult::Said(done)) => self.notify(Severity::Done, done),
             Ok(BackgroundResult::ReadPreset(preset, warnings)) => {
-                warnings.into_iter().for_each(|warning| self.notify(Severity::Warning, warning));
+                for warning in warnings {
+                    self.notify(Severity::Warning, warning);
+                }
                 self.apply_preset(&preset);
                 (self.wake)();
             }
             Ok(BackgroundResult::WrotePreset(path)) => {
                 self.notify(Severity::Done, format!("Saved the preset as {}.", path.display()));
                 let lists = self.document.iter_mut().map(|document| &mut document.presets);
-                lists.filter(|known| !known.contains(&path)).for_each(|known| known.insert(0, path.clone()));
+                for known in lists.filter(|known| !known.contains(&path)) {
+                    known.insert(0, path.clone());
+                }
             }
             Err(error) => {
                 self.notify(Severity::Error, error);
@@ -321,23 +338,25 @@ impl Session {
         let outcome = outcome.map_err(|fault| self.notify(Severity::Error, fault)).ok()?;
         let (document, warnings) = outcome.map_err(|error| self.notify(Severity::Error, error)).ok()?;
         self.notices = Notice::warnings(warnings);
-        let recent = document.home.as_ref().map(|home| match &home.stored {
+        let recent = document.saved_state.as_ref().map(|saved_state| match &saved_state.stored {
             Some(stored) if stored.is_for(&document.source.import.path) => stored.path.clone(),
             _ => document.source.import.path.clone(),
         });
-        (self.document, self.watch) = (Some(document), None);
+        self.document = Some(document);
+        self.watch = None;
         Some(Event::Opened(recent))
     }
 
     /// The mesh that is open stays if its new file cannot be read.
     fn follow_files(&mut self) -> Option<Event> {
-        let document = self.document.as_mut().filter(|document| document.home.is_some())?;
+        let document = self.document.as_mut().filter(|document| document.saved_state.is_some())?;
         self.watch.take_if(|watch| !watch.is_for(document));
         // After a fault the watch stays, idle, so that the same fault is not met again and again.
         let change = self.watch.get_or_insert_with(|| Watch::new(document, &self.wake)).poll()?;
         let change = change.map_err(|fault| self.notify(Severity::Error, fault)).ok()?;
         let document = self.document.as_mut()?;
-        let (loaded, name) = (change.apply(document), document.name());
+        let loaded = change.apply(document);
+        let name = document.name();
         self.watch = Some(Watch::new(document, &self.wake));
         let warnings =
             loaded.map_err(|error| self.notify(Severity::Error, format!("Not reloaded. {error}"))).ok()??;
@@ -348,14 +367,17 @@ impl Session {
 
     fn finish_saving(&mut self) -> Option<Event> {
         let outcome = self.saving.as_ref()?.1.poll()?;
-        let ((request, _), next) = (self.saving.take()?, self.next_save.take());
+        let (request, _) = self.saving.take()?;
+        let next = self.next_save.take();
         let error = match outcome {
-            Ok(Ok((home, source))) => {
+            Ok(Ok((saved_state, source))) => {
                 let document = self.document.as_mut()?;
                 document.source = source;
-                document.home = Some(home);
+                document.saved_state = Some(saved_state);
                 self.watch = None;
-                next.into_iter().for_each(|next| self.save(next));
+                if let Some(next) = next {
+                    self.save(next);
+                }
                 return Some(Event::Saved(request.manifest_path));
             }
             Ok(Err(SaveError::InTheWay(conflicts))) => return Some(Event::SaveBlocked(request, conflicts)),

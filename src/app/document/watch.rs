@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::home::SavedState;
 use super::opening::{Loaded, load};
+use super::saved_state::SavedState;
 use super::{Baking, Document, DrawableChain};
 use crate::bake::Provenance;
 use crate::base::cancel::{Cancelled, Task};
@@ -20,7 +20,7 @@ const INTERVAL: Duration = Duration::from_millis(400);
 pub struct DiskChange {
     /// As they were before reading, so that a later write is not missed.
     stamps: Stamps,
-    home: Option<SavedState>,
+    saved_state: Option<SavedState>,
     /// None if the mesh is as it was, or is not there.
     loaded: Result<Option<Loaded>, FileError>,
 }
@@ -29,7 +29,7 @@ impl DiskChange {
     /// Returns the new mesh's warnings, if there is one.
     pub fn apply(self, document: &mut Document) -> Result<Option<Vec<String>>, FileError> {
         document.stamps = self.stamps;
-        document.home = self.home;
+        document.saved_state = self.saved_state;
         let Some(Loaded { source, defaults, warnings }) = self.loaded? else { return Ok(None) };
         document.baking = Baking::new(DrawableChain::source_only(&source));
         document.source = source.into();
@@ -61,14 +61,15 @@ impl Watch {
         let mesh = import.path.clone();
         let node = import.node.clone();
         let fingerprint = import.fingerprint.clone();
-        let home = document.home.clone();
+        let saved_state = document.saved_state.clone();
         let earlier = document.stamps.clone();
         let levels = hand_made(document);
         let job = Job::spawn(wake, move |task: &Task| {
             let mut inputs = vec![mesh.clone()];
             inputs.extend(fingerprint.side_files.iter().map(|lookup| lookup.expected_path(&mesh)));
             let watched =
-                [inputs.clone(), levels.clone(), home.iter().flat_map(SavedState::watched_files).collect()].concat();
+                [inputs.clone(), levels.clone(), saved_state.iter().flat_map(SavedState::watched_files).collect()]
+                    .concat();
             let look = || watched.iter().map(|path| (path.clone(), stamp(path))).collect::<Stamps>();
             let mut stamps = look();
             let known: Stamps =
@@ -89,7 +90,7 @@ impl Watch {
                     && Fingerprint::take(&mesh, &fingerprint.side_files).is_ok_and(is_new);
             let read = || load(formats::read(&mesh)?.only(node.as_deref())?);
             let loaded = (needs_reading && stamps[&mesh].is_some()).then(read).transpose();
-            Ok(DiskChange { home: home.map(SavedState::looked_at_again), stamps, loaded })
+            Ok(DiskChange { saved_state: saved_state.map(SavedState::looked_at_again), stamps, loaded })
         });
         Self { levels: hand_made(document), job }
     }

@@ -111,7 +111,8 @@ impl App {
 
     fn panels(&mut self, ui: &mut Ui, requests: &mut Vec<Request>) {
         self.canvas.begin_frame();
-        let (colors, document) = (colors(ui), self.session.document.as_ref());
+        let colors = colors(ui);
+        let document = self.session.document.as_ref();
         let bar = Frame::new().fill(colors.bar).inner_margin(vec2(8.0, 4.0));
         Panel::top("menu").frame(bar).show(ui, |ui| {
             MenuBar::new().ui(ui, |ui| {
@@ -156,7 +157,9 @@ impl App {
             (Request::Open(request), _) => self.files.leave(ctx, &mut self.session, Leave::Open(request)),
             (Request::ChooseLevelFile(request), _) => self.files.browse(&self.session, Purpose::Level(request)),
             (Request::EditScene(edited), _) => {
-                self.session.scene.iter_mut().for_each(|scene| scene.history.edit((*edited).clone()))
+                for scene in self.session.scene.iter_mut() {
+                    scene.history.edit((*edited).clone());
+                }
             }
             (Request::Tune(path), Some(open))
                 if open.manifest_path().map(crate::base::files::named) == Some(crate::store::manifest_of(&path)) =>
@@ -210,7 +213,11 @@ impl App {
             (Command::Undo, Some(document)) => document.history.undo(),
             (Command::Redo, Some(document)) => document.history.redo(),
             (Command::ResetSettings, Some(document)) => document.history.edit(document.defaults.clone()),
-            (_, Some(document)) => self.tune.iter_mut().for_each(|tune| tune.run(command, document)),
+            (_, Some(document)) => {
+                for tune in self.tune.iter_mut() {
+                    tune.run(command, document);
+                }
+            }
         }
     }
 
@@ -245,7 +252,10 @@ impl App {
             }
             match event {
                 Event::Opened(_) => self.is_reviewing = false,
-                Event::OpenedScene(_) => (self.review, self.is_reviewing) = (Some(Workspace::default()), true),
+                Event::OpenedScene(_) => {
+                    self.review = Some(Workspace::default());
+                    self.is_reviewing = true;
+                }
                 _ => {}
             }
             self.session.scene.iter_mut().for_each(SceneDocument::look_again);
@@ -276,13 +286,10 @@ impl App {
     }
 
     fn update_title(&mut self, ctx: &egui::Context) {
-        let open = match self.is_reviewing {
-            true => self.session.scene.as_ref().map(|scene| (scene.name(), scene.is_edited())),
-            false => self
-                .session
-                .document
-                .as_ref()
-                .map(|document| (document.name(), document.save_state() == SaveState::Edited)),
+        let open = if self.is_reviewing {
+            self.session.scene.as_ref().map(|scene| (scene.name(), scene.is_edited()))
+        } else {
+            self.session.document.as_ref().map(|document| (document.name(), document.save_state() == SaveState::Edited))
         };
         let title = open.map_or("lodscope".to_owned(), |(name, is_edited)| {
             format!("{name}{} - lodscope", if is_edited { "*" } else { "" })
@@ -324,7 +331,9 @@ impl eframe::App for App {
         }
         self.files.show(&ctx, &mut self.session);
         if !requests.is_empty() {
-            requests.into_iter().for_each(|request| self.carry_out(&ctx, request));
+            for request in requests {
+                self.carry_out(&ctx, request);
+            }
             ctx.request_repaint();
         }
         self.update_title(&ctx);

@@ -43,7 +43,9 @@ impl Canvas {
 
     pub fn paint(&self, ui: &Ui, id: Id, rect: Rect, view: View) {
         self.painted.borrow_mut().push(view.clone());
-        let (slot, ctx, id) = (self.renderer.clone(), ui.ctx().clone(), id.with(self.subject));
+        let slot = self.renderer.clone();
+        let ctx = ui.ctx().clone();
+        let id = id.with(self.subject);
         let callback = CallbackFn::new(move |info, _| {
             let pixels = |of: ViewportInPixels| three_d::Viewport {
                 x: of.left_px,

@@ -172,7 +172,9 @@ impl Command {
     }
 
     pub fn shortcuts(self) -> Vec<KeyboardShortcut> {
-        let (none, ctrl, ctrl_shift) = (Modifiers::NONE, Modifiers::COMMAND, Modifiers::COMMAND | Modifiers::SHIFT);
+        let none = Modifiers::NONE;
+        let ctrl = Modifiers::COMMAND;
+        let ctrl_shift = Modifiers::COMMAND | Modifiers::SHIFT;
         let keys: &[_] = match self {
             Self::Open => &[(ctrl, Key::O)],
             Self::OpenPath => &[(ctrl, Key::L)],
@@ -265,6 +267,8 @@ impl Command {
 
     fn send_on_click(self, response: &Response, ui: &Ui, requests: &mut Vec<Request>) {
         let tooltip = format!("{} ({})", self.text().1, self.shortcut_text(ui));
-        requests.extend(response.clone().on_hover_text(tooltip).clicked().then_some(Request::Command(self)));
+        if response.clone().on_hover_text(tooltip).clicked() {
+            requests.push(Request::Command(self));
+        }
     }
 }

@@ -64,10 +64,9 @@ impl Exporter {
         ui.checkbox(level_colors, "Level colours")
             .on_hover_text("Write each level's colour to its vertices, to see the switches in the engine");
         ui.checkbox(overwrite, "Replace files in the way").on_hover_text("Even those that this export did not write");
-        self.rule(ui, document, self.options.engine)
-            .iter()
-            .flat_map(|rule| &rule.departures)
-            .for_each(|line| _ = ui.weak(line));
+        for line in self.rule(ui, document, self.options.engine).iter().flat_map(|rule| &rule.departures) {
+            ui.weak(line);
+        }
         ui.horizontal(|ui| {
             let is_saved = document.save_state() == SaveState::Saved;
             if ui.add_enabled(is_saved, Button::new("Export the chain")).clicked() {

@@ -139,7 +139,11 @@ impl FileFlow {
 
     pub fn handle(&mut self, ctx: &egui::Context, session: &mut Session, event: Event) {
         match event {
-            Event::Opened(path) => path.iter().for_each(|path| self.remember(path)),
+            Event::Opened(path) => {
+                for path in path.iter() {
+                    self.remember(path);
+                }
+            }
             Event::Saved(path) => {
                 self.remember(&path);
                 if let Some(leave) = self.after_save.take() {
@@ -173,7 +177,8 @@ impl FileFlow {
             }
         }
         let Some(question) = &mut self.question else { return };
-        let (mut paths, name) = (None, session.document.as_ref().map(|document| document.name()).unwrap_or_default());
+        let mut paths = None;
+        let name = session.document.as_ref().map(|document| document.name()).unwrap_or_default();
         let answer = match question {
             Question::Unsaved(_) => dialogs::unsaved(ctx, &name),
             Question::Overwrite(_, conflicts) => dialogs::overwrite(ctx, conflicts),
@@ -252,7 +257,8 @@ impl FileFlow {
             }
             (Purpose::Layout | Purpose::Scatter, Some(path)) => {
                 let Some(open) = &mut session.scene else { return };
-                let (mut edited, asset) = (open.scene().clone(), open.reference_to(path));
+                let mut edited = open.scene().clone();
+                let asset = open.reference_to(path);
                 match purpose {
                     Purpose::Layout => edited.layouts.extend((!edited.layouts.contains(&asset)).then_some(asset)),
                     _ => {
@@ -283,13 +289,9 @@ impl FileFlow {
             (Purpose::Level(request), Some(path)) => {
                 let Some(history) = session.document.as_mut().map(|document| &mut document.history) else { return };
                 let mut tuning = history.present().clone();
-                tuning
-                    .bake
-                    .levels
-                    .iter_mut()
-                    .skip(request)
-                    .take(1)
-                    .for_each(|level| level.set_technique(Technique::File(files::named(path))));
+                for level in tuning.bake.levels.iter_mut().skip(request).take(1) {
+                    level.set_technique(Technique::File(files::named(path)));
+                }
                 history.edit(tuning);
             }
             _ => self.leave(ctx, session, Leave::Open(OpenRequest::Files(paths))),

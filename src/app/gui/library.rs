@@ -37,7 +37,8 @@ pub struct LibraryWindow {
 /// Those of the last four columns, with the error in metres. None if it has not been baked.
 fn figures(asset: &CheckResult) -> Option<[f64; 4]> {
     let manifest = asset.manifest.as_ref()?;
-    let (first, last) = (manifest.levels.first()?, manifest.levels.last()?);
+    let first = manifest.levels.first()?;
+    let last = manifest.levels.last()?;
     Some([
         (manifest.levels.len() - 1) as f64,
         first.triangles as f64,
@@ -73,12 +74,9 @@ impl LibraryWindow {
             self.chosen.retain(|path| free.contains(path));
             self.table(ui, library, &free, requests);
             ui.separator();
-            library
-                .listing
-                .errors
-                .iter()
-                .take(5)
-                .for_each(|error| _ = ui.label(RichText::new(error).color(colors(ui).error)));
+            for error in library.listing.errors.iter().take(5) {
+                ui.label(RichText::new(error).color(colors(ui).error));
+            }
             ui.horizontal(|ui| self.actions(ui, library));
         });
         is_open
@@ -100,7 +98,8 @@ impl LibraryWindow {
                     egui::Align::Center,
                 );
                 if slot(ui, width, |ui| ui.with_layout(side, heading).inner) {
-                    (self.is_descending, self.sorted_by) = (self.sorted_by == column && !self.is_descending, column);
+                    self.is_descending = self.sorted_by == column && !self.is_descending;
+                    self.sorted_by = column;
                 }
             }
         });
@@ -130,15 +129,13 @@ impl LibraryWindow {
     }
 
     fn row(&mut self, ui: &mut Ui, asset: &CheckResult, folder: &Path, is_free: bool, requests: &mut Vec<Request>) {
-        let (name, mut is_chosen) = (
-            asset
-                .path
-                .strip_prefix(folder)
-                .unwrap_or(&asset.path)
-                .to_string_lossy()
-                .replace(std::path::MAIN_SEPARATOR, "/"),
-            self.chosen.contains(&asset.path),
-        );
+        let name = asset
+            .path
+            .strip_prefix(folder)
+            .unwrap_or(&asset.path)
+            .to_string_lossy()
+            .replace(std::path::MAIN_SEPARATOR, "/");
+        let mut is_chosen = self.chosen.contains(&asset.path);
         if tick(ui, &format!("Choose {name}"), &mut is_chosen, is_free) {
             _ = if is_chosen { self.chosen.insert(asset.path.clone()) } else { self.chosen.remove(&asset.path) };
         }
@@ -147,7 +144,9 @@ impl LibraryWindow {
                 .on_hover_text(format!("Open {name} in Tune"))
                 .clicked()
         };
-        requests.extend(slot(ui, COLUMNS[0].1, open).then(|| Request::Tune(asset.path.clone())));
+        if slot(ui, COLUMNS[0].1, open) {
+            requests.push(Request::Tune(asset.path.clone()));
+        }
         slot(ui, COLUMNS[1].1, |ui| {
             dot(ui, if asset.faults.is_empty() { colors(ui).good } else { colors(ui).warning });
             ui.add(
@@ -162,7 +161,9 @@ impl LibraryWindow {
         let cells = figures(asset).map(|[levels, first, last, error_m]| {
             [count(levels as usize), count(first as usize), count(last as usize), length(error_m)]
         });
-        cells.into_iter().flatten().zip(&COLUMNS[2..]).for_each(|(text, column)| _ = figure(ui, column.1, text));
+        for (text, column) in cells.into_iter().flatten().zip(&COLUMNS[2..]) {
+            _ = figure(ui, column.1, text);
+        }
     }
 
     fn actions(&mut self, ui: &mut Ui, library: &mut Library) {

@@ -11,28 +11,30 @@ use crate::scene::SampleScene;
 use crate::scene::samples::Sample;
 
 pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, recent: &[PathBuf], requests: &mut Vec<Request>) {
-    let (document, scene) =
-        (session.document.as_ref().filter(|_| !is_reviewing), session.scene.as_ref().filter(|_| is_reviewing));
+    let document = session.document.as_ref().filter(|_| !is_reviewing);
+    let scene = session.scene.as_ref().filter(|_| is_reviewing);
     let is_open = document.is_some();
     ui.menu_button("File", |ui| {
         for command in [Command::Open, Command::OpenPath, Command::OpenLibrary] {
             command.menu_item(ui, true, requests);
         }
         ui.menu_button("Open sample", |ui| {
-            Sample::ALL.into_iter().for_each(|sample| Command::OpenSample(sample).menu_item(ui, true, requests));
+            for sample in Sample::ALL {
+                Command::OpenSample(sample).menu_item(ui, true, requests);
+            }
             ui.separator();
-            SampleScene::ALL
-                .into_iter()
-                .for_each(|scene| Command::OpenSampleScene(scene).menu_item(ui, true, requests));
+            for scene in SampleScene::ALL {
+                Command::OpenSampleScene(scene).menu_item(ui, true, requests);
+            }
         });
         ui.add_enabled_ui(!recent.is_empty(), |ui| {
             ui.menu_button("Open recent", |ui| recent_files(ui, recent, requests))
         });
         ui.separator();
         Command::NewScene.menu_item(ui, true, requests);
-        [Command::ImportLayout, Command::ScatterAsset]
-            .into_iter()
-            .for_each(|command| command.menu_item(ui, scene.is_some(), requests));
+        for command in [Command::ImportLayout, Command::ScatterAsset] {
+            command.menu_item(ui, scene.is_some(), requests);
+        }
         ui.separator();
         for command in [Command::Save, Command::SaveAs, Command::SaveToPath] {
             command.menu_item(ui, is_open || scene.is_some(), requests);

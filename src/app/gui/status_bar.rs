@@ -12,15 +12,17 @@ use crate::reduce::simplify::Quality;
 use crate::store::{Fault, FaultKind};
 
 pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, requests: &mut Vec<Request>) {
-    let (document, scene) =
-        (session.document.as_ref().filter(|_| !is_reviewing), session.scene.as_ref().filter(|_| is_reviewing));
+    let document = session.document.as_ref().filter(|_| !is_reviewing);
+    let scene = session.scene.as_ref().filter(|_| is_reviewing);
     ui.horizontal(|ui| {
         if let Some(progress) = session.saving() {
             working(ui, "Saving", &progress);
         } else if let Some((what, progress)) =
-            session.opening().map(|it| ("Opening", it)).or(session.errand().map(|it| ("Working", it)))
+            session.opening().map(|it| ("Opening", it)).or(session.background_task().map(|it| ("Working", it)))
         {
-            requests.extend(ui.small_button("Cancel").clicked().then_some(Request::Cancel));
+            if ui.small_button("Cancel").clicked() {
+                requests.push(Request::Cancel);
+            }
             working(ui, what, &progress);
         } else if let Some(document) = document {
             bake_state(ui, document, requests);
@@ -28,7 +30,9 @@ pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, requests: &mut V
             verdict(ui, scene);
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-            document.inspect(|document| save_state(ui, document));
+            if let Some(document) = document {
+                save_state(ui, document);
+            }
             if let Some(scene) = scene {
                 let (color, text) = if scene.is_edited() {
                     (colors(ui).warning, "Unsaved changes".to_owned())
@@ -46,7 +50,7 @@ fn verdict(ui: &mut Ui, scene: &SceneDocument) {
     let (color, text) = match scene.review() {
         _ if !scene.is_current() => (colors(ui).weak, "Replaying…"),
         Some(review) if scene.fault().is_none() && !review.passed() => (colors(ui).error, "The review fails"),
-        Some(review) if scene.fault().is_none() && !review.runs.is_empty() && !review.setup.bodies.is_empty() => {
+        Some(review) if scene.fault().is_none() && !review.runs.is_empty() && !review.setup.instances.is_empty() => {
             (colors(ui).good, "The review passes")
         }
         _ => (colors(ui).warning, "There is nothing to replay"),
@@ -62,7 +66,8 @@ fn working(ui: &mut Ui, what: &str, progress: &Progress) {
 }
 
 fn bake_state(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
-    let (baked, colors) = (document.baking.latest(), colors(ui));
+    let baked = document.baking.latest();
+    let colors = colors(ui);
     let (color, on_screen) = match baked.chain.quality {
         _ if baked.settings.is_none() => (colors.weak, "No levels yet"),
         _ if document.is_out_of_date(baked) => (colors.warning, "Out of date"),
@@ -76,15 +81,21 @@ fn bake_state(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
     match document.baking.state() {
         BakeState::Idle => {}
         BakeState::Working(progress) => {
-            requests.extend(ui.small_button("Cancel").clicked().then_some(Request::StopBake));
+            if ui.small_button("Cancel").clicked() {
+                requests.push(Request::StopBake);
+            }
             working(ui, "Baking", &progress);
         }
         BakeState::Waiting => {
-            requests.extend(ui.small_button("Bake Final").clicked().then_some(Request::ResumeBake));
+            if ui.small_button("Bake Final").clicked() {
+                requests.push(Request::ResumeBake);
+            }
             ui.weak("It takes minutes on a mesh this large. Saving does it too");
         }
         BakeState::Stopped => {
-            requests.extend(ui.small_button("Bake").clicked().then_some(Request::ResumeBake));
+            if ui.small_button("Bake").clicked() {
+                requests.push(Request::ResumeBake);
+            }
             ui.weak("The bake was stopped");
         }
     }
@@ -92,7 +103,8 @@ fn bake_state(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
 
 fn save_state(ui: &mut Ui, document: &Document) {
     let colors = colors(ui);
-    let (name, faults) = (document.manifest_path().map(files::name), Fault::joined(document.faults()));
+    let name = document.manifest_path().map(files::name);
+    let faults = Fault::joined(document.faults());
     let (color, text) = match (document.save_state(), name) {
         (SaveState::Untouched, None) => (colors.weak, "Built-in sample".to_owned()),
         (SaveState::Untouched, Some(name)) => (colors.weak, format!("Default chain. Save writes {name}")),

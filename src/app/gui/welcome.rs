@@ -22,9 +22,10 @@ pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, recent: &[PathBu
         ui.heading(if is_reviewing { "Drop a scene here" } else { "Drop a mesh or a manifest here" });
         ui.add_space(8.0);
         ui.set_max_width(220.0);
-        let own = match is_reviewing {
-            true => [&[Command::NewScene][..], &SampleScene::ALL.map(Command::OpenSampleScene)].concat(),
-            false => [Sample::Hydrant, Sample::Pine, Sample::Terrain].map(Command::OpenSample).into(),
+        let own = if is_reviewing {
+            [&[Command::NewScene][..], &SampleScene::ALL.map(Command::OpenSampleScene)].concat()
+        } else {
+            [Sample::Hydrant, Sample::Pine, Sample::Terrain].map(Command::OpenSample).into()
         };
         for command in [Command::Open, Command::OpenPath].iter().chain(&own) {
             command.menu_item(ui, true, requests);
@@ -37,8 +38,8 @@ pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, recent: &[PathBu
 /// Shows that a file can be dropped, and returns the request when one is.
 pub fn drop_target(ui: &Ui) -> Option<Request> {
     if ui.input(|input| !input.raw.hovered_files.is_empty()) {
-        let (painter, colors) =
-            (ui.ctx().layer_painter(egui::LayerId::new(egui::Order::Foreground, ui.scope_id())), colors(ui));
+        let painter = ui.ctx().layer_painter(egui::LayerId::new(egui::Order::Foreground, ui.scope_id()));
+        let colors = colors(ui);
         let window = ui.ctx().content_rect();
         painter.rect_filled(window, 0, colors.bar.gamma_multiply(0.8));
         painter.text(window.center(), Align2::CENTER_CENTER, "Drop to open", FontId::proportional(24.0), colors.strong);

@@ -80,7 +80,9 @@ pub fn icon_button(ui: &mut Ui, icon: Icon, name: &str, enabled: bool) -> Respon
     let (rect, response) =
         ui.allocate_exact_size(Vec2::splat(ICON_SIZE), if enabled { Sense::click() } else { Sense::hover() });
     response.widget_info(|| WidgetInfo::labeled(Role::Button, enabled, name));
-    let (colors, painter, center) = (colors(ui), ui.painter(), rect.center());
+    let colors = colors(ui);
+    let painter = ui.painter();
+    let center = rect.center();
     if enabled && (response.hovered() || response.has_focus()) {
         painter.rect_filled(rect, 4, colors.control);
     }
@@ -241,8 +243,8 @@ pub fn color_scale(ui: &mut Ui, color_at: impl Fn(f32) -> [u8; 3], [low, high]: 
     ui.label(RichText::new(low).small());
     let (rect, _) = ui.allocate_exact_size(vec2(48.0, 8.0), Sense::hover());
     for step in 0..STEPS {
-        let ([red, green, blue], left) =
-            (color_at(f32::from(step) / f32::from(STEPS - 1)), rect.left() + f32::from(step) * 2.0);
+        let [red, green, blue] = color_at(f32::from(step) / f32::from(STEPS - 1));
+        let left = rect.left() + f32::from(step) * 2.0;
         ui.painter().rect_filled(rect.with_min_x(left).with_max_x(left + 2.0), 0, Color32::from_rgb(red, green, blue));
     }
     ui.label(RichText::new(high).small());
@@ -259,7 +261,8 @@ pub enum Tool {
 
 /// Returns whether it stays open.
 pub fn tool_window(ui: &Ui, tool: Tool, title: &str, contents: impl FnOnce(&mut Ui)) -> bool {
-    let (mut is_open, screen) = (true, ui.ctx().content_rect());
+    let mut is_open = true;
+    let screen = ui.ctx().content_rect();
     let is_covered = Popup::is_any_open(ui.ctx()) || ui.memory(|memory| memory.top_modal_layer().is_some());
     let is_escaped = !is_covered && ui.input_mut(|input| input.consume_key(Modifiers::NONE, Key::Escape));
     let window = eframe::egui::Window::new(RichText::new(title).size(14.0).strong())

@@ -4,12 +4,12 @@ use foldhash::HashMap;
 use glam::{DVec3, Vec2};
 
 use super::placed;
-use crate::asset::flat::{DrawBatch, DrawMesh};
+use crate::asset::draw_mesh::{DrawBatch, DrawMesh};
 use crate::asset::{Asset, Pose, Topology};
 use crate::base::geometry::HalfEdge;
 use crate::reduce::health;
 use crate::reduce::simplify::wedge_faces;
-use crate::reduce::working::{Face, WeldedMesh};
+use crate::reduce::welded::{Face, WeldedMesh};
 
 /// The feature angle's slider starts here. Nearly every edge of a scan is softer, and none is a crease to the eye.
 const SOFTEST_CREASE_DEG: f32 = 4.0;
@@ -50,11 +50,17 @@ impl MarkedEdges {
         };
 
         let mut kept = HashMap::<_, usize>::default();
-        mesh.faces.iter().for_each(|face| *kept.entry(face.vertices).or_default() += 1);
+        for face in mesh.faces.iter() {
+            *kept.entry(face.vertices).or_default() += 1;
+        }
         for face in &as_read {
             match kept.get_mut(&face.vertices) {
                 Some(left @ 1..) => *left -= 1,
-                _ => (0..3).for_each(|corner| mark(EdgeKind::Fault, face, corner, 0.0)),
+                _ => {
+                    for corner in 0..3 {
+                        mark(EdgeKind::Fault, face, corner, 0.0);
+                    }
+                }
             }
         }
         let wedges = wedge_faces(asset, &mesh);

@@ -4,7 +4,7 @@ use glam::{DVec3, Vec2};
 use rayon::prelude::*;
 
 use crate::asset::Topology;
-use crate::asset::flat::{DrawBatch, DrawMesh};
+use crate::asset::draw_mesh::{DrawBatch, DrawMesh};
 use crate::base::geometry::{Bvh, Surface, Triangle};
 
 /// A level's vertices lie close to the source, and its errors between them. So faces are cut up, to about this many.
@@ -20,8 +20,8 @@ pub fn heat_map(source: &Bvh, level: &Bvh, worst: f64, origin: DVec3) -> DrawMes
         let pieces = |faces: &[[u32; 3]]| pieces(from, faces, spacing, to);
         let mut batch = DrawBatch::new(None, Topology::Triangles);
         for (points, faces) in from.faces.par_chunks(1024).map(pieces).collect::<Vec<_>>() {
-            let (first, share) =
-                (batch.positions.len() as u32, |point: u32| (points[point as usize].1 / worst.max(1e-30)) as f32);
+            let first = batch.positions.len() as u32;
+            let share = |point: u32| (points[point as usize].1 / worst.max(1e-30)) as f32;
             let shown: Vec<_> =
                 faces.into_iter().filter(|face| face.iter().any(|&point| share(point) >= least)).collect();
             if !shown.is_empty() {
@@ -37,7 +37,9 @@ pub fn heat_map(source: &Bvh, level: &Bvh, worst: f64, origin: DVec3) -> DrawMes
 
 /// Points, each with its distance from `to`, and the faces between them.
 fn pieces(from: &Surface, faces: &[[u32; 3]], spacing: f64, to: &Bvh) -> (Vec<(DVec3, f64)>, Vec<[u32; 3]>) {
-    let (mut points, mut pieces, mut hint) = (Vec::new(), Vec::new(), 0);
+    let mut points = Vec::new();
+    let mut pieces = Vec::new();
+    let mut hint = 0;
     for face in faces {
         let triangle = Triangle(face.map(|point| from.points[point as usize]));
         // A rope has next to no area, and still needs colours all along.
@@ -57,7 +59,9 @@ fn pieces(from: &Surface, faces: &[[u32; 3]], spacing: f64, to: &Bvh) -> (Vec<(D
             }
             for (here, above) in (0..row).map(|column| (first + column, first + column - row)) {
                 pieces.push([above, here, here + 1]);
-                pieces.extend((here + 1 < first + row).then_some([above, here + 1, above + 1]));
+                if here + 1 < first + row {
+                    pieces.push([above, here + 1, above + 1]);
+                }
             }
         }
     }

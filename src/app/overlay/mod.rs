@@ -7,7 +7,7 @@ pub use edges::{EdgeKind, MarkedEdges};
 use glam::{DVec3, Vec4};
 pub use heat::heat_map;
 
-use crate::asset::flat::{DrawBatch, DrawMesh};
+use crate::asset::draw_mesh::{DrawBatch, DrawMesh};
 use crate::asset::{Asset, Pose, Posed, Topology};
 use crate::reduce::simplify::Mask;
 
@@ -23,7 +23,8 @@ fn placed<'a>(asset: &'a Asset, pose: &'a Pose) -> impl Iterator<Item = ((usize,
 
 /// The faces that a mask touches, with its strength as their vertices' alpha.
 pub fn protected(asset: &Asset, pose: &Pose, origin: DVec3, mask: &Mask) -> DrawMesh {
-    let (values, mut batch) = (mask.on(asset), DrawBatch::new(None, Topology::Triangles));
+    let values = mask.on(asset);
+    let mut batch = DrawBatch::new(None, Topology::Triangles);
     for (posed, values) in placed(asset, pose).filter_map(|(key, posed)| Some((posed, values.get(&key)?))) {
         let first = batch.positions.len() as u32;
         let touched = posed.faces().filter(|face| face.iter().any(|&vertex| values[vertex as usize] > 0.0));
@@ -42,12 +43,14 @@ pub fn dots(points: &[DVec3], origin: DVec3) -> DrawMesh {
 }
 
 /// A direction from which a point of a surface can be seen, as squarely as may be and not far from `preferred`.
-pub fn clear_view(tree: &crate::base::geometry::Bvh, point: DVec3, preferred: DVec3) -> DVec3 {
+pub fn clear_view(bvh: &crate::base::geometry::Bvh, point: DVec3, preferred: DVec3) -> DVec3 {
     use rayon::prelude::*;
-    let (nearest, reach) = (tree.nearest(point, 0), tree.aabb().diagonal());
-    let (normal, margin) = (tree.triangle(nearest.face).normal(), nearest.distance * 1.5 + reach * 0.002);
+    let nearest = bvh.nearest(point, 0);
+    let reach = bvh.aabb().diagonal();
+    let normal = bvh.triangle(nearest.face).normal();
+    let margin = nearest.distance * 1.5 + reach * 0.002;
     let merit = |direction: &DVec3| {
-        let hidden_by = tree
+        let hidden_by = bvh
             .hit(point + direction * reach * 2.0, -direction)
             .map_or(0.0, |hit| ((hit - point).dot(*direction) - margin).max(0.0));
         let is_clear = if hidden_by == 0.0 { 3.0 } else { -4.0 * hidden_by / reach };

@@ -8,7 +8,7 @@ use three_d::{
 };
 
 use super::DrawInstance;
-use crate::asset::flat::{DrawBatch, UV_SETS};
+use crate::asset::draw_mesh::{DrawBatch, UV_SETS};
 use crate::asset::{SampledImage, Topology, Wrap};
 
 pub struct GpuBatch {
@@ -131,7 +131,9 @@ pub fn texture(context: &Context, image: &RgbaImage, sampled: SampledImage) -> T
         Wrap::Clamp => Wrapping::ClampToEdge,
     });
     let magnify = if sampled.nearest { Interpolation::Nearest } else { Interpolation::Linear };
-    let (width, height, mipmap) = (image.width(), image.height(), Some(Mipmap::default()));
+    let width = image.width();
+    let height = image.height();
+    let mipmap = Some(Mipmap::default());
     let texture =
         Texture2D::new_empty::<[u8; 4]>(context, width, height, Interpolation::Linear, magnify, mipmap, wrap_s, wrap_t);
     texture.fill::<[u8; 4]>(image.as_raw().as_chunks().0);

@@ -83,9 +83,10 @@ impl Renderer {
         if !is_current(&shown) {
             let mut own = sketch.take().unwrap_or_else(|| PartialImage::new(&self.context, view.clone(), size));
             let sharers = 1 + self.targets.values().filter(|target| target.sketch.is_some()).count();
-            match own.advance(&mut self.passes, if self.is_software { SOFTWARE_SLICE } else { GPU_SLICE } / sharers)? {
-                true => shown = Some(own.finish()),
-                false => sketch = Some(own),
+            if own.advance(&mut self.passes, if self.is_software { SOFTWARE_SLICE } else { GPU_SLICE } / sharers)? {
+                shown = Some(own.finish())
+            } else {
+                sketch = Some(own)
             }
         }
         let [width, height] = place.screen_px;

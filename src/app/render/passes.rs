@@ -13,7 +13,7 @@ use super::cache::GpuCache;
 use super::meshes::{GpuBatch, GpuInstances, texture};
 use super::shaders::{BACKDROP_FRAGMENT, COPY_FRAGMENT, MeshPrograms, SCREEN_VERTEX};
 use super::{DrawItem, DrawStyle, View};
-use crate::asset::flat::{DrawBatch, DrawMesh, MaterialSet};
+use crate::asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
 use crate::asset::{Alpha, ResolvedMaterial, SampledImage, TextureMap, Topology};
 
 const OVER_EVERYTHING: RenderStates = RenderStates {
@@ -85,9 +85,9 @@ impl RenderPasses {
         for pass in [RenderPass::Solid, RenderPass::Dense, RenderPass::SeeThrough, RenderPass::Wires, RenderPass::Marks]
         {
             for (item, instances) in &items {
-                for (index, batch) in item.flat.0.batches.iter().enumerate() {
+                for (index, batch) in item.draw_mesh.0.batches.iter().enumerate() {
                     let own_pass = match item.look {
-                        DrawStyle::Shaded if item.finishes.0.material(batch.material).alpha == Alpha::Blend => {
+                        DrawStyle::Shaded if item.materials.0.material(batch.material).alpha == Alpha::Blend => {
                             RenderPass::SeeThrough
                         }
                         DrawStyle::Paint | DrawStyle::Marks(_) => RenderPass::Marks,
@@ -101,8 +101,8 @@ impl RenderPasses {
                         RenderPass::Dense => own_pass == RenderPass::SeeThrough,
                         _ => pass == own_pass,
                     };
-                    let (count, copies) =
-                        (usize::from(is_due) * batch.indices.len() / batch.topology.corners(), item.instances.len());
+                    let count = usize::from(is_due) * batch.indices.len() / batch.topology.corners();
+                    let copies = item.instances.len();
                     let [from, to] =
                         [slice.start, slice.end].map(|end| (end.saturating_sub(total) / copies).min(count));
                     if from < to {
@@ -116,7 +116,10 @@ impl RenderPasses {
     }
 
     fn draw_backdrop(&self, view: &View, area: Viewport) {
-        let (camera, backdrop, ground, program) = (view.camera, view.backdrop, view.backdrop.ground, &self.backdrop);
+        let camera = view.camera;
+        let backdrop = view.backdrop;
+        let ground = view.backdrop.ground;
+        let program = &self.backdrop;
         let half_height = (camera.fov_y_rad / 2.0).tan();
         let rays = DMat3::from_cols(
             camera.right() * half_height * f64::from(area.aspect()),
@@ -142,17 +145,22 @@ impl RenderPasses {
         (item, index, part): (&DrawItem, usize, Range<usize>),
         instances: &GpuInstances,
     ) -> Result<(), CoreError> {
-        let (context, flat, finishes) = (&self.context, &item.flat.0, &item.finishes.0);
-        let (batch, material) = (&flat.batches[index], finishes.material(flat.batches[index].material));
-        let maps = if pass == RenderPass::Wires { Vec::new() } else { maps(item.look, batch, material, finishes) };
+        let context = &self.context;
+        let draw_mesh = &item.draw_mesh.0;
+        let materials = &item.materials.0;
+        let batch = &draw_mesh.batches[index];
+        let material = materials.material(draw_mesh.batches[index].material);
+        let maps = if pass == RenderPass::Wires { Vec::new() } else { maps(item.look, batch, material, materials) };
         let mut features = features(pass, item.look, batch, material, &maps);
         let weights = |set: usize| [("color", &batch.colors), ("second_color", &batch.second_colors)][set];
         let wind = view.wind.filter(|wind| !weights(wind.color_set).1.is_empty());
         features.extend(wind.map(|wind| format!("WIND_WEIGHT {}[{}]", weights(wind.color_set).0, wind.channel)));
         let program = self.programs.get(context, features)?;
-        wind.inspect(|wind| program.use_uniform("wind", vec2(wind.phase, wind.radius)));
+        if let Some(wind) = wind {
+            program.use_uniform("wind", vec2(wind.phase, wind.radius));
+        }
 
-        let textures = self.textures.get(finishes, HashMap::default);
+        let textures = self.textures.get(materials, HashMap::default);
         // Making a texture binds it in the place of the last one bound, so all are made first.
         for (_, map, image) in &maps {
             textures.entry(map.sampled).or_insert_with(|| texture(context, image, map.sampled));
@@ -167,7 +175,7 @@ impl RenderPasses {
         set_uniforms(program, view, area, material, item.look);
         let gpu = &mut self
             .batches
-            .get(flat, || flat.batches.iter().map(|batch| GpuBatch::new(context, batch)).collect())[index];
+            .get(draw_mesh, || draw_mesh.batches.iter().map(|batch| GpuBatch::new(context, batch)).collect())[index];
         if pass == RenderPass::Wires {
             gpu.ensure_edges(context, batch);
         }
@@ -213,9 +221,11 @@ impl RenderPasses {
                 }
             }
             // The fronts go last, and so win where two faces lie back to back.
-            _ if item.look == DrawStyle::BackFaces => [Cull::Front, Cull::Back]
-                .into_iter()
-                .for_each(|cull| draw(RenderStates { cull, ..solid }, batch.topology, &gpu.elements)),
+            _ if item.look == DrawStyle::BackFaces => {
+                for cull in [Cull::Front, Cull::Back] {
+                    draw(RenderStates { cull, ..solid }, batch.topology, &gpu.elements);
+                }
+            }
             _ if item.look == DrawStyle::Silhouette => {
                 draw(RenderStates { blend: BRIGHTER, cull, ..OVER_EVERYTHING }, batch.topology, &gpu.elements)
             }
@@ -232,9 +242,10 @@ fn maps<'a>(
     look: DrawStyle,
     batch: &DrawBatch,
     material: &ResolvedMaterial,
-    finishes: &'a MaterialSet,
+    materials: &'a MaterialSet,
 ) -> Vec<Map<'a>> {
-    let (is_shaded, is_cut_out) = (look == DrawStyle::Shaded, material.alpha != Alpha::Opaque);
+    let is_shaded = look == DrawStyle::Shaded;
+    let is_cut_out = material.alpha != Alpha::Opaque;
     let wanted = [
         ("BASE_MAP", material.base_color_map.filter(|_| is_shaded || is_cut_out)),
         ("NORMAL_MAP", material.normal_map.filter(|_| is_shaded)),
@@ -243,7 +254,7 @@ fn maps<'a>(
     ];
     let usable = |(name, map): (&'static str, Option<TextureMap>)| {
         let map = map.filter(|map| batch.uvs.get(map.uv_set as usize).is_some_and(|uvs| !uvs.is_empty()))?;
-        Some((name, map, finishes.image(map.sampled.image)?))
+        Some((name, map, materials.image(map.sampled.image)?))
     };
     wanted.into_iter().filter_map(usable).collect()
 }
@@ -282,7 +293,8 @@ fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &Resol
     let clip_from_eye = camera.clip_from_eye(area.aspect().into(), view.near, view.far);
     program.use_uniform("clip_from_eye", three_d::Mat4::from(clip_from_eye.as_mat4().to_cols_array_2d()));
     // The lights turn with the camera, so that whatever side is looked at is lit.
-    let (right, ahead) = (camera.right(), DVec3::Y.cross(camera.right()));
+    let right = camera.right();
+    let ahead = DVec3::Y.cross(camera.right());
     let lights = DMat3::from_cols(right, DVec3::Y, -ahead).as_mat3();
     program.use_uniform_if_required("world_from_rig", mat3(lights));
     program.use_uniform_if_required("base_color", three_d::Vec4::from(material.base_color.to_array()));

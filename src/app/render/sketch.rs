@@ -27,11 +27,13 @@ pub struct PartialImage {
 
 impl PartialImage {
     pub fn new(context: &Context, view: View, [width, height]: [u32; 2]) -> Self {
-        let (filter, wrap) = (Interpolation::Nearest, Wrapping::ClampToEdge);
+        let filter = Interpolation::Nearest;
+        let wrap = Wrapping::ClampToEdge;
         let texture = Texture2D::new_empty::<[u8; 4]>(context, width, height, filter, filter, None, wrap, wrap);
-        let sheet = match view.antialias {
-            true => Framebuffer::Smooth(RenderTargetMultisample::new(context, width, height, SAMPLES)),
-            false => Framebuffer::Plain(DepthTexture2D::new::<f24>(context, width, height, wrap, wrap)),
+        let sheet = if view.antialias {
+            Framebuffer::Smooth(RenderTargetMultisample::new(context, width, height, SAMPLES))
+        } else {
+            Framebuffer::Plain(DepthTexture2D::new::<f24>(context, width, height, wrap, wrap))
         };
         Self { view, texture, sheet, done: 0 }
     }
@@ -42,11 +44,10 @@ impl PartialImage {
 
     /// Returns whether that was all.
     pub fn advance(&mut self, passes: &mut RenderPasses, triangles: usize) -> Result<bool, CoreError> {
-        let (area, slice) = (
-            Viewport::new_at_origo(self.texture.width(), self.texture.height()),
-            self.done..self.done + triangles.max(LEAST_SLICE),
-        );
-        let (clear, mut total) = (if self.done == 0 { ClearState::default() } else { ClearState::none() }, 0);
+        let area = Viewport::new_at_origo(self.texture.width(), self.texture.height());
+        let slice = self.done..self.done + triangles.max(LEAST_SLICE);
+        let clear = if self.done == 0 { ClearState::default() } else { ClearState::none() };
+        let mut total = 0;
         let draw = || passes.draw(&self.view, area, slice.clone()).map(|all| total = all);
         match &self.sheet {
             Framebuffer::Smooth(target) => _ = target.clear(clear).write(draw)?,

@@ -5,7 +5,7 @@ use std::f32::consts::TAU;
 use glam::{DAffine3, DVec3, Vec3};
 
 use crate::asset::Topology;
-use crate::asset::flat::{DrawBatch, DrawMesh, MaterialSet};
+use crate::asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
 use crate::base::geometry::camera::ViewCamera;
 use crate::base::jobs::Shared;
 
@@ -56,8 +56,8 @@ pub struct GroundGrid {
 /// Copies of one mesh, all mirrored or none. Each of its batches is one instanced draw.
 #[derive(Debug, Clone, PartialEq)]
 pub struct DrawItem {
-    pub flat: Shared<DrawMesh>,
-    pub finishes: Shared<MaterialSet>,
+    pub draw_mesh: Shared<DrawMesh>,
+    pub materials: Shared<MaterialSet>,
     pub look: DrawStyle,
     pub instances: Vec<DrawInstance>,
 }

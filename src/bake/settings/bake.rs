@@ -168,9 +168,15 @@ impl BakeSettings {
 
     /// The override that frees a level of what held it above `target`, in words, and its entry with that made.
     /// None where no setting can.
-    pub fn remedy(&self, request: usize, hold: StopReason, target: usize) -> Option<(&'static str, LevelRequest)> {
-        let (now, mut freed) = (self.of_level(request), self.levels[request].clone());
-        let words = match hold {
+    pub fn remedy(
+        &self,
+        request: usize,
+        stop_reason: StopReason,
+        target: usize,
+    ) -> Option<(&'static str, LevelRequest)> {
+        let now = self.of_level(request);
+        let mut freed = self.levels[request].clone();
+        let words = match stop_reason {
             StopReason::TriangleFloor => {
                 freed.min_triangles = Some(target / 2);
                 "Lower its triangle floor"
@@ -198,7 +204,7 @@ impl BakeSettings {
         (freed != self.levels[request]).then_some((words, freed))
     }
 
-    pub fn rules(&self, asset: &Asset) -> SimplifyOptions {
+    pub fn options(&self, asset: &Asset) -> SimplifyOptions {
         let mut nodes = vec![NodeOptions::default(); if self.parts.is_empty() { 0 } else { asset.hierarchy().len() }];
         for &(node, parent) in asset.hierarchy().iter().take(nodes.len()) {
             let above = parent.map_or_else(NodeOptions::default, |parent| nodes[parent]);
@@ -283,10 +289,16 @@ impl BakeSettings {
         let mut known = Self { unknown: UnknownKeys::new(), ..self.clone() };
         for level in &mut known.levels {
             level.unknown.clear();
-            level.attribute_weights.iter_mut().for_each(|weights| weights.unknown.clear());
-            level.parts.values_mut().for_each(|part| part.unknown.clear());
+            for weights in level.attribute_weights.iter_mut() {
+                weights.unknown.clear();
+            }
+            for part in level.parts.values_mut() {
+                part.unknown.clear();
+            }
         }
-        known.parts.values_mut().for_each(|part| part.unknown.clear());
+        for part in known.parts.values_mut() {
+            part.unknown.clear();
+        }
         known.attribute_weights.unknown.clear();
         known.protect.unknown.clear();
         crate::base::files::hash(serde_json::json!(known).to_string().as_bytes())

@@ -192,9 +192,9 @@ impl LevelRequest {
             self.targets().count() + self.techniques().count() == 1,
             "{key} needs exactly one of ratio, triangles, error, file, source_level and billboard"
         );
-        self.max_influences
-            .iter()
-            .try_for_each(|&most| require_range(&format!("{key}.max_influences"), most, INFLUENCES))?;
+        for &most in self.max_influences.iter() {
+            require_range(&format!("{key}.max_influences"), most, INFLUENCES)?;
+        }
         match self.target() {
             Some(Target::Ratio(ratio)) => require_range(&format!("{key}.ratio"), ratio, RATIO)?,
             Some(Target::Triangles(count)) => require_range(&format!("{key}.triangles"), count, 1..=MAX_TRIANGLES)?,

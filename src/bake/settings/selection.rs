@@ -69,7 +69,7 @@ impl SelectionSettings {
         Lens { fov_y_rad: self.fov_y_deg.to_radians(), height_px: self.resolution[1].into() }
     }
 
-    pub fn acuity(&self) -> ErrorProjection {
+    pub fn projection(&self) -> ErrorProjection {
         ErrorProjection { lens: self.lens(), error_px: self.pixel_error }
     }
 
@@ -113,8 +113,8 @@ impl SelectionSettings {
             SelectionMode::Coverage => self.screen_coverages.get(request).copied().map(Threshold::Coverage),
             SelectionMode::Distance => self.distances.get(request).copied().map(Threshold::Distance),
         };
-        let (cull, bias) =
-            (self.cull_coverage.map(Threshold::Coverage), profile.map_or(1.0, |profile| profile.lod_bias));
+        let cull = self.cull_coverage.map(Threshold::Coverage);
+        let bias = profile.map_or(1.0, |profile| profile.lod_bias);
         screen.selector(levels.iter().map(|level| level.1), radius).adjusted(levels.iter().map(threshold), cull, bias)
     }
 
@@ -136,15 +136,15 @@ impl SelectionSettings {
     pub(super) fn validate(&self) -> Result<(), Invalid> {
         Profile::validate_screen("selection", self.pixel_error, self.fov_y_deg, self.resolution)?;
         require_range("selection.hysteresis", self.hysteresis, HYSTERESIS)?;
-        self.screen_coverages
-            .iter()
-            .try_for_each(|&share| require_range("one of selection.screen_coverages", share, SCREEN_COVERAGE))?;
-        self.distances
-            .iter()
-            .try_for_each(|&distance| require_range("one of selection.distances", distance, DISTANCE))?;
-        self.cull_coverage
-            .iter()
-            .try_for_each(|&share| require_range("selection.cull_coverage", share, *SCREEN_COVERAGE.start()..=1.0))?;
+        for &share in self.screen_coverages.iter() {
+            require_range("one of selection.screen_coverages", share, SCREEN_COVERAGE)?;
+        }
+        for &distance in self.distances.iter() {
+            require_range("one of selection.distances", distance, DISTANCE)?;
+        }
+        for &share in self.cull_coverage.iter() {
+            require_range("selection.cull_coverage", share, *SCREEN_COVERAGE.start()..=1.0)?;
+        }
         Profile::validate_all("selection.profiles", &self.profiles)
     }
 }

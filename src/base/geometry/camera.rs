@@ -70,7 +70,8 @@ impl ViewCamera {
 
     /// Where a point is in the view, as [`Self::ray`] has it. None behind the camera.
     pub fn place(&self, point: DVec3) -> Option<DVec2> {
-        let (offset, depth) = (point - self.eye, (point - self.eye).dot(self.forward()));
+        let offset = point - self.eye;
+        let depth = (point - self.eye).dot(self.forward());
         (depth > 0.0).then(|| {
             DVec2::new(offset.dot(self.right()), offset.dot(self.up())) / (depth * (self.fov_y_rad / 2.0).tan())
         })
@@ -78,7 +79,8 @@ impl ViewCamera {
 
     /// A test of whether any of a sphere lies inside the four sides of the view.
     pub fn frustum(&self, aspect: f64) -> impl Fn(Sphere) -> bool + use<> {
-        let (eye, half_height) = (self.eye, (self.fov_y_rad / 2.0).tan());
+        let eye = self.eye;
+        let half_height = (self.fov_y_rad / 2.0).tan();
         let sides = [(self.right(), half_height * aspect), (self.up(), half_height)];
         let inward = sides.map(|(side, slope)| [side, -side].map(|side| (self.forward() * slope + side).normalize()));
         move |sphere| inward.as_flattened().iter().all(|normal| normal.dot(sphere.center - eye) > -sphere.radius)

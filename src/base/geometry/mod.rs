@@ -1,19 +1,19 @@
 //! Bounds, cameras and closest-point queries.
 
 mod bounds;
+mod bvh;
 pub mod camera;
 mod edges;
 mod pack;
 mod sets;
-mod tree;
 mod triangle;
 
 pub use bounds::{Aabb, Sphere};
+pub use bvh::{Bvh, Nearest};
 pub use edges::{Edges, HalfEdge};
 use glam::DVec3;
 pub use pack::{TrianglePacket, WideVec3};
 pub use sets::DisjointSets;
-pub use tree::{Bvh, Nearest};
 pub use triangle::{Triangle, closest_weights};
 
 /// Triangles with nothing but their shape.

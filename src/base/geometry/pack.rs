@@ -55,8 +55,12 @@ impl TrianglePacket {
     #[inline]
     pub fn new([p, q, r, s]: [[Vec3; 3]; 4]) -> Self {
         let corner = |i: usize| WideVec3::new([p[i], q[i], r[i], s[i]]);
-        let (a, b, c) = (corner(0), corner(1), corner(2));
-        let (ab, bc, ca) = (b.minus(a), c.minus(b), a.minus(c));
+        let a = corner(0);
+        let b = corner(1);
+        let c = corner(2);
+        let ab = b.minus(a);
+        let bc = c.minus(b);
+        let ca = a.minus(c);
         let normal = ab.cross(bc);
         let squared = normal.dot(normal);
         // A sliver's normal is mostly rounding, and it is no farther from any point than its edges are.
@@ -82,7 +86,8 @@ impl TrianglePacket {
     pub fn measure(&self, point: WideVec3) -> (Vec4, u32) {
         let from_a = point.minus(self.a);
         let from_b = from_a.minus(self.ab);
-        let (from_c, ca) = (from_b.minus(self.bc), self.ab.zip(self.bc, |ab, bc| -ab - bc));
+        let from_c = from_b.minus(self.bc);
+        let ca = self.ab.zip(self.bc, |ab, bc| -ab - bc);
         let to_edge = |from: WideVec3, edge: WideVec3, reciprocal: Vec4| {
             let along = (from.dot(edge) * reciprocal).max(Vec4::ZERO).min(Vec4::ONE);
             let offset = from.zip(edge, |from, edge| from - edge * along);

@@ -36,7 +36,8 @@ impl Triangle {
 
     /// How many times `direction` leads from `origin` to the triangle, from either side.
     pub fn hit(&self, origin: DVec3, direction: DVec3) -> Option<f64> {
-        let ([a, b, c], normal) = (self.0.map(|corner| corner - origin), self.area_normal());
+        let [a, b, c] = self.0.map(|corner| corner - origin);
+        let normal = self.area_normal();
         let sides = DVec3::from_array([b.cross(c), c.cross(a), a.cross(b)].map(|side| side.dot(direction)));
         let is_inside = sides.min_element() >= 0.0 || sides.max_element() <= 0.0;
         Some(a.dot(normal) / direction.dot(normal)).filter(|&steps| is_inside && steps > 0.0)
@@ -49,11 +50,18 @@ impl Triangle {
     #[inline]
     pub fn closest_weights(&self, point: DVec3) -> DVec3 {
         let [a, b, c] = self.0;
-        let (ab, ac, ap) = (b - a, c - a, point - a);
-        let (bb, bc, cc, pb, pc) = (ab.dot(ab), ab.dot(ac), ac.dot(ac), ap.dot(ab), ap.dot(ac));
+        let ab = b - a;
+        let ac = c - a;
+        let ap = point - a;
+        let bb = ab.dot(ab);
+        let bc = ab.dot(ac);
+        let cc = ac.dot(ac);
+        let pb = ap.dot(ab);
+        let pc = ap.dot(ac);
         let determinant = bb * cc - bc * bc;
         let has_plane = determinant > 1e-14 * bb * cc;
-        let (v, w) = (cc * pb - bc * pc, bb * pc - bc * pb);
+        let v = cc * pb - bc * pc;
+        let w = bb * pc - bc * pb;
         let u = determinant - v - w;
         if has_plane && u >= 0.0 && v >= 0.0 && w >= 0.0 {
             return DVec3::new(u, v, w) / determinant;
@@ -62,11 +70,15 @@ impl Triangle {
             if length_squared > 0.0 { (reach / length_squared).clamp(0.0, 1.0) } else { 0.0 }
         };
         // Squared distances, less the `ap.length_squared()` that they all share.
-        let (mut best, mut best_v, mut best_w) = (f64::INFINITY, 0.0, 0.0);
+        let mut best = f64::INFINITY;
+        let mut best_v = 0.0;
+        let mut best_w = 0.0;
         let mut offer = |v: f64, w: f64| {
             let distance = v * (v * bb + 2.0 * (w * bc - pb)) + w * (w * cc - 2.0 * pc);
             if distance < best {
-                (best, best_v, best_w) = (distance, v, w);
+                best = distance;
+                best_v = v;
+                best_w = w;
             }
         };
         if !has_plane || w < 0.0 {

@@ -3,7 +3,7 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
-use crate::asset::flat::DrawMesh;
+use crate::asset::draw_mesh::DrawMesh;
 use crate::base::geometry::Bvh;
 
 /// For each vertex of each of the finer level's batches, its position and normal on the coarser level.
@@ -12,8 +12,8 @@ pub struct Geomorph(Vec<Vec<(Vec3, Option<Vec3>)>>);
 impl Geomorph {
     /// The coarser level must have a face.
     pub fn new(finer: &DrawMesh, coarser: &DrawMesh) -> Self {
-        let tree = Bvh::new(coarser.surface());
-        let padded = |batch: &crate::asset::flat::DrawBatch| {
+        let bvh = Bvh::new(coarser.surface());
+        let padded = |batch: &crate::asset::draw_mesh::DrawBatch| {
             batch
                 .normals
                 .iter()
@@ -24,8 +24,9 @@ impl Geomorph {
         };
         let normals: Vec<_> = coarser.batches.iter().flat_map(padded).collect();
         let end = |hint: &mut u32, position: &Vec3| {
-            *hint = tree.nearest(position.as_dvec3(), *hint).face;
-            let (triangle, corners) = (tree.triangle(*hint), tree.surface().faces[*hint as usize]);
+            *hint = bvh.nearest(position.as_dvec3(), *hint).face;
+            let triangle = bvh.triangle(*hint);
+            let corners = bvh.surface().faces[*hint as usize];
             let weights = triangle.closest_weights(position.as_dvec3());
             let normal: Vec3 = (0..3).map(|corner| normals[corners[corner] as usize] * weights[corner] as f32).sum();
             (triangle.at(weights).as_vec3(), normal.try_normalize())
@@ -45,7 +46,9 @@ impl Geomorph {
     pub fn at(&self, finer: &DrawMesh, share: f32) -> DrawMesh {
         let mut between = finer.clone();
         for (batch, ends) in between.batches.iter_mut().zip(&self.0) {
-            batch.positions.iter_mut().zip(ends).for_each(|(position, end)| *position = position.lerp(end.0, share));
+            for (position, end) in batch.positions.iter_mut().zip(ends) {
+                *position = position.lerp(end.0, share);
+            }
             for (normal, end) in batch.normals.iter_mut().zip(ends) {
                 // At a hard edge the nearest face may be the one round the corner.
                 *normal = normal.lerp(end.1.filter(|end| end.dot(*normal) > 0.5).unwrap_or(*normal), share);

@@ -54,26 +54,26 @@ impl PopCamera {
         2.0 * self.radius * self.px_per_unit / self.distance
     }
 
-    pub fn draw(&self, Renderable { flat, finishes }: Renderable) -> Frame {
+    pub fn draw(&self, Renderable { draw_mesh, materials }: Renderable) -> Frame {
         let size_px = [0, 1].map(|axis| {
             let needed = self.diameter_px() * ROOM + f64::from(self.shift_px[axis].abs()) * 2.0 + 24.0;
             (needed as usize).min(self.room_px[axis]).max(2) / 2 * 2
         });
-        let shot = RasterCamera::from_afar(self.toward_viewer, self.up, self.px_per_unit / self.distance, size_px)
+        let camera = RasterCamera::from_afar(self.toward_viewer, self.up, self.px_per_unit / self.distance, size_px)
             .at_distance(self.distance, self.shift_px);
         let right = self.up.cross(self.toward_viewer).normalize_or_zero();
-        let (up, slant) =
-            (self.up.as_vec3(), (right * SHADOW_SLANT[0] + self.up.cross(right) * SHADOW_SLANT[1] - self.up).as_vec3());
+        let up = self.up.as_vec3();
+        let slant = (right * SHADOW_SLANT[0] + self.up.cross(right) * SHADOW_SLANT[1] - self.up).as_vec3();
         // From under the ground there is no shadow to see.
         let ground = self.ground.filter(|below| self.toward_viewer.dot(self.up) * self.distance > -below);
         let shadow = || {
             ground.map(|below| {
-                super::raster::shadow(&shot, flat, finishes, |point| {
+                super::raster::shadow(&camera, draw_mesh, materials, |point| {
                     point + slant * (point.dot(up) + below as f32).max(0.0)
                 })
             })
         };
-        let (picture, shadow) = rayon::join(|| super::raster::picture(&shot, flat, finishes), shadow);
+        let (picture, shadow) = rayon::join(|| super::raster::picture(&camera, draw_mesh, materials), shadow);
         let plain = backdrop();
         let pixel = |(index, own): (usize, &glam::Vec4)| match shadow.as_ref().map_or(0.0, |shadow| shadow[index]) {
             0.0 if own.w == 0.0 => (plain, false),

@@ -3,8 +3,8 @@
 use glam::{DVec3, Mat3, Vec2, Vec3, Vec3Swizzles};
 
 use super::fragment::Fragment;
-use super::matter::MaterialSample;
-use crate::asset::flat::{DrawBatch, DrawMesh, MaterialSet};
+use super::material_sample::MaterialSample;
+use crate::asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
 
 /// A camera that looks at the origin.
 #[derive(Debug, Clone, Copy)]
@@ -59,10 +59,14 @@ impl RasterCamera {
     }
 
     /// What is seen at each pixel, row by row from the top.
-    pub fn nearest<'a>(&self, flat: &'a DrawMesh, finishes: &MaterialSet) -> Vec<Option<(&'a DrawBatch, Fragment)>> {
+    pub fn nearest<'a>(
+        &self,
+        draw_mesh: &'a DrawMesh,
+        materials: &MaterialSet,
+    ) -> Vec<Option<(&'a DrawBatch, Fragment)>> {
         let mut seen: Vec<Option<(&DrawBatch, Fragment)>> = vec![None; self.size_px[0] * self.size_px[1]];
-        for batch in &flat.batches {
-            self.fragments(batch, &self.project(batch), finishes, |fragment| {
+        for batch in &draw_mesh.batches {
+            self.fragments(batch, &self.project(batch), materials, |fragment| {
                 if seen[fragment.pixel].is_none_or(|(_, known)| fragment.depth < known.depth) {
                     seen[fragment.pixel] = Some((batch, fragment));
                 }
@@ -88,12 +92,12 @@ impl RasterCamera {
         &self,
         batch: &DrawBatch,
         projected: &[Vec3],
-        finishes: &MaterialSet,
+        materials: &MaterialSet,
         mut emit: impl FnMut(Fragment),
     ) {
-        let material = finishes.material(batch.material);
+        let material = materials.material(batch.material);
         self.scan(batch, projected, material.double_sided, |fragment| {
-            if fragment.is_solid(batch, material, finishes) {
+            if fragment.is_solid(batch, material, materials) {
                 emit(fragment);
             }
         });
@@ -118,8 +122,8 @@ impl RasterCamera {
                 let [from, to] = if high.x - low.x > 6 { span([a, b, c], middle) } else { [low.x, high.x] };
                 for x in from.max(low.x)..to.min(high.x) {
                     let weights = self.weights([a, b, c], Vec2::new(x as f32 + 0.5, middle));
-                    let (pixel, depth) =
-                        (y as usize * self.size_px[0] + x as usize, -weights.dot(Vec3::new(a.z, b.z, c.z)));
+                    let pixel = y as usize * self.size_px[0] + x as usize;
+                    let depth = -weights.dot(Vec3::new(a.z, b.z, c.z));
                     if weights.cmpge(Vec3::ZERO).all() {
                         emit(Fragment { pixel, index, face, weights, depth });
                     }
@@ -129,12 +133,12 @@ impl RasterCamera {
     }
 
     /// What is seen at each pixel, row by row from the top.
-    pub fn matter(&self, flat: &DrawMesh, finishes: &MaterialSet) -> Vec<Option<MaterialSample>> {
-        let matter = |(batch, fragment): (&DrawBatch, Fragment)| {
+    pub fn material_sample(&self, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Vec<Option<MaterialSample>> {
+        let material_sample = |(batch, fragment): (&DrawBatch, Fragment)| {
             let [a, b, c] = fragment.face.map(|vertex| self.place(batch.positions[vertex as usize]).xy());
-            fragment.matter(batch, finishes, (b - a).perp_dot(c - a))
+            fragment.material_sample(batch, materials, (b - a).perp_dot(c - a))
         };
-        self.nearest(flat, finishes).into_iter().map(|seen| seen.map(matter)).collect()
+        self.nearest(draw_mesh, materials).into_iter().map(|seen| seen.map(material_sample)).collect()
     }
 
     /// With two samples for each pixel, each way.
@@ -151,11 +155,13 @@ impl RasterCamera {
 /// The pixels of a row that a face can cover. A long thin face fills little of its box.
 #[inline]
 fn span([a, b, c]: [Vec3; 3], y: f32) -> [u32; 2] {
-    let (mut left, mut right) = (f32::MAX, 0f32);
+    let mut left = f32::MAX;
+    let mut right = 0f32;
     for (from, to) in [(a, b), (b, c), (c, a)] {
         if from.y != to.y && (from.y - y) * (to.y - y) <= 0.0 {
             let x = from.x + (to.x - from.x) * (y - from.y) / (to.y - from.y);
-            (left, right) = (left.min(x), right.max(x));
+            left = left.min(x);
+            right = right.max(x);
         }
     }
     [(left + 0.4) as u32, (right + 0.6) as u32]

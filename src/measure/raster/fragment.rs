@@ -2,9 +2,9 @@
 
 use glam::{Vec2, Vec3, Vec4};
 
-use super::matter::MaterialSample;
+use super::material_sample::MaterialSample;
 use super::texture::{floor, sample, wrapped};
-use crate::asset::flat::{DrawBatch, MaterialSet};
+use crate::asset::draw_mesh::{DrawBatch, MaterialSet};
 use crate::asset::{Alpha, ResolvedMaterial, SampledImage, TextureMap};
 
 #[derive(Debug, Clone, Copy)]
@@ -25,7 +25,8 @@ impl Fragment {
         &self,
         stream: &[T],
     ) -> Option<T> {
-        let ([a, b, c], weights) = (self.face, self.weights);
+        let [a, b, c] = self.face;
+        let weights = self.weights;
         Some(*stream.get(a as usize)? * weights.x + stream[b as usize] * weights.y + stream[c as usize] * weights.z)
     }
 
@@ -39,7 +40,7 @@ impl Fragment {
     }
 
     #[inline]
-    pub(super) fn is_solid(&self, batch: &DrawBatch, material: &ResolvedMaterial, finishes: &MaterialSet) -> bool {
+    pub(super) fn is_solid(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet) -> bool {
         let cutoff = match material.alpha {
             Alpha::Opaque => return true,
             Alpha::Mask { cutoff } => cutoff * material.base_color.w.recip(),
@@ -47,7 +48,7 @@ impl Fragment {
             Alpha::Blend => 0.5,
         };
         let painted = self.blend(&batch.colors).map_or(1.0, |color| color.w);
-        painted * self.alpha(batch, material.base_color_map, finishes).unwrap_or(1.0) >= cutoff
+        painted * self.alpha(batch, material.base_color_map, materials).unwrap_or(1.0) >= cutoff
     }
 
     #[inline]
@@ -63,17 +64,19 @@ impl Fragment {
         &self,
         batch: &DrawBatch,
         map: Option<TextureMap>,
-        finishes: &MaterialSet,
+        materials: &MaterialSet,
         area_px: f32,
     ) -> Option<Vec4> {
         let map = map?;
-        let (sizes, [a, b, c]) = (finishes.mipmaps(map.sampled.image)?, self.uvs(batch, map)?);
+        let sizes = materials.mipmaps(map.sampled.image)?;
+        let [a, b, c] = self.uvs(batch, map)?;
         let uv = a * self.weights.x + b * self.weights.y + c * self.weights.z;
         let texels_per_px = ((b - a).perp_dot(c - a) * (sizes[0].width() * sizes[0].height()) as f32 / area_px).abs();
         // A float's bits are its logarithm, near enough, and the same on every machine.
         let level = ((texels_per_px.max(1.0).to_bits() - 1f32.to_bits()) as f32 / (2 << 23) as f32)
             .min((sizes.len() - 1) as f32);
-        let (finer, share) = (level as usize, level - level as usize as f32);
+        let finer = level as usize;
+        let share = level - level as usize as f32;
         let sharp =
             sample(&sizes[finer], SampledImage { nearest: map.sampled.nearest && level == 0.0, ..map.sampled }, uv);
         Some(if share > 0.0 {
@@ -85,12 +88,10 @@ impl Fragment {
 
     /// Of the nearest texel at full size, since the smaller copies of a texture lose its thin leaves.
     #[inline]
-    pub(super) fn alpha(&self, batch: &DrawBatch, map: Option<TextureMap>, finishes: &MaterialSet) -> Option<f32> {
+    pub(super) fn alpha(&self, batch: &DrawBatch, map: Option<TextureMap>, materials: &MaterialSet) -> Option<f32> {
         let map = map?;
-        let (image, uv) = (
-            finishes.image(map.sampled.image)?,
-            map.transform.transform_point2(self.blend(batch.uvs.get(map.uv_set as usize)?)?),
-        );
+        let image = materials.image(map.sampled.image)?;
+        let uv = map.transform.transform_point2(self.blend(batch.uvs.get(map.uv_set as usize)?)?);
         let place = |axis: usize, size: u32| wrapped(map.sampled.wrap[axis], floor(uv[axis] * size as f32), size);
         Some(
             f32::from(
@@ -102,10 +103,13 @@ impl Fragment {
     /// A normal, tilted by a normal map. The tangents come from how the UVs run over the face.
     #[inline]
     pub(super) fn bumped(&self, batch: &DrawBatch, map: TextureMap, normal: Vec3, bump: Vec3) -> Option<Vec3> {
-        let ([p, q, r], [a, b, c]) = (self.face.map(|vertex| batch.positions[vertex as usize]), self.uvs(batch, map)?);
+        let [p, q, r] = self.face.map(|vertex| batch.positions[vertex as usize]);
+        let [a, b, c] = self.uvs(batch, map)?;
         let reach = (q - p).abs().max_element().recip();
-        let (first, second) = ((q - p) * reach, (r - p) * reach);
-        let (across_second, across_first) = (second.cross(normal), normal.cross(first));
+        let first = (q - p) * reach;
+        let second = (r - p) * reach;
+        let across_second = second.cross(normal);
+        let across_first = normal.cross(first);
         let [tangent, bitangent] = [0, 1].map(|axis| across_second * (b - a)[axis] + across_first * (c - a)[axis]);
         let scale = tangent.length().max(bitangent.length()).recip().copysign(first.cross(second).dot(normal));
         // V runs down an image, and a normal map's green points up it.
@@ -114,9 +118,9 @@ impl Fragment {
 
     /// `area_px` is twice the face's area in the picture, and is positive for its back.
     #[inline(always)]
-    pub(super) fn matter(&self, batch: &DrawBatch, finishes: &MaterialSet, area_px: f32) -> MaterialSample {
-        let material = finishes.material(batch.material);
-        let texel = |map| self.texel(batch, map, finishes, area_px);
+    pub(super) fn material_sample(&self, batch: &DrawBatch, materials: &MaterialSet, area_px: f32) -> MaterialSample {
+        let material = materials.material(batch.material);
+        let texel = |map| self.texel(batch, map, materials, area_px);
         // Within a hundredth of sRGB's curve.
         let linear = |stored: Vec4| (stored * stored * (stored * 0.25 + 0.75)).truncate();
         let tint = material.base_color * self.blend(&batch.colors).unwrap_or(Vec4::ONE);
@@ -131,7 +135,7 @@ impl Fragment {
             normal: bumped.unwrap_or(plain),
             metal: material.metallic * surface.z,
             rough: material.roughness * surface.y,
-            glow: material.emissive * texel(material.emissive_map).map_or(Vec3::ONE, linear),
+            emissive: material.emissive * texel(material.emissive_map).map_or(Vec3::ONE, linear),
         }
     }
 }

@@ -3,7 +3,7 @@
 use glam::{Mat3, Vec3};
 
 use super::{Fragment, MaterialSample};
-use crate::asset::flat::{DrawBatch, MaterialSet};
+use crate::asset::draw_mesh::{DrawBatch, MaterialSet};
 
 /// Where each is in the view, and its power.
 const LIGHTS: [(Vec3, Vec3); 3] = [
@@ -38,12 +38,16 @@ impl Lighting {
 
     /// Linear, from 0 to 1. `area_px` is twice the face's area in the picture, and is positive for its back.
     #[inline]
-    pub fn color(&self, fragment: &Fragment, batch: &DrawBatch, finishes: &MaterialSet, area_px: f32) -> Vec3 {
-        let MaterialSample { albedo, normal, metal, rough, glow } = fragment.matter(batch, finishes, area_px);
-        let (normal, rough) = (self.view_from_asset * normal, rough.clamp(0.2, 1.0));
+    pub fn color(&self, fragment: &Fragment, batch: &DrawBatch, materials: &MaterialSet, area_px: f32) -> Vec3 {
+        let MaterialSample { albedo, normal, metal, rough, emissive } =
+            fragment.material_sample(batch, materials, area_px);
+        let normal = self.view_from_asset * normal;
+        let rough = rough.clamp(0.2, 1.0);
 
-        let (diffuse, specular) = (albedo * (1.0 - metal), Vec3::splat(0.04).lerp(albedo, metal));
-        let (incidence, facing) = ((self.to_lights * normal).max(Vec3::ZERO), (self.halfways * normal).max(Vec3::ZERO));
+        let diffuse = albedo * (1.0 - metal);
+        let specular = Vec3::splat(0.04).lerp(albedo, metal);
+        let incidence = (self.to_lights * normal).max(Vec3::ZERO);
+        let facing = (self.halfways * normal).max(Vec3::ZERO);
         let a2 = rough * rough * rough * rough;
         let lobes = facing * facing * (a2 - 1.0) + 1.0;
         let edge_on = 1.0 - normal.z.clamp(0.0, 1.0);
@@ -51,7 +55,7 @@ impl Lighting {
         let color = diffuse * (surroundings(-normal.y, 1.0) * 0.75 + self.powers * incidence)
             + specular * (self.powers * (incidence * self.shadowing * a2 / (lobes * lobes)))
             + specular.lerp(Vec3::ONE, grazing * 0.6) * surroundings(-2.0 * normal.z * normal.y, rough)
-            + glow;
+            + emissive;
         let highlight = (color - 0.8).max(Vec3::ZERO).min(Vec3::splat(1e6));
         color.max(Vec3::ZERO).min(Vec3::splat(0.8)) + highlight * 0.2 / (highlight + 0.2)
     }

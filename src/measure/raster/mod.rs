@@ -3,7 +3,7 @@
 mod camera;
 mod fragment;
 mod lighting;
-mod matter;
+mod material_sample;
 mod picture;
 mod silhouette;
 mod texture;
@@ -11,7 +11,7 @@ mod texture;
 pub use camera::RasterCamera;
 pub use fragment::Fragment;
 use glam::DVec3;
-pub use matter::MaterialSample;
+pub use material_sample::MaterialSample;
 pub use picture::{Picture, picture, shadow};
 use rayon::prelude::*;
 pub use silhouette::Silhouette;
@@ -19,7 +19,8 @@ pub use silhouette::Silhouette;
 /// Spread evenly over the sphere, and off every axis, so that no wall is seen exactly edge on.
 pub fn directions(count: usize) -> impl IndexedParallelIterator<Item = DVec3> {
     (0..count).into_par_iter().map(move |index| {
-        let (y, turn) = (1.0 - (2 * index + 1) as f64 / count as f64, 0.5 + index as f64 * 2.399_963_229_728_653);
+        let y = 1.0 - (2 * index + 1) as f64 / count as f64;
+        let turn = 0.5 + index as f64 * 2.399_963_229_728_653;
         DVec3::new(turn.cos(), 0.0, turn.sin()) * (1.0 - y * y).sqrt() + DVec3::Y * y
     })
 }

@@ -4,7 +4,7 @@ use glam::{Vec2, Vec3, Vec3Swizzles, Vec4};
 
 use super::lighting::Lighting;
 use super::{Fragment, RasterCamera};
-use crate::asset::flat::{DrawMesh, MaterialSet};
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 
 const SAMPLE_PLACES: [Vec2; 4] = [Vec2::new(0.5, 0.5), Vec2::new(1.5, 0.5), Vec2::new(0.5, 1.5), Vec2::new(1.5, 1.5)];
 
@@ -31,30 +31,34 @@ impl Picture {
     }
 }
 
-pub fn picture(camera: &RasterCamera, flat: &DrawMesh, finishes: &MaterialSet) -> Picture {
-    let (fine, lighting) = (camera.of_samples(), Lighting::new(camera.view_from_asset));
-    let projected: Vec<_> = flat.batches.iter().map(|batch| fine.project(batch)).collect();
+pub fn picture(camera: &RasterCamera, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Picture {
+    let fine = camera.of_samples();
+    let lighting = Lighting::new(camera.view_from_asset);
+    let projected: Vec<_> = draw_mesh.batches.iter().map(|batch| fine.project(batch)).collect();
     // Faces are numbered from 1, through all batches.
-    let (mut seen, mut depths) =
-        (vec![0u32; fine.size_px[0] * fine.size_px[1]], vec![f32::MAX; fine.size_px[0] * fine.size_px[1]]);
+    let mut seen = vec![0u32; fine.size_px[0] * fine.size_px[1]];
+    let mut depths = vec![f32::MAX; fine.size_px[0] * fine.size_px[1]];
     let mut firsts = vec![1];
-    for (batch, projected) in flat.batches.iter().zip(&projected) {
+    for (batch, projected) in draw_mesh.batches.iter().zip(&projected) {
         let first = firsts[firsts.len() - 1];
-        let material = finishes.material(batch.material);
+        let material = materials.material(batch.material);
         fine.scan(batch, projected, material.double_sided, |fragment| {
-            if fragment.depth < depths[fragment.pixel] && fragment.is_solid(batch, material, finishes) {
-                (seen[fragment.pixel], depths[fragment.pixel]) = (first + fragment.index, fragment.depth);
+            if fragment.depth < depths[fragment.pixel] && fragment.is_solid(batch, material, materials) {
+                seen[fragment.pixel] = first + fragment.index;
+                depths[fragment.pixel] = fragment.depth;
             }
         });
         firsts.push(first + batch.faces().len() as u32);
     }
     let shade = |number: u32, place: Vec2| {
         let slot = firsts.partition_point(|&first| first <= number) - 1;
-        let (batch, index) = (&flat.batches[slot], number - firsts[slot]);
-        let (face, projected) = (batch.faces()[index as usize], &projected[slot]);
+        let batch = &draw_mesh.batches[slot];
+        let index = number - firsts[slot];
+        let face = batch.faces()[index as usize];
+        let projected = &projected[slot];
         let [a, b, c] = [projected[face[0] as usize], projected[face[1] as usize], projected[face[2] as usize]];
         let fragment = Fragment { pixel: 0, index, face, weights: fine.weights([a, b, c], place), depth: 0.0 };
-        lighting.color(&fragment, batch, finishes, (b - a).xy().perp_dot((c - a).xy()) / 4.0).extend(1.0)
+        lighting.color(&fragment, batch, materials, (b - a).xy().perp_dot((c - a).xy()) / 4.0).extend(1.0)
     };
     let mut pixels = vec![Vec4::ZERO; camera.size_px[0] * camera.size_px[1]];
     for (y, (rows, pixels)) in
@@ -75,18 +79,18 @@ pub fn picture(camera: &RasterCamera, flat: &DrawMesh, finishes: &MaterialSet) -
 /// The share of each pixel that the faces cover once `flatten` has laid them on the ground.
 pub fn shadow(
     camera: &RasterCamera,
-    flat: &DrawMesh,
-    finishes: &MaterialSet,
+    draw_mesh: &DrawMesh,
+    materials: &MaterialSet,
     flatten: impl Fn(Vec3) -> Vec3,
 ) -> Vec<f32> {
     let fine = camera.of_samples();
     let mut is_covered = vec![false; fine.size_px[0] * fine.size_px[1]];
-    for batch in &flat.batches {
-        let mut laid = crate::asset::flat::DrawBatch::new(batch.material, batch.topology);
+    for batch in &draw_mesh.batches {
+        let mut laid = crate::asset::draw_mesh::DrawBatch::new(batch.material, batch.topology);
         laid.positions = batch.positions.iter().map(|&point| flatten(point)).collect();
         fine.scan(batch, &fine.project(&laid), true, |fragment| {
             is_covered[fragment.pixel] =
-                is_covered[fragment.pixel] || fragment.is_solid(batch, finishes.material(batch.material), finishes);
+                is_covered[fragment.pixel] || fragment.is_solid(batch, materials.material(batch.material), materials);
         });
     }
     let quads = is_covered.chunks_exact(fine.size_px[0] * 2).flat_map(quads);

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::{RasterCamera, directions};
-use crate::asset::flat::{DrawMesh, MaterialSet};
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 
 const SILHOUETTE_PX: usize = 192;
 const SILHOUETTE_VIEWS: usize = 8;
@@ -17,15 +17,15 @@ pub struct Silhouette {
 }
 
 impl Silhouette {
-    /// `radius` is that of the source, about the origin of `flat`.
-    pub fn new(flat: &DrawMesh, finishes: &MaterialSet, radius: f64) -> Self {
+    /// `radius` is that of the source, about the origin of `draw_mesh`.
+    pub fn new(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Self {
         let view = |direction| {
             // With room for leaves that have been grown past the source's bounds.
-            let shot = RasterCamera::new(direction, radius * 1.25, SILHOUETTE_PX);
+            let camera = RasterCamera::new(direction, radius * 1.25, SILHOUETTE_PX);
             let mut layers = vec![0u32; SILHOUETTE_PX * SILHOUETTE_PX];
-            flat.batches.iter().for_each(|batch| {
-                shot.fragments(batch, &shot.project(batch), finishes, |fragment| layers[fragment.pixel] += 1)
-            });
+            for batch in draw_mesh.batches.iter() {
+                camera.fragments(batch, &camera.project(batch), materials, |fragment| layers[fragment.pixel] += 1);
+            }
             (
                 layers.iter().filter(|&&count| count > 0).count(),
                 layers.iter().map(|&count| count as usize).sum::<usize>(),

@@ -25,11 +25,13 @@ pub(super) fn wrapped(wrap: Wrap, at: i32, size: u32) -> usize {
 
 #[inline]
 pub(super) fn sample(image: &RgbaImage, sampled: SampledImage, uv: Vec2) -> Vec4 {
-    let (texels, size) = (image.as_raw().as_chunks::<4>().0, [image.width(), image.height()]);
+    let texels = image.as_raw().as_chunks::<4>().0;
+    let size = [image.width(), image.height()];
     // The two texels along an axis, and how much of the second to take.
     let between = |axis: usize| {
         let place = uv[axis] * size[axis] as f32 - 0.5;
-        let (first, wrap) = (floor(place), sampled.wrap[axis]);
+        let first = floor(place);
+        let wrap = sampled.wrap[axis];
         let share = (place - first as f32).clamp(0.0, 1.0);
         (
             wrapped(wrap, first, size[axis]),
@@ -37,7 +39,8 @@ pub(super) fn sample(image: &RgbaImage, sampled: SampledImage, uv: Vec2) -> Vec4
             if sampled.nearest { f32::from(share >= 0.5) } else { share },
         )
     };
-    let ((left, right, across), (upper, lower, down)) = (between(0), between(1));
+    let (left, right, across) = between(0);
+    let (upper, lower, down) = between(1);
     let texel = |at: usize| glam::U8Vec4::from(texels[at]).as_vec4();
     let row = |row: usize| texel(row * size[0] as usize + left).lerp(texel(row * size[0] as usize + right), across);
     row(upper).lerp(row(lower), down) * (1.0 / 255.0)

@@ -21,7 +21,7 @@ pub struct Texel {
     normal: Vec3,
     /// Roughness and metalness.
     surface: Vec2,
-    glow: Vec3,
+    emissive: Vec3,
 }
 
 impl Texel {
@@ -29,7 +29,7 @@ impl Texel {
         self.color += other.color;
         self.normal += other.normal;
         self.surface += other.surface;
-        self.glow += other.glow;
+        self.emissive += other.emissive;
     }
 
     pub fn color(&self) -> Vec3 {
@@ -45,8 +45,8 @@ impl Texel {
         Vec3::new(self.color.w, self.surface.x, self.surface.y) / self.color.w
     }
 
-    pub fn glow(&self) -> Vec3 {
-        (self.glow / self.color.w).map(srgb_from_linear)
+    pub fn emissive(&self) -> Vec3 {
+        (self.emissive / self.color.w).map(srgb_from_linear)
     }
 }
 
@@ -61,17 +61,17 @@ impl Atlas {
     pub fn new(source: Renderable, sides: &[Side], radius: f64, size_px: usize) -> Self {
         let picture = |side: &Side| {
             let fine_px = size_px * SAMPLES;
-            let shot = RasterCamera::from_afar(side.out, side.up, fine_px as f64 / (2.0 * radius), [fine_px; 2]);
+            let camera = RasterCamera::from_afar(side.out, side.up, fine_px as f64 / (2.0 * radius), [fine_px; 2]);
             let side_from_asset =
                 Mat3::from_cols(side.right().as_vec3(), side.up.as_vec3(), side.out.as_vec3()).transpose();
             let mut texels = vec![Texel::default(); size_px * size_px];
-            for (sample, seen) in shot.matter(source.flat, source.finishes).into_iter().enumerate() {
-                let Some(MaterialSample { albedo, normal, metal, rough, glow }) = seen else { continue };
+            for (sample, seen) in camera.material_sample(source.draw_mesh, source.materials).into_iter().enumerate() {
+                let Some(MaterialSample { albedo, normal, metal, rough, emissive }) = seen else { continue };
                 let own = Texel {
                     color: albedo.extend(1.0),
                     normal: side_from_asset * normal,
                     surface: Vec2::new(rough, metal),
-                    glow,
+                    emissive,
                 };
                 texels[sample / fine_px / SAMPLES * size_px + sample % fine_px / SAMPLES].add(own);
             }
@@ -85,8 +85,8 @@ impl Atlas {
         self.pictures.len().div_ceil(COLUMNS)
     }
 
-    pub fn glows(&self) -> bool {
-        self.pictures.iter().flatten().any(|texel| texel.0.glow != Vec3::ZERO)
+    pub fn is_emissive(&self) -> bool {
+        self.pictures.iter().flatten().any(|texel| texel.0.emissive != Vec3::ZERO)
     }
 
     /// The corners of what a side's picture covers, from 0 to 1. None if it is empty.
@@ -114,15 +114,15 @@ impl Atlas {
 fn filled(mut texels: Vec<Texel>, size_px: usize) -> Vec<Texel> {
     if size_px > 1 {
         let half_px = size_px.div_ceil(2);
-        let (above, mut halved) =
-            (|at: usize| at / size_px / 2 * half_px + at % size_px / 2, vec![Texel::default(); half_px * half_px]);
-        texels.iter().enumerate().for_each(|(at, &texel)| halved[above(at)].add(texel));
+        let above = |at: usize| at / size_px / 2 * half_px + at % size_px / 2;
+        let mut halved = vec![Texel::default(); half_px * half_px];
+        for (at, &texel) in texels.iter().enumerate() {
+            halved[above(at)].add(texel);
+        }
         let halved = filled(halved, half_px);
-        texels
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, texel)| texel.color.w == 0.0)
-            .for_each(|(at, texel)| *texel = halved[above(at)]);
+        for (at, texel) in texels.iter_mut().enumerate().filter(|(_, texel)| texel.color.w == 0.0) {
+            *texel = halved[above(at)];
+        }
     }
     texels
 }

@@ -10,7 +10,7 @@ use atlas::{Atlas, COLUMNS, Side, Texel};
 use glam::{DQuat, DVec3, DVec4, Vec2, Vec3, Vec4};
 use image::{DynamicImage, ImageFormat};
 
-use crate::asset::flat::DrawMesh;
+use crate::asset::draw_mesh::DrawMesh;
 use crate::asset::{Alpha, Array, Asset, AssetBuilder, Image, Material, Primitive, Semantic, Stream, Topology, images};
 use crate::base::error::{Invalid, ensure, invalid};
 use crate::base::geometry::Sphere;
@@ -73,14 +73,16 @@ pub fn build(
 
 /// `planes` stand along the axis `up`, and one more lies across it.
 fn billboards(source: Renderable, bounds: Sphere, up: DVec3, planes: usize, size_px: u32) -> Result<Asset, Invalid> {
-    let (through, ahead) = (crossing(source.flat, up), DVec3::new(up.z, up.x, up.y));
+    let through = crossing(source.draw_mesh, up);
+    let ahead = DVec3::new(up.z, up.x, up.y);
     let upright = (0..planes).map(|plane| (DQuat::from_axis_angle(up, PI * plane as f64 / planes as f64) * ahead, up));
     let both = |(out, up): (DVec3, DVec3)| [out, -out].map(|out| Side { out, up, through: out * out.dot(through) });
     let sides: Vec<_> = upright.chain([(up, ahead)]).flat_map(both).collect();
     let radius = bounds.radius * FRAME;
     let atlas = Atlas::new(source, &sides, radius, size_px as usize);
 
-    let (mut corners, mut indices) = (Vec::new(), Vec::new());
+    let mut corners = Vec::new();
+    let mut indices = Vec::new();
     for (index, side) in sides.iter().enumerate() {
         let Some([low, high]) = atlas.extent(index) else { continue };
         indices.extend([0, 1, 2, 0, 2, 3].map(|corner| corners.len() as u32 + corner));
@@ -101,7 +103,7 @@ fn billboards(source: Renderable, bounds: Sphere, up: DVec3, planes: usize, size
         ),
         Stream::new(Semantic::Uv(0), Array::from_rows(corners.iter().map(|corner| corner.2.to_array()))),
     ];
-    if let Some(at_height) = second_colors(source.flat, up.as_vec3()) {
+    if let Some(at_height) = second_colors(source.draw_mesh, up.as_vec3()) {
         // The first set is in the texture already, but a second needs a first.
         streams.push(Stream::new(Semantic::Color(0), Array::from_rows(vec![[1.0; 3]; corners.len()])));
         let rows = corners.iter().map(|corner| at_height(corner.1.dot(up.as_vec3())).to_array());
@@ -119,14 +121,15 @@ fn billboards(source: Renderable, bounds: Sphere, up: DVec3, planes: usize, size
 
 /// The upright planes cross where most of the surface is, which for a tree is on its trunk. The level one lies where
 /// the asset is widest, or it would stick out.
-fn crossing(flat: &DrawMesh, up: DVec3) -> DVec3 {
-    let surface = flat.surface();
+fn crossing(draw_mesh: &DrawMesh, up: DVec3) -> DVec3 {
+    let surface = draw_mesh.surface();
     let mean = |weight: &dyn Fn(DVec3) -> f64| {
         let sum: DVec4 =
             surface.triangles().map(|face| face.centroid().extend(1.0) * face.area() * weight(face.centroid())).sum();
         sum.truncate() / sum.w
     };
-    let (middle, size) = (mean(&|_| 1.0), surface.aabb().diagonal());
+    let middle = mean(&|_| 1.0);
+    let size = surface.aabb().diagonal();
     let widest = mean(&|point| ((point - middle).reject_from(up).length() / size).powi(12));
     middle + Some((widest - middle).project_onto(up)).filter(|rise| rise.is_finite()).unwrap_or_default()
 }
@@ -145,16 +148,16 @@ fn add_material(builder: &mut AssetBuilder, atlas: &Atlas) -> Result<usize, Inva
         alpha: Alpha::Mask { cutoff: ALPHA_CUTOFF },
         ..Material::named("Billboard")
     };
-    if atlas.glows() {
-        material.emissive_map = Some(texture("glow", Texel::glow)?);
+    if atlas.is_emissive() {
+        material.emissive_map = Some(texture("glow", Texel::emissive)?);
         material.emissive = Vec3::ONE;
     }
     Ok(builder.add_material(material))
 }
 
 /// The mean of the second vertex colours about any height. None if there are none.
-fn second_colors(flat: &DrawMesh, up: Vec3) -> Option<impl Fn(f32) -> Vec4 + use<>> {
-    let of_batches = flat.batches.iter().flat_map(|batch| batch.positions.iter().zip(&batch.second_colors));
+fn second_colors(draw_mesh: &DrawMesh, up: Vec3) -> Option<impl Fn(f32) -> Vec4 + use<>> {
+    let of_batches = draw_mesh.batches.iter().flat_map(|batch| batch.positions.iter().zip(&batch.second_colors));
     let mut samples: Vec<_> = of_batches.map(|(point, &color)| (point.dot(up), color)).collect();
     samples.sort_by(|a, b| a.0.total_cmp(&b.0));
     let reach = (samples.last()?.0 - samples.first()?.0) * BAND;

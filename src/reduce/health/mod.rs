@@ -10,7 +10,7 @@ use tally::RepairCount;
 use crate::asset::Asset;
 use crate::base::geometry::{Aabb, Edges};
 use crate::base::human::{count, counted};
-use crate::reduce::working::WeldedMesh;
+use crate::reduce::welded::WeldedMesh;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -85,7 +85,9 @@ fn unused_vertices(asset: &Asset) -> usize {
         // A mesh's primitives often index one shared list of vertices.
         for sharing in mesh.primitives.chunk_by(|a, b| a.positions() == b.positions()) {
             let mut used = vec![false; sharing[0].vertex_count()];
-            sharing.iter().flat_map(|primitive| primitive.indices()).for_each(|&vertex| used[vertex as usize] = true);
+            for &vertex in sharing.iter().flat_map(|primitive| primitive.indices()) {
+                used[vertex as usize] = true;
+            }
             unused += used.iter().filter(|&&used| !used).count();
         }
     }
@@ -98,11 +100,14 @@ fn tile_edges(mesh: &WeldedMesh, edges: &Edges) -> usize {
     let height_axis = bounds.size().min_position();
     let axes = (0..3).filter(|&axis| axis != height_axis);
     let sides: Vec<_> = axes.flat_map(|axis| [(axis, bounds.min[axis]), (axis, bounds.max[axis])]).collect();
-    let (mut on_side, mut open) = ([0; 4], 0);
+    let mut on_side = [0; 4];
+    let mut open = 0;
     for edge in edges.open() {
         let ends = edge.ends().map(|point| mesh.points[point as usize]);
         let lies_on = |&(axis, at): &(usize, f64)| ends.iter().all(|end| (end[axis] - at).abs() < 1e-4);
-        sides.iter().position(lies_on).into_iter().for_each(|side| on_side[side] += 1);
+        if let Some(side) = sides.iter().position(lies_on) {
+            on_side[side] += 1;
+        }
         open += 1;
     }
     let total: usize = on_side.iter().sum();

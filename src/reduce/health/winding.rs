@@ -3,7 +3,7 @@
 use super::RepairCount;
 use crate::asset::Asset;
 use crate::base::geometry::{DisjointSets, Edges};
-use crate::reduce::working::WeldedMesh;
+use crate::reduce::welded::WeldedMesh;
 
 /// A patch of faces that agree with each other.
 #[derive(Clone, Default)]
@@ -36,7 +36,8 @@ pub fn make_consistent(asset: &Asset, mesh: &mut WeldedMesh, edges: &Edges) -> R
     let mut patches = vec![Patch::default(); patch_of.len()];
     let normals = mesh.normals(asset);
     for (face, &patch) in mesh.faces.iter().zip(&patch_of) {
-        let (patch, triangle) = (&mut patches[patch as usize], mesh.triangle(face));
+        let patch = &mut patches[patch as usize];
+        let triangle = mesh.triangle(face);
         patch.faces += 1;
         patch.area += triangle.area();
         patch.agreement +=
@@ -50,8 +51,9 @@ pub fn make_consistent(asset: &Asset, mesh: &mut WeldedMesh, edges: &Edges) -> R
         patches[b as usize].against.push(a);
     }
 
-    let (mut tally, mut turn, mut side_of) =
-        (RepairCount::default(), vec![false; patches.len()], vec![None; patches.len()]);
+    let mut tally = RepairCount::default();
+    let mut turn = vec![false; patches.len()];
+    let mut side_of = vec![None; patches.len()];
     for start in 0..patches.len() {
         if side_of[start].is_some() || patches[start].against.is_empty() {
             continue;
@@ -82,7 +84,8 @@ pub fn make_consistent(asset: &Asset, mesh: &mut WeldedMesh, edges: &Edges) -> R
 
 /// Sorts the patches connected to `start` by which way they face, and tells whether that can be done without conflict.
 fn two_sides(start: usize, patches: &[Patch], side_of: &mut [Option<usize>]) -> ([Vec<usize>; 2], bool) {
-    let (mut sides, mut is_orientable) = ([Vec::new(), Vec::new()], true);
+    let mut sides = [Vec::new(), Vec::new()];
+    let mut is_orientable = true;
     let mut stack = vec![(start, 0)];
     while let Some((patch, side)) = stack.pop() {
         match side_of[patch] {

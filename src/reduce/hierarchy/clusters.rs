@@ -9,7 +9,7 @@ use meshopt::{ClodMesh, clod_build, clod_default_config};
 use smallvec::SmallVec;
 
 use super::PieceGraph;
-use super::solid::{MergedMesh, VertexAttributes};
+use super::merged::{MergedMesh, VertexAttributes};
 use crate::base::cancel::{Cancelled, Task};
 use crate::reduce::simplify::vertex_data;
 
@@ -26,31 +26,36 @@ struct MeshoptGroup {
     clusters: Vec<Cluster>,
 }
 
-pub fn build(solid: &MergedMesh, task: &Task) -> Result<PieceGraph, Cancelled> {
-    let (mut parts, mut open) = (PieceGraph::default(), vec![(None, solid.faces.clone())]);
+pub fn build(merged: &MergedMesh, task: &Task) -> Result<PieceGraph, Cancelled> {
+    let mut parts = PieceGraph::default();
+    let mut open = vec![(None, merged.faces.clone())];
     let triangles = |clusters: &[Cluster]| clusters.iter().map(|cluster| cluster.1.len()).sum::<usize>() as f64;
     loop {
         task.check()?;
         let before = triangles(&open);
-        open = round(solid, &open, &mut parts);
+        open = round(merged, &open, &mut parts);
         if triangles(&open) > before * STALLED_SHARE {
-            open.iter().for_each(|cluster| _ = add(solid, cluster, &mut parts));
+            for cluster in open.iter() {
+                _ = add(merged, cluster, &mut parts);
+            }
             return Ok(parts);
         }
     }
 }
 
-fn add(solid: &MergedMesh, (made_from, faces): &Cluster, parts: &mut PieceGraph) -> usize {
+fn add(merged: &MergedMesh, (made_from, faces): &Cluster, parts: &mut PieceGraph) -> usize {
     let finer = made_from.iter().flat_map(|&group| &parts.groups[group].members);
     let depth = finer.map(|&member| parts.pieces[member].depth + 1).max().unwrap_or(0);
-    parts.add_piece(solid, faces, *made_from, depth)
+    parts.add_piece(merged, faces, *made_from, depth)
 }
 
 /// Adds the groups that are sound, and returns the clusters that are in none.
-fn round(solid: &MergedMesh, open: &[Cluster], parts: &mut PieceGraph) -> Vec<Cluster> {
-    let found = call_meshopt(solid, &Vec::from_iter(open.iter().flat_map(|cluster| cluster.1.iter().copied())));
+fn round(merged: &MergedMesh, open: &[Cluster], parts: &mut PieceGraph) -> Vec<Cluster> {
+    let found = call_meshopt(merged, &Vec::from_iter(open.iter().flat_map(|cluster| cluster.1.iter().copied())));
     let last_sound = found.iter().find(|group| group.is_stuck).map_or(i32::MAX - 1, |group| group.level);
-    let (mut origins, mut group_of, mut left) = (Origins::new(open), Vec::new(), Vec::new());
+    let mut origins = Origins::new(open);
+    let mut group_of = Vec::new();
+    let mut left = Vec::new();
     for MeshoptGroup { level, is_stuck, clusters } in
         found.into_iter().take_while(|group| group.level <= last_sound + 1)
     {
@@ -63,23 +68,23 @@ fn round(solid: &MergedMesh, open: &[Cluster], parts: &mut PieceGraph) -> Vec<Cl
             left.extend(clusters);
             None
         } else {
-            let members = clusters.iter().map(|cluster| add(solid, cluster, parts)).collect();
+            let members = clusters.iter().map(|cluster| add(merged, cluster, parts)).collect();
             Some(parts.add_group(members))
         });
     }
     left
 }
 
-fn call_meshopt(solid: &MergedMesh, faces: &[[u32; 3]]) -> Vec<MeshoptGroup> {
+fn call_meshopt(merged: &MergedMesh, faces: &[[u32; 3]]) -> Vec<MeshoptGroup> {
     let mut config = clod_default_config(CLUSTER_TRIANGLES);
     // The sloppy simplifier keeps a rim's vertices, but not its edges.
     config.simplify_fallback_sloppy = false;
-    let vertices = vertex_data(&solid.positions);
+    let vertices = vertex_data(&merged.positions);
     let mesh = ClodMesh {
-        vertex_attributes: bytemuck::cast_slice(&solid.traits),
+        vertex_attributes: bytemuck::cast_slice(&merged.traits),
         vertex_attributes_stride: size_of::<VertexAttributes>(),
-        attribute_weights: solid.weights,
-        vertex_lock: Some(&solid.flags),
+        attribute_weights: merged.weights,
+        vertex_lock: Some(&merged.flags),
         ..ClodMesh::new(faces.as_flattened(), &vertices)
     };
     let mut found = Vec::new();
@@ -107,7 +112,9 @@ impl Origins {
     fn new(clusters: &[Cluster]) -> Self {
         let mut origins = Self(HashMap::default());
         for (group, faces) in clusters.iter().filter_map(|(group, faces)| Some(((*group)?, faces))) {
-            faces.iter().for_each(|&face| origins.0.entry(Self::key(face)).or_default().push(group));
+            for &face in faces.iter() {
+                origins.0.entry(Self::key(face)).or_default().push(group);
+            }
         }
         origins
     }

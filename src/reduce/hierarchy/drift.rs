@@ -3,7 +3,7 @@
 
 use glam::{DVec3, Vec2, Vec3};
 
-use super::solid::MergedMesh;
+use super::merged::MergedMesh;
 use crate::base::geometry::{Bvh, Triangle};
 use crate::measure::SubTriangle;
 
@@ -11,30 +11,34 @@ const SAMPLES: usize = 1024;
 /// The slides above this rank are passed over. Beside a seam, the nearest point may be on another island.
 const SLIDE_RANK: f64 = 0.9;
 
-fn blend(solid: &MergedMesh, face: [u32; 3], weights: DVec3) -> (Vec3, Vec2) {
-    let [(a, u), (b, v), (c, w)] = [0, 1, 2].map(|at| (solid.traits[face[at] as usize], weights[at] as f32));
+fn blend(merged: &MergedMesh, face: [u32; 3], weights: DVec3) -> (Vec3, Vec2) {
+    let [(a, u), (b, v), (c, w)] = [0, 1, 2].map(|at| (merged.traits[face[at] as usize], weights[at] as f32));
     (a.color * u + b.color * v + c.color * w, a.uv * u + b.uv * v + c.uv * w)
 }
 
-/// `care` is the part of `source` that `made` stands for. `faces` are those of `made`, by the solid's vertices.
-pub fn drift(solid: &MergedMesh, source: &Bvh, care: &[SubTriangle], (made, faces): (&Bvh, &[[u32; 3]])) -> f64 {
-    if !solid.has_pattern() {
+/// `assignment` is the part of `source` that `made` stands for. `faces` are those of `made`, by the solid's vertices.
+pub fn drift(merged: &MergedMesh, source: &Bvh, assignment: &[SubTriangle], (made, faces): (&Bvh, &[[u32; 3]])) -> f64 {
+    if !merged.has_pattern() {
         return 0.0;
     }
-    let (mut slides, mut stains, mut hint) = (Vec::new(), Vec::new(), 0);
-    for shard in care.iter().step_by(care.len().div_ceil(SAMPLES).max(1)) {
-        let &SubTriangle::Face(number) = shard else { continue };
-        let (face, triangle) = (solid.faces[number as usize], source.triangle(number));
+    let mut slides = Vec::new();
+    let mut stains = Vec::new();
+    let mut hint = 0;
+    for sub_triangle in assignment.iter().step_by(assignment.len().div_ceil(SAMPLES).max(1)) {
+        let &SubTriangle::Face(number) = sub_triangle else { continue };
+        let face = merged.faces[number as usize];
+        let triangle = source.triangle(number);
         hint = made.nearest(triangle.centroid(), hint).face;
-        let (stand_in, coarse) = (faces[hint as usize], made.triangle(hint));
-        if solid.primitive_of(stand_in[0]) != solid.primitive_of(face[0]) {
+        let stand_in = faces[hint as usize];
+        let coarse = made.triangle(hint);
+        if merged.primitive_of(stand_in[0]) != merged.primitive_of(face[0]) {
             continue;
         }
-        let (color, uv) = blend(solid, face, DVec3::splat(1.0 / 3.0));
-        let (new_color, new_uv) = blend(solid, stand_in, coarse.closest_weights(triangle.centroid()));
+        let (color, uv) = blend(merged, face, DVec3::splat(1.0 / 3.0));
+        let (new_color, new_uv) = blend(merged, stand_in, coarse.closest_weights(triangle.centroid()));
         // Whatever has changed is no larger than the face that it is on.
         let size = (2.0 * coarse.area()).sqrt();
-        let uv_area = Triangle(face.map(|vertex| solid.traits[vertex as usize].uv.as_dvec2().extend(0.0))).area();
+        let uv_area = Triangle(face.map(|vertex| merged.traits[vertex as usize].uv.as_dvec2().extend(0.0))).area();
         let units_per_uv = if uv_area > 0.0 { (triangle.area() / uv_area).sqrt() } else { 0.0 };
         slides.push((f64::from(uv.distance(new_uv)) * units_per_uv).min(size));
         // A faint change is seen only when it is wide.

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::drift::drift;
-use super::solid::MergedMesh;
+use super::merged::MergedMesh;
 use super::{Group, PieceGraph};
 use crate::base::cancel::{Cancelled, Task};
 use crate::measure::{ConnectedSurface, Directed, ROUNDING, SubTriangle, directed, uncovered};
@@ -26,14 +26,15 @@ fn sorted(mut face: [u32; 3]) -> [u32; 3] {
 }
 
 impl Reference {
-    pub fn new(solid: &MergedMesh) -> Self {
-        Self { sheet: solid.whole(), numbers: solid.faces.iter().copied().map(sorted).zip(0..).collect() }
+    pub fn new(merged: &MergedMesh) -> Self {
+        Self { sheet: merged.whole(), numbers: merged.faces.iter().copied().map(sorted).zip(0..).collect() }
     }
 }
 
-pub fn measure(parts: &mut PieceGraph, solid: &MergedMesh, source: &Reference, task: &Task) -> Result<(), Cancelled> {
-    let (mut cares, mut waves, mut wave_of) =
-        (first_cares(parts, source), Vec::<Vec<usize>>::new(), Vec::<usize>::new());
+pub fn measure(parts: &mut PieceGraph, merged: &MergedMesh, source: &Reference, task: &Task) -> Result<(), Cancelled> {
+    let mut assignments = first_assignments(parts, source);
+    let mut waves = Vec::<Vec<usize>>::new();
+    let mut wave_of = Vec::<usize>::new();
     for (index, group) in parts.groups.iter().enumerate() {
         let wave = finer(parts, group).map(|finer| wave_of[finer] + 1).max().unwrap_or(0);
         waves.resize(waves.len().max(wave + 1), Vec::new());
@@ -42,16 +43,21 @@ pub fn measure(parts: &mut PieceGraph, solid: &MergedMesh, source: &Reference, t
     }
     for (step, wave) in waves.iter().enumerate() {
         task.report(0.4 + 0.6 * step as f32 / waves.len() as f32, format!("Measuring level {}", step + 1));
-        let work: Vec<_> = wave.iter().map(|&group| (group, std::mem::take(&mut cares[group]))).collect();
+        let work: Vec<_> = wave.iter().map(|&group| (group, std::mem::take(&mut assignments[group]))).collect();
         let of_group = |(group, runs): (usize, Vec<Vec<SubTriangle>>)| {
-            let mut care = Vec::with_capacity(runs.iter().map(Vec::len).sum());
-            runs.into_iter().for_each(|mut run| care.append(&mut run));
-            measured(parts, &parts.groups[group], care, (solid, &source.sheet), task)
+            let mut assignment = Vec::with_capacity(runs.iter().map(Vec::len).sum());
+            for mut run in runs {
+                assignment.append(&mut run);
+            }
+            measured(parts, &parts.groups[group], assignment, (merged, &source.sheet), task)
         };
         let found: Vec<_> = work.into_par_iter().map(of_group).collect::<Result<_, _>>()?;
         for (&group, (Directed { upper, landed }, error)) in wave.iter().zip(found) {
-            (parts.groups[group].surface_error, parts.groups[group].error) = (upper, error);
-            landed.into_iter().for_each(|(next, run)| cares[next as usize].push(run));
+            parts.groups[group].surface_error = upper;
+            parts.groups[group].error = error;
+            for (next, run) in landed {
+                assignments[next as usize].push(run);
+            }
         }
     }
     Ok(())
@@ -63,8 +69,8 @@ fn finer(parts: &PieceGraph, group: &Group) -> impl Iterator<Item = usize> {
 }
 
 /// For each group, the faces of the source that are among its members, in runs.
-fn first_cares(parts: &PieceGraph, Reference { numbers, .. }: &Reference) -> Vec<Vec<Vec<SubTriangle>>> {
-    let care = |group: &Group| {
+fn first_assignments(parts: &PieceGraph, Reference { numbers, .. }: &Reference) -> Vec<Vec<Vec<SubTriangle>>> {
+    let assignment = |group: &Group| {
         let of_source = group.members.iter().filter(|&&member| parts.pieces[member].made_from.is_none());
         of_source
             .map(|&member| {
@@ -72,15 +78,15 @@ fn first_cares(parts: &PieceGraph, Reference { numbers, .. }: &Reference) -> Vec
             })
             .collect()
     };
-    parts.groups.par_iter().map(care).collect()
+    parts.groups.par_iter().map(assignment).collect()
 }
 
 /// Its surface error with the groups that its care passes to, and the error that it is selected by.
 fn measured(
     parts: &PieceGraph,
     group: &Group,
-    care: Vec<SubTriangle>,
-    (solid, source): (&MergedMesh, &ConnectedSurface),
+    assignment: Vec<SubTriangle>,
+    (merged, source): (&MergedMesh, &ConnectedSurface),
     task: &Task,
 ) -> Result<(Directed<u32>, f64), Cancelled> {
     let of_piece = |&piece: &usize| {
@@ -88,16 +94,17 @@ fn measured(
         parts.faces_of(piece).iter().map(move |&face| (face, next))
     };
     let (faces, next): (Vec<_>, Vec<_>) = group.made.iter().flat_map(of_piece).unzip();
-    let (made, rounding) = (solid.sheet(&faces), source.tree.aabb().diagonal() * ROUNDING);
+    let made = merged.sheet(&faces);
+    let rounding = source.bvh.aabb().diagonal() * ROUNDING;
     let below =
         |error: fn(&Group) -> f64| finer(parts, group).map(|finer| error(&parts.groups[finer])).fold(0.0, f64::max);
     let known = (below(|finer| finer.surface_error) - rounding).max(rounding);
 
-    let drift = drift(solid, &source.tree, &care, (&made.tree, &faces));
-    let there = directed((care, source.tree.surface()), &made, known, |face| next[face as usize], task)?;
+    let drift = drift(merged, &source.bvh, &assignment, (&made.bvh, &faces));
+    let there = directed((assignment, source.bvh.surface()), &made, known, |face| next[face as usize], task)?;
     let own =
-        uncovered(made.tree.surface(), source, known.max(there.upper)).into_iter().map(SubTriangle::Face).collect();
-    let back = directed((own, made.tree.surface()), source, known.max(there.upper), |_| None::<()>, task)?;
+        uncovered(made.bvh.surface(), source, known.max(there.upper)).into_iter().map(SubTriangle::Face).collect();
+    let back = directed((own, made.bvh.surface()), source, known.max(there.upper), |_| None::<()>, task)?;
     let upper = (known.max(there.upper).max(back.upper) + rounding).max(below(|finer| finer.surface_error));
     let error = upper.max(below(|finer| finer.error)).max(drift);
     Ok((Directed { upper, ..there }, error))

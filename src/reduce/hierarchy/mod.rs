@@ -6,8 +6,8 @@
 mod clusters;
 mod drift;
 mod errors;
+mod merged;
 mod pieces;
-mod solid;
 mod tiles;
 
 use std::collections::BTreeMap;
@@ -15,10 +15,10 @@ use std::ops::RangeInclusive;
 
 pub use clusters::CLUSTER_TRIANGLES;
 use glam::DVec3;
+use merged::MergedMesh;
 use pieces::PieceGraph;
 pub use pieces::{Group, Piece, TriangleRange};
 use rayon::prelude::*;
-use solid::MergedMesh;
 
 use crate::asset::{Asset, Mesh};
 use crate::base::cancel::Task;
@@ -40,7 +40,7 @@ pub struct Hierarchy {
     pub kind: HierarchyKind,
     /// What the source has that the pieces do not.
     pub warnings: Vec<String>,
-    solid: MergedMesh,
+    merged: MergedMesh,
     parts: PieceGraph,
 }
 
@@ -55,16 +55,16 @@ impl Hierarchy {
         task.report(0.0, "Joining the parts");
         import.require_memory(300, 0)?;
         import.require_surface()?;
-        let solid = MergedMesh::new(&import.asset, &crate::base::files::name(&import.path)).in_file(&import.path)?;
+        let merged = MergedMesh::new(&import.asset, &crate::base::files::name(&import.path)).in_file(&import.path)?;
         task.report(0.1, "Simplifying");
         let split = || match kind {
-            HierarchyKind::Tiles(triangles) => tiles::build(&solid, triangles, task),
-            HierarchyKind::Clusters => clusters::build(&solid, task),
+            HierarchyKind::Tiles(triangles) => tiles::build(&merged, triangles, task),
+            HierarchyKind::Clusters => clusters::build(&merged, task),
         };
-        let (parts, source) = rayon::join(split, || errors::Reference::new(&solid));
+        let (parts, source) = rayon::join(split, || errors::Reference::new(&merged));
         let mut parts = parts.in_file(&import.path)?;
-        errors::measure(&mut parts, &solid, &source, task).in_file(&import.path)?;
-        Ok(Self { kind, warnings: Vec::from_iter(solid::losses(&import.asset)), solid, parts })
+        errors::measure(&mut parts, &merged, &source, task).in_file(&import.path)?;
+        Ok(Self { kind, warnings: Vec::from_iter(merged::losses(&import.asset)), merged, parts })
     }
 
     pub fn pieces(&self) -> &[Piece] {
@@ -77,9 +77,9 @@ impl Hierarchy {
 
     /// The pieces that are drawn for an eye in asset space: those whose own error is within the tolerance, and whose
     /// group's is not.
-    pub fn cut(&self, eye: DVec3, acuity: ErrorProjection) -> Vec<usize> {
+    pub fn cut(&self, eye: DVec3, projection: ErrorProjection) -> Vec<usize> {
         let is_fine: Vec<_> =
-            self.groups().iter().map(|group| acuity.tolerates(group.error, group.bounds, eye)).collect();
+            self.groups().iter().map(|group| projection.tolerates(group.error, group.bounds, eye)).collect();
         self.pieces_where(|piece| {
             piece.made_from.is_none_or(|own| is_fine[own]) && !piece.group.is_some_and(|parent| is_fine[parent])
         })
@@ -101,7 +101,9 @@ impl Hierarchy {
     /// Some pieces, sorted by their depth.
     pub fn by_depth(&self, pieces: &[usize]) -> BTreeMap<usize, Vec<usize>> {
         let mut sorted = BTreeMap::<_, Vec<_>>::new();
-        pieces.iter().for_each(|&piece| sorted.entry(self.pieces()[piece].depth).or_default().push(piece));
+        for &piece in pieces.iter() {
+            sorted.entry(self.pieces()[piece].depth).or_default().push(piece);
+        }
         sorted
     }
 
@@ -111,38 +113,38 @@ impl Hierarchy {
     }
 
     /// The largest error of a cut on the screen.
-    pub fn error_px(&self, cut: &[usize], eye: DVec3, acuity: ErrorProjection) -> f64 {
-        let px_per_unit = acuity.lens.px_per_unit();
+    pub fn error_px(&self, cut: &[usize], eye: DVec3, projection: ErrorProjection) -> f64 {
+        let px_per_unit = projection.lens.px_per_unit();
         let on_screen = |group: &Group| group.error * px_per_unit / group.bounds.distance_squared(eye).sqrt();
         cut.iter().filter_map(|&piece| self.origin(piece)).map(on_screen).fold(0.0, f64::max)
     }
 
     /// The triangles of the cut at a distance from a point, as a mean over all round.
-    pub fn triangles_at(&self, center: DVec3, distance: f64, acuity: ErrorProjection) -> f64 {
+    pub fn triangles_at(&self, center: DVec3, distance: f64, projection: ErrorProjection) -> f64 {
         const VIEWS: usize = 12;
-        let of_view = |direction: DVec3| self.triangles(&self.cut(center + direction * distance, acuity));
+        let of_view = |direction: DVec3| self.triangles(&self.cut(center + direction * distance, projection));
         crate::measure::raster::directions(VIEWS).map(of_view).sum::<usize>() as f64 / VIEWS as f64
     }
 
     /// Some pieces as one mesh, in the source's space and with its materials.
     pub fn asset(&self, pieces: &[usize]) -> Asset {
         let faces: Vec<_> = pieces.iter().flat_map(|&piece| self.parts.faces_of(piece)).copied().collect();
-        self.solid.asset(self.solid.mesh([faces.as_slice()], None))
+        self.merged.asset(self.merged.mesh([faces.as_slice()], None))
     }
 
     /// Likewise, with each piece in a linear colour in place of the first vertex colours.
     pub fn painted(&self, pieces: &[usize], color: impl Fn(usize) -> [f32; 3]) -> Asset {
         let colors: Vec<_> = pieces.iter().map(|&piece| color(piece)).collect();
-        self.solid.asset(self.solid.mesh(pieces.iter().map(|&piece| self.parts.faces_of(piece)), Some(&colors)))
+        self.merged.asset(self.merged.mesh(pieces.iter().map(|&piece| self.parts.faces_of(piece)), Some(&colors)))
     }
 
     /// Every piece in one mesh, and where each of them is in it.
     pub fn all(&self) -> (Mesh, Vec<Vec<TriangleRange>>) {
-        let mut ends = vec![0; self.solid.primitives()];
+        let mut ends = vec![0; self.merged.primitives()];
         let runs = |piece: usize| {
             let mut counts = BTreeMap::new();
             for face in self.parts.faces_of(piece) {
-                *counts.entry(self.solid.primitive_of(face[0])).or_insert(0) += 1;
+                *counts.entry(self.merged.primitive_of(face[0])).or_insert(0) += 1;
             }
             let run = |(primitive, count): (usize, usize)| {
                 ends[primitive] += count;
@@ -150,6 +152,6 @@ impl Hierarchy {
             };
             counts.into_iter().map(run).collect()
         };
-        (self.solid.mesh([self.parts.faces.as_slice()], None), (0..self.pieces().len()).map(runs).collect())
+        (self.merged.mesh([self.parts.faces.as_slice()], None), (0..self.pieces().len()).map(runs).collect())
     }
 }

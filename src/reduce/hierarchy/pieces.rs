@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::solid::MergedMesh;
+use super::merged::MergedMesh;
 use crate::base::geometry::Aabb;
 
 /// A tile or a cluster.
@@ -55,16 +55,19 @@ pub(super) struct PieceGraph {
 impl PieceGraph {
     pub(super) fn add_piece(
         &mut self,
-        solid: &MergedMesh,
+        merged: &MergedMesh,
         faces: &[[u32; 3]],
         made_from: Option<usize>,
         depth: usize,
     ) -> usize {
-        let (first, index) = (self.faces.len(), self.pieces.len());
+        let first = self.faces.len();
+        let index = self.pieces.len();
         self.faces.extend(faces);
-        let bounds = Aabb::around(faces.as_flattened().iter().map(|&vertex| solid.point(vertex)));
+        let bounds = Aabb::around(faces.as_flattened().iter().map(|&vertex| merged.point(vertex)));
         self.pieces.push(Piece { faces: first..self.faces.len(), made_from, group: None, depth, bounds });
-        made_from.inspect(|&group| self.groups[group].made.push(index));
+        if let Some(group) = made_from {
+            self.groups[group].made.push(index);
+        }
         index
     }
 

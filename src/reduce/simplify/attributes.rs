@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use glam::Vec3;
 
-use super::marks::WedgeMesh;
 use super::motion::SLOTS;
+use super::wedge_mesh::WedgeMesh;
 use crate::asset::{Asset, Semantic};
-use crate::reduce::working::WeldedMesh;
+use crate::reduce::welded::WeldedMesh;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum AttributeKind {
@@ -35,23 +35,29 @@ impl Attributes {
     pub fn new(
         asset: &Asset,
         mesh: &WeldedMesh,
-        marks: &WedgeMesh,
+        wedge_mesh: &WedgeMesh,
         normals: &[Vec3],
         motion: &[[Vec3; SLOTS]],
     ) -> Self {
         let row = |index: usize| {
-            let (wedge, mut values) = (marks.wedges[index], [0.0; WIDEST]);
+            let wedge = wedge_mesh.wedges[index];
+            let mut values = [0.0; WIDEST];
             let part = &mesh.parts[wedge.part as usize];
-            let (primitive, vertex) = (part.primitive_of(asset), (wedge.vertex - part.first_vertex) as usize);
+            let primitive = part.primitive_of(asset);
+            let vertex = (wedge.vertex - part.first_vertex) as usize;
             normals[index].write_to_slice(&mut values);
-            primitive.stream(&Semantic::Uv(0)).inspect(|uvs| uvs.vec2(vertex).write_to_slice(&mut values[3..]));
-            primitive
-                .stream(&Semantic::Color(0))
-                .inspect(|colors| colors.vec4(vertex).write_to_slice(&mut values[5..]));
-            motion.get(index).inspect(|slots| values[9..].copy_from_slice(bytemuck::cast_slice(*slots)));
+            if let Some(uvs) = primitive.stream(&Semantic::Uv(0)) {
+                uvs.vec2(vertex).write_to_slice(&mut values[3..]);
+            }
+            if let Some(colors) = primitive.stream(&Semantic::Color(0)) {
+                colors.vec4(vertex).write_to_slice(&mut values[5..]);
+            }
+            if let Some(slots) = motion.get(index) {
+                values[9..].copy_from_slice(bytemuck::cast_slice(slots));
+            }
             values
         };
-        let rows = || (0..marks.wedges.len()).map(row);
+        let rows = || (0..wedge_mesh.wedges.len()).map(row);
         let first = rows().next().unwrap_or_default();
         let varies = rows().fold([false; WIDEST], |varies, row| {
             std::array::from_fn(|column| varies[column] || row[column] != first[column])

@@ -66,9 +66,13 @@ impl Mix {
         let total = all.iter().map(|influence| influence.1).sum::<f32>().max(f32::MIN_POSITIVE);
         // Floats are put on a grid too, which makes their sum exact.
         let steps = sets.first().map(|set| set.1.encoding.unit() as f32).filter(|&unit| unit > 1.0).unwrap_or(65_536.0);
-        all.iter_mut().for_each(|influence| influence.1 = (influence.1 / total * steps).round());
+        for influence in all.iter_mut() {
+            influence.1 = (influence.1 / total * steps).round();
+        }
         let excess = all.iter().map(|influence| influence.1).sum::<f32>() - steps;
-        all.iter_mut().take(1).for_each(|strongest| strongest.1 -= excess);
+        for strongest in all.iter_mut().take(1) {
+            strongest.1 -= excess;
+        }
         all.into_iter().map(|(joint, weight)| if weight > 0.0 { (joint, weight / steps) } else { (0.0, 0.0) }).collect()
     }
 }

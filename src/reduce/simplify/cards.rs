@@ -5,8 +5,8 @@
 use foldhash::{HashMap, HashSet};
 use glam::DVec3;
 
-use super::marks::WedgeMesh;
-use super::reduced::SimplifiedMesh;
+use super::simplified_mesh::SimplifiedMesh;
+use super::wedge_mesh::WedgeMesh;
 use crate::asset::{Alpha, Asset};
 use crate::base::geometry::Aabb;
 
@@ -42,55 +42,74 @@ struct ComponentStats {
 }
 
 impl Cards {
-    pub fn find(asset: &Asset, marks: &WedgeMesh) -> Self {
-        let mut shells: indexmap::IndexMap<u32, ComponentStats> = Default::default();
-        for run in marks.faces.chunk_by(|a, b| marks.site(a[0]).shell == marks.site(b[0]).shell) {
-            let shell = shells.entry(marks.site(run[0][0]).shell).or_default();
+    pub fn find(asset: &Asset, wedge_mesh: &WedgeMesh) -> Self {
+        let mut components: indexmap::IndexMap<u32, ComponentStats> = Default::default();
+        for run in wedge_mesh
+            .faces
+            .chunk_by(|a, b| wedge_mesh.position_id(a[0]).component == wedge_mesh.position_id(b[0]).component)
+        {
+            let component = components.entry(wedge_mesh.position_id(run[0][0]).component).or_default();
             for &face in run {
-                let triangle = marks.triangle(face);
-                shell.part = marks.part_of(face);
-                shell.faces += 1;
-                shell.area += triangle.area();
-                shell.area_normal += triangle.area_normal() / 2.0;
-                shell.weighted_center += triangle.centroid() * triangle.area();
-                shell.is_open |= face.iter().any(|&wedge| marks.site(wedge).on_border);
+                let triangle = wedge_mesh.triangle(face);
+                component.part = wedge_mesh.part_of(face);
+                component.faces += 1;
+                component.area += triangle.area();
+                component.area_normal += triangle.area_normal() / 2.0;
+                component.weighted_center += triangle.centroid() * triangle.area();
+                component.is_open |= face.iter().any(|&wedge| wedge_mesh.position_id(wedge).on_border);
             }
         }
-        let total_area: f64 = shells.values().map(|shell| shell.area).sum();
+        let total_area: f64 = components.values().map(|component| component.area).sum();
         let mut by_material: HashMap<Option<usize>, Vec<_>> = HashMap::default();
-        for (&id, shell) in
-            shells.iter().filter(|(_, shell)| shell.is_open && shell.faces <= MAX_CARD_FACES && shell.area > 0.0)
+        for (&id, component) in components
+            .iter()
+            .filter(|(_, component)| component.is_open && component.faces <= MAX_CARD_FACES && component.area > 0.0)
         {
-            by_material.entry(marks.parts[shell.part].primitive_of(asset).material()).or_default().push((id, shell));
+            by_material
+                .entry(wedge_mesh.parts[component.part].primitive_of(asset).material())
+                .or_default()
+                .push((id, component));
         }
-        let is_foliage = |material: Option<usize>, shells: &[(u32, &ComponentStats)]| {
+        let is_foliage = |material: Option<usize>, components: &[(u32, &ComponentStats)]| {
             let is_cut_out = material.is_some_and(|index| asset.scene().materials[index].alpha != Alpha::Opaque);
-            let flat =
-                shells.iter().map(|(_, shell)| shell).filter(|shell| shell.area_normal.length() > 0.7 * shell.area);
+            let draw_mesh = components
+                .iter()
+                .map(|(_, component)| component)
+                .filter(|component| component.area_normal.length() > 0.7 * component.area);
             // Windows and wall panels are small open sheets too, but they face only a few ways.
-            let facings: HashSet<_> =
-                flat.clone().map(|shell| (shell.area_normal.normalize() * 30.0).round().as_ivec3()).collect();
-            let is_scattered = facings.len() >= (shells.len() / 4).clamp(8, 60);
-            shells.len() >= MIN_CARDS
+            let facings: HashSet<_> = draw_mesh
+                .clone()
+                .map(|component| (component.area_normal.normalize() * 30.0).round().as_ivec3())
+                .collect();
+            let is_scattered = facings.len() >= (components.len() / 4).clamp(8, 60);
+            components.len() >= MIN_CARDS
                 && is_scattered
-                && (is_cut_out || flat.map(|shell| shell.area).sum::<f64>() > 0.3 * total_area)
+                && (is_cut_out || draw_mesh.map(|component| component.area).sum::<f64>() > 0.3 * total_area)
         };
         let mut found: Vec<_> = by_material
             .into_iter()
-            .filter(|(material, shells)| is_foliage(*material, shells))
+            .filter(|(material, components)| is_foliage(*material, components))
             .flat_map(|group| group.1)
             .collect();
         found.sort_by_key(|card| card.0);
-        let centers: Vec<_> = found.iter().map(|(_, shell)| shell.weighted_center / shell.area).collect();
+        let centers: Vec<_> = found.iter().map(|(_, component)| component.weighted_center / component.area).collect();
         let card = |(rank, index): (usize, usize)| {
-            let (id, shell) = found[index];
-            (id, Card { center: centers[index], rank, faces: shell.faces, copies: marks.parts[shell.part].copies })
+            let (id, component) = found[index];
+            (
+                id,
+                Card {
+                    center: centers[index],
+                    rank,
+                    faces: component.faces,
+                    copies: wedge_mesh.parts[component.part].copies,
+                },
+            )
         };
-        Self(spread_order(&centers).into_iter().enumerate().map(card).collect())
+        Self(spread_request(&centers).into_iter().enumerate().map(card).collect())
     }
 
-    pub fn has(&self, shell: u32) -> bool {
-        self.0.contains_key(&shell)
+    pub fn has(&self, component: u32) -> bool {
+        self.0.contains_key(&component)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -98,13 +117,13 @@ impl Cards {
     }
 
     /// Whether a shell is a card that must stay as it is.
-    pub fn is_whole(&self, shell: u32, all_stay_whole: bool) -> bool {
-        self.0.get(&shell).is_some_and(|card| all_stay_whole || card.faces <= MIN_CARD_FACES)
+    pub fn is_whole(&self, component: u32, all_stay_whole: bool) -> bool {
+        self.0.get(&component).is_some_and(|card| all_stay_whole || card.faces <= MIN_CARD_FACES)
     }
 
     /// The triangles that have to go by thinning, if a mesh of `whole` triangles is to have `wanted`.
     pub fn surplus(&self, whole: usize, wanted: usize, all_stay_whole: bool, is_kept: impl Fn(u32) -> bool) -> usize {
-        let cards = || self.0.iter().filter(|(shell, _)| !is_kept(**shell)).map(|(_, card)| card);
+        let cards = || self.0.iter().filter(|(component, _)| !is_kept(**component)).map(|(_, card)| card);
         let least: usize = cards()
             .map(|card| card.copies * if all_stay_whole { card.faces } else { card.faces.min(MIN_CARD_FACES) })
             .sum();
@@ -118,53 +137,59 @@ impl Cards {
     /// `coverage` takes a mesh of cards alone.
     pub fn thin(
         &self,
-        marks: &WedgeMesh,
+        wedge_mesh: &WedgeMesh,
         [whole, mesh]: [&SimplifiedMesh; 2],
         wanted: usize,
         is_kept: impl Fn(u32) -> bool,
         coverage: impl Fn(&SimplifiedMesh) -> f64,
     ) -> SimplifiedMesh {
-        let shell_of = |mesh: &SimplifiedMesh, face: &[u32; 3]| marks.sites[mesh.point(face[0]).home as usize].shell;
+        let component_of =
+            |mesh: &SimplifiedMesh, face: &[u32; 3]| wedge_mesh.positions[mesh.point(face[0]).home as usize].component;
         let mut faces_in: HashMap<u32, usize> = HashMap::default();
-        mesh.faces.iter().for_each(|face| *faces_in.entry(shell_of(mesh, face)).or_default() += 1);
+        for face in mesh.faces.iter() {
+            *faces_in.entry(component_of(mesh, face)).or_default() += 1;
+        }
         let mut cards: Vec<_> =
-            self.0.iter().filter(|(shell, _)| !is_kept(**shell) && faces_in.contains_key(shell)).collect();
+            self.0.iter().filter(|(component, _)| !is_kept(**component) && faces_in.contains_key(component)).collect();
         cards.sort_by_key(|(_, card)| card.rank);
-        let (mut drawn, mut dropped) = (mesh.drawn(marks), HashSet::default());
+        let mut drawn = mesh.drawn(wedge_mesh);
+        let mut dropped = HashSet::default();
         // At first, only cards that do not take the count far under what is wanted.
         for least in [wanted * 19 / 20, 0] {
-            for (shell, card) in cards.iter().rev() {
-                let left = drawn.saturating_sub(faces_in[*shell] * card.copies);
+            for (component, card) in cards.iter().rev() {
+                let left = drawn.saturating_sub(faces_in[*component] * card.copies);
                 if drawn > wanted
                     && left >= least
                     && cards.len() > dropped.len() + FEWEST_CARDS
-                    && dropped.insert(**shell)
+                    && dropped.insert(**component)
                 {
                     drawn = left;
                 }
             }
         }
         let thinned =
-            mesh.with_faces(mesh.faces.iter().filter(|face| !dropped.contains(&shell_of(mesh, face))).copied());
+            mesh.with_faces(mesh.faces.iter().filter(|face| !dropped.contains(&component_of(mesh, face))).copied());
         let grown = |mut mesh: SimplifiedMesh, scale: f64| {
             for point in &mut mesh.points {
-                let shell = marks.sites[point.home as usize].shell;
-                if let Some(card) = self.0.get(&shell).filter(|_| !is_kept(shell)) {
+                let component = wedge_mesh.positions[point.home as usize].component;
+                if let Some(card) = self.0.get(&component).filter(|_| !is_kept(component)) {
                     point.position = card.center.lerp(point.position.as_dvec3(), scale).as_vec3();
                 }
             }
             mesh
         };
         let crown = |mesh: &SimplifiedMesh| {
-            mesh.with_faces(mesh.faces.iter().filter(|face| self.has(shell_of(mesh, face))).copied())
+            mesh.with_faces(mesh.faces.iter().filter(|face| self.has(component_of(mesh, face))).copied())
         };
-        let (wanted_coverage, survivors) = (coverage(&crown(whole)), crown(&thinned));
+        let wanted_coverage = coverage(&crown(whole));
+        let survivors = crown(&thinned);
         // Growing moves every leaf off the source, so it is not done for a loss that nobody would see.
         if cards.is_empty() || coverage(&survivors) >= wanted_coverage * (1.0 - 3.0 * COVERAGE_TOLERANCE) {
             return thinned;
         }
         // Keeping the total area would be right if no card hid another. In a dense crown less is needed.
-        let (mut low, mut high) = (1.0, 1.5 * (self.0.len() as f64 / (cards.len() - dropped.len()) as f64).sqrt());
+        let mut low = 1.0;
+        let mut high = 1.5 * (self.0.len() as f64 / (cards.len() - dropped.len()) as f64).sqrt();
         for _ in 0..10 {
             let middle = f64::midpoint(low, high);
             match coverage(&grown(survivors.clone(), middle)) / wanted_coverage - 1.0 {
@@ -178,13 +203,14 @@ impl Cards {
 }
 
 /// An order in which every beginning is spread evenly: one from each cell of ever finer grids.
-fn spread_order(points: &[DVec3]) -> Vec<usize> {
+fn spread_request(points: &[DVec3]) -> Vec<usize> {
     let bounds = Aabb::around(points.iter().copied());
-    let (mut order, mut is_taken) = (Vec::new(), vec![false; points.len()]);
+    let mut request = Vec::new();
+    let mut is_taken = vec![false; points.len()];
     for step in 0..40 {
         let size = bounds.diagonal().max(1e-9) * 0.7f64.powi(step);
         let place = |index: usize| (points[index] - bounds.min) / size;
-        let occupied: HashSet<_> = order.iter().map(|&index| place(index).as_i64vec3()).collect();
+        let occupied: HashSet<_> = request.iter().map(|&index| place(index).as_i64vec3()).collect();
         let mut cells: HashMap<_, usize> = HashMap::default();
         let off_center = |index: usize| (place(index).fract() - 0.5).length();
         for index in
@@ -196,9 +222,11 @@ fn spread_order(points: &[DVec3]) -> Vec<usize> {
         let mut picked: Vec<_> = cells.into_values().collect();
         picked
             .sort_by(|&a, &b| crate::base::random::random(a as u64).total_cmp(&crate::base::random::random(b as u64)));
-        picked.iter().for_each(|&index| is_taken[index] = true);
-        order.extend(picked);
+        for &index in picked.iter() {
+            is_taken[index] = true;
+        }
+        request.extend(picked);
     }
-    order.extend((0..points.len()).filter(|&index| !is_taken[index]));
-    order
+    request.extend((0..points.len()).filter(|&index| !is_taken[index]));
+    request
 }

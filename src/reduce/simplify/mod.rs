@@ -3,28 +3,28 @@
 mod attributes;
 mod blend;
 mod cards;
-mod fine;
-mod guard;
-mod marks;
+mod constraint;
 mod motion;
+mod optimize;
 mod options;
-mod order;
 mod prepared;
 mod preview;
 mod protection;
 mod rebuild;
-mod reduced;
+mod request;
 mod shading;
+mod simplified_mesh;
 mod simplifier;
+mod wedge_mesh;
 
 pub use blend::limit_influences;
-pub use marks::wedge_faces;
 pub use options::{NodeOptions, Quality, SimplifyOptions, StopReason};
-use order::ReduceRequest;
 use prepared::PreparedMesh;
 pub use preview::vertex_data;
 pub use protection::{ColorChannel, Dab, Mask};
+use request::ReduceRequest;
 pub use simplifier::{Method, Reduction, Simplifier};
+pub use wedge_mesh::wedge_faces;
 
 /// Changes whenever the same settings could give other levels.
 pub const VERSION: &str = "meshoptimizer 1.3, method 2";

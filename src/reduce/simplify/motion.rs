@@ -6,10 +6,10 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::marks::WedgeMesh;
+use super::wedge_mesh::WedgeMesh;
 use crate::asset::{Asset, LocalPose, Posed};
 use crate::base::random::random;
-use crate::reduce::working::WeldedMesh;
+use crate::reduce::welded::WeldedMesh;
 
 /// Displacements are summed into this many, with random signs, which keeps the sum of their squares on average.
 pub const SLOTS: usize = 6;
@@ -18,15 +18,15 @@ pub const SLOTS: usize = 6;
 pub fn sketch(
     asset: &Asset,
     mesh: &WeldedMesh,
-    marks: &WedgeMesh,
+    wedge_mesh: &WedgeMesh,
     [animated, morphed]: [&[LocalPose]; 2],
 ) -> Vec<[Vec3; SLOTS]> {
     if !mesh.parts.iter().any(|part| part.deforms) || animated.len() + morphed.len() == 0 {
         return Vec::new();
     }
-    let positions = |stance: &LocalPose| {
-        let pose = stance.pose(asset, asset);
-        let of_part = |part: &crate::reduce::working::Part| {
+    let positions = |local_pose: &LocalPose| {
+        let pose = local_pose.pose(asset, asset);
+        let of_part = |part: &crate::reduce::welded::Part| {
             // A part that moves rigidly keeps its shape.
             Posed::new(
                 asset.scene(),
@@ -41,13 +41,17 @@ pub fn sketch(
     let rest = positions(&LocalPose::rest(asset));
     // Every pose bends most joints, so poses are averaged. Each morph target has its own region, and counts in full.
     let pose_weight = (animated.len() as f32).sqrt().recip();
-    let stances: Vec<_> =
-        animated.iter().map(|stance| (stance, pose_weight)).chain(morphed.iter().map(|stance| (stance, 1.0))).collect();
+    let local_poses: Vec<_> = animated
+        .iter()
+        .map(|local_pose| (local_pose, pose_weight))
+        .chain(morphed.iter().map(|local_pose| (local_pose, 1.0)))
+        .collect();
     let slot = |slot: usize| {
-        let mut sums = vec![Vec3::ZERO; marks.wedges.len()];
-        for (index, (stance, weight)) in stances.iter().enumerate().skip(slot).step_by(SLOTS) {
-            let (posed, weight) = (positions(stance), weight.copysign(random(index as u64) as f32 - 0.5));
-            for (sum, vertex) in sums.iter_mut().zip(marks.wedges.iter().map(|wedge| wedge.vertex as usize)) {
+        let mut sums = vec![Vec3::ZERO; wedge_mesh.wedges.len()];
+        for (index, (local_pose, weight)) in local_poses.iter().enumerate().skip(slot).step_by(SLOTS) {
+            let posed = positions(local_pose);
+            let weight = weight.copysign(random(index as u64) as f32 - 0.5);
+            for (sum, vertex) in sums.iter_mut().zip(wedge_mesh.wedges.iter().map(|wedge| wedge.vertex as usize)) {
                 let moved = ((posed[vertex] - rest[vertex]) / mesh.size).as_vec3();
                 *sum += if moved.is_finite() { moved.clamp_length_max(1e3) * weight } else { Vec3::ZERO };
             }
@@ -55,5 +59,5 @@ pub fn sketch(
         sums
     };
     let slots: Vec<_> = (0..SLOTS).into_par_iter().map(slot).collect();
-    (0..marks.wedges.len()).map(|wedge| std::array::from_fn(|slot| slots[slot][wedge])).collect()
+    (0..wedge_mesh.wedges.len()).map(|wedge| std::array::from_fn(|slot| slots[slot][wedge])).collect()
 }

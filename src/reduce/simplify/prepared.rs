@@ -2,17 +2,17 @@
 
 use super::attributes::Attributes;
 use super::cards::Cards;
-use super::marks::WedgeMesh;
 use super::motion;
 use super::shading::Shading;
+use super::wedge_mesh::WedgeMesh;
 use crate::asset::{Asset, LocalPose};
-use crate::reduce::working::WeldedMesh;
+use crate::reduce::welded::WeldedMesh;
 
 /// All that is known of the source before any setting is.
 pub(super) struct PreparedMesh {
     pub(super) source: Asset,
     pub(super) mesh: WeldedMesh,
-    pub(super) marks: WedgeMesh,
+    pub(super) wedge_mesh: WedgeMesh,
     pub(super) shading: Shading,
     pub(super) attributes: Attributes,
     pub(super) cards: Cards,
@@ -20,13 +20,14 @@ pub(super) struct PreparedMesh {
 }
 
 impl PreparedMesh {
-    pub fn new(source: Asset, mesh: WeldedMesh, stances: [&[LocalPose]; 2]) -> Self {
-        let marks = WedgeMesh::new(&source, &mesh);
-        let (shading, cards) = rayon::join(|| Shading::new(&source, &mesh, &marks), || Cards::find(&source, &marks));
-        let motion = motion::sketch(&source, &mesh, &marks, stances);
-        let attributes = Attributes::new(&source, &mesh, &marks, &shading.smooth_normals(&marks), &motion);
+    pub fn new(source: Asset, mesh: WeldedMesh, local_poses: [&[LocalPose]; 2]) -> Self {
+        let wedge_mesh = WedgeMesh::new(&source, &mesh);
+        let (shading, cards) =
+            rayon::join(|| Shading::new(&source, &mesh, &wedge_mesh), || Cards::find(&source, &wedge_mesh));
+        let motion = motion::sketch(&source, &mesh, &wedge_mesh, local_poses);
+        let attributes = Attributes::new(&source, &mesh, &wedge_mesh, &shading.smooth_normals(&wedge_mesh), &motion);
         let area = mesh.faces.iter().map(|face| mesh.triangle(face).area()).sum();
-        Self { source, mesh, marks, shading, attributes, cards, area }
+        Self { source, mesh, wedge_mesh, shading, attributes, cards, area }
     }
 
     /// The edge of an even mesh with this many faces, as a share of the diagonal.

@@ -47,7 +47,9 @@ impl Mask {
             for (index, primitive) in asset.meshes()[placement.mesh].primitives.iter().enumerate() {
                 let own = self.on_vertices(&Posed::new(asset.scene(), placement, primitive, asset.rest_pose()));
                 let known = all.entry((placement.mesh, index)).or_insert_with(|| own.clone());
-                known.iter_mut().zip(own).for_each(|(known, own)| *known = known.max(own));
+                for (known, own) in known.iter_mut().zip(own) {
+                    *known = known.max(own);
+                }
             }
         }
         all
@@ -63,11 +65,9 @@ impl Mask {
             let bounds = Aabb::around(points.iter().copied());
             for dab in self.dabs.iter().filter(|dab| bounds.distance_squared(dab.at.into()) <= dab.radius.powi(2)) {
                 let is_inside = |point: &DVec3| point.distance_squared(dab.at.into()) <= dab.radius.powi(2);
-                values
-                    .iter_mut()
-                    .zip(points)
-                    .filter(|(_, point)| is_inside(point))
-                    .for_each(|(value, _)| *value = f32::from(!dab.erase));
+                for (value, _) in values.iter_mut().zip(points).filter(|(_, point)| is_inside(point)) {
+                    *value = f32::from(!dab.erase);
+                }
             }
         });
         values

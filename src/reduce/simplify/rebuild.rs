@@ -6,11 +6,11 @@ use rayon::prelude::*;
 
 use super::PreparedMesh;
 use super::blend::Mix;
-use super::reduced::{Point, SimplifiedMesh};
 use super::shading::{ALIKE, VertexBlend};
+use super::simplified_mesh::{Point, SimplifiedMesh};
 use crate::asset::{Asset, Mesh, Primitive, Semantic};
 use crate::base::geometry::Triangle;
-use crate::reduce::working::Part;
+use crate::reduce::welded::Part;
 
 /// Where one corner's values come from.
 struct CornerSource {
@@ -31,20 +31,22 @@ struct PartPlan {
 }
 
 pub fn rebuild(prepared: &PreparedMesh, reduced: &SimplifiedMesh) -> Asset {
-    let PreparedMesh { source, mesh, marks, shading, .. } = prepared;
+    let PreparedMesh { source, mesh, wedge_mesh, shading, .. } = prepared;
     let mut plans: Vec<PartPlan> = mesh.parts.iter().map(|_| PartPlan::default()).collect();
     // For each corner, its vertex where it is shaded as the source is.
     let mut plain = vec![None; reduced.corners.len()];
     for &face in &reduced.faces {
-        let (corners, triangle) = (face.map(|corner| reduced.corners[corner as usize]), reduced.triangle(face));
-        let part = marks.part_at(corners[0].anchor);
+        let corners = face.map(|corner| reduced.corners[corner as usize]);
+        let triangle = reduced.triangle(face);
+        let part = wedge_mesh.part_at(corners[0].source_point);
         let PartPlan { recipes, faces, facets } = &mut plans[part];
-        let normals = [0, 1, 2].map(|corner| shading.corner(mesh, marks, corners[corner].anchor, &triangle, corner));
-        let is_facet = shading.needs_own_normal(marks, corners[0].anchor, &triangle, normals);
+        let normals =
+            [0, 1, 2].map(|corner| shading.corner(mesh, wedge_mesh, corners[corner].source_point, &triangle, corner));
+        let is_facet = shading.needs_own_normal(wedge_mesh, corners[0].source_point, &triangle, normals);
         let vertex = |i: usize| {
             let recipe = CornerSource {
                 point: corners[i].point,
-                surface: VertexBlend::at(mesh, corners[i].anchor),
+                surface: VertexBlend::at(mesh, corners[i].source_point),
                 shading: normals[i],
             };
             let is_plain = !is_facet && recipe.shading == recipe.surface;
@@ -56,12 +58,16 @@ pub fn rebuild(prepared: &PreparedMesh, reduced: &SimplifiedMesh) -> Asset {
         };
         let vertices = if mesh.parts[part].mirrored { [0, 2, 1] } else { [0, 1, 2] }.map(vertex);
         faces.push(vertices);
-        facets.extend(is_facet.then_some(vertices));
+        if is_facet {
+            facets.push(vertices);
+        }
     }
 
     let build = |(index, plan): (usize, PartPlan)| {
         let mut primitive = cooked(prepared, index, reduced, &plan);
-        plan.facets.into_iter().for_each(|face| give_own_normal(&mut primitive, face));
+        for face in plan.facets {
+            give_own_normal(&mut primitive, face);
+        }
         primitive.optimized()
     };
     let built = plans.into_par_iter().enumerate().map(build).collect::<Vec<_>>();
@@ -81,7 +87,7 @@ fn cooked(
     reduced: &SimplifiedMesh,
     PartPlan { recipes, faces, .. }: &PartPlan,
 ) -> Primitive {
-    let PreparedMesh { source, mesh, marks, .. } = prepared;
+    let PreparedMesh { source, mesh, wedge_mesh, .. } = prepared;
     let part = &mesh.parts[index];
     let from = part.primitive_of(source);
     let mix = |blend: VertexBlend| Mix {
@@ -95,8 +101,8 @@ fn cooked(
         let point = reduced.points[recipe.point as usize];
         // All corners of a point must move alike, or a seam would open in motion.
         let motion = || {
-            let (host, is_home) =
-                (marks.host(point.home, index as u32), point.position == marks.sites[point.home as usize].position);
+            let host = wedge_mesh.host(point.home, index as u32);
+            let is_home = point.position == wedge_mesh.positions[point.home as usize].position;
             mix(if is_home && host.part as usize == index { VertexBlend::only(host.vertex) } else { recipe.surface })
         };
         let motion =
@@ -125,11 +131,12 @@ fn cooked(
 }
 
 /// In a part's own space. It is found as a move from a source vertex, so that what has not moved keeps its very bits.
-fn position(PreparedMesh { source, mesh, marks, .. }: &PreparedMesh, part: usize, point: Point) -> Vec3 {
-    let moved = (point.position - marks.sites[point.home as usize].position).as_dvec3() * mesh.size;
+fn position(PreparedMesh { source, mesh, wedge_mesh, .. }: &PreparedMesh, part: usize, point: Point) -> Vec3 {
+    let moved = (point.position - wedge_mesh.positions[point.home as usize].position).as_dvec3() * mesh.size;
     // Parts that share a moved point all start from the same vertex, and so end at the same place.
-    let host = marks.host(point.home, if moved == glam::DVec3::ZERO { part as u32 } else { u32::MAX });
-    let (own, other) = (&mesh.parts[part], &mesh.parts[host.part as usize]);
+    let host = wedge_mesh.host(point.home, if moved == glam::DVec3::ZERO { part as u32 } else { u32::MAX });
+    let own = &mesh.parts[part];
+    let other = &mesh.parts[host.part as usize];
     let row = (host.vertex - other.first_vertex) as usize;
     let start = other.primitive_of(source).positions()[row];
     if moved == glam::DVec3::ZERO && host.part as usize == part {

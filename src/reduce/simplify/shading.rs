@@ -3,10 +3,10 @@
 use foldhash::HashMap;
 use glam::{DVec3, Vec3};
 
-use super::marks::{SurfacePoint, WedgeMesh};
+use super::wedge_mesh::{SurfacePoint, WedgeMesh};
 use crate::asset::Asset;
 use crate::base::geometry::Triangle;
-use crate::reduce::working::WeldedMesh;
+use crate::reduce::welded::WeldedMesh;
 
 /// The cosine of 2°. Normals closer than that shade alike.
 pub const ALIKE: f32 = 0.9994;
@@ -19,8 +19,8 @@ pub struct VertexBlend {
 }
 
 impl VertexBlend {
-    pub fn at(mesh: &WeldedMesh, anchor: SurfacePoint) -> Self {
-        Self { vertices: mesh.faces[anchor.face as usize].vertices, weights: anchor.weights }
+    pub fn at(mesh: &WeldedMesh, source_point: SurfacePoint) -> Self {
+        Self { vertices: mesh.faces[source_point.face as usize].vertices, weights: source_point.weights }
     }
 
     pub fn only(vertex: u32) -> Self {
@@ -48,15 +48,16 @@ pub struct Shading {
 }
 
 impl Shading {
-    pub fn new(asset: &Asset, mesh: &WeldedMesh, marks: &WedgeMesh) -> Self {
+    pub fn new(asset: &Asset, mesh: &WeldedMesh, wedge_mesh: &WedgeMesh) -> Self {
         let normals = mesh.normals(asset);
         let mut choices: HashMap<u32, Vec<u32>> = HashMap::default();
         let mut is_facet = Vec::with_capacity(mesh.faces.len());
-        let (mut areas, mut corners) = (vec![(0.0, 0.0); mesh.parts.len()], vec![(0usize, 0usize); marks.sites.len()]);
-        for (face, wedges) in mesh.faces.iter().zip(&marks.faces) {
+        let mut areas = vec![(0.0, 0.0); mesh.parts.len()];
+        let mut corners = vec![(0usize, 0usize); wedge_mesh.positions.len()];
+        for (face, wedges) in mesh.faces.iter().zip(&wedge_mesh.faces) {
             for (vertex, &wedge) in face.vertices.into_iter().zip(wedges) {
-                let (first, (all, split)) =
-                    (marks.wedges[wedge as usize].vertex, &mut corners[marks.site(wedge).shell as usize]);
+                let first = wedge_mesh.wedges[wedge as usize].vertex;
+                let (all, split) = &mut corners[wedge_mesh.position_id(wedge).component as usize];
                 *all += 1;
                 if normals[vertex as usize].distance_squared(normals[first as usize]) > 1e-5 {
                     *split += 1;
@@ -66,17 +67,18 @@ impl Shading {
                     }
                 }
             }
-            let (triangle, [a, b, c]) = (mesh.triangle(face), face.vertices.map(|vertex| normals[vertex as usize]));
+            let triangle = mesh.triangle(face);
+            let [a, b, c] = face.vertices.map(|vertex| normals[vertex as usize]);
             // Equal, not merely alike: every face of a dense smooth mesh has normals that are alike. They need only
             // be near the face's own, which on a warped quad they are not quite.
             let is_flat =
                 a.abs_diff_eq(b, 1e-3) && a.abs_diff_eq(c, 1e-3) && triangle.normal().as_vec3().dot(a).abs() > 0.95;
             is_facet.push(is_flat);
-            let (all, flat) = &mut areas[face.part as usize];
+            let (all, draw_mesh) = &mut areas[face.part as usize];
             *all += triangle.area();
-            *flat += if is_flat { triangle.area() } else { 0.0 };
+            *draw_mesh += if is_flat { triangle.area() } else { 0.0 };
         }
-        let facets = |(all, flat): (f64, f64)| match flat / all {
+        let facets = |(all, draw_mesh): (f64, f64)| match draw_mesh / all {
             0.999.. => Facets::All,
             0.01.. => Facets::Some,
             _ => Facets::None,
@@ -87,24 +89,28 @@ impl Shading {
 
     /// Each wedge's normal, but zero throughout a shell with hard edges and flat faces. A wedge on a hard edge has no
     /// single normal, and any compromise would make a simplifier keep useless vertices on the flat faces beside it.
-    pub fn smooth_normals(&self, marks: &WedgeMesh) -> Vec<Vec3> {
+    pub fn smooth_normals(&self, wedge_mesh: &WedgeMesh) -> Vec<Vec3> {
         let mut areas = HashMap::<u32, [f64; 2]>::default();
-        for (&face, &is_facet) in
-            marks.faces.iter().zip(&self.is_facet).filter(|(face, _)| self.is_hard[marks.site(face[0]).shell as usize])
+        for (&face, &is_facet) in wedge_mesh
+            .faces
+            .iter()
+            .zip(&self.is_facet)
+            .filter(|(face, _)| self.is_hard[wedge_mesh.position_id(face[0]).component as usize])
         {
-            areas.entry(marks.site(face[0]).shell).or_default()[usize::from(is_facet)] += marks.triangle(face).area();
+            areas.entry(wedge_mesh.position_id(face[0]).component).or_default()[usize::from(is_facet)] +=
+                wedge_mesh.triangle(face).area();
         }
-        let normal = |(wedge, index): (&super::marks::Wedge, u32)| match (
-            areas.get(&marks.sites[wedge.site as usize].shell),
+        let normal = |(wedge, index): (&super::wedge_mesh::Wedge, u32)| match (
+            areas.get(&wedge_mesh.positions[wedge.position_id as usize].component),
             self.choices.get(&index),
         ) {
-            (Some([curved, flat]), _) if *flat > curved * 0.1 => Vec3::ZERO,
+            (Some([curved, draw_mesh]), _) if *draw_mesh > curved * 0.1 => Vec3::ZERO,
             (Some(_), Some(sides)) => {
                 sides.iter().map(|&vertex| self.normals[vertex as usize]).sum::<Vec3>() / sides.len() as f32
             }
             _ => self.normals[wedge.vertex as usize],
         };
-        marks.wedges.iter().zip(0..).map(normal).collect()
+        wedge_mesh.wedges.iter().zip(0..).map(normal).collect()
     }
 
     fn normal(&self, blend: VertexBlend) -> Vec3 {
@@ -116,30 +122,33 @@ impl Shading {
     pub fn corner(
         &self,
         mesh: &WeldedMesh,
-        marks: &WedgeMesh,
-        anchor: SurfacePoint,
+        wedge_mesh: &WedgeMesh,
+        source_point: SurfacePoint,
         face: &Triangle,
         corner: usize,
     ) -> VertexBlend {
-        let (own, wedges) = (VertexBlend::at(mesh, anchor), marks.faces[anchor.face as usize]);
+        let own = VertexBlend::at(mesh, source_point);
+        let wedges = wedge_mesh.faces[source_point.face as usize];
         if self.choices.is_empty() {
             return own;
         }
         let normal = face.normal().as_vec3();
         let fit = |blend: &VertexBlend| self.normal(*blend).dot(normal);
-        let near = wedges.iter().zip(anchor.weights.to_array()).filter(|(_, weight)| *weight > 0.0);
+        let near = wedges.iter().zip(source_point.weights.to_array()).filter(|(_, weight)| *weight > 0.0);
         let sides =
             near.filter_map(|(wedge, _)| self.choices.get(wedge)).flatten().map(|&vertex| VertexBlend::only(vertex));
         // Between vertices, the anchor's own normal is shared with the neighbours, and is kept unless clearly worse.
-        let margin = if anchor.weights.max_element() < 1.0 { 0.05 } else { 0.0 };
+        let margin = if source_point.weights.max_element() < 1.0 { 0.05 } else { 0.0 };
         let best =
             sides.max_by(|a, b| fit(a).total_cmp(&fit(b))).filter(|side| fit(side) > fit(&own) + margin).unwrap_or(own);
-        if fit(&best) > 0.8 || !self.is_hard[marks.site(wedges[0]).shell as usize] {
+        if fit(&best) > 0.8 || !self.is_hard[wedge_mesh.position_id(wedges[0]).component as usize] {
             return best;
         }
         // The corner has strayed past the hard edge that the face should end at, so look where the face itself lies.
-        let inside =
-            VertexBlend::at(mesh, marks.walk(anchor.face, face.0[corner].lerp(face.centroid(), 0.5).as_vec3()));
+        let inside = VertexBlend::at(
+            mesh,
+            wedge_mesh.walk(source_point.face, face.0[corner].lerp(face.centroid(), 0.5).as_vec3()),
+        );
         if fit(&inside) > fit(&best) + 0.2 { inside } else { best }
     }
 
@@ -147,19 +156,21 @@ impl Shading {
     /// Otherwise a wall takes on the shading of the bevel that it has swallowed.
     pub fn needs_own_normal(
         &self,
-        marks: &WedgeMesh,
-        anchor: SurfacePoint,
+        wedge_mesh: &WedgeMesh,
+        source_point: SurfacePoint,
         face: &Triangle,
         corners: [VertexBlend; 3],
     ) -> bool {
-        let facets = self.part_facets[marks.part_at(anchor)];
+        let facets = self.part_facets[wedge_mesh.part_at(source_point)];
         if facets == Facets::None {
             return false;
         }
-        let (normal, [a, b, c]) = (face.normal().as_vec3(), corners.map(|blend| self.normal(blend)));
+        let normal = face.normal().as_vec3();
+        let [a, b, c] = corners.map(|blend| self.normal(blend));
         let is_flat_already = a.abs_diff_eq(b, 1e-3) && a.abs_diff_eq(c, 1e-3) && a.dot(normal) > ALIKE;
         let over_facet = |weights: [f64; 3]| {
-            self.is_facet[marks.tree().nearest(face.at(DVec3::from(weights) / 12.0), anchor.face).face as usize]
+            self.is_facet
+                [wedge_mesh.bvh().nearest(face.at(DVec3::from(weights) / 12.0), source_point.face).face as usize]
         };
         let probes = [[4.0; 3], [6.0, 3.0, 3.0], [3.0, 6.0, 3.0], [3.0, 3.0, 6.0]];
         !is_flat_already && normal != Vec3::ZERO && (facets == Facets::All || probes.into_iter().all(over_facet))

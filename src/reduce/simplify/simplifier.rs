@@ -4,20 +4,20 @@ use std::sync::OnceLock;
 
 use glam::DVec3;
 
-use super::fine::SourceCharts;
-use super::marks::WedgeMesh;
+use super::optimize::SourceCharts;
 use super::options::{Quality, SimplifyOptions, StopReason};
-use super::order::ReduceRequest;
 use super::prepared::PreparedMesh;
 use super::preview::{ErrorEstimates, IndexedLod};
-use super::reduced::SimplifiedMesh;
-use super::{fine, guard, preview, rebuild};
-use crate::asset::flat::{DrawMesh, MaterialSet};
+use super::request::ReduceRequest;
+use super::simplified_mesh::SimplifiedMesh;
+use super::wedge_mesh::WedgeMesh;
+use super::{constraint, optimize, preview, rebuild};
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::asset::{Asset, LocalPose};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::geometry::Sphere;
 use crate::measure::raster::Silhouette;
-use crate::reduce::working::WeldedMesh;
+use crate::reduce::welded::WeldedMesh;
 
 /// A level's geometry, and what the next level of its quality can go on from.
 pub struct Reduction {
@@ -26,7 +26,7 @@ pub struct Reduction {
     /// The vertices that it holds, in asset space.
     pub held_at: Vec<DVec3>,
     pub(super) state: State,
-    pub(super) care: f32,
+    pub(super) attribute_weight: f32,
 }
 
 /// Before any leaf cards were thinned.
@@ -37,9 +37,9 @@ pub(super) enum State {
 }
 
 impl State {
-    pub(super) fn reduced(&self, marks: &WedgeMesh) -> SimplifiedMesh {
+    pub(super) fn reduced(&self, wedge_mesh: &WedgeMesh) -> SimplifiedMesh {
         match self {
-            Self::Preview(mesh) => mesh.reduced(marks),
+            Self::Preview(mesh) => mesh.reduced(wedge_mesh),
             Self::Final(mesh) => mesh.clone(),
         }
     }
@@ -50,7 +50,7 @@ pub enum Method<'a> {
     /// From the source, or from an earlier result of the same quality. Final's is rough until it is mended.
     Collapse(Quality, Option<&'a Reduction>),
     /// As Final's collapse from the source, but with shading and mapping counting for more.
-    CollapseCarefully { care: f32 },
+    CollapseCarefully { attribute_weight: f32 },
     /// Lowers the worst error of a level, and leaves the rest of it as it is.
     Mend(&'a Reduction),
 }
@@ -60,16 +60,16 @@ pub struct Simplifier {
     /// Only Preview needs them.
     pub(super) costs: ErrorEstimates,
     /// Only Final needs it.
-    pub(super) ground: OnceLock<SourceCharts>,
+    pub(super) source_charts: OnceLock<SourceCharts>,
 }
 
 impl Simplifier {
-    /// `mesh` is the source's welded mesh, repaired. `stances` are its animation poses, then its morph targets.
-    pub fn new(source: Asset, mesh: WeldedMesh, stances: [&[LocalPose]; 2]) -> Self {
+    /// `mesh` is the source's welded mesh, repaired. `local_poses` are its animation poses, then its morph targets.
+    pub fn new(source: Asset, mesh: WeldedMesh, local_poses: [&[LocalPose]; 2]) -> Self {
         Self {
-            prepared: PreparedMesh::new(source, mesh, stances),
+            prepared: PreparedMesh::new(source, mesh, local_poses),
             costs: ErrorEstimates::default(),
-            ground: OnceLock::new(),
+            source_charts: OnceLock::new(),
         }
     }
 
@@ -78,8 +78,8 @@ impl Simplifier {
         &self,
         method: Method,
         triangles: usize,
-        rules: &SimplifyOptions,
-        finishes: &MaterialSet,
+        options: &SimplifyOptions,
+        materials: &MaterialSet,
         task: &Task,
     ) -> Result<Reduction, Cancelled> {
         let prepared = &self.prepared;
@@ -88,66 +88,79 @@ impl Simplifier {
             Method::CollapseCarefully { .. } => None,
             Method::Mend(level) => Some(level),
         };
-        let start = from.map_or_else(|| State::Preview(IndexedLod::whole(&prepared.marks)), |from| from.state.clone());
+        let start =
+            from.map_or_else(|| State::Preview(IndexedLod::whole(&prepared.wedge_mesh)), |from| from.state.clone());
         // meshopt cannot be told to leave a card two faces, so it leaves them all.
         let cards_stay_whole = matches!(
             (method, &start),
             (Method::Collapse(Quality::Preview, _), _) | (Method::Mend(_), State::Preview(_))
         );
-        let (guards, floor) = (guard::guards(prepared, rules, cards_stay_whole), rules.min_triangles.max(1));
+        let constraints = constraint::constraints(prepared, options, cards_stay_whole);
+        let floor = options.min_triangles.max(1);
         let wanted = triangles.max(floor);
         // A shell is named after one of its sites.
-        let is_kept = |shell: u32| guards[shell as usize].lock == Some(StopReason::ExcludedParts);
+        let is_kept = |component: u32| constraints[component as usize].lock == Some(StopReason::ExcludedParts);
         let surplus = prepared.cards.surplus(prepared.source.counts().triangles, wanted, cards_stay_whole, is_kept);
-        let care = match method {
-            Method::CollapseCarefully { care } | Method::Mend(&Reduction { care, .. }) => care,
+        let attribute_weight = match method {
+            Method::CollapseCarefully { attribute_weight } | Method::Mend(&Reduction { attribute_weight, .. }) => {
+                attribute_weight
+            }
             // Mending is to leave the shading of Preview's level as good as it found it.
             Method::Collapse(quality, _) => f32::from(quality == Quality::Preview),
         };
-        let order = ReduceRequest {
+        let request = ReduceRequest {
             wanted: wanted + surplus,
             floor,
-            care,
-            rules,
-            guards: &guards,
+            attribute_weight,
+            options,
+            constraints: &constraints,
             costs: &self.costs,
-            ground: &self.ground,
+            source_charts: &self.source_charts,
         };
 
         let (state, held_by) = match (method, &start) {
             (Method::Collapse(Quality::Preview, _), State::Preview(start)) => {
-                preview::reduce(prepared, start, &order, task).map(|(mesh, hold)| (State::Preview(mesh), hold))?
+                preview::reduce(prepared, start, &request, task)
+                    .map(|(mesh, stop_reason)| (State::Preview(mesh), stop_reason))?
             }
             (Method::Collapse(..) | Method::CollapseCarefully { .. }, _) => {
-                fine::collapse(prepared, &start.reduced(&prepared.marks), &order, task)
-                    .map(|(mesh, hold)| (State::Final(mesh), hold))?
+                optimize::collapse(prepared, &start.reduced(&prepared.wedge_mesh), &request, task)
+                    .map(|(mesh, stop_reason)| (State::Final(mesh), stop_reason))?
             }
             (Method::Mend(level), _) => {
                 let made_at = if cards_stay_whole { Quality::Preview } else { Quality::Final };
                 (
-                    State::Final(fine::mend(prepared, &start.reduced(&prepared.marks), made_at, &order, task)?),
+                    State::Final(optimize::refine(
+                        prepared,
+                        &start.reduced(&prepared.wedge_mesh),
+                        made_at,
+                        &request,
+                        task,
+                    )?),
                     level.held_by,
                 )
             }
         };
-        let mut mesh = state.reduced(&prepared.marks);
+        let mut mesh = state.reduced(&prepared.wedge_mesh);
         if !prepared.cards.is_empty() {
             let Sphere { center, radius } = prepared.source.bounds().1;
             let coverage = |crown: &SimplifiedMesh| {
                 let crown = rebuild::rebuild(prepared, crown);
-                Silhouette::new(&DrawMesh::new(&crown, crown.rest_pose(), center), finishes, radius).covered_px as f64
+                Silhouette::new(&DrawMesh::new(&crown, crown.rest_pose(), center), materials, radius).covered_px as f64
             };
-            let whole = IndexedLod::whole(&prepared.marks).reduced(&prepared.marks);
-            mesh = prepared.cards.thin(&prepared.marks, [&whole, &mesh], wanted.max(floor + 1), is_kept, coverage);
+            let whole = IndexedLod::whole(&prepared.wedge_mesh).reduced(&prepared.wedge_mesh);
+            mesh = prepared.cards.thin(&prepared.wedge_mesh, [&whole, &mesh], wanted.max(floor + 1), is_kept, coverage);
         }
-        let held_by = match mesh.drawn(&prepared.marks) {
+        let held_by = match mesh.drawn(&prepared.wedge_mesh) {
             drawn if drawn <= triangles => None,
             drawn if triangles <= floor + 2 && (held_by.is_none() || drawn <= floor + 2) => {
                 Some(StopReason::TriangleFloor)
             }
             _ => held_by.or(Some(if surplus > 0 { StopReason::LeafCards } else { StopReason::Topology })),
         };
-        let held_at = held_by.map(|hold| guard::held_points(prepared, &guards, &mesh, hold)).unwrap_or_default();
-        Ok(Reduction { asset: rebuild::rebuild(prepared, &mesh), held_by, held_at, state, care })
+        let held_at = held_by
+            .map(|stop_reason| constraint::held_points(prepared, &constraints, &mesh, stop_reason))
+            .unwrap_or_default();
+        Ok(Reduction { asset: rebuild::rebuild(prepared, &mesh), held_by, held_at, state, attribute_weight })
     }
 }

@@ -41,7 +41,9 @@ impl Baseline {
     /// Adds a finding for each figure that has grown past the scene's limit. Returns every figure that has changed, and a
     /// warning for each run that the baseline lacks. A baseline that shares no run with the review checks nothing.
     pub fn compare(&self, review: &mut Review) -> Result<(Vec<BaselineChange>, Vec<String>), Invalid> {
-        let (mut changes, mut warnings, mut left) = (Vec::new(), Vec::new(), Vec::from_iter(&self.runs));
+        let mut changes = Vec::new();
+        let mut warnings = Vec::new();
+        let mut left = Vec::from_iter(&self.runs);
         for run in 0..review.runs.len() {
             let [path, profile] = review.names(run).map(String::from);
             let Some(at) = left.iter().position(|earlier| earlier.path == path && earlier.profile == profile) else {
@@ -61,13 +63,9 @@ impl Baseline {
                         None,
                     );
                 }
-                changes.extend((now != before).then(|| BaselineChange {
-                    path: path.clone(),
-                    profile: profile.clone(),
-                    figure,
-                    before,
-                    now,
-                }));
+                if now != before {
+                    changes.push(BaselineChange { path: path.clone(), profile: profile.clone(), figure, before, now });
+                }
             }
         }
         crate::base::error::ensure!(left.len() < self.runs.len(), "it has no run of any of this scene's paths");

@@ -106,7 +106,9 @@ impl Chart {
 
     /// `prop` narrows the switch distances to one asset.
     pub fn new(review: &Review, run: usize, topic: Topic, prop: Option<usize>) -> Self {
-        let (own, scene, levels) = (&review.runs[run], &review.setup.scene, 0..level_count(review));
+        let own = &review.runs[run];
+        let scene = &review.setup.scene;
+        let levels = 0..level_count(review);
         let of_level =
             |level: usize, values| Series { name: format!("LOD {level}"), color: palette::level(level), values };
         let stretch = own.frames.len().div_ceil(MOST_COLUMNS);
@@ -148,21 +150,22 @@ impl Chart {
             Topic::SwitchDistances => {
                 let tallies = own.assets.iter().enumerate().filter(|(index, _)| prop.is_none_or(|prop| prop == *index));
                 // The cull of every asset is one series, after the levels.
-                let series_of = |index: usize, rung: usize| {
-                    if rung < review.setup.chain(index).rungs.len() { rung } else { levels.end }
+                let series_of = |index: usize, lod: usize| {
+                    if lod < review.setup.chain(index).lods.len() { lod } else { levels.end }
                 };
                 let pops: Vec<_> = tallies
                     .flat_map(|(index, tally)| {
-                        tally.bands.iter().map(move |(&(rung, band), pops)| (series_of(index, rung), band, pops.0))
+                        tally.bands.iter().map(move |(&(lod, band), pops)| (series_of(index, lod), band, pops.0))
                     })
                     .collect();
                 let bands = || pops.iter().map(|pop| pop.1);
-                let (first, last) = (bands().min().unwrap_or(0) - 3, bands().max().unwrap_or(6) + 3);
+                let first = bands().min().unwrap_or(0) - 3;
+                let last = bands().max().unwrap_or(6) + 3;
                 let mut series: Vec<_> =
                     (1..=levels.end).map(|level| of_level(level, vec![0.0; (last - first + 1) as usize])).collect();
-                pops.iter().for_each(|&(level, band, count)| {
-                    series[level - 1].values[(band - first) as usize] += count as f64
-                });
+                for &(level, band, count) in pops.iter() {
+                    series[level - 1].values[(band - first) as usize] += count as f64;
+                }
                 let culls = series.pop().filter(|culls| culls.values.iter().any(|&count| count > 0.0));
                 series.extend(culls.map(|culls| Series {
                     name: "Culled".to_owned(),

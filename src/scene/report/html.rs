@@ -25,7 +25,8 @@ pub fn is_own_html(text: &str) -> bool {
 }
 
 pub fn html(review: &Review, scene_name: &str, changes: Option<&[BaselineChange]>) -> String {
-    let (verdict, world) = (if review.passed() { "passed" } else { "failed" }, &review.setup.world);
+    let verdict = if review.passed() { "passed" } else { "failed" };
+    let world = &review.setup.world;
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -35,7 +36,7 @@ pub fn html(review: &Review, scene_name: &str, changes: Option<&[BaselineChange]
                 title { (TITLE) (scene_name) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
-            body {
+            instance {
                 h1 { (scene_name) " " span class=(verdict) { (verdict) } }
                 p.weak { (counted(world.objects.len(), "object", "objects")) " of " (counted(world.props.len(), "asset", "assets")) (SIGNATURE) }
                 (findings(review))

@@ -33,15 +33,15 @@ pub fn is_own(text: &str) -> bool {
 }
 
 /// One suite, with a case for each chain.
-pub fn of_check(standings: &[Result<CheckResult, FileError>]) -> String {
-    let failures = standings.iter().flatten().filter(|standing| !standing.faults.is_empty()).count();
-    let errors = standings.iter().filter(|standing| standing.is_err()).count();
+pub fn of_check(results: &[Result<CheckResult, FileError>]) -> String {
+    let failures = results.iter().flatten().filter(|result| !result.faults.is_empty()).count();
+    let errors = results.iter().filter(|result| result.is_err()).count();
     document(markup! {
-        testsuite name=(CHECK_SUITE) tests=(standings.len()) failures=(failures) errors=(errors) {
-            @for standing in standings {
-                @let path = standing.as_ref().map_or_else(|error| &error.path, |standing| &standing.path);
+        testsuite name=(CHECK_SUITE) tests=(results.len()) failures=(failures) errors=(errors) {
+            @for result in results {
+                @let path = result.as_ref().map_or_else(|error| &error.path, |result| &result.path);
                 testcase classname=(CHECK_SUITE) name=(printable(&path.to_string_lossy())) {
-                    @match standing {
+                    @match result {
                         Ok(CheckResult { faults, .. }) => @if let Some(first) = faults.first() {
                             @let lines: Vec<_> = faults.iter().map(|fault| printable(&fault.message)).collect();
                             @let kind = serde_json::json!(first.kind);

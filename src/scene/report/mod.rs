@@ -15,7 +15,7 @@ use crate::scene::{BANDS_PER_DECADE, Finding, FrameStats, Review, Run};
 
 /// How many levels the longest chain has, with its source.
 pub fn level_count(review: &Review) -> usize {
-    review.setup.props.iter().filter_map(|prop| Some(prop.chain.as_ref()?.rungs.len())).max().unwrap_or(1)
+    review.setup.props.iter().filter_map(|prop| Some(prop.chain.as_ref()?.lods.len())).max().unwrap_or(1)
 }
 
 /// The four figures that a run is known by, and that a baseline is compared on.
@@ -38,12 +38,13 @@ pub fn whereabouts(review: &Review, finding: &Finding) -> String {
 pub fn json(review: &Review) -> Value {
     let setup = &review.setup;
     let run = |(index, run): (usize, &Run)| {
-        let ([path, profile], fps) = (review.names(index), setup.scene.paths[review.course(index).0].fps);
+        let [path, profile] = review.names(index);
+        let fps = setup.scene.paths[review.course(index).0].fps;
         let assets = run.assets.iter().zip(&setup.props).filter_map(|(tally, prop)| {
             // The last digits of a power differ between systems, and on some between threads.
             let edge = |band: i32| (10f64.powf(f64::from(band) / BANDS_PER_DECADE) * 1e9).round() / 1e9;
             let bands = tally.bands.iter().map(|(&(level, band), &(count, _))| json!({ "level": level, "from": edge(band), "to": edge(band + 1), "switches": count }));
-            let seconds: Vec<_> = tally.frames_at[..prop.chain.as_ref()?.rungs.len()].iter().map(|&frames| frames as f64 / fps).collect();
+            let seconds: Vec<_> = tally.frames_at[..prop.chain.as_ref()?.lods.len()].iter().map(|&frames| frames as f64 / fps).collect();
             Some(json!({ "asset": prop.reference, "seconds_in_level": seconds, "switch_distances": bands.collect::<Vec<_>>() }))
         });
         json!({
@@ -106,11 +107,12 @@ pub fn csv(review: &Review) -> Result<Vec<u8>, csv::Error> {
         }
     };
     // With the mark, Excel reads the names as UTF-8.
-    let (mut table, levels) = (csv::Writer::from_writer("\u{feff}".as_bytes().to_vec()), 0..level_count(review));
+    let mut table = csv::Writer::from_writer("\u{feff}".as_bytes().to_vec());
+    let levels = 0..level_count(review);
     table.write_record(titles(levels.len()))?;
     for (index, run) in review.runs.iter().enumerate() {
-        let ([path, profile], course) =
-            (review.names(index).map(text), &review.setup.scene.paths[review.course(index).0]);
+        let [path, profile] = review.names(index).map(text);
+        let course = &review.setup.scene.paths[review.course(index).0];
         for (number, frame) in run.frames.iter().enumerate() {
             let FrameStats {
                 draw_calls,

@@ -26,7 +26,7 @@ pub struct Pop {
 pub fn worst(review: &Review) -> Vec<Pop> {
     let setup = &review.setup;
     let switches = setup.props.iter().enumerate().flat_map(|(index, prop)| {
-        (1..prop.chain.as_ref().map_or(0, |chain| chain.rungs.len())).map(move |level| (index, level))
+        (1..prop.chain.as_ref().map_or(0, |chain| chain.lods.len())).map(move |level| (index, level))
     });
     let largest = |(prop, level): (usize, usize)| {
         let pops =
@@ -37,17 +37,16 @@ pub fn worst(review: &Review) -> Vec<Pop> {
     candidates.sort_by(|a, b| b.3.total_cmp(&a.3));
     candidates.truncate(CANDIDATES);
     let picture = |(run, at, level, size_px): (usize, Moment, usize, f64)| {
-        let (body, placed, (path, screen)) =
-            (setup.bodies[setup.body_of(at.object)?], &setup.world.objects[at.object], review.course(run));
-        let (chain, eye) = (
-            setup.chain(placed.prop),
-            setup.scene.paths[path].sight(at.frame, setup.screens[screen].profile.fov_y_deg).camera.eye,
-        );
+        let instance = setup.instances[setup.instance_of(at.object)?];
+        let placed = &setup.world.objects[at.object];
+        let (path, screen) = review.course(run);
+        let chain = setup.chain(placed.prop);
+        let eye = setup.scene.paths[path].frame_camera(at.frame, setup.screens[screen].profile.fov_y_deg).camera.eye;
         let look_from_world = (placed.world_from_object * chain.object_from_look()).matrix3.inverse();
-        let (radius, distance) =
-            (chain.bounds.radius, (eye.distance(body.center) / body.scale).max(chain.bounds.radius * 1.05));
+        let radius = chain.bounds.radius;
+        let distance = (eye.distance(instance.center) / instance.scale).max(chain.bounds.radius * 1.05);
         let stage = PopCamera {
-            toward_viewer: (look_from_world * (eye - body.center)).normalize_or(DVec3::Z),
+            toward_viewer: (look_from_world * (eye - instance.center)).normalize_or(DVec3::Z),
             up: (look_from_world * DVec3::Y).normalize_or(DVec3::Y),
             distance,
             radius,
@@ -58,11 +57,13 @@ pub fn worst(review: &Review) -> Vec<Pop> {
         };
         let frames = [level - 1, level]
             .map(|level| &chain.looks()[level])
-            .map(|look| stage.draw(Renderable { flat: &look.flat, finishes: &look.finishes }));
+            .map(|look| stage.draw(Renderable { draw_mesh: &look.draw_mesh, materials: &look.materials }));
         Some(Pop { run, at, level, size_px, difference: pop::difference(&frames[0], &frames[1])?, frames })
     };
     // Read here, so that threads do not each read the same files.
-    candidates.iter().for_each(|candidate| _ = setup.chain(setup.world.objects[candidate.1.object].prop).looks());
+    for candidate in candidates.iter() {
+        _ = setup.chain(setup.world.objects[candidate.1.object].prop).looks();
+    }
     let mut pops: Vec<_> = candidates.into_par_iter().filter_map(picture).collect();
     pops.sort_by(|a, b| (b.difference.score * b.difference.peak).total_cmp(&(a.difference.score * a.difference.peak)));
     pops.truncate(PICTURED);

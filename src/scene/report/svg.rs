@@ -15,7 +15,8 @@ fn css([red, green, blue]: [u8; 3]) -> String {
 }
 
 pub fn figure(chart: &Chart, caption: &str) -> Markup {
-    let (columns, top) = (chart.columns(), chart.top() * 1.08);
+    let columns = chart.columns();
+    let top = chart.top() * 1.08;
     let x = |column: f64| {
         ((MARGINS[0] + column / columns.max(1) as f64 * (WIDTH - MARGINS[0] - 14.0)) * 10.0).round() / 10.0
     };

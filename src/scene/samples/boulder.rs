@@ -13,8 +13,8 @@ const RINGS: u32 = 48;
 
 pub fn boulder() -> Result<Asset, Invalid> {
     let point = |index: u32| {
-        let (turn, climb) =
-            (f64::from(index % AROUND) / f64::from(AROUND) * TAU, f64::from(index / AROUND) / f64::from(RINGS) * PI);
+        let turn = f64::from(index % AROUND) / f64::from(AROUND) * TAU;
+        let climb = f64::from(index / AROUND) / f64::from(RINGS) * PI;
         let direction = (dvec3(turn.sin() * climb.sin(), -climb.cos(), turn.cos() * climb.sin()) * 1e6).round() / 1e6;
         direction * (0.5 + 0.7 * noise(direction * 1.3 + 5.0, 4)) * dvec3(1.2, 0.75, 1.0) + DVec3::Y * 0.4
     };

@@ -62,7 +62,8 @@ impl Sample {
 /// Value noise from 0 to 1, with features about one unit across, and finer ones for each further octave.
 pub fn noise(point: DVec3, octaves: i32) -> f64 {
     let octave = |point: DVec3| {
-        let (cell, within) = (point.floor().as_i64vec3(), point.fract_gl());
+        let cell = point.floor().as_i64vec3();
+        let within = point.fract_gl();
         let eased = within * within * (3.0 - 2.0 * within);
         let corner = |corner: i64| {
             let side = glam::I64Vec3::new(corner & 1, corner >> 1 & 1, corner >> 2);

@@ -10,9 +10,11 @@ pub fn sample_tuning(sample: Sample) -> Tuning {
         bake.set_targets(vec![Target::Triangles(20_000), Target::Triangles(3_000)]);
         bake.set_ending(Rebuild::Billboard(Default::default()), true);
         bake.error_metric = ErrorMetric::Appearance;
-        (selection.mode, selection.screen_coverages) = (SelectionMode::Coverage, vec![0.25, 0.125]);
+        selection.mode = SelectionMode::Coverage;
+        selection.screen_coverages = vec![0.25, 0.125];
         // Those thresholds cost over 3 px, which foliage hides better than a hard edge would.
-        (selection.pixel_error, selection.cull_coverage) = (4.0, Some(0.01));
+        selection.pixel_error = 4.0;
+        selection.cull_coverage = Some(0.01);
     }
     tuning
 }

@@ -50,14 +50,14 @@ pub fn check(batch: &Batch, work: &[Result<Work, FileError>], task: &Task) -> Ve
         };
         match (batch.assess_all(work, &hashes), work) {
             (None, Work::Split(split)) => check_props(batch, split, &hashes),
-            (all, _) => all.into_iter().flatten().map(|(input, assessment)| standing(input, assessment?)).collect(),
+            (all, _) => all.into_iter().flatten().map(|(input, assessment)| result(input, assessment?)).collect(),
         }
     };
     work.par_iter().filter(|_| task.check().is_ok()).flat_map_iter(of_work).collect()
 }
 
 fn check_props(batch: &Batch, split: &Split, hashes: &Hashes) -> Vec<Result<CheckResult, FileError>> {
-    let of_input = |input: &Input| standing(input, batch.assess(input, hashes)?);
+    let of_input = |input: &Input| result(input, batch.assess(input, hashes)?);
     let props = match formats::read(&split.mesh) {
         Ok(import) => split.props(&import),
         Err(error) if split.known.is_empty() => return vec![Err(error)],
@@ -73,7 +73,7 @@ fn check_props(batch: &Batch, split: &Split, hashes: &Hashes) -> Vec<Result<Chec
     present.into_iter().chain(gone).collect()
 }
 
-fn standing(input: &Input, assessment: Assessment) -> Result<CheckResult, FileError> {
+fn result(input: &Input, assessment: Assessment) -> Result<CheckResult, FileError> {
     let (saved, mut faults) = match assessment {
         Assessment::UpToDate(stored, _) => (Some(stored), Vec::new()),
         Assessment::Stale(stored, faults) => (stored, faults),

@@ -16,7 +16,8 @@ pub fn scene(name: &str, record: &Value) -> String {
     for (index, level) in levels.iter().enumerate() {
         text += &format!("[ext_resource type=\"PackedScene\" path={} id=\"level{index}\"]\n", level["file"]);
     }
-    let ([x, y, z], radius) = ([0, 1, 2].map(|axis| &record["center"][axis]), &record["radius"]);
+    let [x, y, z] = [0, 1, 2].map(|axis| &record["center"][axis]);
+    let radius = &record["radius"];
     let name = quoted(&name.replace(['.', ':', '@', '/', '"', '%'], "_"));
     text += &format!(
         "\n[node name={name} type=\"Node3D\"]\nscript = ExtResource(\"script\")\ncenter = Vector3({x}, {y}, {z})\nradius = {radius}\n"

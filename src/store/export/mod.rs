@@ -126,10 +126,10 @@ pub fn export(path: &Path, out: &Path, options: Options, task: &Task) -> Result<
     let mut warnings = stored.warnings.clone();
     warnings.extend(manifest.built_from.iter().flat_map(|built| built.warnings.clone()));
     // A source that is `hero_LOD0` must not give `hero_LOD0_LOD1`.
-    let mut parcel = ExportFiles::new(split_lod_suffix(&store::stem(path)).0.to_owned());
-    let record = pack(&mut parcel, manifest, &levels, options, &mut warnings).in_file(path)?;
-    let at = out.join(format!("{}.{}{}", parcel.stem, options.engine.key(), exports::SUFFIX));
-    let written = exports::write(&at, parcel.with_record(record), &inputs, options.overwrite, task)?;
+    let mut bundle = ExportFiles::new(split_lod_suffix(&store::stem(path)).0.to_owned());
+    let record = pack(&mut bundle, manifest, &levels, options, &mut warnings).in_file(path)?;
+    let at = out.join(format!("{}.{}{}", bundle.stem, options.engine.key(), exports::SUFFIX));
+    let written = exports::write(&at, bundle.with_record(record), &inputs, options.overwrite, task)?;
     Ok(Exported { record: at, written, warnings })
 }
 
@@ -144,13 +144,14 @@ fn in_metres(asset: Asset, units: &Units) -> Result<Asset, Invalid> {
 
 /// Returns the record.
 fn pack(
-    parcel: &mut ExportFiles,
+    bundle: &mut ExportFiles,
     manifest: &Manifest,
     all: &[Asset],
     options: Options,
     warnings: &mut Vec<String>,
 ) -> Result<Value, Invalid> {
-    let (units, bounds) = (&manifest.units, manifest.bounds.as_ref().ok_or_else(|| invalid!("it has no bounds"))?);
+    let units = &manifest.units;
+    let bounds = manifest.bounds.as_ref().ok_or_else(|| invalid!("it has no bounds"))?;
     let errors: Vec<_> = manifest.levels[1..].iter().map(|level| (level.request.unwrap_or(0), level.error)).collect();
     let tuned = manifest.selection.selector_on(None, &errors, bounds.radius).scaled(units.metres_per_unit);
     let extent = Extent::of(&all[0].rest_surface().points, bounds.center.into(), units);
@@ -158,30 +159,32 @@ fn pack(
     crate::base::error::ensure!(!rule.levels.is_empty(), "it is culled at every distance");
     warnings.extend(rule.departures.iter().cloned());
 
-    let (mut record, mut levels) = (rule.overall(), Vec::new());
-    record["levels"] = (0..rule.levels.len()).map(|rung| rule.numbers(rung)).collect();
-    for (rung, &level) in rule.levels.iter().enumerate() {
+    let mut record = rule.overall();
+    let mut levels = Vec::new();
+    record["levels"] = (0..rule.levels.len()).map(|lod| rule.numbers(lod)).collect();
+    for (lod, &level) in rule.levels.iter().enumerate() {
         let mut asset = in_metres(all[level].clone(), units)?;
-        let entry = &mut record["levels"][rung];
+        let entry = &mut record["levels"][lod];
         entry["triangles"] = asset.counts().triangles.into();
         if options.shadow_meshes {
             entry["shadow_file"] =
-                parcel.add_glb(&format!("_LOD{rung}_shadow.glb"), &transforms::shadow(&asset)?)?.into();
+                bundle.add_glb(&format!("_LOD{lod}_shadow.glb"), &transforms::shadow(&asset)?)?.into();
         }
         if options.level_colors {
             asset = transforms::colored(&asset, palette::level(level))?;
         }
         if !matches!(options.engine, Engine::Gltf | Engine::Unity | Engine::Unreal) {
-            entry["file"] = parcel.add_glb(&format!("_LOD{rung}.glb"), &asset)?.into();
+            entry["file"] = bundle.add_glb(&format!("_LOD{lod}.glb"), &asset)?.into();
         }
         levels.push(asset);
     }
-    let (stem, rungs) = (parcel.stem.clone(), 0..levels.len());
+    let stem = bundle.stem.clone();
+    let lods = 0..levels.len();
     let mut add_fbx = |grouping| {
         let (bytes, lost) = formats::write_fbx(&stem, &levels, grouping)?;
-        warnings.extend(
-            (!lost.is_empty()).then(|| format!("The FBX leaves out its {}.", crate::base::human::listed(&lost))),
-        );
+        if !lost.is_empty() {
+            warnings.push(format!("The FBX leaves out its {}.", crate::base::human::listed(&lost)));
+        }
         Ok::<_, Invalid>(bytes)
     };
     let (whole, script) = match options.engine {
@@ -189,7 +192,7 @@ fn pack(
             let merged = merge::merge_levels(
                 &stem,
                 &levels,
-                &Vec::from_iter(rungs.map(|rung| rule.last_coverage(rung, tuned.radius()))),
+                &Vec::from_iter(lods.map(|lod| rule.last_coverage(lod, tuned.radius()))),
             )?;
             (Some((".glb", LevelFormat::Glb.write(&merged, &Links::of_export())?)), None)
         }
@@ -198,7 +201,7 @@ fn pack(
             Some(("Editor/LodscopeImporter.cs", include_str!("scripts/LodscopeImporter.cs"))),
         ),
         Engine::Unreal => {
-            let distances: Vec<_> = rungs.skip(1).map(|rung| rule.span(rung).0[0]).collect();
+            let distances: Vec<_> = lods.skip(1).map(|lod| rule.span(lod).0[0]).collect();
             record["skeletal"] = levels[0].can_move().into();
             (
                 Some((".fbx", add_fbx(Grouping::Group(&distances))?)),
@@ -212,19 +215,21 @@ fn pack(
         Engine::Table => (Some((".lodt", table_of(&rule, &tuned, extent, &levels).to_bytes())), None),
         Engine::Three | Engine::Bevy => (None, None),
     };
-    whole.into_iter().for_each(|(ending, bytes)| record["file"] = parcel.add(ending, bytes).into());
-    parcel.script = script.map(|(file, _)| file);
-    parcel.files.extend(script.map(|(file, text)| (file.to_owned(), text.into())));
+    if let Some((ending, bytes)) = whole {
+        record["file"] = bundle.add(ending, bytes).into();
+    }
+    bundle.script = script.map(|(file, _)| file);
+    bundle.files.extend(script.map(|(file, text)| (file.to_owned(), text.into())));
     Ok(record)
 }
 
 fn table_of(rule: &EngineRule, tuned: &Selector, extent: Extent, levels: &[Asset]) -> Table {
-    let row = |(rung, asset): (usize, &Asset)| {
-        let [refine_distance, coarsen_distance] = rule.span(rung).0.map(|distance| distance as f32);
+    let row = |(lod, asset): (usize, &Asset)| {
+        let [refine_distance, coarsen_distance] = rule.span(lod).0.map(|distance| distance as f32);
         Row {
             refine_distance,
             coarsen_distance,
-            error: tuned.errors()[rule.levels[rung]] as f32,
+            error: tuned.errors()[rule.levels[lod]] as f32,
             triangles: asset.counts().triangles as u32,
         }
     };

@@ -68,37 +68,43 @@ impl EngineRule {
             (0..tuned.switches().len()).partition(|&level| tuned.is_ever_selected(level));
         let mut departures: Vec<_> =
             idle.iter().map(|level| format!("LOD {level} can never be selected, and is left out.")).collect();
-        let (name, band) = (engine.name(), |own: Switch| [own.refine_distance, own.coarsen_distance]);
+        let name = engine.name();
+        let band = |own: Switch| [own.refine_distance, own.coarsen_distance];
         let cull = tuned.cull().filter(|_| engine != Engine::Unreal);
         let mut bands: Vec<_> = levels.iter().map(|&level| tuned.switches()[level]).chain(cull).map(band).collect();
-        let called = |rung: usize| levels.get(rung).map_or("the cull".to_owned(), |level| format!("LOD {level}"));
+        let called = |lod: usize| levels.get(lod).map_or("the cull".to_owned(), |level| format!("LOD {level}"));
         let has_bands = tuned.tolerance().hysteresis > 0.0 && bands.len() > 1;
         match engine {
             Engine::Gltf | Engine::Unity | Engine::Unreal => {
-                bands.iter_mut().for_each(|band| band[1] = band[0]);
-                departures.extend(has_bands.then(|| format!("{name} has no hysteresis.")));
+                for band in bands.iter_mut() {
+                    band[1] = band[0];
+                }
+                if has_bands {
+                    departures.push(format!("{name} has no hysteresis."));
+                }
             }
             Engine::Table => {}
             Engine::Bevy | Engine::Godot | Engine::Three => {
-                for rung in 2..bands.len() {
-                    if bands[rung - 1][1] > bands[rung][0] {
-                        bands[rung - 1][1] = bands[rung][0];
+                for lod in 2..bands.len() {
+                    if bands[lod - 1][1] > bands[lod][0] {
+                        bands[lod - 1][1] = bands[lod][0];
                         departures
-                            .push(format!("The band of {} is trimmed, since it ran into the next.", called(rung - 1)));
+                            .push(format!("The band of {} is trimmed, since it ran into the next.", called(lod - 1)));
                     }
                 }
             }
         }
         if engine == Engine::Unity {
-            let (at_one_metre, mut most) = (tuned.lens().coverage(extent.longest_side / 2.0, 1.0), 1.0);
-            for (rung, band) in bands.iter_mut().enumerate().skip(1) {
+            let at_one_metre = tuned.lens().coverage(extent.longest_side / 2.0, 1.0);
+            let mut most = 1.0;
+            for (lod, band) in bands.iter_mut().enumerate().skip(1) {
                 let wanted = at_one_metre / band[0];
                 most = wanted.min(most * (1.0 - UNITY_STEP));
                 if most < wanted {
                     *band = [at_one_metre / most; 2];
                     departures.push(format!(
                         "Unity's threshold for {} is clamped from {}, so it starts at {}.",
-                        called(rung),
+                        called(lod),
                         percent(wanted),
                         length(band[0])
                     ));
@@ -107,17 +113,19 @@ impl EngineRule {
         }
         if engine == Engine::Bevy {
             let offset = extent.center.length();
-            bands.iter_mut().skip(1).for_each(|band| *band = band.map(|distance| distance + offset));
-            departures.extend(has_bands.then(|| "Bevy cross-fades over each band, and has no hysteresis.".to_owned()));
-            departures.extend(
-                (offset > tuned.radius() * 0.01)
-                    .then(|| format!("Bevy measures to the pivot, so each switch is {} farther.", length(offset))),
-            );
+            for band in bands.iter_mut().skip(1) {
+                *band = band.map(|distance| distance + offset);
+            }
+            if has_bands {
+                departures.push("Bevy cross-fades over each band, and has no hysteresis.".to_owned());
+            }
+            if offset > tuned.radius() * 0.01 {
+                departures.push(format!("Bevy measures to the pivot, so each switch is {} farther.", length(offset)));
+            }
         }
-        departures.extend(
-            (cull != tuned.cull())
-                .then(|| "Unreal culls by each component's draw distance, which its import cannot set.".to_owned()),
-        );
+        if cull != tuned.cull() {
+            departures.push("Unreal culls by each component's draw distance, which its import cannot set.".to_owned());
+        }
         Self { engine, tuned: tuned.clone(), extent, levels, bands, departures }
     }
 
@@ -136,26 +144,27 @@ impl EngineRule {
     }
 
     /// The band in which a kept level begins, and any in which it ends.
-    pub fn span(&self, rung: usize) -> ([f64; 2], Option<[f64; 2]>) {
-        (self.bands[rung], self.bands.get(rung + 1).copied())
+    pub fn span(&self, lod: usize) -> ([f64; 2], Option<[f64; 2]>) {
+        (self.bands[lod], self.bands.get(lod + 1).copied())
     }
 
     /// The share of the screen's height that a sphere spans where a kept level ends. 0 if it never does.
-    pub fn last_coverage(&self, rung: usize, radius: f64) -> f64 {
-        self.span(rung).1.map_or(0.0, |end| self.tuned.lens().coverage(radius, end[0]))
+    pub fn last_coverage(&self, lod: usize, radius: f64) -> f64 {
+        self.span(lod).1.map_or(0.0, |end| self.tuned.lens().coverage(radius, end[0]))
     }
 
     /// A kept level's numbers, under the engine's own names.
-    pub fn numbers(&self, rung: usize) -> Value {
-        let (([refine, coarsen], end), Extent { longest_side, box_radius, .. }) = (self.span(rung), self.extent);
-        let screen_size = |rung: usize| self.tuned.lens().coverage(box_radius, self.bands[rung][0]);
+    pub fn numbers(&self, lod: usize) -> Value {
+        let ([refine, coarsen], end) = self.span(lod);
+        let Extent { longest_side, box_radius, .. } = self.extent;
+        let screen_size = |lod: usize| self.tuned.lens().coverage(box_radius, self.bands[lod][0]);
         let [middle, margin] = [|[near, far]: [f64; 2]| near.midpoint(far), |[near, far]: [f64; 2]| (far - near) / 2.0];
         match self.engine {
-            Engine::Gltf => json!({ "screen_coverage": self.last_coverage(rung, self.tuned.radius()) }),
+            Engine::Gltf => json!({ "screen_coverage": self.last_coverage(lod, self.tuned.radius()) }),
             Engine::Unity => {
-                json!({ "screen_relative_transition_height": self.last_coverage(rung, longest_side / 2.0) })
+                json!({ "screen_relative_transition_height": self.last_coverage(lod, longest_side / 2.0) })
             }
-            Engine::Unreal if rung > 0 => json!({ "screen_size": screen_size(rung) }),
+            Engine::Unreal if lod > 0 => json!({ "screen_size": screen_size(lod) }),
             Engine::Unreal => json!({ "screen_size": end.map_or(0.0, |_| screen_size(1) * 2.0).max(1.0) }),
             Engine::Godot => json!({
                 "visibility_range_begin": middle([refine, coarsen]), "visibility_range_begin_margin": margin([refine, coarsen]),

@@ -42,7 +42,8 @@ impl Table {
     pub fn parse(bytes: &[u8]) -> Result<Self, Invalid> {
         ensure!(bytes.starts_with(&MAGIC) && bytes.len() >= HEAD_WORDS * 4, "it is not a table of levels");
         let word = |index: usize| u32::from_le_bytes(bytes.as_chunks().0[index]);
-        let (real, count) = (|index| f32::from_bits(word(index)), word(2) as usize);
+        let real = |index| f32::from_bits(word(index));
+        let count = word(2) as usize;
         ensure!(word(1) == VERSION, "it has version {}, and this reader knows version {VERSION}", word(1));
         ensure!(
             (1..=MAX_LEVELS + 1).contains(&count) && bytes.len() == (HEAD_WORDS + count * 4) * 4,
@@ -66,8 +67,8 @@ impl Table {
     pub fn level(&self, distance: f32, previous: Option<usize>) -> usize {
         let bands =
             || self.levels.iter().skip(1).map(|row| [row.refine_distance, row.coarsen_distance]).chain([self.cull]);
-        let (finest, coarsest) =
-            (bands().filter(|band| distance > band[1]).count(), bands().filter(|band| distance >= band[0]).count());
+        let finest = bands().filter(|band| distance > band[1]).count();
+        let coarsest = bands().filter(|band| distance >= band[0]).count();
         previous.unwrap_or(0).min(coarsest).max(finest)
     }
 }

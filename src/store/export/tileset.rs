@@ -28,11 +28,12 @@ pub fn write_tiles(
     overwrite: bool,
     task: &Task,
 ) -> Result<Exported, SaveError> {
-    let (top, error_scale) = (tiles.coarsest()[0], units.metres_per_unit * viewer_limit_px / selection.pixel_error);
+    let top = tiles.coarsest()[0];
+    let error_scale = units.metres_per_unit * viewer_limit_px / selection.pixel_error;
     let diagonal = bounds(tiles, top).diagonal();
     let margin_m = diagonal * units.metres_per_unit * 1e-6;
     let mut writer =
-        Writer { tiles, units, error_scale, margin_m, parcel: ExportFiles::new(store::stem(&import.path)) };
+        Writer { tiles, units, error_scale, margin_m, bundle: ExportFiles::new(store::stem(&import.path)) };
     let mut root = writer.tile(top, "0").in_file(&import.path)?;
     root["refine"] = "REPLACE".into();
     let tileset = json!({
@@ -42,11 +43,11 @@ pub fn write_tiles(
         "root": root,
         "extras": { "maximumScreenSpaceError": viewer_limit_px, "pixel_error": selection.pixel_error },
     });
-    let mut parcel = writer.parcel;
-    parcel.files.insert(TILESET.to_owned(), format!("{tileset:#}\n").into());
-    let record = out.join(format!("{}.tiles{}", parcel.stem, exports::SUFFIX));
+    let mut bundle = writer.bundle;
+    bundle.files.insert(TILESET.to_owned(), format!("{tileset:#}\n").into());
+    let record = out.join(format!("{}.tiles{}", bundle.stem, exports::SUFFIX));
     let written =
-        exports::write(&record, parcel.with_record(json!({ "file": TILESET })), &import.files(), overwrite, task)?;
+        exports::write(&record, bundle.with_record(json!({ "file": TILESET })), &import.files(), overwrite, task)?;
     Ok(Exported { record, written, warnings: tiles.warnings.clone() })
 }
 
@@ -64,14 +65,14 @@ struct Writer<'a> {
     error_scale: f64,
     /// Round the root's box, and less at each depth, so that rounding leaves no child outside and no box is flat.
     margin_m: f64,
-    parcel: ExportFiles,
+    bundle: ExportFiles,
 }
 
 impl Writer<'_> {
     /// `name` has a digit for each step from the root.
     fn tile(&mut self, tile: usize, name: &str) -> Result<Value, Invalid> {
         let Self { tiles, units, .. } = *self;
-        let file = self.parcel.add_glb(&format!("_{name}.glb"), &in_metres(tiles.asset(&[tile]), units)?)?;
+        let file = self.bundle.add_glb(&format!("_{name}.glb"), &in_metres(tiles.asset(&[tile]), units)?)?;
         // A viewer turns glTF's Y up to the tileset's Z up.
         let tileset_from_asset =
             DAffine3::from_cols(DVec3::X, DVec3::Z, DVec3::NEG_Y, DVec3::ZERO) * units.world_from_asset();

@@ -144,7 +144,9 @@ impl Manifest {
     /// What `built_from.selection_hash` should be. Keys that lodscope does not know are no part of it.
     pub fn selection_hash(&self) -> String {
         let mut selection = SelectionSettings { unknown: UnknownKeys::new(), ..self.selection.clone() };
-        selection.profiles.iter_mut().for_each(|profile| profile.unknown.clear());
+        for profile in selection.profiles.iter_mut() {
+            profile.unknown.clear();
+        }
         files::hash(serde_json::json!((selection, self.units.metres_per_unit, self.units.up)).to_string().as_bytes())
     }
 

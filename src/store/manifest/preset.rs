@@ -36,21 +36,24 @@ impl Preset {
         [
             preset("Prop", "The default settings", |_| ()),
             preset("Hard surface", "Creases from 25°, and normals count double", |bake| {
-                (bake.feature_angle_deg, bake.attribute_weights.normal) = (25.0, 2.0);
+                bake.feature_angle_deg = 25.0;
+                bake.attribute_weights.normal = 2.0;
             }),
             preset("Dense texture", "Seam penalty 500, and UVs count double", |bake| {
-                (bake.seam_penalty, bake.attribute_weights.uv) = (500.0, 2.0);
+                bake.seam_penalty = 500.0;
+                bake.attribute_weights.uv = 2.0;
             }),
             preset("Character", "Creases from 60°, and motion counts double", |bake| {
-                (bake.feature_angle_deg, bake.attribute_weights) =
-                    (60.0, AttributeWeights { motion: 2.0, ..Default::default() });
+                bake.feature_angle_deg = 60.0;
+                bake.attribute_weights = AttributeWeights { motion: 2.0, ..Default::default() };
             }),
             preset("Foliage", "Levels are selected by their appearance alone", |bake| {
                 bake.error_metric = ErrorMetric::Appearance
             }),
             preset("Modular piece", "Locked borders", |bake| bake.lock_border = true),
             preset("Terrain tile", "Locked borders, and creases from 70°", |bake| {
-                (bake.lock_border, bake.feature_angle_deg) = (true, 70.0)
+                bake.lock_border = true;
+                bake.feature_angle_deg = 70.0;
             }),
         ]
     }
@@ -72,11 +75,15 @@ impl Preset {
             keys[section] = all[section].clone();
         }
         let remove = |object: &mut Value, keys: &[&str]| {
-            object.as_object_mut().into_iter().for_each(|object| object.retain(|key, _| !keys.contains(&key.as_str())))
+            if let Some(object) = object.as_object_mut() {
+                object.retain(|key, _| !keys.contains(&key.as_str()));
+            }
         };
         if let Some(bake) = keys.get_mut("bake") {
             let levels = bake.get_mut("levels").and_then(Value::as_array_mut).map_or(&mut [][..], Vec::as_mut_slice);
-            levels.iter_mut().for_each(|level| remove(level, &["parts", "drop_parts"]));
+            for level in levels.iter_mut() {
+                remove(level, &["parts", "drop_parts"]);
+            }
             let has_own_files = levels.iter().any(|level| level.get("file").or(level.get("source_level")).is_some());
             remove(bake, if has_own_files { &["parts", "protect", "levels"] } else { &["parts", "protect"] });
         }
@@ -105,11 +112,9 @@ impl Preset {
     pub fn applied_to(&self, tuning: &Tuning, radius: f64) -> Result<Tuning, Invalid> {
         let mut merged = serde_json::to_value(tuning).map_err(|error| invalid!("{error}"))?;
         for section in SECTIONS {
-            self.keys[section]
-                .as_object()
-                .into_iter()
-                .flatten()
-                .for_each(|(key, value)| merged[section][key] = value.clone());
+            for (key, value) in self.keys[section].as_object().into_iter().flatten() {
+                merged[section][key] = value.clone();
+            }
         }
         let mut merged: Tuning = json::read(merged)?;
         let scale = self.keys["bounds"]["radius"].as_f64().map_or(1.0, |own| radius / own);
@@ -123,10 +128,13 @@ impl Preset {
         }
         // What names this asset's own parts is not the preset's to take away.
         for (level, before) in merged.bake.levels.iter_mut().zip(&tuning.bake.levels) {
-            (level.parts, level.drop_parts) = (before.parts.clone(), before.drop_parts.clone());
+            level.parts = before.parts.clone();
+            level.drop_parts = before.drop_parts.clone();
         }
         if self.keys["selection"].get("distances").is_some() {
-            merged.selection.distances.iter_mut().for_each(|distance| *distance = scaled(*distance));
+            for distance in merged.selection.distances.iter_mut() {
+                *distance = scaled(*distance);
+            }
         }
         merged.validate().map(|()| merged)
     }

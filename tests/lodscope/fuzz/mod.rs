@@ -25,29 +25,37 @@ use crate::tests::support::*;
 type Tried = Result<(), Box<dyn std::error::Error>>;
 
 fn mesh(path: &Path, round: usize) -> Tried {
-    let (import, task) = (formats::read(path)?, Task::default());
+    let import = formats::read(path)?;
+    let task = Task::default();
     let levels = [import.asset.clone(), import.asset.clone()];
     _ = [LevelFormat::Glb, LevelFormat::Obj].map(|format| format.write(&import.asset, &Links::default()));
     _ = (
         formats::write_fbx("a", &levels, Grouping::Names),
         crate::asset::merge::merge_levels("a", &levels, &[0.5, 0.0]),
     );
-    import.props().iter().for_each(|prop| _ = import.only(Some(prop)));
+    for prop in import.props().iter() {
+        _ = import.only(Some(prop));
+    }
     _ = [HierarchyKind::Clusters, HierarchyKind::Tiles(16)]
         .map(|kind| Hierarchy::build(&import, kind, &task).map(|built| built.all()));
-    let (source, mut settings) = (Source::new(import)?, ratios(&[0.4]));
-    (settings.min_triangles, settings.levels[0].merge_parts) = (1, true);
+    let source = Source::new(import)?;
+    let mut settings = ratios(&[0.4]);
+    settings.min_triangles = 1;
+    settings.levels[0].merge_parts = true;
     // Measuring takes a hundred times as long as the rest.
     let chain = match round % 16 {
         0 => crate::bake::bake(&source, &settings, Quality::Final, &task)?,
         _ => crate::bake::preview(&source, &settings, &task, drop)?,
     };
-    chain.levels().for_each(|level| _ = glb(&level.asset));
+    for level in chain.levels() {
+        _ = glb(&level.asset);
+    }
     Ok(())
 }
 
 fn scene(path: &Path) -> Tried {
-    let (scene, task) = (Scene::parse(&files::read(path)?)?.0, Task::default());
+    let scene = Scene::parse(&files::read(path)?)?.0;
+    let task = Task::default();
     let world = Arc::new(World::read(&scene, path, &Default::default(), &[], &task)?);
     // Sizes within the limits are sound, and only slow.
     if world.objects.len() * scene.paths.iter().map(|path| path.frames()).sum::<usize>() < 100_000 {
@@ -59,7 +67,8 @@ fn scene(path: &Path) -> Tried {
 }
 
 fn exercise(folder: &Folder, name: &str, round: usize) -> Tried {
-    let (path, whole_scene) = (folder.at(name), folder.at("a.scene.json"));
+    let path = folder.at(name);
+    let whole_scene = folder.at("a.scene.json");
     match name {
         "a.mtl" => mesh(&folder.at("a.obj"), round),
         "layout.csv" | "baseline.json" | "a.scene.json" => scene(&whole_scene),
@@ -84,8 +93,12 @@ fn no_changed_file_causes_a_panic() {
     let [first, end] =
         rounds.split_once("..").map(|(first, end)| [first, end].map(|round| round.parse().unwrap())).unwrap();
     let (folder, names) = seeds::folder();
-    names.iter().for_each(|name| exercise(&folder, name, 1).unwrap_or_else(|error| panic!("{name}: {error}")));
-    let (mut accepted, mut refused, mut panics) = (0, 0, Vec::new());
+    for name in names.iter() {
+        exercise(&folder, name, 1).unwrap_or_else(|error| panic!("{name}: {error}"));
+    }
+    let mut accepted = 0;
+    let mut refused = 0;
+    let mut panics = Vec::new();
     for (round, (slot, name)) in
         (first..end).flat_map(|round: usize| names.iter().enumerate().map(move |name| (round, name)))
     {

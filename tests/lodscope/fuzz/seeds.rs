@@ -60,7 +60,8 @@ const CSV: &str = "asset,name,x,y,z,yaw,scale\nprop,\"A, b\",1,0,2.5,90,1\nprop.
 
 /// With the names of the files to change.
 pub fn folder() -> (Folder, Vec<&'static str>) {
-    let (folder, rich) = (Folder::new(), rich());
+    let folder = Folder::new();
+    let rich = rich();
     let floats = |numbers: &[f32]| numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<_>>();
     let corners = [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [1.0, 1.0, 0.0], [0.0, 1.0, 1.0]];
     let binary_ply = [
@@ -82,10 +83,14 @@ pub fn folder() -> (Folder, Vec<&'static str>) {
         ("a.scene.json", fixture("1/all.scene.json")),
         ("a.preset.json", fixture("1/all.preset.json")),
     ];
-    files.iter().for_each(|(name, bytes)| folder.write(name, bytes));
+    for (name, bytes) in files.iter() {
+        folder.write(name, bytes);
+    }
     folder.write("a.png", png([200, 9, 9]));
     folder.write("prop.lod.json", fixture("1/all.lod.json"));
-    ["prop.glb", "far.glb"].into_iter().for_each(|name| folder.write(name, folder.read("b.glb")));
+    for name in ["prop.glb", "far.glb"] {
+        folder.write(name, folder.read("b.glb"));
+    }
     folder.write("baseline.json", folder.run("review a.scene.json --json").stdout);
     folder.succeed("bake b.glb --ratios 0.5 --min-triangles 4 --quality preview");
     folder.succeed("export b.lod.json --quality preview --target table --out .out");

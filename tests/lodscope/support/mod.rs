@@ -97,7 +97,7 @@ pub fn ratios(ratios: &[f64]) -> BakeSettings {
 pub const QUALITIES: [Quality; 2] = [Quality::Preview, Quality::Final];
 
 pub fn bake_at(quality: Quality, source: &Source, settings: &BakeSettings) -> Chain {
-    crate::bake::bake(&source, settings, quality, &Task::default()).unwrap()
+    crate::bake::bake(source, settings, quality, &Task::default()).unwrap()
 }
 
 /// At the quality that is saved.
@@ -109,7 +109,7 @@ pub fn bake(source: &Source, settings: &BakeSettings) -> Chain {
 pub fn default_levels(asset: &Asset) -> Vec<Asset> {
     let source = source(asset);
     let chains = QUALITIES.map(|quality| bake_at(quality, &source, &BakeSettings::default()));
-    assert!(chains.iter().all(|chain| chain.links.len() == 4), "{:?}", chains.map(|chain| chain.skipped));
+    assert!(chains.iter().all(|chain| chain.entries.len() == 4), "{:?}", chains.map(|chain| chain.skipped));
     chains.iter().flat_map(Chain::levels).map(|level| level.asset.clone()).collect()
 }
 

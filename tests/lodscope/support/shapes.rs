@@ -82,7 +82,9 @@ impl Soup {
     }
 
     pub fn moved(mut self, to: impl Fn(DVec3) -> DVec3) -> Self {
-        self.faces.iter_mut().for_each(|face| *face = face.map(&to));
+        for face in self.faces.iter_mut() {
+            *face = face.map(&to);
+        }
         self
     }
 

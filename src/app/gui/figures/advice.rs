@@ -22,7 +22,8 @@ pub struct Advice {
 
 /// A remedy is on offer only while the levels are those of the settings.
 pub fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
-    let (baked, bake) = (document.baking.latest(), &document.tuning().bake);
+    let baked = document.baking.latest();
+    let bake = &document.tuning().bake;
     let is_current = !document.is_out_of_date(baked);
     let freed = |request: usize, hold: StopReason, target: usize| {
         let (words, entry) = is_current.then(|| bake.remedy(request, hold, target))??;
@@ -30,9 +31,9 @@ pub fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
     };
     let removed = |request: usize| is_current.then_some(("Remove it", Remedy::Remove(request)));
     let mut advice = Vec::new();
-    for (level, (link, figures)) in (1..).zip(baked.chain.links.iter().zip(&figures[1..])) {
+    for (level, (entry, figures)) in (1..).zip(baked.chain.entries.iter().zip(&figures[1..])) {
         if let Some(missed) = &figures.missed {
-            let remedy = freed(link.request, missed.held_by, missed.target);
+            let remedy = freed(entry.request, missed.held_by, missed.target);
             let otherwise = if remedy.is_none() && is_current {
                 " No setting frees it: drop a part, or use a hand-made level."
             } else {
@@ -42,7 +43,7 @@ pub fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
         }
         let flagged = |&flag: &Flag| Advice {
             text: format!("LOD {level} {}.", flag.text()),
-            remedy: removed(link.request).filter(|_| flag != Flag::Shrinks),
+            remedy: removed(entry.request).filter(|_| flag != Flag::Shrinks),
         };
         advice.extend(figures.flags.iter().map(flagged));
     }

@@ -23,22 +23,28 @@ pub fn cost_plot(
     present: Option<[f64; 2]>,
     requests: &mut Vec<Request>,
 ) -> Option<f64> {
-    let (mut tuning, colors) = (document.tuning().clone(), colors(ui));
+    let mut tuning = document.tuning().clone();
+    let colors = colors(ui);
     screen::bar(ui, &mut tuning.selection, |ui| {
         for (text, color) in [("Eye", colors.strong), ("Chain", level_ink(ui, 1)), (name, marks::PIECES)] {
             ui.small(text);
             dot(ui, color);
         }
     });
-    let (source, baked, metres) = (&document.source, document.baking.measured(), tuning.units.metres_per_unit);
-    let (acuity, selector) = (tuning.selection.acuity(), document.selector(baked));
+    let source = &document.source;
+    let baked = document.baking.measured();
+    let metres = tuning.units.metres_per_unit;
+    let projection = tuning.selection.projection();
+    let selector = document.selector(baked);
     if tuning != *document.tuning() {
         requests.push(Request::Edit(tuning.into()));
     }
     // To where it spans a fiftieth of the screen.
-    let span =
-        [source.bounds.radius * 0.3, acuity.lens.coverage(source.bounds.radius, 1.0).max(source.bounds.radius) * 50.0];
-    let Some(curve) = pieces.curve(source, acuity, span, &wake(ui.ctx())) else {
+    let span = [
+        source.bounds.radius * 0.3,
+        projection.lens.coverage(source.bounds.radius, 1.0).max(source.bounds.radius) * 50.0,
+    ];
+    let Some(curve) = pieces.curve(source, projection, span, &wake(ui.ctx())) else {
         ui.centered_and_justified(|ui| {
             ui.weak(format!("The plot appears once the {} are built.", name.to_lowercase()))
         });
@@ -55,14 +61,16 @@ pub fn cost_plot(
     };
     let shown_counts = counts.iter().zip(&starts).filter(|step| *step.1 < span[1]).map(|step| *step.0);
     let fewest = curve.iter().map(|point| point[1]).chain(shown_counts).fold(counts[0], f64::min);
-    let ([left, bottom], [right, top]) = (at([span[0], fewest / 1.6]), at([span[1], counts[0] * 1.6]));
+    let [left, bottom] = at([span[0], fewest / 1.6]);
+    let [right, top] = at([span[1], counts[0] * 1.6]);
     let inks: Vec<_> = (0..counts.len()).map(|level| level_ink(ui, level)).collect();
 
     let shown = distance_plot(ui, "cost", LOG, number).show(ui, |plot| {
         plot.set_plot_bounds_x(left..=right);
         plot.set_plot_bounds_y(bottom..=top);
         for (level, &start) in starts.iter().enumerate().filter(|step| *step.1 < span[1]) {
-            let (end, before) = (starts.get(level + 1).copied().unwrap_or(span[1]), counts[level.saturating_sub(1)]);
+            let end = starts.get(level + 1).copied().unwrap_or(span[1]);
+            let before = counts[level.saturating_sub(1)];
             let step = [[start, before], [start, counts[level]], [end, counts[level]]].map(at);
             plot.line(Line::new("", step[..2].to_vec()).color(colors.weak).width(1.0).allow_hover(false));
             plot.line(Line::new("", step[1..].to_vec()).color(inks[level]).width(3.0).allow_hover(false));
@@ -74,14 +82,16 @@ pub fn cost_plot(
                 .allow_hover(false),
         );
         plot.text(note([right, top], "Triangles, by distance to the centre  ", colors.weak, Align2::RIGHT_TOP));
-        present
-            .inspect(|&own| plot.points(Points::new("", at(own)).color(colors.strong).radius(4.5).allow_hover(false)));
+        if let Some(own) = present {
+            plot.points(Points::new("", at(own)).color(colors.strong).radius(4.5).allow_hover(false));
+        }
         let pointer = plot.pointer_coordinate().filter(|_| plot.response().hovered() || plot.response().dragged())?;
         plot.vline(VLine::new("", pointer.x).color(colors.weak).width(1.0).allow_hover(false));
         Some(LOG.value(pointer.x.clamp(left, right)) / metres)
     });
     ui.ctx().accesskit_node_builder(shown.response.id, |node| node.set_label("Triangle plot"));
-    let (response, distance) = (shown.response.on_hover_cursor(CursorIcon::ResizeHorizontal), shown.inner?);
+    let response = shown.response.on_hover_cursor(CursorIcon::ResizeHorizontal);
+    let distance = shown.inner?;
     if response.dragged() || response.clicked() {
         return Some(distance);
     }

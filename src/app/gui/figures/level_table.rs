@@ -68,7 +68,9 @@ pub fn costs(ui: &mut Ui, document: &Document, figures: &[Figures]) {
             selected.map_or_else(absent, |(_, switch)| document.length(switch.refine_distance)),
             selected.map_or_else(absent, |(_, switch)| percent(switch.screen_coverage)),
         ];
-        cells.into_iter().zip(COLUMNS).for_each(|(text, column)| _ = figure(ui, column.1, text));
+        for (text, column) in cells.into_iter().zip(COLUMNS) {
+            _ = figure(ui, column.1, text);
+        }
         let remarks: Vec<_> = missed
             .iter()
             .map(|missed| format!("It is {}.", missed.reason))

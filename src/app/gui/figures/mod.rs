@@ -46,7 +46,8 @@ impl TablePanel {
     }
 
     pub fn show(&mut self, ui: &mut Ui, document: &Document, pinned: &mut Option<Pinned>, requests: &mut Vec<Request>) {
-        let (figures, mut tuning) = (figures(document), document.tuning().clone());
+        let figures = figures(document);
+        let mut tuning = document.tuning().clone();
         let advice = advice::gather(document, &figures);
         ui.horizontal(|ui| {
             for (tab, title) in [
@@ -86,7 +87,8 @@ impl TablePanel {
                 if goes_back {
                     tuning = pin.tuning.clone();
                 } else if unpins {
-                    (*pinned, self.tab) = (None, TableTab::Costs);
+                    *pinned = None;
+                    self.tab = TableTab::Costs;
                 }
             }
             _ => level_table::costs(ui, document, &figures),

@@ -71,13 +71,14 @@ impl ErrorPlot {
             requests.push(Request::Edit(tuning.into()));
         }
         let baked = document.baking.measured();
-        match document.selector(baked).filter(|_| !baked.chain.links.is_empty()) {
+        match document.selector(baked).filter(|_| !baked.chain.entries.is_empty()) {
             Some(selector) => {
                 if document.is_out_of_date(baked) {
                     ui.multiply_opacity(0.55);
                 }
                 // The same rules in metres, so that the marks fall on round lengths.
-                let (selection, metres) = (&document.tuning().selection, document.tuning().units.metres_per_unit);
+                let selection = &document.tuning().selection;
+                let metres = document.tuning().units.metres_per_unit;
                 let profiles = selection.profiles.iter().filter(|profile| !profile.orthographic);
                 let profiles = profiles.map(|profile| {
                     (
@@ -111,7 +112,8 @@ impl ErrorPlot {
 }
 
 fn plot(ui: &mut Ui, selector: &Selector, rivals: &[Comparison], cursor: Option<f64>, scale: Scale) -> Option<Scrub> {
-    let (switches, tolerance) = (selector.switches(), selector.tolerance().error_px);
+    let switches = selector.switches();
+    let tolerance = selector.tolerance().error_px;
     let all = || {
         rivals
             .iter()
@@ -127,9 +129,10 @@ fn plot(ui: &mut Ui, selector: &Selector, rivals: &[Comparison], cursor: Option<
     } else {
         first / (last / first).powf(0.25).max(2.0)
     };
-    let (distances, errors) = match scale.logarithmic {
-        true => ([room, last * (last / room).powf(0.3).max(2.5)], [tolerance / 12.0, tolerance * 6.0]),
-        false => ([0.0, last * 1.3], [0.0, tolerance * 2.5]),
+    let (distances, errors) = if scale.logarithmic {
+        ([room, last * (last / room).powf(0.3).max(2.5)], [tolerance / 12.0, tolerance * 6.0])
+    } else {
+        ([0.0, last * 1.3], [0.0, tolerance * 2.5])
     };
     let [x, y] = [distances, errors].map(|range| range.map(|value| scale.place(value)));
     let inks: Vec<_> = (0..rivals.iter().map(|rival| rival.1.switches().len()).fold(switches.len(), usize::max))
@@ -142,15 +145,16 @@ fn plot(ui: &mut Ui, selector: &Selector, rivals: &[Comparison], cursor: Option<
         plot.set_plot_bounds_y(y[0]..=y[1]);
         curves(plot, selector, scale, [x, y], &inks, colors);
         lanes(plot, rivals, scale, y, &inks, colors);
-        cursor.inspect(|&at| {
-            plot.vline(VLine::new("", scale.place(at)).color(colors.strong).width(1.5).allow_hover(false))
-        });
+        if let Some(at) = cursor {
+            plot.vline(VLine::new("", scale.place(at)).color(colors.strong).width(1.5).allow_hover(false));
+        }
         let pointer = plot.pointer_coordinate().filter(|_| plot.response().hovered() || plot.response().dragged())?;
         plot.vline(VLine::new("", pointer.x).color(colors.weak).width(1.0).allow_hover(false));
         Some(scale.value(pointer.x.clamp(x[0], x[1])))
     });
     ui.ctx().accesskit_node_builder(shown.response.id, |node| node.set_label("Error plot"));
-    let (response, distance) = (shown.response.on_hover_cursor(CursorIcon::ResizeHorizontal), shown.inner?);
+    let response = shown.response.on_hover_cursor(CursorIcon::ResizeHorizontal);
+    let distance = shown.inner?;
     if response.dragged() || response.clicked() {
         return Some(Scrub { distance, has_begun: response.drag_started() || response.clicked() });
     }
@@ -188,7 +192,8 @@ fn curves(
     inks: &[Color32],
     colors: Colors,
 ) {
-    let (switches, tolerance) = (selector.switches(), scale.place(selector.tolerance().error_px));
+    let switches = selector.switches();
+    let tolerance = scale.place(selector.tolerance().error_px);
     let per_point = (x[1] - x[0]) / f64::from(plot.response().rect.width());
     plot.hline(
         HLine::new("", tolerance).color(colors.text).width(1.0).style(LineStyle::dashed_dense()).allow_hover(false),
@@ -210,8 +215,8 @@ fn curves(
         plot.text(note([cull, y[0]], " Culled", colors.weak, Align2::LEFT_BOTTOM));
     }
     for (level, switch) in switches.iter().enumerate().skip(1) {
-        let (ink, [refine, coarsen]) =
-            (inks[level], [switch.refine_distance, switch.coarsen_distance].map(|d| scale.place(d)));
+        let ink = inks[level];
+        let [refine, coarsen] = [switch.refine_distance, switch.coarsen_distance].map(|d| scale.place(d));
         let curve = |from: f64, to: f64| {
             let places = (0..=CURVE_POINTS).map(|step| from + (to - from) * step as f64 / CURVE_POINTS as f64);
             // The error is infinite at the bounding sphere, so the curve is cut off well above the plot.

@@ -29,7 +29,8 @@ pub struct Profiles {
 
 impl Profiles {
     pub fn show(&mut self, ui: &mut Ui, document: &Document, selection: &mut SelectionSettings) {
-        let (chain, mut removed) = (&document.baking.measured().chain, None);
+        let chain = &document.baking.measured().chain;
+        let mut removed = None;
         Grid::new("profiles").striped(true).min_col_width(0.0).spacing(vec2(5.0, 2.0)).show(ui, |ui| {
             ui.add_enabled_ui(selection.profiles.len() < settings::MAX_PROFILES, |ui| {
                 ui.menu_button("Add profile", |ui| self.add_menu(ui, selection))
@@ -38,13 +39,15 @@ impl Profiles {
                 ui.weak("See where the same levels switch on other devices.");
                 return;
             }
-            ["Tolerance", "Bias"]
-                .into_iter()
-                .for_each(|title| _ = figure(ui, 62.0, RichText::new(title).small().weak()));
-            for level in 1..=chain.links.len() {
+            for title in ["Tolerance", "Bias"] {
+                _ = figure(ui, 62.0, RichText::new(title).small().weak());
+            }
+            for level in 1..=chain.entries.len() {
                 ui.horizontal(|ui| (ui.add_space(DISTANCE_WIDTH - 42.0), level_chip(ui, level)));
             }
-            selection.cull_coverage.inspect(|_| _ = figure(ui, DISTANCE_WIDTH, RichText::new("Culled").small().weak()));
+            if selection.cull_coverage.is_some() {
+                _ = figure(ui, DISTANCE_WIDTH, RichText::new("Culled").small().weak());
+            }
             ui.end_row();
             for (index, profile) in selection.profiles.iter_mut().enumerate() {
                 slot(ui, 96.0, |ui| ui.add(Label::new(&profile.name).truncate()));
@@ -77,7 +80,9 @@ impl Profiles {
             .filter(|profile| selection.profiles.iter().all(|own| own.name != profile.name))
             .collect();
         for profile in &missing {
-            selection.profiles.extend(ui.button(&profile.name).clicked().then(|| profile.clone()));
+            if ui.button(&profile.name).clicked() {
+                selection.profiles.push(profile.clone());
+            }
         }
         let has_room = selection.profiles.len() + missing.len() <= settings::MAX_PROFILES;
         if missing.len() > 1 && has_room && ui.button("All of these").clicked() {
@@ -104,7 +109,7 @@ fn distances(ui: &mut Ui, document: &Document, profile: &Profile) {
         } else {
             switch.refine_distance
         }));
-        let cost_px = (level <= chain.links.len() && !profile.orthographic).then(|| selector.cost_px(level));
+        let cost_px = (level <= chain.entries.len() && !profile.orthographic).then(|| selector.cost_px(level));
         let is_over = cost_px.is_some_and(|cost| cost > profile.pixel_error * 1.01);
         let shown = figure(
             ui,

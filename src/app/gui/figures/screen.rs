@@ -77,7 +77,8 @@ fn reset(ui: &mut Ui, selection: &mut SelectionSettings) {
     )
     .clicked()
     {
-        (selection.fov_y_deg, selection.resolution) = (fov_y_deg, resolution);
+        selection.fov_y_deg = fov_y_deg;
+        selection.resolution = resolution;
     }
 }
 

@@ -28,8 +28,11 @@ const CULL: Setting = Setting {
 };
 
 pub fn show(ui: &mut Ui, document: &Document, selection: &mut SelectionSettings) {
-    let (baked, metres) = (document.baking.measured(), document.tuning().units.metres_per_unit);
-    let (links, selector, before) = (&baked.chain.links, document.selector(baked), selection.mode);
+    let baked = document.baking.measured();
+    let metres = document.tuning().units.metres_per_unit;
+    let entries = &baked.chain.entries;
+    let selector = document.selector(baked);
+    let before = selection.mode;
     ui.horizontal(|ui| {
         ui.weak("Select by");
         for (mode, name, help) in [
@@ -40,8 +43,8 @@ pub fn show(ui: &mut Ui, document: &Document, selection: &mut SelectionSettings)
             ui.selectable_value(&mut selection.mode, mode, name).on_hover_text(help);
         }
         ui.separator();
-        let (mut has_cull, mut share) =
-            (selection.cull_coverage.is_some(), selection.cull_coverage.unwrap_or(DEFAULT_CULL));
+        let mut has_cull = selection.cull_coverage.is_some();
+        let mut share = selection.cull_coverage.unwrap_or(DEFAULT_CULL);
         ui.checkbox(&mut has_cull, "Cull").on_hover_text(CULL.help);
         if has_cull {
             CULL.value_box(ui, &mut share);
@@ -52,17 +55,19 @@ pub fn show(ui: &mut Ui, document: &Document, selection: &mut SelectionSettings)
             ui.weak(format!("{} px at {}", number(size_px), document.length(cull.refine_distance)));
         }
     });
-    let Some(selector) = selector.filter(|_| !links.is_empty()) else { return };
+    let Some(selector) = selector.filter(|_| !entries.is_empty()) else { return };
     // A skipped entry has no switch of its own, and takes the next level's.
     let switch_of = |request: usize| {
-        selector.switches()[links.iter().position(|link| link.request >= request).unwrap_or(links.len() - 1) + 1]
+        selector.switches()[entries.iter().position(|entry| entry.request >= request).unwrap_or(entries.len() - 1) + 1]
     };
-    if let Some(last) = links.iter().map(|link| link.request).max().filter(|_| selection.mode != before) {
+    if let Some(last) = entries.iter().map(|entry| entry.request).max().filter(|_| selection.mode != before) {
         selection.set_threshold(last, None, switch_of);
     }
-    table(ui, &COLUMNS, 1..links.len() + 1, |ui, level| {
-        let (switch, cost_px) = (selector.switches()[level], selector.cost_px(level));
-        let (near, far) = (settings::DISTANCE.start() * metres, settings::DISTANCE.end() * metres);
+    table(ui, &COLUMNS, 1..entries.len() + 1, |ui, level| {
+        let switch = selector.switches()[level];
+        let cost_px = selector.cost_px(level);
+        let near = settings::DISTANCE.start() * metres;
+        let far = settings::DISTANCE.end() * metres;
         let boxes = [
             (
                 SelectionMode::Distance,
@@ -89,13 +94,14 @@ pub fn show(ui: &mut Ui, document: &Document, selection: &mut SelectionSettings)
                 figure(ui, width, text);
                 continue;
             }
-            let shown = list.get(links[level - 1].request).unwrap_or(&now) * scale;
-            let (name, mut value) = (format!("LOD {level} {}", title.to_lowercase()), shown);
+            let shown = list.get(entries[level - 1].request).unwrap_or(&now) * scale;
+            let name = format!("LOD {level} {}", title.to_lowercase());
+            let mut value = shown;
             Setting { name: &name, help, span: 0.0..=shown, limits, logarithmic: true, unit }.value_box(ui, &mut value);
             typed = (value != shown).then_some(value / scale);
         }
         if typed.is_some() {
-            selection.set_threshold(links[level - 1].request, typed, switch_of);
+            selection.set_threshold(entries[level - 1].request, typed, switch_of);
         }
         figure(ui, COLUMNS[2].1, document.length(switch.coarsen_distance));
         let text =

@@ -10,13 +10,15 @@ use crate::scene::budget::chain_within;
 
 /// Returns whether the proposal was applied.
 pub fn show(ui: &mut Ui, document: &Document, budget: &mut usize, tuning: &mut Tuning) -> bool {
-    let (source, links) = (&document.source, &document.baking.measured().chain.links);
+    let source = &document.source;
+    let entries = &document.baking.measured().chain.entries;
     ui.horizontal(|ui| {
         ui.label("The first level has at most");
         count_box(ui, "Triangle budget", "", budget, 4..=(source.counts.triangles * 9 / 10).max(4));
         ui.label("triangles");
     });
-    let measured: Vec<_> = links.iter().filter_map(|link| Some((link.level.counts.triangles, link.error()?))).collect();
+    let measured: Vec<_> =
+        entries.iter().filter_map(|entry| Some((entry.level.counts.triangles, entry.error()?))).collect();
     let Some(proposal) =
         chain_within(*budget, tuning.bake.min_triangles, &measured, &tuning.selection, source.bounds.radius)
     else {

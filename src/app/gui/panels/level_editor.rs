@@ -99,10 +99,8 @@ fn cuts(ui: &mut Ui, asset: &Asset, level: &mut LevelRequest, finer: &Cuts) {
             let limits = (1..most.min(*crate::bake::settings::INFLUENCES.end() + 1))
                 .rev()
                 .map(|most| (Some(most), format!("{most} for each vertex")));
-            let (help, unlimited) = (
-                "Fewer are cheaper to skin, and bend less smoothly",
-                finer.max_influences.map_or("No limit".to_owned(), |most| format!("{most}, as before")),
-            );
+            let help = "Fewer are cheaper to skin, and bend less smoothly";
+            let unlimited = finer.max_influences.map_or("No limit".to_owned(), |most| format!("{most}, as before"));
             choice(
                 ui,
                 "Bone influences",
@@ -127,9 +125,10 @@ fn parts(ui: &mut Ui, asset: &Asset, own: &mut BakeSettings, level: &mut LevelRe
         nodes.len(),
         |ui, range| {
             for label in nodes[range].iter().map(|&node| asset.label(node)) {
-                let (before, was_dropped) =
-                    (own.parts.get(label).cloned().unwrap_or_default(), level.drop_parts.contains(label));
-                let (mut part, mut is_dropped) = (before.clone(), was_dropped);
+                let before = own.parts.get(label).cloned().unwrap_or_default();
+                let was_dropped = level.drop_parts.contains(label);
+                let mut part = before.clone();
+                let mut is_dropped = was_dropped;
                 ui.horizontal(|ui| {
                     ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
                         ui.add_space(6.0);
@@ -148,7 +147,9 @@ fn parts(ui: &mut Ui, asset: &Asset, own: &mut BakeSettings, level: &mut LevelRe
                         });
                     })
                 });
-                own.parts.extend((part != before).then(|| (label.to_owned(), part)));
+                if part != before {
+                    own.parts.insert(label.to_owned(), part);
+                }
                 match (was_dropped, is_dropped) {
                     (false, true) => _ = level.drop_parts.insert(label.to_owned()),
                     (true, false) => _ = level.drop_parts.remove(label),

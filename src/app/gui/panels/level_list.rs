@@ -86,7 +86,8 @@ fn finest_ratio(targets: &[Target]) -> Option<f64> {
 
 impl LevelList {
     pub fn chain_ratio(&mut self, ui: &mut Ui, bake: &mut BakeSettings) {
-        let (targets, default) = (bake.targets(), finest_ratio(&BakeSettings::default().targets()).unwrap_or_default());
+        let targets = bake.targets();
+        let default = finest_ratio(&BakeSettings::default().targets()).unwrap_or_default();
         let now = finest_ratio(&targets);
         let mut ratio = now.unwrap_or(default);
         ui.add_enabled_ui(now.is_some(), |ui| CHAIN_RATIO.row(ui, &mut ratio, default))
@@ -164,8 +165,8 @@ impl LevelList {
                 .on_hover_text("Propose a chain for a number of triangles")
                 .clicked()
             {
-                (self.budget, self.edited) =
-                    (self.budget.xor(Some((document.source.counts.triangles / 4).max(4))), None);
+                self.budget = self.budget.xor(Some((document.source.counts.triangles / 4).max(4)));
+                self.edited = None;
             }
         });
         let mut has_billboard = tuning.bake.has_ending();
@@ -196,10 +197,11 @@ impl LevelList {
     /// The window with one level's overrides and cuts, while it is open.
     pub fn editor(&mut self, ui: &Ui, document: &Document, bake: &mut BakeSettings) {
         let Some(request) = self.edited.take().filter(|&request| request < bake.levels.len()) else { return };
-        let links = &document.baking.latest().chain.links;
-        let place = links.iter().position(|link| link.request == request);
-        let finer =
-            place.and_then(|place| links[..place].last()).map_or_else(Cuts::default, |link| link.level.cuts.clone());
+        let entries = &document.baking.latest().chain.entries;
+        let place = entries.iter().position(|entry| entry.request == request);
+        let finer = place
+            .and_then(|place| entries[..place].last())
+            .map_or_else(Cuts::default, |entry| entry.level.cuts.clone());
         let title = place.map_or("A skipped level".to_owned(), |place| format!("LOD {}", place + 1))
             + &format!(", {}", bake.levels[request]);
         let contents = |ui: &mut Ui| match bake.levels[request].technique() {
@@ -235,8 +237,9 @@ impl LevelList {
         entry: &mut LevelRequest,
         requests: &mut Vec<Request>,
     ) {
-        let (chain, source) = (&document.baking.latest().chain, &document.source);
-        let place = chain.links.iter().position(|link| link.request == request);
+        let chain = &document.baking.latest().chain;
+        let source = &document.source;
+        let place = chain.entries.iter().position(|entry| entry.request == request);
         ui.spacing_mut().item_spacing.x = 3.0;
         ui.spacing_mut().button_padding.x = 4.0;
         match (place, chain.skipped.iter().find(|skipped| skipped.request == request)) {
@@ -252,10 +255,10 @@ impl LevelList {
         let now = entry.target().map(|target| self.measure(request, target));
         let menu = ui.menu_button(RichText::new(now.map_or("Artist", |measure| measure.text()[0])).small(), |ui| {
             // Another measure starts from what the level is now.
-            let level = place.map(|place| &chain.links[place].level);
+            let level = place.map(|place| &chain.entries[place].level);
             let triangles = level.map_or(source.counts.triangles / 2, |level| level.counts.triangles).max(1);
             let error = place
-                .and_then(|place| chain.links[place].error())
+                .and_then(|place| chain.entries[place].error())
                 .map_or(source.bounds.radius / 100.0, |error| error * 1.01)
                 .max(source.bounds.radius * 1e-6);
             for measure in TargetKind::ALL {
@@ -302,9 +305,11 @@ impl LevelList {
             slot(ui, width, |ui| ui.add(Label::new(text).truncate()));
             return;
         };
-        let (Tuning { selection, units, .. }, source) = (document.tuning(), &document.source);
-        let (radius, all, mm) =
-            (source.bounds.radius, source.counts.triangles.max(20) as f64, units.metres_per_unit * 1000.0);
+        let Tuning { selection, units, .. } = document.tuning();
+        let source = &document.source;
+        let radius = source.bounds.radius;
+        let all = source.counts.triangles.max(20) as f64;
+        let mm = units.metres_per_unit * 1000.0;
         let measure = self.measure(request, target);
         let (shown, span, limits, unit) = match (measure, target) {
             (TargetKind::Screen, Target::Error(error)) => {
@@ -319,7 +324,8 @@ impl LevelList {
             (_, Target::Triangles(count)) => (count as f64, 10.0..=all, 1.0..=all, Unit::Count("")),
             (_, Target::Ratio(ratio)) => (ratio, 0.001..=1.0, settings::RATIO, Unit::Percent),
         };
-        let ([short, _, help], mut value) = (measure.text(), shown);
+        let [short, _, help] = measure.text();
+        let mut value = shown;
         Setting {
             name: &format!("Level {} {}", request + 1, short.to_lowercase()),
             help,
@@ -346,8 +352,8 @@ fn next_target(document: &Document) -> Target {
     let targets = bake.targets();
     let all = document.source.counts.triangles;
     let before_ending = &bake.levels[..bake.levels.len() - usize::from(bake.has_ending())];
-    let last = document.baking.latest().chain.links.iter().rfind(|link| link.request < before_ending.len());
-    let coarsest = last.map_or(all, |link| link.level.counts.triangles);
+    let last = document.baking.latest().chain.entries.iter().rfind(|entry| entry.request < before_ending.len());
+    let coarsest = last.map_or(all, |entry| entry.level.counts.triangles);
     let ratios =
         targets.iter().filter_map(|target| if let Target::Ratio(ratio) = target { Some(*ratio) } else { None });
     match before_ending.last().and_then(LevelRequest::target) {

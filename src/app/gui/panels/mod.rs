@@ -70,7 +70,8 @@ impl SettingsPanel {
     }
 
     pub fn show(&mut self, ui: &mut Ui, document: &Document, brush: &mut Brush, requests: &mut Vec<Request>) {
-        let (mut tuning, defaults) = (document.tuning().clone(), Tuning::default());
+        let mut tuning = document.tuning().clone();
+        let defaults = Tuning::default();
         summary(ui, document, requests);
         ui.separator();
         heading(ui, "Simplify");
@@ -115,7 +116,8 @@ impl SettingsPanel {
                     height(ui, document, &mut tuning);
                 }
                 let start = || {
-                    let (bake, source) = (tuning.bake.clone(), document.source.clone());
+                    let bake = tuning.bake.clone();
+                    let source = document.source.clone();
                     move |_: &_| bake.warnings(&source.import)
                 };
                 for warning in self
@@ -158,7 +160,9 @@ fn presets(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
             requests.push(Request::LoadPreset(path.clone()));
         }
     }
-    [Command::LoadPreset, Command::SavePreset].into_iter().for_each(|command| command.menu_item(ui, true, requests));
+    for command in [Command::LoadPreset, Command::SavePreset] {
+        command.menu_item(ui, true, requests);
+    }
 }
 
 fn units(ui: &mut Ui, document: &Document, tuning: &mut Tuning) {
@@ -187,7 +191,8 @@ fn summary(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
 }
 
 fn height(ui: &mut Ui, document: &Document, Tuning { units, .. }: &mut Tuning) {
-    let (aabb, as_read) = (document.source.aabb, units.height(document.source.aabb));
+    let aabb = document.source.aabb;
+    let as_read = units.height(document.source.aabb);
     let mut metres = as_read * units.metres_per_unit;
     HEIGHT.row(ui, &mut metres, as_read);
     if metres != as_read * units.metres_per_unit {

@@ -39,15 +39,20 @@ pub struct Outliner {
 /// For each node, its own triangles and those below it.
 fn triangles(asset: &Asset) -> Vec<usize> {
     let mut counts = vec![0; asset.scene().nodes.len()];
-    asset.placed_primitives().for_each(|(placement, primitive)| counts[placement.node] += primitive.faces().len());
+    for (placement, primitive) in asset.placed_primitives() {
+        counts[placement.node] += primitive.faces().len();
+    }
     for &(node, parent) in asset.hierarchy().iter().rev() {
-        parent.inspect(|&parent| counts[parent] += counts[node]);
+        if let Some(parent) = parent {
+            counts[parent] += counts[node];
+        }
     }
     counts
 }
 
 fn rows(asset: &Asset) -> Vec<OutlinerRow> {
-    let (counts, in_scene) = (triangles(asset), asset.below(asset.scene().roots()));
+    let counts = triangles(asset);
+    let in_scene = asset.below(asset.scene().roots());
     let mut depths = vec![0; counts.len()];
     let row = |&(node, parent): &(usize, Option<usize>)| {
         let is_listed =
@@ -66,14 +71,16 @@ impl Outliner {
     pub fn show(&mut self, ui: &mut Ui, document: &Document, bake: &mut BakeSettings, requests: &mut Vec<Request>) {
         let asset = document.source.asset();
         if self.rows.is_none() {
-            (self.rows, self.props) = (Some(rows(asset)), document.source.import.props());
+            self.rows = Some(rows(asset));
+            self.props = document.source.import.props();
         }
         let frame = eframe::egui::Frame::new().inner_margin(vec2(0.0, 3.0));
         Panel::bottom("part").frame(frame).show(ui, |ui| self.controls(ui, document, bake, requests));
 
         let last =
             document.baking.latest().chain.levels().enumerate().filter(|(_, level)| level.quality().is_some()).last();
-        let (finest, coarsest) = (triangles(asset), last.map(|(_, level)| triangles(&level.asset)));
+        let finest = triangles(asset);
+        let coarsest = last.map(|(_, level)| triangles(&level.asset));
         let rows = self.rows.as_deref().unwrap_or_default();
         ui.spacing_mut().item_spacing.y = 0.0;
         ui.spacing_mut().interact_size.y = ROW_HEIGHT;
@@ -108,7 +115,8 @@ impl Outliner {
     }
 
     fn controls(&self, ui: &mut Ui, document: &Document, bake: &mut BakeSettings, requests: &mut Vec<Request>) {
-        let (asset, import) = (document.source.asset(), &document.source.import);
+        let asset = document.source.asset();
+        let import = &document.source.import;
         let label = self.selected.filter(|&node| !asset.is_helper(node)).map(|node| asset.label(node));
         let before = label.and_then(|label| bake.parts.get(label)).cloned().unwrap_or_default();
         let mut part = before.clone();

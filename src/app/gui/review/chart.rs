@@ -31,9 +31,9 @@ impl Charts {
     pub fn show(&mut self, ui: &mut Ui, review: &Arc<Review>, run: Option<usize>, frame: usize) -> Option<usize> {
         ui.horizontal_wrapped(|ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
-            Topic::ALL.into_iter().for_each(|topic| {
-                _ = ui.selectable_value(&mut self.topic, topic, topic.text().0).on_hover_text(topic.text().1)
-            });
+            for topic in Topic::ALL {
+                _ = ui.selectable_value(&mut self.topic, topic, topic.text().0).on_hover_text(topic.text().1);
+            }
             self.prop.take_if(|prop| *prop >= review.setup.props.len());
             if self.topic == Topic::SwitchDistances {
                 let props = review.setup.props.iter().enumerate().map(|(index, prop)| (Some(index), prop.name()));
@@ -52,9 +52,14 @@ impl Charts {
         let path = &review.setup.scene.paths[review.course(key.1).0];
         let frames_per_column = if let Axis::Time(step_s) = chart.axis { Some(step_s * path.fps) } else { None };
         ui.horizontal(|ui| {
-            (ui.spacing_mut().item_spacing.x, ui.spacing_mut().interact_size.y) = (3.0, 14.0);
-            chart.series.iter().for_each(|series| _ = (dot(ui, color(series.color)), ui.small(&series.name)));
-            chart.budget.inspect(|_| _ = ui.label(RichText::new(" – – Budget").small().color(colors(ui).error)));
+            ui.spacing_mut().item_spacing.x = 3.0;
+            ui.spacing_mut().interact_size.y = 14.0;
+            for series in chart.series.iter() {
+                dot(ui, color(series.color)); ui.small(&series.name);
+            }
+            if chart.budget.is_some() {
+                ui.label(RichText::new(" – – Budget").small().color(colors(ui).error));
+            }
             ui.add(
                 eframe::egui::Label::new(RichText::new(format!("  {}", self.topic.text().1)).small().weak()).truncate(),
             );
@@ -66,7 +71,10 @@ impl Charts {
 
 /// Returns the column under the pointer, and whether that is pressed.
 fn plot(ui: &mut Ui, chart: &Chart, cursor: Option<f64>) -> Option<(f64, bool)> {
-    let (colors, ticks, columns, top) = (colors(ui), chart.ticks(), chart.columns(), chart.top() * 1.08);
+    let colors = colors(ui);
+    let ticks = chart.ticks();
+    let columns = chart.columns();
+    let top = chart.top() * 1.08;
     let marks =
         |values: Vec<f64>, step_size: f64| move |_| values.iter().map(|&value| GridMark { value, step_size }).collect();
     // egui_plot would print the label of a mark at the edge over whatever is next to the plot.
@@ -89,7 +97,8 @@ fn plot(ui: &mut Ui, chart: &Chart, cursor: Option<f64>) -> Option<(f64, bool)> 
         plot.set_plot_bounds_x(0.0..=columns.max(1) as f64);
         plot.set_plot_bounds_y(0.0..=top);
         // Columns over time overlap a little, or the ground would show between them.
-        let (mut heights, width) = (vec![0.0; columns], if cursor.is_some() { 1.3 } else { 0.85 });
+        let mut heights = vec![0.0; columns];
+        let width = if cursor.is_some() { 1.3 } else { 0.85 };
         for series in &chart.series {
             let bar = |(column, &value): (usize, &f64)| {
                 heights[column] += value;
@@ -104,16 +113,18 @@ fn plot(ui: &mut Ui, chart: &Chart, cursor: Option<f64>) -> Option<(f64, bool)> 
                     .allow_hover(false),
             );
         }
-        chart.budget.inspect(|&budget| {
-            plot.hline(HLine::new("", budget).color(colors.error).style(LineStyle::dashed_dense()).allow_hover(false))
-        });
-        cursor.inspect(|&column| plot.vline(VLine::new("", column).color(colors.strong).width(1.5).allow_hover(false)));
+        if let Some(budget) = chart.budget {
+            plot.hline(HLine::new("", budget).color(colors.error).style(LineStyle::dashed_dense()).allow_hover(false));
+        }
+        if let Some(column) = cursor {
+            plot.vline(VLine::new("", column).color(colors.strong).width(1.5).allow_hover(false));
+        }
     });
     ui.ctx().accesskit_node_builder(shown.response.id, |node| node.set_label("Distribution"));
     // egui_plot's own pointer is a frame behind during a drag.
     let pressed = shown.response.interact_pointer_pos();
-    let (column, is_pressed) =
-        (shown.transform.value_from_position(pressed.or(shown.response.hover_pos())?).x.max(0.0), pressed.is_some());
+    let column = shown.transform.value_from_position(pressed.or(shown.response.hover_pos())?).x.max(0.0);
+    let is_pressed = pressed.is_some();
     shown.response.on_hover_ui_at_pointer(|ui| {
         for (series, value) in
             chart.series.iter().filter_map(|series| Some((series, series.values.get(column as usize)?)))
@@ -125,7 +136,9 @@ fn plot(ui: &mut Ui, chart: &Chart, cursor: Option<f64>) -> Option<(f64, bool)> 
                 )
             });
         }
-        chart.budget.inspect(|&budget| _ = ui.weak(format!("Budget: {}", number(budget))));
+        if let Some(budget) = chart.budget {
+            ui.weak(format!("Budget: {}", number(budget)));
+        }
     });
     Some((column, is_pressed))
 }

@@ -33,7 +33,8 @@ pub fn list(
     scene: &mut Scene,
     requests: &mut Vec<Request>,
 ) -> Option<(usize, Moment)> {
-    let (colors, mut jump) = (colors(ui), None);
+    let colors = colors(ui);
+    let mut jump = None;
     if review.findings.is_empty() {
         ui.weak(if review.runs.is_empty() {
             "There is no path to replay yet."
@@ -57,7 +58,9 @@ pub fn list(
                 jump = jump.or(finding
                     .at
                     .filter(|_| ui.small_button("Show").on_hover_text("Jump to its frame and its object").clicked()));
-                finding.prop.inspect(|&prop| tune_button(ui, document, &review.setup.props[prop], "Fix", requests));
+                if let Some(prop) = finding.prop {
+                    tune_button(ui, document, &review.setup.props[prop], "Fix", requests);
+                }
                 let may_be_waived = finding.verdict != Verdict::Waived && finding.kind != FindingKind::StaleBake;
                 if may_be_waived
                     && ui
@@ -91,26 +94,26 @@ pub fn object(
         ui.weak("Click an object in the view or on the map, to see why it has its level.");
         return;
     };
-    let (review, setup) = (staged.review(), &staged.review().setup);
+    let review = staged.review();
+    let setup = &staged.review().setup;
     let prop = &setup.props[setup.world.objects[object].prop];
     ui.add(Label::new(RichText::new(setup.world.label(object)).strong()).truncate());
-    if let Some(body) = setup.body_of(object) {
-        let rung = usize::from(staged.rungs[body]);
-        ui.horizontal(|ui| match setup.chain(setup.prop_of(body)).rungs.get(rung) {
-            Some(own) => _ = (level_chip(ui, rung), ui.label(counted(own.triangles, "triangle", "triangles"))),
+    if let Some(instance) = setup.instance_of(object) {
+        let lod = usize::from(staged.lods[instance]);
+        ui.horizontal(|ui| match setup.chain(setup.prop_of(instance)).lods.get(lod) {
+            Some(own) => _ = (level_chip(ui, lod), ui.label(counted(own.triangles, "triangle", "triangles"))),
             None => _ = ui.label("Culled"),
         });
-        setup
-            .explain(&setup.screens[staged.wish.screen], staged.sight, body, rung)
-            .into_iter()
-            .for_each(|line| _ = ui.label(line));
+        for line in setup.explain(&setup.screens[staged.wish.screen], staged.frame_camera, instance, lod) {
+            ui.label(line);
+        }
         if let CameraMode::OnPath { path, .. } = staged.wish.eye {
-            let switches = review.runs[review.run_of(path, staged.wish.screen)].switches_of[body];
+            let switches = review.runs[review.run_of(path, staged.wish.screen)].switches_of[instance];
             ui.label(format!("It switches {} on this path.", counted(switches as usize, "time", "times")));
         }
     }
-    prop.faults
-        .iter()
-        .for_each(|fault| _ = ui.label(RichText::new(format!("It needs a bake: {fault}.")).color(colors(ui).warning)));
+    for fault in prop.faults.iter() {
+        ui.label(RichText::new(format!("It needs a bake: {fault}.")).color(colors(ui).warning));
+    }
     tune_button(ui, document, prop, "Open in Tune", requests);
 }

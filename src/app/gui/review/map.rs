@@ -15,16 +15,18 @@ const PATH_POINTS: usize = 120;
 pub fn show(ui: &mut Ui, staged: &PreparedFrame, path: Option<usize>, selected: Option<usize>) -> Option<usize> {
     let (area, response) = ui.allocate_exact_size(ui.available_size(), Sense::click());
     ui.ctx().accesskit_node_builder(response.id, |node| node.set_label("Map"));
-    let (setup, camera, colors, painter) =
-        (&staged.review().setup, staged.sight.camera, colors(ui), ui.painter_at(area));
-    let (screen, dots) =
-        (&setup.screens[staged.wish.screen], (0..setup.bodies.len()).step_by(setup.bodies.len() / MOST_DOTS + 1));
+    let setup = &staged.review().setup;
+    let camera = staged.frame_camera.camera;
+    let colors = colors(ui);
+    let painter = ui.painter_at(area);
+    let screen = &setup.screens[staged.wish.screen];
+    let dots = (0..setup.instances.len()).step_by(setup.instances.len() / MOST_DOTS + 1);
     let trail = path.and_then(|path| setup.scene.paths.get(path)).map(|path| {
-        (0..=PATH_POINTS).map(|step| path.sight((path.frames() - 1) * step / PATH_POINTS, 60.0).camera.eye)
+        (0..=PATH_POINTS).map(|step| path.frame_camera((path.frames() - 1) * step / PATH_POINTS, 60.0).camera.eye)
     });
     let trail: Vec<_> = trail.into_iter().flatten().collect();
     let bounds = Aabb::around(
-        dots.clone().map(|body| setup.bodies[body].center).chain(trail.iter().copied()).chain([camera.eye]),
+        dots.clone().map(|instance| setup.instances[instance].center).chain(trail.iter().copied()).chain([camera.eye]),
     );
     let scale = f64::from(area.size().min_elem() - 24.0) / bounds.size().x.max(bounds.size().z).max(1e-6);
     let place = |point: DVec3| {
@@ -32,28 +34,29 @@ pub fn show(ui: &mut Ui, staged: &PreparedFrame, path: Option<usize>, selected: 
             + vec2(((point.x - bounds.center().x) * scale) as f32, ((point.z - bounds.center().z) * scale) as f32)
     };
 
-    for body in dots.clone() {
-        let rung = usize::from(staged.rungs[body]);
-        let color = if rung < setup.chain(setup.prop_of(body)).rungs.len() {
-            level_ink(ui, rung)
+    for instance in dots.clone() {
+        let lod = usize::from(staged.lods[instance]);
+        let color = if lod < setup.chain(setup.prop_of(instance)).lods.len() {
+            level_ink(ui, lod)
         } else {
             colors.weak.gamma_multiply(0.4)
         };
         painter.rect_filled(
             Rect::from_center_size(
-                place(setup.bodies[body].center),
-                Vec2::splat(if setup.bodies.len() < 300 { 4.0 } else { 2.0 }),
+                place(setup.instances[instance].center),
+                Vec2::splat(if setup.instances.len() < 300 { 4.0 } else { 2.0 }),
             ),
             0,
             color,
         );
     }
     painter.add(Shape::line(trail.into_iter().map(place).collect(), Stroke::new(1.0, colors.weak)));
-    let (eye, selected) = (place(camera.eye), selected.and_then(|object| setup.body_of(object)));
+    let eye = place(camera.eye);
+    let selected = selected.and_then(|object| setup.instance_of(object));
     let ringed = selected.or(dots.clone().next()).filter(|_| !screen.profile.orthographic);
-    if let Some(body) = ringed {
-        let (own, selector) =
-            (setup.bodies[body], setup.selector(setup.prop_of(body), screen, camera.fov_y_rad.to_degrees()));
+    if let Some(instance) = ringed {
+        let own = setup.instances[instance];
+        let selector = setup.selector(setup.prop_of(instance), screen, camera.fov_y_rad.to_degrees());
         for (level, switch) in selector.switches().iter().enumerate().skip(1) {
             // Where the sphere about the eye meets the object's height.
             let squared = (switch.refine_distance * own.scale).powi(2) - (camera.eye.y - own.center.y).powi(2);
@@ -82,12 +85,13 @@ pub fn show(ui: &mut Ui, staged: &PreparedFrame, path: Option<usize>, selected: 
         colors.strong.gamma_multiply(0.3),
         Stroke::new(1.0, colors.strong),
     ));
-    selected.inspect(|&body| {
-        _ = painter.circle_stroke(place(setup.bodies[body].center), 5.0, Stroke::new(1.5, colors.strong))
-    });
+    if let Some(instance) = selected {
+        _ = painter.circle_stroke(place(setup.instances[instance].center), 5.0, Stroke::new(1.5, colors.strong));
+    }
 
     let click = response.interact_pointer_pos().filter(|_| response.clicked())?;
-    let nearest =
-        dots.map(|body| (place(setup.bodies[body].center).distance(click), body)).min_by(|a, b| a.0.total_cmp(&b.0))?;
-    (nearest.0 < 10.0).then_some(setup.bodies[nearest.1].object)
+    let nearest = dots
+        .map(|instance| (place(setup.instances[instance].center).distance(click), instance))
+        .min_by(|a, b| a.0.total_cmp(&b.0))?;
+    (nearest.0 < 10.0).then_some(setup.instances[nearest.1].object)
 }

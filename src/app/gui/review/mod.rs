@@ -91,12 +91,15 @@ impl Workspace {
 
     fn jump(&mut self, review: &Review, run: usize, at: Moment) {
         let path;
-        ((path, self.screen), self.selected) = (review.course(run), Some(at.object));
+        (path, self.screen) = review.course(run);
+        self.selected = Some(at.object);
         self.timeline.go_to(path, at.frame);
     }
 
     pub fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &SceneDocument, requests: &mut Vec<Request>) {
-        let (colors, review, mut scene) = (colors(ui), document.review(), document.scene().clone());
+        let colors = colors(ui);
+        let review = document.review();
+        let mut scene = document.scene().clone();
         let padded = Frame::new().fill(colors.panel).inner_margin(vec2(10.0, 6.0));
         if let Some(review) = review {
             let screens = review.setup.screens.len();
@@ -149,12 +152,15 @@ impl Workspace {
             .frame(padded.inner_margin(vec2(8.0, 4.0)))
             .show(ui, |ui| self.timeline.show(ui, review, self.screen, self.selected, &mut scene, requests));
         CentralPanel::default().frame(Frame::new().fill(colors.well)).show(ui, |ui| self.views(ui, canvas, review));
-        requests.extend((scene != *document.scene()).then(|| Request::EditScene(scene.into())));
+        if scene != *document.scene() {
+            requests.push(Request::EditScene(scene.into()));
+        }
     }
 
     fn pick(&mut self, object: Option<usize>) {
         if object.is_some() {
-            (self.selected, self.tab) = (object, ReviewTab::Object);
+            self.selected = object;
+            self.tab = ReviewTab::Object;
         }
     }
 
@@ -191,18 +197,19 @@ impl Workspace {
         let review = document.review();
         ui.add(Label::new(RichText::new(document.name()).heading().strong()).truncate());
         let world = review.map(|review| &review.setup.world);
-        world.inspect(|world| {
+        if let Some(world) = world {
             _ = ui.weak(format!(
                 "{} of {}",
                 counted(world.objects.len(), "object", "objects"),
                 counted(world.props.len(), "asset", "assets")
-            ))
-        });
-        document.fault().inspect(|&fault| _ = ui.label(RichText::new(fault).color(colors(ui).error)));
-        world
-            .iter()
-            .flat_map(|world| &world.warnings)
-            .for_each(|warning| _ = ui.label(RichText::new(warning).small().color(colors(ui).warning)));
+            ));
+        }
+        if let Some(fault) = document.fault() {
+            ui.label(RichText::new(fault).color(colors(ui).error));
+        }
+        for warning in world.iter().flat_map(|world| &world.warnings) {
+            ui.label(RichText::new(warning).small().color(colors(ui).warning));
+        }
         ui.separator();
         ui.horizontal(|ui| {
             ui.spacing_mut().item_spacing.x = 2.0;

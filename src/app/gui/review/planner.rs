@@ -25,7 +25,8 @@ pub struct Planner {
 
 fn limit(ui: &mut Ui, name: &str, limit: &mut Option<u64>, peak: u64) {
     ui.horizontal(|ui| {
-        let (mut is_set, mut value) = (limit.is_some(), limit.unwrap_or(rounded(peak as f64).max(1.0) as u64));
+        let mut is_set = limit.is_some();
+        let mut value = limit.unwrap_or(rounded(peak as f64).max(1.0) as u64);
         cell(ui, |ui| {
             ui.checkbox(&mut is_set, name)
                 .on_hover_text("The most in the main view of any one frame, after frustum culling")
@@ -50,9 +51,12 @@ impl Planner {
         limit(ui, "Triangles", &mut scene.budget.triangles, triangles);
         limit(ui, "Draw calls", &mut scene.budget.draw_calls, peak(|frame| frame.draw_calls).1);
         self.is_busy = false;
-        let (key, setup, (path, screen)) = ((Shared(review.clone()), run?), review.setup.clone(), review.course(run?));
+        let key = (Shared(review.clone()), run?);
+        let setup = review.setup.clone();
+        let (path, screen) = review.course(run?);
         let plan = move |task: &Task| {
-            let (screen, path) = (&setup.screens[screen], &setup.scene.paths[path]);
+            let screen = &setup.screens[screen];
+            let path = &setup.scene.paths[path];
             (
                 setup.costs(screen, path, frame),
                 setup
@@ -92,7 +96,8 @@ impl Planner {
 }
 
 fn proposal(ui: &mut Ui, fit: &Fit, screen: usize, scene: &mut Scene) {
-    let (tolerance, peak) = (number(fit.pixel_error), count(fit.peak_triangles as usize));
+    let tolerance = number(fit.pixel_error);
+    let peak = count(fit.peak_triangles as usize);
     if !fit.fits {
         ui.label(format!("No tolerance fits: even at {tolerance} px the peak is {peak} triangles. It needs coarser levels, a cull or fewer objects."));
         return;
@@ -102,7 +107,9 @@ fn proposal(ui: &mut Ui, fit: &Fit, screen: usize, scene: &mut Scene) {
     match screen.checked_sub(1) {
         None => applied.selection.pixel_error = Some(fit.pixel_error),
         Some(profile) => {
-            applied.profiles.iter_mut().skip(profile).take(1).for_each(|profile| profile.pixel_error = fit.pixel_error)
+            for profile in applied.profiles.iter_mut().skip(profile).take(1) {
+                profile.pixel_error = fit.pixel_error;
+            }
         }
     }
     if ui

@@ -26,8 +26,14 @@ fn length(name: &'static str, help: &'static str, least: f64) -> Setting<'static
 }
 
 /// Each item under a title with a button that removes it.
-fn removable<T>(ui: &mut Ui, items: &mut Vec<T>, title: impl Fn(&T) -> String, mut body: impl FnMut(&mut Ui, &mut T)) {
-    let (kind, mut indices) = (std::any::type_name::<T>(), 0..);
+fn removable<T>(
+    ui: &mut Ui,
+    items: &mut Vec<T>,
+    title: impl Fn(&T) -> String,
+    mut instance: impl FnMut(&mut Ui, &mut T),
+) {
+    let kind = std::any::type_name::<T>();
+    let mut indices = 0..;
     items.retain_mut(|item| {
         let row = |ui: &mut Ui| {
             let remove = |ui: &mut Ui| {
@@ -39,7 +45,7 @@ fn removable<T>(ui: &mut Ui, items: &mut Vec<T>, title: impl Fn(&T) -> String, m
             };
             let is_removed =
                 ui.horizontal(|ui| ui.with_layout(Layout::right_to_left(Align::Center), remove).inner).inner;
-            body(ui, item);
+            instance(ui, item);
             !is_removed
         };
         ui.push_id((kind, indices.next()), row).inner
@@ -49,12 +55,9 @@ fn removable<T>(ui: &mut Ui, items: &mut Vec<T>, title: impl Fn(&T) -> String, m
 pub fn contents(ui: &mut Ui, document: &SceneDocument, scene: &mut Scene, requests: &mut Vec<Request>) {
     ui.horizontal(|ui| {
         for command in [Command::ScatterAsset, Command::ImportLayout] {
-            requests.extend(
-                ui.button(command.text().0)
-                    .on_hover_text(command.text().1)
-                    .clicked()
-                    .then_some(Request::Command(command)),
-            );
+            if ui.button(command.text().0).on_hover_text(command.text().1).clicked() {
+                requests.push(Request::Command(command));
+            }
         }
     });
     if !scene.scatters.is_empty() {
@@ -69,7 +72,7 @@ pub fn contents(ui: &mut Ui, document: &SceneDocument, scene: &mut Scene, reques
     heading(ui, "Assets");
     for (index, prop) in setup.props.iter().enumerate() {
         let [first, end] = [index, index + 1]
-            .map(|prop| setup.bodies.partition_point(|body| setup.world.objects[body.object].prop < prop));
+            .map(|prop| setup.instances.partition_point(|instance| setup.world.objects[instance.object].prop < prop));
         ui.horizontal(|ui| {
             dot(ui, if prop.faults.is_empty() { colors(ui).good } else { colors(ui).error }).on_hover_text(
                 if prop.faults.is_empty() { "Its bake is fresh".to_owned() } else { prop.faults.join("\n") },
@@ -90,9 +93,9 @@ fn scatter(ui: &mut Ui, Scatter { count, seed, size, scale, .. }: &mut Scatter) 
     });
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Area"));
-        size.iter_mut().zip(["Area width", "Area depth"]).for_each(|(side, name)| {
-            length(name, "The level rectangle that they are strewn over", 0.01).value_box(ui, side)
-        });
+        for (side, name) in size.iter_mut().zip(["Area width", "Area depth"]) {
+            length(name, "The level rectangle that they are strewn over", 0.01).value_box(ui, side);
+        }
     });
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Scale"));
@@ -166,7 +169,9 @@ pub fn rules(ui: &mut Ui, setup: Option<&Setup>, scene: &mut Scene) {
             for profile in of_assets.chain(Profile::built_in()).chain([Profile::default()]) {
                 if !names.contains(&profile.name) {
                     names.push(profile.name.clone());
-                    scene.profiles.extend(ui.add(Button::new(&profile.name)).clicked().then_some(profile));
+                    if ui.add(Button::new(&profile.name)).clicked() {
+                        scene.profiles.push(profile);
+                    }
                 }
             }
         })

@@ -25,17 +25,17 @@ pub struct Timeline {
 }
 
 fn bounds(review: &Review) -> Aabb {
-    let bodies = &review.setup.bodies;
-    Aabb::around(bodies.iter().step_by(bodies.len() / 2000 + 1).map(|body| body.center))
+    let instances = &review.setup.instances;
+    Aabb::around(instances.iter().step_by(instances.len() / 2000 + 1).map(|instance| instance.center))
 }
 
 /// About the distance between objects.
 fn stride(review: &Review) -> f64 {
-    let bodies = review.setup.bodies.len();
-    if bodies == 0 {
+    let instances = review.setup.instances.len();
+    if instances == 0 {
         1.0
     } else {
-        (bounds(review).diagonal() / (bodies as f64).sqrt()).max(review.setup.radius(0) * 2.0)
+        (bounds(review).diagonal() / (instances as f64).sqrt()).max(review.setup.radius(0) * 2.0)
     }
 }
 
@@ -61,7 +61,8 @@ impl Timeline {
 
     pub fn toggle(&mut self) {
         if self.recording.is_none() {
-            (self.is_playing, self.flight) = (!self.is_playing, None);
+            self.is_playing = !self.is_playing;
+            self.flight = None;
         }
     }
 
@@ -71,13 +72,14 @@ impl Timeline {
             Some(path) if is_current => {
                 (self.path, self.frame) = (path, self.frame.min((review.setup.scene.paths[path].frames() - 1) as f64))
             }
-            None if is_current && self.flight.is_none() => self.flight = Some(self.sight(review, 0).camera),
+            None if is_current && self.flight.is_none() => self.flight = Some(self.frame_camera(review, 0).camera),
             _ => {}
         }
     }
 
-    fn sight(&self, review: &Review, screen: usize) -> FrameCamera {
-        let (fov_y_deg, stride) = (review.setup.screens[screen].profile.fov_y_deg, stride(review));
+    fn frame_camera(&self, review: &Review, screen: usize) -> FrameCamera {
+        let fov_y_deg = review.setup.screens[screen].profile.fov_y_deg;
+        let stride = stride(review);
         let overview = || {
             let bounds = bounds(review);
             ViewCamera::looking_at(
@@ -87,7 +89,7 @@ impl Timeline {
             )
         };
         match (self.flight, self.path(review).map(|path| &review.setup.scene.paths[path])) {
-            (None, Some(path)) => path.sight(self.frame().min(path.frames() - 1), fov_y_deg),
+            (None, Some(path)) => path.frame_camera(self.frame().min(path.frames() - 1), fov_y_deg),
             (flight, _) => FrameCamera {
                 camera: ViewCamera { fov_y_rad: fov_y_deg.to_radians(), ..flight.unwrap_or_else(overview) },
                 focus_distance: stride * 4.0,
@@ -100,7 +102,7 @@ impl Timeline {
             Some(path) => {
                 CameraMode::OnPath { path, frame: self.frame().min(review.setup.scene.paths[path].frames() - 1) }
             }
-            None => CameraMode::Free(self.sight(review, screen)),
+            None => CameraMode::Free(self.frame_camera(review, screen)),
         }
     }
 
@@ -108,10 +110,11 @@ impl Timeline {
     pub fn steer(&mut self, ui: &Ui, response: &Response, review: &Review, screen: usize) -> bool {
         let passed_s = f64::from(ui.input(|input| input.stable_dt.min(0.25)));
         if response.dragged() && self.flight.is_none() {
-            (self.flight, self.is_playing) = (Some(self.sight(review, screen).camera), false);
+            self.flight = Some(self.frame_camera(review, screen).camera);
+            self.is_playing = false;
         }
         let is_flying = self.flight.as_mut().is_some_and(|camera| fly(ui, response, camera, stride(review)));
-        let FrameCamera { camera, focus_distance } = self.sight(review, screen);
+        let FrameCamera { camera, focus_distance } = self.frame_camera(review, screen);
         if let Some((time_s, keys)) = &mut self.recording {
             if keys.last().is_none_or(|last| *time_s >= last.time + RECORDED_KEY_S) {
                 keys.push(Key::new(*time_s, camera.eye, camera.eye + camera.forward() * focus_distance));
@@ -144,7 +147,8 @@ impl Timeline {
                     .add_enabled_ui(self.path(review).is_some(), |ui| toggle(ui, &mut is_flying, "Fly", FLIGHT_KEYS))
                     .inner
                 {
-                    (self.flight, self.is_playing) = (is_flying.then(|| self.sight(review, screen).camera), false);
+                    self.flight = is_flying.then(|| self.frame_camera(review, screen).camera);
+                    self.is_playing = false;
                 }
             });
             if toggle(
@@ -172,23 +176,25 @@ impl Timeline {
             }
             Some(_) => {}
             None => {
-                (self.flight, self.is_playing, self.recording) =
-                    (Some(self.sight(review, screen).camera), false, Some(Default::default()))
+                self.flight = Some(self.frame_camera(review, screen).camera);
+                self.is_playing = false;
+                self.recording = Some(Default::default());
             }
         }
     }
 
     fn menu(&mut self, ui: &mut Ui, review: &Review, selected: Option<usize>, scene: &mut Scene) {
-        let (setup, middle) = (&review.setup, bounds(review).center());
+        let setup = &review.setup;
+        let middle = bounds(review).center();
         let central = || {
-            (0..setup.bodies.len()).min_by(|&a, &b| {
-                setup.bodies[a].center.distance(middle).total_cmp(&setup.bodies[b].center.distance(middle))
+            (0..setup.instances.len()).min_by(|&a, &b| {
+                setup.instances[a].center.distance(middle).total_cmp(&setup.instances[b].center.distance(middle))
             })
         };
-        if let Some(body) = selected.and_then(|object| setup.body_of(object)).or_else(central) {
-            ui.weak(format!("Add one about {}", setup.world.label(setup.bodies[body].object)));
+        if let Some(instance) = selected.and_then(|object| setup.instance_of(object)).or_else(central) {
+            ui.weak(format!("Add one about {}", setup.world.label(setup.instances[instance].object)));
             for maneuver in Maneuver::ALL.into_iter().filter(|maneuver| ui.button(maneuver.name()).clicked()) {
-                add_path(scene, setup.maneuver(maneuver, body));
+                add_path(scene, setup.maneuver(maneuver, instance));
                 self.go_to(scene.paths.len() - 1, 0);
             }
         }
@@ -201,10 +207,12 @@ impl Timeline {
     }
 
     fn scrubber(&mut self, ui: &mut Ui, review: &Review, shown: usize, requests: &mut Vec<Request>) {
-        let (paths, mut path) = (&review.setup.scene.paths, shown);
+        let paths = &review.setup.scene.paths;
+        let mut path = shown;
         choice(ui, "Path", "The camera path", &mut path, paths.iter().map(|path| path.name.clone()).enumerate());
         Command::Play.button(ui, self.is_playing, requests);
-        let (last, mut frame) = (paths[shown].frames() - 1, self.frame().min(paths[shown].frames() - 1));
+        let last = paths[shown].frames() - 1;
+        let mut frame = self.frame().min(paths[shown].frames() - 1);
         ui.spacing_mut().slider_width = (ui.available_width() - 112.0).max(40.0);
         let slider = ui.add(Slider::new(&mut frame, 0..=last).show_value(false));
         slider.widget_info(|| WidgetInfo::slider(true, frame as f64, "Timeline"));

@@ -11,12 +11,12 @@ use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{color_scale, figure, level_chip};
 use crate::app::render;
 use crate::app::render::{DrawInstance, DrawItem, DrawStyle, GroundGrid, View};
-use crate::asset::flat::DrawMesh;
+use crate::asset::draw_mesh::DrawMesh;
 use crate::base::geometry::camera::ViewCamera;
 use crate::base::human::{count, counted, shortened};
 use crate::base::jobs::{Derived, Shared};
 use crate::base::palette;
-use crate::scene::{FrameCamera, ObjectView, RUNGS, Review};
+use crate::scene::{FrameCamera, MAX_LODS, ObjectView, Review};
 
 /// The error that is drawn hottest, in tolerances.
 const HOTTEST_ERROR: f64 = 1.5;
@@ -58,13 +58,13 @@ pub struct FrameRequest {
 /// One frame, ready to draw.
 pub struct PreparedFrame {
     pub wish: FrameRequest,
-    pub sight: FrameCamera,
+    pub frame_camera: FrameCamera,
     /// By body.
-    pub rungs: Vec<u8>,
+    pub lods: Vec<u8>,
     seen: Vec<ObjectView>,
     items: Vec<DrawItem>,
     /// For each level: its objects in view, and their triangles.
-    census: [[usize; 2]; RUNGS],
+    census: [[usize; 2]; MAX_LODS],
     draw_calls: usize,
     most_switches: u32,
     /// The height of the lowest object's origin, and the distance of the farthest in view.
@@ -75,42 +75,49 @@ pub struct PreparedFrame {
 impl PreparedFrame {
     /// In flight, objects go on from the rungs that they had `before`.
     fn new(wish: FrameRequest, before: Option<Arc<Self>>, disc: Arc<DrawMesh>) -> Self {
-        let (review, setup) = (&*wish.review.0, &*wish.review.0.setup);
+        let review = &*wish.review.0;
+        let setup = &*wish.review.0.setup;
         let screen = &setup.screens[wish.screen];
-        let (sight, rungs, run) = match wish.eye {
+        let (frame_camera, lods, run) = match wish.eye {
             CameraMode::OnPath { path, frame } => {
-                let (run, path) = (&review.runs[review.run_of(path, wish.screen)], &setup.scene.paths[path]);
-                (path.sight(frame, screen.profile.fov_y_deg), setup.rungs_at(screen, path, frame), Some(run))
+                let run = &review.runs[review.run_of(path, wish.screen)];
+                let path = &setup.scene.paths[path];
+                (path.frame_camera(frame, screen.profile.fov_y_deg), setup.lods_at(screen, path, frame), Some(run))
             }
-            CameraMode::Free(sight) => (
-                sight,
-                setup.select(screen, sight, before.as_ref().map(|before| before.rungs.as_slice())),
+            CameraMode::Free(frame_camera) => (
+                frame_camera,
+                setup.select(screen, frame_camera, before.as_ref().map(|before| before.lods.as_slice())),
                 review.runs.get(wish.screen),
             ),
         };
-        let (seen, most_switches) =
-            (setup.seen(screen, sight, &rungs), run.and_then(|run| run.switches_of.iter().copied().max()).unwrap_or(0));
-        let (mut groups, mut discs, mut census, mut draw_calls, mut depth) =
-            (IndexMap::<_, Vec<_>>::new(), Vec::new(), [[0; 2]; RUNGS], 0, 0f64);
-        for &ObjectView { body, prop, level, error_px, tolerance_px } in &seen {
+        let seen = setup.seen(screen, frame_camera, &lods);
+        let most_switches = run.and_then(|run| run.switches_of.iter().copied().max()).unwrap_or(0);
+        let mut groups = IndexMap::<_, Vec<_>>::new();
+        let mut discs = Vec::new();
+        let mut census = [[0; 2]; MAX_LODS];
+        let mut draw_calls = 0;
+        let mut depth = 0f64;
+        for &ObjectView { instance, prop, level, error_px, tolerance_px } in &seen {
             let color = match wish.coloring {
                 ObjectColoring::Level | ObjectColoring::Shaded => palette::level(level),
                 ObjectColoring::Error => palette::heat((error_px / tolerance_px / HOTTEST_ERROR) as f32),
                 ObjectColoring::Switches => {
-                    palette::heat(run.map_or(0.0, |run| run.switches_of[body] as f32 / most_switches.max(1) as f32))
+                    palette::heat(run.map_or(0.0, |run| run.switches_of[instance] as f32 / most_switches.max(1) as f32))
                 }
             };
-            let (chain, own, color) = (setup.chain(prop), setup.bodies[body], U8Vec3::from(color).as_vec3() / 255.0);
+            let chain = setup.chain(prop);
+            let own = setup.instances[instance];
+            let color = U8Vec3::from(color).as_vec3() / 255.0;
             let placed = setup.world.objects[own.object].world_from_object;
-            let (world_from_mesh, distance) =
-                (placed * chain.object_from_look(), own.center.distance(sight.camera.eye));
+            let world_from_mesh = placed * chain.object_from_look();
+            let distance = own.center.distance(frame_camera.camera.eye);
             groups
                 .entry((prop, level, placed.matrix3.determinant() < 0.0))
                 .or_default()
                 .push(DrawInstance { world_from_mesh, color });
             // A far object is a few pixels across, so a disc beneath it shows its colour.
-            let least = distance * sight.camera.fov_y_rad * 0.008;
-            if wish.coloring != ObjectColoring::Shaded && setup.radius(body) < least {
+            let least = distance * frame_camera.camera.fov_y_rad * 0.008;
+            if wish.coloring != ObjectColoring::Shaded && setup.radius(instance) < least {
                 let foot = own.center.with_y(placed.translation.y);
                 discs.push(DrawInstance {
                     world_from_mesh: DAffine3::from_scale_rotation_translation(
@@ -121,19 +128,24 @@ impl PreparedFrame {
                     color: color * 0.7,
                 });
             }
-            census[level] = [census[level][0] + 1, census[level][1] + chain.rungs[level].triangles];
-            (draw_calls, depth) =
-                (draw_calls + chain.rungs[level].draw_calls, depth.max(distance + setup.radius(body)));
+            census[level] = [census[level][0] + 1, census[level][1] + chain.lods[level].triangles];
+            draw_calls += chain.lods[level].draw_calls;
+            depth = depth.max(distance + setup.radius(instance));
         }
         let look = if wish.coloring == ObjectColoring::Shaded { DrawStyle::Shaded } else { DrawStyle::Tinted };
         let item = |((prop, level, _), instances): ((usize, usize, bool), _)| {
             let own = &setup.chain(prop).looks()[level];
-            DrawItem { flat: Shared(own.flat.clone()), finishes: Shared(own.finishes.clone()), look, instances }
+            DrawItem {
+                draw_mesh: Shared(own.draw_mesh.clone()),
+                materials: Shared(own.materials.clone()),
+                look,
+                instances,
+            }
         };
         let mut items: Vec<_> = groups.into_iter().map(item).collect();
         items.extend(items.first().map(|first| DrawItem {
-            flat: Shared(disc),
-            finishes: first.finishes.clone(),
+            draw_mesh: Shared(disc),
+            materials: first.materials.clone(),
             look: DrawStyle::Marker,
             instances: discs,
         }));
@@ -146,15 +158,15 @@ impl PreparedFrame {
             .unwrap_or(0.0);
         Self {
             wish,
-            sight,
-            rungs,
+            frame_camera,
+            lods,
             seen,
             items,
             census,
             draw_calls,
             most_switches,
             floor,
-            depth: depth.max(sight.focus_distance).max(1e-3),
+            depth: depth.max(frame_camera.focus_distance).max(1e-3),
         }
     }
 
@@ -172,24 +184,23 @@ pub struct PlacedFrame<'a> {
 
 impl PlacedFrame<'_> {
     /// Where a body is on the screen, and its radius there.
-    fn circle(&self, body: usize) -> Option<(Pos2, f32)> {
+    fn circle(&self, instance: usize) -> Option<(Pos2, f32)> {
         let setup = &self.staged.review().setup;
-        let (center, half_height) = (setup.bodies[body].center, self.rect.height() / 2.0);
-        let (place, radius) = (
-            self.camera.place(center)?,
-            setup.radius(body) / (center.distance(self.camera.eye) * (self.camera.fov_y_rad / 2.0).tan()),
-        );
+        let center = setup.instances[instance].center;
+        let half_height = self.rect.height() / 2.0;
+        let place = self.camera.place(center)?;
+        let radius = setup.radius(instance) / (center.distance(self.camera.eye) * (self.camera.fov_y_rad / 2.0).tan());
         Some((self.rect.center() + vec2(place.x as f32, -place.y as f32) * half_height, radius as f32 * half_height))
     }
 
     /// Of those under a place, the one whose middle is nearest to it for its size.
     pub fn object_at(&self, at: Pos2) -> Option<usize> {
         let miss = |seen: &ObjectView| {
-            self.circle(seen.body).map(|(center, radius)| (center.distance(at) / (radius + 5.0), seen.body))
+            self.circle(seen.instance).map(|(center, radius)| (center.distance(at) / (radius + 5.0), seen.instance))
         };
-        let (_, body) =
+        let (_, instance) =
             self.staged.seen.iter().filter_map(miss).filter(|miss| miss.0 <= 1.0).min_by(|a, b| a.0.total_cmp(&b.0))?;
-        Some(self.staged.review().setup.bodies[body].object)
+        Some(self.staged.review().setup.instances[instance].object)
     }
 }
 
@@ -223,7 +234,9 @@ impl Viewport {
         selected: Option<usize>,
         is_moving: bool,
     ) -> Option<PlacedFrame<'_>> {
-        let (own, before, disc) = (wish.clone(), self.frames.peek().map(|ready| ready.1.clone()), self.disc.clone());
+        let own = wish.clone();
+        let before = self.frames.peek().map(|ready| ready.1.clone());
+        let disc = self.disc.clone();
         let was_shown = before.as_ref().map(|before| before.wish.clone());
         self.frames.get(wish.clone(), &wake(ui.ctx()), || move |_: &_| PreparedFrame::new(own, before, disc).into());
         self.is_busy = !self.frames.is_current(&wish);
@@ -232,7 +245,8 @@ impl Viewport {
             // The panels that were drawn before this went by the last frame.
             ui.ctx().request_repaint();
         }
-        let (setup, FrameCamera { mut camera, focus_distance }) = (&staged.review().setup, staged.sight);
+        let setup = &staged.review().setup;
+        let FrameCamera { mut camera, focus_distance } = staged.frame_camera;
         let profile = &setup.screens[staged.wish.screen].profile;
         // In the screen's own shape, so that what is culled there is what is out of sight here.
         let shape = vec2(profile.resolution[0] as f32, profile.resolution[1] as f32);
@@ -240,15 +254,16 @@ impl Viewport {
         let rect = Align2::CENTER_BOTTOM.align_size_within_rect(shape * (room.size() / shape).min_elem(), room);
         let back = if profile.orthographic { focus_distance * FLATTENING } else { 0.0 };
         if profile.orthographic {
-            (camera.eye, camera.fov_y_rad) =
-                (camera.eye - camera.forward() * back, staged.sight.view_height() / (back + focus_distance).max(1e-9));
+            camera.eye -= camera.forward() * back;
+            camera.fov_y_rad = staged.frame_camera.view_height() / (back + focus_distance).max(1e-9);
         }
-        let step =
-            10f64.powf((staged.sight.camera.eye.y - staged.floor).abs().max(staged.depth / 100.0).log10().round());
-        let center =
-            (staged.sight.camera.eye / (step * 10.0)).round().with_y(0.0) * step * 10.0 + DVec3::Y * staged.floor;
+        let step = 10f64
+            .powf((staged.frame_camera.camera.eye.y - staged.floor).abs().max(staged.depth / 100.0).log10().round());
+        let center = (staged.frame_camera.camera.eye / (step * 10.0)).round().with_y(0.0) * step * 10.0
+            + DVec3::Y * staged.floor;
         let backdrop = colors(ui).backdrop(GroundGrid { center, step, reach: staged.depth * 2.0, shadow_radius: 0.0 });
-        let (near, far) = (back + staged.depth * 2e-4, back + staged.depth * 1.1);
+        let near = back + staged.depth * 2e-4;
+        let far = back + staged.depth * 1.1;
         let view = View {
             camera,
             near,
@@ -262,7 +277,7 @@ impl Viewport {
         canvas.paint(ui, ui.scope_id().with(("scene", slot)), rect, view);
 
         let port = PlacedFrame { staged, camera, rect };
-        if let Some((center, radius)) = selected.and_then(|object| port.circle(setup.body_of(object)?)) {
+        if let Some((center, radius)) = selected.and_then(|object| port.circle(setup.instance_of(object)?)) {
             for (width, color) in [(3.5, Color32::BLACK), (1.5, Color32::WHITE)] {
                 ui.painter_at(rect).circle_stroke(center, radius + 6.0, Stroke::new(width, color));
             }
@@ -273,11 +288,14 @@ impl Viewport {
 }
 
 fn legend(ui: &mut Ui, slot: usize, staged: &PreparedFrame) {
-    let (review, total) =
-        (staged.review(), [0, 1].map(|column| staged.census.iter().map(|row| row[column]).sum::<usize>()));
-    (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y) = (1.0, 15.0);
+    let review = staged.review();
+    let total = [0, 1].map(|column| staged.census.iter().map(|row| row[column]).sum::<usize>());
+    ui.spacing_mut().item_spacing.y = 1.0;
+    ui.spacing_mut().interact_size.y = 15.0;
     let cells = |ui: &mut Ui, texts: [RichText; 2]| {
-        texts.into_iter().zip([40.0, 60.0]).for_each(|(text, width)| _ = figure(ui, width, text.small()));
+        for (text, width) in texts.into_iter().zip([40.0, 60.0]) {
+            _ = figure(ui, width, text.small());
+        }
         ui.end_row();
     };
     Grid::new(("census", slot)).min_col_width(0.0).min_row_height(15.0).spacing(vec2(4.0, 1.0)).show(ui, |ui| {

@@ -35,7 +35,8 @@ impl Brush {
         let last = self.last;
         self.last.take_if(|_| !is_down || !self.is_on);
         let (port, pointer) = port.zip(pointer).filter(|_| self.is_on && (response.hovered() || last.is_some()))?;
-        let (erase, hit) = (self.erases != modifiers.command, port.hit(pointer));
+        let erase = self.erases != modifiers.command;
+        let hit = port.hit(pointer);
         let color = if erase { colors(ui).error } else { marks::PROTECTED };
         let stroke = Stroke::new(1.5, color.gamma_multiply(if hit.is_some() { 1.0 } else { 0.35 }));
         ui.painter().with_clip_rect(port.rect).circle_stroke(pointer, self.size as f32, stroke);

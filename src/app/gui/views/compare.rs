@@ -94,12 +94,12 @@ impl Compare {
             Command::NextViewMode => self.display.next_mode(),
             Command::Play => self.playback.toggle(document.source.asset()),
             Command::WorstSpot => {
-                let links = &document.baking.latest().chain.links;
-                let shown: Vec<_> = self.levels(links.len()).into_iter().filter(|&level| level > 0).collect();
+                let entries = &document.baking.latest().chain.entries;
+                let shown: Vec<_> = self.levels(entries.len()).into_iter().filter(|&level| level > 0).collect();
                 let next =
                     shown.iter().rfind(|&&level| self.spotted.is_none_or(|spotted| level < spotted)).or(shown.last());
                 self.spotted = self.hovered.filter(|level| shown.contains(level)).or(next.copied());
-                if let Some(measured) = self.spotted.and_then(|level| links[level - 1].level.measured()) {
+                if let Some(measured) = self.spotted.and_then(|level| entries[level - 1].level.measured()) {
                     self.playback = Playback::default();
                     navigator.fly_to(document, measured.worst_at, measured.surface_error);
                 }
@@ -126,7 +126,8 @@ impl Compare {
         } else if self.arrangement == Arrangement::Pinned {
             self.arrangement = Arrangement::All;
         }
-        let (last, menus) = (document.baking.latest().chain.links.len(), [0, 2, 1][self.arrangement as usize]);
+        let last = document.baking.latest().chain.entries.len();
+        let menus = [0, 2, 1][self.arrangement as usize];
         for (chosen, name) in self.pair.iter_mut().zip(["Left level", "Right level"]).skip(2 - menus) {
             let mut level = last.min(*chosen);
             choice(ui, name, name, &mut level, (0..=last).map(|level| (level, format!("LOD {level}"))));
@@ -141,9 +142,11 @@ impl Compare {
     }
 
     fn cells<'a>(&self, document: &'a Document, pinned: Option<&'a Pinned>) -> Vec<Cell<'a>> {
-        let (baked, all, bake) = (document.baking.latest(), figures(document), &document.tuning().bake);
+        let baked = document.baking.latest();
+        let all = figures(document);
+        let bake = &document.tuning().bake;
         let own_angle =
-            |level: usize| bake.levels.get(baked.chain.links.get(level.checked_sub(1)?)?.request)?.feature_angle_deg;
+            |level: usize| bake.levels.get(baked.chain.entries.get(level.checked_sub(1)?)?.request)?.feature_angle_deg;
         let now = |level: usize| Cell {
             level,
             source: &document.source,
@@ -153,8 +156,9 @@ impl Compare {
             badge: (level > baked.early && document.is_out_of_date(baked)).then_some("Out of date"),
         };
         let then = pinned.filter(|_| self.arrangement == Arrangement::Pinned).map(|pinned| {
-            let level = self.pair[1].min(baked.chain.links.len()).min(pinned.baked.chain.links.len());
-            let (drawn, figures) = (&pinned.baked.drawn[level], pinned_figures(document, pinned).swap_remove(level));
+            let level = self.pair[1].min(baked.chain.entries.len()).min(pinned.baked.chain.entries.len());
+            let drawn = &pinned.baked.drawn[level];
+            let figures = pinned_figures(document, pinned).swap_remove(level);
             Cell {
                 level,
                 source: &pinned.source,
@@ -164,7 +168,7 @@ impl Compare {
                 badge: Some("Pinned"),
             }
         });
-        then.into_iter().chain(self.levels(baked.chain.links.len()).into_iter().map(now)).collect()
+        then.into_iter().chain(self.levels(baked.chain.entries.len()).into_iter().map(now)).collect()
     }
 
     fn wind(&self, document: &Document, brush: &Brush) -> Option<Wind> {
@@ -175,13 +179,13 @@ impl Compare {
 
     fn wanted(&self, document: &Document, showing: ViewOptions, brush: &Brush) -> LayerRequest {
         let heat = self.display.mode == ViewMode::Heat;
-        let posture = if heat || brush.is_on { PoseChoice::Rest } else { self.playback.posture() };
+        let pose_choice = if heat || brush.is_on { PoseChoice::Rest } else { self.playback.pose_choice() };
         // Marks have no weights, and would be left behind.
         let is_calm = self.wind(document, brush).is_none();
         LayerRequest {
-            posture,
+            pose_choice,
             heat,
-            held: self.display.shows_held && posture == PoseChoice::Rest && is_calm,
+            held: self.display.shows_held && pose_choice == PoseChoice::Rest && is_calm,
             edges: if is_calm { self.display.edges.clone() } else { Vec::new() },
             picked: showing.selected_node.map(|node| document.source.asset().label(node).to_owned()),
             mask: (showing.shows_protection && is_calm).then(|| document.tuning().bake.protect.mask()),
@@ -198,7 +202,8 @@ impl Compare {
         navigator: &mut Navigator,
         brush: &mut Brush,
     ) -> Option<Request> {
-        let (cells, wanted) = (self.cells(document, showing.pinned), self.wanted(document, showing, brush));
+        let cells = self.cells(document, showing.pinned);
+        let wanted = self.wanted(document, showing, brush);
         let (area, response) = ui.allocate_exact_size(ui.available_size(), Sense::click_and_drag());
         ui.ctx().accesskit_node_builder(response.id, |node| node.set_label("Level views"));
         let split = |cell: Rect| cell.split_top_bottom_at_y((cell.bottom() - CAPTION_HEIGHT).max(cell.top()));
@@ -236,7 +241,7 @@ impl Compare {
             LevelLayers { drawn, layers, feature_angle_deg }
         };
 
-        let spotted = self.spotted.and_then(|level| document.baking.latest().chain.links.get(level - 1));
+        let spotted = self.spotted.and_then(|level| document.baking.latest().chain.entries.get(level - 1));
         for (slot, (cell, &(picture, below))) in cells.iter().zip(&rects).enumerate() {
             let port = navigator.port(document, picture);
             // Paint would hide what it does, so only the first view has it.
@@ -258,7 +263,7 @@ impl Compare {
             let ringed = if wanted.heat {
                 cell.drawn.level.as_ref()
             } else {
-                spotted.map(|link| &link.level).filter(|_| wanted.posture == PoseChoice::Rest)
+                spotted.map(|entry| &entry.level).filter(|_| wanted.pose_choice == PoseChoice::Rest)
             };
             if let Some(at) = ringed.and_then(|level| port.position(level.measured()?.worst_at)) {
                 for (width, color) in [(3.5, Color32::BLACK), (1.5, Color32::WHITE)] {
@@ -271,7 +276,7 @@ impl Compare {
                 port,
                 cell,
                 &wanted,
-                if slot == 0 { self.display.key(&finest.flat) } else { Vec::new() },
+                if slot == 0 { self.display.key(&finest.draw_mesh) } else { Vec::new() },
                 is_spotted,
             );
 
@@ -325,26 +330,34 @@ fn notes(
     }
     overlay(ui, rect, Align::Min, |ui| {
         ui.vertical(|ui| {
-            (ui.spacing_mut().item_spacing, ui.spacing_mut().interact_size.y) = (vec2(4.0, 1.0), 14.0);
-            cell.badge.inspect(|&badge| _ = ui.label(RichText::new(badge).small().color(colors(ui).warning)));
+            ui.spacing_mut().item_spacing = vec2(4.0, 1.0);
+            ui.spacing_mut().interact_size.y = 14.0;
+            if let Some(badge) = cell.badge {
+                ui.label(RichText::new(badge).small().color(colors(ui).warning));
+            }
             if let Some(worst) = &scale {
                 let row = ui.horizontal(|ui| color_scale(ui, palette::heat, ["0", worst]));
                 row.response.on_hover_text("The distance from the source, and in pixels where this level takes over");
             }
-            key.into_iter().for_each(|(color, text)| key_row(ui, color, text));
+            for (color, text) in key {
+                key_row(ui, color, text);
+            }
         });
     });
 }
 
 fn view(ui: &Ui, ViewRect { camera, document, .. }: ViewRect, boom: f64, items: Vec<DrawItem>, mode: ViewMode) -> View {
-    let (radius, ground, distance) = (document.source.bounds.radius, ground(document), camera.eye.length());
+    let radius = document.source.bounds.radius;
+    let ground = ground(document);
+    let distance = camera.eye.length();
     let night = to_vec3(marks::NIGHT);
     let backdrop = if mode == ViewMode::Silhouette {
         Backdrop { top: night, bottom: night, grid: night, ground }
     } else {
         colors(ui).backdrop(ground)
     };
-    let (near, far) = ((distance - 2.0 * radius).max(boom.min(radius) * 0.02), distance + 4.0 * radius);
+    let near = (distance - 2.0 * radius).max(boom.min(radius) * 0.02);
+    let far = distance + 4.0 * radius;
     View { camera, near, far, backdrop, items, wireframe: false, antialias: true, wind: None }
 }
 

@@ -11,7 +11,7 @@ use crate::app::gui::theme::{colors, marks, to_vec3};
 use crate::app::gui::widgets::{choice, dot};
 use crate::app::overlay::EdgeKind;
 use crate::app::render::{DrawInstance, DrawItem, DrawStyle, Shared};
-use crate::asset::flat::DrawMesh;
+use crate::asset::draw_mesh::DrawMesh;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum ViewMode {
@@ -72,7 +72,7 @@ pub struct LevelLayers<'a> {
 
 impl LevelLayers<'_> {
     fn posed(&self) -> &Arc<DrawMesh> {
-        self.layers.map_or(&self.drawn.flat, |layers| &layers.posed)
+        self.layers.map_or(&self.drawn.draw_mesh, |layers| &layers.posed)
     }
 }
 
@@ -114,7 +114,7 @@ impl Display {
 
     /// What the colours mean, where that is not plain. `source` is level 0.
     pub fn key(&self, source: &DrawMesh) -> Vec<(Color32, &'static str)> {
-        let lacks = |has: fn(&crate::asset::flat::DrawBatch) -> bool| !source.batches.iter().any(has);
+        let lacks = |has: fn(&crate::asset::draw_mesh::DrawBatch) -> bool| !source.batches.iter().any(has);
         let own: &[_] = match self.mode {
             ViewMode::BackFaces => &[(marks::BACK_FACE, "Back faces")],
             ViewMode::Silhouette => &[(marks::SOURCE_ONLY, "Lost"), (marks::LEVEL_ONLY, "Gained")],
@@ -137,13 +137,14 @@ impl Display {
         source: LevelLayers,
     ) -> Vec<DrawItem> {
         let world_from_mesh = DAffine3::from_quat(document.tuning().units.upright());
-        let item_of = |parts: LevelLayers, flat: &Arc<DrawMesh>, look, color| DrawItem {
-            flat: Shared(flat.clone()),
-            finishes: Shared(parts.drawn.finishes.clone()),
+        let item_of = |parts: LevelLayers, draw_mesh: &Arc<DrawMesh>, look, color| DrawItem {
+            draw_mesh: Shared(draw_mesh.clone()),
+            materials: Shared(parts.drawn.materials.clone()),
             look,
             instances: vec![DrawInstance { world_from_mesh, color: to_vec3(color) }],
         };
-        let (item, posed) = (|flat: &Arc<DrawMesh>, look, color| item_of(level, flat, look, color), level.posed());
+        let item = |draw_mesh: &Arc<DrawMesh>, look, color| item_of(level, draw_mesh, look, color);
+        let posed = level.posed();
         let plain = |look| vec![item(posed, look, marks::CLAY)];
         let mut items = match (self.mode, level.layers.and_then(|layers| layers.heat.as_ref())) {
             (ViewMode::Textured, _) => plain(DrawStyle::Shaded),
@@ -166,7 +167,7 @@ impl Display {
             (layers.protected.as_ref().filter(|_| wanted.mask.is_some()), DrawStyle::Paint, marks::PROTECTED),
             (layers.held.as_ref().filter(|_| wanted.held), DrawStyle::Marks(-1.0), marks::HELD),
         ];
-        items.extend(others.into_iter().filter_map(|(flat, look, color)| Some(item(flat?, look, color))));
+        items.extend(others.into_iter().filter_map(|(draw_mesh, look, color)| Some(item(draw_mesh?, look, color))));
         for (kind, lines) in layers.edges.iter().filter(|(kind, _)| wanted.edges.contains(kind)) {
             let least = if *kind == EdgeKind::Crease { level.feature_angle_deg as f32 } else { -1.0 };
             items.push(item(lines, DrawStyle::Marks(least), about(*kind).1));

@@ -13,7 +13,7 @@ use crate::app::gui::theme::{colors, level_color, to_vec3};
 use crate::app::gui::widgets::{Setting, count_box, figure, level_chip, toggle};
 use crate::app::render;
 use crate::app::render::{DrawInstance, DrawItem, DrawStyle, GroundGrid, Shared, View};
-use crate::asset::flat::DrawMesh;
+use crate::asset::draw_mesh::DrawMesh;
 use crate::base::geometry::Sphere;
 use crate::base::geometry::camera::ViewCamera;
 use crate::base::human::{count, percent};
@@ -64,7 +64,8 @@ impl FieldView {
             .on_hover_text("How many copies the field has");
         let Some(Flight { field, .. }) = &mut self.flight else { return };
         let metres = document.tuning().units.metres_per_unit;
-        let (radius, mut spacing) = (document.source.bounds.radius * metres, field.spacing() * metres);
+        let radius = document.source.bounds.radius * metres;
+        let mut spacing = field.spacing() * metres;
         let help = "The distance between neighbours. Frame fits it to the chain's switches";
         ui.weak("Spacing");
         Setting {
@@ -102,7 +103,8 @@ impl FieldView {
 
         // The view is seldom the shape of the target screen. It shows the target's width, and crops its height.
         let [width, height] = document.tuning().selection.resolution.map(f64::from);
-        let (aspect, half_height) = (f64::from(area.aspect_ratio()), (selector.lens().fov_y_rad / 2.0).tan());
+        let aspect = f64::from(area.aspect_ratio());
+        let half_height = (selector.lens().fov_y_rad / 2.0).tan();
         flight.camera.fov_y_rad = 2.0 * (half_height * (width / height / aspect).min(1.0)).atan();
 
         let (mut view, census) = flight.view(
@@ -112,7 +114,8 @@ impl FieldView {
             if self.shaded { DrawStyle::Shaded } else { DrawStyle::Tinted },
             aspect,
         );
-        (view.wireframe, view.antialias) = (wireframe, canvas.antialias(ui, is_moving));
+        view.wireframe = wireframe;
+        view.antialias = canvas.antialias(ui, is_moving);
         canvas.paint(ui, ui.scope_id().with("field"), area, view);
         overlay(ui, area, Align::Min, |ui| _ = ui.vertical(|ui| legend(ui, document, &census, flight)));
         overlay(ui, area, Align::Max, |ui| _ = ui.label(RichText::new(FLIGHT_KEYS).small().weak()));
@@ -163,22 +166,30 @@ impl Flight {
         look: DrawStyle,
         aspect: f64,
     ) -> (View, Vec<LevelCount>) {
-        let (radius, spacing, colors) = (document.source.bounds.radius, self.field.spacing(), colors(ui));
+        let radius = document.source.bounds.radius;
+        let spacing = self.field.spacing();
+        let colors = colors(ui);
         let floor = DVec3::NEG_Y * (document.size().y / 2.0 + radius * 0.02);
-        let item = |flat: &Arc<DrawMesh>, finishes: &Arc<_>, look| DrawItem {
-            flat: Shared(flat.clone()),
-            finishes: Shared(Arc::clone(finishes)),
+        let item = |draw_mesh: &Arc<DrawMesh>, materials: &Arc<_>, look| DrawItem {
+            draw_mesh: Shared(draw_mesh.clone()),
+            materials: Shared(Arc::clone(materials)),
             look,
             instances: Vec::new(),
         };
-        let mut levels: Vec<_> =
-            document.baking.measured().drawn.iter().map(|drawn| item(&drawn.flat, &drawn.finishes, look)).collect();
+        let mut levels: Vec<_> = document
+            .baking
+            .measured()
+            .drawn
+            .iter()
+            .map(|drawn| item(&drawn.draw_mesh, &drawn.materials, look))
+            .collect();
         // An object at its last level is a few pixels across, so a disc beneath each shows its colour from afar.
-        let mut discs = item(disc, &document.source.finishes, DrawStyle::Marker);
+        let mut discs = item(disc, &document.source.materials, DrawStyle::Marker);
         let mut census = vec![LevelCount::default(); levels.len()];
         let is_in_view = self.camera.frustum(aspect);
         for instance in self.field.instances().iter().filter(|instance| !instance.is_culled) {
-            let (center, level) = (instance.center, instance.level.unwrap_or(0));
+            let center = instance.center;
+            let level = instance.level.unwrap_or(0);
             census[level].in_field += 1;
             if is_in_view(Sphere { center, radius }) {
                 census[level].in_view += 1;
@@ -231,7 +242,9 @@ fn legend(ui: &mut Ui, document: &Document, census: &[LevelCount], Flight { fiel
         census.iter().zip(each).map(|(tally, each)| [tally.in_field, tally.in_view, tally.in_view * each]).collect();
     let total = [0, 1, 2].map(|column| rows.iter().map(|row| row[column]).sum::<usize>());
     let cells = |ui: &mut Ui, texts: [RichText; 3]| {
-        texts.into_iter().zip([46.0, 42.0, 70.0]).for_each(|(text, width)| _ = figure(ui, width, text));
+        for (text, width) in texts.into_iter().zip([46.0, 42.0, 70.0]) {
+            _ = figure(ui, width, text);
+        }
         ui.end_row();
     };
     Grid::new("legend").min_col_width(0.0).min_row_height(16.0).spacing(vec2(6.0, 2.0)).show(ui, |ui| {

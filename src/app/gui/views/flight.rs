@@ -12,13 +12,15 @@ const STRIDES_PER_SECOND: f64 = 3.0;
 
 /// `stride` is about the distance between objects. Returns whether the camera is on the move.
 pub fn fly(ui: &Ui, response: &Response, camera: &mut ViewCamera, stride: f64) -> bool {
-    let (drag, mut travel) = (to_dvec2(response.drag_delta()), DVec3::ZERO);
+    let drag = to_dvec2(response.drag_delta());
+    let mut travel = DVec3::ZERO;
     if response.dragged_by(PointerButton::Middle) {
         travel += (camera.up() * drag.y - camera.right() * drag.x) * 0.02;
     } else {
         camera.turn(drag * TURN_RAD_PER_POINT);
     }
-    let (ahead, is_typing) = (DVec3::Y.cross(camera.right()), ui.ctx().text_edit_focused());
+    let ahead = DVec3::Y.cross(camera.right());
+    let is_typing = ui.ctx().text_edit_focused();
     ui.input(|input| {
         let axis = |more, less| f64::from(i8::from(input.key_down(more)) - i8::from(input.key_down(less)));
         if !is_typing && !input.modifiers.command {

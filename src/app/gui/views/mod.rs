@@ -10,7 +10,7 @@ mod pieces_view;
 mod playback;
 mod pop_picture;
 mod pop_view;
-mod vantage;
+mod viewpoint;
 
 pub use brush::Brush;
 pub use compare::{Compare, ViewOptions};

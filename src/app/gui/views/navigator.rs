@@ -46,7 +46,8 @@ pub fn to_world(document: &Document, point: DVec3) -> DVec3 {
 
 /// Under the upright asset, with its shadow.
 pub fn ground(document: &Document) -> GroundGrid {
-    let (radius, size) = (document.source.bounds.radius, document.size());
+    let radius = document.source.bounds.radius;
+    let size = document.size();
     GroundGrid {
         center: DVec3::NEG_Y * size.y / 2.0,
         step: 10f64.powf((radius / 1.5).log10().floor()),
@@ -79,8 +80,9 @@ impl ViewRect<'_> {
     /// The point of the source that is seen at a place, in the asset's space.
     pub fn hit(&self, position: Pos2) -> Option<DVec3> {
         let place = to_dvec2((position - self.rect.center()) / self.rect.height()) * DVec2::new(2.0, -2.0);
-        let (asset_from_world, source) = (self.document.tuning().units.upright().inverse(), &self.document.source);
-        source.tree.hit(to_asset(self.document, self.camera.eye), asset_from_world * self.camera.ray(place))
+        let asset_from_world = self.document.tuning().units.upright().inverse();
+        let source = &self.document.source;
+        source.bvh.hit(to_asset(self.document, self.camera.eye), asset_from_world * self.camera.ray(place))
     }
 }
 
@@ -112,7 +114,7 @@ impl Navigator {
     /// To where an error of this size, at a point in the asset's space, can be seen well.
     pub fn fly_to(&mut self, document: &Document, point: DVec3, error: f64) {
         let direction =
-            document.tuning().units.upright() * clear_view(&document.source.tree, point, self.toward_viewer(document));
+            document.tuning().units.upright() * clear_view(&document.source.bvh, point, self.toward_viewer(document));
         let radius = document.source.bounds.radius;
         let distance = (error * 40.0).clamp(radius * 0.5, radius * 3.5);
         self.flight = Some((self.orbit, self.orbit.aimed(to_world(document, point), direction, distance), 0.0));
@@ -141,7 +143,8 @@ impl Navigator {
         document: &Document,
         is_painting: bool,
     ) -> bool {
-        let (drag, modifiers) = (to_dvec2(response.drag_delta()), ui.input(|input| input.modifiers));
+        let drag = to_dvec2(response.drag_delta());
+        let modifiers = ui.input(|input| input.modifiers);
         let mut zoom = 1.0;
         if response.dragged_by(PointerButton::Secondary) && modifiers.alt {
             zoom = ((drag.x + drag.y) * 0.005).exp();

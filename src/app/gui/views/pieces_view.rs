@@ -122,7 +122,9 @@ impl PiecesView {
     }
 
     pub fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &Document, wireframe: bool) {
-        let (source, wake, name) = (&document.source, wake(ui.ctx()), self.names()[1]);
+        let source = &document.source;
+        let wake = wake(ui.ctx());
+        let name = self.names()[1];
         let hierarchy = match self.pieces.update(source, self.kind, &wake) {
             HierarchyBuild::Ready(hierarchy) => hierarchy.clone(),
             HierarchyBuild::Failed(cause) => {
@@ -133,36 +135,37 @@ impl PiecesView {
         };
         let (area, response) = ui.allocate_exact_size(ui.available_size(), Sense::drag());
         ui.ctx().accesskit_node_builder(response.id, |node| node.set_label("Pieces view"));
-        let (acuity, radius) = (document.tuning().selection.acuity(), source.bounds.radius);
+        let projection = document.tuning().selection.projection();
+        let radius = source.bounds.radius;
         let camera = self.camera.get_or_insert_with(|| first_camera(document));
-        camera.fov_y_rad = acuity.lens.fov_y_rad;
+        camera.fov_y_rad = projection.lens.fov_y_rad;
         if self.is_circling {
             let turn_rad = TURN_RAD_PER_S * f64::from(ui.input(|input| input.stable_dt.min(0.25)));
-            (camera.eye, camera.yaw_rad) = (DQuat::from_rotation_y(turn_rad) * camera.eye, camera.yaw_rad + turn_rad);
+            camera.eye = DQuat::from_rotation_y(turn_rad) * camera.eye;
+            camera.yaw_rad += turn_rad;
             ui.ctx().request_repaint();
         }
         let clearance =
-            |camera: &ViewCamera| source.tree.nearest(to_asset(document, camera.eye), 0).distance.max(radius * 0.002);
+            |camera: &ViewCamera| source.bvh.nearest(to_asset(document, camera.eye), 0).distance.max(radius * 0.002);
         let stride = clearance(camera).max(radius * 0.02) * 0.4;
         let is_moving = fly(ui, &response, camera, stride) || self.is_circling;
 
         let (camera, eye) = (*camera, self.frozen.unwrap_or_else(|| to_asset(document, camera.eye)));
-        let pieces = hierarchy.0.cut(eye, acuity);
-        let (error_px, present) = (
-            hierarchy.0.error_px(&pieces, eye, acuity),
-            [eye.distance(source.bounds.center), hierarchy.0.triangles(&pieces) as f64],
-        );
+        let pieces = hierarchy.0.cut(eye, projection);
+        let error_px = hierarchy.0.error_px(&pieces, eye, projection);
+        let present = [eye.distance(source.bounds.center), hierarchy.0.triangles(&pieces) as f64];
         if self.present.replace(present) != Some(present) {
             // The plot was drawn before this, and went by the last frame.
             ui.ctx().request_repaint();
         }
-        let Some((cut, flat)) = self.pieces.drawn(source, Cut { hierarchy, pieces, coloring: self.coloring }, &wake)
+        let Some((cut, draw_mesh)) =
+            self.pieces.drawn(source, Cut { hierarchy, pieces, coloring: self.coloring }, &wake)
         else {
             return;
         };
         let item = DrawItem {
-            flat: Shared(flat.clone()),
-            finishes: Shared(source.finishes.clone()),
+            draw_mesh: Shared(draw_mesh.clone()),
+            materials: Shared(source.materials.clone()),
             look: if cut.coloring == PieceColoring::Shaded { DrawStyle::Shaded } else { DrawStyle::VertexColors },
             instances: vec![DrawInstance {
                 world_from_mesh: DAffine3::from_quat(document.tuning().units.upright()),
@@ -170,11 +173,15 @@ impl PiecesView {
             }],
         };
         let ground = GroundGrid { shadow_radius: 0.0, ..ground(document) };
-        let (near, far) = (clearance(&camera) * 0.2, camera.eye.length() + radius * 2.0);
-        let (backdrop, antialias) = (colors(ui).backdrop(ground), canvas.antialias(ui, is_moving));
+        let near = clearance(&camera) * 0.2;
+        let far = camera.eye.length() + radius * 2.0;
+        let backdrop = colors(ui).backdrop(ground);
+        let antialias = canvas.antialias(ui, is_moving);
         let view = View { camera, near, far, backdrop, items: vec![item], wireframe, antialias, wind: None };
         canvas.paint(ui, ui.scope_id().with("pieces"), area, view);
-        self.frozen.inspect(|&eye| mark_eye(ui, ViewRect { rect: area, camera, document }, eye));
+        if let Some(eye) = self.frozen {
+            mark_eye(ui, ViewRect { rect: area, camera, document }, eye);
+        }
         overlay(ui, area, Align::Min, |ui| _ = ui.vertical(|ui| legend(ui, document, name, cut, error_px)));
         overlay(ui, area, Align::Max, |ui| _ = ui.label(RichText::new(FLIGHT_KEYS).small().weak()));
     }
@@ -182,14 +189,16 @@ impl PiecesView {
 
 /// Low over a corner of what lies flat, and beside anything else.
 fn first_camera(document: &Document) -> ViewCamera {
-    let (size, radius) = (document.size(), document.source.bounds.radius);
-    match size.y < 0.4 * size.x.min(size.z) {
-        true => ViewCamera::looking_at(
+    let size = document.size();
+    let radius = document.source.bounds.radius;
+    if size.y < 0.4 * size.x.min(size.z) {
+        ViewCamera::looking_at(
             size * DVec3::new(0.42, 0.5, 0.46) + DVec3::Y * radius * 0.15,
             size * DVec3::new(0.13, -0.5, 0.13),
             1.0,
-        ),
-        false => ViewCamera::looking_at(DVec3::new(0.95, 0.55, 1.4) * radius, DVec3::ZERO, 1.0),
+        )
+    } else {
+        ViewCamera::looking_at(DVec3::new(0.95, 0.55, 1.4) * radius, DVec3::ZERO, 1.0)
     }
 }
 
@@ -222,9 +231,12 @@ fn legend(
     Cut { hierarchy: Shared(hierarchy), pieces, coloring }: &Cut,
     error_px: f64,
 ) {
-    (ui.spacing_mut().item_spacing.y, ui.spacing_mut().interact_size.y) = (1.0, 15.0);
+    ui.spacing_mut().item_spacing.y = 1.0;
+    ui.spacing_mut().interact_size.y = 15.0;
     let cells = |ui: &mut Ui, texts: [RichText; 2]| {
-        texts.into_iter().zip([46.0, 62.0]).for_each(|(text, width)| _ = figure(ui, width, text));
+        for (text, width) in texts.into_iter().zip([46.0, 62.0]) {
+            _ = figure(ui, width, text);
+        }
         ui.end_row();
     };
     let figures =

@@ -53,7 +53,7 @@ fn clips(asset: &Asset) -> impl Iterator<Item = (Clip, String)> {
 }
 
 impl Playback {
-    pub fn posture(&self) -> PoseChoice {
+    pub fn pose_choice(&self) -> PoseChoice {
         match self.clip {
             Clip::Rest | Clip::Wind { .. } => PoseChoice::Rest,
             Clip::Animation(index) => PoseChoice::Animation { index, time_s: self.place as f32 },

@@ -77,14 +77,16 @@ impl PopRenderer {
     pub fn prints(&mut self, ctx: &Context, shoot: &PopRequest) -> Option<PopImages> {
         self.geomorph.take_if(|(pair, _)| *pair != shoot.pair);
         let geomorph = self.geomorph.get_or_insert_with(|| (shoot.pair.clone(), Arc::default())).1.clone();
-        let (PopRequest { pair: [finer, coarser], stage, blend }, own_ctx) = (shoot.clone(), ctx.clone());
+        let PopRequest { pair: [finer, coarser], stage, blend } = shoot.clone();
+        let own_ctx = ctx.clone();
         let work = move |_: &_| {
             let (first, second) = rayon::join(|| stage.draw(finer.subject()), || stage.draw(coarser.subject()));
             let blended = blend.map(|blend| match blend {
                 TransitionBlend::Dither(share) => first.dithered(&second, share),
                 TransitionBlend::Geomorph(share) => {
-                    let flat = once(&geomorph, || Geomorph::new(&finer.flat, &coarser.flat)).at(&finer.flat, share);
-                    stage.draw(Renderable { flat: &flat, ..finer.subject() })
+                    let draw_mesh = once(&geomorph, || Geomorph::new(&finer.draw_mesh, &coarser.draw_mesh))
+                        .at(&finer.draw_mesh, share);
+                    stage.draw(Renderable { draw_mesh: &draw_mesh, ..finer.subject() })
                 }
             });
             let print = |frame| PopImage::new(&own_ctx, frame);
@@ -98,7 +100,8 @@ impl PopRenderer {
     pub fn score(&mut self, ctx: &Context, shoot: &PopRequest, is_moving: bool) -> Option<PopScore> {
         let plain = |shoot: &PopRequest| PopRequest { blend: None, ..shoot.clone() };
         let (of, prints) = self.prints.peek()?;
-        let ([finer, coarser], own_ctx) = (prints.pair.clone().map(|print| print.frame), ctx.clone());
+        let [finer, coarser] = prints.pair.clone().map(|print| print.frame);
+        let own_ctx = ctx.clone();
         let work = move |_: &_| {
             let difference = pop::difference(&finer, &coarser)?;
             Some(PopScore {

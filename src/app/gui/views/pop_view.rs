@@ -8,7 +8,7 @@ use glam::DVec3;
 
 use super::navigator::Navigator;
 use super::pop_picture::{PopImage, PopRenderer, PopRequest, PopScore, TransitionBlend};
-use super::vantage::Viewpoint;
+use super::viewpoint::Viewpoint;
 use crate::app::document::Document;
 use crate::app::gui::canvas::overlay;
 use crate::app::gui::command::{Command, Request};
@@ -41,7 +41,7 @@ enum Transition {
 }
 
 pub struct PopView {
-    vantage: Viewpoint,
+    viewpoint: Viewpoint,
     mode: PopMode,
     transition: Transition,
     shows_coarser: bool,
@@ -54,14 +54,14 @@ pub struct PopView {
     magnified_px: Option<Vec2>,
     has_magnifier: bool,
     has_shadow: bool,
-    darkroom: PopRenderer,
+    renderer: PopRenderer,
     on_screen: Option<PopImage>,
 }
 
 impl Default for PopView {
     fn default() -> Self {
         Self {
-            vantage: Viewpoint::default(),
+            viewpoint: Viewpoint::default(),
             mode: PopMode::Flip,
             transition: Transition::Cut,
             shows_coarser: false,
@@ -71,7 +71,7 @@ impl Default for PopView {
             magnified_px: None,
             has_magnifier: true,
             has_shadow: true,
-            darkroom: PopRenderer::default(),
+            renderer: PopRenderer::default(),
             on_screen: None,
         }
     }
@@ -87,11 +87,11 @@ impl PopView {
     }
 
     pub fn distance(&self, document: &Document) -> Option<f64> {
-        self.vantage.distance(document)
+        self.viewpoint.distance(document)
     }
 
     pub fn scrub(&mut self, document: &Document, distance: f64, has_begun: bool) {
-        self.vantage.scrub(document, distance, has_begun);
+        self.viewpoint.scrub(document, distance, has_begun);
         self.stop_dolly();
     }
 
@@ -102,10 +102,12 @@ impl PopView {
     pub fn run(&mut self, command: Command) {
         match command {
             Command::Frame => {
-                (self.vantage.distance, self.shift_px, self.wipe_px, self.magnified_px) = Default::default()
+                (self.viewpoint.distance, self.shift_px, self.wipe_px, self.magnified_px) = Default::default()
             }
             Command::Flip => {
-                (self.mode, self.shows_coarser, self.playing_s) = (PopMode::Flip, !self.shows_coarser, None)
+                self.mode = PopMode::Flip;
+                self.shows_coarser = !self.shows_coarser;
+                self.playing_s = None;
             }
             Command::Play => {
                 self.playing_s = self.playing_s.xor(Some(0.0));
@@ -116,7 +118,7 @@ impl PopView {
     }
 
     pub fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
-        if self.vantage.menus(ui, document) {
+        if self.viewpoint.menus(ui, document) {
             self.run(Command::Frame);
         }
         ui.separator();
@@ -165,8 +167,9 @@ impl PopView {
             self.shows_coarser = *time_s % (2.0 * FLIP_S) < FLIP_S;
         } else {
             let outward = 1.0 - (*time_s % DOLLY_S / DOLLY_S * 2.0 - 1.0).abs();
-            let (near, far) = (switch.refine_distance * 0.93, blend_end(switch) * 1.07);
-            self.vantage.distance = Some(near + (far - near) * outward);
+            let near = switch.refine_distance * 0.93;
+            let far = blend_end(switch) * 1.07;
+            self.viewpoint.distance = Some(near + (far - near) * outward);
         }
         ui.ctx().request_repaint();
     }
@@ -190,18 +193,19 @@ impl PopView {
 
     pub fn show(&mut self, ui: &mut Ui, document: &Document, navigator: &mut Navigator) {
         self.on_screen = None;
-        let Some(((selector, level), distance)) = self.vantage.selector(document).zip(self.distance(document)) else {
+        let Some(((selector, level), distance)) = self.viewpoint.selector(document).zip(self.distance(document)) else {
             ui.centered_and_justified(|ui| ui.weak("The pop view appears once there is a measured level."));
             return;
         };
         // Once it has been seen, it stays while the chain is tuned.
-        self.vantage.level.get_or_insert(level);
-        let (switch, baked, px_per_point) =
-            (selector.switches()[level], document.baking.measured(), ui.pixels_per_point());
+        self.viewpoint.level.get_or_insert(level);
+        let switch = selector.switches()[level];
+        let baked = document.baking.measured();
+        let px_per_point = ui.pixels_per_point();
         let bar = Frame::new().fill(colors(ui).panel).inner_margin(vec2(8.0, 4.0));
         if Panel::bottom("pop distance")
             .frame(bar)
-            .show(ui, |ui| self.vantage.bar(ui, document, &selector, level, distance))
+            .show(ui, |ui| self.viewpoint.bar(ui, document, &selector, level, distance))
             .inner
         {
             self.stop_dolly();
@@ -229,8 +233,8 @@ impl PopView {
         };
         let is_moving = self.mode != PopMode::Difference
             && (ui.ctx().dragged_id().is_some() || self.mode == PopMode::Transition && self.playing_s.is_some());
-        let (prints, score) =
-            (self.darkroom.prints(ui.ctx(), &shoot), self.darkroom.score(ui.ctx(), &shoot, is_moving));
+        let prints = self.renderer.prints(ui.ctx(), &shoot);
+        let score = self.renderer.score(ui.ctx(), &shoot, is_moving);
         let front = prints.as_ref().and_then(|prints| match self.mode {
             PopMode::Difference => score.as_ref().map(|score| (&score.map, score.is_current)),
             PopMode::Wipe => Some((&prints.pair[0], prints.is_current)),
@@ -249,7 +253,9 @@ impl PopView {
             .map(|prints| (&prints.pair[1], self.wipe_px.round()));
         let paint = |painter: Painter, center: Pos2, scale: f32| {
             painter.rect_filled(painter.clip_rect(), 0, Color32::from_rgb(red, green, blue));
-            front.inspect(|front| front.0.paint(&painter, center, scale));
+            if let Some(front) = front {
+                front.0.paint(&painter, center, scale);
+            }
             if let Some((coarser, line)) = wipe.map(|(coarser, px)| (coarser, center.x + px * scale)) {
                 coarser.paint(&painter.with_clip_rect(painter.clip_rect().with_min_x(line)), center, scale);
                 painter.vline(line, painter.clip_rect().y_range(), Stroke::new(1.0, Color32::from_white_alpha(150)));
@@ -275,7 +281,9 @@ impl PopView {
             overlay(ui, lens, Align::Max, |ui| _ = ui.small(format!("{zoom}×")));
         }
         overlay(ui, main, Align::Min, |ui| self.legend(ui, level, shoot.blend, document.is_out_of_date(baked)));
-        score.inspect(|score| overlay(ui, main, Align::Max, |ui| score_label(ui, score)));
+        if let Some(score) = &score {
+            overlay(ui, main, Align::Max, |ui| score_label(ui, score));
+        }
 
         self.respond(ui, &response, main, center, navigator);
         self.play(ui, switch);
@@ -291,7 +299,8 @@ impl PopView {
     }
 
     fn respond(&mut self, ui: &Ui, response: &Response, main: Rect, center: Pos2, navigator: &mut Navigator) {
-        let (px_per_point, shift) = (ui.pixels_per_point(), ui.input(|input| input.modifiers.shift));
+        let px_per_point = ui.pixels_per_point();
+        let shift = ui.input(|input| input.modifiers.shift);
         if self.mode == PopMode::Wipe {
             let grip =
                 Rect::from_center_size(center + vec2(self.wipe_px / px_per_point, 0.0), vec2(16.0, main.height()));

@@ -78,13 +78,13 @@ pub fn add(document: &mut FbxDocument, source: &Asset, rig: &Rig, shapes: &[Shap
         let is_driven = |shape: &&Shape| driven(true).any(|node| node == shape.driver.0);
         let mut percents: Vec<_> = shapes.iter().filter(is_driven).map(|shape| (shape, Vec::new())).collect();
         for &time_s in &times_s {
-            let stance = LocalPose::animated(source, animation, time_s as f32);
+            let local_pose = LocalPose::animated(source, animation, time_s as f32);
             for (&node, samples) in &mut transforms {
                 let previous_deg = samples.last().map_or(DVec3::ZERO, |last| last[1]);
-                samples.push(local_transform(stance.local(node), previous_deg));
+                samples.push(local_transform(local_pose.local(node), previous_deg));
             }
             for (shape, samples) in &mut percents {
-                samples.push(stance.morph_weight(shape.driver.0, shape.driver.1) * 100.0);
+                samples.push(local_pose.morph_weight(shape.driver.0, shape.driver.1) * 100.0);
             }
         }
         for (node, samples) in transforms {

@@ -74,7 +74,9 @@ impl Slots {
             }
         }
         lost.extend(own.metallic_roughness_map.map(|_| "metalness and roughness maps"));
-        lost.extend((own.alpha != Alpha::Opaque || own.double_sided).then_some("alpha modes and double-sidedness"));
+        if own.alpha != Alpha::Opaque || own.double_sided {
+            lost.insert("alpha modes and double-sidedness");
+        }
         self.materials.push((own.name.clone(), id));
         self.materials.len() - 1
     }
@@ -82,7 +84,9 @@ impl Slots {
     fn texture(&mut self, document: &mut FbxDocument, asset: &Asset, map: TextureMap, lost: &mut Lost) -> Option<Id> {
         let image = &asset.scene().images[map.sampled.image];
         let bytes = image.bytes()?;
-        lost.extend((map.transform != Affine2::IDENTITY).then_some("texture transforms"));
+        if map.transform != Affine2::IDENTITY {
+            lost.insert("texture transforms");
+        }
         let paths = |key, file: &str| [leaf(key, file), leaf("RelativeFilename", file)];
         if self.images.iter().all(|known| known.0 != *bytes) {
             // Engines unpack these into one folder, so a name must stand for its contents.

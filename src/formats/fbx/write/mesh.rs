@@ -50,7 +50,7 @@ pub struct Joined {
     shapes: IndexMap<String, Deltas>,
 }
 
-fn flat(vectors: impl IntoIterator<Item = DVec3>, scale: f64) -> Vec<f64> {
+fn draw_mesh(vectors: impl IntoIterator<Item = DVec3>, scale: f64) -> Vec<f64> {
     vectors.into_iter().flat_map(|vector| (vector * scale).to_array()).collect()
 }
 
@@ -216,7 +216,7 @@ impl Joined {
                 0,
                 "",
                 ["ByPolygonVertex", "Direct"],
-                vec![leaf("Normals", flat(self.normals.iter().copied(), 1.0))],
+                vec![leaf("Normals", draw_mesh(self.normals.iter().copied(), 1.0))],
             ),
             element(
                 "LayerElementMaterial",
@@ -261,7 +261,7 @@ impl Joined {
             .collect();
         let head = [
             leaf("GeometryVersion", 124),
-            leaf("Vertices", flat(self.points.iter().copied(), CM_PER_M)),
+            leaf("Vertices", draw_mesh(self.points.iter().copied(), CM_PER_M)),
             leaf("PolygonVertexIndex", polygons),
         ];
         let geometry = document.add(["Geometry", "Geometry", "Mesh"], name, head.into_iter().chain(self.layers()));
@@ -304,7 +304,7 @@ impl Joined {
             let shape = document.add(
                 ["Geometry", "Geometry", "Shape"],
                 &name,
-                [leaf("Version", 100), leaf("Indexes", vertices), leaf("Vertices", flat(moves, CM_PER_M))],
+                [leaf("Version", 100), leaf("Indexes", vertices), leaf("Vertices", draw_mesh(moves, CM_PER_M))],
             );
             document.connect(channel, blend, None);
             document.connect(shape, channel, None);

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::coarse::IndexedLod;
+use super::indexed_lod::IndexedLod;
 use super::pass;
 use super::pass::PassResult;
 use crate::reduce::simplify::PreparedMesh;
@@ -19,17 +19,17 @@ pub struct ErrorEstimates([OnceLock<PassResult>; HALVINGS]);
 impl ErrorEstimates {
     fn halving(&self, prepared: &PreparedMesh, step: usize) -> &PassResult {
         self.0[step].get_or_init(|| {
-            let mut mesh = IndexedLod::whole(&prepared.marks);
+            let mut mesh = IndexedLod::whole(&prepared.wedge_mesh);
             if step > 0 {
                 mesh.faces.clone_from(&self.halving(prepared, step - 1).faces);
             }
-            pass::simplify_bare(prepared, &mesh, prepared.marks.faces.len() >> (step + 1))
+            pass::simplify_bare(prepared, &mesh, prepared.wedge_mesh.faces.len() >> (step + 1))
         })
     }
 
     /// meshopt's figure for `target` faces. None where it cannot be told from the halvings.
     pub fn estimate(&self, prepared: &PreparedMesh, target: usize) -> Option<f32> {
-        let all = prepared.marks.faces.len();
+        let all = prepared.wedge_mesh.faces.len();
         if target < FEWEST_FACES {
             return None;
         }

@@ -1,14 +1,14 @@
 //! Preview quality: meshopt, steered by passes. It only removes vertices, and answers while a slider moves.
 
-mod coarse;
 mod costs;
+mod indexed_lod;
 mod junctions;
 mod pass;
 mod rounds;
 mod unfold;
 
-pub use coarse::IndexedLod;
 pub use costs::ErrorEstimates;
+pub use indexed_lod::IndexedLod;
 pub use pass::vertex_data;
 use rounds::Rounds;
 
@@ -23,14 +23,17 @@ const MAX_TRIES: usize = 10;
 pub fn reduce(
     prepared: &PreparedMesh,
     start: &IndexedLod,
-    order: &ReduceRequest,
+    request: &ReduceRequest,
     task: &Task,
 ) -> Result<(IndexedLod, Option<StopReason>), Cancelled> {
-    let (marks, ReduceRequest { wanted, floor, .. }) = (&prepared.marks, *order);
-    let count =
-        |mesh: &IndexedLod| mesh.faces.iter().map(|&face| marks.parts[marks.part_of(face)].copies).sum::<usize>();
-    let rounds = Rounds::new(prepared, order);
-    let (mut too_few, mut too_many) = (0, start.faces.len());
+    let wedge_mesh = &prepared.wedge_mesh;
+    let ReduceRequest { wanted, floor, .. } = *request;
+    let count = |mesh: &IndexedLod| {
+        mesh.faces.iter().map(|&face| wedge_mesh.parts[wedge_mesh.part_of(face)].copies).sum::<usize>()
+    };
+    let rounds = Rounds::new(prepared, request);
+    let mut too_few = 0;
+    let mut too_many = start.faces.len();
     let mut target = (start.faces.len() as f64 * wanted as f64 / count(start) as f64) as usize;
     let mut best = start.clone();
     let miss = |drawn: usize| (drawn > wanted || drawn * 10 < wanted * 7, drawn.abs_diff(wanted));
@@ -40,7 +43,7 @@ pub fn reduce(
         }
         target = target.clamp(too_few + 1, too_many - 1);
         let (mut mesh, held_by) = rounds.run(start, target, task)?;
-        unfold::unfold(marks, order.guards, &mut mesh);
+        unfold::unfold(wedge_mesh, request.constraints, &mut mesh);
         let drawn = count(&mesh);
         if held_by.is_some() && drawn > wanted {
             return Ok((mesh, held_by));

@@ -4,10 +4,10 @@ use glam::Vec3;
 use meshopt::{SimplifyOptions as MeshoptFlags, SimplifyVertex, VertexDataAdapter};
 use rayon::prelude::*;
 
-use super::coarse::IndexedLod;
+use super::indexed_lod::IndexedLod;
 use crate::base::geometry::Aabb;
 use crate::reduce::simplify::attributes::AttributeKind;
-use crate::reduce::simplify::{SimplifyOptions, PreparedMesh};
+use crate::reduce::simplify::{PreparedMesh, SimplifyOptions};
 
 /// Sparse, or wedges that are no longer used would still count as sides of their sites. Folds are the rims of
 /// two-sided sheets, which have no open edge to hold them.
@@ -25,19 +25,19 @@ pub struct PassResult {
 /// Collapses edges until `target` faces are left, or the next would cost more than `limit`.
 pub fn simplify(
     prepared: &PreparedMesh,
-    rules: &SimplifyOptions,
+    options: &SimplifyOptions,
     mesh: &IndexedLod,
     flags: &[SimplifyVertex],
     target: usize,
     limit: f32,
 ) -> PassResult {
-    call(prepared, mesh, rules.attribute_weights, flags, target, limit)
+    call(prepared, mesh, options.attribute_weights, flags, target, limit)
 }
 
 /// The same, on four quarters at once. The points between them stay, and each quarter stops at its share of `target`.
 pub fn simplify_in_quarters(
     prepared: &PreparedMesh,
-    rules: &SimplifyOptions,
+    options: &SimplifyOptions,
     mesh: &IndexedLod,
     flags: &[SimplifyVertex],
     target: usize,
@@ -49,33 +49,45 @@ pub fn simplify_in_quarters(
         faces.split_at_mut(faces.len() / 2).into()
     }
     let mut placed: Vec<_> =
-        mesh.faces.iter().map(|&face| (mesh.site(&prepared.marks, face[0]).position, face)).collect();
+        mesh.faces.iter().map(|&face| (mesh.position_id(&prepared.wedge_mesh, face[0]).position, face)).collect();
     let quarters: Vec<_> = halves(&mut placed).into_iter().flat_map(halves).collect();
     // A bit for each quarter that a site is in.
-    let mut owners = vec![0u8; prepared.marks.sites.len()];
+    let mut owners = vec![0u8; prepared.wedge_mesh.positions.len()];
     for (quarter, faces) in quarters.iter().enumerate() {
-        faces.iter().flat_map(|face| mesh.site_ids(face.1)).for_each(|site| owners[site as usize] |= 1 << quarter);
+        for position_id in faces.iter().flat_map(|face| mesh.position_ids(face.1)) {
+            owners[position_id as usize] |= 1 << quarter;
+        }
     }
-    let guarded = |(&flags, &site): (&SimplifyVertex, &u32)| {
-        if owners[site as usize].count_ones() > 1 { flags | SimplifyVertex::Lock } else { flags }
+    let guarded = |(&flags, &position_id): (&SimplifyVertex, &u32)| {
+        if owners[position_id as usize].count_ones() > 1 { flags | SimplifyVertex::Lock } else { flags }
     };
-    let flags: Vec<_> = flags.iter().zip(&mesh.site_of).map(guarded).collect();
+    let flags: Vec<_> = flags.iter().zip(&mesh.position_id_of).map(guarded).collect();
     let quarter = |faces: &&mut [(Vec3, [u32; 3])]| {
-        let quarter = IndexedLod { faces: faces.iter().map(|face| face.1).collect(), site_of: mesh.site_of.clone() };
-        simplify(prepared, rules, &quarter, &flags, target.div_ceil(4), limit).faces
+        let quarter = IndexedLod {
+            faces: faces.iter().map(|face| face.1).collect(),
+            position_id_of: mesh.position_id_of.clone(),
+        };
+        simplify(prepared, options, &quarter, &flags, target.div_ceil(4), limit).faces
     };
     quarters.par_iter().flat_map_iter(quarter).collect()
 }
 
 /// The shape and its motion alone, with no other attributes, seams or locks.
 pub fn simplify_bare(prepared: &PreparedMesh, mesh: &IndexedLod, target: usize) -> PassResult {
-    let mut first_wedge = vec![None; prepared.marks.sites.len()];
-    let mut merge = |wedge: u32| *first_wedge[mesh.site_of[wedge as usize] as usize].get_or_insert(wedge);
+    let mut first_wedge = vec![None; prepared.wedge_mesh.positions.len()];
+    let mut merge = |wedge: u32| *first_wedge[mesh.position_id_of[wedge as usize] as usize].get_or_insert(wedge);
     let merged = IndexedLod {
         faces: mesh.faces.iter().map(|face| face.map(&mut merge)).collect(),
-        site_of: mesh.site_of.clone(),
+        position_id_of: mesh.position_id_of.clone(),
     };
-    call(prepared, &merged, [0.0, 0.0, 0.0, 1.0], &vec![SimplifyVertex::None; mesh.site_of.len()], target, f32::MAX)
+    call(
+        prepared,
+        &merged,
+        [0.0, 0.0, 0.0, 1.0],
+        &vec![SimplifyVertex::None; mesh.position_id_of.len()],
+        target,
+        f32::MAX,
+    )
 }
 
 fn call(
@@ -86,7 +98,7 @@ fn call(
     target: usize,
     limit: f32,
 ) -> PassResult {
-    let PreparedMesh { marks, attributes, .. } = prepared;
+    let PreparedMesh { wedge_mesh, attributes, .. } = prepared;
     if mesh.faces.len() <= target {
         return PassResult { faces: mesh.faces.clone(), estimate: 0.0 };
     }
@@ -99,11 +111,14 @@ fn call(
         AttributeKind::Uv | AttributeKind::Color => 1.0,
     };
     let weights: Vec<_> = attributes.kinds.iter().map(|kind| weight(kind) * emphasis[*kind as usize]).collect();
-    let positions: Vec<_> = mesh.site_of.iter().map(|&site| marks.sites[site as usize].position).collect();
+    let positions: Vec<_> =
+        mesh.position_id_of.iter().map(|&position_id| wedge_mesh.positions[position_id as usize].position).collect();
     // meshopt does not check these, and reads past a list that is too short.
     assert!(flags.len() == positions.len() && attributes.values.len() == positions.len() * weights.len());
     let positions = vertex_data(&positions);
-    let (indices, stride, mut estimate) = (mesh.faces.as_flattened(), size_of_val(weights.as_slice()), 0.0);
+    let indices = mesh.faces.as_flattened();
+    let stride = size_of_val(weights.as_slice());
+    let mut estimate = 0.0;
     let indices = meshopt::simplify_with_attributes_and_locks(
         indices,
         &positions,

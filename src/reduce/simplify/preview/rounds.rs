@@ -7,11 +7,11 @@
 use foldhash::{HashMap, HashSet};
 use meshopt::SimplifyVertex;
 
-use super::coarse::IndexedLod;
+use super::indexed_lod::IndexedLod;
 use super::{junctions, pass};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::geometry::Aabb;
-use crate::reduce::simplify::guard::likeliest_hold;
+use crate::reduce::simplify::constraint::likeliest_stop_reason;
 use crate::reduce::simplify::{PreparedMesh, ReduceRequest, StopReason};
 
 /// A share of the diagonal. A flat mesh costs nothing at first, and growing from nothing would take for ever.
@@ -35,7 +35,7 @@ const JUNCTION_SWEEPS: usize = 4;
 
 pub struct Rounds<'a> {
     prepared: &'a PreparedMesh,
-    order: &'a ReduceRequest<'a>,
+    request: &'a ReduceRequest<'a>,
     /// Each pass's share of the budget, and its flags.
     passes: Vec<(f32, Vec<SimplifyVertex>)>,
 }
@@ -45,17 +45,19 @@ fn share(penalty: f32) -> f32 {
 }
 
 impl<'a> Rounds<'a> {
-    pub fn new(prepared: &'a PreparedMesh, order: &'a ReduceRequest) -> Self {
-        let (marks, ReduceRequest { rules, guards, .. }) = (&prepared.marks, order);
-        let share_of = |site: u32| {
-            let (weight, site) = (guards[site as usize].weight, &marks.sites[site as usize]);
-            let seam = if site.on_seam() { rules.seam_penalty as f32 } else { 1.0 };
-            let is_crease = f64::from(site.sharpness_rad) > rules.feature_angle_deg.to_radians();
+    pub fn new(prepared: &'a PreparedMesh, request: &'a ReduceRequest) -> Self {
+        let wedge_mesh = &prepared.wedge_mesh;
+        let ReduceRequest { options, constraints, .. } = request;
+        let share_of = |position_id: u32| {
+            let weight = constraints[position_id as usize].weight;
+            let shared = &wedge_mesh.positions[position_id as usize];
+            let seam = if shared.on_seam() { options.seam_penalty as f32 } else { 1.0 };
+            let is_crease = f64::from(shared.sharpness_rad) > options.feature_angle_deg.to_radians();
             // Every share takes a pass, so weights are rounded to a few.
             share(seam.max(if is_crease { CREASE_PENALTY } else { 1.0 }))
                 / if weight == 1.0 { 1.0 } else { ((weight.log2() * 2.0).round() / 2.0).exp2() }
         };
-        let wedge_shares: Vec<_> = marks.wedges.iter().map(|wedge| share_of(wedge.site)).collect();
+        let wedge_shares: Vec<_> = wedge_mesh.wedges.iter().map(|wedge| share_of(wedge.position_id)).collect();
         let mut shares = Vec::new();
         for &share in &wedge_shares {
             if !shares.contains(&share) {
@@ -64,15 +66,15 @@ impl<'a> Rounds<'a> {
         }
         shares.sort_by(f32::total_cmp);
         let pass = |share: f32| {
-            let flags = |(wedge, &own): (&crate::reduce::simplify::marks::Wedge, &f32)| {
+            let flags = |(wedge, &own): (&crate::reduce::simplify::wedge_mesh::Wedge, &f32)| {
                 let mut flags = SimplifyVertex::None;
-                flags.set(SimplifyVertex::Protect, marks.sites[wedge.site as usize].on_seam());
-                flags.set(SimplifyVertex::Lock, own < share || guards[wedge.site as usize].lock.is_some());
+                flags.set(SimplifyVertex::Protect, wedge_mesh.positions[wedge.position_id as usize].on_seam());
+                flags.set(SimplifyVertex::Lock, own < share || constraints[wedge.position_id as usize].lock.is_some());
                 flags
             };
-            (share, marks.wedges.iter().zip(&wedge_shares).map(flags).collect())
+            (share, wedge_mesh.wedges.iter().zip(&wedge_shares).map(flags).collect())
         };
-        Self { prepared, order, passes: shares.into_iter().map(pass).collect() }
+        Self { prepared, request, passes: shares.into_iter().map(pass).collect() }
     }
 
     /// What is left, and what held it if that is more than `target` faces.
@@ -83,9 +85,10 @@ impl<'a> Rounds<'a> {
         task: &Task,
     ) -> Result<(IndexedLod, Option<StopReason>), Cancelled> {
         let attributes = &self.prepared.attributes;
-        let costs = self.order.costs;
+        let costs = self.request.costs;
         let is_unmarked = matches!(&self.passes[..], [(_, flags)] if flags.iter().all(SimplifyVertex::is_empty));
-        let (is_bare, is_large) = (is_unmarked && attributes.kinds.is_empty(), start.faces.len() >= MANY_FACES);
+        let is_bare = is_unmarked && attributes.kinds.is_empty();
+        let is_large = start.faces.len() >= MANY_FACES;
         if is_large
             && !is_bare
             && let Some(estimate) = costs.estimate(self.prepared, target)
@@ -99,10 +102,13 @@ impl<'a> Rounds<'a> {
         }
         let bare = pass::simplify_bare(self.prepared, start, target);
         if is_bare && bare.faces.len() <= target {
-            return Ok((IndexedLod { faces: bare.faces, site_of: start.site_of.clone() }, None));
+            return Ok((IndexedLod { faces: bare.faces, position_id_of: start.position_id_of.clone() }, None));
         }
-        let (mesh, hold) = self.spend(start, target, bare.estimate, task)?;
-        Ok((mesh, hold.map(|hold| if bare.faces.len() > target { StopReason::Topology } else { hold })))
+        let (mesh, stop_reason) = self.spend(start, target, bare.estimate, task)?;
+        Ok((
+            mesh,
+            stop_reason.map(|stop_reason| if bare.faces.len() > target { StopReason::Topology } else { stop_reason }),
+        ))
     }
 
     /// Runs rounds with a growing budget. `estimate` is what the bare shape would cost.
@@ -118,7 +124,8 @@ impl<'a> Rounds<'a> {
         let (first, boldness) =
             if start.faces.len() >= MANY_FACES { (BOLD_FIRST_BUDGET, 2) } else { (FIRST_BUDGET, 1) };
         let mut budget = (estimate * first).max(SMALLEST_BUDGET);
-        let (mut mesh, mut modest) = (start.clone(), start.clone());
+        let mut mesh = start.clone();
+        let mut modest = start.clone();
         while budget <= ceiling {
             let before = mesh.faces.len();
             self.round(&mut mesh, target, budget, task)?;
@@ -136,27 +143,30 @@ impl<'a> Rounds<'a> {
                 (mesh.faces.len() as f32 / target as f32).powi(boldness).clamp(1.3, 2.0)
             };
         }
-        let left = mesh.faces.iter().flat_map(|&face| mesh.site_ids(face));
-        Ok((modest, Some(likeliest_hold(&self.prepared.marks, self.order.guards, left))))
+        let left = mesh.faces.iter().flat_map(|&face| mesh.position_ids(face));
+        Ok((modest, Some(likeliest_stop_reason(&self.prepared.wedge_mesh, self.request.constraints, left))))
     }
 
     fn round(&self, mesh: &mut IndexedLod, target: usize, budget: f32, task: &Task) -> Result<(), Cancelled> {
-        let (shape, seam) = (budget, budget * JUNCTION_DRIFT * share(self.order.rules.seam_penalty as f32));
-        let limits = junctions::CollapseLimits { shape: shape.into(), seam: seam.into(), guards: self.order.guards };
+        let shape = budget;
+        let seam = budget * JUNCTION_DRIFT * share(self.request.options.seam_penalty as f32);
+        let limits =
+            junctions::CollapseLimits { shape: shape.into(), seam: seam.into(), constraints: self.request.constraints };
         for (index, (share, flags)) in self.passes.iter().enumerate() {
             task.check()?;
-            let (rules, limit) = (self.order.rules, budget * share);
+            let options = self.request.options;
+            let limit = budget * share;
             // The last pass takes the mesh whole, so that the count is met where that is cheapest.
             mesh.faces = if mesh.faces.len() >= MANY_FACES.max(target + 1) && index + 1 < self.passes.len() {
-                pass::simplify_in_quarters(self.prepared, rules, mesh, flags, target, limit)
+                pass::simplify_in_quarters(self.prepared, options, mesh, flags, target, limit)
             } else {
-                pass::simplify(self.prepared, rules, mesh, flags, target, limit).faces
+                pass::simplify(self.prepared, options, mesh, flags, target, limit).faces
             };
             // After the first pass, which has shortened the seams between junctions, and before the dear ones.
             if index == 0 {
                 self.prune(mesh, target, budget);
                 let _ = (0..JUNCTION_SWEEPS).all(|_| {
-                    mesh.faces.len() > target && junctions::collapse(&self.prepared.marks, mesh, target, limits)
+                    mesh.faces.len() > target && junctions::collapse(&self.prepared.wedge_mesh, mesh, target, limits)
                 });
             }
         }
@@ -166,31 +176,34 @@ impl<'a> Rounds<'a> {
     /// Drops whole shells that are smaller than the budget, the smallest first. meshopt's own pruning takes all of
     /// one size at once, locked or not, and overshoots the target.
     fn prune(&self, mesh: &mut IndexedLod, target: usize, budget: f32) {
-        let (marks, guards) = (&self.prepared.marks, self.order.guards);
-        let shell_of = |face: &[u32; 3]| marks.site(face[0]).shell;
-        let mut shells: HashMap<u32, (Aabb, usize, bool)> = HashMap::default();
-        for run in mesh.faces.chunk_by(|a, b| shell_of(a) == shell_of(b)) {
-            let (bounds, count, is_locked) = shells.entry(shell_of(&run[0])).or_insert((Aabb::EMPTY, 0, false));
-            let sites = run.as_flattened().iter().map(|&wedge| mesh.site(marks, wedge));
-            *bounds = sites.map(|site| site.position.as_dvec3()).fold(*bounds, Aabb::with);
+        let wedge_mesh = &self.prepared.wedge_mesh;
+        let constraints = self.request.constraints;
+        let component_of = |face: &[u32; 3]| wedge_mesh.position_id(face[0]).component;
+        let mut components: HashMap<u32, (Aabb, usize, bool)> = HashMap::default();
+        for run in mesh.faces.chunk_by(|a, b| component_of(a) == component_of(b)) {
+            let (bounds, count, is_locked) = components.entry(component_of(&run[0])).or_insert((Aabb::EMPTY, 0, false));
+            let positions = run.as_flattened().iter().map(|&wedge| mesh.position_id(wedge_mesh, wedge));
+            *bounds = positions.map(|shared| shared.position.as_dvec3()).fold(*bounds, Aabb::with);
             *count += run.len();
-            *is_locked |=
-                run.iter().flat_map(|&face| mesh.site_ids(face)).any(|site| guards[site as usize].lock.is_some());
+            *is_locked |= run
+                .iter()
+                .flat_map(|&face| mesh.position_ids(face))
+                .any(|position_id| constraints[position_id as usize].lock.is_some());
         }
-        let sized = shells
-            .iter()
-            .filter(|(_, shell)| !shell.2)
-            .map(|(&id, shell)| (shell.0.diagonal() / 2.0 * f64::from(guards[id as usize].weight), id, shell.1));
+        let sized = components.iter().filter(|(_, component)| !component.2).map(|(&id, component)| {
+            (component.0.diagonal() / 2.0 * f64::from(constraints[id as usize].weight), id, component.1)
+        });
         let largest = f64::from(budget * PRUNED_RADIUS);
-        let mut small: Vec<_> = sized.filter(|shell| shell.0 <= largest).collect();
+        let mut small: Vec<_> = sized.filter(|component| component.0 <= largest).collect();
         small.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-        let (mut left, mut dropped) = (mesh.faces.len(), HashSet::default());
+        let mut left = mesh.faces.len();
+        let mut dropped = HashSet::default();
         for (_, id, count) in small {
             if left > target && (left - count) * 20 >= target * 19 {
                 left -= count;
                 dropped.insert(id);
             }
         }
-        mesh.faces.retain(|face| !dropped.contains(&shell_of(face)));
+        mesh.faces.retain(|face| !dropped.contains(&component_of(face)));
     }
 }

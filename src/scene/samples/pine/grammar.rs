@@ -41,32 +41,33 @@ fn trunk(length_m: f64, radius_m: f64) -> Symbol {
 }
 
 /// Rewrites the seed until nothing grows any more.
-pub fn grown(dice: &mut Rng) -> Vec<Symbol> {
+pub fn grown(rng: &mut Rng) -> Vec<Symbol> {
     let mut word = vec![trunk(0.25, 0.21), trunk(0.85, 0.19), trunk(0.85, 0.18), Symbol::Leader(0)];
     while word.iter().any(|symbol| matches!(symbol, Symbol::Leader(_) | Symbol::Shoot { .. })) {
-        word = word.into_iter().flat_map(|symbol| rewritten(symbol, dice)).collect();
+        word = word.into_iter().flat_map(|symbol| rewritten(symbol, rng)).collect();
     }
     word
 }
 
-fn rewritten(symbol: Symbol, dice: &mut Rng) -> Vec<Symbol> {
+fn rewritten(symbol: Symbol, rng: &mut Rng) -> Vec<Symbol> {
     let aside =
         |turn: DQuat, order, left_m| [Symbol::Push, Symbol::Turn(turn), Symbol::Shoot { order, left_m }, Symbol::Pop];
     match symbol {
         Symbol::Leader(WHORLS) => vec![Symbol::Needles, trunk(0.4, 0.004), Symbol::Needles],
         Symbol::Leader(whorl) => {
-            let (height, start, count) =
-                (f64::from(whorl) / f64::from(WHORLS), dice.within(0.0, TAU), dice.within(5.5, 7.5) as u32);
+            let height = f64::from(whorl) / f64::from(WHORLS);
+            let start = rng.within(0.0, TAU);
+            let count = rng.within(5.5, 7.5) as u32;
             let mut word = Vec::new();
             for branch in 0..count {
-                let round = start + (f64::from(branch) + dice.within(-0.2, 0.2)) * TAU / f64::from(count);
+                let round = start + (f64::from(branch) + rng.within(-0.2, 0.2)) * TAU / f64::from(count);
                 // Old branches sag, and young ones reach up.
-                let from_upright = 1.85 - 0.8 * height + dice.within(-0.1, 0.1);
-                let reach = (0.3 + (LONGEST_BRANCH_M - 0.3) * (1.0 - height)) * dice.within(0.8, 1.1);
+                let from_upright = 1.85 - 0.8 * height + rng.within(-0.1, 0.1);
+                let reach = (0.3 + (LONGEST_BRANCH_M - 0.3) * (1.0 - height)) * rng.within(0.8, 1.1);
                 word.extend(aside(DQuat::from_rotation_y(round) * DQuat::from_rotation_x(from_upright), 1, reach));
             }
             word.extend([
-                trunk(TRUNK_STEP_M * dice.within(0.85, 1.15), 0.17 * (1.0 - height) + 0.006),
+                trunk(TRUNK_STEP_M * rng.within(0.85, 1.15), 0.17 * (1.0 - height) + 0.006),
                 Symbol::Leader(whorl + 1),
             ]);
             word
@@ -76,14 +77,16 @@ fn rewritten(symbol: Symbol, dice: &mut Rng) -> Vec<Symbol> {
             let length_m = SHOOT_STEP_M.min(left_m);
             let left_m = left_m - length_m;
             let mut word = vec![Symbol::Wood { order, length_m, radius_m: 0.002 + 0.011 * left_m }];
-            word.extend((left_m < 1.7).then_some(Symbol::Needles));
+            if left_m < 1.7 {
+                word.push(Symbol::Needles);
+            }
             for side in [-1.0, 1.0].into_iter().filter(|_| order == 1) {
-                let turn = DQuat::from_rotation_z(side * dice.within(0.7, 1.0))
-                    * DQuat::from_rotation_x(dice.within(-0.15, 0.3));
-                word.extend(aside(turn, 2, (0.12 + 0.42 * left_m).min(0.75) * dice.within(0.7, 1.1)));
+                let turn = DQuat::from_rotation_z(side * rng.within(0.7, 1.0))
+                    * DQuat::from_rotation_x(rng.within(-0.15, 0.3));
+                word.extend(aside(turn, 2, (0.12 + 0.42 * left_m).min(0.75) * rng.within(0.7, 1.1)));
             }
             let bend =
-                DQuat::from_rotation_x(dice.within(-0.1, -0.01)) * DQuat::from_rotation_z(dice.within(-0.07, 0.07));
+                DQuat::from_rotation_x(rng.within(-0.1, -0.01)) * DQuat::from_rotation_z(rng.within(-0.07, 0.07));
             word.extend([Symbol::Turn(bend), Symbol::Shoot { order, left_m }]);
             word
         }

@@ -51,15 +51,17 @@ struct PineGeometry {
 
 /// The same seed gives the same tree.
 pub fn pine(seed: u32) -> Result<Asset, Invalid> {
-    let (mut wood, mut needles) = (PineGeometry::default(), PineGeometry::default());
-    let (mut dice, mut turtle, mut stack) =
-        (Rng(u64::from(seed) << 32), Turtle { radius_m: 0.29, ..Turtle::default() }, Vec::new());
-    for symbol in grammar::grown(&mut dice) {
+    let mut wood = PineGeometry::default();
+    let mut needles = PineGeometry::default();
+    let mut rng = Rng(u64::from(seed) << 32);
+    let mut turtle = Turtle { radius_m: 0.29, ..Turtle::default() };
+    let mut stack = Vec::new();
+    for symbol in grammar::grown(&mut rng) {
         match symbol {
             Symbol::Wood { order, length_m, radius_m } => {
                 wood.add_wood(&mut turtle, SIDES[order as usize], length_m, radius_m)
             }
-            Symbol::Needles => needles.add_needles(&turtle, &mut dice),
+            Symbol::Needles => needles.add_needles(&turtle, &mut rng),
             Symbol::Turn(turn) => turtle.heading *= turn,
             Symbol::Push => {
                 stack.push(turtle);
@@ -101,7 +103,9 @@ impl PineGeometry {
         let start = Turtle { radius_m: turtle.radius_m.min(radius_m * 1.4), ..*turtle };
         let from = turtle.ring.unwrap_or_else(|| self.add_ring(&start, sides));
         turtle.place += turtle.heading * DVec3::Y * length_m;
-        (turtle.radius_m, turtle.way_m, turtle.last_length_m) = (radius_m, turtle.way_m + length_m, length_m);
+        turtle.radius_m = radius_m;
+        turtle.way_m += length_m;
+        turtle.last_length_m = length_m;
         let to = self.add_ring(turtle, sides);
         turtle.ring = Some(to);
         for [side, next] in (0..sides).map(|side| [side, (side + 1) % sides]) {
@@ -109,23 +113,22 @@ impl PineGeometry {
         }
     }
 
-    fn add_needles(&mut self, turtle: &Turtle, dice: &mut Rng) {
+    fn add_needles(&mut self, turtle: &Turtle, rng: &mut Rng) {
         let count = (turtle.last_length_m * CARDS_PER_METRE).ceil();
         for card in 0..count as u32 {
             let back_m = turtle.last_length_m * f64::from(card) / count;
             let root = turtle.place - turtle.heading * DVec3::Y * back_m;
-            let splay = DQuat::from_rotation_y(dice.within(0.0, TAU)) * DQuat::from_rotation_x(dice.within(0.15, 0.75));
-            let (facing, size) = (
-                turtle.heading * splay * DQuat::from_rotation_y(dice.within(0.0, TAU)),
-                CARD_M * dice.within(0.8, 1.15),
-            );
+            let splay = DQuat::from_rotation_y(rng.within(0.0, TAU)) * DQuat::from_rotation_x(rng.within(0.15, 0.75));
+            let facing = turtle.heading * splay * DQuat::from_rotation_y(rng.within(0.0, TAU));
+            let size = CARD_M * rng.within(0.8, 1.15);
             // Fresh at the outside of the crown, and dark within it.
             let outward = (root.x.hypot(root.z) / (0.3 + 0.26 * (12.0 - root.y).max(0.0))).min(1.0);
-            let tint = dvec3(0.35, 0.42, 0.4).lerp(dvec3(1.0, 1.0, 0.8), outward * dice.within(0.7, 1.0));
+            let tint = dvec3(0.35, 0.42, 0.4).lerp(dvec3(1.0, 1.0, 0.8), outward * rng.within(0.7, 1.0));
             let first = self.vertices.len() as u32;
             for uv in [dvec2(0.0, 1.0), dvec2(1.0, 1.0), dvec2(1.0, 0.0), dvec2(0.0, 0.0)] {
                 let offset = dvec2(uv.x - 0.5, 1.0 - uv.y) * size;
-                let (place, way_m) = (root + facing * offset.extend(0.0), turtle.way_m - back_m + offset.y);
+                let place = root + facing * offset.extend(0.0);
+                let way_m = turtle.way_m - back_m + offset.y;
                 self.vertices.push(Vertex { place, normal: facing * DVec3::Z, uv, tint, way_m });
             }
             self.indices.extend([0, 1, 2, 0, 2, 3].map(|corner| first + corner));
@@ -157,9 +160,11 @@ impl PineGeometry {
 fn needle_texture() -> RgbaImage {
     RgbaImage::from_fn(TEXTURE_PX, TEXTURE_PX, |x, y| {
         let place = (dvec2(x.into(), y.into()) + 0.5) / f64::from(TEXTURE_PX);
-        let (out, up) = ((place.x - 0.5).abs(), 1.0 - place.y);
+        let out = (place.x - 0.5).abs();
+        let up = 1.0 - place.y;
         let root = up - out * 0.6;
-        let (needle, length) = (root * 15.0, 0.48 * (1.0 - (root * 1.1).powi(4)));
+        let needle = root * 15.0;
+        let length = 0.48 * (1.0 - (root * 1.1).powi(4));
         let is_stalk = out < 0.025 && up < 0.85;
         let is_needle = root > 0.0 && out < length && (needle.fract() - 0.5).abs() < 0.42 - 0.5 * out;
         let green = dvec3(44.0, 92.0, 48.0).lerp(dvec3(104.0, 150.0, 72.0), out + 0.5 * random(needle as u64));

@@ -21,13 +21,13 @@ pub fn area_normal([a, b, c]: [Vec3; 3]) -> Vec3 {
 
 impl EditMesh<'_> {
     pub fn trial(&self, face: u32, corners: [u32; 3]) -> Trial {
-        let chart = self.chart_at(self.corners[corners[0] as usize].anchor);
+        let chart = self.chart_at(self.corners[corners[0] as usize].source_point);
         Trial { face, corners, positions: self.positions(corners), chart, probes: self.faces[face as usize].probes }
     }
 
     /// The square of how many times over it counts when a seam moves across the surface.
     fn seam_weight_squared(&self) -> f32 {
-        (self.order.rules.seam_penalty as f32).sqrt() * SEAM_SLIDE.powi(2)
+        (self.request.options.seam_penalty as f32).sqrt() * SEAM_SLIDE.powi(2)
     }
 
     /// A sample's squared error on a face that is `distance_squared` from it, before its own weight. Never less.
@@ -37,25 +37,24 @@ impl EditMesh<'_> {
             return distance_squared;
         }
         if sample.chart != trial.chart {
-            let loss = self.ground.charts[sample.chart as usize].inradius / 2.0;
+            let loss = self.source_charts.charts[sample.chart as usize].inradius / 2.0;
             return distance_squared + loss * loss * (1.0 + self.seam_weight_squared());
         }
         let width = self.width();
         if width == 0 && !sample.is_on_seam {
             return distance_squared;
         }
-        let (weights, mut error) = (closest_weights(trial.positions, sample.position), distance_squared);
+        let weights = closest_weights(trial.positions, sample.position);
+        let mut error = distance_squared;
         if sample.is_on_seam && weights.min_element() <= 0.0 {
             let height = (sample.position - trial.positions[0]).dot(area_normal(trial.positions).normalize_or_zero());
             error += (distance_squared - height * height).max(0.0) * self.seam_weight_squared();
         }
         let row = |corner: u32| &self.features[corner as usize * width..][..width];
-        let (own, a, b, c) = (
-            &self.samples.features[id as usize * width..][..width],
-            row(trial.corners[0]),
-            row(trial.corners[1]),
-            row(trial.corners[2]),
-        );
+        let own = &self.samples.features[id as usize * width..][..width];
+        let a = row(trial.corners[0]);
+        let b = row(trial.corners[1]);
+        let c = row(trial.corners[2]);
         error
             + (0..width)
                 .map(|i| a[i] * weights.x + b[i] * weights.y + c[i] * weights.z - own[i])
@@ -65,7 +64,8 @@ impl EditMesh<'_> {
 
     /// A sample's weighted error on a face as it is.
     pub fn error_on(&self, id: u32, face: u32) -> f32 {
-        let (sample, trial) = (&self.samples.list[id as usize], self.trial(face, self.faces[face as usize].corners));
+        let sample = &self.samples.list[id as usize];
+        let trial = self.trial(face, self.faces[face as usize].corners);
         let distance_squared =
             at(trial.positions, closest_weights(trial.positions, sample.position)).distance_squared(sample.position);
         (self.error_squared(id, sample, &trial, distance_squared) * sample.weight_squared).sqrt()
@@ -86,16 +86,18 @@ impl EditMesh<'_> {
         for id in old.iter().flat_map(|&face| self.samples_of(face)) {
             let sample = &self.samples.list[id as usize];
             let point = WideVec3::splat(sample.position);
-            let (mut nearest, mut least) = (0, f32::INFINITY);
+            let mut nearest = 0;
+            let mut least = f32::INFINITY;
             for (index, (pack, distances)) in packs.iter().zip(&mut distances).enumerate() {
                 *distances = pack.distances_squared(point);
                 let lowest = distances.min_element();
                 if lowest < least {
-                    (nearest, least) =
-                        (index * 4 + distances.cmpeq(Vec4::splat(lowest)).bitmask().trailing_zeros() as usize, lowest);
+                    nearest = index * 4 + distances.cmpeq(Vec4::splat(lowest)).bitmask().trailing_zeros() as usize;
+                    least = lowest;
                 }
             }
-            let (mut best, mut error) = (nearest, self.error_squared(id, sample, &trials[nearest], least));
+            let mut best = nearest;
+            let mut error = self.error_squared(id, sample, &trials[nearest], least);
             // A farther face can still be better, if it is on the sample's own side of a seam.
             if error > least {
                 for (index, trial) in trials.iter().enumerate().filter(|&(index, _)| index != nearest) {
@@ -106,7 +108,8 @@ impl EditMesh<'_> {
                         && let other = self.error_squared(id, sample, trial, distance)
                         && other < error
                     {
-                        (best, error) = (index, other);
+                        best = index;
+                        error = other;
                     }
                 }
             }
@@ -123,7 +126,7 @@ impl EditMesh<'_> {
     /// The weighted distance of a point from the source, and the face found. It is exact only above `enough`.
     #[inline]
     pub fn probe(&self, position: Vec3, weight: f32, hint: u32, enough: f32) -> (f32, u32) {
-        let found = self.marks.tree().near_enough(position.as_dvec3(), hint, (enough / weight).into());
+        let found = self.wedge_mesh.bvh().near_enough(position.as_dvec3(), hint, (enough / weight).into());
         (found.distance as f32 * weight, found.face)
     }
 
@@ -150,10 +153,12 @@ impl EditMesh<'_> {
             Some(trial.probes)
         };
         let probes: Vec<_> = self.faces.par_iter().enumerate().with_min_len(512).map(probe).collect();
-        self.faces.iter_mut().zip(probes).for_each(|(face, probes)| face.probes = probes.unwrap_or(face.probes));
+        for (face, probes) in self.faces.iter_mut().zip(probes) {
+            face.probes = probes.unwrap_or(face.probes);
+        }
         for point in 0..self.points.len() {
             if let Some(&face) = self.points[point].faces.first() {
-                let hint = self.corners[self.turned(face, point as u32)[0] as usize].anchor.face;
+                let hint = self.corners[self.turned(face, point as u32)[0] as usize].source_point.face;
                 self.points[point].error =
                     self.probe(self.points[point].position, self.weight(point as u32), hint, enough).0;
                 self.points[point].is_settled = false;

@@ -42,7 +42,8 @@ impl DrawBatch {
     }
 
     fn append(&mut self, posed: &Posed, origin: DVec3) {
-        let (primitive, first) = (posed.primitive, self.positions.len() as u32);
+        let primitive = posed.primitive;
+        let first = self.positions.len() as u32;
         match self.topology {
             Topology::Triangles => self.indices.extend(posed.faces().flatten().map(|vertex| first + vertex)),
             _ => self.indices.extend(primitive.indices().iter().map(|vertex| first + vertex)),
@@ -50,14 +51,14 @@ impl DrawBatch {
         self.positions.extend(posed.positions().iter().map(|position| (position - origin).as_vec3()));
         self.normals.extend(posed.normals().unwrap_or_default());
         for (uvs, set) in self.uvs.iter_mut().zip(0..) {
-            primitive
-                .stream(&Semantic::Uv(set))
-                .inspect(|array| uvs.extend((0..array.rows()).map(|row| array.vec2(row))));
+            if let Some(array) = primitive.stream(&Semantic::Uv(set)) {
+                uvs.extend((0..array.rows()).map(|row| array.vec2(row)));
+            }
         }
         for (colors, set) in [&mut self.colors, &mut self.second_colors].into_iter().zip(0..) {
-            primitive
-                .stream(&Semantic::Color(set))
-                .inspect(|array| colors.extend((0..array.rows()).map(|row| array.vec4(row))));
+            if let Some(array) = primitive.stream(&Semantic::Color(set)) {
+                colors.extend((0..array.rows()).map(|row| array.vec4(row)));
+            }
         }
     }
 }
@@ -76,7 +77,8 @@ impl DrawMesh {
     pub fn of_nodes(asset: &Asset, pose: &Pose, origin: DVec3, is_wanted: impl Fn(usize) -> bool) -> Self {
         let mut batches = IndexMap::new();
         for posed in asset.posed(pose).filter(|posed| is_wanted(posed.placement.node)) {
-            let (material, topology) = (posed.primitive.material(), posed.primitive.topology());
+            let material = posed.primitive.material();
+            let topology = posed.primitive.topology();
             let streams = [Semantic::Normal, Semantic::Uv(0), Semantic::Uv(1), Semantic::Color(0), Semantic::Color(1)];
             let key = (material, topology, streams.map(|semantic| posed.primitive.stream(&semantic).is_some()));
             batches.entry(key).or_insert_with(|| DrawBatch::new(material, topology)).append(&posed, origin);

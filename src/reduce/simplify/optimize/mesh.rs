@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 use super::SourceCharts;
 use crate::base::geometry::TrianglePacket;
 use crate::reduce::simplify::attributes::AttributeKind;
-use crate::reduce::simplify::marks::{SurfacePoint, WedgeMesh};
-use crate::reduce::simplify::reduced::{Corner, SimplifiedMesh};
-use crate::reduce::simplify::{PreparedMesh, Quality, ReduceRequest, reduced};
+use crate::reduce::simplify::simplified_mesh::{Corner, SimplifiedMesh};
+use crate::reduce::simplify::wedge_mesh::{SurfacePoint, WedgeMesh};
+use crate::reduce::simplify::{PreparedMesh, Quality, ReduceRequest, simplified_mesh};
 
 pub type Few<T> = SmallVec<[T; 12]>;
 
@@ -73,9 +73,9 @@ pub struct Line {
 
 pub struct EditMesh<'a> {
     pub prepared: &'a PreparedMesh,
-    pub marks: &'a WedgeMesh,
-    pub ground: &'a SourceCharts,
-    pub order: ReduceRequest<'a>,
+    pub wedge_mesh: &'a WedgeMesh,
+    pub source_charts: &'a SourceCharts,
+    pub request: ReduceRequest<'a>,
     pub points: Vec<EditPoint>,
     pub corners: Vec<Corner>,
     /// The attributes at each corner, scaled so that their differences count as lengths.
@@ -100,22 +100,22 @@ impl<'a> EditMesh<'a> {
         prepared: &'a PreparedMesh,
         start: &SimplifiedMesh,
         made_at: Quality,
-        order: &ReduceRequest<'a>,
+        request: &ReduceRequest<'a>,
     ) -> Self {
-        let (marks, ground) =
-            (&prepared.marks, crate::base::cancel::once(order.ground, || SourceCharts::new(prepared)));
-        let drawn = start.drawn(marks);
-        let target_faces = (start.faces.len() as f64 * order.wanted as f64 / drawn as f64) as usize;
+        let wedge_mesh = &prepared.wedge_mesh;
+        let source_charts = crate::base::cancel::once(request.source_charts, || SourceCharts::new(prepared));
+        let drawn = start.drawn(wedge_mesh);
+        let target_faces = (start.faces.len() as f64 * request.wanted as f64 / drawn as f64) as usize;
         let edge = prepared.edge_length(target_faces);
         // Sliding along the surface shows less than leaving it, and a wrong colour more than wrong shading.
-        let care = 1.0 + 3.0 * order.care;
+        let attribute_weight = 1.0 + 3.0 * request.attribute_weight;
         let scale = |kind: &AttributeKind| match kind {
-            AttributeKind::Normal => edge * 0.03 * care,
-            AttributeKind::Uv => 0.4 * care,
+            AttributeKind::Normal => edge * 0.03 * attribute_weight,
+            AttributeKind::Uv => 0.4 * attribute_weight,
             AttributeKind::Color => edge * 0.3,
             AttributeKind::Motion => 0.7,
         };
-        let point = |point: &reduced::Point| EditPoint {
+        let point = |point: &simplified_mesh::Point| EditPoint {
             position: point.position,
             home: point.home,
             faces: SmallVec::new(),
@@ -124,9 +124,9 @@ impl<'a> EditMesh<'a> {
         };
         let mut mesh = Self {
             prepared,
-            marks,
-            ground,
-            order: *order,
+            wedge_mesh,
+            source_charts,
+            request: *request,
             points: start.points.iter().map(point).collect(),
             corners: start.corners.clone(),
             features: Vec::new(),
@@ -134,12 +134,12 @@ impl<'a> EditMesh<'a> {
                 .attributes
                 .kinds
                 .iter()
-                .map(|kind| scale(kind) * order.rules.attribute_weights[*kind as usize])
+                .map(|kind| scale(kind) * request.options.attribute_weights[*kind as usize])
                 .collect(),
             faces: start
                 .faces
                 .iter()
-                .map(|&corners| EditFace::new(corners, start.corners[corners[0] as usize].anchor.face))
+                .map(|&corners| EditFace::new(corners, start.corners[corners[0] as usize].source_point.face))
                 .collect(),
             samples: Samples::default(),
             drawn,
@@ -148,10 +148,14 @@ impl<'a> EditMesh<'a> {
             edge,
             scratch: Scratch::default(),
         };
-        mesh.features = mesh.corners.iter().flat_map(|corner| mesh.features_at(corner.anchor)).collect();
+        mesh.features = mesh.corners.iter().flat_map(|corner| mesh.features_at(corner.source_point)).collect();
         for face in 0..mesh.faces.len() as u32 {
-            mesh.points_of(face).into_iter().for_each(|point| mesh.points[point as usize].faces.push(face));
-            mesh.card_of(mesh.points_of(face)[0]).inspect(|&card| *mesh.card_faces.entry(card).or_default() += 1);
+            for point in mesh.points_of(face) {
+                mesh.points[point as usize].faces.push(face);
+            }
+            if let Some(card) = mesh.card_of(mesh.points_of(face)[0]) {
+                *mesh.card_faces.entry(card).or_default() += 1;
+            }
         }
         mesh.sample_source(start, target_faces);
         mesh
@@ -163,8 +167,10 @@ impl<'a> EditMesh<'a> {
     }
 
     pub fn reduced(&self) -> SimplifiedMesh {
-        let point =
-            |point: u32| reduced::Point { position: self.position(point), home: self.points[point as usize].home };
+        let point = |point: u32| simplified_mesh::Point {
+            position: self.position(point),
+            home: self.points[point as usize].home,
+        };
         SimplifiedMesh::gather(
             self.live_faces().map(|face| self.faces[face as usize].corners),
             |corner| self.corners[corner as usize],
@@ -246,30 +252,31 @@ impl<'a> EditMesh<'a> {
     }
 
     pub fn card_of(&self, point: u32) -> Option<u32> {
-        Some(self.marks.sites[self.points[point as usize].home as usize].shell)
-            .filter(|&shell| self.prepared.cards.has(shell))
+        Some(self.wedge_mesh.positions[self.points[point as usize].home as usize].component)
+            .filter(|&component| self.prepared.cards.has(component))
     }
 
     pub fn weight(&self, point: u32) -> f32 {
-        self.order.guards[self.points[point as usize].home as usize].weight
+        self.request.constraints[self.points[point as usize].home as usize].weight
     }
 
     pub fn is_locked(&self, point: u32) -> bool {
-        self.order.guards[self.points[point as usize].home as usize].lock.is_some()
+        self.request.constraints[self.points[point as usize].home as usize].lock.is_some()
     }
 
     /// Whether it may be removed, but not moved: between parts that deform, only the source says how to move alike.
     pub fn is_fixed(&self, point: u32) -> bool {
-        self.is_locked(point) || self.marks.sites[self.points[point as usize].home as usize].joins_deforming_parts
+        self.is_locked(point)
+            || self.wedge_mesh.positions[self.points[point as usize].home as usize].joins_deforming_parts
     }
 
     pub fn copies(&self, corners: [u32; 3]) -> usize {
-        self.marks.parts[self.marks.part_at(self.corners[corners[0] as usize].anchor)].copies
+        self.wedge_mesh.parts[self.wedge_mesh.part_at(self.corners[corners[0] as usize].source_point)].copies
     }
 
     #[inline]
-    pub fn chart_at(&self, anchor: SurfacePoint) -> u32 {
-        self.ground.chart_of[self.marks.faces[anchor.face as usize][0] as usize]
+    pub fn chart_at(&self, source_point: SurfacePoint) -> u32 {
+        self.source_charts.chart_of[self.wedge_mesh.faces[source_point.face as usize][0] as usize]
     }
 
     /// How many features a corner or a sample has.
@@ -278,25 +285,25 @@ impl<'a> EditMesh<'a> {
         self.scales.len()
     }
 
-    pub fn features_at(&self, anchor: SurfacePoint) -> impl Iterator<Item = f32> + use<'_, 'a> {
+    pub fn features_at(&self, source_point: SurfacePoint) -> impl Iterator<Item = f32> + use<'_, 'a> {
         let attributes = &self.prepared.attributes;
-        let [a, b, c] = self.marks.faces[anchor.face as usize].map(|wedge| attributes.row(wedge));
-        let uv_length = self.ground.charts[self.chart_at(anchor) as usize].uv_length;
+        let [a, b, c] = self.wedge_mesh.faces[source_point.face as usize].map(|wedge| attributes.row(wedge));
+        let uv_length = self.source_charts.charts[self.chart_at(source_point) as usize].uv_length;
         (0..self.width()).map(move |i| {
-            anchor.weights.dot(Vec3::new(a[i], b[i], c[i]))
+            source_point.weights.dot(Vec3::new(a[i], b[i], c[i]))
                 * self.scales[i]
                 * if attributes.kinds[i] == AttributeKind::Uv { uv_length } else { 1.0 }
         })
     }
 
-    pub fn set_anchor(&mut self, corner: u32, anchor: SurfacePoint) {
-        self.corners[corner as usize].anchor = anchor;
-        let (mut features, width) = (std::mem::take(&mut self.features), self.width());
+    pub fn set_source_point(&mut self, corner: u32, source_point: SurfacePoint) {
+        self.corners[corner as usize].source_point = source_point;
+        let mut features = std::mem::take(&mut self.features);
+        let width = self.width();
         features.resize(self.corners.len() * width, 0.0);
-        features[corner as usize * width..]
-            .iter_mut()
-            .zip(self.features_at(anchor))
-            .for_each(|(slot, value)| *slot = value);
+        for (slot, value) in features[corner as usize * width..].iter_mut().zip(self.features_at(source_point)) {
+            *slot = value;
+        }
         self.features = features;
     }
 }

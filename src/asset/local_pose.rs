@@ -25,7 +25,7 @@ impl LocalPose {
     }
 
     pub fn animated(asset: &Asset, animation: &Animation, time_s: f32) -> Self {
-        let mut stance = Self::rest(asset);
+        let mut local_pose = Self::rest(asset);
         for (node, property, keys) in animation.motions() {
             let on_spline = keys.on_spline(time_s);
             let (from, to, t) = keys.around(time_s);
@@ -33,9 +33,9 @@ impl LocalPose {
             let [from, to] = [from, to].map(|key| on_spline.as_deref().unwrap_or(keys.values.row(key)));
             let vector = || Vec3::from_slice(from).as_dvec3().lerp(Vec3::from_slice(to).as_dvec3(), t);
             let quaternion = |row| DQuat::from_vec4(Vec4::from_slice(row).as_dvec4().normalize_or(DVec4::W));
-            match (property, &mut stance.locals[node]) {
+            match (property, &mut local_pose.locals[node]) {
                 (Property::MorphWeights, _) => {
-                    stance.morph_weights[node] = from.iter().zip(to).map(|(a, b)| a + (b - a) * t as f32).collect();
+                    local_pose.morph_weights[node] = from.iter().zip(to).map(|(a, b)| a + (b - a) * t as f32).collect();
                 }
                 (_, Transform::Matrix(_)) => {}
                 (Property::Translation, Transform::Parts { translation, .. }) => *translation = vector(),
@@ -45,7 +45,7 @@ impl LocalPose {
                 }
             }
         }
-        stance
+        local_pose
     }
 
     /// Each morph target at full weight.
@@ -63,11 +63,11 @@ impl LocalPose {
             thinned.map(|&(clip, time_s)| (f64::INFINITY, Self::animated(asset, clip, time_s))).collect();
         let mut chosen = vec![Self::rest(asset)];
         while chosen.len() <= count {
-            for (nearest, stance) in &mut candidates {
-                *nearest = nearest.min(stance.difference(&chosen[chosen.len() - 1], size));
+            for (nearest, local_pose) in &mut candidates {
+                *nearest = nearest.min(local_pose.difference(&chosen[chosen.len() - 1], size));
             }
             match candidates.iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
-                Some((difference, stance)) if *difference > 1e-5 => chosen.push(stance.clone()),
+                Some((difference, local_pose)) if *difference > 1e-5 => chosen.push(local_pose.clone()),
                 _ => break,
             }
         }

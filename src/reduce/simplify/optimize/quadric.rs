@@ -16,8 +16,10 @@ pub struct Quadric {
 
 impl Quadric {
     pub fn of(triangle: &Triangle) -> Self {
-        let (normal, weight) = (triangle.normal(), triangle.area());
-        let (offset, scaled) = (-normal.dot(triangle.0[0]), normal * weight);
+        let normal = triangle.normal();
+        let weight = triangle.area();
+        let offset = -normal.dot(triangle.0[0]);
+        let scaled = normal * weight;
         let mixed = scaled * DVec3::new(normal.y, normal.z, normal.x);
         Self { diagonal: scaled * normal, mixed, linear: scaled * offset, constant: weight * offset * offset, weight }
     }
@@ -33,7 +35,8 @@ impl Quadric {
     }
 
     fn matrix(&self) -> DMat3 {
-        let (d, m) = (self.diagonal, self.mixed);
+        let d = self.diagonal;
+        let m = self.mixed;
         DMat3::from_cols(DVec3::new(d.x, m.x, m.z), DVec3::new(m.x, d.y, m.y), DVec3::new(m.z, m.y, d.z))
     }
 

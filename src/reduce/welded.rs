@@ -61,7 +61,10 @@ pub struct WeldedMesh {
 
 impl WeldedMesh {
     pub fn new(asset: &Asset) -> Self {
-        let (mut parts, mut faces, mut positions, mut motions) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut parts = Vec::new();
+        let mut faces = Vec::new();
+        let mut positions = Vec::new();
+        let mut motions = Vec::new();
         let movers = movers(asset);
         for (placement, copies) in largest_placements(asset) {
             // Copies of a mesh meet different neighbours, so they can be welded to none.
@@ -73,7 +76,8 @@ impl WeldedMesh {
             let primitives = asset.meshes()[placement.mesh].primitives.iter().enumerate();
             for (index, primitive) in primitives.filter(|(_, primitive)| !primitive.faces().is_empty()) {
                 let posed = Posed::new(asset.scene(), &placement, primitive, asset.rest_pose());
-                let (first_vertex, first_copies) = (positions.len() as u32, primitive.first_copies());
+                let first_vertex = positions.len() as u32;
+                let first_copies = primitive.first_copies();
                 let part = parts.len() as u32;
                 let face =
                     |face: [u32; 3]| Face { vertices: face.map(|v| first_vertex + first_copies[v as usize]), part };
@@ -93,9 +97,12 @@ impl WeldedMesh {
             }
         }
         let bounds = Aabb::around(faces.iter().flat_map(|face| face.vertices).map(|vertex| positions[vertex as usize]));
-        let (origin, size) = (bounds.center(), bounds.diagonal().max(f64::MIN_POSITIVE));
+        let origin = bounds.center();
+        let size = bounds.diagonal().max(f64::MIN_POSITIVE);
 
-        let (mut points, mut point_motions, mut known) = (Vec::new(), Vec::new(), HashMap::default());
+        let mut points = Vec::new();
+        let mut point_motions = Vec::new();
+        let mut known = HashMap::default();
         let weld = |(position, motion): (&DVec3, u64)| {
             // Rounded as meshopt will see it.
             let point = ((position - origin) / size).as_vec3() + 0.0;
@@ -147,12 +154,16 @@ impl WeldedMesh {
 
     /// Joins points on open edges that nearly coincide.
     fn seal(&mut self, motions: &[u64]) {
-        let (mut sets, mut grid) = (DisjointSets::new(self.points.len()), Grid::default());
+        let mut sets = DisjointSets::new(self.points.len());
+        let mut grid = Grid::default();
         for (point, _) in self.border() {
-            grid.meet(self.points[point as usize], motions[point as usize], point)
-                .inspect(|&other| sets.join(point, other));
+            if let Some(other) = grid.meet(self.points[point as usize], motions[point as usize], point) {
+                sets.join(point, other);
+            }
         }
-        self.point_of.iter_mut().for_each(|point| *point = sets.find(*point));
+        for point in self.point_of.iter_mut() {
+            *point = sets.find(*point);
+        }
     }
 
     /// Two copies that meet at the same point of their mesh, as mirrored halves do, stay sealed by themselves.
@@ -161,10 +172,11 @@ impl WeldedMesh {
             return Vec::new();
         }
         let mut by_mesh = vec![Vec::new(); asset.meshes().len()];
-        self.border().into_iter().for_each(|(point, part)| {
-            by_mesh[self.parts[part as usize].placement.mesh].push((point, &self.parts[part as usize]))
-        });
-        let (mut pinned, mut grid) = (Vec::new(), Grid::default());
+        for (point, part) in self.border() {
+            by_mesh[self.parts[part as usize].placement.mesh].push((point, &self.parts[part as usize]));
+        }
+        let mut pinned = Vec::new();
+        let mut grid = Grid::default();
         for placement in asset.placements() {
             let Some((_, part)) = by_mesh[placement.mesh].first() else { continue };
             let asset_from_mesh = |placement| asset.rest_pose().asset_from_mesh(asset.scene(), placement);
@@ -196,7 +208,8 @@ impl<T: Copy> Grid<T> {
     /// The value of an earlier point at this place. If there is none, this one is kept.
     fn meet(&mut self, point: DVec3, key: u64, value: T) -> Option<T> {
         let cell = |point: DVec3| (point / (8.0 * SEAL_DISTANCE)).floor().as_i64vec3();
-        let (low, high) = (cell(point - SEAL_DISTANCE), cell(point + SEAL_DISTANCE));
+        let low = cell(point - SEAL_DISTANCE);
+        let high = cell(point + SEAL_DISTANCE);
         let cells = (low.x..=high.x)
             .flat_map(|x| (low.y..=high.y).flat_map(move |y| (low.z..=high.z).map(move |z| I64Vec3::new(x, y, z))));
         let met = cells

@@ -65,7 +65,9 @@ impl ConvexPolygon {
     /// on either side. None, with nothing changed, if a part would have too many corners.
     #[inline]
     pub fn trim(&mut self, heights: &[f64; Self::CAPACITY]) -> Option<Self> {
-        let (own, mut above, mut last) = (*self, Self::new(&[]), self.len - 1);
+        let own = *self;
+        let mut above = Self::new(&[]);
+        let mut last = self.len - 1;
         // Only rounding makes a convex piece cross a plane more than twice.
         let crossings =
             (0..own.len).filter(|&at| (heights[at] > 0.0) != (heights[if at == 0 { last } else { at - 1 }] > 0.0));
@@ -101,10 +103,12 @@ impl ConvexPolygon {
         let corners = self.corners();
         for sign in [1.0, -1.0] {
             // Rounding can make a sliver cross the plane at every edge, hence the room.
-            let (mut kept, mut len) = ([DVec3::ZERO; 2 * Self::CAPACITY], 0);
+            let mut kept = [DVec3::ZERO; 2 * Self::CAPACITY];
+            let mut len = 0;
             for (i, &a) in corners.iter().enumerate() {
                 let b = corners[(i + 1) % corners.len()];
-                let (height_a, height_b) = (sign * plane.height(a), sign * plane.height(b));
+                let height_a = sign * plane.height(a);
+                let height_b = sign * plane.height(b);
                 if height_a >= 0.0 {
                     kept[len] = a;
                     len += 1;

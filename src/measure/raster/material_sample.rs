@@ -10,5 +10,5 @@ pub struct MaterialSample {
     pub normal: Vec3,
     pub metal: f32,
     pub rough: f32,
-    pub glow: Vec3,
+    pub emissive: Vec3,
 }

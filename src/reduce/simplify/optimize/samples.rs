@@ -7,8 +7,8 @@ use super::mesh::{EditMesh, NONE, SourceSample};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::geometry::Bvh;
 use crate::measure::far_points;
-use crate::reduce::simplify::marks::SurfacePoint;
-use crate::reduce::simplify::reduced::SimplifiedMesh;
+use crate::reduce::simplify::simplified_mesh::SimplifiedMesh;
+use crate::reduce::simplify::wedge_mesh::SurfacePoint;
 use crate::reduce::simplify::{Quality, SimplifyOptions};
 
 const MAX_SAMPLES_PER_EDGE: usize = 24;
@@ -16,7 +16,7 @@ const MAX_SAMPLES_PER_EDGE: usize = 24;
 /// Where a sample is to be taken.
 #[derive(Clone, Copy)]
 struct Spot {
-    anchor: SurfacePoint,
+    source_point: SurfacePoint,
     is_on_seam: bool,
     area: f32,
 }
@@ -30,30 +30,34 @@ impl EditMesh<'_> {
     }
 
     pub fn give(&mut self, sample: u32, face: u32, error: f32) {
-        let (own, owner) = (&mut self.samples.list[sample as usize], &mut self.faces[face as usize]);
-        (own.face, own.next, own.error) = (face, owner.first_sample, error);
+        let own = &mut self.samples.list[sample as usize];
+        let owner = &mut self.faces[face as usize];
+        own.face = face;
+        own.next = owner.first_sample;
+        own.error = error;
         (owner.first_sample, owner.sample_error) = (sample, owner.sample_error.max(error));
     }
 
-    fn sample_at(&self, Spot { anchor, is_on_seam, area }: Spot) -> SourceSample {
-        let wedges = self.marks.faces[anchor.face as usize];
-        let sites = wedges
+    fn sample_at(&self, Spot { source_point, is_on_seam, area }: Spot) -> SourceSample {
+        let wedges = self.wedge_mesh.faces[source_point.face as usize];
+        let positions = wedges
             .iter()
-            .zip(anchor.weights.to_array())
+            .zip(source_point.weights.to_array())
             .filter(|corner| corner.1 > 0.0)
-            .map(|corner| self.marks.wedges[*corner.0 as usize].site as usize);
-        let SimplifyOptions { feature_angle_deg, seam_penalty, .. } = *self.order.rules;
-        let is_on_crease =
-            sites.clone().all(|site| f64::from(self.marks.sites[site].sharpness_rad) > feature_angle_deg.to_radians());
+            .map(|corner| self.wedge_mesh.wedges[*corner.0 as usize].position_id as usize);
+        let SimplifyOptions { feature_angle_deg, seam_penalty, .. } = *self.request.options;
+        let is_on_crease = positions.clone().all(|position_id| {
+            f64::from(self.wedge_mesh.positions[position_id].sharpness_rad) > feature_angle_deg.to_radians()
+        });
         // At the default settings these are mild, since they raise the worst error, which is elsewhere, by as much.
         let crease = if is_on_crease { (70.0 / feature_angle_deg).sqrt().clamp(1.15, 2.2) } else { 1.0 };
         let seam = if is_on_seam { (seam_penalty / 100.0).sqrt().sqrt() } else { 1.0 };
-        let weight =
-            sites.map(|site| self.order.guards[site].weight).fold(f32::MAX, f32::min) * crease.max(seam) as f32;
-        let position = self.marks.triangle(wedges).at(anchor.weights.as_dvec3()).as_vec3();
+        let weight = positions.map(|position_id| self.request.constraints[position_id].weight).fold(f32::MAX, f32::min)
+            * crease.max(seam) as f32;
+        let position = self.wedge_mesh.triangle(wedges).at(source_point.weights.as_dvec3()).as_vec3();
         SourceSample {
             position,
-            chart: self.chart_at(anchor),
+            chart: self.chart_at(source_point),
             weight_squared: weight * weight,
             is_on_seam,
             is_bare: false,
@@ -66,62 +70,68 @@ impl EditMesh<'_> {
 
     /// Samples every vertex of the source, and its edges where they are long beside those of the level to be.
     pub fn sample_source(&mut self, start: &SimplifiedMesh, target_faces: usize) {
-        let marks = self.marks;
+        let wedge_mesh = self.wedge_mesh;
         // A small mesh can afford more than its share.
         let spacing = self.prepared.edge_length(target_faces.max(2000)) * 0.6;
-        let least = usize::from(target_faces * 6 > marks.faces.len());
-        let area_of = |face: u32| marks.triangle(marks.faces[face as usize]).area() as f32;
-        let vertices = (0..marks.wedges.len() as u32).map(|wedge| {
-            let anchor = marks.anchor(wedge);
+        let least = usize::from(target_faces * 6 > wedge_mesh.faces.len());
+        let area_of = |face: u32| wedge_mesh.triangle(wedge_mesh.faces[face as usize]).area() as f32;
+        let vertices = (0..wedge_mesh.wedges.len() as u32).map(|wedge| {
+            let source_point = wedge_mesh.source_point(wedge);
             Spot {
-                anchor,
-                is_on_seam: marks.site(wedge).on_seam(),
-                area: area_of(anchor.face).min(spacing * spacing) / 2.0,
+                source_point,
+                is_on_seam: wedge_mesh.position_id(wedge).on_seam(),
+                area: area_of(source_point.face).min(spacing * spacing) / 2.0,
             }
         });
-        let edges = self.ground.spans.iter().flat_map(|span| {
+        let edges = self.source_charts.spans.iter().flat_map(|span| {
             let ends = [span.corner, (span.corner + 1) % 3].map(usize::from);
-            let [from, to] = ends.map(|end| marks.site(marks.faces[span.face as usize][end]).position);
+            let [from, to] = ends.map(|end| wedge_mesh.position_id(wedge_mesh.faces[span.face as usize][end]).position);
             let count = ((from.distance(to) / spacing) as usize).clamp(least, MAX_SAMPLES_PER_EDGE);
             let weights =
                 move |step: usize| Vec3::AXES[ends[0]].lerp(Vec3::AXES[ends[1]], step as f32 / (count + 1) as f32);
             (1..=count).map(move |step| Spot {
-                anchor: SurfacePoint { face: span.face, weights: weights(step) },
+                source_point: SurfacePoint { face: span.face, weights: weights(step) },
                 is_on_seam: span.is_seam,
                 area: area_of(span.face) / (2 * count) as f32,
             })
         });
-        let mut anchors: Vec<_> = vertices.chain(edges).collect();
-        let mean_area = anchors.iter().map(|spot| f64::from(spot.area)).sum::<f64>() / anchors.len() as f64;
-        anchors.iter_mut().for_each(|spot| spot.area /= (mean_area as f32).max(1e-30));
+        let mut source_points: Vec<_> = vertices.chain(edges).collect();
+        let mean_area = source_points.iter().map(|spot| f64::from(spot.area)).sum::<f64>() / source_points.len() as f64;
+        for spot in source_points.iter_mut() {
+            spot.area /= (mean_area as f32).max(1e-30);
+        }
         // Flips leave the count as it is, but only a reduction makes any.
-        if start.faces.len() == marks.faces.len() {
+        if start.faces.len() == wedge_mesh.faces.len() {
             // Nothing has been collapsed, so every sample lies on the face that it was taken from.
-            self.add_samples(&anchors);
-            anchors.iter().zip(0..).for_each(|(spot, sample)| self.give(sample, spot.anchor.face, 0.0));
+            self.add_samples(&source_points);
+            for (spot, sample) in source_points.iter().zip(0..) {
+                self.give(sample, spot.source_point.face, 0.0);
+            }
         } else {
             self.place_samples(
-                &anchors,
+                &source_points,
                 &Bvh::new(start.surface()),
                 &(0..start.faces.len() as u32).collect::<Vec<_>>(),
             );
         }
     }
 
-    fn add_samples(&mut self, anchors: &[Spot]) {
+    fn add_samples(&mut self, source_points: &[Spot]) {
         let mut samples = std::mem::take(&mut self.samples);
-        samples.list.extend(anchors.iter().map(|&spot| self.sample_at(spot)));
-        samples.features.extend(anchors.iter().flat_map(|spot| self.features_at(spot.anchor)));
+        samples.list.extend(source_points.iter().map(|&spot| self.sample_at(spot)));
+        samples.features.extend(source_points.iter().flat_map(|spot| self.features_at(spot.source_point)));
         self.samples = samples;
     }
 
     /// Adds samples, each to the best of the faces near it. `faces` are those of `level`.
-    fn place_samples(&mut self, anchors: &[Spot], level: &Bvh, faces: &[u32]) {
+    fn place_samples(&mut self, source_points: &[Spot], level: &Bvh, faces: &[u32]) {
         let first = self.samples.list.len() as u32;
-        self.add_samples(anchors);
+        self.add_samples(source_points);
         let mut ids: Vec<_> = (first..self.samples.list.len() as u32).collect();
         // In this order each sample's face is a good hint for the next.
-        ids.sort_by_cached_key(|&id| self.marks.tree().place_of(anchors[(id - first) as usize].anchor.face));
+        ids.sort_by_cached_key(|&id| {
+            self.wedge_mesh.bvh().place_of(source_points[(id - first) as usize].source_point.face)
+        });
         let place = |ids: &[u32]| {
             let mut hint = 0;
             let best = |&id: &u32| {
@@ -134,7 +144,7 @@ impl EditMesh<'_> {
                 if best.1 > 1.5 * bare.1 + 1e-6 {
                     let is_own = |face: u32| {
                         self.chart_at(
-                            self.corners[self.faces[faces[face as usize] as usize].corners[0] as usize].anchor,
+                            self.corners[self.faces[faces[face as usize] as usize].corners[0] as usize].source_point,
                         ) == sample.chart
                     };
                     let own = level
@@ -164,16 +174,19 @@ impl EditMesh<'_> {
 
     /// The fit only knows its samples and probes, so this adds the places that they miss the error at.
     pub fn sample_where_far(&mut self, task: &Task) -> Result<(), Cancelled> {
-        let (source, level) = (self.marks.tree(), Bvh::new(self.reduced().surface()));
+        let source = self.wedge_mesh.bvh();
+        let level = Bvh::new(self.reduced().surface());
         let faces: Vec<_> = self.live_faces().collect();
         let distances = self.samples.list.iter().map(|sample| sample.error / sample.weight_squared.sqrt());
         let threshold = f64::from(distances.fold(0.0, f32::max)).max(1e-4);
         // A face whose samples are all well within the worst hides nothing between them.
         let is_suspect = |face: u32| f64::from(self.faces[face as usize].error()) > threshold * 0.7 || self.is_small();
         let mut place_of = vec![0; self.faces.len()];
-        faces.iter().zip(0..).for_each(|(&face, place)| place_of[face as usize] = place);
+        for (&face, place) in faces.iter().zip(0..) {
+            place_of[face as usize] = place;
+        }
         let owners =
-            self.marks.faces.iter().map(|face| face.map(|wedge| self.samples.list[wedge as usize].face)).zip(0..);
+            self.wedge_mesh.faces.iter().map(|face| face.map(|wedge| self.samples.list[wedge as usize].face)).zip(0..);
         let in_source: Vec<_> = owners
             .filter(|(owners, _)| owners.iter().any(|&owner| is_suspect(owner)))
             .map(|(owners, face)| (face, owners.map(|owner| place_of[owner as usize])))
@@ -191,7 +204,7 @@ impl EditMesh<'_> {
         );
 
         let spot = |(face, point)| Spot {
-            anchor: SurfacePoint { face, weights: source.triangle(face).closest_weights(point).as_vec3() },
+            source_point: SurfacePoint { face, weights: source.triangle(face).closest_weights(point).as_vec3() },
             is_on_seam: false,
             area: 0.0,
         };
@@ -202,7 +215,9 @@ impl EditMesh<'_> {
             self.probe_trial(&mut trial, 0.0, |probe| probe == 3);
             self.faces[trial.face as usize].probes = trial.probes;
         }
-        self.points.iter_mut().for_each(|point| point.is_settled = false);
+        for point in self.points.iter_mut() {
+            point.is_settled = false;
+        }
         Ok(())
     }
 }

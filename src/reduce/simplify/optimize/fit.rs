@@ -10,7 +10,7 @@ use super::mesh::{EditFace, EditMesh, EditPoint, Few, Scratch, SourceSample};
 use super::score::{area_normal, at};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::geometry::closest_weights;
-use crate::reduce::simplify::reduced::Corner;
+use crate::reduce::simplify::simplified_mesh::Corner;
 
 /// How much of the squares is mixed in. It matters as much as the eighth powers at half the worst error.
 const MEAN_WEIGHT: f32 = 0.02;
@@ -86,7 +86,7 @@ impl EditMesh<'_> {
         let before = samples.sum::<f32>() + probes.clone().map(|error| energy.of_probe(error)).sum::<f32>();
         let worst = faces().map(|face| face.sample_error).chain(probes).fold(0.0, f32::max);
         let bar = Bar { limit: (worst * 1.05).min(energy.unit), enough: worst * 0.5, is_hasty: false };
-        let bar_energy = before * 0.98 / (1.0 + 0.4 * self.order.care);
+        let bar_energy = before * 0.98 / (1.0 + 0.4 * self.request.attribute_weight);
         self.attempt(edit, bar, |_, scratch, samples| energy.of_trial(scratch, samples) < bar_energy)
             .is_some_and(|outcome| outcome.1)
     }
@@ -94,7 +94,8 @@ impl EditMesh<'_> {
     /// The directions in which a point may move. On a line those are towards its neighbours on it, which keeps a
     /// straight seam straight and a flat border flat.
     fn freedom(&self, point: u32) -> Option<Mat3> {
-        let (lines, site) = (self.lines(point), &self.marks.sites[self.points[point as usize].home as usize]);
+        let lines = self.lines(point);
+        let shared = &self.wedge_mesh.positions[self.points[point as usize].home as usize];
         match lines[..] {
             _ if self.is_fixed(point) => None,
             [] => Some(Mat3::IDENTITY),
@@ -104,23 +105,25 @@ impl EditMesh<'_> {
                 // The bend is magnified, but not so much that the rounding in a straight line becomes a direction.
                 Some(Mat3::from_cols((u - v).normalize_or_zero(), (u + v) / (u + v).length().max(0.05), Vec3::ZERO))
             }
-            _ => (!site.on_fold && lines.iter().all(|line| !line.is_open)).then_some(Mat3::IDENTITY),
+            _ => (!shared.on_fold && lines.iter().all(|line| !line.is_open)).then_some(Mat3::IDENTITY),
         }
     }
 
     /// Newton's step for one point, taking each error to change only along its own direction.
     fn step(&self, point: u32, energy: Energy) -> Option<Vec3> {
         let freedom = self.freedom(point)?;
-        let (mut hessian, mut gradient) = (Mat3::ZERO, Vec3::ZERO);
+        let mut hessian = Mat3::ZERO;
+        let mut gradient = Vec3::ZERO;
         // `offset` leads from the level to the source, and `share` is how much of the point's move reaches there.
         let mut pull = |offset: Vec3, normal: Vec3, error: f32, share: f32, mean_weight: f32| {
-            let (x, distance) = (error / energy.unit, offset.length());
+            let x = error / energy.unit;
+            let distance = offset.length();
             let along = if distance > 1e-8 { offset / distance * share } else { normal * share };
             hessian += Mat3::from_cols(along * along.x, along * along.y, along * along.z)
                 * (56.0 * x.powi(6) + 2.0 * mean_weight);
             gradient += along * distance * (8.0 * x.powi(6) + 2.0 * mean_weight);
         };
-        let source = self.marks.tree();
+        let source = self.wedge_mesh.bvh();
         let to_source = |from: Vec3, hint: u32| {
             let face = source.triangle(source.near_enough(from.as_dvec3(), hint, 0.0).face);
             face.at(face.closest_weights(from.as_dvec3())).as_vec3() - from
@@ -130,10 +133,8 @@ impl EditMesh<'_> {
         for &index in &own.faces {
             let face = &self.faces[index as usize];
             let positions = self.positions(face.corners);
-            let (corner, normal) = (
-                self.points_of(index).iter().position(|&own| own == point)?,
-                area_normal(positions).normalize_or_zero(),
-            );
+            let corner = self.points_of(index).iter().position(|&own| own == point)?;
+            let normal = area_normal(positions).normalize_or_zero();
             for sample in self.samples_of(index).map(|sample| &self.samples.list[sample as usize]) {
                 let weights = closest_weights(positions, sample.position);
                 pull(
@@ -182,7 +183,7 @@ impl EditMesh<'_> {
             edit.old.push(face);
             edit.new.push((face, self.faces[face as usize].corners));
             if edit.corners.iter().all(|known| known.0 != corner) {
-                edit.corners.push((corner, self.corners[corner as usize].anchor.face));
+                edit.corners.push((corner, self.corners[corner as usize].source_point.face));
             }
         }
         // On a high power Newton's step falls well short, so a longer one is tried first.
@@ -200,8 +201,10 @@ impl EditMesh<'_> {
         }
         let is_forward = self.point_at(self.turned(left, a)[1]) == b;
         let (left, right) = if is_forward { (left, right) } else { (right, left) };
-        let ([from, to, c], [back_from, back_to, d]) = (self.turned(left, a), self.turned(right, b));
-        let (apex_c, apex_d) = (self.point_at(c), self.point_at(d));
+        let [from, to, c] = self.turned(left, a);
+        let [back_from, back_to, d] = self.turned(right, b);
+        let apex_c = self.point_at(c);
+        let apex_d = self.point_at(d);
         let is_plain =
             (from, to) == (back_to, back_from) && apex_c != apex_d && !(self.is_locked(a) && self.is_locked(b));
         if is_plain && self.faces_between(apex_c, apex_d).is_empty() {
@@ -234,7 +237,8 @@ impl EditMesh<'_> {
 
     fn split(&mut self, face: u32, energy: Energy) -> Option<(u32, [u32; 2])> {
         let own = self.faces[face as usize];
-        let (positions, points) = (self.positions(own.corners), self.points_of(face));
+        let positions = self.positions(own.corners);
+        let points = self.points_of(face);
         let samples = self
             .samples_of(face)
             .map(|sample| &self.samples.list[sample as usize])
@@ -252,7 +256,8 @@ impl EditMesh<'_> {
         }
         let along =
             ((weights[(first + 1) % 3] + 0.05) / (weights[first] + weights[(first + 1) % 3] + 0.1)).clamp(0.25, 0.75);
-        let (point, position) = (self.points.len() as u32, self.position(a).lerp(self.position(b), along));
+        let point = self.points.len() as u32;
+        let position = self.position(a).lerp(self.position(b), along);
         // It takes after the plainer end, whose seams and locks may not reach it.
         let plainer =
             if (self.is_fixed(a), self.lines(a).len()) <= (self.is_fixed(b), self.lines(b).len()) { a } else { b };
@@ -263,10 +268,11 @@ impl EditMesh<'_> {
         for face in edit.old.clone() {
             let sides = ends.map(|end| self.turned(face, end)[0]);
             let middle = made.iter().find(|known| known.0 == sides).map(|known| known.1).unwrap_or_else(|| {
-                let (corner, anchor) = (self.corners.len() as u32, self.corners[sides[0] as usize].anchor);
-                self.corners.push(Corner { point, anchor });
+                let corner = self.corners.len() as u32;
+                let source_point = self.corners[sides[0] as usize].source_point;
+                self.corners.push(Corner { point, source_point });
                 made.push((sides, corner));
-                edit.corners.push((corner, anchor.face));
+                edit.corners.push((corner, source_point.face));
                 corner
             });
             let EditFace { corners, probes, .. } = self.faces[face as usize];
@@ -281,7 +287,9 @@ impl EditMesh<'_> {
             let _ = (0..3).all(|_| self.improve(point, energy));
             for other in self.neighbours(point) {
                 self.improve(other, energy);
-                self.neighbours(other).into_iter().for_each(|far| self.flip([other, far], energy, 0.5));
+                for far in self.neighbours(other) {
+                    self.flip([other, far], energy, 0.5);
+                }
             }
         }
         Some((point, ends))

@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use super::fine::SourceCharts;
-use super::guard::VertexConstraint;
+use super::constraint::VertexConstraint;
+use super::optimize::SourceCharts;
 use super::options::SimplifyOptions;
 use super::preview::ErrorEstimates;
 
@@ -13,9 +13,9 @@ pub(super) struct ReduceRequest<'a> {
     pub(super) wanted: usize,
     pub(super) floor: usize,
     /// How much of the gain in the worst error to give up, for the sake of shading and mapping. Zero for none.
-    pub(super) care: f32,
-    pub(super) rules: &'a SimplifyOptions,
-    pub(super) guards: &'a [VertexConstraint],
+    pub(super) attribute_weight: f32,
+    pub(super) options: &'a SimplifyOptions,
+    pub(super) constraints: &'a [VertexConstraint],
     pub(super) costs: &'a ErrorEstimates,
-    pub(super) ground: &'a OnceLock<SourceCharts>,
+    pub(super) source_charts: &'a OnceLock<SourceCharts>,
 }

@@ -6,25 +6,27 @@
 use foldhash::{HashMap, HashMapExt};
 use glam::{DMat3, DVec3};
 
-use super::piece::ConvexPolygon;
+use super::polygon::ConvexPolygon;
 use super::search::Search;
 use crate::base::geometry::{Bvh, Triangle};
 
 /// A surface that can be walked over.
 pub struct ConnectedSurface {
-    pub tree: Bvh,
+    pub bvh: Bvh,
     /// For each edge of each face, the face beyond it, or else its own.
     pub(super) neighbours: Vec<[u32; 3]>,
 }
 
 impl ConnectedSurface {
     /// `places` has the tree's faces again, with one number for all corners that are in one place.
-    pub fn new(tree: Bvh, places: &[[u32; 3]]) -> Self {
+    pub fn new(bvh: Bvh, places: &[[u32; 3]]) -> Self {
         let edges = |&[a, b, c]: &[u32; 3]| [[a, b], [b, c], [c, a]];
         let mut faces = HashMap::with_capacity(places.len() * 3);
-        places.iter().zip(0..).for_each(|(corners, face)| faces.extend(edges(corners).map(|edge| (edge, face))));
+        for (corners, face) in places.iter().zip(0..) {
+            faces.extend(edges(corners).map(|edge| (edge, face)));
+        }
         let beyond = |(corners, face)| edges(corners).map(|[from, to]| faces.get(&[to, from]).copied().unwrap_or(face));
-        Self { tree, neighbours: places.iter().zip(0..).map(beyond).collect() }
+        Self { bvh, neighbours: places.iter().zip(0..).map(beyond).collect() }
     }
 }
 
@@ -33,7 +35,7 @@ const OVERHANG: f64 = 0.7;
 /// A longer way is quicker through the tree.
 const MOST_STEPS: usize = 6;
 /// In one triangle. It is reached only where a large triangle lies over very many small ones.
-const MOST_PEELS: usize = 4096;
+const MOST_CLIPS: usize = 4096;
 
 /// A face, with the planes that bound the space over it.
 struct Prism {
@@ -51,15 +53,21 @@ impl Prism {
     #[inline]
     fn new(to: &Bvh, face: u32) -> Self {
         let triangle = to.triangle(face);
-        let ([a, b, c], normal) = (triangle.0, triangle.area_normal());
+        let [a, b, c] = triangle.0;
+        let normal = triangle.area_normal();
         let edges = [b - a, c - b, a - c];
         let lengths = DVec3::new(edges[0].length(), edges[1].length(), edges[2].length());
         // A sliver's planes are mostly rounding. With no length, it is left to the general search.
-        let (twice_area, longest) = (normal.length(), lengths.max_element());
-        let (normal, is_sound) = (normal * twice_area.recip(), twice_area > longest * longest * 1e-4);
+        let twice_area = normal.length();
+        let longest = lengths.max_element();
+        let normal = normal * twice_area.recip();
+        let is_sound = twice_area > longest * longest * 1e-4;
         let outward = |edge: usize| edges[edge].cross(normal) * lengths[edge].recip();
-        let (x, y, z) = (outward(0), outward(1), outward(2));
-        let (outward, offsets) = (DMat3::from_cols(x, y, z).transpose(), DVec3::Y * y.dot(edges[0]));
+        let x = outward(0);
+        let y = outward(1);
+        let z = outward(2);
+        let outward = DMat3::from_cols(x, y, z).transpose();
+        let offsets = DVec3::Y * y.dot(edges[0]);
         Self { face, triangle, normal, outward, offsets, longest_edge: if is_sound { longest } else { 0.0 } }
     }
 
@@ -91,12 +99,12 @@ pub struct Clipper<'a> {
     to: &'a ConnectedSurface,
     /// The last face that was used. The next triangle is often over it too.
     prism: Prism,
-    peels: Vec<(ConvexPolygon, u32)>,
+    clips: Vec<(ConvexPolygon, u32)>,
 }
 
 impl<'a> Clipper<'a> {
     pub fn new(search: Search<'a>, to: &'a ConnectedSurface) -> Self {
-        Self { search, to, prism: Prism::new(&to.tree, 0), peels: Vec::new() }
+        Self { search, to, prism: Prism::new(&to.bvh, 0), clips: Vec::new() }
     }
 
     #[inline]
@@ -114,7 +122,7 @@ impl<'a> Clipper<'a> {
     #[inline]
     fn go_to(&mut self, face: u32) {
         if face != self.prism.face {
-            self.prism = Prism::new(&self.to.tree, face);
+            self.prism = Prism::new(&self.to.bvh, face);
         }
     }
 
@@ -135,27 +143,32 @@ impl<'a> Clipper<'a> {
                 break;
             }
         }
-        self.go_to(self.to.tree.below(point, self.prism.face, limit * 0.1, limit).face);
+        self.go_to(self.to.bvh.below(point, self.prism.face, limit * 0.1, limit).face);
         self.prism.face
     }
 
     /// As [`Search::bound_piece`].
     pub fn bound(&mut self, triangle: &Triangle, mut settled: impl FnMut(&[DVec3], u32)) {
-        let (mut next, mut peels_left) = (Some((ConvexPolygon::new(&triangle.0), self.prism.face)), MOST_PEELS);
-        while let Some((mut piece, hint)) = next.take().or_else(|| self.peels.pop()) {
+        let mut next = Some((ConvexPolygon::new(&triangle.0), self.prism.face));
+        let mut clips_left = MOST_CLIPS;
+        while let Some((mut piece, hint)) = next.take().or_else(|| self.clips.pop()) {
             let limit = self.search.limit();
             let face = self.go_below(piece.center(), hint, limit);
             // Over a face that is small beside the limit, halving settles a piece sooner.
             for edge in (0..3).filter(|_| self.prism.longest_edge > limit * 2.0) {
-                let (mut heights, mut lowest, mut highest) = ([0.0; ConvexPolygon::CAPACITY], 0f64, 0f64);
-                let (outward, start) = (self.prism.outward.row(edge), self.prism.triangle.0[edge]);
+                let mut heights = [0.0; ConvexPolygon::CAPACITY];
+                let mut lowest = 0f64;
+                let mut highest = 0f64;
+                let outward = self.prism.outward.row(edge);
+                let start = self.prism.triangle.0[edge];
                 for (height, corner) in heights.iter_mut().zip(piece.corners()) {
                     *height = outward.dot(corner - start);
-                    (lowest, highest) = (lowest.min(*height), highest.max(*height));
+                    lowest = lowest.min(*height);
+                    highest = highest.max(*height);
                 }
-                if highest > limit * OVERHANG && lowest < -limit * 0.01 && peels_left > 0 {
-                    peels_left -= 1;
-                    self.peels.extend(piece.trim(&heights).map(|peel| (peel, self.to.neighbours[face as usize][edge])));
+                if highest > limit * OVERHANG && lowest < -limit * 0.01 && clips_left > 0 {
+                    clips_left -= 1;
+                    self.clips.extend(piece.trim(&heights).map(|clip| (clip, self.to.neighbours[face as usize][edge])));
                 }
             }
             if self.accept(piece.corners()) {

@@ -13,11 +13,11 @@ use glam::{DVec3, Vec2, Vec3};
 
 use crate::asset::{Asset, Primitive, Semantic};
 use crate::base::geometry::{Bvh, DisjointSets, Surface, Triangle, closest_weights};
-use crate::reduce::working::{Part, WeldedMesh};
+use crate::reduce::welded::{Part, WeldedMesh};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Wedge {
-    pub site: u32,
+    pub position_id: u32,
     pub part: u32,
     /// One of the working mesh's vertices. Any others in the wedge differ from it in shading only.
     pub vertex: u32,
@@ -40,7 +40,7 @@ pub struct Position {
     /// The largest angle between the faces at any of its edges.
     pub sharpness_rad: f32,
     /// Names the connected piece that it belongs to.
-    pub shell: u32,
+    pub component: u32,
 }
 
 impl Position {
@@ -58,15 +58,15 @@ pub struct SurfacePoint {
 
 pub struct WedgeMesh {
     pub wedges: Vec<Wedge>,
-    pub sites: Vec<Position>,
+    pub positions: Vec<Position>,
     /// The working mesh's faces in the same order, as wedges.
     pub faces: Vec<[u32; 3]>,
     /// Every wedge, sorted by site.
-    by_site: Vec<Wedge>,
+    by_position: Vec<Wedge>,
     pub parts: Vec<Part>,
     /// The faces round each wedge, one wedge after another, and where each wedge's begin.
     fans: (Vec<u32>, Vec<u32>),
-    tree: OnceLock<Bvh>,
+    bvh: OnceLock<Bvh>,
 }
 
 impl WedgeMesh {
@@ -74,51 +74,60 @@ impl WedgeMesh {
         let (mut wedges, mut faces) = wedges(asset, mesh);
         let unfolded = wedges.len();
         split_uv_folds(asset, mesh, &mut wedges, &mut faces);
-        let mut sites = sites(mesh, &wedges);
+        let mut positions = positions(mesh, &wedges);
         // Only a fold that is the sole seam there: in a palette, where any face may be mirrored, they mean nothing.
-        wedges[unfolded..]
-            .iter()
-            .for_each(|twin| sites[twin.site as usize].on_fold = sites[twin.site as usize].wedges == 2);
-        mesh.pinned.iter().for_each(|&point| sites[point as usize].is_pinned = true);
-        part_closed_fans(&mut wedges, &mut sites, &faces);
+        for twin in wedges[unfolded..].iter() {
+            positions[twin.position_id as usize].on_fold = positions[twin.position_id as usize].wedges == 2;
+        }
+        for &point in mesh.pinned.iter() {
+            positions[point as usize].is_pinned = true;
+        }
+        part_closed_fans(&mut wedges, &mut positions, &faces);
 
-        let mut shells = DisjointSets::new(sites.len());
-        for [a, b, c] in faces.iter().map(|face| face.map(|wedge| wedges[wedge as usize].site)) {
-            shells.join(a, b);
-            shells.join(a, c);
+        let mut components = DisjointSets::new(positions.len());
+        for [a, b, c] in faces.iter().map(|face| face.map(|wedge| wedges[wedge as usize].position_id)) {
+            components.join(a, b);
+            components.join(a, c);
         }
         let mut taken = HashSet::default();
-        for (site, shell) in sites.iter_mut().zip(shells.into_labels()).filter(|(site, _)| site.wedges > 0) {
-            site.shell = shell;
-            while !taken.insert((site.position + 0.0).to_array().map(f32::to_bits)) {
-                site.position.x = site.position.x.next_up();
+        for (shared, component) in
+            positions.iter_mut().zip(components.into_labels()).filter(|(shared, _)| shared.wedges > 0)
+        {
+            shared.component = component;
+            while !taken.insert((shared.position + 0.0).to_array().map(f32::to_bits)) {
+                shared.position.x = shared.position.x.next_up();
             }
         }
-        let mut by_site = wedges.clone();
-        by_site.sort_by_key(|wedge| wedge.site);
-        for at_site in by_site.chunk_by(|a, b| a.site == b.site) {
-            let deforms = at_site.iter().any(|wedge| mesh.parts[wedge.part as usize].deforms);
-            sites[at_site[0].site as usize].joins_deforming_parts =
-                deforms && at_site.iter().any(|wedge| wedge.part != at_site[0].part);
+        let mut by_position = wedges.clone();
+        by_position.sort_by_key(|wedge| wedge.position_id);
+        for at_position in by_position.chunk_by(|a, b| a.position_id == b.position_id) {
+            let deforms = at_position.iter().any(|wedge| mesh.parts[wedge.part as usize].deforms);
+            positions[at_position[0].position_id as usize].joins_deforming_parts =
+                deforms && at_position.iter().any(|wedge| wedge.part != at_position[0].part);
         }
         let fans = fans(&faces, wedges.len());
-        Self { wedges, sites, faces, by_site, parts: mesh.parts.clone(), fans, tree: OnceLock::new() }
+        Self { wedges, positions, faces, by_position, parts: mesh.parts.clone(), fans, bvh: OnceLock::new() }
     }
 
     /// A wedge's own site.
-    pub fn site(&self, wedge: u32) -> &Position {
-        &self.sites[self.wedges[wedge as usize].site as usize]
+    pub fn position_id(&self, wedge: u32) -> &Position {
+        &self.positions[self.wedges[wedge as usize].position_id as usize]
     }
 
     /// One of a site's own wedges, from `part` if it has one.
-    pub fn host(&self, site: u32, part: u32) -> Wedge {
-        let at_site = &self.by_site[self.by_site.partition_point(|wedge| wedge.site < site)..];
-        *at_site.iter().take_while(|wedge| wedge.site == site).find(|wedge| wedge.part == part).unwrap_or(&at_site[0])
+    pub fn host(&self, position_id: u32, part: u32) -> Wedge {
+        let at_position =
+            &self.by_position[self.by_position.partition_point(|wedge| wedge.position_id < position_id)..];
+        *at_position
+            .iter()
+            .take_while(|wedge| wedge.position_id == position_id)
+            .find(|wedge| wedge.part == part)
+            .unwrap_or(&at_position[0])
     }
 
     /// A wedge of a deforming part can only go where that part says how to move.
-    pub fn may_carry(&self, part: usize, site: u32) -> bool {
-        let host = self.host(site, part as u32).part as usize;
+    pub fn may_carry(&self, part: usize, position_id: u32) -> bool {
+        let host = self.host(position_id, part as u32).part as usize;
         host == part || !(self.parts[part].deforms || self.parts[host].deforms)
     }
 
@@ -126,23 +135,24 @@ impl WedgeMesh {
         self.wedges[face[0] as usize].part as usize
     }
 
-    pub fn part_at(&self, anchor: SurfacePoint) -> usize {
-        self.part_of(self.faces[anchor.face as usize])
+    pub fn part_at(&self, source_point: SurfacePoint) -> usize {
+        self.part_of(self.faces[source_point.face as usize])
     }
 
     #[inline]
     fn positions(&self, [a, b, c]: [u32; 3]) -> [Vec3; 3] {
-        [self.site(a).position, self.site(b).position, self.site(c).position]
+        [self.position_id(a).position, self.position_id(b).position, self.position_id(c).position]
     }
 
     pub fn triangle(&self, face: [u32; 3]) -> Triangle {
         Triangle(self.positions(face).map(|position| position.as_dvec3()))
     }
 
-    pub fn tree(&self) -> &Bvh {
-        crate::base::cancel::once(&self.tree, || {
-            let points = self.sites.iter().map(|site| site.position.as_dvec3()).collect();
-            let faces = self.faces.iter().map(|face| face.map(|wedge| self.wedges[wedge as usize].site)).collect();
+    pub fn bvh(&self) -> &Bvh {
+        crate::base::cancel::once(&self.bvh, || {
+            let points = self.positions.iter().map(|shared| shared.position.as_dvec3()).collect();
+            let faces =
+                self.faces.iter().map(|face| face.map(|wedge| self.wedges[wedge as usize].position_id)).collect();
             Bvh::new(Surface { points, faces })
         })
     }
@@ -153,7 +163,7 @@ impl WedgeMesh {
     }
 
     /// Exactly at a wedge.
-    pub fn anchor(&self, wedge: u32) -> SurfacePoint {
+    pub fn source_point(&self, wedge: u32) -> SurfacePoint {
         let face = self.fan(wedge)[0];
         SurfacePoint { face, weights: Vec3::from(self.faces[face as usize].map(|own| f32::from(own == wedge))) }
     }
@@ -185,8 +195,12 @@ impl WedgeMesh {
 
 fn fans(faces: &[[u32; 3]], wedges: usize) -> (Vec<u32>, Vec<u32>) {
     let mut starts = vec![0u32; wedges + 1];
-    faces.as_flattened().iter().for_each(|&wedge| starts[wedge as usize] += 1);
-    (0..wedges).for_each(|wedge| starts[wedge + 1] += starts[wedge]);
+    for &wedge in faces.as_flattened().iter() {
+        starts[wedge as usize] += 1;
+    }
+    for wedge in 0..wedges {
+        starts[wedge + 1] += starts[wedge];
+    }
     // Each entry is now where its wedge's faces end, and filling backwards brings it to where they begin.
     let mut fans = vec![0; faces.len() * 3];
     for (corner, &wedge) in faces.as_flattened().iter().enumerate().rev() {
@@ -212,7 +226,9 @@ fn seam_keys(primitive: &Primitive) -> impl Iterator<Item = u64> {
     (0..primitive.vertex_count()).map(move |vertex| {
         let mut hasher = FixedState::default().build_hasher();
         for (array, steps) in &streams {
-            array.row(vertex).iter().for_each(|&value| ((f64::from(value) * steps).round() as i64).hash(&mut hasher));
+            for &value in array.row(vertex).iter() {
+                ((f64::from(value) * steps).round() as i64).hash(&mut hasher);
+            }
         }
         hasher.finish()
     })
@@ -220,12 +236,14 @@ fn seam_keys(primitive: &Primitive) -> impl Iterator<Item = u64> {
 
 fn wedges(asset: &Asset, mesh: &WeldedMesh) -> (Vec<Wedge>, Vec<[u32; 3]>) {
     let keys: Vec<_> = mesh.parts.iter().flat_map(|part| seam_keys(part.primitive_of(asset))).collect();
-    let (mut wedges, mut known, mut wedge_of) = (Vec::new(), HashMap::default(), vec![None; keys.len()]);
+    let mut wedges = Vec::new();
+    let mut known = HashMap::default();
+    let mut wedge_of = vec![None; keys.len()];
     let mut wedge = |vertex: u32, part: u32| {
-        let site = mesh.point_of[vertex as usize];
+        let position_id = mesh.point_of[vertex as usize];
         *wedge_of[vertex as usize].get_or_insert_with(|| {
-            *known.entry((site, part, keys[vertex as usize])).or_insert_with(|| {
-                wedges.push(Wedge { site, part, vertex });
+            *known.entry((position_id, part, keys[vertex as usize])).or_insert_with(|| {
+                wedges.push(Wedge { position_id, part, vertex });
                 wedges.len() as u32 - 1
             })
         })
@@ -244,17 +262,21 @@ pub fn wedge_faces(asset: &Asset, mesh: &WeldedMesh) -> Vec<[u32; 3]> {
 /// Where a texture is mirrored about a line, the line is a seam although no vertex is split there.
 fn split_uv_folds(asset: &Asset, mesh: &WeldedMesh, wedges: &mut Vec<Wedge>, faces: &mut [[u32; 3]]) {
     let uvs: Vec<_> = mesh.parts.iter().map(|part| part.primitive_of(asset).stream(&Semantic::Uv(0))).collect();
-    let is_mirrored = |face: &crate::reduce::working::Face| {
-        let (uvs, first) = (uvs[face.part as usize]?, mesh.parts[face.part as usize].first_vertex);
+    let is_mirrored = |face: &crate::reduce::welded::Face| {
+        let uvs = uvs[face.part as usize]?;
+        let first = mesh.parts[face.part as usize].first_vertex;
         let [a, b, c]: [Vec2; 3] = face.vertices.map(|vertex| uvs.vec2((vertex - first) as usize));
-        let (turn, extent) = ((b - a).perp_dot(c - a), a.distance_squared(b).max(a.distance_squared(c)));
+        let turn = (b - a).perp_dot(c - a);
+        let extent = a.distance_squared(b).max(a.distance_squared(c));
         // A face that is next to a line in the texture has no side to speak of.
         (turn.abs() > 1e-3 * extent).then_some(turn > 0.0)
     };
     let sides: Vec<_> = mesh.faces.iter().map(is_mirrored).collect();
     let mut has_plain_face = vec![false; wedges.len()];
     for (face, _) in faces.iter().zip(&sides).filter(|(_, side)| **side == Some(false)) {
-        face.iter().for_each(|&wedge| has_plain_face[wedge as usize] = true);
+        for &wedge in face.iter() {
+            has_plain_face[wedge as usize] = true;
+        }
     }
     let mut twins = HashMap::default();
     for (face, _) in faces.iter_mut().zip(&sides).filter(|(_, side)| **side == Some(true)) {
@@ -267,8 +289,8 @@ fn split_uv_folds(asset: &Asset, mesh: &WeldedMesh, wedges: &mut Vec<Wedge>, fac
     }
 }
 
-fn sites(mesh: &WeldedMesh, wedges: &[Wedge]) -> Vec<Position> {
-    let site = |point: &DVec3| Position {
+fn positions(mesh: &WeldedMesh, wedges: &[Wedge]) -> Vec<Position> {
+    let position_id = |point: &DVec3| Position {
         position: point.as_vec3(),
         normal: Vec3::ZERO,
         wedges: 0,
@@ -277,49 +299,57 @@ fn sites(mesh: &WeldedMesh, wedges: &[Wedge]) -> Vec<Position> {
         is_pinned: false,
         joins_deforming_parts: false,
         sharpness_rad: 0.0,
-        shell: 0,
+        component: 0,
     };
-    let mut sites: Vec<_> = mesh.points.iter().map(site).collect();
-    wedges.iter().for_each(|wedge| sites[wedge.site as usize].wedges += 1);
+    let mut positions: Vec<_> = mesh.points.iter().map(position_id).collect();
+    for wedge in wedges.iter() {
+        positions[wedge.position_id as usize].wedges += 1;
+    }
     let normals: Vec<_> = mesh.faces.iter().map(|face| mesh.triangle(face).normal()).collect();
     for (face, normal) in mesh.faces.iter().zip(&normals) {
-        mesh.corners(face).into_iter().for_each(|site| sites[site as usize].normal += normal.as_vec3());
+        for position_id in mesh.corners(face) {
+            positions[position_id as usize].normal += normal.as_vec3();
+        }
     }
-    sites.iter_mut().for_each(|site| site.normal = site.normal.normalize_or_zero());
+    for shared in positions.iter_mut() {
+        shared.normal = shared.normal.normalize_or_zero();
+    }
     for sides in mesh.edges().iter() {
         let [first, last] = [sides[0], sides[sides.len() - 1]].map(|side| normals[side.face as usize]);
         let angle = if sides.len() == 2 { first.cross(last).length().atan2(first.dot(last)) as f32 } else { 0.0 };
-        for site in sides[0].ends() {
-            let site = &mut sites[site as usize];
-            site.on_border |= sides.len() == 1;
-            site.sharpness_rad = site.sharpness_rad.max(angle);
+        for position_id in sides[0].ends() {
+            let shared = &mut positions[position_id as usize];
+            shared.on_border |= sides.len() == 1;
+            shared.sharpness_rad = shared.sharpness_rad.max(angle);
         }
     }
-    sites
+    positions
 }
 
 /// Gives a site of its own to a wedge whose faces go all the way round, such as each side of a two-sided sheet. No
 /// seam leads away from it to slide along, so sharing a site would pin it.
-fn part_closed_fans(wedges: &mut [Wedge], sites: &mut Vec<Position>, faces: &[[u32; 3]]) {
+fn part_closed_fans(wedges: &mut [Wedge], positions: &mut Vec<Position>, faces: &[[u32; 3]]) {
     let mut open_ends = vec![0u64; wedges.len()];
-    let mut parts_at = vec![(u32::MAX, 0); sites.len()];
-    let tag = |wedge: u32| FixedState::default().hash_one(wedges[wedge as usize].site);
+    let mut parts_at = vec![(u32::MAX, 0); positions.len()];
+    let tag = |wedge: u32| FixedState::default().hash_one(wedges[wedge as usize].position_id);
     for &[a, b, c] in faces {
         for (wedge, next, previous) in [(a, b, c), (b, c, a), (c, a, b)] {
             // Round a closed fan, each neighbour is once the next corner and once the previous.
             open_ends[wedge as usize] = open_ends[wedge as usize].wrapping_add(tag(next)).wrapping_sub(tag(previous));
-            let Wedge { site, part, .. } = wedges[wedge as usize];
-            let (lowest, highest) = &mut parts_at[site as usize];
-            (*lowest, *highest) = (part.min(*lowest), part.max(*highest));
+            let Wedge { position_id, part, .. } = wedges[wedge as usize];
+            let (lowest, highest) = &mut parts_at[position_id as usize];
+            *lowest = part.min(*lowest);
+            *highest = part.max(*highest);
         }
     }
     for (wedge, _) in wedges.iter_mut().zip(open_ends).filter(|(_, open_ends)| *open_ends == 0) {
-        let (shared, (lowest, highest)) = (&mut sites[wedge.site as usize], parts_at[wedge.site as usize]);
+        let shared = &mut positions[wedge.position_id as usize];
+        let (lowest, highest) = parts_at[wedge.position_id as usize];
         if shared.on_seam() && lowest == highest {
             shared.wedges -= 1;
             let own = Position { wedges: 1, ..*shared };
-            wedge.site = sites.len() as u32;
-            sites.push(own);
+            wedge.position_id = positions.len() as u32;
+            positions.push(own);
         }
     }
 }

@@ -98,7 +98,9 @@ impl Bvh {
 
         let mut pack_of = vec![0; surface.faces.len()];
         for (faces, pack) in order.iter().zip(0..) {
-            faces.iter().for_each(|&face| pack_of[face as usize] = pack);
+            for &face in faces.iter() {
+                pack_of[face as usize] = pack;
+            }
         }
         let build = |faces: &[u32; 4]| {
             let triangles = faces.map(corners);
@@ -161,40 +163,49 @@ impl Bvh {
     /// Climbs from the hint, since the answer is seldom more than a node or two from it.
     #[inline]
     fn search(&self, point: DVec3, hint: u32, terms: SearchLimits, allowed: impl Fn(u32) -> bool) -> Option<Nearest> {
-        let (point, squared) = (WideVec3::splat(self.local(point)), |length: f64| (length * self.scale).powi(2) as f32);
-        let (enough, enough_below) = (squared(terms.enough), squared(terms.enough_below));
-        let (mut best, mut best_face) = (squared(terms.reach), None);
+        let point = WideVec3::splat(self.local(point));
+        let squared = |length: f64| (length * self.scale).powi(2) as f32;
+        let enough = squared(terms.enough);
+        let enough_below = squared(terms.enough_below);
+        let mut best = squared(terms.reach);
+        let mut best_face = None;
         // Whether the search is over.
         let mut offer = |pack: usize, best: &mut f32| {
             let (distances, is_over_face) = self.packs[pack].measure(point);
-            let (mut lanes, mut is_below) = (distances.cmplt(Vec4::splat(*best)).bitmask(), false);
+            let mut lanes = distances.cmplt(Vec4::splat(*best)).bitmask();
+            let mut is_below = false;
             while lanes != 0 {
                 let lane = lanes.trailing_zeros() as usize % 4;
                 lanes &= lanes - 1;
                 if distances[lane] < *best && allowed(self.order[pack][lane]) {
-                    (*best, best_face) = (distances[lane], Some(self.order[pack][lane]));
+                    *best = distances[lane];
+                    best_face = Some(self.order[pack][lane]);
                     is_below = is_over_face >> lane & 1 != 0;
                 }
             }
             *best <= if is_below { enough.max(enough_below) } else { enough }
         };
         let first = self.pack_of[hint as usize] as usize;
-        let (mut is_over, mut place) = (offer(first, &mut best), self.places[first]);
+        let mut is_over = offer(first, &mut best);
+        let mut place = self.places[first];
         let mut searched = 1 << place.lane();
         // From a poor hint, every node on the way would seem worth searching. It is quicker to start above them.
         while !is_over && let Some(parent) = self.nodes.get(place.node()).map(|node| node.parent) {
             match self.nodes.get(parent.node()) {
                 Some(above) if above.distances_squared(point)[parent.lane()] > best * 0.5 => {
-                    (place, searched) = (parent, 0)
+                    place = parent;
+                    searched = 0;
                 }
                 _ => break,
             }
         }
         let mut stack = [(0.0f32, 0u32); STACK];
         while !is_over && let Some(top) = self.nodes.get(place.node()) {
-            let (mut node, mut height) = (top, 0);
+            let mut node = top;
+            let mut height = 0;
             'nodes: loop {
-                let (distances, floor) = (node.distances_squared(point), height);
+                let distances = node.distances_squared(point);
+                let floor = height;
                 let mut lanes = distances.cmplt(Vec4::splat(best)).bitmask() & !std::mem::take(&mut searched);
                 while lanes != 0 {
                     let lane = lanes.trailing_zeros() as usize % 4;
@@ -221,7 +232,8 @@ impl Bvh {
                 }
                 break;
             }
-            (place, searched) = (top.parent, 1 << top.parent.lane());
+            place = top.parent;
+            searched = 1 << top.parent.lane();
         }
         Some(Nearest { face: best_face?, distance: f64::from(best.sqrt()) / self.scale })
     }
@@ -230,9 +242,10 @@ impl Bvh {
     pub fn hit(&self, origin: DVec3, direction: DVec3) -> Option<DVec3> {
         let direction = direction.normalize();
         // Adding the least bit keeps a ray along an axis from giving zero times infinity.
-        let (from, step) =
-            (WideVec3::splat(self.local(origin)), WideVec3::splat((direction.as_vec3() + 1e-20).recip()));
-        let (mut nearest, mut stack) = (f64::INFINITY, vec![self.nodes.len() as u32 - 1]);
+        let from = WideVec3::splat(self.local(origin));
+        let step = WideVec3::splat((direction.as_vec3() + 1e-20).recip());
+        let mut nearest = f64::INFINITY;
+        let mut stack = vec![self.nodes.len() as u32 - 1];
         while let Some(child) = stack.pop() {
             if child & LEAF != 0 {
                 let faces = self.order[(child & !LEAF) as usize].into_iter();
@@ -270,7 +283,8 @@ fn sort_into_packs(centroids: &mut [(Vec3, u32)]) {
     if centroids.len() <= 4 {
         return;
     }
-    let (split, [min, max]) = (centroids.len().div_ceil(4) / 2 * 4, bounds(centroids.iter().map(|entry| entry.0)));
+    let split = centroids.len().div_ceil(4) / 2 * 4;
+    let [min, max] = bounds(centroids.iter().map(|entry| entry.0));
     let axis = (max - min).max_position();
     centroids.select_nth_unstable_by(split, |a, b| a.0[axis].total_cmp(&b.0[axis]));
     let (low, high) = centroids.split_at_mut(split);
@@ -307,12 +321,12 @@ mod tests {
         for count in [1, 5, 64, 333] {
             let points = (0..count * 3).map(|i| scattered(i / 3) + scattered(i + 5000) * 0.2).collect();
             let faces = (0..count).map(|face| [face * 3, face * 3 + 1, face * 3 + 2]).collect();
-            let tree = Bvh::new(Surface { points, faces });
+            let bvh = Bvh::new(Surface { points, faces });
             for point in (9000..9200).map(scattered) {
-                let every = tree.surface().triangles().map(|triangle| triangle.distance_squared(point));
+                let every = bvh.surface().triangles().map(|triangle| triangle.distance_squared(point));
                 assert!(
                     (0.0..1e-6)
-                        .contains(&(tree.nearest(point, 0).distance - every.fold(f64::INFINITY, f64::min).sqrt()))
+                        .contains(&(bvh.nearest(point, 0).distance - every.fold(f64::INFINITY, f64::min).sqrt()))
                 );
             }
         }

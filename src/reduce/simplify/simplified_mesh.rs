@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::marks::{SurfacePoint, WedgeMesh};
+use super::wedge_mesh::{SurfacePoint, WedgeMesh};
 use crate::base::geometry::{Surface, Triangle};
 
 #[derive(Debug, Clone, Copy)]
@@ -17,7 +17,7 @@ pub struct Point {
 pub struct Corner {
     pub point: u32,
     /// Where on the source its attributes come from.
-    pub anchor: SurfacePoint,
+    pub source_point: SurfacePoint,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -41,8 +41,10 @@ impl SimplifiedMesh {
                 items.len() as u32 - 1
             })
         }
-        let (mut points, mut corners, mut point_places, mut corner_places) =
-            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut points = Vec::new();
+        let mut corners = Vec::new();
+        let mut point_places = Vec::new();
+        let mut corner_places = Vec::new();
         let mut keep = |old: u32| {
             place(&mut corner_places, old, &mut corners, || {
                 let found = corner(old);
@@ -65,13 +67,13 @@ impl SimplifiedMesh {
         Triangle(face.map(|corner| self.point(corner).position.as_dvec3()))
     }
 
-    pub fn part_of(&self, marks: &WedgeMesh, face: [u32; 3]) -> usize {
-        marks.part_at(self.corners[face[0] as usize].anchor)
+    pub fn part_of(&self, wedge_mesh: &WedgeMesh, face: [u32; 3]) -> usize {
+        wedge_mesh.part_at(self.corners[face[0] as usize].source_point)
     }
 
     /// Its faces, with instances expanded.
-    pub fn drawn(&self, marks: &WedgeMesh) -> usize {
-        self.faces.iter().map(|&face| marks.parts[self.part_of(marks, face)].copies).sum()
+    pub fn drawn(&self, wedge_mesh: &WedgeMesh) -> usize {
+        self.faces.iter().map(|&face| wedge_mesh.parts[self.part_of(wedge_mesh, face)].copies).sum()
     }
 
     pub fn surface(&self) -> Surface {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::mesh::{EditMesh, Few, NONE, Scratch, SourceSample, Trial};
 use super::score::area_normal;
-use crate::reduce::simplify::reduced::Corner;
+use crate::reduce::simplify::simplified_mesh::Corner;
 
 /// The cosine of the most that a face may turn.
 const MIN_FACING: f32 = 0.2;
@@ -50,32 +50,33 @@ impl EditMesh<'_> {
         let corners: SmallVec<[Corner; 4]> =
             edit.corners.iter().map(|&(corner, _)| self.corners[corner as usize]).collect();
         let position = edit.moved.map(|(point, to)| std::mem::replace(&mut self.points[point as usize].position, to));
-        edit.corners
-            .iter()
-            .zip(edit.moved.iter().cycle())
-            .for_each(|(&(corner, _), moved)| self.corners[corner as usize].point = moved.0);
+        for (&(corner, _), moved) in edit.corners.iter().zip(edit.moved.iter().cycle()) {
+            self.corners[corner as usize].point = moved.0;
+        }
 
         // Anchors are dear to find, and matter to the trial only if there are attributes.
         let is_upright = edit.new.iter().zip(&before).all(|(&(_, corners), &before)| self.is_upright(corners, before));
         let mut scratch = std::mem::take(&mut self.scratch);
         let worst = is_upright.then(|| {
             if self.width() > 0 {
-                self.anchor(edit);
+                self.source_point(edit);
             }
             self.score(edit, bar, &mut scratch)
         });
         let is_made = worst.is_some_and(|worst| worst <= bar.limit && accept(worst, &scratch, &self.samples.list));
         if is_made {
             if self.width() == 0 {
-                self.anchor(edit);
+                self.source_point(edit);
             }
             self.commit(edit, &scratch);
         } else {
-            edit.moved.zip(position).inspect(|&((point, _), position)| self.points[point as usize].position = position);
+            if let Some(((point, _), position)) = edit.moved.zip(position) {
+                self.points[point as usize].position = position;
+            }
             for (&(corner, _), old) in edit.corners.iter().zip(corners) {
                 self.corners[corner as usize].point = old.point;
                 if self.width() > 0 && is_upright {
-                    self.set_anchor(corner, old.anchor);
+                    self.set_source_point(corner, old.source_point);
                 }
             }
         }
@@ -83,31 +84,36 @@ impl EditMesh<'_> {
         Some((worst?, is_made))
     }
 
-    fn anchor(&mut self, edit: &Edit) {
+    fn source_point(&mut self, edit: &Edit) {
         for (&(corner, start), &(_, position)) in edit.corners.iter().zip(edit.moved.iter().cycle()) {
-            self.set_anchor(corner, self.marks.walk(start, position));
+            self.set_source_point(corner, self.wedge_mesh.walk(start, position));
         }
     }
 
     /// A face may not turn far in one step, nor by many steps end up across the source or as a mere line.
     fn is_upright(&self, corners: [u32; 3], before: [Vec3; 3]) -> bool {
         let after = self.positions(corners);
-        let (old, new) = (area_normal(before), area_normal(after));
-        let plumpness = |[a, b, c]: [Vec3; 3], normal: Vec3| {
+        let old = area_normal(before);
+        let new = area_normal(after);
+        let aspect_ratio = |[a, b, c]: [Vec3; 3], normal: Vec3| {
             normal.length() / (a.distance_squared(b) + b.distance_squared(c) + c.distance_squared(a) + 1e-30)
         };
-        let (was_plump, is_plump) = (plumpness(before, old), plumpness(after, new));
-        let (old, new) = (old.normalize_or_zero(), new.normalize_or_zero());
-        if is_plump < (was_plump * 0.2).min(2e-3)
+        let was_well_shaped = aspect_ratio(before, old);
+        let is_well_shaped = aspect_ratio(after, new);
+        let old = old.normalize_or_zero();
+        let new = new.normalize_or_zero();
+        if is_well_shaped < (was_well_shaped * 0.2).min(2e-3)
             || new == Vec3::ZERO
-            || (was_plump > 1e-5 && old.dot(new) < MIN_FACING)
+            || (was_well_shaped > 1e-5 && old.dot(new) < MIN_FACING)
         {
             return false;
         }
         let facing = |normal: Vec3| {
             corners
                 .iter()
-                .map(|&corner| self.ground.normals[self.corners[corner as usize].anchor.face as usize].dot(normal))
+                .map(|&corner| {
+                    self.source_charts.normals[self.corners[corner as usize].source_point.face as usize].dot(normal)
+                })
                 .fold(-1.0, f32::max)
         };
         let facing_now = facing(new);
@@ -136,7 +142,8 @@ impl EditMesh<'_> {
             if worst > bar.limit {
                 break;
             }
-            let (old, new) = (self.faces[trial.face as usize].corners, trial.corners);
+            let old = self.faces[trial.face as usize].corners;
+            let new = trial.corners;
             let has_moved =
                 |i: usize| old[i] != new[i] || edit.moved.is_some_and(|moved| moved.0 == self.point_at(new[i]));
             worst = worst.max(self.probe_trial(trial, bar.enough, |probe| {
@@ -148,18 +155,19 @@ impl EditMesh<'_> {
 
     /// A piece that vanishes hands its samples to whatever lies next to it.
     fn find_other_homes(&self, old: &[u32], limit: f32, scratch: &mut Scratch) -> f32 {
-        let owner = |source_face: u32| self.samples.list[self.marks.faces[source_face as usize][0] as usize].face;
-        let (mut worst, mut hint) = (0f32, self.faces[old[0] as usize].probes.hints[3]);
+        let owner = |source_face: u32| self.samples.list[self.wedge_mesh.faces[source_face as usize][0] as usize].face;
+        let mut worst = 0f32;
+        let mut hint = self.faces[old[0] as usize].probes.hints[3];
         for id in old.iter().flat_map(|&face| self.samples_of(face)) {
             let sample = &self.samples.list[id as usize];
             let reach = limit / sample.weight_squared.sqrt();
             let found = self
-                .marks
-                .tree()
+                .wedge_mesh
+                .bvh()
                 .nearest_where(sample.position.as_dvec3(), hint, reach.into(), |face| !old.contains(&owner(face)));
             let Some(found) = found else { return limit * 1.01 };
             hint = found.face;
-            let owners = self.marks.faces[hint as usize].map(|wedge| self.samples.list[wedge as usize].face);
+            let owners = self.wedge_mesh.faces[hint as usize].map(|wedge| self.samples.list[wedge as usize].face);
             let around = owners
                 .into_iter()
                 .flat_map(|face| self.points_of(face))
@@ -189,15 +197,25 @@ impl EditMesh<'_> {
             }
             self.drawn -= self.copies(self.faces[face as usize].corners);
             let face = &mut self.faces[face as usize];
-            (face.is_alive, face.first_sample, face.sample_error) = (false, NONE, 0.0);
+            face.is_alive = false;
+            face.first_sample = NONE;
+            face.sample_error = 0.0;
         }
         for trial in &scratch.trials {
             let face = &mut self.faces[trial.face as usize];
-            (face.is_alive, face.corners, face.probes) = (true, trial.corners, trial.probes);
+            face.is_alive = true;
+            face.corners = trial.corners;
+            face.probes = trial.probes;
             self.drawn += self.copies(trial.corners);
-            self.points_of(trial.face).into_iter().for_each(|point| self.points[point as usize].faces.push(trial.face));
+            for point in self.points_of(trial.face) {
+                self.points[point as usize].faces.push(trial.face);
+            }
         }
-        edit.moved.inspect(|&(point, _)| self.points[point as usize].error = scratch.point_error);
-        scratch.placed.iter().for_each(|&(sample, face, error)| self.give(sample, face, error));
+        if let Some((point, _)) = edit.moved {
+            self.points[point as usize].error = scratch.point_error;
+        }
+        for &(sample, face, error) in scratch.placed.iter() {
+            self.give(sample, face, error);
+        }
     }
 }

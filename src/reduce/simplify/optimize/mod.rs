@@ -8,18 +8,18 @@
 mod collapse;
 mod edit;
 mod fit;
-mod ground;
 mod mesh;
 mod quadric;
 mod samples;
 mod score;
+mod source_charts;
 
 use collapse::Collapser;
-pub use ground::SourceCharts;
 use mesh::EditMesh;
+pub use source_charts::SourceCharts;
 
-use super::guard::likeliest_hold;
-use super::reduced::SimplifiedMesh;
+use super::constraint::likeliest_stop_reason;
+use super::simplified_mesh::SimplifiedMesh;
 use super::{PreparedMesh, Quality, ReduceRequest, StopReason};
 use crate::base::cancel::{Cancelled, Task};
 
@@ -29,56 +29,59 @@ const MAX_SEARCHES: usize = 4;
 /// Below this many faces, a fit on the way down takes no time that anybody would notice.
 const FEW_FACES: usize = 4000;
 
-/// Collapses `start` to the wanted count, with a light fit. [`mend`] finishes it, while the next level goes on.
+/// Collapses `start` to the wanted count, with a light fit. [`refine`] finishes it, while the next level goes on.
 pub fn collapse(
     prepared: &PreparedMesh,
     start: &SimplifiedMesh,
-    order: &ReduceRequest,
+    request: &ReduceRequest,
     task: &Task,
 ) -> Result<(SimplifiedMesh, Option<StopReason>), Cancelled> {
-    if start.drawn(&prepared.marks) <= order.wanted {
+    if start.drawn(&prepared.wedge_mesh) <= request.wanted {
         return Ok((start.clone(), None));
     }
-    let mut mesh = EditMesh::new(prepared, start, Quality::Final, order);
-    let mut collapser = Collapser::new(&mut mesh, order);
+    let mut mesh = EditMesh::new(prepared, start, Quality::Final, request);
+    let mut collapser = Collapser::new(&mut mesh, request);
     // Fitting on the way lets the last and dearest collapses be judged on a mesh that is already well placed.
-    for share in [1.3, 1.0].into_iter().skip(usize::from(order.wanted >= FEW_FACES)) {
-        collapser.collapse_to(&mut mesh, (order.wanted as f32 * share) as usize, task)?;
+    for share in [1.3, 1.0].into_iter().skip(usize::from(request.wanted >= FEW_FACES)) {
+        collapser.collapse_to(&mut mesh, (request.wanted as f32 * share) as usize, task)?;
         mesh.probe_all();
         mesh.fit(2, 0.6, task)?;
         collapser.relax();
     }
     let reduced = mesh.reduced();
-    let held_by = (mesh.drawn > order.wanted)
-        .then(|| likeliest_hold(&prepared.marks, order.guards, reduced.points.iter().map(|point| point.home)));
+    let held_by = (mesh.drawn > request.wanted).then(|| {
+        likeliest_stop_reason(&prepared.wedge_mesh, request.constraints, reduced.points.iter().map(|point| point.home))
+    });
     Ok((reduced, held_by))
 }
 
 /// Fits the worst places of a level, and moves triangles there from where they are least needed.
-pub fn mend(
+pub fn refine(
     prepared: &PreparedMesh,
     start: &SimplifiedMesh,
     made_at: Quality,
-    order: &ReduceRequest,
+    request: &ReduceRequest,
     task: &Task,
 ) -> Result<SimplifiedMesh, Cancelled> {
-    let mut mesh = EditMesh::new(prepared, start, made_at, order);
-    let mut collapser = Collapser::new(&mut mesh, order);
+    let mut mesh = EditMesh::new(prepared, start, made_at, request);
+    let mut collapser = Collapser::new(&mut mesh, request);
     mesh.probe_all();
     collapser.relax();
-    let (wanted, mut best) = (mesh.drawn.max(order.wanted), (f32::INFINITY, start.clone()));
+    let wanted = mesh.drawn.max(request.wanted);
+    let mut best = (f32::INFINITY, start.clone());
     let mut remember = |mesh: &EditMesh, doubt: f32| {
         if mesh.drawn <= wanted && mesh.worst() * doubt < best.0 {
             best = (mesh.worst() * doubt, mesh.reduced());
         }
     };
-    for searches_left in (0..(SEARCHED_FACES / prepared.marks.faces.len()).clamp(1, MAX_SEARCHES)).rev() {
+    for searches_left in (0..(SEARCHED_FACES / prepared.wedge_mesh.faces.len()).clamp(1, MAX_SEARCHES)).rev() {
         mesh.sample_where_far(task)?;
         mesh.fit(3, 0.7, task)?;
         remember(&mesh, 1.0);
         // Preview's error is in a few places that are far worse than the rest, so there is more to move.
         for _ in 0..if made_at == Quality::Final { 3 } else { 8 } {
-            let (before, added) = (mesh.worst(), mesh.split_worst());
+            let before = mesh.worst();
+            let added = mesh.split_worst();
             collapser.add_points(&mesh, &added);
             collapser.collapse_to(&mut mesh, wanted, task)?;
             mesh.fit(3, 0.7, task)?;

@@ -32,23 +32,25 @@ pub struct SourceCharts {
 }
 
 impl SourceCharts {
-    pub fn new(PreparedMesh { marks, attributes, .. }: &PreparedMesh) -> Self {
-        let mut sets = DisjointSets::new(marks.wedges.len());
-        for &[a, b, c] in &marks.faces {
+    pub fn new(PreparedMesh { wedge_mesh, attributes, .. }: &PreparedMesh) -> Self {
+        let mut sets = DisjointSets::new(wedge_mesh.wedges.len());
+        for &[a, b, c] in &wedge_mesh.faces {
             sets.join(a, b);
             sets.join(a, c);
         }
         let chart_of = sets.into_labels();
         // Twice the area, the perimeter, and the edges' total length on the surface and in UV.
         let mut sums = vec![[0.0; 4]; chart_of.len()];
-        for &face in &marks.faces {
-            sums[chart_of[face[0] as usize] as usize][0] += marks.triangle(face).area_normal().length() as f32;
+        for &face in &wedge_mesh.faces {
+            sums[chart_of[face[0] as usize] as usize][0] += wedge_mesh.triangle(face).area_normal().length() as f32;
         }
         let mut spans = Vec::new();
-        for sides in Edges::new(marks.faces.iter().copied()).iter() {
-            let (side, is_end) = (sides[0], sides.len() == 1);
-            let (from, to, sums) =
-                (marks.site(side.from), marks.site(side.to), &mut sums[chart_of[side.from as usize] as usize]);
+        for sides in Edges::new(wedge_mesh.faces.iter().copied()).iter() {
+            let side = sides[0];
+            let is_end = sides.len() == 1;
+            let from = wedge_mesh.position_id(side.from);
+            let to = wedge_mesh.position_id(side.to);
+            let sums = &mut sums[chart_of[side.from as usize] as usize];
             let steps = attributes.row(side.from).iter().zip(attributes.row(side.to)).zip(&attributes.kinds);
             let length = from.position.distance(to.position);
             sums[1] += if is_end { length } else { 0.0 };
@@ -69,7 +71,7 @@ impl SourceCharts {
             // Faces that all take one colour from a palette have no UVs to speak of, only noise.
             uv_length: (length / uv_length.max(1e-12)).min(4.0),
         };
-        let normals = marks.faces.iter().map(|&face| marks.triangle(face).normal().as_vec3()).collect();
+        let normals = wedge_mesh.faces.iter().map(|&face| wedge_mesh.triangle(face).normal().as_vec3()).collect();
         Self { chart_of, charts: sums.into_iter().map(chart).collect(), spans, normals }
     }
 }

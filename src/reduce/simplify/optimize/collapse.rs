@@ -56,29 +56,30 @@ pub struct Collapser {
 }
 
 impl Collapser {
-    pub fn new(mesh: &mut EditMesh, order: &ReduceRequest) -> Self {
+    pub fn new(mesh: &mut EditMesh, request: &ReduceRequest) -> Self {
         let mut quadrics = vec![Quadric::default(); mesh.points.len()];
         let owner = |sample: &SourceSample| {
             let points = mesh.points_of(sample.face);
             points
                 [Vec3::from(points.map(|point| mesh.position(point).distance_squared(sample.position))).min_position()]
         };
-        let owners: Vec<_> = mesh.samples.list[..mesh.marks.wedges.len()].iter().map(owner).collect();
-        for &face in &mesh.marks.faces {
-            let quadric = Quadric::of(&mesh.marks.triangle(face));
+        let owners: Vec<_> = mesh.samples.list[..mesh.wedge_mesh.wedges.len()].iter().map(owner).collect();
+        for &face in &mesh.wedge_mesh.faces {
+            let quadric = Quadric::of(&mesh.wedge_mesh.triangle(face));
             for owner in face.map(|wedge| owners[wedge as usize] as usize) {
                 quadrics[owner] = quadrics[owner].plus(&quadric);
             }
         }
-        let floor = order.floor.max(order.wanted * 19 / 20).min(order.wanted.saturating_sub(2).max(order.floor));
+        let floor =
+            request.floor.max(request.wanted * 19 / 20).min(request.wanted.saturating_sub(2).max(request.floor));
         let mut collapser = Self {
             queue: BinaryHeap::new(),
             versions: vec![0; quadrics.len()],
             quadrics,
             level: NO_ERROR,
             floor,
-            prefers_ends: order.care > 0.0
-                || order.wanted as f32 > 0.35 * mesh.prepared.source.counts().triangles as f32,
+            prefers_ends: request.attribute_weight > 0.0
+                || request.wanted as f32 > 0.35 * mesh.prepared.source.counts().triangles as f32,
             is_hasty: true,
             typical_area: f64::from(mesh.edge.powi(2) * 6.0),
         };
@@ -94,8 +95,9 @@ impl Collapser {
 
     /// Where the quadric would put a point that is free to go anywhere.
     fn optimum(&self, mesh: &EditMesh, [a, b]: [u32; 2]) -> Vec3 {
-        let (quadric, from, to) =
-            (self.quadrics[a as usize].plus(&self.quadrics[b as usize]), mesh.position(a), mesh.position(b));
+        let quadric = self.quadrics[a as usize].plus(&self.quadrics[b as usize]);
+        let from = mesh.position(a);
+        let to = mesh.position(b);
         let middle = from.midpoint(to);
         middle + (quadric.minimum(middle.as_dvec3()).as_vec3() - middle).clamp_length_max(from.distance(to))
     }
@@ -137,7 +139,8 @@ impl Collapser {
 
     /// After a fit, errors are lower than they were measured to be.
     pub fn relax(&mut self) {
-        (self.level, self.is_hasty) = (self.level * GAIN_OF_FIT, false);
+        self.level *= GAIN_OF_FIT;
+        self.is_hasty = false;
         let entries =
             std::mem::take(&mut self.queue).into_iter().filter(|entry| entry.0.version == self.version(entry.0.ends));
         self.queue = entries
@@ -155,7 +158,8 @@ impl Collapser {
             && let Some(Reverse(entry)) = self.queue.pop()
         {
             task.check()?;
-            let (cost, [a, b]) = (f32::from_bits(entry.cost), entry.ends);
+            let cost = f32::from_bits(entry.cost);
+            let [a, b] = entry.ends;
             if entry.version != self.version(entry.ends) || mesh.faces_between(a, b).is_empty() {
                 continue;
             }
@@ -186,9 +190,9 @@ impl Collapser {
         // A collapse that is barred now may be free once its neighbours have changed.
         let mut retry = self.level * 1.5;
         let shared = mesh.faces_between(a, b);
-        let toll = toll(mesh, ends, &shared);
-        if toll > allowed {
-            return Err(toll.min(self.level * 2.0));
+        let penalty = penalty(mesh, ends, &shared);
+        if penalty > allowed {
+            return Err(penalty.min(self.level * 2.0));
         }
         if mesh.drawn.saturating_sub(shared.iter().map(|&face| mesh.copies(mesh.faces[face as usize].corners)).sum())
             < self.floor
@@ -209,9 +213,9 @@ impl Collapser {
                 continue;
             }
             let Some(edit) = edit(mesh, gone, kept, position, &shared) else { continue };
-            let toll = area_toll(mesh, &edit, [gone, kept], position);
-            if toll > allowed {
-                retry = retry.min(toll);
+            let penalty = area_penalty(mesh, &edit, [gone, kept], position);
+            if penalty > allowed {
+                retry = retry.min(penalty);
                 continue;
             }
             match mesh.attempt(
@@ -232,8 +236,9 @@ impl Collapser {
         let lines = ends.map(|end| mesh.lines(end));
         let is_along = |lines: &[Line], to: u32, is_open: bool| lines.contains(&Line { to, is_open });
         let may_go = |end: usize| {
-            let (own, to) = (&lines[end], ends[1 - end]);
-            let is_on_fold = mesh.marks.sites[mesh.points[ends[end] as usize].home as usize].on_fold;
+            let own = &lines[end];
+            let to = ends[1 - end];
+            let is_on_fold = mesh.wedge_mesh.positions[mesh.points[ends[end] as usize].home as usize].on_fold;
             let may_leave = match own.iter().any(|line| line.is_open) {
                 true => is_along(own, to, true),
                 // A thin island can only go by zipping its two sides together.
@@ -273,8 +278,9 @@ impl Collapser {
 }
 
 /// What a collapse costs for the change that it makes to the mesh's structure, which distance does not show.
-fn toll(mesh: &EditMesh, [a, b]: [u32; 2], shared: &[u32]) -> f32 {
-    let (around_a, around_b) = (mesh.neighbours(a), mesh.neighbours(b));
+fn penalty(mesh: &EditMesh, [a, b]: [u32; 2], shared: &[u32]) -> f32 {
+    let around_a = mesh.neighbours(a);
+    let around_b = mesh.neighbours(b);
     let common = around_a.iter().filter(|point| around_b.contains(point)).count();
     let [faces_a, faces_b] = [a, b].map(|end| mesh.points[end as usize].faces.len());
     let reach = || {
@@ -297,7 +303,7 @@ fn toll(mesh: &EditMesh, [a, b]: [u32; 2], shared: &[u32]) -> f32 {
 
 /// What a collapse costs in ways that distance does not show: a rope of no width is still in its place, and a tilted
 /// face catches other light.
-fn area_toll(mesh: &EditMesh, edit: &Edit, ends: [u32; 2], position: Vec3) -> f32 {
+fn area_penalty(mesh: &EditMesh, edit: &Edit, ends: [u32; 2], position: Vec3) -> f32 {
     let before = |face: u32| area_normal(mesh.positions(mesh.faces[face as usize].corners));
     let moved = |corner: u32| {
         if ends.contains(&mesh.point_at(corner)) { position } else { mesh.position(mesh.point_at(corner)) }
@@ -313,8 +319,8 @@ fn area_toll(mesh: &EditMesh, edit: &Edit, ends: [u32; 2], position: Vec3) -> f3
         if facing.length() < 0.6 * area { area * 0.9 - after().map(|(_, new)| new.length()).sum::<f32>() } else { 0.0 };
     let tilt =
         |(old, new): (Vec3, Vec3)| new.length() * old.normalize_or_zero().distance_squared(new.normalize_or_zero());
-    let tilted = if mesh.order.care > 0.0 { after().map(tilt).sum() } else { 0f32 };
-    (wasted.max(0.0).sqrt() * 0.5).max(tilted.sqrt() * 0.5 * mesh.order.care)
+    let tilted = if mesh.request.attribute_weight > 0.0 { after().map(tilt).sum() } else { 0f32 };
+    (wasted.max(0.0).sqrt() * 0.5).max(tilted.sqrt() * 0.5 * mesh.request.attribute_weight)
 }
 
 /// None if a corner would have to go where its part cannot say how to move.
@@ -337,14 +343,16 @@ fn edit(mesh: &EditMesh, gone: u32, kept: u32, position: Vec3, shared: &[u32]) -
         for corner in corners {
             let own = mesh.corners[corner as usize];
             if own.point == gone
-                && !mesh.marks.may_carry(mesh.marks.part_at(own.anchor), mesh.points[kept as usize].home)
+                && !mesh
+                    .wedge_mesh
+                    .may_carry(mesh.wedge_mesh.part_at(own.source_point), mesh.points[kept as usize].home)
             {
                 return None;
             }
             if (own.point == gone || (own.point == kept && has_moved))
                 && edit.corners.iter().all(|known| known.0 != corner)
             {
-                edit.corners.push((corner, own.anchor.face));
+                edit.corners.push((corner, own.source_point.face));
             }
         }
     }

@@ -25,13 +25,14 @@ pub struct Viewpoint {
 impl Viewpoint {
     /// With the coarser level. None until there is a switch to show.
     pub fn selector(&self, document: &Document) -> Option<(Selector, usize)> {
-        let (chain, selection) = (&document.baking.measured().chain, &document.tuning().selection);
+        let chain = &document.baking.measured().chain;
+        let selection = &document.tuning().selection;
         let profile =
             self.profile.and_then(|index| selection.profiles.get(index)).filter(|profile| !profile.orthographic);
         let selector = chain.selector(selection, profile, document.source.bounds.radius)?;
         let fits =
             |level: &usize| selector.switches()[*level].screen_coverage * selector.lens().height_px <= LIKELY_ROOM_PX;
-        let level = self.level.or((1..=chain.links.len()).find(fits)).unwrap_or(usize::MAX).min(chain.links.len());
+        let level = self.level.or((1..=chain.entries.len()).find(fits)).unwrap_or(usize::MAX).min(chain.entries.len());
         (level > 0).then_some((selector, level))
     }
 
@@ -51,7 +52,7 @@ impl Viewpoint {
 
     /// Returns whether another switch has been chosen.
     pub fn menus(&mut self, ui: &mut Ui, document: &Document) -> bool {
-        let last = document.baking.measured().chain.links.len().max(1);
+        let last = document.baking.measured().chain.entries.len().max(1);
         let shown = self.selector(document).map_or(1, |(_, level)| level);
         let mut level = shown;
         choice(
@@ -102,7 +103,8 @@ impl Viewpoint {
             if icon_button(ui, Icon::Reset, "Back to the switch", self.distance.is_some()).clicked() {
                 self.distance = None;
             }
-            let (error_px, lens) = (selector.error_px(level, distance), selector.lens());
+            let error_px = selector.error_px(level, distance);
+            let lens = selector.lens();
             let size = lens.coverage(selector.radius(), distance);
             ui.weak(format!("{} px across · {} of the screen ·", number(size * lens.height_px), percent(size)));
             let text = RichText::new(format!("error {} px", number(error_px)));

@@ -20,12 +20,12 @@ pub struct SavedState {
 impl SavedState {
     /// Slow: for a worker.
     pub fn new(manifest_path: PathBuf, stored: Option<Stored>) -> Self {
-        let mut home = Self { manifest_path, stored, faults: Vec::new(), is_manifest_lost: false };
-        home.faults = match home.own_manifest() {
+        let mut saved_state = Self { manifest_path, stored, faults: Vec::new(), is_manifest_lost: false };
+        saved_state.faults = match saved_state.own_manifest() {
             Some(own) => batch::check_saved(own, Quality::Final),
             None => vec![Fault::never_baked()],
         };
-        home
+        saved_state
     }
 
     fn own_manifest(&self) -> Option<&Stored> {

@@ -8,7 +8,7 @@ use crate::asset::{Array, Asset, Mesh, Primitive, Semantic, Stream, join, origin
 use crate::base::error::Invalid;
 use crate::base::geometry::{Bvh, Surface};
 use crate::measure::ConnectedSurface;
-use crate::reduce::working::WeldedMesh;
+use crate::reduce::welded::WeldedMesh;
 
 /// What meshopt weighs besides the position. A stream that a primitive lacks is zero.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -58,7 +58,8 @@ impl MergedMesh {
     pub fn new(asset: &Asset, name: &str) -> Result<Self, Invalid> {
         let origin = origin_for(asset.bounds().0);
         let frozen = join::flattened(asset, name, origin)?;
-        let (welded, primitives) = (WeldedMesh::new(&frozen), &frozen.meshes()[0].primitives);
+        let welded = WeldedMesh::new(&frozen);
+        let primitives = &frozen.meshes()[0].primitives;
         let mut first_at = vec![None; welded.points.len()];
         let place_of: Vec<u32> = welded
             .point_of
@@ -70,7 +71,7 @@ impl MergedMesh {
         let traits: Vec<_> = primitives.iter().flat_map(|primitive| traits(&frozen, primitive)).collect();
         let numbers: &[[f32; WEIGHTS.len()]] = bytemuck::cast_slice(&traits);
         let used = numbers.iter().filter_map(|own| own.iter().rposition(|&number| number != 0.0)).max();
-        let mut solid = Self {
+        let mut merged = Self {
             origin,
             firsts: welded.parts.iter().map(|part| part.first_vertex).collect(),
             faces: welded.faces.iter().map(|face| face.vertices).collect(),
@@ -82,8 +83,8 @@ impl MergedMesh {
             place_of,
             frozen,
         };
-        solid.mark_seams();
-        Ok(solid)
+        merged.mark_seams();
+        Ok(merged)
     }
 
     fn mark_seams(&mut self) {
@@ -152,12 +153,14 @@ impl MergedMesh {
             colors: Vec<[f32; 3]>,
             indices: Vec<u32>,
         }
-        let (mut choices, mut places) = (vec![Choice::default(); self.primitives()], HashMap::default());
+        let mut choices = vec![Choice::default(); self.primitives()];
+        let mut places = HashMap::default();
         for (batch, faces) in batches.into_iter().enumerate() {
             places.clear();
             for face in faces {
                 let primitive = self.primitive_of(face[0]);
-                let (choice, first) = (&mut choices[primitive], self.firsts[primitive]);
+                let choice = &mut choices[primitive];
+                let first = self.firsts[primitive];
                 for &vertex in face {
                     let place = *places.entry((primitive, vertex)).or_insert_with(|| {
                         // Where materials meet at a point, meshopt may hand a face the other material's vertex.
@@ -186,7 +189,8 @@ impl MergedMesh {
 fn traits<'a>(asset: &Asset, primitive: &'a Primitive) -> impl Iterator<Item = VertexAttributes> + use<'a> {
     let map = primitive.material().and_then(|index| asset.resolved_materials()[index].maps().next());
     let uvs = map.and_then(|map| primitive.stream(&Semantic::Uv(map.uv_set)));
-    let (normals, colors) = (primitive.stream(&Semantic::Normal), primitive.stream(&Semantic::Color(0)));
+    let normals = primitive.stream(&Semantic::Normal);
+    let colors = primitive.stream(&Semantic::Color(0));
     (0..primitive.vertex_count()).map(move |row| VertexAttributes {
         normal: normals.map_or(Vec3::ZERO, |normals| normals.vec3(row)),
         color: colors.map_or(Vec3::ZERO, |colors| colors.vec3(row).clamp(Vec3::ZERO, Vec3::ONE).sqrt()),

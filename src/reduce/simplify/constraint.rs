@@ -1,0 +1,89 @@
+//! The rules of one bake, worked out for every site.
+
+use foldhash::HashMap;
+use glam::DVec3;
+
+use super::simplified_mesh::{Point, SimplifiedMesh};
+use super::wedge_mesh::WedgeMesh;
+use super::{PreparedMesh, SimplifyOptions, StopReason};
+
+#[derive(Debug, Clone, Copy)]
+pub struct VertexConstraint {
+    /// How many times over an error here counts.
+    pub weight: f32,
+    /// Why it may be neither moved nor removed, if so.
+    pub lock: Option<StopReason>,
+}
+
+pub fn constraints(
+    PreparedMesh { source, wedge_mesh, cards, .. }: &PreparedMesh,
+    options: &SimplifyOptions,
+    cards_stay_whole: bool,
+) -> Vec<VertexConstraint> {
+    let mut constraints = vec![VertexConstraint { weight: 0.0, lock: None }; wedge_mesh.positions.len()];
+    let mask = options.mask.on(source);
+    let masks: Vec<_> = wedge_mesh.parts.iter().map(|part| mask.get(&(part.placement.mesh, part.primitive))).collect();
+    for wedge in &wedge_mesh.wedges {
+        let shared = &wedge_mesh.positions[wedge.position_id as usize];
+        let constraint = &mut constraints[wedge.position_id as usize];
+        let part = options.nodes.get(wedge_mesh.parts[wedge.part as usize].placement.node).copied().unwrap_or_default();
+        let vertex = (wedge.vertex - wedge_mesh.parts[wedge.part as usize].first_vertex) as usize;
+        let masked = masks[wedge.part as usize].map_or(0.0, |mask| mask[vertex]);
+        constraint.weight = constraint.weight.max(part.weight * (1.0 + (options.mask_weight - 1.0) * masked));
+        let locks = [
+            (part.is_excluded, StopReason::ExcludedParts),
+            (options.lock_border && shared.on_border, StopReason::LockedBorder),
+            (shared.is_pinned, StopReason::TouchingInstances),
+            (cards.is_whole(shared.component, cards_stay_whole), StopReason::LeafCards),
+        ];
+        constraint.lock = constraint.lock.or(locks.into_iter().find(|lock| lock.0).map(|lock| lock.1));
+    }
+    constraints
+}
+
+/// Blames whichever constraint has the most of the sites that are left.
+pub fn likeliest_stop_reason(
+    wedge_mesh: &WedgeMesh,
+    constraints: &[VertexConstraint],
+    positions: impl Iterator<Item = u32>,
+) -> StopReason {
+    let mut counts = std::collections::BTreeMap::new();
+    for position_id in positions {
+        // A lock is certain to hold a site, where a seam only may.
+        let seam = wedge_mesh.positions[position_id as usize].on_seam().then_some((StopReason::Seams, 1));
+        if let Some((stop_reason, weight)) = constraints[position_id as usize].lock.map(|lock| (lock, 3)).or(seam) {
+            *counts.entry(stop_reason).or_insert(0) += weight;
+        }
+    }
+    counts.into_iter().max_by_key(|count| count.1).map_or(StopReason::Attributes, |count| count.0)
+}
+
+/// Where on a level a hold is at work, in asset space.
+pub fn held_points(
+    PreparedMesh { mesh, wedge_mesh, cards, .. }: &PreparedMesh,
+    constraints: &[VertexConstraint],
+    level: &SimplifiedMesh,
+    stop_reason: StopReason,
+) -> Vec<DVec3> {
+    let mut component_points = HashMap::<u32, usize>::default();
+    for point in level.points.iter() {
+        *component_points.entry(wedge_mesh.positions[point.home as usize].component).or_default() += 1;
+    }
+    let is_held = |point: &&Point| {
+        let shared = &wedge_mesh.positions[point.home as usize];
+        match stop_reason {
+            StopReason::TriangleFloor => false,
+            StopReason::LockedBorder | StopReason::ExcludedParts | StopReason::TouchingInstances => {
+                constraints[point.home as usize].lock == Some(stop_reason)
+            }
+            StopReason::LeafCards => cards.has(shared.component),
+            StopReason::Seams => shared.on_seam(),
+            StopReason::Attributes => true,
+            // Rims of holes, and pieces with nothing left to give. In a single closed piece, it is the handles.
+            StopReason::Topology => {
+                shared.on_border || component_points[&shared.component] <= 12 || component_points.len() == 1
+            }
+        }
+    };
+    level.points.iter().filter(is_held).map(|point| point.position.as_dvec3() * mesh.size + mesh.origin).collect()
+}
