@@ -165,8 +165,7 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
             own.levels().cloned().map(Some).collect()
         } else {
             let levels = reached.iter().map(|&count| Target::Triangles(count.max(1)).into()).collect();
-            let again =
-                crate::bake::bake(source, &BakeSettings { levels, ..settings.clone() }, Quality::Final, &task)?;
+            let again = crate::bake::bake(source, &BakeSettings { levels, ..settings.clone() }, Quality::Final, &task)?;
             (0..reached.len())
                 .map(|request| {
                     again.entries.iter().find(|entry| entry.request == request).map(|entry| entry.level.clone())

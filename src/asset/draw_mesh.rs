@@ -32,8 +32,16 @@ pub struct DrawBatch {
 
 impl DrawBatch {
     pub fn new(material: Option<usize>, topology: Topology) -> Self {
-        let (indices, positions, normals, uvs, colors, second_colors) = Default::default();
-        Self { material, topology, indices, positions, normals, uvs, colors, second_colors }
+        Self {
+            material,
+            topology,
+            indices: Default::default(),
+            positions: Default::default(),
+            normals: Default::default(),
+            uvs: Default::default(),
+            colors: Default::default(),
+            second_colors: Default::default(),
+        }
     }
 
     /// Empty for points and lines.

@@ -75,7 +75,8 @@ pub fn listed(items: &[impl std::borrow::Borrow<str>]) -> String {
 
 /// A user's name in at most `most` characters. The middle goes, since names that are alike mostly differ at the end.
 pub fn shortened(name: &str, most: usize) -> String {
-    let (letters, kept): (Vec<_>, _) = (name.chars().collect(), most.saturating_sub(1));
+    let letters: Vec<_> = name.chars().collect();
+    let kept = most.saturating_sub(1);
     if letters.len() > most {
         letters[..kept / 2].iter().chain(&['…']).chain(&letters[letters.len() - kept.div_ceil(2)..]).collect()
     } else {

@@ -110,7 +110,10 @@ impl<'a> Clipper<'a> {
     #[inline]
     fn accept(&mut self, corners: &[DVec3]) -> bool {
         let upper = self.prism.farthest(corners, self.search.limit());
-        upper.inspect(|&upper| self.search.found.upper = self.search.found.upper.max(upper)).is_some()
+        if let Some(upper) = upper {
+            self.search.found.upper = self.search.found.upper.max(upper);
+        }
+        upper.is_some()
     }
 
     /// The face that bounds a whole triangle, if the last one does.

@@ -55,21 +55,19 @@ pub struct Scene {
 
 impl Default for Scene {
     fn default() -> Self {
-        let (objects, scatters, layouts, paths, selection, profiles, passes, budget, limits, waivers, unknown) =
-            Default::default();
         Self {
             version: VERSION,
-            objects,
-            scatters,
-            layouts,
-            paths,
-            selection,
-            profiles,
-            passes,
-            budget,
-            limits,
-            waivers,
-            unknown,
+            objects: Default::default(),
+            scatters: Default::default(),
+            layouts: Default::default(),
+            paths: Default::default(),
+            selection: Default::default(),
+            profiles: Default::default(),
+            passes: Default::default(),
+            budget: Default::default(),
+            limits: Default::default(),
+            waivers: Default::default(),
+            unknown: Default::default(),
         }
     }
 }

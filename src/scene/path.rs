@@ -139,7 +139,7 @@ impl CameraPath {
             key.position.iter().chain(&key.look_at).try_for_each(|&at| {
                 require_range(&format!("a coordinate of keys[{index}]"), at, -FARTHEST..=FARTHEST)
             })?;
-            for &fov in key.fov_y_deg.iter() {
+            if let Some(fov) = key.fov_y_deg {
                 require_range(&format!("keys[{index}].fov_y_deg"), fov, FOV_Y_DEG)?;
             }
         }

@@ -25,7 +25,8 @@ pub fn levels(
     };
     let coarser = chain.entries.iter().zip(files).zip(crate::bake::flags(chain, source, selector)).zip(1..).map(
         |(((entry, file), flags), index)| {
-            let (switch, measured): (Switch, _) = (selector.switches()[index], entry.level.measured()?);
+            let switch: Switch = selector.switches()[index];
+            let measured = entry.level.measured()?;
             Some(LevelRecord {
                 origin: Some(tuning.bake.levels[entry.request].technique().origin()),
                 method: entry.level.quality(),

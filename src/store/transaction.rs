@@ -211,13 +211,13 @@ mod tests {
             let at = |name: &str| folder.path().join(name);
             let new = ["a_LOD1.glb", "a_LOD2.glb", "a.lod.json"]
                 .map(|name| OutputFile::new(name.into(), format!("new {name}").into_bytes()));
-            for file in new.iter() {
+            for file in &new {
                 fs::write(at(&file.written.file), "old").unwrap();
             }
 
             let manifest = at("a.lod.json");
             let mut transaction = Transaction::open(&manifest, &Task::default()).unwrap();
-            for file in new.iter() {
+            for file in &new {
                 transaction.write(file);
             }
             transaction.stage().unwrap();

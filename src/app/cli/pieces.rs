@@ -105,7 +105,7 @@ fn depths(hierarchy: &Hierarchy, tuning: &Tuning, what: &str) -> (String, Value)
 pub(super) fn tiles(arguments: &TileArguments) -> CommandResult {
     let &TileArguments { tile_triangles, viewer_limit, ref subject, ref out, .. } = arguments;
     require_range("--tile-triangles", tile_triangles, TILE_TRIANGLES)?;
-    for &limit in viewer_limit.iter() {
+    if let Some(limit) = viewer_limit {
         require_range("--viewer-limit", limit, PIXEL_ERROR)?;
     }
     let (tiles, import, tuning) = subject.build(HierarchyKind::Tiles(tile_triangles))?;

@@ -92,7 +92,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     }
     let mut json = report::json(&review);
     json["warnings"] = warnings.into();
-    for changes in changes.iter() {
+    if let Some(changes) = &changes {
         json["baseline"] = serde_json::json!(changes);
     }
     Ok(CommandOutput {

@@ -201,7 +201,9 @@ impl Baking {
             let show_early = |chain| {
                 let beginning = known.followed_by(&source, settings.clone(), chain);
                 known = latest.begun_with(&beginning);
-                sender.send(beginning).inspect(|()| wake_early()).ok();
+                if sender.send(beginning).is_ok() {
+                    wake_early();
+                }
             };
             let chain = match stage {
                 BakeStage::Simplify => crate::bake::preview(&source, &settings, task, show_early)?,

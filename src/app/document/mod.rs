@@ -142,17 +142,16 @@ impl Document {
 
     /// With no place on disk.
     pub(super) fn new(source: Source, defaults: Tuning, tuning: Tuning) -> Self {
-        let (presets, saved_state, stamps, sample) = Default::default();
         let baking = Baking::new(DrawableChain::source_only(&source));
         Self {
             source: Arc::new(source),
             defaults,
             history: History::new(tuning),
             baking,
-            presets,
-            saved_state,
-            stamps,
-            sample,
+            presets: Default::default(),
+            saved_state: Default::default(),
+            stamps: Default::default(),
+            sample: Default::default(),
         }
     }
 }

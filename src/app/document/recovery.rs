@@ -165,7 +165,8 @@ fn lock(note: &Path) -> Option<File> {
 
 /// One that stays is offered again, and harms nothing.
 fn remove(note: PathBuf) {
-    _ = [note.with_extension("lock"), note].map(std::fs::remove_file);
+    _ = std::fs::remove_file(note.with_extension("lock"));
+    _ = std::fs::remove_file(note);
 }
 
 type Serializer = Box<dyn FnOnce() -> serde_json::Result<Vec<u8>> + Send>;
@@ -212,7 +213,8 @@ impl Recovery {
     /// Call when edits have come to rest. Returns why an earlier note could not be written.
     pub fn follow(&mut self, document: Option<&Document>, scene: Option<&SceneDocument>) -> Option<FileError> {
         let kept = (self.tuning.take(), self.scene.take());
-        (self.tuning, self.scene) = (self.follow_one(kept.0, document), self.follow_one(kept.1, scene));
+        self.tuning = self.follow_one(kept.0, document);
+        self.scene = self.follow_one(kept.1, scene);
         self.faults.try_iter().last()
     }
 

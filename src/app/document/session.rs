@@ -97,7 +97,9 @@ impl Session {
 
     /// For when the user has saved or given up all changes.
     pub fn close(&mut self) {
-        self.recovery.take().into_iter().for_each(Recovery::close);
+        if let Some(recovery) = self.recovery.take() {
+            recovery.close();
+        }
     }
 
     /// For a worker to call on a document that it has opened, with its warnings.
@@ -141,9 +143,16 @@ impl Session {
         }
     }
 
+    /// The review's next update reads whatever has changed on disk.
+    pub fn look_at_scene_files(&mut self) {
+        if let Some(scene) = &mut self.scene {
+            scene.look_again();
+        }
+    }
+
     /// Call once a frame while the review is on screen.
     pub fn update_review(&mut self) {
-        for scene in self.scene.iter_mut() {
+        if let Some(scene) = &mut self.scene {
             scene.update(self.document.as_ref(), &self.wake);
         }
     }

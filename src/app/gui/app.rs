@@ -157,7 +157,7 @@ impl App {
             (Request::Open(request), _) => self.files.leave(ctx, &mut self.session, Leave::Open(request)),
             (Request::ChooseLevelFile(request), _) => self.files.browse(&self.session, Purpose::Level(request)),
             (Request::EditScene(edited), _) => {
-                for scene in self.session.scene.iter_mut() {
+                if let Some(scene) = &mut self.session.scene {
                     scene.history.edit((*edited).clone());
                 }
             }
@@ -201,7 +201,7 @@ impl App {
             }
             (Command::ShowTune | Command::ShowReview, _) => {
                 self.is_reviewing = command == Command::ShowReview;
-                self.session.scene.iter_mut().for_each(SceneDocument::look_again);
+                self.session.look_at_scene_files();
             }
             _ if self.is_reviewing => self.run_in_review(command),
             (_, None) => {}
@@ -214,7 +214,7 @@ impl App {
             (Command::Redo, Some(document)) => document.history.redo(),
             (Command::ResetSettings, Some(document)) => document.history.edit(document.defaults.clone()),
             (_, Some(document)) => {
-                for tune in self.tune.iter_mut() {
+                if let Some(tune) = &mut self.tune {
                     tune.run(command, document);
                 }
             }
@@ -258,7 +258,7 @@ impl App {
                 }
                 _ => {}
             }
-            self.session.scene.iter_mut().for_each(SceneDocument::look_again);
+            self.session.look_at_scene_files();
             if let (Event::Saved(_), Some(library)) =
                 (&event, self.session.library.as_mut().filter(|library| library.progress().is_none()))
             {
@@ -272,7 +272,7 @@ impl App {
         }
         // A bake may have been run from a terminal meanwhile.
         if ctx.input(|input| input.events.contains(&egui::Event::WindowFocused(true))) {
-            self.session.scene.iter_mut().for_each(SceneDocument::look_again);
+            self.session.look_at_scene_files();
         }
         if self.is_reviewing {
             self.session.update_review();
@@ -320,10 +320,12 @@ impl eframe::App for App {
         self.panels(ui, &mut requests);
         let tuned =
             self.session.document.as_ref().and_then(|document| document.manifest_path().map(crate::base::files::named));
-        self.session.library.take_if(|library| {
+        if let Some(library) = &mut self.session.library {
             library.update();
-            !self.library.show(&ctx, library, tuned.as_deref(), &mut requests)
-        });
+            if !self.library.show(&ctx, library, tuned.as_deref(), &mut requests) {
+                self.session.library = None;
+            }
+        }
         // After the panels' edits, so that a value typed in the same frame as Ctrl+S is saved.
         requests.extend(pressed.into_iter().map(Request::Command).chain(welcome::drop_target(ui)));
         if self.shows_shortcuts {

@@ -25,7 +25,8 @@ pub struct Exporter {
 
 impl Exporter {
     fn rule(&mut self, ui: &Ui, document: &Document, engine: Engine) -> Option<EngineRule> {
-        let (source, units): (Arc<_>, _) = (document.source.clone(), document.tuning().units.clone());
+        let source: Arc<_> = document.source.clone();
+        let units = document.tuning().units.clone();
         let tuned = document.selector(document.baking.measured())?.scaled(units.metres_per_unit);
         let key = (Shared(source.clone()), units.clone());
         let measure = move |_: &_| Extent::of(&source.asset().rest_surface().points, source.bounds.center, &units);

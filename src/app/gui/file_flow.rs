@@ -140,7 +140,7 @@ impl FileFlow {
     pub fn handle(&mut self, ctx: &egui::Context, session: &mut Session, event: Event) {
         match event {
             Event::Opened(path) => {
-                for path in path.iter() {
+                if let Some(path) = &path {
                     self.remember(path);
                 }
             }
@@ -212,7 +212,9 @@ impl FileFlow {
                 session.save_scene(None, false);
             }
             (Question::UnsavedScene(leave), Answer::No) => {
-                session.scene.take_if(|_| matches!(leave, Leave::Quit));
+                if matches!(leave, Leave::Quit) {
+                    session.scene = None;
+                }
                 self.leave_document(ctx, session, leave);
             }
             (Question::ReplaceScene(conflict), Answer::Yes) => session.save_scene(Some(conflict.path), true),

@@ -194,7 +194,8 @@ impl LibraryWindow {
                 .on_hover_text("Writes their manifests and level files")
                 .clicked()
             {
-                (self.is_confirming, is_baked) = (self.preset.is_some(), self.preset.is_none());
+                self.is_confirming = self.preset.is_some();
+                is_baked = self.preset.is_none();
             }
             if ui.button("Check again").clicked() {
                 library.refresh();

@@ -289,7 +289,7 @@ impl BakeSettings {
         let mut known = Self { unknown: UnknownKeys::new(), ..self.clone() };
         for level in &mut known.levels {
             level.unknown.clear();
-            for weights in level.attribute_weights.iter_mut() {
+            if let Some(weights) = &mut level.attribute_weights {
                 weights.unknown.clear();
             }
             for part in level.parts.values_mut() {

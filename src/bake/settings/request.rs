@@ -192,7 +192,7 @@ impl LevelRequest {
             self.targets().count() + self.techniques().count() == 1,
             "{key} needs exactly one of ratio, triangles, error, file, source_level and billboard"
         );
-        for &most in self.max_influences.iter() {
+        if let Some(most) = self.max_influences {
             require_range(&format!("{key}.max_influences"), most, INFLUENCES)?;
         }
         match self.target() {

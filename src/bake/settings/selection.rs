@@ -142,7 +142,7 @@ impl SelectionSettings {
         for &distance in self.distances.iter() {
             require_range("one of selection.distances", distance, DISTANCE)?;
         }
-        for &share in self.cull_coverage.iter() {
+        if let Some(share) = self.cull_coverage {
             require_range("selection.cull_coverage", share, *SCREEN_COVERAGE.start()..=1.0)?;
         }
         Profile::validate_all("selection.profiles", &self.profiles)

@@ -107,7 +107,8 @@ fn no_changed_file_causes_a_panic() {
         let seed = folder.read(name);
         folder.write(name, mutate::mutated(&seed, &mut Dice::new(round * names.len() + slot)));
         match jobs::caught(|| exercise(&folder, name, round).is_ok()) {
-            Ok(is_accepted) => *if is_accepted { &mut accepted } else { &mut refused } += 1,
+            Ok(true) => accepted += 1,
+            Ok(false) => refused += 1,
             Err(fault) => panics.push(format!("round {round}, {name}: {fault}")),
         }
         folder.write(name, seed);

@@ -183,7 +183,9 @@ impl LevelList {
             let is_open = tool_window(ui, Tool::Budget, "A chain from a budget", |ui| {
                 is_applied = super::budget::show(ui, document, budget, tuning)
             });
-            self.budget.take_if(|_| is_applied || !is_open);
+            if is_applied || !is_open {
+                self.budget = None;
+            }
         }
         let first_share = document
             .selector(document.baking.measured())

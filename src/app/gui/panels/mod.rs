@@ -66,7 +66,8 @@ impl SettingsPanel {
     }
 
     pub fn forget_mesh(&mut self) {
-        (self.outliner, self.warnings) = Default::default();
+        self.outliner = Default::default();
+        self.warnings = Default::default();
     }
 
     pub fn show(&mut self, ui: &mut Ui, document: &Document, brush: &mut Brush, requests: &mut Vec<Request>) {

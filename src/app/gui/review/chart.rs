@@ -55,7 +55,8 @@ impl Charts {
             ui.spacing_mut().item_spacing.x = 3.0;
             ui.spacing_mut().interact_size.y = 14.0;
             for series in chart.series.iter() {
-                dot(ui, color(series.color)); ui.small(&series.name);
+                dot(ui, color(series.color));
+                ui.small(&series.name);
             }
             if chart.budget.is_some() {
                 ui.label(RichText::new(" – – Budget").small().color(colors(ui).error));

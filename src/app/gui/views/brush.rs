@@ -33,7 +33,9 @@ impl Brush {
             (input.pointer.primary_down(), input.pointer.primary_pressed(), input.modifiers, input.pointer.latest_pos())
         });
         let last = self.last;
-        self.last.take_if(|_| !is_down || !self.is_on);
+        if !is_down || !self.is_on {
+            self.last = None;
+        }
         let (port, pointer) = port.zip(pointer).filter(|_| self.is_on && (response.hovered() || last.is_some()))?;
         let erase = self.erases != modifiers.command;
         let hit = port.hit(pointer);

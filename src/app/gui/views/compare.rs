@@ -86,7 +86,8 @@ impl Compare {
     }
 
     pub fn forget_mesh(&mut self) {
-        (self.playback, self.spotted) = Default::default();
+        self.playback = Default::default();
+        self.spotted = Default::default();
     }
 
     pub fn run(&mut self, command: Command, document: &Document, navigator: &mut Navigator) {
@@ -289,8 +290,9 @@ impl Compare {
                 .show(&mut below_ui, |ui| caption(ui, document, cell.level, &cell.figures));
         }
         // The ring goes when the whole asset is framed again.
-        self.spotted
-            .take_if(|_| !is_moving && navigator.orbit().target().length() < document.source.bounds.radius * 1e-9);
+        if !is_moving && navigator.orbit().target().length() < document.source.bounds.radius * 1e-9 {
+            self.spotted = None;
+        }
 
         let protect = brush.paint(ui, &response, hovered.map(|slot| navigator.port(document, rects[slot].0)))?;
         let mut tuning = document.tuning().clone();

@@ -109,7 +109,9 @@ impl Playback {
         let setting =
             Setting { name, help: "Drag to scrub", span: 0.0..=end, limits: 0.0..=end, logarithmic: false, unit };
         slot(ui, 190.0, |ui| setting.controls_before(ui, &mut self.place, 0));
-        self.speed.take_if(|_| self.place != before && ui.input(|input| input.pointer.any_down()));
+        if self.place != before && ui.input(|input| input.pointer.any_down()) {
+            self.speed = None;
+        }
         if let Some(speed) = self.speed.as_mut().filter(|_| ui.is_enabled()) {
             let step = f64::from(ui.input(|input| input.stable_dt.min(0.25))) * *speed;
             if let Clip::Morph(_) = self.clip {

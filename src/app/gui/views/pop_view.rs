@@ -96,13 +96,18 @@ impl PopView {
     }
 
     fn stop_dolly(&mut self) {
-        self.playing_s.take_if(|_| self.mode != PopMode::Flip);
+        if self.mode != PopMode::Flip {
+            self.playing_s = None;
+        }
     }
 
     pub fn run(&mut self, command: Command) {
         match command {
             Command::Frame => {
-                (self.viewpoint.distance, self.shift_px, self.wipe_px, self.magnified_px) = Default::default()
+                self.viewpoint.distance = Default::default();
+                self.shift_px = Default::default();
+                self.wipe_px = Default::default();
+                self.magnified_px = Default::default();
             }
             Command::Flip => {
                 self.mode = PopMode::Flip;

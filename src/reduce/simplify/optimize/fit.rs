@@ -284,7 +284,11 @@ impl EditMesh<'_> {
             .filter(|outcome| outcome.1)?;
         let energy = Energy { unit: energy.unit * 1.2 };
         for _ in 0..3 {
-            let _ = (0..3).all(|_| self.improve(point, energy));
+            for _ in 0..3 {
+                if !self.improve(point, energy) {
+                    break;
+                }
+            }
             for other in self.neighbours(point) {
                 self.improve(other, energy);
                 for far in self.neighbours(other) {

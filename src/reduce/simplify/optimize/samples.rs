@@ -35,7 +35,8 @@ impl EditMesh<'_> {
         own.face = face;
         own.next = owner.first_sample;
         own.error = error;
-        (owner.first_sample, owner.sample_error) = (sample, owner.sample_error.max(error));
+        owner.first_sample = sample;
+        owner.sample_error = owner.sample_error.max(error);
     }
 
     fn sample_at(&self, Spot { source_point, is_on_seam, area }: Spot) -> SourceSample {

@@ -165,9 +165,13 @@ impl<'a> Rounds<'a> {
             // After the first pass, which has shortened the seams between junctions, and before the dear ones.
             if index == 0 {
                 self.prune(mesh, target, budget);
-                let _ = (0..JUNCTION_SWEEPS).all(|_| {
-                    mesh.faces.len() > target && junctions::collapse(&self.prepared.wedge_mesh, mesh, target, limits)
-                });
+                for _ in 0..JUNCTION_SWEEPS {
+                    if mesh.faces.len() <= target
+                        || !junctions::collapse(&self.prepared.wedge_mesh, mesh, target, limits)
+                    {
+                        break;
+                    }
+                }
             }
         }
         Ok(())

@@ -16,7 +16,11 @@ const MAX_SWEEPS: usize = 4;
 
 /// Flips the longest edge of each standing face, where that is no seam and leaves both faces lying better.
 pub fn unfold(wedge_mesh: &WedgeMesh, constraints: &[VertexConstraint], mesh: &mut IndexedLod) {
-    let _ = (0..MAX_SWEEPS).all(|_| sweep(wedge_mesh, constraints, mesh));
+    for _ in 0..MAX_SWEEPS {
+        if !sweep(wedge_mesh, constraints, mesh) {
+            break;
+        }
+    }
 }
 
 fn sweep(wedge_mesh: &WedgeMesh, constraints: &[VertexConstraint], mesh: &mut IndexedLod) -> bool {
