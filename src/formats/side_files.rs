@@ -134,11 +134,7 @@ impl SideFiles {
         let folder = self.folder.clone();
         let Some(path) = self.find_outside(reference) else { return Ok(self.read(&folder, reference)?.1) };
         let refusal = |cause: &str| format!("\"{reference}\" is outside the asset's folder, and is not read: {cause}");
-        // A link into a store of files by their hashes leads to one with no extension.
-        let target = files::extension(&files::real(&path));
-        let is_named_so = BUFFER_EXTENSIONS.contains(&files::extension(&path).as_str())
-            && (target.is_empty() || BUFFER_EXTENSIONS.contains(&target.as_str()));
-        ensure!(is_named_so, "{}", refusal("it is not a .bin file"));
+        ensure!(is_named_as(&path, &BUFFER_EXTENSIONS), "{}", refusal("it is not a .bin file"));
         let (_, bytes) = self.read(&folder, reference)?;
         // Writers pad a buffer to four bytes.
         ensure!(bytes.len() < length.saturating_add(4), "{}", refusal("it is longer than the buffer"));
@@ -149,7 +145,7 @@ impl SideFiles {
 
     /// Its statements end up in OBJ levels, so outside the mesh's folder it must be named as one.
     pub fn material_library(&mut self, reference: &str) -> Result<(PathBuf, Arc<[u8]>), Invalid> {
-        let is_foreign = self.find_outside(reference).is_some_and(|path| files::extension(&path) != "mtl");
+        let is_foreign = self.find_outside(reference).is_some_and(|path| !is_named_as(&path, &["mtl"]));
         ensure!(!is_foreign, "\"{reference}\" is outside the asset's folder, and is not read: it is not a .mtl file");
         self.read(&self.folder.clone(), reference)
     }
@@ -204,6 +200,13 @@ impl SideFiles {
         let fingerprint = self.fingerprint();
         self.refusal.map_or(Ok((fingerprint, self.warnings)), Err)
     }
+}
+
+/// Both by its own name and by that of the file it leads to. In a store of files by their hashes, that has no extension.
+fn is_named_as(path: &Path, extensions: &[&str]) -> bool {
+    let target = files::extension(&files::real(path));
+    extensions.contains(&files::extension(path).as_str())
+        && (target.is_empty() || extensions.contains(&target.as_str()))
 }
 
 /// Assets made on Windows name files in whatever letter case, and must bake the same on a Linux server.

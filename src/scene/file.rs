@@ -357,7 +357,18 @@ impl Scene {
         spelling::refuse_in_gate("budget.", &self.budget.unknown, &BUDGET)?;
         spelling::refuse_in_gate("limits.", &self.limits.unknown, &LIMITS)?;
         for (index, waiver) in self.waivers.iter().enumerate() {
-            spelling::refuse_lookalikes(&format!("waivers[{index}]."), &waiver.unknown, &["asset", "path", "profile"])?;
+            let place = format!("waivers[{index}].");
+            spelling::refuse_lookalikes(&place, &waiver.unknown, &["asset", "path", "profile"])?;
+            // A waiver that is meant to be narrow, and is not, excuses everything.
+            const NARROWING: [&str; 9] =
+                ["object", "mesh", "manifest", "prop", "camera", "run", "screen", "device", "level"];
+            if let Some(key) =
+                waiver.unknown.keys().find(|key| NARROWING.iter().any(|word| key.to_lowercase().starts_with(word)))
+            {
+                return Err(crate::base::error::invalid!(
+                    "\"{place}{key}\" is not a setting, so the waiver would excuse more. Use asset, path or profile."
+                ));
+            }
         }
         Ok(())
     }

@@ -24,7 +24,18 @@ pub fn default_tuning(mesh: &Path, is_prop: bool, source_levels: usize) -> Resul
     Ok(tuning)
 }
 
-/// For each number, the file in the mesh's own format if there is a choice. lodscope's own output does not count.
+/// The meshes in a folder that are named as levels, by their family. lodscope's own output does not count.
+pub fn level_files_in(folder: &Path) -> foldhash::HashMap<String, Vec<PathBuf>> {
+    let mut by_family = foldhash::HashMap::<_, Vec<_>>::default();
+    for path in files::entries(&files::real(folder)) {
+        if let Some((family, _)) = as_level(&path).filter(|_| formats::signature(&path).is_none()) {
+            by_family.entry(family).or_default().push(path);
+        }
+    }
+    by_family
+}
+
+/// For each number, the file in the mesh's own format if there is a choice.
 fn siblings(mesh: &Path) -> Vec<PathBuf> {
     let family = family(mesh);
     let numbered = |path: PathBuf| {

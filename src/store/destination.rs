@@ -38,6 +38,10 @@ impl<'a> Destination<'a> {
             to.limits.clone_from(&earlier.limits);
             keep_unknown_keys(earlier, to);
         }
+        let has_own_limits = |previous: &&Manifest| previous.output_of.as_ref().is_some_and(|known| !known.took_limits);
+        if let Some(previous) = previous.filter(has_own_limits).filter(|_| to.limits.is_empty()) {
+            to.limits.clone_from(&previous.limits);
+        }
         to.output_of = self.output_of.cloned();
     }
 }

@@ -128,7 +128,12 @@ pub fn staleness(stored: &Stored, least_quality: Quality, hashes: &Hashes) -> Ve
     }
     let manifest = &stored.manifest;
     let levels = manifest.levels.iter().filter_map(|level| Some((&level.file, level.hash.as_ref()?)));
-    let side_files = manifest.side_files.iter().chain(&manifest.borrowed_files).map(|side| (&side.file, &side.hash));
+    let side_files = manifest
+        .side_files
+        .iter()
+        .chain(&manifest.borrowed_files)
+        .chain(&manifest.unclaimed_files)
+        .map(|side| (&side.file, &side.hash));
     for (file, known) in levels.chain(side_files) {
         match hashes.of_file(stored.resolve(file)) {
             None => faults.push(Fault::new(FaultKind::FileMissing, format!("{file} is missing"))),
@@ -154,13 +159,19 @@ fn input_faults(stored: &Stored, built: &BuiltFrom, hashes: &Hashes) -> Vec<Faul
         }
     }
     for level in &built.hand_made {
-        // One that cannot be read is reported with the level files.
-        let Ok(now) = hashes.of_mesh(&stored.resolve(&level.file), &level.fingerprint.side_files) else { continue };
-        if now.hash == level.fingerprint.hash {
-            faults.extend(moved(&level.fingerprint.side_files, &now.side_files));
-        } else if !now.side_files.is_empty() {
-            let message = format!("{} or one of its side files has changed", level.file);
-            faults.push(Fault::new(FaultKind::SourceChanged, message));
+        let is_a_level_file = stored.manifest.levels.iter().any(|record| record.file == level.file);
+        match hashes.of_mesh(&stored.resolve(&level.file), &level.fingerprint.side_files) {
+            Ok(now) if now.hash == level.fingerprint.hash => {
+                faults.extend(moved(&level.fingerprint.side_files, &now.side_files))
+            }
+            Ok(_) => {
+                let message = format!("{} or one of its side files has changed", level.file);
+                faults.push(Fault::new(FaultKind::SourceChanged, message));
+            }
+            // It is reported with the other level files.
+            Err(_) if is_a_level_file => {}
+            Err(error) => faults
+                .push(Fault::new(FaultKind::SourceMissing, format!("{} cannot be read: {}", level.file, error.cause))),
         }
     }
     faults

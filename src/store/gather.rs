@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
 
+use super::defaults::level_files_in;
 use super::input::{Input, OutFolder, origin_of};
 use super::located::Located;
 use super::names;
@@ -68,7 +69,7 @@ type WorkList = Vec<Result<Work, FileError>>;
 /// A shard's work in order, with an error for each bad input, so that one does not hide the rest.
 /// `split` gives each top-level node of every mesh a chain of its own.
 pub fn gather(paths: &[PathBuf], out: Option<&Path>, split: bool, shard: Shard) -> WorkList {
-    let mut gatherer = Gatherer { split, props: HashMap::default() };
+    let mut gatherer = Gatherer { split, props: HashMap::default(), level_files: HashMap::default() };
     let mut found = Vec::new();
     for path in paths {
         if !path.is_dir() {
@@ -112,6 +113,8 @@ type PropsInFolder = HashMap<(PathBuf, String), BTreeSet<String>>;
 struct Gatherer {
     split: bool,
     props: HashMap<PathBuf, PropsInFolder>,
+    /// For each folder, by their family.
+    level_files: HashMap<PathBuf, HashMap<String, Vec<PathBuf>>>,
 }
 
 impl Gatherer {
@@ -146,7 +149,12 @@ impl Gatherer {
         if self.split && located.node.is_none() {
             return self.props_of(&located.mesh, &located.manifest_path, out);
         }
-        Ok(Work::Chain(Input::new(located, out, None)?.into()))
+        let mut input = Input::new(located, out, None)?;
+        let mesh = &input.located.mesh;
+        let folder = files::folder_of(mesh);
+        let by_family = self.level_files.entry(folder.to_owned()).or_insert_with(|| level_files_in(folder));
+        input.level_files = by_family.get(&names::family(mesh)).cloned().unwrap_or_default();
+        Ok(Work::Chain(input.into()))
     }
 
     /// A mesh or a manifest that a folder stands for. It stays split if an earlier run split it into `out`.

@@ -29,6 +29,10 @@ pub struct OutputOrigin {
     pub has_changed: bool,
 }
 
+fn has_limits(stored: Option<&Stored>) -> bool {
+    stored.is_some_and(|stored| !stored.manifest.limits.is_empty())
+}
+
 /// None unless the chain is in an output folder.
 pub fn origin_of(stored: &Stored) -> Result<Option<OutputOrigin>, FileError> {
     let Some(recorded) = stored.output_of() else { return Ok(None) };
@@ -38,7 +42,7 @@ pub fn origin_of(stored: &Stored) -> Result<Option<OutputOrigin>, FileError> {
     let mirror = recorded.mirror.as_ref().map(|mirror| (stored.resolve(&mirror.folder), mirror.depth));
     Ok(Some(OutputOrigin {
         has_changed: settings_hash != recorded.settings_hash,
-        output_of: OutputOf { settings_hash, ..recorded.clone() },
+        output_of: OutputOf { settings_hash, took_limits: has_limits(located.stored.as_ref()), ..recorded.clone() },
         out: OutFolder { path: stored.folder().to_owned(), mirror },
         located,
     }))
@@ -52,6 +56,8 @@ pub struct Input {
     pub(super) out: Option<OutFolder>,
     /// For a new prop: a sibling whose settings it takes, if it has no others.
     sibling: Option<Arc<Stored>>,
+    /// The meshes beside the source that are named as its levels, and that lodscope did not write.
+    pub level_files: Vec<PathBuf>,
     output_of: Option<OutputOf>,
     guard_settings: bool,
 }
@@ -65,7 +71,15 @@ impl Input {
         let elsewhere = out.as_ref().map(|out| names::manifest_in(&out.path, &located.manifest_path));
         let manifest_path = elsewhere.unwrap_or_else(|| located.manifest_path.clone());
         let is_in_place = files::named(&manifest_path) == files::named(&located.manifest_path);
-        let mut input = Self { located, manifest_path, out, sibling, output_of: None, guard_settings: is_in_place };
+        let mut input = Self {
+            located,
+            manifest_path,
+            out,
+            sibling,
+            level_files: Vec::new(),
+            output_of: None,
+            guard_settings: is_in_place,
+        };
         if is_in_place {
             input.follow_origin()?;
         } else {
@@ -115,6 +129,7 @@ impl Input {
         self.output_of = Some(OutputOf {
             manifest: known.map_or_else(|| files::relative(folder, settings_path), |known| known.manifest.clone()),
             settings_hash: stored.as_ref().map(Stored::settings_hash),
+            took_limits: has_limits(stored.as_ref()),
             mirror,
         });
         // Settings that were tuned in the output folder are the only ones there are, and are not reset either.
@@ -129,7 +144,9 @@ impl Input {
     /// As things are now. Another run may have saved the chain since it was gathered.
     pub fn refreshed(&self) -> Result<Self, FileError> {
         let Located { mesh, node, manifest_path, .. } = &self.located;
-        Self::new(Located::at(mesh, node.as_deref(), manifest_path)?, self.out.clone(), self.sibling.clone())
+        let input =
+            Self::new(Located::at(mesh, node.as_deref(), manifest_path)?, self.out.clone(), self.sibling.clone())?;
+        Ok(Self { level_files: self.level_files.clone(), ..input })
     }
 
     fn own_manifest(&self) -> Option<&Stored> {

@@ -24,6 +24,7 @@ mod split;
 mod stored;
 mod textures;
 mod transaction;
+mod walk;
 mod whole_files;
 
 pub use defaults::default_tuning;
@@ -37,8 +38,9 @@ pub use names::{is_manifest, manifest_in, manifest_of, require_storable, stem};
 pub use ownership::Neighbours;
 pub use presets::{find_preset, is_preset, preset_file, preset_name, presets_near, read_preset};
 pub use save::{Saved, bake_and_save, save};
-pub use scan::{manifests_below, outputs_in};
+pub use scan::outputs_in;
 pub use split::{Retired, Split};
 pub use stored::Stored;
 pub use transaction::{finish_interrupted, is_interrupted};
+pub use walk::manifests_below;
 pub use whole_files::{ReportFile, write_whole};

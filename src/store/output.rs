@@ -6,11 +6,11 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 
 use super::ownership::{Occupant, Ownership};
-use super::textures::{PlacedFile, Textures};
+use super::textures::{PlacedFile, Textures, is_within_reach};
 use super::transaction::OutputFile;
 use super::{names, records};
 use crate::bake::settings::Tuning;
-use crate::bake::{Chain, Provenance, Source};
+use crate::bake::{Chain, ChainEntry, Provenance, Source};
 use crate::base::error::{Invalid, invalid};
 use crate::base::files;
 use crate::formats::Links;
@@ -31,12 +31,18 @@ struct SharedFiles {
     libraries: Vec<OutputFile>,
 }
 
-fn shared_files(tuning: &Tuning, chain: &Chain, family: &str, mut textures: Textures) -> SharedFiles {
+fn shared_files(
+    tuning: &Tuning,
+    chain: &Chain,
+    family: &str,
+    mut textures: Textures,
+    is_left_in_place: impl Fn(&ChainEntry) -> bool,
+) -> SharedFiles {
     let mut all_links = Vec::new();
     let mut libraries: Vec<OutputFile> = Vec::new();
     for entry in &chain.entries {
         let mut links = Links::default();
-        if !matches!(entry.level.made, Provenance::File { .. }) {
+        if !is_left_in_place(entry) {
             let asset = &entry.level.asset;
             let format = tuning.bake.format(entry.request);
             links.images = vec![None; asset.scene().images.len()];
@@ -58,23 +64,31 @@ fn shared_files(tuning: &Tuning, chain: &Chain, family: &str, mut textures: Text
     SharedFiles { links: all_links, textures: textures.into_files(), libraries }
 }
 
-/// `borrowed` are the user's files that the chain has used so far.
+/// `previous` is the manifest that is there now.
 pub fn output(
     source: &Source,
     tuning: &Tuning,
     chain: &Chain,
     manifest_path: &Path,
     ownership: &Ownership,
-    borrowed: &[WrittenFile],
+    previous: Option<&Manifest>,
 ) -> Result<Output, Invalid> {
     let folder = files::folder_of(manifest_path);
     let family = names::family(manifest_path);
+    // An output folder gets the hand-made levels too, so that it can be shipped alone.
+    let is_left_in_place = |entry: &ChainEntry| match &entry.level.made {
+        Provenance::File { path, .. } => is_within_reach(folder, &source.import.path, path),
+        _ => false,
+    };
+    let borrowed = previous.map_or(&[][..], |previous| &previous.borrowed_files);
     let textures = Textures::new(&source.import.path, manifest_path, ownership, borrowed);
-    let SharedFiles { links, textures, libraries } = shared_files(tuning, chain, &family, textures);
+    let SharedFiles { links, textures, libraries } = shared_files(tuning, chain, &family, textures, is_left_in_place);
 
     let hand_made: Vec<_> = tuning.bake.hand_made_files().map(|path| files::named(&path)).collect();
     let level_files = chain.entries.par_iter().zip(&links).enumerate().map(|(index, (entry, links))| {
-        if let Provenance::File { path, hash, .. } = &entry.level.made {
+        if let Provenance::File { path, hash, .. } = &entry.level.made
+            && is_left_in_place(entry)
+        {
             return Ok((WrittenFile { file: files::relative(folder, path), hash: hash.clone() }, None));
         }
         let format = tuning.bake.format(entry.request);
@@ -92,12 +106,23 @@ pub fn output(
         .ok_or_else(|| invalid!("the levels have not been measured"))?;
     let references: IndexSet<_> = links.into_iter().flat_map(|links| links.images).flatten().collect();
     manifest.textures = references.into_iter().collect();
-    for PlacedFile { file, occupant } in &textures {
+    for (record, entry) in manifest.levels[1..].iter_mut().zip(&chain.entries) {
+        if let Provenance::File { path, .. } = &entry.level.made
+            && !is_left_in_place(entry)
+        {
+            record.copy_of = Some(files::relative(folder, path));
+        }
+    }
+    for PlacedFile { file: OutputFile { written, .. }, occupant } in &textures {
+        let was_listed =
+            |previous: &Manifest| previous.side_files.contains(written) || previous.unclaimed_files.contains(written);
         // Levels and libraries say who wrote them. A texture with the same contents may be anybody's.
-        if *occupant == Occupant::Same && !ownership.is_lodscopes(&file.written) {
-            manifest.borrowed_files.push(file.written.clone());
+        if *occupant != Occupant::Same || ownership.is_lodscopes(written) {
+            manifest.side_files.push(written.clone());
+        } else if previous.is_some_and(was_listed) {
+            manifest.unclaimed_files.push(written.clone());
         } else {
-            manifest.side_files.push(file.written.clone());
+            manifest.borrowed_files.push(written.clone());
         }
     }
     manifest.side_files.extend(libraries.iter().map(|library| library.written.clone()));

@@ -10,10 +10,13 @@ use serde::Deserialize;
 use super::names;
 use super::stored::Stored;
 use super::transaction::hash_on_disk;
+use super::walk::manifests_below;
 use crate::base::files;
 use crate::base::files::Stamp;
 use crate::store::manifest::WrittenFile;
 
+/// How far below the folder of a save other chains are looked for, which may use its files as their inputs.
+const SEARCH_DEPTH: usize = 4;
 pub const EXPORT_SUFFIX: &str = ".export.json";
 
 /// What one manifest or export says of files. Paths are as [`files::named`] gives them.
@@ -84,12 +87,21 @@ impl Record {
     }
 }
 
+#[derive(Default)]
+struct FarUsers {
+    by_file: HashMap<PathBuf, Vec<PathBuf>>,
+    searched_folders: HashSet<PathBuf>,
+    indexed_manifests: HashSet<PathBuf>,
+}
+
 /// The records that a run has read, so that a folder of many chains is not parsed again for each save.
 #[derive(Default)]
 pub struct Neighbours {
     records: Mutex<HashMap<PathBuf, (Stamp, Arc<Record>)>>,
     /// The manifests that this run brings up to date.
     in_run: HashSet<PathBuf>,
+    /// The manifests that name a file outside their own folder, by that file.
+    far_users: Mutex<FarUsers>,
 }
 
 impl Neighbours {
@@ -97,19 +109,39 @@ impl Neighbours {
         Self { in_run: manifests.into_iter().map(files::named).collect(), ..Self::default() }
     }
 
-    fn in_folder(&self, folder: &Path) -> Vec<Arc<Record>> {
+    fn record(&self, path: &Path) -> Arc<Record> {
         let mut records = self.records.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut found = Vec::new();
-        for path in files::entries(folder) {
-            if names::has_manifest_suffix(&path) || is_export_record(&path) {
-                let stamp = files::stamp(&path);
-                let known = records.get(&path).filter(|known| known.0 == stamp).map(|known| known.1.clone());
-                let record = known.unwrap_or_else(|| Arc::new(Record::read(&path)));
-                records.insert(path, (stamp, record.clone()));
-                found.push(record);
+        let stamp = files::stamp(path);
+        let known = records.get(path).filter(|known| known.0 == stamp).map(|known| known.1.clone());
+        let record = known.unwrap_or_else(|| Arc::new(Record::read(path)));
+        records.insert(path.to_owned(), (stamp, record.clone()));
+        record
+    }
+
+    fn in_folder(&self, folder: &Path) -> Vec<Arc<Record>> {
+        let is_record = |path: &PathBuf| names::has_manifest_suffix(path) || is_export_record(path);
+        files::entries(folder).into_iter().filter(is_record).map(|path| self.record(&path)).collect()
+    }
+
+    /// The chains of this run, and those below `folder`, that reach out of their own folders for a file.
+    fn far_users(&self, folder: &Path, file: &Path) -> Vec<Arc<Record>> {
+        let mut index = self.far_users.lock().unwrap_or_else(PoisonError::into_inner);
+        if index.searched_folders.insert(folder.to_owned()) {
+            let mut manifests: Vec<_> =
+                manifests_below(folder, SEARCH_DEPTH).iter().map(|path| files::named(path)).collect();
+            if index.searched_folders.len() == 1 {
+                manifests.extend(self.in_run.iter().cloned());
+            }
+            for path in manifests {
+                if index.indexed_manifests.insert(path.clone()) {
+                    let record = self.record(&path);
+                    for used in record.uses.iter().filter(|used| !used.starts_with(files::folder_of(&path))) {
+                        index.by_file.entry(used.clone()).or_default().push(path.clone());
+                    }
+                }
             }
         }
-        found
+        index.by_file.get(file).into_iter().flatten().map(|path| self.record(path)).collect()
     }
 }
 
@@ -164,7 +196,7 @@ impl<'a> Ownership<'a> {
         files::named(&files::resolve(files::folder_of(&self.own.path), file))
     }
 
-    /// Outputs lie in or below the folder of their record, so the others are looked for from the file's folder up.
+    /// Outputs lie in or below the folder of their record, so the others that wrote one lie from the file's folder up.
     fn other_users(&self, place: &Path) -> Vec<Arc<Record>> {
         let mut by_folder = self.by_folder.borrow_mut();
         let mut users = Vec::new();
@@ -173,6 +205,8 @@ impl<'a> Ownership<'a> {
             let records = by_folder.entry(folder.to_owned()).or_insert_with(|| self.neighbours.in_folder(folder));
             users.extend(records.iter().filter(|record| record.path != own_path && record.uses(place)).cloned());
         }
+        let far = self.neighbours.far_users(files::folder_of(&self.own.path), place);
+        users.extend(far.into_iter().filter(|record| record.path != own_path && record.uses(place)));
         users
     }
 

@@ -66,9 +66,10 @@ pub fn save(
     let alone = Neighbours::default();
     let written = previous.as_ref().map(Stored::written_files).unwrap_or_default();
     let ownership = Ownership::new(path, written, destination.neighbours.unwrap_or(&alone));
-    let borrowed = previous.as_ref().map_or(&[][..], |previous| &previous.manifest.borrowed_files);
-    let Output { mut manifest, files } = output(source, tuning, chain, path, &ownership, borrowed).in_file(path)?;
-    destination.carry_over(previous.as_ref().map(|previous| &previous.manifest), &mut manifest);
+    let previous_manifest = previous.as_ref().map(|previous| &previous.manifest);
+    let Output { mut manifest, files } =
+        output(source, tuning, chain, path, &ownership, previous_manifest).in_file(path)?;
+    destination.carry_over(previous_manifest, &mut manifest);
     // An output that is tuned where it lies stays an output.
     if let Some(previous) = previous.as_ref().filter(|previous| previous.is_for(&source.import.path))
         && manifest.output_of.is_none()

@@ -10,47 +10,10 @@ use super::names;
 use super::names::{as_level, family, has_manifest_suffix};
 use super::ownership::{ExportRecord, is_export_record};
 use super::stored::Stored;
+use super::walk::{manifests_below, walk};
 use crate::base::error::FileError;
 use crate::base::files;
 use crate::formats;
-
-/// The files below a folder in order, through links, and without what is hidden or lies in `skipped`.
-fn walk(folder: &Path, max_depth: usize, skipped: Option<&Path>) -> Vec<Result<PathBuf, FileError>> {
-    let root = files::real(folder);
-    let skipped = skipped.map(files::real);
-    let is_wanted = |entry: &walkdir::DirEntry| {
-        let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
-        let is_skipped_folder = || {
-            let real = files::real(entry.path());
-            // A link back up would bring in all that lies beside the folder.
-            root.starts_with(&real) || Some(real) == skipped
-        };
-        entry.depth() == 0 || !(is_hidden || entry.file_type().is_dir() && is_skipped_folder())
-    };
-    let tree = walkdir::WalkDir::new(folder).follow_links(true).max_depth(max_depth).sort_by_file_name();
-    let mut found = Vec::new();
-    for entry in tree.into_iter().filter_entry(is_wanted) {
-        match entry {
-            Ok(entry) if entry.file_type().is_dir() => {}
-            Ok(entry) => found.push(Ok(entry.into_path())),
-            Err(error) if error.loop_ancestor().is_some() => {}
-            Err(error) => {
-                let path = error.path().unwrap_or(folder).to_owned();
-                if files::name(&path).starts_with('.') && error.depth() > 0 {
-                    continue;
-                }
-                // A link that leads nowhere is a file like any other, and is reported if it is named as an input.
-                let cause = error.io_error().filter(|_| path.exists() || !path.is_symlink());
-                found.push(cause.map_or(Ok(path.clone()), |cause| Err(FileError::new(&path, cause))));
-            }
-        }
-    }
-    found
-}
-
-pub fn manifests_below(folder: &Path, max_depth: usize) -> Vec<PathBuf> {
-    walk(folder, max_depth, None).into_iter().flatten().filter(|path| has_manifest_suffix(path)).collect()
-}
 
 /// The chains in an output folder, by the manifest that each was baked from, as [`files::named`] gives it.
 pub fn outputs_in(out: &Path) -> Result<HashMap<PathBuf, PathBuf>, FileError> {
@@ -93,21 +56,32 @@ pub enum ScanEntry {
 
 /// `out` is where this run writes.
 pub fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<ScanEntry, FileError>> {
-    let walked = walk(folder, usize::MAX, out);
+    let walked = walk(folder, usize::MAX);
     let paths = || walked.iter().flatten();
-    let meshes: HashSet<_> = paths().filter(|path| formats::is_mesh(path)).map(|path| files::named(path)).collect();
+    let sources: HashSet<_> = walked
+        .par_iter()
+        .flatten()
+        .filter(|path| formats::is_mesh(path) && !is_own_output(path))
+        .collect::<Vec<_>>()
+        .into_iter()
+        .collect();
     let root = files::absolute(folder);
+    let own_out = out.map(files::real).filter(|out| *out != files::real(folder));
     let is_another_runs = |stored: &Stored| {
         let is_in_subfolder = output_root(stored).is_some_and(|own| own != root && own.starts_with(&root));
+        // Whatever it records, a chain in this run's own output folder is an output, unless its source is beside it.
+        let is_in_own_out = own_out
+            .as_ref()
+            .is_some_and(|out| files::real(stored.folder()).starts_with(out) && !stored.is_beside_source());
         // A folder that only holds output folders stands for their chains, so that it can be checked.
-        is_in_subfolder && (out.is_some() || meshes.contains(&files::named(&stored.source_path())))
+        is_in_own_out || is_in_subfolder && (out.is_some() || !sources.is_empty())
     };
     let read = |path: &Result<PathBuf, FileError>| match path {
         Ok(path) if has_manifest_suffix(path) => match Stored::read(path) {
             Ok(stored) if is_another_runs(&stored) => None,
             read => Some(read.map(|stored| ScanEntry::Manifest(stored.into()))),
         },
-        Ok(path) => (formats::is_mesh(path) && !is_own_output(path)).then(|| Ok(ScanEntry::Mesh(path.clone()))),
+        Ok(path) => sources.contains(path).then(|| Ok(ScanEntry::Mesh(path.clone()))),
         Err(error) => Some(Err(error.clone())),
     };
     let mut entries: Vec<_> = walked.par_iter().filter_map(read).collect();

@@ -94,10 +94,10 @@ impl Split {
     /// The settings that the file was split with, as long as no prop has been tuned apart from the others.
     fn common_settings(&self) -> Option<Arc<Stored>> {
         let all: Vec<_> = self.known.iter().map(|known| known.located.stored.as_ref()).collect::<Option<_>>()?;
-        let [first, _, ..] = all[..] else { return None };
+        let first = *all.first()?;
         let hash = first.settings_hash();
         let are_alike = all.iter().all(|stored| stored.settings_hash() == hash);
-        (are_alike && !first.manifest.bake.has_artist_levels()).then(|| Arc::new(first.clone()))
+        (are_alike && !first.manifest.bake.is_for_one_asset()).then(|| Arc::new(first.clone()))
     }
 
     /// `import` is the whole source.
@@ -124,7 +124,11 @@ impl Split {
                 _ => others.push(Ok(input.clone())),
             }
         }
-        let has_top_level_chains = self.is_asked_for || others.len() < self.known.len();
+        let was_top_level = |known: &Input| {
+            known.saved().ok().flatten().and_then(|saved| saved.manifest.built_from?.source.prop).is_some()
+        };
+        let has_top_level_chains =
+            self.is_asked_for || others.len() < self.known.len() || self.known.iter().any(was_top_level);
         let input = |name: &String| known(name).cloned().map_or_else(|| self.new_input(name, common.clone()), Ok);
         let mut present: Vec<_> = names.iter().filter(|_| has_top_level_chains).map(input).chain(others).collect();
         present.retain(|input| {

@@ -53,6 +53,10 @@ impl Stored {
         files::named(&self.source_path()) == files::named(mesh)
     }
 
+    pub fn is_beside_source(&self) -> bool {
+        files::real(files::folder_of(&self.source_path())) == files::real(self.folder())
+    }
+
     pub fn is_at(&self, path: &Path) -> bool {
         self.path == path || files::named(&self.path) == files::named(path)
     }
@@ -88,7 +92,12 @@ impl Stored {
         let manifest = &self.manifest;
         let source = self.source_path();
         let levels = manifest.levels.iter().map(|level| &level.file);
-        let side_files = manifest.side_files.iter().chain(&manifest.borrowed_files).map(|side| &side.file);
+        let side_files = manifest
+            .side_files
+            .iter()
+            .chain(&manifest.borrowed_files)
+            .chain(&manifest.unclaimed_files)
+            .map(|side| &side.file);
         let original = self.output_of().map(|output_of| &output_of.manifest);
         let mut all: Vec<_> = levels.chain(side_files).chain(original).map(|file| self.resolve(file)).collect();
         all.extend(
@@ -116,10 +125,14 @@ impl Stored {
             return Vec::new();
         }
         let mut written: Vec<_> = self.manifest.written_levels().map(|(_, level)| level).collect();
-        let was_baked_here = written.iter().any(|level| self.resolve(&level.file).exists());
+        // Version 0.1.0, which left no hash of its lists, also listed a copy that it had found and not written.
+        let is_list_true = self.manifest.built_from.as_ref().is_some_and(|built| !built.files_hash.is_empty());
+        let was_baked_here = is_list_true && written.iter().any(|level| self.resolve(&level.file).exists());
         let family = names::family(&self.path);
-        let prefixes = [names::texture_folder(&family), names::library_prefix(&family)];
-        let is_named_after_it = |file: &str| prefixes.iter().any(|prefix| file.starts_with(prefix));
+        let is_named_after_it = |file: &str| {
+            file.starts_with(&names::texture_folder(&family))
+                || file.starts_with(&names::library_prefix(&family)) && file.ends_with(".mtl")
+        };
         let side_files = self.manifest.side_files.iter().filter(|side| files::stays_inside(&side.file));
         written.extend(side_files.filter(|side| was_baked_here || is_named_after_it(&side.file)).cloned());
         written
@@ -129,8 +142,8 @@ impl Stored {
     pub fn output_of(&self) -> Option<&OutputOf> {
         let recorded = self.manifest.output_of.as_ref()?;
         let original = self.resolve(&recorded.manifest);
-        let is_beside_source = files::real(files::folder_of(&self.source_path())) == files::real(self.folder());
-        let is_copy = is_beside_source || self.is_at(&original) || names::stem(&original) != names::stem(&self.path);
+        let is_copy =
+            self.is_beside_source() || self.is_at(&original) || names::stem(&original) != names::stem(&self.path);
         (!is_copy).then_some(recorded)
     }
 

@@ -20,8 +20,13 @@ pub struct PlacedFile {
     pub occupant: Occupant,
 }
 
+/// Whether levels in `folder` may refer to one of the mesh's files where it is: beside the mesh, or inside the folder.
+pub fn is_within_reach(folder: &Path, mesh: &Path, file: &Path) -> bool {
+    files::real(folder) == files::real(files::folder_of(mesh)) || files::stays_inside(&files::relative(folder, file))
+}
+
 pub struct Textures<'a> {
-    mesh_folder: &'a Path,
+    mesh: &'a Path,
     manifest_path: &'a Path,
     ownership: &'a Ownership<'a>,
     /// The user's files that the chain has used so far.
@@ -33,8 +38,7 @@ pub struct Textures<'a> {
 
 impl<'a> Textures<'a> {
     pub fn new(mesh: &'a Path, manifest_path: &'a Path, ownership: &'a Ownership, borrowed: &'a [WrittenFile]) -> Self {
-        let mesh_folder = files::folder_of(mesh);
-        Self { mesh_folder, manifest_path, ownership, borrowed, placed: Vec::new(), references: HashMap::default() }
+        Self { mesh, manifest_path, ownership, borrowed, placed: Vec::new(), references: HashMap::default() }
     }
 
     pub fn into_files(self) -> Vec<PlacedFile> {
@@ -45,11 +49,8 @@ impl<'a> Textures<'a> {
     pub fn reference(&mut self, image: &Image) -> Option<String> {
         let bytes = image.bytes()?;
         let folder = files::folder_of(self.manifest_path);
-        if let Some(path) = image.path() {
-            let direct = files::relative(folder, path);
-            if files::stays_inside(&direct) || files::real(folder) == files::real(self.mesh_folder) {
-                return Some(direct);
-            }
+        if let Some(path) = image.path().filter(|path| is_within_reach(folder, self.mesh, path)) {
+            return Some(files::relative(folder, path));
         }
         let hash = image.key()?.to_string();
         if let Some(known) = self.references.get(&hash) {
@@ -85,13 +86,14 @@ impl<'a> Textures<'a> {
     /// Under the path that it has from the mesh, so that the levels have the same bytes wherever they are written. If
     /// other contents hold that name, under one made from its own. Chains with the same texture share either copy.
     fn copy(&self, path: &Path, bytes: &Arc<[u8]>, hash: &str) -> PlacedFile {
-        let usual = Some(files::relative(self.mesh_folder, path))
-            .filter(|from_mesh| files::stays_inside(from_mesh))
-            .unwrap_or_else(|| format!("textures/{}", files::name(path)));
+        let from_mesh = files::relative(files::folder_of(self.mesh), path);
+        let is_below_mesh = files::stays_inside(&from_mesh);
+        let usual = if is_below_mesh { from_mesh } else { format!("textures/{}", files::name(path)) };
         let ending = Path::new(&usual).extension().map(|own| format!(".{}", own.display())).unwrap_or_default();
         let by_contents = format!("{}_{}{ending}", &usual[..usual.len() - ending.len()], &hash[..8]);
         let by_contents = self.place(by_contents, bytes, hash, |_| false);
-        if self.is_taken(&usual) {
+        // Textures from different folders may share a name, and shards cannot ask each other which has it.
+        if !is_below_mesh || self.is_taken(&usual) {
             return by_contents;
         }
         let is_borrowed = self.borrowed.iter().any(|known| known.file == usual);

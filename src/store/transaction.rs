@@ -135,10 +135,12 @@ impl Transaction {
 
     fn stage(&self) -> Result<(), FileError> {
         let staging = staging_folder(&self.manifest_path);
+        let mut seen = foldhash::HashSet::default();
         for (step, _) in &self.steps {
             let path = self.path(&step.file);
             let cause = match fs::metadata(&path) {
                 _ if !files::stays_inside(&step.file) => "this name leads out of the folder that is being saved to",
+                _ if !seen.insert(&step.file) => "two files of this save would have this name: rename the texture",
                 Ok(found) if found.is_dir() => "this is a folder, where a file must go",
                 Ok(found) if found.permissions().readonly() => {
                     "the file is read-only: check it out, or make it writable"

@@ -199,7 +199,10 @@ fn a_path_in_an_asset_writes_nothing_outside_and_copies_only_images() {
         assert!(name.matches('/').count() >= 3 && name.starts_with("out/deep/"), "{name}");
         assert!(!folder.read(&name).windows(6).any(|word| word == b"secret"), "{name}");
     }
-    assert_eq!(folder.read("out/deep/glb/textures/above.png"), png([1, 2, 3]));
+    assert_eq!(
+        folder.read(&format!("out/deep/glb/textures/above_{}.png", &crate::base::files::hash(&png([1, 2, 3]))[..8])),
+        png([1, 2, 3])
+    );
 }
 
 #[test]

@@ -176,3 +176,52 @@ fn more_levels_than_the_limit_are_refused() {
     folder.refuse("bake hero.obj", &["hero.obj", "13 hand-made levels", "the limit is 12"]);
     folder.refuse("bake hero.obj --triangles 2,500", &["write 2500"]);
 }
+
+#[test]
+fn an_output_folder_gets_the_hand_made_levels_and_follows_them() {
+    let folder = Folder::new();
+    folder.add_prop("art/rock", "atlas.png", [9, 9, 9]);
+    folder.write("art/rock_LOD1.gltf", triangle_gltf("far.bin"));
+    folder.write("art/far.bin", triangle_buffer(1.0));
+    folder.succeed("bake art --out build --quality preview");
+    let level = &folder.json("build/rock.lod.json")["levels"][1];
+    assert_eq!(
+        [&level["file"], &level["origin"], &level["copy_of"]],
+        ["rock_LOD1.glb", "hand_made", "../art/rock_LOD1.gltf"]
+    );
+    folder.write("art/far.bin", triangle_buffer(3.0));
+    assert_eq!(folder.fault_kinds("build --quality preview"), ["source_changed"]);
+    folder.write("art/rock_LOD2.gltf", triangle_gltf("far.bin"));
+    assert!(folder.succeed("bake art --out build --quality preview").stderr.contains("does not use rock_LOD2.gltf"));
+    assert_eq!(folder.report("inspect build/rock_LOD1.glb")["area"], 4.5);
+}
+
+#[test]
+fn sources_inside_an_output_folder_count_and_another_runs_outputs_do_not() {
+    let folder = Folder::new();
+    for stem in ["art/a", "art/props/b", "vendor/c"] {
+        folder.add_prop(stem, "atlas.png", [9, 9, 9]);
+    }
+    folder.succeed(&format!("bake vendor --out art/vendor {QUICK}"));
+    for _ in 0..2 {
+        assert_eq!(
+            chains(&folder, &format!("bake art --out art/props {QUICK}")),
+            ["art/props/a.lod.json", "art/props/props/b.lod.json"]
+        );
+    }
+    folder.add_prop("other/d", "atlas.png", [9, 9, 9]);
+    folder.succeed(&format!("bake vendor --out other/vendor {QUICK}"));
+    assert_eq!(chains(&folder, &format!("bake other {QUICK}")), ["other/d.lod.json"]);
+}
+
+#[test]
+fn a_split_files_settings_outlive_all_its_props() {
+    let folder = Folder::new();
+    folder.write("kit.glb", kit(&["A", "B"]));
+    folder.succeed(&format!("bake . --split {QUICK} --seam-penalty 7"));
+    for props in [&["C"][..], &["A", "B"]] {
+        folder.write("kit.glb", kit(props));
+        folder.succeed("bake . --quality preview");
+        assert_eq!(folder.json(&format!("kit_{}.lod.json", props[0]))["bake"]["seam_penalty"], 7.0);
+    }
+}

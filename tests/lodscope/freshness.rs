@@ -134,6 +134,8 @@ fn a_misspelt_key_in_a_gate_is_an_error() {
         ("budget", json!({ "triangles": 9_000_000, "max_draws": "10" }), "budget.max_draws"),
         ("budgets", json!({ "triangles": 1000 }), "budgets"),
         ("triangles", json!(1000), "triangles"),
+        ("rules", json!({ "budget": { "triangles": 1 } }), "rules.budget"),
+        ("waivers", json!([{ "kind": "flicker", "camera": "Other" }]), "waivers[0].camera"),
         ("limits", json!({ "fail_on": ["mass_pop"] }), "limits.fail_on"),
         ("waivers", json!([{ "kind": "flicker", "assett": "other.lod.json" }]), "waivers[0].assett"),
     ] {
@@ -189,4 +191,19 @@ fn a_panic_fails_its_own_asset_and_the_batch_goes_on() {
     batch::run(&batch, work, &Default::default(), |outcome| errors.push(outcome.err())).unwrap();
     assert!(matches!(&errors[..], [None, Some(SaveError::Internal { path, .. }), None] if path.ends_with("b.obj")));
     assert!(folder.at("c_LOD1.glb").exists() && !folder.at(".b.lod.json.lock").exists());
+}
+
+#[test]
+fn limits_that_only_an_output_has_stay_until_its_original_has_some() {
+    let folder = Folder::with_hero();
+    let bake_with = |limits: serde_json::Value| {
+        folder.write("hero.lod.json", json!({ "source": "hero.obj", "limits": limits }).to_string());
+        folder.succeed(&format!("bake hero.obj --out out {QUICK}"));
+        folder.json("out/hero.lod.json")["limits"].clone()
+    };
+    folder.succeed(&format!("bake hero.obj --out out {QUICK}"));
+    folder.edit_json("out/hero.lod.json", |manifest| manifest["limits"] = json!([{ "triangles": 10 }]));
+    assert_eq!(bake_with(json!([])), json!([{ "triangles": 10 }]));
+    assert_eq!(bake_with(json!([{ "triangles": 20 }])), json!([{ "triangles": 20 }]));
+    assert_eq!(bake_with(json!([])), json!(null));
 }

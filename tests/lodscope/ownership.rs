@@ -195,3 +195,32 @@ fn runs_at_once_leave_whole_chains_in_any_order() {
         folder.succeed("check game --quality preview");
     }
 }
+
+#[test]
+fn a_copy_that_version_0_1_listed_is_never_replaced_or_deleted() {
+    let folder = Folder::new();
+    folder.add_prop("art/rock", "rock_color.png", RED);
+    folder.succeed(&format!("bake art --out game {QUICK}"));
+    folder.edit_json("game/rock.lod.json", |manifest| manifest["built_from"] = json!({ "tool": "lodscope 0.1.0" }));
+    for color in [RED, GREEN] {
+        folder.write("art/rock_color.png", png(color));
+        folder.succeed(&format!("bake art --out game {QUICK}"));
+        assert_eq!([folder.read("game/rock_color.png"), shown(&folder, "game/rock")], [png(RED), png(color)]);
+    }
+}
+
+#[test]
+fn a_level_that_a_chain_in_another_folder_uses_stays() {
+    for (user, inputs) in [("art/sub", "art/a.obj"), ("other", "art/a.obj other")] {
+        let folder = Folder::new();
+        folder.add_prop("art/a", "atlas.png", RED);
+        folder.add_prop(&format!("{user}/b"), "atlas.png", RED);
+        folder.succeed("bake art/a.obj --quality preview --ratios 0.5,0.2");
+        let level = crate::base::files::relative(&folder.at(user), &folder.at("art/a_LOD2.glb"));
+        let manifest = json!({ "source": "b.obj", "bake": { "levels": [{ "file": level }] } });
+        folder.write(&format!("{user}/b.lod.json"), manifest.to_string());
+        folder.edit_json("art/a.lod.json", |manifest| manifest["bake"]["levels"] = json!([{ "ratio": 0.5 }]));
+        folder.succeed(&format!("bake {inputs} --quality preview"));
+        assert!(folder.at("art/a_LOD2.glb").exists());
+    }
+}

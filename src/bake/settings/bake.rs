@@ -79,8 +79,12 @@ impl BakeSettings {
         Vec::from_iter(self.techniques().filter_map(file)).into_iter()
     }
 
-    pub fn has_artist_levels(&self) -> bool {
-        self.techniques().any(|technique| technique.is_artists())
+    /// Whether they name an asset's own parts, places or levels, and so mean nothing for another.
+    pub fn is_for_one_asset(&self) -> bool {
+        let is_own = |level: &LevelRequest| {
+            level.technique().is_artists() || !level.parts.is_empty() || !level.drop_parts.is_empty()
+        };
+        !self.parts.is_empty() || !self.protect.dabs.is_empty() || self.levels.iter().any(is_own)
     }
 
     /// Gives the chain one reduced level for each. Keeps whatever else the entries hold, and a level that ends the chain.

@@ -84,7 +84,7 @@ pub enum Origin {
     Billboard,
     /// An artist's level from inside the source, written to a file of its own.
     Extracted,
-    /// An artist's own file, which lodscope never writes to.
+    /// From an artist's own file, which lodscope never writes to.
     HandMade,
 }
 

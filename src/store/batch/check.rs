@@ -74,15 +74,14 @@ fn check_props(batch: &Batch, split: &Split, hashes: &Hashes) -> Vec<Result<Chec
 }
 
 fn result(input: &Input, assessment: Assessment) -> Result<CheckResult, FileError> {
-    let (saved, mut faults) = match assessment {
-        Assessment::UpToDate(stored, _) => (Some(stored), Vec::new()),
-        Assessment::Stale(stored, faults) => (stored, faults),
+    let (saved, mut faults, warnings) = match assessment {
+        Assessment::UpToDate(stored, plan) => (Some(stored), Vec::new(), plan.warnings),
+        Assessment::Stale(stored, faults) => (stored, faults, input.located.warnings.clone()),
     };
     let located = &input.located;
     for stored in located.stored.iter().chain(saved.as_deref()) {
         crate::store::manifest::require_known_limits(&stored.manifest).in_file(&stored.path)?;
     }
-    let warnings = located.warnings.clone();
     let Some(saved) = saved else {
         let is_plain_mesh = located.node.is_none() && located.stored.is_none();
         let path = if is_plain_mesh { &located.mesh } else { &input.manifest_path };

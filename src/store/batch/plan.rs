@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use crate::bake::settings::Tuning;
 use crate::base::error::{FileError, InFile};
+use crate::base::files;
 use crate::base::geometry::Aabb;
 use crate::reduce::simplify::Quality;
 use crate::store;
@@ -86,6 +87,13 @@ impl Batch<'_> {
         plan.changes.extend((self.retune)(&mut plan.tuning, source.aabb(), radius));
         plan.tuning.validate().in_file(&located.mesh)?;
         plan.warnings.extend(plan.tuning.units.size_warning(source.aabb()).map(|warning| warning + " with --height."));
+        let used: Vec<_> = plan.tuning.bake.hand_made_files().map(|path| files::named(&path)).collect();
+        for unused in input.level_files.iter().filter(|path| !used.contains(path)) {
+            let name = files::name(unused);
+            plan.warnings.push(format!(
+                "The chain does not use {name}. To use it, add {{ \"file\": \"{name}\" }} to its levels."
+            ));
+        }
         Ok(plan)
     }
 

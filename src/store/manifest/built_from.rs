@@ -78,6 +78,9 @@ pub struct OutputOf {
     /// BLAKE3, of those settings. Absent if there were none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub settings_hash: Option<String>,
+    /// Whether the limits are that manifest's. If not, they are the output's own, and stay.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub took_limits: bool,
     /// Set if a whole folder was baked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mirror: Option<Mirror>,

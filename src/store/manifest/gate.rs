@@ -9,7 +9,10 @@ pub fn require_known_limits(manifest: &Manifest) -> Result<(), Invalid> {
     let sections =
         [("", &manifest.unknown), ("bake.", &manifest.bake.unknown), ("selection.", &manifest.selection.unknown)];
     for (place, unknown) in sections {
-        spelling::refuse_lookalikes(place, unknown, &["limits"])?;
+        spelling::refuse_lookalikes(place, unknown, &["limits", "budget"])?;
+    }
+    for (index, level) in manifest.bake.levels.iter().enumerate() {
+        spelling::refuse_lookalikes(&format!("bake.levels[{index}]."), &level.unknown, &["limits", "budget"])?;
     }
     for (index, limit) in manifest.limits.iter().enumerate() {
         spelling::refuse_in_gate(&format!("limits[{index}]."), &limit.unknown, &["level", "triangles", "error"])?;

@@ -73,6 +73,10 @@ pub struct Manifest {
     /// Textures that were there already, with the right contents. The levels use them, and they are not lodscope's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub borrowed_files: Vec<WrittenFile>,
+    /// Textures that an earlier manifest listed, with no proof that lodscope wrote them. They are used while they have
+    /// the right contents, and are never replaced or deleted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unclaimed_files: Vec<WrittenFile>,
     /// Set if the chain was baked into another folder than the one that has its settings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output_of: Option<OutputOf>,
@@ -152,8 +156,12 @@ impl Manifest {
 
     /// What `built_from.results_hash` should be. Paths are no part of it, so it is the same in any folder.
     pub fn results_hash(&self) -> String {
-        let known =
-            |level: &LevelRecord| LevelRecord { file: String::new(), unknown: UnknownKeys::new(), ..level.clone() };
+        let known = |level: &LevelRecord| LevelRecord {
+            file: String::new(),
+            copy_of: None,
+            unknown: UnknownKeys::new(),
+            ..level.clone()
+        };
         let levels: Vec<_> = self.levels.iter().map(known).collect();
         let bounds = self.bounds.as_ref().map(|bounds| (bounds.center, bounds.radius));
         files::hash(
@@ -165,14 +173,24 @@ impl Manifest {
     pub fn files_hash(&self) -> String {
         let levels: Vec<_> = self.levels.iter().map(|level| &level.file).collect();
         let built = self.built_from.as_ref().map(|built| (&built.side_files, &built.hand_made, &built.source));
-        let lists =
-            (&self.source, levels, &self.textures, &self.side_files, &self.borrowed_files, &self.skipped, built);
+        let lists = (
+            &self.source,
+            levels,
+            &self.textures,
+            &self.side_files,
+            &self.borrowed_files,
+            &self.unclaimed_files,
+            &self.skipped,
+            built,
+        );
         files::hash(serde_json::json!(lists).to_string().as_bytes())
     }
 
     /// The level files that lodscope wrote, each with its number.
     pub fn written_levels(&self) -> impl Iterator<Item = (usize, WrittenFile)> {
-        let is_written = |level: &LevelRecord| level.origin.is_some_and(|origin| origin != Origin::HandMade);
+        let is_written = |level: &LevelRecord| {
+            level.origin.is_some_and(|origin| origin != Origin::HandMade) || level.copy_of.is_some()
+        };
         let written = self.levels.iter().enumerate().filter(move |(_, level)| is_written(level));
         written.filter_map(|(number, level)| {
             Some((number, WrittenFile { file: level.file.clone(), hash: level.hash.clone()? }))

@@ -25,6 +25,9 @@ pub struct LevelRecord {
     /// Absent for the source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    /// For a hand-made level that lodscope has written to an output folder: the artist's own file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy_of: Option<String>,
     /// The method that gave a baked level. A Final bake keeps Preview's level where that is better.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub method: Option<Quality>,

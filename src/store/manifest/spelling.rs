@@ -51,7 +51,15 @@ fn is_lookalike(typed: &str, known: &str) -> bool {
 
 /// Fails for an unknown key that is spelt much like one of a gate's. `place` is its object's path, with a last dot.
 pub fn refuse_lookalikes(place: &str, unknown: &UnknownKeys, gate_keys: &[&str]) -> Result<(), Invalid> {
-    for key in unknown.keys() {
+    for (key, value) in unknown {
+        // A whole gate inside a section that does not exist.
+        if let Some(gate) =
+            ["budget", "limits"].into_iter().find(|gate| value[gate].is_object() || value[gate].is_array())
+        {
+            return Err(invalid!(
+                "\"{place}{key}.{gate}\" is not a setting, so it would check nothing. It belongs elsewhere."
+            ));
+        }
         if let Some(meant) = gate_keys.iter().find(|known| is_lookalike(key, known)) {
             let hint =
                 if key == meant { "It belongs elsewhere.".to_owned() } else { format!("Did you mean \"{meant}\"?") };
