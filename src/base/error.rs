@@ -1,7 +1,11 @@
 //! Errors about input: a cause, and the file that it was found in.
 
 use std::fmt::Display;
+use std::io;
 use std::path::{Path, PathBuf};
+
+use super::cancel::Cancelled;
+use super::human;
 
 /// What is wrong with some data, in words for its owner.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -37,16 +41,63 @@ macro_rules! ensure {
 pub(crate) use ensure;
 pub(crate) use invalid;
 
+/// Why a file could not be read, used or written.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Cause {
+    /// It does not exist.
+    #[error("there is no such file")]
+    NotFound,
+    /// Its name or its contents are wrong, or past a limit.
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+    /// The system refused to read, write or lock it.
+    #[error("{message}")]
+    Io { kind: io::ErrorKind, message: String },
+    /// The system does not grant the least that the work takes.
+    #[error("its {} triangles need at least {} of memory, which the system does not grant", human::count(*triangles), human::bytes(*bytes))]
+    OutOfMemory { triangles: usize, bytes: usize },
+    /// The work was told to stop.
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
+}
+
+impl Cause {
+    /// `attempt` completes "it cannot be", as `written` does.
+    pub fn cannot_be(attempt: &str, error: io::Error) -> Self {
+        Self::Io { kind: error.kind(), message: format!("it cannot be {attempt}: {error}") }
+    }
+}
+
+impl From<io::Error> for Cause {
+    fn from(error: io::Error) -> Self {
+        Self::Io { kind: error.kind(), message: error.to_string() }
+    }
+}
+
+impl From<String> for Cause {
+    fn from(message: String) -> Self {
+        Invalid(message).into()
+    }
+}
+
+impl From<&str> for Cause {
+    fn from(message: &str) -> Self {
+        message.to_owned().into()
+    }
+}
+
+/// A cause, and the file that it is about.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{}: {cause}", path.display())]
 pub struct FileError {
     pub path: PathBuf,
-    pub cause: String,
+    pub cause: Cause,
 }
 
 impl FileError {
-    pub fn new(path: &Path, cause: impl Display) -> Self {
-        Self { path: path.to_owned(), cause: cause.to_string() }
+    pub fn new(path: &Path, cause: impl Into<Cause>) -> Self {
+        Self { path: path.to_owned(), cause: cause.into() }
     }
 }
 
@@ -55,7 +106,7 @@ pub trait InFile<T> {
     fn in_file(self, path: &Path) -> Result<T, FileError>;
 }
 
-impl<T, E: Display> InFile<T> for Result<T, E> {
+impl<T, E: Into<Cause>> InFile<T> for Result<T, E> {
     fn in_file(self, path: &Path) -> Result<T, FileError> {
         self.map_err(|cause| FileError::new(path, cause))
     }

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
-use crate::base::error::{FileError, InFile};
+use crate::base::error::{Cause, FileError, InFile};
 
 pub const MAX_FILE_BYTES: u64 = 4 << 30;
 
 /// Refuses what is not a plain file, since a device or a pipe might never end.
 pub fn read(path: &Path) -> Result<Vec<u8>, FileError> {
     match std::fs::metadata(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Err(FileError::new(path, "there is no such file")),
+        Err(error) if error.kind() == ErrorKind::NotFound => Err(FileError::new(path, Cause::NotFound)),
         Ok(found) if found.is_dir() => Err(FileError::new(path, "this is a folder, not a file")),
         Ok(found) if !found.is_file() => Err(FileError::new(path, "this is not a plain file")),
         Ok(found) if found.len() > MAX_FILE_BYTES => Err(FileError::new(path, "the file is over the limit of 4 GiB")),

@@ -23,7 +23,7 @@ pub use side_files::{Fingerprint, Lookup};
 pub use signature::{Signature, signature};
 
 use crate::asset::{Asset, AssetBuilder, split};
-use crate::base::error::{FileError, InFile, Invalid, invalid};
+use crate::base::error::{Cause, FileError, InFile, Invalid, invalid};
 use crate::base::{files, human};
 
 /// The file extensions of the formats that can be read.
@@ -135,14 +135,8 @@ impl Import {
         let placed = self.asset.counts().triangles;
         let stored: usize = primitives.map(|own| own.indices().len() / 3).sum();
         let needed = placed * per_placed + stored.min(placed) * per_stored;
-        std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(needed).map_err(|_| {
-            let placed = human::count(placed);
-            let needed = human::bytes(needed);
-            FileError::new(
-                &self.path,
-                format!("its {placed} triangles need at least {needed} of memory, which the system does not grant"),
-            )
-        })
+        let granted = std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(needed);
+        granted.map_err(|_| FileError::new(&self.path, Cause::OutOfMemory { triangles: placed, bytes: needed }))
     }
 }
 

@@ -12,7 +12,7 @@ use super::names;
 use super::scan::{ScanEntry, output_root, scan};
 use super::split::Split;
 use super::stored::Stored;
-use crate::base::error::FileError;
+use crate::base::error::{Cause, FileError};
 use crate::base::files;
 use crate::formats;
 
@@ -96,7 +96,7 @@ pub fn gather(paths: &[PathBuf], out: Option<&Path>, split: bool, shard: Shard) 
 
 fn require_input(path: &Path) -> Result<(), FileError> {
     match path.exists() {
-        false => Err(FileError::new(path, "there is no such file or folder")),
+        false => Err(FileError::new(path, Cause::NotFound)),
         true if names::is_manifest(path) => Ok(()),
         true => formats::require_known_format(path),
     }

@@ -11,7 +11,7 @@ use std::{fs, io};
 use same_file::Handle;
 
 use crate::base::cancel::Task;
-use crate::base::error::{FileError, InFile};
+use crate::base::error::{Cause, FileError, InFile};
 use crate::base::files;
 
 /// A lock is polled, since a blocking wait could not be cancelled.
@@ -65,7 +65,7 @@ impl Lock {
         loop {
             let file = (1..OPEN_ATTEMPTS)
                 .fold(open(), |opened, _| opened.or_else(|_| open()))
-                .map_err(|error| FileError::new(subject, format!("it cannot be written: {error}")))?;
+                .map_err(|error| FileError::new(subject, Cause::cannot_be("written", error)))?;
             wait(|| file.try_lock(), subject, task)?;
             // A holder removes the file as it lets go, and a lock on a removed file keeps nobody out.
             let held = file.try_clone().and_then(Handle::from_file).in_file(&path)?;
@@ -84,7 +84,7 @@ fn wait(try_lock: impl Fn() -> Result<(), TryLockError>, subject: &Path, task: &
             // On a file system with no locks, a save still stops if its files change under it.
             Err(TryLockError::Error(error)) if error.kind() == io::ErrorKind::Unsupported => return Ok(()),
             Err(TryLockError::Error(error)) => {
-                return Err(FileError::new(subject, format!("it cannot be locked: {error}")));
+                return Err(FileError::new(subject, Cause::cannot_be("locked", error)));
             }
             Err(TryLockError::WouldBlock) => {}
         }

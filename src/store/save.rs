@@ -59,7 +59,7 @@ pub fn save(
             let obstacle = found.as_ref().and_then(|found| manifest_obstacle(found, source, tuning, destination));
             (found, obstacle)
         }
-        Err(error) => (None, Some(error.cause)),
+        Err(error) => (None, Some(error.cause.to_string())),
     };
     let mut conflicts = Vec::from_iter(obstacle.map(|reason| Conflict { path: path.to_owned(), reason }));
 

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::lock::Lock;
 use crate::base::cancel::Task;
-use crate::base::error::{FileError, InFile};
-use crate::base::files;
+use crate::base::error::{Cause, FileError, InFile};
+use crate::base::{files, json};
 use crate::store::manifest::WrittenFile;
 
 const JOURNAL: &str = "journal.json";
@@ -58,7 +58,7 @@ pub struct Transaction {
 pub fn hash_on_disk(path: &Path) -> Option<String> {
     path.symlink_metadata()
         .is_ok()
-        .then(|| files::read(path).map_or_else(|error| error.cause, |bytes| files::hash(&bytes)))
+        .then(|| files::read(path).map_or_else(|error| error.cause.to_string(), |bytes| files::hash(&bytes)))
 }
 
 fn staging_folder(manifest_path: &Path) -> PathBuf {
@@ -149,7 +149,7 @@ impl Transaction {
             };
             return Err(FileError::new(&path, cause));
         }
-        let cannot_write = |path: &Path, error| FileError::new(path, format!("it cannot be written: {error}"));
+        let cannot_write = |path: &Path, error| FileError::new(path, Cause::cannot_be("written", error));
         fs::create_dir_all(&staging).map_err(|error| cannot_write(&self.manifest_path, error))?;
         for (index, (step, bytes)) in self.steps.iter().enumerate().filter(|(_, (step, _))| step.after.is_some()) {
             let path = self.path(&step.file);
@@ -176,8 +176,11 @@ fn write_through(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
 fn take_steps(manifest_path: &Path) -> Result<Vec<PathBuf>, FileError> {
     let staging = staging_folder(manifest_path);
     let journal = staging.join(JOURNAL);
-    let steps: Vec<Step> =
-        if journal.exists() { serde_json::from_slice(&files::read(&journal)?).in_file(&journal)? } else { Vec::new() };
+    let steps: Vec<Step> = if journal.exists() {
+        json::read(&mut serde_json::Deserializer::from_slice(&files::read(&journal)?)).in_file(&journal)?
+    } else {
+        Vec::new()
+    };
     if let Some(Step { file, .. }) = steps.iter().find(|step| !files::stays_inside(&step.file)) {
         let cause = format!("it would change \"{file}\", which is outside its folder: delete {}", staging.display());
         return Err(FileError::new(&journal, cause));
@@ -244,12 +247,12 @@ mod tests {
             transaction.write(&OutputFile::new(file.into(), *b"ours"));
             transaction
         };
-        assert!(writing("../a_LOD1.glb").commit().unwrap_err().cause.contains("leads out"));
+        assert!(writing("../a_LOD1.glb").commit().unwrap_err().to_string().contains("leads out"));
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
 
         let transaction = writing("a_LOD1.glb");
         fs::write(manifest.with_file_name("a_LOD1.glb"), "theirs").unwrap();
-        assert!(transaction.commit().unwrap_err().cause.contains("another program"));
+        assert!(transaction.commit().unwrap_err().to_string().contains("another program"));
         assert_eq!(fs::read(manifest.with_file_name("a_LOD1.glb")).unwrap(), b"theirs");
     }
 

@@ -29,7 +29,9 @@ pub(super) fn walk(folder: &Path, max_depth: usize) -> Vec<Result<PathBuf, FileE
                 }
                 // A link that leads nowhere is a file like any other, and is reported if it is named as an input.
                 let cause = error.io_error().filter(|_| path.exists() || !path.is_symlink());
-                found.push(cause.map_or(Ok(path.clone()), |cause| Err(FileError::new(&path, cause))));
+                found.push(cause.map_or(Ok(path.clone()), |cause| {
+                    Err(FileError::new(&path, std::io::Error::new(cause.kind(), cause.to_string())))
+                }));
             }
         }
     }

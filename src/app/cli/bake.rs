@@ -5,7 +5,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
 use super::depfile;
-use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, advised, fail, tell, warn};
+use super::output::{CommandError, CommandOutput, CommandResult, Exit, OutputFlags, tell, warn};
 use super::table::table;
 use super::targets::{Targets, known_files};
 use crate::bake::settings::suggests_auto_chain;
@@ -13,7 +13,7 @@ use crate::base::cancel::Task;
 use crate::base::human::{bytes, count, number, percent};
 use crate::store::batch::{Batch, Done};
 use crate::store::manifest::{LevelRecord, Manifest};
-use crate::store::{ReportFile, SaveError, Saved, batch};
+use crate::store::{ReportFile, Saved, batch};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -38,12 +38,12 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let depfile = arguments.depfile.as_deref().map(|path| ReportFile { path, is_own: depfile::is_own, overwrite });
     if let Some(file) = &depfile {
         depfile::require_name(file.path)?;
-        file.require_free(&known_files(&work)).map_err(advised)?;
+        file.require_free(&known_files(&work))?;
     }
     let chains: usize = work.iter().map(|work| work.as_ref().map_or(1, |work| work.known().len().max(1))).sum();
     // It draws only on a terminal.
-    let bar =
-        ProgressBar::new(chains as u64).with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} {elapsed}")?);
+    let bar = ProgressBar::new(chains as u64)
+        .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} {elapsed}").expect("the template is fixed"));
     bar.enable_steady_tick(std::time::Duration::from_millis(500));
     let task = Task::with_listener({
         let bar = bar.clone();
@@ -63,7 +63,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let BakeSummary { mut text, assets, retired, errors, unchanged, rules, exit } = tally;
     if let Some(file) = &depfile {
         let inputs: Vec<_> = rules.iter().flat_map(|(_, reads)| reads).cloned().collect();
-        file.write(depfile::text(&rules)?.into(), &inputs, &task).map_err(advised)?;
+        file.write(depfile::text(&rules)?.into(), &inputs, &task)?;
     }
     if assets.len() + errors.len() != 1 {
         text += &format!(
@@ -96,10 +96,8 @@ impl BakeSummary {
                 self.retired.push(json!({ "manifest": retired.stored.path.to_string_lossy(), "removed": removed }));
             }
             Err(error) => {
-                let exit = if let SaveError::Internal { .. } = error { Exit::InternalError } else { Exit::BadInput };
-                self.exit = self.exit.max(exit);
                 self.errors.push(error.to_string());
-                fail(advised(error));
+                self.exit = self.exit.max(CommandError::from(error).report());
             }
         }
     }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, advised, fail, task, warn};
+use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, fail, task, warn};
 use super::targets::{Targets, known_files};
 use crate::base::human::{count, counted};
 use crate::scene::report::junit;
@@ -34,7 +34,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     });
     if let Some(file) = &junit_file {
         super::output::require_extension(file.path, &["xml"])?;
-        file.require_free(&inputs).map_err(advised)?;
+        file.require_free(&inputs)?;
     }
     let manifests = work.iter().flatten().flat_map(Work::known).map(|input| &input.manifest_path);
     let busy: Vec<_> = manifests.filter(|path| Lock::is_chain_taken(path)).cloned().collect();
@@ -46,7 +46,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     }
     let results = arguments.targets.with_batch(|batch| batch::check(&batch, &work, &task));
     if let Some(file) = &junit_file {
-        file.write(junit::of_check(&results).into(), &inputs, &task).map_err(advised)?;
+        file.write(junit::of_check(&results).into(), &inputs, &task)?;
     }
 
     let mut text = String::new();

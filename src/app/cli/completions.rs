@@ -14,6 +14,6 @@ pub struct Arguments {
 pub(super) fn run(arguments: &Arguments, mut program: clap::Command) -> CommandResult {
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut program, env!("CARGO_PKG_NAME"), &mut script);
-    let text = String::from_utf8(script)?;
+    let text = String::from_utf8_lossy(&script).into_owned();
     Ok(CommandOutput { json: json!({ "script": text }), text, exit: Exit::Done })
 }

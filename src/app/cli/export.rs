@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, advised, task, warn};
+use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, task, warn};
 use crate::reduce::simplify::Quality;
 use crate::store::export::{Engine, Exported, Options, export};
 
@@ -39,8 +39,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         &arguments.out,
         Options { engine, shadow_meshes, level_colors, least_quality, overwrite },
         &task(),
-    )
-    .map_err(advised)?;
+    )?;
 
     warn(&arguments.manifest, &warnings);
     let lines: String = written.iter().map(|file| format!("  {file}\n")).collect();

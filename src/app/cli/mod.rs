@@ -23,7 +23,6 @@ use output::{CommandOutput, CommandResult};
 pub use output::{Exit, fail};
 use serde_json::json;
 
-use crate::base::jobs::Panicked;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -113,7 +112,7 @@ impl Subcommands {
         let report = outcome.unwrap_or_else(|error| CommandOutput {
             text: String::new(),
             json: json!({ "error": error.to_string() }),
-            exit: fail(&error).max(if error.is::<Panicked>() { Exit::InternalError } else { Exit::BadInput }),
+            exit: error.report(),
         });
         let text = if style.json { format!("{:#}\n", report.json) } else { report.text };
         // A reader that has seen enough, such as `head`, closes the pipe. That is no fault of the command.

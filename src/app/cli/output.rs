@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use serde_json::Value;
 
 use crate::base::cancel::Task;
-use crate::base::error::FileError;
+use crate::base::error::{FileError, Invalid};
+use crate::base::jobs::Panicked;
 use crate::store::SaveError;
 
 #[derive(clap::Args)]
@@ -33,7 +34,36 @@ pub(super) struct CommandOutput {
     pub(super) exit: Exit,
 }
 
-pub(super) type CommandResult = Result<CommandOutput, Box<dyn std::error::Error>>;
+/// What stops a command, or one asset of a batch.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum CommandError {
+    /// A flag's value is wrong.
+    #[error(transparent)]
+    Usage(#[from] Invalid),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Save(#[from] SaveError),
+    #[error("the threads cannot be started: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+    #[error(transparent)]
+    Internal(#[from] Panicked),
+}
+
+impl CommandError {
+    /// Says it on stderr, with what to do about files in the way.
+    pub(super) fn report(&self) -> Exit {
+        match self {
+            Self::Save(SaveError::InTheWay(_)) => {
+                fail(format!("{self}\nNothing was written. Move it, or pass --overwrite."))
+            }
+            Self::Save(SaveError::Internal { .. }) | Self::Internal(_) => fail(self).max(Exit::InternalError),
+            _ => fail(self),
+        }
+    }
+}
+
+pub(super) type CommandResult = Result<CommandOutput, CommandError>;
 
 pub(super) fn tell(message: impl Display) {
     let _ = writeln!(std::io::stderr(), "{message}");
@@ -53,14 +83,6 @@ pub(super) fn warn(path: &std::path::Path, warnings: &[String]) {
 /// Work that says on stderr what it announces.
 pub(super) fn task() -> Task {
     Task::with_listener(|message| tell(message))
-}
-
-/// With what to do about files in the way.
-pub(super) fn advised(error: SaveError) -> String {
-    match error {
-        SaveError::InTheWay(_) => format!("{error}\nNothing was written. Move it, or pass --overwrite."),
-        _ => error.to_string(),
-    }
 }
 
 /// A slip of the hand must not put a report in the place of a scene or a mesh, even with `--overwrite`.

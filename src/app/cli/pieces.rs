@@ -6,7 +6,7 @@ use glam::DVec3;
 use serde_json::{Value, json};
 
 use super::changes::ScreenFlags;
-use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, advised, task, warn};
+use super::output::{CommandError, CommandOutput, CommandResult, Exit, OutputFlags, task, warn};
 use super::table::table;
 use crate::bake::settings::{PIXEL_ERROR, Tuning};
 use crate::base::cancel::Task;
@@ -68,7 +68,7 @@ fn point(text: &str) -> Result<DVec3, &'static str> {
 }
 
 impl MeshFlags {
-    fn build(&self, kind: HierarchyKind) -> Result<(Hierarchy, Import, Tuning), Box<dyn std::error::Error>> {
+    fn build(&self, kind: HierarchyKind) -> Result<(Hierarchy, Import, Tuning), CommandError> {
         let located = Located::find(&self.mesh)?;
         let mut tuning = located.stored.as_ref().map(store::Stored::tuning).unwrap_or_default();
         self.screen.apply(&mut tuning.selection);
@@ -110,7 +110,7 @@ pub(super) fn tiles(arguments: &TileArguments) -> CommandResult {
     }
     let (tiles, import, tuning) = subject.build(HierarchyKind::Tiles(tile_triangles))?;
     let limit = viewer_limit.unwrap_or(tuning.selection.pixel_error);
-    let done = write_tiles((&tiles, &import), &tuning, limit, out, subject.overwrite, &task()).map_err(advised)?;
+    let done = write_tiles((&tiles, &import), &tuning, limit, out, subject.overwrite, &task())?;
     let (rows, depths) = depths(&tiles, &tuning, "Tiles");
     let tileset = out.join(TILESET);
     Ok(CommandOutput {
@@ -153,5 +153,5 @@ pub(super) fn cluster(arguments: &ClusterArguments) -> CommandResult {
                 .map(|()| format!("  {pieces}, {own} of {all} triangles, at most {} px off\n", number(error_px)))
         }
     };
-    Ok(CommandOutput { text: format!("{}\n{}", path.display(), text.map_err(advised)?), json, exit: Exit::Done })
+    Ok(CommandOutput { text: format!("{}\n{}", path.display(), text?), json, exit: Exit::Done })
 }

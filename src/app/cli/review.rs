@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, advised, require_extension, task, warn};
+use super::output::{CommandError, CommandOutput, CommandResult, Exit, OutputFlags, require_extension, task, warn};
 use super::table::table;
 use crate::base::error::InFile;
 use crate::base::files;
@@ -47,11 +47,11 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let (scene, mut warnings) = Scene::parse(&files::read(path)?).in_file(path)?;
     scene.require_known_gates().in_file(path)?;
     let inputs: Vec<_> = scene.layouts.iter().map(|layout| files::resolve(files::folder_of(path), layout)).collect();
-    let output = |path, extensions: &[&str], is_own| -> Result<_, Box<dyn std::error::Error>> {
+    let output = |path, extensions: &[&str], is_own| -> Result<_, CommandError> {
         let Some(path) = Option::as_deref(path) else { return Ok(None) };
         require_extension(path, extensions)?;
         let file = ReportFile { path, is_own, overwrite: arguments.overwrite };
-        file.require_free(&inputs).map_err(advised)?;
+        file.require_free(&inputs)?;
         Ok(Some(file))
     };
     let html_file = output(&arguments.report, &["html", "htm"], report::is_own_html)?;
@@ -82,13 +82,13 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
 
     let name = files::name(path);
     if let Some(file) = html_file {
-        file.write(report::html(&review, &name, changes.as_deref()).into(), &inputs, &task).map_err(advised)?;
+        file.write(report::html(&review, &name, changes.as_deref()).into(), &inputs, &task)?;
     }
     if let Some(file) = csv_file {
-        file.write(report::csv(&review).in_file(file.path)?, &inputs, &task).map_err(advised)?;
+        file.write(report::csv(&review).map_err(std::io::Error::from).in_file(file.path)?, &inputs, &task)?;
     }
     if let Some(file) = junit_file {
-        file.write(junit::of_review(&review, &name).into(), &inputs, &task).map_err(advised)?;
+        file.write(junit::of_review(&review, &name).into(), &inputs, &task)?;
     }
     let mut json = report::json(&review);
     json["warnings"] = warnings.into();

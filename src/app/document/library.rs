@@ -53,7 +53,7 @@ fn list(folder: &Path, mut errors: Vec<String>, task: &Task) -> Listing {
     let unreadable = |error: FileError| CheckResult {
         path: error.path,
         manifest: None,
-        faults: vec![Fault::new(FaultKind::Unreadable, error.cause)],
+        faults: vec![Fault::new(FaultKind::Unreadable, error.cause.to_string())],
         warnings: Vec::new(),
     };
     let mut assets = Vec::new();

@@ -181,8 +181,10 @@ fn keep(orders: Receiver<(PathBuf, Option<Serializer>)>, faults: &Sender<FileErr
             }
             continue;
         };
-        if let Err(fault) =
-            contents().in_file(&path).and_then(|bytes| store::write_whole(&path, bytes, &Task::default()))
+        if let Err(fault) = contents()
+            .map_err(std::io::Error::from)
+            .in_file(&path)
+            .and_then(|bytes| store::write_whole(&path, bytes, &Task::default()))
         {
             _ = faults.send(fault);
         }

@@ -15,7 +15,7 @@ use super::review::Workspace;
 use super::theme::colors;
 use super::tune::Tune;
 use super::{dialogs, menu, notices, status_bar, theme, welcome};
-use crate::app::document::{Event, OpenRequest, SaveState, SceneDocument, SceneRequest, Session, Severity};
+use crate::app::document::{Event, OpenRequest, SaveState, SceneRequest, Session, Severity};
 use crate::base::geometry::camera::Orbit;
 use crate::scene::samples::Sample;
 

@@ -47,7 +47,7 @@ pub fn of_check(results: &[Result<CheckResult, FileError>]) -> String {
                             @let kind = serde_json::json!(first.kind);
                             failure type=[kind.as_str()] message=(lines[0]) { (lines.join("\n")) }
                         },
-                        Err(error) => error message=(printable(&error.cause)) {},
+                        Err(error) => error message=(printable(&error.cause.to_string())) {},
                     }
                 }
             }

@@ -21,7 +21,7 @@ pub use tileset::{TILESET, write_tiles};
 use crate::asset::{Asset, Node, Transform, images, merge, split_lod_suffix, transforms};
 use crate::bake::settings::Units;
 use crate::base::cancel::Task;
-use crate::base::error::{FileError, InFile, Invalid, invalid};
+use crate::base::error::{Cause, FileError, InFile, Invalid, invalid};
 use crate::base::palette;
 use crate::formats::{Grouping, LevelFormat, Links};
 use crate::measure::select::Selector;
@@ -104,7 +104,7 @@ pub fn export(path: &Path, out: &Path, options: Options, task: &Task) -> Result<
         FileError::new(path, format!("it cannot be exported: {}", Fault::joined(faults)))
     };
     if !path.is_file() {
-        return Err(FileError::new(path, "there is no such mesh or manifest").into());
+        return Err(FileError::new(path, Cause::NotFound).into());
     }
     let stored = Located::find(path)?.stored.ok_or_else(|| refusal(path, &[Fault::never_baked()]))?;
     let Stored { path, manifest, .. } = &stored;
