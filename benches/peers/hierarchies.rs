@@ -14,7 +14,7 @@ use crate::reduce::simplify::vertex_data;
 
 const CUTS: u32 = 1000;
 
-pub fn run() -> Fallible<()> {
+pub(crate) fn run() -> Fallible<()> {
     let bytes = LevelFormat::Glb.write(&generated(2_000_000)?, &Links::default())?;
     let import = formats::read_bytes("ring.glb".as_ref(), &bytes)?;
     let task = Task::default();

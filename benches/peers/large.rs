@@ -6,7 +6,7 @@ use super::Fallible;
 use super::speed::{bake_apart, generated, line};
 use crate::formats::{LevelFormat, Links};
 
-pub fn run(scratch: &Path) -> Fallible<()> {
+pub(crate) fn run(scratch: &Path) -> Fallible<()> {
     let bake = |millions: usize| {
         let path = scratch.join(format!("{millions}M.glb"));
         std::fs::write(&path, LevelFormat::Glb.write(&generated(millions * 1_000_000)?, &Links::default())?)?;

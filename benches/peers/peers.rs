@@ -12,7 +12,7 @@ use crate::formats;
 use crate::formats::{LevelFormat, Links};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Peer {
+pub(crate) enum Peer {
     Meshopt,
     Gltfpack,
     Blender,
@@ -20,7 +20,7 @@ pub enum Peer {
 }
 
 /// An asset's rest pose, in the forms that the peers read.
-pub struct Given {
+pub(crate) struct Given {
     triangles: usize,
     /// Positions only, welded.
     pub bare: Primitive,
@@ -29,14 +29,14 @@ pub struct Given {
     pub bare_obj: PathBuf,
 }
 
-pub fn bare_asset(primitive: Primitive) -> Fallible<Asset> {
+pub(crate) fn bare_asset(primitive: Primitive) -> Fallible<Asset> {
     let mut builder = AssetBuilder::default();
     builder.add_object("mesh", glam::DVec3::ZERO, vec![primitive]);
     Ok(builder.finish()?)
 }
 
 impl Given {
-    pub fn new(asset: &Asset, scratch: &Path) -> Fallible<Self> {
+    pub(crate) fn new(asset: &Asset, scratch: &Path) -> Fallible<Self> {
         let surface = asset.rest_surface();
         let mut points = Vec::new();
         let mut known = HashMap::default();
@@ -67,7 +67,7 @@ impl Given {
         Ok(Self { triangles: surface.faces.len(), bare, dressed_obj, bare_obj })
     }
 
-    pub fn meshopt(&self, triangles: usize) -> Fallible<Vec<u32>> {
+    pub(crate) fn meshopt(&self, triangles: usize) -> Fallible<Vec<u32>> {
         let positions =
             meshopt::VertexDataAdapter::new(bytemuck::cast_slice(self.bare.positions()), size_of::<Vec3>(), 0)?;
         Ok(meshopt::simplify(
@@ -92,7 +92,7 @@ fn run(command: &mut Command) -> Fallible<String> {
 }
 
 /// The seconds that MeshLab took, not counting reading and writing.
-pub fn meshlab(arguments: &[&Path], counts: &[usize]) -> Fallible<f64> {
+pub(crate) fn meshlab(arguments: &[&Path], counts: &[usize]) -> Fallible<f64> {
     let printed = run(Command::new("python3")
         .args(["-c", include_str!("meshlab.py")])
         .args(arguments)
@@ -101,14 +101,14 @@ pub fn meshlab(arguments: &[&Path], counts: &[usize]) -> Fallible<f64> {
 }
 
 impl Peer {
-    pub const ALL: [Self; 4] = [Self::Meshopt, Self::Gltfpack, Self::Blender, Self::MeshLab];
+    pub(crate) const ALL: [Self; 4] = [Self::Meshopt, Self::Gltfpack, Self::Blender, Self::MeshLab];
 
-    pub fn keeps_uvs(self) -> bool {
+    pub(crate) fn keeps_uvs(self) -> bool {
         matches!(self, Self::Gltfpack | Self::Blender)
     }
 
     /// A level for each count, each made from the source.
-    pub fn simplify(self, given: &Given, counts: &[usize], scratch: &Path) -> Fallible<Vec<Asset>> {
+    pub(crate) fn simplify(self, given: &Given, counts: &[usize], scratch: &Path) -> Fallible<Vec<Asset>> {
         let file =
             |count: &usize| scratch.join(format!("{count}.{}", if self == Self::Gltfpack { "glb" } else { "obj" }));
         match self {

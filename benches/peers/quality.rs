@@ -45,7 +45,7 @@ impl Ratios {
     }
 }
 
-pub fn run(folder: &Path, scratch: &Path) -> Fallible<()> {
+pub(crate) fn run(folder: &Path, scratch: &Path) -> Fallible<()> {
     let peers = Peer::ALL.map(|peer| format!("{peer:?}"));
     let columns: Vec<_> = peers
         .iter()

@@ -10,7 +10,7 @@ use crate::store;
 use crate::store::batch::{Batch, Done};
 use crate::store::{Shard, batch};
 
-pub fn run(scratch: &Path) -> Fallible<()> {
+pub(crate) fn run(scratch: &Path) -> Fallible<()> {
     let folders = [scratch.join("library")];
     for index in 0..200 {
         let bytes = LevelFormat::Glb.write(&generated(500 + index * 5)?, &Links::default())?;

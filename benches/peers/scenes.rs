@@ -10,7 +10,7 @@ use super::speed::{least, line, seconds};
 use crate::base::cancel::Task;
 use crate::scene::{CameraPath, Key, SampleScene, Scatter, Scene, Setup, World};
 
-pub fn run(scratch: &Path) -> Fallible<()> {
+pub(crate) fn run(scratch: &Path) -> Fallible<()> {
     let task = Task::default();
     let scene_path = SampleScene::Park.prepare(scratch, &Task::default())?;
     let keys = vec![

@@ -21,18 +21,18 @@ use crate::formats::{LevelFormat, Links};
 use crate::measure::{Renderable, hausdorff};
 use crate::reduce::simplify::Quality;
 
-pub fn seconds<T>(work: impl FnOnce() -> Fallible<T>) -> Fallible<(f64, T)> {
+pub(crate) fn seconds<T>(work: impl FnOnce() -> Fallible<T>) -> Fallible<(f64, T)> {
     let start = Instant::now();
     work().map(|result| (start.elapsed().as_secs_f64(), result))
 }
 
 /// Other programs only ever add time, so the least of a few runs is the truest.
-pub fn least(mut run: impl FnMut() -> Fallible<f64>) -> Fallible<f64> {
+pub(crate) fn least(mut run: impl FnMut() -> Fallible<f64>) -> Fallible<f64> {
     (0..3).try_fold(f64::MAX, |least, _| Ok(least.min(run()?)))
 }
 
 /// A knobbly ring, with detail at every scale.
-pub fn generated(triangles: usize) -> Fallible<Asset> {
+pub(crate) fn generated(triangles: usize) -> Fallible<Asset> {
     let rows = (triangles as f64 / 6.0).sqrt().round() as u32;
     let point = |index: u32| {
         let [u, v] = [f64::from(index / rows) / 3.0, f64::from(index % rows)].map(|step| step / f64::from(rows) * TAU);
@@ -50,7 +50,7 @@ pub fn generated(triangles: usize) -> Fallible<Asset> {
     bare_asset(Primitive::new(Topology::Triangles, (0..count).flat_map(quad).collect(), vec![positions], None)?)
 }
 
-pub fn line(what: &str, own_s: f64, peer: &str, peer_s: Fallible<f64>) {
+pub(crate) fn line(what: &str, own_s: f64, peer: &str, peer_s: Fallible<f64>) {
     let [peer_s, ratio] = peer_s.map_or_else(
         |error| [format!("not run: {error}"), "-".into()],
         |peer_s| {
@@ -60,7 +60,7 @@ pub fn line(what: &str, own_s: f64, peer: &str, peer_s: Fallible<f64>) {
     row([what.to_owned(), format!("{own_s:.3} s"), peer.to_owned(), peer_s, ratio]);
 }
 
-pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
+pub(crate) fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     let write = |name: &str, asset: &Asset, format: LevelFormat| -> Fallible<_> {
         std::fs::write(scratch.join(name), format.write(asset, &Links::default())?)?;
         Ok(scratch.join(name))
@@ -134,7 +134,7 @@ pub fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
 }
 
 /// What [`bake_alone`] prints, from a process of its own so that the peak is that bake's.
-pub fn bake_apart(mesh: &Path, quality: &str) -> Fallible<[f64; 2]> {
+pub(crate) fn bake_apart(mesh: &Path, quality: &str) -> Fallible<[f64; 2]> {
     let printed = std::process::Command::new(std::env::current_exe()?)
         .args(["--quality", quality, "--alone"])
         .arg(mesh)
@@ -145,7 +145,7 @@ pub fn bake_apart(mesh: &Path, quality: &str) -> Fallible<[f64; 2]> {
 }
 
 /// Prints the seconds that a measured chain takes, and the peak of memory in MB. That is NaN on any system but Linux.
-pub fn bake_alone(mesh: &Path, quality: Quality) -> Fallible<()> {
+pub(crate) fn bake_alone(mesh: &Path, quality: Quality) -> Fallible<()> {
     let import = formats::read(mesh)?;
     let (seconds, _) =
         seconds(|| Ok(crate::bake::bake(&Source::new(import)?, &BakeSettings::default(), quality, &Task::default())?))?;

@@ -8,7 +8,7 @@ use crate::base::random::random;
 use crate::measure::select::Selector;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct FieldInstance {
+pub(crate) struct FieldInstance {
     /// Of the bounding sphere.
     pub center: DVec3,
     pub rotation: DQuat,
@@ -18,14 +18,14 @@ pub struct FieldInstance {
 }
 
 #[derive(Debug, Clone)]
-pub struct Field {
+pub(crate) struct Field {
     instances: Vec<FieldInstance>,
     spacing: f64,
 }
 
 impl Field {
     /// A square that lies ahead of the origin, along -Z.
-    pub fn new(count: usize, spacing: f64) -> Self {
+    pub(crate) fn new(count: usize, spacing: f64) -> Self {
         let side = Self::side(count);
         let instance = |index: usize| FieldInstance {
             center: DVec3::new((index % side) as f64 - (side / 2) as f64, 0.0, -((index / side) as f64)) * spacing,
@@ -41,26 +41,26 @@ impl Field {
     }
 
     /// The spacing at which a field reaches well past the last switch, so that every level shows.
-    pub fn fitting_spacing(count: usize, selector: &Selector) -> f64 {
+    pub(crate) fn fitting_spacing(count: usize, selector: &Selector) -> f64 {
         let last_switch =
             selector.cull().or(selector.switches().last().copied()).map_or(0.0, |switch| switch.coarsen_distance);
         (1.6 * last_switch / Self::side(count) as f64).max(2.2 * selector.radius())
     }
 
-    pub fn instances(&self) -> &[FieldInstance] {
+    pub(crate) fn instances(&self) -> &[FieldInstance] {
         &self.instances
     }
 
-    pub fn spacing(&self) -> f64 {
+    pub(crate) fn spacing(&self) -> f64 {
         self.spacing
     }
 
-    pub fn depth(&self) -> f64 {
+    pub(crate) fn depth(&self) -> f64 {
         Self::side(self.instances.len()) as f64 * self.spacing
     }
 
     /// One frame of selection. Returns how many instances switched.
-    pub fn select(&mut self, selector: &Selector, eye: DVec3) -> usize {
+    pub(crate) fn select(&mut self, selector: &Selector, eye: DVec3) -> usize {
         let mut switched = 0;
         for instance in &mut self.instances {
             let level = selector.level(instance.center.distance(eye), DVec3::ONE, instance.level);

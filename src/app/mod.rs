@@ -2,15 +2,15 @@
 
 #[cfg(feature = "benchmark")]
 #[path = "../../benches/peers/mod.rs"]
-pub mod benchmark;
-pub mod cli;
-pub mod document;
-pub mod field;
+pub(crate) mod benchmark;
+pub(crate) mod cli;
+pub(crate) mod document;
+pub(crate) mod field;
 #[cfg(feature = "gui")]
-pub mod gui;
-pub mod overlay;
+pub(crate) mod gui;
+pub(crate) mod overlay;
 #[cfg(feature = "gui")]
-pub mod render;
+pub(crate) mod render;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

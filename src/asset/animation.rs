@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Array, ObjectKind, Passthrough};
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Animation {
+pub(crate) struct Animation {
     pub name: Option<String>,
     pub channels: Vec<Channel>,
     pub passthrough: Passthrough,
@@ -13,7 +13,7 @@ pub struct Animation {
 
 impl Animation {
     /// The channels that move geometry, each as its node, its property and its keys.
-    pub fn motions(&self) -> impl Iterator<Item = (usize, Property, &Keys)> {
+    pub(crate) fn motions(&self) -> impl Iterator<Item = (usize, Property, &Keys)> {
         self.channels.iter().filter_map(|channel| {
             let (node, property) = channel.target.motion()?;
             Some((node, property, &*channel.keys))
@@ -21,13 +21,13 @@ impl Animation {
     }
 
     /// Of the channels that move geometry.
-    pub fn duration_s(&self) -> f32 {
+    pub(crate) fn duration_s(&self) -> f32 {
         self.motions().filter_map(|(_, _, keys)| keys.times_s.last().copied()).fold(0.0, f32::max)
     }
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Channel {
+pub(crate) struct Channel {
     pub target: ChannelTarget,
     /// Several channels may share them.
     pub keys: Arc<Keys>,
@@ -36,7 +36,7 @@ pub struct Channel {
 }
 
 impl Channel {
-    pub fn new(target: ChannelTarget, keys: Keys) -> Self {
+    pub(crate) fn new(target: ChannelTarget, keys: Keys) -> Self {
         Self {
             target,
             keys: keys.into(),
@@ -46,7 +46,7 @@ impl Channel {
     }
 
     /// Linear keys for one property of a node. `values` has a row for each time.
-    pub fn linear(node: usize, property: Property, times_s: Vec<f32>, values: Array) -> Self {
+    pub(crate) fn linear(node: usize, property: Property, times_s: Vec<f32>, values: Array) -> Self {
         let keys = Keys {
             times_s,
             values,
@@ -59,7 +59,7 @@ impl Channel {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum ChannelTarget {
+pub(crate) enum ChannelTarget {
     Node {
         node: usize,
         property: Property,
@@ -78,7 +78,7 @@ pub enum ChannelTarget {
 
 impl ChannelTarget {
     /// The node and the property, if the target moves geometry.
-    pub fn motion(&self) -> Option<(usize, Property)> {
+    pub(crate) fn motion(&self) -> Option<(usize, Property)> {
         match self {
             Self::Node { node, property } => Some((*node, *property)),
             Self::Pointer { object: Some((ObjectKind::Node, node)), path } => Some((*node, Property::from_name(path)?)),
@@ -87,7 +87,7 @@ impl ChannelTarget {
     }
 
     /// The node whose morph weights it drives: all of them, or by a pointer one of them.
-    pub fn morphed_node(&self) -> Option<usize> {
+    pub(crate) fn morphed_node(&self) -> Option<usize> {
         match self {
             Self::Node { node, property: Property::MorphWeights } => Some(*node),
             Self::Pointer { object: Some((ObjectKind::Node, node)), path } if path.starts_with("weights") => {
@@ -98,7 +98,7 @@ impl ChannelTarget {
     }
 
     /// Aims at the same property of another node. A target that is no node's is left alone.
-    pub fn set_node(&mut self, new: usize) {
+    pub(crate) fn set_node(&mut self, new: usize) {
         if let Self::Node { node, .. }
         | Self::Pointer { object: Some((ObjectKind::Node, node)), .. }
         | Self::Unknown { node: Some(node), .. } = self
@@ -109,7 +109,7 @@ impl ChannelTarget {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Property {
+pub(crate) enum Property {
     Translation,
     Rotation,
     Scale,
@@ -118,7 +118,7 @@ pub enum Property {
 
 impl Property {
     /// As a pointer spells it.
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Translation => "translation",
             Self::Rotation => "rotation",
@@ -127,12 +127,12 @@ impl Property {
         }
     }
 
-    pub fn from_name(name: &str) -> Option<Self> {
+    pub(crate) fn from_name(name: &str) -> Option<Self> {
         [Self::Translation, Self::Rotation, Self::Scale, Self::MorphWeights].into_iter().find(|own| own.name() == name)
     }
 
     /// See [`Keys::element_width`].
-    pub fn element_width(self) -> usize {
+    pub(crate) fn element_width(self) -> usize {
         match self {
             Self::Translation | Self::Scale => 3,
             Self::Rotation => 4,
@@ -142,7 +142,7 @@ impl Property {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Keys {
+pub(crate) struct Keys {
     pub times_s: Vec<f32>,
     /// A row for each time.
     pub values: Array,
@@ -153,7 +153,7 @@ pub struct Keys {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Interpolation {
+pub(crate) enum Interpolation {
     Step,
     Linear,
     /// Hermite tangents, per second, in the shape of the values.
@@ -165,7 +165,7 @@ pub enum Interpolation {
 
 impl Keys {
     /// The keys on either side of a time, and how far it is from the first to the second.
-    pub fn around(&self, time_s: f32) -> (usize, usize, f64) {
+    pub(crate) fn around(&self, time_s: f32) -> (usize, usize, f64) {
         let next = self.times_s.partition_point(|&key| key <= time_s);
         let from = next.saturating_sub(1);
         let to = next.min(self.times_s.len() - 1);
@@ -175,7 +175,7 @@ impl Keys {
     }
 
     /// The row of values at a time, if the keys are a cubic spline.
-    pub fn on_spline(&self, time_s: f32) -> Option<Vec<f32>> {
+    pub(crate) fn on_spline(&self, time_s: f32) -> Option<Vec<f32>> {
         let Interpolation::CubicSpline { in_tangents, out_tangents } = &self.interpolation else { return None };
         let (from, to, t) = self.around(time_s);
         let span_s = f64::from(self.times_s[to]) - f64::from(self.times_s[from]);

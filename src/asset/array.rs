@@ -3,7 +3,7 @@
 use glam::{Vec2, Vec3, Vec4};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Component {
+pub(crate) enum Component {
     I8,
     U8,
     I16,
@@ -13,7 +13,7 @@ pub enum Component {
 }
 
 impl Component {
-    pub fn bytes(self) -> usize {
+    pub(crate) fn bytes(self) -> usize {
         match self {
             Self::I8 | Self::U8 => 1,
             Self::I16 | Self::U16 => 2,
@@ -24,16 +24,16 @@ impl Component {
 
 /// How values are stored in a file. It is remembered so that a level stores them as its source did.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Encoding {
+pub(crate) struct Encoding {
     pub component: Component,
     pub normalized: bool,
 }
 
 impl Encoding {
-    pub const FLOAT: Self = Self { component: Component::F32, normalized: false };
+    pub(crate) const FLOAT: Self = Self { component: Component::F32, normalized: false };
 
     /// The stored number that stands for 1.
-    pub fn unit(self) -> f64 {
+    pub(crate) fn unit(self) -> f64 {
         match (self.normalized, self.component) {
             (true, Component::I8) => 127.0,
             (true, Component::U8) => 255.0,
@@ -46,43 +46,43 @@ impl Encoding {
 
 /// Rows of `width` numbers. A float holds every 8 and 16-bit integer exactly, so one type serves all encodings.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Array {
+pub(crate) struct Array {
     pub values: Vec<f32>,
     pub width: usize,
     pub encoding: Encoding,
 }
 
 impl Array {
-    pub fn from_rows<const WIDTH: usize>(rows: impl IntoIterator<Item = [f32; WIDTH]>) -> Self {
+    pub(crate) fn from_rows<const WIDTH: usize>(rows: impl IntoIterator<Item = [f32; WIDTH]>) -> Self {
         Self { values: rows.into_iter().flatten().collect(), width: WIDTH, encoding: Encoding::FLOAT }
     }
 
-    pub fn rows(&self) -> usize {
+    pub(crate) fn rows(&self) -> usize {
         self.values.len() / self.width
     }
 
-    pub fn row(&self, row: usize) -> &[f32] {
+    pub(crate) fn row(&self, row: usize) -> &[f32] {
         &self.values[row * self.width..][..self.width]
     }
 
-    pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
+    pub(crate) fn row_mut(&mut self, row: usize) -> &mut [f32] {
         &mut self.values[row * self.width..][..self.width]
     }
 
-    pub fn vec2(&self, row: usize) -> Vec2 {
+    pub(crate) fn vec2(&self, row: usize) -> Vec2 {
         Vec2::from_slice(self.row(row))
     }
 
-    pub fn vec3(&self, row: usize) -> Vec3 {
+    pub(crate) fn vec3(&self, row: usize) -> Vec3 {
         Vec3::from_slice(self.row(row))
     }
 
     /// A row of three gets a fourth value of 1, as an opaque colour has.
-    pub fn vec4(&self, row: usize) -> Vec4 {
+    pub(crate) fn vec4(&self, row: usize) -> Vec4 {
         self.vec3(row).extend(self.row(row).get(3).copied().unwrap_or(1.0))
     }
 
-    pub fn gather(&self, rows: &[u32]) -> Self {
+    pub(crate) fn gather(&self, rows: &[u32]) -> Self {
         let values = rows.iter().flat_map(|&row| self.row(row as usize)).copied().collect();
         Self { values, ..*self }
     }

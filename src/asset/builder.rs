@@ -11,7 +11,7 @@ use crate::base::geometry::Aabb;
 
 /// Nothing is checked until [`Self::finish`]. Each `add_` method returns the index of what it added.
 #[derive(Debug, Clone, Default)]
-pub struct AssetBuilder {
+pub(crate) struct AssetBuilder {
     pub scene: Scene,
     pub meshes: Vec<Mesh>,
 }
@@ -24,7 +24,7 @@ impl From<&Asset> for AssetBuilder {
 
 impl AssetBuilder {
     /// With no parent, the node is a root of what is shown.
-    pub fn add_node(&mut self, parent: Option<usize>, node: Node) -> usize {
+    pub(crate) fn add_node(&mut self, parent: Option<usize>, node: Node) -> usize {
         let index = self.add_detached_node(node);
         let shown = self.scene.shown();
         match parent {
@@ -35,34 +35,34 @@ impl AssetBuilder {
     }
 
     /// The node is in no scene.
-    pub fn add_detached_node(&mut self, node: Node) -> usize {
+    pub(crate) fn add_detached_node(&mut self, node: Node) -> usize {
         push(&mut self.scene.nodes, node)
     }
 
-    pub fn add_mesh(&mut self, mesh: Mesh) -> usize {
+    pub(crate) fn add_mesh(&mut self, mesh: Mesh) -> usize {
         push(&mut self.meshes, mesh)
     }
 
     /// A mesh on a root node of its own. Its positions are relative to `origin`.
-    pub fn add_object(&mut self, name: &str, origin: DVec3, primitives: Vec<Primitive>) -> usize {
+    pub(crate) fn add_object(&mut self, name: &str, origin: DVec3, primitives: Vec<Primitive>) -> usize {
         let mesh = self.add_mesh(Mesh::new(name, primitives));
         self.add_node(None, Node { mesh: Some(mesh), ..Node::at(name, origin) })
     }
 
-    pub fn add_material(&mut self, material: Material) -> usize {
+    pub(crate) fn add_material(&mut self, material: Material) -> usize {
         push(&mut self.scene.materials, material)
     }
 
-    pub fn add_skin(&mut self, skin: Skin) -> usize {
+    pub(crate) fn add_skin(&mut self, skin: Skin) -> usize {
         push(&mut self.scene.skins, skin)
     }
 
-    pub fn add_animation(&mut self, animation: Animation) -> usize {
+    pub(crate) fn add_animation(&mut self, animation: Animation) -> usize {
         push(&mut self.scene.animations, animation)
     }
 
     /// An image from the same source is added only once. One with no label is labelled with its name.
-    pub fn add_image(&mut self, mut image: Image) -> usize {
+    pub(crate) fn add_image(&mut self, mut image: Image) -> usize {
         let images = &mut self.scene.images;
         images.iter().position(|known| known.source == image.source).unwrap_or_else(|| {
             image.label = image.label.take().or_else(|| Some(image.name()));
@@ -71,7 +71,7 @@ impl AssetBuilder {
     }
 
     /// Reuses an equal image, sampler or texture. Returns a reference for a material.
-    pub fn add_texture(&mut self, image: Image, sampler: Option<Sampler>) -> TextureRef {
+    pub(crate) fn add_texture(&mut self, image: Image, sampler: Option<Sampler>) -> TextureRef {
         let texture = Texture {
             image: Some(self.add_image(image)),
             sampler: sampler.map(|sampler| intern(&mut self.scene.samplers, sampler)),
@@ -94,7 +94,7 @@ impl AssetBuilder {
     }
 
     /// Removes the objects of one kind for which `keep` is false, and every reference to them. The rest are renumbered.
-    pub fn retain(&mut self, kind: ObjectKind, keep: &[bool]) {
+    pub(crate) fn retain(&mut self, kind: ObjectKind, keep: &[bool]) {
         fn filter<T>(list: &mut Vec<T>, keep: &[bool]) {
             let mut keep = keep.iter();
             list.retain(|_| keep.next() == Some(&true));
@@ -122,12 +122,12 @@ impl AssetBuilder {
     }
 
     /// Removes all objects of one kind, and every reference to them.
-    pub fn clear(&mut self, kind: ObjectKind) {
+    pub(crate) fn clear(&mut self, kind: ObjectKind) {
         self.retain(kind, &[]);
     }
 
     /// Empties the meshes that no node uses. They keep their indices and their primitives' slots.
-    pub fn clear_unused_geometry(&mut self) {
+    pub(crate) fn clear_unused_geometry(&mut self) {
         let used: foldhash::HashSet<_> = self.scene.nodes.iter().filter_map(|node| node.mesh).collect();
         for (index, mesh) in self.meshes.iter_mut().enumerate() {
             if !used.contains(&index) {
@@ -137,7 +137,7 @@ impl AssetBuilder {
     }
 
     /// Removes the primitives that draw nothing, and the meshes that are left with none. Their nodes stay.
-    pub fn remove_empty_geometry(&mut self) {
+    pub(crate) fn remove_empty_geometry(&mut self) {
         for mesh in &mut self.meshes {
             mesh.primitives.retain(|primitive| !primitive.indices().is_empty());
         }
@@ -146,7 +146,7 @@ impl AssetBuilder {
     }
 
     /// Removes the statements of MTL materials, and the images that only they use.
-    pub fn remove_mtl(&mut self) {
+    pub(crate) fn remove_mtl(&mut self) {
         let keep = self.scene.images_needed_without_mtl();
         for material in &mut self.scene.materials {
             material.mtl = None;
@@ -155,7 +155,7 @@ impl AssetBuilder {
     }
 
     /// Fails if a reference that drawing needs is out of range. Any other such reference is removed.
-    pub fn finish(mut self) -> Result<Asset, Invalid> {
+    pub(crate) fn finish(mut self) -> Result<Asset, Invalid> {
         validate::references(&self.scene, &self.meshes)?;
         validate::numbers(&self.scene, &self.meshes)?;
         self.remove_dangling_references();
@@ -199,7 +199,7 @@ pub(super) fn intern<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
 }
 
 /// The point to store 64-bit positions relative to, so that 32 bits keep their detail. Zero unless they lie far out.
-pub fn origin_for(bounds: Aabb) -> DVec3 {
+pub(crate) fn origin_for(bounds: Aabb) -> DVec3 {
     let size = bounds.diagonal();
     if !size.is_normal() || bounds.center().length() < 8.0 * size {
         return DVec3::ZERO;

@@ -18,14 +18,14 @@ fn empty_nodes(builder: &mut AssetBuilder, is_unwanted: &[bool]) {
 }
 
 /// `is_dropped` has an entry for each node.
-pub fn drop_parts(asset: &Asset, is_dropped: &[bool]) -> Result<Asset, Invalid> {
+pub(crate) fn drop_parts(asset: &Asset, is_dropped: &[bool]) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     empty_nodes(&mut builder, is_dropped);
     builder.finish()
 }
 
 /// Tangents go too, unless a material still has a use for them.
-pub fn drop_normal_maps(asset: &Asset) -> Result<Asset, Invalid> {
+pub(crate) fn drop_normal_maps(asset: &Asset) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     let mut needs_tangents = false;
     for material in &mut builder.scene.materials {
@@ -56,7 +56,7 @@ fn is_about_normal_map(target: &ChannelTarget) -> bool {
 }
 
 /// Moves all that never moves to one new node, with one primitive for each material, if that saves a draw call.
-pub fn merge_static_parts(asset: &Asset) -> Result<Asset, Invalid> {
+pub(crate) fn merge_static_parts(asset: &Asset) -> Result<Asset, Invalid> {
     let is_static = static_nodes(asset);
     let batches = batches(asset, |placement, _| is_static[placement.node]);
     if batches.iter().all(|batch| batch.len() == 1) {

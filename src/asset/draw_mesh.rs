@@ -13,11 +13,11 @@ use crate::base::geometry::Surface;
 /// Larger textures are scaled down: no viewport shows more, and sending them to the GPU would stall the window.
 const MAX_TEXTURE_PX: u32 = 2048;
 /// The UV sets that materials can draw with.
-pub const UV_SETS: usize = 2;
+pub(crate) const UV_SETS: usize = 2;
 
 /// A stream that the batch's primitives lack is empty.
 #[derive(Debug, Clone)]
-pub struct DrawBatch {
+pub(crate) struct DrawBatch {
     pub material: Option<usize>,
     pub topology: Topology,
     pub indices: Vec<u32>,
@@ -31,7 +31,7 @@ pub struct DrawBatch {
 }
 
 impl DrawBatch {
-    pub fn new(material: Option<usize>, topology: Topology) -> Self {
+    pub(crate) fn new(material: Option<usize>, topology: Topology) -> Self {
         Self {
             material,
             topology,
@@ -45,7 +45,7 @@ impl DrawBatch {
     }
 
     /// Empty for points and lines.
-    pub fn faces(&self) -> &[[u32; 3]] {
+    pub(crate) fn faces(&self) -> &[[u32; 3]] {
         if self.topology == Topology::Triangles { self.indices.as_chunks().0 } else { &[] }
     }
 
@@ -72,17 +72,17 @@ impl DrawBatch {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct DrawMesh {
+pub(crate) struct DrawMesh {
     pub batches: Vec<DrawBatch>,
 }
 
 impl DrawMesh {
     /// Positions are relative to `origin`, so that 32 bits are enough wherever the asset lies.
-    pub fn new(asset: &Asset, pose: &Pose, origin: DVec3) -> Self {
+    pub(crate) fn new(asset: &Asset, pose: &Pose, origin: DVec3) -> Self {
         Self::of_nodes(asset, pose, origin, |_| true)
     }
 
-    pub fn of_nodes(asset: &Asset, pose: &Pose, origin: DVec3, is_wanted: impl Fn(usize) -> bool) -> Self {
+    pub(crate) fn of_nodes(asset: &Asset, pose: &Pose, origin: DVec3, is_wanted: impl Fn(usize) -> bool) -> Self {
         let mut batches = IndexMap::new();
         for posed in asset.posed(pose).filter(|posed| is_wanted(posed.placement.node)) {
             let material = posed.primitive.material();
@@ -95,12 +95,12 @@ impl DrawMesh {
     }
 
     /// Empty if the batch draws nothing.
-    pub fn of(batch: DrawBatch) -> Self {
+    pub(crate) fn of(batch: DrawBatch) -> Self {
         Self { batches: Vec::from_iter((!batch.indices.is_empty()).then_some(batch)) }
     }
 
     /// Its faces and points, batch after batch.
-    pub fn surface(&self) -> Surface {
+    pub(crate) fn surface(&self) -> Surface {
         let mut surface = Surface::default();
         for batch in &self.batches {
             let first = surface.points.len() as u32;
@@ -116,24 +116,24 @@ type Decoded = Result<Vec<RgbaImage>, String>;
 
 /// An asset's materials, with their images decoded when they are first needed. All its baked levels share them.
 #[derive(Debug, Default)]
-pub struct MaterialSet {
+pub(crate) struct MaterialSet {
     materials: Vec<ResolvedMaterial>,
     clay: ResolvedMaterial,
     images: Arc<[(Image, OnceLock<Decoded>)]>,
 }
 
 impl MaterialSet {
-    pub fn new(asset: &Asset) -> Self {
+    pub(crate) fn new(asset: &Asset) -> Self {
         let images = asset.scene().images.iter().map(|image| (image.clone(), OnceLock::new())).collect();
         Self { materials: asset.resolved_materials().to_vec(), clay: ResolvedMaterial::default(), images }
     }
 
-    pub fn has_materials_of(&self, asset: &Asset) -> bool {
+    pub(crate) fn has_materials_of(&self, asset: &Asset) -> bool {
         self.materials == asset.resolved_materials()
     }
 
     /// For an asset with the same images and other materials.
-    pub fn shared_with(&self, asset: &Asset) -> Self {
+    pub(crate) fn shared_with(&self, asset: &Asset) -> Self {
         Self {
             materials: asset.resolved_materials().to_vec(),
             clay: ResolvedMaterial::default(),
@@ -162,23 +162,23 @@ impl MaterialSet {
 
     /// From the largest to the smallest. None if the image is missing or cannot be decoded.
     #[inline]
-    pub fn mipmaps(&self, index: usize) -> Option<&[RgbaImage]> {
+    pub(crate) fn mipmaps(&self, index: usize) -> Option<&[RgbaImage]> {
         self.decoded(index)?.as_deref().ok().filter(|sizes| !sizes.is_empty())
     }
 
-    pub fn image(&self, index: usize) -> Option<&RgbaImage> {
+    pub(crate) fn image(&self, index: usize) -> Option<&RgbaImage> {
         self.mipmaps(index)?.first()
     }
 
     /// Decodes every image, so that the window need not. Returns a warning for each that fails.
-    pub fn decode_all(&self) -> Vec<String> {
+    pub(crate) fn decode_all(&self) -> Vec<String> {
         (0..self.images.len())
             .into_par_iter()
             .filter_map(|index| self.decoded(index)?.as_ref().err().cloned())
             .collect()
     }
 
-    pub fn material(&self, index: Option<usize>) -> &ResolvedMaterial {
+    pub(crate) fn material(&self, index: Option<usize>) -> &ResolvedMaterial {
         index.and_then(|index| self.materials.get(index)).unwrap_or(&self.clay)
     }
 }

@@ -5,7 +5,7 @@ use crate::base::error::{Invalid, ensure};
 
 /// One drawn copy of a mesh.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Placement {
+pub(crate) struct Placement {
     pub node: usize,
     pub mesh: usize,
     /// An index into the node's `instances`.
@@ -14,13 +14,13 @@ pub struct Placement {
 
 impl Placement {
     /// True for exactly one placement of each node.
-    pub fn is_first_instance(&self) -> bool {
+    pub(crate) fn is_first_instance(&self) -> bool {
         self.instance.unwrap_or(0) == 0
     }
 }
 
 /// Depth first, with a stack of its own: a hierarchy can be deeper than the call stack.
-pub fn parents_first(nodes: &[Node]) -> Result<Vec<(usize, Option<usize>)>, Invalid> {
+pub(crate) fn parents_first(nodes: &[Node]) -> Result<Vec<(usize, Option<usize>)>, Invalid> {
     let mut has_parent = vec![false; nodes.len()];
     for &child in nodes.iter().flat_map(|node| &node.children) {
         ensure!(!has_parent[child], "node {child} has more than one parent");
@@ -36,7 +36,7 @@ pub fn parents_first(nodes: &[Node]) -> Result<Vec<(usize, Option<usize>)>, Inva
     Ok(order)
 }
 
-pub fn placements(scene: &Scene, order: &[(usize, Option<usize>)]) -> Vec<Placement> {
+pub(crate) fn placements(scene: &Scene, order: &[(usize, Option<usize>)]) -> Vec<Placement> {
     let shown = below(order, scene.roots());
     let mut placements = Vec::new();
     for &(node, _) in order {
@@ -50,7 +50,7 @@ pub fn placements(scene: &Scene, order: &[(usize, Option<usize>)]) -> Vec<Placem
     placements
 }
 
-pub fn below(order: &[(usize, Option<usize>)], tops: &[usize]) -> Vec<bool> {
+pub(crate) fn below(order: &[(usize, Option<usize>)], tops: &[usize]) -> Vec<bool> {
     let mut is_below = vec![false; order.len()];
     for &top in tops {
         is_below[top] = true;
@@ -61,7 +61,7 @@ pub fn below(order: &[(usize, Option<usize>)], tops: &[usize]) -> Vec<bool> {
     is_below
 }
 
-pub fn node_names(nodes: &[Node], meshes: &[Mesh]) -> Vec<String> {
+pub(crate) fn node_names(nodes: &[Node], meshes: &[Mesh]) -> Vec<String> {
     let name = |(index, node): (usize, &Node)| {
         node.name.clone().or_else(|| meshes[node.mesh?].name.clone()).unwrap_or_else(|| format!("node {index}"))
     };
@@ -69,7 +69,7 @@ pub fn node_names(nodes: &[Node], meshes: &[Mesh]) -> Vec<String> {
 }
 
 /// The names, each numbered if an earlier one is the same.
-pub fn labels(names: &[String]) -> Vec<String> {
+pub(crate) fn labels(names: &[String]) -> Vec<String> {
     let mut seen = foldhash::HashMap::default();
     let label = |name| match seen.entry(name).and_modify(|count| *count += 1).or_insert(1) {
         1 => String::clone(name),

@@ -7,7 +7,7 @@ use image::{DynamicImage, ImageFormat, ImageReader, ImageResult, Limits};
 
 use crate::asset::Image;
 
-pub const MAX_SIDE_PX: u32 = 16_384;
+pub(crate) const MAX_SIDE_PX: u32 = 16_384;
 /// With the size of its header.
 const DDS_SIGNATURE: &[u8] = b"DDS \x7C\0\0\0";
 const KTX2_SIGNATURE: &[u8] = b"\xABKTX 20\xBB";
@@ -25,7 +25,7 @@ fn reader(bytes: &[u8]) -> ImageReader<Cursor<&[u8]>> {
 }
 
 /// By its header. None for what is not decoded, and for a TGA header that the data is far too short for.
-pub fn size_px(bytes: &[u8]) -> Option<[u32; 2]> {
+pub(crate) fn size_px(bytes: &[u8]) -> Option<[u32; 2]> {
     let mut reader = reader(bytes);
     reader.no_limits();
     let is_tga = reader.format() == Some(ImageFormat::Tga);
@@ -35,7 +35,7 @@ pub fn size_px(bytes: &[u8]) -> Option<[u32; 2]> {
 }
 
 /// The usual file extension for these bytes, if they are an image at all. Only what passes this is ever copied.
-pub fn extension(bytes: &[u8]) -> Option<&'static str> {
+pub(crate) fn extension(bytes: &[u8]) -> Option<&'static str> {
     let format = match image::guess_format(bytes) {
         _ if bytes.starts_with(KTX2_SIGNATURE) => return Some("ktx2"),
         Ok(ImageFormat::Dds) if !bytes.starts_with(DDS_SIGNATURE) => None,
@@ -46,7 +46,7 @@ pub fn extension(bytes: &[u8]) -> Option<&'static str> {
 }
 
 /// `then` is to make it smaller.
-pub fn decode<T>(bytes: &[u8], then: impl FnOnce(DynamicImage) -> T) -> ImageResult<T> {
+pub(crate) fn decode<T>(bytes: &[u8], then: impl FnOnce(DynamicImage) -> T) -> ImageResult<T> {
     static LARGE: Mutex<()> = Mutex::new(());
     let is_large = size_px(bytes).is_some_and(|[width, height]| u64::from(width) * u64::from(height) > LARGE_PX);
     let _guard = is_large.then(|| LARGE.lock());
@@ -60,7 +60,7 @@ pub fn decode<T>(bytes: &[u8], then: impl FnOnce(DynamicImage) -> T) -> ImageRes
 }
 
 /// The image if it is a PNG or a JPEG, which every engine reads, or else a PNG of it. None if it cannot be decoded.
-pub fn as_png_or_jpeg(image: &Image) -> Option<Image> {
+pub(crate) fn as_png_or_jpeg(image: &Image) -> Option<Image> {
     let bytes = image.bytes()?;
     if matches!(extension(bytes)?, "png" | "jpg") {
         return Some(image.clone());
@@ -69,7 +69,7 @@ pub fn as_png_or_jpeg(image: &Image) -> Option<Image> {
     Some(Image::embedded(&image.name(), png))
 }
 
-pub fn encode(image: &DynamicImage, format: ImageFormat) -> ImageResult<Vec<u8>> {
+pub(crate) fn encode(image: &DynamicImage, format: ImageFormat) -> ImageResult<Vec<u8>> {
     let mut bytes = Cursor::new(Vec::new());
     image.write_to(&mut bytes, format)?;
     Ok(bytes.into_inner())

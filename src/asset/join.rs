@@ -12,7 +12,7 @@ const NODE_EXTENSIONS: [&str; 3] = ["EXT_mesh_gpu_instancing", "KHR_animation_po
 
 /// One mesh on one node, with the asset's triangles in their rest pose and with its materials. Positions are relative
 /// to `origin`.
-pub fn flattened(asset: &Asset, name: &str, origin: DVec3) -> Result<Asset, Invalid> {
+pub(crate) fn flattened(asset: &Asset, name: &str, origin: DVec3) -> Result<Asset, Invalid> {
     let batches = batches(asset, |_, primitive| !primitive.faces().is_empty());
     let primitives = batches.iter().map(|batch| joined(batch, origin)).collect::<Result<_, _>>()?;
     let mut builder = AssetBuilder { scene: asset.scene().clone(), meshes: Vec::new() };

@@ -1,7 +1,7 @@
 //! The kinds of object that are referred to by index.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ObjectKind {
+pub(crate) enum ObjectKind {
     Node,
     Mesh,
     Skin,
@@ -13,6 +13,6 @@ pub enum ObjectKind {
 }
 
 impl ObjectKind {
-    pub const ALL: [Self; 8] =
+    pub(crate) const ALL: [Self; 8] =
         [Self::Node, Self::Mesh, Self::Skin, Self::Camera, Self::Material, Self::Texture, Self::Sampler, Self::Image];
 }

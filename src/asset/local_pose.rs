@@ -10,13 +10,13 @@ const MAX_MOMENTS: usize = 2000;
 
 /// Every node's own transform and morph weights: a pose that is not yet tied to one hierarchy.
 #[derive(Debug, Clone, PartialEq)]
-pub struct LocalPose {
+pub(crate) struct LocalPose {
     locals: Vec<Transform>,
     morph_weights: Vec<Vec<f32>>,
 }
 
 impl LocalPose {
-    pub fn rest(asset: &Asset) -> Self {
+    pub(crate) fn rest(asset: &Asset) -> Self {
         let nodes = &asset.scene().nodes;
         Self {
             locals: nodes.iter().map(|node| node.rest).collect(),
@@ -24,7 +24,7 @@ impl LocalPose {
         }
     }
 
-    pub fn animated(asset: &Asset, animation: &Animation, time_s: f32) -> Self {
+    pub(crate) fn animated(asset: &Asset, animation: &Animation, time_s: f32) -> Self {
         let mut local_pose = Self::rest(asset);
         for (node, property, keys) in animation.motions() {
             let on_spline = keys.on_spline(time_s);
@@ -49,12 +49,12 @@ impl LocalPose {
     }
 
     /// Each morph target at full weight.
-    pub fn morphs(asset: &Asset) -> Vec<Self> {
+    pub(crate) fn morphs(asset: &Asset) -> Vec<Self> {
         (0..asset.morph_target_count()).map(|target| Self::rest(asset).with_morph(target, 1.0)).collect()
     }
 
     /// Up to `count` moments of the animations, each as unlike the rest pose and all those before it as can be.
-    pub fn extremes(asset: &Asset, count: usize, size: f64) -> Vec<Self> {
+    pub(crate) fn extremes(asset: &Asset, count: usize, size: f64) -> Vec<Self> {
         let animations = asset.scene().animations.iter();
         let moments: Vec<_> =
             animations.flat_map(|clip| moments_s(clip).into_iter().map(move |time_s| (clip, time_s))).collect();
@@ -75,7 +75,7 @@ impl LocalPose {
     }
 
     /// One morph target of every mesh that has it. Meshes that share a face list their targets alike.
-    pub fn with_morph(mut self, target: usize, weight: f32) -> Self {
+    pub(crate) fn with_morph(mut self, target: usize, weight: f32) -> Self {
         for weights in &mut self.morph_weights {
             weights.resize(weights.len().max(target + 1), 0.0);
             weights[target] = weight;
@@ -83,11 +83,11 @@ impl LocalPose {
         self
     }
 
-    pub fn local(&self, node: usize) -> Transform {
+    pub(crate) fn local(&self, node: usize) -> Transform {
         self.locals[node]
     }
 
-    pub fn morph_weight(&self, node: usize, target: usize) -> f32 {
+    pub(crate) fn morph_weight(&self, node: usize, target: usize) -> f32 {
         self.morph_weights[node].get(target).copied().unwrap_or(0.0)
     }
 
@@ -96,7 +96,7 @@ impl LocalPose {
     }
 
     /// The pose of `asset` for a stance of `source`. A hand-made level has its own nodes, which are matched by name.
-    pub fn pose(&self, source: &Asset, asset: &Asset) -> Pose {
+    pub(crate) fn pose(&self, source: &Asset, asset: &Asset) -> Pose {
         if std::ptr::eq(source.scene(), asset.scene()) {
             return self.pose_in(asset.hierarchy());
         }

@@ -5,7 +5,7 @@ use glam::{Vec3, Vec4};
 use super::{Passthrough, TextureRef};
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Material {
+pub(crate) struct Material {
     pub name: Option<String>,
     /// Linear.
     pub base_color: Vec4,
@@ -59,12 +59,12 @@ impl Default for Material {
 }
 
 impl Material {
-    pub fn named(name: &str) -> Self {
+    pub(crate) fn named(name: &str) -> Self {
         Self { name: Some(name.to_owned()), ..Self::default() }
     }
 
     /// Every typed texture reference.
-    pub fn maps(&self) -> impl Iterator<Item = &TextureRef> {
+    pub(crate) fn maps(&self) -> impl Iterator<Item = &TextureRef> {
         let core = [
             &self.base_color_map,
             &self.metallic_roughness_map,
@@ -76,7 +76,7 @@ impl Material {
     }
 
     /// The slots of [`Self::maps`], empty or not.
-    pub fn map_slots(&mut self) -> impl Iterator<Item = &mut Option<TextureRef>> {
+    pub(crate) fn map_slots(&mut self) -> impl Iterator<Item = &mut Option<TextureRef>> {
         let core = [
             &mut self.base_color_map,
             &mut self.metallic_roughness_map,
@@ -89,7 +89,7 @@ impl Material {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Alpha {
+pub(crate) enum Alpha {
     Opaque,
     Mask { cutoff: f32 },
     Blend,
@@ -97,13 +97,13 @@ pub enum Alpha {
 
 /// What a specular-glossiness material has in place of a base colour.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Diffuse {
+pub(crate) struct Diffuse {
     pub color: Vec4,
     pub map: Option<TextureRef>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct MtlStatement {
+pub(crate) struct MtlStatement {
     /// The whole line, less the file name if `image` is set.
     pub text: String,
     pub image: Option<usize>,
@@ -111,10 +111,10 @@ pub struct MtlStatement {
     pub is_normal_map: bool,
 }
 
-pub fn linear_from_srgb(value: f32) -> f32 {
+pub(crate) fn linear_from_srgb(value: f32) -> f32 {
     if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
 }
 
-pub fn srgb_from_linear(value: f32) -> f32 {
+pub(crate) fn srgb_from_linear(value: f32) -> f32 {
     if value <= 0.003_130_8 { value * 12.92 } else { 1.055 * value.powf(1.0 / 2.4) - 0.055 }
 }

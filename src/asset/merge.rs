@@ -19,7 +19,7 @@ pub(super) const SCREEN_COVERAGE: &str = "MSFT_screencoverage";
 type LodGroup = (usize, Vec<usize>);
 
 /// `coverages` has, for each level, the share of the screen's height below which it ends.
-pub fn merge_levels(name: &str, levels: &[Asset], coverages: &[f64]) -> Result<Asset, Invalid> {
+pub(crate) fn merge_levels(name: &str, levels: &[Asset], coverages: &[f64]) -> Result<Asset, Invalid> {
     let rooted = levels.iter().map(|level| under_root(level, Node::named(name))).collect::<Result<Vec<_>, _>>()?;
     let (source, coarser) = rooted.split_first().ok_or_else(|| invalid!("there are no levels"))?;
     let mut merger = Merger { source, builder: source.into() };

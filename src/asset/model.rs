@@ -10,7 +10,7 @@ use crate::base::error::{Invalid, ensure};
 use crate::base::geometry::{Aabb, Sphere, Surface};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Counts {
+pub(crate) struct Counts {
     pub triangles: usize,
     pub vertices: usize,
     pub draw_calls: usize,
@@ -77,73 +77,73 @@ impl Asset {
     }
 
     /// The same scene with other geometry, each primitive made from the one it replaces.
-    pub fn with_meshes(&self, meshes: Vec<Mesh>) -> Self {
+    pub(crate) fn with_meshes(&self, meshes: Vec<Mesh>) -> Self {
         let shape = |meshes: &[Mesh]| meshes.iter().map(|mesh| mesh.primitives.len()).collect::<Vec<_>>();
         assert_eq!(shape(&meshes), shape(&self.meshes));
         Self { meshes: meshes.into(), layout: self.layout.clone() }
     }
 
-    pub fn meshes(&self) -> &[Mesh] {
+    pub(crate) fn meshes(&self) -> &[Mesh] {
         &self.meshes
     }
 
-    pub fn scene(&self) -> &Scene {
+    pub(crate) fn scene(&self) -> &Scene {
         &self.layout.scene
     }
 
     /// Every node with its parent, parents first.
-    pub fn hierarchy(&self) -> &[(usize, Option<usize>)] {
+    pub(crate) fn hierarchy(&self) -> &[(usize, Option<usize>)] {
         &self.layout.order
     }
 
-    pub fn placements(&self) -> &[Placement] {
+    pub(crate) fn placements(&self) -> &[Placement] {
         &self.layout.placements
     }
 
-    pub fn rest_pose(&self) -> &Pose {
+    pub(crate) fn rest_pose(&self) -> &Pose {
         &self.layout.rest
     }
 
-    pub fn helper_placements(&self) -> &[Placement] {
+    pub(crate) fn helper_placements(&self) -> &[Placement] {
         &self.layout.helper_placements
     }
 
-    pub fn is_helper(&self, node: usize) -> bool {
+    pub(crate) fn is_helper(&self, node: usize) -> bool {
         self.layout.is_helper[node]
     }
 
     /// One for each of the scene's materials.
-    pub fn resolved_materials(&self) -> &[ResolvedMaterial] {
+    pub(crate) fn resolved_materials(&self) -> &[ResolvedMaterial] {
         &self.layout.materials
     }
 
     /// A node's own name, or else its mesh's, or else its index.
-    pub fn node_name(&self, node: usize) -> &str {
+    pub(crate) fn node_name(&self, node: usize) -> &str {
         &self.layout.names[node]
     }
 
     /// Whether it has a skin or an animation.
-    pub fn can_move(&self) -> bool {
+    pub(crate) fn can_move(&self) -> bool {
         !self.scene().animations.is_empty() || self.scene().nodes.iter().any(|node| node.skin.is_some())
     }
 
-    pub fn morph_target_count(&self) -> usize {
+    pub(crate) fn morph_target_count(&self) -> usize {
         self.placements().iter().map(|placement| self.meshes[placement.mesh].morph_target_count()).max().unwrap_or(0)
     }
 
     /// As the file names it, or else by its number.
-    pub fn morph_target_name(&self, target: usize) -> String {
+    pub(crate) fn morph_target_name(&self, target: usize) -> String {
         let name = self.meshes.iter().find_map(|mesh| mesh.morph_target_names.get(target));
         name.cloned().unwrap_or_else(|| format!("Morph target {}", target + 1))
     }
 
     /// A node's name, numbered if an earlier node has the same. Settings refer to nodes by it.
-    pub fn label(&self, node: usize) -> &str {
+    pub(crate) fn label(&self, node: usize) -> &str {
         &self.layout.labels[node]
     }
 
     /// For each node, whether it is one of `tops` or lies below one.
-    pub fn below(&self, tops: &[usize]) -> Vec<bool> {
+    pub(crate) fn below(&self, tops: &[usize]) -> Vec<bool> {
         below(self.hierarchy(), tops)
     }
 
@@ -158,22 +158,22 @@ impl Asset {
     }
 
     /// Every primitive that is drawn, at each of its placements.
-    pub fn placed_primitives(&self) -> impl Iterator<Item = (&Placement, &Primitive)> {
+    pub(crate) fn placed_primitives(&self) -> impl Iterator<Item = (&Placement, &Primitive)> {
         self.primitives_at(self.placements())
     }
 
-    pub fn posed<'a>(&'a self, pose: &'a Pose) -> impl Iterator<Item = Posed<'a>> {
+    pub(crate) fn posed<'a>(&'a self, pose: &'a Pose) -> impl Iterator<Item = Posed<'a>> {
         self.placed_primitives().map(|(placement, primitive)| Posed::new(self.scene(), placement, primitive, pose))
     }
 
-    pub fn posed_with_helpers<'a>(&'a self, pose: &'a Pose) -> impl Iterator<Item = Posed<'a>> {
+    pub(crate) fn posed_with_helpers<'a>(&'a self, pose: &'a Pose) -> impl Iterator<Item = Posed<'a>> {
         let helpers = self.primitives_at(self.helper_placements());
         self.posed(pose)
             .chain(helpers.map(|(placement, primitive)| Posed::new(self.scene(), placement, primitive, pose)))
     }
 
     /// Of the triangles in the rest pose, or of the points and lines if there are none.
-    pub fn bounds(&self) -> (Aabb, Sphere) {
+    pub(crate) fn bounds(&self) -> (Aabb, Sphere) {
         let has_triangles = self.counts().triangles > 0;
         let used = |posed: Posed| {
             // A vertex that nothing uses does not count.
@@ -191,7 +191,7 @@ impl Asset {
     }
 
     /// Instances are expanded, except that those of one node share its draw calls.
-    pub fn counts(&self) -> Counts {
+    pub(crate) fn counts(&self) -> Counts {
         self.placed_primitives().fold(Counts::default(), |sum, (placement, primitive)| Counts {
             triangles: sum.triangles + primitive.faces().len(),
             vertices: sum.vertices + primitive.vertex_count(),
@@ -200,13 +200,13 @@ impl Asset {
     }
 
     /// Of the vertices and indices that are drawn. Instances share theirs.
-    pub fn geometry_bytes(&self) -> usize {
+    pub(crate) fn geometry_bytes(&self) -> usize {
         let placed: foldhash::HashSet<_> = self.placements().iter().map(|placement| placement.mesh).collect();
         placed.into_iter().flat_map(|mesh| &self.meshes[mesh].primitives).map(Primitive::bytes).sum()
     }
 
     /// The drawn triangles in asset space.
-    pub fn surface(&self, pose: &Pose) -> Surface {
+    pub(crate) fn surface(&self, pose: &Pose) -> Surface {
         let mut surface = Surface::default();
         for posed in self.posed(pose).filter(|posed| !posed.primitive.faces().is_empty()) {
             let first = surface.points.len() as u32;
@@ -216,12 +216,12 @@ impl Asset {
         surface
     }
 
-    pub fn rest_surface(&self) -> Surface {
+    pub(crate) fn rest_surface(&self) -> Surface {
         self.surface(self.rest_pose())
     }
 
     /// Of the rest pose. One primitive at a time, since instances can make the whole surface very large.
-    pub fn area(&self) -> f64 {
+    pub(crate) fn area(&self) -> f64 {
         let own = |posed: Posed| Surface { points: posed.positions(), faces: posed.faces().collect() }.area();
         self.posed(self.rest_pose()).map(own).sum()
     }

@@ -1,7 +1,7 @@
 //! What artists say through the names of nodes.
 
 /// `Hull_LOD2` gives `Hull` and 2.
-pub fn split_lod_suffix(name: &str) -> (&str, Option<usize>) {
+pub(crate) fn split_lod_suffix(name: &str) -> (&str, Option<usize>) {
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
     let base = stem
         .len()
@@ -18,7 +18,7 @@ pub fn split_lod_suffix(name: &str) -> (&str, Option<usize>) {
 }
 
 /// Whether engines take a node for a collision shape, a socket or the like, and never draw it.
-pub fn is_helper_name(name: &str) -> bool {
+pub(crate) fn is_helper_name(name: &str) -> bool {
     const PREFIXES: [&str; 5] = ["ucx_", "ubx_", "usp_", "ucp_", "mcdcx_"];
     const SUFFIXES: [&str; 6] = ["-colonly", "-convcolonly", "-navmesh", "-occonly", "_collider", "_collision"];
     let lower = name.to_lowercase();

@@ -8,7 +8,7 @@ use super::{Array, Mesh, Passthrough};
 use crate::base::error::{Invalid, ensure};
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Node {
+pub(crate) struct Node {
     pub name: Option<String>,
     pub children: Vec<usize>,
     pub rest: Transform,
@@ -27,15 +27,15 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn named(name: &str) -> Self {
+    pub(crate) fn named(name: &str) -> Self {
         Self { name: Some(name.to_owned()), ..Self::default() }
     }
 
-    pub fn at(name: &str, translation: DVec3) -> Self {
+    pub(crate) fn at(name: &str, translation: DVec3) -> Self {
         Self { rest: Transform::from_parts(translation, DQuat::IDENTITY, DVec3::ONE), ..Self::named(name) }
     }
 
-    pub fn rest_morph_weights<'a>(&'a self, meshes: &'a [Mesh]) -> &'a [f32] {
+    pub(crate) fn rest_morph_weights<'a>(&'a self, meshes: &'a [Mesh]) -> &'a [f32] {
         match self.mesh {
             Some(mesh) if self.morph_weights.is_empty() => &meshes[mesh].morph_weights,
             _ => &self.morph_weights,
@@ -43,7 +43,7 @@ impl Node {
     }
 
     /// Moves the mesh, and all that says how it is drawn, to a new node.
-    pub fn take_drawing(&mut self) -> Self {
+    pub(crate) fn take_drawing(&mut self) -> Self {
         Self {
             mesh: self.mesh.take(),
             skin: self.skin.take(),
@@ -55,7 +55,7 @@ impl Node {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Transform {
+pub(crate) enum Transform {
     Matrix(DAffine3),
     /// The only form that can be animated.
     Parts {
@@ -73,11 +73,11 @@ impl Default for Transform {
 
 impl Transform {
     /// Normalises the rotation.
-    pub fn from_parts(translation: DVec3, rotation: DQuat, scale: DVec3) -> Self {
+    pub(crate) fn from_parts(translation: DVec3, rotation: DQuat, scale: DVec3) -> Self {
         Self::Parts { translation, rotation: normalized(rotation), scale }
     }
 
-    pub fn affine(&self) -> DAffine3 {
+    pub(crate) fn affine(&self) -> DAffine3 {
         match *self {
             Self::Matrix(matrix) => matrix,
             Self::Parts { translation, rotation, scale } => {
@@ -94,13 +94,13 @@ fn normalized(rotation: DQuat) -> DQuat {
 
 /// A node's GPU instances: named attributes, each with one row for each instance.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Instances {
+pub(crate) struct Instances {
     attributes: Vec<(String, Arc<Array>)>,
 }
 
 impl Instances {
     /// `TRANSLATION`, `ROTATION` and `SCALE` place the instances. Other attributes are only kept.
-    pub fn new(attributes: Vec<(String, Arc<Array>)>) -> Result<Self, Invalid> {
+    pub(crate) fn new(attributes: Vec<(String, Arc<Array>)>) -> Result<Self, Invalid> {
         let are_equally_long = attributes.windows(2).all(|pair| pair[0].1.rows() == pair[1].1.rows());
         ensure!(are_equally_long, "its instance attributes differ in length");
         if attributes.iter().all(|(_, array)| array.rows() == 0) {
@@ -114,7 +114,7 @@ impl Instances {
         Ok(instances)
     }
 
-    pub fn attributes(&self) -> &[(String, Arc<Array>)] {
+    pub(crate) fn attributes(&self) -> &[(String, Arc<Array>)] {
         &self.attributes
     }
 
@@ -122,15 +122,15 @@ impl Instances {
         self.attributes.iter().find(|(known, _)| known == name).map(|(_, array)| &**array)
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.attributes.first().map_or(0, |(_, array)| array.rows())
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    pub fn node_from_instance(&self, instance: usize) -> DAffine3 {
+    pub(crate) fn node_from_instance(&self, instance: usize) -> DAffine3 {
         let vector = |name, default| self.attribute(name).map_or(default, |array| array.vec3(instance).as_dvec3());
         let rotation = self.attribute("ROTATION").map(|array| DQuat::from_vec4(array.vec4(instance).as_dvec4()));
         let rotation = rotation.unwrap_or(DQuat::IDENTITY);
@@ -139,7 +139,7 @@ impl Instances {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Skin {
+pub(crate) struct Skin {
     pub name: Option<String>,
     pub joints: Vec<Joint>,
     /// The node at the root of the joints, if the source names one.
@@ -148,7 +148,7 @@ pub struct Skin {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Joint {
+pub(crate) struct Joint {
     pub node: usize,
     /// The inverse bind matrix.
     pub joint_from_mesh: DAffine3,

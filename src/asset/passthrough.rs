@@ -9,62 +9,62 @@ const EXTRAS: &str = "extras";
 /// One object's `extras`, `extensions` and unknown keys, less everything that has a typed field.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Passthrough(pub Map<String, Value>);
+pub(crate) struct Passthrough(pub Map<String, Value>);
 
 impl Passthrough {
     /// Empty if `extras` is.
-    pub fn with_extras(extras: Map<String, Value>) -> Self {
+    pub(crate) fn with_extras(extras: Map<String, Value>) -> Self {
         Self((!extras.is_empty()).then(|| (EXTRAS.to_owned(), extras.into())).into_iter().collect())
     }
 
-    pub fn only_extras(&self) -> Self {
+    pub(crate) fn only_extras(&self) -> Self {
         Self(self.0.get(EXTRAS).map(|extras| (EXTRAS.to_owned(), extras.clone())).into_iter().collect())
     }
 
-    pub fn has_extras(&self) -> bool {
+    pub(crate) fn has_extras(&self) -> bool {
         self.0.contains_key(EXTRAS)
     }
 
-    pub fn extra(&self, key: &str) -> Option<&Value> {
+    pub(crate) fn extra(&self, key: &str) -> Option<&Value> {
         self.0.get(EXTRAS)?.get(key)
     }
 
     /// Replaces `extras` that are not an object.
-    pub fn set_extra(&mut self, key: &str, value: Value) {
+    pub(crate) fn set_extra(&mut self, key: &str, value: Value) {
         object_at(&mut self.0, EXTRAS).insert(key.to_owned(), value);
     }
 
-    pub fn take_extra(&mut self, key: &str) -> Option<Value> {
+    pub(crate) fn take_extra(&mut self, key: &str) -> Option<Value> {
         take_nested(&mut self.0, EXTRAS, key)
     }
 
-    pub fn extensions(&self) -> Option<&Map<String, Value>> {
+    pub(crate) fn extensions(&self) -> Option<&Map<String, Value>> {
         self.0.get(EXTENSIONS)?.as_object()
     }
 
-    pub fn extensions_mut(&mut self) -> Option<&mut Map<String, Value>> {
+    pub(crate) fn extensions_mut(&mut self) -> Option<&mut Map<String, Value>> {
         self.0.get_mut(EXTENSIONS)?.as_object_mut()
     }
 
-    pub fn extension(&self, name: &str) -> Option<&Value> {
+    pub(crate) fn extension(&self, name: &str) -> Option<&Value> {
         self.extensions()?.get(name)
     }
 
-    pub fn extension_mut(&mut self, name: &str) -> Option<&mut Value> {
+    pub(crate) fn extension_mut(&mut self, name: &str) -> Option<&mut Value> {
         self.extensions_mut()?.get_mut(name)
     }
 
     /// The extension's object, which is added if it is absent.
-    pub fn add_extension(&mut self, name: &str) -> &mut Map<String, Value> {
+    pub(crate) fn add_extension(&mut self, name: &str) -> &mut Map<String, Value> {
         object_at(object_at(&mut self.0, EXTENSIONS), name)
     }
 
-    pub fn take_extension(&mut self, name: &str) -> Option<Value> {
+    pub(crate) fn take_extension(&mut self, name: &str) -> Option<Value> {
         take_nested(&mut self.0, EXTENSIONS, name)
     }
 
     /// Removes one key of an extension. The extension stays only if it has other keys.
-    pub fn take_from_extension(&mut self, name: &str, key: &str) -> Option<Value> {
+    pub(crate) fn take_from_extension(&mut self, name: &str, key: &str) -> Option<Value> {
         let body = self.extension_mut(name)?.as_object_mut()?;
         let taken = body.shift_remove(key);
         if body.is_empty() {
@@ -73,7 +73,7 @@ impl Passthrough {
         taken
     }
 
-    pub fn clear_extensions(&mut self) {
+    pub(crate) fn clear_extensions(&mut self) {
         self.0.shift_remove(EXTENSIONS);
     }
 }

@@ -12,7 +12,7 @@ use crate::base::error::{Invalid, ensure};
 
 /// What a vertex stream holds. Reads from and prints as glTF's attribute names.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Semantic {
+pub(crate) enum Semantic {
     Position,
     Normal,
     Tangent,
@@ -55,7 +55,7 @@ impl fmt::Display for Semantic {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Stream {
+pub(crate) struct Stream {
     pub semantic: Semantic,
     /// Set where the stream holds a morph target's differences from the base.
     pub morph_target: Option<usize>,
@@ -63,7 +63,7 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn new(semantic: Semantic, array: Array) -> Self {
+    pub(crate) fn new(semantic: Semantic, array: Array) -> Self {
         Self { semantic, morph_target: None, array }
     }
 
@@ -82,14 +82,14 @@ impl Stream {
 
 /// Strips, fans and loops are turned into these lists when read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Topology {
+pub(crate) enum Topology {
     Points,
     Lines,
     Triangles,
 }
 
 impl Topology {
-    pub fn corners(self) -> usize {
+    pub(crate) fn corners(self) -> usize {
         match self {
             Self::Points => 1,
             Self::Lines => 2,
@@ -101,7 +101,7 @@ impl Topology {
 /// Valid by construction: the streams are equally long, every number is finite and every index is in range.
 /// meshopt relies on that, and crashes otherwise.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Primitive {
+pub(crate) struct Primitive {
     topology: Topology,
     indices: Vec<u32>,
     /// The base positions come first.
@@ -111,7 +111,7 @@ pub struct Primitive {
 }
 
 impl Primitive {
-    pub fn new(
+    pub(crate) fn new(
         topology: Topology,
         indices: Vec<u32>,
         mut streams: Vec<Stream>,
@@ -144,74 +144,74 @@ impl Primitive {
     }
 
     /// Other geometry, with the same topology, material and passthrough.
-    pub fn with_geometry(&self, indices: Vec<u32>, streams: Vec<Stream>) -> Result<Self, Invalid> {
+    pub(crate) fn with_geometry(&self, indices: Vec<u32>, streams: Vec<Stream>) -> Result<Self, Invalid> {
         Ok(Self { passthrough: self.passthrough.clone(), ..Self::new(self.topology, indices, streams, self.material)? })
     }
 
-    pub fn topology(&self) -> Topology {
+    pub(crate) fn topology(&self) -> Topology {
         self.topology
     }
 
-    pub fn indices(&self) -> &[u32] {
+    pub(crate) fn indices(&self) -> &[u32] {
         &self.indices
     }
 
     /// Empty for points and lines.
-    pub fn faces(&self) -> &[[u32; 3]] {
+    pub(crate) fn faces(&self) -> &[[u32; 3]] {
         if self.topology == Topology::Triangles { self.indices.as_chunks().0 } else { &[] }
     }
 
-    pub fn material(&self) -> Option<usize> {
+    pub(crate) fn material(&self) -> Option<usize> {
         self.material
     }
 
-    pub fn set_material(&mut self, material: Option<usize>) {
+    pub(crate) fn set_material(&mut self, material: Option<usize>) {
         self.material = material;
     }
 
-    pub fn passthrough(&self) -> &Passthrough {
+    pub(crate) fn passthrough(&self) -> &Passthrough {
         &self.passthrough
     }
 
-    pub fn passthrough_mut(&mut self) -> &mut Passthrough {
+    pub(crate) fn passthrough_mut(&mut self) -> &mut Passthrough {
         &mut self.passthrough
     }
 
-    pub fn streams(&self) -> &[Stream] {
+    pub(crate) fn streams(&self) -> &[Stream] {
         &self.streams
     }
 
-    pub fn vertex_count(&self) -> usize {
+    pub(crate) fn vertex_count(&self) -> usize {
         self.streams[0].array.rows()
     }
 
-    pub fn positions(&self) -> &[Vec3] {
+    pub(crate) fn positions(&self) -> &[Vec3] {
         bytemuck::cast_slice(&self.streams[0].array.values)
     }
 
     /// A stream of the base mesh.
-    pub fn stream(&self, semantic: &Semantic) -> Option<&Array> {
+    pub(crate) fn stream(&self, semantic: &Semantic) -> Option<&Array> {
         let found = self.streams.iter().find(|stream| stream.semantic == *semantic && stream.morph_target.is_none());
         found.map(|stream| &stream.array)
     }
 
     /// Each morph target's index, with its differences for one attribute.
-    pub fn morphs(&self, semantic: Semantic) -> impl Iterator<Item = (usize, &Array)> {
+    pub(crate) fn morphs(&self, semantic: Semantic) -> impl Iterator<Item = (usize, &Array)> {
         let of_semantic = self.streams.iter().filter(move |stream| stream.semantic == semantic);
         of_semantic.filter_map(|stream| Some((stream.morph_target?, &stream.array)))
     }
 
-    pub fn morph_target_count(&self) -> usize {
+    pub(crate) fn morph_target_count(&self) -> usize {
         self.streams.iter().filter_map(|stream| stream.morph_target).max().map_or(0, |last| last + 1)
     }
 
     /// The joints and weights of each set of four influences.
-    pub fn influences(&self) -> Vec<(&Array, &Array)> {
+    pub(crate) fn influences(&self) -> Vec<(&Array, &Array)> {
         (0..).map_while(|set| self.stream(&Semantic::Joints(set)).zip(self.stream(&Semantic::Weights(set)))).collect()
     }
 
     /// The same streams for a choice of vertices, which `indices` refer to by their place in that choice.
-    pub fn gather(&self, vertices: &[u32], indices: Vec<u32>) -> Self {
+    pub(crate) fn gather(&self, vertices: &[u32], indices: Vec<u32>) -> Self {
         assert!(indices.iter().all(|&index| (index as usize) < vertices.len()));
         assert!(indices.len().is_multiple_of(self.topology.corners()));
         let gathered = |stream: &Stream| Stream {
@@ -228,26 +228,26 @@ impl Primitive {
     }
 
     /// Positions always stay.
-    pub fn without(mut self, is_unwanted: impl Fn(&Semantic) -> bool) -> Self {
+    pub(crate) fn without(mut self, is_unwanted: impl Fn(&Semantic) -> bool) -> Self {
         self.streams.retain(|stream| stream.semantic == Semantic::Position || !is_unwanted(&stream.semantic));
         self
     }
 
     /// Of its vertices and indices, as a GLB stores them and a GPU holds them.
-    pub fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         let row = |stream: &Stream| (stream.array.width * stream.array.encoding.component.bytes()).next_multiple_of(4);
         let index = if self.vertex_count() <= u16::MAX.into() { 2 } else { 4 };
         self.streams.iter().map(row).sum::<usize>() * self.vertex_count() + index * self.indices.len()
     }
 
     /// Overwrites one vertex's value in one of [`Self::streams`].
-    pub fn set(&mut self, stream: usize, vertex: usize, value: &[f32]) {
+    pub(crate) fn set(&mut self, stream: usize, vertex: usize, value: &[f32]) {
         assert!(value.iter().all(|number| number.is_finite()));
         self.streams[stream].array.row_mut(vertex).copy_from_slice(value);
     }
 
     /// For each vertex, the first that equals it in every stream.
-    pub fn first_copies(&self) -> Vec<u32> {
+    pub(crate) fn first_copies(&self) -> Vec<u32> {
         let values = |vertex: u32| self.streams.iter().flat_map(move |stream| stream.array.row(vertex as usize));
         let mut first_with_hash = HashMap::default();
         let first_copy = |vertex| {
@@ -263,7 +263,7 @@ impl Primitive {
     }
 
     /// Without repeated or unused vertices, and with the rest in order of first use.
-    pub fn compacted(&self) -> Self {
+    pub(crate) fn compacted(&self) -> Self {
         let first_copies = self.first_copies();
         let mut kept = Vec::new();
         let mut new_indices = vec![None; first_copies.len()];
@@ -279,7 +279,7 @@ impl Primitive {
     }
 
     /// Ordered for the GPU: triangles for its vertex cache, then vertices for fetching.
-    pub fn optimized(&self) -> Self {
+    pub(crate) fn optimized(&self) -> Self {
         let mut merged = self.compacted();
         if !merged.faces().is_empty() {
             meshopt::optimize_vertex_cache_in_place(&mut merged.indices, merged.streams[0].array.rows());

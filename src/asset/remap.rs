@@ -7,13 +7,13 @@ use serde_json::{Map, Value};
 
 use super::{Animation, ChannelTarget, Material, Mesh, Node, ObjectKind as Kind, Primitive, Scene, Skin, Texture};
 
-pub const VARIANTS: &str = "KHR_materials_variants";
+pub(crate) const VARIANTS: &str = "KHR_materials_variants";
 
 /// Gives an object's new index from its old one, or None if the object is gone.
-pub type NewIndex<'a> = dyn FnMut(Kind, usize) -> Option<usize> + 'a;
+pub(crate) type NewIndex<'a> = dyn FnMut(Kind, usize) -> Option<usize> + 'a;
 
 /// Every reference in an asset.
-pub fn all(scene: &mut Scene, meshes: &mut [Mesh], new_index: &mut NewIndex) {
+pub(crate) fn all(scene: &mut Scene, meshes: &mut [Mesh], new_index: &mut NewIndex) {
     for root_set in &mut scene.root_sets {
         list(&mut root_set.nodes, Kind::Node, new_index);
     }
@@ -63,7 +63,7 @@ fn animation(animation: &mut Animation, new_index: &mut NewIndex) {
     });
 }
 
-pub fn primitive(primitive: &mut Primitive, new_index: &mut NewIndex) {
+pub(crate) fn primitive(primitive: &mut Primitive, new_index: &mut NewIndex) {
     primitive.set_material(primitive.material().and_then(|material| new_index(Kind::Material, material)));
     let passthrough = primitive.passthrough_mut();
     if let Some(Value::Array(mappings)) = passthrough.extension_mut(VARIANTS).and_then(|body| body.get_mut("mappings"))
@@ -75,7 +75,7 @@ pub fn primitive(primitive: &mut Primitive, new_index: &mut NewIndex) {
     }
 }
 
-pub fn material(material: &mut Material, new_index: &mut NewIndex) {
+pub(crate) fn material(material: &mut Material, new_index: &mut NewIndex) {
     for slot in material.map_slots() {
         slot.take_if(|reference| !required(&mut reference.texture, Kind::Texture, new_index));
     }
@@ -97,7 +97,7 @@ fn textures_in_json(object: &mut Map<String, Value>, new_index: &mut NewIndex) {
 }
 
 /// The extensions for WebP, AVIF, KTX2 and DDS each name an image as their `source`.
-pub fn texture(texture: &mut Texture, new_index: &mut NewIndex) {
+pub(crate) fn texture(texture: &mut Texture, new_index: &mut NewIndex) {
     optional(&mut texture.image, Kind::Image, new_index);
     optional(&mut texture.sampler, Kind::Sampler, new_index);
     if let Some(extensions) = texture.passthrough.extensions_mut() {

@@ -6,7 +6,7 @@ use super::{Alpha, Filter, Scene, TextureRef, Wrap};
 
 /// Derived from a [`Material`](super::Material), whose fields these are. It is never edited.
 #[derive(Debug, Clone, PartialEq)]
-pub struct ResolvedMaterial {
+pub(crate) struct ResolvedMaterial {
     /// A material with no name is called by its index.
     pub name: String,
     pub base_color: Vec4,
@@ -73,13 +73,13 @@ impl ResolvedMaterial {
     }
 
     /// The maps that lodscope's renderers sample, which occlusion is not among.
-    pub fn maps(&self) -> impl Iterator<Item = &TextureMap> {
+    pub(crate) fn maps(&self) -> impl Iterator<Item = &TextureMap> {
         [&self.base_color_map, &self.normal_map, &self.metallic_roughness_map, &self.emissive_map].into_iter().flatten()
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct TextureMap {
+pub(crate) struct TextureMap {
     pub sampled: SampledImage,
     pub uv_set: u32,
     pub transform: Affine2,
@@ -105,7 +105,7 @@ impl TextureMap {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct SampledImage {
+pub(crate) struct SampledImage {
     pub image: usize,
     pub wrap: [Wrap; 2],
     /// Magnified without smoothing, as pixel art and palettes are.

@@ -3,7 +3,7 @@
 use super::{Animation, Camera, Image, Material, Node, Passthrough, Sampler, Skin, Texture};
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Scene {
+pub(crate) struct Scene {
     pub nodes: Vec<Node>,
     /// A file may hold several scenes, which share its nodes.
     pub root_sets: Vec<RootSet>,
@@ -26,7 +26,7 @@ pub struct Scene {
 
 /// The top-level nodes of one of a file's scenes.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct RootSet {
+pub(crate) struct RootSet {
     pub name: Option<String>,
     pub nodes: Vec<usize>,
     pub passthrough: Passthrough,
@@ -56,27 +56,27 @@ impl Default for Scene {
 
 impl Scene {
     /// The index of the root set that is shown.
-    pub fn shown(&self) -> usize {
+    pub(crate) fn shown(&self) -> usize {
         self.default_root_set.unwrap_or(0)
     }
 
     /// The top-level nodes of what is shown.
-    pub fn roots(&self) -> &[usize] {
+    pub(crate) fn roots(&self) -> &[usize] {
         &self.root_sets[self.shown()].nodes
     }
 
     /// An animation with no name is called by its index.
-    pub fn animation_name(&self, index: usize) -> String {
+    pub(crate) fn animation_name(&self, index: usize) -> String {
         self.animations[index].name.clone().unwrap_or_else(|| format!("animation {index}"))
     }
 
-    pub fn has_mtl(&self) -> bool {
+    pub(crate) fn has_mtl(&self) -> bool {
         self.materials.iter().any(|material| material.mtl.is_some())
     }
 
     /// For each image, false if it came with an MTL file and no texture uses it. Other sources keep all their images,
     /// since an unknown extension may refer to any of them.
-    pub fn images_needed_without_mtl(&self) -> Vec<bool> {
+    pub(crate) fn images_needed_without_mtl(&self) -> Vec<bool> {
         let mut is_needed = vec![!self.has_mtl(); self.images.len()];
         for image in self.textures.iter().filter_map(|texture| texture.image) {
             is_needed[image] = true;

@@ -5,7 +5,7 @@ use super::{Asset, MAX_LEVELS, limits, split_lod_suffix};
 use crate::base::error::{Invalid, invalid};
 
 /// The file's levels from the finest on: by its nodes' lists of coarser levels, or else by their names.
-pub fn levels(asset: Asset) -> Result<Vec<Asset>, Invalid> {
+pub(crate) fn levels(asset: Asset) -> Result<Vec<Asset>, Invalid> {
     let groups = groups(&asset);
     match groups.iter().map(|(_, coarser)| coarser.len()).max() {
         Some(coarsest) => {
@@ -92,12 +92,12 @@ fn prop_nodes(asset: &Asset) -> Vec<usize> {
     }
 }
 
-pub fn props(asset: &Asset) -> Vec<String> {
+pub(crate) fn props(asset: &Asset) -> Vec<String> {
     prop_nodes(asset).into_iter().map(|node| prop_name(asset, node).to_owned()).collect()
 }
 
 /// One prop, with the collision shapes that are named after it.
-pub fn prop(asset: &Asset, name: &str) -> Result<Asset, Invalid> {
+pub(crate) fn prop(asset: &Asset, name: &str) -> Result<Asset, Invalid> {
     let nodes = 0..asset.scene().nodes.len();
     let mut tops: Vec<_> = nodes.clone().filter(|&node| prop_name(asset, node) == name).collect();
     let drawn = asset.below(&tops);

@@ -7,7 +7,7 @@ use crate::base::error::Invalid;
 /// `keep` has an entry for each node. Each of `replacements` puts its second node where its first was.
 ///
 /// The joints that a kept skin needs stay too, and so do the ancestors of all that stays, but only as transforms.
-pub fn subset(asset: &Asset, keep: &[bool], replacements: &[(usize, usize)]) -> Result<Asset, Invalid> {
+pub(crate) fn subset(asset: &Asset, keep: &[bool], replacements: &[(usize, usize)]) -> Result<Asset, Invalid> {
     let scene = asset.scene();
     let mut stays = keep.to_vec();
     let mut uses_skin = vec![false; scene.skins.len()];

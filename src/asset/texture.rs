@@ -9,26 +9,26 @@ use glam::{Affine2, DVec2};
 use super::Passthrough;
 
 /// The BLAKE3 hash of an image file's bytes.
-pub type ImageKey = blake3::Hash;
+pub(crate) type ImageKey = blake3::Hash;
 
 /// An image file's bytes, still encoded. Clones share the bytes and their key.
 #[derive(Clone)]
-pub struct ImageData {
+pub(crate) struct ImageData {
     bytes: Arc<[u8]>,
     key: Arc<OnceLock<ImageKey>>,
 }
 
 impl ImageData {
-    pub fn new(bytes: impl Into<Arc<[u8]>>) -> Self {
+    pub(crate) fn new(bytes: impl Into<Arc<[u8]>>) -> Self {
         Self { bytes: bytes.into(), key: Arc::default() }
     }
 
-    pub fn bytes(&self) -> &Arc<[u8]> {
+    pub(crate) fn bytes(&self) -> &Arc<[u8]> {
         &self.bytes
     }
 
     /// Computed on first use.
-    pub fn key(&self) -> ImageKey {
+    pub(crate) fn key(&self) -> ImageKey {
         *self.key.get_or_init(|| blake3::hash(&self.bytes))
     }
 }
@@ -46,7 +46,7 @@ impl fmt::Debug for ImageData {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum ImageSource {
+pub(crate) enum ImageSource {
     File {
         path: PathBuf,
         data: ImageData,
@@ -62,7 +62,7 @@ pub enum ImageSource {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Image {
+pub(crate) struct Image {
     pub source: ImageSource,
     /// The name that the scene gives it, which need not be its file's.
     pub label: Option<String>,
@@ -74,15 +74,15 @@ impl Image {
         Self { source, label: None, passthrough: Passthrough::default() }
     }
 
-    pub fn file(path: PathBuf, bytes: impl Into<Arc<[u8]>>) -> Self {
+    pub(crate) fn file(path: PathBuf, bytes: impl Into<Arc<[u8]>>) -> Self {
         Self::new(ImageSource::File { path, data: ImageData::new(bytes) })
     }
 
-    pub fn embedded(name: &str, bytes: impl Into<Arc<[u8]>>) -> Self {
+    pub(crate) fn embedded(name: &str, bytes: impl Into<Arc<[u8]>>) -> Self {
         Self::new(ImageSource::Embedded { name: name.to_owned(), data: ImageData::new(bytes) })
     }
 
-    pub fn missing(reference: &str) -> Self {
+    pub(crate) fn missing(reference: &str) -> Self {
         Self::new(ImageSource::Missing { reference: reference.to_owned() })
     }
 
@@ -94,22 +94,22 @@ impl Image {
     }
 
     /// The image file's contents, still encoded. None if it is missing.
-    pub fn bytes(&self) -> Option<&Arc<[u8]>> {
+    pub(crate) fn bytes(&self) -> Option<&Arc<[u8]>> {
         self.data().map(ImageData::bytes)
     }
 
     /// Equal for images with the same bytes, wherever they come from. None if it is missing.
-    pub fn key(&self) -> Option<ImageKey> {
+    pub(crate) fn key(&self) -> Option<ImageKey> {
         self.data().map(ImageData::key)
     }
 
     /// Set if it was read from a file of its own.
-    pub fn path(&self) -> Option<&Path> {
+    pub(crate) fn path(&self) -> Option<&Path> {
         if let ImageSource::File { path, .. } = &self.source { Some(path) } else { None }
     }
 
     /// For messages and file names.
-    pub fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         match &self.source {
             ImageSource::File { path, .. } => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             ImageSource::Embedded { name, .. } | ImageSource::Missing { reference: name } => name.clone(),
@@ -118,7 +118,7 @@ impl Image {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub enum Wrap {
+pub(crate) enum Wrap {
     #[default]
     Repeat,
     Mirror,
@@ -126,7 +126,7 @@ pub enum Wrap {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Filter {
+pub(crate) enum Filter {
     Nearest,
     Linear,
     NearestMipmapNearest,
@@ -137,7 +137,7 @@ pub enum Filter {
 
 /// A filter that is not set is the engine's choice.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Sampler {
+pub(crate) struct Sampler {
     pub name: Option<String>,
     pub mag_filter: Option<Filter>,
     pub min_filter: Option<Filter>,
@@ -147,7 +147,7 @@ pub struct Sampler {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Texture {
+pub(crate) struct Texture {
     pub name: Option<String>,
     /// None if only an extension names an image, as for WebP and KTX2 with no fallback.
     pub image: Option<usize>,
@@ -157,7 +157,7 @@ pub struct Texture {
 
 /// One use of a texture by a material.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct TextureRef {
+pub(crate) struct TextureRef {
     pub texture: usize,
     pub uv_set: u32,
     pub transform: Option<UvTransform>,
@@ -165,14 +165,14 @@ pub struct TextureRef {
 }
 
 impl TextureRef {
-    pub fn new(texture: usize) -> Self {
+    pub(crate) fn new(texture: usize) -> Self {
         Self { texture, ..Self::default() }
     }
 }
 
 /// Scales, then rotates, then offsets. V runs down the image.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct UvTransform {
+pub(crate) struct UvTransform {
     pub offset: DVec2,
     pub rotation_rad: f64,
     pub scale: DVec2,
@@ -188,12 +188,12 @@ impl Default for UvTransform {
 
 impl UvTransform {
     /// From a scale and an offset for a V that runs up the image. None if they change nothing.
-    pub fn from_v_up(scale: DVec2, offset: DVec2) -> Option<Self> {
+    pub(crate) fn from_v_up(scale: DVec2, offset: DVec2) -> Option<Self> {
         let flipped = DVec2::new(offset.x, 1.0 - scale.y - offset.y);
         (scale != DVec2::ONE || offset != DVec2::ZERO).then(|| Self { offset: flipped, scale, ..Self::default() })
     }
 
-    pub fn affine(&self) -> Affine2 {
+    pub(crate) fn affine(&self) -> Affine2 {
         // V runs down the image, so a rotation that looks counter-clockwise is a negative angle.
         Affine2::from_scale_angle_translation(self.scale.as_vec2(), -self.rotation_rad as f32, self.offset.as_vec2())
     }

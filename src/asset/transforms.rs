@@ -6,7 +6,7 @@ use super::{Alpha, Array, Asset, AssetBuilder, Mesh, Node, ObjectKind, Primitive
 use crate::base::error::Invalid;
 
 /// With `root` as the parent of all that is shown.
-pub fn under_root(asset: &Asset, root: Node) -> Result<Asset, Invalid> {
+pub(crate) fn under_root(asset: &Asset, root: Node) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     let scene = &mut builder.scene;
     // Another root set would list as a root what now has a parent.
@@ -24,7 +24,7 @@ fn map_primitives(asset: &Asset, map: impl Fn(&Primitive) -> Result<Primitive, I
 }
 
 /// `color` is sRGB, and replaces any first set of vertex colours.
-pub fn colored(asset: &Asset, color: [u8; 3]) -> Result<Asset, Invalid> {
+pub(crate) fn colored(asset: &Asset, color: [u8; 3]) -> Result<Asset, Invalid> {
     let row = color.map(|channel| linear_from_srgb(f32::from(channel) / 255.0));
     let paint = |primitive: &Primitive| {
         let others = primitive.streams().iter().filter(|stream| stream.semantic != Semantic::Color(0)).cloned();
@@ -35,7 +35,7 @@ pub fn colored(asset: &Asset, color: [u8; 3]) -> Result<Asset, Invalid> {
 }
 
 /// Welded, with only the streams that position a vertex. A part with alpha stays whole, since its shadow needs that.
-pub fn shadow(asset: &Asset) -> Result<Asset, Invalid> {
+pub(crate) fn shadow(asset: &Asset) -> Result<Asset, Invalid> {
     let materials = &asset.scene().materials;
     let has_alpha = |own: &Primitive| own.material().is_some_and(|index| materials[index].alpha != Alpha::Opaque);
     let meshes = map_primitives(asset, |own| if has_alpha(own) { Ok(own.clone()) } else { positions_only(own) })?;
@@ -67,7 +67,7 @@ fn positions_only(primitive: &Primitive) -> Result<Primitive, Invalid> {
 }
 
 /// With one key of the scene's `extras` set, and with `undrawn` as one more mesh, which no node uses.
-pub fn annotated(asset: &Asset, key: &str, note: Value, undrawn: Option<Mesh>) -> Result<Asset, Invalid> {
+pub(crate) fn annotated(asset: &Asset, key: &str, note: Value, undrawn: Option<Mesh>) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     builder.scene.passthrough.set_extra(key, note);
     builder.meshes.extend(undrawn);

@@ -11,7 +11,7 @@ fn in_range(kind: &str, indices: impl IntoIterator<Item = usize>, count: usize) 
 }
 
 /// The references without which the asset cannot be drawn.
-pub fn references(scene: &Scene, meshes: &[Mesh]) -> Result<(), Invalid> {
+pub(crate) fn references(scene: &Scene, meshes: &[Mesh]) -> Result<(), Invalid> {
     ensure!(scene.shown() < scene.root_sets.len(), "scene {} does not exist", scene.shown());
     let nodes = &scene.nodes;
     let children = nodes.iter().flat_map(|node| &node.children);
@@ -34,7 +34,7 @@ pub fn references(scene: &Scene, meshes: &[Mesh]) -> Result<(), Invalid> {
 }
 
 /// No output format can hold NaN or infinity.
-pub fn numbers(scene: &Scene, meshes: &[Mesh]) -> Result<(), Invalid> {
+pub(crate) fn numbers(scene: &Scene, meshes: &[Mesh]) -> Result<(), Invalid> {
     let not_finite = |kind: &str, index| Err(invalid!("{kind} {index} holds NaN or infinity"));
     let are_finite = |values: &[f32]| values.iter().all(|value| value.is_finite());
     for (index, node) in scene.nodes.iter().enumerate() {

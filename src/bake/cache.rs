@@ -14,7 +14,7 @@ const CACHED_SOURCES: usize = 5;
 
 /// Everything that a level depends on, so that a cached one is the very one that would be made.
 #[derive(Clone, PartialEq)]
-pub enum LevelKey {
+pub(crate) enum LevelKey {
     /// The levels that it was made through come first, and its own goal last.
     Reduced(Quality, Vec<(Goal, SimplifyOptions)>),
     /// With the parts that have been dropped by then.
@@ -26,13 +26,13 @@ pub enum LevelKey {
 /// The least recently used first.
 type Entries = VecDeque<(LevelKey, Arc<Level>)>;
 
-pub struct LevelCache {
+pub(crate) struct LevelCache {
     entries: Mutex<Entries>,
     most_triangles: usize,
 }
 
 impl LevelCache {
-    pub fn new(source_triangles: usize) -> Self {
+    pub(crate) fn new(source_triangles: usize) -> Self {
         Self { entries: Mutex::default(), most_triangles: CACHED_SOURCES * source_triangles + 100_000 }
     }
 
@@ -40,11 +40,15 @@ impl LevelCache {
         self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn get(&self, recipe: &LevelKey) -> Option<Arc<Level>> {
+    pub(crate) fn get(&self, recipe: &LevelKey) -> Option<Arc<Level>> {
         self.entries().iter().find(|(known, _)| known == recipe).map(|(_, level)| level.clone())
     }
 
-    pub fn get_or_make<E>(&self, recipe: LevelKey, make: impl FnOnce() -> Result<Level, E>) -> Result<Arc<Level>, E> {
+    pub(crate) fn get_or_make<E>(
+        &self,
+        recipe: LevelKey,
+        make: impl FnOnce() -> Result<Level, E>,
+    ) -> Result<Arc<Level>, E> {
         let level = match self.get(&recipe) {
             Some(known) => known,
             None => Arc::new(make()?),
@@ -59,7 +63,7 @@ impl LevelCache {
     }
 
     /// The side files that a hand-made level named when it was last read.
-    pub fn lookups_of(&self, file: &Path) -> Option<Vec<Lookup>> {
+    pub(crate) fn lookups_of(&self, file: &Path) -> Option<Vec<Lookup>> {
         self.entries().iter().rev().find_map(|(recipe, _)| match recipe {
             LevelKey::File(path, fingerprint) if path == file => Some(fingerprint.side_files.clone()),
             _ => None,

@@ -15,7 +15,7 @@ use crate::reduce::simplify::Quality;
 
 /// An entry of `bake.levels` that gave no level.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Skipped {
+pub(crate) struct Skipped {
     pub request: usize,
     pub reason: String,
     /// Set if that is because something held it above its target.
@@ -25,13 +25,13 @@ pub struct Skipped {
 
 impl Skipped {
     /// As a sentence. `settings` are those that it was baked with.
-    pub fn describe(&self, settings: &BakeSettings) -> String {
+    pub(crate) fn describe(&self, settings: &BakeSettings) -> String {
         format!("The level of {} is skipped: {}.", settings.levels[self.request], self.reason)
     }
 }
 
 #[derive(Clone)]
-pub struct ChainEntry {
+pub(crate) struct ChainEntry {
     /// Its place in the settings' `levels`.
     pub request: usize,
     pub level: Arc<Level>,
@@ -40,7 +40,7 @@ pub struct ChainEntry {
 
 impl ChainEntry {
     /// What selection goes by. None until the level has been measured.
-    pub fn error(&self) -> Option<f64> {
+    pub(crate) fn error(&self) -> Option<f64> {
         self.level.measured().map(|measured| measured.error(self.metric))
     }
 }
@@ -48,14 +48,14 @@ impl ChainEntry {
 /// The levels after the source, from fine to coarse.
 #[derive(Clone)]
 pub struct Chain {
-    pub entries: Vec<ChainEntry>,
-    pub skipped: Vec<Skipped>,
+    pub(crate) entries: Vec<ChainEntry>,
+    pub(crate) skipped: Vec<Skipped>,
     /// A Final chain holds Preview's level wherever that is the better one.
-    pub quality: Quality,
+    pub(crate) quality: Quality,
 }
 
 impl Chain {
-    pub fn empty() -> Self {
+    pub(crate) fn empty() -> Self {
         Self { entries: Vec::new(), skipped: Vec::new(), quality: Quality::Preview }
     }
 
@@ -82,12 +82,12 @@ impl Chain {
         chain
     }
 
-    pub fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {
+    pub(crate) fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {
         self.entries.iter().map(|entry| &entry.level)
     }
 
     /// Those of reading its hand-made levels.
-    pub fn warnings(&self) -> Vec<String> {
+    pub(crate) fn warnings(&self) -> Vec<String> {
         let mut all = Vec::new();
         for level in self.levels() {
             if let Provenance::File { path, warnings, .. } = &level.made {
@@ -97,12 +97,22 @@ impl Chain {
         all
     }
 
-    pub fn is_measured(&self) -> bool {
+    pub(crate) fn is_measured(&self) -> bool {
         self.levels().all(|level| level.measured().is_some())
     }
 
+    /// The rule that picks a level for a distance. `source` is the one that it was baked from.
+    pub fn selector_for(&self, source: &Source, selection: &SelectionSettings) -> Selector {
+        self.selector(selection, None, source.bounds.radius).expect("a bake measures every level")
+    }
+
     /// Its selection rule on one of the profiles, or on the main screen. None until every level has been measured.
-    pub fn selector(&self, selection: &SelectionSettings, profile: Option<&Profile>, radius: f64) -> Option<Selector> {
+    pub(crate) fn selector(
+        &self,
+        selection: &SelectionSettings,
+        profile: Option<&Profile>,
+        radius: f64,
+    ) -> Option<Selector> {
         let levels: Option<Vec<_>> = self.entries.iter().map(|entry| Some((entry.request, entry.error()?))).collect();
         Some(selection.selector_on(profile, &levels?, radius))
     }

@@ -16,7 +16,7 @@ const SHRUNK_COVERAGE: f64 = 0.9;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Flag {
+pub(crate) enum Flag {
     SavesLittle,
     NeverSelected,
     Shrinks,
@@ -24,7 +24,7 @@ pub enum Flag {
 
 impl Flag {
     /// Completes a sentence that begins with the level's name.
-    pub fn text(self) -> &'static str {
+    pub(crate) fn text(self) -> &'static str {
         match self {
             Self::SavesLittle => "saves under a quarter on the level before it: lower its target, or remove it",
             Self::NeverSelected => "is never selected, since the next level or the cull starts as near: remove it",
@@ -34,7 +34,7 @@ impl Flag {
 }
 
 /// For each level after the source. `selector` is the chain's.
-pub fn flags(chain: &Chain, source: &Source, selector: &Selector) -> Vec<Vec<Flag>> {
+pub(crate) fn flags(chain: &Chain, source: &Source, selector: &Selector) -> Vec<Vec<Flag>> {
     let mut triangles = source.counts.triangles;
     let mut cuts = Cuts::default();
     let of_level = |(level, index): (&Arc<Level>, usize)| {

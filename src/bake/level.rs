@@ -24,14 +24,14 @@ const MOST_TRIANGLES_KEPT: usize = 150_000;
 
 /// What the simplifier was asked for.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Goal {
+pub(crate) enum Goal {
     Triangles(usize),
     /// As few triangles as stay within it.
     Error(f64, ErrorMetric),
 }
 
 #[derive(Clone)]
-pub enum Provenance {
+pub(crate) enum Provenance {
     Reduced {
         goal: Goal,
         options: SimplifyOptions,
@@ -53,7 +53,7 @@ pub enum Provenance {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Measurements {
+pub(crate) struct Measurements {
     /// A certified bound on the two-way distance to the source, in the rest pose.
     pub surface_error: f64,
     /// Where that distance is largest.
@@ -70,7 +70,7 @@ pub struct Measurements {
 
 impl Measurements {
     /// What selection goes by.
-    pub fn error(&self, metric: ErrorMetric) -> f64 {
+    pub(crate) fn error(&self, metric: ErrorMetric) -> f64 {
         match metric {
             ErrorMetric::Worst => self.posed_error.unwrap_or(self.surface_error).max(self.appearance_error),
             ErrorMetric::Appearance => self.appearance_error,
@@ -80,7 +80,7 @@ impl Measurements {
 
 /// The part of [`Measurements`] that needs no picture.
 #[derive(Debug, Clone, Copy)]
-pub struct Distance {
+pub(crate) struct Distance {
     pub at_rest: Hausdorff,
     pub posed: Option<f64>,
 }
@@ -108,7 +108,7 @@ impl<T> Lazy<T> {
 }
 
 /// Any asset that stands in for the source, with what has been found out about it.
-pub struct Level {
+pub(crate) struct Level {
     pub asset: Asset,
     pub materials: Arc<MaterialSet>,
     pub counts: Counts,
@@ -130,7 +130,7 @@ pub struct Level {
 
 /// Why a level has more triangles than were asked for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct MissedTarget {
+pub(crate) struct MissedTarget {
     pub target: usize,
     pub over_by: usize,
     pub held_by: StopReason,
@@ -138,7 +138,7 @@ pub struct MissedTarget {
 }
 
 impl Level {
-    pub fn new(asset: Asset, materials: Arc<MaterialSet>, made: Provenance) -> Self {
+    pub(crate) fn new(asset: Asset, materials: Arc<MaterialSet>, made: Provenance) -> Self {
         Self {
             counts: asset.counts(),
             bytes: asset.geometry_bytes(),
@@ -163,12 +163,12 @@ impl Level {
     }
 
     /// Of its rest pose, in asset space.
-    pub fn bvh(&self) -> Arc<Bvh> {
+    pub(crate) fn bvh(&self) -> Arc<Bvh> {
         self.bvh.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || Bvh::new(self.asset.rest_surface()))
     }
 
     /// Its rest pose. `center` is that of the source's bounds.
-    pub fn draw_mesh(&self, center: DVec3) -> Arc<DrawMesh> {
+    pub(crate) fn draw_mesh(&self, center: DVec3) -> Arc<DrawMesh> {
         self.draw_mesh.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || {
             DrawMesh::new(&self.asset, self.asset.rest_pose(), center)
         })
@@ -201,31 +201,31 @@ impl Level {
     }
 
     /// None until it has been measured.
-    pub fn measured(&self) -> Option<&Measurements> {
+    pub(crate) fn measured(&self) -> Option<&Measurements> {
         self.measured.get()
     }
 
     /// A certified bound on the two-way distance to the source, in the rest pose.
-    pub fn surface_error(&self) -> Option<f64> {
+    pub(crate) fn surface_error(&self) -> Option<f64> {
         self.measured().map(|measured| measured.surface_error)
     }
 
     /// None unless it was reduced.
-    pub fn quality(&self) -> Option<Quality> {
+    pub(crate) fn quality(&self) -> Option<Quality> {
         match self.made {
             Provenance::Reduced { quality, .. } => Some(quality),
             _ => None,
         }
     }
 
-    pub fn reduction(&self) -> Option<&Reduction> {
+    pub(crate) fn reduction(&self) -> Option<&Reduction> {
         match &self.made {
             Provenance::Reduced { reduction, .. } => Some(reduction),
             _ => None,
         }
     }
 
-    pub fn missed(&self) -> Option<MissedTarget> {
+    pub(crate) fn missed(&self) -> Option<MissedTarget> {
         let Provenance::Reduced { goal: Goal::Triangles(target), ref reduction, .. } = self.made else { return None };
         let held_by = reduction.held_by?;
         let over_by = self.counts.triangles.checked_sub(target).filter(|&over| over > 0)?;

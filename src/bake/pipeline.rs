@@ -16,6 +16,7 @@ const MOST_AT_ONCE: usize = 600_000;
 
 /// Makes the levels that `settings` ask for, and measures each against the source.
 pub fn bake(source: &Source, settings: &BakeSettings, quality: Quality, task: &Task) -> Result<Chain, BakeError> {
+    settings.validate_chain()?;
     let chain = match quality {
         Quality::Preview => preview(source, settings, task, drop)?,
         Quality::Final => finalize(source, settings, task)?,
@@ -26,7 +27,7 @@ pub fn bake(source: &Source, settings: &BakeSettings, quality: Quality, task: &T
 
 /// The first half of a Preview bake, whose levels can be looked at while [`measure`] runs.
 /// `so_far` gets the chain each time that it has grown.
-pub fn preview(
+pub(crate) fn preview(
     source: &Source,
     settings: &BakeSettings,
     task: &Task,
@@ -36,7 +37,7 @@ pub fn preview(
     Ok(chain(&series(source, settings, Quality::Preview, task, |outcomes| so_far(chain(outcomes)))?))
 }
 
-pub fn measure(source: &Source, chain: &Chain, task: &Task) -> Result<(), Cancelled> {
+pub(crate) fn measure(source: &Source, chain: &Chain, task: &Task) -> Result<(), Cancelled> {
     for (step, level) in chain.levels().enumerate().filter(|(_, level)| level.measured().is_none()) {
         task.report(0.5 + 0.5 * step as f32 / chain.entries.len() as f32, format!("Measuring level {}", step + 1));
         source.measure(level, task)?;

@@ -10,7 +10,7 @@ use crate::measure::Renderable;
 use crate::reduce::billboard;
 
 /// `shown` is the source, without the parts that have been dropped by this level.
-pub fn rebuild(technique: Rebuild, source: &Source, shown: &Asset, task: &Task) -> Result<Asset, Invalid> {
+pub(crate) fn rebuild(technique: Rebuild, source: &Source, shown: &Asset, task: &Task) -> Result<Asset, Invalid> {
     let to_draw = |asset: &Asset| DrawMesh::new(asset, asset.rest_pose(), source.bounds.center);
     let appearance_error = |candidate: &Asset| {
         let subject = Renderable { draw_mesh: &to_draw(candidate), materials: &MaterialSet::new(candidate) };

@@ -24,6 +24,9 @@ const CLOSE_TO_TARGET: f64 = 0.93;
 pub enum BakeError {
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
+    /// A setting is out of range.
+    #[error(transparent)]
+    Settings(#[from] Invalid),
     /// A hand-made level cannot be read.
     #[error(transparent)]
     File(#[from] FileError),
@@ -31,16 +34,17 @@ pub enum BakeError {
 
 impl BakeError {
     /// `path` is named if the error names no file of its own.
-    pub fn in_file(self, path: &std::path::Path) -> FileError {
+    pub(crate) fn in_file(self, path: &std::path::Path) -> FileError {
         match self {
             Self::File(error) => error,
+            Self::Settings(cause) => FileError::new(path, cause),
             Self::Cancelled(cause) => FileError::new(path, cause),
         }
     }
 }
 
 /// An entry of `bake.levels`, with its level or the reason why it has none.
-pub type LevelOutcome = (usize, Result<Arc<Level>, String>);
+pub(crate) type LevelOutcome = (usize, Result<Arc<Level>, String>);
 
 fn goal(source: &Source, settings: &BakeSettings, request: usize) -> Option<Goal> {
     Some(match settings.levels[request].target()? {
@@ -68,7 +72,7 @@ fn in_order(source: &Source, settings: &BakeSettings) -> Vec<usize> {
 }
 
 /// `so_far` gets the outcomes each time that there is one more.
-pub fn series(
+pub(crate) fn series(
     source: &Source,
     settings: &BakeSettings,
     quality: Quality,

@@ -28,19 +28,19 @@ const POSED_TRIANGLES: usize = 2_000_000;
 
 /// A mesh, with all that can be worked out before any setting is known.
 pub struct Source {
-    pub import: Import,
-    pub counts: Counts,
+    pub(crate) import: Import,
+    pub(crate) counts: Counts,
     /// Of its vertices and indices.
-    pub bytes: usize,
+    pub(crate) bytes: usize,
     /// Every level shares it.
-    pub bounds: Sphere,
-    pub aabb: Aabb,
-    pub findings: Vec<HealthFinding>,
-    pub materials: Arc<MaterialSet>,
+    pub(crate) bounds: Sphere,
+    pub(crate) aabb: Aabb,
+    pub(crate) findings: Vec<HealthFinding>,
+    pub(crate) materials: Arc<MaterialSet>,
     /// Its rest pose, ready to draw about the centre of its bounds.
-    pub draw_mesh: Arc<DrawMesh>,
+    pub(crate) draw_mesh: Arc<DrawMesh>,
     /// Of its rest pose, in asset space.
-    pub bvh: Bvh,
+    pub(crate) bvh: Bvh,
     reference_images: ReferenceImages,
     views: OnceLock<AttributeImages>,
     /// Its animations at their extremes, and each morph target.
@@ -53,12 +53,12 @@ pub struct Source {
 
 impl Source {
     /// The least that a bake takes.
-    pub fn require_memory(import: &Import) -> Result<(), FileError> {
+    pub(crate) fn require_memory(import: &Import) -> Result<(), FileError> {
         import.require_memory(150, 220)
     }
 
     /// Its box and its sphere, which are quick to find. Fails for a mesh that draws nothing.
-    pub fn extent(import: &Import) -> Result<(Aabb, Sphere), FileError> {
+    pub(crate) fn extent(import: &Import) -> Result<(Aabb, Sphere), FileError> {
         if import.asset.counts().draw_calls == 0 {
             return Err(FileError::new(&import.path, "it has no triangles, nor anything else to draw"));
         }
@@ -106,20 +106,20 @@ impl Source {
     }
 
     /// Those of reading it, and one for each texture that does not decode.
-    pub fn warnings(&self) -> Vec<String> {
+    pub(crate) fn warnings(&self) -> Vec<String> {
         [&self.import.warnings[..], &self.materials.decode_all()].concat()
     }
 
-    pub fn asset(&self) -> &Asset {
+    pub(crate) fn asset(&self) -> &Asset {
         &self.import.asset
     }
 
     /// None until a level has been measured.
-    pub fn known_silhouette(&self) -> Option<Silhouette> {
+    pub(crate) fn known_silhouette(&self) -> Option<Silhouette> {
         self.silhouette.get().copied()
     }
 
-    pub fn silhouette(&self) -> Silhouette {
+    pub(crate) fn silhouette(&self) -> Silhouette {
         *once(&self.silhouette, || Silhouette::new(&self.draw_mesh, &self.materials, self.bounds.radius))
     }
 
@@ -164,7 +164,7 @@ impl Source {
     }
 
     /// Of anything that is drawn about the centre of the source's bounds.
-    pub fn appearance_error(&self, level: Renderable, task: &Task) -> Result<f64, Cancelled> {
+    pub(crate) fn appearance_error(&self, level: Renderable, task: &Task) -> Result<f64, Cancelled> {
         let source = Renderable { draw_mesh: &self.draw_mesh, materials: &self.materials };
         appearance_error(source, &self.reference_images, level, self.bounds.radius, task)
     }
@@ -174,7 +174,7 @@ impl Source {
         try_once(&level.least_error, || at_vertices(&self.bvh, &level.bvh(), task)).copied()
     }
 
-    pub fn fidelity(&self, level: &Level) -> Fidelity {
+    pub(crate) fn fidelity(&self, level: &Level) -> Fidelity {
         *once(&level.fidelity, || {
             let own = once(&self.views, || AttributeImages::new(&self.draw_mesh, &self.materials, self.bounds.radius));
             let other =

@@ -19,7 +19,7 @@ const CLEAR_GAIN: f64 = 0.65;
 /// A second fit from the source is tried on meshes up to this size, where it takes about a second.
 const CAREFUL_TRIANGLES: usize = 30_000;
 
-pub struct Tournament<'s> {
+pub(crate) struct Tournament<'s> {
     pub source: &'s Source,
     pub task: &'s Task,
 }

@@ -14,12 +14,12 @@ pub struct Invalid(pub String);
 
 impl Invalid {
     /// Adds what may be behind the fault.
-    pub fn with_hints(self, hints: &[String]) -> Self {
+    pub(crate) fn with_hints(self, hints: &[String]) -> Self {
         Self([&[self.0], hints].concat().join(". "))
     }
 
     /// Says where in the data the fault lies.
-    pub fn within(self, place: impl Display) -> Self {
+    pub(crate) fn within(self, place: impl Display) -> Self {
         Self(format!("{place}: {}", self.0))
     }
 }
@@ -64,7 +64,7 @@ pub enum Cause {
 
 impl Cause {
     /// `attempt` completes "it cannot be", as `written` does.
-    pub fn cannot_be(attempt: &str, error: io::Error) -> Self {
+    pub(crate) fn cannot_be(attempt: &str, error: io::Error) -> Self {
         Self::Io { kind: error.kind(), message: format!("it cannot be {attempt}: {error}") }
     }
 }
@@ -96,12 +96,12 @@ pub struct FileError {
 }
 
 impl FileError {
-    pub fn new(path: &Path, cause: impl Into<Cause>) -> Self {
+    pub(crate) fn new(path: &Path, cause: impl Into<Cause>) -> Self {
         Self { path: path.to_owned(), cause: cause.into() }
     }
 }
 
-pub trait InFile<T> {
+pub(crate) trait InFile<T> {
     /// Names the file that an error is about.
     fn in_file(self, path: &Path) -> Result<T, FileError>;
 }
@@ -113,7 +113,7 @@ impl<T, E: Into<Cause>> InFile<T> for Result<T, E> {
 }
 
 /// `key` names the value.
-pub fn require_range<T: PartialOrd + Display>(
+pub(crate) fn require_range<T: PartialOrd + Display>(
     key: &str,
     value: T,
     range: std::ops::RangeInclusive<T>,

@@ -1,19 +1,19 @@
 //! Numbers as people write them.
 
 /// `12480` gives `12,480`.
-pub fn count(value: usize) -> String {
+pub(crate) fn count(value: usize) -> String {
     let digits = value.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     groups.join(",")
 }
 
 /// `1 face`, `1,200 faces`.
-pub fn counted(value: usize, one: &str, many: &str) -> String {
+pub(crate) fn counted(value: usize, one: &str, many: &str) -> String {
     format!("{} {}", count(value), if value == 1 { one } else { many })
 }
 
 /// Three significant digits, without trailing zeros.
-pub fn number(value: f64) -> String {
+pub(crate) fn number(value: f64) -> String {
     if value == 0.0 || !value.is_finite() {
         return value.to_string();
     }
@@ -26,12 +26,12 @@ pub fn number(value: f64) -> String {
 }
 
 /// Three significant digits, so that a manifest holds 0.35 and not 0.35000000000000003.
-pub fn rounded(value: f64) -> f64 {
+pub(crate) fn rounded(value: f64) -> f64 {
     format!("{value:.2e}").parse().unwrap_or(value)
 }
 
 /// `0.0032` gives `3.2 mm`.
-pub fn length(metres: f64) -> String {
+pub(crate) fn length(metres: f64) -> String {
     let (scale, unit) = match metres.abs() {
         0.0 => (1.0, "m"),
         ..1e-5 => (1e6, "µm"),
@@ -44,7 +44,7 @@ pub fn length(metres: f64) -> String {
 }
 
 /// `1_250_000` gives `1.25 MB`.
-pub fn bytes(value: usize) -> String {
+pub(crate) fn bytes(value: usize) -> String {
     match value {
         0..1000 => format!("{value} B"),
         1000..999_500 => format!("{} kB", number(value as f64 / 1e3)),
@@ -53,7 +53,7 @@ pub fn bytes(value: usize) -> String {
 }
 
 /// `0.125` gives `12.5%`.
-pub fn percent(fraction: f64) -> String {
+pub(crate) fn percent(fraction: f64) -> String {
     // More digits of so little would only make it too wide for its column.
     format!(
         "{}%",
@@ -66,7 +66,7 @@ pub fn percent(fraction: f64) -> String {
 }
 
 /// As in a sentence: "a, b and c".
-pub fn listed(items: &[impl std::borrow::Borrow<str>]) -> String {
+pub(crate) fn listed(items: &[impl std::borrow::Borrow<str>]) -> String {
     match items {
         [most @ .., last] if !most.is_empty() => format!("{} and {}", most.join(", "), last.borrow()),
         _ => items.concat(),
@@ -74,7 +74,7 @@ pub fn listed(items: &[impl std::borrow::Borrow<str>]) -> String {
 }
 
 /// A user's name in at most `most` characters. The middle goes, since names that are alike mostly differ at the end.
-pub fn shortened(name: &str, most: usize) -> String {
+pub(crate) fn shortened(name: &str, most: usize) -> String {
     let letters: Vec<_> = name.chars().collect();
     let kept = most.saturating_sub(1);
     if letters.len() > most {

@@ -9,19 +9,19 @@ use serde_json::{Map, Value};
 use crate::base::error::{Invalid, ensure, invalid};
 
 /// The error names the key, and for text the line and column too.
-pub fn read<'de, T: Deserialize<'de>>(from: impl serde::Deserializer<'de>) -> Result<T, Invalid> {
+pub(crate) fn read<'de, T: Deserialize<'de>>(from: impl serde::Deserializer<'de>) -> Result<T, Invalid> {
     serde_path_to_error::deserialize(from).map_err(|error| match error.path().iter().len() {
         0 => invalid!("{}", error.inner()),
         _ => invalid!("{}: {}", error.path(), error.inner()),
     })
 }
 
-pub fn parse(text: &str) -> Result<serde_json::Value, Invalid> {
+pub(crate) fn parse(text: &str) -> Result<serde_json::Value, Invalid> {
     serde_json::from_str(text).map_err(|error| invalid!("this is not valid JSON: {error}"))
 }
 
 /// An object whose `version`, if it has one, is no later than `newest`. `shape` says what it should have been.
-pub fn versioned(text: &str, newest: u64, shape: &str) -> Result<serde_json::Value, Invalid> {
+pub(crate) fn versioned(text: &str, newest: u64, shape: &str) -> Result<serde_json::Value, Invalid> {
     ensure!(!text.trim().is_empty(), "the file is empty");
     let raw = parse(text)?;
     ensure!(raw.is_object(), "{shape}");
@@ -35,7 +35,7 @@ pub fn versioned(text: &str, newest: u64, shape: &str) -> Result<serde_json::Val
 }
 
 /// Adds the line to a fault that names a key of `text`, such as `bake.levels[2].ratio`.
-pub fn with_line(text: &str, cause: Invalid) -> Invalid {
+pub(crate) fn with_line(text: &str, cause: Invalid) -> Invalid {
     fn step<'a>(value: &'a RawValue, key: &str) -> Option<&'a RawValue> {
         match key.strip_suffix(']') {
             Some(index) => serde_json::from_str::<Vec<_>>(value.get()).ok()?.get(index.parse::<usize>().ok()?).copied(),
@@ -52,4 +52,4 @@ pub fn with_line(text: &str, cause: Invalid) -> Invalid {
 }
 
 /// Keys that this version does not know. They survive a save.
-pub type UnknownKeys = Map<String, Value>;
+pub(crate) type UnknownKeys = Map<String, Value>;

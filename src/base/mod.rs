@@ -1,12 +1,12 @@
 //! Plumbing and geometry. Nothing here knows what an asset is.
 
-pub mod cancel;
-pub mod error;
-pub mod files;
-pub mod geometry;
-pub mod human;
-pub mod jobs;
-pub mod json;
-pub mod palette;
-pub mod quantity;
-pub mod random;
+pub(crate) mod cancel;
+pub(crate) mod error;
+pub(crate) mod files;
+pub(crate) mod geometry;
+pub(crate) mod human;
+pub(crate) mod jobs;
+pub(crate) mod json;
+pub(crate) mod palette;
+pub(crate) mod quantity;
+pub(crate) mod random;

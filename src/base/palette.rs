@@ -18,19 +18,19 @@ const LEVELS: [[u8; 3]; 13] = [
 ];
 
 /// In sRGB. Black text reads well on all of them.
-pub fn level(level: usize) -> [u8; 3] {
+pub(crate) fn level(level: usize) -> [u8; 3] {
     LEVELS[level % LEVELS.len()]
 }
 
 /// For errors, from none to the worst, in sRGB. Lightness rises all the way, so the order shows without the hues.
-pub const HEAT: [[u8; 3]; 5] =
+pub(crate) const HEAT: [[u8; 3]; 5] =
     [[0x2B, 0x3A, 0x67], [0x5B, 0x4B, 0xA8], [0xC2, 0x47, 0x8A], [0xF5, 0x8A, 0x3C], [0xFC, 0xF0, 0x6A]];
 
-pub fn heat(share: f32) -> [u8; 3] {
+pub(crate) fn heat(share: f32) -> [u8; 3] {
     let place = share.clamp(0.0, 1.0) * 3.999;
     let [from, to] = [0, 1].map(|step| glam::U8Vec3::from(HEAT[place as usize + step]).as_vec3());
     from.lerp(to, place.fract()).as_u8vec3().to_array()
 }
 
 /// For series that are not levels, in sRGB.
-pub const OTHERS: [[u8; 3]; 3] = [[0x7C, 0x8C, 0xF0], [0x7A, 0x7F, 0x8A], [0xB8, 0xA0, 0xE8]];
+pub(crate) const OTHERS: [[u8; 3]; 3] = [[0x7C, 0x8C, 0xF0], [0x7A, 0x7F, 0x8A], [0xB8, 0xA0, 0xE8]];

@@ -4,7 +4,7 @@ use crate::base::error::{Invalid, ensure, invalid};
 
 /// What a field's number counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Unit {
+pub(crate) enum Unit {
     Metres,
     Millimetres,
     Percent,
@@ -27,7 +27,7 @@ const LENGTHS: [(&[&str], i32); 5] = [
 
 impl Unit {
     /// As it follows a number.
-    pub fn suffix(self) -> String {
+    pub(crate) fn suffix(self) -> String {
         match self {
             Self::Metres => " m".into(),
             Self::Millimetres => " mm".into(),
@@ -73,7 +73,7 @@ impl Unit {
     }
 
     /// In this unit, which is also that of a number that is typed with none.
-    pub fn parse(self, text: &str) -> Result<f64, Invalid> {
+    pub(crate) fn parse(self, text: &str) -> Result<f64, Invalid> {
         let text = text.trim();
         let refusal = || invalid!("\"{text}\" is not {}", self.wanted());
         let lower = text.to_lowercase().replace('−', "-");

@@ -13,41 +13,41 @@ mod stl;
 
 use std::path::{Path, PathBuf};
 
-pub use fbx::write::{Grouping, write as write_fbx};
-pub use gltf::uri;
+pub(crate) use fbx::write::{Grouping, write as write_fbx};
+pub(crate) use gltf::uri;
 pub use links::Links;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use side_files::SideFiles;
-pub use side_files::{Fingerprint, Lookup};
-pub use signature::{Signature, signature};
+pub(crate) use side_files::{Fingerprint, Lookup};
+pub(crate) use signature::signature;
 
 use crate::asset::{Asset, AssetBuilder, split};
 use crate::base::error::{Cause, FileError, InFile, Invalid, invalid};
 use crate::base::{files, human};
 
 /// The file extensions of the formats that can be read.
-pub const EXTENSIONS: [&str; 6] = ["obj", "gltf", "glb", "fbx", "ply", "stl"];
+pub(crate) const EXTENSIONS: [&str; 6] = ["obj", "gltf", "glb", "fbx", "ply", "stl"];
 
 /// A mesh file as read.
 #[derive(Debug, Clone)]
 pub struct Import {
-    pub path: PathBuf,
+    pub(crate) path: PathBuf,
     /// The finest level, if the file holds several.
-    pub asset: Asset,
+    pub(crate) asset: Asset,
     /// The coarser levels that the file holds.
-    pub artist_levels: Vec<Asset>,
+    pub(crate) artist_levels: Vec<Asset>,
     /// Set if this is one prop of the file, and not all of it.
-    pub node: Option<String>,
+    pub(crate) node: Option<String>,
     /// If `node` is a top-level prop: its place among the file's props, and their number.
-    pub prop_place: Option<[usize; 2]>,
-    pub fingerprint: Fingerprint,
+    pub(crate) prop_place: Option<[usize; 2]>,
+    pub(crate) fingerprint: Fingerprint,
     pub warnings: Vec<String>,
     /// Vertices in the file that are no part of any mesh, and so are not in `asset`.
-    pub stray_vertices: usize,
+    pub(crate) stray_vertices: usize,
 }
 
-pub fn is_mesh(path: &Path) -> bool {
+pub(crate) fn is_mesh(path: &Path) -> bool {
     EXTENSIONS.contains(&files::extension(path).as_str())
 }
 
@@ -55,7 +55,7 @@ fn unknown_format() -> Invalid {
     invalid!("lodscope does not read this kind of file; it reads .{}", EXTENSIONS.join(", ."))
 }
 
-pub fn require_known_format(path: &Path) -> Result<(), FileError> {
+pub(crate) fn require_known_format(path: &Path) -> Result<(), FileError> {
     if is_mesh(path) { Ok(()) } else { Err(FileError::new(path, unknown_format())) }
 }
 
@@ -64,7 +64,7 @@ pub fn read(path: &Path) -> Result<Import, FileError> {
 }
 
 /// `path` gives the format, and the folder that side files are in.
-pub fn read_bytes(path: &Path, bytes: &[u8]) -> Result<Import, FileError> {
+pub(crate) fn read_bytes(path: &Path, bytes: &[u8]) -> Result<Import, FileError> {
     let mut side = SideFiles::new(path, bytes);
     let mut stray_vertices = 0;
     let builder = match files::extension(path).as_str() {
@@ -97,18 +97,18 @@ pub fn read_bytes(path: &Path, bytes: &[u8]) -> Result<Import, FileError> {
 
 impl Import {
     /// Itself first, then its side files.
-    pub fn files(&self) -> Vec<PathBuf> {
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
         let side_files = self.fingerprint.side_files.iter().filter_map(|lookup| lookup.found_path(&self.path));
         [self.path.clone()].into_iter().chain(side_files).collect()
     }
 
     /// The top-level nodes that could each have a chain of their own.
-    pub fn props(&self) -> Vec<String> {
+    pub(crate) fn props(&self) -> Vec<String> {
         split::props(&self.asset)
     }
 
     /// One of the file's props, or all of it for None.
-    pub fn only(&self, node: Option<&str>) -> Result<Self, FileError> {
+    pub(crate) fn only(&self, node: Option<&str>) -> Result<Self, FileError> {
         let Some(node) = node else { return Ok(self.clone()) };
         let asset = split::prop(&self.asset, node).in_file(&self.path)?;
         let artist_levels = self.artist_levels.iter().map_while(|level| split::prop(level, node).ok()).collect();
@@ -118,7 +118,7 @@ impl Import {
     }
 
     /// Fails for a file with no surface to measure, or with one that there is no memory to measure.
-    pub fn require_surface(&self) -> Result<(), FileError> {
+    pub(crate) fn require_surface(&self) -> Result<(), FileError> {
         self.require_memory(130, 0)?;
         let cause = match self.asset.counts().triangles {
             0 => "it has no triangles",
@@ -130,7 +130,7 @@ impl Import {
 
     /// Asks the system beforehand, since an allocation that fails later ends the program with no word of the file.
     /// The bytes are the least that the work takes, for each triangle as it is placed and for each as it is stored.
-    pub fn require_memory(&self, per_placed: usize, per_stored: usize) -> Result<(), FileError> {
+    pub(crate) fn require_memory(&self, per_placed: usize, per_stored: usize) -> Result<(), FileError> {
         let primitives = self.asset.meshes().iter().flat_map(|mesh| &mesh.primitives);
         let placed = self.asset.counts().triangles;
         let stored: usize = primitives.map(|own| own.indices().len() / 3).sum();
@@ -150,7 +150,7 @@ pub enum LevelFormat {
 }
 
 impl LevelFormat {
-    pub fn extension(self) -> &'static str {
+    pub(crate) fn extension(self) -> &'static str {
         match self {
             Self::Glb => "glb",
             Self::Obj => "obj",
@@ -165,13 +165,13 @@ impl LevelFormat {
     }
 
     /// The contents of [`Links::material_library`], if the levels need one.
-    pub fn material_library(self, asset: &Asset, links: &Links) -> Option<Vec<u8>> {
+    pub(crate) fn material_library(self, asset: &Asset, links: &Links) -> Option<Vec<u8>> {
         (self == Self::Obj && !asset.scene().materials.is_empty())
             .then(|| obj::write_library(asset, links).into_bytes())
     }
 
     /// The scene's images that files of this format refer to.
-    pub fn images_used(self, asset: &Asset) -> Vec<usize> {
+    pub(crate) fn images_used(self, asset: &Asset) -> Vec<usize> {
         match self {
             Self::Glb => gltf::images_used(asset),
             Self::Obj => obj::images_used(asset),
@@ -179,7 +179,7 @@ impl LevelFormat {
     }
 
     /// What the asset has that this format cannot hold, as a message.
-    pub fn losses(self, asset: &Asset) -> Option<String> {
+    pub(crate) fn losses(self, asset: &Asset) -> Option<String> {
         let (lost, other) = match self {
             Self::Glb => (obj::maps_unknown_to_gltf(asset), "OBJ"),
             Self::Obj => (obj::losses(asset), "GLB"),

@@ -5,11 +5,11 @@ use glam::DVec3;
 
 /// Sums face normals at each point of each smoothing group.
 #[derive(Default)]
-pub struct Smoother(HashMap<(u32, [u64; 3]), DVec3>);
+pub(crate) struct Smoother(HashMap<(u32, [u64; 3]), DVec3>);
 
 impl Smoother {
     /// Weighted by the angle at each corner, so that the result does not depend on how faces were cut up.
-    pub fn add(&mut self, group: u32, polygon: &[DVec3]) {
+    pub(crate) fn add(&mut self, group: u32, polygon: &[DVec3]) {
         let normal = polygon_normal(polygon);
         for (i, &corner) in polygon.iter().enumerate() {
             let [after, before] = [1, polygon.len() - 1].map(|step| polygon[(i + step) % polygon.len()] - corner);
@@ -18,7 +18,7 @@ impl Smoother {
         }
     }
 
-    pub fn normal(&self, group: u32, point: DVec3) -> Option<DVec3> {
+    pub(crate) fn normal(&self, group: u32, point: DVec3) -> Option<DVec3> {
         self.0.get(&key(group, point))?.try_normalize()
     }
 }
@@ -28,7 +28,7 @@ fn key(group: u32, point: DVec3) -> (u32, [u64; 3]) {
 }
 
 /// Any unit vector will do for a polygon with no area, but glTF does not allow a zero one.
-pub fn polygon_normal(polygon: &[DVec3]) -> DVec3 {
+pub(crate) fn polygon_normal(polygon: &[DVec3]) -> DVec3 {
     let fan = polygon.windows(2).map(|edge| (edge[0] - polygon[0]).cross(edge[1] - polygon[0]));
     fan.sum::<DVec3>().normalize_or(DVec3::Y)
 }

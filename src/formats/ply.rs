@@ -129,7 +129,7 @@ fn as_text(bytes: &[u8]) -> Option<String> {
 }
 
 /// Sets `stray_vertices` to the number that no face uses.
-pub fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> Result<AssetBuilder, Invalid> {
+pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> Result<AssetBuilder, Invalid> {
     let text = as_text(bytes);
     let ply = parse(text.as_ref().map_or(bytes, String::as_bytes))?;
     let table = |name: &str| {

@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 /// Always `corners.len() - 2` triangles, wound as the polygon is, as indices into `corners`.
-pub fn triangulate(corners: &[DVec3]) -> Vec<[usize; 3]> {
+pub(crate) fn triangulate(corners: &[DVec3]) -> Vec<[usize; 3]> {
     let count = corners.len();
     let fan = || (2..count).map(|corner| [0, corner - 1, corner]);
     if count <= 3 {

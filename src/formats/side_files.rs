@@ -16,7 +16,7 @@ const BUFFER_EXTENSIONS: [&str; 3] = ["bin", "glbin", "glbuf"];
 
 /// One search for a side file.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub struct Lookup {
+pub(crate) struct Lookup {
     /// As the asset names it.
     pub reference: String,
     /// The folder that the search started in, relative to the mesh. Absent for the mesh's own.
@@ -28,12 +28,12 @@ pub struct Lookup {
 }
 
 impl Lookup {
-    pub fn found_path(&self, mesh: &Path) -> Option<PathBuf> {
+    pub(crate) fn found_path(&self, mesh: &Path) -> Option<PathBuf> {
         Some(files::resolve(files::folder_of(mesh), self.found.as_ref()?))
     }
 
     /// Where it was found, or else where its reference leads.
-    pub fn expected_path(&self, mesh: &Path) -> PathBuf {
+    pub(crate) fn expected_path(&self, mesh: &Path) -> PathBuf {
         let as_written = || files::resolve(&files::resolve(files::folder_of(mesh), &self.from), &self.reference);
         self.found_path(mesh).unwrap_or_else(as_written)
     }
@@ -41,7 +41,7 @@ impl Lookup {
 
 /// Tells whether a mesh file would be read as it was before, without parsing it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Fingerprint {
+pub(crate) struct Fingerprint {
     /// BLAKE3, of the file and every side file.
     pub hash: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -50,7 +50,7 @@ pub struct Fingerprint {
 
 impl Fingerprint {
     /// Repeats the searches that an earlier read made. If the hash is the same, a new read would make the same ones.
-    pub fn take(mesh: &Path, lookups: &[Lookup]) -> Result<Self, FileError> {
+    pub(crate) fn take(mesh: &Path, lookups: &[Lookup]) -> Result<Self, FileError> {
         let mut side = SideFiles::new(mesh, &files::read(mesh)?);
         for Lookup { reference, from, .. } in lookups {
             // A file that is missing shows in the result.
@@ -60,7 +60,7 @@ impl Fingerprint {
     }
 }
 
-pub struct SideFiles {
+pub(crate) struct SideFiles {
     folder: PathBuf,
     hasher: blake3::Hasher,
     lookups: IndexSet<Lookup>,
@@ -72,7 +72,7 @@ pub struct SideFiles {
 }
 
 impl SideFiles {
-    pub fn new(mesh: &Path, bytes: &[u8]) -> Self {
+    pub(crate) fn new(mesh: &Path, bytes: &[u8]) -> Self {
         let mut hasher = blake3::Hasher::new();
         hasher.update(bytes);
         Self {
@@ -85,11 +85,11 @@ impl SideFiles {
         }
     }
 
-    pub fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         &self.folder
     }
 
-    pub fn warn(&mut self, warning: String) {
+    pub(crate) fn warn(&mut self, warning: String) {
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }
@@ -97,7 +97,7 @@ impl SideFiles {
 
     /// Looks where `reference` leads from `folder`, then for its bare name: a path from the artist's own machine
     /// often names a file that was sent along beside the mesh.
-    pub fn find(&self, folder: &Path, reference: &str) -> Option<PathBuf> {
+    pub(crate) fn find(&self, folder: &Path, reference: &str) -> Option<PathBuf> {
         let reference = reference.replace('\\', "/");
         let as_written = (!files::is_remote(&reference)).then(|| any_case(folder, &reference)).flatten();
         let name = reference.rsplit('/').next()?;
@@ -130,7 +130,7 @@ impl SideFiles {
     }
 
     /// A buffer's bytes end up in the levels, so outside the mesh's folder only what is plainly a buffer is taken.
-    pub fn buffer(&mut self, reference: &str, length: usize) -> Result<Arc<[u8]>, Invalid> {
+    pub(crate) fn buffer(&mut self, reference: &str, length: usize) -> Result<Arc<[u8]>, Invalid> {
         let folder = self.folder.clone();
         let Some(path) = self.find_outside(reference) else { return Ok(self.read(&folder, reference)?.1) };
         let refusal = |cause: &str| format!("\"{reference}\" is outside the asset's folder, and is not read: {cause}");
@@ -144,7 +144,7 @@ impl SideFiles {
     }
 
     /// Its statements end up in OBJ levels, so outside the mesh's folder it must be named as one.
-    pub fn material_library(&mut self, reference: &str) -> Result<(PathBuf, Arc<[u8]>), Invalid> {
+    pub(crate) fn material_library(&mut self, reference: &str) -> Result<(PathBuf, Arc<[u8]>), Invalid> {
         let is_foreign = self.find_outside(reference).is_some_and(|path| !is_named_as(&path, &["mtl"]));
         ensure!(!is_foreign, "\"{reference}\" is outside the asset's folder, and is not read: it is not a .mtl file");
         self.read(&self.folder.clone(), reference)
@@ -171,7 +171,7 @@ impl SideFiles {
     }
 
     /// A texture that cannot be had is a warning: the mesh is still worth opening.
-    pub fn image(&mut self, folder: &Path, reference: &str) -> Image {
+    pub(crate) fn image(&mut self, folder: &Path, reference: &str) -> Image {
         match self.read(folder, reference) {
             Ok((path, bytes)) if self.is_image(reference, &bytes) => return Image::file(path, bytes),
             Ok(_) => self.warn(format!("Texture \"{reference}\" is not an image that lodscope knows.")),
@@ -180,7 +180,7 @@ impl SideFiles {
         Image::missing(reference)
     }
 
-    pub fn embedded_image(&mut self, name: String, bytes: &[u8]) -> Image {
+    pub(crate) fn embedded_image(&mut self, name: String, bytes: &[u8]) -> Image {
         if self.is_image(&name, bytes) {
             return Image::embedded(&name, bytes);
         }
@@ -196,7 +196,7 @@ impl SideFiles {
     }
 
     /// With the warnings.
-    pub fn finish(self) -> Result<(Fingerprint, Vec<String>), Invalid> {
+    pub(crate) fn finish(self) -> Result<(Fingerprint, Vec<String>), Invalid> {
         let fingerprint = self.fingerprint();
         self.refusal.map_or(Ok((fingerprint, self.warnings)), Err)
     }

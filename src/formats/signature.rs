@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::base::files;
 
-pub const OBJ_SIGNATURE: &str = "# lodscope\n";
+pub(crate) const OBJ_SIGNATURE: &str = "# lodscope\n";
 const GENERATOR: &str = "lodscope";
 const EXPORT_GENERATOR: &str = "lodscope export";
 /// An FBX names its creator in its header, as a string of 8 bytes.
@@ -19,19 +19,19 @@ const FBX_HEADER_BYTES: u64 = 2048;
 const GLB_HEADER_BYTES: usize = 20;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Signature {
+pub(crate) struct Signature {
     /// Otherwise it is a level, a sample or a file of clusters.
     pub is_export: bool,
     /// A GLB's top-level `extras`.
     pub extras: Value,
 }
 
-pub fn generator(is_export: bool) -> &'static str {
+pub(crate) fn generator(is_export: bool) -> &'static str {
     if is_export { EXPORT_GENERATOR } else { GENERATOR }
 }
 
 /// None unless lodscope wrote the file. Its geometry is not read.
-pub fn signature(path: &Path) -> Option<Signature> {
+pub(crate) fn signature(path: &Path) -> Option<Signature> {
     let mut file = path.is_file().then(|| File::open(path).ok())??;
     let mut head = |length: u64| {
         let mut bytes = Vec::new();

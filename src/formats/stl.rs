@@ -14,7 +14,7 @@ const FACET_BYTES: usize = 50;
 
 type StlSolid = (String, Vec<DVec3>);
 
-pub fn read(bytes: &[u8]) -> Result<AssetBuilder, Invalid> {
+pub(crate) fn read(bytes: &[u8]) -> Result<AssetBuilder, Invalid> {
     let claimed = bytes.get(80..).and_then(<[u8]>::first_chunk).map(|count| u32::from_le_bytes(*count) as usize);
     let is_binary = claimed.is_some_and(|count| HEADER_BYTES + count * FACET_BYTES == bytes.len());
     let start = files::text(&bytes[..bytes.len().min(1024)]).to_lowercase();

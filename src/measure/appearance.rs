@@ -84,7 +84,7 @@ enum Shift {
 
 /// An asset to be drawn, about the centre of the source's bounding sphere.
 #[derive(Clone, Copy)]
-pub struct Renderable<'a> {
+pub(crate) struct Renderable<'a> {
     pub draw_mesh: &'a DrawMesh,
     pub materials: &'a MaterialSet,
 }
@@ -103,10 +103,10 @@ fn screens(subject: Renderable, toward_viewer: glam::DVec3, radius: f64, drawing
 
 /// The source's pictures, each drawn when it is first needed.
 #[derive(Default)]
-pub struct ReferenceImages([[OnceLock<Vec<DisplayImage>>; VIEWS]; DRAWN_PX.len()]);
+pub(crate) struct ReferenceImages([[OnceLock<Vec<DisplayImage>>; VIEWS]; DRAWN_PX.len()]);
 
 /// The bounding diameter over that size, which is a length. `reference_images` must be those of `source`.
-pub fn appearance_error(
+pub(crate) fn appearance_error(
     source: Renderable,
     reference_images: &ReferenceImages,
     level: Renderable,

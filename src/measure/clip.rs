@@ -11,7 +11,7 @@ use super::search::Search;
 use crate::base::geometry::{Bvh, Triangle};
 
 /// A surface that can be walked over.
-pub struct ConnectedSurface {
+pub(crate) struct ConnectedSurface {
     pub bvh: Bvh,
     /// For each edge of each face, the face beyond it, or else its own.
     pub(super) neighbours: Vec<[u32; 3]>,
@@ -19,7 +19,7 @@ pub struct ConnectedSurface {
 
 impl ConnectedSurface {
     /// `places` has the tree's faces again, with one number for all corners that are in one place.
-    pub fn new(bvh: Bvh, places: &[[u32; 3]]) -> Self {
+    pub(crate) fn new(bvh: Bvh, places: &[[u32; 3]]) -> Self {
         let edges = |&[a, b, c]: &[u32; 3]| [[a, b], [b, c], [c, a]];
         let mut faces = HashMap::with_capacity(places.len() * 3);
         for (corners, face) in places.iter().zip(0..) {
@@ -94,7 +94,7 @@ impl Prism {
     }
 }
 
-pub struct Clipper<'a> {
+pub(crate) struct Clipper<'a> {
     pub search: Search<'a>,
     to: &'a ConnectedSurface,
     /// The last face that was used. The next triangle is often over it too.
@@ -103,7 +103,7 @@ pub struct Clipper<'a> {
 }
 
 impl<'a> Clipper<'a> {
-    pub fn new(search: Search<'a>, to: &'a ConnectedSurface) -> Self {
+    pub(crate) fn new(search: Search<'a>, to: &'a ConnectedSurface) -> Self {
         Self { search, to, prism: Prism::new(&to.bvh, 0), clips: Vec::new() }
     }
 
@@ -118,7 +118,7 @@ impl<'a> Clipper<'a> {
 
     /// The face that bounds a whole triangle, if the last one does.
     #[inline]
-    pub fn bound_whole(&mut self, triangle: &Triangle) -> Option<u32> {
+    pub(crate) fn bound_whole(&mut self, triangle: &Triangle) -> Option<u32> {
         self.accept(&triangle.0).then_some(self.prism.face)
     }
 
@@ -151,7 +151,7 @@ impl<'a> Clipper<'a> {
     }
 
     /// As [`Search::bound_piece`].
-    pub fn bound(&mut self, triangle: &Triangle, mut settled: impl FnMut(&[DVec3], u32)) {
+    pub(crate) fn bound(&mut self, triangle: &Triangle, mut settled: impl FnMut(&[DVec3], u32)) {
         let mut next = Some((ConvexPolygon::new(&triangle.0), self.prism.face));
         let mut clips_left = MOST_CLIPS;
         while let Some((mut piece, hint)) = next.take().or_else(|| self.clips.pop()) {

@@ -13,7 +13,7 @@ use super::polygon::ConvexPolygon;
 use crate::base::geometry::{Surface, Triangle};
 
 /// The faces of `from` that are not shown to be within `limit` of `to`. They may still be.
-pub fn uncovered(from: &Surface, to: &ConnectedSurface, limit: f64) -> Vec<u32> {
+pub(crate) fn uncovered(from: &Surface, to: &ConnectedSurface, limit: f64) -> Vec<u32> {
     let chunk = |faces: Vec<u32>| {
         let mut flood = Flood { to, limit, seed: 0, seen: HashSet::default(), open: Vec::new() };
         faces.into_iter().filter(move |&face| !flood.covers(from.triangle(face as usize)))

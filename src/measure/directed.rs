@@ -16,14 +16,14 @@ const PROBES: usize = 4096;
 
 /// A face of a surface, or a part of one.
 #[derive(Debug)]
-pub enum SubTriangle {
+pub(crate) enum SubTriangle {
     Face(u32),
     Part(Box<Triangle>),
 }
 
 impl SubTriangle {
     #[inline]
-    pub fn triangle(&self, surface: &Surface) -> Triangle {
+    pub(crate) fn triangle(&self, surface: &Surface) -> Triangle {
         match self {
             Self::Face(face) => surface.triangle(*face as usize),
             Self::Part(triangle) => **triangle,
@@ -31,7 +31,7 @@ impl SubTriangle {
     }
 }
 
-pub struct Directed<L> {
+pub(crate) struct Directed<L> {
     /// No point of the shards is farther from the surface.
     pub upper: f64,
     /// The shards again, in runs. Each is within `upper` of the faces with its run's label, and one that spans several labels is cut.
@@ -40,7 +40,7 @@ pub struct Directed<L> {
 
 /// `sub_triangles` are of `from`, with those that are near each other together. Distances up to `known` are not told apart.
 /// `label` takes a face of `to`, and gives None where nobody needs to know what lies on it.
-pub fn directed<L: Copy + PartialEq + Send>(
+pub(crate) fn directed<L: Copy + PartialEq + Send>(
     (sub_triangles, from): (Vec<SubTriangle>, &Surface),
     to: &ConnectedSurface,
     known: f64,

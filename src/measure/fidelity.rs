@@ -21,7 +21,7 @@ const MAX_ANGLE_DEG: f32 = 90.0;
 const MAX_UV_DRIFT: f32 = 0.02;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
-pub struct Fidelity {
+pub(crate) struct Fidelity {
     pub rms: f64,
     /// The mean angle between the shading normals.
     pub normal_deg: f64,
@@ -30,11 +30,11 @@ pub struct Fidelity {
 }
 
 /// The normal and the UVs at each pixel of each view.
-pub struct AttributeImages(Vec<Option<(Vec3, Option<Vec2>)>>);
+pub(crate) struct AttributeImages(Vec<Option<(Vec3, Option<Vec2>)>>);
 
 impl AttributeImages {
     /// `radius` is the source's, and `draw_mesh` is drawn about the centre of the source's bounds.
-    pub fn new(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Self {
+    pub(crate) fn new(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Self {
         let view = |direction| {
             let seen = RasterCamera::new(direction, radius, VIEW_PX).nearest(draw_mesh, materials).into_iter();
             seen.map(|seen| seen.map(|(batch, fragment)| (fragment.normal(batch), fragment.blend(&batch.uvs[0]))))
@@ -44,7 +44,7 @@ impl AttributeImages {
 }
 
 /// Both must have at least one face.
-pub fn fidelity([a, b]: [(&Bvh, &AttributeImages); 2]) -> Fidelity {
+pub(crate) fn fidelity([a, b]: [(&Bvh, &AttributeImages); 2]) -> Fidelity {
     let distances = [(a.0, b.0), (b.0, a.0)].map(|(from, to)| distances(from, to, SAMPLES_PER_SURFACE)).concat();
     let compare = |pair: (&Option<(Vec3, Option<Vec2>)>, &Option<_>)| match pair {
         (Some((normal, uv)), Some((other_normal, other_uv))) => {

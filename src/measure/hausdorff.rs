@@ -13,15 +13,15 @@ const GAP: f64 = 0.018;
 /// Distances under this share of the diagonal are not told apart.
 pub(super) const FLOOR: f64 = 5e-5;
 /// Covers the rounding of coordinates to 32 bits on the way in and out, as a share of the diagonal.
-pub const ROUNDING: f64 = 1e-6;
+pub(crate) const ROUNDING: f64 = 1e-6;
 
 /// Both surfaces must have at least one face.
-pub fn hausdorff(a: &Bvh, b: &Bvh, task: &Task) -> Result<Hausdorff, Cancelled> {
+pub(crate) fn hausdorff(a: &Bvh, b: &Bvh, task: &Task) -> Result<Hausdorff, Cancelled> {
     hausdorff_above(a, b, 0.0, task)
 }
 
 /// Faster where the distance matters only if it is over `known`. If it is not, `upper` is about `known` or less.
-pub fn hausdorff_above(a: &Bvh, b: &Bvh, known: f64, task: &Task) -> Result<Hausdorff, Cancelled> {
+pub(crate) fn hausdorff_above(a: &Bvh, b: &Bvh, known: f64, task: &Task) -> Result<Hausdorff, Cancelled> {
     let diagonal = a.aabb().diagonal().max(b.aabb().diagonal());
     let floor = known.max(diagonal * FLOOR);
     let directions = [Direction::probe(a, b, known, task)?, Direction::probe(b, a, known, task)?];
@@ -46,14 +46,14 @@ pub fn hausdorff_above(a: &Bvh, b: &Bvh, known: f64, task: &Task) -> Result<Haus
 }
 
 /// The distance at the farthest vertex of either surface, which the Hausdorff distance is never under.
-pub fn at_vertices(a: &Bvh, b: &Bvh, task: &Task) -> Result<f64, Cancelled> {
+pub(crate) fn at_vertices(a: &Bvh, b: &Bvh, task: &Task) -> Result<f64, Cancelled> {
     let farthest = |from, to| Direction::probe(from, to, 0.0, task).map(|direction| direction.farthest_corner().lower);
     Ok((farthest(a, b)?.max(farthest(b, a)?) - a.aabb().diagonal().max(b.aabb().diagonal()) * ROUNDING).max(0.0))
 }
 
 /// Of some faces of `from`, those that stray more than `threshold` from `to`, and about where they stray most. Each
 /// comes with three faces of `to` that are near it.
-pub fn far_points(
+pub(crate) fn far_points(
     from: &Bvh,
     to: &Bvh,
     faces: &[(u32, [u32; 3])],

@@ -7,20 +7,20 @@ mod directed;
 mod fidelity;
 mod hausdorff;
 mod polygon;
-pub mod pop;
-pub mod raster;
+pub(crate) mod pop;
+pub(crate) mod raster;
 mod search;
 pub mod select;
 mod statistics;
 
-pub use appearance::{ReferenceImages, Renderable, appearance_error};
-pub use clip::ConnectedSurface;
-pub use cover::uncovered;
-pub use directed::{Directed, SubTriangle, directed};
-pub use fidelity::{AttributeImages, Fidelity, fidelity};
-pub use hausdorff::{ROUNDING, at_vertices, far_points, hausdorff, hausdorff_above};
-pub use search::Hausdorff;
-pub use statistics::{Statistics, statistics};
+pub(crate) use appearance::{ReferenceImages, Renderable, appearance_error};
+pub(crate) use clip::ConnectedSurface;
+pub(crate) use cover::uncovered;
+pub(crate) use directed::{Directed, SubTriangle, directed};
+pub(crate) use fidelity::{AttributeImages, Fidelity, fidelity};
+pub(crate) use hausdorff::{ROUNDING, at_vertices, far_points, hausdorff, hausdorff_above};
+pub(crate) use search::Hausdorff;
+pub(crate) use statistics::{Statistics, statistics};
 
 /// Work is cut into chunks of a fixed size, so that no result depends on the number of threads.
 const CHUNK: usize = 1024;

@@ -5,42 +5,42 @@ use glam::DVec3;
 use crate::base::geometry::Triangle;
 
 #[derive(Clone, Copy)]
-pub struct Plane {
+pub(crate) struct Plane {
     pub point: DVec3,
     pub normal: DVec3,
 }
 
 impl Plane {
-    pub fn height(&self, point: DVec3) -> f64 {
+    pub(crate) fn height(&self, point: DVec3) -> f64 {
         self.normal.dot(point - self.point)
     }
 }
 
 /// A convex polygon.
 #[derive(Clone, Copy)]
-pub struct ConvexPolygon {
+pub(crate) struct ConvexPolygon {
     corners: [DVec3; Self::CAPACITY],
     len: usize,
 }
 
 impl ConvexPolygon {
-    pub const CAPACITY: usize = 8;
+    pub(crate) const CAPACITY: usize = 8;
 
-    pub fn new(corners: &[DVec3]) -> Self {
+    pub(crate) fn new(corners: &[DVec3]) -> Self {
         let mut piece = Self { corners: [DVec3::ZERO; Self::CAPACITY], len: corners.len() };
         piece.corners[..corners.len()].copy_from_slice(corners);
         piece
     }
 
-    pub fn corners(&self) -> &[DVec3] {
+    pub(crate) fn corners(&self) -> &[DVec3] {
         &self.corners[..self.len]
     }
 
-    pub fn center(&self) -> DVec3 {
+    pub(crate) fn center(&self) -> DVec3 {
         self.corners().iter().sum::<DVec3>() / self.len as f64
     }
 
-    pub fn farthest_from(&self, target: &Triangle) -> (DVec3, f64) {
+    pub(crate) fn farthest_from(&self, target: &Triangle) -> (DVec3, f64) {
         let distances = self.corners().iter().map(|&corner| (corner, target.distance_squared(corner)));
         let (corner, squared) =
             distances.fold((DVec3::ZERO, -1.0), |far, next| if next.1 > far.1 { next } else { far });
@@ -48,7 +48,7 @@ impl ConvexPolygon {
     }
 
     /// Across the middle of the piece's longest extent.
-    pub fn halving_cut(&self) -> Plane {
+    pub(crate) fn halving_cut(&self) -> Plane {
         let corners = self.corners();
         let mut longest = Plane { point: corners[0], normal: DVec3::ZERO };
         for (i, &a) in corners.iter().enumerate() {
@@ -64,7 +64,7 @@ impl ConvexPolygon {
     /// Keeps what lies below a plane, and returns what lies above it. `heights` has its corners', of which some must be
     /// on either side. None, with nothing changed, if a part would have too many corners.
     #[inline]
-    pub fn trim(&mut self, heights: &[f64; Self::CAPACITY]) -> Option<Self> {
+    pub(crate) fn trim(&mut self, heights: &[f64; Self::CAPACITY]) -> Option<Self> {
         let own = *self;
         let mut above = Self::new(&[]);
         let mut last = self.len - 1;
@@ -99,7 +99,7 @@ impl ConvexPolygon {
     }
 
     /// Emits pieces that together cover this one.
-    pub fn split(&self, plane: Plane, mut emit: impl FnMut(Self)) {
+    pub(crate) fn split(&self, plane: Plane, mut emit: impl FnMut(Self)) {
         let corners = self.corners();
         for sign in [1.0, -1.0] {
             // Rounding can make a sliver cross the plane at every edge, hence the room.

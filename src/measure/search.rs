@@ -12,7 +12,7 @@ use crate::base::geometry::{Bvh, Triangle};
 /// Cuts allowed to one chunk of triangles. Past them the bound is still true, only looser.
 const CUTS_PER_CHUNK: usize = 2_000_000;
 
-pub struct Search<'a> {
+pub(crate) struct Search<'a> {
     to: &'a Bvh,
     pub found: Hausdorff,
     floor: f64,
@@ -23,12 +23,12 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(to: &'a Bvh, found: Hausdorff, floor: f64, gap: f64) -> Self {
+    pub(crate) fn new(to: &'a Bvh, found: Hausdorff, floor: f64, gap: f64) -> Self {
         Self { to, found, floor, gap, cuts_left: CUTS_PER_CHUNK, pieces: Vec::new() }
     }
 
     /// A bound up to this is good enough.
-    pub fn limit(&self) -> f64 {
+    pub(crate) fn limit(&self) -> f64 {
         self.floor.max(self.found.lower * (1.0 + self.gap))
     }
 
@@ -42,7 +42,7 @@ impl<'a> Search<'a> {
     }
 
     /// `hints` has a face of the other surface for each corner.
-    pub fn bound(&mut self, triangle: Triangle, hints @ [a, b, c]: [u32; 3]) {
+    pub(crate) fn bound(&mut self, triangle: Triangle, hints @ [a, b, c]: [u32; 3]) {
         let to = self.to;
         let limit = self.limit().powi(2);
         // Most triangles are settled by a face that one of their corners has already found.
@@ -60,7 +60,7 @@ impl<'a> Search<'a> {
     }
 
     /// `settled` gets each convex part of the piece, with the face that bounds it.
-    pub fn bound_piece(&mut self, piece: ConvexPolygon, hint: u32, mut settled: impl FnMut(&[DVec3], u32)) {
+    pub(crate) fn bound_piece(&mut self, piece: ConvexPolygon, hint: u32, mut settled: impl FnMut(&[DVec3], u32)) {
         let to = self.to;
         self.pieces.push((piece, hint));
         while let Some((piece, hint)) = self.pieces.pop() {
@@ -100,7 +100,7 @@ fn cut_at_edge(target: &Triangle, center: DVec3, far_corner: DVec3, upper: f64) 
 
 /// The true distance lies between `lower` and `upper`.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Hausdorff {
+pub(crate) struct Hausdorff {
     pub lower: f64,
     pub upper: f64,
     /// The point, on either surface, at which `lower` was found.

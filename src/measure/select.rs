@@ -28,18 +28,18 @@ impl Lens {
 
 /// The rule for the pieces of a hierarchy. Each has a box of its own, so distances run to that.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct ErrorProjection {
+pub(crate) struct ErrorProjection {
     pub lens: Lens,
     pub error_px: f64,
 }
 
 impl ErrorProjection {
     /// The least distance from its surface at which an error is within the tolerance.
-    pub fn clearance(&self, error: f64) -> f64 {
+    pub(crate) fn clearance(&self, error: f64) -> f64 {
         error * self.lens.px_per_unit() / self.error_px
     }
 
-    pub fn tolerates(&self, error: f64, bounds: Aabb, eye: DVec3) -> bool {
+    pub(crate) fn tolerates(&self, error: f64, bounds: Aabb, eye: DVec3) -> bool {
         self.clearance(error).powi(2) <= bounds.distance_squared(eye)
     }
 }
@@ -234,10 +234,10 @@ impl Selector {
 ///
 /// It goes by an object's reach: its distance, or an orthographic view's height, over its scale.
 #[derive(Debug, Clone, PartialEq)]
-pub struct SwitchTable(Vec<[f64; 2]>);
+pub(crate) struct SwitchTable(Vec<[f64; 2]>);
 
 impl SwitchTable {
-    pub fn new(selector: &Selector, is_orthographic: bool) -> Self {
+    pub(crate) fn new(selector: &Selector, is_orthographic: bool) -> Self {
         let reach = |switch: &Switch| if is_orthographic { switch.view_height } else { switch.refine_distance };
         let end = selector.cull.as_ref().map_or(f64::INFINITY, reach);
         let reaches = selector
@@ -251,20 +251,20 @@ impl SwitchTable {
 
     /// A rung is kept from the first of these reaches to the second.
     #[inline]
-    pub fn band(&self, lod: usize) -> [f64; 2] {
+    pub(crate) fn band(&self, lod: usize) -> [f64; 2] {
         [self.0[lod][0], self.0[lod + 1][1]]
     }
 
     /// The finest and the coarsest rung that an object may be on.
     #[inline]
-    pub fn range(&self, reach: f64) -> [usize; 2] {
+    pub(crate) fn range(&self, reach: f64) -> [usize; 2] {
         self.0[1..].iter().fold([0, 0], |[finest, coarsest], &[refine, coarsen]| {
             [finest + usize::from(reach > coarsen), coarsest + usize::from(reach >= refine)]
         })
     }
 
     #[inline]
-    pub fn lod(&self, reach: f64, previous: Option<usize>) -> usize {
+    pub(crate) fn lod(&self, reach: f64, previous: Option<usize>) -> usize {
         previous.filter(|&lod| matches!(self.band(lod), [near, far] if near <= reach && reach <= far)).unwrap_or_else(
             || {
                 let [finest, coarsest] = self.range(reach);

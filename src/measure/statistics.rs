@@ -9,14 +9,14 @@ use crate::base::geometry::Bvh;
 const SAMPLES_PER_SURFACE: usize = 100_000;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Statistics {
+pub(crate) struct Statistics {
     pub mean: f64,
     pub rms: f64,
     pub p99: f64,
 }
 
 /// Both surfaces must have at least one face.
-pub fn statistics(a: &Bvh, b: &Bvh) -> Statistics {
+pub(crate) fn statistics(a: &Bvh, b: &Bvh) -> Statistics {
     let mut distances = [(a, b), (b, a)].map(|(from, to)| distances(from, to, SAMPLES_PER_SURFACE)).concat();
     let count = distances.len() as f64;
     let mean = distances.iter().sum::<f64>() / count;

@@ -1,7 +1,7 @@
 //! The techniques that make a mesh cheaper. They know nothing of settings or of the disk.
 
-pub mod billboard;
-pub mod health;
-pub mod hierarchy;
-pub mod simplify;
-pub mod welded;
+pub(crate) mod billboard;
+pub(crate) mod health;
+pub(crate) mod hierarchy;
+pub(crate) mod simplify;
+pub(crate) mod welded;

@@ -17,7 +17,7 @@ const SEAL_DISTANCE: f64 = 2e-6;
 
 /// One primitive of the asset. A mesh that is placed several times is simplified once, for its largest copy.
 #[derive(Debug, Clone)]
-pub struct Part {
+pub(crate) struct Part {
     pub placement: Placement,
     /// Its place in the mesh.
     pub primitive: usize,
@@ -33,20 +33,20 @@ pub struct Part {
 }
 
 impl Part {
-    pub fn primitive_of<'a>(&self, asset: &'a Asset) -> &'a Primitive {
+    pub(crate) fn primitive_of<'a>(&self, asset: &'a Asset) -> &'a Primitive {
         &asset.meshes()[self.placement.mesh].primitives[self.primitive]
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Face {
+pub(crate) struct Face {
     /// Of vertices that are equal in every stream, only the first is ever named.
     pub vertices: [u32; 3],
     pub part: u32,
 }
 
 #[derive(Debug, Clone)]
-pub struct WeldedMesh {
+pub(crate) struct WeldedMesh {
     pub parts: Vec<Part>,
     pub faces: Vec<Face>,
     /// For the vertices of all parts, one after another.
@@ -60,7 +60,7 @@ pub struct WeldedMesh {
 }
 
 impl WeldedMesh {
-    pub fn new(asset: &Asset) -> Self {
+    pub(crate) fn new(asset: &Asset) -> Self {
         let mut parts = Vec::new();
         let mut faces = Vec::new();
         let mut positions = Vec::new();
@@ -119,20 +119,20 @@ impl WeldedMesh {
         mesh
     }
 
-    pub fn corners(&self, face: &Face) -> [u32; 3] {
+    pub(crate) fn corners(&self, face: &Face) -> [u32; 3] {
         face.vertices.map(|vertex| self.point_of[vertex as usize])
     }
 
-    pub fn triangle(&self, face: &Face) -> Triangle {
+    pub(crate) fn triangle(&self, face: &Face) -> Triangle {
         Triangle(self.corners(face).map(|point| self.points[point as usize]))
     }
 
-    pub fn edges(&self) -> Edges {
+    pub(crate) fn edges(&self) -> Edges {
         Edges::new(self.faces.iter().map(|face| self.corners(face)))
     }
 
     /// Each vertex's normal in asset space, or zero where its part has none.
-    pub fn normals(&self, asset: &Asset) -> Vec<glam::Vec3> {
+    pub(crate) fn normals(&self, asset: &Asset) -> Vec<glam::Vec3> {
         let of_part = |part: &Part| {
             let posed = Posed::new(asset.scene(), &part.placement, part.primitive_of(asset), asset.rest_pose());
             posed.normals().unwrap_or_else(|| vec![glam::Vec3::ZERO; posed.primitive.vertex_count()])

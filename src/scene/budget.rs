@@ -12,7 +12,7 @@ const STEP: f64 = 3.0;
 
 /// A level that is proposed, with the error that the measured levels suggest for it.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Proposed {
+pub(crate) struct Proposed {
     pub triangles: usize,
     pub error: f64,
 }
@@ -20,7 +20,7 @@ pub struct Proposed {
 /// A chain whose first level has `budget` triangles, from fine to coarse. It is planned from the farthest level inward.
 ///
 /// `measured` has the triangles and the error of the present levels, from fine to coarse. None if it is empty.
-pub fn chain_within(
+pub(crate) fn chain_within(
     budget: usize,
     floor: usize,
     measured: &[(usize, f64)],
@@ -56,7 +56,7 @@ pub fn chain_within(
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Fit {
+pub(crate) struct Fit {
     /// The smallest that fits, or the largest there is if none does.
     pub pixel_error: f64,
     pub fits: bool,
@@ -66,7 +66,7 @@ pub struct Fit {
 }
 
 /// The smallest pixel tolerance, for all assets alike, at which no frame of a path has more than `budget` triangles.
-pub fn tolerance_within(
+pub(crate) fn tolerance_within(
     budget: u64,
     setup: &Setup,
     screen: &Screen,

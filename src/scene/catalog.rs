@@ -13,7 +13,7 @@ use crate::store;
 /// How far below the layout's folder and the scene's a manifest is looked for.
 const SEARCH_DEPTH: usize = 6;
 
-pub struct Catalog<'a> {
+pub(crate) struct Catalog<'a> {
     folders: [&'a Path; 2],
     /// By the lower-case stem.
     pub(super) manifests: HashMap<String, IndexSet<PathBuf>>,
@@ -34,7 +34,7 @@ impl<'a> Catalog<'a> {
     }
 
     /// The reference, from the scene's folder, that a path or a name such as `Rock.003` or `Rock (2)` stands for.
-    pub fn find(&mut self, name: &str) -> Result<Option<String>, Invalid> {
+    pub(crate) fn find(&mut self, name: &str) -> Result<Option<String>, Invalid> {
         if let Some(known) = self.answers.get(name) {
             return Ok(known.clone());
         }

@@ -18,13 +18,13 @@ use crate::base::random::random;
 use crate::base::{files, json};
 use crate::store::manifest::{schema_of, spelling};
 
-pub const SUFFIX: &str = ".scene.json";
+pub(crate) const SUFFIX: &str = ".scene.json";
 const VERSION: u64 = 1;
-pub const MAX_OBJECTS: usize = 1_000_000;
+pub(crate) const MAX_OBJECTS: usize = 1_000_000;
 const MAX_PATHS: usize = 256;
 const SCALE: std::ops::RangeInclusive<f64> = 1e-9..=1e9;
 
-pub fn is_scene(path: &Path) -> bool {
+pub(crate) fn is_scene(path: &Path) -> bool {
     files::name(path).to_lowercase().ends_with(SUFFIX)
 }
 
@@ -32,25 +32,25 @@ pub fn is_scene(path: &Path) -> bool {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Scene {
-    pub version: u64,
-    pub objects: Objects,
+    pub(crate) version: u64,
+    pub(crate) objects: Objects,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub scatters: Vec<Scatter>,
+    pub(crate) scatters: Vec<Scatter>,
     /// glTF or CSV files with more objects. They are read each time, so a new export counts at once.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub layouts: Vec<String>,
-    pub paths: Vec<CameraPath>,
-    pub selection: Overrides,
+    pub(crate) layouts: Vec<String>,
+    pub(crate) paths: Vec<CameraPath>,
+    pub(crate) selection: Overrides,
     /// Each path is replayed on the main screen, and on each of these.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub profiles: Vec<Profile>,
-    pub passes: Passes,
-    pub budget: Budget,
-    pub limits: Limits,
+    pub(crate) profiles: Vec<Profile>,
+    pub(crate) passes: Passes,
+    pub(crate) budget: Budget,
+    pub(crate) limits: Limits,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub waivers: Vec<Waiver>,
+    pub(crate) waivers: Vec<Waiver>,
     #[serde(flatten)]
-    pub unknown: UnknownKeys,
+    pub(crate) unknown: UnknownKeys,
 }
 
 impl Default for Scene {
@@ -75,7 +75,7 @@ impl Default for Scene {
 /// Shared, so that a scene of many is still quick to copy and to compare.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub struct Objects(pub Arc<Vec<Object>>);
+pub(crate) struct Objects(pub Arc<Vec<Object>>);
 
 impl PartialEq for Objects {
     fn eq(&self, other: &Self) -> bool {
@@ -84,7 +84,7 @@ impl PartialEq for Objects {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Object {
+pub(crate) struct Object {
     /// A manifest, or the mesh beside one.
     pub asset: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -100,7 +100,7 @@ pub struct Object {
 }
 
 impl Object {
-    pub fn new(asset: String, position: DVec3, rotation: DQuat, scale: DVec3) -> Self {
+    pub(crate) fn new(asset: String, position: DVec3, rotation: DQuat, scale: DVec3) -> Self {
         Self {
             asset,
             name: None,
@@ -111,7 +111,7 @@ impl Object {
         }
     }
 
-    pub fn world_from_object(&self) -> DAffine3 {
+    pub(crate) fn world_from_object(&self) -> DAffine3 {
         let rotation = self.rotation.map_or(DQuat::IDENTITY, |own| DQuat::from_array(own).normalize());
         DAffine3::from_scale_rotation_translation(
             self.scale.map_or(DVec3::ONE, DVec3::from),
@@ -138,7 +138,7 @@ impl Object {
 /// Copies of an asset, strewn over a level rectangle. The same seed gives the same places.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Scatter {
+pub(crate) struct Scatter {
     pub asset: String,
     pub count: usize,
     pub seed: u32,
@@ -166,7 +166,7 @@ impl Default for Scatter {
 }
 
 impl Scatter {
-    pub fn transforms(&self) -> impl Iterator<Item = DAffine3> {
+    pub(crate) fn transforms(&self) -> impl Iterator<Item = DAffine3> {
         (0..self.count as u64).map(|index| {
             let [x, z, turn, size] = [0, 1, 2, 3].map(|draw| random(u64::from(self.seed) << 32 | index << 2 | draw));
             let position =
@@ -195,7 +195,7 @@ impl Scatter {
 /// What is left out is the first asset's for the screen, and each asset's own for the rest.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Overrides {
+pub(crate) struct Overrides {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fov_y_deg: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -211,7 +211,7 @@ pub struct Overrides {
 /// The passes whose triangles are counted beside the main view's. Each selects by error, with no hysteresis.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Passes {
+pub(crate) struct Passes {
     pub shadow_pixel_error: f64,
     /// Everything within this of the eye casts a shadow, in view or not.
     pub shadow_distance: f64,
@@ -237,7 +237,7 @@ impl Default for Passes {
 /// For the main view of any one frame, after frustum culling.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Budget {
+pub(crate) struct Budget {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub triangles: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -248,7 +248,7 @@ pub struct Budget {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Limits {
+pub(crate) struct Limits {
     /// How many times its tolerance an error in view may be.
     pub error_factor: f64,
     /// In view, for one asset in one run.
@@ -287,7 +287,7 @@ impl Default for Limits {
 
 /// Excuses the findings of one kind. Each of `asset`, `path` and `profile` that is given narrows it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Waiver {
+pub(crate) struct Waiver {
     pub kind: FindingKind,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub asset: Option<String>,
@@ -303,7 +303,7 @@ pub struct Waiver {
 
 impl Scene {
     /// The scene, and a warning for each key that looks like a misspelling.
-    pub fn parse(bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
+    pub(crate) fn parse(bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
         let text = files::text(bytes);
         let raw = json::versioned(&text, VERSION, "a scene is a JSON object, with \"objects\" and \"paths\"")?;
         let warnings = spelling::likely_misspellings(&raw, &Self::schema());
@@ -321,7 +321,7 @@ impl Scene {
     }
 
     /// For a file in another folder.
-    pub fn moved(&self, from: &Path, to: &Path) -> Self {
+    pub(crate) fn moved(&self, from: &Path, to: &Path) -> Self {
         let mut moved = self.clone();
         let objects = Arc::make_mut(&mut moved.objects.0).iter_mut().map(|object| &mut object.asset);
         let others = moved
@@ -339,7 +339,7 @@ impl Scene {
     }
 
     /// Fails for a key that was meant to set a budget or a limit, or to narrow a waiver, and does not.
-    pub fn require_known_gates(&self) -> Result<(), Invalid> {
+    pub(crate) fn require_known_gates(&self) -> Result<(), Invalid> {
         const BUDGET: [&str; 2] = ["triangles", "draw_calls"];
         const LIMITS: [&str; 6] =
             ["error_factor", "reversals", "pops_per_frame", "bunched_share", "regression", "failing"];
@@ -373,7 +373,7 @@ impl Scene {
         Ok(())
     }
 
-    pub fn validate(&self) -> Result<(), Invalid> {
+    pub(crate) fn validate(&self) -> Result<(), Invalid> {
         fn each<T>(key: &str, items: &[T], validate: impl Fn(&T) -> Result<(), Invalid>) -> Result<(), Invalid> {
             items.iter().enumerate().try_for_each(|(index, item)| {
                 validate(item).map_err(|cause| cause.within(format_args!("{key}[{index}]")))

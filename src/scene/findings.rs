@@ -19,14 +19,14 @@ const FEWEST_BUNCHED: u64 = 30;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub(crate) enum Verdict {
     Failed,
     Warning,
     Waived,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Finding {
+pub(crate) struct Finding {
     pub kind: FindingKind,
     pub verdict: Verdict,
     pub message: String,
@@ -38,7 +38,7 @@ pub struct Finding {
     pub at: Option<(usize, Moment)>,
 }
 
-pub struct Review {
+pub(crate) struct Review {
     pub setup: Arc<Setup>,
     /// For each path, one on each screen.
     pub runs: Vec<Run>,
@@ -47,7 +47,7 @@ pub struct Review {
 }
 
 impl Review {
-    pub fn new(setup: Arc<Setup>, task: &Task) -> Result<Self, Invalid> {
+    pub(crate) fn new(setup: Arc<Setup>, task: &Task) -> Result<Self, Invalid> {
         setup.scene.require_known_gates()?;
         let paths = &setup.scene.paths;
         let screens = &setup.screens;
@@ -79,33 +79,33 @@ impl Review {
         Ok(review)
     }
 
-    pub fn passed(&self) -> bool {
+    pub(crate) fn passed(&self) -> bool {
         self.findings.iter().all(|finding| finding.verdict != Verdict::Failed)
     }
 
-    pub fn run_of(&self, path: usize, screen: usize) -> usize {
+    pub(crate) fn run_of(&self, path: usize, screen: usize) -> usize {
         path * self.setup.screens.len() + screen
     }
 
     /// A run's path and its screen.
-    pub fn course(&self, run: usize) -> (usize, usize) {
+    pub(crate) fn course(&self, run: usize) -> (usize, usize) {
         (run / self.setup.screens.len(), run % self.setup.screens.len())
     }
 
     /// Those of a run's path and its screen.
-    pub fn names(&self, run: usize) -> [&str; 2] {
+    pub(crate) fn names(&self, run: usize) -> [&str; 2] {
         let (path, screen) = self.course(run);
         [&self.setup.scene.paths[path].name, &self.setup.screens[screen].profile.name]
     }
 
     /// The narrowest waiver that covers a finding.
-    pub fn waiver_for(&self, finding: &Finding) -> Waiver {
+    pub(crate) fn waiver_for(&self, finding: &Finding) -> Waiver {
         let [path, profile] = [0, 1].map(|name| finding.run.map(|run| self.names(run)[name].to_owned()));
         let asset = finding.prop.map(|prop| self.setup.props[prop].reference.clone());
         Waiver { kind: finding.kind, asset, path, profile, reason: String::new(), unknown: Default::default() }
     }
 
-    pub fn add(
+    pub(crate) fn add(
         &mut self,
         kind: FindingKind,
         message: String,

@@ -11,7 +11,7 @@ use crate::base::files;
 use crate::formats;
 
 /// The objects, and what the user should know. Names are looked for among `baked` if that is given.
-pub fn read(
+pub(crate) fn read(
     path: &Path,
     scene_folder: &Path,
     baked: Option<Vec<PathBuf>>,

@@ -16,7 +16,7 @@ const MAX_FRAMES: usize = 216_001;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct CameraPath {
+pub(crate) struct CameraPath {
     pub name: String,
     pub fps: f64,
     /// Joins the keys by a curve through them, and not by straight lines.
@@ -34,7 +34,7 @@ impl Default for CameraPath {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Key {
+pub(crate) struct Key {
     /// In seconds. Two keys with one time are a cut.
     pub time: f64,
     pub position: [f64; 3],
@@ -48,7 +48,7 @@ pub struct Key {
 
 impl Key {
     /// To a tenth of a millimetre and of a millisecond, so that the file holds short numbers.
-    pub fn new(time: f64, position: DVec3, look_at: DVec3) -> Self {
+    pub(crate) fn new(time: f64, position: DVec3, look_at: DVec3) -> Self {
         let short = |value: f64| (value * 1e4).round() / 1e4;
         Self {
             time: short(time),
@@ -62,25 +62,25 @@ impl Key {
 
 /// One frame's camera.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct FrameCamera {
+pub(crate) struct FrameCamera {
     pub camera: ViewCamera,
     /// To the point that is looked at. An orthographic view spans what the lens does there.
     pub focus_distance: f64,
 }
 
 impl FrameCamera {
-    pub fn view_height(&self) -> f64 {
+    pub(crate) fn view_height(&self) -> f64 {
         2.0 * self.focus_distance * (self.camera.fov_y_rad / 2.0).tan()
     }
 }
 
 impl CameraPath {
-    pub fn frames(&self) -> usize {
+    pub(crate) fn frames(&self) -> usize {
         let duration_s = self.keys.last().zip(self.keys.first()).map_or(0.0, |(last, first)| last.time - first.time);
         ((duration_s * self.fps + 1e-6) as usize).saturating_add(1)
     }
 
-    pub fn time_s(&self, frame: usize) -> f64 {
+    pub(crate) fn time_s(&self, frame: usize) -> f64 {
         self.keys[0].time + frame as f64 / self.fps
     }
 
@@ -90,7 +90,7 @@ impl CameraPath {
     }
 
     /// Whether there is a cut between the frame before and this one.
-    pub fn is_cut(&self, frame: usize) -> bool {
+    pub(crate) fn is_cut(&self, frame: usize) -> bool {
         frame > 0
             && self.keys[self.key_at(frame - 1)..=self.key_at(frame)]
                 .windows(2)
@@ -98,7 +98,7 @@ impl CameraPath {
     }
 
     /// `fov_y_deg` is for the keys that have none.
-    pub fn frame_camera(&self, frame: usize, fov_y_deg: f64) -> FrameCamera {
+    pub(crate) fn frame_camera(&self, frame: usize, fov_y_deg: f64) -> FrameCamera {
         let index = self.key_at(frame);
         let from = &self.keys[index];
         let to = self.keys.get(index + 1).unwrap_or(&self.keys[index]);
@@ -149,7 +149,7 @@ impl CameraPath {
 
 /// The ways in which players provoke switches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Maneuver {
+pub(crate) enum Maneuver {
     OutAndBack,
     Jitter,
     Orbit,
@@ -158,14 +158,14 @@ pub enum Maneuver {
 }
 
 impl Maneuver {
-    pub const ALL: [Self; 5] = [Self::OutAndBack, Self::Jitter, Self::Orbit, Self::Teleport, Self::Zoom];
+    pub(crate) const ALL: [Self; 5] = [Self::OutAndBack, Self::Jitter, Self::Orbit, Self::Teleport, Self::Zoom];
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         ["Out and back", "Jitter", "Orbit", "Teleport", "Zoom"][self as usize]
     }
 
     /// About one object. `distances` are a near one, one of its switches, and one past its last.
-    pub fn path(self, center: DVec3, [near, boundary, far]: [f64; 3]) -> CameraPath {
+    pub(crate) fn path(self, center: DVec3, [near, boundary, far]: [f64; 3]) -> CameraPath {
         let key = |time: f64, distance: f64, turn: f64| {
             Key::new(time, center + dvec3((turn * TAU).sin(), 0.2, (turn * TAU).cos()).normalize() * distance, center)
         };

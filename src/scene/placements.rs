@@ -97,7 +97,7 @@ fn number(cell: &str, mark: Option<char>) -> Result<f64, Invalid> {
         .ok_or_else(|| invalid!("\"{cell}\" is not a number"))
 }
 
-pub fn read(text: &str, catalog: &mut Catalog) -> Result<(Vec<Object>, Vec<String>), Invalid> {
+pub(crate) fn read(text: &str, catalog: &mut Catalog) -> Result<(Vec<Object>, Vec<String>), Invalid> {
     let header_by = |delimiter: u8| {
         let is_header = |record: &StringRecord| {
             [CsvColumn::Asset, CsvColumn::Position(0)]

@@ -21,7 +21,7 @@ use crate::{formats, store};
 
 /// One level's figures.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct LevelStats {
+pub(crate) struct LevelStats {
     pub triangles: usize,
     pub draw_calls: usize,
     pub error: f64,
@@ -31,12 +31,12 @@ pub struct LevelStats {
 
 /// One level, ready to draw about the centre of the bounds.
 #[derive(Clone)]
-pub struct LevelMesh {
+pub(crate) struct LevelMesh {
     pub draw_mesh: Arc<DrawMesh>,
     pub materials: Arc<MaterialSet>,
 }
 
-pub struct PropChain {
+pub(crate) struct PropChain {
     pub selection: SelectionSettings,
     pub units: Units,
     pub bounds: Sphere,
@@ -46,7 +46,7 @@ pub struct PropChain {
     looks: OnceLock<Vec<LevelMesh>>,
 }
 
-pub struct Prop {
+pub(crate) struct Prop {
     /// As the scene names it.
     pub reference: String,
     pub manifest_path: PathBuf,
@@ -59,7 +59,7 @@ pub struct Prop {
 
 impl PropChain {
     /// One that is not on disk.
-    pub fn new(
+    pub(crate) fn new(
         selection: SelectionSettings,
         units: Units,
         bounds: Sphere,
@@ -94,17 +94,17 @@ impl PropChain {
     }
 
     /// To metres, upright, from the space of its looks.
-    pub fn object_from_look(&self) -> DAffine3 {
+    pub(crate) fn object_from_look(&self) -> DAffine3 {
         self.units.world_from_asset() * DAffine3::from_translation(self.bounds.center)
     }
 
-    pub fn selector(&self, selection: &SelectionSettings, profile: Option<&Profile>) -> Selector {
+    pub(crate) fn selector(&self, selection: &SelectionSettings, profile: Option<&Profile>) -> Selector {
         let levels: Vec<_> = self.lods[1..].iter().map(|lod| (lod.request, lod.error)).collect();
         selection.selector_on(profile, &levels, self.bounds.radius)
     }
 
     /// One for each rung, read when first asked for. A level that cannot be read is empty, and is among the faults.
-    pub fn looks(&self) -> &[LevelMesh] {
+    pub(crate) fn looks(&self) -> &[LevelMesh] {
         once::<Vec<LevelMesh>>(&self.looks, || {
             let Some(stored @ Stored { manifest, .. }) = &self.stored else { return Vec::new() };
             let mut shared = None::<(usize, Arc<MaterialSet>)>;
@@ -141,7 +141,7 @@ fn mesh_beside(manifest_path: &Path) -> Option<PathBuf> {
 
 impl Prop {
     /// With a chain that is not the one on disk.
-    pub fn with_chain(&self, chain: PropChain, faults: Vec<String>) -> Self {
+    pub(crate) fn with_chain(&self, chain: PropChain, faults: Vec<String>) -> Self {
         Self {
             reference: self.reference.clone(),
             manifest_path: self.manifest_path.clone(),
@@ -151,7 +151,7 @@ impl Prop {
         }
     }
 
-    pub fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         match store::stem(&self.manifest_path) {
             // Model libraries give every download this name, in a folder that says what it is.
             stem if stem == "scene" => files::name(files::folder_of(&self.manifest_path)).into_owned(),
@@ -160,7 +160,7 @@ impl Prop {
     }
 
     /// What to open to tune it.
-    pub fn tuned_by(&self, scene_folder: &Path) -> PathBuf {
+    pub(crate) fn tuned_by(&self, scene_folder: &Path) -> PathBuf {
         let named = || files::named(&files::resolve(scene_folder, &self.reference));
         [self.manifest_path.clone(), named()]
             .into_iter()
@@ -206,4 +206,4 @@ impl Prop {
 }
 
 /// The source, the levels and the cull.
-pub const MAX_LODS: usize = MAX_LEVELS + 2;
+pub(crate) const MAX_LODS: usize = MAX_LEVELS + 2;

@@ -14,11 +14,11 @@ use super::{CameraPath, Screen, Setup};
 use crate::base::cancel::{Cancelled, Task};
 
 /// Of the histogram of switch distances. Each band is about a fifth wider than the last.
-pub const BANDS_PER_DECADE: f64 = 12.0;
+pub(crate) const BANDS_PER_DECADE: f64 = 12.0;
 const REVERSAL_S: f64 = 1.0;
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct FrameStats {
+pub(crate) struct FrameStats {
     /// In view, by level.
     pub objects: [u32; MAX_LODS],
     pub triangles: [u64; MAX_LODS],
@@ -36,7 +36,7 @@ pub struct FrameStats {
 
 /// Of what was in view.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct AssetStats {
+pub(crate) struct AssetStats {
     /// The frames that its objects spent at each level, summed.
     pub frames_at: [u64; MAX_LODS],
     pub worst_error: Option<(f64, Moment)>,
@@ -50,7 +50,7 @@ pub struct AssetStats {
 
 /// One path on one screen.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Run {
+pub(crate) struct Run {
     pub frames: Vec<FrameStats>,
     /// By prop.
     pub assets: Vec<AssetStats>,
@@ -67,11 +67,11 @@ fn added(known: Option<(u64, Moment)>, (count, first): (u64, Moment)) -> (u64, M
 }
 
 impl FrameStats {
-    pub fn all_triangles(&self) -> u64 {
+    pub(crate) fn all_triangles(&self) -> u64 {
         self.triangles.iter().sum()
     }
 
-    pub fn all_objects(&self) -> u32 {
+    pub(crate) fn all_objects(&self) -> u32 {
         self.objects.iter().sum()
     }
 
@@ -110,16 +110,16 @@ impl AssetStats {
 }
 
 impl Run {
-    pub fn total(&self, of: impl Fn(&FrameStats) -> u32) -> u64 {
+    pub(crate) fn total(&self, of: impl Fn(&FrameStats) -> u32) -> u64 {
         self.frames.iter().map(|frame| u64::from(of(frame))).sum()
     }
 
     /// The first frame with the most of something, and how much that is.
-    pub fn peak(&self, of: impl Fn(&FrameStats) -> u64) -> (usize, u64) {
+    pub(crate) fn peak(&self, of: impl Fn(&FrameStats) -> u64) -> (usize, u64) {
         self.frames.iter().map(of).enumerate().rev().max_by_key(|frame| frame.1).unwrap_or_default()
     }
 
-    pub fn worst_error_px(&self) -> f64 {
+    pub(crate) fn worst_error_px(&self) -> f64 {
         self.frames.iter().map(|frame| frame.worst_error_px).fold(0.0, f64::max)
     }
 }
@@ -133,7 +133,7 @@ struct ObjectState {
     switches: u32,
 }
 
-pub fn replay(setup: &Setup, screen: &Screen, path: &CameraPath, task: &Task) -> Result<Run, Cancelled> {
+pub(crate) fn replay(setup: &Setup, screen: &Screen, path: &CameraPath, task: &Task) -> Result<Run, Cancelled> {
     let frustum =
         |frame| (Frustum::new(path.frame_camera(frame, screen.profile.fov_y_deg), &screen.profile), path.is_cut(frame));
     let frustums: Vec<_> = (0..path.frames()).map(frustum).collect();

@@ -86,7 +86,7 @@ fn provide(path: PathBuf, bytes: impl FnOnce() -> Result<Vec<u8>, Invalid>) -> R
 }
 
 /// Writes a sample to a folder that lacks it, with a manifest if it has settings of its own.
-pub fn provide_mesh(sample: Sample, folder: &Path) -> Result<PathBuf, FileError> {
+pub(crate) fn provide_mesh(sample: Sample, folder: &Path) -> Result<PathBuf, FileError> {
     let mesh = provide(folder.join(sample.file_name()), || sample.bytes().map(Into::into))?;
     let tuning = crate::scene::samples::sample_tuning(sample);
     if tuning != Tuning::default() {
@@ -97,7 +97,7 @@ pub fn provide_mesh(sample: Sample, folder: &Path) -> Result<PathBuf, FileError>
 }
 
 impl SampleScene {
-    pub const ALL: [Self; 2] = [Self::Park, Self::Forest];
+    pub(crate) const ALL: [Self; 2] = [Self::Park, Self::Forest];
 
     pub fn file_name(self) -> &'static str {
         match self {
@@ -114,12 +114,12 @@ impl SampleScene {
     }
 
     /// Writes the scene's own file to a folder that lacks it.
-    pub fn provide(self, folder: &Path) -> Result<PathBuf, FileError> {
+    pub(crate) fn provide(self, folder: &Path) -> Result<PathBuf, FileError> {
         provide(folder.join(self.file_name()), || Ok(self.scene().to_json().into()))
     }
 
     /// Writes what a folder lacks of the scene and its assets, and bakes what is stale.
-    pub fn prepare(self, folder: &Path, task: &Task) -> Result<PathBuf, SaveError> {
+    pub(crate) fn prepare(self, folder: &Path, task: &Task) -> Result<PathBuf, SaveError> {
         let samples: &[_] = if self == Self::Park { &[Sample::Hydrant, Sample::Boulder] } else { &[Sample::Pine] };
         for &sample in samples {
             let mesh = provide_mesh(sample, folder)?;

@@ -15,7 +15,7 @@ const BATCH: usize = 2048;
 
 /// An object that has a chain.
 #[derive(Debug, Clone, Copy)]
-pub struct SceneInstance {
+pub(crate) struct SceneInstance {
     pub center: DVec3,
     /// Metres for each of the asset's units, along its most stretched axis.
     pub scale: f64,
@@ -24,7 +24,7 @@ pub struct SceneInstance {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Screen {
+pub(crate) struct Screen {
     /// Its `pixel_error` holds only if `overrides_tolerance`.
     pub profile: Profile,
     pub overrides_tolerance: bool,
@@ -32,7 +32,7 @@ pub struct Screen {
 
 /// An object in one frame.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct ObjectView {
+pub(crate) struct ObjectView {
     pub instance: usize,
     pub prop: usize,
     pub level: usize,
@@ -40,7 +40,7 @@ pub struct ObjectView {
     pub tolerance_px: f64,
 }
 
-pub struct Setup {
+pub(crate) struct Setup {
     pub scene: Scene,
     pub world: Arc<World>,
     /// The world's, or others in their places.
@@ -64,11 +64,11 @@ pub(super) struct AssetSelector {
 
 impl AssetSelector {
     /// Of the bounding diameter.
-    pub fn size_px(&self, reach: f64) -> f64 {
+    pub(crate) fn size_px(&self, reach: f64) -> f64 {
         2.0 * self.selector.radius() * self.px_per_unit / reach.max(self.nearest)
     }
     #[inline]
-    pub fn error_px(&self, level: usize, reach: f64) -> f64 {
+    pub(crate) fn error_px(&self, level: usize, reach: f64) -> f64 {
         // Inside the bounding sphere an error has no bound, which JSON has no number for.
         self.selector.errors()[level] * self.px_per_unit / (reach - self.nearest).max(self.selector.radius() * 1e-3)
     }
@@ -88,7 +88,7 @@ pub(super) struct Frustum {
 }
 
 impl Frustum {
-    pub fn new(frame_camera: FrameCamera, Profile { resolution, orthographic, .. }: &Profile) -> Self {
+    pub(crate) fn new(frame_camera: FrameCamera, Profile { resolution, orthographic, .. }: &Profile) -> Self {
         let camera = frame_camera.camera;
         let shape = DVec2::new(f64::from(resolution[0]) / f64::from(resolution[1]), 1.0);
         let view_height = orthographic.then(|| frame_camera.view_height());
@@ -107,7 +107,7 @@ impl Frustum {
     }
 
     #[inline]
-    pub fn sees(&self, center: DVec3, radius: f64) -> bool {
+    pub(crate) fn sees(&self, center: DVec3, radius: f64) -> bool {
         let [right, up, depth] = [
             self.axes[0].dot(center - self.eye),
             self.axes[1].dot(center - self.eye),
@@ -118,18 +118,18 @@ impl Frustum {
     }
 
     #[inline]
-    pub fn reach(&self, distance: f64, scale: f64) -> f64 {
+    pub(crate) fn reach(&self, distance: f64, scale: f64) -> f64 {
         self.view_height.unwrap_or(distance) / scale
     }
 
     #[inline]
-    pub fn reach_of(&self, instance: &SceneInstance) -> f64 {
+    pub(crate) fn reach_of(&self, instance: &SceneInstance) -> f64 {
         self.reach(instance.center.distance(self.eye), instance.scale)
     }
 }
 
 impl Setup {
-    pub fn new(scene: Scene, world: Arc<World>, props: Vec<Arc<Prop>>) -> Self {
+    pub(crate) fn new(scene: Scene, world: Arc<World>, props: Vec<Arc<Prop>>) -> Self {
         let instance = |(object, placed): (usize, &super::Placed)| {
             let DAffine3 { matrix3, translation } =
                 placed.world_from_object * props[placed.prop].chain.as_ref()?.object_from_look();
@@ -174,26 +174,26 @@ impl Setup {
     }
 
     /// Of a prop that has bodies.
-    pub fn chain(&self, prop: usize) -> &PropChain {
+    pub(crate) fn chain(&self, prop: usize) -> &PropChain {
         self.props[prop].chain.as_ref().expect("only props with a chain have bodies")
     }
 
-    pub fn prop_of(&self, instance: usize) -> usize {
+    pub(crate) fn prop_of(&self, instance: usize) -> usize {
         self.world.objects[self.instances[instance].object].prop
     }
 
-    pub fn instance_of(&self, object: usize) -> Option<usize> {
+    pub(crate) fn instance_of(&self, object: usize) -> Option<usize> {
         let key = (self.world.objects.get(object)?.prop, object);
         self.instances
             .binary_search_by_key(&key, |instance| (self.world.objects[instance.object].prop, instance.object))
             .ok()
     }
 
-    pub fn radius(&self, instance: usize) -> f64 {
+    pub(crate) fn radius(&self, instance: usize) -> f64 {
         self.chain(self.prop_of(instance)).bounds.radius * self.instances[instance].scale
     }
 
-    pub fn tolerance_px(&self, prop: usize, screen: &Screen) -> f64 {
+    pub(crate) fn tolerance_px(&self, prop: usize, screen: &Screen) -> f64 {
         if screen.overrides_tolerance { screen.profile.pixel_error } else { self.chain(prop).selection.pixel_error }
     }
 
@@ -214,12 +214,12 @@ impl Setup {
     }
 
     /// In the asset's own units.
-    pub fn selector(&self, prop: usize, screen: &Screen, fov_y_deg: f64) -> Selector {
+    pub(crate) fn selector(&self, prop: usize, screen: &Screen, fov_y_deg: f64) -> Selector {
         self.rule(prop, screen, fov_y_deg, None).selector
     }
 
     /// One frame of selection: each body's rung, after those of the frame before if there was one.
-    pub fn select(&self, screen: &Screen, frame_camera: FrameCamera, previous: Option<&[u8]>) -> Vec<u8> {
+    pub(crate) fn select(&self, screen: &Screen, frame_camera: FrameCamera, previous: Option<&[u8]>) -> Vec<u8> {
         let frustum = Frustum::new(frame_camera, &screen.profile);
         let mut lods = Vec::with_capacity(self.instances.len());
         for (prop, range) in &self.batches {
@@ -241,7 +241,7 @@ impl Setup {
     ///
     /// A frame clamps the rung to a range, and clamps in a row are one clamp. So this goes back from the frame until
     /// that leaves one rung, which for most objects is at once.
-    pub fn lods_at(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<u8> {
+    pub(crate) fn lods_at(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<u8> {
         let of_batch = |(prop, range): &(usize, Range<usize>)| {
             let instances = &self.instances[range.clone()];
             let mut ranges = vec![[0, super::MAX_LODS]; instances.len()];
@@ -271,7 +271,7 @@ impl Setup {
     }
 
     /// The bodies that are drawn, given their rungs.
-    pub fn seen(&self, screen: &Screen, frame_camera: FrameCamera, lods: &[u8]) -> Vec<ObjectView> {
+    pub(crate) fn seen(&self, screen: &Screen, frame_camera: FrameCamera, lods: &[u8]) -> Vec<ObjectView> {
         let frustum = Frustum::new(frame_camera, &screen.profile);
         let of_batch = |&(prop, ref range): &(usize, Range<usize>)| {
             let chain = self.chain(prop);
@@ -293,7 +293,7 @@ impl Setup {
     }
 
     /// For each prop in view, the triangles that it draws in a frame and its dearest object, the dearest prop first.
-    pub fn costs(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<(usize, u64, Moment)> {
+    pub(crate) fn costs(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<(usize, u64, Moment)> {
         let seen =
             self.seen(screen, path.frame_camera(frame, screen.profile.fov_y_deg), &self.lods_at(screen, path, frame));
         let triangles = |seen: &ObjectView| self.chain(seen.prop).lods[seen.level].triangles as u64;
@@ -311,7 +311,7 @@ impl Setup {
     }
 
     /// A path about one body, across the first switch that lies well outside it.
-    pub fn maneuver(&self, maneuver: Maneuver, instance: usize) -> CameraPath {
+    pub(crate) fn maneuver(&self, maneuver: Maneuver, instance: usize) -> CameraPath {
         let own = self.instances[instance];
         let radius = self.radius(instance);
         let screen = &self.screens[0];
@@ -326,7 +326,13 @@ impl Setup {
     }
 
     /// Why a body is on its rung, in sentences.
-    pub fn explain(&self, screen: &Screen, frame_camera: FrameCamera, instance: usize, lod: usize) -> Vec<String> {
+    pub(crate) fn explain(
+        &self,
+        screen: &Screen,
+        frame_camera: FrameCamera,
+        instance: usize,
+        lod: usize,
+    ) -> Vec<String> {
         use crate::base::human::{length, number};
         let frustum = Frustum::new(frame_camera, &screen.profile);
         let own = &self.instances[instance];
@@ -375,7 +381,7 @@ impl Setup {
 
 /// An object in a frame.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Moment {
+pub(crate) struct Moment {
     pub frame: usize,
     pub object: usize,
 }

@@ -14,7 +14,7 @@ use crate::base::{files, human};
 use crate::reduce::simplify::Quality;
 use crate::store;
 
-pub struct Placed {
+pub(crate) struct Placed {
     /// An index into the props.
     pub prop: usize,
     pub name: Option<String>,
@@ -22,7 +22,7 @@ pub struct Placed {
 }
 
 #[derive(Default)]
-pub struct World {
+pub(crate) struct World {
     pub objects: Vec<Placed>,
     /// In the order in which the scene first names them.
     pub props: Vec<Arc<Prop>>,
@@ -30,7 +30,7 @@ pub struct World {
 }
 
 /// Which saved chains a scene's assets stand for.
-pub struct Chains {
+pub(crate) struct Chains {
     /// Those of an output folder, as [`store::outputs_in`] gives them. None for the ones that the scene names.
     pub outputs: Option<HashMap<PathBuf, PathBuf>>,
     /// The lowest that does not count as stale.
@@ -86,7 +86,7 @@ impl Index<'_> {
 impl World {
     /// An asset that is missing is a fault of its prop, and no error here. Any of `known` whose files are as they were
     /// is not read again.
-    pub fn read(
+    pub(crate) fn read(
         scene: &Scene,
         scene_path: &Path,
         chains: &Chains,
@@ -129,7 +129,7 @@ impl World {
     }
 
     /// As a person would look for it.
-    pub fn label(&self, object: usize) -> String {
+    pub(crate) fn label(&self, object: usize) -> String {
         let Placed { prop, name, .. } = &self.objects[object];
         name.clone().unwrap_or_else(|| format!("{} #{object}", self.props[*prop].name()))
     }

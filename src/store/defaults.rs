@@ -11,7 +11,7 @@ use crate::base::files;
 use crate::formats;
 
 /// The artist's own levels if there are any, in the file or beside it. Otherwise the default ratios.
-pub fn default_tuning(mesh: &Path, is_prop: bool, source_levels: usize) -> Result<Tuning, FileError> {
+pub(crate) fn default_tuning(mesh: &Path, is_prop: bool, source_levels: usize) -> Result<Tuning, FileError> {
     let mut techniques: Vec<_> = (1..=source_levels).map(Technique::InSource).collect();
     if techniques.is_empty() && !is_prop {
         techniques.extend(siblings(mesh).into_iter().map(Technique::File));
@@ -25,7 +25,7 @@ pub fn default_tuning(mesh: &Path, is_prop: bool, source_levels: usize) -> Resul
 }
 
 /// The meshes in a folder that are named as levels, by their family. lodscope's own output does not count.
-pub fn level_files_in(folder: &Path) -> foldhash::HashMap<String, Vec<PathBuf>> {
+pub(crate) fn level_files_in(folder: &Path) -> foldhash::HashMap<String, Vec<PathBuf>> {
     let mut by_family = foldhash::HashMap::<_, Vec<_>>::default();
     for path in files::entries(&files::real(folder)) {
         if let Some((family, _)) = as_level(&path).filter(|_| formats::signature(&path).is_none()) {

@@ -10,22 +10,27 @@ use crate::base::jobs::Panicked;
 use crate::store::manifest::{Manifest, OutputOf};
 
 pub struct Destination<'a> {
-    pub manifest_path: &'a Path,
+    pub(crate) manifest_path: &'a Path,
     /// The manifest that the settings came from. Its limits and unknown keys are carried over.
-    pub basis: Option<&'a Stored>,
+    pub(crate) basis: Option<&'a Stored>,
     /// Settings at the destination that differ from the basis are somebody's work, and not an old output.
-    pub guard_settings: bool,
+    pub(crate) guard_settings: bool,
     /// The user has agreed to replace the files in the way.
     pub overwrite: bool,
     /// Set if the settings belong to another folder.
-    pub output_of: Option<&'a OutputOf>,
+    pub(crate) output_of: Option<&'a OutputOf>,
     /// Shared by the saves of a batch.
-    pub neighbours: Option<&'a Neighbours>,
+    pub(crate) neighbours: Option<&'a Neighbours>,
 }
 
 impl<'a> Destination<'a> {
+    /// The manifest to write. One that is there with other settings is in the way.
+    pub fn at(manifest_path: &'a Path) -> Self {
+        Self::new(manifest_path, None)
+    }
+
     /// For one chain, with every guard.
-    pub fn new(manifest_path: &'a Path, basis: Option<&'a Stored>) -> Self {
+    pub(crate) fn new(manifest_path: &'a Path, basis: Option<&'a Stored>) -> Self {
         Self { manifest_path, basis, guard_settings: true, overwrite: false, output_of: None, neighbours: None }
     }
 
@@ -85,7 +90,7 @@ pub enum SaveError {
 }
 
 impl SaveError {
-    pub fn in_the_way(path: &Path, reason: &str) -> Self {
+    pub(crate) fn in_the_way(path: &Path, reason: &str) -> Self {
         Self::InTheWay(vec![Conflict { path: path.to_owned(), reason: reason.to_owned() }])
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::destination::{Conflict, SaveError};
 use super::names::require_storable;
-pub use super::ownership::EXPORT_SUFFIX as SUFFIX;
+pub(crate) use super::ownership::EXPORT_SUFFIX as SUFFIX;
 use super::ownership::{ExportRecord, Neighbours, Ownership};
 use super::transaction::{OutputFile, Transaction};
 use crate::base::cancel::Task;
@@ -15,11 +15,11 @@ use crate::base::files;
 use crate::formats;
 
 /// A file that stands alone has no record, and is known by one of these keys of its `extras`.
-pub const CLUSTERS_KEY: &str = "lodscope_clusters";
-pub const CUT_KEY: &str = "lodscope_cut";
+pub(crate) const CLUSTERS_KEY: &str = "lodscope_clusters";
+pub(crate) const CUT_KEY: &str = "lodscope_cut";
 
 /// What is written for one asset.
-pub struct Export {
+pub(crate) struct Export {
     /// Without the list of files.
     pub record: Value,
     pub files: Vec<(String, Vec<u8>)>,
@@ -28,7 +28,7 @@ pub struct Export {
 }
 
 /// `inputs` are never written to, and the first of them is what is exported. Returns the files that changed.
-pub fn write(
+pub(crate) fn write(
     path: &Path,
     Export { mut record, files, script }: Export,
     inputs: &[PathBuf],
@@ -92,7 +92,7 @@ pub(super) fn holds_clusters(extras: &Value) -> bool {
 }
 
 /// Writes a file that stands alone, in place of an earlier one at the most.
-pub fn write_alone(
+pub(crate) fn write_alone(
     path: &Path,
     bytes: Vec<u8>,
     inputs: &[PathBuf],

@@ -22,7 +22,7 @@ use crate::store::manifest::{BuiltFrom, TOOL};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum FaultKind {
+pub(crate) enum FaultKind {
     NeverBaked,
     Interrupted,
     SourceMissing,
@@ -41,22 +41,22 @@ pub enum FaultKind {
 
 /// One reason why a chain fails a check.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Fault {
+pub(crate) struct Fault {
     pub kind: FaultKind,
     pub message: String,
 }
 
 impl Fault {
-    pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: FaultKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
     }
 
-    pub fn never_baked() -> Self {
+    pub(crate) fn never_baked() -> Self {
         Self::new(FaultKind::NeverBaked, "it has never been baked")
     }
 
     /// As one clause after another.
-    pub fn joined(faults: &[Self]) -> String {
+    pub(crate) fn joined(faults: &[Self]) -> String {
         faults.iter().map(|fault| fault.message.as_str()).collect::<Vec<_>>().join("; ")
     }
 }
@@ -85,7 +85,7 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
 
 /// What has been hashed so far, since the props of a file share their source, and chains share textures.
 #[derive(Default)]
-pub struct Hashes {
+pub(crate) struct Hashes {
     meshes: Memo<(PathBuf, Vec<Lookup>), Result<Fingerprint, FileError>>,
     files: Memo<PathBuf, Option<String>>,
 }
@@ -96,7 +96,7 @@ impl Hashes {
     }
 
     /// For when a save may have changed them.
-    pub fn forget_outputs(&self) {
+    pub(crate) fn forget_outputs(&self) {
         self.files.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
     }
 
@@ -107,7 +107,7 @@ impl Hashes {
 
 /// Every reason why a chain's files do not match its inputs and its own settings. None if they do.
 /// `least_quality` is the lowest that passes.
-pub fn staleness(stored: &Stored, least_quality: Quality, hashes: &Hashes) -> Vec<Fault> {
+pub(crate) fn staleness(stored: &Stored, least_quality: Quality, hashes: &Hashes) -> Vec<Fault> {
     let mut faults = Vec::new();
     if is_interrupted(&stored.path) {
         faults.push(Fault::new(FaultKind::Interrupted, "a save of it was cut short"));
@@ -208,7 +208,7 @@ fn manifest_faults(stored: &Stored, built: &BuiltFrom) -> Vec<Fault> {
 }
 
 /// How a chain that is not stale differs from the one that is asked for. `found` is at the destination.
-pub fn differences(found: &Stored, tuning: &Tuning, quality: Quality, destination: &Destination) -> Vec<Fault> {
+pub(crate) fn differences(found: &Stored, tuning: &Tuning, quality: Quality, destination: &Destination) -> Vec<Fault> {
     let manifest = &found.manifest;
     let mut faults = Vec::new();
     let by_name = |tuning: Tuning| tuning.with_files(files::named);

@@ -17,13 +17,13 @@ use crate::base::files;
 use crate::formats;
 
 #[derive(Debug, Clone)]
-pub enum Work {
+pub(crate) enum Work {
     Chain(Box<Input>),
     Split(Split),
 }
 
 impl Work {
-    pub fn mesh(&self) -> &Path {
+    pub(crate) fn mesh(&self) -> &Path {
         match self {
             Self::Chain(input) => &input.located.mesh,
             Self::Split(split) => &split.mesh,
@@ -31,7 +31,7 @@ impl Work {
     }
 
     /// Its chains, as far as they are known without reading the mesh.
-    pub fn known(&self) -> &[Input] {
+    pub(crate) fn known(&self) -> &[Input] {
         match self {
             Self::Chain(input) => std::slice::from_ref(input),
             Self::Split(split) => &split.known,
@@ -54,21 +54,21 @@ impl Work {
 
 /// One of several machines that share a build.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Shard {
+pub(crate) struct Shard {
     /// From 0.
     pub index: usize,
     pub count: usize,
 }
 
 impl Shard {
-    pub const WHOLE: Self = Self { index: 0, count: 1 };
+    pub(crate) const WHOLE: Self = Self { index: 0, count: 1 };
 }
 
 type WorkList = Vec<Result<Work, FileError>>;
 
 /// A shard's work in order, with an error for each bad input, so that one does not hide the rest.
 /// `split` gives each top-level node of every mesh a chain of its own.
-pub fn gather(paths: &[PathBuf], out: Option<&Path>, split: bool, shard: Shard) -> WorkList {
+pub(crate) fn gather(paths: &[PathBuf], out: Option<&Path>, split: bool, shard: Shard) -> WorkList {
     let mut gatherer = Gatherer { split, props: HashMap::default(), level_files: HashMap::default() };
     let mut found = Vec::new();
     for path in paths {

@@ -14,14 +14,14 @@ use crate::store::manifest::{Mirror, OutputOf};
 
 /// The folder that one chain is baked into, in place of the one that has its settings.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct OutFolder {
+pub(crate) struct OutFolder {
     pub path: PathBuf,
     /// If a whole folder is baked: that folder, and how many subfolders down the chain lies.
     pub mirror: Option<(PathBuf, usize)>,
 }
 
 /// The manifest that an output was baked from, as it is now.
-pub struct OutputOrigin {
+pub(crate) struct OutputOrigin {
     pub located: Located,
     pub out: OutFolder,
     /// With the hash of the present settings.
@@ -34,7 +34,7 @@ fn has_limits(stored: Option<&Stored>) -> bool {
 }
 
 /// None unless the chain is in an output folder.
-pub fn origin_of(stored: &Stored) -> Result<Option<OutputOrigin>, FileError> {
+pub(crate) fn origin_of(stored: &Stored) -> Result<Option<OutputOrigin>, FileError> {
     let Some(recorded) = stored.output_of() else { return Ok(None) };
     let path = stored.resolve(&recorded.manifest);
     let located = Located::at(&stored.source_path(), stored.manifest.node.as_deref(), &path)?;
@@ -49,7 +49,7 @@ pub fn origin_of(stored: &Stored) -> Result<Option<OutputOrigin>, FileError> {
 }
 
 #[derive(Debug, Clone)]
-pub struct Input {
+pub(crate) struct Input {
     pub located: Located,
     /// The manifest that a bake writes.
     pub manifest_path: PathBuf,
@@ -142,7 +142,7 @@ impl Input {
     }
 
     /// As things are now. Another run may have saved the chain since it was gathered.
-    pub fn refreshed(&self) -> Result<Self, FileError> {
+    pub(crate) fn refreshed(&self) -> Result<Self, FileError> {
         let Located { mesh, node, manifest_path, .. } = &self.located;
         let input =
             Self::new(Located::at(mesh, node.as_deref(), manifest_path)?, self.out.clone(), self.sibling.clone())?;
@@ -154,7 +154,7 @@ impl Input {
     }
 
     /// The chain's manifest at the destination. None if there is none, or if it is another chain's.
-    pub fn saved(&self) -> Result<Option<Stored>, FileError> {
+    pub(crate) fn saved(&self) -> Result<Option<Stored>, FileError> {
         if let Some(own) = self.own_manifest() {
             return Ok(Some(own.clone()));
         }
@@ -163,13 +163,13 @@ impl Input {
     }
 
     /// The manifest that its settings are read from, if that is not the one that it writes.
-    pub fn settings_file(&self) -> Option<&Path> {
+    pub(crate) fn settings_file(&self) -> Option<&Path> {
         let is_lender =
             |stored: &&Stored| !stored.is_at(&self.manifest_path) && Some(*stored) != self.sibling.as_deref();
         Some(&self.located.stored.as_ref().filter(is_lender)?.path)
     }
 
-    pub fn destination(&self) -> Destination<'_> {
+    pub(crate) fn destination(&self) -> Destination<'_> {
         Destination {
             guard_settings: self.guard_settings,
             output_of: self.output_of.as_ref(),

@@ -12,7 +12,7 @@ use crate::formats;
 
 /// A mesh, with the manifest that has its settings if there is one.
 #[derive(Debug, Clone)]
-pub struct Located {
+pub(crate) struct Located {
     pub mesh: PathBuf,
     /// Set for one prop of the mesh.
     pub node: Option<String>,
@@ -25,7 +25,7 @@ pub struct Located {
 
 impl Located {
     /// `path` is a manifest, or a mesh that may have one beside it. The mesh need not exist.
-    pub fn find(path: &Path) -> Result<Self, FileError> {
+    pub(crate) fn find(path: &Path) -> Result<Self, FileError> {
         let path = &files::as_on_disk(path);
         if names::is_manifest(path) {
             let stored = Stored::read(path)?;
@@ -41,7 +41,7 @@ impl Located {
 
     /// The chain whose manifest belongs at `manifest_path`. A prop with none there has the settings that it was retired
     /// with, or else those of the whole mesh.
-    pub fn at(mesh: &Path, node: Option<&str>, manifest_path: &Path) -> Result<Self, FileError> {
+    pub(crate) fn at(mesh: &Path, node: Option<&str>, manifest_path: &Path) -> Result<Self, FileError> {
         let fits = |stored: &Stored, node: Option<&str>| stored.is_for(mesh) && stored.manifest.node.as_deref() == node;
         let other = match Stored::read_if_present(manifest_path)? {
             Some(stored) if fits(&stored, node) => return Ok(Self::with_manifest(mesh, stored)),
@@ -76,7 +76,7 @@ impl Located {
     }
 
     /// A mesh under the settings of any manifest. If that is another mesh's, it lends its settings and is left alone.
-    pub fn with_manifest(mesh: &Path, stored: Stored) -> Self {
+    pub(crate) fn with_manifest(mesh: &Path, stored: Stored) -> Self {
         let is_own = stored.is_for(mesh) || !stored.source_path().exists();
         let manifest_path = if is_own { stored.path.clone() } else { names::manifest_of(mesh) };
         let node = stored.manifest.node.clone().filter(|_| is_own);
@@ -84,12 +84,12 @@ impl Located {
     }
 
     /// One of the mesh's props.
-    pub fn prop(&self, name: &str) -> Result<Self, FileError> {
+    pub(crate) fn prop(&self, name: &str) -> Result<Self, FileError> {
         Self::at(&self.mesh, Some(name), &names::prop_manifest(&self.manifest_path, name))
     }
 
     /// Fails, naming the manifest, if the mesh that it names is not there.
-    pub fn require_mesh(&self) -> Result<&Path, FileError> {
+    pub(crate) fn require_mesh(&self) -> Result<&Path, FileError> {
         match self.stored.as_ref().filter(|stored| stored.source_path() == self.mesh && !self.mesh.is_file()) {
             Some(Stored { path, manifest, .. }) => {
                 Err(FileError::new(path, format!("its source \"{}\" is missing", manifest.source)))
@@ -99,7 +99,7 @@ impl Located {
     }
 
     /// `source_levels` counts the artist's levels inside the mesh file.
-    pub fn tuning(&self, source_levels: usize) -> Result<Tuning, FileError> {
+    pub(crate) fn tuning(&self, source_levels: usize) -> Result<Tuning, FileError> {
         let defaults = || default_tuning(&self.mesh, self.node.is_some(), source_levels);
         let Some(stored) = &self.stored else { return defaults() };
         let mut tuning = stored.tuning();

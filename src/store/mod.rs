@@ -2,11 +2,11 @@
 //!
 //! A save replaces or deletes only files that lodscope wrote, that still have their hash, and that nothing else uses.
 
-pub mod batch;
+pub(crate) mod batch;
 mod defaults;
 mod destination;
 pub mod export;
-pub mod exports;
+pub(crate) mod exports;
 mod freshness;
 mod gather;
 mod input;
@@ -27,20 +27,21 @@ mod transaction;
 mod walk;
 mod whole_files;
 
-pub use defaults::default_tuning;
+pub(crate) use defaults::default_tuning;
 pub use destination::{Conflict, Destination, SaveError};
-pub use freshness::{Fault, FaultKind, Hashes, differences, staleness};
-pub use gather::{Shard, Work, gather};
-pub use input::Input;
-pub use located::Located;
-pub use lock::Lock;
-pub use names::{is_manifest, manifest_in, manifest_of, require_storable, stem};
-pub use ownership::Neighbours;
-pub use presets::{find_preset, is_preset, preset_file, preset_name, presets_near, read_preset};
-pub use save::{Saved, bake_and_save, save};
-pub use scan::outputs_in;
-pub use split::{Retired, Split};
-pub use stored::Stored;
-pub use transaction::{finish_interrupted, is_interrupted};
-pub use walk::manifests_below;
-pub use whole_files::{ReportFile, write_whole};
+pub(crate) use freshness::{Fault, FaultKind, Hashes, differences, staleness};
+pub(crate) use gather::{Shard, Work, gather};
+pub(crate) use input::Input;
+pub(crate) use located::Located;
+pub(crate) use lock::Lock;
+pub(crate) use names::{is_manifest, manifest_in, manifest_of, require_storable, stem};
+pub(crate) use ownership::Neighbours;
+pub(crate) use presets::{find_preset, is_preset, preset_file, preset_name, presets_near, read_preset};
+pub(crate) use save::bake_and_save;
+pub use save::{Saved, save};
+pub(crate) use scan::outputs_in;
+pub(crate) use split::{Retired, Split};
+pub(crate) use stored::Stored;
+pub(crate) use transaction::{finish_interrupted, is_interrupted};
+pub(crate) use walk::manifests_below;
+pub(crate) use whole_files::{ReportFile, write_whole};

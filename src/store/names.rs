@@ -11,19 +11,19 @@ use crate::store::manifest::SUFFIX;
 /// File systems allow 255 bytes, and the longest name that is made from a stem adds 17.
 const MAX_STEM_BYTES: usize = 238;
 /// Marks a baked level whose usual name is taken by a hand-made one.
-pub const BAKED_MARK: &str = "_baked";
+pub(crate) const BAKED_MARK: &str = "_baked";
 
-pub fn is_manifest(path: &Path) -> bool {
+pub(crate) fn is_manifest(path: &Path) -> bool {
     files::extension(path) == "json"
 }
 
 /// Stricter than [`is_manifest`], for files that nobody has named.
-pub fn has_manifest_suffix(path: &Path) -> bool {
+pub(crate) fn has_manifest_suffix(path: &Path) -> bool {
     files::name(path).to_lowercase().ends_with(SUFFIX)
 }
 
 /// `hero` for both `hero.obj` and `hero.lod.json`.
-pub fn stem(path: &Path) -> String {
+pub(crate) fn stem(path: &Path) -> String {
     let name = files::name(path);
     let suffix_start = name
         .len()
@@ -33,17 +33,17 @@ pub fn stem(path: &Path) -> String {
 }
 
 /// Where the manifest for a mesh, or a copy of a manifest, goes in a folder.
-pub fn manifest_in(folder: &Path, mesh_or_manifest: &Path) -> PathBuf {
+pub(crate) fn manifest_in(folder: &Path, mesh_or_manifest: &Path) -> PathBuf {
     folder.join(stem(mesh_or_manifest) + SUFFIX)
 }
 
 /// The manifest itself, or the one beside a mesh.
-pub fn manifest_of(path: &Path) -> PathBuf {
+pub(crate) fn manifest_of(path: &Path) -> PathBuf {
     if is_manifest(path) { path.to_owned() } else { manifest_in(files::folder_of(path), path) }
 }
 
 /// What a chain's levels are named after: `hero` for `hero.obj`, `hero_LOD0.fbx` and their manifests.
-pub fn family(path: &Path) -> String {
+pub(crate) fn family(path: &Path) -> String {
     let stem = stem(path);
     match split_lod_suffix(&stem) {
         (base, Some(0)) => base.to_owned(),
@@ -52,23 +52,23 @@ pub fn family(path: &Path) -> String {
 }
 
 /// The family and the number of a file that is named as a level after the first.
-pub fn as_level(path: &Path) -> Option<(String, usize)> {
+pub(crate) fn as_level(path: &Path) -> Option<(String, usize)> {
     let stem = stem(path);
     let (base, number) = split_lod_suffix(stem.strip_suffix(BAKED_MARK).unwrap_or(&stem));
     Some((base.to_owned(), number.filter(|&number| number > 0 && formats::is_mesh(path))?))
 }
 
-pub fn level_file(family: &str, number: usize, mark: &str, extension: &str) -> String {
+pub(crate) fn level_file(family: &str, number: usize, mark: &str, extension: &str) -> String {
     format!("{family}_LOD{number}{mark}.{extension}")
 }
 
 /// How the names of a chain's MTL files start. An OBJ lists its libraries with spaces between them.
-pub fn library_prefix(family: &str) -> String {
+pub(crate) fn library_prefix(family: &str) -> String {
     format!("{}_LOD", family.replace(char::is_whitespace, "_"))
 }
 
 /// Holds the textures that were embedded in the source, and those that a bake made.
-pub fn texture_folder(family: &str) -> String {
+pub(crate) fn texture_folder(family: &str) -> String {
     // An MTL has no way to write a line break in a name.
     format!("{}_textures/", family.replace(char::is_control, "_"))
 }
@@ -82,23 +82,26 @@ fn prop_ending(prop: &str) -> String {
 }
 
 /// `set_Rock.lod.json` for `set.lod.json` and `Rock`.
-pub fn prop_manifest(whole_manifest: &Path, prop: &str) -> PathBuf {
+pub(crate) fn prop_manifest(whole_manifest: &Path, prop: &str) -> PathBuf {
     whole_manifest.with_file_name(stem(whole_manifest) + &prop_ending(prop))
 }
 
 /// The reverse of [`prop_manifest`]. None if the manifest is not named after the prop.
-pub fn whole_manifest(prop_manifest: &Path, prop: &str) -> Option<PathBuf> {
+pub(crate) fn whole_manifest(prop_manifest: &Path, prop: &str) -> Option<PathBuf> {
     let name = files::name(prop_manifest);
     Some(prop_manifest.with_file_name(name.strip_suffix(&prop_ending(prop))?.to_owned() + SUFFIX))
 }
 
 /// Keeps the settings of a prop that has left its source.
-pub fn retired(manifest: &Path) -> PathBuf {
+pub(crate) fn retired(manifest: &Path) -> PathBuf {
     manifest.with_added_extension("retired")
 }
 
 /// Fails unless a manifest can be saved under this name, and can name each of its inputs so that it is found again.
-pub fn require_storable(manifest: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<(), FileError> {
+pub(crate) fn require_storable(
+    manifest: &Path,
+    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> Result<(), FileError> {
     const UNSTORABLE: &str =
         "its path has a backslash or bytes that are not UTF-8, which a manifest cannot store: rename it";
     let folder = files::folder_of(manifest);

@@ -18,7 +18,7 @@ use crate::reduce::simplify;
 use crate::store::manifest;
 use crate::store::manifest::{Bounds, BuiltFrom, HandMade, Manifest, SourceFacts, WrittenFile};
 
-pub struct Output {
+pub(crate) struct Output {
     pub manifest: Manifest,
     pub files: Vec<PlacedFile>,
 }
@@ -65,7 +65,7 @@ fn shared_files(
 }
 
 /// `previous` is the manifest that is there now.
-pub fn output(
+pub(crate) fn output(
     source: &Source,
     tuning: &Tuning,
     chain: &Chain,

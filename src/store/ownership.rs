@@ -17,11 +17,11 @@ use crate::store::manifest::WrittenFile;
 
 /// How far below the folder of a save other chains are looked for, which may use its files as their inputs.
 const SEARCH_DEPTH: usize = 4;
-pub const EXPORT_SUFFIX: &str = ".export.json";
+pub(crate) const EXPORT_SUFFIX: &str = ".export.json";
 
 /// What one manifest or export says of files. Paths are as [`files::named`] gives them.
 #[derive(Debug, Default)]
-pub struct Record {
+pub(crate) struct Record {
     pub path: PathBuf,
     /// The manifest itself, or what was exported.
     pub subject: PathBuf,
@@ -34,18 +34,18 @@ pub struct Record {
 
 /// The part of an export's record that says what it wrote.
 #[derive(Deserialize)]
-pub struct ExportRecord {
+pub(crate) struct ExportRecord {
     pub manifest: String,
     pub files: Vec<WrittenFile>,
 }
 
 impl ExportRecord {
-    pub fn read(path: &Path) -> Option<Self> {
+    pub(crate) fn read(path: &Path) -> Option<Self> {
         serde_json::from_str(&files::text(&files::read(path).ok()?)).ok()
     }
 }
 
-pub fn is_export_record(path: &Path) -> bool {
+pub(crate) fn is_export_record(path: &Path) -> bool {
     files::name(path).ends_with(EXPORT_SUFFIX)
 }
 
@@ -82,7 +82,7 @@ impl Record {
     }
 
     /// `file` is as [`files::named`] gives it.
-    pub fn uses(&self, file: &Path) -> bool {
+    pub(crate) fn uses(&self, file: &Path) -> bool {
         self.uses.contains(file) || self.unparsed.as_ref().is_some_and(|text| text.contains(&*files::name(file)))
     }
 }
@@ -96,7 +96,7 @@ struct FarUsers {
 
 /// The records that a run has read, so that a folder of many chains is not parsed again for each save.
 #[derive(Default)]
-pub struct Neighbours {
+pub(crate) struct Neighbours {
     records: Mutex<HashMap<PathBuf, (Stamp, Arc<Record>)>>,
     /// The manifests that this run brings up to date.
     in_run: HashSet<PathBuf>,
@@ -105,7 +105,7 @@ pub struct Neighbours {
 }
 
 impl Neighbours {
-    pub fn of_run<'a>(manifests: impl IntoIterator<Item = &'a Path>) -> Self {
+    pub(crate) fn of_run<'a>(manifests: impl IntoIterator<Item = &'a Path>) -> Self {
         Self { in_run: manifests.into_iter().map(files::named).collect(), ..Self::default() }
     }
 
@@ -147,7 +147,7 @@ impl Neighbours {
 
 /// What is at the place where a file is to go.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Occupant {
+pub(crate) enum Occupant {
     Nothing,
     /// It has the wanted contents already.
     Same,
@@ -162,7 +162,7 @@ pub enum Occupant {
 
 impl Occupant {
     /// Why the file may not be written. None if it may.
-    pub fn obstacle(&self) -> Option<String> {
+    pub(crate) fn obstacle(&self) -> Option<String> {
         match self {
             Self::Nothing | Self::Same | Self::Replaceable => None,
             Self::UsedBy(record) => Some(format!("{} uses it too", files::name(record))),
@@ -173,7 +173,7 @@ impl Occupant {
 }
 
 /// The view of one save.
-pub struct Ownership<'a> {
+pub(crate) struct Ownership<'a> {
     /// As it was before the save.
     own: Record,
     written: Vec<WrittenFile>,
@@ -183,7 +183,7 @@ pub struct Ownership<'a> {
 
 impl<'a> Ownership<'a> {
     /// `written` is what the record at `path` has listed so far.
-    pub fn new(path: &Path, mut written: Vec<WrittenFile>, neighbours: &'a Neighbours) -> Self {
+    pub(crate) fn new(path: &Path, mut written: Vec<WrittenFile>, neighbours: &'a Neighbours) -> Self {
         written.retain(|own| files::stays_inside(&own.file));
         let own = Record {
             path: files::real(files::folder_of(path)).join(&*files::name(path)),
@@ -210,19 +210,19 @@ impl<'a> Ownership<'a> {
         users
     }
 
-    pub fn is_in_run(&self, record: &Record) -> bool {
+    pub(crate) fn is_in_run(&self, record: &Record) -> bool {
         self.neighbours.in_run.contains(&record.path)
     }
 
     /// Whether this record or another says that lodscope wrote these contents there.
-    pub fn is_lodscopes(&self, WrittenFile { file, hash }: &WrittenFile) -> bool {
+    pub(crate) fn is_lodscopes(&self, WrittenFile { file, hash }: &WrittenFile) -> bool {
         let place = self.place(file);
         let vouches = |record: &Record| record.wrote.get(&place) == Some(hash);
         vouches(&self.own) || self.other_users(&place).iter().any(|record| vouches(record))
     }
 
     /// `wants_the_same` tells of another user of the file whether it is content with the new contents.
-    pub fn occupant(&self, wanted: &WrittenFile, wants_the_same: impl Fn(&Record) -> bool) -> Occupant {
+    pub(crate) fn occupant(&self, wanted: &WrittenFile, wants_the_same: impl Fn(&Record) -> bool) -> Occupant {
         let place = self.place(&wanted.file);
         let Some(hash) = hash_on_disk(&place) else { return Occupant::Nothing };
         if hash == wanted.hash {
@@ -238,7 +238,7 @@ impl<'a> Ownership<'a> {
     }
 
     /// The files that this record wrote, that are not among those `still_used`, and that no other record uses.
-    pub fn left_over(&self, still_used: impl IntoIterator<Item = PathBuf>) -> Vec<&WrittenFile> {
+    pub(crate) fn left_over(&self, still_used: impl IntoIterator<Item = PathBuf>) -> Vec<&WrittenFile> {
         let still_used: HashSet<_> =
             still_used.into_iter().flat_map(|path| [files::named(&path), files::real(&path)]).collect();
         let is_left_over = |old: &&WrittenFile| {

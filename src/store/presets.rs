@@ -7,24 +7,24 @@ use crate::base::error::{FileError, InFile};
 use crate::base::files;
 use crate::store::manifest::{PRESET_SUFFIX, Preset};
 
-pub fn is_preset(path: &Path) -> bool {
+pub(crate) fn is_preset(path: &Path) -> bool {
     files::name(path).to_lowercase().ends_with(PRESET_SUFFIX)
 }
 
 /// `crates` for `crates.preset.json`.
-pub fn preset_name(path: &Path) -> String {
+pub(crate) fn preset_name(path: &Path) -> String {
     let name = files::name(path);
     if is_preset(path) { name[..name.len() - PRESET_SUFFIX.len()].to_owned() } else { names::stem(path) }
 }
 
 /// The preset, and what its user should know.
-pub fn read_preset(path: &Path) -> Result<(Preset, Vec<String>), FileError> {
+pub(crate) fn read_preset(path: &Path) -> Result<(Preset, Vec<String>), FileError> {
     let (preset, warnings) = Preset::parse(&preset_name(path), &files::read(path)?).in_file(path)?;
     Ok((preset, warnings.iter().map(|warning| format!("{}: {warning}", files::name(path))).collect()))
 }
 
 /// The preset files that are on offer for a mesh, the nearest first.
-pub fn presets_near(mesh: &Path) -> Vec<PathBuf> {
+pub(crate) fn presets_near(mesh: &Path) -> Vec<PathBuf> {
     files::named(mesh).ancestors().skip(1).flat_map(files::entries).filter(|path| is_preset(path)).collect()
 }
 
@@ -33,7 +33,7 @@ fn plain(name: &str) -> String {
 }
 
 /// The file that a path or a name stands for. None for a built-in name.
-pub fn preset_file(wanted: &str, mesh: &Path) -> Option<PathBuf> {
+pub(crate) fn preset_file(wanted: &str, mesh: &Path) -> Option<PathBuf> {
     if names::is_manifest(wanted.as_ref()) {
         Some(wanted.into())
     } else {
@@ -42,7 +42,7 @@ pub fn preset_file(wanted: &str, mesh: &Path) -> Option<PathBuf> {
 }
 
 /// By its path, by the name of a file that is on offer for the mesh, or by a built-in name or its first word.
-pub fn find_preset(wanted: &str, mesh: &Path) -> Result<(Preset, Vec<String>), FileError> {
+pub(crate) fn find_preset(wanted: &str, mesh: &Path) -> Result<(Preset, Vec<String>), FileError> {
     if let Some(path) = preset_file(wanted, mesh) {
         return read_preset(&path);
     }

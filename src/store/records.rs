@@ -7,7 +7,7 @@ use crate::measure::select::{Selector, Switch};
 use crate::store::manifest::{LevelRecord, ProfileSwitches, SwitchRecord, WrittenFile};
 
 /// None unless the chain has been measured.
-pub fn levels(
+pub(crate) fn levels(
     source: &Source,
     chain: &Chain,
     selector: &Selector,
@@ -58,11 +58,11 @@ pub fn levels(
     [Some(finest)].into_iter().chain(coarser).collect()
 }
 
-pub fn switch(Switch { refine_distance, coarsen_distance, .. }: Switch) -> SwitchRecord {
+pub(crate) fn switch(Switch { refine_distance, coarsen_distance, .. }: Switch) -> SwitchRecord {
     SwitchRecord { refine_distance, coarsen_distance }
 }
 
-pub fn profiles(chain: &Chain, selection: &SelectionSettings, radius: f64) -> Vec<ProfileSwitches> {
+pub(crate) fn profiles(chain: &Chain, selection: &SelectionSettings, radius: f64) -> Vec<ProfileSwitches> {
     let of_profile = |profile: &Profile| {
         let selector = chain.selector(selection, Some(profile), radius)?;
         let record = |own: Switch| {

@@ -21,14 +21,14 @@ use crate::store::manifest::WrittenFile;
 
 #[derive(Debug, Clone)]
 pub struct Saved {
-    pub stored: Stored,
+    pub(crate) stored: Stored,
     /// The files that changed, relative to the manifest.
     pub written: Vec<String>,
     pub removed: Vec<String>,
 }
 
 /// Bakes a chain, and writes its levels and its manifest. Waits for any other run that is at work on it.
-pub fn bake_and_save(
+pub(crate) fn bake_and_save(
     source: &Source,
     tuning: &Tuning,
     quality: Quality,
@@ -53,6 +53,7 @@ pub fn save(
 ) -> Result<Saved, SaveError> {
     let path = &files::as_on_disk(destination.manifest_path);
     names::require_storable(path, source.import.files().into_iter().chain(tuning.bake.hand_made_files()))?;
+    tuning.validate().in_file(path)?;
     let mut transaction = Transaction::open(path, task)?;
     let (previous, obstacle) = match Stored::read_if_present(path) {
         Ok(found) => {

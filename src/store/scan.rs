@@ -16,7 +16,7 @@ use crate::base::files;
 use crate::formats;
 
 /// The chains in an output folder, by the manifest that each was baked from, as [`files::named`] gives it.
-pub fn outputs_in(out: &Path) -> Result<HashMap<PathBuf, PathBuf>, FileError> {
+pub(crate) fn outputs_in(out: &Path) -> Result<HashMap<PathBuf, PathBuf>, FileError> {
     if !out.is_dir() {
         return Err(FileError::new(out, "there is no such folder"));
     }
@@ -36,7 +36,7 @@ pub fn outputs_in(out: &Path) -> Result<HashMap<PathBuf, PathBuf>, FileError> {
 }
 
 /// The folder that a chain was baked into by `--out`. None if it was baked in place.
-pub fn output_root(stored: &Stored) -> Option<PathBuf> {
+pub(crate) fn output_root(stored: &Stored) -> Option<PathBuf> {
     let depth = stored.output_of()?.mirror.as_ref().map_or(0, |mirror| mirror.depth);
     files::absolute(stored.folder()).ancestors().nth(depth).map(Path::to_owned)
 }
@@ -48,14 +48,14 @@ fn is_own_output(mesh: &Path) -> bool {
 }
 
 /// One chain that a folder stands for.
-pub enum ScanEntry {
+pub(crate) enum ScanEntry {
     Manifest(Box<Stored>),
     /// With no manifest in the folder.
     Mesh(PathBuf),
 }
 
 /// `out` is where this run writes.
-pub fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<ScanEntry, FileError>> {
+pub(crate) fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<ScanEntry, FileError>> {
     let walked = walk(folder, usize::MAX);
     let paths = || walked.iter().flatten();
     let sources: HashSet<_> = walked

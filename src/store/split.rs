@@ -17,7 +17,7 @@ use crate::formats::Import;
 use crate::store::manifest::{Manifest, WrittenFile};
 
 #[derive(Debug, Clone)]
-pub struct Split {
+pub(crate) struct Split {
     pub mesh: PathBuf,
     /// The props that have a manifest already, with their settings or in the output folder.
     pub known: Vec<Input>,
@@ -31,7 +31,7 @@ pub struct Split {
 }
 
 /// The props of a split source, as it is now.
-pub struct Props {
+pub(crate) struct Props {
     pub present: Vec<Result<Input, FileError>>,
     /// Those that have been baked, and have since left the source.
     pub gone: Vec<Retired>,
@@ -60,7 +60,7 @@ impl Split {
     }
 
     /// For some of its props' manifests only, which need not exist yet. None if no path can be one of them.
-    pub fn narrowed(self, manifests: &[PathBuf]) -> Option<Self> {
+    pub(crate) fn narrowed(self, manifests: &[PathBuf]) -> Option<Self> {
         let whole = self.destination();
         let start = whole.with_file_name(names::stem(&whole) + "_").to_string_lossy().into_owned();
         let chosen: Vec<_> =
@@ -69,7 +69,7 @@ impl Split {
     }
 
     /// Whether the manifest of one of its props is meant.
-    pub fn includes(&self, manifest: &PathBuf) -> bool {
+    pub(crate) fn includes(&self, manifest: &PathBuf) -> bool {
         self.chosen.as_ref().is_none_or(|chosen| chosen.contains(manifest))
     }
 
@@ -101,7 +101,7 @@ impl Split {
     }
 
     /// `import` is the whole source.
-    pub fn props(&self, import: &Import) -> Props {
+    pub(crate) fn props(&self, import: &Import) -> Props {
         let known = |name: &String| self.known.iter().find(|known| known.located.node.as_ref() == Some(name));
         let common = self.common_settings();
         let names = import.props();
@@ -141,7 +141,7 @@ impl Split {
 
 /// The chain of a prop that has left its source.
 #[derive(Debug, Clone)]
-pub struct Retired {
+pub(crate) struct Retired {
     pub stored: Stored,
     /// Its settings are nowhere else, so they are kept for the day that it comes back.
     pub keeps_settings: bool,
@@ -149,7 +149,7 @@ pub struct Retired {
 
 impl Retired {
     /// Removes the files that lodscope wrote for it, and returns their names.
-    pub fn remove(&self, neighbours: &Neighbours, task: &Task) -> Result<Vec<String>, FileError> {
+    pub(crate) fn remove(&self, neighbours: &Neighbours, task: &Task) -> Result<Vec<String>, FileError> {
         let path = &self.stored.path;
         let mut transaction = Transaction::open(path, task)?;
         let Some(found) = Stored::read_if_present(path)? else { return Ok(Vec::new()) };
@@ -169,7 +169,7 @@ impl Retired {
     }
 
     /// As a sentence, for when it has been removed.
-    pub fn describe(&self) -> String {
+    pub(crate) fn describe(&self) -> String {
         let node = self.stored.manifest.node.as_deref().unwrap_or_default();
         let said = format!("The prop \"{node}\" has left {}, so its chain is removed.", self.stored.manifest.source);
         if self.keeps_settings {

@@ -12,63 +12,63 @@ use crate::store::manifest::{LevelRecord, Manifest, OutputOf, WrittenFile};
 
 /// A manifest and the place that it was read from.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Stored {
+pub(crate) struct Stored {
     pub path: PathBuf,
     pub manifest: Manifest,
     pub warnings: Vec<String>,
 }
 
 impl Stored {
-    pub fn read(path: &Path) -> Result<Self, FileError> {
+    pub(crate) fn read(path: &Path) -> Result<Self, FileError> {
         let (manifest, warnings) = Manifest::parse(&files::read(path)?).in_file(path)?;
         let warnings = warnings.iter().map(|warning| format!("{}: {warning}", files::name(path))).collect();
         Ok(Self { path: path.to_owned(), manifest, warnings })
     }
 
     /// None if there is no such file.
-    pub fn read_if_present(path: &Path) -> Result<Option<Self>, FileError> {
+    pub(crate) fn read_if_present(path: &Path) -> Result<Option<Self>, FileError> {
         path.exists().then(|| Self::read(path)).transpose()
     }
 
-    pub fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         files::folder_of(&self.path)
     }
 
     /// Follows a path that the manifest holds.
-    pub fn resolve(&self, reference: &str) -> PathBuf {
+    pub(crate) fn resolve(&self, reference: &str) -> PathBuf {
         files::resolve(self.folder(), reference)
     }
 
-    pub fn source_path(&self) -> PathBuf {
+    pub(crate) fn source_path(&self) -> PathBuf {
         self.resolve(&self.manifest.source)
     }
 
     /// With the paths of hand-made levels made absolute.
-    pub fn tuning(&self) -> Tuning {
+    pub(crate) fn tuning(&self) -> Tuning {
         let absolute = |file: &Path| files::resolve(&files::real(self.folder()), &file.to_string_lossy());
         self.manifest.tuning().with_files(|file| files::absolute(&absolute(file)))
     }
 
-    pub fn is_for(&self, mesh: &Path) -> bool {
+    pub(crate) fn is_for(&self, mesh: &Path) -> bool {
         files::named(&self.source_path()) == files::named(mesh)
     }
 
-    pub fn is_beside_source(&self) -> bool {
+    pub(crate) fn is_beside_source(&self) -> bool {
         files::real(files::folder_of(&self.source_path())) == files::real(self.folder())
     }
 
-    pub fn is_at(&self, path: &Path) -> bool {
+    pub(crate) fn is_at(&self, path: &Path) -> bool {
         self.path == path || files::named(&self.path) == files::named(path)
     }
 
     /// Of a source with several props, only the chain's own.
-    pub fn read_level(&self, level: &LevelRecord) -> Result<Import, FileError> {
+    pub(crate) fn read_level(&self, level: &LevelRecord) -> Result<Import, FileError> {
         formats::read(&self.resolve(&level.file))?
             .only(self.manifest.node.as_deref().filter(|_| level.origin.is_none()))
     }
 
     /// The source and the hand-made levels, each with the side files that the last bake found for it.
-    pub fn input_files(&self) -> Vec<PathBuf> {
+    pub(crate) fn input_files(&self) -> Vec<PathBuf> {
         let built = self.manifest.built_from.as_ref();
         let source = self.source_path();
         let mut inputs = vec![source.clone()];
@@ -78,7 +78,7 @@ impl Stored {
     }
 
     /// With their side files.
-    pub fn hand_made_files(&self) -> Vec<PathBuf> {
+    pub(crate) fn hand_made_files(&self) -> Vec<PathBuf> {
         let mut all: Vec<_> = self.tuning().bake.hand_made_files().collect();
         for level in self.manifest.built_from.iter().flat_map(|built| &built.hand_made) {
             let mesh = self.resolve(&level.file);
@@ -88,7 +88,7 @@ impl Stored {
     }
 
     /// Every place where a change could make the chain stale.
-    pub fn watched_files(&self) -> Vec<PathBuf> {
+    pub(crate) fn watched_files(&self) -> Vec<PathBuf> {
         let manifest = &self.manifest;
         let source = self.source_path();
         let levels = manifest.levels.iter().map(|level| &level.file);
@@ -109,7 +109,7 @@ impl Stored {
     }
 
     /// Whether its levels are named after another manifest, as they are once it has been copied or renamed.
-    pub fn is_renamed(&self) -> bool {
+    pub(crate) fn is_renamed(&self) -> bool {
         let family = names::family(&self.path);
         self.manifest.written_levels().any(|(number, level)| {
             let extension = files::extension(level.file.as_ref());
@@ -120,7 +120,7 @@ impl Stored {
 
     /// The files that lodscope wrote for this very manifest, with their hashes. One that was copied here to reuse its
     /// settings lists files too, but has no say over them.
-    pub fn written_files(&self) -> Vec<WrittenFile> {
+    pub(crate) fn written_files(&self) -> Vec<WrittenFile> {
         if self.is_renamed() {
             return Vec::new();
         }
@@ -139,7 +139,7 @@ impl Stored {
     }
 
     /// None unless it is in an output folder. An output's manifest may have been copied elsewhere to reuse its settings.
-    pub fn output_of(&self) -> Option<&OutputOf> {
+    pub(crate) fn output_of(&self) -> Option<&OutputOf> {
         let recorded = self.manifest.output_of.as_ref()?;
         let original = self.resolve(&recorded.manifest);
         let is_copy =
@@ -148,7 +148,7 @@ impl Stored {
     }
 
     /// Of all that a bake into another folder takes from this manifest.
-    pub fn settings_hash(&self) -> String {
+    pub(crate) fn settings_hash(&self) -> String {
         let manifest = &self.manifest;
         files::hash(serde_json::json!((manifest.tuning(), &manifest.limits, &manifest.unknown)).to_string().as_bytes())
     }

@@ -15,17 +15,17 @@ use crate::base::files;
 use crate::store::manifest::WrittenFile;
 
 /// A file that a chain needs in its folder, and what is at that place now.
-pub struct PlacedFile {
+pub(crate) struct PlacedFile {
     pub file: OutputFile,
     pub occupant: Occupant,
 }
 
 /// Whether levels in `folder` may refer to one of the mesh's files where it is: beside the mesh, or inside the folder.
-pub fn is_within_reach(folder: &Path, mesh: &Path, file: &Path) -> bool {
+pub(crate) fn is_within_reach(folder: &Path, mesh: &Path, file: &Path) -> bool {
     files::real(folder) == files::real(files::folder_of(mesh)) || files::stays_inside(&files::relative(folder, file))
 }
 
-pub struct Textures<'a> {
+pub(crate) struct Textures<'a> {
     mesh: &'a Path,
     manifest_path: &'a Path,
     ownership: &'a Ownership<'a>,
@@ -37,16 +37,21 @@ pub struct Textures<'a> {
 }
 
 impl<'a> Textures<'a> {
-    pub fn new(mesh: &'a Path, manifest_path: &'a Path, ownership: &'a Ownership, borrowed: &'a [WrittenFile]) -> Self {
+    pub(crate) fn new(
+        mesh: &'a Path,
+        manifest_path: &'a Path,
+        ownership: &'a Ownership,
+        borrowed: &'a [WrittenFile],
+    ) -> Self {
         Self { mesh, manifest_path, ownership, borrowed, placed: Vec::new(), references: HashMap::default() }
     }
 
-    pub fn into_files(self) -> Vec<PlacedFile> {
+    pub(crate) fn into_files(self) -> Vec<PlacedFile> {
         self.placed
     }
 
     /// The path by which levels reach an image, adding a file for it if they could not otherwise. None if it is missing.
-    pub fn reference(&mut self, image: &Image) -> Option<String> {
+    pub(crate) fn reference(&mut self, image: &Image) -> Option<String> {
         let bytes = image.bytes()?;
         let folder = files::folder_of(self.manifest_path);
         if let Some(path) = image.path().filter(|path| is_within_reach(folder, self.mesh, path)) {

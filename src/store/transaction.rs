@@ -18,13 +18,13 @@ use crate::store::manifest::WrittenFile;
 
 const JOURNAL: &str = "journal.json";
 
-pub struct OutputFile {
+pub(crate) struct OutputFile {
     pub written: WrittenFile,
     pub bytes: Arc<[u8]>,
 }
 
 impl OutputFile {
-    pub fn new(file: String, bytes: impl Into<Arc<[u8]>>) -> Self {
+    pub(crate) fn new(file: String, bytes: impl Into<Arc<[u8]>>) -> Self {
         let bytes = bytes.into();
         Self { written: WrittenFile { file, hash: files::hash(&bytes) }, bytes }
     }
@@ -42,20 +42,20 @@ struct Step {
 
 /// The files that a save changed, relative to its manifest.
 #[derive(Debug, Clone, Default)]
-pub struct ChangedFiles {
+pub(crate) struct ChangedFiles {
     pub written: Vec<String>,
     pub removed: Vec<String>,
 }
 
 /// It holds the folder's lock, so what is found there while it is open still holds when it is committed.
-pub struct Transaction {
+pub(crate) struct Transaction {
     manifest_path: PathBuf,
     steps: Vec<(Step, Arc<[u8]>)>,
     _lock: Lock,
 }
 
 /// None if nothing is there. What cannot be read gets a hash that nothing matches.
-pub fn hash_on_disk(path: &Path) -> Option<String> {
+pub(crate) fn hash_on_disk(path: &Path) -> Option<String> {
     path.symlink_metadata()
         .is_ok()
         .then(|| files::read(path).map_or_else(|error| error.cause.to_string(), |bytes| files::hash(&bytes)))
@@ -65,12 +65,12 @@ fn staging_folder(manifest_path: &Path) -> PathBuf {
     manifest_path.with_file_name(format!(".{}.saving", files::name(manifest_path)))
 }
 
-pub fn is_interrupted(manifest_path: &Path) -> bool {
+pub(crate) fn is_interrupted(manifest_path: &Path) -> bool {
     staging_folder(manifest_path).is_dir()
 }
 
 /// Finishes a save that was cut short, if there is one.
-pub fn finish_interrupted(manifest_path: &Path, task: &Task) -> Result<(), FileError> {
+pub(crate) fn finish_interrupted(manifest_path: &Path, task: &Task) -> Result<(), FileError> {
     if is_interrupted(manifest_path) {
         Transaction::open(manifest_path, task)?;
     }
@@ -79,7 +79,7 @@ pub fn finish_interrupted(manifest_path: &Path, task: &Task) -> Result<(), FileE
 
 impl Transaction {
     /// Waits for the folder, and finishes any save of this manifest that was cut short.
-    pub fn open(manifest_path: &Path, task: &Task) -> Result<Self, FileError> {
+    pub(crate) fn open(manifest_path: &Path, task: &Task) -> Result<Self, FileError> {
         let lock = Lock::folder_of(manifest_path, task)?;
         if is_interrupted(manifest_path) {
             for path in take_steps(manifest_path)? {
@@ -94,7 +94,7 @@ impl Transaction {
     }
 
     /// Steps are taken in order, so the manifest must come last.
-    pub fn write(&mut self, OutputFile { written, bytes }: &OutputFile) {
+    pub(crate) fn write(&mut self, OutputFile { written, bytes }: &OutputFile) {
         let before = hash_on_disk(&self.path(&written.file));
         let after = Some(written.hash.clone());
         if before != after {
@@ -103,7 +103,7 @@ impl Transaction {
     }
 
     /// Only if the file still has that hash.
-    pub fn remove(&mut self, old: &WrittenFile) {
+    pub(crate) fn remove(&mut self, old: &WrittenFile) {
         let before = hash_on_disk(&self.path(&old.file));
         if before.as_ref() == Some(&old.hash) {
             self.steps.push((Step { file: old.file.clone(), before, after: None }, Arc::default()));
@@ -111,7 +111,7 @@ impl Transaction {
     }
 
     /// Succeeds only if every step has been taken.
-    pub fn commit(self) -> Result<ChangedFiles, FileError> {
+    pub(crate) fn commit(self) -> Result<ChangedFiles, FileError> {
         let mut changes = ChangedFiles::default();
         if self.steps.is_empty() {
             return Ok(changes);

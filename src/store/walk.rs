@@ -38,6 +38,6 @@ pub(super) fn walk(folder: &Path, max_depth: usize) -> Vec<Result<PathBuf, FileE
     found
 }
 
-pub fn manifests_below(folder: &Path, max_depth: usize) -> Vec<PathBuf> {
+pub(crate) fn manifests_below(folder: &Path, max_depth: usize) -> Vec<PathBuf> {
     walk(folder, max_depth).into_iter().flatten().filter(|path| has_manifest_suffix(path)).collect()
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::tests::support::*;
 
 /// Three assets, whose textures differ but share a name.
-pub fn props() -> Folder {
+pub(crate) fn props() -> Folder {
     let folder = Folder::with_hero();
     for (name, red) in [("a", 10), ("b", 120), ("c", 250)] {
         folder.write(&format!("props/{name}/{name}.obj"), folder.read("hero.obj"));

@@ -10,12 +10,12 @@ use serde_json::Value;
 use crate::formats;
 use crate::tests::support::*;
 
-pub fn shared(path: &str) -> PathBuf {
+pub(crate) fn shared(path: &str) -> PathBuf {
     let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
     std::env::var_os("LODSCOPE_SHARED").map_or_else(beside, PathBuf::from).join(path)
 }
 
-pub fn meshes(below: &str) -> Vec<PathBuf> {
+pub(crate) fn meshes(below: &str) -> Vec<PathBuf> {
     let entries =
         walkdir::WalkDir::new(shared(below)).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
     let found: Vec<_> = entries.filter(|path| formats::is_mesh(path)).collect();
@@ -23,7 +23,7 @@ pub fn meshes(below: &str) -> Vec<PathBuf> {
     found
 }
 
-pub fn judge(command: &mut Command) -> Value {
+pub(crate) fn judge(command: &mut Command) -> Value {
     let output = command.output().unwrap();
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     serde_json::from_slice(&output.stdout).unwrap()
@@ -83,7 +83,7 @@ fn inspect_counts_what_other_readers_do() {
     }
 }
 
-pub fn validator_errors(file: &Path) -> Vec<Value> {
+pub(crate) fn validator_errors(file: &Path) -> Vec<Value> {
     let is_gltf = crate::base::files::extension(file).starts_with("gl");
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/judges/validate.cjs");
     if is_gltf {
@@ -114,7 +114,7 @@ fn every_file_bakes_to_valid_gltf_and_every_model_reaches_a_quarter() {
 }
 
 /// What Blender finds in each file.
-pub fn blender(folder: &Folder, files: impl IntoIterator<Item = PathBuf>) -> Value {
+pub(crate) fn blender(folder: &Folder, files: impl IntoIterator<Item = PathBuf>) -> Value {
     let mut blender = Command::new("blender");
     blender.env("PATH", format!("/usr/bin:{}", std::env::var("PATH").unwrap())).args([
         "--background",

@@ -13,7 +13,7 @@ use crate::app::gui::App;
 use crate::tests::support::*;
 
 /// With the folder that it keeps its own files in.
-pub struct Window(pub Harness<'static, App>, Arc<Folder>);
+pub(crate) struct Window(pub Harness<'static, App>, Arc<Folder>);
 
 #[derive(Debug)]
 struct Dropped(PathBuf);
@@ -29,12 +29,12 @@ impl egui::DroppedFile for Dropped {
 }
 
 impl Window {
-    pub fn open(files: &[PathBuf]) -> Self {
+    pub(crate) fn open(files: &[PathBuf]) -> Self {
         Self::open_with(files, Folder::new().into())
     }
 
     /// As after a crash: it is given no chance to close.
-    pub fn restart(self, files: &[PathBuf]) -> Self {
+    pub(crate) fn restart(self, files: &[PathBuf]) -> Self {
         let own = self.1.clone();
         drop(self);
         // The lock goes with the thread that writes the notes, once that has written them all.
@@ -46,7 +46,7 @@ impl Window {
         Self::open_with(files, own)
     }
 
-    pub fn another(&self, files: &[PathBuf]) -> Self {
+    pub(crate) fn another(&self, files: &[PathBuf]) -> Self {
         Self::open_with(files, self.1.clone())
     }
 
@@ -60,7 +60,7 @@ impl Window {
     }
 
     /// Runs frames until no background work is left.
-    pub fn settle(&mut self) {
+    pub(crate) fn settle(&mut self) {
         self.0.run_steps(3);
         while self.0.state().is_busy() {
             std::thread::sleep(std::time::Duration::from_millis(5));
@@ -72,27 +72,27 @@ impl Window {
         }
     }
 
-    pub fn document(&self) -> &Document {
+    pub(crate) fn document(&self) -> &Document {
         self.0.state().session().document.as_ref().unwrap()
     }
 
     /// The levels on screen, as they would be saved.
-    pub fn levels(&self) -> Vec<Vec<u8>> {
+    pub(crate) fn levels(&self) -> Vec<Vec<u8>> {
         self.document().baking.latest().chain.levels().map(|level| glb(&level.asset)).collect()
     }
 
     #[track_caller]
-    pub fn click(&mut self, label: &str) {
+    pub(crate) fn click(&mut self, label: &str) {
         self.0.get_all_by_label_contains(label).next_back().unwrap().click();
         self.settle();
     }
 
-    pub fn press(&mut self, modifiers: Modifiers, key: Key) {
+    pub(crate) fn press(&mut self, modifiers: Modifiers, key: Key) {
         self.0.key_press_modifiers(modifiers, key);
         self.settle();
     }
 
-    pub fn drag(&mut self, from: Pos2, to: Pos2) {
+    pub(crate) fn drag(&mut self, from: Pos2, to: Pos2) {
         self.0.hover_at(from);
         self.0.drag_at(from);
         for step in 0..=4 {
@@ -104,37 +104,37 @@ impl Window {
     }
 
     /// Drags a slider from its middle to a share of its length.
-    pub fn slide(&mut self, name: &str, to: f32) {
+    pub(crate) fn slide(&mut self, name: &str, to: f32) {
         let rail = self.0.get_by_role_and_label(Role::Slider, name).rect();
         self.drag(rail.center(), rail.lerp_inside([to, 0.5]));
     }
 
-    pub fn start_typing(&mut self, name: &str, text: &str) {
+    pub(crate) fn start_typing(&mut self, name: &str, text: &str) {
         self.0.get_all_by_role_and_label(Role::SpinButton, name).next_back().unwrap().click();
         self.0.run_steps(2);
         self.0.key_press_modifiers(Modifiers::COMMAND, Key::A);
         self.0.event(egui::Event::Text(text.to_owned()));
     }
 
-    pub fn type_value(&mut self, name: &str, text: &str) {
+    pub(crate) fn type_value(&mut self, name: &str, text: &str) {
         self.start_typing(name, text);
         self.press(Modifiers::NONE, Key::Enter);
     }
 
-    pub fn enter(&mut self, text: &str) {
+    pub(crate) fn enter(&mut self, text: &str) {
         self.0.key_press_modifiers(Modifiers::COMMAND, Key::A);
         self.0.event(egui::Event::Text(text.to_owned()));
         self.press(Modifiers::NONE, Key::Enter);
     }
 
-    pub fn drop_files(&mut self, files: &[PathBuf]) {
+    pub(crate) fn drop_files(&mut self, files: &[PathBuf]) {
         self.0.input_mut().dropped_files.extend(files.iter().map(|path| Arc::new(Dropped(path.clone())) as _));
         self.settle();
     }
 
     /// Runs frames until something has come of work in the background.
     #[track_caller]
-    pub fn wait_for<T>(&mut self, found: impl Fn(&Self) -> Option<T>) -> T {
+    pub(crate) fn wait_for<T>(&mut self, found: impl Fn(&Self) -> Option<T>) -> T {
         for _ in 0..6000 {
             self.0.step();
             if let Some(found) = found(self) {
@@ -147,23 +147,23 @@ impl Window {
 
     /// The button, check box or menu entry with just this label.
     #[track_caller]
-    pub fn push(&mut self, label: &str) {
+    pub(crate) fn push(&mut self, label: &str) {
         self.0.get_all_by_label(label).next_back().unwrap().click();
         self.settle();
     }
 
     #[track_caller]
-    pub fn choose(&mut self, list: &str, entry: &str) {
+    pub(crate) fn choose(&mut self, list: &str, entry: &str) {
         self.push(list);
         self.push(entry);
     }
 
-    pub fn shows(&self, text: &str) -> bool {
+    pub(crate) fn shows(&self, text: &str) -> bool {
         self.0.query_all_by_label_contains(text).next().is_some()
     }
 }
 
-pub fn hero() -> (Folder, Window) {
+pub(crate) fn hero() -> (Folder, Window) {
     let folder = Folder::with_hero();
     let window = Window::open(&[folder.at("hero.obj")]);
     (folder, window)

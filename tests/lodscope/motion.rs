@@ -15,7 +15,7 @@ use crate::tests::support::*;
 
 /// A straight tube from y = 0 to 4 on two bones, whose upper one turns by a right angle about y = 2. The raw vertices
 /// are `offset` away from where the skin puts them.
-pub fn arm(offset: DVec3) -> Asset {
+pub(crate) fn arm(offset: DVec3) -> Asset {
     let upper = |corner: &Corner| ((corner.position.y - offset.y - 1.5) / 1.0).clamp(0.0, 1.0);
     let tube = grid(24, 64, |u, v| dvec3(0.3 * (u * TAU).sin(), 4.0 * v, 0.3 * (u * TAU).cos()) + offset);
     let tube = tube.with(Semantic::Weights(0), |corner| [1.0 - upper(&corner), upper(&corner), 0.0, 0.0]).build();

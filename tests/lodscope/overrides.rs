@@ -13,7 +13,7 @@ use crate::reduce::simplify::StopReason;
 use crate::tests::support::*;
 
 /// Three still rocks of one material, one of them mirrored, and one that is animated.
-pub fn rocks() -> Asset {
+pub(crate) fn rocks() -> Asset {
     let rock = |name: &str, x: f64, scale: f64| {
         let soup = lump().with(Semantic::Normal, |corner| corner.position.normalize().into());
         (json!({ "name": name, "translation": [x, 0, 0], "scale": [scale, 1, 1] }), vec![soup.material(0).build()])

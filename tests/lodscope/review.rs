@@ -8,7 +8,7 @@ use crate::scene::{Scene, World};
 use crate::tests::support::*;
 
 /// With `hero.obj` baked, and `town.scene.json`, in which the camera backs away from it.
-pub fn town() -> Folder {
+pub(crate) fn town() -> Folder {
     let folder = Folder::with_hero();
     folder.succeed("bake hero.obj --ratios 0.3,0.05");
     let keys = json!([{ "time": 0, "position": [0, 0, 3], "look_at": [0, 0, 0] }, { "time": 4, "position": [0, 0, 200], "look_at": [0, 0, 0] }]);

@@ -16,7 +16,7 @@ use crate::store::manifest::{LevelRecord, Manifest};
 use crate::store::{ReportFile, Saved, batch};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// Replace files in the way that lodscope did not write. The source is never replaced
     #[arg(long)]
     overwrite: bool,

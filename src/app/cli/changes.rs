@@ -12,7 +12,7 @@ use crate::formats::LevelFormat;
 /// Each changes that one setting, and leaves the rest as saved.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Settings (each changes only that one, and is saved)")]
-pub struct SettingFlags {
+pub(crate) struct SettingFlags {
     /// Each level's share of the source's triangles [default: 0.5,0.25,0.1,0.03]
     #[arg(long, value_delimiter = ',', value_name = "LIST", value_parser = fraction, group = "levels")]
     ratios: Option<Vec<f64>>,
@@ -70,7 +70,7 @@ pub struct SettingFlags {
 
 /// What errors are judged by.
 #[derive(clap::Args)]
-pub struct ScreenFlags {
+pub(crate) struct ScreenFlags {
     /// The largest error that may be seen [default: 2]
     #[arg(long, value_name = "PIXELS", value_parser = |text: &str| Unit::Pixels.parse(text))]
     pixel_error: Option<f64>,
@@ -84,7 +84,7 @@ pub struct ScreenFlags {
 
 impl ScreenFlags {
     /// Returns a line for each setting that now differs.
-    pub fn apply(&self, selection: &mut SelectionSettings) -> [Option<String>; 3] {
+    pub(crate) fn apply(&self, selection: &mut SelectionSettings) -> [Option<String>; 3] {
         [
             change("pixel error", &mut selection.pixel_error, self.pixel_error),
             change("fov", &mut selection.fov_y_deg, self.fov),
@@ -133,7 +133,7 @@ fn change<T: PartialEq + Debug + Clone>(name: &str, setting: &mut T, to: Option<
 
 impl SettingFlags {
     /// Returns a line for each setting that now differs. `aabb` and `radius` are the source's.
-    pub fn apply(&self, Tuning { bake, selection, units }: &mut Tuning, aabb: Aabb, radius: f64) -> Vec<String> {
+    pub(crate) fn apply(&self, Tuning { bake, selection, units }: &mut Tuning, aabb: Aabb, radius: f64) -> Vec<String> {
         let BakeSettings {
             feature_angle_deg,
             seam_penalty,

@@ -10,7 +10,7 @@ use crate::store::batch::CheckResult;
 use crate::store::{Lock, ReportFile, Work, batch};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// Write a test case for each chain, as JUnit XML
     #[arg(long, value_name = "FILE.xml")]
     junit: Option<PathBuf>,

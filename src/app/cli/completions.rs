@@ -4,7 +4,7 @@ use serde_json::json;
 use super::output::{CommandOutput, CommandResult, Exit, OutputFlags};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     #[arg(ignore_case = true)]
     shell: Shell,
     #[command(flatten)]

@@ -9,10 +9,10 @@ use crate::base::error::FileError;
 use crate::{formats, store};
 
 /// A manifest, and the files that it was made from.
-pub type MakeRule = (PathBuf, Vec<PathBuf>);
+pub(crate) type MakeRule = (PathBuf, Vec<PathBuf>);
 
 /// Under such a name, a later run would take it for an input.
-pub fn require_name(path: &Path) -> Result<(), FileError> {
+pub(crate) fn require_name(path: &Path) -> Result<(), FileError> {
     if formats::is_mesh(path) || store::is_manifest(path) {
         Err(FileError::new(path, "a depfile cannot have this name: give it one that ends in .d"))
     } else {
@@ -30,7 +30,7 @@ fn escaped(path: &Path) -> Result<String, FileError> {
     Ok(if cfg!(windows) { name } else { name.replace(':', "\\:") })
 }
 
-pub fn text(rules: &[MakeRule]) -> Result<String, FileError> {
+pub(crate) fn text(rules: &[MakeRule]) -> Result<String, FileError> {
     let mut text = String::new();
     let mut all = IndexSet::new();
     for (manifest, reads) in rules {
@@ -47,7 +47,7 @@ pub fn text(rules: &[MakeRule]) -> Result<String, FileError> {
 
 /// Whether it holds rules for manifests, an empty rule for each file that they name, and nothing else.
 /// Ninja allows no comment that could say so.
-pub fn is_own(text: &str) -> bool {
+pub(crate) fn is_own(text: &str) -> bool {
     let text = text.replace("\\ ", "\0");
     let mut named = BTreeSet::new();
     let mut empty_rules = BTreeSet::new();

@@ -7,7 +7,7 @@ use crate::reduce::simplify::Quality;
 use crate::store::export::{Engine, Exported, Options, export};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// A manifest that has been baked, or the mesh beside one
     manifest: PathBuf,
     /// The engine, or a format

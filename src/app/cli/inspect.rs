@@ -10,7 +10,7 @@ use crate::reduce::welded::WeldedMesh;
 use crate::{formats, store};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// A mesh, or a manifest that names one
     mesh: PathBuf,
     #[command(flatten)]

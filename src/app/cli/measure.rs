@@ -11,7 +11,7 @@ use crate::formats;
 use crate::measure::{Hausdorff, Statistics, hausdorff, statistics};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     #[arg(value_name = "MESH")]
     first: PathBuf,
     #[arg(value_name = "MESH")]

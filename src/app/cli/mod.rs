@@ -20,9 +20,8 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use output::{CommandOutput, CommandResult};
-pub use output::{Exit, fail};
+pub(crate) use output::{Exit, fail};
 use serde_json::json;
-
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,7 +41,7 @@ Exit codes: 0 done, 1 a check failed, 2 bad input or usage, 3 an internal error.
 /// A workbench for mesh level of detail, with measured errors. With no command it opens the window.
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true, after_help = EXAMPLES)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// A mesh, a *.lod.json manifest, one of each, or a *.scene.json [default: the built-in sample]
     #[arg(value_name = "FILE", num_args = 0..=2)]
     pub files: Vec<PathBuf>,
@@ -51,7 +50,7 @@ pub struct Arguments {
 }
 
 #[derive(Subcommand)]
-pub enum Subcommands {
+pub(crate) enum Subcommands {
     /// Print a mesh's counts, bounds, materials and health findings
     #[command(after_help = "Example:\n  lodscope inspect hero.glb --json")]
     Inspect(inspect::Arguments),
@@ -91,7 +90,7 @@ pub enum Subcommands {
 }
 
 impl Subcommands {
-    pub fn run(&self) -> Exit {
+    pub(crate) fn run(&self) -> Exit {
         fn guarded<A>(run: fn(&A) -> CommandResult, arguments: &A) -> CommandResult {
             crate::base::jobs::caught(|| run(arguments))?
         }

@@ -19,7 +19,7 @@ pub(super) struct OutputFlags {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Exit {
+pub(crate) enum Exit {
     #[default]
     Done = 0,
     CheckFailed = 1,
@@ -69,7 +69,7 @@ pub(super) fn tell(message: impl Display) {
     let _ = writeln!(std::io::stderr(), "{message}");
 }
 
-pub fn fail(error: impl Display) -> Exit {
+pub(crate) fn fail(error: impl Display) -> Exit {
     tell(format_args!("error: {error}"));
     Exit::BadInput
 }

@@ -31,7 +31,7 @@ struct MeshFlags {
 }
 
 #[derive(clap::Args)]
-pub struct TileArguments {
+pub(crate) struct TileArguments {
     /// The folder to write tileset.json and the tiles to
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
@@ -48,7 +48,7 @@ pub struct TileArguments {
 }
 
 #[derive(clap::Args)]
-pub struct ClusterArguments {
+pub(crate) struct ClusterArguments {
     /// Write only the cut that is seen from here, in the mesh's own space
     #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true)]
     cut_at: Option<DVec3>,

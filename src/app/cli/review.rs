@@ -13,7 +13,7 @@ use crate::store;
 use crate::store::ReportFile;
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// A *.scene.json
     scene: PathBuf,
     /// Write one page with the findings, charts and pictures of the worst pops

@@ -7,7 +7,7 @@ use crate::scene::samples::Sample;
 use crate::scene::{SampleScene, provide_mesh};
 
 #[derive(clap::Args)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// A file that is there already is left as it is
     #[arg(value_name = "DIR")]
     folder: PathBuf,

@@ -12,7 +12,7 @@ use crate::store::batch::Batch;
 use crate::store::{Shard, Work};
 
 #[derive(clap::Args)]
-pub struct Targets {
+pub(crate) struct Targets {
     /// Meshes, manifests or folders. A mesh starts from the settings in the manifest beside it
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
@@ -45,14 +45,14 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
 
 impl Targets {
     /// A bad flag is one error, before any work, and not one for each asset.
-    pub fn gather(&self) -> Result<Vec<Result<Work, FileError>>, Invalid> {
+    pub(crate) fn gather(&self) -> Result<Vec<Result<Work, FileError>>, Invalid> {
         let mut trial = Tuning::default();
         self.changes.apply(&mut trial, Aabb::around([glam::DVec3::ZERO, glam::DVec3::ONE]), 1.0);
         trial.validate()?;
         Ok(store::gather(&self.inputs, self.out.as_deref(), self.split, self.shard.unwrap_or(Shard::WHOLE)))
     }
 
-    pub fn with_batch<T>(&self, work: impl FnOnce(Batch) -> T) -> T {
+    pub(crate) fn with_batch<T>(&self, work: impl FnOnce(Batch) -> T) -> T {
         work(Batch {
             quality: self.quality,
             preset: self.preset.as_deref(),
@@ -63,7 +63,7 @@ impl Targets {
 }
 
 /// The files that the work is known to read or to keep its settings in.
-pub fn known_files(work: &[Result<Work, FileError>]) -> Vec<PathBuf> {
+pub(crate) fn known_files(work: &[Result<Work, FileError>]) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for work in work.iter().flatten() {
         files.push(work.mesh().to_owned());

@@ -16,7 +16,7 @@ const MOST_FINALIZED_UNASKED: usize = 2_000_000;
 
 /// A chain that is ready to draw.
 #[derive(Clone)]
-pub struct DrawableChain {
+pub(crate) struct DrawableChain {
     /// None before the first bake, when there is only the source.
     pub settings: Option<BakeSettings>,
     pub chain: Chain,
@@ -27,7 +27,7 @@ pub struct DrawableChain {
 }
 
 impl DrawableChain {
-    pub fn source_only(source: &Source) -> Self {
+    pub(crate) fn source_only(source: &Source) -> Self {
         Self { settings: None, chain: Chain::empty(), drawn: vec![DrawableLevel::source(source)], early: 0 }
     }
 
@@ -69,7 +69,7 @@ enum BakeStage {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum BakeState {
+pub(crate) enum BakeState {
     /// Nothing runs. Final may be waiting for a slider to rest.
     Idle,
     Working(Progress),
@@ -81,14 +81,14 @@ pub enum BakeState {
 
 /// What else is going on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Activity {
+pub(crate) enum Activity {
     None,
     Dragging,
     /// The save makes Final itself, and leaves its levels in the cache.
     Saving,
 }
 
-pub struct Baking {
+pub(crate) struct Baking {
     /// The newest levels, which may not have been measured yet.
     latest: DrawableChain,
     /// The newest levels that have been.
@@ -110,7 +110,7 @@ struct RunningBake {
 }
 
 impl Baking {
-    pub fn new(source_only: DrawableChain) -> Self {
+    pub(crate) fn new(source_only: DrawableChain) -> Self {
         Self {
             latest: source_only.clone(),
             measured: source_only,
@@ -122,15 +122,15 @@ impl Baking {
     }
 
     /// What to show.
-    pub fn latest(&self) -> &DrawableChain {
+    pub(crate) fn latest(&self) -> &DrawableChain {
         self.running.as_ref().and_then(|running| running.mixed.as_ref()).unwrap_or(&self.latest)
     }
 
-    pub fn measured(&self) -> &DrawableChain {
+    pub(crate) fn measured(&self) -> &DrawableChain {
         &self.measured
     }
 
-    pub fn state(&self) -> BakeState {
+    pub(crate) fn state(&self) -> BakeState {
         match (&self.running, &self.stopped_at) {
             (Some(running), _) => BakeState::Working(running.job.progress()),
             (None, Some(_)) => BakeState::Stopped,
@@ -139,18 +139,18 @@ impl Baking {
         }
     }
 
-    pub fn stop(&mut self, wanted: &BakeSettings) {
+    pub(crate) fn stop(&mut self, wanted: &BakeSettings) {
         self.running = None;
         self.stopped_at = Some(wanted.clone());
     }
 
-    pub fn resume(&mut self) {
+    pub(crate) fn resume(&mut self) {
         self.stopped_at = None;
         self.is_final_asked_for = true;
     }
 
     /// Takes in what has been finished, and starts what is due. An error is a message for the user.
-    pub fn update(
+    pub(crate) fn update(
         &mut self,
         source: &Arc<Source>,
         wanted: &BakeSettings,

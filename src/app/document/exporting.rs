@@ -15,7 +15,7 @@ use crate::store::{SaveError, export};
 type MessageResult = Result<String, SaveError>;
 
 /// `out` is from the manifest's folder.
-pub fn chain(
+pub(crate) fn chain(
     document: &Document,
     out: PathBuf,
     options: Options,
@@ -28,7 +28,7 @@ pub fn chain(
 }
 
 /// Tiles go to a folder below `export` beside the manifest, and clusters to a file beside it.
-pub fn pieces(
+pub(crate) fn pieces(
     document: &Document,
     hierarchy: Arc<Hierarchy>,
 ) -> Option<impl FnOnce(&Task) -> MessageResult + Send + use<>> {

@@ -1,6 +1,6 @@
 /// A value with undo and redo. Edits gather into one step until they are committed, so a drag is undone whole.
 #[derive(Debug, Clone)]
-pub struct History<T> {
+pub(crate) struct History<T> {
     past: Vec<T>,
     committed: T,
     present: T,
@@ -8,34 +8,34 @@ pub struct History<T> {
 }
 
 impl<T: Clone + PartialEq> History<T> {
-    pub fn new(value: T) -> Self {
+    pub(crate) fn new(value: T) -> Self {
         Self { past: Vec::new(), committed: value.clone(), present: value, future: Vec::new() }
     }
 
-    pub fn present(&self) -> &T {
+    pub(crate) fn present(&self) -> &T {
         &self.present
     }
 
-    pub fn edit(&mut self, value: T) {
+    pub(crate) fn edit(&mut self, value: T) {
         self.present = value;
     }
 
-    pub fn commit(&mut self) {
+    pub(crate) fn commit(&mut self) {
         if self.present != self.committed {
             self.past.push(std::mem::replace(&mut self.committed, self.present.clone()));
             self.future.clear();
         }
     }
 
-    pub fn can_undo(&self) -> bool {
+    pub(crate) fn can_undo(&self) -> bool {
         !self.past.is_empty() || self.present != self.committed
     }
 
-    pub fn can_redo(&self) -> bool {
+    pub(crate) fn can_redo(&self) -> bool {
         !self.future.is_empty() && self.present == self.committed
     }
 
-    pub fn undo(&mut self) {
+    pub(crate) fn undo(&mut self) {
         self.commit();
         if let Some(value) = self.past.pop() {
             self.present = value.clone();
@@ -43,7 +43,7 @@ impl<T: Clone + PartialEq> History<T> {
         }
     }
 
-    pub fn redo(&mut self) {
+    pub(crate) fn redo(&mut self) {
         self.commit();
         if let Some(value) = self.future.pop() {
             self.present = value.clone();

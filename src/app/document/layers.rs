@@ -12,7 +12,7 @@ use crate::measure::Renderable;
 use crate::reduce::simplify::Mask;
 
 #[derive(Clone)]
-pub struct DrawableLevel {
+pub(crate) struct DrawableLevel {
     /// In the rest pose, about the centre of the source's bounds.
     pub draw_mesh: Arc<DrawMesh>,
     pub materials: Arc<MaterialSet>,
@@ -30,7 +30,7 @@ impl PartialEq for DrawableLevel {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub enum PoseChoice {
+pub(crate) enum PoseChoice {
     #[default]
     Rest,
     Animation {
@@ -45,7 +45,7 @@ pub enum PoseChoice {
 
 /// The layers to make.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct LayerRequest {
+pub(crate) struct LayerRequest {
     pub pose_choice: PoseChoice,
     /// It is of the rest pose, as is `held`.
     pub heat: bool,
@@ -56,7 +56,7 @@ pub struct LayerRequest {
     pub mask: Option<Mask>,
 }
 
-pub struct Layers {
+pub(crate) struct Layers {
     pub posed: Arc<DrawMesh>,
     /// None for the source, and until a level has been measured.
     pub heat: Option<Arc<DrawMesh>>,
@@ -68,7 +68,7 @@ pub struct Layers {
 }
 
 impl DrawableLevel {
-    pub fn source(source: &Source) -> Self {
+    pub(crate) fn source(source: &Source) -> Self {
         Self {
             draw_mesh: source.draw_mesh.clone(),
             materials: source.materials.clone(),
@@ -78,22 +78,22 @@ impl DrawableLevel {
         }
     }
 
-    pub fn level(source: &Source, level: &Arc<Level>) -> Self {
+    pub(crate) fn level(source: &Source, level: &Arc<Level>) -> Self {
         level.materials.decode_all();
         let draw_mesh = level.draw_mesh(source.bounds.center);
         Self { draw_mesh, materials: level.materials.clone(), level: Some(level.clone()), ..Self::source(source) }
     }
 
-    pub fn subject(&self) -> Renderable<'_> {
+    pub(crate) fn subject(&self) -> Renderable<'_> {
         Renderable { draw_mesh: &self.draw_mesh, materials: &self.materials }
     }
 
-    pub fn surface_error(&self) -> Option<f64> {
+    pub(crate) fn surface_error(&self) -> Option<f64> {
         self.level.as_ref()?.surface_error()
     }
 
     /// `source` is the one that it was made from.
-    pub fn layers(&self, source: &Source, wanted: &LayerRequest) -> Layers {
+    pub(crate) fn layers(&self, source: &Source, wanted: &LayerRequest) -> Layers {
         let origin = source.bounds.center;
         let own = source.asset();
         let asset: &Asset = self.level.as_ref().map_or(own, |level| &level.asset);

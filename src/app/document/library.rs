@@ -12,7 +12,7 @@ use crate::store::manifest::Preset;
 use crate::store::{Fault, FaultKind, Input, Shard, Work, batch};
 
 #[derive(Default)]
-pub struct Listing {
+pub(crate) struct Listing {
     pub assets: Vec<CheckResult>,
     /// Each one's name, and what `bake --preset` would call it.
     pub presets: Vec<(String, String)>,
@@ -20,7 +20,7 @@ pub struct Listing {
     pub errors: Vec<String>,
 }
 
-pub struct Library {
+pub(crate) struct Library {
     pub folder: PathBuf,
     pub listing: Listing,
     work: Option<Job<Listing>>,
@@ -79,13 +79,13 @@ impl Library {
     }
 
     /// Stops any bake. The assets that it has saved stay saved.
-    pub fn refresh(&mut self) {
+    pub(crate) fn refresh(&mut self) {
         let folder = self.folder.clone();
         self.work = Some(Job::spawn(&self.wake, move |task| list(&folder, Vec::new(), task)));
     }
 
     /// As `lodscope bake` does, in place.
-    pub fn bake(&mut self, paths: Vec<PathBuf>, preset: Option<String>) {
+    pub(crate) fn bake(&mut self, paths: Vec<PathBuf>, preset: Option<String>) {
         let folder = self.folder.clone();
         let work = move |task: &Task| {
             let batch = Batch { preset: preset.as_deref(), ..Batch::default() };
@@ -105,12 +105,12 @@ impl Library {
     }
 
     /// None while nothing runs.
-    pub fn progress(&self) -> Option<Progress> {
+    pub(crate) fn progress(&self) -> Option<Progress> {
         self.work.as_ref().map(Job::progress)
     }
 
     /// Call once a frame.
-    pub fn update(&mut self) {
+    pub(crate) fn update(&mut self) {
         let Some(outcome) = self.work.as_ref().and_then(Job::poll) else { return };
         self.work = None;
         match jobs::or_message(outcome.map(Ok::<_, String>)) {

@@ -18,17 +18,17 @@ mod watch;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use baking::{Activity, BakeState, Baking, DrawableChain};
-pub use history::History;
-pub use layers::{DrawableLevel, LayerRequest, Layers, PoseChoice};
-pub use library::Library;
-pub use notice::{Notice, Severity};
-pub use opening::{OpenRequest, SceneRequest};
-pub use pieces::{Curve, Cut, HierarchyBuild, PieceColoring, Pieces};
+pub(crate) use baking::{Activity, BakeState, Baking, DrawableChain};
+pub(crate) use history::History;
+pub(crate) use layers::{DrawableLevel, LayerRequest, Layers, PoseChoice};
+pub(crate) use library::Library;
+pub(crate) use notice::{Notice, Severity};
+pub(crate) use opening::{OpenRequest, SceneRequest};
+pub(crate) use pieces::{Curve, Cut, HierarchyBuild, PieceColoring, Pieces};
 use saved_state::SavedState;
-pub use saving::SaveRequest;
-pub use scene::SceneDocument;
-pub use session::{Event, Session};
+pub(crate) use saving::SaveRequest;
+pub(crate) use scene::SceneDocument;
+pub(crate) use session::{Event, Session};
 
 use crate::bake::Source;
 use crate::bake::settings::{SelectionSettings, Tuning};
@@ -37,7 +37,7 @@ use crate::measure::select::Selector;
 use crate::store::{Fault, FaultKind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum SaveState {
+pub(crate) enum SaveState {
     /// There is no manifest yet, and nothing has been tuned.
     Untouched,
     Edited,
@@ -46,7 +46,7 @@ pub enum SaveState {
     Saved,
 }
 
-pub struct Document {
+pub(crate) struct Document {
     pub source: Arc<Source>,
     /// The settings that this mesh has before any tuning.
     pub defaults: Tuning,
@@ -63,7 +63,7 @@ pub struct Document {
 
 /// A bake that is kept to compare later ones with.
 #[derive(Clone)]
-pub struct Pinned {
+pub(crate) struct Pinned {
     pub source: Arc<Source>,
     pub baked: DrawableChain,
     pub tuning: Tuning,
@@ -71,7 +71,7 @@ pub struct Pinned {
 
 impl Pinned {
     /// On the screen that the document is judged on now.
-    pub fn selector(&self, document: &Document) -> Option<Selector> {
+    pub(crate) fn selector(&self, document: &Document) -> Option<Selector> {
         let screen = &document.tuning().selection;
         let own = self.tuning.selection.clone();
         let selection = SelectionSettings { fov_y_deg: screen.fov_y_deg, resolution: screen.resolution, ..own };
@@ -80,31 +80,31 @@ impl Pinned {
 }
 
 impl Document {
-    pub fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         let file = files::name(&self.source.import.path);
         let node = &self.source.import.node;
         node.as_ref().map_or_else(|| file.to_string(), |node| format!("{node} in {file}"))
     }
 
-    pub fn tuning(&self) -> &Tuning {
+    pub(crate) fn tuning(&self) -> &Tuning {
         self.history.present()
     }
 
     /// A length in the asset's units, as people write it.
-    pub fn length(&self, units: f64) -> String {
+    pub(crate) fn length(&self, units: f64) -> String {
         self.tuning().units.length(units)
     }
 
     /// Width, height and depth when it stands upright, in the asset's units.
-    pub fn size(&self) -> glam::DVec3 {
+    pub(crate) fn size(&self) -> glam::DVec3 {
         self.tuning().units.size(self.source.aabb)
     }
 
-    pub fn manifest_path(&self) -> Option<&Path> {
+    pub(crate) fn manifest_path(&self) -> Option<&Path> {
         self.saved_state.as_ref().map(|saved_state| saved_state.manifest_path.as_path())
     }
 
-    pub fn save_state(&self) -> SaveState {
+    pub(crate) fn save_state(&self) -> SaveState {
         let Some((saved_state, stored)) =
             self.saved_state.as_ref().and_then(|saved_state| Some((saved_state, saved_state.stored.as_ref()?)))
         else {
@@ -120,23 +120,23 @@ impl Document {
     }
 
     /// What `lodscope check` says of the saved chain.
-    pub fn faults(&self) -> &[Fault] {
+    pub(crate) fn faults(&self) -> &[Fault] {
         self.saved_state.as_ref().map_or(&[], |saved_state| &saved_state.faults)
     }
 
     /// The selection rule for a chain of this document, once that is measured.
-    pub fn selector(&self, baked: &DrawableChain) -> Option<Selector> {
+    pub(crate) fn selector(&self, baked: &DrawableChain) -> Option<Selector> {
         baked.chain.selector(&self.tuning().selection, None, self.source.bounds.radius)
     }
 
     /// None while the levels on screen are not measured, or not those of the settings.
-    pub fn pin(&self) -> Option<Pinned> {
+    pub(crate) fn pin(&self) -> Option<Pinned> {
         let baked = Some(self.baking.measured()).filter(|baked| !self.is_out_of_date(baked))?;
         Some(Pinned { source: self.source.clone(), baked: baked.clone(), tuning: self.tuning().clone() })
     }
 
     /// Whether a chain was made with other settings than the present ones.
-    pub fn is_out_of_date(&self, baked: &DrawableChain) -> bool {
+    pub(crate) fn is_out_of_date(&self, baked: &DrawableChain) -> bool {
         baked.settings.as_ref() != Some(&self.tuning().bake)
     }
 

@@ -1,5 +1,5 @@
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Severity {
+pub(crate) enum Severity {
     /// It also goes with the next command.
     Done,
     Warning,
@@ -8,7 +8,7 @@ pub enum Severity {
 
 /// A message that stays until it is dismissed.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Notice {
+pub(crate) struct Notice {
     pub severity: Severity,
     pub text: String,
 }

@@ -15,7 +15,7 @@ use crate::store::{Located, SaveError, Stored};
 use crate::{formats, store};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum OpenRequest {
+pub(crate) enum OpenRequest {
     Sample(Sample),
     /// A mesh, a manifest, or one of each.
     Files(Vec<PathBuf>),
@@ -25,17 +25,17 @@ pub enum OpenRequest {
 
 /// A scene is opened beside the asset that is being tuned, and not in its place.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum SceneRequest {
+pub(crate) enum SceneRequest {
     File(PathBuf),
     /// In this folder, to which it is written if need be.
     Sample(SampleScene, PathBuf),
     New(PathBuf),
 }
 
-pub type SceneOutcome = Result<(SceneDocument, Vec<String>), SaveError>;
+pub(crate) type SceneOutcome = Result<(SceneDocument, Vec<String>), SaveError>;
 
 /// The work of opening a scene. A new one starts with the asset that is `tuned`.
-pub fn open_scene(
+pub(crate) fn open_scene(
     request: SceneRequest,
     tuned: Option<&Document>,
 ) -> impl FnOnce(&Task) -> SceneOutcome + Send + use<> {
@@ -66,13 +66,13 @@ fn locate(paths: &[PathBuf], task: &Task) -> Result<Located, FileError> {
 }
 
 /// A mesh that is ready to show.
-pub struct Loaded {
+pub(crate) struct Loaded {
     pub source: Source,
     pub defaults: Tuning,
     pub warnings: Vec<String>,
 }
 
-pub fn load(import: Import) -> Result<Loaded, FileError> {
+pub(crate) fn load(import: Import) -> Result<Loaded, FileError> {
     let source = Source::new(import)?;
     let import = &source.import;
     let name = files::name(&import.path);
@@ -84,7 +84,7 @@ pub fn load(import: Import) -> Result<Loaded, FileError> {
 }
 
 /// The document, and what the user should know about it.
-pub fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>), FileError> {
+pub(crate) fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>), FileError> {
     let located = match request {
         OpenRequest::Sample(sample) => return open_sample(*sample, task),
         OpenRequest::Files(paths) => locate(paths, task)?,

@@ -7,7 +7,9 @@ use glam::U8Vec3;
 use crate::asset::draw_mesh::DrawMesh;
 use crate::asset::linear_from_srgb;
 use crate::bake::Source;
-use crate::base::cancel::{Progress, Task};
+#[cfg(test)]
+use crate::base::cancel::Progress;
+use crate::base::cancel::Task;
 use crate::base::error::FileError;
 use crate::base::jobs::{Derived, Job, Shared, Wake};
 use crate::base::random::random;
@@ -18,13 +20,13 @@ use crate::reduce::hierarchy::{Hierarchy, HierarchyKind};
 const CURVE_POINTS: usize = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum PieceColoring {
+pub(crate) enum PieceColoring {
     Depth,
     Piece,
     Shaded,
 }
 
-pub enum HierarchyBuild {
+pub(crate) enum HierarchyBuild {
     Running(Job<Result<Hierarchy, FileError>>),
     Ready(Shared<Hierarchy>),
     /// With the reason.
@@ -32,17 +34,17 @@ pub enum HierarchyBuild {
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Cut {
+pub(crate) struct Cut {
     pub hierarchy: Shared<Hierarchy>,
     pub pieces: Vec<usize>,
     pub coloring: PieceColoring,
 }
 
 /// Distances to the centre, each with the triangles of the cut there.
-pub type Curve = Vec<[f64; 2]>;
+pub(crate) type Curve = Vec<[f64; 2]>;
 
 #[derive(Default)]
-pub struct Pieces {
+pub(crate) struct Pieces {
     build: Option<((Shared<Source>, HierarchyKind), HierarchyBuild)>,
     drawn: Derived<Cut, Arc<DrawMesh>>,
     curve: Derived<(Shared<Hierarchy>, ErrorProjection, [f64; 2]), Curve>,
@@ -51,7 +53,7 @@ pub struct Pieces {
 
 impl Pieces {
     /// A build for another source or kind is given up.
-    pub fn update(&mut self, source: &Arc<Source>, kind: HierarchyKind, wake: &Wake) -> &HierarchyBuild {
+    pub(crate) fn update(&mut self, source: &Arc<Source>, kind: HierarchyKind, wake: &Wake) -> &HierarchyBuild {
         let key = (Shared(source.clone()), kind);
         if self.build.take_if(|build| build.0 != key).is_some() {
             *self = Self::default();
@@ -70,20 +72,22 @@ impl Pieces {
         build
     }
 
-    pub fn hierarchy(&self) -> Option<&Shared<Hierarchy>> {
+    pub(crate) fn hierarchy(&self) -> Option<&Shared<Hierarchy>> {
         if let Some((_, HierarchyBuild::Ready(hierarchy))) = &self.build { Some(hierarchy) } else { None }
     }
 
-    pub fn progress(&self) -> Option<Progress> {
+    #[cfg(test)]
+    pub(crate) fn progress(&self) -> Option<Progress> {
         if let Some((_, HierarchyBuild::Running(job))) = &self.build { Some(job.progress()) } else { None }
     }
 
-    pub fn is_busy(&self) -> bool {
+    #[cfg(test)]
+    pub(crate) fn is_busy(&self) -> bool {
         self.progress().is_some() || self.is_behind
     }
 
     /// The newest cut that is ready, about the centre of the source's bounds.
-    pub fn drawn(&mut self, source: &Source, cut: Cut, wake: &Wake) -> Option<&(Cut, Arc<DrawMesh>)> {
+    pub(crate) fn drawn(&mut self, source: &Source, cut: Cut, wake: &Wake) -> Option<&(Cut, Arc<DrawMesh>)> {
         let own = cut.clone();
         let center = source.bounds.center;
         let draw = move |_: &Task| {
@@ -100,7 +104,7 @@ impl Pieces {
     }
 
     /// Between two distances, in even steps of their logarithm.
-    pub fn curve(
+    pub(crate) fn curve(
         &mut self,
         source: &Source,
         projection: ErrorProjection,

@@ -22,7 +22,7 @@ use crate::store;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum RecoveryKey {
+pub(crate) enum RecoveryKey {
     Sample(Sample),
     Chain { manifest: PathBuf, mesh: PathBuf, node: Option<String> },
     Scene(PathBuf),
@@ -37,7 +37,7 @@ struct RecoveryFile<T> {
 }
 
 /// A document whose edits can be kept.
-pub trait Recoverable {
+pub(crate) trait Recoverable {
     type Edits: Clone + PartialEq + Serialize + DeserializeOwned + Send + 'static;
     fn subject(&self) -> Option<RecoveryKey>;
     fn saved(&self) -> Option<Self::Edits>;
@@ -101,7 +101,7 @@ impl Recoverable for SceneDocument {
 
 /// Where the notes are.
 #[derive(Debug, Clone)]
-pub struct RecoveryFolder(PathBuf);
+pub(crate) struct RecoveryFolder(PathBuf);
 
 impl RecoveryFolder {
     fn path(&self, subject: &RecoveryKey) -> PathBuf {
@@ -116,7 +116,7 @@ impl RecoveryFolder {
     }
 
     /// Makes the lost edits of a document that has just been opened, as a step that can be undone. Says so, if it has.
-    pub fn restore<D: Recoverable>(&self, document: &mut D) -> Option<String> {
+    pub(crate) fn restore<D: Recoverable>(&self, document: &mut D) -> Option<String> {
         let RecoveryFile { saved, unsaved, .. } =
             Self::lost::<RecoveryFile<D::Edits>>(&self.path(&document.subject()?))?;
         let has_changed = saved != document.saved();
@@ -137,7 +137,7 @@ impl RecoveryFolder {
     }
 
     /// What to open for the newest lost settings, and for the newest lost scene.
-    pub fn newest(&self) -> (Option<OpenRequest>, Option<SceneRequest>) {
+    pub(crate) fn newest(&self) -> (Option<OpenRequest>, Option<SceneRequest>) {
         let entries = std::fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut paths: Vec<_> = entries.filter(|path| files::extension(path) == "json").collect();
         paths.sort_by_key(|path| files::stamp(path));
@@ -195,7 +195,7 @@ fn keep(orders: Receiver<(PathBuf, Option<Serializer>)>, faults: &Sender<FileErr
 /// What was last written of one document.
 type LastWritten<T> = Option<(RecoveryKey, T)>;
 
-pub struct Recovery {
+pub(crate) struct Recovery {
     pub recovery_folder: RecoveryFolder,
     tuning: LastWritten<Tuning>,
     scene: LastWritten<Scene>,
@@ -205,7 +205,7 @@ pub struct Recovery {
 }
 
 impl Recovery {
-    pub fn new(folder: PathBuf) -> Self {
+    pub(crate) fn new(folder: PathBuf) -> Self {
         let (orders, inbox) = channel();
         let (outbox, faults) = channel();
         let writer = std::thread::spawn(move || keep(inbox, &outbox));
@@ -213,7 +213,7 @@ impl Recovery {
     }
 
     /// Call when edits have come to rest. Returns why an earlier note could not be written.
-    pub fn follow(&mut self, document: Option<&Document>, scene: Option<&SceneDocument>) -> Option<FileError> {
+    pub(crate) fn follow(&mut self, document: Option<&Document>, scene: Option<&SceneDocument>) -> Option<FileError> {
         let kept = (self.tuning.take(), self.scene.take());
         self.tuning = self.follow_one(kept.0, document);
         self.scene = self.follow_one(kept.1, scene);
@@ -237,7 +237,7 @@ impl Recovery {
     }
 
     /// For when the user has saved or given up all changes. Waits for the notes to go.
-    pub fn close(mut self) {
+    pub(crate) fn close(mut self) {
         self.follow(None, None);
         drop(self.orders);
         _ = self.writer.join();

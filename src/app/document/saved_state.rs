@@ -7,7 +7,7 @@ use crate::reduce::simplify::Quality;
 use crate::store::{Fault, FaultKind, Stored, batch};
 
 #[derive(Debug, Clone)]
-pub struct SavedState {
+pub(crate) struct SavedState {
     pub manifest_path: PathBuf,
     /// As last read or written. It may be another mesh's, which lends its settings.
     pub stored: Option<Stored>,
@@ -19,7 +19,7 @@ pub struct SavedState {
 
 impl SavedState {
     /// Slow: for a worker.
-    pub fn new(manifest_path: PathBuf, stored: Option<Stored>) -> Self {
+    pub(crate) fn new(manifest_path: PathBuf, stored: Option<Stored>) -> Self {
         let mut saved_state = Self { manifest_path, stored, faults: Vec::new(), is_manifest_lost: false };
         saved_state.faults = match saved_state.own_manifest() {
             Some(own) => batch::check_saved(own, Quality::Final),
@@ -33,13 +33,13 @@ impl SavedState {
     }
 
     /// Every place where a change could make it stale.
-    pub fn watched_files(&self) -> Vec<PathBuf> {
+    pub(crate) fn watched_files(&self) -> Vec<PathBuf> {
         self.own_manifest().map_or_else(Vec::new, |own| [own.watched_files(), vec![own.path.clone()]].concat())
     }
 
     /// As the disk is now. A manifest with other settings is not taken up, so that a save asks before it replaces them.
     /// Slow: for a worker.
-    pub fn looked_at_again(self) -> Self {
+    pub(crate) fn looked_at_again(self) -> Self {
         let path = self.manifest_path.clone();
         let Some(known) = self.own_manifest() else { return self };
         let (kind, message) = match Stored::read_if_present(&path) {

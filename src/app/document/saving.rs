@@ -15,17 +15,17 @@ use crate::store::{Destination, Located, SaveError, Saved};
 use crate::{formats, store};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct SaveRequest {
+pub(crate) struct SaveRequest {
     pub manifest_path: PathBuf,
     /// The user has agreed to replace the files in the way.
     pub overwrite: bool,
 }
 
 /// Where it was saved, and the source that it names.
-pub type SaveOutcome = Result<(SavedState, Arc<Source>), SaveError>;
+pub(crate) type SaveOutcome = Result<(SavedState, Arc<Source>), SaveError>;
 
 /// The work of saving the document as it is now, for a worker to do.
-pub fn save(document: &Document, request: SaveRequest) -> impl FnOnce(&Task) -> SaveOutcome + Send + use<> {
+pub(crate) fn save(document: &Document, request: SaveRequest) -> impl FnOnce(&Task) -> SaveOutcome + Send + use<> {
     let source = document.source.clone();
     let tuning = document.tuning().clone();
     let saved_state = document.saved_state.clone();
@@ -42,7 +42,7 @@ pub fn save(document: &Document, request: SaveRequest) -> impl FnOnce(&Task) -> 
 }
 
 /// The work of saving a chain for each prop of the document's mesh. It gives a sentence on what was done.
-pub fn save_props(document: &Document) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
+pub(crate) fn save_props(document: &Document) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
     let import = document.source.import.clone();
     let tuning = document.tuning().clone();
     move |task| {

@@ -67,7 +67,7 @@ impl UnsavedChain {
 type ReviewKey = (Scene, Shared<World>, Option<UnsavedChain>);
 type WorldKey = (PathBuf, Objects, Vec<Scatter>, Vec<String>, u64);
 
-pub struct SceneDocument {
+pub(crate) struct SceneDocument {
     pub path: PathBuf,
     pub history: History<Scene>,
     /// As last read or written, with the file's hash. None for a new scene.
@@ -83,7 +83,7 @@ pub struct SceneDocument {
 }
 
 /// A scene as it was written.
-pub struct SavedScene(PathBuf, Scene, String);
+pub(crate) struct SavedScene(PathBuf, Scene, String);
 
 impl SceneDocument {
     fn new(path: PathBuf, scene: Scene, hash: Option<String>) -> Self {
@@ -119,7 +119,7 @@ impl SceneDocument {
     }
 
     /// Wide enough for every level to show.
-    pub fn scatter_of(&self, document: &Document) -> Option<Scatter> {
+    pub(crate) fn scatter_of(&self, document: &Document) -> Option<Scatter> {
         let last_switch =
             document.selector(document.baking.measured()).and_then(|selector| selector.switches().last().copied());
         let side =
@@ -130,15 +130,15 @@ impl SceneDocument {
     }
 
     /// How the scene names a file.
-    pub fn reference_to(&self, path: &Path) -> String {
+    pub(crate) fn reference_to(&self, path: &Path) -> String {
         files::relative(files::folder_of(&self.path), path)
     }
 
-    pub fn scene(&self) -> &Scene {
+    pub(crate) fn scene(&self) -> &Scene {
         self.history.present()
     }
 
-    pub fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         files::name(&self.path).into_owned()
     }
 
@@ -146,30 +146,30 @@ impl SceneDocument {
         self.saved.as_ref().map(|saved| &saved.0)
     }
 
-    pub fn is_edited(&self) -> bool {
+    pub(crate) fn is_edited(&self) -> bool {
         self.as_saved() != Some(self.scene())
     }
 
-    pub fn review(&self) -> Option<&Arc<Review>> {
+    pub(crate) fn review(&self) -> Option<&Arc<Review>> {
         self.review.as_ref()
     }
 
-    pub fn fault(&self) -> Option<&str> {
+    pub(crate) fn fault(&self) -> Option<&str> {
         self.fault.as_deref()
     }
 
     /// Whether the review or the fault is of the scene as it is now.
-    pub fn is_current(&self) -> bool {
+    pub(crate) fn is_current(&self) -> bool {
         self.is_current
     }
 
     /// The next update reads whatever has changed on disk.
-    pub fn look_again(&mut self) {
+    pub(crate) fn look_again(&mut self) {
         self.looks_at_files += 1;
     }
 
     /// Call once a frame while the review is on screen.
-    pub fn update(&mut self, tuned: Option<&Document>, wake: &Wake) {
+    pub(crate) fn update(&mut self, tuned: Option<&Document>, wake: &Wake) {
         let scene = self.history.present();
         let path = &self.path;
         let key =

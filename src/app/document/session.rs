@@ -22,7 +22,7 @@ use crate::store::{Conflict, SaveError, export};
 
 /// Something that has finished, and that the interface may want to act on.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Event {
+pub(crate) enum Event {
     /// With the file to list among the recent ones.
     Opened(Option<PathBuf>),
     /// The document has a new source, and keeps its settings.
@@ -48,7 +48,7 @@ enum BackgroundResult {
     SceneBlocked(Conflict),
 }
 
-pub struct Session {
+pub(crate) struct Session {
     pub document: Option<Document>,
     pub scene: Option<SceneDocument>,
     pub library: Option<super::Library>,
@@ -66,7 +66,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(wake: Wake) -> Self {
+    pub(crate) fn new(wake: Wake) -> Self {
         Self {
             document: None,
             scene: None,
@@ -84,19 +84,19 @@ impl Session {
     }
 
     /// From now on, unsaved changes are kept in a folder, and those that an earlier run left there are restored.
-    pub fn keep_unsaved_in(&mut self, folder: PathBuf) {
+    pub(crate) fn keep_unsaved_in(&mut self, folder: PathBuf) {
         self.recovery = Some(Recovery::new(folder));
     }
 
     /// Opens what an earlier run left unsaved. Returns whether there is any.
-    pub fn reopen_lost(&mut self) -> bool {
+    pub(crate) fn reopen_lost(&mut self) -> bool {
         let (asset, scene) =
             self.recovery.as_ref().map(|recovery| recovery.recovery_folder.newest()).unwrap_or_default();
         [scene.map(|request| self.open_scene(request)), asset.map(|request| self.open(request))] != [None; 2]
     }
 
     /// For when the user has saved or given up all changes.
-    pub fn close(&mut self) {
+    pub(crate) fn close(&mut self) {
         if let Some(recovery) = self.recovery.take() {
             recovery.close();
         }
@@ -111,28 +111,28 @@ impl Session {
         }
     }
 
-    pub fn wake(&self) -> &Wake {
+    pub(crate) fn wake(&self) -> &Wake {
         &self.wake
     }
 
     /// The open document stays until the new one is ready, and for good if that fails.
-    pub fn open(&mut self, request: OpenRequest) {
+    pub(crate) fn open(&mut self, request: OpenRequest) {
         let restore = self.restorer();
         self.opening = Some(Job::spawn(&self.wake, move |task| open(&request, task).map(restore)));
     }
 
-    pub fn open_library(&mut self, folder: PathBuf) {
+    pub(crate) fn open_library(&mut self, folder: PathBuf) {
         self.library = Some(super::Library::open(folder, self.wake.clone()));
     }
 
-    pub fn open_scene(&mut self, request: SceneRequest) {
+    pub(crate) fn open_scene(&mut self, request: SceneRequest) {
         let open = open_scene(request, self.document.as_ref());
         let restore = self.restorer();
         self.opening_scene = Some(Job::spawn(&self.wake, |task| open(task).map(restore)));
     }
 
     /// Where it is, unless `to` says otherwise.
-    pub fn save_scene(&mut self, to: Option<PathBuf>, overwrite: bool) {
+    pub(crate) fn save_scene(&mut self, to: Option<PathBuf>, overwrite: bool) {
         if let Some(work) =
             self.scene.as_ref().map(|scene| scene.save(to.unwrap_or_else(|| scene.path.clone()), overwrite))
         {
@@ -144,20 +144,20 @@ impl Session {
     }
 
     /// The review's next update reads whatever has changed on disk.
-    pub fn look_at_scene_files(&mut self) {
+    pub(crate) fn look_at_scene_files(&mut self) {
         if let Some(scene) = &mut self.scene {
             scene.look_again();
         }
     }
 
     /// Call once a frame while the review is on screen.
-    pub fn update_review(&mut self) {
+    pub(crate) fn update_review(&mut self) {
         if let Some(scene) = &mut self.scene {
             scene.update(self.document.as_ref(), &self.wake);
         }
     }
 
-    pub fn save(&mut self, request: SaveRequest) {
+    pub(crate) fn save(&mut self, request: SaveRequest) {
         match (&self.document, &self.saving) {
             (Some(document), None) => {
                 self.saving = Some((request.clone(), Job::spawn(&self.wake, save(document, request))))
@@ -180,11 +180,11 @@ impl Session {
     }
 
     /// Of the chain as it is saved. `out` is from the manifest's folder.
-    pub fn export(&mut self, out: PathBuf, options: export::Options) {
+    pub(crate) fn export(&mut self, out: PathBuf, options: export::Options) {
         self.say_when_done(self.document.as_ref().and_then(|document| exporting::chain(document, out, options)));
     }
 
-    pub fn write_pieces(&mut self, hierarchy: Arc<Hierarchy>) {
+    pub(crate) fn write_pieces(&mut self, hierarchy: Arc<Hierarchy>) {
         self.say_when_done(self.document.as_ref().and_then(|document| exporting::pieces(document, hierarchy)));
     }
 
@@ -194,12 +194,12 @@ impl Session {
         }
     }
 
-    pub fn save_props(&mut self) {
+    pub(crate) fn save_props(&mut self) {
         self.say_when_done(self.document.as_ref().map(save_props));
     }
 
     /// As one step that can be undone.
-    pub fn apply_preset(&mut self, preset: &Preset) {
+    pub(crate) fn apply_preset(&mut self, preset: &Preset) {
         let Some(document) = &mut self.document else { return };
         match preset.applied_to(document.tuning(), document.source.bounds.radius) {
             Ok(tuning) => document.history.edit(tuning),
@@ -209,14 +209,14 @@ impl Session {
         }
     }
 
-    pub fn load_preset(&mut self, path: PathBuf) {
+    pub(crate) fn load_preset(&mut self, path: PathBuf) {
         self.start_background_task(move |_| {
             Ok(store::read_preset(&path).map(|(preset, warnings)| BackgroundResult::ReadPreset(preset, warnings))?)
         });
     }
 
     /// Replaces what is there.
-    pub fn save_preset(&mut self, path: PathBuf) {
+    pub(crate) fn save_preset(&mut self, path: PathBuf) {
         let Some(document) = &self.document else { return };
         let preset = Preset::of(&store::preset_name(&path), document.tuning(), document.source.bounds.radius);
         self.start_background_task(move |task| {
@@ -225,26 +225,26 @@ impl Session {
         });
     }
 
-    pub fn background_task(&self) -> Option<Progress> {
+    pub(crate) fn background_task(&self) -> Option<Progress> {
         self.background_task.as_ref().map(Job::progress)
     }
 
     /// Gives up the opening or the errand that is running.
-    pub fn cancel(&mut self) {
+    pub(crate) fn cancel(&mut self) {
         if self.opening.take().is_none() && self.opening_scene.take().is_none() {
             self.background_task = None;
         }
     }
 
-    pub fn opening(&self) -> Option<Progress> {
+    pub(crate) fn opening(&self) -> Option<Progress> {
         self.opening.as_ref().map(Job::progress).or(self.opening_scene.as_ref().map(Job::progress))
     }
 
-    pub fn saving(&self) -> Option<Progress> {
+    pub(crate) fn saving(&self) -> Option<Progress> {
         self.saving.as_ref().map(|(_, job)| job.progress())
     }
 
-    pub fn is_busy(&self) -> bool {
+    pub(crate) fn is_busy(&self) -> bool {
         let is_baking =
             self.document.as_ref().is_some_and(|document| matches!(document.baking.state(), BakeState::Working(_)));
         is_baking
@@ -254,7 +254,7 @@ impl Session {
             || self.library.as_ref().is_some_and(|library| library.progress().is_some())
     }
 
-    pub fn notify(&mut self, severity: Severity, text: impl ToString) {
+    pub(crate) fn notify(&mut self, severity: Severity, text: impl ToString) {
         let notice = Notice { severity, text: text.to_string() };
         if !self.notices.contains(&notice) {
             self.notices.push(notice);
@@ -262,7 +262,7 @@ impl Session {
     }
 
     /// Call once a frame. While dragging or typing, changes gather into one undo step.
-    pub fn update(&mut self, is_dragging: bool, is_typing: bool) -> Option<Event> {
+    pub(crate) fn update(&mut self, is_dragging: bool, is_typing: bool) -> Option<Event> {
         // A save belongs to the document that it was started for, so it ends before another takes that place.
         let event = if self.saving.is_some() {
             self.finish_saving()

@@ -17,7 +17,7 @@ use crate::formats::Fingerprint;
 /// Looking works on network shares, where change notices do not, and it wakes no window.
 const INTERVAL: Duration = Duration::from_millis(400);
 
-pub struct DiskChange {
+pub(crate) struct DiskChange {
     /// As they were before reading, so that a later write is not missed.
     stamps: Stamps,
     saved_state: Option<SavedState>,
@@ -27,7 +27,7 @@ pub struct DiskChange {
 
 impl DiskChange {
     /// Returns the new mesh's warnings, if there is one.
-    pub fn apply(self, document: &mut Document) -> Result<Option<Vec<String>>, FileError> {
+    pub(crate) fn apply(self, document: &mut Document) -> Result<Option<Vec<String>>, FileError> {
         document.stamps = self.stamps;
         document.saved_state = self.saved_state;
         let Some(Loaded { source, defaults, warnings }) = self.loaded? else { return Ok(None) };
@@ -38,7 +38,7 @@ impl DiskChange {
     }
 }
 
-pub struct Watch {
+pub(crate) struct Watch {
     /// Those of the hand-made levels that it follows.
     levels: Vec<PathBuf>,
     job: Job<Result<DiskChange, Cancelled>>,
@@ -56,7 +56,7 @@ fn hand_made(document: &Document) -> Vec<PathBuf> {
 }
 
 impl Watch {
-    pub fn new(document: &Document, wake: &Wake) -> Self {
+    pub(crate) fn new(document: &Document, wake: &Wake) -> Self {
         let import = &document.source.import;
         let mesh = import.path.clone();
         let node = import.node.clone();
@@ -95,11 +95,11 @@ impl Watch {
         Self { levels: hand_made(document), job }
     }
 
-    pub fn is_for(&self, document: &Document) -> bool {
+    pub(crate) fn is_for(&self, document: &Document) -> bool {
         self.levels == hand_made(document)
     }
 
-    pub fn poll(&self) -> Option<Result<DiskChange, Panicked>> {
+    pub(crate) fn poll(&self) -> Option<Result<DiskChange, Panicked>> {
         self.job.poll()?.map(Result::ok).transpose()
     }
 }

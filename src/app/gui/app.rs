@@ -16,6 +16,7 @@ use super::theme::colors;
 use super::tune::Tune;
 use super::{dialogs, menu, notices, status_bar, theme, welcome};
 use crate::app::document::{Event, OpenRequest, SaveState, SceneRequest, Session, Severity};
+#[cfg(test)]
 use crate::base::geometry::camera::Orbit;
 use crate::scene::samples::Sample;
 
@@ -23,7 +24,7 @@ const RECENT_KEY: &str = "recent";
 /// Progress is polled, and only while something runs: an idle window draws no frames.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(120);
 
-pub struct App {
+pub(crate) struct App {
     session: Session,
     canvas: Canvas,
     files: FileFlow,
@@ -42,7 +43,7 @@ pub struct App {
 
 impl App {
     /// `own_folder` is where it keeps unsaved changes and the sample scenes.
-    pub fn new(
+    pub(crate) fn new(
         creation: &eframe::CreationContext,
         files: Vec<PathBuf>,
         own_folder: PathBuf,
@@ -75,12 +76,14 @@ impl App {
         })
     }
 
-    pub fn session(&self) -> &Session {
+    #[cfg(test)]
+    pub(crate) fn session(&self) -> &Session {
         &self.session
     }
 
     /// Whether anything on screen is still waiting for work in the background.
-    pub fn is_busy(&self) -> bool {
+    #[cfg(test)]
+    pub(crate) fn is_busy(&self) -> bool {
         let is_replaying = self
             .session
             .scene
@@ -91,21 +94,25 @@ impl App {
             || if self.is_reviewing { is_replaying } else { self.tune.as_ref().is_some_and(Tune::is_busy) }
     }
 
-    pub fn title(&self) -> &str {
+    #[cfg(test)]
+    pub(crate) fn title(&self) -> &str {
         &self.title
     }
 
-    pub fn orbit(&self) -> Option<Orbit> {
+    #[cfg(test)]
+    pub(crate) fn orbit(&self) -> Option<Orbit> {
         self.tune.as_ref().map(Tune::orbit)
     }
 
     /// The 3D views of the last frame.
-    pub fn views(&self) -> Vec<crate::app::render::View> {
+    #[cfg(test)]
+    pub(crate) fn views(&self) -> Vec<crate::app::render::View> {
         self.canvas.painted()
     }
 
     /// The picture in the pop view, once that is of the present settings.
-    pub fn pop_frame(&self) -> Option<&crate::measure::pop::Frame> {
+    #[cfg(test)]
+    pub(crate) fn pop_frame(&self) -> Option<&crate::measure::pop::Frame> {
         self.tune.as_ref()?.pop_frame()
     }
 

@@ -14,7 +14,7 @@ use crate::app::render::{Renderer, ScreenRect, View};
 /// The renderer, or the reason why it had to be given up.
 type Slot = Mutex<Result<Renderer, Option<String>>>;
 
-pub struct Canvas {
+pub(crate) struct Canvas {
     renderer: Arc<Slot>,
     is_software: bool,
     /// In this frame.
@@ -25,7 +25,7 @@ pub struct Canvas {
 
 impl Canvas {
     /// With no GL, as in tests, views stay blank and all else works.
-    pub fn new(gl: Option<&Arc<eframe::glow::Context>>) -> Result<Self, three_d::CoreError> {
+    pub(crate) fn new(gl: Option<&Arc<eframe::glow::Context>>) -> Result<Self, three_d::CoreError> {
         let renderer = gl.map(|gl| Renderer::new(gl.clone())).transpose()?;
         let is_software = renderer.as_ref().is_some_and(Renderer::is_software);
         Ok(Self {
@@ -37,11 +37,11 @@ impl Canvas {
     }
 
     /// Smooth edges are dropped while things move, where they would cost frames.
-    pub fn antialias(&self, ui: &Ui, is_moving: bool) -> bool {
+    pub(crate) fn antialias(&self, ui: &Ui, is_moving: bool) -> bool {
         !self.is_software || !(is_moving || ui.ctx().dragged_id().is_some())
     }
 
-    pub fn paint(&self, ui: &Ui, id: Id, rect: Rect, view: View) {
+    pub(crate) fn paint(&self, ui: &Ui, id: Id, rect: Rect, view: View) {
         self.painted.borrow_mut().push(view.clone());
         let slot = self.renderer.clone();
         let ctx = ui.ctx().clone();
@@ -70,42 +70,43 @@ impl Canvas {
     }
 
     /// Or the last asset's pictures would stand in for the next one's, while those are drawn.
-    pub fn forget_pictures(&mut self) {
+    pub(crate) fn forget_pictures(&mut self) {
         self.subject += 1;
     }
 
-    pub fn begin_frame(&mut self) {
+    pub(crate) fn begin_frame(&mut self) {
         self.painted.get_mut().clear();
     }
 
-    pub fn painted(&self) -> Vec<View> {
+    #[cfg(test)]
+    pub(crate) fn painted(&self) -> Vec<View> {
         self.painted.borrow().clone()
     }
 
     /// Why drawing has stopped, once.
-    pub fn take_failure(&self) -> Option<String> {
+    pub(crate) fn take_failure(&self) -> Option<String> {
         self.renderer.lock().unwrap_or_else(PoisonError::into_inner).as_mut().err()?.take()
     }
 
     /// Frees what is on the GPU, while its context still exists.
-    pub fn release(&self) {
+    pub(crate) fn release(&self) {
         *self.renderer.lock().unwrap_or_else(PoisonError::into_inner) = Err(None);
     }
 }
 
 /// A card of text in a top corner of a view.
-pub fn overlay(ui: &mut Ui, rect: Rect, side: Align, contents: impl FnOnce(&mut Ui)) {
+pub(crate) fn overlay(ui: &mut Ui, rect: Rect, side: Align, contents: impl FnOnce(&mut Ui)) {
     let layout = if side == Align::Min { Layout::left_to_right(Align::Min) } else { Layout::right_to_left(Align::Min) };
     let mut corner = ui.new_child(UiBuilder::new().max_rect(rect.shrink(8.0)).layout(layout));
     corner.shrink_clip_rect(rect);
     colors(ui).card().show(&mut corner, contents);
 }
 
-pub fn to_dvec2(vector: egui::Vec2) -> glam::DVec2 {
+pub(crate) fn to_dvec2(vector: egui::Vec2) -> glam::DVec2 {
     glam::DVec2::new(vector.x.into(), vector.y.into())
 }
 
-pub fn wake(ctx: &egui::Context) -> crate::base::jobs::Wake {
+pub(crate) fn wake(ctx: &egui::Context) -> crate::base::jobs::Wake {
     let ctx = ctx.clone();
     Arc::new(move || ctx.request_repaint())
 }

@@ -11,7 +11,7 @@ use crate::scene::{SampleScene, Scene};
 use crate::store::manifest::Preset;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Command {
+pub(crate) enum Command {
     Open,
     OpenPath,
     OpenSample(Sample),
@@ -52,7 +52,7 @@ pub enum Command {
 
 /// What panels send.
 #[derive(Debug, Clone)]
-pub enum Request {
+pub(crate) enum Request {
     Command(Command),
     Edit(Box<Tuning>),
     EditScene(Box<Scene>),
@@ -76,7 +76,7 @@ pub enum Request {
 
 impl Command {
     /// In the order in which they are listed.
-    pub const WITH_SHORTCUTS: [Self; 25] = [
+    pub(crate) const WITH_SHORTCUTS: [Self; 25] = [
         Self::Open,
         Self::OpenPath,
         Self::Save,
@@ -105,7 +105,7 @@ impl Command {
     ];
 
     /// The label and the tooltip.
-    pub fn text(self) -> (&'static str, &'static str) {
+    pub(crate) fn text(self) -> (&'static str, &'static str) {
         match self {
             Self::Open => ("Open…", "Open a mesh, a manifest, one of each, or a scene"),
             Self::OpenPath => ("Open path…", "Type or paste the path of a mesh or a manifest"),
@@ -171,7 +171,7 @@ impl Command {
         }
     }
 
-    pub fn shortcuts(self) -> Vec<KeyboardShortcut> {
+    pub(crate) fn shortcuts(self) -> Vec<KeyboardShortcut> {
         let none = Modifiers::NONE;
         let ctrl = Modifiers::COMMAND;
         let ctrl_shift = Modifiers::COMMAND | Modifiers::SHIFT;
@@ -217,7 +217,7 @@ impl Command {
     }
 
     /// The commands whose keys were pressed in this frame. A text box keeps plain keys and undo for itself.
-    pub fn pressed(ctx: &egui::Context) -> Vec<Self> {
+    pub(crate) fn pressed(ctx: &egui::Context) -> Vec<Self> {
         let is_typing = ctx.text_edit_focused();
         // Space presses the button that has the focus.
         let has_focus = ctx.memory(|memory| memory.focused().is_some());
@@ -242,7 +242,7 @@ impl Command {
         self.shortcuts().first().map(|keys| ui.ctx().format_shortcut(keys)).unwrap_or_default()
     }
 
-    pub fn menu_item(self, ui: &mut Ui, enabled: bool, requests: &mut Vec<Request>) {
+    pub(crate) fn menu_item(self, ui: &mut Ui, enabled: bool, requests: &mut Vec<Request>) {
         let (label, tooltip) = self.text();
         if ui
             .add_enabled(enabled, Button::new(label).shortcut_text(self.shortcut_text(ui)))
@@ -254,12 +254,12 @@ impl Command {
     }
 
     /// A word of the top bar, which is lit while `is_on`.
-    pub fn toggle(self, ui: &mut Ui, is_on: bool, requests: &mut Vec<Request>) {
+    pub(crate) fn toggle(self, ui: &mut Ui, is_on: bool, requests: &mut Vec<Request>) {
         self.send_on_click(&ui.selectable_label(is_on, self.text().0), ui, requests);
     }
 
     /// The same in a view's own toolbar, where it has a frame.
-    pub fn button(self, ui: &mut Ui, is_on: bool, requests: &mut Vec<Request>) {
+    pub(crate) fn button(self, ui: &mut Ui, is_on: bool, requests: &mut Vec<Request>) {
         let label = if self == Self::Play && is_on { "Pause" } else { self.text().0 };
         // Of one width, so that what follows holds still.
         self.send_on_click(&ui.add(latch(is_on, label).min_size(egui::vec2(50.0, 0.0))), ui, requests);

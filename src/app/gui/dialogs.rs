@@ -11,7 +11,7 @@ use crate::base::files;
 use crate::store::Conflict;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Answer {
+pub(crate) enum Answer {
     /// The button that is lit.
     Yes,
     No,
@@ -45,7 +45,7 @@ fn ask(
     modal.inner.or(modal.should_close().then_some(Answer::Cancel))
 }
 
-pub fn unsaved(ctx: &egui::Context, name: &str) -> Option<Answer> {
+pub(crate) fn unsaved(ctx: &egui::Context, name: &str) -> Option<Answer> {
     ask(
         ctx,
         "Save your changes?",
@@ -60,7 +60,7 @@ pub fn unsaved(ctx: &egui::Context, name: &str) -> Option<Answer> {
 }
 
 /// [`Answer::No`] asks to save under another name.
-pub fn overwrite(ctx: &egui::Context, conflicts: &[Conflict]) -> Option<Answer> {
+pub(crate) fn overwrite(ctx: &egui::Context, conflicts: &[Conflict]) -> Option<Answer> {
     ask(
         ctx,
         "Files are in the way",
@@ -80,7 +80,13 @@ pub fn overwrite(ctx: &egui::Context, conflicts: &[Conflict]) -> Option<Answer> 
     )
 }
 
-pub fn typed_path(ctx: &egui::Context, title: &str, verb: &str, hint: &str, text: &mut String) -> Option<Answer> {
+pub(crate) fn typed_path(
+    ctx: &egui::Context,
+    title: &str,
+    verb: &str,
+    hint: &str,
+    text: &mut String,
+) -> Option<Answer> {
     let answer = ask(ctx, title, &[(verb, Answer::Yes), ("Cancel", Answer::Cancel)], |ui| {
         let label = ui.label(hint);
         // Before the box is shown, or what is typed in this frame would be lost.
@@ -97,7 +103,7 @@ pub fn typed_path(ctx: &egui::Context, title: &str, verb: &str, hint: &str, text
 }
 
 /// A path as it is pasted: in quotes from Explorer, as a URL from a file manager, or from the home folder.
-pub fn pasted_path(text: &str) -> PathBuf {
+pub(crate) fn pasted_path(text: &str) -> PathBuf {
     let text = text.trim().trim_matches(['"', '\'']);
     if let Some(url) = text.strip_prefix("file://") {
         // Windows writes `file:///C:/art`.
@@ -120,7 +126,7 @@ const MOUSE_AND_FLIGHT: [(&str, &str); 7] = [
     ("Scale the interface", "Ctrl+Plus, Ctrl+Minus"),
 ];
 
-pub fn shortcuts(ctx: &egui::Context) -> Option<Answer> {
+pub(crate) fn shortcuts(ctx: &egui::Context) -> Option<Answer> {
     ask(ctx, "Shortcuts", &[("Close", Answer::Cancel)], |ui| {
         let keys = |command: Command| {
             command.shortcuts().iter().map(|keys| ctx.format_shortcut(keys)).collect::<Vec<_>>().join(" or ")

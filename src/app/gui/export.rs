@@ -14,7 +14,7 @@ use crate::base::jobs::{Derived, Shared};
 use crate::store::export::{Engine, EngineRule, Extent, Options};
 
 #[derive(Default)]
-pub struct Exporter {
+pub(crate) struct Exporter {
     pub is_open: bool,
     /// None for the rule as it is tuned.
     pub previewed: Option<Engine>,
@@ -34,11 +34,11 @@ impl Exporter {
         Some(EngineRule::new(engine, &tuned, extent))
     }
 
-    pub fn previewed_rule(&mut self, ui: &Ui, document: &Document) -> Option<EngineRule> {
+    pub(crate) fn previewed_rule(&mut self, ui: &Ui, document: &Document) -> Option<EngineRule> {
         self.rule(ui, document, self.previewed?)
     }
 
-    pub fn show(&mut self, ui: &Ui, document: &Document, requests: &mut Vec<Request>) {
+    pub(crate) fn show(&mut self, ui: &Ui, document: &Document, requests: &mut Vec<Request>) {
         self.is_open =
             self.is_open && tool_window(ui, Tool::Export, "Export", |ui| self.contents(ui, document, requests));
     }

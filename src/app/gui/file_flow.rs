@@ -20,7 +20,7 @@ const MAX_RECENT: usize = 10;
 
 /// A step that gives up the open document, the open scene or both.
 #[derive(Debug, Clone)]
-pub enum Leave {
+pub(crate) enum Leave {
     Open(OpenRequest),
     OpenScene(SceneRequest),
     Quit,
@@ -38,7 +38,7 @@ enum Question {
 }
 
 #[derive(Default)]
-pub struct FileFlow {
+pub(crate) struct FileFlow {
     pub recent: Vec<PathBuf>,
     question: Option<Question>,
     after_save: Option<Leave>,
@@ -46,20 +46,20 @@ pub struct FileFlow {
 }
 
 impl FileFlow {
-    pub fn with_recent(recent: Vec<PathBuf>) -> Self {
+    pub(crate) fn with_recent(recent: Vec<PathBuf>) -> Self {
         Self { recent, ..Self::default() }
     }
 
     /// Whether the window has been closed with the user's leave, and not by a fault or a log-out.
-    pub fn is_settled(&self) -> bool {
+    pub(crate) fn is_settled(&self) -> bool {
         self.may_close
     }
 
-    pub fn is_asking(&self) -> bool {
+    pub(crate) fn is_asking(&self) -> bool {
         self.question.as_ref().is_some_and(|question| !matches!(question, Question::SystemDialog(..)))
     }
 
-    pub fn leave(&mut self, ctx: &egui::Context, session: &mut Session, leave: Leave) {
+    pub(crate) fn leave(&mut self, ctx: &egui::Context, session: &mut Session, leave: Leave) {
         let lone = if let Leave::Open(OpenRequest::Files(paths)) = &leave
             && let [path] = &paths[..]
         {
@@ -106,7 +106,7 @@ impl FileFlow {
         }
     }
 
-    pub fn save(&mut self, session: &mut Session) {
+    pub(crate) fn save(&mut self, session: &mut Session) {
         match session.document.as_ref().map(|document| document.manifest_path()) {
             Some(Some(path)) => session.save(SaveRequest { manifest_path: path.to_owned(), overwrite: false }),
             Some(None) => self.browse(session, Purpose::Save),
@@ -114,7 +114,7 @@ impl FileFlow {
         }
     }
 
-    pub fn type_path(&mut self, session: &Session, purpose: Purpose) {
+    pub(crate) fn type_path(&mut self, session: &Session, purpose: Purpose) {
         let text = match purpose {
             Purpose::Save => suggested_manifest(session).display().to_string(),
             Purpose::SavePreset => beside_manifest(session, PRESET_SUFFIX).display().to_string(),
@@ -127,7 +127,7 @@ impl FileFlow {
         self.question = Some(Question::TypedPath(purpose, text));
     }
 
-    pub fn browse(&mut self, session: &Session, purpose: Purpose) {
+    pub(crate) fn browse(&mut self, session: &Session, purpose: Purpose) {
         if self.question.is_some() {
             return;
         }
@@ -137,7 +137,7 @@ impl FileFlow {
         }
     }
 
-    pub fn handle(&mut self, ctx: &egui::Context, session: &mut Session, event: Event) {
+    pub(crate) fn handle(&mut self, ctx: &egui::Context, session: &mut Session, event: Event) {
         match event {
             Event::Opened(path) => {
                 if let Some(path) = &path {
@@ -167,7 +167,7 @@ impl FileFlow {
     }
 
     /// Call once a frame.
-    pub fn show(&mut self, ctx: &egui::Context, session: &mut Session) {
+    pub(crate) fn show(&mut self, ctx: &egui::Context, session: &mut Session) {
         let would_lose_work = is_edited(session) || has_edited_scene(session) || session.saving().is_some();
         if ctx.input(|input| input.viewport().close_requested()) && !self.may_close {
             self.may_close = !would_lose_work;

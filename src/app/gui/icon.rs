@@ -25,7 +25,7 @@ fn color(place: Vec2) -> Vec4 {
         .map_or(Vec4::ZERO, |shape| U8Vec3::from(palette::level(shape.2)).as_vec3().extend(1.0))
 }
 
-pub fn icon() -> IconData {
+pub(crate) fn icon() -> IconData {
     let pixel = |at: u32| {
         let sample = |sample: u32| {
             let within = (Vec2::new((sample % SAMPLES) as f32, (sample / SAMPLES) as f32) + 0.5) / SAMPLES as f32;

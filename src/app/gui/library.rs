@@ -26,7 +26,7 @@ const COLUMNS: [(&str, f32); 6] = [
 const ROW_HEIGHT: f32 = 20.0;
 
 #[derive(Default)]
-pub struct LibraryWindow {
+pub(crate) struct LibraryWindow {
     sorted_by: usize,
     is_descending: bool,
     chosen: BTreeSet<PathBuf>,
@@ -49,7 +49,7 @@ fn figures(asset: &CheckResult) -> Option<[f64; 4]> {
 
 impl LibraryWindow {
     /// `tuned` is the manifest of the asset that is open. Returns whether the window stays open.
-    pub fn show(
+    pub(crate) fn show(
         &mut self,
         ctx: &egui::Context,
         library: &mut Library,

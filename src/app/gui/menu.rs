@@ -10,7 +10,13 @@ use crate::base::files;
 use crate::scene::SampleScene;
 use crate::scene::samples::Sample;
 
-pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, recent: &[PathBuf], requests: &mut Vec<Request>) {
+pub(crate) fn show(
+    ui: &mut Ui,
+    session: &Session,
+    is_reviewing: bool,
+    recent: &[PathBuf],
+    requests: &mut Vec<Request>,
+) {
     let document = session.document.as_ref().filter(|_| !is_reviewing);
     let scene = session.scene.as_ref().filter(|_| is_reviewing);
     let is_open = document.is_some();
@@ -91,7 +97,7 @@ pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, recent: &[PathBu
     ui.menu_button("Help", |ui| Command::ShowShortcuts.menu_item(ui, true, requests));
 }
 
-pub fn recent_files(ui: &mut Ui, recent: &[PathBuf], requests: &mut Vec<Request>) {
+pub(crate) fn recent_files(ui: &mut Ui, recent: &[PathBuf], requests: &mut Vec<Request>) {
     for path in recent {
         if ui.button(files::name(path)).on_hover_text(path.display().to_string()).clicked() {
             requests.push(Request::Open(OpenRequest::Files(vec![path.clone()])));

@@ -25,11 +25,11 @@ mod widgets;
 
 use std::path::PathBuf;
 
-pub use app::App;
+pub(crate) use app::App;
 use eframe::egui::ViewportBuilder;
 
 /// Opens the window on a mesh, a manifest, one of each or a scene, or on the built-in sample.
-pub fn run(files: Vec<PathBuf>) -> eframe::Result {
+pub(crate) fn run(files: Vec<PathBuf>) -> eframe::Result {
     let viewport = ViewportBuilder::default()
         .with_title("lodscope")
         .with_app_id("lodscope")

@@ -9,7 +9,7 @@ use crate::app::document::{Notice, Severity};
 
 const MAX_HEIGHT: f32 = 110.0;
 
-pub fn show(ui: &mut Ui, notices: &[Notice], requests: &mut Vec<Request>) {
+pub(crate) fn show(ui: &mut Ui, notices: &[Notice], requests: &mut Vec<Request>) {
     if notices.is_empty() {
         return;
     }

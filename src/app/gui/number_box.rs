@@ -11,7 +11,7 @@ use crate::base::human;
 use crate::base::quantity::Unit;
 
 /// Text that cannot be read, or that is out of range, changes nothing. A notice then says why.
-pub struct NumberBox<'a> {
+pub(crate) struct NumberBox<'a> {
     pub name: &'a str,
     pub value: &'a mut f64,
     pub unit: Unit,

@@ -11,7 +11,7 @@ use crate::formats;
 const NO_DIALOG_WITHIN: Duration = Duration::from_millis(400);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub(crate) enum Purpose {
     Open,
     Save,
     /// A hand-made file for this entry of `bake.levels`.
@@ -29,7 +29,7 @@ pub enum Purpose {
 
 impl Purpose {
     /// The title of its dialog, the button, and what to type.
-    pub fn words(self) -> [&'static str; 3] {
+    pub(crate) fn words(self) -> [&'static str; 3] {
         match self {
             Self::Open => ["Open a path", "Open", "The path of a mesh or a manifest"],
             Self::Save => ["Save to a path", "Save", "The path of the manifest. The level files go beside it"],
@@ -52,7 +52,7 @@ impl Purpose {
 }
 
 /// None for a purpose that has no dialog. The job gives None if the system has none.
-pub fn browse(purpose: Purpose, suggested: &Path, wake: &Wake) -> Option<Job<Option<Vec<PathBuf>>>> {
+pub(crate) fn browse(purpose: Purpose, suggested: &Path, wake: &Wake) -> Option<Job<Option<Vec<PathBuf>>>> {
     let dialog = rfd::AsyncFileDialog::new().set_directory(files::folder_of(suggested));
     let extensions: Vec<_> = formats::EXTENSIONS
         .iter()

@@ -11,7 +11,7 @@ use crate::base::files;
 use crate::reduce::simplify::Quality;
 use crate::store::{Fault, FaultKind};
 
-pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, requests: &mut Vec<Request>) {
+pub(crate) fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, requests: &mut Vec<Request>) {
     let document = session.document.as_ref().filter(|_| !is_reviewing);
     let scene = session.scene.as_ref().filter(|_| is_reviewing);
     ui.horizontal(|ui| {

@@ -8,7 +8,7 @@ use crate::app::render::{Backdrop, GroundGrid};
 use crate::base::palette;
 
 #[derive(Clone, Copy)]
-pub struct Colors {
+pub(crate) struct Colors {
     pub panel: Color32,
     pub bar: Color32,
     pub well: Color32,
@@ -68,55 +68,55 @@ const LIGHT: Colors = Colors {
 };
 
 /// What is drawn on the meshes is the same in both themes.
-pub mod marks {
+pub(crate) mod marks {
     use super::{Color32, rgb};
 
-    pub const CLAY: Color32 = rgb(0xB9B4AC);
-    pub const BACK_FACE: Color32 = rgb(0xE5484D);
-    pub const CREASE: Color32 = rgb(0xFFD83D);
-    pub const SEAM: Color32 = rgb(0x2FD6FF);
-    pub const BORDER: Color32 = rgb(0xFFFFFF);
-    pub const FAULT: Color32 = rgb(0xFF3DC8);
-    pub const HELD: Color32 = rgb(0xFF7A1A);
+    pub(crate) const CLAY: Color32 = rgb(0xB9B4AC);
+    pub(crate) const BACK_FACE: Color32 = rgb(0xE5484D);
+    pub(crate) const CREASE: Color32 = rgb(0xFFD83D);
+    pub(crate) const SEAM: Color32 = rgb(0x2FD6FF);
+    pub(crate) const BORDER: Color32 = rgb(0xFFFFFF);
+    pub(crate) const FAULT: Color32 = rgb(0xFF3DC8);
+    pub(crate) const HELD: Color32 = rgb(0xFF7A1A);
     /// On the plot, beside the levels' colours.
-    pub const PIECES: Color32 = rgb(0xA583F2);
-    pub const PROTECTED: Color32 = rgb(0x2BE58F);
+    pub(crate) const PIECES: Color32 = rgb(0xA583F2);
+    pub(crate) const PROTECTED: Color32 = rgb(0x2BE58F);
     /// The brighter of each channel of these two is a grey, and they are brighter than [`NIGHT`] in all.
-    pub const SOURCE_ONLY: Color32 = rgb(0xD23C3C);
-    pub const LEVEL_ONLY: Color32 = rgb(0x28D2D2);
-    pub const NIGHT: Color32 = rgb(0x1C1D20);
+    pub(crate) const SOURCE_ONLY: Color32 = rgb(0xD23C3C);
+    pub(crate) const LEVEL_ONLY: Color32 = rgb(0x28D2D2);
+    pub(crate) const NIGHT: Color32 = rgb(0x1C1D20);
 }
 
-pub fn colors(ui: &Ui) -> Colors {
+pub(crate) fn colors(ui: &Ui) -> Colors {
     if ui.visuals().dark_mode { DARK } else { LIGHT }
 }
 
-pub fn level_color(level: usize) -> Color32 {
+pub(crate) fn level_color(level: usize) -> Color32 {
     let [red, green, blue] = palette::level(level);
     Color32::from_rgb(red, green, blue)
 }
 
 /// For thin lines, which in the level's own colour would be lost on a light ground.
-pub fn level_ink(ui: &Ui, level: usize) -> Color32 {
+pub(crate) fn level_ink(ui: &Ui, level: usize) -> Color32 {
     level_color(level).lerp_to_gamma(Color32::BLACK, if ui.visuals().dark_mode { 0.0 } else { 0.33 })
 }
 
-pub fn to_vec3(color: Color32) -> Vec3 {
+pub(crate) fn to_vec3(color: Color32) -> Vec3 {
     Vec3::from_slice(&color.to_normalized_gamma_f32())
 }
 
 impl Colors {
-    pub fn backdrop(&self, ground: GroundGrid) -> Backdrop {
+    pub(crate) fn backdrop(&self, ground: GroundGrid) -> Backdrop {
         Backdrop { top: to_vec3(self.sky[0]), bottom: to_vec3(self.sky[1]), grid: to_vec3(self.grid), ground }
     }
 
     /// For text over a 3D view.
-    pub fn card(&self) -> egui::Frame {
+    pub(crate) fn card(&self) -> egui::Frame {
         egui::Frame::new().fill(self.bar.gamma_multiply(0.96)).corner_radius(5).inner_margin(vec2(8.0, 6.0))
     }
 }
 
-pub fn install(ctx: &egui::Context) {
+pub(crate) fn install(ctx: &egui::Context) {
     for (theme, colors) in [(Theme::Dark, DARK), (Theme::Light, LIGHT)] {
         ctx.style_mut_of(theme, |style| {
             let sizes = [

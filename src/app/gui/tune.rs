@@ -10,6 +10,7 @@ use super::panels::SettingsPanel;
 use super::theme::colors;
 use super::views::{Brush, Compare, FieldView, Navigator, PiecesView, PopView, ViewOptions};
 use crate::app::document::{Document, Pinned};
+#[cfg(test)]
 use crate::base::geometry::camera::Orbit;
 use crate::reduce::hierarchy::{DEFAULT_TILE_TRIANGLES, HierarchyKind};
 
@@ -23,7 +24,7 @@ enum TuneTab {
     Clusters,
 }
 
-pub struct Tune {
+pub(crate) struct Tune {
     tab: TuneTab,
     wireframe: bool,
     navigator: Navigator,
@@ -42,7 +43,7 @@ pub struct Tune {
 
 impl Tune {
     /// The way of looking carries over from the document before. Cameras do not.
-    pub fn new(document: &Document, before: Option<Self>) -> Self {
+    pub(crate) fn new(document: &Document, before: Option<Self>) -> Self {
         let (tab, wireframe, plot, display) = before
             .map(|before| (before.tab, before.wireframe, before.plot, before.compare.into_display()))
             .unwrap_or_default();
@@ -65,30 +66,33 @@ impl Tune {
     }
 
     /// For when the mesh has been reloaded, and its nodes and animations may be others.
-    pub fn forget_mesh(&mut self) {
+    pub(crate) fn forget_mesh(&mut self) {
         self.settings.forget_mesh();
         self.compare.forget_mesh();
     }
 
     /// Whether the view on screen waits for tiles or clusters.
-    pub fn is_busy(&self) -> bool {
+    #[cfg(test)]
+    pub(crate) fn is_busy(&self) -> bool {
         (self.tab == TuneTab::Tiles && self.tiles.is_busy())
             || (self.tab == TuneTab::Clusters && self.clusters.is_busy())
     }
 
-    pub fn orbit(&self) -> Orbit {
+    #[cfg(test)]
+    pub(crate) fn orbit(&self) -> Orbit {
         self.navigator.orbit()
     }
 
-    pub fn pop_frame(&self) -> Option<&crate::measure::pop::Frame> {
+    #[cfg(test)]
+    pub(crate) fn pop_frame(&self) -> Option<&crate::measure::pop::Frame> {
         self.pop.frame()
     }
 
-    pub fn show_levels(&mut self) {
+    pub(crate) fn show_levels(&mut self) {
         self.tab = TuneTab::Levels;
     }
 
-    pub fn run(&mut self, command: Command, document: &Document) {
+    pub(crate) fn run(&mut self, command: Command, document: &Document) {
         if matches!(command, Command::ShowLevels | Command::WorstSpot | Command::NextViewMode | Command::Brush) {
             self.show_levels();
         }
@@ -121,7 +125,7 @@ impl Tune {
         }
     }
 
-    pub fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+    pub(crate) fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
         Command::ShowLevels.toggle(ui, self.tab == TuneTab::Levels, requests);
         Command::ShowField.toggle(ui, self.tab == TuneTab::Field, requests);
         Command::ShowPop.toggle(ui, self.tab == TuneTab::Pop, requests);
@@ -136,7 +140,7 @@ impl Tune {
         });
     }
 
-    pub fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &Document, requests: &mut Vec<Request>) {
+    pub(crate) fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &Document, requests: &mut Vec<Request>) {
         let colors = colors(ui);
         let padded = Frame::new().fill(colors.panel).inner_margin(vec2(10.0, 6.0));
         let rule = self.exporter.previewed_rule(ui, document);

@@ -12,7 +12,13 @@ use crate::app::document::{OpenRequest, Session};
 use crate::scene::SampleScene;
 use crate::scene::samples::Sample;
 
-pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, recent: &[PathBuf], requests: &mut Vec<Request>) {
+pub(crate) fn show(
+    ui: &mut Ui,
+    session: &Session,
+    is_reviewing: bool,
+    recent: &[PathBuf],
+    requests: &mut Vec<Request>,
+) {
     ui.with_layout(Layout::top_down(Align::Center), |ui| {
         ui.add_space(ui.available_height() * 0.3);
         if session.opening().is_some() {
@@ -36,7 +42,7 @@ pub fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, recent: &[PathBu
 }
 
 /// Shows that a file can be dropped, and returns the request when one is.
-pub fn drop_target(ui: &Ui) -> Option<Request> {
+pub(crate) fn drop_target(ui: &Ui) -> Option<Request> {
     if ui.input(|input| !input.raw.hovered_files.is_empty()) {
         let painter = ui.ctx().layer_painter(egui::LayerId::new(egui::Order::Foreground, ui.scope_id()));
         let colors = colors(ui);

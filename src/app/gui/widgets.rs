@@ -18,7 +18,7 @@ const VALUE_WIDTH: f32 = 62.0;
 const ICON_SIZE: f32 = 18.0;
 
 /// A level's number, on its colour.
-pub fn level_chip(ui: &mut Ui, level: usize) -> Response {
+pub(crate) fn level_chip(ui: &mut Ui, level: usize) -> Response {
     let (rect, response) = ui.allocate_exact_size(vec2(if level > 9 { 48.0 } else { 42.0 }, 16.0), Sense::hover());
     let text = format!("LOD {level}");
     response.widget_info(|| WidgetInfo::labeled(Role::Label, true, &text));
@@ -36,30 +36,30 @@ pub fn level_chip(ui: &mut Ui, level: usize) -> Response {
     response
 }
 
-pub fn dot(ui: &mut Ui, color: Color32) -> Response {
+pub(crate) fn dot(ui: &mut Ui, color: Color32) -> Response {
     let (rect, response) = ui.allocate_exact_size(vec2(10.0, 14.0), Sense::hover());
     ui.painter().circle_filled(rect.center(), 3.5, color);
     response
 }
 
-pub fn heading(ui: &mut Ui, text: &str) {
+pub(crate) fn heading(ui: &mut Ui, text: &str) {
     ui.add_space(3.0);
     ui.label(RichText::new(text).small().weak());
 }
 
 /// A button that stays lit while `is_on`.
-pub fn latch(is_on: bool, label: &str) -> Button<'_> {
+pub(crate) fn latch(is_on: bool, label: &str) -> Button<'_> {
     Button::selectable(is_on, label).frame_when_inactive(true)
 }
 
 /// A [`latch`] that flips a value.
-pub fn toggle(ui: &mut Ui, is_on: &mut bool, label: &str, help: &str) -> bool {
+pub(crate) fn toggle(ui: &mut Ui, is_on: &mut bool, label: &str, help: &str) -> bool {
     let is_clicked = ui.add(latch(*is_on, label)).on_hover_text(help).clicked();
     *is_on ^= is_clicked;
     is_clicked
 }
 
-pub fn progress_bar(ui: &mut Ui, fraction: f32, width: f32) -> Response {
+pub(crate) fn progress_bar(ui: &mut Ui, fraction: f32, width: f32) -> Response {
     let bar = |ui: &mut Ui| {
         ui.visuals_mut().extreme_bg_color = colors(ui).control;
         ui.add(ProgressBar::new(fraction).desired_width(width).desired_height(6.0))
@@ -68,7 +68,7 @@ pub fn progress_bar(ui: &mut Ui, fraction: f32, width: f32) -> Response {
 }
 
 #[derive(Clone, Copy)]
-pub enum Icon {
+pub(crate) enum Icon {
     Reset,
     Close,
     /// Lit if there is something to see behind it.
@@ -76,7 +76,7 @@ pub enum Icon {
 }
 
 /// Icons are drawn, not set in a font, so that they look the same on every machine.
-pub fn icon_button(ui: &mut Ui, icon: Icon, name: &str, enabled: bool) -> Response {
+pub(crate) fn icon_button(ui: &mut Ui, icon: Icon, name: &str, enabled: bool) -> Response {
     let (rect, response) =
         ui.allocate_exact_size(Vec2::splat(ICON_SIZE), if enabled { Sense::click() } else { Sense::hover() });
     response.widget_info(|| WidgetInfo::labeled(Role::Button, enabled, name));
@@ -116,7 +116,7 @@ pub fn icon_button(ui: &mut Ui, icon: Icon, name: &str, enabled: bool) -> Respon
 
 /// How one number is shown and edited.
 #[derive(Clone)]
-pub struct Setting<'a> {
+pub(crate) struct Setting<'a> {
     pub name: &'a str,
     /// What it trades.
     pub help: &'a str,
@@ -131,7 +131,7 @@ pub struct Setting<'a> {
 
 impl Setting<'_> {
     /// A label, a slider, a box to type in and a reset button.
-    pub fn row(&self, ui: &mut Ui, value: &mut f64, default: f64) {
+    pub(crate) fn row(&self, ui: &mut Ui, value: &mut f64, default: f64) {
         ui.horizontal(|ui| {
             cell(ui, |ui| ui.add(Label::new(self.name).truncate()).on_hover_text(self.help));
             self.controls_before(ui, value, 1);
@@ -143,7 +143,7 @@ impl Setting<'_> {
     }
 
     /// The slider and the box, leaving room for some icons after them.
-    pub fn controls_before(&self, ui: &mut Ui, value: &mut f64, icons: u8) {
+    pub(crate) fn controls_before(&self, ui: &mut Ui, value: &mut f64, icons: u8) {
         let gap = ui.spacing().item_spacing.x;
         ui.spacing_mut().slider_width = ui.available_width() - VALUE_WIDTH - gap - f32::from(icons) * (ICON_SIZE + gap);
         let mut slid = *value;
@@ -157,7 +157,7 @@ impl Setting<'_> {
         self.value_box(ui, value);
     }
 
-    pub fn value_box(&self, ui: &mut Ui, value: &mut f64) {
+    pub(crate) fn value_box(&self, ui: &mut Ui, value: &mut f64) {
         let scale = if self.unit == Unit::Percent { 100.0 } else { 1.0 };
         let mut shown = *value * scale;
         let speed = (shown.abs() * 0.01).max(self.span.end() * scale * if self.logarithmic { 1e-5 } else { 2e-3 });
@@ -173,7 +173,7 @@ impl Setting<'_> {
 }
 
 /// A box for a whole number, in groups of three. `things` is the word after it, if any.
-pub fn count_box<T: Numeric>(
+pub(crate) fn count_box<T: Numeric>(
     ui: &mut Ui,
     name: &str,
     things: &'static str,
@@ -191,7 +191,7 @@ pub fn count_box<T: Numeric>(
 }
 
 /// A drop-down list. `name` is for screen readers, and `help` its tooltip.
-pub fn choice<T: PartialEq>(
+pub(crate) fn choice<T: PartialEq>(
     ui: &mut Ui,
     name: &str,
     help: &str,
@@ -214,7 +214,7 @@ pub fn choice<T: PartialEq>(
 }
 
 /// A plot that the pointer neither pans nor zooms, so that a drag can scrub.
-pub fn fixed_plot<'a>(id: &str, grid: Color32) -> egui_plot::Plot<'a> {
+pub(crate) fn fixed_plot<'a>(id: &str, grid: Color32) -> egui_plot::Plot<'a> {
     egui_plot::Plot::new(id)
         .allow_drag(false)
         .allow_zoom(false)
@@ -228,7 +228,7 @@ pub fn fixed_plot<'a>(id: &str, grid: Color32) -> egui_plot::Plot<'a> {
 }
 
 /// Room of a fixed width in a row, for a widget that would take all there is.
-pub fn slot<R>(ui: &mut Ui, width: f32, contents: impl FnOnce(&mut Ui) -> R) -> R {
+pub(crate) fn slot<R>(ui: &mut Ui, width: f32, contents: impl FnOnce(&mut Ui) -> R) -> R {
     let size = vec2(width, ui.spacing().interact_size.y);
     let fixed = |ui: &mut Ui| {
         ui.set_min_size(size);
@@ -238,7 +238,7 @@ pub fn slot<R>(ui: &mut Ui, width: f32, contents: impl FnOnce(&mut Ui) -> R) -> 
 }
 
 /// A band of colours, with what its two ends stand for.
-pub fn color_scale(ui: &mut Ui, color_at: impl Fn(f32) -> [u8; 3], [low, high]: [&str; 2]) {
+pub(crate) fn color_scale(ui: &mut Ui, color_at: impl Fn(f32) -> [u8; 3], [low, high]: [&str; 2]) {
     const STEPS: u8 = 24;
     ui.label(RichText::new(low).small());
     let (rect, _) = ui.allocate_exact_size(vec2(48.0, 8.0), Sense::hover());
@@ -252,7 +252,7 @@ pub fn color_scale(ui: &mut Ui, color_at: impl Fn(f32) -> [u8; 3], [low, high]: 
 
 /// The small windows, for settings that are seldom needed. Each opens a step aside from the one before.
 #[derive(Debug, Clone, Copy, Hash)]
-pub enum Tool {
+pub(crate) enum Tool {
     Level,
     Budget,
     Profile,
@@ -260,7 +260,7 @@ pub enum Tool {
 }
 
 /// Returns whether it stays open.
-pub fn tool_window(ui: &Ui, tool: Tool, title: &str, contents: impl FnOnce(&mut Ui)) -> bool {
+pub(crate) fn tool_window(ui: &Ui, tool: Tool, title: &str, contents: impl FnOnce(&mut Ui)) -> bool {
     let mut is_open = true;
     let screen = ui.ctx().content_rect();
     let is_covered = Popup::is_any_open(ui.ctx()) || ui.memory(|memory| memory.top_modal_layer().is_some());
@@ -280,12 +280,12 @@ pub fn tool_window(ui: &Ui, tool: Tool, title: &str, contents: impl FnOnce(&mut 
 }
 
 /// The first column of a row of settings.
-pub fn cell<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
+pub(crate) fn cell<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
     slot(ui, LABEL_WIDTH, contents)
 }
 
 /// A number in a table, flush right in a column of the given width.
-pub fn figure(ui: &mut Ui, width: f32, text: impl Into<RichText>) -> Response {
+pub(crate) fn figure(ui: &mut Ui, width: f32, text: impl Into<RichText>) -> Response {
     let fixed = |ui: &mut Ui| {
         ui.set_min_width(width);
         ui.add(Label::new(text.into()).extend())

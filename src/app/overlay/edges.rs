@@ -15,7 +15,7 @@ use crate::reduce::welded::{Face, WeldedMesh};
 const SOFTEST_CREASE_DEG: f32 = 4.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum EdgeKind {
+pub(crate) enum EdgeKind {
     Crease,
     Seam,
     Border,
@@ -24,7 +24,7 @@ pub enum EdgeKind {
 }
 
 impl EdgeKind {
-    pub const ALL: [Self; 4] = [Self::Crease, Self::Seam, Self::Border, Self::Fault];
+    pub(crate) const ALL: [Self; 4] = [Self::Crease, Self::Seam, Self::Border, Self::Fault];
 }
 
 #[derive(Clone, Copy)]
@@ -35,10 +35,10 @@ struct Edge {
 }
 
 /// By kind, and then by mesh and primitive, so that they can follow any pose and show on every instance.
-pub struct MarkedEdges(HashMap<(EdgeKind, (usize, usize)), Vec<Edge>>);
+pub(crate) struct MarkedEdges(HashMap<(EdgeKind, (usize, usize)), Vec<Edge>>);
 
 impl MarkedEdges {
-    pub fn new(asset: &Asset) -> Self {
+    pub(crate) fn new(asset: &Asset) -> Self {
         let mut mesh = WeldedMesh::new(asset);
         let as_read = mesh.faces.clone();
         health::check_and_repair(asset, 0, &mut mesh);
@@ -91,7 +91,7 @@ impl MarkedEdges {
 
     /// `asset` is the one that they were found in. The first UV of each line is its angle, so that a shader can tell
     /// the creases for any feature angle.
-    pub fn lines(&self, kind: EdgeKind, asset: &Asset, pose: &Pose, origin: DVec3) -> DrawMesh {
+    pub(crate) fn lines(&self, kind: EdgeKind, asset: &Asset, pose: &Pose, origin: DVec3) -> DrawMesh {
         let mut lines = DrawBatch::new(None, Topology::Lines);
         for (posed, edges) in placed(asset, pose).filter_map(|(key, posed)| Some((posed, self.0.get(&(kind, key))?))) {
             let positions = posed.positions();

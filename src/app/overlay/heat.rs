@@ -14,7 +14,7 @@ const MOST_CUTS: usize = 48;
 const LOST: f32 = 0.5;
 
 /// The first UV of each vertex is its distance as a share of `worst`.
-pub fn heat_map(source: &Bvh, level: &Bvh, worst: f64, origin: DVec3) -> DrawMesh {
+pub(crate) fn heat_map(source: &Bvh, level: &Bvh, worst: f64, origin: DVec3) -> DrawMesh {
     let batches = [(level.surface(), source, 0.0), (source.surface(), level, LOST)].map(|(from, to, least)| {
         let spacing = (2.0 * from.area() / PIECES).sqrt();
         let pieces = |faces: &[[u32; 3]]| pieces(from, faces, spacing, to);

@@ -3,9 +3,9 @@
 mod edges;
 mod heat;
 
-pub use edges::{EdgeKind, MarkedEdges};
+pub(crate) use edges::{EdgeKind, MarkedEdges};
 use glam::{DVec3, Vec4};
-pub use heat::heat_map;
+pub(crate) use heat::heat_map;
 
 use crate::asset::draw_mesh::{DrawBatch, DrawMesh};
 use crate::asset::{Asset, Pose, Posed, Topology};
@@ -22,7 +22,7 @@ fn placed<'a>(asset: &'a Asset, pose: &'a Pose) -> impl Iterator<Item = ((usize,
 }
 
 /// The faces that a mask touches, with its strength as their vertices' alpha.
-pub fn protected(asset: &Asset, pose: &Pose, origin: DVec3, mask: &Mask) -> DrawMesh {
+pub(crate) fn protected(asset: &Asset, pose: &Pose, origin: DVec3, mask: &Mask) -> DrawMesh {
     let values = mask.on(asset);
     let mut batch = DrawBatch::new(None, Topology::Triangles);
     for (posed, values) in placed(asset, pose).filter_map(|(key, posed)| Some((posed, values.get(&key)?))) {
@@ -35,7 +35,7 @@ pub fn protected(asset: &Asset, pose: &Pose, origin: DVec3, mask: &Mask) -> Draw
     DrawMesh::of(batch)
 }
 
-pub fn dots(points: &[DVec3], origin: DVec3) -> DrawMesh {
+pub(crate) fn dots(points: &[DVec3], origin: DVec3) -> DrawMesh {
     let mut batch = DrawBatch::new(None, Topology::Points);
     batch.positions.extend(points.iter().map(|point| (point - origin).as_vec3()));
     batch.indices.extend(0..points.len() as u32);
@@ -43,7 +43,7 @@ pub fn dots(points: &[DVec3], origin: DVec3) -> DrawMesh {
 }
 
 /// A direction from which a point of a surface can be seen, as squarely as may be and not far from `preferred`.
-pub fn clear_view(bvh: &crate::base::geometry::Bvh, point: DVec3, preferred: DVec3) -> DVec3 {
+pub(crate) fn clear_view(bvh: &crate::base::geometry::Bvh, point: DVec3, preferred: DVec3) -> DVec3 {
     use rayon::prelude::*;
     let nearest = bvh.nearest(point, 0);
     let reach = bvh.aabb().diagonal();

@@ -1,7 +1,7 @@
 use std::sync::{Arc, Weak};
 
 /// The GPU's copy of each piece of shared data, kept for as long as the data itself is.
-pub struct GpuCache<K, V>(Vec<(Weak<K>, V)>);
+pub(crate) struct GpuCache<K, V>(Vec<(Weak<K>, V)>);
 
 impl<K, V> Default for GpuCache<K, V> {
     fn default() -> Self {
@@ -10,7 +10,7 @@ impl<K, V> Default for GpuCache<K, V> {
 }
 
 impl<K, V> GpuCache<K, V> {
-    pub fn get(&mut self, key: &Arc<K>, upload: impl FnOnce() -> V) -> &mut V {
+    pub(crate) fn get(&mut self, key: &Arc<K>, upload: impl FnOnce() -> V) -> &mut V {
         let index = self.0.iter().position(|(known, _)| known.as_ptr() == Arc::as_ptr(key)).unwrap_or_else(|| {
             self.0.retain(|(known, _)| known.strong_count() > 0);
             self.0.push((Arc::downgrade(key), upload()));

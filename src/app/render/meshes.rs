@@ -11,7 +11,7 @@ use super::DrawInstance;
 use crate::asset::draw_mesh::{DrawBatch, UV_SETS};
 use crate::asset::{SampledImage, Topology, Wrap};
 
-pub struct GpuBatch {
+pub(crate) struct GpuBatch {
     positions: VertexBuffer<[f32; 3]>,
     normals: VertexBuffer<[f32; 3]>,
     uvs: [VertexBuffer<[f32; 2]>; UV_SETS],
@@ -23,7 +23,7 @@ pub struct GpuBatch {
 }
 
 impl GpuBatch {
-    pub fn new(context: &Context, batch: &DrawBatch) -> Self {
+    pub(crate) fn new(context: &Context, batch: &DrawBatch) -> Self {
         Self {
             positions: VertexBuffer::new_with_data(context, bytemuck::cast_slice(&batch.positions)),
             normals: VertexBuffer::new_with_data(context, bytemuck::cast_slice(&batch.normals)),
@@ -35,7 +35,7 @@ impl GpuBatch {
         }
     }
 
-    pub fn ensure_edges(&mut self, context: &Context, batch: &DrawBatch) {
+    pub(crate) fn ensure_edges(&mut self, context: &Context, batch: &DrawBatch) {
         self.edges.get_or_insert_with(|| {
             let edges: Vec<_> = batch.indices.as_chunks().0.iter().flat_map(|&[a, b, c]| [a, b, b, c, c, a]).collect();
             ElementBuffer::new_with_data(context, &edges)
@@ -43,7 +43,7 @@ impl GpuBatch {
     }
 
     /// Binds the streams that the shader has a use for.
-    pub fn bind(&self, program: &Program) {
+    pub(crate) fn bind(&self, program: &Program) {
         fn bind<T: three_d::BufferDataType>(program: &Program, name: &str, buffer: &VertexBuffer<T>) {
             if program.requires_attribute(name) {
                 program.use_vertex_attribute(name, buffer);
@@ -58,7 +58,7 @@ impl GpuBatch {
     }
 }
 
-pub struct GpuInstances {
+pub(crate) struct GpuInstances {
     /// The rows of each transform to a space whose origin is the eye.
     rows: [InstanceBuffer<[f32; 4]>; 3],
     colors: InstanceBuffer<[f32; 3]>,
@@ -66,7 +66,7 @@ pub struct GpuInstances {
 }
 
 impl GpuInstances {
-    pub fn new(context: &Context, instances: &[DrawInstance], eye: DVec3) -> Self {
+    pub(crate) fn new(context: &Context, instances: &[DrawInstance], eye: DVec3) -> Self {
         let eye_from_mesh = |instance: &DrawInstance| {
             Mat4::from((glam::DAffine3::from_translation(-eye) * instance.world_from_mesh).as_affine3())
         };
@@ -82,7 +82,7 @@ impl GpuInstances {
 
     /// Faces are pushed back a little, so that lines along their edges show.
     #[expect(unsafe_code, reason = "three-d draws only triangles, and has no polygon offset")]
-    pub fn draw(
+    pub(crate) fn draw(
         &self,
         context: &Context,
         program: &Program,
@@ -124,7 +124,7 @@ impl GpuInstances {
     }
 }
 
-pub fn texture(context: &Context, image: &RgbaImage, sampled: SampledImage) -> Texture2D {
+pub(crate) fn texture(context: &Context, image: &RgbaImage, sampled: SampledImage) -> Texture2D {
     let [wrap_s, wrap_t] = sampled.wrap.map(|wrap| match wrap {
         Wrap::Repeat => Wrapping::Repeat,
         Wrap::Mirror => Wrapping::MirroredRepeat,

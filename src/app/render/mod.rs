@@ -17,9 +17,9 @@ use foldhash::HashMap;
 use passes::RenderPasses;
 use sketch::PartialImage;
 use three_d::{Context, CoreError, RenderTarget, ScissorBox, Texture2D};
-pub use view::{Backdrop, DrawInstance, DrawItem, DrawStyle, GroundGrid, View, Wind, disc};
+pub(crate) use view::{Backdrop, DrawInstance, DrawItem, DrawStyle, GroundGrid, View, Wind, disc};
 
-pub use crate::base::jobs::Shared;
+pub(crate) use crate::base::jobs::Shared;
 
 /// The triangles for one frame, of all the views that are too large for one.
 const GPU_SLICE: usize = 40_000_000;
@@ -29,7 +29,7 @@ const IDLE_PAINTS: u64 = 64;
 
 /// Where on the screen a view goes, in pixels from the bottom left.
 #[derive(Debug, Clone, Copy)]
-pub struct ScreenRect {
+pub(crate) struct ScreenRect {
     pub area: three_d::Viewport,
     pub clip: ScissorBox,
     pub screen_px: [u32; 2],
@@ -43,7 +43,7 @@ struct ViewTarget {
     last_paint: u64,
 }
 
-pub struct Renderer {
+pub(crate) struct Renderer {
     context: Context,
     passes: RenderPasses,
     targets: HashMap<u64, ViewTarget>,
@@ -53,19 +53,19 @@ pub struct Renderer {
 }
 
 impl Renderer {
-    pub fn new(gl: Arc<three_d::context::Context>) -> Result<Self, CoreError> {
+    pub(crate) fn new(gl: Arc<three_d::context::Context>) -> Result<Self, CoreError> {
         let context = Context::from_gl_context(gl)?;
         let is_software =
             ["llvmpipe", "softpipe", "SwiftShader", "Basic Render"].iter().any(|name| driver(&context).contains(name));
         Ok(Self { passes: RenderPasses::new(&context)?, context, targets: HashMap::default(), paints: 0, is_software })
     }
 
-    pub fn is_software(&self) -> bool {
+    pub(crate) fn is_software(&self) -> bool {
         self.is_software
     }
 
     /// `id` tells this view from the others on screen. Returns whether it is finished, or else needs another frame.
-    pub fn paint(&mut self, id: u64, view: &View, place: ScreenRect) -> Result<bool, CoreError> {
+    pub(crate) fn paint(&mut self, id: u64, view: &View, place: ScreenRect) -> Result<bool, CoreError> {
         let size = [place.area.width, place.area.height];
         if size.contains(&0) {
             return Ok(true);

@@ -42,7 +42,7 @@ enum RenderPass {
     Marks,
 }
 
-pub struct RenderPasses {
+pub(crate) struct RenderPasses {
     context: Context,
     /// One triangle that covers the view.
     screen: VertexBuffer<[f32; 2]>,
@@ -54,7 +54,7 @@ pub struct RenderPasses {
 }
 
 impl RenderPasses {
-    pub fn new(context: &Context) -> Result<Self, CoreError> {
+    pub(crate) fn new(context: &Context) -> Result<Self, CoreError> {
         Ok(Self {
             context: context.clone(),
             screen: VertexBuffer::new_with_data(context, &[[-1.0, -1.0], [3.0, -1.0], [-1.0, 3.0]]),
@@ -66,7 +66,7 @@ impl RenderPasses {
         })
     }
 
-    pub fn copy(&self, texture: &Texture2D, area: Viewport) -> Result<(), CoreError> {
+    pub(crate) fn copy(&self, texture: &Texture2D, area: Viewport) -> Result<(), CoreError> {
         self.copy.use_texture("image", texture);
         self.copy.use_vertex_attribute("corner", &self.screen);
         self.copy.draw_arrays(OVER_EVERYTHING, area, 3);
@@ -74,7 +74,7 @@ impl RenderPasses {
     }
 
     /// Draws a slice of the view's triangles, with instances expanded, and returns how many it has in all.
-    pub fn draw(&mut self, view: &View, area: Viewport, slice: Range<usize>) -> Result<usize, CoreError> {
+    pub(crate) fn draw(&mut self, view: &View, area: Viewport, slice: Range<usize>) -> Result<usize, CoreError> {
         if slice.start == 0 {
             self.draw_backdrop(view, area);
         }

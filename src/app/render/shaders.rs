@@ -5,18 +5,18 @@ use std::collections::hash_map::Entry;
 use foldhash::HashMap;
 use three_d::{Context, CoreError, Program};
 
-pub const SCREEN_VERTEX: &str = include_str!("glsl/screen.vert");
-pub const BACKDROP_FRAGMENT: &str = include_str!("glsl/backdrop.frag");
-pub const COPY_FRAGMENT: &str = include_str!("glsl/copy.frag");
+pub(crate) const SCREEN_VERTEX: &str = include_str!("glsl/screen.vert");
+pub(crate) const BACKDROP_FRAGMENT: &str = include_str!("glsl/backdrop.frag");
+pub(crate) const COPY_FRAGMENT: &str = include_str!("glsl/copy.frag");
 const MESH_VERTEX: &str = include_str!("glsl/mesh.vert");
 const MESH_FRAGMENT: &str = include_str!("glsl/mesh.frag");
 
 #[derive(Default)]
-pub struct MeshPrograms(HashMap<Vec<String>, Program>);
+pub(crate) struct MeshPrograms(HashMap<Vec<String>, Program>);
 
 impl MeshPrograms {
     /// Each feature is the text of one `#define`.
-    pub fn get(&mut self, context: &Context, features: Vec<String>) -> Result<&Program, CoreError> {
+    pub(crate) fn get(&mut self, context: &Context, features: Vec<String>) -> Result<&Program, CoreError> {
         Ok(match self.0.entry(features) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {

@@ -17,7 +17,7 @@ enum Framebuffer {
     Plain(DepthTexture2D),
 }
 
-pub struct PartialImage {
+pub(crate) struct PartialImage {
     view: View,
     texture: Texture2D,
     sheet: Framebuffer,
@@ -26,7 +26,7 @@ pub struct PartialImage {
 }
 
 impl PartialImage {
-    pub fn new(context: &Context, view: View, [width, height]: [u32; 2]) -> Self {
+    pub(crate) fn new(context: &Context, view: View, [width, height]: [u32; 2]) -> Self {
         let filter = Interpolation::Nearest;
         let wrap = Wrapping::ClampToEdge;
         let texture = Texture2D::new_empty::<[u8; 4]>(context, width, height, filter, filter, None, wrap, wrap);
@@ -38,12 +38,12 @@ impl PartialImage {
         Self { view, texture, sheet, done: 0 }
     }
 
-    pub fn view(&self) -> &View {
+    pub(crate) fn view(&self) -> &View {
         &self.view
     }
 
     /// Returns whether that was all.
-    pub fn advance(&mut self, passes: &mut RenderPasses, triangles: usize) -> Result<bool, CoreError> {
+    pub(crate) fn advance(&mut self, passes: &mut RenderPasses, triangles: usize) -> Result<bool, CoreError> {
         let area = Viewport::new_at_origo(self.texture.width(), self.texture.height());
         let slice = self.done..self.done + triangles.max(LEAST_SLICE);
         let clear = if self.done == 0 { ClearState::default() } else { ClearState::none() };
@@ -62,14 +62,14 @@ impl PartialImage {
     }
 
     /// As far as it has been drawn.
-    pub fn picture(&self) -> &Texture2D {
+    pub(crate) fn picture(&self) -> &Texture2D {
         if let Framebuffer::Smooth(target) = &self.sheet {
             target.resolve_color_to(&self.texture.as_color_target(None));
         }
         &self.texture
     }
 
-    pub fn finish(self) -> (Texture2D, View) {
+    pub(crate) fn finish(self) -> (Texture2D, View) {
         self.picture();
         (self.texture, self.view)
     }

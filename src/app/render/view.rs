@@ -10,7 +10,7 @@ use crate::base::geometry::camera::ViewCamera;
 use crate::base::jobs::Shared;
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct View {
+pub(crate) struct View {
     pub camera: ViewCamera,
     pub near: f64,
     pub far: f64,
@@ -23,7 +23,7 @@ pub struct View {
 
 /// Sways each vertex by one channel of its colours. A mesh that lacks them stands still.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Wind {
+pub(crate) struct Wind {
     /// 0 or 1.
     pub color_set: usize,
     pub channel: usize,
@@ -35,7 +35,7 @@ pub struct Wind {
 
 /// Colours are sRGB.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Backdrop {
+pub(crate) struct Backdrop {
     pub top: Vec3,
     pub bottom: Vec3,
     pub grid: Vec3,
@@ -43,7 +43,7 @@ pub struct Backdrop {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct GroundGrid {
+pub(crate) struct GroundGrid {
     /// The grid's middle.
     pub center: DVec3,
     pub step: f64,
@@ -55,7 +55,7 @@ pub struct GroundGrid {
 
 /// Copies of one mesh, all mirrored or none. Each of its batches is one instanced draw.
 #[derive(Debug, Clone, PartialEq)]
-pub struct DrawItem {
+pub(crate) struct DrawItem {
     pub draw_mesh: Shared<DrawMesh>,
     pub materials: Shared<MaterialSet>,
     pub look: DrawStyle,
@@ -63,7 +63,7 @@ pub struct DrawItem {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum DrawStyle {
+pub(crate) enum DrawStyle {
     /// With its materials.
     Shaded,
     /// In each instance's colour, lit.
@@ -94,14 +94,14 @@ impl DrawStyle {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct DrawInstance {
+pub(crate) struct DrawInstance {
     pub world_from_mesh: DAffine3,
     /// sRGB.
     pub color: Vec3,
 }
 
 /// A disc of radius 1 that faces up.
-pub fn disc() -> DrawMesh {
+pub(crate) fn disc() -> DrawMesh {
     const SIDES: u32 = 24;
     let mut batch = DrawBatch::new(None, Topology::Triangles);
     batch

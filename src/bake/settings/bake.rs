@@ -10,8 +10,8 @@ use super::{
     ATTRIBUTE_WEIGHT, AttributeWeights, Cuts, FEATURE_ANGLE_DEG, LevelRequest, PART_WEIGHT, PROTECT_WEIGHT,
     PartSettings, Protection, Rebuild, SEAM_PENALTY, Target, Technique,
 };
-use crate::asset::{Asset, MAX_TRIANGLES, Semantic};
-use crate::base::error::{Invalid, require_range};
+use crate::asset::{Asset, MAX_LEVELS, MAX_TRIANGLES, Semantic};
+use crate::base::error::{Invalid, ensure, require_range};
 use crate::base::json::UnknownKeys;
 use crate::formats::{Import, LevelFormat};
 use crate::reduce::simplify::{Mask, NodeOptions, SimplifyOptions, StopReason};
@@ -21,7 +21,7 @@ use crate::reduce::simplify::{Mask, NodeOptions, SimplifyOptions, StopReason};
 #[serde(default)]
 pub struct BakeSettings {
     /// The levels after the source. Neighbours whose targets are of one kind are baked from fine to coarse.
-    pub levels: Vec<LevelRequest>,
+    pub(crate) levels: Vec<LevelRequest>,
     /// The angle between faces above which an edge is a crease, and is dear to remove.
     pub feature_angle_deg: f64,
     /// How much more it costs to move a UV seam or a material border than open surface. Up to 1, no more.
@@ -29,19 +29,19 @@ pub struct BakeSettings {
     /// No level has fewer triangles.
     pub min_triangles: usize,
     /// Makes each level from the one before, not from the source.
-    pub chained: bool,
+    pub(crate) chained: bool,
     /// Keeps every vertex on an open edge, so that tiles stay sealed to their neighbours.
     pub lock_border: bool,
-    pub format: LevelFormat,
-    pub error_metric: ErrorMetric,
-    pub attribute_weights: AttributeWeights,
+    pub(crate) format: LevelFormat,
+    pub(crate) error_metric: ErrorMetric,
+    pub(crate) attribute_weights: AttributeWeights,
     #[serde(skip_serializing_if = "Protection::is_default")]
-    pub protect: Protection,
+    pub(crate) protect: Protection,
     /// By node name. Each entry holds for the nodes below it too.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub parts: BTreeMap<String, PartSettings>,
+    pub(crate) parts: BTreeMap<String, PartSettings>,
     #[serde(flatten)]
-    pub unknown: UnknownKeys,
+    pub(crate) unknown: UnknownKeys,
 }
 
 impl Default for BakeSettings {
@@ -65,7 +65,7 @@ impl Default for BakeSettings {
 
 impl BakeSettings {
     /// Of the levels that have one.
-    pub fn targets(&self) -> Vec<Target> {
+    pub(crate) fn targets(&self) -> Vec<Target> {
         self.levels.iter().filter_map(LevelRequest::target).collect()
     }
 
@@ -74,13 +74,13 @@ impl BakeSettings {
     }
 
     /// The files of its hand-made levels.
-    pub fn hand_made_files(&self) -> impl Iterator<Item = std::path::PathBuf> + use<> {
+    pub(crate) fn hand_made_files(&self) -> impl Iterator<Item = std::path::PathBuf> + use<> {
         let file = |technique| if let Technique::File(path) = technique { Some(path) } else { None };
         Vec::from_iter(self.techniques().filter_map(file)).into_iter()
     }
 
     /// Whether they name an asset's own parts, places or levels, and so mean nothing for another.
-    pub fn is_for_one_asset(&self) -> bool {
+    pub(crate) fn is_for_one_asset(&self) -> bool {
         let is_own = |level: &LevelRequest| {
             level.technique().is_artists() || !level.parts.is_empty() || !level.drop_parts.is_empty()
         };
@@ -98,12 +98,12 @@ impl BakeSettings {
     }
 
     /// Whether its last level is one that no other can follow.
-    pub fn has_ending(&self) -> bool {
+    pub(crate) fn has_ending(&self) -> bool {
         self.levels.last().is_some_and(|last| last.technique().ends_chain())
     }
 
     /// Adds a level that ends the chain, or takes it off. One of that technique that is there keeps its options.
-    pub fn set_ending(&mut self, technique: Rebuild, is_wanted: bool) {
+    pub(crate) fn set_ending(&mut self, technique: Rebuild, is_wanted: bool) {
         let technique = Technique::Rebuild(technique);
         let is_there = self.levels.last().is_some_and(|last| last.technique().origin() == technique.origin());
         if is_there != is_wanted {
@@ -115,7 +115,7 @@ impl BakeSettings {
     }
 
     /// Surface distance says little of a level that was rebuilt.
-    pub fn metric(&self, request: usize) -> ErrorMetric {
+    pub(crate) fn metric(&self, request: usize) -> ErrorMetric {
         let level = &self.levels[request];
         match level.technique() {
             Technique::Rebuild(_) => ErrorMetric::Appearance,
@@ -123,12 +123,12 @@ impl BakeSettings {
         }
     }
 
-    pub fn format(&self, request: usize) -> LevelFormat {
+    pub(crate) fn format(&self, request: usize) -> LevelFormat {
         self.levels[request].format.unwrap_or(self.format)
     }
 
     /// The settings that hold for one entry of `levels`, with its overrides. They have no levels of their own.
-    pub fn of_level(&self, request: usize) -> Self {
+    pub(crate) fn of_level(&self, request: usize) -> Self {
         let own = &self.levels[request];
         Self {
             levels: Vec::new(),
@@ -147,7 +147,7 @@ impl BakeSettings {
     }
 
     /// The reverse of [`Self::of_level`]. What `own` changes becomes an override, unless it is what the chain has.
-    pub fn set_level(&mut self, request: usize, own: &Self) {
+    pub(crate) fn set_level(&mut self, request: usize, own: &Self) {
         fn set<T: PartialEq + Clone>(slot: &mut Option<T>, chain: &T, own: &T) {
             if own != slot.as_ref().unwrap_or(chain) {
                 *slot = Some(own.clone()).filter(|own| own != chain);
@@ -172,7 +172,7 @@ impl BakeSettings {
 
     /// The override that frees a level of what held it above `target`, in words, and its entry with that made.
     /// None where no setting can.
-    pub fn remedy(
+    pub(crate) fn remedy(
         &self,
         request: usize,
         stop_reason: StopReason,
@@ -208,7 +208,7 @@ impl BakeSettings {
         (freed != self.levels[request]).then_some((words, freed))
     }
 
-    pub fn options(&self, asset: &Asset) -> SimplifyOptions {
+    pub(crate) fn options(&self, asset: &Asset) -> SimplifyOptions {
         let mut nodes = vec![NodeOptions::default(); if self.parts.is_empty() { 0 } else { asset.hierarchy().len() }];
         for &(node, parent) in asset.hierarchy().iter().take(nodes.len()) {
             let above = parent.map_or_else(NodeOptions::default, |parent| nodes[parent]);
@@ -233,7 +233,7 @@ impl BakeSettings {
     }
 
     /// What these settings would lose of a mesh, or name in it in vain.
-    pub fn warnings(&self, import: &Import) -> Vec<String> {
+    pub(crate) fn warnings(&self, import: &Import) -> Vec<String> {
         let is_a_node =
             |name: &&String| (0..import.asset.hierarchy().len()).any(|node| import.asset.label(node) == *name);
         let of_levels = self.levels.iter().flat_map(|level| level.parts.keys().chain(&level.drop_parts));
@@ -289,7 +289,7 @@ impl BakeSettings {
     }
 
     /// Of the settings that have an effect.
-    pub fn hash(&self) -> String {
+    pub(crate) fn hash(&self) -> String {
         let mut known = Self { unknown: UnknownKeys::new(), ..self.clone() };
         for level in &mut known.levels {
             level.unknown.clear();
@@ -308,8 +308,23 @@ impl BakeSettings {
         crate::base::files::hash(serde_json::json!(known).to_string().as_bytes())
     }
 
+    pub(crate) fn validate_chain(&self) -> Result<(), Invalid> {
+        require_range("the number of bake.levels", self.levels.len(), 0..=MAX_LEVELS)?;
+        self.validate("bake")?;
+        for (index, level) in self.levels.iter().enumerate() {
+            let key = format!("bake.levels[{index}]");
+            level.validate(&key)?;
+            ensure!(
+                !level.technique().ends_chain() || index + 1 == self.levels.len(),
+                "{key} is {level}, which must be the last level"
+            );
+            self.of_level(index).validate(&key)?;
+        }
+        Ok(())
+    }
+
     /// All but its levels. `key` is its place in the manifest.
-    pub(super) fn validate(&self, key: &str) -> Result<(), Invalid> {
+    fn validate(&self, key: &str) -> Result<(), Invalid> {
         for (name, part) in &self.parts {
             require_range(&format!("{key}.parts.{name}.weight"), part.weight, PART_WEIGHT)?;
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 /// Which error a level is selected by.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum ErrorMetric {
+pub(crate) enum ErrorMetric {
     /// The largest of its surface, posed and appearance errors
     #[default]
     Worst,

@@ -13,23 +13,24 @@ mod weights;
 use std::path::{Path, PathBuf};
 
 pub use bake::BakeSettings;
-pub use metric::ErrorMetric;
-pub use profile::Profile;
+pub(crate) use metric::ErrorMetric;
+pub(crate) use profile::Profile;
 use ranges::METRES_PER_UNIT;
-pub use ranges::{
+pub(crate) use ranges::{
     ATTRIBUTE_WEIGHT, DISTANCE, ERROR, FEATURE_ANGLE_DEG, FOV_Y_DEG, HYSTERESIS, INFLUENCES, LOD_BIAS, MAX_DABS,
     MAX_PROFILES, PART_WEIGHT, PIXEL_ERROR, PROTECT_WEIGHT, RATIO, RESOLUTION_PX, SCREEN_COVERAGE, SEAM_PENALTY,
 };
-pub use request::{Cuts, LevelRequest};
+pub(crate) use request::{Cuts, LevelRequest};
 use schemars::JsonSchema;
-pub use selection::{SelectionMode, SelectionSettings};
+pub(crate) use selection::SelectionMode;
+pub use selection::SelectionSettings;
 use serde::{Deserialize, Serialize};
-pub use technique::{Origin, Rebuild, Target, Technique};
-pub use units::{Units, UpAxis};
-pub use weights::{AttributeWeights, PartSettings, Protection};
+pub use technique::Target;
+pub(crate) use technique::{Origin, Rebuild, Technique};
+pub(crate) use units::{Units, UpAxis};
+pub(crate) use weights::{AttributeWeights, PartSettings, Protection};
 
-use crate::asset::MAX_LEVELS;
-use crate::base::error::{Invalid, ensure, require_range};
+use crate::base::error::{Invalid, require_range};
 
 /// Everything that the artist chooses.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -37,18 +38,18 @@ use crate::base::error::{Invalid, ensure, require_range};
 pub struct Tuning {
     pub bake: BakeSettings,
     pub selection: SelectionSettings,
-    pub units: Units,
+    pub(crate) units: Units,
 }
 
 /// Whether fixed targets have given a first level that only appears when the asset is small.
-pub fn suggests_auto_chain(bake: &BakeSettings, first_coverage: f64) -> bool {
+pub(crate) fn suggests_auto_chain(bake: &BakeSettings, first_coverage: f64) -> bool {
     first_coverage < 0.1
         && matches!(bake.levels.first().and_then(LevelRequest::target), Some(Target::Ratio(_) | Target::Triangles(_)))
 }
 
 impl Tuning {
     /// Rewrites the path of every hand-made level. They are absolute in memory, and relative in a manifest.
-    pub fn with_files(mut self, rewrite: impl Fn(&Path) -> PathBuf) -> Self {
+    pub(crate) fn with_files(mut self, rewrite: impl Fn(&Path) -> PathBuf) -> Self {
         for level in &mut self.bake.levels {
             if let Technique::File(path) = level.technique() {
                 level.set_technique(Technique::File(rewrite(&path)));
@@ -57,25 +58,15 @@ impl Tuning {
         self
     }
 
-    pub fn validate(&self) -> Result<(), Invalid> {
+    pub(crate) fn validate(&self) -> Result<(), Invalid> {
         let Self { bake, selection, units } = self;
-        require_range("the number of bake.levels", bake.levels.len(), 0..=MAX_LEVELS)?;
-        bake.validate("bake")?;
-        for (index, level) in bake.levels.iter().enumerate() {
-            let key = format!("bake.levels[{index}]");
-            level.validate(&key)?;
-            ensure!(
-                !level.technique().ends_chain() || index + 1 == bake.levels.len(),
-                "{key} is {level}, which must be the last level"
-            );
-            bake.of_level(index).validate(&key)?;
-        }
+        bake.validate_chain()?;
         require_range("units.metres_per_unit", units.metres_per_unit, METRES_PER_UNIT)?;
         selection.validate()
     }
 
     /// Its thresholds go with it.
-    pub fn remove_level(&mut self, request: usize) {
+    pub(crate) fn remove_level(&mut self, request: usize) {
         self.bake.levels.remove(request);
         for list in [&mut self.selection.screen_coverages, &mut self.selection.distances] {
             list.drain(request.min(list.len())..(request + 1).min(list.len()));

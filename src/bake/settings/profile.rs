@@ -9,7 +9,7 @@ use crate::base::json::UnknownKeys;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Profile {
+pub(crate) struct Profile {
     pub name: String,
     /// Width and height, in pixels.
     pub resolution: [u32; 2],
@@ -66,7 +66,7 @@ impl Profile {
         })
     }
 
-    pub fn built_in() -> [Self; 5] {
+    pub(crate) fn built_in() -> [Self; 5] {
         let named = |name: &str| Self { name: name.to_owned(), ..Self::default() };
         [
             // Its pixels are small, and its triangles dear.

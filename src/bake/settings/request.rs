@@ -16,7 +16,7 @@ use crate::reduce::billboard::BillboardOptions;
 
 /// What a level goes without, besides triangles.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Cuts {
+pub(crate) struct Cuts {
     pub drop_parts: BTreeSet<String>,
     pub merge_parts: bool,
     pub drop_normal_maps: bool,
@@ -25,7 +25,7 @@ pub struct Cuts {
 
 impl Cuts {
     /// A cut holds for every coarser level too: what came back farther away would pop twice.
-    pub fn add(&mut self, level: &LevelRequest) {
+    pub(crate) fn add(&mut self, level: &LevelRequest) {
         self.drop_parts.extend(level.drop_parts.iter().cloned());
         self.merge_parts |= level.merge_parts;
         self.drop_normal_maps |= level.drop_normal_maps;
@@ -36,7 +36,7 @@ impl Cuts {
 /// It has exactly one of `ratio`, `triangles`, `error`, `file`, `source_level` and `billboard`. A key that `bake` has too overrides that for this level.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct LevelRequest {
+pub(crate) struct LevelRequest {
     /// The share of the source's triangles to keep.
     #[serde(skip_serializing_if = "Option::is_none")]
     ratio: Option<f64>,
@@ -135,29 +135,29 @@ impl LevelRequest {
     }
 
     /// None for a technique that takes no target.
-    pub fn target(&self) -> Option<Target> {
+    pub(crate) fn target(&self) -> Option<Target> {
         self.targets().next()
     }
 
-    pub fn technique(&self) -> Technique {
+    pub(crate) fn technique(&self) -> Technique {
         self.techniques().next().unwrap_or(Technique::Reduce)
     }
 
     /// Its own, without those of finer levels.
-    pub fn cuts(&self) -> Cuts {
+    pub(crate) fn cuts(&self) -> Cuts {
         let mut cuts = Cuts::default();
         cuts.add(self);
         cuts
     }
 
     /// With no override and no cut.
-    pub fn plain(&self) -> Self {
+    pub(crate) fn plain(&self) -> Self {
         let Self { ratio, triangles, error, file, source_level, billboard, unknown, .. } = self.clone();
         Self { ratio, triangles, error, file, source_level, billboard, unknown, ..Self::default() }
     }
 
     /// Only reduction takes a target, so it becomes the technique.
-    pub fn set_target(&mut self, target: Target) {
+    pub(crate) fn set_target(&mut self, target: Target) {
         self.set_technique(Technique::Reduce);
         self.clear_target();
         match target {
@@ -173,7 +173,7 @@ impl LevelRequest {
         self.error = None;
     }
 
-    pub fn set_technique(&mut self, technique: Technique) {
+    pub(crate) fn set_technique(&mut self, technique: Technique) {
         self.file = None;
         self.source_level = None;
         self.billboard = None;

@@ -14,7 +14,7 @@ const AUTO_SHARES: [f64; 4] = [0.5, 0.25, 0.12, 0.05];
 /// What decides where a level takes over.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum SelectionMode {
+pub(crate) enum SelectionMode {
     /// Its error, and `pixel_error`.
     #[default]
     Error,
@@ -35,16 +35,16 @@ pub struct SelectionSettings {
     pub fov_y_deg: f64,
     /// Width and height, in pixels.
     pub resolution: [u32; 2],
-    pub mode: SelectionMode,
+    pub(crate) mode: SelectionMode,
     /// For each entry of `bake.levels`, the share of the screen's height below which it is shown. A level past the end of the list goes by its error.
-    pub screen_coverages: Vec<f64>,
+    pub(crate) screen_coverages: Vec<f64>,
     /// Likewise, the distance from which it is shown, in the source's units.
-    pub distances: Vec<f64>,
+    pub(crate) distances: Vec<f64>,
     /// Below this share of the screen's height, nothing is drawn.
-    pub cull_coverage: Option<f64>,
-    pub profiles: Vec<Profile>,
+    pub(crate) cull_coverage: Option<f64>,
+    pub(crate) profiles: Vec<Profile>,
     #[serde(flatten)]
-    pub unknown: UnknownKeys,
+    pub(crate) unknown: UnknownKeys,
 }
 
 impl Default for SelectionSettings {
@@ -69,29 +69,29 @@ impl SelectionSettings {
         Lens { fov_y_rad: self.fov_y_deg.to_radians(), height_px: self.resolution[1].into() }
     }
 
-    pub fn projection(&self) -> ErrorProjection {
+    pub(crate) fn projection(&self) -> ErrorProjection {
         ErrorProjection { lens: self.lens(), error_px: self.pixel_error }
     }
 
     /// The share of the screen's height below which an error is within the tolerance.
-    pub fn coverage_at(&self, error: f64, radius: f64) -> f64 {
+    pub(crate) fn coverage_at(&self, error: f64, radius: f64) -> f64 {
         self.selector([error], radius).switches()[1].screen_coverage
     }
 
     /// The error that reaches the tolerance where the asset spans this share of the screen's height.
-    pub fn error_at(&self, coverage: f64, radius: f64) -> f64 {
+    pub(crate) fn error_at(&self, coverage: f64, radius: f64) -> f64 {
         let lens = self.lens();
         // Through a very wide lens, even a camera that touches the asset may see it smaller than that.
         let gap = (lens.coverage(radius, 1.0) / coverage - radius).max(radius * coverage.recip() / 50.0);
         format!("{:.4e}", gap * self.pixel_error / lens.px_per_unit()).parse().unwrap_or_default()
     }
 
-    pub fn auto_targets(&self, radius: f64) -> Vec<Target> {
+    pub(crate) fn auto_targets(&self, radius: f64) -> Vec<Target> {
         AUTO_SHARES.map(|share| Target::Error(self.error_at(share, radius))).into()
     }
 
     /// By error alone. `errors` has one entry for each level after the source.
-    pub fn selector(&self, errors: impl IntoIterator<Item = f64>, radius: f64) -> Selector {
+    pub(crate) fn selector(&self, errors: impl IntoIterator<Item = f64>, radius: f64) -> Selector {
         Selector::new(
             errors,
             radius,
@@ -101,7 +101,7 @@ impl SelectionSettings {
     }
 
     /// The whole rule, on a profile or on the main screen. Each level after the source is its entry in `bake.levels` and its error.
-    pub fn selector_on(&self, profile: Option<&Profile>, levels: &[(usize, f64)], radius: f64) -> Selector {
+    pub(crate) fn selector_on(&self, profile: Option<&Profile>, levels: &[(usize, f64)], radius: f64) -> Selector {
         let screen = match profile {
             Some(&Profile { resolution, fov_y_deg, pixel_error, .. }) => {
                 &Self { resolution, fov_y_deg, pixel_error, hysteresis: self.hysteresis, ..Self::default() }
@@ -120,7 +120,7 @@ impl SelectionSettings {
 
     /// Sets the threshold of one entry of `bake.levels`, in the present mode. Entries before it that have none get
     /// `switch_of` theirs, so that they stay where they are.
-    pub fn set_threshold(&mut self, request: usize, value: Option<f64>, switch_of: impl Fn(usize) -> Switch) {
+    pub(crate) fn set_threshold(&mut self, request: usize, value: Option<f64>, switch_of: impl Fn(usize) -> Switch) {
         let (list, of, range): (_, fn(Switch) -> f64, _) = match self.mode {
             SelectionMode::Error => return,
             SelectionMode::Coverage => (&mut self.screen_coverages, |switch| switch.screen_coverage, SCREEN_COVERAGE),

@@ -31,7 +31,7 @@ impl fmt::Display for Target {
 
 /// How a level is made.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Technique {
+pub(crate) enum Technique {
     /// The source's own mesh with fewer triangles, down to a [`Target`].
     Reduce,
     Rebuild(Rebuild),
@@ -43,12 +43,12 @@ pub enum Technique {
 
 /// A technique that makes a new asset, with meshes, materials and images of its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Rebuild {
+pub(crate) enum Rebuild {
     Billboard(BillboardOptions),
 }
 
 /// All that the rest of lodscope needs to know of a technique that rebuilds.
-pub struct RebuildTraits {
+pub(crate) struct RebuildTraits {
     /// In lower case, as it stands in a sentence.
     pub name: &'static str,
     pub origin: Origin,
@@ -59,7 +59,7 @@ pub struct RebuildTraits {
 }
 
 impl Rebuild {
-    pub fn traits(self) -> RebuildTraits {
+    pub(crate) fn traits(self) -> RebuildTraits {
         match self {
             Self::Billboard(_) => {
                 RebuildTraits { name: "billboards", origin: Origin::Billboard, ends_chain: true, moves: false }
@@ -68,7 +68,7 @@ impl Rebuild {
     }
 
     /// Its name and its options.
-    pub fn describe(self) -> String {
+    pub(crate) fn describe(self) -> String {
         match self {
             Self::Billboard(options) => options.to_string(),
         }
@@ -78,7 +78,7 @@ impl Rebuild {
 /// A level's technique, as a manifest records it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Origin {
+pub(crate) enum Origin {
     Baked,
     /// Crossed billboards, with textures of their own.
     Billboard,
@@ -89,7 +89,7 @@ pub enum Origin {
 }
 
 impl Technique {
-    pub fn origin(&self) -> Origin {
+    pub(crate) fn origin(&self) -> Origin {
         match self {
             Self::Reduce => Origin::Baked,
             Self::Rebuild(rebuild) => rebuild.traits().origin,
@@ -99,11 +99,11 @@ impl Technique {
     }
 
     /// An artist's level is used as it was made.
-    pub fn is_artists(&self) -> bool {
+    pub(crate) fn is_artists(&self) -> bool {
         matches!(self, Self::File(_) | Self::InSource(_))
     }
 
-    pub fn ends_chain(&self) -> bool {
+    pub(crate) fn ends_chain(&self) -> bool {
         matches!(self, Self::Rebuild(rebuild) if rebuild.traits().ends_chain)
     }
 }

@@ -13,7 +13,7 @@ const LIKELY_SIZE_M: std::ops::RangeInclusive<f64> = 0.005..=500.0;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum UpAxis {
+pub(crate) enum UpAxis {
     #[default]
     Y,
     Z,
@@ -22,7 +22,7 @@ pub enum UpAxis {
 /// What the source's numbers mean. It changes labels and views, and never a level file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Units {
+pub(crate) struct Units {
     pub metres_per_unit: f64,
     pub up: UpAxis,
     #[serde(flatten)]
@@ -37,38 +37,38 @@ impl Default for Units {
 
 impl Units {
     /// Stands the asset up in a world where Y is up.
-    pub fn upright(&self) -> DQuat {
+    pub(crate) fn upright(&self) -> DQuat {
         DQuat::from_rotation_x(if self.up == UpAxis::Z { -std::f64::consts::FRAC_PI_2 } else { 0.0 })
     }
 
     /// To metres, upright.
-    pub fn world_from_asset(&self) -> DAffine3 {
+    pub(crate) fn world_from_asset(&self) -> DAffine3 {
         DAffine3::from_scale_rotation_translation(DVec3::splat(self.metres_per_unit), self.upright(), DVec3::ZERO)
     }
 
     /// Width, height and depth, in the asset's units.
-    pub fn size(&self, aabb: Aabb) -> DVec3 {
+    pub(crate) fn size(&self, aabb: Aabb) -> DVec3 {
         let size = aabb.size();
         if self.up == UpAxis::Z { DVec3::new(size.x, size.z, size.y) } else { size }
     }
 
     /// A flat thing has no height, so its longest side stands in.
-    pub fn height(&self, aabb: Aabb) -> f64 {
+    pub(crate) fn height(&self, aabb: Aabb) -> f64 {
         let size = self.size(aabb);
         if size.y > size.max_element() * 1e-6 { size.y } else { size.max_element().max(1e-12) }
     }
 
-    pub fn set_height(&mut self, aabb: Aabb, metres: f64) {
+    pub(crate) fn set_height(&mut self, aabb: Aabb, metres: f64) {
         self.metres_per_unit = metres / self.height(aabb);
     }
 
     /// A length in the asset's units, as people write it.
-    pub fn length(&self, units: f64) -> String {
+    pub(crate) fn length(&self, units: f64) -> String {
         human::length(units * self.metres_per_unit)
     }
 
     /// Only until somebody has said how large it is.
-    pub fn size_warning(&self, aabb: Aabb) -> Option<String> {
+    pub(crate) fn size_warning(&self, aabb: Aabb) -> Option<String> {
         let is_unlikely =
             self.metres_per_unit == 1.0 && aabb.diagonal() > 0.0 && !LIKELY_SIZE_M.contains(&aabb.size().max_element());
         let height = self.height(aabb);

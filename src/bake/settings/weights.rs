@@ -10,7 +10,7 @@ use crate::reduce::simplify::{ColorChannel, Dab, Mask};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct PartSettings {
+pub(crate) struct PartSettings {
     /// How many times over its errors count when triangles are shared out.
     pub weight: f64,
     /// Excludes it from simplifying: it keeps all its triangles.
@@ -28,7 +28,7 @@ impl Default for PartSettings {
 /// How many times over an error in each attribute counts, beside the shape. Zero leaves it out.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct AttributeWeights {
+pub(crate) struct AttributeWeights {
     pub normal: f64,
     pub uv: f64,
     pub color: f64,
@@ -45,11 +45,11 @@ impl Default for AttributeWeights {
 }
 
 impl AttributeWeights {
-    pub fn all(weight: f64) -> Self {
+    pub(crate) fn all(weight: f64) -> Self {
         Self { normal: weight, uv: weight, color: weight, motion: weight, unknown: UnknownKeys::new() }
     }
 
-    pub fn by_key(&self) -> [(&'static str, f64); 4] {
+    pub(crate) fn by_key(&self) -> [(&'static str, f64); 4] {
         [("normal", self.normal), ("uv", self.uv), ("color", self.color), ("motion", self.motion)]
     }
 }
@@ -57,7 +57,7 @@ impl AttributeWeights {
 /// Places that keep more of their detail.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Protection {
+pub(crate) struct Protection {
     /// How many times over an error counts there.
     pub weight: f64,
     /// The channel of the vertex colours that is the mask, from 0 for none to 1 for full.
@@ -78,16 +78,16 @@ impl Default for Protection {
 }
 
 impl Protection {
-    pub fn is_default(&self) -> bool {
+    pub(crate) fn is_default(&self) -> bool {
         *self == Self::default()
     }
 
-    pub fn mask(&self) -> Mask {
+    pub(crate) fn mask(&self) -> Mask {
         Mask { dabs: self.dabs.clone(), channel: self.vertex_color.map(|channel| (channel, self.color_set)) }
     }
 
     /// Keeps the list short: a dab that barely differs from the last is not added, and those that it covers go.
-    pub fn paint(&mut self, dab: Dab) {
+    pub(crate) fn paint(&mut self, dab: Dab) {
         // To a thousandth of the brush, so that the manifest holds short numbers.
         let decimals = (3.0 - dab.radius.log10().floor()).clamp(0.0, 17.0) as usize;
         let round = |value: f64| format!("{value:.decimals$}").parse().unwrap_or(value);

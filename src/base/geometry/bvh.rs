@@ -17,7 +17,7 @@ const NO_CHILD: u32 = u32::MAX;
 const STACK: usize = 44;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Nearest {
+pub(crate) struct Nearest {
     /// An index into the surface's faces.
     pub face: u32,
     pub distance: f64,
@@ -68,7 +68,7 @@ struct SearchLimits {
     reach: f64,
 }
 
-pub struct Bvh {
+pub(crate) struct Bvh {
     surface: Surface,
     aabb: Aabb,
     center: DVec3,
@@ -85,7 +85,7 @@ pub struct Bvh {
 }
 
 impl Bvh {
-    pub fn new(surface: Surface) -> Self {
+    pub(crate) fn new(surface: Surface) -> Self {
         let aabb = surface.aabb();
         let scale = aabb.diagonal().max(1e-300).recip();
         let points: Vec<_> = surface.points.iter().map(|point| ((point - aabb.center()) * scale).as_vec3()).collect();
@@ -120,38 +120,44 @@ impl Bvh {
         Self { surface, aabb, center: aabb.center(), scale, nodes, packs, order, pack_of, places }
     }
 
-    pub fn surface(&self) -> &Surface {
+    pub(crate) fn surface(&self) -> &Surface {
         &self.surface
     }
 
-    pub fn aabb(&self) -> Aabb {
+    pub(crate) fn aabb(&self) -> Aabb {
         self.aabb
     }
 
     #[inline]
-    pub fn triangle(&self, face: u32) -> Triangle {
+    pub(crate) fn triangle(&self, face: u32) -> Triangle {
         self.surface.triangle(face as usize)
     }
 
     /// The face nearest to `point`. The closer `hint` is to the answer, the less of the tree is searched.
-    pub fn nearest(&self, point: DVec3, hint: u32) -> Nearest {
+    pub(crate) fn nearest(&self, point: DVec3, hint: u32) -> Nearest {
         let face = self.near_enough(point, hint, 0.0).face;
         Nearest { face, distance: self.triangle(face).distance_squared(point).sqrt() }
     }
 
     /// Any face within `enough` of `point`, or else the nearest. The distance has the precision of the search.
-    pub fn near_enough(&self, point: DVec3, hint: u32, enough: f64) -> Nearest {
+    pub(crate) fn near_enough(&self, point: DVec3, hint: u32, enough: f64) -> Nearest {
         self.below(point, hint, enough, 0.0)
     }
 
     /// As [`Self::near_enough`], but a face that the point lies over will do from as far as `enough_below`.
-    pub fn below(&self, point: DVec3, hint: u32, enough: f64, enough_below: f64) -> Nearest {
+    pub(crate) fn below(&self, point: DVec3, hint: u32, enough: f64, enough_below: f64) -> Nearest {
         self.search(point, hint, SearchLimits { enough, enough_below, reach: f64::INFINITY }, |_| true)
             .unwrap_or(Nearest { face: hint, distance: f64::INFINITY })
     }
 
     /// The nearest of the `allowed` faces, if there is one within `reach`.
-    pub fn nearest_where(&self, point: DVec3, hint: u32, reach: f64, allowed: impl Fn(u32) -> bool) -> Option<Nearest> {
+    pub(crate) fn nearest_where(
+        &self,
+        point: DVec3,
+        hint: u32,
+        reach: f64,
+        allowed: impl Fn(u32) -> bool,
+    ) -> Option<Nearest> {
         self.search(point, hint, SearchLimits { enough: 0.0, enough_below: 0.0, reach }, allowed)
     }
 
@@ -239,7 +245,7 @@ impl Bvh {
     }
 
     /// The first point of the surface along a ray.
-    pub fn hit(&self, origin: DVec3, direction: DVec3) -> Option<DVec3> {
+    pub(crate) fn hit(&self, origin: DVec3, direction: DVec3) -> Option<DVec3> {
         let direction = direction.normalize();
         // Adding the least bit keeps a ray along an axis from giving zero times infinity.
         let from = WideVec3::splat(self.local(origin));
@@ -264,12 +270,12 @@ impl Bvh {
     }
 
     /// Faces that are near each other have numbers that are.
-    pub fn place_of(&self, face: u32) -> u32 {
+    pub(crate) fn place_of(&self, face: u32) -> u32 {
         self.pack_of[face as usize]
     }
 
     /// Every face, with those that are near each other together. A few come twice.
-    pub fn faces_by_place(&self) -> &[u32] {
+    pub(crate) fn faces_by_place(&self) -> &[u32] {
         self.order.as_flattened()
     }
 }

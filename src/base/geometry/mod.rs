@@ -2,35 +2,35 @@
 
 mod bounds;
 mod bvh;
-pub mod camera;
+pub(crate) mod camera;
 mod edges;
 mod pack;
 mod sets;
 mod triangle;
 
-pub use bounds::{Aabb, Sphere};
-pub use bvh::{Bvh, Nearest};
-pub use edges::{Edges, HalfEdge};
+pub(crate) use bounds::{Aabb, Sphere};
+pub(crate) use bvh::{Bvh, Nearest};
+pub(crate) use edges::{Edges, HalfEdge};
 use glam::DVec3;
-pub use pack::{TrianglePacket, WideVec3};
-pub use sets::DisjointSets;
-pub use triangle::{Triangle, closest_weights};
+pub(crate) use pack::{TrianglePacket, WideVec3};
+pub(crate) use sets::DisjointSets;
+pub(crate) use triangle::{Triangle, closest_weights};
 
 /// Triangles with nothing but their shape.
 #[derive(Debug, Clone, Default)]
-pub struct Surface {
+pub(crate) struct Surface {
     pub points: Vec<DVec3>,
     pub faces: Vec<[u32; 3]>,
 }
 
 impl Surface {
     #[inline]
-    pub fn triangle(&self, face: usize) -> Triangle {
+    pub(crate) fn triangle(&self, face: usize) -> Triangle {
         let [a, b, c] = self.faces[face];
         Triangle([self.points[a as usize], self.points[b as usize], self.points[c as usize]])
     }
 
-    pub fn triangles(&self) -> impl Iterator<Item = Triangle> + '_ {
+    pub(crate) fn triangles(&self) -> impl Iterator<Item = Triangle> + '_ {
         (0..self.faces.len()).map(|face| self.triangle(face))
     }
 
@@ -39,11 +39,11 @@ impl Surface {
         self.faces.as_flattened().iter().map(|&point| self.points[point as usize])
     }
 
-    pub fn aabb(&self) -> Aabb {
+    pub(crate) fn aabb(&self) -> Aabb {
         Aabb::around(self.corners())
     }
 
-    pub fn area(&self) -> f64 {
+    pub(crate) fn area(&self) -> f64 {
         self.triangles().map(|triangle| triangle.area()).sum()
     }
 }

@@ -4,32 +4,32 @@ use glam::{Vec3, Vec4};
 
 /// A vector in each of four lanes.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct WideVec3(pub [Vec4; 3]);
+pub(crate) struct WideVec3(pub [Vec4; 3]);
 
 impl WideVec3 {
     #[inline(always)]
-    pub fn new(vectors: [Vec3; 4]) -> Self {
+    pub(crate) fn new(vectors: [Vec3; 4]) -> Self {
         let [a, b, c, d] = vectors;
         Self([Vec4::new(a.x, b.x, c.x, d.x), Vec4::new(a.y, b.y, c.y, d.y), Vec4::new(a.z, b.z, c.z, d.z)])
     }
 
     #[inline(always)]
-    pub fn splat(vector: Vec3) -> Self {
+    pub(crate) fn splat(vector: Vec3) -> Self {
         Self([Vec4::splat(vector.x), Vec4::splat(vector.y), Vec4::splat(vector.z)])
     }
 
     #[inline(always)]
-    pub fn zip(self, Self([x, y, z]): Self, combine: impl Fn(Vec4, Vec4) -> Vec4) -> Self {
+    pub(crate) fn zip(self, Self([x, y, z]): Self, combine: impl Fn(Vec4, Vec4) -> Vec4) -> Self {
         Self([combine(self.0[0], x), combine(self.0[1], y), combine(self.0[2], z)])
     }
 
     #[inline(always)]
-    pub fn minus(self, other: Self) -> Self {
+    pub(crate) fn minus(self, other: Self) -> Self {
         self.zip(other, |a, b| a - b)
     }
 
     #[inline(always)]
-    pub fn dot(self, Self([x, y, z]): Self) -> Vec4 {
+    pub(crate) fn dot(self, Self([x, y, z]): Self) -> Vec4 {
         self.0[0] * x + self.0[1] * y + self.0[2] * z
     }
 
@@ -42,7 +42,7 @@ impl WideVec3 {
 
 /// For coordinates of about unit size. A lane with no area is measured as its edges.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct TrianglePacket {
+pub(crate) struct TrianglePacket {
     a: WideVec3,
     ab: WideVec3,
     bc: WideVec3,
@@ -53,7 +53,7 @@ pub struct TrianglePacket {
 
 impl TrianglePacket {
     #[inline]
-    pub fn new([p, q, r, s]: [[Vec3; 3]; 4]) -> Self {
+    pub(crate) fn new([p, q, r, s]: [[Vec3; 3]; 4]) -> Self {
         let corner = |i: usize| WideVec3::new([p[i], q[i], r[i], s[i]]);
         let a = corner(0);
         let b = corner(1);
@@ -77,13 +77,13 @@ impl TrianglePacket {
     }
 
     #[inline(always)]
-    pub fn distances_squared(&self, point: WideVec3) -> Vec4 {
+    pub(crate) fn distances_squared(&self, point: WideVec3) -> Vec4 {
         self.measure(point).0
     }
 
     /// The squared distances, and a bit for each face that the point lies over.
     #[inline(always)]
-    pub fn measure(&self, point: WideVec3) -> (Vec4, u32) {
+    pub(crate) fn measure(&self, point: WideVec3) -> (Vec4, u32) {
         let from_a = point.minus(self.a);
         let from_b = from_a.minus(self.ab);
         let from_c = from_b.minus(self.bc);

@@ -1,41 +1,41 @@
 use glam::{DVec3, Vec3};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Triangle(pub [DVec3; 3]);
+pub(crate) struct Triangle(pub [DVec3; 3]);
 
 impl Triangle {
     /// The normal, twice as long as the area.
-    pub fn area_normal(&self) -> DVec3 {
+    pub(crate) fn area_normal(&self) -> DVec3 {
         let [a, b, c] = self.0;
         (b - a).cross(c - a)
     }
 
     /// Zero for a triangle with no area.
-    pub fn normal(&self) -> DVec3 {
+    pub(crate) fn normal(&self) -> DVec3 {
         self.area_normal().normalize_or_zero()
     }
 
-    pub fn area(&self) -> f64 {
+    pub(crate) fn area(&self) -> f64 {
         self.area_normal().length() / 2.0
     }
 
-    pub fn centroid(&self) -> DVec3 {
+    pub(crate) fn centroid(&self) -> DVec3 {
         self.at(DVec3::splat(1.0 / 3.0))
     }
 
     #[inline]
-    pub fn at(&self, weights: DVec3) -> DVec3 {
+    pub(crate) fn at(&self, weights: DVec3) -> DVec3 {
         let [a, b, c] = self.0;
         a + (b - a) * weights.y + (c - a) * weights.z
     }
 
     #[inline]
-    pub fn distance_squared(&self, point: DVec3) -> f64 {
+    pub(crate) fn distance_squared(&self, point: DVec3) -> f64 {
         self.at(self.closest_weights(point)).distance_squared(point)
     }
 
     /// How many times `direction` leads from `origin` to the triangle, from either side.
-    pub fn hit(&self, origin: DVec3, direction: DVec3) -> Option<f64> {
+    pub(crate) fn hit(&self, origin: DVec3, direction: DVec3) -> Option<f64> {
         let [a, b, c] = self.0.map(|corner| corner - origin);
         let normal = self.area_normal();
         let sides = DVec3::from_array([b.cross(c), c.cross(a), a.cross(b)].map(|side| side.dot(direction)));
@@ -48,7 +48,7 @@ impl Triangle {
     /// Projects on the plane, then on the edges that the projection lies outside of. Unlike the usual test of
     /// Voronoi regions, this also holds for triangles with no area, which real meshes are full of.
     #[inline]
-    pub fn closest_weights(&self, point: DVec3) -> DVec3 {
+    pub(crate) fn closest_weights(&self, point: DVec3) -> DVec3 {
         let [a, b, c] = self.0;
         let ab = b - a;
         let ac = c - a;
@@ -97,7 +97,7 @@ impl Triangle {
 
 /// [`Triangle::closest_weights`], for callers that keep their points in 32 bits.
 #[inline]
-pub fn closest_weights([a, b, c]: [Vec3; 3], point: Vec3) -> Vec3 {
+pub(crate) fn closest_weights([a, b, c]: [Vec3; 3], point: Vec3) -> Vec3 {
     Triangle([a.as_dvec3(), b.as_dvec3(), c.as_dvec3()]).closest_weights(point.as_dvec3()).as_vec3()
 }
 

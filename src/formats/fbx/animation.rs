@@ -8,7 +8,11 @@ use crate::base::error::{Invalid, ensure, invalid};
 /// Each key's time and values.
 type Track = Vec<(f64, Vec<f64>)>;
 
-pub fn add(scene: &ufbx::Scene, node_indices: &[Option<usize>], builder: &mut AssetBuilder) -> Result<(), Invalid> {
+pub(crate) fn add(
+    scene: &ufbx::Scene,
+    node_indices: &[Option<usize>],
+    builder: &mut AssetBuilder,
+) -> Result<(), Invalid> {
     for stack in &scene.anim_stacks {
         let name = &*stack.element.name;
         let options = ufbx::BakeOpts { trim_start_time: true, key_reduction_enabled: true, ..Default::default() };

@@ -7,7 +7,7 @@ use crate::asset::{Alpha, AssetBuilder, Image, Material, Sampler, TextureRef, Uv
 use crate::formats::side_files::SideFiles;
 
 /// In ufbx's order, so that they have the same indices.
-pub fn add(scene: &ufbx::Scene, builder: &mut AssetBuilder, side: &mut SideFiles) {
+pub(crate) fn add(scene: &ufbx::Scene, builder: &mut AssetBuilder, side: &mut SideFiles) {
     for material in &scene.materials {
         let converted = Translation { scene, builder, side, kept: Vec::new() }.material(material);
         builder.add_material(converted);

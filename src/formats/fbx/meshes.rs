@@ -8,7 +8,7 @@ use crate::asset::{
 };
 use crate::base::error::Invalid;
 
-pub struct Skinning<'a> {
+pub(crate) struct Skinning<'a> {
     deformer: &'a ufbx::SkinDeformer,
     /// Nodes, with their inverse bind matrices.
     joints: Vec<(usize, Mat4)>,
@@ -17,7 +17,7 @@ pub struct Skinning<'a> {
 
 impl<'a> Skinning<'a> {
     /// `own_node` is the node that has the mesh.
-    pub fn new(mesh: &'a ufbx::Mesh, own_node: usize, node_indices: &[Option<usize>]) -> Option<Self> {
+    pub(crate) fn new(mesh: &'a ufbx::Mesh, own_node: usize, node_indices: &[Option<usize>]) -> Option<Self> {
         let deformer: &ufbx::SkinDeformer = mesh.skin_deformers.first().filter(|skin| !skin.clusters.is_empty())?;
         let mut joints: Vec<(usize, Mat4)> = Vec::new();
         let joint = |cluster: &ufbx::Ref<ufbx::SkinCluster>| {
@@ -81,7 +81,7 @@ impl<'a> Skinning<'a> {
         (0..self.deformer.max_weights_per_vertex.div_ceil(4).max(1)).flat_map(set).collect()
     }
 
-    pub fn skin(&self) -> Skin {
+    pub(crate) fn skin(&self) -> Skin {
         let joint =
             |&(node, matrix): &(usize, Mat4)| Joint { node, joint_from_mesh: DAffine3::from_mat4(matrix.as_dmat4()) };
         Skin { joints: self.joints.iter().map(joint).collect(), ..Skin::default() }
@@ -89,13 +89,13 @@ impl<'a> Skinning<'a> {
 }
 
 /// A mesh's morph targets, in order.
-pub fn blend_channels(mesh: &ufbx::Mesh) -> Vec<(&ufbx::BlendChannel, &ufbx::BlendShape)> {
+pub(crate) fn blend_channels(mesh: &ufbx::Mesh) -> Vec<(&ufbx::BlendChannel, &ufbx::BlendShape)> {
     let channels = mesh.blend_deformers.iter().flat_map(|deformer| deformer.channels.iter());
     channels.filter_map(|channel| Some((&**channel, channel.target_shape.as_deref()?))).collect()
 }
 
 /// None for a mesh with nothing in it.
-pub fn convert(
+pub(crate) fn convert(
     mesh: &ufbx::Mesh,
     name: &str,
     materials: &[usize],

@@ -5,6 +5,6 @@ mod materials;
 mod meshes;
 mod read;
 mod values;
-pub mod write;
+pub(crate) mod write;
 
-pub use read::read;
+pub(crate) use read::read;

@@ -37,7 +37,7 @@ fn load(bytes: &[u8]) -> Result<ufbx::SceneRoot, Invalid> {
         .map_err(|error| invalid!("it is truncated or is not valid FBX: {} {}", error.description, error.info()))
 }
 
-pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<AssetBuilder, Invalid> {
+pub(crate) fn read(bytes: &[u8], side: &mut SideFiles) -> Result<AssetBuilder, Invalid> {
     let scene = load(bytes)?;
     let mut builder = AssetBuilder::default();
     let node_indices = add_nodes(&scene, &mut builder);

@@ -5,12 +5,12 @@ use serde_json::json;
 
 use crate::asset::Passthrough;
 
-pub fn vector(value: ufbx::Vec3) -> DVec3 {
+pub(crate) fn vector(value: ufbx::Vec3) -> DVec3 {
     dvec3(value.x, value.y, value.z)
 }
 
 /// The artist's own attributes, as `extras`.
-pub fn user_properties(element: &ufbx::Element) -> Passthrough {
+pub(crate) fn user_properties(element: &ufbx::Element) -> Passthrough {
     use ufbx::PropType;
     let value = |property: &ufbx::Prop| match (property.type_, property.value_vec4) {
         (PropType::Boolean, _) => json!(property.value_int != 0),

@@ -92,14 +92,14 @@ struct Rows {
     component: Component,
 }
 
-pub enum Uri {
+pub(crate) enum Uri {
     Data(Vec<u8>),
     /// Percent-decoded.
     File(String),
 }
 
 impl Uri {
-    pub fn parse(uri: &str) -> Result<Self, Invalid> {
+    pub(crate) fn parse(uri: &str) -> Result<Self, Invalid> {
         let decoded = |text| percent_encoding::percent_decode_str(text);
         match uri.strip_prefix("data:").and_then(|rest| rest.split_once(',')) {
             Some((kind, data)) if kind.ends_with(";base64") => base64::engine::general_purpose::STANDARD_NO_PAD
@@ -129,7 +129,7 @@ impl std::ops::Deref for Bytes<'_> {
     }
 }
 
-pub struct Accessors<'a> {
+pub(crate) struct Accessors<'a> {
     tables: BufferTables,
     buffers: Vec<Bytes<'a>>,
     /// The contents of each view that was compressed.
@@ -138,7 +138,7 @@ pub struct Accessors<'a> {
 }
 
 impl<'a> Accessors<'a> {
-    pub fn load(document: &Value, binary: Option<&'a [u8]>, side: &mut SideFiles) -> Result<Self, Invalid> {
+    pub(crate) fn load(document: &Value, binary: Option<&'a [u8]>, side: &mut SideFiles) -> Result<Self, Invalid> {
         let tables: BufferTables = json::read(document)?;
         let mut free_bytes = FREE_NUMBERS;
         let mut load = |index: usize, buffer: &Buffer| {
@@ -185,7 +185,7 @@ impl<'a> Accessors<'a> {
         Ok(Self { tables, buffers, unpacked, numbers_left: Cell::new(FREE_NUMBERS + NUMBERS_PER_BYTE * bytes) })
     }
 
-    pub fn view(&self, index: usize) -> Result<&[u8], Invalid> {
+    pub(crate) fn view(&self, index: usize) -> Result<&[u8], Invalid> {
         let view = self.tables.buffer_views.get(index).ok_or_else(|| invalid!("buffer view {index} does not exist"))?;
         let stored = || slice(&self.buffers, view.buffer, view.byte_offset, view.byte_length);
         self.unpacked[index]
@@ -195,13 +195,13 @@ impl<'a> Accessors<'a> {
     }
 
     /// A view that is to be copied.
-    pub fn copied_view(&self, index: usize) -> Result<&[u8], Invalid> {
+    pub(crate) fn copied_view(&self, index: usize) -> Result<&[u8], Invalid> {
         let bytes = self.view(index)?;
         self.reserve(Rows { count: bytes.len(), width: 1, component: Component::U8 }).map(|_| bytes)
     }
 
     /// With `draco`, the accessor only describes numbers that are in that attribute of a decoded mesh.
-    pub fn array(&self, index: usize, draco: Option<(&Draco, u32)>) -> Result<Array, Invalid> {
+    pub(crate) fn array(&self, index: usize, draco: Option<(&Draco, u32)>) -> Result<Array, Invalid> {
         let (accessor, rows) = self.describe(index)?;
         let encoding = Encoding { component: rows.component, normalized: accessor.normalized };
         // A signed type has one more negative number than positive, which also stands for -1.
@@ -217,7 +217,7 @@ impl<'a> Accessors<'a> {
         Ok(Array { values, width: rows.width, encoding })
     }
 
-    pub fn indices(&self, index: usize) -> Result<Vec<u32>, Invalid> {
+    pub(crate) fn indices(&self, index: usize) -> Result<Vec<u32>, Invalid> {
         let (_, rows) = self.describe(index)?;
         let is_unsigned = matches!(rows.component, Component::U8 | Component::U16 | Component::U32);
         ensure!(is_unsigned && rows.width == 1, "accessor {index} holds indices, so it must be unsigned integers");

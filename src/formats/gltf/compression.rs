@@ -5,13 +5,13 @@ use serde::Deserialize;
 
 use crate::base::error::{Invalid, ensure, invalid};
 
-pub const MESHOPT: [&str; 2] = ["EXT_meshopt_compression", "KHR_meshopt_compression"];
-pub const DRACO: &str = "KHR_draco_mesh_compression";
+pub(crate) const MESHOPT: [&str; 2] = ["EXT_meshopt_compression", "KHR_meshopt_compression"];
+pub(crate) const DRACO: &str = "KHR_draco_mesh_compression";
 
 /// A compressed buffer view.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Packed {
+pub(crate) struct Packed {
     pub buffer: usize,
     #[serde(default)]
     pub byte_offset: usize,
@@ -24,7 +24,7 @@ pub struct Packed {
 
 impl Packed {
     #[expect(unsafe_code, reason = "the crate's safe decoders need the stride at compile time")]
-    pub fn unpack(&self, packed: &[u8], bytes_left: &mut usize) -> Result<Vec<u8>, Invalid> {
+    pub(crate) fn unpack(&self, packed: &[u8], bytes_left: &mut usize) -> Result<Vec<u8>, Invalid> {
         use meshopt::ffi;
         let count = self.count;
         let stride = self.byte_stride;
@@ -67,21 +67,21 @@ impl Packed {
     }
 }
 
-pub struct Draco(draco_core::Mesh);
+pub(crate) struct Draco(draco_core::Mesh);
 
 impl Draco {
-    pub fn decode(bytes: &[u8]) -> Result<Self, Invalid> {
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self, Invalid> {
         let mut mesh = draco_core::Mesh::new();
         let outcome = MeshDecoder::new().decode(&mut DecoderBuffer::new(bytes), &mut mesh);
         outcome.map(|()| Self(mesh)).map_err(|error| invalid!("its Draco data is damaged: {error}"))
     }
 
-    pub fn indices(&self) -> Vec<u32> {
+    pub(crate) fn indices(&self) -> Vec<u32> {
         self.0.faces().iter().flatten().map(|point| point.0).collect()
     }
 
     /// The numbers as stored, before any normalising.
-    pub fn attribute(&self, id: u32, width: usize) -> Result<Vec<f32>, Invalid> {
+    pub(crate) fn attribute(&self, id: u32, width: usize) -> Result<Vec<f32>, Invalid> {
         let attribute =
             self.0.attribute_by_unique_id(id).ok_or_else(|| invalid!("its Draco data has no attribute {id}"))?;
         Ok(attribute.read_f32s(self.0.num_points(), width))

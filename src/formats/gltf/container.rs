@@ -7,7 +7,7 @@ const JSON_CHUNK: &[u8] = b"JSON";
 const BINARY_CHUNK: &[u8] = b"BIN\0";
 
 /// The JSON text, and the binary chunk if there is one. A file without GLB's signature is all JSON.
-pub fn split(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>), Invalid> {
+pub(crate) fn split(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>), Invalid> {
     if !bytes.starts_with(MAGIC) {
         return Ok((bytes, None));
     }
@@ -33,7 +33,7 @@ pub fn split(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>), Invalid> {
     Ok((json.ok_or_else(|| invalid!("the GLB has no JSON chunk"))?, binary))
 }
 
-pub fn join(json: &[u8], binary: &[u8]) -> Result<Vec<u8>, Invalid> {
+pub(crate) fn join(json: &[u8], binary: &[u8]) -> Result<Vec<u8>, Invalid> {
     let word =
         |size: usize| u32::try_from(size).map(u32::to_le_bytes).map_err(|_| invalid!("a GLB cannot exceed 4 GiB"));
     let mut bytes = [MAGIC, &2u32.to_le_bytes(), &[0; 4]].concat();

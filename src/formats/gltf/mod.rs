@@ -7,5 +7,5 @@ mod read;
 mod schema;
 mod write;
 
-pub use read::read;
-pub use write::{extensions_used, images_used, uri, write};
+pub(crate) use read::read;
+pub(crate) use write::{extensions_used, images_used, uri, write};

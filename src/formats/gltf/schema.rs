@@ -8,16 +8,16 @@ use serde_json::{Map, Value};
 use crate::asset::{Component, Filter, ObjectKind, Passthrough, Wrap};
 
 // The extensions that have typed fields.
-pub const ANIMATION_POINTER: &str = "KHR_animation_pointer";
-pub const INSTANCING: &str = "EXT_mesh_gpu_instancing";
-pub const LOD: &str = "MSFT_lod";
-pub const SPECULAR_GLOSSINESS: &str = "KHR_materials_pbrSpecularGlossiness";
-pub const TEXTURE_TRANSFORM: &str = "KHR_texture_transform";
-pub const VISIBILITY: &str = "KHR_node_visibility";
+pub(crate) const ANIMATION_POINTER: &str = "KHR_animation_pointer";
+pub(crate) const INSTANCING: &str = "EXT_mesh_gpu_instancing";
+pub(crate) const LOD: &str = "MSFT_lod";
+pub(crate) const SPECULAR_GLOSSINESS: &str = "KHR_materials_pbrSpecularGlossiness";
+pub(crate) const TEXTURE_TRANSFORM: &str = "KHR_texture_transform";
+pub(crate) const VISIBILITY: &str = "KHR_node_visibility";
 /// The key in a mesh's `extras`.
-pub const TARGET_NAMES: &str = "targetNames";
+pub(crate) const TARGET_NAMES: &str = "targetNames";
 
-pub const COMPONENT_TYPES: [(u32, Component); 6] = [
+pub(crate) const COMPONENT_TYPES: [(u32, Component); 6] = [
     (5120, Component::I8),
     (5121, Component::U8),
     (5122, Component::I16),
@@ -25,9 +25,9 @@ pub const COMPONENT_TYPES: [(u32, Component); 6] = [
     (5125, Component::U32),
     (5126, Component::F32),
 ];
-pub const ACCESSOR_TYPES: [(&str, usize); 7] =
+pub(crate) const ACCESSOR_TYPES: [(&str, usize); 7] =
     [("SCALAR", 1), ("VEC2", 2), ("VEC3", 3), ("VEC4", 4), ("MAT2", 4), ("MAT3", 9), ("MAT4", 16)];
-pub const FILTERS: [(u32, Filter); 6] = [
+pub(crate) const FILTERS: [(u32, Filter); 6] = [
     (9728, Filter::Nearest),
     (9729, Filter::Linear),
     (9984, Filter::NearestMipmapNearest),
@@ -36,9 +36,9 @@ pub const FILTERS: [(u32, Filter); 6] = [
     (9987, Filter::LinearMipmapLinear),
 ];
 /// Less the default, which is to repeat.
-pub const WRAPS: [(u32, Wrap); 2] = [(33071, Wrap::Clamp), (33648, Wrap::Mirror)];
+pub(crate) const WRAPS: [(u32, Wrap); 2] = [(33071, Wrap::Clamp), (33648, Wrap::Mirror)];
 /// As an animation's pointer names them.
-pub const LISTS: [(&str, ObjectKind); 8] = [
+pub(crate) const LISTS: [(&str, ObjectKind); 8] = [
     ("nodes", ObjectKind::Node),
     ("meshes", ObjectKind::Mesh),
     ("skins", ObjectKind::Skin),
@@ -50,15 +50,15 @@ pub const LISTS: [(&str, ObjectKind); 8] = [
 ];
 
 /// Looks a code up in one of the tables above.
-pub fn meaning_of<C: PartialEq, M: Copy>(table: &[(C, M)], code: C) -> Option<M> {
+pub(crate) fn meaning_of<C: PartialEq, M: Copy>(table: &[(C, M)], code: C) -> Option<M> {
     table.iter().find(|(known, _)| *known == code).map(|&(_, meaning)| meaning)
 }
 
-pub fn code_of<C: Copy, M: PartialEq>(table: &[(C, M)], meaning: M) -> Option<C> {
+pub(crate) fn code_of<C: Copy, M: PartialEq>(table: &[(C, M)], meaning: M) -> Option<C> {
     table.iter().find(|(_, known)| *known == meaning).map(|&(code, _)| code)
 }
 
-pub fn as_index(value: &Value) -> Option<usize> {
+pub(crate) fn as_index(value: &Value) -> Option<usize> {
     value.as_u64().and_then(|index| index.try_into().ok())
 }
 
@@ -74,10 +74,10 @@ fn or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(from: D)
 
 /// Declares an object whose fields are all optional, are left out when they are empty, and are in camel case.
 macro_rules! objects {
-    ($(pub struct $name:ident { $($(#[$attribute:meta])* $field:ident: $kind:ty,)* })*) => {$(
+    ($(pub(crate) struct $name:ident { $($(#[$attribute:meta])* $field:ident: $kind:ty,)* })*) => {$(
         #[derive(Default, PartialEq, Serialize, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
-        pub struct $name {
+        pub(crate) struct $name {
             $($(#[$attribute])* #[serde(skip_serializing_if = "is_default")] pub $field: $kind,)*
             #[serde(flatten)]
             pub passthrough: Passthrough,
@@ -86,7 +86,7 @@ macro_rules! objects {
 }
 
 objects! {
-    pub struct Document {
+    pub(crate) struct Document {
         asset: Metadata,
         #[serde(deserialize_with = "or_default")]
         extensions_used: Vec<String>,
@@ -107,19 +107,19 @@ objects! {
         buffers: Vec<Value>,
     }
 
-    pub struct Metadata {
+    pub(crate) struct Metadata {
         version: String,
         #[serde(deserialize_with = "or_default")]
         generator: String,
     }
 
-    pub struct Scene {
+    pub(crate) struct Scene {
         #[serde(deserialize_with = "or_default")]
         name: Option<String>,
         nodes: Vec<usize>,
     }
 
-    pub struct Node {
+    pub(crate) struct Node {
         name: Option<String>,
         children: Vec<usize>,
         matrix: Option<DMat4>,
@@ -133,13 +133,13 @@ objects! {
         weights: Option<Vec<f32>>,
     }
 
-    pub struct Mesh {
+    pub(crate) struct Mesh {
         name: Option<String>,
         primitives: Vec<Primitive>,
         weights: Vec<f32>,
     }
 
-    pub struct Primitive {
+    pub(crate) struct Primitive {
         attributes: Map<String, Value>,
         indices: Option<usize>,
         material: Option<usize>,
@@ -147,7 +147,7 @@ objects! {
         targets: Vec<Map<String, Value>>,
     }
 
-    pub struct Skin {
+    pub(crate) struct Skin {
         #[serde(deserialize_with = "or_default")]
         name: Option<String>,
         joints: Vec<usize>,
@@ -156,7 +156,7 @@ objects! {
         skeleton: Option<usize>,
     }
 
-    pub struct Camera {
+    pub(crate) struct Camera {
         #[serde(deserialize_with = "or_default")]
         name: Option<String>,
         #[serde(deserialize_with = "or_default")]
@@ -167,43 +167,43 @@ objects! {
         orthographic: Option<Orthographic>,
     }
 
-    pub struct Perspective {
+    pub(crate) struct Perspective {
         aspect_ratio: Option<f64>,
         yfov: Option<f64>,
         znear: Option<f64>,
         zfar: Option<f64>,
     }
 
-    pub struct Orthographic {
+    pub(crate) struct Orthographic {
         xmag: Option<f64>,
         ymag: Option<f64>,
         znear: Option<f64>,
         zfar: Option<f64>,
     }
 
-    pub struct Animation {
+    pub(crate) struct Animation {
         name: Option<String>,
         channels: Vec<Channel>,
         samplers: Vec<AnimationSampler>,
     }
 
-    pub struct Channel {
+    pub(crate) struct Channel {
         sampler: Option<usize>,
         target: Target,
     }
 
-    pub struct Target {
+    pub(crate) struct Target {
         node: Option<usize>,
         path: String,
     }
 
-    pub struct AnimationSampler {
+    pub(crate) struct AnimationSampler {
         input: Option<usize>,
         output: Option<usize>,
         interpolation: String,
     }
 
-    pub struct Material {
+    pub(crate) struct Material {
         name: Option<String>,
         pbr_metallic_roughness: Option<Pbr>,
         normal_texture: Option<TextureInfo>,
@@ -216,7 +216,7 @@ objects! {
         double_sided: bool,
     }
 
-    pub struct Pbr {
+    pub(crate) struct Pbr {
         base_color_factor: Option<Vec4>,
         base_color_texture: Option<TextureInfo>,
         metallic_factor: Option<f32>,
@@ -224,33 +224,33 @@ objects! {
         metallic_roughness_texture: Option<TextureInfo>,
     }
 
-    pub struct SpecularGlossiness {
+    pub(crate) struct SpecularGlossiness {
         diffuse_factor: Option<Vec4>,
         diffuse_texture: Option<TextureInfo>,
     }
 
-    pub struct TextureInfo {
+    pub(crate) struct TextureInfo {
         index: Option<usize>,
         tex_coord: u32,
         scale: Option<f32>,
         strength: Option<f32>,
     }
 
-    pub struct TextureTransform {
+    pub(crate) struct TextureTransform {
         offset: DVec2,
         rotation: f64,
         scale: Option<DVec2>,
         tex_coord: Option<u32>,
     }
 
-    pub struct Texture {
+    pub(crate) struct Texture {
         #[serde(deserialize_with = "or_default")]
         name: Option<String>,
         source: Option<usize>,
         sampler: Option<usize>,
     }
 
-    pub struct Sampler {
+    pub(crate) struct Sampler {
         #[serde(deserialize_with = "or_default")]
         name: Option<String>,
         #[serde(deserialize_with = "or_default")]
@@ -261,7 +261,7 @@ objects! {
         wrap_t: Option<u32>,
     }
 
-    pub struct Image {
+    pub(crate) struct Image {
         name: Option<String>,
         uri: Option<String>,
         buffer_view: Option<usize>,

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-pub struct Statement<'a> {
+pub(crate) struct Statement<'a> {
     /// Counted from 1.
     pub line: usize,
     pub keyword: &'a str,
@@ -20,7 +20,7 @@ fn without_comment<'a>(keyword: &str, text: &'a str) -> &'a str {
 }
 
 /// A comment line is a statement too, with a keyword that starts with `#`: ZBrush keeps colours in them.
-pub fn statements(text: &str) -> impl Iterator<Item = Statement<'_>> {
+pub(crate) fn statements(text: &str) -> impl Iterator<Item = Statement<'_>> {
     let mut lines = text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r')).zip(1..);
     std::iter::from_fn(move || {
         let (text, line) = lines.find(|(text, _)| !text.trim().is_empty())?;
@@ -37,7 +37,7 @@ pub fn statements(text: &str) -> impl Iterator<Item = Statement<'_>> {
 }
 
 /// The numbers of a statement, or what is wrong with the first word that is not one.
-pub fn numbers(text: &str) -> Result<Vec<f64>, crate::base::error::Invalid> {
+pub(crate) fn numbers(text: &str) -> Result<Vec<f64>, crate::base::error::Invalid> {
     let number = |word: &str| match word.parse::<f64>() {
         Ok(number) if number.is_finite() => Ok(number),
         Ok(_) => Err(crate::base::error::invalid!("\"{word}\" is not a finite number (NaN or infinity)")),
@@ -49,7 +49,7 @@ pub fn numbers(text: &str) -> Result<Vec<f64>, crate::base::error::Invalid> {
     text.split_whitespace().map(number).collect()
 }
 
-pub fn is_map(keyword: &str) -> bool {
+pub(crate) fn is_map(keyword: &str) -> bool {
     let starts_with_map = keyword.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("map_"));
     starts_with_map || ["bump", "norm", "disp", "decal", "refl"].iter().any(|map| map.eq_ignore_ascii_case(keyword))
 }

@@ -6,6 +6,6 @@ mod prepare;
 mod read;
 mod write;
 
-pub use mtl::maps_unknown_to_gltf;
-pub use read::read;
-pub use write::{images_used, losses, write, write_library};
+pub(crate) use mtl::maps_unknown_to_gltf;
+pub(crate) use read::read;
+pub(crate) use write::{images_used, losses, write, write_library};

@@ -39,7 +39,7 @@ fn first_word(text: &str) -> &str {
 }
 
 /// Adds the materials that are used to the builder, in order of first use, and returns their indices.
-pub fn read<'a>(
+pub(crate) fn read<'a>(
     libraries: &[String],
     used: impl Iterator<Item = &'a str>,
     builder: &mut AssetBuilder,
@@ -203,7 +203,7 @@ fn translate(name: &str, definition: &Definition, builder: &mut AssetBuilder) ->
 }
 
 /// The MTL maps that a metallic-roughness material has no slot for.
-pub fn maps_unknown_to_gltf(asset: &Asset) -> Vec<String> {
+pub(crate) fn maps_unknown_to_gltf(asset: &Asset) -> Vec<String> {
     let scene = asset.scene();
     let mut lost = IndexSet::new();
     for (original, material) in scene.materials.iter().zip(asset.resolved_materials()) {

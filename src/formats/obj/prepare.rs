@@ -11,7 +11,7 @@ const INDEX_KINDS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
 
 /// Consecutive elements that are alike in all but their corners. tobj makes one model of each.
 #[derive(Debug, Clone, PartialEq)]
-pub struct FaceRun {
+pub(crate) struct FaceRun {
     pub object: Option<String>,
     pub group: Option<String>,
     pub material: Option<String>,
@@ -22,7 +22,7 @@ pub struct FaceRun {
     form: [bool; 3],
 }
 
-pub struct Prepared {
+pub(crate) struct Prepared {
     /// For tobj.
     pub text: String,
     pub runs: Vec<FaceRun>,
@@ -47,7 +47,7 @@ struct LinePass {
     runs: Vec<FaceRun>,
 }
 
-pub fn prepare(text: &str) -> Result<Prepared, Invalid> {
+pub(crate) fn prepare(text: &str) -> Result<Prepared, Invalid> {
     let mut pass = LinePass::default();
     let mut run = FaceRun {
         object: None,

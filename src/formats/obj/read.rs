@@ -16,7 +16,7 @@ use crate::formats::polygon;
 use crate::formats::side_files::SideFiles;
 
 /// Sets `stray_vertices` to the number that no element uses.
-pub fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> Result<AssetBuilder, Invalid> {
+pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> Result<AssetBuilder, Invalid> {
     let prepared = prepare(&files::text(bytes))?;
     let options =
         tobj::LoadOptions { single_index: true, triangulate: false, ignore_points: false, ignore_lines: false };

@@ -27,7 +27,7 @@ impl ValueTable {
     }
 }
 
-pub fn write(asset: &Asset, links: &Links) -> String {
+pub(crate) fn write(asset: &Asset, links: &Links) -> String {
     let names = material_names(asset);
     let mut text = String::from(OBJ_SIGNATURE);
     if !names.is_empty() {
@@ -161,7 +161,7 @@ fn translate(material: &ResolvedMaterial) -> Vec<MtlStatement> {
         .collect()
 }
 
-pub fn write_library(asset: &Asset, links: &Links) -> String {
+pub(crate) fn write_library(asset: &Asset, links: &Links) -> String {
     let mut text = String::from(OBJ_SIGNATURE);
     for (index, name) in material_names(asset).iter().enumerate() {
         text.extend(["\nnewmtl ", name, "\n"]);
@@ -177,13 +177,13 @@ pub fn write_library(asset: &Asset, links: &Links) -> String {
     text
 }
 
-pub fn images_used(asset: &Asset) -> Vec<usize> {
+pub(crate) fn images_used(asset: &Asset) -> Vec<usize> {
     let all = (0..asset.scene().materials.len()).flat_map(|index| statements(asset, index));
     all.filter_map(|statement| statement.image).collect::<IndexSet<_>>().into_iter().collect()
 }
 
 /// What the asset has that OBJ cannot hold.
-pub fn losses(asset: &Asset) -> Vec<String> {
+pub(crate) fn losses(asset: &Asset) -> Vec<String> {
     let scene = asset.scene();
     let mut lost = IndexSet::new();
     for stream in asset.meshes().iter().flat_map(|mesh| &mesh.primitives).flat_map(|primitive| primitive.streams()) {

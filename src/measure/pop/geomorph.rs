@@ -7,11 +7,11 @@ use crate::asset::draw_mesh::DrawMesh;
 use crate::base::geometry::Bvh;
 
 /// For each vertex of each of the finer level's batches, its position and normal on the coarser level.
-pub struct Geomorph(Vec<Vec<(Vec3, Option<Vec3>)>>);
+pub(crate) struct Geomorph(Vec<Vec<(Vec3, Option<Vec3>)>>);
 
 impl Geomorph {
     /// The coarser level must have a face.
-    pub fn new(finer: &DrawMesh, coarser: &DrawMesh) -> Self {
+    pub(crate) fn new(finer: &DrawMesh, coarser: &DrawMesh) -> Self {
         let bvh = Bvh::new(coarser.surface());
         let padded = |batch: &crate::asset::draw_mesh::DrawBatch| {
             batch
@@ -43,7 +43,7 @@ impl Geomorph {
     }
 
     /// `finer` is the one that this was made with. `share` runs from 0 for that to 1 for the coarser.
-    pub fn at(&self, finer: &DrawMesh, share: f32) -> DrawMesh {
+    pub(crate) fn at(&self, finer: &DrawMesh, share: f32) -> DrawMesh {
         let mut between = finer.clone();
         for (batch, ends) in between.batches.iter_mut().zip(&self.0) {
             for (position, end) in batch.positions.iter_mut().zip(ends) {

@@ -8,7 +8,7 @@ use crate::asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
 
 /// A camera that looks at the origin.
 #[derive(Debug, Clone, Copy)]
-pub struct RasterCamera {
+pub(crate) struct RasterCamera {
     /// X runs to the right, Y down the picture and Z to the viewer.
     pub(super) view_from_asset: Mat3,
     /// At the origin.
@@ -21,11 +21,11 @@ pub struct RasterCamera {
 
 impl RasterCamera {
     /// An orthographic view of a sphere about the origin.
-    pub fn new(toward_viewer: DVec3, radius: f64, size_px: usize) -> Self {
+    pub(crate) fn new(toward_viewer: DVec3, radius: f64, size_px: usize) -> Self {
         Self::from_afar(toward_viewer, DVec3::Y, size_px as f64 / (2.0 * radius), [size_px; 2])
     }
 
-    pub fn from_afar(toward_viewer: DVec3, up: DVec3, px_per_unit: f64, size_px: [usize; 2]) -> Self {
+    pub(crate) fn from_afar(toward_viewer: DVec3, up: DVec3, px_per_unit: f64, size_px: [usize; 2]) -> Self {
         let back = toward_viewer.normalize();
         let right = up.cross(back).normalize_or(DVec3::X);
         Self {
@@ -38,12 +38,12 @@ impl RasterCamera {
     }
 
     /// In perspective, with the origin as large as before and moved by `shift_px`.
-    pub fn at_distance(self, distance: f64, shift_px: Vec2) -> Self {
+    pub(crate) fn at_distance(self, distance: f64, shift_px: Vec2) -> Self {
         Self { perspective: distance.recip() as f32, origin_px: self.origin_px + shift_px, ..self }
     }
 
     /// Each vertex's place in the picture, and its depth in the view.
-    pub fn project(&self, batch: &DrawBatch) -> Vec<Vec3> {
+    pub(crate) fn project(&self, batch: &DrawBatch) -> Vec<Vec3> {
         batch.positions.iter().map(|&point| self.place(point)).collect()
     }
 
@@ -59,7 +59,7 @@ impl RasterCamera {
     }
 
     /// What is seen at each pixel, row by row from the top.
-    pub fn nearest<'a>(
+    pub(crate) fn nearest<'a>(
         &self,
         draw_mesh: &'a DrawMesh,
         materials: &MaterialSet,
@@ -88,7 +88,7 @@ impl RasterCamera {
 
     /// Calls `emit` for each pixel whose centre a face covers, if the material is not cut away there.
     #[inline]
-    pub fn fragments(
+    pub(crate) fn fragments(
         &self,
         batch: &DrawBatch,
         projected: &[Vec3],
@@ -133,7 +133,7 @@ impl RasterCamera {
     }
 
     /// What is seen at each pixel, row by row from the top.
-    pub fn material_sample(&self, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Vec<Option<MaterialSample>> {
+    pub(crate) fn material_sample(&self, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Vec<Option<MaterialSample>> {
         let material_sample = |(batch, fragment): (&DrawBatch, Fragment)| {
             let [a, b, c] = fragment.face.map(|vertex| self.place(batch.positions[vertex as usize]).xy());
             fragment.material_sample(batch, materials, (b - a).perp_dot(c - a))

@@ -8,7 +8,7 @@ use crate::asset::draw_mesh::{DrawBatch, MaterialSet};
 use crate::asset::{Alpha, ResolvedMaterial, SampledImage, TextureMap};
 
 #[derive(Debug, Clone, Copy)]
-pub struct Fragment {
+pub(crate) struct Fragment {
     pub pixel: usize,
     /// Of the face, in its batch.
     pub(super) index: u32,
@@ -21,7 +21,7 @@ pub struct Fragment {
 impl Fragment {
     /// None if the stream is empty.
     #[inline]
-    pub fn blend<T: Copy + std::ops::Mul<f32, Output = T> + std::ops::Add<Output = T>>(
+    pub(crate) fn blend<T: Copy + std::ops::Mul<f32, Output = T> + std::ops::Add<Output = T>>(
         &self,
         stream: &[T],
     ) -> Option<T> {
@@ -32,7 +32,7 @@ impl Fragment {
 
     /// As it is shaded: the face's own, where the batch has none.
     #[inline]
-    pub fn normal(&self, batch: &DrawBatch) -> Vec3 {
+    pub(crate) fn normal(&self, batch: &DrawBatch) -> Vec3 {
         self.blend(&batch.normals).and_then(Vec3::try_normalize).unwrap_or_else(|| {
             let [a, b, c] = self.face.map(|vertex| batch.positions[vertex as usize].as_dvec3());
             (b - a).cross(c - a).normalize_or_zero().as_vec3()

@@ -12,7 +12,7 @@ const LIGHTS: [(Vec3, Vec3); 3] = [
     (Vec3::new(0.5, -0.6, -0.6), Vec3::splat(0.4)),
 ];
 
-pub struct Lighting {
+pub(crate) struct Lighting {
     view_from_asset: Mat3,
     /// The directions to the lights, and those halfway to the eye, a row for each.
     to_lights: Mat3,
@@ -23,7 +23,7 @@ pub struct Lighting {
 }
 
 impl Lighting {
-    pub fn new(view_from_asset: Mat3) -> Self {
+    pub(crate) fn new(view_from_asset: Mat3) -> Self {
         let columns = |[a, b, c]: [Vec3; 3]| Mat3::from_cols(a, b, c);
         let directions = LIGHTS.map(|light| light.0.normalize());
         let halfways = directions.map(|direction| (direction + Vec3::Z).normalize());
@@ -38,7 +38,7 @@ impl Lighting {
 
     /// Linear, from 0 to 1. `area_px` is twice the face's area in the picture, and is positive for its back.
     #[inline]
-    pub fn color(&self, fragment: &Fragment, batch: &DrawBatch, materials: &MaterialSet, area_px: f32) -> Vec3 {
+    pub(crate) fn color(&self, fragment: &Fragment, batch: &DrawBatch, materials: &MaterialSet, area_px: f32) -> Vec3 {
         let MaterialSample { albedo, normal, metal, rough, emissive } =
             fragment.material_sample(batch, materials, area_px);
         let normal = self.view_from_asset * normal;

@@ -8,16 +8,16 @@ mod picture;
 mod silhouette;
 mod texture;
 
-pub use camera::RasterCamera;
-pub use fragment::Fragment;
+pub(crate) use camera::RasterCamera;
+pub(crate) use fragment::Fragment;
 use glam::DVec3;
-pub use material_sample::MaterialSample;
-pub use picture::{Picture, picture, shadow};
+pub(crate) use material_sample::MaterialSample;
+pub(crate) use picture::{Picture, picture, shadow};
 use rayon::prelude::*;
-pub use silhouette::Silhouette;
+pub(crate) use silhouette::Silhouette;
 
 /// Spread evenly over the sphere, and off every axis, so that no wall is seen exactly edge on.
-pub fn directions(count: usize) -> impl IndexedParallelIterator<Item = DVec3> {
+pub(crate) fn directions(count: usize) -> impl IndexedParallelIterator<Item = DVec3> {
     (0..count).into_par_iter().map(move |index| {
         let y = 1.0 - (2 * index + 1) as f64 / count as f64;
         let turn = 0.5 + index as f64 * 2.399_963_229_728_653;

@@ -8,7 +8,7 @@ use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 
 const SAMPLE_PLACES: [Vec2; 4] = [Vec2::new(0.5, 0.5), Vec2::new(1.5, 0.5), Vec2::new(0.5, 1.5), Vec2::new(1.5, 1.5)];
 
-pub struct Picture {
+pub(crate) struct Picture {
     pub size_px: [usize; 2],
     /// Row by row from the top: linear colour times coverage, then coverage.
     pub pixels: Vec<Vec4>,
@@ -22,7 +22,7 @@ fn quads<T: Copy>(rows: &[T]) -> impl Iterator<Item = [T; 4]> {
 
 impl Picture {
     /// Half as wide and half as high.
-    pub fn halved(&self) -> Self {
+    pub(crate) fn halved(&self) -> Self {
         let quads = self.pixels.chunks_exact(self.size_px[0] * 2).flat_map(quads);
         Self {
             size_px: self.size_px.map(|side| side / 2),
@@ -31,7 +31,7 @@ impl Picture {
     }
 }
 
-pub fn picture(camera: &RasterCamera, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Picture {
+pub(crate) fn picture(camera: &RasterCamera, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Picture {
     let fine = camera.of_samples();
     let lighting = Lighting::new(camera.view_from_asset);
     let projected: Vec<_> = draw_mesh.batches.iter().map(|batch| fine.project(batch)).collect();
@@ -77,7 +77,7 @@ pub fn picture(camera: &RasterCamera, draw_mesh: &DrawMesh, materials: &Material
 }
 
 /// The share of each pixel that the faces cover once `flatten` has laid them on the ground.
-pub fn shadow(
+pub(crate) fn shadow(
     camera: &RasterCamera,
     draw_mesh: &DrawMesh,
     materials: &MaterialSet,

@@ -10,7 +10,7 @@ const SILHOUETTE_VIEWS: usize = 8;
 
 /// Pixels, summed over views from all round.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Silhouette {
+pub(crate) struct Silhouette {
     pub covered_px: usize,
     /// Counts a pixel once for every face on it.
     pub drawn_px: usize,
@@ -18,7 +18,7 @@ pub struct Silhouette {
 
 impl Silhouette {
     /// `radius` is that of the source, about the origin of `draw_mesh`.
-    pub fn new(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Self {
+    pub(crate) fn new(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Self {
         let view = |direction| {
             // With room for leaves that have been grown past the source's bounds.
             let camera = RasterCamera::new(direction, radius * 1.25, SILHOUETTE_PX);
@@ -36,7 +36,7 @@ impl Silhouette {
         Self { covered_px, drawn_px }
     }
 
-    pub fn overdraw(&self) -> f64 {
+    pub(crate) fn overdraw(&self) -> f64 {
         self.drawn_px as f64 / self.covered_px.max(1) as f64
     }
 }

@@ -10,11 +10,11 @@ use crate::measure::raster::{MaterialSample, RasterCamera};
 
 /// Along each side of a texel.
 const SAMPLES: usize = 3;
-pub const COLUMNS: usize = 4;
+pub(crate) const COLUMNS: usize = 4;
 
 /// Sums over the samples of a texel that the source covers.
 #[derive(Clone, Copy, Default)]
-pub struct Texel {
+pub(crate) struct Texel {
     /// Albedo, then the count of those samples.
     color: Vec4,
     /// In the space of its side: X to the right, Y up and Z out.
@@ -32,25 +32,25 @@ impl Texel {
         self.emissive += other.emissive;
     }
 
-    pub fn color(&self) -> Vec3 {
+    pub(crate) fn color(&self) -> Vec3 {
         (self.color.truncate() / self.color.w).map(srgb_from_linear)
     }
 
-    pub fn normal(&self) -> Vec3 {
+    pub(crate) fn normal(&self) -> Vec3 {
         self.normal.normalize_or(Vec3::Z) * 0.5 + 0.5
     }
 
     /// As glTF packs it.
-    pub fn surface(&self) -> Vec3 {
+    pub(crate) fn surface(&self) -> Vec3 {
         Vec3::new(self.color.w, self.surface.x, self.surface.y) / self.color.w
     }
 
-    pub fn emissive(&self) -> Vec3 {
+    pub(crate) fn emissive(&self) -> Vec3 {
         (self.emissive / self.color.w).map(srgb_from_linear)
     }
 }
 
-pub struct Atlas {
+pub(crate) struct Atlas {
     size_px: usize,
     /// For each side, its texels row by row, each with its coverage.
     pictures: Vec<Vec<(Texel, f32)>>,
@@ -58,7 +58,7 @@ pub struct Atlas {
 
 impl Atlas {
     /// Each picture spans a sphere of `radius` about the origin.
-    pub fn new(source: Renderable, sides: &[Side], radius: f64, size_px: usize) -> Self {
+    pub(crate) fn new(source: Renderable, sides: &[Side], radius: f64, size_px: usize) -> Self {
         let picture = |side: &Side| {
             let fine_px = size_px * SAMPLES;
             let camera = RasterCamera::from_afar(side.out, side.up, fine_px as f64 / (2.0 * radius), [fine_px; 2]);
@@ -81,16 +81,16 @@ impl Atlas {
         Self { size_px, pictures: sides.par_iter().map(picture).collect() }
     }
 
-    pub fn rows(&self) -> usize {
+    pub(crate) fn rows(&self) -> usize {
         self.pictures.len().div_ceil(COLUMNS)
     }
 
-    pub fn is_emissive(&self) -> bool {
+    pub(crate) fn is_emissive(&self) -> bool {
         self.pictures.iter().flatten().any(|texel| texel.0.emissive != Vec3::ZERO)
     }
 
     /// The corners of what a side's picture covers, from 0 to 1. None if it is empty.
-    pub fn extent(&self, side: usize) -> Option<[Vec2; 2]> {
+    pub(crate) fn extent(&self, side: usize) -> Option<[Vec2; 2]> {
         let covered = self.pictures[side].iter().enumerate().filter(|(_, texel)| texel.1 > 0.0);
         let places = covered.map(|(at, _)| Vec2::new((at % self.size_px) as f32, (at / self.size_px) as f32));
         let [low, high] = places.map(|place| [place; 2]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])?;
@@ -98,7 +98,7 @@ impl Atlas {
     }
 
     /// With the coverage as its alpha.
-    pub fn image(&self, value: fn(&Texel) -> Vec3) -> RgbaImage {
+    pub(crate) fn image(&self, value: fn(&Texel) -> Vec3) -> RgbaImage {
         let size = self.size_px;
         RgbaImage::from_fn((size * COLUMNS) as u32, (size * self.rows()) as u32, |x, y| {
             let [x, y] = [x as usize, y as usize];

@@ -29,7 +29,7 @@ const CLEARLY_BETTER: f64 = 0.85;
 /// Pictures of the source, on upright planes that cross and one that lies level.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct BillboardOptions {
+pub(crate) struct BillboardOptions {
     /// The upright ones.
     pub planes: usize,
     /// The width and height of each picture.
@@ -49,17 +49,17 @@ impl std::fmt::Display for BillboardOptions {
 }
 
 impl BillboardOptions {
-    pub const PLANES: std::ops::RangeInclusive<usize> = 2..=4;
+    pub(crate) const PLANES: std::ops::RangeInclusive<usize> = 2..=4;
 
     /// `key` is their place in the manifest.
-    pub fn validate(self, key: &str) -> Result<(), Invalid> {
+    pub(crate) fn validate(self, key: &str) -> Result<(), Invalid> {
         crate::base::error::require_range(&format!("{key}.planes"), self.planes, Self::PLANES)?;
         crate::base::error::require_range(&format!("{key}.size_px"), self.size_px, 16..=512)
     }
 }
 
 /// `source` is drawn about the centre of `bounds`. Which way is up is measured, since the units are no part of a bake.
-pub fn build(
+pub(crate) fn build(
     source: Renderable,
     bounds: Sphere,
     BillboardOptions { planes, size_px }: BillboardOptions,

@@ -9,7 +9,7 @@ use crate::reduce::welded::{Face, WeldedMesh};
 const SLIVER_HEIGHT: f64 = 1e-8;
 
 /// Points that move differently are never welded, so a face that only opens up in motion has three distinct ones.
-pub fn remove_degenerate(mesh: &mut WeldedMesh) -> RepairCount {
+pub(crate) fn remove_degenerate(mesh: &mut WeldedMesh) -> RepairCount {
     let is_collapsed = |[a, b, c]: [u32; 3]| a == b || b == c || c == a;
     let before = mesh.faces.len();
     mesh.faces = mesh.faces.iter().filter(|face| !is_collapsed(mesh.corners(face))).copied().collect();
@@ -35,7 +35,7 @@ pub fn remove_degenerate(mesh: &mut WeldedMesh) -> RepairCount {
 }
 
 /// A duplicate has the same vertices, equal in every stream, in the same turn. A back-to-back face is none.
-pub fn remove_duplicates(mesh: &mut WeldedMesh) -> RepairCount {
+pub(crate) fn remove_duplicates(mesh: &mut WeldedMesh) -> RepairCount {
     let before = mesh.faces.len();
     let mut seen = HashSet::default();
     mesh.faces.retain(|&Face { vertices: [a, b, c], .. }| seen.insert([a, b, c].min([b, c, a]).min([c, a, b])));

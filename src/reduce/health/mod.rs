@@ -14,7 +14,7 @@ use crate::reduce::welded::WeldedMesh;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum HealthKind {
+pub(crate) enum HealthKind {
     DegenerateFaces,
     DuplicateFaces,
     UnusedVertices,
@@ -26,7 +26,7 @@ pub enum HealthKind {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct HealthFinding {
+pub(crate) struct HealthFinding {
     pub kind: HealthKind,
     pub count: usize,
     /// How many of them the levels are free of.
@@ -35,7 +35,7 @@ pub struct HealthFinding {
 }
 
 /// `stray_vertices` are those that the file's reader has already left out.
-pub fn check_and_repair(asset: &Asset, stray_vertices: usize, mesh: &mut WeldedMesh) -> Vec<HealthFinding> {
+pub(crate) fn check_and_repair(asset: &Asset, stray_vertices: usize, mesh: &mut WeldedMesh) -> Vec<HealthFinding> {
     let degenerate = faces::remove_degenerate(mesh);
     let duplicate = faces::remove_duplicates(mesh);
     let edges = mesh.edges();

@@ -18,7 +18,7 @@ struct Patch {
 }
 
 /// In each connected surface, turns the patches that disagree with the larger part of it.
-pub fn make_consistent(asset: &Asset, mesh: &mut WeldedMesh, edges: &Edges) -> RepairCount {
+pub(crate) fn make_consistent(asset: &Asset, mesh: &mut WeldedMesh, edges: &Edges) -> RepairCount {
     let mut sets = DisjointSets::new(mesh.faces.len());
     let mut conflicts = Vec::new();
     for sides in edges.iter() {

@@ -26,7 +26,7 @@ struct MeshoptGroup {
     clusters: Vec<Cluster>,
 }
 
-pub fn build(merged: &MergedMesh, task: &Task) -> Result<PieceGraph, Cancelled> {
+pub(crate) fn build(merged: &MergedMesh, task: &Task) -> Result<PieceGraph, Cancelled> {
     let mut parts = PieceGraph::default();
     let mut open = vec![(None, merged.faces.clone())];
     let triangles = |clusters: &[Cluster]| clusters.iter().map(|cluster| cluster.1.len()).sum::<usize>() as f64;
@@ -132,4 +132,4 @@ impl Origins {
     }
 }
 
-pub const CLUSTER_TRIANGLES: usize = 128;
+pub(crate) const CLUSTER_TRIANGLES: usize = 128;

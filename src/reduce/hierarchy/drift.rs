@@ -17,7 +17,12 @@ fn blend(merged: &MergedMesh, face: [u32; 3], weights: DVec3) -> (Vec3, Vec2) {
 }
 
 /// `assignment` is the part of `source` that `made` stands for. `faces` are those of `made`, by the solid's vertices.
-pub fn drift(merged: &MergedMesh, source: &Bvh, assignment: &[SubTriangle], (made, faces): (&Bvh, &[[u32; 3]])) -> f64 {
+pub(crate) fn drift(
+    merged: &MergedMesh,
+    source: &Bvh,
+    assignment: &[SubTriangle],
+    (made, faces): (&Bvh, &[[u32; 3]]),
+) -> f64 {
     if !merged.has_pattern() {
         return 0.0;
     }

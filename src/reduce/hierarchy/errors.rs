@@ -14,7 +14,7 @@ use crate::base::cancel::{Cancelled, Task};
 use crate::measure::{ConnectedSurface, Directed, ROUNDING, SubTriangle, directed, uncovered};
 
 /// The source, ready to be measured against.
-pub struct Reference {
+pub(crate) struct Reference {
     sheet: ConnectedSurface,
     /// Each face's, by its sorted vertices. Faces on the same vertices are the same to a measure.
     numbers: HashMap<[u32; 3], u32>,
@@ -26,12 +26,17 @@ fn sorted(mut face: [u32; 3]) -> [u32; 3] {
 }
 
 impl Reference {
-    pub fn new(merged: &MergedMesh) -> Self {
+    pub(crate) fn new(merged: &MergedMesh) -> Self {
         Self { sheet: merged.whole(), numbers: merged.faces.iter().copied().map(sorted).zip(0..).collect() }
     }
 }
 
-pub fn measure(parts: &mut PieceGraph, merged: &MergedMesh, source: &Reference, task: &Task) -> Result<(), Cancelled> {
+pub(crate) fn measure(
+    parts: &mut PieceGraph,
+    merged: &MergedMesh,
+    source: &Reference,
+    task: &Task,
+) -> Result<(), Cancelled> {
     let mut assignments = first_assignments(parts, source);
     let mut waves = Vec::<Vec<usize>>::new();
     let mut wave_of = Vec::<usize>::new();

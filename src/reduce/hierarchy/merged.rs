@@ -13,7 +13,7 @@ use crate::reduce::welded::WeldedMesh;
 /// What meshopt weighs besides the position. A stream that a primitive lacks is zero.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct VertexAttributes {
+pub(crate) struct VertexAttributes {
     pub normal: Vec3,
     /// As it is seen, and not linear.
     pub color: Vec3,
@@ -24,7 +24,7 @@ pub struct VertexAttributes {
 /// For each number of [`VertexAttributes`], as in a chain's Preview.
 const WEIGHTS: [f32; 8] = [0.1, 0.1, 0.1, 1.0, 1.0, 1.0, 1.0, 1.0];
 
-pub struct MergedMesh {
+pub(crate) struct MergedMesh {
     /// One mesh on one node.
     frozen: Asset,
     origin: DVec3,
@@ -43,7 +43,7 @@ pub struct MergedMesh {
 }
 
 /// What an asset has that a solid does not, as a message.
-pub fn losses(asset: &Asset) -> Option<String> {
+pub(crate) fn losses(asset: &Asset) -> Option<String> {
     let lost = [
         (asset.can_move(), "animations, skins and morph targets"),
         (asset.placed_primitives().any(|(_, primitive)| primitive.faces().is_empty()), "points and lines"),
@@ -55,7 +55,7 @@ pub fn losses(asset: &Asset) -> Option<String> {
 }
 
 impl MergedMesh {
-    pub fn new(asset: &Asset, name: &str) -> Result<Self, Invalid> {
+    pub(crate) fn new(asset: &Asset, name: &str) -> Result<Self, Invalid> {
         let origin = origin_for(asset.bounds().0);
         let frozen = join::flattened(asset, name, origin)?;
         let welded = WeldedMesh::new(&frozen);
@@ -105,32 +105,32 @@ impl MergedMesh {
     }
 
     /// Whether it has vertex colours or textures.
-    pub fn has_pattern(&self) -> bool {
+    pub(crate) fn has_pattern(&self) -> bool {
         self.weights.len() > 3
     }
 
-    pub fn primitives(&self) -> usize {
+    pub(crate) fn primitives(&self) -> usize {
         self.firsts.len()
     }
 
-    pub fn primitive_of(&self, vertex: u32) -> usize {
+    pub(crate) fn primitive_of(&self, vertex: u32) -> usize {
         self.firsts.partition_point(|&first| first <= vertex) - 1
     }
 
     /// In asset space.
     #[inline]
-    pub fn point(&self, vertex: u32) -> DVec3 {
+    pub(crate) fn point(&self, vertex: u32) -> DVec3 {
         self.positions[vertex as usize].as_dvec3() + self.origin
     }
 
     /// Its faces are [`Self::faces`].
-    pub fn whole(&self) -> ConnectedSurface {
+    pub(crate) fn whole(&self) -> ConnectedSurface {
         let points = (0..self.positions.len() as u32).map(|vertex| self.point(vertex)).collect();
         ConnectedSurface::new(Bvh::new(Surface { points, faces: self.faces.clone() }), &self.places(&self.faces))
     }
 
     /// With three points of its own for each face.
-    pub fn sheet(&self, faces: &[[u32; 3]]) -> ConnectedSurface {
+    pub(crate) fn sheet(&self, faces: &[[u32; 3]]) -> ConnectedSurface {
         let points = faces.as_flattened().iter().map(|&vertex| self.point(vertex)).collect();
         let own = (0..faces.len() as u32).map(|face| [0, 1, 2].map(|corner| face * 3 + corner)).collect();
         ConnectedSurface::new(Bvh::new(Surface { points, faces: own }), &self.places(faces))
@@ -140,12 +140,16 @@ impl MergedMesh {
         faces.iter().map(|face| face.map(|vertex| self.place_of[vertex as usize])).collect()
     }
 
-    pub fn asset(&self, mesh: Mesh) -> Asset {
+    pub(crate) fn asset(&self, mesh: Mesh) -> Asset {
         self.frozen.with_meshes(vec![mesh])
     }
 
     /// The faces in their order, with every stream. Each batch has vertices of its own, and perhaps a colour.
-    pub fn mesh<'a>(&self, batches: impl IntoIterator<Item = &'a [[u32; 3]]>, colors: Option<&[[f32; 3]]>) -> Mesh {
+    pub(crate) fn mesh<'a>(
+        &self,
+        batches: impl IntoIterator<Item = &'a [[u32; 3]]>,
+        colors: Option<&[[f32; 3]]>,
+    ) -> Mesh {
         #[derive(Clone, Default)]
         struct Choice {
             rows: Vec<u32>,

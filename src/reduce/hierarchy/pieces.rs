@@ -7,7 +7,7 @@ use crate::base::geometry::Aabb;
 
 /// A tile or a cluster.
 #[derive(Debug, Clone)]
-pub struct Piece {
+pub(crate) struct Piece {
     pub(super) faces: Range<usize>,
     /// The group that it is a simplification of. None for a piece of the source.
     pub made_from: Option<usize>,
@@ -20,13 +20,13 @@ pub struct Piece {
 }
 
 impl Piece {
-    pub fn triangles(&self) -> usize {
+    pub(crate) fn triangles(&self) -> usize {
         self.faces.len()
     }
 }
 
 #[derive(Debug, Clone)]
-pub struct Group {
+pub(crate) struct Group {
     pub members: Vec<usize>,
     /// The pieces that stand in for the members.
     pub made: Vec<usize>,
@@ -39,7 +39,7 @@ pub struct Group {
 }
 
 /// The triangles that a piece has of one primitive.
-pub struct TriangleRange {
+pub(crate) struct TriangleRange {
     pub primitive: usize,
     pub triangles: Range<usize>,
 }

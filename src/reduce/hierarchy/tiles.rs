@@ -34,7 +34,7 @@ struct Splitter<'a> {
 }
 
 /// The root is the last piece.
-pub fn build(merged: &MergedMesh, leaf_triangles: usize, task: &Task) -> Result<PieceGraph, Cancelled> {
+pub(crate) fn build(merged: &MergedMesh, leaf_triangles: usize, task: &Task) -> Result<PieceGraph, Cancelled> {
     let corners = merged.faces.as_flattened();
     let mut corners_at = vec![0; merged.place_of.len()];
     for &vertex in corners.iter() {

@@ -10,7 +10,7 @@ use crate::asset::{Asset, Semantic};
 use crate::reduce::welded::WeldedMesh;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum AttributeKind {
+pub(crate) enum AttributeKind {
     Normal,
     Uv,
     Color,
@@ -23,16 +23,16 @@ const LAYOUT: [(AttributeKind, Range<usize>); 4] = [
     (AttributeKind::Color, 5..9),
     (AttributeKind::Motion, 9..WIDEST),
 ];
-pub const WIDEST: usize = 9 + 3 * SLOTS;
+pub(crate) const WIDEST: usize = 9 + 3 * SLOTS;
 
 /// A row for each wedge. A column that is the same everywhere is left out, and so costs no time.
-pub struct Attributes {
+pub(crate) struct Attributes {
     pub kinds: Vec<AttributeKind>,
     pub values: Vec<f32>,
 }
 
 impl Attributes {
-    pub fn new(
+    pub(crate) fn new(
         asset: &Asset,
         mesh: &WeldedMesh,
         wedge_mesh: &WedgeMesh,
@@ -67,7 +67,7 @@ impl Attributes {
         Self { kinds, values: rows().flat_map(|row| columns.iter().map(move |&column| row[column])).collect() }
     }
 
-    pub fn row(&self, wedge: u32) -> &[f32] {
+    pub(crate) fn row(&self, wedge: u32) -> &[f32] {
         &self.values[wedge as usize * self.kinds.len()..][..self.kinds.len()]
     }
 }

@@ -7,22 +7,22 @@ use crate::asset::{Component, Primitive, Semantic, Stream};
 
 /// Three vertices of a primitive, and how much of each to take.
 #[derive(Clone, Copy)]
-pub struct Mix {
+pub(crate) struct Mix {
     pub rows: [usize; 3],
     pub weights: Vec3,
 }
 
 impl Mix {
-    pub fn strongest(&self) -> usize {
+    pub(crate) fn strongest(&self) -> usize {
         self.rows[self.weights.max_position()]
     }
 
-    pub fn is_one_vertex(&self) -> bool {
+    pub(crate) fn is_one_vertex(&self) -> bool {
         self.weights.max_element() >= 1.0
     }
 
     /// For any stream but a skin's.
-    pub fn of(&self, stream: &Stream) -> SmallVec<[f32; 4]> {
+    pub(crate) fn of(&self, stream: &Stream) -> SmallVec<[f32; 4]> {
         let array = &stream.array;
         let mut value = SmallVec::from_slice(array.row(self.strongest()));
         // Whole numbers in a custom stream name things, and have nothing between them.
@@ -47,7 +47,7 @@ impl Mix {
     }
 
     /// Up to `most` of the strongest joints, padded to four for each set, with weights that still sum to 1 once they are stored.
-    pub fn influences(&self, primitive: &Primitive, most: usize) -> Vec<(f32, f32)> {
+    pub(crate) fn influences(&self, primitive: &Primitive, most: usize) -> Vec<(f32, f32)> {
         let sets = primitive.influences();
         let mut all: Vec<(f32, f32)> = Vec::new();
         for (row, share) in self.rows.into_iter().zip(self.weights.to_array()) {
@@ -78,7 +78,7 @@ impl Mix {
 }
 
 /// With no vertex on more than `most` joints, and without the sets of four that this empties.
-pub fn limit_influences(primitive: &Primitive, most: usize) -> Primitive {
+pub(crate) fn limit_influences(primitive: &Primitive, most: usize) -> Primitive {
     let mut limited = primitive.clone();
     for vertex in (0..primitive.vertex_count()).take_while(|_| !primitive.influences().is_empty()) {
         let influences = Mix { rows: [vertex; 3], weights: Vec3::X }.influences(primitive, most);

@@ -10,7 +10,7 @@ use super::wedge_mesh::WedgeMesh;
 use crate::asset::{Alpha, Asset};
 use crate::base::geometry::Aabb;
 
-pub const MIN_CARD_FACES: usize = 2;
+pub(crate) const MIN_CARD_FACES: usize = 2;
 const MAX_CARD_FACES: usize = 32;
 /// Fewer are decals or flags, each of which would be missed.
 const MIN_CARDS: usize = 16;
@@ -29,7 +29,7 @@ struct Card {
 
 /// By shell.
 #[derive(Default)]
-pub struct Cards(HashMap<u32, Card>);
+pub(crate) struct Cards(HashMap<u32, Card>);
 
 #[derive(Default)]
 struct ComponentStats {
@@ -42,7 +42,7 @@ struct ComponentStats {
 }
 
 impl Cards {
-    pub fn find(asset: &Asset, wedge_mesh: &WedgeMesh) -> Self {
+    pub(crate) fn find(asset: &Asset, wedge_mesh: &WedgeMesh) -> Self {
         let mut components: indexmap::IndexMap<u32, ComponentStats> = Default::default();
         for run in wedge_mesh
             .faces
@@ -108,21 +108,27 @@ impl Cards {
         Self(spread_request(&centers).into_iter().enumerate().map(card).collect())
     }
 
-    pub fn has(&self, component: u32) -> bool {
+    pub(crate) fn has(&self, component: u32) -> bool {
         self.0.contains_key(&component)
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     /// Whether a shell is a card that must stay as it is.
-    pub fn is_whole(&self, component: u32, all_stay_whole: bool) -> bool {
+    pub(crate) fn is_whole(&self, component: u32, all_stay_whole: bool) -> bool {
         self.0.get(&component).is_some_and(|card| all_stay_whole || card.faces <= MIN_CARD_FACES)
     }
 
     /// The triangles that have to go by thinning, if a mesh of `whole` triangles is to have `wanted`.
-    pub fn surplus(&self, whole: usize, wanted: usize, all_stay_whole: bool, is_kept: impl Fn(u32) -> bool) -> usize {
+    pub(crate) fn surplus(
+        &self,
+        whole: usize,
+        wanted: usize,
+        all_stay_whole: bool,
+        is_kept: impl Fn(u32) -> bool,
+    ) -> usize {
         let cards = || self.0.iter().filter(|(component, _)| !is_kept(**component)).map(|(_, card)| card);
         let least: usize = cards()
             .map(|card| card.copies * if all_stay_whole { card.faces } else { card.faces.min(MIN_CARD_FACES) })
@@ -135,7 +141,7 @@ impl Cards {
 
     /// Drops cards of `mesh` until `wanted` triangles are drawn, and grows the rest to cover what those of `whole` do.
     /// `coverage` takes a mesh of cards alone.
-    pub fn thin(
+    pub(crate) fn thin(
         &self,
         wedge_mesh: &WedgeMesh,
         [whole, mesh]: [&SimplifiedMesh; 2],

@@ -8,14 +8,14 @@ use super::wedge_mesh::WedgeMesh;
 use super::{PreparedMesh, SimplifyOptions, StopReason};
 
 #[derive(Debug, Clone, Copy)]
-pub struct VertexConstraint {
+pub(crate) struct VertexConstraint {
     /// How many times over an error here counts.
     pub weight: f32,
     /// Why it may be neither moved nor removed, if so.
     pub lock: Option<StopReason>,
 }
 
-pub fn constraints(
+pub(crate) fn constraints(
     PreparedMesh { source, wedge_mesh, cards, .. }: &PreparedMesh,
     options: &SimplifyOptions,
     cards_stay_whole: bool,
@@ -42,7 +42,7 @@ pub fn constraints(
 }
 
 /// Blames whichever constraint has the most of the sites that are left.
-pub fn likeliest_stop_reason(
+pub(crate) fn likeliest_stop_reason(
     wedge_mesh: &WedgeMesh,
     constraints: &[VertexConstraint],
     positions: impl Iterator<Item = u32>,
@@ -59,7 +59,7 @@ pub fn likeliest_stop_reason(
 }
 
 /// Where on a level a hold is at work, in asset space.
-pub fn held_points(
+pub(crate) fn held_points(
     PreparedMesh { mesh, wedge_mesh, cards, .. }: &PreparedMesh,
     constraints: &[VertexConstraint],
     level: &SimplifiedMesh,

@@ -17,14 +17,15 @@ mod simplified_mesh;
 mod simplifier;
 mod wedge_mesh;
 
-pub use blend::limit_influences;
-pub use options::{NodeOptions, Quality, SimplifyOptions, StopReason};
+pub(crate) use blend::limit_influences;
+pub use options::Quality;
+pub(crate) use options::{NodeOptions, SimplifyOptions, StopReason};
 use prepared::PreparedMesh;
-pub use preview::vertex_data;
-pub use protection::{ColorChannel, Dab, Mask};
+pub(crate) use preview::vertex_data;
+pub(crate) use protection::{ColorChannel, Dab, Mask};
 use request::ReduceRequest;
-pub use simplifier::{Method, Reduction, Simplifier};
-pub use wedge_mesh::wedge_faces;
+pub(crate) use simplifier::{Method, Reduction, Simplifier};
+pub(crate) use wedge_mesh::wedge_faces;
 
 /// Changes whenever the same settings could give other levels.
-pub const VERSION: &str = "meshoptimizer 1.3, method 2";
+pub(crate) const VERSION: &str = "meshoptimizer 1.3, method 2";

@@ -12,10 +12,10 @@ use crate::base::random::random;
 use crate::reduce::welded::WeldedMesh;
 
 /// Displacements are summed into this many, with random signs, which keeps the sum of their squares on average.
-pub const SLOTS: usize = 6;
+pub(crate) const SLOTS: usize = 6;
 
 /// Empty if nothing deforms.
-pub fn sketch(
+pub(crate) fn sketch(
     asset: &Asset,
     mesh: &WeldedMesh,
     wedge_mesh: &WedgeMesh,

@@ -16,7 +16,7 @@ pub enum Quality {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct SimplifyOptions {
+pub(crate) struct SimplifyOptions {
     pub feature_angle_deg: f64,
     pub seam_penalty: f64,
     pub lock_border: bool,
@@ -33,7 +33,7 @@ pub struct SimplifyOptions {
 
 impl SimplifyOptions {
     /// Whether these keep something whole that a level made by `other` may have lost already.
-    pub fn lock_more_than(&self, other: &Self) -> bool {
+    pub(crate) fn lock_more_than(&self, other: &Self) -> bool {
         let was_excluded = |node: usize| other.nodes.get(node).is_some_and(|rule| rule.is_excluded);
         (self.lock_border && !other.lock_border)
             || self.nodes.iter().enumerate().any(|(node, rule)| rule.is_excluded && !was_excluded(node))
@@ -41,7 +41,7 @@ impl SimplifyOptions {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct NodeOptions {
+pub(crate) struct NodeOptions {
     /// How many times over its errors count.
     pub weight: f32,
     /// It keeps all its triangles.
@@ -57,7 +57,7 @@ impl Default for NodeOptions {
 /// What kept a level above its target.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum StopReason {
+pub(crate) enum StopReason {
     TriangleFloor,
     LockedBorder,
     ExcludedParts,
@@ -69,7 +69,7 @@ pub enum StopReason {
 }
 
 impl StopReason {
-    pub fn cause(self) -> &'static str {
+    pub(crate) fn cause(self) -> &'static str {
         match self {
             Self::TriangleFloor => "the triangle floor",
             Self::LockedBorder => "the locked border",

@@ -20,7 +20,7 @@ pub(super) struct PreparedMesh {
 }
 
 impl PreparedMesh {
-    pub fn new(source: Asset, mesh: WeldedMesh, local_poses: [&[LocalPose]; 2]) -> Self {
+    pub(crate) fn new(source: Asset, mesh: WeldedMesh, local_poses: [&[LocalPose]; 2]) -> Self {
         let wedge_mesh = WedgeMesh::new(&source, &mesh);
         let (shading, cards) =
             rayon::join(|| Shading::new(&source, &mesh, &wedge_mesh), || Cards::find(&source, &wedge_mesh));

@@ -12,7 +12,7 @@ use crate::base::geometry::Aabb;
 
 /// One touch of the brush, in the rest pose. A later one covers an earlier one.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Dab {
+pub(crate) struct Dab {
     pub at: [f64; 3],
     pub radius: f64,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -21,7 +21,7 @@ pub struct Dab {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum ColorChannel {
+pub(crate) enum ColorChannel {
     Red,
     Green,
     Blue,
@@ -29,19 +29,19 @@ pub enum ColorChannel {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Mask {
+pub(crate) struct Mask {
     pub dabs: Vec<Dab>,
     /// With the set of vertex colours that it is of. Paint covers it.
     pub channel: Option<(ColorChannel, u32)>,
 }
 
 impl Mask {
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.dabs.is_empty() && self.channel.is_none()
     }
 
     /// From 0 to 1 for each vertex, by mesh and primitive. Instances share a mesh, so paint on any counts for all.
-    pub fn on(&self, asset: &Asset) -> HashMap<(usize, usize), Vec<f32>> {
+    pub(crate) fn on(&self, asset: &Asset) -> HashMap<(usize, usize), Vec<f32>> {
         let mut all = HashMap::<_, Vec<f32>>::default();
         for placement in asset.placements().iter().filter(|_| !self.is_empty()) {
             for (index, primitive) in asset.meshes()[placement.mesh].primitives.iter().enumerate() {

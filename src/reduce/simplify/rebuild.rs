@@ -30,7 +30,7 @@ struct PartPlan {
     facets: Vec<[u32; 3]>,
 }
 
-pub fn rebuild(prepared: &PreparedMesh, reduced: &SimplifiedMesh) -> Asset {
+pub(crate) fn rebuild(prepared: &PreparedMesh, reduced: &SimplifiedMesh) -> Asset {
     let PreparedMesh { source, mesh, wedge_mesh, shading, .. } = prepared;
     let mut plans: Vec<PartPlan> = mesh.parts.iter().map(|_| PartPlan::default()).collect();
     // For each corner, its vertex where it is shaded as the source is.

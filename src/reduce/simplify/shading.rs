@@ -9,21 +9,21 @@ use crate::base::geometry::Triangle;
 use crate::reduce::welded::WeldedMesh;
 
 /// The cosine of 2°. Normals closer than that shade alike.
-pub const ALIKE: f32 = 0.9994;
+pub(crate) const ALIKE: f32 = 0.9994;
 
 /// Some of the working mesh's vertices, and how much of each to take.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct VertexBlend {
+pub(crate) struct VertexBlend {
     pub vertices: [u32; 3],
     pub weights: Vec3,
 }
 
 impl VertexBlend {
-    pub fn at(mesh: &WeldedMesh, source_point: SurfacePoint) -> Self {
+    pub(crate) fn at(mesh: &WeldedMesh, source_point: SurfacePoint) -> Self {
         Self { vertices: mesh.faces[source_point.face as usize].vertices, weights: source_point.weights }
     }
 
-    pub fn only(vertex: u32) -> Self {
+    pub(crate) fn only(vertex: u32) -> Self {
         Self { vertices: [vertex; 3], weights: Vec3::X }
     }
 }
@@ -35,7 +35,7 @@ enum Facets {
     All,
 }
 
-pub struct Shading {
+pub(crate) struct Shading {
     /// In asset space, for each of the working mesh's vertices.
     normals: Vec<Vec3>,
     /// For wedges on a hard edge.
@@ -48,7 +48,7 @@ pub struct Shading {
 }
 
 impl Shading {
-    pub fn new(asset: &Asset, mesh: &WeldedMesh, wedge_mesh: &WedgeMesh) -> Self {
+    pub(crate) fn new(asset: &Asset, mesh: &WeldedMesh, wedge_mesh: &WedgeMesh) -> Self {
         let normals = mesh.normals(asset);
         let mut choices: HashMap<u32, Vec<u32>> = HashMap::default();
         let mut is_facet = Vec::with_capacity(mesh.faces.len());
@@ -89,7 +89,7 @@ impl Shading {
 
     /// Each wedge's normal, but zero throughout a shell with hard edges and flat faces. A wedge on a hard edge has no
     /// single normal, and any compromise would make a simplifier keep useless vertices on the flat faces beside it.
-    pub fn smooth_normals(&self, wedge_mesh: &WedgeMesh) -> Vec<Vec3> {
+    pub(crate) fn smooth_normals(&self, wedge_mesh: &WedgeMesh) -> Vec<Vec3> {
         let mut areas = HashMap::<u32, [f64; 2]>::default();
         for (&face, &is_facet) in wedge_mesh
             .faces
@@ -119,7 +119,7 @@ impl Shading {
     }
 
     /// Where one corner of a face takes its normal from: its anchor, unless that is on the wrong side of a hard edge.
-    pub fn corner(
+    pub(crate) fn corner(
         &self,
         mesh: &WeldedMesh,
         wedge_mesh: &WedgeMesh,
@@ -154,7 +154,7 @@ impl Shading {
 
     /// Whether a face must be given its own normal, because the source is faceted there and `corners` are not.
     /// Otherwise a wall takes on the shading of the bevel that it has swallowed.
-    pub fn needs_own_normal(
+    pub(crate) fn needs_own_normal(
         &self,
         wedge_mesh: &WedgeMesh,
         source_point: SurfacePoint,

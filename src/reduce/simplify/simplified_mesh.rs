@@ -6,7 +6,7 @@ use super::wedge_mesh::{SurfacePoint, WedgeMesh};
 use crate::base::geometry::{Surface, Triangle};
 
 #[derive(Debug, Clone, Copy)]
-pub struct Point {
+pub(crate) struct Point {
     pub position: Vec3,
     /// The site that it began at, or near.
     pub home: u32,
@@ -14,14 +14,14 @@ pub struct Point {
 
 /// A point as seen from one side of every seam through it.
 #[derive(Debug, Clone, Copy)]
-pub struct Corner {
+pub(crate) struct Corner {
     pub point: u32,
     /// Where on the source its attributes come from.
     pub source_point: SurfacePoint,
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct SimplifiedMesh {
+pub(crate) struct SimplifiedMesh {
     pub points: Vec<Point>,
     pub corners: Vec<Corner>,
     pub faces: Vec<[u32; 3]>,
@@ -29,7 +29,7 @@ pub struct SimplifiedMesh {
 
 impl SimplifiedMesh {
     /// Keeps only the corners and points that `faces` use, of those that `corner` and `point` look up.
-    pub fn gather(
+    pub(crate) fn gather(
         faces: impl Iterator<Item = [u32; 3]>,
         corner: impl Fn(u32) -> Corner,
         point: impl Fn(u32) -> Point,
@@ -55,28 +55,28 @@ impl SimplifiedMesh {
         Self { points, corners, faces }
     }
 
-    pub fn with_faces(&self, faces: impl Iterator<Item = [u32; 3]>) -> Self {
+    pub(crate) fn with_faces(&self, faces: impl Iterator<Item = [u32; 3]>) -> Self {
         Self::gather(faces, |corner| self.corners[corner as usize], |point| self.points[point as usize])
     }
 
-    pub fn point(&self, corner: u32) -> &Point {
+    pub(crate) fn point(&self, corner: u32) -> &Point {
         &self.points[self.corners[corner as usize].point as usize]
     }
 
-    pub fn triangle(&self, face: [u32; 3]) -> Triangle {
+    pub(crate) fn triangle(&self, face: [u32; 3]) -> Triangle {
         Triangle(face.map(|corner| self.point(corner).position.as_dvec3()))
     }
 
-    pub fn part_of(&self, wedge_mesh: &WedgeMesh, face: [u32; 3]) -> usize {
+    pub(crate) fn part_of(&self, wedge_mesh: &WedgeMesh, face: [u32; 3]) -> usize {
         wedge_mesh.part_at(self.corners[face[0] as usize].source_point)
     }
 
     /// Its faces, with instances expanded.
-    pub fn drawn(&self, wedge_mesh: &WedgeMesh) -> usize {
+    pub(crate) fn drawn(&self, wedge_mesh: &WedgeMesh) -> usize {
         self.faces.iter().map(|&face| wedge_mesh.parts[self.part_of(wedge_mesh, face)].copies).sum()
     }
 
-    pub fn surface(&self) -> Surface {
+    pub(crate) fn surface(&self) -> Surface {
         let faces = self.faces.iter().map(|face| face.map(|corner| self.corners[corner as usize].point));
         Surface { points: self.points.iter().map(|point| point.position.as_dvec3()).collect(), faces: faces.collect() }
     }

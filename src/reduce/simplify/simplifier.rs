@@ -20,7 +20,7 @@ use crate::measure::raster::Silhouette;
 use crate::reduce::welded::WeldedMesh;
 
 /// A level's geometry, and what the next level of its quality can go on from.
-pub struct Reduction {
+pub(crate) struct Reduction {
     pub asset: Asset,
     pub held_by: Option<StopReason>,
     /// The vertices that it holds, in asset space.
@@ -46,7 +46,7 @@ impl State {
 }
 
 #[derive(Clone, Copy)]
-pub enum Method<'a> {
+pub(crate) enum Method<'a> {
     /// From the source, or from an earlier result of the same quality. Final's is rough until it is mended.
     Collapse(Quality, Option<&'a Reduction>),
     /// As Final's collapse from the source, but with shading and mapping counting for more.
@@ -55,7 +55,7 @@ pub enum Method<'a> {
     Mend(&'a Reduction),
 }
 
-pub struct Simplifier {
+pub(crate) struct Simplifier {
     pub(super) prepared: PreparedMesh,
     /// Only Preview needs them.
     pub(super) costs: ErrorEstimates,
@@ -65,7 +65,7 @@ pub struct Simplifier {
 
 impl Simplifier {
     /// `mesh` is the source's welded mesh, repaired. `local_poses` are its animation poses, then its morph targets.
-    pub fn new(source: Asset, mesh: WeldedMesh, local_poses: [&[LocalPose]; 2]) -> Self {
+    pub(crate) fn new(source: Asset, mesh: WeldedMesh, local_poses: [&[LocalPose]; 2]) -> Self {
         Self {
             prepared: PreparedMesh::new(source, mesh, local_poses),
             costs: ErrorEstimates::default(),
@@ -74,7 +74,7 @@ impl Simplifier {
     }
 
     /// Gives at most `triangles`, and never far under that, unless something holds it.
-    pub fn reduce(
+    pub(crate) fn reduce(
         &self,
         method: Method,
         triangles: usize,

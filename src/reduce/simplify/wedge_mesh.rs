@@ -16,7 +16,7 @@ use crate::base::geometry::{Bvh, DisjointSets, Surface, Triangle, closest_weight
 use crate::reduce::welded::{Part, WeldedMesh};
 
 #[derive(Debug, Clone, Copy)]
-pub struct Wedge {
+pub(crate) struct Wedge {
     pub position_id: u32,
     pub part: u32,
     /// One of the working mesh's vertices. Any others in the wedge differ from it in shading only.
@@ -25,7 +25,7 @@ pub struct Wedge {
 
 /// A place where wedges meet, and move as one.
 #[derive(Debug, Clone, Copy)]
-pub struct Position {
+pub(crate) struct Position {
     /// No two are equal, since meshopt would weld them.
     pub position: Vec3,
     /// The mean of its faces' normals.
@@ -44,19 +44,19 @@ pub struct Position {
 }
 
 impl Position {
-    pub fn on_seam(&self) -> bool {
+    pub(crate) fn on_seam(&self) -> bool {
         self.wedges > 1
     }
 }
 
 /// A place on the source.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct SurfacePoint {
+pub(crate) struct SurfacePoint {
     pub face: u32,
     pub weights: Vec3,
 }
 
-pub struct WedgeMesh {
+pub(crate) struct WedgeMesh {
     pub wedges: Vec<Wedge>,
     pub positions: Vec<Position>,
     /// The working mesh's faces in the same order, as wedges.
@@ -70,7 +70,7 @@ pub struct WedgeMesh {
 }
 
 impl WedgeMesh {
-    pub fn new(asset: &Asset, mesh: &WeldedMesh) -> Self {
+    pub(crate) fn new(asset: &Asset, mesh: &WeldedMesh) -> Self {
         let (mut wedges, mut faces) = wedges(asset, mesh);
         let unfolded = wedges.len();
         split_uv_folds(asset, mesh, &mut wedges, &mut faces);
@@ -110,12 +110,12 @@ impl WedgeMesh {
     }
 
     /// A wedge's own site.
-    pub fn position_id(&self, wedge: u32) -> &Position {
+    pub(crate) fn position_id(&self, wedge: u32) -> &Position {
         &self.positions[self.wedges[wedge as usize].position_id as usize]
     }
 
     /// One of a site's own wedges, from `part` if it has one.
-    pub fn host(&self, position_id: u32, part: u32) -> Wedge {
+    pub(crate) fn host(&self, position_id: u32, part: u32) -> Wedge {
         let at_position =
             &self.by_position[self.by_position.partition_point(|wedge| wedge.position_id < position_id)..];
         *at_position
@@ -126,16 +126,16 @@ impl WedgeMesh {
     }
 
     /// A wedge of a deforming part can only go where that part says how to move.
-    pub fn may_carry(&self, part: usize, position_id: u32) -> bool {
+    pub(crate) fn may_carry(&self, part: usize, position_id: u32) -> bool {
         let host = self.host(position_id, part as u32).part as usize;
         host == part || !(self.parts[part].deforms || self.parts[host].deforms)
     }
 
-    pub fn part_of(&self, face: [u32; 3]) -> usize {
+    pub(crate) fn part_of(&self, face: [u32; 3]) -> usize {
         self.wedges[face[0] as usize].part as usize
     }
 
-    pub fn part_at(&self, source_point: SurfacePoint) -> usize {
+    pub(crate) fn part_at(&self, source_point: SurfacePoint) -> usize {
         self.part_of(self.faces[source_point.face as usize])
     }
 
@@ -144,11 +144,11 @@ impl WedgeMesh {
         [self.position_id(a).position, self.position_id(b).position, self.position_id(c).position]
     }
 
-    pub fn triangle(&self, face: [u32; 3]) -> Triangle {
+    pub(crate) fn triangle(&self, face: [u32; 3]) -> Triangle {
         Triangle(self.positions(face).map(|position| position.as_dvec3()))
     }
 
-    pub fn bvh(&self) -> &Bvh {
+    pub(crate) fn bvh(&self) -> &Bvh {
         crate::base::cancel::once(&self.bvh, || {
             let points = self.positions.iter().map(|shared| shared.position.as_dvec3()).collect();
             let faces =
@@ -163,13 +163,13 @@ impl WedgeMesh {
     }
 
     /// Exactly at a wedge.
-    pub fn source_point(&self, wedge: u32) -> SurfacePoint {
+    pub(crate) fn source_point(&self, wedge: u32) -> SurfacePoint {
         let face = self.fan(wedge)[0];
         SurfacePoint { face, weights: Vec3::from(self.faces[face as usize].map(|own| f32::from(own == wedge))) }
     }
 
     /// The place nearest to `point` that can be reached from a face by going downhill, without crossing a seam.
-    pub fn walk(&self, start: u32, point: Vec3) -> SurfacePoint {
+    pub(crate) fn walk(&self, start: u32, point: Vec3) -> SurfacePoint {
         let look = |face: u32| {
             let [a, b, c] = self.positions(self.faces[face as usize]);
             let weights = closest_weights([a, b, c], point);
@@ -253,7 +253,7 @@ fn wedges(asset: &Asset, mesh: &WeldedMesh) -> (Vec<Wedge>, Vec<[u32; 3]>) {
 }
 
 /// The working mesh's faces as wedges. Two faces whose wedges differ on their common edge have a seam between them.
-pub fn wedge_faces(asset: &Asset, mesh: &WeldedMesh) -> Vec<[u32; 3]> {
+pub(crate) fn wedge_faces(asset: &Asset, mesh: &WeldedMesh) -> Vec<[u32; 3]> {
     let (mut wedges, mut faces) = wedges(asset, mesh);
     split_uv_folds(asset, mesh, &mut wedges, &mut faces);
     faces

@@ -9,7 +9,7 @@ use crate::base::{files, json};
 use crate::scene::{FindingKind, Review};
 
 #[derive(Deserialize)]
-pub struct Baseline {
+pub(crate) struct Baseline {
     runs: Vec<Earlier>,
 }
 
@@ -24,7 +24,7 @@ struct Earlier {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct BaselineChange {
+pub(crate) struct BaselineChange {
     pub path: String,
     pub profile: String,
     pub figure: &'static str,
@@ -33,14 +33,14 @@ pub struct BaselineChange {
 }
 
 impl Baseline {
-    pub fn parse(bytes: &[u8]) -> Result<Self, Invalid> {
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Invalid> {
         json::read(json::parse(&files::text(bytes))?)
             .map_err(|cause| cause.within("it is not what `lodscope review --json` prints"))
     }
 
     /// Adds a finding for each figure that has grown past the scene's limit. Returns every figure that has changed, and a
     /// warning for each run that the baseline lacks. A baseline that shares no run with the review checks nothing.
-    pub fn compare(&self, review: &mut Review) -> Result<(Vec<BaselineChange>, Vec<String>), Invalid> {
+    pub(crate) fn compare(&self, review: &mut Review) -> Result<(Vec<BaselineChange>, Vec<String>), Invalid> {
         let mut changes = Vec::new();
         let mut warnings = Vec::new();
         let mut left = Vec::from_iter(&self.runs);

@@ -17,14 +17,14 @@ const TITLE: &str = "LOD review of ";
 const SIGNATURE: &str = ", reviewed by lodscope.";
 
 /// Whether a text is a page that [`html`] wrote.
-pub fn is_own_html(text: &str) -> bool {
+pub(crate) fn is_own_html(text: &str) -> bool {
     text.starts_with(DOCTYPE.0)
         && text.contains(&format!("<title>{TITLE}"))
         && text.contains(&format!("{SIGNATURE}</p>"))
         && text.ends_with("</html>\n")
 }
 
-pub fn html(review: &Review, scene_name: &str, changes: Option<&[BaselineChange]>) -> String {
+pub(crate) fn html(review: &Review, scene_name: &str, changes: Option<&[BaselineChange]>) -> String {
     let verdict = if review.passed() { "passed" } else { "failed" };
     let world = &review.setup.world;
     let page = html! {

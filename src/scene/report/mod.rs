@@ -1,25 +1,25 @@
 //! A review as JSON, CSV, JUnit XML and HTML. Names from users stay text in all of them.
 
 mod baseline;
-pub mod charts;
+pub(crate) mod charts;
 mod html;
-pub mod junit;
+pub(crate) mod junit;
 mod pops;
 mod svg;
 
-pub use baseline::{Baseline, BaselineChange};
-pub use html::{html, is_own_html};
+pub(crate) use baseline::{Baseline, BaselineChange};
+pub(crate) use html::{html, is_own_html};
 use serde_json::{Value, json};
 
 use crate::scene::{BANDS_PER_DECADE, Finding, FrameStats, Review, Run};
 
 /// How many levels the longest chain has, with its source.
-pub fn level_count(review: &Review) -> usize {
+pub(crate) fn level_count(review: &Review) -> usize {
     review.setup.props.iter().filter_map(|prop| Some(prop.chain.as_ref()?.lods.len())).max().unwrap_or(1)
 }
 
 /// The four figures that a run is known by, and that a baseline is compared on.
-pub fn headline(run: &Run) -> [(&'static str, f64); 4] {
+pub(crate) fn headline(run: &Run) -> [(&'static str, f64); 4] {
     [
         ("switches", run.total(|frame| frame.switches) as f64),
         ("reversals", run.total(|frame| frame.reversals) as f64),
@@ -29,13 +29,13 @@ pub fn headline(run: &Run) -> [(&'static str, f64); 4] {
 }
 
 /// Such as `Walk on Main, frame 120, rock #7`.
-pub fn whereabouts(review: &Review, finding: &Finding) -> String {
+pub(crate) fn whereabouts(review: &Review, finding: &Finding) -> String {
     let run = finding.at.map(|at| at.0).or(finding.run).map(|run| review.names(run).join(" on "));
     let moment = finding.at.map(|(_, at)| format!(", frame {}, {}", at.frame, review.setup.world.label(at.object)));
     run.unwrap_or_default() + &moment.unwrap_or_default()
 }
 
-pub fn json(review: &Review) -> Value {
+pub(crate) fn json(review: &Review) -> Value {
     let setup = &review.setup;
     let run = |(index, run): (usize, &Run)| {
         let [path, profile] = review.names(index);
@@ -97,7 +97,7 @@ fn titles(levels: usize) -> impl Iterator<Item = String> {
 }
 
 /// A row for each frame of each run.
-pub fn csv(review: &Review) -> Result<Vec<u8>, csv::Error> {
+pub(crate) fn csv(review: &Review) -> Result<Vec<u8>, csv::Error> {
     // A spreadsheet would run a cell that begins as a formula does.
     let text = |name: &str| {
         if name.trim_start().starts_with(['=', '+', '-', '@']) || name.starts_with(['\t', '\r']) {
@@ -145,7 +145,7 @@ pub fn csv(review: &Review) -> Result<Vec<u8>, csv::Error> {
 }
 
 /// Whether a text has the titles and the cells that [`csv`] writes, and no others.
-pub fn is_own_csv(text: &str) -> bool {
+pub(crate) fn is_own_csv(text: &str) -> bool {
     let mut table = csv::Reader::from_reader(text.as_bytes());
     let has_titles =
         table.headers().is_ok_and(|found| found.iter().eq(titles(found.len().saturating_sub(TITLES.len()) / 2)));

@@ -12,7 +12,7 @@ const PICTURED: usize = 6;
 const CANDIDATES: usize = 32;
 const ROOM_PX: usize = 300;
 
-pub struct Pop {
+pub(crate) struct Pop {
     pub run: usize,
     pub at: Moment,
     /// The coarser of the two.
@@ -23,7 +23,7 @@ pub struct Pop {
 }
 
 /// The worst first: by FLIP's worst pixel and its mean together, so that neither a speck nor a faint wash leads.
-pub fn worst(review: &Review) -> Vec<Pop> {
+pub(crate) fn worst(review: &Review) -> Vec<Pop> {
     let setup = &review.setup;
     let switches = setup.props.iter().enumerate().flat_map(|(index, prop)| {
         (1..prop.chain.as_ref().map_or(0, |chain| chain.lods.len())).map(move |level| (index, level))

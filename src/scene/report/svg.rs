@@ -14,7 +14,7 @@ fn css([red, green, blue]: [u8; 3]) -> String {
     format!("#{red:02x}{green:02x}{blue:02x}")
 }
 
-pub fn figure(chart: &Chart, caption: &str) -> Markup {
+pub(crate) fn figure(chart: &Chart, caption: &str) -> Markup {
     let columns = chart.columns();
     let top = chart.top() * 1.08;
     let x = |column: f64| {

@@ -16,7 +16,7 @@ pub fn tile() -> Result<Asset, Invalid> {
 }
 
 /// Ridged mountains round a lake, with two triangles for each of `cells` squared.
-pub fn terrain(cells: u32) -> Result<Asset, Invalid> {
+pub(crate) fn terrain(cells: u32) -> Result<Asset, Invalid> {
     let height = |x: f64, z: f64| {
         let place = dvec3(x + 900.0, 0.0, z + 400.0);
         let ridge = |size: f64| 1.0 - (2.0 * noise(place / size, 2) - 1.0).hypot(0.12);

@@ -11,10 +11,11 @@ use std::borrow::Cow;
 
 pub use boulder::boulder;
 use glam::DVec3;
-pub use ground::{terrain, tile};
+pub(crate) use ground::terrain;
+pub use ground::tile;
 pub use hydrant::hydrant;
-pub use pine::pine;
-pub use tuning::sample_tuning;
+pub(crate) use pine::pine;
+pub(crate) use tuning::sample_tuning;
 
 use crate::base::error::Invalid;
 use crate::base::random::random;
@@ -25,7 +26,7 @@ const TERRAIN_CELLS: u32 = 320;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Sample {
+pub(crate) enum Sample {
     Hydrant,
     Pine,
     Terrain,
@@ -34,9 +35,9 @@ pub enum Sample {
 }
 
 impl Sample {
-    pub const ALL: [Self; 5] = [Self::Hydrant, Self::Pine, Self::Terrain, Self::Boulder, Self::Tile];
+    pub(crate) const ALL: [Self; 5] = [Self::Hydrant, Self::Pine, Self::Terrain, Self::Boulder, Self::Tile];
 
-    pub fn file_name(self) -> &'static str {
+    pub(crate) fn file_name(self) -> &'static str {
         match self {
             Self::Hydrant => "hydrant.glb",
             Self::Pine => "pine.glb",
@@ -46,7 +47,7 @@ impl Sample {
         }
     }
 
-    pub fn bytes(self) -> Result<Cow<'static, [u8]>, Invalid> {
+    pub(crate) fn bytes(self) -> Result<Cow<'static, [u8]>, Invalid> {
         let (asset, format) = match self {
             // The window opens on it, and painting its texture would hold that up.
             Self::Hydrant => return Ok(include_bytes!("../../../assets/hydrant.glb").into()),
@@ -60,7 +61,7 @@ impl Sample {
 }
 
 /// Value noise from 0 to 1, with features about one unit across, and finer ones for each further octave.
-pub fn noise(point: DVec3, octaves: i32) -> f64 {
+pub(crate) fn noise(point: DVec3, octaves: i32) -> f64 {
     let octave = |point: DVec3| {
         let cell = point.floor().as_i64vec3();
         let within = point.fract_gl();

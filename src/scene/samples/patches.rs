@@ -14,10 +14,10 @@ const GUTTER_PX: u32 = 4;
 const PX_PER_METRE: f64 = 520.0;
 
 /// The sRGB colour at a point, which is also given as its place on the patch.
-pub type Paint = fn(DVec3, DVec2) -> DVec3;
+pub(crate) type Paint = fn(DVec3, DVec2) -> DVec3;
 
 #[derive(Clone, Copy)]
-pub struct PatchMaterial {
+pub(crate) struct PatchMaterial {
     pub material: usize,
     pub paint: Paint,
 }
@@ -30,7 +30,7 @@ struct PatchGeometry {
     indices: Vec<u32>,
 }
 
-pub struct Patches {
+pub(crate) struct Patches {
     materials: Vec<PatchGeometry>,
     atlas: RgbImage,
     /// Rows of islands: where the next one goes, and the row's height.
@@ -38,13 +38,13 @@ pub struct Patches {
 }
 
 impl Patches {
-    pub fn new(materials: usize) -> Self {
+    pub(crate) fn new(materials: usize) -> Self {
         let atlas = RgbImage::from_pixel(ATLAS_PX, ATLAS_PX, image::Rgb([150, 60, 45]));
         Self { materials: (0..materials).map(|_| PatchGeometry::default()).collect(), atlas, shelves: Vec::new() }
     }
 
     /// A surface of revolution about Y. `profile` takes the angle and the way along it, and gives radius and height.
-    pub fn lathe(
+    pub(crate) fn lathe(
         &mut self,
         at: &[DAffine3],
         finish: PatchMaterial,
@@ -60,7 +60,13 @@ impl Patches {
     }
 
     /// One copy for each transform, all on the same island.
-    pub fn patch(&mut self, at: &[DAffine3], finish: PatchMaterial, steps: [u32; 2], shape: impl Fn(DVec2) -> DVec3) {
+    pub(crate) fn patch(
+        &mut self,
+        at: &[DAffine3],
+        finish: PatchMaterial,
+        steps: [u32; 2],
+        shape: impl Fn(DVec2) -> DVec3,
+    ) {
         let [corner, size] = self.paint_island(|on| at[0].transform_point3(shape(on)), finish.paint);
         let geometry = &mut self.materials[finish.material];
         let [columns, rows] = steps;
@@ -116,7 +122,7 @@ impl Patches {
     }
 
     /// A primitive for each material, and the atlas.
-    pub fn finish(self) -> Result<(Vec<Primitive>, RgbImage), Invalid> {
+    pub(crate) fn finish(self) -> Result<(Vec<Primitive>, RgbImage), Invalid> {
         let primitive = |(material, geometry): (usize, PatchGeometry)| {
             let uvs = Array {
                 encoding: Encoding { component: Component::U16, normalized: true },

@@ -3,7 +3,7 @@
 use super::Sample;
 use crate::bake::settings::{ErrorMetric, Rebuild, SelectionMode, Target, Tuning};
 
-pub fn sample_tuning(sample: Sample) -> Tuning {
+pub(crate) fn sample_tuning(sample: Sample) -> Tuning {
     let mut tuning = Tuning::default();
     if sample == Sample::Pine {
         let Tuning { bake, selection, .. } = &mut tuning;

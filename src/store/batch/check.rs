@@ -13,7 +13,7 @@ use crate::store::{Fault, FaultKind, Hashes, Input, Retired, Split, Stored, Work
 use crate::{formats, store};
 
 #[derive(Debug, Clone)]
-pub struct CheckResult {
+pub(crate) struct CheckResult {
     /// Its manifest, or its mesh if that has none.
     pub path: PathBuf,
     pub manifest: Option<Manifest>,
@@ -29,7 +29,7 @@ fn broken_limits(stored: &Stored) -> impl Iterator<Item = Fault> {
 }
 
 /// Why one saved chain fails by its own settings. `least_quality` is the lowest that passes.
-pub fn check_saved(stored: &Stored, least_quality: Quality) -> Vec<Fault> {
+pub(crate) fn check_saved(stored: &Stored, least_quality: Quality) -> Vec<Fault> {
     let mut faults = store::staleness(stored, least_quality, &Hashes::default());
     faults.extend(broken_limits(stored));
     faults.extend(
@@ -41,7 +41,11 @@ pub fn check_saved(stored: &Stored, least_quality: Quality) -> Vec<Fault> {
 }
 
 /// One entry for each chain, in order. An error stands where there is nothing to judge.
-pub fn check(batch: &Batch, work: &[Result<Work, FileError>], task: &Task) -> Vec<Result<CheckResult, FileError>> {
+pub(crate) fn check(
+    batch: &Batch,
+    work: &[Result<Work, FileError>],
+    task: &Task,
+) -> Vec<Result<CheckResult, FileError>> {
     let hashes = Hashes::default();
     let of_work = |work: &Result<Work, FileError>| {
         let work = match work {

@@ -14,10 +14,10 @@ use crate::store::manifest::SourceFacts;
 use crate::store::{Fault, FaultKind, Hashes, Input, Stored, Work};
 
 /// Changes an asset's saved settings, given a box of its size and its radius. Returns a line for each change.
-pub type Retune<'a> = &'a (dyn Fn(&mut Tuning, Aabb, f64) -> Vec<String> + Sync);
+pub(crate) type Retune<'a> = &'a (dyn Fn(&mut Tuning, Aabb, f64) -> Vec<String> + Sync);
 
 /// What a run asks of every chain.
-pub struct Batch<'a> {
+pub(crate) struct Batch<'a> {
     pub quality: Quality,
     pub overwrite: bool,
     /// 0 for one on each core.
@@ -35,7 +35,7 @@ impl Default for Batch<'_> {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Plan {
+pub(crate) struct Plan {
     pub mesh: PathBuf,
     pub tuning: Tuning,
     /// A line for each setting that differs from the saved one.
@@ -46,7 +46,7 @@ pub struct Plan {
 }
 
 /// What is at an input's destination.
-pub enum Assessment {
+pub(crate) enum Assessment {
     UpToDate(Box<Stored>, Box<Plan>),
     /// With its manifest, if it has one.
     Stale(Option<Box<Stored>>, Vec<Fault>),

@@ -24,7 +24,7 @@ use crate::{formats, store};
 const MOST_TRIANGLES_IN_COMPANY: usize = 150_000;
 const MOST_AT_ONCE: usize = 16;
 
-pub enum Done {
+pub(crate) enum Done {
     /// `was_up_to_date` if it was skipped.
     Chain { saved: Box<Saved>, plan: Box<Plan>, was_up_to_date: bool },
     /// A prop has left its source.
@@ -32,7 +32,7 @@ pub enum Done {
 }
 
 /// What became of one chain.
-pub type BatchOutcome = Result<Done, SaveError>;
+pub(crate) type BatchOutcome = Result<Done, SaveError>;
 
 fn skipped(stored: Stored, plan: Box<Plan>) -> BatchOutcome {
     let saved = Saved { stored, written: Vec::new(), removed: Vec::new() }.into();
@@ -49,7 +49,7 @@ fn pool(threads: usize) -> Result<ThreadPool, ThreadPoolBuildError> {
 }
 
 /// `report` gets each outcome in the order of `work`.
-pub fn run(
+pub(crate) fn run(
     batch: &Batch,
     work: Vec<Result<Work, FileError>>,
     task: &Task,

@@ -12,11 +12,11 @@ use crate::formats::{Import, LevelFormat, Links};
 use crate::reduce::hierarchy::{Group, Hierarchy, Piece, TriangleRange};
 use crate::store::{SaveError, exports};
 
-pub const CLUSTERS_SUFFIX: &str = ".clusters.glb";
+pub(crate) const CLUSTERS_SUFFIX: &str = ".clusters.glb";
 const VERSION: u64 = 1;
 
 /// The file shows the coarsest cut, and has every cluster in a second mesh.
-pub fn write_clusters(
+pub(crate) fn write_clusters(
     (clusters, import): (&Hierarchy, &Import),
     path: &Path,
     overwrite: bool,
@@ -39,7 +39,7 @@ pub fn write_clusters(
 }
 
 /// `cut` was made for `eye`.
-pub fn write_cut(
+pub(crate) fn write_cut(
     (clusters, import): (&Hierarchy, &Import),
     cut: &[usize],
     eye: DVec3,

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-pub const SCRIPT: &str = "lodscope_lod.gd";
+pub(crate) const SCRIPT: &str = "lodscope_lod.gd";
 
 /// Godot escapes a string as JSON does.
 fn quoted(text: &str) -> Value {
@@ -10,7 +10,7 @@ fn quoted(text: &str) -> Value {
 }
 
 /// `record` is the export's, with each level's file and ranges.
-pub fn scene(name: &str, record: &Value) -> String {
+pub(crate) fn scene(name: &str, record: &Value) -> String {
     let levels = record["levels"].as_array().map_or(&[][..], Vec::as_slice);
     let mut text = format!("[gd_scene format=3]\n\n[ext_resource type=\"Script\" path=\"{SCRIPT}\" id=\"script\"]\n");
     for (index, level) in levels.iter().enumerate() {

@@ -10,13 +10,13 @@ mod tileset;
 
 use std::path::{Path, PathBuf};
 
-pub use clusters::{CLUSTERS_SUFFIX, write_clusters, write_cut};
+pub(crate) use clusters::{CLUSTERS_SUFFIX, write_clusters, write_cut};
 use glam::{DAffine3, DVec3};
 use indexmap::IndexMap;
-pub use rule::{Engine, EngineRule, Extent};
+pub(crate) use rule::{Engine, EngineRule, Extent};
 use serde_json::Value;
 use table::{Row, Table};
-pub use tileset::{TILESET, write_tiles};
+pub(crate) use tileset::{TILESET, write_tiles};
 
 use crate::asset::{Asset, Node, Transform, images, merge, split_lod_suffix, transforms};
 use crate::bake::settings::Units;
@@ -31,7 +31,7 @@ use crate::store::{Fault, Located, Lock, SaveError, Stored, batch, exports};
 use crate::{formats, store};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Options {
+pub(crate) struct Options {
     pub engine: Engine,
     pub shadow_meshes: bool,
     pub level_colors: bool,
@@ -47,7 +47,7 @@ impl Default for Options {
     }
 }
 
-pub struct Exported {
+pub(crate) struct Exported {
     pub record: PathBuf,
     /// The files that changed, relative to the record.
     pub written: Vec<String>,
@@ -98,7 +98,7 @@ impl ExportFiles {
 }
 
 /// `path` is a manifest, or the mesh beside one. A chain that fails `lodscope check` is refused.
-pub fn export(path: &Path, out: &Path, options: Options, task: &Task) -> Result<Exported, SaveError> {
+pub(crate) fn export(path: &Path, out: &Path, options: Options, task: &Task) -> Result<Exported, SaveError> {
     Lock::wait_for_chain(&store::manifest_of(path), task)?;
     let refusal = |path: &Path, faults: &[Fault]| {
         FileError::new(path, format!("it cannot be exported: {}", Fault::joined(faults)))

@@ -12,7 +12,7 @@ use crate::measure::select::{Selector, Switch};
 const UNITY_STEP: f64 = 0.001;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Engine {
+pub(crate) enum Engine {
     #[default]
     Gltf,
     Unity,
@@ -24,22 +24,22 @@ pub enum Engine {
 }
 
 impl Engine {
-    pub const ALL: [Self; 7] =
+    pub(crate) const ALL: [Self; 7] =
         [Self::Gltf, Self::Unity, Self::Unreal, Self::Godot, Self::Three, Self::Bevy, Self::Table];
 
     /// As `--target` takes it.
-    pub fn key(self) -> &'static str {
+    pub(crate) fn key(self) -> &'static str {
         ["gltf", "unity", "unreal", "godot", "three", "bevy", "table"][self as usize]
     }
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         ["glTF", "Unity", "Unreal", "Godot", "three.js", "Bevy", "Table"][self as usize]
     }
 }
 
 /// How engines size the finest level, in metres.
 #[derive(Debug, Clone, Copy)]
-pub struct Extent {
+pub(crate) struct Extent {
     /// Of the bounding sphere.
     pub center: DVec3,
     /// Of the bounding box. Unity goes by this.
@@ -49,7 +49,7 @@ pub struct Extent {
 }
 
 /// A chain's switches as one engine can have them.
-pub struct EngineRule {
+pub(crate) struct EngineRule {
     engine: Engine,
     tuned: Selector,
     extent: Extent,
@@ -63,7 +63,7 @@ pub struct EngineRule {
 
 impl EngineRule {
     /// `tuned` is in metres.
-    pub fn new(engine: Engine, tuned: &Selector, extent: Extent) -> Self {
+    pub(crate) fn new(engine: Engine, tuned: &Selector, extent: Extent) -> Self {
         let (levels, idle): (Vec<_>, Vec<_>) =
             (0..tuned.switches().len()).partition(|&level| tuned.is_ever_selected(level));
         let mut departures: Vec<_> =
@@ -134,7 +134,7 @@ impl EngineRule {
     }
 
     /// For the plot and the debug field.
-    pub fn selector(&self) -> Selector {
+    pub(crate) fn selector(&self) -> Selector {
         // A level that is left out has the next one's band, and so is passed over.
         let band = |level: usize| {
             let own = self.bands.get(self.levels.partition_point(|&kept| kept < level)).copied();
@@ -144,17 +144,17 @@ impl EngineRule {
     }
 
     /// The band in which a kept level begins, and any in which it ends.
-    pub fn span(&self, lod: usize) -> ([f64; 2], Option<[f64; 2]>) {
+    pub(crate) fn span(&self, lod: usize) -> ([f64; 2], Option<[f64; 2]>) {
         (self.bands[lod], self.bands.get(lod + 1).copied())
     }
 
     /// The share of the screen's height that a sphere spans where a kept level ends. 0 if it never does.
-    pub fn last_coverage(&self, lod: usize, radius: f64) -> f64 {
+    pub(crate) fn last_coverage(&self, lod: usize, radius: f64) -> f64 {
         self.span(lod).1.map_or(0.0, |end| self.tuned.lens().coverage(radius, end[0]))
     }
 
     /// A kept level's numbers, under the engine's own names.
-    pub fn numbers(&self, lod: usize) -> Value {
+    pub(crate) fn numbers(&self, lod: usize) -> Value {
         let ([refine, coarsen], end) = self.span(lod);
         let Extent { longest_side, box_radius, .. } = self.extent;
         let screen_size = |lod: usize| self.tuned.lens().coverage(box_radius, self.bands[lod][0]);
@@ -177,7 +177,7 @@ impl EngineRule {
     }
 
     /// The numbers that are of the whole chain.
-    pub fn overall(&self) -> Value {
+    pub(crate) fn overall(&self) -> Value {
         let Extent { center, longest_side, .. } = self.extent;
         let mut all = json!({ "target": self.engine.key(), "center": center, "radius": self.tuned.radius() });
         match self.engine {
@@ -198,7 +198,7 @@ fn three([refine, coarsen]: [f64; 2]) -> Value {
 
 impl Extent {
     /// Of points in the asset's own units.
-    pub fn of(points: &[DVec3], center: DVec3, units: &Units) -> Self {
+    pub(crate) fn of(points: &[DVec3], center: DVec3, units: &Units) -> Self {
         let aabb = Aabb::around(points.iter().copied());
         let farthest = points.iter().map(|point| point.distance(aabb.center())).fold(0.0, f64::max);
         let [longest_side, box_radius] =

@@ -16,11 +16,11 @@ use crate::store::manifest::TOOL;
 use crate::store::{SaveError, exports};
 use crate::{formats, store};
 
-pub const TILESET: &str = "tileset.json";
+pub(crate) const TILESET: &str = "tileset.json";
 
 /// `viewer_limit_px` is the screen-space error at which the viewer refines. The errors are scaled so that it then
 /// keeps to the tolerance of `tuning`.
-pub fn write_tiles(
+pub(crate) fn write_tiles(
     (tiles, import): (&Hierarchy, &Import),
     Tuning { selection, units, .. }: &Tuning,
     viewer_limit_px: f64,

@@ -11,7 +11,7 @@ use crate::reduce::simplify::Quality;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct BuiltFrom {
+pub(crate) struct BuiltFrom {
     /// BLAKE3, of the source and its side files.
     pub source_hash: String,
     /// BLAKE3, of `bake`.
@@ -41,7 +41,7 @@ pub struct BuiltFrom {
 /// What defaults and flags depend on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct SourceFacts {
+pub(crate) struct SourceFacts {
     /// Of its bounding box.
     pub size: [f64; 3],
     /// The artist's coarser levels inside the file.
@@ -52,19 +52,19 @@ pub struct SourceFacts {
 }
 
 impl SourceFacts {
-    pub fn of(import: &Import, aabb: Aabb) -> Self {
+    pub(crate) fn of(import: &Import, aabb: Aabb) -> Self {
         Self { size: aabb.size().into(), levels: import.artist_levels.len(), prop: import.prop_place }
     }
 
     /// A box of the source's size, at the origin.
-    pub fn aabb(&self) -> Aabb {
+    pub(crate) fn aabb(&self) -> Aabb {
         Aabb::around([DVec3::ZERO, self.size.into()])
     }
 }
 
 /// A hand-made level, with its side files.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct HandMade {
+pub(crate) struct HandMade {
     pub file: String,
     #[serde(flatten)]
     pub fingerprint: Fingerprint,
@@ -72,7 +72,7 @@ pub struct HandMade {
 
 /// Where a chain in an output folder came from.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct OutputOf {
+pub(crate) struct OutputOf {
     /// The manifest that has its settings, or that would have them once the asset is tuned.
     pub manifest: String,
     /// BLAKE3, of those settings. Absent if there were none.
@@ -88,7 +88,7 @@ pub struct OutputOf {
 
 /// An output folder has a chain for each source in the folder that was baked, in the same subfolders.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Mirror {
+pub(crate) struct Mirror {
     /// The folder that was baked.
     pub folder: String,
     /// How many subfolders down from the output folder the manifest lies.

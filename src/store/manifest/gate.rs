@@ -5,7 +5,7 @@ use super::{Manifest, spelling};
 use crate::base::error::Invalid;
 
 /// Fails for a key that was meant to set a limit and does not, since a check could then never fail on it.
-pub fn require_known_limits(manifest: &Manifest) -> Result<(), Invalid> {
+pub(crate) fn require_known_limits(manifest: &Manifest) -> Result<(), Invalid> {
     let sections =
         [("", &manifest.unknown), ("bake.", &manifest.bake.unknown), ("selection.", &manifest.selection.unknown)];
     for (place, unknown) in sections {
@@ -21,7 +21,7 @@ pub fn require_known_limits(manifest: &Manifest) -> Result<(), Invalid> {
 }
 
 /// A limit that applies to nothing counts as broken, since it could otherwise never fail.
-pub fn broken_limits(manifest: &Manifest) -> Vec<String> {
+pub(crate) fn broken_limits(manifest: &Manifest) -> Vec<String> {
     let of = |(place, limit): (usize, &Limit)| {
         let levels: Vec<_> = manifest
             .levels

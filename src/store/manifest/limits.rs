@@ -10,7 +10,7 @@ use crate::base::json::UnknownKeys;
 /// `lodscope check` fails a chain that breaks it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Limit {
+pub(crate) struct Limit {
     /// 0 is the source. Without it, the limit is on every level but the source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub level: Option<usize>,

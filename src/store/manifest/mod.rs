@@ -9,11 +9,11 @@ pub(crate) mod spelling;
 
 use std::sync::LazyLock;
 
-pub use built_from::{BuiltFrom, HandMade, Mirror, OutputOf, SourceFacts};
-pub use gate::{broken_limits, require_known_limits};
-pub use limits::Limit;
-pub use preset::{PRESET_SUFFIX, Preset};
-pub use records::{Bounds, LevelRecord, ProfileSwitches, SwitchRecord, WrittenFile};
+pub(crate) use built_from::{BuiltFrom, HandMade, Mirror, OutputOf, SourceFacts};
+pub(crate) use gate::{broken_limits, require_known_limits};
+pub(crate) use limits::Limit;
+pub(crate) use preset::{PRESET_SUFFIX, Preset};
+pub(crate) use records::{Bounds, LevelRecord, ProfileSwitches, SwitchRecord, WrittenFile};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
@@ -21,67 +21,67 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::bake::Skipped;
-pub use crate::bake::settings::Origin;
+pub(crate) use crate::bake::settings::Origin;
 use crate::bake::settings::{BakeSettings, SelectionSettings, Tuning, Units};
 use crate::base::error::{Invalid, ensure};
 use crate::base::json::UnknownKeys;
 use crate::base::{files, json};
 
-pub const VERSION: u64 = 1;
-pub const TOOL: &str = concat!("lodscope ", env!("CARGO_PKG_VERSION"));
-pub const SUFFIX: &str = ".lod.json";
+pub(crate) const VERSION: u64 = 1;
+pub(crate) const TOOL: &str = concat!("lodscope ", env!("CARGO_PKG_VERSION"));
+pub(crate) const SUFFIX: &str = ".lod.json";
 
 /// A lodscope LOD chain. Paths are relative to this file, and lengths are in the level files' own units.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Manifest {
     #[serde(default = "first_version")]
-    pub version: u64,
+    pub(crate) version: u64,
     /// The mesh that the chain is made from. It is level 0, and is never written to.
-    pub source: String,
+    pub(crate) source: String,
     /// Set if the chain is for this top-level node of the source alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub node: Option<String>,
+    pub(crate) node: Option<String>,
     #[serde(default)]
-    pub bake: BakeSettings,
+    pub(crate) bake: BakeSettings,
     #[serde(default)]
-    pub selection: SelectionSettings,
+    pub(crate) selection: SelectionSettings,
     #[serde(default)]
-    pub units: Units,
+    pub(crate) units: Units,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub limits: Vec<Limit>,
+    pub(crate) limits: Vec<Limit>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub built_from: Option<BuiltFrom>,
+    pub(crate) built_from: Option<BuiltFrom>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub bounds: Option<Bounds>,
+    pub(crate) bounds: Option<Bounds>,
     /// The textures that the levels share.
     #[serde(default)]
-    pub textures: Vec<String>,
+    pub(crate) textures: Vec<String>,
     /// From the source to the coarsest.
     #[serde(default)]
-    pub levels: Vec<LevelRecord>,
+    pub(crate) levels: Vec<LevelRecord>,
     #[serde(default)]
-    pub skipped: Vec<Skipped>,
+    pub(crate) skipped: Vec<Skipped>,
     /// Where the asset is no longer drawn, if `selection.cull_coverage` is set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cull: Option<SwitchRecord>,
+    pub(crate) cull: Option<SwitchRecord>,
     /// The switches on each of `selection.profiles`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub profile_switches: Vec<ProfileSwitches>,
+    pub(crate) profile_switches: Vec<ProfileSwitches>,
     /// The material library and the textures that lodscope wrote for the levels.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub side_files: Vec<WrittenFile>,
+    pub(crate) side_files: Vec<WrittenFile>,
     /// Textures that were there already, with the right contents. The levels use them, and they are not lodscope's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub borrowed_files: Vec<WrittenFile>,
+    pub(crate) borrowed_files: Vec<WrittenFile>,
     /// Textures that an earlier manifest listed, with no proof that lodscope wrote them. They are used while they have
     /// the right contents, and are never replaced or deleted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub unclaimed_files: Vec<WrittenFile>,
+    pub(crate) unclaimed_files: Vec<WrittenFile>,
     /// Set if the chain was baked into another folder than the one that has its settings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub output_of: Option<OutputOf>,
+    pub(crate) output_of: Option<OutputOf>,
     #[serde(flatten)]
-    pub unknown: UnknownKeys,
+    pub(crate) unknown: UnknownKeys,
 }
 
 fn first_version() -> u64 {
@@ -90,23 +90,23 @@ fn first_version() -> u64 {
 
 impl Manifest {
     /// With the default settings, and nothing baked.
-    pub fn new(source: String) -> Self {
+    pub(crate) fn new(source: String) -> Self {
         Self { version: VERSION, source, ..Self::default() }
     }
 
     /// Without what the last bake made.
-    pub fn settings_only(&self) -> Self {
+    pub(crate) fn settings_only(&self) -> Self {
         let Self { source, node, bake, selection, units, limits, unknown, .. } = self.clone();
         Self { node, bake, selection, units, limits, unknown, ..Self::new(source) }
     }
 
     /// Whether it holds anything that somebody chose.
-    pub fn has_settings(&self) -> bool {
+    pub(crate) fn has_settings(&self) -> bool {
         self.tuning() != Tuning::default() || !self.limits.is_empty() || !self.unknown.is_empty()
     }
 
     /// Records the hashes by which a later edit is noticed.
-    pub fn seal(&mut self) {
+    pub(crate) fn seal(&mut self) {
         let hashes = [self.bake.hash(), self.selection_hash(), self.results_hash(), self.files_hash()];
         if let Some(built) = &mut self.built_from {
             [built.settings_hash, built.selection_hash, built.results_hash, built.files_hash] = hashes;
@@ -114,7 +114,7 @@ impl Manifest {
     }
 
     /// The manifest, and a warning for each key that looks like a misspelling.
-    pub fn parse(bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
+    pub(crate) fn parse(bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
         let (manifest, _, warnings) =
             Self::parse_as(bytes, "a manifest is a JSON object, such as { \"source\": \"hero.obj\" }", Self::tuning)?;
         ensure!(!manifest.source.trim().is_empty(), "source is empty: it must name the mesh");
@@ -136,17 +136,17 @@ impl Manifest {
         Ok((read, raw, warnings))
     }
 
-    pub fn to_json(&self) -> String {
+    pub(crate) fn to_json(&self) -> String {
         format!("{:#}\n", serde_json::json!(self))
     }
 
     /// With paths as they are written.
-    pub fn tuning(&self) -> Tuning {
+    pub(crate) fn tuning(&self) -> Tuning {
         Tuning { bake: self.bake.clone(), selection: self.selection.clone(), units: self.units.clone() }
     }
 
     /// What `built_from.selection_hash` should be. Keys that lodscope does not know are no part of it.
-    pub fn selection_hash(&self) -> String {
+    pub(crate) fn selection_hash(&self) -> String {
         let mut selection = SelectionSettings { unknown: UnknownKeys::new(), ..self.selection.clone() };
         for profile in selection.profiles.iter_mut() {
             profile.unknown.clear();
@@ -155,7 +155,7 @@ impl Manifest {
     }
 
     /// What `built_from.results_hash` should be. Paths are no part of it, so it is the same in any folder.
-    pub fn results_hash(&self) -> String {
+    pub(crate) fn results_hash(&self) -> String {
         let known = |level: &LevelRecord| LevelRecord {
             file: String::new(),
             copy_of: None,
@@ -170,7 +170,7 @@ impl Manifest {
     }
 
     /// What `built_from.files_hash` should be.
-    pub fn files_hash(&self) -> String {
+    pub(crate) fn files_hash(&self) -> String {
         let levels: Vec<_> = self.levels.iter().map(|level| &level.file).collect();
         let built = self.built_from.as_ref().map(|built| (&built.side_files, &built.hand_made, &built.source));
         let lists = (
@@ -187,7 +187,7 @@ impl Manifest {
     }
 
     /// The level files that lodscope wrote, each with its number.
-    pub fn written_levels(&self) -> impl Iterator<Item = (usize, WrittenFile)> {
+    pub(crate) fn written_levels(&self) -> impl Iterator<Item = (usize, WrittenFile)> {
         let is_written = |level: &LevelRecord| {
             level.origin.is_some_and(|origin| origin != Origin::HandMade) || level.copy_of.is_some()
         };

@@ -7,11 +7,11 @@ use crate::bake::settings::{AttributeWeights, BakeSettings, ErrorMetric, Target,
 use crate::base::error::{Invalid, ensure, invalid};
 use crate::base::json;
 
-pub const PRESET_SUFFIX: &str = ".preset.json";
+pub(crate) const PRESET_SUFFIX: &str = ".preset.json";
 const SECTIONS: [&str; 2] = ["bake", "selection"];
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Preset {
+pub(crate) struct Preset {
     pub name: String,
     /// What it is for, or where it is from.
     pub about: String,
@@ -21,7 +21,7 @@ pub struct Preset {
 
 impl Preset {
     /// Each sets the same keys, so that nothing of one is left after another.
-    pub fn built_in() -> [Self; 7] {
+    pub(crate) fn built_in() -> [Self; 7] {
         let preset = |name: &str, about: &str, change: fn(&mut BakeSettings)| {
             let mut bake = BakeSettings::default();
             change(&mut bake);
@@ -59,7 +59,7 @@ impl Preset {
     }
 
     /// All of an asset's settings that mean something for another.
-    pub fn of(name: &str, tuning: &Tuning, radius: f64) -> Self {
+    pub(crate) fn of(name: &str, tuning: &Tuning, radius: f64) -> Self {
         Self::from_keys(
             name,
             &json!({ "bounds": { "radius": radius }, "bake": tuning.bake, "selection": tuning.selection }),
@@ -91,7 +91,7 @@ impl Preset {
     }
 
     /// The preset, and a warning for each key that looks like a misspelling. Any manifest is a preset too.
-    pub fn parse(name: &str, bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
+    pub(crate) fn parse(name: &str, bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
         let (_, raw, warnings) = Manifest::parse_as::<Tuning>(
             bytes,
             "a preset is a JSON object, such as { \"bake\": { \"seam_penalty\": 500 } }",
@@ -104,12 +104,12 @@ impl Preset {
         Ok((Self::from_keys(name, &raw), warnings))
     }
 
-    pub fn to_json(&self) -> String {
+    pub(crate) fn to_json(&self) -> String {
         format!("{:#}\n", self.keys)
     }
 
     /// `radius` is that of the asset. Errors and distances are scaled to it.
-    pub fn applied_to(&self, tuning: &Tuning, radius: f64) -> Result<Tuning, Invalid> {
+    pub(crate) fn applied_to(&self, tuning: &Tuning, radius: f64) -> Result<Tuning, Invalid> {
         let mut merged = serde_json::to_value(tuning).map_err(|error| invalid!("{error}"))?;
         for section in SECTIONS {
             for (key, value) in self.keys[section].as_object().into_iter().flatten() {

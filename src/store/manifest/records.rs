@@ -11,7 +11,7 @@ use crate::reduce::simplify::Quality;
 /// The source's bounding sphere, which every level shares. Distances are to its centre.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Bounds {
+pub(crate) struct Bounds {
     pub center: [f64; 3],
     pub radius: f64,
     #[serde(flatten)]
@@ -20,7 +20,7 @@ pub struct Bounds {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct LevelRecord {
+pub(crate) struct LevelRecord {
     pub file: String,
     /// Absent for the source.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -79,14 +79,14 @@ pub struct LevelRecord {
 /// For an orthographic profile, both are heights that the view spans.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct SwitchRecord {
+pub(crate) struct SwitchRecord {
     pub refine_distance: f64,
     pub coarsen_distance: f64,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct ProfileSwitches {
+pub(crate) struct ProfileSwitches {
     pub name: String,
     /// One for each of `levels`.
     pub levels: Vec<SwitchRecord>,
@@ -95,7 +95,7 @@ pub struct ProfileSwitches {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct WrittenFile {
+pub(crate) struct WrittenFile {
     pub file: String,
     pub hash: String,
 }

@@ -86,7 +86,7 @@ fn value(document: &mut Value, rng: &mut Dice) {
     }
 }
 
-pub fn mutated(seed: &[u8], rng: &mut Dice) -> Vec<u8> {
+pub(crate) fn mutated(seed: &[u8], rng: &mut Dice) -> Vec<u8> {
     let mut file = seed.to_vec();
     for _ in 0..=rng.below(3) {
         let json_bytes = file

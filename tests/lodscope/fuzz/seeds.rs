@@ -59,7 +59,7 @@ const STL: &str = "solid a\nfacet normal 0 0 1\nouter loop\nvertex 0 0 0\nvertex
 const CSV: &str = "asset,name,x,y,z,yaw,scale\nprop,\"A, b\",1,0,2.5,90,1\nprop.lod.json,C,-4,0,9,0,2\n";
 
 /// With the names of the files to change.
-pub fn folder() -> (Folder, Vec<&'static str>) {
+pub(crate) fn folder() -> (Folder, Vec<&'static str>) {
     let folder = Folder::new();
     let rich = rich();
     let floats = |numbers: &[f32]| numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<_>>();

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{asset, lump, obj};
 
 /// The real program. `cargo test` builds it, but `cargo test --lib` does not, so an old one is refused.
-pub fn program() -> &'static str {
+pub(crate) fn program() -> &'static str {
     static PATH: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
         let tests = std::env::current_exe().unwrap();
         let path = tests.ancestors().nth(2).unwrap().join(format!("lodscope{}", std::env::consts::EXE_SUFFIX));
@@ -23,29 +23,29 @@ pub fn program() -> &'static str {
 }
 
 /// The flags of a bake whose levels do not matter.
-pub const QUICK: &str = "--quality preview --ratios 0.5";
+pub(crate) const QUICK: &str = "--quality preview --ratios 0.5";
 
 /// A scratch folder, with the real program to run in it.
-pub struct Folder(tempfile::TempDir);
+pub(crate) struct Folder(tempfile::TempDir);
 
-pub struct Run {
+pub(crate) struct Run {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }
 
-pub fn png(color: [u8; 3]) -> Vec<u8> {
+pub(crate) fn png(color: [u8; 3]) -> Vec<u8> {
     let image = image::RgbImage::from_pixel(4, 4, image::Rgb(color));
     crate::asset::images::encode(&image.into(), image::ImageFormat::Png).unwrap()
 }
 
 impl Folder {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
 
     /// With `hero.obj`, its material library and its texture.
-    pub fn with_hero() -> Self {
+    pub(crate) fn with_hero() -> Self {
         let folder = Self::new();
         folder
             .write("hero.obj", format!("mtllib hero.mtl\n{}", obj(&asset(lump().with_grid_uvs().material(0).build()))));
@@ -55,7 +55,7 @@ impl Folder {
     }
 
     /// `STEM.obj` with its material library, and a plain texture at a path from there.
-    pub fn add_prop(&self, stem: &str, texture: &str, color: [u8; 3]) {
+    pub(crate) fn add_prop(&self, stem: &str, texture: &str, color: [u8; 3]) {
         let (folder, name) = stem.rsplit_once('/').unwrap_or((".", stem));
         let mesh = obj(&asset(lump().with_grid_uvs().material(0).build()));
         self.write(&format!("{stem}.obj"), format!("mtllib {name}.mtl\n{mesh}"));
@@ -63,31 +63,31 @@ impl Folder {
         self.write(&format!("{folder}/{texture}"), png(color));
     }
 
-    pub fn at(&self, name: &str) -> PathBuf {
+    pub(crate) fn at(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
 
-    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+    pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::create_dir_all(self.at(name).parent().unwrap()).unwrap();
         fs::write(self.at(name), contents).unwrap();
     }
 
-    pub fn read(&self, name: &str) -> Vec<u8> {
+    pub(crate) fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.at(name)).unwrap()
     }
 
-    pub fn json(&self, name: &str) -> Value {
+    pub(crate) fn json(&self, name: &str) -> Value {
         serde_json::from_slice(&self.read(name)).unwrap()
     }
 
-    pub fn edit_json(&self, name: &str, edit: impl FnOnce(&mut Value)) {
+    pub(crate) fn edit_json(&self, name: &str, edit: impl FnOnce(&mut Value)) {
         let mut value = self.json(name);
         edit(&mut value);
         self.write(name, value.to_string());
     }
 
     /// Every file below a subfolder, with its hash.
-    pub fn contents(&self, below: &str) -> BTreeMap<String, String> {
+    pub(crate) fn contents(&self, below: &str) -> BTreeMap<String, String> {
         let entries =
             walkdir::WalkDir::new(self.at(below)).into_iter().flatten().filter(|entry| entry.file_type().is_file());
         let entry = |path: &Path| {
@@ -97,19 +97,19 @@ impl Folder {
     }
 
     /// To run in the folder, with no display.
-    pub fn command(&self, program: &str) -> Command {
+    pub(crate) fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.0.path()).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
         command
     }
 
-    pub fn run_with(&self, arguments: &[&str]) -> Run {
+    pub(crate) fn run_with(&self, arguments: &[&str]) -> Run {
         Self::finish(self.command(program()).args(arguments))
     }
 
     /// With the program on the `PATH`.
     #[cfg(unix)]
-    pub fn shell(&self, script: &str) -> Run {
+    pub(crate) fn shell(&self, script: &str) -> Run {
         let path = format!("{}:{}", Path::new(program()).parent().unwrap().display(), std::env::var("PATH").unwrap());
         Self::finish(self.command("bash").args(["-ec", script]).env("PATH", path))
     }
@@ -121,12 +121,12 @@ impl Folder {
     }
 
     /// The arguments are split at spaces.
-    pub fn run(&self, line: &str) -> Run {
+    pub(crate) fn run(&self, line: &str) -> Run {
         self.run_with(&line.split_whitespace().collect::<Vec<_>>())
     }
 
     /// Without waiting for it.
-    pub fn start(&self, line: &str) -> Child {
+    pub(crate) fn start(&self, line: &str) -> Child {
         self.command(program())
             .args(line.split_whitespace())
             .stdout(Stdio::null())
@@ -137,7 +137,7 @@ impl Folder {
 
     /// Those of a `check` that must exit with 1 and change no file.
     #[track_caller]
-    pub fn fault_kinds(&self, arguments: &str) -> Vec<String> {
+    pub(crate) fn fault_kinds(&self, arguments: &str) -> Vec<String> {
         let before = self.contents("");
         let run = self.run(&format!("check {arguments} --json"));
         assert_eq!(run.code, Some(1), "{arguments}: {}{}", run.stdout, run.stderr);
@@ -148,20 +148,20 @@ impl Folder {
     }
 
     #[track_caller]
-    pub fn succeed(&self, line: &str) -> Run {
+    pub(crate) fn succeed(&self, line: &str) -> Run {
         let run = self.run(line);
         assert_eq!(run.code, Some(0), "{line}: {}", run.stderr);
         run
     }
 
     #[track_caller]
-    pub fn report(&self, line: &str) -> Value {
+    pub(crate) fn report(&self, line: &str) -> Value {
         serde_json::from_str(&self.succeed(&format!("{line} --json")).stdout).unwrap()
     }
 
     /// The command must exit with 2, say all of `words`, and change no file.
     #[track_caller]
-    pub fn refuse(&self, line: &str, words: &[&str]) {
+    pub(crate) fn refuse(&self, line: &str, words: &[&str]) {
         let before = self.contents("");
         let run = self.run(line);
         assert_eq!(run.code, Some(2), "{line}: {}", run.stderr);
@@ -171,7 +171,7 @@ impl Folder {
 }
 
 /// One triangle, whose buffer is a file of its own.
-pub fn triangle_gltf(buffer_uri: &str) -> String {
+pub(crate) fn triangle_gltf(buffer_uri: &str) -> String {
     let document = serde_json::json!({
         "asset": { "version": "2.0" }, "nodes": [{ "mesh": 0 }],
         "meshes": [{ "primitives": [{ "attributes": { "POSITION": 0 } }] }],
@@ -181,18 +181,18 @@ pub fn triangle_gltf(buffer_uri: &str) -> String {
     document.to_string()
 }
 
-pub fn triangle_buffer(size: f32) -> Vec<u8> {
+pub(crate) fn triangle_buffer(size: f32) -> Vec<u8> {
     [0.0, 0.0, 0.0, size, 0.0, 0.0, 0.0, size, 0.0].map(f32::to_le_bytes).concat()
 }
 
 /// The JSON chunk of a GLB.
-pub fn gltf_json(glb: &[u8]) -> Value {
+pub(crate) fn gltf_json(glb: &[u8]) -> Value {
     let length = u32::from_le_bytes(glb[12..16].try_into().unwrap()) as usize;
     serde_json::from_slice(&glb[20..20 + length]).unwrap()
 }
 
 /// To every value in a document.
-pub fn pointers(value: &Value, path: &str) -> Vec<String> {
+pub(crate) fn pointers(value: &Value, path: &str) -> Vec<String> {
     let fields = value.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), value));
     let items = value.as_array().into_iter().flatten().enumerate().map(|(index, value)| (index.to_string(), value));
     fields
@@ -203,6 +203,6 @@ pub fn pointers(value: &Value, path: &str) -> Vec<String> {
 }
 
 /// A file of `tests/fixtures`.
-pub fn fixture(name: &str) -> Vec<u8> {
+pub(crate) fn fixture(name: &str) -> Vec<u8> {
     fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)).unwrap()
 }

@@ -5,10 +5,10 @@ mod shapes;
 
 use std::collections::BTreeMap;
 
-pub use folder::*;
+pub(crate) use folder::*;
 use glam::{DAffine3, DVec3};
 use serde_json::{Value, json};
-pub use shapes::*;
+pub(crate) use shapes::*;
 
 use crate::asset::{
     Animation, Array, Asset, AssetBuilder, Channel, Material, Mesh, Node, Passthrough, Primitive, Property, Semantic,
@@ -22,7 +22,7 @@ use crate::formats::{LevelFormat, Links};
 use crate::reduce::simplify::Quality;
 
 /// A node from glTF's spelling of its name, mesh, skin and transform. Its other keys are passed through.
-pub fn node(json: Value) -> Node {
+pub(crate) fn node(json: Value) -> Node {
     let Value::Object(mut keys) = json else { panic!("a node is an object") };
     fn take<T: serde::de::DeserializeOwned>(keys: &mut serde_json::Map<String, Value>, key: &str) -> Option<T> {
         keys.shift_remove(key).map(|value| serde_json::from_value(value).unwrap())
@@ -47,7 +47,7 @@ pub fn node(json: Value) -> Node {
 }
 
 /// A mesh for each [`node`]. The primitives may use materials 0 and 1.
-pub fn draft(nodes: Vec<(Value, Vec<Primitive>)>) -> AssetBuilder {
+pub(crate) fn draft(nodes: Vec<(Value, Vec<Primitive>)>) -> AssetBuilder {
     let mut builder = AssetBuilder::default();
     for name in ["first", "second"] {
         builder.add_material(Material::named(name));
@@ -60,65 +60,65 @@ pub fn draft(nodes: Vec<(Value, Vec<Primitive>)>) -> AssetBuilder {
 }
 
 /// A clip with no name, of channels whose two keys are at 0 s and 1 s.
-pub fn clip(channels: Vec<(usize, Property, Array)>) -> Animation {
+pub(crate) fn clip(channels: Vec<(usize, Property, Array)>) -> Animation {
     let channel = |(node, property, values)| Channel::linear(node, property, vec![0.0, 1.0], values);
     Animation { channels: channels.into_iter().map(channel).collect(), ..Animation::default() }
 }
 
-pub fn asset(primitive: Primitive) -> Asset {
+pub(crate) fn asset(primitive: Primitive) -> Asset {
     draft(vec![(json!({}), vec![primitive])]).finish().unwrap()
 }
 
-pub fn glb(asset: &Asset) -> Vec<u8> {
+pub(crate) fn glb(asset: &Asset) -> Vec<u8> {
     LevelFormat::Glb.write(asset, &Links::default()).unwrap()
 }
 
-pub fn obj(asset: &Asset) -> String {
+pub(crate) fn obj(asset: &Asset) -> String {
     let text = String::from_utf8(LevelFormat::Obj.write(asset, &Links::default()).unwrap()).unwrap();
     text.lines().filter(|line| !line.starts_with("mtllib")).flat_map(|line| [line, "\n"]).collect()
 }
 
 /// By way of a file's bytes, as a user's asset comes.
-pub fn source(asset: &Asset) -> Source {
+pub(crate) fn source(asset: &Asset) -> Source {
     Source::new(formats::read_bytes("test.glb".as_ref(), &glb(asset)).unwrap()).unwrap()
 }
 
-pub fn read_obj(text: &str) -> formats::Import {
+pub(crate) fn read_obj(text: &str) -> formats::Import {
     formats::read_bytes("test.obj".as_ref(), text.as_bytes()).unwrap()
 }
 
-pub fn ratios(ratios: &[f64]) -> BakeSettings {
+pub(crate) fn ratios(ratios: &[f64]) -> BakeSettings {
     BakeSettings {
         levels: ratios.iter().map(|&ratio| Target::Ratio(ratio).into()).collect(),
         ..BakeSettings::default()
     }
 }
 
-pub const QUALITIES: [Quality; 2] = [Quality::Preview, Quality::Final];
+pub(crate) const QUALITIES: [Quality; 2] = [Quality::Preview, Quality::Final];
 
-pub fn bake_at(quality: Quality, source: &Source, settings: &BakeSettings) -> Chain {
+pub(crate) fn bake_at(quality: Quality, source: &Source, settings: &BakeSettings) -> Chain {
     crate::bake::bake(source, settings, quality, &Task::default()).unwrap()
 }
 
 /// At the quality that is saved.
-pub fn bake(source: &Source, settings: &BakeSettings) -> Chain {
+pub(crate) fn bake(source: &Source, settings: &BakeSettings) -> Chain {
     bake_at(Quality::Final, source, settings)
 }
 
 /// The four levels of the default chain at Preview quality, then the four at Final.
-pub fn default_levels(asset: &Asset) -> Vec<Asset> {
+pub(crate) fn default_levels(asset: &Asset) -> Vec<Asset> {
     let source = source(asset);
     let chains = QUALITIES.map(|quality| bake_at(quality, &source, &BakeSettings::default()));
     assert!(chains.iter().all(|chain| chain.entries.len() == 4), "{:?}", chains.map(|chain| chain.skipped));
     chains.iter().flat_map(Chain::levels).map(|level| level.asset.clone()).collect()
 }
 
-pub fn primitives(asset: &Asset) -> impl Iterator<Item = &Primitive> {
+pub(crate) fn primitives(asset: &Asset) -> impl Iterator<Item = &Primitive> {
     asset.meshes().iter().flat_map(|mesh| &mesh.primitives)
 }
 
 /// For every face, one stream's values at its corners. Missing components are zero.
-pub fn corners(asset: &Asset, semantic: Semantic) -> Vec<[DVec3; 3]> {
+pub(crate) fn corners(asset: &Asset, semantic: Semantic) -> Vec<[DVec3; 3]> {
     let of_primitive = |primitive: &Primitive| {
         let array = primitive.stream(&semantic).unwrap();
         let value = |vertex: u32| {
@@ -130,7 +130,7 @@ pub fn corners(asset: &Asset, semantic: Semantic) -> Vec<[DVec3; 3]> {
 }
 
 /// The edges that have a face on one side only, with points a hundred-thousandth apart taken as one.
-pub fn open_edges(asset: &Asset) -> Vec<[DVec3; 2]> {
+pub(crate) fn open_edges(asset: &Asset) -> Vec<[DVec3; 2]> {
     let mut balance = BTreeMap::new();
     for triangle in asset.rest_surface().triangles() {
         let [a, b, c] = triangle.0.map(|point| (point * 1e5 + 0.123).round().as_i64vec3().to_array());
@@ -143,32 +143,32 @@ pub fn open_edges(asset: &Asset) -> Vec<[DVec3; 2]> {
 }
 
 #[track_caller]
-pub fn assert_near(found: f64, wanted: f64, share: f64) {
+pub(crate) fn assert_near(found: f64, wanted: f64, share: f64) {
     assert!((found - wanted).abs() <= share * wanted.abs(), "{found} is not within {share} of {wanted}");
 }
 
 /// Repeatable choices.
-pub struct Dice(u64);
+pub(crate) struct Dice(u64);
 
 impl Dice {
-    pub fn new(seed: usize) -> Self {
+    pub(crate) fn new(seed: usize) -> Self {
         Self((seed as u64) << 24)
     }
 
-    pub fn within(&mut self, low: f64, high: f64) -> f64 {
+    pub(crate) fn within(&mut self, low: f64, high: f64) -> f64 {
         self.0 += 1;
         low + (high - low) * crate::base::random::random(self.0)
     }
 
-    pub fn below(&mut self, end: usize) -> usize {
+    pub(crate) fn below(&mut self, end: usize) -> usize {
         self.within(0.0, end as f64) as usize
     }
 
-    pub fn pick<'a, T>(&mut self, choices: &'a [T]) -> &'a T {
+    pub(crate) fn pick<'a, T>(&mut self, choices: &'a [T]) -> &'a T {
         &choices[self.below(choices.len())]
     }
 
-    pub fn point(&mut self) -> DVec3 {
+    pub(crate) fn point(&mut self) -> DVec3 {
         DVec3::from_array([0; 3].map(|_| self.within(-1.0, 1.0)))
     }
 }

@@ -8,7 +8,7 @@ use crate::base::random::random;
 
 /// A mesh under construction, in which every corner is a vertex of its own.
 #[derive(Clone, Default)]
-pub struct Soup {
+pub(crate) struct Soup {
     pub faces: Vec<[DVec3; 3]>,
     /// Each corner's place on the grid that it came from.
     places: Vec<[DVec2; 3]>,
@@ -17,7 +17,7 @@ pub struct Soup {
 }
 
 /// Two faces for each cell of the unit square, less those that collapse at a pole.
-pub fn grid(columns: u32, rows: u32, shape: impl Fn(f64, f64) -> DVec3) -> Soup {
+pub(crate) fn grid(columns: u32, rows: u32, shape: impl Fn(f64, f64) -> DVec3) -> Soup {
     let mut soup = Soup::default();
     for (column, row) in (0..rows).flat_map(|row| (0..columns).map(move |column| (column, row))) {
         for face in [[(0, 0), (1, 0), (1, 1)], [(0, 0), (1, 1), (0, 1)]] {
@@ -35,13 +35,13 @@ pub fn grid(columns: u32, rows: u32, shape: impl Fn(f64, f64) -> DVec3) -> Soup 
 }
 
 /// On the unit sphere, with `v` from the south pole to the north.
-pub fn globe(u: f64, v: f64) -> DVec3 {
+pub(crate) fn globe(u: f64, v: f64) -> DVec3 {
     let ring = (v * PI).sin();
     dvec3(ring * (u * TAU).sin(), -(v * PI).cos(), ring * (u * TAU).cos())
 }
 
 /// A closed shape with no symmetry, so that no two collapses tie.
-pub fn lump() -> Soup {
+pub(crate) fn lump() -> Soup {
     grid(44, 28, |u, v| {
         let point = globe(u, v);
         point
@@ -52,12 +52,12 @@ pub fn lump() -> Soup {
 }
 
 /// Gentle hills over the XY plane, facing +Z.
-pub fn hills(x: f64, y: f64) -> DVec3 {
+pub(crate) fn hills(x: f64, y: f64) -> DVec3 {
     dvec3(x, y, 0.05 * (3.0 * x + 0.3).sin() * (4.0 * y + 0.2).cos())
 }
 
 /// A closed box from -1 to 1, each point of which is then moved by `shape`.
-pub fn cube(cells: u32, shape: impl Fn(DVec3) -> DVec3) -> Soup {
+pub(crate) fn cube(cells: u32, shape: impl Fn(DVec3) -> DVec3) -> Soup {
     let mut soup = Soup::default();
     for (axis, side) in (0..3).flat_map(|axis| [(axis, 1.0), (axis, -1.0)]) {
         let [out, across, up] = [0, 1, 2].map(|turn| DVec3::AXES[(axis + turn) % 3]);
@@ -67,7 +67,7 @@ pub fn cube(cells: u32, shape: impl Fn(DVec3) -> DVec3) -> Soup {
     soup
 }
 
-pub struct Corner {
+pub(crate) struct Corner {
     pub position: DVec3,
     pub place: DVec2,
     pub face: Triangle,
@@ -75,20 +75,24 @@ pub struct Corner {
 
 impl Soup {
     /// Before any stream is added.
-    pub fn and(mut self, other: Self) -> Self {
+    pub(crate) fn and(mut self, other: Self) -> Self {
         self.faces.extend(other.faces);
         self.places.extend(other.places);
         self
     }
 
-    pub fn moved(mut self, to: impl Fn(DVec3) -> DVec3) -> Self {
+    pub(crate) fn moved(mut self, to: impl Fn(DVec3) -> DVec3) -> Self {
         for face in self.faces.iter_mut() {
             *face = face.map(&to);
         }
         self
     }
 
-    pub fn with<const WIDTH: usize>(mut self, semantic: Semantic, value: impl Fn(Corner) -> [f64; WIDTH]) -> Self {
+    pub(crate) fn with<const WIDTH: usize>(
+        mut self,
+        semantic: Semantic,
+        value: impl Fn(Corner) -> [f64; WIDTH],
+    ) -> Self {
         let corners = self.faces.iter().zip(&self.places).flat_map(|(face, places)| {
             [0, 1, 2].map(|corner| Corner { position: face[corner], place: places[corner], face: Triangle(*face) })
         });
@@ -97,21 +101,21 @@ impl Soup {
         self
     }
 
-    pub fn with_grid_uvs(self) -> Self {
+    pub(crate) fn with_grid_uvs(self) -> Self {
         self.with(Semantic::Uv(0), |corner| corner.place.into())
     }
 
-    pub fn with_morph(self, target: usize, delta: impl Fn(DVec3) -> DVec3) -> Self {
+    pub(crate) fn with_morph(self, target: usize, delta: impl Fn(DVec3) -> DVec3) -> Self {
         let mut soup = self.with(Semantic::Position, |corner| delta(corner.position).into());
         soup.streams.last_mut().unwrap().morph_target = Some(target);
         soup
     }
 
-    pub fn material(self, material: usize) -> Self {
+    pub(crate) fn material(self, material: usize) -> Self {
         Self { material: Some(material), ..self }
     }
 
-    pub fn build(self) -> Primitive {
+    pub(crate) fn build(self) -> Primitive {
         let positions = Array::from_rows(self.faces.as_flattened().iter().map(|point| point.as_vec3().to_array()));
         let indices = (0..positions.rows() as u32).collect();
         let streams = [Stream::new(Semantic::Position, positions)].into_iter().chain(self.streams).collect();
@@ -120,7 +124,7 @@ impl Soup {
 }
 
 /// A trunk, and a crown of 500 leaf cards above y = 1.4.
-pub fn tree() -> Soup {
+pub(crate) fn tree() -> Soup {
     let scatter = |key: u64| DVec3::from_array([0, 1, 2].map(|axis| random(key * 3 + axis) * 2.0 - 1.0));
     let card = |i: u64| {
         let (across, up) = scatter(i + 1000).normalize().any_orthonormal_pair();

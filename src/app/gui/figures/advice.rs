@@ -15,13 +15,13 @@ enum Remedy {
     Remove(usize),
 }
 
-pub struct Advice {
+pub(crate) struct Advice {
     text: String,
     remedy: Option<(&'static str, Remedy)>,
 }
 
 /// A remedy is on offer only while the levels are those of the settings.
-pub fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
+pub(crate) fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
     let baked = document.baking.latest();
     let bake = &document.tuning().bake;
     let is_current = !document.is_out_of_date(baked);
@@ -56,7 +56,7 @@ pub fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
     advice
 }
 
-pub fn show(ui: &mut Ui, advice: Vec<Advice>, tuning: &mut Tuning) {
+pub(crate) fn show(ui: &mut Ui, advice: Vec<Advice>, tuning: &mut Tuning) {
     if advice.is_empty() {
         ui.weak("Every level meets its target, saves enough, keeps its size and is selected somewhere.");
     }

@@ -9,16 +9,16 @@ use crate::base::human::length;
 
 /// egui_plot has no log axes, so values are mapped on their way in and back on their way out.
 #[derive(Clone, Copy)]
-pub struct Scale {
+pub(crate) struct Scale {
     pub logarithmic: bool,
 }
 
 impl Scale {
-    pub fn place(self, value: f64) -> f64 {
+    pub(crate) fn place(self, value: f64) -> f64 {
         if self.logarithmic { value.log10() } else { value }
     }
 
-    pub fn value(self, place: f64) -> f64 {
+    pub(crate) fn value(self, place: f64) -> f64 {
         if self.logarithmic { 10f64.powf(place) } else { place }
     }
 }
@@ -35,7 +35,7 @@ fn log_marks(input: GridInput) -> Vec<GridMark> {
 }
 
 /// With metres along its foot. `label` writes a value of the other axis.
-pub fn distance_plot<'a>(ui: &Ui, id: &str, scale: Scale, label: fn(f64) -> String) -> Plot<'a> {
+pub(crate) fn distance_plot<'a>(ui: &Ui, id: &str, scale: Scale, label: fn(f64) -> String) -> Plot<'a> {
     let x = AxisHints::new_x().label_spacing(44.0..=45.0).formatter(move |mark, _| length(scale.value(mark.value)));
     let y = AxisHints::new_y().label_spacing(19.0..=20.0).min_thickness(44.0);
     let plot = fixed_plot(id, colors(ui).line)
@@ -45,6 +45,6 @@ pub fn distance_plot<'a>(ui: &Ui, id: &str, scale: Scale, label: fn(f64) -> Stri
     if scale.logarithmic { plot.x_grid_spacer(log_marks).y_grid_spacer(log_marks) } else { plot }
 }
 
-pub fn note(at: [f64; 2], text: impl Into<String>, color: Color32, anchor: Align2) -> Text {
+pub(crate) fn note(at: [f64; 2], text: impl Into<String>, color: Color32, anchor: Align2) -> Text {
     Text::new("", PlotPoint::from(at), RichText::new(text).small()).color(color).anchor(anchor).allow_hover(false)
 }

@@ -32,7 +32,7 @@ fn line(ui: &mut Ui, style: impl Fn(RichText) -> RichText, long: String, short: 
     ui.add(Label::new(style(text.into())).truncate())
 }
 
-pub fn caption(ui: &mut Ui, document: &Document, level: usize, figures: &Figures) {
+pub(crate) fn caption(ui: &mut Ui, document: &Document, level: usize, figures: &Figures) {
     let Counts { triangles, vertices, draw_calls } = figures.counts;
     ui.spacing_mut().item_spacing.y = 1.0;
     ui.spacing_mut().interact_size.y = 16.0;

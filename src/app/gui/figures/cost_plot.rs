@@ -16,7 +16,7 @@ use crate::base::human::{count, number};
 const LOG: Scale = Scale { logarithmic: true };
 
 /// `present` is the camera's distance, with its triangles. Returns the distance that is pressed on, if one is.
-pub fn cost_plot(
+pub(crate) fn cost_plot(
     ui: &mut Ui,
     document: &Document,
     (name, pieces): (&str, &mut Pieces),

@@ -6,7 +6,7 @@ use crate::bake::{Chain, Flag, Measurements, MissedTarget, Source};
 use crate::measure::select::{Selector, Switch};
 
 #[derive(Clone, Default)]
-pub struct Figures {
+pub(crate) struct Figures {
     pub counts: Counts,
     pub bytes: usize,
     /// None for the source, and until the level has been measured.
@@ -40,11 +40,11 @@ fn figures_of(source: &Source, chain: &Chain, selector: Option<Selector>) -> Vec
 }
 
 /// For the newest levels.
-pub fn figures(document: &Document) -> Vec<Figures> {
+pub(crate) fn figures(document: &Document) -> Vec<Figures> {
     let baked = document.baking.latest();
     figures_of(&document.source, &baked.chain, document.selector(baked))
 }
 
-pub fn pinned_figures(document: &Document, pinned: &Pinned) -> Vec<Figures> {
+pub(crate) fn pinned_figures(document: &Document, pinned: &Pinned) -> Vec<Figures> {
     figures_of(&pinned.source, &pinned.baked.chain, pinned.selector(document))
 }

@@ -9,7 +9,7 @@ use crate::app::gui::widgets::{dot, figure, level_chip};
 use crate::base::human::{bytes, count, number, percent};
 
 /// Its title, its width and its tooltip.
-pub type TableColumn = (&'static str, f32, &'static str);
+pub(crate) type TableColumn = (&'static str, f32, &'static str);
 
 const TRIANGLES: TableColumn = ("Triangles", 66.0, "With instances expanded");
 const ERROR: TableColumn =
@@ -17,7 +17,7 @@ const ERROR: TableColumn =
 const FROM: TableColumn = ("From", 58.0, "The distance to the asset's centre from which the level is shown");
 
 /// `row` fills the cells after a level's name.
-pub fn table(
+pub(crate) fn table(
     ui: &mut Ui,
     columns: &[TableColumn],
     levels: std::ops::Range<usize>,
@@ -43,7 +43,7 @@ fn dim_if_out_of_date(ui: &mut Ui, document: &Document) {
     }
 }
 
-pub fn costs(ui: &mut Ui, document: &Document, figures: &[Figures]) {
+pub(crate) fn costs(ui: &mut Ui, document: &Document, figures: &[Figures]) {
     const COLUMNS: [TableColumn; 8] = [
         TRIANGLES,
         ("Kept", 40.0, "The share of the source's triangles"),
@@ -82,7 +82,7 @@ pub fn costs(ui: &mut Ui, document: &Document, figures: &[Figures]) {
     });
 }
 
-pub fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
+pub(crate) fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
     const COLUMNS: [TableColumn; 6] = [
         (
             "Surface",
@@ -128,7 +128,7 @@ pub fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
     });
 }
 
-pub fn changes(ui: &mut Ui, document: &Document, pinned: &[Figures], now: &[Figures]) {
+pub(crate) fn changes(ui: &mut Ui, document: &Document, pinned: &[Figures], now: &[Figures]) {
     const NOW: TableColumn = ("Now", 84.0, "The present bake's, and how much it differs");
     const COLUMNS: [TableColumn; 6] = [
         ("Triangles", 54.0, "Of the pinned bake"),

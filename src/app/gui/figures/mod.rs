@@ -11,13 +11,13 @@ mod profiles;
 mod screen;
 mod switches;
 
-pub use caption::caption;
-pub use cost_plot::cost_plot;
+pub(crate) use caption::caption;
+pub(crate) use cost_plot::cost_plot;
 use eframe::egui::{RichText, ScrollArea, Ui};
-pub use level_figures::{Figures, figures, pinned_figures};
-pub use plot::ErrorPlot;
-pub use profiles::editor as profile_editor;
-pub use screen::{FOV, sides};
+pub(crate) use level_figures::{Figures, figures, pinned_figures};
+pub(crate) use plot::ErrorPlot;
+pub(crate) use profiles::editor as profile_editor;
+pub(crate) use screen::{FOV, sides};
 
 use super::command::Request;
 use super::theme::colors;
@@ -35,17 +35,23 @@ enum TableTab {
 }
 
 #[derive(Default)]
-pub struct TablePanel {
+pub(crate) struct TablePanel {
     tab: TableTab,
     profiles: profiles::Profiles,
 }
 
 impl TablePanel {
-    pub fn show_pinned(&mut self) {
+    pub(crate) fn show_pinned(&mut self) {
         self.tab = TableTab::Pinned;
     }
 
-    pub fn show(&mut self, ui: &mut Ui, document: &Document, pinned: &mut Option<Pinned>, requests: &mut Vec<Request>) {
+    pub(crate) fn show(
+        &mut self,
+        ui: &mut Ui,
+        document: &Document,
+        pinned: &mut Option<Pinned>,
+        requests: &mut Vec<Request>,
+    ) {
         let figures = figures(document);
         let mut tuning = document.tuning().clone();
         let advice = advice::gather(document, &figures);

@@ -16,7 +16,7 @@ use crate::store::export::{Engine, EngineRule};
 
 const CURVE_POINTS: usize = 160;
 
-pub struct ErrorPlot {
+pub(crate) struct ErrorPlot {
     logarithmic: bool,
 }
 
@@ -27,7 +27,7 @@ impl Default for ErrorPlot {
 }
 
 /// A press or a drag on the plot.
-pub struct Scrub {
+pub(crate) struct Scrub {
     pub distance: f64,
     pub has_begun: bool,
 }
@@ -37,7 +37,7 @@ type Comparison = (String, Selector);
 
 impl ErrorPlot {
     /// `cursor` is a distance to mark, and `rule` is that of the chosen `engine`.
-    pub fn show(
+    pub(crate) fn show(
         &mut self,
         ui: &mut Ui,
         document: &Document,

@@ -23,12 +23,12 @@ const LOD_BIAS: Setting = Setting {
 const DISTANCE_WIDTH: f32 = 54.0;
 
 #[derive(Default)]
-pub struct Profiles {
+pub(crate) struct Profiles {
     edited: Option<usize>,
 }
 
 impl Profiles {
-    pub fn show(&mut self, ui: &mut Ui, document: &Document, selection: &mut SelectionSettings) {
+    pub(crate) fn show(&mut self, ui: &mut Ui, document: &Document, selection: &mut SelectionSettings) {
         let chain = &document.baking.measured().chain;
         let mut removed = None;
         Grid::new("profiles").striped(true).min_col_width(0.0).spacing(vec2(5.0, 2.0)).show(ui, |ui| {
@@ -130,7 +130,7 @@ fn distances(ui: &mut Ui, document: &Document, profile: &Profile) {
     }
 }
 
-pub fn editor(ui: &mut Ui, profile: &mut Profile) {
+pub(crate) fn editor(ui: &mut Ui, profile: &mut Profile) {
     ui.horizontal(|ui| {
         let label = cell(ui, |ui| ui.label("Name"));
         ui.add(TextEdit::singleline(&mut profile.name).char_limit(60)).labelled_by(label.id);

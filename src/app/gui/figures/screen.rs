@@ -18,7 +18,7 @@ const RESOLUTIONS: [(&str, [u32; 2]); 7] = [
     ("VR, one eye", [2064, 2208]),
 ];
 const LENSES: [(&str, f64); 5] = [("Scope", 10.0), ("Narrow", 40.0), ("Normal", 60.0), ("Wide", 75.0), ("VR", 100.0)];
-pub const FOV: Setting = Setting {
+pub(crate) const FOV: Setting = Setting {
     name: "Field of view",
     help: "The vertical field of view. Narrower magnifies errors, so every switch moves farther away.",
     span: 5.0..=120.0,
@@ -45,7 +45,7 @@ fn presets<T: Copy + PartialEq>(
 }
 
 /// The controls above a plot, with the plot's `own` from right to left. They take two rows in a narrow window.
-pub fn bar(ui: &mut Ui, selection: &mut SelectionSettings, own: impl FnOnce(&mut Ui)) {
+pub(crate) fn bar(ui: &mut Ui, selection: &mut SelectionSettings, own: impl FnOnce(&mut Ui)) {
     let is_wide = ui.available_width() >= ONE_ROW_WIDTH;
     if !is_wide {
         ui.horizontal(|ui| menus(ui, selection));
@@ -82,7 +82,7 @@ fn reset(ui: &mut Ui, selection: &mut SelectionSettings) {
     }
 }
 
-pub fn sides(ui: &mut Ui, resolution: &mut [u32; 2], names: [&str; 2]) {
+pub(crate) fn sides(ui: &mut Ui, resolution: &mut [u32; 2], names: [&str; 2]) {
     let help = [
         "Width in pixels. It sets the shape of the screen, and moves no switch.",
         "Height in pixels. More lines move every switch farther away.",

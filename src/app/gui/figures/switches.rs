@@ -27,7 +27,7 @@ const CULL: Setting = Setting {
     unit: Unit::Percent,
 };
 
-pub fn show(ui: &mut Ui, document: &Document, selection: &mut SelectionSettings) {
+pub(crate) fn show(ui: &mut Ui, document: &Document, selection: &mut SelectionSettings) {
     let baked = document.baking.measured();
     let metres = document.tuning().units.metres_per_unit;
     let entries = &baked.chain.entries;

@@ -9,7 +9,7 @@ use crate::base::human::{counted, percent};
 use crate::scene::budget::chain_within;
 
 /// Returns whether the proposal was applied.
-pub fn show(ui: &mut Ui, document: &Document, budget: &mut usize, tuning: &mut Tuning) -> bool {
+pub(crate) fn show(ui: &mut Ui, document: &Document, budget: &mut usize, tuning: &mut Tuning) -> bool {
     let source = &document.source;
     let entries = &document.baking.measured().chain.entries;
     ui.horizontal(|ui| {

@@ -12,7 +12,7 @@ use crate::bake::settings::{BakeSettings, Cuts, LevelRequest, Rebuild};
 use crate::reduce::billboard::BillboardOptions;
 
 /// `finer` are the cuts that hold already, from the levels before it.
-pub fn show(ui: &mut Ui, asset: &Asset, bake: &mut BakeSettings, request: usize, finer: &Cuts) {
+pub(crate) fn show(ui: &mut Ui, asset: &Asset, bake: &mut BakeSettings, request: usize, finer: &Cuts) {
     let mut own = bake.of_level(request);
     heading(ui, "Overrides. A reset goes back to the chain's setting");
     FEATURE_ANGLE.row(ui, &mut own.feature_angle_deg, bake.feature_angle_deg);
@@ -34,7 +34,7 @@ pub fn show(ui: &mut Ui, asset: &Asset, bake: &mut BakeSettings, request: usize,
     }
 }
 
-pub fn rebuild_options(ui: &mut Ui, technique: &mut Rebuild) {
+pub(crate) fn rebuild_options(ui: &mut Ui, technique: &mut Rebuild) {
     match technique {
         Rebuild::Billboard(options) => billboard(ui, options),
     }

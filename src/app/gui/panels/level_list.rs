@@ -66,7 +66,7 @@ impl TargetKind {
 }
 
 #[derive(Default)]
-pub struct LevelList {
+pub(crate) struct LevelList {
     /// The targets when the chain's slider was taken hold of. Scaling from these, rounding never builds up.
     before_drag: Option<Vec<Target>>,
     /// The entries whose error is shown as a length, and not as a share of the screen.
@@ -85,7 +85,7 @@ fn finest_ratio(targets: &[Target]) -> Option<f64> {
 }
 
 impl LevelList {
-    pub fn chain_ratio(&mut self, ui: &mut Ui, bake: &mut BakeSettings) {
+    pub(crate) fn chain_ratio(&mut self, ui: &mut Ui, bake: &mut BakeSettings) {
         let targets = bake.targets();
         let default = finest_ratio(&BakeSettings::default().targets()).unwrap_or_default();
         let now = finest_ratio(&targets);
@@ -116,7 +116,7 @@ impl LevelList {
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, document: &Document, tuning: &mut Tuning, requests: &mut Vec<Request>) {
+    pub(crate) fn show(&mut self, ui: &mut Ui, document: &Document, tuning: &mut Tuning, requests: &mut Vec<Request>) {
         let mut removed = None;
         for (request, level) in tuning.bake.levels.iter_mut().enumerate() {
             ui.horizontal(|ui| {
@@ -197,7 +197,7 @@ impl LevelList {
     }
 
     /// The window with one level's overrides and cuts, while it is open.
-    pub fn editor(&mut self, ui: &Ui, document: &Document, bake: &mut BakeSettings) {
+    pub(crate) fn editor(&mut self, ui: &Ui, document: &Document, bake: &mut BakeSettings) {
         let Some(request) = self.edited.take().filter(|&request| request < bake.levels.len()) else { return };
         let entries = &document.baking.latest().chain.entries;
         let place = entries.iter().position(|entry| entry.request == request);

@@ -12,7 +12,7 @@ use eframe::egui::{Align, FocusDirection, Label, Layout, RichText, ScrollArea, U
 use level_list::LevelList;
 use outliner::Outliner;
 use sliders::{FEATURE_ANGLE, HEIGHT, SEAM_PENALTY};
-pub use sliders::{HYSTERESIS, PIXEL_ERROR};
+pub(crate) use sliders::{HYSTERESIS, PIXEL_ERROR};
 
 use crate::app::document::Document;
 use crate::app::gui::canvas::wake;
@@ -38,7 +38,7 @@ enum SettingsTab {
 }
 
 #[derive(Default)]
-pub struct SettingsPanel {
+pub(crate) struct SettingsPanel {
     tab: SettingsTab,
     levels: LevelList,
     outliner: Outliner,
@@ -49,28 +49,28 @@ pub struct SettingsPanel {
 
 impl SettingsPanel {
     /// The node to pick out in the views.
-    pub fn selected_node(&self) -> Option<usize> {
+    pub(crate) fn selected_node(&self) -> Option<usize> {
         self.outliner.selected().filter(|_| self.tab == SettingsTab::Parts)
     }
 
-    pub fn shows_protection(&self) -> bool {
+    pub(crate) fn shows_protection(&self) -> bool {
         self.tab == SettingsTab::Protect
     }
 
-    pub fn show_protection(&mut self) {
+    pub(crate) fn show_protection(&mut self) {
         self.tab = SettingsTab::Protect;
     }
 
-    pub fn focus_sliders(&mut self) {
+    pub(crate) fn focus_sliders(&mut self) {
         self.wants_focus = true;
     }
 
-    pub fn forget_mesh(&mut self) {
+    pub(crate) fn forget_mesh(&mut self) {
         self.outliner = Default::default();
         self.warnings = Default::default();
     }
 
-    pub fn show(&mut self, ui: &mut Ui, document: &Document, brush: &mut Brush, requests: &mut Vec<Request>) {
+    pub(crate) fn show(&mut self, ui: &mut Ui, document: &Document, brush: &mut Brush, requests: &mut Vec<Request>) {
         let mut tuning = document.tuning().clone();
         let defaults = Tuning::default();
         summary(ui, document, requests);

@@ -9,7 +9,7 @@ use crate::base::quantity::Unit;
 use crate::formats::LevelFormat;
 
 /// `defaults` are what a reset goes back to.
-pub fn show(ui: &mut Ui, bake: &mut BakeSettings, defaults: &BakeSettings) {
+pub(crate) fn show(ui: &mut Ui, bake: &mut BakeSettings, defaults: &BakeSettings) {
     metric(ui, &mut bake.error_metric);
     ui.checkbox(&mut bake.chained, "Make each level from the one before").on_hover_text(
         "Chained levels bake faster, and are more like each other. Otherwise each is made from the source.",
@@ -65,7 +65,7 @@ fn weights(
     }
 }
 
-pub fn metric(ui: &mut Ui, metric: &mut ErrorMetric) {
+pub(crate) fn metric(ui: &mut Ui, metric: &mut ErrorMetric) {
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Selected by"));
         ui.selectable_value(metric, ErrorMetric::Worst, "Worst error")

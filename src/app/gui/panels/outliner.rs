@@ -13,7 +13,7 @@ use crate::base::human::{count, number};
 use crate::base::quantity::Unit;
 
 const ROW_HEIGHT: f32 = 18.0;
-pub const WEIGHT: Setting = Setting {
+pub(crate) const WEIGHT: Setting = Setting {
     name: "Weight",
     help: "How many times over an error counts on this node and those below it. Higher takes triangles from the other \
            parts. The reported error is still the true one.",
@@ -29,7 +29,7 @@ struct OutlinerRow {
 }
 
 #[derive(Default)]
-pub struct Outliner {
+pub(crate) struct Outliner {
     /// The nodes that draw something or lie above one that does, and the helpers. Bones are left out.
     rows: Option<Vec<OutlinerRow>>,
     props: Vec<String>,
@@ -64,11 +64,17 @@ fn rows(asset: &Asset) -> Vec<OutlinerRow> {
 }
 
 impl Outliner {
-    pub fn selected(&self) -> Option<usize> {
+    pub(crate) fn selected(&self) -> Option<usize> {
         self.selected
     }
 
-    pub fn show(&mut self, ui: &mut Ui, document: &Document, bake: &mut BakeSettings, requests: &mut Vec<Request>) {
+    pub(crate) fn show(
+        &mut self,
+        ui: &mut Ui,
+        document: &Document,
+        bake: &mut BakeSettings,
+        requests: &mut Vec<Request>,
+    ) {
         let asset = document.source.asset();
         if self.rows.is_none() {
             self.rows = Some(rows(asset));

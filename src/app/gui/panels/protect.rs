@@ -12,7 +12,7 @@ use crate::bake::settings::Protection;
 use crate::base::quantity::Unit;
 use crate::reduce::simplify::ColorChannel;
 
-pub const STRENGTH: Setting = Setting {
+pub(crate) const STRENGTH: Setting = Setting {
     name: "Protection",
     help: "How many times over an error counts where it is protected. Higher takes more triangles from the rest. The reported error is still the true one.",
     span: settings::PROTECT_WEIGHT,
@@ -29,7 +29,7 @@ const SIZE: Setting = Setting {
     unit: Unit::Pixels,
 };
 
-pub fn show(
+pub(crate) fn show(
     ui: &mut Ui,
     document: &Document,
     protect: &mut Protection,

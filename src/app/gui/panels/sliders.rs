@@ -24,7 +24,7 @@ pub(super) const SEAM_PENALTY: Setting = Setting {
     unit: Unit::Factor,
 };
 
-pub const PIXEL_ERROR: Setting = Setting {
+pub(crate) const PIXEL_ERROR: Setting = Setting {
     name: "Pixel error",
     help: "The largest error that may be seen, at the centre of the screen. Higher switches sooner and draws fewer \
            triangles, and pops more.",
@@ -34,7 +34,7 @@ pub const PIXEL_ERROR: Setting = Setting {
     unit: Unit::Pixels,
 };
 
-pub const HYSTERESIS: Setting = Setting {
+pub(crate) const HYSTERESIS: Setting = Setting {
     name: "Hysteresis",
     help: "How much farther than needed an object must go before it coarsens. Wider stops flicker at a boundary, and \
            keeps finer levels longer. It never lets the error pass the tolerance.",

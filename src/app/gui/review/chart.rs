@@ -13,7 +13,7 @@ use crate::scene::Review;
 use crate::scene::report::charts::{Axis, Chart, Topic, round_steps};
 
 #[derive(Default)]
-pub struct Charts {
+pub(crate) struct Charts {
     topic: Topic,
     /// The asset whose switch distances are shown, or None for all.
     prop: Option<usize>,
@@ -28,7 +28,13 @@ fn color([red, green, blue]: [u8; 3]) -> Color32 {
 
 impl Charts {
     /// Returns the frame that is scrubbed to.
-    pub fn show(&mut self, ui: &mut Ui, review: &Arc<Review>, run: Option<usize>, frame: usize) -> Option<usize> {
+    pub(crate) fn show(
+        &mut self,
+        ui: &mut Ui,
+        review: &Arc<Review>,
+        run: Option<usize>,
+        frame: usize,
+    ) -> Option<usize> {
         ui.horizontal_wrapped(|ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
             for topic in Topic::ALL {

@@ -15,7 +15,13 @@ use crate::scene::{FindingKind, Moment, Prop, Review, Scene, Verdict};
 /// More are in the command line's reports.
 const MOST_LISTED: usize = 200;
 
-pub fn tune_button(ui: &mut Ui, document: &SceneDocument, prop: &Prop, label: &str, requests: &mut Vec<Request>) {
+pub(crate) fn tune_button(
+    ui: &mut Ui,
+    document: &SceneDocument,
+    prop: &Prop,
+    label: &str,
+    requests: &mut Vec<Request>,
+) {
     if ui
         .small_button(label)
         .on_hover_text(format!("Open {} in Tune. What you change there shows here", prop.reference))
@@ -26,7 +32,7 @@ pub fn tune_button(ui: &mut Ui, document: &SceneDocument, prop: &Prop, label: &s
 }
 
 /// Returns the run and the moment to jump to.
-pub fn list(
+pub(crate) fn list(
     ui: &mut Ui,
     document: &SceneDocument,
     review: &Review,
@@ -82,7 +88,7 @@ pub fn list(
     jump
 }
 
-pub fn object(
+pub(crate) fn object(
     ui: &mut Ui,
     document: &SceneDocument,
     selected: Option<(&PreparedFrame, usize)>,

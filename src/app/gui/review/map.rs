@@ -12,7 +12,7 @@ const MOST_DOTS: usize = 5000;
 const PATH_POINTS: usize = 120;
 
 /// Returns the object that is clicked.
-pub fn show(ui: &mut Ui, staged: &PreparedFrame, path: Option<usize>, selected: Option<usize>) -> Option<usize> {
+pub(crate) fn show(ui: &mut Ui, staged: &PreparedFrame, path: Option<usize>, selected: Option<usize>) -> Option<usize> {
     let (area, response) = ui.allocate_exact_size(ui.available_size(), Sense::click());
     ui.ctx().accesskit_node_builder(response.id, |node| node.set_label("Map"));
     let setup = &staged.review().setup;

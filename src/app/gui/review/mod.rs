@@ -35,7 +35,7 @@ enum ReviewTab {
 }
 
 #[derive(Default)]
-pub struct Workspace {
+pub(crate) struct Workspace {
     tab: ReviewTab,
     timeline: Timeline,
     coloring: ObjectColoring,
@@ -50,11 +50,12 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn is_busy(&self) -> bool {
+    #[cfg(test)]
+    pub(crate) fn is_busy(&self) -> bool {
         self.viewports.iter().any(Viewport::is_busy) || (self.tab == ReviewTab::Budget && self.planner.is_busy())
     }
 
-    pub fn run(&mut self, command: Command) {
+    pub(crate) fn run(&mut self, command: Command) {
         match command {
             Command::Play => self.timeline.toggle(),
             Command::NextViewMode => {
@@ -64,7 +65,7 @@ impl Workspace {
         }
     }
 
-    pub fn toolbar(&mut self, ui: &mut Ui, document: &SceneDocument) {
+    pub(crate) fn toolbar(&mut self, ui: &mut Ui, document: &SceneDocument) {
         let Some(review) = document.review() else { return };
         choice(
             ui,
@@ -96,7 +97,7 @@ impl Workspace {
         self.timeline.go_to(path, at.frame);
     }
 
-    pub fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &SceneDocument, requests: &mut Vec<Request>) {
+    pub(crate) fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &SceneDocument, requests: &mut Vec<Request>) {
         let colors = colors(ui);
         let review = document.review();
         let mut scene = document.scene().clone();

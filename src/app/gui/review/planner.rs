@@ -18,7 +18,7 @@ const ASSETS_LISTED: usize = 12;
 type BudgetPlan = (Vec<(usize, u64, Moment)>, Option<Fit>);
 
 #[derive(Default)]
-pub struct Planner {
+pub(crate) struct Planner {
     plans: Derived<(Shared<Review>, usize), BudgetPlan>,
     is_busy: bool,
 }
@@ -40,12 +40,19 @@ fn limit(ui: &mut Ui, name: &str, limit: &mut Option<u64>, peak: u64) {
 }
 
 impl Planner {
-    pub fn is_busy(&self) -> bool {
+    #[cfg(test)]
+    pub(crate) fn is_busy(&self) -> bool {
         self.is_busy
     }
 
     /// Returns the moment to jump to.
-    pub fn show(&mut self, ui: &mut Ui, review: &Arc<Review>, run: Option<usize>, scene: &mut Scene) -> Option<Moment> {
+    pub(crate) fn show(
+        &mut self,
+        ui: &mut Ui,
+        review: &Arc<Review>,
+        run: Option<usize>,
+        scene: &mut Scene,
+    ) -> Option<Moment> {
         let peak = |of: fn(&FrameStats) -> u64| run.map_or((0, 0), |run| review.runs[run].peak(of));
         let (frame, triangles) = peak(FrameStats::all_triangles);
         limit(ui, "Triangles", &mut scene.budget.triangles, triangles);

@@ -52,7 +52,7 @@ fn removable<T>(
     });
 }
 
-pub fn contents(ui: &mut Ui, document: &SceneDocument, scene: &mut Scene, requests: &mut Vec<Request>) {
+pub(crate) fn contents(ui: &mut Ui, document: &SceneDocument, scene: &mut Scene, requests: &mut Vec<Request>) {
     ui.horizontal(|ui| {
         for command in [Command::ScatterAsset, Command::ImportLayout] {
             if ui.button(command.text().0).on_hover_text(command.text().1).clicked() {
@@ -133,7 +133,7 @@ fn overridden(ui: &mut Ui, setting: &Setting, value: &mut Option<f64>, own: f64)
     });
 }
 
-pub fn rules(ui: &mut Ui, setup: Option<&Setup>, scene: &mut Scene) {
+pub(crate) fn rules(ui: &mut Ui, setup: Option<&Setup>, scene: &mut Scene) {
     let chains = setup.iter().flat_map(|setup| &setup.props).flat_map(|prop| &prop.chain);
     let first = chains.map(|chain| chain.selection.clone()).next().unwrap_or_else(SelectionSettings::default);
     heading(ui, "Overrides. Where a name is dim, the assets' own values hold");

@@ -14,7 +14,7 @@ use crate::scene::{CameraPath, FrameCamera, Key, Maneuver, Review, Scene};
 const RECORDED_KEY_S: f64 = 0.1;
 
 #[derive(Default)]
-pub struct Timeline {
+pub(crate) struct Timeline {
     path: usize,
     /// With a fraction, which gathers the time that has passed. Only whole frames are ever shown.
     frame: f64,
@@ -47,19 +47,19 @@ fn add_path(scene: &mut Scene, mut path: CameraPath) {
 
 impl Timeline {
     /// None if the review has none.
-    pub fn path(&self, review: &Review) -> Option<usize> {
+    pub(crate) fn path(&self, review: &Review) -> Option<usize> {
         Some(self.path.min(review.setup.scene.paths.len().checked_sub(1)?))
     }
 
-    pub fn frame(&self) -> usize {
+    pub(crate) fn frame(&self) -> usize {
         self.frame as usize
     }
 
-    pub fn go_to(&mut self, path: usize, frame: usize) {
+    pub(crate) fn go_to(&mut self, path: usize, frame: usize) {
         *self = Self { path, frame: frame as f64, ..Self::default() };
     }
 
-    pub fn toggle(&mut self) {
+    pub(crate) fn toggle(&mut self) {
         if self.recording.is_none() {
             self.is_playing = !self.is_playing;
             self.flight = None;
@@ -67,7 +67,7 @@ impl Timeline {
     }
 
     /// With no path there is only flight. A path that has just been added is not in the review until that `is_current`.
-    pub fn settle(&mut self, review: &Review, is_current: bool) {
+    pub(crate) fn settle(&mut self, review: &Review, is_current: bool) {
         match self.path(review) {
             Some(path) if is_current => {
                 (self.path, self.frame) = (path, self.frame.min((review.setup.scene.paths[path].frames() - 1) as f64))
@@ -97,7 +97,7 @@ impl Timeline {
         }
     }
 
-    pub fn eye(&self, review: &Review, screen: usize) -> CameraMode {
+    pub(crate) fn eye(&self, review: &Review, screen: usize) -> CameraMode {
         match self.path(review).filter(|_| self.flight.is_none()) {
             Some(path) => {
                 CameraMode::OnPath { path, frame: self.frame().min(review.setup.scene.paths[path].frames() - 1) }
@@ -107,7 +107,7 @@ impl Timeline {
     }
 
     /// Moves on by the time that has passed, or by the keys. Returns whether the camera is on the move.
-    pub fn steer(&mut self, ui: &Ui, response: &Response, review: &Review, screen: usize) -> bool {
+    pub(crate) fn steer(&mut self, ui: &Ui, response: &Response, review: &Review, screen: usize) -> bool {
         let passed_s = f64::from(ui.input(|input| input.stable_dt.min(0.25)));
         if response.dragged() && self.flight.is_none() {
             self.flight = Some(self.frame_camera(review, screen).camera);
@@ -130,7 +130,7 @@ impl Timeline {
         is_flying || self.is_playing
     }
 
-    pub fn show(
+    pub(crate) fn show(
         &mut self,
         ui: &mut Ui,
         review: &Review,

@@ -24,7 +24,7 @@ const HOTTEST_ERROR: f64 = 1.5;
 const FLATTENING: f64 = 200.0;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum ObjectColoring {
+pub(crate) enum ObjectColoring {
     #[default]
     Level,
     Error,
@@ -33,7 +33,7 @@ pub enum ObjectColoring {
 }
 
 impl ObjectColoring {
-    pub const ALL: [(Self, &str); 4] = [
+    pub(crate) const ALL: [(Self, &str); 4] = [
         (Self::Level, "By level"),
         (Self::Error, "By pixel error"),
         (Self::Switches, "By switches"),
@@ -42,13 +42,13 @@ impl ObjectColoring {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum CameraMode {
+pub(crate) enum CameraMode {
     OnPath { path: usize, frame: usize },
     Free(FrameCamera),
 }
 
 #[derive(Clone, PartialEq)]
-pub struct FrameRequest {
+pub(crate) struct FrameRequest {
     pub review: Shared<Review>,
     pub screen: usize,
     pub eye: CameraMode,
@@ -56,7 +56,7 @@ pub struct FrameRequest {
 }
 
 /// One frame, ready to draw.
-pub struct PreparedFrame {
+pub(crate) struct PreparedFrame {
     pub wish: FrameRequest,
     pub frame_camera: FrameCamera,
     /// By body.
@@ -170,13 +170,13 @@ impl PreparedFrame {
         }
     }
 
-    pub fn review(&self) -> &Review {
+    pub(crate) fn review(&self) -> &Review {
         &self.wish.review.0
     }
 }
 
 /// A staged frame, in its place on the screen.
-pub struct PlacedFrame<'a> {
+pub(crate) struct PlacedFrame<'a> {
     staged: &'a PreparedFrame,
     camera: ViewCamera,
     rect: Rect,
@@ -194,7 +194,7 @@ impl PlacedFrame<'_> {
     }
 
     /// Of those under a place, the one whose middle is nearest to it for its size.
-    pub fn object_at(&self, at: Pos2) -> Option<usize> {
+    pub(crate) fn object_at(&self, at: Pos2) -> Option<usize> {
         let miss = |seen: &ObjectView| {
             self.circle(seen.instance).map(|(center, radius)| (center.distance(at) / (radius + 5.0), seen.instance))
         };
@@ -204,7 +204,7 @@ impl PlacedFrame<'_> {
     }
 }
 
-pub struct Viewport {
+pub(crate) struct Viewport {
     frames: Derived<FrameRequest, Arc<PreparedFrame>>,
     disc: Arc<DrawMesh>,
     is_busy: bool,
@@ -217,15 +217,16 @@ impl Default for Viewport {
 }
 
 impl Viewport {
-    pub fn staged(&self) -> Option<&PreparedFrame> {
+    pub(crate) fn staged(&self) -> Option<&PreparedFrame> {
         self.frames.peek().map(|ready| &*ready.1)
     }
 
-    pub fn is_busy(&self) -> bool {
+    #[cfg(test)]
+    pub(crate) fn is_busy(&self) -> bool {
         self.is_busy
     }
 
-    pub fn show(
+    pub(crate) fn show(
         &mut self,
         ui: &mut Ui,
         canvas: &Canvas,

@@ -7,7 +7,7 @@ use crate::app::gui::theme::{colors, marks};
 use crate::bake::settings::Protection;
 use crate::reduce::simplify::Dab;
 
-pub struct Brush {
+pub(crate) struct Brush {
     pub is_on: bool,
     pub erases: bool,
     /// Its radius on the screen, in points.
@@ -23,12 +23,12 @@ impl Default for Brush {
 }
 
 impl Brush {
-    pub fn is_painting(&self) -> bool {
+    pub(crate) fn is_painting(&self) -> bool {
         self.last.is_some()
     }
 
     /// The protection as this frame leaves it, if a stroke is on. `port` is the one under the pointer.
-    pub fn paint(&mut self, ui: &Ui, response: &Response, port: Option<ViewRect>) -> Option<Protection> {
+    pub(crate) fn paint(&mut self, ui: &Ui, response: &Response, port: Option<ViewRect>) -> Option<Protection> {
         let (is_down, is_pressed, modifiers, pointer) = ui.input(|input| {
             (input.pointer.primary_down(), input.pointer.primary_pressed(), input.modifiers, input.pointer.latest_pos())
         });

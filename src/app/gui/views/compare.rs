@@ -35,7 +35,7 @@ enum Arrangement {
 
 /// What the rest of the workspace wants to see.
 #[derive(Clone, Copy)]
-pub struct ViewOptions<'a> {
+pub(crate) struct ViewOptions<'a> {
     pub wireframe: bool,
     pub selected_node: Option<usize>,
     pub shows_protection: bool,
@@ -56,7 +56,7 @@ struct Cell<'a> {
 /// The layers, and the levels that they are of, each with whether it had been measured.
 type LayersKey = (LayerRequest, Vec<(DrawableLevel, bool)>);
 
-pub struct Compare {
+pub(crate) struct Compare {
     arrangement: Arrangement,
     pair: [usize; 2],
     display: Display,
@@ -69,7 +69,7 @@ pub struct Compare {
 }
 
 impl Compare {
-    pub fn new(display: Display) -> Self {
+    pub(crate) fn new(display: Display) -> Self {
         Self {
             arrangement: Arrangement::All,
             pair: [0, usize::MAX],
@@ -81,16 +81,16 @@ impl Compare {
         }
     }
 
-    pub fn into_display(self) -> Display {
+    pub(crate) fn into_display(self) -> Display {
         self.display
     }
 
-    pub fn forget_mesh(&mut self) {
+    pub(crate) fn forget_mesh(&mut self) {
         self.playback = Default::default();
         self.spotted = Default::default();
     }
 
-    pub fn run(&mut self, command: Command, document: &Document, navigator: &mut Navigator) {
+    pub(crate) fn run(&mut self, command: Command, document: &Document, navigator: &mut Navigator) {
         match command {
             Command::NextViewMode => self.display.next_mode(),
             Command::Play => self.playback.toggle(document.source.asset()),
@@ -118,7 +118,7 @@ impl Compare {
         }
     }
 
-    pub fn toolbar(&mut self, ui: &mut Ui, document: &Document, has_pin: bool, requests: &mut Vec<Request>) {
+    pub(crate) fn toolbar(&mut self, ui: &mut Ui, document: &Document, has_pin: bool, requests: &mut Vec<Request>) {
         ui.selectable_value(&mut self.arrangement, Arrangement::All, "All levels");
         ui.selectable_value(&mut self.arrangement, Arrangement::Two, "Two levels");
         if has_pin {
@@ -194,7 +194,7 @@ impl Compare {
     }
 
     /// Returns the edit that the brush has made, if any.
-    pub fn show(
+    pub(crate) fn show(
         &mut self,
         ui: &mut Ui,
         canvas: &Canvas,

@@ -14,7 +14,7 @@ use crate::app::render::{DrawInstance, DrawItem, DrawStyle, Shared};
 use crate::asset::draw_mesh::DrawMesh;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum ViewMode {
+pub(crate) enum ViewMode {
     #[default]
     Textured,
     Clay,
@@ -49,7 +49,7 @@ fn about(kind: EdgeKind) -> (&'static str, Color32, &'static str) {
     }
 }
 
-pub struct Display {
+pub(crate) struct Display {
     pub mode: ViewMode,
     pub edges: Vec<EdgeKind>,
     /// What keeps a level above its target.
@@ -64,7 +64,7 @@ impl Default for Display {
 
 /// One level, with all that can be drawn of it so far.
 #[derive(Clone, Copy)]
-pub struct LevelLayers<'a> {
+pub(crate) struct LevelLayers<'a> {
     pub drawn: &'a DrawableLevel,
     pub layers: Option<&'a Layers>,
     pub feature_angle_deg: f64,
@@ -77,11 +77,11 @@ impl LevelLayers<'_> {
 }
 
 impl Display {
-    pub fn next_mode(&mut self) {
+    pub(crate) fn next_mode(&mut self) {
         self.mode = MODES[(self.mode as usize + 1) % MODES.len()].0;
     }
 
-    pub fn toolbar(&mut self, ui: &mut Ui) {
+    pub(crate) fn toolbar(&mut self, ui: &mut Ui) {
         choice(
             ui,
             "View mode",
@@ -113,7 +113,7 @@ impl Display {
     }
 
     /// What the colours mean, where that is not plain. `source` is level 0.
-    pub fn key(&self, source: &DrawMesh) -> Vec<(Color32, &'static str)> {
+    pub(crate) fn key(&self, source: &DrawMesh) -> Vec<(Color32, &'static str)> {
         let lacks = |has: fn(&crate::asset::draw_mesh::DrawBatch) -> bool| !source.batches.iter().any(has);
         let own: &[_] = match self.mode {
             ViewMode::BackFaces => &[(marks::BACK_FACE, "Back faces")],
@@ -128,7 +128,7 @@ impl Display {
     }
 
     /// `wanted` says which layers are to show, since those that are there may be of an earlier frame.
-    pub fn items(
+    pub(crate) fn items(
         &self,
         ui: &Ui,
         document: &Document,
@@ -176,6 +176,6 @@ impl Display {
     }
 }
 
-pub fn key_row(ui: &mut Ui, color: Color32, text: &str) {
+pub(crate) fn key_row(ui: &mut Ui, color: Color32, text: &str) {
     ui.horizontal(|ui| (dot(ui, color), ui.add(eframe::egui::Label::new(RichText::new(text).small()).wrap())));
 }

@@ -23,7 +23,7 @@ use crate::measure::select::Selector;
 const INSTANCES: std::ops::RangeInclusive<usize> = 1000..=100_000;
 const DEFAULT_INSTANCES: usize = 1024;
 
-pub struct FieldView {
+pub(crate) struct FieldView {
     count: usize,
     /// Laid out when it is first shown, to fit the chain, and then left alone while the chain is tuned.
     flight: Option<Flight>,
@@ -47,15 +47,15 @@ impl Default for FieldView {
 }
 
 impl FieldView {
-    pub fn frame(&mut self) {
+    pub(crate) fn frame(&mut self) {
         self.flight = None;
     }
 
-    pub fn toggle_flight(&mut self) {
+    pub(crate) fn toggle_flight(&mut self) {
         self.autopilot = self.autopilot.xor(Some(1.0));
     }
 
-    pub fn toolbar(&mut self, ui: &mut Ui, document: &Document) {
+    pub(crate) fn toolbar(&mut self, ui: &mut Ui, document: &Document) {
         if toggle(ui, &mut self.autopilot.is_some(), "Fly", "Fly out over the field and back (Space)") {
             self.toggle_flight();
         }
@@ -82,7 +82,7 @@ impl FieldView {
         }
     }
 
-    pub fn show(
+    pub(crate) fn show(
         &mut self,
         ui: &mut Ui,
         canvas: &Canvas,

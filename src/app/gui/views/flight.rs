@@ -6,12 +6,12 @@ use glam::DVec3;
 use crate::app::gui::canvas::to_dvec2;
 use crate::base::geometry::camera::ViewCamera;
 
-pub const FLIGHT_KEYS: &str = "Drag to look · W A S D to fly · Q E down and up · Shift faster";
+pub(crate) const FLIGHT_KEYS: &str = "Drag to look · W A S D to fly · Q E down and up · Shift faster";
 const TURN_RAD_PER_POINT: f64 = 0.004;
 const STRIDES_PER_SECOND: f64 = 3.0;
 
 /// `stride` is about the distance between objects. Returns whether the camera is on the move.
-pub fn fly(ui: &Ui, response: &Response, camera: &mut ViewCamera, stride: f64) -> bool {
+pub(crate) fn fly(ui: &Ui, response: &Response, camera: &mut ViewCamera, stride: f64) -> bool {
     let drag = to_dvec2(response.drag_delta());
     let mut travel = DVec3::ZERO;
     if response.dragged_by(PointerButton::Middle) {

@@ -12,10 +12,10 @@ mod pop_picture;
 mod pop_view;
 mod viewpoint;
 
-pub use brush::Brush;
-pub use compare::{Compare, ViewOptions};
-pub use field_view::FieldView;
-pub use flight::{FLIGHT_KEYS, fly};
-pub use navigator::Navigator;
-pub use pieces_view::PiecesView;
-pub use pop_view::PopView;
+pub(crate) use brush::Brush;
+pub(crate) use compare::{Compare, ViewOptions};
+pub(crate) use field_view::FieldView;
+pub(crate) use flight::{FLIGHT_KEYS, fly};
+pub(crate) use navigator::Navigator;
+pub(crate) use pieces_view::PiecesView;
+pub(crate) use pop_view::PopView;

@@ -13,7 +13,7 @@ use crate::base::geometry::camera::{Orbit, ViewCamera};
 const TURN_RAD_PER_POINT: f64 = 0.008;
 const FLIGHT_S: f64 = 0.45;
 
-pub struct Navigator {
+pub(crate) struct Navigator {
     orbit: Orbit,
     /// From where, to where, and the share of it that is done.
     flight: Option<(Orbit, Orbit, f64)>,
@@ -24,7 +24,7 @@ fn subject(document: &Document) -> Sphere {
 }
 
 /// The asset's width and height from any side and a little above, as shares of its bounding diameter.
-pub fn outline(document: &Document) -> Vec2 {
+pub(crate) fn outline(document: &Document) -> Vec2 {
     let size = document.size() / (2.0 * document.source.bounds.radius);
     let width = size.x.hypot(size.z);
     vec2(width as f32, (size.y + 0.4 * width) as f32).clamp(Vec2::splat(0.3), Vec2::splat(1.0)) * 1.06
@@ -36,16 +36,16 @@ fn lens_scale(document: &Document, aspect: f32) -> f64 {
     outline.y.max(outline.x / aspect.max(0.05)).into()
 }
 
-pub fn to_asset(document: &Document, point: DVec3) -> DVec3 {
+pub(crate) fn to_asset(document: &Document, point: DVec3) -> DVec3 {
     document.tuning().units.upright().inverse() * point + document.source.bounds.center
 }
 
-pub fn to_world(document: &Document, point: DVec3) -> DVec3 {
+pub(crate) fn to_world(document: &Document, point: DVec3) -> DVec3 {
     document.tuning().units.upright() * (point - document.source.bounds.center)
 }
 
 /// Under the upright asset, with its shadow.
-pub fn ground(document: &Document) -> GroundGrid {
+pub(crate) fn ground(document: &Document) -> GroundGrid {
     let radius = document.source.bounds.radius;
     let size = document.size();
     GroundGrid {
@@ -58,7 +58,7 @@ pub fn ground(document: &Document) -> GroundGrid {
 
 /// One picture of the asset on the screen.
 #[derive(Clone, Copy)]
-pub struct ViewRect<'a> {
+pub(crate) struct ViewRect<'a> {
     pub rect: Rect,
     pub camera: ViewCamera,
     pub document: &'a Document,
@@ -66,19 +66,19 @@ pub struct ViewRect<'a> {
 
 impl ViewRect<'_> {
     /// Of a point in the asset's space.
-    pub fn position(&self, point: DVec3) -> Option<Pos2> {
+    pub(crate) fn position(&self, point: DVec3) -> Option<Pos2> {
         let place = self.camera.place(to_world(self.document, point))?;
         Some(self.rect.center() + vec2(place.x as f32, -place.y as f32) * self.rect.height() / 2.0)
     }
 
     /// The length that some points of the screen span, at a point in the asset's space.
-    pub fn length(&self, points: f64, at: DVec3) -> f64 {
+    pub(crate) fn length(&self, points: f64, at: DVec3) -> f64 {
         let depth = (to_world(self.document, at) - self.camera.eye).dot(self.camera.forward());
         points * depth * (self.camera.fov_y_rad / 2.0).tan() * 2.0 / f64::from(self.rect.height())
     }
 
     /// The point of the source that is seen at a place, in the asset's space.
-    pub fn hit(&self, position: Pos2) -> Option<DVec3> {
+    pub(crate) fn hit(&self, position: Pos2) -> Option<DVec3> {
         let place = to_dvec2((position - self.rect.center()) / self.rect.height()) * DVec2::new(2.0, -2.0);
         let asset_from_world = self.document.tuning().units.upright().inverse();
         let source = &self.document.source;
@@ -87,32 +87,32 @@ impl ViewRect<'_> {
 }
 
 impl Navigator {
-    pub fn new(document: &Document) -> Self {
+    pub(crate) fn new(document: &Document) -> Self {
         Self { orbit: Orbit::new(subject(document)), flight: None }
     }
 
-    pub fn orbit(&self) -> Orbit {
+    pub(crate) fn orbit(&self) -> Orbit {
         self.orbit
     }
 
-    pub fn frame(&mut self, document: &Document) {
+    pub(crate) fn frame(&mut self, document: &Document) {
         self.flight = None;
         self.orbit.frame(subject(document));
     }
 
-    pub fn port<'a>(&self, document: &'a Document, rect: Rect) -> ViewRect<'a> {
+    pub(crate) fn port<'a>(&self, document: &'a Document, rect: Rect) -> ViewRect<'a> {
         let mut camera = self.orbit.camera();
         camera.fov_y_rad = 2.0 * ((camera.fov_y_rad / 2.0).tan() * lens_scale(document, rect.aspect_ratio())).atan();
         ViewRect { rect, camera, document }
     }
 
     /// In the asset's space.
-    pub fn toward_viewer(&self, document: &Document) -> DVec3 {
+    pub(crate) fn toward_viewer(&self, document: &Document) -> DVec3 {
         document.tuning().units.upright().inverse() * -self.orbit.camera().forward()
     }
 
     /// To where an error of this size, at a point in the asset's space, can be seen well.
-    pub fn fly_to(&mut self, document: &Document, point: DVec3, error: f64) {
+    pub(crate) fn fly_to(&mut self, document: &Document, point: DVec3, error: f64) {
         let direction =
             document.tuning().units.upright() * clear_view(&document.source.bvh, point, self.toward_viewer(document));
         let radius = document.source.bounds.radius;
@@ -121,7 +121,7 @@ impl Navigator {
     }
 
     /// To a point in the asset's space, from the same side and nearer.
-    pub fn close_in(&mut self, document: &Document, point: DVec3) {
+    pub(crate) fn close_in(&mut self, document: &Document, point: DVec3) {
         let distance = (self.orbit.distance() / 2.5).max(document.source.bounds.radius * 0.05);
         self.flight = Some((
             self.orbit,
@@ -130,12 +130,12 @@ impl Navigator {
         ));
     }
 
-    pub fn turn(&mut self, drag: Vec2) {
+    pub(crate) fn turn(&mut self, drag: Vec2) {
         self.orbit.turn(to_dvec2(drag) * TURN_RAD_PER_POINT);
     }
 
     /// Returns whether the camera is on the move. `is_painting` leaves the first button to the brush.
-    pub fn navigate(
+    pub(crate) fn navigate(
         &mut self,
         ui: &Ui,
         response: &Response,

@@ -21,7 +21,7 @@ use crate::reduce::hierarchy::HierarchyKind;
 const TURN_RAD_PER_S: f64 = 0.25;
 const TILE_SIZES: [usize; 6] = [512, 2048, 4096, 8192, 16_384, 65_536];
 
-pub struct PiecesView {
+pub(crate) struct PiecesView {
     kind: HierarchyKind,
     pieces: Pieces,
     coloring: PieceColoring,
@@ -35,7 +35,7 @@ pub struct PiecesView {
 }
 
 impl PiecesView {
-    pub fn new(kind: HierarchyKind) -> Self {
+    pub(crate) fn new(kind: HierarchyKind) -> Self {
         let coloring = if kind == HierarchyKind::Clusters { PieceColoring::Piece } else { PieceColoring::Depth };
         Self {
             kind,
@@ -48,7 +48,8 @@ impl PiecesView {
         }
     }
 
-    pub fn is_busy(&self) -> bool {
+    #[cfg(test)]
+    pub(crate) fn is_busy(&self) -> bool {
         self.pieces.is_busy()
     }
 
@@ -56,7 +57,7 @@ impl PiecesView {
         if self.kind == HierarchyKind::Clusters { ["cluster", "Clusters"] } else { ["tile", "Tiles"] }
     }
 
-    pub fn run(&mut self, command: Command, document: &Document) {
+    pub(crate) fn run(&mut self, command: Command, document: &Document) {
         match command {
             Command::Frame => self.camera = None,
             Command::Play => self.is_circling = !self.is_circling,
@@ -65,7 +66,7 @@ impl PiecesView {
         }
     }
 
-    pub fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+    pub(crate) fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
         toggle(ui, &mut self.is_circling, "Fly", "Circle the mesh (Space)");
         Command::Freeze.button(ui, self.frozen.is_some(), requests);
         let colorings = [
@@ -101,7 +102,7 @@ impl PiecesView {
         ui.label(RichText::new("Of the sliders, only Pixel error counts here").small().weak());
     }
 
-    pub fn plot(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+    pub(crate) fn plot(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
         let name = self.names()[1];
         let asked = cost_plot(ui, document, (name, &mut self.pieces), self.present, requests);
         if let Some((distance, camera)) = asked.zip(self.camera.as_mut()) {
@@ -121,7 +122,7 @@ impl PiecesView {
         }
     }
 
-    pub fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &Document, wireframe: bool) {
+    pub(crate) fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &Document, wireframe: bool) {
         let source = &document.source;
         let wake = wake(ui.ctx());
         let name = self.names()[1];

@@ -26,7 +26,7 @@ enum Clip {
 }
 
 #[derive(Default)]
-pub struct Playback {
+pub(crate) struct Playback {
     clip: Clip,
     /// A time in seconds, or a weight.
     place: f64,
@@ -53,7 +53,7 @@ fn clips(asset: &Asset) -> impl Iterator<Item = (Clip, String)> {
 }
 
 impl Playback {
-    pub fn pose_choice(&self) -> PoseChoice {
+    pub(crate) fn pose_choice(&self) -> PoseChoice {
         match self.clip {
             Clip::Rest | Clip::Wind { .. } => PoseChoice::Rest,
             Clip::Animation(index) => PoseChoice::Animation { index, time_s: self.place as f32 },
@@ -61,16 +61,16 @@ impl Playback {
         }
     }
 
-    pub fn wind(&self, radius: f64) -> Option<Wind> {
+    pub(crate) fn wind(&self, radius: f64) -> Option<Wind> {
         let Clip::Wind { color_set, channel } = self.clip else { return None };
         Some(Wind { color_set, channel, phase: (self.place / WIND_CYCLE_S) as f32, radius: radius as f32 })
     }
 
-    pub fn is_playing(&self) -> bool {
+    pub(crate) fn is_playing(&self) -> bool {
         self.speed.is_some()
     }
 
-    pub fn toggle(&mut self, asset: &Asset) {
+    pub(crate) fn toggle(&mut self, asset: &Asset) {
         if self.clip == Clip::Rest {
             self.clip = clips(asset).next().map_or(Clip::Rest, |clip| clip.0);
         }
@@ -78,7 +78,7 @@ impl Playback {
     }
 
     /// Shows nothing for an asset that does not move.
-    pub fn toolbar(&mut self, ui: &mut Ui, asset: &Asset, requests: &mut Vec<Request>) {
+    pub(crate) fn toolbar(&mut self, ui: &mut Ui, asset: &Asset, requests: &mut Vec<Request>) {
         if clips(asset).next().is_none() {
             return;
         }

@@ -13,13 +13,13 @@ use crate::measure::{Renderable, pop};
 
 /// On the way from the finer level to the coarser, by a share between 0 and 1.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum TransitionBlend {
+pub(crate) enum TransitionBlend {
     Dither(f32),
     Geomorph(f32),
 }
 
 #[derive(Clone, PartialEq)]
-pub struct PopRequest {
+pub(crate) struct PopRequest {
     /// The finer first.
     pub pair: [DrawableLevel; 2],
     pub stage: PopCamera,
@@ -28,7 +28,7 @@ pub struct PopRequest {
 
 /// A frame, and its copy on the GPU.
 #[derive(Clone)]
-pub struct PopImage {
+pub(crate) struct PopImage {
     pub frame: Arc<Frame>,
     texture: TextureHandle,
 }
@@ -40,7 +40,7 @@ impl PopImage {
     }
 
     /// With its middle at `center`, and `scale` points to each of its pixels.
-    pub fn paint(&self, painter: &Painter, center: Pos2, scale: f32) {
+    pub(crate) fn paint(&self, painter: &Painter, center: Pos2, scale: f32) {
         let [width, height] = self.frame.size_px.map(|side| side as f32 * scale);
         painter.image(
             self.texture.id(),
@@ -52,21 +52,21 @@ impl PopImage {
 }
 
 #[derive(Clone)]
-pub struct PopImages {
+pub(crate) struct PopImages {
     pub pair: [PopImage; 2],
     pub blended: Option<PopImage>,
     pub is_current: bool,
 }
 
 #[derive(Clone)]
-pub struct PopScore {
+pub(crate) struct PopScore {
     pub difference: Arc<Difference>,
     pub map: PopImage,
     pub is_current: bool,
 }
 
 #[derive(Default)]
-pub struct PopRenderer {
+pub(crate) struct PopRenderer {
     prints: Derived<PopRequest, PopImages>,
     scores: Derived<PopRequest, Option<PopScore>>,
     geomorph: Option<([DrawableLevel; 2], Arc<OnceLock<Geomorph>>)>,
@@ -74,7 +74,7 @@ pub struct PopRenderer {
 
 impl PopRenderer {
     /// The newest pictures of these two levels.
-    pub fn prints(&mut self, ctx: &Context, shoot: &PopRequest) -> Option<PopImages> {
+    pub(crate) fn prints(&mut self, ctx: &Context, shoot: &PopRequest) -> Option<PopImages> {
         self.geomorph.take_if(|(pair, _)| *pair != shoot.pair);
         let geomorph = self.geomorph.get_or_insert_with(|| (shoot.pair.clone(), Arc::default())).1.clone();
         let PopRequest { pair: [finer, coarser], stage, blend } = shoot.clone();
@@ -97,7 +97,7 @@ impl PopRenderer {
     }
 
     /// The newest score. FLIP is slower than drawing, so it waits while `is_moving`.
-    pub fn score(&mut self, ctx: &Context, shoot: &PopRequest, is_moving: bool) -> Option<PopScore> {
+    pub(crate) fn score(&mut self, ctx: &Context, shoot: &PopRequest, is_moving: bool) -> Option<PopScore> {
         let plain = |shoot: &PopRequest| PopRequest { blend: None, ..shoot.clone() };
         let (of, prints) = self.prints.peek()?;
         let [finer, coarser] = prints.pair.clone().map(|print| print.frame);

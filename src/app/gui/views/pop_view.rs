@@ -40,7 +40,7 @@ enum Transition {
     Geomorph,
 }
 
-pub struct PopView {
+pub(crate) struct PopView {
     viewpoint: Viewpoint,
     mode: PopMode,
     transition: Transition,
@@ -82,15 +82,15 @@ fn blend_end(switch: Switch) -> f64 {
 }
 
 impl PopView {
-    pub fn frame(&self) -> Option<&pop::Frame> {
+    pub(crate) fn frame(&self) -> Option<&pop::Frame> {
         self.on_screen.as_ref().map(|print| &*print.frame)
     }
 
-    pub fn distance(&self, document: &Document) -> Option<f64> {
+    pub(crate) fn distance(&self, document: &Document) -> Option<f64> {
         self.viewpoint.distance(document)
     }
 
-    pub fn scrub(&mut self, document: &Document, distance: f64, has_begun: bool) {
+    pub(crate) fn scrub(&mut self, document: &Document, distance: f64, has_begun: bool) {
         self.viewpoint.scrub(document, distance, has_begun);
         self.stop_dolly();
     }
@@ -101,7 +101,7 @@ impl PopView {
         }
     }
 
-    pub fn run(&mut self, command: Command) {
+    pub(crate) fn run(&mut self, command: Command) {
         match command {
             Command::Frame => {
                 self.viewpoint.distance = Default::default();
@@ -122,7 +122,7 @@ impl PopView {
         }
     }
 
-    pub fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+    pub(crate) fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
         if self.viewpoint.menus(ui, document) {
             self.run(Command::Frame);
         }
@@ -196,7 +196,7 @@ impl PopView {
         (share > 0.0 && share < 1.0).then_some(blend)
     }
 
-    pub fn show(&mut self, ui: &mut Ui, document: &Document, navigator: &mut Navigator) {
+    pub(crate) fn show(&mut self, ui: &mut Ui, document: &Document, navigator: &mut Navigator) {
         self.on_screen = None;
         let Some(((selector, level), distance)) = self.viewpoint.selector(document).zip(self.distance(document)) else {
             ui.centered_and_justified(|ui| ui.weak("The pop view appears once there is a measured level."));

@@ -14,7 +14,7 @@ const LIKELY_ROOM_PX: f64 = 420.0;
 const NEAREST: f64 = 1.05;
 
 #[derive(Default)]
-pub struct Viewpoint {
+pub(crate) struct Viewpoint {
     /// The coarser of the two. None for the first switch at which the whole asset is likely to fit the view.
     pub level: Option<usize>,
     /// None follows the switch.
@@ -24,7 +24,7 @@ pub struct Viewpoint {
 
 impl Viewpoint {
     /// With the coarser level. None until there is a switch to show.
-    pub fn selector(&self, document: &Document) -> Option<(Selector, usize)> {
+    pub(crate) fn selector(&self, document: &Document) -> Option<(Selector, usize)> {
         let chain = &document.baking.measured().chain;
         let selection = &document.tuning().selection;
         let profile =
@@ -36,13 +36,13 @@ impl Viewpoint {
         (level > 0).then_some((selector, level))
     }
 
-    pub fn distance(&self, document: &Document) -> Option<f64> {
+    pub(crate) fn distance(&self, document: &Document) -> Option<f64> {
         let (selector, level) = self.selector(document)?;
         Some(self.distance.unwrap_or(selector.switches()[level].refine_distance).max(selector.radius() * NEAREST))
     }
 
     /// A drag that has just begun takes hold of the nearest switch.
-    pub fn scrub(&mut self, document: &Document, distance: f64, has_begun: bool) {
+    pub(crate) fn scrub(&mut self, document: &Document, distance: f64, has_begun: bool) {
         self.distance = Some(distance);
         if let Some(selector) = document.selector(document.baking.measured()).filter(|_| has_begun) {
             let gap = |level: &usize| (selector.switches()[*level].refine_distance / distance).ln().abs();
@@ -51,7 +51,7 @@ impl Viewpoint {
     }
 
     /// Returns whether another switch has been chosen.
-    pub fn menus(&mut self, ui: &mut Ui, document: &Document) -> bool {
+    pub(crate) fn menus(&mut self, ui: &mut Ui, document: &Document) -> bool {
         let last = document.baking.measured().chain.entries.len().max(1);
         let shown = self.selector(document).map_or(1, |(_, level)| level);
         let mut level = shown;
@@ -79,7 +79,14 @@ impl Viewpoint {
     }
 
     /// Returns whether the distance has been changed.
-    pub fn bar(&mut self, ui: &mut Ui, document: &Document, selector: &Selector, level: usize, distance: f64) -> bool {
+    pub(crate) fn bar(
+        &mut self,
+        ui: &mut Ui,
+        document: &Document,
+        selector: &Selector,
+        level: usize,
+        distance: f64,
+    ) -> bool {
         let before = self.distance;
         let metres = document.tuning().units.metres_per_unit;
         let [nearest, at_switch, now] =

@@ -52,7 +52,7 @@ fn add_track(
     }
 }
 
-pub fn add(document: &mut FbxDocument, source: &Asset, rig: &Rig, shapes: &[Shape]) -> Result<(), Invalid> {
+pub(crate) fn add(document: &mut FbxDocument, source: &Asset, rig: &Rig, shapes: &[Shape]) -> Result<(), Invalid> {
     for (index, animation) in source.scene().animations.iter().enumerate() {
         let name = &source.scene().animation_name(index);
         let duration_s = animation.duration_s();

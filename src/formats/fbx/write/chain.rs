@@ -15,7 +15,7 @@ use crate::base::error::{Invalid, invalid};
 
 /// How the file says which mesh is which level.
 #[derive(Clone, Copy)]
-pub enum Grouping<'a> {
+pub(crate) enum Grouping<'a> {
     /// By `_LOD0`, `_LOD1` and so on.
     Names,
     /// By an LOD group too, with the distance in metres at which each level after the first takes over.
@@ -23,7 +23,7 @@ pub enum Grouping<'a> {
 }
 
 /// The file, and what it leaves out. The levels are in metres.
-pub fn write(name: &str, levels: &[Asset], grouping: Grouping) -> Result<(Vec<u8>, Vec<&'static str>), Invalid> {
+pub(crate) fn write(name: &str, levels: &[Asset], grouping: Grouping) -> Result<(Vec<u8>, Vec<&'static str>), Invalid> {
     const AT_ORIGIN: LocalTransform = [DVec3::ZERO, DVec3::ZERO, DVec3::ONE];
     // Engines want one root bone.
     let rooted = |level: &Asset| {

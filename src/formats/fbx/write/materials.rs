@@ -10,7 +10,7 @@ use crate::asset::{Alpha, Asset, ResolvedMaterial, TextureMap, images};
 
 type Lost = IndexSet<&'static str>;
 
-pub struct Slots {
+pub(crate) struct Slots {
     /// Each one's name and object.
     materials: Vec<(String, Id)>,
     /// Each one's contents, file name and object.
@@ -18,7 +18,7 @@ pub struct Slots {
 }
 
 impl Slots {
-    pub fn new(document: &mut FbxDocument, source: &Asset, lost: &mut Lost) -> Self {
+    pub(crate) fn new(document: &mut FbxDocument, source: &Asset, lost: &mut Lost) -> Self {
         let mut slots = Self { materials: Vec::new(), images: Vec::new() };
         for material in source.resolved_materials() {
             slots.add(document, source, material, lost);
@@ -26,12 +26,18 @@ impl Slots {
         slots
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = Id> {
+    pub(crate) fn ids(&self) -> impl Iterator<Item = Id> {
         self.materials.iter().map(|material| material.1)
     }
 
     /// A level's material is the source's of that name. Any other gets a slot at the end.
-    pub fn slot(&mut self, document: &mut FbxDocument, level: &Asset, index: Option<usize>, lost: &mut Lost) -> usize {
+    pub(crate) fn slot(
+        &mut self,
+        document: &mut FbxDocument,
+        level: &Asset,
+        index: Option<usize>,
+        lost: &mut Lost,
+    ) -> usize {
         let own = index
             .map_or(ResolvedMaterial { name: "Default".to_owned(), ..ResolvedMaterial::default() }, |index| {
                 level.resolved_materials()[index].clone()

@@ -12,7 +12,7 @@ use crate::asset::twins::{holder_from_node, holders};
 use crate::asset::{Array, Asset, Placement, Primitive, Semantic, srgb_from_linear};
 
 /// A blend shape's channel, and the source's node and morph target that drive it.
-pub struct Shape {
+pub(crate) struct Shape {
     pub channel: Id,
     pub driver: (usize, usize),
 }
@@ -34,7 +34,7 @@ struct Deltas {
 }
 
 #[derive(Default)]
-pub struct Joined {
+pub(crate) struct Joined {
     /// In metres.
     points: Vec<DVec3>,
     corners: Vec<i32>,
@@ -56,7 +56,12 @@ fn draw_mesh(vectors: impl IntoIterator<Item = DVec3>, scale: f64) -> Vec<f64> {
 
 impl Joined {
     /// `slot_of` gives the slot of one of the level's materials.
-    pub fn level(level: &Asset, source: &Asset, rig: &Rig, mut slot_of: impl FnMut(Option<usize>) -> usize) -> Self {
+    pub(crate) fn level(
+        level: &Asset,
+        source: &Asset,
+        rig: &Rig,
+        mut slot_of: impl FnMut(Option<usize>) -> usize,
+    ) -> Self {
         let mut joined = Self::default();
         let holders = holders(level, source);
         let binding = |node: usize, node_from_mesh: DAffine3| {
@@ -143,7 +148,7 @@ impl Joined {
         }
     }
 
-    pub fn helper(source: &Asset, placement: &Placement) -> Self {
+    pub(crate) fn helper(source: &Asset, placement: &Placement) -> Self {
         let mut joined = Self::default();
         let asset_from_mesh = source.rest_pose().asset_from_mesh(source.scene(), placement);
         for primitive in &source.meshes()[placement.mesh].primitives {
@@ -251,7 +256,7 @@ impl Joined {
         elements.into_iter().map(|element| element.1).chain(layers).collect()
     }
 
-    pub fn add(self, document: &mut FbxDocument, name: &str, model: Id, rig: &Rig) -> Vec<Shape> {
+    pub(crate) fn add(self, document: &mut FbxDocument, name: &str, model: Id, rig: &Rig) -> Vec<Shape> {
         // A face ends at a corner whose bits are flipped.
         let polygons: Vec<_> = self
             .corners

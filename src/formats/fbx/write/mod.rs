@@ -8,4 +8,4 @@ mod model;
 mod rig;
 mod tree;
 
-pub use chain::{Grouping, write};
+pub(crate) use chain::{Grouping, write};

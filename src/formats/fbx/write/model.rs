@@ -5,14 +5,14 @@ use glam::{DVec3, EulerRot, dvec3};
 use super::tree::{FbxDocument, FbxNode, Id, leaf, properties, property, vector};
 use crate::asset::Transform;
 
-pub const CM_PER_M: f64 = 100.0;
-pub const PROPERTIES: [&str; 3] = ["Lcl Translation", "Lcl Rotation", "Lcl Scaling"];
+pub(crate) const CM_PER_M: f64 = 100.0;
+pub(crate) const PROPERTIES: [&str; 3] = ["Lcl Translation", "Lcl Rotation", "Lcl Scaling"];
 
 /// A value for each of [`PROPERTIES`]: a translation in centimetres, Euler angles in degrees and a scale.
-pub type LocalTransform = [DVec3; 3];
+pub(crate) type LocalTransform = [DVec3; 3];
 
 /// Of all the angles that give the rotation, those are taken that lie nearest to `near_deg`.
-pub fn local_transform(transform: Transform, near_deg: DVec3) -> LocalTransform {
+pub(crate) fn local_transform(transform: Transform, near_deg: DVec3) -> LocalTransform {
     let (scale, rotation, translation) = match transform {
         Transform::Matrix(matrix) => matrix.to_scale_rotation_translation(),
         Transform::Parts { translation, rotation, scale } => (scale, rotation, translation),
@@ -25,7 +25,13 @@ pub fn local_transform(transform: Transform, near_deg: DVec3) -> LocalTransform 
     [translation * CM_PER_M, if first.distance(near_deg) <= second.distance(near_deg) { first } else { second }, scale]
 }
 
-pub fn add_model(document: &mut FbxDocument, kind: &'static str, name: &str, local: LocalTransform, parent: Id) -> Id {
+pub(crate) fn add_model(
+    document: &mut FbxDocument,
+    kind: &'static str,
+    name: &str,
+    local: LocalTransform,
+    parent: Id,
+) -> Id {
     let transform = PROPERTIES.into_iter().zip(local).map(|(name, value)| vector(name, name, value));
     let inherits = property("InheritType", ["enum", "", ""], [1.into()]);
     let attribute = property("DefaultAttributeIndex", ["int", "Integer", ""], [0.into()]);
@@ -40,7 +46,7 @@ pub fn add_model(document: &mut FbxDocument, kind: &'static str, name: &str, loc
     id
 }
 
-pub fn add_attribute(document: &mut FbxDocument, kind: &'static str, model: Id, contents: FbxNode) {
+pub(crate) fn add_attribute(document: &mut FbxDocument, kind: &'static str, model: Id, contents: FbxNode) {
     let id = document.add(["NodeAttribute", "NodeAttribute", kind], "", [contents]);
     document.connect(id, model, None);
 }

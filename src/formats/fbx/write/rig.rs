@@ -7,7 +7,7 @@ use super::tree::{FbxDocument, Id, leaf, list};
 use crate::asset::twins::holders;
 use crate::asset::{Asset, Property, split_lod_suffix};
 
-pub struct Rig {
+pub(crate) struct Rig {
     /// By the source's node. A node that only holds a mesh which never moves has none.
     pub models: Vec<Option<Id>>,
     /// Each node's transform in the pose that the meshes are written in, in metres.
@@ -21,7 +21,7 @@ fn in_centimetres(matrix: DAffine3) -> DAffine3 {
 }
 
 impl Rig {
-    pub fn new(document: &mut FbxDocument, levels: &[Asset]) -> Self {
+    pub(crate) fn new(document: &mut FbxDocument, levels: &[Asset]) -> Self {
         let source = &levels[0];
         let scene = source.scene();
         let mut motions = scene.animations.iter().flat_map(|animation| animation.motions());
@@ -87,13 +87,13 @@ impl Rig {
     }
 
     /// Each bone's node, its object and its bind transform in centimetres.
-    pub fn bones(&self) -> impl Iterator<Item = (usize, Id, DAffine3)> {
+    pub(crate) fn bones(&self) -> impl Iterator<Item = (usize, Id, DAffine3)> {
         self.bones
             .iter()
             .filter_map(|&node| Some((node, self.models[node]?, in_centimetres(self.asset_from_bound[node]))))
     }
 
-    pub fn add_bind_pose(&self, document: &mut FbxDocument, meshes: &[Id]) {
+    pub(crate) fn add_bind_pose(&self, document: &mut FbxDocument, meshes: &[Id]) {
         if !self.bones.is_empty() {
             let all =
                 self.bones().map(|(_, id, bound)| (id, bound)).chain(meshes.iter().map(|&id| (id, DAffine3::IDENTITY)));

@@ -12,7 +12,7 @@ const FILE_ID: [u8; 16] = 0x28b3_2aeb_b624_ccc2_bfc8_b02a_a92b_fcf1_u128.to_be_b
 const FOOTER_ID: [u8; 16] = 0xfabc_ab09_d0c8_d466_b176_fb83_1cf7_267e_u128.to_be_bytes();
 const CREATION_TIME: &str = "1970-01-01 10:00:00:000";
 
-pub enum Datum {
+pub(crate) enum Datum {
     Flag(bool),
     Int(i32),
     Long(i64),
@@ -42,22 +42,22 @@ impl From<DAffine3> for Datum {
     }
 }
 
-pub struct FbxNode {
+pub(crate) struct FbxNode {
     name: &'static str,
     data: Vec<Datum>,
     children: Vec<Self>,
 }
 
-pub fn leaf(name: &'static str, datum: impl Into<Datum>) -> FbxNode {
+pub(crate) fn leaf(name: &'static str, datum: impl Into<Datum>) -> FbxNode {
     FbxNode { name, data: vec![datum.into()], children: Vec::new() }
 }
 
-pub fn list(name: &'static str, children: impl IntoIterator<Item = FbxNode>) -> FbxNode {
+pub(crate) fn list(name: &'static str, children: impl IntoIterator<Item = FbxNode>) -> FbxNode {
     FbxNode { name, data: Vec::new(), children: Vec::new() }.with(children)
 }
 
 /// `kind` is its type, its label and its flags.
-pub fn property(name: &str, kind: [&str; 3], values: impl IntoIterator<Item = Datum>) -> FbxNode {
+pub(crate) fn property(name: &str, kind: [&str; 3], values: impl IntoIterator<Item = Datum>) -> FbxNode {
     FbxNode {
         name: "P",
         data: [name].into_iter().chain(kind).map(Datum::from).chain(values).collect(),
@@ -66,20 +66,20 @@ pub fn property(name: &str, kind: [&str; 3], values: impl IntoIterator<Item = Da
 }
 
 /// One that can be animated.
-pub fn vector(name: &str, kind: &str, value: DVec3) -> FbxNode {
+pub(crate) fn vector(name: &str, kind: &str, value: DVec3) -> FbxNode {
     property(name, [kind, "", "A"], value.to_array().map(Datum::from))
 }
 
-pub fn number(name: &str, value: f64) -> FbxNode {
+pub(crate) fn number(name: &str, value: f64) -> FbxNode {
     property(name, ["Number", "", "A"], [value.into()])
 }
 
-pub fn properties(all: impl IntoIterator<Item = FbxNode>) -> FbxNode {
+pub(crate) fn properties(all: impl IntoIterator<Item = FbxNode>) -> FbxNode {
     list("Properties70", all)
 }
 
 impl FbxNode {
-    pub fn with(mut self, children: impl IntoIterator<Item = Self>) -> Self {
+    pub(crate) fn with(mut self, children: impl IntoIterator<Item = Self>) -> Self {
         self.children.extend(children);
         self
     }
@@ -108,17 +108,17 @@ impl FbxNode {
 }
 
 /// The scene's root is 0.
-pub type Id = i64;
+pub(crate) type Id = i64;
 
 #[derive(Default)]
-pub struct FbxDocument {
+pub(crate) struct FbxDocument {
     objects: Vec<FbxNode>,
     connections: Vec<FbxNode>,
 }
 
 impl FbxDocument {
     /// `kind` is the name of its node, its class and its subclass.
-    pub fn add(
+    pub(crate) fn add(
         &mut self,
         [node, class, subclass]: [&'static str; 3],
         name: &str,
@@ -134,7 +134,7 @@ impl FbxDocument {
     }
 
     /// To an object, or to one of its properties.
-    pub fn connect(&mut self, child: Id, parent: Id, property: Option<&str>) {
+    pub(crate) fn connect(&mut self, child: Id, parent: Id, property: Option<&str>) {
         let data = [property.map_or("OO", |_| "OP").into(), child.into(), parent.into()]
             .into_iter()
             .chain(property.map(Datum::from));
@@ -142,7 +142,7 @@ impl FbxDocument {
     }
 
     /// In centimetres, with Y up.
-    pub fn finish(self) -> Result<Vec<u8>, Error> {
+    pub(crate) fn finish(self) -> Result<Vec<u8>, Error> {
         let axes = [
             ("UpAxis", 1),
             ("UpAxisSign", 1),

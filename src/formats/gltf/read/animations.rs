@@ -10,7 +10,7 @@ use crate::formats::gltf::schema::{ANIMATION_POINTER, LISTS, meaning_of};
 use crate::formats::side_files::SideFiles;
 
 /// Any number of samplers may name one accessor, and each gets a copy.
-pub fn check_size(animations: &[schema::Animation], arrays: &mut SharedArrays) -> Result<(), Invalid> {
+pub(crate) fn check_size(animations: &[schema::Animation], arrays: &mut SharedArrays) -> Result<(), Invalid> {
     let mut numbers = 0;
     for animation in animations {
         for sampler in animation.channels.iter().filter_map(|channel| animation.samplers.get(channel.sampler?)) {
@@ -23,7 +23,7 @@ pub fn check_size(animations: &[schema::Animation], arrays: &mut SharedArrays) -
 }
 
 /// A bad channel is an error if it moves geometry. Any other is left out, with a warning.
-pub fn animation(
+pub(crate) fn animation(
     entry: schema::Animation,
     arrays: &mut SharedArrays,
     side: &mut SideFiles,

@@ -9,17 +9,17 @@ use crate::base::error::{Invalid, ensure};
 use crate::formats::gltf::accessors::Accessors;
 
 /// Decodes each accessor once, since any number of objects may name it.
-pub struct SharedArrays<'a> {
+pub(crate) struct SharedArrays<'a> {
     accessors: &'a Accessors<'a>,
     decoded: HashMap<usize, Arc<Array>>,
 }
 
 impl<'a> SharedArrays<'a> {
-    pub fn new(accessors: &'a Accessors<'a>) -> Self {
+    pub(crate) fn new(accessors: &'a Accessors<'a>) -> Self {
         Self { accessors, decoded: HashMap::default() }
     }
 
-    pub fn get(&mut self, accessor: usize) -> Result<Arc<Array>, Invalid> {
+    pub(crate) fn get(&mut self, accessor: usize) -> Result<Arc<Array>, Invalid> {
         if let Some(array) = self.decoded.get(&accessor) {
             return Ok(array.clone());
         }
@@ -29,7 +29,7 @@ impl<'a> SharedArrays<'a> {
         Ok(array)
     }
 
-    pub fn of_width(&mut self, accessor: usize, width: usize) -> Result<Arc<Array>, Invalid> {
+    pub(crate) fn of_width(&mut self, accessor: usize, width: usize) -> Result<Arc<Array>, Invalid> {
         let array = self.get(accessor)?;
         ensure!(array.width == width, "it needs data with {width} components");
         Ok(array)

@@ -29,7 +29,7 @@ const SUPPORTED: [&str; 13] = [
     "MSFT_texture_",
 ];
 
-pub fn read(bytes: &[u8], side: &mut SideFiles) -> Result<AssetBuilder, Invalid> {
+pub(crate) fn read(bytes: &[u8], side: &mut SideFiles) -> Result<AssetBuilder, Invalid> {
     let (text, binary) = container::split(bytes)?;
     let mut raw = json::parse(&files::text(text))?;
     check_is_readable(&raw)?;

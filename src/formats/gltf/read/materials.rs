@@ -11,7 +11,7 @@ use crate::formats::gltf::schema;
 use crate::formats::gltf::schema::{FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, meaning_of};
 use crate::formats::side_files::SideFiles;
 
-pub fn material(entry: schema::Material) -> Result<Material, Invalid> {
+pub(crate) fn material(entry: schema::Material) -> Result<Material, Invalid> {
     let pbr = entry.pbr_metallic_roughness.unwrap_or_default();
     let mut passthrough = entry.passthrough;
     let mut diffuse = None;
@@ -69,11 +69,11 @@ fn keep_unknown_keys(passthrough: &mut Passthrough, name: &str, unknown: Passthr
     }
 }
 
-pub fn texture(entry: schema::Texture) -> Texture {
+pub(crate) fn texture(entry: schema::Texture) -> Texture {
     Texture { name: entry.name, image: entry.source, sampler: entry.sampler, passthrough: entry.passthrough }
 }
 
-pub fn sampler(entry: schema::Sampler) -> Sampler {
+pub(crate) fn sampler(entry: schema::Sampler) -> Sampler {
     let filter = |code: Option<u32>| meaning_of(&FILTERS, code?);
     Sampler {
         name: entry.name,
@@ -85,7 +85,7 @@ pub fn sampler(entry: schema::Sampler) -> Sampler {
     }
 }
 
-pub fn image(
+pub(crate) fn image(
     entry: schema::Image,
     index: usize,
     accessors: &Accessors,

@@ -9,7 +9,7 @@ use crate::formats::gltf::compression::{DRACO, Draco};
 use crate::formats::gltf::schema;
 use crate::formats::gltf::schema::{TARGET_NAMES, as_index};
 
-pub fn mesh(entry: schema::Mesh, accessors: &Accessors) -> Result<Mesh, Invalid> {
+pub(crate) fn mesh(entry: schema::Mesh, accessors: &Accessors) -> Result<Mesh, Invalid> {
     let mut passthrough = entry.passthrough;
     let names = passthrough.extra(TARGET_NAMES).and_then(|names| Vec::<String>::deserialize(names).ok());
     if names.is_some() {

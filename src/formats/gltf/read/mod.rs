@@ -7,4 +7,4 @@ mod materials;
 mod meshes;
 mod nodes;
 
-pub use document::read;
+pub(crate) use document::read;

@@ -10,7 +10,7 @@ use crate::formats::gltf::schema;
 use crate::formats::gltf::schema::{INSTANCING, LOD, VISIBILITY, as_index};
 
 /// A file with no scene gets one, of every node that has no parent.
-pub fn root_sets(scenes: Vec<schema::Scene>, nodes: &[Node]) -> Vec<RootSet> {
+pub(crate) fn root_sets(scenes: Vec<schema::Scene>, nodes: &[Node]) -> Vec<RootSet> {
     if scenes.is_empty() {
         let children: foldhash::HashSet<_> = nodes.iter().flat_map(|node| &node.children).collect();
         let nodes = (0..nodes.len()).filter(|node| !children.contains(node)).collect();
@@ -20,7 +20,7 @@ pub fn root_sets(scenes: Vec<schema::Scene>, nodes: &[Node]) -> Vec<RootSet> {
     scenes.into_iter().map(root_set).collect()
 }
 
-pub fn node(entry: schema::Node, arrays: &mut SharedArrays) -> Result<Node, Invalid> {
+pub(crate) fn node(entry: schema::Node, arrays: &mut SharedArrays) -> Result<Node, Invalid> {
     let mut passthrough = entry.passthrough;
     let visible = passthrough.extension(VISIBILITY).map(|body| body["visible"] != false);
     passthrough.take_from_extension(VISIBILITY, "visible");
@@ -54,7 +54,7 @@ fn instances(passthrough: &mut Passthrough, arrays: &mut SharedArrays) -> Result
     Instances::new(attributes)
 }
 
-pub fn skin(entry: schema::Skin, arrays: &mut SharedArrays) -> Result<Skin, Invalid> {
+pub(crate) fn skin(entry: schema::Skin, arrays: &mut SharedArrays) -> Result<Skin, Invalid> {
     let matrices = entry.inverse_bind_matrices.map(|accessor| arrays.of_width(accessor, 16)).transpose()?;
     let matrices = matrices.as_deref();
     ensure!(matrices.is_none_or(|array| array.rows() >= entry.joints.len()), "it has fewer bind matrices than joints");
@@ -67,7 +67,7 @@ pub fn skin(entry: schema::Skin, arrays: &mut SharedArrays) -> Result<Skin, Inva
 }
 
 /// A required number that is absent is read as 0.
-pub fn camera(entry: schema::Camera) -> Camera {
+pub(crate) fn camera(entry: schema::Camera) -> Camera {
     let (projection, projection_passthrough) = if entry.r#type == "orthographic" {
         let schema::Orthographic { xmag, ymag, znear, zfar, passthrough } = entry.orthographic.unwrap_or_default();
         let [half_width, half_height, near, far] = [xmag, ymag, znear, zfar].map(Option::unwrap_or_default);

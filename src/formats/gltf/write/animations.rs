@@ -9,7 +9,7 @@ use crate::asset::{Animation, Array, Channel, ChannelTarget, Interpolation, Keys
 use crate::formats::gltf::schema;
 use crate::formats::gltf::schema::{ANIMATION_POINTER, LISTS, code_of};
 
-pub fn animation(animation: &Animation, buffer: &mut BufferWriter) -> schema::Animation {
+pub(crate) fn animation(animation: &Animation, buffer: &mut BufferWriter) -> schema::Animation {
     let mut samplers = Vec::new();
     let mut sampler_of_keys = HashMap::default();
     let mut channels = Vec::new();

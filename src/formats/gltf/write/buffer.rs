@@ -11,7 +11,7 @@ const ELEMENT_ARRAY_BUFFER: u32 = 34963;
 
 /// glTF does not allow one accessor to serve two of these.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Usage {
+pub(crate) enum Usage {
     KeyTimes,
     KeyValues,
     BindMatrices,
@@ -19,7 +19,7 @@ pub enum Usage {
 }
 
 #[derive(Default)]
-pub struct BufferWriter {
+pub(crate) struct BufferWriter {
     pub bytes: Vec<u8>,
     pub views: Vec<Value>,
     pub accessors: Vec<Value>,
@@ -28,7 +28,7 @@ pub struct BufferWriter {
 }
 
 impl BufferWriter {
-    pub fn add_view(&mut self, bytes: &[u8], mut view: Value) -> usize {
+    pub(crate) fn add_view(&mut self, bytes: &[u8], mut view: Value) -> usize {
         self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
         view["buffer"] = 0.into();
         view["byteOffset"] = self.bytes.len().into();
@@ -75,7 +75,7 @@ impl BufferWriter {
     }
 
     /// Equal arrays get one accessor: most of a clip's channels have the same times.
-    pub fn add_shared(&mut self, array: &Array, usage: Usage) -> usize {
+    pub(crate) fn add_shared(&mut self, array: &Array, usage: Usage) -> usize {
         let key = (usage, array.width, array.encoding, blake3::hash(bytemuck::cast_slice(&array.values)));
         if let Some(&accessor) = self.shared.get(&key) {
             return accessor;
@@ -85,11 +85,11 @@ impl BufferWriter {
         accessor
     }
 
-    pub fn add_stream(&mut self, stream: &Stream) -> usize {
+    pub(crate) fn add_stream(&mut self, stream: &Stream) -> usize {
         self.add_array(&stream.array, Some(ARRAY_BUFFER), stream.semantic == Semantic::Position)
     }
 
-    pub fn add_indices(&mut self, primitive: &Primitive) -> usize {
+    pub(crate) fn add_indices(&mut self, primitive: &Primitive) -> usize {
         // The largest value of an index type restarts a strip, and may not be used.
         let component = if primitive.vertex_count() <= u16::MAX.into() { Component::U16 } else { Component::U32 };
         let mut bytes = Vec::with_capacity(component.bytes() * primitive.indices().len());

@@ -12,13 +12,13 @@ use crate::formats::links::Links;
 use crate::formats::signature::generator;
 
 /// The indices of the scene's images that a GLB lists.
-pub fn images_used(asset: &Asset) -> Vec<usize> {
+pub(crate) fn images_used(asset: &Asset) -> Vec<usize> {
     let is_needed = asset.scene().images_needed_without_mtl();
     (0..is_needed.len()).filter(|&image| is_needed[image]).collect()
 }
 
 /// Those that the source declares, then those that the typed fields need.
-pub fn extensions_used(scene: &Scene) -> Vec<String> {
+pub(crate) fn extensions_used(scene: &Scene) -> Vec<String> {
     let mut channels = scene.animations.iter().flat_map(|animation| &animation.channels);
     let needed = [
         (schema::ANIMATION_POINTER, channels.any(|channel| matches!(channel.target, ChannelTarget::Pointer { .. }))),
@@ -33,7 +33,7 @@ pub fn extensions_used(scene: &Scene) -> Vec<String> {
     names.into_iter().collect()
 }
 
-pub fn write(asset: &Asset, links: &Links) -> Result<Vec<u8>, Invalid> {
+pub(crate) fn write(asset: &Asset, links: &Links) -> Result<Vec<u8>, Invalid> {
     let image_paths: Vec<_> = images_used(asset).into_iter().map(|image| links.image(image)).collect();
     let is_empty =
         |mesh: &Mesh| mesh.primitives.is_empty() || mesh.primitives.iter().any(|own| own.indices().is_empty());

@@ -13,7 +13,7 @@ use crate::formats::gltf::schema::{FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFO
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-').remove(b'~');
 
 /// A relative path as a URI.
-pub fn uri(path: &str) -> String {
+pub(crate) fn uri(path: &str) -> String {
     utf8_percent_encode(path, ESCAPED_IN_URI).to_string()
 }
 
@@ -29,7 +29,7 @@ fn add_to_extension(passthrough: &mut Passthrough, name: &str, body: impl Serial
     }
 }
 
-pub fn material(material: &Material) -> schema::Material {
+pub(crate) fn material(material: &Material) -> schema::Material {
     let mut passthrough = material.passthrough.clone();
     if let Some(diffuse) = &material.diffuse {
         let body = schema::SpecularGlossiness {
@@ -84,12 +84,12 @@ fn info(map: &TextureRef) -> schema::TextureInfo {
     schema::TextureInfo { index: Some(map.texture), tex_coord: map.uv_set, scale: None, strength: None, passthrough }
 }
 
-pub fn texture(texture: &Texture) -> schema::Texture {
+pub(crate) fn texture(texture: &Texture) -> schema::Texture {
     let Texture { name, image, sampler, passthrough } = texture.clone();
     schema::Texture { name, source: image, sampler, passthrough }
 }
 
-pub fn sampler(sampler: &Sampler) -> schema::Sampler {
+pub(crate) fn sampler(sampler: &Sampler) -> schema::Sampler {
     let [wrap_s, wrap_t] = sampler.wrap.map(|wrap| code_of(&WRAPS, wrap));
     let [mag_filter, min_filter] = [sampler.mag_filter, sampler.min_filter].map(|filter| code_of(&FILTERS, filter?));
     let passthrough = sampler.passthrough.clone();
@@ -97,7 +97,7 @@ pub fn sampler(sampler: &Sampler) -> schema::Sampler {
 }
 
 /// With no `path` the image is embedded, unless it is missing.
-pub fn image(image: &Image, path: Option<&str>, buffer: &mut BufferWriter) -> schema::Image {
+pub(crate) fn image(image: &Image, path: Option<&str>, buffer: &mut BufferWriter) -> schema::Image {
     let mut entry =
         schema::Image { name: image.label.clone(), passthrough: image.passthrough.clone(), ..Default::default() };
     match (path, image.bytes()) {

@@ -6,5 +6,5 @@ mod document;
 mod materials;
 mod nodes;
 
-pub use document::{extensions_used, images_used, write};
-pub use materials::uri;
+pub(crate) use document::{extensions_used, images_used, write};
+pub(crate) use materials::uri;

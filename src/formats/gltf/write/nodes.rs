@@ -8,12 +8,12 @@ use crate::asset::{Array, Camera, Joint, Node, Projection, RootSet, Skin, Transf
 use crate::formats::gltf::schema;
 use crate::formats::gltf::schema::{INSTANCING, LOD, VISIBILITY};
 
-pub fn scene(root_set: &RootSet) -> schema::Scene {
+pub(crate) fn scene(root_set: &RootSet) -> schema::Scene {
     let RootSet { name, nodes, passthrough } = root_set.clone();
     schema::Scene { name, nodes, passthrough }
 }
 
-pub fn node(node: &Node, buffer: &mut BufferWriter) -> schema::Node {
+pub(crate) fn node(node: &Node, buffer: &mut BufferWriter) -> schema::Node {
     let mut passthrough = node.passthrough.clone();
     // Each of these two extensions is invalid without its typed part.
     if node.instances.is_empty() {
@@ -51,7 +51,7 @@ pub fn node(node: &Node, buffer: &mut BufferWriter) -> schema::Node {
     }
 }
 
-pub fn skin(skin: &Skin, buffer: &mut BufferWriter) -> schema::Skin {
+pub(crate) fn skin(skin: &Skin, buffer: &mut BufferWriter) -> schema::Skin {
     let columns = |joint: &Joint| DMat4::from(joint.joint_from_mesh).as_mat4().to_cols_array();
     let matrices = Array::from_rows(skin.joints.iter().map(columns));
     schema::Skin {
@@ -63,7 +63,7 @@ pub fn skin(skin: &Skin, buffer: &mut BufferWriter) -> schema::Skin {
     }
 }
 
-pub fn camera(camera: &Camera) -> schema::Camera {
+pub(crate) fn camera(camera: &Camera) -> schema::Camera {
     let passthrough = camera.projection_passthrough.clone();
     let mut entry =
         schema::Camera { name: camera.name.clone(), passthrough: camera.passthrough.clone(), ..Default::default() };

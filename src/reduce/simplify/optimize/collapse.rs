@@ -40,7 +40,7 @@ struct QueueEntry {
     version: u32,
 }
 
-pub struct Collapser {
+pub(crate) struct Collapser {
     queue: BinaryHeap<Reverse<QueueEntry>>,
     quadrics: Vec<Quadric>,
     versions: Vec<u32>,
@@ -56,7 +56,7 @@ pub struct Collapser {
 }
 
 impl Collapser {
-    pub fn new(mesh: &mut EditMesh, request: &ReduceRequest) -> Self {
+    pub(crate) fn new(mesh: &mut EditMesh, request: &ReduceRequest) -> Self {
         let mut quadrics = vec![Quadric::default(); mesh.points.len()];
         let owner = |sample: &SourceSample| {
             let points = mesh.points_of(sample.face);
@@ -128,7 +128,7 @@ impl Collapser {
     }
 
     /// Takes in the points that splits have made, each with the ends of the edge that it split.
-    pub fn add_points(&mut self, mesh: &EditMesh, added: &[(u32, [u32; 2])]) {
+    pub(crate) fn add_points(&mut self, mesh: &EditMesh, added: &[(u32, [u32; 2])]) {
         self.quadrics.resize(mesh.points.len(), Quadric::default());
         self.versions.resize(mesh.points.len(), 0);
         for &(point, [a, b]) in added {
@@ -138,7 +138,7 @@ impl Collapser {
     }
 
     /// After a fit, errors are lower than they were measured to be.
-    pub fn relax(&mut self) {
+    pub(crate) fn relax(&mut self) {
         self.level *= GAIN_OF_FIT;
         self.is_hasty = false;
         let entries =
@@ -151,7 +151,7 @@ impl Collapser {
     }
 
     /// Stops early where the error runs away: a level that cannot be had is not worth wrecking the mesh for.
-    pub fn collapse_to(&mut self, mesh: &mut EditMesh, wanted: usize, task: &Task) -> Result<(), Cancelled> {
+    pub(crate) fn collapse_to(&mut self, mesh: &mut EditMesh, wanted: usize, task: &Task) -> Result<(), Cancelled> {
         // When the count last stood a fifth higher, and what a collapse cost then.
         let mut milestone = (mesh.drawn, self.level.max(mesh.worst()));
         while mesh.drawn > wanted

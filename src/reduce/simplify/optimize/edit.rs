@@ -12,7 +12,7 @@ const MIN_FACING: f32 = 0.2;
 
 /// A collapse, a move, a flip or a split.
 #[derive(Clone, Default)]
-pub struct Edit {
+pub(crate) struct Edit {
     /// The faces that change or go.
     pub old: Few<u32>,
     /// The faces that there are instead, each in the place of an old one or in a new place.
@@ -25,7 +25,7 @@ pub struct Edit {
 
 /// What a trial must come in under.
 #[derive(Clone, Copy)]
-pub struct Bar {
+pub(crate) struct Bar {
     /// The trial is given up once any error is over this.
     pub limit: f32,
     /// Probes closer than this need not be exact.
@@ -39,7 +39,7 @@ impl EditMesh<'_> {
     /// Tries an edit, and makes it if `accept` likes its worst error and what the scratch holds.
     ///
     /// Returns that error and whether the edit was made, or None if it would turn a face over.
-    pub fn attempt(
+    pub(crate) fn attempt(
         &mut self,
         edit: &Edit,
         bar: Bar,

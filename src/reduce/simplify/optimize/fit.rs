@@ -47,7 +47,7 @@ impl EditMesh<'_> {
     }
 
     /// Works on the points whose faces have errors above `share` of the worst.
-    pub fn fit(&mut self, passes: usize, share: f32, task: &Task) -> Result<(), Cancelled> {
+    pub(crate) fn fit(&mut self, passes: usize, share: f32, task: &Task) -> Result<(), Cancelled> {
         for _ in 0..passes {
             let energy = self.energy();
             // What is left is rounding.
@@ -218,7 +218,7 @@ impl EditMesh<'_> {
     }
 
     /// Splits an edge of each of the worst faces. Returns the new points, with the ends of the edges that they split.
-    pub fn split_worst(&mut self) -> Vec<(u32, [u32; 2])> {
+    pub(crate) fn split_worst(&mut self) -> Vec<(u32, [u32; 2])> {
         let energy = self.energy();
         let mut worst: Vec<_> = self.live_faces().map(|face| (self.faces[face as usize].error(), face)).collect();
         let most = ((worst.len() as f32 * SPLIT_SHARE) as usize).max(2);

@@ -11,10 +11,10 @@ use crate::reduce::simplify::simplified_mesh::{Corner, SimplifiedMesh};
 use crate::reduce::simplify::wedge_mesh::{SurfacePoint, WedgeMesh};
 use crate::reduce::simplify::{PreparedMesh, Quality, ReduceRequest, simplified_mesh};
 
-pub type Few<T> = SmallVec<[T; 12]>;
+pub(crate) type Few<T> = SmallVec<[T; 12]>;
 
 #[derive(Clone)]
-pub struct EditPoint {
+pub(crate) struct EditPoint {
     pub position: Vec3,
     pub home: u32,
     /// Empty once it has been collapsed away.
@@ -26,7 +26,7 @@ pub struct EditPoint {
 }
 
 #[derive(Clone, Copy)]
-pub struct EditFace {
+pub(crate) struct EditFace {
     pub corners: [u32; 3],
     pub is_alive: bool,
     /// The head of its list of samples.
@@ -38,7 +38,7 @@ pub struct EditFace {
 
 /// The weighted distances from the source of a point on each edge, and of one inside.
 #[derive(Clone, Copy)]
-pub struct Probes {
+pub(crate) struct Probes {
     pub errors: [f32; 4],
     /// The middle, until a worse place is found.
     pub inner_weights: Vec3,
@@ -48,30 +48,30 @@ pub struct Probes {
 
 impl Probes {
     /// Off the middle of an edge, so that the faces on its two sides probe different places.
-    pub fn weights(&self) -> [Vec3; 4] {
+    pub(crate) fn weights(&self) -> [Vec3; 4] {
         [Vec3::new(0.6, 0.4, 0.0), Vec3::new(0.0, 0.6, 0.4), Vec3::new(0.4, 0.0, 0.6), self.inner_weights]
     }
 }
 
 impl EditFace {
-    pub fn new(corners: [u32; 3], hint: u32) -> Self {
+    pub(crate) fn new(corners: [u32; 3], hint: u32) -> Self {
         let probes = Probes { errors: [0.0; 4], inner_weights: Vec3::splat(1.0 / 3.0), hints: [hint; 4] };
         Self { corners, is_alive: true, first_sample: NONE, sample_error: 0.0, probes }
     }
 
-    pub fn error(&self) -> f32 {
+    pub(crate) fn error(&self) -> f32 {
         self.probes.errors.into_iter().fold(self.sample_error, f32::max)
     }
 }
 
 /// A seam or a border that leaves a point.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Line {
+pub(crate) struct Line {
     pub to: u32,
     pub is_open: bool,
 }
 
-pub struct EditMesh<'a> {
+pub(crate) struct EditMesh<'a> {
     pub prepared: &'a PreparedMesh,
     pub wedge_mesh: &'a WedgeMesh,
     pub source_charts: &'a SourceCharts,
@@ -96,7 +96,7 @@ pub struct EditMesh<'a> {
 }
 
 impl<'a> EditMesh<'a> {
-    pub fn new(
+    pub(crate) fn new(
         prepared: &'a PreparedMesh,
         start: &SimplifiedMesh,
         made_at: Quality,
@@ -162,11 +162,11 @@ impl<'a> EditMesh<'a> {
     }
 
     /// Whether it is worth trying more, as that takes no time that anybody would notice.
-    pub fn is_small(&self) -> bool {
+    pub(crate) fn is_small(&self) -> bool {
         self.drawn < 8000
     }
 
-    pub fn reduced(&self) -> SimplifiedMesh {
+    pub(crate) fn reduced(&self) -> SimplifiedMesh {
         let point = |point: u32| simplified_mesh::Point {
             position: self.position(point),
             home: self.points[point as usize].home,
@@ -178,39 +178,39 @@ impl<'a> EditMesh<'a> {
         )
     }
 
-    pub fn live_faces(&self) -> impl Iterator<Item = u32> {
+    pub(crate) fn live_faces(&self) -> impl Iterator<Item = u32> {
         (0..self.faces.len() as u32).filter(|&face| self.faces[face as usize].is_alive)
     }
 
-    pub fn worst(&self) -> f32 {
+    pub(crate) fn worst(&self) -> f32 {
         let points = self.points.iter().filter(|point| !point.faces.is_empty()).map(|point| point.error);
         self.faces.iter().filter(|face| face.is_alive).map(EditFace::error).chain(points).fold(0.0, f32::max)
     }
 
     #[inline]
-    pub fn position(&self, point: u32) -> Vec3 {
+    pub(crate) fn position(&self, point: u32) -> Vec3 {
         self.points[point as usize].position
     }
 
     #[inline]
-    pub fn point_at(&self, corner: u32) -> u32 {
+    pub(crate) fn point_at(&self, corner: u32) -> u32 {
         self.corners[corner as usize].point
     }
 
     #[inline]
-    pub fn points_of(&self, face: u32) -> [u32; 3] {
+    pub(crate) fn points_of(&self, face: u32) -> [u32; 3] {
         let [a, b, c] = self.faces[face as usize].corners;
         [self.point_at(a), self.point_at(b), self.point_at(c)]
     }
 
     #[inline]
-    pub fn positions(&self, [a, b, c]: [u32; 3]) -> [Vec3; 3] {
+    pub(crate) fn positions(&self, [a, b, c]: [u32; 3]) -> [Vec3; 3] {
         [self.position(self.point_at(a)), self.position(self.point_at(b)), self.position(self.point_at(c))]
     }
 
     /// A face's corners, beginning with the one at `point`.
     #[inline]
-    pub fn turned(&self, face: u32, point: u32) -> [u32; 3] {
+    pub(crate) fn turned(&self, face: u32, point: u32) -> [u32; 3] {
         match self.faces[face as usize].corners {
             [a, b, c] if self.point_at(a) == point => [a, b, c],
             [a, b, c] if self.point_at(b) == point => [b, c, a],
@@ -218,7 +218,7 @@ impl<'a> EditMesh<'a> {
         }
     }
 
-    pub fn neighbours(&self, point: u32) -> Few<u32> {
+    pub(crate) fn neighbours(&self, point: u32) -> Few<u32> {
         let mut found = Few::new();
         for other in self.points[point as usize].faces.iter().flat_map(|&face| self.points_of(face)) {
             if other != point && !found.contains(&other) {
@@ -229,12 +229,12 @@ impl<'a> EditMesh<'a> {
     }
 
     /// The faces on an edge.
-    pub fn faces_between(&self, a: u32, b: u32) -> Few<u32> {
+    pub(crate) fn faces_between(&self, a: u32, b: u32) -> Few<u32> {
         let others = &self.points[b as usize].faces;
         self.points[a as usize].faces.iter().copied().filter(|face| others.contains(face)).collect()
     }
 
-    pub fn lines(&self, point: u32) -> SmallVec<[Line; 4]> {
+    pub(crate) fn lines(&self, point: u32) -> SmallVec<[Line; 4]> {
         let fan: Few<_> = self.points[point as usize].faces.iter().map(|&face| self.turned(face, point)).collect();
         let mut lines = SmallVec::new();
         for &[own, next, previous] in &fan {
@@ -251,41 +251,41 @@ impl<'a> EditMesh<'a> {
         lines
     }
 
-    pub fn card_of(&self, point: u32) -> Option<u32> {
+    pub(crate) fn card_of(&self, point: u32) -> Option<u32> {
         Some(self.wedge_mesh.positions[self.points[point as usize].home as usize].component)
             .filter(|&component| self.prepared.cards.has(component))
     }
 
-    pub fn weight(&self, point: u32) -> f32 {
+    pub(crate) fn weight(&self, point: u32) -> f32 {
         self.request.constraints[self.points[point as usize].home as usize].weight
     }
 
-    pub fn is_locked(&self, point: u32) -> bool {
+    pub(crate) fn is_locked(&self, point: u32) -> bool {
         self.request.constraints[self.points[point as usize].home as usize].lock.is_some()
     }
 
     /// Whether it may be removed, but not moved: between parts that deform, only the source says how to move alike.
-    pub fn is_fixed(&self, point: u32) -> bool {
+    pub(crate) fn is_fixed(&self, point: u32) -> bool {
         self.is_locked(point)
             || self.wedge_mesh.positions[self.points[point as usize].home as usize].joins_deforming_parts
     }
 
-    pub fn copies(&self, corners: [u32; 3]) -> usize {
+    pub(crate) fn copies(&self, corners: [u32; 3]) -> usize {
         self.wedge_mesh.parts[self.wedge_mesh.part_at(self.corners[corners[0] as usize].source_point)].copies
     }
 
     #[inline]
-    pub fn chart_at(&self, source_point: SurfacePoint) -> u32 {
+    pub(crate) fn chart_at(&self, source_point: SurfacePoint) -> u32 {
         self.source_charts.chart_of[self.wedge_mesh.faces[source_point.face as usize][0] as usize]
     }
 
     /// How many features a corner or a sample has.
     #[inline]
-    pub fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         self.scales.len()
     }
 
-    pub fn features_at(&self, source_point: SurfacePoint) -> impl Iterator<Item = f32> + use<'_, 'a> {
+    pub(crate) fn features_at(&self, source_point: SurfacePoint) -> impl Iterator<Item = f32> + use<'_, 'a> {
         let attributes = &self.prepared.attributes;
         let [a, b, c] = self.wedge_mesh.faces[source_point.face as usize].map(|wedge| attributes.row(wedge));
         let uv_length = self.source_charts.charts[self.chart_at(source_point) as usize].uv_length;
@@ -296,7 +296,7 @@ impl<'a> EditMesh<'a> {
         })
     }
 
-    pub fn set_source_point(&mut self, corner: u32, source_point: SurfacePoint) {
+    pub(crate) fn set_source_point(&mut self, corner: u32, source_point: SurfacePoint) {
         self.corners[corner as usize].source_point = source_point;
         let mut features = std::mem::take(&mut self.features);
         let width = self.width();
@@ -309,10 +309,10 @@ impl<'a> EditMesh<'a> {
 }
 
 /// Ends a list of samples.
-pub const NONE: u32 = u32::MAX;
+pub(crate) const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
-pub struct SourceSample {
+pub(crate) struct SourceSample {
     pub position: Vec3,
     pub chart: u32,
     /// The square of how many times over its error counts.
@@ -331,14 +331,14 @@ pub struct SourceSample {
 
 /// The first are the source's wedges, in order.
 #[derive(Default)]
-pub struct Samples {
+pub(crate) struct Samples {
     pub list: Vec<SourceSample>,
     pub features: Vec<f32>,
 }
 
 /// What the last trial found, kept so that making the edit need not work it out again.
 #[derive(Default)]
-pub struct Scratch {
+pub(crate) struct Scratch {
     pub trials: Vec<Trial>,
     pub(super) packs: Vec<TrianglePacket>,
     /// Each sample, the face that it would belong to, and its error there.
@@ -348,7 +348,7 @@ pub struct Scratch {
 
 /// A face as an edit would leave it.
 #[derive(Clone, Copy)]
-pub struct Trial {
+pub(crate) struct Trial {
     pub face: u32,
     pub corners: [u32; 3],
     pub positions: [Vec3; 3],

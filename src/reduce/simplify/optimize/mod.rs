@@ -16,7 +16,7 @@ mod source_charts;
 
 use collapse::Collapser;
 use mesh::EditMesh;
-pub use source_charts::SourceCharts;
+pub(crate) use source_charts::SourceCharts;
 
 use super::constraint::likeliest_stop_reason;
 use super::simplified_mesh::SimplifiedMesh;
@@ -30,7 +30,7 @@ const MAX_SEARCHES: usize = 4;
 const FEW_FACES: usize = 4000;
 
 /// Collapses `start` to the wanted count, with a light fit. [`refine`] finishes it, while the next level goes on.
-pub fn collapse(
+pub(crate) fn collapse(
     prepared: &PreparedMesh,
     start: &SimplifiedMesh,
     request: &ReduceRequest,
@@ -56,7 +56,7 @@ pub fn collapse(
 }
 
 /// Fits the worst places of a level, and moves triangles there from where they are least needed.
-pub fn refine(
+pub(crate) fn refine(
     prepared: &PreparedMesh,
     start: &SimplifiedMesh,
     made_at: Quality,

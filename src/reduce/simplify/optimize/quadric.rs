@@ -5,7 +5,7 @@ use glam::{DMat3, DVec3};
 use crate::base::geometry::Triangle;
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Quadric {
+pub(crate) struct Quadric {
     diagonal: DVec3,
     /// XY, YZ and ZX.
     mixed: DVec3,
@@ -15,7 +15,7 @@ pub struct Quadric {
 }
 
 impl Quadric {
-    pub fn of(triangle: &Triangle) -> Self {
+    pub(crate) fn of(triangle: &Triangle) -> Self {
         let normal = triangle.normal();
         let weight = triangle.area();
         let offset = -normal.dot(triangle.0[0]);
@@ -24,7 +24,7 @@ impl Quadric {
         Self { diagonal: scaled * normal, mixed, linear: scaled * offset, constant: weight * offset * offset, weight }
     }
 
-    pub fn plus(&self, other: &Self) -> Self {
+    pub(crate) fn plus(&self, other: &Self) -> Self {
         Self {
             diagonal: self.diagonal + other.diagonal,
             mixed: self.mixed + other.mixed,
@@ -42,13 +42,13 @@ impl Quadric {
 
     /// The root of the mean over its own area, or over `typical_area` if that is less: a large face that tilts is seen
     /// more than a small one that strays as far.
-    pub fn rms(&self, point: DVec3, typical_area: f64) -> f64 {
+    pub(crate) fn rms(&self, point: DVec3, typical_area: f64) -> f64 {
         let sum = point.dot(self.matrix() * point + 2.0 * self.linear) + self.constant;
         (sum.max(0.0) / self.weight.min(typical_area).max(1e-30)).sqrt()
     }
 
     /// The best place, drawn a little towards `near`: on a flat or a straight ridge, many are as good.
-    pub fn minimum(&self, near: DVec3) -> DVec3 {
+    pub(crate) fn minimum(&self, near: DVec3) -> DVec3 {
         let damped = self.matrix() + DMat3::IDENTITY * (self.weight * 1e-4 + 1e-30);
         near - damped.inverse() * (self.matrix() * near + self.linear)
     }

@@ -22,14 +22,14 @@ struct Spot {
 }
 
 impl EditMesh<'_> {
-    pub fn samples_of(&self, face: u32) -> impl Iterator<Item = u32> {
+    pub(crate) fn samples_of(&self, face: u32) -> impl Iterator<Item = u32> {
         let listed = |sample: u32| (sample != NONE).then_some(sample);
         std::iter::successors(listed(self.faces[face as usize].first_sample), move |&sample| {
             listed(self.samples.list[sample as usize].next)
         })
     }
 
-    pub fn give(&mut self, sample: u32, face: u32, error: f32) {
+    pub(crate) fn give(&mut self, sample: u32, face: u32, error: f32) {
         let own = &mut self.samples.list[sample as usize];
         let owner = &mut self.faces[face as usize];
         own.face = face;
@@ -70,7 +70,7 @@ impl EditMesh<'_> {
     }
 
     /// Samples every vertex of the source, and its edges where they are long beside those of the level to be.
-    pub fn sample_source(&mut self, start: &SimplifiedMesh, target_faces: usize) {
+    pub(crate) fn sample_source(&mut self, start: &SimplifiedMesh, target_faces: usize) {
         let wedge_mesh = self.wedge_mesh;
         // A small mesh can afford more than its share.
         let spacing = self.prepared.edge_length(target_faces.max(2000)) * 0.6;
@@ -174,7 +174,7 @@ impl EditMesh<'_> {
     }
 
     /// The fit only knows its samples and probes, so this adds the places that they miss the error at.
-    pub fn sample_where_far(&mut self, task: &Task) -> Result<(), Cancelled> {
+    pub(crate) fn sample_where_far(&mut self, task: &Task) -> Result<(), Cancelled> {
         let source = self.wedge_mesh.bvh();
         let level = Bvh::new(self.reduced().surface());
         let faces: Vec<_> = self.live_faces().collect();

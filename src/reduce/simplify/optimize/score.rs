@@ -10,17 +10,17 @@ use crate::base::geometry::{TrianglePacket, WideVec3, closest_weights};
 const SEAM_SLIDE: f32 = 0.6;
 
 #[inline]
-pub fn at([a, b, c]: [Vec3; 3], weights: Vec3) -> Vec3 {
+pub(crate) fn at([a, b, c]: [Vec3; 3], weights: Vec3) -> Vec3 {
     a + (b - a) * weights.y + (c - a) * weights.z
 }
 
 #[inline]
-pub fn area_normal([a, b, c]: [Vec3; 3]) -> Vec3 {
+pub(crate) fn area_normal([a, b, c]: [Vec3; 3]) -> Vec3 {
     (b - a).cross(c - a)
 }
 
 impl EditMesh<'_> {
-    pub fn trial(&self, face: u32, corners: [u32; 3]) -> Trial {
+    pub(crate) fn trial(&self, face: u32, corners: [u32; 3]) -> Trial {
         let chart = self.chart_at(self.corners[corners[0] as usize].source_point);
         Trial { face, corners, positions: self.positions(corners), chart, probes: self.faces[face as usize].probes }
     }
@@ -63,7 +63,7 @@ impl EditMesh<'_> {
     }
 
     /// A sample's weighted error on a face as it is.
-    pub fn error_on(&self, id: u32, face: u32) -> f32 {
+    pub(crate) fn error_on(&self, id: u32, face: u32) -> f32 {
         let sample = &self.samples.list[id as usize];
         let trial = self.trial(face, self.faces[face as usize].corners);
         let distance_squared =
@@ -73,7 +73,7 @@ impl EditMesh<'_> {
 
     /// Finds the best of the scratch's trials for each sample of the `old` faces. Returns the worst error, which is
     /// only a lower bound if it is over `limit`.
-    pub fn place_on_trials(&self, scratch: &mut Scratch, old: &[u32], limit: f32) -> f32 {
+    pub(crate) fn place_on_trials(&self, scratch: &mut Scratch, old: &[u32], limit: f32) -> f32 {
         let Scratch { trials, packs, placed, .. } = scratch;
         packs.clear();
         packs.extend(
@@ -125,13 +125,13 @@ impl EditMesh<'_> {
 
     /// The weighted distance of a point from the source, and the face found. It is exact only above `enough`.
     #[inline]
-    pub fn probe(&self, position: Vec3, weight: f32, hint: u32, enough: f32) -> (f32, u32) {
+    pub(crate) fn probe(&self, position: Vec3, weight: f32, hint: u32, enough: f32) -> (f32, u32) {
         let found = self.wedge_mesh.bvh().near_enough(position.as_dvec3(), hint, (enough / weight).into());
         (found.distance as f32 * weight, found.face)
     }
 
     /// Renews the probes that `is_stale` names by their place.
-    pub fn probe_trial(&self, trial: &mut Trial, enough: f32, is_stale: impl Fn(usize) -> bool) -> f32 {
+    pub(crate) fn probe_trial(&self, trial: &mut Trial, enough: f32, is_stale: impl Fn(usize) -> bool) -> f32 {
         let weight = trial.corners.iter().map(|&corner| self.weight(self.point_at(corner))).fold(f32::MAX, f32::min);
         let mut worst: f32 = 0.0;
         for (index, weights) in trial.probes.weights().into_iter().enumerate().rev().filter(|probe| is_stale(probe.0)) {
@@ -144,7 +144,7 @@ impl EditMesh<'_> {
     }
 
     /// Collapsing only asks whether a probe is within bounds. The fit needs to know by how much.
-    pub fn probe_all(&mut self) {
+    pub(crate) fn probe_all(&mut self) {
         let enough =
             self.faces.iter().filter(|face| face.is_alive).map(|face| face.sample_error).fold(0.0, f32::max) * 0.4;
         let probe = |(index, face): (usize, &EditFace)| {

@@ -6,7 +6,7 @@ use crate::reduce::simplify::attributes::AttributeKind;
 
 /// A piece of surface with no seam across it.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct UvChart {
+pub(crate) struct UvChart {
     /// About the radius of the largest circle in it: what is lost when it goes.
     pub inradius: f32,
     /// The length on the surface of one unit of its UVs.
@@ -15,13 +15,13 @@ pub struct UvChart {
 
 /// An edge of the source, as seen from one side of any seam on it.
 #[derive(Debug, Clone, Copy)]
-pub struct Span {
+pub(crate) struct Span {
     pub face: u32,
     pub corner: u8,
     pub is_seam: bool,
 }
 
-pub struct SourceCharts {
+pub(crate) struct SourceCharts {
     /// For each wedge.
     pub chart_of: Vec<u32>,
     /// A chart is named after one of its wedges.
@@ -32,7 +32,7 @@ pub struct SourceCharts {
 }
 
 impl SourceCharts {
-    pub fn new(PreparedMesh { wedge_mesh, attributes, .. }: &PreparedMesh) -> Self {
+    pub(crate) fn new(PreparedMesh { wedge_mesh, attributes, .. }: &PreparedMesh) -> Self {
         let mut sets = DisjointSets::new(wedge_mesh.wedges.len());
         for &[a, b, c] in &wedge_mesh.faces {
             sets.join(a, b);

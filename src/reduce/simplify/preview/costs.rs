@@ -14,7 +14,7 @@ const HALVINGS: usize = 15;
 
 /// The source halved again and again, as far as has been asked for.
 #[derive(Default)]
-pub struct ErrorEstimates([OnceLock<PassResult>; HALVINGS]);
+pub(crate) struct ErrorEstimates([OnceLock<PassResult>; HALVINGS]);
 
 impl ErrorEstimates {
     fn halving(&self, prepared: &PreparedMesh, step: usize) -> &PassResult {
@@ -28,7 +28,7 @@ impl ErrorEstimates {
     }
 
     /// meshopt's figure for `target` faces. None where it cannot be told from the halvings.
-    pub fn estimate(&self, prepared: &PreparedMesh, target: usize) -> Option<f32> {
+    pub(crate) fn estimate(&self, prepared: &PreparedMesh, target: usize) -> Option<f32> {
         let all = prepared.wedge_mesh.faces.len();
         if target < FEWEST_FACES {
             return None;

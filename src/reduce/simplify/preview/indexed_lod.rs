@@ -6,21 +6,21 @@ use crate::reduce::simplify::wedge_mesh::{Position, WedgeMesh};
 
 /// A mesh part of the way to a level: the source's wedges, joined up anew.
 #[derive(Debug, Clone)]
-pub struct IndexedLod {
+pub(crate) struct IndexedLod {
     pub faces: Vec<[u32; 3]>,
     /// Where each wedge is now. A few are carried from their own site to another, with their attributes.
     pub position_id_of: Vec<u32>,
 }
 
 impl IndexedLod {
-    pub fn whole(wedge_mesh: &WedgeMesh) -> Self {
+    pub(crate) fn whole(wedge_mesh: &WedgeMesh) -> Self {
         Self {
             faces: wedge_mesh.faces.clone(),
             position_id_of: wedge_mesh.wedges.iter().map(|wedge| wedge.position_id).collect(),
         }
     }
 
-    pub fn reduced(&self, wedge_mesh: &WedgeMesh) -> SimplifiedMesh {
+    pub(crate) fn reduced(&self, wedge_mesh: &WedgeMesh) -> SimplifiedMesh {
         let corner = |wedge: u32| Corner {
             point: self.position_id_of[wedge as usize],
             source_point: wedge_mesh.source_point(wedge),
@@ -31,19 +31,19 @@ impl IndexedLod {
         })
     }
 
-    pub fn position_ids(&self, face: [u32; 3]) -> [u32; 3] {
+    pub(crate) fn position_ids(&self, face: [u32; 3]) -> [u32; 3] {
         face.map(|wedge| self.position_id_of[wedge as usize])
     }
 
-    pub fn position_id<'a>(&self, wedge_mesh: &'a WedgeMesh, wedge: u32) -> &'a Position {
+    pub(crate) fn position_id<'a>(&self, wedge_mesh: &'a WedgeMesh, wedge: u32) -> &'a Position {
         &wedge_mesh.positions[self.position_id_of[wedge as usize] as usize]
     }
 
-    pub fn position(&self, wedge_mesh: &WedgeMesh, wedge: u32) -> DVec3 {
+    pub(crate) fn position(&self, wedge_mesh: &WedgeMesh, wedge: u32) -> DVec3 {
         self.position_id(wedge_mesh, wedge).position.as_dvec3()
     }
 
-    pub fn triangle(&self, wedge_mesh: &WedgeMesh, face: [u32; 3]) -> Triangle {
+    pub(crate) fn triangle(&self, wedge_mesh: &WedgeMesh, face: [u32; 3]) -> Triangle {
         Triangle(face.map(|wedge| self.position(wedge_mesh, wedge)))
     }
 }

@@ -16,7 +16,7 @@ use crate::reduce::simplify::wedge_mesh::WedgeMesh;
 const MIN_FACING: f64 = 0.25;
 
 #[derive(Clone, Copy)]
-pub struct CollapseLimits<'a> {
+pub(crate) struct CollapseLimits<'a> {
     /// How far the surface may move.
     pub shape: f64,
     /// How far a seam may move across the surface.
@@ -28,7 +28,7 @@ pub struct CollapseLimits<'a> {
 type Fan = Vec<(usize, [u32; 3])>;
 
 /// One sweep, the cheapest first. Returns whether anything was collapsed.
-pub fn collapse(wedge_mesh: &WedgeMesh, mesh: &mut IndexedLod, target: usize, limits: CollapseLimits) -> bool {
+pub(crate) fn collapse(wedge_mesh: &WedgeMesh, mesh: &mut IndexedLod, target: usize, limits: CollapseLimits) -> bool {
     let mut fans: HashMap<u32, Fan> = HashMap::default();
     for (index, &[a, b, c]) in mesh.faces.iter().enumerate() {
         for turned in [[a, b, c], [b, c, a], [c, a, b]]

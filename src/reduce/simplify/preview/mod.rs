@@ -7,9 +7,9 @@ mod pass;
 mod rounds;
 mod unfold;
 
-pub use costs::ErrorEstimates;
-pub use indexed_lod::IndexedLod;
-pub use pass::vertex_data;
+pub(crate) use costs::ErrorEstimates;
+pub(crate) use indexed_lod::IndexedLod;
+pub(crate) use pass::vertex_data;
 use rounds::Rounds;
 
 use super::{PreparedMesh, ReduceRequest, StopReason};
@@ -20,7 +20,7 @@ const MAX_TRIES: usize = 10;
 
 /// meshopt counts a mesh once however often it is drawn, and a collapse can take more faces than were asked for, so
 /// this searches for the count that gives the right number drawn.
-pub fn reduce(
+pub(crate) fn reduce(
     prepared: &PreparedMesh,
     start: &IndexedLod,
     request: &ReduceRequest,

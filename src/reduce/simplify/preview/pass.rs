@@ -16,14 +16,14 @@ const OPTIONS: MeshoptFlags = MeshoptFlags::Sparse
     .union(MeshoptFlags::Permissive)
     .union(MeshoptFlags::PreserveFolds);
 
-pub struct PassResult {
+pub(crate) struct PassResult {
     pub faces: Vec<[u32; 3]>,
     /// meshopt's own figure. It orders collapses well, but is no bound, and is never shown or saved.
     pub estimate: f32,
 }
 
 /// Collapses edges until `target` faces are left, or the next would cost more than `limit`.
-pub fn simplify(
+pub(crate) fn simplify(
     prepared: &PreparedMesh,
     options: &SimplifyOptions,
     mesh: &IndexedLod,
@@ -35,7 +35,7 @@ pub fn simplify(
 }
 
 /// The same, on four quarters at once. The points between them stay, and each quarter stops at its share of `target`.
-pub fn simplify_in_quarters(
+pub(crate) fn simplify_in_quarters(
     prepared: &PreparedMesh,
     options: &SimplifyOptions,
     mesh: &IndexedLod,
@@ -73,7 +73,7 @@ pub fn simplify_in_quarters(
 }
 
 /// The shape and its motion alone, with no other attributes, seams or locks.
-pub fn simplify_bare(prepared: &PreparedMesh, mesh: &IndexedLod, target: usize) -> PassResult {
+pub(crate) fn simplify_bare(prepared: &PreparedMesh, mesh: &IndexedLod, target: usize) -> PassResult {
     let mut first_wedge = vec![None; prepared.wedge_mesh.positions.len()];
     let mut merge = |wedge: u32| *first_wedge[mesh.position_id_of[wedge as usize] as usize].get_or_insert(wedge);
     let merged = IndexedLod {
@@ -135,7 +135,7 @@ fn call(
 }
 
 /// Positions as meshopt takes them.
-pub fn vertex_data(positions: &[Vec3]) -> VertexDataAdapter<'_> {
+pub(crate) fn vertex_data(positions: &[Vec3]) -> VertexDataAdapter<'_> {
     VertexDataAdapter::new(bytemuck::cast_slice(positions), size_of::<Vec3>(), 0)
         .expect("the stride is that of the slice")
 }

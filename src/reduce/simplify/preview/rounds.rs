@@ -33,7 +33,7 @@ const JUNCTION_DRIFT: f32 = 4.0;
 const PRUNED_RADIUS: f32 = 0.7;
 const JUNCTION_SWEEPS: usize = 4;
 
-pub struct Rounds<'a> {
+pub(crate) struct Rounds<'a> {
     prepared: &'a PreparedMesh,
     request: &'a ReduceRequest<'a>,
     /// Each pass's share of the budget, and its flags.
@@ -45,7 +45,7 @@ fn share(penalty: f32) -> f32 {
 }
 
 impl<'a> Rounds<'a> {
-    pub fn new(prepared: &'a PreparedMesh, request: &'a ReduceRequest) -> Self {
+    pub(crate) fn new(prepared: &'a PreparedMesh, request: &'a ReduceRequest) -> Self {
         let wedge_mesh = &prepared.wedge_mesh;
         let ReduceRequest { options, constraints, .. } = request;
         let share_of = |position_id: u32| {
@@ -78,7 +78,7 @@ impl<'a> Rounds<'a> {
     }
 
     /// What is left, and what held it if that is more than `target` faces.
-    pub fn run(
+    pub(crate) fn run(
         &self,
         start: &IndexedLod,
         target: usize,

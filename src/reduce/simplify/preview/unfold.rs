@@ -15,7 +15,7 @@ const STANDING: f64 = 0.34;
 const MAX_SWEEPS: usize = 4;
 
 /// Flips the longest edge of each standing face, where that is no seam and leaves both faces lying better.
-pub fn unfold(wedge_mesh: &WedgeMesh, constraints: &[VertexConstraint], mesh: &mut IndexedLod) {
+pub(crate) fn unfold(wedge_mesh: &WedgeMesh, constraints: &[VertexConstraint], mesh: &mut IndexedLod) {
     for _ in 0..MAX_SWEEPS {
         if !sweep(wedge_mesh, constraints, mesh) {
             break;

@@ -15,7 +15,7 @@ const LONGEST_BRANCH_M: f64 = 3.1;
 const SHOOT_STEP_M: f64 = 0.27;
 
 #[derive(Clone, Copy)]
-pub enum Symbol {
+pub(crate) enum Symbol {
     /// The growing tip, with the whorls that it has made.
     Leader(u32),
     /// A growing branch (order 1) or twig (order 2), with how much further it is to grow.
@@ -41,7 +41,7 @@ fn trunk(length_m: f64, radius_m: f64) -> Symbol {
 }
 
 /// Rewrites the seed until nothing grows any more.
-pub fn grown(rng: &mut Rng) -> Vec<Symbol> {
+pub(crate) fn grown(rng: &mut Rng) -> Vec<Symbol> {
     let mut word = vec![trunk(0.25, 0.21), trunk(0.85, 0.19), trunk(0.85, 0.18), Symbol::Leader(0)];
     while word.iter().any(|symbol| matches!(symbol, Symbol::Leader(_) | Symbol::Shoot { .. })) {
         word = word.into_iter().flat_map(|symbol| rewritten(symbol, rng)).collect();

@@ -50,7 +50,7 @@ struct PineGeometry {
 }
 
 /// The same seed gives the same tree.
-pub fn pine(seed: u32) -> Result<Asset, Invalid> {
+pub(crate) fn pine(seed: u32) -> Result<Asset, Invalid> {
     let mut wood = PineGeometry::default();
     let mut needles = PineGeometry::default();
     let mut rng = Rng(u64::from(seed) << 32);
