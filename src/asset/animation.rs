@@ -97,6 +97,15 @@ impl ChannelTarget {
         }
     }
 
+    /// The node, if the target is any property of one.
+    pub(crate) fn node(&self) -> Option<usize> {
+        match self {
+            Self::Node { node, .. } | Self::Pointer { object: Some((ObjectKind::Node, node)), .. } => Some(*node),
+            Self::Unknown { node, .. } => *node,
+            Self::Pointer { .. } => None,
+        }
+    }
+
     /// Aims at the same property of another node. A target that is no node's is left alone.
     pub(crate) fn set_node(&mut self, new: usize) {
         if let Self::Node { node, .. }

@@ -114,11 +114,45 @@ impl AssetBuilder {
         let new_indices: Vec<_> = keep.iter().map(|&keep| if keep { next.next() } else { None }).collect();
         remap::all(scene, meshes, &mut |own, index| if own == kind { *new_indices.get(index)? } else { Some(index) });
 
-        let has_mesh = |node: usize| scene.nodes.get(node).is_some_and(|node| node.mesh.is_some());
-        for animation in &mut scene.animations {
-            animation.channels.retain(|channel| channel.target.morphed_node().is_none_or(has_mesh));
-        }
+        remap::remove_undrawn_bindings(scene);
         scene.animations.retain(|animation| !animation.channels.is_empty());
+    }
+
+    /// Exchanges the indices of two nodes.
+    pub(crate) fn swap_nodes(&mut self, a: usize, b: usize) {
+        self.scene.nodes.swap(a, b);
+        let swapped = |node| [(a, b), (b, a)].into_iter().find(|pair| pair.0 == node).map_or(node, |pair| pair.1);
+        remap::all(&mut self.scene, &mut self.meshes, &mut |kind, index| {
+            Some(if kind == ObjectKind::Node { swapped(index) } else { index })
+        });
+    }
+
+    /// Copies some nodes and all below them, with their skins and their channels. Returns the copies of `tops`.
+    pub(crate) fn copy_trees(&mut self, tops: &[usize], is_below: &[bool]) -> Vec<usize> {
+        let scene = &mut self.scene;
+        let originals: Vec<_> = (0..is_below.len()).filter(|&node| is_below[node]).collect();
+        let first_copy = scene.nodes.len();
+        let copy_of = |node| originals.binary_search(&node).ok().map(|position| first_copy + position);
+        let mut in_copy = |kind, index| Some(copy_of(index).filter(|_| kind == ObjectKind::Node).unwrap_or(index));
+        for &node in &originals {
+            let mut copy = scene.nodes[node].clone();
+            remap::node(&mut copy, &mut in_copy);
+            if let Some(index) = &mut copy.skin {
+                let mut skin = scene.skins[*index].clone();
+                remap::skin(&mut skin, &mut in_copy);
+                *index = intern(&mut scene.skins, skin);
+            }
+            scene.nodes.push(copy);
+        }
+        for animation in &mut scene.animations {
+            for mut channel in animation.channels.clone() {
+                if let Some(copy) = channel.target.node().and_then(copy_of) {
+                    channel.target.set_node(copy);
+                    animation.channels.push(channel);
+                }
+            }
+        }
+        tops.iter().filter_map(|&top| copy_of(top)).collect()
     }
 
     /// Removes all objects of one kind, and every reference to them.
@@ -126,9 +160,10 @@ impl AssetBuilder {
         self.retain(kind, &[]);
     }
 
-    /// Empties the meshes that no node uses. They keep their indices and their primitives' slots.
+    /// Empties the meshes that no node and no extension uses. They keep their indices and their primitives' slots.
     pub(crate) fn clear_unused_geometry(&mut self) {
-        let used: foldhash::HashSet<_> = self.scene.nodes.iter().filter_map(|node| node.mesh).collect();
+        let mut used: foldhash::HashSet<_> = self.scene.nodes.iter().filter_map(|node| node.mesh).collect();
+        used.extend(remap::used_by_extensions(&self.scene, ObjectKind::Mesh));
         for (index, mesh) in self.meshes.iter_mut().enumerate() {
             if !used.contains(&index) {
                 mesh.clear_geometry();

@@ -1,7 +1,7 @@
 //! Makes an asset cheaper to draw in other ways than by its triangles. Every node keeps its index.
 
 use super::join::{batches, joined};
-use super::{Asset, AssetBuilder, ChannelTarget, Mesh, ObjectKind, Posed, Semantic};
+use super::{Asset, AssetBuilder, ChannelTarget, Mesh, Node, ObjectKind, Posed, Semantic, remap};
 use crate::base::error::Invalid;
 use crate::base::geometry::Aabb;
 
@@ -65,7 +65,9 @@ pub(crate) fn merge_static_parts(asset: &Asset) -> Result<Asset, Invalid> {
     let origin = Aabb::around(batches.iter().flatten().flat_map(Posed::positions)).center();
     let primitives = batches.iter().map(|batch| joined(batch, origin)).collect::<Result<_, _>>()?;
     let mut builder = AssetBuilder::from(asset);
-    builder.add_object("merged", origin, primitives);
+    let mesh = builder.add_mesh(Mesh::new("merged", primitives));
+    let is_root_free = asset.scene().has_single_root() && asset.scene().animations.is_empty();
+    builder.add_node(is_root_free.then_some(0), Node { mesh: Some(mesh), ..Node::at("merged", origin) });
     empty_nodes(&mut builder, &is_static);
     builder.finish()
 }
@@ -75,7 +77,9 @@ fn static_nodes(asset: &Asset) -> Vec<bool> {
     let scene = asset.scene();
     let animated = scene.animations.iter().flat_map(|animation| animation.motions()).map(|(node, ..)| node);
     let hideable = (0..scene.nodes.len()).filter(|&node| scene.nodes[node].visible.is_some());
-    let changes = asset.below(&animated.chain(hideable).collect::<Vec<_>>());
+    // Such as an avatar's bones, which move with no clip in the file.
+    let driven = remap::used_by_extensions(scene, ObjectKind::Node);
+    let changes = asset.below(&animated.chain(hideable).chain(driven).collect::<Vec<_>>());
     let mut is_static = vec![false; scene.nodes.len()];
     for placement in asset.placements() {
         let primitives = &asset.meshes()[placement.mesh].primitives;

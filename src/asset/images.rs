@@ -5,18 +5,17 @@ use std::sync::Mutex;
 
 use image::{DynamicImage, ImageFormat, ImageReader, ImageResult, Limits};
 
+use super::gpu_textures::Container;
 use crate::asset::Image;
+use crate::base::error::{Invalid, ensure, invalid};
 
 pub(crate) const MAX_SIDE_PX: u32 = 16_384;
-/// With the size of its header.
-const DDS_SIGNATURE: &[u8] = b"DDS \x7C\0\0\0";
-const KTX2_SIGNATURE: &[u8] = b"\xABKTX 20\xBB";
 
 /// Images with more pixels are decoded one at a time, to save memory.
 const LARGE_PX: u64 = 4096 * 4096;
 /// Formats that are passed through without being decoded. Each has a signature too long for text to start with by chance.
-const OPAQUE: [ImageFormat; 6] =
-    [ImageFormat::Dds, ImageFormat::Avif, ImageFormat::Tiff, ImageFormat::OpenExr, ImageFormat::Hdr, ImageFormat::Gif];
+const OPAQUE: [ImageFormat; 5] =
+    [ImageFormat::Avif, ImageFormat::Tiff, ImageFormat::OpenExr, ImageFormat::Hdr, ImageFormat::Gif];
 
 fn reader(bytes: &[u8]) -> ImageReader<Cursor<&[u8]>> {
     // TGA is the one format with no signature, and its header can pass for that of an icon.
@@ -26,6 +25,9 @@ fn reader(bytes: &[u8]) -> ImageReader<Cursor<&[u8]>> {
 
 /// By its header. None for what is not decoded, and for a TGA header that the data is far too short for.
 pub(crate) fn size_px(bytes: &[u8]) -> Option<[u32; 2]> {
+    if let Some(container) = Container::of(bytes) {
+        return container.size_px(bytes);
+    }
     let mut reader = reader(bytes);
     reader.no_limits();
     let is_tga = reader.format() == Some(ImageFormat::Tga);
@@ -36,9 +38,10 @@ pub(crate) fn size_px(bytes: &[u8]) -> Option<[u32; 2]> {
 
 /// The usual file extension for these bytes, if they are an image at all. Only what passes this is ever copied.
 pub(crate) fn extension(bytes: &[u8]) -> Option<&'static str> {
+    if let Some(container) = Container::of(bytes) {
+        return Some(container.extension());
+    }
     let format = match image::guess_format(bytes) {
-        _ if bytes.starts_with(KTX2_SIGNATURE) => return Some("ktx2"),
-        Ok(ImageFormat::Dds) if !bytes.starts_with(DDS_SIGNATURE) => None,
         Ok(format) if OPAQUE.contains(&format) => Some(format),
         _ => size_px(bytes).and(reader(bytes).format()),
     };
@@ -46,17 +49,22 @@ pub(crate) fn extension(bytes: &[u8]) -> Option<&'static str> {
 }
 
 /// `then` is to make it smaller.
-pub(crate) fn decode<T>(bytes: &[u8], then: impl FnOnce(DynamicImage) -> T) -> ImageResult<T> {
+pub(crate) fn decode<T>(bytes: &[u8], then: impl FnOnce(DynamicImage) -> T) -> Result<T, Invalid> {
     static LARGE: Mutex<()> = Mutex::new(());
     let is_large = size_px(bytes).is_some_and(|[width, height]| u64::from(width) * u64::from(height) > LARGE_PX);
     let _guard = is_large.then(|| LARGE.lock());
+    if let Some(container) = Container::of(bytes) {
+        let fits = container.size_px(bytes).into_iter().flatten().all(|side| side <= MAX_SIDE_PX);
+        ensure!(fits, "it has more than {MAX_SIDE_PX} pixels a side");
+        return container.decode(bytes).map(|image| then(image.into()));
+    }
     let mut reader = reader(bytes);
     let mut limits = Limits::default();
     limits.max_image_width = Some(MAX_SIDE_PX);
     limits.max_image_height = Some(MAX_SIDE_PX);
     limits.max_alloc = Some(u64::from(MAX_SIDE_PX).pow(2) * 4);
     reader.limits(limits);
-    reader.decode().map(then)
+    reader.decode().map(then).map_err(|error| invalid!("{error}"))
 }
 
 /// The image if it is a PNG or a JPEG, which every engine reads, or else a PNG of it. None if it cannot be decoded.

@@ -23,9 +23,9 @@ pub(crate) fn flattened(asset: &Asset, name: &str, origin: DVec3) -> Result<Asse
     let scene = &mut builder.scene;
     scene.root_sets = vec![RootSet::default()];
     scene.default_root_set = Some(0);
-    for names in [&mut scene.extensions_used, &mut scene.extensions_required] {
-        names.retain(|name| !NODE_EXTENSIONS.contains(&name.as_str()));
-    }
+    // An avatar is nothing without its bones. Its materials' extension stays.
+    let is_avatar = |name: &str| name.starts_with("VRM") && !name.starts_with("VRMC_materials");
+    scene.remove_extensions(|name| NODE_EXTENSIONS.contains(&name) || is_avatar(name));
     builder.add_object(name, origin, primitives);
     builder.finish()
 }

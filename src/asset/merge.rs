@@ -6,14 +6,15 @@ use glam::DAffine3;
 use indexmap::IndexMap;
 
 use super::builder::intern;
-use super::remap::VARIANTS;
+use super::remap::{MESH_FEATURES, STRUCTURAL_METADATA, VARIANTS};
 use super::transforms::under_root;
 use super::twins::{holder_from_node, holders, twins};
-use super::{Asset, AssetBuilder, Joint, Node, ObjectKind, Skin, Transform, remap};
+use super::{Asset, AssetBuilder, Instances, Joint, Node, ObjectKind, Skin, Transform, remap};
 use crate::base::error::{Invalid, ensure, invalid};
 
 /// The key in a node's `extras` that says where its levels switch.
 pub(super) const SCREEN_COVERAGE: &str = "MSFT_screencoverage";
+const LIGHTS: &str = "KHR_lights_punctual";
 
 /// A node of the finest level, and the node that replaces it in each coarser level.
 type LodGroup = (usize, Vec<usize>);
@@ -31,6 +32,7 @@ pub(crate) fn merge_levels(name: &str, levels: &[Asset], coverages: &[f64]) -> R
         vec![(source.scene().roots()[0], coarser.iter().map(|level| merger.copy_tree(level)).collect())]
     };
     let scene = &mut merger.builder.scene;
+    remap::remove_undrawn_bindings(scene);
     for (node, replacements) in groups.into_iter().filter(|(_, replacements)| !replacements.is_empty()) {
         scene.nodes[node].coarser_levels = replacements;
         scene.nodes[node].passthrough.set_extra(SCREEN_COVERAGE, coverages.into());
@@ -88,16 +90,19 @@ impl Merger<'_> {
 
     /// Copies each of a level's meshes that is drawn. Returns their new indices by their old ones.
     fn import_meshes(&mut self, level: &Asset) -> HashMap<usize, usize> {
-        // A primitive names variants by their indices in the scene's list.
-        let has_same_variants =
-            level.scene().passthrough.extension(VARIANTS) == self.source.scene().passthrough.extension(VARIANTS);
+        // A primitive names variants and property tables by their indices in the document's lists.
+        let differs =
+            |name| level.scene().passthrough.extension(name) != self.source.scene().passthrough.extension(name);
+        let lists =
+            [(VARIANTS, VARIANTS), (MESH_FEATURES, STRUCTURAL_METADATA), (STRUCTURAL_METADATA, STRUCTURAL_METADATA)];
+        let foreign: Vec<_> = lists.into_iter().filter(|&(_, list)| differs(list)).map(|(name, _)| name).collect();
         let mut new_indices = HashMap::default();
         for placement in level.placements() {
             new_indices.entry(placement.mesh).or_insert_with(|| {
                 let mut mesh = level.meshes()[placement.mesh].clone();
                 for primitive in &mut mesh.primitives {
-                    if !has_same_variants {
-                        primitive.passthrough_mut().take_extension(VARIANTS);
+                    for name in &foreign {
+                        primitive.passthrough_mut().take_extension(name);
                     }
                     remap::primitive(primitive, &mut |kind, index| self.import(level, kind, index));
                 }
@@ -112,16 +117,60 @@ impl Merger<'_> {
         let scene = level.scene();
         let meshes = self.import_meshes(level);
         let is_shown = level.below(scene.roots());
+        let twins = twins(level, self.source);
         let mut copies = vec![0; scene.nodes.len()];
+        let mut copy_of_twin = HashMap::default();
         for &(node, parent) in level.hierarchy().iter().filter(|&&(node, _)| is_shown[node] && !level.is_helper(node)) {
-            let Node { rest, passthrough, .. } = &scene.nodes[node];
-            let copy = Node { rest: *rest, passthrough: passthrough.only_extras(), ..drawing(level, node, &meshes) };
+            let Node { rest, visible, passthrough, .. } = &scene.nodes[node];
+            let copy = Node {
+                rest: *rest,
+                visible: *visible,
+                passthrough: passthrough.only_extras(),
+                ..drawing(level, node, &meshes)
+            };
             copies[node] = match parent {
                 Some(parent) => self.builder.add_node(Some(copies[parent]), copy),
                 None => self.builder.add_detached_node(copy),
             };
+            if let Some(twin) = twins[node] {
+                copy_of_twin.insert(twin, copies[node]);
+                self.copy_morph_channels(twin, copies[node]);
+            }
         }
-        copies[scene.roots()[0]]
+        let root = copies[scene.roots()[0]];
+        self.copy_attachments(root, copy_of_twin);
+        root
+    }
+
+    /// Gives a level's tree the source's cameras, lights and other node extensions, which would go with the finest
+    /// level otherwise. A camera or a light whose node the level lacks gets one under `root`.
+    fn copy_attachments(&mut self, root: usize, mut copy_of_twin: HashMap<usize, usize>) {
+        let source = self.source;
+        let is_shown = source.below(source.scene().roots());
+        let shown = || source.scene().nodes.iter().enumerate().filter(|&(node, _)| is_shown[node]);
+        for (node, own) in
+            shown().filter(|(_, own)| own.camera.is_some() || own.passthrough.extension(LIGHTS).is_some())
+        {
+            copy_of_twin.entry(node).or_insert_with(|| {
+                let rest = Transform::Matrix(source.rest_pose().asset_from_node(node));
+                self.builder.add_node(
+                    Some(root),
+                    Node { name: own.name.clone(), rest, visible: own.visible, ..Node::default() },
+                )
+            });
+        }
+        for (node, own) in shown() {
+            let Some(&copy) = copy_of_twin.get(&node) else { continue };
+            let mut attached = Node { passthrough: own.passthrough.clone(), ..Node::default() };
+            remap::node(&mut attached, &mut |kind, index| {
+                Some(copy_of_twin.get(&index).copied().filter(|_| kind == ObjectKind::Node).unwrap_or(index))
+            });
+            let copy = &mut self.builder.scene.nodes[copy];
+            copy.camera = own.camera;
+            for (name, body) in attached.passthrough.extensions().into_iter().flatten() {
+                *copy.passthrough.add_extension(name) = body.as_object().cloned().unwrap_or_default();
+            }
+        }
     }
 
     /// One group for each of the source's nodes that holds a part of any level.
@@ -153,6 +202,10 @@ impl Merger<'_> {
                 let (scale, rotation, translation) = offset.to_scale_rotation_translation();
                 copy.rest = Transform::from_parts(translation, rotation, scale);
             }
+            let features = self.source.scene().nodes[holder].passthrough.extension(Instances::FEATURES);
+            if let Some(features) = features.and_then(|body| body.as_object()) {
+                *copy.passthrough.add_extension(Instances::FEATURES) = features.clone();
+            }
             let copy = self.builder.add_detached_node(copy);
             self.copy_morph_channels(holder, copy);
             copies.push((holder, copy));
@@ -165,6 +218,7 @@ impl Merger<'_> {
         let name = self.source.node_name(holder);
         let finest = Node { name: Some(name.to_owned()), ..self.builder.scene.nodes[holder].take_drawing() };
         let finest = self.builder.add_node(Some(holder), finest);
+        remap::copy_drawing_bindings(&mut self.builder.scene, ObjectKind::Node, holder, finest);
         for channel in self.builder.scene.animations.iter_mut().flat_map(|animation| &mut animation.channels) {
             if channel.target.morphed_node() == Some(holder) {
                 channel.target.set_node(finest);
@@ -177,12 +231,16 @@ impl Merger<'_> {
         (finest, levels.into_iter().map(replacement).collect())
     }
 
-    /// Has the animations of one node's morph weights drive another's too, if it has as many morph targets.
+    /// Has the animations and expressions of one node's morph weights drive another's too, if it has as many morph targets.
     fn copy_morph_channels(&mut self, from: usize, to: usize) {
         let AssetBuilder { scene, meshes } = &mut self.builder;
         let target_count = |node: usize| scene.nodes[node].mesh.map(|mesh| meshes[mesh].morph_target_count());
         if target_count(from) != target_count(to) {
             return;
+        }
+        remap::copy_drawing_bindings(scene, ObjectKind::Node, from, to);
+        if let Some((from, to)) = scene.nodes[from].mesh.zip(scene.nodes[to].mesh) {
+            remap::copy_drawing_bindings(scene, ObjectKind::Mesh, from, to);
         }
         for animation in &mut scene.animations {
             let driving = animation.channels.iter().filter(|channel| channel.target.morphed_node() == Some(from));

@@ -44,7 +44,12 @@ impl Node {
 
     /// Moves the mesh, and all that says how it is drawn, to a new node.
     pub(crate) fn take_drawing(&mut self) -> Self {
+        let mut passthrough = Passthrough::default();
+        if let Some(serde_json::Value::Object(features)) = self.passthrough.take_extension(Instances::FEATURES) {
+            *passthrough.add_extension(Instances::FEATURES) = features;
+        }
         Self {
+            passthrough,
             mesh: self.mesh.take(),
             skin: self.skin.take(),
             morph_weights: std::mem::take(&mut self.morph_weights),
@@ -99,6 +104,9 @@ pub(crate) struct Instances {
 }
 
 impl Instances {
+    /// The extension that gives instances their feature ids.
+    pub(crate) const FEATURES: &str = "EXT_instance_features";
+
     /// `TRANSLATION`, `ROTATION` and `SCALE` place the instances. Other attributes are only kept.
     pub(crate) fn new(attributes: Vec<(String, Arc<Array>)>) -> Result<Self, Invalid> {
         let are_equally_long = attributes.windows(2).all(|pair| pair[0].1.rows() == pair[1].1.rows());

@@ -1,20 +1,79 @@
 //! The one place that knows where objects refer to each other by index, in typed fields and in extensions.
 //!
 //! Each function passes one object's references through a [`NewIndex`]. A reference that gets None is removed. To
-//! follow the indices of another extension, add it to the function for the object that carries it.
+//! follow the indices of another extension, add it to the table for the object that carries it.
 
 use serde_json::{Map, Value};
 
-use super::{Animation, ChannelTarget, Material, Mesh, Node, ObjectKind as Kind, Primitive, Scene, Skin, Texture};
+use super::{
+    Animation, ChannelTarget, Material, Mesh, Node, ObjectKind as Kind, Passthrough, Primitive, Scene, Skin, Texture,
+};
 
 pub(crate) const VARIANTS: &str = "KHR_materials_variants";
+pub(crate) const MESH_FEATURES: &str = "EXT_mesh_features";
+pub(crate) const STRUCTURAL_METADATA: &str = "EXT_structural_metadata";
+
+/// An index in an extension: the path from `extensions` to the entry that goes when its object does, the path from
+/// that entry to the index, and what it refers to. `*` is every member of a list or an object.
+type Reference = (&'static str, &'static str, Kind);
+
+/// The entries that apply to what a node or a mesh draws, and mean nothing without it.
+const DRAWING_BINDINGS: [Reference; 4] = [
+    ("VRM/blendShapeMaster/blendShapeGroups/*/binds/*", "mesh", Kind::Mesh),
+    ("VRM/firstPerson/meshAnnotations/*", "mesh", Kind::Mesh),
+    ("VRMC_vrm/expressions/*/*/morphTargetBinds/*", "node", Kind::Node),
+    ("VRMC_vrm/firstPerson/meshAnnotations/*", "node", Kind::Node),
+];
+const IN_DOCUMENT: [Reference; 14] = [
+    ("VRM/meta/texture", "", Kind::Texture),
+    ("VRM/humanoid/humanBones/*", "node", Kind::Node),
+    ("VRM/firstPerson/firstPersonBone", "", Kind::Node),
+    ("VRM/secondaryAnimation/boneGroups/*/center", "", Kind::Node),
+    ("VRM/secondaryAnimation/boneGroups/*/bones/*", "", Kind::Node),
+    ("VRM/materialProperties/*/textureProperties/*", "", Kind::Texture),
+    ("VRMC_vrm/meta/thumbnailImage", "", Kind::Image),
+    ("VRMC_vrm/humanoid/humanBones/*", "node", Kind::Node),
+    ("VRMC_vrm/expressions/*/*/materialColorBinds/*", "material", Kind::Material),
+    ("VRMC_vrm/expressions/*/*/textureTransformBinds/*", "material", Kind::Material),
+    ("VRMC_springBone/springs/*/center", "", Kind::Node),
+    ("VRMC_springBone/springs/*/joints/*", "node", Kind::Node),
+    ("EXT_structural_metadata/propertyTextures/*/properties/*", "index", Kind::Texture),
+    ("EXT_lights_image_based/lights/*/specularImages/*/*", "", Kind::Image),
+];
+/// Lists whose entries each name a node, and the references to those entries by their position.
+const COLLIDER_LISTS: [(&str, &str); 2] = [
+    ("VRM/secondaryAnimation/colliderGroups/*", "VRM/secondaryAnimation/boneGroups/*/colliderGroups/*"),
+    ("VRMC_springBone/colliders/*", "VRMC_springBone/colliderGroups/*/colliders/*"),
+];
+const IN_NODE: [Reference; 5] = [
+    ("VRMC_node_constraint", "constraint/*/source", Kind::Node),
+    ("KHR_physics_rigid_bodies/joint", "connectedNode", Kind::Node),
+    ("OMI_physics_joint", "connectedNode", Kind::Node),
+    ("OMI_physics_joint", "nodeA", Kind::Node),
+    ("OMI_physics_joint", "nodeB", Kind::Node),
+];
+const IN_PRIMITIVE: [Reference; 2] = [
+    ("KHR_materials_variants/mappings/*", "material", Kind::Material),
+    ("EXT_mesh_features/featureIds/*", "texture/index", Kind::Texture),
+];
+/// Extensions that are in no table spell references as the core does.
+const CORE_KEYS: [(&str, Kind); 6] = [
+    ("node", Kind::Node),
+    ("nodes", Kind::Node),
+    ("mesh", Kind::Mesh),
+    ("meshes", Kind::Mesh),
+    ("skin", Kind::Skin),
+    ("camera", Kind::Camera),
+];
 
 /// Gives an object's new index from its old one, or None if the object is gone.
 pub(crate) type NewIndex<'a> = dyn FnMut(Kind, usize) -> Option<usize> + 'a;
 
 /// Every reference in an asset.
 pub(crate) fn all(scene: &mut Scene, meshes: &mut [Mesh], new_index: &mut NewIndex) {
+    document(&mut scene.passthrough, new_index);
     for root_set in &mut scene.root_sets {
+        by_core_keys(&mut root_set.passthrough, new_index);
         list(&mut root_set.nodes, Kind::Node, new_index);
     }
     for own in &mut scene.nodes {
@@ -32,12 +91,90 @@ pub(crate) fn all(scene: &mut Scene, meshes: &mut [Mesh], new_index: &mut NewInd
     for own in &mut scene.textures {
         texture(own, new_index);
     }
-    for own in meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
-        primitive(own, new_index);
+    for mesh in meshes {
+        by_core_keys(&mut mesh.passthrough, new_index);
+        for own in &mut mesh.primitives {
+            primitive(own, new_index);
+        }
     }
 }
 
-fn node(node: &mut Node, new_index: &mut NewIndex) {
+fn document(passthrough: &mut Passthrough, new_index: &mut NewIndex) {
+    by_table(passthrough, &DRAWING_BINDINGS, new_index);
+    by_table(passthrough, &IN_DOCUMENT, new_index);
+    by_core_keys(passthrough, new_index);
+    for (colliders, users) in COLLIDER_LISTS {
+        let mut next = 0_usize..;
+        let mut new_positions = Vec::new();
+        retain_in(passthrough, colliders, &mut |collider| {
+            let stays = in_json(collider, "node", Kind::Node, new_index);
+            new_positions.push(if stays { next.next() } else { None });
+            stays
+        });
+        retain_in(passthrough, users, &mut |user| {
+            in_json(user, "", Kind::Node, &mut |_, old| *new_positions.get(old)?)
+        });
+    }
+    // This list runs beside the document's materials.
+    let mut positions = 0..;
+    retain_in(passthrough, "VRM/materialProperties/*", &mut |_| {
+        positions.next().and_then(|position| new_index(Kind::Material, position)).is_some()
+    });
+}
+
+/// The objects of one kind that the extensions of the document and its nodes refer to, other than by drawing bindings.
+pub(crate) fn used_by_extensions(scene: &Scene, kind: Kind) -> Vec<usize> {
+    let mut used = Vec::new();
+    let mut record = |own, index| {
+        if own == kind {
+            used.push(index);
+        }
+        Some(index)
+    };
+    let mut top = scene.passthrough.clone();
+    by_table(&mut top, &DRAWING_BINDINGS, &mut |_, _| None);
+    document(&mut top, &mut record);
+    for own in scene.nodes.iter().filter(|own| own.passthrough.extensions().is_some()) {
+        node_extensions(&mut own.passthrough.clone(), &mut record);
+    }
+    used
+}
+
+/// Has the expressions and annotations of one node or mesh apply to another too.
+pub(crate) fn copy_drawing_bindings(scene: &mut Scene, kind: Kind, from: usize, to: usize) {
+    for (entries, key, _) in DRAWING_BINDINGS.into_iter().filter(|binding| binding.2 == kind) {
+        retain_in(&mut scene.passthrough, entries.trim_end_matches("/*"), &mut |list| {
+            if let Value::Array(list) = list {
+                let copies: Vec<_> = list.iter().filter(|entry| entry[key] == from).cloned().collect();
+                for mut copy in copies {
+                    copy[key] = to.into();
+                    if !list.contains(&copy) {
+                        list.push(copy);
+                    }
+                }
+            }
+            true
+        });
+    }
+}
+
+/// Removes the morph channels and the bindings of nodes that have no mesh.
+pub(crate) fn remove_undrawn_bindings(scene: &mut Scene) {
+    let has_mesh = |node: usize| scene.nodes.get(node).is_some_and(|node| node.mesh.is_some());
+    for animation in &mut scene.animations {
+        animation.channels.retain(|channel| channel.target.morphed_node().is_none_or(has_mesh));
+    }
+    let mut if_drawn = |kind, index| (kind != Kind::Node || has_mesh(index)).then_some(index);
+    by_table(&mut scene.passthrough, &DRAWING_BINDINGS, &mut if_drawn);
+}
+
+fn node_extensions(passthrough: &mut Passthrough, new_index: &mut NewIndex) {
+    by_table(passthrough, &IN_NODE, new_index);
+    by_core_keys(passthrough, new_index);
+}
+
+pub(crate) fn node(node: &mut Node, new_index: &mut NewIndex) {
+    node_extensions(&mut node.passthrough, new_index);
     list(&mut node.children, Kind::Node, new_index);
     list(&mut node.coarser_levels, Kind::Node, new_index);
     optional(&mut node.skin, Kind::Skin, new_index);
@@ -48,7 +185,7 @@ fn node(node: &mut Node, new_index: &mut NewIndex) {
 }
 
 /// Vertices name joints by their position in the skin, so a caller must keep the joints of any skin that is drawn.
-fn skin(skin: &mut Skin, new_index: &mut NewIndex) {
+pub(crate) fn skin(skin: &mut Skin, new_index: &mut NewIndex) {
     skin.joints.retain_mut(|joint| required(&mut joint.node, Kind::Node, new_index));
     optional(&mut skin.skeleton, Kind::Node, new_index);
 }
@@ -66,11 +203,11 @@ fn animation(animation: &mut Animation, new_index: &mut NewIndex) {
 pub(crate) fn primitive(primitive: &mut Primitive, new_index: &mut NewIndex) {
     primitive.set_material(primitive.material().and_then(|material| new_index(Kind::Material, material)));
     let passthrough = primitive.passthrough_mut();
-    if let Some(Value::Array(mappings)) = passthrough.extension_mut(VARIANTS).and_then(|body| body.get_mut("mappings"))
-    {
-        mappings.retain_mut(|mapping| in_json(mapping, "material", Kind::Material, new_index));
-        if mappings.is_empty() {
-            passthrough.take_extension(VARIANTS);
+    by_table(passthrough, &IN_PRIMITIVE, new_index);
+    // Neither is valid with an empty list.
+    for (name, list) in [(VARIANTS, "mappings"), (MESH_FEATURES, "featureIds")] {
+        if passthrough.extension(name).is_some_and(|body| body[list].as_array().is_some_and(Vec::is_empty)) {
+            passthrough.take_extension(name);
         }
     }
 }
@@ -120,10 +257,84 @@ fn list(indices: &mut Vec<usize>, kind: Kind, new_index: &mut NewIndex) {
     indices.retain_mut(|index| required(index, kind, new_index));
 }
 
-/// Returns false if `object[key]` is an index and its object is gone.
-fn in_json(object: &mut Value, key: &str, kind: Kind, new_index: &mut NewIndex) -> bool {
-    let Some(old) = object[key].as_u64() else { return true };
-    let Some(new) = old.try_into().ok().and_then(|old| new_index(kind, old)) else { return false };
-    object[key] = new.into();
-    true
+/// Returns false if there is an index at the path, and its object is gone.
+fn in_json(entry: &mut Value, path: &str, kind: Kind, new_index: &mut NewIndex) -> bool {
+    let mut renumber = |index: &mut Value| {
+        // VRM writes -1 for none.
+        let Some(old) = index.as_u64() else { return true };
+        let Some(new) = old.try_into().ok().and_then(|old| new_index(kind, old)) else { return false };
+        *index = new.into();
+        true
+    };
+    if path.is_empty() {
+        return renumber(entry);
+    }
+    let mut stays = true;
+    retain_at(entry, path, &mut |index| {
+        stays &= renumber(index);
+        true
+    });
+    stays
+}
+
+fn by_table(passthrough: &mut Passthrough, table: &[Reference], new_index: &mut NewIndex) {
+    for &(entries, path, kind) in table {
+        retain_in(passthrough, entries, &mut |entry| in_json(entry, path, kind, new_index));
+    }
+}
+
+fn by_core_keys(passthrough: &mut Passthrough, new_index: &mut NewIndex) {
+    // Only the key is removed, since other indices may count on the position of what holds it.
+    fn walk(value: &mut Value, new_index: &mut NewIndex) {
+        retain_at(value, "*", &mut |member| {
+            walk(member, new_index);
+            true
+        });
+        for (key, kind) in CORE_KEYS {
+            retain_at(value, key, &mut |found| {
+                if let Value::Array(indices) = found {
+                    indices.retain_mut(|index| in_json(index, "", kind, new_index));
+                }
+                in_json(found, "", kind, new_index)
+            });
+        }
+    }
+    // The tables cover these, and a metadata schema's keys are its author's own words.
+    let is_listed = |name: &str| name.starts_with("VRM") || name == STRUCTURAL_METADATA;
+    for (_, body) in passthrough.extensions_mut().into_iter().flatten().filter(|(name, _)| !is_listed(name)) {
+        walk(body, new_index);
+    }
+}
+
+/// Like [`retain_at`], from an object's `extensions`.
+fn retain_in(passthrough: &mut Passthrough, path: &str, stays: &mut dyn FnMut(&mut Value) -> bool) {
+    let (name, rest) = path.split_once('/').unwrap_or((path, ""));
+    let Some(body) = passthrough.extension_mut(name) else { return };
+    if !rest.is_empty() {
+        retain_at(body, rest, stays);
+    } else if !stays(body) {
+        passthrough.take_extension(name);
+    }
+}
+
+/// Visits the values at the end of a path, and removes those for which `stays` is false.
+fn retain_at(value: &mut Value, path: &str, stays: &mut dyn FnMut(&mut Value) -> bool) {
+    let (step, rest) = path.split_once('/').unwrap_or((path, ""));
+    let mut visit = |member: &mut Value| {
+        if rest.is_empty() {
+            return stays(member);
+        }
+        retain_at(member, rest, stays);
+        true
+    };
+    match value {
+        Value::Array(items) if step == "*" => items.retain_mut(visit),
+        Value::Object(fields) if step == "*" => fields.retain(|key, field| key == "extras" || visit(field)),
+        Value::Object(fields) => {
+            if fields.get_mut(step).is_some_and(|field| !visit(field)) {
+                fields.shift_remove(step);
+            }
+        }
+        _ => {}
+    }
 }

@@ -1,6 +1,11 @@
 //! Everything about an asset but its meshes, which are all that a reduced level changes.
 
-use super::{Animation, Camera, Image, Material, Node, Passthrough, Sampler, Skin, Texture};
+use std::sync::Arc;
+
+use super::{Animation, Camera, Image, Material, Node, Passthrough, Sampler, Skin, Texture, Transform};
+
+/// It promises that there is one scene, whose only root is node 0, with no transform.
+pub(crate) const SINGLE_ROOT: &str = "GODOT_single_root";
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Scene {
@@ -16,6 +21,8 @@ pub(crate) struct Scene {
     pub textures: Vec<Texture>,
     pub samplers: Vec<Sampler>,
     pub images: Vec<Image>,
+    /// The bytes that the document's extensions refer to as buffer views, such as the columns of property tables.
+    pub extension_views: Vec<Arc<[u8]>>,
     /// The extensions that the source declares. A writer adds those that the typed fields need.
     pub extensions_used: Vec<String>,
     pub extensions_required: Vec<String>,
@@ -46,6 +53,7 @@ impl Default for Scene {
             textures: Vec::new(),
             samplers: Vec::new(),
             images: Vec::new(),
+            extension_views: Vec::new(),
             extensions_used: Vec::new(),
             extensions_required: Vec::new(),
             metadata: Passthrough::default(),
@@ -63,6 +71,23 @@ impl Scene {
     /// The top-level nodes of what is shown.
     pub(crate) fn roots(&self) -> &[usize] {
         &self.root_sets[self.shown()].nodes
+    }
+
+    /// Whether it declares [`SINGLE_ROOT`], and keeps that promise.
+    pub(crate) fn has_single_root(&self) -> bool {
+        self.extensions_used.iter().any(|name| name == SINGLE_ROOT)
+            && matches!(&self.root_sets[..], [only] if only.nodes == [0])
+            && self.nodes[0].rest.affine() == Transform::default().affine()
+    }
+
+    /// Removes the document's extensions that `is_unwanted` names, and their declarations.
+    pub(crate) fn remove_extensions(&mut self, is_unwanted: impl Fn(&str) -> bool) {
+        self.extensions_used.retain(|name| !is_unwanted(name));
+        self.extensions_required.retain(|name| !is_unwanted(name));
+        let names: Vec<_> = self.passthrough.extensions().into_iter().flatten().map(|(name, _)| name.clone()).collect();
+        for name in names.iter().filter(|name| is_unwanted(name)) {
+            self.passthrough.take_extension(name);
+        }
     }
 
     /// An animation with no name is called by its index.

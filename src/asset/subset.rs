@@ -1,7 +1,7 @@
 //! Makes an asset of some of another's nodes.
 
 use super::merge::SCREEN_COVERAGE;
-use super::{Asset, AssetBuilder, ObjectKind};
+use super::{Asset, AssetBuilder, Channel, ChannelTarget, ObjectKind};
 use crate::base::error::Invalid;
 
 /// `keep` has an entry for each node. Each of `replacements` puts its second node where its first was.
@@ -44,6 +44,13 @@ pub(crate) fn subset(asset: &Asset, keep: &[bool], replacements: &[(usize, usize
             node.visible = None;
             node.passthrough.clear_extensions();
         }
+    }
+    let drives_what_is_cleared = |channel: &Channel| {
+        matches!(&channel.target, ChannelTarget::Pointer { object: Some((ObjectKind::Node, node)), path }
+            if !keep[*node] && path.starts_with("extensions"))
+    };
+    for animation in &mut builder.scene.animations {
+        animation.channels.retain(|channel| !drives_what_is_cleared(channel));
     }
     builder.retain(ObjectKind::Skin, &uses_skin);
     builder.retain(ObjectKind::Node, &stays);

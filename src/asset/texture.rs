@@ -187,10 +187,12 @@ impl Default for UvTransform {
 }
 
 impl UvTransform {
-    /// From a scale and an offset for a V that runs up the image. None if they change nothing.
-    pub(crate) fn from_v_up(scale: DVec2, offset: DVec2) -> Option<Self> {
-        let flipped = DVec2::new(offset.x, 1.0 - scale.y - offset.y);
-        (scale != DVec2::ONE || offset != DVec2::ZERO).then(|| Self { offset: flipped, scale, ..Self::default() })
+    /// From a scale, a counter-clockwise rotation and an offset, for a V that runs up the image. None if they change
+    /// nothing.
+    pub(crate) fn from_v_up(scale: DVec2, rotation_rad: f64, offset: DVec2) -> Option<Self> {
+        let top_left = offset + DVec2::from_angle(rotation_rad).rotate(scale * DVec2::Y);
+        let flipped = Self { offset: DVec2::new(top_left.x, 1.0 - top_left.y), rotation_rad, scale, uv_set: None };
+        (flipped != Self::default()).then_some(flipped)
     }
 
     pub(crate) fn affine(&self) -> Affine2 {

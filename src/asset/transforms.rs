@@ -1,20 +1,37 @@
 //! A level as an engine gets it: under a new root, as a shadow caster, in its level's colour, or with a note.
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::{Alpha, Array, Asset, AssetBuilder, Mesh, Node, ObjectKind, Primitive, Semantic, Stream, linear_from_srgb};
 use crate::base::error::Invalid;
 
-/// With `root` as the parent of all that is shown.
+/// With `root` as the parent of all that is shown, and a copy of it as the parent of each further scene.
 pub(crate) fn under_root(asset: &Asset, root: Node) -> Result<Asset, Invalid> {
+    let scene = asset.scene();
     let mut builder = AssetBuilder::from(asset);
-    let scene = &mut builder.scene;
-    // Another root set would list as a root what now has a parent.
-    let mut shown = scene.root_sets.swap_remove(asset.scene().shown());
-    let children = std::mem::take(&mut shown.nodes);
-    scene.root_sets = vec![shown];
-    scene.default_root_set = Some(0);
-    builder.add_node(None, Node { children, ..root });
+    let mut has_parent = vec![false; scene.nodes.len()];
+    for (node, parent) in asset.hierarchy() {
+        has_parent[*node] = parent.is_some();
+    }
+    let others = (0..scene.root_sets.len()).filter(|&index| index != scene.shown());
+    for index in [scene.shown()].into_iter().chain(others) {
+        let mut children: Vec<_> =
+            IndexSet::<usize>::from_iter(scene.root_sets[index].nodes.clone()).into_iter().collect();
+        // Scenes may share roots, but a node has one parent.
+        if children.iter().any(|&node| has_parent[node]) {
+            children = builder.copy_trees(&children, &asset.below(&children));
+        } else {
+            for &node in &children {
+                has_parent[node] = true;
+            }
+        }
+        let top = builder.add_detached_node(Node { children, ..root.clone() });
+        builder.scene.root_sets[index].nodes = vec![top];
+    }
+    if scene.has_single_root() {
+        builder.swap_nodes(0, builder.scene.roots()[0]);
+    }
     builder.finish()
 }
 

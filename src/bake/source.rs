@@ -78,7 +78,7 @@ impl Source {
         let local_poses = [LocalPose::extremes(asset, poses, bounds.radius), LocalPose::morphs(asset)];
         let prepare = || {
             let mut mesh = WeldedMesh::new(asset);
-            let findings = health::check_and_repair(asset, import.stray_vertices, &mut mesh);
+            let findings = health::check_and_repair(asset, import.repairs, &mut mesh);
             let has_surface = mesh.faces.iter().any(|face| mesh.triangle(face).area() > 0.0);
             (findings, has_surface.then(|| Simplifier::new(asset.clone(), mesh, [&local_poses[0], &local_poses[1]])))
         };

@@ -3,10 +3,13 @@
 mod fbx;
 mod gltf;
 mod links;
+mod maps;
+mod names;
 mod normals;
 mod obj;
 mod ply;
 mod polygon;
+mod repair;
 mod side_files;
 mod signature;
 mod stl;
@@ -16,6 +19,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use fbx::write::{Grouping, write as write_fbx};
 pub(crate) use gltf::uri;
 pub use links::Links;
+pub(crate) use repair::Repairs;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use side_files::SideFiles;
@@ -27,7 +31,7 @@ use crate::base::error::{Cause, FileError, InFile, Invalid, invalid};
 use crate::base::{files, human};
 
 /// The file extensions of the formats that can be read.
-pub(crate) const EXTENSIONS: [&str; 6] = ["obj", "gltf", "glb", "fbx", "ply", "stl"];
+pub(crate) const EXTENSIONS: [&str; 7] = ["obj", "gltf", "glb", "vrm", "fbx", "ply", "stl"];
 
 /// A mesh file as read.
 #[derive(Debug, Clone)]
@@ -43,8 +47,7 @@ pub struct Import {
     pub(crate) prop_place: Option<[usize; 2]>,
     pub(crate) fingerprint: Fingerprint,
     pub warnings: Vec<String>,
-    /// Vertices in the file that are no part of any mesh, and so are not in `asset`.
-    pub(crate) stray_vertices: usize,
+    pub(crate) repairs: Repairs,
 }
 
 pub(crate) fn is_mesh(path: &Path) -> bool {
@@ -66,16 +69,16 @@ pub fn read(path: &Path) -> Result<Import, FileError> {
 /// `path` gives the format, and the folder that side files are in.
 pub(crate) fn read_bytes(path: &Path, bytes: &[u8]) -> Result<Import, FileError> {
     let mut side = SideFiles::new(path, bytes);
-    let mut stray_vertices = 0;
+    let mut repairs = Repairs::default();
     let builder = match files::extension(path).as_str() {
         _ if bytes.is_empty() => Err(invalid!("the file is empty")),
         _ if bytes.starts_with(b"version https://git-lfs") => {
             Err(invalid!("this is a Git LFS pointer, not the mesh: run `git lfs pull`"))
         }
-        "obj" => obj::read(bytes, &mut side, &mut stray_vertices),
-        "gltf" | "glb" => gltf::read(bytes, &mut side),
-        "fbx" => fbx::read(bytes, &mut side),
-        "ply" => ply::read(bytes, &mut side, &mut stray_vertices),
+        "obj" => obj::read(bytes, &mut side, &mut repairs),
+        "gltf" | "glb" | "vrm" => gltf::read(bytes, &mut side, &mut repairs),
+        "fbx" => fbx::read(bytes, &mut side, &mut repairs),
+        "ply" => ply::read(bytes, &mut side, &mut repairs),
         "stl" => stl::read(bytes),
         _ => Err(unknown_format()),
     };
@@ -91,7 +94,7 @@ pub(crate) fn read_bytes(path: &Path, bytes: &[u8]) -> Result<Import, FileError>
         prop_place: None,
         fingerprint,
         warnings,
-        stray_vertices,
+        repairs,
     })
 }
 
@@ -114,7 +117,8 @@ impl Import {
         let artist_levels = self.artist_levels.iter().map_while(|level| split::prop(level, node).ok()).collect();
         let props = self.props();
         let prop_place = props.iter().position(|prop| prop == node).map(|index| [index, props.len()]);
-        Ok(Self { asset, artist_levels, node: Some(node.to_owned()), prop_place, stray_vertices: 0, ..self.clone() })
+        let repairs = Repairs { stray_vertices: 0, ..self.repairs };
+        Ok(Self { asset, artist_levels, node: Some(node.to_owned()), prop_place, repairs, ..self.clone() })
     }
 
     /// Fails for a file with no surface to measure, or with one that there is no memory to measure.

@@ -4,11 +4,10 @@ use glam::DVec3;
 use ply_rs_bw::parser::{Parser, Reader};
 use ply_rs_bw::ply::{Ply, Property, PropertyAccess, PropertyAccessResult, PropertyType, ScalarType};
 
-use super::polygon;
+use super::repair::Repairs;
 use super::side_files::SideFiles;
-use crate::asset::{
-    Array, AssetBuilder, Material, Primitive, Semantic, Stream, Topology, images, linear_from_srgb, origin_for,
-};
+use super::{names, polygon};
+use crate::asset::{Array, AssetBuilder, Material, Semantic, Stream, Topology, images, linear_from_srgb, origin_for};
 use crate::base::error::{Invalid, ensure, invalid};
 use crate::base::geometry::Aabb;
 
@@ -57,6 +56,16 @@ impl<'a> PlyElement<'a> {
         self.columns.iter().position(|(name, _)| names.contains(name))
     }
 
+    /// The columns of each group of properties that the element has whole.
+    fn columns_of(&self, groups: &[&[&[&str]]]) -> Vec<usize> {
+        let whole = |group: &&[&[&str]]| group.iter().map(|names| self.column(names)).collect::<Option<Vec<_>>>();
+        groups.iter().filter_map(whole).flatten().collect()
+    }
+
+    fn columns_but(&self, taken: &[usize]) -> impl Iterator<Item = usize> {
+        (0..self.columns.len()).filter(|column| !taken.contains(column))
+    }
+
     /// A list's items, or the one number of any other property.
     fn cell(&self, row: usize, column: usize) -> &'a [f64] {
         let mut rest = self.rows[row].0.as_slice();
@@ -99,6 +108,7 @@ const NORMAL: [&[&str]; 3] = [&["nx"], &["ny"], &["nz"]];
 const UV: [&[&str]; 2] = [&["s", "u", "texture_u"], &["t", "v", "texture_v"]];
 const RGB: [&[&str]; 3] =
     [&["red", "diffuse_red", "r"], &["green", "diffuse_green", "g"], &["blue", "diffuse_blue", "b"]];
+const INDICES: &[&str] = &["vertex_indices", "vertex_index"];
 const ALPHA: &[&str] = &["alpha", "a"];
 
 fn parse(bytes: &[u8]) -> Result<Ply<PlyRow>, Invalid> {
@@ -123,13 +133,12 @@ fn as_text(bytes: &[u8]) -> Option<String> {
     if !crate::base::files::text(&bytes[..bytes.len().min(256)]).contains("format ascii") {
         return None;
     }
-    let text = crate::base::files::text(bytes);
+    let text = names::text(bytes);
     let lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
     Some(lines.flat_map(|line| [line, "\n"]).collect())
 }
 
-/// Sets `stray_vertices` to the number that no face uses.
-pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> Result<AssetBuilder, Invalid> {
+pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) -> Result<AssetBuilder, Invalid> {
     let text = as_text(bytes);
     let ply = parse(text.as_ref().map_or(bytes, String::as_bytes))?;
     let table = |name: &str| {
@@ -158,27 +167,28 @@ pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usiz
     let mut streams =
         vec![stream(Semantic::Position, &corners, |corner| (points[corner.vertex] - origin).as_vec3().to_array())];
     streams.extend(attributes(&vertices, faces.as_ref(), &corners));
+    streams.extend(custom_attributes(&vertices, faces.as_ref(), &corners, side));
 
     let mut is_used = vec![false; points.len()];
     for corner in &corners {
         is_used[corner.vertex] = true;
     }
-    *stray_vertices = is_used.iter().filter(|&&is_used| !is_used).count();
+    repairs.stray_vertices = is_used.iter().filter(|&&is_used| !is_used).count();
 
     let mut builder = AssetBuilder::default();
     let material = add_material(&ply.header.comments, &mut builder, side);
     let topology = if faces.is_some() { Topology::Triangles } else { Topology::Points };
-    let primitive = Primitive::new(topology, (0..corners.len() as u32).collect(), streams, material)?;
+    let primitive = repairs.primitive(topology, (0..corners.len() as u32).collect(), streams, material)?;
     builder.add_object("mesh", origin, vec![primitive.compacted()]);
     Ok(builder)
 }
 
-/// Every stream but the positions.
+/// Normals, UVs and colours.
 fn attributes(vertices: &PlyElement, faces: Option<&PlyElement>, corners: &[PlyCorner]) -> Vec<Stream> {
     let mut streams = Vec::new();
     streams.extend(vertices.group(NORMAL).map(|normal| {
         stream(Semantic::Normal, corners, |corner| {
-            DVec3::from(normal(corner.vertex)).normalize_or(DVec3::Y).as_vec3().to_array()
+            DVec3::from(normal(corner.vertex)).normalize_or(DVec3::NAN).as_vec3().to_array()
         })
     }));
     let flipped = |u: f64, v: f64| [u as f32, 1.0 - v as f32];
@@ -195,18 +205,53 @@ fn attributes(vertices: &PlyElement, faces: Option<&PlyElement>, corners: &[PlyC
     } else if let Some(color) = faces.and_then(PlyElement::colors) {
         streams.push(stream(Semantic::Color(0), corners, |corner| color(corner.face)));
     }
-    let known = [&XYZ[..], &NORMAL, &UV, &RGB, &[ALPHA]].concat().concat();
-    for (column, (name, _)) in vertices.columns.iter().enumerate().filter(|(_, (name, _))| !known.contains(name)) {
-        // A scanner marks a value that it does not have with NaN, which glTF forbids.
+    streams
+}
+
+/// Every property that has no stream of its own. A face's value goes to each of its corners.
+fn custom_attributes(
+    vertices: &PlyElement,
+    faces: Option<&PlyElement>,
+    corners: &[PlyCorner],
+    side: &mut SideFiles,
+) -> Vec<Stream> {
+    let colors = [RGB[0], RGB[1], RGB[2], ALPHA];
+    let has_vertex_colors = vertices.colors().is_some();
+    let mut taken = vertices.columns_of(&[&XYZ, &NORMAL, &UV, &RGB, &colors]);
+    let mut properties: Vec<_> = vertices.columns_but(&taken).map(|column| (vertices, column, false)).collect();
+    if let Some(faces) = faces {
+        // A face's normal only repeats its winding.
+        taken = faces.columns_of(&[&[INDICES], &[&["texcoord"]], &NORMAL]);
+        if !has_vertex_colors {
+            taken.extend(faces.columns_of(&[&RGB, &colors]));
+        }
+        properties.extend(faces.columns_but(&taken).map(|column| (faces, column, true)));
+    }
+    let mut used_names = foldhash::HashSet::default();
+    let mut streams = Vec::new();
+    for (element, column, is_of_faces) in properties {
+        let (property, kind) = element.columns[column];
+        let is_shared = is_of_faces && vertices.column(&[property]).is_some();
+        let mut name = format!("{}_{}", if is_shared { "_FACE" } else { "" }, property.to_uppercase());
+        while !used_names.insert(name.clone()) {
+            name.push('_');
+        }
         let value = |corner: &PlyCorner| {
-            [vertices
-                .cell(corner.vertex, column)
-                .first()
-                .map(|&value| value as f32)
-                .filter(|value| value.is_finite())
-                .unwrap_or(0.0)]
+            let given = element.cell(if is_of_faces { corner.face } else { corner.vertex }, column).first();
+            // A scanner marks a value that it does not have with NaN, which glTF forbids.
+            given.copied().filter(|&value| (value as f32).is_finite()).unwrap_or(0.0)
         };
-        streams.push(stream(Semantic::Custom(format!("_{}", name.to_uppercase())), corners, value));
+        let is_rounded = |corner| f64::from(value(corner) as f32) != value(corner);
+        if matches!(kind, PropertyType::Scalar(ScalarType::Int | ScalarType::UInt)) && corners.iter().any(is_rounded) {
+            // glTF has no 32-bit integer attributes, and a float holds only 24 bits.
+            side.warn(format!("Property \"{property}\" needs 32 bits, and is kept as {name}_LOW and {name}_HIGH."));
+            for (half, shift) in [("LOW", 0), ("HIGH", 16)] {
+                let bits = |corner: &PlyCorner| [f32::from((value(corner) as i64 >> shift) as u16)];
+                streams.push(stream(Semantic::Custom(format!("{name}_{half}")), corners, bits));
+            }
+        } else {
+            streams.push(stream(Semantic::Custom(name), corners, |corner| [value(corner) as f32]));
+        }
     }
     streams
 }
@@ -236,9 +281,7 @@ fn stream<const N: usize>(semantic: Semantic, corners: &[PlyCorner], value: impl
 
 /// Three for each triangle.
 fn corners(faces: &PlyElement, points: &[DVec3]) -> Result<Vec<PlyCorner>, Invalid> {
-    let column = faces
-        .column(&["vertex_indices", "vertex_index"])
-        .ok_or_else(|| invalid!("its faces have no vertex_indices"))?;
+    let column = faces.column(INDICES).ok_or_else(|| invalid!("its faces have no vertex_indices"))?;
     let mut corners = Vec::new();
     for face in 0..faces.rows.len() {
         let indices = faces.cell(face, column);

@@ -307,8 +307,8 @@ impl Scene {
         let text = files::text(bytes);
         let raw = json::versioned(&text, VERSION, "a scene is a JSON object, with \"objects\" and \"paths\"")?;
         let warnings = spelling::likely_misspellings(&raw, &Self::schema());
-        let checked = |scene: Self| scene.validate().map(|()| scene).map_err(|cause| json::with_line(&text, cause));
-        let scene = json::read(&mut serde_json::Deserializer::from_str(&text)).and_then(checked);
+        let checked = |scene: Self| scene.validate().map(|()| scene);
+        let scene = json::read(&raw).and_then(checked).map_err(|cause| json::with_line(&text, cause));
         Ok((scene.map_err(|cause| cause.with_hints(&warnings))?, warnings))
     }
 

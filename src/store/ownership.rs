@@ -13,6 +13,7 @@ use super::transaction::hash_on_disk;
 use super::walk::manifests_below;
 use crate::base::files;
 use crate::base::files::Stamp;
+use crate::base::json;
 use crate::store::manifest::WrittenFile;
 
 /// How far below the folder of a save other chains are looked for, which may use its files as their inputs.
@@ -41,7 +42,7 @@ pub(crate) struct ExportRecord {
 
 impl ExportRecord {
     pub(crate) fn read(path: &Path) -> Option<Self> {
-        serde_json::from_str(&files::text(&files::read(path).ok()?)).ok()
+        json::parse(&files::text(&files::read(path).ok()?)).and_then(json::read).ok()
     }
 }
 

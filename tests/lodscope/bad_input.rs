@@ -45,7 +45,7 @@ fn a_bad_mesh_is_refused_by_every_command() {
         ("range.obj", obj("f 1 2 4"), "line 4: vertex index 4 is out of range"),
         ("zero.obj", obj("f 0 1 2"), "out of range"),
         ("negative.obj", obj("f -1 -2 -4"), "out of range"),
-        ("uv.obj", obj("f 1/1 2/1 3/1"), "texture coordinate index 1 is out of range"),
+        ("cut_corner.obj", obj("vn 0 0 1\nf 1//1 2//1 3"), "line 5: only some of its corners"),
         ("nan.obj", obj("v 0 nan 0\nf 1 2 4"), "line 4: \"nan\" is not a finite number"),
         ("comma.obj", obj("v 0,5 1 0\nf 1 2 4"), "decimal point"),
         ("huge.obj", obj("v 1e300 0 0\nf 1 2 4"), "not a finite number"),
@@ -99,7 +99,7 @@ fn a_mesh_with_no_surface_gets_no_levels_and_cannot_be_measured() {
 fn a_broken_manifest_is_refused_and_left_as_it_is() {
     let cases = [
         ("", "is empty"),
-        ("{ \"source\": \"hero.obj\",\n}", "line 2"),
+        ("{ \"source\": \"hero.obj\",\n,}", "line 2"),
         ("[]", "JSON object"),
         ("{}", "source"),
         (r#"{ "version": 2, "source": 7 }"#, "update lodscope"),

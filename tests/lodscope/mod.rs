@@ -21,9 +21,11 @@ mod hierarchies;
 mod interface;
 #[cfg(feature = "gui")]
 mod library;
+mod meaning;
 mod measuring;
 mod more_formats;
 mod motion;
+mod ordinary_files;
 mod overrides;
 mod ownership;
 mod parts;
@@ -36,6 +38,7 @@ mod protection;
 mod real_window;
 #[cfg(feature = "gui")]
 mod recovery;
+mod references;
 mod replay;
 mod review;
 #[cfg(feature = "gui")]

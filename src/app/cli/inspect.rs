@@ -48,7 +48,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         )
         .collect();
     warn(&path, &warnings);
-    let findings = health::check_and_repair(asset, import.stray_vertices, &mut WeldedMesh::new(asset));
+    let findings = health::check_and_repair(asset, import.repairs, &mut WeldedMesh::new(asset));
     let materials = asset.resolved_materials();
     let streams = asset.meshes().iter().flat_map(|mesh| &mesh.primitives).flat_map(|primitive| primitive.streams());
     let attributes: indexmap::IndexSet<_> = streams.map(|stream| stream.semantic.to_string()).collect();

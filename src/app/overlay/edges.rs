@@ -41,7 +41,7 @@ impl MarkedEdges {
     pub(crate) fn new(asset: &Asset) -> Self {
         let mut mesh = WeldedMesh::new(asset);
         let as_read = mesh.faces.clone();
-        health::check_and_repair(asset, 0, &mut mesh);
+        health::check_and_repair(asset, crate::formats::Repairs::default(), &mut mesh);
         let mut marked = HashMap::<_, Vec<_>>::default();
         let mut mark = |kind, face: &Face, corner: usize, angle_deg| {
             let part = &mesh.parts[face.part as usize];

@@ -1,7 +1,7 @@
 //! FBX takes, baked to linear keys.
 
 use super::meshes::blend_channels;
-use super::values::vector;
+use super::values::{name, vector};
 use crate::asset::{Animation, Array, AssetBuilder, Channel, Encoding, Property};
 use crate::base::error::{Invalid, ensure, invalid};
 
@@ -11,10 +11,11 @@ type Track = Vec<(f64, Vec<f64>)>;
 pub(crate) fn add(
     scene: &ufbx::Scene,
     node_indices: &[Option<usize>],
+    mesh_nodes: &[Option<usize>],
     builder: &mut AssetBuilder,
 ) -> Result<(), Invalid> {
     for stack in &scene.anim_stacks {
-        let name = &*stack.element.name;
+        let name = &name(&stack.element);
         let options = ufbx::BakeOpts { trim_start_time: true, key_reduction_enabled: true, ..Default::default() };
         let baked = ufbx::bake_anim(scene, &stack.anim, options)
             .map_err(|error| invalid!("animation \"{name}\": {}", error.description))?;
@@ -26,9 +27,7 @@ pub(crate) fn add(
             channels.extend(channel(node, Property::Scale, vector_track(&keys.scale_keys)));
         }
         for node in &scene.nodes {
-            if let Some((mesh, index)) = node.mesh.as_ref().zip(node_indices[node.element.typed_id as usize])
-                && builder.scene.nodes[index].mesh.is_some()
-            {
+            if let Some((mesh, index)) = node.mesh.as_ref().zip(mesh_nodes[node.element.typed_id as usize]) {
                 channels.extend(channel(index, Property::MorphWeights, morph_track(mesh, &baked)));
             }
         }

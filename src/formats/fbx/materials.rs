@@ -1,10 +1,14 @@
 //! FBX materials of any shading model, through ufbx's PBR view of them.
 
-use glam::{DVec3, Vec3};
+use glam::{DVec2, DVec3, Vec3};
 
-use super::values::{user_properties, vector};
-use crate::asset::{Alpha, AssetBuilder, Image, Material, Sampler, TextureRef, UvTransform, Wrap, images};
+use super::values::{name, user_properties};
+use crate::asset::{AssetBuilder, Image, Material, TextureRef, UvTransform, Wrap, images};
+use crate::formats::maps::{self, Channel, Map, OpacityMap};
+use crate::formats::names;
 use crate::formats::side_files::SideFiles;
+
+const TRANSMISSION: &str = "KHR_materials_transmission";
 
 /// In ufbx's order, so that they have the same indices.
 pub(crate) fn add(scene: &ufbx::Scene, builder: &mut AssetBuilder, side: &mut SideFiles) {
@@ -27,11 +31,48 @@ fn file_of(texture: &ufbx::Texture) -> Option<&ufbx::Texture> {
     texture.file_textures.first().map(|file| &**file).filter(|file| file.has_file || !file.content.is_empty())
 }
 
-fn reference(texture: &ufbx::Texture) -> &str {
-    [&texture.relative_filename, &texture.absolute_filename, &texture.element.name]
-        .into_iter()
-        .find(|name| !name.is_empty())
-        .map_or("", |name| name)
+fn reference(texture: &ufbx::Texture) -> String {
+    let path =
+        [&texture.raw_relative_filename, &texture.raw_absolute_filename].into_iter().find(|path| !path.is_empty());
+    path.map_or_else(|| name(&texture.element), |path| names::text(path).into_owned())
+}
+
+/// Lambert and Phong materials have no opacity in ufbx's PBR view.
+fn is_classic(material: &ufbx::Material) -> bool {
+    use ufbx::ShaderType;
+    matches!(material.shader_type, ShaderType::Unknown | ShaderType::FbxLambert | ShaderType::FbxPhong)
+}
+
+/// Transparency is a colour times a factor. Maya varies the colour, 3ds Max the factor, and both add `Opacity`.
+fn classic_opacity(material: &ufbx::Material) -> f64 {
+    // Not a template's, which says nothing of this material.
+    if let Some(opacity) = material.element.props.props.iter().find(|property| property.name == "Opacity") {
+        return opacity.value_vec4.x;
+    }
+    let factor = material.fbx.transparency_factor.value_vec4.x;
+    let color = material.fbx.transparency_color.value_vec4;
+    let brightness = (color.x + color.y + color.z) / 3.0;
+    // A factor between 0 and 1 is meant, even if the colour is left at its default, which is black.
+    1.0 - if brightness == 0.0 && factor < 1.0 { factor } else { factor * brightness }
+}
+
+/// None if it changes nothing. ufbx's own transform collapses when U and V are swapped.
+fn uv_transform(texture: &ufbx::Texture) -> Option<UvTransform> {
+    let find = |name| ufbx::find_prop(&texture.element.props, name).map(|found| found.value_vec4);
+    let pair = |name, default| find(name).map_or(default, |value| DVec2::new(value.x, value.y));
+    let mut scale = pair("Scaling", DVec2::ONE);
+    let mut rotation_rad = find("Rotation").map_or(0.0, |angles_deg| angles_deg.z.to_radians());
+    let [scaling_pivot, rotation_pivot] =
+        ["TextureScalingPivot", "TextureRotationPivot"].map(|name| pair(name, DVec2::ZERO));
+    let offset = DVec2::from_angle(rotation_rad).rotate(scaling_pivot - scale * scaling_pivot - rotation_pivot)
+        + rotation_pivot
+        + pair("Translation", DVec2::ZERO);
+    if find("UVSwap").is_some_and(|swaps| swaps.x != 0.0) {
+        // A swap is a mirror and a quarter turn.
+        scale = DVec2::new(scale.y, -scale.x);
+        rotation_rad += std::f64::consts::FRAC_PI_2;
+    }
+    UvTransform::from_v_up(scale, rotation_rad, offset)
 }
 
 impl Translation<'_> {
@@ -44,7 +85,7 @@ impl Translation<'_> {
             let scaled = DVec3::new(map.value_vec4.x, map.value_vec4.y, map.value_vec4.z) * number(factor, 1.0);
             scaled.map(|channel| channel.clamp(0.0, 1.0)).as_vec3()
         };
-        let base_color_map = self.texture(&pbr.base_color);
+        let base_color_map = self.map(&pbr.base_color).filter(|map| map.image.bytes().is_some());
         let emissive_map = self.texture(&pbr.emission_color);
         // A texture replaces the colour that it is plugged into.
         let has_base_color = base_color_map.is_none() && pbr.base_color.has_value;
@@ -52,33 +93,37 @@ impl Translation<'_> {
         let emissive =
             if emissive_map.is_none() { color(&pbr.emission_color, &pbr.emission_factor) } else { Vec3::ONE };
 
-        let legacy_opacity = ufbx::find_prop(&material.element.props, "Opacity")
-            .map_or(1.0, |opacity| opacity.value_vec4.x.clamp(0.0, 1.0));
-        let opacity = number(&pbr.opacity, legacy_opacity);
-        let file = |map: &ufbx::MaterialMap| map.texture.as_deref().and_then(file_of).map(|file| file.file_index);
-        let opacity_files =
-            [&pbr.opacity, &material.fbx.transparency_color, &material.fbx.transparency_factor].map(file);
-        let alpha = if opacity < 1.0 {
-            Alpha::Blend
-        } else if base_color_map.is_some() && opacity_files.contains(&file(&pbr.base_color)) {
-            Alpha::Mask { cutoff: 0.5 }
-        } else {
-            Alpha::Opaque
-        };
-        let converted = Material {
-            base_color: base_color.extend(opacity as f32),
-            base_color_map,
+        let opacity_slots = [&pbr.opacity, &material.fbx.transparency_color, &material.fbx.transparency_factor];
+        let kept_without_opacity = self.kept.len();
+        let opacity_map = opacity_slots.into_iter().find_map(|slot| self.map(slot));
+        // In every slot white is opaque, as 3ds Max and Blender mean it.
+        let opacity_map = opacity_map.map(|map| OpacityMap { map, channel: Channel::Either, is_inverted: false });
+        let classic = if is_classic(material) { classic_opacity(material).clamp(0.0, 1.0) } else { 1.0 };
+        // A map replaces a value that would hide everything.
+        let opacity = Some(number(&pbr.opacity, classic)).filter(|&own| own > 0.0 || opacity_map.is_none());
+        let mut converted = Material {
+            base_color: base_color.extend(opacity.unwrap_or(1.0) as f32),
             metallic: number(&pbr.metalness, 0.0) as f32,
             roughness: number(&pbr.roughness, 0.6) as f32,
-            normal_map: self.texture(&pbr.normal_map),
-            occlusion_map: self.texture(&pbr.ambient_occlusion),
             emissive,
             emissive_map,
-            alpha,
             double_sided: material.features.double_sided.enabled,
             passthrough: user_properties(&material.element),
-            ..Material::named(&material.element.name)
+            ..Material::named(&name(&material.element))
         };
+        if !maps::set_color_map(&mut converted, base_color_map.as_ref(), opacity_map.as_ref(), self.builder) {
+            self.kept.truncate(kept_without_opacity);
+        }
+        converted.normal_map = self.texture(&pbr.normal_map);
+        converted.occlusion_map = self.texture(&pbr.ambient_occlusion);
+        let transmission = number(&pbr.transmission_factor, 0.0);
+        if !is_classic(material) && transmission > 0.0 {
+            converted
+                .passthrough
+                .add_extension(TRANSMISSION)
+                .insert("transmissionFactor".to_owned(), transmission.into());
+            self.builder.scene.extensions_used = vec![TRANSMISSION.to_owned()];
+        }
         self.warn_of_lost_maps(material);
         converted
     }
@@ -86,7 +131,7 @@ impl Translation<'_> {
     fn warn_of_lost_maps(&mut self, material: &ufbx::Material) {
         for slot in material.textures.iter() {
             if let Some(file) = file_of(&slot.texture).filter(|file| !self.kept.contains(&file.file_index)) {
-                let name = &material.element.name;
+                let name = name(&material.element);
                 let property = &slot.material_prop;
                 self.side.warn(format!(
                     "Levels leave out the {property} map \"{}\" of material \"{name}\".",
@@ -97,6 +142,10 @@ impl Translation<'_> {
     }
 
     fn texture(&mut self, map: &ufbx::MaterialMap) -> Option<TextureRef> {
+        self.map(map)?.add_to(self.builder)
+    }
+
+    fn map(&mut self, map: &ufbx::MaterialMap) -> Option<Map> {
         let texture = file_of(map.texture.as_deref()?)?;
         self.kept.push(texture.file_index);
         // Of several textures that name one embedded file, only one has its bytes.
@@ -107,18 +156,12 @@ impl Translation<'_> {
         let folder = self.side.folder().to_owned();
         let image = match content {
             Some(bytes) => Image::embedded(reference.rsplit(['/', '\\']).next()?, bytes),
-            None => self.side.image(&folder, reference),
+            None => self.side.image(&folder, &reference),
         };
         let wrap = [texture.wrap_u, texture.wrap_v]
             .map(|wrap| if wrap == ufbx::WrapMode::Clamp { Wrap::Clamp } else { Wrap::Repeat });
-        let sampler = (wrap != [Wrap::Repeat; 2]).then(|| Sampler { wrap, ..Sampler::default() });
         let uv_set =
             self.scene.meshes.iter().find_map(|mesh| mesh.uv_sets.iter().position(|set| *set.name == *texture.uv_set));
-        let ufbx::Transform { translation, scale, .. } = texture.uv_transform;
-        Some(TextureRef {
-            uv_set: uv_set.unwrap_or(0) as u32,
-            transform: UvTransform::from_v_up(vector(scale).truncate(), vector(translation).truncate()),
-            ..self.builder.add_texture(images::as_png_or_jpeg(&image)?, sampler)
-        })
+        Some(Map { image, wrap, uv_set: uv_set.unwrap_or(0) as u32, transform: uv_transform(texture) })
     }
 }

@@ -1,17 +1,37 @@
 //! FBX geometry, skins and blend shapes.
 
-use glam::{DAffine3, DVec3, DVec4, Mat4};
+use glam::{DAffine3, DMat4, DVec3, DVec4};
 
-use super::values::vector;
+use super::values::{self, vector};
 use crate::asset::{
-    Array, Component, Encoding, Joint, Mesh, Primitive, Semantic, Skin, Stream, Topology, linear_from_srgb,
+    Array, Component, Encoding, Joint, Mesh, Semantic, Skin, Stream, Topology, linear_from_srgb, origin_for,
 };
-use crate::base::error::Invalid;
+use crate::base::error::{Invalid, ensure};
+use crate::base::geometry::Aabb;
+use crate::formats::repair::Repairs;
+
+/// Artists place pivots with care, so geometry keeps its own unless it lies this many of its sizes from it. A bolt on
+/// a large model is far from its pivot by design, so one mesh alone must lie further out than all of them together.
+const FAR_SIZES_FOR_FILE: f64 = 64.0;
+const FAR_SIZES_FOR_MESH: f64 = 1024.0;
+
+/// For each of ufbx's meshes, the point to store it relative to. Meshes that lie far out together share one, so that
+/// where they touch they are rounded alike.
+pub(crate) fn origins(scene: &ufbx::Scene) -> Vec<DVec3> {
+    fn points(mesh: &ufbx::Mesh) -> impl Iterator<Item = DVec3> {
+        mesh.vertices.iter().map(|&point| vector(point))
+    }
+    let if_far =
+        |bounds: Aabb, sizes: f64| (bounds.center().length() > sizes * bounds.diagonal()).then(|| origin_for(bounds));
+    let shared = if_far(Aabb::around(scene.meshes.iter().flat_map(|mesh| points(mesh))), FAR_SIZES_FOR_FILE);
+    let own = |mesh: &ufbx::Mesh| shared.or_else(|| if_far(Aabb::around(points(mesh)), FAR_SIZES_FOR_MESH));
+    scene.meshes.iter().map(|mesh| own(mesh).unwrap_or_default()).collect()
+}
 
 pub(crate) struct Skinning<'a> {
     deformer: &'a ufbx::SkinDeformer,
     /// Nodes, with their inverse bind matrices.
-    joints: Vec<(usize, Mat4)>,
+    joints: Vec<(usize, DMat4)>,
     joint_of_cluster: Vec<Option<usize>>,
 }
 
@@ -19,7 +39,7 @@ impl<'a> Skinning<'a> {
     /// `own_node` is the node that has the mesh.
     pub(crate) fn new(mesh: &'a ufbx::Mesh, own_node: usize, node_indices: &[Option<usize>]) -> Option<Self> {
         let deformer: &ufbx::SkinDeformer = mesh.skin_deformers.first().filter(|skin| !skin.clusters.is_empty())?;
-        let mut joints: Vec<(usize, Mat4)> = Vec::new();
+        let mut joints: Vec<(usize, DMat4)> = Vec::new();
         let joint = |cluster: &ufbx::Ref<ufbx::SkinCluster>| {
             let node = node_indices[cluster.bone_node.as_ref()?.element.typed_id as usize]?;
             let m = cluster.geometry_to_bone;
@@ -27,7 +47,7 @@ impl<'a> Skinning<'a> {
                 m.m00, m.m10, m.m20, 0.0, m.m01, m.m11, m.m21, 0.0, m.m02, m.m12, m.m22, 0.0, m.m03, m.m13, m.m23, 1.0,
             ];
             joints.iter().position(|joint| joint.0 == node).or_else(|| {
-                joints.push((node, Mat4::from_cols_array(&columns.map(|value| value as f32))));
+                joints.push((node, DMat4::from_cols_array(&columns)));
                 Some(joints.len() - 1)
             })
         };
@@ -36,7 +56,7 @@ impl<'a> Skinning<'a> {
         // In FBX a vertex with no weights follows the mesh's own node. That needs a joint here, which goes last.
         let has_loose_vertex = (0..mesh.num_vertices).any(|vertex| skinning.weights(vertex).is_empty());
         if has_loose_vertex && skinning.joints.iter().all(|joint| joint.0 != own_node) {
-            skinning.joints.push((own_node, Mat4::IDENTITY));
+            skinning.joints.push((own_node, DMat4::IDENTITY));
         }
         Some(skinning)
     }
@@ -81,9 +101,13 @@ impl<'a> Skinning<'a> {
         (0..self.deformer.max_weights_per_vertex.div_ceil(4).max(1)).flat_map(set).collect()
     }
 
-    pub(crate) fn skin(&self) -> Skin {
-        let joint =
-            |&(node, matrix): &(usize, Mat4)| Joint { node, joint_from_mesh: DAffine3::from_mat4(matrix.as_dmat4()) };
+    /// For positions that are relative to `origin`.
+    pub(crate) fn skin(&self, origin: DVec3) -> Skin {
+        let joint = |&(node, matrix): &(usize, DMat4)| {
+            // Rounded as a level stores it, so that what is measured is what is written.
+            let stored = (matrix * DMat4::from_translation(origin)).as_mat4();
+            Joint { node, joint_from_mesh: DAffine3::from_mat4(stored.as_dmat4()) }
+        };
         Skin { joints: self.joints.iter().map(joint).collect(), ..Skin::default() }
     }
 }
@@ -98,9 +122,14 @@ pub(crate) fn blend_channels(mesh: &ufbx::Mesh) -> Vec<(&ufbx::BlendChannel, &uf
 pub(crate) fn convert(
     mesh: &ufbx::Mesh,
     name: &str,
+    origin: DVec3,
     materials: &[usize],
     skin: Option<&Skinning>,
+    repairs: &mut Repairs,
 ) -> Result<Option<Mesh>, Invalid> {
+    let count = mesh.vertices.len();
+    let in_range = mesh.vertex_indices.iter().all(|&vertex| (vertex as usize) < count);
+    ensure!(in_range, "mesh \"{name}\": an index is out of range: there are {count} vertices");
     let mut primitives = Vec::new();
     let mut triangles = vec![0; mesh.max_face_triangles * 3];
     for part in mesh.material_parts.iter() {
@@ -119,7 +148,7 @@ pub(crate) fn convert(
         for (topology, corners) in lists.into_iter().filter(|(_, corners)| !corners.is_empty()) {
             let indices = (0..corners.len() as u32).collect();
             let material = materials.get(part.index as usize).copied();
-            let primitive = Primitive::new(topology, indices, streams(mesh, &corners, skin), material);
+            let primitive = repairs.primitive(topology, indices, streams(mesh, &corners, origin, skin), material);
             primitives.push(primitive.map_err(|cause| cause.within(format!("mesh \"{name}\"")))?.compacted());
         }
     }
@@ -129,36 +158,46 @@ pub(crate) fn convert(
     let channels = blend_channels(mesh);
     Ok(Some(Mesh {
         morph_weights: channels.iter().map(|(channel, _)| channel.weight as f32).collect(),
-        morph_target_names: channels.iter().map(|(channel, _)| channel.element.name.to_string()).collect(),
+        morph_target_names: channels.iter().map(|(channel, _)| values::name(&channel.element)).collect(),
         ..Mesh::new(name, primitives)
     }))
 }
 
-fn streams(mesh: &ufbx::Mesh, corners: &[usize], skin: Option<&Skinning>) -> Vec<Stream> {
+/// None where the file's index is out of range.
+fn at_corner<T: Copy>(values: &[T], indices: &[u32], corner: usize) -> Option<T> {
+    values.get(*indices.get(corner)? as usize).copied()
+}
+
+fn streams(mesh: &ufbx::Mesh, corners: &[usize], origin: DVec3, skin: Option<&Skinning>) -> Vec<Stream> {
     fn stream<const N: usize>(semantic: Semantic, rows: &[usize], value: impl Fn(usize) -> [f64; N]) -> Stream {
         Stream::new(semantic, Array::from_rows(rows.iter().map(|&row| value(row).map(|value| value as f32))))
     }
-    let normal = |corner: usize| vector(mesh.vertex_normal[corner]).normalize_or(DVec3::Y);
-    let mut streams = vec![stream(Semantic::Position, corners, |corner| vector(mesh.vertex_position[corner]).into())];
+    let vector_at = |attribute: &ufbx::VertexVec3, corner| {
+        at_corner(&attribute.values, &attribute.indices, corner).map_or(DVec3::NAN, vector)
+    };
+    let normal = |corner| vector_at(&mesh.vertex_normal, corner).normalize_or(DVec3::NAN);
+    let mut streams =
+        vec![stream(Semantic::Position, corners, |corner| (vector_at(&mesh.vertex_position, corner) - origin).into())];
     if mesh.vertex_normal.exists {
         streams.push(stream(Semantic::Normal, corners, |corner| normal(corner).into()));
         if mesh.vertex_tangent.exists && mesh.vertex_bitangent.exists {
             streams.push(stream(Semantic::Tangent, corners, |corner| {
-                let tangent = vector(mesh.vertex_tangent[corner]).normalize_or(normal(corner).any_orthonormal_vector());
-                DVec4::from((
-                    tangent,
-                    normal(corner).cross(tangent).dot(vector(mesh.vertex_bitangent[corner])).signum(),
-                ))
-                .into()
+                let tangent = vector_at(&mesh.vertex_tangent, corner).normalize_or(DVec3::NAN);
+                let bitangent = vector_at(&mesh.vertex_bitangent, corner);
+                DVec4::from((tangent, normal(corner).cross(tangent).dot(bitangent).signum())).into()
             }));
         }
     }
     for (uvs, set) in mesh.uv_sets.iter().map(|set| &set.vertex_uv).filter(|uvs| uvs.exists).zip(0..) {
-        streams.push(stream(Semantic::Uv(set), corners, |corner| [uvs[corner].x, 1.0 - uvs[corner].y]));
+        streams.push(stream(Semantic::Uv(set), corners, |corner| {
+            at_corner(&uvs.values, &uvs.indices, corner).map_or([f64::NAN; 2], |uv| [uv.x, 1.0 - uv.y])
+        }));
     }
     for (colors, set) in mesh.color_sets.iter().map(|set| &set.vertex_color).filter(|colors| colors.exists).zip(0..) {
         streams.push(stream(Semantic::Color(set), corners, |corner| {
-            let ufbx::Vec4 { x, y, z, w } = colors[corner];
+            let Some(ufbx::Vec4 { x, y, z, w }) = at_corner(&colors.values, &colors.indices, corner) else {
+                return [f64::NAN; 4];
+            };
             let [red, green, blue] = [x, y, z].map(|channel| linear_from_srgb(channel.clamp(0.0, 1.0) as f32).into());
             [red, green, blue, w.clamp(0.0, 1.0)]
         }));

@@ -5,6 +5,7 @@ mod materials;
 mod meshes;
 mod read;
 mod values;
+mod visibility;
 pub(crate) mod write;
 
 pub(crate) use read::read;

@@ -1,17 +1,20 @@
 //! Turns ufbx's scene into the typed one, in metres with Y up.
 
 use foldhash::HashMap;
-use glam::DQuat;
+use glam::{DQuat, DVec3};
 
-use super::values::{user_properties, vector};
+use super::values::{has_garbled_name, name, user_properties, vector};
+use super::visibility::{self, Visibility};
 use super::{animation, materials, meshes};
 use crate::asset::{AssetBuilder, Node, Transform};
 use crate::base::error::{Invalid, invalid};
+use crate::formats::repair::Repairs;
 use crate::formats::side_files::SideFiles;
 
 const MEMORY_LIMIT_BYTES: usize = 8 << 30;
 
-fn load(bytes: &[u8]) -> Result<ufbx::SceneRoot, Invalid> {
+/// The file's own tree, which `retain_dom` keeps, takes as much memory again.
+fn load(bytes: &[u8], retain_dom: bool) -> Result<ufbx::SceneRoot, Invalid> {
     // Compressed arrays aside, no real file needs a thousand times its own size.
     let memory = || ufbx::AllocatorOpts {
         memory_limit: (bytes.len() * 1000 + (64 << 20)).min(MEMORY_LIMIT_BYTES),
@@ -25,7 +28,8 @@ fn load(bytes: &[u8]) -> Result<ufbx::SceneRoot, Invalid> {
         // The typed scene has neither geometric transforms nor a choice of how scale is inherited.
         geometry_transform_handling: ufbx::GeometryTransformHandling::ModifyGeometry,
         inherit_mode_handling: ufbx::InheritModeHandling::HelperNodes,
-        index_error_handling: ufbx::IndexErrorHandling::AbortLoading,
+        index_error_handling: ufbx::IndexErrorHandling::NoIndex,
+        retain_dom,
         generate_missing_normals: true,
         clean_skin_weights: true,
         use_blender_pbr_material: true,
@@ -37,39 +41,65 @@ fn load(bytes: &[u8]) -> Result<ufbx::SceneRoot, Invalid> {
         .map_err(|error| invalid!("it is truncated or is not valid FBX: {} {}", error.description, error.info()))
 }
 
-pub(crate) fn read(bytes: &[u8], side: &mut SideFiles) -> Result<AssetBuilder, Invalid> {
-    let scene = load(bytes)?;
+pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) -> Result<AssetBuilder, Invalid> {
+    let mut scene = load(bytes, false)?;
+    if scene.elements.iter().any(|element| has_garbled_name(element)) {
+        scene = load(bytes, true)?;
+    }
     let mut builder = AssetBuilder::default();
-    let node_indices = add_nodes(&scene, &mut builder);
+    let visibilities = visibility::of_nodes(&scene);
+    let node_indices = add_nodes(&scene, &visibilities, &mut builder);
     materials::add(&scene, &mut builder, side);
-    add_meshes(&scene, &node_indices, &mut builder)?;
-    animation::add(&scene, &node_indices, &mut builder)?;
+    let mesh_nodes = add_meshes(&scene, &node_indices, &visibilities, &mut builder, repairs)?;
+    animation::add(&scene, &node_indices, &mesh_nodes, &mut builder)?;
     warn_of_losses(&scene, side);
     Ok(builder)
 }
 
-fn add_meshes(scene: &ufbx::Scene, node_indices: &[Option<usize>], builder: &mut AssetBuilder) -> Result<(), Invalid> {
+/// Returns, for each of ufbx's nodes, the node here that draws its mesh.
+fn add_meshes(
+    scene: &ufbx::Scene,
+    node_indices: &[Option<usize>],
+    visibilities: &[Visibility],
+    builder: &mut AssetBuilder,
+    repairs: &mut Repairs,
+) -> Result<Vec<Option<usize>>, Invalid> {
+    let origins = meshes::origins(scene);
+    let mut mesh_nodes = vec![None; scene.nodes.len()];
     let mut known = HashMap::default();
-    for node in &scene.nodes {
-        let Some((mesh, index)) = node.mesh.as_ref().zip(node_indices[node.element.typed_id as usize]) else {
-            continue;
-        };
+    for (id, node) in scene.nodes.iter().enumerate() {
+        let Some((mesh, index)) = node.mesh.as_ref().zip(node_indices[id]) else { continue };
+        let origin = origins[mesh.element.typed_id as usize];
         let skinning = meshes::Skinning::new(mesh, index, node_indices);
         // In FBX it is the node that chooses the materials, and here the mesh.
         let materials: Vec<_> = node.materials.iter().map(|material| material.element.typed_id as usize).collect();
         let key = (mesh.element.typed_id, materials.clone());
+        let name = name(&node.element);
         let added = match known.get(&key) {
             Some(&added) => added,
-            None => meshes::convert(mesh, &node.element.name, &materials, skinning.as_ref())?
+            None => meshes::convert(mesh, &name, origin, &materials, skinning.as_ref(), repairs)?
                 .map(|own| builder.add_mesh(own)),
         };
         known.insert(key, added);
-        if added.is_some() {
-            builder.scene.nodes[index].mesh = added;
-            builder.scene.nodes[index].skin = skinning.map(|skinning| builder.add_skin(skinning.skin()));
+        if added.is_none() {
+            continue;
         }
+        // A skin's bind matrices take the origin in.
+        let offset = if skinning.is_some() { DVec3::ZERO } else { origin };
+        let is_hidden_alone = visibilities[id] == Visibility::HiddenAlone;
+        let is_free = node.children.is_empty() && scene.anim_curves.is_empty() && scene.skin_deformers.is_empty();
+        let mut holder = index;
+        if is_hidden_alone || (offset != DVec3::ZERO && !is_free) {
+            let child = Node { visible: is_hidden_alone.then_some(false), ..Node::at(&format!("{name} mesh"), offset) };
+            holder = builder.add_node(Some(index), child);
+        } else if let Transform::Parts { translation, rotation, scale } = &mut builder.scene.nodes[index].rest {
+            *translation += *rotation * (*scale * offset);
+        }
+        builder.scene.nodes[holder].mesh = added;
+        builder.scene.nodes[holder].skin = skinning.map(|skinning| builder.add_skin(skinning.skin(origin)));
+        mesh_nodes[id] = Some(holder);
     }
-    Ok(())
+    Ok(mesh_nodes)
 }
 
 fn warn_of_losses(scene: &ufbx::Scene, side: &mut SideFiles) {
@@ -92,7 +122,7 @@ fn warn_of_losses(scene: &ufbx::Scene, side: &mut SideFiles) {
 }
 
 /// Returns the index here of each of ufbx's nodes, which it lists parents first.
-fn add_nodes(scene: &ufbx::Scene, builder: &mut AssetBuilder) -> Vec<Option<usize>> {
+fn add_nodes(scene: &ufbx::Scene, visibilities: &[Visibility], builder: &mut AssetBuilder) -> Vec<Option<usize>> {
     let mut indices: Vec<Option<usize>> = vec![None; scene.nodes.len()];
     // The file's unnamed root is left out, unless it is needed: glTF wants a skin's joints under one.
     for node in scene.nodes.iter().filter(|node| !node.is_root || !scene.skin_deformers.is_empty()) {
@@ -101,7 +131,8 @@ fn add_nodes(scene: &ufbx::Scene, builder: &mut AssetBuilder) -> Vec<Option<usiz
         let converted = Node {
             rest: Transform::from_parts(vector(translation), rotation, vector(scale)),
             passthrough: user_properties(&node.element),
-            ..Node::named(if node.is_root { "Root" } else { &node.element.name })
+            visible: (visibilities[node.element.typed_id as usize] == Visibility::Hidden).then_some(false),
+            ..Node::named(&if node.is_root { "Root".to_owned() } else { name(&node.element) })
         };
         let index_of = |node: &ufbx::Node| indices[node.element.typed_id as usize];
         let parent = node.parent.as_deref();

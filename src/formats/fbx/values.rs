@@ -4,9 +4,27 @@ use glam::{DVec3, dvec3};
 use serde_json::json;
 
 use crate::asset::Passthrough;
+use crate::formats::names;
 
 pub(crate) fn vector(value: ufbx::Vec3) -> DVec3 {
     dvec3(value.x, value.y, value.z)
+}
+
+/// Whether ufbx has replaced bytes of its name that are not UTF-8.
+pub(crate) fn has_garbled_name(element: &ufbx::Element) -> bool {
+    element.name.contains(char::REPLACEMENT_CHARACTER)
+}
+
+/// Names that differ in their bytes stay different, if the file's tree was kept to read them from.
+pub(crate) fn name(element: &ufbx::Element) -> String {
+    let values = element.dom_node.iter().filter(|_| has_garbled_name(element)).flat_map(|node| node.values.iter());
+    let Some(bytes) = values.map(|value| &*value.value_blob).find(|bytes| str::from_utf8(bytes).is_err()) else {
+        return element.name.to_string();
+    };
+    // The class comes after the name in a binary file, and before it in a text file.
+    let text = names::text(bytes);
+    let own = text.split_once("\0\u{1}").map(|(own, _)| own).or(text.split_once("::").map(|(_, own)| own));
+    own.unwrap_or(&text).to_owned()
 }
 
 /// The artist's own attributes, as `extras`.

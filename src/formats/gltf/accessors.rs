@@ -32,6 +32,22 @@ struct BufferTables {
     accessors: Vec<Accessor>,
 }
 
+impl BufferTables {
+    /// Whether a buffer only stands in for compressed views. The tag that says so is optional.
+    fn is_fallback(&self, buffer: usize) -> bool {
+        let mut stands_in = false;
+        for view in &self.buffer_views {
+            match MESHOPT.iter().find_map(|name| view.extensions.get(name)) {
+                Some(packed) if packed["buffer"] == buffer => return false,
+                Some(_) => stands_in |= view.buffer == buffer,
+                None if view.buffer == buffer => return false,
+                None => {}
+            }
+        }
+        stands_in
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Buffer {
@@ -142,7 +158,7 @@ impl<'a> Accessors<'a> {
         let tables: BufferTables = json::read(document)?;
         let mut free_bytes = FREE_NUMBERS;
         let mut load = |index: usize, buffer: &Buffer| {
-            if MESHOPT.iter().any(|name| buffer.extensions[name]["fallback"] == true) {
+            if MESHOPT.iter().any(|name| buffer.extensions[name]["fallback"] == true) || tables.is_fallback(index) {
                 return Ok(Bytes::Borrowed(&[]));
             }
             if buffer.uri.is_none() && binary.is_none() && buffer.byte_length <= free_bytes {

@@ -14,8 +14,19 @@ fn holds_names(keyword: &str) -> bool {
     matches!(keyword, "o" | "g" | "usemtl" | "newmtl" | "mtllib") || is_map(keyword)
 }
 
+fn is_in_number(text: &str, at: usize) -> bool {
+    text[..at].ends_with("1.") && text[at + 1..].starts_with(['I', 'Q', 'S'])
+}
+
+/// In Shift JIS and Big5, the second byte of a character may be that of a backslash.
+fn is_continued(text: &str) -> bool {
+    text.strip_suffix('\\').is_some_and(|start| start.chars().next_back().is_none_or(|last| last.is_ascii()))
+}
+
 fn without_comment<'a>(keyword: &str, text: &'a str) -> &'a str {
-    let start = if holds_names(keyword) { text.find(" # ").or_else(|| text.find("\t# ")) } else { text.find('#') };
+    // Windows programs print NaN as `-1.#IND` and `1.#QNAN`.
+    let outside_numbers = || text.match_indices('#').map(|(at, _)| at).find(|&at| !is_in_number(text, at));
+    let start = if holds_names(keyword) { text.find(" # ").or_else(|| text.find("\t# ")) } else { outside_numbers() };
     text[..start.unwrap_or(text.len())].trim()
 }
 
@@ -26,7 +37,7 @@ pub(crate) fn statements(text: &str) -> impl Iterator<Item = Statement<'_>> {
         let (text, line) = lines.find(|(text, _)| !text.trim().is_empty())?;
         let (keyword, rest) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
         let mut rest = Cow::Borrowed(without_comment(keyword, rest));
-        while rest.ends_with('\\') && !keyword.starts_with('#') {
+        while is_continued(&rest) && !keyword.starts_with('#') {
             let joined = rest.to_mut();
             joined.pop();
             joined.push(' ');

@@ -7,14 +7,16 @@ use glam::Vec3;
 use indexmap::{IndexMap, IndexSet};
 
 use super::lines::{is_map, numbers, statements};
-use crate::asset::{
-    Alpha, Asset, AssetBuilder, Image, Material, MtlStatement, ResolvedMaterial, TextureRef, UvTransform, images,
-};
+use crate::asset::{Asset, AssetBuilder, Image, Material, MtlStatement, ResolvedMaterial, UvTransform, Wrap, images};
 use crate::base::files;
+use crate::formats::maps::{self, Channel, Map, OpacityMap};
+use crate::formats::names;
 use crate::formats::side_files::SideFiles;
 
 /// The statements that tobj reads, and how many numbers it needs of each. It panics on a colour with fewer.
-const NUMERIC: [(&str, usize); 7] = [("Kd", 3), ("Ke", 3), ("Ns", 1), ("d", 1), ("Tr", 1), ("Pr", 1), ("Pm", 1)];
+const NUMERIC: [(&str, usize); 8] =
+    [("Kd", 3), ("Tf", 3), ("Ke", 3), ("Ns", 1), ("d", 1), ("Tr", 1), ("Pr", 1), ("Pm", 1)];
+const OPACITY_MAPS: [&str; 3] = ["map_d", "map_opacity", "map_tr"];
 const NORMAL_MAPS: [&str; 4] = ["norm", "map_kn", "map_bump", "bump"];
 
 #[derive(Default)]
@@ -55,7 +57,7 @@ pub(crate) fn read<'a>(
         let names: Vec<_> = if is_one { vec![whole] } else { library.split_inclusive(".mtl").collect() };
         for name in names.iter().map(|name| name.trim_matches([' ', '\t', '"'])).filter(|name| !name.is_empty()) {
             match side.material_library(name) {
-                Ok((path, bytes)) => read_library(&path, &files::text(&bytes), &mut definitions, side),
+                Ok((path, bytes)) => read_library(&path, &names::text(&bytes), &mut definitions, side),
                 Err(cause) => {
                     side.warn(format!("Material library {cause}."));
                     all_found = false;
@@ -102,7 +104,11 @@ fn read_library(path: &Path, text: &str, definitions: &mut IndexMap<&str, Option
         }
         definition.lines.push((format!("{keyword} {rest}"), None));
         if let Some(&(keyword, count)) = NUMERIC.iter().find(|(known, _)| known.eq_ignore_ascii_case(keyword)) {
-            match numbers(rest) {
+            // A filter may be a spectrum, which says nothing plain of opacity.
+            if keyword == "Tf" && rest.starts_with(char::is_alphabetic) {
+                continue;
+            }
+            match numbers(rest.trim_start_matches("-halo")) {
                 Ok(given) if !given.is_empty() => {
                     let values: Vec<_> = given.iter().cycle().take(count).map(f64::to_string).collect();
                     definition.for_tobj += &format!("{keyword} {}\n", values.join(" "));
@@ -147,10 +153,37 @@ fn option(options: &str, name: &str) -> Vec<f64> {
     arguments.map_while(|word| word.parse().ok().filter(|number: &f64| number.is_finite())).collect()
 }
 
-fn add_texture((options, image): (&str, &Image), builder: &mut AssetBuilder) -> Option<TextureRef> {
-    let texture = builder.add_texture(images::as_png_or_jpeg(image)?, None);
+fn word_option<'a>(options: &'a str, name: &str) -> Option<&'a str> {
+    options.split_whitespace().skip_while(|word| *word != name).nth(1)
+}
+
+fn map((options, image): (&str, &Image)) -> Map {
     let pair = |name, default| [0, 1].map(|axis| option(options, name).get(axis).copied().unwrap_or(default)).into();
-    Some(TextureRef { transform: UvTransform::from_v_up(pair("-s", 1.0), pair("-o", 0.0)), ..texture })
+    let clamps = word_option(options, "-clamp").is_some_and(|word| word.eq_ignore_ascii_case("on"));
+    Map {
+        image: image.clone(),
+        wrap: [if clamps { Wrap::Clamp } else { Wrap::Repeat }; 2],
+        uv_set: 0,
+        transform: UvTransform::from_v_up(pair("-s", 1.0), 0.0, pair("-o", 0.0)),
+    }
+}
+
+fn opacity_map(found: (&str, &Image)) -> OpacityMap {
+    let channel = match word_option(found.0, "-imfchan") {
+        Some("r") => Channel::Index(0),
+        Some("g") => Channel::Index(1),
+        Some("b") => Channel::Index(2),
+        Some("m") => Channel::Index(3),
+        Some("l") => Channel::Brightness,
+        _ => Channel::Either,
+    };
+    OpacityMap { map: map(found), channel, is_inverted: first_word(found.0).eq_ignore_ascii_case("map_tr") }
+}
+
+/// What `-mm base gain` makes of white. A factor cannot lift black to the base.
+fn gain((options, _): (&str, &Image)) -> f64 {
+    let given = option(options, "-mm");
+    given.first().unwrap_or(&0.0) + given.get(1).unwrap_or(&1.0)
 }
 
 /// `bump` means a height map to some exporters and a normal map to others. Only the latter is blue.
@@ -168,35 +201,37 @@ fn translate(name: &str, definition: &Definition, builder: &mut AssetBuilder) ->
     let unit = |value: f64| value.clamp(0.0, 1.0) as f32;
     let clay = ResolvedMaterial::default();
 
-    let color_map = definition.map(&["map_kd"]);
-    let base_color_map = color_map.and_then(|map| add_texture(map, builder));
+    let with_image = |keywords: &[&str]| definition.map(keywords).filter(|(_, image)| image.bytes().is_some());
+    let color_map = with_image(&["map_kd"]);
+    let opacity_map = with_image(&OPACITY_MAPS).map(opacity_map);
     // Exporters leave any colour beside a texture, black included, and mean the texture to replace it.
-    let diffuse =
-        if base_color_map.is_some() { [1.0; 3] } else { parsed.diffuse.unwrap_or([clay.base_color.x.into(); 3]) };
-    let opacity = parsed.dissolve.or(other("Tr").filter(|&clear| clear < 1.0).map(|clear| 1.0 - clear)).unwrap_or(1.0);
+    let diffuse = color_map.map(|map| [gain(map); 3]).or(parsed.diffuse).unwrap_or([clay.base_color.x.into(); 3]);
+    // Maya writes opacity as `Tf` alone. Others write 0 or 1 there for what is opaque.
+    let filter = parsed.unknown_param.get("Tf").and_then(|text| numbers(text).ok());
+    let filter = filter.map(|channels| channels.iter().sum::<f64>() / 3.0).filter(|&mean| mean > 0.0);
+    // Some exporters write `Tr 1` for opaque, and some `d 0` beside a map that replaces it.
+    let opacity = (parsed.dissolve.or(other("Tr").map(|clear| if clear < 1.0 { 1.0 - clear } else { 1.0 })).or(filter))
+        .filter(|&opacity| opacity > 0.0 || opacity_map.is_none())
+        .unwrap_or(1.0);
     // Blender's mapping, since most MTL files come from it.
     let roughness = other("Pr").or(parsed.shininess.map(|exponent| 1.0 - (exponent / 1000.0).clamp(0.0, 1.0).sqrt()));
     let mut material = Material {
         base_color: [diffuse[0], diffuse[1], diffuse[2], opacity].map(unit).into(),
-        base_color_map,
         metallic: unit(other("Pm").unwrap_or(0.0)),
         roughness: roughness.map_or(clay.roughness, unit),
         ..Material::named(name)
     };
-    if opacity < 1.0 {
-        material.alpha = Alpha::Blend;
-    } else if color_map.zip(definition.map(&["map_d"])).is_some_and(|(color, opacity)| color.1 == opacity.1) {
-        material.alpha = Alpha::Mask { cutoff: 0.5 };
-    }
-    if let Some(map) = definition.map(&NORMAL_MAPS).filter(|(_, image)| is_normal_map(image))
-        && let Some(texture) = add_texture(map, builder)
+    maps::set_color_map(&mut material, color_map.map(map).as_ref(), opacity_map.as_ref(), builder);
+    if let Some(found) = definition.map(&NORMAL_MAPS).filter(|(_, image)| is_normal_map(image))
+        && let Some(texture) = map(found).add_to(builder)
     {
         material.normal_map = Some(texture);
-        material.normal_scale = option(map.0, "-bm").first().map_or(1.0, |&scale| scale as f32);
+        material.normal_scale = option(found.0, "-bm").first().map_or(1.0, |&scale| scale as f32);
     }
-    material.emissive_map = definition.map(&["map_ke"]).and_then(|map| add_texture(map, builder));
-    material.emissive = match material.emissive_map {
-        Some(_) => Vec3::ONE,
+    let emissive_map = with_image(&["map_ke"]);
+    material.emissive_map = emissive_map.and_then(|found| map(found).add_to(builder));
+    material.emissive = match emissive_map {
+        Some(found) => Vec3::splat(unit(gain(found))),
         None => parsed.emissive.unwrap_or_default().map(unit).into(),
     };
     material
@@ -209,7 +244,10 @@ pub(crate) fn maps_unknown_to_gltf(asset: &Asset) -> Vec<String> {
     for (original, material) in scene.materials.iter().zip(asset.resolved_materials()) {
         for statement in original.mtl.iter().flatten() {
             let Some(image) = statement.image.map(|image| &scene.images[image]) else { continue };
-            let is_kept = material.maps().any(|map| scene.images[map.sampled.image].name() == image.name());
+            let keyword = first_word(&statement.text).to_lowercase();
+            let is_in_color_map = keyword == "map_kd" || OPACITY_MAPS.contains(&keyword.as_str());
+            let is_kept = (is_in_color_map && material.base_color_map.is_some())
+                || material.maps().any(|map| scene.images[map.sampled.image].name() == image.name());
             if image.bytes().is_some() && !is_kept {
                 lost.insert(format!("{} \"{}\"", first_word(&statement.text), image.name()));
             }

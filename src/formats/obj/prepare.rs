@@ -1,13 +1,17 @@
 //! The line pass before tobj. It checks what tobj would reject without a line number, and rewrites what tobj would
 //! misread: it starts a new group wherever the smoothing group or the form of the faces changes.
 
+use std::cell::OnceCell;
 use std::fmt::Write;
 
 use super::lines::{Statement, numbers, statements};
 use crate::asset::Topology;
 use crate::base::error::{Invalid, ensure, invalid};
 
-const INDEX_KINDS: [&str; 3] = ["vertex", "texture coordinate", "normal"];
+/// The statements that a corner's three indices count.
+const KEYWORDS: [&str; 3] = ["v", "vt", "vn"];
+/// tobj gets these first, for the corners whose own index leads nowhere. They are rebuilt later.
+const PLACEHOLDERS: &str = "vt nan nan\nvn nan nan nan\n";
 
 /// Consecutive elements that are alike in all but their corners. tobj makes one model of each.
 #[derive(Debug, Clone, PartialEq)]
@@ -32,7 +36,8 @@ pub(crate) struct Prepared {
 }
 
 #[derive(Default)]
-struct LinePass {
+struct LinePass<'a> {
+    source: &'a str,
     /// Each vertex's position, still as text if it needs no change.
     positions: Vec<String>,
     colors: Vec<Option<[f64; 3]>>,
@@ -41,14 +46,16 @@ struct LinePass {
     attributes: String,
     elements: String,
     counts: [usize; 3],
-    /// The highest index of each kind and its line. It may be for an element that comes later in the file.
-    highest: [(usize, usize); 3],
+    /// The counts of the whole file, taken only if an index is for an element that comes later.
+    totals: OnceCell<[usize; 3]>,
+    /// Set while the latest statement is an element whose corners differ in form.
+    uneven_line: Option<usize>,
     used: Vec<usize>,
     runs: Vec<FaceRun>,
 }
 
 pub(crate) fn prepare(text: &str) -> Result<Prepared, Invalid> {
-    let mut pass = LinePass::default();
+    let mut pass = LinePass { source: text, ..LinePass::default() };
     let mut run = FaceRun {
         object: None,
         group: None,
@@ -61,6 +68,7 @@ pub(crate) fn prepare(text: &str) -> Result<Prepared, Invalid> {
     let mut has_free_form = false;
     for statement in statements(text) {
         let Statement { keyword, rest, .. } = &statement;
+        pass.uneven_line = None;
         let name = || Some(rest.trim().to_owned()).filter(|name| !name.is_empty());
         match *keyword {
             "v" | "vt" | "vn" | "f" | "l" | "p" => {
@@ -80,8 +88,9 @@ pub(crate) fn prepare(text: &str) -> Result<Prepared, Invalid> {
             _ => {}
         }
     }
-    for ((kind, (index, line)), count) in INDEX_KINDS.into_iter().zip(pass.highest).zip(pass.counts) {
-        ensure!(index <= count, "line {line}: {kind} index {index} is out of range: the file has {count}");
+    if let Some(line) = pass.uneven_line.filter(|_| !text.ends_with(['\n', '\r'])) {
+        let cause = "only some of its corners have a texture coordinate or a normal: the file may be truncated";
+        return Err(invalid!("line {line}: {cause}"));
     }
     ensure!(!pass.runs.is_empty(), "it has no faces: it is truncated, or is not an OBJ file");
     let mut used = vec![false; pass.counts[0]];
@@ -98,9 +107,14 @@ fn polypaint(digits: &[u8; 8]) -> Option<[f64; 3]> {
     Some(color.map(|channel| f64::from(channel) / 255.0))
 }
 
-impl LinePass {
+/// The numbers of a `vt` or a `vn`, or none if one is NaN, in any program's spelling.
+fn optional_numbers(text: &str) -> Result<Vec<f64>, Invalid> {
+    numbers(text).or_else(|cause| if text.contains(',') { Err(cause) } else { Ok(Vec::new()) })
+}
+
+impl LinePass<'_> {
     fn geometry(&mut self, statement: &Statement, run: &mut FaceRun) -> Result<(), Invalid> {
-        let rest = &statement.rest;
+        let rest = &*statement.rest;
         match statement.keyword {
             "v" => {
                 let (position, color) = match *numbers(rest)? {
@@ -115,14 +129,14 @@ impl LinePass {
                 self.counts[0] += 1;
             }
             "vt" => {
-                let count = numbers(rest)?.len();
-                ensure!(count > 0, "the texture coordinate has no numbers");
-                self.attributes.extend(["vt ", rest, if count == 1 { " 0\n" } else { "\n" }]);
+                let count = optional_numbers(rest)?.len();
+                let given = if count > 0 { rest } else { "nan nan" };
+                self.attributes.extend(["vt ", given, if count == 1 { " 0\n" } else { "\n" }]);
                 self.counts[1] += 1;
             }
             "vn" => {
-                ensure!(numbers(rest)?.len() >= 3, "a normal needs three numbers");
-                self.attributes.extend(["vn ", rest, "\n"]);
+                let given = if optional_numbers(rest)?.len() >= 3 { rest } else { "nan nan nan" };
+                self.attributes.extend(["vn ", given, "\n"]);
                 self.counts[2] += 1;
             }
             _ => self.element(statement, run)?,
@@ -130,9 +144,14 @@ impl LinePass {
         Ok(())
     }
 
-    /// The corner's absolute indices, counted from 1. Zero stands for none.
-    fn corner(&mut self, word: &str, line: usize) -> Result<[usize; 3], Invalid> {
-        let mut corner = [0; 3];
+    fn total(&self, kind: usize) -> usize {
+        let count = |keyword| statements(self.source).filter(|statement| statement.keyword == keyword).count();
+        self.totals.get_or_init(|| KEYWORDS.map(count))[kind]
+    }
+
+    /// The corner's absolute indices, counted from 1. Zero stands for one that is out of range.
+    fn corner(&mut self, word: &str) -> Result<[Option<usize>; 3], Invalid> {
+        let mut corner = [None; 3];
         for (kind, text) in word.split('/').enumerate().filter(|(_, text)| !text.is_empty()) {
             let index = text
                 .parse::<isize>()
@@ -141,19 +160,20 @@ impl LinePass {
                 .ok_or_else(|| invalid!("\"{word}\" is not a corner"))?;
             let absolute =
                 if index < 0 { (self.counts[kind] + 1).saturating_add_signed(index) } else { index as usize };
-            ensure!(absolute > 0, "{} index {index} is out of range: indices count from 1", INDEX_KINDS[kind]);
-            if absolute > self.highest[kind].0 {
-                self.highest[kind] = (absolute, line);
+            let exists = absolute > 0 && (absolute <= self.counts[kind] || absolute <= self.total(kind));
+            if kind == 0 {
+                ensure!(absolute > 0, "vertex index {index} is out of range: indices count from 1");
+                ensure!(exists, "vertex index {index} is out of range: the file has {}", self.total(kind));
             }
-            corner[kind] = absolute;
+            // Some exporters index texture coordinates that they never write.
+            corner[kind] = if exists { Some(absolute) } else { (kind == 2 || self.total(kind) > 0).then_some(0) };
         }
-        ensure!(corner[0] > 0, "\"{word}\" names no vertex");
-        self.used.push(corner[0]);
+        self.used.push(corner[0].ok_or_else(|| invalid!("\"{word}\" names no vertex"))?);
         Ok(corner)
     }
 
     fn element(&mut self, statement: &Statement, run: &mut FaceRun) -> Result<(), Invalid> {
-        let corners = statement.rest.split_whitespace().map(|word| self.corner(word, statement.line));
+        let corners = statement.rest.split_whitespace().map(|word| self.corner(word));
         let corners: Vec<_> = corners.collect::<Result<_, _>>()?;
         let (topology, size) = match statement.keyword {
             "f" => (Topology::Triangles, corners.len()),
@@ -161,12 +181,9 @@ impl LinePass {
             _ => (Topology::Points, 1),
         };
         ensure!(corners.len() >= topology.corners(), "it has too few corners: the file may be truncated");
-        let form = corners[0].map(|index| index > 0);
-        let is_uniform = corners.iter().all(|corner| corner.map(|index| index > 0) == form);
-        ensure!(
-            is_uniform,
-            "only some of its corners have a texture coordinate or a normal: the file may be truncated"
-        );
+        let form = [0, 1, 2].map(|kind| corners.iter().any(|corner| corner[kind].is_some()));
+        let is_uneven = corners.iter().any(|corner| corner.map(|index| index.is_some()) != form);
+        self.uneven_line = is_uneven.then_some(statement.line);
         run.topology = topology;
         run.form = form;
         if self.runs.last() != Some(run) {
@@ -176,7 +193,10 @@ impl LinePass {
         // tobj reads a face of one or two corners as a point or a line.
         for element in corners.windows(size) {
             self.elements.push('f');
-            for [vertex, uv, normal] in element {
+            for corner in element {
+                let vertex = corner[0].unwrap_or(0);
+                // Each comes after its placeholder.
+                let [uv, normal] = [corner[1], corner[2]].map(|index| index.unwrap_or(0) + 1);
                 let _ = match form {
                     [_, false, false] => write!(self.elements, " {vertex}"),
                     [_, true, false] => write!(self.elements, " {vertex}/{uv}"),
@@ -204,6 +224,6 @@ impl LinePass {
             }
             text.push('\n');
         }
-        text + &self.attributes + &self.elements
+        text + PLACEHOLDERS + &self.attributes + &self.elements
     }
 }

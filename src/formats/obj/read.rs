@@ -9,15 +9,14 @@ use crate::asset::{
     Array, AssetBuilder, Mesh, Node, Primitive, Semantic, Stream, Topology, linear_from_srgb, origin_for,
 };
 use crate::base::error::{Invalid, invalid};
-use crate::base::files;
 use crate::base::geometry::Aabb;
 use crate::formats::normals::{Smoother, polygon_normal};
-use crate::formats::polygon;
+use crate::formats::repair::Repairs;
 use crate::formats::side_files::SideFiles;
+use crate::formats::{names, polygon};
 
-/// Sets `stray_vertices` to the number that no element uses.
-pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usize) -> Result<AssetBuilder, Invalid> {
-    let prepared = prepare(&files::text(bytes))?;
+pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) -> Result<AssetBuilder, Invalid> {
+    let prepared = prepare(&names::text(bytes))?;
     let options =
         tobj::LoadOptions { single_index: true, triangulate: false, ignore_points: false, ignore_lines: false };
     let (models, _) = tobj::load_obj_buf(&mut prepared.text.as_bytes(), &options, |_| Ok(Default::default()))
@@ -28,7 +27,7 @@ pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usiz
     let pieces: Vec<_> =
         prepared.runs.iter().zip(&models).map(|(run, model)| ObjPiece { run, mesh: &model.mesh }).collect();
 
-    *stray_vertices = prepared.unused_vertices;
+    repairs.stray_vertices = prepared.unused_vertices;
     let mut builder = AssetBuilder::default();
     let used_materials = pieces.iter().filter_map(|piece| piece.run.material.as_deref());
     let materials = mtl::read(&prepared.libraries, used_materials, &mut builder, side);
@@ -46,8 +45,9 @@ pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, stray_vertices: &mut usiz
         let name = name.as_deref().unwrap_or("mesh");
         let top = builder.add_node(None, Node::at(name, origin));
         for (group, runs) in groups {
-            let primitives =
-                runs.iter().map(|(&(material, _), pieces)| primitive(pieces, material, origin, smoother.as_ref()));
+            let primitives = runs
+                .iter()
+                .map(|(&(material, _), pieces)| primitive(pieces, material, origin, smoother.as_ref(), repairs));
             let mesh = Mesh::new(group.as_deref().unwrap_or(name), primitives.collect::<Result<_, _>>()?);
             let node = group.as_ref().map_or(top, |name| builder.add_node(Some(top), Node::named(name)));
             builder.scene.nodes[node].mesh = Some(builder.add_mesh(mesh));
@@ -96,6 +96,7 @@ fn primitive(
     material: Option<usize>,
     origin: DVec3,
     smoother: Option<&Smoother>,
+    repairs: &mut Repairs,
 ) -> Result<Primitive, Invalid> {
     let topology = pieces[0].run.topology;
     let smoother = smoother.filter(|_| topology == Topology::Triangles);
@@ -120,7 +121,7 @@ fn primitive(
             for (vertex, &corner) in vertices.iter().map(|&vertex| vertex as usize).zip(&corners) {
                 positions.push((corner - origin).as_vec3().to_array());
                 if let Some(smoother) = smoother {
-                    let given = given_normals.get(vertex).and_then(|normal| normal.try_normalize());
+                    let given = given_normals.get(vertex).map(|normal| normal.normalize_or(DVec3::NAN));
                     let normal = given.or_else(|| smoother.normal(piece.run.smoothing_group, corner));
                     normals.push(normal.unwrap_or_else(|| polygon_normal(&corners)).as_vec3().to_array());
                 }
@@ -142,5 +143,5 @@ fn primitive(
     ];
     let streams =
         streams.into_iter().filter(|(_, array)| array.rows() > 0).map(|(semantic, array)| Stream::new(semantic, array));
-    Ok(Primitive::new(topology, indices, streams.collect(), material)?.compacted())
+    Ok(repairs.primitive(topology, indices, streams.collect(), material)?.compacted())
 }

@@ -7,7 +7,7 @@ use glam::{Affine2, DVec3};
 use indexmap::IndexSet;
 
 use crate::asset::{
-    Alpha, Asset, MtlStatement, Posed, ResolvedMaterial, Semantic, TextureMap, Topology, srgb_from_linear,
+    Alpha, Asset, MtlStatement, Posed, ResolvedMaterial, Semantic, TextureMap, Topology, Wrap, srgb_from_linear,
 };
 use crate::formats::gltf::extensions_used;
 use crate::formats::links::Links;
@@ -148,8 +148,9 @@ fn translate(material: &ResolvedMaterial) -> Vec<MtlStatement> {
         ("map_Ke", material.emissive_map),
     ];
     let map = |(keyword, map): (&str, Option<TextureMap>)| {
+        let options = if map?.sampled.wrap == [Wrap::Clamp; 2] { " -clamp on" } else { "" };
         Some(MtlStatement {
-            text: keyword.to_owned(),
+            text: format!("{keyword}{options}"),
             image: Some(map?.sampled.image),
             is_normal_map: keyword == "map_Bump",
         })

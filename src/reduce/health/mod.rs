@@ -10,6 +10,7 @@ use tally::RepairCount;
 use crate::asset::Asset;
 use crate::base::geometry::{Aabb, Edges};
 use crate::base::human::{count, counted};
+use crate::formats::Repairs;
 use crate::reduce::welded::WeldedMesh;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -18,6 +19,9 @@ pub(crate) enum HealthKind {
     DegenerateFaces,
     DuplicateFaces,
     UnusedVertices,
+    InvalidNormals,
+    InvalidTangents,
+    InvalidAttributes,
     InconsistentWinding,
     NonManifoldEdges,
     OpenEdges,
@@ -34,15 +38,18 @@ pub(crate) struct HealthFinding {
     pub message: String,
 }
 
-/// `stray_vertices` are those that the file's reader has already left out.
-pub(crate) fn check_and_repair(asset: &Asset, stray_vertices: usize, mesh: &mut WeldedMesh) -> Vec<HealthFinding> {
+/// `on_reading` has what the file's reader has already put right.
+pub(crate) fn check_and_repair(asset: &Asset, on_reading: Repairs, mesh: &mut WeldedMesh) -> Vec<HealthFinding> {
     let degenerate = faces::remove_degenerate(mesh);
     let duplicate = faces::remove_duplicates(mesh);
     let edges = mesh.edges();
     let tallies = [
         (HealthKind::DegenerateFaces, degenerate),
         (HealthKind::DuplicateFaces, duplicate),
-        (HealthKind::UnusedVertices, RepairCount::repaired(stray_vertices + unused_vertices(asset))),
+        (HealthKind::UnusedVertices, RepairCount::repaired(on_reading.stray_vertices + unused_vertices(asset))),
+        (HealthKind::InvalidNormals, RepairCount::repaired(on_reading.normals)),
+        (HealthKind::InvalidTangents, RepairCount::repaired(on_reading.tangents)),
+        (HealthKind::InvalidAttributes, RepairCount::repaired(on_reading.other_values)),
         (HealthKind::InconsistentWinding, winding::make_consistent(asset, mesh, &edges)),
         (HealthKind::NonManifoldEdges, RepairCount::left(edges.iter().filter(|sides| sides.len() > 2).count())),
         (HealthKind::OpenEdges, RepairCount::left(edges.open().count())),
@@ -62,6 +69,9 @@ fn message(kind: HealthKind, RepairCount { found, repaired }: RepairCount) -> St
         HealthKind::DegenerateFaces => ("face with no area", "faces with no area", "removed"),
         HealthKind::DuplicateFaces => ("duplicate face", "duplicate faces", "removed"),
         HealthKind::UnusedVertices => ("unused vertex", "unused vertices", "removed"),
+        HealthKind::InvalidNormals => ("invalid normal", "invalid normals", "rebuilt"),
+        HealthKind::InvalidTangents => ("invalid tangent", "invalid tangents", "rebuilt"),
+        HealthKind::InvalidAttributes => ("invalid attribute value", "invalid attribute values", "replaced"),
         HealthKind::InconsistentWinding => {
             ("face wound against its neighbours", "faces wound against their neighbours", "turned")
         }

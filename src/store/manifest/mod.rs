@@ -131,7 +131,7 @@ impl Manifest {
         let raw = json::versioned(&text, VERSION, shape)?;
         let warnings = spelling::likely_misspellings(&raw, Self::schema());
         let with_hints = |cause: Invalid| cause.with_hints(&warnings);
-        let read = json::read(&mut serde_json::Deserializer::from_str(&text)).map_err(with_hints)?;
+        let read = json::read(&raw).map_err(|cause| with_hints(json::with_line(&text, cause)))?;
         tuning(&read).validate().map_err(|cause| with_hints(json::with_line(&text, cause)))?;
         Ok((read, raw, warnings))
     }

@@ -1,10 +1,12 @@
 //! Meshes made in code, and ways to bake them and look at the result.
 
+mod files;
 mod folder;
 mod shapes;
 
 use std::collections::BTreeMap;
 
+pub(crate) use files::*;
 pub(crate) use folder::*;
 use glam::{DAffine3, DVec3};
 use serde_json::{Value, json};

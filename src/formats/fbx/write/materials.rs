@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use glam::{Affine2, DVec3};
+use glam::{Affine2, DVec3, Vec2};
 use indexmap::IndexSet;
 
-use super::tree::{FbxDocument, Id, leaf, number, properties, property, vector};
-use crate::asset::{Alpha, Asset, ResolvedMaterial, TextureMap, images};
+use super::tree::{FbxDocument, FbxNode, Id, leaf, number, properties, property, vector};
+use crate::asset::{Alpha, Asset, ResolvedMaterial, TextureMap, Wrap, images};
 
 type Lost = IndexSet<&'static str>;
 
@@ -72,9 +72,13 @@ impl Slots {
             &name,
             [leaf("Version", 102), leaf("ShadingModel", "Phong"), leaf("MultiLayer", 0), properties(values)],
         );
-        for (map, purpose) in
-            [(own.base_color_map, "DiffuseColor"), (own.normal_map, "NormalMap"), (own.emissive_map, "EmissiveColor")]
-        {
+        let opacity_map = own.base_color_map.filter(|_| own.alpha != Alpha::Opaque);
+        for (map, purpose) in [
+            (own.base_color_map, "DiffuseColor"),
+            (opacity_map, "TransparentColor"),
+            (own.normal_map, "NormalMap"),
+            (own.emissive_map, "EmissiveColor"),
+        ] {
             if let Some(texture) = map.and_then(|map| self.texture(document, asset, map, lost)) {
                 document.connect(texture, id, Some(purpose));
             }
@@ -90,29 +94,53 @@ impl Slots {
     fn texture(&mut self, document: &mut FbxDocument, asset: &Asset, map: TextureMap, lost: &mut Lost) -> Option<Id> {
         let image = &asset.scene().images[map.sampled.image];
         let bytes = image.bytes()?;
-        if map.transform != Affine2::IDENTITY {
-            lost.insert("texture transforms");
+        if map.sampled.wrap.contains(&Wrap::Mirror) {
+            lost.insert("mirrored texture wrapping");
         }
         let paths = |key, file: &str| [leaf(key, file), leaf("RelativeFilename", file)];
         if self.images.iter().all(|known| known.0 != *bytes) {
+            // No FBX importer reads KTX2 or WebP.
+            let plain = images::as_png_or_jpeg(image).unwrap_or_else(|| image.clone());
+            let content = plain.bytes()?;
             // Engines unpack these into one folder, so a name must stand for its contents.
-            let file = format!("{}.{}", &image.key()?.to_hex()[..16], images::extension(bytes)?);
+            let file = format!("{}.{}", &image.key()?.to_hex()[..16], images::extension(content)?);
             // Autodesk's SDK extracts the contents only if this property names the file.
             let path = property("Path", ["KString", "XRefUrl", ""], [file.as_str().into()]);
             let contents = [leaf("Type", "Clip"), properties([path]), leaf("UseMipMap", 0)]
                 .into_iter()
                 .chain(paths("Filename", &file))
-                .chain([leaf("Content", bytes.to_vec())]);
+                .chain([leaf("Content", content.to_vec())]);
             let id = document.add(["Video", "Video", "Clip"], &file, contents);
             self.images.push((bytes.clone(), file, id));
         }
         let (_, file, video) = self.images.iter().find(|known| known.0 == *bytes)?;
         let set = property("UVSet", ["KString", "", ""], [format!("UV{}", map.uv_set).as_str().into()]);
-        let contents = [leaf("Type", "TextureVideoClip"), leaf("Version", 202), properties([set])]
-            .into_iter()
-            .chain(paths("FileName", file));
+        let contents = [
+            leaf("Type", "TextureVideoClip"),
+            leaf("Version", 202),
+            properties([set].into_iter().chain(placement(map))),
+        ]
+        .into_iter()
+        .chain(paths("FileName", file));
         let id = document.add(["Texture", "Texture", ""], file, contents);
         document.connect(*video, id, None);
         Some(id)
     }
+}
+
+/// A texture's wrap modes and its transform, for a V that runs up the image.
+fn placement(map: TextureMap) -> [FbxNode; 5] {
+    let flip = Affine2::from_scale_angle_translation(Vec2::new(1.0, -1.0), 0.0, Vec2::Y);
+    let Affine2 { matrix2, translation } = flip * map.transform * flip;
+    let direction = matrix2.x_axis.normalize_or(Vec2::X);
+    let scale = Vec2::new(matrix2.x_axis.length(), matrix2.y_axis.dot(direction.perp()));
+    let wrap =
+        |name, axis: usize| property(name, ["enum", "", ""], [i32::from(map.sampled.wrap[axis] == Wrap::Clamp).into()]);
+    [
+        wrap("WrapModeU", 0),
+        wrap("WrapModeV", 1),
+        vector("Translation", "Vector", translation.extend(0.0).as_dvec3()),
+        vector("Rotation", "Vector", DVec3::Z * f64::from(direction.to_angle()).to_degrees()),
+        vector("Scaling", "Vector", scale.extend(1.0).as_dvec3()),
+    ]
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 use glam::{DAffine3, DMat3, DVec3};
 use indexmap::IndexMap;
 
@@ -54,6 +55,32 @@ fn draw_mesh(vectors: impl IntoIterator<Item = DVec3>, scale: f64) -> Vec<f64> {
     vectors.into_iter().flat_map(|vector| (vector * scale).to_array()).collect()
 }
 
+/// The names of morph targets that more than one node has.
+fn shared_shape_names(source: &Asset) -> HashSet<&str> {
+    let mut owners = HashMap::default();
+    let mut shared = HashSet::default();
+    for placement in source.placements() {
+        for name in &source.meshes()[placement.mesh].morph_target_names {
+            if *owners.entry(name).or_insert(placement.node) != placement.node {
+                shared.insert(name.as_str());
+            }
+        }
+    }
+    shared
+}
+
+/// A level is one mesh, whose blend shapes are told apart by name. So a name that is shared gets its owner's before it.
+fn shape_names(level: &Asset, placement: &Placement, owner: &str, shared: &HashSet<&str>) -> Vec<String> {
+    let mesh = &level.meshes()[placement.mesh];
+    let name = |target: usize| match mesh.morph_target_names.get(target) {
+        Some(name) if !name.is_empty() && !mesh.morph_target_names[..target].contains(name) => {
+            if shared.contains(name.as_str()) { format!("{owner}.{name}") } else { name.clone() }
+        }
+        _ => format!("{} {}", level.label(placement.node), target + 1),
+    };
+    (0..mesh.morph_target_count()).map(name).collect()
+}
+
 impl Joined {
     /// `slot_of` gives the slot of one of the level's materials.
     pub(crate) fn level(
@@ -64,6 +91,7 @@ impl Joined {
     ) -> Self {
         let mut joined = Self::default();
         let holders = holders(level, source);
+        let shared_names = shared_shape_names(source);
         let binding = |node: usize, node_from_mesh: DAffine3| {
             let bone = holders[node];
             let asset_from_node = rig.asset_from_bound[bone] * holder_from_node(level, node, source, bone);
@@ -84,7 +112,9 @@ impl Joined {
                     joined.add_weights(primitive.vertex_count(), &[], &[rigid])
                 }
             };
-            joined.add_shapes(level, placement, primitive, holders[placement.node], &transforms);
+            let holder = holders[placement.node];
+            let names = shape_names(level, placement, source.label(holder), &shared_names);
+            joined.add_shapes(level, placement, primitive, holder, &names, &transforms);
             joined.push(primitive, &transforms, slot_of(primitive.material()));
         }
         joined
@@ -120,25 +150,23 @@ impl Joined {
         transforms
     }
 
-    /// For the vertices that are pushed next. Morph targets of one name become one blend shape.
+    /// For the vertices that are pushed next. `names` has one for each morph target.
     fn add_shapes(
         &mut self,
         level: &Asset,
         placement: &Placement,
         primitive: &Primitive,
         holder: usize,
+        names: &[String],
         transforms: &[DAffine3],
     ) {
-        let names = &level.meshes()[placement.mesh].morph_target_names;
         let rest_weights = level.scene().nodes[placement.node].rest_morph_weights(level.meshes());
         for (target, deltas) in primitive.morphs(Semantic::Position) {
-            let numbered = || format!("{} {}", level.label(placement.node), target + 1);
-            let shape =
-                self.shapes.entry(names.get(target).cloned().unwrap_or_else(numbered)).or_insert_with(|| Deltas {
-                    driver: (holder, target),
-                    weight_at_rest: rest_weights.get(target).copied().unwrap_or(0.0),
-                    by_vertex: Vec::new(),
-                });
+            let shape = self.shapes.entry(names[target].clone()).or_insert_with(|| Deltas {
+                driver: (holder, target),
+                weight_at_rest: rest_weights.get(target).copied().unwrap_or(0.0),
+                by_vertex: Vec::new(),
+            });
             for (vertex, transform) in transforms.iter().enumerate() {
                 let delta = transform.matrix3 * deltas.vec3(vertex).as_dvec3();
                 if delta != DVec3::ZERO {

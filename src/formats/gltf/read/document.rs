@@ -3,17 +3,18 @@
 use serde_json::Value;
 
 use super::arrays::SharedArrays;
-use super::{animations, materials, meshes, nodes};
-use crate::asset::{AssetBuilder, Scene};
+use super::{animations, extension_data, materials, meshes, nodes};
+use crate::asset::{AssetBuilder, Instances, MESH_FEATURES, SINGLE_ROOT, STRUCTURAL_METADATA, Scene};
 use crate::base::error::{Invalid, ensure, invalid};
 use crate::base::{files, json};
 use crate::formats::gltf::accessors::Accessors;
 use crate::formats::gltf::compression::{DRACO, MESHOPT};
 use crate::formats::gltf::{container, schema};
+use crate::formats::repair::Repairs;
 use crate::formats::side_files::SideFiles;
 
 /// Extensions that a file may require. Those for materials and textures are passed through without being understood.
-const SUPPORTED: [&str; 13] = [
+const SUPPORTED: [&str; 18] = [
     DRACO,
     MESHOPT[0],
     MESHOPT[1],
@@ -27,9 +28,14 @@ const SUPPORTED: [&str; 13] = [
     "KHR_texture_",
     "EXT_texture_",
     "MSFT_texture_",
+    "VRM",
+    SINGLE_ROOT,
+    MESH_FEATURES,
+    Instances::FEATURES,
+    STRUCTURAL_METADATA,
 ];
 
-pub(crate) fn read(bytes: &[u8], side: &mut SideFiles) -> Result<AssetBuilder, Invalid> {
+pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) -> Result<AssetBuilder, Invalid> {
     let (text, binary) = container::split(bytes)?;
     let mut raw = json::parse(&files::text(text))?;
     check_is_readable(&raw)?;
@@ -37,11 +43,11 @@ pub(crate) fn read(bytes: &[u8], side: &mut SideFiles) -> Result<AssetBuilder, I
     for key in ["buffers", "bufferViews", "accessors"] {
         raw[key] = Value::Array(Vec::new());
     }
-    drop_extensions_with_data(&mut raw, side);
+    let extension_views = extension_data::take(&mut raw, &accessors, side);
     let document: schema::Document = json::read(raw)?;
 
     let mut arrays = SharedArrays::new(&accessors);
-    let meshes = each("mesh", document.meshes, |_, mesh| meshes::mesh(mesh, &accessors))?;
+    let meshes = each("mesh", document.meshes, |_, mesh| meshes::mesh(mesh, &accessors, repairs))?;
     let images = each("image", document.images, |index, image| materials::image(image, index, &accessors, side))?;
     let nodes = each("node", document.nodes, |_, node| nodes::node(node, &mut arrays))?;
     animations::check_size(&document.animations, &mut arrays)?;
@@ -56,6 +62,7 @@ pub(crate) fn read(bytes: &[u8], side: &mut SideFiles) -> Result<AssetBuilder, I
         textures: document.textures.into_iter().map(materials::texture).collect(),
         samplers: document.samplers.into_iter().map(materials::sampler).collect(),
         images,
+        extension_views,
         extensions_used: without_compression(document.extensions_used),
         extensions_required: without_compression(document.extensions_required),
         metadata: document.asset.passthrough,
@@ -89,43 +96,4 @@ fn each<E, T>(
 fn without_compression(mut extensions: Vec<String>) -> Vec<String> {
     extensions.retain(|name| name != DRACO && !MESHOPT.contains(&name.as_str()));
     extensions
-}
-
-/// An unknown extension that points into the source's buffers would point at something else in a level's.
-fn drop_extensions_with_data(value: &mut Value, side: &mut SideFiles) {
-    if let Some(Value::Object(extensions)) = value.get_mut("extensions") {
-        extensions.retain(|name, body| {
-            let is_dropped = name != DRACO && points_at_data(body);
-            if is_dropped {
-                side.warn(format!(
-                    "Levels leave out the extension {name}, whose data is tied to the source's buffers."
-                ));
-            }
-            !is_dropped
-        });
-    }
-    match value {
-        Value::Object(fields) => {
-            for (_, field) in fields.iter_mut().filter(|(key, _)| *key != "extras") {
-                drop_extensions_with_data(field, side);
-            }
-        }
-        Value::Array(items) => {
-            for item in items {
-                drop_extensions_with_data(item, side);
-            }
-        }
-        _ => {}
-    }
-}
-
-fn points_at_data(value: &Value) -> bool {
-    match value {
-        Value::Object(fields) => fields.iter().any(|(key, value)| {
-            matches!(key.as_str(), "bufferView" | "accessor" | "indices" | "values") && value.is_u64()
-                || points_at_data(value)
-        }),
-        Value::Array(items) => items.iter().any(points_at_data),
-        _ => false,
-    }
 }

@@ -2,14 +2,15 @@
 
 use serde::Deserialize;
 
-use crate::asset::{Encoding, Mesh, Primitive, Semantic, Stream, Topology};
+use crate::asset::{Array, Encoding, Mesh, Primitive, Semantic, Stream, Topology};
 use crate::base::error::{Invalid, invalid};
 use crate::formats::gltf::accessors::Accessors;
 use crate::formats::gltf::compression::{DRACO, Draco};
 use crate::formats::gltf::schema;
 use crate::formats::gltf::schema::{TARGET_NAMES, as_index};
+use crate::formats::repair::Repairs;
 
-pub(crate) fn mesh(entry: schema::Mesh, accessors: &Accessors) -> Result<Mesh, Invalid> {
+pub(crate) fn mesh(entry: schema::Mesh, accessors: &Accessors, repairs: &mut Repairs) -> Result<Mesh, Invalid> {
     let mut passthrough = entry.passthrough;
     let names = passthrough.extra(TARGET_NAMES).and_then(|names| Vec::<String>::deserialize(names).ok());
     if names.is_some() {
@@ -17,14 +18,18 @@ pub(crate) fn mesh(entry: schema::Mesh, accessors: &Accessors) -> Result<Mesh, I
     }
     Ok(Mesh {
         name: entry.name,
-        primitives: entry.primitives.into_iter().map(|entry| primitive(entry, accessors)).collect::<Result<_, _>>()?,
+        primitives: entry
+            .primitives
+            .into_iter()
+            .map(|entry| primitive(entry, accessors, repairs))
+            .collect::<Result<_, _>>()?,
         morph_weights: entry.weights,
         morph_target_names: names.unwrap_or_default(),
         passthrough,
     })
 }
 
-fn primitive(mut entry: schema::Primitive, accessors: &Accessors) -> Result<Primitive, Invalid> {
+fn primitive(mut entry: schema::Primitive, accessors: &Accessors, repairs: &mut Repairs) -> Result<Primitive, Invalid> {
     let targets = entry.targets.iter().enumerate().map(|(target, attributes)| (Some(target), attributes));
     let packed = entry.passthrough.take_extension(DRACO).unwrap_or_default();
     let draco = as_index(&packed["bufferView"]).map(|view| Draco::decode(accessors.view(view)?)).transpose()?;
@@ -34,8 +39,13 @@ fn primitive(mut entry: schema::Primitive, accessors: &Accessors) -> Result<Prim
             let semantic = Semantic::from(name.as_str());
             let packed_id =
                 as_index(&packed["attributes"][name]).filter(|_| morph_target.is_none()).map(|id| id as u32);
-            let accessor = as_index(accessor).ok_or_else(|| invalid!("{name} names no accessor"))?;
-            let mut array = accessors.array(accessor, draco.as_ref().zip(packed_id))?;
+            let accessor = as_index(accessor).ok_or_else(|| invalid!("{name} names no accessor"));
+            let mut array = match accessor.and_then(|accessor| accessors.array(accessor, draco.as_ref().zip(packed_id)))
+            {
+                // They are rebuilt.
+                Err(_) if matches!(semantic, Semantic::Normal | Semantic::Tangent) => Array::from_rows::<3>([]),
+                outcome => outcome?,
+            };
             if semantic == Semantic::Position {
                 // What is measured must be what is written, with no rounding to a grid in between.
                 array.encoding = Encoding::FLOAT;
@@ -43,13 +53,15 @@ fn primitive(mut entry: schema::Primitive, accessors: &Accessors) -> Result<Prim
             streams.push(Stream { semantic, morph_target, array });
         }
     }
+    let positions = streams.iter().find(|stream| stream.semantic == Semantic::Position);
+    let vertex_count = positions.map_or(0, |stream| stream.array.rows());
     let mode = entry.mode.unwrap_or(4);
     let (topology, indices) = match (draco, entry.indices) {
         (Some(draco), _) => (Topology::Triangles, draco.indices()),
         (None, Some(accessor)) => as_list(mode, accessors.indices(accessor)?)?,
-        (None, None) => as_list(mode, (0..streams.first().map_or(0, |stream| stream.array.rows()) as u32).collect())?,
+        (None, None) => as_list(mode, (0..vertex_count as u32).collect())?,
     };
-    let mut primitive = Primitive::new(topology, indices, streams, entry.material)?;
+    let mut primitive = repairs.primitive(topology, indices, streams, entry.material)?;
     *primitive.passthrough_mut() = entry.passthrough;
     Ok(primitive)
 }

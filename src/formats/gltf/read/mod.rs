@@ -3,6 +3,7 @@
 mod animations;
 mod arrays;
 mod document;
+mod extension_data;
 mod materials;
 mod meshes;
 mod nodes;

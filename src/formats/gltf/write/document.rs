@@ -5,7 +5,7 @@ use serde_json::{Map, json};
 
 use super::buffer::BufferWriter;
 use super::{animations, materials, nodes};
-use crate::asset::{Asset, AssetBuilder, ChannelTarget, Material, Mesh, Primitive, Scene, Topology};
+use crate::asset::{Asset, AssetBuilder, ChannelTarget, Material, Mesh, Primitive, SINGLE_ROOT, Scene, Topology};
 use crate::base::error::{Invalid, invalid};
 use crate::formats::gltf::{container, schema};
 use crate::formats::links::Links;
@@ -30,7 +30,12 @@ pub(crate) fn extensions_used(scene: &Scene) -> Vec<String> {
     ];
     let mut names: IndexSet<_> = scene.extensions_used.iter().cloned().collect();
     names.extend(needed.into_iter().filter(|(_, is_needed)| *is_needed).map(|(name, _)| name.to_owned()));
-    names.into_iter().collect()
+    still_true(scene, names)
+}
+
+/// An edit may have broken what an extension promises.
+fn still_true(scene: &Scene, names: impl IntoIterator<Item = String>) -> Vec<String> {
+    names.into_iter().filter(|name| name != SINGLE_ROOT || scene.has_single_root()).collect()
 }
 
 pub(crate) fn write(asset: &Asset, links: &Links) -> Result<Vec<u8>, Invalid> {
@@ -48,7 +53,7 @@ pub(crate) fn write(asset: &Asset, links: &Links) -> Result<Vec<u8>, Invalid> {
 }
 
 fn encode(scene: &Scene, meshes: &[Mesh], image_paths: &[Option<&str>], is_export: bool) -> Result<Vec<u8>, Invalid> {
-    let mut buffer = BufferWriter::default();
+    let mut buffer = BufferWriter::starting_with(&scene.extension_views);
     let animations = scene.animations.iter().filter(|animation| !animation.channels.is_empty());
     let images = scene.images.iter().zip(image_paths);
     let mut document = schema::Document {
@@ -58,7 +63,7 @@ fn encode(scene: &Scene, meshes: &[Mesh], image_paths: &[Option<&str>], is_expor
             passthrough: scene.metadata.clone(),
         },
         extensions_used: extensions_used(scene),
-        extensions_required: scene.extensions_required.clone(),
+        extensions_required: still_true(scene, scene.extensions_required.clone()),
         scene: scene.default_root_set,
         scenes: scene.root_sets.iter().map(nodes::scene).collect(),
         nodes: scene.nodes.iter().map(|node| nodes::node(node, &mut buffer)).collect(),

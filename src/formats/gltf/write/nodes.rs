@@ -4,7 +4,7 @@ use glam::{DMat4, DVec3};
 use serde_json::Map;
 
 use super::buffer::{BufferWriter, Usage};
-use crate::asset::{Array, Camera, Joint, Node, Projection, RootSet, Skin, Transform};
+use crate::asset::{Array, Camera, Instances, Joint, Node, Projection, RootSet, Skin, Transform};
 use crate::formats::gltf::schema;
 use crate::formats::gltf::schema::{INSTANCING, LOD, VISIBILITY};
 
@@ -18,6 +18,7 @@ pub(crate) fn node(node: &Node, buffer: &mut BufferWriter) -> schema::Node {
     // Each of these two extensions is invalid without its typed part.
     if node.instances.is_empty() {
         passthrough.take_extension(INSTANCING);
+        passthrough.take_extension(Instances::FEATURES);
     } else {
         let mut attributes = Map::new();
         for (name, array) in node.instances.attributes() {

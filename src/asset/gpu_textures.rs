@@ -1,0 +1,158 @@
+//! KTX2 and DDS, the containers of textures in a GPU's own formats. Only the largest mipmap of the first layer is read.
+
+use std::borrow::Cow;
+use std::io::Read;
+
+use basisu::{DecodeFlags, TargetFormat, Transcoder};
+use image::{DynamicImage, RgbImage, RgbaImage};
+use image_dds::ddsfile::{D3DFormat, Dds};
+use image_dds::{ImageFormat, Surface};
+use ktx2::{Format, SupercompressionScheme};
+
+use crate::base::error::{Invalid, invalid};
+
+/// With the size of its header.
+const DDS_SIGNATURE: &[u8] = b"DDS \x7C\0\0\0";
+const KTX2_SIGNATURE: &[u8] = b"\xABKTX 20\xBB";
+/// Four 32-bit floats, the widest format.
+const MAX_BYTES_PER_PX: u64 = 16;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Container {
+    Ktx2,
+    Dds,
+}
+
+impl Container {
+    pub(super) fn of(bytes: &[u8]) -> Option<Self> {
+        let known = [(KTX2_SIGNATURE, Self::Ktx2), (DDS_SIGNATURE, Self::Dds)];
+        known.into_iter().find(|(signature, _)| bytes.starts_with(signature)).map(|(_, container)| container)
+    }
+
+    pub(super) fn extension(self) -> &'static str {
+        match self {
+            Self::Ktx2 => "ktx2",
+            Self::Dds => "dds",
+        }
+    }
+
+    pub(super) fn size_px(self, bytes: &[u8]) -> Option<[u32; 2]> {
+        match self {
+            Self::Ktx2 => {
+                let header = ktx2::Header::from_bytes(bytes.first_chunk()?).ok()?;
+                Some([header.pixel_width, header.pixel_height.max(1)])
+            }
+            Self::Dds => {
+                let header = image_dds::ddsfile::Header::read(bytes.get(4..)?).ok()?;
+                Some([header.width, header.height])
+            }
+        }
+    }
+
+    pub(super) fn decode(self, bytes: &[u8]) -> Result<RgbaImage, Invalid> {
+        let size_px = self.size_px(bytes).ok_or_else(|| invalid!("its header is damaged"))?;
+        match self {
+            Self::Ktx2 => decode_ktx2(bytes, size_px),
+            Self::Dds => decode_dds(bytes, size_px),
+        }
+    }
+}
+
+fn damaged(error: impl std::fmt::Display) -> Invalid {
+    invalid!("it is damaged: {error}")
+}
+
+fn decode_dds(bytes: &[u8], size_px: [u32; 2]) -> Result<RgbaImage, Invalid> {
+    let dds = Dds::read(bytes).map_err(damaged)?;
+    let opaque = |mut image: RgbaImage| {
+        for pixel in image.pixels_mut() {
+            pixel[3] = u8::MAX;
+        }
+        image
+    };
+    match dds.get_d3d_format() {
+        // The fourth byte of these two is padding.
+        Some(D3DFormat::X8R8G8B8) => decode_surface(&dds.data, ImageFormat::Bgra8Unorm, size_px).map(opaque),
+        Some(D3DFormat::X8B8G8R8) => decode_surface(&dds.data, ImageFormat::Rgba8Unorm, size_px).map(opaque),
+        Some(D3DFormat::L8) => decode_surface(&dds.data, ImageFormat::R8Unorm, size_px),
+        _ => {
+            let format =
+                image_dds::dds_image_format(&dds).map_err(|_| invalid!("its pixel format is not supported"))?;
+            decode_surface(&dds.data, format, size_px)
+        }
+    }
+}
+
+fn decode_ktx2(bytes: &[u8], [width, height]: [u32; 2]) -> Result<RgbaImage, Invalid> {
+    let reader = ktx2::Reader::new(bytes).map_err(damaged)?;
+    let too_short = || invalid!("it has too few pixels for its size");
+    let format = match reader.header().format {
+        Some(format) if !is_astc(format) => format,
+        // Basis Universal names no format.
+        _ => {
+            let pixels = Transcoder::new(bytes)
+                .and_then(|texture| texture.transcode(0, TargetFormat::Rgba32, DecodeFlags::NONE))
+                .map_err(|error| invalid!("it cannot be transcoded: {error:?}"))?;
+            return RgbaImage::from_raw(width, height, pixels).ok_or_else(too_short);
+        }
+    };
+    let stored = reader.levels().next().ok_or_else(too_short)?.data;
+    let data = match reader.header().supercompression_scheme {
+        None => Cow::Borrowed(stored),
+        Some(SupercompressionScheme::Zstandard) => {
+            let mut data = Vec::new();
+            let most_bytes = u64::from(width) * u64::from(height) * MAX_BYTES_PER_PX;
+            let decoder = ruzstd::StreamingDecoder::new(stored).map_err(damaged)?;
+            decoder.take(most_bytes).read_to_end(&mut data).map_err(damaged)?;
+            Cow::Owned(data)
+        }
+        Some(scheme) => return Err(invalid!("its supercompression, {scheme:?}, is not supported")),
+    };
+    if matches!(format, Format::R8G8B8_UNORM | Format::R8G8B8_SRGB) {
+        let image = RgbImage::from_raw(width, height, data.into_owned()).ok_or_else(too_short)?;
+        return Ok(DynamicImage::from(image).into_rgba8());
+    }
+    let known = surface_format(format).ok_or_else(|| invalid!("its pixel format, {format:?}, is not supported"))?;
+    decode_surface(&data, known, [width, height])
+}
+
+/// The Basis transcoder reads these too.
+fn is_astc(format: Format) -> bool {
+    (Format::ASTC_4x4_UNORM_BLOCK.value()..=Format::ASTC_12x12_SRGB_BLOCK.value()).contains(&format.value())
+}
+
+/// The bytes are the same with and without sRGB. The material's slot says which is meant.
+fn surface_format(format: Format) -> Option<ImageFormat> {
+    Some(match format {
+        Format::R8_UNORM | Format::R8_SRGB => ImageFormat::R8Unorm,
+        Format::R8G8_UNORM | Format::R8G8_SRGB => ImageFormat::Rg8Unorm,
+        Format::B8G8R8_UNORM | Format::B8G8R8_SRGB => ImageFormat::Bgr8Unorm,
+        Format::R8G8B8A8_UNORM | Format::R8G8B8A8_SRGB => ImageFormat::Rgba8Unorm,
+        Format::B8G8R8A8_UNORM | Format::B8G8R8A8_SRGB => ImageFormat::Bgra8Unorm,
+        Format::R16G16B16A16_UNORM => ImageFormat::Rgba16Unorm,
+        Format::R16G16B16A16_SFLOAT => ImageFormat::Rgba16Float,
+        Format::R32G32B32A32_SFLOAT => ImageFormat::Rgba32Float,
+        Format::BC1_RGB_UNORM_BLOCK | Format::BC1_RGB_SRGB_BLOCK => ImageFormat::BC1RgbaUnorm,
+        Format::BC1_RGBA_UNORM_BLOCK | Format::BC1_RGBA_SRGB_BLOCK => ImageFormat::BC1RgbaUnorm,
+        Format::BC2_UNORM_BLOCK | Format::BC2_SRGB_BLOCK => ImageFormat::BC2RgbaUnorm,
+        Format::BC3_UNORM_BLOCK | Format::BC3_SRGB_BLOCK => ImageFormat::BC3RgbaUnorm,
+        Format::BC4_UNORM_BLOCK => ImageFormat::BC4RUnorm,
+        Format::BC5_UNORM_BLOCK => ImageFormat::BC5RgUnorm,
+        Format::BC6H_UFLOAT_BLOCK => ImageFormat::BC6hRgbUfloat,
+        Format::BC7_UNORM_BLOCK | Format::BC7_SRGB_BLOCK => ImageFormat::BC7RgbaUnorm,
+        _ => return None,
+    })
+}
+
+fn decode_surface(data: &[u8], image_format: ImageFormat, [width, height]: [u32; 2]) -> Result<RgbaImage, Invalid> {
+    let surface = Surface { width, height, depth: 1, layers: 1, mipmaps: 1, image_format, data };
+    let mut image = surface.decode_rgba8().map_err(damaged)?.into_image().map_err(damaged)?;
+    // BC5 holds the X and Y of a normal map, and leaves Z to the shader.
+    if matches!(image_format, ImageFormat::BC5RgUnorm | ImageFormat::BC5RgSnorm) {
+        for pixel in image.pixels_mut() {
+            let [x, y] = [pixel[0], pixel[1]].map(|channel| f32::from(channel) / 127.5 - 1.0);
+            pixel[2] = (((1.0 - x * x - y * y).max(0.0).sqrt() + 1.0) * 127.5).round() as u8;
+        }
+    }
+    Ok(image)
+}

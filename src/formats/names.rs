@@ -1,0 +1,19 @@
+//! Text that holds names, in formats that name no encoding.
+
+use std::borrow::Cow;
+
+use crate::base::files;
+
+/// Like [`files::text`], but a byte that is not UTF-8 stands for its Windows-1252 character. Faces find their materials
+/// by name, and the replacement character would make one name of any two in a Chinese or Russian code page.
+pub(super) fn text(bytes: &[u8]) -> Cow<'_, str> {
+    if encoding_rs::Encoding::for_bom(bytes).is_some() || str::from_utf8(bytes).is_ok() {
+        return files::text(bytes);
+    }
+    let mut text = String::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        text += chunk.valid();
+        text += &encoding_rs::WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0;
+    }
+    text.into()
+}

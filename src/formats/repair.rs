@@ -1,0 +1,142 @@
+//! Replaces optional vertex data that is unusable, so that it does not refuse a mesh whose shape is sound.
+
+use glam::{Vec3, Vec4};
+
+use crate::asset::{Array, Primitive, Semantic, Stream, Topology};
+use crate::base::error::Invalid;
+
+/// Rebuilt normals stay apart across a sharper edge.
+const CREASE_RAD: f32 = std::f32::consts::FRAC_PI_3;
+
+/// What a reader put right, which the asset no longer shows. Vertices at one position count once.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Repairs {
+    /// Those in the file that are no part of any mesh.
+    pub stray_vertices: usize,
+    pub normals: usize,
+    pub tangents: usize,
+    /// UVs, colours, custom attributes and morph offsets.
+    pub other_values: usize,
+}
+
+impl Repairs {
+    /// Like [`Primitive::new`]. A reader gives NaN for a value that the file lacks or indexes wrongly.
+    pub(super) fn primitive(
+        &mut self,
+        topology: Topology,
+        indices: Vec<u32>,
+        mut streams: Vec<Stream>,
+        material: Option<usize>,
+    ) -> Result<Primitive, Invalid> {
+        streams.sort_by_key(|stream| stream.semantic != Semantic::Position || stream.morph_target.is_some());
+        let vertex_count = streams.first().map_or(0, |stream| stream.array.rows());
+        let mut damaged: Vec<_> = streams.iter_mut().map(|own| clear_bad_rows(own, vertex_count)).enumerate().collect();
+        let mut primitive = Primitive::new(topology, indices, streams, material)?;
+        damaged.retain(|(_, rows)| !rows.is_empty());
+        // Tangents follow from the normals and the UVs.
+        damaged.sort_by_key(|&(stream, _)| primitive.streams()[stream].semantic == Semantic::Tangent);
+        for (stream, rows) in damaged {
+            let Stream { semantic, morph_target, array } = &primitive.streams()[stream];
+            let (count, rebuilt) = match (semantic, morph_target) {
+                (Semantic::Normal, None) => (&mut self.normals, normals(&primitive)),
+                (Semantic::Tangent, None) => (&mut self.tangents, tangents(&primitive)),
+                (Semantic::Uv(_) | Semantic::Color(_), None) => {
+                    let fallback = f32::from(matches!(semantic, Semantic::Color(_)));
+                    (&mut self.other_values, from_neighbours(&primitive, array, &rows, fallback))
+                }
+                _ => (&mut self.other_values, array.clone()),
+            };
+            let position = |&row: &usize| primitive.positions()[row].to_array().map(f32::to_bits);
+            *count += rows.iter().map(position).collect::<foldhash::HashSet<_>>().len();
+            for row in rows {
+                primitive.set(stream, row, rebuilt.row(row));
+            }
+        }
+        Ok(primitive)
+    }
+}
+
+/// Sets the unusable rows of an optional stream to zero, and returns them.
+fn clear_bad_rows(stream: &mut Stream, vertex_count: usize) -> Vec<usize> {
+    let is_base = stream.morph_target.is_none();
+    let direction_width = match stream.semantic {
+        Semantic::Position if is_base => return Vec::new(),
+        Semantic::Joints(_) | Semantic::Weights(_) => return Vec::new(),
+        Semantic::Tangent if is_base => Some(4),
+        Semantic::Normal | Semantic::Tangent => Some(3),
+        _ => None,
+    };
+    let array = &mut stream.array;
+    if let Some(width) = direction_width.filter(|&width| array.width != width || array.rows() != vertex_count) {
+        *array = Array { values: vec![0.0; vertex_count * width], width, ..Array::from_rows([[0.0]]) };
+        return (0..vertex_count).collect();
+    }
+    let is_direction = is_base && direction_width.is_some();
+    let is_bad = |&row: &usize| {
+        array.row(row).iter().any(|value| !value.is_finite())
+            || is_direction && (array.vec3(row).try_normalize().is_none() || array.vec4(row).w == 0.0)
+    };
+    let rows: Vec<_> = (0..array.rows()).filter(is_bad).collect();
+    for &row in &rows {
+        array.row_mut(row).fill(0.0);
+    }
+    rows
+}
+
+/// For each vertex, the sum of the values at its corners.
+fn summed_by_vertex(primitive: &Primitive, by_corner: impl IntoIterator<Item = Vec4>) -> Vec<Vec4> {
+    let mut sums = vec![Vec4::ZERO; primitive.vertex_count()];
+    for (&vertex, value) in primitive.indices().iter().zip(by_corner).filter(|(_, value)| value.is_finite()) {
+        sums[vertex as usize] += value;
+    }
+    sums
+}
+
+fn normals(primitive: &Primitive) -> Array {
+    let positions: &[[f32; 3]] = bytemuck::cast_slice(primitive.positions());
+    let by_corner = match primitive.faces() {
+        [] => Vec::new(),
+        faces => meshopt::generate_normals_decoder(Some(faces.as_flattened()), positions, CREASE_RAD, 0.0),
+    };
+    let sums = summed_by_vertex(primitive, by_corner.into_iter().map(|normal| Vec3::from(normal).extend(0.0)));
+    Array::from_rows(sums.into_iter().map(|sum| sum.truncate().normalize_or(Vec3::Y).to_array()))
+}
+
+/// MikkTSpace's, which normal maps are baked for. With no UVs, any direction along the surface will do.
+fn tangents(primitive: &Primitive) -> Array {
+    let given = primitive.stream(&Semantic::Normal).cloned().unwrap_or_else(|| normals(primitive));
+    let normals: Vec<_> = (0..given.rows()).map(|row| given.vec3(row).normalize_or(Vec3::Y)).collect();
+    let generated = |uvs: &Array| {
+        // MikkTSpace's V runs up the image.
+        let uvs: Vec<_> = (0..uvs.rows()).map(|row| [uvs.vec2(row).x, 1.0 - uvs.vec2(row).y]).collect();
+        let [positions, normals] = [primitive.positions(), &normals].map(bytemuck::cast_slice);
+        let options = meshopt::TangentOptions::Compatible;
+        meshopt::generate_tangents(Some(primitive.indices()), positions, normals, &uvs, options)
+    };
+    let by_corner = primitive.stream(&Semantic::Uv(0)).filter(|_| !primitive.faces().is_empty()).map(generated);
+    let sums = summed_by_vertex(primitive, by_corner.into_iter().flatten().map(Vec4::from));
+    let tangent = |(sum, normal): (Vec4, &Vec3)| {
+        let along = sum.truncate().reject_from_normalized(*normal).normalize_or(normal.any_orthonormal_vector());
+        along.extend(sum.w.signum()).to_array()
+    };
+    Array::from_rows(sums.into_iter().zip(&normals).map(tangent))
+}
+
+/// Each of the sorted `bad_rows` becomes the mean of the sound corners of its faces, or else `fallback`.
+fn from_neighbours(primitive: &Primitive, array: &Array, bad_rows: &[usize], fallback: f32) -> Array {
+    let mut neighbours = vec![Vec::new(); bad_rows.len()];
+    for face in primitive.faces() {
+        let slots = face.map(|vertex| bad_rows.binary_search(&(vertex as usize)).ok());
+        for slot in slots.into_iter().flatten() {
+            neighbours[slot].extend(face.iter().zip(slots).filter(|(_, own)| own.is_none()).map(|(&vertex, _)| vertex));
+        }
+    }
+    let mut rebuilt = array.clone();
+    for (&row, sound) in bad_rows.iter().zip(neighbours) {
+        for (column, value) in rebuilt.row_mut(row).iter_mut().enumerate() {
+            let sum: f64 = sound.iter().map(|&vertex| f64::from(array.row(vertex as usize)[column])).sum();
+            *value = if sound.is_empty() { fallback } else { (sum / sound.len() as f64) as f32 };
+        }
+    }
+    rebuilt
+}
