@@ -183,7 +183,7 @@ impl Reducer<'_> {
         let reduce = |method: Method| self.simplifier.reduce(method, count, self.options, &source.materials, self.task);
         let mut reduction = reduce(Method::Collapse(quality, self.base.and_then(Level::reduction)))?;
         if quality == Quality::Final && matches!(goal, Goal::Error(..)) {
-            reduction = reduce(Method::Mend(&reduction))?;
+            reduction = reduce(Method::Refine(&reduction))?;
         }
         Ok(Level::new(
             reduction.asset.clone(),

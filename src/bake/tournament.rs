@@ -67,7 +67,7 @@ impl Tournament<'_> {
             return Ok(fitted.clone());
         }
         let mut best = if self.is_better(fitted, preview)? { fitted } else { preview };
-        // Where the fit is barred or gains little, a more careful one may do, or Preview's own level mended.
+        // Where the fit is barred or gains little, a more careful one may do, or Preview's own level refined.
         let mut may_take_care = self.source.counts.triangles <= CAREFUL_TRIANGLES;
         let mut fits = vec![fitted];
         for degree in [Some(0), Some(1), None] {
@@ -79,7 +79,7 @@ impl Tournament<'_> {
             let other = match degree {
                 Some(degree) if may_take_care => self.careful(rough, degree)?,
                 Some(_) => continue,
-                // Mending cannot bring back what is gone.
+                // Refining cannot bring back what is gone.
                 None if error(preview)? > error(fitted)? * LOST_PART_GAIN => break,
                 None => self.refined(preview)?,
             };
@@ -134,14 +134,14 @@ impl Tournament<'_> {
         pairs.iter().all(|(own, other, margin)| *own <= other * FIDELITY_ALLOWANCE + margin)
     }
 
-    /// A level with its worst places mended, which is a candidate of Final quality. One that was made for an error is
+    /// A level with its worst places refined, which is a candidate of Final quality. One that was made for an error is
     /// as good as it needs to be.
     pub(super) fn refined<'a>(&self, level: &'a Arc<Level>) -> Result<&'a Arc<Level>, Cancelled> {
         let Some(reduction) = level.reduction() else { return Ok(level) };
-        self.remade(level, &level.refined, Method::Mend(reduction))
+        self.remade(level, &level.refined, Method::Refine(reduction))
     }
 
-    /// A Final level made again from the source, with more care for its shading and mapping. `degree` is 0 or 1.
+    /// A Final level made again from the source, with more weight on its normals and UVs. `degree` is 0 or 1.
     fn careful<'a>(&self, level: &'a Arc<Level>, degree: usize) -> Result<&'a Arc<Level>, Cancelled> {
         let method = Method::CollapseCarefully { attribute_weight: [1.0, 3.0][degree] };
         self.refined(self.remade(level, &level.careful[degree], method)?)

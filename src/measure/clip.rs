@@ -1,6 +1,6 @@
 //! A quicker way to bound a triangle that lies close along a surface, as a piece of a hierarchy does.
 //!
-//! What overhangs the face beneath it is peeled off along that face's edges. Over the face, the distance is only a
+//! What overhangs the face beneath it is clipped off along that face's edges. Over the face, the distance is only a
 //! height. Whatever does not settle so goes to the general search.
 
 use foldhash::{HashMap, HashMapExt};
@@ -30,7 +30,7 @@ impl ConnectedSurface {
     }
 }
 
-/// An overhang under this share of the limit costs less to measure than to peel off.
+/// An overhang under this share of the limit costs less to measure than to clip off.
 const OVERHANG: f64 = 0.7;
 /// A longer way is quicker through the tree.
 const MOST_STEPS: usize = 6;
@@ -85,7 +85,7 @@ impl Prism {
             let outside = if self.longest_edge > 0.0 { self.outside(corner).max_element() } else { limit };
             squared = squared.max(match outside {
                 _ if outside > limit => return None,
-                // A corner that a peel has left on an edge is off it by far less than the rounding that is allowed for.
+                // A corner that clipping has left on an edge is off it by far less than the rounding that is allowed for.
                 _ if outside <= self.longest_edge * 1e-12 => self.normal.dot(corner - self.triangle.0[0]).powi(2),
                 _ => self.triangle.distance_squared(corner),
             });

@@ -32,9 +32,9 @@ impl SubTriangle {
 }
 
 pub(crate) struct Directed<L> {
-    /// No point of the shards is farther from the surface.
+    /// No point of the sub-triangles is farther from the surface.
     pub upper: f64,
-    /// The shards again, in runs. Each is within `upper` of the faces with its run's label, and one that spans several labels is cut.
+    /// The sub-triangles again, in runs. Each is within `upper` of the faces with its run's label, and one that spans several labels is cut.
     pub landed: Vec<(L, Vec<SubTriangle>)>,
 }
 

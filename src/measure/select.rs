@@ -230,7 +230,7 @@ impl Selector {
     }
 }
 
-/// A selector's switches and its cull as one list, for many objects at once. The rung after the last level is the cull.
+/// A selector's switches and its cull as one list, for many objects at once. The step after the last level is the cull.
 ///
 /// It goes by an object's reach: its distance, or an orthographic view's height, over its scale.
 #[derive(Debug, Clone, PartialEq)]
@@ -249,13 +249,13 @@ impl SwitchTable {
         Self(reaches.map(|own| [own, own * (1.0 + selector.tolerance.hysteresis)]).collect())
     }
 
-    /// A rung is kept from the first of these reaches to the second.
+    /// A step is kept from the first of these reaches to the second.
     #[inline]
     pub(crate) fn band(&self, lod: usize) -> [f64; 2] {
         [self.0[lod][0], self.0[lod + 1][1]]
     }
 
-    /// The finest and the coarsest rung that an object may be on.
+    /// The finest and the coarsest step that an object may be on.
     #[inline]
     pub(crate) fn range(&self, reach: f64) -> [usize; 2] {
         self.0[1..].iter().fold([0, 0], |[finest, coarsest], &[refine, coarsen]| {

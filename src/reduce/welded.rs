@@ -1,4 +1,4 @@
-//! The working mesh: all of an asset's parts as one welded surface in asset space.
+//! The welded mesh: all of an asset's parts as one welded surface in asset space.
 //!
 //! Simplifying them together lets triangles go where they are needed, and keeps parts that touch sealed.
 
@@ -22,7 +22,7 @@ pub(crate) struct Part {
     /// Its place in the mesh.
     pub primitive: usize,
     pub copies: usize,
-    /// The working mesh's faces run the other way round than the primitive's.
+    /// The welded mesh's faces run the other way round than the primitive's.
     pub mirrored: bool,
     /// It has a skin or morph targets.
     pub deforms: bool,

@@ -221,7 +221,7 @@ impl Review {
                     FindingKind::OverBudget,
                     message,
                     None,
-                    self.costs(index, frame).first().map(|dearest| dearest.2),
+                    self.costs(index, frame).first().map(|costliest| costliest.2),
                 ));
             }
         }

@@ -103,7 +103,7 @@ impl PropChain {
         selection.selector_on(profile, &levels, self.bounds.radius)
     }
 
-    /// One for each rung, read when first asked for. A level that cannot be read is empty, and is among the faults.
+    /// One for each step, read when first asked for. A level that cannot be read is empty, and is among the faults.
     pub(crate) fn looks(&self) -> &[LevelMesh] {
         once::<Vec<LevelMesh>>(&self.looks, || {
             let Some(stored @ Stored { manifest, .. }) = &self.stored else { return Vec::new() };

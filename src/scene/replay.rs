@@ -42,9 +42,9 @@ pub(crate) struct AssetStats {
     pub worst_error: Option<(f64, Moment)>,
     /// How many, and the first.
     pub reversals: Option<(u64, Moment)>,
-    /// Its pops, by the coarser of their two rungs and their band of distance: how many, and the first.
+    /// Its pops, by the coarser of their two steps and their band of distance: how many, and the first.
     pub bands: BTreeMap<(usize, i32), (u64, Moment)>,
-    /// For each rung, the pop between it and the one before at which the object was largest, with its size in pixels.
+    /// For each step, the pop between it and the one before at which the object was largest, with its size in pixels.
     pub largest_pops: [Option<(f64, Moment)>; MAX_LODS],
 }
 
@@ -54,7 +54,7 @@ pub(crate) struct Run {
     pub frames: Vec<FrameStats>,
     /// By prop.
     pub assets: Vec<AssetStats>,
-    /// By body.
+    /// By instance.
     pub switches_of: Vec<u32>,
 }
 
@@ -128,7 +128,7 @@ impl Run {
 #[derive(Clone, Copy, Default)]
 struct ObjectState {
     lod: u8,
-    /// The rung before its last switch, and the frame of that.
+    /// The step before its last switch, and the frame of that.
     left: Option<(u8, u32)>,
     switches: u32,
 }

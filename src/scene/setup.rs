@@ -49,7 +49,7 @@ pub(crate) struct Setup {
     pub instances: Vec<SceneInstance>,
     /// The main one, then the scene's profiles.
     pub screens: Vec<Screen>,
-    /// Runs of bodies of one prop.
+    /// Runs of instances of one prop.
     pub(super) batches: Vec<(usize, Range<usize>)>,
 }
 
@@ -173,9 +173,9 @@ impl Setup {
         Self { scene, world, props, instances, screens, batches }
     }
 
-    /// Of a prop that has bodies.
+    /// Of a prop that has instances.
     pub(crate) fn chain(&self, prop: usize) -> &PropChain {
-        self.props[prop].chain.as_ref().expect("only props with a chain have bodies")
+        self.props[prop].chain.as_ref().expect("only props with a chain have instances")
     }
 
     pub(crate) fn prop_of(&self, instance: usize) -> usize {
@@ -218,7 +218,7 @@ impl Setup {
         self.rule(prop, screen, fov_y_deg, None).selector
     }
 
-    /// One frame of selection: each body's rung, after those of the frame before if there was one.
+    /// One frame of selection: each instance's step, after those of the frame before if there was one.
     pub(crate) fn select(&self, screen: &Screen, frame_camera: FrameCamera, previous: Option<&[u8]>) -> Vec<u8> {
         let frustum = Frustum::new(frame_camera, &screen.profile);
         let mut lods = Vec::with_capacity(self.instances.len());
@@ -237,10 +237,10 @@ impl Setup {
         lods
     }
 
-    /// Each body's rung in any frame of a path, as a replay from its start has it.
+    /// Each instance's step in any frame of a path, as a replay from its start has it.
     ///
-    /// A frame clamps the rung to a range, and clamps in a row are one clamp. So this goes back from the frame until
-    /// that leaves one rung, which for most objects is at once.
+    /// A frame clamps the step to a range, and clamps in a row are one clamp. So this goes back from the frame until
+    /// that leaves one step, which for most objects is at once.
     pub(crate) fn lods_at(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<u8> {
         let of_batch = |(prop, range): &(usize, Range<usize>)| {
             let instances = &self.instances[range.clone()];
@@ -270,7 +270,7 @@ impl Setup {
         self.batches.par_iter().flat_map_iter(of_batch).collect()
     }
 
-    /// The bodies that are drawn, given their rungs.
+    /// The instances that are drawn, given their steps.
     pub(crate) fn seen(&self, screen: &Screen, frame_camera: FrameCamera, lods: &[u8]) -> Vec<ObjectView> {
         let frustum = Frustum::new(frame_camera, &screen.profile);
         let of_batch = |&(prop, ref range): &(usize, Range<usize>)| {
@@ -292,17 +292,17 @@ impl Setup {
         self.batches.iter().flat_map(of_batch).collect()
     }
 
-    /// For each prop in view, the triangles that it draws in a frame and its dearest object, the dearest prop first.
+    /// For each prop in view, the triangles that it draws in a frame and its costliest object, the costliest prop first.
     pub(crate) fn costs(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<(usize, u64, Moment)> {
         let seen =
             self.seen(screen, path.frame_camera(frame, screen.profile.fov_y_deg), &self.lods_at(screen, path, frame));
         let triangles = |seen: &ObjectView| self.chain(seen.prop).lods[seen.level].triangles as u64;
         let of_prop = |own: &[ObjectView]| {
-            let dearest = own.iter().rev().max_by_key(|seen| triangles(seen))?;
+            let costliest = own.iter().rev().max_by_key(|seen| triangles(seen))?;
             Some((
-                dearest.prop,
+                costliest.prop,
                 own.iter().map(triangles).sum(),
-                Moment { frame, object: self.instances[dearest.instance].object },
+                Moment { frame, object: self.instances[costliest.instance].object },
             ))
         };
         let mut costs: Vec<_> = seen.chunk_by(|a, b| a.prop == b.prop).filter_map(of_prop).collect();
@@ -310,7 +310,7 @@ impl Setup {
         costs
     }
 
-    /// A path about one body, across the first switch that lies well outside it.
+    /// A path about one instance, across the first switch that lies well outside it.
     pub(crate) fn maneuver(&self, maneuver: Maneuver, instance: usize) -> CameraPath {
         let own = self.instances[instance];
         let radius = self.radius(instance);
@@ -325,7 +325,7 @@ impl Setup {
         maneuver.path(own.center, [radius * 1.2, boundary, far])
     }
 
-    /// Why a body is on its rung, in sentences.
+    /// Why an instance is on its step, in sentences.
     pub(crate) fn explain(
         &self,
         screen: &Screen,

@@ -29,10 +29,10 @@ pub(crate) struct SettingFlags {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     billboard: Option<bool>,
-    /// Edges sharper than this are creases, and are dear to remove [default: 40]
+    /// Edges sharper than this are creases, and are costly to remove [default: 40]
     #[arg(long, value_name = "DEGREES", value_parser = |text: &str| Unit::Degrees.parse(text))]
     feature_angle: Option<f64>,
-    /// How much dearer it is to move a UV seam than open surface [default: 100]
+    /// How much more it costs to move a UV seam than open surface [default: 100]
     #[arg(long, value_name = "FACTOR", value_parser = |text: &str| Unit::Factor.parse(text))]
     seam_penalty: Option<f64>,
     /// Keep every vertex on an open edge; --lock-border=false frees them [default: false]

@@ -93,7 +93,7 @@ impl Recoverable for SceneDocument {
         &mut self.history
     }
 
-    /// The review says what is wrong with one, and the panels can mend it.
+    /// The review says what is wrong with one, and the panels can fix it.
     fn is_valid(_: &Scene) -> bool {
         true
     }

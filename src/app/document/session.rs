@@ -229,7 +229,7 @@ impl Session {
         self.background_task.as_ref().map(Job::progress)
     }
 
-    /// Gives up the opening or the errand that is running.
+    /// Gives up the opening or the background task that is running.
     pub(crate) fn cancel(&mut self) {
         if self.opening.take().is_none() && self.opening_scene.take().is_none() {
             self.background_task = None;

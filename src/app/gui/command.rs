@@ -67,7 +67,7 @@ pub(crate) enum Request {
     WritePieces(crate::base::jobs::Shared<crate::reduce::hierarchy::Hierarchy>),
     ApplyPreset(Preset),
     LoadPreset(std::path::PathBuf),
-    /// The opening or the errand that is running.
+    /// The opening or the background task that is running.
     Cancel,
     StopBake,
     ResumeBake,

@@ -250,7 +250,7 @@ fn maps<'a>(
         ("BASE_MAP", material.base_color_map.filter(|_| is_shaded || is_cut_out)),
         ("NORMAL_MAP", material.normal_map.filter(|_| is_shaded)),
         ("SURFACE_MAP", material.metallic_roughness_map.filter(|_| is_shaded)),
-        ("GLOW_MAP", material.emissive_map.filter(|_| is_shaded)),
+        ("EMISSIVE_MAP", material.emissive_map.filter(|_| is_shaded)),
     ];
     let usable = |(name, map): (&'static str, Option<TextureMap>)| {
         let map = map.filter(|map| batch.uvs.get(map.uv_set as usize).is_some_and(|uvs| !uvs.is_empty()))?;
@@ -298,7 +298,7 @@ fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &Resol
     let lights = DMat3::from_cols(right, DVec3::Y, -ahead).as_mat3();
     program.use_uniform_if_required("world_from_rig", mat3(lights));
     program.use_uniform_if_required("base_color", three_d::Vec4::from(material.base_color.to_array()));
-    program.use_uniform_if_required("glow", vec3(material.emissive));
+    program.use_uniform_if_required("emissive", vec3(material.emissive));
     program.use_uniform_if_required("metallic", material.metallic);
     program.use_uniform_if_required("roughness", material.roughness);
     program.use_uniform_if_required("normal_scale", material.normal_scale);

@@ -22,7 +22,7 @@ use crate::reduce::simplify::{Mask, NodeOptions, SimplifyOptions, StopReason};
 pub struct BakeSettings {
     /// The levels after the source. Neighbours whose targets are of one kind are baked from fine to coarse.
     pub(crate) levels: Vec<LevelRequest>,
-    /// The angle between faces above which an edge is a crease, and is dear to remove.
+    /// The angle between faces above which an edge is a crease, and is costly to remove.
     pub feature_angle_deg: f64,
     /// How much more it costs to move a UV seam or a material border than open surface. Up to 1, no more.
     pub seam_penalty: f64,

@@ -69,7 +69,7 @@ impl Profile {
     pub(crate) fn built_in() -> [Self; 5] {
         let named = |name: &str| Self { name: name.to_owned(), ..Self::default() };
         [
-            // Its pixels are small, and its triangles dear.
+            // Its pixels are small, and its triangles costly.
             Self { resolution: [2532, 1170], pixel_error: 4.0, ..named("Phone") },
             named("1080p"),
             Self { resolution: [3840, 2160], ..named("4K") },

@@ -149,7 +149,7 @@ fn add_material(builder: &mut AssetBuilder, atlas: &Atlas) -> Result<usize, Inva
         ..Material::named("Billboard")
     };
     if atlas.is_emissive() {
-        material.emissive_map = Some(texture("glow", Texel::emissive)?);
+        material.emissive_map = Some(texture("emissive", Texel::emissive)?);
         material.emissive = Vec3::ONE;
     }
     Ok(builder.add_material(material))

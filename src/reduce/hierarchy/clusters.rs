@@ -1,6 +1,6 @@
 //! Clusters, by meshopt's `clod_build`.
 //!
-//! That leaves behind a group which it cannot simplify, and from the next level on no longer holds the rim that its
+//! That leaves behind a group which it cannot simplify, and from the next level on no longer locks the border that its
 //! neighbours share with it, so they would tear away. Here its result is taken only up to the first level with such a
 //! group. It then starts again on all that is left, which also gives the stuck clusters other company.
 
@@ -77,7 +77,7 @@ fn round(merged: &MergedMesh, open: &[Cluster], parts: &mut PieceGraph) -> Vec<C
 
 fn call_meshopt(merged: &MergedMesh, faces: &[[u32; 3]]) -> Vec<MeshoptGroup> {
     let mut config = clod_default_config(CLUSTER_TRIANGLES);
-    // The sloppy simplifier keeps a rim's vertices, but not its edges.
+    // The sloppy simplifier keeps a border's vertices, but not its edges.
     config.simplify_fallback_sloppy = false;
     let vertices = vertex_data(&merged.positions);
     let mesh = ClodMesh {

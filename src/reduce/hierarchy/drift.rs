@@ -16,7 +16,7 @@ fn blend(merged: &MergedMesh, face: [u32; 3], weights: DVec3) -> (Vec3, Vec2) {
     (a.color * u + b.color * v + c.color * w, a.uv * u + b.uv * v + c.uv * w)
 }
 
-/// `assignment` is the part of `source` that `made` stands for. `faces` are those of `made`, by the solid's vertices.
+/// `assignment` is the part of `source` that `made` stands for. `faces` are those of `made`, by the merged mesh's vertices.
 pub(crate) fn drift(
     merged: &MergedMesh,
     source: &Bvh,

@@ -1,8 +1,8 @@
 //! Measures each group against the source, and not against the level below, whose errors would add up.
 //!
-//! Every bit of the source is in the care of one piece. When a group is simplified, all that its members had is
+//! Each source triangle is assigned to one piece. When a group is simplified, all that its members had is
 //! measured against the result, and passes to the new pieces that it lies on. So in any cut, each point of the source is
-//! within its carer's error of the cut, and each point of the cut is as near to the source.
+//! within its piece's error of the cut, and each point of the cut is as near to the source.
 
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -86,7 +86,7 @@ fn first_assignments(parts: &PieceGraph, Reference { numbers, .. }: &Reference) 
     parts.groups.par_iter().map(assignment).collect()
 }
 
-/// Its surface error with the groups that its care passes to, and the error that it is selected by.
+/// Its surface error with the groups that its source triangles pass to, and the error that it is selected by.
 fn measured(
     parts: &PieceGraph,
     group: &Group,

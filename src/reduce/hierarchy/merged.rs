@@ -42,7 +42,7 @@ pub(crate) struct MergedMesh {
     pub weights: &'static [f32],
 }
 
-/// What an asset has that a solid does not, as a message.
+/// What an asset has that a merged mesh does not, as a message.
 pub(crate) fn losses(asset: &Asset) -> Option<String> {
     let lost = [
         (asset.can_move(), "animations, skins and morph targets"),

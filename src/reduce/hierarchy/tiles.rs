@@ -70,7 +70,7 @@ impl Splitter<'_> {
             children.iter().flat_map(|child| &child.shared_border).map(|(&place, &corners)| (place, corners)),
         );
         let joined: Vec<_> = children.iter().flat_map(|child| &child.faces).copied().collect();
-        // A vertex of the rim takes a face of its own.
+        // A vertex of the border takes a face of its own.
         let target = (joined.len() / 4 + shared_border.len()).min(joined.len() / 2).max(2);
         Ok(Tile { faces: self.simplified(joined, &shared_border, target), shared_border, children })
     }

@@ -27,7 +27,7 @@ struct Card {
     copies: usize,
 }
 
-/// By shell.
+/// By component.
 #[derive(Default)]
 pub(crate) struct Cards(HashMap<u32, Card>);
 
@@ -116,7 +116,7 @@ impl Cards {
         self.0.is_empty()
     }
 
-    /// Whether a shell is a card that must stay as it is.
+    /// Whether a component is a card that must stay as it is.
     pub(crate) fn is_whole(&self, component: u32, all_stay_whole: bool) -> bool {
         self.0.get(&component).is_some_and(|card| all_stay_whole || card.faces <= MIN_CARD_FACES)
     }

@@ -1,4 +1,4 @@
-//! The rules of one bake, worked out for every site.
+//! The rules of one bake, worked out for every position.
 
 use foldhash::HashMap;
 use glam::DVec3;
@@ -41,7 +41,7 @@ pub(crate) fn constraints(
     constraints
 }
 
-/// Blames whichever constraint has the most of the sites that are left.
+/// Blames whichever constraint has the most of the positions that are left.
 pub(crate) fn likeliest_stop_reason(
     wedge_mesh: &WedgeMesh,
     constraints: &[VertexConstraint],
@@ -49,7 +49,7 @@ pub(crate) fn likeliest_stop_reason(
 ) -> StopReason {
     let mut counts = std::collections::BTreeMap::new();
     for position_id in positions {
-        // A lock is certain to hold a site, where a seam only may.
+        // A lock is certain to keep a position, where a seam only may.
         let seam = wedge_mesh.positions[position_id as usize].on_seam().then_some((StopReason::Seams, 1));
         if let Some((stop_reason, weight)) = constraints[position_id as usize].lock.map(|lock| (lock, 3)).or(seam) {
             *counts.entry(stop_reason).or_insert(0) += weight;
@@ -79,7 +79,7 @@ pub(crate) fn held_points(
             StopReason::LeafCards => cards.has(shared.component),
             StopReason::Seams => shared.on_seam(),
             StopReason::Attributes => true,
-            // Rims of holes, and pieces with nothing left to give. In a single closed piece, it is the handles.
+            // Borders of holes, and pieces with nothing left to give. In a single closed piece, it is the handles.
             StopReason::Topology => {
                 shared.on_border || component_points[&shared.component] <= 12 || component_points.len() == 1
             }

@@ -11,7 +11,7 @@ use crate::reduce::welded::WeldedMesh;
 /// The cosine of 2°. Normals closer than that shade alike.
 pub(crate) const ALIKE: f32 = 0.9994;
 
-/// Some of the working mesh's vertices, and how much of each to take.
+/// Some of the welded mesh's vertices, and how much of each to take.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct VertexBlend {
     pub vertices: [u32; 3],
@@ -36,13 +36,13 @@ enum Facets {
 }
 
 pub(crate) struct Shading {
-    /// In asset space, for each of the working mesh's vertices.
+    /// In asset space, for each of the welded mesh's vertices.
     normals: Vec<Vec3>,
     /// For wedges on a hard edge.
     choices: HashMap<u32, Vec<u32>>,
-    /// For each shell: it has more than the odd hard edge.
+    /// For each component: it has more than the odd hard edge.
     is_hard: Vec<bool>,
-    /// For each of the working mesh's faces: all its normals are its own.
+    /// For each of the welded mesh's faces: all its normals are its own.
     is_facet: Vec<bool>,
     part_facets: Vec<Facets>,
 }
@@ -87,7 +87,7 @@ impl Shading {
         Self { normals, choices, is_hard, is_facet, part_facets: areas.into_iter().map(facets).collect() }
     }
 
-    /// Each wedge's normal, but zero throughout a shell with hard edges and flat faces. A wedge on a hard edge has no
+    /// Each wedge's normal, but zero throughout a component with hard edges and flat faces. A wedge on a hard edge has no
     /// single normal, and any compromise would make a simplifier keep useless vertices on the flat faces beside it.
     pub(crate) fn smooth_normals(&self, wedge_mesh: &WedgeMesh) -> Vec<Vec3> {
         let mut areas = HashMap::<u32, [f64; 2]>::default();
@@ -118,7 +118,7 @@ impl Shading {
         (a * blend.weights.x + b * blend.weights.y + c * blend.weights.z).normalize_or_zero()
     }
 
-    /// Where one corner of a face takes its normal from: its anchor, unless that is on the wrong side of a hard edge.
+    /// Where one corner of a face takes its normal from: its source point, unless that is on the wrong side of a hard edge.
     pub(crate) fn corner(
         &self,
         mesh: &WeldedMesh,
@@ -137,7 +137,7 @@ impl Shading {
         let near = wedges.iter().zip(source_point.weights.to_array()).filter(|(_, weight)| *weight > 0.0);
         let sides =
             near.filter_map(|(wedge, _)| self.choices.get(wedge)).flatten().map(|&vertex| VertexBlend::only(vertex));
-        // Between vertices, the anchor's own normal is shared with the neighbours, and is kept unless clearly worse.
+        // Between vertices, the source point's own normal is shared with the neighbours, and is kept unless clearly worse.
         let margin = if source_point.weights.max_element() < 1.0 { 0.05 } else { 0.0 };
         let best =
             sides.max_by(|a, b| fit(a).total_cmp(&fit(b))).filter(|side| fit(side) > fit(&own) + margin).unwrap_or(own);

@@ -8,7 +8,7 @@ use crate::base::geometry::{Surface, Triangle};
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Point {
     pub position: Vec3,
-    /// The site that it began at, or near.
+    /// The position that it began at, or near.
     pub home: u32,
 }
 

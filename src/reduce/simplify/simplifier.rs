@@ -47,12 +47,12 @@ impl State {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Method<'a> {
-    /// From the source, or from an earlier result of the same quality. Final's is rough until it is mended.
+    /// From the source, or from an earlier result of the same quality. Final's is rough until it is refined.
     Collapse(Quality, Option<&'a Reduction>),
     /// As Final's collapse from the source, but with shading and mapping counting for more.
     CollapseCarefully { attribute_weight: f32 },
     /// Lowers the worst error of a level, and leaves the rest of it as it is.
-    Mend(&'a Reduction),
+    Refine(&'a Reduction),
 }
 
 pub(crate) struct Simplifier {
@@ -86,26 +86,26 @@ impl Simplifier {
         let from = match method {
             Method::Collapse(_, from) => from,
             Method::CollapseCarefully { .. } => None,
-            Method::Mend(level) => Some(level),
+            Method::Refine(level) => Some(level),
         };
         let start =
             from.map_or_else(|| State::Preview(IndexedLod::whole(&prepared.wedge_mesh)), |from| from.state.clone());
         // meshopt cannot be told to leave a card two faces, so it leaves them all.
         let cards_stay_whole = matches!(
             (method, &start),
-            (Method::Collapse(Quality::Preview, _), _) | (Method::Mend(_), State::Preview(_))
+            (Method::Collapse(Quality::Preview, _), _) | (Method::Refine(_), State::Preview(_))
         );
         let constraints = constraint::constraints(prepared, options, cards_stay_whole);
         let floor = options.min_triangles.max(1);
         let wanted = triangles.max(floor);
-        // A shell is named after one of its sites.
+        // A component is named after one of its positions.
         let is_kept = |component: u32| constraints[component as usize].lock == Some(StopReason::ExcludedParts);
         let surplus = prepared.cards.surplus(prepared.source.counts().triangles, wanted, cards_stay_whole, is_kept);
         let attribute_weight = match method {
-            Method::CollapseCarefully { attribute_weight } | Method::Mend(&Reduction { attribute_weight, .. }) => {
+            Method::CollapseCarefully { attribute_weight } | Method::Refine(&Reduction { attribute_weight, .. }) => {
                 attribute_weight
             }
-            // Mending is to leave the shading of Preview's level as good as it found it.
+            // Refining is to leave the shading of Preview's level as good as it found it.
             Method::Collapse(quality, _) => f32::from(quality == Quality::Preview),
         };
         let request = ReduceRequest {
@@ -127,7 +127,7 @@ impl Simplifier {
                 optimize::collapse(prepared, &start.reduced(&prepared.wedge_mesh), &request, task)
                     .map(|(mesh, stop_reason)| (State::Final(mesh), stop_reason))?
             }
-            (Method::Mend(level), _) => {
+            (Method::Refine(level), _) => {
                 let made_at = if cards_stay_whole { Quality::Preview } else { Quality::Final };
                 (
                     State::Final(optimize::refine(

@@ -1,4 +1,4 @@
-//! The working mesh as the simplifier sees it: wedges, with seams, creases and borders marked.
+//! The welded mesh as the simplifier sees it: wedges, with seams, creases and borders marked.
 //!
 //! A wedge is a point as seen from one side of every seam through it. Split normals make no seam here, and are put
 //! back afterwards. Left in, they would give most seam points of a faceted mesh three sides or more, and meshopt
@@ -19,7 +19,7 @@ use crate::reduce::welded::{Part, WeldedMesh};
 pub(crate) struct Wedge {
     pub position_id: u32,
     pub part: u32,
-    /// One of the working mesh's vertices. Any others in the wedge differ from it in shading only.
+    /// One of the welded mesh's vertices. Any others in the wedge differ from it in shading only.
     pub vertex: u32,
 }
 
@@ -59,9 +59,9 @@ pub(crate) struct SurfacePoint {
 pub(crate) struct WedgeMesh {
     pub wedges: Vec<Wedge>,
     pub positions: Vec<Position>,
-    /// The working mesh's faces in the same order, as wedges.
+    /// The welded mesh's faces in the same order, as wedges.
     pub faces: Vec<[u32; 3]>,
-    /// Every wedge, sorted by site.
+    /// Every wedge, sorted by position.
     by_position: Vec<Wedge>,
     pub parts: Vec<Part>,
     /// The faces round each wedge, one wedge after another, and where each wedge's begin.
@@ -109,12 +109,12 @@ impl WedgeMesh {
         Self { wedges, positions, faces, by_position, parts: mesh.parts.clone(), fans, bvh: OnceLock::new() }
     }
 
-    /// A wedge's own site.
+    /// A wedge's own position.
     pub(crate) fn position_id(&self, wedge: u32) -> &Position {
         &self.positions[self.wedges[wedge as usize].position_id as usize]
     }
 
-    /// One of a site's own wedges, from `part` if it has one.
+    /// One of a position's own wedges, from `part` if it has one.
     pub(crate) fn host(&self, position_id: u32, part: u32) -> Wedge {
         let at_position =
             &self.by_position[self.by_position.partition_point(|wedge| wedge.position_id < position_id)..];
@@ -252,7 +252,7 @@ fn wedges(asset: &Asset, mesh: &WeldedMesh) -> (Vec<Wedge>, Vec<[u32; 3]>) {
     (wedges, faces)
 }
 
-/// The working mesh's faces as wedges. Two faces whose wedges differ on their common edge have a seam between them.
+/// The welded mesh's faces as wedges. Two faces whose wedges differ on their common edge have a seam between them.
 pub(crate) fn wedge_faces(asset: &Asset, mesh: &WeldedMesh) -> Vec<[u32; 3]> {
     let (mut wedges, mut faces) = wedges(asset, mesh);
     split_uv_folds(asset, mesh, &mut wedges, &mut faces);
@@ -326,8 +326,8 @@ fn positions(mesh: &WeldedMesh, wedges: &[Wedge]) -> Vec<Position> {
     positions
 }
 
-/// Gives a site of its own to a wedge whose faces go all the way round, such as each side of a two-sided sheet. No
-/// seam leads away from it to slide along, so sharing a site would pin it.
+/// Gives a position of its own to a wedge whose faces go all the way round, such as each side of a two-sided sheet. No
+/// seam leads away from it to slide along, so sharing a position would pin it.
 fn part_closed_fans(wedges: &mut [Wedge], positions: &mut Vec<Position>, faces: &[[u32; 3]]) {
     let mut open_ends = vec![0u64; wedges.len()];
     let mut parts_at = vec![(u32::MAX, 0); positions.len()];

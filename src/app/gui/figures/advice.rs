@@ -1,4 +1,4 @@
-//! What is amiss with the levels, each with the change that mends it where there is one.
+//! What is amiss with the levels, each with the change that fixes it where there is one.
 
 use eframe::egui::{Label, Ui};
 

@@ -92,7 +92,7 @@ impl Planner {
                 progress_bar(ui, share as f32, 70.0).on_hover_text(percent(share));
                 figure(ui, 70.0, count(own as usize));
                 ui.small_button("Show")
-                    .on_hover_text("Jump to the peak, and to this asset's dearest object")
+                    .on_hover_text("Jump to the peak, and to this asset's costliest object")
                     .clicked()
                     .then_some(at)
             };

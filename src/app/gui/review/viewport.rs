@@ -59,7 +59,7 @@ pub(crate) struct FrameRequest {
 pub(crate) struct PreparedFrame {
     pub wish: FrameRequest,
     pub frame_camera: FrameCamera,
-    /// By body.
+    /// By instance.
     pub lods: Vec<u8>,
     seen: Vec<ObjectView>,
     items: Vec<DrawItem>,
@@ -73,7 +73,7 @@ pub(crate) struct PreparedFrame {
 }
 
 impl PreparedFrame {
-    /// In flight, objects go on from the rungs that they had `before`.
+    /// In flight, objects go on from the steps that they had `before`.
     fn new(wish: FrameRequest, before: Option<Arc<Self>>, disc: Arc<DrawMesh>) -> Self {
         let review = &*wish.review.0;
         let setup = &*wish.review.0.setup;
@@ -183,7 +183,7 @@ pub(crate) struct PlacedFrame<'a> {
 }
 
 impl PlacedFrame<'_> {
-    /// Where a body is on the screen, and its radius there.
+    /// Where an instance is on the screen, and its radius there.
     fn circle(&self, instance: usize) -> Option<(Pos2, f32)> {
         let setup = &self.staged.review().setup;
         let center = setup.instances[instance].center;

@@ -1,15 +1,15 @@
 // Each *_MAP feature is defined as the UV set that the map uses.
 uniform mat3 world_from_rig;
 uniform vec4 base_color;
-uniform vec3 glow;
+uniform vec3 emissive;
 uniform float metallic;
 uniform float roughness;
 uniform float normal_scale;
 uniform vec2 alpha_range;
 uniform float least_marked;
 uniform vec3 heat[5];
-uniform sampler2D base_map, normal_map, surface_map, glow_map;
-uniform mat3 base_map_transform, normal_map_transform, surface_map_transform, glow_map_transform;
+uniform sampler2D base_map, normal_map, surface_map, emissive_map;
+uniform mat3 base_map_transform, normal_map_transform, surface_map_transform, emissive_map_transform;
 
 in vec3 v_position;
 in vec3 v_normal;
@@ -130,10 +130,10 @@ void main() {
 #else
     vec3 color = lit(albedo.rgb);
 #endif
-#ifdef GLOW_MAP
-    color += glow * linear(texture(glow_map, place(glow_map_transform, GLOW_MAP)).rgb);
+#ifdef EMISSIVE_MAP
+    color += emissive * linear(texture(emissive_map, place(emissive_map_transform, EMISSIVE_MAP)).rgb);
 #elif !defined(TINTED)
-    color += glow;
+    color += emissive;
 #endif
 #ifdef ALPHA
     if (albedo.a < alpha_range.x || albedo.a >= alpha_range.y) discard;

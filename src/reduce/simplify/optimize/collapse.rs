@@ -19,7 +19,7 @@ use crate::reduce::simplify::cards::MIN_CARD_FACES;
 
 /// A share of the diagonal, under which errors are rounding.
 const NO_ERROR: f32 = 2e-6;
-/// A collapse within this factor of the dearest so far is made at once: measuring it again would gain nothing.
+/// A collapse within this factor of the costliest so far is made at once: measuring it again would gain nothing.
 const SLACK: f32 = 1.04;
 /// A target is given up when a sixth fewer faces would cost this many times the error.
 const RUNAWAY: f32 = 4.0;
@@ -44,7 +44,7 @@ pub(crate) struct Collapser {
     queue: BinaryHeap<Reverse<QueueEntry>>,
     quadrics: Vec<Quadric>,
     versions: Vec<u32>,
-    /// The dearest collapse so far.
+    /// The costliest collapse so far.
     level: f32,
     floor: usize,
     /// Where much of the source is left, keeping its own vertices keeps many of its faces exactly, and so its shading.

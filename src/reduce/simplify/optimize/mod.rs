@@ -41,7 +41,7 @@ pub(crate) fn collapse(
     }
     let mut mesh = EditMesh::new(prepared, start, Quality::Final, request);
     let mut collapser = Collapser::new(&mut mesh, request);
-    // Fitting on the way lets the last and dearest collapses be judged on a mesh that is already well placed.
+    // Fitting on the way lets the last and costliest collapses be judged on a mesh that is already well placed.
     for share in [1.3, 1.0].into_iter().skip(usize::from(request.wanted >= FEW_FACES)) {
         collapser.collapse_to(&mut mesh, (request.wanted as f32 * share) as usize, task)?;
         mesh.probe_all();

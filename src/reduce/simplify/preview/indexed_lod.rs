@@ -8,7 +8,7 @@ use crate::reduce::simplify::wedge_mesh::{Position, WedgeMesh};
 #[derive(Debug, Clone)]
 pub(crate) struct IndexedLod {
     pub faces: Vec<[u32; 3]>,
-    /// Where each wedge is now. A few are carried from their own site to another, with their attributes.
+    /// Where each wedge is now. A few are carried from their own position to another, with their attributes.
     pub position_id_of: Vec<u32>,
 }
 

@@ -24,7 +24,7 @@ pub(crate) struct CollapseLimits<'a> {
     pub constraints: &'a [VertexConstraint],
 }
 
-/// The faces round a site, each turned so that the site's wedge comes first.
+/// The faces round a position, each turned so that the position's wedge comes first.
 type Fan = Vec<(usize, [u32; 3])>;
 
 /// One sweep, the cheapest first. Returns whether anything was collapsed.
@@ -69,7 +69,7 @@ pub(crate) fn collapse(wedge_mesh: &WedgeMesh, mesh: &mut IndexedLod, target: us
     touched.contains(&true)
 }
 
-/// The share of its limits that the cheapest move of a junction takes, and the site that it leads to.
+/// The share of its limits that the cheapest move of a junction takes, and the position that it leads to.
 fn cheapest(
     wedge_mesh: &WedgeMesh,
     mesh: &IndexedLod,
@@ -80,7 +80,7 @@ fn cheapest(
     if fan.len() > 64 || limits.constraints[from as usize].lock.is_some() {
         return None;
     }
-    // Each seam or border that leaves the site: where it leads, and whether it is open.
+    // Each seam or border that leaves the position: where it leads, and whether it is open.
     let mut lines: Vec<(u32, bool)> = Vec::new();
     for &(_, [wedge, next, previous]) in fan {
         for (end, opposite) in [(next, 2), (previous, 1)] {
@@ -120,7 +120,7 @@ fn cheapest(
             }
             cost = cost.max(before.normal().dot(step).abs() / limits.shape);
         }
-        // With no face left over, the site's whole neighbourhood vanishes.
+        // With no face left over, the position's whole neighbourhood vanishes.
         let vanishes = fan.iter().all(|(_, face)| mesh.position_ids(*face).contains(&to));
         Some((if vanishes { cost.max(step.length() / limits.shape) } else { cost }, to))
             .filter(|found| found.0 * f64::from(limits.constraints[from as usize].weight) <= 1.0)

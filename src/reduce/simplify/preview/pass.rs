@@ -9,7 +9,7 @@ use crate::base::geometry::Aabb;
 use crate::reduce::simplify::attributes::AttributeKind;
 use crate::reduce::simplify::{PreparedMesh, SimplifyOptions};
 
-/// Sparse, or wedges that are no longer used would still count as sides of their sites. Folds are the rims of
+/// Sparse, or wedges that are no longer used would still count as sides of their positions. Folds are the borders of
 /// two-sided sheets, which have no open edge to hold them.
 const OPTIONS: MeshoptFlags = MeshoptFlags::Sparse
     .union(MeshoptFlags::ErrorAbsolute)
@@ -51,7 +51,7 @@ pub(crate) fn simplify_in_quarters(
     let mut placed: Vec<_> =
         mesh.faces.iter().map(|&face| (mesh.position_id(&prepared.wedge_mesh, face[0]).position, face)).collect();
     let quarters: Vec<_> = halves(&mut placed).into_iter().flat_map(halves).collect();
-    // A bit for each quarter that a site is in.
+    // A bit for each quarter that a position is in.
     let mut owners = vec![0u8; prepared.wedge_mesh.positions.len()];
     for (quarter, faces) in quarters.iter().enumerate() {
         for position_id in faces.iter().flat_map(|face| mesh.position_ids(face.1)) {

@@ -1,4 +1,4 @@
-//! Makes seams and creases dear to move, which meshopt has no setting for.
+//! Makes seams and creases costly to move, which meshopt has no setting for.
 //!
 //! In a round with a budget B, a point with penalty P may go only while collapses cost less than B over the fourth
 //! root of P. It is then locked, and the rest go on to B. The first budget comes from what the bare shape would
@@ -16,7 +16,7 @@ use crate::reduce::simplify::{PreparedMesh, ReduceRequest, StopReason};
 
 /// A share of the diagonal. A flat mesh costs nothing at first, and growing from nothing would take for ever.
 const SMALLEST_BUDGET: f32 = 1e-5;
-/// A budget up to this share of the diagonal wrecks nothing, whatever the bare shape would have cost.
+/// A budget up to this share of the diagonal does no harm, whatever the bare shape would have cost.
 const HARMLESS_BUDGET: f32 = 0.01;
 /// Past this many times the bare shape's cost, a target is given up.
 const RUNAWAY: f32 = 8.0;
@@ -119,7 +119,7 @@ impl<'a> Rounds<'a> {
         estimate: f32,
         task: &Task,
     ) -> Result<(IndexedLod, Option<StopReason>), Cancelled> {
-        // Unchecked, meshopt spends everything on the few points that are free, and wrecks the mesh.
+        // Unchecked, meshopt spends everything on the few points that are free, and destroys the shape.
         let ceiling = HARMLESS_BUDGET.max(estimate * RUNAWAY);
         let (first, boldness) =
             if start.faces.len() >= MANY_FACES { (BOLD_FIRST_BUDGET, 2) } else { (FIRST_BUDGET, 1) };
@@ -162,7 +162,7 @@ impl<'a> Rounds<'a> {
             } else {
                 pass::simplify(self.prepared, options, mesh, flags, target, limit).faces
             };
-            // After the first pass, which has shortened the seams between junctions, and before the dear ones.
+            // After the first pass, which has shortened the seams between junctions, and before the costly ones.
             if index == 0 {
                 self.prune(mesh, target, budget);
                 for _ in 0..JUNCTION_SWEEPS {
@@ -177,7 +177,7 @@ impl<'a> Rounds<'a> {
         Ok(())
     }
 
-    /// Drops whole shells that are smaller than the budget, the smallest first. meshopt's own pruning takes all of
+    /// Drops whole components that are smaller than the budget, the smallest first. meshopt's own pruning takes all of
     /// one size at once, locked or not, and overshoots the target.
     fn prune(&self, mesh: &mut IndexedLod, target: usize, budget: f32) {
         let wedge_mesh = &self.prepared.wedge_mesh;
