@@ -170,13 +170,14 @@ impl AssetBuilder {
     }
 }
 
-/// A collision shape that shares a drawn mesh gets a copy, which stays whole when the drawn one is simplified.
+/// A collision shape or a hidden node that shares a drawn mesh gets a copy, which stays whole when the drawn one is simplified.
 fn unshare_helper_meshes(asset: Asset) -> Result<Asset, Invalid> {
     let mut is_drawn = vec![false; asset.meshes().len()];
     for placement in asset.placements() {
         is_drawn[placement.mesh] = true;
     }
-    let helpers = asset.helper_placements().iter().filter(|helper| helper.is_first_instance());
+    let helpers =
+        asset.helper_placements().iter().chain(asset.hidden_placements()).filter(|helper| helper.is_first_instance());
     let sharing: Vec<_> = helpers.filter(|helper| is_drawn[helper.mesh]).collect();
     if sharing.is_empty() {
         return Ok(asset);

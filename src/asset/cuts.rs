@@ -1,7 +1,7 @@
 //! Makes an asset cheaper to draw in other ways than by its triangles. Every node keeps its index.
 
 use super::join::{batches, joined};
-use super::{Asset, AssetBuilder, ChannelTarget, Mesh, ObjectKind, Posed, Semantic};
+use super::{Asset, AssetBuilder, ChannelTarget, Mesh, ObjectKind, Posed, Role, Semantic};
 use crate::base::error::Invalid;
 use crate::base::geometry::Aabb;
 
@@ -21,6 +21,15 @@ fn empty_nodes(builder: &mut AssetBuilder, is_unwanted: &[bool]) {
 pub(crate) fn drop_parts(asset: &Asset, is_dropped: &[bool]) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     empty_nodes(&mut builder, is_dropped);
+    builder.finish()
+}
+
+/// For an engine that would draw hidden nodes, or refuse a file that has any.
+pub(crate) fn drop_hidden(asset: &Asset) -> Result<Asset, Invalid> {
+    let is_hidden: Vec<_> = (0..asset.scene().nodes.len()).map(|node| asset.role(node) == Role::Hidden).collect();
+    let mut builder = AssetBuilder::from(asset);
+    empty_nodes(&mut builder, &is_hidden);
+    builder.scene.extensions_required.retain(|name| name != "KHR_node_visibility");
     builder.finish()
 }
 

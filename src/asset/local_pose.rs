@@ -1,6 +1,6 @@
 //! Poses from animations and morph targets, and the few of them that a bake takes into account.
 
-use glam::{DQuat, DVec3, DVec4, Vec3, Vec4};
+use glam::{DAffine3, DQuat, DVec3, DVec4, Vec3, Vec4};
 
 use super::twins::twins;
 use super::{Animation, Asset, Pose, Property, Transform};
@@ -22,6 +22,12 @@ impl LocalPose {
             locals: nodes.iter().map(|node| node.rest).collect(),
             morph_weights: nodes.iter().map(|node| node.rest_morph_weights(asset.meshes()).to_vec()).collect(),
         }
+    }
+
+    /// See [`Asset::largest_pose`].
+    pub(crate) fn largest(asset: &Asset) -> Self {
+        let rest = Self::rest(asset);
+        Self { locals: asset.largest_locals().map_or(rest.locals, <[_]>::to_vec), ..rest }
     }
 
     pub(crate) fn animated(asset: &Asset, animation: &Animation, time_s: f32) -> Self {
@@ -50,7 +56,7 @@ impl LocalPose {
 
     /// Each morph target at full weight.
     pub(crate) fn morphs(asset: &Asset) -> Vec<Self> {
-        (0..asset.morph_target_count()).map(|target| Self::rest(asset).with_morph(target, 1.0)).collect()
+        (0..asset.morph_target_count()).map(|target| Self::largest(asset).with_morph(target, 1.0)).collect()
     }
 
     /// Up to `count` moments of the animations, each as unlike the rest pose and all those before it as can be.
@@ -83,6 +89,15 @@ impl LocalPose {
         self
     }
 
+    /// With one node turned about its own origin.
+    pub(super) fn with_turn(mut self, node: usize, turn: DQuat) -> Self {
+        match &mut self.locals[node] {
+            Transform::Parts { rotation, .. } => *rotation *= turn,
+            Transform::Matrix(matrix) => *matrix *= DAffine3::from_quat(turn),
+        }
+        self
+    }
+
     pub(crate) fn local(&self, node: usize) -> Transform {
         self.locals[node]
     }
@@ -95,7 +110,7 @@ impl LocalPose {
         Pose::new(order, &self.locals, self.morph_weights.clone())
     }
 
-    /// The pose of `asset` for a stance of `source`. A hand-made level has its own nodes, which are matched by name.
+    /// The pose of `asset` for a local pose of `source`. A hand-made level has its own nodes, which are matched by name.
     pub(crate) fn pose(&self, source: &Asset, asset: &Asset) -> Pose {
         if std::ptr::eq(source.scene(), asset.scene()) {
             return self.pose_in(asset.hierarchy());
@@ -111,16 +126,18 @@ impl LocalPose {
         own.pose_in(asset.hierarchy())
     }
 
-    /// How far apart two stances bend, stretch and morph. Where the whole stands makes no difference to its shape.
+    /// How far apart two poses bend, stretch and morph. Where the whole stands makes no difference to its shape.
     fn difference(&self, other: &Self, size: f64) -> f64 {
         let bends = self.locals.iter().zip(&other.locals).map(|pair| match pair {
             (
                 Transform::Parts { translation: at, rotation, scale },
                 Transform::Parts { translation: to, rotation: other_rotation, scale: other_scale },
             ) => {
+                // A scale of 0 is no different from itself.
+                let stretch = DVec3::select(scale.cmpeq(*other_scale), DVec3::ONE, *scale / *other_scale);
                 1.0 - rotation.dot(*other_rotation).abs()
                     + (at.distance(*to) / size).min(0.3).powi(2)
-                    + (*scale / *other_scale - DVec3::ONE).length_squared().min(4.0)
+                    + (stretch - DVec3::ONE).length_squared().min(4.0)
             }
             _ => 0.0,
         });

@@ -9,7 +9,7 @@ use super::builder::intern;
 use super::remap::VARIANTS;
 use super::transforms::under_root;
 use super::twins::{holder_from_node, holders, twins};
-use super::{Asset, AssetBuilder, Joint, Node, ObjectKind, Skin, Transform, remap};
+use super::{Asset, AssetBuilder, Joint, Node, ObjectKind, Role, Skin, Transform, remap};
 use crate::base::error::{Invalid, ensure, invalid};
 
 /// The key in a node's `extras` that says where its levels switch.
@@ -111,9 +111,15 @@ impl Merger<'_> {
     fn copy_tree(&mut self, level: &Asset) -> usize {
         let scene = level.scene();
         let meshes = self.import_meshes(level);
-        let is_shown = level.below(scene.roots());
+        let draws = level.drawing_nodes();
+        let mut is_copied = level.below(scene.roots());
         let mut copies = vec![0; scene.nodes.len()];
-        for &(node, parent) in level.hierarchy().iter().filter(|&&(node, _)| is_shown[node] && !level.is_helper(node)) {
+        for &(node, parent) in level.hierarchy() {
+            is_copied[node] &=
+                parent.is_none_or(|parent| is_copied[parent]) && (draws[node] || level.role(node) == Role::Drawn);
+            if !is_copied[node] {
+                continue;
+            }
             let Node { rest, passthrough, .. } = &scene.nodes[node];
             let copy = Node { rest: *rest, passthrough: passthrough.only_extras(), ..drawing(level, node, &meshes) };
             copies[node] = match parent {

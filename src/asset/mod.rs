@@ -5,6 +5,7 @@
 
 mod animation;
 mod array;
+mod bends;
 mod builder;
 mod camera;
 pub(crate) mod cuts;
@@ -13,6 +14,7 @@ mod hierarchy;
 pub(crate) mod images;
 pub(crate) mod join;
 mod kind;
+mod largest;
 pub(crate) mod limits;
 mod local_pose;
 mod material;
@@ -26,6 +28,7 @@ mod pose;
 mod primitive;
 mod remap;
 mod resolved;
+mod roles;
 mod scene;
 pub(crate) mod split;
 mod subset;
@@ -36,6 +39,7 @@ mod validate;
 
 pub(crate) use animation::{Animation, Channel, ChannelTarget, Interpolation, Keys, Property};
 pub(crate) use array::{Array, Component, Encoding};
+pub(crate) use bends::bends;
 pub(crate) use builder::{AssetBuilder, origin_for};
 pub(crate) use camera::{Camera, Projection};
 pub(crate) use hierarchy::Placement;
@@ -46,11 +50,12 @@ pub(crate) use material::{Alpha, Diffuse, Material, MtlStatement, linear_from_sr
 pub(crate) use mesh::Mesh;
 pub use model::Asset;
 pub(crate) use model::Counts;
-pub(crate) use names::split_lod_suffix;
+pub(crate) use names::{level_number, split_lod_suffix, unreal_collision_prefix, without_level};
 pub(crate) use node::{Instances, Joint, Node, Skin, Transform};
 pub(crate) use passthrough::Passthrough;
 pub(crate) use pose::{Pose, Posed};
 pub(crate) use primitive::{Primitive, Semantic, Stream, Topology};
 pub(crate) use resolved::{ResolvedMaterial, SampledImage, TextureMap};
+pub(crate) use roles::Role;
 pub(crate) use scene::{RootSet, Scene};
 pub(crate) use texture::{Filter, Image, Sampler, Texture, TextureRef, UvTransform, Wrap};

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::hierarchy::{below, labels, node_names, parents_first, placements};
+use super::largest::largest_locals;
 use super::limits::MAX_COORDINATE;
-use super::names::is_helper_name;
-use super::{Mesh, Placement, Pose, Posed, Primitive, ResolvedMaterial, Scene, limits};
+use super::roles::roles;
+use super::{Mesh, Placement, Pose, Posed, Primitive, ResolvedMaterial, Role, Scene, Transform, limits};
 use crate::base::error::{Invalid, ensure};
 use crate::base::geometry::{Aabb, Sphere, Surface};
 
@@ -31,11 +32,14 @@ struct Layout {
     placements: Vec<Placement>,
     /// Of collision shapes and their like, which are neither drawn, measured nor simplified.
     helper_placements: Vec<Placement>,
-    is_helper: Vec<bool>,
+    hidden_placements: Vec<Placement>,
+    roles: Vec<Role>,
     names: Vec<String>,
     labels: Vec<String>,
     materials: Vec<ResolvedMaterial>,
     rest: Pose,
+    /// None if no clip makes a part notably larger than it is at rest.
+    largest: Option<(Vec<Transform>, Pose)>,
 }
 
 impl Asset {
@@ -45,17 +49,17 @@ impl Asset {
         limits::check(&scene, &meshes, &order)?;
         let all = placements(&scene, &order);
         let names = node_names(&scene.nodes, &meshes);
-        let named_as_helpers: Vec<_> = (0..names.len()).filter(|&node| is_helper_name(&names[node])).collect();
-        let mut is_helper = below(&order, &named_as_helpers);
-        // In a file of nothing but collision shapes, they are what is to be simplified.
-        if all.iter().all(|placement| is_helper[placement.node]) {
-            is_helper.fill(false);
-        }
-        let (helper_placements, placements) = all.into_iter().partition(|placement| is_helper[placement.node]);
+        let roles = roles(&scene, &order, &names, &all);
+        let [placements, helper_placements, hidden_placements] = [Role::Drawn, Role::Helper, Role::Hidden]
+            .map(|role| all.iter().copied().filter(|placement| roles[placement.node] == role).collect());
         let locals: Vec<_> = scene.nodes.iter().map(|node| node.rest).collect();
-        let morph_weights = scene.nodes.iter().map(|node| node.rest_morph_weights(&meshes).to_vec()).collect();
+        let pose = |locals: &[Transform]| {
+            let morph_weights = scene.nodes.iter().map(|node| node.rest_morph_weights(&meshes).to_vec()).collect();
+            Pose::new(&order, locals, morph_weights)
+        };
         let layout = Layout {
-            rest: Pose::new(&order, &locals, morph_weights),
+            rest: pose(&locals),
+            largest: largest_locals(&scene, &order).map(|locals| (locals.clone(), pose(&locals))),
             materials: (0..scene.materials.len()).map(|index| ResolvedMaterial::new(&scene, index)).collect(),
             labels: labels(&names),
             names,
@@ -63,7 +67,8 @@ impl Asset {
             order,
             placements,
             helper_placements,
-            is_helper,
+            hidden_placements,
+            roles,
         };
         let asset = Self { meshes: meshes.into(), layout: Arc::new(layout) };
 
@@ -104,12 +109,44 @@ impl Asset {
         &self.layout.rest
     }
 
+    /// The rest pose, but with each part that a clip enlarges at its largest.
+    pub(crate) fn largest_pose(&self) -> &Pose {
+        self.layout.largest.as_ref().map_or(self.rest_pose(), |(_, pose)| pose)
+    }
+
+    /// The nodes' own transforms in [`Self::largest_pose`], if that is not the rest pose.
+    pub(crate) fn largest_locals(&self) -> Option<&[Transform]> {
+        self.layout.largest.as_ref().map(|(locals, _)| locals.as_slice())
+    }
+
     pub(crate) fn helper_placements(&self) -> &[Placement] {
         &self.layout.helper_placements
     }
 
+    pub(crate) fn hidden_placements(&self) -> &[Placement] {
+        &self.layout.hidden_placements
+    }
+
+    pub(crate) fn role(&self, node: usize) -> Role {
+        self.layout.roles[node]
+    }
+
     pub(crate) fn is_helper(&self, node: usize) -> bool {
-        self.layout.is_helper[node]
+        self.role(node) == Role::Helper
+    }
+
+    /// For each node, whether it or a descendant draws a mesh.
+    pub(crate) fn drawing_nodes(&self) -> Vec<bool> {
+        let mut draws = vec![false; self.scene().nodes.len()];
+        for placement in self.placements() {
+            draws[placement.node] = true;
+        }
+        for &(node, parent) in self.hierarchy().iter().rev() {
+            if let Some(parent) = parent {
+                draws[parent] |= draws[node];
+            }
+        }
+        draws
     }
 
     /// One for each of the scene's materials.
@@ -172,7 +209,7 @@ impl Asset {
             .chain(helpers.map(|(placement, primitive)| Posed::new(self.scene(), placement, primitive, pose)))
     }
 
-    /// Of the triangles in the rest pose, or of the points and lines if there are none.
+    /// Of the triangles at rest and at their largest, or of the points and lines if there are none.
     pub(crate) fn bounds(&self) -> (Aabb, Sphere) {
         let has_triangles = self.counts().triangles > 0;
         let used = |posed: Posed| {
@@ -182,7 +219,9 @@ impl Asset {
         };
         // Iterated twice and never collected, since instances can make them very many.
         let points = || {
+            let grown = self.layout.largest.iter().flat_map(|(_, pose)| self.posed(pose));
             self.posed(self.rest_pose())
+                .chain(grown)
                 .filter(|posed| !has_triangles || !posed.primitive.faces().is_empty())
                 .flat_map(used)
         };

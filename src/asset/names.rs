@@ -1,33 +1,93 @@
-//! What artists say through the names of nodes.
+//! What artists say through the names of nodes and files.
 
-/// `Hull_LOD2` gives `Hull` and 2.
-pub(crate) fn split_lod_suffix(name: &str) -> (&str, Option<usize>) {
-    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    let base = stem
-        .len()
-        .checked_sub(3)
-        .and_then(|at| stem.split_at_checked(at))
-        .filter(|(_, end)| end.eq_ignore_ascii_case("lod"));
-    match (base, name[stem.len()..].parse()) {
-        (Some(("", _)), Ok(number)) => (name, Some(number)),
-        (Some((base, _)), Ok(number)) if base.ends_with(['_', '-', '.', ' ']) => {
-            (&base[..base.len() - 1], Some(number))
-        }
-        _ => (name, None),
+use std::ops::Range;
+
+const SEPARATORS: [char; 4] = ['_', '-', '.', ' '];
+
+/// The last level marker in a name, with the separator before it, and its number.
+fn level_marker(name: &str) -> Option<(Range<usize>, usize)> {
+    let marker_at = |start: usize| {
+        let before = &name[..start];
+        let after = &name[start + "lod".len()..];
+        let number = after.strip_prefix(['_', '-', ' ']).unwrap_or(after);
+        let rest = number.trim_start_matches(|c: char| c.is_ascii_digit());
+        // `RockLOD1` and `RockLod1` are levels, but `Clod3` and `CLOD3` are not.
+        let starts_word = !before.ends_with(char::is_alphanumeric)
+            || (name[start..].starts_with('L') && !before.ends_with(char::is_uppercase));
+        let number = number[..number.len() - rest.len()].parse().ok()?;
+        let from = before.strip_suffix(SEPARATORS).unwrap_or(before).len();
+        (starts_word && !rest.starts_with(char::is_lowercase)).then_some((from..name.len() - rest.len(), number))
+    };
+    name.to_ascii_lowercase().rmatch_indices("lod").find_map(|(start, _)| marker_at(start))
+}
+
+/// For a file's stem, which must end in its level: `Hull_LOD2` gives `Hull` and 2.
+pub(crate) fn split_lod_suffix(stem: &str) -> (&str, Option<usize>) {
+    match level_marker(stem).filter(|(marker, _)| marker.end == stem.len()) {
+        Some((marker, number)) if marker.start == 0 => (stem, Some(number)),
+        Some((marker, number)) => (&stem[..marker.start], Some(number)),
+        None => (stem, None),
     }
 }
 
-/// Whether engines take a node for a collision shape, a socket or the like, and never draw it.
-pub(crate) fn is_helper_name(name: &str) -> bool {
-    const PREFIXES: [&str; 5] = ["ucx_", "ubx_", "usp_", "ucp_", "mcdcx_"];
-    const SUFFIXES: [&str; 6] = ["-colonly", "-convcolonly", "-navmesh", "-occonly", "_collider", "_collision"];
+/// The level in a node's name. Tools add their own endings after it, as in `Hull_LOD2.001` and `Hull_LOD2Shape`.
+pub(crate) fn level_number(name: &str) -> Option<usize> {
+    level_marker(name).map(|(_, number)| number)
+}
+
+/// What a node is called in every level: `Hull_LOD2.001` gives `Hull.001`, and `LOD2_Hull` gives `Hull`.
+pub(crate) fn without_level(name: &str) -> String {
+    match level_marker(name) {
+        Some((marker, _)) if marker.start > 0 => [&name[..marker.start], &name[marker.end..]].concat(),
+        Some((marker, _)) if marker.end < name.len() => name[marker.end..].trim_start_matches(SEPARATORS).to_owned(),
+        _ => name.to_owned(),
+    }
+}
+
+/// How much an engine leaves undrawn because of a node's name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum HelperScope {
+    Node,
+    Subtree,
+}
+
+/// Without Maya's namespaces and path, which Unreal ignores.
+fn local_name(name: &str) -> &str {
+    name.rsplit([':', '|']).next().unwrap_or(name)
+}
+
+/// `UCX_` for `UCX_Crate_01`, and so on for Unreal's other collision shapes.
+pub(crate) fn unreal_collision_prefix(name: &str) -> Option<&'static str> {
+    let upper = local_name(name).to_ascii_uppercase();
+    ["UCX_", "UBX_", "USP_", "UCP_", "MCDCX_"].into_iter().find(|prefix| upper.starts_with(prefix))
+}
+
+/// Whether Unreal's rule gives a collision shape to a prop: `UCX_Crate`, `UCX_Crate_01` and `UCX_Crate_LOD0` are `Crate`'s.
+pub(super) fn is_collision_of(shape: &str, prop: &str) -> bool {
+    let Some(prefix) = unreal_collision_prefix(shape) else { return false };
+    let owner = without_level(&local_name(shape)[prefix.len()..]);
+    let is_number = |rest: &str| rest.strip_prefix(['_', '.']).is_some_and(|number| number.parse::<u32>().is_ok());
+    owner.strip_prefix(local_name(prop)).is_some_and(|rest| rest.is_empty() || is_number(rest))
+}
+
+/// None for a node that engines draw.
+pub(super) fn helper_scope(name: &str) -> Option<HelperScope> {
     let lower = name.to_lowercase();
-    // Blender numbers its copies `.001`.
-    let lower = lower.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    // Tools number their copies, as in `.001`, `_2` and ` (1)`.
+    let stem = lower.trim_end_matches(|c: char| c.is_ascii_digit() || c.is_whitespace() || "._()".contains(c));
+    let has_godot_hint = |hint: &str| {
+        stem.contains(&format!("${hint}")) || stem.strip_suffix(hint).is_some_and(|start| start.ends_with(['-', '_']))
+    };
     // Only in capitals, since a `Socket_Wrench` is there to be seen.
-    name.starts_with("SOCKET_")
-        || PREFIXES.iter().any(|start| lower.starts_with(start))
-        || SUFFIXES.iter().any(|end| lower.ends_with(end))
+    if local_name(name).starts_with("SOCKET_")
+        || unreal_collision_prefix(name).is_some()
+        || ["_collider", "_collision"].iter().any(|end| stem.ends_with(end))
+        || has_godot_hint("noimp")
+    {
+        return Some(HelperScope::Subtree);
+    }
+    // Godot replaces such a node, and still draws its children.
+    ["colonly", "convcolonly", "navmesh", "occonly"].into_iter().any(has_godot_hint).then_some(HelperScope::Node)
 }
 
 #[cfg(test)]
@@ -35,13 +95,45 @@ mod tests {
     use super::*;
 
     #[test]
-    fn names_are_read_as_engines_read_them() {
-        let split = ["Hull_LOD2", "hull.lod10", "LOD1", "Clod3", "Hull_LOD"].map(split_lod_suffix);
-        assert_eq!(
-            split,
-            [("Hull", Some(2)), ("hull", Some(10)), ("LOD1", Some(1)), ("Clod3", None), ("Hull_LOD", None)]
-        );
-        assert!(["UCX_Crate_01", "ubx_a", "SOCKET_Hand", "Wall-colonly.001"].into_iter().all(is_helper_name));
-        assert!(!["Socket_Wrench", "Column", "Wall-col"].into_iter().any(is_helper_name));
+    fn a_file_ends_in_its_level() {
+        let split = ["Hull_LOD2", "hull.lod10", "LOD1", "HullLOD_3"].map(split_lod_suffix);
+        assert_eq!(split, [("Hull", Some(2)), ("hull", Some(10)), ("LOD1", Some(1)), ("Hull", Some(3))]);
+        for stem in ["Clod3", "CLOD3", "Hull_LOD", "Hull_LOD0_shadow", "Lodge2"] {
+            assert_eq!(split_lod_suffix(stem), (stem, None));
+        }
+    }
+
+    #[test]
+    fn a_nodes_level_is_read_as_each_tool_spells_it() {
+        let spellings = [
+            ("Rock_LOD1.001", "Rock.001"),
+            ("Rock.001_LOD1", "Rock.001"),
+            ("Rock_LOD1 (2)", "Rock (2)"),
+            ("Rock_LOD1Shape", "RockShape"),
+            ("Rock_LOD001", "Rock"),
+            ("Rock LOD 1", "Rock"),
+            ("RockLod1", "Rock"),
+            ("LOD1_Rock", "Rock"),
+            ("LOD_1", "LOD_1"),
+        ];
+        for (name, plain) in spellings {
+            assert_eq!((level_number(name), without_level(name).as_str()), (Some(1), plain));
+        }
+        assert_eq!(["Melody1", "Rock_lod1st", "Lodestone_2"].map(level_number), [None; 3]);
+    }
+
+    #[test]
+    fn helpers_are_known_as_engines_know_them() {
+        for name in ["UCX_Crate_01", "ubx_a", "props:UCX_Crate", "SOCKET_Hand", "Wall_Collider (1)", "Guide-noimp"] {
+            assert_eq!(helper_scope(name), Some(HelperScope::Subtree), "{name}");
+        }
+        for name in ["Wall-colonly.001", "Wall_ColOnly_2", "Wall$convcolonly_left", "Floor_navmesh", "Wall-occonly"] {
+            assert_eq!(helper_scope(name), Some(HelperScope::Node), "{name}");
+        }
+        for name in ["Socket_Wrench", "Column", "Wall-col", "Wall$convcol", "Protocolonly", "Wall_colonly_left"] {
+            assert_eq!(helper_scope(name), None, "{name}");
+        }
+        assert!(["UCX_Crate", "UBX_Crate_01", "UCX_Crate_LOD0_01"].iter().all(|name| is_collision_of(name, "Crate")));
+        assert!(!is_collision_of("UCX_Crate_Lid", "Crate"));
     }
 }

@@ -63,6 +63,12 @@ pub(crate) struct Stream {
 }
 
 impl Stream {
+    /// Whole numbers in a custom stream name things, however they are stored, and have nothing between them.
+    pub(crate) fn is_label(&self) -> bool {
+        let is_whole = |row: usize| self.array.row(row).iter().all(|value| value.fract() == 0.0);
+        matches!(self.semantic, Semantic::Custom(_)) && (0..self.array.rows()).all(is_whole)
+    }
+
     pub(crate) fn new(semantic: Semantic, array: Array) -> Self {
         Self { semantic, morph_target: None, array }
     }
@@ -199,6 +205,11 @@ impl Primitive {
     pub(crate) fn morphs(&self, semantic: Semantic) -> impl Iterator<Item = (usize, &Array)> {
         let of_semantic = self.streams.iter().filter(move |stream| stream.semantic == semantic);
         of_semantic.filter_map(|stream| Some((stream.morph_target?, &stream.array)))
+    }
+
+    pub(crate) fn uv_sets(&self) -> impl Iterator<Item = u32> {
+        let at_rest = self.streams().iter().filter(|stream| stream.morph_target.is_none());
+        at_rest.filter_map(|stream| if let Semantic::Uv(set) = stream.semantic { Some(set) } else { None })
     }
 
     pub(crate) fn morph_target_count(&self) -> usize {

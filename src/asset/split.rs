@@ -1,7 +1,8 @@
 //! Takes apart a file that holds several levels of one asset, or several props.
 
+use super::names::is_collision_of;
 use super::subset::subset;
-use super::{Asset, MAX_LEVELS, limits, split_lod_suffix};
+use super::{Asset, AssetBuilder, MAX_LEVELS, level_number, limits, without_level};
 use crate::base::error::{Invalid, invalid};
 
 /// The file's levels from the finest on: by its nodes' lists of coarser levels, or else by their names.
@@ -40,49 +41,82 @@ fn level_of_groups(asset: &Asset, groups: &[(usize, Vec<usize>)], level: usize) 
     let is_unwanted = asset.below(&unwanted);
     let is_replacing = asset.below(&replacing);
     let keep: Vec<_> = (0..is_unwanted.len()).map(|node| !is_unwanted[node] || is_replacing[node]).collect();
-    subset(asset, &keep, &replacements)
+    let tops = if level == 0 { groups.iter().map(|group| group.0).collect() } else { replacing };
+    subset(&shown(asset, &asset.below(&tops))?, &keep, &replacements)
+}
+
+/// Artists hide the levels that they are not working on. A level of which nothing shows is made visible again.
+fn shown(asset: &Asset, is_in_level: &[bool]) -> Result<Asset, Invalid> {
+    let mut must_show = vec![false; is_in_level.len()];
+    let is_wanted =
+        |node: usize| asset.scene().nodes[node].mesh.is_some() && is_in_level[node] && !asset.is_helper(node);
+    let hidden: Vec<_> =
+        (0..must_show.len()).filter(|&node| asset.scene().nodes[node].visible == Some(false)).collect();
+    let is_hidden = asset.below(&hidden);
+    if hidden.is_empty() || (0..must_show.len()).any(|node| is_wanted(node) && !is_hidden[node]) {
+        return Ok(asset.clone());
+    }
+    let mut builder = AssetBuilder::from(asset);
+    for &(node, parent) in asset.hierarchy().iter().rev() {
+        if must_show[node] || is_wanted(node) {
+            builder.scene.nodes[node].visible.take_if(|visible| !*visible);
+            if let Some(parent) = parent {
+                must_show[parent] = true;
+            }
+        }
+    }
+    builder.finish()
+}
+
+/// For each node, the level that its name or an ancestor's gives. A plain `Rock` beside `Rock_LOD1` is level 0.
+fn level_numbers(asset: &Asset) -> Vec<Option<usize>> {
+    let nodes = &asset.scene().nodes;
+    let family = |node: usize| without_level(asset.node_name(node)).to_lowercase();
+    let mut numbers: Vec<_> = (0..nodes.len()).map(|node| level_number(asset.node_name(node))).collect();
+    let mut has_level_0 = foldhash::HashMap::default();
+    for node in (0..nodes.len()).filter(|&node| numbers[node].is_some() && !asset.is_helper(node)) {
+        *has_level_0.entry(family(node)).or_insert(false) |= numbers[node] == Some(0);
+    }
+    let mut handed_down = vec![None; nodes.len()];
+    for &(node, parent) in asset.hierarchy() {
+        handed_down[node] = numbers[node].or(parent.and_then(|parent| handed_down[parent]));
+        numbers[node] = handed_down[node];
+        if numbers[node].is_none() && has_level_0.get(&family(node)) == Some(&false) {
+            numbers[node] = Some(0);
+            // A flag on a plain `Tower` has no levels of its own, and is still wanted on `Tower_LOD1`.
+            handed_down[node] = nodes[node].mesh.is_none().then_some(0);
+        }
+    }
+    numbers
 }
 
 /// By nodes named `_LOD0`, `_LOD1` and so on.
 fn levels_by_name(asset: Asset) -> Result<Vec<Asset>, Invalid> {
-    let scene = asset.scene();
-    let mut number_of = vec![None; scene.nodes.len()];
-    for &(node, parent) in asset.hierarchy() {
-        number_of[node] = split_lod_suffix(asset.node_name(node)).1.or(parent.and_then(|parent| number_of[parent]));
-    }
-    let numbers: std::collections::BTreeSet<_> =
-        asset.placements().iter().filter_map(|placement| number_of[placement.node]).collect();
+    let number_of = level_numbers(&asset);
+    let placements = asset.placements().iter().chain(asset.hidden_placements());
+    let numbers: std::collections::BTreeSet<_> = placements.filter_map(|placement| number_of[placement.node]).collect();
     if numbers.len() < 2 {
         return Ok(vec![asset]);
     }
     limits::within(numbers.len() - 1, "levels after the first", MAX_LEVELS)?;
     // As in Unity, a part with no node for a level is absent from it, and one with no number is in every level.
-    let is_helper = |node: usize| asset.is_helper(node);
-    let keep = |number| {
-        (0..scene.nodes.len())
-            .map(|node| is_helper(node) || number_of[node].is_none_or(|own| own == number))
-            .collect::<Vec<_>>()
+    let level = |number| {
+        let is_own: Vec<_> = number_of.iter().map(|&own| own == Some(number)).collect();
+        let is_kept = |node: usize| is_own[node] || number_of[node].is_none() || asset.is_helper(node);
+        subset(&shown(&asset, &is_own)?, &Vec::from_iter((0..is_own.len()).map(is_kept)), &[])
     };
-    numbers.into_iter().map(|number| subset(&asset, &keep(number), &[])).collect()
+    numbers.into_iter().map(level).collect()
 }
 
 /// A prop is known by its top node's name, less any level number.
-fn prop_name(asset: &Asset, node: usize) -> &str {
-    split_lod_suffix(asset.label(node)).0
+fn prop_name(asset: &Asset, node: usize) -> String {
+    without_level(asset.label(node))
 }
 
 /// The top-level nodes that draw something. Exporters wrap a scene in empty nodes, which are looked through.
 fn prop_nodes(asset: &Asset) -> Vec<usize> {
     let nodes = &asset.scene().nodes;
-    let mut draws = vec![false; nodes.len()];
-    for placement in asset.placements() {
-        draws[placement.node] = true;
-    }
-    for &(node, parent) in asset.hierarchy().iter().rev() {
-        if let Some(parent) = parent {
-            draws[parent] |= draws[node];
-        }
-    }
+    let draws = asset.drawing_nodes();
     let mut tops = asset.scene().roots();
     loop {
         match *tops.iter().copied().filter(|&node| draws[node]).collect::<Vec<_>>() {
@@ -93,23 +127,23 @@ fn prop_nodes(asset: &Asset) -> Vec<usize> {
 }
 
 pub(crate) fn props(asset: &Asset) -> Vec<String> {
-    prop_nodes(asset).into_iter().map(|node| prop_name(asset, node).to_owned()).collect()
+    prop_nodes(asset).into_iter().map(|node| prop_name(asset, node)).collect()
 }
 
 /// One prop, with the collision shapes that are named after it.
 pub(crate) fn prop(asset: &Asset, name: &str) -> Result<Asset, Invalid> {
     let nodes = 0..asset.scene().nodes.len();
-    let mut tops: Vec<_> = nodes.clone().filter(|&node| prop_name(asset, node) == name).collect();
+    let mut tops: Vec<_> = nodes.clone().filter(|&node| prop_name(asset, node) == without_level(name)).collect();
     let drawn = asset.below(&tops);
     if !asset.placements().iter().any(|placement| drawn[placement.node]) {
         return Err(invalid!("it has no node \"{name}\" that draws anything"));
     }
-    // Unreal's rule: UCX_Crate and UCX_Crate_01 belong to Crate.
     let is_named_after = |helper: &str| {
-        let rest = helper.split_once('_').and_then(|(_, rest)| rest.strip_prefix(name));
-        rest.is_some_and(|rest| {
-            rest.is_empty() || rest.strip_prefix('_').is_some_and(|number| number.parse::<u32>().is_ok())
-        })
+        let by_ending = helper.strip_prefix(name).and_then(|rest| rest.strip_prefix(['-', '_', '$']));
+        is_collision_of(helper, name)
+            || helper.strip_prefix("SOCKET_").is_some_and(|rest| is_collision_of(&format!("UCX_{rest}"), name))
+            || by_ending
+                .is_some_and(|hint| !hint.trim_end_matches(|c: char| !c.is_alphabetic()).contains(['-', '_', '$']))
     };
     tops.extend(nodes.filter(|&node| asset.is_helper(node) && is_named_after(asset.node_name(node))));
     subset(asset, &asset.below(&tops), &[])

@@ -2,20 +2,20 @@
 
 use glam::DAffine3;
 
-use super::{Asset, split_lod_suffix};
+use super::{Asset, without_level};
 
 /// For each of a level's nodes, the source's node of that name, less any level number.
 pub(crate) fn twins(level: &Asset, source: &Asset) -> Vec<Option<usize>> {
     let source_nodes = 0..source.scene().nodes.len();
     let by_name: foldhash::HashMap<_, _> =
-        source_nodes.clone().map(|node| (split_lod_suffix(source.node_name(node)).0, node)).collect();
+        source_nodes.clone().map(|node| (without_level(source.node_name(node)), node)).collect();
     let twin = |node: usize| {
         let name = level.node_name(node);
         // A level with cuts has the source's nodes at their indices, even those that share a name.
         if source_nodes.contains(&node) && source.node_name(node) == name {
             Some(node)
         } else {
-            by_name.get(split_lod_suffix(name).0).copied()
+            by_name.get(&without_level(name)).copied()
         }
     };
     (0..level.scene().nodes.len()).map(twin).collect()

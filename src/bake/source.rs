@@ -7,18 +7,18 @@ use rayon::prelude::*;
 use super::cache::LevelCache;
 use super::level::{Distance, Level, Measurements};
 use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::asset::{Asset, Counts, LocalPose};
+use crate::asset::{Asset, Counts, LocalPose, bends};
 use crate::base::cancel::{Cancelled, Task, once, try_once};
 use crate::base::error::FileError;
 use crate::base::geometry::{Aabb, Bvh, Sphere};
 use crate::formats::Import;
 use crate::measure::raster::Silhouette;
 use crate::measure::{
-    AttributeImages, Fidelity, ReferenceImages, Renderable, appearance_error, at_vertices, fidelity, hausdorff,
-    hausdorff_above,
+    AttributeImages, Fidelity, ReferenceImages, Renderable, UnseenUvSets, appearance_error, at_vertices, fidelity,
+    hausdorff, hausdorff_above,
 };
 use crate::reduce::health;
-use crate::reduce::health::HealthFinding;
+use crate::reduce::health::{HealthFinding, HealthKind};
 use crate::reduce::simplify::Simplifier;
 use crate::reduce::welded::WeldedMesh;
 
@@ -43,7 +43,8 @@ pub struct Source {
     pub(crate) bvh: Bvh,
     reference_images: ReferenceImages,
     views: OnceLock<AttributeImages>,
-    /// Its animations at their extremes, and each morph target.
+    unseen_uv_sets: OnceLock<UnseenUvSets>,
+    /// Its animations at their extremes, bends of the joints that they leave still, and each morph target.
     local_poses: Vec<LocalPose>,
     silhouette: OnceLock<Silhouette>,
     /// None if there is no surface: only points and lines, or faces with no area.
@@ -75,7 +76,9 @@ impl Source {
         let (aabb, bounds) = Self::extent(&import)?;
 
         let poses = (POSED_TRIANGLES / counts.triangles.max(1)).clamp(*POSES.start(), *POSES.end());
-        let local_poses = [LocalPose::extremes(asset, poses, bounds.radius), LocalPose::morphs(asset)];
+        let largest = Vec::from_iter(asset.largest_locals().map(|_| LocalPose::largest(asset)));
+        let moved = [LocalPose::extremes(asset, poses, bounds.radius), bends(asset), largest].concat();
+        let local_poses = [moved, LocalPose::morphs(asset)];
         let prepare = || {
             let mut mesh = WeldedMesh::new(asset);
             let findings = health::check_and_repair(asset, import.stray_vertices, &mut mesh);
@@ -98,6 +101,7 @@ impl Source {
             materials,
             bvh,
             views: OnceLock::new(),
+            unseen_uv_sets: OnceLock::new(),
             local_poses: local_poses.concat(),
             silhouette,
             simplifier,
@@ -108,6 +112,10 @@ impl Source {
     /// Those of reading it, and one for each texture that does not decode.
     pub(crate) fn warnings(&self) -> Vec<String> {
         [&self.import.warnings[..], &self.materials.decode_all()].concat()
+    }
+
+    pub(crate) fn is_tile(&self) -> bool {
+        self.findings.iter().any(|finding| finding.kind == HealthKind::LooksLikeTile)
     }
 
     pub(crate) fn asset(&self) -> &Asset {
@@ -150,12 +158,16 @@ impl Source {
             let Distance { at_rest, posed } = *try_once(&level.distance, || self.distance(level, task))?;
             let draw_mesh = level.draw_mesh(self.bounds.center);
             let silhouette = Silhouette::new(&draw_mesh, &level.materials, self.bounds.radius);
+            let subject = Renderable { draw_mesh: &draw_mesh, materials: &level.materials };
+            // Any other level has a UV layout of its own.
+            let uv_slide = level
+                .reduction()
+                .map_or(0.0, |_| once(&self.unseen_uv_sets, || UnseenUvSets::new(self.asset())).slide(&level.asset));
             Ok(Measurements {
                 surface_error: at_rest.upper,
                 worst_at: at_rest.worst_at,
                 posed_error: posed,
-                appearance_error: self
-                    .appearance_error(Renderable { draw_mesh: &draw_mesh, materials: &level.materials }, task)?,
+                appearance_error: self.appearance_error(subject, task)?.max(uv_slide),
                 coverage: silhouette.covered_px as f64 / self.silhouette().covered_px.max(1) as f64,
                 overdraw: silhouette.overdraw(),
             })

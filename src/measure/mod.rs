@@ -12,6 +12,7 @@ pub(crate) mod raster;
 mod search;
 pub mod select;
 mod statistics;
+mod uv_slide;
 
 pub(crate) use appearance::{ReferenceImages, Renderable, appearance_error};
 pub(crate) use clip::ConnectedSurface;
@@ -24,3 +25,4 @@ pub(crate) use statistics::{Statistics, statistics};
 
 /// Work is cut into chunks of a fixed size, so that no result depends on the number of threads.
 const CHUNK: usize = 1024;
+pub(crate) use uv_slide::UnseenUvSets;

@@ -1,6 +1,7 @@
 //! The techniques that make a mesh cheaper. They know nothing of settings or of the disk.
 
 pub(crate) mod billboard;
+mod borders;
 pub(crate) mod health;
 pub(crate) mod hierarchy;
 pub(crate) mod simplify;

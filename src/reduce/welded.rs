@@ -1,6 +1,7 @@
 //! The welded mesh: all of an asset's parts as one welded surface in asset space.
 //!
-//! Simplifying them together lets triangles go where they are needed, and keeps parts that touch sealed.
+//! Simplifying them together lets triangles go where they are needed, and keeps parts that touch sealed. Each
+//! part is taken at rest, or at its largest if a clip enlarges it.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
@@ -9,8 +10,9 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use glam::{DAffine3, DVec3, I64Vec3};
 
+use super::borders::{self, Join, OpenEdge};
 use crate::asset::{Asset, Placement, Posed, Primitive, Semantic};
-use crate::base::geometry::{Aabb, DisjointSets, Edges, Triangle};
+use crate::base::geometry::{Aabb, DisjointSets, Edges, HalfEdge, Triangle};
 
 /// Open edges closer than this share of the diagonal are one edge, parted only by rounding in their nodes' transforms.
 const SEAL_DISTANCE: f64 = 2e-6;
@@ -26,7 +28,8 @@ pub(crate) struct Part {
     pub mirrored: bool,
     /// It has a skin or morph targets.
     pub deforms: bool,
-    /// In the rest pose: one for each vertex if it is skinned, and otherwise one for all.
+    pub body: RigidBody,
+    /// One for each vertex if it is skinned, and otherwise one for all.
     pub asset_from_vertices: Arc<[DAffine3]>,
     /// Where its vertices start in [`WeldedMesh::point_of`].
     pub first_vertex: u32,
@@ -55,8 +58,12 @@ pub(crate) struct WeldedMesh {
     pub points: Vec<DVec3>,
     pub origin: DVec3,
     pub size: f64,
-    /// Points on the borders of instances, where those meet something that is not simplified along with them.
+    /// Points on a border that meets something which cannot be simplified along with it.
     pub pinned: Vec<u32>,
+    /// Points on the border of a tile, whose neighbours are other assets.
+    pub tile_border: Vec<u32>,
+    /// For each point. Equal for points that move alike.
+    motions: Vec<u64>,
 }
 
 impl WeldedMesh {
@@ -75,7 +82,7 @@ impl WeldedMesh {
             };
             let primitives = asset.meshes()[placement.mesh].primitives.iter().enumerate();
             for (index, primitive) in primitives.filter(|(_, primitive)| !primitive.faces().is_empty()) {
-                let posed = Posed::new(asset.scene(), &placement, primitive, asset.rest_pose());
+                let posed = Posed::new(asset.scene(), &placement, primitive, asset.largest_pose());
                 let first_vertex = positions.len() as u32;
                 let first_copies = primitive.first_copies();
                 let part = parts.len() as u32;
@@ -91,6 +98,7 @@ impl WeldedMesh {
                     copies,
                     mirrored: posed.is_mirrored(),
                     deforms,
+                    body,
                     asset_from_vertices: posed.transforms().into(),
                     first_vertex,
                 });
@@ -113,8 +121,18 @@ impl WeldedMesh {
             })
         };
         let point_of = positions.iter().zip(motions).map(weld).collect();
-        let mut mesh = Self { parts, faces, point_of, points, origin, size, pinned: Vec::new() };
-        mesh.seal(&point_motions);
+        let mut mesh = Self {
+            parts,
+            faces,
+            point_of,
+            points,
+            origin,
+            size,
+            pinned: Vec::new(),
+            tile_border: Vec::new(),
+            motions: point_motions,
+        };
+        mesh.seal();
         mesh.pinned = mesh.touching_instances(asset);
         mesh
     }
@@ -134,7 +152,7 @@ impl WeldedMesh {
     /// Each vertex's normal in asset space, or zero where its part has none.
     pub(crate) fn normals(&self, asset: &Asset) -> Vec<glam::Vec3> {
         let of_part = |part: &Part| {
-            let posed = Posed::new(asset.scene(), &part.placement, part.primitive_of(asset), asset.rest_pose());
+            let posed = Posed::new(asset.scene(), &part.placement, part.primitive_of(asset), asset.largest_pose());
             posed.normals().unwrap_or_else(|| vec![glam::Vec3::ZERO; posed.primitive.vertex_count()])
         };
         self.parts.iter().flat_map(of_part).collect()
@@ -153,15 +171,58 @@ impl WeldedMesh {
     }
 
     /// Joins points on open edges that nearly coincide.
-    fn seal(&mut self, motions: &[u64]) {
+    fn seal(&mut self) {
         let mut sets = DisjointSets::new(self.points.len());
         let mut grid = Grid::default();
         for (point, _) in self.border() {
-            if let Some(other) = grid.meet(self.points[point as usize], motions[point as usize], point) {
+            if let Some(other) = grid.meet(self.points[point as usize], self.motions[point as usize], point) {
                 sets.join(point, other);
             }
         }
         for point in self.point_of.iter_mut() {
+            *point = sets.find(*point);
+        }
+    }
+
+    /// Welds the borders that still run along each other, across a hairline or between parts that move apart. Where a
+    /// weld is impossible, both sides are pinned.
+    pub(crate) fn join_borders(&mut self) {
+        let open_edge = |edge: HalfEdge| {
+            let face = &self.faces[edge.face as usize];
+            let apex = self.corners(face)[(usize::from(edge.corner) + 2) % 3];
+            OpenEdge { ends: edge.ends(), apex, part: face.part }
+        };
+        let edges: Vec<_> = self.edges().open().map(open_edge).collect();
+        // For each set of welded points: how each of its parts moves there.
+        let mut members = HashMap::<u32, Vec<(u32, u64)>>::default();
+        for (point, part) in edges.iter().flat_map(|edge| edge.ends.map(|point| (point, edge.part))) {
+            members.entry(point).or_default().push((part, self.motions[point as usize]));
+        }
+        let mut sets = DisjointSets::new(self.points.len());
+        // One part has one vertex at a point, so closed lips must stay two points.
+        let mut weld = |pair: [u32; 2]| {
+            let [a, b] = pair.map(|point| sets.find(point));
+            let clash = |own: &(u32, u64)| members[&b].iter().any(|other| own.0 == other.0 && own.1 != other.1);
+            if a != b && !members[&a].iter().any(clash) {
+                sets.join(a, b);
+                let moved = members.remove(&a.max(b)).unwrap_or_default();
+                members.entry(a.min(b)).or_default().extend(moved);
+            }
+            sets.find(a) == sets.find(b)
+        };
+        for Join { edges, ends } in borders::joins(&self.points, &edges) {
+            let [a, b] = edges.map(|edge| &self.parts[edge.part as usize]);
+            let is_one_shape = a.copies.max(b.copies) == 1 || a.placement.mesh == b.placement.mesh;
+            let must_pin = match ends {
+                Some(pairs) => !(is_one_shape && pairs.map(&mut weld) == [true; 2]),
+                // Within one mesh, T-junctions are common and loose. Pinning them would leave little to simplify.
+                None => a.placement.mesh != b.placement.mesh,
+            };
+            if must_pin {
+                self.pinned.extend(edges.iter().flat_map(|edge| edge.ends));
+            }
+        }
+        for point in self.point_of.iter_mut().chain(&mut self.pinned) {
             *point = sets.find(*point);
         }
     }
@@ -179,7 +240,7 @@ impl WeldedMesh {
         let mut grid = Grid::default();
         for placement in asset.placements() {
             let Some((_, part)) = by_mesh[placement.mesh].first() else { continue };
-            let asset_from_mesh = |placement| asset.rest_pose().asset_from_mesh(asset.scene(), placement);
+            let asset_from_mesh = |placement| asset.largest_pose().asset_from_mesh(asset.scene(), placement);
             let copy_from_largest = asset_from_mesh(placement) * asset_from_mesh(&part.placement).inverse();
             for &(point, _) in &by_mesh[placement.mesh] {
                 let place = (copy_from_largest.transform_point3(self.points[point as usize] * self.size + self.origin)
@@ -224,19 +285,23 @@ impl<T: Copy> Grid<T> {
     }
 }
 
-#[derive(Clone, Copy, Hash)]
-enum RigidBody {
+/// Parts of one body never move against each other, unless they deform.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum RigidBody {
     Instanced(usize),
     MovedBy(Option<usize>),
 }
 
-/// For each node, the nearest animated node at or above it.
+/// For each node, the nearest joint or animated node at or above it.
 fn movers(asset: &Asset) -> Vec<Option<usize>> {
     let mut movers = vec![None; asset.scene().nodes.len()];
     for (node, property, _) in asset.scene().animations.iter().flat_map(|animation| animation.motions()) {
         if property != crate::asset::Property::MorphWeights {
             movers[node] = Some(node);
         }
+    }
+    for joint in asset.scene().skins.iter().flat_map(|skin| &skin.joints) {
+        movers[joint.node] = Some(joint.node);
     }
     for &(node, parent) in asset.hierarchy() {
         movers[node] = movers[node].or(parent.and_then(|parent| movers[parent]));
@@ -247,7 +312,7 @@ fn movers(asset: &Asset) -> Vec<Option<usize>> {
 /// For each placed mesh, its largest placement and how many it has.
 fn largest_placements(asset: &Asset) -> impl Iterator<Item = (Placement, usize)> {
     let scale = |placement: &Placement| {
-        let matrix = asset.rest_pose().asset_from_mesh(asset.scene(), placement).matrix3;
+        let matrix = asset.largest_pose().asset_from_mesh(asset.scene(), placement).matrix3;
         matrix.x_axis.length().max(matrix.y_axis.length()).max(matrix.z_axis.length())
     };
     let mut found: Vec<Option<(Placement, usize)>> = vec![None; asset.meshes().len()];
@@ -261,7 +326,7 @@ fn largest_placements(asset: &Asset) -> impl Iterator<Item = (Placement, usize)>
     found.into_iter().flatten()
 }
 
-/// Equal for vertices that move alike. Others are never welded: closed lips must still be able to open.
+/// Equal for vertices that move alike. Others are not welded by their place alone: closed lips must still be able to open.
 fn motion_keys(asset: &Asset, posed: &Posed, body: RigidBody) -> Vec<u64> {
     let scene = asset.scene();
     let skin = scene.nodes[posed.placement.node].skin.map(|skin| &scene.skins[skin]);

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use super::catalog::Catalog;
 use super::{Object, placements};
+use crate::asset::Role;
 use crate::base::error::{FileError, InFile, Invalid, invalid};
 use crate::base::files;
 use crate::formats;
@@ -36,9 +37,11 @@ fn nodes(layout: &crate::asset::Asset, catalog: &mut Catalog) -> Result<(Vec<Obj
     let scene = layout.scene();
     let mut objects = Vec::new();
     let mut strangers = IndexSet::new();
+    let draws = layout.drawing_nodes();
     let mut is_open = layout.below(scene.roots());
     for &(index, parent) in layout.hierarchy() {
-        is_open[index] &= parent.is_none_or(|parent| is_open[parent]) && !layout.is_helper(index);
+        is_open[index] &=
+            parent.is_none_or(|parent| is_open[parent]) && (layout.role(index) == Role::Drawn || draws[index]);
         let node = &scene.nodes[index];
         let name = layout.node_name(index);
         let names = [

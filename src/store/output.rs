@@ -150,6 +150,7 @@ fn describe(
         }
         _ => None,
     });
+    let tile_notice = Vec::from_iter(tuning.bake.tile_notice().filter(|_| source.is_tile()));
     let built_from = BuiltFrom {
         source_hash: import.fingerprint.hash.clone(),
         quality: chain.quality,
@@ -158,7 +159,7 @@ fn describe(
         source: SourceFacts::of(import, source.aabb),
         side_files: import.fingerprint.side_files.clone(),
         hand_made: hand_made.collect(),
-        warnings: [source.warnings(), tuning.bake.warnings(import), chain.warnings()].concat(),
+        warnings: [source.warnings(), tuning.bake.warnings(import), tile_notice, chain.warnings()].concat(),
         ..BuiltFrom::default()
     };
     let Tuning { bake, selection, units } = tuning.clone().with_files(|path| files::relative(folder, path).into());

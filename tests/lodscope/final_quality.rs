@@ -133,8 +133,10 @@ fn the_auto_chain_is_good_below_its_shares_and_is_stored_as_errors() {
 fn a_target_that_cannot_be_met_stops_early_and_says_why() {
     let tile = source(&asset(grid(40, 40, hills).build()));
     for quality in QUALITIES {
-        let level =
-            bake_at(quality, &tile, &BakeSettings { lock_border: true, ..ratios(&[0.03]) }).entries.remove(0).level;
+        let level = bake_at(quality, &tile, &BakeSettings { lock_border: Some(true), ..ratios(&[0.03]) })
+            .entries
+            .remove(0)
+            .level;
         let missed = level.missed().unwrap();
         assert_eq!(
             (missed.held_by, missed.target, missed.over_by),

@@ -141,7 +141,7 @@ fn parts_that_meet_along_a_wavy_line_stay_sealed_and_both_survive() {
 fn any_level_of_a_locked_tile_meets_any_level_of_its_neighbour() {
     let shared_edge = |offset: f64| {
         let tile = source(&asset(grid(40, 40, |u, v| hills(u + offset, v)).with_grid_uvs().build()));
-        let chain = bake(&tile, &BakeSettings { lock_border: true, ..BakeSettings::default() });
+        let chain = bake(&tile, &BakeSettings { lock_border: Some(true), ..BakeSettings::default() });
         assert_eq!(chain.entries.last().unwrap().level.missed().unwrap().held_by, StopReason::LockedBorder);
         let on_edge = |level: &Asset| {
             open_edges(level).into_iter().filter(|ends| ends.iter().all(|end| end.x == 0.0)).collect::<Vec<_>>()

@@ -5,7 +5,9 @@ use std::f64::consts::TAU;
 use glam::{DAffine3, DVec3, dvec3};
 use serde_json::json;
 
-use crate::asset::{Array, Asset, Component, Encoding, Joint, LocalPose, Primitive, Property, Semantic, Skin, Stream};
+use crate::asset::{
+    Array, Asset, AssetBuilder, Component, Encoding, Joint, LocalPose, Primitive, Property, Semantic, Skin, Stream,
+};
 use crate::bake::settings::BakeSettings;
 use crate::bake::settings::ErrorMetric::Worst;
 use crate::base::cancel::to_completion;
@@ -124,4 +126,54 @@ fn a_limit_on_bone_influences_holds_and_counts_in_the_posed_error() {
         assert!((0..weights.rows()).all(|row| weights.row(row) == [1.0, 0.0, 0.0, 0.0]));
         assert!(limited.measured().unwrap().posed_error.unwrap() > 3.0 * free.measured().unwrap().posed_error.unwrap());
     }
+}
+
+#[test]
+fn a_rig_whose_clips_are_elsewhere_keeps_the_rings_that_it_bends_on() {
+    let animated = arm(DVec3::ZERO);
+    let bent = LocalPose::animated(&animated, &animated.scene().animations[0], 0.5);
+    let t_pose = clip(vec![(2, Property::Rotation, Array::from_rows([[0.0, 0.0, 0.0, 1.0]; 2]))]);
+    for clips in [vec![], vec![t_pose]] {
+        let mut rig = AssetBuilder::from(&animated);
+        rig.scene.animations = clips;
+        let source = source(&rig.finish().unwrap());
+        for quality in QUALITIES {
+            for level in bake_at(quality, &source, &ratios(&[0.25, 0.1])).levels() {
+                let found = distance_in(&bent, source.asset(), &level.asset);
+                let error = level.measured().unwrap().error(Worst);
+                assert!(found <= error && error < 0.08, "{quality:?}: {found}, {error}");
+            }
+        }
+    }
+    assert!(crate::asset::bends(&animated).is_empty(), "a rig's own clips are trusted");
+}
+
+#[test]
+fn a_part_that_grows_in_a_clip_is_judged_at_its_largest() {
+    for at_rest in [[0.0; 3], [0.001; 3], [1.0, 0.0, 1.0]] {
+        let shield = json!({ "translation": [3, 0, 0], "scale": at_rest });
+        let mut scene = draft(vec![(json!({}), vec![lump().build()]), (shield, vec![lump().build()])]);
+        scene.add_animation(clip(vec![(1, Property::Scale, Array::from_rows([at_rest, [1.0; 3]]))]));
+        let source = source(&scene.finish().unwrap());
+        assert!(source.aabb.max.x > 3.9, "its bounds hold the grown part");
+        let grown = LocalPose::animated(source.asset(), &source.asset().scene().animations[0], 1.0);
+        for quality in QUALITIES {
+            let level = bake_at(quality, &source, &ratios(&[0.2])).entries.remove(0).level;
+            let [body, shield] = [0, 1].map(|mesh| level.asset.meshes()[mesh].primitives[0].faces().len() as f64);
+            assert_near(shield, body, 0.2);
+            let error = level.measured().unwrap().error(Worst);
+            assert!(distance_in(&grown, source.asset(), &level.asset) <= error && error < 0.08, "{error}");
+        }
+    }
+}
+
+#[test]
+fn a_part_that_shrinks_as_its_parent_grows_keeps_its_size() {
+    let mut scene = draft(vec![(json!({}), vec![lump().build()])]);
+    let child = scene.add_node(Some(0), node(json!({ "mesh": 0 })));
+    let scaling = |node, to: f32| (node, Property::Scale, Array::from_rows([[1.0; 3], [to; 3]]));
+    scene.add_animation(clip(vec![scaling(0, 4.0), scaling(child, 0.25)]));
+    let asset = scene.finish().unwrap();
+    let sizes = [0, child].map(|node| asset.largest_pose().asset_from_node(node).matrix3.x_axis.length());
+    assert_eq!(sizes, [4.0, 1.0]);
 }

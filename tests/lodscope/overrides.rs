@@ -140,7 +140,7 @@ fn the_remedy_for_a_missed_target_frees_it_and_the_cause_is_on_the_mesh() {
     for (asset, settings, hold, is_cause) in [
         (
             asset(grid(40, 40, hills).build()),
-            BakeSettings { lock_border: true, ..ratios(&[0.03]) },
+            BakeSettings { lock_border: Some(true), ..ratios(&[0.03]) },
             StopReason::LockedBorder,
             on_border,
         ),

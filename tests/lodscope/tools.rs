@@ -193,7 +193,7 @@ fn a_missed_target_shows_its_cause_and_one_click_frees_it() {
     window.click("Advice (");
     window.push("Unlock its border");
     assert!(
-        window.tuning().bake.lock_border
+        window.tuning().bake.lock_border == Some(true)
             && window.document().baking.latest().chain.entries[3].level.counts.triangles <= 96
     );
     window.type_value("Level 1 ratio", "85");

@@ -35,7 +35,7 @@ pub(crate) struct SettingFlags {
     /// How much more it costs to move a UV seam than open surface [default: 100]
     #[arg(long, value_name = "FACTOR", value_parser = |text: &str| Unit::Factor.parse(text))]
     seam_penalty: Option<f64>,
-    /// Keep every vertex on an open edge; --lock-border=false frees them [default: false]
+    /// Keep every vertex on an open edge; --lock-border=false frees them [default: a tile's border only]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     lock_border: Option<bool>,
@@ -149,7 +149,10 @@ impl SettingFlags {
         let mut lines = vec![
             change("feature angle", feature_angle_deg, self.feature_angle),
             change("seam penalty", seam_penalty, self.seam_penalty),
-            change("lock border", lock_border, self.lock_border),
+            self.lock_border.filter(|&to| *lock_border != Some(to)).map(|to| {
+                let from = lock_border.replace(to).map_or("auto".to_owned(), |from| from.to_string());
+                format!("lock border: {from} -> {to}")
+            }),
             change("chained", chained, self.chained),
             change("min triangles", min_triangles, self.min_triangles),
             change("format", format, self.format),

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use crate::app::overlay;
 use crate::app::overlay::{EdgeKind, MarkedEdges};
 use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::asset::{Asset, LocalPose, split_lod_suffix};
+use crate::asset::{Asset, LocalPose, without_level};
 use crate::bake::{Level, Source};
 use crate::base::cancel::once;
 use crate::measure::Renderable;
@@ -117,7 +117,7 @@ impl DrawableLevel {
         let lines =
             |&kind| (kind, Arc::new(once(&self.edges, || MarkedEdges::new(asset)).lines(kind, asset, pose, origin)));
         let picked = |label: &String| {
-            let is_named = |&node: &usize| split_lod_suffix(asset.label(node)).0 == split_lod_suffix(label).0;
+            let is_named = |&node: &usize| without_level(asset.label(node)) == without_level(label);
             let below = asset.below(&(0..asset.hierarchy().len()).filter(is_named).collect::<Vec<_>>());
             Arc::new(DrawMesh::of_nodes(asset, pose, origin, |node| below[node]))
         };

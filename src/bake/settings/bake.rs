@@ -14,7 +14,7 @@ use crate::asset::{Asset, MAX_LEVELS, MAX_TRIANGLES, Semantic};
 use crate::base::error::{Invalid, ensure, require_range};
 use crate::base::json::UnknownKeys;
 use crate::formats::{Import, LevelFormat};
-use crate::reduce::simplify::{Mask, NodeOptions, SimplifyOptions, StopReason};
+use crate::reduce::simplify::{BorderLock, Mask, NodeOptions, SimplifyOptions, StopReason};
 
 /// How the levels are made.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,8 +30,9 @@ pub struct BakeSettings {
     pub min_triangles: usize,
     /// Makes each level from the one before, not from the source.
     pub(crate) chained: bool,
-    /// Keeps every vertex on an open edge, so that tiles stay sealed to their neighbours.
-    pub lock_border: bool,
+    /// Keeps every vertex on an open edge, so that tiles stay sealed to their neighbours. If null, only the border of
+    /// a mesh that looks like a tile or a modular piece is kept.
+    pub lock_border: Option<bool>,
     pub(crate) format: LevelFormat,
     pub(crate) error_metric: ErrorMetric,
     pub(crate) attribute_weights: AttributeWeights,
@@ -52,7 +53,7 @@ impl Default for BakeSettings {
             seam_penalty: 100.0,
             min_triangles: 64,
             chained: true,
-            lock_border: false,
+            lock_border: None,
             format: LevelFormat::Glb,
             error_metric: ErrorMetric::Worst,
             attribute_weights: AttributeWeights::default(),
@@ -136,7 +137,7 @@ impl BakeSettings {
             seam_penalty: own.seam_penalty.unwrap_or(self.seam_penalty),
             min_triangles: own.min_triangles.unwrap_or(self.min_triangles),
             chained: own.chained.unwrap_or(self.chained),
-            lock_border: own.lock_border.unwrap_or(self.lock_border),
+            lock_border: own.lock_border.or(self.lock_border),
             format: self.format(request),
             error_metric: self.metric(request),
             attribute_weights: own.attribute_weights.as_ref().unwrap_or(&self.attribute_weights).clone(),
@@ -158,7 +159,9 @@ impl BakeSettings {
         set(&mut level.seam_penalty, &self.seam_penalty, &own.seam_penalty);
         set(&mut level.min_triangles, &self.min_triangles, &own.min_triangles);
         set(&mut level.chained, &self.chained, &own.chained);
-        set(&mut level.lock_border, &self.lock_border, &own.lock_border);
+        if own.lock_border != level.lock_border.or(self.lock_border) {
+            level.lock_border = own.lock_border.filter(|_| own.lock_border != self.lock_border);
+        }
         set(&mut level.format, &self.format, &own.format);
         set(&mut level.error_metric, &self.error_metric, &own.error_metric);
         set(&mut level.attribute_weights, &self.attribute_weights, &own.attribute_weights);
@@ -223,7 +226,8 @@ impl BakeSettings {
         SimplifyOptions {
             feature_angle_deg,
             seam_penalty: seam_penalty.max(1.0),
-            lock_border,
+            border_lock: lock_border
+                .map_or(BorderLock::Tile, |all| if all { BorderLock::All } else { BorderLock::None }),
             min_triangles,
             nodes,
             attribute_weights: self.attribute_weights.by_key().map(|(_, weight)| weight as f32),
@@ -266,6 +270,14 @@ impl BakeSettings {
             .chain(self.protection_warning(import))
             .chain(still.map(|technique| format!("The {technique} show the rest pose, and do not move.")))
             .collect()
+    }
+
+    /// For a mesh that looks like a tile: says so, if that is what locks the border of any level.
+    pub(crate) fn tile_notice(&self) -> Option<String> {
+        let is_left_open = |level: &LevelRequest| level.technique() == Technique::Reduce && level.lock_border.is_none();
+        (self.lock_border.is_none() && self.levels.iter().any(is_left_open)).then(|| {
+            "It looks like a tile or a modular piece, so its border is locked. --lock-border=false frees it.".to_owned()
+        })
     }
 
     fn protection_warning(&self, import: &Import) -> Option<String> {

@@ -1,14 +1,14 @@
-//! Finds what is wrong with a mesh, and repairs the working copy where that is safe. The source is never changed.
+//! Finds what is wrong with a mesh, and repairs the welded mesh where that is safe. The source is never changed.
 
 mod faces;
 mod tally;
+mod tile;
 mod winding;
 
 use serde::Serialize;
 use tally::RepairCount;
 
 use crate::asset::Asset;
-use crate::base::geometry::{Aabb, Edges};
 use crate::base::human::{count, counted};
 use crate::reduce::welded::WeldedMesh;
 
@@ -21,7 +21,7 @@ pub(crate) enum HealthKind {
     InconsistentWinding,
     NonManifoldEdges,
     OpenEdges,
-    /// Counts the open edges that lie on the sides of the bounding box.
+    /// Counts the edges of the tile's border.
     LooksLikeTile,
 }
 
@@ -38,7 +38,10 @@ pub(crate) struct HealthFinding {
 pub(crate) fn check_and_repair(asset: &Asset, stray_vertices: usize, mesh: &mut WeldedMesh) -> Vec<HealthFinding> {
     let degenerate = faces::remove_degenerate(mesh);
     let duplicate = faces::remove_duplicates(mesh);
+    mesh.join_borders();
     let edges = mesh.edges();
+    let tile_border = tile::tile_border(mesh, &edges);
+    mesh.tile_border = tile_border.iter().flat_map(|edge| edge.ends()).collect();
     let tallies = [
         (HealthKind::DegenerateFaces, degenerate),
         (HealthKind::DuplicateFaces, duplicate),
@@ -46,7 +49,7 @@ pub(crate) fn check_and_repair(asset: &Asset, stray_vertices: usize, mesh: &mut 
         (HealthKind::InconsistentWinding, winding::make_consistent(asset, mesh, &edges)),
         (HealthKind::NonManifoldEdges, RepairCount::left(edges.iter().filter(|sides| sides.len() > 2).count())),
         (HealthKind::OpenEdges, RepairCount::left(edges.open().count())),
-        (HealthKind::LooksLikeTile, RepairCount::left(tile_edges(mesh, &edges))),
+        (HealthKind::LooksLikeTile, RepairCount::left(tile_border.len())),
     ];
     let finding = |(kind, tally): (HealthKind, RepairCount)| HealthFinding {
         kind,
@@ -68,7 +71,7 @@ fn message(kind: HealthKind, RepairCount { found, repaired }: RepairCount) -> St
         HealthKind::NonManifoldEdges => return counted(found, "non-manifold edge", "non-manifold edges"),
         HealthKind::OpenEdges => return counted(found, "open edge", "open edges"),
         HealthKind::LooksLikeTile => {
-            return "Looks like a tile: lock the border to keep it sealed to its neighbours".to_owned();
+            return "Looks like a tile or a modular piece, so its border is locked by default".to_owned();
         }
     };
     let what = counted(found, one, many);
@@ -92,25 +95,4 @@ fn unused_vertices(asset: &Asset) -> usize {
         }
     }
     unused
-}
-
-/// A tile's border runs along all four sides of its box.
-fn tile_edges(mesh: &WeldedMesh, edges: &Edges) -> usize {
-    let bounds = Aabb::around(edges.open().flat_map(|edge| edge.ends()).map(|point| mesh.points[point as usize]));
-    let height_axis = bounds.size().min_position();
-    let axes = (0..3).filter(|&axis| axis != height_axis);
-    let sides: Vec<_> = axes.flat_map(|axis| [(axis, bounds.min[axis]), (axis, bounds.max[axis])]).collect();
-    let mut on_side = [0; 4];
-    let mut open = 0;
-    for edge in edges.open() {
-        let ends = edge.ends().map(|point| mesh.points[point as usize]);
-        let lies_on = |&(axis, at): &(usize, f64)| ends.iter().all(|end| (end[axis] - at).abs() < 1e-4);
-        if let Some(side) = sides.iter().position(lies_on) {
-            on_side[side] += 1;
-        }
-        open += 1;
-    }
-    let total: usize = on_side.iter().sum();
-    let spans_the_mesh = bounds.diagonal() > 0.5;
-    if spans_the_mesh && on_side.iter().all(|&edges| edges > 1) && total * 10 >= open * 8 { total } else { 0 }
 }

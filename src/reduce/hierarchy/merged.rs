@@ -36,7 +36,7 @@ pub(crate) struct MergedMesh {
     pub traits: Vec<VertexAttributes>,
     /// For each vertex, the first that is in its place.
     pub place_of: Vec<u32>,
-    /// Marks the seams of UVs and materials.
+    /// Marks the seams of UVs, labels and materials.
     pub flags: Vec<SimplifyVertex>,
     /// [`WEIGHTS`] up to the last that any vertex has a use for.
     pub weights: &'static [f32],
@@ -92,8 +92,11 @@ impl MergedMesh {
         for (&first, vertex) in self.place_of.iter().zip(0..).filter(|&(&first, vertex)| first != vertex) {
             let [a, b] = [first, vertex].map(|vertex| self.primitive_of(vertex));
             let [row_a, row_b] = [first, vertex].map(|vertex| (vertex - self.firsts[a]) as usize);
-            let mut uvs = self.own()[a].streams().iter().filter(|stream| matches!(stream.semantic, Semantic::Uv(_)));
-            is_seam[first as usize] |= a != b || uvs.any(|uv| uv.array.row(row_a) != uv.array.row(row_b));
+            let mut marks = self.own()[a]
+                .streams()
+                .iter()
+                .filter(|stream| matches!(stream.semantic, Semantic::Uv(_) | Semantic::Custom(_)));
+            is_seam[first as usize] |= a != b || marks.any(|mark| mark.array.row(row_a) != mark.array.row(row_b));
         }
         for (flags, _) in self.flags.iter_mut().zip(&self.place_of).filter(|(_, first)| is_seam[**first as usize]) {
             *flags = SimplifyVertex::Protect;

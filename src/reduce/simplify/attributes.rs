@@ -1,12 +1,13 @@
 //! The values on each wedge that a level should keep, besides its position.
 
-use std::ops::Range;
-
-use glam::Vec3;
+use foldhash::HashMap;
+use glam::{Vec2, Vec3};
+use rayon::iter::ParallelIterator;
 
 use super::motion::SLOTS;
 use super::wedge_mesh::WedgeMesh;
-use crate::asset::{Asset, Semantic};
+use crate::asset::{Asset, Primitive, Semantic, Stream};
+use crate::measure::raster::directions;
 use crate::reduce::welded::WeldedMesh;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -17,13 +18,12 @@ pub(crate) enum AttributeKind {
     Motion,
 }
 
-const LAYOUT: [(AttributeKind, Range<usize>); 4] = [
-    (AttributeKind::Normal, 0..3),
-    (AttributeKind::Uv, 3..5),
-    (AttributeKind::Color, 5..9),
-    (AttributeKind::Motion, 9..WIDEST),
-];
-pub(crate) const WIDEST: usize = 9 + 3 * SLOTS;
+/// The most that meshopt takes.
+const MAX_COLUMNS: usize = 32;
+/// The most that a further UV set is scaled up by. One that needs more holds data or noise, and is no mapping.
+const MAX_UV_GAIN: f32 = 16.0;
+/// The length of a label's code. Two labels differ by more than two colours do, so that a small region outlasts a tint.
+const LABEL_CONTRAST: f32 = 2.0;
 
 /// A row for each wedge. A column that is the same everywhere is left out, and so costs no time.
 pub(crate) struct Attributes {
@@ -39,35 +39,108 @@ impl Attributes {
         normals: &[Vec3],
         motion: &[[Vec3; SLOTS]],
     ) -> Self {
-        let row = |index: usize| {
-            let wedge = wedge_mesh.wedges[index];
-            let mut values = [0.0; WIDEST];
-            let part = &mesh.parts[wedge.part as usize];
-            let primitive = part.primitive_of(asset);
-            let vertex = (wedge.vertex - part.first_vertex) as usize;
-            normals[index].write_to_slice(&mut values);
-            if let Some(uvs) = primitive.stream(&Semantic::Uv(0)) {
-                uvs.vec2(vertex).write_to_slice(&mut values[3..]);
+        let wedges = &wedge_mesh.wedges;
+        let mut kinds = Vec::new();
+        let mut columns = Vec::new();
+        let mut add = |kind: AttributeKind, width: usize, value: &dyn Fn(usize, usize) -> f32| {
+            for component in 0..width {
+                let column = || (0..wedges.len()).map(|wedge| value(wedge, component));
+                if column().any(|own| own != value(0, component)) && kinds.len() < MAX_COLUMNS {
+                    kinds.push(kind);
+                    columns.push(Vec::from_iter(column()));
+                }
             }
-            if let Some(colors) = primitive.stream(&Semantic::Color(0)) {
-                colors.vec4(vertex).write_to_slice(&mut values[5..]);
-            }
-            if let Some(slots) = motion.get(index) {
-                values[9..].copy_from_slice(bytemuck::cast_slice(slots));
-            }
-            values
         };
-        let rows = || (0..wedge_mesh.wedges.len()).map(row);
-        let first = rows().next().unwrap_or_default();
-        let varies = rows().fold([false; WIDEST], |varies, row| {
-            std::array::from_fn(|column| varies[column] || row[column] != first[column])
+        let primitives: Vec<_> = mesh.parts.iter().map(|part| part.primitive_of(asset)).collect();
+        let place = |wedge: usize| {
+            let part = wedges[wedge].part as usize;
+            (part, (wedges[wedge].vertex - mesh.parts[part].first_vertex) as usize)
+        };
+        let streams = |semantic: Semantic| Vec::from_iter(primitives.iter().map(|own| own.stream(&semantic)));
+
+        add(AttributeKind::Normal, 3, &|wedge, axis| normals[wedge][axis]);
+        let first_uvs = streams(Semantic::Uv(0));
+        add(AttributeKind::Uv, 2, &|wedge, axis| {
+            let (part, vertex) = place(wedge);
+            first_uvs[part].map_or(0.0, |uvs| uvs.vec2(vertex)[axis])
         });
-        let columns = LAYOUT.into_iter().flat_map(|(kind, columns)| columns.map(move |column| (kind, column)));
-        let (kinds, columns): (Vec<_>, Vec<_>) = columns.filter(|&(_, column)| varies[column]).unzip();
-        Self { kinds, values: rows().flat_map(|row| columns.iter().map(move |&column| row[column])).collect() }
+        let colors = streams(Semantic::Color(0));
+        add(AttributeKind::Color, 4, &|wedge, channel| {
+            let (part, vertex) = place(wedge);
+            colors[part].map_or(0.0, |colors| colors.vec4(vertex)[channel])
+        });
+        if !motion.is_empty() {
+            add(AttributeKind::Motion, 3 * SLOTS, &|wedge, column| motion[wedge][column / 3][column % 3]);
+        }
+        let codes: Vec<_> = primitives.iter().map(|primitive| label_codes(primitive)).collect();
+        add(AttributeKind::Color, 3, &|wedge, axis| {
+            let (part, vertex) = place(wedge);
+            codes[part].get(vertex).map_or(0.0, |code| code[axis])
+        });
+        let further_sets: std::collections::BTreeSet<_> =
+            primitives.iter().flat_map(|own| own.uv_sets()).filter(|&set| set > 0).collect();
+        for set in further_sets {
+            let uvs = streams(Semantic::Uv(set));
+            let gains = uv_gains(mesh, &primitives, set);
+            add(AttributeKind::Uv, 2, &|wedge, axis| {
+                let (part, vertex) = place(wedge);
+                uvs[part].map_or(0.0, |uvs| uvs.vec2(vertex)[axis] * gains[part])
+            });
+        }
+        let values = (0..wedges.len()).flat_map(|wedge| columns.iter().map(move |column| column[wedge])).collect();
+        Self { kinds, values }
     }
 
     pub(crate) fn row(&self, wedge: u32) -> &[f32] {
         &self.values[wedge as usize * self.kinds.len()..][..self.kinds.len()]
     }
+}
+
+/// For each part, what makes a slide in a further UV set count as much as one in the first. A lightmap's UVs are far
+/// smaller than those of a tiling texture. Zero for a copy of the first set.
+fn uv_gains(mesh: &WeldedMesh, primitives: &[&Primitive], set: u32) -> Vec<f32> {
+    let sets: Vec<_> = primitives.iter().map(|own| [0, set].map(|set| own.stream(&Semantic::Uv(set)))).collect();
+    // The length of the edges on the surface, in the first set, and in this one.
+    let mut lengths = vec![Vec3::ZERO; primitives.len()];
+    for face in &mesh.faces {
+        let part = face.part as usize;
+        let [a, b, _] = mesh.triangle(face).0;
+        let [first, own] = sets[part].map(|uvs| {
+            let uv = |corner: usize| {
+                uvs.map_or(Vec2::ZERO, |uvs| uvs.vec2((face.vertices[corner] - mesh.parts[part].first_vertex) as usize))
+            };
+            uv(0).distance(uv(1))
+        });
+        lengths[part] += Vec3::new(a.distance(b) as f32, first, own);
+    }
+    let gain = |(length, [first, own]): (Vec3, &[_; 2])| {
+        if first == own { 0.0 } else { (length.x.max(length.y) / length.z).min(MAX_UV_GAIN) }
+    };
+    lengths.into_iter().zip(&sets).map(gain).collect()
+}
+
+/// For each vertex, a point that stands for its labels, so that moving the border between two labels has a cost. Empty
+/// if there is no such border: labels on faces make seams, and an id for each vertex marks out no region.
+fn label_codes(primitive: &Primitive) -> Vec<Vec3> {
+    let marks_regions = |stream: &&Stream| {
+        let is_mixed = |face: &&[u32; 3]| {
+            face.iter().any(|&vertex| stream.array.row(vertex as usize) != stream.array.row(face[0] as usize))
+        };
+        (1..=primitive.faces().len() / 2).contains(&primitive.faces().iter().filter(is_mixed).count())
+    };
+    let labels: Vec<_> = primitive.streams().iter().filter(|stream| stream.is_label()).filter(marks_regions).collect();
+    if labels.is_empty() {
+        return Vec::new();
+    }
+    let mut ranks = HashMap::default();
+    let rank = |vertex: usize| {
+        let key: Vec<_> =
+            labels.iter().flat_map(|stream| stream.array.row(vertex)).map(|&value| value as i64).collect();
+        let next = ranks.len();
+        *ranks.entry(key).or_insert(next)
+    };
+    let rank_of: Vec<_> = (0..primitive.vertex_count()).map(rank).collect();
+    // Evenly over a sphere, so that no two are much alike and none lies between two others.
+    let codes: Vec<_> = directions(ranks.len()).map(|direction| direction.as_vec3() * LABEL_CONTRAST).collect();
+    rank_of.into_iter().map(|rank| codes[rank]).collect()
 }

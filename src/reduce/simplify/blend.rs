@@ -3,7 +3,7 @@
 use glam::Vec3;
 use smallvec::SmallVec;
 
-use crate::asset::{Component, Primitive, Semantic, Stream};
+use crate::asset::{Primitive, Semantic, Stream};
 
 /// Three vertices of a primitive, and how much of each to take.
 #[derive(Clone, Copy)]
@@ -21,15 +21,11 @@ impl Mix {
         self.weights.max_element() >= 1.0
     }
 
-    /// For any stream but a skin's.
+    /// For any stream but a skin's or a label's.
     pub(crate) fn of(&self, stream: &Stream) -> SmallVec<[f32; 4]> {
         let array = &stream.array;
         let mut value = SmallVec::from_slice(array.row(self.strongest()));
-        // Whole numbers in a custom stream name things, and have nothing between them.
-        let is_label = matches!(stream.semantic, Semantic::Custom(_))
-            && array.encoding.component != Component::F32
-            && !array.encoding.normalized;
-        if self.is_one_vertex() || is_label {
+        if self.is_one_vertex() {
             return value;
         }
         let is_direction =

@@ -5,7 +5,7 @@ use glam::DVec3;
 
 use super::simplified_mesh::{Point, SimplifiedMesh};
 use super::wedge_mesh::WedgeMesh;
-use super::{PreparedMesh, SimplifyOptions, StopReason};
+use super::{BorderLock, PreparedMesh, SimplifyOptions, StopReason};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct VertexConstraint {
@@ -30,9 +30,14 @@ pub(crate) fn constraints(
         let vertex = (wedge.vertex - wedge_mesh.parts[wedge.part as usize].first_vertex) as usize;
         let masked = masks[wedge.part as usize].map_or(0.0, |mask| mask[vertex]);
         constraint.weight = constraint.weight.max(part.weight * (1.0 + (options.mask_weight - 1.0) * masked));
+        let is_locked_border = match options.border_lock {
+            BorderLock::None => false,
+            BorderLock::Tile => shared.on_tile_border,
+            BorderLock::All => shared.on_border,
+        };
         let locks = [
             (part.is_excluded, StopReason::ExcludedParts),
-            (options.lock_border && shared.on_border, StopReason::LockedBorder),
+            (is_locked_border, StopReason::LockedBorder),
             (shared.is_pinned, StopReason::TouchingInstances),
             (cards.is_whole(shared.component, cards_stay_whole), StopReason::LeafCards),
         ];
@@ -58,7 +63,7 @@ pub(crate) fn likeliest_stop_reason(
     counts.into_iter().max_by_key(|count| count.1).map_or(StopReason::Attributes, |count| count.0)
 }
 
-/// Where on a level a hold is at work, in asset space.
+/// Where on a level a stop reason applies, in asset space.
 pub(crate) fn held_points(
     PreparedMesh { mesh, wedge_mesh, cards, .. }: &PreparedMesh,
     constraints: &[VertexConstraint],

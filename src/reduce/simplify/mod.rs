@@ -19,7 +19,7 @@ mod wedge_mesh;
 
 pub(crate) use blend::limit_influences;
 pub use options::Quality;
-pub(crate) use options::{NodeOptions, SimplifyOptions, StopReason};
+pub(crate) use options::{BorderLock, NodeOptions, SimplifyOptions, StopReason};
 use prepared::PreparedMesh;
 pub(crate) use preview::vertex_data;
 pub(crate) use protection::{ColorChannel, Dab, Mask};
@@ -28,4 +28,4 @@ pub(crate) use simplifier::{Method, Reduction, Simplifier};
 pub(crate) use wedge_mesh::wedge_faces;
 
 /// Changes whenever the same settings could give other levels.
-pub(crate) const VERSION: &str = "meshoptimizer 1.3, method 2";
+pub(crate) const VERSION: &str = "meshoptimizer 1.3, method 3";

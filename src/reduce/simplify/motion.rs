@@ -32,13 +32,13 @@ pub(crate) fn sketch(
                 asset.scene(),
                 &part.placement,
                 part.primitive_of(asset),
-                if part.deforms { &pose } else { asset.rest_pose() },
+                if part.deforms { &pose } else { asset.largest_pose() },
             )
             .positions()
         };
         mesh.parts.iter().flat_map(of_part).collect::<Vec<_>>()
     };
-    let rest = positions(&LocalPose::rest(asset));
+    let rest = positions(&LocalPose::largest(asset));
     // Every pose bends most joints, so poses are averaged. Each morph target has its own region, and counts in full.
     let pose_weight = (animated.len() as f32).sqrt().recip();
     let local_poses: Vec<_> = animated

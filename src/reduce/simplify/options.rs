@@ -15,11 +15,19 @@ pub enum Quality {
     Preview,
 }
 
+/// Which open edges keep their vertices, from the fewest to the most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum BorderLock {
+    None,
+    Tile,
+    All,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct SimplifyOptions {
     pub feature_angle_deg: f64,
     pub seam_penalty: f64,
-    pub lock_border: bool,
+    pub border_lock: BorderLock,
     /// No level has fewer.
     pub min_triangles: usize,
     /// For each of the source's nodes, or empty.
@@ -35,7 +43,7 @@ impl SimplifyOptions {
     /// Whether these keep something whole that a level made by `other` may have lost already.
     pub(crate) fn lock_more_than(&self, other: &Self) -> bool {
         let was_excluded = |node: usize| other.nodes.get(node).is_some_and(|rule| rule.is_excluded);
-        (self.lock_border && !other.lock_border)
+        self.border_lock > other.border_lock
             || self.nodes.iter().enumerate().any(|(node, rule)| rule.is_excluded && !was_excluded(node))
     }
 }
@@ -74,7 +82,7 @@ impl StopReason {
             Self::TriangleFloor => "the triangle floor",
             Self::LockedBorder => "the locked border",
             Self::ExcludedParts => "the excluded parts",
-            Self::TouchingInstances => "the edges where its instances meet",
+            Self::TouchingInstances => "the edges where its parts or instances meet",
             Self::LeafCards => "its last few leaf cards",
             Self::Seams => "UV seams and material borders",
             Self::Attributes => "detail in its normals, UVs, colours or motion",

@@ -8,7 +8,7 @@ use super::PreparedMesh;
 use super::blend::Mix;
 use super::shading::{ALIKE, VertexBlend};
 use super::simplified_mesh::{Point, SimplifiedMesh};
-use crate::asset::{Asset, Mesh, Primitive, Semantic};
+use crate::asset::{Asset, Mesh, Primitive, Semantic, Stream};
 use crate::base::geometry::Triangle;
 use crate::reduce::welded::Part;
 
@@ -96,6 +96,7 @@ fn cooked(
     };
     let nearest: Vec<_> = recipes.iter().map(|recipe| mix(recipe.surface).strongest() as u32).collect();
     let mut primitive = from.gather(&nearest, faces.as_flattened().to_vec());
+    let is_label: Vec<_> = from.streams().iter().map(Stream::is_label).collect();
     let mut motions = HashMap::default();
     for (vertex, recipe) in recipes.iter().enumerate() {
         let point = reduced.points[recipe.point as usize];
@@ -122,6 +123,7 @@ fn cooked(
                 Semantic::Joints(_) | Semantic::Weights(_) => stream.array.row(motion.strongest()).into(),
                 Semantic::Position => motion.of(stream),
                 Semantic::Normal | Semantic::Tangent => mix(recipe.shading).of(stream),
+                _ if is_label[slot] => stream.array.row(nearest[vertex] as usize).into(),
                 _ => mix(recipe.surface).of(stream),
             };
             primitive.set(slot, vertex, &value);

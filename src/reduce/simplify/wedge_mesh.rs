@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
-use glam::{DVec3, Vec2, Vec3};
+use glam::{DVec3, I8Vec3, Vec2, Vec3};
 
 use crate::asset::{Asset, Primitive, Semantic};
 use crate::base::geometry::{Bvh, DisjointSets, Surface, Triangle, closest_weights};
@@ -34,8 +34,11 @@ pub(crate) struct Position {
     pub on_border: bool,
     /// Its texture is mirrored about a line through it.
     pub on_fold: bool,
-    /// Another instance's border meets it.
+    /// A border meets it that is not simplified along with it.
     pub is_pinned: bool,
+    pub on_tile_border: bool,
+    /// If its component is a height field, the axis that all its faces point along. Otherwise zero.
+    pub up: I8Vec3,
     pub joins_deforming_parts: bool,
     /// The largest angle between the faces at any of its edges.
     pub sharpness_rad: f32,
@@ -82,6 +85,9 @@ impl WedgeMesh {
         for &point in mesh.pinned.iter() {
             positions[point as usize].is_pinned = true;
         }
+        for &point in &mesh.tile_border {
+            positions[point as usize].on_tile_border = true;
+        }
         part_closed_fans(&mut wedges, &mut positions, &faces);
 
         let mut components = DisjointSets::new(positions.len());
@@ -98,6 +104,7 @@ impl WedgeMesh {
                 shared.position.x = shared.position.x.next_up();
             }
         }
+        mark_height_fields(mesh, &wedges, &faces, &mut positions);
         let mut by_position = wedges.clone();
         by_position.sort_by_key(|wedge| wedge.position_id);
         for at_position in by_position.chunk_by(|a, b| a.position_id == b.position_id) {
@@ -125,10 +132,11 @@ impl WedgeMesh {
             .unwrap_or(&at_position[0])
     }
 
-    /// A wedge of a deforming part can only go where that part says how to move.
+    /// A wedge can only go where it is known how to move: to its own part, or to one that is rigid with it.
     pub(crate) fn may_carry(&self, part: usize, position_id: u32) -> bool {
         let host = self.host(position_id, part as u32).part as usize;
-        host == part || !(self.parts[part].deforms || self.parts[host].deforms)
+        let [own, other] = [part, host].map(|part| &self.parts[part]);
+        host == part || (own.body == other.body && !own.deforms && !other.deforms)
     }
 
     pub(crate) fn part_of(&self, face: [u32; 3]) -> usize {
@@ -190,6 +198,30 @@ impl WedgeMesh {
             }
         }
         best.1
+    }
+}
+
+/// A sheet with fewer faces is a leaf or a panel, and not the ground.
+const LEAST_HEIGHT_FIELD_FACES: usize = 100;
+
+fn mark_height_fields(mesh: &WeldedMesh, wedges: &[Wedge], faces: &[[u32; 3]], positions: &mut [Position]) {
+    // For each component: its count of faces, and the sum, the least and the most of their normals.
+    let mut spreads = HashMap::default();
+    for (face, [wedge, ..]) in mesh.faces.iter().zip(faces) {
+        let normal = mesh.triangle(face).normal();
+        let component = positions[wedges[*wedge as usize].position_id as usize].component;
+        let (count, sum, least, most) = spreads.entry(component).or_insert((0, DVec3::ZERO, normal, normal));
+        *count += 1;
+        *sum += normal;
+        *least = least.min(normal);
+        *most = most.max(normal);
+    }
+    for position in positions.iter_mut().filter(|position| position.wedges > 0) {
+        let (count, sum, least, most) = spreads[&position.component];
+        let axis = sum.abs().max_position();
+        if count >= LEAST_HEIGHT_FIELD_FACES && (least[axis] >= 0.0 || most[axis] <= 0.0) {
+            position.up[axis] = sum[axis].signum() as i8;
+        }
     }
 }
 
@@ -297,6 +329,8 @@ fn positions(mesh: &WeldedMesh, wedges: &[Wedge]) -> Vec<Position> {
         on_border: false,
         on_fold: false,
         is_pinned: false,
+        on_tile_border: false,
+        up: I8Vec3::ZERO,
         joins_deforming_parts: false,
         sharpness_rad: 0.0,
         component: 0,

@@ -18,7 +18,7 @@ use serde_json::Value;
 use table::{Row, Table};
 pub(crate) use tileset::{TILESET, write_tiles};
 
-use crate::asset::{Asset, Node, Transform, images, merge, split_lod_suffix, transforms};
+use crate::asset::{Asset, Node, Transform, cuts, images, merge, split_lod_suffix, transforms};
 use crate::bake::settings::Units;
 use crate::base::cancel::Task;
 use crate::base::error::{Cause, FileError, InFile, Invalid, invalid};
@@ -164,6 +164,9 @@ fn pack(
     record["levels"] = (0..rule.levels.len()).map(|lod| rule.numbers(lod)).collect();
     for (lod, &level) in rule.levels.iter().enumerate() {
         let mut asset = in_metres(all[level].clone(), units)?;
+        if options.engine != Engine::Gltf && !asset.hidden_placements().is_empty() {
+            asset = cuts::drop_hidden(&asset)?;
+        }
         let entry = &mut record["levels"][lod];
         entry["triangles"] = asset.counts().triangles.into();
         if options.shadow_meshes {

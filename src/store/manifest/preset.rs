@@ -50,9 +50,9 @@ impl Preset {
             preset("Foliage", "Levels are selected by their appearance alone", |bake| {
                 bake.error_metric = ErrorMetric::Appearance
             }),
-            preset("Modular piece", "Locked borders", |bake| bake.lock_border = true),
+            preset("Modular piece", "Locked borders", |bake| bake.lock_border = Some(true)),
             preset("Terrain tile", "Locked borders, and creases from 70°", |bake| {
-                bake.lock_border = true;
+                bake.lock_border = Some(true);
                 bake.feature_angle_deg = 70.0;
             }),
         ]

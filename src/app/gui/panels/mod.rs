@@ -212,8 +212,11 @@ fn health(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {
             ui.add(Label::new(&finding.message).wrap())
                 .on_hover_text("Repairs are made in the levels only. The source is never changed.");
         });
-        if finding.kind == HealthKind::LooksLikeTile && !bake.lock_border && ui.button("Lock the border").clicked() {
-            bake.lock_border = true;
+        if finding.kind == HealthKind::LooksLikeTile
+            && bake.lock_border == Some(false)
+            && ui.button("Lock the border").clicked()
+        {
+            bake.lock_border = None;
         }
     }
 }

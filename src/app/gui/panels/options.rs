@@ -14,9 +14,19 @@ pub(crate) fn show(ui: &mut Ui, bake: &mut BakeSettings, defaults: &BakeSettings
     ui.checkbox(&mut bake.chained, "Make each level from the one before").on_hover_text(
         "Chained levels bake faster, and are more like each other. Otherwise each is made from the source.",
     );
-    ui.checkbox(&mut bake.lock_border, "Lock open borders").on_hover_text(
-        "Keeps every vertex on an open edge, so that tiles and modular pieces stay sealed. It stalls cloth and sails.",
-    );
+    ui.horizontal(|ui| {
+        cell(ui, |ui| ui.label("Lock borders"));
+        // A level cannot go back to automatic under a chain that has chosen.
+        if defaults.lock_border.is_none() {
+            ui.selectable_value(&mut bake.lock_border, None, "Auto").on_hover_text(
+                "Keeps the border of a mesh that looks like a tile or a modular piece, so that it stays sealed.",
+            );
+        }
+        ui.selectable_value(&mut bake.lock_border, Some(true), "Always")
+            .on_hover_text("Keeps every vertex on an open edge. It stalls cloth and sails.");
+        ui.selectable_value(&mut bake.lock_border, Some(false), "Never")
+            .on_hover_text("Simplifies open edges like the rest. A tile may then crack against its neighbours.");
+    });
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Triangle floor"));
         count_box(ui, "Triangle floor", "triangles", &mut bake.min_triangles, 0..=crate::asset::MAX_TRIANGLES)

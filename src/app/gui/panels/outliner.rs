@@ -6,7 +6,7 @@ use crate::app::document::{Document, OpenRequest};
 use crate::app::gui::command::Request;
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{Setting, figure};
-use crate::asset::Asset;
+use crate::asset::{Asset, Role};
 use crate::bake::settings;
 use crate::bake::settings::{BakeSettings, PartSettings};
 use crate::base::human::{count, number};
@@ -102,6 +102,8 @@ impl Outliner {
                     let small = |text: String| RichText::new(text).small();
                     if asset.is_helper(node) {
                         figure(ui, 98.0, small("passed through".to_owned()).weak()).on_hover_text("A collision shape or a socket. Every level has it unchanged, and it counts in no figure");
+                    } else if asset.role(node) == Role::Hidden {
+                        figure(ui, 98.0, small("hidden".to_owned()).weak()).on_hover_text("The source hides it. It stays hidden in every level, and counts in no figure");
                     } else {
                         figure(ui, 46.0, small(coarsest.as_ref().map_or(String::new(), |counts| count(counts[node]))));
                         figure(ui, 46.0, small(count(finest[node])));
@@ -123,7 +125,7 @@ impl Outliner {
     fn controls(&self, ui: &mut Ui, document: &Document, bake: &mut BakeSettings, requests: &mut Vec<Request>) {
         let asset = document.source.asset();
         let import = &document.source.import;
-        let label = self.selected.filter(|&node| !asset.is_helper(node)).map(|node| asset.label(node));
+        let label = self.selected.filter(|&node| asset.role(node) == Role::Drawn).map(|node| asset.label(node));
         let before = label.and_then(|label| bake.parts.get(label)).cloned().unwrap_or_default();
         let mut part = before.clone();
         if label.is_some() {
@@ -136,9 +138,9 @@ impl Outliner {
                 None if self.props.len() < 2 && import.node.is_none() => _ = ui.weak("Select a part to weight it or keep it whole."),
                 None => {}
             }
-            let prop = label.map(|label| crate::asset::split_lod_suffix(label).0).filter(|name| self.props.len() > 1 && self.props.iter().any(|prop| prop == name));
+            let prop = label.map(crate::asset::without_level).filter(|name| self.props.len() > 1 && self.props.contains(name));
             if prop.is_some() && ui.button("Tune it alone").on_hover_text("Open this prop, with its own bounds and its own manifest").clicked() {
-                requests.push(open(prop));
+                requests.push(open(prop.as_deref()));
             }
             let for_each = format!("Save a chain for each of {} props", self.props.len());
             if label.is_none() && self.props.len() > 1 && ui.button(for_each).on_hover_text("Each gets its own bounds and manifest. One that has a manifest keeps its settings, and the others take these").clicked() {

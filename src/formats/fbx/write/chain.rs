@@ -10,7 +10,7 @@ use super::model::{CM_PER_M, LocalTransform, add_attribute, add_model};
 use super::rig::Rig;
 use super::tree::{Datum, FbxDocument, properties, property};
 use crate::asset::transforms::under_root;
-use crate::asset::{Asset, Node, Topology};
+use crate::asset::{Asset, Node, Topology, unreal_collision_prefix};
 use crate::base::error::{Invalid, invalid};
 
 /// How the file says which mesh is which level.
@@ -63,11 +63,15 @@ pub(crate) fn write(name: &str, levels: &[Asset], grouping: Grouping) -> Result<
         shapes.extend(joined.add(&mut document, &name, model, &rig));
         meshes.push(model);
     }
-    // Unreal finds collision shapes by their names.
-    for placement in source.helper_placements() {
-        let name = source.node_name(placement.node);
-        let model = add_model(&mut document, "Mesh", name, AT_ORIGIN, 0);
-        Joined::helper(source, placement).add(&mut document, name, model, &rig);
+    for (index, placement) in source.helper_placements().iter().enumerate() {
+        let own = source.node_name(placement.node);
+        // Unreal gives a collision shape to the mesh that it is named after, and the meshes have new names.
+        let name = match (grouping, unreal_collision_prefix(own)) {
+            (Grouping::Group(_), Some(prefix)) => format!("{prefix}{name}_LOD0_{:02}", index + 1),
+            _ => own.to_owned(),
+        };
+        let model = add_model(&mut document, "Mesh", &name, AT_ORIGIN, 0);
+        Joined::helper(source, placement).add(&mut document, &name, model, &rig);
     }
     rig.add_bind_pose(&mut document, &meshes);
     animation::add(&mut document, source, &rig, &shapes)?;

@@ -5,7 +5,7 @@ use glam::{DAffine3, DVec3};
 use super::model::{CM_PER_M, add_attribute, add_model, local_transform};
 use super::tree::{FbxDocument, Id, leaf, list};
 use crate::asset::twins::holders;
-use crate::asset::{Asset, Property, split_lod_suffix};
+use crate::asset::{Asset, Property, without_level};
 
 pub(crate) struct Rig {
     /// By the source's node. A node that only holds a mesh which never moves has none.
@@ -60,9 +60,9 @@ impl Rig {
         let mut models = vec![None; scene.nodes.len()];
         for &(node, parent) in source.hierarchy().iter().filter(|entry| is_kept[entry.0]) {
             let (kind, flags) = if is_bone[node] { ("LimbNode", "Skeleton") } else { ("Null", "Null") };
-            let name = split_lod_suffix(source.label(node)).0;
+            let name = without_level(source.label(node));
             let local = local_transform(scene.nodes[node].rest, DVec3::ZERO);
-            let id = add_model(document, kind, name, local, parent.and_then(|parent| models[parent]).unwrap_or(0));
+            let id = add_model(document, kind, &name, local, parent.and_then(|parent| models[parent]).unwrap_or(0));
             add_attribute(document, kind, id, leaf("TypeFlags", flags));
             models[node] = Some(id);
         }

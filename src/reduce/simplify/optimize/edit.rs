@@ -9,6 +9,8 @@ use crate::reduce::simplify::simplified_mesh::Corner;
 
 /// The cosine of the most that a face may turn.
 const MIN_FACING: f32 = 0.2;
+/// The sine of the least angle between a face of a height field and the vertical.
+const MIN_UPWARD: f32 = 0.02;
 
 /// A collapse, a move, a flip or a split.
 #[derive(Clone, Default)]
@@ -106,6 +108,11 @@ impl EditMesh<'_> {
             || new == Vec3::ZERO
             || (was_well_shaped > 1e-5 && old.dot(new) < MIN_FACING)
         {
+            return false;
+        }
+        // Ground has no overhangs, and one that a level made would be culled and show the sky.
+        let up = self.wedge_mesh.positions[self.points[self.point_at(corners[0]) as usize].home as usize].up.as_vec3();
+        if up.dot(new) < up.dot(old).min(MIN_UPWARD) {
             return false;
         }
         let facing = |normal: Vec3| {

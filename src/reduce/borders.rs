@@ -1,0 +1,60 @@
+//! Finds open edges that run along each other: the two sides of a join that the vertices do not show.
+
+use glam::DVec3;
+use rayon::prelude::*;
+
+use crate::base::geometry::{Bvh, Surface};
+
+/// The widest gap that counts as a join, as a share of the diagonal. Positions that were quantised to 12 bits, each
+/// part on a grid of its own, are within it.
+const HAIRLINE: f64 = 3e-4;
+/// And as a share of the edge's length, so that a fine slot stays open.
+const HAIRLINE_PER_LENGTH: f64 = 0.1;
+/// The cosine of the angle within which two edges are parallel, or two faces lie on each other.
+const ALIGNED: f64 = 0.95;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct OpenEdge {
+    pub ends: [u32; 2],
+    /// The third corner of its face.
+    pub apex: u32,
+    pub part: u32,
+}
+
+/// Two open edges that lie along each other.
+pub(super) struct Join {
+    pub edges: [OpenEdge; 2],
+    /// The pairs of their ends that meet. None where the vertices of one lie between the other's, in a T-junction.
+    pub ends: Option<[[u32; 2]; 2]>,
+}
+
+/// `points` are in units of the diagonal.
+pub(super) fn joins(points: &[DVec3], edges: &[OpenEdge]) -> Vec<Join> {
+    if edges.is_empty() {
+        return Vec::new();
+    }
+    let at = |point: u32| points[point as usize];
+    let span = |edge: &OpenEdge| at(edge.ends[1]) - at(edge.ends[0]);
+    let along = |edge: &OpenEdge| span(edge).normalize_or_zero();
+    let inward =
+        |edge: &OpenEdge| (at(edge.apex) - at(edge.ends[0])).reject_from_normalized(along(edge)).normalize_or_zero();
+    let faces = edges.iter().map(|&OpenEdge { ends: [a, b], .. }| [a, b, b]).collect();
+    let bvh = Bvh::new(Surface { points: points.to_vec(), faces });
+    let join = |(index, edge): (usize, &OpenEdge)| {
+        let gap = HAIRLINE.min(span(edge).length() * HAIRLINE_PER_LENGTH);
+        // A decal may share its wall's border, but the surface does not go on from one to the other.
+        let continues = |other: u32| {
+            let other = &edges[other as usize];
+            along(edge).dot(along(other)).abs() > ALIGNED && inward(edge).dot(inward(other)) < ALIGNED
+        };
+        let [a, b] = edge.ends;
+        let nearest = bvh.nearest_where(at(a).midpoint(at(b)), index as u32, gap, |other| {
+            other as usize != index && continues(other)
+        })?;
+        let other = edges[nearest.face as usize];
+        let [c, d] = other.ends;
+        let meet = |pairs: &[[u32; 2]; 2]| pairs.iter().all(|&[own, other]| at(own).distance(at(other)) <= gap);
+        Some(Join { edges: [*edge, other], ends: [[[a, d], [b, c]], [[a, c], [b, d]]].into_iter().find(meet) })
+    };
+    edges.par_iter().enumerate().filter_map(join).collect()
+}

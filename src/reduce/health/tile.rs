@@ -1,0 +1,66 @@
+//! Recognises a terrain tile or a modular piece: a surface that ends in flat cuts, where its neighbours go on.
+
+use foldhash::HashMap;
+use glam::{DQuat, DVec3};
+
+use crate::base::geometry::{DisjointSets, Edges, HalfEdge};
+use crate::reduce::welded::WeldedMesh;
+
+/// Cuts are looked for at multiples of this about each axis, which covers squares, hexagons, triangles and octagons.
+const STEP_DEG: usize = 15;
+/// As a share of the diagonal. It allows for quantised positions.
+const FLATNESS: f64 = 3e-4;
+/// The share of a border's length that one cut may have. Less is a bit of a curve, and more is the plane of a flat rim.
+const CUT_SHARE: std::ops::Range<f64> = 0.04..0.9;
+/// The share that all cuts must have together. The rest may be windows and other holes.
+const LEAST_CUT: f64 = 0.6;
+/// A smaller share of the whole surface is a leaf card or a floor, and not the asset itself.
+const LEAST_AREA: f64 = 0.25;
+
+/// The open edges of each connected piece that looks like a tile. A cape is square too, so nothing that deforms does.
+pub(super) fn tile_border(mesh: &WeldedMesh, edges: &Edges) -> Vec<HalfEdge> {
+    let mut sets = DisjointSets::new(mesh.points.len());
+    for [a, b, c] in mesh.faces.iter().map(|face| mesh.corners(face)) {
+        sets.join(a, b);
+        sets.join(a, c);
+    }
+    let component_of = sets.into_labels();
+    let mut areas = HashMap::<u32, f64>::default();
+    let mut total_area = 0.0;
+    for face in &mesh.faces {
+        let part = &mesh.parts[face.part as usize];
+        let area = mesh.triangle(face).area();
+        total_area += area;
+        if !part.deforms {
+            *areas.entry(component_of[mesh.corners(face)[0] as usize]).or_default() += area;
+        }
+    }
+    let mut large: Vec<_> = areas.into_iter().filter(|own| own.1 >= total_area * LEAST_AREA).map(|own| own.0).collect();
+    large.sort_unstable();
+    let border = |component| Vec::from_iter(edges.open().filter(|edge| component_of[edge.from as usize] == component));
+    large.into_iter().map(border).filter(|border| ends_in_cuts(mesh, border)).flatten().collect()
+}
+
+fn ends_in_cuts(mesh: &WeldedMesh, border: &[HalfEdge]) -> bool {
+    let segments: Vec<_> = border.iter().map(|edge| edge.ends().map(|point| mesh.points[point as usize])).collect();
+    let length =
+        |indices: &[usize]| indices.iter().map(|&index| segments[index][0].distance(segments[index][1])).sum::<f64>();
+    let mut uncut: Vec<_> = (0..segments.len()).collect();
+    let total = length(&uncut);
+    let mut cuts = 0;
+    for angle_deg in (0..360).step_by(STEP_DEG) {
+        for axis in 0..3 {
+            let outward = DQuat::from_axis_angle(DVec3::AXES[axis], (angle_deg as f64).to_radians())
+                * DVec3::AXES[(axis + 1) % 3];
+            let farthest = segments.as_flattened().iter().map(|end| end.dot(outward)).fold(f64::MIN, f64::max);
+            let lies_in_cut = |index: &usize| segments[*index].iter().all(|end| end.dot(outward) > farthest - FLATNESS);
+            let all: Vec<_> = (0..segments.len()).filter(lies_in_cut).collect();
+            // A side of one edge has no vertex to lose.
+            if all.len() > 1 && CUT_SHARE.contains(&(length(&all) / total)) && uncut.iter().any(lies_in_cut) {
+                uncut.retain(|index| !lies_in_cut(index));
+                cuts += 1;
+            }
+        }
+    }
+    cuts > 1 && length(&uncut) <= total * (1.0 - LEAST_CUT)
+}
