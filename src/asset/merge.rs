@@ -9,7 +9,7 @@ use super::builder::intern;
 use super::remap::{MESH_FEATURES, STRUCTURAL_METADATA, VARIANTS};
 use super::transforms::under_root;
 use super::twins::{holder_from_node, holders, twins};
-use super::{Asset, AssetBuilder, Instances, Joint, Node, ObjectKind, Skin, Transform, remap};
+use super::{Asset, AssetBuilder, Instances, Joint, Node, ObjectKind, Role, Skin, Transform, remap};
 use crate::base::error::{Invalid, ensure, invalid};
 
 /// The key in a node's `extras` that says where its levels switch.
@@ -116,11 +116,17 @@ impl Merger<'_> {
     fn copy_tree(&mut self, level: &Asset) -> usize {
         let scene = level.scene();
         let meshes = self.import_meshes(level);
-        let is_shown = level.below(scene.roots());
+        let draws = level.drawing_nodes();
         let twins = twins(level, self.source);
+        let mut is_copied = level.below(scene.roots());
         let mut copies = vec![0; scene.nodes.len()];
         let mut copy_of_twin = HashMap::default();
-        for &(node, parent) in level.hierarchy().iter().filter(|&&(node, _)| is_shown[node] && !level.is_helper(node)) {
+        for &(node, parent) in level.hierarchy() {
+            is_copied[node] &=
+                parent.is_none_or(|parent| is_copied[parent]) && (draws[node] || level.role(node) == Role::Drawn);
+            if !is_copied[node] {
+                continue;
+            }
             let Node { rest, visible, passthrough, .. } = &scene.nodes[node];
             let copy = Node {
                 rest: *rest,
@@ -147,7 +153,7 @@ impl Merger<'_> {
     fn copy_attachments(&mut self, root: usize, mut copy_of_twin: HashMap<usize, usize>) {
         let source = self.source;
         let is_shown = source.below(source.scene().roots());
-        let shown = || source.scene().nodes.iter().enumerate().filter(|&(node, _)| is_shown[node]);
+        let shown = || source.scene().nodes.iter().enumerate().filter(|&(node, _)| is_shown[node] && source.role(node) != Role::Hidden);
         for (node, own) in
             shown().filter(|(_, own)| own.camera.is_some() || own.passthrough.extension(LIGHTS).is_some())
         {

@@ -1,11 +1,11 @@
-//! The rules of one bake, worked out for every site.
+//! The rules of one bake, worked out for every position.
 
 use foldhash::HashMap;
 use glam::DVec3;
 
 use super::simplified_mesh::{Point, SimplifiedMesh};
 use super::wedge_mesh::WedgeMesh;
-use super::{PreparedMesh, SimplifyOptions, StopReason};
+use super::{BorderLock, PreparedMesh, SimplifyOptions, StopReason};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct VertexConstraint {
@@ -30,9 +30,14 @@ pub(crate) fn constraints(
         let vertex = (wedge.vertex - wedge_mesh.parts[wedge.part as usize].first_vertex) as usize;
         let masked = masks[wedge.part as usize].map_or(0.0, |mask| mask[vertex]);
         constraint.weight = constraint.weight.max(part.weight * (1.0 + (options.mask_weight - 1.0) * masked));
+        let is_locked_border = match options.border_lock {
+            BorderLock::None => false,
+            BorderLock::Tile => shared.on_tile_border,
+            BorderLock::All => shared.on_border,
+        };
         let locks = [
             (part.is_excluded, StopReason::ExcludedParts),
-            (options.lock_border && shared.on_border, StopReason::LockedBorder),
+            (is_locked_border, StopReason::LockedBorder),
             (shared.is_pinned, StopReason::TouchingInstances),
             (cards.is_whole(shared.component, cards_stay_whole), StopReason::LeafCards),
         ];
@@ -41,7 +46,7 @@ pub(crate) fn constraints(
     constraints
 }
 
-/// Blames whichever constraint has the most of the sites that are left.
+/// Blames whichever constraint has the most of the positions that are left.
 pub(crate) fn likeliest_stop_reason(
     wedge_mesh: &WedgeMesh,
     constraints: &[VertexConstraint],
@@ -49,7 +54,7 @@ pub(crate) fn likeliest_stop_reason(
 ) -> StopReason {
     let mut counts = std::collections::BTreeMap::new();
     for position_id in positions {
-        // A lock is certain to hold a site, where a seam only may.
+        // A lock is certain to keep a position, where a seam only may.
         let seam = wedge_mesh.positions[position_id as usize].on_seam().then_some((StopReason::Seams, 1));
         if let Some((stop_reason, weight)) = constraints[position_id as usize].lock.map(|lock| (lock, 3)).or(seam) {
             *counts.entry(stop_reason).or_insert(0) += weight;
@@ -58,7 +63,7 @@ pub(crate) fn likeliest_stop_reason(
     counts.into_iter().max_by_key(|count| count.1).map_or(StopReason::Attributes, |count| count.0)
 }
 
-/// Where on a level a hold is at work, in asset space.
+/// Where on a level a stop reason applies, in asset space.
 pub(crate) fn held_points(
     PreparedMesh { mesh, wedge_mesh, cards, .. }: &PreparedMesh,
     constraints: &[VertexConstraint],
@@ -79,7 +84,7 @@ pub(crate) fn held_points(
             StopReason::LeafCards => cards.has(shared.component),
             StopReason::Seams => shared.on_seam(),
             StopReason::Attributes => true,
-            // Rims of holes, and pieces with nothing left to give. In a single closed piece, it is the handles.
+            // Borders of holes, and pieces with nothing left to give. In a single closed piece, it is the handles.
             StopReason::Topology => {
                 shared.on_border || component_points[&shared.component] <= 12 || component_points.len() == 1
             }

@@ -1,4 +1,4 @@
-//! The working mesh as the simplifier sees it: wedges, with seams, creases and borders marked.
+//! The welded mesh as the simplifier sees it: wedges, with seams, creases and borders marked.
 //!
 //! A wedge is a point as seen from one side of every seam through it. Split normals make no seam here, and are put
 //! back afterwards. Left in, they would give most seam points of a faceted mesh three sides or more, and meshopt
@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
-use glam::{DVec3, Vec2, Vec3};
+use glam::{DVec3, I8Vec3, Vec2, Vec3};
 
 use crate::asset::{Asset, Primitive, Semantic};
 use crate::base::geometry::{Bvh, DisjointSets, Surface, Triangle, closest_weights};
@@ -19,7 +19,7 @@ use crate::reduce::welded::{Part, WeldedMesh};
 pub(crate) struct Wedge {
     pub position_id: u32,
     pub part: u32,
-    /// One of the working mesh's vertices. Any others in the wedge differ from it in shading only.
+    /// One of the welded mesh's vertices. Any others in the wedge differ from it in shading only.
     pub vertex: u32,
 }
 
@@ -34,8 +34,11 @@ pub(crate) struct Position {
     pub on_border: bool,
     /// Its texture is mirrored about a line through it.
     pub on_fold: bool,
-    /// Another instance's border meets it.
+    /// A border meets it that is not simplified along with it.
     pub is_pinned: bool,
+    pub on_tile_border: bool,
+    /// If its component is a height field, the axis that all its faces point along. Otherwise zero.
+    pub up: I8Vec3,
     pub joins_deforming_parts: bool,
     /// The largest angle between the faces at any of its edges.
     pub sharpness_rad: f32,
@@ -59,9 +62,9 @@ pub(crate) struct SurfacePoint {
 pub(crate) struct WedgeMesh {
     pub wedges: Vec<Wedge>,
     pub positions: Vec<Position>,
-    /// The working mesh's faces in the same order, as wedges.
+    /// The welded mesh's faces in the same order, as wedges.
     pub faces: Vec<[u32; 3]>,
-    /// Every wedge, sorted by site.
+    /// Every wedge, sorted by position.
     by_position: Vec<Wedge>,
     pub parts: Vec<Part>,
     /// The faces round each wedge, one wedge after another, and where each wedge's begin.
@@ -82,6 +85,9 @@ impl WedgeMesh {
         for &point in mesh.pinned.iter() {
             positions[point as usize].is_pinned = true;
         }
+        for &point in &mesh.tile_border {
+            positions[point as usize].on_tile_border = true;
+        }
         part_closed_fans(&mut wedges, &mut positions, &faces);
 
         let mut components = DisjointSets::new(positions.len());
@@ -98,6 +104,7 @@ impl WedgeMesh {
                 shared.position.x = shared.position.x.next_up();
             }
         }
+        mark_height_fields(mesh, &wedges, &faces, &mut positions);
         let mut by_position = wedges.clone();
         by_position.sort_by_key(|wedge| wedge.position_id);
         for at_position in by_position.chunk_by(|a, b| a.position_id == b.position_id) {
@@ -109,12 +116,12 @@ impl WedgeMesh {
         Self { wedges, positions, faces, by_position, parts: mesh.parts.clone(), fans, bvh: OnceLock::new() }
     }
 
-    /// A wedge's own site.
+    /// A wedge's own position.
     pub(crate) fn position_id(&self, wedge: u32) -> &Position {
         &self.positions[self.wedges[wedge as usize].position_id as usize]
     }
 
-    /// One of a site's own wedges, from `part` if it has one.
+    /// One of a position's own wedges, from `part` if it has one.
     pub(crate) fn host(&self, position_id: u32, part: u32) -> Wedge {
         let at_position =
             &self.by_position[self.by_position.partition_point(|wedge| wedge.position_id < position_id)..];
@@ -125,10 +132,11 @@ impl WedgeMesh {
             .unwrap_or(&at_position[0])
     }
 
-    /// A wedge of a deforming part can only go where that part says how to move.
+    /// A wedge can only go where it is known how to move: to its own part, or to one that is rigid with it.
     pub(crate) fn may_carry(&self, part: usize, position_id: u32) -> bool {
         let host = self.host(position_id, part as u32).part as usize;
-        host == part || !(self.parts[part].deforms || self.parts[host].deforms)
+        let [own, other] = [part, host].map(|part| &self.parts[part]);
+        host == part || (own.body == other.body && !own.deforms && !other.deforms)
     }
 
     pub(crate) fn part_of(&self, face: [u32; 3]) -> usize {
@@ -193,6 +201,30 @@ impl WedgeMesh {
     }
 }
 
+/// A sheet with fewer faces is a leaf or a panel, and not the ground.
+const LEAST_HEIGHT_FIELD_FACES: usize = 100;
+
+fn mark_height_fields(mesh: &WeldedMesh, wedges: &[Wedge], faces: &[[u32; 3]], positions: &mut [Position]) {
+    // For each component: its count of faces, and the sum, the least and the most of their normals.
+    let mut spreads = HashMap::default();
+    for (face, [wedge, ..]) in mesh.faces.iter().zip(faces) {
+        let normal = mesh.triangle(face).normal();
+        let component = positions[wedges[*wedge as usize].position_id as usize].component;
+        let (count, sum, least, most) = spreads.entry(component).or_insert((0, DVec3::ZERO, normal, normal));
+        *count += 1;
+        *sum += normal;
+        *least = least.min(normal);
+        *most = most.max(normal);
+    }
+    for position in positions.iter_mut().filter(|position| position.wedges > 0) {
+        let (count, sum, least, most) = spreads[&position.component];
+        let axis = sum.abs().max_position();
+        if count >= LEAST_HEIGHT_FIELD_FACES && (least[axis] >= 0.0 || most[axis] <= 0.0) {
+            position.up[axis] = sum[axis].signum() as i8;
+        }
+    }
+}
+
 fn fans(faces: &[[u32; 3]], wedges: usize) -> (Vec<u32>, Vec<u32>) {
     let mut starts = vec![0u32; wedges + 1];
     for &wedge in faces.as_flattened().iter() {
@@ -252,7 +284,7 @@ fn wedges(asset: &Asset, mesh: &WeldedMesh) -> (Vec<Wedge>, Vec<[u32; 3]>) {
     (wedges, faces)
 }
 
-/// The working mesh's faces as wedges. Two faces whose wedges differ on their common edge have a seam between them.
+/// The welded mesh's faces as wedges. Two faces whose wedges differ on their common edge have a seam between them.
 pub(crate) fn wedge_faces(asset: &Asset, mesh: &WeldedMesh) -> Vec<[u32; 3]> {
     let (mut wedges, mut faces) = wedges(asset, mesh);
     split_uv_folds(asset, mesh, &mut wedges, &mut faces);
@@ -297,6 +329,8 @@ fn positions(mesh: &WeldedMesh, wedges: &[Wedge]) -> Vec<Position> {
         on_border: false,
         on_fold: false,
         is_pinned: false,
+        on_tile_border: false,
+        up: I8Vec3::ZERO,
         joins_deforming_parts: false,
         sharpness_rad: 0.0,
         component: 0,
@@ -326,8 +360,8 @@ fn positions(mesh: &WeldedMesh, wedges: &[Wedge]) -> Vec<Position> {
     positions
 }
 
-/// Gives a site of its own to a wedge whose faces go all the way round, such as each side of a two-sided sheet. No
-/// seam leads away from it to slide along, so sharing a site would pin it.
+/// Gives a position of its own to a wedge whose faces go all the way round, such as each side of a two-sided sheet. No
+/// seam leads away from it to slide along, so sharing a position would pin it.
 fn part_closed_fans(wedges: &mut [Wedge], positions: &mut Vec<Position>, faces: &[[u32; 3]]) {
     let mut open_ends = vec![0u64; wedges.len()];
     let mut parts_at = vec![(u32::MAX, 0); positions.len()];
