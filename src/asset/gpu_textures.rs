@@ -84,9 +84,11 @@ fn decode_dds(bytes: &[u8], size_px: [u32; 2]) -> Result<RgbaImage, Invalid> {
 }
 
 fn decode_ktx2(bytes: &[u8], [width, height]: [u32; 2]) -> Result<RgbaImage, Invalid> {
-    let reader = ktx2::Reader::new(bytes).map_err(damaged)?;
     let too_short = || invalid!("it has too few pixels for its size");
-    let format = match reader.header().format {
+    // The crate's whole reader also parses the format descriptor, and overflows on a damaged one.
+    let (header, rest) = bytes.split_first_chunk().ok_or_else(too_short)?;
+    let header = ktx2::Header::from_bytes(header).map_err(damaged)?;
+    let format = match header.format {
         Some(format) if !is_astc(format) => format,
         // Basis Universal names no format.
         _ => {
@@ -96,8 +98,10 @@ fn decode_ktx2(bytes: &[u8], [width, height]: [u32; 2]) -> Result<RgbaImage, Inv
             return RgbaImage::from_raw(width, height, pixels).ok_or_else(too_short);
         }
     };
-    let stored = reader.levels().next().ok_or_else(too_short)?.data;
-    let data = match reader.header().supercompression_scheme {
+    let level = ktx2::LevelIndex::from_bytes(rest.first_chunk().ok_or_else(too_short)?);
+    let stored = bytes.get(level.byte_offset as usize..).and_then(|from| from.get(..level.byte_length as usize));
+    let stored = stored.ok_or_else(too_short)?;
+    let data = match header.supercompression_scheme {
         None => Cow::Borrowed(stored),
         Some(SupercompressionScheme::Zstandard) => {
             let mut data = Vec::new();

@@ -153,7 +153,14 @@ impl Merger<'_> {
     fn copy_attachments(&mut self, root: usize, mut copy_of_twin: HashMap<usize, usize>) {
         let source = self.source;
         let is_shown = source.below(source.scene().roots());
-        let shown = || source.scene().nodes.iter().enumerate().filter(|&(node, _)| is_shown[node] && source.role(node) != Role::Hidden);
+        let shown = || {
+            source
+                .scene()
+                .nodes
+                .iter()
+                .enumerate()
+                .filter(|&(node, _)| is_shown[node] && source.role(node) != Role::Hidden)
+        };
         for (node, own) in
             shown().filter(|(_, own)| own.camera.is_some() || own.passthrough.extension(LIGHTS).is_some())
         {

@@ -331,7 +331,8 @@ fn retain_at(value: &mut Value, path: &str, stays: &mut dyn FnMut(&mut Value) ->
         Value::Array(items) if step == "*" => items.retain_mut(visit),
         Value::Object(fields) if step == "*" => fields.retain(|key, field| key == "extras" || visit(field)),
         Value::Object(fields) => {
-            if fields.get_mut(step).is_some_and(|field| !visit(field)) {
+            let is_gone = fields.get_mut(step).is_some_and(|field| !visit(field));
+            if is_gone {
                 fields.shift_remove(step);
             }
         }

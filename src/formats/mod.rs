@@ -48,6 +48,8 @@ pub struct Import {
     pub(crate) fingerprint: Fingerprint,
     pub warnings: Vec<String>,
     pub(crate) repairs: Repairs,
+    /// If the geometry is compressed, the size of the file and its buffers.
+    compressed_bytes: Option<usize>,
 }
 
 pub(crate) fn is_mesh(path: &Path) -> bool {
@@ -85,6 +87,7 @@ pub(crate) fn read_bytes(path: &Path, bytes: &[u8]) -> Result<Import, FileError>
     let mut artist_levels = builder.and_then(AssetBuilder::finish).and_then(split::levels).in_file(path)?;
     let asset = artist_levels.remove(0);
     artist_levels.retain(|level| level.counts().triangles > 0);
+    let compressed_bytes = side.compressed_bytes;
     let (fingerprint, warnings) = side.finish().in_file(path)?;
     Ok(Import {
         path: path.to_owned(),
@@ -95,6 +98,7 @@ pub(crate) fn read_bytes(path: &Path, bytes: &[u8]) -> Result<Import, FileError>
         fingerprint,
         warnings,
         repairs,
+        compressed_bytes,
     })
 }
 
@@ -103,6 +107,13 @@ impl Import {
     pub(crate) fn files(&self) -> Vec<PathBuf> {
         let side_files = self.fingerprint.side_files.iter().filter_map(|lookup| lookup.found_path(&self.path));
         [self.path.clone()].into_iter().chain(side_files).collect()
+    }
+
+    /// For a level's file that is larger than its compressed source.
+    pub(crate) fn size_warning(&self, level_bytes: usize) -> Option<String> {
+        let advice = "Levels are written uncompressed, and some are larger files than this compressed source. \
+                      Compress them as it was.";
+        (level_bytes > self.compressed_bytes?).then(|| advice.to_owned())
     }
 
     /// The top-level nodes that could each have a chain of their own.

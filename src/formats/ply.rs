@@ -1,5 +1,7 @@
 //! PLY, text and binary, as scanners, Blender and MeshLab write it.
 
+use std::borrow::Cow;
+
 use glam::DVec3;
 use ply_rs_bw::parser::{Parser, Reader};
 use ply_rs_bw::ply::{Ply, Property, PropertyAccess, PropertyAccessResult, PropertyType, ScalarType};
@@ -134,8 +136,29 @@ fn as_text(bytes: &[u8]) -> Option<String> {
         return None;
     }
     let text = names::text(bytes);
-    let lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
-    Some(lines.flat_map(|line| [line, "\n"]).collect())
+    let mut plain = String::with_capacity(text.len());
+    let mut is_data = false;
+    for line in text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty()) {
+        if is_data {
+            plain.extend(line.split_whitespace().flat_map(|word| [plain_number(word), " ".into()]));
+        } else {
+            plain += line;
+        }
+        plain.push('\n');
+        is_data |= line == "end_header";
+    }
+    Some(plain)
+}
+
+/// The parser's grammar wants digits on both sides of a point, and has no NaN. It does read a number that overflows.
+fn plain_number(word: &str) -> Cow<'_, str> {
+    let digits = word.trim_start_matches(['-', '+']);
+    let starts_with = |start: &str| digits.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));
+    if ["nan", "inf", "1.#"].into_iter().any(starts_with) {
+        return "1e999".into();
+    }
+    let has_bare_point = digits.starts_with('.') || digits.ends_with('.');
+    has_bare_point.then(|| word.parse::<f64>().ok()).flatten().map_or(word.into(), |number| number.to_string().into())
 }
 
 pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) -> Result<AssetBuilder, Invalid> {

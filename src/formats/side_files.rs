@@ -69,6 +69,8 @@ pub(crate) struct SideFiles {
     /// Why the asset is refused.
     refusal: Option<Invalid>,
     warnings: Vec<String>,
+    /// If the geometry is compressed, the size of the mesh file and its buffers.
+    pub compressed_bytes: Option<usize>,
 }
 
 impl SideFiles {
@@ -82,6 +84,7 @@ impl SideFiles {
             read: IndexMap::new(),
             refusal: None,
             warnings: Vec::new(),
+            compressed_bytes: None,
         }
     }
 

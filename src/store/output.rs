@@ -104,6 +104,10 @@ pub(crate) fn output(
 
     let mut manifest = describe(source, tuning, chain, folder, &level_names)
         .ok_or_else(|| invalid!("the levels have not been measured"))?;
+    let largest_bytes = level_files.iter().flatten().map(|file| file.bytes.len()).max().unwrap_or(0);
+    if let Some(built_from) = &mut manifest.built_from {
+        built_from.warnings.extend(source.import.size_warning(largest_bytes));
+    }
     let references: IndexSet<_> = links.into_iter().flat_map(|links| links.images).flatten().collect();
     manifest.textures = references.into_iter().collect();
     for (record, entry) in manifest.levels[1..].iter_mut().zip(&chain.entries) {

@@ -70,8 +70,10 @@ fn mtl_map_options_are_read() {
     assert_eq!(material.emissive_map.unwrap().sampled.wrap, [Wrap::Repeat; 2]);
 }
 
+type Properties<'a> = &'a [(&'a str, &'a str)];
+
 /// Each texture is a slot, a file and its properties.
-fn with_fbx_material(properties: &[(&str, &str)], textures: &[(&str, &str, &[(&str, &str)])]) -> Asset {
+fn with_fbx_material(properties: Properties, textures: &[(&str, &str, Properties)]) -> Asset {
     let mut objects = fbx_triangle(1, DVec3::ZERO, "") + &fbx_model(2, "a", &[]);
     objects +=
         &format!("Material: 3, \"Material::a\", \"\" {{\nShadingModel: \"phong\"\n{} }}\n", fbx_properties(properties));
@@ -242,6 +244,32 @@ fn fbx_visibility_is_read_with_its_inheritance() {
     for level in [&import.asset, &import.artist_levels[0]] {
         assert_eq!(hidden_meshes(level), ["Inherits", "Off", "OffToo mesh", "Unshown mesh"]);
     }
+}
+
+#[test]
+fn an_fbx_node_that_a_take_shows_is_drawn_and_one_that_stays_hidden_is_written_so() {
+    let off = [("Visibility", "0")];
+    let take = "AnimationStack: 6, \"AnimStack::Fire\", \"\" { }\nAnimationLayer: 7, \"AnimLayer::\", \"\" { }\n\
+                AnimationCurveNode: 8, \"AnimCurveNode::\", \"\" { }\nAnimationCurve: 9, \"AnimCurve::\", \"\" {\n\
+                KeyTime: *2 { a: 0,46186158000 }\nKeyValueFloat: *2 { a: 0,1 }\nKeyAttrFlags: *1 { a: 2 }\n\
+                KeyAttrDataFloat: *4 { a: 0,0,0,0 }\nKeyAttrRefCount: *1 { a: 2 }\n}\n";
+    let models = [
+        fbx_model(2, "Gun", &[]),
+        fbx_model(3, "Flash", &off),
+        fbx_model(4, "Smoke", &[]),
+        fbx_model(5, "Spare", &off),
+    ];
+    let mut links = vec![(2, 0, ""), (3, 0, ""), (4, 3, ""), (5, 0, ""), (7, 6, ""), (8, 7, "")];
+    links.extend([(8, 3, "Visibility"), (9, 8, "d|Visibility")].into_iter().chain((2..6).map(|id| (1, id, ""))));
+    let source = open("a.fbx", text_fbx(&(fbx_triangle(1, DVec3::ZERO, "") + &models.concat() + take), &links)).asset;
+    let level = open("a.glb", glb(&source)).asset;
+    assert_eq!(
+        Vec::from_iter(level.placements().iter().map(|own| level.node_name(own.node))),
+        ["Gun", "Flash", "Smoke"]
+    );
+    let exported = through_fbx(&level);
+    let hidden = exported.scene().nodes.iter().filter(|node| node.visible == Some(false));
+    assert_eq!(Vec::from_iter(hidden.map(|node| node.name.as_deref())), [Some("Spare")]);
 }
 
 fn square(x: f64) -> Soup {

@@ -36,7 +36,7 @@ fn bad_normals_are_rebuilt_in_every_format() {
     let properties = ["x", "y", "z", "nx", "ny", "nz"].map(|name| format!("property float {name}\n")).concat();
     let ply = format!(
         "ply\nformat ascii 1.0\nelement vertex 3\n{properties}element face 1\nproperty list uchar int vertex_indices\n\
-         end_header\n0 0 0 nan nan nan\n1 0 0 0 0 0\n0 1 0 0 0 1\n3 0 1 2\n"
+         end_header\n0 0 0 nan nan nan\n1. 0 .0 0 -1.#IND 0\n0 1 0 0 0 1\n3 0 1 2\n"
     );
     assert_faces_z(&open("a.ply", ply), 2);
 
@@ -94,7 +94,9 @@ fn a_meshopt_fallback_buffer_needs_no_tag() {
         document["buffers"] = json!([fallback, data_buffer(&packed)]);
         document["bufferViews"][0]["extensions"]["EXT_meshopt_compression"] =
             json!({ "buffer": 1, "byteLength": packed.len(), "byteStride": 12, "count": 3, "mode": "ATTRIBUTES" });
+        document["extensionsUsed"] = json!(["EXT_meshopt_compression"]);
         let import = open("a.gltf", document.to_string());
+        assert!(import.size_warning(10_000).is_some() && import.size_warning(100).is_none());
         assert_eq!((import.asset.area(), import.warnings), (0.5, Vec::new()));
     }
 }

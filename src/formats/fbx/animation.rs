@@ -2,7 +2,10 @@
 
 use super::meshes::blend_channels;
 use super::values::{name, vector};
-use crate::asset::{Animation, Array, AssetBuilder, Channel, Encoding, Property};
+use crate::asset::{
+    Animation, Array, AssetBuilder, Channel, ChannelTarget, Component, Encoding, Interpolation, Keys, ObjectKind,
+    Passthrough, Property,
+};
 use crate::base::error::{Invalid, ensure, invalid};
 
 /// Each key's time and values.
@@ -31,6 +34,15 @@ pub(crate) fn add(
                 channels.extend(channel(index, Property::MorphWeights, morph_track(mesh, &baked)));
             }
         }
+        for (id, node) in scene.nodes.iter().enumerate() {
+            // A node that is hidden alone has its mesh on a hidden child.
+            let hidden_mesh = mesh_nodes[id].filter(|&index| builder.scene.nodes[index].visible.is_some());
+            if let Some((index, keys)) =
+                hidden_mesh.or(node_indices[id]).zip(baked_property(&baked, &node.element, "Visibility"))
+            {
+                channels.extend(visibility_channel(index, keys, &mut builder.scene.nodes[index].visible));
+            }
+        }
         let mut numbers = channels.iter().flat_map(|own| own.keys.values.values.iter().chain(&own.keys.times_s));
         ensure!(numbers.all(|number| number.is_finite()), "animation \"{name}\" holds NaN or infinity");
         if !channels.is_empty() {
@@ -48,12 +60,43 @@ fn rotation_track(keys: &[ufbx::BakedQuat]) -> Track {
     keys.iter().map(|key| (key.time, vec![key.value.x, key.value.y, key.value.z, key.value.w])).collect()
 }
 
+fn baked_property<'a>(
+    baked: &'a ufbx::BakedAnim,
+    element: &ufbx::Element,
+    name: &str,
+) -> Option<&'a [ufbx::BakedVec3]> {
+    let element = baked.elements.iter().find(|own| own.element_id == element.element_id)?;
+    element.props.iter().find(|property| property.name == name).map(|property| &*property.keys)
+}
+
+/// None unless it shows a node that is hidden at rest, or switches one. Such a node must say how it is at rest.
+fn visibility_channel(node: usize, keys: &[ufbx::BakedVec3], at_rest: &mut Option<bool>) -> Option<Channel> {
+    let mut track: Track = keys.iter().map(|key| (key.time, vec![f64::from(key.value.x != 0.0)])).collect();
+    track.dedup_by(|later, earlier| later.1 == earlier.1);
+    let shows_hidden = *at_rest == Some(false) && track.first()?.1 == [1.0];
+    if track.len() < 2 && !shows_hidden {
+        return None;
+    }
+    at_rest.get_or_insert(true);
+    let (times_s, values) = as_keys(track)?;
+    let values = Array { encoding: Encoding { component: Component::U8, normalized: false }, ..values };
+    let path = "extensions/KHR_node_visibility/visible".to_owned();
+    let target = ChannelTarget::Pointer { object: Some((ObjectKind::Node, node)), path };
+    Some(Channel::new(
+        target,
+        Keys {
+            times_s,
+            values,
+            element_width: 1,
+            interpolation: Interpolation::Step,
+            passthrough: Passthrough::default(),
+        },
+    ))
+}
+
 /// One channel keys all of a mesh's morph targets together, where FBX keys each alone.
 fn morph_track(mesh: &ufbx::Mesh, baked: &ufbx::BakedAnim) -> Track {
-    let track = |channel: &ufbx::BlendChannel| {
-        let element = baked.elements.iter().find(|element| element.element_id == channel.element.element_id)?;
-        element.props.iter().find(|property| property.name == "DeformPercent").map(|property| &*property.keys)
-    };
+    let track = |channel: &ufbx::BlendChannel| baked_property(baked, &channel.element, "DeformPercent");
     let tracks: Vec<_> =
         blend_channels(mesh).into_iter().map(|(channel, _)| (channel.weight, track(channel))).collect();
     let mut times: Vec<_> = tracks.iter().filter_map(|track| track.1).flatten().map(|key| key.time).collect();
@@ -69,7 +112,11 @@ fn morph_track(mesh: &ufbx::Mesh, baked: &ufbx::BakedAnim) -> Track {
 }
 
 /// None for a track with no keys.
-fn channel(node: usize, property: Property, mut track: Track) -> Option<Channel> {
+fn channel(node: usize, property: Property, track: Track) -> Option<Channel> {
+    as_keys(track).map(|(times_s, values)| Channel::linear(node, property, times_s, values))
+}
+
+fn as_keys(mut track: Track) -> Option<(Vec<f32>, Array)> {
     // Times start at zero and rise strictly, in 32 bits. Of keys that fall together, the last counts.
     for (time, _) in &mut track {
         *time = time.max(0.0);
@@ -80,5 +127,5 @@ fn channel(node: usize, property: Property, mut track: Track) -> Option<Channel>
     let width = track.first()?.1.len();
     let times_s = track.iter().map(|&(time, _)| time as f32).collect();
     let values = track.iter().flat_map(|(_, values)| values).map(|&value| value as f32).collect();
-    Some(Channel::linear(node, property, times_s, Array { values, width, encoding: Encoding::FLOAT }))
+    Some((times_s, Array { values, width, encoding: Encoding::FLOAT }))
 }

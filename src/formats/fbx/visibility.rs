@@ -2,13 +2,15 @@
 
 use foldhash::HashSet;
 
-use crate::asset::split_lod_suffix;
+use crate::asset::without_level;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Visibility {
     Shown,
     /// With all that is below it.
     Hidden,
+    /// Only because its parent is.
+    Inherited,
     /// Something below it is shown.
     HiddenAlone,
 }
@@ -17,31 +19,34 @@ fn is_on(node: &ufbx::Node, property: &str) -> bool {
     ufbx::find_prop(&node.element.props, property).is_none_or(|found| found.value_vec4.x != 0.0)
 }
 
-/// What a node and its other levels of detail have in common, if it is one.
-fn family(node: &ufbx::Node) -> Option<(Option<u32>, &str)> {
-    let group = node.parent.as_deref().filter(|parent| parent.attrib_type == ufbx::ElementType::LodGroup);
-    let (stem, level) = split_lod_suffix(&node.element.name);
-    match group {
-        Some(group) => Some((Some(group.element.typed_id), "")),
-        None => level.map(|_| (None, stem)),
-    }
+/// For each node, whether it is one of several levels of detail, of which one is shown. Artists hide all but the level
+/// that they look at, which does not make the others empty.
+fn levels_in_use(scene: &ufbx::Scene) -> Vec<bool> {
+    let group = |node: &ufbx::Node| {
+        let parent = node.parent.as_deref().filter(|parent| parent.attrib_type == ufbx::ElementType::LodGroup);
+        parent.map(|parent| parent.element.typed_id)
+    };
+    let family = |node: &ufbx::Node| group(node).ok_or_else(|| without_level(&node.element.name));
+    let has_number = |node: &ufbx::Node| without_level(&node.element.name) != *node.element.name;
+    let nodes = || scene.nodes.iter().map(|node| -> &ufbx::Node { node });
+    let of_levels: HashSet<_> = nodes().filter(|node| group(node).is_some() || has_number(node)).map(family).collect();
+    let shown: HashSet<_> =
+        nodes().filter(|node| is_on(node, "Visibility") && is_on(node, "Show")).map(family).collect();
+    nodes().map(family).map(|own| of_levels.contains(&own) && shown.contains(&own)).collect()
 }
 
 /// For each of ufbx's nodes. `Visibility` passes to the children that inherit it, and `Show` to none.
 pub(crate) fn of_nodes(scene: &ufbx::Scene) -> Vec<Visibility> {
     let index = |node: &ufbx::Node| node.element.typed_id as usize;
-    // Artists hide all the levels but the one that they look at, which does not make the others empty.
-    let shown = scene.nodes.iter().filter(|node| is_on(node, "Visibility") && is_on(node, "Show"));
-    let shown_stems: HashSet<_> =
-        shown.map(|node| family(node).unwrap_or((None, split_lod_suffix(&node.element.name).0))).collect();
+    let levels_in_use = levels_in_use(scene);
+    let is_off = |node: &ufbx::Node, property| !levels_in_use[index(node)] && !is_on(node, property);
     let mut passes_on_hiding = vec![false; scene.nodes.len()];
     let mut all = vec![Visibility::Shown; scene.nodes.len()];
     for node in &scene.nodes {
-        let is_level_in_use = family(node).is_some_and(|own| shown_stems.contains(&own));
-        let is_off = |property| !is_level_in_use && !is_on(node, property);
         let inherits = node.parent.as_deref().is_some_and(|parent| passes_on_hiding[index(parent)]);
-        passes_on_hiding[index(node)] = is_off("Visibility") || (inherits && is_on(node, "Visibility Inheritance"));
-        if passes_on_hiding[index(node)] || is_off("Show") {
+        passes_on_hiding[index(node)] =
+            is_off(node, "Visibility") || (inherits && is_on(node, "Visibility Inheritance"));
+        if passes_on_hiding[index(node)] || is_off(node, "Show") {
             all[index(node)] = Visibility::Hidden;
         }
     }
@@ -52,6 +57,12 @@ pub(crate) fn of_nodes(scene: &ufbx::Scene) -> Vec<Visibility> {
             && all[index(node)] != Visibility::Hidden
         {
             all[parent] = Visibility::HiddenAlone;
+        }
+    }
+    for node in scene.nodes.iter().filter(|node| !is_off(node, "Visibility") && !is_off(node, "Show")) {
+        let is_hidden = |node: &ufbx::Node| matches!(all[index(node)], Visibility::Hidden | Visibility::Inherited);
+        if node.parent.as_deref().is_some_and(is_hidden) {
+            all[index(node)] = Visibility::Inherited;
         }
     }
     all

@@ -151,6 +151,8 @@ pub(crate) struct Accessors<'a> {
     /// The contents of each view that was compressed.
     unpacked: Vec<Option<Vec<u8>>>,
     numbers_left: Cell<usize>,
+    /// Of all the buffers.
+    pub stored_bytes: usize,
 }
 
 impl<'a> Accessors<'a> {
@@ -198,7 +200,13 @@ impl<'a> Accessors<'a> {
         };
         let unpacked: Vec<_> = tables.buffer_views.iter().enumerate().map(unpack).collect::<Result<_, _>>()?;
         let bytes: usize = stored_bytes + unpacked.iter().flatten().map(Vec::len).sum::<usize>() / 4;
-        Ok(Self { tables, buffers, unpacked, numbers_left: Cell::new(FREE_NUMBERS + NUMBERS_PER_BYTE * bytes) })
+        Ok(Self {
+            tables,
+            buffers,
+            unpacked,
+            stored_bytes,
+            numbers_left: Cell::new(FREE_NUMBERS + NUMBERS_PER_BYTE * bytes),
+        })
     }
 
     pub(crate) fn view(&self, index: usize) -> Result<&[u8], Invalid> {

@@ -38,7 +38,7 @@ pub(crate) fn write(name: &str, levels: &[Asset], grouping: Grouping) -> Result<
     let parent = match grouping {
         Grouping::Names => 0,
         Grouping::Group(distances) => {
-            let group = add_model(&mut document, "LodGroup", name, AT_ORIGIN, 0);
+            let group = add_model(&mut document, "LodGroup", name, AT_ORIGIN, 0, true);
             let threshold = |(level, metres): (usize, &f64)| {
                 property(
                     &format!("Thresholds|Level{level}"),
@@ -56,7 +56,7 @@ pub(crate) fn write(name: &str, levels: &[Asset], grouping: Grouping) -> Result<
         let joined =
             Joined::level(level, source, &rig, |material| slots.slot(&mut document, level, material, &mut lost));
         let name = format!("{name}_LOD{index}");
-        let model = add_model(&mut document, "Mesh", &name, AT_ORIGIN, parent);
+        let model = add_model(&mut document, "Mesh", &name, AT_ORIGIN, parent, true);
         for material in slots.ids() {
             document.connect(material, model, None);
         }
@@ -65,12 +65,13 @@ pub(crate) fn write(name: &str, levels: &[Asset], grouping: Grouping) -> Result<
     }
     for (index, placement) in source.helper_placements().iter().enumerate() {
         let own = source.node_name(placement.node);
+        let is_visible = source.scene().nodes[placement.node].visible != Some(false);
         // Unreal gives a collision shape to the mesh that it is named after, and the meshes have new names.
         let name = match (grouping, unreal_collision_prefix(own)) {
             (Grouping::Group(_), Some(prefix)) => format!("{prefix}{name}_LOD0_{:02}", index + 1),
             _ => own.to_owned(),
         };
-        let model = add_model(&mut document, "Mesh", &name, AT_ORIGIN, 0);
+        let model = add_model(&mut document, "Mesh", &name, AT_ORIGIN, 0, is_visible);
         Joined::helper(source, placement).add(&mut document, &name, model, &rig);
     }
     rig.add_bind_pose(&mut document, &meshes);

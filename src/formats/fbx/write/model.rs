@@ -31,13 +31,15 @@ pub(crate) fn add_model(
     name: &str,
     local: LocalTransform,
     parent: Id,
+    is_visible: bool,
 ) -> Id {
     let transform = PROPERTIES.into_iter().zip(local).map(|(name, value)| vector(name, name, value));
     let inherits = property("InheritType", ["enum", "", ""], [1.into()]);
     let attribute = property("DefaultAttributeIndex", ["int", "Integer", ""], [0.into()]);
+    let hidden = (!is_visible).then(|| property("Visibility", ["Visibility", "", "A"], [0.0.into()]));
     let contents = [
         leaf("Version", 232),
-        properties(transform.chain([inherits, attribute])),
+        properties(transform.chain([inherits, attribute]).chain(hidden)),
         leaf("Shading", true),
         leaf("Culling", "CullingOff"),
     ];

@@ -5,7 +5,7 @@ use glam::{DAffine3, DVec3};
 use super::model::{CM_PER_M, add_attribute, add_model, local_transform};
 use super::tree::{FbxDocument, Id, leaf, list};
 use crate::asset::twins::holders;
-use crate::asset::{Asset, Property, without_level};
+use crate::asset::{Asset, Property, Role, without_level};
 
 pub(crate) struct Rig {
     /// By the source's node. A node that only holds a mesh which never moves has none.
@@ -41,15 +41,17 @@ impl Rig {
                 }
             }
         }
-        // Sockets and other markers stay.
+        // Sockets and other markers stay, and so does a hidden node, without its mesh.
         let is_shown = source.below(scene.roots());
         let mut is_kept: Vec<_> = scene
             .nodes
             .iter()
             .zip(&is_bone)
             .zip(is_shown)
-            .map(|((node, &is_bone), is_shown)| {
-                is_bone || (is_shown && node.mesh.is_none() && node.children.is_empty())
+            .enumerate()
+            .map(|(index, ((node, &is_bone), is_shown))| {
+                let is_marker = node.mesh.is_none() && node.children.is_empty();
+                is_bone || (is_shown && (is_marker || source.role(index) == Role::Hidden))
             })
             .collect();
         for (node, parent) in source.hierarchy().iter().rev().filter_map(|&(node, parent)| Some((node, parent?))) {
@@ -62,7 +64,14 @@ impl Rig {
             let (kind, flags) = if is_bone[node] { ("LimbNode", "Skeleton") } else { ("Null", "Null") };
             let name = without_level(source.label(node));
             let local = local_transform(scene.nodes[node].rest, DVec3::ZERO);
-            let id = add_model(document, kind, &name, local, parent.and_then(|parent| models[parent]).unwrap_or(0));
+            let id = add_model(
+                document,
+                kind,
+                &name,
+                local,
+                parent.and_then(|parent| models[parent]).unwrap_or(0),
+                source.role(node) != Role::Hidden,
+            );
             add_attribute(document, kind, id, leaf("TypeFlags", flags));
             models[node] = Some(id);
         }

@@ -46,6 +46,10 @@ pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) ->
     let extension_views = extension_data::take(&mut raw, &accessors, side);
     let document: schema::Document = json::read(raw)?;
 
+    if document.extensions_used.iter().any(|name| is_compression(name)) {
+        side.compressed_bytes = Some(text.len() + accessors.stored_bytes);
+    }
+
     let mut arrays = SharedArrays::new(&accessors);
     let meshes = each("mesh", document.meshes, |_, mesh| meshes::mesh(mesh, &accessors, repairs))?;
     let images = each("image", document.images, |index, image| materials::image(image, index, &accessors, side))?;
@@ -92,8 +96,12 @@ fn each<E, T>(
     entries.into_iter().enumerate().map(located).collect()
 }
 
+fn is_compression(extension: &str) -> bool {
+    extension == DRACO || MESHOPT.contains(&extension)
+}
+
 /// Geometry is decompressed as it is read.
 fn without_compression(mut extensions: Vec<String>) -> Vec<String> {
-    extensions.retain(|name| name != DRACO && !MESHOPT.contains(&name.as_str()));
+    extensions.retain(|name| !is_compression(name));
     extensions
 }
