@@ -142,7 +142,7 @@ fn as_text(bytes: &[u8]) -> Option<String> {
         if is_data {
             plain.extend(line.split_whitespace().flat_map(|word| [plain_number(word), " ".into()]));
         } else {
-            plain += line;
+            plain += &line.replace(char::is_whitespace, " ");
         }
         plain.push('\n');
         is_data |= line == "end_header";

@@ -147,6 +147,19 @@ fn names_in_a_code_page_stay_different() {
                 .asset;
         assert!(asset.node_name(0) != asset.node_name(1) && !asset.node_name(0).contains("::"));
     }
+    let mut builder = AssetBuilder::default();
+    for name in ["wood1", "wood2"] {
+        let material = builder.add_material(crate::asset::Material::named(name));
+        builder.add_object(name, DVec3::ZERO, vec![square(0.0).material(material).build()]);
+    }
+    let mut binary = formats::write_fbx("a", &[builder.finish().unwrap()], Grouping::Names).unwrap().0;
+    for at in 4..binary.len() {
+        if &binary[at - 4..at] == b"wood" {
+            binary[at] += 0xE0 - b'1';
+        }
+    }
+    let asset = open("a.fbx", binary).asset;
+    assert_eq!(Vec::from_iter(asset.resolved_materials().iter().map(|own| &own.name)), ["woodà", "woodá"]);
     assert_eq!(open("a.obj", [b"o caf\xE9\n", TRIANGLE.as_bytes(), b"f 1 2 3"].concat()).asset.node_name(0), "café");
 }
 

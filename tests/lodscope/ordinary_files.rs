@@ -45,7 +45,7 @@ fn bad_normals_are_rebuilt_in_every_format() {
     let fbx = text_fbx(&(fbx_triangle(1, DVec3::ZERO, layer) + &fbx_model(2, "a", &[])), &[(1, 2, ""), (2, 0, "")]);
     assert_faces_z(&open("a.fbx", &fbx), 1);
     let refusal = crate::formats::read_bytes("a.fbx".as_ref(), fbx.replace("0,1,-3", "0,9,-3").as_bytes()).unwrap_err();
-    assert!(refusal.to_string().contains("out of range"), "{refusal}");
+    assert!(refusal.to_string().contains("Bad index 9"), "{refusal}");
 }
 
 fn triangle_with(attribute: &str, kind: &str, count: usize, values: &[f32]) -> Value {
@@ -98,6 +98,17 @@ fn a_meshopt_fallback_buffer_needs_no_tag() {
         let import = open("a.gltf", document.to_string());
         assert!(import.size_warning(10_000).is_some() && import.size_warning(100).is_none());
         assert_eq!((import.asset.area(), import.warnings), (0.5, Vec::new()));
+    }
+}
+
+#[test]
+fn a_text_fbx_reads_the_same_however_it_was_saved() {
+    let text = text_fbx(&(fbx_triangle(1, DVec3::ZERO, "") + &fbx_model(2, "Mâché", &[])), &[(1, 2, ""), (2, 0, "")]);
+    let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let utf16 = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [utf16, marked.into_bytes(), text.replace('\n', "\r").into_bytes()] {
+        let asset = open("a.fbx", bytes).asset;
+        assert_eq!((asset.counts().triangles, asset.node_name(0)), (1, "Mâché"));
     }
 }
 

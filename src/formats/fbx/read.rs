@@ -2,19 +2,22 @@
 
 use foldhash::HashMap;
 use glam::{DQuat, DVec3};
+use ufbx::IndexErrorHandling;
 
 use super::values::{has_garbled_name, name, user_properties, vector};
 use super::visibility::{self, Visibility};
 use super::{animation, materials, meshes};
 use crate::asset::{AssetBuilder, Node, Transform};
 use crate::base::error::{Invalid, invalid};
+use crate::formats::names;
 use crate::formats::repair::Repairs;
 use crate::formats::side_files::SideFiles;
 
+const BINARY_SIGNATURE: &[u8] = b"Kaydara FBX Binary";
 const MEMORY_LIMIT_BYTES: usize = 8 << 30;
 
 /// The file's own tree, which `retain_dom` keeps, takes as much memory again.
-fn load(bytes: &[u8], retain_dom: bool) -> Result<ufbx::SceneRoot, Invalid> {
+fn load(bytes: &[u8], index_error_handling: IndexErrorHandling, retain_dom: bool) -> Result<ufbx::SceneRoot, Invalid> {
     // Compressed arrays aside, no real file needs a thousand times its own size.
     let memory = || ufbx::AllocatorOpts {
         memory_limit: (bytes.len() * 1000 + (64 << 20)).min(MEMORY_LIMIT_BYTES),
@@ -28,7 +31,7 @@ fn load(bytes: &[u8], retain_dom: bool) -> Result<ufbx::SceneRoot, Invalid> {
         // The typed scene has neither geometric transforms nor a choice of how scale is inherited.
         geometry_transform_handling: ufbx::GeometryTransformHandling::ModifyGeometry,
         inherit_mode_handling: ufbx::InheritModeHandling::HelperNodes,
-        index_error_handling: ufbx::IndexErrorHandling::NoIndex,
+        index_error_handling,
         retain_dom,
         generate_missing_normals: true,
         clean_skin_weights: true,
@@ -41,10 +44,19 @@ fn load(bytes: &[u8], retain_dom: bool) -> Result<ufbx::SceneRoot, Invalid> {
         .map_err(|error| invalid!("it is truncated or is not valid FBX: {} {}", error.description, error.info()))
 }
 
+/// A text file as ufbx wants it: in UTF-8 with no byte order mark, and with no line that ends in a lone CR.
+fn as_text(bytes: &[u8]) -> Option<String> {
+    (!bytes.starts_with(BINARY_SIGNATURE)).then(|| names::text(bytes).replace("\r\n", "\n").replace('\r', "\n"))
+}
+
 pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) -> Result<AssetBuilder, Invalid> {
-    let mut scene = load(bytes, false)?;
+    let text = as_text(bytes);
+    let bytes = text.as_ref().map_or(bytes, String::as_bytes);
+    // A bad index of a normal or a UV is repaired. For one of a vertex, only the strict reading names the cause.
+    let mut scene = load(bytes, IndexErrorHandling::NoIndex, false)
+        .or_else(|_| load(bytes, IndexErrorHandling::AbortLoading, false))?;
     if scene.elements.iter().any(|element| has_garbled_name(element)) {
-        scene = load(bytes, true)?;
+        scene = load(bytes, IndexErrorHandling::NoIndex, true)?;
     }
     let mut builder = AssetBuilder::default();
     let visibilities = visibility::of_nodes(&scene);

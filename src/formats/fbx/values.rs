@@ -21,10 +21,8 @@ pub(crate) fn name(element: &ufbx::Element) -> String {
     let Some(bytes) = values.map(|value| &*value.value_blob).find(|bytes| str::from_utf8(bytes).is_err()) else {
         return element.name.to_string();
     };
-    // The class comes after the name in a binary file, and before it in a text file.
-    let text = names::text(bytes);
-    let own = text.split_once("\0\u{1}").map(|(own, _)| own).or(text.split_once("::").map(|(_, own)| own));
-    own.unwrap_or(&text).to_owned()
+    // Its class comes after it.
+    names::text(bytes).split("\0\u{1}").next().unwrap_or_default().to_owned()
 }
 
 /// The artist's own attributes, as `extras`.
