@@ -33,6 +33,10 @@ impl Tournament<'_> {
         metric: ErrorMetric,
     ) -> Result<Arc<Level>, Cancelled> {
         let error = |level: &Level| self.source.measure(level, self.task).map(|measured| measured.error(metric));
+        let overhangs = |level: &Level| level.reduction().map_or(0, |reduction| reduction.overhangs);
+        if overhangs(preview) > overhangs(rough) {
+            return self.refined(rough).cloned();
+        }
         let nearest = self.nearest(rough, preview)?;
         let is_rival = matches!(nearest.made, Provenance::Reduced { goal: Goal::Triangles(_), .. })
             && nearest.counts.triangles + 2 >= preview.counts.triangles;

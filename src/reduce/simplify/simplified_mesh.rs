@@ -76,6 +76,11 @@ impl SimplifiedMesh {
         self.faces.iter().map(|&face| wedge_mesh.parts[self.part_of(wedge_mesh, face)].copies).sum()
     }
 
+    pub(crate) fn overhangs(&self, wedge_mesh: &WedgeMesh) -> usize {
+        let home = |face: [u32; 3]| &wedge_mesh.positions[self.point(face[0]).home as usize];
+        self.faces.iter().filter(|&&face| home(face).is_overhang(|| self.triangle(face).normal())).count()
+    }
+
     pub(crate) fn surface(&self) -> Surface {
         let faces = self.faces.iter().map(|face| face.map(|corner| self.corners[corner as usize].point));
         Surface { points: self.points.iter().map(|point| point.position.as_dvec3()).collect(), faces: faces.collect() }

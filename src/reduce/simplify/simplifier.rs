@@ -25,6 +25,8 @@ pub(crate) struct Reduction {
     pub held_by: Option<StopReason>,
     /// The vertices that it holds, in asset space.
     pub held_at: Vec<DVec3>,
+    /// Faces of a height field that point down.
+    pub overhangs: usize,
     pub(super) state: State,
     pub(super) attribute_weight: f32,
 }
@@ -142,6 +144,7 @@ impl Simplifier {
             }
         };
         let mut mesh = state.reduced(&prepared.wedge_mesh);
+        let overhangs = mesh.overhangs(&prepared.wedge_mesh);
         if !prepared.cards.is_empty() {
             let Sphere { center, radius } = prepared.source.bounds().1;
             let coverage = |crown: &SimplifiedMesh| {
@@ -161,6 +164,6 @@ impl Simplifier {
         let held_at = held_by
             .map(|stop_reason| constraint::held_points(prepared, &constraints, &mesh, stop_reason))
             .unwrap_or_default();
-        Ok(Reduction { asset: rebuild::rebuild(prepared, &mesh), held_by, held_at, state, attribute_weight })
+        Ok(Reduction { asset: rebuild::rebuild(prepared, &mesh), held_by, held_at, overhangs, state, attribute_weight })
     }
 }

@@ -50,6 +50,11 @@ impl Position {
     pub(crate) fn on_seam(&self) -> bool {
         self.wedges > 1
     }
+
+    /// Whether a face here points down, in a height field.
+    pub(crate) fn is_overhang(&self, face_normal: impl FnOnce() -> DVec3) -> bool {
+        self.up != I8Vec3::ZERO && self.up.as_dvec3().dot(face_normal()) < 0.0
+    }
 }
 
 /// A place on the source.

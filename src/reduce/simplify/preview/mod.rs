@@ -3,6 +3,7 @@
 mod costs;
 mod indexed_lod;
 mod junctions;
+mod overhangs;
 mod pass;
 mod rounds;
 mod unfold;
@@ -44,6 +45,7 @@ pub(crate) fn reduce(
         target = target.clamp(too_few + 1, too_many - 1);
         let (mut mesh, held_by) = rounds.run(start, target, task)?;
         unfold::unfold(wedge_mesh, request.constraints, &mut mesh);
+        overhangs::remove_overhangs(wedge_mesh, request.constraints, &mut mesh);
         let drawn = count(&mesh);
         if held_by.is_some() && drawn > wanted {
             return Ok((mesh, held_by));
