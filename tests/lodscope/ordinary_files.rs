@@ -45,7 +45,7 @@ fn bad_normals_are_rebuilt_in_every_format() {
     let fbx = text_fbx(&(fbx_triangle(1, DVec3::ZERO, layer) + &fbx_model(2, "a", &[])), &[(1, 2, ""), (2, 0, "")]);
     assert_faces_z(&open("a.fbx", &fbx), 1);
     let refusal = crate::formats::read_bytes("a.fbx".as_ref(), fbx.replace("0,1,-3", "0,9,-3").as_bytes()).unwrap_err();
-    assert!(refusal.to_string().contains("Bad index 9"), "{refusal}");
+    assert!(refusal.to_string().contains("not valid FBX"), "{refusal}");
 }
 
 fn triangle_with(attribute: &str, kind: &str, count: usize, values: &[f32]) -> Value {

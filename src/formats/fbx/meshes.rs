@@ -6,7 +6,7 @@ use super::values::{self, vector};
 use crate::asset::{
     Array, Component, Encoding, Joint, Mesh, Semantic, Skin, Stream, Topology, linear_from_srgb, origin_for,
 };
-use crate::base::error::{Invalid, ensure};
+use crate::base::error::Invalid;
 use crate::base::geometry::Aabb;
 use crate::formats::repair::Repairs;
 
@@ -127,9 +127,6 @@ pub(crate) fn convert(
     skin: Option<&Skinning>,
     repairs: &mut Repairs,
 ) -> Result<Option<Mesh>, Invalid> {
-    let count = mesh.vertices.len();
-    let in_range = mesh.vertex_indices.iter().all(|&vertex| (vertex as usize) < count);
-    ensure!(in_range, "mesh \"{name}\": an index is out of range: there are {count} vertices");
     let mut primitives = Vec::new();
     let mut triangles = vec![0; mesh.max_face_triangles * 3];
     for part in mesh.material_parts.iter() {

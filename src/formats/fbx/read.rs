@@ -2,7 +2,6 @@
 
 use foldhash::HashMap;
 use glam::{DQuat, DVec3};
-use ufbx::IndexErrorHandling;
 
 use super::values::{has_garbled_name, name, user_properties, vector};
 use super::visibility::{self, Visibility};
@@ -17,7 +16,7 @@ const BINARY_SIGNATURE: &[u8] = b"Kaydara FBX Binary";
 const MEMORY_LIMIT_BYTES: usize = 8 << 30;
 
 /// The file's own tree, which `retain_dom` keeps, takes as much memory again.
-fn load(bytes: &[u8], index_error_handling: IndexErrorHandling, retain_dom: bool) -> Result<ufbx::SceneRoot, Invalid> {
+fn load(bytes: &[u8], retain_dom: bool) -> Result<ufbx::SceneRoot, Invalid> {
     // Compressed arrays aside, no real file needs a thousand times its own size.
     let memory = || ufbx::AllocatorOpts {
         memory_limit: (bytes.len() * 1000 + (64 << 20)).min(MEMORY_LIMIT_BYTES),
@@ -31,7 +30,8 @@ fn load(bytes: &[u8], index_error_handling: IndexErrorHandling, retain_dom: bool
         // The typed scene has neither geometric transforms nor a choice of how scale is inherited.
         geometry_transform_handling: ufbx::GeometryTransformHandling::ModifyGeometry,
         inherit_mode_handling: ufbx::InheritModeHandling::HelperNodes,
-        index_error_handling,
+        // For normals, UVs and colours, which are repaired. ufbx always refuses a bad index of a vertex.
+        index_error_handling: ufbx::IndexErrorHandling::NoIndex,
         retain_dom,
         generate_missing_normals: true,
         clean_skin_weights: true,
@@ -52,11 +52,9 @@ fn as_text(bytes: &[u8]) -> Option<String> {
 pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) -> Result<AssetBuilder, Invalid> {
     let text = as_text(bytes);
     let bytes = text.as_ref().map_or(bytes, String::as_bytes);
-    // A bad index of a normal or a UV is repaired. For one of a vertex, only the strict reading names the cause.
-    let mut scene = load(bytes, IndexErrorHandling::NoIndex, false)
-        .or_else(|_| load(bytes, IndexErrorHandling::AbortLoading, false))?;
+    let mut scene = load(bytes, false)?;
     if scene.elements.iter().any(|element| has_garbled_name(element)) {
-        scene = load(bytes, IndexErrorHandling::NoIndex, true)?;
+        scene = load(bytes, true)?;
     }
     let mut builder = AssetBuilder::default();
     let visibilities = visibility::of_nodes(&scene);
