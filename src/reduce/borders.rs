@@ -56,5 +56,13 @@ pub(super) fn joins(points: &[DVec3], edges: &[OpenEdge]) -> Vec<Join> {
         let meet = |pairs: &[[u32; 2]; 2]| pairs.iter().all(|&[own, other]| at(own).distance(at(other)) <= gap);
         Some(Join { edges: [*edge, other], ends: [[[a, d], [b, c]], [[a, c], [b, d]]].into_iter().find(meet) })
     };
-    edges.par_iter().enumerate().filter_map(join).collect()
+    let mut joins: Vec<_> = edges.par_iter().enumerate().filter_map(join).collect();
+    // Among thousands of leaf cards, a lone edge meets another by chance. A real join goes on.
+    let mut joins_at = vec![0u32; points.len()];
+    for point in joins.iter().flat_map(|join| join.edges[0].ends) {
+        joins_at[point as usize] += 1;
+    }
+    let goes_on = |edge: &OpenEdge| edge.ends.iter().any(|&point| joins_at[point as usize] > 1);
+    joins.retain(|join| goes_on(&join.edges[0]));
+    joins
 }

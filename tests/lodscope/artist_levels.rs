@@ -88,7 +88,7 @@ fn one_level_can_be_replaced_by_a_hand_made_file() {
             .collect::<Vec<_>>()
     };
     assert_eq!(files("hero.lod.json"), ["hero.obj", "hero_LOD1_baked.glb", "hero_LOD1.glb", "hero_LOD3.glb"]);
-    assert_eq!(files("build/hero.lod.json")[1..3], ["hero_LOD1.glb", "../hero_LOD1.glb"]);
+    assert_eq!(files("build/hero.lod.json")[1..3], ["hero_LOD1.glb", "hero_LOD2.glb"]);
     assert_eq!((folder.read("hero_LOD1.glb"), &folder.json("hero.lod.json")["bake"]["levels"]), (hand_made, &levels));
     folder.succeed("bake build/hero.lod.json");
 

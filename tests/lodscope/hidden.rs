@@ -49,8 +49,8 @@ fn a_hidden_node_shows_in_no_level_export_or_tile() {
     for path in meshes {
         let asset = formats::read(&path).unwrap().asset;
         assert!(asset.bounds().1.radius < 1.5, "{path:?}");
-        // These engines ignore the flag.
-        assert!(asset.hidden_placements().is_empty() || path.starts_with(folder.at("made/gltf")), "{path:?}");
+        let reads_the_flag = ["made/gltf", "made/godot"].iter().any(|own| path.starts_with(folder.at(own)));
+        assert!(asset.hidden_placements().is_empty() || reads_the_flag, "{path:?}");
     }
 }
 

@@ -61,7 +61,7 @@ fn an_override_gives_one_level_what_the_setting_gives_them_all() {
 #[test]
 fn a_border_that_one_level_locks_is_the_sources_even_in_a_chain() {
     let source = source(&asset(grid(30, 30, hills).build()));
-    let mut settings = ratios(&[0.3, 0.15]);
+    let mut settings = BakeSettings { lock_border: Some(false), ..ratios(&[0.3, 0.15]) };
     settings.levels[1].lock_border = Some(true);
     for quality in QUALITIES {
         let open: Vec<_> =

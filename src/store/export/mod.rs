@@ -159,12 +159,17 @@ fn pack(
     crate::base::error::ensure!(!rule.levels.is_empty(), "it is culled at every distance");
     warnings.extend(rule.departures.iter().cloned());
 
+    let can_hide = matches!(options.engine, Engine::Gltf | Engine::Godot);
+    if !can_hide && !all[0].hidden_placements().is_empty() {
+        warnings.push("Its hidden meshes are left out, since this engine might draw them.".to_owned());
+    }
+
     let mut record = rule.overall();
     let mut levels = Vec::new();
     record["levels"] = (0..rule.levels.len()).map(|lod| rule.numbers(lod)).collect();
     for (lod, &level) in rule.levels.iter().enumerate() {
         let mut asset = in_metres(all[level].clone(), units)?;
-        if options.engine != Engine::Gltf && !asset.hidden_placements().is_empty() {
+        if !can_hide && !asset.hidden_placements().is_empty() {
             asset = cuts::drop_hidden(&asset)?;
         }
         let entry = &mut record["levels"][lod];
