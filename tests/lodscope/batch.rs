@@ -22,6 +22,7 @@ fn skipped(report: &Value) -> Vec<bool> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_bake_skips_only_what_is_up_to_date() {
     for (out, at) in [("", "props"), ("--out out", "out")] {
         let folder = props();

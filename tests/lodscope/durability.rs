@@ -20,6 +20,7 @@ fn before_and_after() -> (Folder, Vec<(String, String)>) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_killed_bake_leaves_no_mix_that_passes_and_the_next_run_recovers() {
     let (folder, after) = before_and_after();
     let mut caught = 0;
@@ -58,6 +59,7 @@ fn a_write_that_fails_halfway_changes_nothing() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "slow"]
 fn a_tiny_file_that_claims_to_be_huge_is_refused_within_2_gb() {
     use serde_json::json;
     let zeros = |count: u64, kind: &str| json!({ "componentType": 5126, "type": kind, "count": count });

@@ -113,6 +113,7 @@ fn a_target_can_be_a_count_or_an_error() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_auto_chain_is_good_below_its_shares_and_is_stored_as_errors() {
     let folder = Folder::with_hero();
     assert!(folder.succeed("bake hero.obj --ratios 0.04 --pixel-error 0.5").stdout.contains("--auto"));

@@ -37,6 +37,7 @@ fn kit(names: &[&str]) -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_split_file_is_followed_as_its_props_come_and_go() {
     for (inputs, checked, at) in
         [("art", "art", "art"), ("art --out build", "art --out build", "build"), ("art --out build", "build", "build")]

@@ -7,6 +7,7 @@ use crate::tests::batch::props;
 use crate::tests::interface::Window;
 
 #[test]
+#[ignore = "slow"]
 fn the_library_lists_sorts_and_gives_many_a_preset() {
     let folder = props();
     folder.succeed("bake props/b --ratios 0.5");

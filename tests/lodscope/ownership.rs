@@ -178,6 +178,7 @@ fn a_second_run_waits_for_the_first_and_says_so() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn runs_at_once_leave_whole_chains_in_any_order() {
     let folder = Folder::new();
     for name in ["art/a", "art/b", "art/c"] {

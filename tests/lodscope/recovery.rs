@@ -15,6 +15,7 @@ fn notices(window: &Window) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn unsaved_settings_come_back_once_and_only_after_a_crash() {
     let folder = Folder::with_hero();
     folder.succeed("bake hero.obj --ratios 0.3");

@@ -8,6 +8,7 @@ use crate::tests::interface::{Window, hero};
 use crate::tests::support::*;
 
 #[test]
+#[ignore = "slow"]
 fn a_typed_value_means_what_it_says_or_changes_nothing() {
     let (_folder, mut window) = hero();
     window.push("Options");

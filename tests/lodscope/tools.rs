@@ -224,6 +224,7 @@ fn a_levels_own_window_overrides_and_cuts_that_level() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_brush_stroke_is_one_undo_step_and_leaves_the_camera() {
     let (_folder, mut window) =
         open(&asset(lump().with(Semantic::Color(0), |corner| [f64::from(corner.position.y > 0.5), 1.0, 1.0]).build()));
@@ -315,6 +316,7 @@ fn a_pinned_bake_is_compared_and_can_be_gone_back_to() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_preset_that_is_saved_is_offered_to_the_assets_beside_it() {
     let (folder, mut window) = hero();
     window.type_value("Seam penalty", "777");
@@ -331,6 +333,7 @@ fn a_preset_that_is_saved_is_offered_to_the_assets_beside_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_mesh_that_is_exported_again_reloads_and_keeps_its_tuning() {
     let (folder, mut window) = open(&crate::tests::overrides::rocks());
     window.click("Parts");

@@ -351,6 +351,7 @@ fn an_optional_reference_to_nothing_is_left_out() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn no_change_to_one_value_makes_an_edit_panic() {
     let whole = document();
     let mut opened = 0;

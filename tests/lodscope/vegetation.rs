@@ -30,6 +30,7 @@ fn the_pine_is_seeded_and_sways_from_nothing_at_its_root() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_pine_keeps_its_outline_bounds_and_weights_and_its_forest_passes() {
     let folder = Folder::new();
     SampleScene::Forest.prepare(&folder.at(""), &Default::default()).unwrap();

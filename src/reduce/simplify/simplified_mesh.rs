@@ -78,7 +78,7 @@ impl SimplifiedMesh {
 
     pub(crate) fn overhangs(&self, wedge_mesh: &WedgeMesh) -> usize {
         let home = |face: [u32; 3]| &wedge_mesh.positions[self.point(face[0]).home as usize];
-        self.faces.iter().filter(|&&face| home(face).is_overhang(|| self.triangle(face).normal())).count()
+        self.faces.iter().filter(|&&face| home(face).is_overhang(|| self.triangle(face))).count()
     }
 
     pub(crate) fn surface(&self) -> Surface {

@@ -15,6 +15,9 @@ use crate::asset::{Asset, Primitive, Semantic};
 use crate::base::geometry::{Bvh, DisjointSets, Surface, Triangle, closest_weights};
 use crate::reduce::welded::{Part, WeldedMesh};
 
+/// A face whose area is under this share of a side's square is a line, to within 32-bit rounding.
+const LINE_ASPECT: f64 = 1e-4;
+
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Wedge {
     pub position_id: u32,
@@ -51,9 +54,14 @@ impl Position {
         self.wedges > 1
     }
 
-    /// Whether a face here points down, in a height field.
-    pub(crate) fn is_overhang(&self, face_normal: impl FnOnce() -> DVec3) -> bool {
-        self.up != I8Vec3::ZERO && self.up.as_dvec3().dot(face_normal()) < 0.0
+    /// Whether a face here points down, in a height field. A face that is a mere line may, once it is rounded.
+    pub(crate) fn is_overhang(&self, face: impl FnOnce() -> Triangle) -> bool {
+        if self.up == I8Vec3::ZERO {
+            return false;
+        }
+        let face @ Triangle([a, b, c]) = face();
+        let is_line = face.area() < LINE_ASPECT * a.distance_squared(b).max(a.distance_squared(c));
+        is_line || self.up.as_dvec3().dot(face.area_normal()) < 0.0
     }
 }
 

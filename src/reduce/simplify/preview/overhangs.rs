@@ -48,7 +48,7 @@ pub(crate) fn remove_overhangs(wedge_mesh: &WedgeMesh, constraints: &[VertexCons
 type Fans = HashMap<u32, Vec<usize>>;
 
 fn is_overhang(wedge_mesh: &WedgeMesh, mesh: &IndexedLod, face: [u32; 3]) -> bool {
-    mesh.position_id(wedge_mesh, face[0]).is_overhang(|| mesh.triangle(wedge_mesh, face).normal())
+    mesh.position_id(wedge_mesh, face[0]).is_overhang(|| mesh.triangle(wedge_mesh, face))
 }
 
 /// The collapses of one wedge that keep the topology and leave fewer overhangs. None for a wedge on a seam.
@@ -66,8 +66,7 @@ fn collapses(wedge_mesh: &WedgeMesh, mesh: &IndexedLod, fans: &Fans, from: u32) 
     let is_sound = |&to: &u32| {
         let (gone, left): (Vec<_>, Vec<_>) = fan.iter().partition(|face| face.contains(&to));
         let moved = left.iter().map(|face: &&[u32; 3]| face.map(|wedge| if wedge == from { to } else { wedge }));
-        let is_bad =
-            |&face: &[u32; 3]| is_overhang(wedge_mesh, mesh, face) || mesh.triangle(wedge_mesh, face).area() == 0.0;
+        let is_bad = |&face: &[u32; 3]| is_overhang(wedge_mesh, mesh, face);
         gone.len() == faces_on_edge
             && fan_of(to).is_some_and(|other| ring(&fan).intersection(&ring(&other)).count() == faces_on_edge + 2)
             && moved.filter(is_bad).count() < before

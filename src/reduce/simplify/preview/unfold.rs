@@ -26,7 +26,7 @@ pub(crate) fn unfold(wedge_mesh: &WedgeMesh, constraints: &[VertexConstraint], m
 fn sweep(wedge_mesh: &WedgeMesh, constraints: &[VertexConstraint], mesh: &mut IndexedLod) -> bool {
     let facing = |mesh: &IndexedLod, face: [u32; 3]| {
         let normal = mesh.triangle(wedge_mesh, face).normal();
-        if mesh.position_id(wedge_mesh, face[0]).is_overhang(|| normal) {
+        if mesh.position_id(wedge_mesh, face[0]).is_overhang(|| mesh.triangle(wedge_mesh, face)) {
             return -1.0;
         }
         face.map(|wedge| mesh.position_id(wedge_mesh, wedge).normal.as_dvec3().dot(normal))
