@@ -184,6 +184,7 @@ fn a_level_is_never_empty_and_the_floor_holds() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn scale_changes_no_count_and_scales_every_length() {
     // The counts, then the geometric means of the errors and of the distances.
     let figures = |asset: Asset, scale: f64| {

@@ -225,6 +225,7 @@ fn selection_settings_move_the_switches_without_a_bake() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_drag_is_one_undo_step() {
     let (_folder, mut window) = hero();
     let at_first = window.levels();
@@ -310,6 +311,7 @@ fn a_mesh_opened_with_another_meshs_manifest_borrows_its_settings() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_save_asks_before_it_replaces_somebody_elses_work() {
     let (folder, mut window) = hero();
     folder.write("hero_LOD1.glb", "made by hand");

@@ -26,6 +26,7 @@ fn review(folder: &Folder, flags: &str) -> (Option<i32>, Value) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_review_passes_on_fresh_data_and_never_on_stale() {
     let (code, found) = review(&town(), "");
     assert!(

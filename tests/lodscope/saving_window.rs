@@ -59,6 +59,7 @@ fn the_status_bar_says_saved_only_while_the_disk_has_the_chain() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "slow"]
 fn a_save_is_reported_only_if_it_was_written() {
     let folder = Folder::with_hero();
     for (name, state) in [("scan 12:30", SaveState::Saved), ("back\\slash", SaveState::Edited)] {

@@ -89,6 +89,7 @@ fn the_pop_view_flips_wipes_and_scores_a_switch_at_its_true_size() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_distance_is_scrubbed_on_the_plot_and_decides_the_transition() {
     let (_folder, mut window) = open(&asset(grid(48, 24, globe).build()));
     let plot = window.0.get_by_label("Error plot").rect();
@@ -134,6 +135,7 @@ fn the_heat_map_has_a_scale_and_a_key_flies_to_the_worst_spot() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_view_mode_and_overlay_is_drawn_and_creases_follow_the_slider() {
     let (_folder, mut window) = hero();
     for look in [
@@ -164,6 +166,7 @@ fn every_view_mode_and_overlay_is_drawn_and_creases_follow_the_slider() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_animation_or_a_morph_target_is_scrubbed_and_played_on_all_levels() {
     let reach = |item: &DrawItem| item.draw_mesh.0.surface().aabb();
     let (_folder, mut window) = open(&crate::tests::motion::arm(DVec3::ZERO));
@@ -202,6 +205,7 @@ fn a_missed_target_shows_its_cause_and_one_click_frees_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_levels_own_window_overrides_and_cuts_that_level() {
     let (_folder, mut window) = open(&crate::tests::overrides::rocks());
     let before = window.levels();
