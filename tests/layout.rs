@@ -8,8 +8,6 @@ use syn::{Item, UseTree, visit};
 
 /// Each may use only those before it.
 const MODULES: [&str; 9] = ["base", "asset", "formats", "measure", "reduce", "bake", "store", "scene", "app"];
-/// Final's collapse loop is one editable mesh, whose operations are spread over the files of this module.
-const COLLAPSE_LOOP: &str = "reduce::simplify::optimize";
 
 type ModulePath = Vec<String>;
 
@@ -122,10 +120,6 @@ impl Crate {
     }
 }
 
-fn is_in_collapse_loop(module: &ModulePath) -> bool {
-    module.join("::").starts_with(COLLAPSE_LOOP)
-}
-
 #[test]
 fn a_module_uses_only_those_before_it() {
     let code = Crate::read();
@@ -173,7 +167,7 @@ fn files_form_no_cycle() {
 fn a_types_methods_are_in_the_file_that_defines_it() {
     let code = Crate::read();
     let mut scattered = Vec::new();
-    for (module, file) in code.0.iter().filter(|(module, _)| !is_in_collapse_loop(module)) {
+    for (module, file) in &code.0 {
         scattered
             .extend(file.implemented.difference(&file.defined).map(|name| format!("{name} in {}", module.join("::"))));
     }

@@ -11,16 +11,16 @@ use super::peers::{Given, Peer};
 use super::{Fallible, header, row};
 use crate::app::document::DrawableLevel;
 use crate::asset::Asset;
-use crate::asset::draw_mesh::MaterialSet;
 use crate::bake::settings::{BakeSettings, ErrorMetric, SelectionSettings, Target};
 use crate::bake::{Chain, Level, Source};
 use crate::base::cancel::Task;
 use crate::base::geometry::Bvh;
 use crate::base::{files, human};
 use crate::formats;
+use crate::measure::fidelity::{Fidelity, fidelity};
 use crate::measure::pop::PopCamera;
 use crate::measure::raster::directions;
-use crate::measure::{Fidelity, hausdorff, pop};
+use crate::measure::{hausdorff, pop};
 use crate::reduce::simplify::Quality;
 
 /// Counts this close are equal. Otherwise lodscope is baked again, at the count that the peer reached.
@@ -117,7 +117,7 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     let is_same = |a: usize, b: usize| (a as f64 / b as f64 - 1.0).abs() <= SAME_COUNT;
     let mut ratios = Ratios::default();
     for (own, preview) in own.entries.iter().filter_map(|entry| Some((&entry.level, level(&preview, entry.request)?))) {
-        let [a, b] = [own, preview].map(|level| source.fidelity(level));
+        let [a, b] = [own, preview].map(|level| fidelity(source.asset(), &level.asset));
         if is_same(own.counts.triangles, preview.counts.triangles) {
             ratios.add("Preview", [error(own), error(preview)], nothing);
             ratios.add("FLIP", [own, preview].map(|level| flip(source, level)), 1e-4);
@@ -130,7 +130,7 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     }
 
     for measured in own.levels().filter_map(|level| level.measured()) {
-        let errors = [measured.error(ErrorMetric::Worst), measured.posed_error.unwrap_or(measured.surface_error)];
+        let errors = [measured.error(ErrorMetric::Worst), measured.posed_error.unwrap_or(measured.visible_error)];
         ratios.add(
             "Switch",
             errors.map(|error| {
@@ -143,14 +143,7 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     let given = Given::new(source.asset(), scratch)?;
     let bvh = Bvh::new(source.asset().rest_surface());
     let judge = |asset: &Asset| -> Fallible<(f64, Fidelity)> {
-        Ok((
-            hausdorff(&bvh, &Bvh::new(asset.rest_surface()), &task)?.upper,
-            source.fidelity(&crate::bake::Level::new(
-                asset.clone(),
-                MaterialSet::new(asset).into(),
-                crate::bake::Provenance::Rebuilt,
-            )),
-        ))
+        Ok((hausdorff(&bvh, &Bvh::new(asset.rest_surface()), &task)?.upper, fidelity(source.asset(), asset)))
     };
     let counts: Vec<_> = own.levels().map(|level| level.counts.triangles).collect();
     let mut worst_ratio = None::<f64>;
@@ -178,10 +171,10 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
             if is_same(theirs.counts().triangles, ours.counts.triangles) {
                 let (their_error, their_fidelity) = judge(theirs)?;
                 ratios.add(&name, [error(&ours), their_error], nothing);
-                uvs.add("", [their_fidelity.uv_drift, source.fidelity(&ours).uv_drift], 1e-6);
+                uvs.add("", [their_fidelity.uv_drift, fidelity(source.asset(), &ours.asset).uv_drift], 1e-6);
             }
         }
-        let has_uvs = own.levels().any(|level| source.fidelity(level).uv_drift > 0.0);
+        let has_uvs = own.levels().any(|level| fidelity(source.asset(), &level.asset).uv_drift > 0.0);
         if !has_uvs || (peer.keeps_uvs() && uvs.mean("").is_some_and(|drift| drift <= 1.05)) {
             worst_ratio = worst_ratio.into_iter().chain(ratios.mean(&name)).reduce(f64::max);
         }

@@ -115,7 +115,7 @@ impl AssetBuilder {
         remap::all(scene, meshes, &mut |own, index| if own == kind { *new_indices.get(index)? } else { Some(index) });
 
         remap::remove_undrawn_bindings(scene);
-        scene.animations.retain(|animation| !animation.channels.is_empty());
+        remap::remove_empty_animations(scene);
     }
 
     /// Exchanges the indices of two nodes.

@@ -51,6 +51,7 @@ pub(crate) fn drop_normal_maps(asset: &Asset) -> Result<Asset, Invalid> {
     for animation in &mut builder.scene.animations {
         animation.channels.retain(|channel| !is_about_normal_map(&channel.target));
     }
+    remap::remove_empty_animations(&mut builder.scene);
     if !needs_tangents {
         for primitive in builder.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
             *primitive = primitive.clone().without(|semantic| *semantic == Semantic::Tangent).compacted();

@@ -12,7 +12,23 @@ pub(crate) enum ObjectKind {
     Image,
 }
 
+/// As a JSON pointer names them.
+pub(crate) const LISTS: [(&str, ObjectKind); 8] = [
+    ("nodes", ObjectKind::Node),
+    ("meshes", ObjectKind::Mesh),
+    ("skins", ObjectKind::Skin),
+    ("cameras", ObjectKind::Camera),
+    ("materials", ObjectKind::Material),
+    ("textures", ObjectKind::Texture),
+    ("samplers", ObjectKind::Sampler),
+    ("images", ObjectKind::Image),
+];
+
 impl ObjectKind {
     pub(crate) const ALL: [Self; 8] =
         [Self::Node, Self::Mesh, Self::Skin, Self::Camera, Self::Material, Self::Texture, Self::Sampler, Self::Image];
+
+    pub(crate) fn of_list(name: &str) -> Option<Self> {
+        LISTS.iter().find(|list| list.0 == name).map(|list| list.1)
+    }
 }

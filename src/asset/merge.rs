@@ -6,7 +6,8 @@ use glam::DAffine3;
 use indexmap::IndexMap;
 
 use super::builder::intern;
-use super::remap::{MESH_FEATURES, STRUCTURAL_METADATA, VARIANTS};
+use super::primitive::VARIANTS;
+use super::remap::{MESH_FEATURES, STRUCTURAL_METADATA};
 use super::transforms::under_root;
 use super::twins::{holder_from_node, holders, twins};
 use super::{Asset, AssetBuilder, Instances, Joint, Node, ObjectKind, Role, Skin, Transform, remap};

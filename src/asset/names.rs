@@ -64,8 +64,12 @@ pub(crate) fn unreal_collision_prefix(name: &str) -> Option<&'static str> {
 
 /// Whether Unreal's rule gives a collision shape to a prop: `UCX_Crate`, `UCX_Crate_01` and `UCX_Crate_LOD0` are `Crate`'s.
 pub(super) fn is_collision_of(shape: &str, prop: &str) -> bool {
-    let Some(prefix) = unreal_collision_prefix(shape) else { return false };
-    let owner = without_level(&local_name(shape)[prefix.len()..]);
+    unreal_collision_prefix(shape).is_some_and(|prefix| is_name_of(&local_name(shape)[prefix.len()..], prop))
+}
+
+/// Whether a helper's name, less its prefix, is that of a prop, with or without a level and a number.
+pub(super) fn is_name_of(rest: &str, prop: &str) -> bool {
+    let owner = without_level(rest);
     let is_number = |rest: &str| rest.strip_prefix(['_', '.']).is_some_and(|number| number.parse::<u32>().is_ok());
     owner.strip_prefix(local_name(prop)).is_some_and(|rest| rest.is_empty() || is_number(rest))
 }

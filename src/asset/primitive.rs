@@ -10,6 +10,8 @@ use glam::Vec3;
 use super::{Array, Passthrough};
 use crate::base::error::{Invalid, ensure};
 
+pub(crate) const VARIANTS: &str = "KHR_materials_variants";
+
 /// What a vertex stream holds. Reads from and prints as glTF's attribute names.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Semantic {
@@ -169,6 +171,14 @@ impl Primitive {
 
     pub(crate) fn material(&self) -> Option<usize> {
         self.material
+    }
+
+    /// Its own material, and those of its variants.
+    pub(crate) fn all_materials(&self) -> impl Iterator<Item = usize> {
+        let mappings = self.passthrough.extension(VARIANTS).and_then(|body| body["mappings"].as_array());
+        let variants =
+            mappings.into_iter().flatten().filter_map(|mapping| mapping["material"].as_u64()?.try_into().ok());
+        self.material.into_iter().chain(variants)
     }
 
     pub(crate) fn set_material(&mut self, material: Option<usize>) {

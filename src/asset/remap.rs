@@ -5,11 +5,12 @@
 
 use serde_json::{Map, Value};
 
+use super::interactivity::{self, INTERACTIVITY};
+use super::primitive::VARIANTS;
 use super::{
     Animation, ChannelTarget, Material, Mesh, Node, ObjectKind as Kind, Passthrough, Primitive, Scene, Skin, Texture,
 };
 
-pub(crate) const VARIANTS: &str = "KHR_materials_variants";
 pub(crate) const MESH_FEATURES: &str = "EXT_mesh_features";
 pub(crate) const STRUCTURAL_METADATA: &str = "EXT_structural_metadata";
 
@@ -103,6 +104,11 @@ fn document(passthrough: &mut Passthrough, new_index: &mut NewIndex) {
     by_table(passthrough, &DRAWING_BINDINGS, new_index);
     by_table(passthrough, &IN_DOCUMENT, new_index);
     by_core_keys(passthrough, new_index);
+    if let Some(graphs) = passthrough.extension_mut(INTERACTIVITY) {
+        interactivity::remap(graphs, &mut |list, index| {
+            Kind::of_list(list).map_or(Some(index), |kind| new_index(kind, index))
+        });
+    }
     for (colliders, users) in COLLIDER_LISTS {
         let mut next = 0_usize..;
         let mut new_positions = Vec::new();
@@ -156,6 +162,19 @@ pub(crate) fn copy_drawing_bindings(scene: &mut Scene, kind: Kind, from: usize, 
             true
         });
     }
+}
+
+/// Removes the clips that have no channel left.
+pub(crate) fn remove_empty_animations(scene: &mut Scene) {
+    let mut next = 0..;
+    let new_indices: Vec<_> =
+        scene.animations.iter().map(|own| if own.channels.is_empty() { None } else { next.next() }).collect();
+    if let Some(graphs) = scene.passthrough.extension_mut(INTERACTIVITY) {
+        interactivity::remap(graphs, &mut |list, index| {
+            if list == "animations" { *new_indices.get(index)? } else { Some(index) }
+        });
+    }
+    scene.animations.retain(|animation| !animation.channels.is_empty());
 }
 
 /// Removes the morph channels and the bindings of nodes that have no mesh.
@@ -300,7 +319,7 @@ fn by_core_keys(passthrough: &mut Passthrough, new_index: &mut NewIndex) {
         }
     }
     // The tables cover these, and a metadata schema's keys are its author's own words.
-    let is_listed = |name: &str| name.starts_with("VRM") || name == STRUCTURAL_METADATA;
+    let is_listed = |name: &str| name.starts_with("VRM") || [STRUCTURAL_METADATA, INTERACTIVITY].contains(&name);
     for (_, body) in passthrough.extensions_mut().into_iter().flatten().filter(|(name, _)| !is_listed(name)) {
         walk(body, new_index);
     }

@@ -22,6 +22,8 @@ pub(crate) struct ResolvedMaterial {
     pub emissive_map: Option<TextureMap>,
     pub alpha: Alpha,
     pub double_sided: bool,
+    /// The share of the light that passes through it, as through glass.
+    pub transmission: f32,
 }
 
 impl Default for ResolvedMaterial {
@@ -42,6 +44,7 @@ impl Default for ResolvedMaterial {
             emissive_map: None,
             alpha: Alpha::Opaque,
             double_sided: false,
+            transmission: 0.0,
         }
     }
 }
@@ -54,6 +57,10 @@ impl ResolvedMaterial {
             Some(diffuse) if material.base_color_map.is_none() => (diffuse.color, &diffuse.map, 0.0),
             _ => (material.base_color, &material.base_color_map, material.metallic),
         };
+        let transmission = material
+            .passthrough
+            .extension("KHR_materials_transmission")
+            .and_then(|body| body["transmissionFactor"].as_f64());
         Self {
             name: material.name.clone().unwrap_or_else(|| format!("material {index}")),
             base_color,
@@ -69,10 +76,26 @@ impl ResolvedMaterial {
             emissive_map: map(&material.emissive_map),
             alpha: material.alpha,
             double_sided: material.double_sided,
+            transmission: transmission.unwrap_or(0.0).clamp(0.0, 1.0) as f32,
         }
     }
 
-    /// The maps that lodscope's renderers sample, which occlusion is not among.
+    /// Whether it hides all that is behind it.
+    pub(crate) fn is_opaque(&self) -> bool {
+        self.alpha == Alpha::Opaque && self.transmission == 0.0
+    }
+
+    /// Whether what is behind it shows through, and is not only cut out.
+    pub(crate) fn is_blended(&self) -> bool {
+        self.alpha == Alpha::Blend || self.transmission > 0.0
+    }
+
+    /// What its transmission leaves of its opacity. Even clear glass reflects some light.
+    pub(crate) fn glass_opacity(&self) -> f32 {
+        1.0 - 0.8 * self.transmission
+    }
+
+    /// All but occlusion, which an engine may replace with a lightmap.
     pub(crate) fn maps(&self) -> impl Iterator<Item = &TextureMap> {
         [&self.base_color_map, &self.normal_map, &self.metallic_roughness_map, &self.emissive_map].into_iter().flatten()
     }

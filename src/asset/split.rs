@@ -1,6 +1,6 @@
 //! Takes apart a file that holds several levels of one asset, or several props.
 
-use super::names::is_collision_of;
+use super::names::{is_collision_of, is_name_of};
 use super::subset::subset;
 use super::{Asset, AssetBuilder, MAX_LEVELS, level_number, limits, without_level};
 use crate::base::error::{Invalid, invalid};
@@ -141,7 +141,7 @@ pub(crate) fn prop(asset: &Asset, name: &str) -> Result<Asset, Invalid> {
     let is_named_after = |helper: &str| {
         let by_ending = helper.strip_prefix(name).and_then(|rest| rest.strip_prefix(['-', '_', '$']));
         is_collision_of(helper, name)
-            || helper.strip_prefix("SOCKET_").is_some_and(|rest| is_collision_of(&format!("UCX_{rest}"), name))
+            || helper.strip_prefix("SOCKET_").is_some_and(|rest| is_name_of(rest, name))
             || by_ending
                 .is_some_and(|hint| !hint.trim_end_matches(|c: char| !c.is_alphabetic()).contains(['-', '_', '$']))
     };

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::level::{Goal, Level};
 use crate::bake::settings::Rebuild;
 use crate::formats::{Fingerprint, Lookup};
+use crate::measure::Occluders;
 use crate::reduce::simplify::{Quality, SimplifyOptions};
 
 /// Levels are kept up to this many times the source's triangles.
@@ -18,9 +19,9 @@ pub(crate) enum LevelKey {
     /// The levels that it was made through come first, and its own goal last.
     Reduced(Quality, Vec<(Goal, SimplifyOptions)>),
     /// With the parts that have been dropped by then.
-    Rebuilt(Rebuild, BTreeSet<String>),
-    InSource(usize),
-    File(PathBuf, Fingerprint),
+    Rebuilt(Rebuild, BTreeSet<String>, Occluders),
+    InSource(usize, Occluders),
+    File(PathBuf, Fingerprint, Occluders),
 }
 
 /// The least recently used first.
@@ -65,7 +66,7 @@ impl LevelCache {
     /// The side files that a hand-made level named when it was last read.
     pub(crate) fn lookups_of(&self, file: &Path) -> Option<Vec<Lookup>> {
         self.entries().iter().rev().find_map(|(recipe, _)| match recipe {
-            LevelKey::File(path, fingerprint) if path == file => Some(fingerprint.side_files.clone()),
+            LevelKey::File(path, fingerprint, _) if path == file => Some(fingerprint.side_files.clone()),
             _ => None,
         })
     }

@@ -50,7 +50,6 @@ impl ChainEntry {
 pub struct Chain {
     pub(crate) entries: Vec<ChainEntry>,
     pub(crate) skipped: Vec<Skipped>,
-    /// A Final chain holds Preview's level wherever that is the better one.
     pub(crate) quality: Quality,
 }
 

@@ -49,6 +49,7 @@ pub(super) fn cut(source: &Source, level: Arc<Level>, cuts: &Cuts) -> Result<Arc
     let asset = apply(cuts, &level.asset).map_err(|cause| cause.0)?;
     let materials =
         if cuts.drop_normal_maps { Arc::new(source.materials.shared_with(&asset)) } else { source.materials.clone() };
-    let cut = Arc::new(Level::new(asset, materials, level.made.clone()).with_cuts(cuts.clone()));
+    let cut =
+        Arc::new(Level::new(asset, materials, level.made.clone(), level.occluders.clone()).with_cuts(cuts.clone()));
     Ok(latest().insert(cut).clone())
 }

@@ -13,13 +13,13 @@ use crate::bake::settings::{Cuts, ErrorMetric};
 use crate::base::geometry::Bvh;
 use crate::base::human;
 use crate::formats::Fingerprint;
-use crate::measure::{Fidelity, Hausdorff};
+use crate::measure::Occluders;
 use crate::reduce::simplify::{Quality, Reduction, SimplifyOptions, StopReason};
 
 /// A level must have at most this share of the triangles of the one before it, or it is not worth its memory.
 const WORTHWHILE_SHARE: f64 = 0.9;
 /// A level with more triangles keeps its BVH and its draw mesh only while they are in use. They take about 150 bytes
-/// for each triangle, and a bake has several candidates for each level.
+/// for each triangle.
 const MOST_TRIANGLES_KEPT: usize = 150_000;
 
 /// What the simplifier was asked for.
@@ -56,9 +56,11 @@ pub(crate) enum Provenance {
 pub(crate) struct Measurements {
     /// A certified bound on the two-way distance to the source, in the rest pose.
     pub surface_error: f64,
+    /// The same, from the faces of each that can be seen.
+    pub visible_error: f64,
     /// Where that distance is largest.
     pub worst_at: DVec3,
-    /// The same bound over the rest pose, the sampled animation poses and the morph targets, if there are any.
+    /// That bound over the rest pose, the sampled animation poses and the morph targets, if there are any.
     pub posed_error: Option<f64>,
     /// The bounding diameter, over the largest size in pixels at which it looks like the source.
     pub appearance_error: f64,
@@ -72,17 +74,10 @@ impl Measurements {
     /// What selection goes by.
     pub(crate) fn error(&self, metric: ErrorMetric) -> f64 {
         match metric {
-            ErrorMetric::Worst => self.posed_error.unwrap_or(self.surface_error).max(self.appearance_error),
+            ErrorMetric::Worst => self.posed_error.unwrap_or(self.visible_error).max(self.appearance_error),
             ErrorMetric::Appearance => self.appearance_error,
         }
     }
-}
-
-/// The part of [`Measurements`] that needs no picture.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Distance {
-    pub at_rest: Hausdorff,
-    pub posed: Option<f64>,
 }
 
 /// Built on first use, and then shared.
@@ -116,16 +111,12 @@ pub(crate) struct Level {
     pub bytes: usize,
     pub made: Provenance,
     pub cuts: Cuts,
+    /// What is taken to hide faces, when it is measured.
+    pub occluders: Occluders,
     bvh: Lazy<Bvh>,
     draw_mesh: Lazy<DrawMesh>,
     pub(super) latest_cut: Mutex<Option<Arc<Level>>>,
-    pub(super) distance: OnceLock<Distance>,
     pub(super) measured: OnceLock<Measurements>,
-    pub(super) least_error: OnceLock<f64>,
-    pub(super) fidelity: OnceLock<Fidelity>,
-    /// Other candidates for its place in a Final chain, once they have been made.
-    pub(super) careful: [OnceLock<Arc<Level>>; 2],
-    pub(super) refined: OnceLock<Arc<Level>>,
 }
 
 /// Why a level has more triangles than were asked for.
@@ -138,7 +129,7 @@ pub(crate) struct MissedTarget {
 }
 
 impl Level {
-    pub(crate) fn new(asset: Asset, materials: Arc<MaterialSet>, made: Provenance) -> Self {
+    pub(crate) fn new(asset: Asset, materials: Arc<MaterialSet>, made: Provenance, occluders: Occluders) -> Self {
         Self {
             counts: asset.counts(),
             bytes: asset.geometry_bytes(),
@@ -146,15 +137,11 @@ impl Level {
             bvh: Lazy::new(),
             draw_mesh: Lazy::new(),
             latest_cut: Mutex::default(),
-            distance: OnceLock::new(),
+            occluders,
             asset,
             materials,
             made,
             measured: OnceLock::new(),
-            least_error: OnceLock::new(),
-            fidelity: OnceLock::new(),
-            refined: OnceLock::new(),
-            careful: Default::default(),
         }
     }
 
@@ -206,6 +193,7 @@ impl Level {
     }
 
     /// A certified bound on the two-way distance to the source, in the rest pose.
+    #[cfg(any(test, feature = "benchmark"))]
     pub(crate) fn surface_error(&self) -> Option<f64> {
         self.measured().map(|measured| measured.surface_error)
     }

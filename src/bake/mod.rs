@@ -5,14 +5,15 @@
 mod cache;
 mod chain;
 mod cuts;
+mod distance;
 mod flags;
 mod level;
 mod pipeline;
 mod rebuild;
+mod reducer;
 mod series;
 pub(crate) mod settings;
 mod source;
-mod tournament;
 
 pub use chain::Chain;
 pub(crate) use chain::{ChainEntry, Skipped};

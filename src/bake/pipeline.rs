@@ -1,17 +1,13 @@
 //! The one path from a source and its settings to a measured chain.
 
-use std::sync::{Arc, OnceLock};
-
 use super::chain::Chain;
-use super::level::Level;
 use super::series::{BakeError, LevelOutcome, series};
 use super::source::Source;
-use super::tournament::Tournament;
 use crate::bake::settings::BakeSettings;
-use crate::base::cancel::{Cancelled, Task, once};
+use crate::base::cancel::{Cancelled, Task};
 use crate::reduce::simplify::Quality;
 
-/// Each level in the making holds samples of the whole source. Above this many triangles they take turns, to save memory.
+/// Above this many triangles, making one level and measuring another take turns, to save memory.
 const MOST_AT_ONCE: usize = 600_000;
 
 /// Makes the levels that `settings` ask for, and measures each against the source.
@@ -46,42 +42,17 @@ pub(crate) fn measure(source: &Source, chain: &Chain, task: &Task) -> Result<(),
 }
 
 fn finalize(source: &Source, settings: &BakeSettings, task: &Task) -> Result<Chain, BakeError> {
-    let made = OnceLock::new();
-    let quiet = task.quiet();
-    let tournament = Tournament { source, task: &quiet };
-    let previews =
-        || once(&made, || series(source, settings, Quality::Preview, &quiet, |_| ())).as_ref().map_err(Clone::clone);
-    let choose = |request: usize, fitted: &Arc<Level>| -> Result<_, BakeError> {
-        Ok(match previews()?.iter().find(|preview| preview.0 == request) {
-            Some((_, Ok(preview))) => tournament.choose(fitted, preview, settings.metric(request))?,
-            _ => tournament.refined(fitted)?.clone(),
-        })
-    };
-    // Collapsing keeps one thread busy, so the others make and measure Preview's levels, and then refine and measure
-    // Final's as they come. Each level remembers what was found.
-    let mut outcomes = rayon::scope(|scope| {
-        scope.spawn(|_| {
-            for preview in previews().into_iter().flatten().flat_map(|outcome| &outcome.1) {
-                // Held, so that a large level's is not built for each of the two.
-                let _bvh = preview.bvh();
-                if source.least_error(preview, &quiet).is_ok() {
-                    source.fidelity(preview);
-                }
-            }
-        });
+    let chain = |outcomes: &[LevelOutcome]| Chain::of(outcomes.to_vec(), source, settings, Quality::Final);
+    let quiet = &task.quiet();
+    // Parts of each job run on one thread, so a level is measured while the next is made. It remembers the result.
+    let outcomes = rayon::scope(|scope| {
         series(source, settings, Quality::Final, task, |outcomes| {
-            if let Some((request, Ok(fitted))) = outcomes.last().cloned()
-                && source.counts.triangles <= MOST_AT_ONCE
-            {
-                let choose = &choose;
-                scope.spawn(move |_| _ = choose(request, &fitted));
+            let latest =
+                chain(outcomes).entries.pop().filter(|entry| Some(entry.request) == outcomes.last().map(|own| own.0));
+            if let Some(entry) = latest.filter(|_| source.counts.triangles <= MOST_AT_ONCE) {
+                scope.spawn(move |_| _ = source.measure(&entry.level, quiet));
             }
         })
     })?;
-    for (request, level) in &mut outcomes {
-        if let Ok(level) = level {
-            *level = choose(*request, level)?;
-        }
-    }
-    Ok(Chain::of(outcomes, source, settings, Quality::Final))
+    Ok(chain(&outcomes))
 }

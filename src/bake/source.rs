@@ -1,22 +1,19 @@
 //! A mesh that is ready to bake, and the measuring of levels against it as it was read, before any repair.
 
-use std::sync::{Arc, OnceLock};
-
-use rayon::prelude::*;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::cache::LevelCache;
-use super::level::{Distance, Level, Measurements};
+use super::distance::{Distance, Pair};
+use super::level::{Level, Measurements};
 use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
+use crate::asset::twins::twins;
 use crate::asset::{Asset, Counts, LocalPose, bends};
 use crate::base::cancel::{Cancelled, Task, once, try_once};
 use crate::base::error::FileError;
 use crate::base::geometry::{Aabb, Bvh, Sphere};
 use crate::formats::Import;
 use crate::measure::raster::Silhouette;
-use crate::measure::{
-    AttributeImages, Fidelity, ReferenceImages, Renderable, UnseenUvSets, appearance_error, at_vertices, fidelity,
-    hausdorff, hausdorff_above,
-};
+use crate::measure::{Occluders, Occlusion, ReferenceImages, Renderable, UnseenUvSets, Visibility, appearance_error};
 use crate::reduce::health;
 use crate::reduce::health::{HealthFinding, HealthKind};
 use crate::reduce::simplify::Simplifier;
@@ -25,6 +22,8 @@ use crate::reduce::welded::WeldedMesh;
 /// Animation poses that errors are measured in. A large mesh gets fewer, down to the least.
 const POSES: std::ops::RangeInclusive<usize> = 8..=32;
 const POSED_TRIANGLES: usize = 2_000_000;
+/// Each level that drops a part has its own visibility.
+const VISIBILITIES_KEPT: usize = 8;
 
 /// A mesh, with all that can be worked out before any setting is known.
 pub struct Source {
@@ -42,7 +41,8 @@ pub struct Source {
     /// Of its rest pose, in asset space.
     pub(crate) bvh: Bvh,
     reference_images: ReferenceImages,
-    views: OnceLock<AttributeImages>,
+    /// The latest few, the newest last.
+    visibilities: Mutex<Vec<(Occluders, Arc<Visibility>)>>,
     unseen_uv_sets: OnceLock<UnseenUvSets>,
     /// Its animations at their extremes, bends of the joints that they leave still, and each morph target.
     local_poses: Vec<LocalPose>,
@@ -100,7 +100,7 @@ impl Source {
             findings,
             materials,
             bvh,
-            views: OnceLock::new(),
+            visibilities: Mutex::default(),
             unseen_uv_sets: OnceLock::new(),
             local_poses: local_poses.concat(),
             silhouette,
@@ -131,31 +131,56 @@ impl Source {
         *once(&self.silhouette, || Silhouette::new(&self.draw_mesh, &self.materials, self.bounds.radius))
     }
 
-    fn distance(&self, level: &Level, task: &Task) -> Result<Distance, Cancelled> {
-        let at_rest = hausdorff(&self.bvh, &level.bvh(), task)?;
-        let posed = |local_pose: &LocalPose| {
-            let [source, level] = [self.asset(), &level.asset]
-                .map(|asset| Bvh::new(asset.surface(&local_pose.pose(self.asset(), asset))));
-            // An animation can scale a thing to nothing, or to more than a number holds.
-            let is_sound = [&source, &level].iter().all(|bvh| (1e-30..1e30).contains(&bvh.aabb().diagonal()));
-            if is_sound {
-                hausdorff_above(&source, &level, at_rest.lower, task).map(|found| found.upper)
-            } else {
-                Ok(0.0)
-            }
-        };
-        let posed_errors: Vec<_> = self.local_poses.par_iter().map(posed).collect::<Result<_, _>>()?;
-        Ok(Distance { at_rest, posed: posed_errors.into_iter().reduce(f64::max).map(|posed| posed.max(at_rest.upper)) })
+    pub(crate) fn visibility(&self, occluders: &Occluders, task: &Task) -> Result<Arc<Visibility>, Cancelled> {
+        // No lock is held while it is found, as that uses rayon.
+        let known = || self.visibilities.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, visibility)) = known().iter().find(|known| known.0 == *occluders) {
+            return Ok(visibility.clone());
+        }
+        let poses = self.local_poses.iter().map(|local_pose| local_pose.pose(self.asset(), self.asset()));
+        let visibility = Arc::new(Visibility::new(self.asset(), &self.bvh, poses, occluders, task)?);
+        let mut known = known();
+        known.push((occluders.clone(), visibility.clone()));
+        let surplus = known.len().saturating_sub(VISIBILITIES_KEPT);
+        known.drain(..surplus);
+        Ok(visibility)
     }
 
-    /// The certified distance, in the worst pose.
-    pub(super) fn distance_error(&self, level: &Level, task: &Task) -> Result<f64, Cancelled> {
-        try_once(&level.distance, || self.distance(level, task)).map(|found| found.posed.unwrap_or(found.at_rest.upper))
+    pub(crate) fn visibility_of(&self, level: &Level, task: &Task) -> Result<Visibility, Cancelled> {
+        let poses = self.local_poses.iter().map(|local_pose| local_pose.pose(self.asset(), &level.asset));
+        Visibility::new(&level.asset, &level.bvh(), poses, &self.occluders_of(level), task)
+    }
+
+    /// A level's, by its own nodes. They are matched to the source's by name.
+    fn occluders_of(&self, level: &Level) -> Occluders {
+        match &level.occluders {
+            Occluders::AllBut(nodes) if !nodes.is_empty() && level.reduction().is_none() => {
+                let twins = twins(&level.asset, self.asset()).into_iter().enumerate();
+                Occluders::AllBut(
+                    twins.filter(|own| own.1.is_some_and(|twin| nodes.contains(&twin))).map(|own| own.0).collect(),
+                )
+            }
+            same => same.clone(),
+        }
+    }
+
+    fn distance(&self, level: &Level, task: &Task) -> Result<Distance, Cancelled> {
+        let bvh = level.bvh();
+        let visibility = self.visibility(&level.occluders, task)?;
+        // Where the source hides nothing a level hides next to nothing, and counting all its faces is on the safe side.
+        let occluders = if visibility.is_all_seen() { Occluders::None } else { self.occluders_of(level) };
+        let pair = Pair {
+            assets: [self.asset(), &level.asset],
+            bvhs: [&self.bvh, &bvh],
+            source_visibility: &visibility,
+            level_occlusion: Occlusion::new(&level.asset, &bvh, &occluders),
+        };
+        pair.distance(&self.local_poses, task)
     }
 
     pub(super) fn measure(&self, level: &Level, task: &Task) -> Result<Measurements, Cancelled> {
         let measure = || {
-            let Distance { at_rest, posed } = *try_once(&level.distance, || self.distance(level, task))?;
+            let Distance { surface, visible, posed } = self.distance(level, task)?;
             let draw_mesh = level.draw_mesh(self.bounds.center);
             let silhouette = Silhouette::new(&draw_mesh, &level.materials, self.bounds.radius);
             let subject = Renderable { draw_mesh: &draw_mesh, materials: &level.materials };
@@ -164,8 +189,9 @@ impl Source {
                 .reduction()
                 .map_or(0.0, |_| once(&self.unseen_uv_sets, || UnseenUvSets::new(self.asset())).slide(&level.asset));
             Ok(Measurements {
-                surface_error: at_rest.upper,
-                worst_at: at_rest.worst_at,
+                surface_error: surface.upper,
+                visible_error: visible.upper,
+                worst_at: visible.worst_at,
                 posed_error: posed,
                 appearance_error: self.appearance_error(subject, task)?.max(uv_slide),
                 coverage: silhouette.covered_px as f64 / self.silhouette().covered_px.max(1) as f64,
@@ -179,19 +205,5 @@ impl Source {
     pub(crate) fn appearance_error(&self, level: Renderable, task: &Task) -> Result<f64, Cancelled> {
         let source = Renderable { draw_mesh: &self.draw_mesh, materials: &self.materials };
         appearance_error(source, &self.reference_images, level, self.bounds.radius, task)
-    }
-
-    /// What a level's surface error is at the least. It takes a tenth of the time of certifying it.
-    pub(super) fn least_error(&self, level: &Level, task: &Task) -> Result<f64, Cancelled> {
-        try_once(&level.least_error, || at_vertices(&self.bvh, &level.bvh(), task)).copied()
-    }
-
-    pub(crate) fn fidelity(&self, level: &Level) -> Fidelity {
-        *once(&level.fidelity, || {
-            let own = once(&self.views, || AttributeImages::new(&self.draw_mesh, &self.materials, self.bounds.radius));
-            let other =
-                AttributeImages::new(&level.draw_mesh(self.bounds.center), &level.materials, self.bounds.radius);
-            fidelity([(&self.bvh, own), (&level.bvh(), &other)])
-        })
     }
 }

@@ -8,8 +8,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::statistics::distances;
+use crate::asset::Asset;
 use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::base::geometry::Bvh;
+use crate::base::geometry::{Bvh, Sphere};
 use crate::measure::raster::{RasterCamera, directions};
 
 const SAMPLES_PER_SURFACE: usize = 10_000;
@@ -30,11 +31,11 @@ pub(crate) struct Fidelity {
 }
 
 /// The normal and the UVs at each pixel of each view.
-pub(crate) struct AttributeImages(Vec<Option<(Vec3, Option<Vec2>)>>);
+struct AttributeImages(Vec<Option<(Vec3, Option<Vec2>)>>);
 
 impl AttributeImages {
     /// `radius` is the source's, and `draw_mesh` is drawn about the centre of the source's bounds.
-    pub(crate) fn new(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Self {
+    fn new(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Self {
         let view = |direction| {
             let seen = RasterCamera::new(direction, radius, VIEW_PX).nearest(draw_mesh, materials).into_iter();
             seen.map(|seen| seen.map(|(batch, fragment)| (fragment.normal(batch), fragment.blend(&batch.uvs[0]))))
@@ -44,8 +45,13 @@ impl AttributeImages {
 }
 
 /// Both must have at least one face.
-pub(crate) fn fidelity([a, b]: [(&Bvh, &AttributeImages); 2]) -> Fidelity {
-    let distances = [(a.0, b.0), (b.0, a.0)].map(|(from, to)| distances(from, to, SAMPLES_PER_SURFACE)).concat();
+pub(crate) fn fidelity(source: &Asset, level: &Asset) -> Fidelity {
+    let Sphere { center, radius } = source.bounds().1;
+    let [a, b] = [source, level].map(|asset| {
+        let draw_mesh = DrawMesh::new(asset, asset.rest_pose(), center);
+        (Bvh::new(asset.rest_surface()), AttributeImages::new(&draw_mesh, &MaterialSet::new(asset), radius))
+    });
+    let distances = [(&a.0, &b.0), (&b.0, &a.0)].map(|(from, to)| distances(from, to, SAMPLES_PER_SURFACE)).concat();
     let compare = |pair: (&Option<(Vec3, Option<Vec2>)>, &Option<_>)| match pair {
         (Some((normal, uv)), Some((other_normal, other_uv))) => {
             let angle = normal.cross(*other_normal).length().atan2(normal.dot(*other_normal)).to_degrees();

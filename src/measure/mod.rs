@@ -4,7 +4,8 @@ mod appearance;
 mod clip;
 mod cover;
 mod directed;
-mod fidelity;
+#[cfg(any(test, feature = "benchmark"))]
+pub(crate) mod fidelity;
 mod hausdorff;
 mod polygon;
 pub(crate) mod pop;
@@ -13,16 +14,17 @@ mod search;
 pub mod select;
 mod statistics;
 mod uv_slide;
+mod visibility;
 
 pub(crate) use appearance::{ReferenceImages, Renderable, appearance_error};
 pub(crate) use clip::ConnectedSurface;
 pub(crate) use cover::uncovered;
 pub(crate) use directed::{Directed, SubTriangle, directed};
-pub(crate) use fidelity::{AttributeImages, Fidelity, fidelity};
-pub(crate) use hausdorff::{ROUNDING, at_vertices, far_points, hausdorff, hausdorff_above};
+pub(crate) use hausdorff::{Faces, ROUNDING, hausdorff, hausdorff_above, stray_faces};
 pub(crate) use search::Hausdorff;
-pub(crate) use statistics::{Statistics, statistics};
+pub(crate) use statistics::{Statistics, even_weights, statistics};
+pub(crate) use uv_slide::UnseenUvSets;
+pub(crate) use visibility::{Exposure, Occluders, Occlusion, Visibility};
 
 /// Work is cut into chunks of a fixed size, so that no result depends on the number of threads.
 const CHUNK: usize = 1024;
-pub(crate) use uv_slide::UnseenUvSets;

@@ -77,7 +77,7 @@ impl<'a> Search<'a> {
                 settled(piece.corners(), near.face);
             } else {
                 self.cuts_left -= 1;
-                let cut = cut_at_edge(&target, center, far_corner, upper).unwrap_or_else(|| piece.halving_cut());
+                let cut = cut_at_edge(&target, &piece, far_corner, upper).unwrap_or_else(|| piece.halving_cut());
                 piece.split(cut, |half| self.pieces.push((half, near.face)));
             }
         }
@@ -87,7 +87,7 @@ impl<'a> Search<'a> {
 /// Where a piece's bound is high only because it overhangs its target, the cut that takes the overhang off.
 ///
 /// Halving alone would have to trace every edge of a flat region down to the floor size, at thousands of cuts each.
-fn cut_at_edge(target: &Triangle, center: DVec3, far_corner: DVec3, upper: f64) -> Option<Plane> {
+fn cut_at_edge(target: &Triangle, piece: &ConvexPolygon, far_corner: DVec3, upper: f64) -> Option<Plane> {
     let corners = target.0;
     let normal = target.normal();
     (0..3)
@@ -95,7 +95,8 @@ fn cut_at_edge(target: &Triangle, center: DVec3, far_corner: DVec3, upper: f64) 
             point: corners[i],
             normal: (corners[(i + 1) % 3] - corners[i]).cross(normal).normalize_or_zero(),
         })
-        .find(|side| side.height(far_corner) > 0.7 * upper && side.height(center) < -0.01 * upper)
+        .filter(|side| side.height(far_corner) > 0.7 * upper)
+        .find(|side| piece.corners().iter().any(|&corner| side.height(corner) < -0.02 * upper))
 }
 
 /// The true distance lies between `lower` and `upper`.
@@ -108,7 +109,7 @@ pub(crate) struct Hausdorff {
 }
 
 impl Hausdorff {
-    pub(super) fn max(self, other: Self) -> Self {
+    pub(crate) fn max(self, other: Self) -> Self {
         Self { upper: self.upper.max(other.upper), ..if other.lower > self.lower { other } else { self } }
     }
 }

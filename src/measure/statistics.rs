@@ -49,7 +49,7 @@ pub(super) fn distances(from: &Bvh, to: &Bvh, count: usize) -> Vec<f64> {
 }
 
 /// Roberts's R2 low-discrepancy sequence, folded into a triangle.
-fn even_weights(sample: usize) -> DVec3 {
+pub(crate) fn even_weights(sample: usize) -> DVec3 {
     let [v, w] = [0.754_877_666_246_692_7, 0.569_840_290_998_053_2].map(|step| (0.5 + step * sample as f64).fract());
     let (v, w) = if v + w > 1.0 { (1.0 - v, 1.0 - w) } else { (v, w) };
     DVec3::new(1.0 - v - w, v, w)

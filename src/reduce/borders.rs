@@ -10,8 +10,12 @@ use crate::base::geometry::{Bvh, Surface};
 const HAIRLINE: f64 = 3e-4;
 /// And as a share of the edge's length, so that a fine slot stays open.
 const HAIRLINE_PER_LENGTH: f64 = 0.1;
+/// And of its face's height, so that the two sides of a narrow strip are not joined.
+const HAIRLINE_PER_HEIGHT: f64 = 0.3;
 /// The cosine of the angle within which two edges are parallel, or two faces lie on each other.
 const ALIGNED: f64 = 0.95;
+/// The cosine of the least angle between two faces that are one surface.
+const FLUSH: f64 = -0.7;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct OpenEdge {
@@ -26,6 +30,8 @@ pub(super) struct Join {
     pub edges: [OpenEdge; 2],
     /// The pairs of their ends that meet. None where the vertices of one lie between the other's, in a T-junction.
     pub ends: Option<[[u32; 2]; 2]>,
+    /// One surface goes on across it, so that a crack there would be a line of light. Elsewhere two surfaces abut.
+    pub is_flush: bool,
 }
 
 /// `points` are in units of the diagonal.
@@ -41,7 +47,8 @@ pub(super) fn joins(points: &[DVec3], edges: &[OpenEdge]) -> Vec<Join> {
     let faces = edges.iter().map(|&OpenEdge { ends: [a, b], .. }| [a, b, b]).collect();
     let bvh = Bvh::new(Surface { points: points.to_vec(), faces });
     let join = |(index, edge): (usize, &OpenEdge)| {
-        let gap = HAIRLINE.min(span(edge).length() * HAIRLINE_PER_LENGTH);
+        let height = (at(edge.apex) - at(edge.ends[0])).dot(inward(edge));
+        let gap = HAIRLINE.min(span(edge).length() * HAIRLINE_PER_LENGTH).min(height * HAIRLINE_PER_HEIGHT);
         // A decal may share its wall's border, but the surface does not go on from one to the other.
         let continues = |other: u32| {
             let other = &edges[other as usize];
@@ -54,7 +61,12 @@ pub(super) fn joins(points: &[DVec3], edges: &[OpenEdge]) -> Vec<Join> {
         let other = edges[nearest.face as usize];
         let [c, d] = other.ends;
         let meet = |pairs: &[[u32; 2]; 2]| pairs.iter().all(|&[own, other]| at(own).distance(at(other)) <= gap);
-        Some(Join { edges: [*edge, other], ends: [[[a, d], [b, c]], [[a, c], [b, d]]].into_iter().find(meet) })
+        let is_on_line = |end: u32| (at(end) - at(c)).reject_from_normalized(along(&other)).length() <= gap;
+        Some(Join {
+            edges: [*edge, other],
+            ends: [[[a, d], [b, c]], [[a, c], [b, d]]].into_iter().find(meet),
+            is_flush: inward(edge).dot(inward(&other)) < FLUSH && is_on_line(a) && is_on_line(b),
+        })
     };
     let mut joins: Vec<_> = edges.par_iter().enumerate().filter_map(join).collect();
     // Among thousands of leaf cards, a lone edge meets another by chance. A real join goes on.

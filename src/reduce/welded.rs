@@ -3,6 +3,7 @@
 //! Simplifying them together lets triangles go where they are needed, and keeps parts that touch sealed. Each
 //! part is taken at rest, or at its largest if a clip enlarges it.
 
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -46,6 +47,10 @@ pub(crate) struct Face {
     /// Of vertices that are equal in every stream, only the first is ever named.
     pub vertices: [u32; 3],
     pub part: u32,
+    /// Its place in its primitive.
+    pub index: u32,
+    /// A repair has reversed its winding.
+    pub is_turned: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -58,8 +63,8 @@ pub(crate) struct WeldedMesh {
     pub points: Vec<DVec3>,
     pub origin: DVec3,
     pub size: f64,
-    /// Points on a border that meets something which cannot be simplified along with it.
-    pub pinned: Vec<u32>,
+    /// Open edges that meet something which cannot be simplified along with them.
+    pub pinned: Vec<[u32; 2]>,
     /// Points on the border of a tile, whose neighbours are other assets.
     pub tile_border: Vec<u32>,
     /// For each point. Equal for points that move alike.
@@ -86,9 +91,13 @@ impl WeldedMesh {
                 let first_vertex = positions.len() as u32;
                 let first_copies = primitive.first_copies();
                 let part = parts.len() as u32;
-                let face =
-                    |face: [u32; 3]| Face { vertices: face.map(|v| first_vertex + first_copies[v as usize]), part };
-                faces.extend(posed.faces().map(face));
+                let face = |(face, index): ([u32; 3], u32)| Face {
+                    vertices: face.map(|v| first_vertex + first_copies[v as usize]),
+                    part,
+                    index,
+                    is_turned: false,
+                };
+                faces.extend(posed.faces().zip(0..).map(face));
                 positions.extend(posed.positions());
                 motions.extend(motion_keys(asset, &posed, body));
                 let deforms = primitive.morph_target_count() > 0 || !primitive.influences().is_empty();
@@ -133,7 +142,6 @@ impl WeldedMesh {
             motions: point_motions,
         };
         mesh.seal();
-        mesh.pinned = mesh.touching_instances(asset);
         mesh
     }
 
@@ -158,23 +166,21 @@ impl WeldedMesh {
         self.parts.iter().flat_map(of_part).collect()
     }
 
-    /// Each point on an open edge, with a part that it belongs to.
-    fn border(&self) -> Vec<(u32, u32)> {
-        let mut border: Vec<_> = self
-            .edges()
-            .open()
-            .flat_map(|edge| edge.ends().map(|point| (point, self.faces[edge.face as usize].part)))
-            .collect();
-        border.sort_unstable();
-        border.dedup_by_key(|entry| entry.0);
-        border
+    fn open_edges(&self) -> Vec<OpenEdge> {
+        let open_edge = |edge: HalfEdge| {
+            let face = &self.faces[edge.face as usize];
+            let apex = self.corners(face)[(usize::from(edge.corner) + 2) % 3];
+            OpenEdge { ends: edge.ends(), apex, part: face.part }
+        };
+        self.edges().open().map(open_edge).collect()
     }
 
     /// Joins points on open edges that nearly coincide.
     fn seal(&mut self) {
+        let border: BTreeSet<_> = self.open_edges().iter().flat_map(|edge| edge.ends).collect();
         let mut sets = DisjointSets::new(self.points.len());
         let mut grid = Grid::default();
-        for (point, _) in self.border() {
+        for point in border {
             if let Some(other) = grid.meet(self.points[point as usize], self.motions[point as usize], point) {
                 sets.join(point, other);
             }
@@ -186,13 +192,9 @@ impl WeldedMesh {
 
     /// Welds the borders that still run along each other, across a hairline or between parts that move apart. Where a
     /// weld is impossible, both sides are pinned.
-    pub(crate) fn join_borders(&mut self) {
-        let open_edge = |edge: HalfEdge| {
-            let face = &self.faces[edge.face as usize];
-            let apex = self.corners(face)[(usize::from(edge.corner) + 2) % 3];
-            OpenEdge { ends: edge.ends(), apex, part: face.part }
-        };
-        let edges: Vec<_> = self.edges().open().map(open_edge).collect();
+    pub(crate) fn join_borders(&mut self, asset: &Asset) {
+        let edges = self.open_edges();
+        self.pinned = self.touching_copies(asset, &edges);
         // For each set of welded points: how each of its parts moves there.
         let mut members = HashMap::<u32, Vec<(u32, u64)>>::default();
         for (point, part) in edges.iter().flat_map(|edge| edge.ends.map(|point| (point, edge.part))) {
@@ -210,64 +212,74 @@ impl WeldedMesh {
             }
             sets.find(a) == sets.find(b)
         };
-        for Join { edges, ends } in borders::joins(&self.points, &edges) {
+        for Join { edges, ends, is_flush } in borders::joins(&self.points, &edges) {
             let [a, b] = edges.map(|edge| &self.parts[edge.part as usize]);
             let is_one_shape = a.copies.max(b.copies) == 1 || a.placement.mesh == b.placement.mesh;
             let must_pin = match ends {
                 Some(pairs) => !(is_one_shape && pairs.map(&mut weld) == [true; 2]),
-                // Within one mesh, T-junctions are common and loose. Pinning them would leave little to simplify.
-                None => a.placement.mesh != b.placement.mesh,
+                // Within one mesh, loose pieces often meet at an angle. Pinning those would leave little to simplify.
+                None => is_flush || a.placement.mesh != b.placement.mesh,
             };
             if must_pin {
-                self.pinned.extend(edges.iter().flat_map(|edge| edge.ends));
+                self.pinned.extend(edges.map(|edge| edge.ends));
             }
         }
-        for point in self.point_of.iter_mut().chain(&mut self.pinned) {
+        for point in self.point_of.iter_mut().chain(self.pinned.as_flattened_mut()) {
             *point = sets.find(*point);
         }
     }
 
-    /// Two copies that meet at the same point of their mesh, as mirrored halves do, stay sealed by themselves.
-    fn touching_instances(&self, asset: &Asset) -> Vec<u32> {
+    /// The open edges at which any copy of a mesh meets another, or meets another mesh. Two copies that meet at the same
+    /// edge of their mesh, as mirrored halves do, stay sealed by themselves.
+    fn touching_copies(&self, asset: &Asset, edges: &[OpenEdge]) -> Vec<[u32; 2]> {
         if self.parts.iter().all(|part| part.copies == 1) {
             return Vec::new();
         }
         let mut by_mesh = vec![Vec::new(); asset.meshes().len()];
-        for (point, part) in self.border() {
-            by_mesh[self.parts[part as usize].placement.mesh].push((point, &self.parts[part as usize]));
+        for edge in edges {
+            by_mesh[self.parts[edge.part as usize].placement.mesh].push(edge);
         }
-        let mut pinned = Vec::new();
-        let mut grid = Grid::default();
-        for placement in asset.placements() {
-            let Some((_, part)) = by_mesh[placement.mesh].first() else { continue };
+        // Every copy's points and open edges. Such an edge's part is its place in `originals`.
+        let mut points = Vec::new();
+        let mut placed = Vec::new();
+        let mut originals = Vec::new();
+        for (copy, placement) in asset.placements().iter().enumerate() {
+            let Some(part) = by_mesh[placement.mesh].first().map(|edge| &self.parts[edge.part as usize]) else {
+                continue;
+            };
             let asset_from_mesh = |placement| asset.largest_pose().asset_from_mesh(asset.scene(), placement);
             let copy_from_largest = asset_from_mesh(placement) * asset_from_mesh(&part.placement).inverse();
-            for &(point, _) in &by_mesh[placement.mesh] {
-                let place = (copy_from_largest.transform_point3(self.points[point as usize] * self.size + self.origin)
-                    - self.origin)
-                    / self.size;
-                let met = grid
-                    .meet(place, 0, (point, part.copies > 1))
-                    .filter(|&(other, is_copy)| other != point && (is_copy || part.copies > 1));
-                pinned.extend(met.into_iter().flat_map(|(other, _)| [point, other]));
+            let mut known = HashMap::default();
+            let mut place = |point: u32| {
+                *known.entry(point).or_insert_with(|| {
+                    let in_asset = self.points[point as usize] * self.size + self.origin;
+                    points.push((copy_from_largest.transform_point3(in_asset) - self.origin) / self.size);
+                    points.len() as u32 - 1
+                })
+            };
+            for edge in by_mesh[placement.mesh].iter().filter(|_| copy_from_largest.is_finite()) {
+                placed.push(OpenEdge {
+                    ends: edge.ends.map(&mut place),
+                    apex: place(edge.apex),
+                    part: placed.len() as u32,
+                });
+                originals.push((edge.ends, copy, part.copies));
             }
         }
-        pinned
+        let pairs = borders::joins(&points, &placed)
+            .into_iter()
+            .map(|join| join.edges.map(|edge| originals[edge.part as usize]));
+        pairs.filter(|[a, b]| a.0 != b.0 && a.1 != b.1 && a.2.max(b.2) > 1).flat_map(|[a, b]| [a.0, b.0]).collect()
     }
 }
 
 /// Finds points within [`SEAL_DISTANCE`] of each other, among those with the same key.
-struct Grid<T>(HashMap<(I64Vec3, u64), Vec<(DVec3, T)>>);
+#[derive(Default)]
+struct Grid(HashMap<(I64Vec3, u64), Vec<(DVec3, u32)>>);
 
-impl<T> Default for Grid<T> {
-    fn default() -> Self {
-        Self(HashMap::default())
-    }
-}
-
-impl<T: Copy> Grid<T> {
+impl Grid {
     /// The value of an earlier point at this place. If there is none, this one is kept.
-    fn meet(&mut self, point: DVec3, key: u64, value: T) -> Option<T> {
+    fn meet(&mut self, point: DVec3, key: u64, value: u32) -> Option<u32> {
         let cell = |point: DVec3| (point / (8.0 * SEAL_DISTANCE)).floor().as_i64vec3();
         let low = cell(point - SEAL_DISTANCE);
         let high = cell(point + SEAL_DISTANCE);

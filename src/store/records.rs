@@ -33,6 +33,7 @@ pub(crate) fn levels(
                 request: Some(entry.request),
                 hash: Some(file.hash.clone()),
                 surface_error: measured.surface_error,
+                visible_error: Some(measured.visible_error),
                 posed_error: measured.posed_error,
                 appearance_error: measured.appearance_error,
                 error_metric: Some(entry.metric),

@@ -38,7 +38,8 @@ pub(crate) fn bake_and_save(
     let path = destination.manifest_path;
     names::require_storable(path, source.import.files().into_iter().chain(tuning.bake.hand_made_files()))?;
     let _lock = Lock::chain(path, task)?;
-    let chain = crate::bake::bake(source, &tuning.bake, quality, task).map_err(|error| error.in_file(path))?;
+    let chain = crate::bake::bake(source, &tuning.bake_settings(source.bounds.radius), quality, task)
+        .map_err(|error| error.in_file(path))?;
     task.report(1.0, format!("Writing {}", files::name(path)));
     save(source, tuning, &chain, destination, task)
 }

@@ -16,7 +16,7 @@ fn draw_mesh(asset: &Asset) -> DrawMesh {
     DrawMesh::new(asset, asset.rest_pose(), DVec3::ZERO)
 }
 
-fn appearance_error(of: &Asset, against: &Asset) -> f64 {
+pub(crate) fn appearance_error(of: &Asset, against: &Asset) -> f64 {
     let source = source(against);
     let draw_mesh = DrawMesh::new(of, of.rest_pose(), source.bounds.center);
     to_completion(|task| {

@@ -159,3 +159,34 @@ fn no_face_of_a_height_field_points_down() {
         }
     }
 }
+
+#[test]
+fn a_t_junction_within_one_mesh_stays_sealed() {
+    let on_east_edge = |v: f64| {
+        let row = (v * 16.0).floor();
+        rough(1.0, row / 16.0).lerp(rough(1.0, (row + 1.0) / 16.0), v * 16.0 - row)
+    };
+    let west = grid(32, 32, |u, v| if u == 1.0 { on_east_edge(v) } else { rough(u, v) }).material(0);
+    let east = grid(16, 16, |u, v| rough(1.0 + u, v)).material(1);
+    let source = source(&draft(vec![(json!({}), vec![west.build(), east.build()])]).finish().unwrap());
+    for quality in QUALITIES {
+        let chain = bake_at(quality, &source, &BakeSettings { lock_border: Some(false), ..ratios(&[0.2]) });
+        let [west, east] = chain.entries[0].level.asset.meshes()[0].primitives.clone().try_into().unwrap();
+        let parted = draft(vec![(json!({}), vec![west]), (json!({}), vec![east])]).finish().unwrap();
+        assert!(gap(&parted, is_between_chunks) < 3e-5, "{quality:?}");
+    }
+}
+
+#[test]
+fn copies_of_a_mesh_that_meet_across_a_hairline_stay_sealed() {
+    let wavy = |u: f64, v: f64| dvec3(u, v, 0.03 * (u * TAU).sin() * (9.0 * v).cos() + 0.02 * (23.0 * v).sin());
+    let mut scene = draft(vec![(json!({}), vec![grid(24, 24, wavy).build()])]);
+    scene.add_node(None, node(json!({ "mesh": 0, "translation": [1.0001, 0, 0] })));
+    let source = source(&scene.finish().unwrap());
+    for quality in QUALITIES {
+        let chain = bake_at(quality, &source, &BakeSettings { lock_border: Some(false), ..ratios(&[0.2]) });
+        let copy = &chain.entries[0].level.asset.meshes()[0].primitives;
+        let parted = draft(vec![(json!({}), copy.clone()), (json!({ "translation": [1.0001, 0, 0] }), copy.clone())]);
+        assert!(gap(&parted.finish().unwrap(), is_between_chunks) < 3e-4, "{quality:?}");
+    }
+}

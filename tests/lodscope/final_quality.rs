@@ -6,6 +6,7 @@ use glam::{DVec3, dvec3};
 use serde_json::json;
 
 use crate::bake::settings::{BakeSettings, SelectionSettings, Target};
+use crate::measure::fidelity::fidelity;
 use crate::reduce::simplify::StopReason;
 use crate::tests::support::*;
 
@@ -23,7 +24,7 @@ fn final_has_much_less_error_and_gives_up_nothing_for_it() {
         for (preview, fitted) in preview.levels().zip(fitted.levels()) {
             let ratio = fitted.surface_error().unwrap() / preview.surface_error().unwrap();
             assert!(ratio <= 1.0 && fitted.counts.triangles.abs_diff(preview.counts.triangles) <= 2);
-            let [own, other] = [fitted, preview].map(|level| source.fidelity(level));
+            let [own, other] = [fitted, preview].map(|level| fidelity(source.asset(), &level.asset));
             assert!(
                 own.rms <= other.rms * 1.06
                     && own.normal_deg <= other.normal_deg * 1.05 + 0.05

@@ -23,6 +23,7 @@ mod hierarchies;
 mod interface;
 #[cfg(feature = "gui")]
 mod library;
+mod look;
 mod meaning;
 mod measuring;
 mod more_formats;
@@ -58,3 +59,4 @@ mod tools;
 mod typed_scene;
 mod vegetation;
 mod vertex_data;
+mod visibility;

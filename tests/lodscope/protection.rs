@@ -5,6 +5,7 @@ use serde_json::json;
 
 use crate::asset::{Asset, Semantic};
 use crate::bake::settings::Protection;
+use crate::measure::fidelity::fidelity;
 use crate::reduce::simplify::{ColorChannel, Dab};
 use crate::tests::support::*;
 
@@ -86,7 +87,7 @@ fn a_heavier_attribute_is_kept_better() {
     for quality in QUALITIES {
         let [light, heavy] = [0.0, 3.0].map(|weight| {
             settings.attribute_weights.uv = weight;
-            source.fidelity(&bake_at(quality, &source, &settings).entries[0].level).uv_drift
+            fidelity(source.asset(), &bake_at(quality, &source, &settings).entries[0].level.asset).uv_drift
         });
         assert!(heavy < 0.9 * light, "{quality:?}: {heavy} against {light}");
     }

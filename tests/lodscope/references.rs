@@ -202,3 +202,21 @@ fn a_folders_bake_finds_an_avatar() {
     folder.succeed(&format!("bake art {QUICK}"));
     assert!(folder.at("art/Hero_LOD1.glb").is_file());
 }
+
+#[test]
+fn a_behaviour_graph_follows_its_nodes_and_keeps_its_own_steps() {
+    let set = |pointer: &str| {
+        json!({
+            "configuration": { "pointer": { "value": [pointer] }, "nodeIndex": { "value": [1] } },
+            "values": { "which": { "value": [1] }, "value": { "node": 1 } },
+        })
+    };
+    let graph = json!({ "nodes": [set("/nodes/1/scale"), set("/nodes/[which]/scale"), set("/nodes/0/scale")] });
+    let source = read(&document(json!({ "KHR_interactivity": { "graphs": [graph] } })));
+    let level = written(&split::prop(&source, "Face").unwrap());
+    let steps = &level["extensions"]["KHR_interactivity"]["graphs"][0]["nodes"];
+    assert_eq!(steps[0]["configuration"]["pointer"]["value"][0], "/nodes/0/scale");
+    assert_eq!(named(&level, "nodes", &steps[0]["configuration"]["nodeIndex"]["value"][0]), "Face");
+    assert_eq!(steps[1]["values"], json!({ "which": { "value": [0] }, "value": { "node": 1 } }));
+    assert_eq!(steps[2]["configuration"]["pointer"]["value"][0], format!("/nodes/{}/scale", i32::MAX));
+}

@@ -139,6 +139,7 @@ fn summary(manifest: &Manifest) -> String {
         "Draws",
         "Bytes",
         "Surface",
+        "Visible",
         "Appearance",
         "From",
         "Screen",
@@ -149,14 +150,15 @@ fn summary(manifest: &Manifest) -> String {
     .to_vec();
     let length = |in_units: f64| crate::base::human::length(in_units * manifest.units.metres_per_unit);
     let row = |level: &LevelRecord| {
-        let [surface, appearance, from, screen] = match level.screen_coverage {
+        let [surface, visible, appearance, from, screen] = match level.screen_coverage {
             Some(share) => [
-                length(level.posed_error.unwrap_or(level.surface_error)),
+                length(level.surface_error),
+                length(level.posed_error.or(level.visible_error).unwrap_or(level.surface_error)),
                 length(level.appearance_error),
                 length(level.refine_distance),
                 percent(share),
             ],
-            None => ["-"; 4].map(String::from),
+            None => ["-"; 5].map(String::from),
         };
         let name = crate::base::files::name(level.file.as_ref()).into_owned();
         vec![
@@ -166,6 +168,7 @@ fn summary(manifest: &Manifest) -> String {
             count(level.draw_calls),
             bytes(level.bytes),
             surface,
+            visible,
             appearance,
             from,
             screen,

@@ -39,6 +39,10 @@ pub(crate) struct SettingFlags {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     lock_border: Option<bool>,
+    /// Count faces that cannot be seen from outside as much as the rest, and remove none for that [default: false]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    keep_hidden: Option<bool>,
     /// Make each level from the one before; --chained=false makes each from the source [default: true]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
@@ -140,6 +144,7 @@ impl SettingFlags {
             min_triangles,
             chained,
             lock_border,
+            keep_hidden,
             format,
             error_metric,
             ..
@@ -153,6 +158,7 @@ impl SettingFlags {
                 let from = lock_border.replace(to).map_or("auto".to_owned(), |from| from.to_string());
                 format!("lock border: {from} -> {to}")
             }),
+            change("keep hidden", keep_hidden, self.keep_hidden),
             change("chained", chained, self.chained),
             change("min triangles", min_triangles, self.min_triangles),
             change("format", format, self.format),

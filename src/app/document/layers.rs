@@ -3,12 +3,12 @@
 use std::sync::{Arc, OnceLock};
 
 use crate::app::overlay;
-use crate::app::overlay::{EdgeKind, MarkedEdges};
+use crate::app::overlay::{EdgeKind, HiddenFaces, MarkedEdges};
 use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::asset::{Asset, LocalPose, without_level};
 use crate::bake::{Level, Source};
-use crate::base::cancel::once;
-use crate::measure::Renderable;
+use crate::base::cancel::{Task, once};
+use crate::measure::{Occluders, Renderable};
 use crate::reduce::simplify::Mask;
 
 #[derive(Clone)]
@@ -47,9 +47,11 @@ pub(crate) enum PoseChoice {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct LayerRequest {
     pub pose_choice: PoseChoice,
-    /// It is of the rest pose, as is `held`.
+    /// It is of the rest pose, as are `held` and `hidden`.
     pub heat: bool,
     pub held: bool,
+    /// With what is to hide the source's faces. A level has its own occluders.
+    pub hidden: Option<Occluders>,
     pub edges: Vec<EdgeKind>,
     /// A node to pick out, by its label. An artist's level has nodes of its own.
     pub picked: Option<String>,
@@ -60,6 +62,7 @@ pub(crate) struct Layers {
     pub posed: Arc<DrawMesh>,
     /// None for the source, and until a level has been measured.
     pub heat: Option<Arc<DrawMesh>>,
+    pub hidden: Option<HiddenFaces>,
     /// The vertices that kept it above its target.
     pub held: Option<Arc<DrawMesh>>,
     pub edges: Vec<(EdgeKind, Arc<DrawMesh>)>,
@@ -88,12 +91,12 @@ impl DrawableLevel {
         Renderable { draw_mesh: &self.draw_mesh, materials: &self.materials }
     }
 
-    pub(crate) fn surface_error(&self) -> Option<f64> {
-        self.level.as_ref()?.surface_error()
+    pub(crate) fn visible_error(&self) -> Option<f64> {
+        Some(self.level.as_ref()?.measured()?.visible_error)
     }
 
     /// `source` is the one that it was made from.
-    pub(crate) fn layers(&self, source: &Source, wanted: &LayerRequest) -> Layers {
+    pub(crate) fn layers(&self, source: &Source, wanted: &LayerRequest, task: &Task) -> Layers {
         let origin = source.bounds.center;
         let own = source.asset();
         let asset: &Asset = self.level.as_ref().map_or(own, |level| &level.asset);
@@ -110,8 +113,20 @@ impl DrawableLevel {
         let pose = pose.as_ref().unwrap_or(asset.rest_pose());
 
         let heat = |level: &Arc<Level>| {
-            let worst = level.surface_error()?;
-            Some(once(&self.heat, || Arc::new(overlay::heat_map(&source.bvh, &level.bvh(), worst, origin))).clone())
+            let worst = self.visible_error()?;
+            let seen = source.visibility(&level.occluders, task).ok()?;
+            let make = || Arc::new(overlay::heat_map(&source.bvh, &seen, &level.bvh(), worst, origin));
+            Some(once(&self.heat, make).clone())
+        };
+        let hidden = |occluders: &Occluders| {
+            Some(match &self.level {
+                None => {
+                    HiddenFaces::new(source.bvh.surface(), &*source.visibility(occluders, task).ok()?, true, origin)
+                }
+                Some(level) => {
+                    HiddenFaces::new(level.bvh().surface(), &source.visibility_of(level, task).ok()?, false, origin)
+                }
+            })
         };
         let missed = self.level.as_ref().filter(|level| wanted.held && level.missed().is_some());
         let lines =
@@ -124,6 +139,7 @@ impl DrawableLevel {
         Layers {
             posed,
             heat: self.level.as_ref().filter(|_| wanted.heat).and_then(heat),
+            hidden: wanted.hidden.as_ref().and_then(hidden),
             held: missed
                 .and_then(|level| level.reduction())
                 .map(|reduction| Arc::new(overlay::dots(&reduction.held_at, origin))),

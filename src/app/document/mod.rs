@@ -31,7 +31,7 @@ pub(crate) use scene::SceneDocument;
 pub(crate) use session::{Event, Session};
 
 use crate::bake::Source;
-use crate::bake::settings::{SelectionSettings, Tuning};
+use crate::bake::settings::{BakeSettings, SelectionSettings, Tuning};
 use crate::base::files;
 use crate::measure::select::Selector;
 use crate::store::{Fault, FaultKind};
@@ -137,7 +137,11 @@ impl Document {
 
     /// Whether a chain was made with other settings than the present ones.
     pub(crate) fn is_out_of_date(&self, baked: &DrawableChain) -> bool {
-        baked.settings.as_ref() != Some(&self.tuning().bake)
+        baked.settings.as_ref() != Some(&self.bake_settings())
+    }
+
+    pub(crate) fn bake_settings(&self) -> BakeSettings {
+        self.tuning().bake_settings(self.source.bounds.radius)
     }
 
     /// With no place on disk.

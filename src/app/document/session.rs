@@ -273,7 +273,7 @@ impl Session {
             if !is_dragging && !is_typing {
                 document.history.commit();
             }
-            let wanted = &document.history.present().bake;
+            let wanted = &document.bake_settings();
             let activity = match (&self.saving, is_dragging) {
                 (Some(_), _) => Activity::Saving,
                 (None, true) => Activity::Dragging,

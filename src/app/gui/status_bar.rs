@@ -77,7 +77,7 @@ fn bake_state(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
     dot(ui, color);
     // Of one width, so that the button after it holds still under the pointer.
     super::widgets::cell(ui, |ui| ui.label(on_screen))
-        .on_hover_text("Preview answers while a slider moves. Final follows when it rests, has about half the error, and is what is saved.");
+        .on_hover_text("Preview answers while a slider moves, and its distances are rough. Final follows when it rests, looks better, and is what is saved.");
     match document.baking.state() {
         BakeState::Idle => {}
         BakeState::Working(progress) => {

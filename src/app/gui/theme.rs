@@ -78,6 +78,8 @@ pub(crate) mod marks {
     pub(crate) const BORDER: Color32 = rgb(0xFFFFFF);
     pub(crate) const FAULT: Color32 = rgb(0xFF3DC8);
     pub(crate) const HELD: Color32 = rgb(0xFF7A1A);
+    pub(crate) const HIDDEN: Color32 = rgb(0xE8603C);
+    pub(crate) const COARSE: Color32 = rgb(0x4C9BE8);
     /// On the plot, beside the levels' colours.
     pub(crate) const PIECES: Color32 = rgb(0xA583F2);
     pub(crate) const PROTECTED: Color32 = rgb(0x2BE58F);

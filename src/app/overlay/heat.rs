@@ -1,4 +1,4 @@
-//! A level coloured by its distance from the source, with the parts of the source that it has lost.
+//! A level coloured by its distance from the source, with the visible parts of the source that it has lost.
 
 use glam::{DVec3, Vec2};
 use rayon::prelude::*;
@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use crate::asset::Topology;
 use crate::asset::draw_mesh::{DrawBatch, DrawMesh};
 use crate::base::geometry::{Bvh, Surface, Triangle};
+use crate::measure::Visibility;
 
 /// A level's vertices lie close to the source, and its errors between them. So faces are cut up, to about this many.
 const PIECES: f64 = 100_000.0;
@@ -14,12 +15,15 @@ const MOST_CUTS: usize = 48;
 const LOST: f32 = 0.5;
 
 /// The first UV of each vertex is its distance as a share of `worst`.
-pub(crate) fn heat_map(source: &Bvh, level: &Bvh, worst: f64, origin: DVec3) -> DrawMesh {
-    let batches = [(level.surface(), source, 0.0), (source.surface(), level, LOST)].map(|(from, to, least)| {
+pub(crate) fn heat_map(source: &Bvh, visibility: &Visibility, level: &Bvh, worst: f64, origin: DVec3) -> DrawMesh {
+    let faces = source.surface().faces.iter().zip(visibility.faces());
+    let seen: Vec<_> = faces.filter(|face| face.1.is_seen()).map(|face| *face.0).collect();
+    let sides = [(level.surface(), &level.surface().faces, source, 0.0), (source.surface(), &seen, level, LOST)];
+    let batches = sides.map(|(from, faces, to, least)| {
         let spacing = (2.0 * from.area() / PIECES).sqrt();
         let pieces = |faces: &[[u32; 3]]| pieces(from, faces, spacing, to);
         let mut batch = DrawBatch::new(None, Topology::Triangles);
-        for (points, faces) in from.faces.par_chunks(1024).map(pieces).collect::<Vec<_>>() {
+        for (points, faces) in faces.par_chunks(1024).map(pieces).collect::<Vec<_>>() {
             let first = batch.positions.len() as u32;
             let share = |point: u32| (points[point as usize].1 / worst.max(1e-30)) as f32;
             let shown: Vec<_> =

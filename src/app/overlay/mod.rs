@@ -1,11 +1,13 @@
-//! What is drawn on a level to explain it: its marked edges, its errors and its protected places.
+//! What is drawn on a level to explain it: its marked edges, its errors, and its protected and hidden places.
 
 mod edges;
 mod heat;
+mod hidden;
 
 pub(crate) use edges::{EdgeKind, MarkedEdges};
 use glam::{DVec3, Vec4};
 pub(crate) use heat::heat_map;
+pub(crate) use hidden::HiddenFaces;
 
 use crate::asset::draw_mesh::{DrawBatch, DrawMesh};
 use crate::asset::{Asset, Pose, Posed, Topology};

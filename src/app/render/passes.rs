@@ -87,7 +87,7 @@ impl RenderPasses {
             for (item, instances) in &items {
                 for (index, batch) in item.draw_mesh.0.batches.iter().enumerate() {
                     let own_pass = match item.look {
-                        DrawStyle::Shaded if item.materials.0.material(batch.material).alpha == Alpha::Blend => {
+                        DrawStyle::Shaded if item.materials.0.material(batch.material).is_blended() => {
                             RenderPass::SeeThrough
                         }
                         DrawStyle::Paint | DrawStyle::Marks(_) => RenderPass::Marks,
@@ -250,6 +250,7 @@ fn maps<'a>(
         ("BASE_MAP", material.base_color_map.filter(|_| is_shaded || is_cut_out)),
         ("NORMAL_MAP", material.normal_map.filter(|_| is_shaded)),
         ("SURFACE_MAP", material.metallic_roughness_map.filter(|_| is_shaded)),
+        ("OCCLUSION_MAP", material.occlusion_map.filter(|_| is_shaded)),
         ("EMISSIVE_MAP", material.emissive_map.filter(|_| is_shaded)),
     ];
     let usable = |(name, map): (&'static str, Option<TextureMap>)| {
@@ -282,7 +283,7 @@ fn features(
         ("SHOW_HEAT", look == DrawStyle::Heat),
         ("PAINT", look == DrawStyle::Paint),
         ("MARKS", pass == RenderPass::Marks),
-        ("ALPHA", material.alpha != Alpha::Opaque),
+        ("ALPHA", material.alpha != Alpha::Opaque || (look == DrawStyle::Shaded && material.is_blended())),
     ];
     let flags = flags.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name.to_owned());
     flags.chain(maps.iter().map(|(name, map, _)| format!("{name} v_uv{}", map.uv_set))).collect()
@@ -297,7 +298,9 @@ fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &Resol
     let ahead = DVec3::Y.cross(camera.right());
     let lights = DMat3::from_cols(right, DVec3::Y, -ahead).as_mat3();
     program.use_uniform_if_required("world_from_rig", mat3(lights));
-    program.use_uniform_if_required("base_color", three_d::Vec4::from(material.base_color.to_array()));
+    let opacity = material.base_color.w * if look == DrawStyle::Shaded { material.glass_opacity() } else { 1.0 };
+    program.use_uniform_if_required("base_color", three_d::Vec4::from(material.base_color.with_w(opacity).to_array()));
+    program.use_uniform_if_required("occlusion_strength", material.occlusion_strength);
     program.use_uniform_if_required("emissive", vec3(material.emissive));
     program.use_uniform_if_required("metallic", material.metallic);
     program.use_uniform_if_required("roughness", material.roughness);

@@ -14,6 +14,7 @@ use crate::asset::{Asset, MAX_LEVELS, MAX_TRIANGLES, Semantic};
 use crate::base::error::{Invalid, ensure, require_range};
 use crate::base::json::UnknownKeys;
 use crate::formats::{Import, LevelFormat};
+use crate::measure::Occluders;
 use crate::reduce::simplify::{BorderLock, Mask, NodeOptions, SimplifyOptions, StopReason};
 
 /// How the levels are made.
@@ -33,6 +34,9 @@ pub struct BakeSettings {
     /// Keeps every vertex on an open edge, so that tiles stay sealed to their neighbours. If null, only the border of
     /// a mesh that looks like a tile or a modular piece is kept.
     pub lock_border: Option<bool>,
+    /// Faces that cannot be seen from outside count as much as those that can, and none is removed for being hidden.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keep_hidden: bool,
     pub(crate) format: LevelFormat,
     pub(crate) error_metric: ErrorMetric,
     pub(crate) attribute_weights: AttributeWeights,
@@ -54,6 +58,7 @@ impl Default for BakeSettings {
             min_triangles: 64,
             chained: true,
             lock_border: None,
+            keep_hidden: false,
             format: LevelFormat::Glb,
             error_metric: ErrorMetric::Worst,
             attribute_weights: AttributeWeights::default(),
@@ -138,6 +143,7 @@ impl BakeSettings {
             min_triangles: own.min_triangles.unwrap_or(self.min_triangles),
             chained: own.chained.unwrap_or(self.chained),
             lock_border: own.lock_border.or(self.lock_border),
+            keep_hidden: own.keep_hidden.unwrap_or(self.keep_hidden),
             format: self.format(request),
             error_metric: self.metric(request),
             attribute_weights: own.attribute_weights.as_ref().unwrap_or(&self.attribute_weights).clone(),
@@ -162,6 +168,7 @@ impl BakeSettings {
         if own.lock_border != level.lock_border.or(self.lock_border) {
             level.lock_border = own.lock_border.filter(|_| own.lock_border != self.lock_border);
         }
+        set(&mut level.keep_hidden, &self.keep_hidden, &own.keep_hidden);
         set(&mut level.format, &self.format, &own.format);
         set(&mut level.error_metric, &self.error_metric, &own.error_metric);
         set(&mut level.attribute_weights, &self.attribute_weights, &own.attribute_weights);
@@ -211,15 +218,24 @@ impl BakeSettings {
         (freed != self.levels[request]).then_some((words, freed))
     }
 
-    pub(crate) fn options(&self, asset: &Asset) -> SimplifyOptions {
-        let mut nodes = vec![NodeOptions::default(); if self.parts.is_empty() { 0 } else { asset.hierarchy().len() }];
+    /// `drop_parts` are those that have been dropped by the level that these are the settings of.
+    pub(crate) fn options(&self, asset: &Asset, drop_parts: &BTreeSet<String>) -> SimplifyOptions {
+        let is_plain = self.parts.is_empty() && drop_parts.is_empty();
+        let mut nodes = vec![NodeOptions::default(); if is_plain { 0 } else { asset.hierarchy().len() }];
+        let mut see_through = BTreeSet::new();
         for &(node, parent) in asset.hierarchy().iter().take(nodes.len()) {
             let above = parent.map_or_else(NodeOptions::default, |parent| nodes[parent]);
             let own = self.parts.get(asset.label(node));
-            nodes[node] = own.map_or(above, |own| NodeOptions {
-                weight: own.weight as f32,
-                is_excluded: own.exclude || above.is_excluded,
-            });
+            nodes[node] = NodeOptions {
+                weight: own.map_or(above.weight, |own| own.weight as f32),
+                is_excluded: above.is_excluded || own.is_some_and(|own| own.exclude),
+                is_dropped: above.is_dropped || drop_parts.contains(asset.label(node)),
+            };
+            let is_removable =
+                own.is_some_and(|own| own.removable) || parent.is_some_and(|own| see_through.contains(&own));
+            if is_removable || nodes[node].is_dropped {
+                see_through.insert(node);
+            }
         }
         let Self { feature_angle_deg, seam_penalty, lock_border, min_triangles, .. } = *self;
         let mask = if self.protect.weight > 1.0 { self.protect.mask() } else { Mask::default() };
@@ -233,6 +249,7 @@ impl BakeSettings {
             attribute_weights: self.attribute_weights.by_key().map(|(_, weight)| weight as f32),
             mask_weight: if mask.is_empty() { 1.0 } else { self.protect.weight as f32 },
             mask,
+            occluders: if self.keep_hidden { Occluders::None } else { Occluders::AllBut(see_through) },
         }
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum ErrorMetric {
-    /// The largest of its surface, posed and appearance errors
+    /// The largest of its visible, posed and appearance errors
     #[default]
     Worst,
     /// Its appearance error alone, for leaf cards, where surface distance says little

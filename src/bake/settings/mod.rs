@@ -58,6 +58,17 @@ impl Tuning {
         self
     }
 
+    /// Its bake settings, in which a level that is shown from inside a bounding sphere of `radius` keeps its inside.
+    pub(crate) fn bake_settings(&self, radius: f64) -> BakeSettings {
+        let mut bake = self.bake.clone();
+        for (request, level) in bake.levels.iter_mut().enumerate() {
+            if self.selection.shows_from_inside(request, radius) {
+                level.keep_hidden = Some(true);
+            }
+        }
+        bake
+    }
+
     pub(crate) fn validate(&self) -> Result<(), Invalid> {
         let Self { bake, selection, units } = self;
         bake.validate_chain()?;

@@ -66,6 +66,8 @@ pub(crate) struct LevelRequest {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lock_border: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep_hidden: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<LevelFormat>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_metric: Option<ErrorMetric>,

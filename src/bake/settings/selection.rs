@@ -24,7 +24,7 @@ pub(crate) enum SelectionMode {
     Distance,
 }
 
-/// When levels are switched. Changing these never needs a new bake.
+/// When levels are switched. Changing these needs no new bake, unless it brings a level inside the bounding sphere.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct SelectionSettings {
@@ -116,6 +116,20 @@ impl SelectionSettings {
         let cull = self.cull_coverage.map(Threshold::Coverage);
         let bias = profile.map_or(1.0, |profile| profile.lod_bias);
         screen.selector(levels.iter().map(|level| level.1), radius).adjusted(levels.iter().map(threshold), cull, bias)
+    }
+
+    /// Whether a threshold that was set by hand shows an entry of `bake.levels` from inside the bounding sphere.
+    pub(crate) fn shows_from_inside(&self, request: usize, radius: f64) -> bool {
+        let thresholds = match self.mode {
+            SelectionMode::Error => 0,
+            SelectionMode::Coverage => self.screen_coverages.len(),
+            SelectionMode::Distance => self.distances.len(),
+        };
+        let mut screens = self.profiles.iter().filter(|profile| !profile.orthographic).map(Some).chain([None]);
+        request < thresholds
+            && screens.any(|screen| {
+                self.selector_on(screen, &[(request, 0.0)], radius).switches()[1].refine_distance < radius
+            })
     }
 
     /// Sets the threshold of one entry of `bake.levels`, in the present mode. Entries before it that have none get

@@ -15,13 +15,16 @@ pub(crate) struct PartSettings {
     pub weight: f64,
     /// Excludes it from simplifying: it keeps all its triangles.
     pub exclude: bool,
+    /// The game may remove it, so it hides nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub removable: bool,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
 }
 
 impl Default for PartSettings {
     fn default() -> Self {
-        Self { weight: 1.0, exclude: false, unknown: UnknownKeys::new() }
+        Self { weight: 1.0, exclude: false, removable: false, unknown: UnknownKeys::new() }
     }
 }
 

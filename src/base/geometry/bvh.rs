@@ -3,18 +3,20 @@
 //! The search is in 32 bits, about the surface's centre. The distance to the face that it finds is worked out in 64, so
 //! it is never too small, and too large only by the rounding that could have hidden a nearer face.
 
+use std::ops::Range;
+
 use glam::{DVec3, Vec3, Vec4};
 use rayon::prelude::*;
 
+use super::boxes::{Boxes, Frames};
+use super::split::{FaceBox, PARALLEL_FACES, sort_into_packs};
 use super::{Aabb, Surface, Triangle, TrianglePacket, WideVec3};
 
-/// Below this many triangles, handing half of them to another thread costs more than it saves.
-const PARALLEL_TRIANGLES: usize = 4096;
 /// Marks a child as a pack of triangles.
 const LEAF: u32 = 1 << 31;
 const NO_CHILD: u32 = u32::MAX;
 /// Three for each level of a tree that is as deep as the largest mesh needs.
-const STACK: usize = 44;
+const STACK: usize = 72;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Nearest {
@@ -23,9 +25,31 @@ pub(crate) struct Nearest {
     pub distance: f64,
 }
 
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Ray {
+    pub origin: DVec3,
+    /// Of unit length.
+    pub direction: Vec3,
+}
+
+impl Ray {
+    pub(crate) fn at(&self, distance: f64) -> DVec3 {
+        self.origin + self.direction.as_dvec3() * distance
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct RayHit {
+    pub face: u32,
+    pub distance: f64,
+    /// The cosine between the ray and the face's normal, which is negative where it meets the front.
+    pub facing: f32,
+}
+
 struct BvhNode {
-    min: WideVec3,
-    max: WideVec3,
+    boxes: Boxes,
+    /// Set where the boxes are turned to fit long slanted faces.
+    frames: Option<Box<Frames>>,
     children: [u32; 4],
     parent: LaneIndex,
 }
@@ -53,8 +77,7 @@ impl LaneIndex {
 impl BvhNode {
     #[inline(always)]
     fn distances_squared(&self, point: WideVec3) -> Vec4 {
-        let outside = self.min.minus(point).zip(point.minus(self.max), |below, above| below.max(above).max(Vec4::ZERO));
-        outside.dot(outside)
+        self.boxes.distances_squared(self.frames.as_ref().map_or(point, |frames| frames.turned(point)))
     }
 }
 
@@ -79,6 +102,8 @@ pub(crate) struct Bvh {
     packs: Vec<TrianglePacket>,
     /// The faces of each pack.
     order: Vec<[u32; 4]>,
+    /// For each pack, the depth of the split that it begins at.
+    depths: Vec<u8>,
     pack_of: Vec<u32>,
     /// For each pack.
     places: Vec<LaneIndex>,
@@ -86,15 +111,33 @@ pub(crate) struct Bvh {
 
 impl Bvh {
     pub(crate) fn new(surface: Surface) -> Self {
+        Self::build(surface, None)
+    }
+
+    /// For the same faces in another pose. They keep their places in the tree, which saves sorting them.
+    pub(crate) fn reposed(&self, surface: Surface) -> Self {
+        assert_eq!(surface.faces.len(), self.surface.faces.len());
+        Self::build(surface, Some((self.order.clone(), self.depths.clone())))
+    }
+
+    fn build(surface: Surface, sorted: Option<(Vec<[u32; 4]>, Vec<u8>)>) -> Self {
         let aabb = surface.aabb();
         let scale = aabb.diagonal().max(1e-300).recip();
         let points: Vec<_> = surface.points.iter().map(|point| ((point - aabb.center()) * scale).as_vec3()).collect();
-        let corners = |face: u32| surface.faces[face as usize].map(|point| points[point as usize]);
-        let mut centroids: Vec<_> =
-            (0..surface.faces.len() as u32).map(|face| (corners(face).iter().sum::<Vec3>(), face)).collect();
-        sort_into_packs(&mut centroids);
-        let order: Vec<_> =
-            centroids.chunks(4).map(|pack| [0, 1, 2, 3].map(|lane| pack[lane.min(pack.len() - 1)].1)).collect();
+        let corners = |face: u32| {
+            let [a, b, c] = surface.faces[face as usize];
+            [points[a as usize], points[b as usize], points[c as usize]]
+        };
+        let (order, depths) = sorted.unwrap_or_else(|| {
+            let of_face = |face: u32| {
+                let [a, b, c] = corners(face);
+                (((a + b + c).to_array(), face), FaceBox { min: a.min(b).min(c).into(), max: a.max(b).max(c).into() })
+            };
+            let (mut faces, boxes): (Vec<_>, Vec<_>) = (0..surface.faces.len() as u32).map(of_face).unzip();
+            let mut depths = vec![0; faces.len().div_ceil(4)];
+            sort_into_packs(&mut faces, &boxes, &mut depths, 0);
+            (faces.chunks(4).map(|pack| [0, 1, 2, 3].map(|lane| pack[lane.min(pack.len() - 1)].1)).collect(), depths)
+        });
 
         let mut pack_of = vec![0; surface.faces.len()];
         for (faces, pack) in order.iter().zip(0..) {
@@ -106,9 +149,9 @@ impl Bvh {
             let triangles = faces.map(corners);
             (TrianglePacket::new(triangles), bounds(triangles.as_flattened().iter().copied()))
         };
-        let (packs, boxes): (Vec<_>, Vec<_>) = order.par_iter().with_min_len(PARALLEL_TRIANGLES / 4).map(build).unzip();
+        let (packs, boxes): (Vec<_>, Vec<_>) = order.par_iter().with_min_len(PARALLEL_FACES / 4).map(build).unzip();
         let mut nodes = Vec::new();
-        add_node(&boxes, 0, &mut nodes);
+        add_node(&packs, &boxes, &depths, 0..packs.len(), &mut nodes);
         let mut places = vec![LaneIndex::ABOVE_ROOT; packs.len()];
         for (node, lane) in (0..nodes.len()).flat_map(|node| (0..4).map(move |lane| (node, lane))) {
             match nodes[node].children[lane] {
@@ -117,7 +160,12 @@ impl Bvh {
                 child => nodes[child as usize].parent = LaneIndex::new(node, lane),
             }
         }
-        Self { surface, aabb, center: aabb.center(), scale, nodes, packs, order, pack_of, places }
+        for pack in 1..places.len() {
+            if places[pack].0 == LaneIndex::ABOVE_ROOT.0 {
+                places[pack] = places[pack - 1];
+            }
+        }
+        Self { surface, aabb, center: aabb.center(), scale, nodes, packs, order, depths, pack_of, places }
     }
 
     pub(crate) fn surface(&self) -> &Surface {
@@ -126,6 +174,10 @@ impl Bvh {
 
     pub(crate) fn aabb(&self) -> Aabb {
         self.aabb
+    }
+
+    pub(crate) fn diagonal(&self) -> f64 {
+        self.scale.recip()
     }
 
     #[inline]
@@ -246,27 +298,85 @@ impl Bvh {
 
     /// The first point of the surface along a ray.
     pub(crate) fn hit(&self, origin: DVec3, direction: DVec3) -> Option<DVec3> {
+        // From nearby, since 32 bits are too few for an eye that is far away.
         let direction = direction.normalize();
-        // Adding the least bit keeps a ray along an axis from giving zero times infinity.
-        let from = WideVec3::splat(self.local(origin));
-        let step = WideVec3::splat((direction.as_vec3() + 1e-20).recip());
-        let mut nearest = f64::INFINITY;
-        let mut stack = vec![self.nodes.len() as u32 - 1];
-        while let Some(child) = stack.pop() {
-            if child & LEAF != 0 {
-                let faces = self.order[(child & !LEAF) as usize].into_iter();
-                nearest = faces.filter_map(|face| self.triangle(face).hit(origin, direction)).fold(nearest, f64::min);
+        let skipped = ((self.center - origin).dot(direction) - self.diagonal()).max(0.0);
+        let ray = Ray { origin: origin + direction * skipped, direction: direction.as_vec3() };
+        self.first_hit(ray, 0, f64::INFINITY, |_| true).map(|hit| ray.at(hit.distance))
+    }
+
+    /// The nearest of the hits within `reach` that `counts`. The search starts at the face `near`.
+    pub(crate) fn first_hit(&self, ray: Ray, near: u32, reach: f64, counts: impl Fn(RayHit) -> bool) -> Option<RayHit> {
+        let mut first = None;
+        self.cast(ray, near, reach, |hit| counts(hit).then(|| first.insert(hit).distance));
+        first
+    }
+
+    /// Whether any hit `blocks`.
+    #[inline]
+    pub(crate) fn is_blocked(&self, ray: Ray, near: u32, blocks: impl Fn(RayHit) -> bool) -> bool {
+        let mut is_blocked = false;
+        self.cast(ray, near, f64::INFINITY, |hit| {
+            is_blocked = blocks(hit);
+            is_blocked.then_some(0.0)
+        });
+        is_blocked
+    }
+
+    /// Gives `on_hit` the hits in any order. It may return a shorter reach, and ends the search with one of zero.
+    #[inline]
+    fn cast(&self, ray: Ray, near: u32, reach: f64, mut on_hit: impl FnMut(RayHit) -> Option<f64>) {
+        let origin = WideVec3::splat(self.local(ray.origin));
+        let direction = WideVec3::splat(ray.direction);
+        let steps = Boxes::steps(direction);
+        let mut reach = ((reach * self.scale) as f32).min(f32::MAX);
+        let mut stack = [0u32; STACK];
+        let mut height = 1;
+        // It climbs, since what blocks a ray is most often close to where that starts.
+        let Some(&first) = self.pack_of.get(near as usize) else { return };
+        stack[0] = first | LEAF;
+        let mut place = self.places[first as usize];
+        loop {
+            let (child, searched) = match self.nodes.get(place.node()) {
+                _ if height > 0 => {
+                    height -= 1;
+                    (stack[height], 0)
+                }
+                Some(above) => (place.node() as u32, 1 << std::mem::replace(&mut place, above.parent).lane()),
+                None => return,
+            };
+            if child & LEAF == 0 {
+                let node = &self.nodes[child as usize];
+                let mut lanes = match &node.frames {
+                    None => node.boxes.crossed(origin, steps, reach),
+                    Some(frames) => {
+                        node.boxes.crossed(frames.turned(origin), Boxes::steps(frames.turned(direction)), reach)
+                    }
+                } & !searched;
+                while lanes != 0 {
+                    stack[height] = node.children[lanes.trailing_zeros() as usize % 4];
+                    height += 1;
+                    lanes &= lanes - 1;
+                }
                 continue;
             }
-            let node = &self.nodes[child as usize];
-            let [low, high] = [(node.min, -1e-4), (node.max, 1e-4)]
-                .map(|(side, margin)| side.minus(from).zip(step, |offset, step| (offset + margin) * step));
-            let enters = low.zip(high, Vec4::min).0.into_iter().fold(Vec4::ZERO, Vec4::max);
-            let leaves = low.zip(high, Vec4::max).0.into_iter().fold(Vec4::INFINITY, Vec4::min);
-            let crossed = (0..4).filter(|&lane| enters[lane] <= leaves[lane]).map(|lane| node.children[lane]);
-            stack.extend(crossed.filter(|&child| child != NO_CHILD));
+            let pack = (child & !LEAF) as usize;
+            let (distances, facings, mut lanes) = self.packs[pack].hits(origin, direction);
+            while lanes != 0 {
+                let lane = lanes.trailing_zeros() as usize % 4;
+                lanes &= lanes - 1;
+                let distance = f64::from(distances[lane]) / self.scale;
+                if distances[lane] < reach
+                    && let Some(shorter) =
+                        on_hit(RayHit { face: self.order[pack][lane], distance, facing: facings[lane] })
+                {
+                    if shorter == 0.0 {
+                        return;
+                    }
+                    reach = (shorter * self.scale) as f32;
+                }
+            }
         }
-        nearest.is_finite().then(|| origin + direction * nearest)
     }
 
     /// Faces that are near each other have numbers that are.
@@ -284,37 +394,36 @@ fn bounds(points: impl Iterator<Item = Vec3>) -> [Vec3; 2] {
     points.fold([Vec3::INFINITY, Vec3::NEG_INFINITY], |[min, max], point| [min.min(point), max.max(point)])
 }
 
-/// Halves the packs, again and again, across their longest extent.
-fn sort_into_packs(centroids: &mut [(Vec3, u32)]) {
-    if centroids.len() <= 4 {
-        return;
-    }
-    let split = centroids.len().div_ceil(4) / 2 * 4;
-    let [min, max] = bounds(centroids.iter().map(|entry| entry.0));
-    let axis = (max - min).max_position();
-    centroids.select_nth_unstable_by(split, |a, b| a.0[axis].total_cmp(&b.0[axis]));
-    let (low, high) = centroids.split_at_mut(split);
-    if split > PARALLEL_TRIANGLES {
-        rayon::join(|| sort_into_packs(low), || sort_into_packs(high));
-    } else {
-        sort_into_packs(low);
-        sort_into_packs(high);
-    }
-}
-
-/// Adds a node for the boxes of some packs, the first of which is `first`, by halving them twice as they were sorted.
-fn add_node(boxes: &[[Vec3; 2]], first: usize, nodes: &mut Vec<BvhNode>) -> (u32, [Vec3; 2]) {
-    let middle = boxes.len() / 2;
-    let cuts = [0, middle / 2, middle, middle + (boxes.len() - middle) / 2, boxes.len()];
-    let quarters = [0, 1, 2, 3].map(|lane| match boxes[cuts[lane]..cuts[lane + 1]] {
+/// Adds a node for a range of packs, by splitting it twice as it was sorted.
+fn add_node(
+    packs: &[TrianglePacket],
+    boxes: &[[Vec3; 2]],
+    depths: &[u8],
+    range: Range<usize>,
+    nodes: &mut Vec<BvhNode>,
+) -> (u32, [Vec3; 2]) {
+    let halves = |range: Range<usize>| {
+        let middle = (range.start + 1..range.end).min_by_key(|&pack| depths[pack]).unwrap_or(range.end);
+        [range.start..middle, middle..range.end]
+    };
+    let [[a, b], [c, d]] = halves(range).map(halves);
+    let ranges = [a, b, c, d];
+    let quarters = ranges.clone().map(|range| match boxes[range.clone()] {
         [] => (NO_CHILD, [Vec3::INFINITY, Vec3::NEG_INFINITY]),
-        [only] => ((first + cuts[lane]) as u32 | LEAF, only),
-        ref several => add_node(several, first + cuts[lane], nodes),
+        [only] => (range.start as u32 | LEAF, only),
+        // Of many copies of one face, a few are as good as all, and a search would otherwise have to try each.
+        [first, _, _, _, ..] if packs[range.clone()].iter().all(|pack| pack.is_copies_of(&packs[range.start])) => {
+            (range.start as u32 | LEAF, first)
+        }
+        _ => add_node(packs, boxes, depths, range, nodes),
     });
-    let [min, max] = [0, 1].map(|side| WideVec3::new(quarters.map(|quarter| quarter.1[side])));
-    nodes.push(BvhNode { min, max, children: quarters.map(|quarter| quarter.0), parent: LaneIndex::ABOVE_ROOT });
-    let whole = [Vec3::from(min.0.map(Vec4::min_element)), Vec3::from(max.0.map(Vec4::max_element))];
-    (nodes.len() as u32 - 1, whole)
+    let upright = Boxes::new(quarters.map(|quarter| quarter.1));
+    let (boxes, frames) = match upright.turned_to_fit(ranges.map(|range| &packs[range])) {
+        Some((boxes, frames)) => (boxes, Some(Box::new(frames))),
+        None => (upright, None),
+    };
+    nodes.push(BvhNode { boxes, frames, children: quarters.map(|quarter| quarter.0), parent: LaneIndex::ABOVE_ROOT });
+    (nodes.len() as u32 - 1, upright.whole())
 }
 
 #[cfg(test)]

@@ -1,15 +1,17 @@
 //! Bounds, cameras and closest-point queries.
 
 mod bounds;
+mod boxes;
 mod bvh;
 pub(crate) mod camera;
 mod edges;
 mod pack;
 mod sets;
+mod split;
 mod triangle;
 
 pub(crate) use bounds::{Aabb, Sphere};
-pub(crate) use bvh::{Bvh, Nearest};
+pub(crate) use bvh::{Bvh, Nearest, Ray, RayHit};
 pub(crate) use edges::{Edges, HalfEdge};
 use glam::DVec3;
 pub(crate) use pack::{TrianglePacket, WideVec3};

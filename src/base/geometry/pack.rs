@@ -81,6 +81,36 @@ impl TrianglePacket {
         self.measure(point).0
     }
 
+    /// Whether all its faces are the first of `other`.
+    pub(crate) fn is_copies_of(&self, other: &Self) -> bool {
+        let lanes = |pack: &Self| [pack.a, pack.ab, pack.bc].into_iter().flat_map(|vector| vector.0);
+        lanes(self).zip(lanes(other)).all(|(own, other)| own == Vec4::splat(other.x))
+    }
+
+    pub(crate) fn corners(&self) -> [WideVec3; 3] {
+        let b = self.a.zip(self.ab, |a, ab| a + ab);
+        [self.a, b, b.zip(self.bc, |b, bc| b + bc)]
+    }
+
+    /// How far along a ray each face's plane is, the cosine between the two, and a bit for each face that the ray meets.
+    #[inline(always)]
+    pub(crate) fn hits(&self, origin: WideVec3, direction: WideVec3) -> (Vec4, Vec4, u32) {
+        let facings = direction.dot(self.normal);
+        let to_origin = origin.minus(self.a);
+        let distances = -to_origin.dot(self.normal) / facings;
+        let from_a = to_origin.zip(direction, |to_origin, direction| to_origin + direction * distances);
+        let from_b = from_a.minus(self.ab);
+        let ca = self.ab.zip(self.bc, |ab, bc| -ab - bc);
+        // Signed and squared distances from the edges. The margin keeps a ray from slipping between two faces.
+        let inside = |from: WideVec3, edge: WideVec3, reciprocal: Vec4| {
+            let side = edge.cross(from).dot(self.normal);
+            (side * side.abs() * reciprocal).cmpgt(Vec4::splat(-1e-13))
+        };
+        let [first, second, third] = self.reciprocals;
+        let is_inside = inside(from_a, self.ab, first) & inside(from_b, self.bc, second) & inside(from_a, ca, third);
+        (distances, facings, (is_inside & distances.cmpgt(Vec4::ZERO)).bitmask())
+    }
+
     /// The squared distances, and a bit for each face that the point lies over.
     #[inline(always)]
     pub(crate) fn measure(&self, point: WideVec3) -> (Vec4, u32) {

@@ -34,15 +34,6 @@ impl Triangle {
         self.at(self.closest_weights(point)).distance_squared(point)
     }
 
-    /// How many times `direction` leads from `origin` to the triangle, from either side.
-    pub(crate) fn hit(&self, origin: DVec3, direction: DVec3) -> Option<f64> {
-        let [a, b, c] = self.0.map(|corner| corner - origin);
-        let normal = self.area_normal();
-        let sides = DVec3::from_array([b.cross(c), c.cross(a), a.cross(b)].map(|side| side.dot(direction)));
-        let is_inside = sides.min_element() >= 0.0 || sides.max_element() <= 0.0;
-        Some(a.dot(normal) / direction.dot(normal)).filter(|&steps| is_inside && steps > 0.0)
-    }
-
     /// The barycentric weights of the triangle's point nearest to `point`.
     ///
     /// Projects on the plane, then on the edges that the projection lies outside of. Unlike the usual test of

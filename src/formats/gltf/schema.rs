@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use crate::asset::{Component, Filter, ObjectKind, Passthrough, Wrap};
+use crate::asset::{Component, Filter, Passthrough, Wrap};
 
 // The extensions that have typed fields.
 pub(crate) const ANIMATION_POINTER: &str = "KHR_animation_pointer";
@@ -37,17 +37,6 @@ pub(crate) const FILTERS: [(u32, Filter); 6] = [
 ];
 /// Less the default, which is to repeat.
 pub(crate) const WRAPS: [(u32, Wrap); 2] = [(33071, Wrap::Clamp), (33648, Wrap::Mirror)];
-/// As an animation's pointer names them.
-pub(crate) const LISTS: [(&str, ObjectKind); 8] = [
-    ("nodes", ObjectKind::Node),
-    ("meshes", ObjectKind::Mesh),
-    ("skins", ObjectKind::Skin),
-    ("cameras", ObjectKind::Camera),
-    ("materials", ObjectKind::Material),
-    ("textures", ObjectKind::Texture),
-    ("samplers", ObjectKind::Sampler),
-    ("images", ObjectKind::Image),
-];
 
 /// Looks a code up in one of the tables above.
 pub(crate) fn meaning_of<C: PartialEq, M: Copy>(table: &[(C, M)], code: C) -> Option<M> {

@@ -51,6 +51,18 @@ impl Fragment {
         painted * self.alpha(batch, material.base_color_map, materials).unwrap_or(1.0) >= cutoff
     }
 
+    /// How much of what is behind it a blended material hides.
+    #[inline]
+    pub(super) fn opacity(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet) -> f32 {
+        let alpha = if material.alpha == Alpha::Blend {
+            let painted = self.blend(&batch.colors).map_or(1.0, |color| color.w);
+            material.base_color.w * painted * self.alpha(batch, material.base_color_map, materials).unwrap_or(1.0)
+        } else {
+            f32::from(self.is_solid(batch, material, materials))
+        };
+        (alpha * material.glass_opacity()).clamp(0.0, 1.0)
+    }
+
     #[inline]
     fn uvs(&self, batch: &DrawBatch, map: TextureMap) -> Option<[Vec2; 3]> {
         let uvs = batch.uvs.get(map.uv_set as usize).filter(|uvs| !uvs.is_empty())?;
@@ -135,6 +147,8 @@ impl Fragment {
             normal: bumped.unwrap_or(plain),
             metal: material.metallic * surface.z,
             rough: material.roughness * surface.y,
+            occlusion: texel(material.occlusion_map)
+                .map_or(1.0, |own| 1.0 + (own.x - 1.0) * material.occlusion_strength),
             emissive: material.emissive * texel(material.emissive_map).map_or(Vec3::ONE, linear),
         }
     }

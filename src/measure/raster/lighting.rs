@@ -39,7 +39,7 @@ impl Lighting {
     /// Linear, from 0 to 1. `area_px` is twice the face's area in the picture, and is positive for its back.
     #[inline]
     pub(crate) fn color(&self, fragment: &Fragment, batch: &DrawBatch, materials: &MaterialSet, area_px: f32) -> Vec3 {
-        let MaterialSample { albedo, normal, metal, rough, emissive } =
+        let MaterialSample { albedo, normal, metal, rough, occlusion, emissive } =
             fragment.material_sample(batch, materials, area_px);
         let normal = self.view_from_asset * normal;
         let rough = rough.clamp(0.2, 1.0);
@@ -52,9 +52,9 @@ impl Lighting {
         let lobes = facing * facing * (a2 - 1.0) + 1.0;
         let edge_on = 1.0 - normal.z.clamp(0.0, 1.0);
         let grazing = edge_on * edge_on * edge_on * edge_on * edge_on * (1.0 - rough);
-        let color = diffuse * (surroundings(-normal.y, 1.0) * 0.75 + self.powers * incidence)
+        let color = diffuse * (surroundings(-normal.y, 1.0) * (0.75 * occlusion) + self.powers * incidence)
             + specular * (self.powers * (incidence * self.shadowing * a2 / (lobes * lobes)))
-            + specular.lerp(Vec3::ONE, grazing * 0.6) * surroundings(-2.0 * normal.z * normal.y, rough)
+            + specular.lerp(Vec3::ONE, grazing * 0.6) * surroundings(-2.0 * normal.z * normal.y, rough) * occlusion
             + emissive;
         let highlight = (color - 0.8).max(Vec3::ZERO).min(Vec3::splat(1e6));
         color.max(Vec3::ZERO).min(Vec3::splat(0.8)) + highlight * 0.2 / (highlight + 0.2)

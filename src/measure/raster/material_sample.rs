@@ -10,5 +10,7 @@ pub(crate) struct MaterialSample {
     pub normal: Vec3,
     pub metal: f32,
     pub rough: f32,
+    /// The share of the ambient light that reaches it.
+    pub occlusion: f32,
     pub emissive: Vec3,
 }

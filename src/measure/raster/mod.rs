@@ -15,6 +15,7 @@ pub(crate) use material_sample::MaterialSample;
 pub(crate) use picture::{Picture, picture, shadow};
 use rayon::prelude::*;
 pub(crate) use silhouette::Silhouette;
+pub(crate) use texture::filtered_texel;
 
 /// Spread evenly over the sphere, and off every axis, so that no wall is seen exactly edge on.
 pub(crate) fn directions(count: usize) -> impl IndexedParallelIterator<Item = DVec3> {

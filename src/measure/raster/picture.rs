@@ -8,6 +8,9 @@ use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 
 const SAMPLE_PLACES: [Vec2; 4] = [Vec2::new(0.5, 0.5), Vec2::new(1.5, 0.5), Vec2::new(0.5, 1.5), Vec2::new(1.5, 1.5)];
 
+/// What is blended but at least this opaque is drawn as solid, so that leaves hide each other.
+const DENSE: f32 = 0.9;
+
 pub(crate) struct Picture {
     pub size_px: [usize; 2],
     /// Row by row from the top: linear colour times coverage, then coverage.
@@ -43,7 +46,11 @@ pub(crate) fn picture(camera: &RasterCamera, draw_mesh: &DrawMesh, materials: &M
         let first = firsts[firsts.len() - 1];
         let material = materials.material(batch.material);
         fine.scan(batch, projected, material.double_sided, |fragment| {
-            if fragment.depth < depths[fragment.pixel] && fragment.is_solid(batch, material, materials) {
+            let is_solid = || match material.is_blended() {
+                true => fragment.opacity(batch, material, materials) >= DENSE,
+                false => fragment.is_solid(batch, material, materials),
+            };
+            if fragment.depth < depths[fragment.pixel] && is_solid() {
                 seen[fragment.pixel] = first + fragment.index;
                 depths[fragment.pixel] = fragment.depth;
             }
@@ -73,7 +80,46 @@ pub(crate) fn picture(camera: &RasterCamera, draw_mesh: &DrawMesh, materials: &M
             }
         }
     }
-    Picture { size_px: camera.size_px, pixels }
+    let mut picture = Picture { size_px: camera.size_px, pixels };
+    add_glass(&mut picture, &fine, draw_mesh, materials, &projected, &depths);
+    picture
+}
+
+/// Lays what is blended over a picture, whose samples have `depths`. The layers at a sample are averaged by their
+/// opacity, so that the result does not depend on the order of the faces.
+fn add_glass(
+    picture: &mut Picture,
+    fine: &RasterCamera,
+    draw_mesh: &DrawMesh,
+    materials: &MaterialSet,
+    projected: &[Vec<Vec3>],
+    depths: &[f32],
+) {
+    let lighting = Lighting::new(fine.view_from_asset);
+    // The sum of the colours times their opacities, with that of the opacities, and the share that shows through all.
+    let mut layers = Vec::new();
+    for (batch, projected) in draw_mesh.batches.iter().zip(projected) {
+        let material = materials.material(batch.material);
+        if !material.is_blended() {
+            continue;
+        }
+        layers.resize(depths.len(), (Vec4::ZERO, 1.0));
+        fine.scan(batch, projected, material.double_sided, |fragment| {
+            let is_in_front = fragment.depth < depths[fragment.pixel];
+            let opacity = if is_in_front { fragment.opacity(batch, material, materials) } else { 0.0 };
+            if opacity > 0.004 {
+                let [a, b, c] = fragment.face.map(|vertex| projected[vertex as usize].xy());
+                let color = lighting.color(&fragment, batch, materials, (b - a).perp_dot(c - a) / 4.0);
+                let (sum, through) = &mut layers[fragment.pixel];
+                *sum += color.extend(1.0) * opacity;
+                *through *= 1.0 - opacity;
+            }
+        });
+    }
+    for (pixel, quad) in picture.pixels.iter_mut().zip(layers.chunks_exact(fine.size_px[0] * 2).flat_map(quads)) {
+        let over = |(sum, through): (Vec4, f32)| *pixel * through + sum * ((1.0 - through) / sum.w.max(1e-6));
+        *pixel = quad.into_iter().map(over).sum::<Vec4>() / 4.0;
+    }
 }
 
 /// The share of each pixel that the faces cover once `flatten` has laid them on the ground.

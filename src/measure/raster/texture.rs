@@ -3,7 +3,8 @@
 use glam::{Vec2, Vec4};
 use image::RgbaImage;
 
-use crate::asset::{SampledImage, Wrap};
+use crate::asset::draw_mesh::MaterialSet;
+use crate::asset::{SampledImage, TextureMap, Wrap};
 
 /// `f32::floor` is a call into the C library on the oldest processors that are built for.
 #[inline(always)]
@@ -44,4 +45,12 @@ pub(super) fn sample(image: &RgbaImage, sampled: SampledImage, uv: Vec2) -> Vec4
     let texel = |at: usize| glam::U8Vec4::from(texels[at]).as_vec4();
     let row = |row: usize| texel(row * size[0] as usize + left).lerp(texel(row * size[0] as usize + right), across);
     row(upper).lerp(row(lower), down) * (1.0 / 255.0)
+}
+
+/// A map's value, from the mipmap whose texels are about `blur` across. Both `uv` and `blur` are before its transform.
+pub(crate) fn filtered_texel(materials: &MaterialSet, map: TextureMap, uv: Vec2, blur: f32) -> Option<Vec4> {
+    let sizes = materials.mipmaps(map.sampled.image)?;
+    let texels = map.transform.transform_vector2(Vec2::X * blur).length() * sizes[0].width() as f32;
+    let level = ((texels as u32).max(1).ilog2() as usize).min(sizes.len() - 1);
+    Some(sample(&sizes[level], map.sampled, map.transform.transform_point2(uv)))
 }

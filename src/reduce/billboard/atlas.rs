@@ -66,7 +66,7 @@ impl Atlas {
                 Mat3::from_cols(side.right().as_vec3(), side.up.as_vec3(), side.out.as_vec3()).transpose();
             let mut texels = vec![Texel::default(); size_px * size_px];
             for (sample, seen) in camera.material_sample(source.draw_mesh, source.materials).into_iter().enumerate() {
-                let Some(MaterialSample { albedo, normal, metal, rough, emissive }) = seen else { continue };
+                let Some(MaterialSample { albedo, normal, metal, rough, emissive, .. }) = seen else { continue };
                 let own = Texel {
                     color: albedo.extend(1.0),
                     normal: side_from_asset * normal,

@@ -42,7 +42,7 @@ pub(crate) struct HealthFinding {
 pub(crate) fn check_and_repair(asset: &Asset, on_reading: Repairs, mesh: &mut WeldedMesh) -> Vec<HealthFinding> {
     let degenerate = faces::remove_degenerate(mesh);
     let duplicate = faces::remove_duplicates(mesh);
-    mesh.join_borders();
+    mesh.join_borders(asset);
     let edges = mesh.edges();
     let tile_border = tile::tile_border(mesh, &edges);
     mesh.tile_border = tile_border.iter().flat_map(|edge| edge.ends()).collect();

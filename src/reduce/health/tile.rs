@@ -35,7 +35,7 @@ pub(super) fn tile_border(mesh: &WeldedMesh, edges: &Edges) -> Vec<HalfEdge> {
             *areas.entry(component_of[mesh.corners(face)[0] as usize]).or_default() += area;
         }
     }
-    let mut large: Vec<_> = areas.into_iter().filter(|own| own.1 >= total_area * LEAST_AREA).map(|own| own.0).collect();
+    let mut large: Vec<_> = areas.into_iter().filter(|own| own.1 > total_area * LEAST_AREA).map(|own| own.0).collect();
     large.sort_unstable();
     let border = |component| Vec::from_iter(edges.open().filter(|edge| component_of[edge.from as usize] == component));
     large.into_iter().map(border).filter(|border| ends_in_cuts(mesh, border)).flatten().collect()

@@ -91,6 +91,10 @@ impl Attributes {
         Self { kinds, values }
     }
 
+    pub(crate) fn columns_of(&self, kind: AttributeKind) -> impl Iterator<Item = usize> {
+        (0..self.kinds.len()).filter(move |&column| self.kinds[column] == kind)
+    }
+
     pub(crate) fn row(&self, wedge: u32) -> &[f32] {
         &self.values[wedge as usize * self.kinds.len()..][..self.kinds.len()]
     }

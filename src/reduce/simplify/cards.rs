@@ -173,8 +173,7 @@ impl Cards {
                 }
             }
         }
-        let thinned =
-            mesh.with_faces(mesh.faces.iter().filter(|face| !dropped.contains(&component_of(mesh, face))).copied());
+        let thinned = mesh.with_faces(|face| !dropped.contains(&component_of(mesh, face)));
         let grown = |mut mesh: SimplifiedMesh, scale: f64| {
             for point in &mut mesh.points {
                 let component = wedge_mesh.positions[point.home as usize].component;
@@ -184,9 +183,7 @@ impl Cards {
             }
             mesh
         };
-        let crown = |mesh: &SimplifiedMesh| {
-            mesh.with_faces(mesh.faces.iter().filter(|face| self.has(component_of(mesh, face))).copied())
-        };
+        let crown = |mesh: &SimplifiedMesh| mesh.with_faces(|face| self.has(component_of(mesh, face)));
         let wanted_coverage = coverage(&crown(whole));
         let survivors = crown(&thinned);
         // Growing moves every leaf off the source, so it is not done for a loss that nobody would see.

@@ -15,10 +15,15 @@ pub(crate) struct VertexConstraint {
     pub lock: Option<StopReason>,
 }
 
+/// A pinned edge gives way when a level's errors are this many times its length. Its crack is then far under a pixel.
+pub(crate) const ERROR_PER_PINNED_LENGTH: f32 = 4.0;
+
+/// `least_error` is what the level is known to have at the least, as a share of the diagonal.
 pub(crate) fn constraints(
     PreparedMesh { source, wedge_mesh, cards, .. }: &PreparedMesh,
     options: &SimplifyOptions,
     cards_stay_whole: bool,
+    least_error: f32,
 ) -> Vec<VertexConstraint> {
     let mut constraints = vec![VertexConstraint { weight: 0.0, lock: None }; wedge_mesh.positions.len()];
     let mask = options.mask.on(source);
@@ -26,7 +31,7 @@ pub(crate) fn constraints(
     for wedge in &wedge_mesh.wedges {
         let shared = &wedge_mesh.positions[wedge.position_id as usize];
         let constraint = &mut constraints[wedge.position_id as usize];
-        let part = options.nodes.get(wedge_mesh.parts[wedge.part as usize].placement.node).copied().unwrap_or_default();
+        let part = options.node(wedge_mesh.parts[wedge.part as usize].placement.node);
         let vertex = (wedge.vertex - wedge_mesh.parts[wedge.part as usize].first_vertex) as usize;
         let masked = masks[wedge.part as usize].map_or(0.0, |mask| mask[vertex]);
         constraint.weight = constraint.weight.max(part.weight * (1.0 + (options.mask_weight - 1.0) * masked));
@@ -38,7 +43,7 @@ pub(crate) fn constraints(
         let locks = [
             (part.is_excluded, StopReason::ExcludedParts),
             (is_locked_border, StopReason::LockedBorder),
-            (shared.is_pinned, StopReason::TouchingInstances),
+            (shared.pinned_length * ERROR_PER_PINNED_LENGTH > least_error, StopReason::TouchingInstances),
             (cards.is_whole(shared.component, cards_stay_whole), StopReason::LeafCards),
         ];
         constraint.lock = constraint.lock.or(locks.into_iter().find(|lock| lock.0).map(|lock| lock.1));

@@ -3,18 +3,25 @@
 mod attributes;
 mod blend;
 mod cards;
+mod charts;
 mod constraint;
+mod contrast;
+mod descent;
+mod exposure;
+mod layers;
 mod motion;
-mod optimize;
 mod options;
 mod prepared;
 mod preview;
+mod projection;
 mod protection;
 mod rebuild;
 mod request;
+mod samples;
 mod shading;
 mod simplified_mesh;
 mod simplifier;
+mod solve;
 mod wedge_mesh;
 
 pub(crate) use blend::limit_influences;
@@ -24,8 +31,8 @@ use prepared::PreparedMesh;
 pub(crate) use preview::vertex_data;
 pub(crate) use protection::{ColorChannel, Dab, Mask};
 use request::ReduceRequest;
-pub(crate) use simplifier::{Method, Reduction, Simplifier};
+pub(crate) use simplifier::{Budget, Look, Reduction, Simplifier};
 pub(crate) use wedge_mesh::wedge_faces;
 
 /// Changes whenever the same settings could give other levels.
-pub(crate) const VERSION: &str = "meshoptimizer 1.3, method 3";
+pub(crate) const VERSION: &str = "meshoptimizer 1.3, method 4";

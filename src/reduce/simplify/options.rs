@@ -4,11 +4,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::protection::Mask;
+use crate::measure::Occluders;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Quality {
-    /// Measured collapses and a fit: about half the error
+    /// Measured collapses, by what is seen: the best look
     #[default]
     Final,
     /// meshopt alone: several times faster
@@ -37,14 +38,23 @@ pub(crate) struct SimplifyOptions {
     pub mask: Mask,
     /// How many times over an error counts where the mask is full.
     pub mask_weight: f32,
+    pub occluders: Occluders,
 }
 
 impl SimplifyOptions {
-    /// Whether these keep something whole that a level made by `other` may have lost already.
-    pub(crate) fn lock_more_than(&self, other: &Self) -> bool {
-        let was_excluded = |node: usize| other.nodes.get(node).is_some_and(|rule| rule.is_excluded);
-        self.border_lock > other.border_lock
-            || self.nodes.iter().enumerate().any(|(node, rule)| rule.is_excluded && !was_excluded(node))
+    /// Whether a level that was made by `other` still has all that these would keep, and nothing that they leave out.
+    pub(crate) fn can_go_on_from(&self, other: &Self) -> bool {
+        let follows = |node: usize| {
+            let [own, other] = [self, other].map(|options| options.node(node));
+            own.is_dropped == other.is_dropped && (other.is_excluded || !own.is_excluded)
+        };
+        self.border_lock <= other.border_lock
+            && self.occluders == other.occluders
+            && (0..self.nodes.len().max(other.nodes.len())).all(follows)
+    }
+
+    pub(crate) fn node(&self, node: usize) -> NodeOptions {
+        self.nodes.get(node).copied().unwrap_or_default()
     }
 }
 
@@ -54,11 +64,13 @@ pub(crate) struct NodeOptions {
     pub weight: f32,
     /// It keeps all its triangles.
     pub is_excluded: bool,
+    /// It will be cut from the level, and needs no triangles.
+    pub is_dropped: bool,
 }
 
 impl Default for NodeOptions {
     fn default() -> Self {
-        Self { weight: 1.0, is_excluded: false }
+        Self { weight: 1.0, is_excluded: false, is_dropped: false }
     }
 }
 

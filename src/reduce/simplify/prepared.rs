@@ -1,11 +1,16 @@
 //! The source, welded and analysed once for all its levels.
 
+use std::sync::OnceLock;
+
 use super::attributes::Attributes;
 use super::cards::Cards;
+use super::charts::Charts;
 use super::motion;
 use super::shading::Shading;
 use super::wedge_mesh::WedgeMesh;
 use crate::asset::{Asset, LocalPose};
+use crate::base::cancel::once;
+use crate::base::geometry::Edges;
 use crate::reduce::welded::WeldedMesh;
 
 /// All that is known of the source before any setting is.
@@ -17,6 +22,8 @@ pub(super) struct PreparedMesh {
     pub(super) attributes: Attributes,
     pub(super) cards: Cards,
     pub(super) area: f64,
+    edges: OnceLock<Edges>,
+    charts: OnceLock<Charts>,
 }
 
 impl PreparedMesh {
@@ -27,7 +34,30 @@ impl PreparedMesh {
         let motion = motion::sketch(&source, &mesh, &wedge_mesh, local_poses);
         let attributes = Attributes::new(&source, &mesh, &wedge_mesh, &shading.smooth_normals(&wedge_mesh), &motion);
         let area = mesh.faces.iter().map(|face| mesh.triangle(face).area()).sum();
-        Self { source, mesh, wedge_mesh, shading, attributes, cards, area }
+        Self {
+            source,
+            mesh,
+            wedge_mesh,
+            shading,
+            attributes,
+            cards,
+            area,
+            edges: OnceLock::new(),
+            charts: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn edges(&self) -> &Edges {
+        once(&self.edges, || self.wedge_mesh.edges())
+    }
+
+    pub(super) fn charts(&self) -> &Charts {
+        once(&self.charts, || Charts::new(&self.wedge_mesh, &self.attributes, self.edges()))
+    }
+
+    /// Whether there is nothing to it but one shape.
+    pub(super) fn is_bare(&self) -> bool {
+        self.attributes.kinds.is_empty() && !self.shading.has_normals() && self.mesh.parts.len() == 1
     }
 
     /// The edge of an even mesh with this many faces, as a share of the diagonal.

@@ -1,24 +1,27 @@
 //! Turns a reduced mesh back into the asset's own primitives, with every stream.
 
 use foldhash::HashMap;
-use glam::Vec3;
+use glam::{Vec3, Vec4};
 use rayon::prelude::*;
+use smallvec::SmallVec;
 
 use super::PreparedMesh;
 use super::blend::Mix;
-use super::shading::{ALIKE, VertexBlend};
+use super::shading::VertexBlend;
 use super::simplified_mesh::{Point, SimplifiedMesh};
 use crate::asset::{Asset, Mesh, Primitive, Semantic, Stream};
-use crate::base::geometry::Triangle;
 use crate::reduce::welded::Part;
 
-/// Where one corner's values come from.
+/// Where one vertex's values come from.
 struct CornerSource {
+    corner: u32,
     point: u32,
     /// UVs, colours and custom attributes.
     surface: VertexBlend,
-    /// Normals and tangents.
+    /// Tangents, and the morph targets of normals.
     shading: VertexBlend,
+    /// In asset space, where it is not the one that `shading` gives.
+    normal: Option<Vec3>,
 }
 
 /// One part of a level.
@@ -26,50 +29,37 @@ struct CornerSource {
 struct PartPlan {
     recipes: Vec<CornerSource>,
     faces: Vec<[u32; 3]>,
-    /// The faces that need their own normal. Each has three vertices to itself.
-    facets: Vec<[u32; 3]>,
 }
 
 pub(crate) fn rebuild(prepared: &PreparedMesh, reduced: &SimplifiedMesh) -> Asset {
     let PreparedMesh { source, mesh, wedge_mesh, shading, .. } = prepared;
     let mut plans: Vec<PartPlan> = mesh.parts.iter().map(|_| PartPlan::default()).collect();
-    // For each corner, its vertex where it is shaded as the source is.
-    let mut plain = vec![None; reduced.corners.len()];
-    for &face in &reduced.faces {
-        let corners = face.map(|corner| reduced.corners[corner as usize]);
-        let triangle = reduced.triangle(face);
-        let part = wedge_mesh.part_at(corners[0].source_point);
-        let PartPlan { recipes, faces, facets } = &mut plans[part];
-        let normals =
-            [0, 1, 2].map(|corner| shading.corner(mesh, wedge_mesh, corners[corner].source_point, &triangle, corner));
-        let is_facet = shading.needs_own_normal(wedge_mesh, corners[0].source_point, &triangle, normals);
-        let vertex = |i: usize| {
-            let recipe = CornerSource {
-                point: corners[i].point,
-                surface: VertexBlend::at(mesh, corners[i].source_point),
-                shading: normals[i],
-            };
-            let is_plain = !is_facet && recipe.shading == recipe.surface;
-            let add = || {
-                recipes.push(recipe);
-                recipes.len() as u32 - 1
-            };
-            if is_plain { *plain[face[i] as usize].get_or_insert_with(add) } else { add() }
+    // For each corner, the normal that it last had, and its vertex then. Equal vertices are merged in the end.
+    let mut latest: Vec<Option<(Vec3, u32)>> = vec![None; reduced.corners.len()];
+    for (index, &face) in reduced.faces.iter().enumerate() {
+        let part = reduced.part_of(wedge_mesh, face);
+        let PartPlan { recipes, faces } = &mut plans[part];
+        let vertex = |at: usize| {
+            let corner = face[at];
+            let normal = reduced.normals.get(index).map_or(Vec3::ZERO, |normals| normals[at]);
+            if let Some((_, vertex)) = latest[corner as usize].filter(|known| known.0 == normal) {
+                return vertex;
+            }
+            let own = reduced.corners[corner as usize];
+            let side = shading.side(mesh, wedge_mesh, own.source_point, normal);
+            recipes.push(CornerSource {
+                corner,
+                point: own.point,
+                surface: VertexBlend::at(mesh, own.source_point),
+                shading: side,
+                normal: Some(normal).filter(|&own| own != Vec3::ZERO && !own.abs_diff_eq(shading.normal(side), 1e-6)),
+            });
+            latest[corner as usize].insert((normal, recipes.len() as u32 - 1)).1
         };
-        let vertices = if mesh.parts[part].mirrored { [0, 2, 1] } else { [0, 1, 2] }.map(vertex);
-        faces.push(vertices);
-        if is_facet {
-            facets.push(vertices);
-        }
+        faces.push(if mesh.parts[part].mirrored { [0, 2, 1] } else { [0, 1, 2] }.map(vertex));
     }
 
-    let build = |(index, plan): (usize, PartPlan)| {
-        let mut primitive = cooked(prepared, index, reduced, &plan);
-        for face in plan.facets {
-            give_own_normal(&mut primitive, face);
-        }
-        primitive.optimized()
-    };
+    let build = |(index, plan): (usize, PartPlan)| cooked(prepared, index, reduced, &plan).optimized();
     let built = plans.into_par_iter().enumerate().map(build).collect::<Vec<_>>();
     let mut built: HashMap<_, _> =
         mesh.parts.iter().map(|part| (part.placement.mesh, part.primitive)).zip(built).collect();
@@ -85,7 +75,7 @@ fn cooked(
     prepared: &PreparedMesh,
     index: usize,
     reduced: &SimplifiedMesh,
-    PartPlan { recipes, faces, .. }: &PartPlan,
+    PartPlan { recipes, faces }: &PartPlan,
 ) -> Primitive {
     let PreparedMesh { source, mesh, wedge_mesh, .. } = prepared;
     let part = &mesh.parts[index];
@@ -97,6 +87,11 @@ fn cooked(
     let nearest: Vec<_> = recipes.iter().map(|recipe| mix(recipe.surface).strongest() as u32).collect();
     let mut primitive = from.gather(&nearest, faces.as_flattened().to_vec());
     let is_label: Vec<_> = from.streams().iter().map(Stream::is_label).collect();
+    let offsets_of = |stream: &Stream| {
+        let own = reduced.offsets.iter().find(|own| own.0 == stream.semantic && stream.morph_target.is_none());
+        own.map(|own| own.1.as_slice())
+    };
+    let offsets: Vec<_> = from.streams().iter().map(offsets_of).collect();
     let mut motions = HashMap::default();
     for (vertex, recipe) in recipes.iter().enumerate() {
         let point = reduced.points[recipe.point as usize];
@@ -111,6 +106,11 @@ fn cooked(
         let influences =
             if part.deforms && !motion.is_one_vertex() { motion.influences(from, usize::MAX) } else { Vec::new() };
         primitive.set(0, vertex, position(prepared, index, point).as_ref());
+        let normal = recipe.normal.and_then(|normal| {
+            let transforms = &part.asset_from_vertices;
+            let asset_from_part = transforms[mix(recipe.surface).strongest().min(transforms.len() - 1)].matrix3;
+            (asset_from_part.transpose() * normal.as_dvec3()).try_normalize().map(|own| own.as_vec3())
+        });
         for (slot, stream) in from.streams().iter().enumerate().skip(1) {
             let of_set = |set: u32| influences.as_chunks::<4>().0.get(set as usize);
             let value = match stream.semantic {
@@ -122,9 +122,25 @@ fn cooked(
                 }
                 Semantic::Joints(_) | Semantic::Weights(_) => stream.array.row(motion.strongest()).into(),
                 Semantic::Position => motion.of(stream),
+                Semantic::Normal if let (Some(normal), None) = (normal, stream.morph_target) => {
+                    normal.as_ref()[..].into()
+                }
+                Semantic::Tangent if let (Some(normal), None) = (normal, stream.morph_target) => {
+                    let tangent = Vec4::from_slice(&mix(recipe.shading).of(stream));
+                    let across =
+                        tangent.truncate().reject_from_normalized(normal).normalize_or(normal.any_orthonormal_vector());
+                    across.extend(tangent.w).as_ref()[..].into()
+                }
                 Semantic::Normal | Semantic::Tangent => mix(recipe.shading).of(stream),
                 _ if is_label[slot] => stream.array.row(nearest[vertex] as usize).into(),
-                _ => mix(recipe.surface).of(stream),
+                _ => {
+                    let offset = offsets[slot].map_or(Vec4::ZERO, |offsets| offsets[recipe.corner as usize]);
+                    let mut value: SmallVec<_> = mix(recipe.surface).of(stream);
+                    for (own, offset) in value.iter_mut().zip(offset.to_array()) {
+                        *own += offset;
+                    }
+                    value
+                }
             };
             primitive.set(slot, vertex, &value);
         }
@@ -153,28 +169,4 @@ fn position(PreparedMesh { source, mesh, wedge_mesh, .. }: &PreparedMesh, part: 
     };
     // A node that is scaled flat has no inverse.
     Some(position.as_vec3()).filter(|position| position.is_finite()).unwrap_or(start)
-}
-
-/// The face must have three vertices to itself.
-fn give_own_normal(primitive: &mut Primitive, face: [u32; 3]) {
-    let vertices = face.map(|vertex| vertex as usize);
-    let own = Triangle(vertices.map(|vertex| primitive.positions()[vertex].as_dvec3())).normal().as_vec3();
-    let stream = |semantic| {
-        primitive.streams().iter().position(|stream| stream.semantic == semantic && stream.morph_target.is_none())
-    };
-    let (Some(normals), tangents, true) = (stream(Semantic::Normal), stream(Semantic::Tangent), own != Vec3::ZERO)
-    else {
-        return;
-    };
-    // A normal from the source, where one is close, lets the faces of one plane go on sharing vertices.
-    let given = vertices.map(|vertex| primitive.streams()[normals].array.vec3(vertex));
-    let normal = given.into_iter().find(|normal| normal.dot(own) > ALIKE).unwrap_or(own);
-    for vertex in vertices {
-        primitive.set(normals, vertex, normal.as_ref());
-        if let Some(tangents) = tangents {
-            let tangent = primitive.streams()[tangents].array.vec4(vertex);
-            let in_plane = tangent.truncate().reject_from_normalized(normal).normalize_or(own.any_orthonormal_vector());
-            primitive.set(tangents, vertex, in_plane.extend(tangent.w).as_ref());
-        }
-    }
 }

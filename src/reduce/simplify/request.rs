@@ -1,9 +1,6 @@
 //! What one reduction is to do.
 
-use std::sync::OnceLock;
-
 use super::constraint::VertexConstraint;
-use super::optimize::SourceCharts;
 use super::options::SimplifyOptions;
 use super::preview::ErrorEstimates;
 
@@ -12,10 +9,11 @@ use super::preview::ErrorEstimates;
 pub(super) struct ReduceRequest<'a> {
     pub(super) wanted: usize,
     pub(super) floor: usize,
-    /// How much of the gain in the worst error to give up, for the sake of shading and mapping. Zero for none.
-    pub(super) attribute_weight: f32,
+    /// Final also stops at this cost, as a share of the diagonal.
+    pub(super) tolerance: f32,
     pub(super) options: &'a SimplifyOptions,
     pub(super) constraints: &'a [VertexConstraint],
+    /// For each part.
+    pub(super) is_dropped: &'a [bool],
     pub(super) costs: &'a ErrorEstimates,
-    pub(super) source_charts: &'a OnceLock<SourceCharts>,
 }

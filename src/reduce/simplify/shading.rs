@@ -1,15 +1,20 @@
-//! Puts split normals back on a simplified mesh.
+//! How the source is shaded: its normals, its hard edges and its flat faces.
 
 use foldhash::HashMap;
 use glam::{DVec3, Vec3};
+use rayon::prelude::*;
 
+use super::simplified_mesh::SimplifiedMesh;
 use super::wedge_mesh::{SurfacePoint, WedgeMesh};
 use crate::asset::Asset;
-use crate::base::geometry::Triangle;
+use crate::base::geometry::{DisjointSets, Triangle};
 use crate::reduce::welded::WeldedMesh;
 
 /// The cosine of 2°. Normals closer than that shade alike.
 pub(crate) const ALIKE: f32 = 0.9994;
+
+/// The hub of a faceted fan has a normal for each face, and so many of them are enough to choose from.
+const MOST_SIDES: usize = 64;
 
 /// Some of the welded mesh's vertices, and how much of each to take.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -43,7 +48,10 @@ pub(crate) struct Shading {
     /// For each component: it has more than the odd hard edge.
     is_hard: Vec<bool>,
     /// For each of the welded mesh's faces: all its normals are its own.
+    is_flat: Vec<bool>,
+    /// It is flat, and so is every face that it shares a normal with.
     is_facet: Vec<bool>,
+    has_normals: bool,
     part_facets: Vec<Facets>,
 }
 
@@ -51,7 +59,8 @@ impl Shading {
     pub(crate) fn new(asset: &Asset, mesh: &WeldedMesh, wedge_mesh: &WedgeMesh) -> Self {
         let normals = mesh.normals(asset);
         let mut choices: HashMap<u32, Vec<u32>> = HashMap::default();
-        let mut is_facet = Vec::with_capacity(mesh.faces.len());
+        let mut flats = Vec::with_capacity(mesh.faces.len());
+        let mut patches = DisjointSets::new(normals.len());
         let mut areas = vec![(0.0, 0.0); mesh.parts.len()];
         let mut corners = vec![(0usize, 0usize); wedge_mesh.positions.len()];
         for (face, wedges) in mesh.faces.iter().zip(&wedge_mesh.faces) {
@@ -62,7 +71,7 @@ impl Shading {
                 if normals[vertex as usize].distance_squared(normals[first as usize]) > 1e-5 {
                     *split += 1;
                     let choices = choices.entry(wedge).or_insert_with(|| vec![first]);
-                    if !choices.contains(&vertex) {
+                    if choices.len() < MOST_SIDES && !choices.contains(&vertex) {
                         choices.push(vertex);
                     }
                 }
@@ -73,7 +82,9 @@ impl Shading {
             // be near the face's own, which on a warped quad they are not quite.
             let is_flat =
                 a.abs_diff_eq(b, 1e-3) && a.abs_diff_eq(c, 1e-3) && triangle.normal().as_vec3().dot(a).abs() > 0.95;
-            is_facet.push(is_flat);
+            flats.push(is_flat);
+            patches.join(face.vertices[0], face.vertices[1]);
+            patches.join(face.vertices[0], face.vertices[2]);
             let (all, draw_mesh) = &mut areas[face.part as usize];
             *all += triangle.area();
             *draw_mesh += if is_flat { triangle.area() } else { 0.0 };
@@ -84,7 +95,89 @@ impl Shading {
             _ => Facets::None,
         };
         let is_hard = corners.into_iter().map(|(all, split)| split * 1000 > all).collect();
-        Self { normals, choices, is_hard, is_facet, part_facets: areas.into_iter().map(facets).collect() }
+        let patch_of = patches.into_labels();
+        let patch = |face: &crate::reduce::welded::Face| patch_of[face.vertices[0] as usize] as usize;
+        let mut is_curved = vec![false; normals.len()];
+        for (face, &is_flat) in mesh.faces.iter().zip(&flats) {
+            is_curved[patch(face)] |= !is_flat;
+        }
+        Self {
+            has_normals: normals.iter().any(|&normal| normal != Vec3::ZERO),
+            normals,
+            choices,
+            is_hard,
+            is_flat: flats,
+            is_facet: mesh.faces.iter().map(|face| !is_curved[patch(face)]).collect(),
+            part_facets: areas.into_iter().map(facets).collect(),
+        }
+    }
+
+    pub(crate) fn has_normals(&self) -> bool {
+        self.has_normals
+    }
+
+    pub(crate) fn is_flat(&self, face: u32) -> bool {
+        self.is_flat[face as usize]
+    }
+
+    #[inline]
+    pub(crate) fn is_facet(&self, face: u32) -> bool {
+        self.is_facet[face as usize]
+    }
+
+    pub(crate) fn normals_of(&self, mesh: &WeldedMesh, face: u32) -> [Vec3; 3] {
+        mesh.faces[face as usize].vertices.map(|vertex| self.normals[vertex as usize])
+    }
+
+    pub(crate) fn normal_at(&self, mesh: &WeldedMesh, source_point: SurfacePoint) -> Vec3 {
+        self.normal(VertexBlend::at(mesh, source_point))
+    }
+
+    /// The normals of a level that keeps the source's vertices, read off the source.
+    pub(crate) fn read_normals(
+        &self,
+        mesh: &WeldedMesh,
+        wedge_mesh: &WedgeMesh,
+        level: &SimplifiedMesh,
+    ) -> Vec<[Vec3; 3]> {
+        let of_face = |&face: &[u32; 3]| {
+            let triangle = level.triangle(face);
+            let source_points = face.map(|corner| level.corners[corner as usize].source_point);
+            let blends =
+                [0, 1, 2].map(|corner| self.corner(mesh, wedge_mesh, source_points[corner], &triangle, corner));
+            let normals = blends.map(|blend| self.normal(blend));
+            if !self.needs_own_normal(wedge_mesh, source_points[0], &triangle, blends) {
+                return normals;
+            }
+            // A normal from the source, where one is close, lets the faces of one plane go on sharing vertices.
+            let own = triangle.normal().as_vec3();
+            [normals.into_iter().find(|normal| normal.dot(own) > ALIKE).unwrap_or(own); 3]
+        };
+        if self.has_normals {
+            level.faces.par_iter().map(of_face).collect()
+        } else {
+            vec![[Vec3::ZERO; 3]; level.faces.len()]
+        }
+    }
+
+    /// The side of any hard edge at a source point whose normal is most like a given one.
+    pub(crate) fn side(
+        &self,
+        mesh: &WeldedMesh,
+        wedge_mesh: &WedgeMesh,
+        source_point: SurfacePoint,
+        normal: Vec3,
+    ) -> VertexBlend {
+        let own = VertexBlend::at(mesh, source_point);
+        if self.choices.is_empty() {
+            return own;
+        }
+        let fit = |blend: &VertexBlend| self.normal(*blend).dot(normal);
+        let wedges = wedge_mesh.faces[source_point.face as usize];
+        let near = wedges.iter().zip(source_point.weights.to_array()).filter(|(_, weight)| *weight > 0.0);
+        let sides =
+            near.filter_map(|(wedge, _)| self.choices.get(wedge)).flatten().map(|&vertex| VertexBlend::only(vertex));
+        sides.max_by(|a, b| fit(a).total_cmp(&fit(b))).filter(|side| fit(side) > fit(&own)).unwrap_or(own)
     }
 
     /// Each wedge's normal, but zero throughout a component with hard edges and flat faces. A wedge on a hard edge has no
@@ -94,7 +187,7 @@ impl Shading {
         for (&face, &is_facet) in wedge_mesh
             .faces
             .iter()
-            .zip(&self.is_facet)
+            .zip(&self.is_flat)
             .filter(|(face, _)| self.is_hard[wedge_mesh.position_id(face[0]).component as usize])
         {
             areas.entry(wedge_mesh.position_id(face[0]).component).or_default()[usize::from(is_facet)] +=
@@ -113,13 +206,13 @@ impl Shading {
         wedge_mesh.wedges.iter().zip(0..).map(normal).collect()
     }
 
-    fn normal(&self, blend: VertexBlend) -> Vec3 {
+    pub(crate) fn normal(&self, blend: VertexBlend) -> Vec3 {
         let [a, b, c] = blend.vertices.map(|vertex| self.normals[vertex as usize]);
         (a * blend.weights.x + b * blend.weights.y + c * blend.weights.z).normalize_or_zero()
     }
 
     /// Where one corner of a face takes its normal from: its source point, unless that is on the wrong side of a hard edge.
-    pub(crate) fn corner(
+    fn corner(
         &self,
         mesh: &WeldedMesh,
         wedge_mesh: &WedgeMesh,
@@ -127,20 +220,10 @@ impl Shading {
         face: &Triangle,
         corner: usize,
     ) -> VertexBlend {
-        let own = VertexBlend::at(mesh, source_point);
         let wedges = wedge_mesh.faces[source_point.face as usize];
-        if self.choices.is_empty() {
-            return own;
-        }
         let normal = face.normal().as_vec3();
         let fit = |blend: &VertexBlend| self.normal(*blend).dot(normal);
-        let near = wedges.iter().zip(source_point.weights.to_array()).filter(|(_, weight)| *weight > 0.0);
-        let sides =
-            near.filter_map(|(wedge, _)| self.choices.get(wedge)).flatten().map(|&vertex| VertexBlend::only(vertex));
-        // Between vertices, the source point's own normal is shared with the neighbours, and is kept unless clearly worse.
-        let margin = if source_point.weights.max_element() < 1.0 { 0.05 } else { 0.0 };
-        let best =
-            sides.max_by(|a, b| fit(a).total_cmp(&fit(b))).filter(|side| fit(side) > fit(&own) + margin).unwrap_or(own);
+        let best = self.side(mesh, wedge_mesh, source_point, normal);
         if fit(&best) > 0.8 || !self.is_hard[wedge_mesh.position_id(wedges[0]).component as usize] {
             return best;
         }
@@ -154,7 +237,7 @@ impl Shading {
 
     /// Whether a face must be given its own normal, because the source is faceted there and `corners` are not.
     /// Otherwise a wall takes on the shading of the bevel that it has swallowed.
-    pub(crate) fn needs_own_normal(
+    fn needs_own_normal(
         &self,
         wedge_mesh: &WedgeMesh,
         source_point: SurfacePoint,
@@ -169,7 +252,7 @@ impl Shading {
         let [a, b, c] = corners.map(|blend| self.normal(blend));
         let is_flat_already = a.abs_diff_eq(b, 1e-3) && a.abs_diff_eq(c, 1e-3) && a.dot(normal) > ALIKE;
         let over_facet = |weights: [f64; 3]| {
-            self.is_facet
+            self.is_flat
                 [wedge_mesh.bvh().nearest(face.at(DVec3::from(weights) / 12.0), source_point.face).face as usize]
         };
         let probes = [[4.0; 3], [6.0, 3.0, 3.0], [3.0, 6.0, 3.0], [3.0, 3.0, 6.0]];

@@ -1,8 +1,9 @@
 //! A simplified mesh in the form that every method ends in, and that levels are rebuilt from.
 
-use glam::Vec3;
+use glam::{Vec3, Vec4};
 
 use super::wedge_mesh::{SurfacePoint, WedgeMesh};
+use crate::asset::Semantic;
 use crate::base::geometry::{Surface, Triangle};
 
 #[derive(Debug, Clone, Copy)]
@@ -25,6 +26,10 @@ pub(crate) struct SimplifiedMesh {
     pub points: Vec<Point>,
     pub corners: Vec<Corner>,
     pub faces: Vec<[u32; 3]>,
+    /// For each face, in asset space. They are zero where the source has none.
+    pub normals: Vec<[Vec3; 3]>,
+    /// For some streams, what each corner adds to the value at its source point.
+    pub offsets: Vec<(Semantic, Vec<Vec4>)>,
 }
 
 impl SimplifiedMesh {
@@ -52,11 +57,22 @@ impl SimplifiedMesh {
             })
         };
         let faces = faces.map(|face| face.map(&mut keep)).collect();
-        Self { points, corners, faces }
+        Self { points, corners, faces, ..Self::default() }
     }
 
-    pub(crate) fn with_faces(&self, faces: impl Iterator<Item = [u32; 3]>) -> Self {
-        Self::gather(faces, |corner| self.corners[corner as usize], |point| self.points[point as usize])
+    pub(crate) fn with_faces(&self, is_kept: impl Fn(&[u32; 3]) -> bool) -> Self {
+        let kept = || (0..self.faces.len()).filter(|&face| is_kept(&self.faces[face]));
+        let faces = kept().map(|face| self.faces[face]);
+        let mut mesh = Self::gather(faces, |corner| self.corners[corner as usize], |point| self.points[point as usize]);
+        mesh.normals = kept().filter_map(|face| self.normals.get(face).copied()).collect();
+        for (semantic, offsets) in &self.offsets {
+            let mut own = vec![Vec4::ZERO; mesh.corners.len()];
+            for (new, old) in mesh.faces.iter().flatten().zip(kept().flat_map(|face| self.faces[face])) {
+                own[*new as usize] = offsets[old as usize];
+            }
+            mesh.offsets.push((semantic.clone(), own));
+        }
+        mesh
     }
 
     pub(crate) fn point(&self, corner: u32) -> &Point {
@@ -74,11 +90,6 @@ impl SimplifiedMesh {
     /// Its faces, with instances expanded.
     pub(crate) fn drawn(&self, wedge_mesh: &WedgeMesh) -> usize {
         self.faces.iter().map(|&face| wedge_mesh.parts[self.part_of(wedge_mesh, face)].copies).sum()
-    }
-
-    pub(crate) fn overhangs(&self, wedge_mesh: &WedgeMesh) -> usize {
-        let home = |face: [u32; 3]| &wedge_mesh.positions[self.point(face[0]).home as usize];
-        self.faces.iter().filter(|&&face| home(face).is_overhang(|| self.triangle(face))).count()
     }
 
     pub(crate) fn surface(&self) -> Surface {

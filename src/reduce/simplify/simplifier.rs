@@ -1,23 +1,30 @@
 //! Runs one reduction, at either quality.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use glam::DVec3;
 
-use super::optimize::SourceCharts;
+use super::constraint::likeliest_stop_reason;
+use super::descent::EditMesh;
 use super::options::{Quality, SimplifyOptions, StopReason};
 use super::prepared::PreparedMesh;
 use super::preview::{ErrorEstimates, IndexedLod};
+use super::projection::Projection;
 use super::request::ReduceRequest;
+use super::samples::Samples;
 use super::simplified_mesh::SimplifiedMesh;
-use super::wedge_mesh::WedgeMesh;
-use super::{constraint, optimize, preview, rebuild};
+use super::{constraint, descent, exposure, layers, preview, rebuild, solve};
 use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::asset::{Asset, LocalPose};
-use crate::base::cancel::{Cancelled, Task};
+use crate::base::cancel::{Cancelled, Task, once};
 use crate::base::geometry::Sphere;
+use crate::measure::Visibility;
 use crate::measure::raster::Silhouette;
 use crate::reduce::welded::WeldedMesh;
+
+/// Preview fits the attributes of a level only where that does not hold up a slider.
+const MOST_FACES_FITTED_IN_PREVIEW: usize = 30_000;
+const MOST_FACES_SAMPLED_IN_PREVIEW: usize = 200_000;
 
 /// A level's geometry, and what the next level of its quality can go on from.
 pub(crate) struct Reduction {
@@ -25,44 +32,41 @@ pub(crate) struct Reduction {
     pub held_by: Option<StopReason>,
     /// The vertices that it holds, in asset space.
     pub held_at: Vec<DVec3>,
-    /// Faces of a height field that point down.
-    pub overhangs: usize,
-    pub(super) state: State,
-    pub(super) attribute_weight: f32,
+    /// At Final quality, the cost of its costliest step, in the source's units.
+    pub tolerance: Option<f64>,
+    state: State,
 }
 
-/// Before any leaf cards were thinned.
-#[derive(Clone)]
-pub(super) enum State {
+/// Before its attributes were fitted, and before any leaf cards were thinned.
+enum State {
     Preview(IndexedLod),
-    Final(SimplifiedMesh),
+    Final(EditMesh),
 }
 
-impl State {
-    pub(super) fn reduced(&self, wedge_mesh: &WedgeMesh) -> SimplifiedMesh {
-        match self {
-            Self::Preview(mesh) => mesh.reduced(wedge_mesh),
-            Self::Final(mesh) => mesh.clone(),
-        }
-    }
+/// Where a reduction stops.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Budget {
+    /// It gives at most so many, and never far under that, unless something holds it or the rest are hidden.
+    pub triangles: usize,
+    /// Final stops sooner, at the first step that would cost more. It is about the error that the level will have.
+    pub tolerance: f64,
 }
 
+/// What the source looks like.
 #[derive(Clone, Copy)]
-pub(crate) enum Method<'a> {
-    /// From the source, or from an earlier result of the same quality. Final's is rough until it is refined.
-    Collapse(Quality, Option<&'a Reduction>),
-    /// As Final's collapse from the source, but with shading and mapping counting for more.
-    CollapseCarefully { attribute_weight: f32 },
-    /// Lowers the worst error of a level, and leaves the rest of it as it is.
-    Refine(&'a Reduction),
+pub(crate) struct Look<'a> {
+    pub materials: &'a MaterialSet,
+    /// With the occluders of the options. Only Final needs it.
+    pub visibility: Option<&'a Visibility>,
 }
 
 pub(crate) struct Simplifier {
-    pub(super) prepared: PreparedMesh,
-    /// Only Preview needs them.
-    pub(super) costs: ErrorEstimates,
-    /// Only Final needs it.
-    pub(super) source_charts: OnceLock<SourceCharts>,
+    prepared: PreparedMesh,
+    costs: ErrorEstimates,
+    /// Final's latest, which the levels of a chain share.
+    samples: Mutex<Option<(SimplifyOptions, Arc<Samples>)>>,
+    /// Preview's, which know no options.
+    even_samples: std::sync::OnceLock<Samples>,
 }
 
 impl Simplifier {
@@ -71,92 +75,61 @@ impl Simplifier {
         Self {
             prepared: PreparedMesh::new(source, mesh, local_poses),
             costs: ErrorEstimates::default(),
-            source_charts: OnceLock::new(),
+            samples: Mutex::default(),
+            even_samples: Default::default(),
         }
     }
 
-    /// Gives at most `triangles`, and never far under that, unless something holds it.
+    /// From the source, or from an earlier result of the same quality that the options can go on from.
     pub(crate) fn reduce(
         &self,
-        method: Method,
-        triangles: usize,
+        quality: Quality,
+        from: Option<&Reduction>,
+        budget: Budget,
         options: &SimplifyOptions,
-        materials: &MaterialSet,
+        look: Look,
         task: &Task,
     ) -> Result<Reduction, Cancelled> {
         let prepared = &self.prepared;
-        let from = match method {
-            Method::Collapse(_, from) => from,
-            Method::CollapseCarefully { .. } => None,
-            Method::Refine(level) => Some(level),
-        };
-        let start =
-            from.map_or_else(|| State::Preview(IndexedLod::whole(&prepared.wedge_mesh)), |from| from.state.clone());
+        let wedge_mesh = &prepared.wedge_mesh;
         // meshopt cannot be told to leave a card two faces, so it leaves them all.
-        let cards_stay_whole = matches!(
-            (method, &start),
-            (Method::Collapse(Quality::Preview, _), _) | (Method::Refine(_), State::Preview(_))
-        );
-        let constraints = constraint::constraints(prepared, options, cards_stay_whole);
+        let cards_stay_whole = quality == Quality::Preview;
         let floor = options.min_triangles.max(1);
-        let wanted = triangles.max(floor);
+        let wanted = budget.triangles.max(floor);
+        // Final knows its errors as it goes.
+        let least_error = if quality == Quality::Preview { prepared.edge_length(wanted) / 8.0 } else { 0.0 };
+        let constraints = constraint::constraints(prepared, options, cards_stay_whole, least_error);
         // A component is named after one of its positions.
         let is_kept = |component: u32| constraints[component as usize].lock == Some(StopReason::ExcludedParts);
         let surplus = prepared.cards.surplus(prepared.source.counts().triangles, wanted, cards_stay_whole, is_kept);
-        let attribute_weight = match method {
-            Method::CollapseCarefully { attribute_weight } | Method::Refine(&Reduction { attribute_weight, .. }) => {
-                attribute_weight
-            }
-            // Refining is to leave the shading of Preview's level as good as it found it.
-            Method::Collapse(quality, _) => f32::from(quality == Quality::Preview),
-        };
         let request = ReduceRequest {
             wanted: wanted + surplus,
             floor,
-            attribute_weight,
+            tolerance: (budget.tolerance / prepared.mesh.size) as f32,
             options,
             constraints: &constraints,
+            is_dropped: &self.dropped_parts(options),
             costs: &self.costs,
-            source_charts: &self.source_charts,
         };
-
-        let (state, held_by) = match (method, &start) {
-            (Method::Collapse(Quality::Preview, _), State::Preview(start)) => {
-                preview::reduce(prepared, start, &request, task)
-                    .map(|(mesh, stop_reason)| (State::Preview(mesh), stop_reason))?
-            }
-            (Method::Collapse(..) | Method::CollapseCarefully { .. }, _) => {
-                optimize::collapse(prepared, &start.reduced(&prepared.wedge_mesh), &request, task)
-                    .map(|(mesh, stop_reason)| (State::Final(mesh), stop_reason))?
-            }
-            (Method::Refine(level), _) => {
-                let made_at = if cards_stay_whole { Quality::Preview } else { Quality::Final };
-                (
-                    State::Final(optimize::refine(
-                        prepared,
-                        &start.reduced(&prepared.wedge_mesh),
-                        made_at,
-                        &request,
-                        task,
-                    )?),
-                    level.held_by,
-                )
-            }
+        let from = from.map(|from| &from.state);
+        let (state, mut mesh, held_by) = match quality {
+            Quality::Preview => self.preview(from, &request, task)?,
+            Quality::Final => self.descend(from, &request, look, task)?,
         };
-        let mut mesh = state.reduced(&prepared.wedge_mesh);
-        let overhangs = mesh.overhangs(&prepared.wedge_mesh);
         if !prepared.cards.is_empty() {
             let Sphere { center, radius } = prepared.source.bounds().1;
             let coverage = |crown: &SimplifiedMesh| {
                 let crown = rebuild::rebuild(prepared, crown);
-                Silhouette::new(&DrawMesh::new(&crown, crown.rest_pose(), center), materials, radius).covered_px as f64
+                let draw_mesh = DrawMesh::new(&crown, crown.rest_pose(), center);
+                Silhouette::new(&draw_mesh, look.materials, radius).covered_px as f64
             };
-            let whole = IndexedLod::whole(&prepared.wedge_mesh).reduced(&prepared.wedge_mesh);
-            mesh = prepared.cards.thin(&prepared.wedge_mesh, [&whole, &mesh], wanted.max(floor + 1), is_kept, coverage);
+            let whole = self.whole(&request).reduced(wedge_mesh);
+            mesh = prepared.cards.thin(wedge_mesh, [&whole, &mesh], wanted.max(floor + 1), is_kept, coverage);
         }
-        let held_by = match mesh.drawn(&prepared.wedge_mesh) {
-            drawn if drawn <= triangles => None,
-            drawn if triangles <= floor + 2 && (held_by.is_none() || drawn <= floor + 2) => {
+        let held_by = match mesh.drawn(wedge_mesh) {
+            drawn if drawn <= budget.triangles => None,
+            drawn if budget.tolerance.is_finite() && drawn > floor + 2 => held_by,
+            drawn if budget.triangles <= floor + 2 && (held_by.is_none() || drawn <= floor + 2) => {
                 Some(StopReason::TriangleFloor)
             }
             _ => held_by.or(Some(if surplus > 0 { StopReason::LeafCards } else { StopReason::Topology })),
@@ -164,6 +137,85 @@ impl Simplifier {
         let held_at = held_by
             .map(|stop_reason| constraint::held_points(prepared, &constraints, &mesh, stop_reason))
             .unwrap_or_default();
-        Ok(Reduction { asset: rebuild::rebuild(prepared, &mesh), held_by, held_at, overhangs, state, attribute_weight })
+        let tolerance = match &state {
+            State::Preview(_) => None,
+            State::Final(mesh) => Some(f64::from(mesh.tolerance()) * prepared.mesh.size),
+        };
+        Ok(Reduction { asset: rebuild::rebuild(prepared, &mesh), held_by, held_at, tolerance, state })
+    }
+
+    /// Whether a level can only be made by thinning its leaf cards, which goes by count.
+    pub(crate) fn has_leaf_cards(&self) -> bool {
+        !self.prepared.cards.is_empty()
+    }
+
+    /// For each part, whether every node that draws it is dropped. If that is all of them, the cut will say so.
+    fn dropped_parts(&self, options: &SimplifyOptions) -> Vec<bool> {
+        let PreparedMesh { source, mesh, .. } = &self.prepared;
+        let mut is_drawn = vec![false; source.meshes().len()];
+        for placement in source.placements() {
+            is_drawn[placement.mesh] |= !options.node(placement.node).is_dropped;
+        }
+        let has_any = mesh.faces.iter().any(|face| is_drawn[mesh.parts[face.part as usize].placement.mesh]);
+        mesh.parts.iter().map(|part| has_any && !is_drawn[part.placement.mesh]).collect()
+    }
+
+    fn whole(&self, request: &ReduceRequest) -> IndexedLod {
+        let mut whole = IndexedLod::whole(&self.prepared.wedge_mesh);
+        whole.faces.retain(|&face| !request.is_dropped[self.prepared.wedge_mesh.part_of(face)]);
+        whole
+    }
+
+    fn preview(
+        &self,
+        from: Option<&State>,
+        request: &ReduceRequest,
+        task: &Task,
+    ) -> Result<(State, SimplifiedMesh, Option<StopReason>), Cancelled> {
+        let prepared @ PreparedMesh { wedge_mesh, shading, .. } = &self.prepared;
+        let (lod, held_by) = match from {
+            Some(State::Preview(start)) => preview::reduce(prepared, start, request, task)?,
+            _ => preview::reduce(prepared, &self.whole(request), request, task)?,
+        };
+        let mut mesh = lod.reduced(wedge_mesh);
+        mesh.normals = shading.read_normals(&prepared.mesh, wedge_mesh, &mesh);
+        if !prepared.is_bare()
+            && (1..=MOST_FACES_FITTED_IN_PREVIEW).contains(&mesh.faces.len())
+            && wedge_mesh.faces.len() <= MOST_FACES_SAMPLED_IN_PREVIEW
+        {
+            let samples = once(&self.even_samples, || Samples::even(prepared));
+            let projection = Projection::new(prepared, &mesh, prepared.edge_length(mesh.faces.len()) / 2.0);
+            solve::fit(prepared, samples, &projection, &mut mesh);
+        }
+        Ok((State::Preview(lod), mesh, held_by))
+    }
+
+    fn descend(
+        &self,
+        from: Option<&State>,
+        request: &ReduceRequest,
+        look: Look,
+        task: &Task,
+    ) -> Result<(State, SimplifiedMesh, Option<StopReason>), Cancelled> {
+        let prepared = &self.prepared;
+        let ReduceRequest { options, constraints, .. } = *request;
+        let latest = || self.samples.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = latest().take_if(|known| known.0 == *options).map(|known| known.1);
+        let samples = known.unwrap_or_else(|| {
+            let exposures = exposure::exposures(prepared, look.visibility);
+            Arc::new(Samples::new(prepared, look.materials, options, constraints, exposures))
+        });
+        *latest() = Some((options.clone(), samples.clone()));
+        let start = if let Some(State::Final(mesh)) = from { Some(mesh) } else { None };
+        let (state, is_reached) = descent::descend(prepared, &samples, start, request, task)?;
+        let mut mesh = state.simplified();
+        if !prepared.is_bare() {
+            let projection = Projection::new(prepared, &mesh, 2.0 * state.tolerance());
+            layers::separate(prepared, &samples, &projection, constraints, state.tolerance(), &mut mesh);
+            solve::fit(prepared, &samples, &projection, &mut mesh);
+        }
+        let homes = mesh.points.iter().map(|point| point.home);
+        let held_by = (!is_reached).then(|| likeliest_stop_reason(&prepared.wedge_mesh, constraints, homes));
+        Ok((State::Final(state), mesh, held_by))
     }
 }

@@ -12,9 +12,11 @@ use foldhash::{HashMap, HashSet};
 use glam::{DVec3, I8Vec3, Vec2, Vec3};
 
 use crate::asset::{Asset, Primitive, Semantic};
-use crate::base::geometry::{Bvh, DisjointSets, Surface, Triangle, closest_weights};
+use crate::base::geometry::{Bvh, DisjointSets, Edges, HalfEdge, Surface, Triangle, closest_weights};
 use crate::reduce::welded::{Part, WeldedMesh};
 
+/// Parts that lie on each other move as one, so that they keep their order. Of more than this many, none can be told.
+const MOST_STACKED_PARTS: u32 = 4;
 /// A face whose area is under this share of a side's square is a line, to within 32-bit rounding.
 const LINE_ASPECT: f64 = 1e-4;
 
@@ -37,8 +39,8 @@ pub(crate) struct Position {
     pub on_border: bool,
     /// Its texture is mirrored about a line through it.
     pub on_fold: bool,
-    /// A border meets it that is not simplified along with it.
-    pub is_pinned: bool,
+    /// The longest of its edges that run along a border which is not simplified with them. Zero if there is none.
+    pub pinned_length: f32,
     pub on_tile_border: bool,
     /// If its component is a height field, the axis that all its faces point along. Otherwise zero.
     pub up: I8Vec3,
@@ -95,8 +97,11 @@ impl WedgeMesh {
         for twin in wedges[unfolded..].iter() {
             positions[twin.position_id as usize].on_fold = positions[twin.position_id as usize].wedges == 2;
         }
-        for &point in mesh.pinned.iter() {
-            positions[point as usize].is_pinned = true;
+        for ends in &mesh.pinned {
+            let length = mesh.points[ends[0] as usize].distance(mesh.points[ends[1] as usize]) as f32;
+            for &end in ends {
+                positions[end as usize].pinned_length = positions[end as usize].pinned_length.max(length);
+            }
         }
         for &point in &mesh.tile_border {
             positions[point as usize].on_tile_border = true;
@@ -167,6 +172,24 @@ impl WedgeMesh {
 
     pub(crate) fn triangle(&self, face: [u32; 3]) -> Triangle {
         Triangle(self.positions(face).map(|position| position.as_dvec3()))
+    }
+
+    /// Between positions.
+    pub(crate) fn edges(&self) -> Edges {
+        Edges::new(self.faces.iter().map(|face| face.map(|wedge| self.wedges[wedge as usize].position_id)))
+    }
+
+    /// At the two ends of one of [`Self::edges`].
+    pub(crate) fn wedges_on(&self, side: &HalfEdge) -> [u32; 2] {
+        let face = self.faces[side.face as usize];
+        [face[usize::from(side.corner)], face[usize::from(side.corner + 1) % 3]]
+    }
+
+    /// Whether an edge is a seam or a border, or the surface branches there.
+    pub(crate) fn is_chart_border(&self, sides: &[HalfEdge]) -> bool {
+        let [a, b] = sides else { return true };
+        let [from, to] = self.wedges_on(a);
+        self.wedges_on(b) != [to, from]
     }
 
     pub(crate) fn bvh(&self) -> &Bvh {
@@ -341,7 +364,7 @@ fn positions(mesh: &WeldedMesh, wedges: &[Wedge]) -> Vec<Position> {
         wedges: 0,
         on_border: false,
         on_fold: false,
-        is_pinned: false,
+        pinned_length: 0.0,
         on_tile_border: false,
         up: I8Vec3::ZERO,
         joins_deforming_parts: false,
@@ -392,7 +415,7 @@ fn part_closed_fans(wedges: &mut [Wedge], positions: &mut Vec<Position>, faces: 
     for (wedge, _) in wedges.iter_mut().zip(open_ends).filter(|(_, open_ends)| *open_ends == 0) {
         let shared = &mut positions[wedge.position_id as usize];
         let (lowest, highest) = parts_at[wedge.position_id as usize];
-        if shared.on_seam() && lowest == highest {
+        if shared.on_seam() && (lowest == highest || shared.wedges > MOST_STACKED_PARTS) {
             shared.wedges -= 1;
             let own = Position { wedges: 1, ..*shared };
             wedge.position_id = positions.len() as u32;

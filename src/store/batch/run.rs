@@ -158,7 +158,8 @@ impl Context<'_> {
         let source = Source::new(import)?;
         let plan = self.batch.plan(input, SourceFacts::of(&source.import, source.aabb), source.bounds.radius)?;
         store::require_storable(path, source.import.files().into_iter().chain(plan.tuning.bake.hand_made_files()))?;
-        let chain = crate::bake::bake(&source, &plan.tuning.bake, self.batch.quality, &self.task.quiet());
+        let settings = plan.tuning.bake_settings(source.bounds.radius);
+        let chain = crate::bake::bake(&source, &settings, self.batch.quality, &self.task.quiet());
         let chain = chain.map_err(|error| error.in_file(path))?;
         Ok((source, plan, chain))
     }

@@ -28,7 +28,7 @@ pub(crate) struct LevelRecord {
     /// For a hand-made level that lodscope has written to an output folder: the artist's own file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub copy_of: Option<String>,
-    /// The method that gave a baked level. A Final bake keeps Preview's level where that is better.
+    /// The method that gave a baked level.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub method: Option<Quality>,
     /// The entry of `bake.levels` that asked for it.
@@ -44,7 +44,10 @@ pub(crate) struct LevelRecord {
     pub bytes: usize,
     /// An upper bound on the two-way Hausdorff distance to the source.
     pub surface_error: f64,
-    /// The same bound over the sampled animation poses and each morph target, for a source that has any.
+    /// The same bound, from the faces that can be seen from outside. Absent for the source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub visible_error: Option<f64>,
+    /// That bound over the sampled animation poses and each morph target, for a source that has any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub posed_error: Option<f64>,
     /// The bounding diameter, over the largest size in pixels at which it looks like the source.

@@ -174,3 +174,54 @@ impl Dice {
         DVec3::from_array([0; 3].map(|_| self.within(-1.0, 1.0)))
     }
 }
+
+/// The one level of a bake.
+#[track_caller]
+pub(crate) fn only_level(source: &Source, settings: &BakeSettings) -> std::sync::Arc<crate::bake::Level> {
+    let mut chain = bake(source, settings);
+    assert_eq!(chain.entries.len(), 1, "{:?}", chain.skipped);
+    chain.entries.remove(0).level
+}
+
+/// The area of the faces whose middles are in a region.
+pub(crate) fn area_where(asset: &Asset, is_inside: impl Fn(DVec3) -> bool) -> f64 {
+    asset.rest_surface().triangles().filter(|face| is_inside(face.centroid())).map(|face| face.area()).sum()
+}
+
+/// A square PNG, from the colour at each UV.
+pub(crate) fn painted(side_px: u32, paint: impl Fn(glam::DVec2) -> [f64; 4]) -> crate::asset::Image {
+    let texel = |x: u32, y: u32| {
+        let uv = (glam::UVec2::new(x, y).as_dvec2() + 0.5) / f64::from(side_px);
+        image::Rgba(paint(uv).map(|channel| (channel * 255.0 + 0.5) as u8))
+    };
+    let image = image::RgbaImage::from_fn(side_px, side_px, texel).into();
+    crate::asset::Image::embedded("painted", crate::asset::images::encode(&image, image::ImageFormat::Png).unwrap())
+}
+
+/// How unlike a source something looks with the source's diameter at `size_px`, as the mean FLIP score of six views.
+pub(crate) fn flip(source: &Source, level: &Asset, size_px: f64) -> f64 {
+    use rayon::prelude::*;
+
+    use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
+    use crate::measure::{Renderable, pop, raster};
+    let radius = source.bounds.radius;
+    let draw_mesh = &DrawMesh::new(level, level.rest_pose(), source.bounds.center);
+    let both = [
+        Renderable { draw_mesh: &source.draw_mesh, materials: &source.materials },
+        Renderable { draw_mesh, materials: &MaterialSet::new(level) },
+    ];
+    let score = |toward_viewer| {
+        let camera = pop::PopCamera {
+            toward_viewer,
+            up: DVec3::Y,
+            distance: radius * 20.0,
+            radius,
+            px_per_unit: size_px * 10.0,
+            room_px: [size_px as usize * 9 / 8; 2],
+            shift_px: glam::Vec2::ZERO,
+            ground: None,
+        };
+        pop::difference(&camera.draw(both[0]), &camera.draw(both[1])).unwrap().score
+    };
+    raster::directions(6).map(score).sum::<f64>() / 6.0
+}

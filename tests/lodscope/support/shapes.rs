@@ -135,3 +135,16 @@ pub(crate) fn tree() -> Soup {
     let trunk = grid(12, 16, |u, v| dvec3(0.1 * (u * TAU).sin(), 2.0 * v, 0.1 * (u * TAU).cos()));
     (0..500).map(card).fold(trunk, Soup::and)
 }
+
+/// A ribbed vase, with smooth normals and one UV island.
+pub(crate) fn vase(columns: u32, rows: u32) -> Soup {
+    let shape = |u: f64, v: f64| {
+        let ribs = 0.02 * (14.0 * u * TAU + 5.0 * v).sin() * (v * PI).sin() + 0.012 * (47.0 * v).sin();
+        globe(u, v) * dvec3(0.7, 1.0, 0.6) * (1.0 + ribs + 0.15 * (5.0 * v).cos())
+    };
+    let normal = |corner: Corner| {
+        let DVec2 { x: u, y: v } = corner.place.with_y(corner.place.y.clamp(1e-3, 1.0 - 1e-3));
+        (shape(u + 1e-4, v) - shape(u - 1e-4, v)).cross(shape(u, v + 1e-4) - shape(u, v - 1e-4)).normalize().into()
+    };
+    grid(columns, rows, shape).with_grid_uvs().with(Semantic::Normal, normal)
+}

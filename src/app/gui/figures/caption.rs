@@ -63,9 +63,11 @@ pub(crate) fn caption(ui: &mut Ui, document: &Document, level: usize, figures: &
         }
         Some((error, switch)) => {
             ui.small(format!("Error {}", document.length(error)));
-            let from = format!("From {}", document.length(switch.refine_distance));
+            let from = format!("From {}", figures.marked(document.length(switch.refine_distance)));
+            let rough =
+                if figures.is_rough { " This is Preview's distance, which is rough until Final arrives." } else { "" };
             line(ui, RichText::small, format!("{from} · {} of screen", percent(switch.screen_coverage)), from)
-                .on_hover_text(explain(document, switch));
+                .on_hover_text(explain(document, switch) + rough);
         }
         None => _ = ui.small(pending(document)),
     }

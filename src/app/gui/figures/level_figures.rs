@@ -4,6 +4,7 @@ use crate::app::document::{Document, Pinned};
 use crate::asset::Counts;
 use crate::bake::{Chain, Flag, Measurements, MissedTarget, Source};
 use crate::measure::select::{Selector, Switch};
+use crate::reduce::simplify::Quality;
 
 #[derive(Clone, Default)]
 pub(crate) struct Figures {
@@ -17,6 +18,15 @@ pub(crate) struct Figures {
     pub px_per_unit: Option<f64>,
     pub missed: Option<MissedTarget>,
     pub flags: Vec<Flag>,
+    /// It is of Preview quality, and Final will have other errors and distances.
+    pub is_rough: bool,
+}
+
+impl Figures {
+    /// Marks a figure that follows from the level's error.
+    pub(crate) fn marked(&self, figure: String) -> String {
+        if self.is_rough { format!("~{figure}") } else { figure }
+    }
 }
 
 /// The source first.
@@ -34,6 +44,7 @@ fn figures_of(source: &Source, chain: &Chain, selector: Option<Selector>) -> Vec
             })
             .filter(|px| px.is_finite() && *px > 0.0),
         missed: level.missed(),
+        is_rough: chain.quality == Quality::Preview,
         flags: flags.next().unwrap_or_default(),
     });
     [Figures { counts: source.counts, bytes: source.bytes, ..Figures::default() }].into_iter().chain(levels).collect()

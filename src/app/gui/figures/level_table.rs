@@ -12,9 +12,16 @@ use crate::base::human::{bytes, count, number, percent};
 pub(crate) type TableColumn = (&'static str, f32, &'static str);
 
 const TRIANGLES: TableColumn = ("Triangles", 66.0, "With instances expanded");
-const ERROR: TableColumn =
-    ("Error", 62.0, "What the level is selected by: the largest of its errors, and never under the level before's");
-const FROM: TableColumn = ("From", 58.0, "The distance to the asset's centre from which the level is shown");
+const ERROR: TableColumn = (
+    "Error",
+    62.0,
+    "What the level is selected by: the largest of its visible, posed and appearance errors, and never under the level before's",
+);
+const FROM: TableColumn = (
+    "From",
+    58.0,
+    "The distance to the asset's centre from which the level is shown. A ~ marks Preview's, which is rough",
+);
 
 /// `row` fills the cells after a level's name.
 pub(crate) fn table(
@@ -65,8 +72,8 @@ pub(crate) fn costs(ui: &mut Ui, document: &Document, figures: &[Figures]) {
             count(counts.draw_calls),
             bytes(figures[level].bytes),
             selected.map_or_else(absent, |(error, _)| document.length(error)),
-            selected.map_or_else(absent, |(_, switch)| document.length(switch.refine_distance)),
-            selected.map_or_else(absent, |(_, switch)| percent(switch.screen_coverage)),
+            selected.map_or_else(absent, |(_, switch)| figures[level].marked(document.length(switch.refine_distance))),
+            selected.map_or_else(absent, |(_, switch)| figures[level].marked(percent(switch.screen_coverage))),
         ];
         for (text, column) in cells.into_iter().zip(COLUMNS) {
             _ = figure(ui, column.1, text);
@@ -83,21 +90,22 @@ pub(crate) fn costs(ui: &mut Ui, document: &Document, figures: &[Figures]) {
 }
 
 pub(crate) fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
-    const COLUMNS: [TableColumn; 6] = [
+    const COLUMNS: [TableColumn; 7] = [
         (
             "Surface",
-            72.0,
+            60.0,
             "No point of the level is farther than this from the source, nor of the source from the level",
         ),
-        ("Posed", 72.0, "The same, in the worst of the sampled poses and morph targets"),
+        ("Visible", 60.0, "The same, for the faces that can be seen from outside"),
+        ("Posed", 60.0, "The visible error, in the worst of the sampled poses and morph targets"),
         (
             "Appearance",
-            72.0,
+            62.0,
             "The asset's diameter, over the largest size in pixels at which the level looks like the source. It sees textures, colours and shading",
         ),
-        (ERROR.0, 72.0, ERROR.2),
-        ("Coverage", 64.0, "The area of its silhouettes, as a share of the source's"),
-        ("Overdraw", 64.0, "How many of its faces lie on each pixel that it covers"),
+        (ERROR.0, 60.0, ERROR.2),
+        ("Coverage", 52.0, "The area of its silhouettes, as a share of the source's"),
+        ("Overdraw", 52.0, "How many of its faces lie on each pixel that it covers"),
     ];
     dim_if_out_of_date(ui, document);
     table(ui, &COLUMNS, 0..figures.len(), |ui, level| {
@@ -105,6 +113,7 @@ pub(crate) fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
         let error = selected.map(|selected| selected.0);
         let lengths = [
             measured.map(|own| own.surface_error),
+            measured.map(|own| own.visible_error),
             measured.and_then(|own| own.posed_error),
             measured.map(|own| own.appearance_error),
             error,

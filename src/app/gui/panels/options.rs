@@ -14,6 +14,9 @@ pub(crate) fn show(ui: &mut Ui, bake: &mut BakeSettings, defaults: &BakeSettings
     ui.checkbox(&mut bake.chained, "Make each level from the one before").on_hover_text(
         "Chained levels bake faster, and are more like each other. Otherwise each is made from the source.",
     );
+    ui.checkbox(&mut bake.keep_hidden, "Keep hidden faces").on_hover_text(
+        "Faces that cannot be seen from outside count as much as those that can. Otherwise they give up their triangles.",
+    );
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Lock borders"));
         // A level cannot go back to automatic under a chain that has chosen.

@@ -109,7 +109,7 @@ impl Outliner {
                         figure(ui, 46.0, small(count(finest[node])));
                     }
                     if let Some(part) = bake.parts.get(asset.label(node)) {
-                        ui.label(small(if part.exclude { "whole".to_owned() } else { format!("{}×", number(part.weight)) }).color(colors(ui).warning));
+                        ui.label(small(badge(part)).color(colors(ui).warning));
                     }
                     ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
                         ui.add_space(depth.min(8) as f32 * 9.0);
@@ -130,6 +130,9 @@ impl Outliner {
         let mut part = before.clone();
         if label.is_some() {
             ui.add_enabled_ui(!part.exclude, |ui| WEIGHT.row(ui, &mut part.weight, 1.0));
+            ui.checkbox(&mut part.removable, "Removable").on_hover_text(
+                "The game may take this part away, so it hides nothing: what is behind it keeps its detail at every level",
+            );
         }
         ui.horizontal(|ui| {
             let open = |node: Option<&str>| Request::Open(OpenRequest::Node(import.path.clone(), node.map(str::to_owned)));
@@ -156,4 +159,14 @@ impl Outliner {
             None => {}
         }
     }
+}
+
+/// What a part's settings are, in a word or two.
+fn badge(part: &PartSettings) -> String {
+    let weight = if part.exclude {
+        Some("whole".to_owned())
+    } else {
+        (part.weight != 1.0).then(|| format!("{}×", number(part.weight)))
+    };
+    Vec::from_iter(weight.into_iter().chain(part.removable.then(|| "removable".to_owned()))).join(", ")
 }

@@ -102,7 +102,7 @@ impl Compare {
                 self.spotted = self.hovered.filter(|level| shown.contains(level)).or(next.copied());
                 if let Some(measured) = self.spotted.and_then(|level| entries[level - 1].level.measured()) {
                     self.playback = Playback::default();
-                    navigator.fly_to(document, measured.worst_at, measured.surface_error);
+                    navigator.fly_to(document, measured.worst_at, measured.visible_error);
                 }
             }
             _ => {}
@@ -180,12 +180,16 @@ impl Compare {
 
     fn wanted(&self, document: &Document, showing: ViewOptions, brush: &Brush) -> LayerRequest {
         let heat = self.display.mode == ViewMode::Heat;
-        let pose_choice = if heat || brush.is_on { PoseChoice::Rest } else { self.playback.pose_choice() };
+        let occluders = || document.tuning().bake.options(document.source.asset(), &Default::default()).occluders;
+        let hidden = (self.display.mode == ViewMode::Hidden).then(occluders);
+        let pose_choice =
+            if heat || hidden.is_some() || brush.is_on { PoseChoice::Rest } else { self.playback.pose_choice() };
         // Marks have no weights, and would be left behind.
         let is_calm = self.wind(document, brush).is_none();
         LayerRequest {
             pose_choice,
             heat,
+            hidden,
             held: self.display.shows_held && pose_choice == PoseChoice::Rest && is_calm,
             edges: if is_calm { self.display.edges.clone() } else { Vec::new() },
             picked: showing.selected_node.map(|node| document.source.asset().label(node).to_owned()),
@@ -228,11 +232,11 @@ impl Compare {
             .collect();
         let key = (
             wanted.clone(),
-            subjects.iter().map(|(_, drawn)| (drawn.clone(), drawn.surface_error().is_some())).collect(),
+            subjects.iter().map(|(_, drawn)| (drawn.clone(), drawn.visible_error().is_some())).collect(),
         );
         let start = || {
             let wanted = wanted.clone();
-            move |_: &_| subjects.iter().map(|(source, drawn)| drawn.layers(source, &wanted)).collect()
+            move |task: &_| subjects.iter().map(|(source, drawn)| drawn.layers(source, &wanted, task)).collect()
         };
         let wind = self.wind(document, brush);
         let ready = self.layers.get(key, &wake(ui.ctx()), start);
@@ -316,7 +320,7 @@ fn notes(
         .as_ref()
         .filter(|_| wanted.held)
         .map(|missed| format!("Held by {}", missed.held_by.cause()));
-    let worst = cell.drawn.surface_error().map(|error| {
+    let worst = cell.drawn.visible_error().map(|error| {
         let on_screen = cell.figures.px_per_unit.map(|px| format!(" · {}\u{a0}px", number(error * px)));
         document.length(error) + &on_screen.unwrap_or_default()
     });

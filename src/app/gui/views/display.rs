@@ -24,9 +24,10 @@ pub(crate) enum ViewMode {
     VertexColors,
     BackFaces,
     Silhouette,
+    Hidden,
 }
 
-const MODES: [(ViewMode, &str); 8] = [
+const MODES: [(ViewMode, &str); 9] = [
     (ViewMode::Textured, "Textured"),
     (ViewMode::Clay, "Clay"),
     (ViewMode::Heat, "Error heat map"),
@@ -35,6 +36,7 @@ const MODES: [(ViewMode, &str); 8] = [
     (ViewMode::VertexColors, "Vertex colours"),
     (ViewMode::BackFaces, "Back faces"),
     (ViewMode::Silhouette, "Silhouette overlay"),
+    (ViewMode::Hidden, "Hidden faces"),
 ];
 
 /// Its name, its colour and what it shows.
@@ -118,6 +120,7 @@ impl Display {
         let own: &[_] = match self.mode {
             ViewMode::BackFaces => &[(marks::BACK_FACE, "Back faces")],
             ViewMode::Silhouette => &[(marks::SOURCE_ONLY, "Lost"), (marks::LEVEL_ONLY, "Gained")],
+            ViewMode::Hidden => &[(marks::HIDDEN, "Hidden, and removed"), (marks::COARSE, "Hidden, and kept coarse")],
             ViewMode::Checker if lacks(|batch| !batch.uvs[0].is_empty()) => &[(marks::CLAY, "It has no UVs")],
             ViewMode::VertexColors if lacks(|batch| !batch.colors.is_empty()) => {
                 &[(marks::CLAY, "It has no vertex colours")]
@@ -151,7 +154,12 @@ impl Display {
             (ViewMode::Heat, Some(heat)) => {
                 [vec![item(heat, DrawStyle::Heat, marks::CLAY)], plain(DrawStyle::Wires)].concat()
             }
-            (ViewMode::Clay | ViewMode::Heat, _) => plain(DrawStyle::Tinted),
+            (ViewMode::Hidden, _) if let Some(hidden) = level.layers.and_then(|layers| layers.hidden.as_ref()) => vec![
+                item(&hidden.removed, DrawStyle::Tinted, marks::HIDDEN),
+                item(&hidden.coarse, DrawStyle::Tinted, marks::COARSE),
+                item(&hidden.seen, DrawStyle::Paint, marks::CLAY),
+            ],
+            (ViewMode::Clay | ViewMode::Heat | ViewMode::Hidden, _) => plain(DrawStyle::Tinted),
             (ViewMode::Normals, _) => plain(DrawStyle::Normals),
             (ViewMode::Checker, _) => plain(DrawStyle::Checker),
             (ViewMode::VertexColors, _) => plain(DrawStyle::VertexColors),

@@ -5,11 +5,12 @@ uniform vec3 emissive;
 uniform float metallic;
 uniform float roughness;
 uniform float normal_scale;
+uniform float occlusion_strength;
 uniform vec2 alpha_range;
 uniform float least_marked;
 uniform vec3 heat[5];
-uniform sampler2D base_map, normal_map, surface_map, emissive_map;
-uniform mat3 base_map_transform, normal_map_transform, surface_map_transform, emissive_map_transform;
+uniform sampler2D base_map, normal_map, surface_map, occlusion_map, emissive_map;
+uniform mat3 base_map_transform, normal_map_transform, surface_map_transform, occlusion_map_transform, emissive_map_transform;
 
 in vec3 v_position;
 in vec3 v_normal;
@@ -73,12 +74,17 @@ vec3 lit(vec3 albedo) {
     rough *= surface.g;
     metal *= surface.b;
 #endif
+#ifdef OCCLUSION_MAP
+    float ambient = mix(1.0, texture(occlusion_map, place(occlusion_map_transform, OCCLUSION_MAP)).r, occlusion_strength);
+#else
+    float ambient = 1.0;
+#endif
     rough = clamp(rough, 0.2, 1.0);
     vec3 normal = surface_normal(), to_eye = -normalize(v_position);
     vec3 diffuse = albedo * (1.0 - metal), specular = mix(vec3(0.04), albedo, metal);
     float grazing = pow(1.0 - clamp(dot(normal, to_eye), 0.0, 1.0), 5.0) * (1.0 - rough);
-    return diffuse * surroundings(normal, 1.0) * 0.75
-        + mix(specular, vec3(1.0), grazing * 0.6) * surroundings(reflect(-to_eye, normal), rough)
+    return diffuse * surroundings(normal, 1.0) * 0.75 * ambient
+        + mix(specular, vec3(1.0), grazing * 0.6) * surroundings(reflect(-to_eye, normal), rough) * ambient
         + light(vec3(-0.55, 0.65, 0.6), vec3(0.85, 0.82, 0.76), normal, to_eye, diffuse, specular, rough)
         + light(vec3(0.8, -0.05, 0.55), vec3(0.17, 0.19, 0.22), normal, to_eye, diffuse, specular, rough)
         + light(vec3(0.5, 0.45, -0.75), vec3(0.4), normal, to_eye, diffuse, specular, rough);

@@ -6,7 +6,7 @@ use super::arrays::SharedArrays;
 use crate::asset::{Animation, Array, Channel, ChannelTarget, Interpolation, Keys, ObjectKind, Property, limits};
 use crate::base::error::{Invalid, ensure, invalid};
 use crate::formats::gltf::schema;
-use crate::formats::gltf::schema::{ANIMATION_POINTER, LISTS, meaning_of};
+use crate::formats::gltf::schema::ANIMATION_POINTER;
 use crate::formats::side_files::SideFiles;
 
 /// Any number of samplers may name one accessor, and each gets a copy.
@@ -73,7 +73,7 @@ fn target(entry: &mut schema::Target) -> ChannelTarget {
 fn split_pointer(pointer: &str) -> Option<((ObjectKind, usize), &str)> {
     let (list, rest) = pointer.split_once('/')?;
     let (index, path) = rest.split_once('/')?;
-    Some(((meaning_of(&LISTS, list)?, index.parse().ok()?), path))
+    Some(((ObjectKind::of_list(list)?, index.parse().ok()?), path))
 }
 
 fn keys(entry: &schema::AnimationSampler, arrays: &mut SharedArrays) -> Result<Keys, Invalid> {

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use super::indexed_lod::IndexedLod;
 use super::pass;
 use super::pass::PassResult;
+use super::thin_parts::Curvatures;
 use crate::reduce::simplify::PreparedMesh;
 
 /// Below this the cost can leap between two counts, and finding it exactly takes no time.
@@ -12,13 +13,20 @@ const FEWEST_FACES: usize = 6000;
 /// Enough to bring the largest mesh down to [`FEWEST_FACES`].
 const HALVINGS: usize = 15;
 
-/// The source halved again and again, as far as has been asked for.
 #[derive(Default)]
-pub(crate) struct ErrorEstimates([OnceLock<PassResult>; HALVINGS]);
+pub(crate) struct ErrorEstimates {
+    /// The source halved again and again, as far as has been asked for.
+    halvings: [OnceLock<PassResult>; HALVINGS],
+    curvatures: OnceLock<Curvatures>,
+}
 
 impl ErrorEstimates {
+    pub(super) fn curvatures(&self, prepared: &PreparedMesh) -> &Curvatures {
+        self.curvatures.get_or_init(|| Curvatures::new(&prepared.wedge_mesh))
+    }
+
     fn halving(&self, prepared: &PreparedMesh, step: usize) -> &PassResult {
-        self.0[step].get_or_init(|| {
+        self.halvings[step].get_or_init(|| {
             let mut mesh = IndexedLod::whole(&prepared.wedge_mesh);
             if step > 0 {
                 mesh.faces.clone_from(&self.halving(prepared, step - 1).faces);

@@ -6,6 +6,7 @@ mod junctions;
 mod overhangs;
 mod pass;
 mod rounds;
+mod thin_parts;
 mod unfold;
 
 pub(crate) use costs::ErrorEstimates;
@@ -32,10 +33,16 @@ pub(crate) fn reduce(
     let count = |mesh: &IndexedLod| {
         mesh.faces.iter().map(|&face| wedge_mesh.parts[wedge_mesh.part_of(face)].copies).sum::<usize>()
     };
+    let mut constraints = request.constraints.to_vec();
+    let faces = (start.faces.len() as f64 * wanted as f64 / count(start) as f64) as usize;
+    for position_id in thin_parts::holds(prepared, request.costs.curvatures(prepared), faces) {
+        constraints[position_id as usize].lock.get_or_insert(StopReason::Topology);
+    }
+    let request = &ReduceRequest { constraints: &constraints, ..*request };
     let rounds = Rounds::new(prepared, request);
     let mut too_few = 0;
     let mut too_many = start.faces.len();
-    let mut target = (start.faces.len() as f64 * wanted as f64 / count(start) as f64) as usize;
+    let mut target = faces;
     let mut best = start.clone();
     let miss = |drawn: usize| (drawn > wanted || drawn * 10 < wanted * 7, drawn.abs_diff(wanted));
     for _ in 0..MAX_TRIES {

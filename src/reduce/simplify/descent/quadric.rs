@@ -2,8 +2,6 @@
 
 use glam::{DMat3, DVec3};
 
-use crate::base::geometry::Triangle;
-
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Quadric {
     diagonal: DVec3,
@@ -15,10 +13,8 @@ pub(crate) struct Quadric {
 }
 
 impl Quadric {
-    pub(crate) fn of(triangle: &Triangle) -> Self {
-        let normal = triangle.normal();
-        let weight = triangle.area();
-        let offset = -normal.dot(triangle.0[0]);
+    pub(crate) fn of_plane(point: DVec3, normal: DVec3, weight: f64) -> Self {
+        let offset = -normal.dot(point);
         let scaled = normal * weight;
         let mixed = scaled * DVec3::new(normal.y, normal.z, normal.x);
         Self { diagonal: scaled * normal, mixed, linear: scaled * offset, constant: weight * offset * offset, weight }
@@ -40,11 +36,10 @@ impl Quadric {
         DMat3::from_cols(DVec3::new(d.x, m.x, m.z), DVec3::new(m.x, d.y, m.y), DVec3::new(m.z, m.y, d.z))
     }
 
-    /// The root of the mean over its own area, or over `typical_area` if that is less: a large face that tilts is seen
-    /// more than a small one that strays as far.
-    pub(crate) fn rms(&self, point: DVec3, typical_area: f64) -> f64 {
+    /// The root of the mean.
+    pub(crate) fn rms(&self, point: DVec3) -> f64 {
         let sum = point.dot(self.matrix() * point + 2.0 * self.linear) + self.constant;
-        (sum.max(0.0) / self.weight.min(typical_area).max(1e-30)).sqrt()
+        (sum.max(0.0) / self.weight.max(1e-30)).sqrt()
     }
 
     /// The best place, drawn a little towards `near`: on a flat or a straight ridge, many are as good.

@@ -1,0 +1,78 @@
+//! The certified distances between a source and a level: over all faces, over those that are seen, and in poses.
+
+use rayon::prelude::*;
+
+use crate::asset::{Asset, LocalPose};
+use crate::base::cancel::{Cancelled, Task};
+use crate::base::geometry::Bvh;
+use crate::measure::{Faces, Hausdorff, Occlusion, Visibility, hausdorff_above, stray_faces};
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Distance {
+    pub surface: Hausdorff,
+    pub visible: Hausdorff,
+    /// Over the faces that are seen.
+    pub posed: Option<f64>,
+}
+
+/// The source, and then the level.
+pub(super) struct Pair<'a> {
+    pub assets: [&'a Asset; 2],
+    /// Of their rest poses.
+    pub bvhs: [&'a Bvh; 2],
+    pub source_visibility: &'a Visibility,
+    /// None if all the level's faces count as seen.
+    pub level_occlusion: Option<Occlusion>,
+}
+
+impl Pair<'_> {
+    /// `local_poses` are the source's.
+    pub(super) fn distance(&self, local_poses: &[LocalPose], task: &Task) -> Result<Distance, Cancelled> {
+        let is_seen = |&face: &u32| self.source_visibility.faces()[face as usize].is_seen();
+        let (seen, unseen): (Vec<_>, Vec<_>) = self.bvhs[0].faces_by_place().iter().copied().partition(is_seen);
+        let (visible, unseen_strays) = self.visible(self.bvhs, &seen, 0.0, task)?;
+        let surface = visible.max(between(self.bvhs, [&unseen, &unseen_strays], visible.lower, task)?);
+        let posed = |local_pose: &LocalPose, known: f64| {
+            let surfaces = self.assets.map(|asset| asset.surface(&local_pose.pose(self.assets[0], asset)));
+            let [source, level] = surfaces;
+            let bvhs = [self.bvhs[0].reposed(source), self.bvhs[1].reposed(level)];
+            // An animation can scale a thing to nothing, or to more than a number holds.
+            if !bvhs.iter().all(|bvh| (1e-30..1e30).contains(&bvh.aabb().diagonal())) {
+                return Ok(Hausdorff::default());
+            }
+            self.visible(bvhs.each_ref(), &seen, known, task).map(|found| found.0)
+        };
+        // A few at a time, since a pose is soon done with if it is within the worst that is known.
+        let mut worst = visible;
+        for some in local_poses.chunks(4) {
+            let found: Vec<_> = some.par_iter().map(|own| posed(own, worst.lower)).collect::<Result<_, _>>()?;
+            worst = found.into_iter().fold(worst, Hausdorff::max);
+        }
+        Ok(Distance { surface, visible, posed: (!local_poses.is_empty()).then_some(worst.upper) })
+    }
+
+    /// In one pose. With it come the level's faces that are farther still, but are not seen.
+    fn visible(
+        &self,
+        bvhs: [&Bvh; 2],
+        seen: &[u32],
+        known: f64,
+        task: &Task,
+    ) -> Result<(Hausdorff, Vec<u32>), Cancelled> {
+        let all = bvhs[1].faces_by_place();
+        let Some(occlusion) = &self.level_occlusion else {
+            return Ok((between(bvhs, [seen, all], known, task)?, Vec::new()));
+        };
+        // Rays cost more than distances, so they are cast only from the faces that would raise the bound.
+        let mut found = between(bvhs, [seen, &[]], known, task)?;
+        let known = known.max(found.lower);
+        let (strays, bound) = stray_faces(Faces { bvh: bvhs[1], faces: all }, bvhs[0], known, task)?;
+        found.upper = found.upper.max(bound);
+        let [seen_strays, unseen_strays] = occlusion.partition(bvhs[1], &strays, task)?;
+        Ok((found.max(between(bvhs, [&[], &seen_strays], known, task)?), unseen_strays))
+    }
+}
+
+fn between(bvhs: [&Bvh; 2], faces: [&[u32]; 2], known: f64, task: &Task) -> Result<Hausdorff, Cancelled> {
+    hausdorff_above([0, 1].map(|side| Faces { bvh: bvhs[side], faces: faces[side] }), known, task)
+}

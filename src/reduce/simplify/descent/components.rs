@@ -1,0 +1,126 @@
+//! What it costs to remove a whole component, such as a bolt, and leave what is behind it to be seen.
+
+use foldhash::HashMap;
+
+use super::collapse::RETRY;
+use super::error::{FaceError, SHADING_WEIGHT, WASTING_CONTRAST};
+use super::mesh::{Change, EditMesh};
+use super::objective::Objective;
+use crate::measure::Exposure;
+use crate::reduce::simplify::cards::MIN_CARD_FACES;
+
+struct Component {
+    /// When the descent began. Some are gone by now.
+    faces: Vec<u32>,
+    live_faces: usize,
+    /// In the source.
+    area: f64,
+    may_go: bool,
+}
+
+pub(super) struct Components(HashMap<u32, Component>);
+
+/// A removal, with the components that are seen in its place and how far off each is.
+#[derive(Default)]
+pub(super) struct Removal {
+    pub change: Change,
+    pub debts: Vec<(u32, f32)>,
+}
+
+impl Components {
+    pub(super) fn new(objective: &Objective, mesh: &EditMesh) -> Self {
+        let mut all = HashMap::default();
+        for face in mesh.live_faces() {
+            let points = mesh.face(face).outline.points.map(|point| mesh.point(point));
+            let id = objective.home(points[0]).component;
+            let own = all.entry(id).or_insert_with(|| Component {
+                faces: Vec::new(),
+                live_faces: 0,
+                area: 0.0,
+                // A leaf card goes when the crown is thinned.
+                may_go: !objective.prepared.cards.has(id),
+            });
+            own.faces.push(face);
+            own.live_faces += 1;
+            own.may_go &= !points.iter().any(|point| point.is_locked || point.is_hub());
+            own.area +=
+                mesh.face(face).samples.iter().map(|&id| f64::from(objective.active[id as usize].area)).sum::<f64>();
+        }
+        Self(all)
+    }
+
+    /// In order.
+    pub(super) fn removable(&self) -> Vec<u32> {
+        let mut ids: Vec<_> =
+            self.0.iter().filter(|(_, own)| own.may_go && self.0.len() > 1).map(|(&id, _)| id).collect();
+        ids.sort_unstable();
+        ids
+    }
+
+    pub(super) fn live_faces(&self, mesh: &EditMesh, id: u32) -> impl Iterator<Item = u32> {
+        self.0[&id].faces.iter().copied().filter(|&face| mesh.face(face).is_alive)
+    }
+
+    /// A leaf card keeps its last faces.
+    pub(super) fn can_spare(&self, objective: &Objective, id: u32, faces: usize) -> bool {
+        !objective.prepared.cards.has(id) || self.0[&id].live_faces >= faces + MIN_CARD_FACES
+    }
+
+    pub(super) fn count_removed(&mut self, id: u32, faces: usize) {
+        self.0.entry(id).and_modify(|own| own.live_faces -= faces);
+    }
+
+    /// The removal and its cost if that is within the mesh's tolerance, or else the tolerance at which to try again.
+    pub(super) fn try_removal(&self, objective: &Objective, mesh: &EditMesh, id: u32) -> Result<(f32, Removal), f32> {
+        let Objective { wedge_mesh, samples, prepared, .. } = *objective;
+        let component_of = |face: u32| wedge_mesh.position_id(wedge_mesh.faces[face as usize][0]).component;
+        let own = &self.0[&id];
+        let is_seen = self.live_faces(mesh, id).any(|face| mesh.point(mesh.face(face).outline.points[0]).is_seen);
+        // Only a larger one will do, or two could each be removed in favour of the other.
+        // It must also stay there: a part that moves, or another copy of it, may have nothing behind it.
+        let body_of = |face: u32| wedge_mesh.parts[wedge_mesh.part_of(wedge_mesh.faces[face as usize])].body;
+        let body = body_of(mesh.face(own.faces[0]).outline.origin);
+        let is_behind = |face: u32| {
+            let other_id = component_of(face);
+            let is_larger = |other: &Component| other.live_faces > 0 && (other.area, other_id) > (own.area, id);
+            samples.exposures[face as usize] != Exposure::Hidden
+                && self.0.get(&other_id).is_some_and(is_larger)
+                && (body_of(face) == body || !is_seen)
+        };
+        let debt = mesh.debts.get(&id).copied().unwrap_or(0.0);
+        let ids = || self.live_faces(mesh, id).flat_map(|face| &mesh.face(face).samples);
+        let before: FaceError = self.live_faces(mesh, id).map(|face| mesh.face(face).error).sum();
+        let least_color = ids().map(|&id| objective.active[id as usize].area).sum::<f32>() * WASTING_CONTRAST;
+        let at_least =
+            FaceError { color: least_color, ..FaceError::default() }.cost(&FaceError::default(), own.live_faces);
+        if at_least > mesh.tolerance {
+            return Err(at_least);
+        }
+        let mut after = FaceError::default();
+        let mut debts = Vec::new();
+        let mut hint = None;
+        for sample in ids().map(|&id| &objective.active[id as usize]) {
+            let reach = f64::from(mesh.tolerance / sample.weight - debt).max(0.0);
+            let start = hint.unwrap_or(sample.source_face);
+            let found = wedge_mesh.bvh().nearest_where(sample.position.as_dvec3(), start, reach, is_behind);
+            let found = found.ok_or(mesh.tolerance * RETRY)?;
+            hint = Some(found.face);
+            let distance = found.distance as f32 + debt;
+            let turn = sample.facing.distance_squared(samples.facings[found.face as usize]).min(1.0);
+            let contrast = samples.contrast_between(prepared, [sample.source_face, found.face]);
+            after.color += sample.area * (contrast + turn * sample.contrast.per_turn * SHADING_WEIGHT);
+            after.line += sample.outline * distance * distance;
+            after.surface += sample.area * distance * distance;
+            after.add_distance((distance * sample.weight).powi(2));
+            debts.push((component_of(found.face), distance * sample.weight.min(1.0)));
+        }
+        let cost = after.cost(&before, own.live_faces);
+        if cost > mesh.tolerance {
+            return Err(cost);
+        }
+        Ok((
+            cost,
+            Removal { change: Change { removed: self.live_faces(mesh, id).collect(), ..Change::default() }, debts },
+        ))
+    }
+}

@@ -1,0 +1,146 @@
+//! The one objective: what an error is made of, and how its terms are weighed against each other.
+//!
+//! A level is shown where its tolerance is about a pixel. There an error in colour or shading is seen by its area, a
+//! line that has moved by its length times how far, and a surface that has moved by its area times how far. A collapse
+//! costs the least tolerance at which all that together is worth the triangles that it saves, and no point is farther
+//! from the source than the tolerance.
+
+use glam::{Vec3, Vec4};
+
+/// The weights of the terms of [`FaceError`].
+const COLOR_WEIGHT: f32 = 5.0;
+const LINE_WEIGHT: f32 = 1.0;
+const SURFACE_WEIGHT: f32 = 0.0003;
+/// Of the eighth powers of the distances, which stand for the worst one when points are fitted.
+const PEAK_WEIGHT: f32 = 20.0;
+
+/// Within the colour term: of shading, beside textures and vertex colours.
+pub(super) const SHADING_WEIGHT: f32 = 0.5;
+/// However far a texture slides, its colours differ by no more than this, squared.
+pub(super) const MOST_TEXTURE_CONTRAST: f32 = 0.2;
+/// What the area that a part gains or loses is taken to differ by from what is behind it, squared.
+pub(super) const SWELLING_CONTRAST: f32 = 0.03;
+pub(super) const WASTING_CONTRAST: f32 = 0.01;
+/// Within the line term: of a seam times its contrast, beside an outline.
+pub(super) const SEAM_WEIGHT: f32 = 10.0;
+/// Within the surface term: of UVs that slide along the surface, beside a move off it.
+pub(super) const SLIDE_WEIGHT: f32 = 10.0;
+
+/// Sums over the samples of some faces. Lengths are shares of the diagonal, and black to white is 1.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(super) struct FaceError {
+    /// Area times squared difference in colour, from shading, textures and vertex colours.
+    pub color: f32,
+    /// Length of outline or seam, times squared distance.
+    pub line: f32,
+    /// Area times squared distance, off the surface or along it.
+    pub surface: f32,
+    /// The largest squared distance, at rest and in motion.
+    pub worst_squared: f32,
+    /// The sum of the distances' eighth powers.
+    pub peak: f64,
+}
+
+impl std::ops::Add for FaceError {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            color: self.color + other.color,
+            line: self.line + other.line,
+            surface: self.surface + other.surface,
+            worst_squared: self.worst_squared.max(other.worst_squared),
+            peak: self.peak + other.peak,
+        }
+    }
+}
+
+impl std::iter::Sum for FaceError {
+    fn sum<I: Iterator<Item = Self>>(errors: I) -> Self {
+        errors.fold(Self::default(), |sum, own| sum + own)
+    }
+}
+
+impl FaceError {
+    #[inline]
+    pub(super) fn add_distance(&mut self, weighted_squared: f32) {
+        self.worst_squared = self.worst_squared.max(weighted_squared);
+        self.peak += f64::from(weighted_squared).powi(4);
+    }
+
+    /// The least tolerance at which it is worth going from `before` to this, to save some triangles.
+    pub(super) fn cost(&self, before: &Self, triangles_saved: usize) -> f32 {
+        let rise = |after: f32, before: f32, weight: f32| {
+            f64::from((after - before).max(0.0) * weight) * 2.0 / triangles_saved.max(1) as f64
+        };
+        let color = rise(self.color, before.color, COLOR_WEIGHT);
+        let line = rise(self.line, before.line, LINE_WEIGHT);
+        let surface = rise(self.surface, before.surface, SURFACE_WEIGHT);
+        // The root of t⁴ = color t² + line t + surface. Each step halves the error of its logarithm, at the least.
+        let mut tolerance = color.sqrt().max(surface.sqrt().sqrt()).max(1e-6);
+        for _ in 0..5 {
+            tolerance = (color * tolerance * tolerance + line * tolerance + surface).sqrt().sqrt();
+        }
+        (tolerance as f32).max(self.worst_squared.sqrt())
+    }
+}
+
+/// The objective as one smooth sum, for fitting a level at the tolerance that it has reached.
+#[derive(Clone, Copy)]
+pub(super) struct Energy {
+    pub color: f64,
+    pub line: f64,
+    pub surface: f64,
+    pub peak: f64,
+}
+
+impl Energy {
+    /// `worst` is the level's largest distance.
+    pub(super) fn new(tolerance: f32, worst: f32) -> Self {
+        let per = |weight: f32, length: f32, power: i32| f64::from(weight) / f64::from(length).powi(power);
+        Self {
+            color: per(COLOR_WEIGHT, tolerance, 2),
+            line: per(LINE_WEIGHT, tolerance, 3),
+            surface: per(SURFACE_WEIGHT, tolerance, 4),
+            peak: per(PEAK_WEIGHT, worst, 8),
+        }
+    }
+
+    pub(super) fn of(&self, error: &FaceError) -> f64 {
+        f64::from(error.color) * self.color
+            + f64::from(error.line) * self.line
+            + f64::from(error.surface) * self.surface
+            + error.peak * self.peak
+    }
+}
+
+/// Samples say how far the source is from the level. These say how far a face is from the source.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Probes {
+    pub distances: Vec4,
+    /// The source's face that was nearest to each.
+    pub hints: [u32; 4],
+    /// The weights of the last: the middle, until a worse place is found.
+    pub roving: Vec3,
+}
+
+impl Probes {
+    pub(super) const MIDDLE: Vec3 = Vec3::splat(1.0 / 3.0);
+    /// Distances under this share of the tolerance need not be exact.
+    pub(super) const NEAR: f32 = 0.5;
+
+    /// Those on the edges are off the middle, so that the two faces of an edge probe two places.
+    #[inline]
+    pub(super) fn weights(&self) -> [Vec3; 4] {
+        [Vec3::new(0.6, 0.4, 0.0), Vec3::new(0.0, 0.6, 0.4), Vec3::new(0.4, 0.0, 0.6), self.roving]
+    }
+
+    /// For a face whose distances count `weight` times over.
+    pub(super) fn error(&self, weight: f32) -> FaceError {
+        let mut error = FaceError::default();
+        for distance in (self.distances * weight).to_array() {
+            error.add_distance(distance * distance);
+        }
+        error
+    }
+}

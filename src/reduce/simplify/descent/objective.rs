@@ -1,0 +1,258 @@
+//! The source as the descent sees it: its samples, their attributes, and what may move.
+
+use glam::{Vec3, Vec4};
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+use super::error::{FaceError, Probes};
+use super::mesh::{EditFace, EditMesh, EditPoint, Outline, SampleRef};
+use super::quadric::Quadric;
+use crate::base::geometry::closest_weights;
+use crate::measure::Exposure;
+use crate::reduce::simplify::attributes::AttributeKind;
+use crate::reduce::simplify::charts::Charts;
+use crate::reduce::simplify::constraint::VertexConstraint;
+use crate::reduce::simplify::samples::{Sample, Samples, seen_share};
+use crate::reduce::simplify::wedge_mesh::{Position, SurfacePoint, WedgeMesh};
+use crate::reduce::simplify::{PreparedMesh, ReduceRequest, StopReason};
+
+/// A share of the diagonal, under which errors are rounding.
+pub(super) const NO_ERROR: f32 = 2e-6;
+/// How many times over the distance of a level's unseen face counts. It is more than that of the source's, since a face
+/// that strays may come out into view.
+const UNSEEN_FACE_WEIGHT: f32 = 0.5;
+
+pub(super) struct Objective<'a> {
+    pub prepared: &'a PreparedMesh,
+    pub wedge_mesh: &'a WedgeMesh,
+    pub charts: &'a Charts,
+    pub samples: &'a Samples,
+    /// Those that the mesh's faces refer to.
+    pub active: Vec<Sample>,
+    pub constraints: &'a [VertexConstraint],
+    /// Features are the attributes other than normals, four of one kind at a time.
+    pub feature_kinds: Vec<AttributeKind>,
+    /// For each wedge, and for each sample.
+    wedge_features: Vec<Vec4>,
+    sample_features: Vec<Vec4>,
+    /// By [`AttributeKind`], how many times over a squared error counts.
+    pub attribute_weights: [f32; 4],
+}
+
+impl<'a> Objective<'a> {
+    pub(super) fn new(prepared: &'a PreparedMesh, samples: &'a Samples, request: &ReduceRequest<'a>) -> Self {
+        let PreparedMesh { wedge_mesh, attributes, .. } = prepared;
+        let mut feature_kinds = Vec::new();
+        let mut fours = Vec::new();
+        for kind in [AttributeKind::Uv, AttributeKind::Color, AttributeKind::Motion] {
+            for four in attributes.columns_of(kind).collect::<Vec<_>>().chunks(4) {
+                feature_kinds.push(kind);
+                fours.push(four.to_vec());
+            }
+        }
+        let of_wedge = |wedge: u32| {
+            let row = attributes.row(wedge);
+            fours
+                .iter()
+                .map(|four| Vec4::from_array(std::array::from_fn(|lane| four.get(lane).map_or(0.0, |&at| row[at]))))
+        };
+        Self {
+            prepared,
+            wedge_mesh,
+            charts: prepared.charts(),
+            samples,
+            active: Vec::new(),
+            constraints: request.constraints,
+            feature_kinds,
+            wedge_features: (0..wedge_mesh.wedges.len() as u32).flat_map(of_wedge).collect(),
+            sample_features: Vec::new(),
+            attribute_weights: request.options.attribute_weights.map(|weight| weight * weight),
+        }
+    }
+
+    /// Takes in a mesh's samples, and the constraints of its points.
+    pub(super) fn attach(&mut self, mesh: &mut EditMesh) {
+        let wedge_mesh = self.wedge_mesh;
+        self.active = mesh.samples.par_iter().map(|own| own.resolve(self.samples)).collect();
+        let mut features = vec![Vec4::ZERO; self.active.len() * self.width()];
+        features.par_chunks_mut(self.width().max(1)).zip(&self.active).for_each(|(row, sample)| {
+            let corners = wedge_mesh.faces[sample.source_face as usize].map(|own| wedge_mesh.position_id(own).position);
+            let at = SurfacePoint { face: sample.source_face, weights: closest_weights(corners, sample.position) };
+            for (slot, value) in row.iter_mut().zip(self.features_at(at)) {
+                *slot = value;
+            }
+        });
+        self.sample_features = features;
+        for point in &mut mesh.points {
+            let VertexConstraint { weight, lock } = self.constraints[point.home as usize];
+            point.weight = weight;
+            // A crack that is hidden does no harm.
+            point.is_pinned = lock == Some(StopReason::TouchingInstances) && point.is_seen;
+            point.is_locked = lock.is_some_and(|lock| lock != StopReason::TouchingInstances);
+        }
+    }
+
+    #[inline]
+    pub(super) fn width(&self) -> usize {
+        self.feature_kinds.len()
+    }
+
+    #[inline]
+    pub(super) fn has_motion(&self) -> bool {
+        self.feature_kinds.last() == Some(&AttributeKind::Motion)
+    }
+
+    #[inline]
+    pub(super) fn features_of(&self, sample: u32) -> &[Vec4] {
+        &self.sample_features[sample as usize * self.width()..][..self.width()]
+    }
+
+    pub(super) fn features_at(&self, SurfacePoint { face, weights }: SurfacePoint) -> impl Iterator<Item = Vec4> {
+        let row = |wedge: u32| &self.wedge_features[wedge as usize * self.width()..][..self.width()];
+        let [a, b, c] = self.wedge_mesh.faces[face as usize].map(row);
+        (0..self.width()).map(move |at| a[at] + (b[at] - a[at]) * weights.y + (c[at] - a[at]) * weights.z)
+    }
+
+    #[inline]
+    pub(super) fn home(&self, point: &EditPoint) -> &Position {
+        &self.wedge_mesh.positions[point.home as usize]
+    }
+
+    /// How many times over its distance from the source counts.
+    #[inline]
+    pub(super) fn weight(&self, point: &EditPoint) -> f32 {
+        point.weight * if point.is_seen { 1.0 } else { UNSEEN_FACE_WEIGHT }
+    }
+
+    /// Likewise. A face is seen if any of its points is.
+    pub(super) fn face_weight(&self, mesh: &EditMesh, outline: &Outline) -> f32 {
+        let points = outline.points.map(|point| mesh.point(point));
+        let least = points.iter().map(|point| point.weight).fold(f32::MAX, f32::min);
+        least * if points.iter().any(|point| point.is_seen) { 1.0 } else { UNSEEN_FACE_WEIGHT }
+    }
+
+    /// Whether it may be removed, but not moved: between parts that deform, only the source says how to move alike.
+    pub(super) fn is_fixed(&self, point: &EditPoint) -> bool {
+        point.is_locked || point.is_pinned || self.home(point).joins_deforming_parts
+    }
+
+    /// Whether a face with this point must stay, even if it is hidden.
+    pub(super) fn is_kept(&self, position_id: u32) -> bool {
+        matches!(
+            self.constraints[position_id as usize].lock,
+            Some(StopReason::ExcludedParts | StopReason::LockedBorder)
+        )
+    }
+
+    /// How many times a face is drawn.
+    pub(super) fn copies(&self, outline: &Outline) -> usize {
+        self.wedge_mesh.parts[self.prepared.mesh.faces[outline.origin as usize].part as usize].copies
+    }
+
+    /// A face's error with its probes.
+    pub(super) fn error_of(&self, mesh: &EditMesh, face: &EditFace) -> FaceError {
+        face.error + face.probes.error(self.face_weight(mesh, &face.outline))
+    }
+
+    /// The source itself, less what is hidden, and less the parts for which `is_dropped` holds.
+    pub(super) fn whole_mesh(&self, is_dropped: &[bool]) -> EditMesh {
+        let Self { wedge_mesh, samples, .. } = self;
+        let PreparedMesh { mesh: welded, shading, .. } = self.prepared;
+        let face = |(&corners, origin): (&[u32; 3], u32)| {
+            let points = corners.map(|wedge| wedge_mesh.wedges[wedge as usize].position_id);
+            let is_hidden = samples.exposures[origin as usize] == Exposure::Hidden;
+            EditFace {
+                outline: Outline {
+                    points,
+                    corners,
+                    normals: shading.normals_of(welded, origin),
+                    origin,
+                    chart: self.charts.of_face[origin as usize],
+                    is_facet: shading.is_facet(origin),
+                    edge_costs: [0.0; 3],
+                },
+                is_alive: !is_dropped[wedge_mesh.part_of(corners)]
+                    && (!is_hidden || points.iter().any(|&own| self.is_kept(own))),
+                samples: SmallVec::new(),
+                error: FaceError::default(),
+                probes: Probes { distances: Vec4::ZERO, hints: [origin; 4], roving: Probes::MIDDLE },
+            }
+        };
+        let mut faces: Vec<_> = wedge_mesh.faces.iter().zip(0..).map(face).collect();
+        for (sample, id) in samples.list.iter().zip(0..) {
+            faces[sample.source_face as usize].samples.push(id);
+        }
+        let point = |(own, home): (&Position, u32)| EditPoint {
+            position: own.position,
+            home,
+            faces: SmallVec::new(),
+            stale_faces: 0,
+            distance: 0.0,
+            weight: 1.0,
+            is_locked: false,
+            is_pinned: false,
+            up: own.up,
+            is_seen: false,
+            is_plain: true,
+        };
+        let mut points: Vec<_> = wedge_mesh.positions.iter().zip(0..).map(point).collect();
+        let mut quadrics = vec![Quadric::default(); points.len()];
+        for (face, index) in faces.iter().zip(0..).filter(|(face, _)| face.is_alive) {
+            let exposure = samples.exposures[index as usize];
+            let triangle = wedge_mesh.triangle(face.outline.corners);
+            let weight = triangle.area() * f64::from(seen_share(exposure));
+            let quadric = Quadric::of_plane(triangle.0[0], triangle.normal(), weight);
+            for point in face.outline.points.map(|point| point as usize) {
+                points[point].faces.push(index);
+                points[point].is_seen |= exposure.is_seen();
+                quadrics[point] = quadrics[point].plus(&quadric);
+            }
+        }
+        for sides in self.prepared.edges().iter() {
+            let is_cut = sides.iter().any(|side| !faces[side.face as usize].is_alive);
+            let is_line = wedge_mesh.is_chart_border(sides);
+            for side in sides.iter().filter(|_| is_cut || is_line) {
+                // A plane that stands on the edge keeps its ends from sliding across it.
+                let [from, to] = side.ends().map(|end| wedge_mesh.positions[end as usize].position.as_dvec3());
+                let across = (to - from).cross(wedge_mesh.triangle(wedge_mesh.faces[side.face as usize]).normal());
+                let contrast = match sides {
+                    [a, b] if is_line => samples.contrast_between(self.prepared, [a.face, b.face]),
+                    _ => 1.0,
+                };
+                let weight =
+                    from.distance_squared(to) * f64::from(contrast * seen_share(samples.exposures[side.face as usize]));
+                let quadric = Quadric::of_plane(from, across.normalize_or_zero(), weight);
+                for end in side.ends().map(|end| end as usize) {
+                    points[end].is_plain = false;
+                    quadrics[end] = quadrics[end].plus(&quadric);
+                }
+            }
+        }
+        // Normals that differ by rounding alone make no hard edge.
+        for (point, index) in points.iter().zip(0..).filter(|(point, _)| !point.is_hub() && shading.has_normals()) {
+            let mut known = SmallVec::<[Vec3; 8]>::new();
+            for &face in &point.faces {
+                let outline = &mut faces[face as usize].outline;
+                let normal = &mut outline.normals[outline.turned(index)[0]];
+                match known.iter().find(|other| other.distance_squared(*normal) < 1e-5) {
+                    Some(other) => *normal = *other,
+                    None => known.push(*normal),
+                }
+            }
+        }
+        faces.par_sort_by_cached_key(|face| wedge_mesh.bvh().place_of(face.outline.origin));
+        let mesh = EditMesh {
+            points,
+            quadrics,
+            anchors: (0..wedge_mesh.wedges.len() as u32).map(|wedge| wedge_mesh.source_point(wedge)).collect(),
+            features: self.wedge_features.clone(),
+            faces,
+            samples: (0..samples.list.len() as u32)
+                .map(|id| SampleRef { id, area_gain: 1.0, line_gain: 1.0 })
+                .collect(),
+            debts: Default::default(),
+            tolerance: NO_ERROR,
+        };
+        mesh.compacted()
+    }
+}

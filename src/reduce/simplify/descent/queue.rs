@@ -1,0 +1,62 @@
+//! A queue that sorts costs only roughly, and so gives out many steps at a time.
+
+/// Costs are sorted by their exponent and three more bits, which makes a bucket about 9% wide.
+const DROPPED_BITS: u32 = 20;
+
+pub(super) struct BucketQueue<T> {
+    buckets: Vec<Vec<T>>,
+    /// No earlier bucket holds anything.
+    first: usize,
+}
+
+impl<T> BucketQueue<T> {
+    pub(super) fn new() -> Self {
+        Self { buckets: (0..=f32::MAX.to_bits() >> DROPPED_BITS).map(|_| Vec::new()).collect(), first: 0 }
+    }
+
+    /// `cost` must not be negative. One that is not finite is never given out.
+    pub(super) fn push(&mut self, cost: f32, item: T) {
+        let index = (cost.to_bits() >> DROPPED_BITS) as usize;
+        if let Some(bucket) = self.buckets.get_mut(index) {
+            bucket.push(item);
+            self.first = self.first.min(index);
+        }
+    }
+
+    /// The highest cost in the cheapest bucket that holds anything.
+    pub(super) fn next_cost(&mut self) -> Option<f32> {
+        self.first += self.buckets[self.first..].iter().position(|bucket| !bucket.is_empty())?;
+        Some(f32::from_bits((((self.first + 1) as u32) << DROPPED_BITS) - 1))
+    }
+
+    /// Empties the bucket that [`Self::next_cost`] spoke of.
+    pub(super) fn take(&mut self) -> Vec<T> {
+        std::mem::take(&mut self.buckets[self.first])
+    }
+}
+
+/// Marks the faces that the edits of one round touch, so that no two touch the same.
+pub(super) struct Claims {
+    rounds: Vec<u32>,
+    round: u32,
+}
+
+impl Claims {
+    pub(super) fn new(faces: usize) -> Self {
+        Self { rounds: vec![0; faces], round: 1 }
+    }
+
+    pub(super) fn next_round(&mut self) {
+        self.round += 1;
+    }
+
+    /// Claims all of them, or none if one is taken.
+    #[inline]
+    pub(super) fn claim(&mut self, faces: impl Iterator<Item = u32> + Clone) -> bool {
+        let is_free = faces.clone().all(|face| self.rounds[face as usize] != self.round);
+        for face in faces.take_while(|_| is_free) {
+            self.rounds[face as usize] = self.round;
+        }
+        is_free
+    }
+}

@@ -1,0 +1,264 @@
+//! Takes the cheapest steps first, many at a time.
+//!
+//! A step waits in the queue under a guess. When its turn comes it is scored, and is either taken or put back under the
+//! cost that was found. The steps of a round share no face, so they are scored on all threads and then taken in order,
+//! and the result is the same on any number of them.
+
+use std::collections::VecDeque;
+
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+use super::collapse::{RETRY, guess, try_collapse};
+use super::components::{Components, Removal};
+use super::mesh::{Change, EditMesh, Few};
+use super::objective::{NO_ERROR, Objective};
+use super::queue::{BucketQueue, Claims};
+use super::trial::Trial;
+use crate::base::cancel::{Cancelled, Task};
+use crate::measure::Exposure;
+
+const STEPS_PER_ROUND: usize = 2048;
+/// A count is given up when a sixth fewer faces would cost this many times the tolerance.
+const RUNAWAY: f32 = 4.0;
+/// Where many points are held, the few that are free would pay for them all.
+const RUNAWAY_WHEN_HELD: f32 = 1.8;
+/// From this tolerance on a level is far enough off to lose what only other nodes hide. At 2 px, it spans under 256 px.
+const FAR: f32 = 1.0 / 128.0;
+/// The share of an edge's last cost that it is queued under, once the mesh has been fitted.
+const COST_AFTER_FIT: f32 = 0.9;
+/// An edge's cost is remembered up to this many times the tolerance. By then its neighbours have all changed.
+const MOST_REMEMBERED: f32 = 4.0;
+
+#[derive(Clone, Copy)]
+enum Step {
+    /// With the sum of its ends' versions when it was queued.
+    Collapse([u32; 2], u32),
+    Remove(u32),
+}
+
+/// Where a descent ends. Counts have instances expanded.
+#[derive(Clone, Copy)]
+pub(super) struct Stop {
+    pub triangles: usize,
+    /// No step goes below this many.
+    pub floor: usize,
+    pub tolerance: f32,
+}
+
+pub(super) struct Rounds<'a> {
+    objective: &'a Objective<'a>,
+    pub mesh: EditMesh,
+    pub drawn: usize,
+    queue: BucketQueue<Step>,
+    /// For each point, how often it has been changed.
+    versions: Vec<u32>,
+    components: Components,
+    claims: Claims,
+    has_covered_faces: bool,
+}
+
+impl<'a> Rounds<'a> {
+    pub(super) fn new(objective: &'a Objective<'a>, mesh: EditMesh) -> Self {
+        let mut rounds = Self {
+            objective,
+            drawn: mesh.live_faces().map(|face| objective.copies(&mesh.face(face).outline)).sum(),
+            queue: BucketQueue::new(),
+            versions: vec![0; mesh.points.len()],
+            components: Components::new(objective, &mesh),
+            claims: Claims::new(mesh.faces.len()),
+            has_covered_faces: objective.samples.exposures.contains(&Exposure::Covered),
+            mesh,
+        };
+        let mesh = &rounds.mesh;
+        let edges = |a: u32| {
+            let others = if mesh.point(a).is_hub() { Few::new() } else { mesh.neighbours(a) };
+            let own = others.into_iter().filter(move |&b| a < b || mesh.point(b).is_hub());
+            own.filter_map(move |b| Some((guess(objective, mesh, [a, b], COST_AFTER_FIT)?, Step::Collapse([a, b], 0))))
+        };
+        let steps: Vec<_> = (0..mesh.points.len() as u32).into_par_iter().flat_map_iter(edges).collect();
+        let removals = rounds.components.removable().into_iter().map(|id| (0.0, Step::Remove(id)));
+        for (cost, step) in steps.into_iter().chain(removals) {
+            rounds.queue.push(cost.max(rounds.mesh.tolerance), step);
+        }
+        rounds
+    }
+
+    /// Returns false if the count cannot be had, or only by wrecking the mesh.
+    pub(super) fn run(&mut self, stop: Stop, task: &Task) -> Result<bool, Cancelled> {
+        // When the count last stood a fifth higher, and the tolerance then.
+        let mut milestone = (self.drawn, self.mesh.tolerance);
+        let held = self.mesh.points.iter().filter(|point| point.is_locked || point.is_pinned).count();
+        // A mesh has about half as many points as faces.
+        let runaway = if held * 8 > stop.triangles.max(self.drawn / 8) { RUNAWAY_WHEN_HELD } else { RUNAWAY };
+        while self.drawn > stop.triangles {
+            let ceiling = (milestone.1 * runaway).clamp(0.03, 2.0);
+            let Some(cost) = self.queue.next_cost().filter(|&cost| cost <= ceiling) else { return Ok(false) };
+            if self.mesh.tolerance >= stop.tolerance {
+                break;
+            }
+            self.mesh.tolerance = cost.min(stop.tolerance).max(NO_ERROR);
+            if self.has_covered_faces && self.mesh.tolerance >= FAR {
+                self.remove_covered(stop);
+            }
+            let mut waiting = VecDeque::from(self.queue.take());
+            waiting.retain(|step| !self.is_stale(step));
+            while !waiting.is_empty() && self.drawn > stop.triangles {
+                task.check()?;
+                self.round(&mut waiting, stop);
+            }
+            if self.drawn * 6 <= milestone.0 * 5 {
+                milestone = (self.drawn, self.mesh.tolerance);
+            }
+        }
+        Ok(true)
+    }
+
+    fn is_stale(&self, step: &Step) -> bool {
+        matches!(*step, Step::Collapse([a, b], version) if self.versions[a as usize] + self.versions[b as usize] != version)
+    }
+
+    /// Takes steps off the front of `waiting` that share no face. Those that clash go to its back.
+    fn choose(&mut self, waiting: &mut VecDeque<Step>) -> Vec<Step> {
+        let mesh = &self.mesh;
+        let mut chosen = Vec::new();
+        self.claims.next_round();
+        for _ in 0..waiting.len().min(STEPS_PER_ROUND) {
+            let Some(step) = waiting.pop_front() else { break };
+            let is_free = match step {
+                _ if self.is_stale(&step) => continue,
+                Step::Collapse([a, b], _) if mesh.point(a).is_hub() || mesh.point(b).is_hub() => {
+                    self.queue.push(mesh.tolerance * RETRY, step);
+                    continue;
+                }
+                Step::Collapse([a, b], _) => {
+                    self.claims.claim(mesh.point(a).faces.iter().chain(&mesh.point(b).faces).copied())
+                }
+                // It is checked again when it is taken, and so need not hold up the collapses on it.
+                Step::Remove(_) => true,
+            };
+            if is_free { chosen.push(step) } else { waiting.push_back(step) }
+        }
+        // Points are numbered by place, so a thread finds much of each step's faces in its cache.
+        chosen.sort_unstable_by_key(|step| match *step {
+            Step::Collapse(ends, _) => ends,
+            Step::Remove(id) => [u32::MAX, id],
+        });
+        chosen
+    }
+
+    fn try_step(&self, trial: &mut Trial, step: Step) -> Result<(f32, Removal), f32> {
+        match step {
+            Step::Remove(id) if self.components.live_faces(&self.mesh, id).next().is_none() => Err(f32::INFINITY),
+            Step::Remove(id) => self.components.try_removal(self.objective, &self.mesh, id),
+            Step::Collapse(ends @ [a, b], _) => {
+                let shared = self.mesh.faces_between(a, b).len();
+                let component = self.objective.home(self.mesh.point(a)).component;
+                if shared == 0 || !self.components.can_spare(self.objective, component, shared) {
+                    return Err(f32::INFINITY);
+                }
+                try_collapse(trial, ends).map(|(cost, change)| (cost, Removal { change, debts: Vec::new() }))
+            }
+        }
+    }
+
+    fn round(&mut self, waiting: &mut VecDeque<Step>, stop: Stop) {
+        let chosen = self.choose(waiting);
+        let chunk = |steps: &[Step]| {
+            let mut trial = Trial::new(self.objective, &self.mesh);
+            steps.iter().map(|&step| self.try_step(&mut trial, step)).collect::<Vec<_>>()
+        };
+        let outcomes: Vec<_> = chosen.par_chunks(chosen.len().div_ceil(16).clamp(4, 32)).map(chunk).collect();
+        let mut affordable = Vec::new();
+        for (step, outcome) in chosen.into_iter().zip(outcomes.into_iter().flatten()) {
+            match outcome {
+                Ok((cost, removal)) => affordable.push((cost, step, removal)),
+                // Past this bucket, which would otherwise never empty.
+                Err(cost) => {
+                    self.queue.push(cost.max(self.mesh.tolerance * 1.001), step);
+                    if let Step::Collapse(ends, _) = step {
+                        self.mesh.set_edge_cost(ends, cost.min(self.mesh.tolerance * MOST_REMEMBERED));
+                    }
+                }
+            }
+        }
+        let mut order: Vec<_> = (0..affordable.len()).collect();
+        order.sort_by(|&a, &b| affordable[a].0.total_cmp(&affordable[b].0));
+        let mut moved = Vec::new();
+        for index in order {
+            let (_, step, removal) = &mut affordable[index];
+            let Removal { mut change, debts } = std::mem::take(removal);
+            if let Step::Remove(id) = *step {
+                change.removed = self.components.live_faces(&self.mesh, id).collect();
+            }
+            if self.drawn <= stop.triangles || !change.removed.iter().all(|&face| self.mesh.face(face).is_alive) {
+                continue;
+            }
+            let point = change.moved.as_ref().map(|moved| moved.0.point);
+            if !self.take(change, stop) {
+                self.queue.push(self.mesh.tolerance * RETRY, *step);
+                continue;
+            }
+            moved.extend(point);
+            for (id, distance) in debts {
+                let debt = self.mesh.debts.entry(id).or_default();
+                *debt = debt.max(distance);
+            }
+        }
+        self.queue_edges_of(&moved, waiting);
+    }
+
+    /// Returns false if that would leave too few faces.
+    fn take(&mut self, change: Change, stop: Stop) -> bool {
+        let Self { objective, .. } = *self;
+        let Some(&first) = change.removed.first() else { return true };
+        let saved: usize = change.removed.iter().map(|&face| objective.copies(&self.mesh.face(face).outline)).sum();
+        let component = objective.home(self.mesh.point(self.mesh.face(first).outline.points[0])).component;
+        if self.drawn - saved < stop.floor || !self.components.can_spare(objective, component, change.removed.len()) {
+            return false;
+        }
+        self.drawn -= saved;
+        self.components.count_removed(component, change.removed.len());
+        if let Some((moved, ..)) = &change.moved {
+            for point in [Some(moved.point), moved.absorbed].into_iter().flatten() {
+                self.versions[point as usize] += 1;
+            }
+        }
+        self.mesh.commit(change);
+        true
+    }
+
+    fn queue_edges_of(&mut self, points: &[u32], waiting: &mut VecDeque<Step>) {
+        let Self { objective, ref mesh, ref versions, .. } = *self;
+        let edges = |&a: &u32| {
+            let step = |b: u32| {
+                Some((
+                    guess(objective, mesh, [a, b], 1.0)?,
+                    Step::Collapse([a, b], versions[a as usize] + versions[b as usize]),
+                ))
+            };
+            mesh.neighbours(a).into_iter().filter_map(step).collect::<SmallVec<[_; 8]>>()
+        };
+        let steps: Vec<_> = points.par_iter().with_min_len(32).map(edges).collect();
+        for (cost, step) in steps.into_iter().flatten() {
+            if cost <= mesh.tolerance { waiting.push_back(step) } else { self.queue.push(cost, step) }
+        }
+    }
+
+    /// Removes the faces that stand only for what other nodes hide.
+    fn remove_covered(&mut self, stop: Stop) {
+        let Self { objective, .. } = *self;
+        let samples = objective.samples;
+        self.has_covered_faces = false;
+        for index in 0..self.mesh.faces.len() as u32 {
+            let face = self.mesh.face(index);
+            let origins =
+                face.samples.iter().map(|&id| objective.active[id as usize].source_face).chain([face.outline.origin]);
+            let is_covered = origins.into_iter().all(|own| samples.exposures[own as usize] == Exposure::Covered);
+            let is_kept = face.outline.points.iter().any(|&point| objective.is_kept(self.mesh.point(point).home));
+            if face.is_alive && is_covered && !is_kept && self.drawn > stop.triangles {
+                self.take(Change { removed: vec![index], ..Change::default() }, stop);
+            }
+        }
+    }
+}

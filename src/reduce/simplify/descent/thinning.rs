@@ -1,0 +1,70 @@
+//! Leaves each face only as many samples as it needs, so that a coarse level is as quick to make as it is small.
+
+use glam::Vec3;
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+use super::error::SEAM_WEIGHT;
+use super::mesh::{EditFace, EditMesh, SampleRef};
+use super::trial::at;
+use crate::base::geometry::closest_weights;
+use crate::reduce::simplify::samples::{Sample, Samples};
+
+/// A face keeps this many samples for its area, and about as many for its lines and its extremes.
+const PICKS: usize = 4;
+
+/// Numbers the samples anew, face by face. Those that a face keeps stand for the rest.
+pub(super) fn thin(mesh: &mut EditMesh, samples: &Samples) {
+    let kept: Vec<_> = mesh.faces.par_iter().with_min_len(256).map(|face| thinned(mesh, face, samples)).collect();
+    mesh.samples = Vec::new();
+    for (face, kept) in mesh.faces.iter_mut().zip(kept) {
+        face.samples = (mesh.samples.len() as u32..).take(kept.len()).collect();
+        mesh.samples.extend(kept);
+    }
+}
+
+fn thinned(mesh: &EditMesh, face: &EditFace, samples: &Samples) -> SmallVec<[SampleRef; 4]> {
+    let refs = face.samples.iter().map(|&id| mesh.samples[id as usize]);
+    if face.samples.len() <= 2 * PICKS + 2 {
+        return refs.collect();
+    }
+    let all: Vec<Sample> = refs.clone().map(|own| own.resolve(samples)).collect();
+    let mut gains = vec![None::<[f32; 2]>; all.len()];
+    // Systematic sampling: each pick stands for an equal share of the total.
+    let lengths = |sample: &Sample| sample.outline + sample.seam * SEAM_WEIGHT;
+    let kinds: [(&dyn Fn(&Sample) -> f32, usize); 2] = [(&|sample| sample.area, PICKS), (&lengths, PICKS / 2)];
+    for (kind, (weight_of, picks)) in kinds.into_iter().enumerate() {
+        let share = all.iter().map(weight_of).sum::<f32>() / picks as f32;
+        let mut sum = 0.5;
+        for (gain, weight) in gains.iter_mut().zip(all.iter().map(weight_of)).filter(|own| own.1 > 0.0) {
+            sum += weight / share;
+            let picked = sum as u32 as f32;
+            sum -= picked;
+            if picked > 0.0 {
+                gain.get_or_insert_default()[kind] = picked * share / weight;
+            }
+        }
+    }
+    // The farthest, and the nearest to each corner. Without those a spike could go unnoticed.
+    let positions = mesh.positions(&face.outline);
+    let extremes = |sample: &Sample| {
+        let weights = closest_weights(positions, sample.position);
+        let nearness = Vec3::from(positions.map(|corner| -corner.distance_squared(sample.position)));
+        (nearness.extend(at(positions, weights).distance(sample.position) * sample.weight), weights)
+    };
+    let extremes: Vec<_> = all.iter().map(extremes).collect();
+    for kind in 0..4 {
+        let best = (0..all.len()).max_by(|&a, &b| extremes[a].0[kind].total_cmp(&extremes[b].0[kind]));
+        if let Some(best) = best.filter(|&best| kind == 3 || extremes[best].1[kind] > 0.8) {
+            gains[best].get_or_insert_default();
+        }
+    }
+    let scaled = |(own, gains): (SampleRef, Option<[f32; 2]>)| {
+        gains.map(|[area, line]| SampleRef {
+            id: own.id,
+            area_gain: own.area_gain * area,
+            line_gain: own.line_gain * line,
+        })
+    };
+    refs.zip(gains).filter_map(scaled).collect()
+}

@@ -1,0 +1,453 @@
+//! Scores a change to a few faces without making it, so that many can be tried at once.
+
+use glam::{Vec3, Vec3A, Vec4};
+use smallvec::SmallVec;
+
+use super::error::{
+    FaceError, MOST_TEXTURE_CONTRAST, Probes, SEAM_WEIGHT, SHADING_WEIGHT, SLIDE_WEIGHT, SWELLING_CONTRAST,
+    WASTING_CONTRAST,
+};
+use super::mesh::{Change, EditFace, EditMesh, Move, Outline};
+use super::objective::Objective;
+use crate::base::geometry::{TrianglePacket, WideVec3, closest_weights};
+use crate::reduce::simplify::attributes::AttributeKind;
+use crate::reduce::simplify::samples::Sample;
+
+/// The cosine of the most that a face may turn.
+const MIN_FACING: f32 = 0.2;
+/// The sine of the least angle between a face of a height field and the vertical.
+const MIN_UPWARD: f32 = 0.02;
+/// The pull of a normal towards its old value, beside the weight of its samples. It keeps a few from being overfitted.
+const NORMAL_DAMPING: f32 = 0.03;
+
+/// A collapse, a move or a flip.
+#[derive(Default)]
+pub(super) struct Edit {
+    /// The faces that go. Their samples are shared out among the changed ones.
+    pub removed: SmallVec<[u32; 2]>,
+    pub changed: Vec<(u32, Outline)>,
+    pub moved: Option<Move>,
+}
+
+impl Edit {
+    pub(super) fn old_faces(&self) -> impl Iterator<Item = u32> {
+        self.removed.iter().copied().chain(self.changed.iter().map(|changed| changed.0))
+    }
+}
+
+#[inline]
+pub(super) fn area_normal([a, b, c]: [Vec3; 3]) -> Vec3 {
+    (b - a).cross(c - a)
+}
+
+#[inline]
+pub(super) fn at([a, b, c]: [Vec3; 3], weights: Vec3) -> Vec3 {
+    a + (b - a) * weights.y + (c - a) * weights.z
+}
+
+/// Sums from which the best normal at a face's moved corner, and what it leaves of the error, can be found.
+#[derive(Clone, Copy, Default)]
+struct NormalSums {
+    weight: f32,
+    squared_shares: f32,
+    /// Of the residuals, each times the corner's share. For a facet, of the samples' normals.
+    pull: Vec3A,
+    squared_residuals: f32,
+}
+
+/// A face as the edit would leave it.
+struct TrialFace {
+    outline: Outline,
+    positions: [Vec3; 3],
+    facing: Vec3,
+    area: f32,
+    /// Times a point's offset from the first corner, they give the weights of the other two.
+    duals: [Vec3A; 2],
+    moved_corner: Option<usize>,
+    is_facet: bool,
+    normal_sums: NormalSums,
+    error: FaceError,
+    probes: Probes,
+}
+
+impl TrialFace {
+    #[inline]
+    fn weights(&self, point: Vec3) -> Vec3 {
+        let offset = Vec3A::from(point - self.positions[0]);
+        let [v, w] = [self.duals[0].dot(offset), self.duals[1].dot(offset)];
+        if v >= 0.0 && w >= 0.0 && v + w <= 1.0 {
+            Vec3::new(1.0 - v - w, v, w)
+        } else {
+            closest_weights(self.positions, point)
+        }
+    }
+}
+
+/// Four trial faces.
+struct Pack {
+    triangles: TrianglePacket,
+    facings: WideVec3,
+    charts: Vec4,
+}
+
+/// One thread's means of trying edits. After a score it holds what that found.
+pub(super) struct Trial<'a> {
+    pub objective: &'a Objective<'a>,
+    pub mesh: &'a EditMesh,
+    pub edit: Edit,
+    faces: Vec<TrialFace>,
+    packs: Vec<Pack>,
+    /// At the three corners of each face.
+    features: Vec<Vec4>,
+    /// At the moved point's anchors.
+    anchor_features: SmallVec<[Vec4; 2]>,
+    gathered: Vec<(u32, Sample)>,
+    /// Each sample, and the face that it would belong to.
+    placed: Vec<(u32, u32)>,
+    point_distance: f32,
+}
+
+impl<'a> Trial<'a> {
+    pub(super) fn new(objective: &'a Objective<'a>, mesh: &'a EditMesh) -> Self {
+        Self {
+            objective,
+            mesh,
+            edit: Edit::default(),
+            faces: Vec::new(),
+            packs: Vec::new(),
+            features: Vec::new(),
+            anchor_features: SmallVec::new(),
+            gathered: Vec::new(),
+            placed: Vec::new(),
+            point_distance: 0.0,
+        }
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.edit.removed.clear();
+        self.edit.changed.clear();
+        self.edit.moved = None;
+    }
+
+    /// The error of the edit's faces as they are now.
+    pub(super) fn error_before(&self) -> FaceError {
+        let faces = self.edit.old_faces().map(|face| self.mesh.face(face));
+        let mut error: FaceError = faces.map(|face| self.objective.error_of(self.mesh, face)).sum();
+        if let Some(point) = self.edit.moved.as_ref().map(|moved| self.mesh.point(moved.point)) {
+            error.add_distance((point.distance * self.objective.weight(point)).powi(2));
+        }
+        error
+    }
+
+    /// The error of the samples after the edit, or None if it would turn a face over. Once a distance is over `limit`,
+    /// the rest is left out.
+    pub(super) fn score(&mut self, limit: f32) -> Option<FaceError> {
+        self.lay_out_faces()?;
+        if self.objective.width() > 0 {
+            self.find_anchors();
+        }
+        self.placed.clear();
+        // Read in one go, so that the waits for memory overlap.
+        self.gathered.clear();
+        for face in self.edit.old_faces() {
+            self.gathered
+                .extend(self.mesh.face(face).samples.iter().map(|&id| (id, self.objective.active[id as usize])));
+        }
+        for index in 0..self.gathered.len() {
+            let worst_squared = self.place(index);
+            if worst_squared > limit * limit {
+                return Some(FaceError { worst_squared, ..FaceError::default() });
+            }
+        }
+        if self.objective.prepared.shading.has_normals() {
+            self.fit_normals();
+        }
+        Some(self.faces.iter().map(|face| face.error).sum::<FaceError>() + self.coverage_error())
+    }
+
+    /// A rope that swells or wastes away stays close to its source, but covers another share of its pixels.
+    fn coverage_error(&self) -> FaceError {
+        let area_of = |face: u32| area_normal(self.mesh.positions(&self.mesh.face(face).outline)).length() / 2.0;
+        let seen_area: f32 = self.gathered.iter().map(|own| own.1.area).sum();
+        if seen_area == 0.0 {
+            return FaceError::default();
+        }
+        let before: f32 = self.edit.old_faces().map(area_of).sum();
+        let growth = self.faces.iter().map(|face| face.area).sum::<f32>() / before.max(1e-30) - 1.0;
+        let contrast = if growth > 0.0 { SWELLING_CONTRAST } else { WASTING_CONTRAST };
+        FaceError { color: seen_area.min(before * 4.0) * growth.abs() * contrast, ..FaceError::default() }
+    }
+
+    fn lay_out_faces(&mut self) -> Option<()> {
+        let mesh = self.mesh;
+        self.faces.clear();
+        for &(slot, outline) in &self.edit.changed {
+            let old = mesh.face(slot);
+            let mut positions = mesh.positions(&outline);
+            let mut moved_corner = None;
+            if let Some(moved) = &self.edit.moved
+                && let Some(corner) = outline.place_of(moved.point)
+            {
+                positions[corner] = moved.to;
+                moved_corner = Some(corner);
+            }
+            let normal = area_normal(positions);
+            let before = mesh.positions(&old.outline);
+            if positions != before && !self.is_upright(&outline, positions, before) {
+                return None;
+            }
+            let [a, b, c] = positions;
+            let scaled = normal / normal.length_squared().max(1e-36);
+            self.faces.push(TrialFace {
+                outline,
+                positions,
+                facing: normal.normalize_or_zero(),
+                area: normal.length() / 2.0,
+                duals: [(c - a).cross(scaled).into(), scaled.cross(b - a).into()],
+                moved_corner,
+                is_facet: outline.is_facet,
+                normal_sums: NormalSums::default(),
+                error: FaceError::default(),
+                probes: old.probes,
+            });
+        }
+        self.packs.clear();
+        for four in self.faces.chunks(4) {
+            let last = four.len() - 1;
+            let [a, b, c, d] = [&four[0], &four[last.min(1)], &four[last.min(2)], &four[last]];
+            let chart = |face: &TrialFace| face.outline.chart as f32;
+            self.packs.push(Pack {
+                triangles: TrianglePacket::new([a.positions, b.positions, c.positions, d.positions]),
+                facings: WideVec3::new([a.facing, b.facing, c.facing, d.facing]),
+                charts: Vec4::new(chart(a), chart(b), chart(c), chart(d)),
+            });
+        }
+        (!self.faces.is_empty()).then_some(())
+    }
+
+    /// A face may not turn far in one step, nor by many steps end up across the source or as a mere line.
+    fn is_upright(&self, outline: &Outline, after: [Vec3; 3], before: [Vec3; 3]) -> bool {
+        let shape = |corners @ [a, b, c]: [Vec3; 3]| {
+            let normal = area_normal(corners);
+            let length = normal.length();
+            let sides = a.distance_squared(b) + b.distance_squared(c) + c.distance_squared(a);
+            (length / (sides + 1e-30), normal / length.max(1e-30))
+        };
+        let (old_aspect, old) = shape(before);
+        let (new_aspect, new) = shape(after);
+        let turn = old.dot(new);
+        if new_aspect <= (old_aspect * 0.2).min(2e-3) || (old_aspect > 1e-5 && turn < MIN_FACING) {
+            return false;
+        }
+        // Ground has no overhangs, and one that a level made would be culled and show the sky.
+        let up = self.mesh.point(outline.points[0]).up.as_vec3();
+        if up.dot(new) < up.dot(old).min(MIN_UPWARD) {
+            return false;
+        }
+        let facing = |normal: Vec3| {
+            let beneath = outline.corners.iter().map(|&corner| self.mesh.anchors[corner as usize].face);
+            beneath.map(|face| self.objective.samples.facings[face as usize].dot(normal)).fold(-1.0, f32::max)
+        };
+        turn > 0.98 || facing(new) > MIN_FACING || facing(new) >= facing(old)
+    }
+
+    /// Walks the moved point's anchors to its new place, and gathers the features at every corner.
+    fn find_anchors(&mut self) {
+        let Self { objective, mesh, .. } = *self;
+        let width = objective.width();
+        self.anchor_features.clear();
+        let mut anchors: &[_] = &[];
+        if let Some(moved) = &mut self.edit.moved {
+            for (_, anchor) in &mut moved.anchors {
+                *anchor = objective.wedge_mesh.walk(anchor.face, moved.to);
+                self.anchor_features.extend(objective.features_at(*anchor));
+            }
+            anchors = &moved.anchors;
+        }
+        self.features.clear();
+        for corner in self.faces.iter().flat_map(|face| face.outline.corners).filter(|_| width > 0) {
+            self.features.extend_from_slice(match anchors.iter().position(|anchor| anchor.0 == corner) {
+                Some(index) => &self.anchor_features[index * width..][..width],
+                None => &mesh.features[corner as usize * width..][..width],
+            });
+        }
+    }
+
+    /// The face that serves a sample best, its squared distance, and that of the nearest face. The best may be farther,
+    /// if it is on the sample's own side of a seam or of a thin wall.
+    #[inline]
+    fn best_face(&self, sample: &Sample, chart_loss: f32) -> (usize, f32, f32) {
+        let point = WideVec3::splat(sample.position);
+        let facing = WideVec3::splat(sample.facing);
+        let wrong_side = Vec4::splat(self.mesh.tolerance.powi(2));
+        let mut nearest = Vec4::INFINITY;
+        let mut least = Vec4::INFINITY;
+        let mut distances = Vec4::ZERO;
+        let mut indices = Vec4::ZERO;
+        for (index, pack) in self.packs.iter().enumerate() {
+            let own = pack.triangles.distances_squared(point);
+            let score =
+                own + Vec4::select(
+                    pack.charts.cmpeq(Vec4::splat(sample.chart as f32)),
+                    Vec4::ZERO,
+                    Vec4::splat(chart_loss),
+                ) + Vec4::select(pack.facings.dot(facing).cmpge(Vec4::ZERO), Vec4::ZERO, wrong_side);
+            let is_better = score.cmplt(least);
+            nearest = nearest.min(own);
+            least = least.min(score);
+            distances = Vec4::select(is_better, own, distances);
+            indices = Vec4::select(is_better, Vec4::splat(index as f32), indices);
+        }
+        let lane = least.cmpeq(Vec4::splat(least.min_element())).bitmask().trailing_zeros() as usize % 4;
+        ((indices[lane] as usize * 4 + lane).min(self.faces.len() - 1), distances[lane], nearest.min_element())
+    }
+
+    /// Adds a sample's error to its best face, and returns its weighted squared distance.
+    #[inline]
+    fn place(&mut self, gathered: usize) -> f32 {
+        let objective = self.objective;
+        let (id, ref sample) = self.gathered[gathered];
+        let chart = &objective.charts.list[sample.chart as usize];
+        let chart_loss = chart.inradius * chart.inradius;
+        let (index, distance, nearest) = self.best_face(sample, chart_loss);
+        self.placed.push((id, index as u32));
+        let face = &mut self.faces[index];
+        let is_own_chart = face.outline.chart == sample.chart;
+        let width = objective.width();
+        let has_normal = sample.normal != Vec3::ZERO && sample.area > 0.0;
+        let has_features = is_own_chart && width > 0 && (sample.area > 0.0 || objective.has_motion());
+
+        // Squared differences, by kind of attribute.
+        let mut missed = [0.0; 4];
+        if has_normal || has_features {
+            let weights = face.weights(sample.position);
+            if has_features {
+                let corners = &self.features[index * 3 * width..][..3 * width];
+                for (at, (own, &kind)) in objective.features_of(id).iter().zip(&objective.feature_kinds).enumerate() {
+                    let [a, b, c] = [corners[at], corners[width + at], corners[2 * width + at]];
+                    let difference = a + (b - a) * weights.y + (c - a) * weights.z - own;
+                    missed[kind as usize] += difference.length_squared() * objective.attribute_weights[kind as usize];
+                }
+            }
+            if has_normal {
+                let weight = sample.area
+                    * sample.contrast.per_turn
+                    * objective.attribute_weights[AttributeKind::Normal as usize]
+                    * SHADING_WEIGHT;
+                let [a, b, c] = face.outline.normals;
+                let blend = Vec3A::from(a) * weights.x + Vec3A::from(b) * weights.y + Vec3A::from(c) * weights.z;
+                let shaded = if face.is_facet { face.facing.into() } else { blend / blend.length().max(1e-6) };
+                let residual = Vec3A::from(sample.normal) - shaded;
+                let share = if face.is_facet { 1.0 } else { face.moved_corner.map_or(0.0, |corner| weights[corner]) };
+                let sums = &mut face.normal_sums;
+                sums.weight += weight;
+                sums.squared_shares += weight * share * share;
+                sums.pull += residual * (weight * share);
+                sums.squared_residuals += weight * residual.length_squared();
+            }
+        }
+        let [_, uv, color, motion] = missed;
+        // Seen at a slant, a surface that has moved off the source shifts its texture as well.
+        let uv_shift = uv + 0.5 * distance * chart.uv_per_length * chart.uv_per_length;
+        let mut wrong_color = (uv_shift * sample.contrast.per_uv).min(MOST_TEXTURE_CONTRAST) + color * 0.3;
+        let mut seam_shift = distance;
+        if !is_own_chart {
+            wrong_color +=
+                objective.samples.contrast_between(objective.prepared, [sample.source_face, face.outline.origin]);
+            seam_shift += chart_loss;
+        }
+        let moved = distance + motion * 0.5;
+        face.error.color += sample.area * wrong_color;
+        face.error.line += sample.outline * moved + sample.seam * seam_shift * SEAM_WEIGHT;
+        face.error.surface += sample.area * (moved + uv * chart.uv_length * chart.uv_length * SLIDE_WEIGHT);
+        let worst = (nearest + motion * 0.5) * sample.weight * sample.weight;
+        face.error.add_distance(worst);
+        worst
+    }
+
+    /// Gives the moved point the normals that suit its samples best, and counts what error they leave.
+    fn fit_normals(&mut self) {
+        let normal_of =
+            |face: &TrialFace| face.moved_corner.filter(|_| !face.is_facet).map(|corner| face.outline.normals[corner]);
+        let mut groups = SmallVec::<[(Vec3, NormalSums); 4]>::new();
+        for face in &self.faces {
+            let Some(normal) = normal_of(face) else { continue };
+            let known = groups.iter().position(|group| group.0 == normal).unwrap_or_else(|| {
+                groups.push((normal, NormalSums::default()));
+                groups.len() - 1
+            });
+            let sums = &mut groups[known].1;
+            sums.weight += face.normal_sums.weight;
+            sums.squared_shares += face.normal_sums.squared_shares;
+            sums.pull += face.normal_sums.pull;
+        }
+        for face in &mut self.faces {
+            let sums = face.normal_sums;
+            let mut turn = Vec3A::ZERO;
+            if let Some((corner, (old, all))) =
+                face.moved_corner.zip(groups.iter().find(|group| Some(group.0) == normal_of(face)))
+            {
+                turn = all.pull / (all.squared_shares + NORMAL_DAMPING * all.weight).max(1e-30);
+                if turn.length_squared() > 1e-10 {
+                    face.outline.normals[corner] = (old + Vec3::from(turn)).normalize_or(*old);
+                }
+            }
+            let left = sums.squared_residuals - 2.0 * turn.dot(sums.pull) + turn.length_squared() * sums.squared_shares;
+            face.error.color += left.max(0.0);
+        }
+    }
+
+    /// After a score, the rest of the error: how far the new faces are from the source.
+    pub(super) fn probe(&mut self) -> FaceError {
+        let Self { objective, mesh, .. } = *self;
+        if objective.width() == 0 {
+            self.find_anchors();
+        }
+        let probe = |point: Vec3, weight: f32, hint: u32| {
+            let enough = mesh.tolerance * Probes::NEAR / weight;
+            objective.wedge_mesh.bvh().near_enough(point.as_dvec3(), hint, enough.into())
+        };
+        let mut total = FaceError::default();
+        for face in &mut self.faces {
+            let weight = objective.face_weight(mesh, &face.outline);
+            if self.edit.moved.as_ref().is_none_or(|moved| moved.absorbed.is_some()) {
+                face.probes.roving = Probes::MIDDLE;
+            }
+            for (index, weights) in face.probes.weights().into_iter().enumerate() {
+                if face.moved_corner.is_none_or(|corner| weights[corner] > 0.0) {
+                    let found = probe(at(face.positions, weights), weight, face.probes.hints[index]);
+                    face.probes.distances[index] = found.distance as f32;
+                    face.probes.hints[index] = found.face;
+                }
+            }
+            total = total + face.probes.error(weight);
+        }
+        if let Some(moved) = &self.edit.moved {
+            let point = mesh.point(moved.point);
+            let weight = objective.weight(point);
+            let hint = moved.anchors.first().map_or(self.faces[0].probes.hints[3], |anchor| anchor.1.face);
+            self.point_distance =
+                if moved.to == point.position { point.distance } else { probe(moved.to, weight, hint).distance as f32 };
+            total.add_distance((self.point_distance * weight).powi(2));
+        }
+        total
+    }
+
+    /// The edit as it was last scored and probed.
+    pub(super) fn change(&self) -> Change {
+        let made = |(face, &(slot, _)): (&TrialFace, &(u32, Outline))| {
+            let TrialFace { outline, error, probes, .. } = *face;
+            let samples = SmallVec::with_capacity(self.placed.len() / self.faces.len() * 3 / 2);
+            (slot, EditFace { outline, is_alive: true, samples, error, probes })
+        };
+        let mut changed: Vec<_> = self.faces.iter().zip(&self.edit.changed).map(made).collect();
+        for &(sample, face) in &self.placed {
+            changed[face as usize].1.samples.push(sample);
+        }
+        Change {
+            removed: self.edit.removed.to_vec(),
+            changed,
+            moved: self.edit.moved.clone().map(|moved| (moved, self.point_distance, self.anchor_features.clone())),
+        }
+    }
+}

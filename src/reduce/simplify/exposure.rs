@@ -1,0 +1,50 @@
+//! How much each face of the welded mesh is seen, wherever its part is placed.
+
+use foldhash::HashMap;
+use glam::Vec2;
+
+use super::PreparedMesh;
+use crate::measure::{Exposure, Visibility};
+
+/// For each of the welded mesh's faces, the most that any of its copies is exposed.
+pub(super) fn exposures(prepared: &PreparedMesh, visibility: Option<&Visibility>) -> Vec<Exposure> {
+    let PreparedMesh { source, mesh, .. } = prepared;
+    let Some(visibility) = visibility else { return vec![Exposure::Seen(1.0); mesh.faces.len()] };
+    let mut most = HashMap::<_, Vec<Exposure>>::default();
+    let mut rest = visibility.faces();
+    for placement in source.placements() {
+        for (index, primitive) in source.meshes()[placement.mesh].primitives.iter().enumerate() {
+            let (own, others) = rest.split_at(primitive.faces().len());
+            rest = others;
+            for (known, &own) in most.entry((placement.mesh, index)).or_insert_with(|| own.to_vec()).iter_mut().zip(own)
+            {
+                *known = if own > *known { own } else { *known };
+            }
+        }
+    }
+    let of_parts: Vec<_> = mesh.parts.iter().map(|part| &most[&(part.placement.mesh, part.primitive)]).collect();
+    // The rays of a face that was wound wrongly left its other side.
+    let faces = mesh.faces.iter().map(|face| {
+        if face.is_turned { Exposure::Seen(1.0) } else { of_parts[face.part as usize][face.index as usize] }
+    });
+    smoothed(prepared, faces.collect())
+}
+
+/// A small face has only a few rays, so each takes the mean round its corners. A large one outweighs its neighbours.
+fn smoothed(PreparedMesh { mesh, .. }: &PreparedMesh, mut exposures: Vec<Exposure>) -> Vec<Exposure> {
+    let mut sums = vec![Vec2::ZERO; mesh.points.len()];
+    for (face, exposure) in mesh.faces.iter().zip(&exposures) {
+        let share = if let Exposure::Seen(share) = exposure { *share } else { 0.0 };
+        let weighted = Vec2::new(share, 1.0) * (mesh.triangle(face).area() as f32).max(1e-20);
+        for point in mesh.corners(face) {
+            sums[point as usize] += weighted;
+        }
+    }
+    for (face, exposure) in mesh.faces.iter().zip(&mut exposures) {
+        if let Exposure::Seen(share) = exposure {
+            let around = mesh.corners(face).map(|point| sums[point as usize].x / sums[point as usize].y);
+            *share = (*share + around.iter().sum::<f32>()) / 4.0;
+        }
+    }
+    exposures
+}

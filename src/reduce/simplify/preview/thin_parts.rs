@@ -1,0 +1,79 @@
+//! Holds ropes, poles and strips in place. Their faces all lie along them, so meshopt sees no cost in their shrinking away.
+
+use std::f32::consts::TAU;
+
+use foldhash::HashMap;
+use glam::{Vec2, Vec3};
+
+use crate::reduce::simplify::PreparedMesh;
+use crate::reduce::simplify::wedge_mesh::WedgeMesh;
+
+/// A thin part is held once in every so many edge lengths of the level.
+const CELL_EDGES: f32 = 8.0;
+/// A part is thin if its radius is under this share of an edge length.
+const THIN_RADIUS: f32 = 0.125;
+/// The most of a level's triangles that go to holding thin parts. Each hold takes about six.
+const TRIANGLE_SHARE: f32 = 0.35;
+
+/// For each position, the area round it, and how fast that grows as the surface swells. On a tube their ratio is its
+/// radius, and over bumps the second sums to nothing.
+pub(crate) struct Curvatures(Vec<Vec2>);
+
+impl Curvatures {
+    pub(crate) fn new(wedge_mesh: &WedgeMesh) -> Self {
+        let mut sums = vec![(0.0, Vec3::ZERO); wedge_mesh.positions.len()];
+        for face in &wedge_mesh.faces {
+            let [a, b, c] = face.map(|wedge| wedge_mesh.position_id(wedge).position);
+            let area_normal = (b - a).cross(c - a);
+            let normal = area_normal.normalize_or_zero();
+            for (&wedge, opposite) in face.iter().zip([c - b, a - c, b - a]) {
+                let (area, gradient) = &mut sums[wedge_mesh.wedges[wedge as usize].position_id as usize];
+                *area += area_normal.length() / 6.0;
+                *gradient += normal.cross(opposite) / 2.0;
+            }
+        }
+        let own = sums.into_iter().zip(&wedge_mesh.positions).map(|((area, gradient), position)| {
+            Vec2::new(area, if position.on_border { gradient.length() } else { gradient.dot(position.normal) })
+        });
+        Self(own.collect())
+    }
+}
+
+/// The positions to lock in a level of `faces`: three close together in each stretch of a thin part, the longest first.
+pub(super) fn holds(prepared: &PreparedMesh, curvatures: &Curvatures, faces: usize) -> Vec<u32> {
+    let positions = &prepared.wedge_mesh.positions;
+    let edge = prepared.edge_length(faces);
+    let used = || positions.iter().zip(0u32..).filter(|(own, _)| own.wedges > 0 && !prepared.cards.has(own.component));
+    let cell = |id: u32| {
+        (positions[id as usize].component, (positions[id as usize].position / (edge * CELL_EDGES) + 1e3).as_uvec3())
+    };
+    let mut sums = HashMap::<_, Vec2>::default();
+    for (_, id) in used() {
+        *sums.entry(cell(id)).or_default() += curvatures.0[id as usize];
+    }
+    sums.retain(|_, sum| sum.x < sum.y * edge * THIN_RADIUS && sum.y > TAU * edge);
+    let mut members = HashMap::<_, Vec<u32>>::default();
+    for (_, id) in used().take_while(|_| !sums.is_empty()).filter(|&(_, id)| sums.contains_key(&cell(id))) {
+        members.entry(cell(id)).or_default().push(id);
+    }
+    let mut stretches: Vec<_> = members.into_iter().map(|(cell, ids)| (sums[&cell].y, ids)).collect();
+    stretches.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+    stretches.truncate((faces as f32 * TRIANGLE_SHARE / 6.0) as usize);
+
+    let mut centres = HashMap::<u32, glam::Vec4>::default();
+    for (own, _) in used().take_while(|_| !stretches.is_empty()) {
+        *centres.entry(own.component).or_default() += own.position.extend(1.0);
+    }
+    let hold = |(_, mut ids): (f32, Vec<u32>)| {
+        let sort_from = |ids: &mut [u32], from: Vec3| {
+            ids.sort_by_cached_key(|&id| positions[id as usize].position.distance_squared(from).to_bits());
+        };
+        // The outermost, so that the tip of a part is held.
+        let centre = centres[&positions[ids[0] as usize].component];
+        sort_from(&mut ids, centre.truncate() / centre.w);
+        let outermost = positions[ids[ids.len() - 1] as usize].position;
+        sort_from(&mut ids, outermost);
+        ids.into_iter().take(3)
+    };
+    stretches.into_iter().flat_map(hold).collect()
+}

@@ -1,0 +1,56 @@
+//! Finds where on a level the source's samples lie.
+
+use rayon::prelude::*;
+
+use super::PreparedMesh;
+use super::samples::Sample;
+use super::simplified_mesh::SimplifiedMesh;
+use crate::base::geometry::Bvh;
+
+pub(super) struct Projection {
+    bvh: Bvh,
+    /// For each face, its chart and its normal.
+    sides: Vec<(u32, glam::Vec3)>,
+    /// For each chart, whether the level has any of it.
+    has_chart: Vec<bool>,
+    reach: f64,
+}
+
+impl Projection {
+    /// No sample is taken to lie on a face that is farther than `reach`.
+    pub(super) fn new(prepared: &PreparedMesh, mesh: &SimplifiedMesh, reach: f32) -> Self {
+        let charts = prepared.charts();
+        let side = |&face: &[u32; 3]| {
+            let chart = charts.of_face[mesh.corners[face[0] as usize].source_point.face as usize];
+            (chart, mesh.triangle(face).normal().as_vec3())
+        };
+        let sides: Vec<_> = mesh.faces.iter().map(side).collect();
+        let mut has_chart = vec![false; charts.list.len()];
+        for &(chart, _) in &sides {
+            has_chart[chart as usize] = true;
+        }
+        Self { bvh: Bvh::new(mesh.surface()), sides, has_chart, reach: reach.into() }
+    }
+
+    /// For each item's sample, the nearest face on its own side of every seam and wall.
+    pub(super) fn owners<T: Sync>(
+        &self,
+        items: &[T],
+        sample_of: impl Fn(&T) -> Option<&Sample> + Sync,
+    ) -> Vec<Option<u32>> {
+        let chunk = |items: &[T]| {
+            let mut hint = 0;
+            let owner = |item: &T| {
+                let sample = sample_of(item).filter(|sample| self.has_chart[sample.chart as usize])?;
+                let is_own = |face: u32| {
+                    let (chart, facing) = self.sides[face as usize];
+                    chart == sample.chart && facing.dot(sample.facing) > 0.0
+                };
+                hint = self.bvh.nearest_where(sample.position.as_dvec3(), hint, self.reach, is_own)?.face;
+                Some(hint)
+            };
+            items.iter().map(owner).collect::<Vec<_>>()
+        };
+        items.par_chunks(1024).flat_map_iter(chunk).collect()
+    }
+}

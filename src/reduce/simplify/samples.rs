@@ -1,0 +1,331 @@
+//! Points on the source, which a level is scored against and fitted to.
+//!
+//! Points inside faces stand for an area, and carry the shading and the mapping. Points at vertices and on edges hold
+//! the shape at its extremes, and stand for a length of outline or of seam.
+
+use glam::{Vec3, Vec4};
+use rayon::prelude::*;
+
+use super::charts::Charts;
+use super::constraint::VertexConstraint;
+use super::contrast::{Contrast, Materials};
+use super::wedge_mesh::SurfacePoint;
+use super::{PreparedMesh, SimplifyOptions};
+use crate::asset::draw_mesh::MaterialSet;
+use crate::base::geometry::{HalfEdge, Ray, RayHit, Triangle};
+use crate::measure::{Exposure, even_weights};
+
+/// Each face has one sample, and more are shared out by visible area: so many for each face, up to the most.
+const BY_AREA_PER_FACE: usize = 2;
+const MOST_BY_AREA: usize = 30_000;
+const MOST_ON_AN_EDGE: usize = 16;
+/// The least that the colours on the two sides of a seam are taken to differ by, squared. An engine may give either
+/// side another texture, and two materials may be told apart by more than their colour.
+const LEAST_SEAM_CONTRAST: f32 = 0.01;
+const LEAST_MATERIAL_CONTRAST: f32 = 0.04;
+/// Nothing is known of how a shape with no material will look, so it is judged more by its worst distance.
+const BARE_OUTLINE: f32 = 0.05;
+/// A surface that faces the same way and lies within this share of the diagonal beneath another is a layer under it.
+const LAYER_REACH: f64 = 0.02;
+/// Where two layers differ by less, squared, it does not matter which is in front.
+const LEAST_LAYER_CONTRAST: f32 = 0.02;
+const MOST_LAYER_PAIRS: usize = 150_000;
+/// How many times over the distance of a face that is not seen counts as a worst error.
+const UNSEEN_WEIGHT: f32 = 0.2;
+/// What is not seen counts as this share of its area, so that it keeps its rough shape.
+const UNSEEN_SHARE: f32 = 0.002;
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Sample {
+    pub position: Vec3,
+    /// How many times over its distance counts as a worst error.
+    pub weight: f32,
+    /// The normal of its face.
+    pub facing: Vec3,
+    /// What it stands for, times how much that is seen and how much it is to count.
+    pub area: f32,
+    /// As it is shaded. Zero where the source has no normals.
+    pub normal: Vec3,
+    /// Likewise, a length. An edge counts by the share of the views in which it is on the silhouette.
+    pub outline: f32,
+    /// A length, times the contrast across the seam.
+    pub seam: f32,
+    pub contrast: Contrast,
+    pub chart: u32,
+    pub source_face: u32,
+}
+
+impl Sample {
+    /// It stands for nothing yet.
+    fn at(at: SurfacePoint, face: &Triangle, facing: Vec3, charts: &Charts) -> Self {
+        Self {
+            position: face.at(at.weights.as_dvec3()).as_vec3(),
+            weight: 1.0,
+            facing,
+            area: 0.0,
+            normal: Vec3::ZERO,
+            outline: 0.0,
+            seam: 0.0,
+            contrast: Contrast::default(),
+            chart: charts.of_face[at.face as usize],
+            source_face: at.face,
+        }
+    }
+}
+
+fn count_by_area(faces: usize) -> f32 {
+    (BY_AREA_PER_FACE * faces + 1000).min(MOST_BY_AREA) as f32
+}
+
+/// Points over a face, each with its share of `area`: one, and another for each `cell_area`.
+fn spread(face: u32, area: f32, cell_area: f32) -> impl Iterator<Item = (SurfacePoint, f32)> {
+    let count = 1 + (area / cell_area).round() as usize;
+    (0..count).map(move |index| {
+        // Drawn a little to the middle, so that it is nearer to its own face than to any other.
+        let weights = even_weights(face as usize + index).as_vec3().lerp(Vec3::splat(1.0 / 3.0), 0.05);
+        (SurfacePoint { face, weights }, area / count as f32)
+    })
+}
+
+/// Two samples, one just beneath the other.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct LayerPair {
+    pub outer: Sample,
+    pub inner: Sample,
+}
+
+/// Which samples there are, and their order, depend on the exposures alone.
+#[derive(Default)]
+pub(super) struct Samples {
+    pub list: Vec<Sample>,
+    pub layers: Vec<LayerPair>,
+    /// The rest are for each face of the source.
+    pub exposures: Vec<Exposure>,
+    pub colors: Vec<Vec4>,
+    pub facings: Vec<Vec3>,
+}
+
+struct Sampler<'a> {
+    prepared: &'a PreparedMesh,
+    charts: &'a Charts,
+    options: &'a SimplifyOptions,
+    constraints: &'a [VertexConstraint],
+    exposures: &'a [Exposure],
+    colors: &'a [Vec4],
+    facings: Vec<Vec3>,
+    /// The visible area to each sample.
+    cell_area: f32,
+}
+
+impl Samples {
+    pub(super) fn new(
+        prepared: &PreparedMesh,
+        textures: &MaterialSet,
+        options: &SimplifyOptions,
+        constraints: &[VertexConstraint],
+        exposures: Vec<Exposure>,
+    ) -> Self {
+        let wedge_mesh = &prepared.wedge_mesh;
+        let count = wedge_mesh.faces.len();
+        let materials = Materials::new(prepared, textures);
+        let middle = |face: u32| SurfacePoint { face, weights: Vec3::splat(1.0 / 3.0) };
+        let colors: Vec<_> = (0..count as u32).into_par_iter().map(|face| materials.color(middle(face))).collect();
+        let areas = wedge_mesh.faces.iter().map(|&face| wedge_mesh.triangle(face).area());
+        let seen_area: f64 = areas.zip(&exposures).map(|(area, &own)| area * f64::from(seen_share(own))).sum();
+        let sampler = Sampler {
+            prepared,
+            charts: prepared.charts(),
+            options,
+            constraints,
+            exposures: &exposures,
+            colors: &colors,
+            facings: wedge_mesh.faces.par_iter().map(|&face| wedge_mesh.triangle(face).normal().as_vec3()).collect(),
+            cell_area: (seen_area as f32 / count_by_area(count)).max(1e-20),
+        };
+        let kept = (0..count as u32).into_par_iter().filter(|&face| exposures[face as usize] != Exposure::Hidden);
+        let (mut list, on_lines) = rayon::join(
+            || kept.flat_map_iter(|face| sampler.inside(face, &materials)).collect::<Vec<_>>(),
+            || sampler.on_lines(),
+        );
+        list.extend(on_lines);
+        // So that the samples of a face lie together in memory.
+        list.par_sort_by_cached_key(|sample| wedge_mesh.bvh().place_of(sample.source_face));
+        // Few enough to keep in memory, even where all of a large mesh is in layers.
+        let outers =
+            list.par_iter().step_by(list.len().div_ceil(MOST_LAYER_PAIRS).max(1)).filter(|_| !prepared.is_bare());
+        let layers = outers.filter_map(|&outer| Some(LayerPair { outer, inner: sampler.beneath(&outer)? })).collect();
+        let facings = sampler.facings;
+        Self { list, layers, exposures, colors, facings }
+    }
+
+    /// Only points inside faces, all counting alike, and nothing of the rest. That is enough to fit attributes to.
+    pub(super) fn even(prepared: &PreparedMesh) -> Self {
+        let PreparedMesh { mesh, wedge_mesh, shading, .. } = prepared;
+        let cell_area = prepared.area as f32 / count_by_area(wedge_mesh.faces.len());
+        let charts = prepared.charts();
+        let inside = |face: u32| {
+            let triangle = wedge_mesh.triangle(wedge_mesh.faces[face as usize]);
+            spread(face, triangle.area() as f32, cell_area).map(move |(at, area)| Sample {
+                area,
+                normal: shading.normal_at(mesh, at),
+                ..Sample::at(at, &triangle, triangle.normal().as_vec3(), charts)
+            })
+        };
+        let list = (0..wedge_mesh.faces.len() as u32).into_par_iter().flat_map_iter(inside).collect();
+        Self { list, ..Self::default() }
+    }
+
+    /// The square of how different two faces of the source look, if one is drawn for the other.
+    pub(super) fn contrast_between(&self, prepared: &PreparedMesh, faces: [u32; 2]) -> f32 {
+        contrast_between(prepared, &self.colors, faces)
+    }
+}
+
+fn contrast_between(PreparedMesh { mesh, .. }: &PreparedMesh, colors: &[Vec4], faces: [u32; 2]) -> f32 {
+    let [a, b] = faces.map(|face| face as usize);
+    let least = if mesh.faces[a].part == mesh.faces[b].part { LEAST_SEAM_CONTRAST } else { LEAST_MATERIAL_CONTRAST };
+    colors[a].distance_squared(colors[b]) / 3.0 + least
+}
+
+pub(super) fn seen_share(exposure: Exposure) -> f32 {
+    match exposure {
+        Exposure::Seen(share) => share.max(0.01),
+        _ => UNSEEN_SHARE,
+    }
+}
+
+impl Sampler<'_> {
+    /// It stands for nothing yet.
+    fn at(&self, at: SurfacePoint) -> Sample {
+        let wedge_mesh = &self.prepared.wedge_mesh;
+        let wedges = wedge_mesh.faces[at.face as usize];
+        let corners = wedges.iter().zip(at.weights.to_array()).filter(|corner| corner.1 > 0.0);
+        let weights =
+            corners.map(|(&wedge, _)| self.constraints[wedge_mesh.wedges[wedge as usize].position_id as usize].weight);
+        let sample = Sample::at(at, &wedge_mesh.triangle(wedges), self.facings[at.face as usize], self.charts);
+        Sample { weight: weights.fold(f32::MAX, f32::min), ..sample }
+    }
+
+    /// Applies its weight to what it stands for, and its exposure to its weight.
+    fn weighed(&self, sample: Sample) -> Sample {
+        let squared = sample.weight * sample.weight;
+        let is_seen = self.exposures[sample.source_face as usize].is_seen();
+        Sample {
+            weight: sample.weight * if is_seen { 1.0 } else { UNSEEN_WEIGHT },
+            area: sample.area * squared,
+            outline: sample.outline * squared * sample.weight,
+            seam: sample.seam * squared * sample.weight,
+            ..sample
+        }
+    }
+
+    fn inside(&self, face: u32, materials: &Materials) -> impl Iterator<Item = Sample> {
+        let PreparedMesh { mesh, wedge_mesh, shading, .. } = self.prepared;
+        let area = wedge_mesh.triangle(wedge_mesh.faces[face as usize]).area() as f32;
+        let area = area * seen_share(self.exposures[face as usize]);
+        // The vertices of a small face say all that there is to say of its shape.
+        let skipped = usize::from(self.prepared.is_bare() && area < self.cell_area * 2.0) * 3;
+        spread(face, area, self.cell_area).skip(skipped).map(move |(at, area)| {
+            self.weighed(Sample {
+                area,
+                normal: shading.normal_at(mesh, at),
+                contrast: materials.contrast(at, self.charts.at(face).uv_per_length, self.colors[face as usize]),
+                ..self.at(at)
+            })
+        })
+    }
+
+    /// For one side of an edge, the shares of its length that are outline and seam.
+    fn line_shares(&self, side: &HalfEdge, sides: &[HalfEdge]) -> [f32; 2] {
+        let wedge_mesh = &self.prepared.wedge_mesh;
+        let seen = seen_share(self.exposures[side.face as usize]);
+        let part = &wedge_mesh.parts[wedge_mesh.part_of(wedge_mesh.faces[side.face as usize])];
+        let has_material = part.primitive_of(&self.prepared.source).material().is_some();
+        let contrast = if has_material { 1.0 } else { BARE_OUTLINE };
+        let Some(other) = sides.iter().find(|other| other.face != side.face) else {
+            return [0.5 * seen * contrast, 0.0];
+        };
+        let [own_facing, other_facing] = [side, other].map(|side| self.facings[side.face as usize]);
+        let [from, to] = [side.from, side.to].map(|end| wedge_mesh.positions[end as usize].position);
+        // A fold has no side to turn to, and is always on the silhouette.
+        let is_convex = own_facing.cross(other_facing).dot(to - from) >= -1e-3 * from.distance(to);
+        let outline = if is_convex { own_facing.distance(other_facing) / 4.0 } else { 0.0 };
+        let penalty = (self.options.seam_penalty as f32 / 100.0).powi(3).sqrt().sqrt();
+        let seam = if wedge_mesh.is_chart_border(sides) {
+            penalty * contrast_between(self.prepared, self.colors, [side.face, other.face])
+        } else {
+            0.0
+        };
+        [outline * seen * contrast, seam * seen]
+    }
+
+    /// How many times over an error counts on a crease. At the default angle it is mild, since it raises the worst
+    /// error elsewhere by as much.
+    fn crease_weight(&self, ends: &[u32]) -> f32 {
+        let angle_deg = self.options.feature_angle_deg;
+        let is_sharp = |&end: &u32| {
+            f64::from(self.prepared.wedge_mesh.positions[end as usize].sharpness_rad) > angle_deg.to_radians()
+        };
+        if ends.iter().all(is_sharp) { (50.0 / angle_deg as f32).sqrt().clamp(1.05, 2.2) } else { 1.0 }
+    }
+
+    /// One at each wedge, and more along the long edges that are on a line.
+    fn on_lines(&self) -> Vec<Sample> {
+        let wedge_mesh = &self.prepared.wedge_mesh;
+        let spacing = 2.0 * self.cell_area.sqrt();
+        let mut at_wedges: Vec<Option<Sample>> = vec![None; wedge_mesh.wedges.len()];
+        let mut on_edges = Vec::new();
+        for sides in self.prepared.edges().iter() {
+            let is_chart_border = wedge_mesh.is_chart_border(sides);
+            let kept = sides.iter().filter(|side| self.exposures[side.face as usize] != Exposure::Hidden);
+            for (index, side) in kept.enumerate() {
+                let [from, to] = [side.from, side.to].map(|end| wedge_mesh.positions[end as usize].position);
+                let [own, other] = [side, &sides[sides.len() - 1]].map(|side| self.facings[side.face as usize]);
+                let is_bent = own.dot(other).min(own.dot(self.facings[sides[0].face as usize])) < 0.98;
+                let has_samples = is_chart_border || (is_bent && index == 0);
+                let count = if has_samples { ((from.distance(to) / spacing) as usize).min(MOST_ON_AN_EDGE) } else { 0 };
+                let [outline, seam] =
+                    self.line_shares(side, sides).map(|share| share * from.distance(to) / (count + 1) as f32);
+                let sample = |along: f32, ends: &[u32]| {
+                    let [start, end] = [0, 1].map(|step| Vec3::AXES[(usize::from(side.corner) + step) % 3]);
+                    let sample = self.at(SurfacePoint { face: side.face, weights: start.lerp(end, along) });
+                    Sample { weight: sample.weight * self.crease_weight(ends), ..sample }
+                };
+                for step in 1..=count {
+                    on_edges.push(Sample { outline, seam, ..sample(step as f32 / (count + 1) as f32, &side.ends()) });
+                }
+                for ((wedge, along), end) in
+                    wedge_mesh.wedges_on(side).into_iter().zip([0.0, 1.0]).zip([side.from, side.to])
+                {
+                    let known = at_wedges[wedge as usize].get_or_insert_with(|| sample(along, &[end]));
+                    // It counts as seen if any of its faces does.
+                    if !self.exposures[known.source_face as usize].is_seen() {
+                        *known = Sample { outline: known.outline, seam: known.seam, ..sample(along, &[end]) };
+                    }
+                    known.outline += outline / 2.0;
+                    known.seam += seam / 2.0;
+                }
+            }
+        }
+        at_wedges.into_iter().flatten().chain(on_edges).map(|sample| self.weighed(sample)).collect()
+    }
+
+    /// The point of the next layer down, if there is one that a level keeps.
+    fn beneath(&self, outer: &Sample) -> Option<Sample> {
+        if !self.exposures[outer.source_face as usize].is_seen() || outer.facing == Vec3::ZERO {
+            return None;
+        }
+        let bvh = self.prepared.wedge_mesh.bvh();
+        // Below the rounding of its own surface.
+        let ray = Ray { origin: (outer.position - outer.facing * 2e-6).as_dvec3(), direction: -outer.facing };
+        let is_layer = |hit: RayHit| {
+            hit.facing < -0.7 && hit.face != outer.source_face && self.exposures[hit.face as usize] != Exposure::Hidden
+        };
+        let hit = bvh.first_hit(ray, outer.source_face, LAYER_REACH, is_layer)?;
+        if contrast_between(self.prepared, self.colors, [outer.source_face, hit.face]) < LEAST_LAYER_CONTRAST {
+            return None;
+        }
+        let weights = bvh.triangle(hit.face).closest_weights(ray.at(hit.distance)).as_vec3();
+        Some(self.weighed(self.at(SurfacePoint { face: hit.face, weights })))
+    }
+}
