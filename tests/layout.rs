@@ -84,7 +84,8 @@ impl Crate {
         let mut files = BTreeMap::new();
         for entry in walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap) {
             let relative = entry.path().strip_prefix(&root).unwrap();
-            if relative.extension().is_some_and(|own| own == "rs") && relative != Path::new("main.rs") {
+            let is_library = relative != Path::new("main.rs") && !relative.ends_with("tests.rs");
+            if relative.extension().is_some_and(|own| own == "rs") && is_library {
                 let mut file = File::default();
                 file.visit_file(&syn::parse_file(&std::fs::read_to_string(entry.path()).unwrap()).unwrap());
                 let steps: Vec<_> = relative.with_extension("").iter().map(|step| step.display().to_string()).collect();

@@ -14,7 +14,7 @@ use crate::base::geometry::Bvh;
 use crate::base::human;
 use crate::formats::Fingerprint;
 use crate::measure::Occluders;
-use crate::reduce::simplify::{Quality, Reduction, SimplifyOptions, StopReason};
+use crate::reduce::simplify::{Quality, Reduction, StopReason};
 
 /// A level must have at most this share of the triangles of the one before it, or it is not worth its memory.
 const WORTHWHILE_SHARE: f64 = 0.9;
@@ -34,7 +34,6 @@ pub(crate) enum Goal {
 pub(crate) enum Provenance {
     Reduced {
         goal: Goal,
-        options: SimplifyOptions,
         quality: Quality,
         reduction: Arc<Reduction>,
     },

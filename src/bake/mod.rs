@@ -18,7 +18,7 @@ mod source;
 pub use chain::Chain;
 pub(crate) use chain::{ChainEntry, Skipped};
 pub(crate) use flags::{Flag, flags};
-pub(crate) use level::{Goal, Level, Measurements, MissedTarget, Provenance};
+pub(crate) use level::{Level, Measurements, MissedTarget, Provenance};
 pub use pipeline::bake;
 pub(crate) use pipeline::{measure, preview};
 pub use series::BakeError;

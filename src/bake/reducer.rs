@@ -48,7 +48,7 @@ impl Reducer<'_> {
         let reduction =
             self.simplifier.reduce(quality, from.and_then(Level::reduction), budget, options, look, task)?;
         let asset = reduction.asset.clone();
-        let made = Provenance::Reduced { goal, options: options.clone(), quality, reduction: reduction.into() };
+        let made = Provenance::Reduced { goal, quality, reduction: reduction.into() };
         Ok(Level::new(asset, source.materials.clone(), made, options.occluders.clone()))
     }
 

@@ -190,7 +190,9 @@ fn the_heat_map_shows_errors_between_vertices_and_parts_that_are_lost() {
     let bump = |u: f64, v: f64| dvec3(u, v, 0.2 * (-((u - 0.3).powi(2) + (v - 0.6).powi(2)) * 200.0).exp());
     let source = source(&asset(grid(40, 40, bump).build()));
     let level = asset(grid(1, 1, |u, v| dvec3(u, v, 0.0)).build());
-    let heat = overlay::heat_map(&source.bvh, &crate::base::geometry::Bvh::new(level.rest_surface()), 0.2, DVec3::ZERO);
+    let visibility = to_completion(|task| source.visibility(&Default::default(), task));
+    let level = crate::base::geometry::Bvh::new(level.rest_surface());
+    let heat = overlay::heat_map(&source.bvh, &visibility, &level, 0.2, DVec3::ZERO);
     let hottest = |batch: &crate::asset::draw_mesh::DrawBatch| {
         batch
             .positions

@@ -53,7 +53,7 @@ mod saving_window;
 mod selection;
 mod sliders;
 mod stored;
-mod support;
+pub(crate) mod support;
 #[cfg(feature = "gui")]
 mod tools;
 mod typed_scene;

@@ -50,7 +50,7 @@ void main() {
 #if defined(UVS) && (defined(SHOW_CHECKER) || defined(SHOW_HEAT) || defined(MARKS))
     v_uv0 = uv0;
 #endif
-#if defined(BASE_MAP) || defined(NORMAL_MAP) || defined(SURFACE_MAP) || defined(EMISSIVE_MAP)
+#if defined(BASE_MAP) || defined(NORMAL_MAP) || defined(SURFACE_MAP) || defined(OCCLUSION_MAP) || defined(EMISSIVE_MAP)
     v_uv0 = uv0;
     v_uv1 = uv1;
 #endif
