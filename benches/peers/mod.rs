@@ -2,27 +2,41 @@
 //!
 //! The peers are bare `meshopt::simplify`, and whichever of gltfpack, Blender and PyMeshLab are on the PATH.
 
+mod awkward;
 mod hierarchies;
 mod large;
+mod look;
 mod peers;
 mod quality;
 mod rebuild;
 mod scenes;
 mod speed;
+mod techniques;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Parser;
+
+use crate::bake::settings::{BakeSettings, Target};
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
 #[derive(Parser)]
 struct Arguments {
-    /// Meshes to compare errors on, at any depth. Without it, only times are compared
+    /// Meshes to compare looks and errors on, at any depth. Without it, only times are compared
     folder: Option<PathBuf>,
+    /// The folder of `contest.py`, which compares the looks
+    #[arg(long)]
+    judge: Option<PathBuf>,
     /// The mesh to compare times on [default: a generated one of 100,000 triangles]
     #[arg(long)]
     timed: Option<PathBuf>,
+    /// A mesh with several materials, to time the default chain and a proxy on
+    #[arg(long)]
+    textured: Option<PathBuf>,
+    /// A skinned mesh with clips, to time beside itself at rest
+    #[arg(long)]
+    animated: Option<PathBuf>,
     /// Run only these [default: all]
     #[arg(long, value_delimiter = ',')]
     only: Vec<Suite>,
@@ -34,6 +48,7 @@ struct Arguments {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Suite {
+    Look,
     Errors,
     Times,
     Hierarchies,
@@ -48,6 +63,11 @@ pub fn run() -> Fallible<()> {
     }
     let scratch = tempfile::tempdir()?;
     let wants = |suite| arguments.only.is_empty() || arguments.only.contains(&suite);
+    if let Some((folder, judge)) =
+        arguments.folder.as_ref().zip(arguments.judge.as_ref()).filter(|_| wants(Suite::Look))
+    {
+        look::run(folder, judge, scratch.path())?;
+    }
     if let Some(folder) = arguments.folder.as_ref().filter(|_| wants(Suite::Errors)) {
         quality::run(folder, scratch.path())?;
     }
@@ -58,12 +78,32 @@ pub fn run() -> Fallible<()> {
         hierarchies::run()?;
     }
     if wants(Suite::Times) {
+        awkward::run()?;
+        arguments.textured.as_deref().map(|mesh| techniques::textured(mesh, scratch.path())).transpose()?;
+        arguments.animated.as_deref().map(techniques::animated).transpose()?;
         speed::run(arguments.timed.as_deref(), scratch.path())?;
     }
     if wants(Suite::Large) {
         large::run(scratch.path())?;
     }
     Ok(())
+}
+
+const RATIOS: [f64; 4] = [0.5, 0.25, 0.1, 0.03];
+
+/// A chain that any simplifier can be asked for.
+fn four_ratios() -> BakeSettings {
+    BakeSettings { levels: RATIOS.map(|ratio| Target::Ratio(ratio).into()).into(), ..BakeSettings::default() }
+}
+
+fn geometric_mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let logarithms: Vec<_> = values.into_iter().map(f64::ln).collect();
+    (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp()
+}
+
+/// That of the file or folder in `folder` that holds the mesh.
+fn model_name(folder: &Path, mesh: &Path) -> String {
+    crate::base::files::relative(folder, mesh).split('/').next().unwrap_or_default().to_owned()
 }
 
 /// A row of a Markdown table.

@@ -21,7 +21,7 @@ pub(crate) enum Peer {
 
 /// An asset's rest pose, in the forms that the peers read.
 pub(crate) struct Given {
-    triangles: usize,
+    pub triangles: usize,
     /// Positions only, welded.
     pub bare: Primitive,
     /// With UVs, normals and materials, and with faces that touch sharing their vertices.
@@ -82,7 +82,7 @@ impl Given {
 }
 
 /// What a program printed, if it succeeded.
-fn run(command: &mut Command) -> Fallible<String> {
+pub(crate) fn run(command: &mut Command) -> Fallible<String> {
     let output = command.output().map_err(|error| format!("{}: {error}", command.get_program().display()))?;
     if output.status.success() {
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())

@@ -8,14 +8,14 @@ use glam::{DVec3, Vec2};
 use rayon::prelude::*;
 
 use super::peers::{Given, Peer};
-use super::{Fallible, header, row};
+use super::{Fallible, four_ratios, geometric_mean, header, model_name, row};
 use crate::app::document::DrawableLevel;
 use crate::asset::Asset;
-use crate::bake::settings::{BakeSettings, ErrorMetric, SelectionSettings, Target};
+use crate::bake::settings::{BakeSettings, Target};
 use crate::bake::{Chain, Level, Source};
 use crate::base::cancel::Task;
 use crate::base::geometry::Bvh;
-use crate::base::{files, human};
+use crate::base::human;
 use crate::formats;
 use crate::measure::fidelity::{Fidelity, fidelity};
 use crate::measure::pop::PopCamera;
@@ -37,7 +37,7 @@ impl Ratios {
     }
 
     fn mean(&self, what: &str) -> Option<f64> {
-        self.0.get(what).map(|ratios| (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp())
+        self.0.get(what).map(|ratios| geometric_mean(ratios.iter().copied()))
     }
 
     fn cell(&self, what: &str) -> String {
@@ -47,11 +47,8 @@ impl Ratios {
 
 pub(crate) fn run(folder: &Path, scratch: &Path) -> Fallible<()> {
     let peers = Peer::ALL.map(|peer| format!("{peer:?}"));
-    let columns: Vec<_> = peers
-        .iter()
-        .map(String::as_str)
-        .chain(["Best peer", "Preview", "RMS", "Normals", "UVs", "FLIP", "Switch"])
-        .collect();
+    let columns: Vec<_> =
+        peers.iter().map(String::as_str).chain(["Best peer", "Preview", "RMS", "Normals", "UVs", "FLIP"]).collect();
     header(&[&["Model", "Triangles", "Reached"], columns.as_slice()].concat());
     let mut groups = BTreeMap::<&str, Ratios>::new();
     for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
@@ -62,8 +59,7 @@ pub(crate) fn run(folder: &Path, scratch: &Path) -> Fallible<()> {
         let source = Source::new(formats::read(&path)?)?;
         let is_textured = source.asset().scene().materials.iter().any(|material| material.maps().next().is_some());
         let (ratios, reached) = compare(&source, scratch)?;
-        let name = files::relative(folder, &path).split('/').next().unwrap_or_default().to_owned()
-            + if is_textured { " (textured)" } else { "" };
+        let name = model_name(folder, &path) + if is_textured { " (textured)" } else { "" };
         row([name, human::count(source.counts.triangles), reached]
             .into_iter()
             .chain(columns.iter().map(|column| ratios.cell(column))));
@@ -109,7 +105,8 @@ fn flip(source: &Source, level: &Arc<Level>) -> f64 {
 /// Final's figures over each rival's, and the range of its counts as shares of their targets.
 fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     let task = Task::default();
-    let settings = BakeSettings::default();
+    // The peers keep what is hidden, and distance counts it.
+    let settings = BakeSettings { keep_hidden: true, ..four_ratios() };
     let nothing = source.aabb.diagonal() * 1e-4;
     let own = crate::bake::bake(source, &settings, Quality::Final, &task)?;
     let preview = crate::bake::bake(source, &settings, Quality::Preview, &task)?;
@@ -127,17 +124,6 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
                 ratios.add("UVs", [a.uv_drift, b.uv_drift], 1e-6);
             }
         }
-    }
-
-    for measured in own.levels().filter_map(|level| level.measured()) {
-        let errors = [measured.error(ErrorMetric::Worst), measured.posed_error.unwrap_or(measured.visible_error)];
-        ratios.add(
-            "Switch",
-            errors.map(|error| {
-                SelectionSettings::default().selector([error], source.bounds.radius).switches()[1].refine_distance
-            }),
-            0.0,
-        );
     }
 
     let given = Given::new(source.asset(), scratch)?;

@@ -12,8 +12,8 @@ use crate::store::{Shard, batch};
 
 pub(crate) fn run(scratch: &Path) -> Fallible<()> {
     let folders = [scratch.join("library")];
-    for index in 0..200 {
-        let bytes = LevelFormat::Glb.write(&generated(500 + index * 5)?, &Links::default())?;
+    for index in 0..100 {
+        let bytes = LevelFormat::Glb.write(&generated(500 + index * 10)?, &Links::default())?;
         store::write_whole(&folders[0].join(format!("{index}.glb")), bytes, &Task::default())?;
     }
     let batch = Batch::default();
@@ -30,6 +30,6 @@ pub(crate) fn run(scratch: &Path) -> Fallible<()> {
         if are_right { Ok(taken_s) } else { Err("the batch did not write what it should".into()) }
     };
     let first_s = bake(true);
-    line("Second bake of 200 assets of 500 to 1,500 triangles", least(|| bake(false))?, "The first", first_s);
+    line("Second bake of 100 assets of 500 to 1,500 triangles", least(|| bake(false))?, "The first", first_s);
     Ok(())
 }

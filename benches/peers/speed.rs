@@ -8,7 +8,7 @@ use std::time::Instant;
 use glam::dvec3;
 
 use super::peers::{Given, bare_asset, meshlab};
-use super::{Fallible, row};
+use super::{Fallible, RATIOS, four_ratios, row};
 use crate::app::document::{OpenRequest, Session};
 use crate::asset::draw_mesh::DrawMesh;
 use crate::asset::{Array, Asset, Primitive, Semantic, Stream, Topology};
@@ -17,8 +17,8 @@ use crate::bake::{Level, Source};
 use crate::base::cancel::Task;
 use crate::base::geometry::Bvh;
 use crate::formats;
-use crate::formats::{LevelFormat, Links};
-use crate::measure::{Renderable, hausdorff};
+use crate::formats::{Import, LevelFormat, Links};
+use crate::measure::{Likeness, Renderable, hausdorff};
 use crate::reduce::simplify::Quality;
 
 pub(crate) fn seconds<T>(work: impl FnOnce() -> Fallible<T>) -> Fallible<(f64, T)> {
@@ -60,6 +60,34 @@ pub(crate) fn line(what: &str, own_s: f64, peer: &str, peer_s: Fallible<f64>) {
     row([what.to_owned(), format!("{own_s:.3} s"), peer.to_owned(), peer_s, ratio]);
 }
 
+pub(crate) fn lone_line(what: &str, own_s: f64) {
+    row([what, &format!("{own_s:.3} s"), "", "", ""].map(str::to_owned));
+}
+
+/// From a mesh that has been read to a measured chain.
+pub(crate) fn final_seconds(import: &Import, settings: &BakeSettings) -> Fallible<f64> {
+    let import = import.clone();
+    Ok(seconds(|| Ok(crate::bake::bake(&Source::new(import)?, settings, Quality::Final, &Task::default())?))?.0)
+}
+
+/// From a mesh that is ready to bake, to levels that are not measured.
+pub(crate) fn preview_seconds(import: &Import, settings: &BakeSettings) -> Fallible<f64> {
+    least(|| {
+        let source = Source::new(import.clone())?;
+        source.materials.decode_all();
+        Ok(seconds(|| Ok(crate::bake::preview(&source, settings, &Task::default(), drop)?))?.0)
+    })
+}
+
+fn counts(given: &Given) -> [usize; 4] {
+    RATIOS.map(|ratio| (given.triangles as f64 * ratio) as usize)
+}
+
+pub(crate) fn decimation_seconds(given: &Given, scratch: &Path) -> Fallible<f64> {
+    let decimate = || meshlab(&["decimate".as_ref(), &given.bare_obj, scratch], &counts(given));
+    Ok(decimate()?.min(decimate()?))
+}
+
 pub(crate) fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     let write = |name: &str, asset: &Asset, format: LevelFormat| -> Fallible<_> {
         std::fs::write(scratch.join(name), format.write(asset, &Links::default())?)?;
@@ -68,48 +96,37 @@ pub(crate) fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     let small = write("small.glb", &generated(100_000)?, LevelFormat::Glb)?;
     let path = timed.unwrap_or(&small);
     let task = Task::default();
-    let settings = BakeSettings::default();
+    let settings = four_ratios();
     let import = formats::read(path)?;
     let given = Given::new(&import.asset, scratch)?;
-    let all = import.asset.counts().triangles;
-    let counts = [0.5, 0.25, 0.1, 0.03].map(|ratio| (all as f64 * ratio) as usize);
-    let whole_bake = |import: formats::Import| {
-        seconds(|| Ok(crate::bake::bake(&Source::new(import)?, &settings, Quality::Final, &task)?))
-    };
 
     super::scenes::run(scratch)?;
     super::rebuild::run(scratch)?;
 
-    let preview = least(|| {
-        Source::new(import.clone())
-            .map_err(Into::into)
-            .and_then(|source| Ok(seconds(|| Ok(crate::bake::preview(&source, &settings, &task, drop)?))?.0))
-    })?;
-    let bare = least(|| Ok(seconds(|| counts.iter().try_for_each(|&count| given.meshopt(count).map(drop)))?.0));
-    line("Preview chain, not measured", preview, "Four `meshopt::simplify` calls", bare);
-    row([
-        "Slider move to the first new level, ready to draw".to_owned(),
-        format!("{:.3} s", slider_latency(path)?),
-        String::new(),
-        String::new(),
-        String::new(),
-    ]);
+    let bare = least(|| Ok(seconds(|| counts(&given).iter().try_for_each(|&count| given.meshopt(count).map(drop)))?.0));
+    line("Preview chain, not measured", preview_seconds(&import, &settings)?, "Four `meshopt::simplify` calls", bare);
+    lone_line("Slider move to the first new level, ready to draw", slider_latency(path)?);
 
-    let (first, chain) = whole_bake(import.clone())?;
-    let second = whole_bake(import.clone())?.0;
-    let own = first.min(second);
-    let decimate = || meshlab(&["decimate".as_ref(), &given.bare_obj, scratch], &counts);
-    line(
-        "Final chain, measured",
-        own,
-        "MeshLab's four decimations",
-        decimate().and_then(|first| Ok(first.min(decimate()?))),
-    );
+    let chain = crate::bake::bake(&Source::new(import.clone())?, &settings, Quality::Final, &task)?;
+    let own = least(|| final_seconds(&import, &settings))?;
+    line("Final chain, measured", own, "MeshLab's four decimations", decimation_seconds(&given, scratch));
+    let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
+    let alone = one_thread.install(|| final_seconds(&import, &settings).map_err(|error| error.to_string()));
+    line("The same", own, "On one thread", alone.map_err(Into::into));
+    let errors = chain.entries.iter().filter_map(|entry| Some(Target::Error(entry.error()?).into()));
+    let by_error = BakeSettings { levels: errors.collect(), ..settings.clone() };
+    line("Final chain by the errors of that one", least(|| final_seconds(&import, &by_error))?, "By ratio", Ok(own));
     let appearance = least(|| {
         let source = Source::new(import.clone())?;
         let judge = |level: &Arc<Level>| {
             let draw_mesh = DrawMesh::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
-            source.appearance_error(Renderable { draw_mesh: &draw_mesh, materials: &source.materials }, &task).map(drop)
+            source
+                .appearance_error(
+                    Renderable { draw_mesh: &draw_mesh, materials: &source.materials },
+                    Likeness::WithinAPixel,
+                    &task,
+                )
+                .map(drop)
         };
         Ok(seconds(|| Ok(chain.levels().try_for_each(judge)?))?.0)
     })?;
@@ -148,7 +165,7 @@ pub(crate) fn bake_apart(mesh: &Path, quality: &str) -> Fallible<[f64; 2]> {
 pub(crate) fn bake_alone(mesh: &Path, quality: Quality) -> Fallible<()> {
     let import = formats::read(mesh)?;
     let (seconds, _) =
-        seconds(|| Ok(crate::bake::bake(&Source::new(import)?, &BakeSettings::default(), quality, &Task::default())?))?;
+        seconds(|| Ok(crate::bake::bake(&Source::new(import)?, &four_ratios(), quality, &Task::default())?))?;
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak_kb =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().trim_end_matches(" kB").parse::<f64>().ok());
@@ -157,7 +174,7 @@ pub(crate) fn bake_alone(mesh: &Path, quality: Quality) -> Fallible<()> {
 }
 
 /// Through the same session that the window uses, with the first ratio changed so that nothing is cached.
-fn slider_latency(path: &Path) -> Fallible<f64> {
+pub(crate) fn slider_latency(path: &Path) -> Fallible<f64> {
     let mut session = Session::new(Arc::new(|| ()));
     session.open(OpenRequest::Files(vec![path.to_owned()]));
     let mut ratio = 0.5;
@@ -169,13 +186,20 @@ fn slider_latency(path: &Path) -> Fallible<f64> {
             std::thread::sleep(std::time::Duration::from_millis(1));
         }
     };
-    least(|| {
-        wait(&mut session, |document| !document.is_out_of_date(document.baking.measured()));
+    let mut slide = |session: &mut Session| -> Fallible<()> {
         let history = &mut session.document.as_mut().ok_or("the mesh did not open")?.history;
         let mut tuning = history.present().clone();
         ratio -= 0.01;
+        tuning.bake = four_ratios();
         tuning.bake.levels[0].set_target(Target::Ratio(ratio));
         history.edit(tuning);
+        Ok(())
+    };
+    wait(&mut session, |_| true);
+    slide(&mut session)?;
+    least(|| {
+        wait(&mut session, |document| !document.is_out_of_date(document.baking.measured()));
+        slide(&mut session)?;
         let start = Instant::now();
         wait(&mut session, |document| {
             document.baking.latest().early > 0 || !document.is_out_of_date(document.baking.latest())

@@ -189,6 +189,44 @@ impl AssetBuilder {
         self.retain(ObjectKind::Image, &keep);
     }
 
+    /// Removes the materials that no primitive has, and then the textures, samplers and images that nothing refers to.
+    pub(crate) fn remove_unused_materials(&mut self) {
+        for kind in [ObjectKind::Material, ObjectKind::Texture, ObjectKind::Sampler, ObjectKind::Image] {
+            let mut is_used = vec![false; self.count(kind)];
+            if kind == ObjectKind::Material {
+                for material in self.meshes.iter().flat_map(|mesh| &mesh.primitives).flat_map(Primitive::all_materials)
+                {
+                    is_used.get_mut(material).into_iter().for_each(|is_used| *is_used = true);
+                }
+            } else {
+                remap::all(&mut self.scene, &mut self.meshes, &mut |own, index| {
+                    is_used.get_mut(index).filter(|_| own == kind).into_iter().for_each(|is_used| *is_used = true);
+                    Some(index)
+                });
+            }
+            self.retain(kind, &is_used);
+        }
+        remap::remove_empty_animations(&mut self.scene);
+    }
+
+    /// Declares the extensions that its materials and textures have, and no others of their kinds.
+    pub(crate) fn declare_material_extensions(&mut self) {
+        let Scene { materials, textures, passthrough, extensions_used, extensions_required, .. } = &mut self.scene;
+        let holders = materials.iter().map(|own| &own.passthrough).chain(textures.iter().map(|own| &own.passthrough));
+        let present: Vec<_> =
+            holders.flat_map(|own| own.extensions().into_iter().flatten()).map(|(name, _)| name).collect();
+        let is_stale = |name: &String| {
+            (name.contains("_materials_") || name.contains("_texture_"))
+                && !present.contains(&name)
+                && passthrough.extension(name).is_none()
+        };
+        extensions_used.retain(|name| !is_stale(name));
+        extensions_required.retain(|name| !is_stale(name));
+        for name in &present {
+            intern(extensions_used, (*name).clone());
+        }
+    }
+
     /// Fails if a reference that drawing needs is out of range. Any other such reference is removed.
     pub(crate) fn finish(mut self) -> Result<Asset, Invalid> {
         validate::references(&self.scene, &self.meshes)?;

@@ -67,23 +67,28 @@ fn is_about_normal_map(target: &ChannelTarget) -> bool {
 
 /// Moves all that never moves to one new node, with one primitive for each material, if that saves a draw call.
 pub(crate) fn merge_static_parts(asset: &Asset) -> Result<Asset, Invalid> {
-    let is_static = static_nodes(asset);
-    let batches = batches(asset, |placement, _| is_static[placement.node]);
-    if batches.iter().all(|batch| batch.len() == 1) {
-        return Ok(asset.clone());
-    }
+    // GPU instances share a draw call already.
+    let nodes = static_nodes(asset).into_iter().zip(&asset.scene().nodes);
+    let is_merged: Vec<_> = nodes.map(|(is_static, node)| is_static && node.instances.is_empty()).collect();
+    let saves_nothing = batches(asset, |placement, _| is_merged[placement.node]).iter().all(|batch| batch.len() == 1);
+    if saves_nothing { Ok(asset.clone()) } else { merge_nodes(asset, &is_merged) }
+}
+
+/// Moves what some nodes draw to one new node, with one primitive for each material.
+pub(crate) fn merge_nodes(asset: &Asset, is_merged: &[bool]) -> Result<Asset, Invalid> {
+    let batches = batches(asset, |placement, _| is_merged[placement.node]);
     let origin = Aabb::around(batches.iter().flatten().flat_map(Posed::positions)).center();
     let primitives = batches.iter().map(|batch| joined(batch, origin)).collect::<Result<_, _>>()?;
     let mut builder = AssetBuilder::from(asset);
     let mesh = builder.add_mesh(Mesh::new("merged", primitives));
     let is_root_free = asset.scene().has_single_root() && asset.scene().animations.is_empty();
     builder.add_node(is_root_free.then_some(0), Node { mesh: Some(mesh), ..Node::at("merged", origin) });
-    empty_nodes(&mut builder, &is_static);
+    empty_nodes(&mut builder, is_merged);
     builder.finish()
 }
 
-/// For each node, whether it draws one mesh that never moves, deforms or disappears.
-fn static_nodes(asset: &Asset) -> Vec<bool> {
+/// For each node, whether it draws a mesh that never moves, deforms or disappears.
+pub(crate) fn static_nodes(asset: &Asset) -> Vec<bool> {
     let scene = asset.scene();
     let animated = scene.animations.iter().flat_map(|animation| animation.motions()).map(|(node, ..)| node);
     let hideable = (0..scene.nodes.len()).filter(|&node| scene.nodes[node].visible.is_some());
@@ -95,7 +100,7 @@ fn static_nodes(asset: &Asset) -> Vec<bool> {
         let primitives = &asset.meshes()[placement.mesh].primitives;
         let deforms =
             primitives.iter().any(|primitive| primitive.morph_target_count() > 0 || !primitive.influences().is_empty());
-        is_static[placement.node] = !changes[placement.node] && !deforms && placement.instance.is_none();
+        is_static[placement.node] = !changes[placement.node] && !deforms;
     }
     is_static
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use glam::{DVec3, Vec2, Vec3, Vec4};
+use glam::{DVec3, U8Vec4, Vec2, Vec3, Vec4};
 use image::RgbaImage;
 use indexmap::IndexMap;
 use rayon::prelude::*;
@@ -24,6 +24,8 @@ pub(crate) struct DrawBatch {
     pub positions: Vec<Vec3>,
     /// Without them the batch is faceted, as glTF has it.
     pub normals: Vec<Vec3>,
+    /// Without them a normal map goes by how the UVs run.
+    pub tangents: Vec<Vec4>,
     pub uvs: [Vec<Vec2>; UV_SETS],
     pub colors: Vec<Vec4>,
     /// No material draws with them. They hold such things as a weight in the wind.
@@ -38,6 +40,7 @@ impl DrawBatch {
             indices: Default::default(),
             positions: Default::default(),
             normals: Default::default(),
+            tangents: Default::default(),
             uvs: Default::default(),
             colors: Default::default(),
             second_colors: Default::default(),
@@ -58,6 +61,7 @@ impl DrawBatch {
         }
         self.positions.extend(posed.positions().iter().map(|position| (position - origin).as_vec3()));
         self.normals.extend(posed.normals().unwrap_or_default());
+        self.tangents.extend(posed.tangents().unwrap_or_default());
         for (uvs, set) in self.uvs.iter_mut().zip(0..) {
             if let Some(array) = primitive.stream(&Semantic::Uv(set)) {
                 uvs.extend((0..array.rows()).map(|row| array.vec2(row)));
@@ -87,11 +91,28 @@ impl DrawMesh {
         for posed in asset.posed(pose).filter(|posed| is_wanted(posed.placement.node)) {
             let material = posed.primitive.material();
             let topology = posed.primitive.topology();
-            let streams = [Semantic::Normal, Semantic::Uv(0), Semantic::Uv(1), Semantic::Color(0), Semantic::Color(1)];
+            let streams = [
+                Semantic::Normal,
+                Semantic::Tangent,
+                Semantic::Uv(0),
+                Semantic::Uv(1),
+                Semantic::Color(0),
+                Semantic::Color(1),
+            ];
             let key = (material, topology, streams.map(|semantic| posed.primitive.stream(&semantic).is_some()));
             batches.entry(key).or_insert_with(|| DrawBatch::new(material, topology)).append(&posed, origin);
         }
         Self { batches: batches.into_values().collect() }
+    }
+
+    /// With a batch for each placed primitive, so that its faces are in the order of [`Asset::surface`].
+    pub(crate) fn by_primitive(asset: &Asset, pose: &Pose, origin: DVec3) -> Self {
+        let batch = |posed: Posed| {
+            let mut batch = DrawBatch::new(posed.primitive.material(), posed.primitive.topology());
+            batch.append(&posed, origin);
+            batch
+        };
+        Self { batches: asset.posed(pose).map(batch).collect() }
     }
 
     /// Empty if the batch draws nothing.
@@ -114,17 +135,35 @@ impl DrawMesh {
 /// An image, and its halvings down to one texel.
 type Decoded = Result<Vec<RgbaImage>, String>;
 
+/// Colours are averaged as light, as a GPU does with an sRGB texture. Their squares are near enough to that.
+fn halved(image: &RgbaImage, is_color: bool) -> RgbaImage {
+    let [width, height] = [image.width(), image.height()];
+    RgbaImage::from_fn((width / 2).max(1), (height / 2).max(1), |x, y| {
+        let texel = |right: u32, down: u32| {
+            U8Vec4::from(image.get_pixel((2 * x + right).min(width - 1), (2 * y + down).min(height - 1)).0).as_vec4()
+        };
+        let [a, b, c, d] = [texel(0, 0), texel(1, 0), texel(0, 1), texel(1, 1)];
+        let mean = (a + b + c + d) / 4.0;
+        let mean = if is_color { ((a * a + b * b + c * c + d * d) / 4.0).sqrt().with_w(mean.w) } else { mean };
+        image::Rgba((mean + 0.5).as_u8vec4().to_array())
+    })
+}
+
 /// An asset's materials, with their images decoded when they are first needed. All its baked levels share them.
 #[derive(Debug, Default)]
 pub(crate) struct MaterialSet {
     materials: Vec<ResolvedMaterial>,
     clay: ResolvedMaterial,
-    images: Arc<[(Image, OnceLock<Decoded>)]>,
+    /// Each with whether it holds colours, and not data.
+    images: Arc<[(Image, bool, OnceLock<Decoded>)]>,
 }
 
 impl MaterialSet {
     pub(crate) fn new(asset: &Asset) -> Self {
-        let images = asset.scene().images.iter().map(|image| (image.clone(), OnceLock::new())).collect();
+        let color_maps = asset.resolved_materials().iter().flat_map(|own| [own.base_color_map, own.emissive_map]);
+        let colors: foldhash::HashSet<_> = color_maps.flatten().map(|map| map.sampled.image).collect();
+        let images = asset.scene().images.iter().enumerate();
+        let images = images.map(|(index, image)| (image.clone(), colors.contains(&index), OnceLock::new())).collect();
         Self { materials: asset.resolved_materials().to_vec(), clay: ResolvedMaterial::default(), images }
     }
 
@@ -141,9 +180,24 @@ impl MaterialSet {
         }
     }
 
+    /// With what has no material white and matt, so that its vertex colours are as they were painted.
+    pub(crate) fn without_clay(&self) -> Self {
+        let clay = ResolvedMaterial { base_color: Vec4::ONE, roughness: 1.0, ..ResolvedMaterial::default() };
+        Self { materials: self.materials.clone(), clay, images: self.images.clone() }
+    }
+
+    /// For materials that were baked from a mesh with none. They are drawn in the same clay as it is.
+    pub(crate) fn in_clay(mut self) -> Self {
+        for material in &mut self.materials {
+            material.base_color *= self.clay.base_color;
+            material.roughness *= self.clay.roughness;
+        }
+        self
+    }
+
     #[inline]
     fn decoded(&self, index: usize) -> Option<&Decoded> {
-        let (image, decoded) = &self.images[index];
+        let (image, is_color, decoded) = &self.images[index];
         let bytes = image.bytes()?;
         Some(decoded.get_or_init(|| {
             let fitted = |image: image::DynamicImage| match image.width().max(image.height()) {
@@ -152,10 +206,7 @@ impl MaterialSet {
             };
             let largest = images::decode(bytes, fitted)
                 .map_err(|error| format!("Texture \"{}\" does not decode: {error}", image.name()))?;
-            let halved = |image: &RgbaImage| {
-                let [width, height] = [image.width(), image.height()].map(|side| (side / 2).max(1));
-                (image.width().max(image.height()) > 1).then(|| image::imageops::thumbnail(image, width, height))
-            };
+            let halved = |image: &RgbaImage| (image.width().max(image.height()) > 1).then(|| halved(image, *is_color));
             Ok(std::iter::successors(Some(largest).filter(|image| !image.is_empty()), halved).collect())
         }))
     }

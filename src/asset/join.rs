@@ -3,7 +3,8 @@
 use glam::{DVec3, Vec3};
 
 use super::{
-    Array, Asset, AssetBuilder, Encoding, ObjectKind, Placement, Posed, Primitive, RootSet, Semantic, Stream, Topology,
+    Array, Asset, AssetBuilder, Component, Encoding, ObjectKind, Placement, Posed, Primitive, RootSet, Semantic,
+    Stream, Topology,
 };
 use crate::base::error::Invalid;
 
@@ -84,11 +85,6 @@ pub(super) fn joined(parts: &[Posed], origin: DVec3) -> Result<Primitive, Invali
 }
 
 fn in_asset_space(posed: &Posed, semantic: &Semantic, local: &Array, origin: DVec3) -> Array {
-    let tangent = |row| {
-        let matrix = posed.transform(row).matrix3;
-        let direction = (matrix * local.vec3(row).as_dvec3()).as_vec3().normalize_or(Vec3::X);
-        direction.extend(local.vec4(row).w * matrix.determinant().signum() as f32).to_array()
-    };
     match semantic {
         Semantic::Position => {
             Array::from_rows(posed.positions().iter().map(|point| (point - origin).as_vec3().to_array()))
@@ -96,7 +92,40 @@ fn in_asset_space(posed: &Posed, semantic: &Semantic, local: &Array, origin: DVe
         Semantic::Normal => {
             Array::from_rows(posed.normals().iter().flatten().map(|normal| normal.normalize_or(Vec3::Y).to_array()))
         }
-        Semantic::Tangent => Array::from_rows((0..local.rows()).map(tangent)),
+        Semantic::Tangent => Array::from_rows(posed.tangents().iter().flatten().map(|tangent| tangent.to_array())),
         _ => local.clone(),
     }
+}
+
+/// The faces of some primitives as one, in their own space. Where one lacks a stream that another has, it is zero.
+pub(crate) fn concatenated(primitives: &[Primitive], material: Option<usize>) -> Result<Primitive, Invalid> {
+    let mut streams = Vec::<Stream>::new();
+    let mut indices = Vec::new();
+    let mut vertices = 0;
+    for primitive in primitives {
+        indices.extend(primitive.indices().iter().map(|index| vertices as u32 + index));
+        for stream in primitive.streams() {
+            let is_same =
+                |known: &Stream| (&known.semantic, known.morph_target) == (&stream.semantic, stream.morph_target);
+            let slot = streams.iter().position(is_same).unwrap_or_else(|| {
+                streams.push(Stream { semantic: stream.semantic.clone(), array: stream.array.gather(&[]), ..*stream });
+                streams.len() - 1
+            });
+            let array = &mut streams[slot].array;
+            array.values.resize(vertices * array.width, 0.0);
+            array.values.extend(&stream.array.values);
+            match stream.semantic {
+                Semantic::Joints(_) if array.encoding != stream.array.encoding => {
+                    array.encoding.component = Component::U16
+                }
+                Semantic::Joints(_) | Semantic::Weights(_) if array.encoding == stream.array.encoding => {}
+                _ => array.encoding = Encoding::FLOAT,
+            }
+        }
+        vertices += primitive.vertex_count();
+    }
+    for Stream { array, .. } in &mut streams {
+        array.values.resize(vertices * array.width, 0.0);
+    }
+    Primitive::new(Topology::Triangles, indices, streams, material)
 }

@@ -4,6 +4,9 @@ use glam::{Vec3, Vec4};
 
 use super::{Passthrough, TextureRef};
 
+pub(crate) const EMISSIVE_STRENGTH: &str = "KHR_materials_emissive_strength";
+pub(crate) const UNLIT: &str = "KHR_materials_unlit";
+
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Material {
     pub name: Option<String>,

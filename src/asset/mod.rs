@@ -31,6 +31,7 @@ mod primitive;
 mod remap;
 mod resolved;
 mod roles;
+mod sampled_poses;
 mod scene;
 pub(crate) mod split;
 mod subset;
@@ -41,14 +42,18 @@ mod validate;
 
 pub(crate) use animation::{Animation, Channel, ChannelTarget, Interpolation, Keys, Property};
 pub(crate) use array::{Array, Component, Encoding};
+#[cfg(test)]
 pub(crate) use bends::bends;
 pub(crate) use builder::{AssetBuilder, origin_for};
 pub(crate) use camera::{Camera, Projection};
 pub(crate) use hierarchy::Placement;
+pub(crate) use interactivity::INTERACTIVITY;
 pub(crate) use kind::{LISTS, ObjectKind};
 pub(crate) use limits::{MAX_LEVELS, MAX_TRIANGLES};
 pub(crate) use local_pose::LocalPose;
-pub(crate) use material::{Alpha, Diffuse, Material, MtlStatement, linear_from_srgb, srgb_from_linear};
+pub(crate) use material::{
+    Alpha, Diffuse, EMISSIVE_STRENGTH, Material, MtlStatement, UNLIT, linear_from_srgb, srgb_from_linear,
+};
 pub(crate) use mesh::Mesh;
 pub use model::Asset;
 pub(crate) use model::Counts;
@@ -60,5 +65,6 @@ pub(crate) use primitive::{Primitive, Semantic, Stream, Topology};
 pub(crate) use remap::{MESH_FEATURES, STRUCTURAL_METADATA};
 pub(crate) use resolved::{ResolvedMaterial, SampledImage, TextureMap};
 pub(crate) use roles::Role;
+pub(crate) use sampled_poses::sampled_poses;
 pub(crate) use scene::{RootSet, SINGLE_ROOT, Scene};
 pub(crate) use texture::{Filter, Image, Sampler, Texture, TextureRef, UvTransform, Wrap};

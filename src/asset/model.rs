@@ -244,6 +244,19 @@ impl Asset {
         placed.into_iter().flat_map(|mesh| &self.meshes[mesh].primitives).map(Primitive::bytes).sum()
     }
 
+    /// The files of its images, but for those that `other` has too.
+    pub(crate) fn images_besides(&self, other: Option<&Self>) -> impl Iterator<Item = &[u8]> {
+        let shared = other.map_or(&[][..], |other| &other.scene().images);
+        let own = self.scene().images.iter().filter(|image| shared.iter().all(|known| known.key() != image.key()));
+        own.filter_map(|image| Some(&**image.bytes()?))
+    }
+
+    /// Of those on the GPU, at four bytes to a texel and with their mipmaps.
+    pub(crate) fn texture_bytes(&self, other: Option<&Self>) -> usize {
+        let sizes = self.images_besides(other).filter_map(super::images::size_px);
+        sizes.map(|[width, height]| width as usize * height as usize * 16 / 3).sum()
+    }
+
     /// The drawn triangles in asset space.
     pub(crate) fn surface(&self, pose: &Pose) -> Surface {
         let mut surface = Surface::default();

@@ -1,6 +1,6 @@
 //! Where vertices are, after node transforms, skinning and morphing.
 
-use glam::{DAffine3, DMat3, DVec3, Vec3};
+use glam::{DAffine3, DMat3, DVec3, Vec3, Vec4};
 
 use super::{Placement, Primitive, Scene, Semantic, Transform};
 
@@ -116,6 +116,17 @@ impl<'a> Posed<'a> {
             (normal_matrix(&self.transform(vertex).matrix3) * normal.as_dvec3()).normalize_or_zero().as_vec3()
         };
         Some(self.morphed(Semantic::Normal)?.into_iter().enumerate().map(transformed).collect())
+    }
+
+    /// A mirror changes the side that the bitangent is on.
+    pub(crate) fn tangents(&self) -> Option<Vec<Vec4>> {
+        let local = self.primitive.stream(&Semantic::Tangent)?;
+        let transformed = |vertex: usize| {
+            let matrix = self.transform(vertex).matrix3;
+            let direction = (matrix * local.vec3(vertex).as_dvec3()).normalize_or(DVec3::X).as_vec3();
+            direction.extend(local.vec4(vertex).w * matrix.determinant().signum() as f32)
+        };
+        Some((0..local.rows()).map(transformed).collect())
     }
 }
 

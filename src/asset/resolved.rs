@@ -2,7 +2,7 @@
 
 use glam::{Affine2, Vec3, Vec4};
 
-use super::{Alpha, Filter, Scene, TextureRef, Wrap};
+use super::{Alpha, EMISSIVE_STRENGTH, Filter, Scene, TextureRef, Wrap};
 
 /// Derived from a [`Material`](super::Material), whose fields these are. It is never edited.
 #[derive(Debug, Clone, PartialEq)]
@@ -57,10 +57,8 @@ impl ResolvedMaterial {
             Some(diffuse) if material.base_color_map.is_none() => (diffuse.color, &diffuse.map, 0.0),
             _ => (material.base_color, &material.base_color_map, material.metallic),
         };
-        let transmission = material
-            .passthrough
-            .extension("KHR_materials_transmission")
-            .and_then(|body| body["transmissionFactor"].as_f64());
+        let factor = |extension: &str, key: &str| material.passthrough.extension(extension)?[key].as_f64();
+        let strength = factor(EMISSIVE_STRENGTH, "emissiveStrength").unwrap_or(1.0).clamp(0.0, 1e6) as f32;
         Self {
             name: material.name.clone().unwrap_or_else(|| format!("material {index}")),
             base_color,
@@ -72,11 +70,12 @@ impl ResolvedMaterial {
             metallic_roughness_map: map(&material.metallic_roughness_map),
             occlusion_map: map(&material.occlusion_map),
             occlusion_strength: material.occlusion_strength,
-            emissive: material.emissive,
+            emissive: material.emissive * strength,
             emissive_map: map(&material.emissive_map),
             alpha: material.alpha,
             double_sided: material.double_sided,
-            transmission: transmission.unwrap_or(0.0).clamp(0.0, 1.0) as f32,
+            transmission: factor("KHR_materials_transmission", "transmissionFactor").unwrap_or(0.0).clamp(0.0, 1.0)
+                as f32,
         }
     }
 

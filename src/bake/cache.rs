@@ -5,23 +5,40 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::level::{Goal, Level};
-use crate::bake::settings::Rebuild;
+use crate::bake::settings::{Cuts, Rebuild};
 use crate::formats::{Fingerprint, Lookup};
 use crate::measure::Occluders;
-use crate::reduce::simplify::{Quality, SimplifyOptions};
+use crate::reduce::simplify::{Budget, Quality, SimplifyOptions};
 
 /// Levels are kept up to this many times the source's triangles.
 const CACHED_SOURCES: usize = 5;
+/// A triangle with all that is known of it takes about as much memory.
+const TEXTURE_BYTES_PER_TRIANGLE: usize = 1000;
 
 /// Everything that a level depends on, so that a cached one is the very one that would be made.
 #[derive(Clone, PartialEq)]
 pub(crate) enum LevelKey {
     /// The levels that it was made through come first, and its own goal last.
     Reduced(Quality, Vec<(Goal, SimplifyOptions)>),
+    Rebaked(Box<Recipe>),
     /// With the parts that have been dropped by then.
     Rebuilt(Rebuild, BTreeSet<String>, Occluders),
     InSource(usize, Occluders),
     File(PathBuf, Fingerprint, Occluders),
+}
+
+/// Of a rebaked level or a proxy.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Recipe {
+    pub quality: Quality,
+    pub options: SimplifyOptions,
+    pub cuts: Cuts,
+    /// For a proxy: the voxels across the bounding diameter.
+    pub grid: Option<u32>,
+    pub budget: Budget,
+    /// The size on screen that it is for, unless the count is its target.
+    pub size_px: Option<f64>,
+    pub texture_px: Option<u32>,
 }
 
 /// The least recently used first.
@@ -34,7 +51,7 @@ pub(crate) struct LevelCache {
 
 impl LevelCache {
     pub(crate) fn new(source_triangles: usize) -> Self {
-        Self { entries: Mutex::default(), most_triangles: CACHED_SOURCES * source_triangles + 100_000 }
+        Self { entries: Mutex::default(), most_triangles: CACHED_SOURCES * source_triangles + 200_000 }
     }
 
     fn entries(&self) -> MutexGuard<'_, Entries> {
@@ -45,19 +62,24 @@ impl LevelCache {
         self.entries().iter().find(|(known, _)| known == recipe).map(|(_, level)| level.clone())
     }
 
-    pub(crate) fn get_or_make<E>(
+    pub(crate) fn get_or_make<L: Into<Arc<Level>>, E>(
         &self,
         recipe: LevelKey,
-        make: impl FnOnce() -> Result<Level, E>,
+        make: impl FnOnce() -> Result<L, E>,
     ) -> Result<Arc<Level>, E> {
         let level = match self.get(&recipe) {
             Some(known) => known,
-            None => Arc::new(make()?),
+            None => make()?.into(),
         };
         let mut entries = self.entries();
         entries.retain(|(known, _)| *known != recipe);
         entries.push_back((recipe, level.clone()));
-        while entries.iter().map(|(_, level)| level.counts.triangles + 100).sum::<usize>() > self.most_triangles {
+        let weight = |level: &Level| {
+            level.counts.triangles
+                + 100
+                + if level.is_rebaked() { level.asset.texture_bytes(None) / TEXTURE_BYTES_PER_TRIANGLE } else { 0 }
+        };
+        while entries.iter().map(|(_, level)| weight(level)).sum::<usize>() > self.most_triangles {
             entries.pop_front();
         }
         Ok(level)

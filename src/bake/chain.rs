@@ -6,12 +6,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::cuts::cut;
-use super::level::{Level, MissedTarget, Provenance};
+use super::level::{Level, MissedTarget, Provenance, saves_enough};
+use super::obstacle::Obstacle;
 use super::series::LevelOutcome;
 use super::source::Source;
-use crate::bake::settings::{BakeSettings, Cuts, ErrorMetric, Profile, SelectionSettings};
+use crate::bake::settings::{BakeSettings, Cuts, ErrorMetric, Profile, SelectionSettings, Technique};
 use crate::measure::select::Selector;
 use crate::reduce::simplify::Quality;
+
+/// A planned level stays only if the next one's error is this many times its own.
+const LEAST_ERROR_STEP: f64 = 1.15;
 
 /// An entry of `bake.levels` that gave no level.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -36,6 +40,8 @@ pub(crate) struct ChainEntry {
     pub request: usize,
     pub level: Arc<Level>,
     pub metric: ErrorMetric,
+    /// It is in the chain only while it is worth having.
+    pub is_planned: bool,
 }
 
 impl ChainEntry {
@@ -51,18 +57,34 @@ pub struct Chain {
     pub(crate) entries: Vec<ChainEntry>,
     pub(crate) skipped: Vec<Skipped>,
     pub(crate) quality: Quality,
+    /// Why `auto` kept to the source's materials, if it had to.
+    kept_materials: Option<Obstacle>,
+    /// What stood against a technique that was asked for by name.
+    overruled: Option<Obstacle>,
 }
 
 impl Chain {
     pub(crate) fn empty() -> Self {
-        Self { entries: Vec::new(), skipped: Vec::new(), quality: Quality::Preview }
+        Self {
+            entries: Vec::new(),
+            skipped: Vec::new(),
+            quality: Quality::Preview,
+            kept_materials: None,
+            overruled: None,
+        }
     }
 
     pub(super) fn of(outcomes: Vec<LevelOutcome>, source: &Source, settings: &BakeSettings, quality: Quality) -> Self {
         let mut chain = Self { quality, ..Self::empty() };
         let mut cuts = Cuts::default();
-        for (request, level) in outcomes {
+        for LevelOutcome { request, level, merges, obstacle } in outcomes {
             cuts.add(&settings.levels[request]);
+            cuts.merge_parts |= merges;
+            let is_planned = settings.levels[request].is_planned();
+            match settings.technique(request) {
+                Technique::Auto => chain.kept_materials = chain.kept_materials.or(obstacle),
+                _ => chain.overruled = chain.overruled.or(obstacle.filter(|&own| own != Obstacle::Placeholders)),
+            }
             let before = chain.entries.last().map(|entry| &*entry.level);
             let (counts, bytes) = before.map_or((source.counts, source.bytes), |before| (before.counts, before.bytes));
             let worthwhile = |level: Arc<Level>| {
@@ -70,30 +92,62 @@ impl Chain {
                 let cuts_pay = has_new_cuts
                     && level.counts.triangles > 0
                     && (level.counts.draw_calls < counts.draw_calls || level.bytes < bytes);
-                if cuts_pay { Ok(level) } else { level.is_worthwhile(counts).map(|()| level) }
+                match (is_planned, cuts_pay) {
+                    (true, _) if saves_enough(level.counts, counts) => Ok(level),
+                    (true, _) => Err("it would save too little".to_owned()),
+                    (false, true) => Ok(level),
+                    (false, false) => level.is_worthwhile(counts).map(|()| level),
+                }
             };
             let missed = level.as_ref().ok().and_then(|level| level.missed());
             match level.and_then(|level| cut(source, level, &cuts)).and_then(worthwhile) {
-                Ok(level) => chain.entries.push(ChainEntry { request, level, metric: settings.metric(request) }),
+                Ok(level) => {
+                    let metric = if level.is_rebaked() { ErrorMetric::Appearance } else { settings.metric(request) };
+                    chain.entries.push(ChainEntry { request, level, metric, is_planned });
+                }
+                // A plan that gives no level at all says why, once.
+                Err(_) if is_planned && (!chain.entries.is_empty() || request + 1 < settings.levels.len()) => {}
                 Err(reason) => chain.skipped.push(Skipped { request, reason, missed }),
             }
         }
         chain
     }
 
+    /// Once it is measured: without the planned levels that would hardly be shown, since the next starts about as near.
+    pub(super) fn pruned(mut self) -> Self {
+        let mut kept = Vec::<ChainEntry>::new();
+        for entry in self.entries {
+            let is_outdone = |last: &mut ChainEntry| {
+                last.is_planned
+                    && last.error().zip(entry.error()).is_some_and(|(own, next)| next < own * LEAST_ERROR_STEP)
+            };
+            while kept.pop_if(is_outdone).is_some() {}
+            kept.push(entry);
+        }
+        self.entries = kept;
+        self
+    }
+
     pub(crate) fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {
         self.entries.iter().map(|entry| &entry.level)
     }
 
-    /// Those of reading its hand-made levels.
+    /// Those of its techniques, and of reading its hand-made levels.
     pub(crate) fn warnings(&self) -> Vec<String> {
-        let mut all = Vec::new();
+        let overruled =
+            |own: Obstacle| format!("Its materials were baked into one as asked, although {}.", own.cause());
+        let mut all = Vec::from_iter(self.overruled.map(overruled));
         for level in self.levels() {
             if let Provenance::File { path, warnings, .. } = &level.made {
                 all.extend(warnings.iter().map(|warning| format!("{}: {warning}", crate::base::files::name(path))));
             }
         }
         all
+    }
+
+    /// As a sentence.
+    pub(crate) fn why_materials_are_kept(&self) -> Option<String> {
+        self.kept_materials.map(|own| format!("The levels keep the source's materials, since {}.", own.cause()))
     }
 
     pub(crate) fn is_measured(&self) -> bool {

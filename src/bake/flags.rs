@@ -5,12 +5,11 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::level::saves_enough;
 use super::{Chain, Level, Source};
 use crate::bake::settings::Cuts;
 use crate::measure::select::Selector;
 
-/// A level that keeps more than this of the triangles of the one before it, and has no new cut, saves little.
-const LITTLE_SAVED: f64 = 0.75;
 /// Of the source's silhouettes.
 const SHRUNK_COVERAGE: f64 = 0.9;
 
@@ -35,11 +34,11 @@ impl Flag {
 
 /// For each level after the source. `selector` is the chain's.
 pub(crate) fn flags(chain: &Chain, source: &Source, selector: &Selector) -> Vec<Vec<Flag>> {
-    let mut triangles = source.counts.triangles;
+    let mut before = source.counts;
     let mut cuts = Cuts::default();
     let of_level = |(level, index): (&Arc<Level>, usize)| {
-        let saves_little = level.counts.triangles as f64 > triangles as f64 * LITTLE_SAVED && level.cuts == cuts;
-        triangles = level.counts.triangles;
+        let saves_little = !saves_enough(level.counts, before) && level.cuts == cuts;
+        before = level.counts;
         cuts = level.cuts.clone();
         let flags = [
             (Flag::SavesLittle, saves_little),

@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::asset::{Asset, Counts};
-use crate::bake::settings::{Cuts, ErrorMetric};
+use crate::bake::settings::{Cuts, ErrorMetric, Origin};
 use crate::base::geometry::Bvh;
 use crate::base::human;
 use crate::formats::Fingerprint;
-use crate::measure::Occluders;
+use crate::measure::{Likeness, Occluders};
 use crate::reduce::simplify::{Quality, Reduction, StopReason};
 
 /// A level must have at most this share of the triangles of the one before it, or it is not worth its memory.
@@ -22,12 +22,31 @@ const WORTHWHILE_SHARE: f64 = 0.9;
 /// for each triangle.
 const MOST_TRIANGLES_KEPT: usize = 150_000;
 
+/// One that keeps more than this of them saves little, unless it has fewer draw calls.
+const LITTLE_SAVED: f64 = 0.75;
+
+pub(super) fn saves_enough(own: Counts, before: Counts) -> bool {
+    let saves_draws = own.draw_calls < before.draw_calls && own.triangles <= before.triangles;
+    own.triangles > 0 && (own.triangles as f64 <= before.triangles as f64 * LITTLE_SAVED || saves_draws)
+}
+
 /// What the simplifier was asked for.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Goal {
     Triangles(usize),
     /// As few triangles as stay within it.
     Error(f64, ErrorMetric),
+    /// About this error, which is that of a size on screen.
+    Screen(f64, ErrorMetric),
+}
+
+impl Goal {
+    pub(super) fn error(self) -> Option<f64> {
+        match self {
+            Self::Triangles(_) => None,
+            Self::Error(error, _) | Self::Screen(error, _) => Some(error),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -37,8 +56,17 @@ pub(crate) enum Provenance {
         quality: Quality,
         reduction: Arc<Reduction>,
     },
+    /// With an atlas and a material of its own.
+    Rebaked {
+        is_proxy: bool,
+        quality: Quality,
+        /// The count that was asked for, and what held it above that.
+        held: Option<(usize, StopReason)>,
+        /// The size on screen at which a texel is a pixel. None if it has no maps.
+        sharp_px: Option<f64>,
+    },
     /// With meshes, materials and images of its own.
-    Rebuilt,
+    Rebuilt(Origin),
     /// By an artist, in the source file.
     InSource,
     /// By an artist, in a file of its own.
@@ -115,6 +143,7 @@ pub(crate) struct Level {
     bvh: Lazy<Bvh>,
     draw_mesh: Lazy<DrawMesh>,
     pub(super) latest_cut: Mutex<Option<Arc<Level>>>,
+    pub(super) appearance_error: OnceLock<f64>,
     pub(super) measured: OnceLock<Measurements>,
 }
 
@@ -140,6 +169,7 @@ impl Level {
             asset,
             materials,
             made,
+            appearance_error: OnceLock::new(),
             measured: OnceLock::new(),
         }
     }
@@ -164,7 +194,8 @@ impl Level {
     pub(super) fn is_worthwhile(&self, before: Counts) -> Result<(), String> {
         let (goal, reduction) = match &self.made {
             Provenance::Reduced { goal, reduction, .. } => (goal, reduction),
-            Provenance::Rebuilt if self.counts.triangles >= before.triangles => {
+            Provenance::Rebaked { .. } if self.counts.triangles <= before.triangles => return Ok(()),
+            Provenance::Rebaked { .. } | Provenance::Rebuilt(_) if self.counts.triangles >= before.triangles => {
                 return Err("the level before it has no more triangles".to_owned());
             }
             _ => return Ok(()),
@@ -197,12 +228,40 @@ impl Level {
         self.measured().map(|measured| measured.surface_error)
     }
 
-    /// None unless it was reduced.
+    /// None unless it was baked to a target.
     pub(crate) fn quality(&self) -> Option<Quality> {
         match self.made {
-            Provenance::Reduced { quality, .. } => Some(quality),
+            Provenance::Reduced { quality, .. } | Provenance::Rebaked { quality, .. } => Some(quality),
             _ => None,
         }
+    }
+
+    pub(crate) fn origin(&self) -> Origin {
+        match self.made {
+            Provenance::Reduced { .. } => Origin::Baked,
+            Provenance::Rebaked { is_proxy: false, .. } => Origin::Rebaked,
+            Provenance::Rebaked { is_proxy: true, .. } => Origin::Proxy,
+            Provenance::Rebuilt(origin) => origin,
+            Provenance::InSource => Origin::Extracted,
+            Provenance::File { .. } => Origin::HandMade,
+        }
+    }
+
+    pub(crate) fn is_rebaked(&self) -> bool {
+        matches!(self.made, Provenance::Rebaked { .. })
+    }
+
+    pub(super) fn likeness(&self) -> Likeness {
+        match self.made {
+            Provenance::Reduced { goal: Goal::Screen(..), .. } => Likeness::WithLowFlip { sharp_px: None },
+            Provenance::Rebaked { sharp_px, .. } => Likeness::WithLowFlip { sharp_px },
+            _ => Likeness::WithinAPixel,
+        }
+    }
+
+    /// Of the textures that it has and its source has not.
+    pub(crate) fn texture_bytes(&self, source: &Asset) -> usize {
+        if self.reduction().is_some() { 0 } else { self.asset.texture_bytes(Some(source)) }
     }
 
     pub(crate) fn reduction(&self) -> Option<&Reduction> {
@@ -213,8 +272,11 @@ impl Level {
     }
 
     pub(crate) fn missed(&self) -> Option<MissedTarget> {
-        let Provenance::Reduced { goal: Goal::Triangles(target), ref reduction, .. } = self.made else { return None };
-        let held_by = reduction.held_by?;
+        let (target, held_by) = match &self.made {
+            Provenance::Reduced { goal: Goal::Triangles(target), reduction, .. } => (*target, reduction.held_by?),
+            Provenance::Rebaked { held, .. } => (*held)?,
+            _ => return None,
+        };
         let over_by = self.counts.triangles.checked_sub(target).filter(|&over| over > 0)?;
         let over = human::counted(over_by, "triangle", "triangles");
         let reason = format!("{over} over its target of {}, held by {}", human::count(target), held_by.cause());

@@ -17,8 +17,7 @@ pub fn bake(source: &Source, settings: &BakeSettings, quality: Quality, task: &T
         Quality::Preview => preview(source, settings, task, drop)?,
         Quality::Final => finalize(source, settings, task)?,
     };
-    measure(source, &chain, task)?;
-    Ok(chain)
+    Ok(measure(source, chain, task)?)
 }
 
 /// The first half of a Preview bake, whose levels can be looked at while [`measure`] runs.
@@ -33,12 +32,13 @@ pub(crate) fn preview(
     Ok(chain(&series(source, settings, Quality::Preview, task, |outcomes| so_far(chain(outcomes)))?))
 }
 
-pub(crate) fn measure(source: &Source, chain: &Chain, task: &Task) -> Result<(), Cancelled> {
+/// The second half, which may find that a planned level is not needed.
+pub(crate) fn measure(source: &Source, chain: Chain, task: &Task) -> Result<Chain, Cancelled> {
     for (step, level) in chain.levels().enumerate().filter(|(_, level)| level.measured().is_none()) {
         task.report(0.5 + 0.5 * step as f32 / chain.entries.len() as f32, format!("Measuring level {}", step + 1));
         source.measure(level, task)?;
     }
-    Ok(())
+    Ok(chain.pruned())
 }
 
 fn finalize(source: &Source, settings: &BakeSettings, task: &Task) -> Result<Chain, BakeError> {
@@ -47,8 +47,10 @@ fn finalize(source: &Source, settings: &BakeSettings, task: &Task) -> Result<Cha
     // Parts of each job run on one thread, so a level is measured while the next is made. It remembers the result.
     let outcomes = rayon::scope(|scope| {
         series(source, settings, Quality::Final, task, |outcomes| {
-            let latest =
-                chain(outcomes).entries.pop().filter(|entry| Some(entry.request) == outcomes.last().map(|own| own.0));
+            let latest = chain(outcomes)
+                .entries
+                .pop()
+                .filter(|entry| Some(entry.request) == outcomes.last().map(|own| own.request));
             if let Some(entry) = latest.filter(|_| source.counts.triangles <= MOST_AT_ONCE) {
                 scope.spawn(move |_| _ = source.measure(&entry.level, quiet));
             }

@@ -6,7 +6,7 @@ use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::bake::settings::Rebuild;
 use crate::base::cancel::Task;
 use crate::base::error::{Invalid, invalid};
-use crate::measure::Renderable;
+use crate::measure::{Likeness, Renderable};
 use crate::reduce::billboard;
 
 /// `shown` is the source, without the parts that have been dropped by this level.
@@ -14,7 +14,7 @@ pub(crate) fn rebuild(technique: Rebuild, source: &Source, shown: &Asset, task: 
     let to_draw = |asset: &Asset| DrawMesh::new(asset, asset.rest_pose(), source.bounds.center);
     let appearance_error = |candidate: &Asset| {
         let subject = Renderable { draw_mesh: &to_draw(candidate), materials: &MaterialSet::new(candidate) };
-        source.appearance_error(subject, task).map_err(|cause| invalid!("{cause}"))
+        source.appearance_error(subject, Likeness::WithinAPixel, task).map_err(|cause| invalid!("{cause}"))
     };
     let subject = Renderable { draw_mesh: &to_draw(shown), materials: &source.materials };
     match technique {

@@ -8,13 +8,14 @@ use crate::reduce::simplify::{Budget, Look, Quality, Simplifier, SimplifyOptions
 
 /// A search by count ends this close to its error target.
 const CLOSE_TO_TARGET: f64 = 0.93;
-/// A descent is aimed at this share of its error target, and is taken if it comes within the other.
+/// A descent is aimed at this share of its error target.
 const AIM: f64 = 0.85;
-const NEAR_ENOUGH: f64 = 0.68;
 /// What the first level's error is guessed to be, in tolerances. A later one has the level before it to go by.
 const FIRST_ERROR: f64 = 1.15;
 const FIRST_POSED_ERROR: f64 = 2.0;
-const MOST_DESCENTS: usize = 5;
+
+/// Seams and shading make a level's error about this many times that of its bare shape.
+const ERROR_PER_BARE_ERROR: f64 = 1.6;
 
 pub(super) struct Reducer<'a> {
     pub source: &'a Source,
@@ -25,18 +26,25 @@ pub(super) struct Reducer<'a> {
     pub task: &'a Task,
 }
 
-fn by_count(triangles: usize) -> Budget {
-    Budget { triangles, tolerance: f64::INFINITY }
+/// The shares of its error within which a level is taken, and the most tries. A size on screen need not be met, since
+/// the level is selected by the error that it has.
+fn terms(goal: Goal) -> (std::ops::RangeInclusive<f64>, usize) {
+    if matches!(goal, Goal::Screen(..)) { (0.55..=1.3, 2) } else { (0.68..=1.0, 5) }
 }
 
 impl Reducer<'_> {
     pub(super) fn level(&self, goal: Goal) -> Result<Level, Cancelled> {
         match goal {
-            Goal::Triangles(count) => self.reduce(self.base, by_count(count), goal),
-            Goal::Error(error, metric) if self.quality == Quality::Preview || self.simplifier.has_leaf_cards() => {
-                self.search_counts(error, metric)
+            Goal::Triangles(count) => self.reduce(self.base, Budget::by_count(count), goal),
+            Goal::Screen(error, _) if self.quality == Quality::Preview => self.reduce(
+                self.base,
+                Budget::by_count(self.simplifier.triangles_for(error / ERROR_PER_BARE_ERROR)),
+                goal,
+            ),
+            Goal::Error(error, metric) | Goal::Screen(error, metric) => {
+                let is_by_count = self.quality == Quality::Preview || self.simplifier.has_leaf_cards();
+                if is_by_count { self.search_counts(goal, error, metric) } else { self.descend_to(goal, error, metric) }
             }
-            Goal::Error(error, metric) => self.descend_to(error, metric),
         }
     }
 
@@ -60,14 +68,15 @@ impl Reducer<'_> {
 
     /// An asset's errors keep about one ratio to the descent's tolerance, so the level before says where to stop. A miss
     /// corrects the ratio. If no level is within the error, gives the finest that was tried.
-    fn descend_to(&self, wanted: f64, metric: ErrorMetric) -> Result<Level, Cancelled> {
+    fn descend_to(&self, goal: Goal, wanted: f64, metric: ErrorMetric) -> Result<Level, Cancelled> {
         let first_error = if self.source.asset().can_move() { FIRST_POSED_ERROR } else { FIRST_ERROR };
         let (mut error, mut tolerance) =
             self.base.map_or(Ok((first_error, 1.0)), |base| self.error_and_tolerance(base, metric))?;
         let mut best = None::<Level>;
         let mut too_high = f64::INFINITY;
         let mut low_enough = 0.0;
-        for tries_left in (0..MOST_DESCENTS).rev() {
+        let (shares, most_tries) = terms(goal);
+        for tries_left in (0..most_tries).rev() {
             let mut aimed = wanted * AIM * (tolerance / error).clamp(0.02, 8.0);
             if aimed >= too_high * 0.95 || aimed <= low_enough {
                 aimed = if too_high.is_finite() {
@@ -77,17 +86,17 @@ impl Reducer<'_> {
                 };
             }
             let budget = Budget { triangles: 0, tolerance: aimed };
-            let level = self.reduce(best.as_ref().or(self.base), budget, Goal::Error(wanted, metric))?;
+            let level = self.reduce(best.as_ref().or(self.base), budget, goal)?;
             (error, tolerance) = self.error_and_tolerance(&level, metric)?;
             let is_held = level.reduction().is_some_and(|reduction| reduction.held_by.is_some());
             let saves_little =
                 level.counts.triangles * 10 >= self.base.map_or(self.source.counts, |own| own.counts).triangles * 9;
-            if error > wanted {
+            if error > wanted * shares.end() {
                 too_high = aimed.min(tolerance);
                 if best.is_none() && (tries_left == 0 || saves_little) {
                     return Ok(level);
                 }
-            } else if error >= wanted * NEAR_ENOUGH || is_held {
+            } else if error >= wanted * shares.start() || is_held {
                 return Ok(level);
             } else {
                 low_enough = aimed;
@@ -101,7 +110,7 @@ impl Reducer<'_> {
     }
 
     /// Searches for the count, measuring each try. If none is within the error, gives the finest that it tried.
-    fn search_counts(&self, wanted: f64, metric: ErrorMetric) -> Result<Level, Cancelled> {
+    fn search_counts(&self, goal: Goal, wanted: f64, metric: ErrorMetric) -> Result<Level, Cancelled> {
         let start = self.base.map_or(self.source.counts, |base| base.counts).triangles as f64;
         let base_error = self
             .base
@@ -113,10 +122,10 @@ impl Reducer<'_> {
         let mut too_few = (self.options.min_triangles.max(4) as f64 - 1.0).min(start * 0.5);
         let mut enough = start * 0.9;
         let mut best = None;
-        let mut tries_left = if self.quality == Quality::Final { 5 } else { 8 };
+        let mut tries_left = if self.quality == Quality::Final { terms(goal).1.max(3) } else { 8 };
         loop {
             count = count.clamp(too_few + 1.0, enough.max(too_few + 1.0));
-            let level = self.reduce(self.base, by_count(count as usize), Goal::Error(wanted, metric))?;
+            let level = self.reduce(self.base, Budget::by_count(count as usize), goal)?;
             let share = self.source.measure(&level, self.task)?.error(metric) / wanted;
             let is_held = level.reduction().is_some_and(|reduction| reduction.held_by.is_some());
             if share <= 1.0 {

@@ -1,4 +1,4 @@
-//! The levels of one quality, each made by its technique. A reduced one goes on from the source or from the one before.
+//! The levels of one quality, each made as its kind is.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -6,18 +6,20 @@ use std::sync::Arc;
 use super::cache::LevelKey;
 use super::cuts;
 use super::level::{Goal, Level, Provenance};
+use super::obstacle::Obstacle;
+use super::planner::{Planner, Step};
 use super::rebuild::rebuild;
-use super::reducer::Reducer;
 use super::source::Source;
 use crate::asset::draw_mesh::MaterialSet;
-use crate::bake::settings::{BakeSettings, Cuts, Rebuild, Target, Technique};
+use crate::bake::settings::{BakeSettings, Cuts, LevelKind, Rebuild, SelectionSettings, Target, Technique};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::error::{FileError, Invalid};
 use crate::base::files;
 use crate::formats;
 use crate::formats::Fingerprint;
 use crate::measure::Occluders;
-use crate::reduce::simplify::{Quality, SimplifyOptions};
+use crate::reduce::rebake::RebakeError;
+use crate::reduce::simplify::Quality;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum BakeError {
@@ -43,13 +45,25 @@ impl BakeError {
 }
 
 /// An entry of `bake.levels`, with its level or the reason why it has none.
-pub(crate) type LevelOutcome = (usize, Result<Arc<Level>, String>);
+#[derive(Clone)]
+pub(crate) struct LevelOutcome {
+    pub request: usize,
+    pub level: Result<Arc<Level>, String>,
+    /// Its technique was `auto`, which has merged its static parts.
+    pub merges: bool,
+    /// What stands against baking its materials, unless its technique is `reduce`.
+    pub obstacle: Option<Obstacle>,
+}
 
 fn goal(source: &Source, settings: &BakeSettings, request: usize) -> Option<Goal> {
     Some(match settings.levels[request].target()? {
         Target::Ratio(ratio) => Goal::Triangles((ratio * source.counts.triangles as f64).round() as usize),
         Target::Triangles(count) => Goal::Triangles(count),
         Target::Error(error) => Goal::Error(error, settings.metric(request)),
+        Target::Screen(size_px) => Goal::Screen(
+            SelectionSettings::error_at_size(size_px.into(), source.bounds.radius),
+            settings.metric(request),
+        ),
     })
 }
 
@@ -62,7 +76,7 @@ fn in_order(source: &Source, settings: &BakeSettings) -> Vec<usize> {
     }) {
         let coarseness = |&request: &usize| match goals[request] {
             Some(Goal::Triangles(count)) => -(count as f64),
-            Some(Goal::Error(error, _)) => error,
+            Some(Goal::Error(error, _) | Goal::Screen(error, _)) => error,
             None => 0.0,
         };
         run.sort_by(|a, b| coarseness(a).total_cmp(&coarseness(b)));
@@ -79,42 +93,53 @@ pub(crate) fn series(
     mut so_far: impl FnMut(&[LevelOutcome]),
 ) -> Result<Vec<LevelOutcome>, BakeError> {
     let mut outcomes = Vec::new();
-    // The last reduced level that was worth having, and the steps that led to it.
-    let mut base = None::<Arc<Level>>;
-    let mut steps = Vec::<(Goal, SimplifyOptions)>::new();
+    let mut planner = source.simplifier.as_ref().map(|simplifier| Planner::new(source, simplifier, quality, task));
+    let mut before = source.counts;
     let mut cuts = Cuts::default();
     for (step, request) in in_order(source, settings).into_iter().enumerate() {
         cuts.add(&settings.levels[request]);
         let own = settings.of_level(request);
         let options = own.options(source.asset(), &cuts.drop_parts);
         let occluders = options.occluders.clone();
-        let (share, doing) = if quality == Quality::Final { (1.0, "Fitting") } else { (0.5, "Simplifying") };
+        let (share, doing) = if quality == Quality::Final { (1.0, "Baking") } else { (0.5, "Simplifying") };
         task.report(share * step as f32 / settings.levels.len() as f32, format!("{doing} level {}", step + 1));
-        let level = match (source.simplifier.as_ref(), settings.levels[request].technique()) {
+        let obstacle = (settings.technique(request) != Technique::Reduce)
+            .then(|| Obstacle::find(source, settings, request))
+            .flatten();
+        let mut merges = false;
+        let level = match (&mut planner, settings.levels[request].kind()) {
             (None, _) => Err("the mesh has no surface to simplify".to_owned()),
-            (_, Technique::File(path)) => Ok(hand_made(source, &path, occluders)?),
-            (_, Technique::InSource(number)) => in_source(source, number, occluders),
-            (_, Technique::Rebuild(technique)) => {
+            (_, LevelKind::File(path)) => Ok(hand_made(source, &path, occluders)?),
+            (_, LevelKind::InSource(number)) => in_source(source, number, occluders),
+            (_, LevelKind::Rebuild(technique)) => {
                 let level = rebuilt(source, technique, &cuts, occluders, task);
                 task.check()?;
                 level.map_err(|cause| cause.0)
             }
-            (Some(simplifier), Technique::Reduce) => {
+            (Some(planner), LevelKind::Baked) => {
                 let goal = goal(source, settings, request).unwrap_or(Goal::Triangles(source.counts.triangles));
-                let goes_on = own.chained && steps.iter().all(|step| options.can_go_on_from(&step.1));
-                let own_steps = [if goes_on { steps.as_slice() } else { &[] }, &[(goal, options.clone())]].concat();
-                let from = base.as_deref().filter(|_| goes_on);
-                let reducer = Reducer { source, simplifier, base: from, options: &options, quality, task };
-                let level =
-                    source.cache.get_or_make(LevelKey::Reduced(quality, own_steps.clone()), || reducer.level(goal))?;
-                if level.is_worthwhile(base.as_ref().map_or(source.counts, |base| base.counts)).is_ok() {
-                    steps = own_steps;
-                    base = Some(level.clone());
+                let step = Step {
+                    settings: &own,
+                    options: &options,
+                    cuts: &cuts,
+                    goal,
+                    may_rebake: obstacle.is_none(),
+                    before,
+                };
+                match planner.level(&step) {
+                    Ok((level, has_merged)) => {
+                        merges = has_merged;
+                        Ok(level)
+                    }
+                    Err(RebakeError::Failed(cause)) => Err(cause.0),
+                    Err(RebakeError::Cancelled(cause)) => return Err(cause.into()),
                 }
-                Ok(level)
             }
         };
-        outcomes.push((request, level));
+        if let Some(level) = level.as_ref().ok().filter(|level| level.counts.triangles < before.triangles) {
+            before = level.counts;
+        }
+        outcomes.push(LevelOutcome { request, level, merges, obstacle });
         so_far(&outcomes);
     }
     Ok(outcomes)
@@ -131,7 +156,7 @@ fn rebuilt(
     source.cache.get_or_make(LevelKey::Rebuilt(technique, dropped.drop_parts.clone(), occluders.clone()), || {
         let asset = rebuild(technique, source, &cuts::apply(&dropped, source.asset())?, task)?;
         let materials = Arc::new(MaterialSet::new(&asset));
-        Ok(Level::new(asset, materials, Provenance::Rebuilt, occluders))
+        Ok(Level::new(asset, materials, Provenance::Rebuilt(technique.traits().origin), occluders))
     })
 }
 

@@ -5,25 +5,51 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use super::cache::LevelCache;
 use super::distance::{Distance, Pair};
 use super::level::{Level, Measurements};
+use super::settings::BakeSettings;
 use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::asset::twins::twins;
-use crate::asset::{Asset, Counts, LocalPose, bends};
+use crate::asset::{Asset, Counts, LocalPose, sampled_poses};
 use crate::base::cancel::{Cancelled, Task, once, try_once};
 use crate::base::error::FileError;
 use crate::base::geometry::{Aabb, Bvh, Sphere};
 use crate::formats::Import;
 use crate::measure::raster::Silhouette;
-use crate::measure::{Occluders, Occlusion, ReferenceImages, Renderable, UnseenUvSets, Visibility, appearance_error};
+use crate::measure::{
+    Likeness, Occluders, Occlusion, ReferenceImages, Renderable, UnseenUvSets, Visibility, appearance_error,
+};
 use crate::reduce::health;
 use crate::reduce::health::{HealthFinding, HealthKind};
-use crate::reduce::simplify::Simplifier;
+use crate::reduce::rebake::{OriginalMesh, RebakeError, Shape, ShapeKey};
+use crate::reduce::simplify::{Budget, Look, Quality, Simplifier, SimplifyOptions};
 use crate::reduce::welded::WeldedMesh;
 
-/// Animation poses that errors are measured in. A large mesh gets fewer, down to the least.
-const POSES: std::ops::RangeInclusive<usize> = 8..=32;
-const POSED_TRIANGLES: usize = 2_000_000;
 /// Each level that drops a part has its own visibility.
 const VISIBILITIES_KEPT: usize = 8;
+const SHAPES_KEPT: usize = 6;
+/// A level with under a sixth as many triangles is rebaked from a Preview with so many, where that halves the source.
+/// It saves time and memory, and the textures are still baked from the source itself. The second is for shells.
+const ROUGHED_OUT_TRIANGLES: [usize; 2] = [36_000, 200_000];
+
+/// The latest few values of something, the newest last.
+type Recent<K, V> = Mutex<Vec<(K, Arc<V>)>>;
+
+/// No lock is held while a value is made, as that uses rayon.
+fn recent<K: PartialEq + Clone, V, E>(
+    list: &Recent<K, V>,
+    most: usize,
+    key: &K,
+    make: impl FnOnce() -> Result<V, E>,
+) -> Result<Arc<V>, E> {
+    let known = || list.lock().unwrap_or_else(PoisonError::into_inner);
+    let found = known().iter().find(|known| known.0 == *key).map(|known| known.1.clone());
+    let value = found.map_or_else(|| make().map(Arc::new), Ok)?;
+    let mut known = known();
+    known.retain(|known| known.0 != *key);
+    known.push((key.clone(), value.clone()));
+    let surplus = known.len().saturating_sub(most);
+    known.drain(..surplus);
+    Ok(value)
+}
 
 /// A mesh, with all that can be worked out before any setting is known.
 pub struct Source {
@@ -41,8 +67,10 @@ pub struct Source {
     /// Of its rest pose, in asset space.
     pub(crate) bvh: Bvh,
     reference_images: ReferenceImages,
-    /// The latest few, the newest last.
-    visibilities: Mutex<Vec<(Occluders, Arc<Visibility>)>>,
+    visibilities: Recent<Occluders, Visibility>,
+    /// Each with whether it is of the whole source.
+    shapes: Recent<(ShapeKey, bool), Shape>,
+    original: OnceLock<OriginalMesh>,
     unseen_uv_sets: OnceLock<UnseenUvSets>,
     /// Its animations at their extremes, bends of the joints that they leave still, and each morph target.
     local_poses: Vec<LocalPose>,
@@ -75,10 +103,7 @@ impl Source {
         let counts = import.asset.counts();
         let (aabb, bounds) = Self::extent(&import)?;
 
-        let poses = (POSED_TRIANGLES / counts.triangles.max(1)).clamp(*POSES.start(), *POSES.end());
-        let largest = Vec::from_iter(asset.largest_locals().map(|_| LocalPose::largest(asset)));
-        let moved = [LocalPose::extremes(asset, poses, bounds.radius), bends(asset), largest].concat();
-        let local_poses = [moved, LocalPose::morphs(asset)];
+        let local_poses = sampled_poses(asset, bounds.radius);
         let prepare = || {
             let mut mesh = WeldedMesh::new(asset);
             let findings = health::check_and_repair(asset, import.repairs, &mut mesh);
@@ -101,6 +126,8 @@ impl Source {
             materials,
             bvh,
             visibilities: Mutex::default(),
+            shapes: Mutex::default(),
+            original: OnceLock::new(),
             unseen_uv_sets: OnceLock::new(),
             local_poses: local_poses.concat(),
             silhouette,
@@ -132,18 +159,42 @@ impl Source {
     }
 
     pub(crate) fn visibility(&self, occluders: &Occluders, task: &Task) -> Result<Arc<Visibility>, Cancelled> {
-        // No lock is held while it is found, as that uses rayon.
-        let known = || self.visibilities.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, visibility)) = known().iter().find(|known| known.0 == *occluders) {
-            return Ok(visibility.clone());
-        }
-        let poses = self.local_poses.iter().map(|local_pose| local_pose.pose(self.asset(), self.asset()));
-        let visibility = Arc::new(Visibility::new(self.asset(), &self.bvh, poses, occluders, task)?);
-        let mut known = known();
-        known.push((occluders.clone(), visibility.clone()));
-        let surplus = known.len().saturating_sub(VISIBILITIES_KEPT);
-        known.drain(..surplus);
-        Ok(visibility)
+        recent(&self.visibilities, VISIBILITIES_KEPT, occluders, || {
+            let poses = self.local_poses.iter().map(|local_pose| local_pose.pose(self.asset(), self.asset()));
+            Visibility::new(self.asset(), &self.bvh, poses, occluders, task)
+        })
+    }
+
+    /// For a level of about so many triangles.
+    pub(super) fn shape(&self, key: ShapeKey, triangles: usize, task: &Task) -> Result<Arc<Shape>, RebakeError> {
+        let rough_triangles = ROUGHED_OUT_TRIANGLES[usize::from(key.grid.is_some())];
+        let is_whole = self.counts.triangles <= 2 * rough_triangles || triangles > rough_triangles / 6;
+        recent(&self.shapes, SHAPES_KEPT, &(key.clone(), is_whole), || {
+            let rough = |simplifier: &Simplifier| {
+                let options = SimplifyOptions {
+                    nodes: key.nodes.clone(),
+                    ..BakeSettings::default().options(self.asset(), &Default::default())
+                };
+                let budget = Budget::by_count(rough_triangles);
+                let look = Look { materials: &self.materials, visibility: None };
+                simplifier.reduce(Quality::Preview, None, budget, &options, look, task).map(|reduction| reduction.asset)
+            };
+            let rough = self.simplifier.as_ref().filter(|_| !is_whole).map(rough).transpose()?;
+            Ok(Shape::new(rough.as_ref().unwrap_or(self.asset()), self.bounds.radius, key.clone())?)
+        })
+    }
+
+    pub(super) fn original(&self) -> &OriginalMesh {
+        once(&self.original, || OriginalMesh::new(self.asset(), &self.bvh, &self.materials, self.bounds))
+    }
+
+    /// See [`Simplifier::triangles_for`].
+    pub(super) fn triangles_for(&self, error: f64) -> usize {
+        self.simplifier.as_ref().map_or(0, |simplifier| simplifier.triangles_for(error))
+    }
+
+    pub(super) fn has_poses(&self) -> bool {
+        !self.local_poses.is_empty()
     }
 
     pub(crate) fn visibility_of(&self, level: &Level, task: &Task) -> Result<Visibility, Cancelled> {
@@ -183,7 +234,8 @@ impl Source {
             let Distance { surface, visible, posed } = self.distance(level, task)?;
             let draw_mesh = level.draw_mesh(self.bounds.center);
             let silhouette = Silhouette::new(&draw_mesh, &level.materials, self.bounds.radius);
-            let subject = Renderable { draw_mesh: &draw_mesh, materials: &level.materials };
+            // A rebaked level is selected by its appearance alone, and no picture shows what motion adds to its error.
+            let from_motion = posed.filter(|_| level.is_rebaked()).map_or(0.0, |posed| posed - visible.upper);
             // Any other level has a UV layout of its own.
             let uv_slide = level
                 .reduction()
@@ -193,7 +245,7 @@ impl Source {
                 visible_error: visible.upper,
                 worst_at: visible.worst_at,
                 posed_error: posed,
-                appearance_error: self.appearance_error(subject, task)?.max(uv_slide),
+                appearance_error: self.pictured_error(level, task)?.max(uv_slide).max(from_motion),
                 coverage: silhouette.covered_px as f64 / self.silhouette().covered_px.max(1) as f64,
                 overdraw: silhouette.overdraw(),
             })
@@ -201,9 +253,23 @@ impl Source {
         try_once(&level.measured, measure).copied()
     }
 
+    /// The part of a level's appearance error that pictures give.
+    pub(super) fn pictured_error(&self, level: &Level, task: &Task) -> Result<f64, Cancelled> {
+        let measure = || {
+            let subject = Renderable { draw_mesh: &level.draw_mesh(self.bounds.center), materials: &level.materials };
+            self.appearance_error(subject, level.likeness(), task)
+        };
+        try_once(&level.appearance_error, measure).copied()
+    }
+
     /// Of anything that is drawn about the centre of the source's bounds.
-    pub(crate) fn appearance_error(&self, level: Renderable, task: &Task) -> Result<f64, Cancelled> {
+    pub(crate) fn appearance_error(
+        &self,
+        level: Renderable,
+        likeness: Likeness,
+        task: &Task,
+    ) -> Result<f64, Cancelled> {
         let source = Renderable { draw_mesh: &self.draw_mesh, materials: &self.materials };
-        appearance_error(source, &self.reference_images, level, self.bounds.radius, task)
+        appearance_error(source, &self.reference_images, level, self.bounds.radius, likeness, task)
     }
 }

@@ -21,6 +21,13 @@ const FRAME_EIGHTHS: usize = 9;
 /// The most that may be left over, on a scale of black to white. It is the fourth-power mean over the covered pixels,
 /// so a small strong difference counts like a wide faint one.
 const UNSEEN: f64 = 0.05;
+/// The most that a mean FLIP score may be, where it counts. Past the size after it, a level is too fine for it to.
+const MOST_FLIP: f64 = 0.107;
+const LARGEST_WITH_FLIP_PX: f64 = 400.0;
+/// Beyond the sizes that are drawn, the size is taken to go with this power of the score.
+const SIZE_PER_FLIP: f64 = 2.5;
+/// Past the sizes that are drawn, a level is not shown where a baked texel is wider than this.
+const MOST_TEXEL_PX: f64 = 1.25;
 const BACKDROP: f32 = 0.18;
 /// Coverage is a channel too, since the asset may be as grey as the backdrop. This is its contrast.
 const COVERAGE_CONTRAST: f32 = 0.5;
@@ -41,6 +48,24 @@ impl DisplayImage {
         let pixels: Vec<_> =
             picture.pixels.iter().map(|&pixel| if pixel.w == 0.0 { empty } else { shown(pixel) }).collect();
         Self { side_px: picture.size_px[0], bytes: pixels.into_flattened() }
+    }
+
+    /// The sum of FLIP's scores over what either covers, and that area.
+    fn flip(&self, other: &Self) -> glam::DVec2 {
+        let [own, other] = [self, other].map(|image| image.bytes.as_chunks::<4>().0);
+        let colors = |pixels: &[[u8; 4]]| {
+            let bytes = pixels.iter().flat_map(|&[red, green, blue, _]| [red, green, blue]).collect();
+            flip_rs::RgbImage::new(self.side_px, self.side_px, bytes).expect("it is square")
+        };
+        let scores =
+            flip_rs::ldr_flip(&colors(own), &colors(other), flip_rs::DEFAULT_PPD).expect("they are of one size");
+        let coverages = own.iter().zip(other).map(|(a, b)| f64::from(a[3].max(b[3])));
+        scores
+            .into_pixels()
+            .into_iter()
+            .zip(coverages)
+            .map(|(score, covered)| glam::dvec2(score.into(), 1.0) * covered)
+            .sum()
     }
 
     /// For each pixel but those round the edge, the least or the most of the nine around it.
@@ -101,9 +126,102 @@ fn screens(subject: Renderable, toward_viewer: glam::DVec3, radius: f64, drawing
     screens
 }
 
-/// The source's pictures, each drawn when it is first needed.
+/// An asset's pictures, each drawn when it is first needed.
 #[derive(Default)]
 pub(crate) struct ReferenceImages([[OnceLock<Vec<DisplayImage>>; VIEWS]; DRAWN_PX.len()]);
+
+/// What a level must meet to look like its source.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Likeness {
+    WithinAPixel,
+    /// And at twice the size, where it is shown by default, its FLIP score is low too. Shifts of a pixel explain any
+    /// difference that is faint but everywhere, and that is the kind which a baked texture or a very small level has.
+    WithLowFlip {
+        /// Where a texel of its own is a pixel. No picture is large enough to show its blur at a size far past that.
+        sharp_px: Option<f64>,
+    },
+}
+
+struct Comparison<'a> {
+    source: Renderable<'a>,
+    reference_images: &'a ReferenceImages,
+    level: Renderable<'a>,
+    level_images: ReferenceImages,
+    radius: f64,
+    task: &'a Task,
+}
+
+/// Sizes are numbered from [`SMALLEST_PX`], each twice the last. This is the largest that is drawn.
+const LAST_SIZE: usize = (DRAWN_PX[1] / SMALLEST_PX).ilog2() as usize;
+
+impl Comparison<'_> {
+    /// Something of the source's and the level's pictures at one size, for every `stride`th view.
+    fn of_views<T: Send>(
+        &self,
+        size: usize,
+        stride: usize,
+        compare: impl Fn(&DisplayImage, &DisplayImage) -> T + Sync,
+    ) -> Result<Vec<T>, Cancelled> {
+        let (drawing, index) = if size == LAST_SIZE { (1, 0) } else { (0, size) };
+        let view = |(view, direction): (usize, glam::DVec3)| {
+            self.task.check()?;
+            let own =
+                once(&self.reference_images.0[drawing][view], || screens(self.source, direction, self.radius, drawing));
+            let other =
+                once(&self.level_images.0[drawing][view], || screens(self.level, direction, self.radius, drawing));
+            Ok(compare(&own[index], &other[index]))
+        };
+        directions(VIEWS).enumerate().step_by(stride).map(view).collect()
+    }
+
+    /// What no shift explains, as a share of the most that goes unseen.
+    fn seen(&self, size: usize, shift: Shift) -> Result<f64, Cancelled> {
+        let views = self.of_views(size, 1, |a, b| [a.unexplained_by(b, shift), b.unexplained_by(a, shift)])?;
+        let [sum, covered] = [0, 1].map(|part| views.iter().flatten().map(|sums| sums[part]).sum::<u64>());
+        Ok((sum as f64 / covered.max(1) as f64).sqrt().sqrt() / 255.0 / UNSEEN)
+    }
+
+    fn size_within_a_pixel(&self) -> Result<f64, Cancelled> {
+        let mut seen: Vec<_> = (0..LAST_SIZE).map(|size| self.seen(size, Shift::OnePixel)).collect::<Result<_, _>>()?;
+        if seen[LAST_SIZE - 1] <= 1.0 {
+            seen.extend([self.seen(LAST_SIZE, Shift::OnePixel)?, self.seen(LAST_SIZE, Shift::HalfPixel)?]);
+        }
+        // A smaller size may fail too, where a fine pattern beats against the pixels.
+        Ok(match seen.iter().rposition(|&seen| seen <= 1.0).map(|at| ((SMALLEST_PX << at) as f64, &seen[at..])) {
+            Some((size_px, [passed, failed, ..])) => size_px * (1.0 + (1.0 - passed) / (failed - passed)),
+            // Past the largest size, it is judged from how near the limit that came.
+            Some((size_px, last)) => size_px / last[0].powi(2),
+            None => SMALLEST_PX as f64 / seen[0],
+        })
+    }
+
+    /// The mean FLIP score of the worse two thirds of the views, as a share of the most that is allowed.
+    fn flip(&self, size: usize) -> Result<f64, Cancelled> {
+        let mut views = self.of_views(size, if size == LAST_SIZE { 3 } else { 1 }, DisplayImage::flip)?;
+        // A plain underside is not to make up for the sides that are looked at.
+        views.sort_by(|a, b| (b.x / b.y.max(1.0)).total_cmp(&(a.x / a.y.max(1.0))));
+        let sums: glam::DVec2 = views[..(views.len() * 2).div_ceil(3)].iter().sum();
+        Ok(sums.x / sums.y.max(1.0) / MOST_FLIP)
+    }
+
+    /// The largest size with a low FLIP score, looked for from about `most_px` down.
+    fn size_with_low_flip(&self, most_px: f64) -> Result<f64, Cancelled> {
+        let first = ((most_px / SMALLEST_PX as f64).log2().round() as usize).clamp(1, LAST_SIZE);
+        let mut failed = None;
+        for size in (1..=first).rev() {
+            let flip = self.flip(size)?;
+            if flip <= 1.0 || size == 1 {
+                let growth = match failed {
+                    Some(failed) if flip <= 1.0 => f64::exp2((1.0 - flip) / (failed - flip)),
+                    _ => flip.powf(-SIZE_PER_FLIP),
+                };
+                return Ok((SMALLEST_PX << size) as f64 * growth);
+            }
+            failed = Some(flip);
+        }
+        unreachable!("the smallest size ends the loop")
+    }
+}
 
 /// The bounding diameter over that size, which is a length. `reference_images` must be those of `source`.
 pub(crate) fn appearance_error(
@@ -111,42 +229,18 @@ pub(crate) fn appearance_error(
     reference_images: &ReferenceImages,
     level: Renderable,
     radius: f64,
+    likeness: Likeness,
     task: &Task,
 ) -> Result<f64, Cancelled> {
-    // At each size, as a share of the most that goes unseen.
-    let mut seen = Vec::new();
-
-    for (drawing, reference_images) in reference_images.0.iter().enumerate() {
-        let view = |(direction, portrait)| {
-            task.check()?;
-            let own = once(portrait, || screens(source, direction, radius, drawing));
-            let other = screens(level, direction, radius, drawing);
-            let last = own.iter().zip(&other).next_back().filter(|_| drawing == DRAWN_PX.len() - 1);
-            let sizes = own
-                .iter()
-                .zip(&other)
-                .map(|pair| (pair, Shift::OnePixel))
-                .chain(last.map(|pair| (pair, Shift::HalfPixel)));
-            Ok(sizes
-                .map(|((a, b), shift)| [a.unexplained_by(b, shift), b.unexplained_by(a, shift)])
-                .collect::<Vec<_>>())
-        };
-        let views: Vec<_> = directions(VIEWS).zip(reference_images).map(view).collect::<Result<_, _>>()?;
-        for size in 0..views[0].len() {
-            let [sum, covered] =
-                [0, 1].map(|part| views.iter().flat_map(|view| view[size]).map(|sums| sums[part]).sum::<u64>());
-            seen.push((sum as f64 / covered.max(1) as f64).sqrt().sqrt() / 255.0 / UNSEEN);
-        }
-        if seen.last().is_some_and(|&seen| seen > 1.0) {
-            break;
+    let comparison =
+        Comparison { source, reference_images, level, level_images: ReferenceImages::default(), radius, task };
+    let mut size_px = comparison.size_within_a_pixel()?;
+    if let Likeness::WithLowFlip { sharp_px } = likeness {
+        size_px =
+            sharp_px.map_or(size_px, |sharp_px| size_px.min((sharp_px * MOST_TEXEL_PX).max(DRAWN_PX[1] as f64) / 2.0));
+        if size_px < LARGEST_WITH_FLIP_PX {
+            size_px = size_px.min(comparison.size_with_low_flip(2.0 * size_px)? / 2.0);
         }
     }
-    // A smaller size may fail too, where a fine pattern beats against the pixels.
-    let size_px = match seen.iter().rposition(|&seen| seen <= 1.0).map(|at| ((SMALLEST_PX << at) as f64, &seen[at..])) {
-        Some((size_px, [passed, failed, ..])) => size_px * (1.0 + (1.0 - passed) / (failed - passed)),
-        // Past the largest size, it is judged from how near the limit that came.
-        Some((size_px, last)) => size_px / last[0].powi(2),
-        None => SMALLEST_PX as f64 / seen[0],
-    };
     Ok(2.0 * radius / size_px)
 }

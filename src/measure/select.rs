@@ -7,6 +7,9 @@ use glam::DVec3;
 
 use crate::base::geometry::Aabb;
 
+/// Stands for the endless coverage of a level that is shown from no distance at all, so that a file can hold it.
+const COVERAGE_AT_CENTRE: f64 = 1000.0;
+
 /// A perspective view, as far as the size of things on screen goes.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Lens {
@@ -102,7 +105,11 @@ impl Selector {
         Switch {
             refine_distance,
             coarsen_distance: refine_distance * (1.0 + self.tolerance.hysteresis),
-            screen_coverage: self.lens.coverage(self.radius, refine_distance),
+            screen_coverage: if refine_distance > 0.0 {
+                self.lens.coverage(self.radius, refine_distance)
+            } else {
+                COVERAGE_AT_CENTRE
+            },
             view_height,
         }
     }

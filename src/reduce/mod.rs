@@ -4,5 +4,6 @@ pub(crate) mod billboard;
 mod borders;
 pub(crate) mod health;
 pub(crate) mod hierarchy;
+pub(crate) mod rebake;
 pub(crate) mod simplify;
 pub(crate) mod welded;

@@ -305,7 +305,7 @@ pub(crate) enum RigidBody {
 }
 
 /// For each node, the nearest joint or animated node at or above it.
-fn movers(asset: &Asset) -> Vec<Option<usize>> {
+pub(super) fn movers(asset: &Asset) -> Vec<Option<usize>> {
     let mut movers = vec![None; asset.scene().nodes.len()];
     for (node, property, _) in asset.scene().animations.iter().flat_map(|animation| animation.motions()) {
         if property != crate::asset::Property::MorphWeights {
@@ -322,7 +322,7 @@ fn movers(asset: &Asset) -> Vec<Option<usize>> {
 }
 
 /// For each placed mesh, its largest placement and how many it has.
-fn largest_placements(asset: &Asset) -> impl Iterator<Item = (Placement, usize)> {
+pub(super) fn largest_placements(asset: &Asset) -> impl Iterator<Item = (Placement, usize)> {
     let scale = |placement: &Placement| {
         let matrix = asset.largest_pose().asset_from_mesh(asset.scene(), placement).matrix3;
         matrix.x_axis.length().max(matrix.y_axis.length()).max(matrix.z_axis.length())

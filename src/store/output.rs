@@ -178,6 +178,7 @@ fn describe(
         built_from: Some(built_from),
         bounds: Some(Bounds { center: source.bounds.center.into(), radius: source.bounds.radius, ..Bounds::default() }),
         skipped: chain.skipped.clone(),
+        kept_materials: chain.why_materials_are_kept(),
         ..Manifest::new(source_file)
     })
 }

@@ -28,7 +28,8 @@ pub(crate) fn levels(
             let switch: Switch = selector.switches()[index];
             let measured = entry.level.measured()?;
             Some(LevelRecord {
-                origin: Some(tuning.bake.levels[entry.request].technique().origin()),
+                origin: Some(entry.level.origin()),
+                texture_bytes: Some(entry.level.texture_bytes(source.asset())),
                 method: entry.level.quality(),
                 request: Some(entry.request),
                 hash: Some(file.hash.clone()),
@@ -52,6 +53,7 @@ pub(crate) fn levels(
         },
     );
     let finest = LevelRecord {
+        texture_bytes: Some(source.asset().texture_bytes(None)),
         coverage: 1.0,
         overdraw: source.silhouette().overdraw(),
         ..record(source_file, source.counts, source.bytes)

@@ -20,7 +20,11 @@ pub(crate) fn appearance_error(of: &Asset, against: &Asset) -> f64 {
     let source = source(against);
     let draw_mesh = DrawMesh::new(of, of.rest_pose(), source.bounds.center);
     to_completion(|task| {
-        source.appearance_error(Renderable { draw_mesh: &draw_mesh, materials: &MaterialSet::new(of) }, task)
+        source.appearance_error(
+            Renderable { draw_mesh: &draw_mesh, materials: &MaterialSet::new(of) },
+            crate::measure::Likeness::WithinAPixel,
+            task,
+        )
     })
 }
 
@@ -37,10 +41,10 @@ fn stripe(x: f64) -> [f64; 3] {
 #[test]
 fn a_vertex_colour_stripe_survives_or_its_loss_pushes_the_switch_outward() {
     let source = source(&plate(40, stripe));
-    let mut careless = BakeSettings::default();
+    let mut careless = four_ratios();
     careless.attribute_weights.color = 0.0;
     for quality in QUALITIES {
-        for level in bake_at(quality, &source, &BakeSettings::default()).levels() {
+        for level in bake_at(quality, &source, &four_ratios()).levels() {
             let is_red = |color: &DVec3| color.y < 0.01;
             let faces = corners(&level.asset, Semantic::Color(0))
                 .into_iter()
@@ -97,7 +101,7 @@ fn broken_shading_counts_though_no_vertex_has_moved() {
 #[test]
 fn a_plain_smooth_surface_is_still_selected_by_its_distance() {
     let source = source(&asset(lump().build()));
-    for entry in QUALITIES.into_iter().flat_map(|quality| bake_at(quality, &source, &BakeSettings::default()).entries) {
+    for entry in QUALITIES.into_iter().flat_map(|quality| bake_at(quality, &source, &four_ratios()).entries) {
         assert!(entry.error().unwrap() <= 1.25 * entry.level.surface_error().unwrap(), "{:?}", entry.level.measured());
     }
 }

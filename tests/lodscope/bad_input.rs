@@ -90,7 +90,7 @@ fn a_mesh_with_no_surface_gets_no_levels_and_cannot_be_measured() {
     let folder = Folder::new();
     for (name, element, cause) in [("lines.obj", "l 1 2 3", "no triangles"), ("flat.obj", "f 1 2 2", "any area")] {
         folder.write(name, format!("{TRIANGLE}{element}"));
-        assert_eq!(folder.succeed(&format!("bake {name}")).stdout.matches("no surface to simplify").count(), 4);
+        assert_eq!(folder.succeed(&format!("bake {name}")).stdout.matches("no surface to simplify").count(), 1);
         folder.refuse(&format!("measure {name} {name}"), &[name, cause]);
     }
 }

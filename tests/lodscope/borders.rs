@@ -152,7 +152,7 @@ fn no_face_of_a_height_field_points_down() {
     };
     let source = source(&asset(grid(56, 56, ground).build()));
     for (quality, lock_border) in QUALITIES.into_iter().flat_map(|own| [(own, None), (own, Some(false))]) {
-        for level in bake_at(quality, &source, &BakeSettings { lock_border, ..BakeSettings::default() }).levels() {
+        for level in bake_at(quality, &source, &BakeSettings { lock_border, ..four_ratios() }).levels() {
             for face in corners(&level.asset, Semantic::Position).into_iter().map(Triangle) {
                 assert!(face.normal().z > -1e-6 && face.area() > 1e-8, "{quality:?}: {face:?}");
             }

@@ -29,7 +29,7 @@ fn inspect_reports_counts_bounds_and_findings() {
 fn the_manifest_tells_the_truth_about_the_files() {
     for format in ["glb", "obj"] {
         let folder = Folder::with_hero();
-        folder.succeed(&format!("bake hero.obj --format {format} --pixel-error 1 --hysteresis 0.2"));
+        folder.succeed(&format!("bake hero.obj {FOUR} --format {format} --pixel-error 1 --hysteresis 0.2"));
         let manifest = folder.json("hero.lod.json");
         let levels = manifest["levels"].as_array().unwrap();
         assert_eq!(
@@ -84,7 +84,7 @@ fn a_flag_changes_one_setting_and_says_so() {
 fn a_folder_is_baked_without_taking_its_own_output_for_input() {
     let folder = Folder::with_hero();
     folder.write("deep/rock.GLB", glb(&asset(lump().build())));
-    folder.succeed("bake .");
+    folder.succeed("bake . --ratios 0.5,0.2");
     let after_first = folder.contents("");
     assert_eq!(folder.report("bake .")["assets"].as_array().unwrap().len(), 2);
     assert_eq!(folder.contents(""), after_first);
@@ -93,7 +93,7 @@ fn a_folder_is_baked_without_taking_its_own_output_for_input() {
     let run = folder.run("bake . --out build");
     assert!(run.code == Some(2) && run.stderr.contains("broken.obj"), "one bad asset fails the run");
     assert!(
-        folder.at("build/hero_LOD4.glb").exists() && folder.at("build/deep/rock_LOD4.glb").exists(),
+        folder.at("build/hero_LOD2.glb").exists() && folder.at("build/deep/rock_LOD2.glb").exists(),
         "but does not stop it"
     );
 }

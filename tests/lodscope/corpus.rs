@@ -30,8 +30,10 @@ pub(crate) fn judge(command: &mut Command) -> Value {
 }
 
 /// The baked levels' records.
-fn bake_into(folder: &Folder, mesh: &Path) -> Vec<Value> {
-    let run = folder.run_with(&["bake", mesh.to_str().unwrap(), "--out", ".", "--json"]);
+fn bake_into(folder: &Folder, mesh: &Path, flags: &str) -> Vec<Value> {
+    let arguments =
+        ["bake", mesh.to_str().unwrap(), "--out", ".", "--json"].into_iter().chain(flags.split_whitespace());
+    let run = folder.run_with(&Vec::from_iter(arguments));
     assert_eq!(run.code, Some(0), "{}", run.stderr);
     serde_json::from_str::<Value>(&run.stdout).unwrap()["assets"][0]["levels"].as_array().unwrap()[1..].to_vec()
 }
@@ -42,7 +44,7 @@ fn reported_errors_agree_with_an_independent_measure() {
     for name in ["kaykit_castle", "spot", "scorpion", "shoe"] {
         let folder = Folder::new();
         let mesh = meshes(&format!("corpus/models/{name}")).remove(0);
-        let levels = bake_into(&folder, &mesh);
+        let levels = bake_into(&folder, &mesh, FOUR);
         assert!(levels.len() >= 3);
         for level in levels {
             let found = judge(
@@ -99,7 +101,7 @@ fn every_file_bakes_to_valid_gltf_and_every_model_reaches_a_quarter() {
     for mesh in meshes("corpus") {
         let folder = Folder::new();
         let import = formats::read(&mesh).unwrap();
-        let levels = bake_into(&folder, &mesh);
+        let levels = bake_into(&folder, &mesh, FOUR);
         let triangles = import.asset.counts().triangles as u64;
         assert!(triangles <= 3000 || levels[1]["triangles"].as_u64().unwrap() <= triangles.div_ceil(4), "{mesh:?}");
         // Most of the format tests are too small for any level, so the source itself is put through the writer too.
@@ -111,6 +113,34 @@ fn every_file_bakes_to_valid_gltf_and_every_model_reaches_a_quarter() {
             assert!(errors.iter().all(|error| excused.contains(error)), "{mesh:?}, {file}: {errors:?}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs the corpus, and Node with gltf-validator"]
+fn the_default_chain_and_both_techniques_give_valid_gltf() {
+    let models = ["barbarian", "coconut_palm", "house_interior", "kaykit_castle", "locomotive", "street_house", "tree"];
+    let planned = models.map(|name| (meshes(&format!("corpus/models/{name}")).remove(0), ""));
+    let by_name =
+        ["--ratios 0.9 --technique rebake --texture-size 64", "--triangles 300 --technique proxy --texture-size 64"];
+    let forced = meshes("corpus/formats").into_iter().flat_map(|mesh| by_name.map(|flags| (mesh.clone(), flags)));
+    let mut baked = 0;
+    for (mesh, flags) in planned.into_iter().chain(forced) {
+        let folder = Folder::new();
+        let levels = bake_into(&folder, &mesh, flags);
+        let rebaked: Vec<_> =
+            levels.iter().filter(|level| level["origin"] == "rebaked" || level["origin"] == "proxy").collect();
+        let excused = if rebaked.is_empty() { Vec::new() } else { validator_errors(&mesh) };
+        for level in rebaked {
+            let errors = validator_errors(&folder.at(level["file"].as_str().unwrap()));
+            assert!(
+                errors.iter().all(|error| excused.contains(error)),
+                "{mesh:?} {flags}, {}: {errors:?}",
+                level["file"]
+            );
+            baked += 1;
+        }
+    }
+    assert!(baked > 20, "{baked}");
 }
 
 /// What Blender finds in each file.
@@ -137,7 +167,7 @@ fn blender_finds_the_materials_bones_and_shape_keys_in_every_level() {
         let folder = Folder::new();
         let mesh = meshes(&format!("corpus/models/{name}")).remove(0);
         let asset = formats::read(&mesh).unwrap().asset;
-        let levels = bake_into(&folder, &mesh);
+        let levels = bake_into(&folder, &mesh, FOUR);
         let found = blender(&folder, levels.iter().map(|level| folder.at(level["file"].as_str().unwrap())));
 
         let scene = asset.scene();

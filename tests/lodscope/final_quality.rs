@@ -11,7 +11,7 @@ use crate::reduce::simplify::StopReason;
 use crate::tests::support::*;
 
 fn targets(targets: Vec<Target>) -> BakeSettings {
-    BakeSettings { levels: targets.into_iter().map(Into::into).collect(), ..BakeSettings::default() }
+    BakeSettings { levels: targets.into_iter().map(Into::into).collect(), ..four_ratios() }
 }
 
 #[test]
@@ -19,7 +19,7 @@ fn final_has_much_less_error_and_gives_up_nothing_for_it() {
     let smooth =
         lump().with_grid_uvs().with(crate::asset::Semantic::Normal, |corner| corner.position.normalize().into());
     for source in [lump(), smooth].map(|soup| source(&asset(soup.build()))) {
-        let [preview, fitted] = QUALITIES.map(|quality| bake_at(quality, &source, &BakeSettings::default()));
+        let [preview, fitted] = QUALITIES.map(|quality| bake_at(quality, &source, &four_ratios()));
         let mut product = 1.0;
         for (preview, fitted) in preview.levels().zip(fitted.levels()) {
             let ratio = fitted.surface_error().unwrap() / preview.surface_error().unwrap();
@@ -43,7 +43,7 @@ fn a_thin_spike_is_kept_while_triangles_allow_and_counts_once_it_is_gone() {
         dvec3(0.5, 0.5, 0.8 * v) + dvec3((u * TAU).cos(), (u * TAU).sin(), 0.0) * 0.001 * (1.0 - v * v)
     });
     let source = source(&asset(plate.and(spike).build()));
-    for level in bake(&source, &BakeSettings::default()).levels() {
+    for level in bake(&source, &four_ratios()).levels() {
         assert!(level.asset.rest_surface().aabb().max.z > 0.75 && level.surface_error().unwrap() < 0.05);
     }
     for level in bake_at(QUALITIES[0], &source, &BakeSettings { min_triangles: 1, ..ratios(&[0.01, 0.0006]) }).levels()
@@ -78,7 +78,7 @@ fn ropes_stay_whole_and_keep_some_body() {
 fn leaf_cards_thin_out_gradually_and_keep_their_coverage() {
     let source = source(&asset(tree().with_grid_uvs().build()));
     for quality in QUALITIES {
-        let chain = bake_at(quality, &source, &BakeSettings::default());
+        let chain = bake_at(quality, &source, &four_ratios());
         assert_eq!(chain.entries.len(), 4);
         for (level, ratio) in chain.levels().zip([0.5, 0.25, 0.1, 0.046]) {
             let in_crown = level.asset.rest_surface().triangles().filter(|face| face.centroid().y > 1.4).count();
@@ -152,10 +152,8 @@ fn a_target_that_cannot_be_met_stops_early_and_says_why() {
 fn each_preview_level_is_handed_over_before_the_next_is_made() {
     let source = source(&asset(lump().build()));
     let mut lengths = Vec::new();
-    crate::bake::preview(&source, &BakeSettings::default(), &Default::default(), |chain| {
-        lengths.push(chain.entries.len())
-    })
-    .unwrap();
+    crate::bake::preview(&source, &four_ratios(), &Default::default(), |chain| lengths.push(chain.entries.len()))
+        .unwrap();
     assert_eq!(lengths, [1, 2, 3, 4]);
 }
 

@@ -114,7 +114,7 @@ fn a_level_keeps_the_whole_document_and_every_stream() {
     scene.add_material(spare);
     let scene = scene.finish().unwrap();
 
-    let level = formats::read_bytes("level.glb".as_ref(), &glb(&default_levels(&scene)[2])).unwrap().asset;
+    let level = formats::read_bytes("level.glb".as_ref(), &glb(&reduced_levels(&scene)[2])).unwrap().asset;
     for key in ["scenes", "nodes", "materials"] {
         assert_eq!(gltf_json(&glb(&level))[key], gltf_json(&glb(&scene))[key]);
     }
@@ -139,7 +139,7 @@ fn a_part_that_vanishes_leaves_its_node_and_no_empty_mesh() {
         (json!({ "name": "Speck" }), vec![speck]),
         (json!({ "name": "Ball" }), vec![grid(64, 40, globe).build()]),
     ]);
-    let level = gltf_json(&glb(&default_levels(&scene.finish().unwrap())[3]));
+    let level = gltf_json(&glb(&reduced_levels(&scene.finish().unwrap())[3]));
     assert_eq!(level["nodes"], json!([{ "name": "Speck" }, { "name": "Ball", "mesh": 0 }]));
     assert_eq!(level["meshes"].as_array().unwrap().len(), 1);
 }

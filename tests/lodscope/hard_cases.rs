@@ -26,7 +26,7 @@ fn faces_with_normals(level: &Asset) -> impl Iterator<Item = (Triangle, [DVec3; 
 fn a_flat_shaded_sphere_reaches_its_targets_and_stays_closed_and_faceted() {
     let faceted = grid(64, 32, globe).with(Semantic::Normal, |corner| corner.face.normal().into());
     for sphere in [faceted.clone(), faceted.with_grid_uvs()].map(|soup| asset(soup.build())) {
-        let levels = default_levels(&sphere);
+        let levels = reduced_levels(&sphere);
         assert_near(levels[1].counts().triangles as f64, sphere.counts().triangles as f64 / 4.0, 0.01);
         for level in &levels {
             assert!(open_edges(level).is_empty());
@@ -41,7 +41,7 @@ fn a_flat_shaded_sphere_reaches_its_targets_and_stays_closed_and_faceted() {
 #[test]
 fn a_cylinders_uv_seam_is_neither_torn_nor_spanned() {
     let tube = grid(64, 40, |u, v| dvec3((u * TAU).sin(), 3.0 * v, (u * TAU).cos())).with_grid_uvs();
-    for level in default_levels(&asset(tube.build())) {
+    for level in reduced_levels(&asset(tube.build())) {
         assert!(
             open_edges(&level).iter().all(|[a, b]| a.y == b.y && (a.y == 0.0 || a.y == 3.0)),
             "only the rims are open"
@@ -56,7 +56,7 @@ fn no_triangle_crosses_a_mirrored_uv_fold() {
     for shape in [draw_mesh, hills] {
         let sheet = grid(48, 48, |u, v| shape(2.0 * u - 1.0, v))
             .with(Semantic::Uv(0), |corner| [corner.position.x.abs(), corner.position.y]);
-        for level in default_levels(&asset(sheet.build())) {
+        for level in reduced_levels(&asset(sheet.build())) {
             for face in corners(&level, Semantic::Position) {
                 assert!(face.iter().all(|point| point.x >= 0.0) || face.iter().all(|point| point.x <= 0.0));
             }
@@ -99,7 +99,7 @@ fn the_big_faces_of_a_bevelled_box_keep_their_normals() {
 fn no_face_of_an_open_hemisphere_turns_inward() {
     for (columns, rows) in [(32, 16), (48, 12), (64, 32), (100, 25), (128, 64)] {
         let dome = source(&asset(grid(columns, rows, |u, v| globe(u, 0.5 + v / 2.0)).build()));
-        for settings in [BakeSettings::default(), ratios(&[0.1])] {
+        for settings in [four_ratios(), ratios(&[0.1])] {
             for level in bake(&dome, &settings).levels() {
                 let worst = level
                     .asset
@@ -124,7 +124,7 @@ fn parts_that_meet_along_a_wavy_line_stay_sealed_and_both_survive() {
     let two_nodes =
         vec![(json!({}), vec![left.build()]), (moved, vec![right.moved(|point| (point - offset) / 3.0).build()])];
     for nodes in [two_materials, two_nodes] {
-        for level in default_levels(&draft(nodes).finish().unwrap()) {
+        for level in reduced_levels(&draft(nodes).finish().unwrap()) {
             assert!(primitives(&level).all(|primitive| primitive.faces().len() > 10));
             let edges = open_edges(&level);
             let is_twinned = |[a, b]: [DVec3; 2]| {
@@ -141,7 +141,7 @@ fn parts_that_meet_along_a_wavy_line_stay_sealed_and_both_survive() {
 fn any_level_of_a_locked_tile_meets_any_level_of_its_neighbour() {
     let shared_edge = |offset: f64| {
         let tile = source(&asset(grid(40, 40, |u, v| hills(u + offset, v)).with_grid_uvs().build()));
-        let chain = bake(&tile, &BakeSettings { lock_border: Some(true), ..BakeSettings::default() });
+        let chain = bake(&tile, &BakeSettings { lock_border: Some(true), ..four_ratios() });
         assert_eq!(chain.entries.last().unwrap().level.missed().unwrap().held_by, StopReason::LockedBorder);
         let on_edge = |level: &Asset| {
             open_edges(level).into_iter().filter(|ends| ends.iter().all(|end| end.x == 0.0)).collect::<Vec<_>>()
@@ -157,7 +157,7 @@ fn no_triangle_joins_the_islands_of_a_second_uv_set() {
     let island = |corner: Corner| {
         [corner.place.x * 0.4 + if corner.face.centroid().x > 0.5 { 0.5 } else { 0.0 }, corner.place.y]
     };
-    for level in default_levels(&asset(grid(48, 48, hills).with_grid_uvs().with(Semantic::Uv(1), island).build())) {
+    for level in reduced_levels(&asset(grid(48, 48, hills).with_grid_uvs().with(Semantic::Uv(1), island).build())) {
         for uvs in corners(&level, Semantic::Uv(1)) {
             assert!(uvs.iter().all(|uv| uv.x < 0.5) || uvs.iter().all(|uv| uv.x > 0.5));
         }
@@ -178,7 +178,7 @@ fn a_level_is_never_empty_and_the_floor_holds() {
         assert_near(level.asset.rest_surface().aabb().size().x, 100.0, 1e-6);
         assert_eq!(level.missed().map(|missed| missed.held_by), (floor > 12).then_some(StopReason::TriangleFloor));
     }
-    let small = bake(&source(&asset(cube(2, |point| point).build())), &BakeSettings::default());
+    let small = bake(&source(&asset(cube(2, |point| point).build())), &four_ratios());
     assert!(small.entries.is_empty());
     assert!(small.skipped.len() == 4 && small.skipped.iter().all(|skipped| skipped.reason.contains("triangle floor")));
 }
@@ -189,7 +189,7 @@ fn scale_changes_no_count_and_scales_every_length() {
     // The counts, then the geometric means of the errors and of the distances.
     let figures = |asset: Asset, scale: f64| {
         let source = source(&asset);
-        let chain = bake(&source, &BakeSettings::default());
+        let chain = bake(&source, &four_ratios());
         let selector = chain.selector(&SelectionSettings::default(), None, source.bounds.radius).unwrap();
         let distances: Vec<_> = selector.switches().iter().map(|switch| switch.refine_distance).collect();
         let means =
@@ -215,7 +215,7 @@ fn a_mirrored_node_is_not_turned_inside_out() {
     let ball = grid(64, 40, globe).with(Semantic::Normal, |corner| corner.position.into());
     let mirrored = draft(vec![(json!({ "scale": [-1, 1, 1] }), vec![ball.build()])]).finish().unwrap();
     assert_near(source(&mirrored).bounds.radius, 1.0, 1e-6);
-    for level in default_levels(&mirrored) {
+    for level in reduced_levels(&mirrored) {
         for written in [formats::read_bytes("a.glb".as_ref(), &glb(&level)).unwrap(), read_obj(&obj(&level))] {
             assert!(written.asset.rest_surface().triangles().all(|face| face.normal().dot(face.centroid()) > 0.0));
             assert!(faces_with_normals(&written.asset).all(|(face, normals)| face.normal().dot(normals[0]) > 0.0));
@@ -231,7 +231,7 @@ fn a_small_obj_far_from_the_origin_bakes_as_well_and_stays_in_place() {
                 + "f -3 -2 -1\n"
         };
         let source = Source::new(read_obj(&lump().faces.iter().map(face).collect::<String>())).unwrap();
-        (bake(&source, &BakeSettings::default()), source.bounds)
+        (bake(&source, &four_ratios()), source.bounds)
     };
     let place = dvec3(400_000.0, 0.0, 800_000.0);
     let (near, near_bounds) = baked_at(DVec3::ZERO);
@@ -264,7 +264,7 @@ fn a_mesh_that_is_placed_many_times_counts_every_copy() {
         scene.add_node(None, node(json!({ "mesh": 1, "translation": [4 * copy, 0, 0] })));
     }
     let scene = scene.finish().unwrap();
-    for (level, ratio) in default_levels(&scene).iter().zip([0.5, 0.25, 0.1, 0.03].into_iter().cycle()) {
+    for (level, ratio) in reduced_levels(&scene).iter().zip([0.5, 0.25, 0.1, 0.03].into_iter().cycle()) {
         let share = level.counts().triangles as f64 / (scene.counts().triangles as f64 * ratio).round();
         assert!((0.93..=1.0).contains(&share), "{share} of {ratio}");
     }
@@ -279,7 +279,8 @@ fn small_islands_do_not_take_the_budget_from_the_large_shape() {
         let source = source(&asset(soup.with_grid_uvs().build()));
         let level = bake(&source, &ratios(&[400.0 / source.counts.triangles as f64])).entries.remove(0).level;
         assert_eq!(level.missed(), None);
-        level.surface_error().unwrap()
+        let ball = crate::base::geometry::Bvh::new(asset(ball().build()).rest_surface());
+        crate::base::cancel::to_completion(|task| crate::measure::hausdorff(&ball, &level.bvh(), task)).upper
     };
     assert!(error((0..60).map(stud).fold(ball(), Soup::and)) < 1.3 * error(ball()));
 }

@@ -4,7 +4,6 @@ use glam::{DVec3, dvec3};
 
 use crate::asset::Semantic;
 use crate::bake::Source;
-use crate::bake::settings::BakeSettings;
 use crate::reduce::health::HealthKind;
 use crate::tests::support::*;
 
@@ -35,7 +34,7 @@ fn duplicate_degenerate_and_wrongly_wound_faces_are_repaired_without_new_holes()
     ];
     assert_eq!(tally(&source), wanted);
     assert_near(source.bounds.radius, 1.0, 1e-6);
-    for level in bake(&source, &BakeSettings::default()).levels() {
+    for level in bake(&source, &four_ratios()).levels() {
         assert!(open_edges(&level.asset).is_empty());
         assert!(level.asset.rest_surface().triangles().all(|face| face.normal().dot(face.centroid()) > 0.0));
     }
@@ -48,7 +47,7 @@ fn non_manifold_and_open_edges_are_reported_and_left() {
     ball.faces.push([a, b, a * 1.5]);
     let source = source(&asset(ball.build()));
     assert_eq!(tally(&source), [(HealthKind::NonManifoldEdges, 1, 0), (HealthKind::OpenEdges, 2, 0)]);
-    assert!(bake(&source, &BakeSettings::default()).levels().all(|level| open_edges(&level.asset).len() <= 3));
+    assert!(bake(&source, &four_ratios()).levels().all(|level| open_edges(&level.asset).len() <= 3));
 }
 
 #[test]
@@ -62,7 +61,7 @@ fn back_to_back_faces_are_kept_and_simplified() {
     let sheet =
         asset(both.with(Semantic::Normal, |corner| (DVec3::Z * corner.face.normal().z.signum()).into()).build());
     assert!(source(&sheet).findings.iter().all(|finding| finding.repaired == 0));
-    for level in default_levels(&sheet) {
+    for level in reduced_levels(&sheet) {
         for side in [1.0, -1.0] {
             let facing =
                 level.rest_surface().triangles().map(|face| (face.area_normal().z * side).max(0.0) / 2.0).sum();

@@ -8,7 +8,7 @@ use eframe::egui::{Key, Modifiers, Pos2, Role, vec2};
 use egui_kittest::Harness;
 use egui_kittest::kittest::Queryable;
 
-use crate::app::document::{BakeState, Document, SaveState};
+use crate::app::document::{BakeState, Document, History, SaveState};
 use crate::app::gui::App;
 use crate::tests::support::*;
 
@@ -33,6 +33,17 @@ impl Window {
         Self::open_with(files, Folder::new().into())
     }
 
+    /// A mesh with no manifest, as if its default chain were [`four_ratios`].
+    pub(crate) fn by_ratio(mesh: PathBuf) -> Self {
+        let mut window = Self::start(&[mesh], Folder::new().into());
+        window.wait_for(|window| window.0.state().session().document.as_ref().map(drop));
+        let document = window.0.state_mut().session_mut().document.as_mut().unwrap();
+        document.defaults.bake = four_ratios();
+        document.history = History::new(document.defaults.clone());
+        window.settle();
+        window
+    }
+
     /// As after a crash: it is given no chance to close.
     pub(crate) fn restart(self, files: &[PathBuf]) -> Self {
         let own = self.1.clone();
@@ -50,11 +61,15 @@ impl Window {
         Self::open_with(files, self.1.clone())
     }
 
-    fn open_with(files: &[PathBuf], own: Arc<Folder>) -> Self {
+    fn start(files: &[PathBuf], own: Arc<Folder>) -> Self {
         let files = files.to_vec();
         let folder = own.at("");
         let harness = Harness::builder().with_size(vec2(1280.0, 1000.0));
-        let mut window = Self(harness.build_eframe(|creation| App::new(creation, files, folder).unwrap()), own);
+        Self(harness.build_eframe(|creation| App::new(creation, files, folder).unwrap()), own)
+    }
+
+    fn open_with(files: &[PathBuf], own: Arc<Folder>) -> Self {
+        let mut window = Self::start(files, own);
         window.settle();
         window
     }
@@ -165,7 +180,7 @@ impl Window {
 
 pub(crate) fn hero() -> (Folder, Window) {
     let folder = Folder::with_hero();
-    let window = Window::open(&[folder.at("hero.obj")]);
+    let window = Window::by_ratio(folder.at("hero.obj"));
     (folder, window)
 }
 
@@ -174,8 +189,12 @@ pub(crate) fn hero() -> (Folder, Window) {
 fn with_no_file_the_sample_opens_and_can_be_saved_somewhere() {
     let folder = Folder::new();
     let mut window = Window::open(&[]);
-    assert_eq!((window.0.state().title(), window.levels().len()), ("hydrant.glb - lodscope", 4));
-    assert!(["35,284 triangles", "2 draw calls", "of screen", "Final quality"].iter().all(|text| window.shows(text)));
+    assert_eq!(window.0.state().title(), "hydrant.glb - lodscope");
+    assert!(
+        ["35,284 triangles", "5 draw calls", "Auto: proxy", "of screen", "Final quality"]
+            .iter()
+            .all(|text| window.shows(text))
+    );
     window.click("File");
     window.click("Save to path");
     window.enter(folder.at("street/plug").to_str().unwrap());
@@ -339,6 +358,7 @@ fn a_stopped_bake_keeps_the_last_levels_and_can_be_resumed() {
             std::thread::yield_now();
         }
     };
+    folder.write("hero.lod.json", serde_json::json!({ "source": "hero.obj", "bake": four_ratios() }).to_string());
     session.open(OpenRequest::Files(vec![folder.at("hero.obj")]));
     finish(&mut session);
     let document = session.document.as_mut().unwrap();
@@ -391,7 +411,7 @@ fn a_levels_target_can_be_changed_to_a_count_a_share_of_the_screen_or_the_auto_c
     assert!((0.2..0.26).contains(&selector.switches()[3].screen_coverage));
     window.0.get_by_role_and_label(Role::Button, "Auto chain").click();
     window.settle();
-    assert!(targets(&window).iter().all(|target| matches!(target, Target::Error(_))));
+    assert!(targets(&window).iter().all(|target| matches!(target, Target::Screen(_))));
 }
 
 #[test]
@@ -401,7 +421,7 @@ fn the_outliner_keeps_a_part_whole_and_gives_props_their_own_chains() {
     let rock =
         |name: &str, x: f64| (serde_json::json!({ "name": name, "translation": [x, 0, 0] }), vec![lump().build()]);
     folder.write("set.glb", glb(&draft(vec![rock("Flint", 0.0), rock("Chalk", 4.0)]).finish().unwrap()));
-    let mut window = Window::open(&[folder.at("set.glb")]);
+    let mut window = Window::by_ratio(folder.at("set.glb"));
     window.click("Parts");
     window.click("Save a chain for each of 2 props");
     assert!(folder.at("set_Flint_LOD4.glb").exists() && window.shows("Saved a chain for each"));

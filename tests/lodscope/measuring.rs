@@ -2,7 +2,6 @@
 
 use glam::{DVec3, dvec3};
 
-use crate::bake::settings::BakeSettings;
 use crate::base::cancel::{Cancelled, Task, to_completion};
 use crate::base::geometry::Bvh;
 use crate::measure::{hausdorff, statistics};
@@ -73,5 +72,5 @@ fn cancelled_work_gives_no_result() {
     let task = Task::default();
     task.cancel();
     assert_eq!(hausdorff(&bvh(square(2)), &bvh(square(3)), &task), Err(Cancelled));
-    assert!(crate::bake::bake(&source(&asset(lump().build())), &BakeSettings::default(), QUALITIES[1], &task).is_err());
+    assert!(crate::bake::bake(&source(&asset(lump().build())), &four_ratios(), QUALITIES[1], &task).is_err());
 }

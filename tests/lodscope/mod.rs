@@ -34,11 +34,15 @@ mod ownership;
 mod parts;
 #[cfg(feature = "gui")]
 mod pieces_window;
+mod planning;
+#[cfg(feature = "gui")]
+mod planning_window;
 mod presets;
 mod properties;
 mod protection;
 #[cfg(all(feature = "gui", target_os = "linux"))]
 mod real_window;
+mod rebaking;
 #[cfg(feature = "gui")]
 mod recovery;
 mod references;

@@ -8,7 +8,6 @@ use serde_json::json;
 use crate::asset::{
     Array, Asset, AssetBuilder, Component, Encoding, Joint, LocalPose, Primitive, Property, Semantic, Skin, Stream,
 };
-use crate::bake::settings::BakeSettings;
 use crate::bake::settings::ErrorMetric::Worst;
 use crate::base::cancel::to_completion;
 use crate::base::geometry::Bvh;
@@ -75,7 +74,7 @@ fn a_morph_targets_bump_survives_on_a_flat_grid() {
     let source = source(&asset(grid(48, 48, |u, v| dvec3(u, v, 0.0)).with_morph(0, bump).build()));
     let raised = &LocalPose::morphs(source.asset())[0];
     for quality in QUALITIES {
-        for level in bake_at(quality, &source, &BakeSettings::default()).levels() {
+        for level in bake_at(quality, &source, &four_ratios()).levels() {
             let found = distance_in(raised, source.asset(), &level.asset);
             let measured = level.measured().unwrap();
             assert!(

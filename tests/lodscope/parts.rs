@@ -117,7 +117,7 @@ fn an_unlikely_size_is_pointed_out_until_the_real_height_is_given() {
     let folder = Folder::new();
     folder.write("tower.glb", glb(&asset(cube(6, |point| point * dvec3(100.0, 200.0, 1235.5) + DVec3::Z).build())));
     assert!(folder.succeed("inspect tower.glb").stderr.contains("400 units tall"));
-    assert!(folder.succeed("bake tower.glb --up z").stderr.contains("2,471 units tall"));
+    assert!(folder.succeed("bake tower.glb --ratios 0.5 --up z").stderr.contains("2,471 units tall"));
     let level = folder.read("tower_LOD1.glb");
     assert!(!folder.succeed("bake tower.glb --height 24.71").stderr.contains("units tall"));
     assert_near(folder.json("tower.lod.json")["units"]["metres_per_unit"].as_f64().unwrap(), 0.01, 1e-9);

@@ -49,7 +49,7 @@ fn the_cut_follows_the_camera_until_it_is_frozen() {
 fn the_wind_blows_on_every_level_and_billboards_stay_last() {
     let folder = Folder::new();
     folder.write("tile.glb", glb(&samples::tile().unwrap()));
-    let mut window = Window::open(&[folder.at("tile.glb")]);
+    let mut window = Window::by_ratio(folder.at("tile.glb"));
     window.click("End with billboards");
     window.click("Add level");
     let bake = &window.document().tuning().bake;

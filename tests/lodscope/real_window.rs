@@ -88,6 +88,7 @@ fn a_material_with_two_maps_is_right_when_first_drawn() {
 
 fn it_draws_answers_and_saves() {
     let folder = Folder::with_hero();
+    folder.write("hero.lod.json", serde_json::json!({ "source": "hero.obj", "bake": four_ratios() }).to_string());
     let running = Running::start(&folder, "hero.obj");
 
     eventually("five textured levels", || {
@@ -116,6 +117,6 @@ fn it_draws_answers_and_saves() {
     });
 
     running.act("key ctrl+s");
-    eventually("the manifest", || folder.at("hero.lod.json").exists());
+    eventually("the saved chain", || folder.json("hero.lod.json")["levels"].is_array());
     assert_eq!(folder.report("bake hero.lod.json")["assets"][0]["written"], serde_json::json!([]));
 }

@@ -17,7 +17,7 @@ fn a_hand_made_level_is_never_overwritten_unasked() {
 #[test]
 fn a_level_that_was_touched_up_is_neither_replaced_nor_deleted() {
     let folder = Folder::with_hero();
-    folder.succeed("bake hero.obj");
+    folder.succeed(&format!("bake hero.obj {FOUR}"));
     folder.write("hero_LOD3.glb", "touched up");
     folder.refuse("bake hero.obj", &["hero_LOD3.glb", "changed since"]);
     assert_eq!(folder.report("bake hero.obj --ratios 0.5,0.25")["assets"][0]["removed"], json!(["hero_LOD4.glb"]));
@@ -49,14 +49,14 @@ fn two_sources_with_one_stem_are_refused() {
     let folder = Folder::with_hero();
     folder.write("hero.glb", glb(&asset(lump().build())));
     folder.refuse("bake hero.obj hero.glb", &["hero.obj", "hero.glb", "would also write"]);
-    folder.succeed("bake hero.obj");
+    folder.succeed("bake hero.obj --ratios 0.5,0.2");
     folder.refuse("bake hero.glb", &["hero.lod.json", "belongs to", "hero.obj"]);
 }
 
 #[test]
 fn a_read_only_file_stops_the_whole_save() {
     let folder = Folder::with_hero();
-    folder.succeed("bake hero.obj");
+    folder.succeed("bake hero.obj --ratios 0.5,0.2");
     let mut permissions = folder.at("hero.lod.json").metadata().unwrap().permissions();
     permissions.set_readonly(true);
     std::fs::set_permissions(folder.at("hero.lod.json"), permissions).unwrap();
@@ -67,9 +67,9 @@ fn a_read_only_file_stops_the_whole_save() {
 fn the_same_input_gives_the_same_bytes_anywhere_on_any_threads() {
     let first = Folder::with_hero();
     let second = Folder::with_hero();
-    first.succeed("bake hero.obj --jobs 1");
+    first.succeed(&format!("bake hero.obj {FOUR} --jobs 1"));
     second.succeed("bake hero.obj --ratios 0.7,0.2,0.1,0.05,0.02 --format obj");
-    second.succeed("bake hero.lod.json --ratios 0.5,0.25,0.1,0.03 --format glb --jobs 3");
+    second.succeed(&format!("bake hero.lod.json {FOUR} --format glb --jobs 3"));
     assert_eq!(first.contents(""), second.contents(""));
     first.succeed("bake hero.lod.json --out elsewhere");
     assert_eq!(first.read("elsewhere/hero_LOD2.glb"), first.read("hero_LOD2.glb"));
@@ -78,7 +78,7 @@ fn the_same_input_gives_the_same_bytes_anywhere_on_any_threads() {
 #[test]
 fn saving_with_no_change_changes_no_byte_even_of_a_reformatted_manifest() {
     let folder = Folder::with_hero();
-    folder.succeed("bake hero.obj");
+    folder.succeed("bake hero.obj --ratios 0.5,0.2");
     folder.edit_json("hero.lod.json", |_| ());
     let before = folder.contents("");
     assert_eq!(folder.report("bake hero.obj")["assets"][0]["written"], json!([]));
@@ -88,7 +88,7 @@ fn saving_with_no_change_changes_no_byte_even_of_a_reformatted_manifest() {
 #[test]
 fn unknown_keys_survive_and_a_misspelling_is_pointed_out() {
     let folder = Folder::with_hero();
-    folder.succeed("bake hero.obj");
+    folder.succeed("bake hero.obj --ratios 0.5,0.2");
     let places = ["", "/bake", "/bake/levels/1", "/selection", "/built_from", "/bounds", "/levels/2"];
     folder.edit_json("hero.lod.json", |manifest| {
         for place in places.iter() {

@@ -120,7 +120,7 @@ fn a_bake_does_not_depend_on_what_was_tried_before() {
 
 #[test]
 fn levels_are_ordered_for_the_vertex_cache_and_for_fetching() {
-    let level = default_levels(&asset(
+    let level = reduced_levels(&asset(
         grid(100, 100, |u, v| hills(u, v) + dvec3(0.0, 0.0, 0.01 * (40.0 * u * v).sin())).build(),
     ))
     .remove(0);

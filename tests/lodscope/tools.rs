@@ -16,7 +16,7 @@ use crate::tests::support::*;
 fn open(asset: &Asset) -> (Folder, Window) {
     let folder = Folder::new();
     folder.write("thing.glb", glb(asset));
-    let window = Window::open(&[folder.at("thing.glb")]);
+    let window = Window::by_ratio(folder.at("thing.glb"));
     (folder, window)
 }
 

@@ -87,14 +87,17 @@ fn billboards_look_like_their_source_and_stand_along_its_axis() {
         let draw_mesh =
             crate::asset::draw_mesh::DrawMesh::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
         let subject = crate::measure::Renderable { draw_mesh: &draw_mesh, materials: &level.materials };
-        assert!(swapped.appearance_error(subject, &Default::default()).unwrap() > measured.appearance_error * 1.5);
+        assert!(
+            swapped.appearance_error(subject, crate::measure::Likeness::WithinAPixel, &Default::default()).unwrap()
+                > measured.appearance_error * 1.5
+        );
     }
 }
 
 #[test]
 fn a_billboard_is_saved_checked_and_exported_like_any_level() {
     let folder = Folder::with_hero();
-    folder.succeed("bake hero.obj --billboard");
+    folder.succeed("bake hero.obj --ratios 0.5,0.1 --billboard");
     folder.succeed("bake hero.obj --ratios 0.2");
     let last = &folder.json("hero.lod.json")["levels"][2];
     assert_eq!(

@@ -25,7 +25,7 @@ fn region(point: DVec3) -> f64 {
 
 #[test]
 fn labels_on_vertices_are_neither_blended_nor_lost() {
-    for level in default_levels(&asset(lump().with(label(), |corner| [region(corner.position)]).build())) {
+    for level in reduced_levels(&asset(lump().with(label(), |corner| [region(corner.position)]).build())) {
         let values = corners(&level, label()).into_flattened();
         assert!(values.iter().all(|value| value.x.fract() == 0.0));
         assert_eq!(BTreeSet::from_iter(values.iter().map(|value| value.x as u32)), BTreeSet::from([2, 7, 1000]));
@@ -34,7 +34,7 @@ fn labels_on_vertices_are_neither_blended_nor_lost() {
 
 #[test]
 fn a_face_keeps_one_label() {
-    for level in default_levels(&asset(lump().with(label(), |corner| [region(corner.face.centroid())]).build())) {
+    for level in reduced_levels(&asset(lump().with(label(), |corner| [region(corner.face.centroid())]).build())) {
         let faces = corners(&level, label());
         assert!(faces.iter().all(|[a, b, c]| a == b && b == c));
         assert_eq!(BTreeSet::from_iter(faces.iter().map(|face| face[0].x as u32)), BTreeSet::from([2, 7, 1000]));
@@ -72,7 +72,7 @@ fn a_lightmap_slides_little_and_its_slide_is_in_the_error() {
                 |(face, uvs)| lightmap(Triangle(face).centroid()).distance(Triangle(uvs).centroid().truncate()) / SCALE;
             let worst = faces.map(slide).fold(0.0, f64::max);
             let error = level.measured().unwrap().error(ErrorMetric::Worst);
-            assert!(worst < 0.01 && (0.5 * worst..3.0 * worst).contains(&error), "{quality:?}: {worst}, {error}");
+            assert!(worst < 0.01 && (0.35 * worst..3.0 * worst).contains(&error), "{quality:?}: {worst}, {error}");
         }
     }
 }

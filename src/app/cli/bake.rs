@@ -12,7 +12,7 @@ use crate::bake::settings::suggests_auto_chain;
 use crate::base::cancel::Task;
 use crate::base::human::{bytes, count, number, percent};
 use crate::store::batch::{Batch, Done};
-use crate::store::manifest::{LevelRecord, Manifest};
+use crate::store::manifest::{LevelRecord, Manifest, Origin};
 use crate::store::{ReportFile, Saved, batch};
 
 #[derive(clap::Args)]
@@ -126,7 +126,8 @@ impl BakeSummary {
         self.text += &format!("{}{mark}\n{}", stored.path.display(), summary(manifest));
         self.assets.push(json!({
             "manifest": stored.path.to_string_lossy(), "up_to_date": was_up_to_date, "written": written,
-            "removed": removed, "levels": manifest.levels, "skipped": manifest.skipped, "warnings": warnings,
+            "removed": removed, "levels": manifest.levels, "skipped": manifest.skipped,
+            "kept_materials": manifest.kept_materials, "warnings": warnings,
         }));
     }
 }
@@ -134,10 +135,12 @@ impl BakeSummary {
 fn summary(manifest: &Manifest) -> String {
     let header = [
         "File",
+        "Made",
         "Triangles",
         "Vertices",
         "Draws",
         "Bytes",
+        "Textures",
         "Surface",
         "Visible",
         "Appearance",
@@ -163,10 +166,12 @@ fn summary(manifest: &Manifest) -> String {
         let name = crate::base::files::name(level.file.as_ref()).into_owned();
         vec![
             name,
+            level.origin.map_or("Source", Origin::name).to_owned(),
             count(level.triangles),
             count(level.vertices),
             count(level.draw_calls),
             bytes(level.bytes),
+            level.texture_bytes.filter(|&own| own > 0).map_or("-".to_owned(), bytes),
             surface,
             visible,
             appearance,
@@ -194,6 +199,7 @@ fn summary(manifest: &Manifest) -> String {
             text += &format!("  {} takes over with an error of {} px.\n", level.file, number(cost));
         }
     }
+    text.extend(manifest.kept_materials.iter().map(|reason| format!("  {reason}\n")));
     for skipped in &manifest.skipped {
         text += &format!("  {}\n", skipped.describe(&manifest.bake));
     }

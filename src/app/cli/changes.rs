@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use clap::builder::BoolishValueParser;
 
-use crate::bake::settings::{BakeSettings, ErrorMetric, Rebuild, SelectionSettings, Target, Tuning, UpAxis};
+use crate::bake::settings::{BakeSettings, ErrorMetric, Rebuild, SelectionSettings, Target, Technique, Tuning, UpAxis};
 use crate::base::geometry::Aabb;
 use crate::base::quantity::Unit;
 use crate::formats::LevelFormat;
@@ -13,7 +13,7 @@ use crate::formats::LevelFormat;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Settings (each changes only that one, and is saved)")]
 pub(crate) struct SettingFlags {
-    /// Each level's share of the source's triangles [default: 0.5,0.25,0.1,0.03]
+    /// Each level's share of the source's triangles
     #[arg(long, value_delimiter = ',', value_name = "LIST", value_parser = fraction, group = "levels")]
     ratios: Option<Vec<f64>>,
     /// Each level's triangles
@@ -22,9 +22,24 @@ pub(crate) struct SettingFlags {
     /// Each level's largest error, in the source's units
     #[arg(long, value_delimiter = ',', value_name = "LIST", group = "levels")]
     errors: Option<Vec<f64>>,
-    /// Levels that are good below 50, 25, 12 and 5% of the screen
+    /// Each level's size on screen in pixels. One that is not worth having is left out [default: 1024,512,256,128,64,32,16]
+    #[arg(long, value_delimiter = ',', value_name = "LIST", group = "levels")]
+    sizes: Option<Vec<u32>>,
+    /// Go back to those default sizes
+    #[arg(long, group = "levels")]
+    plan: bool,
+    /// Four levels by error, which are good below 50, 25, 12 and 5% of the screen
     #[arg(long, group = "levels")]
     auto: bool,
+    /// How every level is made [default: auto for sizes, and otherwise reduce]
+    #[arg(long, ignore_case = true)]
+    technique: Option<Technique>,
+    /// The width of baked textures, a power of two; 0 to follow each level's size on screen [default: 0]
+    #[arg(long, value_name = "PIXELS")]
+    texture_size: Option<u32>,
+    /// Start with a rebaked level of so many triangles, which stands in for the source; 0 for none [default: 0]
+    #[arg(long, value_name = "TRIANGLES")]
+    game_mesh: Option<usize>,
     /// End the chain with crossed billboards; --billboard=false takes them off [default: false]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
@@ -137,7 +152,8 @@ fn change<T: PartialEq + Debug + Clone>(name: &str, setting: &mut T, to: Option<
 
 impl SettingFlags {
     /// Returns a line for each setting that now differs. `aabb` and `radius` are the source's.
-    pub(crate) fn apply(&self, Tuning { bake, selection, units }: &mut Tuning, aabb: Aabb, radius: f64) -> Vec<String> {
+    pub(crate) fn apply(&self, tuning: &mut Tuning, aabb: Aabb, radius: f64) -> Vec<String> {
+        let Tuning { bake, selection, units } = tuning;
         let BakeSettings {
             feature_angle_deg,
             seam_penalty,
@@ -172,24 +188,48 @@ impl SettingFlags {
         let metres_per_unit = self.height.map(|metres| metres / units.height(aabb));
         lines.push(change("metres per unit", &mut units.metres_per_unit, metres_per_unit));
 
-        let lists: [Option<Vec<_>>; 4] = [
+        let mut texture_px = bake.texture_px.unwrap_or(0);
+        lines.push(change("texture size", &mut texture_px, self.texture_size));
+        bake.texture_px = Some(texture_px).filter(|&width_px| width_px != 0);
+        let summary = |Tuning { bake, selection, .. }: &Tuning| {
+            [
+                ("levels", Vec::from_iter(bake.levels.iter().map(ToString::to_string)).join(", ")),
+                ("technique", bake.technique.map_or("by target", Technique::name).to_lowercase()),
+                ("game mesh", selection.replace_source.to_string()),
+            ]
+        };
+        let before = summary(tuning);
+        self.apply_to_levels(tuning, radius);
+        let changed = before.into_iter().zip(summary(tuning)).filter(|(from, to)| from != to);
+        lines
+            .into_iter()
+            .flatten()
+            .chain(changed.map(|((name, from), (_, to))| format!("{name}: {from} -> {to}")))
+            .collect()
+    }
+
+    fn apply_to_levels(&self, tuning: &mut Tuning, radius: f64) {
+        let lists: [Option<Vec<_>>; 6] = [
             self.ratios.as_ref().map(|list| list.iter().copied().map(Target::Ratio).collect()),
             self.triangles.as_ref().map(|TriangleCounts(list)| list.iter().copied().map(Target::Triangles).collect()),
             self.errors.as_ref().map(|list| list.iter().copied().map(Target::Error).collect()),
-            self.auto.then(|| selection.auto_targets(radius)),
+            self.sizes.as_ref().map(|list| list.iter().copied().map(Target::Screen).collect()),
+            self.plan.then(|| BakeSettings::default().targets()),
+            self.auto.then(|| tuning.selection.auto_targets(radius)),
         ];
-        let before = bake.levels.clone();
         for targets in lists.into_iter().flatten() {
-            bake.set_targets(targets);
+            tuning.set_targets(targets);
         }
         if let Some(is_wanted) = self.billboard {
-            bake.set_ending(Rebuild::Billboard(Default::default()), is_wanted);
+            tuning.bake.set_ending(Rebuild::Billboard(Default::default()), is_wanted);
         }
-        if bake.levels != before {
-            let [from, to] =
-                [&before, &bake.levels].map(|list| list.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
-            lines.push(Some(format!("levels: {from} -> {to}")));
+        if let Some(technique) = self.technique {
+            tuning.bake.set_technique(technique);
         }
-        lines.into_iter().flatten().collect()
+        match self.game_mesh {
+            Some(0) if tuning.selection.replace_source && !tuning.bake.levels.is_empty() => tuning.remove_level(0),
+            Some(0) | None => {}
+            Some(triangles) => tuning.make_game_mesh(triangles),
+        }
     }
 }

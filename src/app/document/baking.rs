@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
+use std::time::{Duration, Instant};
 
 use super::DrawableLevel;
 use crate::bake::settings::BakeSettings;
@@ -9,26 +10,56 @@ use crate::bake::{BakeError, Chain, Level, Source};
 use crate::base::cancel::Progress;
 use crate::base::jobs;
 use crate::base::jobs::{Job, Wake};
+use crate::formats::{LevelFormat, Links};
 use crate::reduce::simplify::Quality;
 
 /// A larger mesh gets Final only when that is asked for, since it takes minutes and twice Preview's memory.
 const MOST_FINALIZED_UNASKED: usize = 2_000_000;
+/// The first levels do not wait longer than this for the last, which may have textures to bake.
+const PATIENCE_WHILE_DRAGGING: Duration = Duration::from_millis(400);
 
 /// A chain that is ready to draw.
 #[derive(Clone)]
 pub(crate) struct DrawableChain {
-    /// None before the first bake, when there is only the source.
+    /// None before the first bake, and for the levels of one that was cut short.
     pub settings: Option<BakeSettings>,
     pub chain: Chain,
     /// One for each level, the source first.
     pub drawn: Vec<DrawableLevel>,
     /// How many of the first levels are from a newer bake, which is still at work on the rest.
     pub early: usize,
+    /// For each level after the source, once they are all measured.
+    pub footprints: Vec<Footprint>,
+}
+
+/// What a level takes besides its geometry.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Footprint {
+    /// Of its own textures on the GPU.
+    pub texture_bytes: usize,
+    /// Of its file and those of its own textures.
+    pub file_bytes: usize,
+}
+
+impl Footprint {
+    fn of(level: &Level, source: &Source, format: LevelFormat) -> Self {
+        let images = &level.asset.scene().images;
+        let links = Links { images: images.iter().map(|image| Some(image.name())).collect(), ..Links::default() };
+        let own_images = level.asset.images_besides(Some(source.asset())).map(|bytes| bytes.len());
+        let file_bytes = format.write(&level.asset, &links).map_or(0, |bytes| bytes.len()) + own_images.sum::<usize>();
+        Self { texture_bytes: level.texture_bytes(source.asset()), file_bytes }
+    }
 }
 
 impl DrawableChain {
     pub(crate) fn source_only(source: &Source) -> Self {
-        Self { settings: None, chain: Chain::empty(), drawn: vec![DrawableLevel::source(source)], early: 0 }
+        Self {
+            settings: None,
+            chain: Chain::empty(),
+            drawn: vec![DrawableLevel::source(source)],
+            early: 0,
+            footprints: Vec::new(),
+        }
     }
 
     /// A level that has not changed keeps its flat form, and so its place on the GPU.
@@ -38,7 +69,10 @@ impl DrawableChain {
             None => DrawableLevel::level(source, level),
         };
         let drawn = [self.drawn[0].clone()].into_iter().chain(chain.levels().map(draw)).collect();
-        Self { settings: Some(settings), chain, drawn, early: 0 }
+        let measured = chain.entries.iter().filter(|_| chain.is_measured());
+        let footprints =
+            measured.map(|entry| Footprint::of(&entry.level, source, settings.format(entry.request))).collect();
+        Self { settings: Some(settings), chain, drawn, early: 0, footprints }
     }
 
     /// With the first levels of a newer bake in the places of its own.
@@ -47,7 +81,7 @@ impl DrawableChain {
         let mut mixed = self.clone();
         mixed.chain.entries.splice(..early.min(self.chain.entries.len()), newer.chain.entries.iter().cloned());
         mixed.drawn.splice(..newer.drawn.len().min(self.drawn.len()), newer.drawn.iter().cloned());
-        Self { early, ..mixed }
+        Self { early, footprints: Vec::new(), ..mixed }
     }
 
     /// What is still to be done for these settings.
@@ -107,6 +141,7 @@ struct RunningBake {
     /// The levels that it has so far.
     beginnings: Receiver<DrawableChain>,
     mixed: Option<DrawableChain>,
+    started: Instant,
 }
 
 impl Baking {
@@ -171,12 +206,19 @@ impl Baking {
             self.measured.clone_from(&self.latest);
         }
         self.stopped_at.take_if(|stopped| stopped != wanted);
-        self.running.take_if(|running| match (running.stage, activity) {
+        let cancelled = self.running.take_if(|running| match (running.stage, activity) {
             // If every move of a slider cancelled this, nothing would be seen until it came to rest.
-            (BakeStage::Simplify, Activity::Dragging) => false,
+            (BakeStage::Simplify, Activity::Dragging) => {
+                running.settings != *wanted
+                    && running.mixed.is_some()
+                    && running.started.elapsed() > PATIENCE_WHILE_DRAGGING
+            }
             (BakeStage::Finalize, Activity::Saving) => true,
             _ => running.settings != *wanted,
         });
+        if let Some(mixed) = cancelled.and_then(|running| running.mixed).filter(|_| activity == Activity::Dragging) {
+            self.latest = DrawableChain { settings: None, ..mixed };
+        }
 
         let next = self.latest.next_stage(wanted);
         self.is_final_asked_for =
@@ -207,14 +249,19 @@ impl Baking {
             };
             let chain = match stage {
                 BakeStage::Simplify => crate::bake::preview(&source, &settings, task, show_early)?,
-                BakeStage::Measure => {
-                    crate::bake::measure(&source, &latest.chain, task).map(|()| latest.chain.clone())?
-                }
+                BakeStage::Measure => crate::bake::measure(&source, latest.chain.clone(), task)?,
                 BakeStage::Finalize => crate::bake::bake(&source, &settings, Quality::Final, task)?,
             };
             Ok(known.followed_by(&source, settings, chain))
         });
-        self.running = Some(RunningBake { settings: wanted.clone(), stage, job, beginnings, mixed: None });
+        self.running = Some(RunningBake {
+            settings: wanted.clone(),
+            stage,
+            job,
+            beginnings,
+            mixed: None,
+            started: Instant::now(),
+        });
         Ok(())
     }
 }

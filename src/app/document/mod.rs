@@ -18,7 +18,7 @@ mod watch;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use baking::{Activity, BakeState, Baking, DrawableChain};
+pub(crate) use baking::{Activity, BakeState, Baking, DrawableChain, Footprint};
 pub(crate) use history::History;
 pub(crate) use layers::{DrawableLevel, LayerRequest, Layers, PoseChoice};
 pub(crate) use library::Library;

@@ -81,6 +81,11 @@ impl App {
         &self.session
     }
 
+    #[cfg(test)]
+    pub(crate) fn session_mut(&mut self) -> &mut Session {
+        &mut self.session
+    }
+
     /// Whether anything on screen is still waiting for work in the background.
     #[cfg(test)]
     pub(crate) fn is_busy(&self) -> bool {

@@ -35,6 +35,7 @@ pub(crate) enum Command {
     ShowPop,
     ShowTiles,
     ShowClusters,
+    ShowAtlas,
     Freeze,
     WorstSpot,
     NextViewMode,
@@ -76,7 +77,7 @@ pub(crate) enum Request {
 
 impl Command {
     /// In the order in which they are listed.
-    pub(crate) const WITH_SHORTCUTS: [Self; 25] = [
+    pub(crate) const WITH_SHORTCUTS: [Self; 26] = [
         Self::Open,
         Self::OpenPath,
         Self::Save,
@@ -90,6 +91,7 @@ impl Command {
         Self::ShowPop,
         Self::ShowTiles,
         Self::ShowClusters,
+        Self::ShowAtlas,
         Self::Freeze,
         Self::WorstSpot,
         Self::NextViewMode,
@@ -145,6 +147,7 @@ impl Command {
             Self::ShowClusters => {
                 ("Clusters", "Fly round the mesh as a hierarchy of clusters, for one that is too large to switch whole")
             }
+            Self::ShowAtlas => ("Atlas", "See the maps that were baked for a level, and its charts"),
             Self::Freeze => ("Freeze", "Keep the tiles or clusters that are drawn now, and fly round them"),
             Self::WorstSpot => {
                 ("Worst spot", "Fly to the largest error of the level under the pointer, or of each level in turn")
@@ -190,6 +193,7 @@ impl Command {
             Self::ShowPop => &[(none, Key::Num3)],
             Self::ShowTiles => &[(none, Key::Num4)],
             Self::ShowClusters => &[(none, Key::Num5)],
+            Self::ShowAtlas => &[(none, Key::Num6)],
             Self::Freeze => &[(none, Key::C)],
             Self::WorstSpot => &[(none, Key::G)],
             Self::NextViewMode => &[(none, Key::V)],

@@ -9,7 +9,7 @@ use super::dialogs::Answer;
 use super::picker::Purpose;
 use super::{dialogs, picker};
 use crate::app::document::{Document, Event, OpenRequest, SaveRequest, SaveState, SceneRequest, Session};
-use crate::bake::settings::Technique;
+use crate::bake::settings::LevelKind;
 use crate::base::files;
 use crate::base::jobs::Job;
 use crate::store::Conflict;
@@ -292,7 +292,7 @@ impl FileFlow {
                 let Some(history) = session.document.as_mut().map(|document| &mut document.history) else { return };
                 let mut tuning = history.present().clone();
                 for level in tuning.bake.levels.iter_mut().skip(request).take(1) {
-                    level.set_technique(Technique::File(files::named(path)));
+                    level.set_kind(LevelKind::File(files::named(path)));
                 }
                 history.edit(tuning);
             }

@@ -75,6 +75,7 @@ pub(crate) fn show(
             Command::ShowPop,
             Command::ShowTiles,
             Command::ShowClusters,
+            Command::ShowAtlas,
             Command::Frame,
             Command::WorstSpot,
             Command::NextViewMode,

@@ -8,7 +8,7 @@ use super::export::Exporter;
 use super::figures::{ErrorPlot, TablePanel};
 use super::panels::SettingsPanel;
 use super::theme::colors;
-use super::views::{Brush, Compare, FieldView, Navigator, PiecesView, PopView, ViewOptions};
+use super::views::{AtlasView, Brush, Compare, FieldView, Navigator, PiecesView, PopView, ViewOptions};
 use crate::app::document::{Document, Pinned};
 #[cfg(test)]
 use crate::base::geometry::camera::Orbit;
@@ -22,6 +22,7 @@ enum TuneTab {
     Pop,
     Tiles,
     Clusters,
+    Atlas,
 }
 
 pub(crate) struct Tune {
@@ -35,6 +36,7 @@ pub(crate) struct Tune {
     pop: PopView,
     tiles: PiecesView,
     clusters: PiecesView,
+    atlas: AtlasView,
     tables: TablePanel,
     plot: ErrorPlot,
     settings: SettingsPanel,
@@ -59,6 +61,7 @@ impl Tune {
             pop: PopView::default(),
             tiles: PiecesView::new(HierarchyKind::Tiles(DEFAULT_TILE_TRIANGLES)),
             clusters: PiecesView::new(HierarchyKind::Clusters),
+            atlas: AtlasView::default(),
             tables: TablePanel::default(),
             settings: SettingsPanel::default(),
             exporter: Exporter::default(),
@@ -103,6 +106,7 @@ impl Tune {
             (Command::ShowPop, _) => self.tab = TuneTab::Pop,
             (Command::ShowTiles, _) => self.tab = TuneTab::Tiles,
             (Command::ShowClusters, _) => self.tab = TuneTab::Clusters,
+            (Command::ShowAtlas, _) => self.tab = TuneTab::Atlas,
             (Command::ToggleWireframe, _) => self.wireframe = !self.wireframe,
             (Command::Frame, TuneTab::Levels) => self.navigator.frame(document),
             (Command::Frame, TuneTab::Field) => self.field.frame(),
@@ -131,8 +135,11 @@ impl Tune {
         Command::ShowPop.toggle(ui, self.tab == TuneTab::Pop, requests);
         Command::ShowTiles.toggle(ui, self.tab == TuneTab::Tiles, requests);
         Command::ShowClusters.toggle(ui, self.tab == TuneTab::Clusters, requests);
+        Command::ShowAtlas.toggle(ui, self.tab == TuneTab::Atlas, requests);
         ui.separator();
-        ui.add_enabled_ui(self.tab != TuneTab::Pop, |ui| Command::ToggleWireframe.toggle(ui, self.wireframe, requests));
+        ui.add_enabled_ui(!matches!(self.tab, TuneTab::Pop | TuneTab::Atlas), |ui| {
+            Command::ToggleWireframe.toggle(ui, self.wireframe, requests)
+        });
         Command::Frame.toggle(ui, false, requests);
         Command::WorstSpot.toggle(ui, false, requests);
         ui.add_enabled_ui(!document.is_out_of_date(document.baking.measured()), |ui| {
@@ -190,6 +197,7 @@ impl Tune {
                 TuneTab::Pop => self.pop.toolbar(ui, document, requests),
                 TuneTab::Tiles => self.tiles.toolbar(ui, document, requests),
                 TuneTab::Clusters => self.clusters.toolbar(ui, document, requests),
+                TuneTab::Atlas => self.atlas.toolbar(ui, document),
             })
         });
         CentralPanel::default().frame(Frame::new().fill(colors.well)).show(ui, |ui| match self.tab {
@@ -206,6 +214,7 @@ impl Tune {
             TuneTab::Pop => self.pop.show(ui, document, &mut self.navigator),
             TuneTab::Tiles => self.tiles.show(ui, canvas, document, self.wireframe),
             TuneTab::Clusters => self.clusters.show(ui, canvas, document, self.wireframe),
+            TuneTab::Atlas => self.atlas.show(ui, document),
         });
     }
 }

@@ -14,6 +14,7 @@ use crate::asset::{SampledImage, Topology, Wrap};
 pub(crate) struct GpuBatch {
     positions: VertexBuffer<[f32; 3]>,
     normals: VertexBuffer<[f32; 3]>,
+    tangents: VertexBuffer<[f32; 4]>,
     uvs: [VertexBuffer<[f32; 2]>; UV_SETS],
     colors: VertexBuffer<[f32; 4]>,
     second_colors: VertexBuffer<[f32; 4]>,
@@ -27,6 +28,7 @@ impl GpuBatch {
         Self {
             positions: VertexBuffer::new_with_data(context, bytemuck::cast_slice(&batch.positions)),
             normals: VertexBuffer::new_with_data(context, bytemuck::cast_slice(&batch.normals)),
+            tangents: VertexBuffer::new_with_data(context, bytemuck::cast_slice(&batch.tangents)),
             uvs: batch.uvs.each_ref().map(|uvs| VertexBuffer::new_with_data(context, bytemuck::cast_slice(uvs))),
             colors: VertexBuffer::new_with_data(context, bytemuck::cast_slice(&batch.colors)),
             second_colors: VertexBuffer::new_with_data(context, bytemuck::cast_slice(&batch.second_colors)),
@@ -51,6 +53,7 @@ impl GpuBatch {
         }
         bind(program, "position", &self.positions);
         bind(program, "normal", &self.normals);
+        bind(program, "tangent", &self.tangents);
         bind(program, "uv0", &self.uvs[0]);
         bind(program, "uv1", &self.uvs[1]);
         bind(program, "color", &self.colors);

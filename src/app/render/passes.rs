@@ -272,6 +272,7 @@ fn features(
     }
     let flags = [
         ("NORMALS", !batch.normals.is_empty()),
+        ("TANGENTS", !batch.tangents.is_empty() && !batch.normals.is_empty()),
         ("COLORS", !batch.colors.is_empty()),
         ("UVS", !batch.uvs[0].is_empty()),
         ("TINTED", look != DrawStyle::Shaded),

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::metric::ErrorMetric;
 use super::{
-    ATTRIBUTE_WEIGHT, AttributeWeights, Cuts, FEATURE_ANGLE_DEG, LevelRequest, PART_WEIGHT, PROTECT_WEIGHT,
-    PartSettings, Protection, Rebuild, SEAM_PENALTY, Target, Technique,
+    ATTRIBUTE_WEIGHT, AttributeWeights, Cuts, FEATURE_ANGLE_DEG, LevelKind, LevelRequest, PART_WEIGHT, PROTECT_WEIGHT,
+    PartSettings, Protection, Rebuild, SEAM_PENALTY, TEXTURE_PX, Target, Technique,
 };
 use crate::asset::{Asset, MAX_LEVELS, MAX_TRIANGLES, Semantic};
 use crate::base::error::{Invalid, ensure, require_range};
@@ -17,12 +17,21 @@ use crate::formats::{Import, LevelFormat};
 use crate::measure::Occluders;
 use crate::reduce::simplify::{BorderLock, Mask, NodeOptions, SimplifyOptions, StopReason};
 
+/// The sizes on screen that the default chain is planned for.
+const PLANNED_PX: [u32; 7] = [1024, 512, 256, 128, 64, 32, 16];
+
 /// How the levels are made.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct BakeSettings {
     /// The levels after the source. Neighbours whose targets are of one kind are baked from fine to coarse.
     pub(crate) levels: Vec<LevelRequest>,
+    /// If it is absent, a level that is set by `screen_px` is made by `auto`, and any other by `reduce`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) technique: Option<Technique>,
+    /// The width of baked textures: a power of two. If it is absent, it follows each level's size on screen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) texture_px: Option<u32>,
     /// The angle between faces above which an edge is a crease, and is costly to remove.
     pub feature_angle_deg: f64,
     /// How much more it costs to move a UV seam or a material border than open surface. Up to 1, no more.
@@ -52,7 +61,9 @@ pub struct BakeSettings {
 impl Default for BakeSettings {
     fn default() -> Self {
         Self {
-            levels: [0.5, 0.25, 0.1, 0.03].map(|ratio| Target::Ratio(ratio).into()).into(),
+            levels: PLANNED_PX.map(|size_px| Target::Screen(size_px).into()).into(),
+            technique: None,
+            texture_px: None,
             feature_angle_deg: 40.0,
             seam_penalty: 100.0,
             min_triangles: 64,
@@ -75,27 +86,26 @@ impl BakeSettings {
         self.levels.iter().filter_map(LevelRequest::target).collect()
     }
 
-    fn techniques(&self) -> impl Iterator<Item = Technique> {
-        self.levels.iter().map(LevelRequest::technique)
+    fn kinds(&self) -> impl Iterator<Item = LevelKind> {
+        self.levels.iter().map(LevelRequest::kind)
     }
 
     /// The files of its hand-made levels.
     pub(crate) fn hand_made_files(&self) -> impl Iterator<Item = std::path::PathBuf> + use<> {
-        let file = |technique| if let Technique::File(path) = technique { Some(path) } else { None };
-        Vec::from_iter(self.techniques().filter_map(file)).into_iter()
+        let file = |technique| if let LevelKind::File(path) = technique { Some(path) } else { None };
+        Vec::from_iter(self.kinds().filter_map(file)).into_iter()
     }
 
     /// Whether they name an asset's own parts, places or levels, and so mean nothing for another.
     pub(crate) fn is_for_one_asset(&self) -> bool {
-        let is_own = |level: &LevelRequest| {
-            level.technique().is_artists() || !level.parts.is_empty() || !level.drop_parts.is_empty()
-        };
+        let is_own =
+            |level: &LevelRequest| level.kind().is_artists() || !level.parts.is_empty() || !level.drop_parts.is_empty();
         !self.parts.is_empty() || !self.protect.dabs.is_empty() || self.levels.iter().any(is_own)
     }
 
-    /// Gives the chain one reduced level for each. Keeps whatever else the entries hold, and a level that ends the chain.
+    /// Gives the chain one level for each. Keeps whatever else the entries hold, and a level that ends the chain.
     pub fn set_targets(&mut self, targets: Vec<Target>) {
-        let ending = self.levels.pop_if(|last| last.technique().ends_chain());
+        let ending = self.levels.pop_if(|last| last.kind().ends_chain());
         self.levels.resize(targets.len(), LevelRequest::default());
         for (level, target) in self.levels.iter_mut().zip(targets) {
             level.set_target(target);
@@ -105,26 +115,43 @@ impl BakeSettings {
 
     /// Whether its last level is one that no other can follow.
     pub(crate) fn has_ending(&self) -> bool {
-        self.levels.last().is_some_and(|last| last.technique().ends_chain())
+        self.levels.last().is_some_and(|last| last.kind().ends_chain())
     }
 
     /// Adds a level that ends the chain, or takes it off. One of that technique that is there keeps its options.
-    pub(crate) fn set_ending(&mut self, technique: Rebuild, is_wanted: bool) {
-        let technique = Technique::Rebuild(technique);
-        let is_there = self.levels.last().is_some_and(|last| last.technique().origin() == technique.origin());
-        if is_there != is_wanted {
-            self.levels.pop_if(|last| last.technique().ends_chain());
+    pub(crate) fn set_ending(&mut self, rebuild: Rebuild, is_wanted: bool) {
+        let is_same = |kind| matches!(kind, LevelKind::Rebuild(own) if own.traits().origin == rebuild.traits().origin);
+        if self.levels.last().is_some_and(|last| is_same(last.kind())) != is_wanted {
+            self.levels.pop_if(|last| last.kind().ends_chain());
             if is_wanted {
-                self.levels.push(technique.into());
+                self.levels.push(LevelKind::Rebuild(rebuild).into());
             }
+        }
+    }
+
+    /// For an entry of `levels` that has a target.
+    pub(crate) fn technique(&self, request: usize) -> Technique {
+        let level = &self.levels[request];
+        level.technique.or(self.technique).unwrap_or(if level.is_planned() {
+            Technique::Auto
+        } else {
+            Technique::Reduce
+        })
+    }
+
+    /// For every level, whatever each had.
+    pub(crate) fn set_technique(&mut self, technique: Technique) {
+        self.technique = Some(technique);
+        for level in &mut self.levels {
+            level.technique = None;
         }
     }
 
     /// Surface distance says little of a level that was rebuilt.
     pub(crate) fn metric(&self, request: usize) -> ErrorMetric {
         let level = &self.levels[request];
-        match level.technique() {
-            Technique::Rebuild(_) => ErrorMetric::Appearance,
+        match level.kind() {
+            LevelKind::Rebuild(_) => ErrorMetric::Appearance,
             _ => level.error_metric.unwrap_or(self.error_metric),
         }
     }
@@ -138,6 +165,8 @@ impl BakeSettings {
         let own = &self.levels[request];
         Self {
             levels: Vec::new(),
+            technique: Some(self.technique(request)),
+            texture_px: own.texture_px.or(self.texture_px),
             feature_angle_deg: own.feature_angle_deg.unwrap_or(self.feature_angle_deg),
             seam_penalty: own.seam_penalty.unwrap_or(self.seam_penalty),
             min_triangles: own.min_triangles.unwrap_or(self.min_triangles),
@@ -167,6 +196,9 @@ impl BakeSettings {
         set(&mut level.chained, &self.chained, &own.chained);
         if own.lock_border != level.lock_border.or(self.lock_border) {
             level.lock_border = own.lock_border.filter(|_| own.lock_border != self.lock_border);
+        }
+        if own.texture_px != level.texture_px.or(self.texture_px) {
+            level.texture_px = own.texture_px.filter(|_| own.texture_px != self.texture_px);
         }
         set(&mut level.keep_hidden, &self.keep_hidden, &own.keep_hidden);
         set(&mut level.format, &self.format, &own.format);
@@ -267,12 +299,11 @@ impl BakeSettings {
             .filter(|name| !is_a_node(name) && import.node.is_none())
             .map(|name| format!("There is no node \"{name}\", so its settings have no effect."));
         let unused = (1..=import.artist_levels.len())
-            .map(Technique::InSource)
-            .filter(|own| self.techniques().all(|used| used != *own));
-        let uncut =
-            self.levels.iter().filter(|level| level.technique().is_artists() && level.cuts() != Cuts::default());
-        let still = self.techniques().filter(|technique| {
-            import.asset.can_move() && matches!(technique, Technique::Rebuild(rebuild) if !rebuild.traits().moves)
+            .map(LevelKind::InSource)
+            .filter(|own| self.kinds().all(|used| used != *own));
+        let uncut = self.levels.iter().filter(|level| level.kind().is_artists() && level.cuts() != Cuts::default());
+        let still = self.kinds().filter(|technique| {
+            import.asset.can_move() && matches!(technique, LevelKind::Rebuild(rebuild) if !rebuild.traits().moves)
         });
         let formats = [LevelFormat::Glb, LevelFormat::Obj]
             .into_iter()
@@ -291,7 +322,7 @@ impl BakeSettings {
 
     /// For a mesh that looks like a tile: says so, if that is what locks the border of any level.
     pub(crate) fn tile_notice(&self) -> Option<String> {
-        let is_left_open = |level: &LevelRequest| level.technique() == Technique::Reduce && level.lock_border.is_none();
+        let is_left_open = |level: &LevelRequest| level.kind() == LevelKind::Baked && level.lock_border.is_none();
         (self.lock_border.is_none() && self.levels.iter().any(is_left_open)).then(|| {
             "It looks like a tile or a modular piece, so its border is locked. --lock-border=false frees it.".to_owned()
         })
@@ -344,7 +375,7 @@ impl BakeSettings {
             let key = format!("bake.levels[{index}]");
             level.validate(&key)?;
             ensure!(
-                !level.technique().ends_chain() || index + 1 == self.levels.len(),
+                !level.kind().ends_chain() || index + 1 == self.levels.len(),
                 "{key} is {level}, which must be the last level"
             );
             self.of_level(index).validate(&key)?;
@@ -364,6 +395,10 @@ impl BakeSettings {
         require_range(&format!("{key}.seam_penalty"), self.seam_penalty, SEAM_PENALTY)?;
         require_range(&format!("{key}.min_triangles"), self.min_triangles, 0..=MAX_TRIANGLES)?;
         require_range(&format!("the protect weight of {key}"), self.protect.weight, PROTECT_WEIGHT)?;
+        if let Some(width_px) = self.texture_px {
+            require_range(&format!("{key}.texture_px"), width_px, TEXTURE_PX)?;
+            ensure!(width_px.is_power_of_two(), "{key}.texture_px is {width_px}, and must be a power of two");
+        }
         self.protect.validate()
     }
 }

@@ -1,36 +1,40 @@
 //! What the artist chooses, with its defaults and limits. The window, the command line and the manifest share them.
 
 mod bake;
+mod kind;
 mod metric;
 mod profile;
 mod ranges;
 mod request;
 mod selection;
-mod technique;
 mod units;
 mod weights;
 
 use std::path::{Path, PathBuf};
 
 pub use bake::BakeSettings;
+pub use kind::Target;
+pub(crate) use kind::{LevelKind, Origin, Rebuild, Technique};
 pub(crate) use metric::ErrorMetric;
 pub(crate) use profile::Profile;
 use ranges::METRES_PER_UNIT;
 pub(crate) use ranges::{
     ATTRIBUTE_WEIGHT, DISTANCE, ERROR, FEATURE_ANGLE_DEG, FOV_Y_DEG, HYSTERESIS, INFLUENCES, LOD_BIAS, MAX_DABS,
-    MAX_PROFILES, PART_WEIGHT, PIXEL_ERROR, PROTECT_WEIGHT, RATIO, RESOLUTION_PX, SCREEN_COVERAGE, SEAM_PENALTY,
+    MAX_PROFILES, PART_WEIGHT, PIXEL_ERROR, PROTECT_WEIGHT, RATIO, RESOLUTION_PX, SCREEN_COVERAGE, SCREEN_PX,
+    SEAM_PENALTY, TEXTURE_PX,
 };
 pub(crate) use request::{Cuts, LevelRequest};
 use schemars::JsonSchema;
 pub(crate) use selection::SelectionMode;
 pub use selection::SelectionSettings;
 use serde::{Deserialize, Serialize};
-pub use technique::Target;
-pub(crate) use technique::{Origin, Rebuild, Technique};
 pub(crate) use units::{Units, UpAxis};
 pub(crate) use weights::{AttributeWeights, PartSettings, Protection};
 
 use crate::base::error::{Invalid, require_range};
+
+/// A game mesh is seen from close by, where its size on screen says nothing.
+const GAME_MESH_TEXTURE_PX: u32 = 2048;
 
 /// Everything that the artist chooses.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -51,8 +55,8 @@ impl Tuning {
     /// Rewrites the path of every hand-made level. They are absolute in memory, and relative in a manifest.
     pub(crate) fn with_files(mut self, rewrite: impl Fn(&Path) -> PathBuf) -> Self {
         for level in &mut self.bake.levels {
-            if let Technique::File(path) = level.technique() {
-                level.set_technique(Technique::File(rewrite(&path)));
+            if let LevelKind::File(path) = level.kind() {
+                level.set_kind(LevelKind::File(rewrite(&path)));
             }
         }
         self
@@ -69,6 +73,30 @@ impl Tuning {
         bake
     }
 
+    /// As [`BakeSettings::set_targets`], for the levels after any that stands in for the source.
+    pub(crate) fn set_targets(&mut self, targets: Vec<Target>) {
+        let stand_in =
+            (self.selection.replace_source && !self.bake.levels.is_empty()).then(|| self.bake.levels.remove(0));
+        self.bake.set_targets(targets);
+        self.bake.levels.splice(..0, stand_in);
+    }
+
+    /// Starts the chain with a rebaked level of so many triangles, which stands in for the source.
+    pub(crate) fn make_game_mesh(&mut self, triangles: usize) {
+        let Self { bake, selection, .. } = self;
+        if !std::mem::replace(&mut selection.replace_source, true) || bake.levels.is_empty() {
+            bake.levels.insert(0, LevelRequest::default());
+            for list in [&mut selection.screen_coverages, &mut selection.distances] {
+                list.splice(..0, list.first().copied());
+            }
+        }
+        bake.levels[0].set_target(Target::Triangles(triangles));
+        bake.levels[0].texture_px =
+            bake.levels[0].texture_px.or(bake.texture_px.is_none().then_some(GAME_MESH_TEXTURE_PX));
+        // The coarser levels must have UVs and a material too.
+        bake.technique = bake.technique.filter(|own| own.always_bakes_materials()).or(Some(Technique::Rebake));
+    }
+
     pub(crate) fn validate(&self) -> Result<(), Invalid> {
         let Self { bake, selection, units } = self;
         bake.validate_chain()?;
@@ -79,6 +107,7 @@ impl Tuning {
     /// Its thresholds go with it.
     pub(crate) fn remove_level(&mut self, request: usize) {
         self.bake.levels.remove(request);
+        self.selection.replace_source &= request > 0;
         for list in [&mut self.selection.screen_coverages, &mut self.selection.distances] {
             list.drain(request.min(list.len())..(request + 1).min(list.len()));
         }

@@ -37,3 +37,8 @@ pub(crate) const MAX_DABS: usize = 20_000;
 pub(crate) const MAX_PROFILES: usize = 32;
 
 pub(super) const METRES_PER_UNIT: RangeInclusive<f64> = 1e-12..=1e12;
+
+pub(crate) const SCREEN_PX: RangeInclusive<u32> = 4..=1600;
+
+/// Powers of two only.
+pub(crate) const TEXTURE_PX: RangeInclusive<u32> = 32..=4096;

@@ -7,7 +7,10 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AttributeWeights, ERROR, ErrorMetric, INFLUENCES, PartSettings, RATIO, Rebuild, Target, Technique};
+use super::{
+    AttributeWeights, ERROR, ErrorMetric, INFLUENCES, LevelKind, PartSettings, RATIO, Rebuild, SCREEN_PX, Target,
+    Technique,
+};
 use crate::asset::{MAX_LEVELS, MAX_TRIANGLES};
 use crate::base::error::{Invalid, ensure, require_range};
 use crate::base::json::UnknownKeys;
@@ -33,7 +36,7 @@ impl Cuts {
     }
 }
 
-/// It has exactly one of `ratio`, `triangles`, `error`, `file`, `source_level` and `billboard`. A key that `bake` has too overrides that for this level.
+/// It has exactly one of `ratio`, `triangles`, `error`, `screen_px`, `file`, `source_level` and `billboard`. A key that `bake` has too overrides that for this level.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct LevelRequest {
@@ -46,6 +49,13 @@ pub(crate) struct LevelRequest {
     /// The largest error, in the source's units. The level has as few triangles as that allows.
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<f64>,
+    /// The bounding diameter in pixels at which it is to look right. It is left out if it is not worth having.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    screen_px: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub technique: Option<Technique>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub texture_px: Option<u32>,
     /// A hand-made mesh. It is measured, and never written to.
     #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<PathBuf>,
@@ -103,46 +113,56 @@ impl From<Target> for LevelRequest {
     }
 }
 
-impl From<Technique> for LevelRequest {
-    fn from(technique: Technique) -> Self {
+impl From<LevelKind> for LevelRequest {
+    fn from(kind: LevelKind) -> Self {
         let mut request = Self::default();
-        request.set_technique(technique);
+        request.set_kind(kind);
         request
     }
 }
 
-/// Its target if it has one, and otherwise its technique.
+/// Its target if it has one, and otherwise its kind.
 impl fmt::Display for LevelRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.target() {
             Some(target) => target.fmt(f),
-            None => self.technique().fmt(f),
+            None => self.kind().fmt(f),
         }
     }
 }
 
 impl LevelRequest {
     fn targets(&self) -> impl Iterator<Item = Target> {
-        [self.ratio.map(Target::Ratio), self.triangles.map(Target::Triangles), self.error.map(Target::Error)]
+        [
+            self.ratio.map(Target::Ratio),
+            self.triangles.map(Target::Triangles),
+            self.error.map(Target::Error),
+            self.screen_px.map(Target::Screen),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    /// Those that a key names. With none, the level is baked.
+    fn kinds(&self) -> impl Iterator<Item = LevelKind> {
+        let rebuild = self.billboard.map(Rebuild::Billboard).map(LevelKind::Rebuild);
+        [self.file.clone().map(LevelKind::File), self.source_level.map(LevelKind::InSource), rebuild]
             .into_iter()
             .flatten()
     }
 
-    /// Those that a key names. With none, the level is reduced.
-    fn techniques(&self) -> impl Iterator<Item = Technique> {
-        let rebuild = self.billboard.map(Rebuild::Billboard).map(Technique::Rebuild);
-        [self.file.clone().map(Technique::File), self.source_level.map(Technique::InSource), rebuild]
-            .into_iter()
-            .flatten()
-    }
-
-    /// None for a technique that takes no target.
+    /// None for a kind that takes no target.
     pub(crate) fn target(&self) -> Option<Target> {
         self.targets().next()
     }
 
-    pub(crate) fn technique(&self) -> Technique {
-        self.techniques().next().unwrap_or(Technique::Reduce)
+    pub(crate) fn kind(&self) -> LevelKind {
+        self.kinds().next().unwrap_or(LevelKind::Baked)
+    }
+
+    /// Whether it is baked only if it is worth having.
+    pub(crate) fn is_planned(&self) -> bool {
+        self.screen_px.is_some()
     }
 
     /// Its own, without those of finer levels.
@@ -154,18 +174,31 @@ impl LevelRequest {
 
     /// With no override and no cut.
     pub(crate) fn plain(&self) -> Self {
-        let Self { ratio, triangles, error, file, source_level, billboard, unknown, .. } = self.clone();
-        Self { ratio, triangles, error, file, source_level, billboard, unknown, ..Self::default() }
+        let Self { ratio, triangles, error, screen_px, technique, file, source_level, billboard, unknown, .. } =
+            self.clone();
+        Self {
+            ratio,
+            triangles,
+            error,
+            screen_px,
+            technique,
+            file,
+            source_level,
+            billboard,
+            unknown,
+            ..Self::default()
+        }
     }
 
-    /// Only reduction takes a target, so it becomes the technique.
+    /// Only a baked level has a target, so it becomes one.
     pub(crate) fn set_target(&mut self, target: Target) {
-        self.set_technique(Technique::Reduce);
+        self.set_kind(LevelKind::Baked);
         self.clear_target();
         match target {
             Target::Ratio(ratio) => self.ratio = Some(ratio),
             Target::Triangles(count) => self.triangles = Some(count),
             Target::Error(error) => self.error = Some(error),
+            Target::Screen(size_px) => self.screen_px = Some(size_px),
         }
     }
 
@@ -173,17 +206,18 @@ impl LevelRequest {
         self.ratio = None;
         self.triangles = None;
         self.error = None;
+        self.screen_px = None;
     }
 
-    pub(crate) fn set_technique(&mut self, technique: Technique) {
+    pub(crate) fn set_kind(&mut self, kind: LevelKind) {
         self.file = None;
         self.source_level = None;
         self.billboard = None;
-        match technique {
-            Technique::Reduce => return,
-            Technique::Rebuild(Rebuild::Billboard(options)) => self.billboard = Some(options),
-            Technique::File(path) => self.file = Some(path),
-            Technique::InSource(number) => self.source_level = Some(number),
+        match kind {
+            LevelKind::Baked => return,
+            LevelKind::Rebuild(Rebuild::Billboard(options)) => self.billboard = Some(options),
+            LevelKind::File(path) => self.file = Some(path),
+            LevelKind::InSource(number) => self.source_level = Some(number),
         }
         self.clear_target();
     }
@@ -191,8 +225,8 @@ impl LevelRequest {
     /// `key` is its place in the manifest.
     pub(super) fn validate(&self, key: &str) -> Result<(), Invalid> {
         ensure!(
-            self.targets().count() + self.techniques().count() == 1,
-            "{key} needs exactly one of ratio, triangles, error, file, source_level and billboard"
+            self.targets().count() + self.kinds().count() == 1,
+            "{key} needs exactly one of ratio, triangles, error, screen_px, file, source_level and billboard"
         );
         if let Some(most) = self.max_influences {
             require_range(&format!("{key}.max_influences"), most, INFLUENCES)?;
@@ -201,12 +235,13 @@ impl LevelRequest {
             Some(Target::Ratio(ratio)) => require_range(&format!("{key}.ratio"), ratio, RATIO)?,
             Some(Target::Triangles(count)) => require_range(&format!("{key}.triangles"), count, 1..=MAX_TRIANGLES)?,
             Some(Target::Error(error)) => require_range(&format!("{key}.error"), error, ERROR)?,
+            Some(Target::Screen(size_px)) => require_range(&format!("{key}.screen_px"), size_px, SCREEN_PX)?,
             None => {}
         }
-        match self.technique() {
-            Technique::InSource(number) => require_range(&format!("{key}.source_level"), number, 1..=MAX_LEVELS),
-            Technique::Rebuild(Rebuild::Billboard(options)) => options.validate(&format!("{key}.billboard")),
-            Technique::Reduce | Technique::File(_) => Ok(()),
+        match self.kind() {
+            LevelKind::InSource(number) => require_range(&format!("{key}.source_level"), number, 1..=MAX_LEVELS),
+            LevelKind::Rebuild(Rebuild::Billboard(options)) => options.validate(&format!("{key}.billboard")),
+            LevelKind::Baked | LevelKind::File(_) => Ok(()),
         }
     }
 }

@@ -42,6 +42,9 @@ pub struct SelectionSettings {
     pub(crate) distances: Vec<f64>,
     /// Below this share of the screen's height, nothing is drawn.
     pub(crate) cull_coverage: Option<f64>,
+    /// The first entry of `bake.levels` stands in for the source, which is then never shown or exported.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) replace_source: bool,
     pub(crate) profiles: Vec<Profile>,
     #[serde(flatten)]
     pub(crate) unknown: UnknownKeys,
@@ -58,6 +61,7 @@ impl Default for SelectionSettings {
             screen_coverages: Vec::new(),
             distances: Vec::new(),
             cull_coverage: None,
+            replace_source: false,
             profiles: Vec::new(),
             unknown: UnknownKeys::new(),
         }
@@ -86,6 +90,18 @@ impl SelectionSettings {
         format!("{:.4e}", gap * self.pixel_error / lens.px_per_unit()).parse().unwrap_or_default()
     }
 
+    /// The error that reaches the default tolerance on the default screen, with the bounding diameter at a size.
+    pub(crate) fn error_at_size(size_px: f64, radius: f64) -> f64 {
+        let screen = Self::default();
+        screen.error_at(size_px / screen.lens().height_px, radius)
+    }
+
+    /// The reverse.
+    pub(crate) fn size_at_error(error: f64, radius: f64) -> f64 {
+        let screen = Self::default();
+        screen.coverage_at(error, radius) * screen.lens().height_px
+    }
+
     pub(crate) fn auto_targets(&self, radius: f64) -> Vec<Target> {
         AUTO_SHARES.map(|share| Target::Error(self.error_at(share, radius))).into()
     }
@@ -109,13 +125,19 @@ impl SelectionSettings {
             None => self,
         };
         let threshold = |&(request, _): &(usize, f64)| match self.mode {
+            _ if self.stands_in(request) => Some(Threshold::Distance(0.0)),
             SelectionMode::Error => None,
             SelectionMode::Coverage => self.screen_coverages.get(request).copied().map(Threshold::Coverage),
             SelectionMode::Distance => self.distances.get(request).copied().map(Threshold::Distance),
         };
         let cull = self.cull_coverage.map(Threshold::Coverage);
         let bias = profile.map_or(1.0, |profile| profile.lod_bias);
-        screen.selector(levels.iter().map(|level| level.1), radius).adjusted(levels.iter().map(threshold), cull, bias)
+        let errors = levels.iter().map(|&(request, error)| if self.stands_in(request) { 0.0 } else { error });
+        screen.selector(errors, radius).adjusted(levels.iter().map(threshold), cull, bias)
+    }
+
+    fn stands_in(&self, request: usize) -> bool {
+        self.replace_source && request == 0
     }
 
     /// Whether a threshold that was set by hand shows an entry of `bake.levels` from inside the bounding sphere.
@@ -126,7 +148,7 @@ impl SelectionSettings {
             SelectionMode::Distance => self.distances.len(),
         };
         let mut screens = self.profiles.iter().filter(|profile| !profile.orthographic).map(Some).chain([None]);
-        request < thresholds
+        (request < thresholds || self.stands_in(request))
             && screens.any(|screen| {
                 self.selector_on(screen, &[(request, 0.0)], radius).switches()[1].refine_distance < radius
             })

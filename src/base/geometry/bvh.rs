@@ -312,6 +312,18 @@ impl Bvh {
         first
     }
 
+    /// All those within `reach`, the nearest first.
+    pub(crate) fn hits(&self, ray: Ray, near: u32, reach: f64) -> Vec<RayHit> {
+        let mut hits = Vec::new();
+        self.cast(ray, near, reach, |hit| {
+            hits.push(hit);
+            None
+        });
+        hits.sort_by(|a, b| a.distance.total_cmp(&b.distance).then(a.face.cmp(&b.face)));
+        hits.dedup_by_key(|hit| hit.face);
+        hits
+    }
+
     /// Whether any hit `blocks`.
     #[inline]
     pub(crate) fn is_blocked(&self, ray: Ray, near: u32, blocks: impl Fn(RayHit) -> bool) -> bool {

@@ -3,7 +3,7 @@
 use glam::{Vec2, Vec3, Vec4};
 
 use super::material_sample::MaterialSample;
-use super::texture::{floor, sample, wrapped};
+use super::texture::{floor, linear, sample, wrapped};
 use crate::asset::draw_mesh::{DrawBatch, MaterialSet};
 use crate::asset::{Alpha, ResolvedMaterial, SampledImage, TextureMap};
 
@@ -19,6 +19,11 @@ pub(crate) struct Fragment {
 }
 
 impl Fragment {
+    /// A point of a face that is in no picture.
+    pub(crate) fn on(batch: &DrawBatch, index: u32, weights: Vec3) -> Self {
+        Self { pixel: 0, index, face: batch.faces()[index as usize], weights, depth: 0.0 }
+    }
+
     /// None if the stream is empty.
     #[inline]
     pub(crate) fn blend<T: Copy + std::ops::Mul<f32, Output = T> + std::ops::Add<Output = T>>(
@@ -53,7 +58,7 @@ impl Fragment {
 
     /// How much of what is behind it a blended material hides.
     #[inline]
-    pub(super) fn opacity(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet) -> f32 {
+    pub(crate) fn opacity(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet) -> f32 {
         let alpha = if material.alpha == Alpha::Blend {
             let painted = self.blend(&batch.colors).map_or(1.0, |color| color.w);
             material.base_color.w * painted * self.alpha(batch, material.base_color_map, materials).unwrap_or(1.0)
@@ -112,39 +117,38 @@ impl Fragment {
         )
     }
 
-    /// A normal, tilted by a normal map. The tangents come from how the UVs run over the face.
+    /// The normal of the face's front, tilted by a normal map. With no tangents, they come from how the UVs run.
     #[inline]
-    pub(super) fn bumped(&self, batch: &DrawBatch, map: TextureMap, normal: Vec3, bump: Vec3) -> Option<Vec3> {
-        let [p, q, r] = self.face.map(|vertex| batch.positions[vertex as usize]);
-        let [a, b, c] = self.uvs(batch, map)?;
-        let reach = (q - p).abs().max_element().recip();
-        let first = (q - p) * reach;
-        let second = (r - p) * reach;
-        let across_second = second.cross(normal);
-        let across_first = normal.cross(first);
-        let [tangent, bitangent] = [0, 1].map(|axis| across_second * (b - a)[axis] + across_first * (c - a)[axis]);
-        let scale = tangent.length().max(bitangent.length()).recip().copysign(first.cross(second).dot(normal));
-        // V runs down an image, and a normal map's green points up it.
-        ((tangent * bump.x - bitangent * bump.y) * scale + normal * bump.z.max(0.01)).try_normalize()
+    fn bumped(&self, batch: &DrawBatch, map: TextureMap, normal: Vec3, bump: Vec3) -> Option<Vec3> {
+        let tangent = self.blend(&batch.tangents).or_else(|| {
+            let [p, q, r] = self.face.map(|vertex| batch.positions[vertex as usize]);
+            let [a, b, c] = self.uvs(batch, map)?;
+            let reach = (q - p).abs().max_element().recip();
+            let turn = (b - a).perp_dot(c - a).signum();
+            let along_u = ((q - p) * (c - a).y - (r - p) * (b - a).y) * (reach * turn);
+            // V runs down an image, and a normal map's green points up it.
+            Some(along_u.extend(-turn * ((q - p) * reach).cross((r - p) * reach).dot(normal).signum()))
+        })?;
+        let across = tangent.truncate().reject_from_normalized(normal).try_normalize()?;
+        (across * bump.x + normal.cross(across) * (bump.y * tangent.w.signum()) + normal * bump.z.max(0.01))
+            .try_normalize()
     }
 
     /// `area_px` is twice the face's area in the picture, and is positive for its back.
     #[inline(always)]
-    pub(super) fn material_sample(&self, batch: &DrawBatch, materials: &MaterialSet, area_px: f32) -> MaterialSample {
+    pub(crate) fn material_sample(&self, batch: &DrawBatch, materials: &MaterialSet, area_px: f32) -> MaterialSample {
         let material = materials.material(batch.material);
         let texel = |map| self.texel(batch, map, materials, area_px);
-        // Within a hundredth of sRGB's curve.
-        let linear = |stored: Vec4| (stored * stored * (stored * 0.25 + 0.75)).truncate();
         let tint = material.base_color * self.blend(&batch.colors).unwrap_or(Vec4::ONE);
         let surface = texel(material.metallic_roughness_map).unwrap_or(Vec4::ONE);
-        let plain = self.normal(batch) * -area_px.signum();
+        let plain = self.normal(batch);
         let bumped = material.normal_map.zip(texel(material.normal_map)).and_then(|(map, stored)| {
             let scale = Vec3::new(material.normal_scale, material.normal_scale, 1.0);
             self.bumped(batch, map, plain, (stored.truncate() * 2.0 - 1.0) * scale)
         });
         MaterialSample {
             albedo: tint.truncate() * texel(material.base_color_map).map_or(Vec3::ONE, linear),
-            normal: bumped.unwrap_or(plain),
+            normal: bumped.unwrap_or(plain) * -area_px.signum(),
             metal: material.metallic * surface.z,
             rough: material.roughness * surface.y,
             occlusion: texel(material.occlusion_map)

@@ -7,6 +7,8 @@ use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 
 const SILHOUETTE_PX: usize = 192;
 const SILHOUETTE_VIEWS: usize = 8;
+/// In bounding diameters, with room for leaves that have been grown past the source's bounds.
+const FRAME: f64 = 1.25;
 
 /// Pixels, summed over views from all round.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -20,8 +22,7 @@ impl Silhouette {
     /// `radius` is that of the source, about the origin of `draw_mesh`.
     pub(crate) fn new(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Self {
         let view = |direction| {
-            // With room for leaves that have been grown past the source's bounds.
-            let camera = RasterCamera::new(direction, radius * 1.25, SILHOUETTE_PX);
+            let camera = RasterCamera::new(direction, radius * FRAME, SILHOUETTE_PX);
             let mut layers = vec![0u32; SILHOUETTE_PX * SILHOUETTE_PX];
             for batch in draw_mesh.batches.iter() {
                 camera.fragments(batch, &camera.project(batch), materials, |fragment| layers[fragment.pixel] += 1);
@@ -34,6 +35,11 @@ impl Silhouette {
         let (covered_px, drawn_px) =
             directions(SILHOUETTE_VIEWS).map(view).reduce(|| (0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
         Self { covered_px, drawn_px }
+    }
+
+    /// The mean area of one view, where the bounding diameter is 1.
+    pub(crate) fn mean_area(&self) -> f64 {
+        self.covered_px as f64 / SILHOUETTE_VIEWS as f64 / (SILHOUETTE_PX as f64 / FRAME).powi(2)
     }
 
     pub(crate) fn overdraw(&self) -> f64 {

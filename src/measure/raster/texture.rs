@@ -1,10 +1,12 @@
 //! Reads textures as a GPU does, blended between texels and between sizes.
 
-use glam::{Vec2, Vec4};
+use std::sync::LazyLock;
+
+use glam::{Vec2, Vec3, Vec4};
 use image::RgbaImage;
 
 use crate::asset::draw_mesh::MaterialSet;
-use crate::asset::{SampledImage, TextureMap, Wrap};
+use crate::asset::{SampledImage, TextureMap, Wrap, linear_from_srgb};
 
 /// `f32::floor` is a call into the C library on the oldest processors that are built for.
 #[inline(always)]
@@ -53,4 +55,13 @@ pub(crate) fn filtered_texel(materials: &MaterialSet, map: TextureMap, uv: Vec2,
     let texels = map.transform.transform_vector2(Vec2::X * blur).length() * sizes[0].width() as f32;
     let level = ((texels as u32).max(1).ilog2() as usize).min(sizes.len() - 1);
     Some(sample(&sizes[level], map.sampled, map.transform.transform_point2(uv)))
+}
+
+/// The colour of an sRGB texel, from 0 to 1.
+#[inline]
+pub(super) fn linear(stored: Vec4) -> Vec3 {
+    static TABLE: LazyLock<[f32; 1024]> =
+        LazyLock::new(|| std::array::from_fn(|step| linear_from_srgb(step as f32 / 1020.0)));
+    let table = &*TABLE;
+    (stored.truncate() * 1020.0 + 0.5).map(|step| table[(step as usize).min(1023)])
 }

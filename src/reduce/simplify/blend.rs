@@ -71,21 +71,26 @@ impl Mix {
         }
         all.into_iter().map(|(joint, weight)| if weight > 0.0 { (joint, weight / steps) } else { (0.0, 0.0) }).collect()
     }
+
+    /// Gives those [`Self::influences`] to a vertex of `to`, which has the same streams as `from`.
+    pub(crate) fn set_influences(&self, from: &Primitive, most: usize, to: &mut Primitive, vertex: usize) {
+        let influences = self.influences(from, most);
+        for (slot, stream) in from.streams().iter().enumerate() {
+            if let Semantic::Joints(set) | Semantic::Weights(set) = stream.semantic
+                && let Some(four) = influences.as_chunks::<4>().0.get(set as usize)
+            {
+                let is_joints = stream.semantic == Semantic::Joints(set);
+                to.set(slot, vertex, &four.map(|(joint, weight)| if is_joints { joint } else { weight }));
+            }
+        }
+    }
 }
 
 /// With no vertex on more than `most` joints, and without the sets of four that this empties.
 pub(crate) fn limit_influences(primitive: &Primitive, most: usize) -> Primitive {
     let mut limited = primitive.clone();
-    for vertex in (0..primitive.vertex_count()).take_while(|_| !primitive.influences().is_empty()) {
-        let influences = Mix { rows: [vertex; 3], weights: Vec3::X }.influences(primitive, most);
-        for (slot, stream) in primitive.streams().iter().enumerate() {
-            if let Semantic::Joints(set) | Semantic::Weights(set) = stream.semantic
-                && let Some(four) = influences.as_chunks::<4>().0.get(set as usize)
-            {
-                let is_joints = stream.semantic == Semantic::Joints(set);
-                limited.set(slot, vertex, &four.map(|(joint, weight)| if is_joints { joint } else { weight }));
-            }
-        }
+    for vertex in 0..primitive.vertex_count() {
+        Mix { rows: [vertex; 3], weights: Vec3::X }.set_influences(primitive, most, &mut limited, vertex);
     }
     limited.without(
         |semantic| matches!(*semantic, Semantic::Joints(set) | Semantic::Weights(set) if set as usize * 4 >= most),

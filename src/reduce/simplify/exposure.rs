@@ -27,7 +27,13 @@ pub(super) fn exposures(prepared: &PreparedMesh, visibility: Option<&Visibility>
     let faces = mesh.faces.iter().map(|face| {
         if face.is_turned { Exposure::Seen(1.0) } else { of_parts[face.part as usize][face.index as usize] }
     });
-    smoothed(prepared, faces.collect())
+    let mut exposures = smoothed(prepared, faces.collect());
+    for exposure in &mut exposures {
+        if matches!(*exposure, Exposure::Seen(share) if share < prepared.least_exposure) {
+            *exposure = Exposure::Fringe;
+        }
+    }
+    exposures
 }
 
 /// A small face has only a few rays, so each takes the mean round its corners. A large one outweighs its neighbours.

@@ -19,6 +19,8 @@ const GAP: f32 = 0.15;
 struct Foot {
     points: [usize; 3],
     weights: Vec3,
+    /// How far its face may be from the source, and so may have to be moved.
+    leeway: f32,
 }
 
 impl Foot {
@@ -27,7 +29,7 @@ impl Foot {
     }
 }
 
-/// Pushes apart the layers that have crossed or come much closer. No point moves by more than `tolerance`.
+/// Pushes apart the layers that have crossed or come much closer. No point that is seen moves by more than `tolerance`.
 pub(super) fn separate(
     prepared: &PreparedMesh,
     samples: &Samples,
@@ -42,14 +44,14 @@ pub(super) fn separate(
     let outers = projection.owners(&samples.layers, |pair| Some(&pair.outer));
     let inners = projection.owners(&samples.layers, |pair| Some(&pair.inner));
     // None where the layer no longer lies over or under the sample.
-    let foot = |&Sample { position, .. }: &Sample, owner: Option<u32>, up: Vec3| {
+    let foot = |&Sample { position, weight, .. }: &Sample, owner: Option<u32>, up: Vec3| {
         let face = mesh.faces[owner? as usize];
         let [a, b, c] = face.map(|corner| mesh.point(corner).position);
         let normal = (b - a).cross(c - a).normalize_or_zero();
         let crossing = position + up * ((a - position).dot(normal) / up.dot(normal).max(0.5));
         let points = face.map(|corner| mesh.corners[corner as usize].point as usize);
-        let foot = Foot { points, weights: closest_weights([a, b, c], crossing) };
-        (up.dot(normal) > 0.5 && foot.position(mesh).distance(crossing) <= 0.3 * tolerance).then_some(foot)
+        let foot = Foot { points, weights: closest_weights([a, b, c], crossing), leeway: tolerance / weight.min(1.0) };
+        (up.dot(normal) > 0.5 && foot.position(mesh).distance(crossing) <= 0.3 * foot.leeway).then_some(foot)
     };
     let pair = |(LayerPair { outer, inner }, owners): (&LayerPair, (Option<u32>, Option<u32>))| {
         let feet = [foot(outer, owners.0, outer.facing)?, foot(inner, owners.1, outer.facing)?];
@@ -79,7 +81,7 @@ pub(super) fn separate(
             for (foot, shares) in shares {
                 for (point, share) in foot.points.into_iter().zip(shares.to_array()).filter(|own| own.1 != 0.0) {
                     let moved = mesh.points[point].position + up * (push * share) - starts[point];
-                    mesh.points[point].position = starts[point] + moved.clamp_length_max(tolerance);
+                    mesh.points[point].position = starts[point] + moved.clamp_length_max(foot.leeway);
                     has_moved = true;
                 }
             }

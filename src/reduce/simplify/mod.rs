@@ -24,7 +24,7 @@ mod simplifier;
 mod solve;
 mod wedge_mesh;
 
-pub(crate) use blend::limit_influences;
+pub(crate) use blend::{Mix, limit_influences};
 pub use options::Quality;
 pub(crate) use options::{BorderLock, NodeOptions, SimplifyOptions, StopReason};
 use prepared::PreparedMesh;

@@ -22,6 +22,8 @@ pub(super) struct PreparedMesh {
     pub(super) attributes: Attributes,
     pub(super) cards: Cards,
     pub(super) area: f64,
+    /// A face that fewer of its rays escape from counts as unseen.
+    pub(super) least_exposure: f32,
     edges: OnceLock<Edges>,
     charts: OnceLock<Charts>,
 }
@@ -42,6 +44,7 @@ impl PreparedMesh {
             attributes,
             cards,
             area,
+            least_exposure: 0.0,
             edges: OnceLock::new(),
             charts: OnceLock::new(),
         }
@@ -57,7 +60,9 @@ impl PreparedMesh {
 
     /// Whether there is nothing to it but one shape.
     pub(super) fn is_bare(&self) -> bool {
-        self.attributes.kinds.is_empty() && !self.shading.has_normals() && self.mesh.parts.len() == 1
+        self.attributes.kinds.is_empty()
+            && !self.shading.has_normals()
+            && matches!(&self.mesh.parts[..], [only] if only.primitive_of(&self.source).material().is_none())
     }
 
     /// The edge of an even mesh with this many faces, as a share of the diagonal.

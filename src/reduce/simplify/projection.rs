@@ -17,7 +17,7 @@ pub(super) struct Projection {
 }
 
 impl Projection {
-    /// No sample is taken to lie on a face that is farther than `reach`.
+    /// No sample is taken to lie on a face that is farther than `reach`, or more where its distance counts for less.
     pub(super) fn new(prepared: &PreparedMesh, mesh: &SimplifiedMesh, reach: f32) -> Self {
         let charts = prepared.charts();
         let side = |&face: &[u32; 3]| {
@@ -46,7 +46,15 @@ impl Projection {
                     let (chart, facing) = self.sides[face as usize];
                     chart == sample.chart && facing.dot(sample.facing) > 0.0
                 };
-                hint = self.bvh.nearest_where(sample.position.as_dvec3(), hint, self.reach, is_own)?.face;
+                hint = self
+                    .bvh
+                    .nearest_where(
+                        sample.position.as_dvec3(),
+                        hint,
+                        self.reach / f64::from(sample.weight.min(1.0)),
+                        is_own,
+                    )?
+                    .face;
                 Some(hint)
             };
             items.iter().map(owner).collect::<Vec<_>>()

@@ -266,7 +266,12 @@ impl Sampler<'_> {
         let is_sharp = |&end: &u32| {
             f64::from(self.prepared.wedge_mesh.positions[end as usize].sharpness_rad) > angle_deg.to_radians()
         };
-        if ends.iter().all(is_sharp) { (50.0 / angle_deg as f32).sqrt().clamp(1.05, 2.2) } else { 1.0 }
+        if ends.iter().all(is_sharp) { (47.0 / angle_deg as f32).powf(0.8).clamp(1.05, 3.0) } else { 1.0 }
+    }
+
+    /// Likewise on a seam. Up to the default penalty, a seam counts only by its length.
+    fn seam_weight(&self) -> f32 {
+        (self.options.seam_penalty as f32 / 100.0).sqrt().clamp(1.0, 8.0)
     }
 
     /// One at each wedge, and more along the long edges that are on a line.
@@ -289,7 +294,9 @@ impl Sampler<'_> {
                 let sample = |along: f32, ends: &[u32]| {
                     let [start, end] = [0, 1].map(|step| Vec3::AXES[(usize::from(side.corner) + step) % 3]);
                     let sample = self.at(SurfacePoint { face: side.face, weights: start.lerp(end, along) });
-                    Sample { weight: sample.weight * self.crease_weight(ends), ..sample }
+                    let is_on_seam = ends.iter().all(|&end| wedge_mesh.positions[end as usize].on_seam());
+                    let seam_weight = if is_on_seam { self.seam_weight() } else { 1.0 };
+                    Sample { weight: sample.weight * self.crease_weight(ends).max(seam_weight), ..sample }
                 };
                 for step in 1..=count {
                     on_edges.push(Sample { outline, seam, ..sample(step as f32 / (count + 1) as f32, &side.ends()) });

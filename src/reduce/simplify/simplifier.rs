@@ -25,6 +25,7 @@ use crate::reduce::welded::WeldedMesh;
 /// Preview fits the attributes of a level only where that does not hold up a slider.
 const MOST_FACES_FITTED_IN_PREVIEW: usize = 30_000;
 const MOST_FACES_SAMPLED_IN_PREVIEW: usize = 200_000;
+const LEAST_EXPOSURE_FOR_BAKING: f32 = 0.1;
 
 /// A level's geometry, and what the next level of its quality can go on from.
 pub(crate) struct Reduction {
@@ -44,12 +45,18 @@ enum State {
 }
 
 /// Where a reduction stops.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Budget {
     /// It gives at most so many, and never far under that, unless something holds it or the rest are hidden.
     pub triangles: usize,
     /// Final stops sooner, at the first step that would cost more. It is about the error that the level will have.
     pub tolerance: f64,
+}
+
+impl Budget {
+    pub(crate) fn by_count(triangles: usize) -> Self {
+        Self { triangles, tolerance: f64::INFINITY }
+    }
 }
 
 /// What the source looks like.
@@ -78,6 +85,21 @@ impl Simplifier {
             samples: Mutex::default(),
             even_samples: Default::default(),
         }
+    }
+
+    /// For levels that get their look baked on, and are selected by that alone. What shows only through a crack need not
+    /// stay near its source, and no leaf card is grown to cover for the rest, since it would have nothing to be baked from.
+    pub(crate) fn for_baking(mut self) -> Self {
+        self.prepared.cards = Default::default();
+        self.prepared.least_exposure = LEAST_EXPOSURE_FOR_BAKING;
+        self
+    }
+
+    /// A quick guess at the triangles that a level needs to stay within an error, from the bare shape.
+    pub(crate) fn triangles_for(&self, error: f64) -> usize {
+        let prepared = &self.prepared;
+        let faces = self.costs.faces_within(prepared, (error / prepared.mesh.size) as f32);
+        (faces as f64 * prepared.source.counts().triangles as f64 / prepared.wedge_mesh.faces.len() as f64) as usize
     }
 
     /// From the source, or from an earlier result of the same quality that the options can go on from.

@@ -109,14 +109,21 @@ fn least_squares(faces: &[FaceTerms], is_fixed: &[bool]) -> Vec<Vec4> {
 }
 
 /// The one normal that a face is to have, if the source is flat or faceted beneath it.
-fn flat_normal(prepared: &PreparedMesh, geometric: Vec3, placed: &[Placed], now: [Vec3; 3]) -> Option<Vec3> {
+fn flat_normal(
+    prepared: &PreparedMesh,
+    geometric: Vec3,
+    beneath: [u32; 3],
+    placed: &[Placed],
+    now: [Vec3; 3],
+) -> Option<Vec3> {
     let shading = &prepared.shading;
     let area = |is_counted: &dyn Fn(&Sample) -> bool| {
         placed.iter().map(|own| own.sample).filter(|own| is_counted(own)).map(|own| own.area).sum::<f32>()
     };
     let total = area(&|_| true);
     if total == 0.0 {
-        let is_flat = now[0] == now[1] && now[1] == now[2] && now[0] != Vec3::ZERO && geometric != Vec3::ZERO;
+        let was_flat = (now[0] == now[1] && now[1] == now[2]) || beneath.iter().all(|&face| shading.is_facet(face));
+        let is_flat = was_flat && now[0] != Vec3::ZERO && geometric != Vec3::ZERO;
         return is_flat.then(|| if now[0].dot(geometric) > ALIKE { now[0] } else { geometric });
     }
     // Boyer and Moore's vote finds the normal that most of the area has, if there is one.
@@ -140,7 +147,8 @@ fn flat_normal(prepared: &PreparedMesh, geometric: Vec3, placed: &[Placed], now:
 
 fn normals(prepared: &PreparedMesh, mesh: &SimplifiedMesh, placed: &[Vec<Placed>]) -> Vec<[Vec3; 3]> {
     let flat_normal = |((&face, placed), &now): ((&[u32; 3], &Vec<Placed>), &[Vec3; 3])| {
-        flat_normal(prepared, mesh.triangle(face).normal().as_vec3(), placed, now)
+        let beneath = face.map(|corner| mesh.corners[corner as usize].source_point.face);
+        flat_normal(prepared, mesh.triangle(face).normal().as_vec3(), beneath, placed, now)
     };
     let flats: Vec<_> = mesh.faces.par_iter().zip(placed).zip(&mesh.normals).map(flat_normal).collect();
 

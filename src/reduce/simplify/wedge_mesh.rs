@@ -306,17 +306,25 @@ fn wedges(asset: &Asset, mesh: &WeldedMesh) -> (Vec<Wedge>, Vec<[u32; 3]>) {
     let keys: Vec<_> = mesh.parts.iter().flat_map(|part| seam_keys(part.primitive_of(asset))).collect();
     let mut wedges = Vec::new();
     let mut known = HashMap::default();
-    let mut wedge_of = vec![None; keys.len()];
-    let mut wedge = |vertex: u32, part: u32| {
+    let mut wedge_of = vec![[None; 2]; keys.len()];
+    let mut wedge = |vertex: u32, part: u32, is_back: bool| {
         let position_id = mesh.point_of[vertex as usize];
-        *wedge_of[vertex as usize].get_or_insert_with(|| {
-            *known.entry((position_id, part, keys[vertex as usize])).or_insert_with(|| {
+        *wedge_of[vertex as usize][usize::from(is_back)].get_or_insert_with(|| {
+            *known.entry((position_id, part, keys[vertex as usize], is_back)).or_insert_with(|| {
                 wedges.push(Wedge { position_id, part, vertex });
                 wedges.len() as u32 - 1
             })
         })
     };
-    let faces = mesh.faces.iter().map(|face| face.vertices.map(|vertex| wedge(vertex, face.part))).collect();
+    // The back of a two-sided sheet is a surface of its own, or every edge would be a branch.
+    let mut fronts = HashSet::default();
+    let mut is_back = |face: &crate::reduce::welded::Face| {
+        let mut corners = mesh.corners(face);
+        corners.sort_unstable();
+        !fronts.insert((corners, face.part))
+    };
+    let faces = mesh.faces.iter().map(|face| (face, is_back(face)));
+    let faces = faces.map(|(face, is_back)| face.vertices.map(|vertex| wedge(vertex, face.part, is_back))).collect();
     (wedges, faces)
 }
 
@@ -417,6 +425,7 @@ fn part_closed_fans(wedges: &mut [Wedge], positions: &mut Vec<Position>, faces: 
         let (lowest, highest) = parts_at[wedge.position_id as usize];
         if shared.on_seam() && (lowest == highest || shared.wedges > MOST_STACKED_PARTS) {
             shared.wedges -= 1;
+            shared.on_fold = false;
             let own = Position { wedges: 1, ..*shared };
             wedge.position_id = positions.len() as u32;
             positions.push(own);

@@ -1,4 +1,4 @@
-//! A cast-iron fire hydrant, 80 cm tall: curved surfaces, hard edges, UV seams and two materials.
+//! A cast-iron fire hydrant, 80 cm tall: curved surfaces, hard edges, UV seams, and five parts with a material each.
 
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
@@ -7,17 +7,25 @@ use image::{DynamicImage, ImageFormat};
 
 use super::patches::{PatchMaterial, Patches};
 use super::{noise, smoothstep};
-use crate::asset::{Asset, AssetBuilder, Image, Material, images};
+use crate::asset::{Asset, AssetBuilder, Image, Material, Mesh, Node, images};
 use crate::base::error::{Invalid, invalid};
 
+/// The node of each material, the material's name, its metalness and its roughness.
+const PARTS: [(&str, &str, f32, f32); 5] = [
+    ("Body", "Painted iron", 0.0, 0.42),
+    ("Caps", "Enamel", 0.0, 0.3),
+    ("Band", "Warning tape", 0.0, 0.6),
+    ("Fittings", "Brass", 1.0, 0.38),
+    ("Bolts", "Steel", 1.0, 0.5),
+];
 const RED: PatchMaterial = PatchMaterial { material: 0, paint: |point, _| worn(dvec3(0.78, 0.13, 0.09), point) };
-const CREAM: PatchMaterial = PatchMaterial { material: 0, paint: |point, _| worn(dvec3(0.93, 0.89, 0.78), point) };
-const DOME: PatchMaterial = PatchMaterial { material: 0, paint: dome_paint };
-const HAZARD: PatchMaterial = PatchMaterial { material: 0, paint: hazard_paint };
+const CREAM: PatchMaterial = PatchMaterial { material: 1, paint: |point, _| worn(dvec3(0.93, 0.89, 0.78), point) };
+const DOME: PatchMaterial = PatchMaterial { material: 1, paint: dome_paint };
+const HAZARD: PatchMaterial = PatchMaterial { material: 2, paint: hazard_paint };
 const BRASS: PatchMaterial =
-    PatchMaterial { material: 1, paint: |point, _| dvec3(0.88, 0.68, 0.32) * (0.75 + 0.3 * noise(point * 70.0, 3)) };
+    PatchMaterial { material: 3, paint: |point, _| dvec3(0.88, 0.68, 0.32) * (0.75 + 0.3 * noise(point * 70.0, 3)) };
 const STEEL: PatchMaterial =
-    PatchMaterial { material: 1, paint: |point, _| dvec3(0.5, 0.51, 0.54) * (0.7 + 0.4 * noise(point * 120.0, 2)) };
+    PatchMaterial { material: 4, paint: |point, _| dvec3(0.5, 0.51, 0.54) * (0.7 + 0.4 * noise(point * 120.0, 2)) };
 const UPRIGHT: &[DAffine3] = &[DAffine3::IDENTITY];
 const ROUND: u32 = 120;
 
@@ -39,7 +47,7 @@ fn dome_paint(point: DVec3, on: DVec2) -> DVec3 {
 }
 
 pub fn hydrant() -> Result<Asset, Invalid> {
-    let mut patches = Patches::new(2);
+    let mut patches = Patches::new(PARTS.len());
     body(&mut patches);
     bonnet(&mut patches);
     let outward = |turn: f64, scale: f64| {
@@ -63,15 +71,17 @@ pub fn hydrant() -> Result<Asset, Invalid> {
     let jpeg = images::encode(&DynamicImage::from(atlas), ImageFormat::Jpeg).map_err(|error| invalid!("{error}"))?;
     let mut builder = AssetBuilder::default();
     let texture = builder.add_texture(Image::embedded("paint", jpeg), None);
-    for (name, metallic, roughness) in [("Painted iron", 0.0, 0.42), ("Fittings", 1.0, 0.38)] {
+    let root = builder.add_node(None, Node::named("Hydrant"));
+    for ((part, name, metallic, roughness), primitive) in PARTS.into_iter().zip(primitives) {
         builder.add_material(Material {
             base_color_map: Some(texture.clone()),
             metallic,
             roughness,
             ..Material::named(name)
         });
+        let mesh = builder.add_mesh(Mesh::new(part, vec![primitive]));
+        builder.add_node(Some(root), Node { mesh: Some(mesh), ..Node::named(part) });
     }
-    builder.add_object("Hydrant", DVec3::ZERO, primitives);
     builder.finish()
 }
 

@@ -61,6 +61,9 @@ pub struct Manifest {
     pub(crate) levels: Vec<LevelRecord>,
     #[serde(default)]
     pub(crate) skipped: Vec<Skipped>,
+    /// Why the technique `auto` kept to the source's materials, if it had to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) kept_materials: Option<String>,
     /// Where the asset is no longer drawn, if `selection.cull_coverage` is set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) cull: Option<SwitchRecord>,

@@ -25,6 +25,9 @@ pub(crate) fn program() -> &'static str {
 /// The flags of a bake whose levels do not matter.
 pub(crate) const QUICK: &str = "--quality preview --ratios 0.5";
 
+/// Those of one whose levels are the same for any asset.
+pub(crate) const FOUR: &str = "--ratios 0.5,0.25,0.1,0.03";
+
 /// A scratch folder, with the real program to run in it.
 pub(crate) struct Folder(tempfile::TempDir);
 

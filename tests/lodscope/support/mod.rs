@@ -12,6 +12,7 @@ use glam::{DAffine3, DVec3};
 use serde_json::{Value, json};
 pub(crate) use shapes::*;
 
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::asset::{
     Animation, Array, Asset, AssetBuilder, Channel, Material, Mesh, Node, Passthrough, Primitive, Property, Semantic,
     Transform,
@@ -96,6 +97,11 @@ pub(crate) fn ratios(ratios: &[f64]) -> BakeSettings {
     }
 }
 
+/// Reduced levels that are the same for any asset.
+pub(crate) fn four_ratios() -> BakeSettings {
+    ratios(&[0.5, 0.25, 0.1, 0.03])
+}
+
 pub(crate) const QUALITIES: [Quality; 2] = [Quality::Preview, Quality::Final];
 
 pub(crate) fn bake_at(quality: Quality, source: &Source, settings: &BakeSettings) -> Chain {
@@ -107,10 +113,10 @@ pub(crate) fn bake(source: &Source, settings: &BakeSettings) -> Chain {
     bake_at(Quality::Final, source, settings)
 }
 
-/// The four levels of the default chain at Preview quality, then the four at Final.
-pub(crate) fn default_levels(asset: &Asset) -> Vec<Asset> {
+/// The levels of [`four_ratios`] at Preview quality, then the four at Final.
+pub(crate) fn reduced_levels(asset: &Asset) -> Vec<Asset> {
     let source = source(asset);
-    let chains = QUALITIES.map(|quality| bake_at(quality, &source, &BakeSettings::default()));
+    let chains = QUALITIES.map(|quality| bake_at(quality, &source, &four_ratios()));
     assert!(chains.iter().all(|chain| chain.entries.len() == 4), "{:?}", chains.map(|chain| chain.skipped));
     chains.iter().flat_map(Chain::levels).map(|level| level.asset.clone()).collect()
 }
@@ -199,16 +205,15 @@ pub(crate) fn painted(side_px: u32, paint: impl Fn(glam::DVec2) -> [f64; 4]) -> 
 }
 
 /// How unlike a source something looks with the source's diameter at `size_px`, as the mean FLIP score of six views.
-pub(crate) fn flip(source: &Source, level: &Asset, size_px: f64) -> f64 {
+pub(crate) fn flip(source: &Source, level: &Asset, materials: &MaterialSet, size_px: f64) -> f64 {
     use rayon::prelude::*;
 
-    use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
     use crate::measure::{Renderable, pop, raster};
     let radius = source.bounds.radius;
     let draw_mesh = &DrawMesh::new(level, level.rest_pose(), source.bounds.center);
     let both = [
         Renderable { draw_mesh: &source.draw_mesh, materials: &source.materials },
-        Renderable { draw_mesh, materials: &MaterialSet::new(level) },
+        Renderable { draw_mesh, materials },
     ];
     let score = |toward_viewer| {
         let camera = pop::PopCamera {

@@ -7,6 +7,7 @@ use crate::app::document::{BakeState, Document};
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::level_chip;
 use crate::asset::Counts;
+use crate::bake::settings::Origin;
 use crate::base::human::{counted, percent};
 use crate::measure::select::Switch;
 
@@ -62,7 +63,9 @@ pub(crate) fn caption(ui: &mut Ui, document: &Document, level: usize, figures: &
             ui.small("Shown up close");
         }
         Some((error, switch)) => {
-            ui.small(format!("Error {}", document.length(error)));
+            let error = document.length(error);
+            let made = figures.origin.map_or("", Origin::name);
+            line(ui, RichText::small, format!("{made} · error {error}"), format!("{made} · {error}"));
             let from = format!("From {}", figures.marked(document.length(switch.refine_distance)));
             let rough =
                 if figures.is_rough { " This is Preview's distance, which is rough until Final arrives." } else { "" };

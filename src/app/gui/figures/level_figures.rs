@@ -2,6 +2,7 @@
 
 use crate::app::document::{Document, Pinned};
 use crate::asset::Counts;
+use crate::bake::settings::Origin;
 use crate::bake::{Chain, Flag, Measurements, MissedTarget, Source};
 use crate::measure::select::{Selector, Switch};
 use crate::reduce::simplify::Quality;
@@ -10,6 +11,8 @@ use crate::reduce::simplify::Quality;
 pub(crate) struct Figures {
     pub counts: Counts,
     pub bytes: usize,
+    /// None for the source.
+    pub origin: Option<Origin>,
     /// None for the source, and until the level has been measured.
     pub measured: Option<Measurements>,
     /// The error that it is selected by, and its switch. None for the source, and until the chain has been measured.
@@ -35,6 +38,7 @@ fn figures_of(source: &Source, chain: &Chain, selector: Option<Selector>) -> Vec
     let levels = chain.levels().zip(1..).map(|(level, index)| Figures {
         counts: level.counts,
         bytes: level.bytes,
+        origin: Some(level.origin()),
         measured: level.measured().copied(),
         selected: selector.as_ref().map(|selector| (selector.errors()[index], selector.switches()[index])),
         px_per_unit: selector

@@ -40,7 +40,7 @@ pub(crate) fn show(ui: &mut Ui, document: &Document, budget: &mut usize, tuning:
     }
     let is_applied = ui.button("Use this chain").clicked();
     if is_applied {
-        tuning.bake.set_targets(proposal.iter().map(|level| Target::Triangles(level.triangles)).collect());
+        tuning.set_targets(proposal.iter().map(|level| Target::Triangles(level.triangles)).collect());
     }
     is_applied
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use eframe::egui::{Align, Button, Checkbox, CollapsingHeader, Label, Layout, ScrollArea, Ui};
 
 use super::outliner::WEIGHT;
-use super::{FEATURE_ANGLE, SEAM_PENALTY, options, protect};
+use super::{FEATURE_ANGLE, SEAM_PENALTY, options, protect, technique};
 use crate::app::gui::widgets::{Setting, cell, choice, heading};
 use crate::asset::Asset;
-use crate::bake::settings::{BakeSettings, Cuts, LevelRequest, Rebuild};
+use crate::bake::settings::{BakeSettings, Cuts, LevelRequest, Rebuild, Technique};
 use crate::reduce::billboard::BillboardOptions;
 
 /// `finer` are the cuts that hold already, from the levels before it.
@@ -17,6 +17,9 @@ pub(crate) fn show(ui: &mut Ui, asset: &Asset, bake: &mut BakeSettings, request:
     heading(ui, "Overrides. A reset goes back to the chain's setting");
     FEATURE_ANGLE.row(ui, &mut own.feature_angle_deg, bake.feature_angle_deg);
     SEAM_PENALTY.row(ui, &mut own.seam_penalty, bake.seam_penalty);
+    if bake.technique(request) != Technique::Reduce {
+        technique::texture_row(ui, &mut own.texture_px, bake.texture_px);
+    }
     if !bake.protect.mask().is_empty() {
         protect::STRENGTH.row(ui, &mut own.protect.weight, bake.protect.weight);
     }
@@ -34,8 +37,8 @@ pub(crate) fn show(ui: &mut Ui, asset: &Asset, bake: &mut BakeSettings, request:
     }
 }
 
-pub(crate) fn rebuild_options(ui: &mut Ui, technique: &mut Rebuild) {
-    match technique {
+pub(crate) fn rebuild_options(ui: &mut Ui, rebuild: &mut Rebuild) {
+    match rebuild {
         Rebuild::Billboard(options) => billboard(ui, options),
     }
 }

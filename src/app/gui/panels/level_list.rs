@@ -10,24 +10,19 @@ use crate::app::gui::widgets::{Icon, Setting, Tool, cell, icon_button, level_chi
 use crate::asset::MAX_LEVELS;
 use crate::bake::settings;
 use crate::bake::settings::{
-    BakeSettings, Cuts, LevelRequest, Rebuild, Target, Technique, Tuning, suggests_auto_chain,
+    BakeSettings, Cuts, LevelKind, LevelRequest, Rebuild, SelectionSettings, Target, Technique, Tuning,
+    suggests_auto_chain,
 };
 use crate::base::human::rounded;
 use crate::base::quantity::Unit;
 
-const CHAIN_RATIO: Setting = Setting {
-    name: "Ratio",
-    help: "The share of the triangles that the first level keeps. The other levels that are set by ratio follow, \
-           so 50%, 25% becomes 30%, 9%. Lower saves more, and moves every switch farther away.",
-    span: 0.05..=0.9,
-    limits: 0.001..=0.99,
-    logarithmic: false,
-    unit: Unit::Percent,
-};
+/// A game mesh is first made with a quarter of the triangles, up to this many.
+const GAME_MESH_TRIANGLES: usize = 10_000;
 
 /// A way of saying what a level is to be.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum TargetKind {
+    Size,
     Ratio,
     Triangles,
     Error,
@@ -36,11 +31,16 @@ enum TargetKind {
 }
 
 impl TargetKind {
-    const ALL: [Self; 4] = [Self::Ratio, Self::Triangles, Self::Error, Self::Screen];
+    const ALL: [Self; 5] = [Self::Size, Self::Ratio, Self::Triangles, Self::Error, Self::Screen];
 
     /// Its short name, its name in the menu, and what it trades.
     fn text(self) -> [&'static str; 3] {
         match self {
+            Self::Size => [
+                "Size",
+                "A size on screen",
+                "This level is as cheap as looks right with the asset about this many pixels across. It is unused if it would save too little.",
+            ],
             Self::Ratio => [
                 "Ratio",
                 "A share of the triangles",
@@ -67,8 +67,6 @@ impl TargetKind {
 
 #[derive(Default)]
 pub(crate) struct LevelList {
-    /// The targets when the chain's slider was taken hold of. Scaling from these, rounding never builds up.
-    before_drag: Option<Vec<Target>>,
     /// The entries whose error is shown as a length, and not as a share of the screen.
     shown_as_length: HashSet<usize>,
     /// The entry whose overrides and cuts are open.
@@ -77,48 +75,11 @@ pub(crate) struct LevelList {
     budget: Option<usize>,
 }
 
-fn finest_ratio(targets: &[Target]) -> Option<f64> {
-    targets
-        .iter()
-        .filter_map(|target| if let Target::Ratio(ratio) = target { Some(*ratio) } else { None })
-        .reduce(f64::max)
-}
-
 impl LevelList {
-    pub(crate) fn chain_ratio(&mut self, ui: &mut Ui, bake: &mut BakeSettings) {
-        let targets = bake.targets();
-        let default = finest_ratio(&BakeSettings::default().targets()).unwrap_or_default();
-        let now = finest_ratio(&targets);
-        let mut ratio = now.unwrap_or(default);
-        ui.add_enabled_ui(now.is_some(), |ui| CHAIN_RATIO.row(ui, &mut ratio, default))
-            .response
-            .on_disabled_hover_text("No level is set by ratio");
-        if now.is_some_and(|now| now != ratio) {
-            let before = self.before_drag.get_or_insert(targets);
-            let finest = finest_ratio(before).unwrap_or(ratio);
-            let scaled = |target: &Target| match *target {
-                Target::Ratio(own) if own == finest => Target::Ratio(ratio),
-                // A power keeps the chain's shape: one that halves at each level comes to quarter at each.
-                Target::Ratio(own) => Target::Ratio(
-                    rounded(if finest < 1.0 { own.powf(ratio.ln() / finest.ln()) } else { own * ratio })
-                        .max(*settings::RATIO.start()),
-                ),
-                other => other,
-            };
-            for (level, target) in
-                bake.levels.iter_mut().filter(|level| level.target().is_some()).zip(before.iter().map(scaled))
-            {
-                level.set_target(target);
-            }
-        }
-        if ui.ctx().dragged_id().is_none() && !ui.ctx().text_edit_focused() {
-            self.before_drag = None;
-        }
-    }
-
     pub(crate) fn show(&mut self, ui: &mut Ui, document: &Document, tuning: &mut Tuning, requests: &mut Vec<Request>) {
         let mut removed = None;
-        for (request, level) in tuning.bake.levels.iter_mut().enumerate() {
+        for request in 0..tuning.bake.levels.len() {
+            let level = &mut tuning.bake.levels[request];
             ui.horizontal(|ui| {
                 cell(ui, |ui| self.name_and_menu(ui, document, request, level, requests));
                 self.value(ui, document, request, level);
@@ -137,6 +98,7 @@ impl LevelList {
                     removed = Some(request);
                 }
             });
+            super::technique::level_line(ui, document, &mut tuning.bake, request);
         }
         if let Some(request) = removed {
             tuning.remove_level(request);
@@ -153,11 +115,15 @@ impl LevelList {
             if ui
                 .button("Auto chain")
                 .on_hover_text(
-                    "Levels that are good below 50, 25, 12 and 5% of the screen, with as few triangles as that allows",
+                    "Plan the levels by their size on screen, from 1,024 pixels down to 16, each made in the way that costs least",
                 )
                 .clicked()
             {
-                tuning.bake.set_targets(tuning.selection.auto_targets(document.source.bounds.radius));
+                tuning.set_targets(BakeSettings::default().targets());
+for level in tuning.bake.levels.iter_mut().filter(|level| level.is_planned()) {
+    level.technique = None;
+    level.merge_parts = false;
+}
                 self.shown_as_length.clear();
             }
             if ui
@@ -177,6 +143,25 @@ impl LevelList {
             .changed()
         {
             tuning.bake.set_ending(Rebuild::Billboard(Default::default()), has_billboard);
+        }
+        let mut has_game_mesh = tuning.selection.replace_source;
+        let can_add = has_game_mesh || tuning.bake.levels.len() < MAX_LEVELS;
+        let tick = ui.add_enabled(can_add, Checkbox::new(&mut has_game_mesh, "Start with a game mesh"));
+        if tick
+            .on_hover_text(
+                "For a scan: a first level with UVs and baked maps, which is shown and exported in place of the source",
+            )
+            .changed()
+        {
+            match has_game_mesh {
+                true => tuning.make_game_mesh((document.source.counts.triangles / 4).clamp(4, GAME_MESH_TRIANGLES)),
+                false if tuning.bake.levels.is_empty() => tuning.selection.replace_source = false,
+                false => tuning.remove_level(0),
+            }
+            self.edited = None;
+        }
+        if let Some(reason) = document.baking.latest().chain.why_materials_are_kept() {
+            ui.label(RichText::new(reason).small().weak());
         }
         if let Some(budget) = &mut self.budget {
             let mut is_applied = false;
@@ -206,24 +191,25 @@ impl LevelList {
             .map_or_else(Cuts::default, |entry| entry.level.cuts.clone());
         let title = place.map_or("A skipped level".to_owned(), |place| format!("LOD {}", place + 1))
             + &format!(", {}", bake.levels[request]);
-        let contents = |ui: &mut Ui| match bake.levels[request].technique() {
-            Technique::File(_) | Technique::InSource(_) => {
+        let contents = |ui: &mut Ui| match bake.levels[request].kind() {
+            LevelKind::File(_) | LevelKind::InSource(_) => {
                 let mut own = bake.of_level(request);
                 ui.weak("An artist's level is used as it was made.");
                 super::options::metric(ui, &mut own.error_metric);
                 bake.set_level(request, &own);
             }
-            Technique::Rebuild(mut rebuild) => {
+            LevelKind::Rebuild(mut rebuild) => {
                 super::level_editor::rebuild_options(ui, &mut rebuild);
-                bake.levels[request].set_technique(Technique::Rebuild(rebuild));
+                bake.levels[request].set_kind(LevelKind::Rebuild(rebuild));
             }
-            Technique::Reduce => super::level_editor::show(ui, document.source.asset(), bake, request, &finer),
+            LevelKind::Baked => super::level_editor::show(ui, document.source.asset(), bake, request, &finer),
         };
         self.edited = tool_window(ui, Tool::Level, &title, contents).then_some(request);
     }
 
     fn measure(&self, request: usize, target: Target) -> TargetKind {
         match target {
+            Target::Screen(_) => TargetKind::Size,
             Target::Ratio(_) => TargetKind::Ratio,
             Target::Triangles(_) => TargetKind::Triangles,
             Target::Error(_) if self.shown_as_length.contains(&request) => TargetKind::Error,
@@ -249,9 +235,12 @@ impl LevelList {
             (None, Some(skipped)) => ui
                 .label(RichText::new("Skipped").small().color(colors(ui).warning))
                 .on_hover_text(format!("Skipped: {}.", skipped.reason)),
+            (None, None) if entry.is_planned() && !document.is_out_of_date(document.baking.latest()) => ui
+                .add_sized([42.0, 16.0], Label::new(RichText::new("Unused").small().weak()))
+                .on_hover_text("A level at this size would save too little, or would hardly be shown."),
             (None, None) => ui.add_sized([42.0, 16.0], Label::new(RichText::new("New").small().weak())),
         };
-        if entry.technique().ends_chain() {
+        if entry.kind().ends_chain() {
             return;
         }
         let now = entry.target().map(|target| self.measure(request, target));
@@ -270,9 +259,17 @@ impl LevelList {
                             Target::Ratio(rounded(triangles as f64 / source.counts.triangles as f64).min(1.0))
                         }
                         (TargetKind::Triangles, _) => Target::Triangles(triangles),
+                        (TargetKind::Size, _) => {
+                            let size_px = SelectionSettings::size_at_error(error, source.bounds.radius) as u32;
+                            Target::Screen(size_px.clamp(*settings::SCREEN_PX.start(), *settings::SCREEN_PX.end()))
+                        }
                         (_, Some(Target::Error(own))) => Target::Error(own),
                         _ => Target::Error(rounded(error)),
                     };
+                    // The default technique goes by the kind of target, and the level is to stay what it is.
+                    if level.is_some_and(|level| level.is_rebaked()) && document.tuning().bake.technique.is_none() {
+                        entry.technique.get_or_insert(Technique::Auto);
+                    }
                     entry.set_target(target);
                     if measure == TargetKind::Error {
                         self.shown_as_length.insert(request);
@@ -282,9 +279,9 @@ impl LevelList {
                 }
             }
             ui.separator();
-            for own in (1..=source.import.artist_levels.len()).map(Technique::InSource) {
-                if ui.selectable_label(entry.technique() == own, format!("Use {own}")).clicked() {
-                    entry.set_technique(own);
+            for own in (1..=source.import.artist_levels.len()).map(LevelKind::InSource) {
+                if ui.selectable_label(entry.kind() == own, format!("Use {own}")).clicked() {
+                    entry.set_kind(own);
                 }
             }
             if ui.button("A hand-made file…").clicked() {
@@ -300,8 +297,8 @@ impl LevelList {
     fn value(&self, ui: &mut Ui, document: &Document, request: usize, entry: &mut LevelRequest) {
         let Some(target) = entry.target() else {
             let width = ui.available_width() - 48.0;
-            let text = match entry.technique() {
-                Technique::Rebuild(rebuild) => rebuild.describe(),
+            let text = match entry.kind() {
+                LevelKind::Rebuild(rebuild) => rebuild.describe(),
                 other => other.to_string(),
             };
             slot(ui, width, |ui| ui.add(Label::new(text).truncate()));
@@ -323,6 +320,10 @@ impl LevelList {
                 radius * mm * 1e-6..=radius * mm * 2.0,
                 Unit::Millimetres,
             ),
+            (_, Target::Screen(size_px)) => {
+                let limits = f64::from(*settings::SCREEN_PX.start())..=f64::from(*settings::SCREEN_PX.end());
+                (size_px.into(), 8.0..=*limits.end(), limits, Unit::Pixels)
+            }
             (_, Target::Triangles(count)) => (count as f64, 10.0..=all, 1.0..=all, Unit::Count("")),
             (_, Target::Ratio(ratio)) => (ratio, 0.001..=1.0, settings::RATIO, Unit::Percent),
         };
@@ -339,6 +340,7 @@ impl LevelList {
         .controls_before(ui, &mut value, 2);
         if value != shown {
             entry.set_target(match measure {
+                TargetKind::Size => Target::Screen(value.round() as u32),
                 TargetKind::Ratio => Target::Ratio(value),
                 TargetKind::Triangles => Target::Triangles(value.round() as usize),
                 TargetKind::Error => Target::Error(value / mm),
@@ -359,6 +361,7 @@ fn next_target(document: &Document) -> Target {
     let ratios =
         targets.iter().filter_map(|target| if let Target::Ratio(ratio) = target { Some(*ratio) } else { None });
     match before_ending.last().and_then(LevelRequest::target) {
+        Some(Target::Screen(size_px)) => Target::Screen((size_px / 2).max(*settings::SCREEN_PX.start())),
         Some(Target::Error(error)) => Target::Error(error * 2.0),
         Some(Target::Triangles(count)) => Target::Triangles((count / 2).max(1)),
         Some(Target::Ratio(_)) => {

@@ -1,13 +1,16 @@
 //! The side panel: the asset and the main sliders, with the rest on tabs below them.
 
 mod budget;
+mod chain_ratio;
 mod level_editor;
 mod level_list;
 mod options;
 mod outliner;
 mod protect;
 mod sliders;
+mod technique;
 
+use chain_ratio::ChainRatio;
 use eframe::egui::{Align, FocusDirection, Label, Layout, RichText, ScrollArea, Ui};
 use level_list::LevelList;
 use outliner::Outliner;
@@ -40,6 +43,7 @@ enum SettingsTab {
 #[derive(Default)]
 pub(crate) struct SettingsPanel {
     tab: SettingsTab,
+    ratio: ChainRatio,
     levels: LevelList,
     outliner: Outliner,
     wants_focus: bool,
@@ -83,7 +87,7 @@ impl SettingsPanel {
                 memory.move_focus(FocusDirection::Next);
             });
         }
-        self.levels.chain_ratio(ui, &mut tuning.bake);
+        self.ratio.show(ui, document, &mut tuning);
         FEATURE_ANGLE.row(ui, &mut tuning.bake.feature_angle_deg, defaults.bake.feature_angle_deg);
         SEAM_PENALTY.row(ui, &mut tuning.bake.seam_penalty, defaults.bake.seam_penalty);
         heading(ui, "Switch");
@@ -133,6 +137,8 @@ impl SettingsPanel {
                     SettingsTab::Levels => self.levels.show(ui, document, &mut tuning, requests),
                     SettingsTab::Protect => protect::show(ui, document, &mut tuning.bake.protect, brush, requests),
                     SettingsTab::Options => {
+                        technique::chain_row(ui, &mut tuning.bake);
+                        technique::texture_row(ui, &mut tuning.bake.texture_px, None);
                         options::show(ui, &mut tuning.bake, &defaults.bake);
                         units(ui, document, &mut tuning);
                     }

@@ -1,5 +1,6 @@
 //! What fills the middle of the window.
 
+mod atlas_view;
 mod brush;
 mod compare;
 mod display;
@@ -12,6 +13,7 @@ mod pop_picture;
 mod pop_view;
 mod viewpoint;
 
+pub(crate) use atlas_view::AtlasView;
 pub(crate) use brush::Brush;
 pub(crate) use compare::{Compare, ViewOptions};
 pub(crate) use field_view::FieldView;

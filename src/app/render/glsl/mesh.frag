@@ -14,6 +14,7 @@ uniform mat3 base_map_transform, normal_map_transform, surface_map_transform, oc
 
 in vec3 v_position;
 in vec3 v_normal;
+in vec4 v_tangent;
 in vec2 v_uv0;
 in vec2 v_uv1;
 in vec4 v_color;
@@ -37,14 +38,20 @@ vec3 surface_normal() {
     vec3 normal = normalize(cross(across, along));
 #endif
 #ifdef NORMAL_MAP
-    // The tangents come from how the UVs change over the screen, so meshes with none get the same treatment.
     vec2 uv = place(normal_map_transform, NORMAL_MAP);
+#ifdef TANGENTS
+    vec3 tangent = gl_FrontFacing ? v_tangent.xyz : -v_tangent.xyz;
+    vec3 bitangent = cross(normal, v_tangent.xyz) * v_tangent.w;
+#else
+    // From how the UVs change over the screen.
     vec2 uv_x = dFdx(uv) / length(dFdx(v_position)), uv_y = dFdy(uv) / length(dFdy(v_position));
     vec3 perp_y = cross(along, normal), perp_x = cross(normal, across);
     vec3 tangent = perp_y * uv_x.x + perp_x * uv_y.x, bitangent = perp_y * uv_x.y + perp_x * uv_y.y;
-    float scale = normal_scale * inversesqrt(max(max(dot(tangent, tangent), dot(bitangent, bitangent)), 1e-30));
+    tangent *= inversesqrt(max(dot(tangent, tangent), 1e-30));
+    bitangent *= inversesqrt(max(dot(bitangent, bitangent), 1e-30));
+#endif
     vec3 bump = texture(normal_map, uv).xyz * 2.0 - 1.0;
-    normal = normalize((tangent * bump.x + bitangent * bump.y) * scale + normal * max(bump.z, 0.01));
+    normal = normalize((tangent * bump.x + bitangent * bump.y) * normal_scale + normal * max(bump.z, 0.01));
 #endif
     return normal;
 }

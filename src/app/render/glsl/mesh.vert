@@ -5,6 +5,7 @@ uniform vec2 nudge;
 uniform vec2 wind;
 in vec3 position;
 in vec3 normal;
+in vec4 tangent;
 in vec2 uv0;
 in vec2 uv1;
 in vec4 color;
@@ -16,6 +17,7 @@ in vec3 instance_color;
 
 out vec3 v_position;
 out vec3 v_normal;
+out vec4 v_tangent;
 out vec2 v_uv0;
 out vec2 v_uv1;
 out vec4 v_color;
@@ -46,6 +48,10 @@ void main() {
 #ifdef NORMALS
     // The cofactors turn a normal rightly under any scale.
     v_normal = normalize(normal * mat3(cross(row1.xyz, row2.xyz), cross(row2.xyz, row0.xyz), cross(row0.xyz, row1.xyz)));
+#endif
+#if defined(TANGENTS) && defined(NORMAL_MAP)
+    mat3 turn = mat3(row0.xyz, row1.xyz, row2.xyz);
+    v_tangent = vec4(normalize(tangent.xyz * turn), tangent.w * sign(dot(row0.xyz, cross(row1.xyz, row2.xyz))));
 #endif
 #if defined(UVS) && (defined(SHOW_CHECKER) || defined(SHOW_HEAT) || defined(MARKS))
     v_uv0 = uv0;

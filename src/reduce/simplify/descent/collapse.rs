@@ -4,7 +4,7 @@ use glam::Vec3;
 use smallvec::SmallVec;
 
 use super::mesh::{Change, EditMesh, Line, Move};
-use super::objective::Objective;
+use super::objective::{NO_ERROR, Objective};
 use super::trial::Trial;
 use crate::reduce::simplify::constraint::ERROR_PER_PINNED_LENGTH;
 
@@ -108,7 +108,11 @@ fn placements(objective: &Objective, mesh: &EditMesh, ends @ [a, b]: [u32; 2]) -
     }
     if !(0..2).any(|end| is_on_border(end) || homes[end].on_fold) {
         let is_free = lines.iter().all(SmallVec::is_empty);
-        options.insert(usize::from(!is_free), (gone, kept, optimum(mesh, ends)));
+        let best = optimum(mesh, ends);
+        // A corner that is as good where it is stays exactly there.
+        let is_better =
+            quadric.rms(best.as_dvec3()) + f64::from(NO_ERROR) < quadric.rms(mesh.position(kept).as_dvec3());
+        options.insert(usize::from(!(is_free && is_better)), (gone, kept, best));
     } else if options.len() == 2 {
         options.insert(1, (gone, kept, points[0].position.midpoint(points[1].position)));
     }

@@ -172,7 +172,7 @@ fn freedom(objective: &Objective, mesh: &EditMesh, point: u32) -> Option<Mat3> {
     let home = objective.home(own);
     match lines[..] {
         _ if objective.is_fixed(own) => None,
-        _ if !home.on_fold && !(home.on_border && lines.iter().any(|line| line.is_open)) => Some(Mat3::IDENTITY),
+        _ if !(home.on_fold || home.on_border && lines.iter().any(|line| line.is_open)) => Some(Mat3::IDENTITY),
         [first, second] => {
             let [u, v] = [first, second].map(|line| (mesh.position(line.to) - own.position).normalize_or_zero());
             // The bend is magnified, but not so much that the rounding in a straight line becomes a direction.

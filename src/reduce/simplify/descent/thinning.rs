@@ -31,9 +31,8 @@ fn thinned(mesh: &EditMesh, face: &EditFace, samples: &Samples) -> SmallVec<[Sam
     let all: Vec<Sample> = refs.clone().map(|own| own.resolve(samples)).collect();
     let mut gains = vec![None::<[f32; 2]>; all.len()];
     // Systematic sampling: each pick stands for an equal share of the total.
-    let lengths = |sample: &Sample| sample.outline + sample.seam * SEAM_WEIGHT;
-    let kinds: [(&dyn Fn(&Sample) -> f32, usize); 2] = [(&|sample| sample.area, PICKS), (&lengths, PICKS / 2)];
-    for (kind, (weight_of, picks)) in kinds.into_iter().enumerate() {
+    let weights: [fn(&Sample) -> f32; 2] = [|sample| sample.area, |sample| sample.outline + sample.seam * SEAM_WEIGHT];
+    for (kind, (weight_of, picks)) in weights.into_iter().zip([PICKS, PICKS - 1]).enumerate() {
         let share = all.iter().map(weight_of).sum::<f32>() / picks as f32;
         let mut sum = 0.5;
         for (gain, weight) in gains.iter_mut().zip(all.iter().map(weight_of)).filter(|own| own.1 > 0.0) {

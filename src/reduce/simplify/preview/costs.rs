@@ -10,8 +10,10 @@ use crate::reduce::simplify::PreparedMesh;
 
 /// Below this the cost can leap between two counts, and finding it exactly takes no time.
 const FEWEST_FACES: usize = 6000;
-/// Enough to bring the largest mesh down to [`FEWEST_FACES`].
-const HALVINGS: usize = 15;
+/// Enough to bring the largest mesh down to a few dozen faces.
+const HALVINGS: usize = 20;
+/// A level is off by about this many times what meshopt says of its bare shape.
+const ERROR_PER_ESTIMATE: f32 = 1.5;
 
 #[derive(Default)]
 pub(crate) struct ErrorEstimates {
@@ -33,6 +35,24 @@ impl ErrorEstimates {
             }
             pass::simplify_bare(prepared, &mesh, prepared.wedge_mesh.faces.len() >> (step + 1))
         })
+    }
+
+    /// About the fewest faces that are within an error, which is a share of the diagonal.
+    pub(crate) fn faces_within(&self, prepared: &PreparedMesh, error: f32) -> usize {
+        let allowed = error / ERROR_PER_ESTIMATE;
+        let mut faces = prepared.wedge_mesh.faces.len() as f32;
+        let mut estimate = 0.0;
+        for halving in (0..HALVINGS).map(|step| self.halving(prepared, step)) {
+            // Each halving's figure is against the one before it.
+            let next = estimate + halving.estimate;
+            if next > allowed {
+                return (faces + (halving.faces.len() as f32 - faces) * (allowed - estimate) / (next - estimate))
+                    as usize;
+            }
+            faces = halving.faces.len() as f32;
+            estimate = next;
+        }
+        faces as usize
     }
 
     /// meshopt's figure for `target` faces. None where it cannot be told from the halvings.

@@ -1,4 +1,4 @@
-//! How a level is made, apart from how much it keeps.
+//! The kinds of level: how each is made, and how much it keeps.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -17,6 +17,9 @@ pub enum Target {
     Triangles(usize),
     /// As few triangles as stay within it.
     Error(f64),
+    /// As cheap as looks right with the bounding diameter at about this many pixels. The level is left out if it is not
+    /// worth having.
+    Screen(u32),
 }
 
 impl fmt::Display for Target {
@@ -25,15 +28,42 @@ impl fmt::Display for Target {
             Self::Ratio(ratio) => f.write_str(&human::percent(ratio)),
             Self::Triangles(count) => f.write_str(&human::counted(count, "triangle", "triangles")),
             Self::Error(error) => write!(f, "error {}", human::number(error)),
+            Self::Screen(size_px) => write!(f, "{size_px} px"),
         }
     }
 }
 
-/// How a level is made.
-#[derive(Debug, Clone, PartialEq)]
+/// How a level that has a target is made.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
 pub(crate) enum Technique {
-    /// The source's own mesh with fewer triangles, down to a [`Target`].
+    /// Whichever of the others costs least for the same look
+    Auto,
+    /// Fewer triangles, with the source's own materials
     Reduce,
+    /// Fewer triangles, with a new atlas and one baked material
+    Rebake,
+    /// A remeshed outer shell, with the same
+    Proxy,
+}
+
+impl Technique {
+    pub(crate) const ALL: [Self; 4] = [Self::Auto, Self::Reduce, Self::Rebake, Self::Proxy];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["Auto", "Reduce", "Rebake", "Proxy"][self as usize]
+    }
+
+    pub(crate) fn always_bakes_materials(self) -> bool {
+        matches!(self, Self::Rebake | Self::Proxy)
+    }
+}
+
+/// Where a level comes from.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum LevelKind {
+    /// Made from the source by a [`Technique`], down to a [`Target`].
+    Baked,
     Rebuild(Rebuild),
     /// An artist's own file.
     File(PathBuf),
@@ -79,7 +109,12 @@ impl Rebuild {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Origin {
+    /// Reduced, with the source's materials.
     Baked,
+    /// Reduced, with an atlas and a material of its own.
+    Rebaked,
+    /// Remeshed, with the same.
+    Proxy,
     /// Crossed billboards, with textures of their own.
     Billboard,
     /// An artist's level from inside the source, written to a file of its own.
@@ -88,16 +123,19 @@ pub(crate) enum Origin {
     HandMade,
 }
 
-impl Technique {
-    pub(crate) fn origin(&self) -> Origin {
+impl Origin {
+    pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::Reduce => Origin::Baked,
-            Self::Rebuild(rebuild) => rebuild.traits().origin,
-            Self::File(_) => Origin::HandMade,
-            Self::InSource(_) => Origin::Extracted,
+            Self::Baked => "Reduced",
+            Self::Rebaked => "Rebaked",
+            Self::Proxy => "Proxy",
+            Self::Billboard => "Billboards",
+            Self::Extracted | Self::HandMade => "Artist's",
         }
     }
+}
 
+impl LevelKind {
     /// An artist's level is used as it was made.
     pub(crate) fn is_artists(&self) -> bool {
         matches!(self, Self::File(_) | Self::InSource(_))
@@ -108,10 +146,10 @@ impl Technique {
     }
 }
 
-impl fmt::Display for Technique {
+impl fmt::Display for LevelKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Reduce => f.write_str("reduction"),
+            Self::Baked => f.write_str("a baked level"),
             Self::Rebuild(rebuild) => f.write_str(rebuild.traits().name),
             Self::File(path) => f.write_str(&files::name(path)),
             Self::InSource(number) => write!(f, "the source's LOD {number}"),

@@ -1,0 +1,68 @@
+//! The share of gltfpack's triangles that gives the same look, by a judge that has none of lodscope's code.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::json;
+
+use super::{Fallible, geometric_mean, header, model_name, peers, row};
+use crate::base::cancel::Task;
+use crate::base::{files, human};
+use crate::store::batch::Batch;
+use crate::store::{Shard, batch};
+use crate::{formats, store};
+
+/// One level, at one size on screen.
+#[derive(serde::Deserialize)]
+struct Verdict {
+    draws: usize,
+    flip: f64,
+    share: f64,
+}
+
+/// `judge` is the folder of `contest.py`. It reads only glTF.
+pub(crate) fn run(folder: &Path, judge: &Path, scratch: &Path) -> Fallible<()> {
+    header(&["Model", "Triangles", "Draws", "By ratio", "Default chain", "Worst FLIP", "Draws at 32 px"]);
+    let mut shares = [Vec::new(), Vec::new()];
+    for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
+        let path = std::path::absolute(entry?.path())?;
+        if !path.extension().is_some_and(|extension| extension == "glb" || extension == "gltf") {
+            continue;
+        }
+        let out = tempfile::tempdir_in(scratch)?;
+        let by_ratio = json!({ "levels": [{ "ratio": 0.25 }, { "ratio": 0.1 }, { "ratio": 0.03 }] });
+        let manifests =
+            [baked(&path, out.path(), "by_ratio", by_ratio)?, baked(&path, out.path(), "default", json!({}))?];
+        let printed =
+            peers::run(Command::new("python3").args(["-c", include_str!("look.py")]).arg(judge).args(manifests))?;
+        let chains: [Vec<Verdict>; 2] = serde_json::from_str(&printed)?;
+        let means = chains.each_ref().map(|chain| geometric_mean(chain.iter().map(|own| own.share)));
+        let counts = formats::read(&path)?.asset.counts();
+        row([
+            model_name(&std::path::absolute(folder)?, &path),
+            human::count(counts.triangles),
+            counts.draw_calls.to_string(),
+            format!("{:.2}", means[0]),
+            format!("{:.2}", means[1]),
+            format!("{:.3}", chains[1].iter().map(|own| own.flip).fold(0.0, f64::max)),
+            chains[1].last().map_or(String::new(), |own| own.draws.to_string()),
+        ]);
+        for (all, mean) in shares.iter_mut().zip(means) {
+            all.push(mean);
+        }
+    }
+    let [by_ratio, default] = shares.map(|all| format!("**{:.2}**", geometric_mean(all)));
+    row(["**All**", "", "", &by_ratio, &default, "", ""].map(str::to_owned));
+    Ok(())
+}
+
+/// The manifest of a chain that has been saved in `out`.
+fn baked(mesh: &Path, out: &Path, stem: &str, settings: serde_json::Value) -> Fallible<PathBuf> {
+    let manifest = [out.join(format!("{stem}.lod.json"))];
+    std::fs::write(&manifest[0], json!({ "source": files::relative(out, mesh), "bake": settings }).to_string())?;
+    let mut failure = None;
+    let inputs = store::gather(&manifest, None, false, Shard::WHOLE);
+    batch::run(&Batch::default(), inputs, &Task::default(), |outcome| failure = outcome.err())?;
+    let [manifest] = manifest;
+    failure.map_or(Ok(manifest), |error| Err(error.into()))
+}

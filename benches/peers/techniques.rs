@@ -1,0 +1,52 @@
+//! The times of what is done only for textured or animated assets.
+
+use std::path::Path;
+
+use super::peers::Given;
+use super::speed::{decimation_seconds, final_seconds, line, lone_line, preview_seconds, slider_latency};
+use super::{Fallible, four_ratios};
+use crate::asset::AssetBuilder;
+use crate::bake::settings::{BakeSettings, Target, Technique};
+use crate::formats;
+
+pub(crate) fn textured(path: &Path, scratch: &Path) -> Fallible<()> {
+    let import = formats::read(path)?;
+    let decimations = decimation_seconds(&Given::new(&import.asset, scratch)?, scratch);
+    line(
+        "Default chain of the textured mesh",
+        final_seconds(&import, &BakeSettings::default())?,
+        "MeshLab's four decimations",
+        decimations,
+    );
+    let proxy = BakeSettings {
+        levels: vec![Target::Triangles(1500).into()],
+        technique: Some(Technique::Proxy),
+        ..BakeSettings::default()
+    };
+    line(
+        "Preview of a proxy of it, of 1,500 triangles",
+        preview_seconds(&import, &proxy)?,
+        "Its reduced Preview chain",
+        preview_seconds(&import, &four_ratios()),
+    );
+    lone_line("Slider move to its first new level", slider_latency(path)?);
+    Ok(())
+}
+
+pub(crate) fn animated(path: &Path) -> Fallible<()> {
+    let import = formats::read(path)?;
+    let mut still = AssetBuilder::from(&import.asset);
+    still.scene.animations.clear();
+    for node in &mut still.scene.nodes {
+        node.skin = None;
+    }
+    let mut at_rest = import.clone();
+    at_rest.asset = still.finish()?;
+    line(
+        "Final chain of the animated mesh",
+        final_seconds(&import, &four_ratios())?,
+        "The same with no skin or clips",
+        final_seconds(&at_rest, &four_ratios()),
+    );
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! The slider that scales the whole chain.
+
+use eframe::egui::Ui;
+
+use crate::app::document::Document;
+use crate::app::gui::widgets::Setting;
+use crate::bake::Level;
+use crate::bake::settings::{Origin, RATIO, Target, Technique, Tuning};
+use crate::base::human::rounded;
+use crate::base::quantity::Unit;
+
+const CHAIN_RATIO: Setting = Setting {
+    name: "Ratio",
+    help: "The share of the triangles that the first level keeps. The other levels follow in proportion, and a planned \
+           chain becomes one of ratios. Lower saves more, and moves every switch farther away.",
+    span: 0.05..=0.9,
+    limits: 0.001..=0.99,
+    logarithmic: false,
+    unit: Unit::Percent,
+};
+const RESET_RATIO: f64 = 0.5;
+
+#[derive(Default)]
+pub(super) struct ChainRatio {
+    /// The targets when the slider was taken hold of. Scaling from these, rounding never builds up.
+    before_drag: Option<Vec<Target>>,
+}
+
+fn finest_ratio(targets: &[Target]) -> Option<f64> {
+    targets
+        .iter()
+        .filter_map(|target| if let Target::Ratio(ratio) = target { Some(*ratio) } else { None })
+        .reduce(f64::max)
+}
+
+/// With each planned level set to the ratio and the technique that it has come out with, and the unused ones removed.
+fn as_baked(tuning: &Tuning, document: &Document) -> Tuning {
+    let entries = &document.baking.latest().chain.entries;
+    let mut fixed = tuning.clone();
+    for request in (0..tuning.bake.levels.len()).rev().filter(|&request| tuning.bake.levels[request].is_planned()) {
+        let Some(entry) = entries.iter().find(|entry| entry.request == request) else {
+            fixed.remove_level(request);
+            continue;
+        };
+        let Level { counts, cuts, .. } = &*entry.level;
+        let own = &mut fixed.bake.levels[request];
+        own.set_target(Target::Ratio(
+            rounded(counts.triangles as f64 / document.source.counts.triangles as f64).min(1.0),
+        ));
+        own.merge_parts = cuts.merge_parts;
+        own.technique = match entry.level.origin() {
+            Origin::Rebaked => Some(Technique::Rebake),
+            Origin::Proxy => Some(Technique::Proxy),
+            _ => tuning.bake.technique.map(|_| Technique::Reduce),
+        };
+    }
+    fixed
+}
+
+impl ChainRatio {
+    pub(super) fn show(&mut self, ui: &mut Ui, document: &Document, tuning: &mut Tuning) {
+        let mut fixed = as_baked(tuning, document);
+        let targets = fixed.bake.targets();
+        let now = finest_ratio(&targets);
+        let mut ratio = now.unwrap_or(RESET_RATIO);
+        let default = if finest_ratio(&tuning.bake.targets()).is_some() { RESET_RATIO } else { ratio };
+        ui.add_enabled_ui(now.is_some(), |ui| CHAIN_RATIO.row(ui, &mut ratio, default))
+            .response
+            .on_disabled_hover_text("No level is planned, or set by ratio");
+        if now.is_some_and(|now| now != ratio) {
+            let before = self.before_drag.get_or_insert(targets);
+            let finest = finest_ratio(before).unwrap_or(ratio);
+            let scaled = |target: &Target| match *target {
+                Target::Ratio(own) if own == finest => Target::Ratio(ratio),
+                Target::Ratio(own) => Target::Ratio(rounded(own * ratio / finest).max(*RATIO.start())),
+                other => other,
+            };
+            for (level, target) in
+                fixed.bake.levels.iter_mut().filter(|level| level.target().is_some()).zip(before.iter().map(scaled))
+            {
+                level.set_target(target);
+            }
+            *tuning = fixed;
+        }
+        if ui.ctx().dragged_id().is_none() && !ui.ctx().text_edit_focused() {
+            self.before_drag = None;
+        }
+    }
+}

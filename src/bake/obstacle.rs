@@ -1,0 +1,119 @@
+//! Why baking an asset's materials into one could give a wrong result. `auto` then keeps to the source's.
+
+use super::settings::{BakeSettings, LevelKind};
+use super::source::Source;
+use crate::asset::draw_mesh::UV_SETS;
+use crate::asset::{Asset, ChannelTarget, INTERACTIVITY, ObjectKind, Primitive, ResolvedMaterial, Semantic, UNLIT};
+use crate::formats::LevelFormat;
+use crate::reduce::health::HealthKind;
+
+/// A colour whose channels differ by less is a grey.
+const GREY_RANGE: f32 = 0.01;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Obstacle {
+    MissingTexture,
+    Placeholders,
+    Variants,
+    AnimatedMaterials,
+    OwnShading,
+    VertexData,
+    LockedBorder,
+    Format,
+}
+
+impl Obstacle {
+    /// Completes a sentence about the asset.
+    pub(crate) fn cause(self) -> &'static str {
+        match self {
+            Self::MissingTexture => "a texture is missing or cannot be read",
+            Self::Placeholders => "it has no materials, or only placeholders, which an engine is likely to replace",
+            Self::Variants => "its materials have variants",
+            Self::AnimatedMaterials => "its materials are animated",
+            Self::OwnShading => "a material has shading of its own, which a standard one cannot hold",
+            Self::VertexData => "its vertices hold data for a shader, such as labels or second colours",
+            Self::LockedBorder => "its border is locked",
+            Self::Format => "the level format cannot hold a baked material",
+        }
+    }
+
+    /// For one entry of `settings.levels`.
+    pub(super) fn find(source: &Source, settings: &BakeSettings, request: usize) -> Option<Self> {
+        let level = &settings.levels[request];
+        let is_open = || source.findings.iter().any(|finding| finding.kind == HealthKind::OpenEdges);
+        let is_locked = level.lock_border.or(settings.lock_border).map_or(source.is_tile(), |all| all && is_open());
+        let of_settings =
+            [(Self::LockedBorder, is_locked), (Self::Format, settings.format(request) != LevelFormat::Glb)];
+        let found = Self::in_asset(source).or(of_settings.into_iter().find(|own| own.1).map(|own| own.0));
+        found.filter(|_| level.kind() == LevelKind::Baked)
+    }
+
+    fn in_asset(source: &Source) -> Option<Self> {
+        let asset = source.asset();
+        let mut meshes: Vec<_> = asset.placements().iter().map(|placement| placement.mesh).collect();
+        meshes.sort_unstable();
+        meshes.dedup();
+        let primitives = meshes.into_iter().flat_map(|mesh| &asset.meshes()[mesh].primitives);
+        let primitives: Vec<_> = primitives.filter(|primitive| !primitive.faces().is_empty()).collect();
+        let is_unreadable = |index: usize| {
+            let own = &asset.resolved_materials()[index];
+            let mut maps = own.maps().chain(&own.occlusion_map);
+            let is_read = |map: &crate::asset::TextureMap| {
+                (map.uv_set as usize) < UV_SETS && source.materials.image(map.sampled.image).is_some()
+            };
+            !maps.all(is_read)
+        };
+        let is_data = |semantic: &Semantic| matches!(semantic, Semantic::Color(1..) | Semantic::Custom(_));
+        let checks: [(Self, &dyn Fn() -> bool); 6] = [
+            (Self::MissingTexture, &|| primitives.iter().filter_map(|own| own.material()).any(is_unreadable)),
+            (Self::Variants, &|| {
+                primitives.iter().any(|own| own.all_materials().any(|index| Some(index) != own.material()))
+            }),
+            (Self::AnimatedMaterials, &|| has_animated_materials(asset)),
+            (Self::OwnShading, &|| has_own_shading(asset, &primitives)),
+            (Self::VertexData, &|| primitives.iter().flat_map(|own| own.streams()).any(|own| is_data(&own.semantic))),
+            (Self::Placeholders, &|| has_placeholders(asset, &primitives)),
+        ];
+        checks.into_iter().find(|(_, holds)| holds()).map(|(obstacle, _)| obstacle)
+    }
+}
+
+/// Either some part has no material at all, or nothing has a texture or a colour that anyone could have chosen.
+fn has_placeholders(asset: &Asset, primitives: &[&Primitive]) -> bool {
+    let is_painted = |primitive: &Primitive| {
+        let colors = primitive.stream(&Semantic::Color(0));
+        colors.is_some_and(|colors| (0..colors.rows()).any(|row| colors.row(row) != colors.row(0)))
+    };
+    let material = |primitive: &Primitive| primitive.material().map(|index| &asset.resolved_materials()[index]);
+    let is_plain = |own: &ResolvedMaterial| {
+        let color = own.base_color.truncate();
+        own.maps().chain(&own.occlusion_map).next().is_none()
+            && own.emissive == glam::Vec3::ZERO
+            && color.max_element() - color.min_element() < GREY_RANGE
+    };
+    let is_bare = |primitive: &&Primitive| material(primitive).is_none() && !is_painted(primitive);
+    // What has no material is drawn by each engine's own default, and can only be baked if all of it is so.
+    let is_mixed = primitives.iter().any(|own| material(own).is_some() != material(primitives[0]).is_some());
+    is_mixed
+        || primitives.iter().any(is_bare)
+        || primitives.iter().all(|own| material(own).is_some_and(is_plain) && !is_painted(own))
+}
+
+fn has_animated_materials(asset: &Asset) -> bool {
+    let mut channels = asset.scene().animations.iter().flat_map(|animation| &animation.channels);
+    let graphs = asset.scene().passthrough.extension(INTERACTIVITY);
+    channels
+        .any(|channel| matches!(channel.target, ChannelTarget::Pointer { object: Some((ObjectKind::Material, _)), .. }))
+        || graphs.is_some_and(|graphs| graphs.to_string().contains("/materials/"))
+}
+
+/// Khronos's further layers, such as a clear coat, add little at the sizes that `auto` bakes for.
+fn has_own_shading(asset: &Asset, primitives: &[&Primitive]) -> bool {
+    let materials = || primitives.iter().filter_map(|own| own.material()).map(|index| &asset.scene().materials[index]);
+    let is_unlit = |material: &crate::asset::Material| material.passthrough.extension(UNLIT).is_some();
+    let mut extensions = materials().flat_map(|material| material.passthrough.extensions().into_iter().flatten());
+    asset.scene().extensions_used.iter().any(|name| name.starts_with("VRM"))
+        || materials().any(|material| material.diffuse.is_some())
+        || (materials().any(is_unlit) && !materials().all(is_unlit))
+        || extensions.any(|(name, _)| !name.starts_with("KHR_materials_"))
+}

@@ -1,0 +1,180 @@
+//! Puts the baked maps on a level, and decides which of its faces are solid, cut out, glass or gone.
+
+use super::BakerOptions;
+use super::class::Class;
+use super::layout::Layout;
+use super::maps;
+use super::original::OriginalMesh;
+use super::texels::{Texel, Texels};
+use crate::asset::{Alpha, Asset, AssetBuilder, Material, Primitive, Semantic, Stream};
+use crate::base::error::{Invalid, ensure};
+
+/// A face that is more opaque than this on average is solid, and one that is less than the other is removed.
+const SOLID: f32 = 0.9;
+const CLEAR: f32 = 0.03;
+/// Alpha is not worth its cost for less than this share of the surface.
+const LEAST_SEEN_THROUGH: f32 = 0.004;
+/// Alpha is blended if this share of what is seen through is glass.
+const LEAST_GLASS: f32 = 0.3;
+const CUTOFF: f32 = 0.5;
+/// Those that glass keeps. They do not vary over its surface.
+const GLASS_EXTENSIONS: [&str; 3] = ["KHR_materials_transmission", "KHR_materials_ior", "KHR_materials_volume"];
+
+/// What becomes of the places where a level spans a gap in the source.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Holes {
+    Filled,
+    Open,
+}
+
+/// A level has a material for each of these that it needs. They share their maps.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Draw {
+    /// With any cut-outs.
+    Solid,
+    Blended,
+    Refractive,
+}
+
+/// How far each face can be seen through.
+struct Clearness {
+    /// For each face, its mean opacity.
+    opacities: Vec<f32>,
+    /// What the faces that are not solid need.
+    alpha: Alpha,
+}
+
+impl Clearness {
+    fn new(texels: &Texels, faces: usize, holes: Holes) -> Self {
+        let clearness = |texel: &Texel| 1.0 - f32::from(texel.opacities[holes as usize]) / 255.0;
+        // Texels, their clearness, and that of the blended ones.
+        let mut sums = vec![glam::Vec3::ZERO; faces];
+        for (face, texel) in texels.list.iter().flatten() {
+            sums[*face as usize] +=
+                glam::Vec3::new(1.0, clearness(texel), clearness(texel) * f32::from(texel.is_blended));
+        }
+        let opacities: Vec<_> = sums.iter().map(|sum| 1.0 - sum.y / sum.x.max(1.0)).collect();
+        let partly = sums.iter().zip(&opacities).filter(|(_, opacity)| (CLEAR..SOLID).contains(*opacity));
+        let clear: glam::Vec3 = partly.map(|(sum, _)| sum).sum();
+        let alpha = match clear.y {
+            share if share <= LEAST_SEEN_THROUGH * sums.iter().map(|sum| sum.x).sum::<f32>() => Alpha::Opaque,
+            share if clear.z > LEAST_GLASS * share => Alpha::Blend,
+            _ => Alpha::Mask { cutoff: CUTOFF },
+        };
+        Self { opacities, alpha }
+    }
+
+    fn is_solid(&self, face: usize) -> bool {
+        self.alpha == Alpha::Opaque || self.opacities[face] >= SOLID
+    }
+
+    /// None for a face that shows nothing.
+    fn draw(&self, face: usize, class: Class) -> Option<Draw> {
+        match self.alpha {
+            _ if self.opacities[face] < CLEAR => None,
+            _ if class.is_refractive() => Some(Draw::Refractive),
+            Alpha::Blend if !self.is_solid(face) => Some(Draw::Blended),
+            _ => Some(Draw::Solid),
+        }
+    }
+
+    /// For each texel. A wire that is thinner than a texel would fall under the cutoff all along, so each chart's
+    /// alpha is scaled until as much of it passes as the source covers.
+    fn alphas(&self, layout: &Layout, texels: &Texels, holes: Holes) -> Vec<u8> {
+        let charts: Vec<_> = layout.meshes.iter().flat_map(|mesh| &mesh.charts).map(|&chart| chart as usize).collect();
+        let opacity = |&(face, texel): &(u32, Texel)| {
+            if self.is_solid(face as usize) { 255 } else { texel.opacities[holes as usize] }
+        };
+        let mut by_chart = vec![Vec::new(); layout.chart_count];
+        for own in texels.list.iter().flatten().filter(|_| self.alpha != Alpha::Blend) {
+            by_chart[charts[own.0 as usize]].push(opacity(own));
+        }
+        let gain = |mut opacities: Vec<u8>| {
+            opacities.sort_unstable_by(|a, b| b.cmp(a));
+            let covered = opacities.iter().map(|&own| usize::from(own)).sum::<usize>() / 255;
+            opacities.get(covered).map_or(1.0, |&last| (CUTOFF * 255.0 / f32::from(last.max(1))).clamp(1.0, 3.0))
+        };
+        let gains: Vec<_> = by_chart.into_iter().map(gain).collect();
+        let alpha = |own: &(u32, Texel)| (f32::from(opacity(own)) * gains[charts[own.0 as usize]]) as u8;
+        texels.list.iter().map(|own| own.as_ref().map_or(0, alpha)).collect()
+    }
+}
+
+pub(super) fn dressed(
+    original: &OriginalMesh,
+    level: &Asset,
+    layout: &Layout,
+    texels: &Texels,
+    holes: Holes,
+    options: BakerOptions,
+) -> Result<Asset, Invalid> {
+    let classes: Vec<_> = layout.meshes.iter().flat_map(|mesh| &mesh.classes).copied().collect();
+    let clearness = Clearness::new(texels, classes.len(), holes);
+    let draws: Vec<_> = classes.iter().enumerate().map(|(face, &class)| clearness.draw(face, class)).collect();
+    ensure!(draws.iter().any(Option::is_some), "nothing of the source shows on it");
+
+    let mut builder = AssetBuilder::from(level);
+    for primitives in builder.meshes.iter_mut().map(|mesh| &mut mesh.primitives) {
+        primitives.retain(|primitive| !primitive.indices().is_empty() && Class::in_shape(level, primitive).is_none());
+    }
+    builder.remove_unused_materials();
+    let alphas = (clearness.alpha != Alpha::Opaque).then(|| clearness.alphas(layout, texels, holes));
+    let baked =
+        maps::material(&mut builder, original, layout.size_px, texels, alphas.as_deref(), options.has_normal_map)?;
+    let has_lightmap = original.asset.placed_primitives().any(|(_, primitive)| primitive.uv_sets().any(|set| set > 0));
+    for draw in [Draw::Solid, Draw::Blended, Draw::Refractive].into_iter().filter(|&draw| draws.contains(&Some(draw))) {
+        let double_sided = draws.iter().zip(&classes).any(|(own, class)| *own == Some(draw) && class.is_double_sided);
+        let material = match draw {
+            Draw::Solid if clearness.alpha == Alpha::Blend => baked.clone(),
+            Draw::Solid => Material { alpha: clearness.alpha, ..baked.clone() },
+            Draw::Blended => Material { name: Some("Baked glass".to_owned()), alpha: Alpha::Blend, ..baked.clone() },
+            Draw::Refractive => refractive(
+                &original.asset,
+                original.used_materials().find(|own| own.1.transmission > 0.0).and_then(|own| own.0),
+                &baked,
+            ),
+        };
+        let material = builder.add_material(Material { double_sided, ..material });
+        let mut face_draws = draws.iter();
+        for mesh in &layout.meshes {
+            let faces = mesh.primitive.faces().iter().zip(&mut face_draws).filter(|(_, own)| **own == Some(draw));
+            let indices: Vec<_> = faces.flat_map(|(face, _)| *face).collect();
+            if !indices.is_empty() {
+                let mut primitive = with_faces(&mesh.primitive, indices, baked.normal_map.is_some(), has_lightmap)?;
+                primitive.set_material(Some(material));
+                builder.meshes[mesh.placement.mesh].primitives.push(primitive);
+            }
+        }
+    }
+    builder.declare_material_extensions();
+    builder.finish()
+}
+
+/// The baked material, made as clear as one of the source's.
+fn refractive(source: &Asset, glass: Option<usize>, baked: &Material) -> Material {
+    let mut material = Material { name: Some("Baked refractive glass".to_owned()), ..baked.clone() };
+    for name in GLASS_EXTENSIONS {
+        if let Some(body) =
+            glass.and_then(|glass| source.scene().materials[glass].passthrough.extension(name)?.as_object())
+        {
+            let factors = body.iter().filter(|(key, _)| !key.ends_with("Texture"));
+            material.passthrough.add_extension(name).extend(factors.map(|(key, value)| (key.clone(), value.clone())));
+        }
+    }
+    material
+}
+
+/// The atlas serves as a lightmap's UVs too, since its charts do not overlap.
+fn with_faces(
+    laid: &Primitive,
+    indices: Vec<u32>,
+    has_tangents: bool,
+    has_lightmap: bool,
+) -> Result<Primitive, Invalid> {
+    let mut streams = laid.streams().to_vec();
+    streams.retain(|stream| has_tangents || stream.semantic != Semantic::Tangent);
+    streams.extend(
+        laid.stream(&Semantic::Uv(0)).filter(|_| has_lightmap).map(|uvs| Stream::new(Semantic::Uv(1), uvs.clone())),
+    );
+    Ok(laid.with_geometry(indices, streams)?.optimized())
+}

@@ -1,0 +1,226 @@
+//! Gives a reduced shape its UV atlas, and the normals and tangents that its normal map is baked against.
+
+use foldhash::HashMap;
+use glam::Vec3;
+
+use super::atlas::{AtlasCorner, Charts, Patch};
+use super::class::Class;
+use super::shape::Shape;
+use super::{BakerOptions, RebakeError};
+use crate::asset::join::concatenated;
+use crate::asset::{Array, Asset, Placement, Posed, Primitive, Semantic, Stream};
+use crate::base::cancel::{Cancelled, Task};
+use crate::base::error::Invalid;
+use crate::base::geometry::{Bvh, Sphere};
+use crate::measure::{Exposure, Visibility};
+use crate::reduce::simplify::Quality;
+use crate::reduce::welded::largest_placements;
+
+/// The widths that a texture gets when none is set. Preview's are smaller.
+const TEXTURE_PX: [f64; 2] = [64.0, 2048.0];
+const MOST_IN_PREVIEW_PX: f64 = 256.0;
+/// About the share of a page that charts fill.
+const FILL: f64 = 0.5;
+/// A texture is blurred once when it is baked and again when it is read, so a texel must be smaller than a pixel.
+const TEXELS_PER_PX: f64 = 1.4;
+/// A small texture is mostly gutters and costs next to nothing, so a level is given one for so many pixels more.
+const EXTRA_SIZE_PX: f64 = 32.0;
+
+/// The width that an atlas needs, before rounding. `area` is in squares of the bounding diameter.
+pub(crate) fn texture_px_for(area: f64, size_px: f64) -> f64 {
+    (area / FILL).sqrt() * (size_px + EXTRA_SIZE_PX) * TEXELS_PER_PX
+}
+
+/// The faces of one mesh, each corner with a vertex of its own.
+pub(super) struct LaidMesh {
+    /// Its largest.
+    pub placement: Placement,
+    pub primitive: Primitive,
+    /// These two are for each face.
+    pub classes: Vec<Class>,
+    pub charts: Vec<u32>,
+}
+
+pub(super) struct Layout {
+    pub meshes: Vec<LaidMesh>,
+    pub size_px: [u32; 2],
+    pub chart_count: usize,
+    /// The bounding diameter in texels.
+    pub sharp_px: f64,
+}
+
+/// The faces of one mesh as one primitive, with the class of each and how much of it is seen.
+struct Joined {
+    placement: Placement,
+    primitive: Primitive,
+    classes: Vec<Class>,
+    exposures: Vec<f32>,
+}
+
+/// For each placed primitive, by its mesh and its slot: the exposures of its faces, in the copy that shows each most.
+fn exposures(
+    level: &Asset,
+    bvh: &Bvh,
+    shape: &Shape,
+    task: &Task,
+) -> Result<HashMap<(usize, usize), Vec<f32>>, Cancelled> {
+    let poses = shape.local_poses.iter().map(|local_pose| local_pose.pose(level, level));
+    let visibility = Visibility::new(level, bvh, poses, &shape.key.occluders, task)?;
+    // What shows only in a pose, or once game code has moved a node, is then in plain sight.
+    let can_move = level.can_move()
+        || level
+            .placed_primitives()
+            .any(|own| own.0.node != level.placements()[0].node && !shape.is_merged.contains(&true));
+    let share = |exposure: &Exposure| match *exposure {
+        Exposure::Seen(share) => share.max(if can_move { 0.3 } else { 0.0 }),
+        _ => 0.0,
+    };
+    let mut shares = visibility.faces().iter().map(share);
+    let mut most = HashMap::<_, Vec<f32>>::default();
+    for placement in level.placements() {
+        for (slot, primitive) in level.meshes()[placement.mesh].primitives.iter().enumerate() {
+            let known = most.entry((placement.mesh, slot)).or_insert_with(|| vec![0.0; primitive.faces().len()]);
+            for (known, share) in known.iter_mut().zip(&mut shares) {
+                *known = known.max(share);
+            }
+        }
+    }
+    Ok(most)
+}
+
+impl Joined {
+    fn new(
+        level: &Asset,
+        placement: Placement,
+        exposures: &HashMap<(usize, usize), Vec<f32>>,
+    ) -> Result<Self, Invalid> {
+        let mut primitives = Vec::new();
+        let mut classes = Vec::new();
+        let mut own_exposures = Vec::new();
+        for (slot, primitive) in level.meshes()[placement.mesh].primitives.iter().enumerate() {
+            if let Some(class) = Class::in_shape(level, primitive) {
+                primitives.push(primitive.clone());
+                classes.extend(std::iter::repeat_n(class, primitive.faces().len()));
+                own_exposures.extend(&exposures[&(placement.mesh, slot)]);
+            }
+        }
+        Ok(Self {
+            placement,
+            primitive: concatenated(&primitives, None)?.compacted(),
+            classes,
+            exposures: own_exposures,
+        })
+    }
+
+    fn patch(&self, level: &Asset, bounds: Sphere) -> Patch<'_> {
+        let positions = Posed::new(level.scene(), &self.placement, &self.primitive, level.largest_pose()).positions();
+        let scaled = |point: glam::DVec3| ((point - bounds.center) / (2.0 * bounds.radius)).as_vec3().to_array();
+        Patch {
+            points: positions.into_iter().map(scaled).collect(),
+            indices: self.primitive.indices(),
+            groups: self.classes.iter().map(|class| class.is_refractive().into()).collect(),
+            exposures: &self.exposures,
+        }
+    }
+}
+
+impl Layout {
+    /// `bvh` is of `level`.
+    pub(super) fn new(
+        bounds: Sphere,
+        shape: &Shape,
+        level: &Asset,
+        bvh: &Bvh,
+        options: BakerOptions,
+        task: &Task,
+    ) -> Result<Self, RebakeError> {
+        let exposures = exposures(level, bvh, shape, task)?;
+        let has_faces =
+            |placement: &Placement| level.meshes()[placement.mesh].primitives.iter().any(|own| !own.faces().is_empty());
+        let placements = largest_placements(level).map(|own| own.0).filter(has_faces);
+        let joined: Vec<_> =
+            placements.map(|placement| Joined::new(level, placement, &exposures)).collect::<Result<_, _>>()?;
+        let patches: Vec<_> = joined.iter().map(|own| own.patch(level, bounds)).collect();
+        let is_final = options.quality == Quality::Final;
+        let charts = Charts::new(&patches, task)?;
+        let by_size = texture_px_for(charts.area(), options.size_px)
+            .clamp(TEXTURE_PX[0], if is_final { TEXTURE_PX[1] } else { MOST_IN_PREVIEW_PX });
+        let atlas =
+            charts.packed(options.texture_px.unwrap_or(by_size.log2().round().exp2() as u32), is_final, task)?;
+        let lay = |(own, corners): (Joined, &Vec<AtlasCorner>)| {
+            let primitive = shaded(&own.primitive, corners, options.feature_angle_deg)?;
+            let charts = corners.iter().step_by(3).map(|corner| corner.chart).collect();
+            Ok::<_, Invalid>(LaidMesh { placement: own.placement, primitive, classes: own.classes, charts })
+        };
+        let meshes = joined.into_iter().zip(&atlas.corners).map(lay).collect::<Result<_, _>>()?;
+        let sharp_px = (atlas.filled_texels() / charts.area()).sqrt();
+        Ok(Self { meshes, size_px: atlas.size_px, chart_count: atlas.chart_count, sharp_px })
+    }
+}
+
+/// The unwrapped faces, with UVs, normals, the morphs of those, and MikkTSpace tangents.
+fn shaded(welded: &Primitive, corners: &[AtlasCorner], feature_angle_deg: f64) -> Result<Primitive, Invalid> {
+    // A vertex is one of the welded ones, in one chart.
+    let mut vertices = indexmap::IndexSet::new();
+    let number = |(&source, corner): (&u32, &AtlasCorner)| {
+        vertices.insert_full((source, corner.uv.to_array().map(f32::to_bits))).0 as u32
+    };
+    let indices: Vec<_> = welded.indices().iter().zip(corners).map(number).collect();
+    let sources: Vec<_> = vertices.into_iter().map(|vertex| vertex.0).collect();
+    let sums = |position: &dyn Fn(usize) -> Vec3, group: &dyn Fn(u32) -> usize| {
+        let mut sums = vec![Vec3::ZERO; sources.len()];
+        for face in indices.as_chunks::<3>().0 {
+            let [a, b, c] = face.map(|vertex| position(sources[vertex as usize] as usize).as_dvec3());
+            let normal = (b - a).cross(c - a);
+            // By the root of the area, so that a wall outweighs its bevel, and no size overflows.
+            let weighted = (normal / normal.length().sqrt().max(1e-150)).as_vec3();
+            for &vertex in face {
+                sums[group(vertex)] += weighted;
+            }
+        }
+        sums
+    };
+    let at_rest = |vertex: usize| welded.positions()[vertex];
+    // An edge is hard only between charts. Within one, a texel would lie across it and be wrong on both sides.
+    let in_chart = sums(&at_rest, &|vertex| vertex as usize);
+    let least_cosine = feature_angle_deg.to_radians().cos() as f32;
+    let mut leaders = vec![Vec::<usize>::new(); welded.vertex_count()];
+    let group = |(vertex, &source): (usize, &u32)| {
+        let known = &mut leaders[source as usize];
+        let is_soft = |&other: &usize| {
+            in_chart[other].normalize_or_zero().dot(in_chart[vertex].normalize_or_zero()) > least_cosine
+        };
+        known.iter().copied().find(is_soft).unwrap_or_else(|| {
+            known.push(vertex);
+            vertex
+        })
+    };
+    let groups: Vec<_> = sources.iter().enumerate().map(group).collect();
+    let normals_at = |position: &dyn Fn(usize) -> Vec3| -> Vec<Vec3> {
+        let sums = sums(position, &|vertex| groups[vertex as usize]);
+        indices.iter().map(|&vertex| sums[groups[vertex as usize]].normalize_or(Vec3::Y)).collect()
+    };
+    let normals = normals_at(&at_rest);
+    let soup = welded.gather(welded.indices(), (0..corners.len() as u32).collect());
+
+    let upright_uvs: Vec<_> = corners.iter().map(|corner| [corner.uv.x, 1.0 - corner.uv.y]).collect();
+    let [position_rows, normal_rows] = [soup.positions(), &normals].map(bytemuck::cast_slice);
+    let tangents =
+        meshopt::generate_tangents(None, position_rows, normal_rows, &upright_uvs, meshopt::TangentOptions::Compatible);
+    // That of a face with no area in the atlas may lie anywhere.
+    let across = |([x, y, z, side], normal): ([f32; 4], &Vec3)| {
+        let tangent = Vec3::new(x, y, z).reject_from_normalized(*normal);
+        tangent.normalize_or(normal.any_orthonormal_vector()).extend(side.signum()).to_array()
+    };
+    let mut streams = soup.streams().to_vec();
+    streams.push(Stream::new(Semantic::Normal, Array::from_rows(normals.iter().map(Vec3::to_array))));
+    streams.push(Stream::new(Semantic::Tangent, Array::from_rows(tangents.into_iter().zip(&normals).map(across))));
+    streams.push(Stream::new(Semantic::Uv(0), Array::from_rows(corners.iter().map(|corner| corner.uv.to_array()))));
+    for (target, deltas) in welded.morphs(Semantic::Position) {
+        let morphed = normals_at(&|vertex| at_rest(vertex) + deltas.vec3(vertex));
+        let array =
+            Array::from_rows(morphed.iter().zip(&normals).map(|(morphed, normal)| (morphed - normal).to_array()));
+        streams.push(Stream { semantic: Semantic::Normal, morph_target: Some(target), array });
+    }
+    soup.with_geometry(soup.indices().to_vec(), streams)
+}

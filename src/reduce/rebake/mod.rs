@@ -1,0 +1,68 @@
+//! Levels with a new UV atlas and one material, into which the source's look is baked.
+//!
+//! The geometry is a [`Shape`]: the source with no seams, or a shell round it. It is reduced and unwrapped, and each
+//! texel then looks at the source. After Cohen, Olano and Manocha, "Appearance-preserving simplification" (1998).
+
+mod atlas;
+mod class;
+mod dress;
+mod layout;
+mod maps;
+mod original;
+mod shape;
+mod shell;
+mod texels;
+
+use dress::{Holes, dressed};
+use layout::Layout;
+pub(crate) use layout::texture_px_for;
+use original::Original;
+pub(crate) use original::OriginalMesh;
+pub(crate) use shape::{Shape, ShapeKey};
+use texels::Texels;
+
+use crate::asset::Asset;
+use crate::base::cancel::{Cancelled, Task};
+use crate::base::error::Invalid;
+use crate::base::geometry::Bvh;
+use crate::reduce::simplify::Quality;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum RebakeError {
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
+    #[error(transparent)]
+    Failed(#[from] Invalid),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct BakerOptions {
+    /// The source's bounding diameter on screen, where the level is to take over.
+    pub size_px: f64,
+    /// The width of the textures. If None, a texel is about a pixel.
+    pub texture_px: Option<u32>,
+    pub has_normal_map: bool,
+    /// Normals are split where charts meet at a sharper angle.
+    pub feature_angle_deg: f64,
+    pub quality: Quality,
+}
+
+/// `reduced` is a level of `shape`, and `bvh` is of the source's rest pose. Gives the level, and another with holes
+/// wherever it spans gaps in the source, if there are any to speak of. Only pictures can say which is better.
+/// With them comes the size on screen at which a texel is a pixel.
+pub(crate) fn bake(
+    (mesh, bvh): (&OriginalMesh, &Bvh),
+    shape: &Shape,
+    reduced: &Asset,
+    options: BakerOptions,
+    task: &Task,
+) -> Result<(Vec<Asset>, f64), RebakeError> {
+    let original = Original::new(mesh, bvh, shape);
+    let level_bvh = Bvh::new(reduced.surface(reduced.largest_pose()));
+    let layout = Layout::new(mesh.bounds, shape, reduced, &level_bvh, options, task)?;
+    let texels = Texels::new(&original, (reduced, &level_bvh), &layout, options, task)?;
+    let has_gaps = options.quality == Quality::Final && texels.has_gaps();
+    let ways = [Holes::Filled, Holes::Open].into_iter().take(1 + usize::from(has_gaps));
+    let ways = ways.map(|holes| dressed(mesh, reduced, &layout, &texels, holes, options)).collect::<Result<_, _>>()?;
+    Ok((ways, layout.sharp_px))
+}

@@ -1,0 +1,224 @@
+//! The source as the baker sees it: what lies along a ray, laid one over another from front to back.
+
+use foldhash::HashMap;
+use glam::{DVec3, Vec3};
+
+use super::class::{Class, Transparency};
+use super::shape::Shape;
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
+use crate::asset::{Alpha, Asset, Placement, ResolvedMaterial};
+use crate::base::geometry::{Bvh, Ray, RayHit, Sphere};
+use crate::measure::raster::{Fragment, MaterialSample};
+use crate::reduce::welded::movers;
+
+/// A decal may lie this share of the diagonal behind the surface that it is on, as it can on a GPU.
+const DECAL_DEPTH: f64 = 2e-5;
+
+/// What every bake from one source shares. It is in the source's largest pose.
+pub(crate) struct OriginalMesh {
+    pub(super) asset: Asset,
+    pub(super) bounds: Sphere,
+    pub(super) materials: MaterialSet,
+    /// With a batch for each placed primitive, in the order of the BVH's faces.
+    draw_mesh: DrawMesh,
+    /// For each batch: its placement, and the number of its first face.
+    batches: Vec<(Placement, u32)>,
+    batch_of_face: Vec<u32>,
+    /// None if that pose is the rest pose.
+    grown_bvh: Option<Bvh>,
+}
+
+impl OriginalMesh {
+    /// `bvh` is of the rest pose.
+    pub(crate) fn new(asset: &Asset, bvh: &Bvh, materials: &MaterialSet, bounds: Sphere) -> Self {
+        let mut batches = Vec::new();
+        let mut batch_of_face = Vec::new();
+        for ((placement, primitive), batch) in asset.placed_primitives().zip(0..) {
+            batches.push((*placement, batch_of_face.len() as u32));
+            batch_of_face.extend(std::iter::repeat_n(batch, primitive.faces().len()));
+        }
+        Self {
+            asset: asset.clone(),
+            bounds,
+            materials: materials.without_clay(),
+            draw_mesh: DrawMesh::by_primitive(asset, asset.largest_pose(), bounds.center),
+            batches,
+            batch_of_face,
+            grown_bvh: asset.largest_locals().map(|_| bvh.reposed(asset.surface(asset.largest_pose()))),
+        }
+    }
+
+    /// Those of its faces.
+    pub(super) fn used_materials(&self) -> impl Iterator<Item = (Option<usize>, &ResolvedMaterial)> + Clone {
+        let batches = self.draw_mesh.batches.iter().filter(|batch| !batch.faces().is_empty());
+        batches.map(|batch| (batch.material, self.materials.material(batch.material)))
+    }
+}
+
+/// Parts that stay together. A part is painted only with its own body, since another may not be there later.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Body {
+    MovedBy(Option<usize>),
+    Skinned,
+    /// One copy of a mesh that has several, which all get the same texels.
+    Copy(usize, Option<usize>),
+}
+
+/// The faces that one of a level's faces may be painted with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Subject {
+    pub body: Body,
+    pub is_refractive: bool,
+}
+
+/// Sums of the values of materials, each times how much of it is seen.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Composite {
+    pub albedo: Vec3,
+    pub normal: Vec3,
+    /// Occlusion, roughness and metalness.
+    pub surface: Vec3,
+    pub emissive: Vec3,
+    pub opacity: f32,
+    /// The part of that which is from blended materials.
+    pub blended: f32,
+}
+
+impl Composite {
+    pub(super) fn add(&mut self, other: &Self, share: f32) {
+        self.albedo += other.albedo * share;
+        self.normal += other.normal * share;
+        self.surface += other.surface * share;
+        self.emissive += other.emissive * share;
+        self.opacity += other.opacity * share;
+        self.blended += other.blended * share;
+    }
+}
+
+pub(super) struct Original<'a> {
+    pub mesh: &'a OriginalMesh,
+    pub bvh: &'a Bvh,
+    bodies: HashMap<(usize, Option<usize>), Body>,
+    /// For each batch. A dropped part is no subject.
+    traits: Vec<(Option<Subject>, Class)>,
+    has_see_through: bool,
+}
+
+impl<'a> Original<'a> {
+    pub(super) fn new(mesh: &'a OriginalMesh, rest_bvh: &'a Bvh, shape: &Shape) -> Self {
+        let asset = &mesh.asset;
+        let movers = movers(asset);
+        let unmerged = || asset.placements().iter().filter(|placement| !shape.is_merged[placement.node]);
+        let mut copies = vec![0; asset.meshes().len()];
+        for placement in unmerged() {
+            copies[placement.mesh] += 1;
+        }
+        let body = |&Placement { node, mesh, instance, .. }: &Placement| {
+            let body = match asset.scene().nodes[node].skin {
+                _ if copies[mesh] > 1 || shape.key.is_removable(node) => Body::Copy(node, instance),
+                Some(_) => Body::Skinned,
+                None => Body::MovedBy(movers[node]),
+            };
+            ((node, instance), body)
+        };
+        let bvh = mesh.grown_bvh.as_ref().unwrap_or(rest_bvh);
+        let mut original =
+            Self { mesh, bvh, bodies: unmerged().map(body).collect(), traits: Vec::new(), has_see_through: false };
+        for ((placement, _), batch) in mesh.batches.iter().zip(&mesh.draw_mesh.batches) {
+            let class = Class::of(mesh.materials.material(batch.material));
+            let subject = (!shape.key.node(placement.node).is_dropped).then(|| original.subject(placement, class));
+            original.traits.push((subject, class));
+            original.has_see_through |= class.transparency == Transparency::SeeThrough;
+        }
+        original
+    }
+
+    /// For a placement of the source or of a level.
+    pub(super) fn subject(&self, placement: &Placement, class: Class) -> Subject {
+        let body = self.bodies.get(&(placement.node, placement.instance)).copied().unwrap_or(Body::MovedBy(None));
+        Subject { body, is_refractive: class.is_refractive() }
+    }
+
+    fn class_if_in(&self, subject: Subject, face: u32) -> Option<Class> {
+        let (own, class) = self.traits[self.mesh.batch_of_face[face as usize] as usize];
+        (own == Some(subject)).then_some(class)
+    }
+
+    /// One layer. Its textures are filtered for a sample that stands for `footprint`, which is an area.
+    fn layer(&self, face: u32, point: DVec3, is_back: bool, footprint: f64) -> Composite {
+        let OriginalMesh { draw_mesh, materials, batches, batch_of_face, .. } = self.mesh;
+        let slot = batch_of_face[face as usize] as usize;
+        let batch = &draw_mesh.batches[slot];
+        let material = materials.material(batch.material);
+        let triangle = self.bvh.triangle(face);
+        let fragment = Fragment::on(batch, face - batches[slot].1, triangle.closest_weights(point).as_vec3());
+        // What is refractive becomes a material that is.
+        let opacity = if material.transmission > 0.0 { 1.0 } else { fragment.opacity(batch, material, materials) };
+        let mut layer = Composite::default();
+        if opacity > 0.0 {
+            let area_px = ((2.0 * triangle.area() / footprint) as f32).max(1e-12) * if is_back { 1.0 } else { -1.0 };
+            let MaterialSample { albedo, normal, metal, rough, occlusion, emissive } =
+                fragment.material_sample(batch, materials, area_px);
+            let blended = f32::from(material.alpha == Alpha::Blend && opacity < 0.95);
+            layer.add(
+                &Composite {
+                    albedo,
+                    normal,
+                    surface: Vec3::new(occlusion, rough, metal),
+                    emissive,
+                    opacity: 1.0,
+                    blended,
+                },
+                opacity,
+            );
+        }
+        layer
+    }
+
+    /// All that is seen along a ray. None if it meets no face at all. `hint` is a face near it, and is kept so.
+    pub(super) fn along(
+        &self,
+        ray: Ray,
+        reach: f64,
+        subject: Subject,
+        footprint: f64,
+        hint: &mut u32,
+    ) -> Option<Composite> {
+        let is_seen = |hit: RayHit, wants_see_through: bool| {
+            self.class_if_in(subject, hit.face).is_some_and(|class| {
+                (hit.facing < 0.0 || class.is_double_sided)
+                    && (class.transparency == Transparency::SeeThrough) == wants_see_through
+            })
+        };
+        let solid = self.bvh.first_hit(ray, *hint, reach, |hit| is_seen(hit, false));
+        let reach = solid.map_or(reach, |hit| hit.distance + DECAL_DEPTH * self.bvh.diagonal());
+        let in_front = if self.has_see_through { self.bvh.hits(ray, *hint, reach) } else { Vec::new() };
+        let mut seen = None::<Composite>;
+        for hit in in_front.into_iter().filter(|&hit| is_seen(hit, true)).chain(solid) {
+            let sum = seen.get_or_insert_default();
+            if sum.opacity < 1.0 {
+                sum.add(&self.layer(hit.face, ray.at(hit.distance), hit.facing > 0.0, footprint), 1.0 - sum.opacity);
+                *hint = hit.face;
+            }
+        }
+        seen
+    }
+
+    /// The nearest place that can be seen from the side that `toward_viewer` points to.
+    pub(super) fn nearest(
+        &self,
+        point: DVec3,
+        toward_viewer: Vec3,
+        reach: f64,
+        subject: Subject,
+        footprint: f64,
+        hint: u32,
+    ) -> Option<Composite> {
+        let facing = |face: u32| self.bvh.triangle(face).normal().as_vec3().dot(toward_viewer);
+        let is_seen = |face: u32| {
+            self.class_if_in(subject, face).is_some_and(|class| class.is_double_sided || facing(face) > -0.5)
+        };
+        let face = self.bvh.nearest_where(point, hint, reach, is_seen)?.face;
+        Some(self.layer(face, point, facing(face) < -0.5, footprint))
+    }
+}

@@ -1,0 +1,202 @@
+//! A source with only its shape and its motion, so that no seam or material holds up its reduction.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use super::class::Class;
+use super::shell::shell;
+use crate::asset::draw_mesh::MaterialSet;
+use crate::asset::join::concatenated;
+use crate::asset::{
+    Array, Asset, AssetBuilder, LocalPose, Placement, Primitive, Semantic, Stream, cuts, sampled_poses,
+};
+use crate::base::cancel::{Cancelled, Task, try_once};
+use crate::base::error::{Invalid, ensure};
+use crate::base::geometry::Bvh;
+use crate::measure::{Occluders, Visibility};
+use crate::reduce::health;
+use crate::reduce::simplify::{Budget, Look, NodeOptions, Quality, Reduction, Simplifier, SimplifyOptions};
+use crate::reduce::welded::{WeldedMesh, largest_placements};
+
+/// Final goes by way of those of these counts that lie well above its own. They are kept, so that a search for the
+/// right count does not start from the source each time, and its result does not depend on what was tried before.
+const RUNGS: [usize; 4] = [9000, 3000, 1000, 330];
+
+/// All that a shape depends on, besides its source.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct ShapeKey {
+    /// Parts that never move become one, unless they have settings of their own.
+    pub merges: bool,
+    /// For a shell: the voxels across the bounding diameter.
+    pub grid: Option<u32>,
+    pub nodes: Vec<NodeOptions>,
+    pub occluders: Occluders,
+}
+
+impl ShapeKey {
+    pub(super) fn node(&self, node: usize) -> NodeOptions {
+        self.nodes.get(node).copied().unwrap_or_default()
+    }
+
+    pub(super) fn is_removable(&self, node: usize) -> bool {
+        matches!(&self.occluders, Occluders::AllBut(nodes) if nodes.contains(&node))
+    }
+}
+
+pub(crate) struct Shape {
+    pub(super) key: ShapeKey,
+    /// For each of the source's nodes.
+    pub(super) is_merged: Vec<bool>,
+    asset: Asset,
+    pub(super) local_poses: Vec<LocalPose>,
+    simplifier: Simplifier,
+    visibility: OnceLock<Visibility>,
+    rungs: Mutex<Vec<(usize, SimplifyOptions, Arc<Reduction>)>>,
+}
+
+impl Shape {
+    pub(crate) fn new(source: &Asset, radius: f64, key: ShapeKey) -> Result<Self, Invalid> {
+        let may_merge = |node: usize| key.merges && key.node(node) == NodeOptions::default() && !key.is_removable(node);
+        let mut is_merged = cuts::static_nodes(source);
+        for (node, is_merged) in is_merged.iter_mut().enumerate() {
+            *is_merged &= may_merge(node);
+        }
+        if source.placements().iter().filter(|placement| is_merged[placement.node]).count() < 2 {
+            is_merged.fill(false);
+        }
+        let mut asset = bare(source)?;
+        if is_merged.contains(&true) {
+            asset = cuts::merge_nodes(&asset, &is_merged)?;
+        }
+        if let Some(grid) = key.grid {
+            asset = shells(&with_skins_joined(&asset, may_merge)?, 2.0 * radius / f64::from(grid), &key)?;
+        }
+        let mut mesh = WeldedMesh::new(&asset);
+        health::check_and_repair(&asset, Default::default(), &mut mesh);
+        ensure!(mesh.faces.iter().any(|face| mesh.triangle(face).area() > 0.0), "it has no surface to bake onto");
+        let local_poses = sampled_poses(&asset, radius);
+        let simplifier = Simplifier::new(asset.clone(), mesh, [&local_poses[0], &local_poses[1]]).for_baking();
+        Ok(Self {
+            key,
+            is_merged,
+            asset,
+            local_poses: local_poses.concat(),
+            simplifier,
+            visibility: OnceLock::new(),
+            rungs: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn reduce(
+        &self,
+        quality: Quality,
+        budget: Budget,
+        options: &SimplifyOptions,
+        task: &Task,
+    ) -> Result<Reduction, Cancelled> {
+        let Self { asset, simplifier, .. } = self;
+        let is_final = quality == Quality::Final;
+        let find_visibility = || {
+            let poses = self.local_poses.iter().map(|local_pose| local_pose.pose(asset, asset));
+            Visibility::new(asset, &Bvh::new(asset.rest_surface()), poses, &self.key.occluders, task)
+        };
+        let visibility = is_final.then(|| try_once(&self.visibility, find_visibility)).transpose()?;
+        let look = Look { materials: &MaterialSet::default(), visibility };
+        let reduce = |from: Option<&Reduction>, budget| simplifier.reduce(quality, from, budget, options, look, task);
+        let rungs = || self.rungs.lock().unwrap_or_else(PoisonError::into_inner);
+        rungs().retain(|rung| rung.1 == *options);
+        let is_on_the_way =
+            |&count: &usize| is_final && count * 2 <= asset.counts().triangles && count * 2 >= budget.triangles * 3;
+        let mut from = None::<Arc<Reduction>>;
+        for count in RUNGS.into_iter().filter(is_on_the_way) {
+            // The next rung has about three times the tolerance.
+            if from.as_ref().is_some_and(|rung| rung.tolerance > Some(budget.tolerance / 3.5)) {
+                break;
+            }
+            let known = rungs().iter().find(|rung| rung.0 == count && rung.1 == *options).map(|rung| rung.2.clone());
+            let rung = match known {
+                Some(rung) => rung,
+                None => {
+                    let rung = Arc::new(reduce(from.as_deref(), Budget::by_count(count))?);
+                    rungs().push((count, options.clone(), rung.clone()));
+                    rung
+                }
+            };
+            if rung.tolerance > Some(budget.tolerance) {
+                break;
+            }
+            from = Some(rung);
+        }
+        reduce(from.as_deref(), budget)
+    }
+}
+
+/// Meshes on one skin are in one space, so all but those with morph targets can move to the first of their nodes.
+fn with_skins_joined(bare: &Asset, may_merge: impl Fn(usize) -> bool) -> Result<Asset, Invalid> {
+    let mut builder = AssetBuilder::from(bare);
+    let mut firsts = foldhash::HashMap::default();
+    for (Placement { node, mesh, .. }, copies) in largest_placements(bare) {
+        let is_free = copies == 1 && may_merge(node) && bare.meshes()[mesh].morph_target_count() == 0;
+        let own = &bare.scene().nodes[node];
+        if let Some(skin) = own.skin.filter(|_| is_free && own.visible.is_none()) {
+            let primitives = std::mem::take(&mut builder.meshes[mesh].primitives);
+            builder.meshes[*firsts.entry(skin).or_insert(mesh)].primitives.extend(primitives);
+        }
+    }
+    builder.finish()
+}
+
+/// Each drawn mesh with one primitive for each [`Class`], which has only positions, skin weights and morphs of positions.
+fn bare(source: &Asset) -> Result<Asset, Invalid> {
+    let mut builder = AssetBuilder::from(source);
+    let materials = Class::ALL.map(|class| builder.add_material(class.material()));
+    let class_of = |primitive: &Primitive| {
+        primitive.material().map_or(Class::ALL[0], |material| Class::of(&source.resolved_materials()[material]))
+    };
+    for (placement, _) in largest_placements(source) {
+        let mesh = &source.meshes()[placement.mesh];
+        let (surfaces, mut primitives): (Vec<_>, Vec<_>) =
+            mesh.primitives.iter().cloned().partition(|own| !own.faces().is_empty());
+        for (class, material) in Class::ALL.into_iter().zip(materials) {
+            let own = surfaces.iter().filter(|primitive| class_of(primitive) == class);
+            let own =
+                own.map(|primitive| stripped(primitive, mesh.morph_target_count())).collect::<Result<Vec<_>, _>>()?;
+            if !own.is_empty() {
+                primitives.push(concatenated(&own, Some(material))?.compacted());
+            }
+        }
+        builder.meshes[placement.mesh].primitives = primitives;
+    }
+    builder.finish()
+}
+
+fn stripped(primitive: &Primitive, morph_targets: usize) -> Result<Primitive, Invalid> {
+    let bare = primitive.clone().without(|semantic| !matches!(semantic, Semantic::Joints(_) | Semantic::Weights(_)));
+    // A morph target that moved only normals must still be there to be counted.
+    let lost = (0..morph_targets).filter(|&target| bare.morphs(Semantic::Position).all(|own| own.0 != target));
+    let still = |target| Stream {
+        semantic: Semantic::Position,
+        morph_target: Some(target),
+        array: Array::from_rows(vec![[0.0; 3]; bare.vertex_count()]),
+    };
+    bare.with_geometry(bare.indices().to_vec(), bare.streams().iter().cloned().chain(lost.map(still)).collect())
+}
+
+/// Wraps each mesh by itself, in its own space, so that parts that move apart are not fused.
+fn shells(bare: &Asset, voxel: f64, key: &ShapeKey) -> Result<Asset, Invalid> {
+    let mut builder = AssetBuilder::from(bare);
+    let shell_material = bare.scene().materials.len() - Class::ALL.len();
+    for (placement, _) in largest_placements(bare).filter(|(placement, _)| !key.node(placement.node).is_excluded) {
+        let is_wrapped = |own: &Primitive| Class::in_shape(bare, own).is_some_and(|class| !class.is_refractive());
+        let (wrapped, mut primitives): (Vec<_>, Vec<_>) =
+            bare.meshes()[placement.mesh].primitives.iter().cloned().partition(is_wrapped);
+        let axes = bare.largest_pose().asset_from_mesh(bare.scene(), &placement).matrix3;
+        let scale = axes.x_axis.length().max(axes.y_axis.length()).max(axes.z_axis.length());
+        if !wrapped.is_empty()
+            && let Some(shell) = shell(&concatenated(&wrapped, Some(shell_material))?, (voxel / scale) as f32)?
+        {
+            primitives.push(shell);
+            builder.meshes[placement.mesh].primitives = primitives;
+        }
+    }
+    builder.finish()
+}

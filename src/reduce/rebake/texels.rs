@@ -1,0 +1,255 @@
+//! Finds what each texel of the atlas sees of the source.
+
+use std::f32::consts::TAU;
+
+use glam::{DVec3, Mat3, UVec2, Vec2, Vec3, Vec4};
+use rayon::prelude::*;
+
+use super::BakerOptions;
+use super::layout::Layout;
+use super::original::{Body, Composite, Original, Subject};
+use crate::asset::{Asset, Posed, Semantic, srgb_from_linear};
+use crate::base::cancel::{Cancelled, Task};
+use crate::base::geometry::{Bvh, Ray, Triangle, closest_weights};
+use crate::reduce::simplify::Quality;
+
+/// A texel belongs to the nearest face within this many texels, since filtering reads that far past a chart's edge.
+const OWNED_PX: f32 = 0.75;
+/// Rays start at least this many of the level's pixels above it, to take in what has been flattened into it.
+const LEAST_CAGE_PX: f64 = 1.5;
+/// The tangent of the most that a ray leans from the normal. A texel is seen from many sides, and holds their mean.
+const SPREAD: f32 = 0.5;
+/// A level has gaps if rays miss the source over this share of it.
+const LEAST_GAPS: f32 = 0.06;
+
+/// As the maps store it.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Texel {
+    pub color: [u8; 3],
+    pub normal: [u8; 3],
+    /// Occlusion, roughness and metalness.
+    pub surface: [u8; 3],
+    /// As a share of [`Texels::brightest`].
+    pub emissive: [u8; 3],
+    /// Where a ray misses the source, the first has that of the nearest place, and the second a hole.
+    pub opacities: [u8; 2],
+    /// What is seen there is partly clear, as glass is, and not cut out.
+    pub is_blended: bool,
+}
+
+pub(super) struct Texels {
+    /// Row by row. Each is that of one of the layout's faces, counted through all its meshes.
+    pub list: Vec<Option<(u32, Texel)>>,
+    /// The source's strongest emission, or 1 if that is more.
+    pub brightest: f32,
+}
+
+/// One of the level's faces, in asset space.
+struct Canvas {
+    triangle: Triangle,
+    corners_px: [Vec3; 3],
+    normals: Mat3,
+    tangents: [Vec4; 3],
+    subject: Subject,
+    /// Of one texel.
+    texel_area: f64,
+}
+
+fn canvases(original: &Original, level: &Asset, layout: &Layout) -> Vec<Canvas> {
+    let mut canvases = Vec::new();
+    for mesh in &layout.meshes {
+        let posed = Posed::new(level.scene(), &mesh.placement, &mesh.primitive, level.largest_pose());
+        let positions = posed.positions();
+        let normals = posed.normals().unwrap_or_default();
+        let tangents = posed.tangents().unwrap_or_default();
+        let uvs = mesh.primitive.stream(&Semantic::Uv(0)).expect("a laid mesh has UVs");
+        for (face, &class) in posed.faces().zip(&mesh.classes) {
+            let rows = face.map(|vertex| vertex as usize);
+            let triangle = Triangle(rows.map(|row| positions[row]));
+            let corners_px = rows.map(|row| (uvs.vec2(row) * UVec2::from(layout.size_px).as_vec2()).extend(0.0));
+            canvases.push(Canvas {
+                triangle,
+                corners_px,
+                normals: Mat3::from_cols(normals[rows[0]], normals[rows[1]], normals[rows[2]]),
+                tangents: rows.map(|row| tangents[row]),
+                subject: original.subject(&mesh.placement, class),
+                texel_area: triangle.area() / Triangle(corners_px.map(|corner| corner.as_dvec3())).area(),
+            });
+        }
+    }
+    canvases
+}
+
+fn owners(canvases: &[Canvas], size_px: UVec2) -> Vec<(f32, Option<u32>)> {
+    let mut owners = vec![(OWNED_PX * OWNED_PX, None); size_px.element_product() as usize];
+    for (canvas, face) in canvases.iter().zip(0..).filter(|(canvas, _)| canvas.texel_area.is_normal()) {
+        let [a, b, c] = canvas.corners_px;
+        let low = (a.min(b).min(c).truncate() - OWNED_PX).as_uvec2();
+        let high = (a.max(b).max(c).truncate() + OWNED_PX + 1.0).as_uvec2().min(size_px);
+        for (x, y) in (low.y..high.y).flat_map(|y| (low.x..high.x).map(move |x| (x, y))) {
+            let owner = &mut owners[(y * size_px.x + x) as usize];
+            if owner.0 > 1e-6 {
+                let middle = Vec3::new(x as f32 + 0.5, y as f32 + 0.5, 0.0);
+                let distance_squared =
+                    middle.distance_squared(Mat3::from_cols(a, b, c) * closest_weights([a, b, c], middle));
+                if distance_squared < owner.0 {
+                    *owner = (distance_squared, Some(face));
+                }
+            }
+        }
+    }
+    owners
+}
+
+struct Baker<'a> {
+    original: &'a Original<'a>,
+    level: &'a Bvh,
+    /// How far above the level rays start.
+    cage: f64,
+    /// Each sample's place in its texel, and the lean of its ray.
+    samples: Vec<(Vec2, Vec2)>,
+    brightest: f32,
+}
+
+/// Twice the distance from the source that nearly all of the level is within.
+fn cage(original: &Original, canvases: &[Canvas]) -> f64 {
+    let mut hint = 0;
+    let distance = |canvas: &Canvas| {
+        let nearest = original.bvh.nearest(canvas.triangle.centroid(), hint);
+        hint = nearest.face;
+        nearest.distance
+    };
+    let mut distances: Vec<_> = canvases.iter().step_by(canvases.len().div_ceil(2000)).map(distance).collect();
+    distances.sort_by(f64::total_cmp);
+    2.0 * distances[distances.len() * 98 / 100]
+}
+
+impl Texels {
+    pub(super) fn new(
+        original: &Original,
+        (level, bvh): (&Asset, &Bvh),
+        layout: &Layout,
+        options: BakerOptions,
+        task: &Task,
+    ) -> Result<Self, Cancelled> {
+        let canvases = canvases(original, level, layout);
+        let size_px = UVec2::from(layout.size_px);
+        let count = match size_px.x {
+            _ if options.quality == Quality::Preview => 1,
+            ..=128 => 8,
+            129..=256 => 4,
+            _ => 2,
+        };
+        let sample = |index: usize| {
+            let along = (index as f32 + 0.5) / count as f32;
+            let place = Vec2::new(along, (((index * 3) % count) as f32 + 0.5) / count as f32);
+            let lean = Vec2::from_angle(index as f32 * (TAU / 2.0) + (index / 2) as f32 * TAU / count as f32);
+            (place, lean * (SPREAD * f32::from(count > 2)))
+        };
+        let emissions = original.mesh.used_materials().map(|(_, material)| material.emissive.max_element());
+        let baker = Baker {
+            original,
+            level: bvh,
+            cage: cage(original, &canvases).max(LEAST_CAGE_PX * 2.0 * original.mesh.bounds.radius / options.size_px),
+            samples: (0..count).map(sample).collect(),
+            brightest: emissions.fold(1.0, f32::max),
+        };
+        let row = |(y, owners): (usize, &[(f32, Option<u32>)])| {
+            let mut hint = 0;
+            let texel = |(x, &(_, owner)): (usize, &(f32, Option<u32>))| {
+                let face = owner?;
+                Some((face, baker.texel(&canvases[face as usize], Vec2::new(x as f32, y as f32), &mut hint)))
+            };
+            task.check().map(|()| owners.iter().enumerate().map(texel).collect::<Vec<_>>())
+        };
+        let rows: Vec<_> =
+            owners(&canvases, size_px).par_chunks(size_px.x as usize).enumerate().map(row).collect::<Result<_, _>>()?;
+        Ok(Self { list: rows.concat(), brightest: baker.brightest })
+    }
+
+    pub(super) fn has_gaps(&self) -> bool {
+        let opacities = self.list.iter().flatten().map(|(_, texel)| texel.opacities.map(u64::from));
+        let [filled, open] = opacities.fold([0, 0], |sums, own| [sums[0] + own[0], sums[1] + own[1]]);
+        (open as f32) < (filled as f32) * (1.0 - LEAST_GAPS)
+    }
+}
+
+impl Baker<'_> {
+    /// What is seen through a point of the level: the source that it stands for, and whatever lies behind that before
+    /// the level's next surface.
+    fn through(
+        &self,
+        point: DVec3,
+        toward_viewer: Vec3,
+        subject: Subject,
+        footprint: f64,
+        hint: &mut u32,
+    ) -> Option<Composite> {
+        let ray = Ray { origin: point + toward_viewer.as_dvec3() * self.cage, direction: -toward_viewer };
+        let near = self.original.along(ray, 2.0 * self.cage, subject, footprint, hint);
+        // What lies deeper in a body that bends will not stay there.
+        if near.is_some_and(|seen| seen.opacity > 0.99) || subject.body == Body::Skinned {
+            return near;
+        }
+        let next =
+            self.level.first_hit(ray, 0, f64::INFINITY, |hit| hit.facing < 0.0 && hit.distance > 1.5 * self.cage);
+        match next.map_or(f64::INFINITY, |hit| hit.distance - self.cage) {
+            reach if reach > 2.0 * self.cage => self.original.along(ray, reach, subject, footprint, hint),
+            _ => near,
+        }
+    }
+
+    fn texel(&self, canvas: &Canvas, corner_px: Vec2, hint: &mut u32) -> Texel {
+        let weights_at = |place: Vec2| closest_weights(canvas.corners_px, (corner_px + place).extend(0.0));
+        // As MikkTSpace has a shader find them: blended, and not scaled back to unit length.
+        let middle = weights_at(Vec2::splat(0.5));
+        let normal = canvas.normals * middle;
+        let tangent = canvas.tangents[0] * middle.x + canvas.tangents[1] * middle.y + canvas.tangents[2] * middle.z;
+        let frame = Mat3::from_cols(tangent.truncate(), normal.cross(tangent.truncate()) * tangent.w.signum(), normal);
+
+        let facing = canvas.triangle.normal().as_vec3();
+        let aim = facing.lerp(normal, 0.5).normalize_or(facing);
+        let (right, up) = aim.any_orthonormal_pair();
+        let share = (self.samples.len() as f32).recip();
+        let footprint = canvas.texel_area * f64::from(share);
+        let mut sum = Composite::default();
+        let mut missed = 0.0;
+        for &(place, lean) in &self.samples {
+            let point = canvas.triangle.at(weights_at(place).as_dvec3());
+            match self.through(point, (aim + right * lean.x + up * lean.y).normalize(), canvas.subject, footprint, hint)
+            {
+                Some(seen) => sum.add(&seen, share),
+                None => missed += share,
+            }
+        }
+        let with_holes = sum.opacity;
+        let point = canvas.triangle.at(middle.as_dvec3());
+        if missed > 0.0
+            && let Some(nearest) =
+                self.original.nearest(point, facing, 2.0 * self.cage, canvas.subject, canvas.texel_area, *hint)
+        {
+            sum.add(&nearest, missed);
+        }
+        self.encoded(&sum, with_holes, frame)
+    }
+
+    fn encoded(&self, sum: &Composite, opacity_with_holes: f32, asset_from_tangent: Mat3) -> Texel {
+        let bytes = |value: Vec3| (value * 255.0 + 0.5).as_u8vec3().to_array();
+        let mean = |value: Vec3| value / sum.opacity.max(1e-6);
+        // Normals that have been averaged away were roughness, and their mean is the shorter for it (Toksvig, 2005).
+        let length = mean(sum.normal).length().clamp(0.05, 1.0);
+        let surface = mean(sum.surface);
+        let roughness = (surface.y.powi(4) + (1.0 - length) / length).sqrt().sqrt();
+        let local = (asset_from_tangent.inverse() * sum.normal).normalize_or(Vec3::Z);
+        // Engines store X and Y alone, and take Z to be positive.
+        let local = local.with_z(local.z.max(0.05)).normalize();
+        Texel {
+            color: bytes(mean(sum.albedo).map(srgb_from_linear)),
+            normal: bytes(local * 0.5 + 0.5),
+            surface: bytes(surface.with_y(roughness)),
+            emissive: bytes((mean(sum.emissive) / self.brightest).map(srgb_from_linear)),
+            opacities: [sum.opacity, opacity_with_holes].map(|opacity| (opacity * 255.0 + 0.5) as u8),
+            is_blended: sum.blended > 0.25 * sum.opacity,
+        }
+    }
+}
