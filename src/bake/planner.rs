@@ -31,6 +31,8 @@ const HELD_BY_SEAMS: usize = 3;
 const MOST_TEXTURE_PX: f64 = 720.0;
 /// A rebaked level that is off its size on screen by more than this factor leaves that size to a reduced one.
 const MOST_MISS: f64 = 1.25;
+/// A proxy has no inner layers to overdraw, so a rebake must cost under this share of one to be chosen.
+const WORTH_REBAKE: f64 = 0.85;
 /// A first try that is off by this many times that is not worth the time to correct, unless it is a speck.
 const MOST_CORRECTION: f64 = 1.3;
 
@@ -202,11 +204,17 @@ impl<'a> Planner<'a> {
                 return Ok((own.level.clone(), false));
             }
             let is_held = own.triangles_for(wanted) as usize >= HELD_BY_SEAMS * source.triangles_for(wanted);
-            if self.size_px(wanted) > MOST_USUALLY_REBAKED_PX && !is_held {
+            let as_cut = cut(source, own.level.clone(), if may_merge { merged } else { step.cuts });
+            let counts = as_cut.map_or(own.level.counts, |level| level.counts);
+            // A shell of a crown is a sponge, so there only a speck's draw calls make it worth a try.
+            let may_pay = match self.size_px(wanted) {
+                size_px if self.simplifier.has_leaf_cards() => size_px <= SPECK_PX && counts.draw_calls > 2,
+                size_px => size_px <= MOST_USUALLY_REBAKED_PX || is_held,
+            };
+            if !may_pay {
                 return Ok((own.level.clone(), may_merge));
             }
-            let as_cut = cut(source, own.level.clone(), if may_merge { merged } else { step.cuts });
-            to_beat = self.cost(own, as_cut.map_or(own.level.counts, |level| level.counts), wanted, step);
+            to_beat = self.cost(own, counts, wanted, step);
         }
         match (self.cheapest_rebaked(step, merged, wanted, to_beat)?, reduced) {
             (Some(level), _) => {
@@ -264,11 +272,12 @@ impl<'a> Planner<'a> {
                     .map(|first| (self.cost(&first.0, first.0.level.counts, wanted, step), rebaker, first)),
             );
         }
-        firsts.sort_by(|a, b| a.0.total_cmp(&b.0));
-        for (cost, rebaker, first) in &firsts {
+        let handicapped = |own: &(f64, Rebaker, Attempt)| own.0 * if own.1.is_proxy { WORTH_REBAKE } else { 1.0 };
+        firsts.sort_by(|a, b| handicapped(a).total_cmp(&handicapped(b)));
+        for (_, rebaker, first) in &firsts {
             self.learn(*rebaker, first);
             // A rebake that has lost to a proxy only falls further behind.
-            if !rebaker.is_proxy && *cost > firsts[0].0 {
+            if !rebaker.is_proxy && firsts[0].1.is_proxy {
                 self.tolerances_per_error[0] = None;
             }
         }

@@ -14,7 +14,9 @@ pub(crate) fn rebuild(technique: Rebuild, source: &Source, shown: &Asset, task: 
     let to_draw = |asset: &Asset| DrawMesh::new(asset, asset.rest_pose(), source.bounds.center);
     let appearance_error = |candidate: &Asset| {
         let subject = Renderable { draw_mesh: &to_draw(candidate), materials: &MaterialSet::new(candidate) };
-        source.appearance_error(subject, Likeness::WithinAPixel, task).map_err(|cause| invalid!("{cause}"))
+        source
+            .appearance_error(subject, Likeness::WithLowFlip { sharp_px: None }, task)
+            .map_err(|cause| invalid!("{cause}"))
     };
     let subject = Renderable { draw_mesh: &to_draw(shown), materials: &source.materials };
     match technique {

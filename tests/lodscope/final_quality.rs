@@ -117,8 +117,8 @@ fn a_target_can_be_a_count_or_an_error() {
 #[ignore = "slow"]
 fn the_auto_chain_is_good_below_its_shares_and_is_stored_as_errors() {
     let folder = Folder::with_hero();
-    assert!(folder.succeed("bake hero.obj --ratios 0.04 --pixel-error 0.5").stdout.contains("--auto"));
-    assert!(!folder.succeed("bake hero.obj --auto --pixel-error 2").stdout.contains("--auto"));
+    assert!(folder.succeed("bake hero.obj --ratios 0.04 --pixel-error 0.5").stdout.contains("--plan"));
+    assert!(!folder.succeed("bake hero.obj --auto --pixel-error 2").stdout.contains("--plan"));
     let manifest = folder.json("hero.lod.json");
     let levels = &manifest["levels"].as_array().unwrap()[1..];
     assert!(levels.len() >= 3);

@@ -84,6 +84,7 @@ fn the_big_faces_of_a_bevelled_box_keep_their_normals() {
             })
             .collect();
         assert!(big.iter().map(|(face, _)| face.area()).sum::<f64>() > 18.0);
+        assert!(level.surface_error().unwrap() < 0.04, "it stays a box: {:?}", level.measured());
         for (face, normals) in big {
             let axis = DVec3::AXES[face.normal().abs().max_position()] * face.normal().signum();
             assert!(

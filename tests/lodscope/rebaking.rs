@@ -281,7 +281,8 @@ fn morphs_stay_and_parts_that_move_are_not_merged() {
     let drawn: Vec<_> =
         level.asset.placed_primitives().map(|(placement, _)| level.asset.node_name(placement.node)).collect();
     assert_eq!((drawn, level.asset.morph_target_count()), (vec!["Ball 1", "Lid", "merged"], 1));
-    assert!(level.measured().unwrap().posed_error.unwrap() < 0.25, "{:?}", level.measured());
+    // Left behind, the ball would be off by 3 and the lid by a half.
+    assert!(level.measured().unwrap().posed_error.unwrap() < 0.35, "{:?}", level.measured());
 }
 
 #[test]

@@ -210,7 +210,7 @@ fn summary(manifest: &Manifest) -> String {
         .is_some_and(|share| suggests_auto_chain(&manifest.bake, share))
     {
         text +=
-            "  The first level only starts below 10% of the screen. --auto chooses levels by their size on screen.\n";
+            "  The first level only starts below 10% of the screen. --plan chooses levels by their size on screen.\n";
     }
     text
 }

@@ -3,7 +3,7 @@
 use glam::{UVec2, Vec2, Vec3};
 use uvunwrap::{Density, MeshInput, Options, Packing};
 
-use super::RebakeError;
+use super::options::RebakeError;
 use crate::base::cancel::Task;
 use crate::base::error::invalid;
 use crate::base::geometry::Triangle;

@@ -1,9 +1,9 @@
 //! Puts the baked maps on a level, and decides which of its faces are solid, cut out, glass or gone.
 
-use super::BakerOptions;
 use super::class::Class;
 use super::layout::Layout;
 use super::maps;
+use super::options::BakerOptions;
 use super::original::OriginalMesh;
 use super::texels::{Texel, Texels};
 use crate::asset::{Alpha, Asset, AssetBuilder, Material, Primitive, Semantic, Stream};

@@ -5,8 +5,8 @@ use glam::Vec3;
 
 use super::atlas::{AtlasCorner, Charts, Patch};
 use super::class::Class;
+use super::options::{BakerOptions, RebakeError};
 use super::shape::Shape;
-use super::{BakerOptions, RebakeError};
 use crate::asset::join::concatenated;
 use crate::asset::{Array, Asset, Placement, Posed, Primitive, Semantic, Stream};
 use crate::base::cancel::{Cancelled, Task};

@@ -8,6 +8,7 @@ mod class;
 mod dress;
 mod layout;
 mod maps;
+mod options;
 mod original;
 mod shape;
 mod shell;
@@ -16,36 +17,16 @@ mod texels;
 use dress::{Holes, dressed};
 use layout::Layout;
 pub(crate) use layout::texture_px_for;
+pub(crate) use options::{BakerOptions, RebakeError};
 use original::Original;
 pub(crate) use original::OriginalMesh;
 pub(crate) use shape::{Shape, ShapeKey};
 use texels::Texels;
 
 use crate::asset::Asset;
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::error::Invalid;
+use crate::base::cancel::Task;
 use crate::base::geometry::Bvh;
 use crate::reduce::simplify::Quality;
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum RebakeError {
-    #[error(transparent)]
-    Cancelled(#[from] Cancelled),
-    #[error(transparent)]
-    Failed(#[from] Invalid),
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct BakerOptions {
-    /// The source's bounding diameter on screen, where the level is to take over.
-    pub size_px: f64,
-    /// The width of the textures. If None, a texel is about a pixel.
-    pub texture_px: Option<u32>,
-    pub has_normal_map: bool,
-    /// Normals are split where charts meet at a sharper angle.
-    pub feature_angle_deg: f64,
-    pub quality: Quality,
-}
 
 /// `reduced` is a level of `shape`, and `bvh` is of the source's rest pose. Gives the level, and another with holes
 /// wherever it spans gaps in the source, if there are any to speak of. Only pictures can say which is better.

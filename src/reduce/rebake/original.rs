@@ -13,6 +13,7 @@ use crate::reduce::welded::movers;
 
 /// A decal may lie this share of the diagonal behind the surface that it is on, as it can on a GPU.
 const DECAL_DEPTH: f64 = 2e-5;
+const SAME_DEPTH: f64 = 2e-6;
 
 /// What every bake from one source shares. It is in the source's largest pose.
 pub(crate) struct OriginalMesh {
@@ -192,9 +193,15 @@ impl<'a> Original<'a> {
         };
         let solid = self.bvh.first_hit(ray, *hint, reach, |hit| is_seen(hit, false));
         let reach = solid.map_or(reach, |hit| hit.distance + DECAL_DEPTH * self.bvh.diagonal());
-        let in_front = if self.has_see_through { self.bvh.hits(ray, *hint, reach) } else { Vec::new() };
+        let mut in_front = if self.has_see_through { self.bvh.hits(ray, *hint, reach) } else { Vec::new() };
+        in_front.retain(|&hit| is_seen(hit, true));
+        // A ray through an edge meets both its faces.
+        let batch = |hit: &RayHit| self.mesh.batch_of_face[hit.face as usize];
+        in_front.dedup_by(|a, b| {
+            batch(a) == batch(b) && (a.distance - b.distance).abs() < SAME_DEPTH * self.bvh.diagonal()
+        });
         let mut seen = None::<Composite>;
-        for hit in in_front.into_iter().filter(|&hit| is_seen(hit, true)).chain(solid) {
+        for hit in in_front.into_iter().chain(solid) {
             let sum = seen.get_or_insert_default();
             if sum.opacity < 1.0 {
                 sum.add(&self.layer(hit.face, ray.at(hit.distance), hit.facing > 0.0, footprint), 1.0 - sum.opacity);

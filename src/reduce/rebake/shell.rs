@@ -34,20 +34,18 @@ pub(super) fn shell(solid: &Primitive, voxel: f32) -> Result<Option<Primitive>, 
     if faces.is_empty() {
         return Ok(None);
     }
-    let options = SimplifyOptions::PreserveFolds | SimplifyOptions::ErrorAbsolute;
-    let as_arrays: &[[f32; 3]] = bytemuck::cast_slice(&points);
-    let indices = meshopt::simplify_decoder(
-        faces.as_flattened(),
-        as_arrays,
-        faces.len() / 8 * 3,
-        voxel * THINNING_ERROR,
-        options,
-        None,
-    );
+    // What is flat at rest may be where it bends.
+    let indices = if solid.streams().len() > 1 { faces.into_flattened() } else { thinned(&points, &faces, voxel) };
     let shell = with_motion_of(&solid, &points, indices);
     let strays = strays(&solid, &Bvh::new(surface(&shell)), voxel.into());
     let all: Vec<_> = (0..solid.vertex_count() as u32).collect();
     Ok(Some(concatenated(&[shell, solid.gather(&all, strays.into_flattened())], solid.material())?.compacted()))
+}
+
+fn thinned(points: &[Vec3], faces: &[[u32; 3]], voxel: f32) -> Vec<u32> {
+    let options = SimplifyOptions::PreserveFolds | SimplifyOptions::ErrorAbsolute;
+    let points: &[[f32; 3]] = bytemuck::cast_slice(points);
+    meshopt::simplify_decoder(faces.as_flattened(), points, faces.len() / 8 * 3, voxel * THINNING_ERROR, options, None)
 }
 
 fn surface(primitive: &Primitive) -> Surface {

@@ -5,8 +5,8 @@ use std::f32::consts::TAU;
 use glam::{DVec3, Mat3, UVec2, Vec2, Vec3, Vec4};
 use rayon::prelude::*;
 
-use super::BakerOptions;
 use super::layout::Layout;
+use super::options::BakerOptions;
 use super::original::{Body, Composite, Original, Subject};
 use crate::asset::{Asset, Posed, Semantic, srgb_from_linear};
 use crate::base::cancel::{Cancelled, Task};

@@ -181,9 +181,11 @@ impl Samples {
     }
 }
 
-fn contrast_between(PreparedMesh { mesh, .. }: &PreparedMesh, colors: &[Vec4], faces: [u32; 2]) -> f32 {
+fn contrast_between(PreparedMesh { mesh, source, .. }: &PreparedMesh, colors: &[Vec4], faces: [u32; 2]) -> f32 {
     let [a, b] = faces.map(|face| face as usize);
-    let least = if mesh.faces[a].part == mesh.faces[b].part { LEAST_SEAM_CONTRAST } else { LEAST_MATERIAL_CONTRAST };
+    let part = mesh.faces[a].part;
+    let is_known = part == mesh.faces[b].part && mesh.parts[part as usize].primitive_of(source).material().is_some();
+    let least = if is_known { LEAST_SEAM_CONTRAST } else { LEAST_MATERIAL_CONTRAST };
     colors[a].distance_squared(colors[b]) / 3.0 + least
 }
 

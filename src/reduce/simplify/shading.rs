@@ -52,6 +52,8 @@ pub(crate) struct Shading {
     /// It is flat, and so is every face that it shares a normal with.
     is_facet: Vec<bool>,
     has_normals: bool,
+    /// Some faces are flat, and are no facets.
+    has_planes: bool,
     part_facets: Vec<Facets>,
 }
 
@@ -101,19 +103,27 @@ impl Shading {
         for (face, &is_flat) in mesh.faces.iter().zip(&flats) {
             is_curved[patch(face)] |= !is_flat;
         }
+        let is_facet: Vec<_> = mesh.faces.iter().map(|face| !is_curved[patch(face)]).collect();
         Self {
+            has_planes: flats != is_facet,
             has_normals: normals.iter().any(|&normal| normal != Vec3::ZERO),
             normals,
             choices,
             is_hard,
             is_flat: flats,
-            is_facet: mesh.faces.iter().map(|face| !is_curved[patch(face)]).collect(),
+            is_facet,
             part_facets: areas.into_iter().map(facets).collect(),
         }
     }
 
     pub(crate) fn has_normals(&self) -> bool {
         self.has_normals
+    }
+
+    /// Whether a face is flat, and is shaded smoothly into a curve, as a wall is into its bevel.
+    #[inline]
+    pub(crate) fn is_on_plane(&self, face: u32) -> bool {
+        self.has_planes && self.is_flat[face as usize]
     }
 
     pub(crate) fn is_flat(&self, face: u32) -> bool {

@@ -24,6 +24,9 @@ const FLAT_SHARE: f32 = 0.8;
 /// The cosine of 8°. The two sides of a hard edge share one normal if they end up closer than that.
 const SOFT: f32 = 0.99;
 
+/// A normal lies across a face if the cosine between them is under this.
+const ACROSS: f32 = 0.35;
+
 /// A sample that stands for an area, and where it lies on its face of the level.
 #[derive(Clone, Copy)]
 struct Placed<'a> {
@@ -153,15 +156,23 @@ fn normals(prepared: &PreparedMesh, mesh: &SimplifiedMesh, placed: &[Vec<Placed>
     let flats: Vec<_> = mesh.faces.par_iter().zip(placed).zip(&mesh.normals).map(flat_normal).collect();
 
     // The corners at a point that have one normal now are one unknown. A flat face fixes it, and goes first.
-    let mut values = Vec::new();
-    let mut is_fixed = Vec::new();
+    let mut values = Vec::<Vec3>::new();
+    let mut is_fixed = Vec::<bool>::new();
     let mut at_point = vec![SmallVec::<[(Vec3, u32); 2]>::new(); mesh.points.len()];
     let mut unknowns = vec![[0; 3]; flats.len()];
     for wants_flat in [true, false] {
         for (face, flat) in flats.iter().enumerate().filter(|(_, flat)| flat.is_some() == wants_flat) {
             for corner in 0..3 {
-                let now = mesh.normals[face][corner];
+                let mut now = mesh.normals[face][corner];
                 let known = &mut at_point[mesh.corners[mesh.faces[face][corner] as usize].point as usize];
+                // A corner that lies round a bevel would be held to the normal of the other wall.
+                let held = known.iter().take(32).find(|own| own.0.dot(now) > ALIKE && is_fixed[own.1 as usize]);
+                if let Some(&(_, unknown)) = held.filter(|_| flat.is_none()) {
+                    let geometric = mesh.triangle(mesh.faces[face]).normal().as_vec3();
+                    if geometric != Vec3::ZERO && geometric.dot(values[unknown as usize]).abs() < ACROSS {
+                        now = geometric;
+                    }
+                }
                 let is_same = |&&(was, unknown): &&(Vec3, u32)| {
                     was.dot(now) > ALIKE && flat.is_none_or(|flat| flat == values[unknown as usize])
                 };

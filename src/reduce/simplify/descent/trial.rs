@@ -20,6 +20,9 @@ const MIN_UPWARD: f32 = 0.02;
 /// The pull of a normal towards its old value, beside the weight of its samples. It keeps a few from being overfitted.
 const NORMAL_DAMPING: f32 = 0.03;
 
+/// The least length of the mean of a face's normals, for it to lie over one plane.
+const ONE_PLANE: f32 = 0.88;
+
 /// A collapse, a move or a flip.
 #[derive(Default)]
 pub(super) struct Edit {
@@ -53,6 +56,17 @@ struct NormalSums {
     /// Of the residuals, each times the corner's share. For a facet, of the samples' normals.
     pull: Vec3A,
     squared_residuals: f32,
+    /// Of the samples' normals, and of those that lie on a plane of the source.
+    normals: Vec3A,
+    plane_normals: Vec3A,
+}
+
+impl NormalSums {
+    /// What is left if the face gets one normal of its own, as the solve gives it where it lies over one plane.
+    fn left_if_flat(&self) -> Option<f32> {
+        let is_flat = self.weight > 0.0 && self.plane_normals.length() >= ONE_PLANE * self.weight;
+        is_flat.then(|| 2.0 * (self.weight - self.normals.dot(self.plane_normals.normalize())))
+    }
 }
 
 /// A face as the edit would leave it.
@@ -344,6 +358,11 @@ impl<'a> Trial<'a> {
                 sums.squared_shares += weight * share * share;
                 sums.pull += residual * (weight * share);
                 sums.squared_residuals += weight * residual.length_squared();
+                let normal = Vec3A::from(sample.normal) * weight;
+                sums.normals += normal;
+                if !face.is_facet && objective.prepared.shading.is_on_plane(sample.source_face) {
+                    sums.plane_normals += normal;
+                }
             }
         }
         let [_, uv, color, motion] = missed;
@@ -393,7 +412,7 @@ impl<'a> Trial<'a> {
                 }
             }
             let left = sums.squared_residuals - 2.0 * turn.dot(sums.pull) + turn.length_squared() * sums.squared_shares;
-            face.error.color += left.max(0.0);
+            face.error.color += sums.left_if_flat().map_or(left, |flat| flat.min(left)).max(0.0);
         }
     }
 

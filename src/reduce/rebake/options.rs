@@ -1,0 +1,25 @@
+//! What the baker is told, and how it can fail.
+
+use crate::base::cancel::Cancelled;
+use crate::base::error::Invalid;
+use crate::reduce::simplify::Quality;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum RebakeError {
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
+    #[error(transparent)]
+    Failed(#[from] Invalid),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct BakerOptions {
+    /// The source's bounding diameter on screen, where the level is to take over.
+    pub size_px: f64,
+    /// The width of the textures. If None, a texel is about a pixel.
+    pub texture_px: Option<u32>,
+    pub has_normal_map: bool,
+    /// Normals are split where charts meet at a sharper angle.
+    pub feature_angle_deg: f64,
+    pub quality: Quality,
+}
