@@ -82,6 +82,10 @@ impl Array {
         self.vec3(row).extend(self.row(row).get(3).copied().unwrap_or(1.0))
     }
 
+    pub(crate) fn is_zero(&self) -> bool {
+        self.values.iter().all(|&value| value == 0.0)
+    }
+
     pub(crate) fn gather(&self, rows: &[u32]) -> Self {
         let values = rows.iter().flat_map(|&row| self.row(row as usize)).copied().collect();
         Self { values, ..*self }

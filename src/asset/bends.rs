@@ -12,7 +12,16 @@ const STILL: f32 = 1e-3;
 
 /// Each still joint is bent both ways about each of its axes. Empty if the clips in the file work every skin.
 pub(crate) fn bends(asset: &Asset) -> Vec<LocalPose> {
-    let joints = still_joints(asset);
+    bends_of(asset, &still_joints(asset))
+}
+
+/// The same, however few they are. Game code may well turn a head or a jaw that no clip does.
+pub(crate) fn bends_of_all_still_joints(asset: &Asset) -> Vec<LocalPose> {
+    let is_animated = animated_nodes(asset);
+    bends_of(asset, &Vec::from_iter(asset.bones().into_iter().filter(|&joint| !is_animated[joint])))
+}
+
+fn bends_of(asset: &Asset, joints: &[usize]) -> Vec<LocalPose> {
     let pose = |axis: usize, direction: f64| {
         // With one sign for all, a long chain would coil into itself.
         let bend = |joint: usize| {

@@ -1,5 +1,7 @@
 //! Makes an asset cheaper to draw in other ways than by its triangles. Every node keeps its index.
 
+use std::collections::BTreeSet;
+
 use super::join::{batches, joined};
 use super::{Asset, AssetBuilder, ChannelTarget, Mesh, Node, ObjectKind, Posed, Role, Semantic, remap};
 use crate::base::error::Invalid;
@@ -66,12 +68,19 @@ fn is_about_normal_map(target: &ChannelTarget) -> bool {
 }
 
 /// Moves all that never moves to one new node, with one primitive for each material, if that saves a draw call.
-pub(crate) fn merge_static_parts(asset: &Asset) -> Result<Asset, Invalid> {
-    // GPU instances share a draw call already.
-    let nodes = static_nodes(asset).into_iter().zip(&asset.scene().nodes);
-    let is_merged: Vec<_> = nodes.map(|(is_static, node)| is_static && node.instances.is_empty()).collect();
-    let saves_nothing = batches(asset, |placement, _| is_merged[placement.node]).iter().all(|batch| batch.len() == 1);
-    if saves_nothing { Ok(asset.clone()) } else { merge_nodes(asset, &is_merged) }
+pub(crate) fn merge_static_parts(asset: &Asset, kept_apart: &BTreeSet<usize>) -> Result<Asset, Invalid> {
+    worth_merging(asset, kept_apart).map_or_else(|| Ok(asset.clone()), |is_merged| merge_nodes(asset, &is_merged))
+}
+
+/// For each node, whether [`merge_static_parts`] takes it in. None if that would save no draw call.
+pub(crate) fn worth_merging(asset: &Asset, kept_apart: &BTreeSet<usize>) -> Option<Vec<bool>> {
+    let mut is_merged = static_nodes(asset);
+    for (node, is_merged) in is_merged.iter_mut().enumerate() {
+        // GPU instances share a draw call already.
+        *is_merged &= asset.scene().nodes[node].instances.is_empty() && !kept_apart.contains(&node);
+    }
+    let saves = batches(asset, |placement, _| is_merged[placement.node]).iter().any(|batch| batch.len() > 1);
+    saves.then_some(is_merged)
 }
 
 /// Moves what some nodes draw to one new node, with one primitive for each material.
@@ -94,7 +103,8 @@ pub(crate) fn static_nodes(asset: &Asset) -> Vec<bool> {
     let hideable = (0..scene.nodes.len()).filter(|&node| scene.nodes[node].visible.is_some());
     // Such as an avatar's bones, which move with no clip in the file.
     let driven = remap::used_by_extensions(scene, ObjectKind::Node);
-    let changes = asset.below(&animated.chain(hideable).chain(driven).collect::<Vec<_>>());
+    let joints = scene.skins.iter().flat_map(|skin| &skin.joints).map(|joint| joint.node);
+    let changes = asset.below(&animated.chain(joints).chain(hideable).chain(driven).collect::<Vec<_>>());
     let mut is_static = vec![false; scene.nodes.len()];
     for placement in asset.placements() {
         let primitives = &asset.meshes()[placement.mesh].primitives;

@@ -7,7 +7,9 @@ use image::RgbaImage;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use crate::asset::{Asset, Image, Pose, Posed, ResolvedMaterial, Semantic, Topology, images};
+use crate::asset::{
+    Alpha, Asset, Image, Pose, Posed, ResolvedMaterial, SampledImage, Semantic, TextureMap, Topology, Wrap, images,
+};
 use crate::base::geometry::Surface;
 
 /// Larger textures are scaled down: no viewport shows more, and sending them to the GPU would stall the window.
@@ -107,12 +109,17 @@ impl DrawMesh {
 
     /// With a batch for each placed primitive, so that its faces are in the order of [`Asset::surface`].
     pub(crate) fn by_primitive(asset: &Asset, pose: &Pose, origin: DVec3) -> Self {
+        Self::of_posed(asset.posed(pose), origin)
+    }
+
+    /// With a batch for each.
+    pub(crate) fn of_posed<'a>(primitives: impl Iterator<Item = Posed<'a>>, origin: DVec3) -> Self {
         let batch = |posed: Posed| {
             let mut batch = DrawBatch::new(posed.primitive.material(), posed.primitive.topology());
             batch.append(&posed, origin);
             batch
         };
-        Self { batches: asset.posed(pose).map(batch).collect() }
+        Self { batches: primitives.map(batch).collect() }
     }
 
     /// Empty if the batch draws nothing.
@@ -149,6 +156,11 @@ fn halved(image: &RgbaImage, is_color: bool) -> RgbaImage {
     })
 }
 
+fn mipmaps(largest: RgbaImage, is_color: bool) -> Vec<RgbaImage> {
+    let halved = |image: &RgbaImage| (image.width().max(image.height()) > 1).then(|| halved(image, is_color));
+    std::iter::successors(Some(largest).filter(|image| !image.is_empty()), halved).collect()
+}
+
 /// An asset's materials, with their images decoded when they are first needed. All its baked levels share them.
 #[derive(Debug, Default)]
 pub(crate) struct MaterialSet {
@@ -165,6 +177,24 @@ impl MaterialSet {
         let images = asset.scene().images.iter().enumerate();
         let images = images.map(|(index, image)| (image.clone(), colors.contains(&index), OnceLock::new())).collect();
         Self { materials: asset.resolved_materials().to_vec(), clay: ResolvedMaterial::default(), images }
+    }
+
+    /// One cut-out material, for finding what an alpha channel covers before it is in any file.
+    pub(crate) fn stencil([width_px, height_px]: [u32; 2], alphas: &[u8], cutoff: f32, double_sided: bool) -> Self {
+        let image = RgbaImage::from_fn(width_px, height_px, |x, y| [alphas[(y * width_px + x) as usize]; 4].into());
+        let sampled = SampledImage { image: 0, wrap: [Wrap::Clamp; 2], nearest: false };
+        let material = ResolvedMaterial {
+            base_color_map: Some(TextureMap { sampled, uv_set: 0, transform: glam::Affine2::IDENTITY }),
+            alpha: Alpha::Mask { cutoff },
+            double_sided,
+            ..ResolvedMaterial::default()
+        };
+        let images = [(Image::embedded("", Vec::new()), false, OnceLock::from(Ok(mipmaps(image, false))))].into();
+        Self {
+            materials: vec![material],
+            clay: ResolvedMaterial { double_sided: true, ..ResolvedMaterial::default() },
+            images,
+        }
     }
 
     pub(crate) fn has_materials_of(&self, asset: &Asset) -> bool {
@@ -206,8 +236,7 @@ impl MaterialSet {
             };
             let largest = images::decode(bytes, fitted)
                 .map_err(|error| format!("Texture \"{}\" does not decode: {error}", image.name()))?;
-            let halved = |image: &RgbaImage| (image.width().max(image.height()) > 1).then(|| halved(image, *is_color));
-            Ok(std::iter::successors(Some(largest).filter(|image| !image.is_empty()), halved).collect())
+            Ok(mipmaps(largest, *is_color))
         }))
     }
 

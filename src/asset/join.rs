@@ -51,7 +51,7 @@ fn static_streams(primitive: &Primitive) -> impl Iterator<Item = &Stream> {
 }
 
 /// Extensions count, since they hold a primitive's material variants.
-fn can_join(a: &Primitive, b: &Primitive) -> bool {
+pub(crate) fn can_join(a: &Primitive, b: &Primitive) -> bool {
     let is_in_b = |stream: &Stream| b.stream(&stream.semantic).is_some_and(|other| other.width == stream.array.width);
     a.topology() == b.topology()
         && a.material() == b.material()

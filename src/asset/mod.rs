@@ -13,6 +13,7 @@ pub(crate) mod draw_mesh;
 mod gpu_textures;
 mod hierarchy;
 pub(crate) mod images;
+pub(crate) mod impostor;
 mod interactivity;
 pub(crate) mod join;
 mod kind;
@@ -44,6 +45,7 @@ pub(crate) use animation::{Animation, Channel, ChannelTarget, Interpolation, Key
 pub(crate) use array::{Array, Component, Encoding};
 #[cfg(test)]
 pub(crate) use bends::bends;
+pub(crate) use bends::bends_of_all_still_joints;
 pub(crate) use builder::{AssetBuilder, origin_for};
 pub(crate) use camera::{Camera, Projection};
 pub(crate) use hierarchy::Placement;
@@ -60,7 +62,7 @@ pub(crate) use model::Counts;
 pub(crate) use names::{level_number, split_lod_suffix, unreal_collision_prefix, without_level};
 pub(crate) use node::{Instances, Joint, Node, Skin, Transform};
 pub(crate) use passthrough::Passthrough;
-pub(crate) use pose::{Pose, Posed};
+pub(crate) use pose::{Pose, Posed, blend};
 pub(crate) use primitive::{Primitive, Semantic, Stream, Topology};
 pub(crate) use remap::{MESH_FEATURES, STRUCTURAL_METADATA};
 pub(crate) use resolved::{ResolvedMaterial, SampledImage, TextureMap};

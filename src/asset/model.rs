@@ -1,5 +1,6 @@
 //! An asset: a checked scene with its meshes, and what is derived from them once.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::hierarchy::{below, labels, node_names, parents_first, placements};
@@ -162,6 +163,20 @@ impl Asset {
     /// Whether it has a skin or an animation.
     pub(crate) fn can_move(&self) -> bool {
         !self.scene().animations.is_empty() || self.scene().nodes.iter().any(|node| node.skin.is_some())
+    }
+
+    /// The nodes of the joints that have weight in what is drawn.
+    pub(crate) fn bones(&self) -> BTreeSet<usize> {
+        let mut has_weight = vec![false; self.scene().nodes.len()];
+        for (placement, primitive) in self.placed_primitives() {
+            let Some(skin) = self.scene().nodes[placement.node].skin else { continue };
+            for (joints, weights) in primitive.influences() {
+                for (&joint, _) in joints.values.iter().zip(&weights.values).filter(|own| *own.1 > 0.0) {
+                    has_weight[self.scene().skins[skin].joints[joint as usize].node] = true;
+                }
+            }
+        }
+        (0..has_weight.len()).filter(|&node| has_weight[node]).collect()
     }
 
     pub(crate) fn morph_target_count(&self) -> usize {

@@ -131,7 +131,7 @@ impl<'a> Posed<'a> {
 }
 
 /// The weighted mean of some transforms, unless there is no weight at all.
-fn blend(weighted: impl Iterator<Item = (DAffine3, f32)>) -> Option<DAffine3> {
+pub(crate) fn blend(weighted: impl Iterator<Item = (DAffine3, f32)>) -> Option<DAffine3> {
     let mut matrix3 = DMat3::ZERO;
     let mut translation = DVec3::ZERO;
     let mut total = 0.0;

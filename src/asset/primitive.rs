@@ -71,6 +71,11 @@ impl Stream {
         matches!(self.semantic, Semantic::Custom(_)) && (0..self.array.rows()).all(is_whole)
     }
 
+    /// No standard material reads it.
+    pub(crate) fn is_shader_data(&self) -> bool {
+        matches!(self.semantic, Semantic::Color(1..) | Semantic::Custom(_))
+    }
+
     pub(crate) fn new(semantic: Semantic, array: Array) -> Self {
         Self { semantic, morph_target: None, array }
     }
@@ -224,6 +229,17 @@ impl Primitive {
 
     pub(crate) fn morph_target_count(&self) -> usize {
         self.streams.iter().filter_map(|stream| stream.morph_target).max().map_or(0, |last| last + 1)
+    }
+
+    /// With a morph of its positions for each of so many targets. Those that it lacked move nothing.
+    pub(crate) fn with_morph_targets(&self, count: usize) -> Result<Self, Invalid> {
+        let lacking = (0..count).filter(|&target| self.morphs(Semantic::Position).all(|own| own.0 != target));
+        let still = |target| Stream {
+            semantic: Semantic::Position,
+            morph_target: Some(target),
+            array: Array::from_rows(vec![[0.0; 3]; self.vertex_count()]),
+        };
+        self.with_geometry(self.indices.clone(), self.streams.iter().cloned().chain(lacking.map(still)).collect())
     }
 
     /// The joints and weights of each set of four influences.

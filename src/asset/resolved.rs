@@ -2,6 +2,7 @@
 
 use glam::{Affine2, Vec3, Vec4};
 
+use super::impostor::Impostor;
 use super::{Alpha, EMISSIVE_STRENGTH, Filter, Scene, TextureRef, Wrap};
 
 /// Derived from a [`Material`](super::Material), whose fields these are. It is never edited.
@@ -24,6 +25,7 @@ pub(crate) struct ResolvedMaterial {
     pub double_sided: bool,
     /// The share of the light that passes through it, as through glass.
     pub transmission: f32,
+    pub impostor: Option<Impostor>,
 }
 
 impl Default for ResolvedMaterial {
@@ -45,6 +47,7 @@ impl Default for ResolvedMaterial {
             alpha: Alpha::Opaque,
             double_sided: false,
             transmission: 0.0,
+            impostor: None,
         }
     }
 }
@@ -76,6 +79,7 @@ impl ResolvedMaterial {
             double_sided: material.double_sided,
             transmission: factor("KHR_materials_transmission", "transmissionFactor").unwrap_or(0.0).clamp(0.0, 1.0)
                 as f32,
+            impostor: Impostor::of(material),
         }
     }
 

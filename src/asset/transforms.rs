@@ -69,15 +69,10 @@ pub(crate) fn shadow(asset: &Asset) -> Result<Asset, Invalid> {
 fn positions_only(primitive: &Primitive) -> Result<Primitive, Invalid> {
     let is_needed =
         |stream: &&Stream| matches!(stream.semantic, Semantic::Position | Semantic::Joints(_) | Semantic::Weights(_));
-    let mut streams: Vec<_> = primitive.streams().iter().filter(is_needed).cloned().collect();
+    let streams = primitive.streams().iter().filter(is_needed).cloned().collect();
     // A morph target that only changes normals must keep its index.
-    for target in 0..primitive.morph_target_count() {
-        if primitive.morphs(Semantic::Position).all(|(known, _)| known != target) {
-            let zeros = Array::from_rows(vec![[0.0; 3]; primitive.vertex_count()]);
-            streams.push(Stream { morph_target: Some(target), ..Stream::new(Semantic::Position, zeros) });
-        }
-    }
-    let mut bare = primitive.with_geometry(primitive.indices().to_vec(), streams)?.optimized();
+    let bare = primitive.with_geometry(primitive.indices().to_vec(), streams)?;
+    let mut bare = bare.with_morph_targets(primitive.morph_target_count())?.optimized();
     bare.set_material(None);
     bare.passthrough_mut().clear_extensions();
     Ok(bare)

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::level::{Goal, Level};
+use super::level::{BakeMethod, Goal, Level};
 use crate::bake::settings::{Cuts, Rebuild};
 use crate::formats::{Fingerprint, Lookup};
 use crate::measure::Occluders;
@@ -27,9 +27,10 @@ pub(crate) enum LevelKey {
     File(PathBuf, Fingerprint, Occluders),
 }
 
-/// Of a rebaked level or a proxy.
+/// Of a level whose materials are baked.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Recipe {
+    pub method: BakeMethod,
     pub quality: Quality,
     pub options: SimplifyOptions,
     pub cuts: Cuts,

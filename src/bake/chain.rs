@@ -10,12 +10,17 @@ use super::level::{Level, MissedTarget, Provenance, saves_enough};
 use super::obstacle::Obstacle;
 use super::series::LevelOutcome;
 use super::source::Source;
-use crate::bake::settings::{BakeSettings, Cuts, ErrorMetric, Profile, SelectionSettings, Technique};
+use crate::bake::settings::{BakeSettings, ErrorMetric, Profile, SelectionSettings, Technique};
 use crate::measure::select::Selector;
+use crate::reduce::foliage::Structure;
 use crate::reduce::simplify::Quality;
 
 /// A planned level stays only if the next one's error is this many times its own.
 const LEAST_ERROR_STEP: f64 = 1.15;
+/// A level with no more costs about as much as its draw call.
+const FEW_TRIANGLES: usize = 320;
+/// Of the source's silhouettes.
+const FAIR_COVERAGE: std::ops::RangeInclusive<f64> = 0.9..=1.1;
 
 /// An entry of `bake.levels` that gave no level.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -76,10 +81,7 @@ impl Chain {
 
     pub(super) fn of(outcomes: Vec<LevelOutcome>, source: &Source, settings: &BakeSettings, quality: Quality) -> Self {
         let mut chain = Self { quality, ..Self::empty() };
-        let mut cuts = Cuts::default();
-        for LevelOutcome { request, level, merges, obstacle } in outcomes {
-            cuts.add(&settings.levels[request]);
-            cuts.merge_parts |= merges;
+        for LevelOutcome { request, level, cuts, obstacle } in outcomes {
             let is_planned = settings.levels[request].is_planned();
             match settings.technique(request) {
                 Technique::Auto => chain.kept_materials = chain.kept_materials.or(obstacle),
@@ -87,11 +89,14 @@ impl Chain {
             }
             let before = chain.entries.last().map(|entry| &*entry.level);
             let (counts, bytes) = before.map_or((source.counts, source.bytes), |before| (before.counts, before.bytes));
+            let bones = before.map_or(source.rig.bones.len(), |before| before.bones.len());
             let worthwhile = |level: Arc<Level>| {
                 let has_new_cuts = level.cuts != before.map(|before| before.cuts.clone()).unwrap_or_default();
                 let cuts_pay = has_new_cuts
                     && level.counts.triangles > 0
-                    && (level.counts.draw_calls < counts.draw_calls || level.bytes < bytes);
+                    && (level.counts.draw_calls < counts.draw_calls
+                        || level.bytes < bytes
+                        || level.bones.len() < bones);
                 match (is_planned, cuts_pay) {
                     (true, _) if saves_enough(level.counts, counts) => Ok(level),
                     (true, _) => Err("it would save too little".to_owned()),
@@ -102,7 +107,7 @@ impl Chain {
             let missed = level.as_ref().ok().and_then(|level| level.missed());
             match level.and_then(|level| cut(source, level, &cuts)).and_then(worthwhile) {
                 Ok(level) => {
-                    let metric = if level.is_rebaked() { ErrorMetric::Appearance } else { settings.metric(request) };
+                    let metric = level.metric(source.metric(settings, request));
                     chain.entries.push(ChainEntry { request, level, metric, is_planned });
                 }
                 // A plan that gives no level at all says why, once.
@@ -114,7 +119,25 @@ impl Chain {
     }
 
     /// Once it is measured: without the planned levels that would hardly be shown, since the next starts about as near.
-    pub(super) fn pruned(mut self) -> Self {
+    /// Nor does a plant keep a thinned one that covers too little or too much. Cards are made to cover as much.
+    pub(super) fn pruned(mut self, source: &Source) -> Self {
+        let has_its_outline =
+            |entry: &ChainEntry| entry.level.measured().is_none_or(|own| FAIR_COVERAGE.contains(&own.coverage));
+        self.entries.retain(|entry| {
+            !entry.is_planned
+                || entry.level.is_rebaked()
+                || has_its_outline(entry)
+                || source.structure() != Structure::Foliage
+        });
+        // The very last saves least, and is not worth a change of outline unless it saves a draw call.
+        if let [.., before, last] = &self.entries[..]
+            && last.is_planned
+            && !has_its_outline(last)
+            && last.level.counts.draw_calls >= before.level.counts.draw_calls
+            && before.level.counts.triangles <= FEW_TRIANGLES
+        {
+            self.entries.pop();
+        }
         let mut kept = Vec::<ChainEntry>::new();
         for entry in self.entries {
             let is_outdone = |last: &mut ChainEntry| {

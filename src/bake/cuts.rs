@@ -6,6 +6,7 @@ use super::{Level, Provenance, Source};
 use crate::asset::{Asset, Mesh, cuts};
 use crate::bake::settings::Cuts;
 use crate::base::error::Invalid;
+use crate::reduce::rig;
 use crate::reduce::simplify::limit_influences;
 
 pub(super) fn apply(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid> {
@@ -28,13 +29,29 @@ pub(super) fn apply(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid> {
     if cuts.drop_normal_maps {
         asset = cuts::drop_normal_maps(&asset)?;
     }
+    asset = apply_to_rig(cuts, &asset)?;
+    if cuts.merge_parts { cuts::merge_static_parts(&asset, &cuts.kept_apart) } else { Ok(asset) }
+}
+
+/// Only those that are about skins and morph targets.
+pub(super) fn apply_to_rig(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid> {
+    let mut asset = asset.clone();
+    if !cuts.dropped_morphs.is_empty() {
+        asset = rig::drop_morphs(&asset, &cuts.dropped_morphs)?;
+    }
+    if cuts.merge_skinned {
+        asset = rig::merge_skinned(&asset, &cuts.kept_apart)?;
+    }
+    if !cuts.folded_bones.is_empty() {
+        asset = rig::fold_bones(&asset, &cuts.folded_bones)?;
+    }
     if let Some(most) = cuts.max_influences {
         let limited = |mesh: &Mesh| {
             mesh.with_primitives(mesh.primitives.iter().map(|primitive| limit_influences(primitive, most)).collect())
         };
         asset = asset.with_meshes(asset.meshes().iter().map(limited).collect());
     }
-    if cuts.merge_parts { cuts::merge_static_parts(&asset) } else { Ok(asset) }
+    Ok(asset)
 }
 
 /// The level with its cuts, or why there is none. Only a reduced level is cut.

@@ -1,5 +1,6 @@
 //! One level, and how it came to be.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
@@ -49,6 +50,14 @@ impl Goal {
     }
 }
 
+/// A technique that bakes materials.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum BakeMethod {
+    Rebake,
+    Proxy,
+    Cards,
+}
+
 #[derive(Clone)]
 pub(crate) enum Provenance {
     Reduced {
@@ -58,7 +67,7 @@ pub(crate) enum Provenance {
     },
     /// With an atlas and a material of its own.
     Rebaked {
-        is_proxy: bool,
+        method: BakeMethod,
         quality: Quality,
         /// The count that was asked for, and what held it above that.
         held: Option<(usize, StopReason)>,
@@ -136,6 +145,8 @@ pub(crate) struct Level {
     pub counts: Counts,
     /// Of its vertices and indices.
     pub bytes: usize,
+    /// The nodes of the joints that have weight.
+    pub bones: BTreeSet<usize>,
     pub made: Provenance,
     pub cuts: Cuts,
     /// What is taken to hide faces, when it is measured.
@@ -161,6 +172,7 @@ impl Level {
         Self {
             counts: asset.counts(),
             bytes: asset.geometry_bytes(),
+            bones: asset.bones(),
             cuts: Cuts::default(),
             bvh: Lazy::new(),
             draw_mesh: Lazy::new(),
@@ -239,8 +251,9 @@ impl Level {
     pub(crate) fn origin(&self) -> Origin {
         match self.made {
             Provenance::Reduced { .. } => Origin::Baked,
-            Provenance::Rebaked { is_proxy: false, .. } => Origin::Rebaked,
-            Provenance::Rebaked { is_proxy: true, .. } => Origin::Proxy,
+            Provenance::Rebaked { method: BakeMethod::Rebake, .. } => Origin::Rebaked,
+            Provenance::Rebaked { method: BakeMethod::Proxy, .. } => Origin::Proxy,
+            Provenance::Rebaked { method: BakeMethod::Cards, .. } => Origin::Cards,
             Provenance::Rebuilt(origin) => origin,
             Provenance::InSource => Origin::Extracted,
             Provenance::File { .. } => Origin::HandMade,
@@ -251,12 +264,20 @@ impl Level {
         matches!(self.made, Provenance::Rebaked { .. })
     }
 
-    pub(super) fn likeness(&self) -> Likeness {
-        match self.made {
-            Provenance::Reduced { goal: Goal::Screen(..), .. } => Likeness::WithLowFlip { sharp_px: None },
-            Provenance::Rebaked { sharp_px, .. } => Likeness::WithLowFlip { sharp_px },
-            _ => Likeness::WithinAPixel,
-        }
+    /// What it is selected by, where the settings have `wanted`. A shell may span a gap that nobody sees, but no few
+    /// pictures show all that a lost bone did.
+    pub(super) fn metric(&self, wanted: ErrorMetric) -> ErrorMetric {
+        if self.is_rebaked() && self.cuts.folded_bones.is_empty() { ErrorMetric::Appearance } else { wanted }
+    }
+
+    pub(super) fn likeness(&self, is_foliage: impl FnOnce() -> bool) -> Likeness {
+        let sharp_px = match self.made {
+            Provenance::Reduced { goal: Goal::Screen(..), .. } => None,
+            Provenance::Rebaked { sharp_px, .. } => sharp_px,
+            Provenance::Rebuilt(Origin::Impostor) => None,
+            _ => return Likeness::WithinAPixel,
+        };
+        Likeness::WithLowFlip { sharp_px, is_foliage: is_foliage() }
     }
 
     /// Of the textures that it has and its source has not.

@@ -3,8 +3,11 @@
 use super::settings::{BakeSettings, LevelKind};
 use super::source::Source;
 use crate::asset::draw_mesh::UV_SETS;
-use crate::asset::{Asset, ChannelTarget, INTERACTIVITY, ObjectKind, Primitive, ResolvedMaterial, Semantic, UNLIT};
+use crate::asset::{
+    Asset, ChannelTarget, INTERACTIVITY, ObjectKind, Primitive, ResolvedMaterial, Semantic, Stream, UNLIT,
+};
 use crate::formats::LevelFormat;
+use crate::reduce::foliage::Structure;
 use crate::reduce::health::HealthKind;
 
 /// A colour whose channels differ by less is a grey.
@@ -44,11 +47,14 @@ impl Obstacle {
         let is_locked = level.lock_border.or(settings.lock_border).map_or(source.is_tile(), |all| all && is_open());
         let of_settings =
             [(Self::LockedBorder, is_locked), (Self::Format, settings.format(request) != LevelFormat::Glb)];
-        let found = Self::in_asset(source).or(of_settings.into_iter().find(|own| own.1).map(|own| own.0));
+        // A plant's weights in the wind are carried over, and a crowd's one material has been asked for.
+        let may_carry_data = || settings.merge_skinned || source.structure() == Structure::Foliage;
+        let found =
+            Self::in_asset(source, may_carry_data).or(of_settings.into_iter().find(|own| own.1).map(|own| own.0));
         found.filter(|_| level.kind() == LevelKind::Baked)
     }
 
-    fn in_asset(source: &Source) -> Option<Self> {
+    fn in_asset(source: &Source, may_carry_data: impl Fn() -> bool) -> Option<Self> {
         let asset = source.asset();
         let mut meshes: Vec<_> = asset.placements().iter().map(|placement| placement.mesh).collect();
         meshes.sort_unstable();
@@ -63,7 +69,7 @@ impl Obstacle {
             };
             !maps.all(is_read)
         };
-        let is_data = |semantic: &Semantic| matches!(semantic, Semantic::Color(1..) | Semantic::Custom(_));
+        let is_data = |stream: &Stream| stream.is_shader_data() && (stream.is_label() || !may_carry_data());
         let checks: [(Self, &dyn Fn() -> bool); 6] = [
             (Self::MissingTexture, &|| primitives.iter().filter_map(|own| own.material()).any(is_unreadable)),
             (Self::Variants, &|| {
@@ -71,7 +77,7 @@ impl Obstacle {
             }),
             (Self::AnimatedMaterials, &|| has_animated_materials(asset)),
             (Self::OwnShading, &|| has_own_shading(asset, &primitives)),
-            (Self::VertexData, &|| primitives.iter().flat_map(|own| own.streams()).any(|own| is_data(&own.semantic))),
+            (Self::VertexData, &|| primitives.iter().flat_map(|own| own.streams()).any(is_data)),
             (Self::Placeholders, &|| has_placeholders(asset, &primitives)),
         ];
         checks.into_iter().find(|(_, holds)| holds()).map(|(obstacle, _)| obstacle)

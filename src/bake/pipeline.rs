@@ -38,7 +38,7 @@ pub(crate) fn measure(source: &Source, chain: Chain, task: &Task) -> Result<Chai
         task.report(0.5 + 0.5 * step as f32 / chain.entries.len() as f32, format!("Measuring level {}", step + 1));
         source.measure(level, task)?;
     }
-    Ok(chain.pruned())
+    Ok(chain.pruned(source))
 }
 
 fn finalize(source: &Source, settings: &BakeSettings, task: &Task) -> Result<Chain, BakeError> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::cache::LevelKey;
 use super::cuts::cut;
-use super::level::{Goal, Level, saves_enough};
+use super::level::{BakeMethod, Goal, Level, saves_enough};
 use super::rebaker::{Attempt, Candidate, Rebaker, SPECK_PX, TOLERANCE_PER_ERROR};
 use super::reducer::Reducer;
 use super::source::Source;
@@ -12,13 +12,14 @@ use crate::asset::Counts;
 use crate::bake::settings::{BakeSettings, Cuts, SelectionSettings, Technique};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::error::invalid;
+use crate::reduce::foliage::Structure;
 use crate::reduce::rebake::{RebakeError, texture_px_for};
 use crate::reduce::simplify::{Quality, Simplifier, SimplifyOptions};
 
 /// Costs are counted in triangles. A texture is paid for once, and a triangle by every instance in every frame.
 const TRIANGLES_PER_DRAW_CALL: f64 = 250.0;
 const TEXTURE_BYTES_PER_TRIANGLE: f64 = 4096.0;
-/// The draw calls of a speck count for so many times more.
+/// The draw calls of a speck, or of one of a crowd, count for so many times more.
 const SPECK_DRAW_CALL_WEIGHT: f64 = 4.0;
 /// `auto` merges parts and bakes materials only in levels that are shown no larger than this. Nearer, a player could
 /// tell that a part has stopped answering to the game, and the textures would be large.
@@ -33,6 +34,10 @@ const MOST_TEXTURE_PX: f64 = 720.0;
 const MOST_MISS: f64 = 1.25;
 /// A proxy has no inner layers to overdraw, so a rebake must cost under this share of one to be chosen.
 const WORTH_REBAKE: f64 = 0.85;
+/// Cards keep a plant's outline with no leaf grown, so they are chosen unless a mesh costs under this share of them.
+const WORTH_LEAF_MESH: f64 = 0.6;
+/// A technique is not tried if it is expected to need so many times the fewest triangles that any could.
+const HOPELESS: usize = 8;
 /// A first try that is off by this many times that is not worth the time to correct, unless it is a speck.
 const MOST_CORRECTION: f64 = 1.3;
 
@@ -60,14 +65,14 @@ pub(super) struct Planner<'a> {
     /// The last reduced level that was worth having, and the steps that led to it.
     base: Option<Arc<Level>>,
     steps: Vec<(Goal, SimplifyOptions)>,
-    /// For a rebake and for a proxy, what its last try came to. None once it has been left behind.
-    tolerances_per_error: [Option<f64>; 2],
+    /// For each [`BakeMethod`], what its last try came to. None once it has been left behind.
+    tolerances_per_error: [Option<f64>; 3],
     has_rebaked: bool,
 }
 
 impl<'a> Planner<'a> {
     pub(super) fn new(source: &'a Source, simplifier: &'a Simplifier, quality: Quality, task: &'a Task) -> Self {
-        let tolerances_per_error = [Some(TOLERANCE_PER_ERROR); 2];
+        let tolerances_per_error = [Some(TOLERANCE_PER_ERROR); 3];
         Self {
             source,
             simplifier,
@@ -81,11 +86,14 @@ impl<'a> Planner<'a> {
     }
 
     pub(super) fn level(&mut self, step: &Step) -> Result<Planned, RebakeError> {
-        match step.settings.technique.unwrap_or(Technique::Reduce) {
-            Technique::Auto => self.auto(step),
-            Technique::Reduce => Ok((self.reduced(step)?, false)),
-            technique => Ok((self.rebaked(self.rebaker(step, step.cuts, technique == Technique::Proxy), step)?, false)),
-        }
+        let method = match step.settings.technique.unwrap_or(Technique::Reduce) {
+            Technique::Auto => return self.auto(step),
+            Technique::Reduce => return Ok((self.reduced(step)?, false)),
+            Technique::Rebake => BakeMethod::Rebake,
+            Technique::Proxy => BakeMethod::Proxy,
+            Technique::Cards => BakeMethod::Cards,
+        };
+        Ok((self.rebaked(self.rebaker(step, step.cuts, method), step)?, false))
     }
 
     fn reduced(&mut self, &Step { settings, options, goal, .. }: &Step) -> Result<Arc<Level>, Cancelled> {
@@ -102,21 +110,21 @@ impl<'a> Planner<'a> {
         Ok(level)
     }
 
-    fn rebaker<'b>(&self, step: &Step<'b>, cuts: &'b Cuts, is_proxy: bool) -> Rebaker<'b>
+    fn rebaker<'b>(&self, step: &Step<'b>, cuts: &'b Cuts, method: BakeMethod) -> Rebaker<'b>
     where
         'a: 'b,
     {
         let Self { source, quality, task, .. } = *self;
-        Rebaker { source, options: step.options, cuts, texture_px: step.settings.texture_px, is_proxy, quality, task }
+        Rebaker { source, options: step.options, cuts, texture_px: step.settings.texture_px, method, quality, task }
     }
 
     fn first_attempt(&self, rebaker: Rebaker, wanted: f64) -> Result<Attempt, RebakeError> {
-        rebaker.attempt(wanted, self.tolerances_per_error[usize::from(rebaker.is_proxy)].unwrap_or(TOLERANCE_PER_ERROR))
+        rebaker.attempt(wanted, self.tolerances_per_error[rebaker.method as usize].unwrap_or(TOLERANCE_PER_ERROR))
     }
 
     fn learn(&mut self, rebaker: Rebaker, (candidate, tolerance): &Attempt) {
         // Halfway, since one level says only so much of the next.
-        self.tolerances_per_error[usize::from(rebaker.is_proxy)] =
+        self.tolerances_per_error[rebaker.method as usize] =
             Some((tolerance / candidate.error * TOLERANCE_PER_ERROR).sqrt());
     }
 
@@ -126,12 +134,12 @@ impl<'a> Planner<'a> {
             Goal::Error(error, _) | Goal::Screen(error, _) => error,
         };
         let is_planned = matches!(step.goal, Goal::Screen(..));
-        let triangles = self.source.triangles_for(wanted).max(step.options.min_triangles).min(step.before.triangles);
+        let triangles = rebaker.likely_triangles(wanted).max(step.options.min_triangles).min(step.before.triangles);
         if is_planned && !saves_enough(Counts { triangles, draw_calls: 1, vertices: 0 }, step.before) {
             return Err(invalid!("it would save too little").into());
         }
         if is_planned && self.quality == Quality::Preview {
-            return rebaker.for_error(wanted, rebaker.budget(wanted * TOLERANCE_PER_ERROR));
+            return rebaker.for_error(wanted, TOLERANCE_PER_ERROR);
         }
         let found = rebaker.corrected(self.first_attempt(rebaker, wanted)?, step.goal)?;
         self.learn(rebaker, &found);
@@ -145,29 +153,34 @@ impl<'a> Planner<'a> {
         SelectionSettings::size_at_error(error, self.source.bounds.radius)
     }
 
-    fn draw_call_cost(&self, error: f64) -> f64 {
-        TRIANGLES_PER_DRAW_CALL * if self.size_px(error) <= SPECK_PX { SPECK_DRAW_CALL_WEIGHT } else { 1.0 }
+    fn draw_call_cost(&self, error: f64, step: &Step) -> f64 {
+        let is_one_of_many = self.size_px(error) <= SPECK_PX || step.cuts.merge_skinned;
+        TRIANGLES_PER_DRAW_CALL * if is_one_of_many { SPECK_DRAW_CALL_WEIGHT } else { 1.0 }
     }
 
     /// What a candidate's technique would cost at an error.
     fn cost(&self, candidate: &Candidate, counts: Counts, error: f64, step: &Step) -> f64 {
         candidate.triangles_for(error).max(step.options.min_triangles as f64)
-            + counts.draw_calls as f64 * self.draw_call_cost(error)
+            + counts.draw_calls as f64 * self.draw_call_cost(error, step)
             + candidate.level.texture_bytes(self.source.asset()) as f64 / TEXTURE_BYTES_PER_TRIANGLE
     }
 
-    /// Whether each technique that bakes materials makes a proxy. A shell could fuse limbs that a pose then parts.
-    fn rebaking_techniques(&self) -> &'static [bool] {
+    /// The likeliest first. A shell could fuse limbs that a pose then parts, and that of a crown is a sponge.
+    fn methods(&self) -> &'static [BakeMethod] {
         let asset = self.source.asset();
         let deforms = asset.morph_target_count() > 0 || asset.scene().nodes.iter().any(|node| node.skin.is_some());
-        if deforms { &[false] } else { &[true, false] }
+        match self.source.structure() {
+            _ if deforms => &[BakeMethod::Rebake],
+            Structure::Foliage => &[BakeMethod::Cards],
+            Structure::Openwork => &[BakeMethod::Proxy, BakeMethod::Rebake, BakeMethod::Cards],
+            Structure::Solid => &[BakeMethod::Proxy, BakeMethod::Rebake],
+        }
     }
 
     fn auto(&mut self, step: &Step) -> Result<Planned, RebakeError> {
         let source = self.source;
-        let merged = &Cuts { merge_parts: true, ..step.cuts.clone() };
-        // The cut would take in a part that is removable.
-        let may_merge = step.settings.parts.values().all(|part| !part.removable) && !step.settings.keep_hidden;
+        let merged = &step.cuts.merged(step.options);
+        let may_merge = !step.settings.keep_hidden;
         let is_far = |error: f64| self.size_px(error) <= MOST_REBAKED_PX && !step.settings.keep_hidden;
         let is_near = step.goal.error().is_some_and(|error| !is_far(error));
         if is_near || !step.may_rebake {
@@ -178,8 +191,11 @@ impl<'a> Planner<'a> {
             let has_maps = source.asset().resolved_materials().iter().any(|material| material.maps().next().is_some());
             let is_small =
                 matches!(step.goal, Goal::Screen(error, _) if self.size_px(error) <= MOST_USUALLY_REBAKED_PX);
-            if is_small && (has_maps || source.counts.draw_calls > 1) && !self.simplifier.has_leaf_cards() {
-                match self.rebaked(self.rebaker(step, merged, self.rebaking_techniques()[0]), step) {
+            let method = self.methods()[0];
+            let may_pay = method == BakeMethod::Cards
+                || ((has_maps || source.counts.draw_calls > 1) && !self.simplifier.has_leaf_cards());
+            if is_small && may_pay {
+                match self.rebaked(self.rebaker(step, merged, method), step) {
                     Err(RebakeError::Failed(_)) => {}
                     made => return Ok((made?, true)),
                 }
@@ -190,11 +206,12 @@ impl<'a> Planner<'a> {
         // Once baking has won it goes on winning, and to go back to the source's materials would pop.
         let is_settled = self.has_rebaked && matches!(step.goal, Goal::Screen(..));
         let reduced = if is_settled { None } else { Some(self.reduced(step)?) };
+        let metric = match step.goal {
+            Goal::Error(_, metric) | Goal::Screen(_, metric) => metric,
+            Goal::Triangles(_) => step.settings.error_metric,
+        };
         let reduced = reduced.map(|level| {
-            Ok::<_, Cancelled>(Candidate {
-                error: source.measure(&level, self.task)?.error(step.settings.error_metric),
-                level,
-            })
+            Ok::<_, Cancelled>(Candidate { error: source.measure(&level, self.task)?.error(metric), level })
         });
         let reduced = reduced.transpose()?;
         let wanted = step.goal.error().or(reduced.as_ref().map(|own| own.error)).unwrap_or_default();
@@ -206,15 +223,17 @@ impl<'a> Planner<'a> {
             let is_held = own.triangles_for(wanted) as usize >= HELD_BY_SEAMS * source.triangles_for(wanted);
             let as_cut = cut(source, own.level.clone(), if may_merge { merged } else { step.cuts });
             let counts = as_cut.map_or(own.level.counts, |level| level.counts);
-            // A shell of a crown is a sponge, so there only a speck's draw calls make it worth a try.
+            let has_cards = self.methods()[0] == BakeMethod::Cards;
             let may_pay = match self.size_px(wanted) {
+                _ if has_cards => true,
+                // Leaves that bend have no cards, and only a speck's draw calls make it worth baking them as they are.
                 size_px if self.simplifier.has_leaf_cards() => size_px <= SPECK_PX && counts.draw_calls > 2,
                 size_px => size_px <= MOST_USUALLY_REBAKED_PX || is_held,
             };
             if !may_pay {
                 return Ok((own.level.clone(), may_merge));
             }
-            to_beat = self.cost(own, counts, wanted, step);
+            to_beat = self.cost(own, counts, wanted, step) / if has_cards { WORTH_LEAF_MESH } else { 1.0 };
         }
         match (self.cheapest_rebaked(step, merged, wanted, to_beat)?, reduced) {
             (Some(level), _) => {
@@ -241,10 +260,11 @@ impl<'a> Planner<'a> {
             f64::from,
         );
         // At the very best it has one draw call and one map, and half the triangles that the bare shape suggests.
-        let triangles = (self.source.triangles_for(wanted) / 2).max(floor).min(step.before.triangles);
+        let likely = self.methods().iter().map(|&method| self.rebaker(step, cuts, method).likely_triangles(wanted));
+        let triangles = (likely.min().unwrap_or(0) / 2).max(floor).min(step.before.triangles);
         let least = Counts { triangles, vertices: 0, draw_calls: 1 };
         let least_cost = least.triangles as f64
-            + self.draw_call_cost(wanted)
+            + self.draw_call_cost(wanted, step)
             + texture_px.powi(2) * 5.0 / TEXTURE_BYTES_PER_TRIANGLE;
         let is_too_large = step.settings.texture_px.is_none() && texture_px > MOST_TEXTURE_PX;
         if is_too_large || least_cost + 0.1 * triangles as f64 >= to_beat || !saves_enough(least, step.before) {
@@ -255,12 +275,11 @@ impl<'a> Planner<'a> {
             made => Ok(made.ok()),
         };
         let mut firsts = Vec::new();
-        for &is_proxy in self
-            .rebaking_techniques()
-            .iter()
-            .filter(|&&is_proxy| self.tolerances_per_error[usize::from(is_proxy)].is_some())
-        {
-            let rebaker = self.rebaker(step, cuts, is_proxy);
+        for &method in self.methods().iter().filter(|&&method| self.tolerances_per_error[method as usize].is_some()) {
+            let rebaker = self.rebaker(step, cuts, method);
+            if step.goal.error().is_some() && rebaker.likely_triangles(wanted) > HOPELESS * triangles {
+                continue;
+            }
             let first = match step.goal {
                 Goal::Triangles(count) => rebaker
                     .by_count(count)
@@ -272,13 +291,14 @@ impl<'a> Planner<'a> {
                     .map(|first| (self.cost(&first.0, first.0.level.counts, wanted, step), rebaker, first)),
             );
         }
-        let handicapped = |own: &(f64, Rebaker, Attempt)| own.0 * if own.1.is_proxy { WORTH_REBAKE } else { 1.0 };
+        let handicapped =
+            |own: &(f64, Rebaker, Attempt)| own.0 * if own.1.method == BakeMethod::Proxy { WORTH_REBAKE } else { 1.0 };
         firsts.sort_by(|a, b| handicapped(a).total_cmp(&handicapped(b)));
         for (_, rebaker, first) in &firsts {
             self.learn(*rebaker, first);
             // A rebake that has lost to a proxy only falls further behind.
-            if !rebaker.is_proxy && firsts[0].1.is_proxy {
-                self.tolerances_per_error[0] = None;
+            if rebaker.method == BakeMethod::Rebake && firsts[0].1.method == BakeMethod::Proxy {
+                self.tolerances_per_error[rebaker.method as usize] = None;
             }
         }
         let is_speck = self.size_px(wanted) <= SPECK_PX;

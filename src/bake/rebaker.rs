@@ -1,15 +1,15 @@
-//! Makes rebaked levels and proxies, to a count or to an error.
+//! Makes rebaked levels, proxies and card clouds, to a count or to an error.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::cache::{LevelKey, Recipe};
 use super::cuts;
-use super::level::{Goal, Level, Provenance};
+use super::level::{BakeMethod, Goal, Level, Provenance};
 use super::source::Source;
 use crate::asset::Asset;
 use crate::asset::draw_mesh::MaterialSet;
-use crate::bake::settings::{Cuts, SelectionSettings};
+use crate::bake::settings::{Cuts, ErrorMetric, SelectionSettings};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::error::invalid;
 use crate::reduce::rebake::{self, BakerOptions, RebakeError, ShapeKey};
@@ -43,6 +43,11 @@ const GRIDS: [f64; 2] = [2.6, 4.0];
 const MOST_PX_PER_ROOT: f64 = 5.0;
 /// A level with holes is dearer to draw, and is taken only if it has this share of the error or less.
 const WORTH_HOLES: f64 = 0.9;
+/// A card cloud starts from so many triangles at so many pixels, and goes with this power of its size. That of a speck
+/// gets no more.
+const CLOUD_TRIANGLES: f64 = 296.0;
+const CLOUD_PX: f64 = 32.0;
+const CLOUD_TRIANGLES_PER_SIZE: f64 = 1.3;
 
 #[derive(Clone, Copy)]
 pub(super) struct Rebaker<'a> {
@@ -50,7 +55,7 @@ pub(super) struct Rebaker<'a> {
     pub options: &'a SimplifyOptions,
     pub cuts: &'a Cuts,
     pub texture_px: Option<u32>,
-    pub is_proxy: bool,
+    pub method: BakeMethod,
     pub quality: Quality,
     pub task: &'a Task,
 }
@@ -74,9 +79,24 @@ impl Candidate {
 }
 
 impl Rebaker<'_> {
+    fn is_proxy(&self) -> bool {
+        self.method == BakeMethod::Proxy
+    }
+
+    /// A quick guess at what an error takes.
+    pub(super) fn likely_triangles(&self, error: f64) -> usize {
+        let size_px = SelectionSettings::size_at_error(error, self.source.bounds.radius);
+        match self.method {
+            BakeMethod::Cards => {
+                (CLOUD_TRIANGLES * (size_px / CLOUD_PX).powf(CLOUD_TRIANGLES_PER_SIZE)).round() as usize
+            }
+            _ => self.source.triangles_for(error),
+        }
+    }
+
     pub(super) fn by_count(&self, triangles: usize) -> Result<Arc<Level>, RebakeError> {
         let grids =
-            GRIDS.map(|share| self.is_proxy.then(|| ((triangles as f64).sqrt() * share).max(FEWEST_VOXELS) as u32));
+            GRIDS.map(|share| self.is_proxy().then(|| ((triangles as f64).sqrt() * share).max(FEWEST_VOXELS) as u32));
         let mut grids = grids[..if self.quality == Quality::Final { GRIDS.len() } else { 1 }].to_vec();
         grids.dedup();
         self.best(
@@ -89,33 +109,35 @@ impl Rebaker<'_> {
     }
 
     /// For the size on screen at which an error is just unseen. It is not measured.
-    pub(super) fn for_error(&self, error: f64, budget: Budget) -> Result<Arc<Level>, RebakeError> {
-        let size_px = SelectionSettings::size_at_error(error, self.source.bounds.radius);
-        let grid = self.is_proxy.then_some((size_px * VOXELS_PER_PX + FEWEST_VOXELS) as u32);
+    pub(super) fn for_error(&self, error: f64, tolerance_per_error: f64) -> Result<Arc<Level>, RebakeError> {
+        let looseness = tolerance_per_error / TOLERANCE_PER_ERROR;
+        let size_at = |error| SelectionSettings::size_at_error(error, self.source.bounds.radius);
+        let budget = match (self.method, self.quality) {
+            (BakeMethod::Cards, _) => {
+                let least_looseness = if size_at(error) <= SPECK_PX { 1.0 } else { 0.0 };
+                Budget::by_count(self.likely_triangles(error * looseness.max(least_looseness)))
+            }
+            (_, Quality::Final) => Budget { triangles: 0, tolerance: error * tolerance_per_error * AIM },
+            // It cannot stop at a tolerance, and goes by the count that the bare shape suggests for it.
+            (_, Quality::Preview) => Budget::by_count(self.likely_triangles(error * looseness)),
+        };
+        // Where a shape must be closer than usual, its voxels and texels are too coarse as well.
+        let size_px =
+            size_at(if self.method == BakeMethod::Cards { error } else { error * looseness.min(1.0).powf(0.6) });
+        let grid = self.is_proxy().then_some((size_px * VOXELS_PER_PX + FEWEST_VOXELS) as u32);
         self.level(budget, grid, Some(size_px))
-    }
-
-    /// Preview cannot stop at a tolerance, and goes by the count that the bare shape suggests for it.
-    pub(super) fn budget(&self, tolerance: f64) -> Budget {
-        match self.quality {
-            Quality::Final => Budget { triangles: 0, tolerance },
-            Quality::Preview => Budget::by_count(self.source.triangles_for(tolerance / TOLERANCE_PER_ERROR)),
-        }
     }
 
     pub(super) fn attempt(&self, error: f64, tolerance_per_error: f64) -> Result<Attempt, RebakeError> {
         let tolerance_per_error = tolerance_per_error.clamp(TOLERANCES_PER_ERROR[0], TOLERANCES_PER_ERROR[1]);
-        let tolerance = error * AIM * tolerance_per_error;
-        // Where a shape must be closer than usual, its voxels and texels are too coarse as well.
-        let finer = (tolerance_per_error / TOLERANCE_PER_ERROR).min(1.0).powf(0.6);
-        Ok((self.measured(self.for_error(error * finer, self.budget(tolerance))?)?, tolerance))
+        Ok((self.measured(self.for_error(error, tolerance_per_error)?)?, error * AIM * tolerance_per_error))
     }
 
     pub(super) fn measured(&self, level: Arc<Level>) -> Result<Candidate, Cancelled> {
         let Self { source, task, .. } = *self;
         // Distances cost more than pictures, and count only where they are posed.
         let error = if source.has_poses() {
-            source.measure(&level, task)?.appearance_error
+            source.measure(&level, task)?.error(level.metric(ErrorMetric::Worst))
         } else {
             source.pictured_error(&level, task)?
         };
@@ -172,15 +194,15 @@ impl Rebaker<'_> {
     }
 
     fn level(&self, budget: Budget, grid: Option<u32>, size_px: Option<f64>) -> Result<Arc<Level>, RebakeError> {
-        let Self { quality, texture_px, .. } = *self;
-        let cuts = Cuts { merge_parts: self.cuts.merge_parts || self.is_proxy, ..self.cuts.clone() };
-        let recipe = Recipe { quality, options: self.options.clone(), cuts, grid, budget, size_px, texture_px };
+        let Self { method, quality, texture_px, .. } = *self;
+        let cuts = Cuts { merge_parts: self.cuts.merge_parts || method != BakeMethod::Rebake, ..self.cuts.clone() };
+        let recipe = Recipe { method, quality, options: self.options.clone(), cuts, grid, budget, size_px, texture_px };
         self.source.cache.get_or_make(LevelKey::Rebaked(recipe.clone().into()), || self.make(&recipe))
     }
 
     fn make(&self, recipe: &Recipe) -> Result<Arc<Level>, RebakeError> {
         let Self { source, task, .. } = *self;
-        let Recipe { quality, ref options, ref cuts, grid, budget, size_px, texture_px } = *recipe;
+        let Recipe { method, quality, ref options, ref cuts, grid, budget, size_px, texture_px } = *recipe;
         let triangles = if budget.tolerance.is_finite() {
             source.triangles_for(budget.tolerance / TOLERANCE_PER_ERROR)
         } else {
@@ -192,30 +214,37 @@ impl Rebaker<'_> {
             nodes: options.nodes.clone(),
             occluders: options.occluders.clone(),
         };
-        let shape = source.shape(key, triangles, task)?;
-        let reduction = shape.reduce(quality, budget, options, task)?;
-        let by_count = || {
-            let by_tolerance =
-                reduction.tolerance.map(|own| SelectionSettings::size_at_error(own, source.bounds.radius));
-            by_tolerance.unwrap_or(f64::INFINITY).min(MOST_PX_PER_ROOT * (triangles as f64).sqrt())
-        };
-        let baker = BakerOptions {
-            size_px: size_px.unwrap_or_else(by_count),
+        let baker = |by_count_px: f64| BakerOptions {
+            size_px: size_px.unwrap_or(by_count_px),
             texture_px,
             has_normal_map: !cuts.drop_normal_maps,
             feature_angle_deg: options.feature_angle_deg,
             quality,
         };
-        let held = reduction.held_by.filter(|_| size_px.is_none()).map(|held_by| (triangles, held_by));
-        let (ways, sharp_px) = rebake::bake((source.original(), &source.bvh), &shape, &reduction.asset, baker, task)?;
+        let (ways, sharp_px, held_by) = if method == BakeMethod::Cards {
+            let triangles = triangles.max(options.min_triangles);
+            let by_count_px = CLOUD_PX * (triangles as f64 / CLOUD_TRIANGLES).powf(CLOUD_TRIANGLES_PER_SIZE.recip());
+            let (cloud, sharp_px, held_by) = source.cloud(&key)?.bake(triangles, options, baker(by_count_px), task)?;
+            (vec![cloud], sharp_px, held_by)
+        } else {
+            let shape = source.shape(key, triangles, task)?;
+            let reduction = shape.reduce(quality, budget, options, task)?;
+            let by_tolerance =
+                reduction.tolerance.map(|own| SelectionSettings::size_at_error(own, source.bounds.radius));
+            let baker = baker(by_tolerance.unwrap_or(f64::INFINITY).min(MOST_PX_PER_ROOT * (triangles as f64).sqrt()));
+            let (ways, sharp_px) =
+                rebake::bake((source.original(), &source.bvh), &shape, &reduction.asset, baker, task)?;
+            (ways, sharp_px, reduction.held_by)
+        };
+        let held = held_by.filter(|_| size_px.is_none()).map(|held_by| (triangles, held_by));
         let level = |asset: Asset| {
-            let asset = cuts::apply(&Cuts { max_influences: cuts.max_influences, ..Cuts::default() }, &asset)?;
+            let asset = cuts::apply_to_rig(cuts, &rebake::with_shader_data(&asset, source.asset(), &source.bvh)?)?;
             let is_clay = source.asset().placed_primitives().all(|(_, primitive)| primitive.material().is_none());
             let materials = if is_clay { MaterialSet::new(&asset).in_clay() } else { MaterialSet::new(&asset) };
             // So that the window need not.
             materials.decode_all();
             let sharp_px = (asset.texture_bytes(None) > 0).then_some(sharp_px);
-            let made = Provenance::Rebaked { is_proxy: grid.is_some(), quality, held, sharp_px };
+            let made = Provenance::Rebaked { method, quality, held, sharp_px };
             Ok(Arc::new(Level::new(asset, materials.into(), made, options.occluders.clone()).with_cuts(cuts.clone())))
         };
         self.best(ways.into_iter().map(level).collect::<Result<_, RebakeError>>()?, WORTH_HOLES)

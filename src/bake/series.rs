@@ -9,6 +9,7 @@ use super::level::{Goal, Level, Provenance};
 use super::obstacle::Obstacle;
 use super::planner::{Planner, Step};
 use super::rebuild::rebuild;
+use super::rig::RigBudget;
 use super::source::Source;
 use crate::asset::draw_mesh::MaterialSet;
 use crate::bake::settings::{BakeSettings, Cuts, LevelKind, Rebuild, SelectionSettings, Target, Technique};
@@ -49,8 +50,8 @@ impl BakeError {
 pub(crate) struct LevelOutcome {
     pub request: usize,
     pub level: Result<Arc<Level>, String>,
-    /// Its technique was `auto`, which has merged its static parts.
-    pub merges: bool,
+    /// With those of the finer levels, and those that `auto` has chosen.
+    pub cuts: Cuts,
     /// What stands against baking its materials, unless its technique is `reduce`.
     pub obstacle: Option<Obstacle>,
 }
@@ -62,7 +63,7 @@ fn goal(source: &Source, settings: &BakeSettings, request: usize) -> Option<Goal
         Target::Error(error) => Goal::Error(error, settings.metric(request)),
         Target::Screen(size_px) => Goal::Screen(
             SelectionSettings::error_at_size(size_px.into(), source.bounds.radius),
-            settings.metric(request),
+            source.metric(settings, request),
         ),
     })
 }
@@ -95,18 +96,31 @@ pub(crate) fn series(
     let mut outcomes = Vec::new();
     let mut planner = source.simplifier.as_ref().map(|simplifier| Planner::new(source, simplifier, quality, task));
     let mut before = source.counts;
-    let mut cuts = Cuts::default();
+    let mut cuts = Cuts { merge_skinned: settings.merge_skinned && !source.rig.bones.is_empty(), ..Cuts::default() };
+    let mut rig_budget = RigBudget::default();
+    let mut has_merged = false;
     for (step, request) in in_order(source, settings).into_iter().enumerate() {
         cuts.add(&settings.levels[request]);
         let own = settings.of_level(request);
         let options = own.options(source.asset(), &cuts.drop_parts);
         let occluders = options.occluders.clone();
+        if cuts.merge_parts || cuts.merge_skinned {
+            cuts.kept_apart = options.kept_apart();
+        }
+        if source.has_poses()
+            && let Some(goal) = goal(source, settings, request)
+        {
+            rig_budget.add(&settings.levels[request], &own, || match goal {
+                Goal::Triangles(count) => source.error_for(count),
+                Goal::Error(error, _) | Goal::Screen(error, _) => error,
+            });
+            source.cut_rig(&rig_budget, &own, &mut cuts)?;
+        }
         let (share, doing) = if quality == Quality::Final { (1.0, "Baking") } else { (0.5, "Simplifying") };
         task.report(share * step as f32 / settings.levels.len() as f32, format!("{doing} level {}", step + 1));
         let obstacle = (settings.technique(request) != Technique::Reduce)
             .then(|| Obstacle::find(source, settings, request))
             .flatten();
-        let mut merges = false;
         let level = match (&mut planner, settings.levels[request].kind()) {
             (None, _) => Err("the mesh has no surface to simplify".to_owned()),
             (_, LevelKind::File(path)) => Ok(hand_made(source, &path, occluders)?),
@@ -127,8 +141,8 @@ pub(crate) fn series(
                     before,
                 };
                 match planner.level(&step) {
-                    Ok((level, has_merged)) => {
-                        merges = has_merged;
+                    Ok((level, merges)) => {
+                        has_merged |= merges;
                         Ok(level)
                     }
                     Err(RebakeError::Failed(cause)) => Err(cause.0),
@@ -139,7 +153,8 @@ pub(crate) fn series(
         if let Some(level) = level.as_ref().ok().filter(|level| level.counts.triangles < before.triangles) {
             before = level.counts;
         }
-        outcomes.push(LevelOutcome { request, level, merges, obstacle });
+        let cuts = if has_merged { cuts.merged(&options) } else { cuts.clone() };
+        outcomes.push(LevelOutcome { request, level, cuts, obstacle });
         so_far(&outcomes);
     }
     Ok(outcomes)

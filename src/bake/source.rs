@@ -1,25 +1,29 @@
 //! A mesh that is ready to bake, and the measuring of levels against it as it was read, before any repair.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use super::cache::LevelCache;
 use super::distance::{Distance, Pair};
-use super::level::{Level, Measurements};
-use super::settings::BakeSettings;
+use super::level::{Level, Measurements, Provenance};
+use super::posed_look::PosedLook;
+use super::recent::Recent;
+use super::rig::{Rig, RigBudget};
+use super::settings::{BakeSettings, Cuts, ErrorMetric, SelectionSettings, Technique};
 use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::asset::twins::twins;
-use crate::asset::{Asset, Counts, LocalPose, sampled_poses};
+use crate::asset::{Alpha, Asset, Counts, LocalPose, sampled_poses};
 use crate::base::cancel::{Cancelled, Task, once, try_once};
-use crate::base::error::FileError;
+use crate::base::error::{FileError, Invalid};
 use crate::base::geometry::{Aabb, Bvh, Sphere};
 use crate::formats::Import;
 use crate::measure::raster::Silhouette;
 use crate::measure::{
     Likeness, Occluders, Occlusion, ReferenceImages, Renderable, UnseenUvSets, Visibility, appearance_error,
 };
+use crate::reduce::foliage::Structure;
 use crate::reduce::health;
 use crate::reduce::health::{HealthFinding, HealthKind};
-use crate::reduce::rebake::{OriginalMesh, RebakeError, Shape, ShapeKey};
+use crate::reduce::rebake::{CloudSource, OriginalMesh, RebakeError, Shape, ShapeKey};
 use crate::reduce::simplify::{Budget, Look, Quality, Simplifier, SimplifyOptions};
 use crate::reduce::welded::WeldedMesh;
 
@@ -29,27 +33,6 @@ const SHAPES_KEPT: usize = 6;
 /// A level with under a sixth as many triangles is rebaked from a Preview with so many, where that halves the source.
 /// It saves time and memory, and the textures are still baked from the source itself. The second is for shells.
 const ROUGHED_OUT_TRIANGLES: [usize; 2] = [36_000, 200_000];
-
-/// The latest few values of something, the newest last.
-type Recent<K, V> = Mutex<Vec<(K, Arc<V>)>>;
-
-/// No lock is held while a value is made, as that uses rayon.
-fn recent<K: PartialEq + Clone, V, E>(
-    list: &Recent<K, V>,
-    most: usize,
-    key: &K,
-    make: impl FnOnce() -> Result<V, E>,
-) -> Result<Arc<V>, E> {
-    let known = || list.lock().unwrap_or_else(PoisonError::into_inner);
-    let found = known().iter().find(|known| known.0 == *key).map(|known| known.1.clone());
-    let value = found.map_or_else(|| make().map(Arc::new), Ok)?;
-    let mut known = known();
-    known.retain(|known| known.0 != *key);
-    known.push((key.clone(), value.clone()));
-    let surplus = known.len().saturating_sub(most);
-    known.drain(..surplus);
-    Ok(value)
-}
 
 /// A mesh, with all that can be worked out before any setting is known.
 pub struct Source {
@@ -66,7 +49,11 @@ pub struct Source {
     pub(crate) draw_mesh: Arc<DrawMesh>,
     /// Of its rest pose, in asset space.
     pub(crate) bvh: Bvh,
+    pub(crate) rig: Rig,
     reference_images: ReferenceImages,
+    posed_look: OnceLock<PosedLook>,
+    structure: OnceLock<Structure>,
+    clouds: Recent<ShapeKey, CloudSource>,
     visibilities: Recent<Occluders, Visibility>,
     /// Each with whether it is of the whole source.
     shapes: Recent<(ShapeKey, bool), Shape>,
@@ -116,6 +103,7 @@ impl Source {
         let cache = LevelCache::new(counts.triangles);
         Ok(Self {
             bytes: asset.geometry_bytes(),
+            rig: Rig::new(asset),
             draw_mesh: Arc::new(DrawMesh::new(asset, asset.rest_pose(), bounds.center)),
             reference_images: ReferenceImages::default(),
             import,
@@ -125,8 +113,11 @@ impl Source {
             findings,
             materials,
             bvh,
-            visibilities: Mutex::default(),
-            shapes: Mutex::default(),
+            visibilities: Recent::new(VISIBILITIES_KEPT),
+            shapes: Recent::new(SHAPES_KEPT),
+            clouds: Recent::new(1),
+            structure: OnceLock::new(),
+            posed_look: OnceLock::new(),
             original: OnceLock::new(),
             unseen_uv_sets: OnceLock::new(),
             local_poses: local_poses.concat(),
@@ -159,7 +150,7 @@ impl Source {
     }
 
     pub(crate) fn visibility(&self, occluders: &Occluders, task: &Task) -> Result<Arc<Visibility>, Cancelled> {
-        recent(&self.visibilities, VISIBILITIES_KEPT, occluders, || {
+        self.visibilities.get_or_make(occluders, || {
             let poses = self.local_poses.iter().map(|local_pose| local_pose.pose(self.asset(), self.asset()));
             Visibility::new(self.asset(), &self.bvh, poses, occluders, task)
         })
@@ -169,7 +160,7 @@ impl Source {
     pub(super) fn shape(&self, key: ShapeKey, triangles: usize, task: &Task) -> Result<Arc<Shape>, RebakeError> {
         let rough_triangles = ROUGHED_OUT_TRIANGLES[usize::from(key.grid.is_some())];
         let is_whole = self.counts.triangles <= 2 * rough_triangles || triangles > rough_triangles / 6;
-        recent(&self.shapes, SHAPES_KEPT, &(key.clone(), is_whole), || {
+        self.shapes.get_or_make(&(key.clone(), is_whole), || {
             let rough = |simplifier: &Simplifier| {
                 let options = SimplifyOptions {
                     nodes: key.nodes.clone(),
@@ -182,6 +173,44 @@ impl Source {
             let rough = self.simplifier.as_ref().filter(|_| !is_whole).map(rough).transpose()?;
             Ok(Shape::new(rough.as_ref().unwrap_or(self.asset()), self.bounds.radius, key.clone())?)
         })
+    }
+
+    pub(super) fn cloud(&self, key: &ShapeKey) -> Result<Arc<CloudSource>, Invalid> {
+        let is_foliage = self.structure() == Structure::Foliage;
+        self.clouds
+            .get_or_make(key, || CloudSource::new(self.asset(), &self.materials, self.bounds, key.clone(), is_foliage))
+    }
+
+    pub(crate) fn has_leaf_cards(&self) -> bool {
+        self.simplifier.as_ref().is_some_and(Simplifier::has_leaf_cards)
+    }
+
+    pub(crate) fn structure(&self) -> Structure {
+        *once(&self.structure, || Structure::of(&self.draw_mesh, &self.materials, self.bounds.radius))
+    }
+
+    /// For an entry of `settings.levels`. A lost leaf counts for its whole length in a distance, so `auto` judges a
+    /// plant's planned levels by their look.
+    pub(super) fn metric(&self, settings: &BakeSettings, request: usize) -> ErrorMetric {
+        let level = &settings.levels[request];
+        let is_free =
+            level.is_planned() && level.error_metric.is_none() && settings.technique(request) == Technique::Auto;
+        if is_free && self.structure() == Structure::Foliage {
+            ErrorMetric::Appearance
+        } else {
+            settings.metric(request)
+        }
+    }
+
+    /// See [`Rig::cut`].
+    pub(super) fn cut_rig(&self, budget: &RigBudget, settings: &BakeSettings, cuts: &mut Cuts) -> Result<(), Invalid> {
+        self.rig.cut((self.asset(), &self.local_poses), budget, &settings.keep_bones, cuts)
+    }
+
+    /// The reverse of [`Self::triangles_for`].
+    pub(super) fn error_for(&self, triangles: usize) -> f64 {
+        let errors: Vec<_> = (0..160).map(|step| self.bounds.radius * 1e-5 * 1.07f64.powi(step)).collect();
+        errors[errors.partition_point(|&error| self.triangles_for(error) > triangles).min(errors.len() - 1)]
     }
 
     pub(super) fn original(&self) -> &OriginalMesh {
@@ -233,20 +262,34 @@ impl Source {
         let measure = || {
             let Distance { surface, visible, posed } = self.distance(level, task)?;
             let draw_mesh = level.draw_mesh(self.bounds.center);
-            let silhouette = Silhouette::new(&draw_mesh, &level.materials, self.bounds.radius);
-            // A rebaked level is selected by its appearance alone, and no picture shows what motion adds to its error.
+            let pictured_error = self.pictured_error(level, task)?;
+            // In the middle of the sizes that it is shown at.
+            let size_px = SelectionSettings::size_at_error(pictured_error, self.bounds.radius) / 2f64.sqrt();
+            let silhouette_of =
+                |draw_mesh, materials| Silhouette::at_size(draw_mesh, materials, self.bounds.radius, size_px);
+            let silhouette = silhouette_of(&draw_mesh, &level.materials);
+            let mut whole = self.silhouette();
+            if self.asset().resolved_materials().iter().any(|own| matches!(own.alpha, Alpha::Mask { .. })) {
+                whole = silhouette_of(&self.draw_mesh, &self.materials);
+            }
+            // A rebaked level is selected by its appearance alone, and pictures show only a few of the poses.
             let from_motion = posed.filter(|_| level.is_rebaked()).map_or(0.0, |posed| posed - visible.upper);
             // Any other level has a UV layout of its own.
             let uv_slide = level
                 .reduction()
                 .map_or(0.0, |_| once(&self.unseen_uv_sets, || UnseenUvSets::new(self.asset())).slide(&level.asset));
+            let posed_look = match level.made {
+                Provenance::Rebuilt(_) => 0.0,
+                _ => once(&self.posed_look, || PosedLook::new(self.asset(), &self.local_poses, self.bounds.radius))
+                    .error((self.asset(), &self.materials), level, task)?,
+            };
             Ok(Measurements {
                 surface_error: surface.upper,
                 visible_error: visible.upper,
                 worst_at: visible.worst_at,
                 posed_error: posed,
-                appearance_error: self.pictured_error(level, task)?.max(uv_slide).max(from_motion),
-                coverage: silhouette.covered_px as f64 / self.silhouette().covered_px.max(1) as f64,
+                appearance_error: pictured_error.max(uv_slide).max(from_motion).max(posed_look),
+                coverage: silhouette.covered_px as f64 / whole.covered_px.max(1) as f64,
                 overdraw: silhouette.overdraw(),
             })
         };
@@ -257,7 +300,7 @@ impl Source {
     pub(super) fn pictured_error(&self, level: &Level, task: &Task) -> Result<f64, Cancelled> {
         let measure = || {
             let subject = Renderable { draw_mesh: &level.draw_mesh(self.bounds.center), materials: &level.materials };
-            self.appearance_error(subject, level.likeness(), task)
+            self.appearance_error(subject, level.likeness(|| self.structure() == Structure::Foliage), task)
         };
         try_once(&level.appearance_error, measure).copied()
     }
@@ -270,6 +313,6 @@ impl Source {
         task: &Task,
     ) -> Result<f64, Cancelled> {
         let source = Renderable { draw_mesh: &self.draw_mesh, materials: &self.materials };
-        appearance_error(source, &self.reference_images, level, self.bounds.radius, likeness, task)
+        appearance_error(&[source], &self.reference_images, &[level], self.bounds.radius, likeness, task)
     }
 }

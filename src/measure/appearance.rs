@@ -8,14 +8,17 @@ use std::sync::OnceLock;
 use glam::Vec4;
 use rayon::prelude::*;
 
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
+use crate::asset::Alpha;
+use crate::asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
 use crate::base::cancel::{Cancelled, Task, once};
-use crate::measure::raster::{Picture, RasterCamera, directions};
+use crate::measure::raster::{DrawnImpostor, Picture, RasterCamera, directions};
 
 const VIEWS: usize = 12;
 /// The bounding diameter in each drawing. The first is halved for the sizes below it.
 const DRAWN_PX: [usize; 2] = [128, 256];
 const SMALLEST_PX: usize = 8;
+/// Cut-outs change in their mipmaps, so the sizes under this one are halved from a drawing of their own.
+const REDRAWN_PX: usize = 64;
 /// A picture is this many eighths of the diameter, for leaves that have been grown past the source's bounds.
 const FRAME_EIGHTHS: usize = 9;
 /// The most that may be left over, on a scale of black to white. It is the fourth-power mean over the covered pixels,
@@ -23,6 +26,8 @@ const FRAME_EIGHTHS: usize = 9;
 const UNSEEN: f64 = 0.05;
 /// The most that a mean FLIP score may be, where it counts. Past the size after it, a level is too fine for it to.
 const MOST_FLIP: f64 = 0.107;
+/// Foliage is a noise of leaves, which masks more, and which no level matches leaf for leaf.
+const MOST_FLIP_IN_FOLIAGE: f64 = 0.135;
 const LARGEST_WITH_FLIP_PX: f64 = 400.0;
 /// Beyond the sizes that are drawn, the size is taken to go with this power of the score.
 const SIZE_PER_FLIP: f64 = 2.5;
@@ -116,14 +121,42 @@ pub(crate) struct Renderable<'a> {
 
 /// One view at each size that a drawing gives, the smallest first.
 fn screens(subject: Renderable, toward_viewer: glam::DVec3, radius: f64, drawing: usize) -> Vec<DisplayImage> {
-    let camera =
-        RasterCamera::new(toward_viewer, radius * FRAME_EIGHTHS as f64 / 8.0, DRAWN_PX[drawing] * FRAME_EIGHTHS / 8);
-    let smaller = |picture: &Picture| (drawing == 0 && picture.size_px[0] >= 2 * SMALLEST_PX).then(|| picture.halved());
-    let pictures =
-        std::iter::successors(Some(super::raster::picture(&camera, subject.draw_mesh, subject.materials)), smaller);
+    let drawn = |size_px: usize| {
+        let camera = RasterCamera::new(toward_viewer, radius * FRAME_EIGHTHS as f64 / 8.0, size_px * FRAME_EIGHTHS / 8);
+        super::raster::picture(&camera, subject.draw_mesh, subject.materials)
+    };
+    let is_cut_out = |batch: &DrawBatch| matches!(subject.materials.material(batch.material).alpha, Alpha::Mask { .. });
+    let has_cut_outs = subject.draw_mesh.batches.iter().any(is_cut_out);
+    let smaller = |picture: &Picture| match picture.size_px[0] * 8 / FRAME_EIGHTHS {
+        _ if drawing > 0 || picture.size_px[0] < 2 * SMALLEST_PX => None,
+        REDRAWN_PX if has_cut_outs => Some(drawn(REDRAWN_PX).halved()),
+        _ => Some(picture.halved()),
+    };
+    let pictures = std::iter::successors(Some(drawn(DRAWN_PX[drawing])), smaller);
     let mut screens: Vec<_> = pictures.map(|picture| DisplayImage::new(&picture)).collect();
     screens.reverse();
     screens
+}
+
+/// An asset's pictures from some directions, at one small size.
+pub(crate) struct Thumbnails(Vec<DisplayImage>);
+
+impl Thumbnails {
+    const SIZE_PX: usize = 32;
+
+    pub(crate) fn new(subject: Renderable, directions: &[glam::DVec3], radius: f64) -> Self {
+        let size = (Self::SIZE_PX / SMALLEST_PX).ilog2() as usize;
+        Self(directions.par_iter().map(|&direction| screens(subject, direction, radius, 0).swap_remove(size)).collect())
+    }
+
+    /// The mean FLIP score of another asset's from the same directions, and its coverage as a share of this one's.
+    pub(crate) fn flip_and_coverage(&self, other: &Self) -> [f64; 2] {
+        let sums: glam::DVec2 = self.0.iter().zip(&other.0).map(|(own, other)| own.flip(other)).sum();
+        let covered = |all: &Self| {
+            all.0.iter().flat_map(|image| image.bytes.as_chunks::<4>().0).map(|pixel| f64::from(pixel[3])).sum::<f64>()
+        };
+        [sums.x / sums.y.max(1.0), covered(other) / covered(self).max(1.0)]
+    }
 }
 
 /// An asset's pictures, each drawn when it is first needed.
@@ -139,13 +172,15 @@ pub(crate) enum Likeness {
     WithLowFlip {
         /// Where a texel of its own is a pixel. No picture is large enough to show its blur at a size far past that.
         sharp_px: Option<f64>,
+        is_foliage: bool,
     },
 }
 
 struct Comparison<'a> {
-    source: Renderable<'a>,
+    sources: &'a [Renderable<'a>],
     reference_images: &'a ReferenceImages,
-    level: Renderable<'a>,
+    levels: &'a [Renderable<'a>],
+    most_flip: f64,
     level_images: ReferenceImages,
     radius: f64,
     task: &'a Task,
@@ -165,13 +200,16 @@ impl Comparison<'_> {
         let (drawing, index) = if size == LAST_SIZE { (1, 0) } else { (0, size) };
         let view = |(view, direction): (usize, glam::DVec3)| {
             self.task.check()?;
+            let [source, level] = [self.sources, self.levels].map(|poses| poses[view % poses.len()]);
             let own =
-                once(&self.reference_images.0[drawing][view], || screens(self.source, direction, self.radius, drawing));
-            let other =
-                once(&self.level_images.0[drawing][view], || screens(self.level, direction, self.radius, drawing));
+                once(&self.reference_images.0[drawing][view], || screens(source, direction, self.radius, drawing));
+            let other = once(&self.level_images.0[drawing][view], || screens(level, direction, self.radius, drawing));
             Ok(compare(&own[index], &other[index]))
         };
-        directions(VIEWS).enumerate().step_by(stride).map(view).collect()
+        let impostor = DrawnImpostor::of(self.levels[0].draw_mesh, self.levels[0].materials);
+        let is_shown =
+            |own: &(usize, glam::DVec3)| impostor.as_ref().is_none_or(|impostor| impostor.has_view_from(own.1));
+        directions(VIEWS).enumerate().step_by(stride).filter(is_shown).map(view).collect()
     }
 
     /// What no shift explains, as a share of the most that goes unseen.
@@ -201,7 +239,7 @@ impl Comparison<'_> {
         // A plain underside is not to make up for the sides that are looked at.
         views.sort_by(|a, b| (b.x / b.y.max(1.0)).total_cmp(&(a.x / a.y.max(1.0))));
         let sums: glam::DVec2 = views[..(views.len() * 2).div_ceil(3)].iter().sum();
-        Ok(sums.x / sums.y.max(1.0) / MOST_FLIP)
+        Ok(sums.x / sums.y.max(1.0) / self.most_flip)
     }
 
     /// The largest size with a low FLIP score, looked for from about `most_px` down.
@@ -223,19 +261,22 @@ impl Comparison<'_> {
     }
 }
 
-/// The bounding diameter over that size, which is a length. `reference_images` must be those of `source`.
+/// The bounding diameter over that size, which is a length. `sources` and `levels` are the two in each pose, and the
+/// views are shared out among those. `reference_images` must be those of `sources`.
 pub(crate) fn appearance_error(
-    source: Renderable,
+    sources: &[Renderable],
     reference_images: &ReferenceImages,
-    level: Renderable,
+    levels: &[Renderable],
     radius: f64,
     likeness: Likeness,
     task: &Task,
 ) -> Result<f64, Cancelled> {
-    let comparison =
-        Comparison { source, reference_images, level, level_images: ReferenceImages::default(), radius, task };
+    let is_foliage = matches!(likeness, Likeness::WithLowFlip { is_foliage: true, .. });
+    let most_flip = if is_foliage { MOST_FLIP_IN_FOLIAGE } else { MOST_FLIP };
+    let level_images = ReferenceImages::default();
+    let comparison = Comparison { sources, reference_images, levels, most_flip, level_images, radius, task };
     let mut size_px = comparison.size_within_a_pixel()?;
-    if let Likeness::WithLowFlip { sharp_px } = likeness {
+    if let Likeness::WithLowFlip { sharp_px, .. } = likeness {
         size_px =
             sharp_px.map_or(size_px, |sharp_px| size_px.min((sharp_px * MOST_TEXEL_PX).max(DRAWN_PX[1] as f64) / 2.0));
         if size_px < LARGEST_WITH_FLIP_PX {

@@ -2,8 +2,10 @@
 
 pub(crate) mod billboard;
 mod borders;
+pub(crate) mod foliage;
 pub(crate) mod health;
 pub(crate) mod hierarchy;
 pub(crate) mod rebake;
+pub(crate) mod rig;
 pub(crate) mod simplify;
 pub(crate) mod welded;

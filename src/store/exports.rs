@@ -23,14 +23,14 @@ pub(crate) struct Export {
     /// Without the list of files.
     pub record: Value,
     pub files: Vec<(String, Vec<u8>)>,
-    /// The one of them that is the same for every asset.
-    pub script: Option<&'static str>,
+    /// Those of them that are the same for every asset.
+    pub scripts: Vec<&'static str>,
 }
 
 /// `inputs` are never written to, and the first of them is what is exported. Returns the files that changed.
 pub(crate) fn write(
     path: &Path,
-    Export { mut record, files, script }: Export,
+    Export { mut record, files, scripts }: Export,
     inputs: &[PathBuf],
     overwrite: bool,
     task: &Task,
@@ -62,7 +62,7 @@ pub(crate) fn write(
             return Err(is_an_input(&path));
         }
         // Exports of one chain for several engines may share a folder, and so their levels.
-        let is_script = script == Some(&written.file);
+        let is_script = scripts.contains(&written.file.as_str());
         let occupant =
             ownership.occupant(written, |other| is_script || other.subject == subject && other.path != subject);
         conflicts.extend(occupant.obstacle().map(|reason| Conflict { path, reason }));

@@ -23,6 +23,7 @@ pub(crate) fn levels(
         bytes,
         ..LevelRecord::default()
     };
+    let source_bones = source.rig.bones.len();
     let coarser = chain.entries.iter().zip(files).zip(crate::bake::flags(chain, source, selector)).zip(1..).map(
         |(((entry, file), flags), index)| {
             let switch: Switch = selector.switches()[index];
@@ -30,6 +31,7 @@ pub(crate) fn levels(
             Some(LevelRecord {
                 origin: Some(entry.level.origin()),
                 texture_bytes: Some(entry.level.texture_bytes(source.asset())),
+                bones: (source_bones > 0).then(|| entry.level.bones.len()),
                 method: entry.level.quality(),
                 request: Some(entry.request),
                 hash: Some(file.hash.clone()),
@@ -54,6 +56,7 @@ pub(crate) fn levels(
     );
     let finest = LevelRecord {
         texture_bytes: Some(source.asset().texture_bytes(None)),
+        bones: (source_bones > 0).then_some(source_bones),
         coverage: 1.0,
         overdraw: source.silhouette().overdraw(),
         ..record(source_file, source.counts, source.bytes)

@@ -5,10 +5,13 @@ mod artist_levels;
 mod bad_input;
 mod batch;
 mod borders;
+mod card_clouds;
+mod characters;
 mod command_line;
 mod corpus;
 mod docs;
 mod durability;
+mod engines;
 mod export;
 mod final_quality;
 mod folders;
@@ -19,6 +22,7 @@ mod hard_cases;
 mod health;
 mod hidden;
 mod hierarchies;
+mod impostors;
 #[cfg(feature = "gui")]
 mod interface;
 #[cfg(feature = "gui")]

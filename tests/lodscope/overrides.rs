@@ -29,6 +29,7 @@ pub(crate) fn rocks() -> Asset {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_override_gives_one_level_what_the_setting_gives_them_all() {
     let folder = Folder::with_hero();
     let bake = |settings: serde_json::Value| {

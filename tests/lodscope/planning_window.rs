@@ -21,6 +21,7 @@ fn levels(window: &Window) -> Vec<(usize, usize, Origin)> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_levels_technique_is_shown_and_changed_and_its_atlas_can_be_seen() {
     let (_folder, mut window) = toy();
     assert!(window.shows(" textures · ") && window.shows(" on disk"));

@@ -161,7 +161,7 @@ fn a_single_root_stays_node_0_or_is_no_longer_promised() {
     source["nodes"][0]["children"] = json!([1, 2]);
     let asset = read(&source);
     let merged = merge::merge_levels("a", &[asset.clone(), asset.clone()], &[0.5, 0.0]).unwrap();
-    for kept in [merged, cuts::merge_static_parts(&asset).unwrap()].iter().map(written) {
+    for kept in [merged, cuts::merge_static_parts(&asset, &Default::default()).unwrap()].iter().map(written) {
         assert!(kept["scenes"][0]["nodes"] == json!([0]) && kept["extensionsUsed"][0] == "GODOT_single_root");
     }
     let moved = written(&transforms::under_root(&asset, Node::at("Units", DVec3::X)).unwrap());

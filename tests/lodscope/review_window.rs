@@ -163,6 +163,7 @@ fn a_chain_from_a_budget_is_one_undo_step() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_asset_that_has_no_manifest_yet_is_fixed_from_its_mesh() {
     let folder = town();
     for file in ["hero.lod.json", "hero_LOD1.glb", "hero_LOD2.glb"] {

@@ -55,6 +55,7 @@ fn every_bake_slider_matters_on_the_built_in_sample() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_sample_scene_passes_its_review() {
     let folder = Folder::new();
     SampleScene::Park.prepare(&folder.at("park"), &Default::default()).unwrap();

@@ -37,8 +37,9 @@ fn seam_drift_falls_as_the_penalty_rises() {
         assert!(level.missed().is_none() && open_edges(&level.asset).is_empty(), "no value tears a seam");
         mean_distance(&seam, &seams(&level.asset))
     };
-    for quality in QUALITIES {
-        let drifts = [1.0, 10.0, 100.0, 1000.0].map(|penalty| drift(quality, penalty));
+    // Final holds a seam by its UVs anyway, so there it takes a high penalty to hold it tighter.
+    for (quality, penalties) in QUALITIES.into_iter().zip([[1.0, 10.0, 100.0, 1000.0], [1.0, 100.0, 300.0, 1000.0]]) {
+        let drifts = penalties.map(|penalty| drift(quality, penalty));
         assert!(
             drifts.is_sorted_by(|looser, tighter| tighter < looser) && drifts[3] < drifts[0] / 2.5,
             "{quality:?}: {drifts:?}"

@@ -363,7 +363,7 @@ fn no_change_to_one_value_makes_an_edit_panic() {
             let asset = import.asset;
             let edits = [
                 cuts::drop_normal_maps(&asset),
-                cuts::merge_static_parts(&asset),
+                cuts::merge_static_parts(&asset, &Default::default()),
                 transforms::shadow(&asset),
                 split::prop(&asset, "Face"),
                 merge::merge_levels("a", &[asset.clone(), asset.clone()], &[0.5, 0.0]),

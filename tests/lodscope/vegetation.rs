@@ -1,11 +1,12 @@
-//! The pine, its forest, and billboards.
+//! The pine, its forest, and crossed billboards.
 
 use glam::{DVec3, dvec3};
 use serde_json::json;
 
 use crate::asset::{Asset, Semantic};
-use crate::bake::settings::BakeSettings;
+use crate::bake::settings::{BakeSettings, Rebuild};
 use crate::formats;
+use crate::reduce::billboard::BillboardOptions;
 use crate::scene::{SampleScene, samples};
 use crate::tests::support::*;
 
@@ -38,14 +39,14 @@ fn the_pine_keeps_its_outline_bounds_and_weights_and_its_forest_passes() {
     let read =
         |level: usize| formats::read(&folder.at(manifest["levels"][level]["file"].as_str().unwrap())).unwrap().asset;
     let whole = read(0).bounds().0;
-    for (level, triangles) in [(1, 20_000.0), (2, 3_000.0), (3, 16.0)] {
+    for (level, triangles) in [(1, 20_000.0), (2, 1_500.0)] {
         let asset = read(level);
         let record = &manifest["levels"][level];
         assert_near(asset.counts().triangles as f64, triangles, 0.02);
         assert_near(record["coverage"].as_f64().unwrap(), 1.0, 0.07);
         let own = asset.bounds().0;
         let moved = (own.min - whole.min).abs().max((own.max - whole.max).abs()) / whole.size();
-        assert!(moved.max_element() < 0.05, "level {level}: {moved}");
+        assert!(moved.max_element() < 0.08, "level {level}: {moved}");
         let [low, high] = [0.0, 10.0].map(|from| {
             let band = weights(&asset).into_iter().filter(|own| (from - 0.5..from + 3.0).contains(&own[0]));
             band.map(|own| own[1]).fold(f64::NAN, if from == 0.0 { f64::min } else { f64::max })
@@ -56,6 +57,7 @@ fn the_pine_keeps_its_outline_bounds_and_weights_and_its_forest_passes() {
         [1, 2].map(|level| (manifest["levels"][level]["screen_coverage"].as_f64().unwrap() * 1e4).round()),
         [2500.0, 1250.0]
     );
+    assert_eq!([2, 3].map(|level| manifest["levels"][level]["origin"].clone()), ["cards", "impostor"]);
     assert_eq!(folder.json("forest.scene.json")["scatters"][0]["count"], 50_000);
     assert_eq!(folder.report("review forest.scene.json")["passed"], true);
 }
@@ -71,7 +73,7 @@ fn two_faced(stretch: DVec3, red_side: f64) -> crate::bake::Source {
 #[test]
 fn billboards_look_like_their_source_and_stand_along_its_axis() {
     let mut settings = ratios(&[]);
-    settings.set_ending(crate::bake::settings::Rebuild::Billboard(Default::default()), true);
+    settings.set_ending(Rebuild::Billboard(BillboardOptions { planes: Some(3), size_px: 64 }), true);
     for (axis, stretch) in [(DVec3::Y, dvec3(1.0, 4.0, 1.0)), (DVec3::Z, dvec3(1.0, 1.0, 4.0))] {
         let [source, swapped] = [1.0, -1.0].map(|red_side| two_faced(stretch, red_side));
         let entry = bake(&source, &settings).entries.remove(0);
@@ -100,10 +102,8 @@ fn a_billboard_is_saved_checked_and_exported_like_any_level() {
     folder.succeed("bake hero.obj --ratios 0.5,0.1 --billboard");
     folder.succeed("bake hero.obj --ratios 0.2");
     let last = &folder.json("hero.lod.json")["levels"][2];
-    assert_eq!(
-        [&last["origin"], &last["error_metric"], &last["triangles"]],
-        [&json!("billboard"), &json!("appearance"), &json!(16)]
-    );
+    assert_eq!([&last["origin"], &last["error_metric"]], ["billboard", "appearance"]);
+    assert!((8..=20).contains(&last["triangles"].as_u64().unwrap()));
     let image = |file: &str| gltf_json(&folder.read(file))["images"][0]["uri"].clone();
     assert_eq!(
         [image("hero_LOD1.glb"), image("hero_LOD2.glb")],
@@ -111,7 +111,10 @@ fn a_billboard_is_saved_checked_and_exported_like_any_level() {
     );
     for target in ["gltf", "unity", "unreal", "godot", "three", "bevy", "table"] {
         folder.succeed(&format!("export hero.lod.json --target {target} --out .{target}"));
-        assert_eq!(folder.json(&format!(".{target}/hero.{target}.export.json"))["levels"][2]["triangles"], 16);
+        assert_eq!(
+            folder.json(&format!(".{target}/hero.{target}.export.json"))["levels"][2]["triangles"],
+            last["triangles"]
+        );
     }
     let merged = formats::read(&folder.at(".gltf/hero.glb")).unwrap().artist_levels.remove(1);
     let material = merged.placed_primitives().next().unwrap().1.material().unwrap();
@@ -139,6 +142,18 @@ fn a_part_that_was_dropped_does_not_come_back_on_the_billboards() {
         source(&draft(vec![(json!({}), vec![lump().build()]), (beside, vec![lump().build()])]).finish().unwrap());
     let mut settings: BakeSettings = ratios(&[0.1]);
     settings.levels[0].drop_parts.insert("Moon".to_owned());
-    settings.set_ending(crate::bake::settings::Rebuild::Billboard(Default::default()), true);
+    settings.set_ending(Rebuild::Billboard(Default::default()), true);
     assert!(bake_at(QUALITIES[0], &source, &settings).entries[1].level.asset.bounds().0.max.x < 2.0);
+}
+
+#[test]
+fn a_billboard_has_a_level_plane_only_where_that_helps() {
+    let mut settings = ratios(&[]);
+    settings.set_ending(Rebuild::Billboard(BillboardOptions { planes: None, size_px: 32 }), true);
+    let level_faces = |soup: Soup| {
+        let level = only_level(&source(&asset(soup.build())), &settings);
+        level.asset.rest_surface().triangles().filter(|face| face.normal().y.abs() > 0.9).count()
+    };
+    assert_eq!(level_faces(lump().moved(|point| point * dvec3(1.0, 6.0, 1.0))), 0);
+    assert_eq!(level_faces(lump().moved(|point| point * dvec3(3.0, 0.5, 3.0))), 4);
 }

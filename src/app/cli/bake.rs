@@ -139,6 +139,7 @@ fn summary(manifest: &Manifest) -> String {
         "Triangles",
         "Vertices",
         "Draws",
+        "Bones",
         "Bytes",
         "Textures",
         "Surface",
@@ -170,6 +171,7 @@ fn summary(manifest: &Manifest) -> String {
             count(level.triangles),
             count(level.vertices),
             count(level.draw_calls),
+            level.bones.map(count).unwrap_or_default(),
             bytes(level.bytes),
             level.texture_bytes.filter(|&own| own > 0).map_or("-".to_owned(), bytes),
             surface,
@@ -181,7 +183,12 @@ fn summary(manifest: &Manifest) -> String {
             number(level.overdraw),
         ]
     };
-    let mut text = table(&[header].into_iter().chain(manifest.levels.iter().map(row)).collect::<Vec<_>>());
+    let unused = header.iter().position(|title| title == "Bones" && manifest.levels[0].bones.is_none());
+    let mut rows: Vec<_> = [header].into_iter().chain(manifest.levels.iter().map(row)).collect();
+    for row in &mut rows {
+        unused.map(|column| row.remove(column));
+    }
+    let mut text = table(&rows);
     for level in &manifest.levels {
         if let Some((missed, request)) = level.missed.as_ref().zip(level.request) {
             let remedy = manifest.bake.remedy(request, missed.held_by, missed.target);

@@ -8,6 +8,7 @@ use crate::bake::settings::{BakeSettings, ErrorMetric, Rebuild, SelectionSetting
 use crate::base::geometry::Aabb;
 use crate::base::quantity::Unit;
 use crate::formats::LevelFormat;
+use crate::reduce::billboard::ImpostorOptions;
 
 /// Each changes that one setting, and leaves the rest as saved.
 #[derive(clap::Args)]
@@ -44,6 +45,31 @@ pub(crate) struct SettingFlags {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     billboard: Option<bool>,
+    /// End the chain with an octahedral impostor; --impostor=half has no views from below, and =false takes it off
+    #[arg(long, value_name = "VIEWS", num_args = 0..=1, require_equals = true, default_missing_value = "full")]
+    #[arg(ignore_case = true, conflicts_with = "billboard")]
+    impostor: Option<ImpostorViews>,
+    /// Grow the leaves that thinning leaves, to cover as much as all did [default: true]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    grow_leaves: Option<bool>,
+    /// Give up the bones and morph targets that cannot be seen [default: in levels by size, and with --merge-skinned]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    reduce_rig: Option<bool>,
+    /// The most bones of each level, from the first on; 0 to go by error
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
+    bones: Option<Vec<usize>>,
+    /// The bones that are never given up, by name; "" for none
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    keep_bones: Option<Vec<String>>,
+    /// Merge skinned parts, and what hangs from their joints, into one mesh [default: false]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    merge_skinned: Option<bool>,
+    /// The parts that are never merged, such as a weapon, by name; "" for none
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    keep_apart: Option<Vec<String>>,
     /// Edges sharper than this are creases, and are costly to remove [default: 40]
     #[arg(long, value_name = "DEGREES", value_parser = |text: &str| Unit::Degrees.parse(text))]
     feature_angle: Option<f64>,
@@ -85,6 +111,14 @@ pub(crate) struct SettingFlags {
     /// How tall the asset really is, such as 1.8 or 21cm, which sets the unit scale
     #[arg(long, value_name = "METRES", value_parser = |text: &str| Unit::Metres.parse(text))]
     height: Option<f64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum ImpostorViews {
+    #[value(alias = "true")]
+    Full,
+    Half,
+    False,
 }
 
 /// What errors are judged by.
@@ -161,6 +195,8 @@ impl SettingFlags {
             chained,
             lock_border,
             keep_hidden,
+            grow_leaves,
+            merge_skinned,
             format,
             error_metric,
             ..
@@ -175,6 +211,8 @@ impl SettingFlags {
                 format!("lock border: {from} -> {to}")
             }),
             change("keep hidden", keep_hidden, self.keep_hidden),
+            change("grow leaves", grow_leaves, self.grow_leaves),
+            change("merge skinned", merge_skinned, self.merge_skinned),
             change("chained", chained, self.chained),
             change("min triangles", min_triangles, self.min_triangles),
             change("format", format, self.format),
@@ -195,17 +233,53 @@ impl SettingFlags {
             [
                 ("levels", Vec::from_iter(bake.levels.iter().map(ToString::to_string)).join(", ")),
                 ("technique", bake.technique.map_or("by target", Technique::name).to_lowercase()),
+                (
+                    "impostor",
+                    bake.impostor()
+                        .map_or("none", |own| if own.hemisphere.is_some() { "half" } else { "full" })
+                        .to_owned(),
+                ),
+                ("reduce rig", bake.reduce_rig.map_or("by target".to_owned(), |own| own.to_string())),
+                ("bones", format!("{:?}", Vec::from_iter(bake.levels.iter().filter_map(|level| level.max_bones)))),
+                ("keep bones", format!("{:?}", Vec::from_iter(&bake.keep_bones))),
+                (
+                    "keep apart",
+                    format!("{:?}", Vec::from_iter(bake.parts.iter().filter(|own| own.1.apart).map(|own| own.0))),
+                ),
                 ("game mesh", selection.replace_source.to_string()),
             ]
         };
         let before = summary(tuning);
         self.apply_to_levels(tuning, radius);
+        self.apply_to_rig(&mut tuning.bake);
         let changed = before.into_iter().zip(summary(tuning)).filter(|(from, to)| from != to);
         lines
             .into_iter()
             .flatten()
             .chain(changed.map(|((name, from), (_, to))| format!("{name}: {from} -> {to}")))
             .collect()
+    }
+
+    fn apply_to_rig(&self, bake: &mut BakeSettings) {
+        let names = |list: &[String]| {
+            Vec::from_iter(list.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()))
+        };
+        bake.reduce_rig = self.reduce_rig.or(bake.reduce_rig);
+        if let Some(counts) = &self.bones {
+            for (at, level) in bake.levels.iter_mut().enumerate() {
+                level.max_bones = counts.get(at).copied().filter(|&count| count > 0);
+            }
+        }
+        if let Some(bones) = &self.keep_bones {
+            bake.keep_bones = names(bones).into_iter().collect();
+        }
+        if let Some(parts) = &self.keep_apart {
+            bake.parts.values_mut().for_each(|part| part.apart = false);
+            for name in names(parts) {
+                bake.parts.entry(name).or_default().apart = true;
+            }
+            bake.parts.retain(|_, part| *part != Default::default());
+        }
     }
 
     fn apply_to_levels(&self, tuning: &mut Tuning, radius: f64) {
@@ -222,6 +296,13 @@ impl SettingFlags {
         }
         if let Some(is_wanted) = self.billboard {
             tuning.bake.set_ending(Rebuild::Billboard(Default::default()), is_wanted);
+        }
+        if let Some(views) = self.impostor {
+            let hemisphere = (views == ImpostorViews::Half).then(|| tuning.units.up.into());
+            let impostor =
+                Rebuild::Impostor(ImpostorOptions { hemisphere, ..tuning.bake.impostor().unwrap_or_default() });
+            tuning.bake.set_ending(impostor, false);
+            tuning.bake.set_ending(impostor, views != ImpostorViews::False);
         }
         if let Some(technique) = self.technique {
             tuning.bake.set_technique(technique);

@@ -114,7 +114,7 @@ impl Command {
             Self::OpenLibrary => ("Open library…", "List a folder's assets with their state, and bake many at once"),
             Self::OpenSample(Sample::Hydrant) => ("Sample hydrant", "A textured prop, with seams and hard edges"),
             Self::OpenSample(Sample::Pine) => {
-                ("Sample pine", "A tree of needle cards, with weights for the wind and billboards")
+                ("Sample pine", "A tree of needle cards, with weights for the wind, a card cloud and an impostor")
             }
             Self::OpenSample(Sample::Terrain) => ("Sample terrain", "A large surface, for tiles and clusters"),
             Self::OpenSample(Sample::Boulder) => ("Sample boulder", "A rough stone, with vertex colours"),

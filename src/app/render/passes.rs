@@ -14,6 +14,7 @@ use super::meshes::{GpuBatch, GpuInstances, texture};
 use super::shaders::{BACKDROP_FRAGMENT, COPY_FRAGMENT, MeshPrograms, SCREEN_VERTEX};
 use super::{DrawItem, DrawStyle, View};
 use crate::asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
+use crate::asset::impostor::Impostor;
 use crate::asset::{Alpha, ResolvedMaterial, SampledImage, TextureMap, Topology};
 
 const OVER_EVERYTHING: RenderStates = RenderStates {
@@ -155,7 +156,15 @@ impl RenderPasses {
         let weights = |set: usize| [("color", &batch.colors), ("second_color", &batch.second_colors)][set];
         let wind = view.wind.filter(|wind| !weights(wind.color_set).1.is_empty());
         features.extend(wind.map(|wind| format!("WIND_WEIGHT {}[{}]", weights(wind.color_set).0, wind.channel)));
+        let impostor = material.impostor.zip(material.impostor.and_then(|_| Impostor::frame(batch)));
+        if let Some((Impostor { frames, is_half }, _)) = impostor {
+            features.extend([format!("IMPOSTOR {frames}.0"), format!("IS_HALF {is_half}")]);
+        }
         let program = self.programs.get(context, features)?;
+        if let Some((Impostor { frames, .. }, frame)) = impostor {
+            program.use_uniform("mesh_from_sphere", three_d::Mat4::from(glam::Mat4::from(frame).to_cols_array_2d()));
+            program.use_uniform_if_required("frame_px", maps.first().map_or(1, |map| map.2.width() / frames) as f32);
+        }
         if let Some(wind) = wind {
             program.use_uniform("wind", vec2(wind.phase, wind.radius));
         }
@@ -169,7 +178,7 @@ impl RenderPasses {
             let uniform = name.to_lowercase();
             if program.requires_uniform(&uniform) {
                 program.use_texture(&uniform, &textures[&map.sampled]);
-                program.use_uniform(&(uniform + "_transform"), mat3(map.transform.into()));
+                program.use_uniform_if_required(&(uniform + "_transform"), mat3(map.transform.into()));
             }
         }
         set_uniforms(program, view, area, material, item.look);
@@ -250,7 +259,7 @@ fn maps<'a>(
         ("BASE_MAP", material.base_color_map.filter(|_| is_shaded || is_cut_out)),
         ("NORMAL_MAP", material.normal_map.filter(|_| is_shaded)),
         ("SURFACE_MAP", material.metallic_roughness_map.filter(|_| is_shaded)),
-        ("OCCLUSION_MAP", material.occlusion_map.filter(|_| is_shaded)),
+        ("OCCLUSION_MAP", material.occlusion_map.filter(|_| is_shaded || material.impostor.is_some())),
         ("EMISSIVE_MAP", material.emissive_map.filter(|_| is_shaded)),
     ];
     let usable = |(name, map): (&'static str, Option<TextureMap>)| {

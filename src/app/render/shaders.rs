@@ -8,6 +8,7 @@ use three_d::{Context, CoreError, Program};
 pub(crate) const SCREEN_VERTEX: &str = include_str!("glsl/screen.vert");
 pub(crate) const BACKDROP_FRAGMENT: &str = include_str!("glsl/backdrop.frag");
 pub(crate) const COPY_FRAGMENT: &str = include_str!("glsl/copy.frag");
+const MAPS: &str = include_str!("glsl/maps.glsl");
 const MESH_VERTEX: &str = include_str!("glsl/mesh.vert");
 const MESH_FRAGMENT: &str = include_str!("glsl/mesh.frag");
 
@@ -21,6 +22,8 @@ impl MeshPrograms {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
                 let defines: String = entry.key().iter().map(|feature| format!("#define {feature}\n")).collect();
+                let impostor = if defines.contains("IMPOSTOR") { crate::asset::impostor::GLSL } else { "" };
+                let defines = defines + MAPS + impostor;
                 entry.insert(Program::from_source(
                     context,
                     &(defines.clone() + MESH_VERTEX),

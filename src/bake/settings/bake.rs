@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::metric::ErrorMetric;
 use super::{
-    ATTRIBUTE_WEIGHT, AttributeWeights, Cuts, FEATURE_ANGLE_DEG, LevelKind, LevelRequest, PART_WEIGHT, PROTECT_WEIGHT,
-    PartSettings, Protection, Rebuild, SEAM_PENALTY, TEXTURE_PX, Target, Technique,
+    ATTRIBUTE_WEIGHT, AttributeWeights, FEATURE_ANGLE_DEG, LevelKind, LevelRequest, Origin, PART_WEIGHT,
+    PROTECT_WEIGHT, PartSettings, Protection, Rebuild, SEAM_PENALTY, TEXTURE_PX, Target, Technique,
 };
-use crate::asset::{Asset, MAX_LEVELS, MAX_TRIANGLES, Semantic};
+use crate::asset::{Asset, MAX_LEVELS, MAX_TRIANGLES, Semantic, cuts};
 use crate::base::error::{Invalid, ensure, require_range};
 use crate::base::json::UnknownKeys;
 use crate::formats::{Import, LevelFormat};
@@ -46,6 +46,19 @@ pub struct BakeSettings {
     /// Faces that cannot be seen from outside count as much as those that can, and none is removed for being hidden.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub keep_hidden: bool,
+    /// The leaves that are left of a thinned crown grow, to cover as much as all of them did.
+    #[serde(skip_serializing_if = "Clone::clone")]
+    pub(crate) grow_leaves: bool,
+    /// Each level gives up the bones and morph targets that cannot be seen at its size. If it is absent, that holds for
+    /// the levels that are set by `screen_px`, and with `merge_skinned` for all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) reduce_rig: Option<bool>,
+    /// By node name. They are never given up.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) keep_bones: BTreeSet<String>,
+    /// For crowds: every level has the cut of that name, and is made by `auto` unless a technique is set.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) merge_skinned: bool,
     pub(crate) format: LevelFormat,
     pub(crate) error_metric: ErrorMetric,
     pub(crate) attribute_weights: AttributeWeights,
@@ -70,6 +83,10 @@ impl Default for BakeSettings {
             chained: true,
             lock_border: None,
             keep_hidden: false,
+            grow_leaves: true,
+            reduce_rig: None,
+            keep_bones: BTreeSet::new(),
+            merge_skinned: false,
             format: LevelFormat::Glb,
             error_metric: ErrorMetric::Worst,
             attribute_weights: AttributeWeights::default(),
@@ -100,7 +117,10 @@ impl BakeSettings {
     pub(crate) fn is_for_one_asset(&self) -> bool {
         let is_own =
             |level: &LevelRequest| level.kind().is_artists() || !level.parts.is_empty() || !level.drop_parts.is_empty();
-        !self.parts.is_empty() || !self.protect.dabs.is_empty() || self.levels.iter().any(is_own)
+        !self.parts.is_empty()
+            || !self.keep_bones.is_empty()
+            || !self.protect.dabs.is_empty()
+            || self.levels.iter().any(is_own)
     }
 
     /// Gives the chain one level for each. Keeps whatever else the entries hold, and a level that ends the chain.
@@ -118,10 +138,24 @@ impl BakeSettings {
         self.levels.last().is_some_and(|last| last.kind().ends_chain())
     }
 
+    /// The origin of that level.
+    pub(crate) fn ending(&self) -> Option<Origin> {
+        match self.levels.last()?.kind() {
+            LevelKind::Rebuild(rebuild) => Some(rebuild.traits().origin),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn impostor(&self) -> Option<crate::reduce::billboard::ImpostorOptions> {
+        match self.levels.last()?.kind() {
+            LevelKind::Rebuild(Rebuild::Impostor(options)) => Some(options),
+            _ => None,
+        }
+    }
+
     /// Adds a level that ends the chain, or takes it off. One of that technique that is there keeps its options.
     pub(crate) fn set_ending(&mut self, rebuild: Rebuild, is_wanted: bool) {
-        let is_same = |kind| matches!(kind, LevelKind::Rebuild(own) if own.traits().origin == rebuild.traits().origin);
-        if self.levels.last().is_some_and(|last| is_same(last.kind())) != is_wanted {
+        if (self.ending() == Some(rebuild.traits().origin)) != is_wanted {
             self.levels.pop_if(|last| last.kind().ends_chain());
             if is_wanted {
                 self.levels.push(LevelKind::Rebuild(rebuild).into());
@@ -132,11 +166,19 @@ impl BakeSettings {
     /// For an entry of `levels` that has a target.
     pub(crate) fn technique(&self, request: usize) -> Technique {
         let level = &self.levels[request];
-        level.technique.or(self.technique).unwrap_or(if level.is_planned() {
+        level.technique.or(self.technique).unwrap_or(if level.is_planned() || self.merge_skinned {
             Technique::Auto
         } else {
             Technique::Reduce
         })
+    }
+
+    /// Leaves their technique and their merging to `auto` again.
+    pub(crate) fn unfix_planned_levels(&mut self) {
+        for level in self.levels.iter_mut().filter(|level| level.is_planned()) {
+            level.technique = None;
+            level.merge_parts = false;
+        }
     }
 
     /// For every level, whatever each had.
@@ -157,7 +199,9 @@ impl BakeSettings {
     }
 
     pub(crate) fn format(&self, request: usize) -> LevelFormat {
-        self.levels[request].format.unwrap_or(self.format)
+        let level = &self.levels[request];
+        let needs_glb = matches!(level.kind(), LevelKind::Rebuild(Rebuild::Impostor(_)));
+        if needs_glb { LevelFormat::Glb } else { level.format.unwrap_or(self.format) }
     }
 
     /// The settings that hold for one entry of `levels`, with its overrides. They have no levels of their own.
@@ -173,6 +217,10 @@ impl BakeSettings {
             chained: own.chained.unwrap_or(self.chained),
             lock_border: own.lock_border.or(self.lock_border),
             keep_hidden: own.keep_hidden.unwrap_or(self.keep_hidden),
+            grow_leaves: self.grow_leaves,
+            reduce_rig: Some(self.reduce_rig.unwrap_or(own.is_planned() || self.merge_skinned)),
+            keep_bones: self.keep_bones.clone(),
+            merge_skinned: self.merge_skinned,
             format: self.format(request),
             error_metric: self.metric(request),
             attribute_weights: own.attribute_weights.as_ref().unwrap_or(&self.attribute_weights).clone(),
@@ -261,6 +309,7 @@ impl BakeSettings {
             nodes[node] = NodeOptions {
                 weight: own.map_or(above.weight, |own| own.weight as f32),
                 is_excluded: above.is_excluded || own.is_some_and(|own| own.exclude),
+                is_apart: above.is_apart || own.is_some_and(|own| own.apart || own.removable),
                 is_dropped: above.is_dropped || drop_parts.contains(asset.label(node)),
             };
             let is_removable =
@@ -269,7 +318,7 @@ impl BakeSettings {
                 see_through.insert(node);
             }
         }
-        let Self { feature_angle_deg, seam_penalty, lock_border, min_triangles, .. } = *self;
+        let Self { feature_angle_deg, seam_penalty, lock_border, min_triangles, grow_leaves, .. } = *self;
         let mask = if self.protect.weight > 1.0 { self.protect.mask() } else { Mask::default() };
         SimplifyOptions {
             feature_angle_deg,
@@ -277,6 +326,7 @@ impl BakeSettings {
             border_lock: lock_border
                 .map_or(BorderLock::Tile, |all| if all { BorderLock::All } else { BorderLock::None }),
             min_triangles,
+            grow_leaves,
             nodes,
             attribute_weights: self.attribute_weights.by_key().map(|(_, weight)| weight as f32),
             mask_weight: if mask.is_empty() { 1.0 } else { self.protect.weight as f32 },
@@ -294,6 +344,7 @@ impl BakeSettings {
             .parts
             .keys()
             .chain(of_levels)
+            .chain(&self.keep_bones)
             .collect::<BTreeSet<_>>()
             .into_iter()
             .filter(|name| !is_a_node(name) && import.node.is_none())
@@ -301,7 +352,7 @@ impl BakeSettings {
         let unused = (1..=import.artist_levels.len())
             .map(LevelKind::InSource)
             .filter(|own| self.kinds().all(|used| used != *own));
-        let uncut = self.levels.iter().filter(|level| level.kind().is_artists() && level.cuts() != Cuts::default());
+        let uncut = self.levels.iter().filter(|level| level.kind().is_artists() && level.has_cuts());
         let still = self.kinds().filter(|technique| {
             import.asset.can_move() && matches!(technique, LevelKind::Rebuild(rebuild) if !rebuild.traits().moves)
         });
@@ -316,7 +367,11 @@ impl BakeSettings {
                 format!("An artist's level is never cut, so the cuts of {level} start at the next baked level.")
             }))
             .chain(self.protection_warning(import))
-            .chain(still.map(|technique| format!("The {technique} show the rest pose, and do not move.")))
+            .chain(self.merge_warning(&import.asset))
+            .chain(
+                still
+                    .map(|technique| format!("The last level, of {technique}, shows the rest pose and does not move.")),
+            )
             .collect()
     }
 
@@ -325,6 +380,16 @@ impl BakeSettings {
         let is_left_open = |level: &LevelRequest| level.kind() == LevelKind::Baked && level.lock_border.is_none();
         (self.lock_border.is_none() && self.levels.iter().any(is_left_open)).then(|| {
             "It looks like a tile or a modular piece, so its border is locked. --lock-border=false frees it.".to_owned()
+        })
+    }
+
+    fn merge_warning(&self, asset: &Asset) -> Option<String> {
+        let is_in_vain =
+            self.levels.iter().any(|level| level.merge_parts && !level.merge_skinned && !self.merge_skinned)
+                && !asset.bones().is_empty()
+                && cuts::worth_merging(asset, &BTreeSet::new()).is_none();
+        is_in_vain.then(|| {
+            "Merging static parts saves no draw call, since its parts move. Merge skinned parts, or use the Crowd preset.".to_owned()
         })
     }
 

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{files, human};
-use crate::reduce::billboard::BillboardOptions;
+use crate::reduce::billboard::{BillboardOptions, ImpostorOptions};
 
 /// How much a level keeps.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -45,17 +45,19 @@ pub(crate) enum Technique {
     Rebake,
     /// A remeshed outer shell, with the same
     Proxy,
+    /// Leaves and thin parts baked onto planes, and the rest as in `rebake`
+    Cards,
 }
 
 impl Technique {
-    pub(crate) const ALL: [Self; 4] = [Self::Auto, Self::Reduce, Self::Rebake, Self::Proxy];
+    pub(crate) const ALL: [Self; 5] = [Self::Auto, Self::Reduce, Self::Rebake, Self::Proxy, Self::Cards];
 
     pub(crate) fn name(self) -> &'static str {
-        ["Auto", "Reduce", "Rebake", "Proxy"][self as usize]
+        ["Auto", "Reduce", "Rebake", "Proxy", "Cards"][self as usize]
     }
 
     pub(crate) fn always_bakes_materials(self) -> bool {
-        matches!(self, Self::Rebake | Self::Proxy)
+        matches!(self, Self::Rebake | Self::Proxy | Self::Cards)
     }
 }
 
@@ -75,6 +77,7 @@ pub(crate) enum LevelKind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Rebuild {
     Billboard(BillboardOptions),
+    Impostor(ImpostorOptions),
 }
 
 /// All that the rest of lodscope needs to know of a technique that rebuilds.
@@ -94,6 +97,9 @@ impl Rebuild {
             Self::Billboard(_) => {
                 RebuildTraits { name: "billboards", origin: Origin::Billboard, ends_chain: true, moves: false }
             }
+            Self::Impostor(_) => {
+                RebuildTraits { name: "an impostor", origin: Origin::Impostor, ends_chain: true, moves: false }
+            }
         }
     }
 
@@ -101,6 +107,7 @@ impl Rebuild {
     pub(crate) fn describe(self) -> String {
         match self {
             Self::Billboard(options) => options.to_string(),
+            Self::Impostor(options) => options.to_string(),
         }
     }
 }
@@ -115,8 +122,12 @@ pub(crate) enum Origin {
     Rebaked,
     /// Remeshed, with the same.
     Proxy,
+    /// Planes with leaves baked onto them, and a rebaked mesh of the rest.
+    Cards,
     /// Crossed billboards, with textures of their own.
     Billboard,
+    /// Views from all round on one quad, which needs a shader of its own.
+    Impostor,
     /// An artist's level from inside the source, written to a file of its own.
     Extracted,
     /// From an artist's own file, which lodscope never writes to.
@@ -124,12 +135,25 @@ pub(crate) enum Origin {
 }
 
 impl Origin {
+    /// The one that gives it. None for a level that has no target.
+    pub(crate) fn technique(self) -> Option<Technique> {
+        match self {
+            Self::Baked => Some(Technique::Reduce),
+            Self::Rebaked => Some(Technique::Rebake),
+            Self::Proxy => Some(Technique::Proxy),
+            Self::Cards => Some(Technique::Cards),
+            Self::Billboard | Self::Impostor | Self::Extracted | Self::HandMade => None,
+        }
+    }
+
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Baked => "Reduced",
             Self::Rebaked => "Rebaked",
             Self::Proxy => "Proxy",
+            Self::Cards => "Cards",
             Self::Billboard => "Billboards",
+            Self::Impostor => "Impostor",
             Self::Extracted | Self::HandMade => "Artist's",
         }
     }

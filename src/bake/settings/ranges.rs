@@ -26,6 +26,8 @@ pub(crate) const PROTECT_WEIGHT: RangeInclusive<f64> = 1.0..=30.0;
 
 pub(crate) const INFLUENCES: RangeInclusive<usize> = 1..=16;
 
+pub(crate) const BONES: RangeInclusive<usize> = 1..=65_536;
+
 pub(crate) const LOD_BIAS: RangeInclusive<f64> = 0.01..=100.0;
 
 pub(crate) const SCREEN_COVERAGE: RangeInclusive<f64> = 0.000_01..=100.0;

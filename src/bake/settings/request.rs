@@ -8,14 +8,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AttributeWeights, ERROR, ErrorMetric, INFLUENCES, LevelKind, PartSettings, RATIO, Rebuild, SCREEN_PX, Target,
-    Technique,
+    AttributeWeights, BONES, ERROR, ErrorMetric, INFLUENCES, LevelKind, PartSettings, RATIO, Rebuild, SCREEN_PX,
+    Target, Technique,
 };
 use crate::asset::{MAX_LEVELS, MAX_TRIANGLES};
 use crate::base::error::{Invalid, ensure, require_range};
 use crate::base::json::UnknownKeys;
 use crate::formats::LevelFormat;
-use crate::reduce::billboard::BillboardOptions;
+use crate::reduce::billboard::{BillboardOptions, ImpostorOptions};
+use crate::reduce::rig::{FoldedBones, MorphTarget};
+use crate::reduce::simplify::SimplifyOptions;
 
 /// What a level goes without, besides triangles.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -24,6 +26,11 @@ pub(crate) struct Cuts {
     pub merge_parts: bool,
     pub drop_normal_maps: bool,
     pub max_influences: Option<usize>,
+    pub merge_skinned: bool,
+    /// These three are worked out for the asset. The first are nodes, and is empty unless something is merged.
+    pub kept_apart: BTreeSet<usize>,
+    pub folded_bones: FoldedBones,
+    pub dropped_morphs: BTreeSet<MorphTarget>,
 }
 
 impl Cuts {
@@ -31,12 +38,18 @@ impl Cuts {
     pub(crate) fn add(&mut self, level: &LevelRequest) {
         self.drop_parts.extend(level.drop_parts.iter().cloned());
         self.merge_parts |= level.merge_parts;
+        self.merge_skinned |= level.merge_skinned;
         self.drop_normal_maps |= level.drop_normal_maps;
         self.max_influences = self.max_influences.into_iter().chain(level.max_influences).min();
     }
+
+    /// With static parts merged, but for those that the options keep apart.
+    pub(crate) fn merged(&self, options: &SimplifyOptions) -> Self {
+        Self { merge_parts: true, kept_apart: options.kept_apart(), ..self.clone() }
+    }
 }
 
-/// It has exactly one of `ratio`, `triangles`, `error`, `screen_px`, `file`, `source_level` and `billboard`. A key that `bake` has too overrides that for this level.
+/// It has exactly one of `ratio`, `triangles`, `error`, `screen_px`, `file`, `source_level`, `billboard` and `impostor`. A key that `bake` has too overrides that for this level.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct LevelRequest {
@@ -65,6 +78,9 @@ pub(crate) struct LevelRequest {
     /// Crossed billboards, for the last level only. They are always selected by their appearance error.
     #[serde(skip_serializing_if = "Option::is_none")]
     billboard: Option<BillboardOptions>,
+    /// An octahedral impostor, of which the same holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    impostor: Option<ImpostorOptions>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub feature_angle_deg: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -101,6 +117,15 @@ pub(crate) struct LevelRequest {
     /// From this level on, no vertex follows more joints.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_influences: Option<usize>,
+    /// From this level on, skinned parts and what hangs from their joints share one draw call for each material.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub merge_skinned: bool,
+    /// From this level on, no more joints have weight.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_bones: Option<usize>,
+    /// From this level on, a bone is given up if that moves no vertex farther, in the source's units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bone_error: Option<f64>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
 }
@@ -145,9 +170,10 @@ impl LevelRequest {
 
     /// Those that a key names. With none, the level is baked.
     fn kinds(&self) -> impl Iterator<Item = LevelKind> {
-        let rebuild = self.billboard.map(Rebuild::Billboard).map(LevelKind::Rebuild);
-        [self.file.clone().map(LevelKind::File), self.source_level.map(LevelKind::InSource), rebuild]
+        let rebuilds = [self.billboard.map(Rebuild::Billboard), self.impostor.map(Rebuild::Impostor)];
+        [self.file.clone().map(LevelKind::File), self.source_level.map(LevelKind::InSource)]
             .into_iter()
+            .chain(rebuilds.map(|rebuild| rebuild.map(LevelKind::Rebuild)))
             .flatten()
     }
 
@@ -165,17 +191,27 @@ impl LevelRequest {
         self.screen_px.is_some()
     }
 
-    /// Its own, without those of finer levels.
-    pub(crate) fn cuts(&self) -> Cuts {
+    pub(crate) fn has_cuts(&self) -> bool {
         let mut cuts = Cuts::default();
         cuts.add(self);
-        cuts
+        cuts != Cuts::default() || self.max_bones.is_some() || self.bone_error.is_some()
     }
 
     /// With no override and no cut.
     pub(crate) fn plain(&self) -> Self {
-        let Self { ratio, triangles, error, screen_px, technique, file, source_level, billboard, unknown, .. } =
-            self.clone();
+        let Self {
+            ratio,
+            triangles,
+            error,
+            screen_px,
+            technique,
+            file,
+            source_level,
+            billboard,
+            impostor,
+            unknown,
+            ..
+        } = self.clone();
         Self {
             ratio,
             triangles,
@@ -185,6 +221,7 @@ impl LevelRequest {
             file,
             source_level,
             billboard,
+            impostor,
             unknown,
             ..Self::default()
         }
@@ -213,9 +250,11 @@ impl LevelRequest {
         self.file = None;
         self.source_level = None;
         self.billboard = None;
+        self.impostor = None;
         match kind {
             LevelKind::Baked => return,
             LevelKind::Rebuild(Rebuild::Billboard(options)) => self.billboard = Some(options),
+            LevelKind::Rebuild(Rebuild::Impostor(options)) => self.impostor = Some(options),
             LevelKind::File(path) => self.file = Some(path),
             LevelKind::InSource(number) => self.source_level = Some(number),
         }
@@ -226,10 +265,16 @@ impl LevelRequest {
     pub(super) fn validate(&self, key: &str) -> Result<(), Invalid> {
         ensure!(
             self.targets().count() + self.kinds().count() == 1,
-            "{key} needs exactly one of ratio, triangles, error, screen_px, file, source_level and billboard"
+            "{key} needs exactly one of ratio, triangles, error, screen_px, file, source_level, billboard and impostor"
         );
         if let Some(most) = self.max_influences {
             require_range(&format!("{key}.max_influences"), most, INFLUENCES)?;
+        }
+        if let Some(most) = self.max_bones {
+            require_range(&format!("{key}.max_bones"), most, BONES)?;
+        }
+        if let Some(error) = self.bone_error {
+            require_range(&format!("{key}.bone_error"), error, ERROR)?;
         }
         match self.target() {
             Some(Target::Ratio(ratio)) => require_range(&format!("{key}.ratio"), ratio, RATIO)?,
@@ -241,6 +286,7 @@ impl LevelRequest {
         match self.kind() {
             LevelKind::InSource(number) => require_range(&format!("{key}.source_level"), number, 1..=MAX_LEVELS),
             LevelKind::Rebuild(Rebuild::Billboard(options)) => options.validate(&format!("{key}.billboard")),
+            LevelKind::Rebuild(Rebuild::Impostor(options)) => options.validate(&format!("{key}.impostor")),
             LevelKind::Baked | LevelKind::File(_) => Ok(()),
         }
     }

@@ -35,6 +35,15 @@ impl Default for Units {
     }
 }
 
+impl From<UpAxis> for crate::reduce::billboard::Hemisphere {
+    fn from(up: UpAxis) -> Self {
+        match up {
+            UpAxis::Y => Self::Y,
+            UpAxis::Z => Self::Z,
+        }
+    }
+}
+
 impl Units {
     /// Stands the asset up in a world where Y is up.
     pub(crate) fn upright(&self) -> DQuat {

@@ -18,13 +18,16 @@ pub(crate) struct PartSettings {
     /// The game may remove it, so it hides nothing.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub removable: bool,
+    /// It is never merged with other parts, so the game can swap it or move it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub apart: bool,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
 }
 
 impl Default for PartSettings {
     fn default() -> Self {
-        Self { weight: 1.0, exclude: false, removable: false, unknown: UnknownKeys::new() }
+        Self { weight: 1.0, exclude: false, removable: false, apart: false, unknown: UnknownKeys::new() }
     }
 }
 

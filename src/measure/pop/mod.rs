@@ -68,7 +68,7 @@ impl PopCamera {
         let ground = self.ground.filter(|below| self.toward_viewer.dot(self.up) * self.distance > -below);
         let shadow = || {
             ground.map(|below| {
-                super::raster::shadow(&camera, draw_mesh, materials, |point| {
+                super::raster::shadow(&camera, draw_mesh, materials, -slant * self.distance as f32, |point| {
                     point + slant * (point.dot(up) + below as f32).max(0.0)
                 })
             })

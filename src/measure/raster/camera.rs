@@ -17,6 +17,8 @@ pub(crate) struct RasterCamera {
     pub(super) perspective: f32,
     pub(super) origin_px: Vec2,
     pub(super) size_px: [usize; 2],
+    /// The `px_per_unit` that the mipmaps of cut-outs are chosen for.
+    cut_px_per_unit: f32,
 }
 
 impl RasterCamera {
@@ -34,7 +36,14 @@ impl RasterCamera {
             perspective: 0.0,
             origin_px: Vec2::from(size_px.map(|side| side as f32 / 2.0)),
             size_px,
+            cut_px_per_unit: f32::INFINITY,
         }
+    }
+
+    /// A GPU tests a cut-out's alpha in a mipmap, where leaves thin out or run together. This has them as they are at
+    /// a scale. Otherwise they are as drawn.
+    pub(crate) fn with_cut_outs_at(self, px_per_unit: f64) -> Self {
+        Self { cut_px_per_unit: px_per_unit as f32, ..self }
     }
 
     /// In perspective, with the origin as large as before and moved by `shift_px`.
@@ -48,7 +57,7 @@ impl RasterCamera {
     }
 
     #[inline]
-    pub(super) fn place(&self, point: Vec3) -> Vec3 {
+    pub(crate) fn place(&self, point: Vec3) -> Vec3 {
         let seen = self.view_from_asset * point;
         (seen.xy() * self.px_per_unit * self.magnification(seen.z) + self.origin_px).extend(seen.z)
     }
@@ -106,45 +115,64 @@ impl RasterCamera {
     /// The same, cut away or not.
     #[inline]
     pub(super) fn scan(&self, batch: &DrawBatch, projected: &[Vec3], both_sides: bool, mut emit: impl FnMut(Fragment)) {
-        let size = Vec2::from(self.size_px.map(|side| side as f32));
         for (&face, index) in batch.faces().iter().zip(0..) {
-            let [a, b, c] = [projected[face[0] as usize], projected[face[1] as usize], projected[face[2] as usize]];
-            // The first and one past the last pixel whose centre is in the face's box. A cast saturates at zero.
-            let low = (a.min(b).min(c).xy() + 0.5).as_uvec2();
-            let high = (a.max(b).max(c).xy() + 0.5).min(size).as_uvec2();
-            let area = (b - a).xy().perp_dot((c - a).xy());
-            // Rows run down the picture, so a face that is seen from the front has a negative area.
-            if low.cmpge(high).any() || area == 0.0 || (area > 0.0 && !both_sides) {
-                continue;
-            }
-            for y in low.y..high.y {
-                let middle = y as f32 + 0.5;
-                let [from, to] = if high.x - low.x > 6 { span([a, b, c], middle) } else { [low.x, high.x] };
-                for x in from.max(low.x)..to.min(high.x) {
-                    let weights = self.weights([a, b, c], Vec2::new(x as f32 + 0.5, middle));
-                    let pixel = y as usize * self.size_px[0] + x as usize;
-                    let depth = -weights.dot(Vec3::new(a.z, b.z, c.z));
-                    if weights.cmpge(Vec3::ZERO).all() {
-                        emit(Fragment { pixel, index, face, weights, depth });
-                    }
+            let corners = [projected[face[0] as usize], projected[face[1] as usize], projected[face[2] as usize]];
+            self.scan_face(index, face, corners, both_sides, &mut emit);
+        }
+    }
+
+    /// For one face of a batch, with its corners projected.
+    #[inline(always)]
+    pub(crate) fn scan_face(
+        &self,
+        index: u32,
+        face: [u32; 3],
+        [a, b, c]: [Vec3; 3],
+        both_sides: bool,
+        mut emit: impl FnMut(Fragment),
+    ) {
+        let size = Vec2::new(self.size_px[0] as f32, self.size_px[1] as f32);
+        // The first and one past the last pixel whose centre is in the face's box. A cast saturates at zero.
+        let low = (a.min(b).min(c).xy() + 0.5).as_uvec2();
+        let high = (a.max(b).max(c).xy() + 0.5).min(size).as_uvec2();
+        let area = (b - a).xy().perp_dot((c - a).xy());
+        // Rows run down the picture, so a face that is seen from the front has a negative area.
+        if low.cmpge(high).any() || area == 0.0 || (area > 0.0 && !both_sides) {
+            return;
+        }
+        let cut_area_px = area * (self.cut_px_per_unit / self.px_per_unit).powi(2);
+        for y in low.y..high.y {
+            let middle = y as f32 + 0.5;
+            let [from, to] = if high.x - low.x > 6 { span([a, b, c], middle) } else { [low.x, high.x] };
+            for x in from.max(low.x)..to.min(high.x) {
+                let weights = self.weights([a, b, c], Vec2::new(x as f32 + 0.5, middle));
+                let pixel = y as usize * self.size_px[0] + x as usize;
+                let depth = -weights.dot(Vec3::new(a.z, b.z, c.z));
+                if weights.cmpge(Vec3::ZERO).all() {
+                    emit(Fragment { pixel, index, face, weights, depth, cut_area_px });
                 }
             }
         }
     }
 
-    /// What is seen at each pixel, row by row from the top.
-    pub(crate) fn material_sample(&self, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Vec<Option<MaterialSample>> {
+    /// What is seen at each pixel, row by row from the top, with its depth.
+    pub(crate) fn material_sample(
+        &self,
+        draw_mesh: &DrawMesh,
+        materials: &MaterialSet,
+    ) -> Vec<Option<(MaterialSample, f32)>> {
         let material_sample = |(batch, fragment): (&DrawBatch, Fragment)| {
             let [a, b, c] = fragment.face.map(|vertex| self.place(batch.positions[vertex as usize]).xy());
-            fragment.material_sample(batch, materials, (b - a).perp_dot(c - a))
+            (fragment.material_sample(batch, materials, (b - a).perp_dot(c - a)), fragment.depth)
         };
         self.nearest(draw_mesh, materials).into_iter().map(|seen| seen.map(material_sample)).collect()
     }
 
-    /// With two samples for each pixel, each way.
+    /// With two samples for each pixel, each way, and cut-outs as they are at that scale.
     pub(super) fn of_samples(&self) -> Self {
         Self {
             px_per_unit: self.px_per_unit * 2.0,
+            cut_px_per_unit: self.px_per_unit * 2.0,
             origin_px: self.origin_px * 2.0,
             size_px: self.size_px.map(|side| side * 2),
             ..*self

@@ -3,9 +3,9 @@
 use glam::{Vec2, Vec3, Vec4};
 
 use super::material_sample::MaterialSample;
-use super::texture::{floor, linear, sample, wrapped};
+use super::texture::{linear, trilinear};
 use crate::asset::draw_mesh::{DrawBatch, MaterialSet};
-use crate::asset::{Alpha, ResolvedMaterial, SampledImage, TextureMap};
+use crate::asset::{Alpha, ResolvedMaterial, TextureMap};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Fragment {
@@ -16,12 +16,14 @@ pub(crate) struct Fragment {
     pub weights: Vec3,
     /// Away from the viewer.
     pub depth: f32,
+    /// Twice the face's area in the pixels that a cut-out's mipmap is chosen for. Infinite for its full size.
+    pub(super) cut_area_px: f32,
 }
 
 impl Fragment {
     /// A point of a face that is in no picture.
     pub(crate) fn on(batch: &DrawBatch, index: u32, weights: Vec3) -> Self {
-        Self { pixel: 0, index, face: batch.faces()[index as usize], weights, depth: 0.0 }
+        Self { pixel: 0, index, face: batch.faces()[index as usize], weights, depth: 0.0, cut_area_px: f32::INFINITY }
     }
 
     /// None if the stream is empty.
@@ -45,7 +47,7 @@ impl Fragment {
     }
 
     #[inline]
-    pub(super) fn is_solid(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet) -> bool {
+    pub(crate) fn is_solid(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet) -> bool {
         let cutoff = match material.alpha {
             Alpha::Opaque => return true,
             Alpha::Mask { cutoff } => cutoff * material.base_color.w.recip(),
@@ -53,7 +55,8 @@ impl Fragment {
             Alpha::Blend => 0.5,
         };
         let painted = self.blend(&batch.colors).map_or(1.0, |color| color.w);
-        painted * self.alpha(batch, material.base_color_map, materials).unwrap_or(1.0) >= cutoff
+        let area_px = if material.alpha == Alpha::Blend { f32::INFINITY } else { self.cut_area_px };
+        painted * self.texel(batch, material.base_color_map, materials, area_px).map_or(1.0, |texel| texel.w) >= cutoff
     }
 
     /// How much of what is behind it a blended material hides.
@@ -61,7 +64,9 @@ impl Fragment {
     pub(crate) fn opacity(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet) -> f32 {
         let alpha = if material.alpha == Alpha::Blend {
             let painted = self.blend(&batch.colors).map_or(1.0, |color| color.w);
-            material.base_color.w * painted * self.alpha(batch, material.base_color_map, materials).unwrap_or(1.0)
+            material.base_color.w
+                * painted
+                * self.texel(batch, material.base_color_map, materials, f32::INFINITY).map_or(1.0, |texel| texel.w)
         } else {
             f32::from(self.is_solid(batch, material, materials))
         };
@@ -90,31 +95,8 @@ impl Fragment {
         let uv = a * self.weights.x + b * self.weights.y + c * self.weights.z;
         let texels_per_px = ((b - a).perp_dot(c - a) * (sizes[0].width() * sizes[0].height()) as f32 / area_px).abs();
         // A float's bits are its logarithm, near enough, and the same on every machine.
-        let level = ((texels_per_px.max(1.0).to_bits() - 1f32.to_bits()) as f32 / (2 << 23) as f32)
-            .min((sizes.len() - 1) as f32);
-        let finer = level as usize;
-        let share = level - level as usize as f32;
-        let sharp =
-            sample(&sizes[finer], SampledImage { nearest: map.sampled.nearest && level == 0.0, ..map.sampled }, uv);
-        Some(if share > 0.0 {
-            sharp.lerp(sample(&sizes[finer + 1], SampledImage { nearest: false, ..map.sampled }, uv), share)
-        } else {
-            sharp
-        })
-    }
-
-    /// Of the nearest texel at full size, since the smaller copies of a texture lose its thin leaves.
-    #[inline]
-    pub(super) fn alpha(&self, batch: &DrawBatch, map: Option<TextureMap>, materials: &MaterialSet) -> Option<f32> {
-        let map = map?;
-        let image = materials.image(map.sampled.image)?;
-        let uv = map.transform.transform_point2(self.blend(batch.uvs.get(map.uv_set as usize)?)?);
-        let place = |axis: usize, size: u32| wrapped(map.sampled.wrap[axis], floor(uv[axis] * size as f32), size);
-        Some(
-            f32::from(
-                image.as_raw()[(place(1, image.height()) * image.width() as usize + place(0, image.width())) * 4 + 3],
-            ) / 255.0,
-        )
+        let level = (texels_per_px.max(1.0).to_bits() - 1f32.to_bits()) as f32 / (2 << 23) as f32;
+        Some(trilinear(sizes, map.sampled, uv, level))
     }
 
     /// The normal of the face's front, tilted by a normal map. With no tangents, they come from how the UVs run.

@@ -39,8 +39,14 @@ impl Lighting {
     /// Linear, from 0 to 1. `area_px` is twice the face's area in the picture, and is positive for its back.
     #[inline]
     pub(crate) fn color(&self, fragment: &Fragment, batch: &DrawBatch, materials: &MaterialSet, area_px: f32) -> Vec3 {
-        let MaterialSample { albedo, normal, metal, rough, occlusion, emissive } =
-            fragment.material_sample(batch, materials, area_px);
+        self.lit(fragment.material_sample(batch, materials, area_px))
+    }
+
+    #[inline(always)]
+    pub(super) fn lit(
+        &self,
+        MaterialSample { albedo, normal, metal, rough, occlusion, emissive }: MaterialSample,
+    ) -> Vec3 {
         let normal = self.view_from_asset * normal;
         let rough = rough.clamp(0.2, 1.0);
 

@@ -2,6 +2,7 @@
 
 mod camera;
 mod fragment;
+mod impostor;
 mod lighting;
 mod material_sample;
 mod picture;
@@ -11,10 +12,11 @@ mod texture;
 pub(crate) use camera::RasterCamera;
 pub(crate) use fragment::Fragment;
 use glam::DVec3;
+pub(crate) use impostor::DrawnImpostor;
 pub(crate) use material_sample::MaterialSample;
 pub(crate) use picture::{Picture, picture, shadow};
 use rayon::prelude::*;
-pub(crate) use silhouette::Silhouette;
+pub(crate) use silhouette::{Silhouette, cut_px_per_unit};
 pub(crate) use texture::filtered_texel;
 
 /// Spread evenly over the sphere, and off every axis, so that no wall is seen exactly edge on.

@@ -3,7 +3,7 @@
 use glam::{Vec2, Vec3, Vec3Swizzles, Vec4};
 
 use super::lighting::Lighting;
-use super::{Fragment, RasterCamera};
+use super::{DrawnImpostor, Fragment, RasterCamera};
 use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 
 const SAMPLE_PLACES: [Vec2; 4] = [Vec2::new(0.5, 0.5), Vec2::new(1.5, 0.5), Vec2::new(0.5, 1.5), Vec2::new(1.5, 1.5)];
@@ -37,6 +37,11 @@ impl Picture {
 pub(crate) fn picture(camera: &RasterCamera, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Picture {
     let fine = camera.of_samples();
     let lighting = Lighting::new(camera.view_from_asset);
+    if let Some(impostor) = DrawnImpostor::of(draw_mesh, materials) {
+        let mut pixels = vec![Vec4::ZERO; fine.size_px[0] * fine.size_px[1]];
+        impostor.draw(&fine, 2.0, |pixel, sample| pixels[pixel] = lighting.lit(sample).extend(1.0));
+        return Picture { size_px: fine.size_px, pixels }.halved();
+    }
     let projected: Vec<_> = draw_mesh.batches.iter().map(|batch| fine.project(batch)).collect();
     // Faces are numbered from 1, through all batches.
     let mut seen = vec![0u32; fine.size_px[0] * fine.size_px[1]];
@@ -64,7 +69,7 @@ pub(crate) fn picture(camera: &RasterCamera, draw_mesh: &DrawMesh, materials: &M
         let face = batch.faces()[index as usize];
         let projected = &projected[slot];
         let [a, b, c] = [projected[face[0] as usize], projected[face[1] as usize], projected[face[2] as usize]];
-        let fragment = Fragment { pixel: 0, index, face, weights: fine.weights([a, b, c], place), depth: 0.0 };
+        let fragment = Fragment::on(batch, index, fine.weights([a, b, c], place));
         lighting.color(&fragment, batch, materials, (b - a).xy().perp_dot((c - a).xy()) / 4.0).extend(1.0)
     };
     let mut pixels = vec![Vec4::ZERO; camera.size_px[0] * camera.size_px[1]];
@@ -122,16 +127,22 @@ fn add_glass(
     }
 }
 
-/// The share of each pixel that the faces cover once `flatten` has laid them on the ground.
+/// The share of each pixel that the faces cover once `flatten` has laid them on the ground. `light` is where
+/// the light is.
 pub(crate) fn shadow(
     camera: &RasterCamera,
     draw_mesh: &DrawMesh,
     materials: &MaterialSet,
+    light: Vec3,
     flatten: impl Fn(Vec3) -> Vec3,
 ) -> Vec<f32> {
     let fine = camera.of_samples();
     let mut is_covered = vec![false; fine.size_px[0] * fine.size_px[1]];
-    for batch in &draw_mesh.batches {
+    let impostor = DrawnImpostor::of(draw_mesh, materials);
+    if let Some(impostor) = &impostor {
+        impostor.draw_facing(light, &fine, &flatten, 2.0, |pixel, _| is_covered[pixel] = true);
+    }
+    for batch in draw_mesh.batches.iter().filter(|_| impostor.is_none()) {
         let mut laid = crate::asset::draw_mesh::DrawBatch::new(batch.material, batch.topology);
         laid.positions = batch.positions.iter().map(|&point| flatten(point)).collect();
         fine.scan(batch, &fine.project(&laid), true, |fragment| {

@@ -10,13 +10,13 @@ use crate::asset::{SampledImage, TextureMap, Wrap, linear_from_srgb};
 
 /// `f32::floor` is a call into the C library on the oldest processors that are built for.
 #[inline(always)]
-pub(super) fn floor(value: f32) -> i32 {
+fn floor(value: f32) -> i32 {
     let whole = value.clamp(-1e9, 1e9) as i32;
     whole - i32::from(whole as f32 > value)
 }
 
 #[inline(always)]
-pub(super) fn wrapped(wrap: Wrap, at: i32, size: u32) -> usize {
+fn wrapped(wrap: Wrap, at: i32, size: u32) -> usize {
     let size = size as i32;
     (match wrap {
         _ if (0..size).contains(&at) => at,
@@ -47,6 +47,20 @@ pub(super) fn sample(image: &RgbaImage, sampled: SampledImage, uv: Vec2) -> Vec4
     let texel = |at: usize| glam::U8Vec4::from(texels[at]).as_vec4();
     let row = |row: usize| texel(row * size[0] as usize + left).lerp(texel(row * size[0] as usize + right), across);
     row(upper).lerp(row(lower), down) * (1.0 / 255.0)
+}
+
+/// Between two of an image's sizes. `level` counts halvings.
+#[inline]
+pub(super) fn trilinear(sizes: &[RgbaImage], sampled: SampledImage, uv: Vec2, level: f32) -> Vec4 {
+    let level = level.min((sizes.len() - 1) as f32);
+    let finer = level as usize;
+    let share = level - finer as f32;
+    let sharp = sample(&sizes[finer], SampledImage { nearest: sampled.nearest && level == 0.0, ..sampled }, uv);
+    if share > 0.0 {
+        sharp.lerp(sample(&sizes[finer + 1], SampledImage { nearest: false, ..sampled }, uv), share)
+    } else {
+        sharp
+    }
 }
 
 /// A map's value, from the mipmap whose texels are about `blur` across. Both `uv` and `blur` are before its transform.

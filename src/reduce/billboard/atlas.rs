@@ -1,26 +1,35 @@
-//! The billboards' textures: a picture of the source for each side of each plane.
+//! The textures of billboards and impostors: a grid of pictures of the source, each from one side.
 
 use glam::{DVec3, Mat3, Vec2, Vec3, Vec4};
-use image::{Rgba, RgbaImage};
+use image::{DynamicImage, ImageFormat, Rgba, RgbaImage};
 use rayon::prelude::*;
 
-use crate::asset::srgb_from_linear;
+use crate::asset::impostor::HEIGHT_ALPHAS;
+use crate::asset::{AssetBuilder, Image, Material, TextureRef, images, srgb_from_linear};
+use crate::base::error::{Invalid, invalid};
 use crate::measure::Renderable;
-use crate::measure::raster::{MaterialSample, RasterCamera};
+use crate::measure::raster::{MaterialSample, RasterCamera, cut_px_per_unit};
 
 /// Along each side of a texel.
 const SAMPLES: usize = 3;
-pub(crate) const COLUMNS: usize = 4;
+/// Occlusion, roughness and metalness need a map if they differ from their mean by this much on average.
+const LEAST_SURFACE_DEVIATION: f32 = 0.04;
+
+/// About the size on screen that pictures of a size are shown at.
+pub(super) fn shown_px(size_px: usize) -> f64 {
+    size_px as f64 * 0.4
+}
 
 /// Sums over the samples of a texel that the source covers.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Texel {
     /// Albedo, then the count of those samples.
     color: Vec4,
-    /// In the space of its side: X to the right, Y up and Z out.
     normal: Vec3,
-    /// Roughness and metalness.
-    surface: Vec2,
+    /// Toward the viewer, in radii.
+    height: f32,
+    /// Occlusion, roughness and metalness.
+    surface: Vec3,
     emissive: Vec3,
 }
 
@@ -28,49 +37,55 @@ impl Texel {
     fn add(&mut self, other: Self) {
         self.color += other.color;
         self.normal += other.normal;
+        self.height += other.height;
         self.surface += other.surface;
         self.emissive += other.emissive;
     }
 
-    pub(crate) fn color(&self) -> Vec3 {
-        (self.color.truncate() / self.color.w).map(srgb_from_linear)
+    /// Normals that face many ways catch less light than their mean does.
+    fn color(&self) -> Vec3 {
+        let shade = (self.normal.length() / self.color.w).min(1.0).midpoint(1.0);
+        (self.color.truncate() / self.color.w * shade).map(srgb_from_linear)
     }
 
-    pub(crate) fn normal(&self) -> Vec3 {
-        self.normal.normalize_or(Vec3::Z) * 0.5 + 0.5
-    }
-
-    /// As glTF packs it.
-    pub(crate) fn surface(&self) -> Vec3 {
-        Vec3::new(self.color.w, self.surface.x, self.surface.y) / self.color.w
-    }
-
-    pub(crate) fn emissive(&self) -> Vec3 {
-        (self.emissive / self.color.w).map(srgb_from_linear)
+    /// With the height as its alpha.
+    pub(super) fn normal(&self) -> Vec4 {
+        let alpha = HEIGHT_ALPHAS[0] + (self.height / self.color.w * 0.5 + 0.5) * (HEIGHT_ALPHAS[1] - HEIGHT_ALPHAS[0]);
+        (self.normal.normalize_or(Vec3::Z) * 0.5 + 0.5).extend(alpha)
     }
 }
 
 pub(crate) struct Atlas {
+    columns: usize,
     size_px: usize,
     /// For each side, its texels row by row, each with its coverage.
     pictures: Vec<Vec<(Texel, f32)>>,
 }
 
 impl Atlas {
-    /// Each picture spans a sphere of `radius` about the origin.
-    pub(crate) fn new(source: Renderable, sides: &[Side], radius: f64, size_px: usize) -> Self {
+    /// Each picture spans a sphere of `radius` about the origin. `frame` gives the axes of a side's normals.
+    pub(super) fn new(
+        source: Renderable,
+        sides: &[Side],
+        radius: f64,
+        [columns, size_px]: [usize; 2],
+        frame: impl Fn(&Side) -> Mat3 + Sync,
+    ) -> Self {
         let picture = |side: &Side| {
             let fine_px = size_px * SAMPLES;
-            let camera = RasterCamera::from_afar(side.out, side.up, fine_px as f64 / (2.0 * radius), [fine_px; 2]);
-            let side_from_asset =
-                Mat3::from_cols(side.right().as_vec3(), side.up.as_vec3(), side.out.as_vec3()).transpose();
+            let camera = RasterCamera::from_afar(side.out, side.up, fine_px as f64 / (2.0 * radius), [fine_px; 2])
+                .with_cut_outs_at(cut_px_per_unit(shown_px(size_px), radius));
+            let side_from_asset = frame(side).transpose();
             let mut texels = vec![Texel::default(); size_px * size_px];
             for (sample, seen) in camera.material_sample(source.draw_mesh, source.materials).into_iter().enumerate() {
-                let Some(MaterialSample { albedo, normal, metal, rough, emissive, .. }) = seen else { continue };
+                let Some((MaterialSample { albedo, normal, metal, rough, occlusion, emissive }, depth)) = seen else {
+                    continue;
+                };
                 let own = Texel {
                     color: albedo.extend(1.0),
                     normal: side_from_asset * normal,
-                    surface: Vec2::new(rough, metal),
+                    height: -depth / radius as f32,
+                    surface: Vec3::new(occlusion, rough, metal),
                     emissive,
                 };
                 texels[sample / fine_px / SAMPLES * size_px + sample % fine_px / SAMPLES].add(own);
@@ -78,15 +93,11 @@ impl Atlas {
             let coverage: Vec<_> = texels.iter().map(|texel| texel.color.w / (SAMPLES * SAMPLES) as f32).collect();
             filled(texels, size_px).into_iter().zip(coverage).collect()
         };
-        Self { size_px, pictures: sides.par_iter().map(picture).collect() }
+        Self { columns, size_px, pictures: sides.par_iter().map(picture).collect() }
     }
 
     pub(crate) fn rows(&self) -> usize {
-        self.pictures.len().div_ceil(COLUMNS)
-    }
-
-    pub(crate) fn is_emissive(&self) -> bool {
-        self.pictures.iter().flatten().any(|texel| texel.0.emissive != Vec3::ZERO)
+        self.pictures.len().div_ceil(self.columns)
     }
 
     /// The corners of what a side's picture covers, from 0 to 1. None if it is empty.
@@ -97,16 +108,56 @@ impl Atlas {
         Some([low, high + 1.0].map(|corner| corner / self.size_px as f32))
     }
 
-    /// With the coverage as its alpha.
-    pub(crate) fn image(&self, value: fn(&Texel) -> Vec3) -> RgbaImage {
-        let size = self.size_px;
-        RgbaImage::from_fn((size * COLUMNS) as u32, (size * self.rows()) as u32, |x, y| {
-            let [x, y] = [x as usize, y as usize];
-            let texel =
-                self.pictures.get(y / size * COLUMNS + x / size).map(|picture| picture[y % size * size + x % size]);
-            let rgba = texel.map_or(Vec4::ZERO, |(texel, coverage)| value(&texel).extend(coverage));
-            Rgba((rgba * 255.0 + 0.5).as_u8vec4().to_array())
-        })
+    /// `value` takes a texel and its coverage.
+    pub(super) fn add_texture(
+        &self,
+        builder: &mut AssetBuilder,
+        name: &str,
+        has_alpha: bool,
+        value: impl Fn(&Texel, f32) -> Vec4,
+    ) -> Result<TextureRef, Invalid> {
+        let Self { columns, size_px: size, .. } = *self;
+        let image =
+            DynamicImage::from(RgbaImage::from_fn((size * columns) as u32, (size * self.rows()) as u32, |x, y| {
+                let [x, y] = [x as usize, y as usize];
+                let texel =
+                    self.pictures.get(y / size * columns + x / size).map(|picture| picture[y % size * size + x % size]);
+                Rgba(
+                    (texel.map_or(Vec4::ZERO, |(texel, coverage)| value(&texel, coverage)) * 255.0 + 0.5)
+                        .as_u8vec4()
+                        .to_array(),
+                )
+            }));
+        let image = if has_alpha { image } else { image.into_rgb8().into() };
+        let bytes = images::encode(&image, ImageFormat::Png).map_err(|error| invalid!("{error}"))?;
+        Ok(builder.add_texture(Image::embedded(name, bytes), None))
+    }
+
+    /// With every map but the normals, and those only if they vary. It is opaque.
+    pub(super) fn material(&self, builder: &mut AssetBuilder, name: &str) -> Result<Material, Invalid> {
+        let covered = || self.pictures.iter().flatten().filter(|own| own.1 > 0.0).map(|own| &own.0);
+        crate::base::error::ensure!(covered().next().is_some(), "nothing of the source shows in its pictures");
+        let surface = |texel: &Texel| texel.surface / texel.color.w;
+        let mean = |value: &dyn Fn(&Texel) -> Vec3| {
+            (covered().map(|own| value(own).as_dvec3()).sum::<DVec3>() / covered().count() as f64).as_vec3()
+        };
+        let usual = mean(&surface).with_x(1.0);
+        let mut texture = |map: &str, has_alpha, value: &dyn Fn(&Texel, f32) -> Vec4| {
+            self.add_texture(builder, &format!("{}_{map}", name.to_lowercase()), has_alpha, value).map(Some)
+        };
+        let mut material = Material::named(name);
+        material.base_color_map = texture("color", true, &|own, coverage| own.color().extend(coverage))?;
+        if mean(&|own| (surface(own) - usual).abs()).max_element() > LEAST_SURFACE_DEVIATION {
+            material.metallic_roughness_map = texture("surface", false, &|own, _| surface(own).extend(1.0))?;
+        } else {
+            [_, material.roughness, material.metallic] = usual.clamp(Vec3::ZERO, Vec3::ONE).into();
+        }
+        if covered().any(|own| own.emissive != Vec3::ZERO) {
+            material.emissive_map =
+                texture("emissive", false, &|own, _| (own.emissive / own.color.w).map(srgb_from_linear).extend(1.0))?;
+            material.emissive = Vec3::ONE;
+        }
+        Ok(material)
     }
 }
 

@@ -4,7 +4,7 @@ use super::class::Class;
 use super::layout::Layout;
 use super::maps;
 use super::options::BakerOptions;
-use super::original::OriginalMesh;
+use super::original::{OriginalMesh, is_lit};
 use super::texels::{Texel, Texels};
 use crate::asset::{Alpha, Asset, AssetBuilder, Material, Primitive, Semantic, Stream};
 use crate::base::error::{Invalid, ensure};
@@ -119,8 +119,9 @@ pub(super) fn dressed(
     }
     builder.remove_unused_materials();
     let alphas = (clearness.alpha != Alpha::Opaque).then(|| clearness.alphas(layout, texels, holes));
+    let is_lit = is_lit(&original.asset, original.used_materials().map(|own| own.0));
     let baked =
-        maps::material(&mut builder, original, layout.size_px, texels, alphas.as_deref(), options.has_normal_map)?;
+        maps::material(&mut builder, is_lit, layout.size_px, texels, alphas.as_deref(), options.has_normal_map)?;
     let has_lightmap = original.asset.placed_primitives().any(|(_, primitive)| primitive.uv_sets().any(|set| set > 0));
     for draw in [Draw::Solid, Draw::Blended, Draw::Refractive].into_iter().filter(|&draw| draws.contains(&Some(draw))) {
         let double_sided = draws.iter().zip(&classes).any(|(own, class)| *own == Some(draw) && class.is_double_sided);

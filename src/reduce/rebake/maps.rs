@@ -5,7 +5,6 @@ use std::collections::VecDeque;
 use glam::{U8Vec3, Vec3};
 use image::{DynamicImage, ImageFormat, RgbaImage};
 
-use super::original::OriginalMesh;
 use super::texels::{Texel, Texels};
 use crate::asset::{
     AssetBuilder, EMISSIVE_STRENGTH, Filter, Image, Material, Sampler, UNLIT, Wrap, images, linear_from_srgb,
@@ -45,7 +44,7 @@ fn nearest_known(width_px: usize, is_known: impl Iterator<Item = bool>) -> Vec<O
 /// It is opaque and single-sided. `alphas` go into its colour map.
 pub(super) fn material(
     builder: &mut AssetBuilder,
-    original: &OriginalMesh,
+    is_lit: bool,
     [width_px, height_px]: [u32; 2],
     texels: &Texels,
     alphas: Option<&[u8]>,
@@ -95,10 +94,6 @@ pub(super) fn material(
     } else {
         material.base_color = mean(|texel| texel.color).map(linear_from_srgb).extend(1.0);
     }
-    let is_unlit = |index: Option<usize>| {
-        index.is_some_and(|index| original.asset.scene().materials[index].passthrough.extension(UNLIT).is_some())
-    };
-    let is_lit = !original.used_materials().all(|(index, _)| is_unlit(index));
     if !is_lit {
         material.passthrough.add_extension(UNLIT);
     }

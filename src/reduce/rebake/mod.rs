@@ -4,22 +4,26 @@
 //! texel then looks at the source. After Cohen, Olano and Manocha, "Appearance-preserving simplification" (1998).
 
 mod atlas;
+mod cards;
 mod class;
 mod dress;
 mod layout;
 mod maps;
 mod options;
 mod original;
+mod shader_data;
 mod shape;
 mod shell;
 mod texels;
 
+pub(crate) use cards::CloudSource;
 use dress::{Holes, dressed};
 use layout::Layout;
 pub(crate) use layout::texture_px_for;
 pub(crate) use options::{BakerOptions, RebakeError};
 use original::Original;
 pub(crate) use original::OriginalMesh;
+pub(crate) use shader_data::with_shader_data;
 pub(crate) use shape::{Shape, ShapeKey};
 use texels::Texels;
 

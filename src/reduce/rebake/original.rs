@@ -6,7 +6,7 @@ use glam::{DVec3, Vec3};
 use super::class::{Class, Transparency};
 use super::shape::Shape;
 use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::asset::{Alpha, Asset, Placement, ResolvedMaterial};
+use crate::asset::{Alpha, Asset, Placement, ResolvedMaterial, UNLIT};
 use crate::base::geometry::{Bvh, Ray, RayHit, Sphere};
 use crate::measure::raster::{Fragment, MaterialSample};
 use crate::reduce::welded::movers;
@@ -56,6 +56,12 @@ impl OriginalMesh {
     }
 }
 
+/// Whether light falls on any of some of an asset's materials.
+pub(super) fn is_lit(asset: &Asset, mut materials: impl Iterator<Item = Option<usize>>) -> bool {
+    materials
+        .any(|index| index.is_none_or(|index| asset.scene().materials[index].passthrough.extension(UNLIT).is_none()))
+}
+
 /// Parts that stay together. A part is painted only with its own body, since another may not be there later.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Body {
@@ -86,6 +92,10 @@ pub(super) struct Composite {
 }
 
 impl Composite {
+    pub(super) fn opaque(MaterialSample { albedo, normal, metal, rough, occlusion, emissive }: MaterialSample) -> Self {
+        Self { albedo, normal, surface: Vec3::new(occlusion, rough, metal), emissive, opacity: 1.0, blended: 0.0 }
+    }
+
     pub(super) fn add(&mut self, other: &Self, share: f32) {
         self.albedo += other.albedo * share;
         self.normal += other.normal * share;
@@ -158,20 +168,9 @@ impl<'a> Original<'a> {
         let mut layer = Composite::default();
         if opacity > 0.0 {
             let area_px = ((2.0 * triangle.area() / footprint) as f32).max(1e-12) * if is_back { 1.0 } else { -1.0 };
-            let MaterialSample { albedo, normal, metal, rough, occlusion, emissive } =
-                fragment.material_sample(batch, materials, area_px);
             let blended = f32::from(material.alpha == Alpha::Blend && opacity < 0.95);
-            layer.add(
-                &Composite {
-                    albedo,
-                    normal,
-                    surface: Vec3::new(occlusion, rough, metal),
-                    emissive,
-                    opacity: 1.0,
-                    blended,
-                },
-                opacity,
-            );
+            let sample = fragment.material_sample(batch, materials, area_px);
+            layer.add(&Composite { blended, ..Composite::opaque(sample) }, opacity);
         }
         layer
     }

@@ -6,9 +6,7 @@ use super::class::Class;
 use super::shell::shell;
 use crate::asset::draw_mesh::MaterialSet;
 use crate::asset::join::concatenated;
-use crate::asset::{
-    Array, Asset, AssetBuilder, LocalPose, Placement, Primitive, Semantic, Stream, cuts, sampled_poses,
-};
+use crate::asset::{Asset, AssetBuilder, LocalPose, Placement, Primitive, Semantic, cuts, sampled_poses};
 use crate::base::cancel::{Cancelled, Task, try_once};
 use crate::base::error::{Invalid, ensure};
 use crate::base::geometry::Bvh;
@@ -172,13 +170,7 @@ fn bare(source: &Asset) -> Result<Asset, Invalid> {
 fn stripped(primitive: &Primitive, morph_targets: usize) -> Result<Primitive, Invalid> {
     let bare = primitive.clone().without(|semantic| !matches!(semantic, Semantic::Joints(_) | Semantic::Weights(_)));
     // A morph target that moved only normals must still be there to be counted.
-    let lost = (0..morph_targets).filter(|&target| bare.morphs(Semantic::Position).all(|own| own.0 != target));
-    let still = |target| Stream {
-        semantic: Semantic::Position,
-        morph_target: Some(target),
-        array: Array::from_rows(vec![[0.0; 3]; bare.vertex_count()]),
-    };
-    bare.with_geometry(bare.indices().to_vec(), bare.streams().iter().cloned().chain(lost.map(still)).collect())
+    bare.with_morph_targets(morph_targets)
 }
 
 /// Wraps each mesh by itself, in its own space, so that parts that move apart are not fused.

@@ -140,14 +140,14 @@ impl Cards {
     }
 
     /// Drops cards of `mesh` until `wanted` triangles are drawn, and grows the rest to cover what those of `whole` do.
-    /// `coverage` takes a mesh of cards alone.
+    /// `coverage` takes a mesh of cards alone. Without it, none is grown.
     pub(crate) fn thin(
         &self,
         wedge_mesh: &WedgeMesh,
         [whole, mesh]: [&SimplifiedMesh; 2],
         wanted: usize,
         is_kept: impl Fn(u32) -> bool,
-        coverage: impl Fn(&SimplifiedMesh) -> f64,
+        coverage: Option<impl Fn(&SimplifiedMesh) -> f64>,
     ) -> SimplifiedMesh {
         let component_of =
             |mesh: &SimplifiedMesh, face: &[u32; 3]| wedge_mesh.positions[mesh.point(face[0]).home as usize].component;
@@ -174,6 +174,7 @@ impl Cards {
             }
         }
         let thinned = mesh.with_faces(|face| !dropped.contains(&component_of(mesh, face)));
+        let Some(coverage) = coverage else { return thinned };
         let grown = |mut mesh: SimplifiedMesh, scale: f64| {
             for point in &mut mesh.points {
                 let component = wedge_mesh.positions[point.home as usize].component;

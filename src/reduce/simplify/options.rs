@@ -31,6 +31,8 @@ pub(crate) struct SimplifyOptions {
     pub border_lock: BorderLock,
     /// No level has fewer.
     pub min_triangles: usize,
+    /// Those that thinning leaves.
+    pub grow_leaves: bool,
     /// For each of the source's nodes, or empty.
     pub nodes: Vec<NodeOptions>,
     /// How many times over errors in normals, UVs, colours and motion count.
@@ -53,6 +55,10 @@ impl SimplifyOptions {
             && (0..self.nodes.len().max(other.nodes.len())).all(follows)
     }
 
+    pub(crate) fn kept_apart(&self) -> std::collections::BTreeSet<usize> {
+        (0..self.nodes.len()).filter(|&node| self.nodes[node].is_apart).collect()
+    }
+
     pub(crate) fn node(&self, node: usize) -> NodeOptions {
         self.nodes.get(node).copied().unwrap_or_default()
     }
@@ -64,13 +70,15 @@ pub(crate) struct NodeOptions {
     pub weight: f32,
     /// It keeps all its triangles.
     pub is_excluded: bool,
+    /// It is not merged with other parts.
+    pub is_apart: bool,
     /// It will be cut from the level, and needs no triangles.
     pub is_dropped: bool,
 }
 
 impl Default for NodeOptions {
     fn default() -> Self {
-        Self { weight: 1.0, is_excluded: false, is_dropped: false }
+        Self { weight: 1.0, is_excluded: false, is_apart: false, is_dropped: false }
     }
 }
 

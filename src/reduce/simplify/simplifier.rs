@@ -146,7 +146,13 @@ impl Simplifier {
                 Silhouette::new(&draw_mesh, look.materials, radius).covered_px as f64
             };
             let whole = self.whole(&request).reduced(wedge_mesh);
-            mesh = prepared.cards.thin(wedge_mesh, [&whole, &mesh], wanted.max(floor + 1), is_kept, coverage);
+            mesh = prepared.cards.thin(
+                wedge_mesh,
+                [&whole, &mesh],
+                wanted.max(floor + 1),
+                is_kept,
+                options.grow_leaves.then_some(coverage),
+            );
         }
         let held_by = match mesh.drawn(wedge_mesh) {
             drawn if drawn <= budget.triangles => None,

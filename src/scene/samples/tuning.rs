@@ -1,17 +1,18 @@
 //! The settings that the samples come with.
 
 use super::Sample;
-use crate::bake::settings::{ErrorMetric, Rebuild, SelectionMode, Target, Tuning};
+use crate::bake::settings::{ErrorMetric, Rebuild, SelectionMode, Target, Technique, Tuning};
 
 pub(crate) fn sample_tuning(sample: Sample) -> Tuning {
     let mut tuning = Tuning::default();
     if sample == Sample::Pine {
         let Tuning { bake, selection, .. } = &mut tuning;
-        bake.set_targets(vec![Target::Triangles(20_000), Target::Triangles(3_000)]);
-        bake.set_ending(Rebuild::Billboard(Default::default()), true);
+        bake.set_targets(vec![Target::Triangles(20_000), Target::Triangles(1_500)]);
+        bake.levels[1].technique = Some(Technique::Cards);
+        bake.set_ending(Rebuild::Impostor(Default::default()), true);
         bake.error_metric = ErrorMetric::Appearance;
         selection.mode = SelectionMode::Coverage;
-        selection.screen_coverages = vec![0.25, 0.125];
+        selection.screen_coverages = vec![0.25, 0.125, 0.06];
         // Those thresholds cost 3 to 4 px, which foliage hides better than a hard edge would.
         selection.pixel_error = 4.5;
         selection.cull_coverage = Some(0.01);

@@ -4,6 +4,7 @@
 
 mod clusters;
 mod godot;
+mod impostor;
 mod rule;
 pub mod table;
 mod tileset;
@@ -18,8 +19,8 @@ use serde_json::Value;
 use table::{Row, Table};
 pub(crate) use tileset::{TILESET, write_tiles};
 
-use crate::asset::{Asset, Node, Transform, cuts, images, merge, split_lod_suffix, transforms};
-use crate::bake::settings::Units;
+use crate::asset::{Asset, Image, Node, Transform, cuts, images, merge, split_lod_suffix, transforms};
+use crate::bake::settings::{Origin, Units};
 use crate::base::cancel::Task;
 use crate::base::error::{Cause, FileError, InFile, Invalid, invalid};
 use crate::base::palette;
@@ -58,34 +59,36 @@ pub(crate) struct Exported {
 struct ExportFiles {
     stem: String,
     files: IndexMap<String, Vec<u8>>,
-    script: Option<&'static str>,
+    scripts: Vec<&'static str>,
 }
 
 impl ExportFiles {
     fn new(stem: String) -> Self {
-        Self { stem, files: IndexMap::new(), script: None }
+        Self { stem, files: IndexMap::new(), scripts: Vec::new() }
     }
 
     fn with_record(self, record: Value) -> exports::Export {
-        exports::Export { record, files: self.files.into_iter().collect(), script: self.script }
+        exports::Export { record, files: self.files.into_iter().collect(), scripts: self.scripts }
+    }
+
+    fn add_texture(&mut self, image: &Image) -> Option<String> {
+        let bytes = image.bytes()?;
+        let file = format!("{}_textures/{}.{}", self.stem, &image.key()?.to_hex()[..16], images::extension(bytes)?);
+        self.files.entry(file.clone()).or_insert_with(|| bytes.to_vec());
+        Some(file)
+    }
+
+    /// It is the same for every asset.
+    fn add_script(&mut self, file: &'static str, text: String) {
+        self.scripts.push(file);
+        self.files.insert(file.to_owned(), text.into());
     }
 
     /// Its textures go beside it, once for all levels.
     fn add_glb(&mut self, ending: &str, asset: &Asset) -> Result<String, Invalid> {
-        let mut link = |image: usize| {
-            let bytes = asset.scene().images[image].bytes()?;
-            let file = format!(
-                "{}_textures/{}.{}",
-                self.stem,
-                &asset.scene().images[image].key()?.to_hex()[..16],
-                images::extension(bytes)?
-            );
-            self.files.entry(file.clone()).or_insert_with(|| bytes.to_vec());
-            Some(file)
-        };
         let mut links = Links { images: vec![None; asset.scene().images.len()], ..Links::of_export() };
         for image in LevelFormat::Glb.images_used(asset) {
-            links.images[image] = link(image);
+            links.images[image] = self.add_texture(&asset.scene().images[image]);
         }
         Ok(self.add(ending, LevelFormat::Glb.write(asset, &links)?))
     }
@@ -152,7 +155,16 @@ fn pack(
 ) -> Result<Value, Invalid> {
     let units = &manifest.units;
     let bounds = manifest.bounds.as_ref().ok_or_else(|| invalid!("it has no bounds"))?;
-    let errors: Vec<_> = manifest.levels[1..].iter().map(|level| (level.request.unwrap_or(0), level.error)).collect();
+    let mut errors: Vec<_> =
+        manifest.levels[1..].iter().map(|level| (level.request.unwrap_or(0), level.error)).collect();
+    let shader = impostor::shader(options.engine);
+    if shader.is_none() && manifest.levels.last().is_some_and(|last| last.origin == Some(Origin::Impostor)) {
+        errors.pop();
+        let name = options.engine.name();
+        warnings.push(format!(
+            "The impostor is left out, since lodscope has no shader for {name}. Cards and billboards need none."
+        ));
+    }
     let tuned = manifest.selection.selector_on(None, &errors, bounds.radius).scaled(units.metres_per_unit);
     let extent = Extent::of(&all[0].rest_surface().points, bounds.center.into(), units);
     let rule = EngineRule::new(options.engine, &tuned, extent);
@@ -174,6 +186,15 @@ fn pack(
         }
         let entry = &mut record["levels"][lod];
         entry["triangles"] = asset.counts().triangles.into();
+        // Unity's script knows by a map's name whether it holds colours.
+        let file = |name: &str, image: &Image| match options.engine {
+            Engine::Unity => Some(bundle.add(&format!("_impostor_{name}.png"), image.bytes()?.to_vec())),
+            _ => bundle.add_texture(image),
+        };
+        if let Some((uniforms, (file, text))) = impostor::uniforms(&asset, file).zip(shader.clone()) {
+            entry["impostor"] = uniforms;
+            bundle.add_script(file, text);
+        }
         if options.shadow_meshes {
             entry["shadow_file"] =
                 bundle.add_glb(&format!("_LOD{lod}_shadow.glb"), &transforms::shadow(&asset)?)?.into();
@@ -226,8 +247,9 @@ fn pack(
     if let Some((ending, bytes)) = whole {
         record["file"] = bundle.add(ending, bytes).into();
     }
-    bundle.script = script.map(|(file, _)| file);
-    bundle.files.extend(script.map(|(file, text)| (file.to_owned(), text.into())));
+    if let Some((file, text)) = script {
+        bundle.add_script(file, text.to_owned());
+    }
     Ok(record)
 }
 

@@ -21,15 +21,22 @@ pub(crate) struct Preset {
 
 impl Preset {
     /// Each sets the same keys, so that nothing of one is left after another.
-    pub(crate) fn built_in() -> [Self; 7] {
+    pub(crate) fn built_in() -> [Self; 8] {
         let preset = |name: &str, about: &str, change: fn(&mut BakeSettings)| {
             let mut bake = BakeSettings::default();
             change(&mut bake);
-            let BakeSettings { feature_angle_deg, seam_penalty, lock_border, error_metric, attribute_weights, .. } =
-                bake;
+            let BakeSettings {
+                feature_angle_deg,
+                seam_penalty,
+                lock_border,
+                error_metric,
+                attribute_weights,
+                merge_skinned,
+                ..
+            } = bake;
             let keys = json!({ "bake": {
                 "feature_angle_deg": feature_angle_deg, "seam_penalty": seam_penalty, "lock_border": lock_border,
-                "error_metric": error_metric, "attribute_weights": attribute_weights,
+                "error_metric": error_metric, "attribute_weights": attribute_weights, "merge_skinned": merge_skinned,
             } });
             Self { name: name.to_owned(), about: about.to_owned(), keys }
         };
@@ -47,6 +54,11 @@ impl Preset {
                 bake.feature_angle_deg = 60.0;
                 bake.attribute_weights = AttributeWeights { motion: 2.0, ..Default::default() };
             }),
+            preset("Crowd", "As Character, with far levels that are one skinned draw on fewer bones", |bake| {
+                bake.feature_angle_deg = 60.0;
+                bake.attribute_weights = AttributeWeights { motion: 2.0, ..Default::default() };
+                bake.merge_skinned = true;
+            }),
             preset("Foliage", "Levels are selected by their appearance alone", |bake| {
                 bake.error_metric = ErrorMetric::Appearance
             }),
@@ -60,10 +72,18 @@ impl Preset {
 
     /// All of an asset's settings that mean something for another.
     pub(crate) fn of(name: &str, tuning: &Tuning, radius: f64) -> Self {
-        Self::from_keys(
-            name,
-            &json!({ "bounds": { "radius": radius }, "bake": tuning.bake, "selection": tuning.selection }),
-        )
+        let mut keys = json!({ "bounds": { "radius": radius }, "bake": tuning.bake, "selection": tuning.selection });
+        // A manifest leaves these out at their defaults, which a preset must then bring back.
+        let BakeSettings { keep_hidden, grow_leaves, reduce_rig, merge_skinned, technique, texture_px, .. } =
+            tuning.bake;
+        let optional = json!({
+            "keep_hidden": keep_hidden, "grow_leaves": grow_leaves, "reduce_rig": reduce_rig,
+            "merge_skinned": merge_skinned, "technique": technique, "texture_px": texture_px,
+        });
+        for (key, value) in optional.as_object().into_iter().flatten() {
+            keys["bake"][key] = value.clone();
+        }
+        Self::from_keys(name, &keys)
     }
 
     fn from_keys(name: &str, all: &Value) -> Self {
@@ -85,7 +105,14 @@ impl Preset {
                 remove(level, &["parts", "drop_parts"]);
             }
             let has_own_files = levels.iter().any(|level| level.get("file").or(level.get("source_level")).is_some());
-            remove(bake, if has_own_files { &["parts", "protect", "levels"] } else { &["parts", "protect"] });
+            remove(
+                bake,
+                if has_own_files {
+                    &["parts", "protect", "keep_bones", "levels"]
+                } else {
+                    &["parts", "protect", "keep_bones"]
+                },
+            );
         }
         Self { name: name.to_owned(), about: "A preset file".to_owned(), keys }
     }
@@ -125,6 +152,7 @@ impl Preset {
             if let Some(Target::Error(error)) = level.target() {
                 level.set_target(Target::Error(scaled(error)));
             }
+            level.bone_error = level.bone_error.map(scaled);
         }
         // What names this asset's own parts is not the preset's to take away.
         for (level, before) in merged.bake.levels.iter_mut().zip(&tuning.bake.levels) {

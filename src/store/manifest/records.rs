@@ -45,6 +45,9 @@ pub(crate) struct LevelRecord {
     /// Of its own textures on the GPU, uncompressed and with their mipmaps. Those that it shares with the source are the source's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub texture_bytes: Option<usize>,
+    /// The joints that have weight. Absent if the source has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bones: Option<usize>,
     /// An upper bound on the two-way Hausdorff distance to the source.
     pub surface_error: f64,
     /// The same bound, from the faces that can be seen from outside. Absent for the source.

@@ -5,7 +5,7 @@ use eframe::egui::Ui;
 use crate::app::document::Document;
 use crate::app::gui::widgets::Setting;
 use crate::bake::Level;
-use crate::bake::settings::{Origin, RATIO, Target, Technique, Tuning};
+use crate::bake::settings::{RATIO, Target, Technique, Tuning};
 use crate::base::human::rounded;
 use crate::base::quantity::Unit;
 
@@ -48,11 +48,13 @@ fn as_baked(tuning: &Tuning, document: &Document) -> Tuning {
             rounded(counts.triangles as f64 / document.source.counts.triangles as f64).min(1.0),
         ));
         own.merge_parts = cuts.merge_parts;
-        own.technique = match entry.level.origin() {
-            Origin::Rebaked => Some(Technique::Rebake),
-            Origin::Proxy => Some(Technique::Proxy),
-            _ => tuning.bake.technique.map(|_| Technique::Reduce),
-        };
+        own.technique =
+            entry.level.origin().technique().filter(|&own| {
+                own != Technique::Reduce || tuning.bake.technique.is_some() || tuning.bake.merge_skinned
+            });
+        if !document.source.rig.bones.is_empty() || document.source.asset().morph_target_count() > 0 {
+            fixed.bake.reduce_rig.get_or_insert(true);
+        }
     }
     fixed
 }

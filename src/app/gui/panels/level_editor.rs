@@ -6,13 +6,15 @@ use eframe::egui::{Align, Button, Checkbox, CollapsingHeader, Label, Layout, Scr
 
 use super::outliner::WEIGHT;
 use super::{FEATURE_ANGLE, SEAM_PENALTY, options, protect, technique};
-use crate::app::gui::widgets::{Setting, cell, choice, heading};
+use crate::app::document::Document;
+use crate::app::gui::widgets::{Setting, cell, choice, count_box, heading};
 use crate::asset::Asset;
-use crate::bake::settings::{BakeSettings, Cuts, LevelRequest, Rebuild, Technique};
-use crate::reduce::billboard::BillboardOptions;
+use crate::bake::settings::{BONES, BakeSettings, Cuts, LevelRequest, Rebuild, Technique, UpAxis};
+use crate::base::quantity::Unit;
+use crate::reduce::billboard::{BillboardOptions, ImpostorOptions};
 
 /// `finer` are the cuts that hold already, from the levels before it.
-pub(crate) fn show(ui: &mut Ui, asset: &Asset, bake: &mut BakeSettings, request: usize, finer: &Cuts) {
+pub(crate) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings, request: usize, finer: &Cuts) {
     let mut own = bake.of_level(request);
     heading(ui, "Overrides. A reset goes back to the chain's setting");
     FEATURE_ANGLE.row(ui, &mut own.feature_angle_deg, bake.feature_angle_deg);
@@ -27,8 +29,8 @@ pub(crate) fn show(ui: &mut Ui, asset: &Asset, bake: &mut BakeSettings, request:
 
     let level = &mut bake.levels[request];
     heading(ui, "Cuts, which hold for the coarser levels too");
-    cuts(ui, asset, level, finer);
-    parts(ui, asset, &mut own, level, finer);
+    cuts(ui, document, level, &Cuts { merge_skinned: finer.merge_skinned || own.merge_skinned, ..finer.clone() });
+    parts(ui, document.source.asset(), &mut own, level, finer);
     bake.set_level(request, &own);
     let level = &mut bake.levels[request];
     ui.add_space(4.0);
@@ -37,36 +39,45 @@ pub(crate) fn show(ui: &mut Ui, asset: &Asset, bake: &mut BakeSettings, request:
     }
 }
 
-pub(crate) fn rebuild_options(ui: &mut Ui, rebuild: &mut Rebuild) {
+pub(crate) fn rebuild_options(ui: &mut Ui, up: UpAxis, rebuild: &mut Rebuild) {
     match rebuild {
-        Rebuild::Billboard(options) => billboard(ui, options),
+        Rebuild::Billboard(BillboardOptions { planes, size_px }) => {
+            let help = "The upright ones. More keep the outline from every side, and draw over each other more";
+            let counts = BillboardOptions::PLANES.map(|planes| (Some(planes), planes.to_string()));
+            choice_row(ui, "Planes", help, planes, [(None, "As look best".to_owned())].into_iter().chain(counts));
+            picture_size(ui, size_px, 512);
+        }
+        Rebuild::Impostor(ImpostorOptions { frames, size_px, hemisphere }) => {
+            let spheres =
+                [(None, "All round".to_owned()), (hemisphere.or(Some(up.into())), "Above the ground".to_owned())];
+            choice_row(ui, "Seen from", "Views from above the ground alone lie closer together", hemisphere, spheres);
+            let grids = BTreeSet::from([8, 12, 16, 24, *frames])
+                .into_iter()
+                .filter(|own| own * *size_px <= ImpostorOptions::WIDEST_PX);
+            let grids = grids.map(|own| (own, format!("{own} × {own}")));
+            choice_row(ui, "Views", "More blend with less blur, and take more memory", frames, grids);
+            picture_size(ui, size_px, ImpostorOptions::WIDEST_PX / *frames);
+        }
     }
 }
 
-fn billboard(ui: &mut Ui, billboard: &mut BillboardOptions) {
+fn choice_row<T: PartialEq + Copy>(
+    ui: &mut Ui,
+    name: &str,
+    help: &str,
+    value: &mut T,
+    choices: impl IntoIterator<Item = (T, String)>,
+) {
     ui.horizontal(|ui| {
-        cell(ui, |ui| ui.label("Planes"));
-        let help = "The upright ones. More keep the outline from every side, and draw over each other more";
-        choice(
-            ui,
-            "Planes",
-            help,
-            &mut billboard.planes,
-            BillboardOptions::PLANES.map(|planes| (planes, planes.to_string())),
-        );
+        cell(ui, |ui| ui.label(name));
+        choice(ui, name, help, value, choices);
     });
-    ui.horizontal(|ui| {
-        cell(ui, |ui| ui.label("Picture size"));
-        let sizes =
-            BTreeSet::from([32, 64, 128, 256, 512, billboard.size_px]).into_iter().map(|px| (px, format!("{px} px")));
-        choice(
-            ui,
-            "Picture size",
-            "Of each side of each plane. Larger is sharper, and takes more memory",
-            &mut billboard.size_px,
-            sizes,
-        );
-    });
+}
+
+fn picture_size(ui: &mut Ui, size_px: &mut u32, most_px: u32) {
+    let sizes = BTreeSet::from([32, 64, 80, 128, 256, 512, *size_px]).into_iter().filter(|&px| px <= most_px);
+    let help = "Of each view. Larger is sharper, and takes more memory";
+    choice_row(ui, "Picture size", help, size_px, sizes.map(|px| (px, format!("{px} px"))));
 }
 
 /// A cut that a finer level has made is ticked, and cannot be unticked here.
@@ -79,7 +90,56 @@ fn tick(ui: &mut Ui, value: &mut bool, is_made: bool, is_possible: bool, [name, 
     }
 }
 
-fn cuts(ui: &mut Ui, asset: &Asset, level: &mut LevelRequest, finer: &Cuts) {
+/// A level's bones go by its size unless a count or an error is set.
+fn bones(ui: &mut Ui, document: &Document, level: &mut LevelRequest) {
+    let (all, radius) = (document.source.rig.bones.len(), document.source.bounds.radius);
+    let metres_per_unit = document.tuning().units.metres_per_unit;
+    ui.horizontal(|ui| {
+        cell(ui, |ui| ui.label("Bones"));
+        let before = if level.max_bones.is_some() {
+            "By count"
+        } else if level.bone_error.is_some() {
+            "By error"
+        } else {
+            "As the chain"
+        };
+        let mut rule = before;
+        let rules = ["As the chain", "By count", "By error"].map(|own| (own, own.to_owned()));
+        choice(
+            ui,
+            "Bones",
+            "A bone that is given up passes its weights to its parent. Its joint stays, for clips and sockets",
+            &mut rule,
+            rules,
+        );
+        if rule != before {
+            level.max_bones = (rule == "By count").then(|| all.div_ceil(2).max(1));
+            level.bone_error = (rule == "By error").then(|| crate::base::human::rounded(radius / 50.0));
+        }
+        if let Some(most) = &mut level.max_bones {
+            count_box(ui, "Most bones", "bones", most, BONES);
+        } else if let Some(error) = &mut level.bone_error {
+            let help = "The farthest that a lost bone may move a vertex";
+            let [least, most] = [1e-4, 1.0].map(|share| share * radius * metres_per_unit);
+            let mut metres = *error * metres_per_unit;
+            Setting {
+                name: "Bone error",
+                help,
+                span: least..=most,
+                limits: least..=most,
+                logarithmic: true,
+                unit: Unit::Metres,
+            }
+            .value_box(ui, &mut metres);
+            if metres != *error * metres_per_unit {
+                *error = metres / metres_per_unit;
+            }
+        }
+    });
+}
+
+fn cuts(ui: &mut Ui, document: &Document, level: &mut LevelRequest, finer: &Cuts) {
+    let asset = document.source.asset();
     let materials: foldhash::HashSet<_> =
         asset.placed_primitives().map(|(_, primitive)| primitive.material()).collect();
     let merge = [
@@ -96,17 +156,24 @@ fn cuts(ui: &mut Ui, asset: &Asset, level: &mut LevelRequest, finer: &Cuts) {
     tick(ui, &mut level.drop_normal_maps, finer.drop_normal_maps, has_maps || has_tangents, flatten);
     let sets = asset.placed_primitives().map(|(_, primitive)| primitive.influences().len()).max().unwrap_or(0);
     if sets > 0 {
+        let merge = [
+            "Merge skinned parts",
+            "Skinned parts, and what hangs from their joints, share one draw call for each material",
+            "",
+        ];
+        tick(ui, &mut level.merge_skinned, finer.merge_skinned, true, merge);
+        bones(ui, document, level);
         ui.horizontal(|ui| {
-            cell(ui, |ui| ui.label("Bones"));
+            cell(ui, |ui| ui.label("Influences"));
             let most = finer.max_influences.unwrap_or(sets * 4).max(level.max_influences.map_or(0, |own| own + 1));
             let limits = (1..most.min(*crate::bake::settings::INFLUENCES.end() + 1))
                 .rev()
                 .map(|most| (Some(most), format!("{most} for each vertex")));
-            let help = "Fewer are cheaper to skin, and bend less smoothly";
+            let help = "The bones that may move one vertex. Fewer are cheaper to skin, and bend less smoothly";
             let unlimited = finer.max_influences.map_or("No limit".to_owned(), |most| format!("{most}, as before"));
             choice(
                 ui,
-                "Bone influences",
+                "Influences per vertex",
                 help,
                 &mut level.max_influences,
                 [(None, unlimited)].into_iter().chain(limits),

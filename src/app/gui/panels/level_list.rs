@@ -120,10 +120,7 @@ impl LevelList {
                 .clicked()
             {
                 tuning.set_targets(BakeSettings::default().targets());
-for level in tuning.bake.levels.iter_mut().filter(|level| level.is_planned()) {
-    level.technique = None;
-    level.merge_parts = false;
-}
+                tuning.bake.unfix_planned_levels();
                 self.shown_as_length.clear();
             }
             if ui
@@ -135,14 +132,23 @@ for level in tuning.bake.levels.iter_mut().filter(|level| level.is_planned()) {
                 self.edited = None;
             }
         });
-        let mut has_billboard = tuning.bake.has_ending();
-        let tick = Checkbox::new(&mut has_billboard, "End with billboards");
-        let tick = ui.add_enabled(tuning.bake.has_ending() || tuning.bake.levels.len() < MAX_LEVELS, tick);
-        if tick
-            .on_hover_text("A last level of pictures on crossed planes. It takes over where it looks like the source")
-            .changed()
-        {
-            tuning.bake.set_ending(Rebuild::Billboard(Default::default()), has_billboard);
+        for (name, help, ending) in [
+            (
+                "End with billboards",
+                "A last level of pictures on crossed planes, which needs no shader. It takes over where it looks like the source",
+                Rebuild::Billboard(Default::default()),
+            ),
+            (
+                "End with an impostor",
+                "A last level of two triangles, with views from all round. It needs the shader that comes with the exports for Godot, three.js and Unity",
+                Rebuild::Impostor(Default::default()),
+            ),
+        ] {
+            let mut is_wanted = tuning.bake.ending() == Some(ending.traits().origin);
+            let can_add = tuning.bake.has_ending() || tuning.bake.levels.len() < MAX_LEVELS;
+            if ui.add_enabled(can_add, Checkbox::new(&mut is_wanted, name)).on_hover_text(help).changed() {
+                tuning.bake.set_ending(ending, is_wanted);
+            }
         }
         let mut has_game_mesh = tuning.selection.replace_source;
         let can_add = has_game_mesh || tuning.bake.levels.len() < MAX_LEVELS;
@@ -199,10 +205,10 @@ for level in tuning.bake.levels.iter_mut().filter(|level| level.is_planned()) {
                 bake.set_level(request, &own);
             }
             LevelKind::Rebuild(mut rebuild) => {
-                super::level_editor::rebuild_options(ui, &mut rebuild);
+                super::level_editor::rebuild_options(ui, document.tuning().units.up, &mut rebuild);
                 bake.levels[request].set_kind(LevelKind::Rebuild(rebuild));
             }
-            LevelKind::Baked => super::level_editor::show(ui, document.source.asset(), bake, request, &finer),
+            LevelKind::Baked => super::level_editor::show(ui, document, bake, request, &finer),
         };
         self.edited = tool_window(ui, Tool::Level, &title, contents).then_some(request);
     }

@@ -1,5 +1,6 @@
 //! The side panel: the asset and the main sliders, with the rest on tabs below them.
 
+mod bones;
 mod budget;
 mod chain_ratio;
 mod level_editor;
@@ -139,6 +140,7 @@ impl SettingsPanel {
                     SettingsTab::Options => {
                         technique::chain_row(ui, &mut tuning.bake);
                         technique::texture_row(ui, &mut tuning.bake.texture_px, None);
+                        options::for_chain(ui, &document.source, &mut tuning.bake);
                         options::show(ui, &mut tuning.bake, &defaults.bake);
                         units(ui, document, &mut tuning);
                     }

@@ -3,8 +3,8 @@
 use eframe::egui::Ui;
 
 use crate::app::gui::widgets::{Icon, Setting, cell, count_box, heading, icon_button};
-use crate::bake::settings;
 use crate::bake::settings::{AttributeWeights, BakeSettings, ErrorMetric};
+use crate::bake::{Source, settings};
 use crate::base::quantity::Unit;
 use crate::formats::LevelFormat;
 
@@ -87,4 +87,25 @@ pub(crate) fn metric(ui: &mut Ui, metric: &mut ErrorMetric) {
             "The appearance error alone. For leaf cards and rigging, where surface distance says little",
         );
     });
+}
+
+/// Those that only a whole chain has, and only if its asset has a use for them.
+pub(super) fn for_chain(ui: &mut Ui, source: &Source, bake: &mut BakeSettings) {
+    if source.has_leaf_cards() {
+        ui.checkbox(&mut bake.grow_leaves, "Grow the leaves that remain")
+            .on_hover_text("A reduced level has fewer leaves. They grow, so that the crown covers as much as it did.");
+    }
+    if !source.rig.bones.is_empty() {
+        ui.checkbox(&mut bake.merge_skinned, "Merge skinned parts").on_hover_text(
+            "For crowds: skinned parts, and what hangs from their joints, become one mesh. Keep a part apart under Parts.",
+        );
+    }
+    if !source.rig.bones.is_empty() || source.asset().morph_target_count() > 0 {
+        let by_default = bake.merge_skinned || bake.levels.iter().any(|level| level.is_planned());
+        let mut is_on = bake.reduce_rig.unwrap_or(by_default);
+        let help = "Each level goes without the bones and morph targets whose motion cannot be seen at its size.";
+        if ui.checkbox(&mut is_on, "Give up unseen bones and morphs").on_hover_text(help).changed() {
+            bake.reduce_rig = Some(is_on);
+        }
+    }
 }

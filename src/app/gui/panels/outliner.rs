@@ -34,6 +34,7 @@ pub(crate) struct Outliner {
     rows: Option<Vec<OutlinerRow>>,
     props: Vec<String>,
     selected: Option<usize>,
+    shows_bones: bool,
 }
 
 /// For each node, its own triangles and those below it.
@@ -80,6 +81,15 @@ impl Outliner {
             self.rows = Some(rows(asset));
             self.props = document.source.import.props();
         }
+        if !document.source.rig.bones.is_empty() {
+            ui.horizontal(|ui| {
+                ui.selectable_value(&mut self.shows_bones, false, RichText::new("Meshes").small());
+                ui.selectable_value(&mut self.shows_bones, true, RichText::new("Bones").small());
+            });
+            if self.shows_bones {
+                return super::bones::show(ui, document, bake);
+            }
+        }
         let frame = eframe::egui::Frame::new().inner_margin(vec2(0.0, 3.0));
         Panel::bottom("part").frame(frame).show(ui, |ui| self.controls(ui, document, bake, requests));
 
@@ -105,7 +115,12 @@ impl Outliner {
                     } else if asset.role(node) == Role::Hidden {
                         figure(ui, 98.0, small("hidden".to_owned()).weak()).on_hover_text("The source hides it. It stays hidden in every level, and counts in no figure");
                     } else {
-                        figure(ui, 46.0, small(coarsest.as_ref().map_or(String::new(), |counts| count(counts[node]))));
+                        let merges = last.is_some_and(|(_, level)| level.cuts.merge_parts || level.cuts.merge_skinned);
+                        let is_dropped = last.is_some_and(|(_, level)| level.cuts.drop_parts.contains(asset.label(node)));
+                        match coarsest.as_ref().map(|counts| counts[node]) {
+                            Some(0) if merges && !is_dropped => figure(ui, 46.0, small("merged".to_owned()).weak()),
+                            triangles => figure(ui, 46.0, small(triangles.map(count).unwrap_or_default())),
+                        };
                         figure(ui, 46.0, small(count(finest[node])));
                     }
                     if let Some(part) = bake.parts.get(asset.label(node)) {
@@ -130,6 +145,9 @@ impl Outliner {
         let mut part = before.clone();
         if label.is_some() {
             ui.add_enabled_ui(!part.exclude, |ui| WEIGHT.row(ui, &mut part.weight, 1.0));
+            ui.checkbox(&mut part.apart, "Keep apart").on_hover_text(
+                "It is never merged with other parts, so the game can swap it or move it, as it does a weapon",
+            );
             ui.checkbox(&mut part.removable, "Removable").on_hover_text(
                 "The game may take this part away, so it hides nothing: what is behind it keeps its detail at every level",
             );
@@ -168,5 +186,6 @@ fn badge(part: &PartSettings) -> String {
     } else {
         (part.weight != 1.0).then(|| format!("{}×", number(part.weight)))
     };
-    Vec::from_iter(weight.into_iter().chain(part.removable.then(|| "removable".to_owned()))).join(", ")
+    let marks = [(part.apart, "apart"), (part.removable, "removable")].into_iter().filter(|own| own.0);
+    Vec::from_iter(weight.into_iter().chain(marks.map(|own| own.1.to_owned()))).join(", ")
 }

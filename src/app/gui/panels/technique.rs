@@ -15,6 +15,7 @@ fn about(technique: Technique) -> &'static str {
         Technique::Reduce => "Fewer triangles, with the source's own materials",
         Technique::Rebake => "Fewer triangles, with a new atlas and one baked material. Nodes, skin and morphs stay",
         Technique::Proxy => "A remeshed outer shell, with a new atlas and one baked material",
+        Technique::Cards => "Leaves and thin parts baked onto planes, round a trunk that stays a mesh",
     }
 }
 
@@ -82,10 +83,17 @@ pub(super) fn level_line(ui: &mut Ui, document: &Document, bake: &mut BakeSettin
             menu.response.on_hover_text("Choose how this level is made");
         }
         if let Some(&Footprint { texture_bytes, file_bytes }) = place.and_then(|place| baked.footprints.get(place)) {
+            let bones = place.map_or(0, |place| baked.chain.entries[place].level.bones.len());
+            let bones = if bones > 0 {
+                format!("{} · ", crate::base::human::counted(bones, "bone", "bones"))
+            } else {
+                String::new()
+            };
             let textures =
                 if texture_bytes > 0 { format!("{} textures · ", bytes(texture_bytes)) } else { String::new() };
             ui.add(
-                Label::new(RichText::new(format!("{textures}{} on disk", bytes(file_bytes))).small().weak()).truncate(),
+                Label::new(RichText::new(format!("{bones}{textures}{} on disk", bytes(file_bytes))).small().weak())
+                    .truncate(),
             )
             .on_hover_text("Its own textures on the GPU, uncompressed and with mipmaps, and its file with theirs");
         }

@@ -21,6 +21,7 @@ enum MapKind {
     Color,
     Alpha,
     Normal,
+    Height,
     Occlusion,
     Roughness,
     Metalness,
@@ -28,10 +29,11 @@ enum MapKind {
 }
 
 impl MapKind {
-    const ALL: [(Self, &str); 7] = [
+    const ALL: [(Self, &str); 8] = [
         (Self::Color, "Colour"),
         (Self::Alpha, "Alpha"),
         (Self::Normal, "Normal"),
+        (Self::Height, "Height"),
         (Self::Occlusion, "Occlusion"),
         (Self::Roughness, "Roughness"),
         (Self::Metalness, "Metalness"),
@@ -41,6 +43,9 @@ impl MapKind {
     /// Its map, and the channel that it is in if it has only one.
     fn of(self, material: &ResolvedMaterial) -> Option<(TextureMap, Option<usize>)> {
         let (map, channel) = match self {
+            Self::Normal if material.impostor.is_some() => (material.occlusion_map, None),
+            Self::Occlusion if material.impostor.is_some() => (material.metallic_roughness_map, Some(0)),
+            Self::Height => (material.impostor.and(material.occlusion_map), Some(3)),
             Self::Color => (material.base_color_map, None),
             Self::Alpha => (material.base_color_map.filter(|_| material.alpha != Alpha::Opaque), Some(3)),
             Self::Normal => (material.normal_map, None),
@@ -53,8 +58,9 @@ impl MapKind {
     }
 
     fn in_level(self, level: &DrawableLevel) -> Option<(TextureMap, Option<usize>)> {
+        // A card cloud's trunk has a small atlas of its own, and the cards' is the one that is shown.
         let surfaces = level.draw_mesh.batches.iter().filter(|batch| !batch.faces().is_empty());
-        surfaces.into_iter().find_map(|batch| self.of(level.materials.material(batch.material)))
+        self.of(level.materials.material(surfaces.max_by_key(|batch| batch.indices.len())?.material))
     }
 }
 
@@ -80,7 +86,9 @@ impl Picture {
             Some(context.load_texture("atlas", image, options))
         });
         let mut edges = Vec::new();
-        for batch in level.draw_mesh.batches.iter().filter(|batch| !batch.uvs[0].is_empty()) {
+        for batch in level.draw_mesh.batches.iter().filter(|batch| {
+            !batch.uvs[0].is_empty() && kind.of(level.materials.material(batch.material)) == kind.in_level(level)
+        }) {
             let own = Edges::new(batch.faces().iter().copied());
             edges.extend(
                 own.iter().map(|sides| (sides[0].ends().map(|end| batch.uvs[0][end as usize]), sides.len() == 1)),
@@ -111,7 +119,9 @@ impl Default for AtlasView {
 fn levels(document: &Document) -> impl Iterator<Item = (usize, &DrawableLevel, Origin)> {
     let all = document.baking.latest().drawn.iter().enumerate();
     let all = all.filter_map(|(number, drawn)| Some((number, drawn, drawn.level.as_ref()?.origin())));
-    all.filter(|own| matches!(own.2, Origin::Rebaked | Origin::Proxy | Origin::Billboard))
+    all.filter(|own| {
+        matches!(own.2, Origin::Rebaked | Origin::Proxy | Origin::Cards | Origin::Billboard | Origin::Impostor)
+    })
 }
 
 impl AtlasView {
@@ -133,7 +143,9 @@ impl AtlasView {
         choice(ui, "Level", "The levels that have textures of their own", &mut chosen, choices);
         self.level = if chosen == number { self.level } else { chosen };
         ui.separator();
-        for (kind, name) in MapKind::ALL {
+        for (kind, name) in
+            MapKind::ALL.into_iter().filter(|own| own.0 != MapKind::Height || own.0.in_level(level).is_some())
+        {
             let has_map = kind.in_level(level).is_some();
             let button = ui.add_enabled(has_map, eframe::egui::Button::selectable(has_map && kind == shown, name));
             if button.on_disabled_hover_text("It is the same all over this level, and needs no map").clicked() {

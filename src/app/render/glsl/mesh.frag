@@ -9,7 +9,6 @@ uniform float occlusion_strength;
 uniform vec2 alpha_range;
 uniform float least_marked;
 uniform vec3 heat[5];
-uniform sampler2D base_map, normal_map, surface_map, occlusion_map, emissive_map;
 uniform mat3 base_map_transform, normal_map_transform, surface_map_transform, occlusion_map_transform, emissive_map_transform;
 
 in vec3 v_position;
@@ -19,6 +18,14 @@ in vec2 v_uv0;
 in vec2 v_uv1;
 in vec4 v_color;
 out vec4 result;
+#ifdef IMPOSTOR
+uniform mat4 clip_from_eye;
+uniform float frame_px;
+in vec3 v_on_quad;
+flat in vec3 v_to_eye;
+flat in mat3 v_eye_from_sphere;
+ImpostorPoint seen;
+#endif
 
 // three-d stores images bottom up.
 vec2 place(mat3 transform, vec2 uv) {
@@ -31,6 +38,9 @@ vec3 linear(vec3 srgb) {
 }
 
 vec3 surface_normal() {
+#ifdef IMPOSTOR
+    return normalize(v_eye_from_sphere * seen.normal);
+#endif
     vec3 across = normalize(dFdx(v_position)), along = normalize(dFdy(v_position));
 #ifdef NORMALS
     vec3 normal = normalize(gl_FrontFacing ? v_normal : -v_normal);
@@ -76,12 +86,17 @@ vec3 lit(vec3 albedo) {
 #else
     float metal = metallic, rough = roughness;
 #endif
-#ifdef SURFACE_MAP
+#ifdef IMPOSTOR
+    rough *= seen.surface.g;
+    metal *= seen.surface.b;
+#elif defined(SURFACE_MAP)
     vec3 surface = texture(surface_map, place(surface_map_transform, SURFACE_MAP)).rgb;
     rough *= surface.g;
     metal *= surface.b;
 #endif
-#ifdef OCCLUSION_MAP
+#ifdef IMPOSTOR
+    float ambient = seen.surface.r;
+#elif defined(OCCLUSION_MAP)
     float ambient = mix(1.0, texture(occlusion_map, place(occlusion_map_transform, OCCLUSION_MAP)).r, occlusion_strength);
 #else
     float ambient = 1.0;
@@ -105,6 +120,13 @@ vec3 checker(vec2 uv) {
 }
 
 void main() {
+#if defined(IMPOSTOR) && !defined(WIRES)
+    float blur = max(length(dFdx(v_on_quad)), length(dFdy(v_on_quad)));
+    seen = impostor_point(v_on_quad, v_to_eye, blur, IMPOSTOR, frame_px, IS_HALF);
+    if (seen.color.a < alpha_range.x) discard;
+    vec4 clip = clip_from_eye * vec4(v_position + v_eye_from_sphere * (seen.place - v_on_quad), 1.0);
+    gl_FragDepth = clip.z / clip.w * 0.5 + 0.5;
+#endif
 #ifdef WIRES
     result = vec4(0.03, 0.04, 0.06, 0.42);
 #elif defined(MARKS)
@@ -122,7 +144,9 @@ void main() {
     result = vec4(mix(heat[int(step)], heat[int(step) + 1], fract(step)) * (0.7 + 0.3 * facing), 1.0);
 #else
     vec4 albedo = base_color;
-#ifdef BASE_MAP
+#ifdef IMPOSTOR
+    albedo.rgb *= seen.color.rgb;
+#elif defined(BASE_MAP)
     vec4 texel = texture(base_map, place(base_map_transform, BASE_MAP));
     albedo *= vec4(linear(texel.rgb), texel.a);
 #endif
@@ -143,7 +167,9 @@ void main() {
 #else
     vec3 color = lit(albedo.rgb);
 #endif
-#ifdef EMISSIVE_MAP
+#if defined(IMPOSTOR) && !defined(TINTED)
+    color += emissive * seen.glow;
+#elif defined(EMISSIVE_MAP)
     color += emissive * linear(texture(emissive_map, place(emissive_map_transform, EMISSIVE_MAP)).rgb);
 #elif !defined(TINTED)
     color += emissive;

@@ -21,6 +21,12 @@ out vec4 v_tangent;
 out vec2 v_uv0;
 out vec2 v_uv1;
 out vec4 v_color;
+#ifdef IMPOSTOR
+// In the impostor's own space.
+out vec3 v_on_quad;
+flat out vec3 v_to_eye;
+flat out mat3 v_eye_from_sphere;
+#endif
 
 // From -1 to 1 and back, once for each whole number, with its corners rounded.
 float smooth_triangle(float at) {
@@ -30,6 +36,13 @@ float smooth_triangle(float at) {
 void main() {
     vec4 point = vec4(position, 1.0);
     v_position = vec3(dot(row0, point), dot(row1, point), dot(row2, point));
+#ifdef IMPOSTOR
+    mat4 eye_from_sphere = transpose(mat4(row0, row1, row2, vec4(0.0, 0.0, 0.0, 1.0))) * mesh_from_sphere;
+    v_eye_from_sphere = mat3(eye_from_sphere);
+    v_to_eye = inverse(v_eye_from_sphere) * -eye_from_sphere[3].xyz;
+    v_on_quad = impostor_corner((inverse(mesh_from_sphere) * point).xy, v_to_eye, IS_HALF);
+    v_position = (eye_from_sphere * vec4(v_on_quad, 1.0)).xyz;
+#endif
 #ifdef WIND_WEIGHT
     // A slow sway of the whole, and a flutter that runs through it.
     float lag = dot(position, vec3(0.9, 0.4, 0.7)) / wind.y;

@@ -20,6 +20,8 @@ func _ready() -> void:
 			mesh.custom_aabb = mesh.global_transform.affine_inverse() * global_transform * bounds
 			# The importer's own levels would add errors that were never measured.
 			mesh.lod_bias = 128.0
+			if level.has_meta("material"):
+				mesh.material_override = level.get_meta("material")
 			var ends := ["begin", "begin_margin"]
 			if coarser:
 				# It shows just while the coarser level is too near to, so no band ever shows neither.

@@ -1,0 +1,119 @@
+//! The layout of an octahedral impostor: which view of an asset each cell of its textures holds.
+//!
+//! It is drawn in a space where the bounding sphere has radius 1 and Y is up. `impostor.glsl` has the same in GLSL.
+
+use glam::{Affine3A, UVec2, Vec2, Vec3, Vec3Swizzles};
+use serde::{Deserialize, Serialize};
+
+use super::Material;
+use super::draw_mesh::DrawBatch;
+
+/// The key of a material's `extras`.
+const KEY: &str = "lodscope_impostor";
+/// The shader's code that every engine shares.
+pub(crate) const GLSL: &str = include_str!("impostor.glsl");
+/// Heights from -1 to 1 are stored as alphas from the first to the second. Engines change the colour of clear texels.
+pub(crate) const HEIGHT_ALPHAS: [f32; 2] = [0.2, 1.0];
+
+/// Its material has colour and coverage in the base colour map, and normal and height in the occlusion map, at no
+/// strength. There no engine compresses it to two channels, or draws it without the shader.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Impostor {
+    /// The views along each side of the textures.
+    pub frames: u32,
+    /// It has no view from below.
+    pub is_half: bool,
+}
+
+impl Impostor {
+    pub(crate) const FRAMES: std::ops::RangeInclusive<u32> = 4..=32;
+
+    pub(super) fn of(material: &Material) -> Option<Self> {
+        Self::deserialize(material.passthrough.extra(KEY)?).ok().filter(|own| Self::FRAMES.contains(&own.frames))
+    }
+
+    pub(crate) fn mark(self, material: &mut Material) {
+        material.passthrough.set_extra(KEY, serde_json::json!(self));
+    }
+
+    /// Where its space lies, from its quad, whose UVs run from the top left. None if that has no area.
+    pub(crate) fn frame(quad: &DrawBatch) -> Option<Affine3A> {
+        let face = quad.faces().first()?.map(|vertex| vertex as usize);
+        let place =
+            |vertex: usize| quad.uvs[0].get(vertex).map(|uv| Vec3::new(uv.x * 2.0 - 1.0, 1.0 - uv.y * 2.0, 1.0));
+        let [a, b, c] = face.map(|vertex| quad.positions[vertex]);
+        let places = glam::Mat3::from_cols(place(face[0])?, place(face[1])?, place(face[2])?);
+        let axes = glam::Mat3::from_cols(a, b, c) * places.inverse();
+        let out = (b - a).as_dvec3().cross((c - a).as_dvec3()).normalize().as_vec3() * axes.x_axis.length();
+        Some(Affine3A::from_cols(axes.x_axis.into(), axes.y_axis.into(), out.into(), axes.z_axis.into()))
+            .filter(Affine3A::is_finite)
+    }
+
+    /// The direction that a cell was seen from.
+    pub(crate) fn direction(self, cell: UVec2) -> Vec3 {
+        let place = cell.as_vec2() / (self.frames - 1) as f32 * 2.0 - 1.0;
+        let flat = if self.is_half { Vec2::new(place.x - place.y, place.x + place.y) / 2.0 } else { place };
+        let height = 1.0 - flat.abs().element_sum();
+        let flat = if height < 0.0 { folded(flat) } else { flat };
+        Vec3::new(flat.x, height, flat.y).normalize()
+    }
+
+    /// Right and up, in a view from a direction.
+    pub(crate) fn axes(direction: Vec3) -> [Vec3; 2] {
+        let right = Vec3::new(direction.z + 1e-4, 0.0, -direction.x).normalize();
+        [right, direction.cross(right)]
+    }
+
+    /// The direction that it is drawn from. A half sphere is drawn from below as from level.
+    pub(crate) fn clamped(self, toward_viewer: Vec3) -> Vec3 {
+        if self.is_half {
+            Vec3::new(toward_viewer.x, toward_viewer.y.max(1e-3), toward_viewer.z)
+        } else {
+            toward_viewer
+        }
+        .normalize()
+    }
+
+    /// The three cells round a direction, each with its weight.
+    pub(crate) fn views(self, direction: Vec3) -> [(UVec2, f32); 3] {
+        let flat = direction.xz() / direction.abs().element_sum();
+        let place = match direction.y {
+            _ if self.is_half => Vec2::new(flat.x + flat.y, flat.y - flat.x),
+            ..0.0 => folded(flat),
+            _ => flat,
+        };
+        let last = (self.frames - 1) as f32;
+        let place = (place * 0.5 + 0.5) * last;
+        let first = place.floor().clamp(Vec2::ZERO, Vec2::splat(last - 1.0));
+        let along = place - first;
+        let side = if along.x > along.y { UVec2::X } else { UVec2::Y };
+        let first = first.as_uvec2();
+        [
+            (first, 1.0 - along.max_element()),
+            (first + side, (along.x - along.y).abs()),
+            (first + 1, along.min_element()),
+        ]
+    }
+}
+
+/// The lower half of an octahedron, turned out over its edges, and back.
+fn folded(flat: Vec2) -> Vec2 {
+    (1.0 - Vec2::new(flat.y, flat.x).abs()) * Vec2::select(flat.cmpge(Vec2::ZERO), Vec2::ONE, Vec2::NEG_ONE)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cell_is_all_of_the_view_from_its_own_direction() {
+        for impostor in [false, true].map(|is_half| Impostor { frames: 7, is_half }) {
+            for cell in (0..49).map(|at| UVec2::new(at % 7, at / 7)) {
+                let direction = impostor.direction(cell);
+                let blend: Vec3 =
+                    impostor.views(direction).into_iter().map(|(own, weight)| impostor.direction(own) * weight).sum();
+                assert!(blend.abs_diff_eq(direction, 1e-4), "{impostor:?} {cell}: {blend} for {direction}");
+            }
+        }
+    }
+}

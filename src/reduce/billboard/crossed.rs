@@ -1,0 +1,196 @@
+//! Crossed billboards: pictures on a few planes through an asset. They need no shader.
+
+use std::f64::consts::PI;
+
+use glam::{DQuat, DVec3, DVec4, Mat3, Vec2, Vec3, Vec4};
+use rayon::prelude::*;
+
+use super::atlas::{Atlas, Side};
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
+use crate::asset::{Alpha, Array, Asset, AssetBuilder, Material, Primitive, Semantic, Stream, Topology};
+use crate::base::cancel::Task;
+use crate::base::error::{Invalid, ensure, invalid};
+use crate::base::geometry::Sphere;
+use crate::measure::raster::directions;
+use crate::measure::{Renderable, Thumbnails};
+
+const COLUMNS: usize = 4;
+/// Planes that cross cover more than any of them does, and a higher cutoff takes that back from a crown.
+const CUTOFFS: [f32; 3] = [0.4, 0.65, 0.9];
+/// What a coverage that is off by its own size counts for, beside a FLIP score.
+const COVERAGE_COST: f64 = 0.25;
+/// The sines of the angles above the ground that the planes are judged from. A far thing is mostly seen from near level.
+const ELEVATIONS: [f64; 12] = [-0.15, 0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.35, 0.45, 0.55, 0.7, 0.85];
+/// A picture is this much wider than the bounding sphere, which keeps its neighbours from bleeding into it.
+const FRAME: f64 = 1.06;
+/// Second vertex colours, such as a weight in the wind, are averaged over this share of the height each way.
+const BAND: f32 = 0.03;
+
+/// The planes stand along Z, and not along Y, only if that leaves at most this share of the FLIP score.
+const CLEARLY_BETTER: f64 = 0.85;
+
+/// Pictures of the source, on upright planes that cross, and on one that lies level if that helps.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct BillboardOptions {
+    /// The upright ones. If it is absent, as many as look best.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub planes: Option<usize>,
+    /// The width and height of each picture.
+    pub size_px: u32,
+}
+
+impl Default for BillboardOptions {
+    fn default() -> Self {
+        Self { planes: None, size_px: 128 }
+    }
+}
+
+impl std::fmt::Display for BillboardOptions {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let planes = self.planes.map(|planes| format!("{planes} planes, ")).unwrap_or_default();
+        write!(f, "Billboards: {planes}{} px", self.size_px)
+    }
+}
+
+impl BillboardOptions {
+    pub(crate) const PLANES: std::ops::RangeInclusive<usize> = 2..=4;
+
+    /// `key` is their place in the manifest.
+    pub(crate) fn validate(self, key: &str) -> Result<(), Invalid> {
+        if let Some(planes) = self.planes {
+            crate::base::error::require_range(&format!("{key}.planes"), planes, Self::PLANES)?;
+        }
+        crate::base::error::require_range(&format!("{key}.size_px"), self.size_px, 16..=512)
+    }
+}
+
+/// `source` is drawn about the centre of `bounds`. Which way is up is measured, since the units are no part of a bake.
+pub(crate) fn crossed(
+    source: Renderable,
+    bounds: Sphere,
+    options: BillboardOptions,
+    task: &Task,
+) -> Result<Asset, Invalid> {
+    let score = |asset: &Asset, views: &[DVec3], reference: &Thumbnails| {
+        let level = Renderable {
+            draw_mesh: &DrawMesh::new(asset, asset.rest_pose(), bounds.center),
+            materials: &MaterialSet::new(asset),
+        };
+        let [flip, coverage] = reference.flip_and_coverage(&Thumbnails::new(level, views, bounds.radius));
+        flip + COVERAGE_COST * coverage.max(0.01).ln().abs()
+    };
+    let all_round: Vec<_> = directions(ELEVATIONS.len()).collect();
+    let reference = Thumbnails::new(source, &all_round, bounds.radius);
+    let along = |up| Ok::<_, Invalid>(score(&billboards(source, bounds, up, 3, 32)?, &all_round, &reference));
+    let up = if along(DVec3::Z)? < along(DVec3::Y)? * CLEARLY_BETTER { DVec3::Z } else { DVec3::Y };
+
+    let view = |(step, &sine): (usize, &f64)| {
+        DQuat::from_axis_angle(up, 0.3 + step as f64 * 2.4) * DVec3::X * (1.0 - sine * sine).sqrt() + up * sine
+    };
+    let views: Vec<_> = ELEVATIONS.iter().enumerate().map(view).collect();
+    let reference = Thumbnails::new(source, &views, bounds.radius);
+    let mut scored = Vec::new();
+    for planes in options.planes.map_or(BillboardOptions::PLANES, |planes| planes..=planes) {
+        task.check().map_err(|cause| invalid!("{cause}"))?;
+        let whole = billboards(source, bounds, up, planes, options.size_px)?;
+        for (has_level_plane, cutoff) in [false, true].into_iter().flat_map(|has| CUTOFFS.map(|cutoff| (has, cutoff))) {
+            let mut builder = AssetBuilder::from(&whole);
+            builder.scene.materials[0].alpha = Alpha::Mask { cutoff };
+            let quads = &mut builder.meshes[0].primitives[0];
+            let normals = quads.stream(&Semantic::Normal).expect("they have been given normals");
+            let is_kept =
+                |face: &&[u32; 3]| has_level_plane || normals.vec3(face[0] as usize).dot(up.as_vec3()).abs() < 0.5;
+            let indices: Vec<_> = quads.faces().iter().filter(is_kept).flatten().copied().collect();
+            if !indices.is_empty() {
+                *quads = quads.with_geometry(indices, quads.streams().to_vec())?.compacted();
+                let asset = builder.finish()?;
+                scored.push((score(&asset, &views, &reference), asset));
+            }
+        }
+    }
+    scored
+        .into_iter()
+        .min_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|own| own.1)
+        .ok_or_else(|| invalid!("nothing of the source shows in its pictures"))
+}
+
+/// `planes` stand along the axis `up`, and one more lies across it.
+fn billboards(source: Renderable, bounds: Sphere, up: DVec3, planes: usize, size_px: u32) -> Result<Asset, Invalid> {
+    let through = crossing(source.draw_mesh, up);
+    let ahead = DVec3::new(up.z, up.x, up.y);
+    let upright = (0..planes).map(|plane| (DQuat::from_axis_angle(up, PI * plane as f64 / planes as f64) * ahead, up));
+    let both = |(out, up): (DVec3, DVec3)| [out, -out].map(|out| Side { out, up, through: out * out.dot(through) });
+    let sides: Vec<_> = upright.chain([(up, ahead)]).flat_map(both).collect();
+    let radius = bounds.radius * FRAME;
+    let frame = |side: &Side| Mat3::from_cols(side.right().as_vec3(), side.up.as_vec3(), side.out.as_vec3());
+    let atlas = Atlas::new(source, &sides, radius, [COLUMNS, size_px as usize], frame);
+
+    let mut corners = Vec::new();
+    let mut indices = Vec::new();
+    for (index, side) in sides.iter().enumerate() {
+        let Some([low, high]) = atlas.extent(index) else { continue };
+        indices.extend([0, 1, 2, 0, 2, 3].map(|corner| corners.len() as u32 + corner));
+        for on in [low.with_y(high.y), high, high.with_y(low.y), low] {
+            let offset = (on * 2.0 - 1.0).as_dvec2() * radius;
+            let cell = Vec2::new((index % COLUMNS) as f32, (index / COLUMNS) as f32);
+            let uv = (cell + on) / Vec2::new(COLUMNS as f32, atlas.rows() as f32);
+            corners.push((side, (side.through + side.right() * offset.x - side.up * offset.y).as_vec3(), uv));
+        }
+    }
+    ensure!(!corners.is_empty(), "nothing of the source shows in its pictures");
+    let mut streams = vec![
+        Stream::new(Semantic::Position, Array::from_rows(corners.iter().map(|corner| corner.1.to_array()))),
+        Stream::new(Semantic::Normal, Array::from_rows(corners.iter().map(|corner| corner.0.out.as_vec3().to_array()))),
+        Stream::new(
+            Semantic::Tangent,
+            Array::from_rows(corners.iter().map(|corner| corner.0.right().as_vec3().extend(1.0).to_array())),
+        ),
+        Stream::new(Semantic::Uv(0), Array::from_rows(corners.iter().map(|corner| corner.2.to_array()))),
+    ];
+    if let Some(at_height) = second_colors(source.draw_mesh, up.as_vec3()) {
+        // The first set is in the texture already, but a second needs a first.
+        streams.push(Stream::new(Semantic::Color(0), Array::from_rows(vec![[1.0; 3]; corners.len()])));
+        let rows = corners.iter().map(|corner| at_height(corner.1.dot(up.as_vec3())).to_array());
+        streams.push(Stream::new(Semantic::Color(1), Array::from_rows(rows)));
+    }
+    let mut builder = AssetBuilder::default();
+    let normal_map = Some(atlas.add_texture(&mut builder, "billboard_normal", false, |own, _| own.normal())?);
+    let material = atlas.material(&mut builder, "Billboard")?;
+    let material = builder.add_material(Material { normal_map, alpha: Alpha::Mask { cutoff: CUTOFFS[0] }, ..material });
+    builder.add_object(
+        "Billboard",
+        bounds.center,
+        vec![Primitive::new(Topology::Triangles, indices, streams, Some(material))?],
+    );
+    builder.finish()
+}
+
+/// The upright planes cross where most of the surface is, which for a tree is on its trunk. The level one lies where
+/// the asset is widest, or it would stick out.
+fn crossing(draw_mesh: &DrawMesh, up: DVec3) -> DVec3 {
+    let surface = draw_mesh.surface();
+    let mean = |weight: &dyn Fn(DVec3) -> f64| {
+        let sum: DVec4 =
+            surface.triangles().map(|face| face.centroid().extend(1.0) * face.area() * weight(face.centroid())).sum();
+        sum.truncate() / sum.w
+    };
+    let middle = mean(&|_| 1.0);
+    let size = surface.aabb().diagonal();
+    let widest = mean(&|point| ((point - middle).reject_from(up).length() / size).powi(12));
+    middle + Some((widest - middle).project_onto(up)).filter(|rise| rise.is_finite()).unwrap_or_default()
+}
+
+/// The mean of the second vertex colours about any height. None if there are none.
+fn second_colors(draw_mesh: &DrawMesh, up: Vec3) -> Option<impl Fn(f32) -> Vec4 + use<>> {
+    let of_batches = draw_mesh.batches.iter().flat_map(|batch| batch.positions.iter().zip(&batch.second_colors));
+    let mut samples: Vec<_> = of_batches.map(|(point, &color)| (point.dot(up), color)).collect();
+    samples.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let reach = (samples.last()?.0 - samples.first()?.0) * BAND;
+    Some(move |height: f32| {
+        let above = samples.partition_point(|sample| sample.0 < height).min(samples.len() - 1);
+        let near: Vec<_> = samples.iter().filter(|sample| (sample.0 - samples[above].0).abs() <= reach).collect();
+        near.iter().map(|sample| sample.1).sum::<Vec4>() / near.len() as f32
+    })
+}

@@ -1,0 +1,134 @@
+//! Octahedral impostors: views from all round in one texture, on a quad that a shader turns to the eye.
+
+use glam::{DQuat, DVec3, Mat3, UVec2};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::atlas::{Atlas, Side, shown_px};
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
+use crate::asset::impostor::Impostor;
+use crate::asset::{Alpha, Array, Asset, AssetBuilder, Material, Primitive, Semantic, Stream, Topology, Transform};
+use crate::base::cancel::Task;
+use crate::base::error::{Invalid, ensure, invalid, require_range};
+use crate::base::geometry::Sphere;
+use crate::measure::Renderable;
+use crate::measure::raster::Silhouette;
+
+/// A view is this much wider than the bounding sphere, which keeps its neighbours from bleeding into it.
+const FRAME: f64 = 1.04;
+
+/// The axis that a half sphere of views is round.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Hemisphere {
+    Y,
+    Z,
+}
+
+/// Views of the source from all round, which a shader blends.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ImpostorOptions {
+    /// The views along each side of the textures.
+    pub frames: u32,
+    /// The width and height of each view.
+    pub size_px: u32,
+    /// All the views are from above the ground, with this axis up. If it is absent, they are from the whole sphere.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hemisphere: Option<Hemisphere>,
+}
+
+impl Default for ImpostorOptions {
+    fn default() -> Self {
+        Self { frames: 12, size_px: 80, hemisphere: None }
+    }
+}
+
+impl std::fmt::Display for ImpostorOptions {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let half = if self.hemisphere.is_some() { ", half" } else { "" };
+        write!(f, "Impostor: {0} × {0}, {1} px{half}", self.frames, self.size_px)
+    }
+}
+
+impl ImpostorOptions {
+    /// Of its textures.
+    pub(crate) const WIDEST_PX: u32 = 4096;
+
+    /// `key` is their place in the manifest.
+    pub(crate) fn validate(self, key: &str) -> Result<(), Invalid> {
+        require_range(&format!("{key}.frames"), self.frames, Impostor::FRAMES)?;
+        require_range(&format!("{key}.size_px"), self.size_px, 16..=512)?;
+        ensure!(
+            self.frames * self.size_px <= Self::WIDEST_PX,
+            "{key}.frames times size_px must be {} at most",
+            Self::WIDEST_PX
+        );
+        Ok(())
+    }
+}
+
+/// `source` is drawn about the centre of `bounds`.
+pub(crate) fn impostor(
+    source: Renderable,
+    bounds: Sphere,
+    options: ImpostorOptions,
+    task: &Task,
+) -> Result<Asset, Invalid> {
+    let ImpostorOptions { frames, size_px, hemisphere } = options;
+    let layout = Impostor { frames, is_half: hemisphere.is_some() };
+    let turn = DQuat::from_rotation_arc(DVec3::Y, if hemisphere == Some(Hemisphere::Z) { DVec3::Z } else { DVec3::Y });
+    let side = |at: u32| {
+        let direction = layout.direction(UVec2::new(at % frames, at / frames));
+        Side {
+            out: turn * direction.as_dvec3(),
+            up: turn * Impostor::axes(direction)[1].as_dvec3(),
+            through: DVec3::ZERO,
+        }
+    };
+    let sides: Vec<_> = (0..frames * frames).map(side).collect();
+    let radius = bounds.radius * FRAME;
+    let atlas =
+        Atlas::new(source, &sides, radius, [frames as usize, size_px as usize], |_| Mat3::from_quat(turn.as_quat()));
+    task.check().map_err(|cause| invalid!("{cause}"))?;
+
+    let mut builder = AssetBuilder::default();
+    let mut material = Material {
+        occlusion_map: Some(atlas.add_texture(&mut builder, "impostor_shape", true, |own, _| own.normal())?),
+        occlusion_strength: 0.0,
+        double_sided: true,
+        ..atlas.material(&mut builder, "Impostor")?
+    };
+    layout.mark(&mut material);
+    let material = builder.add_material(material);
+    let node = builder.add_object("Impostor", bounds.center, vec![quad(material)?]);
+    builder.scene.nodes[node].rest = Transform::from_parts(bounds.center, turn, DVec3::splat(radius));
+    let with_cutoff = |cutoff: f32| {
+        let mut builder = builder.clone();
+        builder.scene.materials[material].alpha = Alpha::Mask { cutoff };
+        builder.finish()
+    };
+    // Views that are blended thin a crown out or fill it in, so the cutoff is the one that keeps the outline's area.
+    let wanted_px =
+        Silhouette::at_size(source.draw_mesh, source.materials, bounds.radius, shown_px(size_px as usize)).covered_px;
+    let any = with_cutoff(0.5)?;
+    let (quad, materials) = (DrawMesh::new(&any, any.rest_pose(), bounds.center), MaterialSet::new(&any));
+    let [mut low, mut high] = [0.05f32, 0.85];
+    for _ in 0..6 {
+        let middle = low.midpoint(high);
+        let covered_px =
+            Silhouette::new(&quad, &materials.shared_with(&with_cutoff(middle)?), bounds.radius).covered_px;
+        *(if covered_px > wanted_px { &mut low } else { &mut high }) = middle;
+    }
+    with_cutoff(low.midpoint(high))
+}
+
+fn quad(material: usize) -> Result<Primitive, Invalid> {
+    let corners = [[-1.0, -1.0], [1.0, -1.0], [1.0, 1.0], [-1.0, 1.0]];
+    let streams = vec![
+        Stream::new(Semantic::Position, Array::from_rows(corners.map(|[x, y]| [x, y, 0.0]))),
+        Stream::new(Semantic::Normal, Array::from_rows([[0.0, 0.0, 1.0]; 4])),
+        Stream::new(Semantic::Uv(0), Array::from_rows(corners.map(|[x, y]| [0.5 + x / 2.0, 0.5 - y / 2.0]))),
+    ];
+    Primitive::new(Topology::Triangles, vec![0, 1, 2, 0, 2, 3], streams, Some(material))
+}

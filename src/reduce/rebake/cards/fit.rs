@@ -1,0 +1,234 @@
+//! Groups leaves that lie near one plane, face its way and are lit alike. Lengths are in bounding radii.
+
+use glam::{DMat3, DVec3, Vec3};
+use rayon::prelude::*;
+
+use super::sorting::Sorting;
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
+use crate::base::cancel::{Cancelled, Task};
+use crate::base::geometry::{Triangle, outer, principal_axis};
+use crate::measure::raster::Fragment;
+
+/// What a leaf's distance from its card's middle costs, beside that from its plane. Small cards draw over each other less.
+const SPREAD_COST: f32 = 0.1;
+/// What turning a leaf costs, and lighting it by another normal.
+const TURN_COST: f32 = 0.02;
+const SHADING_COST: f32 = 0.004;
+/// A face is part of a rod if the solid behind it is thicker than this share of the face's width.
+const LEAST_ROUNDNESS: f64 = 0.4;
+/// A rod looks the same however it is turned, so its facing counts for less. With none, all its cards would face one way.
+const ROD_FLATNESS: f32 = 0.3;
+/// A split is tried on so many of a group's leaves.
+const TRIAL_FLECKS: usize = 256;
+const ROUNDS: usize = 6;
+/// A leaf may move to so many of the cards that are nearest to its own.
+const NEIGHBOURS: usize = 16;
+/// Where a face is looked at, to find how much of it is cut away.
+const PROBES: [[f32; 3]; 7] =
+    [[3.0; 3], [7.0, 1.0, 1.0], [1.0, 7.0, 1.0], [1.0, 1.0, 7.0], [1.0, 4.0, 4.0], [4.0, 1.0, 4.0], [4.0, 4.0, 1.0]];
+
+/// One face that goes on a card.
+pub(super) struct Fleck {
+    pub batch: usize,
+    pub face: u32,
+    pub corners: [Vec3; 3],
+    center: Vec3,
+    pub facing: Vec3,
+    shading: Vec3,
+    /// Without what is cut away.
+    pub area: f32,
+    pub is_double_sided: bool,
+    /// How much its facing counts.
+    flatness: f32,
+}
+
+impl Fleck {
+    pub(super) fn all(
+        draw_mesh: &DrawMesh,
+        materials: &MaterialSet,
+        sorting: &Sorting,
+        thickest: f64,
+        radius: f64,
+    ) -> Vec<Self> {
+        let mut flecks = Vec::new();
+        for (slot, (batch, thicknesses)) in draw_mesh.batches.iter().zip(&sorting.thicknesses).enumerate() {
+            let material = materials.material(batch.material);
+            for (vertices, face) in
+                batch.faces().iter().zip(0..).filter(|own| f64::from(thicknesses[own.1 as usize]) <= thickest)
+            {
+                let triangle = Triangle(vertices.map(|vertex| batch.positions[vertex as usize].as_dvec3() / radius));
+                let probes = PROBES.map(|weights| Fragment::on(batch, face, Vec3::from(weights) / 9.0));
+                let opacity = probes.iter().map(|probe| probe.opacity(batch, material, materials)).sum::<f32>()
+                    / PROBES.len() as f32;
+                let [a, b, c] = triangle.0;
+                let width = 2.0 * triangle.area() / a.distance(b).max(b.distance(c)).max(c.distance(a));
+                let is_rod = f64::from(thicknesses[face as usize]) / radius > LEAST_ROUNDNESS * width;
+                flecks.push(Self {
+                    batch: slot,
+                    face,
+                    corners: triangle.0.map(|corner| corner.as_vec3()),
+                    center: triangle.centroid().as_vec3(),
+                    facing: triangle.normal().as_vec3(),
+                    shading: probes[0].normal(batch),
+                    area: triangle.area() as f32 * opacity.max(0.05),
+                    is_double_sided: material.double_sided || is_rod,
+                    flatness: if is_rod { ROD_FLATNESS } else { 1.0 },
+                });
+            }
+        }
+        flecks.retain(|fleck| fleck.area > 0.0);
+        flecks
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Plane {
+    pub center: Vec3,
+    pub facing: Vec3,
+    /// The mean normal that its leaves are lit by, on its front.
+    pub shading: Vec3,
+}
+
+struct Fitter<'a> {
+    flecks: &'a [Fleck],
+    /// A leaf may then lie on a card with its back to the front.
+    is_double_sided: bool,
+}
+
+impl Fitter<'_> {
+    fn members<'a>(&'a self, group: &'a [u32]) -> impl Iterator<Item = &'a Fleck> + Clone {
+        group.iter().map(|&fleck| &self.flecks[fleck as usize])
+    }
+
+    /// 1, or -1 for a leaf that lies on the plane with its back to the front.
+    fn side(&self, fleck: &Fleck, facing: Vec3) -> f32 {
+        if self.is_double_sided { fleck.facing.dot(facing).signum() } else { 1.0 }
+    }
+
+    #[inline]
+    fn cost(&self, fleck: &Fleck, plane: &Plane) -> f32 {
+        let side = self.side(fleck, plane.facing);
+        let offsets = Vec3::from(fleck.corners.map(|corner| (corner - plane.center).dot(plane.facing)));
+        let off_plane = (offsets.length_squared() + offsets.element_sum().powi(2)) / 12.0;
+        off_plane
+            + SPREAD_COST * fleck.center.distance_squared(plane.center)
+            + TURN_COST * fleck.flatness * (fleck.facing * side).distance_squared(plane.facing)
+            + SHADING_COST * fleck.flatness * (fleck.shading * side).distance_squared(plane.shading)
+    }
+
+    fn total_cost(&self, group: &[u32]) -> f32 {
+        let plane = self.plane(group);
+        self.members(group).map(|fleck| fleck.area * self.cost(fleck, &plane)).sum()
+    }
+
+    fn plane(&self, group: &[u32]) -> Plane {
+        let members = self.members(group).map(|fleck| (fleck, f64::from(fleck.area)));
+        let area = members.clone().map(|own| own.1).sum::<f64>().max(f64::MIN_POSITIVE);
+        let mean = |value: &dyn Fn(&Fleck) -> Vec3| {
+            members.clone().map(|(own, weight)| value(own).as_dvec3() * weight).sum::<DVec3>() / area
+        };
+        let center = mean(&|fleck| fleck.center);
+        let [mut spread, mut facings] = [DMat3::ZERO; 2];
+        for (fleck, weight) in members.clone() {
+            spread += outer(fleck.center.as_dvec3() - center) * weight;
+            facings += outer(fleck.facing.as_dvec3()) * weight * f64::from(fleck.flatness);
+        }
+        let thinness = DMat3::IDENTITY * spread.diagonal().element_sum() - spread;
+        let axis = principal_axis(thinness + facings * f64::from(TURN_COST));
+        let facing = (axis * axis.dot(mean(&|fleck| fleck.facing)).signum()).as_vec3();
+        let shading = mean(&|fleck| fleck.shading * self.side(fleck, facing)).as_vec3();
+        Plane { center: center.as_vec3(), facing, shading }
+    }
+
+    fn parted(&self, group: &[u32], [first, second]: &[Plane; 2]) -> [Vec<u32>; 2] {
+        let is_first = |&&fleck: &&u32| {
+            self.cost(&self.flecks[fleck as usize], first) <= self.cost(&self.flecks[fleck as usize], second)
+        };
+        <(Vec<u32>, Vec<u32>)>::into(group.iter().partition(is_first))
+    }
+
+    /// The better of a split by place and one by facing. None if its leaves all lie alike.
+    fn split(&self, group: &[u32]) -> Option<[Vec<u32>; 2]> {
+        let trial: Vec<_> = group.iter().copied().step_by(group.len().div_ceil(TRIAL_FLECKS)).collect();
+        let plane = self.plane(&trial);
+        let by = |offset: &dyn Fn(&Fleck) -> Vec3| {
+            let axis = principal_axis(
+                self.members(&trial).map(|own| outer(offset(own).as_dvec3()) * f64::from(own.area)).sum(),
+            )
+            .as_vec3();
+            let mut halves: [Vec<u32>; 2] = trial
+                .iter()
+                .partition::<Vec<u32>, _>(|&&own| offset(&self.flecks[own as usize]).dot(axis) > 0.0)
+                .into();
+            for _ in 0..3 {
+                halves = self.parted(&trial, &halves.each_ref().map(|half| self.plane(half)));
+            }
+            let cost = self.total_cost(&halves[0]) + self.total_cost(&halves[1]);
+            halves.iter().all(|half| !half.is_empty()).then_some((cost, halves))
+        };
+        let tries =
+            [by(&|own| own.center - plane.center), by(&|own| own.facing * self.side(own, plane.facing) - plane.facing)];
+        let (_, halves) = tries.into_iter().flatten().min_by(|a, b| a.0.total_cmp(&b.0))?;
+        Some(self.parted(group, &halves.each_ref().map(|half| self.plane(half))))
+            .filter(|halves| halves.iter().all(|half| !half.is_empty()))
+    }
+
+    /// One round of Lloyd's algorithm.
+    fn relaxed(&self, groups: &[Vec<u32>]) -> Vec<Vec<u32>> {
+        let planes: Vec<_> = groups.par_iter().map(|group| self.plane(group)).collect();
+        let moves = |(group, plane): (&Vec<u32>, &Plane)| {
+            let mut near: Vec<_> =
+                planes.iter().map(|other| other.center.distance_squared(plane.center)).zip(0..).collect();
+            if near.len() > NEIGHBOURS {
+                near.select_nth_unstable_by(NEIGHBOURS, |a, b| a.0.total_cmp(&b.0));
+                near.truncate(NEIGHBOURS);
+            }
+            let best = |fleck: &Fleck| {
+                let costs = near.iter().map(|&(_, other): &(f32, usize)| (self.cost(fleck, &planes[other]), other));
+                costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |own| own.1)
+            };
+            self.members(group).map(best).collect::<Vec<_>>()
+        };
+        let moves: Vec<_> = groups.par_iter().zip(&planes).map(moves).collect();
+        let mut moved = vec![Vec::new(); groups.len()];
+        for (&fleck, &to) in groups.iter().flatten().zip(moves.iter().flatten()) {
+            moved[to].push(fleck);
+        }
+        moved.retain(|group| !group.is_empty());
+        moved
+    }
+
+    /// Splits the costliest group until there are so many.
+    fn split_up_to(&self, groups: &mut Vec<Vec<u32>>, count: usize) {
+        // A float that is not negative sorts as its bits do.
+        let entry = |groups: &[Vec<u32>], at: usize| (self.total_cost(&groups[at]).to_bits(), at);
+        let mut queue: std::collections::BinaryHeap<_> = (0..groups.len()).map(|at| entry(groups, at)).collect();
+        while groups.len() < count
+            && let Some((_, at)) = queue.pop()
+        {
+            if let Some([first, second]) = self.split(&groups[at]) {
+                groups[at] = first;
+                groups.push(second);
+                queue.extend([entry(groups, at), entry(groups, groups.len() - 1)]);
+            }
+        }
+    }
+}
+
+/// At most `count` planes, each with the flecks that are on it.
+pub(super) fn planes(
+    flecks: &[Fleck],
+    count: usize,
+    is_double_sided: bool,
+    task: &Task,
+) -> Result<Vec<(Plane, Vec<u32>)>, Cancelled> {
+    let fitter = Fitter { flecks, is_double_sided };
+    let mut groups = vec![(0..flecks.len() as u32).collect()];
+    for round in 0..ROUNDS {
+        task.check()?;
+        // Early splits are poor guesses at late ones, so the count grows between rounds.
+        fitter.split_up_to(&mut groups, count >> 2usize.saturating_sub(round));
+        groups = fitter.relaxed(&groups);
+    }
+    Ok(groups.into_iter().map(|group| (fitter.plane(&group), group)).collect())
+}

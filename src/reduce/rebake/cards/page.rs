@@ -1,0 +1,240 @@
+//! Cuts each plane to a rectangle round its leaves, packs the rectangles on one page, and draws the leaves there.
+
+use std::f32::consts::FRAC_PI_2;
+
+use glam::{Mat3, UVec2, Vec2, Vec3};
+use rayon::prelude::*;
+
+use super::fit::{Fleck, Plane};
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
+use crate::asset::{Array, Primitive, Semantic, Stream, Topology};
+use crate::base::cancel::{Cancelled, Task};
+use crate::base::error::Invalid;
+use crate::base::random::random;
+use crate::measure::raster::{Fragment, RasterCamera, cut_px_per_unit};
+use crate::reduce::rebake::BakerOptions;
+use crate::reduce::rebake::original::Composite;
+use crate::reduce::rebake::texels::{Texel, Texels};
+use crate::reduce::simplify::Quality;
+
+/// The least and the most texels of a page whose size is not set, as powers of two. The third is Preview's most.
+const PAGE_POWERS: [u32; 3] = [12, 20, 16];
+/// About the share of a page that rectangles fill.
+const FILL: f32 = 0.85;
+/// The clear texels round each card. They are shared with its neighbours, whose own are as clear.
+const GUTTER_PX: u32 = 1;
+/// A small page costs next to nothing, so a level is given one for so many pixels more.
+const EXTRA_SIZE_PX: f64 = 32.0;
+const TEXELS_PER_PX: f64 = 1.2;
+const ANGLES: usize = 12;
+
+pub(super) struct Card {
+    plane: Plane,
+    flecks: Vec<u32>,
+    right: Vec3,
+    /// Its middle, and its width and height, in bounding radii.
+    middle: Vec3,
+    size: Vec2,
+    /// Of its cell in the page, which has the gutter in it.
+    pub corner_px: UVec2,
+    pub size_px: UVec2,
+}
+
+impl Card {
+    /// The smallest rectangle, with its longer side across.
+    fn new((plane, members): (Plane, Vec<u32>), flecks: &[Fleck]) -> Self {
+        let (first, second) = plane.facing.any_orthonormal_pair();
+        let around = |step: usize| {
+            let turn = Vec2::from_angle(FRAC_PI_2 * step as f32 / ANGLES as f32);
+            let right = first * turn.x + second * turn.y;
+            let up = plane.facing.cross(right);
+            let corners = members.iter().flat_map(|&fleck| flecks[fleck as usize].corners);
+            let places =
+                corners.map(|corner| Vec2::new((corner - plane.center).dot(right), (corner - plane.center).dot(up)));
+            let (low, high) = places.fold((Vec2::MAX, Vec2::MIN), |(low, high), own| (low.min(own), high.max(own)));
+            let middle = plane.center + right * low.x.midpoint(high.x) + up * low.y.midpoint(high.y);
+            let size = high - low;
+            if size.x >= size.y { (right, middle, size) } else { (up, middle, Vec2::new(size.y, size.x)) }
+        };
+        let smallest = (0..ANGLES).map(around).min_by(|a, b| a.2.element_product().total_cmp(&b.2.element_product()));
+        let (right, middle, size) = smallest.expect("there is an angle");
+        Self { plane, flecks: members, right, middle, size, corner_px: UVec2::ZERO, size_px: UVec2::ZERO }
+    }
+
+    fn up(&self) -> Vec3 {
+        self.plane.facing.cross(self.right)
+    }
+
+    /// Its cell, row by row.
+    fn drawn(
+        &self,
+        (draw_mesh, materials): (&DrawMesh, &MaterialSet),
+        flecks: &[Fleck],
+        px_per_radius: f32,
+        samples: u32,
+        cut_px_per_radius: f64,
+    ) -> Vec<Composite> {
+        let fine_px = (self.size_px * samples).to_array().map(|side| side as usize);
+        let camera = RasterCamera::from_afar(
+            self.plane.facing.as_dvec3(),
+            self.up().as_dvec3(),
+            f64::from(px_per_radius) * f64::from(samples),
+            fine_px,
+        )
+        .with_cut_outs_at(cut_px_per_radius);
+        let mut seen: Vec<Option<(Fragment, &Fleck, f32)>> = vec![None; fine_px[0] * fine_px[1]];
+        for fleck in self.flecks.iter().map(|&fleck| &flecks[fleck as usize]) {
+            let batch = &draw_mesh.batches[fleck.batch];
+            let [a, b, c] = fleck.corners.map(|corner| camera.place(corner - self.middle));
+            let area_px = (b - a).truncate().perp_dot((c - a).truncate());
+            camera.scan_face(fleck.face, batch.faces()[fleck.face as usize], [a, b, c], true, |fragment| {
+                let is_nearer = seen[fragment.pixel].is_none_or(|known| fragment.depth < known.0.depth);
+                // What is blended takes its share of the samples.
+                let chance = || random(u64::from(fleck.face) << 32 | fragment.pixel as u64) as f32;
+                if is_nearer && fragment.opacity(batch, materials.material(batch.material), materials) > chance() {
+                    seen[fragment.pixel] = Some((fragment, fleck, area_px));
+                }
+            });
+        }
+        let mut texels = vec![Composite::default(); self.size_px.element_product() as usize];
+        let samples = samples as usize;
+        for (fragment, fleck, area_px) in seen.into_iter().flatten() {
+            let at =
+                fragment.pixel / fine_px[0] / samples * self.size_px.x as usize + fragment.pixel % fine_px[0] / samples;
+            let sample = fragment.material_sample(&draw_mesh.batches[fleck.batch], materials, area_px);
+            texels[at].add(&Composite::opaque(sample), ((samples * samples) as f32).recip());
+        }
+        texels
+    }
+
+    /// The places of its cell's texels in a page that is so wide.
+    pub(super) fn cell(&self, width_px: u32) -> impl Iterator<Item = usize> + use<> {
+        let Self { corner_px, size_px, .. } = *self;
+        (0..size_px.y)
+            .flat_map(move |y| (0..size_px.x).map(move |x| ((corner_px.y + y) * width_px + corner_px.x + x) as usize))
+    }
+}
+
+/// Lays the cards on shelves, the tallest first. False if they do not fit.
+fn shelve(cards: &mut [Card], page_px: UVec2, px_per_radius: f32) -> bool {
+    let mut corner = UVec2::ZERO;
+    let mut shelf_px = 0;
+    for card in cards {
+        card.size_px = (card.size * px_per_radius).ceil().as_uvec2().max(UVec2::ONE) + 2 * GUTTER_PX;
+        if corner.x + card.size_px.x > page_px.x {
+            corner = UVec2::new(0, corner.y + std::mem::take(&mut shelf_px));
+        }
+        if (corner + card.size_px).cmpgt(page_px).any() {
+            return false;
+        }
+        card.corner_px = corner;
+        corner.x += card.size_px.x;
+        shelf_px = shelf_px.max(card.size_px.y);
+    }
+    true
+}
+
+pub(super) struct Page {
+    pub cards: Vec<Card>,
+    pub size_px: [u32; 2],
+    pub texels: Texels,
+    /// The bounding diameter in texels.
+    pub sharp_px: f64,
+    radius: f32,
+}
+
+impl Page {
+    pub(super) fn new(
+        source: (&DrawMesh, &MaterialSet),
+        flecks: &[Fleck],
+        planes: Vec<(Plane, Vec<u32>)>,
+        radius: f64,
+        options: BakerOptions,
+        task: &Task,
+    ) -> Result<Self, Cancelled> {
+        let mut cards: Vec<_> = planes.into_par_iter().map(|plane| Card::new(plane, flecks)).collect();
+        cards.sort_by(|a, b| b.size.y.total_cmp(&a.size.y));
+        let is_final = options.quality == Quality::Final;
+        let wanted_px_per_radius = (TEXELS_PER_PX * (options.size_px + EXTRA_SIZE_PX) / 2.0) as f32;
+        let wanted: f32 = cards
+            .iter()
+            .map(|card| (card.size * wanted_px_per_radius + 2.5 * GUTTER_PX as f32).element_product())
+            .sum();
+        let by_size =
+            ((wanted / FILL).log2().round() as u32).clamp(PAGE_POWERS[0], PAGE_POWERS[if is_final { 1 } else { 2 }]);
+        let mut power = options.texture_px.map_or(by_size, |width_px| 2 * width_px.ilog2());
+        let page_px = |power: u32| UVec2::new(1 << power.div_ceil(2), 1 << (power / 2));
+        // It is larger than asked only if the gutters alone would not fit.
+        while !shelve(&mut cards, page_px(power), 4.0) {
+            power += 1;
+        }
+        let page_px = page_px(power);
+        let [mut px_per_radius, mut too_many] = [4.0, 16.0 * page_px.x as f32];
+        for _ in 0..12 {
+            let middle = (px_per_radius * too_many).sqrt();
+            *(if shelve(&mut cards, page_px, middle) { &mut px_per_radius } else { &mut too_many }) = middle;
+        }
+        shelve(&mut cards, page_px, px_per_radius);
+
+        let samples = if !is_final || power > 18 { 2 } else { 4 };
+        let brightest = source
+            .0
+            .batches
+            .iter()
+            .map(|batch| source.1.material(batch.material).emissive.max_element())
+            .fold(1.0, f32::max);
+        let cell = |card: &Card| {
+            let encoded = |sum: Composite| Texel::new(&sum, sum.opacity, Mat3::IDENTITY, brightest);
+            task.check().map(|()| {
+                card.drawn(source, flecks, px_per_radius, samples, cut_px_per_unit(options.size_px, 1.0))
+                    .into_iter()
+                    .map(encoded)
+                    .collect::<Vec<_>>()
+            })
+        };
+        let cells: Vec<_> = cards.par_iter().map(cell).collect::<Result<_, _>>()?;
+        let mut list = vec![None; page_px.element_product() as usize];
+        for ((card, cell), number) in cards.iter().zip(cells).zip(0..) {
+            for (at, texel) in card.cell(page_px.x).zip(cell) {
+                list[at] = Some((number, texel));
+            }
+        }
+        let sharp_px = 2.0 * f64::from(px_per_radius);
+        Ok(Self { cards, size_px: page_px.into(), texels: Texels { list, brightest }, sharp_px, radius: radius as f32 })
+    }
+
+    /// A quad for each card, trimmed to what shows on it, with the centre of the bounds at `center`. Its normal is its
+    /// leaves', so the crown is lit as it was.
+    pub(super) fn primitive(&self, center: Vec3) -> Result<Primitive, Invalid> {
+        let width_px = self.size_px[0];
+        let mut corners = Vec::new();
+        for card in &self.cards {
+            let shown =
+                card.cell(width_px).filter(|&at| self.texels.list[at].is_some_and(|own| own.1.opacities[0] > 0));
+            let places = shown.map(|at| UVec2::new(at as u32 % width_px, at as u32 / width_px).as_vec2());
+            let Some([low, high]) =
+                places.map(|own| [own - 0.25, own + 1.25]).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])
+            else {
+                continue;
+            };
+            for place in [low.with_y(high.y), high, high.with_y(low.y), low] {
+                let offset =
+                    (place - card.corner_px.as_vec2() - card.size_px.as_vec2() / 2.0) * (2.0 / self.sharp_px as f32);
+                let position = center + (card.middle + card.right * offset.x - card.up() * offset.y) * self.radius;
+                corners.push((
+                    position,
+                    card.plane.shading.normalize_or(card.plane.facing),
+                    place / UVec2::from(self.size_px).as_vec2(),
+                ));
+            }
+        }
+        crate::base::error::ensure!(!corners.is_empty(), "nothing of the source shows on its cards");
+        let indices = (0..corners.len() as u32).step_by(4).flat_map(|first| [0, 1, 2, 0, 2, 3].map(|own| first + own));
+        let streams = vec![
+            Stream::new(Semantic::Position, Array::from_rows(corners.iter().map(|own| own.0.to_array()))),
+            Stream::new(Semantic::Normal, Array::from_rows(corners.iter().map(|own| own.1.to_array()))),
+            Stream::new(Semantic::Uv(0), Array::from_rows(corners.iter().map(|own| own.2.to_array()))),
+        ];
+        Primitive::new(Topology::Triangles, indices.collect(), streams, None)
+    }
+}

@@ -1,0 +1,124 @@
+//! Joins a character's skinned parts, and the rigid ones that hang from its joints, into one skinned mesh.
+
+use std::collections::BTreeSet;
+
+use super::rebind::{Successor, rebound, rest_palette};
+use crate::asset::join::{can_join, concatenated};
+use crate::asset::{Asset, AssetBuilder, Joint, Mesh, Placement, Primitive, Skin, Stream, cuts};
+use crate::base::error::Invalid;
+use crate::reduce::welded::movers;
+
+fn has_morphs(mesh: &Mesh) -> bool {
+    mesh.primitives.iter().flat_map(Primitive::streams).any(|own| own.morph_target.is_some() && !own.array.is_zero())
+}
+
+/// The parts of one character. The first is skinned, and takes in the others.
+fn parts<'a>(asset: &'a Asset, kept_apart: &BTreeSet<usize>, taken: &[bool]) -> Vec<&'a Placement> {
+    let scene = asset.scene();
+    let hideable = (0..scene.nodes.len()).filter(|&node| scene.nodes[node].visible.is_some());
+    let is_hideable = asset.below(&Vec::from_iter(hideable));
+    let is_free = |&&Placement { node, mesh, instance, .. }: &&Placement| {
+        let primitives = &asset.meshes()[mesh].primitives;
+        let is_whole =
+            asset.rest_pose().asset_from_node(node).inverse().is_finite() || scene.nodes[node].skin.is_some();
+        !(taken[node] || is_hideable[node] || kept_apart.contains(&node))
+            && instance.is_none()
+            && is_whole
+            && primitives.iter().any(|own| !own.faces().is_empty())
+            && primitives.iter().all(|own| own.faces().len() * 3 == own.indices().len())
+    };
+    let free: Vec<_> = asset.placements().iter().filter(is_free).collect();
+    // Clips name the node whose morph targets they drive, so that one must be the one that stays.
+    let claim = |placement: &&&Placement| {
+        let mesh = &asset.meshes()[placement.mesh];
+        (has_morphs(mesh), mesh.primitives.iter().map(Primitive::vertex_count).sum::<usize>())
+    };
+    let Some(&host) = free.iter().filter(|own| scene.nodes[own.node].skin.is_some()).max_by_key(claim) else {
+        return Vec::new();
+    };
+    let joints_of = |node: usize| scene.nodes[node].skin.map_or(&[][..], |skin| &scene.skins[skin].joints);
+    // The joints of a skin must have one root, and another character's have another.
+    let on_skeleton = asset.below(&Vec::from_iter(joints_of(host.node).iter().map(|joint| joint.node)));
+    let belongs = |own: &&Placement| match joints_of(own.node) {
+        _ if own.node == host.node || has_morphs(&asset.meshes()[own.mesh]) => false,
+        [] => on_skeleton[own.node],
+        joints => joints.iter().all(|joint| on_skeleton[joint.node]),
+    };
+    [host].into_iter().chain(free.into_iter().filter(belongs)).collect()
+}
+
+/// With one primitive for each material, on the host's skin and any further joints that they need.
+fn joined(asset: &Asset, parts: &[&Placement]) -> Result<(Mesh, Skin), Invalid> {
+    let scene = asset.scene();
+    let host = parts[0];
+    let mut skin = scene.skins[scene.nodes[host.node].skin.expect("a host is skinned")].clone();
+    let asset_from_mesh = asset.rest_pose().asset_from_mesh(scene, host);
+    let movers = movers(asset);
+    let mut batches = Vec::<Vec<Primitive>>::new();
+    for &placement in parts {
+        let nodes = match scene.nodes[placement.node].skin {
+            Some(own) => scene.skins[own].joints.iter().map(|joint| joint.node).collect(),
+            None => Vec::from_iter(movers[placement.node]),
+        };
+        let mut slot_of = |node: usize| {
+            skin.joints.iter().position(|joint| joint.node == node).unwrap_or_else(|| {
+                let joint_from_mesh = asset.rest_pose().asset_from_node(node).inverse() * asset_from_mesh;
+                skin.joints.push(Joint {
+                    node,
+                    joint_from_mesh: Some(joint_from_mesh).filter(|own| own.is_finite()).unwrap_or_default(),
+                });
+                skin.joints.len() - 1
+            })
+        };
+        let slots: Vec<_> = nodes.into_iter().map(&mut slot_of).collect();
+        let palette = rest_palette(asset, &skin.joints);
+        let old = match scene.nodes[placement.node].skin {
+            Some(own) => rest_palette(asset, &scene.skins[own].joints),
+            None => vec![asset.rest_pose().asset_from_mesh(scene, placement)],
+        };
+        let successors: Vec<_> =
+            old.into_iter().zip(slots).map(|(old, slot)| Successor::new(old, &palette, slot)).collect();
+        for primitive in asset.meshes()[placement.mesh].primitives.iter().filter(|own| !own.faces().is_empty()) {
+            let own = rebound(primitive, &successors)?;
+            let is_kept = |stream: &&Stream| stream.morph_target.is_none() || placement.node == host.node;
+            let own =
+                own.with_geometry(own.indices().to_vec(), own.streams().iter().filter(is_kept).cloned().collect())?;
+            match batches.iter_mut().find(|batch| can_join(&batch[0], &own)) {
+                Some(batch) => batch.push(own),
+                None => batches.push(vec![own]),
+            }
+        }
+    }
+    let mesh = &asset.meshes()[host.mesh];
+    let join = |batch: &Vec<Primitive>| {
+        let all = concatenated(batch, None)?.with_morph_targets(mesh.morph_target_count())?;
+        batch[0].with_geometry(all.indices().to_vec(), all.streams().to_vec())
+    };
+    Ok((mesh.with_primitives(batches.iter().map(join).collect::<Result<_, _>>()?), skin))
+}
+
+/// `kept_apart` are nodes. A part that can be hidden stays apart too, as does a second one with morph targets.
+pub(crate) fn merge_skinned(asset: &Asset, kept_apart: &BTreeSet<usize>) -> Result<Asset, Invalid> {
+    let mut builder = AssetBuilder::from(asset);
+    let mut is_taken = vec![false; asset.scene().nodes.len()];
+    let mut is_emptied = is_taken.clone();
+    while let parts @ [host, others @ ..] = &parts(asset, kept_apart, &is_taken)[..] {
+        for part in parts {
+            is_taken[part.node] = true;
+            is_emptied[part.node] = part.node != host.node;
+        }
+        let (mesh, skin) = joined(asset, parts)?;
+        if others.is_empty() && mesh.primitives.len() == asset.meshes()[host.mesh].primitives.len() {
+            continue;
+        }
+        if builder.scene.nodes[host.node].skin.map(|own| &builder.scene.skins[own]) != Some(&skin) {
+            builder.scene.nodes[host.node].skin = Some(builder.add_skin(skin));
+        }
+        if builder.scene.nodes.iter().filter(|node| node.mesh == Some(host.mesh)).count() == 1 {
+            builder.meshes[host.mesh] = mesh;
+        } else {
+            builder.scene.nodes[host.node].mesh = Some(builder.add_mesh(mesh));
+        }
+    }
+    cuts::drop_parts(&builder.finish()?, &is_emptied)
+}

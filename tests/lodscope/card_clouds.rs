@@ -1,0 +1,179 @@
+//! Telling plants from other things, and their card clouds.
+
+use std::f64::consts::TAU;
+
+use glam::{DQuat, DVec3, dvec3};
+use serde_json::json;
+
+use crate::asset::{Alpha, Asset, Material, Node, Semantic};
+use crate::bake::settings::{BakeSettings, Origin, SelectionSettings, Target, Technique};
+use crate::measure::raster::Silhouette;
+use crate::reduce::foliage::Structure;
+use crate::reduce::simplify::Quality;
+use crate::tests::support::*;
+
+fn rod(from: DVec3, to: DVec3, radius: f64) -> Soup {
+    let (across, up) = (to - from).normalize().any_orthonormal_pair();
+    grid(8, 2, move |u, v| from.lerp(to, v) + (across * (u * TAU).cos() + up * (u * TAU).sin()) * radius)
+}
+
+fn leaf_material() -> Material {
+    Material {
+        base_color: glam::vec4(0.1, 0.35, 0.05, 1.0),
+        metallic: 0.0,
+        double_sided: true,
+        ..Material::named("Leaf")
+    }
+}
+
+/// A trunk, and 900 opaque leaves that are each a node. Its second colours are a quarter of the height.
+pub(crate) fn shrub() -> Asset {
+    let weight = |corner: Corner| [corner.position.y / 4.0, 0.0, 0.0];
+    let trunk =
+        rod(DVec3::ZERO, DVec3::Y * 2.4, 0.13).with(Semantic::Color(0), |_| [1.0; 3]).with(Semantic::Color(1), weight);
+    let mut builder = draft(vec![(json!({ "name": "Trunk" }), vec![trunk.material(0).build()])]);
+    builder.scene.materials = vec![
+        Material { base_color: glam::vec4(0.2, 0.1, 0.05, 1.0), metallic: 0.0, ..Material::named("Bark") },
+        leaf_material(),
+    ];
+    let leaf = grid(1, 1, |u, v| dvec3(u - 0.5, v - 0.5, 0.0) * 0.17).with(Semantic::Color(0), |_| [1.0; 3]);
+    let leaf = leaf.with(Semantic::Color(1), |_| [0.9, 0.0, 0.0]).material(1).build();
+    let mesh = builder.add_mesh(crate::asset::Mesh::new("Leaf", vec![leaf]));
+    let mut dice = Dice::new(5);
+    for _ in 0..900 {
+        let place = dice.point().clamp_length_max(1.0) + DVec3::Y * 2.8;
+        let turn = DQuat::from_scaled_axis(dice.point() * 3.0);
+        builder.add_node(None, Node { mesh: Some(mesh), ..node(json!({ "translation": place, "rotation": turn })) });
+    }
+    builder.finish().unwrap()
+}
+
+/// Curved fronds with cut-out leaflets, which all meet at the root.
+fn fern() -> Asset {
+    let frond = |index: u32| {
+        let turn = DQuat::from_rotation_y(f64::from(index) * 2.4);
+        let rise = 0.9 + 0.25 * f64::from(index % 4);
+        grid(2, 12, move |u, v| turn * dvec3((u - 0.5) * 0.3, rise * v - 0.9 * v * v, v))
+    };
+    let fronds = (1..20).map(frond).fold(frond(0), Soup::and).with_grid_uvs().material(0);
+    let mut builder = draft(vec![(json!({}), vec![fronds.build()])]);
+    let leaflets = painted(128, |uv| [1.0, 1.0, 1.0, f64::from((uv.y * 10.0).fract() > (uv.x - 0.5).abs() * 1.3)]);
+    let base_color_map = Some(builder.add_texture(leaflets, None));
+    builder.scene.materials[0] = Material { base_color_map, alpha: Alpha::Mask { cutoff: 0.5 }, ..leaf_material() };
+    builder.finish().unwrap()
+}
+
+fn truss() -> Asset {
+    let corner =
+        |side: u32, floor: u32| DQuat::from_rotation_y(f64::from(side) * TAU / 4.0) * dvec3(1.0, floor.into(), 0.0);
+    let bays = (0..4).flat_map(|side| (0..8).map(move |floor| (side, floor)));
+    let members = bays.flat_map(|(side, floor)| {
+        [(0, 1), (1, 0), (1, 1)].map(|(over, up)| rod(corner(side, floor), corner(side + over, floor + up), 0.04))
+    });
+    let mut builder = draft(vec![(json!({}), vec![members.fold(Soup::default(), Soup::and).material(0).build()])]);
+    builder.scene.materials[0] = Material { double_sided: false, ..leaf_material() };
+    builder.finish().unwrap()
+}
+
+fn cards(triangles: usize) -> BakeSettings {
+    BakeSettings {
+        levels: vec![Target::Triangles(triangles).into()],
+        technique: Some(Technique::Cards),
+        ..BakeSettings::default()
+    }
+}
+
+#[test]
+fn plants_are_known_by_their_leaves_and_nothing_else_is() {
+    let plank = |index: u32| cube(1, move |point| point * dvec3(0.05, 1.0, 0.01) + DVec3::X * f64::from(index) * 0.2);
+    let fence = asset((1..30).map(plank).fold(plank(0), Soup::and).build());
+    let found = [shrub(), fern(), truss(), fence, asset(lump().build())].map(|own| source(&own).structure());
+    use Structure::{Foliage, Openwork, Solid};
+    assert_eq!(found, [Foliage, Foliage, Openwork, Openwork, Solid]);
+}
+
+#[test]
+fn with_no_settings_a_plant_at_32_px_is_300_triangles_in_two_draws_that_look_like_it() {
+    for plant in [shrub(), fern()] {
+        let source = source(&plant);
+        let chain = bake(&source, &BakeSettings::default());
+        let size_px = |error: Option<f64>| SelectionSettings::size_at_error(error.unwrap(), source.bounds.radius);
+        let level = &chain.entries.iter().rfind(|entry| size_px(entry.error()) >= 32.0).unwrap().level;
+        assert!(
+            level.origin() == Origin::Cards && level.counts.triangles <= 300 && level.counts.draw_calls <= 2,
+            "{:?}",
+            level.counts
+        );
+        let score = flip(&source, &level.asset, &level.materials, 32.0);
+        assert!(score < 0.16, "{score}");
+        for level in chain.levels() {
+            assert_near(level.measured().unwrap().coverage, 1.0, 0.1);
+        }
+    }
+}
+
+#[test]
+fn the_trunk_stays_a_mesh_in_the_same_budget_and_wind_weights_carry_over() {
+    let source = source(&shrub());
+    for quality in QUALITIES {
+        let level = bake_at(quality, &source, &cards(200)).entries.remove(0).level;
+        assert!((180..=200).contains(&level.counts.triangles), "{:?}", level.counts);
+        let alpha =
+            |primitive: &crate::asset::Primitive| level.asset.resolved_materials()[primitive.material().unwrap()].alpha;
+        let [trunk, cards] = Vec::from_iter(level.asset.posed(level.asset.rest_pose())).try_into().ok().unwrap();
+        assert!(alpha(trunk.primitive) == Alpha::Opaque && matches!(alpha(cards.primitive), Alpha::Mask { .. }));
+        assert!(
+            trunk.positions().iter().all(|point| point.with_y(0.0).length() < 0.25)
+                && cards.positions().iter().all(|point| point.y > 1.3)
+        );
+        let weights = |posed: &crate::asset::Posed| posed.primitive.stream(&Semantic::Color(1)).unwrap().clone();
+        let foot = trunk.positions().iter().position(|point| point.y < 0.1).unwrap();
+        assert!(weights(&trunk).row(foot)[0] < 0.03);
+        let swaying = (0..weights(&cards).rows()).filter(|&row| (weights(&cards).row(row)[0] - 0.9).abs() < 0.01);
+        assert!(swaying.count() * 10 > cards.primitive.vertex_count() * 9);
+    }
+}
+
+#[test]
+fn a_cloud_keeps_its_coverage_in_its_mipmaps() {
+    let source = source(&shrub());
+    let level = only_level(&source, &cards(296));
+    let covered = |size_px| {
+        Silhouette::at_size(&level.draw_mesh(source.bounds.center), &level.materials, source.bounds.radius, size_px)
+            .covered_px as f64
+    };
+    assert_near(covered(f64::INFINITY), source.silhouette().covered_px as f64, 0.05);
+    let Alpha::Mask { cutoff } = level.asset.resolved_materials().last().unwrap().alpha else {
+        panic!("it is cut out")
+    };
+    let map = level.asset.resolved_materials().last().unwrap().base_color_map.unwrap();
+    let passing = |image: &image::RgbaImage| {
+        image.pixels().filter(|texel| f32::from(texel[3]) >= cutoff * 255.0).count() as f64
+            / image.pixels().len() as f64
+    };
+    let sizes = level.materials.mipmaps(map.sampled.image).unwrap();
+    for smaller in &sizes[1..3] {
+        assert_near(passing(smaller), passing(&sizes[0]), 0.2);
+    }
+}
+
+#[test]
+fn a_truss_goes_on_cards_whole_and_a_solid_has_nothing_for_them() {
+    let source_of_truss = source(&truss());
+    let level = only_level(&source_of_truss, &cards(296));
+    assert_eq!(level.counts.draw_calls, 1);
+    assert_near(level.measured().unwrap().coverage, 1.0, 0.1);
+    let chain = bake(&source(&asset(lump().build())), &cards(296));
+    assert!(chain.entries.is_empty() && chain.skipped[0].reason.contains("no leaves"), "{:?}", chain.skipped);
+}
+
+#[test]
+fn leaves_are_grown_only_if_that_is_on() {
+    let source = source(&asset(tree().build()));
+    let [grown, left] = [true, false].map(|grow_leaves| {
+        let level =
+            bake_at(Quality::Final, &source, &BakeSettings { grow_leaves, ..ratios(&[0.25]) }).entries.remove(0).level;
+        level.measured().unwrap().coverage
+    });
+    assert!(grown > 0.93 && left < 0.7, "{grown}, {left}");
+}
