@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use glam::{DVec3, U8Vec4, Vec2, Vec3, Vec4};
+use glam::{Affine3A, DVec3, U8Vec4, Vec2, Vec3, Vec4};
 use image::RgbaImage;
 use indexmap::IndexMap;
 use rayon::prelude::*;
@@ -52,6 +52,19 @@ impl DrawBatch {
     /// Empty for points and lines.
     pub(crate) fn faces(&self) -> &[[u32; 3]] {
         if self.topology == Topology::Triangles { self.indices.as_chunks().0 } else { &[] }
+    }
+
+    /// For an impostor's quad: where the space of its views lies. Its UVs run from the top left. None if that has no area.
+    pub(crate) fn impostor_frame(&self) -> Option<Affine3A> {
+        let face = self.faces().first()?.map(|vertex| vertex as usize);
+        let place =
+            |vertex: usize| self.uvs[0].get(vertex).map(|uv| Vec3::new(uv.x * 2.0 - 1.0, 1.0 - uv.y * 2.0, 1.0));
+        let [a, b, c] = face.map(|vertex| self.positions[vertex]);
+        let places = glam::Mat3::from_cols(place(face[0])?, place(face[1])?, place(face[2])?);
+        let axes = glam::Mat3::from_cols(a, b, c) * places.inverse();
+        let out = (b - a).as_dvec3().cross((c - a).as_dvec3()).normalize().as_vec3() * axes.x_axis.length();
+        Some(Affine3A::from_cols(axes.x_axis.into(), axes.y_axis.into(), out.into(), axes.z_axis.into()))
+            .filter(Affine3A::is_finite)
     }
 
     fn append(&mut self, posed: &Posed, origin: DVec3) {

@@ -2,11 +2,10 @@
 //!
 //! It is drawn in a space where the bounding sphere has radius 1 and Y is up. `impostor.glsl` has the same in GLSL.
 
-use glam::{Affine3A, UVec2, Vec2, Vec3, Vec3Swizzles};
+use glam::{UVec2, Vec2, Vec3, Vec3Swizzles};
 use serde::{Deserialize, Serialize};
 
 use super::Material;
-use super::draw_mesh::DrawBatch;
 
 /// The key of a material's `extras`.
 const KEY: &str = "lodscope_impostor";
@@ -34,19 +33,6 @@ impl Impostor {
 
     pub(crate) fn mark(self, material: &mut Material) {
         material.passthrough.set_extra(KEY, serde_json::json!(self));
-    }
-
-    /// Where its space lies, from its quad, whose UVs run from the top left. None if that has no area.
-    pub(crate) fn frame(quad: &DrawBatch) -> Option<Affine3A> {
-        let face = quad.faces().first()?.map(|vertex| vertex as usize);
-        let place =
-            |vertex: usize| quad.uvs[0].get(vertex).map(|uv| Vec3::new(uv.x * 2.0 - 1.0, 1.0 - uv.y * 2.0, 1.0));
-        let [a, b, c] = face.map(|vertex| quad.positions[vertex]);
-        let places = glam::Mat3::from_cols(place(face[0])?, place(face[1])?, place(face[2])?);
-        let axes = glam::Mat3::from_cols(a, b, c) * places.inverse();
-        let out = (b - a).as_dvec3().cross((c - a).as_dvec3()).normalize().as_vec3() * axes.x_axis.length();
-        Some(Affine3A::from_cols(axes.x_axis.into(), axes.y_axis.into(), out.into(), axes.z_axis.into()))
-            .filter(Affine3A::is_finite)
     }
 
     /// The direction that a cell was seen from.

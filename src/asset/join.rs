@@ -16,6 +16,13 @@ const NODE_EXTENSIONS: [&str; 3] = ["EXT_mesh_gpu_instancing", "KHR_animation_po
 pub(crate) fn flattened(asset: &Asset, name: &str, origin: DVec3) -> Result<Asset, Invalid> {
     let batches = batches(asset, |_, primitive| !primitive.faces().is_empty());
     let primitives = batches.iter().map(|batch| joined(batch, origin)).collect::<Result<_, _>>()?;
+    let mut builder = without_nodes(asset);
+    builder.add_object(name, origin, primitives);
+    builder.finish()
+}
+
+/// With the asset's materials, and nothing that is drawn or that moves.
+pub(super) fn without_nodes(asset: &Asset) -> AssetBuilder {
     let mut builder = AssetBuilder { scene: asset.scene().clone(), meshes: Vec::new() };
     builder.scene.animations.clear();
     for kind in [ObjectKind::Skin, ObjectKind::Node, ObjectKind::Mesh, ObjectKind::Camera] {
@@ -27,8 +34,7 @@ pub(crate) fn flattened(asset: &Asset, name: &str, origin: DVec3) -> Result<Asse
     // An avatar is nothing without its bones. Its materials' extension stays.
     let is_avatar = |name: &str| name.starts_with("VRM") && !name.starts_with("VRMC_materials");
     scene.remove_extensions(|name| NODE_EXTENSIONS.contains(&name) || is_avatar(name));
-    builder.add_object(name, origin, primitives);
-    builder.finish()
+    builder
 }
 
 /// The wanted primitives, in groups that can each share a draw call.

@@ -49,46 +49,12 @@ pub(crate) fn merge_levels(name: &str, levels: &[Asset], coverages: &[f64]) -> R
     merger.builder.finish()
 }
 
-/// Like [`intern`], but of several equal items it takes the one at `preferred`.
-fn intern_at<T: PartialEq>(list: &mut Vec<T>, item: T, preferred: usize) -> usize {
-    if list.get(preferred) == Some(&item) { preferred } else { intern(list, item) }
-}
-
 struct Merger<'a> {
     source: &'a Asset,
     builder: AssetBuilder,
 }
 
 impl Merger<'_> {
-    /// The index here of a level's material, texture, sampler or image, which is copied unless an equal one is here.
-    fn import(&mut self, level: &Asset, kind: ObjectKind, index: usize) -> Option<usize> {
-        let from = level.scene();
-        match kind {
-            ObjectKind::Material => {
-                let mut material = from.materials[index].clone();
-                material.mtl = None;
-                remap::material(&mut material, &mut |kind, index| self.import(level, kind, index));
-                Some(intern_at(&mut self.builder.scene.materials, material, index))
-            }
-            ObjectKind::Texture => {
-                let mut texture = from.textures[index].clone();
-                remap::texture(&mut texture, &mut |kind, index| self.import(level, kind, index));
-                Some(intern_at(&mut self.builder.scene.textures, texture, index))
-            }
-            ObjectKind::Sampler => {
-                Some(intern_at(&mut self.builder.scene.samplers, from.samplers[index].clone(), index))
-            }
-            ObjectKind::Image => {
-                let image = &from.images[index];
-                let images = &self.builder.scene.images;
-                let is_same = |&known: &usize| images.get(known).is_some_and(|known| known.key() == image.key());
-                let known = [index].into_iter().chain(0..images.len()).find(is_same);
-                Some(known.unwrap_or_else(|| self.builder.add_image(image.clone())))
-            }
-            ObjectKind::Node | ObjectKind::Mesh | ObjectKind::Skin | ObjectKind::Camera => None,
-        }
-    }
-
     /// Copies each of a level's meshes that is drawn. Returns their new indices by their old ones.
     fn import_meshes(&mut self, level: &Asset) -> HashMap<usize, usize> {
         // A primitive names variants and property tables by their indices in the document's lists.
@@ -105,7 +71,7 @@ impl Merger<'_> {
                     for name in &foreign {
                         primitive.passthrough_mut().take_extension(name);
                     }
-                    remap::primitive(primitive, &mut |kind, index| self.import(level, kind, index));
+                    remap::primitive(primitive, &mut |kind, index| self.builder.import(level, kind, index));
                 }
                 self.builder.add_mesh(mesh)
             });

@@ -5,6 +5,7 @@
 
 mod animation;
 mod array;
+pub(crate) mod assembly;
 mod bends;
 mod builder;
 mod camera;
@@ -18,6 +19,7 @@ mod interactivity;
 pub(crate) mod join;
 mod kind;
 mod largest;
+pub(crate) mod level_file;
 pub(crate) mod limits;
 mod local_pose;
 mod material;

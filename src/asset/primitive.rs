@@ -264,6 +264,15 @@ impl Primitive {
         }
     }
 
+    /// With only some of its faces, by their numbers. Points and lines all stay.
+    pub(crate) fn with_faces(&self, is_kept: impl Fn(usize) -> bool) -> Self {
+        if self.topology != Topology::Triangles {
+            return self.clone();
+        }
+        let faces = self.faces().iter().enumerate().filter(|own| is_kept(own.0));
+        Self { indices: faces.flat_map(|own| *own.1).collect(), ..self.clone() }.compacted()
+    }
+
     /// Positions always stay.
     pub(crate) fn without(mut self, is_unwanted: impl Fn(&Semantic) -> bool) -> Self {
         self.streams.retain(|stream| stream.semantic == Semantic::Position || !is_unwanted(&stream.semantic));

@@ -7,6 +7,7 @@ mod chain;
 mod cuts;
 mod distance;
 mod flags;
+pub(crate) mod group;
 mod level;
 mod obstacle;
 mod pipeline;
@@ -19,7 +20,9 @@ mod reducer;
 mod rig;
 mod series;
 pub(crate) mod settings;
+pub(crate) mod shadow;
 mod source;
+pub(crate) mod tile_textures;
 
 pub use chain::Chain;
 pub(crate) use chain::{ChainEntry, Skipped};

@@ -41,13 +41,17 @@ const FEWEST_VOXELS: f64 = 32.0;
 const GRIDS: [f64; 2] = [2.6, 4.0];
 /// However close it lies to its source, a level is not taken to be shown larger than this many times that root.
 const MOST_PX_PER_ROOT: f64 = 5.0;
-/// A level with holes is dearer to draw, and is taken only if it has this share of the error or less.
+/// A level with holes, or cards with a normal map, is dearer to draw, and is taken only if it has this share of the error or less.
 const WORTH_HOLES: f64 = 0.9;
 /// A card cloud starts from so many triangles at so many pixels, and goes with this power of its size. That of a speck
 /// gets no more.
 const CLOUD_TRIANGLES: f64 = 296.0;
 const CLOUD_PX: f64 = 32.0;
 const CLOUD_TRIANGLES_PER_SIZE: f64 = 1.3;
+
+pub(super) fn cloud_triangles(size_px: f64) -> usize {
+    (CLOUD_TRIANGLES * (size_px / CLOUD_PX).powf(CLOUD_TRIANGLES_PER_SIZE)).round() as usize
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Rebaker<'a> {
@@ -87,9 +91,7 @@ impl Rebaker<'_> {
     pub(super) fn likely_triangles(&self, error: f64) -> usize {
         let size_px = SelectionSettings::size_at_error(error, self.source.bounds.radius);
         match self.method {
-            BakeMethod::Cards => {
-                (CLOUD_TRIANGLES * (size_px / CLOUD_PX).powf(CLOUD_TRIANGLES_PER_SIZE)).round() as usize
-            }
+            BakeMethod::Cards => cloud_triangles(size_px),
             _ => self.source.triangles_for(error),
         }
     }
@@ -224,8 +226,7 @@ impl Rebaker<'_> {
         let (ways, sharp_px, held_by) = if method == BakeMethod::Cards {
             let triangles = triangles.max(options.min_triangles);
             let by_count_px = CLOUD_PX * (triangles as f64 / CLOUD_TRIANGLES).powf(CLOUD_TRIANGLES_PER_SIZE.recip());
-            let (cloud, sharp_px, held_by) = source.cloud(&key)?.bake(triangles, options, baker(by_count_px), task)?;
-            (vec![cloud], sharp_px, held_by)
+            source.cloud(&key)?.bake(triangles, options, baker(by_count_px), task)?
         } else {
             let shape = source.shape(key, triangles, task)?;
             let reduction = shape.reduce(quality, budget, options, task)?;

@@ -23,7 +23,7 @@ use crate::measure::{
 use crate::reduce::foliage::Structure;
 use crate::reduce::health;
 use crate::reduce::health::{HealthFinding, HealthKind};
-use crate::reduce::rebake::{CloudSource, OriginalMesh, RebakeError, Shape, ShapeKey};
+use crate::reduce::rebake::{CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey};
 use crate::reduce::simplify::{Budget, Look, Quality, Simplifier, SimplifyOptions};
 use crate::reduce::welded::WeldedMesh;
 
@@ -176,9 +176,9 @@ impl Source {
     }
 
     pub(super) fn cloud(&self, key: &ShapeKey) -> Result<Arc<CloudSource>, Invalid> {
-        let is_foliage = self.structure() == Structure::Foliage;
+        let subject = if self.structure() == Structure::Foliage { CloudSubject::Plant } else { CloudSubject::Openwork };
         self.clouds
-            .get_or_make(key, || CloudSource::new(self.asset(), &self.materials, self.bounds, key.clone(), is_foliage))
+            .get_or_make(key, || CloudSource::new(self.asset(), &self.materials, self.bounds, key.clone(), subject))
     }
 
     pub(crate) fn has_leaf_cards(&self) -> bool {

@@ -34,3 +34,14 @@ pub(crate) fn heat(share: f32) -> [u8; 3] {
 
 /// For series that are not levels, in sRGB.
 pub(crate) const OTHERS: [[u8; 3]; 3] = [[0x7C, 0x8C, 0xF0], [0x7A, 0x7F, 0x8A], [0xB8, 0xA0, 0xE8]];
+
+/// The proxy of a group of objects, and what such proxies save.
+pub(crate) const GROUP: [u8; 3] = [224, 224, 216];
+pub(crate) const SAVED: [u8; 3] = [96, 104, 116];
+
+/// One that tells a group from those next to it in the list.
+pub(crate) fn group(group: usize) -> [u8; 3] {
+    let hue = group as f32 * 0.618_034;
+    [0.0, 2.0 / 3.0, 1.0 / 3.0]
+        .map(|shift| (90.0 + 150.0 * (((hue + shift).fract() * 6.0 - 3.0).abs() - 1.0).clamp(0.0, 1.0)) as u8)
+}

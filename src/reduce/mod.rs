@@ -5,6 +5,7 @@ mod borders;
 pub(crate) mod foliage;
 pub(crate) mod health;
 pub(crate) mod hierarchy;
+pub(crate) mod occluder;
 pub(crate) mod rebake;
 pub(crate) mod rig;
 pub(crate) mod simplify;

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::grouping::Grouping;
 use super::path::FARTHEST;
 use super::{CameraPath, FindingKind};
 use crate::bake::settings;
@@ -44,6 +45,8 @@ pub struct Scene {
     /// Each path is replayed on the main screen, and on each of these.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) profiles: Vec<Profile>,
+    #[serde(skip_serializing_if = "Grouping::is_default")]
+    pub(crate) hlod: Grouping,
     pub(crate) passes: Passes,
     pub(crate) budget: Budget,
     pub(crate) limits: Limits,
@@ -63,6 +66,7 @@ impl Default for Scene {
             paths: Default::default(),
             selection: Default::default(),
             profiles: Default::default(),
+            hlod: Default::default(),
             passes: Default::default(),
             budget: Default::default(),
             limits: Default::default(),
@@ -225,7 +229,7 @@ pub(crate) struct Passes {
 impl Default for Passes {
     fn default() -> Self {
         Self {
-            shadow_pixel_error: 8.0,
+            shadow_pixel_error: crate::store::export::SHADOW_PIXEL_ERROR,
             shadow_distance: 50.0,
             reflection_pixel_error: 8.0,
             reflection_height: 0.0,
@@ -242,6 +246,9 @@ pub(crate) struct Budget {
     pub triangles: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub draw_calls: Option<u64>,
+    /// Of the whole scene: every level and every group, uncompressed and with mipmaps.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub texture_bytes: Option<u64>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
 }
@@ -340,7 +347,7 @@ impl Scene {
 
     /// Fails for a key that was meant to set a budget or a limit, or to narrow a waiver, and does not.
     pub(crate) fn require_known_gates(&self) -> Result<(), Invalid> {
-        const BUDGET: [&str; 2] = ["triangles", "draw_calls"];
+        const BUDGET: [&str; 3] = ["triangles", "draw_calls", "texture_bytes"];
         const LIMITS: [&str; 6] =
             ["error_factor", "reversals", "pops_per_frame", "bunched_share", "regression", "failing"];
         let misplaced = [&["budget", "limits"][..], &BUDGET, &LIMITS].concat();
@@ -388,6 +395,7 @@ impl Scene {
             0..=MAX_OBJECTS,
         )?;
         require_range("the number of paths", paths.len(), 0..=MAX_PATHS)?;
+        self.hlod.validate()?;
         each("paths", paths, CameraPath::validate)?;
         let Profile { pixel_error, fov_y_deg, resolution, .. } = Profile::default();
         Profile::validate_screen(

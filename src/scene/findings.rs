@@ -58,7 +58,8 @@ impl Review {
             count(frames as usize),
             count(MAX_FRAMES as usize)
         );
-        let steps = frames * setup.instances.len() as u64;
+        // A group takes about as long as so many objects, and its state in each frame is kept.
+        let steps = frames * (setup.instances.len() + 40 * setup.world.groups.len()) as u64;
         ensure!(
             steps <= MAX_STEPS,
             "its objects times the frames of its runs come to {}, and the limit is {}",
@@ -73,6 +74,17 @@ impl Review {
             findings: Vec::new(),
         };
         review.find_in_assets();
+        let texture_bytes: u64 = review.setup.texture_bytes().iter().sum();
+        if let Some(budget) = review.setup.scene.budget.texture_bytes.filter(|&budget| texture_bytes > budget) {
+            let [own, budget] = [texture_bytes, budget].map(|own| crate::base::human::bytes(own as usize));
+            review.add(
+                FindingKind::OverBudget,
+                format!("Its textures take {own}, and the budget is {budget}."),
+                None,
+                None,
+                None,
+            );
+        }
         for run in 0..review.runs.len() {
             review.find_in_run(run);
         }
@@ -142,6 +154,14 @@ impl Review {
             let seen =
                 self.runs.iter().enumerate().find_map(|(run, own)| Some((run, own.assets[index].worst_error?.1)));
             let at = seen.or((!self.runs.is_empty()).then_some((0, Moment { frame: 0, object: first })));
+            if prop.is_group {
+                if !prop.faults.is_empty() {
+                    let message =
+                        format!("The group {} needs `lodscope hlod`: {}.", prop.reference, prop.faults.join("; "));
+                    self.add(FindingKind::StaleBake, message, None, Some(index), None);
+                }
+                continue;
+            }
             if !prop.faults.is_empty() {
                 let left_out = if prop.chain.is_none() { " Its objects are left out." } else { "" };
                 self.add(
@@ -153,7 +173,10 @@ impl Review {
                 );
             }
             let levels = 0..prop.chain.as_ref().filter(|_| !self.runs.is_empty()).map_or(0, |chain| chain.lods.len());
+            // A group may take over before an object's last levels, which are still needed when it is near other groups.
+            let is_grouped = setup.world.objects[first].group.is_some();
             let unused: Vec<_> = levels
+                .filter(|_| !is_grouped)
                 .filter(|&level| self.runs.iter().all(|run| run.assets[index].frames_at[level] == 0))
                 .map(|level| level.to_string())
                 .collect();

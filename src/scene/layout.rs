@@ -69,7 +69,13 @@ fn nodes(layout: &crate::asset::Asset, catalog: &mut Catalog) -> Result<(Vec<Obj
                 * node.instances.node_from_instance(instance))
             .to_scale_rotation_translation();
             let object = Object {
-                name: Some(layout.label(index).to_owned()),
+                name: Some(
+                    node.passthrough
+                        .extra("name")
+                        .and_then(|own| own.as_str())
+                        .unwrap_or(layout.label(index))
+                        .to_owned(),
+                ),
                 ..Object::new(asset.clone(), position, rotation, scale)
             };
             object.validate().map_err(|cause| cause.within(format_args!("node \"{name}\"")))?;

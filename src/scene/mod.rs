@@ -2,12 +2,18 @@
 
 pub(crate) mod budget;
 mod catalog;
+pub(crate) mod export;
 mod file;
 mod finding_kind;
 mod findings;
+mod group_record;
+mod grouping;
+pub(crate) mod hlod;
 mod layout;
+pub(crate) mod level_file;
 mod path;
 mod placements;
+mod plan;
 mod prop;
 mod replay;
 pub(crate) mod report;
@@ -22,10 +28,12 @@ pub(crate) use file::{
 };
 pub(crate) use finding_kind::FindingKind;
 pub(crate) use findings::{Finding, Review, Verdict};
+pub(crate) use grouping::{CELL_SIZE, Grouping};
 pub(crate) use path::{CameraPath, FrameCamera, Key, Maneuver};
-pub(crate) use prop::{LevelMesh, LevelStats, MAX_LODS, Prop, PropChain};
+pub(crate) use plan::Placed;
+pub(crate) use prop::{GROUP_SLOT, LevelMesh, LevelStats, MAX_LODS, Prop, PropChain};
 pub(crate) use replay::{BANDS_PER_DECADE, FrameStats, Run, replay};
 pub use sample::SampleScene;
 pub(crate) use sample::provide_mesh;
 pub(crate) use setup::{Moment, ObjectView, Screen, Setup};
-pub(crate) use world::{Chains, Placed, World};
+pub(crate) use world::{Chains, World};

@@ -13,6 +13,7 @@ use crate::base::error::FileError;
 use crate::base::files;
 use crate::base::files::Stamp;
 use crate::base::geometry::Sphere;
+use crate::formats::Import;
 use crate::measure::select::Selector;
 use crate::reduce::simplify::Quality;
 use crate::store::manifest::{LevelRecord, Origin};
@@ -27,6 +28,9 @@ pub(crate) struct LevelStats {
     pub error: f64,
     /// Its entry of `bake.levels`.
     pub request: usize,
+    pub texture_bytes: usize,
+    /// It looks right only from where the camera is, so it cannot be baked into a group.
+    pub is_picture: bool,
 }
 
 /// One level, ready to draw about the centre of the bounds.
@@ -42,7 +46,12 @@ pub(crate) struct PropChain {
     pub bounds: Sphere,
     /// The source first.
     pub lods: Vec<LevelStats>,
-    stored: Option<Stored>,
+    /// A hash of its levels and its units.
+    pub(super) fingerprint: String,
+    pub(super) stored: Option<Stored>,
+    /// For a group, the file of its proxy.
+    pub proxy_file: Option<PathBuf>,
+    can_move: OnceLock<bool>,
     looks: OnceLock<Vec<LevelMesh>>,
 }
 
@@ -54,6 +63,8 @@ pub(crate) struct Prop {
     pub faults: Vec<String>,
     /// None if there is no bake to go by.
     pub chain: Option<PropChain>,
+    /// It is a group of objects. Its manifest is that group's record.
+    pub is_group: bool,
     stamps: Vec<(PathBuf, Stamp)>,
 }
 
@@ -66,7 +77,59 @@ impl PropChain {
         lods: Vec<LevelStats>,
         looks: Vec<LevelMesh>,
     ) -> Self {
-        Self { selection, units, bounds, lods, stored: None, looks: looks.into() }
+        Self {
+            selection,
+            units,
+            bounds,
+            lods,
+            fingerprint: String::new(),
+            stored: None,
+            proxy_file: None,
+            can_move: OnceLock::new(),
+            looks: looks.into(),
+        }
+    }
+
+    /// A group is a chain whose first level draws nothing, and leaves that to its objects.
+    pub(super) fn of_group(
+        selection: SelectionSettings,
+        bounds: Sphere,
+        proxy: LevelStats,
+        file: PathBuf,
+        key: String,
+    ) -> Self {
+        let nothing = LevelStats { triangles: 0, draw_calls: 0, error: 0.0, texture_bytes: 0, ..proxy };
+        let chain = Self::new(selection, Units::default(), bounds, vec![nothing, proxy], Vec::new());
+        Self { fingerprint: key, proxy_file: Some(file), looks: OnceLock::new(), ..chain }
+    }
+
+    /// Where one of its levels is counted.
+    pub(crate) fn slot(&self, lod: usize) -> usize {
+        if self.is_group() { GROUP_SLOT } else { lod }
+    }
+
+    pub(crate) fn is_group(&self) -> bool {
+        self.proxy_file.is_some()
+    }
+
+    /// Only a chain with no level must be read to know.
+    pub(super) fn can_move(&self) -> bool {
+        *self.can_move.get_or_init(|| match self.stored.as_ref().map(|stored| (stored, &stored.manifest.levels[..])) {
+            Some((stored, [source])) => stored.read_level(source).is_ok_and(|import| import.asset.can_move()),
+            Some((_, levels)) => levels.iter().any(|level| level.posed_error.is_some()),
+            None => false,
+        })
+    }
+
+    /// It is under half as tall as it is wide.
+    pub(super) fn is_flat(&self) -> bool {
+        let facts = self.stored.as_ref().and_then(|stored| stored.manifest.built_from.as_ref());
+        facts.is_some_and(|built| self.units.height(built.source.aabb()) < self.bounds.radius * 0.7)
+    }
+
+    /// The coarsest level that is a mesh, and is within an error in the asset's units.
+    pub(super) fn stand_in(&self, error: f64) -> usize {
+        self.lods.iter().rposition(|lod| lod.error <= error && !lod.is_picture).unwrap_or(0)
     }
 
     fn saved(stored: Stored) -> Option<Self> {
@@ -79,11 +142,28 @@ impl PropChain {
         let lod = |level: &LevelRecord| {
             let [triangles, draw_calls] =
                 [level.triangles, level.draw_calls].map(|count| count.min(crate::asset::MAX_TRIANGLES));
-            LevelStats { triangles, draw_calls, error: level.error, request: level.request.unwrap_or(0) }
+            LevelStats {
+                triangles,
+                draw_calls,
+                error: level.error,
+                request: level.request.unwrap_or(0),
+                texture_bytes: level.texture_bytes.unwrap_or(0).min(1 << 40),
+                is_picture: matches!(level.origin, Some(Origin::Billboard | Origin::Impostor)),
+            }
         };
         let bounds = Sphere { center: bounds.center.into(), radius: bounds.radius };
         let lods = manifest.levels.iter().map(lod).collect();
+        let levels = Vec::from_iter(manifest.levels.iter().map(|level| (&level.hash, level.error)));
+        let made_from = serde_json::json!((
+            manifest.built_from.as_ref().map(|built| &built.source_hash),
+            &manifest.node,
+            levels,
+            &manifest.units
+        ));
         Some(Self {
+            fingerprint: files::hash(made_from.to_string().as_bytes()),
+            proxy_file: None,
+            can_move: OnceLock::new(),
             selection: manifest.selection.clone(),
             units: manifest.units.clone(),
             bounds,
@@ -106,11 +186,23 @@ impl PropChain {
     /// One for each step, read when first asked for. A level that cannot be read is empty, and is among the faults.
     pub(crate) fn looks(&self) -> &[LevelMesh] {
         once::<Vec<LevelMesh>>(&self.looks, || {
+            let empty = || LevelMesh { draw_mesh: Arc::default(), materials: Arc::default() };
+            if let Some(file) = &self.proxy_file {
+                let proxy = formats::read(file).map_or_else(
+                    |_| empty(),
+                    |Import { asset, .. }| LevelMesh {
+                        draw_mesh: DrawMesh::new(&asset, asset.rest_pose(), self.bounds.center).into(),
+                        materials: MaterialSet::new(&asset).into(),
+                    },
+                );
+                proxy.materials.decode_all();
+                return vec![empty(), proxy];
+            }
             let Some(stored @ Stored { manifest, .. }) = &self.stored else { return Vec::new() };
             let mut shared = None::<(usize, Arc<MaterialSet>)>;
             let look = |level: &LevelRecord| {
                 let Ok(import) = stored.read_level(level) else {
-                    return LevelMesh { draw_mesh: Arc::default(), materials: Arc::default() };
+                    return empty();
                 };
                 let asset = &import.asset;
                 let images = import.asset.scene().images.len();
@@ -147,12 +239,14 @@ impl Prop {
             manifest_path: self.manifest_path.clone(),
             faults,
             chain: Some(chain),
+            is_group: false,
             stamps: Vec::new(),
         }
     }
 
     pub(crate) fn name(&self) -> String {
         match store::stem(&self.manifest_path) {
+            _ if self.is_group => self.reference.clone(),
             // Model libraries give every download this name, in a folder that says what it is.
             stem if stem == "scene" => files::name(files::folder_of(&self.manifest_path)).into_owned(),
             stem => stem,
@@ -175,7 +269,7 @@ impl Prop {
 
     pub(super) fn missing(reference: String, manifest_path: PathBuf, fault: String) -> Self {
         let stamps = vec![(manifest_path.clone(), files::stamp(&manifest_path))];
-        Self { reference, manifest_path, faults: vec![fault], chain: None, stamps }
+        Self { reference, manifest_path, faults: vec![fault], chain: None, is_group: false, stamps }
     }
 
     pub(super) fn read(reference: String, manifest_path: PathBuf, least_quality: Quality) -> Self {
@@ -201,9 +295,27 @@ impl Prop {
         if chain.is_none() && faults.is_empty() {
             faults.push("its manifest has no usable levels".to_owned());
         }
-        Self { reference, manifest_path, faults, chain, stamps }
+        Self { reference, manifest_path, faults, chain, is_group: false, stamps }
+    }
+
+    /// A stale group, and one that was skipped, have no chain. Their objects then draw themselves.
+    pub(super) fn of_group(name: &str, record_path: PathBuf, chain: Result<Option<PropChain>, String>) -> Self {
+        let files =
+            [record_path.clone()].into_iter().chain(chain.iter().flatten().flat_map(|own| own.proxy_file.clone()));
+        let stamps = files.map(|path| (path.clone(), files::stamp(&path))).collect();
+        let faults = chain.as_ref().err().into_iter().cloned().collect();
+        Self {
+            reference: name.to_owned(),
+            manifest_path: record_path,
+            faults,
+            chain: chain.ok().flatten(),
+            is_group: true,
+            stamps,
+        }
     }
 }
 
 /// The source, the levels and the cull.
 pub(crate) const MAX_LODS: usize = MAX_LEVELS + 2;
+/// Where a group's proxy is counted among the levels. No level has this place, and a cull is not counted.
+pub(crate) const GROUP_SLOT: usize = MAX_LODS - 1;

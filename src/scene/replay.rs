@@ -23,6 +23,9 @@ pub(crate) struct FrameStats {
     pub objects: [u32; MAX_LODS],
     pub triangles: [u64; MAX_LODS],
     pub draw_calls: u64,
+    /// What the objects' own chains would draw, with no groups.
+    pub ungrouped_triangles: u64,
+    pub ungrouped_draw_calls: u64,
     pub shadow_triangles: u64,
     pub reflection_triangles: u64,
     /// In view or not.
@@ -81,6 +84,8 @@ impl FrameStats {
             self.triangles[lod] += other.triangles[lod];
         }
         self.draw_calls += other.draw_calls;
+        self.ungrouped_triangles += other.ungrouped_triangles;
+        self.ungrouped_draw_calls += other.ungrouped_draw_calls;
         self.shadow_triangles += other.shadow_triangles;
         self.reflection_triangles += other.reflection_triangles;
         self.switches += other.switches;
@@ -137,10 +142,14 @@ pub(crate) fn replay(setup: &Setup, screen: &Screen, path: &CameraPath, task: &T
     let frustum =
         |frame| (Frustum::new(path.frame_camera(frame, screen.profile.fov_y_deg), &screen.profile), path.is_cut(frame));
     let frustums: Vec<_> = (0..path.frames()).map(frustum).collect();
+    let replaced = replaced_groups(setup, screen, &frustums);
     let nothing = || (vec![FrameStats::default(); frustums.len()], Vec::new());
     let (frames, batches) = (setup.batches.par_iter())
         .try_fold(nothing, |(mut frames, mut batches), batch| {
-            batches.push((batch.0, replay_batch(setup, screen, batch, (&frustums, path.fps), &mut frames, task)?));
+            batches.push((
+                batch.0,
+                replay_batch(setup, screen, batch, (&frustums, path.fps), &replaced, &mut frames, task)?,
+            ));
             Ok((frames, batches))
         })
         .try_reduce_with(|(mut frames, mut batches), (more_frames, more_batches)| {
@@ -159,16 +168,36 @@ pub(crate) fn replay(setup: &Setup, screen: &Screen, path: &CameraPath, task: &T
     Ok(run)
 }
 
+/// For each frame and each group, whether its proxy or one above it is drawn.
+fn replaced_groups(setup: &Setup, screen: &Screen, frustums: &[(Frustum, bool)]) -> Vec<Vec<bool>> {
+    let first = setup.instances.partition_point(|own| own.object < setup.world.object_count());
+    let mut lods = vec![None; setup.instances.len() - first];
+    let mut rules = None::<(f64, Vec<AssetSelector>)>;
+    let of_frame = |(frustum, _): &(Frustum, bool)| {
+        rules.take_if(|rules| rules.0 != frustum.fov_y_deg);
+        let rule = |instance| setup.rule(setup.prop_of(instance), screen, frustum.fov_y_deg, None);
+        let (_, rules) =
+            rules.get_or_insert_with(|| (frustum.fov_y_deg, (first..setup.instances.len()).map(rule).collect()));
+        for ((lod, rule), instance) in lods.iter_mut().zip(rules).zip(&setup.instances[first..]) {
+            *lod = Some(rule.switch_table.lod(frustum.reach_of(instance), *lod));
+        }
+        setup.proxies_shown(|instance| lods[instance - first].unwrap_or(0) as u8).iter().map(Option::is_some).collect()
+    };
+    frustums.iter().map(of_frame).collect()
+}
+
 fn replay_batch(
     setup: &Setup,
     screen: &Screen,
     &(prop, ref range): &(usize, Range<usize>),
     (frustums, fps): (&[(Frustum, bool)], f64),
+    replaced: &[Vec<bool>],
     frames: &mut [FrameStats],
     task: &Task,
 ) -> Result<(AssetStats, Vec<ObjectState>), Cancelled> {
     let chain = setup.chain(prop);
     let instances = &setup.instances[range.clone()];
+    let is_group = chain.is_group();
     let passes = &setup.scene.passes;
     let mut tally = AssetStats::default();
     let mut memories = vec![ObjectState::default(); instances.len()];
@@ -191,23 +220,35 @@ fn replay_batch(
             let distance = instance.center.distance(frustum.eye);
             let radius = instance.scale * chain.bounds.radius;
             let reach = frustum.reach(distance, instance.scale);
-            let is_seen = frustum.sees(instance.center, radius);
+            let is_in_view = frustum.sees(instance.center, radius);
+            let is_replaced = instance.group.is_some_and(|group| replaced[frame][group]);
+            let is_seen = is_in_view && !is_replaced;
             let before = memory.lod;
             let lod = main.switch_table.lod(reach, (frame > 0).then_some(memory.lod.into()));
             memory.lod = lod as u8;
-            if is_seen {
+            if is_in_view && let Some(own) = chain.lods.get(lod).filter(|_| !is_group) {
+                sums.ungrouped_triangles += triangles[lod];
+                sums.ungrouped_draw_calls += own.draw_calls as u64;
+            }
+            // The other passes draw a group as the main view does.
+            let in_pass = |rule: &AssetSelector, reach: f64| match (is_replaced, is_group) {
+                (true, _) => 0,
+                (_, true) => triangles[lod],
+                _ => triangles[rule.switch_table.range(reach)[0]],
+            };
+            if is_seen && !(is_group && lod == 0) {
                 in_view[lod] += 1;
                 if reach < nearest[lod].0 {
                     nearest[lod] = (reach, instance.object);
                 }
             }
             if distance - radius < passes.shadow_distance {
-                sums.shadow_triangles += triangles[shadow.switch_table.range(reach)[0]];
+                sums.shadow_triangles += in_pass(shadow, reach);
             }
             let mirrored = DVec3 { y: 2.0 * passes.reflection_height - instance.center.y, ..instance.center };
             if instance.center.y + radius > passes.reflection_height && frustum.sees(mirrored, radius) {
-                sums.reflection_triangles += triangles
-                    [mirror.switch_table.range(frustum.reach(mirrored.distance(frustum.eye), instance.scale))[0]];
+                sums.reflection_triangles +=
+                    in_pass(mirror, frustum.reach(mirrored.distance(frustum.eye), instance.scale));
             }
             if frame == 0 || memory.lod == before {
                 continue;
@@ -233,8 +274,8 @@ fn replay_batch(
         for (lod, own) in chain.lods.iter().enumerate().filter(|&(lod, _)| in_view[lod] > 0) {
             let count = u64::from(in_view[lod]);
             let error_px = main.error_px(lod, nearest[lod].0);
-            sums.objects[lod] += in_view[lod];
-            sums.triangles[lod] += count * triangles[lod];
+            sums.objects[chain.slot(lod)] += in_view[lod];
+            sums.triangles[chain.slot(lod)] += count * triangles[lod];
             sums.draw_calls += count * own.draw_calls as u64;
             sums.worst_error_px = sums.worst_error_px.max(error_px);
             tally.frames_at[lod] += count;

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use glam::dvec3;
+use glam::{DQuat, DVec3, dvec3};
 use serde_json::json;
 
-use super::{Budget, CameraPath, Key, Overrides, Scatter, Scene};
+use super::{Budget, CameraPath, Key, Object, Overrides, Scatter, Scene};
 use crate::bake::Source;
 use crate::bake::settings::{Profile, Tuning};
 use crate::base::cancel::Task;
 use crate::base::error::{FileError, InFile, Invalid};
+use crate::base::random::random;
 use crate::reduce::simplify::Quality;
 use crate::scene::samples::Sample;
 use crate::store::{Destination, Hashes, Located, SaveError};
@@ -21,6 +22,8 @@ pub enum SampleScene {
     Park,
     /// 50,000 pines.
     Forest,
+    /// Streets of houses, for groups.
+    Town,
 }
 
 fn park() -> Scene {
@@ -77,6 +80,37 @@ fn forest() -> Scene {
     }
 }
 
+/// So many plots along each side. Most have a house, and the rest a tree.
+pub(crate) fn town(plots: u32) -> Scene {
+    let mut objects = Vec::new();
+    for plot in 0..plots * plots {
+        let [column, row] = [plot % plots, plot / plots];
+        let [kind, turn, size] = [0, 1, 2].map(|draw| random(u64::from(plot) * 3 + draw));
+        // A street runs after every fourth column and every second row.
+        let corner = dvec3(f64::from(column * 12 + column / 4 * 8), 0.0, f64::from(row * 11 + row / 2 * 8));
+        let mut add = |asset: &str, offset: DVec3, turn: f64, scale: f64| {
+            let short = |value: f64| (value * 1e3).round() / 1e3;
+            let rotation = DQuat::from_array(DQuat::from_rotation_y(turn).to_array().map(short));
+            objects.push(Object::new(
+                format!("{asset}.lod.json"),
+                corner + offset,
+                rotation,
+                DVec3::splat(short(scale)),
+            ));
+        };
+        match kind {
+            ..0.85 => add("house", DVec3::ZERO, (turn * 4.0).floor() * std::f64::consts::FRAC_PI_2, 0.8 + 0.3 * size),
+            _ => add("pine", DVec3::ZERO, turn * std::f64::consts::TAU, 0.8 + 0.4 * size),
+        }
+        if column % 4 == 3 && row % 2 == 1 {
+            add("hydrant", dvec3(7.0, 0.0, 6.5), 0.0, 1.0);
+        }
+    }
+    let half = f64::from(plots) * 7.0;
+    let paths = vec![super::level_file::departure(dvec3(half, 0.0, half), half * 1.45)];
+    Scene { objects: super::Objects(objects.into()), paths, ..Scene::default() }
+}
+
 /// What the user has changed stays.
 fn provide(path: PathBuf, bytes: impl FnOnce() -> Result<Vec<u8>, Invalid>) -> Result<PathBuf, FileError> {
     if !path.exists() {
@@ -97,12 +131,13 @@ pub(crate) fn provide_mesh(sample: Sample, folder: &Path) -> Result<PathBuf, Fil
 }
 
 impl SampleScene {
-    pub(crate) const ALL: [Self; 2] = [Self::Park, Self::Forest];
+    pub(crate) const ALL: [Self; 3] = [Self::Park, Self::Forest, Self::Town];
 
     pub fn file_name(self) -> &'static str {
         match self {
             Self::Park => "park.scene.json",
             Self::Forest => "forest.scene.json",
+            Self::Town => "town.scene.json",
         }
     }
 
@@ -110,6 +145,7 @@ impl SampleScene {
         match self {
             Self::Park => park(),
             Self::Forest => forest(),
+            Self::Town => town(16),
         }
     }
 
@@ -120,7 +156,11 @@ impl SampleScene {
 
     /// Writes what a folder lacks of the scene and its assets, and bakes what is stale.
     pub(crate) fn prepare(self, folder: &Path, task: &Task) -> Result<PathBuf, SaveError> {
-        let samples: &[_] = if self == Self::Park { &[Sample::Hydrant, Sample::Boulder] } else { &[Sample::Pine] };
+        let samples: &[_] = match self {
+            Self::Park => &[Sample::Hydrant, Sample::Boulder],
+            Self::Forest => &[Sample::Pine],
+            Self::Town => &[Sample::House, Sample::Hydrant, Sample::Pine],
+        };
         for &sample in samples {
             let mesh = provide_mesh(sample, folder)?;
             let located = Located::find(&mesh)?;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use glam::{DAffine3, DVec2, DVec3};
+use glam::{DVec2, DVec3};
 use rayon::prelude::*;
 
 use super::{CameraPath, FrameCamera, Maneuver, Prop, PropChain, Scene, World};
@@ -21,6 +21,8 @@ pub(crate) struct SceneInstance {
     pub scale: f64,
     /// Its place among the world's objects.
     pub object: usize,
+    /// The smallest that it is in.
+    pub group: Option<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -131,12 +133,12 @@ impl Frustum {
 impl Setup {
     pub(crate) fn new(scene: Scene, world: Arc<World>, props: Vec<Arc<Prop>>) -> Self {
         let instance = |(object, placed): (usize, &super::Placed)| {
-            let DAffine3 { matrix3, translation } =
-                placed.world_from_object * props[placed.prop].chain.as_ref()?.object_from_look();
+            let chain = props[placed.prop].chain.as_ref()?;
             Some(SceneInstance {
-                center: translation,
-                scale: matrix3.x_axis.length().max(matrix3.y_axis.length()).max(matrix3.z_axis.length()),
+                center: placed.bounds(chain).center,
+                scale: placed.scale(chain),
                 object,
+                group: placed.group,
             })
         };
         let mut instances: Vec<_> = world.objects.iter().enumerate().filter_map(instance).collect();
@@ -270,16 +272,48 @@ impl Setup {
         self.batches.par_iter().flat_map_iter(of_batch).collect()
     }
 
+    /// None for a group that has no proxy.
+    pub(crate) fn instance_of_group(&self, group: usize) -> Option<usize> {
+        self.instance_of(self.world.object_count() + group)
+    }
+
+    /// For each group, the one whose proxy is drawn in its place: the largest at or above it that has switched.
+    pub(crate) fn proxies_shown(&self, lod_of_instance: impl Fn(usize) -> u8) -> Vec<Option<usize>> {
+        let mut shown = Vec::<Option<usize>>::new();
+        for (index, group) in self.world.groups.iter().enumerate() {
+            let has_switched = || self.instance_of_group(index).is_some_and(|instance| lod_of_instance(instance) == 1);
+            shown.push(group.parent.and_then(|parent| shown[parent]).or_else(|| has_switched().then_some(index)));
+        }
+        shown
+    }
+
+    /// Of the assets' levels, and of the groups.
+    pub(crate) fn texture_bytes(&self) -> [u64; 2] {
+        let (assets, groups) = self.props.split_at(self.world.asset_count());
+        [assets, groups].map(|props| {
+            props
+                .iter()
+                .flat_map(|prop| &prop.chain)
+                .flat_map(|chain| &chain.lods)
+                .map(|lod| lod.texture_bytes as u64)
+                .sum()
+        })
+    }
+
     /// The instances that are drawn, given their steps.
     pub(crate) fn seen(&self, screen: &Screen, frame_camera: FrameCamera, lods: &[u8]) -> Vec<ObjectView> {
         let frustum = Frustum::new(frame_camera, &screen.profile);
+        let proxies = &self.proxies_shown(|instance| lods[instance]);
         let of_batch = |&(prop, ref range): &(usize, Range<usize>)| {
             let chain = self.chain(prop);
             let rule = self.rule(prop, screen, frustum.fov_y_deg, None);
             range.clone().filter_map(move |instance| {
                 let own = &self.instances[instance];
                 let level = usize::from(lods[instance]);
-                let is_drawn = level < chain.lods.len() && frustum.sees(own.center, own.scale * chain.bounds.radius);
+                let is_drawn = level < chain.lods.len()
+                    && !(chain.is_group() && level == 0)
+                    && own.group.is_none_or(|group| proxies[group].is_none())
+                    && frustum.sees(own.center, own.scale * chain.bounds.radius);
                 is_drawn.then(|| ObjectView {
                     instance,
                     prop,
@@ -384,4 +418,10 @@ impl Setup {
 pub(crate) struct Moment {
     pub frame: usize,
     pub object: usize,
+}
+
+impl std::fmt::Debug for Setup {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "a scene of {} objects", self.world.object_count())
+    }
 }

@@ -7,25 +7,25 @@ use foldhash::HashMap;
 use glam::DAffine3;
 use indexmap::IndexMap;
 
-use super::{MAX_OBJECTS, Object, Prop, Scene, layout};
+use super::group_record::{folder_of_groups, records_in};
+use super::plan::{Group, Placed, Plan};
+use super::{LevelStats, MAX_OBJECTS, Object, Prop, PropChain, Scene, layout};
+use crate::bake::settings::SelectionSettings;
 use crate::base::cancel::Task;
 use crate::base::error::{FileError, InFile};
 use crate::base::{files, human};
 use crate::reduce::simplify::Quality;
 use crate::store;
 
-pub(crate) struct Placed {
-    /// An index into the props.
-    pub prop: usize,
-    pub name: Option<String>,
-    pub world_from_object: DAffine3,
-}
-
 #[derive(Default)]
 pub(crate) struct World {
     pub objects: Vec<Placed>,
     /// In the order in which the scene first names them.
     pub props: Vec<Arc<Prop>>,
+    /// Empty unless some have been baked. Each has an object and a prop, after all the others.
+    pub groups: Vec<Group>,
+    /// The side of the smallest cells.
+    pub cell_size: f64,
     pub warnings: Vec<String>,
 }
 
@@ -33,17 +33,23 @@ pub(crate) struct World {
 pub(crate) struct Chains {
     /// Those of an output folder, as [`store::outputs_in`] gives them. None for the ones that the scene names.
     pub outputs: Option<HashMap<PathBuf, PathBuf>>,
+    /// That folder, which has the groups too.
+    pub out: Option<PathBuf>,
     /// The lowest that does not count as stale.
     pub least_quality: Quality,
 }
 
 impl Default for Chains {
     fn default() -> Self {
-        Self { outputs: None, least_quality: Quality::Final }
+        Self { outputs: None, out: None, least_quality: Quality::Final }
     }
 }
 
 impl Chains {
+    pub(crate) fn new(out: Option<&Path>, least_quality: Quality) -> Result<Self, FileError> {
+        Ok(Self { outputs: out.map(store::outputs_in).transpose()?, out: out.map(Path::to_owned), least_quality })
+    }
+
     fn read(&self, reference: String, manifest_path: PathBuf) -> Prop {
         let Some(outputs) = &self.outputs else { return Prop::read(reference, manifest_path, self.least_quality) };
         let is_an_output = || outputs.values().find(|output| files::named(output) == manifest_path);
@@ -79,6 +85,7 @@ impl Index<'_> {
             prop: self.of(&object.asset),
             name: object.name.clone(),
             world_from_object: object.world_from_object(),
+            group: None,
         }
     }
 }
@@ -87,6 +94,86 @@ impl World {
     /// An asset that is missing is a fault of its prop, and no error here. Any of `known` whose files are as they were
     /// is not read again.
     pub(crate) fn read(
+        scene: &Scene,
+        scene_path: &Path,
+        chains: &Chains,
+        known: &[Arc<Prop>],
+        task: &Task,
+    ) -> Result<Self, FileError> {
+        let mut world = Self::ungrouped(scene, scene_path, chains, known, task)?;
+        let folder = folder_of_groups(scene_path, chains.out.as_deref());
+        if !records_in(&folder).is_empty() {
+            world.add_groups(scene, &folder, known);
+        }
+        Ok(world)
+    }
+
+    pub(super) fn add_groups(&mut self, scene: &Scene, folder: &Path, known: &[Arc<Prop>]) {
+        let Plan { groups, cell_size, warnings } = Plan::new(&self.objects, &self.props, &scene.hlod);
+        for (index, group) in groups.iter().enumerate() {
+            // A group is as strict as the strictest of its objects.
+            let selections = group
+                .objects
+                .iter()
+                .filter_map(|&object| Some(&self.props[self.objects[object].prop].chain.as_ref()?.selection));
+            let strictest =
+                selections.min_by(|a, b| a.pixel_error.total_cmp(&b.pixel_error)).cloned().unwrap_or_default();
+            let SelectionSettings { pixel_error, hysteresis, fov_y_deg, resolution, .. } = strictest;
+            let selection =
+                SelectionSettings { pixel_error, hysteresis, fov_y_deg, resolution, ..SelectionSettings::default() };
+            let path = group.record_path(folder);
+            let is_same = |chain: &PropChain| chain.fingerprint == group.key && chain.selection == selection;
+            let known = known
+                .iter()
+                .find(|own| own.manifest_path == path && own.chain.as_ref().is_some_and(is_same) && own.is_unchanged());
+            let read = || {
+                let chain = group.record(folder).map(|record| {
+                    let (triangles, draw_calls, texture_bytes) =
+                        (record.triangles, record.draw_calls, record.texture_bytes.min(1 << 40));
+                    let proxy = LevelStats {
+                        triangles,
+                        draw_calls,
+                        texture_bytes,
+                        error: record.error,
+                        request: 0,
+                        is_picture: false,
+                    };
+                    Some(PropChain::of_group(
+                        selection.clone(),
+                        group.bounds,
+                        proxy,
+                        folder.join(record.file?),
+                        group.key.clone(),
+                    ))
+                });
+                Arc::new(Prop::of_group(&group.name, path.clone(), chain))
+            };
+            self.props.push(known.cloned().unwrap_or_else(read));
+            for &object in &group.objects {
+                self.objects[object].group = Some(index);
+            }
+            let name = Some(format!("Group {}", group.name));
+            self.objects.push(Placed {
+                prop: self.props.len() - 1,
+                name,
+                world_from_object: DAffine3::IDENTITY,
+                group: group.parent,
+            });
+        }
+        self.warnings.extend(warnings);
+        (self.groups, self.cell_size) = (groups, cell_size);
+    }
+
+    /// Without the groups.
+    pub(crate) fn object_count(&self) -> usize {
+        self.objects.len() - self.groups.len()
+    }
+
+    pub(crate) fn asset_count(&self) -> usize {
+        self.props.len() - self.groups.len()
+    }
+
+    pub(super) fn ungrouped(
         scene: &Scene,
         scene_path: &Path,
         chains: &Chains,
@@ -103,6 +190,7 @@ impl World {
                 prop,
                 name: None,
                 world_from_object,
+                group: None,
             }));
         }
         for path in scene.layouts.iter().map(|layout| files::named(&files::resolve(folder, layout))) {
@@ -130,7 +218,6 @@ impl World {
 
     /// As a person would look for it.
     pub(crate) fn label(&self, object: usize) -> String {
-        let Placed { prop, name, .. } = &self.objects[object];
-        name.clone().unwrap_or_else(|| format!("{} #{object}", self.props[*prop].name()))
+        self.objects[object].label(&self.props, object)
     }
 }

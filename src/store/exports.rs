@@ -82,6 +82,18 @@ pub(crate) fn write(
     Ok(transaction.commit()?.written)
 }
 
+/// Removes a record, and those of its files that are as it wrote them and that nothing else uses.
+pub(crate) fn remove(path: &Path, task: &Task) -> Result<Vec<String>, FileError> {
+    let mut transaction = Transaction::open(path, task)?;
+    let Some(record) = ExportRecord::read(path) else { return Ok(Vec::new()) };
+    let neighbours = Neighbours::default();
+    for old in Ownership::new(path, record.files, &neighbours).left_over([]) {
+        transaction.remove(old);
+    }
+    transaction.remove(&OutputFile::new(files::name(path).into_owned(), files::read(path)?).written);
+    Ok(transaction.commit()?.removed)
+}
+
 fn is_an_input(path: &Path) -> SaveError {
     FileError::new(path, "the asset uses this file, so lodscope never exports to it: choose another place").into()
 }

@@ -36,6 +36,9 @@ pub(crate) enum FaultKind {
     FileMissing,
     FileAltered,
     OverLimit,
+    /// These two are of a scene.
+    StaleAsset,
+    StaleGroup,
     Unreadable,
 }
 

@@ -43,5 +43,5 @@ pub(crate) use scan::outputs_in;
 pub(crate) use split::{Retired, Split};
 pub(crate) use stored::Stored;
 pub(crate) use transaction::{finish_interrupted, is_interrupted};
-pub(crate) use walk::manifests_below;
+pub(crate) use walk::{manifests_below, walk};
 pub(crate) use whole_files::{ReportFile, write_whole};

@@ -7,7 +7,7 @@ use crate::base::error::FileError;
 use crate::base::files;
 
 /// The files below a folder in order, through links, and without what is hidden.
-pub(super) fn walk(folder: &Path, max_depth: usize) -> Vec<Result<PathBuf, FileError>> {
+pub(crate) fn walk(folder: &Path, max_depth: usize) -> Vec<Result<PathBuf, FileError>> {
     let root = files::real(folder);
     let is_wanted = |entry: &walkdir::DirEntry| {
         let is_hidden = entry.file_name().to_string_lossy().starts_with('.');

@@ -125,7 +125,7 @@ fn an_unseen_morph_target_leaves_and_the_others_keep_their_places() {
     let level = only_level(&source, &BakeSettings { reduce_rig: Some(true), ..ratios(&[0.1]) });
     let thigh = primitives(&level.asset).find(|own| own.morph_target_count() > 0).unwrap();
     let moving = thigh.morphs(Semantic::Position).map(|(target, deltas)| (target, !deltas.is_zero()));
-    assert_eq!(Vec::from_iter(moving), [(0, false), (1, true)]);
+    assert_eq!(BTreeSet::from_iter(moving), BTreeSet::from([(0, false), (1, true)]));
 }
 
 #[test]

@@ -1,11 +1,10 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
 use super::depfile;
-use super::output::{CommandError, CommandOutput, CommandResult, Exit, OutputFlags, tell, warn};
+use super::output::{CommandError, CommandOutput, CommandResult, Exit, OutputFlags, progress_bar, tell, warn};
 use super::table::table;
 use super::targets::{Targets, known_files};
 use crate::bake::settings::suggests_auto_chain;
@@ -34,17 +33,14 @@ pub(crate) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let overwrite = arguments.overwrite;
-    let work = arguments.targets.gather()?;
+    let work = arguments.targets.gather(false)?;
     let depfile = arguments.depfile.as_deref().map(|path| ReportFile { path, is_own: depfile::is_own, overwrite });
     if let Some(file) = &depfile {
         depfile::require_name(file.path)?;
         file.require_free(&known_files(&work))?;
     }
     let chains: usize = work.iter().map(|work| work.as_ref().map_or(1, |work| work.known().len().max(1))).sum();
-    // It draws only on a terminal.
-    let bar = ProgressBar::new(chains as u64)
-        .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} {elapsed}").expect("the template is fixed"));
-    bar.enable_steady_tick(std::time::Duration::from_millis(500));
+    let bar = progress_bar(chains);
     let task = Task::with_listener({
         let bar = bar.clone();
         move |message| bar.suspend(|| tell(message))

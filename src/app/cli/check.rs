@@ -25,7 +25,7 @@ pub(crate) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let task = task();
-    let mut work = arguments.targets.gather()?;
+    let mut work = arguments.targets.gather(true)?;
     let inputs = known_files(&work);
     let junit_file = arguments.junit.as_deref().map(|path| ReportFile {
         path,
@@ -42,9 +42,10 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         for path in busy.iter() {
             Lock::wait_for_chain(path, &task)?;
         }
-        work = arguments.targets.gather()?;
+        work = arguments.targets.gather(true)?;
     }
-    let results = arguments.targets.with_batch(|batch| batch::check(&batch, &work, &task));
+    let mut results = arguments.targets.with_batch(|batch| batch::check(&batch, &work, &task));
+    results.extend(arguments.targets.check_scenes());
     if let Some(file) = &junit_file {
         file.write(junit::of_check(&results).into(), &inputs, &task)?;
     }

@@ -53,7 +53,11 @@ pub(crate) fn is_own(text: &str) -> bool {
     let mut empty_rules = BTreeSet::new();
     for line in text.lines() {
         match (line.split_once(": "), line.strip_suffix(':')) {
-            (Some((target, reads)), _) if store::is_manifest(target.as_ref()) => named.extend(reads.split(' ')),
+            (Some((target, reads)), _)
+                if store::is_manifest(target.as_ref()) || target.ends_with(store::exports::SUFFIX) =>
+            {
+                named.extend(reads.split(' '))
+            }
             (None, Some(target)) => _ = empty_rules.insert(target),
             _ => return false,
         }

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, warn};
+use crate::asset::level_file;
 use crate::asset::{Asset, ResolvedMaterial};
 use crate::base::human::{count, number};
 use crate::reduce::health;
@@ -36,7 +37,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         (0..scene.nodes.len()).filter(|&node| asset.is_helper(node)).map(|node| asset.label(node).to_owned()).collect();
     let animations: Vec<_> = (0..scene.animations.len()).map(|index| scene.animation_name(index)).collect();
     let joints: usize = scene.skins.iter().map(|skin| skin.joints.len()).sum();
-    let warnings: Vec<_> = import
+    let mut warnings: Vec<_> = import
         .warnings
         .iter()
         .cloned()
@@ -47,6 +48,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
                 .map(|warning| warning + " with `bake --height`."),
         )
         .collect();
+    warnings.extend(level_file::looks_like_level(&import.asset).then(|| level_file::SUGGESTION.to_owned()));
     warn(&path, &warnings);
     let findings = health::check_and_repair(asset, import.repairs, &mut WeldedMesh::new(asset));
     let materials = asset.resolved_materials();

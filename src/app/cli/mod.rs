@@ -12,6 +12,7 @@ mod output;
 mod pieces;
 mod review;
 mod samples;
+mod scenes;
 mod table;
 mod targets;
 
@@ -33,6 +34,7 @@ Examples:
   lodscope export hero.lod.json --target unity --out Assets/Hero
   lodscope measure hero.glb hero_LOD1.glb    the distance between two surfaces
   lodscope review town.scene.json --report town.html
+  lodscope hlod town.scene.json              one proxy for each group of far objects
   lodscope tiles terrain.glb --out web       a quadtree, as 3D Tiles
   lodscope samples demo                      meshes and scenes to try all this on
 
@@ -71,6 +73,12 @@ pub(crate) enum Subcommands {
     /// Replay a scene's camera paths, and fail on flicker, errors, budgets and stale bakes
     #[command(after_help = "Example:\n  lodscope review town.scene.json --report town.html")]
     Review(review::Arguments),
+    /// Turn a level that is in one file into a scene, with a baked chain for each distinct mesh
+    #[command(after_help = "Example:\n  lodscope scene village.glb")]
+    Scene(scenes::SceneArguments),
+    /// Group a scene's static objects by place, and bake one proxy for each group
+    #[command(after_help = "Example:\n  lodscope hlod town.scene.json")]
+    Hlod(scenes::HlodArguments),
     /// Split a large surface into a quadtree of tiles, and write it as 3D Tiles
     #[command(after_help = "Example:\n  lodscope tiles terrain.glb --out web/terrain")]
     Tiles(pieces::TileArguments),
@@ -100,6 +108,8 @@ impl Subcommands {
             Self::Check(arguments) => (guarded(check::run, arguments), &arguments.style),
             Self::Export(arguments) => (guarded(export::run, arguments), &arguments.style),
             Self::Review(arguments) => (guarded(review::run, arguments), &arguments.style),
+            Self::Scene(arguments) => (guarded(scenes::scene, arguments), &arguments.style),
+            Self::Hlod(arguments) => (guarded(scenes::hlod, arguments), &arguments.style),
             Self::Measure(arguments) => (guarded(measure::run, arguments), &arguments.style),
             Self::Tiles(arguments) => (guarded(pieces::tiles, arguments), &arguments.style),
             Self::Cluster(arguments) => (guarded(pieces::cluster, arguments), &arguments.style),

@@ -80,6 +80,15 @@ pub(super) fn warn(path: &std::path::Path, warnings: &[String]) {
     }
 }
 
+/// It draws only on a terminal.
+pub(super) fn progress_bar(steps: usize) -> indicatif::ProgressBar {
+    let style =
+        indicatif::ProgressStyle::with_template("{wide_bar} {pos}/{len} {elapsed}").expect("the template is fixed");
+    let bar = indicatif::ProgressBar::new(steps as u64).with_style(style);
+    bar.enable_steady_tick(std::time::Duration::from_millis(500));
+    bar
+}
+
 /// Work that says on stderr what it announces.
 pub(super) fn task() -> Task {
     Task::with_listener(|message| tell(message))

@@ -9,7 +9,6 @@ use crate::base::human::{count, number};
 use crate::reduce::simplify::Quality;
 use crate::scene::report::{Baseline, BaselineChange, junit};
 use crate::scene::{Chains, Review, Scene, Setup, World, report};
-use crate::store;
 use crate::store::ReportFile;
 
 #[derive(clap::Args)]
@@ -62,8 +61,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         .as_ref()
         .map(|path| Baseline::parse(&files::read(path)?).in_file(path).map(|read| (path, read)))
         .transpose()?;
-    let outputs = arguments.out.as_deref().map(store::outputs_in).transpose()?;
-    let chains = Chains { outputs, least_quality: arguments.quality };
+    let chains = Chains::new(arguments.out.as_deref(), arguments.quality)?;
     let world = Arc::new(World::read(&scene, path, &chains, &[], &task)?);
     // With nothing to replay, a review could not fail.
     if let Some((_, lacking)) = [(world.objects.is_empty(), "objects"), (scene.paths.is_empty(), "camera paths")]

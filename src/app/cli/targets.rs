@@ -7,9 +7,9 @@ use crate::bake::settings::Tuning;
 use crate::base::error::{FileError, Invalid};
 use crate::base::geometry::Aabb;
 use crate::reduce::simplify::Quality;
-use crate::store;
-use crate::store::batch::Batch;
+use crate::store::batch::{Batch, CheckResult};
 use crate::store::{Shard, Work};
+use crate::{scene, store};
 
 #[derive(clap::Args)]
 pub(crate) struct Targets {
@@ -28,14 +28,14 @@ pub(crate) struct Targets {
     /// Only the Kth of N shares of the inputs, with K from 1 to N
     #[arg(long, value_name = "K/N", value_parser = shard)]
     shard: Option<Shard>,
-    /// Start from a preset: prop, hard-surface, dense-texture, character, foliage, modular-piece, terrain-tile, a .json file, or the name of a *.preset.json in or above the mesh's folder
+    /// Start from a preset: prop, hard-surface, dense-texture, character, crowd, foliage, modular-piece, terrain-tile, a .json file, or the name of a *.preset.json in or above the mesh's folder
     #[arg(long, value_name = "NAME|FILE")]
     preset: Option<String>,
     #[command(flatten)]
     changes: SettingFlags,
 }
 
-fn shard(text: &str) -> Result<Shard, &'static str> {
+pub(super) fn shard(text: &str) -> Result<Shard, &'static str> {
     let parts = text
         .split_once('/')
         .and_then(|(own, count)| Some((own.trim().parse::<usize>().ok()?, count.trim().parse().ok()?)));
@@ -45,11 +45,23 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
 
 impl Targets {
     /// A bad flag is one error, before any work, and not one for each asset.
-    pub(crate) fn gather(&self) -> Result<Vec<Result<Work, FileError>>, Invalid> {
+    pub(crate) fn gather(&self, takes_scenes: bool) -> Result<Vec<Result<Work, FileError>>, Invalid> {
         let mut trial = Tuning::default();
         self.changes.apply(&mut trial, Aabb::around([glam::DVec3::ZERO, glam::DVec3::ONE]), 1.0);
         trial.validate()?;
-        Ok(store::gather(&self.inputs, self.out.as_deref(), self.split, self.shard.unwrap_or(Shard::WHOLE)))
+        let inputs: Vec<_> =
+            self.inputs.iter().filter(|input| !(takes_scenes && scene::is_scene(input))).cloned().collect();
+        Ok(store::gather(&inputs, self.out.as_deref(), self.split, self.shard.unwrap_or(Shard::WHOLE)))
+    }
+
+    /// The scenes that are named, and those below the folders that have groups. They all fall to the first shard.
+    pub(crate) fn check_scenes(&self) -> Vec<Result<CheckResult, FileError>> {
+        let found = |input: &PathBuf| match input.is_dir() {
+            true => scene::hlod::grouped_scenes_below(input, self.out.as_deref()),
+            false => Vec::from_iter(scene::is_scene(input).then(|| input.clone())),
+        };
+        let scenes = self.inputs.iter().flat_map(found).filter(|_| self.shard.is_none_or(|shard| shard.index == 0));
+        scenes.map(|path| scene::hlod::check(&path, &scene::Chains::new(self.out.as_deref(), self.quality)?)).collect()
     }
 
     pub(crate) fn with_batch<T>(&self, work: impl FnOnce(Batch) -> T) -> T {

@@ -1,6 +1,8 @@
 //! A level ready to draw, and what can be drawn on it. Making a layer is slow: for a worker.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use glam::DVec3;
 
 use crate::app::overlay;
 use crate::app::overlay::{EdgeKind, HiddenFaces, MarkedEdges};
@@ -9,6 +11,7 @@ use crate::asset::{Asset, LocalPose, without_level};
 use crate::bake::{Level, Source};
 use crate::base::cancel::{Task, once};
 use crate::measure::{Occluders, Renderable};
+use crate::reduce::occluder::{NoOccluder, Occluder};
 use crate::reduce::simplify::Mask;
 
 #[derive(Clone)]
@@ -20,7 +23,11 @@ pub(crate) struct DrawableLevel {
     pub level: Option<Arc<Level>>,
     edges: Arc<OnceLock<MarkedEdges>>,
     heat: Arc<OnceLock<Arc<DrawMesh>>>,
+    /// The last that was made, with the axis that was up.
+    occluder: Arc<Mutex<Option<(DVec3, Arc<DrawnOccluder>)>>>,
 }
+
+pub(crate) type DrawnOccluder = Result<(Arc<DrawMesh>, Occluder), NoOccluder>;
 
 /// Being the same level is being equal.
 impl PartialEq for DrawableLevel {
@@ -52,6 +59,8 @@ pub(crate) struct LayerRequest {
     pub held: bool,
     /// With what is to hide the source's faces. A level has its own occluders.
     pub hidden: Option<Occluders>,
+    /// With the axis that is up.
+    pub occluder: Option<DVec3>,
     pub edges: Vec<EdgeKind>,
     /// A node to pick out, by its label. An artist's level has nodes of its own.
     pub picked: Option<String>,
@@ -63,6 +72,9 @@ pub(crate) struct Layers {
     /// None for the source, and until a level has been measured.
     pub heat: Option<Arc<DrawMesh>>,
     pub hidden: Option<HiddenFaces>,
+    /// Only the source has the first. The second is see-through, to show it.
+    pub occluder: Option<Arc<DrawnOccluder>>,
+    pub ghost: Option<Arc<DrawMesh>>,
     /// The vertices that kept it above its target.
     pub held: Option<Arc<DrawMesh>>,
     pub edges: Vec<(EdgeKind, Arc<DrawMesh>)>,
@@ -78,6 +90,7 @@ impl DrawableLevel {
             level: None,
             edges: Arc::default(),
             heat: Arc::default(),
+            occluder: Arc::default(),
         }
     }
 
@@ -93,6 +106,19 @@ impl DrawableLevel {
 
     pub(crate) fn visible_error(&self) -> Option<f64> {
         Some(self.level.as_ref()?.measured()?.visible_error)
+    }
+
+    pub(crate) fn known_occluder(&self) -> Option<Arc<DrawnOccluder>> {
+        Some(self.occluder.lock().ok()?.as_ref()?.1.clone())
+    }
+
+    fn occluder(&self, source: &Source, up: DVec3, task: &Task) -> Option<Arc<DrawnOccluder>> {
+        if self.occluder.lock().ok()?.as_ref().is_none_or(|known| known.0 != up) {
+            let drawn = |own: Occluder| (Arc::new(overlay::both_sides(&own.triangles, source.bounds.center)), own);
+            let made = Arc::new(Occluder::new(source.asset(), up, task).ok()?.map(drawn));
+            *self.occluder.lock().ok()? = Some((up, made));
+        }
+        self.known_occluder()
     }
 
     /// `source` is the one that it was made from.
@@ -140,6 +166,8 @@ impl DrawableLevel {
             posed,
             heat: self.level.as_ref().filter(|_| wanted.heat).and_then(heat),
             hidden: wanted.hidden.as_ref().and_then(hidden),
+            occluder: wanted.occluder.filter(|_| self.level.is_none()).and_then(|up| self.occluder(source, up, task)),
+            ghost: wanted.occluder.map(|_| Arc::new(overlay::ghost(&self.draw_mesh))),
             held: missed
                 .and_then(|level| level.reduction())
                 .map(|reduction| Arc::new(overlay::dots(&reduction.held_at, origin))),

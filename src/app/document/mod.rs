@@ -54,6 +54,8 @@ pub(crate) struct Document {
     pub baking: Baking,
     /// The preset files that are on offer for it.
     pub presets: Vec<PathBuf>,
+    /// It is the objects of one of a scene's groups, with that group's proxy as its level.
+    pub is_of_group: bool,
     /// None for a sample, until it is saved somewhere.
     saved_state: Option<SavedState>,
     sample: Option<crate::scene::samples::Sample>,
@@ -153,6 +155,7 @@ impl Document {
             history: History::new(tuning),
             baking,
             presets: Default::default(),
+            is_of_group: false,
             saved_state: Default::default(),
             stamps: Default::default(),
             sample: Default::default(),

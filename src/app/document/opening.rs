@@ -4,23 +4,26 @@ use std::path::{Path, PathBuf};
 
 use super::{Document, SavedState, SceneDocument};
 use crate::bake::Source;
-use crate::bake::settings::Tuning;
+use crate::bake::settings::{ErrorMetric, LevelKind, SelectionMode, Tuning};
 use crate::base::cancel::Task;
 use crate::base::error::{FileError, InFile};
 use crate::base::files;
-use crate::formats::Import;
-use crate::scene::SampleScene;
+use crate::base::jobs::Shared;
+use crate::formats::{Import, LevelFormat, Links};
 use crate::scene::samples::Sample;
+use crate::scene::{SampleScene, Setup, hlod, level_file};
 use crate::store::{Located, SaveError, Stored};
 use crate::{formats, store};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) enum OpenRequest {
     Sample(Sample),
     /// A mesh, a manifest, or one of each.
     Files(Vec<PathBuf>),
     /// One prop of a mesh, or all of it.
     Node(PathBuf, Option<String>),
+    /// One of a scene's groups, to look at its switch.
+    Group(Shared<Setup>, usize),
 }
 
 /// A scene is opened beside the asset that is being tuned, and not in its place.
@@ -30,6 +33,8 @@ pub(crate) enum SceneRequest {
     /// In this folder, to which it is written if need be.
     Sample(SampleScene, PathBuf),
     New(PathBuf),
+    /// A mesh that holds a whole level.
+    Level(PathBuf),
 }
 
 pub(crate) type SceneOutcome = Result<(SceneDocument, Vec<String>), SaveError>;
@@ -43,6 +48,12 @@ pub(crate) fn open_scene(
     move |task| match (request, new) {
         (SceneRequest::New(path), Some(new)) if !path.exists() => Ok((new, Vec::new())),
         (SceneRequest::Sample(sample, folder), _) => Ok(SceneDocument::read(&sample.prepare(&folder, task)?)?),
+        (SceneRequest::Level(mesh), _) => {
+            let unpacked = level_file::unpack(&mesh, None, false, task)?;
+            level_file::bake_chains(&unpacked.props, task, || {})?;
+            let (document, warnings) = SceneDocument::read(&unpacked.scene_path)?;
+            Ok((document, [unpacked.warnings, warnings].concat()))
+        }
         (SceneRequest::File(path) | SceneRequest::New(path), _) => Ok(SceneDocument::read(&path)?),
     }
 }
@@ -87,6 +98,7 @@ pub(crate) fn load(import: Import) -> Result<Loaded, FileError> {
 pub(crate) fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<String>), FileError> {
     let located = match request {
         OpenRequest::Sample(sample) => return open_sample(*sample, task),
+        OpenRequest::Group(setup, group) => return open_group(&setup.0, *group, task),
         OpenRequest::Files(paths) => locate(paths, task)?,
         OpenRequest::Node(mesh, None) => Located::find(mesh)?,
         OpenRequest::Node(mesh, Some(node)) => Located::find(mesh)?.prop(node)?,
@@ -114,4 +126,25 @@ fn open_sample(sample: Sample, task: &Task) -> Result<(Document, Vec<String>), F
     task.report(0.1, format!("Making {}", name.display()));
     let Loaded { source, warnings, .. } = load(formats::read_bytes(name, &sample.bytes().in_file(name)?)?)?;
     Ok((Document { sample: Some(sample), ..Document::new(source, tuning.clone(), tuning) }, warnings))
+}
+
+fn open_group(setup: &Setup, group: usize, task: &Task) -> Result<(Document, Vec<String>), FileError> {
+    let prop = setup.world.asset_count() + group;
+    let record = &setup.props[prop].manifest_path;
+    let file = setup.props[prop].chain.as_ref().and_then(|chain| chain.proxy_file.clone());
+    let file = file.ok_or_else(|| FileError::new(record, "this group has no proxy"))?;
+    task.report(0.1, "Putting the group's objects together");
+    let bytes = LevelFormat::Glb
+        .write(&hlod::reference(&setup.world, group, record, task)?, &Links::default())
+        .in_file(record)?;
+    let Loaded { source, .. } = load(formats::read_bytes(files::name(&file).as_ref().as_ref(), &bytes)?)?;
+    let screen = &setup.screens[0];
+    let mut tuning = Tuning::default();
+    tuning.bake.levels = vec![LevelKind::File(file).into()];
+    tuning.bake.error_metric = ErrorMetric::Appearance;
+    tuning.selection.mode = SelectionMode::Distance;
+    tuning.selection.distances =
+        vec![setup.selector(prop, screen, screen.profile.fov_y_deg).switches()[1].refine_distance];
+    (tuning.selection.fov_y_deg, tuning.selection.resolution) = (screen.profile.fov_y_deg, screen.profile.resolution);
+    Ok((Document { is_of_group: true, ..Document::new(source, tuning.clone(), tuning) }, Vec::new()))
 }

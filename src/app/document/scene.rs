@@ -10,7 +10,11 @@ use crate::base::error::{FileError, InFile};
 use crate::base::geometry::Sphere;
 use crate::base::jobs::{Derived, Shared, Wake};
 use crate::base::{files, human};
-use crate::scene::{Chains, LevelMesh, LevelStats, Objects, Prop, PropChain, Review, Scatter, Scene, Setup, World};
+use crate::scene::export::SceneTarget;
+use crate::scene::{
+    Chains, Grouping, LevelMesh, LevelStats, Objects, Prop, PropChain, Review, Scatter, Scene, Setup, World,
+};
+use crate::scene::{hlod, level_file};
 use crate::store;
 use crate::store::{Conflict, SaveError};
 
@@ -32,14 +36,19 @@ impl UnsavedChain {
             .manifest_path()
             .filter(|_| document.save_state() != SaveState::Saved && baked.settings.is_some())?
             .to_owned();
+        let source = &document.source;
         let coarser =
             baked.chain.entries.iter().map(|entry| (entry.level.counts, entry.error().unwrap_or(0.0), entry.request));
-        let lods = [(document.source.counts, 0.0, 0)].into_iter().chain(coarser);
-        let lods = lods.map(|(counts, error, request)| LevelStats {
+        let texture_bytes =
+            [0].into_iter().chain(baked.footprints.iter().map(|own| own.texture_bytes)).chain(std::iter::repeat(0));
+        let lods = [(source.counts, 0.0, 0)].into_iter().chain(coarser).zip(texture_bytes);
+        let lods = lods.map(|((counts, error, request), texture_bytes)| LevelStats {
             triangles: counts.triangles,
             draw_calls: counts.draw_calls,
             error,
             request,
+            texture_bytes,
+            is_picture: false,
         });
         Some(Self {
             manifest_path,
@@ -65,7 +74,7 @@ impl UnsavedChain {
 
 /// All that says which objects there are, and how many times their files have been looked at.
 type ReviewKey = (Scene, Shared<World>, Option<UnsavedChain>);
-type WorldKey = (PathBuf, Objects, Vec<Scatter>, Vec<String>, u64);
+type WorldKey = (PathBuf, Objects, Vec<Scatter>, Vec<String>, Grouping, u64);
 
 pub(crate) struct SceneDocument {
     pub path: PathBuf,
@@ -172,8 +181,14 @@ impl SceneDocument {
     pub(crate) fn update(&mut self, tuned: Option<&Document>, wake: &Wake) {
         let scene = self.history.present();
         let path = &self.path;
-        let key =
-            (path.clone(), scene.objects.clone(), scene.scatters.clone(), scene.layouts.clone(), self.looks_at_files);
+        let key = (
+            path.clone(),
+            scene.objects.clone(),
+            scene.scatters.clone(),
+            scene.layouts.clone(),
+            scene.hlod.clone(),
+            self.looks_at_files,
+        );
         let read = || {
             let scene = scene.clone();
             let path = path.clone();
@@ -252,6 +267,50 @@ impl SceneDocument {
             let bytes = scene.to_json().into_bytes();
             let hash = files::hash(&bytes);
             Ok(store::write_whole(&to, bytes, task).map(|()| SavedScene(to, scene, hash))?)
+        }
+    }
+
+    /// The work of baking its stale assets, and then its groups.
+    pub(super) fn bake_groups(&self) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
+        let (scene, path) = (self.scene().clone(), self.path.clone());
+        move |task| {
+            let chains = &Chains::default();
+            let world = World::read(&scene, &path, chains, &[], task)?;
+            let stale = world.props.iter().filter(|prop| !prop.is_group && !prop.faults.is_empty());
+            level_file::bake_chains(
+                &Vec::from_iter(stale.map(|prop| prop.tuned_by(files::folder_of(&path)))),
+                task,
+                || {},
+            )?;
+            task.report(0.0, "Baking the groups");
+            let request =
+                hlod::Request { scene: &scene, path: &path, chains, shard: store::Shard::WHOLE, overwrite: false };
+            let baked = hlod::bake(&request, task, |_, _| {})?;
+            let count = baked.groups.iter().filter(|group| !group.was_up_to_date).count();
+            Ok(format!(
+                "Baked {count} of {}. {}",
+                human::counted(baked.groups.len(), "group", "groups"),
+                baked.warnings.join(" ")
+            ))
+        }
+    }
+
+    /// `out` is from the scene's folder.
+    pub(super) fn export(
+        &self,
+        out: PathBuf,
+        target: SceneTarget,
+        options: store::export::Options,
+    ) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
+        let (scene, path) = (self.scene().clone(), self.path.clone());
+        move |task| {
+            let done =
+                crate::scene::export::export(scene, &path, target, &files::folder_of(&path).join(out), options, task)?;
+            Ok(format!(
+                "Exported to {}, with {}.",
+                files::folder_of(&done.record).display(),
+                human::counted(done.warnings.len(), "warning", "warnings")
+            ) + &done.warnings.first().map(|own| format!(" {own}")).unwrap_or_default())
         }
     }
 

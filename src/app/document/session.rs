@@ -184,6 +184,19 @@ impl Session {
         self.say_when_done(self.document.as_ref().and_then(|document| exporting::chain(document, out, options)));
     }
 
+    pub(crate) fn export_scene(
+        &mut self,
+        out: PathBuf,
+        target: crate::scene::export::SceneTarget,
+        options: export::Options,
+    ) {
+        self.say_when_done(self.scene.as_ref().map(|scene| scene.export(out, target, options)));
+    }
+
+    pub(crate) fn bake_groups(&mut self) {
+        self.say_when_done(self.scene.as_ref().map(SceneDocument::bake_groups));
+    }
+
     pub(crate) fn write_pieces(&mut self, hierarchy: Arc<Hierarchy>) {
         self.say_when_done(self.document.as_ref().and_then(|document| exporting::pieces(document, hierarchy)));
     }
@@ -233,6 +246,7 @@ impl Session {
     pub(crate) fn cancel(&mut self) {
         if self.opening.take().is_none() && self.opening_scene.take().is_none() {
             self.background_task = None;
+            self.look_at_scene_files();
         }
     }
 
@@ -311,6 +325,7 @@ impl Session {
     fn finish_background_task(&mut self) -> Option<Event> {
         let outcome = self.background_task.as_ref()?.poll()?;
         self.background_task = None;
+        self.look_at_scene_files();
         match jobs::or_message(outcome) {
             Ok(BackgroundResult::WroteScene(written)) => {
                 let scene = self.scene.as_mut()?;

@@ -182,6 +182,7 @@ impl App {
                 self.files.leave(ctx, &mut self.session, Leave::Open(OpenRequest::Files(vec![path])))
             }
             (Request::Export(folder, options), _) => self.session.export(folder, options),
+            (Request::ExportScene(folder, target, options), _) => self.session.export_scene(folder, target, options),
             (Request::WritePieces(hierarchy), _) => self.session.write_pieces(hierarchy.0),
             (Request::SaveProps, _) => self.session.save_props(),
             (Request::ApplyPreset(preset), _) => self.session.apply_preset(&preset),
@@ -217,6 +218,11 @@ impl App {
             }
             _ if self.is_reviewing => self.run_in_review(command),
             (_, None) => {}
+            (Command::OpenAsScene, Some(document)) => {
+                let request = SceneRequest::Level(document.source.import.path.clone());
+                document.baking.stop(&document.history.present().bake);
+                self.files.leave(ctx, &mut self.session, Leave::OpenScene(request));
+            }
             (Command::Save, _) => self.files.save(&mut self.session),
             (Command::SaveAs, _) => self.files.browse(&self.session, Purpose::Save),
             (Command::SaveToPath, _) => self.files.type_path(&self.session, Purpose::Save),
@@ -240,6 +246,7 @@ impl App {
             Command::SaveAs | Command::SaveToPath => self.files.type_path(&self.session, Purpose::SaveScene),
             Command::ImportLayout => self.files.browse(&self.session, Purpose::Layout),
             Command::ScatterAsset => self.files.browse(&self.session, Purpose::Scatter),
+            Command::BakeGroups => self.session.bake_groups(),
             Command::Undo => scene.history.undo(),
             Command::Redo => scene.history.redo(),
             _ => review.run(command),
@@ -257,7 +264,11 @@ impl App {
         }
         if let Some(event) = self.session.update(is_dragging, ctx.text_edit_focused()) {
             if let (Event::Opened(_), Some(document)) = (&event, &self.session.document) {
-                self.tune = Some(Tune::new(document, self.tune.take()));
+                let earlier = self.tune.take();
+                let tune = self.tune.insert(Tune::new(document, earlier));
+                if document.is_of_group {
+                    tune.run(Command::ShowPop, document);
+                }
             }
             if matches!(event, Event::Opened(_) | Event::OpenedScene(_)) {
                 self.canvas.forget_pictures();

@@ -25,6 +25,8 @@ pub(crate) enum Command {
     Redo,
     ResetSettings,
     NewScene,
+    OpenAsScene,
+    BakeGroups,
     OpenSampleScene(SampleScene),
     ImportLayout,
     ScatterAsset,
@@ -65,6 +67,7 @@ pub(crate) enum Request {
     SaveProps,
     /// To a folder.
     Export(std::path::PathBuf, crate::store::export::Options),
+    ExportScene(std::path::PathBuf, crate::scene::export::SceneTarget, crate::store::export::Options),
     WritePieces(crate::base::jobs::Shared<crate::reduce::hierarchy::Hierarchy>),
     ApplyPreset(Preset),
     LoadPreset(std::path::PathBuf),
@@ -119,10 +122,23 @@ impl Command {
             Self::OpenSample(Sample::Terrain) => ("Sample terrain", "A large surface, for tiles and clusters"),
             Self::OpenSample(Sample::Boulder) => ("Sample boulder", "A rough stone, with vertex colours"),
             Self::OpenSample(Sample::Tile) => ("Sample tile", "A square of ground, for the border lock"),
+            Self::OpenSample(Sample::House) => {
+                ("Sample house", "A building of five materials, for proxies and occluders")
+            }
+            Self::OpenSampleScene(SampleScene::Town) => {
+                ("Sample town", "Review a town, and bake its groups. Its assets are baked the first time")
+            }
+            Self::OpenAsScene => {
+                ("Open as a scene", "Give each distinct mesh of this level a chain, and review them in their places")
+            }
+            Self::BakeGroups => (
+                "Bake groups",
+                "Bake the assets that need it, and one proxy for each group of objects that stand still",
+            ),
             Self::Save => ("Save", "Write the manifest and its level files, or in Review the scene"),
             Self::SaveAs => ("Save as…", "Write the manifest and its level files under another name"),
             Self::SaveToPath => ("Save to path…", "Type or paste where the manifest is to go"),
-            Self::Export => ("Export…", "Write the saved chain for an engine"),
+            Self::Export => ("Export…", "Write the saved chain, or in Review the scene, for an engine"),
             Self::Quit => ("Quit", "Close lodscope"),
             Self::Undo => ("Undo", "Take back the last change of a setting"),
             Self::Redo => ("Redo", "Make the change that was undone again"),
@@ -213,6 +229,8 @@ impl Command {
             | Self::OpenLibrary
             | Self::Export
             | Self::NewScene
+            | Self::OpenAsScene
+            | Self::BakeGroups
             | Self::OpenSampleScene(_)
             | Self::ImportLayout
             | Self::ScatterAsset => &[],
@@ -253,6 +271,12 @@ impl Command {
             .on_hover_text(tooltip)
             .clicked()
         {
+            requests.push(Request::Command(self));
+        }
+    }
+
+    pub(crate) fn plain_button(self, ui: &mut Ui, requests: &mut Vec<Request>) {
+        if ui.button(self.text().0).on_hover_text(self.text().1).clicked() {
             requests.push(Request::Command(self));
         }
     }

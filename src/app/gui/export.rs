@@ -1,5 +1,6 @@
 //! The window that exports the saved chain for an engine, and the engine whose rule the plot and the field go by.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use eframe::egui::{Button, TextEdit, Ui};
@@ -11,6 +12,7 @@ use crate::app::document::{Document, SaveState};
 use crate::bake::Source;
 use crate::bake::settings::Units;
 use crate::base::jobs::{Derived, Shared};
+use crate::scene::export::SceneTarget;
 use crate::store::export::{Engine, EngineRule, Extent, Options};
 
 #[derive(Default)]
@@ -18,8 +20,7 @@ pub(crate) struct Exporter {
     pub is_open: bool,
     /// None for the rule as it is tuned.
     pub previewed: Option<Engine>,
-    options: Options,
-    folder: String,
+    form: ExportForm,
     extent: Derived<(Shared<Source>, Units), Extent>,
 }
 
@@ -44,39 +45,91 @@ impl Exporter {
     }
 
     fn contents(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
-        let Options { engine, shadow_meshes, level_colors, overwrite, .. } = &mut self.options;
-        ui.horizontal(|ui| {
-            cell(ui, |ui| ui.label("For"));
-            choice(
-                ui,
-                "Engine",
-                "What the files and the thresholds are for",
-                engine,
-                Engine::ALL.map(|own| (own, own.name().to_owned())),
-            );
-        });
-        let usual = format!("export/{}", engine.key());
-        ui.horizontal(|ui| {
-            cell(ui, |ui| ui.label("Folder"));
-            ui.add(TextEdit::singleline(&mut self.folder).hint_text(&usual))
-                .on_hover_text("A whole path, or one from the manifest's folder");
-        });
-        ui.checkbox(shadow_meshes, "Shadow meshes").on_hover_text("Also write each level welded, with positions only");
-        ui.checkbox(level_colors, "Level colours")
-            .on_hover_text("Write each level's colour to its vertices, to see the switches in the engine");
-        ui.checkbox(overwrite, "Replace files in the way").on_hover_text("Even those that this export did not write");
-        for line in self.rule(ui, document, self.options.engine).iter().flat_map(|rule| &rule.departures) {
+        self.form.show(ui, false);
+        let options = self.form.options;
+        for line in self.rule(ui, document, options.engine).iter().flat_map(|rule| &rule.departures) {
             ui.weak(line);
         }
         ui.horizontal(|ui| {
             let is_saved = document.save_state() == SaveState::Saved;
             if ui.add_enabled(is_saved, Button::new("Export the chain")).clicked() {
-                let folder =
-                    Some(self.folder.trim().trim_matches('"')).filter(|typed| !typed.is_empty()).unwrap_or(&usual);
-                requests.push(Request::Export(folder.into(), self.options));
-                self.options.overwrite = false;
+                requests.push(Request::Export(self.form.take_folder(), options));
             }
             ui.weak(if is_saved { "" } else { "Save it first" });
         });
+    }
+}
+
+/// What is asked before any export.
+#[derive(Default)]
+pub(crate) struct ExportForm {
+    options: Options,
+    is_tiles: bool,
+    folder: String,
+}
+
+impl ExportForm {
+    fn target(&self) -> SceneTarget {
+        if self.is_tiles { SceneTarget::Tiles } else { SceneTarget::Engine(self.options.engine) }
+    }
+
+    fn usual_folder(&self) -> String {
+        format!("export/{}", self.target().key())
+    }
+
+    /// Leave to replace files holds for one export.
+    fn take_folder(&mut self) -> PathBuf {
+        self.options.overwrite = false;
+        Some(self.folder.trim().trim_matches('"').to_owned())
+            .filter(|typed| !typed.is_empty())
+            .unwrap_or_else(|| self.usual_folder())
+            .into()
+    }
+
+    fn show(&mut self, ui: &mut Ui, is_for_scene: bool) {
+        ui.horizontal(|ui| {
+            cell(ui, |ui| ui.label("For"));
+            let mut target = self.target();
+            let engines = Engine::ALL.map(|own| (SceneTarget::Engine(own), own.name().to_owned()));
+            let tiles = is_for_scene.then(|| (SceneTarget::Tiles, "3D Tiles".to_owned()));
+            choice(
+                ui,
+                "Engine",
+                "What the files and the thresholds are for",
+                &mut target,
+                engines.into_iter().chain(tiles),
+            );
+            self.is_tiles = target == SceneTarget::Tiles;
+            if let SceneTarget::Engine(engine) = target {
+                self.options.engine = engine;
+            }
+        });
+        let usual = self.usual_folder();
+        ui.horizontal(|ui| {
+            cell(ui, |ui| ui.label("Folder"));
+            ui.add(TextEdit::singleline(&mut self.folder).hint_text(usual))
+                .on_hover_text("A whole path, or one from the folder of what is exported");
+        });
+        let Options { shadow_meshes, occluder, level_colors, overwrite, .. } = &mut self.options;
+        if !self.is_tiles {
+            ui.checkbox(shadow_meshes, "Shadow meshes")
+                .on_hover_text("Also write a coarser mesh for each level, to cast its shadow");
+            ui.checkbox(occluder, "Occluder")
+                .on_hover_text("Also write a few triangles that lie inside it, for occlusion culling");
+            ui.checkbox(level_colors, "Level colours")
+                .on_hover_text("Write each level's colour to its vertices, to see the switches in the engine");
+        }
+        ui.checkbox(overwrite, "Replace files in the way").on_hover_text("Even those that this export did not write");
+    }
+
+    /// Returns whether it stays open.
+    pub(crate) fn scene_window(&mut self, ui: &Ui, requests: &mut Vec<Request>) -> bool {
+        tool_window(ui, Tool::Export, "Export", |ui| {
+            self.show(ui, true);
+            if ui.button("Export the scene").clicked() {
+                let options = self.options;
+                requests.push(Request::ExportScene(self.take_folder(), self.target(), options));
+            }
+        })
     }
 }

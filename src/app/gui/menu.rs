@@ -38,14 +38,15 @@ pub(crate) fn show(
         });
         ui.separator();
         Command::NewScene.menu_item(ui, true, requests);
-        for command in [Command::ImportLayout, Command::ScatterAsset] {
+        Command::OpenAsScene.menu_item(ui, document.is_some_and(|own| own.manifest_path().is_some()), requests);
+        for command in [Command::ImportLayout, Command::ScatterAsset, Command::BakeGroups] {
             command.menu_item(ui, scene.is_some(), requests);
         }
         ui.separator();
         for command in [Command::Save, Command::SaveAs, Command::SaveToPath] {
             command.menu_item(ui, is_open || scene.is_some(), requests);
         }
-        Command::Export.menu_item(ui, is_open, requests);
+        Command::Export.menu_item(ui, is_open || scene.is_some(), requests);
         ui.separator();
         Command::Quit.menu_item(ui, true, requests);
     });

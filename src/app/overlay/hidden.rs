@@ -10,7 +10,7 @@ use crate::base::geometry::Surface;
 use crate::measure::{Exposure, Visibility};
 
 /// Faint enough that a few layers of it still show what is inside.
-const GHOST_OPACITY: f32 = 0.25;
+pub(super) const GHOST_OPACITY: f32 = 0.25;
 
 pub(crate) struct HiddenFaces {
     /// With its opacity as its vertices' alpha.

@@ -37,6 +37,25 @@ pub(crate) fn protected(asset: &Asset, pose: &Pose, origin: DVec3, mask: &Mask) 
     DrawMesh::of(batch)
 }
 
+/// With a face for each side.
+pub(crate) fn both_sides(triangles: &[crate::base::geometry::Triangle], origin: DVec3) -> DrawMesh {
+    let mut batch = DrawBatch::new(None, Topology::Triangles);
+    batch.positions.extend(triangles.iter().flat_map(|own| own.0).map(|point| (point - origin).as_vec3()));
+    let corners = 0..batch.positions.len() as u32;
+    batch.indices.extend(corners.clone().chain(corners.rev()));
+    DrawMesh::of(batch)
+}
+
+/// With its opacity as its vertices' alpha.
+pub(crate) fn ghost(draw_mesh: &DrawMesh) -> DrawMesh {
+    let surface = draw_mesh.surface();
+    let mut batch = DrawBatch::new(None, Topology::Triangles);
+    batch.positions.extend(surface.points.iter().map(|point| point.as_vec3()));
+    batch.colors = vec![Vec4::ONE.with_w(hidden::GHOST_OPACITY); surface.points.len()];
+    batch.indices = surface.faces.into_flattened();
+    DrawMesh::of(batch)
+}
+
 pub(crate) fn dots(points: &[DVec3], origin: DVec3) -> DrawMesh {
     let mut batch = DrawBatch::new(None, Topology::Points);
     batch.positions.extend(points.iter().map(|point| (point - origin).as_vec3()));

@@ -156,7 +156,7 @@ impl RenderPasses {
         let weights = |set: usize| [("color", &batch.colors), ("second_color", &batch.second_colors)][set];
         let wind = view.wind.filter(|wind| !weights(wind.color_set).1.is_empty());
         features.extend(wind.map(|wind| format!("WIND_WEIGHT {}[{}]", weights(wind.color_set).0, wind.channel)));
-        let impostor = material.impostor.zip(material.impostor.and_then(|_| Impostor::frame(batch)));
+        let impostor = material.impostor.zip(material.impostor.and_then(|_| batch.impostor_frame()));
         if let Some((Impostor { frames, is_half }, _)) = impostor {
             features.extend([format!("IMPOSTOR {frames}.0"), format!("IS_HALF {is_half}")]);
         }

@@ -10,7 +10,7 @@ use super::{
     ATTRIBUTE_WEIGHT, AttributeWeights, FEATURE_ANGLE_DEG, LevelKind, LevelRequest, Origin, PART_WEIGHT,
     PROTECT_WEIGHT, PartSettings, Protection, Rebuild, SEAM_PENALTY, TEXTURE_PX, Target, Technique,
 };
-use crate::asset::{Asset, MAX_LEVELS, MAX_TRIANGLES, Semantic, cuts};
+use crate::asset::{Asset, MAX_LEVELS, MAX_TRIANGLES, Semantic, cuts, level_file};
 use crate::base::error::{Invalid, ensure, require_range};
 use crate::base::json::UnknownKeys;
 use crate::formats::{Import, LevelFormat};
@@ -367,6 +367,7 @@ impl BakeSettings {
                 format!("An artist's level is never cut, so the cuts of {level} start at the next baked level.")
             }))
             .chain(self.protection_warning(import))
+            .chain(level_file::looks_like_level(&import.asset).then(|| level_file::SUGGESTION.to_owned()))
             .chain(self.merge_warning(&import.asset))
             .chain(
                 still

@@ -39,7 +39,7 @@ impl Surface {
     }
 
     /// Every corner of every face, so that a stray unused point has no say in the bounds.
-    fn corners(&self) -> impl Iterator<Item = DVec3> + Clone + '_ {
+    pub(crate) fn corners(&self) -> impl Iterator<Item = DVec3> + Clone + '_ {
         self.faces.as_flattened().iter().map(|&point| self.points[point as usize])
     }
 

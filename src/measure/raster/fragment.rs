@@ -11,7 +11,7 @@ use crate::asset::{Alpha, ResolvedMaterial, TextureMap};
 pub(crate) struct Fragment {
     pub pixel: usize,
     /// Of the face, in its batch.
-    pub(super) index: u32,
+    pub index: u32,
     pub face: [u32; 3],
     pub weights: Vec3,
     /// Away from the viewer.

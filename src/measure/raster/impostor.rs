@@ -29,7 +29,7 @@ impl<'a> DrawnImpostor<'a> {
         let material = materials.material(quad.material);
         let layout = material.impostor?;
         let frame_px = materials.image(material.base_color_map?.sampled.image)?.width() as f32 / layout.frames as f32;
-        Some(Self { layout, asset_from_sphere: Impostor::frame(quad)?, material, materials, frame_px })
+        Some(Self { layout, asset_from_sphere: quad.impostor_frame()?, material, materials, frame_px })
     }
 
     /// False below a half sphere.

@@ -156,8 +156,8 @@ fn billboards(source: Renderable, bounds: Sphere, up: DVec3, planes: usize, size
         streams.push(Stream::new(Semantic::Color(1), Array::from_rows(rows)));
     }
     let mut builder = AssetBuilder::default();
-    let normal_map = Some(atlas.add_texture(&mut builder, "billboard_normal", false, |own, _| own.normal())?);
     let material = atlas.material(&mut builder, "Billboard")?;
+    let normal_map = Some(atlas.add_texture(&mut builder, "billboard_normal", false, |own, _| own.normal())?);
     let material = builder.add_material(Material { normal_map, alpha: Alpha::Mask { cutoff: CUTOFFS[0] }, ..material });
     builder.add_object(
         "Billboard",

@@ -106,3 +106,8 @@ fn unused_vertices(asset: &Asset) -> usize {
     }
     unused
 }
+
+pub(crate) fn is_tile(asset: &Asset) -> bool {
+    let findings = check_and_repair(asset, Default::default(), &mut WeldedMesh::new(asset));
+    findings.iter().any(|finding| finding.kind == HealthKind::LooksLikeTile)
+}

@@ -10,6 +10,8 @@ use crate::base::geometry::Triangle;
 
 /// The least mean exposure of a chart for each tier, and the length of its texels' side as a share of the most.
 const TIERS: [(f32, f32); 3] = [(0.3, 1.0), (0.1, 0.6), (0.0, 0.25)];
+/// Fitting charts into each other takes a time that grows with the square of their number.
+const MOST_TIGHTLY_PACKED: u32 = 1200;
 const WIDEST_PX: u32 = 4096;
 
 /// A surface to be unwrapped. All are in one space.
@@ -58,6 +60,7 @@ pub(super) struct Charts {
     tiers: [Tier; TIERS.len()],
     /// For each patch.
     index_counts: Vec<usize>,
+    count: u32,
 }
 
 fn generate(inputs: &[MeshInput], options: &Options, task: &Task) -> Result<uvunwrap::Atlas, RebakeError> {
@@ -114,7 +117,11 @@ impl Charts {
             tier.charts.push(chart);
             tier.area += area;
         }
-        Ok(Self { tiers, index_counts: patches.iter().map(|patch| patch.indices.len()).collect() })
+        Ok(Self {
+            tiers,
+            count: flat.chart_count,
+            index_counts: patches.iter().map(|patch| patch.indices.len()).collect(),
+        })
     }
 
     /// With what is seldom seen counted for less.
@@ -133,12 +140,14 @@ impl Charts {
                 ..MeshInput::new(&tier.points, &tier.indices)
             })
             .collect();
+        // Gutters take no more than about a quarter of the page, unless they are at their narrowest.
+        let roomy_padding = page_px / 8 / (self.count as f64).sqrt().max(1.0) as u32;
         let packed = loop {
             let options = Options {
                 density: Density::Auto { page_size: page_px },
                 // Charts lie twice this apart, which keeps them apart in the mipmaps that the level is shown with.
-                padding: (page_px / 256).max(2),
-                packing: if is_tight { Packing::Shape } else { Packing::Fast },
+                padding: (page_px / 256).min(roomy_padding).max(2),
+                packing: if is_tight && self.count <= MOST_TIGHTLY_PACKED { Packing::Shape } else { Packing::Fast },
                 ..Options::default()
             };
             match generate(&inputs, &options, task)? {

@@ -16,7 +16,7 @@ mod shape;
 mod shell;
 mod texels;
 
-pub(crate) use cards::CloudSource;
+pub(crate) use cards::{CloudSource, CloudSubject};
 use dress::{Holes, dressed};
 use layout::Layout;
 pub(crate) use layout::texture_px_for;

@@ -31,6 +31,11 @@ pub(crate) struct ShapeKey {
 }
 
 impl ShapeKey {
+    /// Every node stays as it is, and hides what is behind it.
+    pub(crate) fn plain() -> Self {
+        Self { merges: false, grid: None, nodes: Vec::new(), occluders: Occluders::AllBut(Default::default()) }
+    }
+
     pub(super) fn node(&self, node: usize) -> NodeOptions {
         self.nodes.get(node).copied().unwrap_or_default()
     }
@@ -44,7 +49,8 @@ pub(crate) struct Shape {
     pub(super) key: ShapeKey,
     /// For each of the source's nodes.
     pub(super) is_merged: Vec<bool>,
-    asset: Asset,
+    /// Before any reduction.
+    pub(crate) asset: Asset,
     pub(super) local_poses: Vec<LocalPose>,
     simplifier: Simplifier,
     visibility: OnceLock<Visibility>,

@@ -3,7 +3,7 @@
 use super::level_count;
 use crate::base::human::{length, number};
 use crate::base::palette;
-use crate::scene::{BANDS_PER_DECADE, FrameStats, Review};
+use crate::scene::{BANDS_PER_DECADE, FrameStats, GROUP_SLOT, Review};
 
 /// A longer run is drawn by the busiest frame of each stretch, so that no peak is lost.
 const MOST_COLUMNS: usize = 240;
@@ -127,7 +127,21 @@ impl Chart {
                 budget: budget.map(|budget| budget as f64),
             }
         };
-        let by_level = || levels.clone().map(|level| of_level(level, Vec::new())).collect();
+        let has_groups = !review.setup.world.groups.is_empty();
+        let of_groups =
+            || has_groups.then(|| Series { name: "Groups".to_owned(), color: palette::GROUP, values: Vec::new() });
+        let by_level =
+            || levels.clone().map(|level| of_level(level, Vec::new())).chain(of_groups()).collect::<Vec<_>>();
+        let slot = |index: usize| if index < levels.end { index } else { GROUP_SLOT };
+        // Stacked on the rest, it shows what there would be with no groups.
+        let and_saved = |mut series: Vec<Series>| {
+            series.extend(has_groups.then(|| Series {
+                name: "Saved by groups".to_owned(),
+                color: palette::SAVED,
+                values: Vec::new(),
+            }));
+            series
+        };
         let named = |names: &[&str]| {
             names
                 .iter()
@@ -136,8 +150,14 @@ impl Chart {
                 .collect()
         };
         match topic {
-            Topic::Triangles => over_time(by_level(), scene.budget.triangles, &|frame, level| frame.triangles[level]),
-            Topic::Objects => over_time(by_level(), None, &|frame, level| frame.objects[level].into()),
+            Topic::Triangles => over_time(and_saved(by_level()), scene.budget.triangles, &|frame, index| {
+                if index <= levels.end {
+                    frame.triangles[slot(index)]
+                } else {
+                    frame.ungrouped_triangles.saturating_sub(frame.all_triangles())
+                }
+            }),
+            Topic::Objects => over_time(by_level(), None, &|frame, index| frame.objects[slot(index)].into()),
             Topic::Switches => over_time(named(&["In view", "Out of view, or at a cut"]), None, &|frame, index| {
                 [frame.pops, frame.switches - frame.pops][index].into()
             }),
@@ -145,10 +165,15 @@ impl Chart {
                 [frame.all_triangles(), frame.shadow_triangles, frame.reflection_triangles][index]
             }),
             Topic::DrawCalls => {
-                over_time(named(&["Draw calls"]), scene.budget.draw_calls, &|frame, _| frame.draw_calls)
+                over_time(and_saved(named(&["Draw calls"])), scene.budget.draw_calls, &|frame, index| {
+                    [frame.draw_calls, frame.ungrouped_draw_calls.saturating_sub(frame.draw_calls)][index]
+                })
             }
             Topic::SwitchDistances => {
-                let tallies = own.assets.iter().enumerate().filter(|(index, _)| prop.is_none_or(|prop| prop == *index));
+                let tallies = own.assets[..review.setup.world.asset_count()]
+                    .iter()
+                    .enumerate()
+                    .filter(|(index, _)| prop.is_none_or(|prop| prop == *index));
                 // The cull of every asset is one series, after the levels.
                 let series_of = |index: usize, lod: usize| {
                     if lod < review.setup.chain(index).lods.len() { lod } else { levels.end }
@@ -179,7 +204,7 @@ impl Chart {
                     .assets
                     .iter()
                     .zip(&review.setup.props)
-                    .filter(|(tally, _)| tally.worst_error.is_some())
+                    .filter(|(tally, prop)| tally.worst_error.is_some() && !prop.is_group)
                     .collect();
                 let shares = |level: usize| {
                     seen.iter()

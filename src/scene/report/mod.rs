@@ -15,7 +15,14 @@ use crate::scene::{BANDS_PER_DECADE, Finding, FrameStats, Review, Run};
 
 /// How many levels the longest chain has, with its source.
 pub(crate) fn level_count(review: &Review) -> usize {
-    review.setup.props.iter().filter_map(|prop| Some(prop.chain.as_ref()?.lods.len())).max().unwrap_or(1)
+    review
+        .setup
+        .props
+        .iter()
+        .filter(|prop| !prop.is_group)
+        .filter_map(|prop| Some(prop.chain.as_ref()?.lods.len()))
+        .max()
+        .unwrap_or(1)
 }
 
 /// The four figures that a run is known by, and that a baseline is compared on.
@@ -40,7 +47,7 @@ pub(crate) fn json(review: &Review) -> Value {
     let run = |(index, run): (usize, &Run)| {
         let [path, profile] = review.names(index);
         let fps = setup.scene.paths[review.course(index).0].fps;
-        let assets = run.assets.iter().zip(&setup.props).filter_map(|(tally, prop)| {
+        let assets = run.assets.iter().zip(&setup.props).filter(|own| !own.1.is_group).filter_map(|(tally, prop)| {
             // The last digits of a power differ between systems, and on some between threads.
             let edge = |band: i32| (10f64.powf(f64::from(band) / BANDS_PER_DECADE) * 1e9).round() / 1e9;
             let bands = tally.bands.iter().map(|(&(level, band), &(count, _))| json!({ "level": level, "from": edge(band), "to": edge(band + 1), "switches": count }));
@@ -52,6 +59,8 @@ pub(crate) fn json(review: &Review) -> Value {
             "switches": run.total(|frame| frame.switches), "reversals": run.total(|frame| frame.reversals), "pops": run.total(|frame| frame.pops),
             "peak_triangles": run.peak(FrameStats::all_triangles).1, "worst_error_px": run.worst_error_px(),
             "peak_draw_calls": run.peak(|frame| frame.draw_calls).1,
+            "peak_ungrouped_draw_calls": run.peak(|frame| frame.ungrouped_draw_calls).1,
+            "peak_ungrouped_triangles": run.peak(|frame| frame.ungrouped_triangles).1,
             "peak_shadow_triangles": run.peak(|frame| frame.shadow_triangles).1,
             "peak_reflection_triangles": run.peak(|frame| frame.reflection_triangles).1,
             "assets": assets.collect::<Vec<_>>(),
@@ -67,7 +76,8 @@ pub(crate) fn json(review: &Review) -> Value {
         })
     };
     json!({
-        "passed": review.passed(), "objects": setup.world.objects.len(),
+        "passed": review.passed(), "objects": setup.world.object_count(), "groups": setup.world.groups.len(),
+        "texture_bytes": setup.texture_bytes().iter().sum::<u64>(),
         "runs": review.runs.iter().enumerate().map(run).collect::<Vec<_>>(),
         "findings": review.findings.iter().map(finding).collect::<Vec<_>>(),
     })

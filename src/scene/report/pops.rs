@@ -25,7 +25,7 @@ pub(crate) struct Pop {
 /// The worst first: by FLIP's worst pixel and its mean together, so that neither a speck nor a faint wash leads.
 pub(crate) fn worst(review: &Review) -> Vec<Pop> {
     let setup = &review.setup;
-    let switches = setup.props.iter().enumerate().flat_map(|(index, prop)| {
+    let switches = setup.props.iter().enumerate().filter(|own| !own.1.is_group).flat_map(|(index, prop)| {
         (1..prop.chain.as_ref().map_or(0, |chain| chain.lods.len())).map(move |level| (index, level))
     });
     let largest = |(prop, level): (usize, usize)| {

@@ -2,6 +2,7 @@
 
 mod boulder;
 mod ground;
+mod house;
 mod hydrant;
 mod patches;
 mod pine;
@@ -13,6 +14,7 @@ pub use boulder::boulder;
 use glam::DVec3;
 pub(crate) use ground::terrain;
 pub use ground::tile;
+pub(crate) use house::house;
 pub use hydrant::hydrant;
 pub(crate) use pine::pine;
 pub(crate) use tuning::sample_tuning;
@@ -32,10 +34,12 @@ pub(crate) enum Sample {
     Terrain,
     Boulder,
     Tile,
+    House,
 }
 
 impl Sample {
-    pub(crate) const ALL: [Self; 5] = [Self::Hydrant, Self::Pine, Self::Terrain, Self::Boulder, Self::Tile];
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Hydrant, Self::Pine, Self::Terrain, Self::Boulder, Self::Tile, Self::House];
 
     pub(crate) fn file_name(self) -> &'static str {
         match self {
@@ -44,6 +48,7 @@ impl Sample {
             Self::Terrain => "terrain.glb",
             Self::Boulder => "boulder.glb",
             Self::Tile => "tile.obj",
+            Self::House => "house.glb",
         }
     }
 
@@ -55,6 +60,7 @@ impl Sample {
             Self::Terrain => (terrain(TERRAIN_CELLS), LevelFormat::Glb),
             Self::Boulder => (boulder(), LevelFormat::Glb),
             Self::Tile => (tile(), LevelFormat::Obj),
+            Self::House => (house(), LevelFormat::Glb),
         };
         format.write(&asset?, &Links::default()).map(Cow::from)
     }

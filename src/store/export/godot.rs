@@ -6,9 +6,9 @@ use super::impostor::GODOT_SHADER;
 
 pub(crate) const SCRIPT: &str = "lodscope_lod.gd";
 
-/// Godot escapes a string as JSON does.
-fn quoted(text: &str) -> Value {
-    text.into()
+/// A node's name, in quotes. Godot escapes a string as JSON does.
+pub(crate) fn godot_name(name: &str) -> Value {
+    name.replace(['.', ':', '@', '/', '"', '%'], "_").into()
 }
 
 /// `record` is the export's, with each level's file and ranges.
@@ -34,7 +34,7 @@ pub(crate) fn scene(name: &str, record: &Value) -> String {
     }
     let [x, y, z] = [0, 1, 2].map(|axis| &record["center"][axis]);
     let radius = &record["radius"];
-    let name = quoted(&name.replace(['.', ':', '@', '/', '"', '%'], "_"));
+    let name = godot_name(name);
     text += &format!(
         "\n[node name={name} type=\"Node3D\"]\nscript = ExtResource(\"script\")\ncenter = Vector3({x}, {y}, {z})\nradius = {radius}\n"
     );

@@ -13,28 +13,35 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use clusters::{CLUSTERS_SUFFIX, write_clusters, write_cut};
 use glam::{DAffine3, DVec3};
+pub(crate) use godot::godot_name;
 use indexmap::IndexMap;
 pub(crate) use rule::{Engine, EngineRule, Extent};
 use serde_json::Value;
 use table::{Row, Table};
-pub(crate) use tileset::{TILESET, write_tiles};
+pub(crate) use tileset::{TILESET, TILESET_FROM_WORLD, tile_box, write_tiles};
 
 use crate::asset::{Asset, Image, Node, Transform, cuts, images, merge, split_lod_suffix, transforms};
 use crate::bake::settings::{Origin, Units};
+use crate::bake::shadow::shadow_mesh;
 use crate::base::cancel::Task;
 use crate::base::error::{Cause, FileError, InFile, Invalid, invalid};
 use crate::base::palette;
 use crate::formats::{Grouping, LevelFormat, Links};
 use crate::measure::select::Selector;
+use crate::reduce::occluder::{self, Occluder};
 use crate::reduce::simplify::Quality;
 use crate::store::manifest::Manifest;
 use crate::store::{Fault, Located, Lock, SaveError, Stored, batch, exports};
 use crate::{formats, store};
 
+/// The tolerance of shadows, unless a scene has its own.
+pub(crate) const SHADOW_PIXEL_ERROR: f64 = 8.0;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Options {
     pub engine: Engine,
     pub shadow_meshes: bool,
+    pub occluder: bool,
     pub level_colors: bool,
     /// The lowest that a chain may have been baked at.
     pub least_quality: Quality,
@@ -44,7 +51,14 @@ pub(crate) struct Options {
 impl Default for Options {
     fn default() -> Self {
         let engine = Engine::default();
-        Self { engine, shadow_meshes: false, level_colors: false, least_quality: Quality::Final, overwrite: false }
+        Self {
+            engine,
+            shadow_meshes: false,
+            occluder: false,
+            level_colors: false,
+            least_quality: Quality::Final,
+            overwrite: false,
+        }
     }
 }
 
@@ -56,18 +70,18 @@ pub(crate) struct Exported {
 }
 
 /// The files of one export, by their names.
-struct ExportFiles {
+pub(crate) struct ExportFiles {
     stem: String,
-    files: IndexMap<String, Vec<u8>>,
+    pub files: IndexMap<String, Vec<u8>>,
     scripts: Vec<&'static str>,
 }
 
 impl ExportFiles {
-    fn new(stem: String) -> Self {
+    pub(crate) fn new(stem: String) -> Self {
         Self { stem, files: IndexMap::new(), scripts: Vec::new() }
     }
 
-    fn with_record(self, record: Value) -> exports::Export {
+    pub(crate) fn with_record(self, record: Value) -> exports::Export {
         exports::Export { record, files: self.files.into_iter().collect(), scripts: self.scripts }
     }
 
@@ -79,21 +93,26 @@ impl ExportFiles {
     }
 
     /// It is the same for every asset.
-    fn add_script(&mut self, file: &'static str, text: String) {
+    pub(crate) fn add_script(&mut self, file: &'static str, text: String) {
         self.scripts.push(file);
         self.files.insert(file.to_owned(), text.into());
     }
 
     /// Its textures go beside it, once for all levels.
-    fn add_glb(&mut self, ending: &str, asset: &Asset) -> Result<String, Invalid> {
+    pub(crate) fn add_glb(&mut self, ending: &str, asset: &Asset) -> Result<String, Invalid> {
+        self.add_glb_as(&format!("{}{ending}", self.stem), asset)
+    }
+
+    pub(crate) fn add_glb_as(&mut self, file: &str, asset: &Asset) -> Result<String, Invalid> {
         let mut links = Links { images: vec![None; asset.scene().images.len()], ..Links::of_export() };
         for image in LevelFormat::Glb.images_used(asset) {
             links.images[image] = self.add_texture(&asset.scene().images[image]);
         }
-        Ok(self.add(ending, LevelFormat::Glb.write(asset, &links)?))
+        self.files.insert(file.to_owned(), LevelFormat::Glb.write(asset, &links)?);
+        Ok(file.to_owned())
     }
 
-    fn add(&mut self, ending: &str, bytes: Vec<u8>) -> String {
+    pub(crate) fn add(&mut self, ending: &str, bytes: Vec<u8>) -> String {
         let file = format!("{}{ending}", self.stem);
         self.files.insert(file.clone(), bytes);
         file
@@ -130,14 +149,14 @@ pub(crate) fn export(path: &Path, out: &Path, options: Options, task: &Task) -> 
     warnings.extend(manifest.built_from.iter().flat_map(|built| built.warnings.clone()));
     // A source that is `hero_LOD0` must not give `hero_LOD0_LOD1`.
     let mut bundle = ExportFiles::new(split_lod_suffix(&store::stem(path)).0.to_owned());
-    let record = pack(&mut bundle, manifest, &levels, options, &mut warnings).in_file(path)?;
+    let record = pack(&mut bundle, manifest, &levels, options, &mut warnings, task).in_file(path)?;
     let at = out.join(format!("{}.{}{}", bundle.stem, options.engine.key(), exports::SUFFIX));
     let written = exports::write(&at, bundle.with_record(record), &inputs, options.overwrite, task)?;
     Ok(Exported { record: at, written, warnings })
 }
 
 /// Upright too.
-fn in_metres(asset: Asset, units: &Units) -> Result<Asset, Invalid> {
+pub(crate) fn in_metres(asset: Asset, units: &Units) -> Result<Asset, Invalid> {
     if units.world_from_asset() == DAffine3::IDENTITY {
         return Ok(asset);
     }
@@ -152,6 +171,7 @@ fn pack(
     all: &[Asset],
     options: Options,
     warnings: &mut Vec<String>,
+    task: &Task,
 ) -> Result<Value, Invalid> {
     let units = &manifest.units;
     let bounds = manifest.bounds.as_ref().ok_or_else(|| invalid!("it has no bounds"))?;
@@ -196,8 +216,14 @@ fn pack(
             bundle.add_script(file, text);
         }
         if options.shadow_meshes {
-            entry["shadow_file"] =
-                bundle.add_glb(&format!("_LOD{lod}_shadow.glb"), &transforms::shadow(&asset)?)?.into();
+            // The source is shown at any distance, and is given the error of the first level.
+            let error = tuned.errors().get(level.max(1)).copied().unwrap_or(0.0);
+            let share = if level == 0 { 1.0 } else { SHADOW_PIXEL_ERROR / tuned.tolerance().error_px - 1.0 };
+            let locks_border = manifest.bake.lock_border == Some(true) || crate::reduce::health::is_tile(&asset);
+            let caster =
+                shadow_mesh(&asset, error * share.max(0.0), locks_border, task).map_err(|cause| invalid!("{cause}"))?;
+            entry["shadow_triangles"] = caster.counts().triangles.into();
+            entry["shadow_file"] = bundle.add_glb(&format!("_LOD{lod}_shadow.glb"), &caster)?.into();
         }
         if options.level_colors {
             asset = transforms::colored(&asset, palette::level(level))?;
@@ -206,6 +232,16 @@ fn pack(
             entry["file"] = bundle.add_glb(&format!("_LOD{lod}.glb"), &asset)?.into();
         }
         levels.push(asset);
+    }
+    if options.occluder {
+        match Occluder::new(&in_metres(all[0].clone(), units)?, DVec3::Y, task).map_err(|cause| invalid!("{cause}"))? {
+            Ok(Occluder { triangles, coverage }) => {
+                let file = bundle.add_glb("_occluder.glb", &occluder::as_asset(&triangles)?)?;
+                record["occluder"] =
+                    serde_json::json!({ "file": file, "triangles": triangles.len(), "coverage": coverage });
+            }
+            Err(reason) => warnings.push(format!("It has no occluder: {reason}.")),
+        }
     }
     let stem = bundle.stem.clone();
     let lods = 0..levels.len();

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{ExportFiles, Exported, in_metres};
 use crate::bake::settings::{Tuning, Units};
+use crate::bake::tile_textures::TileBaker;
 use crate::base::cancel::Task;
 use crate::base::error::{InFile, Invalid};
 use crate::base::geometry::Aabb;
@@ -32,14 +33,16 @@ pub(crate) fn write_tiles(
     let error_scale = units.metres_per_unit * viewer_limit_px / selection.pixel_error;
     let diagonal = bounds(tiles, top).diagonal();
     let margin_m = diagonal * units.metres_per_unit * 1e-6;
+    let baker = TileBaker::new(&import.asset).in_file(&import.path)?;
+    let bundle = ExportFiles::new(store::stem(&import.path));
     let mut writer =
-        Writer { tiles, units, error_scale, margin_m, bundle: ExportFiles::new(store::stem(&import.path)) };
-    let mut root = writer.tile(top, "0").in_file(&import.path)?;
+        Writer { tiles, units, error_scale, pixel_error: selection.pixel_error, margin_m, baker, bundle, task };
+    let (mut root, root_error) = writer.tile(top, "0").in_file(&import.path)?;
     root["refine"] = "REPLACE".into();
     let tileset = json!({
         "asset": { "version": "1.1", "extras": { "generator": TOOL } },
         // What is lost by drawing nothing.
-        "geometricError": (diagonal + error(tiles, top)) * error_scale,
+        "geometricError": (diagonal + root_error) * error_scale,
         "root": root,
         "extras": { "maximumScreenSpaceError": viewer_limit_px, "pixel_error": selection.pixel_error },
     });
@@ -49,6 +52,17 @@ pub(crate) fn write_tiles(
     let written =
         exports::write(&record, bundle.with_record(json!({ "file": TILESET })), &import.files(), overwrite, task)?;
     Ok(Exported { record, written, warnings: tiles.warnings.clone() })
+}
+
+/// A viewer turns glTF's Y up to the tileset's Z up.
+pub(crate) const TILESET_FROM_WORLD: DAffine3 = DAffine3::from_cols(DVec3::X, DVec3::Z, DVec3::NEG_Y, DVec3::ZERO);
+
+/// A bounding volume, from a box with Y up.
+pub(crate) fn tile_box(bounds: Aabb, margin_m: f64) -> Value {
+    let own = Aabb::around([bounds.min, bounds.max].map(|corner| TILESET_FROM_WORLD.transform_point3(corner)));
+    let half = own.size() / 2.0 + margin_m;
+    let rows = [own.center(), half * DVec3::X, half * DVec3::Y, half * DVec3::Z].map(|row| row.to_array());
+    json!({ "box": rows.as_flattened() })
 }
 
 fn bounds(tiles: &Hierarchy, tile: usize) -> Aabb {
@@ -65,24 +79,29 @@ struct Writer<'a> {
     error_scale: f64,
     /// Round the root's box, and less at each depth, so that rounding leaves no child outside and no box is flat.
     margin_m: f64,
+    pixel_error: f64,
+    baker: Option<TileBaker>,
     bundle: ExportFiles,
+    task: &'a Task,
 }
 
 impl Writer<'_> {
-    /// `name` has a digit for each step from the root.
-    fn tile(&mut self, tile: usize, name: &str) -> Result<Value, Invalid> {
+    /// `name` has a digit for each step from the root. With its entry comes its error.
+    fn tile(&mut self, tile: usize, name: &str) -> Result<(Value, f64), Invalid> {
         let Self { tiles, units, .. } = *self;
-        let file = self.bundle.add_glb(&format!("_{name}.glb"), &in_metres(tiles.asset(&[tile]), units)?)?;
-        // A viewer turns glTF's Y up to the tileset's Z up.
-        let tileset_from_asset =
-            DAffine3::from_cols(DVec3::X, DVec3::Z, DVec3::NEG_Y, DVec3::ZERO) * units.world_from_asset();
+        let (mut asset, mut error) = (tiles.asset(&[tile]), error(tiles, tile));
+        if let Some(baker) = self.baker.as_ref().filter(|_| asset.area() > 0.0) {
+            // Where it takes over, a texel is a pixel.
+            let wanted = tiles.origin(tile).map(|_| error / self.pixel_error);
+            let texel;
+            (asset, texel) = baker.bake(&asset, wanted, self.task).map_err(|cause| Invalid(cause.to_string()))?;
+            error = error.max(texel * self.pixel_error);
+        }
+        let file = self.bundle.add_glb(&format!("_{name}.glb"), &in_metres(asset, units)?)?;
         let own = bounds(tiles, tile);
-        let own = Aabb::around([own.min, own.max].map(|corner| tileset_from_asset.transform_point3(corner)));
-        let half = own.size() / 2.0 + self.margin_m / name.len() as f64;
-        let rows = [own.center(), half * DVec3::X, half * DVec3::Y, half * DVec3::Z].map(|row| row.to_array());
+        let own = Aabb::around([own.min, own.max].map(|corner| units.world_from_asset().transform_point3(corner)));
         let mut entry = json!({
-            "boundingVolume": { "box": rows.as_flattened() },
-            "geometricError": error(tiles, tile) * self.error_scale,
+            "boundingVolume": tile_box(own, self.margin_m / name.len() as f64),
             "content": { "uri": formats::uri(&file) },
             "extras": {
                 "triangles": tiles.pieces()[tile].triangles(),
@@ -91,8 +110,12 @@ impl Writer<'_> {
         });
         if let Some(group) = tiles.origin(tile) {
             let child = |(place, &child): (usize, &usize)| self.tile(child, &format!("{name}{place}"));
-            entry["children"] = group.members.iter().enumerate().map(child).collect::<Result<_, _>>()?;
+            let (children, errors): (Vec<_>, Vec<_>) =
+                group.members.iter().enumerate().map(child).collect::<Result<_, _>>()?;
+            entry["children"] = children.into();
+            error = errors.into_iter().fold(error, f64::max);
         }
-        Ok(entry)
+        entry["geometricError"] = (error * self.error_scale).into();
+        Ok((entry, error))
     }
 }

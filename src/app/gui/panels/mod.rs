@@ -133,6 +133,9 @@ impl SettingsPanel {
                     .flat_map(|ready| &ready.1)
                 {
                     ui.label(RichText::new(warning).small().color(colors(ui).warning));
+                    if warning == crate::asset::level_file::SUGGESTION {
+                        Command::OpenAsScene.plain_button(ui, requests);
+                    }
                 }
                 match self.tab {
                     SettingsTab::Levels => self.levels.show(ui, document, &mut tuning, requests),

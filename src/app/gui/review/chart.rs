@@ -42,7 +42,10 @@ impl Charts {
             }
             self.prop.take_if(|prop| *prop >= review.setup.props.len());
             if self.topic == Topic::SwitchDistances {
-                let props = review.setup.props.iter().enumerate().map(|(index, prop)| (Some(index), prop.name()));
+                let props = review.setup.props[..review.setup.world.asset_count()]
+                    .iter()
+                    .enumerate()
+                    .map(|(index, prop)| (Some(index), prop.name()));
                 choice(
                     ui,
                     "Asset",

@@ -4,7 +4,7 @@ use eframe::egui::{Align, Label, Layout, RichText, Ui};
 
 use super::viewport::{CameraMode, PreparedFrame};
 use crate::app::document::SceneDocument;
-use crate::app::gui::command::Request;
+use crate::app::gui::command::{Command, Request};
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{dot, level_chip};
 use crate::base::files;
@@ -22,7 +22,11 @@ pub(crate) fn tune_button(
     label: &str,
     requests: &mut Vec<Request>,
 ) {
-    if ui
+    if prop.is_group {
+        if !prop.faults.is_empty() && ui.small_button("Bake").on_hover_text(Command::BakeGroups.text().1).clicked() {
+            requests.push(Request::Command(Command::BakeGroups));
+        }
+    } else if ui
         .small_button(label)
         .on_hover_text(format!("Open {} in Tune. What you change there shows here", prop.reference))
         .clicked()
@@ -104,7 +108,10 @@ pub(crate) fn object(
     let setup = &staged.review().setup;
     let prop = &setup.props[setup.world.objects[object].prop];
     ui.add(Label::new(RichText::new(setup.world.label(object)).strong()).truncate());
-    if let Some(instance) = setup.instance_of(object) {
+    let proxies = setup.proxies_shown(|instance| staged.lods[instance]);
+    if let Some(group) = setup.world.objects[object].group.and_then(|group| proxies[group]) {
+        ui.label(format!("The proxy of the group {} is drawn in its place.", setup.world.groups[group].name));
+    } else if let Some(instance) = setup.instance_of(object) {
         let lod = usize::from(staged.lods[instance]);
         ui.horizontal(|ui| match setup.chain(setup.prop_of(instance)).lods.get(lod) {
             Some(own) => _ = (level_chip(ui, lod), ui.label(counted(own.triangles, "triangle", "triangles"))),

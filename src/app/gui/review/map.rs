@@ -1,11 +1,12 @@
 //! The scene from above: its objects by level, the path, the camera, and the rings at which one asset switches.
 
-use eframe::egui::{Align2, FontId, Pos2, Rect, Sense, Shape, Stroke, Ui, Vec2, vec2};
+use eframe::egui::{Align2, Color32, FontId, Pos2, Rect, Sense, Shape, Stroke, StrokeKind, Ui, Vec2, vec2};
 use glam::DVec3;
 
 use super::viewport::PreparedFrame;
 use crate::app::gui::theme::{colors, level_ink};
 use crate::base::geometry::Aabb;
+use crate::base::palette;
 
 /// More than these would not be told apart.
 const MOST_DOTS: usize = 5000;
@@ -20,7 +21,8 @@ pub(crate) fn show(ui: &mut Ui, staged: &PreparedFrame, path: Option<usize>, sel
     let colors = colors(ui);
     let painter = ui.painter_at(area);
     let screen = &setup.screens[staged.wish.screen];
-    let dots = (0..setup.instances.len()).step_by(setup.instances.len() / MOST_DOTS + 1);
+    let objects = setup.instances.partition_point(|own| own.object < setup.world.object_count());
+    let dots = (0..objects).step_by(objects / MOST_DOTS + 1);
     let trail = path.and_then(|path| setup.scene.paths.get(path)).map(|path| {
         (0..=PATH_POINTS).map(|step| path.frame_camera((path.frames() - 1) * step / PATH_POINTS, 60.0).camera.eye)
     });
@@ -34,7 +36,22 @@ pub(crate) fn show(ui: &mut Ui, staged: &PreparedFrame, path: Option<usize>, sel
             + vec2(((point.x - bounds.center().x) * scale) as f32, ((point.z - bounds.center().z) * scale) as f32)
     };
 
-    for instance in dots.clone() {
+    let proxies = setup.proxies_shown(|instance| staged.lods[instance]);
+    for (index, group) in setup.world.groups.iter().enumerate() {
+        let places = group
+            .objects
+            .iter()
+            .step_by(group.objects.len() / 256 + 1)
+            .map(|&object| place(setup.world.objects[object].world_from_object.translation));
+        let [red, green, blue] = palette::group(index);
+        let ink = Color32::from_rgb(red, green, blue);
+        let is_shown = proxies[index] == Some(index);
+        let stroke = Stroke::new(1.0, ink.gamma_multiply(if is_shown { 1.0 } else { 0.35 }));
+        let fill = ink.gamma_multiply(if is_shown { 0.35 } else { 0.0 });
+        painter.rect(Rect::from_points(&Vec::from_iter(places)).expand(2.0), 2, fill, stroke, StrokeKind::Outside);
+    }
+    for instance in dots.clone().filter(|&own| setup.instances[own].group.is_none_or(|group| proxies[group].is_none()))
+    {
         let lod = usize::from(staged.lods[instance]);
         let color = if lod < setup.chain(setup.prop_of(instance)).lods.len() {
             level_ink(ui, lod)

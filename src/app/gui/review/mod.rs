@@ -2,6 +2,7 @@
 
 mod chart;
 mod findings;
+mod groups;
 mod map;
 mod planner;
 mod scene_panel;
@@ -18,6 +19,7 @@ use viewport::{FrameRequest, ObjectColoring, Viewport};
 
 use super::canvas::Canvas;
 use super::command::{Command, Request};
+use super::export::ExportForm;
 use super::theme::colors;
 use super::widgets::choice;
 use crate::app::document::SceneDocument;
@@ -29,6 +31,7 @@ enum ReviewTab {
     #[default]
     Findings,
     Object,
+    Groups,
     Contents,
     Rules,
     Budget,
@@ -47,6 +50,10 @@ pub(crate) struct Workspace {
     viewports: [Viewport; 2],
     charts: Charts,
     planner: Planner,
+    /// The name of a group to make by hand.
+    group_name: String,
+    export_form: ExportForm,
+    is_exporting: bool,
 }
 
 impl Workspace {
@@ -57,6 +64,7 @@ impl Workspace {
 
     pub(crate) fn run(&mut self, command: Command) {
         match command {
+            Command::Export => self.is_exporting = true,
             Command::Play => self.timeline.toggle(),
             Command::NextViewMode => {
                 self.coloring = ObjectColoring::ALL[(self.coloring as usize + 1) % ObjectColoring::ALL.len()].0
@@ -99,6 +107,7 @@ impl Workspace {
 
     pub(crate) fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &SceneDocument, requests: &mut Vec<Request>) {
         let colors = colors(ui);
+        self.is_exporting = self.is_exporting && self.export_form.scene_window(ui, requests);
         let review = document.review();
         let mut scene = document.scene().clone();
         let padded = Frame::new().fill(colors.panel).inner_margin(vec2(10.0, 6.0));
@@ -113,8 +122,8 @@ impl Workspace {
         }
         Panel::right("review side")
             .frame(padded)
-            .default_size(350.0)
-            .size_range(340.0..=560.0)
+            .default_size(400.0)
+            .size_range(400.0..=560.0)
             .show(ui, |ui| self.side(ui, document, &mut scene, requests));
         let Some(review) = review else {
             CentralPanel::default().show(ui, |ui| {
@@ -201,8 +210,8 @@ impl Workspace {
         if let Some(world) = world {
             _ = ui.weak(format!(
                 "{} of {}",
-                counted(world.objects.len(), "object", "objects"),
-                counted(world.props.len(), "asset", "assets")
+                counted(world.object_count(), "object", "objects"),
+                counted(world.asset_count(), "asset", "assets")
             ));
         }
         if let Some(fault) = document.fault() {
@@ -218,6 +227,7 @@ impl Workspace {
             for (tab, title) in [
                 (ReviewTab::Findings, findings.as_str()),
                 (ReviewTab::Object, "Object"),
+                (ReviewTab::Groups, "Groups"),
                 (ReviewTab::Contents, "Contents"),
                 (ReviewTab::Rules, "Rules"),
                 (ReviewTab::Budget, "Budget"),
@@ -232,8 +242,15 @@ impl Workspace {
                     self.jump(review, run, at);
                 }
             }
-            (ReviewTab::Object, Some(_)) => {
-                findings::object(ui, document, self.viewports[0].staged().zip(self.selected), requests)
+            (ReviewTab::Object, Some(review)) => {
+                findings::object(ui, document, self.viewports[0].staged().zip(self.selected), requests);
+                if let Some(object) = self.selected.filter(|&object| object < review.setup.world.object_count()) {
+                    groups::membership(ui, &review.setup.world.label(object), &mut self.group_name, &mut scene.hlod);
+                }
+            }
+            (ReviewTab::Groups, Some(review)) => {
+                let run = self.timeline.path(review).map(|path| review.run_of(path, self.screen));
+                self.selected = groups::list(ui, review, run, &mut scene.hlod, requests).or(self.selected);
             }
             (ReviewTab::Budget, Some(review)) => {
                 let run = self.timeline.path(review).map(|path| review.run_of(path, self.screen));

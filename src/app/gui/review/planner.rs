@@ -7,7 +7,7 @@ use eframe::egui::{Button, Label, Ui};
 use crate::app::gui::canvas::wake;
 use crate::app::gui::widgets::{cell, count_box, figure, heading, progress_bar};
 use crate::base::cancel::Task;
-use crate::base::human::{count, number, percent, rounded};
+use crate::base::human::{bytes, count, number, percent, rounded};
 use crate::base::jobs::{Derived, Shared};
 use crate::scene::budget::{Fit, tolerance_within};
 use crate::scene::{FrameStats, Moment, Review, Scene};
@@ -57,6 +57,19 @@ impl Planner {
         let (frame, triangles) = peak(FrameStats::all_triangles);
         limit(ui, "Triangles", &mut scene.budget.triangles, triangles);
         limit(ui, "Draw calls", &mut scene.budget.draw_calls, peak(|frame| frame.draw_calls).1);
+        let [of_assets, of_groups] = review.setup.texture_bytes();
+        ui.horizontal(|ui| {
+            let budget = &mut scene.budget.texture_bytes;
+            let before = budget.unwrap_or(of_assets + of_groups).div_ceil(1_000_000).max(1);
+            let (mut is_set, mut megabytes) = (budget.is_some(), before);
+            cell(ui, |ui| {
+                ui.checkbox(&mut is_set, "Textures")
+                    .on_hover_text("Of every level and every group, uncompressed and with mipmaps")
+            });
+            ui.add_enabled_ui(is_set, |ui| count_box(ui, "Most texture memory", "MB", &mut megabytes, 1..=1_000_000));
+            ui.weak(format!("{}, {} in groups", bytes((of_assets + of_groups) as usize), bytes(of_groups as usize)));
+            *budget = is_set.then(|| budget.filter(|_| megabytes == before).unwrap_or(megabytes * 1_000_000));
+        });
         self.is_busy = false;
         let key = (Shared(review.clone()), run?);
         let setup = review.setup.clone();

@@ -26,7 +26,7 @@ fn length(name: &'static str, help: &'static str, least: f64) -> Setting<'static
 }
 
 /// Each item under a title with a button that removes it.
-fn removable<T>(
+pub(super) fn removable<T>(
     ui: &mut Ui,
     items: &mut Vec<T>,
     title: impl Fn(&T) -> String,
@@ -55,9 +55,7 @@ fn removable<T>(
 pub(crate) fn contents(ui: &mut Ui, document: &SceneDocument, scene: &mut Scene, requests: &mut Vec<Request>) {
     ui.horizontal(|ui| {
         for command in [Command::ScatterAsset, Command::ImportLayout] {
-            if ui.button(command.text().0).on_hover_text(command.text().1).clicked() {
-                requests.push(Request::Command(command));
-            }
+            command.plain_button(ui, requests);
         }
     });
     if !scene.scatters.is_empty() {
@@ -70,7 +68,7 @@ pub(crate) fn contents(ui: &mut Ui, document: &SceneDocument, scene: &mut Scene,
     removable(ui, &mut scene.layouts, String::clone, |_, _| ());
     let Some(setup) = document.review().map(|review| &review.setup) else { return };
     heading(ui, "Assets");
-    for (index, prop) in setup.props.iter().enumerate() {
+    for (index, prop) in setup.props[..setup.world.asset_count()].iter().enumerate() {
         let [first, end] = [index, index + 1]
             .map(|prop| setup.instances.partition_point(|instance| setup.world.objects[instance.object].prop < prop));
         ui.horizontal(|ui| {

@@ -16,7 +16,7 @@ use crate::base::geometry::camera::ViewCamera;
 use crate::base::human::{count, counted, shortened};
 use crate::base::jobs::{Derived, Shared};
 use crate::base::palette;
-use crate::scene::{FrameCamera, MAX_LODS, ObjectView, Review};
+use crate::scene::{FrameCamera, GROUP_SLOT, MAX_LODS, ObjectView, Review};
 
 /// The error that is drawn hottest, in tolerances.
 const HOTTEST_ERROR: f64 = 1.5;
@@ -30,14 +30,16 @@ pub(crate) enum ObjectColoring {
     Error,
     Switches,
     Shaded,
+    Group,
 }
 
 impl ObjectColoring {
-    pub(crate) const ALL: [(Self, &str); 4] = [
+    pub(crate) const ALL: [(Self, &str); 5] = [
         (Self::Level, "By level"),
         (Self::Error, "By pixel error"),
         (Self::Switches, "By switches"),
         (Self::Shaded, "Shaded"),
+        (Self::Group, "By group"),
     ];
 }
 
@@ -98,7 +100,14 @@ impl PreparedFrame {
         let mut draw_calls = 0;
         let mut depth = 0f64;
         for &ObjectView { instance, prop, level, error_px, tolerance_px } in &seen {
+            let own_group = prop.checked_sub(setup.world.asset_count());
             let color = match wish.coloring {
+                // Objects that draw themselves are darker than the proxy that will stand for them.
+                ObjectColoring::Group => match (own_group, setup.instances[instance].group) {
+                    (Some(group), _) => palette::group(group),
+                    (None, group) => group.map_or(palette::SAVED, |group| palette::group(group).map(|own| own / 5 * 3)),
+                },
+                ObjectColoring::Level if own_group.is_some() => palette::GROUP,
                 ObjectColoring::Level | ObjectColoring::Shaded => palette::level(level),
                 ObjectColoring::Error => palette::heat((error_px / tolerance_px / HOTTEST_ERROR) as f32),
                 ObjectColoring::Switches => {
@@ -128,7 +137,8 @@ impl PreparedFrame {
                     color: color * 0.7,
                 });
             }
-            census[level] = [census[level][0] + 1, census[level][1] + chain.lods[level].triangles];
+            let row = &mut census[chain.slot(level)];
+            *row = [row[0] + 1, row[1] + chain.lods[level].triangles];
             draw_calls += chain.lods[level].draw_calls;
             depth = depth.max(distance + setup.radius(instance));
         }
@@ -149,9 +159,7 @@ impl PreparedFrame {
             look: DrawStyle::Marker,
             instances: discs,
         }));
-        let floor = setup
-            .world
-            .objects
+        let floor = setup.world.objects[..setup.world.object_count()]
             .iter()
             .map(|object| object.world_from_object.translation.y)
             .reduce(f64::min)
@@ -305,6 +313,10 @@ fn legend(ui: &mut Ui, slot: usize, staged: &PreparedFrame) {
         for (level, row) in staged.census.iter().enumerate().take(crate::scene::report::level_count(review)) {
             level_chip(ui, level);
             cells(ui, row.map(|number| count(number).into()));
+        }
+        if !review.setup.world.groups.is_empty() {
+            ui.small("Groups");
+            cells(ui, staged.census[GROUP_SLOT].map(|number| count(number).into()));
         }
         let is_over = review.setup.scene.budget.triangles.is_some_and(|budget| total[1] as u64 > budget);
         ui.small("Total");

@@ -182,14 +182,20 @@ impl Compare {
         let heat = self.display.mode == ViewMode::Heat;
         let occluders = || document.tuning().bake.options(document.source.asset(), &Default::default()).occluders;
         let hidden = (self.display.mode == ViewMode::Hidden).then(occluders);
-        let pose_choice =
-            if heat || hidden.is_some() || brush.is_on { PoseChoice::Rest } else { self.playback.pose_choice() };
+        let occluder = (self.display.mode == ViewMode::Occluder)
+            .then(|| document.tuning().units.upright().inverse() * glam::DVec3::Y);
+        let pose_choice = if heat || hidden.is_some() || occluder.is_some() || brush.is_on {
+            PoseChoice::Rest
+        } else {
+            self.playback.pose_choice()
+        };
         // Marks have no weights, and would be left behind.
         let is_calm = self.wind(document, brush).is_none();
         LayerRequest {
             pose_choice,
             heat,
             hidden,
+            occluder,
             held: self.display.shows_held && pose_choice == PoseChoice::Rest && is_calm,
             edges: if is_calm { self.display.edges.clone() } else { Vec::new() },
             picked: showing.selected_node.map(|node| document.source.asset().label(node).to_owned()),
@@ -276,14 +282,7 @@ impl Compare {
                 }
             }
             let is_spotted = !wanted.heat && ringed.is_some() && self.spotted == Some(cell.level);
-            notes(
-                ui,
-                port,
-                cell,
-                &wanted,
-                if slot == 0 { self.display.key(&finest.draw_mesh) } else { Vec::new() },
-                is_spotted,
-            );
+            notes(ui, port, cell, &wanted, if slot == 0 { self.display.key(finest) } else { Vec::new() }, is_spotted);
 
             ui.painter().rect_filled(below, 0, colors(ui).panel);
             ui.painter().rect_filled(below.with_max_y(below.top() + 2.0), 0, level_color(cell.level));
@@ -311,7 +310,7 @@ fn notes(
     ViewRect { rect, document, .. }: ViewRect,
     cell: &Cell,
     wanted: &LayerRequest,
-    key: Vec<(Color32, &str)>,
+    key: Vec<(Color32, String)>,
     is_spotted: bool,
 ) {
     let held = cell
@@ -327,8 +326,8 @@ fn notes(
     let spot = worst.as_ref().filter(|_| is_spotted).map(|worst| format!("Worst spot: {worst}"));
     let key: Vec<_> = key
         .into_iter()
-        .chain(held.as_deref().map(|held| (marks::HELD, held)))
-        .chain(spot.as_deref().map(|spot| (Color32::WHITE, spot)))
+        .chain(held.map(|held| (marks::HELD, held)))
+        .chain(spot.map(|spot| (Color32::WHITE, spot)))
         .collect();
     let scale = worst.filter(|_| wanted.heat);
     if key.is_empty() && scale.is_none() && cell.badge.is_none() {
@@ -346,7 +345,7 @@ fn notes(
                 row.response.on_hover_text("The distance from the source, and in pixels where this level takes over");
             }
             for (color, text) in key {
-                key_row(ui, color, text);
+                key_row(ui, color, &text);
             }
         });
     });

@@ -12,6 +12,8 @@ use crate::app::gui::widgets::{choice, dot};
 use crate::app::overlay::EdgeKind;
 use crate::app::render::{DrawInstance, DrawItem, DrawStyle, Shared};
 use crate::asset::draw_mesh::DrawMesh;
+use crate::base::human::{counted, percent};
+use crate::reduce::occluder::Occluder;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum ViewMode {
@@ -25,9 +27,10 @@ pub(crate) enum ViewMode {
     BackFaces,
     Silhouette,
     Hidden,
+    Occluder,
 }
 
-const MODES: [(ViewMode, &str); 9] = [
+const MODES: [(ViewMode, &str); 10] = [
     (ViewMode::Textured, "Textured"),
     (ViewMode::Clay, "Clay"),
     (ViewMode::Heat, "Error heat map"),
@@ -37,6 +40,7 @@ const MODES: [(ViewMode, &str); 9] = [
     (ViewMode::BackFaces, "Back faces"),
     (ViewMode::Silhouette, "Silhouette overlay"),
     (ViewMode::Hidden, "Hidden faces"),
+    (ViewMode::Occluder, "Occluder"),
 ];
 
 /// Its name, its colour and what it shows.
@@ -115,8 +119,8 @@ impl Display {
     }
 
     /// What the colours mean, where that is not plain. `source` is level 0.
-    pub(crate) fn key(&self, source: &DrawMesh) -> Vec<(Color32, &'static str)> {
-        let lacks = |has: fn(&crate::asset::draw_mesh::DrawBatch) -> bool| !source.batches.iter().any(has);
+    pub(crate) fn key(&self, source: &DrawableLevel) -> Vec<(Color32, String)> {
+        let lacks = |has: fn(&crate::asset::draw_mesh::DrawBatch) -> bool| !source.draw_mesh.batches.iter().any(has);
         let own: &[_] = match self.mode {
             ViewMode::BackFaces => &[(marks::BACK_FACE, "Back faces")],
             ViewMode::Silhouette => &[(marks::SOURCE_ONLY, "Lost"), (marks::LEVEL_ONLY, "Gained")],
@@ -127,7 +131,19 @@ impl Display {
             }
             _ => &[],
         };
-        own.iter().copied().chain(self.edges.iter().map(|&kind| (about(kind).1, about(kind).0))).collect()
+        let fixed = own.iter().copied().chain(self.edges.iter().map(|&kind| (about(kind).1, about(kind).0)));
+        let occluder = source.known_occluder().filter(|_| self.mode == ViewMode::Occluder).map(|own| match &*own {
+            Ok((_, Occluder { triangles, coverage })) => (
+                marks::HIDDEN,
+                format!(
+                    "The occluder's {} cover {} of the silhouette",
+                    counted(triangles.len(), "triangle", "triangles"),
+                    percent(*coverage)
+                ),
+            ),
+            Err(reason) => (marks::CLAY, format!("It has no occluder: {reason}")),
+        });
+        fixed.map(|(color, text)| (color, text.to_owned())).chain(occluder).collect()
     }
 
     /// `wanted` says which layers are to show, since those that are there may be of an earlier frame.
@@ -159,7 +175,16 @@ impl Display {
                 item(&hidden.coarse, DrawStyle::Tinted, marks::COARSE),
                 item(&hidden.seen, DrawStyle::Paint, marks::CLAY),
             ],
-            (ViewMode::Clay | ViewMode::Heat | ViewMode::Hidden, _) => plain(DrawStyle::Tinted),
+            (ViewMode::Occluder, _)
+                if let Some(Ok((faces, _))) = source.layers.and_then(|layers| layers.occluder.as_deref()) =>
+            {
+                let ghost = level.layers.and_then(|layers| layers.ghost.as_ref());
+                [item(faces, DrawStyle::Tinted, marks::HIDDEN)]
+                    .into_iter()
+                    .chain(ghost.map(|own| item(own, DrawStyle::Paint, marks::CLAY)))
+                    .collect()
+            }
+            (ViewMode::Clay | ViewMode::Heat | ViewMode::Hidden | ViewMode::Occluder, _) => plain(DrawStyle::Tinted),
             (ViewMode::Normals, _) => plain(DrawStyle::Normals),
             (ViewMode::Checker, _) => plain(DrawStyle::Checker),
             (ViewMode::VertexColors, _) => plain(DrawStyle::VertexColors),

@@ -18,6 +18,8 @@ const SHADING_COST: f32 = 0.004;
 const LEAST_ROUNDNESS: f64 = 0.4;
 /// A rod looks the same however it is turned, so its facing counts for less. With none, all its cards would face one way.
 const ROD_FLATNESS: f32 = 0.3;
+/// What a leaf deep in the crown counts for, beside one that is in plain sight.
+const HIDDEN_SHARE: f32 = 0.03;
 /// A split is tried on so many of a group's leaves.
 const TRIAL_FLECKS: usize = 256;
 const ROUNDS: usize = 6;
@@ -35,7 +37,7 @@ pub(super) struct Fleck {
     center: Vec3,
     pub facing: Vec3,
     shading: Vec3,
-    /// Without what is cut away.
+    /// Without what is cut away, and with little of what other leaves hide.
     pub area: f32,
     pub is_double_sided: bool,
     /// How much its facing counts.
@@ -70,13 +72,14 @@ impl Fleck {
                     center: triangle.centroid().as_vec3(),
                     facing: triangle.normal().as_vec3(),
                     shading: probes[0].normal(batch),
-                    area: triangle.area() as f32 * opacity.max(0.05),
+                    area: triangle.area() as f32 * opacity.max(0.05) * HIDDEN_SHARE
+                        + sorting.seen_areas[slot][face as usize] / (radius * radius) as f32,
                     is_double_sided: material.double_sided || is_rod,
                     flatness: if is_rod { ROD_FLATNESS } else { 1.0 },
                 });
             }
         }
-        flecks.retain(|fleck| fleck.area > 0.0);
+        flecks.retain(|fleck| fleck.area > 0.0 && fleck.facing != Vec3::ZERO);
         flecks
     }
 }
@@ -93,6 +96,8 @@ struct Fitter<'a> {
     flecks: &'a [Fleck],
     /// A leaf may then lie on a card with its back to the front.
     is_double_sided: bool,
+    /// The square of a crown's radius. The costs of turning and shading are for a crown of radius 1.
+    crown_scale: f32,
 }
 
 impl Fitter<'_> {
@@ -112,8 +117,8 @@ impl Fitter<'_> {
         let off_plane = (offsets.length_squared() + offsets.element_sum().powi(2)) / 12.0;
         off_plane
             + SPREAD_COST * fleck.center.distance_squared(plane.center)
-            + TURN_COST * fleck.flatness * (fleck.facing * side).distance_squared(plane.facing)
-            + SHADING_COST * fleck.flatness * (fleck.shading * side).distance_squared(plane.shading)
+            + TURN_COST * self.crown_scale * fleck.flatness * (fleck.facing * side).distance_squared(plane.facing)
+            + SHADING_COST * self.crown_scale * fleck.flatness * (fleck.shading * side).distance_squared(plane.shading)
     }
 
     fn total_cost(&self, group: &[u32]) -> f32 {
@@ -134,7 +139,7 @@ impl Fitter<'_> {
             facings += outer(fleck.facing.as_dvec3()) * weight * f64::from(fleck.flatness);
         }
         let thinness = DMat3::IDENTITY * spread.diagonal().element_sum() - spread;
-        let axis = principal_axis(thinness + facings * f64::from(TURN_COST));
+        let axis = principal_axis(thinness + facings * f64::from(TURN_COST * self.crown_scale));
         let facing = (axis * axis.dot(mean(&|fleck| fleck.facing)).signum()).as_vec3();
         let shading = mean(&|fleck| fleck.shading * self.side(fleck, facing)).as_vec3();
         Plane { center: center.as_vec3(), facing, shading }
@@ -220,9 +225,10 @@ pub(super) fn planes(
     flecks: &[Fleck],
     count: usize,
     is_double_sided: bool,
+    crown_radius: f32,
     task: &Task,
 ) -> Result<Vec<(Plane, Vec<u32>)>, Cancelled> {
-    let fitter = Fitter { flecks, is_double_sided };
+    let fitter = Fitter { flecks, is_double_sided, crown_scale: crown_radius * crown_radius };
     let mut groups = vec![(0..flecks.len() as u32).collect()];
     for round in 0..ROUNDS {
         task.check()?;

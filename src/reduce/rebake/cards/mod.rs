@@ -11,6 +11,7 @@ use alpha::Cutout;
 use fit::Fleck;
 use glam::{DVec3, Vec3};
 use page::Page;
+pub(crate) use sorting::CloudSubject;
 use sorting::Sorting;
 
 use super::original::{OriginalMesh, is_lit};
@@ -31,7 +32,9 @@ const TRUNK_TOLERANCES: [f64; 2] = [0.4, 0.2];
 const TRUNK_SHARE: f64 = 0.35;
 /// The cards' coverage is matched to the leaves' to within this share, in at most so many tries.
 const COVERAGE_TOLERANCE: f64 = 0.015;
-const COVERAGE_TRIES: usize = 5;
+/// They may cover this much less. A dense crown gains its last few pixels only by turning its cards solid.
+const COVERAGE_SLACK: f64 = 0.03;
+const COVERAGE_TRIES: usize = 8;
 
 /// What every cloud of one source shares.
 pub(crate) struct CloudSource {
@@ -47,6 +50,8 @@ pub(crate) struct CloudSource {
     bounds: Sphere,
     sorting: Sorting,
     key: ShapeKey,
+    /// The radius of one crown, as a share of that of the bounds.
+    crown_share: f32,
 }
 
 /// All that is on no card, rebaked.
@@ -63,7 +68,7 @@ impl CloudSource {
         materials: &MaterialSet,
         bounds: Sphere,
         key: ShapeKey,
-        is_foliage: bool,
+        subject: CloudSubject,
     ) -> Result<Self, Invalid> {
         let nodes = 0..source.scene().nodes.len();
         let shown = cuts::drop_parts(source, &Vec::from_iter(nodes.map(|node| key.node(node).is_dropped)))?;
@@ -85,7 +90,12 @@ impl CloudSource {
         Ok(Self {
             mesh: placement.mesh,
             center_in_mesh: pose.asset_from_mesh(asset.scene(), placement).inverse().transform_point3(bounds.center),
-            sorting: Sorting::new(&draw_mesh, &materials, bounds.radius, is_foliage),
+            sorting: Sorting::new(&draw_mesh, &materials, bounds.radius, subject),
+            crown_share: if let CloudSubject::Grove { crown_radius } = subject {
+                (crown_radius / bounds.radius) as f32
+            } else {
+                1.0
+            },
             key: ShapeKey { merges: false, ..key },
             asset,
             draw_mesh,
@@ -94,14 +104,15 @@ impl CloudSource {
         })
     }
 
-    /// The level, the size on screen at which a texel is a pixel, and what held it above its count.
+    /// The level with no normal map and perhaps with one, which helps only where single leaves can be made out.
+    /// With them come the size on screen at which a texel is a pixel, and what held it above its count.
     pub(crate) fn bake(
         &self,
         triangles: usize,
         options: &SimplifyOptions,
         baker: BakerOptions,
         task: &Task,
-    ) -> Result<(Asset, f64, Option<StopReason>), RebakeError> {
+    ) -> Result<(Vec<Asset>, f64, Option<StopReason>), RebakeError> {
         let Trunk { thickest, asset: trunk, held_by } = self.trunk(triangles, options, baker, task)?;
         let flecks = Fleck::all(&self.draw_mesh, &self.materials, &self.sorting, thickest, self.bounds.radius);
         if flecks.is_empty() {
@@ -112,7 +123,7 @@ impl CloudSource {
             flecks.iter().filter(move |own| own.is_double_sided == is_wanted).map(|own| own.area).sum::<f32>()
         };
         let is_double_sided = area_of(true) >= area_of(false);
-        let planes = fit::planes(&flecks, count, is_double_sided, task)?;
+        let planes = fit::planes(&flecks, count, is_double_sided, self.crown_share, task)?;
         let page = Page::new((&self.draw_mesh, &self.materials), &flecks, planes, self.bounds.radius, baker, task)?;
         let cutout = Cutout::new(&page);
         let gain = if baker.quality == Quality::Final {
@@ -121,31 +132,34 @@ impl CloudSource {
             1.0
         };
 
-        let mut builder = AssetBuilder::from(&trunk);
         let is_lit = is_lit(&self.asset, self.draw_mesh.batches.iter().map(|batch| batch.material));
-        // A normal map would double the memory for next to nothing, and engines differ on its back.
-        let baked =
-            maps::material(&mut builder, is_lit, page.size_px, &page.texels, Some(&cutout.alphas(gain)), false)?;
-        let mut cards = page.primitive(self.center_in_mesh.as_vec3())?;
-        let alpha = Alpha::Mask { cutoff: cutout.cutoff };
-        let material = Material { name: Some("Baked cards".to_owned()), alpha, double_sided: is_double_sided, ..baked };
-        cards.set_material(Some(builder.add_material(material)));
-        builder.meshes[self.mesh].primitives.push(cards);
-        builder.declare_material_extensions();
-        let level = builder.finish()?;
-        let held_by = held_by.or(Some(StopReason::LeafCards)).filter(|_| level.counts().triangles > triangles);
-        Ok((level, page.sharp_px, held_by))
+        let alphas = cutout.alphas(gain);
+        let level = |has_normal_map: bool| {
+            let mut builder = AssetBuilder::from(&trunk);
+            let baked =
+                maps::material(&mut builder, is_lit, page.size_px, &page.texels, Some(&alphas), has_normal_map)?;
+            let mut cards = page.primitive(self.center_in_mesh.as_vec3(), baked.normal_map.is_some())?;
+            let alpha = Alpha::Mask { cutoff: cutout.cutoff };
+            let material =
+                Material { name: Some("Baked cards".to_owned()), alpha, double_sided: is_double_sided, ..baked };
+            cards.set_material(Some(builder.add_material(material)));
+            builder.meshes[self.mesh].primitives.push(cards);
+            builder.declare_material_extensions();
+            builder.finish()
+        };
+        let may_have_map = baker.has_normal_map && baker.quality == Quality::Final;
+        let ways: Vec<_> =
+            [false, true].into_iter().take(1 + usize::from(may_have_map)).map(level).collect::<Result<_, _>>()?;
+        let held_by = held_by.or(Some(StopReason::LeafCards)).filter(|_| ways[0].counts().triangles > triangles);
+        Ok((ways, page.sharp_px, held_by))
     }
 
     /// The asset with only some of the merged mesh's faces, and all its points and lines.
     fn part(&self, is_kept: impl Fn(usize, usize) -> bool) -> Result<Asset, Invalid> {
         let mut builder = AssetBuilder::from(&self.asset);
         let primitives = &mut builder.meshes[self.mesh].primitives;
-        for (batch, primitive) in primitives.iter_mut().enumerate().filter(|own| !own.1.faces().is_empty()) {
-            let faces = primitive.faces().iter().enumerate().filter(|&(face, _)| is_kept(batch, face));
-            *primitive = primitive
-                .with_geometry(faces.flat_map(|own| *own.1).collect(), primitive.streams().to_vec())?
-                .compacted();
+        for (batch, primitive) in primitives.iter_mut().enumerate() {
+            *primitive = primitive.with_faces(|face| is_kept(batch, face));
         }
         primitives.retain(|primitive: &Primitive| !primitive.indices().is_empty());
         builder.finish()
@@ -205,23 +219,31 @@ impl CloudSource {
         };
         let wanted = covered_px(&DrawMesh::new(&self.asset, self.asset.rest_pose(), center), &self.materials);
         let mut builder = AssetBuilder::default();
-        builder.add_object("", DVec3::ZERO, vec![page.primitive(Vec3::ZERO)?]);
+        builder.add_object("", DVec3::ZERO, vec![page.primitive(Vec3::ZERO, false)?]);
         let cards = builder.finish()?;
         let mut level = DrawMesh::new(&cards, cards.rest_pose(), DVec3::ZERO);
         level.batches[0].material = Some(0);
         let trunk = DrawMesh::new(trunk, trunk.rest_pose(), center).batches.into_iter();
         level.batches.extend(trunk.map(|batch| DrawBatch { material: None, ..batch }));
+        let mut tries = Vec::<(f32, f64)>::new();
         let mut gain = 1.0;
-        for _ in 0..COVERAGE_TRIES {
+        let mut wanted = wanted.max(1.0);
+        while tries.len() < COVERAGE_TRIES && tries.last().is_none_or(|last| (last.1 - 1.0).abs() > COVERAGE_TOLERANCE)
+        {
             let stencil = MaterialSet::stencil(page.size_px, &cutout.alphas(gain), cutout.cutoff, double_sided);
-            let share = covered_px(&level, &stencil) / wanted.max(1.0);
-            if (share - 1.0).abs() < COVERAGE_TOLERANCE {
-                break;
+            let covered = covered_px(&level, &stencil);
+            if tries.is_empty() {
+                wanted = covered.clamp(wanted * (1.0 - COVERAGE_SLACK), wanted);
             }
-            // Cards hide each other, so coverage grows more slowly than their area.
-            gain *= share.clamp(0.6, 1.6).powf(-1.7) as f32;
+            let share = covered / wanted;
+            tries.push((gain, share));
+            gain = match tries.iter().rfind(|other| (other.1 > 1.0) != (share > 1.0)) {
+                Some(other) => (gain * other.0).sqrt(),
+                // Cards hide each other, so coverage grows more slowly than their area.
+                None => gain * share.clamp(0.6, 1.6).powf(-1.7) as f32,
+            };
         }
-        Ok(gain)
+        Ok(tries.into_iter().min_by(|a, b| (a.1 - 1.0).abs().total_cmp(&(b.1 - 1.0).abs())).map_or(1.0, |best| best.0))
     }
 }
 

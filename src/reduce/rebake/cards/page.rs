@@ -65,6 +65,13 @@ impl Card {
         self.plane.facing.cross(self.right)
     }
 
+    /// Its tangent, bitangent and normal. The normal is its leaves', so the crown is lit as it was with no map at all.
+    fn frame(&self) -> Mat3 {
+        let normal = self.plane.shading.normalize_or(self.plane.facing);
+        let tangent = self.right.reject_from_normalized(normal).normalize_or(normal.any_orthonormal_vector());
+        Mat3::from_cols(tangent, normal.cross(tangent), normal)
+    }
+
     /// Its cell, row by row.
     fn drawn(
         &self,
@@ -184,7 +191,7 @@ impl Page {
             .map(|batch| source.1.material(batch.material).emissive.max_element())
             .fold(1.0, f32::max);
         let cell = |card: &Card| {
-            let encoded = |sum: Composite| Texel::new(&sum, sum.opacity, Mat3::IDENTITY, brightest);
+            let encoded = |sum: Composite| Texel::new(&sum, sum.opacity, card.frame(), brightest);
             task.check().map(|()| {
                 card.drawn(source, flecks, px_per_radius, samples, cut_px_per_unit(options.size_px, 1.0))
                     .into_iter()
@@ -203,9 +210,8 @@ impl Page {
         Ok(Self { cards, size_px: page_px.into(), texels: Texels { list, brightest }, sharp_px, radius: radius as f32 })
     }
 
-    /// A quad for each card, trimmed to what shows on it, with the centre of the bounds at `center`. Its normal is its
-    /// leaves', so the crown is lit as it was.
-    pub(super) fn primitive(&self, center: Vec3) -> Result<Primitive, Invalid> {
+    /// A quad for each card, trimmed to what shows on it, with the centre of the bounds at `center`.
+    pub(super) fn primitive(&self, center: Vec3, has_tangents: bool) -> Result<Primitive, Invalid> {
         let width_px = self.size_px[0];
         let mut corners = Vec::new();
         for card in &self.cards {
@@ -221,20 +227,18 @@ impl Page {
                 let offset =
                     (place - card.corner_px.as_vec2() - card.size_px.as_vec2() / 2.0) * (2.0 / self.sharp_px as f32);
                 let position = center + (card.middle + card.right * offset.x - card.up() * offset.y) * self.radius;
-                corners.push((
-                    position,
-                    card.plane.shading.normalize_or(card.plane.facing),
-                    place / UVec2::from(self.size_px).as_vec2(),
-                ));
+                corners.push((position, card.frame(), place / UVec2::from(self.size_px).as_vec2()));
             }
         }
         crate::base::error::ensure!(!corners.is_empty(), "nothing of the source shows on its cards");
         let indices = (0..corners.len() as u32).step_by(4).flat_map(|first| [0, 1, 2, 0, 2, 3].map(|own| first + own));
-        let streams = vec![
+        let mut streams = vec![
             Stream::new(Semantic::Position, Array::from_rows(corners.iter().map(|own| own.0.to_array()))),
-            Stream::new(Semantic::Normal, Array::from_rows(corners.iter().map(|own| own.1.to_array()))),
+            Stream::new(Semantic::Normal, Array::from_rows(corners.iter().map(|own| own.1.z_axis.to_array()))),
             Stream::new(Semantic::Uv(0), Array::from_rows(corners.iter().map(|own| own.2.to_array()))),
         ];
+        let tangents = corners.iter().map(|own| own.1.x_axis.extend(1.0).to_array());
+        streams.extend(has_tangents.then(|| Stream::new(Semantic::Tangent, Array::from_rows(tangents))));
         Primitive::new(Topology::Triangles, indices.collect(), streams, None)
     }
 }

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::base::geometry::{Bvh, Ray};
+use crate::measure::raster::{RasterCamera, directions};
 use crate::reduce::foliage::{Pieces, is_cut_out};
 
 /// What is thinner than this on screen breaks up as a mesh.
@@ -16,17 +17,38 @@ const LARGEST_BIT: f64 = 0.08;
 /// The ends of a rod, behind which lies its whole length, have under this share of its area.
 const END_SHARE: f64 = 0.05;
 
+const VIEWS: usize = 24;
+const VIEW_PX: usize = 160;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum CloudSubject {
+    Plant,
+    Openwork,
+    /// Many far plants, whose trunks go on cards too.
+    Grove {
+        crown_radius: f64,
+    },
+}
+
 pub(super) struct Sorting {
     /// For each face of each batch: the distance through the solid behind it. It is zero for what goes on cards at any
     /// size, and infinite for what never does.
     pub thicknesses: Vec<Vec<f32>>,
     /// That of most of its volume.
     pub trunk_thickness: f64,
+    /// For each face of each batch: about the area of it that can be seen from outside.
+    pub seen_areas: Vec<Vec<f32>>,
     is_foliage: bool,
 }
 
 impl Sorting {
-    pub(super) fn new(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64, is_foliage: bool) -> Self {
+    pub(super) fn new(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64, subject: CloudSubject) -> Self {
+        let is_foliage = subject != CloudSubject::Openwork;
+        let seen_areas = seen_areas(draw_mesh, materials, radius);
+        if let CloudSubject::Grove { .. } = subject {
+            let thicknesses = draw_mesh.batches.iter().map(|batch| vec![0.0; batch.faces().len()]).collect();
+            return Self { thicknesses, trunk_thickness: 0.0, seen_areas, is_foliage };
+        }
         let bvh = Bvh::new(draw_mesh.surface());
         let mut first = 0;
         let mut thicknesses = Vec::new();
@@ -65,7 +87,7 @@ impl Sorting {
         let solid = thicknesses.iter().flatten().zip(areas).filter(|own| own.0.is_finite());
         let volumes = solid.map(|(&thickness, area)| (thickness, area * f64::from(thickness)));
         let trunk_thickness = quantile(volumes.collect(), 0.5).into();
-        Self { thicknesses, trunk_thickness, is_foliage }
+        Self { thicknesses, trunk_thickness, seen_areas, is_foliage }
     }
 
     /// The thickest that may go on cards where a pixel is so wide, from the best choice to the one with least mesh.
@@ -78,6 +100,21 @@ impl Sorting {
         all.retain(|&own| own > thinnest_mesh && self.is_foliage);
         [thinnest_mesh].into_iter().chain(all).collect()
     }
+}
+
+fn seen_areas(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Vec<Vec<f32>> {
+    let view = |direction| {
+        let seen = RasterCamera::new(direction, radius, VIEW_PX).nearest(draw_mesh, materials).into_iter().flatten();
+        seen.filter_map(|(batch, fragment)| Some((draw_mesh.batches.element_offset(batch)?, fragment.index)))
+            .collect::<Vec<_>>()
+    };
+    // A sheet shows half its area, as a mean over all directions.
+    let area_of_pixel = (2.0 * radius / VIEW_PX as f64).powi(2) as f32 * 2.0 / VIEWS as f32;
+    let mut areas: Vec<_> = draw_mesh.batches.iter().map(|batch| vec![0.0; batch.faces().len()]).collect();
+    for (batch, face) in directions(VIEWS).flat_map_iter(view).collect::<Vec<_>>() {
+        areas[batch][face as usize] += area_of_pixel;
+    }
+    areas
 }
 
 /// The value that a share of the weight lies at or under. It takes values with their weights.

@@ -1,0 +1,177 @@
+//! One proxy for a group of objects: a rebaked mesh of what is solid, and cards for the plants.
+//!
+//! After Erikson, Manocha and Baxter, "HLODs for faster display of large static and dynamic environments" (2001).
+
+use glam::{DAffine3, DVec3, Vec3};
+
+use super::rebaker::cloud_triangles;
+use super::settings::{BakeSettings, SelectionSettings};
+use crate::asset::assembly::assembled;
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
+use crate::asset::{Alpha, Asset, AssetBuilder, Posed};
+use crate::base::cancel::Task;
+use crate::base::error::{Invalid, invalid};
+use crate::base::geometry::{Bvh, Ray, Sphere};
+use crate::measure::{Likeness, ReferenceImages, Renderable, appearance_error};
+use crate::reduce::rebake::{
+    self, BakerOptions, CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey,
+};
+use crate::reduce::simplify::{Budget, Quality, SimplifyOptions};
+
+/// The name of a proxy's one node.
+pub(crate) const NODE: &str = "Proxy";
+/// The shape is reduced to this share of the error.
+const TOLERANCE_PER_ERROR: f64 = 0.6;
+/// An object is left out if it spans under this share of the error.
+const SMALLEST_PER_ERROR: f64 = 0.5;
+/// A group is selected by its nearest edge, and nearly all of it lies farther off. So its texels may be this much wider.
+const TEXEL_SLACK: f64 = 1.6;
+const FEWEST_PLANT_TRIANGLES: usize = 8;
+/// Glass that is more opaque than this is painted as solid, and the rest is left out.
+const LEAST_SOLID_GLASS: f32 = 0.25;
+
+pub(crate) struct Member<'a> {
+    /// The level that is painted and measured against, and a coarser one that gives the shape.
+    pub fine: &'a Asset,
+    pub coarse: &'a Asset,
+    pub world_from_asset: DAffine3,
+    pub radius: f64,
+    pub is_plant: bool,
+    /// What its own chain would draw where the group is shown.
+    pub triangles: usize,
+}
+
+pub(crate) struct GroupSource<'a> {
+    pub members: Vec<Member<'a>>,
+    /// The terrain under it, in the group or not.
+    pub ground: Vec<(&'a Asset, DAffine3)>,
+    pub bounds: Sphere,
+}
+
+pub(crate) struct GroupProxy {
+    pub asset: Asset,
+    /// Against the members' fine levels.
+    pub error: f64,
+    pub left_out: usize,
+}
+
+impl<'a> GroupSource<'a> {
+    fn ground(&self) -> Result<Option<Bvh>, Invalid> {
+        let surface = assembled(self.ground.iter().copied(), NODE, self.bounds.center)?.rest_surface();
+        Ok((!surface.faces.is_empty()).then(|| Bvh::new(surface)))
+    }
+
+    /// Some members in one mesh, without the faces that lie wholly under the ground.
+    fn above_ground<'b>(
+        &self,
+        parts: impl Iterator<Item = (&'b Asset, DAffine3)>,
+        ground: Option<&Bvh>,
+    ) -> Result<Asset, Invalid> {
+        let whole = assembled(parts, NODE, self.bounds.center)?;
+        let Some(ground) = ground else { return Ok(whole) };
+        // The terrain's own faces, at another level of detail, must not count as under it.
+        let margin = DVec3::Y * self.bounds.radius * 0.01;
+        let is_buried = |point: DVec3| {
+            let cast =
+                |direction| ground.first_hit(Ray { origin: point + margin, direction }, 0, f64::INFINITY, |_| true);
+            cast(Vec3::Y).is_some_and(|hit| hit.facing > 0.0) && cast(Vec3::NEG_Y).is_none_or(|hit| hit.facing > 0.0)
+        };
+        let kept = |posed: Posed| {
+            let points = posed.positions();
+            let buried: Vec<_> = points.iter().map(|&point| is_buried(point)).collect();
+            posed.primitive.with_faces(|face| {
+                let face = posed.primitive.faces()[face].map(|vertex| vertex as usize);
+                !(face.iter().all(|&vertex| buried[vertex])
+                    && is_buried(face.iter().map(|&vertex| points[vertex]).sum::<DVec3>() / 3.0))
+            })
+        };
+        let primitives = whole.posed(whole.rest_pose()).map(kept).filter(|own| !own.indices().is_empty()).collect();
+        let mut builder = AssetBuilder::from(&whole);
+        builder.meshes[0].primitives = primitives;
+        builder.finish()
+    }
+
+    /// All that the proxy stands for.
+    pub(crate) fn reference(&self) -> Result<Asset, Invalid> {
+        self.above_ground(self.members.iter().map(|own| (own.fine, own.world_from_asset)), self.ground()?.as_ref())
+    }
+
+    /// It is made to have about `error`, and has the one that is then measured.
+    pub(crate) fn proxy(&self, error: f64, task: &Task) -> Result<GroupProxy, RebakeError> {
+        let Sphere { center, radius } = self.bounds;
+        let ground = self.ground()?;
+        let (seen, left_out): (Vec<_>, Vec<_>) =
+            self.members.iter().partition(|own| 2.0 * own.radius >= SMALLEST_PER_ERROR * error);
+        let (plants, solids): (Vec<_>, Vec<_>) = seen.into_iter().partition(|own| own.is_plant);
+        let joined = |members: &[&Member<'a>], level: fn(&Member<'a>) -> &'a Asset| {
+            self.above_ground(members.iter().map(|own| (level(own), own.world_from_asset)), ground.as_ref())
+        };
+        let options = SimplifyOptions {
+            min_triangles: 0,
+            ..BakeSettings::default().options(self.members[0].coarse, &Default::default())
+        };
+        let options = SimplifyOptions { nodes: Vec::new(), ..options };
+        let baker = BakerOptions {
+            size_px: SelectionSettings::size_at_error(error, radius),
+            texture_px: None,
+            has_normal_map: true,
+            feature_angle_deg: options.feature_angle_deg,
+            quality: Quality::Final,
+        };
+        let mut parts = Vec::new();
+        let coarse = without_glass(&joined(&solids, |own| own.coarse)?)?;
+        if coarse.area() > 0.0 {
+            let shape = Shape::new(&coarse, radius, ShapeKey::plain())?;
+            let most = solids.iter().map(|own| own.triangles).sum();
+            let reduce = |budget| shape.reduce(Quality::Final, budget, &options, task);
+            let reduced = match reduce(Budget { triangles: 0, tolerance: error * TOLERANCE_PER_ERROR })? {
+                within if within.asset.counts().triangles <= most => within,
+                _ => reduce(Budget::by_count(most))?,
+            };
+            let fine = without_glass(&joined(&solids, |own| own.fine)?)?;
+            let bvh = Bvh::new(fine.rest_surface());
+            let original = OriginalMesh::new(&fine, &bvh, &MaterialSet::new(&fine), self.bounds);
+            let (mut ways, sharp_px) = rebake::bake((&original, &bvh), &shape, &reduced.asset, baker, task)?;
+            parts.push((ways.swap_remove(0), sharp_px));
+        }
+        let grove = joined(&plants, |own| own.fine)?;
+        if grove.area() > 0.0 {
+            let triangles = |plant: &&Member| {
+                cloud_triangles(baker.size_px * plant.radius / radius).max(FEWEST_PLANT_TRIANGLES).min(plant.triangles)
+            };
+            let subject = CloudSubject::Grove {
+                crown_radius: plants.iter().map(|own| own.radius).sum::<f64>() / plants.len() as f64,
+            };
+            let cloud = CloudSource::new(&grove, &MaterialSet::new(&grove), self.bounds, ShapeKey::plain(), subject)?;
+            let baker = BakerOptions { has_normal_map: false, ..baker };
+            let (mut ways, sharp_px, _) = cloud.bake(plants.iter().map(triangles).sum(), &options, baker, task)?;
+            parts.push((ways.swap_remove(0), sharp_px));
+        }
+        let sharp_px =
+            parts.iter().map(|own| own.1).reduce(f64::min).ok_or_else(|| invalid!("nothing of it can be seen"))?;
+        let asset = assembled(parts.iter().map(|own| (&own.0, DAffine3::IDENTITY)), NODE, center)?;
+
+        let drawn =
+            |asset: &Asset| (DrawMesh::new(asset, asset.rest_pose(), center), MaterialSet::new(asset).without_clay());
+        let both = [drawn(&joined(&Vec::from_iter(&self.members), |own| own.fine)?), drawn(&asset)];
+        let [reference, proxy] = both.each_ref().map(|(draw_mesh, materials)| [Renderable { draw_mesh, materials }]);
+        let likeness = Likeness::WithLowFlip { sharp_px: Some(sharp_px * TEXEL_SLACK), is_foliage: false };
+        let pictured = appearance_error(&reference, &ReferenceImages::default(), &proxy, radius, likeness, task)?;
+        let error = left_out.iter().map(|own| 2.0 * own.radius).fold(pictured, f64::max);
+        Ok(GroupProxy { asset, error, left_out: left_out.len() })
+    }
+}
+
+/// A group has no draw call to spare for glass.
+fn without_glass(asset: &Asset) -> Result<Asset, Invalid> {
+    let mut builder = AssetBuilder::from(asset);
+    for (material, resolved) in
+        builder.scene.materials.iter_mut().zip(asset.resolved_materials()).filter(|own| own.1.is_blended())
+    {
+        material.passthrough.take_extension("KHR_materials_transmission");
+        let is_solid =
+            resolved.base_color.w * resolved.glass_opacity() > LEAST_SOLID_GLASS && resolved.base_color_map.is_none();
+        material.alpha = if is_solid { Alpha::Opaque } else { Alpha::Mask { cutoff: 0.5 } };
+    }
+    builder.finish()
+}

@@ -1,0 +1,74 @@
+//! Gives each tile textures of its own, so that a viewer does not load the source's whole ones for a far tile.
+
+use super::settings::BakeSettings;
+use crate::asset::draw_mesh::MaterialSet;
+use crate::asset::join::flattened;
+use crate::asset::{Asset, Semantic};
+use crate::base::cancel::Task;
+use crate::base::error::Invalid;
+use crate::base::geometry::{Bvh, Sphere, Triangle};
+use crate::reduce::rebake::{self, BakerOptions, OriginalMesh, RebakeError, Shape, ShapeKey};
+use crate::reduce::simplify::Quality;
+
+/// The most texels across a coarser tile, and across a finest one.
+const MOST_TEXELS: [f64; 2] = [512.0, 1024.0];
+
+pub(crate) struct TileBaker {
+    original: OriginalMesh,
+    bvh: Bvh,
+    bounds: Sphere,
+    /// The width of one of the source's texels.
+    texel: f64,
+}
+
+impl TileBaker {
+    /// None for a source with no textures.
+    pub(crate) fn new(source: &Asset) -> Result<Option<Self>, Invalid> {
+        let bounds = source.bounds().1;
+        let flat = flattened(source, "", bounds.center)?;
+        let materials = MaterialSet::new(&flat);
+        // The area that has textures, and the texels on it.
+        let mut sums = glam::DVec2::ZERO;
+        for posed in flat.posed(flat.rest_pose()) {
+            let maps = materials.material(posed.primitive.material()).maps();
+            let sized = maps.filter_map(|map| {
+                Some((map, materials.image(map.sampled.image)?, posed.primitive.stream(&Semantic::Uv(map.uv_set))?))
+            });
+            let Some((map, image, uvs)) = sized.max_by_key(|own| own.1.len()) else { continue };
+            let points = posed.positions();
+            for face in posed.primitive.faces() {
+                let [a, b, c] = face.map(|vertex| map.transform.transform_point2(uvs.vec2(vertex as usize)));
+                let texels = f64::from((b - a).perp_dot(c - a).abs()) / 2.0 * f64::from(image.width() * image.height());
+                sums += glam::dvec2(Triangle(face.map(|vertex| points[vertex as usize])).area(), texels);
+            }
+        }
+        let baker = |texel| {
+            let bvh = Bvh::new(flat.rest_surface());
+            Self { original: OriginalMesh::new(&flat, &bvh, &materials, bounds), bvh, bounds, texel }
+        };
+        Ok(Some((sums.x / sums.y).sqrt()).filter(|texel| texel.is_normal()).map(baker))
+    }
+
+    /// The tile, with the width of its texels if they are coarser than the source's. `texel` is the width that would
+    /// do, and is None for a finest tile. One of those keeps the source's textures if its own could not be as sharp.
+    pub(crate) fn bake(&self, tile: &Asset, texel: Option<f64>, task: &Task) -> Result<(Asset, f64), RebakeError> {
+        let side = tile.area().sqrt();
+        let texel = match texel {
+            Some(texel) => texel.max(self.texel).max(side / MOST_TEXELS[0]),
+            None if side / self.texel <= MOST_TEXELS[1] => self.texel,
+            None => return Ok((tile.clone(), 0.0)),
+        };
+        let shape = Shape::new(tile, self.bounds.radius, ShapeKey::plain())?;
+        let options = BakerOptions {
+            size_px: 2.0 * self.bounds.radius / texel,
+            // Charts fill a little over half of a page.
+            texture_px: Some(((side / texel * 1.3) as u32).next_power_of_two().max(32)),
+            has_normal_map: true,
+            feature_angle_deg: BakeSettings::default().feature_angle_deg,
+            quality: Quality::Final,
+        };
+        let (mut ways, sharp_px) = rebake::bake((&self.original, &self.bvh), &shape, &shape.asset, options, task)?;
+        let baked = 2.0 * self.bounds.radius / sharp_px;
+        Ok((ways.swap_remove(0), if texel > self.texel { baked } else { 0.0 }))
+    }
+}

@@ -1,0 +1,166 @@
+//! A whole scene as an engine takes it: its assets' exports, its objects and its groups.
+
+mod godot;
+mod tiles;
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use super::group_record::{folder_of_groups, scene_stem};
+use super::hlod::require_fresh_chains;
+use super::{Chains, Scene, Setup, World};
+use crate::base::cancel::Task;
+use crate::base::error::{FileError, InFile};
+use crate::base::{files, json};
+use crate::store::export::{self, Engine, ExportFiles, Exported, Options};
+use crate::store::{SaveError, exports};
+
+/// What a scene is exported for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum SceneTarget {
+    Engine(Engine),
+    Tiles,
+}
+
+impl SceneTarget {
+    pub(crate) fn key(self) -> &'static str {
+        if let Self::Engine(engine) = self { engine.key() } else { "tiles" }
+    }
+}
+
+impl clap::ValueEnum for SceneTarget {
+    fn value_variants<'a>() -> &'a [Self] {
+        static ALL: LazyLock<Vec<SceneTarget>> =
+            LazyLock::new(|| Engine::ALL.map(SceneTarget::Engine).into_iter().chain([SceneTarget::Tiles]).collect());
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(self.key().into())
+    }
+}
+
+/// The groups that have a proxy, each with the nearest such above it.
+struct Proxies {
+    /// Their instances, and their places in this list.
+    list: Vec<(usize, Option<usize>)>,
+    /// For each of the world's groups, the place of the nearest at or above it.
+    nearest: Vec<Option<usize>>,
+}
+
+impl Proxies {
+    fn new(setup: &Setup) -> Self {
+        let mut proxies = Self { list: Vec::new(), nearest: Vec::new() };
+        for (index, group) in setup.world.groups.iter().enumerate() {
+            let above = group.parent.and_then(|parent| proxies.nearest[parent]);
+            let own = setup.instance_of_group(index).map(|instance| {
+                proxies.list.push((instance, above));
+                proxies.list.len() - 1
+            });
+            proxies.nearest.push(own.or(above));
+        }
+        proxies
+    }
+
+    fn of_object(&self, setup: &Setup, object: usize) -> Option<usize> {
+        self.nearest[setup.world.objects[object].group?]
+    }
+}
+
+/// A scene with a stale chain or a stale group is refused.
+pub(crate) fn export(
+    scene: Scene,
+    path: &Path,
+    target: SceneTarget,
+    out: &Path,
+    options: Options,
+    task: &Task,
+) -> Result<Exported, SaveError> {
+    let world = World::read(&scene, path, &Chains::new(None, options.least_quality)?, &[], task)?;
+    require_fresh_chains(&world, path)?;
+    if world.objects.is_empty() {
+        return Err(FileError::new(path, "it has no objects").into());
+    }
+    let mut warnings = world.warnings.clone();
+    let props = world.props.clone();
+    let setup = Setup::new(scene, world.into(), props);
+    let proxies = Proxies::new(&setup);
+    let stem = scene_stem(path);
+    let mut bundle = ExportFiles::new(stem.clone());
+    let mut written = Vec::new();
+    let record = match target {
+        SceneTarget::Tiles => tiles::tileset(&setup, &proxies, &mut bundle, path)?,
+        SceneTarget::Engine(engine) => {
+            let mut assets = Vec::new();
+            let mut taken = foldhash::HashSet::default();
+            for prop in &setup.props[..setup.world.asset_count()] {
+                // Assets of one name, from two folders, cannot share one.
+                let folders = ["assets".to_owned()].into_iter().chain((2..).map(|copy| format!("assets{copy}")));
+                let name = crate::store::stem(&prop.manifest_path).to_lowercase();
+                let folder =
+                    folders.into_iter().find(|folder| taken.insert((folder.clone(), name.clone()))).unwrap_or_default();
+                let done =
+                    export::export(&prop.manifest_path, &out.join(&folder), Options { engine, ..options }, task)?;
+                written.extend(done.written.iter().map(|file| format!("{folder}/{file}")));
+                warnings.extend(done.warnings.iter().map(|warning| format!("{}: {warning}", prop.name())));
+                let own = json::parse(&files::text(&files::read(&done.record)?)).in_file(&done.record)?;
+                let file = own["file"].as_str().map(|file| format!("{folder}/{file}"));
+                assets.push(json!({ "record": files::relative(out, &done.record), "file": file }));
+            }
+            let mut record = json!({ "target": engine.key(), "assets": assets });
+            record["groups"] = groups(&setup, &proxies, &mut bundle, options, path)?.into();
+            record["objects"] =
+                (0..setup.world.object_count()).map(|object| self::object(&setup, &proxies, object)).collect();
+            match engine {
+                Engine::Godot => record["file"] = bundle.add(".tscn", godot::scene(&stem, &record).into()).into(),
+                Engine::Three => bundle.add_script("lodscope_scene.js", include_str!("lodscope_scene.js").to_owned()),
+                _ => {}
+            }
+            record
+        }
+    };
+    let at = out.join(format!("{stem}.scene.{}{}", target.key(), exports::SUFFIX));
+    let inputs = [path.to_owned()]
+        .into_iter()
+        .chain(setup.props.iter().flat_map(|prop| prop.chain.as_ref()?.proxy_file.clone()));
+    written.extend(exports::write(&at, bundle.with_record(record), &Vec::from_iter(inputs), options.overwrite, task)?);
+    Ok(Exported { record: at, written, warnings })
+}
+
+fn object(setup: &Setup, proxies: &Proxies, object: usize) -> Value {
+    let placed = &setup.world.objects[object];
+    let matrix = glam::DMat4::from(placed.world_from_object).to_cols_array();
+    json!({ "name": setup.world.label(object), "asset": placed.prop, "matrix": matrix, "group": proxies.of_object(setup, object) })
+}
+
+fn groups(
+    setup: &Setup,
+    proxies: &Proxies,
+    bundle: &mut ExportFiles,
+    options: Options,
+    scene_path: &Path,
+) -> Result<Vec<Value>, FileError> {
+    let folder = folder_of_groups(scene_path, None);
+    let mut entries = Vec::new();
+    for &(instance, parent) in &proxies.list {
+        let group = &setup.world.groups[setup.instances[instance].object - setup.world.object_count()];
+        let saved = group.record(&folder).map_err(|cause| FileError::new(&group.record_path(&folder), cause))?;
+        let mut copy = |file: Option<String>| {
+            file.map(|file| {
+                Ok::<_, FileError>(bundle.add(&format!("_groups/{file}"), files::read(&folder.join(&file))?))
+            })
+            .transpose()
+        };
+        let screen = &setup.screens[0];
+        let switch = setup.selector(setup.prop_of(instance), screen, screen.profile.fov_y_deg).switches()[1];
+        entries.push(json!({
+            "name": group.name, "parent": parent, "objects": group.objects,
+            "file": copy(saved.file)?, "occluder": copy(saved.occluder.filter(|_| options.occluder))?,
+            "center": group.bounds.center, "radius": group.bounds.radius, "error": saved.error, "triangles": saved.triangles,
+            "refine_distance": switch.refine_distance, "coarsen_distance": switch.coarsen_distance,
+        }));
+    }
+    Ok(entries)
+}

@@ -1,0 +1,94 @@
+//! What is saved of each group. Each has a record of its own, so a run that is cut short, or one shard, leaves whole ones.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::plan::Group;
+use crate::base::{files, json};
+use crate::store::exports;
+use crate::store::manifest::WrittenFile;
+
+const SUFFIX: &str = ".group";
+pub(super) const VERSION: u64 = 1;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct GroupRecord {
+    pub version: u64,
+    pub name: String,
+    /// See [`Group::key`].
+    pub key: String,
+    pub objects: usize,
+    /// Those of them that are too small to see.
+    pub left_out: usize,
+    pub center: [f64; 3],
+    pub radius: f64,
+    /// None if it has no proxy, and then `skipped` says why.
+    pub file: Option<String>,
+    pub skipped: Option<String>,
+    pub occluder: Option<String>,
+    pub error: f64,
+    pub triangles: usize,
+    pub draw_calls: usize,
+    pub texture_bytes: usize,
+    #[serde(skip_serializing)]
+    pub files: Vec<WrittenFile>,
+}
+
+/// Where a scene's groups are: beside it, or in an output folder.
+pub(crate) fn folder_of_groups(scene_path: &Path, out: Option<&Path>) -> PathBuf {
+    out.unwrap_or(files::folder_of(scene_path)).join(format!("{}_hlod", scene_stem(scene_path)))
+}
+
+pub(crate) fn scene_stem(scene_path: &Path) -> String {
+    let name = files::name(scene_path);
+    if super::file::is_scene(scene_path) {
+        name[..name.len() - super::file::SUFFIX.len()].to_owned()
+    } else {
+        crate::store::stem(scene_path)
+    }
+}
+
+/// The records that are in such a folder.
+pub(super) fn records_in(folder: &Path) -> Vec<PathBuf> {
+    let ending = format!("{SUFFIX}{}", exports::SUFFIX);
+    files::entries(folder).into_iter().filter(|path| files::name(path).ends_with(&ending)).collect()
+}
+
+impl Group {
+    /// A name of the user's could be anything, so its files go by a hash of it.
+    pub(super) fn stem(&self) -> String {
+        if self.is_hand_made { format!("group_{}", &files::hash(self.name.as_bytes())[..8]) } else { self.name.clone() }
+    }
+
+    pub(crate) fn record_path(&self, folder: &Path) -> PathBuf {
+        folder.join(format!("{}{SUFFIX}{}", self.stem(), exports::SUFFIX))
+    }
+
+    /// Its record, or why that is not up to date.
+    pub(super) fn record(&self, folder: &Path) -> Result<GroupRecord, String> {
+        let bytes = files::read(&self.record_path(folder)).map_err(|_| "it has not been baked".to_owned())?;
+        let record: GroupRecord = json::parse(&files::text(&bytes))
+            .and_then(json::read)
+            .map_err(|cause| format!("its record cannot be read: {cause}"))?;
+        if record.version != VERSION || record.key != self.key {
+            return Err("its objects or their chains have changed".to_owned());
+        }
+        let is_listed = |file: &String| record.files.iter().any(|own| own.file == *file);
+        let is_sound = record.error.is_finite()
+            && record.error >= 0.0
+            && record.triangles.max(record.draw_calls) <= crate::asset::MAX_TRIANGLES;
+        if !is_sound || !record.file.iter().chain(&record.occluder).all(is_listed) {
+            return Err("its record has been changed".to_owned());
+        }
+        let is_intact = |own: &&WrittenFile| {
+            files::stays_inside(&own.file)
+                && files::read(&folder.join(&own.file)).is_ok_and(|bytes| files::hash(&bytes) == own.hash)
+        };
+        match record.files.iter().find(|own| !is_intact(own)) {
+            Some(own) => Err(format!("{} is missing or has been changed", own.file)),
+            None => Ok(record),
+        }
+    }
+}

@@ -1,0 +1,314 @@
+//! Bakes a scene's groups, and tells which are stale.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock};
+
+use glam::{DAffine3, DVec3};
+
+use super::group_record::{GroupRecord, VERSION, folder_of_groups, records_in};
+use super::plan::{FINE_SHARE, Group, Plan};
+use super::{Chains, PropChain, Scene, World};
+use crate::asset::Asset;
+use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
+use crate::bake::group::{GroupSource, Member};
+use crate::bake::settings::Origin;
+use crate::base::cancel::{Task, once};
+use crate::base::error::{FileError, InFile, invalid};
+use crate::base::geometry::Triangle;
+use crate::base::{files, human};
+use crate::formats::{LevelFormat, Links};
+use crate::reduce::foliage::Structure;
+use crate::reduce::occluder::{self, Occluder};
+use crate::reduce::rebake::RebakeError;
+use crate::store::batch::CheckResult;
+use crate::store::exports::{self, Export};
+use crate::store::{Fault, FaultKind, SaveError, Shard};
+
+/// A group's shape comes from its objects' levels that have under so many times its error. Their errors are
+/// mostly those of their textures, which it does not take.
+const COARSE_SHARE: f64 = 1.2;
+/// It has no more triangles than its objects' own chains at so many times its error, which is about where it ends.
+const SHOWN_TO: f64 = 1.8;
+/// Its occluder is of so many of its largest objects.
+const OCCLUDING_OBJECTS: usize = 32;
+/// Each takes a few hundred megabytes.
+const MOST_AT_ONCE: usize = 8;
+
+pub(crate) struct Request<'a> {
+    pub scene: &'a Scene,
+    pub path: &'a Path,
+    pub chains: &'a Chains,
+    pub shard: Shard,
+    pub overwrite: bool,
+}
+
+pub(crate) struct BakedGroup {
+    pub path: PathBuf,
+    pub record: GroupRecord,
+    pub was_up_to_date: bool,
+    /// The scene, its layouts and the manifests of the group's objects.
+    pub reads: Vec<PathBuf>,
+}
+
+pub(crate) struct Baked {
+    pub groups: Vec<BakedGroup>,
+    pub removed: Vec<String>,
+    pub cell_size: f64,
+    pub warnings: Vec<String>,
+}
+
+/// What is read or worked out of one asset, when a group first needs it.
+#[derive(Default)]
+struct Stock {
+    levels: [OnceLock<Result<Asset, FileError>>; super::MAX_LODS],
+    is_plant: OnceLock<bool>,
+    occluder: OnceLock<Vec<Triangle>>,
+}
+
+struct Baker<'a> {
+    world: &'a World,
+    stock: Vec<Stock>,
+    task: &'a Task,
+}
+
+impl<'a> Baker<'a> {
+    fn new(world: &'a World, task: &'a Task) -> Self {
+        Self { world, stock: world.props.iter().map(|_| Stock::default()).collect(), task }
+    }
+
+    fn chain(&self, object: usize) -> &'a PropChain {
+        self.world.props[self.world.objects[object].prop].chain.as_ref().expect("only objects with a chain are grouped")
+    }
+
+    fn world_from_asset(&self, object: usize) -> DAffine3 {
+        self.world.objects[object].world_from_object * self.chain(object).units.world_from_asset()
+    }
+
+    fn level(&self, object: usize, lod: usize) -> Result<&Asset, FileError> {
+        let stored = self.chain(object).stored.as_ref().expect("a chain that is read is on disk");
+        let read = || stored.read_level(&stored.manifest.levels[lod]).map(|import| import.asset);
+        once(&self.stock[self.world.objects[object].prop].levels[lod], read).as_ref().map_err(Clone::clone)
+    }
+
+    /// With the error of that level, in metres.
+    fn stand_in(&self, object: usize, error_m: f64) -> Result<(&Asset, f64), FileError> {
+        let chain = self.chain(object);
+        let scale = self.world.objects[object].scale(chain);
+        let lod = chain.stand_in(error_m / scale);
+        Ok((self.level(object, lod)?, chain.lods[lod].error * scale))
+    }
+
+    fn is_plant(&self, object: usize) -> Result<bool, FileError> {
+        let (chain, source) = (self.chain(object), self.level(object, 0)?);
+        let find = || {
+            let has_cards = chain
+                .stored
+                .iter()
+                .flat_map(|own| &own.manifest.levels)
+                .any(|level| level.origin == Some(Origin::Cards));
+            let draw_mesh = DrawMesh::new(source, source.rest_pose(), chain.bounds.center);
+            has_cards || Structure::of(&draw_mesh, &MaterialSet::new(source), chain.bounds.radius) == Structure::Foliage
+        };
+        Ok(*once(&self.stock[self.world.objects[object].prop].is_plant, find))
+    }
+
+    /// With the largest error that any of its fine levels has against its own source.
+    fn source(&self, group: &Group) -> Result<(GroupSource<'_>, f64), FileError> {
+        let mut fine_error = 0f64;
+        let member = |&object: &usize| {
+            let (placed, chain) = (&self.world.objects[object], self.chain(object));
+            let (fine, error) = self.stand_in(object, FINE_SHARE * group.wanted_error)?;
+            fine_error = fine_error.max(error);
+            Ok(Member {
+                fine,
+                coarse: self.stand_in(object, COARSE_SHARE * group.wanted_error)?.0,
+                world_from_asset: self.world_from_asset(object),
+                radius: placed.bounds(chain).radius,
+                is_plant: self.is_plant(object)?,
+                triangles: chain.lods[chain.stand_in(SHOWN_TO * group.wanted_error / placed.scale(chain))].triangles,
+            })
+        };
+        let members = group.objects.iter().map(member).collect::<Result<_, FileError>>()?;
+        let ground = |&object: &usize| {
+            Ok((self.stand_in(object, FINE_SHARE * group.wanted_error)?.0, self.world_from_asset(object)))
+        };
+        let ground = group.ground.iter().map(ground).collect::<Result<_, FileError>>()?;
+        Ok((GroupSource { members, ground, bounds: group.bounds }, fine_error))
+    }
+
+    /// The largest triangles of its objects' own occluders.
+    fn occluder(&self, group: &Group) -> Result<Vec<Triangle>, FileError> {
+        let radius = |object: usize| self.world.objects[object].bounds(self.chain(object)).radius;
+        let mut largest = Vec::new();
+        for &object in &group.objects {
+            largest.extend((!self.is_plant(object)?).then_some(object));
+        }
+        largest.sort_by(|&a, &b| radius(b).total_cmp(&radius(a)));
+        let mut triangles = Vec::new();
+        for &object in largest.iter().take(OCCLUDING_OBJECTS) {
+            let source = self.level(object, 0)?;
+            let up = self.chain(object).units.upright().inverse() * DVec3::Y;
+            let find = || {
+                Occluder::new(source, up, self.task)
+                    .ok()
+                    .and_then(Result::ok)
+                    .map(|own| own.triangles)
+                    .unwrap_or_default()
+            };
+            let own = once(&self.stock[self.world.objects[object].prop].occluder, find);
+            triangles.extend(
+                own.iter()
+                    .map(|own| Triangle(own.0.map(|corner| self.world_from_asset(object).transform_point3(corner)))),
+            );
+        }
+        triangles.sort_by(|a, b| b.area().total_cmp(&a.area()));
+        triangles.truncate(occluder::MOST_TRIANGLES);
+        Ok(triangles)
+    }
+
+    fn bake(&self, group: &Group, scene_path: &Path) -> Result<(GroupRecord, Export), FileError> {
+        let (source, fine_error) = self.source(group)?;
+        let mut record = GroupRecord {
+            version: VERSION,
+            name: group.name.clone(),
+            key: group.key.clone(),
+            objects: group.objects.len(),
+            center: group.bounds.center.into(),
+            radius: group.bounds.radius,
+            ..GroupRecord::default()
+        };
+        let mut files = Vec::new();
+        let mut add = |ending: &str, asset: &Asset| {
+            let file = format!("{}{ending}", group.stem());
+            files.push((file.clone(), LevelFormat::Glb.write(asset, &Links::of_export()).in_file(scene_path)?));
+            Ok::<_, FileError>(Some(file))
+        };
+        match source.proxy(group.wanted_error, self.task) {
+            Err(RebakeError::Cancelled(cause)) => return Err(FileError::new(scene_path, cause)),
+            Err(RebakeError::Failed(cause)) => record.skipped = Some(cause.0),
+            Ok(proxy) => {
+                let counts = proxy.asset.counts();
+                // The two errors have nothing to do with each other.
+                record.error = proxy.error.hypot(fine_error);
+                (record.triangles, record.draw_calls, record.left_out) =
+                    (counts.triangles, counts.draw_calls, proxy.left_out);
+                record.texture_bytes = proxy.asset.texture_bytes(None);
+                record.file = add(".glb", &proxy.asset)?;
+                if let triangles @ [_, ..] = &self.occluder(group)?[..] {
+                    record.occluder = add("_occluder.glb", &occluder::as_asset(triangles).in_file(scene_path)?)?;
+                }
+            }
+        }
+        // An occluder that was cut short must not be saved as none.
+        self.task.check().in_file(scene_path)?;
+        Ok((record.clone(), Export { record: serde_json::json!(record), files, scripts: Vec::new() }))
+    }
+}
+
+/// All that a group's proxy stands for, as one asset. `world` has the groups.
+pub(crate) fn reference(world: &World, group: usize, scene_path: &Path, task: &Task) -> Result<Asset, FileError> {
+    Baker::new(world, task).source(&world.groups[group])?.0.reference().in_file(scene_path)
+}
+
+/// Fails if an asset needs a bake.
+pub(super) fn require_fresh_chains(world: &World, scene_path: &Path) -> Result<(), FileError> {
+    let stale = world.props.iter().filter(|prop| !prop.faults.is_empty());
+    let stale: Vec<_> = stale.map(|prop| format!("{} ({})", prop.reference, prop.faults.join("; "))).collect();
+    match &stale[..] {
+        [] => Ok(()),
+        _ => Err(invalid!(
+            "{} a bake first: {}",
+            human::counted(stale.len(), "part of it needs", "parts of it need"),
+            stale[..stale.len().min(5)].join(", ")
+        ))
+        .in_file(scene_path),
+    }
+}
+
+/// `out` is where their groups are, if not beside them.
+pub(crate) fn grouped_scenes_below(folder: &Path, out: Option<&Path>) -> Vec<PathBuf> {
+    let has_groups = |path: &PathBuf| super::is_scene(path) && !records_in(&folder_of_groups(path, out)).is_empty();
+    crate::store::walk(folder, usize::MAX).into_iter().flatten().filter(has_groups).collect()
+}
+
+/// A fault for each of a scene's assets and groups that is stale.
+pub(crate) fn check(path: &Path, chains: &Chains) -> Result<CheckResult, FileError> {
+    let (scene, mut warnings) = Scene::parse(&files::read(path)?).in_file(path)?;
+    let world = World::read(&scene, path, chains, &[], &Task::default())?;
+    let fault = |prop: &std::sync::Arc<super::Prop>| {
+        let (kind, what) = if prop.is_group {
+            (FaultKind::StaleGroup, "needs `lodscope hlod`")
+        } else {
+            (FaultKind::StaleAsset, "needs a bake")
+        };
+        Fault::new(kind, format!("{} {what}: {}", prop.reference, prop.faults.join("; ")))
+    };
+    let faults = world.props.iter().filter(|prop| !prop.faults.is_empty()).map(fault).collect();
+    warnings.extend(world.warnings);
+    Ok(CheckResult { path: path.to_owned(), manifest: None, faults, warnings })
+}
+
+/// Bakes the groups that are stale, and removes those that the scene no longer has. `done` hears of each group.
+pub(crate) fn bake(request: &Request, task: &Task, done: impl Fn(usize, usize) + Sync) -> Result<Baked, SaveError> {
+    let &Request { scene, path, chains, shard, overwrite } = request;
+    let world = World::ungrouped(scene, path, chains, &[], task)?;
+    require_fresh_chains(&world, path)?;
+    let folder = folder_of_groups(path, chains.out.as_deref());
+    let Plan { groups, cell_size, mut warnings } = Plan::new(&world.objects, &world.props, &scene.hlod);
+    warnings.extend(world.warnings.iter().cloned());
+    warnings.extend(
+        groups.is_empty().then(|| "It has no two objects that stand still, so there is nothing to group.".to_owned()),
+    );
+
+    // The largest first, so that no lane is left with a long one at the end.
+    let mut own: Vec<_> = groups.iter().collect();
+    own.sort_by_key(|group| std::cmp::Reverse(group.objects.len()));
+    let own: Vec<_> = own.into_iter().skip(shard.index).step_by(shard.count).collect();
+    let baker = Baker::new(&world, task);
+    let layouts = scene.layouts.iter().map(|layout| files::resolve(files::folder_of(path), layout));
+    let scene_files: Vec<_> = [path.to_owned()].into_iter().chain(layouts).collect();
+    let one = |group: &Group| {
+        let record_path = group.record_path(&folder);
+        let props: std::collections::BTreeSet<_> =
+            group.objects.iter().chain(&group.ground).map(|&object| world.objects[object].prop).collect();
+        let reads =
+            [scene_files.clone(), props.into_iter().map(|prop| world.props[prop].manifest_path.clone()).collect()]
+                .concat();
+        if let Ok(record) = group.record(&folder) {
+            return Ok(BakedGroup { path: record_path, record, was_up_to_date: true, reads });
+        }
+        let (record, export) = baker.bake(group, path)?;
+        exports::write(&record_path, export, &reads, overwrite, task)?;
+        Ok::<_, SaveError>(BakedGroup { path: record_path, record, was_up_to_date: false, reads })
+    };
+    let queue = Mutex::new((own.iter().enumerate(), Vec::new()));
+    let lock = || queue.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    // Threads of their own, since a thread of the pool that waits within one bake would start on another.
+    std::thread::scope(|scope| {
+        for _ in 0..rayon::current_num_threads().min(MOST_AT_ONCE) {
+            scope.spawn(|| {
+                while let Some((place, group)) = { lock().0.next() } {
+                    let outcome = crate::base::jobs::caught(|| one(group))
+                        .unwrap_or_else(|cause| Err(SaveError::Internal { path: path.to_owned(), cause }));
+                    let mut queue = lock();
+                    queue.1.push((place, outcome));
+                    task.report(
+                        queue.1.len() as f32 / own.len() as f32,
+                        format!("Baked {} of {} groups", queue.1.len(), own.len()),
+                    );
+                    done(queue.1.len(), own.len());
+                }
+            });
+        }
+    });
+    let mut outcomes = std::mem::take(&mut lock().1);
+    outcomes.sort_by_key(|own| own.0);
+    let baked = outcomes.into_iter().map(|own| own.1).collect::<Result<_, _>>()?;
+
+    let wanted: foldhash::HashSet<_> = groups.iter().map(|group| group.record_path(&folder)).collect();
+    let mut removed = Vec::new();
+    for record in records_in(&folder).into_iter().filter(|record| !wanted.contains(record)) {
+        removed.extend(exports::remove(&record, task)?);
+    }
+    Ok(Baked { groups: baked, removed, cell_size, warnings })
+}
