@@ -30,6 +30,8 @@ fn setup(scene: Scene, selection: &SelectionSettings, units: &Units) -> Setup {
             draw_calls: 2,
             error: ERRORS[level] * prop.name().parse::<f64>().unwrap(),
             request: level.saturating_sub(1),
+            is_picture: false,
+            texture_bytes: 0,
         };
         let chain = PropChain::new(
             selection.clone(),
