@@ -1,20 +1,24 @@
-//! All of a chain's levels in one scene, as [`Node::coarser_levels`]. They share one skeleton, and all the materials,
-//! textures and images that are equal.
+//! All of a chain's levels in one scene, as [`Node::coarser_levels`] or side by side. They share one skeleton, and all
+//! the materials, textures and images that are equal.
 
 use foldhash::HashMap;
 use glam::DAffine3;
 use indexmap::IndexMap;
 
 use super::builder::intern;
+use super::names::with_level;
 use super::primitive::VARIANTS;
 use super::remap::{MESH_FEATURES, STRUCTURAL_METADATA};
 use super::transforms::under_root;
 use super::twins::{holder_from_node, holders, twins};
-use super::{Asset, AssetBuilder, Instances, Joint, Node, ObjectKind, Role, Skin, Transform, remap};
+use super::{Asset, AssetBuilder, Instances, Joint, Node, ObjectKind, Role, Skin, Transform, remap, without_level};
 use crate::base::error::{Invalid, ensure, invalid};
 
 /// The key in a node's `extras` that says where its levels switch.
 pub(super) const SCREEN_COVERAGE: &str = "MSFT_screencoverage";
+/// The keys in a node's `extras` by which our loaders know its level, and how it is drawn.
+pub(crate) const LEVEL_MARK: &str = "lodscope_level";
+pub(crate) const ROLE_MARK: &str = "lodscope_role";
 const LIGHTS: &str = "KHR_lights_punctual";
 
 /// A node of the finest level, and the node that replaces it in each coarser level.
@@ -38,15 +42,42 @@ pub(crate) fn merge_levels(name: &str, levels: &[Asset], coverages: &[f64]) -> R
         scene.nodes[node].coarser_levels = replacements;
         scene.nodes[node].passthrough.set_extra(SCREEN_COVERAGE, coverages.into());
     }
-    for level in coarser {
-        for name in &level.scene().extensions_used {
-            intern(&mut scene.extensions_used, name.clone());
-        }
-        for name in &level.scene().extensions_required {
-            intern(&mut scene.extensions_required, name.clone());
+    merger.finish(coarser)
+}
+
+/// Every level's part is a child of the node that it moves with, and is marked with its level. All else is there once.
+/// `casters` is empty, or has each level's shadow mesh where it has one.
+pub(crate) fn side_by_side(name: &str, levels: &[Asset], casters: &[Option<Asset>]) -> Result<Asset, Invalid> {
+    let rooted = |level: &Asset| under_root(level, Node::named(name));
+    let source = &rooted(levels.first().ok_or_else(|| invalid!("there are no levels"))?)?;
+    let mut merger = Merger { source, builder: source.into() };
+    merger.builder.remove_mtl();
+    let role = |level: usize| match casters.get(level) {
+        _ if levels[level].resolved_materials().iter().any(|own| own.impostor.is_some()) => Some("impostor"),
+        Some(Some(_)) => Some("shadowless"),
+        _ => None,
+    };
+    let drawn = levels.iter().enumerate().skip(1).map(|(level, asset)| (level, role(level), asset));
+    let casters = casters.iter().enumerate().filter_map(|(level, own)| Some((level, Some("shadow"), own.as_ref()?)));
+    for (level, role, asset) in drawn.chain(casters) {
+        for (holder, copy) in merger.copy_parts(&rooted(asset)?)? {
+            merger.builder.scene.nodes[holder].children.push(copy);
+            merger.mark(copy, level, role);
         }
     }
-    merger.builder.finish()
+    for placement in source.placements().iter().filter(|placement| placement.is_first_instance()) {
+        let (finest, _) = merger.group(placement.node, Vec::new());
+        merger.mark(finest, 0, role(0));
+        // It may have gone by its mesh's name.
+        merger.builder.scene.nodes[placement.node].name = Some(without_level(source.node_name(placement.node)));
+    }
+    for placement in source.helper_placements() {
+        merger.builder.scene.nodes[placement.node].passthrough.set_extra(ROLE_MARK, "helper".into());
+    }
+    let scene = &mut merger.builder.scene;
+    (scene.root_sets, scene.default_root_set) = (vec![scene.root_sets[scene.shown()].clone()], Some(0));
+    remap::remove_undrawn_bindings(scene);
+    merger.finish(levels)
 }
 
 struct Merger<'a> {
@@ -55,6 +86,32 @@ struct Merger<'a> {
 }
 
 impl Merger<'_> {
+    /// With the extensions that any of the levels declares.
+    fn finish(mut self, levels: &[Asset]) -> Result<Asset, Invalid> {
+        for level in levels {
+            for name in &level.scene().extensions_used {
+                intern(&mut self.builder.scene.extensions_used, name.clone());
+            }
+            for name in &level.scene().extensions_required {
+                intern(&mut self.builder.scene.extensions_required, name.clone());
+            }
+        }
+        self.builder.finish()
+    }
+
+    fn mark(&mut self, node: usize, level: usize, role: Option<&str>) {
+        let node = &mut self.builder.scene.nodes[node];
+        let name = node.name.as_deref().unwrap_or_default();
+        let is_caster = role == Some("shadow");
+        node.name = Some(if is_caster { with_level(name, 1).replace("_LOD1", &format!("_shadow{level}")) } else { with_level(name, level) });
+        node.passthrough.set_extra(LEVEL_MARK, level.into());
+        role.into_iter().for_each(|role| node.passthrough.set_extra(ROLE_MARK, role.into()));
+        // Godot takes hints from a mesh's name too.
+        if let Some(mesh) = node.mesh.filter(|_| level > 0 || is_caster) {
+            self.builder.meshes[mesh].name = node.name.clone();
+        }
+    }
+
     /// Copies each of a level's meshes that is drawn. Returns their new indices by their old ones.
     fn import_meshes(&mut self, level: &Asset) -> HashMap<usize, usize> {
         // A primitive names variants and property tables by their indices in the document's lists.
@@ -172,7 +229,8 @@ impl Merger<'_> {
         let twins = twins(level, self.source);
         let holders = holders(level, self.source);
         let mut copies = Vec::new();
-        for placement in level.placements().iter().filter(|placement| placement.is_first_instance()) {
+        let draws = |mesh: usize| level.meshes()[mesh].primitives.iter().any(|own| !own.indices().is_empty());
+        for placement in level.placements().iter().filter(|own| own.is_first_instance() && draws(own.mesh)) {
             let holder = holders[placement.node];
             let mut copy = drawing(level, placement.node, &meshes);
             let offset = holder_from_node(level, placement.node, self.source, holder);

@@ -63,7 +63,7 @@ pub(crate) fn unreal_collision_prefix(name: &str) -> Option<&'static str> {
 }
 
 /// Whether Unreal's rule gives a collision shape to a prop: `UCX_Crate`, `UCX_Crate_01` and `UCX_Crate_LOD0` are `Crate`'s.
-pub(super) fn is_collision_of(shape: &str, prop: &str) -> bool {
+pub(crate) fn is_collision_of(shape: &str, prop: &str) -> bool {
     unreal_collision_prefix(shape).is_some_and(|prefix| is_name_of(&local_name(shape)[prefix.len()..], prop))
 }
 
@@ -72,6 +72,32 @@ pub(super) fn is_name_of(rest: &str, prop: &str) -> bool {
     let owner = without_level(rest);
     let is_number = |rest: &str| rest.strip_prefix(['_', '.']).is_some_and(|number| number.parse::<u32>().is_ok());
     owner.strip_prefix(local_name(prop)).is_some_and(|rest| rest.is_empty() || is_number(rest))
+}
+
+/// Whether a helper is a shape to collide with, by Unreal's, Godot's or the usual Unity spelling.
+pub(crate) fn is_collider(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    unreal_collision_prefix(name).is_some() || ["_collider", "_collision", "colonly"].iter().any(|own| lower.contains(own))
+}
+
+/// Whether Godot's importer takes a node out of the picture by itself.
+pub(super) fn is_godot_helper(name: &str) -> bool {
+    helper_scope(name) == Some(HelperScope::Node) || name.to_lowercase().contains("noimp")
+}
+
+/// `Wall_LOD1` for `Wall`. Only level 0 keeps a hint such as `-col`, so that Godot makes one collider.
+pub(super) fn with_level(name: &str, level: usize) -> String {
+    let plain = without_level(name);
+    if level > 0 {
+        return format!("{}_LOD{level}", plain.replace('$', "_"));
+    }
+    let stem = plain.trim_end_matches(|c: char| c.is_ascii_digit() || "._ ".contains(c));
+    match stem.rsplit_once(['-', '_']) {
+        Some((start, hint)) if ["col", "convcol", "occ"].contains(&hint.to_lowercase().as_str()) => {
+            format!("{start}_LOD0-{hint}")
+        }
+        _ => format!("{plain}_LOD0"),
+    }
 }
 
 /// None for a node that engines draw.

@@ -12,7 +12,7 @@ use crate::asset::{Alpha, Asset, AssetBuilder, Posed};
 use crate::base::cancel::Task;
 use crate::base::error::{Invalid, invalid};
 use crate::base::geometry::{Bvh, Ray, Sphere};
-use crate::measure::{Likeness, ReferenceImages, Renderable, appearance_error};
+use crate::measure::{Likeness, ReferenceImages, Renderable, Windows, appearance_error};
 use crate::reduce::rebake::{
     self, BakerOptions, CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey,
 };
@@ -21,11 +21,14 @@ use crate::reduce::simplify::{Budget, Quality, SimplifyOptions};
 /// The name of a proxy's one node.
 pub(crate) const NODE: &str = "Proxy";
 /// The shape is reduced to this share of the error.
-const TOLERANCE_PER_ERROR: f64 = 0.6;
+const TOLERANCE_PER_ERROR: f64 = 0.75;
 /// An object is left out if it spans under this share of the error.
 const SMALLEST_PER_ERROR: f64 = 0.5;
 /// A group is selected by its nearest edge, and nearly all of it lies farther off. So its texels may be this much wider.
 const TEXEL_SLACK: f64 = 1.6;
+/// A group is too large on screen to draw whole, and is judged in so many windows that are so wide where it takes over.
+const WINDOWS: usize = 12;
+const WINDOW_PX: f64 = 200.0;
 const FEWEST_PLANT_TRIANGLES: usize = 8;
 /// Glass that is more opaque than this is painted as solid, and the rest is left out.
 const LEAST_SOLID_GLASS: f32 = 0.25;
@@ -37,8 +40,6 @@ pub(crate) struct Member<'a> {
     pub world_from_asset: DAffine3,
     pub radius: f64,
     pub is_plant: bool,
-    /// What its own chain would draw where the group is shown.
-    pub triangles: usize,
 }
 
 pub(crate) struct GroupSource<'a> {
@@ -96,6 +97,21 @@ impl<'a> GroupSource<'a> {
         self.above_ground(self.members.iter().map(|own| (own.fine, own.world_from_asset)), self.ground()?.as_ref())
     }
 
+    /// Some members' centres, about that of the bounds. Each member's chance goes by its size on screen.
+    fn window_centers(&self) -> Vec<Vec3> {
+        let area = |own: &Member| own.radius.min(self.bounds.radius / 4.0).powi(2);
+        let ends: Vec<_> = self.members.iter().scan(0.0, |sum, own| {
+            *sum += area(own);
+            Some(*sum)
+        }).collect();
+        let center = |window: usize| {
+            let place = ends[ends.len() - 1] * (window as f64 + 0.5) / WINDOWS as f64;
+            let member = &self.members[ends.partition_point(|&end| end < place)];
+            (member.world_from_asset.transform_point3(member.coarse.bounds().1.center) - self.bounds.center).as_vec3()
+        };
+        (0..WINDOWS).map(center).collect()
+    }
+
     /// It is made to have about `error`, and has the one that is then measured.
     pub(crate) fn proxy(&self, error: f64, task: &Task) -> Result<GroupProxy, RebakeError> {
         let Sphere { center, radius } = self.bounds;
@@ -122,12 +138,8 @@ impl<'a> GroupSource<'a> {
         let coarse = without_glass(&joined(&solids, |own| own.coarse)?)?;
         if coarse.area() > 0.0 {
             let shape = Shape::new(&coarse, radius, ShapeKey::plain())?;
-            let most = solids.iter().map(|own| own.triangles).sum();
-            let reduce = |budget| shape.reduce(Quality::Final, budget, &options, task);
-            let reduced = match reduce(Budget { triangles: 0, tolerance: error * TOLERANCE_PER_ERROR })? {
-                within if within.asset.counts().triangles <= most => within,
-                _ => reduce(Budget::by_count(most))?,
-            };
+            let budget = Budget { triangles: 0, tolerance: error * TOLERANCE_PER_ERROR };
+            let reduced = shape.reduce(Quality::Final, budget, &options, task)?;
             let fine = without_glass(&joined(&solids, |own| own.fine)?)?;
             let bvh = Bvh::new(fine.rest_surface());
             let original = OriginalMesh::new(&fine, &bvh, &MaterialSet::new(&fine), self.bounds);
@@ -137,7 +149,7 @@ impl<'a> GroupSource<'a> {
         let grove = joined(&plants, |own| own.fine)?;
         if grove.area() > 0.0 {
             let triangles = |plant: &&Member| {
-                cloud_triangles(baker.size_px * plant.radius / radius).max(FEWEST_PLANT_TRIANGLES).min(plant.triangles)
+                cloud_triangles(baker.size_px * plant.radius / radius).max(FEWEST_PLANT_TRIANGLES).min(plant.coarse.counts().triangles)
             };
             let subject = CloudSubject::Grove {
                 crown_radius: plants.iter().map(|own| own.radius).sum::<f64>() / plants.len() as f64,
@@ -155,8 +167,11 @@ impl<'a> GroupSource<'a> {
             |asset: &Asset| (DrawMesh::new(asset, asset.rest_pose(), center), MaterialSet::new(asset).without_clay());
         let both = [drawn(&joined(&Vec::from_iter(&self.members), |own| own.fine)?), drawn(&asset)];
         let [reference, proxy] = both.each_ref().map(|(draw_mesh, materials)| [Renderable { draw_mesh, materials }]);
-        let likeness = Likeness::WithLowFlip { sharp_px: Some(sharp_px * TEXEL_SLACK), is_foliage: false };
-        let pictured = appearance_error(&reference, &ReferenceImages::default(), &proxy, radius, likeness, task)?;
+        let window_radius = radius * (WINDOW_PX / baker.size_px).min(1.0);
+        let centers = if window_radius < radius { self.window_centers() } else { vec![Vec3::ZERO] };
+        let windows = Windows { centers: &centers, radius: window_radius };
+        let likeness = Likeness::WithLowFlip { sharp_px: Some(sharp_px * TEXEL_SLACK * window_radius / radius), is_foliage: false };
+        let pictured = appearance_error(&reference, &ReferenceImages::default(), &proxy, windows, likeness, task)?;
         let error = left_out.iter().map(|own| 2.0 * own.radius).fold(pictured, f64::max);
         Ok(GroupProxy { asset, error, left_out: left_out.len() })
     }

@@ -16,7 +16,7 @@ mod stl;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use fbx::write::{Grouping, write as write_fbx};
+pub(crate) use fbx::write::{FbxChain, FbxSlot, Grouping, write as write_fbx};
 pub(crate) use gltf::uri;
 pub use links::Links;
 pub(crate) use repair::Repairs;

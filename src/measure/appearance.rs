@@ -5,7 +5,7 @@
 
 use std::sync::OnceLock;
 
-use glam::Vec4;
+use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 
 use crate::asset::Alpha;
@@ -120,10 +120,10 @@ pub(crate) struct Renderable<'a> {
 }
 
 /// One view at each size that a drawing gives, the smallest first.
-fn screens(subject: Renderable, toward_viewer: glam::DVec3, radius: f64, drawing: usize) -> Vec<DisplayImage> {
+fn screens(subject: Renderable, toward_viewer: glam::DVec3, (focus, radius): (Vec3, f64), drawing: usize) -> Vec<DisplayImage> {
     let drawn = |size_px: usize| {
         let camera = RasterCamera::new(toward_viewer, radius * FRAME_EIGHTHS as f64 / 8.0, size_px * FRAME_EIGHTHS / 8);
-        super::raster::picture(&camera, subject.draw_mesh, subject.materials)
+        super::raster::picture(&camera.looking_at(focus), subject.draw_mesh, subject.materials)
     };
     let is_cut_out = |batch: &DrawBatch| matches!(subject.materials.material(batch.material).alpha, Alpha::Mask { .. });
     let has_cut_outs = subject.draw_mesh.batches.iter().any(is_cut_out);
@@ -146,7 +146,7 @@ impl Thumbnails {
 
     pub(crate) fn new(subject: Renderable, directions: &[glam::DVec3], radius: f64) -> Self {
         let size = (Self::SIZE_PX / SMALLEST_PX).ilog2() as usize;
-        Self(directions.par_iter().map(|&direction| screens(subject, direction, radius, 0).swap_remove(size)).collect())
+        Self(directions.par_iter().map(|&direction| screens(subject, direction, (Vec3::ZERO, radius), 0).swap_remove(size)).collect())
     }
 
     /// The mean FLIP score of another asset's from the same directions, and its coverage as a share of this one's.
@@ -176,13 +176,28 @@ pub(crate) enum Likeness {
     },
 }
 
+/// Spheres that are looked at in place of the whole, which may be too large on screen to draw. The views are shared
+/// out among them.
+#[derive(Clone, Copy)]
+pub(crate) struct Windows<'a> {
+    pub centers: &'a [Vec3],
+    pub radius: f64,
+}
+
+impl From<f64> for Windows<'_> {
+    /// The whole, from its bounding radius.
+    fn from(radius: f64) -> Self {
+        Self { centers: &[Vec3::ZERO], radius }
+    }
+}
+
 struct Comparison<'a> {
     sources: &'a [Renderable<'a>],
     reference_images: &'a ReferenceImages,
     levels: &'a [Renderable<'a>],
     most_flip: f64,
     level_images: ReferenceImages,
-    radius: f64,
+    windows: Windows<'a>,
     task: &'a Task,
 }
 
@@ -201,9 +216,10 @@ impl Comparison<'_> {
         let view = |(view, direction): (usize, glam::DVec3)| {
             self.task.check()?;
             let [source, level] = [self.sources, self.levels].map(|poses| poses[view % poses.len()]);
+            let window = (self.windows.centers[view % self.windows.centers.len()], self.windows.radius);
             let own =
-                once(&self.reference_images.0[drawing][view], || screens(source, direction, self.radius, drawing));
-            let other = once(&self.level_images.0[drawing][view], || screens(level, direction, self.radius, drawing));
+                once(&self.reference_images.0[drawing][view], || screens(source, direction, window, drawing));
+            let other = once(&self.level_images.0[drawing][view], || screens(level, direction, window, drawing));
             Ok(compare(&own[index], &other[index]))
         };
         let impostor = DrawnImpostor::of(self.levels[0].draw_mesh, self.levels[0].materials);
@@ -263,18 +279,18 @@ impl Comparison<'_> {
 
 /// The bounding diameter over that size, which is a length. `sources` and `levels` are the two in each pose, and the
 /// views are shared out among those. `reference_images` must be those of `sources`.
-pub(crate) fn appearance_error(
+pub(crate) fn appearance_error<'a>(
     sources: &[Renderable],
     reference_images: &ReferenceImages,
     levels: &[Renderable],
-    radius: f64,
+    windows: impl Into<Windows<'a>>,
     likeness: Likeness,
     task: &Task,
 ) -> Result<f64, Cancelled> {
     let is_foliage = matches!(likeness, Likeness::WithLowFlip { is_foliage: true, .. });
     let most_flip = if is_foliage { MOST_FLIP_IN_FOLIAGE } else { MOST_FLIP };
-    let level_images = ReferenceImages::default();
-    let comparison = Comparison { sources, reference_images, levels, most_flip, level_images, radius, task };
+    let (level_images, windows) = (ReferenceImages::default(), windows.into());
+    let comparison = Comparison { sources, reference_images, levels, most_flip, level_images, windows, task };
     let mut size_px = comparison.size_within_a_pixel()?;
     if let Likeness::WithLowFlip { sharp_px, .. } = likeness {
         size_px =
@@ -283,5 +299,5 @@ pub(crate) fn appearance_error(
             size_px = size_px.min(comparison.size_with_low_flip(2.0 * size_px)? / 2.0);
         }
     }
-    Ok(2.0 * radius / size_px)
+    Ok(2.0 * windows.radius / size_px)
 }

@@ -16,7 +16,7 @@ mod statistics;
 mod uv_slide;
 mod visibility;
 
-pub(crate) use appearance::{Likeness, ReferenceImages, Renderable, Thumbnails, appearance_error};
+pub(crate) use appearance::{Likeness, ReferenceImages, Renderable, Thumbnails, Windows, appearance_error};
 pub(crate) use clip::ConnectedSurface;
 pub(crate) use cover::uncovered;
 pub(crate) use directed::{Directed, SubTriangle, directed};

@@ -24,11 +24,9 @@ use crate::store::batch::CheckResult;
 use crate::store::exports::{self, Export};
 use crate::store::{Fault, FaultKind, SaveError, Shard};
 
-/// A group's shape comes from its objects' levels that have under so many times its error. Their errors are
-/// mostly those of their textures, which it does not take.
-const COARSE_SHARE: f64 = 1.2;
-/// It has no more triangles than its objects' own chains at so many times its error, which is about where it ends.
-const SHOWN_TO: f64 = 1.8;
+/// A group's shape comes from its objects' levels that have under so many times its error, and has no more triangles
+/// than they. That is about where it ends. Their errors are mostly those of their textures, which it does not take.
+const COARSE_SHARE: f64 = 1.8;
 /// Its occluder is of so many of its largest objects.
 const OCCLUDING_OBJECTS: usize = 32;
 /// Each takes a few hundred megabytes.
@@ -125,7 +123,6 @@ impl<'a> Baker<'a> {
                 world_from_asset: self.world_from_asset(object),
                 radius: placed.bounds(chain).radius,
                 is_plant: self.is_plant(object)?,
-                triangles: chain.lods[chain.stand_in(SHOWN_TO * group.wanted_error / placed.scale(chain))].triangles,
             })
         };
         let members = group.objects.iter().map(member).collect::<Result<_, FileError>>()?;
@@ -267,6 +264,7 @@ pub(crate) fn bake(request: &Request, task: &Task, done: impl Fn(usize, usize) +
     let baker = Baker::new(&world, task);
     let layouts = scene.layouts.iter().map(|layout| files::resolve(files::folder_of(path), layout));
     let scene_files: Vec<_> = [path.to_owned()].into_iter().chain(layouts).collect();
+    let writing = Mutex::new(());
     let one = |group: &Group| {
         let record_path = group.record_path(&folder);
         let props: std::collections::BTreeSet<_> =
@@ -278,6 +276,8 @@ pub(crate) fn bake(request: &Request, task: &Task, done: impl Fn(usize, usize) +
             return Ok(BakedGroup { path: record_path, record, was_up_to_date: true, reads });
         }
         let (record, export) = baker.bake(group, path)?;
+        // Or one lane would report that it waits for another run's lock on the folder.
+        let _writing = writing.lock();
         exports::write(&record_path, export, &reads, overwrite, task)?;
         Ok::<_, SaveError>(BakedGroup { path: record_path, record, was_up_to_date: false, reads })
     };

@@ -82,6 +82,16 @@ pub(crate) fn write(
     Ok(transaction.commit()?.written)
 }
 
+/// A record, if each of its files is still as it was written.
+pub(crate) fn whole(path: &Path) -> Option<Value> {
+    let is_intact = |written: &super::manifest::WrittenFile| {
+        let bytes = files::read(&files::resolve(files::folder_of(path), &written.file));
+        bytes.is_ok_and(|bytes| files::hash(&bytes) == written.hash)
+    };
+    let is_whole = !super::transaction::is_interrupted(path) && ExportRecord::read(path)?.files.iter().all(is_intact);
+    crate::base::json::parse(&files::text(&files::read(path).ok().filter(|_| is_whole)?)).ok()
+}
+
 /// Removes a record, and those of its files that are as it wrote them and that nothing else uses.
 pub(crate) fn remove(path: &Path, task: &Task) -> Result<Vec<String>, FileError> {
     let mut transaction = Transaction::open(path, task)?;

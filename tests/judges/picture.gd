@@ -1,4 +1,4 @@
-# Draws one level of an export in Godot, four times over at four turns. Arguments: the scene, the level, the picture.
+# Draws one level of an export in Godot, four times over at four turns. Arguments: the scene, its radius, the level, the picture.
 extends SceneTree
 
 const TURNS: Array[Vector3] = [Vector3(0, 0.3, 0), Vector3(0.5, 2.0, 0), Vector3(1.1, 4.0, 0.4), Vector3(0.2, 5.1, -1.0)]
@@ -24,16 +24,12 @@ func _initialize() -> void:
 	await process_frame
 	for column in TURNS.size():
 		var object: Node3D = load(arguments[0]).instantiate()
-		object.basis = Basis.from_euler(TURNS[column]) / object.radius
+		object.basis = Basis.from_euler(TURNS[column]) / float(arguments[1])
 		object.position = Vector3(column * 2.5 - 3.75, 0, 0) - object.basis * object.center
+		for index in object.switches.size():
+			object.switches[index] = Vector2.ONE * (0.0 if index < int(arguments[2]) else INF)
 		view.add_child(object)
-		for level in object.get_children():
-			level.visible = level.name == "LOD" + arguments[1]
-		for mesh in object.find_children("*", "GeometryInstance3D", true, false):
-			mesh.visibility_parent = NodePath()
-			mesh.visibility_range_begin = 0.0
-			mesh.visibility_range_end = 0.0
 	for frame in 4:
 		await RenderingServer.frame_post_draw
-	view.get_texture().get_image().save_png(arguments[2])
+	view.get_texture().get_image().save_png(arguments[3])
 	quit()

@@ -59,7 +59,7 @@ fn every_link_of_the_manual_leads_somewhere() {
 fn every_command_has_an_example_and_a_completion() {
     let folder = Folder::new();
     for command in
-        ["inspect", "bake", "check", "export", "measure", "review", "tiles", "cluster", "samples", "completions"]
+        ["inspect", "bake", "check", "export", "measure", "review", "scene", "hlod", "tiles", "cluster", "samples", "completions"]
     {
         let help = folder.succeed(&format!("{command} --help")).stdout;
         assert!(

@@ -1,7 +1,5 @@
 //! Chains as engines get them.
 
-use std::process::Command;
-
 use glam::{DVec3, dvec3};
 use serde_json::{Value, json};
 
@@ -11,17 +9,22 @@ use crate::base::geometry::Aabb;
 use crate::formats;
 use crate::measure::select::{Selector, Threshold};
 use crate::store::export::table::Table;
-use crate::store::export::{Engine, EngineRule, Extent};
-use crate::tests::corpus::{blender, judge, meshes, validator_errors};
+use crate::store::export::{Engine, EngineRule, Extent, RuleInputs};
+use crate::tests::corpus::{blender, meshes, validator_errors};
 use crate::tests::motion::arm;
 use crate::tests::support::*;
 
 /// For a cube of 2 m, at 60 degrees and 15% hysteresis.
-fn cube_rule(engine: Engine, distances: &[f64], cull: Option<f64>) -> EngineRule {
+fn rule_of_cube(engine: Engine, distances: &[f64], cull: Option<f64>, (can_move, lod_bias): (bool, f64)) -> EngineRule {
     let tuned: Selector = SelectionSettings::default().selector(distances.iter().map(|_| 0.01), 3f64.sqrt());
     let tuned =
         tuned.adjusted(distances.iter().map(|&own| Some(Threshold::Distance(own))), cull.map(Threshold::Distance), 1.0);
-    EngineRule::new(engine, &tuned, Extent { center: DVec3::Y, longest_side: 2.0, box_radius: 3f64.sqrt() })
+    let extent = Extent { center: DVec3::Y, longest_side: 2.0, box_radius: 3f64.sqrt() };
+    EngineRule::new(engine, &tuned, RuleInputs { extent, triangles: Vec::new(), can_move, lod_bias })
+}
+
+fn cube_rule(engine: Engine, distances: &[f64], cull: Option<f64>) -> EngineRule {
+    rule_of_cube(engine, distances, cull, (false, 1.0))
 }
 
 #[test]
@@ -31,13 +34,9 @@ fn each_engine_gets_the_worked_numbers_of_its_rule() {
         (Engine::Unity, 1, "/screen_relative_transition_height", 0.01732),
         (Engine::Unreal, 1, "/screen_size", 0.15),
         (Engine::Gltf, 0, "/screen_coverage", 0.15),
-        (Engine::Godot, 0, "/visibility_range_end", 21.5),
-        (Engine::Godot, 1, "/visibility_range_begin", 21.5),
-        (Engine::Godot, 1, "/visibility_range_begin_margin", 1.5),
-        (Engine::Three, 1, "/distance", 23.0),
-        (Engine::Three, 1, "/hysteresis", 0.15 / 1.15),
-        (Engine::Bevy, 0, "/end_margin/0", 21.0),
-        (Engine::Bevy, 1, "/start_margin/1", 24.0),
+        (Engine::Unity, 0, "/fade_transition_width", 0.0866 * 0.15 / (1.0 - 0.0866)),
+        (Engine::Godot, 1, "/refine_distance", 20.0),
+        (Engine::Three, 1, "/coarsen_distance", 23.0),
     ] {
         assert_near(
             cube_rule(engine, &[20.0], Some(100.0)).numbers(level).pointer(pointer).unwrap().as_f64().unwrap(),
@@ -52,8 +51,13 @@ fn each_engine_gets_the_worked_numbers_of_its_rule() {
         close.departures.iter().any(|line| line.contains("LOD 1 is clamped"))
             && close.selector().level(1.5, DVec3::ONE, Some(2)) == 0
     );
-    let crowded = cube_rule(Engine::Three, &[20.0, 20.0, 21.0], None);
-    assert_eq!((crowded.numbers(1)["distance"].as_f64(), crowded.levels), (Some(21.0), vec![0, 2, 3]));
+    assert_eq!(cube_rule(Engine::Three, &[20.0, 20.0, 21.0], None).levels, [0, 2, 3]);
+    let skeletal = rule_of_cube(Engine::Unreal, &[20.0], None, (true, 1.0)).numbers(1);
+    assert_near(skeletal["screen_size"].as_f64().unwrap(), 0.15 / 1.15, 1e-3);
+    assert_near(skeletal["lod_hysteresis"].as_f64().unwrap(), 0.15 - 0.15 / 1.15, 1e-3);
+    // A bias of 2 leaves no room for a switch at 2.5 m.
+    let starts = [1.0, 2.0].map(|bias| rule_of_cube(Engine::Unity, &[2.5], None, (false, bias)).span(1).0[1]);
+    assert!(starts[0] == 2.5 && (starts[1] - 3.467).abs() < 0.01, "{starts:?}");
 }
 
 fn levels_of(folder: &Folder, file: &str) -> Vec<Asset> {
@@ -78,15 +82,15 @@ fn shapes(asset: &Asset) -> Vec<(f64, DVec3, Aabb)> {
 
 /// Exports `stem` as each of the targets that hold a whole chain in one file, and reads that back.
 fn assert_come_back(folder: &Folder, stem: &str) {
-    folder.succeed(&format!("export {stem}.lod.json --quality preview --target three --out three"));
-    let record = folder.json(&format!("three/{stem}.three.export.json"));
+    folder.succeed(&format!("export {stem}.lod.json --quality preview --target table --out table"));
+    let record = folder.json(&format!("table/{stem}.table.export.json"));
     let wanted: Vec<_> = record["levels"]
         .as_array()
         .unwrap()
         .iter()
-        .map(|level| levels_of(folder, &format!("three/{}", level["file"].as_str().unwrap())).remove(0))
+        .map(|level| levels_of(folder, &format!("table/{}", level["file"].as_str().unwrap())).remove(0))
         .collect();
-    for (target, extension) in [("gltf", "glb"), ("unity", "fbx"), ("unreal", "fbx")] {
+    for (target, extension) in [("gltf", "glb"), ("unity", "fbx"), ("unreal", "fbx"), ("bevy", "glb")] {
         folder.succeed(&format!("export {stem}.lod.json --quality preview --target {target} --out {target}"));
         let found = levels_of(folder, &format!("{target}/{stem}.{extension}"));
         assert_eq!(found.len(), wanted.len(), "{target}");
@@ -157,7 +161,7 @@ fn an_export_harms_no_file_and_refuses_a_stale_chain() {
     let folder = baked_hero();
     let line = "export hero.lod.json --quality preview --target table --out out";
     folder.refuse(
-        "export hero.lod.json --quality preview --target bevy --out . --overwrite",
+        "export hero.lod.json --quality preview --target table --out . --overwrite",
         &["hero_LOD1.glb", "never exports"],
     );
     folder.write("out/hero.lodt", "theirs");
@@ -195,7 +199,7 @@ fn the_table_switches_as_the_manifest_says_and_the_options_do_their_jobs() {
     let [whole, shadow, coarser] =
         ["LOD1", "LOD1_shadow", "LOD2"].map(|name| levels_of(&folder, &format!("out/hero_{name}.glb")).remove(0));
     assert!(
-        shadow.counts().triangles == whole.counts().triangles && shadow.counts().vertices < whole.counts().vertices
+        shadow.counts().triangles < whole.counts().triangles && shadow.counts().vertices < whole.counts().vertices
     );
     assert!(primitives(&shadow).all(|own| own.streams().len() == 1) && shadow.scene().images.is_empty());
     let color = |asset| primitives(asset).next().unwrap().stream(&Semantic::Color(0)).unwrap().vec3(0);
@@ -229,8 +233,8 @@ fn a_name_stays_text_in_scripts_and_scenes() {
     let text = |file: &str| String::from_utf8(folder.read(file)).unwrap();
     let scene = text(&format!("godot/{name}.tscn"));
     assert!(
-        scene.lines().filter(|line| line.starts_with("[node")).count() == 3
-            && scene.contains(r#"path="a\"]\n[node é_LOD1.glb""#),
+        scene.lines().filter(|line| line.starts_with("[node")).count() == 1
+            && scene.contains(r#"path="a\"]\n[node é.glb""#),
         "{scene}"
     );
     assert!(
@@ -241,24 +245,50 @@ fn a_name_stays_text_in_scripts_and_scenes() {
 }
 
 #[test]
-#[ignore = "needs Node with three"]
-fn three_js_switches_at_the_manifests_distances() {
+fn a_folder_is_exported_with_its_subfolders_and_what_is_up_to_date_is_skipped() {
     let folder = Folder::new();
-    folder.write("rock.glb", glb(&asset(lump().moved(|at| at + dvec3(3.0, 1.0, 0.0)).build())));
-    folder.succeed("bake rock.glb --quality preview --ratios 0.3,0.05 --up z --height 5 --cull 0.005");
-    folder.succeed("export rock.glb --quality preview --target three --out out");
-    let found = judge(
-        Command::new("node")
-            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/judges/three.mjs"))
-            .arg(folder.at("out/rock.three.export.json")),
-    );
-    let manifest = folder.json("rock.lod.json");
-    assert_eq!(found["switches"].as_array().unwrap().len(), 6, "{found}");
-    for (index, wanted) in switches(&manifest).into_iter().enumerate() {
-        assert_near(found["switches"][index].as_f64().unwrap(), wanted, 0.002);
+    for stem in ["art/a/rock", "art/b/rock", "art/c/stale"] {
+        folder.add_prop(stem, "skin.png", [9, 9, 9]);
     }
-    for level in 0..3 {
-        assert_eq!(found["triangles"][level], manifest["levels"][level]["triangles"]);
+    folder.succeed("bake art --quality preview --ratios 0.5");
+    folder.write("art/c/skin.png", png([1, 1, 1]));
+    let export = |flags: &str| {
+        let run = folder.run(&format!("export art --target unity --out out --quality preview {flags}"));
+        assert!(run.code == Some(2) && run.stderr.contains("stale.lod.json"), "{}", run.stderr);
+        run.stdout.lines().last().unwrap().to_owned()
+    };
+    assert_eq!(export(""), "2 exported, 0 up to date, 1 failed.");
+    let scripts: Vec<_> = folder.contents("out").into_keys().filter(|file| file.ends_with(".cs")).collect();
+    assert_eq!(scripts, ["Editor/LodscopeImporter.cs"], "a second copy would not compile");
+    assert_eq!(export(""), "0 exported, 2 up to date, 1 failed.");
+    std::fs::remove_file(folder.at("out/b/rock.fbx")).unwrap();
+    assert_eq!(export(""), "1 exported, 1 up to date, 1 failed.");
+    assert_eq!(export("--lod-bias 2"), "2 exported, 0 up to date, 1 failed.");
+}
+
+#[test]
+fn godot_and_bevy_get_no_extension_that_they_lack() {
+    let mut builder = draft(vec![(json!({}), vec![lump().with_grid_uvs().material(0).build()])]);
+    let places = crate::asset::Array::from_rows([[0.0; 3], [3.0, 0.0, 0.0]]);
+    builder.scene.nodes[0].instances = crate::asset::Instances::new(vec![("TRANSLATION".into(), places.into())]).unwrap();
+    let webp = crate::asset::images::encode(&image::RgbImage::new(4, 4).into(), image::ImageFormat::WebP).unwrap();
+    builder.scene.materials[0].base_color_map = Some(builder.add_texture(crate::asset::Image::embedded("a", webp), None));
+    builder.scene.textures[0].image = None;
+    builder.scene.textures[0].passthrough.add_extension("EXT_texture_webp").insert("source".into(), 0.into());
+    builder.scene.extensions_used = ["EXT_texture_webp", "EXT_mesh_gpu_instancing", "KHR_mesh_quantization"].map(String::from).into();
+    builder.scene.extensions_required = builder.scene.extensions_used.clone();
+    let folder = Folder::new();
+    folder.write("it.glb", glb(&builder.finish().unwrap()));
+    folder.succeed(&format!("bake it.glb {QUICK}"));
+    let triangles: Vec<_> = (0..2).map(|level| folder.json("it.lod.json")["levels"][level]["triangles"].as_u64().unwrap()).collect();
+    for target in ["godot", "bevy"] {
+        folder.succeed(&format!("export it.glb --quality preview --target {target} --out {target}"));
+        let document = gltf_json(&folder.read(&format!("{target}/it.glb")));
+        assert!(document["extensionsUsed"].is_null() && document["images"][0]["mimeType"] == "image/png", "{document}");
+        let marked = document["nodes"].as_array().unwrap().iter().filter_map(|node| node["extras"]["lodscope_level"].as_u64());
+        assert_eq!(marked.count(), 4);
+        let levels = levels_of(&folder, &format!("{target}/it.glb"));
+        assert_eq!(Vec::from_iter(levels.iter().map(|own| own.counts().triangles as u64)), triangles);
     }
 }
 
@@ -272,7 +302,7 @@ fn real_assets_come_back_whole_through_the_validator_ufbx_and_blender() {
         folder.succeed("bake it.lod.json --quality preview --ratios 0.5,0.2 --height 2");
         assert_come_back(&folder, "it");
         folder.succeed("export it.lod.json --quality preview --target bevy --out bevy --shadow-meshes --level-colors");
-        for file in ["gltf/it.glb", "bevy/it_LOD1.glb", "bevy/it_LOD1_shadow.glb"] {
+        for file in ["gltf/it.glb", "bevy/it.glb", "bevy/it_LOD1_shadow.glb"] {
             assert!(
                 validator_errors(&folder.at(file)).iter().all(|error| validator_errors(&mesh).contains(error)),
                 "{name}, {file}: {:?}",

@@ -93,5 +93,6 @@ fn a_tile_is_recognised_and_a_dome_is_not() {
     let is_tile =
         |soup: Soup| tally(&source(&asset(soup.build()))).iter().any(|finding| finding.0 == HealthKind::LooksLikeTile);
     assert!(is_tile(grid(20, 20, hills)));
+    assert!(!crate::reduce::health::is_tile(&crate::scene::samples::house().unwrap()), "a gable is no cut");
     assert!(!is_tile(grid(32, 16, |u, v| globe(u, 0.5 + v / 2.0))));
 }

@@ -73,17 +73,15 @@ fn an_impostor_is_exported_with_its_shader_or_left_out() {
     ] {
         folder.succeed(&format!("export balls.lod.json --target {target} --out .{target}"));
         let uniforms = &folder.json(&format!(".{target}/balls.{target}.export.json"))["levels"][2]["impostor"];
-        assert!(
-            uniforms["half_sphere"] == true
-                && folder.at(&format!(".{target}/{}", uniforms["shape_map"].as_str().unwrap())).is_file()
-        );
+        let has_file = uniforms["shape_map"].as_str().is_some_and(|file| folder.at(&format!(".{target}/{file}")).is_file());
+        assert!(uniforms["half_sphere"] == true && has_file == ["unity", "table"].contains(&target));
         assert!(
             String::from_utf8(folder.read(&format!(".{target}/{shader}")))
                 .unwrap()
                 .contains("ImpostorPoint impostor_point(")
         );
     }
-    for target in ["gltf", "unreal", "bevy"] {
+    for target in ["gltf", "unreal", "babylon", "bevy"] {
         assert!(
             folder
                 .succeed(&format!("export balls.lod.json --target {target} --out .{target}"))

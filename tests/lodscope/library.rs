@@ -51,7 +51,8 @@ fn the_window_previews_an_engines_rule_and_exports_for_it() {
     window.push("Shadow meshes");
     window.push("Export the chain");
     assert!(
-        ["hero.tscn", "hero_LOD1_shadow.glb"].iter().all(|file| folder.at("export/godot").join(file).exists())
+        ["hero.tscn", "hero.glb"].iter().all(|file| folder.at("export/godot").join(file).exists())
+ && folder.json("export/godot/hero.godot.export.json")["levels"][1]["shadow_triangles"].is_u64()
             && window.shows("Exported to")
     );
 }

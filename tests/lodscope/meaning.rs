@@ -12,7 +12,7 @@ use crate::tests::support::*;
 const TRIANGLE: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\n";
 
 fn through_fbx(asset: &Asset) -> Asset {
-    open("a.fbx", formats::write_fbx("a", std::slice::from_ref(asset), Grouping::Names).unwrap().0).asset
+    open("a.fbx", fbx(std::slice::from_ref(asset), Grouping::Names)).asset
 }
 
 /// With `red.png`, `holes.png`, whose left half is black, and `grey.png` beside it.
@@ -152,7 +152,7 @@ fn names_in_a_code_page_stay_different() {
         let material = builder.add_material(crate::asset::Material::named(name));
         builder.add_object(name, DVec3::ZERO, vec![square(0.0).material(material).build()]);
     }
-    let mut binary = formats::write_fbx("a", &[builder.finish().unwrap()], Grouping::Names).unwrap().0;
+    let mut binary = fbx(&[builder.finish().unwrap()], Grouping::Names);
     for at in 4..binary.len() {
         if &binary[at - 4..at] == b"wood" {
             binary[at] += 0xE0 - b'1';
@@ -300,10 +300,13 @@ fn blend_shapes_that_share_a_name_stay_apart_in_fbx() {
         );
         builder.meshes[node].morph_target_names = vec!["Key 1".to_owned(), format!("{name} only")];
     }
-    let exported = through_fbx(&builder.finish().unwrap());
-    assert_eq!(exported.meshes()[0].morph_target_names, ["Left.Key 1", "Left only", "Right.Key 1", "Right only"]);
-    let surface = exported.surface(&LocalPose::rest(&exported).with_morph(0, 1.0).pose(&exported, &exported));
-    assert!(surface.points.iter().all(|point| (point.z > 0.5) == (point.x < 0.0)));
+    let levels = [builder.finish().unwrap()];
+    // Unreal joins a level's meshes, and Unity does not.
+    for (grouping, shared) in [(Grouping::Group(&[]), ["Left.Key 1", "Right.Key 1"]), (Grouping::Names, ["Key 1"; 2])] {
+        let exported = open("a.fbx", fbx(&levels, grouping)).asset;
+        let names: Vec<_> = exported.meshes().iter().map(|mesh| mesh.morph_target_names.clone()).collect();
+        assert_eq!(names, [[shared[0], "Left only"], [shared[1], "Right only"]]);
+    }
 }
 
 #[test]

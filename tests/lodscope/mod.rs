@@ -13,6 +13,8 @@ mod docs;
 mod durability;
 mod engines;
 mod export;
+mod fbx_export;
+mod hlod;
 mod final_quality;
 mod folders;
 mod formats;

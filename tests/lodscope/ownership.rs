@@ -93,16 +93,17 @@ fn a_copied_manifest_has_no_say_over_the_files_that_it_lists() {
 fn a_level_that_another_chain_or_export_uses_stays() {
     let folder = Folder::with_hero();
     folder.succeed("bake hero.obj --quality preview --ratios 0.5,0.2");
-    for target in ["three", "godot"] {
-        folder.succeed(&format!("export hero.lod.json --quality preview --target {target} --out web"));
-    }
+    folder.succeed("export hero.lod.json --quality preview --target table --out web");
     folder.write("twin.lod.json", r#"{ "source": "hero.obj", "bake": { "levels": [{ "file": "hero_LOD2.glb" }] } }"#);
     folder.refuse("bake hero.obj --quality preview --ratios 0.5,0.1", &["hero_LOD2.glb", "twin.lod.json uses it"]);
     folder.succeed("bake hero.obj --quality preview --ratios 0.4");
-    folder.succeed("export hero.lod.json --quality preview --target three --out web");
-    assert!(folder.at("hero_LOD2.glb").exists() && folder.at("web/hero_LOD2.glb").exists());
-    folder.succeed("export hero.lod.json --quality preview --target godot --out web");
-    assert!(!folder.at("web/hero_LOD2.glb").exists());
+    assert!(folder.at("hero_LOD2.glb").exists());
+    let export = |target: &str, flags: &str| {
+        folder.succeed(&format!("export hero.lod.json --quality preview --target {target} --out web {flags}"));
+        folder.at("web/hero_occluder.glb").exists()
+    };
+    assert!(export("table", "--occluder") && export("unity", "--occluder") && export("table", ""));
+    assert!(!export("unity", "") && !folder.at("web/hero_LOD2.glb").exists());
 }
 
 #[test]

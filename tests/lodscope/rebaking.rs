@@ -317,13 +317,13 @@ fn a_scan_becomes_a_game_mesh_that_is_exported_in_its_place() {
     assert!(levels[1]["texture_bytes"].as_u64().unwrap() >= 128 * 64 * 4 * 2);
     folder.succeed("check scan.glb");
 
-    folder.succeed("export scan.glb --target three --out out");
+    folder.succeed("export scan.glb --target table --out out");
     let game_mesh = crate::formats::read(&folder.at("out/scan_LOD0.glb")).unwrap().asset;
     let material = &game_mesh.scene().materials[0];
     assert!(game_mesh.counts().triangles <= 800 && material.normal_map.is_some() && material.base_color_map.is_some());
     let has = |semantic| primitives(&game_mesh).all(|own| own.stream(&semantic).is_some());
     assert!(has(Semantic::Normal) && has(Semantic::Tangent) && has(Semantic::Uv(0)) && !has(Semantic::Color(0)));
-    assert_eq!(folder.json("out/scan.three.export.json")["levels"].as_array().unwrap().len(), 2);
+    assert_eq!(folder.json("out/scan.table.export.json")["levels"].as_array().unwrap().len(), 2);
     folder.refuse("bake scan.glb --texture-size 300", &["texture_px", "power of two"]);
 }
 

@@ -7,13 +7,22 @@ use eframe::egui::{Button, TextEdit, Ui};
 
 use super::canvas::wake;
 use super::command::Request;
-use super::widgets::{Tool, cell, choice, tool_window};
+use super::widgets::{Setting, Tool, cell, choice, tool_window};
 use crate::app::document::{Document, SaveState};
 use crate::bake::Source;
 use crate::bake::settings::Units;
 use crate::base::jobs::{Derived, Shared};
 use crate::scene::export::SceneTarget;
-use crate::store::export::{Engine, EngineRule, Extent, Options};
+use crate::store::export::{Engine, EngineRule, Extent, Options, RuleInputs};
+
+pub(crate) const LOD_BIAS: Setting = Setting {
+    name: "LOD bias",
+    help: "That of the Unity project's quality settings. A higher one leaves less room for near switches.",
+    span: 0.25..=4.0,
+    limits: crate::store::export::LOD_BIAS,
+    logarithmic: true,
+    unit: crate::base::quantity::Unit::Factor,
+};
 
 #[derive(Default)]
 pub(crate) struct Exporter {
@@ -32,7 +41,10 @@ impl Exporter {
         let key = (Shared(source.clone()), units.clone());
         let measure = move |_: &_| Extent::of(&source.asset().rest_surface().points, source.bounds.center, &units);
         let extent = self.extent.get(key.clone(), &wake(ui.ctx()), || measure).filter(|ready| ready.0 == key)?.1;
-        Some(EngineRule::new(engine, &tuned, extent))
+        let levels = document.baking.measured().chain.levels().map(|level| level.counts.triangles);
+        let triangles = [document.source.counts.triangles].into_iter().chain(levels).collect();
+        let (can_move, lod_bias) = (document.source.asset().can_move(), self.form.options.lod_bias);
+        Some(EngineRule::new(engine, &tuned, RuleInputs { extent, triangles, can_move, lod_bias }))
     }
 
     pub(crate) fn previewed_rule(&mut self, ui: &Ui, document: &Document) -> Option<EngineRule> {
@@ -110,6 +122,12 @@ impl ExportForm {
             ui.add(TextEdit::singleline(&mut self.folder).hint_text(usual))
                 .on_hover_text("A whole path, or one from the folder of what is exported");
         });
+        if self.target() == SceneTarget::Engine(Engine::Unity) {
+            ui.horizontal(|ui| {
+                cell(ui, |ui| ui.label(LOD_BIAS.name));
+                LOD_BIAS.value_box(ui, &mut self.options.lod_bias);
+            });
+        }
         let Options { shadow_meshes, occluder, level_colors, overwrite, .. } = &mut self.options;
         if !self.is_tiles {
             ui.checkbox(shadow_meshes, "Shadow meshes")

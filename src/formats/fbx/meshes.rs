@@ -195,7 +195,9 @@ fn streams(mesh: &ufbx::Mesh, corners: &[usize], origin: DVec3, skin: Option<&Sk
             let Some(ufbx::Vec4 { x, y, z, w }) = at_corner(&colors.values, &colors.indices, corner) else {
                 return [f64::NAN; 4];
             };
-            let [red, green, blue] = [x, y, z].map(|channel| linear_from_srgb(channel.clamp(0.0, 1.0) as f32).into());
+            // Only the first set is a colour. The others are a shader's data.
+            let decoded = |channel: f64| if set == 0 { linear_from_srgb(channel as f32).into() } else { channel };
+            let [red, green, blue] = [x, y, z].map(|channel| decoded(channel.clamp(0.0, 1.0)));
             [red, green, blue, w.clamp(0.0, 1.0)]
         }));
     }

@@ -46,6 +46,11 @@ impl RasterCamera {
         Self { cut_px_per_unit: px_per_unit as f32, ..self }
     }
 
+    /// With a point in the middle of the picture.
+    pub(crate) fn looking_at(self, point: Vec3) -> Self {
+        Self { origin_px: 2.0 * self.origin_px - self.place(point).xy(), ..self }
+    }
+
     /// In perspective, with the origin as large as before and moved by `shift_px`.
     pub(crate) fn at_distance(self, distance: f64, shift_px: Vec2) -> Self {
         Self { perspective: distance.recip() as f32, origin_px: self.origin_px + shift_px, ..self }

@@ -53,10 +53,17 @@ fn ends_in_cuts(mesh: &WeldedMesh, border: &[HalfEdge]) -> bool {
             let outward = DQuat::from_axis_angle(DVec3::AXES[axis], (angle_deg as f64).to_radians())
                 * DVec3::AXES[(axis + 1) % 3];
             let farthest = segments.as_flattened().iter().map(|end| end.dot(outward)).fold(f64::MIN, f64::max);
-            let lies_in_cut = |index: &usize| segments[*index].iter().all(|end| end.dot(outward) > farthest - FLATNESS);
+            // A cut goes across a surface. The rim of a face that lies in the plane, such as a gable, is none.
+            let lies_in_cut = |&index: &usize| {
+                let is_in_plane = |point: &DVec3| point.dot(outward) > farthest - FLATNESS;
+                let normal = || mesh.triangle(&mesh.faces[border[index].face as usize]).normal();
+                segments[index].iter().all(is_in_plane) && normal().dot(outward).abs() < 0.999
+            };
             let all: Vec<_> = (0..segments.len()).filter(lies_in_cut).collect();
-            // A side of one edge has no vertex to lose.
-            if all.len() > 1 && CUT_SHARE.contains(&(length(&all) / total)) && uncut.iter().any(lies_in_cut) {
+            // Edges that do not meet have no vertex to lose.
+            let starts: foldhash::HashSet<_> = all.iter().map(|&index| border[index].from).collect();
+            let has_inner_vertex = all.iter().any(|&index| starts.contains(&border[index].to));
+            if has_inner_vertex && CUT_SHARE.contains(&(length(&all) / total)) && uncut.iter().any(lies_in_cut) {
                 uncut.retain(|index| !lies_in_cut(index));
                 cuts += 1;
             }

@@ -1,47 +1,55 @@
-//! A Godot 4 scene with every object and every group. The engine switches them, with no script.
+//! A Godot 4 scene with every object and every group. A group has two levels: all that is in it, and its proxy.
 
 use serde_json::Value;
 
+use crate::asset::merge::LEVEL_MARK;
 use crate::bake::group::NODE;
-use crate::store::export::godot_name;
+use crate::base::error::Invalid;
+use crate::formats;
+use crate::store::export::{ExportFiles, godot_header, godot_name, godot_occluder, godot_switching};
 
-/// `record` is the export's.
-pub(super) fn scene(name: &str, record: &Value) -> String {
+/// `record` is the export's, and `bundle` has its groups' files.
+pub(super) fn scene(name: &str, record: &Value, bundle: &ExportFiles) -> Result<String, Invalid> {
     let list = |key: &str| record[key].as_array().into_iter().flatten().enumerate();
-    let number = |value: &Value| value.as_f64().unwrap_or_default();
-    let mut text = "[gd_scene format=3]\n\n".to_owned();
+    let mut resources = godot_header();
     for (kind, key) in [("asset", "assets"), ("group", "groups")] {
         for (index, own) in list(key) {
-            text += &format!("[ext_resource type=\"PackedScene\" path={} id=\"{kind}{index}\"]\n", own["file"]);
+            resources += &format!("[ext_resource type=\"PackedScene\" path={} id=\"{kind}{index}\"]\n", own["file"]);
         }
     }
-    text += &format!("\n[node name={} type=\"Node3D\"]\n", godot_name(name));
-    // What has a visibility parent shows just while that is too near to.
-    let parent = |up: &str, group: &Value| {
-        group
-            .as_u64()
-            .map(|group| format!("visibility_parent = NodePath(\"{up}Group{group}/{NODE}\")\n"))
-            .unwrap_or_default()
-    };
+    let mut nodes = format!("\n[node name={} type=\"Node3D\"]\n", godot_name(name));
+    // The path of each group's node.
+    let mut paths = Vec::<String>::new();
+    let near = |paths: &[String], group: &Value| group.as_u64().map_or(".".to_owned(), |own| format!("{}/Near", paths[own as usize]));
+    let mark = |level: usize| format!("metadata/extras = {{\"{LEVEL_MARK}\": {level}}}\n");
     for (index, group) in list("groups") {
-        let [near, far, radius] = ["refine_distance", "coarsen_distance", "radius"].map(|key| number(&group[key]));
-        text += &format!("\n[node name=\"Group{index}\" parent=\".\" instance=ExtResource(\"group{index}\")]\n");
-        text += &format!("\n[node name=\"{NODE}\" parent=\"Group{index}\" index=\"0\"]\nlod_bias = 128.0\n");
-        // The distance is to the middle of this box.
-        text += &format!("custom_aabb = AABB({0}, {0}, {0}, {1}, {1}, {1})\n", -radius, 2.0 * radius);
-        text += &format!(
-            "visibility_range_begin = {}\nvisibility_range_begin_margin = {}\n",
-            near.midpoint(far),
-            (far - near) / 2.0
-        );
-        text += &parent("../../", &group["parent"]);
+        let parent = near(&paths, &group["parent"]);
+        let path = format!("{parent}/Group{index}").trim_start_matches("./").to_owned();
+        nodes += &format!("\n[node name=\"Group{index}\" type=\"Node3D\" parent=\"{parent}\"]\n");
+        nodes += &godot_switching(&group["center"], [group].into_iter());
+        nodes += &format!("\n[node name=\"Near\" type=\"Node3D\" parent=\"{path}\"]\n{}", mark(0));
+        nodes += &format!("\n[node name=\"Far\" parent=\"{path}\" instance=ExtResource(\"group{index}\")]\n{}", mark(1));
+        // The importer's own levels would add errors that were never measured.
+        nodes += &format!("\n[node name=\"{NODE}\" parent=\"{path}/Far\" index=\"0\"]\nlod_bias = 128.0\n");
+        if let Some(file) = group["occluder"].as_str() {
+            let surface = formats::read_bytes(file.as_ref(), &bundle.files[file])
+                .map_err(|error| crate::base::error::invalid!("{error}"))?
+                .asset
+                .rest_surface();
+            let [resource, node] =
+                godot_occluder(&format!("occluder{index}"), &format!("{path}/Far"), &Vec::from_iter(surface.triangles()));
+            resources += &resource;
+            nodes += &node;
+        }
+        paths.push(path);
     }
     for (index, object) in list("objects") {
         let name = godot_name(&format!("{} {index}", object["name"].as_str().unwrap_or_default()));
-        let rows = [0, 4, 8, 1, 5, 9, 2, 6, 10, 12, 13, 14].map(|at| number(&object["matrix"][at]).to_string());
-        text += &format!("\n[node name={name} parent=\".\" instance=ExtResource(\"asset{}\")]\n", object["asset"]);
-        text += &format!("transform = Transform3D({})\n{}", rows.join(", "), parent("../", &object["group"]));
+        let rows = [0, 4, 8, 1, 5, 9, 2, 6, 10, 12, 13, 14].map(|at| object["matrix"][at].to_string());
+        let parent = near(&paths, &object["group"]);
+        nodes += &format!("\n[node name={name} parent=\"{parent}\" instance=ExtResource(\"asset{}\")]\n", object["asset"]);
+        nodes += &format!("transform = Transform3D({})\n", rows.join(", "));
     }
-    text.extend(list("groups").map(|(index, _)| format!("\n[editable path=\"Group{index}\"]\n")));
-    text
+    nodes.extend(paths.iter().map(|path| format!("\n[editable path=\"{path}/Far\"]\n")));
+    Ok(resources + &nodes)
 }

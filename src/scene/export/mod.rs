@@ -102,7 +102,7 @@ pub(crate) fn export(
                 let folder =
                     folders.into_iter().find(|folder| taken.insert((folder.clone(), name.clone()))).unwrap_or_default();
                 let done =
-                    export::export(&prop.manifest_path, &out.join(&folder), Options { engine, ..options }, task)?;
+                    export::export(&prop.manifest_path, &out.join(&folder), Options { engine, is_nested: true, ..options }, task)?;
                 written.extend(done.written.iter().map(|file| format!("{folder}/{file}")));
                 warnings.extend(done.warnings.iter().map(|warning| format!("{}: {warning}", prop.name())));
                 let own = json::parse(&files::text(&files::read(&done.record)?)).in_file(&done.record)?;
@@ -113,10 +113,10 @@ pub(crate) fn export(
             record["groups"] = groups(&setup, &proxies, &mut bundle, options, path)?.into();
             record["objects"] =
                 (0..setup.world.object_count()).map(|object| self::object(&setup, &proxies, object)).collect();
-            match engine {
-                Engine::Godot => record["file"] = bundle.add(".tscn", godot::scene(&stem, &record).into()).into(),
-                Engine::Three => bundle.add_script("lodscope_scene.js", include_str!("lodscope_scene.js").to_owned()),
-                _ => {}
+            bundle.add_scripts(export::scripts(engine));
+            if engine == Engine::Godot {
+                let text = godot::scene(&stem, &record, &bundle).in_file(path)?;
+                record["file"] = bundle.add(".tscn", text.into()).into();
             }
             record
         }

@@ -1,51 +1,54 @@
-//! A Godot 4 scene that holds every level.
+//! A Godot 4 scene that inherits from the GLB with every level, and has the script that switches them.
 
 use serde_json::Value;
 
 use super::impostor::GODOT_SHADER;
-
-pub(crate) const SCRIPT: &str = "lodscope_lod.gd";
+use super::scripts::GODOT_SCRIPT;
+use crate::base::geometry::Triangle;
 
 /// A node's name, in quotes. Godot escapes a string as JSON does.
 pub(crate) fn godot_name(name: &str) -> Value {
     name.replace(['.', ':', '@', '/', '"', '%'], "_").into()
 }
 
-/// `record` is the export's, with each level's file and ranges.
-pub(crate) fn scene(name: &str, record: &Value) -> String {
+pub(crate) fn godot_header() -> String {
+    format!("[gd_scene format=3]\n\n[ext_resource type=\"Script\" path=\"{GODOT_SCRIPT}\" id=\"script\"]\n")
+}
+
+/// The properties of a node that switches. Each of `switches` has the two distances.
+pub(crate) fn godot_switching<'a>(center: &Value, switches: impl Iterator<Item = &'a Value>) -> String {
+    let pair = |own: &Value| format!("{}, {}", own["refine_distance"], own["coarsen_distance"]);
+    let pairs = Vec::from_iter(switches.map(pair)).join(", ");
+    let [x, y, z] = [0, 1, 2].map(|axis| &center[axis]);
+    format!("script = ExtResource(\"script\")\ncenter = Vector3({x}, {y}, {z})\nswitches = PackedVector2Array({pairs})\n")
+}
+
+/// Its resource, and its node below `parent`.
+pub(crate) fn godot_occluder(id: &str, parent: &str, triangles: &[Triangle]) -> [String; 2] {
+    let corners = triangles.iter().flat_map(|own| own.0).flat_map(|corner| corner.as_vec3().to_array());
+    let vertices = Vec::from_iter(corners.map(|own| own.to_string())).join(", ");
+    let indices = Vec::from_iter((0..triangles.len() * 3).map(|own| own.to_string())).join(", ");
+    [
+        format!(
+            "\n[sub_resource type=\"ArrayOccluder3D\" id=\"{id}\"]\nvertices = PackedVector3Array({vertices})\nindices = PackedInt32Array({indices})\n"
+        ),
+        format!("\n[node name=\"LodscopeOccluder\" type=\"OccluderInstance3D\" parent=\"{parent}\"]\noccluder = SubResource(\"{id}\")\n"),
+    ]
+}
+
+/// `record` is the export's.
+pub(super) fn scene(name: &str, model: &str, record: &Value, occluder: Option<&[Triangle]>) -> String {
     let levels = record["levels"].as_array().map_or(&[][..], Vec::as_slice);
-    let mut text = format!("[gd_scene format=3]\n\n[ext_resource type=\"Script\" path=\"{SCRIPT}\" id=\"script\"]\n");
-    for (index, level) in levels.iter().enumerate() {
-        text += &format!("[ext_resource type=\"PackedScene\" path={} id=\"level{index}\"]\n", level["file"]);
-    }
+    let mut text = godot_header() + &format!("[ext_resource type=\"PackedScene\" path={} id=\"model\"]\n", Value::from(model));
+    let switches = levels.iter().skip(1).chain([&record["cull"]]).filter(|own| !own.is_null());
+    let mut root = format!("\n[node name={} instance=ExtResource(\"model\")]\n", godot_name(name));
+    root += &godot_switching(&record["center"], switches);
     if let Some(uniforms) = levels.last().and_then(|last| last["impostor"].as_object()) {
         text += &format!("[ext_resource type=\"Shader\" path=\"{GODOT_SHADER}\" id=\"shader\"]\n");
-        let mut material =
-            "\n[sub_resource type=\"ShaderMaterial\" id=\"impostor\"]\nshader = ExtResource(\"shader\")\n".to_owned();
-        for (name, value) in uniforms {
-            if value.is_string() {
-                text += &format!("[ext_resource type=\"Texture2D\" path={value} id=\"{name}\"]\n");
-                material += &format!("shader_parameter/{name} = ExtResource(\"{name}\")\n");
-            } else {
-                material += &format!("shader_parameter/{name} = {value}\n");
-            }
-        }
-        text += &material;
+        text += "\n[sub_resource type=\"ShaderMaterial\" id=\"impostor\"]\nshader = ExtResource(\"shader\")\n";
+        text.extend(uniforms.iter().map(|(name, value)| format!("shader_parameter/{name} = {value}\n")));
+        root += "impostor_material = SubResource(\"impostor\")\n";
     }
-    let [x, y, z] = [0, 1, 2].map(|axis| &record["center"][axis]);
-    let radius = &record["radius"];
-    let name = godot_name(name);
-    text += &format!(
-        "\n[node name={name} type=\"Node3D\"]\nscript = ExtResource(\"script\")\ncenter = Vector3({x}, {y}, {z})\nradius = {radius}\n"
-    );
-    for (index, level) in levels.iter().enumerate() {
-        text += &format!("\n[node name=\"LOD{index}\" parent=\".\" instance=ExtResource(\"level{index}\")]\n");
-        for (key, value) in level.as_object().into_iter().flatten().filter(|entry| entry.0.starts_with("visibility_")) {
-            text += &format!("metadata/{key} = {value}\n");
-        }
-        if level["impostor"].is_object() {
-            text += "metadata/material = SubResource(\"impostor\")\n";
-        }
-    }
-    text
+    let [resource, node] = occluder.map(|own| godot_occluder("occluder", ".", own)).unwrap_or_default();
+    [text, resource, root, node].concat()
 }

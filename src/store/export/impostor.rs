@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Engine;
+use super::rule::Engine;
 use crate::asset::impostor::GLSL;
 use crate::asset::{Alpha, Asset, Image};
 
@@ -11,17 +11,17 @@ pub(super) const GODOT_SHADER: &str = "lodscope_impostor.gdshader";
 /// Its file's name and its text. None for an engine that has none.
 pub(super) fn shader(engine: Engine) -> Option<(&'static str, String)> {
     let (file, text) = match engine {
-        Engine::Godot => (GODOT_SHADER, include_str!("scripts/lodscope_impostor.gdshader")),
-        Engine::Three => ("lodscope_impostor.js", include_str!("scripts/lodscope_impostor.js")),
-        Engine::Unity => ("LodscopeImpostor.shader", include_str!("scripts/LodscopeImpostor.shader")),
+        Engine::Godot => (GODOT_SHADER, include_str!("../../../engines/godot/lodscope_impostor.gdshader")),
+        Engine::Three => ("lodscope_impostor.js", include_str!("../../../engines/three/lodscope_impostor.js")),
+        Engine::Unity => ("LodscopeImpostor.shader", include_str!("../../../engines/unity/LodscopeImpostor.shader")),
         Engine::Table => ("lodscope_impostor.glsl", "// IMPOSTOR_GLSL\n"),
-        Engine::Gltf | Engine::Unreal | Engine::Bevy => return None,
+        Engine::Gltf | Engine::Unreal | Engine::Babylon | Engine::Bevy => return None,
     };
     Some((file, text.replace("// IMPOSTOR_GLSL\n", GLSL)))
 }
 
-/// By their names in the shaders. `file` stores a map, given its uniform. None for any other level.
-pub(super) fn uniforms(level: &Asset, mut file: impl FnMut(&str, &Image) -> Option<String>) -> Option<Value> {
+/// By their names in the shaders. `file` stores a map. None for any other level.
+pub(super) fn uniforms(level: &Asset, mut file: impl FnMut(&Image) -> Option<String>) -> Option<Value> {
     let (material, layout) = level.resolved_materials().iter().find_map(|own| Some((own, own.impostor?)))?;
     let Alpha::Mask { cutoff } = material.alpha else { return None };
     let mut uniforms = json!({
@@ -34,7 +34,7 @@ pub(super) fn uniforms(level: &Asset, mut file: impl FnMut(&str, &Image) -> Opti
         ("surface_map", material.metallic_roughness_map),
         ("glow_map", material.emissive_map),
     ] {
-        if let Some(file) = map.and_then(|map| file(name, &level.scene().images[map.sampled.image])) {
+        if let Some(file) = map.and_then(|map| file(&level.scene().images[map.sampled.image])) {
             uniforms[name] = file.into();
         }
     }

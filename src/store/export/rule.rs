@@ -11,6 +11,10 @@ use crate::measure::select::{Selector, Switch};
 /// Unity's thresholds must fall strictly, from under 1.
 const UNITY_STEP: f64 = 0.001;
 
+/// Of Unity and Unreal.
+const MOST_FBX_LEVELS: usize = 8;
+pub(crate) const LOD_BIAS: std::ops::RangeInclusive<f64> = 0.01..=100.0;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Engine {
     #[default]
@@ -19,22 +23,35 @@ pub(crate) enum Engine {
     Unreal,
     Godot,
     Three,
+    Babylon,
     Bevy,
     Table,
 }
 
 impl Engine {
-    pub(crate) const ALL: [Self; 7] =
-        [Self::Gltf, Self::Unity, Self::Unreal, Self::Godot, Self::Three, Self::Bevy, Self::Table];
+    pub(crate) const ALL: [Self; 8] =
+        [Self::Gltf, Self::Unity, Self::Unreal, Self::Godot, Self::Three, Self::Babylon, Self::Bevy, Self::Table];
 
     /// As `--target` takes it.
     pub(crate) fn key(self) -> &'static str {
-        ["gltf", "unity", "unreal", "godot", "three", "bevy", "table"][self as usize]
+        ["gltf", "unity", "unreal", "godot", "three", "babylon", "bevy", "table"][self as usize]
     }
 
     pub(crate) fn name(self) -> &'static str {
-        ["glTF", "Unity", "Unreal", "Godot", "three.js", "Bevy", "Table"][self as usize]
+        ["glTF", "Unity", "Unreal", "Godot", "three.js", "Babylon.js", "Bevy", "Table"][self as usize]
     }
+}
+
+/// What an engine's numbers depend on, besides the switches.
+#[derive(Debug, Clone)]
+pub(crate) struct RuleInputs {
+    pub extent: Extent,
+    /// Of each level.
+    pub triangles: Vec<usize>,
+    /// Whether Unreal takes it for a skeletal mesh.
+    pub can_move: bool,
+    /// Of Unity's quality settings.
+    pub lod_bias: f64,
 }
 
 /// How engines size the finest level, in metres.
@@ -52,10 +69,10 @@ pub(crate) struct Extent {
 pub(crate) struct EngineRule {
     engine: Engine,
     tuned: Selector,
-    extent: Extent,
-    /// The levels that can be selected.
+    inputs: RuleInputs,
+    /// The levels that are exported.
     pub levels: Vec<usize>,
-    /// The refine and coarsen distances of each of those, and then of any cull.
+    /// Where each of those begins, and then any cull: its refine and coarsen distances, or the ends of Unity's fade.
     bands: Vec<[f64; 2]>,
     /// Where it differs from the tuning.
     pub departures: Vec<String>,
@@ -63,70 +80,46 @@ pub(crate) struct EngineRule {
 
 impl EngineRule {
     /// `tuned` is in metres.
-    pub(crate) fn new(engine: Engine, tuned: &Selector, extent: Extent) -> Self {
-        let (levels, idle): (Vec<_>, Vec<_>) =
+    pub(crate) fn new(engine: Engine, tuned: &Selector, inputs: RuleInputs) -> Self {
+        let (mut levels, idle): (Vec<_>, Vec<_>) =
             (0..tuned.switches().len()).partition(|&level| tuned.is_ever_selected(level));
         let mut departures: Vec<_> =
             idle.iter().map(|level| format!("LOD {level} can never be selected, and is left out.")).collect();
         let name = engine.name();
+        while matches!(engine, Engine::Unity | Engine::Unreal) && levels.len() > MOST_FBX_LEVELS {
+            let level = levels.remove(least_useful(&levels, tuned, &inputs.triangles));
+            departures.push(format!("{name} takes {MOST_FBX_LEVELS} levels, so LOD {level}, which saves least, is left out."));
+        }
         let band = |own: Switch| [own.refine_distance, own.coarsen_distance];
         let cull = tuned.cull().filter(|_| engine != Engine::Unreal);
         let mut bands: Vec<_> = levels.iter().map(|&level| tuned.switches()[level]).chain(cull).map(band).collect();
         let called = |lod: usize| levels.get(lod).map_or("the cull".to_owned(), |level| format!("LOD {level}"));
-        let has_bands = tuned.tolerance().hysteresis > 0.0 && bands.len() > 1;
-        match engine {
-            Engine::Gltf | Engine::Unity | Engine::Unreal => {
-                for band in bands.iter_mut() {
-                    band[1] = band[0];
-                }
-                if has_bands {
-                    departures.push(format!("{name} has no hysteresis."));
-                }
-            }
-            Engine::Table => {}
-            Engine::Bevy | Engine::Godot | Engine::Three => {
-                for lod in 2..bands.len() {
-                    if bands[lod - 1][1] > bands[lod][0] {
-                        bands[lod - 1][1] = bands[lod][0];
-                        departures
-                            .push(format!("The band of {} is trimmed, since it ran into the next.", called(lod - 1)));
-                    }
-                }
-            }
+        let hysteresis = tuned.tolerance().hysteresis;
+        if matches!(engine, Engine::Gltf | Engine::Unity) || (engine == Engine::Unreal && !inputs.can_move) {
+            bands.iter_mut().for_each(|band| band[1] = band[0]);
+            departures.extend((hysteresis > 0.0 && bands.len() > 1).then(|| match engine {
+                Engine::Unity => "Unity has no hysteresis, and fades over a band on the near side.".to_owned(),
+                _ => format!("{name} has no hysteresis."),
+            }));
         }
         if engine == Engine::Unity {
-            let at_one_metre = tuned.lens().coverage(extent.longest_side / 2.0, 1.0);
+            let at_one_metre = tuned.lens().coverage(inputs.extent.longest_side / 2.0, 1.0) * inputs.lod_bias;
             let mut most = 1.0;
             for (lod, band) in bands.iter_mut().enumerate().skip(1) {
-                let wanted = at_one_metre / band[0];
+                let (wanted, before) = (at_one_metre / band[0], most);
                 most = wanted.min(most * (1.0 - UNITY_STEP));
                 if most < wanted {
-                    *band = [at_one_metre / most; 2];
-                    departures.push(format!(
-                        "Unity's threshold for {} is clamped from {}, so it starts at {}.",
-                        called(lod),
-                        percent(wanted),
-                        length(band[0])
-                    ));
+                    band[1] = at_one_metre / most;
+                    let (wanted, start) = (percent(wanted), length(band[1]));
+                    departures.push(format!("Unity's threshold for {} is clamped from {wanted}, so it starts at {start}.", called(lod)));
                 }
-            }
-        }
-        if engine == Engine::Bevy {
-            let offset = extent.center.length();
-            for band in bands.iter_mut().skip(1) {
-                *band = band.map(|distance| distance + offset);
-            }
-            if has_bands {
-                departures.push("Bevy cross-fades over each band, and has no hysteresis.".to_owned());
-            }
-            if offset > tuned.radius() * 0.01 {
-                departures.push(format!("Bevy measures to the pivot, so each switch is {} farther.", length(offset)));
+                band[0] = (band[1] / (1.0 + hysteresis)).max(at_one_metre / before);
             }
         }
         if cull != tuned.cull() {
             departures.push("Unreal culls by each component's draw distance, which its import cannot set.".to_owned());
         }
-        Self { engine, tuned: tuned.clone(), extent, levels, bands, departures }
+        Self { engine, tuned: tuned.clone(), inputs, levels, bands, departures }
     }
 
     fn cull(&self) -> Option<[f64; 2]> {
@@ -150,50 +143,64 @@ impl EngineRule {
 
     /// The share of the screen's height that a sphere spans where a kept level ends. 0 if it never does.
     pub(crate) fn last_coverage(&self, lod: usize, radius: f64) -> f64 {
-        self.span(lod).1.map_or(0.0, |end| self.tuned.lens().coverage(radius, end[0]))
+        self.span(lod).1.map_or(0.0, |end| self.tuned.lens().coverage(radius, end[1]))
     }
 
     /// A kept level's numbers, under the engine's own names.
     pub(crate) fn numbers(&self, lod: usize) -> Value {
         let ([refine, coarsen], end) = self.span(lod);
-        let Extent { longest_side, box_radius, .. } = self.extent;
-        let screen_size = |lod: usize| self.tuned.lens().coverage(box_radius, self.bands[lod][0]);
-        let [middle, margin] = [|[near, far]: [f64; 2]| near.midpoint(far), |[near, far]: [f64; 2]| (far - near) / 2.0];
+        let Extent { longest_side, box_radius, .. } = self.inputs.extent;
+        let screen_size = |distance: f64| self.tuned.lens().coverage(box_radius, distance);
         match self.engine {
             Engine::Gltf => json!({ "screen_coverage": self.last_coverage(lod, self.tuned.radius()) }),
             Engine::Unity => {
-                json!({ "screen_relative_transition_height": self.last_coverage(lod, longest_side / 2.0) })
+                let height = |distance: f64| self.tuned.lens().coverage(longest_side / 2.0, distance) * self.inputs.lod_bias;
+                let [fade, last] = end.map_or([0.0; 2], |end| end.map(height));
+                // The width is a share of the level's range of heights.
+                let first = if lod == 0 { 1.0 } else { height(coarsen) };
+                json!({ "screen_relative_transition_height": last, "fade_transition_width": (fade - last) / (first - last) })
             }
-            Engine::Unreal if lod > 0 => json!({ "screen_size": screen_size(lod) }),
-            Engine::Unreal => json!({ "screen_size": end.map_or(0.0, |_| screen_size(1) * 2.0).max(1.0) }),
-            Engine::Godot => json!({
-                "visibility_range_begin": middle([refine, coarsen]), "visibility_range_begin_margin": margin([refine, coarsen]),
-                "visibility_range_end": end.map_or(0.0, middle), "visibility_range_end_margin": end.map_or(0.0, margin),
-            }),
-            Engine::Three => three([refine, coarsen]),
-            Engine::Bevy => json!({ "start_margin": [refine, coarsen], "end_margin": end.unwrap_or([1e30; 2]) }),
-            Engine::Table => json!({ "refine_distance": refine, "coarsen_distance": coarsen }),
+            // Unreal adds the hysteresis to the size of a level that it is already at or past.
+            Engine::Unreal if lod > 0 => {
+                json!({ "screen_size": screen_size(coarsen), "lod_hysteresis": screen_size(refine) - screen_size(coarsen) })
+            }
+            Engine::Unreal => {
+                json!({ "screen_size": end.map_or(0.0, |end| screen_size(end[0]) * 2.0).max(1.0), "lod_hysteresis": 0.0 })
+            }
+            Engine::Godot | Engine::Three | Engine::Babylon | Engine::Bevy | Engine::Table => distances([refine, coarsen]),
         }
     }
 
     /// The numbers that are of the whole chain.
     pub(crate) fn overall(&self) -> Value {
-        let Extent { center, longest_side, .. } = self.extent;
+        let Extent { center, longest_side, .. } = self.inputs.extent;
         let mut all = json!({ "target": self.engine.key(), "center": center, "radius": self.tuned.radius() });
         match self.engine {
-            Engine::Unity => all["size"] = longest_side.into(),
+            Engine::Gltf => {}
+            Engine::Unity => (all["size"], all["lod_bias"]) = (longest_side.into(), self.inputs.lod_bias.into()),
             Engine::Unreal => {
+                all["skeletal"] = self.inputs.can_move.into();
                 all["max_draw_distance_cm"] = self.tuned.cull().map_or(0.0, |cull| cull.refine_distance * 100.0).into()
             }
-            Engine::Three => all["cull"] = json!(self.cull().map(three)),
-            _ => {}
+            _ => all["cull"] = json!(self.cull().map(distances)),
         }
         all
     }
 }
 
-fn three([refine, coarsen]: [f64; 2]) -> Value {
-    json!({ "distance": coarsen, "hysteresis": if coarsen > 0.0 { 1.0 - refine / coarsen } else { 0.0 } })
+fn distances([refine, coarsen]: [f64; 2]) -> Value {
+    json!({ "refine_distance": refine, "coarsen_distance": coarsen })
+}
+
+/// The place of the level whose loss adds least: by how many times the triangles, over how many times the distance.
+/// The first and the last stay.
+fn least_useful(levels: &[usize], tuned: &Selector, triangles: &[usize]) -> usize {
+    let saving = |&place: &usize| {
+        let [before, own, after] = [place - 1, place, place + 1].map(|place| levels[place]);
+        let start = |level: usize| tuned.switches()[level].refine_distance;
+        (triangles[before] as f64 / triangles[own].max(1) as f64).ln() * (start(after) / start(own)).ln()
+    };
+    (1..levels.len() - 1).min_by(|a, b| saving(a).total_cmp(&saving(b))).unwrap_or(1)
 }
 
 impl Extent {

@@ -30,7 +30,8 @@ fn mesh(path: &Path, round: usize) -> Tried {
     let levels = [import.asset.clone(), import.asset.clone()];
     _ = [LevelFormat::Glb, LevelFormat::Obj].map(|format| format.write(&import.asset, &Links::default()));
     _ = (
-        formats::write_fbx("a", &levels, Grouping::Names),
+        [Grouping::Names, Grouping::Group(&[1.0])].map(|own| formats::write_fbx("a", &levels, own, &mut |_| None)),
+        crate::asset::merge::side_by_side("a", &levels, &[]).and_then(|own| crate::asset::plain::core_only(&own)),
         crate::asset::merge::merge_levels("a", &levels, &[0.5, 0.0]),
     );
     for prop in import.props().iter() {

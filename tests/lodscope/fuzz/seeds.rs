@@ -72,7 +72,7 @@ pub(crate) fn folder() -> (Folder, Vec<&'static str>) {
     let files = [
         ("a.glb", glb(&rich)),
         ("b.glb", glb(&asset(grid(8, 6, globe).with_grid_uvs().build().compacted()))),
-        ("a.fbx", formats::write_fbx("a", &[rich], Grouping::Names).unwrap().0),
+        ("a.fbx", fbx(&[rich], Grouping::Names)),
         ("a.obj", OBJ.into()),
         ("a.mtl", MTL.into()),
         ("a.ply", [PLY_HEAD, PLY_BODY].concat().into()),

@@ -76,3 +76,8 @@ pub(crate) fn fbx_triangle(id: u32, corner: DVec3, layers: &str) -> String {
          PolygonVertexIndex: *3 {{ a: 0,1,-3 }}\n{layers}}}\n"
     )
 }
+
+/// With no files for its textures.
+pub(crate) fn fbx(levels: &[Asset], grouping: crate::formats::Grouping) -> Vec<u8> {
+    crate::formats::write_fbx("a", levels, grouping, &mut |image| Some(image.name())).unwrap().bytes
+}

@@ -1,93 +1,161 @@
-//! The top level of the file: one mesh for each level, and the rig, materials and animations that they share.
+//! The top level of the file: a mesh for each part of each level, and the rig, materials and animations that they share.
 
-use glam::DVec3;
-use indexmap::IndexSet;
+use glam::{DAffine3, DVec3};
+use indexmap::{IndexMap, IndexSet};
 
 use super::animation;
-use super::materials::Slots;
-use super::mesh::Joined;
-use super::model::{CM_PER_M, LocalTransform, add_attribute, add_model};
+use super::materials::{FbxSlot, ImageFiles, Slots};
+use super::mesh::{Joined, Part, shared_shape_names};
+use super::model::{CM_PER_M, LocalTransform, add_attribute, add_model, local_transform};
 use super::rig::Rig;
-use super::tree::{Datum, FbxDocument, properties, property};
+use super::tree::{Datum, FbxDocument, Id, leaf, properties, property};
 use crate::asset::transforms::under_root;
-use crate::asset::{Asset, Node, Topology, unreal_collision_prefix};
+use crate::asset::twins::holders;
+use crate::asset::{Asset, Node, Placement, Topology, Transform, is_collision_of, unreal_collision_prefix, without_level};
 use crate::base::error::{Invalid, invalid};
+
+const AT_ORIGIN: LocalTransform = [DVec3::ZERO, DVec3::ZERO, DVec3::ONE];
 
 /// How the file says which mesh is which level.
 #[derive(Clone, Copy)]
 pub(crate) enum Grouping<'a> {
-    /// By `_LOD0`, `_LOD1` and so on.
+    /// By `_LOD0`, `_LOD1` and so on, as Unity does. A rigid part hangs from its own node.
     Names,
-    /// By an LOD group too, with the distance in metres at which each level after the first takes over.
+    /// By an LOD group too, as Unreal does, with the distance in metres at which each level after the first takes over.
+    /// A rigid part that moves is skinned to its own node.
     Group(&'a [f64]),
 }
 
-/// The file, and what it leaves out. The levels are in metres.
-pub(crate) fn write(name: &str, levels: &[Asset], grouping: Grouping) -> Result<(Vec<u8>, Vec<&'static str>), Invalid> {
-    const AT_ORIGIN: LocalTransform = [DVec3::ZERO, DVec3::ZERO, DVec3::ONE];
-    // Engines want one root bone.
-    let rooted = |level: &Asset| {
-        if levels[0].scene().roots().len() > 1 { under_root(level, Node::named("Root")) } else { Ok(level.clone()) }
+pub(crate) struct FbxChain {
+    pub bytes: Vec<u8>,
+    pub slots: Vec<FbxSlot>,
+    /// The names of the meshes that are not to be drawn.
+    pub helpers: Vec<String>,
+    /// What it leaves out.
+    pub lost: Vec<&'static str>,
+}
+
+/// The placements of each node that has faces.
+fn parts(level: &Asset) -> IndexMap<usize, Vec<&Placement>> {
+    let mut parts = IndexMap::<_, Vec<_>>::new();
+    for placement in level.placements() {
+        if level.meshes()[placement.mesh].primitives.iter().any(|own| !own.faces().is_empty()) {
+            parts.entry(placement.node).or_default().push(placement);
+        }
+    }
+    parts
+}
+
+fn add_group(document: &mut FbxDocument, name: &str, distances: &[f64]) -> Id {
+    let group = add_model(document, "LodGroup", name, AT_ORIGIN, 0, true);
+    let threshold = |(level, metres): (usize, &f64)| {
+        property(&format!("Thresholds|Level{level}"), ["Distance", "", ""], [Datum::from(metres * CM_PER_M), "cm".into()])
     };
+    add_attribute(document, "LodGroup", group, properties(distances.iter().enumerate().map(threshold)));
+    group
+}
+
+/// The levels are in metres. `image_files` puts an image beside the file, and gives the path to it.
+pub(crate) fn write(
+    name: &str,
+    levels: &[Asset],
+    grouping: Grouping,
+    image_files: ImageFiles,
+) -> Result<FbxChain, Invalid> {
+    // Engines want one root bone, and a proxy needs a node to hang from that does not move.
+    let root = Node::named("Root");
+    let needs_root = |source: &Asset| {
+        let is_moved = |node| source.scene().animations.iter().flat_map(|own| own.motions()).any(|own| own.0 == node);
+        !matches!(source.scene().roots(), &[only] if !is_moved(only) || source.scene().nodes[only].mesh.is_none())
+    };
+    let rooted = |level: &Asset| if needs_root(&levels[0]) { under_root(level, root.clone()) } else { Ok(level.clone()) };
     let levels = levels.iter().map(rooted).collect::<Result<Vec<_>, _>>()?;
     let source = &levels[0];
     let mut document = FbxDocument::default();
-    let mut lost = IndexSet::new();
-    let rig = Rig::new(&mut document, &levels);
-    let mut slots = Slots::new(&mut document, source, &mut lost);
-    let parent = match grouping {
-        Grouping::Names => 0,
-        Grouping::Group(distances) => {
-            let group = add_model(&mut document, "LodGroup", name, AT_ORIGIN, 0, true);
-            let threshold = |(level, metres): (usize, &f64)| {
-                property(
-                    &format!("Thresholds|Level{level}"),
-                    ["Distance", "", ""],
-                    [Datum::from(metres * CM_PER_M), "cm".into()],
-                )
-            };
-            add_attribute(&mut document, "LodGroup", group, properties(distances.iter().enumerate().map(threshold)));
-            group
-        }
-    };
+    let group = if let Grouping::Group(distances) = grouping { Some(add_group(&mut document, name, distances)) } else { None };
+    let rig = Rig::new(&mut document, &levels, group.is_some());
+    let mut slots = Slots::new(&mut document, source, image_files);
+    // Unreal makes one mesh of a level, and tells its blend shapes apart by name.
+    let shared_shapes = if group.is_some() { shared_shape_names(source) } else { Default::default() };
+    let is_whole = levels.iter().all(|level| parts(level).len() == 1);
     let mut shapes = Vec::new();
-    let mut meshes = Vec::new();
+    let mut skinned = Vec::new();
+    let mut finest_names = Vec::new();
     for (index, level) in levels.iter().enumerate() {
-        let joined =
-            Joined::level(level, source, &rig, |material| slots.slot(&mut document, level, material, &mut lost));
-        let name = format!("{name}_LOD{index}");
-        let model = add_model(&mut document, "Mesh", &name, AT_ORIGIN, parent, true);
-        for material in slots.ids() {
-            document.connect(material, model, None);
+        let holders = holders(level, source);
+        let mut level_model = group;
+        if let Some(group) = group.filter(|_| !is_whole) {
+            let model = add_model(&mut document, "Null", &format!("{name}_LOD{index}"), AT_ORIGIN, group, true);
+            add_attribute(&mut document, "Null", model, leaf("TypeFlags", "Null"));
+            level_model = Some(model);
         }
-        shapes.extend(joined.add(&mut document, &name, model, &rig));
-        meshes.push(model);
+        for (node, placements) in parts(level) {
+            let holder = holders[node];
+            let is_skinned = level.scene().nodes[node].skin.is_some() || rig.skins_rigid_parts;
+            let (parent, local, asset_from_model) = match level_model {
+                _ if is_skinned => (level_model.unwrap_or(0), AT_ORIGIN, DAffine3::IDENTITY),
+                None => (rig.models[holder].unwrap_or(0), AT_ORIGIN, rig.asset_from_bound[holder]),
+                Some(parent) => {
+                    let placed = source.rest_pose().asset_from_node(holder);
+                    if !placed.inverse().is_finite() {
+                        continue;
+                    }
+                    // A node cannot shear, so its vertices take that.
+                    let (scale, rotation, translation) = placed.to_scale_rotation_translation();
+                    let pivot = Transform::from_parts(translation, rotation, scale);
+                    (parent, local_transform(pivot, DVec3::ZERO), pivot.affine())
+                }
+            };
+            let part = Part { level, source, holders: &holders, placements: &placements, asset_from_model, is_skinned };
+            let joined = Joined::part(&part, &rig, &shared_shapes, |material| slots.slot(&mut document, level, index, material));
+            let own = if is_whole { name.to_owned() } else { without_level(level.label(node)) };
+            // Unreal names a level's node and its meshes from one pool.
+            let own = if !is_whole && group.is_some() && own == name { format!("{own}_Mesh") } else { own };
+            let own = format!("{own}_LOD{index}");
+            let model = add_model(&mut document, "Mesh", &own, local, parent, true);
+            for material in slots.ids() {
+                document.connect(material, model, None);
+            }
+            shapes.extend(joined.add(&mut document, &own, model, &rig, is_skinned && skinned.is_empty()));
+            skinned.extend(is_skinned.then_some(model));
+            finest_names.extend((index == 0).then(|| (without_level(level.node_name(node)), own)));
+        }
     }
+    let mut helpers = Vec::new();
     for (index, placement) in source.helper_placements().iter().enumerate() {
         let own = source.node_name(placement.node);
         let is_visible = source.scene().nodes[placement.node].visible != Some(false);
         // Unreal gives a collision shape to the mesh that it is named after, and the meshes have new names.
-        let name = match (grouping, unreal_collision_prefix(own)) {
-            (Grouping::Group(_), Some(prefix)) => format!("{prefix}{name}_LOD0_{:02}", index + 1),
-            _ => own.to_owned(),
+        let owner = finest_names.iter().find(|part| is_collision_of(own, &part.0)).or(finest_names.first());
+        let name = match (group, unreal_collision_prefix(own), owner) {
+            (Some(_), Some(prefix), Some(owner)) => format!("{prefix}{}_{:02}", owner.1, index + 1),
+            _ => without_level(own),
         };
         let model = add_model(&mut document, "Mesh", &name, AT_ORIGIN, 0, is_visible);
-        Joined::helper(source, placement).add(&mut document, &name, model, &rig);
+        Joined::helper(source, placement).add(&mut document, &name, model, &rig, false);
+        helpers.push(name);
     }
-    rig.add_bind_pose(&mut document, &meshes);
+    rig.add_bind_pose(&mut document, &skinned);
     animation::add(&mut document, source, &rig, &shapes)?;
+    let (slots, mut lost) = slots.finish();
+    lost.extend(left_out(source));
+    let bytes = document.finish().map_err(|error| invalid!("the FBX cannot be written: {error}"))?;
+    Ok(FbxChain { bytes, slots, helpers, lost: lost.into_iter().collect() })
+}
 
+fn left_out(source: &Asset) -> IndexSet<&'static str> {
     let scene = source.scene();
-    let others = [
-        (
-            "points and lines",
-            source.placed_primitives().any(|(_, primitive)| primitive.topology() != Topology::Triangles),
-        ),
-        (
-            "cameras and lights",
-            !scene.cameras.is_empty() || scene.passthrough.extension("KHR_lights_punctual").is_some(),
-        ),
+    let primitives = || source.placed_primitives().map(|own| own.1);
+    let has = |extension| scene.passthrough.extension(extension).is_some();
+    let mut channels = scene.animations.iter().flat_map(|animation| &animation.channels);
+    let all = [
+        ("points and lines", primitives().any(|own| own.topology() != Topology::Triangles)),
+        ("cameras and lights", !scene.cameras.is_empty() || has("KHR_lights_punctual")),
+        ("material variants", has("KHR_materials_variants")),
+        ("animations of materials, lights and visibility", channels.any(|own| own.target.motion().is_none())),
+        ("further scenes", scene.root_sets.len() > 1),
+        ("custom properties", scene.nodes.iter().any(|node| node.passthrough.has_extras())),
+        ("avatar data", has("VRM") || has("VRMC_vrm")),
     ];
-    lost.extend(others.into_iter().filter(|other| other.1).map(|other| other.0));
-    Ok((document.finish().map_err(|error| invalid!("the FBX cannot be written: {error}"))?, lost.into_iter().collect()))
+    all.into_iter().filter(|own| own.1).map(|own| own.0).collect()
 }

@@ -1,56 +1,77 @@
-//! Materials in the source's order, which is that of an engine's slots, with their textures embedded.
-
-use std::sync::Arc;
+//! Materials in the source's order, which is that of an engine's slots, with their textures in files beside the FBX.
 
 use glam::{Affine2, DVec3, Vec2};
 use indexmap::IndexSet;
 
 use super::tree::{FbxDocument, FbxNode, Id, leaf, number, properties, property, vector};
-use crate::asset::{Alpha, Asset, ResolvedMaterial, TextureMap, Wrap, images};
+use crate::asset::{Alpha, Asset, Image, ResolvedMaterial, TextureMap, Wrap};
 
-type Lost = IndexSet<&'static str>;
+/// Stores an image, and gives its path from the FBX.
+pub(crate) type ImageFiles<'a> = &'a mut dyn FnMut(&Image) -> Option<String>;
 
-pub(crate) struct Slots {
-    /// Each one's name and object.
-    materials: Vec<(String, Id)>,
-    /// Each one's contents, file name and object.
-    images: Vec<(Arc<[u8]>, String, Id)>,
+/// A material of the file.
+pub(crate) struct FbxSlot {
+    /// As the file has it.
+    pub name: String,
+    /// The first that has it, whose images the maps are of.
+    pub level: usize,
+    pub material: ResolvedMaterial,
 }
 
-impl Slots {
-    pub(crate) fn new(document: &mut FbxDocument, source: &Asset, lost: &mut Lost) -> Self {
-        let mut slots = Self { materials: Vec::new(), images: Vec::new() };
+pub(crate) struct Slots<'a> {
+    /// With the hash of each one's colour map, and its object.
+    materials: Vec<(FbxSlot, Option<blake3::Hash>, Id)>,
+    /// Each one's path and object.
+    videos: Vec<(String, Id)>,
+    image_files: ImageFiles<'a>,
+    lost: IndexSet<&'static str>,
+}
+
+/// The transform that a set of UVs is written with, since importers read none from a texture.
+pub(super) fn applied_transform(material: &ResolvedMaterial, uv_set: u32) -> Affine2 {
+    let first = material.maps().chain(&material.occlusion_map).find(|map| map.uv_set == uv_set);
+    first.map_or(Affine2::IDENTITY, |map| map.transform)
+}
+
+fn color_key(asset: &Asset, material: &ResolvedMaterial) -> Option<blake3::Hash> {
+    asset.scene().images[material.base_color_map?.sampled.image].key()
+}
+
+impl<'a> Slots<'a> {
+    pub(crate) fn new(document: &mut FbxDocument, source: &Asset, image_files: ImageFiles<'a>) -> Self {
+        let mut slots = Self { materials: Vec::new(), videos: Vec::new(), image_files, lost: IndexSet::new() };
         for material in source.resolved_materials() {
-            slots.add(document, source, material, lost);
+            slots.add(document, source, 0, material);
         }
         slots
     }
 
-    pub(crate) fn ids(&self) -> impl Iterator<Item = Id> {
-        self.materials.iter().map(|material| material.1)
+    /// With what the materials have lost.
+    pub(crate) fn finish(self) -> (Vec<FbxSlot>, IndexSet<&'static str>) {
+        (self.materials.into_iter().map(|own| own.0).collect(), self.lost)
     }
 
-    /// A level's material is the source's of that name. Any other gets a slot at the end.
-    pub(crate) fn slot(
-        &mut self,
-        document: &mut FbxDocument,
-        level: &Asset,
-        index: Option<usize>,
-        lost: &mut Lost,
-    ) -> usize {
+    pub(crate) fn ids(&self) -> impl Iterator<Item = Id> {
+        self.materials.iter().map(|material| material.2)
+    }
+
+    /// A level's material is an earlier one of that name and colour map. Any other gets a slot at the end.
+    pub(crate) fn slot(&mut self, document: &mut FbxDocument, asset: &Asset, level: usize, index: Option<usize>) -> usize {
         let own = index
             .map_or(ResolvedMaterial { name: "Default".to_owned(), ..ResolvedMaterial::default() }, |index| {
-                level.resolved_materials()[index].clone()
+                asset.resolved_materials()[index].clone()
             });
-        let is_it = |&slot: &usize| self.materials.get(slot).is_some_and(|known| known.0 == own.name);
-        index
-            .into_iter()
-            .chain(0..self.materials.len())
-            .find(is_it)
-            .unwrap_or_else(|| self.add(document, level, &own, lost))
+        let key = color_key(asset, &own);
+        // A hand-made level may name the source's material and hold nothing of it.
+        let is_it = |&slot: &usize| {
+            let is_same = |known: &(FbxSlot, _, _)| known.0.material.name == own.name && (known.1 == key || key.is_none());
+            self.materials.get(slot).is_some_and(is_same)
+        };
+        let known = index.into_iter().chain(0..self.materials.len()).find(is_it);
+        known.unwrap_or_else(|| self.add(document, asset, level, &own))
     }
 
-    fn add(&mut self, document: &mut FbxDocument, asset: &Asset, own: &ResolvedMaterial, lost: &mut Lost) -> usize {
+    fn add(&mut self, document: &mut FbxDocument, asset: &Asset, level: usize, own: &ResolvedMaterial) -> usize {
         let opacity = if own.alpha == Alpha::Opaque { 1.0 } else { own.base_color.w.into() };
         let values = [
             vector("DiffuseColor", "Color", own.base_color.truncate().as_dvec3()),
@@ -64,9 +85,10 @@ impl Slots {
             number("ShininessExponent", (10.0 * f64::from(1.0 - own.roughness)).powi(2)),
             number("ReflectionFactor", own.metallic.into()),
         ];
-        // Engines merge slots that have one name.
-        let is_unclear = own.name.is_empty() || self.materials.iter().any(|known| known.0 == own.name);
-        let name = if is_unclear { format!("{}_{}", own.name, self.materials.len()) } else { own.name.clone() };
+        // Engines merge slots that have one name, and take what comes before a colon for a namespace.
+        let name = own.name.replace(|c: char| c == ':' || c.is_control(), "_");
+        let is_unclear = name.is_empty() || self.materials.iter().any(|known| known.0.name.eq_ignore_ascii_case(&name));
+        let name = if is_unclear { format!("{name}_{}", self.materials.len()) } else { name };
         let id = document.add(
             ["Material", "Material", ""],
             &name,
@@ -79,41 +101,30 @@ impl Slots {
             (own.normal_map, "NormalMap"),
             (own.emissive_map, "EmissiveColor"),
         ] {
-            if let Some(texture) = map.and_then(|map| self.texture(document, asset, map, lost)) {
+            if let Some(texture) = map.and_then(|map| self.texture(document, asset, own, map)) {
                 document.connect(texture, id, Some(purpose));
             }
         }
-        lost.extend(own.metallic_roughness_map.map(|_| "metalness and roughness maps"));
-        if own.alpha != Alpha::Opaque || own.double_sided {
-            lost.insert("alpha modes and double-sidedness");
+        if own.maps().chain(&own.occlusion_map).any(|map| map.transform != applied_transform(own, map.uv_set)) {
+            self.lost.insert("texture transforms that differ between the maps of one material");
         }
-        self.materials.push((own.name.clone(), id));
+        self.materials.push((FbxSlot { name, level, material: own.clone() }, color_key(asset, own), id));
         self.materials.len() - 1
     }
 
-    fn texture(&mut self, document: &mut FbxDocument, asset: &Asset, map: TextureMap, lost: &mut Lost) -> Option<Id> {
-        let image = &asset.scene().images[map.sampled.image];
-        let bytes = image.bytes()?;
-        if map.sampled.wrap.contains(&Wrap::Mirror) {
-            lost.insert("mirrored texture wrapping");
-        }
+    fn texture(&mut self, document: &mut FbxDocument, asset: &Asset, of: &ResolvedMaterial, map: TextureMap) -> Option<Id> {
+        let file = &(self.image_files)(&asset.scene().images[map.sampled.image])?;
         let paths = |key, file: &str| [leaf(key, file), leaf("RelativeFilename", file)];
-        if self.images.iter().all(|known| known.0 != *bytes) {
-            // No FBX importer reads KTX2 or WebP.
-            let plain = images::as_png_or_jpeg(image).unwrap_or_else(|| image.clone());
-            let content = plain.bytes()?;
-            // Engines unpack these into one folder, so a name must stand for its contents.
-            let file = format!("{}.{}", &image.key()?.to_hex()[..16], images::extension(content)?);
-            // Autodesk's SDK extracts the contents only if this property names the file.
+        let video = self.videos.iter().find(|known| known.0 == *file).map(|known| known.1).unwrap_or_else(|| {
             let path = property("Path", ["KString", "XRefUrl", ""], [file.as_str().into()]);
-            let contents = [leaf("Type", "Clip"), properties([path]), leaf("UseMipMap", 0)]
-                .into_iter()
-                .chain(paths("Filename", &file))
-                .chain([leaf("Content", content.to_vec())]);
-            let id = document.add(["Video", "Video", "Clip"], &file, contents);
-            self.images.push((bytes.clone(), file, id));
-        }
-        let (_, file, video) = self.images.iter().find(|known| known.0 == *bytes)?;
+            let contents = [leaf("Type", "Clip"), properties([path]), leaf("UseMipMap", 0)];
+            let id = document.add(["Video", "Video", "Clip"], file, contents.into_iter().chain(paths("Filename", file)));
+            self.videos.push((file.clone(), id));
+            id
+        });
+        let rest = Some(map.transform * applied_transform(of, map.uv_set).inverse()).filter(Affine2::is_finite);
+        let is_applied = map.transform == applied_transform(of, map.uv_set);
+        let map = TextureMap { transform: rest.filter(|_| !is_applied).unwrap_or_default(), ..map };
         let set = property("UVSet", ["KString", "", ""], [format!("UV{}", map.uv_set).as_str().into()]);
         let contents = [
             leaf("Type", "TextureVideoClip"),
@@ -123,7 +134,7 @@ impl Slots {
         .into_iter()
         .chain(paths("FileName", file));
         let id = document.add(["Texture", "Texture", ""], file, contents);
-        document.connect(*video, id, None);
+        document.connect(video, id, None);
         Some(id)
     }
 }

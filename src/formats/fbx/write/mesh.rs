@@ -1,21 +1,34 @@
-//! A level's parts as one mesh, with its skin and its blend shapes.
+//! One part of one level as a mesh, with its skin and its blend shapes.
 
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
-use glam::{DAffine3, DMat3, DVec3};
+use glam::{Affine2, DAffine3, DMat3, DVec3};
 use indexmap::IndexMap;
 
+use super::materials::applied_transform;
 use super::model::CM_PER_M;
 use super::rig::Rig;
 use super::tree::{FbxDocument, FbxNode, Id, leaf, list, number, properties};
-use crate::asset::twins::{holder_from_node, holders};
-use crate::asset::{Array, Asset, Placement, Primitive, Semantic, srgb_from_linear};
+use crate::asset::shader_data::MOST_UV_SETS;
+use crate::asset::twins::holder_from_node;
+use crate::asset::{Array, Asset, Placement, Primitive, ResolvedMaterial, Semantic};
 
 /// A blend shape's channel, and the source's node and morph target that drive it.
 pub(crate) struct Shape {
     pub channel: Id,
     pub driver: (usize, usize),
+}
+
+/// One of a level's nodes, with all its instances.
+pub(crate) struct Part<'a> {
+    pub level: &'a Asset,
+    pub source: &'a Asset,
+    pub holders: &'a [usize],
+    pub placements: &'a [&'a Placement],
+    /// Of the object that holds it, in the bind pose.
+    pub asset_from_model: DAffine3,
+    pub is_skinned: bool,
 }
 
 /// What one joint, or one rigid part, is skinned to.
@@ -24,7 +37,7 @@ struct Binding {
     /// The source's node.
     bone: usize,
     /// In the bind pose.
-    asset_from_mesh: DAffine3,
+    model_from_mesh: DAffine3,
 }
 
 #[derive(Default)]
@@ -39,8 +52,8 @@ pub(crate) struct Joined {
     /// In metres.
     points: Vec<DVec3>,
     corners: Vec<i32>,
-    /// For each corner.
     normals: Vec<DVec3>,
+    normals_of_corners: Vec<i32>,
     /// For each face.
     slots: Vec<i32>,
     /// By set: each vertex's values.
@@ -51,12 +64,13 @@ pub(crate) struct Joined {
     shapes: IndexMap<String, Deltas>,
 }
 
-fn draw_mesh(vectors: impl IntoIterator<Item = DVec3>, scale: f64) -> Vec<f64> {
-    vectors.into_iter().flat_map(|vector| (vector * scale).to_array()).collect()
+/// Rounded to what engines keep, which leaves zeros to compress.
+fn numbers(vectors: impl IntoIterator<Item = DVec3>, scale: f64) -> Vec<f64> {
+    vectors.into_iter().flat_map(|vector| (vector * scale).as_vec3().as_dvec3().to_array()).collect()
 }
 
 /// The names of morph targets that more than one node has.
-fn shared_shape_names(source: &Asset) -> HashSet<&str> {
+pub(super) fn shared_shape_names(source: &Asset) -> HashSet<&str> {
     let mut owners = HashMap::default();
     let mut shared = HashSet::default();
     for placement in source.placements() {
@@ -69,7 +83,7 @@ fn shared_shape_names(source: &Asset) -> HashSet<&str> {
     shared
 }
 
-/// A level is one mesh, whose blend shapes are told apart by name. So a name that is shared gets its owner's before it.
+/// A name that is `shared` gets its owner's before it.
 fn shape_names(level: &Asset, placement: &Placement, owner: &str, shared: &HashSet<&str>) -> Vec<String> {
     let mesh = &level.meshes()[placement.mesh];
     let name = |target: usize| match mesh.morph_target_names.get(target) {
@@ -83,39 +97,43 @@ fn shape_names(level: &Asset, placement: &Placement, owner: &str, shared: &HashS
 
 impl Joined {
     /// `slot_of` gives the slot of one of the level's materials.
-    pub(crate) fn level(
-        level: &Asset,
-        source: &Asset,
+    pub(crate) fn part(
+        part: &Part,
         rig: &Rig,
+        shared_shapes: &HashSet<&str>,
         mut slot_of: impl FnMut(Option<usize>) -> usize,
     ) -> Self {
+        let &Part { level, source, holders, placements, asset_from_model, is_skinned } = part;
         let mut joined = Self::default();
-        let holders = holders(level, source);
-        let shared_names = shared_shape_names(source);
         let binding = |node: usize, node_from_mesh: DAffine3| {
             let bone = holders[node];
             let asset_from_node = rig.asset_from_bound[bone] * holder_from_node(level, node, source, bone);
-            Binding { bone, asset_from_mesh: asset_from_node * node_from_mesh }
+            Binding { bone, model_from_mesh: asset_from_model.inverse() * asset_from_node * node_from_mesh }
         };
-        for (placement, primitive) in level.placed_primitives().filter(|(_, primitive)| !primitive.faces().is_empty()) {
+        for &placement in placements {
             let node = &level.scene().nodes[placement.node];
-            let influences = primitive.influences();
-            let transforms = match node.skin.filter(|_| !influences.is_empty()) {
+            let palette: Vec<_> = match node.skin {
                 Some(skin) => {
                     let joints = level.scene().skins[skin].joints.iter();
-                    let palette: Vec<_> = joints.map(|joint| binding(joint.node, joint.joint_from_mesh)).collect();
-                    joined.add_weights(primitive.vertex_count(), &influences, &palette)
+                    joints.map(|joint| binding(joint.node, joint.joint_from_mesh)).collect()
                 }
-                None => {
-                    let instance = placement.instance.map(|instance| node.instances.node_from_instance(instance));
-                    let rigid = binding(placement.node, instance.unwrap_or(DAffine3::IDENTITY));
-                    joined.add_weights(primitive.vertex_count(), &[], &[rigid])
-                }
+                None => Vec::new(),
             };
+            let instance = placement.instance.map(|instance| node.instances.node_from_instance(instance));
+            let rigid = [binding(placement.node, instance.unwrap_or(DAffine3::IDENTITY))];
             let holder = holders[placement.node];
-            let names = shape_names(level, placement, source.label(holder), &shared_names);
-            joined.add_shapes(level, placement, primitive, holder, &names, &transforms);
-            joined.push(primitive, &transforms, slot_of(primitive.material()));
+            let names = shape_names(level, placement, source.label(holder), shared_shapes);
+            for primitive in level.meshes()[placement.mesh].primitives.iter().filter(|own| !own.faces().is_empty()) {
+                let influences = if palette.is_empty() { Vec::new() } else { primitive.influences() };
+                let palette = if influences.is_empty() { &rigid[..] } else { &palette };
+                let transforms = joined.add_weights(primitive.vertex_count(), &influences, palette);
+                joined.add_shapes(level, placement, primitive, holder, &names, &transforms);
+                let material = primitive.material().map(|index| &level.resolved_materials()[index]);
+                joined.push(primitive, &transforms, slot_of(primitive.material()), material);
+            }
+        }
+        if !is_skinned {
+            joined.weights.clear();
         }
         joined
     }
@@ -139,10 +157,10 @@ impl Joined {
             let total: f64 = weighted.iter().map(|(_, weight)| weight).sum();
             let mut blended = DAffine3::ZERO;
             for (joint, weight) in weighted {
-                let Binding { bone, asset_from_mesh } = palette[joint];
+                let Binding { bone, model_from_mesh } = palette[joint];
                 let share = weight / total;
-                blended.matrix3 += asset_from_mesh.matrix3 * share;
-                blended.translation += asset_from_mesh.translation * share;
+                blended.matrix3 += model_from_mesh.matrix3 * share;
+                blended.translation += model_from_mesh.translation * share;
                 *self.weights.entry(bone).or_default().entry((self.points.len() + vertex) as i32).or_default() += share;
             }
             transforms.push(blended);
@@ -180,29 +198,33 @@ impl Joined {
         let mut joined = Self::default();
         let asset_from_mesh = source.rest_pose().asset_from_mesh(source.scene(), placement);
         for primitive in &source.meshes()[placement.mesh].primitives {
-            joined.push(primitive, &vec![asset_from_mesh; primitive.vertex_count()], 0);
+            joined.push(primitive, &vec![asset_from_mesh; primitive.vertex_count()], 0, None);
         }
         joined
     }
 
-    fn push(&mut self, primitive: &Primitive, transforms: &[DAffine3], slot: usize) {
-        let first = self.points.len();
+    fn push(&mut self, primitive: &Primitive, transforms: &[DAffine3], slot: usize, material: Option<&ResolvedMaterial>) {
+        let (first, first_normal) = (self.points.len(), self.normals.len());
         self.points.extend(
             primitive.positions().iter().zip(transforms).map(|(point, own)| own.transform_point3(point.as_dvec3())),
         );
+        let normals = primitive.stream(&Semantic::Normal);
+        self.normals.extend(normals.iter().flat_map(|normals| {
+            let turned = |(vertex, own): (usize, &DAffine3)| {
+                (DMat3::transpose(&own.matrix3.inverse()) * normals.vec3(vertex).as_dvec3()).normalize_or(DVec3::Y)
+            };
+            transforms.iter().enumerate().map(turned)
+        }));
         for &[a, b, c] in primitive.faces() {
             let face = if transforms[a as usize].matrix3.determinant() < 0.0 { [a, c, b] } else { [a, b, c] }
                 .map(|vertex| vertex as usize);
-            let [a, b, c] = face.map(|vertex| self.points[first + vertex]);
-            let face_normal = (b - a).cross(c - a).normalize_or(DVec3::Y);
-            let vertex_normal = |vertex: usize| {
-                Some(
-                    DMat3::transpose(&transforms[vertex].matrix3.inverse())
-                        * primitive.stream(&Semantic::Normal)?.vec3(vertex).as_dvec3(),
-                )
-            };
-            self.normals
-                .extend(face.map(|vertex| vertex_normal(vertex).and_then(DVec3::try_normalize).unwrap_or(face_normal)));
+            if normals.is_some() {
+                self.normals_of_corners.extend(face.map(|vertex| (first_normal + vertex) as i32));
+            } else {
+                let [a, b, c] = face.map(|vertex| self.points[first + vertex]);
+                self.normals_of_corners.extend([self.normals.len() as i32; 3]);
+                self.normals.push((b - a).cross(c - a).normalize_or(DVec3::Y));
+            }
             self.corners.extend(face.map(|vertex| (first + vertex) as i32));
             self.slots.push(slot as i32);
         }
@@ -210,16 +232,21 @@ impl Joined {
             let rows = 0..stream.array.rows();
             match stream.semantic {
                 Semantic::Uv(set) => {
+                    // Engines number the sets as they come, so none may be missing.
+                    for earlier in 0..set.min(MOST_UV_SETS) {
+ self.uvs.entry(earlier).or_default();
+}
                     let values = self.uvs.entry(set).or_default();
                     values.resize(first * 2, 0.0);
-                    values.extend(rows.map(|row| stream.array.vec2(row).as_dvec2()).flat_map(|uv| [uv.x, 1.0 - uv.y]));
+                    let transform = material.map_or(Affine2::IDENTITY, |own| applied_transform(own, set));
+                    let uvs = rows.map(|row| transform.transform_point2(stream.array.vec2(row)));
+                    values.extend(uvs.flat_map(|uv| [uv.x, 1.0 - uv.y].map(f64::from)));
                 }
                 Semantic::Color(set) => {
                     let values = self.colors.entry(set).or_default();
                     values.resize(first * 4, 1.0);
-                    values.extend(rows.map(|row| stream.array.vec4(row)).flat_map(|color| {
-                        color.truncate().map(srgb_from_linear).extend(color.w).as_dvec4().to_array()
-                    }));
+                    // As they are, since both engines hand a shader the file's own numbers.
+                    values.extend(rows.flat_map(|row| stream.array.vec4(row).as_dvec4().to_array()));
                 }
                 _ => {}
             }
@@ -248,8 +275,11 @@ impl Joined {
                 "LayerElementNormal",
                 0,
                 "",
-                ["ByPolygonVertex", "Direct"],
-                vec![leaf("Normals", draw_mesh(self.normals.iter().copied(), 1.0))],
+                ["ByPolygonVertex", "IndexToDirect"],
+                vec![
+                    leaf("Normals", numbers(self.normals.iter().copied(), 1.0)),
+                    leaf("NormalsIndex", self.normals_of_corners.clone()),
+                ],
             ),
             element(
                 "LayerElementMaterial",
@@ -284,7 +314,8 @@ impl Joined {
         elements.into_iter().map(|element| element.1).chain(layers).collect()
     }
 
-    pub(crate) fn add(self, document: &mut FbxDocument, name: &str, model: Id, rig: &Rig) -> Vec<Shape> {
+    /// One mesh of a file lists every bone, since importers take no other node for one.
+    pub(crate) fn add(self, document: &mut FbxDocument, name: &str, model: Id, rig: &Rig, lists_all_bones: bool) -> Vec<Shape> {
         // A face ends at a corner whose bits are flipped.
         let polygons: Vec<_> = self
             .corners
@@ -294,7 +325,7 @@ impl Joined {
             .collect();
         let head = [
             leaf("GeometryVersion", 124),
-            leaf("Vertices", draw_mesh(self.points.iter().copied(), CM_PER_M)),
+            leaf("Vertices", numbers(self.points.iter().copied(), CM_PER_M)),
             leaf("PolygonVertexIndex", polygons),
         ];
         let geometry = document.add(["Geometry", "Geometry", "Mesh"], name, head.into_iter().chain(self.layers()));
@@ -305,7 +336,7 @@ impl Joined {
             id
         };
         let mut skin = None;
-        for (node, bone, bound) in rig.bones().filter(|_| !self.weights.is_empty()) {
+        for (node, bone, bound) in rig.bones().filter(|own| lists_all_bones || self.weights.contains_key(&own.0)) {
             let (vertices, weights): (Vec<i32>, Vec<f64>) =
                 self.weights.get(&node).into_iter().flatten().map(|(vertex, weight)| (*vertex, *weight)).unzip();
             let held = (!vertices.is_empty()).then(|| [leaf("Indexes", vertices), leaf("Weights", weights)]);
@@ -337,7 +368,7 @@ impl Joined {
             let shape = document.add(
                 ["Geometry", "Geometry", "Shape"],
                 &name,
-                [leaf("Version", 100), leaf("Indexes", vertices), leaf("Vertices", draw_mesh(moves, CM_PER_M))],
+                [leaf("Version", 100), leaf("Indexes", vertices), leaf("Vertices", numbers(moves, CM_PER_M))],
             );
             document.connect(channel, blend, None);
             document.connect(shape, channel, None);

@@ -1,4 +1,4 @@
-//! All of a chain's levels in one binary FBX. Each level is one mesh, and they share one skeleton.
+//! All of a chain's levels in one binary FBX. Each part of each level is a mesh, and they share one skeleton.
 
 mod animation;
 mod chain;
@@ -8,4 +8,5 @@ mod model;
 mod rig;
 mod tree;
 
-pub(crate) use chain::{Grouping, write};
+pub(crate) use chain::{FbxChain, Grouping, write};
+pub(crate) use materials::FbxSlot;

@@ -8,11 +8,12 @@ use crate::asset::twins::holders;
 use crate::asset::{Asset, Property, Role, without_level};
 
 pub(crate) struct Rig {
-    /// By the source's node. A node that only holds a mesh which never moves has none.
+    /// By the source's node. Under an LOD group, a node that only holds a mesh which never moves has none.
     pub models: Vec<Option<Id>>,
     /// Each node's transform in the pose that the meshes are written in, in metres.
     pub asset_from_bound: Vec<DAffine3>,
-    /// Empty if nothing bends or moves. Otherwise a rigid part is skinned to its own node.
+    /// Each to its own node, since an LOD group cannot follow a hierarchy.
+    pub skins_rigid_parts: bool,
     bones: Vec<usize>,
 }
 
@@ -21,23 +22,26 @@ fn in_centimetres(matrix: DAffine3) -> DAffine3 {
 }
 
 impl Rig {
-    pub(crate) fn new(document: &mut FbxDocument, levels: &[Asset]) -> Self {
+    pub(crate) fn new(document: &mut FbxDocument, levels: &[Asset], has_group: bool) -> Self {
         let source = &levels[0];
         let scene = source.scene();
         let mut motions = scene.animations.iter().flat_map(|animation| animation.motions());
         let is_rigged = scene.nodes.iter().any(|node| node.skin.is_some())
             || motions.any(|(_, property, _)| property != Property::MorphWeights);
         let mut is_bone = vec![false; scene.nodes.len()];
-        for level in levels.iter().filter(|_| is_rigged) {
+        let mut holds_part = is_bone.clone();
+        let skins_rigid_parts = is_rigged && has_group;
+        for level in levels {
             let holders = holders(level, source);
-            for (placement, primitive) in level.placed_primitives() {
-                match level.scene().nodes[placement.node].skin.filter(|_| !primitive.influences().is_empty()) {
+            for (placement, _) in level.placed_primitives() {
+                match level.scene().nodes[placement.node].skin {
                     Some(skin) => {
                         for joint in &level.scene().skins[skin].joints {
                             is_bone[holders[joint.node]] = true;
                         }
                     }
-                    None => is_bone[holders[placement.node]] = true,
+                    None if skins_rigid_parts => is_bone[holders[placement.node]] = true,
+                    None => holds_part[holders[placement.node]] = !has_group,
                 }
             }
         }
@@ -51,7 +55,7 @@ impl Rig {
             .enumerate()
             .map(|(index, ((node, &is_bone), is_shown))| {
                 let is_marker = node.mesh.is_none() && node.children.is_empty();
-                is_bone || (is_shown && (is_marker || source.role(index) == Role::Hidden))
+                is_bone || holds_part[index] || (is_shown && (is_marker || source.role(index) == Role::Hidden))
             })
             .collect();
         for (node, parent) in source.hierarchy().iter().rev().filter_map(|&(node, parent)| Some((node, parent?))) {
@@ -89,10 +93,11 @@ impl Rig {
             }
         }
         // A part that is scaled to nothing at rest, until an animation shows it, cannot be bound like that.
-        for bound in asset_from_bound.iter_mut().filter(|bound| is_rigged && !bound.inverse().is_finite()) {
+        for bound in asset_from_bound.iter_mut().filter(|bound| !bound.inverse().is_finite()) {
             *bound = DAffine3::IDENTITY;
         }
-        Self { models, asset_from_bound, bones: (0..is_bone.len()).filter(|&node| is_bone[node]).collect() }
+        let bones = (0..is_bone.len()).filter(|&node| is_bone[node]).collect();
+        Self { models, asset_from_bound, skins_rigid_parts, bones }
     }
 
     /// Each bone's node, its object and its bind transform in centimetres.

@@ -3,6 +3,7 @@
 use std::io::Cursor;
 
 use fbxcel::low::FbxVersion;
+use fbxcel::low::v7400::ArrayAttributeEncoding;
 use fbxcel::writer::v7400::binary::{Error, FbxFooter, Writer};
 use glam::{DAffine3, DMat4, DVec3};
 
@@ -10,6 +11,8 @@ use glam::{DAffine3, DMat4, DVec3};
 /// has the same bytes.
 const FILE_ID: [u8; 16] = 0x28b3_2aeb_b624_ccc2_bfc8_b02a_a92b_fcf1_u128.to_be_bytes();
 const FOOTER_ID: [u8; 16] = 0xfabc_ab09_d0c8_d466_b176_fb83_1cf7_267e_u128.to_be_bytes();
+/// A shorter array would grow.
+const LEAST_COMPRESSED: usize = 32;
 const CREATION_TIME: &str = "1970-01-01 10:00:00:000";
 
 pub(crate) enum Datum {
@@ -85,6 +88,7 @@ impl FbxNode {
     }
 
     fn write(&self, writer: &mut Writer<Cursor<Vec<u8>>>) -> Result<(), Error> {
+        let encoding = |count: usize| (count >= LEAST_COMPRESSED).then_some(ArrayAttributeEncoding::Zlib);
         let mut out = writer.new_node(self.name)?;
         for datum in &self.data {
             match datum {
@@ -94,10 +98,10 @@ impl FbxNode {
                 &Datum::Real(value) => out.append_f64(value),
                 Datum::Text(text) => out.append_string_direct(text),
                 Datum::Bytes(bytes) => out.append_binary_direct(bytes),
-                Datum::Ints(values) => out.append_arr_i32_from_iter(None, values.iter().copied()),
-                Datum::Longs(values) => out.append_arr_i64_from_iter(None, values.iter().copied()),
-                Datum::Floats(values) => out.append_arr_f32_from_iter(None, values.iter().copied()),
-                Datum::Reals(values) => out.append_arr_f64_from_iter(None, values.iter().copied()),
+                Datum::Ints(values) => out.append_arr_i32_from_iter(encoding(values.len()), values.iter().copied()),
+                Datum::Longs(values) => out.append_arr_i64_from_iter(encoding(values.len()), values.iter().copied()),
+                Datum::Floats(values) => out.append_arr_f32_from_iter(encoding(values.len()), values.iter().copied()),
+                Datum::Reals(values) => out.append_arr_f64_from_iter(encoding(values.len()), values.iter().copied()),
             }?;
         }
         for child in &self.children {

@@ -1,0 +1,95 @@
+//! An asset for an engine that reads little more than core glTF.
+
+use super::merge::ROLE_MARK;
+use super::names::{is_collider, is_godot_helper};
+use super::{Asset, AssetBuilder, ChannelTarget, Encoding, Node, ObjectKind, Semantic, Stream, Transform, images, remap};
+use crate::base::error::{Invalid, invalid};
+
+const IMAGE_EXTENSIONS: [&str; 4] = ["KHR_texture_basisu", "EXT_texture_webp", "EXT_texture_avif", "MSFT_texture_dds"];
+const UNDONE: [&str; 3] = ["KHR_mesh_quantization", "EXT_mesh_gpu_instancing", "EXT_instance_features"];
+
+/// It needs no extension: its vertices are floats, its instances are nodes, and its images are PNG or JPEG.
+pub(crate) fn core_only(asset: &Asset) -> Result<Asset, Invalid> {
+    let mut builder = AssetBuilder::from(asset);
+    for primitive in builder.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
+        let float = |stream: &Stream| {
+            let mut own = stream.clone();
+            if matches!(own.semantic, Semantic::Position | Semantic::Normal | Semantic::Tangent | Semantic::Uv(_)) {
+                own.array.encoding = Encoding::FLOAT;
+            }
+            own
+        };
+        *primitive = primitive.with_geometry(primitive.indices().to_vec(), primitive.streams().iter().map(float).collect())?;
+    }
+    for holder in 0..builder.scene.nodes.len() {
+        if builder.scene.nodes[holder].instances.is_empty() {
+            continue;
+        }
+        let Node { instances, mesh, morph_weights, .. } = builder.scene.nodes[holder].take_drawing();
+        let passthrough = builder.scene.nodes[holder].passthrough.only_extras();
+        for instance in 0..instances.len() {
+            let (scale, rotation, translation) = instances.node_from_instance(instance).to_scale_rotation_translation();
+            let (morph_weights, passthrough) = (morph_weights.clone(), passthrough.clone());
+            let rest = Transform::from_parts(translation, rotation, scale);
+            builder.add_node(Some(holder), Node { mesh, rest, morph_weights, passthrough, ..Node::default() });
+        }
+        builder.scene.nodes[holder].passthrough.take_extra(super::merge::LEVEL_MARK);
+    }
+    let scene = &mut builder.scene;
+    for texture in &mut scene.textures {
+        for name in IMAGE_EXTENSIONS {
+            let source = texture.passthrough.take_extension(name).and_then(|body| body["source"].as_u64());
+            texture.image = texture.image.or(source.map(|own| own as usize));
+        }
+    }
+    for material in &mut scene.materials {
+        if let Some(diffuse) = material.diffuse.take().filter(|_| material.base_color_map.is_none()) {
+            (material.base_color, material.base_color_map, material.metallic) = (diffuse.color, diffuse.map, 0.0);
+        }
+        let glossy = material.passthrough.take_extension("KHR_materials_pbrSpecularGlossiness");
+        if let Some(glossiness) = glossy.and_then(|own| own["glossinessFactor"].as_f64()) {
+            material.roughness = 1.0 - glossiness as f32;
+        }
+    }
+    scene.remove_extensions(|name| UNDONE.contains(&name));
+    scene.extensions_required.clear();
+    remap::remove_undrawn_bindings(scene);
+    builder.declare_material_extensions();
+    builder.remove_unused_materials();
+    for image in builder.scene.images.iter_mut().filter(|image| image.bytes().is_some()) {
+        *image = images::as_png_or_jpeg(image).ok_or_else(|| invalid!("its image {} cannot be converted", image.name()))?;
+    }
+    builder.finish()
+}
+
+/// Its clips drive only nodes' transforms and morph weights.
+pub(crate) fn without_pointers(asset: &Asset) -> Result<Asset, Invalid> {
+    let mut builder = AssetBuilder::from(asset);
+    for animation in &mut builder.scene.animations {
+        animation.channels.retain_mut(|channel| {
+            let motion = channel.target.motion();
+            motion.map(|(node, property)| channel.target = ChannelTarget::Node { node, property }).is_some()
+        });
+    }
+    remap::remove_empty_animations(&mut builder.scene);
+    builder.scene.remove_extensions(|name| name == "KHR_animation_pointer");
+    builder.finish()
+}
+
+/// Other engines' colliders get Godot's name for one, and their other helpers lose their meshes.
+pub(crate) fn with_godot_helpers(asset: &Asset) -> Result<Asset, Invalid> {
+    let mut builder = AssetBuilder::from(asset);
+    for placement in asset.helper_placements() {
+        let (name, node) = (asset.node_name(placement.node), &mut builder.scene.nodes[placement.node]);
+        node.passthrough.take_extra(ROLE_MARK);
+        match super::unreal_collision_prefix(name) {
+            _ if is_godot_helper(name) => {}
+            Some(_) => node.name = Some(format!("{name}-convcolonly")),
+            None if is_collider(name) => node.name = Some(format!("{name}-colonly")),
+            None => drop(node.take_drawing()),
+        }
+    }
+    let used: foldhash::HashSet<_> = builder.scene.nodes.iter().filter_map(|node| node.mesh).collect();
+    builder.retain(ObjectKind::Mesh, &Vec::from_iter((0..builder.meshes.len()).map(|mesh| used.contains(&mesh))));
+    builder.finish()
+}

@@ -1,0 +1,85 @@
+//! Exports one saved chain, unless its export is up to date.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::bundle::ExportFiles;
+use super::options::Options;
+use super::pack::Packer;
+use super::rule::Engine;
+use super::scripts::scripts;
+use crate::asset::split_lod_suffix;
+use crate::base::cancel::Task;
+use crate::base::error::{Cause, FileError, InFile};
+use crate::base::{files, json};
+use crate::store;
+use crate::store::{Fault, Located, Lock, SaveError, Stored, batch, exports};
+
+/// It changes when an export would come out differently.
+const METHOD: &str = concat!("export 2 of ", env!("CARGO_PKG_VERSION"));
+
+pub(crate) struct Exported {
+    pub record: PathBuf,
+    /// The files that changed, relative to the record.
+    pub written: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// `path` is a manifest, or the mesh beside one. A chain that fails `lodscope check` is refused.
+pub(crate) fn export(path: &Path, out: &Path, options: Options, task: &Task) -> Result<Exported, SaveError> {
+    Lock::wait_for_chain(&store::manifest_of(path), task)?;
+    let refusal = |path: &Path, faults: &[Fault]| {
+        FileError::new(path, format!("it cannot be exported: {}", Fault::joined(faults)))
+    };
+    if !path.is_file() {
+        return Err(FileError::new(path, Cause::NotFound).into());
+    }
+    let stored = Located::find(path)?.stored.ok_or_else(|| refusal(path, &[Fault::never_baked()]))?;
+    let Stored { path, manifest, .. } = &stored;
+    let faults = batch::check_saved(&stored, options.least_quality);
+    if !faults.is_empty() {
+        return Err(refusal(path, &faults).into());
+    }
+    // A source that is `hero_LOD0` must not give `hero_LOD0_LOD1`.
+    let stem = split_lod_suffix(&store::stem(path)).0.to_owned();
+    let at = out.join(format!("{stem}.{}{}", options.engine.key(), exports::SUFFIX));
+    let asked = Options { overwrite: false, least_quality: Default::default(), ..options };
+    let made_from = json!([METHOD, format!("{asked:?}"), scripts(options.engine), manifest, files::relative(out, path)]);
+    let made_from = files::hash(made_from.to_string().as_bytes());
+    if let Some(record) = exports::whole(&at).filter(|record| record["made_from"] == made_from) {
+        let warnings = json::read(&record["warnings"]).unwrap_or_default();
+        return Ok(Exported { record: at, written: Vec::new(), warnings });
+    }
+    let mut inputs = vec![path.clone()];
+    let mut levels = Vec::new();
+    for level in &manifest.levels {
+        let import = stored.read_level(level)?;
+        inputs.extend(import.files());
+        levels.push(import.asset);
+    }
+    // A save renames the manifest last, so this order misses none.
+    if store::is_interrupted(path) || Stored::read(path)?.manifest != *manifest {
+        return Err(FileError::new(path, "it was baked again while it was read: export it again").into());
+    }
+    let mut warnings = stored.warnings.clone();
+    warnings.extend(manifest.built_from.iter().flat_map(|built| built.warnings.clone()));
+    let mut bundle = ExportFiles::new(stem);
+    let packer = Packer { bundle: &mut bundle, manifest, options, warnings: &mut warnings, task };
+    let mut record = packer.pack(&levels).in_file(path)?;
+    (record["warnings"], record["made_from"]) = (json!(warnings), made_from.into());
+    let written = exports::write(&at, bundle.with_record(record), &inputs, options.overwrite, task)?;
+    Ok(Exported { record: at, written, warnings })
+}
+
+/// Writes an engine's scripts to the top of a folder whose exports lie further down. `subject` is what they are of.
+pub(crate) fn export_scripts(subject: &Path, out: &Path, options: Options, task: &Task) -> Result<(), SaveError> {
+    let mut bundle = ExportFiles::new(String::new());
+    bundle.add_scripts(scripts(options.engine));
+    if !bundle.files.is_empty() && options.engine != Engine::Godot {
+        let name = files::name(&files::absolute(subject)).into_owned();
+        let at = out.join(format!("{name}_{}_scripts{}", options.engine.key(), exports::SUFFIX));
+        exports::write(&at, bundle.with_record(json!({})), &[subject.to_owned()], options.overwrite, task)?;
+    }
+    Ok(())
+}

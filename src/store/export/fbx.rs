@@ -1,0 +1,124 @@
+//! A chain for Unity or Unreal: the FBX, its maps as each engine wants them, and the materials for the import script.
+
+use std::collections::BTreeSet;
+
+use image::{GrayImage, ImageFormat, Rgba, RgbaImage, imageops};
+use serde_json::{Value, json};
+
+use super::bundle::ExportFiles;
+use crate::asset::shader_data::{DataPlaces, Place};
+use crate::asset::{
+    Alpha, Asset, EMISSIVE_STRENGTH, Image, ResolvedMaterial, Semantic, TextureMap, Wrap, images, is_collider,
+};
+use crate::base::error::Invalid;
+use crate::base::human::listed;
+use crate::formats::{self, FbxChain, FbxSlot, Grouping};
+
+/// The extensions of a material whose values reach the engine.
+const CARRIED: [&str; 2] = [EMISSIVE_STRENGTH, "KHR_materials_pbrSpecularGlossiness"];
+
+/// Adds the files to `bundle`, and their keys to `record`. Returns a warning that names what is left out.
+pub(super) fn pack(
+    bundle: &mut ExportFiles,
+    record: &mut Value,
+    levels: &[Asset],
+    grouping: Grouping,
+) -> Result<Option<String>, Invalid> {
+    let is_for_unity = matches!(grouping, Grouping::Names);
+    let places = DataPlaces::new(levels);
+    let moved = levels.iter().map(|level| places.apply(level, is_for_unity)).collect::<Result<Vec<_>, _>>()?;
+    let stem = bundle.stem.clone();
+    let FbxChain { bytes, slots, helpers, lost } =
+        formats::write_fbx(&stem, &moved, grouping, &mut |image| bundle.add_texture(image, images::as_png_or_jpeg))?;
+    let mut lost = Vec::from_iter(lost.into_iter().map(String::from));
+    record["file"] = bundle.add(".fbx", bytes).into();
+    record["helpers"] = helpers.iter().map(|name| json!({ "name": name, "is_collider": is_collider(name) })).collect();
+    let mut lost_of_materials = BTreeSet::new();
+    record["materials"] =
+        slots.iter().map(|slot| material(bundle, slot, levels, is_for_unity, &mut lost_of_materials)).collect();
+    lost.extend(lost_of_materials);
+    record["vertex_data"] = json!({});
+    for (semantic, place) in &places.0 {
+        record["vertex_data"][semantic.to_string()] = match *place {
+            Place::Alpha => json!(["alpha"]),
+            Place::UvSets { first, count } => (first..first + count).map(|set| format!("uv{set}")).collect(),
+            Place::Nowhere => {
+                lost.push(format!("attribute {semantic}"));
+                continue;
+            }
+        };
+    }
+    Ok((!lost.is_empty()).then(|| format!("The FBX leaves out its {}.", listed(&lost))))
+}
+
+fn material(
+    bundle: &mut ExportFiles,
+    FbxSlot { name, level, material: own }: &FbxSlot,
+    levels: &[Asset],
+    is_for_unity: bool,
+    lost: &mut BTreeSet<String>,
+) -> Value {
+    let scene = levels[*level].scene();
+    let image = |map: Option<TextureMap>| map.map(|map| (map, scene.images[map.sampled.image].clone()));
+    let mut maps = vec![("color", image(own.base_color_map)), ("normal", image(own.normal_map)), ("emissive", image(own.emissive_map))];
+    let [surface, occlusion] = [own.metallic_roughness_map, own.occlusion_map].map(image);
+    if is_for_unity && own.impostor.is_none() {
+        if own.maps().chain(&own.occlusion_map).any(|map| map.uv_set > 0) {
+            lost.insert("choice of a later UV set for a map".to_owned());
+        }
+        let first = surface.as_ref().or(occlusion.as_ref()).map(|own| own.0);
+        let [surface, occlusion] = [surface, occlusion.filter(|own| Some(own.0.uv_set) == first.map(|map| map.uv_set))];
+        maps.push(("mask", first.zip(unity_mask(own, surface.map(|own| own.1), occlusion.map(|own| own.1)))));
+    } else {
+        maps.extend([("surface", surface), ("occlusion", occlusion)]);
+    }
+    let mut entry = |role: &str, (map, image): (TextureMap, Image)| {
+        let Some(file) = bundle.add_texture(&image, images::as_png_or_jpeg) else {
+            lost.insert(format!("image {}", image.name()));
+            return None;
+        };
+        let [wrap_u, wrap_v] = map.sampled.wrap.map(|wrap| match wrap {
+            Wrap::Repeat => "repeat",
+            Wrap::Mirror => "mirror",
+            Wrap::Clamp => "clamp",
+        });
+        let (uv_set, nearest) = (map.uv_set, map.sampled.nearest);
+        Some(json!({ "role": role, "file": file, "uv_set": uv_set, "wrap_u": wrap_u, "wrap_v": wrap_v, "nearest": nearest }))
+    };
+    let maps: Vec<_> = maps.into_iter().filter_map(|(role, map)| entry(role, map?)).collect();
+    let resolved = levels[*level].resolved_materials();
+    let typed = scene.materials.iter().zip(resolved).filter(|pair| pair.1 == own).map(|pair| pair.0);
+    for (extension, _) in typed.flat_map(|typed| typed.passthrough.extensions()).flatten() {
+        lost.extend((!CARRIED.contains(&extension.as_str())).then(|| extension.clone()));
+    }
+    let has_vertex_colors = levels.iter().any(|level| {
+        let is_own = |index: usize| level.resolved_materials()[index].name == own.name;
+        level.placed_primitives().any(|(_, part)| part.material().is_some_and(is_own) && part.stream(&Semantic::Color(0)).is_some())
+    });
+    let (alpha_mode, cutoff) = match own.alpha {
+        _ if own.is_blended() => ("blend", 0.5),
+        Alpha::Mask { cutoff } => ("mask", cutoff),
+        _ => ("opaque", 0.5),
+    };
+    json!({
+        "name": name, "color": own.base_color.with_w(own.base_color.w * own.glass_opacity()), "emissive": own.emissive,
+        "metallic": own.metallic, "roughness": own.roughness, "normal_scale": own.normal_scale,
+        "occlusion_strength": own.occlusion_strength, "alpha_mode": alpha_mode, "cutoff": cutoff,
+        "double_sided": own.double_sided, "has_vertex_colors": has_vertex_colors, "maps": maps,
+    })
+}
+
+/// Metalness in red, occlusion in green and smoothness in alpha, which every Unity pipeline reads. It holds the factors.
+fn unity_mask(material: &ResolvedMaterial, surface: Option<Image>, occlusion: Option<Image>) -> Option<Image> {
+    let [surface, occlusion] = [surface, occlusion].map(|own| images::decode(own?.bytes()?, |own| own.into_rgb8()).ok());
+    let (width, height) = surface.iter().chain(&occlusion).map(|own| own.dimensions()).max()?;
+    let channel = |image: &Option<image::RgbImage>, channel: usize, factor: f32| {
+        let Some(image) = image else { return GrayImage::from_pixel(width, height, [(255.0 * factor).round() as u8].into()) };
+        let value = |x, y| [(f32::from(image[(x, y)][channel]) * factor).round() as u8].into();
+        imageops::resize(&GrayImage::from_fn(image.width(), image.height(), value), width, height, imageops::Triangle)
+    };
+    let [metal, open, rough] =
+        [channel(&surface, 2, material.metallic), channel(&occlusion, 0, 1.0), channel(&surface, 1, material.roughness)];
+    let mask = RgbaImage::from_fn(width, height, |x, y| Rgba([metal[(x, y)][0], open[(x, y)][0], 0, 255 - rough[(x, y)][0]]));
+    Some(Image::embedded("mask", images::encode(&mask.into(), ImageFormat::Png).ok()?))
+}

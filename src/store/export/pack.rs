@@ -1,0 +1,212 @@
+//! Turns a chain's levels into the files and the record of one engine.
+
+use glam::{DAffine3, DVec3};
+use serde_json::{Value, json};
+
+use super::bundle::ExportFiles;
+use super::options::Options;
+use super::rule::{Engine, EngineRule, Extent, RuleInputs};
+use super::scripts::scripts;
+use super::table::{Row, Table};
+use super::{fbx, godot, impostor};
+use crate::asset::{Asset, Image, Node, Transform, cuts, images, merge, plain, shader_data, transforms};
+use crate::bake::settings::{Origin, Units};
+use crate::bake::shadow::shadow_mesh;
+use crate::base::cancel::Task;
+use crate::base::error::{Invalid, ensure, invalid};
+use crate::base::palette;
+use crate::formats::{Grouping, LevelFormat, Links};
+use crate::measure::select::Selector;
+use crate::reduce::occluder::{self, Occluder};
+use crate::store::manifest::Manifest;
+
+/// The tolerance of shadows, unless a scene has its own.
+pub(crate) const SHADOW_PIXEL_ERROR: f64 = 8.0;
+
+/// Upright too.
+pub(crate) fn in_metres(asset: Asset, units: &Units) -> Result<Asset, Invalid> {
+    if units.world_from_asset() == DAffine3::IDENTITY {
+        return Ok(asset);
+    }
+    let rest = Transform::from_parts(DVec3::ZERO, units.upright(), DVec3::splat(units.metres_per_unit));
+    transforms::under_root(&asset, Node { rest, ..Node::named("Units") })
+}
+
+pub(super) struct Packer<'a> {
+    pub bundle: &'a mut ExportFiles,
+    pub manifest: &'a Manifest,
+    pub options: Options,
+    pub warnings: &'a mut Vec<String>,
+    pub task: &'a Task,
+}
+
+impl Packer<'_> {
+    /// Returns the record.
+    pub(super) fn pack(mut self, all: &[Asset]) -> Result<Value, Invalid> {
+        let (engine, units) = (self.options.engine, &self.manifest.units);
+        let (tuned, extent) = self.tuned(&all[0])?;
+        let triangles = all.iter().map(|level| level.counts().triangles).collect();
+        let inputs = RuleInputs { extent, triangles, can_move: all[0].can_move(), lod_bias: self.options.lod_bias };
+        let rule = EngineRule::new(engine, &tuned, inputs);
+        ensure!(!rule.levels.is_empty(), "it is culled at every distance");
+        self.warnings.extend(rule.departures.iter().cloned());
+        let can_hide = matches!(engine, Engine::Gltf | Engine::Godot);
+        if !can_hide && !all[0].hidden_placements().is_empty() {
+            self.warnings.push("Its hidden meshes are left out, since this engine might draw them.".to_owned());
+        }
+
+        let mut record = rule.overall();
+        record["levels"] = (0..rule.levels.len()).map(|lod| rule.numbers(lod)).collect();
+        let (mut levels, mut casters) = (Vec::new(), Vec::new());
+        for (lod, &level) in rule.levels.iter().enumerate() {
+            let mut asset = in_metres(all[level].clone(), units)?;
+            if !can_hide && !asset.hidden_placements().is_empty() {
+                asset = cuts::drop_hidden(&asset)?;
+            }
+            let entry = &mut record["levels"][lod];
+            entry["triangles"] = asset.counts().triangles.into();
+            let uniforms = self.impostor(&asset);
+            let is_impostor = uniforms.is_some();
+            uniforms.into_iter().for_each(|uniforms| entry["impostor"] = uniforms);
+            if self.options.shadow_meshes {
+                // An impostor's shader casts its shadow.
+                let caster = (!is_impostor).then(|| self.caster(&asset, level, &tuned)).transpose()?;
+                if let Some(caster) = &caster {
+                    entry["shadow_triangles"] = caster.counts().triangles.into();
+                    if engine != Engine::Godot {
+                        entry["shadow_file"] = self.bundle.add_glb(&format!("_LOD{lod}_shadow.glb"), caster)?.into();
+                    }
+                }
+                casters.push(caster);
+            }
+            if self.options.level_colors {
+                asset = transforms::colored(&asset, palette::level(level))?;
+            }
+            if engine == Engine::Table {
+                entry["file"] = self.bundle.add_glb(&format!("_LOD{lod}.glb"), &asset)?.into();
+            }
+            levels.push(asset);
+        }
+        let occluder = if self.options.occluder { self.occluder(&all[0], &mut record)? } else { None };
+
+        let stem = self.bundle.stem.clone();
+        let lods = 0..levels.len();
+        match engine {
+            Engine::Gltf => {
+                let coverages = Vec::from_iter(lods.map(|lod| rule.last_coverage(lod, tuned.radius())));
+                record["file"] = self.add_whole(&merge::merge_levels(&stem, &levels, &coverages)?)?.into();
+            }
+            Engine::Unity => self.add_fbx(&mut record, levels, Grouping::Names)?,
+            Engine::Unreal => {
+                let distances: Vec<_> = lods.skip(1).map(|lod| rule.span(lod).0[0]).collect();
+                self.add_fbx(&mut record, levels, Grouping::Group(&distances))?;
+            }
+            Engine::Godot => {
+                let whole = plain::core_only(&merge::side_by_side(&stem, &levels, &casters)?)?;
+                let model = self.add_whole(&plain::with_godot_helpers(&whole)?)?;
+                let scene = godot::scene(&stem, &model, &record, occluder.as_ref().map(|own| &own.triangles[..]));
+                (record["model"], record["file"]) = (model.into(), self.bundle.add(".tscn", scene.into()).into());
+            }
+            Engine::Three | Engine::Babylon => {
+                record["file"] = self.add_whole(&merge::side_by_side(&stem, &levels, &[])?)?.into();
+            }
+            Engine::Bevy => {
+                let whole = plain::core_only(&merge::side_by_side(&stem, &levels, &[])?)?;
+                let mut channels = whole.scene().animations.iter().flat_map(|animation| &animation.channels);
+                if channels.any(|channel| channel.target.motion().is_none()) {
+                    self.warnings.push("Bevy cannot animate materials, lights or visibility, so that is left out.".to_owned());
+                }
+                record["file"] = self.add_whole(&plain::without_pointers(&whole)?)?.into();
+            }
+            Engine::Table => {
+                record["file"] = self.bundle.add(".lodt", table_of(&rule, &tuned, extent, &levels).to_bytes()).into()
+            }
+        }
+        // A Godot scene names its script by a path from its own folder.
+        if !self.options.is_nested || engine == Engine::Godot {
+            self.bundle.add_scripts(scripts(engine));
+        }
+        Ok(record)
+    }
+
+    /// In metres, and without an impostor that the engine cannot draw.
+    fn tuned(&mut self, finest: &Asset) -> Result<(Selector, Extent), Invalid> {
+        let Manifest { bounds, levels, selection, units, .. } = self.manifest;
+        let bounds = bounds.as_ref().ok_or_else(|| invalid!("it has no bounds"))?;
+        let mut errors: Vec<_> = levels[1..].iter().map(|level| (level.request.unwrap_or(0), level.error)).collect();
+        let ends_in_impostor = levels.last().is_some_and(|last| last.origin == Some(Origin::Impostor));
+        if ends_in_impostor && impostor::shader(self.options.engine).is_none() {
+            errors.pop();
+            let name = self.options.engine.name();
+            self.warnings.push(format!(
+                "The impostor is left out, since lodscope has no shader for {name}. Cards and billboards need none."
+            ));
+        }
+        let tuned = selection.selector_on(None, &errors, bounds.radius).scaled(units.metres_per_unit);
+        Ok((tuned, Extent::of(&finest.rest_surface().points, bounds.center.into(), units)))
+    }
+
+    /// The uniforms, if the level is one. The shader is added then.
+    fn impostor(&mut self, level: &Asset) -> Option<Value> {
+        let engine = self.options.engine;
+        // The other engines find the maps in the GLB.
+        let has_files = matches!(engine, Engine::Unity | Engine::Table);
+        let file = |image: &Image| has_files.then(|| self.bundle.add_texture(image, images::as_png_or_jpeg))?;
+        let uniforms = impostor::uniforms(level, file)?;
+        self.bundle.add_scripts(impostor::shader(engine));
+        Some(uniforms)
+    }
+
+    fn caster(&self, asset: &Asset, level: usize, tuned: &Selector) -> Result<Asset, Invalid> {
+        // The source is shown at any distance, and is given the error of the first level.
+        let error = tuned.errors().get(level.max(1)).copied().unwrap_or(0.0);
+        let share = if level == 0 { 1.0 } else { SHADOW_PIXEL_ERROR / tuned.tolerance().error_px - 1.0 };
+        let locks_border = self.manifest.bake.lock_border == Some(true) || crate::reduce::health::is_tile(asset);
+        shadow_mesh(asset, error * share.max(0.0), locks_border, self.task).map_err(|cause| invalid!("{cause}"))
+    }
+
+    fn occluder(&mut self, finest: &Asset, record: &mut Value) -> Result<Option<Occluder>, Invalid> {
+        let placed = in_metres(finest.clone(), &self.manifest.units)?;
+        let found = Occluder::new(&placed, DVec3::Y, self.task).map_err(|cause| invalid!("{cause}"))?;
+        match &found {
+            Ok(Occluder { triangles, coverage }) => {
+                let file = self.bundle.add_glb("_occluder.glb", &occluder::as_asset(triangles)?)?;
+                record["occluder"] = json!({ "file": file, "triangles": triangles.len(), "coverage": coverage });
+            }
+            Err(reason) => self.warnings.push(format!("It has no occluder: {reason}.")),
+        }
+        Ok(found.ok())
+    }
+
+    /// With its textures inside, which Godot then gives mipmaps.
+    fn add_whole(&mut self, asset: &Asset) -> Result<String, Invalid> {
+        Ok(self.bundle.add(".glb", LevelFormat::Glb.write(asset, &Links::of_export())?))
+    }
+
+    fn add_fbx(&mut self, record: &mut Value, mut levels: Vec<Asset>, grouping: Grouping) -> Result<(), Invalid> {
+        if crate::base::files::extension(self.manifest.source.as_ref()) == "fbx" {
+            levels = levels.iter().map(shader_data::with_colors_encoded).collect::<Result<_, _>>()?;
+        }
+        self.warnings.extend(fbx::pack(self.bundle, record, &levels, grouping)?);
+        Ok(())
+    }
+}
+
+fn table_of(rule: &EngineRule, tuned: &Selector, extent: Extent, levels: &[Asset]) -> Table {
+    let row = |(lod, asset): (usize, &Asset)| {
+        let [refine_distance, coarsen_distance] = rule.span(lod).0.map(|distance| distance as f32);
+        Row {
+            refine_distance,
+            coarsen_distance,
+            error: tuned.errors()[rule.levels[lod]] as f32,
+            triangles: asset.counts().triangles as u32,
+        }
+    };
+    let cull = rule.span(levels.len() - 1).1.map_or([f32::INFINITY; 2], |cull| cull.map(|distance| distance as f32));
+    Table {
+        center: extent.center.as_vec3().into(),
+        radius: tuned.radius() as f32,
+        cull,
+        levels: levels.iter().enumerate().map(row).collect(),
+    }
+}

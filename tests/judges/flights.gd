@@ -1,0 +1,96 @@
+# Flies a camera round exports in Godot, and prints what the engine drew at each stop.
+# The project has flights.json, as `tests/lodscope/engines.rs` writes it.
+extends SceneTree
+
+var view := SubViewport.new()
+var camera := Camera3D.new()
+
+
+func vector(numbers: Array) -> Vector3:
+	return Vector3(numbers[0], numbers[1], numbers[2])
+
+
+func drawn(kind: Viewport.RenderInfoType) -> int:
+	return view.get_render_info(kind, Viewport.RENDER_INFO_PRIMITIVES_IN_FRAME)
+
+
+func count(object: Node, type: String) -> int:
+	return object.find_children("*", type, true, false).size()
+
+
+func fly(flight: Dictionary) -> Dictionary:
+	var object: Node3D = load("res://" + flight.scene).instantiate()
+	view.add_child(object)
+	await RenderingServer.frame_post_draw
+	object.scale = Vector3.ONE * flight.scale
+	var result := {"triangles": [], "shadows": [], "clips": 0, "lack_mipmaps": 0}
+	var types := {"skeletons": "Skeleton3D", "colliders": "CollisionShape3D", "lights": "Light3D", "occluders": "OccluderInstance3D"}
+	for key: String in types:
+		result[key] = count(object, types[key])
+	for player: AnimationPlayer in object.find_children("*", "AnimationPlayer", true, false):
+		result.clips += player.get_animation_list().size()
+		player.play(player.get_animation_list()[0])
+	for mesh: MeshInstance3D in object.find_children("*", "MeshInstance3D", true, false):
+		var material: BaseMaterial3D = mesh.mesh.surface_get_material(0)
+		if material and material.albedo_texture and not material.albedo_texture.get_image().has_mipmaps():
+			result.lack_mipmaps += 1
+	var target := vector(flight.target)
+	var spot := SpotLight3D.new()
+	spot.shadow_enabled = true
+	spot.spot_range = flight.radius * 20.0
+	view.add_child(spot)
+	for eye: Array in flight.eyes:
+		await process_frame
+		camera.far = vector(eye).distance_to(target) + flight.radius * 8.0
+		camera.near = camera.far * 1e-3
+		camera.look_at_from_position(vector(eye), target)
+		# A light that stands still keeps its shadow map.
+		spot.look_at_from_position(target + Vector3(randf() * 0.1, 3.0, 3.0) * flight.radius, target)
+		await RenderingServer.frame_post_draw
+		result.triangles.append(drawn(Viewport.RENDER_INFO_TYPE_VISIBLE))
+		result.shadows.append(drawn(Viewport.RENDER_INFO_TYPE_SHADOW))
+	object.free()
+	spot.free()
+	return result
+
+
+## How many objects the script looks at in a frame: with the camera still, and at a run.
+func crowd(flight: Dictionary) -> Array:
+	var scene: PackedScene = load("res://" + flight.scene)
+	var holder := Node3D.new()
+	for index in 10000:
+		var object: Node3D = scene.instantiate()
+		object.position = Vector3(index % 100 - 50, 0, floor(index / 100.0) - 50) * 5.0
+		holder.add_child(object)
+	view.add_child(holder)
+	camera.far = 10.0
+	camera.look_at_from_position(Vector3(0, 20, 0), Vector3(0, 40, 1))
+	var watcher: Node = holder.get_child(0)._watcher
+	var looks := []
+	for step: float in [0.0, 0.0, 0.1]:
+		var before: int = watcher.looks
+		for frame in 60:
+			await process_frame
+			camera.position.x += step
+			await RenderingServer.frame_post_draw
+		looks.append((watcher.looks - before) / 60.0)
+	holder.free()
+	return looks.slice(1)
+
+
+func _initialize() -> void:
+	view.size = Vector2i(32, 32)
+	view.positional_shadow_atlas_size = 256
+	view.render_target_update_mode = SubViewport.UPDATE_ALWAYS
+	root.disable_3d = true
+	root.add_child(view)
+	camera.fov = 150.0
+	view.add_child(camera)
+	await process_frame
+	var flights: Array = JSON.parse_string(FileAccess.get_file_as_string("res://flights.json"))
+	var results := []
+	for flight: Dictionary in flights:
+		results.append(await fly(flight))
+	results[0]["looks"] = await crowd(flights[0])
+	print(JSON.stringify(results))
+	quit()

@@ -1,0 +1,208 @@
+//! Groups of a scene's objects, levels that are in one file, occluders and shadow meshes.
+
+use std::collections::BTreeSet;
+
+use glam::{DVec3, dvec3};
+use serde_json::{Value, json};
+
+use crate::asset::{Alpha, Asset, AssetBuilder, Node};
+use crate::bake::shadow::shadow_mesh;
+use crate::base::cancel::{Task, to_completion};
+use crate::base::geometry::{Bvh, Ray, Surface};
+use crate::measure::raster::directions;
+use crate::reduce::occluder::{NoOccluder, Occluder};
+use crate::scene::{Chains, Scene, Setup, World, samples};
+use crate::tests::support::*;
+
+const HLOD: &str = "hlod hamlet.scene.json";
+
+/// Walls and a dome, of two materials.
+fn hut() -> Asset {
+    let walls = cube(2, |at| at * dvec3(2.0, 1.5, 2.0) + DVec3::Y * 1.5).material(0).build();
+    let dome = grid(20, 12, |u, v| globe(u, v) * 1.9 + DVec3::Y * 3.0).material(1).build();
+    let mut builder = draft(vec![(json!({ "name": "Hut" }), vec![walls, dome])]);
+    builder.scene.materials.iter_mut().for_each(|material| material.metallic = 0.0);
+    builder.scene.materials[1].base_color = glam::vec4(0.5, 0.1, 0.1, 1.0);
+    builder.finish().unwrap()
+}
+
+/// `hamlet.scene.json` has 36 huts in four cells. Their chain is baked, and their groups are not.
+pub(crate) fn hamlet() -> Folder {
+    let folder = Folder::new();
+    folder.write("hut.glb", glb(&hut()));
+    folder.succeed("bake hut.glb --ratios 0.4,0.15");
+    let object = |at: u32| {
+        json!({ "asset": "hut.lod.json", "name": format!("Hut {at}"), "position": [at % 6 * 8 + 4, 0, at / 6 * 8 + 4] })
+    };
+    let key = |time: f64, height: f64| json!({ "time": time, "position": [24, height, 30], "target": [24, 0, 24] });
+    let scene = json!({
+        "version": 1, "objects": Value::from_iter((0..36).map(object)), "hlod": { "cell_size": 24 },
+        "paths": [{ "name": "Up", "keys": [key(0.0, 60.0), key(4.0, 3000.0)] }],
+    });
+    folder.write("hamlet.scene.json", scene.to_string());
+    folder
+}
+
+fn names(report: &Value, is_wanted: impl Fn(&Value) -> bool) -> BTreeSet<&str> {
+    report["groups"].as_array().unwrap().iter().filter(|own| is_wanted(own)).map(|own| own["name"].as_str().unwrap()).collect()
+}
+
+fn setup(folder: &Folder) -> Setup {
+    let path = folder.at("hamlet.scene.json");
+    let scene = Scene::parse(&folder.read("hamlet.scene.json")).unwrap().0;
+    let world = World::read(&scene, &path, &Chains::default(), &[], &Task::default()).unwrap();
+    let props = world.props.clone();
+    Setup::new(scene, world.into(), props)
+}
+
+#[test]
+fn a_scene_is_grouped_checked_and_baked_again_only_where_it_changed() {
+    let folder = hamlet();
+    let shards = [1, 2].map(|shard| folder.report(&format!("{HLOD} --shard {shard}/2")));
+    let [first, second] = shards.each_ref().map(|report| names(report, |_| true));
+    let all = folder.report(&format!("{HLOD} --depfile groups.d"));
+    assert!(first.is_disjoint(&second) && &first | &second == names(&all, |own| own["up_to_date"] == true));
+    assert!(String::from_utf8(folder.read("groups.d")).unwrap().contains("hut.lod.json"));
+    assert_eq!(names(&all, |own| own["objects"] == 9).len(), 4);
+    assert_eq!(names(&all, |own| own["draw_calls"] != 1 || own["occluder"].is_null()), BTreeSet::new());
+
+    let review = folder.report("review hamlet.scene.json --csv frames.csv");
+    assert!(review["passed"] == true && review["texture_bytes"].as_u64() > Some(0), "{review}");
+    let frames = String::from_utf8(folder.read("frames.csv")).unwrap();
+    let cost = |row: &str| [5, 6].map(|column| row.split(',').nth(column).unwrap().parse::<u64>().unwrap());
+    let coarsest = folder.json("hut.lod.json")["levels"][2]["triangles"].as_u64().unwrap();
+    let [near, far] = [frames.lines().nth(1), frames.lines().last()].map(|row| cost(row.unwrap()));
+    assert!(near[1] == 72 && far[1] == 1 && far[0] <= 36 * coarsest, "{near:?}, {far:?}");
+
+    folder.edit_json("hamlet.scene.json", |scene| scene["objects"][0]["position"][0] = 5.into());
+    assert!(folder.fault_kinds(".").iter().all(|kind| kind == "stale_group"));
+    assert_eq!(folder.run("review hamlet.scene.json").code, Some(1));
+    folder.refuse("export hamlet.scene.json --target godot --out out", &["cell0_0_0"]);
+    let again = folder.report(HLOD);
+    assert_eq!(names(&again, |own| own["up_to_date"] == true), BTreeSet::from(["cell0_0_1", "cell0_1_0", "cell0_1_1"]));
+    folder.succeed("check .");
+
+    folder.succeed("export hamlet.scene.json --target tiles --out tiles");
+    let tileset = folder.json("tiles/tileset.json");
+    let placed = pointers(&tileset, "").into_iter().filter(|own| own.ends_with("/transform")).count();
+    assert!(placed >= 36, "{placed}");
+    folder.succeed("export hamlet.scene.json --target unreal --out unreal");
+    let record = folder.json("unreal/hamlet.scene.unreal.export.json");
+    for group in record["groups"].as_array().unwrap() {
+        assert!(folder.at("unreal").join(group["file"].as_str().unwrap()).is_file());
+        assert!(group["refine_distance"].as_f64() > group["radius"].as_f64() && group["objects"].as_array().unwrap().len() >= 9);
+    }
+    folder.write("hamlet_hlod/cell0_1_1.glb", "theirs");
+    assert_eq!(folder.fault_kinds("hamlet.scene.json"), ["stale_group"]);
+    folder.refuse(HLOD, &["cell0_1_1.glb", "--overwrite"]);
+}
+
+#[test]
+fn what_moves_or_is_marked_stays_out_and_a_group_can_be_made_or_split() {
+    let folder = hamlet();
+    folder.write("mill.glb", glb(&super::engines::mill()));
+    folder.succeed("bake mill.glb --ratios 0.3");
+    folder.edit_json("hamlet.scene.json", |scene| {
+        scene["objects"].as_array_mut().unwrap().truncate(5);
+        scene["objects"].as_array_mut().unwrap().push(json!({ "asset": "mill.glb", "position": [9, 0, 9] }));
+        scene["hlod"] = json!({ "apart": ["Hut 0", "Nobody"], "groups": { "Twins": ["Hut 1", "Hut 2"] } });
+    });
+    let run = folder.succeed(HLOD);
+    assert!(run.stderr.contains("\"Nobody\""), "{}", run.stderr);
+    let world = setup(&folder).world;
+    let group = |object: usize| world.objects[object].group.map(|group| &world.groups[group]);
+    assert!(group(0).is_none() && group(5).is_none());
+    assert_eq!((group(1).unwrap().name.as_str(), &group(2).unwrap().objects), ("Twins", &vec![1, 2]));
+    let top = group(3).unwrap();
+    assert_eq!(top.objects, [1, 2, 3, 4]);
+    folder.edit_json("hamlet.scene.json", |scene| scene["hlod"]["split"] = json!([top.name]));
+    let split = folder.report(HLOD);
+    assert!(!names(&split, |_| true).contains(top.name.as_str()) && split["removed"] != json!([]));
+}
+
+#[test]
+fn a_level_in_one_file_becomes_a_prop_for_each_mesh_and_their_placements() {
+    let mut builder = AssetBuilder::from(&hut());
+    for at in 1..40 {
+        let place = dvec3(f64::from(at % 8), 0.0, f64::from(at / 8)) * 12.0;
+        builder.add_node(None, Node { mesh: Some(0), ..Node::at(&format!("Hut {at}"), place) });
+    }
+    builder.add_object("Well", dvec3(-9.0, 0.0, 0.0), vec![cube(1, |at| at).build()]);
+    let folder = Folder::new();
+    folder.write("level.glb", glb(&builder.finish().unwrap()));
+    let said = folder.succeed("inspect level.glb");
+    assert!((said.stdout + &said.stderr).contains("lodscope scene"));
+    let report = folder.report("scene level.glb");
+    assert_eq!((&report["objects"], report["props"].as_array().unwrap().len()), (&json!(41), 2));
+    assert_eq!(folder.report("review level.scene.json")["objects"], 41);
+    folder.edit_json("level.scene.json", |scene| scene["hlod"] = json!({ "cell_size": 30 }));
+    folder.succeed("scene level.glb");
+    assert_eq!(folder.json("level.scene.json")["hlod"]["cell_size"], 30, "the scene is the user's");
+}
+
+/// By rays from all round: the share of the asset's silhouette that the occluder covers, and the share that it adds.
+fn covered_and_outside(asset: &Asset, occluder: &Occluder) -> [f64; 2] {
+    let points: Vec<_> = occluder.triangles.iter().flat_map(|own| own.0).collect();
+    let faces = (0..points.len() as u32 / 3).map(|face| [0, 1, 2].map(|corner| 3 * face + corner)).collect();
+    let both = [Bvh::new(asset.rest_surface()), Bvh::new(Surface { points, faces })];
+    let (sphere, mut dice, mut sums) = (asset.bounds().1, Dice::new(3), DVec3::ZERO);
+    for direction in directions(40).filter(|own| own.y >= 0.0) {
+        for _ in 0..3000 {
+            let origin = sphere.center + (dice.point().reject_from(direction) + direction * 2.0) * sphere.radius;
+            let ray = Ray { origin, direction: -direction.as_vec3() };
+            let [is_solid, is_hidden] = both.each_ref().map(|bvh| bvh.is_blocked(ray, 0, |_| true));
+            sums += DVec3::from([is_solid, is_solid && is_hidden, !is_solid && is_hidden].map(f64::from));
+        }
+    }
+    [sums.y / sums.x, sums.z / sums.x]
+}
+
+#[test]
+fn an_occluder_fills_most_of_a_building_and_never_shows_outside_it() {
+    let mut shed = cube(6, |at| at * dvec3(3.0, 2.0, 2.0)).build();
+    // No floor, and a doorway that goes right through.
+    let middle = |face: usize| shed.faces()[face].iter().map(|&own| shed.positions()[own as usize]).sum::<glam::Vec3>() / 3.0;
+    shed = shed.with_faces(|face| middle(face).y > -1.99 && (middle(face).x.abs() > 1.0 || middle(face).y > 0.7));
+    for building in [samples::house().unwrap(), asset(shed), hut()] {
+        let occluder = to_completion(|task| Occluder::new(&building, DVec3::Y, task)).unwrap();
+        let [covered, outside] = covered_and_outside(&building, &occluder);
+        assert!(occluder.triangles.len() <= 200 && covered > 0.7 && outside < 0.001, "{covered}, {outside}");
+        assert_near(occluder.coverage, covered, 0.1);
+    }
+    let mut glass = AssetBuilder::from(&hut());
+    glass.scene.materials.iter_mut().for_each(|material| material.alpha = Alpha::Blend);
+    let reasons = [glass.finish().unwrap(), super::card_clouds::shrub()]
+        .map(|own| to_completion(|task| Occluder::new(&own, DVec3::Y, task)).unwrap_err());
+    assert_eq!(reasons, [NoOccluder::NothingSolid, NoOccluder::Foliage]);
+}
+
+#[test]
+fn a_shadow_mesh_is_coarser_than_its_level_and_stays_under_its_surface() {
+    let level = asset(lump().with_grid_uvs().material(0).build());
+    let caster = shadow_mesh(&level, 0.1, false, &Task::default()).unwrap();
+    assert!(caster.counts().triangles * 3 < level.counts().triangles && primitives(&caster).all(|own| own.streams().len() == 1));
+    assert_eq!(open_edges(&caster), Vec::<[DVec3; 2]>::new());
+    let (drawn, mut dice) = (Bvh::new(level.rest_surface()), Dice::new(5));
+    for face in caster.rest_surface().triangles() {
+        let weights = dice.point().abs();
+        let point = face.at(weights / weights.element_sum());
+        let under = drawn.triangle(drawn.nearest(point, 0).face);
+        let height = (point - under.0[0]).dot(under.normal());
+        assert!((-0.15..0.004).contains(&height), "{height}");
+    }
+}
+
+#[test]
+fn a_coarse_tile_has_a_small_texture_of_its_own() {
+    let mut builder = draft(vec![(json!({}), vec![grid(40, 40, hills).with_grid_uvs().material(0).build()])]);
+    let map = builder.add_texture(painted(512, |uv| [uv.x, uv.y, 0.2, 1.0]), None);
+    builder.scene.materials[0].base_color_map = Some(map);
+    let folder = Folder::new();
+    folder.write("land.glb", glb(&builder.finish().unwrap()));
+    folder.succeed("tiles land.glb --out t --tile-triangles 900");
+    let root = folder.json("t/tileset.json")["root"]["content"]["uri"].as_str().unwrap().to_owned();
+    let tile = crate::formats::read(&folder.at("t").join(root)).unwrap().asset;
+    let map = tile.resolved_materials()[0].base_color_map.unwrap();
+    let [width, height] = crate::asset::images::size_px(tile.scene().images[map.sampled.image].bytes().unwrap()).unwrap();
+    assert!(width * height < 512 * 512, "{width} by {height}");
+}
