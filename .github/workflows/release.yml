@@ -15,7 +15,7 @@ jobs:
       matrix:
         include:
           # An older Linux, so that the binary runs on older ones too.
-          - { os: ubuntu-22.04, name: linux-x86_64 }
+          - { os: ubuntu-24.04, name: linux-x86_64 }
           - { os: windows-latest, name: windows-x86_64 }
           - { os: macos-latest, name: macos-arm64 }
     runs-on: ${{ matrix.os }}
@@ -25,7 +25,7 @@ jobs:
     env:
       PACKAGE: lodscope-${{ matrix.name }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
       - run: cargo test --locked
       - name: Build
@@ -45,13 +45,14 @@ jobs:
       - name: Pack
         run: |
           cp -r README.md CHANGELOG.md LICENSE-* docs screenshots assets "$PACKAGE"
+          python .ci/notices.py > "$PACKAGE/THIRD-PARTY-NOTICES.txt"
           mkdir dist
           if [ "$RUNNER_OS" = Windows ]; then
             7z a "dist/$PACKAGE.zip" "$PACKAGE"
           else
             tar czf "dist/$PACKAGE.tar.gz" "$PACKAGE"
           fi
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ env.PACKAGE }}
           path: dist
@@ -63,7 +64,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - run: gh release create "$GITHUB_REF_NAME" lodscope-* --draft --repo "$GITHUB_REPOSITORY" --title "lodscope $GITHUB_REF_NAME"

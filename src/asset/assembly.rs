@@ -1,5 +1,7 @@
 //! Puts several assets together in one.
 
+use std::collections::hash_map::Entry;
+
 use foldhash::HashMap;
 use glam::{DAffine3, DVec3};
 
@@ -52,7 +54,7 @@ pub(crate) fn assembled<'a>(
     let mut meshes = HashMap::default();
     for (asset, world_from_asset) in parts {
         let address = std::ptr::from_ref(asset);
-        if !meshes.contains_key(&address) {
+        if let Entry::Vacant(unknown) = meshes.entry(address) {
             let center = asset.bounds().1.center;
             let flat = flattened(asset, name, center)?;
             let mut mesh = flat.meshes()[0].clone();
@@ -60,7 +62,7 @@ pub(crate) fn assembled<'a>(
                 primitive.passthrough_mut().clear_extensions();
                 remap::primitive(primitive, &mut |kind, index| builder.import(&flat, kind, index));
             }
-            meshes.insert(address, (builder.add_mesh(mesh), center));
+            unknown.insert((builder.add_mesh(mesh), center));
         }
         let (mesh, center) = meshes[&address];
         let rest = Transform::Matrix(world_from_asset * DAffine3::from_translation(center));

@@ -103,7 +103,11 @@ impl Merger<'_> {
         let node = &mut self.builder.scene.nodes[node];
         let name = node.name.as_deref().unwrap_or_default();
         let is_caster = role == Some("shadow");
-        node.name = Some(if is_caster { with_level(name, 1).replace("_LOD1", &format!("_shadow{level}")) } else { with_level(name, level) });
+        node.name = Some(if is_caster {
+            with_level(name, 1).replace("_LOD1", &format!("_shadow{level}"))
+        } else {
+            with_level(name, level)
+        });
         node.passthrough.set_extra(LEVEL_MARK, level.into());
         role.into_iter().for_each(|role| node.passthrough.set_extra(ROLE_MARK, role.into()));
         // Godot takes hints from a mesh's name too.

@@ -63,7 +63,9 @@ pub(crate) use material::{
 pub(crate) use mesh::Mesh;
 pub use model::Asset;
 pub(crate) use model::Counts;
-pub(crate) use names::{is_collider, is_collision_of, level_number, split_lod_suffix, unreal_collision_prefix, without_level};
+pub(crate) use names::{
+    is_collider, is_collision_of, level_number, split_lod_suffix, unreal_collision_prefix, without_level,
+};
 pub(crate) use node::{Instances, Joint, Node, Skin, Transform};
 pub(crate) use passthrough::Passthrough;
 pub(crate) use pose::{Pose, Posed, blend};

@@ -77,7 +77,8 @@ pub(super) fn is_name_of(rest: &str, prop: &str) -> bool {
 /// Whether a helper is a shape to collide with, by Unreal's, Godot's or the usual Unity spelling.
 pub(crate) fn is_collider(name: &str) -> bool {
     let lower = name.to_lowercase();
-    unreal_collision_prefix(name).is_some() || ["_collider", "_collision", "colonly"].iter().any(|own| lower.contains(own))
+    unreal_collision_prefix(name).is_some()
+        || ["_collider", "_collision", "colonly"].iter().any(|own| lower.contains(own))
 }
 
 /// Whether Godot's importer takes a node out of the picture by itself.

@@ -2,7 +2,9 @@
 
 use super::merge::ROLE_MARK;
 use super::names::{is_collider, is_godot_helper};
-use super::{Asset, AssetBuilder, ChannelTarget, Encoding, Node, ObjectKind, Semantic, Stream, Transform, images, remap};
+use super::{
+    Asset, AssetBuilder, ChannelTarget, Encoding, Node, ObjectKind, Semantic, Stream, Transform, images, remap,
+};
 use crate::base::error::{Invalid, invalid};
 
 const IMAGE_EXTENSIONS: [&str; 4] = ["KHR_texture_basisu", "EXT_texture_webp", "EXT_texture_avif", "MSFT_texture_dds"];
@@ -19,7 +21,8 @@ pub(crate) fn core_only(asset: &Asset) -> Result<Asset, Invalid> {
             }
             own
         };
-        *primitive = primitive.with_geometry(primitive.indices().to_vec(), primitive.streams().iter().map(float).collect())?;
+        *primitive =
+            primitive.with_geometry(primitive.indices().to_vec(), primitive.streams().iter().map(float).collect())?;
     }
     for holder in 0..builder.scene.nodes.len() {
         if builder.scene.nodes[holder].instances.is_empty() {
@@ -57,7 +60,8 @@ pub(crate) fn core_only(asset: &Asset) -> Result<Asset, Invalid> {
     builder.declare_material_extensions();
     builder.remove_unused_materials();
     for image in builder.scene.images.iter_mut().filter(|image| image.bytes().is_some()) {
-        *image = images::as_png_or_jpeg(image).ok_or_else(|| invalid!("its image {} cannot be converted", image.name()))?;
+        *image =
+            images::as_png_or_jpeg(image).ok_or_else(|| invalid!("its image {} cannot be converted", image.name()))?;
     }
     builder.finish()
 }

@@ -13,7 +13,10 @@ pub(crate) enum Place {
     /// Of the first set of colours.
     Alpha,
     /// Two numbers in each set, from the first one on.
-    UvSets { first: u32, count: u32 },
+    UvSets {
+        first: u32,
+        count: u32,
+    },
     Nowhere,
 }
 
@@ -32,7 +35,8 @@ impl DataPlaces {
         };
         let is_opaque = |row: &[f32]| row.get(3).is_none_or(|&alpha| alpha == 1.0);
         let mut is_alpha_free = rows(&Semantic::Color(0)).all(is_opaque);
-        let uv_sets = streams().filter_map(|own| if let Semantic::Uv(set) = own.semantic { Some(set + 1) } else { None });
+        let uv_sets =
+            streams().filter_map(|own| if let Semantic::Uv(set) = own.semantic { Some(set + 1) } else { None });
         let mut first = uv_sets.max().unwrap_or(1);
         let mut places = Vec::<(Semantic, Place)>::new();
         for Stream { semantic, array, .. } in streams().filter(|stream| stream.is_shader_data()) {
@@ -67,7 +71,8 @@ impl DataPlaces {
             let vertices = || 0..primitive.vertex_count();
             for (semantic, place) in &self.0 {
                 let data = primitive.stream(semantic);
-                let value = |vertex: usize, at: usize| data.and_then(|own| own.row(vertex).get(at).copied()).unwrap_or(0.0);
+                let value =
+                    |vertex: usize, at: usize| data.and_then(|own| own.row(vertex).get(at).copied()).unwrap_or(0.0);
                 match *place {
                     Place::Alpha => {
                         let colors = primitive.stream(&Semantic::Color(0));

@@ -35,7 +35,10 @@ pub(crate) fn under_root(asset: &Asset, root: Node) -> Result<Asset, Invalid> {
     builder.finish()
 }
 
-pub(super) fn map_primitives(asset: &Asset, map: impl Fn(&Primitive) -> Result<Primitive, Invalid>) -> Result<Vec<Mesh>, Invalid> {
+pub(super) fn map_primitives(
+    asset: &Asset,
+    map: impl Fn(&Primitive) -> Result<Primitive, Invalid>,
+) -> Result<Vec<Mesh>, Invalid> {
     let map_mesh = |mesh: &Mesh| Ok(mesh.with_primitives(mesh.primitives.iter().map(&map).collect::<Result<_, _>>()?));
     asset.meshes().iter().map(map_mesh).collect()
 }

@@ -62,8 +62,8 @@ pub struct Chain {
     pub(crate) entries: Vec<ChainEntry>,
     pub(crate) skipped: Vec<Skipped>,
     pub(crate) quality: Quality,
-    /// Why `auto` kept to the source's materials, if it had to.
-    kept_materials: Option<Obstacle>,
+    /// Why `auto` kept to the source's materials, if it had to, as a sentence.
+    pub(crate) kept_materials: Option<String>,
     /// What stood against a technique that was asked for by name.
     overruled: Option<Obstacle>,
 }
@@ -84,7 +84,11 @@ impl Chain {
         for LevelOutcome { request, level, cuts, obstacle } in outcomes {
             let is_planned = settings.levels[request].is_planned();
             match settings.technique(request) {
-                Technique::Auto => chain.kept_materials = chain.kept_materials.or(obstacle),
+                Technique::Auto if chain.kept_materials.is_some() => {}
+                Technique::Auto => {
+                    chain.kept_materials =
+                        obstacle.map(|own| format!("The levels keep the source's materials, since {}.", own.cause()))
+                }
                 _ => chain.overruled = chain.overruled.or(obstacle.filter(|&own| own != Obstacle::Placeholders)),
             }
             let before = chain.entries.last().map(|entry| &*entry.level);
@@ -166,11 +170,6 @@ impl Chain {
             }
         }
         all
-    }
-
-    /// As a sentence.
-    pub(crate) fn why_materials_are_kept(&self) -> Option<String> {
-        self.kept_materials.map(|own| format!("The levels keep the source's materials, since {}.", own.cause()))
     }
 
     pub(crate) fn is_measured(&self) -> bool {

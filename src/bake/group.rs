@@ -100,10 +100,14 @@ impl<'a> GroupSource<'a> {
     /// Some members' centres, about that of the bounds. Each member's chance goes by its size on screen.
     fn window_centers(&self) -> Vec<Vec3> {
         let area = |own: &Member| own.radius.min(self.bounds.radius / 4.0).powi(2);
-        let ends: Vec<_> = self.members.iter().scan(0.0, |sum, own| {
-            *sum += area(own);
-            Some(*sum)
-        }).collect();
+        let ends: Vec<_> = self
+            .members
+            .iter()
+            .scan(0.0, |sum, own| {
+                *sum += area(own);
+                Some(*sum)
+            })
+            .collect();
         let center = |window: usize| {
             let place = ends[ends.len() - 1] * (window as f64 + 0.5) / WINDOWS as f64;
             let member = &self.members[ends.partition_point(|&end| end < place)];
@@ -149,7 +153,9 @@ impl<'a> GroupSource<'a> {
         let grove = joined(&plants, |own| own.fine)?;
         if grove.area() > 0.0 {
             let triangles = |plant: &&Member| {
-                cloud_triangles(baker.size_px * plant.radius / radius).max(FEWEST_PLANT_TRIANGLES).min(plant.coarse.counts().triangles)
+                cloud_triangles(baker.size_px * plant.radius / radius)
+                    .max(FEWEST_PLANT_TRIANGLES)
+                    .min(plant.coarse.counts().triangles)
             };
             let subject = CloudSubject::Grove {
                 crown_radius: plants.iter().map(|own| own.radius).sum::<f64>() / plants.len() as f64,
@@ -170,7 +176,10 @@ impl<'a> GroupSource<'a> {
         let window_radius = radius * (WINDOW_PX / baker.size_px).min(1.0);
         let centers = if window_radius < radius { self.window_centers() } else { vec![Vec3::ZERO] };
         let windows = Windows { centers: &centers, radius: window_radius };
-        let likeness = Likeness::WithLowFlip { sharp_px: Some(sharp_px * TEXEL_SLACK * window_radius / radius), is_foliage: false };
+        let likeness = Likeness::WithLowFlip {
+            sharp_px: Some(sharp_px * TEXEL_SLACK * window_radius / radius),
+            is_foliage: false,
+        };
         let pictured = appearance_error(&reference, &ReferenceImages::default(), &proxy, windows, likeness, task)?;
         let error = left_out.iter().map(|own| 2.0 * own.radius).fold(pictured, f64::max);
         Ok(GroupProxy { asset, error, left_out: left_out.len() })

@@ -76,6 +76,12 @@ pub(crate) enum Provenance {
     },
     /// With meshes, materials and images of its own.
     Rebuilt(Origin),
+    /// By an earlier bake, and read back from its file.
+    Saved {
+        origin: Origin,
+        quality: Option<Quality>,
+        missed: Option<MissedTarget>,
+    },
     /// By an artist, in the source file.
     InSource,
     /// By an artist, in a file of its own.
@@ -244,6 +250,7 @@ impl Level {
     pub(crate) fn quality(&self) -> Option<Quality> {
         match self.made {
             Provenance::Reduced { quality, .. } | Provenance::Rebaked { quality, .. } => Some(quality),
+            Provenance::Saved { quality, .. } => quality,
             _ => None,
         }
     }
@@ -254,14 +261,14 @@ impl Level {
             Provenance::Rebaked { method: BakeMethod::Rebake, .. } => Origin::Rebaked,
             Provenance::Rebaked { method: BakeMethod::Proxy, .. } => Origin::Proxy,
             Provenance::Rebaked { method: BakeMethod::Cards, .. } => Origin::Cards,
-            Provenance::Rebuilt(origin) => origin,
+            Provenance::Rebuilt(origin) | Provenance::Saved { origin, .. } => origin,
             Provenance::InSource => Origin::Extracted,
             Provenance::File { .. } => Origin::HandMade,
         }
     }
 
     pub(crate) fn is_rebaked(&self) -> bool {
-        matches!(self.made, Provenance::Rebaked { .. })
+        matches!(self.origin(), Origin::Rebaked | Origin::Proxy | Origin::Cards)
     }
 
     /// What it is selected by, where the settings have `wanted`. A shell may span a gap that nobody sees, but no few
@@ -282,7 +289,7 @@ impl Level {
 
     /// Of the textures that it has and its source has not.
     pub(crate) fn texture_bytes(&self, source: &Asset) -> usize {
-        if self.reduction().is_some() { 0 } else { self.asset.texture_bytes(Some(source)) }
+        if self.origin() == Origin::Baked { 0 } else { self.asset.texture_bytes(Some(source)) }
     }
 
     pub(crate) fn reduction(&self) -> Option<&Reduction> {
@@ -296,6 +303,7 @@ impl Level {
         let (target, held_by) = match &self.made {
             Provenance::Reduced { goal: Goal::Triangles(target), reduction, .. } => (*target, reduction.held_by?),
             Provenance::Rebaked { held, .. } => (*held)?,
+            Provenance::Saved { missed, .. } => return missed.clone(),
             _ => return None,
         };
         let over_by = self.counts.triangles.checked_sub(target).filter(|&over| over > 0)?;

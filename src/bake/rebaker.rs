@@ -8,7 +8,6 @@ use super::cuts;
 use super::level::{BakeMethod, Goal, Level, Provenance};
 use super::source::Source;
 use crate::asset::Asset;
-use crate::asset::draw_mesh::MaterialSet;
 use crate::bake::settings::{Cuts, ErrorMetric, SelectionSettings};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::error::invalid;
@@ -240,8 +239,7 @@ impl Rebaker<'_> {
         let held = held_by.filter(|_| size_px.is_none()).map(|held_by| (triangles, held_by));
         let level = |asset: Asset| {
             let asset = cuts::apply_to_rig(cuts, &rebake::with_shader_data(&asset, source.asset(), &source.bvh)?)?;
-            let is_clay = source.asset().placed_primitives().all(|(_, primitive)| primitive.material().is_none());
-            let materials = if is_clay { MaterialSet::new(&asset).in_clay() } else { MaterialSet::new(&asset) };
+            let materials = source.baked_materials(&asset);
             // So that the window need not.
             materials.decode_all();
             let sharp_px = (asset.texture_bytes(None) > 0).then_some(sharp_px);

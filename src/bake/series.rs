@@ -175,14 +175,14 @@ fn rebuilt(
     })
 }
 
-fn in_source(source: &Source, number: usize, occluders: Occluders) -> Result<Arc<Level>, String> {
+pub(super) fn in_source(source: &Source, number: usize, occluders: Occluders) -> Result<Arc<Level>, String> {
     let asset = number.checked_sub(1).and_then(|index| source.import.artist_levels.get(index));
     let asset = asset.ok_or_else(|| format!("the source has no level {number} of its own"))?;
     let make = || Ok(Level::new(asset.clone(), source.materials.clone(), Provenance::InSource, occluders.clone()));
     source.cache.get_or_make(LevelKey::InSource(number, occluders.clone()), make)
 }
 
-fn hand_made(source: &Source, path: &Path, occluders: Occluders) -> Result<Arc<Level>, FileError> {
+pub(super) fn hand_made(source: &Source, path: &Path, occluders: Occluders) -> Result<Arc<Level>, FileError> {
     // Hashing tells whether the file and its side files are those of a level in the cache.
     if let Some(lookups) = source.cache.lookups_of(path)
         && let Some(level) =

@@ -40,6 +40,8 @@ pub struct Source {
     pub(crate) counts: Counts,
     /// Of its vertices and indices.
     pub(crate) bytes: usize,
+    /// Of its textures on the GPU.
+    pub(crate) texture_bytes: usize,
     /// Every level shares it.
     pub(crate) bounds: Sphere,
     pub(crate) aabb: Aabb,
@@ -103,6 +105,7 @@ impl Source {
         let cache = LevelCache::new(counts.triangles);
         Ok(Self {
             bytes: asset.geometry_bytes(),
+            texture_bytes: asset.texture_bytes(None),
             rig: Rig::new(asset),
             draw_mesh: Arc::new(DrawMesh::new(asset, asset.rest_pose(), bounds.center)),
             reference_images: ReferenceImages::default(),
@@ -130,6 +133,23 @@ impl Source {
     /// Those of reading it, and one for each texture that does not decode.
     pub(crate) fn warnings(&self) -> Vec<String> {
         [&self.import.warnings[..], &self.materials.decode_all()].concat()
+    }
+
+    /// Those of a level that was rebaked from it.
+    pub(super) fn baked_materials(&self, level: &Asset) -> MaterialSet {
+        let is_clay = self.asset().placed_primitives().all(|(_, primitive)| primitive.material().is_none());
+        if is_clay { MaterialSet::new(level).in_clay() } else { MaterialSet::new(level) }
+    }
+
+    /// For each face of its rest surface, the node that draws it.
+    pub(crate) fn nodes_of_faces(&self) -> impl Fn(u32) -> usize + use<> {
+        let mut end = 0;
+        let mut run = |(placement, primitive): (&crate::asset::Placement, &crate::asset::Primitive)| {
+            end += primitive.faces().len() as u32;
+            (end, placement.node)
+        };
+        let runs: Vec<_> = self.asset().placed_primitives().map(&mut run).collect();
+        move |face| runs[runs.partition_point(|run| run.0 <= face)].1
     }
 
     pub(crate) fn is_tile(&self) -> bool {

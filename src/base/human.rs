@@ -52,6 +52,11 @@ pub(crate) fn bytes(value: usize) -> String {
     }
 }
 
+/// Whole ones.
+pub(crate) fn pixels(size_px: f64) -> String {
+    format!("{} px", count(size_px.round().min(1e9) as usize))
+}
+
 /// `0.125` gives `12.5%`.
 pub(crate) fn percent(fraction: f64) -> String {
     // More digits of so little would only make it too wide for its column.

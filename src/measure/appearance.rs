@@ -120,7 +120,12 @@ pub(crate) struct Renderable<'a> {
 }
 
 /// One view at each size that a drawing gives, the smallest first.
-fn screens(subject: Renderable, toward_viewer: glam::DVec3, (focus, radius): (Vec3, f64), drawing: usize) -> Vec<DisplayImage> {
+fn screens(
+    subject: Renderable,
+    toward_viewer: glam::DVec3,
+    (focus, radius): (Vec3, f64),
+    drawing: usize,
+) -> Vec<DisplayImage> {
     let drawn = |size_px: usize| {
         let camera = RasterCamera::new(toward_viewer, radius * FRAME_EIGHTHS as f64 / 8.0, size_px * FRAME_EIGHTHS / 8);
         super::raster::picture(&camera.looking_at(focus), subject.draw_mesh, subject.materials)
@@ -146,7 +151,12 @@ impl Thumbnails {
 
     pub(crate) fn new(subject: Renderable, directions: &[glam::DVec3], radius: f64) -> Self {
         let size = (Self::SIZE_PX / SMALLEST_PX).ilog2() as usize;
-        Self(directions.par_iter().map(|&direction| screens(subject, direction, (Vec3::ZERO, radius), 0).swap_remove(size)).collect())
+        Self(
+            directions
+                .par_iter()
+                .map(|&direction| screens(subject, direction, (Vec3::ZERO, radius), 0).swap_remove(size))
+                .collect(),
+        )
     }
 
     /// The mean FLIP score of another asset's from the same directions, and its coverage as a share of this one's.
@@ -217,8 +227,7 @@ impl Comparison<'_> {
             self.task.check()?;
             let [source, level] = [self.sources, self.levels].map(|poses| poses[view % poses.len()]);
             let window = (self.windows.centers[view % self.windows.centers.len()], self.windows.radius);
-            let own =
-                once(&self.reference_images.0[drawing][view], || screens(source, direction, window, drawing));
+            let own = once(&self.reference_images.0[drawing][view], || screens(source, direction, window, drawing));
             let other = once(&self.level_images.0[drawing][view], || screens(level, direction, window, drawing));
             Ok(compare(&own[index], &other[index]))
         };

@@ -37,6 +37,7 @@ pub(crate) use lock::Lock;
 pub(crate) use names::{is_manifest, manifest_in, manifest_of, require_storable, stem};
 pub(crate) use ownership::Neighbours;
 pub(crate) use presets::{find_preset, is_preset, preset_file, preset_name, presets_near, read_preset};
+pub(crate) use records::saved_chain;
 pub(crate) use save::bake_and_save;
 pub use save::{Saved, save};
 pub(crate) use scan::outputs_in;

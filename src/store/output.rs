@@ -166,7 +166,7 @@ fn describe(
         warnings: [source.warnings(), tuning.bake.warnings(import), tile_notice, chain.warnings()].concat(),
         ..BuiltFrom::default()
     };
-    let Tuning { bake, selection, units } = tuning.clone().with_files(|path| files::relative(folder, path).into());
+    let Tuning { bake, selection, units, .. } = tuning.clone().with_files(|path| files::relative(folder, path).into());
     Some(Manifest {
         levels: records::levels(source, chain, &selector, tuning, &source_file, levels)?,
         cull: selector.cull().map(records::switch),
@@ -178,7 +178,7 @@ fn describe(
         built_from: Some(built_from),
         bounds: Some(Bounds { center: source.bounds.center.into(), radius: source.bounds.radius, ..Bounds::default() }),
         skipped: chain.skipped.clone(),
-        kept_materials: chain.why_materials_are_kept(),
+        kept_materials: chain.kept_materials.clone(),
         ..Manifest::new(source_file)
     })
 }

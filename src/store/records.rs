@@ -1,8 +1,9 @@
 //! What a manifest says of the levels and their switches.
 
+use super::stored::Stored;
 use crate::asset::Counts;
 use crate::bake::settings::{Profile, SelectionMode, SelectionSettings, Tuning};
-use crate::bake::{Chain, Source};
+use crate::bake::{Chain, ChainEntry, Measurements, Provenance, Source, saved_level};
 use crate::measure::select::{Selector, Switch};
 use crate::store::manifest::{LevelRecord, ProfileSwitches, SwitchRecord, WrittenFile};
 
@@ -37,6 +38,7 @@ pub(crate) fn levels(
                 hash: Some(file.hash.clone()),
                 surface_error: measured.surface_error,
                 visible_error: Some(measured.visible_error),
+                worst_at: Some(measured.worst_at.into()),
                 posed_error: measured.posed_error,
                 appearance_error: measured.appearance_error,
                 error_metric: Some(entry.metric),
@@ -55,13 +57,40 @@ pub(crate) fn levels(
         },
     );
     let finest = LevelRecord {
-        texture_bytes: Some(source.asset().texture_bytes(None)),
+        texture_bytes: Some(source.texture_bytes),
         bones: (source_bones > 0).then_some(source_bones),
         coverage: 1.0,
         overdraw: source.silhouette().overdraw(),
         ..record(source_file, source.counts, source.bytes)
     };
     [Some(finest)].into_iter().chain(coarser).collect()
+}
+
+/// The reverse, for a chain that is up to date. None if a level cannot be read.
+pub(crate) fn saved_chain(stored: &Stored, source: &Source) -> Option<Chain> {
+    let settings = stored.tuning().bake_settings(source.bounds.radius);
+    let entry = |record: &LevelRecord| {
+        let &LevelRecord { surface_error, posed_error, appearance_error, coverage, overdraw, .. } = record;
+        let (visible_error, worst_at) = (record.visible_error?, record.worst_at?.into());
+        let measured =
+            Measurements { surface_error, visible_error, worst_at, posed_error, appearance_error, coverage, overdraw };
+        let made = Provenance::Saved { origin: record.origin?, quality: record.method, missed: record.missed.clone() };
+        let (request, read) = (record.request?, || Some(stored.read_level(record).ok()?.asset));
+        let level = saved_level(source, (&settings, request), read, made, measured)?;
+        Some(ChainEntry {
+            request,
+            level,
+            metric: record.error_metric?,
+            is_planned: settings.levels[request].is_planned(),
+        })
+    };
+    let built =
+        stored.manifest.built_from.as_ref().filter(|built| built.source_hash == source.import.fingerprint.hash)?;
+    let mut chain = Chain::empty();
+    chain.entries = stored.manifest.levels.iter().skip(1).map(entry).collect::<Option<_>>()?;
+    chain.skipped = stored.manifest.skipped.iter().filter(|own| own.request < settings.levels.len()).cloned().collect();
+    (chain.quality, chain.kept_materials) = (built.quality, stored.manifest.kept_materials.clone());
+    Some(chain)
 }
 
 pub(crate) fn switch(Switch { refine_distance, coarsen_distance, .. }: Switch) -> SwitchRecord {

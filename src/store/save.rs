@@ -72,6 +72,9 @@ pub fn save(
     let Output { mut manifest, files } =
         output(source, tuning, chain, path, &ownership, previous_manifest).in_file(path)?;
     destination.carry_over(previous_manifest, &mut manifest);
+    if let Some(limits) = &tuning.edited_limits {
+        manifest.limits.clone_from(limits);
+    }
     // An output that is tuned where it lies stays an output.
     if let Some(previous) = previous.as_ref().filter(|previous| previous.is_for(&source.import.path))
         && manifest.output_of.is_none()

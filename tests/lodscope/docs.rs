@@ -58,9 +58,20 @@ fn every_link_of_the_manual_leads_somewhere() {
 #[test]
 fn every_command_has_an_example_and_a_completion() {
     let folder = Folder::new();
-    for command in
-        ["inspect", "bake", "check", "export", "measure", "review", "scene", "hlod", "tiles", "cluster", "samples", "completions"]
-    {
+    for command in [
+        "inspect",
+        "bake",
+        "check",
+        "export",
+        "measure",
+        "review",
+        "scene",
+        "hlod",
+        "tiles",
+        "cluster",
+        "samples",
+        "completions",
+    ] {
         let help = folder.succeed(&format!("{command} --help")).stdout;
         assert!(
             help.split_once("Example").is_some_and(|(_, rest)| rest.contains(&format!("lodscope {command} "))),

@@ -53,7 +53,8 @@ fn prop() -> Asset {
 /// A sail that turns on an arm.
 pub(crate) fn mill() -> Asset {
     let mut builder = draft(vec![(json!({ "name": "Tower" }), vec![lump().material(0).build()])]);
-    let mesh = builder.add_mesh(crate::asset::Mesh::new("Sail", vec![lump().moved(|at| at * 0.5 + DVec3::X).material(1).build()]));
+    let mesh = builder
+        .add_mesh(crate::asset::Mesh::new("Sail", vec![lump().moved(|at| at * 0.5 + DVec3::X).material(1).build()]));
     let sail = builder.add_node(Some(0), Node { mesh: Some(mesh), ..Node::at("Sail", dvec3(0.0, 1.0, 1.0)) });
     let turns = [0.0, 2.0].map(|angle| DQuat::from_rotation_z(angle).as_quat().to_array());
     builder.add_animation(clip(vec![(sail, Property::Rotation, Array::from_rows(turns))]));
@@ -121,7 +122,9 @@ fn town_flight(folder: &Folder, target: &str) -> Flight {
     let up: Vec<_> = eyes.filter(|&eye| drawn(eye, "refine_distance") == drawn(eye, "coarsen_distance")).collect();
     let eyes: Vec<_> = up.iter().chain(up.iter().rev()).chain([&up[up.len() - 1], &up[0]]).copied().collect();
     let triangles: Vec<_> = eyes.iter().map(|&eye| drawn(eye, "refine_distance")).collect();
-    assert!(triangles.contains(&groups[0]["triangles"].as_u64().unwrap()) && triangles[0] > triangles[up.len() - 1] * 4);
+    assert!(
+        triangles.contains(&groups[0]["triangles"].as_u64().unwrap()) && triangles[0] > triangles[up.len() - 1] * 4
+    );
     let json = json!({ "record": file, "scene": record["file"], "scale": 1, "target": center, "radius": radius, "eyes": eyes });
     Flight { json, triangles, levels: Vec::new() }
 }
@@ -132,7 +135,10 @@ fn fly(folder: &Folder, target: &str, flags: &str, command: &str) -> (Vec<Flight
     folder.succeed(&format!("export hamlet.scene.json --target {target} --out {target} {flags}"));
     let mut flights = Vec::from(ASSETS.map(|(name, _)| chain_flight(folder, name, target)));
     flights.push(town_flight(folder, target));
-    folder.write(&format!("{target}/flights.json"), Value::from_iter(flights.iter().map(|own| own.json.clone())).to_string());
+    folder.write(
+        &format!("{target}/flights.json"),
+        Value::from_iter(flights.iter().map(|own| own.json.clone())).to_string(),
+    );
     let found: Value = serde_json::from_str(&run(folder, command)).unwrap();
     for (index, flight) in flights.iter().enumerate() {
         assert_eq!(found[index]["triangles"], json!(flight.triangles), "{command}: {}", flight.json["record"]);
@@ -162,7 +168,11 @@ fn each_engine_draws_one_whole_level_where_lodscope_does() {
                 let own = &record["levels"][level];
                 own["shadow_triangles"].as_u64().or(own["triangles"].as_u64()).unwrap_or(0)
             };
-            assert_eq!(found[index]["shadows"], Value::from_iter(flights[index].levels.iter().map(cast)), "{renderer}, {name}");
+            assert_eq!(
+                found[index]["shadows"],
+                Value::from_iter(flights[index].levels.iter().map(cast)),
+                "{renderer}, {name}"
+            );
             assert_eq!(found[index]["lack_mipmaps"], 0, "{name}");
         }
         let counts = ["colliders", "lights", "occluders"].map(|key| found[0][key].as_u64().unwrap());
@@ -176,7 +186,9 @@ fn each_engine_draws_one_whole_level_where_lodscope_does() {
         assert_eq!([&found[2]["skeletons"], &found[2]["clips"], &found[1]["clips"]], [1, 1, 1], "{engine}");
         assert!(engine != "three" || found[0]["images"] == 1);
     }
-    let command = format!("cargo run --quiet --manifest-path {JUDGES}/bevy/Cargo.toml --target-dir \"$BEVY_TARGET\" -- bevy/flights.json");
+    let command = format!(
+        "cargo run --quiet --manifest-path {JUDGES}/bevy/Cargo.toml --target-dir \"$BEVY_TARGET\" -- bevy/flights.json"
+    );
     let place = concat!("BEVY_TARGET=${BEVY_TARGET:-", env!("CARGO_MANIFEST_DIR"), "/target/bevy}");
     let (_, found) = fly(&folder, "bevy", "", &format!("{place}; {command}"));
     assert_eq!([&found[1]["rigs"], &found[2]["rigs"]], [1, 1]);

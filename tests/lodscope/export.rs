@@ -198,9 +198,7 @@ fn the_table_switches_as_the_manifest_says_and_the_options_do_their_jobs() {
     assert!(bytes.len() == 36 + 3 * 16 && (0..bytes.len()).all(|end| Table::parse(&bytes[..end]).is_err()));
     let [whole, shadow, coarser] =
         ["LOD1", "LOD1_shadow", "LOD2"].map(|name| levels_of(&folder, &format!("out/hero_{name}.glb")).remove(0));
-    assert!(
-        shadow.counts().triangles < whole.counts().triangles && shadow.counts().vertices < whole.counts().vertices
-    );
+    assert!(shadow.counts().triangles < whole.counts().triangles && shadow.counts().vertices < whole.counts().vertices);
     assert!(primitives(&shadow).all(|own| own.streams().len() == 1) && shadow.scene().images.is_empty());
     let color = |asset| primitives(asset).next().unwrap().stream(&Semantic::Color(0)).unwrap().vec3(0);
     assert_ne!(color(&whole), color(&coarser));
@@ -270,22 +268,27 @@ fn a_folder_is_exported_with_its_subfolders_and_what_is_up_to_date_is_skipped() 
 fn godot_and_bevy_get_no_extension_that_they_lack() {
     let mut builder = draft(vec![(json!({}), vec![lump().with_grid_uvs().material(0).build()])]);
     let places = crate::asset::Array::from_rows([[0.0; 3], [3.0, 0.0, 0.0]]);
-    builder.scene.nodes[0].instances = crate::asset::Instances::new(vec![("TRANSLATION".into(), places.into())]).unwrap();
+    builder.scene.nodes[0].instances =
+        crate::asset::Instances::new(vec![("TRANSLATION".into(), places.into())]).unwrap();
     let webp = crate::asset::images::encode(&image::RgbImage::new(4, 4).into(), image::ImageFormat::WebP).unwrap();
-    builder.scene.materials[0].base_color_map = Some(builder.add_texture(crate::asset::Image::embedded("a", webp), None));
+    builder.scene.materials[0].base_color_map =
+        Some(builder.add_texture(crate::asset::Image::embedded("a", webp), None));
     builder.scene.textures[0].image = None;
     builder.scene.textures[0].passthrough.add_extension("EXT_texture_webp").insert("source".into(), 0.into());
-    builder.scene.extensions_used = ["EXT_texture_webp", "EXT_mesh_gpu_instancing", "KHR_mesh_quantization"].map(String::from).into();
+    builder.scene.extensions_used =
+        ["EXT_texture_webp", "EXT_mesh_gpu_instancing", "KHR_mesh_quantization"].map(String::from).into();
     builder.scene.extensions_required = builder.scene.extensions_used.clone();
     let folder = Folder::new();
     folder.write("it.glb", glb(&builder.finish().unwrap()));
     folder.succeed(&format!("bake it.glb {QUICK}"));
-    let triangles: Vec<_> = (0..2).map(|level| folder.json("it.lod.json")["levels"][level]["triangles"].as_u64().unwrap()).collect();
+    let triangles: Vec<_> =
+        (0..2).map(|level| folder.json("it.lod.json")["levels"][level]["triangles"].as_u64().unwrap()).collect();
     for target in ["godot", "bevy"] {
         folder.succeed(&format!("export it.glb --quality preview --target {target} --out {target}"));
         let document = gltf_json(&folder.read(&format!("{target}/it.glb")));
         assert!(document["extensionsUsed"].is_null() && document["images"][0]["mimeType"] == "image/png", "{document}");
-        let marked = document["nodes"].as_array().unwrap().iter().filter_map(|node| node["extras"]["lodscope_level"].as_u64());
+        let marked =
+            document["nodes"].as_array().unwrap().iter().filter_map(|node| node["extras"]["lodscope_level"].as_u64());
         assert_eq!(marked.count(), 4);
         let levels = levels_of(&folder, &format!("{target}/it.glb"));
         assert_eq!(Vec::from_iter(levels.iter().map(|own| own.counts().triangles as u64)), triangles);

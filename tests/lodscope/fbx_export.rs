@@ -30,7 +30,8 @@ fn parts_stay_apart_with_their_pivots_and_a_hull_is_named_for_its_part() {
     let folder = baked(&builder.finish().unwrap(), "--ratios 0.3");
     for target in ["unity", "unreal"] {
         let (record, asset, _) = exported(&folder, target);
-        let pivot = |own: &crate::asset::Placement| asset.rest_pose().asset_from_node(own.node).translation.round().to_array();
+        let pivot =
+            |own: &crate::asset::Placement| asset.rest_pose().asset_from_node(own.node).translation.round().to_array();
         let parts: Vec<_> = asset.placements().iter().map(|own| (asset.node_name(own.node), pivot(own))).collect();
         assert!(parts.len() == 2 && parts.contains(&("Sail_LOD0", [0.0, 1.0, 1.0])), "{target}: {parts:?}");
         let name = if target == "unreal" { "UCX_Sail_LOD0_01" } else { "UCX_Sail_01" };
@@ -53,14 +54,21 @@ fn every_map_and_the_alpha_mode_are_in_the_record_and_transforms_are_in_the_uvs(
     for (target, roles) in [("unity", &["color", "mask"][..]), ("unreal", &["color", "surface", "occlusion"])] {
         let (record, asset, warnings) = exported(&folder, target);
         let own = &record["materials"][0];
-        assert_eq!([&own["alpha_mode"], &own["cutoff"], &own["double_sided"]], [&json!("mask"), &json!(0.25), &json!(true)]);
-        assert_eq!(Vec::from_iter(own["maps"].as_array().unwrap().iter().map(|map| map["role"].as_str().unwrap())), roles);
+        assert_eq!(
+            [&own["alpha_mode"], &own["cutoff"], &own["double_sided"]],
+            [&json!("mask"), &json!(0.25), &json!(true)]
+        );
+        assert_eq!(
+            Vec::from_iter(own["maps"].as_array().unwrap().iter().map(|map| map["role"].as_str().unwrap())),
+            roles
+        );
         assert!(warnings.contains("KHR_materials_sheen") && !warnings.contains("transform"), "{warnings}");
         let uvs = corners(&asset, Semantic::Uv(0)).into_flattened();
         assert_near(uvs.iter().map(|uv| uv.x).fold(0.0, f64::max), 17.0, 1e-5);
         assert_eq!(asset.resolved_materials()[0].base_color_map.unwrap().transform, glam::Affine2::IDENTITY);
     }
-    let mask = folder.json("unity/it.unity.export.json")["materials"][0]["maps"][1]["file"].as_str().unwrap().to_owned();
+    let mask =
+        folder.json("unity/it.unity.export.json")["materials"][0]["maps"][1]["file"].as_str().unwrap().to_owned();
     assert_eq!(image::open(folder.at("unity").join(mask)).unwrap().into_rgba8()[(1, 1)].0, [128, 51, 0, 153]);
 }
 
@@ -91,6 +99,9 @@ fn the_best_eight_levels_are_exported() {
     folder.succeed("bake it.glb --quality preview");
     for target in ["unity", "unreal"] {
         let (record, _, warnings) = exported(&folder, target);
-        assert!(record["levels"].as_array().unwrap().len() == 8 && warnings.contains("LOD 2, which saves least"), "{warnings}");
+        assert!(
+            record["levels"].as_array().unwrap().len() == 8 && warnings.contains("LOD 2, which saves least"),
+            "{warnings}"
+        );
     }
 }

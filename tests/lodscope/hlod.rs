@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use glam::{DVec3, dvec3};
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::asset::{Alpha, Asset, AssetBuilder, Node};
@@ -31,9 +32,7 @@ pub(crate) fn hamlet() -> Folder {
     let folder = Folder::new();
     folder.write("hut.glb", glb(&hut()));
     folder.succeed("bake hut.glb --ratios 0.4,0.15");
-    let object = |at: u32| {
-        json!({ "asset": "hut.lod.json", "name": format!("Hut {at}"), "position": [at % 6 * 8 + 4, 0, at / 6 * 8 + 4] })
-    };
+    let object = |at: u32| json!({ "asset": "hut.lod.json", "name": format!("Hut {at}"), "position": [at % 6 * 8 + 4, 0, at / 6 * 8 + 4] });
     let key = |time: f64, height: f64| json!({ "time": time, "position": [24, height, 30], "target": [24, 0, 24] });
     let scene = json!({
         "version": 1, "objects": Value::from_iter((0..36).map(object)), "hlod": { "cell_size": 24 },
@@ -44,7 +43,13 @@ pub(crate) fn hamlet() -> Folder {
 }
 
 fn names(report: &Value, is_wanted: impl Fn(&Value) -> bool) -> BTreeSet<&str> {
-    report["groups"].as_array().unwrap().iter().filter(|own| is_wanted(own)).map(|own| own["name"].as_str().unwrap()).collect()
+    report["groups"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|own| is_wanted(own))
+        .map(|own| own["name"].as_str().unwrap())
+        .collect()
 }
 
 fn setup(folder: &Folder) -> Setup {
@@ -90,7 +95,10 @@ fn a_scene_is_grouped_checked_and_baked_again_only_where_it_changed() {
     let record = folder.json("unreal/hamlet.scene.unreal.export.json");
     for group in record["groups"].as_array().unwrap() {
         assert!(folder.at("unreal").join(group["file"].as_str().unwrap()).is_file());
-        assert!(group["refine_distance"].as_f64() > group["radius"].as_f64() && group["objects"].as_array().unwrap().len() >= 9);
+        assert!(
+            group["refine_distance"].as_f64() > group["radius"].as_f64()
+                && group["objects"].as_array().unwrap().len() >= 9
+        );
     }
     folder.write("hamlet_hlod/cell0_1_1.glb", "theirs");
     assert_eq!(folder.fault_kinds("hamlet.scene.json"), ["stale_group"]);
@@ -146,7 +154,7 @@ fn covered_and_outside(asset: &Asset, occluder: &Occluder) -> [f64; 2] {
     let faces = (0..points.len() as u32 / 3).map(|face| [0, 1, 2].map(|corner| 3 * face + corner)).collect();
     let both = [Bvh::new(asset.rest_surface()), Bvh::new(Surface { points, faces })];
     let (sphere, mut dice, mut sums) = (asset.bounds().1, Dice::new(3), DVec3::ZERO);
-    for direction in directions(40).filter(|own| own.y >= 0.0) {
+    for direction in directions(40).filter(|own| own.y >= 0.0).collect::<Vec<_>>() {
         for _ in 0..3000 {
             let origin = sphere.center + (dice.point().reject_from(direction) + direction * 2.0) * sphere.radius;
             let ray = Ray { origin, direction: -direction.as_vec3() };
@@ -161,7 +169,8 @@ fn covered_and_outside(asset: &Asset, occluder: &Occluder) -> [f64; 2] {
 fn an_occluder_fills_most_of_a_building_and_never_shows_outside_it() {
     let mut shed = cube(6, |at| at * dvec3(3.0, 2.0, 2.0)).build();
     // No floor, and a doorway that goes right through.
-    let middle = |face: usize| shed.faces()[face].iter().map(|&own| shed.positions()[own as usize]).sum::<glam::Vec3>() / 3.0;
+    let middle =
+        |face: usize| shed.faces()[face].iter().map(|&own| shed.positions()[own as usize]).sum::<glam::Vec3>() / 3.0;
     shed = shed.with_faces(|face| middle(face).y > -1.99 && (middle(face).x.abs() > 1.0 || middle(face).y > 0.7));
     for building in [samples::house().unwrap(), asset(shed), hut()] {
         let occluder = to_completion(|task| Occluder::new(&building, DVec3::Y, task)).unwrap();
@@ -180,7 +189,10 @@ fn an_occluder_fills_most_of_a_building_and_never_shows_outside_it() {
 fn a_shadow_mesh_is_coarser_than_its_level_and_stays_under_its_surface() {
     let level = asset(lump().with_grid_uvs().material(0).build());
     let caster = shadow_mesh(&level, 0.1, false, &Task::default()).unwrap();
-    assert!(caster.counts().triangles * 3 < level.counts().triangles && primitives(&caster).all(|own| own.streams().len() == 1));
+    assert!(
+        caster.counts().triangles * 3 < level.counts().triangles
+            && primitives(&caster).all(|own| own.streams().len() == 1)
+    );
     assert_eq!(open_edges(&caster), Vec::<[DVec3; 2]>::new());
     let (drawn, mut dice) = (Bvh::new(level.rest_surface()), Dice::new(5));
     for face in caster.rest_surface().triangles() {
@@ -203,6 +215,7 @@ fn a_coarse_tile_has_a_small_texture_of_its_own() {
     let root = folder.json("t/tileset.json")["root"]["content"]["uri"].as_str().unwrap().to_owned();
     let tile = crate::formats::read(&folder.at("t").join(root)).unwrap().asset;
     let map = tile.resolved_materials()[0].base_color_map.unwrap();
-    let [width, height] = crate::asset::images::size_px(tile.scene().images[map.sampled.image].bytes().unwrap()).unwrap();
+    let [width, height] =
+        crate::asset::images::size_px(tile.scene().images[map.sampled.image].bytes().unwrap()).unwrap();
     assert!(width * height < 512 * 512, "{width} by {height}");
 }

@@ -73,7 +73,8 @@ fn an_impostor_is_exported_with_its_shader_or_left_out() {
     ] {
         folder.succeed(&format!("export balls.lod.json --target {target} --out .{target}"));
         let uniforms = &folder.json(&format!(".{target}/balls.{target}.export.json"))["levels"][2]["impostor"];
-        let has_file = uniforms["shape_map"].as_str().is_some_and(|file| folder.at(&format!(".{target}/{file}")).is_file());
+        let has_file =
+            uniforms["shape_map"].as_str().is_some_and(|file| folder.at(&format!(".{target}/{file}")).is_file());
         assert!(uniforms["half_sphere"] == true && has_file == ["unity", "table"].contains(&target));
         assert!(
             String::from_utf8(folder.read(&format!(".{target}/{shader}")))

@@ -118,13 +118,22 @@ impl Window {
         self.settle();
     }
 
+    /// Unfolds the settings that are seldom used, if a number is among them.
+    fn reveal(&mut self, name: &str) {
+        if self.0.query_all_by_role_and_label(Role::SpinButton, name).next().is_none() {
+            self.push("More settings");
+        }
+    }
+
     /// Drags a slider from its middle to a share of its length.
     pub(crate) fn slide(&mut self, name: &str, to: f32) {
+        self.reveal(name);
         let rail = self.0.get_by_role_and_label(Role::Slider, name).rect();
         self.drag(rail.center(), rail.lerp_inside([to, 0.5]));
     }
 
     pub(crate) fn start_typing(&mut self, name: &str, text: &str) {
+        self.reveal(name);
         self.0.get_all_by_role_and_label(Role::SpinButton, name).next_back().unwrap().click();
         self.0.run_steps(2);
         self.0.key_press_modifiers(Modifiers::COMMAND, Key::A);
@@ -191,7 +200,7 @@ fn with_no_file_the_sample_opens_and_can_be_saved_somewhere() {
     let mut window = Window::open(&[]);
     assert_eq!(window.0.state().title(), "hydrant.glb - lodscope");
     assert!(
-        ["35,284 triangles", "5 draw calls", "Auto: proxy", "of screen", "Final quality"]
+        ["35,284 triangles", "5 draw calls", "Auto: proxy", "px across", "Final quality"]
             .iter()
             .all(|text| window.shows(text))
     );

@@ -11,6 +11,7 @@ use crate::tests::interface::Window;
 fn the_library_lists_sorts_and_gives_many_a_preset() {
     let folder = props();
     folder.succeed("bake props/b --ratios 0.5");
+    let before = folder.json("props/b/b.lod.json")["bake"].clone();
     let mut window = Window::open(&[folder.at("props")]);
     assert!(window.shows("1 of 3 up to date") && window.shows("never been baked"));
     let is_baked_first = |window: &Window| {
@@ -33,6 +34,11 @@ fn the_library_lists_sorts_and_gives_many_a_preset() {
         [Some(500.0); 2]
     );
 
+    window.push("Undo the preset");
+    let [a, b] = ["a/a", "b/b"].map(|name| folder.json(&format!("props/{name}.lod.json"))["bake"].clone());
+    assert!(a == json!(crate::bake::settings::BakeSettings::default()) && b == before, "{a}, {b}");
+    assert!(window.shows("2 of 3 up to date") && !window.shows("Undo the preset"));
+
     folder.edit_json("props/a/a.lod.json", |manifest| manifest["limits"] = json!([{ "level": 0, "triangles": 9 }]));
     window.push("a/a.lod.json");
     assert!(window.shows("Saved, but LOD 0 has"));
@@ -43,16 +49,13 @@ fn the_window_previews_an_engines_rule_and_exports_for_it() {
     let (folder, mut window) = crate::tests::interface::hero();
     window.choose("Rule", "Unity");
     window.wait_for(|window| window.shows("Unity has no hysteresis").then_some(()));
-    window.push("File");
-    window.click("Export…");
-    assert!(window.shows("Save it first"));
-    window.press(eframe::egui::Modifiers::COMMAND, eframe::egui::Key::S);
-    window.choose("Engine", "Godot");
+    window.push("Export…");
+    window.push("Godot");
     window.push("Shadow meshes");
-    window.push("Export the chain");
+    window.push("Save and export");
     assert!(
         ["hero.tscn", "hero.glb"].iter().all(|file| folder.at("export/godot").join(file).exists())
- && folder.json("export/godot/hero.godot.export.json")["levels"][1]["shadow_triangles"].is_u64()
+            && folder.json("export/godot/hero.godot.export.json")["levels"][1]["shadow_triangles"].is_u64()
             && window.shows("Exported to")
     );
 }

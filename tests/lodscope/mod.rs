@@ -14,8 +14,9 @@ mod durability;
 mod engines;
 mod export;
 mod fbx_export;
-mod hlod;
 mod final_quality;
+#[cfg(feature = "gui")]
+mod first_minute;
 mod folders;
 mod formats;
 mod freshness;
@@ -24,6 +25,7 @@ mod hard_cases;
 mod health;
 mod hidden;
 mod hierarchies;
+mod hlod;
 mod impostors;
 #[cfg(feature = "gui")]
 mod interface;

@@ -18,7 +18,7 @@ fn the_default_chain_runs_down_to_a_speck_in_one_draw_with_no_idle_level() {
         assert!(
             (3..=7).contains(&chain.entries.len())
                 && chain.skipped.is_empty()
-                && chain.why_materials_are_kept().is_none()
+                && chain.kept_materials.clone().is_none()
         );
         let flags = crate::bake::flags(&chain, &source, &selector).concat();
         assert!(flags.iter().all(|&flag| flag == crate::bake::Flag::Shrinks), "{quality:?}: {flags:?}");
@@ -56,7 +56,7 @@ fn auto_keeps_to_the_materials_where_baking_could_be_wrong_and_says_why() {
     let reason = |asset: Asset, settings: &BakeSettings| {
         let chain = bake_at(Quality::Preview, &source(&asset), settings);
         assert_eq!(chain.entries[0].level.origin(), Origin::Baked);
-        chain.why_materials_are_kept().unwrap()
+        chain.kept_materials.clone().unwrap()
     };
     let changed = |change: fn(&mut AssetBuilder)| {
         let mut scene = cluster();

@@ -187,7 +187,7 @@ fn change<T: PartialEq + Debug + Clone>(name: &str, setting: &mut T, to: Option<
 impl SettingFlags {
     /// Returns a line for each setting that now differs. `aabb` and `radius` are the source's.
     pub(crate) fn apply(&self, tuning: &mut Tuning, aabb: Aabb, radius: f64) -> Vec<String> {
-        let Tuning { bake, selection, units } = tuning;
+        let Tuning { bake, selection, units, .. } = tuning;
         let BakeSettings {
             feature_angle_deg,
             seam_penalty,

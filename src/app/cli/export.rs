@@ -55,7 +55,8 @@ fn export_one(path: &Path, out: &Path, target: SceneTarget, options: Options) ->
 }
 
 pub(super) fn run(arguments: &Arguments) -> CommandResult {
-    let &Arguments { ref inputs, ref out, target, shadow_meshes, occluder, level_colors, lod_bias, overwrite, .. } = arguments;
+    let &Arguments { ref inputs, ref out, target, shadow_meshes, occluder, level_colors, lod_bias, overwrite, .. } =
+        arguments;
     require_range("--lod-bias", lod_bias, LOD_BIAS)?;
     let engine = if let SceneTarget::Engine(engine) = target { engine } else { Default::default() };
     let least_quality = arguments.quality;
@@ -107,6 +108,11 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         }
     }
     let fresh = exports.iter().filter(|own| own["written"] == json!([])).count();
-    text += &format!("{} exported, {} up to date, {} failed.\n", count(exports.len() - fresh), count(fresh), count(errors.len()));
+    text += &format!(
+        "{} exported, {} up to date, {} failed.\n",
+        count(exports.len() - fresh),
+        count(fresh),
+        count(errors.len())
+    );
     Ok(CommandOutput { text, json: json!({ "exports": exports, "errors": errors }), exit })
 }

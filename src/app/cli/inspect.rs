@@ -45,6 +45,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         .chain(
             crate::bake::settings::Units::default()
                 .size_warning(aabb)
+                .filter(|_| !level_file::looks_like_level(asset))
                 .map(|warning| warning + " with `bake --height`."),
         )
         .collect();

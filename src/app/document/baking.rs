@@ -63,7 +63,7 @@ impl DrawableChain {
     }
 
     /// A level that has not changed keeps its flat form, and so its place on the GPU.
-    fn followed_by(&self, source: &Source, settings: BakeSettings, chain: Chain) -> Self {
+    pub(super) fn followed_by(&self, source: &Source, settings: BakeSettings, chain: Chain) -> Self {
         let draw = |level: &Arc<Level>| match self.chain.levels().position(|old| Arc::ptr_eq(old, level)) {
             Some(index) => self.drawn[index + 1].clone(),
             None => DrawableLevel::level(source, level),

@@ -23,9 +23,11 @@ pub(crate) struct DrawableLevel {
     pub level: Option<Arc<Level>>,
     edges: Arc<OnceLock<MarkedEdges>>,
     heat: Arc<OnceLock<Arc<DrawMesh>>>,
-    /// The last that was made, with the axis that was up.
-    occluder: Arc<Mutex<Option<(DVec3, Arc<DrawnOccluder>)>>>,
+    occluder: Arc<Mutex<Option<LastOccluder>>>,
 }
+
+/// With the axis that was up.
+type LastOccluder = (DVec3, Arc<DrawnOccluder>);
 
 pub(crate) type DrawnOccluder = Result<(Arc<DrawMesh>, Occluder), NoOccluder>;
 

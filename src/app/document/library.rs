@@ -1,7 +1,9 @@
 //! A folder's assets, with what `lodscope check` says of each.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crate::bake::settings::Tuning;
 use crate::base::cancel::{Progress, Task};
 use crate::base::error::FileError;
 use crate::base::jobs;
@@ -9,7 +11,7 @@ use crate::base::jobs::{Job, Wake};
 use crate::store;
 use crate::store::batch::{Batch, CheckResult};
 use crate::store::manifest::Preset;
-use crate::store::{Fault, FaultKind, Input, Shard, Work, batch};
+use crate::store::{Fault, FaultKind, Input, Shard, Stored, Work, batch};
 
 #[derive(Default)]
 pub(crate) struct Listing {
@@ -20,10 +22,15 @@ pub(crate) struct Listing {
     pub errors: Vec<String>,
 }
 
+/// A manifest and the settings that it had, if it was there.
+type Replaced = (PathBuf, Option<Tuning>);
+
 pub(crate) struct Library {
     pub folder: PathBuf,
     pub listing: Listing,
     work: Option<Job<Listing>>,
+    /// By the last preset.
+    replaced: Arc<Mutex<Vec<Replaced>>>,
     wake: Wake,
 }
 
@@ -46,6 +53,29 @@ fn work_for(folder: &Path, paths: &[PathBuf]) -> Vec<Result<Work, FileError>> {
         }
     }
     chosen
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Of the mesh that a manifest is for.
+fn default_tuning(manifest: &Path) -> Result<Tuning, FileError> {
+    let stored = Stored::read(manifest)?;
+    let source_levels = stored.manifest.built_from.as_ref().map_or(0, |built| built.source.levels);
+    store::default_tuning(&stored.source_path(), stored.manifest.node.is_some(), source_levels)
+}
+
+/// Returns what went wrong. So many of so many assets are done before it starts.
+fn run(batch: &Batch, work: Vec<Result<Work, FileError>>, (mut done, all): (usize, usize), task: &Task) -> Vec<String> {
+    let mut errors = Vec::new();
+    let ran = batch::run(batch, work, task, |outcome| {
+        errors.extend(outcome.err().map(|error| error.to_string()));
+        done += 1;
+        task.report(done as f32 / all as f32, format!("Baked {done} of {all}"));
+    });
+    errors.extend(ran.err().map(|error| error.to_string()));
+    errors
 }
 
 fn list(folder: &Path, mut errors: Vec<String>, task: &Task) -> Listing {
@@ -72,8 +102,13 @@ fn list(folder: &Path, mut errors: Vec<String>, task: &Task) -> Listing {
 
 impl Library {
     pub(super) fn open(folder: PathBuf, wake: Wake) -> Self {
-        let mut library =
-            Self { folder: crate::base::files::real(&folder), listing: Listing::default(), work: None, wake };
+        let mut library = Self {
+            folder: crate::base::files::real(&folder),
+            listing: Listing::default(),
+            work: None,
+            replaced: Arc::default(),
+            wake,
+        };
         library.refresh();
         library
     }
@@ -86,19 +121,53 @@ impl Library {
 
     /// As `lodscope bake` does, in place.
     pub(crate) fn bake(&mut self, paths: Vec<PathBuf>, preset: Option<String>) {
-        let folder = self.folder.clone();
+        let (folder, replaced) = (self.folder.clone(), self.replaced.clone());
         let work = move |task: &Task| {
-            let batch = Batch { preset: preset.as_deref(), ..Batch::default() };
-
-            let mut errors = Vec::new();
-            let mut done = 0;
             task.report(0.0, "Baking");
-            let ran = batch::run(&batch, work_for(&folder, &paths), task, |outcome| {
-                errors.extend(outcome.err().map(|error| error.to_string()));
-                done += 1;
-                task.report(done as f32 / paths.len() as f32, format!("Baked {done} of {}", paths.len()));
-            });
-            errors.extend(ran.err().map(|error| error.to_string()));
+            let work = work_for(&folder, &paths);
+            if preset.is_some() {
+                let settings =
+                    |input: &Input| (input.manifest_path.clone(), input.located.stored.as_ref().map(Stored::tuning));
+                *lock(&replaced) = work.iter().flatten().flat_map(Work::known).map(settings).collect();
+            }
+            let batch = Batch { preset: preset.as_deref(), ..Batch::default() };
+            list(&folder, run(&batch, work, (0, paths.len()), task), task)
+        };
+        self.work = Some(Job::spawn(&self.wake, work));
+    }
+
+    /// How many assets the last preset was given to, while that can be undone.
+    pub(crate) fn undoable(&self) -> usize {
+        lock(&self.replaced).len()
+    }
+
+    /// Bakes each of those with the settings that it had, but for the one that is `tuned`.
+    pub(crate) fn undo_preset(&mut self, tuned: Option<PathBuf>) {
+        let (folder, replaced) = (self.folder.clone(), self.replaced.clone());
+        let work = move |task: &Task| {
+            let all: Vec<_> =
+                lock(&replaced).iter().filter(|own| Some(store::manifest_of(&own.0)) != tuned).cloned().collect();
+            let mut errors = Vec::new();
+            for (done, (path, before)) in all.iter().enumerate() {
+                match before.clone().map_or_else(|| default_tuning(path), Ok) {
+                    Ok(before) => {
+                        let retune = |tuning: &mut Tuning, _, _| {
+                            tuning.clone_from(&before);
+                            Vec::new()
+                        };
+                        let work = work_for(&folder, std::slice::from_ref(path));
+                        errors.extend(run(
+                            &Batch { retune: &retune, ..Batch::default() },
+                            work,
+                            (done, all.len()),
+                            task,
+                        ));
+                    }
+                    Err(error) => errors.push(error.to_string()),
+                }
+                // What a stop leaves can still be undone.
+                lock(&replaced).retain(|own| own.0 != *path || task.check().is_err());
+            }
             list(&folder, errors, task)
         };
         self.work = Some(Job::spawn(&self.wake, work));

@@ -31,9 +31,9 @@ pub(crate) use scene::SceneDocument;
 pub(crate) use session::{Event, Session};
 
 use crate::bake::Source;
-use crate::bake::settings::{BakeSettings, SelectionSettings, Tuning};
+use crate::bake::settings::{BakeSettings, Limit, SelectionSettings, Tuning};
 use crate::base::files;
-use crate::measure::select::Selector;
+use crate::measure::select::{Selector, Switch};
 use crate::store::{Fault, FaultKind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -92,6 +92,11 @@ impl Document {
         self.history.present()
     }
 
+    /// How many pixels across the asset is at a switch.
+    pub(crate) fn size_px(&self, switch: Switch) -> f64 {
+        switch.screen_coverage * f64::from(self.tuning().selection.resolution[1])
+    }
+
     /// A length in the asset's units, as people write it.
     pub(crate) fn length(&self, units: f64) -> String {
         self.tuning().units.length(units)
@@ -112,13 +117,20 @@ impl Document {
         else {
             return if *self.tuning() == self.defaults { SaveState::Untouched } else { SaveState::Edited };
         };
-        if saved_state.is_manifest_lost || stored.tuning() != *self.tuning() {
+        let is_as_saved = stored.tuning() == Tuning { edited_limits: None, ..self.tuning().clone() }
+            && stored.manifest.limits == self.limits();
+        if saved_state.is_manifest_lost || !is_as_saved {
             SaveState::Edited
         } else if saved_state.faults.iter().all(|fault| fault.kind == FaultKind::OverLimit) {
             SaveState::Saved
         } else {
             SaveState::Stale
         }
+    }
+
+    pub(crate) fn limits(&self) -> &[Limit] {
+        let saved = || Some(&self.saved_state.as_ref()?.stored.as_ref()?.manifest.limits);
+        self.tuning().edited_limits.as_ref().or_else(saved).map_or(&[], Vec::as_slice)
     }
 
     /// What `lodscope check` says of the saved chain.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Document, SavedState, SceneDocument};
+use super::{Baking, Document, SavedState, SceneDocument};
 use crate::bake::Source;
 use crate::bake::settings::{ErrorMetric, LevelKind, SelectionMode, Tuning};
 use crate::base::cancel::Task;
@@ -113,11 +113,17 @@ pub(crate) fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<
     let tuning = located.tuning(source.import.artist_levels.len())?;
 
     let Located { manifest_path, stored, warnings, .. } = located;
-    let saved_state = Some(SavedState::new(manifest_path, stored));
-    Ok((
-        Document { presets, saved_state, stamps, ..Document::new(source, defaults, tuning) },
-        [warnings, about_mesh].concat(),
-    ))
+    let saved_state = SavedState::new(manifest_path, stored);
+    task.report(0.8, "Reading the saved levels");
+    let saved_chain = saved_state.fresh().and_then(|stored| store::saved_chain(stored, &source));
+    let mut document =
+        Document { presets, saved_state: Some(saved_state), stamps, ..Document::new(source, defaults, tuning) };
+    if let Some(chain) = saved_chain {
+        document.source.silhouette();
+        let drawable = document.baking.latest().followed_by(&document.source, document.bake_settings(), chain);
+        document.baking = Baking::new(drawable);
+    }
+    Ok((document, [warnings, about_mesh].concat()))
 }
 
 fn open_sample(sample: Sample, task: &Task) -> Result<(Document, Vec<String>), FileError> {

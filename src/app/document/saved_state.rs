@@ -32,6 +32,11 @@ impl SavedState {
         self.stored.as_ref().filter(|stored| stored.is_at(&self.manifest_path))
     }
 
+    /// The manifest, if its levels are what a bake would give.
+    pub(super) fn fresh(&self) -> Option<&Stored> {
+        self.own_manifest().filter(|_| self.faults.iter().all(|fault| fault.kind == FaultKind::OverLimit))
+    }
+
     /// Every place where a change could make it stale.
     pub(crate) fn watched_files(&self) -> Vec<PathBuf> {
         self.own_manifest().map_or_else(Vec::new, |own| [own.watched_files(), vec![own.path.clone()]].concat())

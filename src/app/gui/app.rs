@@ -181,7 +181,7 @@ impl App {
             (Request::Tune(path), _) => {
                 self.files.leave(ctx, &mut self.session, Leave::Open(OpenRequest::Files(vec![path])))
             }
-            (Request::Export(folder, options), _) => self.session.export(folder, options),
+            (Request::Export(folder, options), _) => self.files.export(&mut self.session, folder, options),
             (Request::ExportScene(folder, target, options), _) => self.session.export_scene(folder, target, options),
             (Request::WritePieces(hierarchy), _) => self.session.write_pieces(hierarchy.0),
             (Request::SaveProps, _) => self.session.save_props(),
@@ -230,7 +230,10 @@ impl App {
             (Command::SavePreset, _) => self.files.type_path(&self.session, Purpose::SavePreset),
             (Command::Undo, Some(document)) => document.history.undo(),
             (Command::Redo, Some(document)) => document.history.redo(),
-            (Command::ResetSettings, Some(document)) => document.history.edit(document.defaults.clone()),
+            (Command::ResetSettings, Some(document)) => {
+                let edited_limits = document.tuning().edited_limits.clone();
+                document.history.edit(crate::bake::settings::Tuning { edited_limits, ..document.defaults.clone() })
+            }
             (_, Some(document)) => {
                 if let Some(tune) = &mut self.tune {
                     tune.run(command, document);

@@ -33,6 +33,7 @@ pub(crate) enum Command {
     ShowTune,
     ShowReview,
     ShowLevels,
+    ShowTrueSize,
     ShowField,
     ShowPop,
     ShowTiles,
@@ -42,7 +43,7 @@ pub(crate) enum Command {
     WorstSpot,
     NextViewMode,
     Play,
-    Flip,
+    OtherLevel,
     Pin,
     Brush,
     LoadPreset,
@@ -80,7 +81,7 @@ pub(crate) enum Request {
 
 impl Command {
     /// In the order in which they are listed.
-    pub(crate) const WITH_SHORTCUTS: [Self; 26] = [
+    pub(crate) const WITH_SHORTCUTS: [Self; 27] = [
         Self::Open,
         Self::OpenPath,
         Self::Save,
@@ -90,6 +91,7 @@ impl Command {
         Self::ShowTune,
         Self::ShowReview,
         Self::ShowLevels,
+        Self::ShowTrueSize,
         Self::ShowField,
         Self::ShowPop,
         Self::ShowTiles,
@@ -99,7 +101,7 @@ impl Command {
         Self::WorstSpot,
         Self::NextViewMode,
         Self::Play,
-        Self::Flip,
+        Self::OtherLevel,
         Self::Pin,
         Self::Brush,
         Self::Frame,
@@ -138,7 +140,7 @@ impl Command {
             Self::Save => ("Save", "Write the manifest and its level files, or in Review the scene"),
             Self::SaveAs => ("Save as…", "Write the manifest and its level files under another name"),
             Self::SaveToPath => ("Save to path…", "Type or paste where the manifest is to go"),
-            Self::Export => ("Export…", "Write the saved chain, or in Review the scene, for an engine"),
+            Self::Export => ("Export…", "Write the chain, or in Review the scene, for an engine"),
             Self::Quit => ("Quit", "Close lodscope"),
             Self::Undo => ("Undo", "Take back the last change of a setting"),
             Self::Redo => ("Redo", "Make the change that was undone again"),
@@ -157,6 +159,9 @@ impl Command {
             Self::ShowTune => ("Tune", "Tune one asset's levels"),
             Self::ShowReview => ("Review", "Replay a scene, and see where and how often its objects switch"),
             Self::ShowLevels => ("Side by side", "Compare the levels under one camera"),
+            Self::ShowTrueSize => {
+                ("True size", "See each level beside the source, as large as it is on screen where it takes over")
+            }
             Self::ShowField => ("Debug field", "Fly through a field of instances, coloured by level"),
             Self::ShowPop => ("Pop", "See a switch as a player will, at its true distance and pixel size"),
             Self::ShowTiles => ("Tiles", "Fly over the mesh as a quadtree of tiles, for terrain"),
@@ -172,7 +177,7 @@ impl Command {
                 ("Next view mode", "Step through textured, clay, heat map and the other ways to draw the levels")
             }
             Self::Play => ("Play", "Play or pause"),
-            Self::Flip => ("Other level", "Show the other of the two levels in the pop view"),
+            Self::OtherLevel => ("Other level", "Show the other of the two levels in the pop view"),
             Self::Pin => ("Pin", "Keep this bake, to compare later ones with"),
             Self::Brush => (
                 "Protect brush",
@@ -205,6 +210,7 @@ impl Command {
             Self::ShowTune => &[(ctrl, Key::Num1)],
             Self::ShowReview => &[(ctrl, Key::Num2)],
             Self::ShowLevels => &[(none, Key::Num1)],
+            Self::ShowTrueSize => &[(none, Key::T)],
             Self::ShowField => &[(none, Key::Num2)],
             Self::ShowPop => &[(none, Key::Num3)],
             Self::ShowTiles => &[(none, Key::Num4)],
@@ -214,7 +220,7 @@ impl Command {
             Self::WorstSpot => &[(none, Key::G)],
             Self::NextViewMode => &[(none, Key::V)],
             Self::Play => &[(none, Key::Space)],
-            Self::Flip => &[(none, Key::X)],
+            Self::OtherLevel => &[(none, Key::X)],
             Self::Pin => &[(none, Key::P)],
             Self::Brush => &[(none, Key::B)],
             Self::Frame => &[(none, Key::F)],

@@ -1,13 +1,13 @@
-//! The window that exports the saved chain for an engine, and the engine whose rule the plot and the field go by.
+//! The window that exports the chain for an engine, and the engine whose rule the plot and the field go by.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use eframe::egui::{Button, TextEdit, Ui};
+use eframe::egui::{TextEdit, Ui};
 
 use super::canvas::wake;
 use super::command::Request;
-use super::widgets::{Setting, Tool, cell, choice, tool_window};
+use super::widgets::{Setting, Tool, cell, tool_window};
 use crate::app::document::{Document, SaveState};
 use crate::bake::Source;
 use crate::bake::settings::Units;
@@ -15,7 +15,7 @@ use crate::base::jobs::{Derived, Shared};
 use crate::scene::export::SceneTarget;
 use crate::store::export::{Engine, EngineRule, Extent, Options, RuleInputs};
 
-pub(crate) const LOD_BIAS: Setting = Setting {
+const LOD_BIAS: Setting = Setting {
     name: "LOD bias",
     help: "That of the Unity project's quality settings. A higher one leaves less room for near switches.",
     span: 0.25..=4.0,
@@ -62,13 +62,10 @@ impl Exporter {
         for line in self.rule(ui, document, options.engine).iter().flat_map(|rule| &rule.departures) {
             ui.weak(line);
         }
-        ui.horizontal(|ui| {
-            let is_saved = document.save_state() == SaveState::Saved;
-            if ui.add_enabled(is_saved, Button::new("Export the chain")).clicked() {
-                requests.push(Request::Export(self.form.take_folder(), options));
-            }
-            ui.weak(if is_saved { "" } else { "Save it first" });
-        });
+        let is_saved = document.save_state() == SaveState::Saved;
+        if ui.button(if is_saved { "Export the chain" } else { "Save and export" }).clicked() {
+            requests.push(Request::Export(self.form.take_folder(), options));
+        }
     }
 }
 
@@ -99,18 +96,12 @@ impl ExportForm {
     }
 
     fn show(&mut self, ui: &mut Ui, is_for_scene: bool) {
-        ui.horizontal(|ui| {
-            cell(ui, |ui| ui.label("For"));
+        ui.horizontal_wrapped(|ui| {
             let mut target = self.target();
-            let engines = Engine::ALL.map(|own| (SceneTarget::Engine(own), own.name().to_owned()));
-            let tiles = is_for_scene.then(|| (SceneTarget::Tiles, "3D Tiles".to_owned()));
-            choice(
-                ui,
-                "Engine",
-                "What the files and the thresholds are for",
-                &mut target,
-                engines.into_iter().chain(tiles),
-            );
+            let engines = Engine::ALL.map(|own| (SceneTarget::Engine(own), own.name()));
+            for (own, name) in engines.into_iter().chain(is_for_scene.then_some((SceneTarget::Tiles, "3D Tiles"))) {
+                ui.selectable_value(&mut target, own, name);
+            }
             self.is_tiles = target == SceneTarget::Tiles;
             if let SceneTarget::Engine(engine) = target {
                 self.options.engine = engine;

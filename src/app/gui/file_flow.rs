@@ -13,6 +13,7 @@ use crate::bake::settings::LevelKind;
 use crate::base::files;
 use crate::base::jobs::Job;
 use crate::store::Conflict;
+use crate::store::export::Options;
 use crate::store::manifest::{PRESET_SUFFIX, SUFFIX};
 use crate::{formats, scene, store};
 
@@ -42,6 +43,7 @@ pub(crate) struct FileFlow {
     pub recent: Vec<PathBuf>,
     question: Option<Question>,
     after_save: Option<Leave>,
+    export_after_save: Option<(PathBuf, Options)>,
     may_close: bool,
 }
 
@@ -114,6 +116,15 @@ impl FileFlow {
         }
     }
 
+    /// An export is of what is on disk, so it saves first if need be.
+    pub(crate) fn export(&mut self, session: &mut Session, folder: PathBuf, options: Options) {
+        if session.document.as_ref().is_some_and(|document| document.save_state() == SaveState::Saved) {
+            return session.export(folder, options);
+        }
+        self.export_after_save = Some((folder, options));
+        self.save(session);
+    }
+
     pub(crate) fn type_path(&mut self, session: &Session, purpose: Purpose) {
         let text = match purpose {
             Purpose::Save => suggested_manifest(session).display().to_string(),
@@ -146,12 +157,15 @@ impl FileFlow {
             }
             Event::Saved(path) => {
                 self.remember(&path);
+                if let Some((folder, options)) = self.export_after_save.take_if(|_| !scene::is_scene(&path)) {
+                    session.export(folder, options);
+                }
                 if let Some(leave) = self.after_save.take() {
                     self.leave(ctx, session, leave);
                 }
             }
             Event::SaveBlocked(request, conflicts) => self.question = Some(Question::Overwrite(request, conflicts)),
-            Event::SaveFailed => self.after_save = None,
+            Event::SaveFailed => (self.after_save, self.export_after_save) = (None, None),
             Event::OpenedScene(path) => self.remember(&path),
             Event::SceneBlocked(conflict) => self.question = Some(Question::ReplaceScene(conflict)),
             Event::Reloaded => {}
@@ -199,7 +213,7 @@ impl FileFlow {
         };
         let Some((answer, question)) = answer.and_then(|answer| Some((answer, self.question.take()?))) else { return };
         match (question, answer) {
-            (_, Answer::Cancel) => self.after_save = None,
+            (_, Answer::Cancel) => (self.after_save, self.export_after_save) = (None, None),
             (Question::Unsaved(leave), Answer::Yes) => {
                 self.after_save = Some(leave);
                 self.save(session);

@@ -77,7 +77,7 @@ impl LibraryWindow {
             for error in library.listing.errors.iter().take(5) {
                 ui.label(RichText::new(error).color(colors(ui).error));
             }
-            ui.horizontal(|ui| self.actions(ui, library));
+            ui.horizontal(|ui| self.actions(ui, library, tuned));
         });
         is_open
     }
@@ -166,7 +166,7 @@ impl LibraryWindow {
         }
     }
 
-    fn actions(&mut self, ui: &mut Ui, library: &mut Library) {
+    fn actions(&mut self, ui: &mut Ui, library: &mut Library, tuned: Option<&Path>) {
         let chosen = counted(self.chosen.len(), "asset", "assets");
         self.is_confirming &= !self.chosen.is_empty();
         let mut is_baked = false;
@@ -177,7 +177,9 @@ impl LibraryWindow {
                 library.refresh();
             }
         } else if self.is_confirming {
-            ui.label(format!("This replaces the saved settings of {chosen}, and cannot be undone."));
+            ui.label(format!(
+                "This replaces the saved settings of {chosen}. It can be undone while the library is open."
+            ));
             is_baked = ui.button("Apply and bake").clicked();
             self.is_confirming = !ui.button("Keep their settings").clicked() && !is_baked;
         } else {
@@ -196,6 +198,10 @@ impl LibraryWindow {
             {
                 self.is_confirming = self.preset.is_some();
                 is_baked = self.preset.is_none();
+            }
+            let help = format!("Bake {} with the settings from before", counted(library.undoable(), "asset", "assets"));
+            if library.undoable() > 0 && ui.button("Undo the preset").on_hover_text(help).clicked() {
+                library.undo_preset(tuned.map(Path::to_owned));
             }
             if ui.button("Check again").clicked() {
                 library.refresh();

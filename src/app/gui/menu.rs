@@ -72,6 +72,7 @@ pub(crate) fn show(
     ui.menu_button("View", |ui| {
         for command in [
             Command::ShowLevels,
+            Command::ShowTrueSize,
             Command::ShowField,
             Command::ShowPop,
             Command::ShowTiles,

@@ -5,10 +5,10 @@ use eframe::egui::{CentralPanel, Frame, Panel, Ui, vec2};
 use super::canvas::Canvas;
 use super::command::{Command, Request};
 use super::export::Exporter;
-use super::figures::{ErrorPlot, TablePanel};
+use super::figures::{ErrorPlot, TablePanel, Verdicts, headline};
 use super::panels::SettingsPanel;
 use super::theme::colors;
-use super::views::{AtlasView, Brush, Compare, FieldView, Navigator, PiecesView, PopView, ViewOptions};
+use super::views::{AtlasView, Brush, Compare, FieldView, Navigator, PiecesView, PopView, TrueSizeView, ViewOptions};
 use crate::app::document::{Document, Pinned};
 #[cfg(test)]
 use crate::base::geometry::camera::Orbit;
@@ -18,6 +18,7 @@ use crate::reduce::hierarchy::{DEFAULT_TILE_TRIANGLES, HierarchyKind};
 enum TuneTab {
     #[default]
     Levels,
+    TrueSize,
     Field,
     Pop,
     Tiles,
@@ -32,6 +33,8 @@ pub(crate) struct Tune {
     brush: Brush,
     pinned: Option<Pinned>,
     compare: Compare,
+    true_size: TrueSizeView,
+    verdicts: Verdicts,
     field: FieldView,
     pop: PopView,
     tiles: PiecesView,
@@ -57,6 +60,8 @@ impl Tune {
             brush: Brush::default(),
             pinned: None,
             compare: Compare::new(display),
+            true_size: TrueSizeView::default(),
+            verdicts: Verdicts::default(),
             field: FieldView::default(),
             pop: PopView::default(),
             tiles: PiecesView::new(HierarchyKind::Tiles(DEFAULT_TILE_TRIANGLES)),
@@ -100,6 +105,7 @@ impl Tune {
             self.show_levels();
         }
         match (command, self.tab) {
+            (Command::ShowTrueSize, _) => self.tab = TuneTab::TrueSize,
             (Command::ShowField, _) => self.tab = TuneTab::Field,
             (Command::Export, _) => self.exporter.is_open = true,
             (Command::FocusSliders, _) => self.settings.focus_sliders(),
@@ -108,7 +114,7 @@ impl Tune {
             (Command::ShowClusters, _) => self.tab = TuneTab::Clusters,
             (Command::ShowAtlas, _) => self.tab = TuneTab::Atlas,
             (Command::ToggleWireframe, _) => self.wireframe = !self.wireframe,
-            (Command::Frame, TuneTab::Levels) => self.navigator.frame(document),
+            (Command::Frame, TuneTab::Levels | TuneTab::TrueSize) => self.navigator.frame(document),
             (Command::Frame, TuneTab::Field) => self.field.frame(),
             (Command::Play, TuneTab::Field) => self.field.toggle_flight(),
             (Command::Pin, _) => {
@@ -131,13 +137,14 @@ impl Tune {
 
     pub(crate) fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
         Command::ShowLevels.toggle(ui, self.tab == TuneTab::Levels, requests);
+        Command::ShowTrueSize.toggle(ui, self.tab == TuneTab::TrueSize, requests);
         Command::ShowField.toggle(ui, self.tab == TuneTab::Field, requests);
         Command::ShowPop.toggle(ui, self.tab == TuneTab::Pop, requests);
         Command::ShowTiles.toggle(ui, self.tab == TuneTab::Tiles, requests);
         Command::ShowClusters.toggle(ui, self.tab == TuneTab::Clusters, requests);
         Command::ShowAtlas.toggle(ui, self.tab == TuneTab::Atlas, requests);
         ui.separator();
-        ui.add_enabled_ui(!matches!(self.tab, TuneTab::Pop | TuneTab::Atlas), |ui| {
+        ui.add_enabled_ui(!matches!(self.tab, TuneTab::TrueSize | TuneTab::Pop | TuneTab::Atlas), |ui| {
             Command::ToggleWireframe.toggle(ui, self.wireframe, requests)
         });
         Command::Frame.toggle(ui, false, requests);
@@ -152,6 +159,10 @@ impl Tune {
         let padded = Frame::new().fill(colors.panel).inner_margin(vec2(10.0, 6.0));
         let rule = self.exporter.previewed_rule(ui, document);
         self.exporter.show(ui, document, requests);
+        let scores = &self.verdicts.scores(ui, document);
+        Panel::top("headline")
+            .frame(padded.inner_margin(vec2(10.0, 4.0)))
+            .show(ui, |ui| headline(ui, document, scores, requests));
         let tallest = ui.available_height() * 0.6;
         Panel::bottom("figures")
             .frame(Frame::new())
@@ -163,7 +174,7 @@ impl Tune {
                     .frame(padded)
                     .resizable(false)
                     .exact_size(566.0)
-                    .show(ui, |ui| self.tables.show(ui, document, &mut self.pinned, requests));
+                    .show(ui, |ui| self.tables.show(ui, document, scores, &mut self.pinned, requests));
                 let cursor = self.pop.distance(document).filter(|_| self.tab == TuneTab::Pop);
                 let scrub = CentralPanel::default().frame(padded).show(ui, |ui| match self.tab {
                     TuneTab::Tiles | TuneTab::Clusters => {
@@ -193,6 +204,9 @@ impl Tune {
         Panel::top("tools").frame(padded.inner_margin(vec2(8.0, 3.0))).show(ui, |ui| {
             ui.horizontal_wrapped(|ui| match self.tab {
                 TuneTab::Levels => self.compare.toolbar(ui, document, self.pinned.is_some(), requests),
+                TuneTab::TrueSize => {
+                    _ = ui.weak("The source on the left, and the level on the right. Drag to turn them.")
+                }
                 TuneTab::Field => self.field.toolbar(ui, document),
                 TuneTab::Pop => self.pop.toolbar(ui, document, requests),
                 TuneTab::Tiles => self.tiles.toolbar(ui, document, requests),
@@ -210,6 +224,7 @@ impl Tune {
                 };
                 requests.extend(self.compare.show(ui, canvas, document, showing, &mut self.navigator, &mut self.brush));
             }
+            TuneTab::TrueSize => self.true_size.show(ui, document, scores, &mut self.navigator),
             TuneTab::Field => self.field.show(ui, canvas, document, rule.as_ref(), self.wireframe),
             TuneTab::Pop => self.pop.show(ui, document, &mut self.navigator),
             TuneTab::Tiles => self.tiles.show(ui, canvas, document, self.wireframe),

@@ -4,8 +4,8 @@ use std::ops::RangeInclusive;
 
 use eframe::egui::emath::Numeric;
 use eframe::egui::{
-    Align, Align2, Button, Color32, ComboBox, FontId, Key, Label, Layout, Modifiers, Popup, ProgressBar, Response,
-    RichText, Role, Sense, Shape, Slider, SliderClamping, Stroke, Ui, Vec2, WidgetInfo, vec2,
+    Align, Align2, Button, Color32, ComboBox, Direction, FontId, Key, Label, Layout, Modifiers, Popup, ProgressBar,
+    Response, RichText, Role, Sense, Shape, Slider, SliderClamping, Stroke, Ui, UiBuilder, Vec2, WidgetInfo, vec2,
 };
 
 use super::number_box::NumberBox;
@@ -14,7 +14,7 @@ use crate::base::human::rounded;
 use crate::base::quantity::Unit;
 
 const LABEL_WIDTH: f32 = 92.0;
-const VALUE_WIDTH: f32 = 62.0;
+const VALUE_WIDTH: f32 = 68.0;
 const ICON_SIZE: f32 = 18.0;
 
 /// A level's number, on its colour.
@@ -163,7 +163,12 @@ impl Setting<'_> {
         let speed = (shown.abs() * 0.01).max(self.span.end() * scale * if self.logarithmic { 1e-5 } else { 2e-3 });
         let limits = self.limits.start() * scale..=self.limits.end() * scale;
         let number = NumberBox { name: self.name, value: &mut shown, unit: self.unit, limits, speed };
-        let response = ui.add_sized([VALUE_WIDTH, ui.spacing().interact_size.y], number).on_hover_text(self.help);
+        // A box that grew with its text would widen the panel, and the slider with it, a little more in every frame.
+        let (_, rect) = ui.allocate_space(vec2(VALUE_WIDTH, ui.spacing().interact_size.y));
+        let mut fixed =
+            ui.new_child(UiBuilder::new().max_rect(rect).layout(Layout::centered_and_justified(Direction::TopDown)));
+        fixed.spacing_mut().button_padding.x = 2.0;
+        let response = fixed.add(number).on_hover_text(self.help);
         if response.changed() {
             let exact = format!("{:.9e}", shown / scale).parse().unwrap_or(*value);
             *value =

@@ -2,6 +2,7 @@
 
 mod bake;
 mod kind;
+mod limit;
 mod metric;
 mod profile;
 mod ranges;
@@ -15,6 +16,7 @@ use std::path::{Path, PathBuf};
 pub use bake::BakeSettings;
 pub use kind::Target;
 pub(crate) use kind::{LevelKind, Origin, Rebuild, Technique};
+pub(crate) use limit::Limit;
 pub(crate) use metric::ErrorMetric;
 pub(crate) use profile::Profile;
 use ranges::METRES_PER_UNIT;
@@ -43,6 +45,9 @@ pub struct Tuning {
     pub bake: BakeSettings,
     pub selection: SelectionSettings,
     pub(crate) units: Units,
+    /// Set once they have been changed in the window. Until then, those of the manifest on disk hold.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) edited_limits: Option<Vec<Limit>>,
 }
 
 /// Whether fixed targets have given a first level that only appears when the asset is small.
@@ -98,7 +103,7 @@ impl Tuning {
     }
 
     pub(crate) fn validate(&self) -> Result<(), Invalid> {
-        let Self { bake, selection, units } = self;
+        let Self { bake, selection, units, .. } = self;
         bake.validate_chain()?;
         require_range("units.metres_per_unit", units.metres_per_unit, METRES_PER_UNIT)?;
         selection.validate()

@@ -8,8 +8,13 @@ use crate::base::geometry::Aabb;
 use crate::base::human;
 use crate::base::json::UnknownKeys;
 
-/// From a coin to a large ship. Outside that, a file is more often in other units than really that size.
-const LIKELY_SIZE_M: std::ops::RangeInclusive<f64> = 0.005..=500.0;
+/// From a coin to a large building. Outside that, a file is more often in other units than really that size.
+const LIKELY_SIZE_M: std::ops::RangeInclusive<f64> = 0.005..=150.0;
+/// A town or a landscape is under this share of its width in height, and may be so wide.
+const SPREAD_OUT: (f64, f64) = (0.2, 50_000.0);
+const USUAL_SIZE_M: f64 = 2.0;
+const OTHER_UNITS: [(&str, f64); 4] =
+    [("centimetres", 0.01), ("millimetres", 0.001), ("hundreds of metres", 100.0), ("kilometres", 1000.0)];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -76,17 +81,30 @@ impl Units {
         human::length(units * self.metres_per_unit)
     }
 
-    /// Only until somebody has said how large it is.
+    /// The name and the metres of the unit that the file is more likely in. Only until somebody has said how large it is.
+    pub(crate) fn likely_unit(&self, aabb: Aabb) -> Option<(&'static str, f64)> {
+        let size = self.size(aabb);
+        let longest = size.max_element();
+        let is_land = size.y < SPREAD_OUT.0 * size.x.min(size.z) && (1.0..SPREAD_OUT.1).contains(&longest);
+        let oddness = |unit: &(&str, f64)| (longest * unit.1 / USUAL_SIZE_M).ln().abs();
+        let is_unlikely = self.metres_per_unit == 1.0 && longest > 0.0 && !is_land && !LIKELY_SIZE_M.contains(&longest);
+        OTHER_UNITS.into_iter().min_by(|a, b| oddness(a).total_cmp(&oddness(b))).filter(|_| is_unlikely)
+    }
+
+    /// Whether it rests on the plane of Z, and would stand on end and half under the ground with Y up.
+    pub(crate) fn is_likely_z_up(&self, aabb: Aabb) -> bool {
+        let size = aabb.size();
+        let rests_on_z = aabb.min.z.abs() < 0.05 * size.z;
+        let is_sunk = aabb.min.y < -0.15 * size.y;
+        let is_on_end = size.y > 1.5 * size.z && size.x > size.z;
+        self.up == UpAxis::Y && is_sunk && is_on_end && (rests_on_z || self.likely_unit(aabb).is_some())
+    }
+
     pub(crate) fn size_warning(&self, aabb: Aabb) -> Option<String> {
-        let is_unlikely =
-            self.metres_per_unit == 1.0 && aabb.diagonal() > 0.0 && !LIKELY_SIZE_M.contains(&aabb.size().max_element());
-        let height = self.height(aabb);
-        is_unlikely.then(|| {
-            format!(
-                "It is {} units tall, which is read as {}. If that is wrong, set its real height",
-                human::number(height),
-                self.length(height)
-            )
-        })
+        let ((unit, metres), height) = (self.likely_unit(aabb)?, self.height(aabb));
+        let [units, as_read, likely] = [human::number(height), self.length(height), human::length(height * metres)];
+        Some(format!(
+            "It is {units} units tall, which is read as {as_read}. In {unit} it would be {likely}. If so, set its real height"
+        ))
     }
 }

@@ -12,6 +12,9 @@ const LIGHTS: [(Vec3, Vec3); 3] = [
     (Vec3::new(0.5, -0.6, -0.6), Vec3::splat(0.4)),
 ];
 
+/// The mean light of the panels that a metal reflects.
+const PANELS: f32 = 0.42;
+
 pub(crate) struct Lighting {
     view_from_asset: Mat3,
     /// The directions to the lights, and those halfway to the eye, a row for each.
@@ -60,7 +63,9 @@ impl Lighting {
         let grazing = edge_on * edge_on * edge_on * edge_on * edge_on * (1.0 - rough);
         let color = diffuse * (surroundings(-normal.y, 1.0) * (0.75 * occlusion) + self.powers * incidence)
             + specular * (self.powers * (incidence * self.shadowing * a2 / (lobes * lobes)))
-            + specular.lerp(Vec3::ONE, grazing * 0.6) * surroundings(-2.0 * normal.z * normal.y, rough) * occlusion
+            + specular.lerp(Vec3::ONE, grazing * 0.6)
+                * (surroundings(-2.0 * normal.z * normal.y, rough) + metal * PANELS)
+                * occlusion
             + emissive;
         let highlight = (color - 0.8).max(Vec3::ZERO).min(Vec3::splat(1e6));
         color.max(Vec3::ZERO).min(Vec3::splat(0.8)) + highlight * 0.2 / (highlight + 0.2)

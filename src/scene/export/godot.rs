@@ -20,7 +20,9 @@ pub(super) fn scene(name: &str, record: &Value, bundle: &ExportFiles) -> Result<
     let mut nodes = format!("\n[node name={} type=\"Node3D\"]\n", godot_name(name));
     // The path of each group's node.
     let mut paths = Vec::<String>::new();
-    let near = |paths: &[String], group: &Value| group.as_u64().map_or(".".to_owned(), |own| format!("{}/Near", paths[own as usize]));
+    let near = |paths: &[String], group: &Value| {
+        group.as_u64().map_or(".".to_owned(), |own| format!("{}/Near", paths[own as usize]))
+    };
     let mark = |level: usize| format!("metadata/extras = {{\"{LEVEL_MARK}\": {level}}}\n");
     for (index, group) in list("groups") {
         let parent = near(&paths, &group["parent"]);
@@ -28,7 +30,8 @@ pub(super) fn scene(name: &str, record: &Value, bundle: &ExportFiles) -> Result<
         nodes += &format!("\n[node name=\"Group{index}\" type=\"Node3D\" parent=\"{parent}\"]\n");
         nodes += &godot_switching(&group["center"], [group].into_iter());
         nodes += &format!("\n[node name=\"Near\" type=\"Node3D\" parent=\"{path}\"]\n{}", mark(0));
-        nodes += &format!("\n[node name=\"Far\" parent=\"{path}\" instance=ExtResource(\"group{index}\")]\n{}", mark(1));
+        nodes +=
+            &format!("\n[node name=\"Far\" parent=\"{path}\" instance=ExtResource(\"group{index}\")]\n{}", mark(1));
         // The importer's own levels would add errors that were never measured.
         nodes += &format!("\n[node name=\"{NODE}\" parent=\"{path}/Far\" index=\"0\"]\nlod_bias = 128.0\n");
         if let Some(file) = group["occluder"].as_str() {
@@ -36,8 +39,11 @@ pub(super) fn scene(name: &str, record: &Value, bundle: &ExportFiles) -> Result<
                 .map_err(|error| crate::base::error::invalid!("{error}"))?
                 .asset
                 .rest_surface();
-            let [resource, node] =
-                godot_occluder(&format!("occluder{index}"), &format!("{path}/Far"), &Vec::from_iter(surface.triangles()));
+            let [resource, node] = godot_occluder(
+                &format!("occluder{index}"),
+                &format!("{path}/Far"),
+                &Vec::from_iter(surface.triangles()),
+            );
             resources += &resource;
             nodes += &node;
         }
@@ -47,7 +53,8 @@ pub(super) fn scene(name: &str, record: &Value, bundle: &ExportFiles) -> Result<
         let name = godot_name(&format!("{} {index}", object["name"].as_str().unwrap_or_default()));
         let rows = [0, 4, 8, 1, 5, 9, 2, 6, 10, 12, 13, 14].map(|at| object["matrix"][at].to_string());
         let parent = near(&paths, &object["group"]);
-        nodes += &format!("\n[node name={name} parent=\"{parent}\" instance=ExtResource(\"asset{}\")]\n", object["asset"]);
+        nodes +=
+            &format!("\n[node name={name} parent=\"{parent}\" instance=ExtResource(\"asset{}\")]\n", object["asset"]);
         nodes += &format!("transform = Transform3D({})\n", rows.join(", "));
     }
     nodes.extend(paths.iter().map(|path| format!("\n[editable path=\"{path}/Far\"]\n")));

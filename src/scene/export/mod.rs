@@ -101,8 +101,12 @@ pub(crate) fn export(
                 let name = crate::store::stem(&prop.manifest_path).to_lowercase();
                 let folder =
                     folders.into_iter().find(|folder| taken.insert((folder.clone(), name.clone()))).unwrap_or_default();
-                let done =
-                    export::export(&prop.manifest_path, &out.join(&folder), Options { engine, is_nested: true, ..options }, task)?;
+                let done = export::export(
+                    &prop.manifest_path,
+                    &out.join(&folder),
+                    Options { engine, is_nested: true, ..options },
+                    task,
+                )?;
                 written.extend(done.written.iter().map(|file| format!("{folder}/{file}")));
                 warnings.extend(done.warnings.iter().map(|warning| format!("{}: {warning}", prop.name())));
                 let own = json::parse(&files::text(&files::read(&done.record)?)).in_file(&done.record)?;

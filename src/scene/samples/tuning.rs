@@ -5,6 +5,9 @@ use crate::bake::settings::{ErrorMetric, Rebuild, SelectionMode, Target, Techniq
 
 pub(crate) fn sample_tuning(sample: Sample) -> Tuning {
     let mut tuning = Tuning::default();
+    if matches!(sample, Sample::Tile | Sample::Terrain) {
+        tuning.bake.lock_border = Some(true);
+    }
     if sample == Sample::Pine {
         let Tuning { bake, selection, .. } = &mut tuning;
         bake.set_targets(vec![Target::Triangles(20_000), Target::Triangles(1_500)]);

@@ -25,7 +25,11 @@ impl ExportFiles {
     }
 
     /// Its name is the hash of what it was made from.
-    pub(super) fn add_texture(&mut self, image: &Image, convert: impl FnOnce(&Image) -> Option<Image>) -> Option<String> {
+    pub(super) fn add_texture(
+        &mut self,
+        image: &Image,
+        convert: impl FnOnce(&Image) -> Option<Image>,
+    ) -> Option<String> {
         let start = format!("{}_textures/{}.", self.stem, &image.key()?.to_hex()[..16]);
         if let Some(known) = self.files.keys().find(|file| file.starts_with(&start)) {
             return Some(known.clone());

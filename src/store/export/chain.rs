@@ -45,7 +45,8 @@ pub(crate) fn export(path: &Path, out: &Path, options: Options, task: &Task) -> 
     let stem = split_lod_suffix(&store::stem(path)).0.to_owned();
     let at = out.join(format!("{stem}.{}{}", options.engine.key(), exports::SUFFIX));
     let asked = Options { overwrite: false, least_quality: Default::default(), ..options };
-    let made_from = json!([METHOD, format!("{asked:?}"), scripts(options.engine), manifest, files::relative(out, path)]);
+    let made_from =
+        json!([METHOD, format!("{asked:?}"), scripts(options.engine), manifest, files::relative(out, path)]);
     let made_from = files::hash(made_from.to_string().as_bytes());
     if let Some(record) = exports::whole(&at).filter(|record| record["made_from"] == made_from) {
         let warnings = json::read(&record["warnings"]).unwrap_or_default();

@@ -60,7 +60,11 @@ fn material(
 ) -> Value {
     let scene = levels[*level].scene();
     let image = |map: Option<TextureMap>| map.map(|map| (map, scene.images[map.sampled.image].clone()));
-    let mut maps = vec![("color", image(own.base_color_map)), ("normal", image(own.normal_map)), ("emissive", image(own.emissive_map))];
+    let mut maps = vec![
+        ("color", image(own.base_color_map)),
+        ("normal", image(own.normal_map)),
+        ("emissive", image(own.emissive_map)),
+    ];
     let [surface, occlusion] = [own.metallic_roughness_map, own.occlusion_map].map(image);
     if is_for_unity && own.impostor.is_none() {
         if own.maps().chain(&own.occlusion_map).any(|map| map.uv_set > 0) {
@@ -83,7 +87,9 @@ fn material(
             Wrap::Clamp => "clamp",
         });
         let (uv_set, nearest) = (map.uv_set, map.sampled.nearest);
-        Some(json!({ "role": role, "file": file, "uv_set": uv_set, "wrap_u": wrap_u, "wrap_v": wrap_v, "nearest": nearest }))
+        Some(
+            json!({ "role": role, "file": file, "uv_set": uv_set, "wrap_u": wrap_u, "wrap_v": wrap_v, "nearest": nearest }),
+        )
     };
     let maps: Vec<_> = maps.into_iter().filter_map(|(role, map)| entry(role, map?)).collect();
     let resolved = levels[*level].resolved_materials();
@@ -93,7 +99,9 @@ fn material(
     }
     let has_vertex_colors = levels.iter().any(|level| {
         let is_own = |index: usize| level.resolved_materials()[index].name == own.name;
-        level.placed_primitives().any(|(_, part)| part.material().is_some_and(is_own) && part.stream(&Semantic::Color(0)).is_some())
+        level
+            .placed_primitives()
+            .any(|(_, part)| part.material().is_some_and(is_own) && part.stream(&Semantic::Color(0)).is_some())
     });
     let (alpha_mode, cutoff) = match own.alpha {
         _ if own.is_blended() => ("blend", 0.5),
@@ -110,15 +118,22 @@ fn material(
 
 /// Metalness in red, occlusion in green and smoothness in alpha, which every Unity pipeline reads. It holds the factors.
 fn unity_mask(material: &ResolvedMaterial, surface: Option<Image>, occlusion: Option<Image>) -> Option<Image> {
-    let [surface, occlusion] = [surface, occlusion].map(|own| images::decode(own?.bytes()?, |own| own.into_rgb8()).ok());
+    let [surface, occlusion] =
+        [surface, occlusion].map(|own| images::decode(own?.bytes()?, |own| own.into_rgb8()).ok());
     let (width, height) = surface.iter().chain(&occlusion).map(|own| own.dimensions()).max()?;
     let channel = |image: &Option<image::RgbImage>, channel: usize, factor: f32| {
-        let Some(image) = image else { return GrayImage::from_pixel(width, height, [(255.0 * factor).round() as u8].into()) };
+        let Some(image) = image else {
+            return GrayImage::from_pixel(width, height, [(255.0 * factor).round() as u8].into());
+        };
         let value = |x, y| [(f32::from(image[(x, y)][channel]) * factor).round() as u8].into();
         imageops::resize(&GrayImage::from_fn(image.width(), image.height(), value), width, height, imageops::Triangle)
     };
-    let [metal, open, rough] =
-        [channel(&surface, 2, material.metallic), channel(&occlusion, 0, 1.0), channel(&surface, 1, material.roughness)];
-    let mask = RgbaImage::from_fn(width, height, |x, y| Rgba([metal[(x, y)][0], open[(x, y)][0], 0, 255 - rough[(x, y)][0]]));
+    let [metal, open, rough] = [
+        channel(&surface, 2, material.metallic),
+        channel(&occlusion, 0, 1.0),
+        channel(&surface, 1, material.roughness),
+    ];
+    let mask =
+        RgbaImage::from_fn(width, height, |x, y| Rgba([metal[(x, y)][0], open[(x, y)][0], 0, 255 - rough[(x, y)][0]]));
     Some(Image::embedded("mask", images::encode(&mask.into(), ImageFormat::Png).ok()?))
 }

@@ -20,7 +20,9 @@ pub(crate) fn godot_switching<'a>(center: &Value, switches: impl Iterator<Item =
     let pair = |own: &Value| format!("{}, {}", own["refine_distance"], own["coarsen_distance"]);
     let pairs = Vec::from_iter(switches.map(pair)).join(", ");
     let [x, y, z] = [0, 1, 2].map(|axis| &center[axis]);
-    format!("script = ExtResource(\"script\")\ncenter = Vector3({x}, {y}, {z})\nswitches = PackedVector2Array({pairs})\n")
+    format!(
+        "script = ExtResource(\"script\")\ncenter = Vector3({x}, {y}, {z})\nswitches = PackedVector2Array({pairs})\n"
+    )
 }
 
 /// Its resource, and its node below `parent`.
@@ -32,14 +34,17 @@ pub(crate) fn godot_occluder(id: &str, parent: &str, triangles: &[Triangle]) -> 
         format!(
             "\n[sub_resource type=\"ArrayOccluder3D\" id=\"{id}\"]\nvertices = PackedVector3Array({vertices})\nindices = PackedInt32Array({indices})\n"
         ),
-        format!("\n[node name=\"LodscopeOccluder\" type=\"OccluderInstance3D\" parent=\"{parent}\"]\noccluder = SubResource(\"{id}\")\n"),
+        format!(
+            "\n[node name=\"LodscopeOccluder\" type=\"OccluderInstance3D\" parent=\"{parent}\"]\noccluder = SubResource(\"{id}\")\n"
+        ),
     ]
 }
 
 /// `record` is the export's.
 pub(super) fn scene(name: &str, model: &str, record: &Value, occluder: Option<&[Triangle]>) -> String {
     let levels = record["levels"].as_array().map_or(&[][..], Vec::as_slice);
-    let mut text = godot_header() + &format!("[ext_resource type=\"PackedScene\" path={} id=\"model\"]\n", Value::from(model));
+    let mut text =
+        godot_header() + &format!("[ext_resource type=\"PackedScene\" path={} id=\"model\"]\n", Value::from(model));
     let switches = levels.iter().skip(1).chain([&record["cull"]]).filter(|own| !own.is_null());
     let mut root = format!("\n[node name={} instance=ExtResource(\"model\")]\n", godot_name(name));
     root += &godot_switching(&record["center"], switches);

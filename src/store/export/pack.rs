@@ -114,7 +114,8 @@ impl Packer<'_> {
                 let whole = plain::core_only(&merge::side_by_side(&stem, &levels, &[])?)?;
                 let mut channels = whole.scene().animations.iter().flat_map(|animation| &animation.channels);
                 if channels.any(|channel| channel.target.motion().is_none()) {
-                    self.warnings.push("Bevy cannot animate materials, lights or visibility, so that is left out.".to_owned());
+                    self.warnings
+                        .push("Bevy cannot animate materials, lights or visibility, so that is left out.".to_owned());
                 }
                 record["file"] = self.add_whole(&plain::without_pointers(&whole)?)?.into();
             }

@@ -88,7 +88,9 @@ impl EngineRule {
         let name = engine.name();
         while matches!(engine, Engine::Unity | Engine::Unreal) && levels.len() > MOST_FBX_LEVELS {
             let level = levels.remove(least_useful(&levels, tuned, &inputs.triangles));
-            departures.push(format!("{name} takes {MOST_FBX_LEVELS} levels, so LOD {level}, which saves least, is left out."));
+            departures.push(format!(
+                "{name} takes {MOST_FBX_LEVELS} levels, so LOD {level}, which saves least, is left out."
+            ));
         }
         let band = |own: Switch| [own.refine_distance, own.coarsen_distance];
         let cull = tuned.cull().filter(|_| engine != Engine::Unreal);
@@ -111,7 +113,10 @@ impl EngineRule {
                 if most < wanted {
                     band[1] = at_one_metre / most;
                     let (wanted, start) = (percent(wanted), length(band[1]));
-                    departures.push(format!("Unity's threshold for {} is clamped from {wanted}, so it starts at {start}.", called(lod)));
+                    departures.push(format!(
+                        "Unity's threshold for {} is clamped from {wanted}, so it starts at {start}.",
+                        called(lod)
+                    ));
                 }
                 band[0] = (band[1] / (1.0 + hysteresis)).max(at_one_metre / before);
             }
@@ -154,7 +159,8 @@ impl EngineRule {
         match self.engine {
             Engine::Gltf => json!({ "screen_coverage": self.last_coverage(lod, self.tuned.radius()) }),
             Engine::Unity => {
-                let height = |distance: f64| self.tuned.lens().coverage(longest_side / 2.0, distance) * self.inputs.lod_bias;
+                let height =
+                    |distance: f64| self.tuned.lens().coverage(longest_side / 2.0, distance) * self.inputs.lod_bias;
                 let [fade, last] = end.map_or([0.0; 2], |end| end.map(height));
                 // The width is a share of the level's range of heights.
                 let first = if lod == 0 { 1.0 } else { height(coarsen) };
@@ -167,7 +173,9 @@ impl EngineRule {
             Engine::Unreal => {
                 json!({ "screen_size": end.map_or(0.0, |end| screen_size(end[0]) * 2.0).max(1.0), "lod_hysteresis": 0.0 })
             }
-            Engine::Godot | Engine::Three | Engine::Babylon | Engine::Bevy | Engine::Table => distances([refine, coarsen]),
+            Engine::Godot | Engine::Three | Engine::Babylon | Engine::Bevy | Engine::Table => {
+                distances([refine, coarsen])
+            }
         }
     }
 

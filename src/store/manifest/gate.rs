@@ -1,7 +1,7 @@
 //! Holds a chain to its limits.
 
-use super::limits::Limit;
 use super::{Manifest, spelling};
+use crate::bake::settings::Limit;
 use crate::base::error::Invalid;
 
 /// Fails for a key that was meant to set a limit and does not, since a check could then never fail on it.
@@ -22,18 +22,13 @@ pub(crate) fn require_known_limits(manifest: &Manifest) -> Result<(), Invalid> {
 
 /// A limit that applies to nothing counts as broken, since it could otherwise never fail.
 pub(crate) fn broken_limits(manifest: &Manifest) -> Vec<String> {
-    let of = |(place, limit): (usize, &Limit)| {
-        let levels: Vec<_> = manifest
-            .levels
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| limit.level.map_or(*index > 0, |level| level == *index))
-            .collect();
-        match (limit.triangles, limit.error) {
-            (None, None) => vec![format!("limits[{place}] has neither triangles nor error")],
-            _ if levels.is_empty() => vec![format!("limits[{place}] is for a level that the chain lacks")],
-            _ => levels.into_iter().flat_map(|(index, level)| limit.breaches(index, level)).collect(),
+    let levels: Vec<_> = manifest.levels.iter().map(|level| (level.triangles, level.error)).collect();
+    let of = |(place, limit): (usize, &Limit)| match (limit.triangles, limit.error) {
+        (None, None) => vec![format!("limits[{place}] has neither triangles nor error")],
+        _ if !(0..levels.len()).any(|level| limit.is_for(level)) => {
+            vec![format!("limits[{place}] is for a level that the chain lacks")]
         }
+        _ => limit.breaches(&levels),
     };
     manifest.limits.iter().enumerate().filter(|_| manifest.built_from.is_some()).flat_map(of).collect()
 }

@@ -2,7 +2,6 @@
 
 mod built_from;
 mod gate;
-mod limits;
 mod preset;
 mod records;
 pub(crate) mod spelling;
@@ -11,7 +10,6 @@ use std::sync::LazyLock;
 
 pub(crate) use built_from::{BuiltFrom, HandMade, Mirror, OutputOf, SourceFacts};
 pub(crate) use gate::{broken_limits, require_known_limits};
-pub(crate) use limits::Limit;
 pub(crate) use preset::{PRESET_SUFFIX, Preset};
 pub(crate) use records::{Bounds, LevelRecord, ProfileSwitches, SwitchRecord, WrittenFile};
 use schemars::JsonSchema;
@@ -22,7 +20,7 @@ use serde_json::Value;
 
 use crate::bake::Skipped;
 pub(crate) use crate::bake::settings::Origin;
-use crate::bake::settings::{BakeSettings, SelectionSettings, Tuning, Units};
+use crate::bake::settings::{BakeSettings, Limit, SelectionSettings, Tuning, Units};
 use crate::base::error::{Invalid, ensure};
 use crate::base::json::UnknownKeys;
 use crate::base::{files, json};
@@ -145,7 +143,12 @@ impl Manifest {
 
     /// With paths as they are written.
     pub(crate) fn tuning(&self) -> Tuning {
-        Tuning { bake: self.bake.clone(), selection: self.selection.clone(), units: self.units.clone() }
+        Tuning {
+            bake: self.bake.clone(),
+            selection: self.selection.clone(),
+            units: self.units.clone(),
+            edited_limits: None,
+        }
     }
 
     /// What `built_from.selection_hash` should be. Keys that lodscope does not know are no part of it.

@@ -53,6 +53,9 @@ pub(crate) struct LevelRecord {
     /// The same bound, from the faces that can be seen from outside. Absent for the source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub visible_error: Option<f64>,
+    /// The point at which that distance is largest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worst_at: Option<[f64; 3]>,
     /// That bound over the sampled animation poses and each morph target, for a source that has any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub posed_error: Option<f64>,

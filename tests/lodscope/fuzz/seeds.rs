@@ -7,7 +7,6 @@ use crate::asset::{
     Alpha, Array, Asset, Component, Encoding, Image, Instances, Interpolation, Joint, Material, Primitive, Property,
     Sampler, Semantic, Skin, Stream,
 };
-use crate::formats;
 use crate::formats::Grouping;
 use crate::tests::support::*;
 

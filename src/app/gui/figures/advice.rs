@@ -6,8 +6,8 @@ use super::Figures;
 use crate::app::document::Document;
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::dot;
-use crate::bake::Flag;
-use crate::bake::settings::{LevelRequest, Tuning};
+use crate::bake::settings::{BakeSettings, LevelRequest, Target, Tuning};
+use crate::bake::{ChainEntry, Flag};
 use crate::reduce::simplify::StopReason;
 
 enum Remedy {
@@ -18,6 +18,32 @@ enum Remedy {
 pub(crate) struct Advice {
     text: String,
     remedy: Option<(&'static str, Remedy)>,
+}
+
+/// The dropped part whose loss is a level's largest error, with the entry that drops it.
+fn dropped_cause(document: &Document, entry: &ChainEntry) -> Option<(String, usize)> {
+    let (source, measured) =
+        (&document.source, entry.level.measured().filter(|_| !entry.level.cuts.drop_parts.is_empty())?);
+    let node = source.nodes_of_faces()(source.bvh.nearest(measured.worst_at, 0).face);
+    let parents: foldhash::HashMap<_, _> = source.asset().hierarchy().iter().copied().collect();
+    std::iter::successors(Some(node), |node| parents[node]).find_map(|node| {
+        let label = source.asset().label(node);
+        let request = document.tuning().bake.levels.iter().position(|level| level.drop_parts.contains(label))?;
+        (request <= entry.request).then(|| (label.to_owned(), request))
+    })
+}
+
+fn doubled(bake: &BakeSettings, entry: &ChainEntry) -> Option<(&'static str, Remedy)> {
+    let mut request = bake.levels[entry.request].clone();
+    let technique = bake.technique(entry.request);
+    request.set_target(match request.target()? {
+        Target::Ratio(ratio) => Target::Ratio((2.0 * ratio).min(1.0)),
+        Target::Error(error) => Target::Error(error / 2.0),
+        Target::Triangles(_) | Target::Screen(_) => Target::Triangles(2 * entry.level.counts.triangles),
+    });
+    // The default technique goes by the kind of target.
+    request.technique = Some(technique).filter(|_| entry.is_planned).or(request.technique);
+    Some(("More triangles", Remedy::Replace(entry.request, request.into())))
 }
 
 /// A remedy is on offer only while the levels are those of the settings.
@@ -41,11 +67,30 @@ pub(crate) fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
             };
             advice.push(Advice { text: format!("LOD {level} is {}.{otherwise}", missed.reason), remedy });
         }
+        let part = dropped_cause(document, entry).filter(|_| is_current);
+        if let Some((part, request)) = &part
+            && *request == entry.request
+        {
+            let [error, from] = figures
+                .selected
+                .map(|own| [own.0, own.1.refine_distance].map(|own| document.length(own)))
+                .unwrap_or_default();
+            let mut kept = bake.levels[*request].clone();
+            kept.drop_parts.remove(part);
+            advice.push(Advice {
+                text: format!("LOD {level} starts only at {from} because it drops {part}, whose loss is an error of {error}. Drop it from a coarser level."),
+                remedy: Some(("Keep the part", Remedy::Replace(*request, kept.into()))),
+            });
+        }
         let flagged = |&flag: &Flag| Advice {
             text: format!("LOD {level} {}.", flag.text()),
-            remedy: removed(entry.request).filter(|_| flag != Flag::Shrinks),
+            remedy: match flag {
+                Flag::Shrinks if is_current => doubled(bake, entry).or(removed(entry.request)),
+                _ => removed(entry.request),
+            },
         };
-        advice.extend(figures.flags.iter().map(flagged));
+        // They follow from the part that is lost.
+        advice.extend(figures.flags.iter().filter(|&&flag| part.is_none() || flag == Flag::SavesLittle).map(flagged));
     }
     for (settings, skipped) in
         baked.settings.iter().flat_map(|settings| baked.chain.skipped.iter().map(move |skipped| (settings, skipped)))

@@ -8,15 +8,15 @@ use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::level_chip;
 use crate::asset::Counts;
 use crate::bake::settings::Origin;
-use crate::base::human::{counted, percent};
+use crate::base::human::{counted, pixels};
 use crate::measure::select::Switch;
 
 fn explain(document: &Document, switch: Switch) -> String {
     format!(
-        "Shown from {}, where the asset spans {} of the screen's height. With hysteresis, an object \
+        "Shown from {}, where the asset is {} across on screen. With hysteresis, an object \
          that moves away switches at {}.",
         document.length(switch.refine_distance),
-        percent(switch.screen_coverage),
+        pixels(document.size_px(switch)),
         document.length(switch.coarsen_distance)
     )
 }
@@ -34,42 +34,25 @@ fn line(ui: &mut Ui, style: impl Fn(RichText) -> RichText, long: String, short: 
 }
 
 pub(crate) fn caption(ui: &mut Ui, document: &Document, level: usize, figures: &Figures) {
-    let Counts { triangles, vertices, draw_calls } = figures.counts;
+    let Counts { triangles, draw_calls, .. } = figures.counts;
     ui.spacing_mut().item_spacing.y = 1.0;
     ui.spacing_mut().interact_size.y = 16.0;
     ui.horizontal(|ui| {
         level_chip(ui, level);
         let color = if figures.missed.is_some() { colors(ui).warning } else { colors(ui).strong };
-        let shown = line(
-            ui,
-            |text| text.color(color),
-            counted(triangles, "triangle", "triangles"),
-            counted(triangles, "tri", "tris"),
-        );
-        if let Some(missed) = &figures.missed {
-            shown.on_hover_text(&missed.reason);
-        }
+        let draws = counted(draw_calls, "draw call", "draw calls");
+        let long = format!("{} · {draws}", counted(triangles, "triangle", "triangles"));
+        let shown = line(ui, |text| text.color(color), long, counted(triangles, "tri", "tris"));
+        shown.on_hover_text(figures.missed.as_ref().map_or(draws, |missed| missed.reason.clone()));
     });
-    let vertices = counted(vertices, "vertex", "vertices");
-    line(
-        ui,
-        |text| text.small().weak(),
-        format!("{vertices} · {}", counted(draw_calls, "draw call", "draw calls")),
-        vertices,
-    );
     match figures.selected {
-        _ if level == 0 => {
-            line(ui, RichText::small, "The source, with no error".to_owned(), "The source".to_owned());
-            ui.small("Shown up close");
-        }
-        Some((error, switch)) => {
-            let error = document.length(error);
+        _ if level == 0 => _ = ui.small("The source"),
+        Some((_, switch)) => {
             let made = figures.origin.map_or("", Origin::name);
-            line(ui, RichText::small, format!("{made} · error {error}"), format!("{made} · {error}"));
-            let from = format!("From {}", figures.marked(document.length(switch.refine_distance)));
+            let from = format!("{made} from {}", figures.marked(document.length(switch.refine_distance)));
             let rough =
                 if figures.is_rough { " This is Preview's distance, which is rough until Final arrives." } else { "" };
-            line(ui, RichText::small, format!("{from} · {} of screen", percent(switch.screen_coverage)), from)
+            line(ui, RichText::small, format!("{from}, {} across", pixels(document.size_px(switch))), from)
                 .on_hover_text(explain(document, switch) + rough);
         }
         None => _ = ui.small(pending(document)),

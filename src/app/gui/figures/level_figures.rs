@@ -1,9 +1,9 @@
 //! The figures of each level, as the tables and captions show them.
 
-use crate::app::document::{Document, Pinned};
+use crate::app::document::{Document, DrawableChain, Pinned};
 use crate::asset::Counts;
 use crate::bake::settings::Origin;
-use crate::bake::{Chain, Flag, Measurements, MissedTarget, Source};
+use crate::bake::{Flag, Measurements, MissedTarget, Source};
 use crate::measure::select::{Selector, Switch};
 use crate::reduce::simplify::Quality;
 
@@ -11,6 +11,8 @@ use crate::reduce::simplify::Quality;
 pub(crate) struct Figures {
     pub counts: Counts,
     pub bytes: usize,
+    /// Of its own textures. A reduced level has none.
+    pub texture_bytes: usize,
     /// None for the source.
     pub origin: Option<Origin>,
     /// None for the source, and until the level has been measured.
@@ -33,11 +35,13 @@ impl Figures {
 }
 
 /// The source first.
-fn figures_of(source: &Source, chain: &Chain, selector: Option<Selector>) -> Vec<Figures> {
+fn figures_of(source: &Source, baked: &DrawableChain, selector: Option<Selector>) -> Vec<Figures> {
+    let chain = &baked.chain;
     let mut flags = selector.iter().flat_map(|selector| crate::bake::flags(chain, source, selector));
     let levels = chain.levels().zip(1..).map(|(level, index)| Figures {
         counts: level.counts,
         bytes: level.bytes,
+        texture_bytes: baked.footprints.get(index - 1).map_or(0, |own| own.texture_bytes),
         origin: Some(level.origin()),
         measured: level.measured().copied(),
         selected: selector.as_ref().map(|selector| (selector.errors()[index], selector.switches()[index])),
@@ -51,15 +55,16 @@ fn figures_of(source: &Source, chain: &Chain, selector: Option<Selector>) -> Vec
         is_rough: chain.quality == Quality::Preview,
         flags: flags.next().unwrap_or_default(),
     });
-    [Figures { counts: source.counts, bytes: source.bytes, ..Figures::default() }].into_iter().chain(levels).collect()
+    let Source { counts, bytes, texture_bytes, .. } = *source;
+    [Figures { counts, bytes, texture_bytes, ..Figures::default() }].into_iter().chain(levels).collect()
 }
 
 /// For the newest levels.
 pub(crate) fn figures(document: &Document) -> Vec<Figures> {
     let baked = document.baking.latest();
-    figures_of(&document.source, &baked.chain, document.selector(baked))
+    figures_of(&document.source, baked, document.selector(baked))
 }
 
 pub(crate) fn pinned_figures(document: &Document, pinned: &Pinned) -> Vec<Figures> {
-    figures_of(&pinned.source, &pinned.baked.chain, pinned.selector(document))
+    figures_of(&pinned.source, &pinned.baked, pinned.selector(document))
 }

@@ -6,12 +6,12 @@ use super::Figures;
 use crate::app::document::Document;
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{dot, figure, level_chip};
-use crate::base::human::{bytes, count, number, percent};
+use crate::base::human::{bytes, count, number, percent, pixels};
 
 /// Its title, its width and its tooltip.
 pub(crate) type TableColumn = (&'static str, f32, &'static str);
 
-const TRIANGLES: TableColumn = ("Triangles", 66.0, "With instances expanded");
+const TRIANGLES: TableColumn = ("Triangles", 62.0, "With instances expanded");
 const ERROR: TableColumn = (
     "Error",
     62.0,
@@ -22,6 +22,8 @@ const FROM: TableColumn = (
     58.0,
     "The distance to the asset's centre from which the level is shown. A ~ marks Preview's, which is rough",
 );
+
+pub(super) const SIZE: TableColumn = ("Size", 58.0, "How many pixels across the asset is at that distance");
 
 /// `row` fills the cells after a level's name.
 pub(crate) fn table(
@@ -53,13 +55,17 @@ fn dim_if_out_of_date(ui: &mut Ui, document: &Document) {
 pub(crate) fn costs(ui: &mut Ui, document: &Document, figures: &[Figures]) {
     const COLUMNS: [TableColumn; 8] = [
         TRIANGLES,
-        ("Kept", 40.0, "The share of the source's triangles"),
-        ("Vertices", 63.0, "As the GPU sees them, with copies at seams and hard edges"),
-        ("Draws", 34.0, "Draw calls"),
-        ("Bytes", 54.0, "Of its vertices and indices, in a GLB and on the GPU"),
-        ERROR,
+        ("Kept", 50.0, "The share of the source's triangles"),
+        ("Vertices", 56.0, "As the GPU sees them, with copies at seams and hard edges"),
+        ("Draws", 32.0, "Draw calls"),
+        ("Mesh", 52.0, "The memory of its vertices and indices"),
+        (
+            "Textures",
+            52.0,
+            "The memory of its own textures, uncompressed and with mipmaps. A reduced level uses the source's",
+        ),
         FROM,
-        ("Screen", 46.0, "The share of the screen's height that the asset spans at that distance"),
+        SIZE,
     ];
     dim_if_out_of_date(ui, document);
     table(ui, &COLUMNS, 0..figures.len(), |ui, level| {
@@ -71,9 +77,9 @@ pub(crate) fn costs(ui: &mut Ui, document: &Document, figures: &[Figures]) {
             count(counts.vertices),
             count(counts.draw_calls),
             bytes(figures[level].bytes),
-            selected.map_or_else(absent, |(error, _)| document.length(error)),
+            Some(figures[level].texture_bytes).filter(|&own| own > 0).map_or("–".to_owned(), bytes),
             selected.map_or_else(absent, |(_, switch)| figures[level].marked(document.length(switch.refine_distance))),
-            selected.map_or_else(absent, |(_, switch)| figures[level].marked(percent(switch.screen_coverage))),
+            selected.map_or_else(absent, |(_, switch)| figures[level].marked(pixels(document.size_px(switch)))),
         ];
         for (text, column) in cells.into_iter().zip(COLUMNS) {
             _ = figure(ui, column.1, text);
@@ -99,9 +105,9 @@ pub(crate) fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
         ("Visible", 60.0, "The same, for the faces that can be seen from outside"),
         ("Posed", 60.0, "The visible error, in the worst of the sampled poses and morph targets"),
         (
-            "Appearance",
+            "Alike up to",
             62.0,
-            "The asset's diameter, over the largest size in pixels at which the level looks like the source. It sees textures, colours and shading",
+            "The appearance: up to this size on screen, it looks like the source to within a pixel. It sees textures, colours and shading",
         ),
         (ERROR.0, 60.0, ERROR.2),
         ("Coverage", 52.0, "The area of its silhouettes, as a share of the source's"),
@@ -122,16 +128,22 @@ pub(crate) fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
             0 => document.source.known_silhouette().map(|own| (1.0, own.overdraw())),
             _ => measured.map(|own| (own.coverage, own.overdraw)),
         };
-        // The one that decides stands out.
-        let length = |length: f64| {
-            if Some(length) == error {
-                RichText::new(document.length(length)).strong()
+        let text = |column: usize, length: f64| {
+            let is_appearance = column == 3;
+            let text = if is_appearance {
+                pixels(2.0 * document.source.bounds.radius / length)
             } else {
-                RichText::new(document.length(length)).weak()
-            }
+                document.length(length)
+            };
+            // The one that decides stands out.
+            if Some(length) == error { RichText::new(text).strong() } else { RichText::new(text).weak() }
         };
+        let lengths = lengths
+            .into_iter()
+            .enumerate()
+            .map(|(column, own)| Some(text(column, own.filter(|&own| column != 3 || own > 0.0)?)));
         let others = [silhouette.map(|own| percent(own.0).into()), silhouette.map(|own| number(own.1).into())];
-        for (text, column) in lengths.map(|own| own.map(length)).into_iter().chain(others).zip(COLUMNS) {
+        for (text, column) in lengths.chain(others).zip(COLUMNS) {
             figure(ui, column.1, text.unwrap_or_else(|| "–".into()));
         }
     });

@@ -4,20 +4,24 @@ mod advice;
 mod axes;
 mod caption;
 mod cost_plot;
+mod headline;
 mod level_figures;
 mod level_table;
 mod plot;
 mod profiles;
 mod screen;
 mod switches;
+mod verdicts;
 
 pub(crate) use caption::caption;
 pub(crate) use cost_plot::cost_plot;
 use eframe::egui::{RichText, ScrollArea, Ui};
+pub(crate) use headline::headline;
 pub(crate) use level_figures::{Figures, figures, pinned_figures};
 pub(crate) use plot::ErrorPlot;
 pub(crate) use profiles::editor as profile_editor;
 pub(crate) use screen::{FOV, sides};
+pub(crate) use verdicts::{VERDICT_HELP, Verdicts, switch_camera, verdict};
 
 use super::command::Request;
 use super::theme::colors;
@@ -49,6 +53,7 @@ impl TablePanel {
         &mut self,
         ui: &mut Ui,
         document: &Document,
+        scores: &[f64],
         pinned: &mut Option<Pinned>,
         requests: &mut Vec<Request>,
     ) {
@@ -79,7 +84,7 @@ impl TablePanel {
         });
         ScrollArea::both().id_salt(self.tab as u8).auto_shrink(false).show(ui, |ui| match (self.tab, &*pinned) {
             (TableTab::Errors, _) => level_table::errors(ui, document, &figures),
-            (TableTab::Switches, _) => switches::show(ui, document, &mut tuning.selection),
+            (TableTab::Switches, _) => switches::show(ui, document, scores, &mut tuning.selection),
             (TableTab::Profiles, _) => self.profiles.show(ui, document, &mut tuning.selection),
             (TableTab::Advice, _) => advice::show(ui, advice, &mut tuning),
             (TableTab::Pinned, Some(pin)) => {

@@ -3,20 +3,22 @@
 use eframe::egui::{RichText, Ui};
 
 use super::level_table::{TableColumn, table};
+use super::verdicts::{VERDICT_HELP, verdict};
 use crate::app::document::Document;
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{Setting, figure};
 use crate::bake::settings;
 use crate::bake::settings::{SelectionMode, SelectionSettings};
-use crate::base::human::{number, percent};
+use crate::base::human::{number, pixels};
 use crate::base::quantity::Unit;
 
 const DEFAULT_CULL: f64 = 0.01;
-const COLUMNS: [TableColumn; 4] = [
-    ("From", 62.0, "The distance to the asset's centre from which the level is shown"),
-    ("Screen", 62.0, "The share of the screen's height that the asset spans there"),
-    ("Moving away", 84.0, "With hysteresis, an object that moves away switches here"),
-    ("Pixel error", 84.0, "The level's error on screen where it takes over"),
+const COLUMNS: [TableColumn; 5] = [
+    ("From", 68.0, "The distance to the asset's centre from which the level is shown"),
+    ("Screen", 68.0, "How large the asset is there: in pixels, or where you set it, as a share of the screen's height"),
+    ("Moving away", 74.0, "With hysteresis, an object that moves away switches here"),
+    ("Pixel error", 66.0, "The level's error on screen where it takes over"),
+    ("The switch", 170.0, VERDICT_HELP),
 ];
 const CULL: Setting = Setting {
     name: "Cull size",
@@ -27,7 +29,7 @@ const CULL: Setting = Setting {
     unit: Unit::Percent,
 };
 
-pub(crate) fn show(ui: &mut Ui, document: &Document, selection: &mut SelectionSettings) {
+pub(crate) fn show(ui: &mut Ui, document: &Document, scores: &[f64], selection: &mut SelectionSettings) {
     let baked = document.baking.measured();
     let metres = document.tuning().units.metres_per_unit;
     let entries = &baked.chain.entries;
@@ -85,7 +87,7 @@ pub(crate) fn show(ui: &mut Ui, document: &Document, selection: &mut SelectionSe
                 1.0,
                 settings::SCREEN_COVERAGE,
                 Unit::Percent,
-                percent(switch.screen_coverage),
+                pixels(document.size_px(switch)),
             ),
         ];
         let mut typed = None;
@@ -111,5 +113,6 @@ pub(crate) fn show(ui: &mut Ui, document: &Document, selection: &mut SelectionSe
             COLUMNS[3].1,
             if cost_px > selector.tolerance().error_px * 1.01 { text.color(colors(ui).warning) } else { text },
         );
+        figure(ui, COLUMNS[4].1, scores.get(level - 1).map_or("…".into(), |&score| verdict(ui, score)));
     });
 }

@@ -26,18 +26,26 @@ pub(super) struct ChainRatio {
     before_drag: Option<Vec<Target>>,
 }
 
-fn finest_ratio(targets: &[Target]) -> Option<f64> {
-    targets
-        .iter()
-        .filter_map(|target| if let Target::Ratio(ratio) = target { Some(*ratio) } else { None })
-        .reduce(f64::max)
+/// The share of `all` triangles that a target asks for.
+fn share(target: Target, all: usize) -> Option<f64> {
+    match target {
+        Target::Ratio(ratio) => Some(ratio),
+        Target::Triangles(count) => Some(count as f64 / all.max(1) as f64),
+        Target::Error(_) | Target::Screen(_) => None,
+    }
 }
 
-/// With each planned level set to the ratio and the technique that it has come out with, and the unused ones removed.
+fn finest_share(targets: &[Target], all: usize) -> Option<f64> {
+    targets.iter().filter_map(|&target| share(target, all)).reduce(f64::max)
+}
+
+/// With each level that is planned or set by error set to the ratio and the technique that it has come out with, and the unused ones removed.
 fn as_baked(tuning: &Tuning, document: &Document) -> Tuning {
     let entries = &document.baking.latest().chain.entries;
     let mut fixed = tuning.clone();
-    for request in (0..tuning.bake.levels.len()).rev().filter(|&request| tuning.bake.levels[request].is_planned()) {
+    let has_no_count =
+        |request: &usize| tuning.bake.levels[*request].target().is_some_and(|own| share(own, 1).is_none());
+    for request in (0..tuning.bake.levels.len()).rev().filter(has_no_count) {
         let Some(entry) = entries.iter().find(|entry| entry.request == request) else {
             fixed.remove_level(request);
             continue;
@@ -47,6 +55,9 @@ fn as_baked(tuning: &Tuning, document: &Document) -> Tuning {
         own.set_target(Target::Ratio(
             rounded(counts.triangles as f64 / document.source.counts.triangles as f64).min(1.0),
         ));
+        if !tuning.bake.levels[request].is_planned() {
+            continue;
+        }
         own.merge_parts = cuts.merge_parts;
         own.technique =
             entry.level.origin().technique().filter(|&own| {
@@ -63,18 +74,20 @@ impl ChainRatio {
     pub(super) fn show(&mut self, ui: &mut Ui, document: &Document, tuning: &mut Tuning) {
         let mut fixed = as_baked(tuning, document);
         let targets = fixed.bake.targets();
-        let now = finest_ratio(&targets);
+        let all = document.source.counts.triangles;
+        let now = finest_share(&targets, all);
         let mut ratio = now.unwrap_or(RESET_RATIO);
-        let default = if finest_ratio(&tuning.bake.targets()).is_some() { RESET_RATIO } else { ratio };
+        let default = if finest_share(&tuning.bake.targets(), all).is_some() { RESET_RATIO } else { ratio };
         ui.add_enabled_ui(now.is_some(), |ui| CHAIN_RATIO.row(ui, &mut ratio, default))
             .response
-            .on_disabled_hover_text("No level is planned, or set by ratio");
+            .on_disabled_hover_text("No level is baked to a target");
         if now.is_some_and(|now| now != ratio) {
             let before = self.before_drag.get_or_insert(targets);
-            let finest = finest_ratio(before).unwrap_or(ratio);
+            let finest = finest_share(before, all).unwrap_or(ratio);
             let scaled = |target: &Target| match *target {
                 Target::Ratio(own) if own == finest => Target::Ratio(ratio),
                 Target::Ratio(own) => Target::Ratio(rounded(own * ratio / finest).max(*RATIO.start())),
+                Target::Triangles(own) => Target::Triangles(((own as f64 * ratio / finest).round() as usize).max(1)),
                 other => other,
             };
             for (level, target) in

@@ -77,6 +77,7 @@ pub(crate) struct LevelList {
 
 impl LevelList {
     pub(crate) fn show(&mut self, ui: &mut Ui, document: &Document, tuning: &mut Tuning, requests: &mut Vec<Request>) {
+        self.ends(ui, document, tuning);
         let mut removed = None;
         for request in 0..tuning.bake.levels.len() {
             let level = &mut tuning.bake.levels[request];
@@ -132,6 +133,29 @@ impl LevelList {
                 self.edited = None;
             }
         });
+        if let Some(reason) = document.baking.latest().chain.kept_materials.clone() {
+            ui.label(RichText::new(reason).small().weak());
+        }
+        if let Some(budget) = &mut self.budget {
+            let mut is_applied = false;
+            let is_open = tool_window(ui, Tool::Budget, "A chain from a budget", |ui| {
+                is_applied = super::budget::show(ui, document, budget, tuning)
+            });
+            if is_applied || !is_open {
+                self.budget = None;
+            }
+        }
+        let first_share = document
+            .selector(document.baking.measured())
+            .and_then(|selector| Some(selector.switches().get(1)?.screen_coverage));
+        if first_share.is_some_and(|share| suggests_auto_chain(&tuning.bake, share)) {
+            let hint = "LOD 1 only starts below 10% of the screen. Auto chain chooses levels by their size on screen.";
+            ui.label(RichText::new(hint).small().color(colors(ui).warning));
+        }
+    }
+
+    /// The choices of a first and a last level.
+    fn ends(&mut self, ui: &mut Ui, document: &Document, tuning: &mut Tuning) {
         for (name, help, ending) in [
             (
                 "End with billboards",
@@ -166,25 +190,7 @@ impl LevelList {
             }
             self.edited = None;
         }
-        if let Some(reason) = document.baking.latest().chain.why_materials_are_kept() {
-            ui.label(RichText::new(reason).small().weak());
-        }
-        if let Some(budget) = &mut self.budget {
-            let mut is_applied = false;
-            let is_open = tool_window(ui, Tool::Budget, "A chain from a budget", |ui| {
-                is_applied = super::budget::show(ui, document, budget, tuning)
-            });
-            if is_applied || !is_open {
-                self.budget = None;
-            }
-        }
-        let first_share = document
-            .selector(document.baking.measured())
-            .and_then(|selector| Some(selector.switches().get(1)?.screen_coverage));
-        if first_share.is_some_and(|share| suggests_auto_chain(&tuning.bake, share)) {
-            let hint = "LOD 1 only starts below 10% of the screen. Auto chain chooses levels by their size on screen.";
-            ui.label(RichText::new(hint).small().color(colors(ui).warning));
-        }
+        ui.add_space(2.0);
     }
 
     /// The window with one level's overrides and cuts, while it is open.

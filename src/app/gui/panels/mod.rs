@@ -5,6 +5,7 @@ mod budget;
 mod chain_ratio;
 mod level_editor;
 mod level_list;
+mod limits;
 mod options;
 mod outliner;
 mod protect;
@@ -12,7 +13,7 @@ mod sliders;
 mod technique;
 
 use chain_ratio::ChainRatio;
-use eframe::egui::{Align, FocusDirection, Label, Layout, RichText, ScrollArea, Ui};
+use eframe::egui::{Align, CollapsingHeader, FocusDirection, Label, Layout, RichText, ScrollArea, Ui};
 use level_list::LevelList;
 use outliner::Outliner;
 use sliders::{FEATURE_ANGLE, HEIGHT, SEAM_PENALTY};
@@ -24,7 +25,7 @@ use crate::app::gui::command::{Command, Request};
 use crate::app::gui::theme::colors;
 use crate::app::gui::views::Brush;
 use crate::app::gui::widgets::{cell, dot, heading};
-use crate::bake::settings::{BakeSettings, Tuning, UpAxis};
+use crate::bake::settings::{BakeSettings, Tuning, Units, UpAxis};
 use crate::base::human;
 use crate::base::jobs::Derived;
 use crate::reduce::health::HealthKind;
@@ -80,7 +81,6 @@ impl SettingsPanel {
         let defaults = Tuning::default();
         summary(ui, document, requests);
         ui.separator();
-        heading(ui, "Simplify");
         if std::mem::take(&mut self.wants_focus) {
             // With nothing in focus, the next widget takes it.
             ui.memory_mut(|memory| {
@@ -89,13 +89,13 @@ impl SettingsPanel {
             });
         }
         self.ratio.show(ui, document, &mut tuning);
-        FEATURE_ANGLE.row(ui, &mut tuning.bake.feature_angle_deg, defaults.bake.feature_angle_deg);
-        SEAM_PENALTY.row(ui, &mut tuning.bake.seam_penalty, defaults.bake.seam_penalty);
-        heading(ui, "Switch");
-        HYSTERESIS.row(ui, &mut tuning.selection.hysteresis, defaults.selection.hysteresis);
         PIXEL_ERROR.row(ui, &mut tuning.selection.pixel_error, defaults.selection.pixel_error);
+        CollapsingHeader::new(RichText::new("More settings").small()).show_unindented(ui, |ui| {
+            FEATURE_ANGLE.row(ui, &mut tuning.bake.feature_angle_deg, defaults.bake.feature_angle_deg);
+            SEAM_PENALTY.row(ui, &mut tuning.bake.seam_penalty, defaults.bake.seam_penalty);
+            HYSTERESIS.row(ui, &mut tuning.selection.hysteresis, defaults.selection.hysteresis);
+        });
         ui.separator();
-        let size_warning = tuning.units.size_warning(document.source.aabb);
         ui.horizontal(|ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
             let findings = document.source.findings.len();
@@ -117,10 +117,7 @@ impl SettingsPanel {
             self.outliner.show(ui, document, &mut tuning.bake, requests);
         } else {
             ScrollArea::vertical().id_salt(self.tab as u8).auto_shrink(false).show(ui, |ui| {
-                if let Some(warning) = size_warning.filter(|_| self.tab != SettingsTab::Options) {
-                    ui.label(RichText::new(warning + ".").small().color(colors(ui).warning));
-                    height(ui, document, &mut tuning);
-                }
+                unit_hint(ui, document, &mut tuning.units);
                 let start = || {
                     let bake = tuning.bake.clone();
                     let source = document.source.clone();
@@ -146,6 +143,7 @@ impl SettingsPanel {
                         options::for_chain(ui, &document.source, &mut tuning.bake);
                         options::show(ui, &mut tuning.bake, &defaults.bake);
                         units(ui, document, &mut tuning);
+                        limits::show(ui, document, &mut tuning);
                     }
                     _ => health(ui, document, &mut tuning.bake),
                 }
@@ -174,6 +172,29 @@ fn presets(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
     }
     for command in [Command::LoadPreset, Command::SavePreset] {
         command.menu_item(ui, true, requests);
+    }
+}
+
+/// Offers the unit and the up axis that the file more likely has.
+fn unit_hint(ui: &mut Ui, document: &Document, units: &mut Units) {
+    let aabb = document.source.aabb;
+    let mut likely = units.clone();
+    if units.is_likely_z_up(aabb) {
+        likely.up = UpAxis::Z;
+    }
+    let unit = likely.likely_unit(aabb);
+    likely.metres_per_unit = unit.map_or(units.metres_per_unit, |unit| unit.1);
+    let label = match (unit, likely.up != units.up) {
+        (None, false) => return,
+        (None, true) => "Z is up".to_owned(),
+        (Some((unit, _)), false) => format!("It is in {unit}"),
+        (Some((unit, _)), true) => format!("It is in {unit}, and Z is up"),
+    };
+    let sides = |units: &Units| units.size(aabb).to_array().map(|side| units.length(side)).join(" × ");
+    let text = format!("It is read as {}. It is more likely {}.", sides(units), sides(&likely));
+    ui.label(RichText::new(text).small().color(colors(ui).warning));
+    if ui.button(label).on_hover_text("Options has the real height and the up axis, for any other case").clicked() {
+        *units = likely;
     }
 }
 

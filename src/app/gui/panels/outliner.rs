@@ -3,13 +3,15 @@
 use eframe::egui::{Align, Button, Layout, Panel, RichText, ScrollArea, Ui, vec2};
 
 use crate::app::document::{Document, OpenRequest};
+use crate::app::gui::canvas::wake;
 use crate::app::gui::command::Request;
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{Setting, figure};
 use crate::asset::{Asset, Role};
-use crate::bake::settings;
-use crate::bake::settings::{BakeSettings, PartSettings};
+use crate::bake::settings::{BakeSettings, Origin, PartSettings};
+use crate::bake::{Level, Source, settings};
 use crate::base::human::{count, number};
+use crate::base::jobs::{Derived, Shared};
 use crate::base::quantity::Unit;
 
 const ROW_HEIGHT: f32 = 18.0;
@@ -35,6 +37,7 @@ pub(crate) struct Outliner {
     props: Vec<String>,
     selected: Option<usize>,
     shows_bones: bool,
+    coarsest: Derived<Shared<Level>, Vec<usize>>,
 }
 
 /// For each node, its own triangles and those below it.
@@ -43,12 +46,34 @@ fn triangles(asset: &Asset) -> Vec<usize> {
     for (placement, primitive) in asset.placed_primitives() {
         counts[placement.node] += primitive.faces().len();
     }
+    with_descendants(asset, counts)
+}
+
+fn with_descendants(asset: &Asset, mut counts: Vec<usize>) -> Vec<usize> {
     for &(node, parent) in asset.hierarchy().iter().rev() {
         if let Some(parent) = parent {
             counts[parent] += counts[node];
         }
     }
     counts
+}
+
+/// The same of a level, by the source's nodes. Where parts are merged, a face counts for the nearest one.
+fn triangles_in(level: &Level, source: &Source) -> Vec<usize> {
+    let asset = source.asset();
+    let nodes = asset.scene().nodes.len();
+    if level.asset.scene().nodes.len() == nodes && !level.cuts.merge_skinned && level.origin() == Origin::Baked {
+        return triangles(&level.asset);
+    }
+    let node_of = source.nodes_of_faces();
+    let (mut counts, mut face) = (vec![0; nodes], 0);
+    for own in level.bvh().surface().triangles() {
+        face = source.bvh.nearest(own.centroid(), face).face;
+        counts[node_of(face)] += 1;
+    }
+    let dropped = Vec::from_iter((0..nodes).filter(|&node| level.cuts.drop_parts.contains(asset.label(node))));
+    counts.iter_mut().zip(asset.below(&dropped)).filter(|own| own.1).for_each(|own| *own.0 = 0);
+    with_descendants(asset, counts)
 }
 
 fn rows(asset: &Asset) -> Vec<OutlinerRow> {
@@ -96,7 +121,11 @@ impl Outliner {
         let last =
             document.baking.latest().chain.levels().enumerate().filter(|(_, level)| level.quality().is_some()).last();
         let finest = triangles(asset);
-        let coarsest = last.map(|(_, level)| triangles(&level.asset));
+        let coarsest = last.and_then(|(_, level)| {
+            let (key, level, source) = (Shared(level.clone()), level.clone(), document.source.clone());
+            let ready = self.coarsest.get(key.clone(), &wake(ui.ctx()), || move |_: &_| triangles_in(&level, &source));
+            ready.filter(|ready| ready.0 == key).map(|ready| &ready.1)
+        });
         let rows = self.rows.as_deref().unwrap_or_default();
         ui.spacing_mut().item_spacing.y = 0.0;
         ui.spacing_mut().interact_size.y = ROW_HEIGHT;
@@ -115,12 +144,7 @@ impl Outliner {
                     } else if asset.role(node) == Role::Hidden {
                         figure(ui, 98.0, small("hidden".to_owned()).weak()).on_hover_text("The source hides it. It stays hidden in every level, and counts in no figure");
                     } else {
-                        let merges = last.is_some_and(|(_, level)| level.cuts.merge_parts || level.cuts.merge_skinned);
-                        let is_dropped = last.is_some_and(|(_, level)| level.cuts.drop_parts.contains(asset.label(node)));
-                        match coarsest.as_ref().map(|counts| counts[node]) {
-                            Some(0) if merges && !is_dropped => figure(ui, 46.0, small("merged".to_owned()).weak()),
-                            triangles => figure(ui, 46.0, small(triangles.map(count).unwrap_or_default())),
-                        };
+                        figure(ui, 46.0, small(coarsest.map(|counts| count(counts[node])).unwrap_or_default()));
                         figure(ui, 46.0, small(count(finest[node])));
                     }
                     if let Some(part) = bake.parts.get(asset.label(node)) {

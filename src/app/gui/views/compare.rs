@@ -20,7 +20,7 @@ use crate::base::human::number;
 use crate::base::jobs::Derived;
 use crate::base::palette;
 
-const CAPTION_HEIGHT: f32 = 74.0;
+const CAPTION_HEIGHT: f32 = 42.0;
 /// Captions are cut short in a narrower view.
 const CAPTION_WIDTH: f32 = 170.0;
 const GAP: f32 = 2.0;
@@ -219,8 +219,8 @@ impl Compare {
         ui.ctx().accesskit_node_builder(response.id, |node| node.set_label("Level views"));
         let split = |cell: Rect| cell.split_top_bottom_at_y((cell.bottom() - CAPTION_HEIGHT).max(cell.top()));
         let rects: Vec<_> = grid(area, cells.len(), outline(document)).into_iter().map(split).collect();
-        let is_moving = navigator.navigate(ui, &response, rects[0].0.size(), document, brush.is_painting())
-            || self.playback.is_playing();
+        navigator.fit_to(rects[0].0.size());
+        let is_moving = navigator.navigate(ui, &response, document, brush.is_painting()) || self.playback.is_playing();
         let hovered = rects.iter().position(|rect| ui.rect_contains_pointer(rect.0));
         self.hovered = hovered.map(|slot| cells[slot].level);
 
@@ -289,7 +289,7 @@ impl Compare {
             let mut below_ui = ui.new_child(UiBuilder::new().id_salt(slot).max_rect(below));
             below_ui.shrink_clip_rect(below);
             Frame::new()
-                .inner_margin(vec2(8.0, 7.0))
+                .inner_margin(vec2(8.0, 6.0))
                 .show(&mut below_ui, |ui| caption(ui, document, cell.level, &cell.figures));
         }
         // The ring goes when the whole asset is framed again.
@@ -374,8 +374,15 @@ fn grid(area: Rect, count: usize, outline: Vec2) -> Vec<Rect> {
         ((size - vec2(0.0, CAPTION_HEIGHT)) / outline).min_elem() * (size.x / CAPTION_WIDTH).min(1.0)
     };
     let columns = (1..=count).max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap_or(1);
-    let corner = |index: usize| area.min + size(columns) * vec2((index % columns) as f32, (index / columns) as f32);
-    let cell =
-        |index| Rect::from_min_max(corner(index).round(), (corner(index) + size(columns) - Vec2::splat(GAP)).round());
-    (0..count).map(cell).collect()
+    let rows = count.div_ceil(columns);
+    // Each row is filled, and the later ones have fewer views if need be.
+    let row = |row: usize| {
+        let cells = (count + rows - 1 - row) / rows;
+        let size = (area.size() + Vec2::splat(GAP)) / vec2(cells as f32, rows as f32);
+        (0..cells).map(move |column| {
+            let corner = area.min + size * vec2(column as f32, row as f32);
+            Rect::from_min_max(corner.round(), (corner + size - Vec2::splat(GAP)).round())
+        })
+    };
+    (0..rows).flat_map(row).collect()
 }

@@ -11,6 +11,7 @@ mod pieces_view;
 mod playback;
 mod pop_picture;
 mod pop_view;
+mod true_size;
 mod viewpoint;
 
 pub(crate) use atlas_view::AtlasView;
@@ -21,3 +22,4 @@ pub(crate) use flight::{FLIGHT_KEYS, fly};
 pub(crate) use navigator::Navigator;
 pub(crate) use pieces_view::PiecesView;
 pub(crate) use pop_view::PopView;
+pub(crate) use true_size::TrueSizeView;

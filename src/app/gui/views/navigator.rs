@@ -11,12 +11,17 @@ use crate::base::geometry::Sphere;
 use crate::base::geometry::camera::{Orbit, ViewCamera};
 
 const TURN_RAD_PER_POINT: f64 = 0.008;
+/// The outline is found from so many vertices, with room for the view to tilt by so many radians.
+const OUTLINE_POINTS: usize = 500;
+const OUTLINE_TILT: f64 = 0.4;
 const FLIGHT_S: f64 = 0.45;
 
 pub(crate) struct Navigator {
     orbit: Orbit,
     /// From where, to where, and the share of it that is done.
     flight: Option<(Orbit, Orbit, f64)>,
+    /// Of the narrowest view, in points. The asset is as large in every view as fits in that one.
+    view_size: Vec2,
 }
 
 fn subject(document: &Document) -> Sphere {
@@ -25,13 +30,24 @@ fn subject(document: &Document) -> Sphere {
 
 /// The asset's width and height from any side and a little above, as shares of its bounding diameter.
 pub(crate) fn outline(document: &Document) -> Vec2 {
-    let size = document.size() / (2.0 * document.source.bounds.radius);
-    let width = size.x.hypot(size.z);
-    vec2(width as f32, (size.y + 0.4 * width) as f32).clamp(Vec2::splat(0.3), Vec2::splat(1.0)) * 1.06
+    let (source, upright) = (&document.source, document.tuning().units.upright());
+    let points = &source.bvh.surface().points;
+    let reach = |point: &DVec3| {
+        let offset = upright * (*point - source.bounds.center);
+        let across = offset.x.hypot(offset.z);
+        DVec2::new(across, offset.y.abs() + OUTLINE_TILT * across)
+    };
+    // A sample may miss a thin tip, which the box has.
+    let size = document.size();
+    let by_box = DVec2::new(size.x.max(size.z), size.y) / 2.0;
+    let reach = points.iter().step_by(points.len() / OUTLINE_POINTS + 1).map(reach).fold(by_box, DVec2::max)
+        / source.bounds.radius;
+    vec2(reach.x as f32, reach.y as f32).clamp(Vec2::splat(0.3), Vec2::splat(1.0)) * 1.06
 }
 
 /// The orbit fits the bounding sphere to the view's height. This widens or narrows its lens to fit the asset itself.
-fn lens_scale(document: &Document, aspect: f32) -> f64 {
+fn lens_scale(document: &Document, view_size: Vec2) -> f64 {
+    let aspect = view_size.x / view_size.y;
     let outline = outline(document);
     outline.y.max(outline.x / aspect.max(0.05)).into()
 }
@@ -88,7 +104,7 @@ impl ViewRect<'_> {
 
 impl Navigator {
     pub(crate) fn new(document: &Document) -> Self {
-        Self { orbit: Orbit::new(subject(document)), flight: None }
+        Self { orbit: Orbit::new(subject(document)), flight: None, view_size: Vec2::splat(1.0) }
     }
 
     pub(crate) fn orbit(&self) -> Orbit {
@@ -100,9 +116,13 @@ impl Navigator {
         self.orbit.frame(subject(document));
     }
 
+    pub(crate) fn fit_to(&mut self, view_size: Vec2) {
+        self.view_size = view_size.max(Vec2::splat(1.0));
+    }
+
     pub(crate) fn port<'a>(&self, document: &'a Document, rect: Rect) -> ViewRect<'a> {
         let mut camera = self.orbit.camera();
-        camera.fov_y_rad = 2.0 * ((camera.fov_y_rad / 2.0).tan() * lens_scale(document, rect.aspect_ratio())).atan();
+        camera.fov_y_rad = 2.0 * ((camera.fov_y_rad / 2.0).tan() * lens_scale(document, self.view_size)).atan();
         ViewRect { rect, camera, document }
     }
 
@@ -135,14 +155,7 @@ impl Navigator {
     }
 
     /// Returns whether the camera is on the move. `is_painting` leaves the first button to the brush.
-    pub(crate) fn navigate(
-        &mut self,
-        ui: &Ui,
-        response: &Response,
-        view_size: Vec2,
-        document: &Document,
-        is_painting: bool,
-    ) -> bool {
+    pub(crate) fn navigate(&mut self, ui: &Ui, response: &Response, document: &Document, is_painting: bool) -> bool {
         let drag = to_dvec2(response.drag_delta());
         let modifiers = ui.input(|input| input.modifiers);
         let mut zoom = 1.0;
@@ -151,8 +164,7 @@ impl Navigator {
         } else if response.dragged_by(PointerButton::Primary) && !modifiers.shift {
             self.turn(if is_painting { Vec2::ZERO } else { response.drag_delta() });
         } else if response.dragged() {
-            self.orbit
-                .pan(drag * lens_scale(document, view_size.x / view_size.y.max(1.0)) / f64::from(view_size.y.max(1.0)));
+            self.orbit.pan(drag * lens_scale(document, self.view_size) / f64::from(self.view_size.y));
         }
         if response.contains_pointer() {
             zoom *= ui.input(|input| f64::from((input.smooth_scroll_delta.y * 0.003).exp() * input.zoom_delta()));

@@ -34,7 +34,7 @@ pub(crate) struct PopImage {
 }
 
 impl PopImage {
-    fn new(ctx: &Context, frame: Frame) -> Self {
+    pub(super) fn new(ctx: &Context, frame: Frame) -> Self {
         let image = ColorImage::from_rgb(frame.size_px, frame.pixels.as_flattened());
         Self { texture: ctx.load_texture("pop", image, TextureOptions::NEAREST), frame: frame.into() }
     }

@@ -12,6 +12,7 @@ use super::viewpoint::Viewpoint;
 use crate::app::document::Document;
 use crate::app::gui::canvas::overlay;
 use crate::app::gui::command::{Command, Request};
+use crate::app::gui::figures::{VERDICT_HELP, verdict};
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{choice, color_scale, level_chip, toggle};
 use crate::base::human::percent;
@@ -19,7 +20,7 @@ use crate::measure::pop;
 use crate::measure::pop::PopCamera;
 use crate::measure::select::Switch;
 
-const FLIP_S: f64 = 0.6;
+const BLINK_S: f64 = 0.6;
 /// Out through the switch and back.
 const DOLLY_S: f64 = 5.0;
 /// A blend runs over the hysteresis band, or over this share of the distance if that is narrower.
@@ -27,7 +28,7 @@ const NARROWEST_BLEND: f64 = 0.1;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum PopMode {
-    Flip,
+    Blink,
     Wipe,
     Difference,
     Transition,
@@ -62,7 +63,7 @@ impl Default for PopView {
     fn default() -> Self {
         Self {
             viewpoint: Viewpoint::default(),
-            mode: PopMode::Flip,
+            mode: PopMode::Blink,
             transition: Transition::Cut,
             shows_coarser: false,
             playing_s: None,
@@ -96,7 +97,7 @@ impl PopView {
     }
 
     fn stop_dolly(&mut self) {
-        if self.mode != PopMode::Flip {
+        if self.mode != PopMode::Blink {
             self.playing_s = None;
         }
     }
@@ -109,14 +110,14 @@ impl PopView {
                 self.wipe_px = Default::default();
                 self.magnified_px = Default::default();
             }
-            Command::Flip => {
-                self.mode = PopMode::Flip;
+            Command::OtherLevel => {
+                self.mode = PopMode::Blink;
                 self.shows_coarser = !self.shows_coarser;
                 self.playing_s = None;
             }
             Command::Play => {
                 self.playing_s = self.playing_s.xor(Some(0.0));
-                self.mode = if self.mode == PopMode::Transition { self.mode } else { PopMode::Flip };
+                self.mode = if self.mode == PopMode::Transition { self.mode } else { PopMode::Blink };
             }
             _ => {}
         }
@@ -128,7 +129,7 @@ impl PopView {
         }
         ui.separator();
         for (mode, name, help) in [
-            (PopMode::Flip, "Flip", "One level at a time. Click the picture or press X for the other"),
+            (PopMode::Blink, "Blink", "One level at a time. Click the picture or press X for the other"),
             (PopMode::Wipe, "Wipe", "The finer level on the left of a line, and the coarser on its right"),
             (PopMode::Difference, "Difference", "How visible the change is at each pixel, by FLIP"),
             (PopMode::Transition, "Transition", "What the game draws as the distance changes"),
@@ -152,7 +153,7 @@ impl PopView {
                 kinds.map(|(kind, name)| (kind, name.to_owned())),
             );
         }
-        if matches!(self.mode, PopMode::Flip | PopMode::Transition) {
+        if matches!(self.mode, PopMode::Blink | PopMode::Transition) {
             Command::Play.button(ui, self.playing_s.is_some(), requests);
         }
         ui.separator();
@@ -168,8 +169,8 @@ impl PopView {
     fn play(&mut self, ui: &Ui, switch: Switch) {
         let Some(time_s) = &mut self.playing_s else { return };
         *time_s += f64::from(ui.input(|input| input.stable_dt.min(0.25)));
-        if self.mode == PopMode::Flip {
-            self.shows_coarser = *time_s % (2.0 * FLIP_S) < FLIP_S;
+        if self.mode == PopMode::Blink {
+            self.shows_coarser = *time_s % (2.0 * BLINK_S) < BLINK_S;
         } else {
             let outward = 1.0 - (*time_s % DOLLY_S / DOLLY_S * 2.0 - 1.0).abs();
             let near = switch.refine_distance * 0.93;
@@ -316,8 +317,8 @@ impl PopView {
             let reach = (main.width() / 2.0 - 8.0).max(0.0) * px_per_point;
             self.wipe_px = (self.wipe_px + grip.drag_delta().x * px_per_point).clamp(-reach, reach);
         }
-        if response.clicked() && self.mode == PopMode::Flip {
-            self.run(Command::Flip);
+        if response.clicked() && self.mode == PopMode::Blink {
+            self.run(Command::OtherLevel);
             ui.ctx().request_repaint();
         } else if response.dragged_by(PointerButton::Primary) && !shift {
             navigator.turn(response.drag_delta());
@@ -349,8 +350,7 @@ impl PopView {
 }
 
 fn score_label(ui: &mut Ui, PopScore { difference, is_current, .. }: &PopScore) {
-    let text = RichText::new(format!("FLIP {:.3}, peak {:.2}", difference.score, difference.peak)).small();
-    ui.label(if *is_current { text.strong() } else { text.weak() }).on_hover_text(
-        "How visible the change is when the two are flipped, from 0 for not at all to 1: the mean over the asset and its shadow, and the worst pixel.",
-    );
+    ui.multiply_opacity(if *is_current { 1.0 } else { 0.5 });
+    ui.label(verdict(ui, difference.score).small()).on_hover_text(VERDICT_HELP);
+    ui.small(format!("peak {:.2}", difference.peak)).on_hover_text("The score of the worst pixel");
 }

@@ -72,6 +72,12 @@ vec3 surroundings(vec3 direction, float blur) {
     return mix(vec3(0.13, 0.125, 0.12), vec3(0.5, 0.52, 0.56), smoothstep(-width, width, direction.y));
 }
 
+// A metal has no diffuse light, and shows only what it reflects. So it sees the studio's panels too, which stand all round.
+vec3 reflected(vec3 direction, float rough, float metal) {
+    float panels = cos(4.0 * atan(direction.z, direction.x + 1e-6)) * (1.0 - direction.y * direction.y) * (1.0 - rough) * (1.0 - rough);
+    return surroundings(direction, rough) + metal * 0.42 * (1.0 + panels);
+}
+
 vec3 light(vec3 from, vec3 power, vec3 normal, vec3 to_eye, vec3 diffuse, vec3 specular, float rough) {
     vec3 to_light = world_from_rig * normalize(from), halfway = normalize(to_light + to_eye);
     float a2 = rough * rough * rough * rough, facing = max(dot(normal, halfway), 0.0);
@@ -106,7 +112,7 @@ vec3 lit(vec3 albedo) {
     vec3 diffuse = albedo * (1.0 - metal), specular = mix(vec3(0.04), albedo, metal);
     float grazing = pow(1.0 - clamp(dot(normal, to_eye), 0.0, 1.0), 5.0) * (1.0 - rough);
     return diffuse * surroundings(normal, 1.0) * 0.75 * ambient
-        + mix(specular, vec3(1.0), grazing * 0.6) * surroundings(reflect(-to_eye, normal), rough) * ambient
+        + mix(specular, vec3(1.0), grazing * 0.6) * reflected(reflect(-to_eye, normal), rough, metal) * ambient
         + light(vec3(-0.55, 0.65, 0.6), vec3(0.85, 0.82, 0.76), normal, to_eye, diffuse, specular, rough)
         + light(vec3(0.8, -0.05, 0.55), vec3(0.17, 0.19, 0.22), normal, to_eye, diffuse, specular, rough)
         + light(vec3(0.5, 0.45, -0.75), vec3(0.4), normal, to_eye, diffuse, specular, rough);

@@ -11,7 +11,9 @@ use super::rig::Rig;
 use super::tree::{Datum, FbxDocument, Id, leaf, properties, property};
 use crate::asset::transforms::under_root;
 use crate::asset::twins::holders;
-use crate::asset::{Asset, Node, Placement, Topology, Transform, is_collision_of, unreal_collision_prefix, without_level};
+use crate::asset::{
+    Asset, Node, Placement, Topology, Transform, is_collision_of, unreal_collision_prefix, without_level,
+};
 use crate::base::error::{Invalid, invalid};
 
 const AT_ORIGIN: LocalTransform = [DVec3::ZERO, DVec3::ZERO, DVec3::ONE];
@@ -49,7 +51,11 @@ fn parts(level: &Asset) -> IndexMap<usize, Vec<&Placement>> {
 fn add_group(document: &mut FbxDocument, name: &str, distances: &[f64]) -> Id {
     let group = add_model(document, "LodGroup", name, AT_ORIGIN, 0, true);
     let threshold = |(level, metres): (usize, &f64)| {
-        property(&format!("Thresholds|Level{level}"), ["Distance", "", ""], [Datum::from(metres * CM_PER_M), "cm".into()])
+        property(
+            &format!("Thresholds|Level{level}"),
+            ["Distance", "", ""],
+            [Datum::from(metres * CM_PER_M), "cm".into()],
+        )
     };
     add_attribute(document, "LodGroup", group, properties(distances.iter().enumerate().map(threshold)));
     group
@@ -68,11 +74,13 @@ pub(crate) fn write(
         let is_moved = |node| source.scene().animations.iter().flat_map(|own| own.motions()).any(|own| own.0 == node);
         !matches!(source.scene().roots(), &[only] if !is_moved(only) || source.scene().nodes[only].mesh.is_none())
     };
-    let rooted = |level: &Asset| if needs_root(&levels[0]) { under_root(level, root.clone()) } else { Ok(level.clone()) };
+    let rooted =
+        |level: &Asset| if needs_root(&levels[0]) { under_root(level, root.clone()) } else { Ok(level.clone()) };
     let levels = levels.iter().map(rooted).collect::<Result<Vec<_>, _>>()?;
     let source = &levels[0];
     let mut document = FbxDocument::default();
-    let group = if let Grouping::Group(distances) = grouping { Some(add_group(&mut document, name, distances)) } else { None };
+    let group =
+        if let Grouping::Group(distances) = grouping { Some(add_group(&mut document, name, distances)) } else { None };
     let rig = Rig::new(&mut document, &levels, group.is_some());
     let mut slots = Slots::new(&mut document, source, image_files);
     // Unreal makes one mesh of a level, and tells its blend shapes apart by name.
@@ -107,7 +115,8 @@ pub(crate) fn write(
                 }
             };
             let part = Part { level, source, holders: &holders, placements: &placements, asset_from_model, is_skinned };
-            let joined = Joined::part(&part, &rig, &shared_shapes, |material| slots.slot(&mut document, level, index, material));
+            let joined =
+                Joined::part(&part, &rig, &shared_shapes, |material| slots.slot(&mut document, level, index, material));
             let own = if is_whole { name.to_owned() } else { without_level(level.label(node)) };
             // Unreal names a level's node and its meshes from one pool.
             let own = if !is_whole && group.is_some() && own == name { format!("{own}_Mesh") } else { own };

@@ -56,7 +56,13 @@ impl<'a> Slots<'a> {
     }
 
     /// A level's material is an earlier one of that name and colour map. Any other gets a slot at the end.
-    pub(crate) fn slot(&mut self, document: &mut FbxDocument, asset: &Asset, level: usize, index: Option<usize>) -> usize {
+    pub(crate) fn slot(
+        &mut self,
+        document: &mut FbxDocument,
+        asset: &Asset,
+        level: usize,
+        index: Option<usize>,
+    ) -> usize {
         let own = index
             .map_or(ResolvedMaterial { name: "Default".to_owned(), ..ResolvedMaterial::default() }, |index| {
                 asset.resolved_materials()[index].clone()
@@ -64,7 +70,8 @@ impl<'a> Slots<'a> {
         let key = color_key(asset, &own);
         // A hand-made level may name the source's material and hold nothing of it.
         let is_it = |&slot: &usize| {
-            let is_same = |known: &(FbxSlot, _, _)| known.0.material.name == own.name && (known.1 == key || key.is_none());
+            let is_same =
+                |known: &(FbxSlot, _, _)| known.0.material.name == own.name && (known.1 == key || key.is_none());
             self.materials.get(slot).is_some_and(is_same)
         };
         let known = index.into_iter().chain(0..self.materials.len()).find(is_it);
@@ -112,13 +119,20 @@ impl<'a> Slots<'a> {
         self.materials.len() - 1
     }
 
-    fn texture(&mut self, document: &mut FbxDocument, asset: &Asset, of: &ResolvedMaterial, map: TextureMap) -> Option<Id> {
+    fn texture(
+        &mut self,
+        document: &mut FbxDocument,
+        asset: &Asset,
+        of: &ResolvedMaterial,
+        map: TextureMap,
+    ) -> Option<Id> {
         let file = &(self.image_files)(&asset.scene().images[map.sampled.image])?;
         let paths = |key, file: &str| [leaf(key, file), leaf("RelativeFilename", file)];
         let video = self.videos.iter().find(|known| known.0 == *file).map(|known| known.1).unwrap_or_else(|| {
             let path = property("Path", ["KString", "XRefUrl", ""], [file.as_str().into()]);
             let contents = [leaf("Type", "Clip"), properties([path]), leaf("UseMipMap", 0)];
-            let id = document.add(["Video", "Video", "Clip"], file, contents.into_iter().chain(paths("Filename", file)));
+            let id =
+                document.add(["Video", "Video", "Clip"], file, contents.into_iter().chain(paths("Filename", file)));
             self.videos.push((file.clone(), id));
             id
         });

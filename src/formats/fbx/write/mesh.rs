@@ -203,7 +203,13 @@ impl Joined {
         joined
     }
 
-    fn push(&mut self, primitive: &Primitive, transforms: &[DAffine3], slot: usize, material: Option<&ResolvedMaterial>) {
+    fn push(
+        &mut self,
+        primitive: &Primitive,
+        transforms: &[DAffine3],
+        slot: usize,
+        material: Option<&ResolvedMaterial>,
+    ) {
         let (first, first_normal) = (self.points.len(), self.normals.len());
         self.points.extend(
             primitive.positions().iter().zip(transforms).map(|(point, own)| own.transform_point3(point.as_dvec3())),
@@ -234,8 +240,8 @@ impl Joined {
                 Semantic::Uv(set) => {
                     // Engines number the sets as they come, so none may be missing.
                     for earlier in 0..set.min(MOST_UV_SETS) {
- self.uvs.entry(earlier).or_default();
-}
+                        self.uvs.entry(earlier).or_default();
+                    }
                     let values = self.uvs.entry(set).or_default();
                     values.resize(first * 2, 0.0);
                     let transform = material.map_or(Affine2::IDENTITY, |own| applied_transform(own, set));
@@ -315,7 +321,14 @@ impl Joined {
     }
 
     /// One mesh of a file lists every bone, since importers take no other node for one.
-    pub(crate) fn add(self, document: &mut FbxDocument, name: &str, model: Id, rig: &Rig, lists_all_bones: bool) -> Vec<Shape> {
+    pub(crate) fn add(
+        self,
+        document: &mut FbxDocument,
+        name: &str,
+        model: Id,
+        rig: &Rig,
+        lists_all_bones: bool,
+    ) -> Vec<Shape> {
         // A face ends at a corner whose bits are flipped.
         let polygons: Vec<_> = self
             .corners

@@ -1,0 +1,41 @@
+//! A level that an earlier bake made and measured, so that it need not be made again.
+
+use std::sync::Arc;
+
+use super::level::{Level, Measurements, Provenance};
+use super::series::{hand_made, in_source};
+use super::settings::{BakeSettings, Cuts, LevelKind, Origin};
+use super::source::Source;
+use crate::asset::draw_mesh::MaterialSet;
+use crate::asset::{Asset, Image};
+
+/// For an entry of `settings.levels`. `read` gives what its file holds, and `made` is what the manifest says of it.
+pub(crate) fn saved_level(
+    source: &Source,
+    (settings, request): (&BakeSettings, usize),
+    read: impl FnOnce() -> Option<Asset>,
+    made: Provenance,
+    measured: Measurements,
+) -> Option<Arc<Level>> {
+    let mut cuts = Cuts { merge_skinned: settings.merge_skinned, ..Cuts::default() };
+    settings.levels.get(..=request)?.iter().for_each(|level| cuts.add(level));
+    let occluders = settings.of_level(request).options(source.asset(), &cuts.drop_parts).occluders;
+    let level = match settings.levels[request].kind() {
+        LevelKind::File(path) => hand_made(source, &path, occluders).ok()?,
+        LevelKind::InSource(number) => in_source(source, number, occluders).ok()?,
+        LevelKind::Baked | LevelKind::Rebuild(_) => {
+            let asset = read()?;
+            let keys = |asset: &Asset| Vec::from_iter(asset.scene().images.iter().map(Image::key));
+            let materials = match made {
+                Provenance::Saved { origin: Origin::Rebaked | Origin::Proxy | Origin::Cards, .. } => {
+                    source.baked_materials(&asset)
+                }
+                _ if keys(&asset) == keys(source.asset()) => source.materials.shared_with(&asset),
+                _ => MaterialSet::new(&asset),
+            };
+            Arc::new(Level::new(asset, materials.into(), made, occluders).with_cuts(cuts))
+        }
+    };
+    level.measured.get_or_init(|| measured);
+    Some(level)
+}

@@ -1,0 +1,42 @@
+//! What a team allows an asset to cost.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::base::human::{count, number};
+use crate::base::json::UnknownKeys;
+
+/// `lodscope check` fails a chain that breaks it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Limit {
+    /// 0 is the source. Without it, the limit is on every level but the source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub level: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub triangles: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<f64>,
+    #[serde(flatten)]
+    pub unknown: UnknownKeys,
+}
+
+impl Limit {
+    /// A sentence for each way in which a chain breaks it. `levels` has each one's triangles and error, the source first.
+    pub(crate) fn breaches(&self, levels: &[(usize, f64)]) -> Vec<String> {
+        let of_level = |(index, &(triangles, error)): (usize, &(usize, f64))| {
+            let too_many = (self.triangles.filter(|&most| triangles > most)).map(|most| {
+                format!("LOD {index} has {} triangles, over its limit of {}", count(triangles), count(most))
+            });
+            let too_far = (self.error.filter(|&most| error > most)).map(|most| {
+                format!("LOD {index} has an error of {}, over its limit of {}", number(error), number(most))
+            });
+            too_many.into_iter().chain(too_far)
+        };
+        levels.iter().enumerate().filter(|own| self.is_for(own.0)).flat_map(of_level).collect()
+    }
+
+    pub(crate) fn is_for(&self, level: usize) -> bool {
+        self.level.map_or(level > 0, |own| own == level)
+    }
+}
