@@ -8,6 +8,7 @@ from pathlib import Path
 
 # Fonts and C libraries inside a crate have files of their own.
 NOTICE = re.compile(r"(licen[cs]e|copying|copyright|notice|unlicense|ofl|ufl|hack-regular.*txt)", re.IGNORECASE)
+IN_HEADER = re.compile(r"/\*\*?\s*\*\s*(Copyright.*?Permission is hereby granted.*?)\*/", re.DOTALL)
 SOURCES = {".rs", ".c", ".h", ".cpp", ".py", ".sh", ".toml", ".json", ".yml", ".ttf"}
 
 
@@ -15,9 +16,15 @@ def cargo(*arguments: str) -> str:
     return subprocess.run(["cargo", *arguments, "--locked"], check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
 
 
+def read(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace").strip()
+
+
 def notices_in(folder: Path) -> list[str]:
-    files = (path for path in sorted(folder.rglob("*")) if path.is_file() and path.suffix not in SOURCES)
-    return [path.read_text(encoding="utf-8", errors="replace").strip() for path in files if NOTICE.search(path.name)]
+    files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
+    whole = [read(path) for path in files if NOTICE.search(path.name) and path.suffix not in SOURCES]
+    in_headers = [text for path in files if path.suffix == ".h" for text in IN_HEADER.findall(read(path))]
+    return list(dict.fromkeys(whole + in_headers))
 
 
 def main() -> None:

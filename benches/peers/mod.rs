@@ -3,6 +3,7 @@
 //! The peers are bare `meshopt::simplify`, and whichever of gltfpack, Blender and PyMeshLab are on the PATH.
 
 mod awkward;
+mod groups;
 mod hierarchies;
 mod large;
 mod look;
@@ -48,6 +49,7 @@ struct Arguments {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Suite {
+    Groups,
     Look,
     Errors,
     Times,
@@ -63,6 +65,9 @@ pub fn run() -> Fallible<()> {
     }
     let scratch = tempfile::tempdir()?;
     let wants = |suite| arguments.only.is_empty() || arguments.only.contains(&suite);
+    if wants(Suite::Groups) {
+        groups::run(scratch.path())?;
+    }
     if let Some((folder, judge)) =
         arguments.folder.as_ref().zip(arguments.judge.as_ref()).filter(|_| wants(Suite::Look))
     {

@@ -166,11 +166,16 @@ pub(crate) fn bake_alone(mesh: &Path, quality: Quality) -> Fallible<()> {
     let import = formats::read(mesh)?;
     let (seconds, _) =
         seconds(|| Ok(crate::bake::bake(&Source::new(import)?, &four_ratios(), quality, &Task::default())?))?;
+    println!("{seconds} {}", peak_memory_mb());
+    Ok(())
+}
+
+/// Of this process so far. NaN but on Linux.
+pub(crate) fn peak_memory_mb() -> f64 {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak_kb =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().trim_end_matches(" kB").parse::<f64>().ok());
-    println!("{seconds} {}", peak_kb.unwrap_or(f64::NAN) * 1024.0 / 1e6);
-    Ok(())
+    peak_kb.unwrap_or(f64::NAN) * 1024.0 / 1e6
 }
 
 /// Through the same session that the window uses, with the first ratio changed so that nothing is cached.

@@ -4,6 +4,8 @@
 @tool
 extends Node3D
 
+static var _watcher: Watcher
+
 ## Of the bounding sphere. Distances are to here.
 @export var center := Vector3.ZERO
 ## For each switch, the cull last: x is where it is undone on the way in, and y is where it is made on the way out.
@@ -15,8 +17,6 @@ var level := 0
 
 var _nodes_of_levels: Array[Array] = []
 var _due_step := -1
-
-static var _watcher: Watcher
 
 
 ## Sets a blend shape in every level.

@@ -199,7 +199,7 @@ def main() -> None:
         steps = [*path.parent.relative_to(top).parts, path.name.removesuffix(ending)]
         try:
             import_export(path, "/".join([DESTINATION, *map(plain, steps)]))
-        except Exception as error:  # Unreal raises nothing narrower.
+        except Exception as error:  # noqa: BLE001 - Unreal raises nothing narrower.
             failed += 1
             unreal.log_error(f"{path} was not imported: {error}")
     unreal.SystemLibrary.execute_console_command(None, f"{INTERCHANGE} {interchange}")

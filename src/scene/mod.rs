@@ -28,6 +28,8 @@ pub(crate) use file::{
 };
 pub(crate) use finding_kind::FindingKind;
 pub(crate) use findings::{Finding, Review, Verdict};
+#[cfg(test)]
+pub(crate) use group_record::GroupRecord;
 pub(crate) use grouping::{CELL_SIZE, Grouping};
 pub(crate) use path::{CameraPath, FrameCamera, Key, Maneuver};
 pub(crate) use plan::Placed;
@@ -35,5 +37,7 @@ pub(crate) use prop::{GROUP_SLOT, LevelMesh, LevelStats, MAX_LODS, Prop, PropCha
 pub(crate) use replay::{BANDS_PER_DECADE, FrameStats, Run, replay};
 pub use sample::SampleScene;
 pub(crate) use sample::provide_mesh;
+#[cfg(feature = "benchmark")]
+pub(crate) use sample::town;
 pub(crate) use setup::{Moment, ObjectView, Screen, Setup};
 pub(crate) use world::{Chains, World};
