@@ -91,6 +91,6 @@ func _initialize() -> void:
 	var results := []
 	for flight: Dictionary in flights:
 		results.append(await fly(flight))
-	results[0]["looks"] = await crowd(flights[0])
+	results[0]["looks"] = await crowd(flights[4])
 	print(JSON.stringify(results))
 	quit()
