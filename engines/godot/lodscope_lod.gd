@@ -60,7 +60,7 @@ func _prepare(node: Node3D, marks: Dictionary) -> void:
 	if node is not MeshInstance3D:
 		return
 	# The importer's own levels would add errors that were never measured.
-	node.lod_bias = 128.0
+	node.lod_bias = 1e9
 	match marks.get("lodscope_role"):
 		"shadow":
 			node.cast_shadow = GeometryInstance3D.SHADOW_CASTING_SETTING_SHADOWS_ONLY

@@ -210,6 +210,13 @@ impl MaterialSet {
         }
     }
 
+    /// Over 1 if even the lightest colour is so dark that the asset's shape could not be made out.
+    #[cfg(feature = "gui")]
+    pub(crate) fn exposure(&self) -> f32 {
+        let lightest = self.materials.iter().map(|own| own.base_color.truncate().max_element()).reduce(f32::max);
+        lightest.map_or(1.0, |lightest| (0.2 / lightest).clamp(1.0, 5.0))
+    }
+
     pub(crate) fn has_materials_of(&self, asset: &Asset) -> bool {
         self.materials == asset.resolved_materials()
     }

@@ -1,9 +1,13 @@
 //! An asset for an engine that reads little more than core glTF.
 
+use glam::Vec3;
+
 use super::merge::ROLE_MARK;
 use super::names::{is_collider, is_godot_helper};
+use super::transforms::map_primitives;
 use super::{
-    Asset, AssetBuilder, ChannelTarget, Encoding, Node, ObjectKind, Semantic, Stream, Transform, images, remap,
+    Array, Asset, AssetBuilder, ChannelTarget, Encoding, Node, ObjectKind, Primitive, Semantic, Stream, Transform,
+    images, remap,
 };
 use crate::base::error::{Invalid, invalid};
 
@@ -64,6 +68,21 @@ pub(crate) fn core_only(asset: &Asset) -> Result<Asset, Invalid> {
             images::as_png_or_jpeg(image).ok_or_else(|| invalid!("its image {} cannot be converted", image.name()))?;
     }
     builder.finish()
+}
+
+/// glTF has a mesh without normals drawn flat. Godot draws it as if it all faced one way.
+pub(crate) fn with_normals(asset: &Asset) -> Result<Asset, Invalid> {
+    let faceted = |primitive: &Primitive| {
+        if primitive.faces().is_empty() || primitive.stream(&Semantic::Normal).is_some() {
+            return Ok(primitive.clone());
+        }
+        let corners = primitive.gather(primitive.indices(), (0..primitive.indices().len() as u32).collect());
+        let normal = |[a, b, c]: &[Vec3; 3]| [(b - a).cross(c - a).normalize_or(Vec3::Y).to_array(); 3];
+        let normals = Array::from_rows(corners.positions().as_chunks().0.iter().flat_map(normal));
+        let streams = corners.streams().iter().cloned().chain([Stream::new(Semantic::Normal, normals)]);
+        Ok(corners.with_geometry(corners.indices().to_vec(), streams.collect())?.compacted())
+    };
+    Ok(asset.with_meshes(map_primitives(asset, faceted)?))
 }
 
 /// Its clips drive only nodes' transforms and morph weights.

@@ -30,6 +30,9 @@ const TEXEL_SLACK: f64 = 1.6;
 const WINDOWS: usize = 12;
 const WINDOW_PX: f64 = 200.0;
 const FEWEST_PLANT_TRIANGLES: usize = 8;
+/// Cards cannot be as cheap as impostors. Plants may have this share of a group's triangles whatever their chains have.
+const LEAST_PLANT_SHARE: f64 = 0.25;
+const WORTH_REMAKING: f64 = 0.97;
 /// Glass that is more opaque than this is painted as solid, and the rest is left out.
 const LEAST_SOLID_GLASS: f32 = 0.25;
 
@@ -40,6 +43,8 @@ pub(crate) struct Member<'a> {
     pub world_from_asset: DAffine3,
     pub radius: f64,
     pub is_plant: bool,
+    /// What its own chain draws where the group takes over.
+    pub triangles: usize,
 }
 
 pub(crate) struct GroupSource<'a> {
@@ -116,6 +121,34 @@ impl<'a> GroupSource<'a> {
         (0..WINDOWS).map(center).collect()
     }
 
+    /// Plants cover more of the screen than the rest.
+    fn is_wood(&self) -> bool {
+        self.members.iter().map(|own| own.radius.powi(2) * if own.is_plant { 1.0 } else { -1.0 }).sum::<f64>() > 0.0
+    }
+
+    /// Of the solids and of the plants, so that a proxy for an error draws no more than its members' chains would.
+    fn most_triangles(&self, error: f64) -> [usize; 2] {
+        let px_per_radius = SelectionSettings::size_at_error(error, self.bounds.radius) / self.bounds.radius;
+        let plants = self.members.iter().filter(|own| own.is_plant);
+        let cards = |plant: &Member| cloud_triangles(px_per_radius * plant.radius).min(plant.coarse.counts().triangles);
+        let wanted: usize = plants.clone().map(cards).sum();
+        let all: usize = self.members.iter().map(|own| own.triangles).sum();
+        let of_plants: usize = plants.clone().map(|own| own.triangles).sum();
+        let fewest = FEWEST_PLANT_TRIANGLES * plants.count();
+        // A wood has nothing else to take them from.
+        if self.is_wood() {
+            return [all - of_plants, wanted.max(fewest)];
+        }
+        let given = wanted.min(of_plants.max((all as f64 * LEAST_PLANT_SHARE) as usize));
+        [all - given, given.max(fewest)]
+    }
+
+    /// Whether making a proxy for that error again would save enough triangles.
+    pub(crate) fn could_have_fewer(&self, made: &GroupProxy, error: f64) -> bool {
+        (self.most_triangles(error).iter().sum::<usize>() as f64)
+            < made.asset.counts().triangles as f64 * WORTH_REMAKING
+    }
+
     /// It is made to have about `error`, and has the one that is then measured.
     pub(crate) fn proxy(&self, error: f64, task: &Task) -> Result<GroupProxy, RebakeError> {
         let Sphere { center, radius } = self.bounds;
@@ -138,12 +171,16 @@ impl<'a> GroupSource<'a> {
             feature_angle_deg: options.feature_angle_deg,
             quality: Quality::Final,
         };
+        let [most_of_solids, most_of_plants] = self.most_triangles(error);
         let mut parts = Vec::new();
         let coarse = without_glass(&joined(&solids, |own| own.coarse)?)?;
         if coarse.area() > 0.0 {
             let shape = Shape::new(&coarse, radius, ShapeKey::plain())?;
             let budget = Budget { triangles: 0, tolerance: error * TOLERANCE_PER_ERROR };
-            let reduced = shape.reduce(Quality::Final, budget, &options, task)?;
+            let mut reduced = shape.reduce(Quality::Final, budget, &options, task)?;
+            if reduced.asset.counts().triangles > most_of_solids {
+                reduced = shape.reduce(Quality::Final, Budget::by_count(most_of_solids), &options, task)?;
+            }
             let fine = without_glass(&joined(&solids, |own| own.fine)?)?;
             let bvh = Bvh::new(fine.rest_surface());
             let original = OriginalMesh::new(&fine, &bvh, &MaterialSet::new(&fine), self.bounds);
@@ -152,17 +189,12 @@ impl<'a> GroupSource<'a> {
         }
         let grove = joined(&plants, |own| own.fine)?;
         if grove.area() > 0.0 {
-            let triangles = |plant: &&Member| {
-                cloud_triangles(baker.size_px * plant.radius / radius)
-                    .max(FEWEST_PLANT_TRIANGLES)
-                    .min(plant.coarse.counts().triangles)
-            };
             let subject = CloudSubject::Grove {
                 crown_radius: plants.iter().map(|own| own.radius).sum::<f64>() / plants.len() as f64,
             };
             let cloud = CloudSource::new(&grove, &MaterialSet::new(&grove), self.bounds, ShapeKey::plain(), subject)?;
             let baker = BakerOptions { has_normal_map: false, ..baker };
-            let (mut ways, sharp_px, _) = cloud.bake(plants.iter().map(triangles).sum(), &options, baker, task)?;
+            let (mut ways, sharp_px, _) = cloud.bake(most_of_plants, &options, baker, task)?;
             parts.push((ways.swap_remove(0), sharp_px));
         }
         let sharp_px =
@@ -178,7 +210,7 @@ impl<'a> GroupSource<'a> {
         let windows = Windows { centers: &centers, radius: window_radius };
         let likeness = Likeness::WithLowFlip {
             sharp_px: Some(sharp_px * TEXEL_SLACK * window_radius / radius),
-            is_foliage: false,
+            is_foliage: self.is_wood(),
         };
         let pictured = appearance_error(&reference, &ReferenceImages::default(), &proxy, windows, likeness, task)?;
         let error = left_out.iter().map(|own| 2.0 * own.radius).fold(pictured, f64::max);

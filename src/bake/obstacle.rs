@@ -12,6 +12,8 @@ use crate::reduce::health::HealthKind;
 
 /// A colour whose channels differ by less is a grey.
 const GREY_RANGE: f32 = 0.01;
+/// No tool gives a new material so dark a grey, and a file with no colour gives black.
+const CHOSEN_GREYS: std::ops::Range<f32> = 0.005..0.1;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Obstacle {
@@ -96,6 +98,7 @@ fn has_placeholders(asset: &Asset, primitives: &[&Primitive]) -> bool {
         own.maps().chain(&own.occlusion_map).next().is_none()
             && own.emissive == glam::Vec3::ZERO
             && color.max_element() - color.min_element() < GREY_RANGE
+            && !CHOSEN_GREYS.contains(&color.x)
     };
     let is_bare = |primitive: &&Primitive| material(primitive).is_none() && !is_painted(primitive);
     // What has no material is drawn by each engine's own default, and can only be baked if all of it is so.

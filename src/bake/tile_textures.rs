@@ -53,22 +53,25 @@ impl TileBaker {
     /// do, and is None for a finest tile. One of those keeps the source's textures if its own could not be as sharp.
     pub(crate) fn bake(&self, tile: &Asset, texel: Option<f64>, task: &Task) -> Result<(Asset, f64), RebakeError> {
         let side = tile.area().sqrt();
+        let is_finest = texel.is_none();
         let texel = match texel {
-            Some(texel) => texel.max(self.texel).max(side / MOST_TEXELS[0]),
+            // Or a far tile's textures would be no smaller than the source's.
+            Some(texel) => texel.max(2.0 * self.texel).max(side / MOST_TEXELS[0]),
             None if side / self.texel <= MOST_TEXELS[1] => self.texel,
             None => return Ok((tile.clone(), 0.0)),
         };
         let shape = Shape::new(tile, self.bounds.radius, ShapeKey::plain())?;
+        // Charts fill a little over half of a page.
+        let halvings = (side / texel * 1.3).log2();
         let options = BakerOptions {
             size_px: 2.0 * self.bounds.radius / texel,
-            // Charts fill a little over half of a page.
-            texture_px: Some(((side / texel * 1.3) as u32).next_power_of_two().max(32)),
+            texture_px: Some((if is_finest { halvings.ceil() } else { halvings.round() }.exp2() as u32).max(32)),
             has_normal_map: true,
             feature_angle_deg: BakeSettings::default().feature_angle_deg,
             quality: Quality::Final,
         };
         let (mut ways, sharp_px) = rebake::bake((&self.original, &self.bvh), &shape, &shape.asset, options, task)?;
         let baked = 2.0 * self.bounds.radius / sharp_px;
-        Ok((ways.swap_remove(0), if texel > self.texel { baked } else { 0.0 }))
+        Ok((ways.swap_remove(0), if is_finest { 0.0 } else { baked }))
     }
 }

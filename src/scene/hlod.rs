@@ -24,9 +24,11 @@ use crate::store::batch::CheckResult;
 use crate::store::exports::{self, Export};
 use crate::store::{Fault, FaultKind, SaveError, Shard};
 
-/// A group's shape comes from its objects' levels that have under so many times its error, and has no more triangles
-/// than they. That is about where it ends. Their errors are mostly those of their textures, which it does not take.
+/// A group's shape comes from its objects' levels that have under so many times its error. Their errors are mostly
+/// those of their textures, which it does not take.
 const COARSE_SHARE: f64 = 1.8;
+/// About the error that a group is measured to have, as a share of the one that it was made for.
+const LIKELY_SHARE: f64 = 2.0;
 /// Its occluder is of so many of its largest objects.
 const OCCLUDING_OBJECTS: usize = 32;
 /// Each takes a few hundred megabytes.
@@ -110,8 +112,9 @@ impl<'a> Baker<'a> {
         Ok(*once(&self.stock[self.world.objects[object].prop].is_plant, find))
     }
 
-    /// With the largest error that any of its fine levels has against its own source.
-    fn source(&self, group: &Group) -> Result<(GroupSource<'_>, f64), FileError> {
+    /// With the largest error that any of its fine levels has against its own source. `reached_error` is the one that
+    /// its objects' chains have where it takes over.
+    fn source(&self, group: &Group, reached_error: f64) -> Result<(GroupSource<'_>, f64), FileError> {
         let mut fine_error = 0f64;
         let member = |&object: &usize| {
             let (placed, chain) = (&self.world.objects[object], self.chain(object));
@@ -123,6 +126,7 @@ impl<'a> Baker<'a> {
                 world_from_asset: self.world_from_asset(object),
                 radius: placed.bounds(chain).radius,
                 is_plant: self.is_plant(object)?,
+                triangles: chain.triangles_at(reached_error / placed.scale(chain)),
             })
         };
         let members = group.objects.iter().map(member).collect::<Result<_, FileError>>()?;
@@ -164,7 +168,16 @@ impl<'a> Baker<'a> {
     }
 
     fn bake(&self, group: &Group, scene_path: &Path) -> Result<(GroupRecord, Export), FileError> {
-        let (source, fine_error) = self.source(group)?;
+        let (source, fine_error) = self.source(group, LIKELY_SHARE * group.wanted_error)?;
+        let mut proxy = source.proxy(group.wanted_error, self.task);
+        // If it takes over later than was likely, its objects' chains are cheaper by then, and it must be too. The
+        // smallest groups save most of the draw calls, and would do so later if they were made coarser.
+        if let (Ok(first), true) = (&proxy, group.has_groups_below) {
+            let (later, _) = self.source(group, first.error.hypot(fine_error))?;
+            if later.could_have_fewer(first, group.wanted_error) {
+                proxy = later.proxy(group.wanted_error, self.task);
+            }
+        }
         let mut record = GroupRecord {
             version: VERSION,
             name: group.name.clone(),
@@ -180,7 +193,7 @@ impl<'a> Baker<'a> {
             files.push((file.clone(), LevelFormat::Glb.write(asset, &Links::of_export()).in_file(scene_path)?));
             Ok::<_, FileError>(Some(file))
         };
-        match source.proxy(group.wanted_error, self.task) {
+        match proxy {
             Err(RebakeError::Cancelled(cause)) => return Err(FileError::new(scene_path, cause)),
             Err(RebakeError::Failed(cause)) => record.skipped = Some(cause.0),
             Ok(proxy) => {
@@ -204,7 +217,7 @@ impl<'a> Baker<'a> {
 
 /// All that a group's proxy stands for, as one asset. `world` has the groups.
 pub(crate) fn reference(world: &World, group: usize, scene_path: &Path, task: &Task) -> Result<Asset, FileError> {
-    Baker::new(world, task).source(&world.groups[group])?.0.reference().in_file(scene_path)
+    Baker::new(world, task).source(&world.groups[group], 0.0)?.0.reference().in_file(scene_path)
 }
 
 /// Fails if an asset needs a bake.

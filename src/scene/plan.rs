@@ -71,6 +71,7 @@ pub(crate) struct Group {
     pub is_hand_made: bool,
     /// It is neither that nor a coarser proxy of another group.
     pub is_cell: bool,
+    pub has_groups_below: bool,
     /// With those of the groups below it, in order.
     pub objects: Vec<usize>,
     /// The large flat objects that it stands on.
@@ -173,6 +174,10 @@ impl Plan {
         let cell_size = grouping.cell_size.unwrap_or_else(|| usual_cell_size(&items));
         let mut planner = Planner { objects, props, grouping, cell_size, flat_objects, groups: Vec::new() };
         planner.cell(&Vec::from_iter(&items), MOST_HEIGHT, None);
+        // It is made differently with and without them.
+        for group in planner.groups.iter_mut().filter(|group| group.has_groups_below) {
+            group.key = files::hash(group.key.as_bytes());
+        }
         Self { groups: planner.groups, cell_size, warnings }
     }
 }
@@ -268,7 +273,11 @@ impl Planner<'_> {
             made_from.extend(numbers.iter().flat_map(|own| ((own * 1e5).round() as i64).to_le_bytes()));
         }
         let key = files::hash(&made_from);
+        if let Some(parent) = parent {
+            self.groups[parent].has_groups_below = true;
+        }
         self.groups.push(Group {
+            has_groups_below: false,
             name,
             parent,
             is_hand_made,

@@ -132,6 +132,11 @@ impl PropChain {
         self.lods.iter().rposition(|lod| lod.error <= error && !lod.is_picture).unwrap_or(0)
     }
 
+    /// Of the coarsest level that is within an error in the asset's units.
+    pub(super) fn triangles_at(&self, error: f64) -> usize {
+        self.lods.iter().rfind(|lod| lod.error <= error).unwrap_or(&self.lods[0]).triangles
+    }
+
     fn saved(stored: Stored) -> Option<Self> {
         let manifest = &stored.manifest;
         let bounds = manifest

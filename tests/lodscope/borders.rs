@@ -127,7 +127,9 @@ fn tiles_and_modular_pieces_keep_their_borders_by_default() {
         assert!(open_edges(&freed.entries[0].level.asset).len() < open_edges(&piece).len());
     }
     let disc = grid(400, 4, |u, v| DVec3::X.rotate_z(u * TAU) * (1.0 - v));
-    for other in [asset(disc.build()), asset(tree().build()), arm(DVec3::ZERO)] {
+    let trunk = grid(24, 4, |u, v| DVec3::X.rotate_y(u * TAU) + DVec3::Y * 3.0 * v);
+    let topiary = asset(trunk.and(grid(24, 12, |u, v| globe(u, v) * 1.5 + DVec3::Y * 3.5)).build());
+    for other in [asset(disc.build()), asset(tree().build()), arm(DVec3::ZERO), topiary, super::card_clouds::shrub()] {
         assert!(!source(&other).is_tile());
     }
 }

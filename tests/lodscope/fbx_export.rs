@@ -91,10 +91,10 @@ fn wind_weights_go_to_the_first_colours_alpha_and_other_data_to_uvs() {
 
 #[test]
 fn the_best_eight_levels_are_exported() {
-    let folder = baked(&asset(lump().build()), "--ratios 0.7,0.69,0.5,0.35,0.25,0.18,0.12,0.08");
+    let folder = baked(&asset(lump().build()), "--ratios 0.7,0.6,0.5,0.35,0.25,0.18,0.12,0.08");
     folder.edit_json("it.lod.json", |manifest| {
         manifest["selection"]["mode"] = "coverage".into();
-        manifest["selection"]["screen_coverages"] = json!([0.8, 0.6, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02]);
+        manifest["selection"]["screen_coverages"] = json!([0.8, 0.6, 0.55, 0.3, 0.2, 0.1, 0.05, 0.02]);
     });
     folder.succeed("bake it.glb --quality preview");
     for target in ["unity", "unreal"] {

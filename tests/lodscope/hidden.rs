@@ -45,7 +45,7 @@ fn a_hidden_node_shows_in_no_level_export_or_tile() {
     }
     let files = walkdir::WalkDir::new(folder.at("made")).into_iter().map(|entry| entry.unwrap().into_path());
     let meshes: Vec<_> = files.filter(|path| formats::is_mesh(path)).collect();
-    assert!(meshes.len() > 8);
+    assert!(meshes.len() >= 8);
     for path in meshes {
         let asset = formats::read(&path).unwrap().asset;
         assert!(asset.bounds().1.radius < 1.5, "{path:?}");

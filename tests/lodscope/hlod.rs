@@ -33,10 +33,10 @@ pub(crate) fn hamlet() -> Folder {
     folder.write("hut.glb", glb(&hut()));
     folder.succeed("bake hut.glb --ratios 0.4,0.15");
     let object = |at: u32| json!({ "asset": "hut.lod.json", "name": format!("Hut {at}"), "position": [at % 6 * 8 + 4, 0, at / 6 * 8 + 4] });
-    let key = |time: f64, height: f64| json!({ "time": time, "position": [24, height, 30], "target": [24, 0, 24] });
+    let key = |time: f64, height: f64| json!({ "time": time, "position": [24, height, 30], "look_at": [24, 0, 24] });
     let scene = json!({
         "version": 1, "objects": Value::from_iter((0..36).map(object)), "hlod": { "cell_size": 24 },
-        "paths": [{ "name": "Up", "keys": [key(0.0, 60.0), key(4.0, 3000.0)] }],
+        "paths": [{ "name": "Up", "keys": [key(0.0, 30.0), key(4.0, 3000.0)] }],
     });
     folder.write("hamlet.scene.json", scene.to_string());
     folder

@@ -118,22 +118,13 @@ impl Window {
         self.settle();
     }
 
-    /// Unfolds the settings that are seldom used, if a number is among them.
-    fn reveal(&mut self, name: &str) {
-        if self.0.query_all_by_role_and_label(Role::SpinButton, name).next().is_none() {
-            self.push("More settings");
-        }
-    }
-
     /// Drags a slider from its middle to a share of its length.
     pub(crate) fn slide(&mut self, name: &str, to: f32) {
-        self.reveal(name);
         let rail = self.0.get_by_role_and_label(Role::Slider, name).rect();
         self.drag(rail.center(), rail.lerp_inside([to, 0.5]));
     }
 
     pub(crate) fn start_typing(&mut self, name: &str, text: &str) {
-        self.reveal(name);
         self.0.get_all_by_role_and_label(Role::SpinButton, name).next_back().unwrap().click();
         self.0.run_steps(2);
         self.0.key_press_modifiers(Modifiers::COMMAND, Key::A);

@@ -12,7 +12,15 @@ use crate::tests::support::*;
 const TRIANGLE: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\n";
 
 fn through_fbx(asset: &Asset) -> Asset {
-    open("a.fbx", fbx(std::slice::from_ref(asset), Grouping::Names)).asset
+    let folder = Folder::new();
+    let mut beside = |image: &crate::asset::Image| {
+        let name = format!("{}.png", image.key()?);
+        folder.write(&name, image.bytes()?);
+        Some(name)
+    };
+    let written = formats::write_fbx("a", std::slice::from_ref(asset), Grouping::Names, &mut beside).unwrap();
+    folder.write("a.fbx", written.bytes);
+    formats::read(&folder.at("a.fbx")).unwrap().asset
 }
 
 /// With `red.png`, `holes.png`, whose left half is black, and `grey.png` beside it.

@@ -156,7 +156,7 @@ fn summary(manifest: &Manifest) -> String {
                 length(level.posed_error.or(level.visible_error).unwrap_or(level.surface_error)),
                 length(level.appearance_error),
                 length(level.refine_distance),
-                percent(share),
+                if level.refine_distance > 0.0 { percent(share) } else { "any".to_owned() },
             ],
             None => ["-"; 5].map(String::from),
         };

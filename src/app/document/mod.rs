@@ -93,8 +93,9 @@ impl Document {
     }
 
     /// How many pixels across the asset is at a switch.
-    pub(crate) fn size_px(&self, switch: Switch) -> f64 {
-        switch.screen_coverage * f64::from(self.tuning().selection.resolution[1])
+    pub(crate) fn size_on_screen(&self, switch: Switch) -> String {
+        let size_px = switch.screen_coverage * f64::from(self.tuning().selection.resolution[1]);
+        if switch.refine_distance > 0.0 { crate::base::human::pixels(size_px) } else { "any size".to_owned() }
     }
 
     /// A length in the asset's units, as people write it.

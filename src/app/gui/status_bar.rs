@@ -106,6 +106,7 @@ fn save_state(ui: &mut Ui, document: &Document) {
     let name = document.manifest_path().map(files::name);
     let faults = Fault::joined(document.faults());
     let (color, text) = match (document.save_state(), name) {
+        (SaveState::Untouched, None) if document.is_of_group => (colors.weak, "A group of the scene".to_owned()),
         (SaveState::Untouched, None) => (colors.weak, "Built-in sample".to_owned()),
         (SaveState::Untouched, Some(name)) => (colors.weak, format!("Default chain. Save writes {name}")),
         (SaveState::Edited, _) => (colors.warning, "Unsaved changes".to_owned()),

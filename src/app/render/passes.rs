@@ -312,6 +312,7 @@ fn set_uniforms(program: &Program, view: &View, area: Viewport, material: &Resol
     program.use_uniform_if_required("base_color", three_d::Vec4::from(material.base_color.with_w(opacity).to_array()));
     program.use_uniform_if_required("occlusion_strength", material.occlusion_strength);
     program.use_uniform_if_required("emissive", vec3(material.emissive));
+    program.use_uniform_if_required("exposure", if look == DrawStyle::Shaded { view.exposure } else { 1.0 });
     program.use_uniform_if_required("metallic", material.metallic);
     program.use_uniform_if_required("roughness", material.roughness);
     program.use_uniform_if_required("normal_scale", material.normal_scale);

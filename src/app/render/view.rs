@@ -19,6 +19,8 @@ pub(crate) struct View {
     pub wireframe: bool,
     pub antialias: bool,
     pub wind: Option<Wind>,
+    /// What the light of shaded surfaces is multiplied by.
+    pub exposure: f32,
 }
 
 /// Sways each vertex by one channel of its colours. A mesh that lacks them stands still.

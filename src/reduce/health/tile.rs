@@ -16,6 +16,8 @@ const CUT_SHARE: std::ops::Range<f64> = 0.04..0.9;
 const LEAST_CUT: f64 = 0.6;
 /// A smaller share of the whole surface is a leaf card or a floor, and not the asset itself.
 const LEAST_AREA: f64 = 0.25;
+/// Where the asset itself goes on for this share of its diagonal, as a crown does above a trunk, no neighbour begins.
+const MOST_OVERHANG: f64 = 0.1;
 
 /// The open edges of each connected piece that looks like a tile. A cape is square too, so nothing that deforms does.
 pub(super) fn tile_border(mesh: &WeldedMesh, edges: &Edges) -> Vec<HalfEdge> {
@@ -30,7 +32,7 @@ pub(super) fn tile_border(mesh: &WeldedMesh, edges: &Edges) -> Vec<HalfEdge> {
     for face in &mesh.faces {
         let part = &mesh.parts[face.part as usize];
         let area = mesh.triangle(face).area();
-        total_area += area;
+        total_area += area * part.copies as f64;
         if !part.deforms {
             *areas.entry(component_of[mesh.corners(face)[0] as usize]).or_default() += area;
         }
@@ -63,7 +65,9 @@ fn ends_in_cuts(mesh: &WeldedMesh, border: &[HalfEdge]) -> bool {
             // Edges that do not meet have no vertex to lose.
             let starts: foldhash::HashSet<_> = all.iter().map(|&index| border[index].from).collect();
             let has_inner_vertex = all.iter().any(|&index| starts.contains(&border[index].to));
-            if has_inner_vertex && CUT_SHARE.contains(&(length(&all) / total)) && uncut.iter().any(lies_in_cut) {
+            let is_cut = has_inner_vertex && CUT_SHARE.contains(&(length(&all) / total));
+            let is_outermost = || mesh.points.iter().all(|point| point.dot(outward) < farthest + MOST_OVERHANG);
+            if is_cut && uncut.iter().any(lies_in_cut) && is_outermost() {
                 uncut.retain(|index| !lies_in_cut(index));
                 cuts += 1;
             }

@@ -33,7 +33,7 @@ pub(super) fn scene(name: &str, record: &Value, bundle: &ExportFiles) -> Result<
         nodes +=
             &format!("\n[node name=\"Far\" parent=\"{path}\" instance=ExtResource(\"group{index}\")]\n{}", mark(1));
         // The importer's own levels would add errors that were never measured.
-        nodes += &format!("\n[node name=\"{NODE}\" parent=\"{path}/Far\" index=\"0\"]\nlod_bias = 128.0\n");
+        nodes += &format!("\n[node name=\"{NODE}\" parent=\"{path}/Far\" index=\"0\"]\nlod_bias = 1e9\n");
         if let Some(file) = group["occluder"].as_str() {
             let surface = formats::read_bytes(file.as_ref(), &bundle.files[file])
                 .map_err(|error| crate::base::error::invalid!("{error}"))?

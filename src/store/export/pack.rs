@@ -102,6 +102,7 @@ impl Packer<'_> {
                 self.add_fbx(&mut record, levels, Grouping::Group(&distances))?;
             }
             Engine::Godot => {
+                let levels = levels.iter().map(plain::with_normals).collect::<Result<Vec<_>, _>>()?;
                 let whole = plain::core_only(&merge::side_by_side(&stem, &levels, &casters)?)?;
                 let model = self.add_whole(&plain::with_godot_helpers(&whole)?)?;
                 let scene = godot::scene(&stem, &model, &record, occluder.as_ref().map(|own| &own.triangles[..]));

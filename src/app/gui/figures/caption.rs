@@ -8,7 +8,7 @@ use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::level_chip;
 use crate::asset::Counts;
 use crate::bake::settings::Origin;
-use crate::base::human::{counted, pixels};
+use crate::base::human::counted;
 use crate::measure::select::Switch;
 
 fn explain(document: &Document, switch: Switch) -> String {
@@ -16,7 +16,7 @@ fn explain(document: &Document, switch: Switch) -> String {
         "Shown from {}, where the asset is {} across on screen. With hysteresis, an object \
          that moves away switches at {}.",
         document.length(switch.refine_distance),
-        pixels(document.size_px(switch)),
+        document.size_on_screen(switch),
         document.length(switch.coarsen_distance)
     )
 }
@@ -47,12 +47,13 @@ pub(crate) fn caption(ui: &mut Ui, document: &Document, level: usize, figures: &
     });
     match figures.selected {
         _ if level == 0 => _ = ui.small("The source"),
+        Some((_, switch)) if switch.refine_distance == 0.0 => _ = ui.small("In the source's place"),
         Some((_, switch)) => {
             let made = figures.origin.map_or("", Origin::name);
             let from = format!("{made} from {}", figures.marked(document.length(switch.refine_distance)));
             let rough =
                 if figures.is_rough { " This is Preview's distance, which is rough until Final arrives." } else { "" };
-            line(ui, RichText::small, format!("{from}, {} across", pixels(document.size_px(switch))), from)
+            line(ui, RichText::small, format!("{from}, {} across", document.size_on_screen(switch)), from)
                 .on_hover_text(explain(document, switch) + rough);
         }
         None => _ = ui.small(pending(document)),

@@ -79,7 +79,7 @@ pub(crate) fn costs(ui: &mut Ui, document: &Document, figures: &[Figures]) {
             bytes(figures[level].bytes),
             Some(figures[level].texture_bytes).filter(|&own| own > 0).map_or("–".to_owned(), bytes),
             selected.map_or_else(absent, |(_, switch)| figures[level].marked(document.length(switch.refine_distance))),
-            selected.map_or_else(absent, |(_, switch)| figures[level].marked(pixels(document.size_px(switch)))),
+            selected.map_or_else(absent, |(_, switch)| figures[level].marked(document.size_on_screen(switch))),
         ];
         for (text, column) in cells.into_iter().zip(COLUMNS) {
             _ = figure(ui, column.1, text);

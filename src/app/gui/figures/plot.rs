@@ -121,8 +121,9 @@ fn plot(ui: &mut Ui, selector: &Selector, rivals: &[Comparison], cursor: Option<
             .chain([selector])
             .flat_map(|own| own.switches()[1..].iter().copied().chain(own.cull()))
     };
-    let first = all().map(|switch| switch.refine_distance).fold(f64::MAX, f64::min);
     let last = all().map(|switch| switch.coarsen_distance).fold(selector.radius(), f64::max);
+    // A level that stands in for the source begins at 0, which a log axis does not have.
+    let first = all().map(|switch| switch.refine_distance).filter(|&own| own > 0.0).fold(last, f64::min);
     // The rivals' names stand to the left of their first switches.
     let room = if rivals.is_empty() {
         (first / 4.0).max(selector.radius()).min(first)
@@ -216,7 +217,7 @@ fn curves(
     }
     for (level, switch) in switches.iter().enumerate().skip(1) {
         let ink = inks[level];
-        let [refine, coarsen] = [switch.refine_distance, switch.coarsen_distance].map(|d| scale.place(d));
+        let [refine, coarsen] = [switch.refine_distance, switch.coarsen_distance].map(|d| scale.place(d).max(x[0]));
         let curve = |from: f64, to: f64| {
             let places = (0..=CURVE_POINTS).map(|step| from + (to - from) * step as f64 / CURVE_POINTS as f64);
             // The error is infinite at the bounding sphere, so the curve is cut off well above the plot.

@@ -9,7 +9,7 @@ use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{Setting, figure};
 use crate::bake::settings;
 use crate::bake::settings::{SelectionMode, SelectionSettings};
-use crate::base::human::{number, pixels};
+use crate::base::human::number;
 use crate::base::quantity::Unit;
 
 const DEFAULT_CULL: f64 = 0.01;
@@ -87,7 +87,7 @@ pub(crate) fn show(ui: &mut Ui, document: &Document, scores: &[f64], selection: 
                 1.0,
                 settings::SCREEN_COVERAGE,
                 Unit::Percent,
-                pixels(document.size_px(switch)),
+                document.size_on_screen(switch),
             ),
         ];
         let mut typed = None;

@@ -36,28 +36,41 @@ pub(super) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {
         figure(ui, COLUMN_WIDTH, RichText::new(used.to_string()).small().weak())
             .on_hover_text(format!("The bones of LOD {level}"));
     };
-    row(ui, &count, &mut |ui| _ = ui.label(RichText::new("Tick a bone to keep it").small().weak()));
-    ScrollArea::vertical().id_salt("bones").auto_shrink(false).show_rows(ui, ROW_HEIGHT, bones.len(), |ui, range| {
-        for &bone in &bones[range] {
-            let label = source.asset().label(bone);
-            let mark = |ui: &mut Ui, level: usize| {
-                let (area, _) = ui.allocate_exact_size(vec2(COLUMN_WIDTH, ROW_HEIGHT), Sense::hover());
-                if levels[level].contains(&bone) {
-                    let [red, green, blue] = palette::level(level);
-                    ui.painter().circle_filled(
-                        area.center() + vec2(2.0, 0.0),
-                        3.5,
-                        eframe::egui::Color32::from_rgb(red, green, blue),
-                    );
-                }
-            };
-            row(ui, &mark, &mut |ui| {
-                let mut is_kept = bake.keep_bones.contains(label);
-                let tick = ui.add(Checkbox::without_text(&mut is_kept)).on_hover_text("No level gives it up");
-                if tick.labelled_by(ui.add(Label::new(RichText::new(label).small()).truncate()).id).changed() {
-                    _ = if is_kept { bake.keep_bones.insert(label.to_owned()) } else { bake.keep_bones.remove(label) };
-                }
-            });
-        }
+    ui.scope(|ui| {
+        ui.set_max_width(ui.available_width() - ui.spacing().scroll.allocated_width());
+        row(ui, &count, &mut |ui| _ = ui.label(RichText::new("Tick a bone to keep it").small().weak()));
     });
+    let list = ScrollArea::vertical().id_salt("bones").auto_shrink(false);
+    list.scroll_bar_visibility(eframe::egui::scroll_area::ScrollBarVisibility::AlwaysVisible).show_rows(
+        ui,
+        ROW_HEIGHT,
+        bones.len(),
+        |ui, range| {
+            for &bone in &bones[range] {
+                let label = source.asset().label(bone);
+                let mark = |ui: &mut Ui, level: usize| {
+                    let (area, _) = ui.allocate_exact_size(vec2(COLUMN_WIDTH, ROW_HEIGHT), Sense::hover());
+                    if levels[level].contains(&bone) {
+                        let [red, green, blue] = palette::level(level);
+                        ui.painter().circle_filled(
+                            area.center() + vec2(2.0, 0.0),
+                            3.5,
+                            eframe::egui::Color32::from_rgb(red, green, blue),
+                        );
+                    }
+                };
+                row(ui, &mark, &mut |ui| {
+                    let mut is_kept = bake.keep_bones.contains(label);
+                    let tick = ui.add(Checkbox::without_text(&mut is_kept)).on_hover_text("No level gives it up");
+                    if tick.labelled_by(ui.add(Label::new(RichText::new(label).small()).truncate()).id).changed() {
+                        _ = if is_kept {
+                            bake.keep_bones.insert(label.to_owned())
+                        } else {
+                            bake.keep_bones.remove(label)
+                        };
+                    }
+                });
+            }
+        },
+    );
 }

@@ -5,7 +5,7 @@ use eframe::egui::Ui;
 use crate::app::document::Document;
 use crate::app::gui::widgets::{count_box, level_chip};
 use crate::bake::settings::{Target, Tuning};
-use crate::base::human::{counted, pixels};
+use crate::base::human::counted;
 use crate::scene::budget::chain_within;
 
 /// Returns whether the proposal was applied.
@@ -34,7 +34,7 @@ pub(crate) fn show(ui: &mut Ui, document: &Document, budget: &mut usize, tuning:
             ui.weak(format!(
                 "from about {}, {}",
                 document.length(switch.refine_distance),
-                pixels(document.size_px(*switch))
+                document.size_on_screen(*switch)
             ));
         });
     }

@@ -13,7 +13,7 @@ mod sliders;
 mod technique;
 
 use chain_ratio::ChainRatio;
-use eframe::egui::{Align, CollapsingHeader, FocusDirection, Label, Layout, RichText, ScrollArea, Ui};
+use eframe::egui::{Align, FocusDirection, Label, Layout, RichText, ScrollArea, Ui};
 use level_list::LevelList;
 use outliner::Outliner;
 use sliders::{FEATURE_ANGLE, HEIGHT, SEAM_PENALTY};
@@ -89,12 +89,10 @@ impl SettingsPanel {
             });
         }
         self.ratio.show(ui, document, &mut tuning);
+        FEATURE_ANGLE.row(ui, &mut tuning.bake.feature_angle_deg, defaults.bake.feature_angle_deg);
+        SEAM_PENALTY.row(ui, &mut tuning.bake.seam_penalty, defaults.bake.seam_penalty);
+        HYSTERESIS.row(ui, &mut tuning.selection.hysteresis, defaults.selection.hysteresis);
         PIXEL_ERROR.row(ui, &mut tuning.selection.pixel_error, defaults.selection.pixel_error);
-        CollapsingHeader::new(RichText::new("More settings").small()).show_unindented(ui, |ui| {
-            FEATURE_ANGLE.row(ui, &mut tuning.bake.feature_angle_deg, defaults.bake.feature_angle_deg);
-            SEAM_PENALTY.row(ui, &mut tuning.bake.seam_penalty, defaults.bake.seam_penalty);
-            HYSTERESIS.row(ui, &mut tuning.selection.hysteresis, defaults.selection.hysteresis);
-        });
         ui.separator();
         ui.horizontal(|ui| {
             ui.spacing_mut().item_spacing.x = 2.0;

@@ -282,6 +282,7 @@ impl Viewport {
             wireframe: false,
             wind: None,
             antialias: canvas.antialias(ui, is_moving),
+            exposure: 1.0,
         };
         canvas.paint(ui, ui.scope_id().with(("scene", slot)), rect, view);
 

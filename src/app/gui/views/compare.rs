@@ -363,7 +363,17 @@ fn view(ui: &Ui, ViewRect { camera, document, .. }: ViewRect, boom: f64, items: 
     };
     let near = (distance - 2.0 * radius).max(boom.min(radius) * 0.02);
     let far = distance + 4.0 * radius;
-    View { camera, near, far, backdrop, items, wireframe: false, antialias: true, wind: None }
+    View {
+        camera,
+        near,
+        far,
+        backdrop,
+        items,
+        wireframe: false,
+        antialias: true,
+        wind: None,
+        exposure: document.source.materials.exposure(),
+    }
 }
 
 /// The grid of `count` views that shows an outline largest.

@@ -226,6 +226,7 @@ impl Flight {
             items: levels,
             wireframe: false,
             antialias: true,
+            exposure: document.source.materials.exposure(),
             wind: None,
         };
         (view, census)

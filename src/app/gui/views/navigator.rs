@@ -13,7 +13,7 @@ use crate::base::geometry::camera::{Orbit, ViewCamera};
 const TURN_RAD_PER_POINT: f64 = 0.008;
 /// The outline is found from so many vertices, with room for the view to tilt by so many radians.
 const OUTLINE_POINTS: usize = 500;
-const OUTLINE_TILT: f64 = 0.4;
+const OUTLINE_TILT: f64 = 0.3;
 const FLIGHT_S: f64 = 0.45;
 
 pub(crate) struct Navigator {

@@ -178,7 +178,17 @@ impl PiecesView {
         let far = camera.eye.length() + radius * 2.0;
         let backdrop = colors(ui).backdrop(ground);
         let antialias = canvas.antialias(ui, is_moving);
-        let view = View { camera, near, far, backdrop, items: vec![item], wireframe, antialias, wind: None };
+        let view = View {
+            camera,
+            near,
+            far,
+            backdrop,
+            items: vec![item],
+            wireframe,
+            antialias,
+            wind: None,
+            exposure: document.source.materials.exposure(),
+        };
         canvas.paint(ui, ui.scope_id().with("pieces"), area, view);
         if let Some(eye) = self.frozen {
             mark_eye(ui, ViewRect { rect: area, camera, document }, eye);

@@ -2,6 +2,7 @@
 uniform mat3 world_from_rig;
 uniform vec4 base_color;
 uniform vec3 emissive;
+uniform float exposure;
 uniform float metallic;
 uniform float roughness;
 uniform float normal_scale;
@@ -171,7 +172,7 @@ void main() {
 #elif defined(UNLIT)
     vec3 color = albedo.rgb;
 #else
-    vec3 color = lit(albedo.rgb);
+    vec3 color = lit(albedo.rgb) * exposure;
 #endif
 #if defined(IMPOSTOR) && !defined(TINTED)
     color += emissive * seen.glow;
