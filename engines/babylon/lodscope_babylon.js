@@ -75,6 +75,13 @@ export async function loadChain(url, scene) {
   /** @type {[import('./lodscope_record.js').ChainRecord, (file: string) => string]} */
   const [record, beside] = await readRecord(url);
   const container = await loadGlb(beside(record.file), scene);
+  // The copy of an instance loses its metadata, so a node above it holds the marks.
+  for (const instance of container.meshes.filter((mesh) => mesh.isAnInstance && mesh.metadata?.gltf?.extras)) {
+    const holder = Object.assign(new TransformNode(`${instance.name} marks`, scene), { metadata: instance.metadata });
+    [holder.parent, instance.parent] = [instance.parent, holder];
+    scene.removeTransformNode(holder);
+    container.transformNodes.push(holder);
+  }
   const create = (name = record.file) => {
     const { rootNodes, animationGroups } = container.instantiateModelsToScene((own) => own);
     /** @type {Node[][]} */

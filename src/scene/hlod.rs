@@ -27,8 +27,8 @@ use crate::store::{Fault, FaultKind, SaveError, Shard};
 /// A group's shape comes from its objects' levels that have under so many times its error. Their errors are mostly
 /// those of their textures, which it does not take.
 const COARSE_SHARE: f64 = 1.8;
-/// About the error that a group is measured to have, as a share of the one that it was made for.
-const LIKELY_SHARE: f64 = 2.0;
+/// About the error that a group of groups is measured to have, as a share of the one that it was made for.
+const LIKELY_SHARE: f64 = 3.0;
 /// Its occluder is of so many of its largest objects.
 const OCCLUDING_OBJECTS: usize = 32;
 /// Each takes a few hundred megabytes.
@@ -168,10 +168,11 @@ impl<'a> Baker<'a> {
     }
 
     fn bake(&self, group: &Group, scene_path: &Path) -> Result<(GroupRecord, Export), FileError> {
-        let (source, fine_error) = self.source(group, LIKELY_SHARE * group.wanted_error)?;
+        // The smallest groups save most of the draw calls, and would do so later if they were made coarser.
+        let share = if group.has_groups_below { LIKELY_SHARE } else { COARSE_SHARE };
+        let (source, fine_error) = self.source(group, share * group.wanted_error)?;
         let mut proxy = source.proxy(group.wanted_error, self.task);
-        // If it takes over later than was likely, its objects' chains are cheaper by then, and it must be too. The
-        // smallest groups save most of the draw calls, and would do so later if they were made coarser.
+        // If it takes over later than was likely, its objects' chains are cheaper by then, and it must be too.
         if let (Ok(first), true) = (&proxy, group.has_groups_below) {
             let (later, _) = self.source(group, first.error.hypot(fine_error))?;
             if later.could_have_fewer(first, group.wanted_error) {

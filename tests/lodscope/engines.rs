@@ -7,7 +7,7 @@ use super::card_clouds::shrub;
 use super::characters::leg;
 use super::hlod::hamlet;
 use super::impostors::balls;
-use crate::asset::{Array, Asset, Node, Property};
+use crate::asset::{Array, Asset, AssetBuilder, Node, Property, Semantic};
 use crate::store::export::table::Table;
 use crate::tests::support::*;
 
@@ -178,7 +178,6 @@ fn each_engine_draws_one_whole_level_where_lodscope_does() {
         let counts = ["colliders", "lights", "occluders"].map(|key| found[0][key].as_u64().unwrap());
         assert_eq!(counts, [2, 1, u64::from(!flags.is_empty())]);
         assert_eq!([&found[2]["skeletons"], &found[2]["clips"], &found[1]["clips"]], [1, 1, 1]);
-        println!("looks at 10,000 objects, in a frame: {}", found[0]["looks"]);
         assert!(found[0]["looks"][0] == 0.0 && found[0]["looks"][1].as_f64().unwrap() < 500.0, "{}", found[0]["looks"]);
     }
     for engine in ["three", "babylon"] {
@@ -210,7 +209,11 @@ fn flip_of_pictures(folder: &Folder, names: [&str; 2]) -> f64 {
 #[ignore = "needs Godot, Chromium and three.js"]
 fn an_impostor_looks_like_its_source_in_godot_and_three_js() {
     let folder = Folder::new();
-    folder.write("balls.glb", glb(&balls()));
+    // Godot's Compatibility renderer takes vertex colours for sRGB, and would draw the source too dark.
+    let mut plain = AssetBuilder::from(&balls());
+    plain.meshes[0].primitives[0] = plain.meshes[0].primitives[0].clone().without(|own| *own == Semantic::Color(0));
+    plain.scene.materials[0].base_color = glam::vec4(0.6, 0.2, 0.05, 1.0);
+    folder.write("balls.glb", glb(&plain.finish().unwrap()));
     folder.succeed("bake balls.glb --ratios 0.5 --impostor");
     for target in ["godot", "three"] {
         folder.succeed(&format!("export balls.lod.json --target {target} --out {target}"));

@@ -4,7 +4,7 @@ use eframe::egui::{Align, Label, Layout, RichText, TextStyle, Ui, text::LayoutJo
 use glam::DVec3;
 
 use super::level_figures::{Figures, figures};
-use super::verdicts::may_be_seen;
+use super::verdicts::SwitchScore;
 use crate::app::document::Document;
 use crate::app::gui::command::{Command, Request};
 use crate::app::gui::theme::colors;
@@ -52,7 +52,7 @@ fn saving(document: &Document, selector: &Selector, figures: &[Figures]) -> [Str
 }
 
 /// `scores` are those of the switches, if they are known.
-pub(crate) fn headline(ui: &mut Ui, document: &Document, scores: &[f64], requests: &mut Vec<Request>) {
+pub(crate) fn headline(ui: &mut Ui, document: &Document, scores: &[SwitchScore], requests: &mut Vec<Request>) {
     let baked = document.baking.latest();
     let colors = colors(ui);
     let selector = document.selector(baked).filter(|_| !baked.chain.entries.is_empty());
@@ -64,7 +64,7 @@ pub(crate) fn headline(ui: &mut Ui, document: &Document, scores: &[f64], request
         None => ["Working out what the levels save…", "It appears once they are measured."].map(String::from),
     };
     let is_seen = |level: &usize| {
-        may_be_seen(scores[level - 1]) && selector.as_ref().is_some_and(|own| own.is_ever_selected(*level))
+        scores[level - 1].may_be_seen() && selector.as_ref().is_some_and(|own| own.is_ever_selected(*level))
     };
     let seen: Vec<_> = (1..=scores.len()).filter(is_seen).map(|level| level.to_string()).collect();
     let (verdict, color) = match &seen[..] {

@@ -21,7 +21,7 @@ pub(crate) use level_figures::{Figures, figures, pinned_figures};
 pub(crate) use plot::ErrorPlot;
 pub(crate) use profiles::editor as profile_editor;
 pub(crate) use screen::{FOV, sides};
-pub(crate) use verdicts::{VERDICT_HELP, Verdicts, switch_camera, verdict};
+pub(crate) use verdicts::{SwitchScore, VERDICT_HELP, Verdicts, switch_camera, verdict};
 
 use super::command::Request;
 use super::theme::colors;
@@ -53,7 +53,7 @@ impl TablePanel {
         &mut self,
         ui: &mut Ui,
         document: &Document,
-        scores: &[f64],
+        scores: &[SwitchScore],
         pinned: &mut Option<Pinned>,
         requests: &mut Vec<Request>,
     ) {

@@ -3,7 +3,7 @@
 use eframe::egui::{RichText, Ui};
 
 use super::level_table::{TableColumn, table};
-use super::verdicts::{VERDICT_HELP, verdict};
+use super::verdicts::{SwitchScore, VERDICT_HELP, verdict};
 use crate::app::document::Document;
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{Setting, figure};
@@ -29,7 +29,7 @@ const CULL: Setting = Setting {
     unit: Unit::Percent,
 };
 
-pub(crate) fn show(ui: &mut Ui, document: &Document, scores: &[f64], selection: &mut SelectionSettings) {
+pub(crate) fn show(ui: &mut Ui, document: &Document, scores: &[SwitchScore], selection: &mut SelectionSettings) {
     let baked = document.baking.measured();
     let metres = document.tuning().units.metres_per_unit;
     let entries = &baked.chain.entries;

@@ -12,23 +12,40 @@ use crate::measure::pop::{self, PopCamera};
 use crate::measure::select::Selector;
 
 pub(crate) const VERDICT_HELP: &str = "How visible the change is, by its FLIP score from 0 to 1. The words are a rule of thumb: \
-                                       under 0.07 it is not seen, under 0.14 hardly, and under 0.2 only if it is looked for.";
+                                       under 0.07 it is not seen, under 0.14 hardly, and under 0.2 only if it is looked for. \
+                                       An error of over 8 px always counts as seen.";
 /// The score at which each verdict ends.
 const VERDICTS: [(f64, &str); 4] =
     [(0.07, "Not seen"), (0.14, "Hardly seen"), (0.2, "Seen if looked for"), (f64::INFINITY, "Will be seen")];
+const FIRST_SEEN: usize = 2;
+/// A mean over a large picture hides one part of it that jumps by more than this.
+const MOST_UNSEEN_PX: f64 = 8.0;
 /// The turns about the up axis that a switch is judged from, in radians.
 const TURNS_RAD: [f64; 3] = [0.6, 2.7, 4.8];
 /// A larger asset is judged by its middle.
 const ROOM_PX: usize = 384;
 
-pub(super) fn may_be_seen(score: f64) -> bool {
-    score >= VERDICTS[1].0
+#[derive(Clone, Copy)]
+pub(crate) struct SwitchScore {
+    pub flip: f64,
+    pub error_px: f64,
 }
 
-pub(crate) fn verdict(ui: &Ui, score: f64) -> RichText {
-    let words = VERDICTS.iter().find(|own| score < own.0).unwrap_or(&VERDICTS[3]).1;
-    let color = if may_be_seen(score) { colors(ui).warning } else { colors(ui).good };
-    RichText::new(format!("{words} · FLIP {score:.3}")).color(color)
+impl SwitchScore {
+    /// Its place in [`VERDICTS`].
+    fn rank(self) -> usize {
+        let by_flip = VERDICTS.iter().position(|own| self.flip < own.0).unwrap_or(VERDICTS.len() - 1);
+        by_flip.max(if self.error_px > MOST_UNSEEN_PX { FIRST_SEEN } else { 0 })
+    }
+
+    pub(super) fn may_be_seen(self) -> bool {
+        self.rank() >= FIRST_SEEN
+    }
+}
+
+pub(crate) fn verdict(ui: &Ui, score: SwitchScore) -> RichText {
+    let color = if score.may_be_seen() { colors(ui).warning } else { colors(ui).good };
+    RichText::new(format!("{} · FLIP {:.3}", VERDICTS[score.rank()].1, score.flip)).color(color)
 }
 
 /// Where a player stands when a level takes over. `toward_viewer` is in the asset's space.
@@ -58,7 +75,7 @@ pub(crate) struct Verdicts(Derived<Subject, Vec<f64>>);
 
 impl Verdicts {
     /// One for each switch. Empty until they are known of the levels that the settings give.
-    pub(crate) fn scores(&mut self, ui: &Ui, document: &Document) -> Vec<f64> {
+    pub(crate) fn scores(&mut self, ui: &Ui, document: &Document) -> Vec<SwitchScore> {
         let baked = document.baking.latest();
         let is_at_rest = !matches!(document.baking.state(), BakeState::Working(_)) && ui.ctx().dragged_id().is_none();
         let Some(selector) = document.selector(baked).filter(|_| is_at_rest && !document.is_out_of_date(baked)) else {
@@ -82,6 +99,11 @@ impl Verdicts {
             levels.windows(2).zip(&cameras).take_while(|_| task.check().is_ok()).map(score).collect()
         };
         let ready = self.0.get(subject.clone(), &wake(ui.ctx()), || work);
-        ready.filter(|ready| ready.0 == subject).map(|ready| ready.1.clone()).unwrap_or_default()
+        let score = |(&flip, level): (&f64, usize)| match selector.switches()[level].refine_distance {
+            // It stands in for the source, and nothing switches to it.
+            0.0 => SwitchScore { flip: 0.0, error_px: 0.0 },
+            _ => SwitchScore { flip, error_px: selector.cost_px(level) },
+        };
+        ready.filter(|ready| ready.0 == subject).iter().flat_map(|ready| ready.1.iter().zip(1..)).map(score).collect()
     }
 }

@@ -12,7 +12,7 @@ use super::viewpoint::Viewpoint;
 use crate::app::document::Document;
 use crate::app::gui::canvas::overlay;
 use crate::app::gui::command::{Command, Request};
-use crate::app::gui::figures::{VERDICT_HELP, verdict};
+use crate::app::gui::figures::{SwitchScore, VERDICT_HELP, verdict};
 use crate::app::gui::theme::colors;
 use crate::app::gui::widgets::{choice, color_scale, level_chip, toggle};
 use crate::base::human::percent;
@@ -288,7 +288,7 @@ impl PopView {
         }
         overlay(ui, main, Align::Min, |ui| self.legend(ui, level, shoot.blend, document.is_out_of_date(baked)));
         if let Some(score) = &score {
-            overlay(ui, main, Align::Max, |ui| score_label(ui, score));
+            overlay(ui, main, Align::Max, |ui| score_label(ui, score, selector.error_px(level, distance)));
         }
 
         self.respond(ui, &response, main, center, navigator);
@@ -349,8 +349,8 @@ impl PopView {
     }
 }
 
-fn score_label(ui: &mut Ui, PopScore { difference, is_current, .. }: &PopScore) {
+fn score_label(ui: &mut Ui, PopScore { difference, is_current, .. }: &PopScore, error_px: f64) {
     ui.multiply_opacity(if *is_current { 1.0 } else { 0.5 });
-    ui.label(verdict(ui, difference.score).small()).on_hover_text(VERDICT_HELP);
+    ui.label(verdict(ui, SwitchScore { flip: difference.score, error_px }).small()).on_hover_text(VERDICT_HELP);
     ui.small(format!("peak {:.2}", difference.peak)).on_hover_text("The score of the worst pixel");
 }

@@ -6,7 +6,7 @@ use super::navigator::Navigator;
 use super::pop_picture::PopImage;
 use crate::app::document::{Document, DrawableLevel};
 use crate::app::gui::canvas::wake;
-use crate::app::gui::figures::{VERDICT_HELP, switch_camera, verdict};
+use crate::app::gui::figures::{SwitchScore, VERDICT_HELP, switch_camera, verdict};
 use crate::app::gui::widgets::level_chip;
 use crate::base::human::{counted, pixels};
 use crate::base::jobs::Derived;
@@ -26,7 +26,7 @@ pub(crate) struct TrueSizeView {
 }
 
 impl TrueSizeView {
-    pub(crate) fn show(&mut self, ui: &mut Ui, document: &Document, scores: &[f64], navigator: &mut Navigator) {
+    pub(crate) fn show(&mut self, ui: &mut Ui, document: &Document, scores: &[SwitchScore], navigator: &mut Navigator) {
         let baked = document.baking.measured();
         let Some(selector) = document.selector(baked).filter(|_| !baked.chain.entries.is_empty()) else {
             ui.centered_and_justified(|ui| ui.weak("The levels appear here once they are measured."));
@@ -77,7 +77,13 @@ impl TrueSizeView {
     }
 }
 
-fn caption(ui: &mut Ui, rect: Rect, (level, triangles): (usize, usize), camera: &PopCamera, score: Option<f64>) {
+fn caption(
+    ui: &mut Ui,
+    rect: Rect,
+    (level, triangles): (usize, usize),
+    camera: &PopCamera,
+    score: Option<SwitchScore>,
+) {
     let builder = eframe::egui::UiBuilder::new().id_salt(level).max_rect(rect.shrink2(vec2(0.0, 3.0)));
     let mut ui = ui.new_child(builder.layout(Layout::top_down(Align::Min)));
     ui.spacing_mut().item_spacing = vec2(6.0, 1.0);

@@ -53,7 +53,8 @@ fn main() {
             app.update();
             let world = app.world_mut();
             let mut drawn = world.query::<(&Mesh3d, &InheritedVisibility)>();
-            let triangles = |mesh: &Mesh3d| world.resource::<Assets<Mesh>>().get(mesh).unwrap().indices().unwrap().len() / 3;
+            let triangles =
+                |mesh: &Mesh3d| world.resource::<Assets<Mesh>>().get(mesh).unwrap().indices().unwrap().len() / 3;
             drawn.iter(world).filter(|own| own.1.get()).map(|own| triangles(own.0)).sum::<usize>()
         };
         let triangles: Vec<_> = flight.eyes.iter().map(stop).collect();
