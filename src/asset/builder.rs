@@ -23,6 +23,33 @@ impl From<&Asset> for AssetBuilder {
 }
 
 impl AssetBuilder {
+    /// The index here of a level's material, texture, sampler or image, which is copied unless an equal one is here.
+    pub(super) fn import(&mut self, level: &Asset, kind: ObjectKind, index: usize) -> Option<usize> {
+        let from = level.scene();
+        match kind {
+            ObjectKind::Material => {
+                let mut material = from.materials[index].clone();
+                material.mtl = None;
+                remap::material(&mut material, &mut |kind, index| self.import(level, kind, index));
+                Some(intern_at(&mut self.scene.materials, material, index))
+            }
+            ObjectKind::Texture => {
+                let mut texture = from.textures[index].clone();
+                remap::texture(&mut texture, &mut |kind, index| self.import(level, kind, index));
+                Some(intern_at(&mut self.scene.textures, texture, index))
+            }
+            ObjectKind::Sampler => Some(intern_at(&mut self.scene.samplers, from.samplers[index].clone(), index)),
+            ObjectKind::Image => {
+                let image = &from.images[index];
+                let images = &self.scene.images;
+                let is_same = |&known: &usize| images.get(known).is_some_and(|known| known.key() == image.key());
+                let known = [index].into_iter().chain(0..images.len()).find(is_same);
+                Some(known.unwrap_or_else(|| self.add_image(image.clone())))
+            }
+            ObjectKind::Node | ObjectKind::Mesh | ObjectKind::Skin | ObjectKind::Camera => None,
+        }
+    }
+
     /// With no parent, the node is a root of what is shown.
     pub(crate) fn add_node(&mut self, parent: Option<usize>, node: Node) -> usize {
         let index = self.add_detached_node(node);
@@ -281,4 +308,9 @@ pub(crate) fn origin_for(bounds: Aabb) -> DVec3 {
     // A round number that 32 bits hold exactly, since engines read a node's translation into those.
     let step = size.log2().floor().exp2();
     ((bounds.center() / step).round() * step).as_vec3().as_dvec3()
+}
+
+/// Like [`intern`], but of several equal items it takes the one at `preferred`.
+fn intern_at<T: PartialEq>(list: &mut Vec<T>, item: T, preferred: usize) -> usize {
+    if list.get(preferred) == Some(&item) { preferred } else { intern(list, item) }
 }

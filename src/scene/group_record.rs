@@ -56,39 +56,37 @@ pub(super) fn records_in(folder: &Path) -> Vec<PathBuf> {
     files::entries(folder).into_iter().filter(|path| files::name(path).ends_with(&ending)).collect()
 }
 
-impl Group {
-    /// A name of the user's could be anything, so its files go by a hash of it.
-    pub(super) fn stem(&self) -> String {
-        if self.is_hand_made { format!("group_{}", &files::hash(self.name.as_bytes())[..8]) } else { self.name.clone() }
-    }
+/// A name of the user's could be anything, so its files go by a hash of it.
+pub(super) fn group_stem(group: &Group) -> String {
+    if group.is_hand_made { format!("group_{}", &files::hash(group.name.as_bytes())[..8]) } else { group.name.clone() }
+}
 
-    pub(crate) fn record_path(&self, folder: &Path) -> PathBuf {
-        folder.join(format!("{}{SUFFIX}{}", self.stem(), exports::SUFFIX))
-    }
+pub(super) fn record_path(group: &Group, folder: &Path) -> PathBuf {
+    folder.join(format!("{}{SUFFIX}{}", group_stem(group), exports::SUFFIX))
+}
 
-    /// Its record, or why that is not up to date.
-    pub(super) fn record(&self, folder: &Path) -> Result<GroupRecord, String> {
-        let bytes = files::read(&self.record_path(folder)).map_err(|_| "it has not been baked".to_owned())?;
-        let record: GroupRecord = json::parse(&files::text(&bytes))
-            .and_then(json::read)
-            .map_err(|cause| format!("its record cannot be read: {cause}"))?;
-        if record.version != VERSION || record.key != self.key {
-            return Err("its objects or their chains have changed".to_owned());
-        }
-        let is_listed = |file: &String| record.files.iter().any(|own| own.file == *file);
-        let is_sound = record.error.is_finite()
-            && record.error >= 0.0
-            && record.triangles.max(record.draw_calls) <= crate::asset::MAX_TRIANGLES;
-        if !is_sound || !record.file.iter().chain(&record.occluder).all(is_listed) {
-            return Err("its record has been changed".to_owned());
-        }
-        let is_intact = |own: &&WrittenFile| {
-            files::stays_inside(&own.file)
-                && files::read(&folder.join(&own.file)).is_ok_and(|bytes| files::hash(&bytes) == own.hash)
-        };
-        match record.files.iter().find(|own| !is_intact(own)) {
-            Some(own) => Err(format!("{} is missing or has been changed", own.file)),
-            None => Ok(record),
-        }
+/// A group's record, or why that is not up to date.
+pub(super) fn fresh_record(group: &Group, folder: &Path) -> Result<GroupRecord, String> {
+    let bytes = files::read(&record_path(group, folder)).map_err(|_| "it has not been baked".to_owned())?;
+    let record: GroupRecord = json::parse(&files::text(&bytes))
+        .and_then(json::read)
+        .map_err(|cause| format!("its record cannot be read: {cause}"))?;
+    if record.version != VERSION || record.key != group.key {
+        return Err("its objects or their chains have changed".to_owned());
+    }
+    let is_listed = |file: &String| record.files.iter().any(|own| own.file == *file);
+    let is_sound = record.error.is_finite()
+        && record.error >= 0.0
+        && record.triangles.max(record.draw_calls) <= crate::asset::MAX_TRIANGLES;
+    if !is_sound || !record.file.iter().chain(&record.occluder).all(is_listed) {
+        return Err("its record has been changed".to_owned());
+    }
+    let is_intact = |own: &&WrittenFile| {
+        files::stays_inside(&own.file)
+            && files::read(&folder.join(&own.file)).is_ok_and(|bytes| files::hash(&bytes) == own.hash)
+    };
+    match record.files.iter().find(|own| !is_intact(own)) {
+        Some(own) => Err(format!("{} is missing or has been changed", own.file)),
+        None => Ok(record),
     }
 }

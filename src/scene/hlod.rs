@@ -5,7 +5,7 @@ use std::sync::{Mutex, OnceLock};
 
 use glam::{DAffine3, DVec3};
 
-use super::group_record::{GroupRecord, VERSION, folder_of_groups, records_in};
+use super::group_record::{GroupRecord, VERSION, folder_of_groups, fresh_record, group_stem, record_path, records_in};
 use super::plan::{FINE_SHARE, Group, Plan};
 use super::{Chains, PropChain, Scene, World};
 use crate::asset::Asset;
@@ -190,7 +190,7 @@ impl<'a> Baker<'a> {
         };
         let mut files = Vec::new();
         let mut add = |ending: &str, asset: &Asset| {
-            let file = format!("{}{ending}", group.stem());
+            let file = format!("{}{ending}", group_stem(group));
             files.push((file.clone(), LevelFormat::Glb.write(asset, &Links::of_export()).in_file(scene_path)?));
             Ok::<_, FileError>(Some(file))
         };
@@ -280,20 +280,20 @@ pub(crate) fn bake(request: &Request, task: &Task, done: impl Fn(usize, usize) +
     let scene_files: Vec<_> = [path.to_owned()].into_iter().chain(layouts).collect();
     let writing = Mutex::new(());
     let one = |group: &Group| {
-        let record_path = group.record_path(&folder);
+        let own_path = record_path(group, &folder);
         let props: std::collections::BTreeSet<_> =
             group.objects.iter().chain(&group.ground).map(|&object| world.objects[object].prop).collect();
         let reads =
             [scene_files.clone(), props.into_iter().map(|prop| world.props[prop].manifest_path.clone()).collect()]
                 .concat();
-        if let Ok(record) = group.record(&folder) {
-            return Ok(BakedGroup { path: record_path, record, was_up_to_date: true, reads });
+        if let Ok(record) = fresh_record(group, &folder) {
+            return Ok(BakedGroup { path: own_path, record, was_up_to_date: true, reads });
         }
         let (record, export) = baker.bake(group, path)?;
         // Or one lane would report that it waits for another run's lock on the folder.
         let _writing = writing.lock();
-        exports::write(&record_path, export, &reads, overwrite, task)?;
-        Ok::<_, SaveError>(BakedGroup { path: record_path, record, was_up_to_date: false, reads })
+        exports::write(&own_path, export, &reads, overwrite, task)?;
+        Ok::<_, SaveError>(BakedGroup { path: own_path, record, was_up_to_date: false, reads })
     };
     let queue = Mutex::new((own.iter().enumerate(), Vec::new()));
     let lock = || queue.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
@@ -319,7 +319,7 @@ pub(crate) fn bake(request: &Request, task: &Task, done: impl Fn(usize, usize) +
     outcomes.sort_by_key(|own| own.0);
     let baked = outcomes.into_iter().map(|own| own.1).collect::<Result<_, _>>()?;
 
-    let wanted: foldhash::HashSet<_> = groups.iter().map(|group| group.record_path(&folder)).collect();
+    let wanted: foldhash::HashSet<_> = groups.iter().map(|group| record_path(group, &folder)).collect();
     let mut removed = Vec::new();
     for record in records_in(&folder).into_iter().filter(|record| !wanted.contains(record)) {
         removed.extend(exports::remove(&record, task)?);

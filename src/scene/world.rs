@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use glam::DAffine3;
 use indexmap::IndexMap;
 
-use super::group_record::{folder_of_groups, records_in};
+use super::group_record::{folder_of_groups, fresh_record, record_path, records_in};
 use super::plan::{Group, Placed, Plan};
 use super::{LevelStats, MAX_OBJECTS, Object, Prop, PropChain, Scene, layout};
 use crate::bake::settings::SelectionSettings;
@@ -121,13 +121,13 @@ impl World {
             let SelectionSettings { pixel_error, hysteresis, fov_y_deg, resolution, .. } = strictest;
             let selection =
                 SelectionSettings { pixel_error, hysteresis, fov_y_deg, resolution, ..SelectionSettings::default() };
-            let path = group.record_path(folder);
+            let path = record_path(group, folder);
             let is_same = |chain: &PropChain| chain.fingerprint == group.key && chain.selection == selection;
             let known = known
                 .iter()
                 .find(|own| own.manifest_path == path && own.chain.as_ref().is_some_and(is_same) && own.is_unchanged());
             let read = || {
-                let chain = group.record(folder).map(|record| {
+                let chain = fresh_record(group, folder).map(|record| {
                     let (triangles, draw_calls, texture_bytes) =
                         (record.triangles, record.draw_calls, record.texture_bytes.min(1 << 40));
                     let proxy = LevelStats {

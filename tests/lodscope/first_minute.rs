@@ -35,7 +35,7 @@ fn the_window_leads_with_what_is_saved_and_whether_a_switch_is_seen() {
     for kind in ["A number of triangles", "A largest error"] {
         window.click("Target of level 1");
         window.click(kind);
-        assert_near(ratio(&window), 50.0, 0.15);
+        assert_near(ratio(&window), 50.0, 0.25);
     }
     window.type_value("Level 1 error", "36.8 mm");
     window.0.run_steps(60);

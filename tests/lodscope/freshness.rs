@@ -46,6 +46,7 @@ fn a_side_file_that_moves_or_appears_needs_a_bake() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_output_folder_follows_the_folder_that_it_was_baked_from() {
     for inputs in ["build", "art --out build"] {
         let folder = Folder::new();

@@ -74,10 +74,10 @@ fn a_scene_is_grouped_checked_and_baked_again_only_where_it_changed() {
     let review = folder.report("review hamlet.scene.json --csv frames.csv");
     assert!(review["passed"] == true && review["texture_bytes"].as_u64() > Some(0), "{review}");
     let frames = String::from_utf8(folder.read("frames.csv")).unwrap();
-    let cost = |row: &str| [5, 6].map(|column| row.split(',').nth(column).unwrap().parse::<u64>().unwrap());
+    let cost = |row: &str| [4, 5, 6].map(|column| row.split(',').nth(column).unwrap().parse::<u64>().unwrap());
     let coarsest = folder.json("hut.lod.json")["levels"][2]["triangles"].as_u64().unwrap();
     let [near, far] = [frames.lines().nth(1), frames.lines().last()].map(|row| cost(row.unwrap()));
-    assert!(near[1] == 72 && far[1] == 1 && far[0] <= 36 * coarsest, "{near:?}, {far:?}");
+    assert!(near[0] > 20 && near[2] == 2 * near[0] && far[2] == 1 && far[1] <= 36 * coarsest, "{near:?}, {far:?}");
 
     folder.edit_json("hamlet.scene.json", |scene| scene["objects"][0]["position"][0] = 5.into());
     assert!(folder.fault_kinds(".").iter().all(|kind| kind == "stale_group"));

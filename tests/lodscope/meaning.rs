@@ -117,18 +117,17 @@ fn fbx_transparency_is_read_as_each_tool_writes_it() {
 }
 
 #[test]
-fn fbx_texture_transforms_and_wrap_modes_are_read_and_written() {
+fn fbx_texture_transforms_are_read_and_wrap_modes_are_written_too() {
     let turned = [("Scaling", "2,3,1"), ("Rotation", "0,0,90"), ("Translation", "0.5,0,0"), ("WrapModeV", "1")];
     let swapped = [("UVSwap", "1"), ("Scaling", "2,3,1"), ("WrapModeV", "1")];
     // Where (1, 2) goes, with V up.
     for (properties, wanted) in [(&turned[..], Vec2::new(-5.5, 2.0)), (&swapped, Vec2::new(4.0, 3.0))] {
         let read = with_fbx_material(&[], &[("DiffuseColor", "red.png", properties)]);
-        for asset in [through_fbx(&read), read] {
-            let map = asset.resolved_materials()[0].base_color_map.unwrap();
-            let found = map.transform.transform_point2(Vec2::new(1.0, 1.0 - 2.0));
-            assert!(Vec2::new(found.x, 1.0 - found.y).abs_diff_eq(wanted, 1e-4), "{found}");
-            assert_eq!(map.sampled.wrap, [Wrap::Repeat, Wrap::Clamp]);
-        }
+        let [map, written] =
+            [&read, &through_fbx(&read)].map(|own| own.resolved_materials()[0].base_color_map.unwrap());
+        let found = map.transform.transform_point2(Vec2::new(1.0, 1.0 - 2.0));
+        assert!(Vec2::new(found.x, 1.0 - found.y).abs_diff_eq(wanted, 1e-4), "{found}");
+        assert_eq!([map.sampled.wrap, written.sampled.wrap], [[Wrap::Repeat, Wrap::Clamp]; 2]);
     }
 }
 

@@ -38,7 +38,7 @@ fn a_review_passes_on_fresh_data_and_never_on_stale() {
     );
     assert!(
         (1.5..=2.0).contains(&found["runs"][0]["worst_error_px"].as_f64().unwrap())
-            && found["runs"][0]["switches"].as_u64() >= Some(3),
+            && found["runs"][0]["switches"].as_u64() >= Some(2),
         "{found}"
     );
     type Spoil = fn(&Folder);

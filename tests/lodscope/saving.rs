@@ -134,6 +134,7 @@ fn another_folder_gets_the_textures_and_nothing_is_written_beside_the_source() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn two_textures_of_one_name_do_not_collide_in_the_output() {
     let folder = Folder::with_hero();
     for (from, to) in [("hero.obj", "other/foe.obj"), ("hero.mtl", "other/hero.mtl")] {

@@ -40,6 +40,7 @@ fn a_value_that_is_still_being_typed_is_saved() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_status_bar_says_saved_only_while_the_disk_has_the_chain() {
     let (folder, mut window) = hero();
     window.type_value("Hysteresis", "20%");

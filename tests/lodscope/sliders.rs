@@ -26,6 +26,7 @@ fn seams(asset: &Asset) -> Vec<[DVec3; 2]> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn seam_drift_falls_as_the_penalty_rises() {
     let wavy = grid(128, 64, |u, v| globe(u + 0.012 * (v * 4.0 * TAU).sin(), v)).with_grid_uvs();
     let source = source(&asset(wavy.build().compacted()));

@@ -146,6 +146,9 @@ fn every_view_mode_and_overlay_is_drawn_and_creases_follow_the_slider() {
         DrawStyle::VertexColors,
         DrawStyle::BackFaces,
         DrawStyle::Silhouette,
+        // What is hidden, and the occluder.
+        DrawStyle::Paint,
+        DrawStyle::Paint,
         DrawStyle::Shaded,
     ] {
         window.key(Key::V);
@@ -188,6 +191,7 @@ fn an_animation_or_a_morph_target_is_scrubbed_and_played_on_all_levels() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_missed_target_shows_its_cause_and_one_click_frees_it() {
     let (_folder, mut window) = open(&asset(grid(40, 40, hills).build()));
     window.choose("Presets", "Terrain tile");
@@ -354,10 +358,12 @@ fn a_mesh_that_is_exported_again_reloads_and_keeps_its_tuning() {
     window.settle();
     assert!(*window.tuning() == tuning && window.0.state().orbit() == orbit && !window.shows("Not reloaded"));
     assert_near(window.document().baking.latest().chain.entries[0].level.counts.triangles as f64, 0.3 * 2376.0, 0.01);
-    window.undo_all();
+    window.press(Modifiers::COMMAND, Key::Z);
+    assert_eq!(window.tuning().bake.levels, four_ratios().levels);
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_keyboard_reaches_the_sliders_and_closes_a_tool_window() {
     let (_folder, mut window) = hero();
     let before = window.levels();

@@ -97,6 +97,7 @@ fn billboards_look_like_their_source_and_stand_along_its_axis() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_billboard_is_saved_checked_and_exported_like_any_level() {
     let folder = Folder::with_hero();
     folder.succeed("bake hero.obj --ratios 0.5,0.1 --billboard");

@@ -1,14 +1,16 @@
 //! A whole scene as an engine takes it: its assets' exports, its objects and its groups.
 
 mod godot;
+mod proxies;
 mod tiles;
 
 use std::path::Path;
 use std::sync::LazyLock;
 
+use proxies::Proxies;
 use serde_json::{Value, json};
 
-use super::group_record::{folder_of_groups, scene_stem};
+use super::group_record::{folder_of_groups, fresh_record, record_path, scene_stem};
 use super::hlod::require_fresh_chains;
 use super::{Chains, Scene, Setup, World};
 use crate::base::cancel::Task;
@@ -39,33 +41,6 @@ impl clap::ValueEnum for SceneTarget {
 
     fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
         Some(self.key().into())
-    }
-}
-
-/// The groups that have a proxy, each with the nearest such above it.
-struct Proxies {
-    /// Their instances, and their places in this list.
-    list: Vec<(usize, Option<usize>)>,
-    /// For each of the world's groups, the place of the nearest at or above it.
-    nearest: Vec<Option<usize>>,
-}
-
-impl Proxies {
-    fn new(setup: &Setup) -> Self {
-        let mut proxies = Self { list: Vec::new(), nearest: Vec::new() };
-        for (index, group) in setup.world.groups.iter().enumerate() {
-            let above = group.parent.and_then(|parent| proxies.nearest[parent]);
-            let own = setup.instance_of_group(index).map(|instance| {
-                proxies.list.push((instance, above));
-                proxies.list.len() - 1
-            });
-            proxies.nearest.push(own.or(above));
-        }
-        proxies
-    }
-
-    fn of_object(&self, setup: &Setup, object: usize) -> Option<usize> {
-        self.nearest[setup.world.objects[object].group?]
     }
 }
 
@@ -150,7 +125,8 @@ fn groups(
     let mut entries = Vec::new();
     for &(instance, parent) in &proxies.list {
         let group = &setup.world.groups[setup.instances[instance].object - setup.world.object_count()];
-        let saved = group.record(&folder).map_err(|cause| FileError::new(&group.record_path(&folder), cause))?;
+        let saved =
+            fresh_record(group, &folder).map_err(|cause| FileError::new(&record_path(group, &folder), cause))?;
         let mut copy = |file: Option<String>| {
             file.map(|file| {
                 Ok::<_, FileError>(bundle.add(&format!("_groups/{file}"), files::read(&folder.join(&file))?))

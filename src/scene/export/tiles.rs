@@ -5,7 +5,7 @@ use std::path::Path;
 use glam::DMat4;
 use serde_json::{Value, json};
 
-use super::Proxies;
+use super::proxies::Proxies;
 use crate::base::error::{FileError, InFile};
 use crate::base::files;
 use crate::base::geometry::{Aabb, Sphere};

@@ -53,8 +53,11 @@ fn main() {
             app.update();
             let world = app.world_mut();
             let mut drawn = world.query::<(&Mesh3d, &InheritedVisibility)>();
-            let triangles =
-                |mesh: &Mesh3d| world.resource::<Assets<Mesh>>().get(mesh).unwrap().indices().unwrap().len() / 3;
+            let triangles = |mesh: &Mesh3d| {
+                let mesh = world.resource::<Assets<Mesh>>().get(mesh).unwrap();
+                // Bevy takes a mesh apart to give it flat normals.
+                mesh.indices().map_or(mesh.count_vertices(), |indices| indices.len()) / 3
+            };
             drawn.iter(world).filter(|own| own.1.get()).map(|own| triangles(own.0)).sum::<usize>()
         };
         let triangles: Vec<_> = flight.eyes.iter().map(stop).collect();

@@ -1,0 +1,30 @@
+//! The hierarchy that an export has, without the groups that got no proxy.
+
+use crate::scene::Setup;
+
+/// The groups that have a proxy, each with the nearest such above it.
+pub(super) struct Proxies {
+    /// Their instances, and their places in this list.
+    pub list: Vec<(usize, Option<usize>)>,
+    /// For each of the world's groups, the place of the nearest at or above it.
+    pub nearest: Vec<Option<usize>>,
+}
+
+impl Proxies {
+    pub(super) fn new(setup: &Setup) -> Self {
+        let mut proxies = Self { list: Vec::new(), nearest: Vec::new() };
+        for (index, group) in setup.world.groups.iter().enumerate() {
+            let above = group.parent.and_then(|parent| proxies.nearest[parent]);
+            let own = setup.instance_of_group(index).map(|instance| {
+                proxies.list.push((instance, above));
+                proxies.list.len() - 1
+            });
+            proxies.nearest.push(own.or(above));
+        }
+        proxies
+    }
+
+    pub(super) fn of_object(&self, setup: &Setup, object: usize) -> Option<usize> {
+        self.nearest[setup.world.objects[object].group?]
+    }
+}
