@@ -24,11 +24,13 @@ use crate::store::batch::CheckResult;
 use crate::store::exports::{self, Export};
 use crate::store::{Fault, FaultKind, SaveError, Shard};
 
-/// A group's shape comes from its objects' levels that have under so many times its error. Their errors are mostly
-/// those of their textures, which it does not take.
-const COARSE_SHARE: f64 = 1.8;
-/// About the error that a group of groups is measured to have, as a share of the one that it was made for.
-const LIKELY_SHARE: f64 = 3.0;
+/// About the error that a group is measured to have, as a share of the one that it was made for.
+const LIKELY_SHARE: f64 = 1.8;
+/// The same for one with cards, or with groups below it, whose objects are only a few texels each.
+const LIKELY_SHARE_IF_ROUGH: f64 = 3.0;
+/// Its shape comes from levels with so many times less error than those whose triangles it is held to. From those
+/// themselves, two errors would add up, and from much finer ones, small parts would be crushed.
+const SHAPE_FINENESS: f64 = 1.8;
 /// Its occluder is of so many of its largest objects.
 const OCCLUDING_OBJECTS: usize = 32;
 /// Each takes a few hundred megabytes.
@@ -122,7 +124,7 @@ impl<'a> Baker<'a> {
             fine_error = fine_error.max(error);
             Ok(Member {
                 fine,
-                coarse: self.stand_in(object, COARSE_SHARE * group.wanted_error)?.0,
+                coarse: self.stand_in(object, reached_error / SHAPE_FINENESS)?.0,
                 world_from_asset: self.world_from_asset(object),
                 radius: placed.bounds(chain).radius,
                 is_plant: self.is_plant(object)?,
@@ -168,12 +170,15 @@ impl<'a> Baker<'a> {
     }
 
     fn bake(&self, group: &Group, scene_path: &Path) -> Result<(GroupRecord, Export), FileError> {
-        // The smallest groups save most of the draw calls, and would do so later if they were made coarser.
-        let share = if group.has_groups_below { LIKELY_SHARE } else { COARSE_SHARE };
+        let mut is_rough = group.has_groups_below;
+        for &object in &group.objects {
+            is_rough |= self.is_plant(object)?;
+        }
+        let share = if is_rough { LIKELY_SHARE_IF_ROUGH } else { LIKELY_SHARE };
         let (source, fine_error) = self.source(group, share * group.wanted_error)?;
         let mut proxy = source.proxy(group.wanted_error, self.task);
         // If it takes over later than was likely, its objects' chains are cheaper by then, and it must be too.
-        if let (Ok(first), true) = (&proxy, group.has_groups_below) {
+        if let Ok(first) = &proxy {
             let (later, _) = self.source(group, first.error.hypot(fine_error))?;
             if later.could_have_fewer(first, group.wanted_error) {
                 proxy = later.proxy(group.wanted_error, self.task);
