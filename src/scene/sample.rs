@@ -35,11 +35,14 @@ fn park() -> Scene {
         scale,
         ..Scatter::default()
     };
-    let stops = [(0.0, [0.0, 38.0]), (5.0, [3.0, 20.0]), (10.0, [-6.0, 2.0]), (15.0, [4.0, -14.0])];
-    let walk = stops.map(|(time, [x, z])| Key::new(time, dvec3(x, 2.6, z), dvec3(x * 0.3, 0.0, z - 12.0)));
+    let stops = [(0.0, [0.0, 2.6, 38.0]), (5.0, [3.0, 2.6, 20.0]), (10.0, [-6.0, 2.6, 2.0]), (15.0, [4.0, 1.0, -14.0])];
+    let walk = stops.map(|(time, [x, y, z])| Key::new(time, dvec3(x, y, z), dvec3(x * 0.3, 0.0, z - 12.0)));
+    // The walk ends at it, so that every level is seen.
+    let near = Object::new("hydrant.lod.json".to_owned(), dvec3(3.6, 0.0, -15.6), DQuat::IDENTITY, DVec3::ONE);
     let zoom = [(0.0, None), (3.0, Some(25.0)), (4.5, Some(25.0)), (7.5, None)]
-        .map(|(time, fov_y_deg)| Key { fov_y_deg, ..Key::new(time, dvec3(0.0, 4.0, 42.0), dvec3(0.0, 0.0, 15.0)) });
+        .map(|(time, fov_y_deg)| Key { fov_y_deg, ..Key::new(time, dvec3(0.0, 4.0, 20.0), dvec3(0.0, 0.0, -7.0)) });
     Scene {
+        objects: super::Objects(vec![near].into()),
         scatters: vec![
             scatter("hydrant.lod.json", 500, 1, [1.0, 1.0]),
             scatter("boulder.lod.json", 300, 2, [0.3, 1.3]),

@@ -61,4 +61,5 @@ fn the_sample_scene_passes_its_review() {
     SampleScene::Park.prepare(&folder.at("park"), &Default::default()).unwrap();
     let report = folder.report("review park/park.scene.json");
     assert!(report["passed"] == true && report["runs"].as_array().unwrap().len() == 4, "{report}");
+    assert_eq!(report["findings"], serde_json::json!([]));
 }
