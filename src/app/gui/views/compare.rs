@@ -341,7 +341,12 @@ fn notes(
                 ui.label(RichText::new(badge).small().color(colors(ui).warning));
             }
             if let Some(worst) = &scale {
-                let row = ui.horizontal(|ui| color_scale(ui, palette::heat, ["0", worst]));
+                let is_narrow = rect.width() < 200.0;
+                let row =
+                    ui.horizontal(|ui| color_scale(ui, palette::heat, ["0", if is_narrow { "worst" } else { worst }]));
+                if is_narrow {
+                    ui.label(RichText::new(worst).small());
+                }
                 row.response.on_hover_text("The distance from the source, and in pixels where this level takes over");
             }
             for (color, text) in key {
