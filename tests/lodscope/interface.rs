@@ -191,7 +191,7 @@ fn with_no_file_the_sample_opens_and_can_be_saved_somewhere() {
     let mut window = Window::open(&[]);
     assert_eq!(window.0.state().title(), "hydrant.glb - lodscope");
     assert!(
-        ["35,284 triangles", "of the draw calls", "Auto: proxy", "Final quality"].iter().all(|text| window.shows(text))
+        ["35,284 triangles", "of the draw calls", "Proxy from ", "Final quality"].iter().all(|text| window.shows(text))
     );
     window.click("File");
     window.click("Save to path");
