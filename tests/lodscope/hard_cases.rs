@@ -11,6 +11,7 @@ use crate::bake::settings::{BakeSettings, SelectionSettings};
 use crate::base::geometry::Triangle;
 use crate::formats;
 use crate::formats::{LevelFormat, Links};
+use crate::reduce::simplify::Quality;
 use crate::reduce::simplify::StopReason;
 use crate::tests::support::*;
 
@@ -284,4 +285,22 @@ fn small_islands_do_not_take_the_budget_from_the_large_shape() {
         crate::base::cancel::to_completion(|task| crate::measure::hausdorff(&ball, &level.bvh(), task)).upper
     };
     assert!(error((0..60).map(stud).fold(ball(), Soup::and)) < 1.3 * error(ball()));
+}
+
+#[test]
+fn blended_faces_keep_the_order_that_they_are_drawn_in() {
+    let heights = [5, 2, 7, 0, 3, 6, 1, 4];
+    let sheet = |height: i32| grid(8, 8, move |x, z| dvec3(x, f64::from(height) * 0.3 + 0.05 * x * z, z));
+    let sheets = heights.map(sheet).into_iter().reduce(|all, own| all.and(own)).unwrap();
+    let mut builder = draft(vec![(json!({}), vec![sheets.material(0).build()])]);
+    builder.scene.materials[0].alpha = crate::asset::Alpha::Blend;
+    builder.scene.materials[0].base_color.w = 0.4;
+    let source = source(&builder.finish().unwrap());
+    for quality in [Quality::Preview, Quality::Final] {
+        let chain = bake_at(quality, &source, &ratios(&[0.25]));
+        let surface = chain.entries[0].level.asset.rest_surface();
+        let mut order: Vec<_> = surface.triangles().map(|face| (face.0[0].y / 0.3).round() as i32).collect();
+        order.dedup();
+        assert_eq!(order, heights, "{quality:?}");
+    }
 }

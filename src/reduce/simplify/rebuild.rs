@@ -59,7 +59,17 @@ pub(crate) fn rebuild(prepared: &PreparedMesh, reduced: &SimplifiedMesh) -> Asse
         faces.push(if mesh.parts[part].mirrored { [0, 2, 1] } else { [0, 1, 2] }.map(vertex));
     }
 
-    let build = |(index, plan): (usize, PartPlan)| cooked(prepared, index, reduced, &plan).optimized();
+    let build = |(index, mut plan): (usize, PartPlan)| {
+        let material = mesh.parts[index].primitive_of(source).material();
+        if !material.is_some_and(|material| source.resolved_materials()[material].is_blended()) {
+            return cooked(prepared, index, reduced, &plan).optimized();
+        }
+        // Engines blend faces in the order that they come in, which is then part of the look.
+        let source_face =
+            |vertex: u32| reduced.corners[plan.recipes[vertex as usize].corner as usize].source_point.face;
+        plan.faces.sort_by_key(|face| face.map(source_face).into_iter().max());
+        cooked(prepared, index, reduced, &plan).compacted()
+    };
     let built = plans.into_par_iter().enumerate().map(build).collect::<Vec<_>>();
     let mut built: HashMap<_, _> =
         mesh.parts.iter().map(|part| (part.placement.mesh, part.primitive)).zip(built).collect();
