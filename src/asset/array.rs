@@ -82,6 +82,10 @@ impl Array {
         self.vec3(row).extend(self.row(row).get(3).copied().unwrap_or(1.0))
     }
 
+    pub(crate) fn is_finite_at(&self, row: usize) -> bool {
+        self.row(row).iter().all(|value| value.is_finite())
+    }
+
     pub(crate) fn is_zero(&self) -> bool {
         self.values.iter().all(|&value| value == 0.0)
     }

@@ -80,16 +80,16 @@ impl Stream {
         Self { semantic, morph_target: None, array }
     }
 
-    fn has_valid_width(&self) -> bool {
-        let widths = match self.semantic {
+    /// How many components it may have.
+    pub(crate) fn widths(&self) -> std::ops::RangeInclusive<usize> {
+        match self.semantic {
             Semantic::Position | Semantic::Normal => 3..=3,
             Semantic::Tangent if self.morph_target.is_some() => 3..=3,
             Semantic::Tangent | Semantic::Joints(_) | Semantic::Weights(_) => 4..=4,
             Semantic::Uv(_) => 2..=2,
             Semantic::Color(_) => 3..=4,
             Semantic::Custom(_) => 1..=16,
-        };
-        widths.contains(&self.array.width)
+        }
     }
 }
 
@@ -135,7 +135,7 @@ impl Primitive {
         ensure!(streams.first().is_some_and(is_position), "it has no positions");
         for stream in &streams {
             let Stream { semantic: name, array, .. } = stream;
-            ensure!(stream.has_valid_width(), "{name} cannot have {} components", array.width);
+            ensure!(stream.widths().contains(&array.width), "{name} cannot have {} components", array.width);
             let vertices = streams[0].array.rows();
             ensure!(array.rows() == vertices, "{name} has {} values for {vertices} vertices", array.rows());
             if let Some(at) = array.values.iter().position(|value| !value.is_finite()) {

@@ -2,7 +2,7 @@
 
 use glam::{Vec3, Vec4};
 
-use crate::asset::{Array, Primitive, Semantic, Stream, Topology};
+use crate::asset::{Array, Encoding, Primitive, Semantic, Stream, Topology};
 use crate::base::error::Invalid;
 
 /// Rebuilt normals stay apart across a sharper edge.
@@ -17,6 +17,10 @@ pub(crate) struct Repairs {
     pub tangents: usize,
     /// UVs, colours, custom attributes and morph offsets.
     pub other_values: usize,
+    pub skin_weights: usize,
+    pub bind_matrices: usize,
+    /// Of animations.
+    pub keys: usize,
 }
 
 impl Repairs {
@@ -44,6 +48,11 @@ impl Repairs {
                     let fallback = f32::from(matches!(semantic, Semantic::Color(_)));
                     (&mut self.other_values, from_neighbours(&primitive, array, &rows, fallback))
                 }
+                // Whatever else such a vertex has is only a part of its weight. The reader then finds it with none.
+                (Semantic::Joints(_) | Semantic::Weights(_), None) => {
+                    clear_weights(&mut primitive, &rows);
+                    continue;
+                }
                 _ => (&mut self.other_values, array.clone()),
             };
             let position = |&row: &usize| primitive.positions()[row].to_array().map(f32::to_bits);
@@ -56,31 +65,46 @@ impl Repairs {
     }
 }
 
-/// Sets the unusable rows of an optional stream to zero, and returns them.
+/// Gives an optional stream the shape that it must have, sets its unusable rows to zero, and returns those.
 fn clear_bad_rows(stream: &mut Stream, vertex_count: usize) -> Vec<usize> {
     let is_base = stream.morph_target.is_none();
-    let direction_width = match stream.semantic {
-        Semantic::Position if is_base => return Vec::new(),
-        Semantic::Joints(_) | Semantic::Weights(_) => return Vec::new(),
-        Semantic::Tangent if is_base => Some(4),
-        Semantic::Normal | Semantic::Tangent => Some(3),
-        _ => None,
-    };
-    let array = &mut stream.array;
-    if let Some(width) = direction_width.filter(|&width| array.width != width || array.rows() != vertex_count) {
-        *array = Array { values: vec![0.0; vertex_count * width], width, ..Array::from_rows([[0.0]]) };
-        return (0..vertex_count).collect();
+    if is_base && stream.semantic == Semantic::Position {
+        return Vec::new();
     }
-    let is_direction = is_base && direction_width.is_some();
+    let widths = stream.widths();
+    let width = stream.array.width.clamp(*widths.start(), *widths.end());
+    let is_direction = matches!(stream.semantic, Semantic::Normal | Semantic::Tangent);
+    let array = &mut stream.array;
+    if array.width != width || array.rows() != vertex_count {
+        // Directions can be worked out, which is safer than to guess which vertex each belongs to.
+        let usable_rows = if is_direction { 0 } else { array.rows() };
+        let is_grey = array.width == 1 && matches!(stream.semantic, Semantic::Color(_));
+        let value = |at: usize| match (at / width, if is_grey { 0 } else { at % width }) {
+            (row, column) if row < usable_rows => array.row(row).get(column).copied().unwrap_or(0.0),
+            _ => f32::NAN,
+        };
+        let encoding = if is_direction { Encoding::FLOAT } else { array.encoding };
+        *array = Array { values: (0..vertex_count * width).map(value).collect(), width, encoding };
+    }
     let is_bad = |&row: &usize| {
-        array.row(row).iter().any(|value| !value.is_finite())
-            || is_direction && (array.vec3(row).try_normalize().is_none() || array.vec4(row).w == 0.0)
+        !array.is_finite_at(row)
+            || is_base && is_direction && (array.vec3(row).try_normalize().is_none() || array.vec4(row).w == 0.0)
     };
     let rows: Vec<_> = (0..array.rows()).filter(is_bad).collect();
     for &row in &rows {
         array.row_mut(row).fill(0.0);
     }
     rows
+}
+
+fn clear_weights(primitive: &mut Primitive, vertices: &[usize]) {
+    for stream in 0..primitive.streams().len() {
+        if matches!(primitive.streams()[stream].semantic, Semantic::Weights(_)) {
+            for &vertex in vertices {
+                primitive.set(stream, vertex, &[0.0; 4]);
+            }
+        }
+    }
 }
 
 /// For each vertex, the sum of the values at its corners.

@@ -9,6 +9,7 @@ mod card_clouds;
 mod characters;
 mod command_line;
 mod corpus;
+mod damaged_gltf;
 mod docs;
 mod durability;
 mod engines;

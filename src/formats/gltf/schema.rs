@@ -131,6 +131,7 @@ objects! {
     pub(crate) struct Primitive {
         attributes: Map<String, Value>,
         indices: Option<usize>,
+        #[serde(deserialize_with = "or_default")]
         material: Option<usize>,
         mode: Option<u32>,
         targets: Vec<Map<String, Value>>,

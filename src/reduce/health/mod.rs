@@ -22,6 +22,9 @@ pub(crate) enum HealthKind {
     InvalidNormals,
     InvalidTangents,
     InvalidAttributes,
+    InvalidSkinWeights,
+    InvalidBindMatrices,
+    InvalidKeys,
     InconsistentWinding,
     NonManifoldEdges,
     OpenEdges,
@@ -53,6 +56,9 @@ pub(crate) fn check_and_repair(asset: &Asset, on_reading: Repairs, mesh: &mut We
         (HealthKind::InvalidNormals, RepairCount::repaired(on_reading.normals)),
         (HealthKind::InvalidTangents, RepairCount::repaired(on_reading.tangents)),
         (HealthKind::InvalidAttributes, RepairCount::repaired(on_reading.other_values)),
+        (HealthKind::InvalidSkinWeights, RepairCount::repaired(on_reading.skin_weights)),
+        (HealthKind::InvalidBindMatrices, RepairCount::repaired(on_reading.bind_matrices)),
+        (HealthKind::InvalidKeys, RepairCount::repaired(on_reading.keys)),
         (HealthKind::InconsistentWinding, winding::make_consistent(asset, mesh, &edges)),
         (HealthKind::NonManifoldEdges, RepairCount::left(edges.iter().filter(|sides| sides.len() > 2).count())),
         (HealthKind::OpenEdges, RepairCount::left(edges.open().count())),
@@ -75,6 +81,11 @@ fn message(kind: HealthKind, RepairCount { found, repaired }: RepairCount) -> St
         HealthKind::InvalidNormals => ("invalid normal", "invalid normals", "rebuilt"),
         HealthKind::InvalidTangents => ("invalid tangent", "invalid tangents", "rebuilt"),
         HealthKind::InvalidAttributes => ("invalid attribute value", "invalid attribute values", "replaced"),
+        HealthKind::InvalidSkinWeights => {
+            ("vertex with invalid skin weights", "vertices with invalid skin weights", "weighted anew")
+        }
+        HealthKind::InvalidBindMatrices => ("invalid bind matrix", "invalid bind matrices", "rebuilt"),
+        HealthKind::InvalidKeys => ("invalid animation key", "invalid animation keys", "removed"),
         HealthKind::InconsistentWinding => {
             ("face wound against its neighbours", "faces wound against their neighbours", "turned")
         }

@@ -7,6 +7,7 @@ use crate::asset::{Animation, Array, Channel, ChannelTarget, Interpolation, Keys
 use crate::base::error::{Invalid, ensure, invalid};
 use crate::formats::gltf::schema;
 use crate::formats::gltf::schema::ANIMATION_POINTER;
+use crate::formats::repair::Repairs;
 use crate::formats::side_files::SideFiles;
 
 /// Any number of samplers may name one accessor, and each gets a copy.
@@ -22,35 +23,33 @@ pub(crate) fn check_size(animations: &[schema::Animation], arrays: &mut SharedAr
     limits::within(numbers, "numbers in its keys", limits::MAX_KEY_NUMBERS)
 }
 
-/// A bad channel is an error if it moves geometry. Any other is left out, with a warning.
+/// A channel that cannot be played is left out, with a warning.
 pub(crate) fn animation(
     entry: schema::Animation,
+    node_count: usize,
     arrays: &mut SharedArrays,
     side: &mut SideFiles,
-) -> Result<Animation, Invalid> {
+    repairs: &mut Repairs,
+) -> Animation {
     let mut keys_of_sampler = vec![None; entry.samplers.len()];
     let mut channels = Vec::new();
     for mut channel in entry.channels {
         let target = target(&mut channel.target);
         let keys = match channel.sampler.filter(|&index| index < entry.samplers.len()) {
-            Some(index) => {
-                keys_of_sampler[index].get_or_insert_with(|| keys(&entry.samplers[index], arrays).map(Arc::new)).clone()
-            }
+            Some(index) => keys_of_sampler[index]
+                .get_or_insert_with(|| keys(&entry.samplers[index], arrays, repairs).map(Arc::new))
+                .clone(),
             None => Err(invalid!("a sampler does not exist")),
         };
-        let keys = match (keys, target.motion()) {
-            (Ok(keys), Some((_, property))) => check_fits(&keys, property).map(|()| keys)?,
-            (Ok(keys), None) => keys,
-            (Err(cause), Some(_)) => return Err(cause),
-            (Err(cause), None) => {
-                side.warn(format!("Levels leave out an animation channel that cannot be read: {cause}."));
-                continue;
+        match keys.and_then(|keys| check_fits(&keys, &target, node_count).map(|()| keys)) {
+            Ok(keys) => {
+                let target_passthrough = channel.target.passthrough;
+                channels.push(Channel { target, keys, passthrough: channel.passthrough, target_passthrough });
             }
-        };
-        let target_passthrough = channel.target.passthrough;
-        channels.push(Channel { target, keys, passthrough: channel.passthrough, target_passthrough });
+            Err(cause) => side.warn(format!("Levels leave out an animation channel that cannot be read: {cause}.")),
+        }
     }
-    Ok(Animation { name: entry.name, channels, passthrough: entry.passthrough })
+    Animation { name: entry.name, channels, passthrough: entry.passthrough }
 }
 
 fn target(entry: &mut schema::Target) -> ChannelTarget {
@@ -76,23 +75,29 @@ fn split_pointer(pointer: &str) -> Option<((ObjectKind, usize), &str)> {
     Some(((ObjectKind::of_list(list)?, index.parse().ok()?), path))
 }
 
-fn keys(entry: &schema::AnimationSampler, arrays: &mut SharedArrays) -> Result<Keys, Invalid> {
+/// Without those that are not numbers.
+fn keys(entry: &schema::AnimationSampler, arrays: &mut SharedArrays, repairs: &mut Repairs) -> Result<Keys, Invalid> {
     let (input, output) =
         entry.input.zip(entry.output).ok_or_else(|| invalid!("a sampler has no input or no output"))?;
-    let times_s = arrays.of_width(input, 1)?.values.clone();
+    let times_s = arrays.of_width(input, 1)?;
     let output = arrays.get(output)?;
     // A spline's key is an incoming tangent, the value and an outgoing tangent.
     let rows_per_key = if entry.interpolation == "CUBICSPLINE" { 3 } else { 1 };
-    let rows = times_s.len() * rows_per_key;
+    let rows = times_s.rows() * rows_per_key;
     ensure!(
         rows > 0 && output.rows() > 0 && output.rows().is_multiple_of(rows),
         "its keys and values differ in number"
     );
-    let width = output.values.len() / rows;
-    let row_of_each_key = |row: usize| {
-        let values = output.values.chunks(width).skip(row).step_by(rows_per_key).flatten().copied().collect();
-        Array { values, width, encoding: output.encoding }
+    let by_row = Array { width: output.values.len() / rows, ..(*output).clone() };
+    let is_sound = |&key: &u32| {
+        let key = key as usize;
+        times_s.is_finite_at(key) && (0..rows_per_key).all(|row| by_row.is_finite_at(key * rows_per_key + row))
     };
+    let sound: Vec<_> = (0..times_s.rows() as u32).filter(is_sound).collect();
+    ensure!(!sound.is_empty(), "all its keys hold NaN or infinity");
+    repairs.keys += times_s.rows() - sound.len();
+    let row_of_each_key =
+        |row: usize| by_row.gather(&Vec::from_iter(sound.iter().map(|key| key * rows_per_key as u32 + row as u32)));
     let interpolation = match entry.interpolation.as_str() {
         "CUBICSPLINE" => {
             Interpolation::CubicSpline { in_tangents: row_of_each_key(0), out_tangents: row_of_each_key(2) }
@@ -101,7 +106,7 @@ fn keys(entry: &schema::AnimationSampler, arrays: &mut SharedArrays) -> Result<K
         _ => Interpolation::Linear,
     };
     Ok(Keys {
-        times_s,
+        times_s: times_s.gather(&sound).values,
         values: row_of_each_key(rows_per_key / 2),
         element_width: output.width,
         interpolation,
@@ -109,7 +114,9 @@ fn keys(entry: &schema::AnimationSampler, arrays: &mut SharedArrays) -> Result<K
     })
 }
 
-fn check_fits(keys: &Keys, property: Property) -> Result<(), Invalid> {
+fn check_fits(keys: &Keys, target: &ChannelTarget, node_count: usize) -> Result<(), Invalid> {
+    let Some((node, property)) = target.motion() else { return Ok(()) };
+    ensure!(node < node_count, "node {node} does not exist");
     let width = property.element_width();
     ensure!(keys.element_width == width, "it needs data with {width} components");
     ensure!(keys.values.width == width || property == Property::MorphWeights, "its keys and values differ in number");

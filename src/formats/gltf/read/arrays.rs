@@ -8,7 +8,7 @@ use crate::asset::Array;
 use crate::base::error::{Invalid, ensure};
 use crate::formats::gltf::accessors::Accessors;
 
-/// Decodes each accessor once, since any number of objects may name it.
+/// Decodes each accessor once, since any number of objects may name it. The values may be NaN.
 pub(crate) struct SharedArrays<'a> {
     accessors: &'a Accessors<'a>,
     decoded: HashMap<usize, Arc<Array>>,
@@ -24,7 +24,6 @@ impl<'a> SharedArrays<'a> {
             return Ok(array.clone());
         }
         let array = Arc::new(self.accessors.array(accessor, None)?);
-        ensure!(array.values.iter().all(|value| value.is_finite()), "accessor {accessor} holds NaN or infinity");
         self.decoded.insert(accessor, array.clone());
         Ok(array)
     }

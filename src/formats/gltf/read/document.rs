@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::arrays::SharedArrays;
-use super::{animations, extension_data, materials, meshes, nodes};
+use super::{animations, extension_data, materials, meshes, nodes, skins};
 use crate::asset::{AssetBuilder, Instances, MESH_FEATURES, SINGLE_ROOT, STRUCTURAL_METADATA, Scene};
 use crate::base::error::{Invalid, ensure, invalid};
 use crate::base::{files, json};
@@ -51,17 +51,26 @@ pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) ->
     }
 
     let mut arrays = SharedArrays::new(&accessors);
-    let meshes = each("mesh", document.meshes, |_, mesh| meshes::mesh(mesh, &accessors, repairs))?;
+    let mut meshes = each("mesh", document.meshes, |_, mesh| meshes::mesh(mesh, &accessors, repairs))?;
+    for primitive in meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
+        if let Some(material) = primitive.material().filter(|&material| material >= document.materials.len()) {
+            side.warn(format!("Material {material} does not exist, so its faces get the default one."));
+            primitive.set_material(None);
+        }
+    }
     let images = each("image", document.images, |index, image| materials::image(image, index, &accessors, side))?;
-    let nodes = each("node", document.nodes, |_, node| nodes::node(node, &mut arrays))?;
+    let nodes = each("node", document.nodes, |_, node| nodes::node(node, &mut arrays, side))?;
     animations::check_size(&document.animations, &mut arrays)?;
+    let node_count = nodes.len();
+    let animation = |entry| animations::animation(entry, node_count, &mut arrays, side, repairs);
+    let animations = document.animations.into_iter().map(animation).collect();
     let scene = Scene {
         default_root_set: document.scene.filter(|_| !document.scenes.is_empty()),
         root_sets: nodes::root_sets(document.scenes, &nodes),
         nodes,
-        skins: each("skin", document.skins, |_, skin| nodes::skin(skin, &mut arrays))?,
+        skins: each("skin", document.skins, |_, skin| skins::skin(skin, &mut arrays))?,
         cameras: document.cameras.into_iter().map(nodes::camera).collect(),
-        animations: each("animation", document.animations, |_, own| animations::animation(own, &mut arrays, side))?,
+        animations,
         materials: each("material", document.materials, |_, material| materials::material(material))?,
         textures: document.textures.into_iter().map(materials::texture).collect(),
         samplers: document.samplers.into_iter().map(materials::sampler).collect(),
@@ -72,7 +81,7 @@ pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) ->
         metadata: document.asset.passthrough,
         passthrough: document.passthrough,
     };
-    Ok(AssetBuilder { scene, meshes })
+    skins::mend(AssetBuilder { scene, meshes }, repairs)
 }
 
 fn check_is_readable(raw: &Value) -> Result<(), Invalid> {

@@ -72,11 +72,16 @@ fn as_list(mode: u32, mut indices: Vec<u32>) -> Result<(Topology, Vec<u32>), Inv
         indices.push(indices[0]);
     }
     let strip = |(i, run): (usize, &[u32])| [run[0], run[1 + i % 2], run[2 - i % 2]];
+    // A GPU draws nothing for what is left over.
+    let whole = |mut indices: Vec<u32>, corners: usize| {
+        indices.truncate(indices.len() / corners * corners);
+        indices
+    };
     Ok(match mode {
         0 => (Topology::Points, indices),
-        1 => (Topology::Lines, indices),
+        1 => (Topology::Lines, whole(indices, 2)),
         2 | 3 => (Topology::Lines, indices.windows(2).flatten().copied().collect()),
-        4 => (Topology::Triangles, indices),
+        4 => (Topology::Triangles, whole(indices, 3)),
         5 => (Topology::Triangles, indices.windows(3).enumerate().flat_map(strip).collect()),
         6 => (Topology::Triangles, indices.windows(2).skip(1).flat_map(|rim| [rim[0], rim[1], indices[0]]).collect()),
         _ => return Err(invalid!("{mode} is not a primitive mode")),

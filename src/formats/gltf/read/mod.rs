@@ -7,5 +7,6 @@ mod extension_data;
 mod materials;
 mod meshes;
 mod nodes;
+mod skins;
 
 pub(crate) use document::read;

@@ -1,13 +1,14 @@
-//! Scenes, nodes, skins and cameras.
+//! Scenes, nodes and cameras.
 
-use glam::{DAffine3, DVec3, Mat4};
+use glam::{DAffine3, DVec3};
 use serde_json::Value;
 
 use super::arrays::SharedArrays;
-use crate::asset::{Camera, Instances, Joint, Node, Passthrough, Projection, RootSet, Skin, Transform};
+use crate::asset::{Camera, Instances, Node, Passthrough, Projection, RootSet, Transform};
 use crate::base::error::{Invalid, ensure, invalid};
 use crate::formats::gltf::schema;
 use crate::formats::gltf::schema::{INSTANCING, LOD, VISIBILITY, as_index};
+use crate::formats::side_files::SideFiles;
 
 /// A file with no scene gets one, of every node that has no parent.
 pub(crate) fn root_sets(scenes: Vec<schema::Scene>, nodes: &[Node]) -> Vec<RootSet> {
@@ -20,7 +21,7 @@ pub(crate) fn root_sets(scenes: Vec<schema::Scene>, nodes: &[Node]) -> Vec<RootS
     scenes.into_iter().map(root_set).collect()
 }
 
-pub(crate) fn node(entry: schema::Node, arrays: &mut SharedArrays) -> Result<Node, Invalid> {
+pub(crate) fn node(entry: schema::Node, arrays: &mut SharedArrays, side: &mut SideFiles) -> Result<Node, Invalid> {
     let mut passthrough = entry.passthrough;
     let visible = passthrough.extension(VISIBILITY).map(|body| body["visible"] != false);
     passthrough.take_from_extension(VISIBILITY, "visible");
@@ -36,14 +37,18 @@ pub(crate) fn node(entry: schema::Node, arrays: &mut SharedArrays) -> Result<Nod
         skin: entry.skin,
         camera: entry.camera,
         morph_weights: entry.weights.unwrap_or_default(),
-        instances: instances(&mut passthrough, arrays)?,
+        instances: instances(&mut passthrough, arrays, side)?,
         visible,
         coarser_levels: coarser_levels.as_array().into_iter().flatten().filter_map(as_index).collect(),
         passthrough,
     })
 }
 
-fn instances(passthrough: &mut Passthrough, arrays: &mut SharedArrays) -> Result<Instances, Invalid> {
+fn instances(
+    passthrough: &mut Passthrough,
+    arrays: &mut SharedArrays,
+    side: &mut SideFiles,
+) -> Result<Instances, Invalid> {
     let mut attributes = Vec::new();
     if let Some(Value::Object(entries)) = passthrough.take_from_extension(INSTANCING, "attributes") {
         for (name, accessor) in entries {
@@ -51,19 +56,17 @@ fn instances(passthrough: &mut Passthrough, arrays: &mut SharedArrays) -> Result
             attributes.push((name, arrays.get(accessor)?));
         }
     }
-    Instances::new(attributes)
-}
-
-pub(crate) fn skin(entry: schema::Skin, arrays: &mut SharedArrays) -> Result<Skin, Invalid> {
-    let matrices = entry.inverse_bind_matrices.map(|accessor| arrays.of_width(accessor, 16)).transpose()?;
-    let matrices = matrices.as_deref();
-    ensure!(matrices.is_none_or(|array| array.rows() >= entry.joints.len()), "it has fewer bind matrices than joints");
-    let joint = |(row, node)| {
-        let matrix = matrices.map_or(Mat4::IDENTITY, |array| Mat4::from_cols_slice(array.row(row)));
-        Joint { node, joint_from_mesh: DAffine3::from_mat4(matrix.as_dmat4()) }
-    };
-    let joints = entry.joints.into_iter().enumerate().map(joint).collect();
-    Ok(Skin { name: entry.name, joints, skeleton: entry.skeleton, passthrough: entry.passthrough })
+    let instances = Instances::new(attributes)?;
+    let attributes = instances.attributes();
+    let count = attributes.first().map_or(0, |(_, array)| array.rows());
+    let is_sound = |&row: &u32| attributes.iter().all(|(_, array)| array.is_finite_at(row as usize));
+    let sound: Vec<_> = (0..count as u32).filter(is_sound).collect();
+    if sound.len() == count {
+        return Ok(instances);
+    }
+    ensure!(!sound.is_empty(), "all its instances hold NaN or infinity");
+    side.warn("Levels leave out the instances that hold NaN or infinity.".to_owned());
+    Instances::new(attributes.iter().map(|(name, array)| (name.clone(), array.gather(&sound).into())).collect())
 }
 
 /// A required number that is absent is read as 0.
