@@ -5,7 +5,9 @@ use rayon::prelude::*;
 use crate::asset::{Asset, LocalPose};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::geometry::Bvh;
-use crate::measure::{Faces, Hausdorff, Occlusion, Visibility, hausdorff_above, stray_faces};
+use crate::measure::{
+    Faces, Hausdorff, Occlusion, ROUNDING, Ties, Visibility, good_enough, hausdorff_above, stray_faces,
+};
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Distance {
@@ -30,36 +32,62 @@ impl Pair<'_> {
     pub(super) fn distance(&self, local_poses: &[LocalPose], task: &Task) -> Result<Distance, Cancelled> {
         let is_seen = |&face: &u32| self.source_visibility.faces()[face as usize].is_seen();
         let (seen, unseen): (Vec<_>, Vec<_>) = self.bvhs[0].faces_by_place().iter().copied().partition(is_seen);
-        let (visible, unseen_strays) = self.visible(self.bvhs, &seen, 0.0, task)?;
+        let faces = [&seen, self.bvhs[1].faces_by_place()];
+        let (visible, unseen_strays) = self.visible(self.bvhs, faces, 0.0, task)?;
         let surface = visible.max(between(self.bvhs, [&unseen, &unseen_strays], visible.lower, task)?);
-        let posed = |local_pose: &LocalPose, known: f64| {
-            let surfaces = self.assets.map(|asset| asset.surface(&local_pose.pose(self.assets[0], asset)));
-            let [source, level] = surfaces;
-            let bvhs = [self.bvhs[0].reposed(source), self.bvhs[1].reposed(level)];
-            // An animation can scale a thing to nothing, or to more than a number holds.
-            if !bvhs.iter().all(|bvh| (1e-30..1e30).contains(&bvh.aabb().diagonal())) {
-                return Ok(Hausdorff::default());
-            }
-            self.visible(bvhs.each_ref(), &seen, known, task).map(|found| found.0)
-        };
-        // A few at a time, since a pose is soon done with if it is within the worst that is known.
-        let mut worst = visible;
-        for some in local_poses.chunks(4) {
-            let found: Vec<_> = some.par_iter().map(|own| posed(own, worst.lower)).collect::<Result<_, _>>()?;
-            worst = found.into_iter().fold(worst, Hausdorff::max);
-        }
-        Ok(Distance { surface, visible, posed: (!local_poses.is_empty()).then_some(worst.upper) })
+        let posed = (!local_poses.is_empty()).then(|| self.posed(faces, visible, local_poses, task)).transpose()?;
+        Ok(Distance { surface, visible, posed })
     }
 
-    /// In one pose. With it come the level's faces that are farther still, but are not seen.
+    /// The bound over all poses, with `at_rest`.
+    fn posed(
+        &self,
+        faces: [&[u32]; 2],
+        at_rest: Hausdorff,
+        local_poses: &[LocalPose],
+        task: &Task,
+    ) -> Result<f64, Cancelled> {
+        let tied = |side: usize| {
+            Ties::new(Faces { bvh: self.bvhs[side], faces: faces[side] }, self.bvhs[1 - side], at_rest.upper, task)
+        };
+        let ties = [tied(0)?, tied(1)?];
+        let in_pose = |local_pose: &LocalPose, known: f64| {
+            let surfaces = self.assets.map(|asset| asset.surface(&local_pose.pose(self.assets[0], asset)));
+            let diagonals = surfaces.each_ref().map(|surface| surface.aabb().diagonal());
+            // An animation can scale a thing to nothing, or to more than a number holds.
+            if !diagonals.iter().all(|diagonal| (1e-30..1e30).contains(diagonal)) {
+                return Ok(Hausdorff::default());
+            }
+            let diagonal = diagonals[0].max(diagonals[1]);
+            let limit = good_enough(known, diagonal);
+            let loose =
+                [0, 1].map(|side| ties[side].loose_faces([&surfaces[side].points, &surfaces[1 - side].points], limit));
+            let of_tied = Hausdorff { upper: limit + diagonal * ROUNDING, ..Hausdorff::default() };
+            if loose.iter().all(Vec::is_empty) {
+                return Ok(of_tied);
+            }
+            let [source, level] = surfaces;
+            let bvhs = [self.bvhs[0].reposed(source), self.bvhs[1].reposed(level)];
+            Ok(self.visible(bvhs.each_ref(), [&loose[0], &loose[1]], known, task)?.0.max(of_tied))
+        };
+        // A few at a time, since a pose is soon done with if it is within the worst that is known.
+        let mut worst = at_rest;
+        for some in local_poses.chunks(2) {
+            task.check()?;
+            let found: Vec<_> = some.par_iter().map(|own| in_pose(own, worst.lower)).collect::<Result<_, _>>()?;
+            worst = found.into_iter().fold(worst, Hausdorff::max);
+        }
+        Ok(worst.upper)
+    }
+
+    /// In one pose, from some seen faces of the source and some of the level. With it come the level's faces that are farther still, but are not seen.
     fn visible(
         &self,
         bvhs: [&Bvh; 2],
-        seen: &[u32],
+        [seen, all]: [&[u32]; 2],
         known: f64,
         task: &Task,
     ) -> Result<(Hausdorff, Vec<u32>), Cancelled> {
-        let all = bvhs[1].faces_by_place();
         let Some(occlusion) = &self.level_occlusion else {
             return Ok((between(bvhs, [seen, all], known, task)?, Vec::new()));
         };

@@ -3,30 +3,22 @@
 //! What overhangs the face beneath it is clipped off along that face's edges. Over the face, the distance is only a
 //! height. Whatever does not settle so goes to the general search.
 
-use foldhash::{HashMap, HashMapExt};
 use glam::{DMat3, DVec3};
 
 use super::polygon::ConvexPolygon;
 use super::search::Search;
-use crate::base::geometry::{Bvh, Triangle};
+use crate::base::geometry::{Bvh, Neighbours, Triangle};
 
 /// A surface that can be walked over.
 pub(crate) struct ConnectedSurface {
     pub bvh: Bvh,
-    /// For each edge of each face, the face beyond it, or else its own.
-    pub(super) neighbours: Vec<[u32; 3]>,
+    pub(super) neighbours: Neighbours,
 }
 
 impl ConnectedSurface {
     /// `places` has the tree's faces again, with one number for all corners that are in one place.
     pub(crate) fn new(bvh: Bvh, places: &[[u32; 3]]) -> Self {
-        let edges = |&[a, b, c]: &[u32; 3]| [[a, b], [b, c], [c, a]];
-        let mut faces = HashMap::with_capacity(places.len() * 3);
-        for (corners, face) in places.iter().zip(0..) {
-            faces.extend(edges(corners).map(|edge| (edge, face)));
-        }
-        let beyond = |(corners, face)| edges(corners).map(|[from, to]| faces.get(&[to, from]).copied().unwrap_or(face));
-        Self { bvh, neighbours: places.iter().zip(0..).map(beyond).collect() }
+        Self { bvh, neighbours: Neighbours::new(places) }
     }
 }
 
@@ -139,7 +131,7 @@ impl<'a> Clipper<'a> {
             if longest_edge == 0.0 {
                 break;
             } else if outside.max_element() > limit * 0.1 {
-                self.go_to(self.to.neighbours[face as usize][outside.max_position()]);
+                self.go_to(self.to.neighbours.beyond(face, outside.max_position()));
             } else if normal.dot(point - triangle.0[0]).abs() <= limit {
                 return face;
             } else {
@@ -171,7 +163,7 @@ impl<'a> Clipper<'a> {
                 }
                 if highest > limit * OVERHANG && lowest < -limit * 0.01 && clips_left > 0 {
                     clips_left -= 1;
-                    self.clips.extend(piece.trim(&heights).map(|clip| (clip, self.to.neighbours[face as usize][edge])));
+                    self.clips.extend(piece.trim(&heights).map(|clip| (clip, self.to.neighbours.beyond(face, edge))));
                 }
             }
             if self.accept(piece.corners()) {

@@ -1,95 +1,181 @@
-//! Shows, without cutting it, that a triangle is near a finer surface: that lies over all of it, and nowhere high.
+//! Shows, without cutting it, that a triangle is near a surface: that lies over all of it, and nowhere high.
 //!
-//! Seen along the triangle's normal, one face holds its centre. If every edge that meets the triangle has a face beyond
-//! it that is turned the same way, no path from the centre can leave the surface.
+//! Seen along the triangle's normal, faces hold its corners. If every edge that meets the triangle has a face beyond it
+//! that is turned the same way, no path across it can leave the surface. The height is then greatest at a corner of the
+//! triangle, or at an end of the part of an edge that is over it.
 
 use foldhash::HashSet;
-use glam::{DMat3, DVec3};
+use glam::{DMat3, DVec2, DVec3};
 use rayon::prelude::*;
 
 use super::CHUNK;
 use super::clip::ConnectedSurface;
-use super::polygon::ConvexPolygon;
-use crate::base::geometry::{Surface, Triangle};
+use crate::base::geometry::{Bvh, Neighbours, Surface, Triangle};
+
+/// A triangle's rim is left out, up to this share of the distances that matter. That is at right angles to the height,
+/// and so adds little to it, and it spares the faces that only touch the triangle.
+const RIM: f64 = 0.35;
+/// A longer way is quicker through the tree.
+const MOST_STEPS: usize = 10;
 
 /// The faces of `from` that are not shown to be within `limit` of `to`. They may still be.
 pub(crate) fn uncovered(from: &Surface, to: &ConnectedSurface, limit: f64) -> Vec<u32> {
     let chunk = |faces: Vec<u32>| {
-        let mut flood = Flood { to, limit, seed: 0, seen: HashSet::default(), open: Vec::new() };
-        faces.into_iter().filter(move |&face| !flood.covers(from.triangle(face as usize)))
+        let mut flood = Flood::new(&to.bvh, &to.neighbours);
+        faces.into_iter().filter(move |&face| flood.bound(from.triangle(face as usize), None, [limit; 2]).is_none())
     };
     (0..from.faces.len() as u32).into_par_iter().chunks(CHUNK).flat_map_iter(chunk).collect()
 }
 
-struct Flood<'a> {
-    to: &'a ConnectedSurface,
-    limit: f64,
-    seed: u32,
+/// The space in which a triangle, less its rim, has X and Y for sides, and Z is the height.
+struct OwnSpace {
+    origin: DVec3,
+    axes: DMat3,
+    /// Of its greatest width.
+    rim_squared: f64,
+    /// The height that the rim leaves of the limit.
+    highest: f64,
+}
+
+impl OwnSpace {
+    /// None for a sliver, whose space is mostly rounding.
+    #[inline]
+    fn new(triangle @ Triangle([a, b, c]): Triangle, known: f64, limit: f64) -> Option<Self> {
+        let center = triangle.centroid();
+        let radius = triangle.0.iter().map(|corner| corner.distance_squared(center)).fold(0.0, f64::max).sqrt();
+        let rim_share = (RIM * known / radius).clamp(1e-7, 0.9);
+        let rim_squared = (rim_share * radius).powi(2);
+        let [ab, ac] = [(b - a) * (1.0 - rim_share), (c - a) * (1.0 - rim_share)];
+        let normal = ab.cross(ac);
+        let scaled = normal * normal.length_recip().powi(2);
+        (!triangle.is_sliver() && rim_squared < limit * limit).then(|| Self {
+            origin: a + (center - a) * rim_share,
+            axes: DMat3::from_cols(ac.cross(scaled), scaled.cross(ab), normal.normalize()).transpose(),
+            rim_squared,
+            highest: (limit * limit - rim_squared).sqrt(),
+        })
+    }
+
+    #[inline]
+    fn of(&self, Triangle([p, q, r]): Triangle) -> [DVec3; 3] {
+        [self.axes * (p - self.origin), self.axes * (q - self.origin), self.axes * (r - self.origin)]
+    }
+}
+
+/// For each edge of a face, twice the area that it spans with a point. All are positive if the face holds the point.
+#[inline]
+fn turns([p, q, r]: [DVec3; 3], point: DVec2) -> DVec3 {
+    let [p, q, r] = [p.truncate() - point, q.truncate() - point, r.truncate() - point];
+    DVec3::new(p.perp_dot(q), q.perp_dot(r), r.perp_dot(p))
+}
+
+#[inline]
+fn height_at([p, q, r]: [DVec3; 3], turns: DVec3) -> f64 {
+    (turns.dot(DVec3::new(r.z, p.z, q.z)) / turns.element_sum()).abs()
+}
+
+/// The greatest height of the part of an edge that is over the triangle, if any is.
+#[inline]
+fn height_over(from: DVec3, to: DVec3) -> Option<f64> {
+    let weights = |point: DVec3| point.with_z(1.0 - point.x - point.y);
+    let [start, end] = [weights(from), weights(to)];
+    let [starts_outside, ends_outside] = [start.cmplt(DVec3::ZERO), end.cmplt(DVec3::ZERO)];
+    if (starts_outside & ends_outside).any() {
+        return None;
+    }
+    let crossings = start / (start - end);
+    let enters = DVec3::select(starts_outside, crossings, DVec3::ZERO).max_element();
+    let leaves = DVec3::select(ends_outside, crossings, DVec3::ONE).min_element();
+    let height = |along: f64| (from.z + (to.z - from.z) * along).abs();
+    (enters <= leaves + 1e-9).then(|| height(enters).max(height(leaves)))
+}
+
+pub(crate) struct Flood<'a> {
+    to: &'a Bvh,
+    neighbours: &'a Neighbours,
+    /// Where the last triangle lay.
+    pub seed: u32,
     seen: HashSet<u32>,
     open: Vec<u32>,
 }
 
-/// A point's barycentric weights, from a space in which the triangle has X and Y for sides and Z is the height.
-fn weights(point: DVec3) -> DVec3 {
-    point.with_z(1.0 - point.x - point.y)
-}
-
-impl Flood<'_> {
-    fn covers(&mut self, triangle: Triangle) -> bool {
-        let [a, b, c] = triangle.0;
-        // A sliver's space is mostly rounding.
-        if triangle.area() <= (b - a).length_squared().max((c - a).length_squared()) * 1e-4 {
-            return false;
-        }
-        let own_from_asset = DMat3::from_cols(b - a, c - a, triangle.normal()).inverse();
-        self.seed = self.to.bvh.below(triangle.centroid(), self.seed, self.limit * 0.1, self.limit).face;
-        self.seen.clear();
-        self.seen.insert(self.seed);
-        self.open.clear();
-        self.open.push(self.seed);
-        let mut holds_center = false;
-        while let Some(face) = self.open.pop() {
-            let [p, q, r] = self.to.bvh.triangle(face).0;
-            let corners = [own_from_asset * (p - a), own_from_asset * (q - a), own_from_asset * (r - a)];
-            let turn = |edge: usize| {
-                (corners[edge].truncate() - 1.0 / 3.0).perp_dot(corners[(edge + 1) % 3].truncate() - 1.0 / 3.0)
-            };
-            let turns = DVec3::new(turn(0), turn(1), turn(2));
-            if turns.element_sum() <= 0.0 || !self.is_low(&corners) {
-                return false;
-            }
-            holds_center |= turns.min_element() >= 0.0;
-            // An edge along a side need not be crossed. The strip that this leaves out is far thinner than rounding.
-            let outside = |corner: usize| weights(corners[corner]).cmplt(DVec3::splat(1e-9)).bitmask();
-            let outside = [outside(0), outside(1), outside(2)];
-            for edge in (0..3).filter(|&edge| outside[edge] & outside[(edge + 1) % 3] == 0) {
-                match self.to.neighbours[face as usize][edge] {
-                    next if next == face => return false,
-                    next if self.seen.insert(next) => self.open.push(next),
-                    _ => {}
-                }
-            }
-        }
-        holds_center
+impl<'a> Flood<'a> {
+    /// `neighbours` may be those of another pose, since each is checked as it is used.
+    pub(crate) fn new(to: &'a Bvh, neighbours: &'a Neighbours) -> Self {
+        Self { to, neighbours, seed: 0, seen: HashSet::default(), open: Vec::new() }
     }
 
-    /// Of the part of a face that is over the triangle.
+    /// A bound on the triangle's distance, if it finds one within `limit`. Bounds under `known` need not be tight.
+    pub(super) fn bound(&mut self, triangle: Triangle, hint: Option<u32>, [known, limit]: [f64; 2]) -> Option<f64> {
+        let space = OwnSpace::new(triangle, known, limit)?;
+        let hint = hint.unwrap_or(self.seed);
+        let near = self.walk_to_center(&space, hint).filter(|found| found.1 <= space.highest);
+        self.seed =
+            near.map_or_else(|| self.to.below(triangle.centroid(), hint, limit * 0.1, limit).face, |found| found.0);
+        self.height(&space).map(|height| (height * height + space.rim_squared).sqrt())
+    }
+
+    /// The face over the triangle's centre, and its height there.
     #[inline]
-    fn is_low(&self, corners: &[DVec3; 3]) -> bool {
-        let are_low = |corners: &[DVec3]| corners.iter().all(|corner| corner.z.abs() <= self.limit);
-        are_low(corners) || {
-            let mut piece = ConvexPolygon::new(corners);
-            for side in 0..3 {
-                let mut beyond = [0.0; ConvexPolygon::CAPACITY];
-                for (beyond, &corner) in beyond.iter_mut().zip(piece.corners()) {
-                    *beyond = -weights(corner)[side];
-                }
-                if beyond[..piece.corners().len()].iter().all(|&beyond| beyond > 0.0) {
-                    return true;
-                }
-                piece.trim(&beyond);
+    fn walk_to_center(&self, space: &OwnSpace, mut face: u32) -> Option<(u32, f64)> {
+        for _ in 0..MOST_STEPS {
+            let corners = space.of(self.to.triangle(face));
+            let turns = turns(corners, DVec2::splat(1.0 / 3.0));
+            if turns.element_sum() <= 0.0 {
+                return None;
+            } else if turns.min_element() >= 0.0 {
+                return Some((face, height_at(corners, turns)));
             }
-            are_low(piece.corners())
+            face = self.neighbours.beyond(face, turns.min_position());
         }
+        None
+    }
+
+    /// The greatest, from the seed on. None if the surface ends, folds or is too high over the triangle.
+    #[inline]
+    fn height(&mut self, space: &OwnSpace) -> Option<f64> {
+        self.seen.clear();
+        self.open.clear();
+        self.open.push(self.seed);
+        let mut height = 0f64;
+        let mut are_held = [false; 3];
+        while let Some(face) = self.open.pop() {
+            let corners @ [p, q, r] = space.of(self.to.triangle(face));
+            if (q - p).truncate().perp_dot((r - p).truncate()) <= 0.0 {
+                return None;
+            }
+            for (is_held, corner) in are_held.iter_mut().zip([DVec2::ZERO, DVec2::X, DVec2::Y]).filter(|own| !*own.0) {
+                let turns = turns(corners, corner);
+                if turns.min_element() >= 0.0 && turns.element_sum() > 0.0 {
+                    *is_held = true;
+                    height = height.max(height_at(corners, turns));
+                }
+            }
+            for (edge, (from, to)) in [(p, q), (q, r), (r, p)].into_iter().enumerate() {
+                let Some(own) = height_over(from, to) else { continue };
+                height = height.max(own);
+                let next = self.beyond(face, edge)?;
+                if next != self.seed && self.seen.insert(next) {
+                    self.open.push(next);
+                }
+            }
+            if height > space.highest {
+                return None;
+            }
+        }
+        (are_held == [true; 3]).then_some(height)
+    }
+
+    /// The face that has the same edge the other way round.
+    #[inline]
+    fn beyond(&self, face: u32, edge: usize) -> Option<u32> {
+        let Surface { points, faces } = self.to.surface();
+        let next = self.neighbours.beyond(face, edge);
+        let [own, [a, b, c]] = [faces[face as usize], faces[next as usize]];
+        let back = [own[(edge + 1) % 3], own[edge]];
+        let edges = [[a, b], [b, c], [c, a]];
+        let place = |ends: [u32; 2]| [points[ends[0] as usize], points[ends[1] as usize]];
+        (next != face && (edges.contains(&back) || edges.iter().any(|&ends| place(ends) == place(back))))
+            .then_some(next)
     }
 }

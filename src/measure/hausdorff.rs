@@ -3,12 +3,14 @@
 use rayon::prelude::*;
 
 use super::CHUNK;
+use super::cover::Flood;
+use super::gauge::Gauge;
 use super::search::{Hausdorff, Search};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::geometry::{Bvh, Nearest, Surface, Triangle};
 
 /// The search ends when the upper bound is within this share of the lower.
-const GAP: f64 = 0.018;
+pub(super) const GAP: f64 = 0.018;
 /// Distances under this share of the diagonal are not told apart.
 pub(super) const FLOOR: f64 = 5e-5;
 /// Covers the rounding of coordinates to 32 bits on the way in and out, as a share of the diagonal.
@@ -36,12 +38,13 @@ pub(crate) fn hausdorff_above([a, b]: [Faces; 2], known: f64, task: &Task) -> Re
     for direction in &directions {
         let search = |faces: &[u32]| {
             let mut search = Search::new(direction.to, found, floor, GAP);
+            let mut flood = Flood::new(direction.to, direction.to.neighbours());
             let points = &direction.from.bvh.surface().points;
             for [a, b, c] in faces.iter().map(|&face| direction.from.bvh.surface().faces[face as usize]) {
                 task.check()?;
                 let [a, b, c] = [a as usize, b as usize, c as usize];
                 let hints = [direction.nearest[a].face, direction.nearest[b].face, direction.nearest[c].face];
-                search.bound(Triangle([points[a], points[b], points[c]]), hints);
+                search.bound(Triangle([points[a], points[b], points[c]]), hints, &mut flood);
             }
             Ok(search.found)
         };
@@ -52,21 +55,22 @@ pub(crate) fn hausdorff_above([a, b]: [Faces; 2], known: f64, task: &Task) -> Re
     Ok(Hausdorff { lower: (found.lower - rounding).max(0.0), upper: found.upper.max(found.lower) + rounding, ..found })
 }
 
+/// A bound up to this is as tight as is asked for, where a distance is `known` to be reached.
+pub(crate) fn good_enough(known: f64, diagonal: f64) -> f64 {
+    (known * (1.0 + GAP)).max(diagonal * FLOOR)
+}
+
 /// The faces that may be farther from `to` than `known`, and a bound for all the others.
 pub(crate) fn stray_faces(from: Faces, to: &Bvh, known: f64, task: &Task) -> Result<(Vec<u32>, f64), Cancelled> {
     let diagonal = from.bvh.diagonal().max(to.diagonal());
     let direction = Direction::probe(from, to, known, task)?;
-    let start = Hausdorff { lower: known, ..Hausdorff::default() };
-    let limit = Search::new(to, start, diagonal * FLOOR, GAP).limit();
+    let limit = good_enough(known, diagonal);
     let chunk = |faces: &[u32]| {
-        let mut search = Search::new(to, start, diagonal * FLOOR, GAP);
+        let mut gauge = Gauge::new(to);
         let strays = |&face: &u32| {
             let nearest = from.bvh.surface().faces[face as usize].map(|point| direction.nearest[point as usize]);
-            search.found = start;
-            nearest.iter().any(|own| own.distance > limit) || {
-                search.bound(from.bvh.triangle(face), nearest.map(|own| own.face));
-                search.found.upper > limit
-            }
+            nearest.iter().any(|own| own.distance > limit)
+                || !gauge.is_within(from.bvh.triangle(face), Some(nearest[0].face), limit)
         };
         task.check().map(|()| faces.iter().copied().filter(strays).collect::<Vec<_>>())
     };

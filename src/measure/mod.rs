@@ -6,6 +6,7 @@ mod cover;
 mod directed;
 #[cfg(any(test, feature = "benchmark"))]
 pub(crate) mod fidelity;
+mod gauge;
 mod hausdorff;
 mod polygon;
 pub(crate) mod pop;
@@ -13,6 +14,7 @@ pub(crate) mod raster;
 mod search;
 pub mod select;
 mod statistics;
+mod ties;
 mod uv_slide;
 mod visibility;
 
@@ -20,9 +22,11 @@ pub(crate) use appearance::{Likeness, ReferenceImages, Renderable, Thumbnails, W
 pub(crate) use clip::ConnectedSurface;
 pub(crate) use cover::uncovered;
 pub(crate) use directed::{Directed, SubTriangle, directed};
-pub(crate) use hausdorff::{Faces, ROUNDING, hausdorff, hausdorff_above, stray_faces};
+pub(crate) use gauge::Gauge;
+pub(crate) use hausdorff::{Faces, ROUNDING, good_enough, hausdorff, hausdorff_above, stray_faces};
 pub(crate) use search::Hausdorff;
 pub(crate) use statistics::{Statistics, even_weights, statistics};
+pub(crate) use ties::Ties;
 pub(crate) use uv_slide::UnseenUvSets;
 pub(crate) use visibility::{Exposure, Occluders, Occlusion, Visibility};
 

@@ -6,6 +6,7 @@
 
 use glam::DVec3;
 
+use super::cover::Flood;
 use super::polygon::{ConvexPolygon, Plane};
 use crate::base::geometry::{Bvh, Triangle};
 
@@ -17,6 +18,8 @@ pub(crate) struct Search<'a> {
     pub found: Hausdorff,
     floor: f64,
     gap: f64,
+    /// Whether it gives up at the first point that is over its limit.
+    is_gauge: bool,
     cuts_left: usize,
     /// Each with a face of the other surface that is close to it.
     pieces: Vec<(ConvexPolygon, u32)>,
@@ -24,7 +27,13 @@ pub(crate) struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub(crate) fn new(to: &'a Bvh, found: Hausdorff, floor: f64, gap: f64) -> Self {
-        Self { to, found, floor, gap, cuts_left: CUTS_PER_CHUNK, pieces: Vec::new() }
+        Self { to, found, floor, gap, is_gauge: false, cuts_left: CUTS_PER_CHUNK, pieces: Vec::new() }
+    }
+
+    /// Starts afresh. The upper bound will be infinite if a point is found that is about `limit` away, or more.
+    pub(crate) fn stop_over(&mut self, limit: f64) {
+        self.found = Hausdorff { lower: limit / (1.0 + self.gap * 1.001), ..Hausdorff::default() };
+        self.is_gauge = true;
     }
 
     /// A bound up to this is good enough.
@@ -42,10 +51,14 @@ impl<'a> Search<'a> {
     }
 
     /// `hints` has a face of the other surface for each corner.
-    pub(crate) fn bound(&mut self, triangle: Triangle, hints @ [a, b, c]: [u32; 3]) {
+    pub(crate) fn bound(&mut self, triangle: Triangle, hints @ [a, b, c]: [u32; 3], flood: &mut Flood) {
+        if let Some(upper) = flood.bound(triangle, Some(a), [self.found.lower, self.limit()]) {
+            self.found.upper = self.found.upper.max(upper);
+            return;
+        }
         let to = self.to;
         let limit = self.limit().powi(2);
-        // Most triangles are settled by a face that one of their corners has already found.
+        // Many of the rest are settled by a face that one of their corners has already found.
         for (corner, is_new) in [true, b != a, c != a && c != b].into_iter().enumerate() {
             let within = |worst: f64, step: usize| {
                 Some(worst.max(to.triangle(hints[corner]).distance_squared(triangle.0[(corner + step) % 3])))
@@ -68,6 +81,11 @@ impl<'a> Search<'a> {
             // The face beneath a piece bounds it about as well as the nearest, and is found much sooner.
             let near = to.below(center, hint, self.found.lower.max(self.floor) * 0.2, self.found.lower * 0.98);
             if near.distance > self.found.lower.max(self.floor * 0.2) {
+                if self.is_gauge {
+                    self.found.upper = f64::INFINITY;
+                    self.pieces.clear();
+                    return;
+                }
                 self.found.lower = near.distance;
                 self.found.worst_at = center;
             }

@@ -69,6 +69,22 @@ fn a_tube_that_bends_keeps_its_rings_and_its_error_covers_the_bend() {
 }
 
 #[test]
+fn the_posed_error_is_that_of_the_worst_pose_measured_on_its_own() {
+    let mut without_clips = AssetBuilder::from(&arm(DVec3::ZERO));
+    without_clips.scene.animations.clear();
+    for rig in [arm(DVec3::ZERO), without_clips.finish().unwrap()] {
+        let source = source(&rig);
+        let poses = crate::asset::sampled_poses(&rig, source.bounds.radius).concat();
+        for level in bake(&source, &ratios(&[0.3, 0.05])).levels() {
+            let measured = level.measured().unwrap();
+            let each = poses.iter().map(|pose| distance_in(pose, &rig, &level.asset));
+            let worst = each.fold(measured.visible_error / 1.02, f64::max);
+            assert!((worst..worst * 1.04).contains(&measured.posed_error.unwrap()), "{worst} and {measured:?}");
+        }
+    }
+}
+
+#[test]
 fn a_morph_targets_bump_survives_on_a_flat_grid() {
     let bump = |point: DVec3| DVec3::Z * 0.2 * (-point.distance_squared(dvec3(0.6, 0.4, 0.0)) * 100.0).exp();
     let source = source(&asset(grid(48, 48, |u, v| dvec3(u, v, 0.0)).with_morph(0, bump).build()));

@@ -4,13 +4,14 @@
 //! it is never too small, and too large only by the rounding that could have hidden a nearer face.
 
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use glam::{DVec3, Vec3, Vec4};
 use rayon::prelude::*;
 
 use super::boxes::{Boxes, Frames};
 use super::split::{FaceBox, PARALLEL_FACES, sort_into_packs};
-use super::{Aabb, Surface, Triangle, TrianglePacket, WideVec3};
+use super::{Aabb, Neighbours, Surface, Triangle, TrianglePacket, WideVec3};
 
 /// Marks a child as a pack of triangles.
 const LEAF: u32 = 1 << 31;
@@ -107,6 +108,7 @@ pub(crate) struct Bvh {
     pack_of: Vec<u32>,
     /// For each pack.
     places: Vec<LaneIndex>,
+    neighbours: OnceLock<Arc<Neighbours>>,
 }
 
 impl Bvh {
@@ -117,7 +119,13 @@ impl Bvh {
     /// For the same faces in another pose. They keep their places in the tree, which saves sorting them.
     pub(crate) fn reposed(&self, surface: Surface) -> Self {
         assert_eq!(surface.faces.len(), self.surface.faces.len());
-        Self::build(surface, Some((self.order.clone(), self.depths.clone())))
+        let neighbours = self.neighbours().clone().into();
+        Self { neighbours, ..Self::build(surface, Some((self.order.clone(), self.depths.clone()))) }
+    }
+
+    /// In the pose that the tree was first built for.
+    pub(crate) fn neighbours(&self) -> &Arc<Neighbours> {
+        self.neighbours.get_or_init(|| Neighbours::by_position(&self.surface).into())
     }
 
     fn build(surface: Surface, sorted: Option<(Vec<[u32; 4]>, Vec<u8>)>) -> Self {
@@ -165,7 +173,19 @@ impl Bvh {
                 places[pack] = places[pack - 1];
             }
         }
-        Self { surface, aabb, center: aabb.center(), scale, nodes, packs, order, depths, pack_of, places }
+        Self {
+            surface,
+            aabb,
+            center: aabb.center(),
+            scale,
+            nodes,
+            packs,
+            order,
+            depths,
+            pack_of,
+            places,
+            neighbours: OnceLock::new(),
+        }
     }
 
     pub(crate) fn surface(&self) -> &Surface {

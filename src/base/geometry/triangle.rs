@@ -19,6 +19,13 @@ impl Triangle {
         self.area_normal().length() / 2.0
     }
 
+    /// So thin that its plane is mostly rounding.
+    #[inline]
+    pub(crate) fn is_sliver(&self) -> bool {
+        let [a, b, c] = self.0;
+        self.area_normal().length_squared() <= (a.distance_squared(b).max(a.distance_squared(c)) * 1e-4).powi(2)
+    }
+
     pub(crate) fn centroid(&self) -> DVec3 {
         self.at(DVec3::splat(1.0 / 3.0))
     }

@@ -1,6 +1,6 @@
 //! Projects faces, and finds the pixels that they cover.
 
-use glam::{DVec3, Mat3, Vec2, Vec3, Vec3Swizzles};
+use glam::{DVec3, Mat3, Vec2, Vec3, Vec3A, Vec3Swizzles, Vec4, Vec4Swizzles};
 
 use super::fragment::Fragment;
 use super::material_sample::MaterialSample;
@@ -92,8 +92,7 @@ impl RasterCamera {
     /// How much of each corner of a projected face there is at a place in the picture.
     #[inline(always)]
     pub(super) fn weights(&self, [a, b, c]: [Vec3; 3], place: Vec2) -> Vec3 {
-        let [to_a, to_b, to_c] = [a.xy() - place, b.xy() - place, c.xy() - place];
-        let mut weights = Vec3::new(to_b.perp_dot(to_c), to_c.perp_dot(to_a), to_a.perp_dot(to_b));
+        let mut weights = Vec3::from(spans([a, b, c], place));
         if self.perspective != 0.0 {
             weights *= Vec3::new(self.magnification(a.z), self.magnification(b.z), self.magnification(c.z));
         }
@@ -136,13 +135,15 @@ impl RasterCamera {
         both_sides: bool,
         mut emit: impl FnMut(Fragment),
     ) {
-        let size = Vec2::new(self.size_px[0] as f32, self.size_px[1] as f32);
-        // The first and one past the last pixel whose centre is in the face's box. A cast saturates at zero.
-        let low = (a.min(b).min(c).xy() + 0.5).as_uvec2();
-        let high = (a.max(b).max(c).xy() + 0.5).min(size).as_uvec2();
         let area = (b - a).xy().perp_dot((c - a).xy());
+        let [p, q, r] = [a, b, c].map(Vec3A::from);
+        let size = Vec4::new(self.size_px[0] as f32, self.size_px[1] as f32, 0.0, 0.0).xyxy();
+        // The first and one past the last pixel whose centre is in the face's box.
+        let [least, most] = [p.min(q).min(r), p.max(q).max(r)];
+        let ends = (Vec4::new(least.x, least.y, most.x, most.y) + 0.5).max(Vec4::ZERO).min(size).as_uvec4();
+        let [low, high] = [ends.xy(), ends.zw()];
         // Rows run down the picture, so a face that is seen from the front has a negative area.
-        if low.cmpge(high).any() || area == 0.0 || (area > 0.0 && !both_sides) {
+        if (low.x >= high.x) | (low.y >= high.y) | (area == 0.0) | ((area > 0.0) & !both_sides) {
             return;
         }
         let cut_area_px = area * (self.cut_px_per_unit / self.px_per_unit).powi(2);
@@ -150,10 +151,11 @@ impl RasterCamera {
             let middle = y as f32 + 0.5;
             let [from, to] = if high.x - low.x > 6 { span([a, b, c], middle) } else { [low.x, high.x] };
             for x in from.max(low.x)..to.min(high.x) {
-                let weights = self.weights([a, b, c], Vec2::new(x as f32 + 0.5, middle));
-                let pixel = y as usize * self.size_px[0] + x as usize;
-                let depth = -weights.dot(Vec3::new(a.z, b.z, c.z));
-                if weights.cmpge(Vec3::ZERO).all() {
+                let place = Vec2::new(x as f32 + 0.5, middle);
+                if (spans([a, b, c], place) * area.signum()).cmpge(Vec3A::ZERO).all() {
+                    let weights = self.weights([a, b, c], place);
+                    let pixel = y as usize * self.size_px[0] + x as usize;
+                    let depth = -weights.dot(Vec3::new(a.z, b.z, c.z));
                     emit(Fragment { pixel, index, face, weights, depth, cut_area_px });
                 }
             }
@@ -183,6 +185,13 @@ impl RasterCamera {
             ..*self
         }
     }
+}
+
+/// Twice the area that a place spans with the edge opposite each corner.
+#[inline(always)]
+fn spans([a, b, c]: [Vec3; 3], place: Vec2) -> Vec3A {
+    let [x, y] = [Vec3A::new(a.x, b.x, c.x) - place.x, Vec3A::new(a.y, b.y, c.y) - place.y];
+    x.cross(y)
 }
 
 /// The pixels of a row that a face can cover. A long thin face fills little of its box.

@@ -1,0 +1,59 @@
+//! Tells whether single triangles are within a distance of a surface.
+
+use glam::DVec3;
+
+use super::cover::Flood;
+use super::hausdorff::GAP;
+use super::polygon::ConvexPolygon;
+use super::search::{Hausdorff, Search};
+use crate::base::geometry::{Bvh, Triangle};
+
+/// A triangle that it passes is within the limit. One that it fails is over it, or within [`GAP`] of it.
+pub(crate) struct Gauge<'a> {
+    to: &'a Bvh,
+    flood: Flood<'a>,
+    search: Search<'a>,
+    last_face: u32,
+}
+
+impl<'a> Gauge<'a> {
+    pub(crate) fn new(to: &'a Bvh) -> Self {
+        let search = Search::new(to, Hausdorff::default(), 0.0, GAP);
+        Self { to, flood: Flood::new(to, to.neighbours()), search, last_face: 0 }
+    }
+
+    /// `hint` is a face near the triangle. With none, it looks from where the last one lay.
+    pub(crate) fn is_within(&mut self, triangle: Triangle, hint: Option<u32>, limit: f64) -> bool {
+        let is_covered = self.flood.bound(triangle, hint, [limit; 2]).is_some();
+        self.last_face = self.flood.seed;
+        is_covered || self.cut(triangle, limit, |_, _| ())
+    }
+
+    /// The triangle's farthest point and the surface's point that is nearest to that, if it is not within the limit.
+    pub(crate) fn farthest_over(&mut self, triangle: Triangle, limit: f64) -> Option<[DVec3; 2]> {
+        if self.is_within(triangle, None, limit) {
+            return None;
+        }
+        let mut search = Search::new(self.to, Hausdorff::default(), limit * 0.5, GAP);
+        search.bound_piece(ConvexPolygon::new(&triangle.0), self.last_face, |_, _| ());
+        let farthest = (search.found.lower > 0.0).then_some(search.found.worst_at)?;
+        self.last_face = self.to.nearest(farthest, self.last_face).face;
+        let nearest = self.to.triangle(self.last_face);
+        Some([farthest, nearest.at(nearest.closest_weights(farthest))])
+    }
+
+    /// A face that the last triangle lay on.
+    pub(crate) fn last_face(&self) -> u32 {
+        self.last_face
+    }
+
+    /// As [`Self::is_within`], more slowly. `settled` gets each convex piece, with a face that all of it is within the limit of.
+    pub(super) fn cut(&mut self, triangle: Triangle, limit: f64, mut settled: impl FnMut(&[DVec3], u32)) -> bool {
+        self.search.stop_over(limit);
+        self.search.bound_piece(ConvexPolygon::new(&triangle.0), self.last_face, |corners, face| {
+            self.last_face = face;
+            settled(corners, face);
+        });
+        self.search.found.upper <= limit
+    }
+}
