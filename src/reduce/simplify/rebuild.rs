@@ -1,6 +1,6 @@
 //! Turns a reduced mesh back into the asset's own primitives, with every stream.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 use smallvec::SmallVec;
@@ -25,41 +25,49 @@ struct CornerSource {
 }
 
 /// One part of a level.
-#[derive(Default)]
 struct PartPlan {
     recipes: Vec<CornerSource>,
     faces: Vec<[u32; 3]>,
 }
 
-pub(crate) fn rebuild(prepared: &PreparedMesh, reduced: &SimplifiedMesh) -> Asset {
-    let PreparedMesh { source, mesh, wedge_mesh, shading, .. } = prepared;
-    let mut plans: Vec<PartPlan> = mesh.parts.iter().map(|_| PartPlan::default()).collect();
+/// Of one part, which has the level's faces with those numbers.
+fn plan(prepared: &PreparedMesh, reduced: &SimplifiedMesh, part: usize, faces: &[usize]) -> PartPlan {
+    let PreparedMesh { mesh, wedge_mesh, shading, .. } = prepared;
+    let mut recipes = Vec::new();
     // For each corner, the normal that it last had, and its vertex then. Equal vertices are merged in the end.
-    let mut latest: Vec<Option<(Vec3, u32)>> = vec![None; reduced.corners.len()];
-    for (index, &face) in reduced.faces.iter().enumerate() {
-        let part = reduced.part_of(wedge_mesh, face);
-        let PartPlan { recipes, faces } = &mut plans[part];
-        let vertex = |at: usize| {
-            let corner = face[at];
-            let normal = reduced.normals.get(index).map_or(Vec3::ZERO, |normals| normals[at]);
-            if let Some((_, vertex)) = latest[corner as usize].filter(|known| known.0 == normal) {
-                return vertex;
-            }
-            let own = reduced.corners[corner as usize];
-            let side = shading.side(mesh, wedge_mesh, own.source_point, normal);
-            recipes.push(CornerSource {
-                corner,
-                point: own.point,
-                surface: VertexBlend::at(mesh, own.source_point),
-                shading: side,
-                normal: Some(normal).filter(|&own| own != Vec3::ZERO && !own.abs_diff_eq(shading.normal(side), 1e-6)),
-            });
-            latest[corner as usize].insert((normal, recipes.len() as u32 - 1)).1
-        };
-        faces.push(if mesh.parts[part].mirrored { [0, 2, 1] } else { [0, 1, 2] }.map(vertex));
-    }
+    let mut latest = HashMap::<u32, (Vec3, u32)>::with_capacity(faces.len());
+    let mut vertex = |face: usize, at: usize| {
+        let corner = reduced.faces[face][at];
+        let normal = reduced.normals.get(face).map_or(Vec3::ZERO, |normals| normals[at]);
+        if let Some(&(_, vertex)) = latest.get(&corner).filter(|known| known.0 == normal) {
+            return vertex;
+        }
+        let own = reduced.corners[corner as usize];
+        let side = shading.side(mesh, wedge_mesh, own.source_point, normal);
+        let vertex = recipes.len() as u32;
+        recipes.push(CornerSource {
+            corner,
+            point: own.point,
+            surface: VertexBlend::at(mesh, own.source_point),
+            shading: side,
+            normal: Some(normal).filter(|&own| own != Vec3::ZERO && !own.abs_diff_eq(shading.normal(side), 1e-6)),
+        });
+        latest.insert(corner, (normal, vertex));
+        vertex
+    };
+    let turn = if mesh.parts[part].mirrored { [0, 2, 1] } else { [0, 1, 2] };
+    let faces = faces.iter().map(|&face| turn.map(|at| vertex(face, at))).collect();
+    PartPlan { recipes, faces }
+}
 
-    let build = |(index, mut plan): (usize, PartPlan)| {
+pub(crate) fn rebuild(prepared: &PreparedMesh, reduced: &SimplifiedMesh) -> Asset {
+    let PreparedMesh { source, mesh, wedge_mesh, .. } = prepared;
+    let mut faces_of = vec![Vec::new(); mesh.parts.len()];
+    for (index, &face) in reduced.faces.iter().enumerate() {
+        faces_of[reduced.part_of(wedge_mesh, face)].push(index);
+    }
+    let build = |(index, faces): (usize, Vec<usize>)| {
+        let mut plan = plan(prepared, reduced, index, &faces);
         let material = mesh.parts[index].primitive_of(source).material();
         if !material.is_some_and(|material| source.resolved_materials()[material].is_blended()) {
             return cooked(prepared, index, reduced, &plan).optimized();
@@ -70,7 +78,7 @@ pub(crate) fn rebuild(prepared: &PreparedMesh, reduced: &SimplifiedMesh) -> Asse
         plan.faces.sort_by_key(|face| face.map(source_face).into_iter().max());
         cooked(prepared, index, reduced, &plan).compacted()
     };
-    let built = plans.into_par_iter().enumerate().map(build).collect::<Vec<_>>();
+    let built = faces_of.into_par_iter().with_max_len(1).enumerate().map(build).collect::<Vec<_>>();
     let mut built: HashMap<_, _> =
         mesh.parts.iter().map(|part| (part.placement.mesh, part.primitive)).zip(built).collect();
     let remade = |(index, own): (usize, &Mesh)| {

@@ -182,12 +182,13 @@ impl Shading {
         if self.choices.is_empty() {
             return own;
         }
-        let fit = |blend: &VertexBlend| self.normal(*blend).dot(normal);
         let wedges = wedge_mesh.faces[source_point.face as usize];
         let near = wedges.iter().zip(source_point.weights.to_array()).filter(|(_, weight)| *weight > 0.0);
-        let sides =
-            near.filter_map(|(wedge, _)| self.choices.get(wedge)).flatten().map(|&vertex| VertexBlend::only(vertex));
-        sides.max_by(|a, b| fit(a).total_cmp(&fit(b))).filter(|side| fit(side) > fit(&own)).unwrap_or(own)
+        let sides = near.filter_map(|(wedge, _)| self.choices.get(wedge)).flatten();
+        let best =
+            sides.map(|&vertex| (self.normals[vertex as usize].dot(normal), vertex)).max_by(|a, b| a.0.total_cmp(&b.0));
+        // By more than the rounding of a blend.
+        best.filter(|best| best.0 > self.normal(own).dot(normal) + 1e-6).map_or(own, |best| VertexBlend::only(best.1))
     }
 
     /// Each wedge's normal, but zero throughout a component with hard edges and flat faces. A wedge on a hard edge has no
@@ -262,8 +263,9 @@ impl Shading {
         let [a, b, c] = corners.map(|blend| self.normal(blend));
         let is_flat_already = a.abs_diff_eq(b, 1e-3) && a.abs_diff_eq(c, 1e-3) && a.dot(normal) > ALIKE;
         let over_facet = |weights: [f64; 3]| {
-            self.is_flat
-                [wedge_mesh.bvh().nearest(face.at(DVec3::from(weights) / 12.0), source_point.face).face as usize]
+            // Any face close beneath will do, and is found much sooner than the nearest.
+            let point = face.at(DVec3::from(weights) / 12.0);
+            self.is_flat(wedge_mesh.bvh().below(point, source_point.face, 0.0, face.area().sqrt() * 0.05).face)
         };
         let probes = [[4.0; 3], [6.0, 3.0, 3.0], [3.0, 6.0, 3.0], [3.0, 3.0, 6.0]];
         !is_flat_already && normal != Vec3::ZERO && (facets == Facets::All || probes.into_iter().all(over_facet))

@@ -24,7 +24,10 @@ const RUNAWAY: f32 = 8.0;
 const FIRST_BUDGET: f32 = 0.6;
 /// From this many faces a round takes long enough to be felt, so there are fewer rounds, and bolder ones.
 const MANY_FACES: usize = 20_000;
-const BOLD_FIRST_BUDGET: f32 = 1.2;
+/// Seams and shading take about this much, and one round is then enough.
+const BOLD_FIRST_BUDGET: f32 = 2.4;
+/// There, too, points whose shares of the budget are within this factor go in one pass.
+const ALIKE_SHARES: f32 = 1.25;
 /// Not more, since a low feature angle also catches facets and noise, which must not starve the rest.
 const CREASE_PENALTY: f32 = 50.0;
 /// A junction's drift is a worst case, where meshopt's cost for a seam is a mean that is about a quarter of that.
@@ -65,6 +68,9 @@ impl<'a> Rounds<'a> {
             }
         }
         shares.sort_by(f32::total_cmp);
+        if wedge_mesh.faces.len() >= MANY_FACES {
+            shares.dedup_by(|later, earlier| *later < *earlier * ALIKE_SHARES);
+        }
         let pass = |share: f32| {
             let flags = |(wedge, &own): (&crate::reduce::simplify::wedge_mesh::Wedge, &f32)| {
                 let mut flags = SimplifyVertex::None;

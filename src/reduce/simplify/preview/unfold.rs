@@ -4,6 +4,7 @@
 //! to no distance, and shades as a black streak.
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::indexed_lod::IndexedLod;
 use crate::base::geometry::Edges;
@@ -36,6 +37,7 @@ fn sweep(wedge_mesh: &WedgeMesh, constraints: &[VertexConstraint], mesh: &mut In
     // At a sharp point the source has no one direction to compare with.
     let is_smooth = |face: [u32; 3]| face.iter().any(|&wedge| mesh.position_id(wedge_mesh, wedge).sharpness_rad < 1.0);
     let standing: Vec<_> = (0..mesh.faces.len())
+        .into_par_iter()
         .filter(|&index| facing(mesh, mesh.faces[index]) < STANDING && is_smooth(mesh.faces[index]))
         .collect();
     if standing.is_empty() {
@@ -46,6 +48,7 @@ fn sweep(wedge_mesh: &WedgeMesh, constraints: &[VertexConstraint], mesh: &mut In
         is_near[position_id as usize] = true;
     }
     let near: Vec<_> = (0..mesh.faces.len())
+        .into_par_iter()
         .filter(|&index| mesh.position_ids(mesh.faces[index]).iter().any(|&position_id| is_near[position_id as usize]))
         .collect();
     let edges = Edges::new(near.iter().map(|&index| mesh.position_ids(mesh.faces[index])));
