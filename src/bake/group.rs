@@ -176,7 +176,7 @@ impl<'a> GroupSource<'a> {
         let coarse = without_glass(&joined(&solids, |own| own.coarse)?)?;
         if coarse.area() > 0.0 {
             let shape = Shape::new(&coarse, radius, ShapeKey::plain())?;
-            let budget = Budget { triangles: 0, tolerance: error * TOLERANCE_PER_ERROR };
+            let budget = Budget::by_tolerance(error * TOLERANCE_PER_ERROR);
             let mut reduced = shape.reduce(Quality::Final, budget, &options, task)?;
             if reduced.asset.counts().triangles > most_of_solids {
                 reduced = shape.reduce(Quality::Final, Budget::by_count(most_of_solids), &options, task)?;

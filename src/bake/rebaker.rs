@@ -118,7 +118,7 @@ impl Rebaker<'_> {
                 let least_looseness = if size_at(error) <= SPECK_PX { 1.0 } else { 0.0 };
                 Budget::by_count(self.likely_triangles(error * looseness.max(least_looseness)))
             }
-            (_, Quality::Final) => Budget { triangles: 0, tolerance: error * tolerance_per_error * AIM },
+            (_, Quality::Final) => Budget::by_tolerance(error * tolerance_per_error * AIM),
             // It cannot stop at a tolerance, and goes by the count that the bare shape suggests for it.
             (_, Quality::Preview) => Budget::by_count(self.likely_triangles(error * looseness)),
         };

@@ -10,6 +10,10 @@ use crate::reduce::simplify::{Budget, Look, Quality, Simplifier, SimplifyOptions
 const CLOSE_TO_TARGET: f64 = 0.93;
 /// A descent is aimed at this share of its error target.
 const AIM: f64 = 0.85;
+/// The certified bound is up to 2% over the true distance.
+const MOST_DISTANCE: f64 = 0.975;
+/// Where the farthest places are pulled in, a distance of more tolerances than this is no reason to stop sooner.
+const PULLED_IN_ERROR: f64 = 0.94;
 /// What the first level's error is guessed to be, in tolerances. A later one has the level before it to go by.
 const FIRST_ERROR: f64 = 1.15;
 const FIRST_POSED_ERROR: f64 = 2.0;
@@ -66,12 +70,26 @@ impl Reducer<'_> {
         Ok((self.source.measure(level, self.task)?.error(metric), tolerance))
     }
 
+    /// What the error of the next level is likely to be, in tolerances.
+    fn error_per_tolerance(&self, metric: ErrorMetric, is_pulled_in: bool) -> Result<f64, Cancelled> {
+        let Some(base) = self.base else {
+            let at_rest = if is_pulled_in { PULLED_IN_ERROR } else { FIRST_ERROR };
+            return Ok(if self.source.asset().can_move() { FIRST_POSED_ERROR } else { at_rest });
+        };
+        let (error, tolerance) = self.error_and_tolerance(base, metric)?;
+        let measured = self.source.measure(base, self.task)?;
+        let is_at_rest = is_pulled_in && error <= measured.visible_error * 1.05;
+        let once_pulled_in = error.min(tolerance * PULLED_IN_ERROR).max(measured.appearance_error);
+        Ok(if is_at_rest { once_pulled_in } else { error } / tolerance)
+    }
+
     /// An asset's errors keep about one ratio to the descent's tolerance, so the level before says where to stop. A miss
     /// corrects the ratio. If no level is within the error, gives the finest that was tried.
     fn descend_to(&self, goal: Goal, wanted: f64, metric: ErrorMetric) -> Result<Level, Cancelled> {
-        let first_error = if self.source.asset().can_move() { FIRST_POSED_ERROR } else { FIRST_ERROR };
-        let (mut error, mut tolerance) =
-            self.base.map_or(Ok((first_error, 1.0)), |base| self.error_and_tolerance(base, metric))?;
+        // A size on screen need not be met, and a look is not a distance.
+        let is_pulled_in = matches!(goal, Goal::Error(_, ErrorMetric::Worst));
+        let most_distance = if is_pulled_in { wanted * MOST_DISTANCE } else { f64::INFINITY };
+        let (mut error, mut tolerance) = (self.error_per_tolerance(metric, is_pulled_in)?, 1.0);
         let mut best = None::<Level>;
         let mut too_high = f64::INFINITY;
         let mut low_enough = 0.0;
@@ -85,7 +103,7 @@ impl Reducer<'_> {
                     low_enough * 1.2
                 };
             }
-            let budget = Budget { triangles: 0, tolerance: aimed };
+            let budget = Budget { triangles: 0, tolerance: aimed, most_distance };
             let level = self.reduce(best.as_ref().or(self.base), budget, goal)?;
             (error, tolerance) = self.error_and_tolerance(&level, metric)?;
             let is_held = level.reduction().is_some_and(|reduction| reduction.held_by.is_some());

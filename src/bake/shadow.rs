@@ -63,9 +63,8 @@ pub(crate) fn shadow_mesh(
         occluders: Occluders::None,
         ..BakeSettings::default().options(level, &Default::default())
     };
-    let reduced = shape
-        .reduce(Quality::Final, Budget { triangles: 0, tolerance: tolerance * REDUCTION_SHARE }, &options, task)?
-        .asset;
+    let reduced =
+        shape.reduce(Quality::Final, Budget::by_tolerance(tolerance * REDUCTION_SHARE), &options, task)?.asset;
     let mut builder = only(true);
     for (index, (reduced, drawn)) in reduced.meshes().iter().zip(shape.asset.meshes()).enumerate() {
         let faces: Vec<_> = drawn.primitives.iter().filter(|own| !own.faces().is_empty()).cloned().collect();

@@ -6,8 +6,11 @@ use glam::{DVec3, dvec3};
 use serde_json::json;
 
 use crate::bake::settings::{BakeSettings, SelectionSettings, Target};
+use crate::base::cancel::to_completion;
+use crate::base::geometry::Bvh;
 use crate::measure::fidelity::fidelity;
-use crate::reduce::simplify::StopReason;
+use crate::measure::hausdorff;
+use crate::reduce::simplify::{Budget, Look, Quality, Simplifier, StopReason};
 use crate::tests::support::*;
 
 fn targets(targets: Vec<Target>) -> BakeSettings {
@@ -87,6 +90,40 @@ fn leaf_cards_thin_out_gradually_and_keep_their_coverage() {
             assert!(level.measured().unwrap().overdraw >= 1.0);
         }
     }
+}
+
+#[test]
+fn a_crown_loses_the_leaves_that_are_missed_least() {
+    let mut dice = Dice::new(1);
+    let mut card = |size: f64| {
+        let (center, (across, up)) = (dice.point(), dice.point().normalize().any_orthonormal_pair());
+        grid(1, 1, move |u, v| center + (across * (u - 0.5) + up * (v - 0.5)) * size)
+    };
+    let crown = (0..150).map(|_| card(0.2).and(card(0.05))).reduce(Soup::and).unwrap();
+    let source = source(&asset(crown.build()));
+    for quality in QUALITIES {
+        let settings = BakeSettings { grow_leaves: false, ..ratios(&[0.5]) };
+        let kept = bake_at(quality, &source, &settings).entries[0].level.asset.area() / source.asset().area();
+        assert!(kept > 0.9, "{quality:?}: {kept}");
+    }
+}
+
+#[test]
+fn the_farthest_places_are_pulled_in_for_no_more_triangles() {
+    let vase = source(&asset(vase(96, 64).build()));
+    let simplifier =
+        Simplifier::new(vase.asset().clone(), crate::reduce::welded::WeldedMesh::new(vase.asset()), [&[], &[]]);
+    let options = BakeSettings::default().options(vase.asset(), &Default::default());
+    let reduced = |most_distance: f64| {
+        let budget = Budget { most_distance, ..Budget::by_count(2000) };
+        let look = Look { materials: &vase.materials, visibility: None };
+        let level = to_completion(|task| simplifier.reduce(Quality::Final, None, budget, &options, look, task)).asset;
+        let distance = to_completion(|task| hausdorff(&vase.bvh, &Bvh::new(level.rest_surface()), task));
+        (level.counts().triangles, distance.lower)
+    };
+    let (triangles, distance) = reduced(f64::INFINITY);
+    let pulled_in = reduced(distance * 0.85);
+    assert!(pulled_in.0 == triangles && pulled_in.1 <= distance * 0.85, "{pulled_in:?} from {distance}");
 }
 
 #[test]

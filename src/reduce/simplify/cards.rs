@@ -5,10 +5,11 @@
 use foldhash::{HashMap, HashSet};
 use glam::DVec3;
 
+use super::crown::Crown;
 use super::simplified_mesh::SimplifiedMesh;
 use super::wedge_mesh::WedgeMesh;
 use crate::asset::{Alpha, Asset};
-use crate::base::geometry::Aabb;
+use crate::base::geometry::{Aabb, Bvh};
 
 pub(crate) const MIN_CARD_FACES: usize = 2;
 const MAX_CARD_FACES: usize = 32;
@@ -16,20 +17,23 @@ const MAX_CARD_FACES: usize = 32;
 const MIN_CARDS: usize = 16;
 /// These always stay: a crown that is gone has no coverage to keep.
 const FEWEST_CARDS: usize = 4;
+/// A trunk of fewer is no longer a pole from every side.
+const FEWEST_OTHER_FACES: usize = 12;
+/// The share of the growth that all cards have alike, so that no one card has to fill a whole gap.
+const EVEN_GROWTH: f64 = 0.3;
 /// The cards' coverage is matched to within this share.
 const COVERAGE_TOLERANCE: f64 = 0.01;
 
 struct Card {
     center: DVec3,
-    /// Its place in the order in which cards are kept.
-    rank: usize,
+    area: f64,
     faces: usize,
     copies: usize,
 }
 
-/// By component.
+/// By component, in an order in which every beginning is spread evenly.
 #[derive(Default)]
-pub(crate) struct Cards(HashMap<u32, Card>);
+pub(crate) struct Cards(indexmap::IndexMap<u32, Card>);
 
 #[derive(Default)]
 struct ComponentStats {
@@ -93,23 +97,27 @@ impl Cards {
             .collect();
         found.sort_by_key(|card| card.0);
         let centers: Vec<_> = found.iter().map(|(_, component)| component.weighted_center / component.area).collect();
-        let card = |(rank, index): (usize, usize)| {
+        let card = |index: usize| {
             let (id, component) = found[index];
             (
                 id,
                 Card {
                     center: centers[index],
-                    rank,
+                    area: component.area,
                     faces: component.faces,
                     copies: wedge_mesh.parts[component.part].copies,
                 },
             )
         };
-        Self(spread_request(&centers).into_iter().enumerate().map(card).collect())
+        Self(spread_order(&centers).into_iter().map(card).collect())
     }
 
     pub(crate) fn has(&self, component: u32) -> bool {
         self.0.contains_key(&component)
+    }
+
+    pub(crate) fn components(&self) -> Vec<u32> {
+        self.0.keys().copied().collect()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -124,6 +132,7 @@ impl Cards {
     /// The triangles that have to go by thinning, if a mesh of `whole` triangles is to have `wanted`.
     pub(crate) fn surplus(
         &self,
+        crown: &Crown,
         whole: usize,
         wanted: usize,
         all_stay_whole: bool,
@@ -134,9 +143,10 @@ impl Cards {
             .map(|card| card.copies * if all_stay_whole { card.faces } else { card.faces.min(MIN_CARD_FACES) })
             .sum();
         let others = whole.saturating_sub(cards().map(|card| card.copies * card.faces).sum());
-        // A trunk loses far less by a triangle than a crown does by a card, so it gives up more than its share.
-        let share_of_others = others * wanted / whole.max(1);
-        least.saturating_sub(wanted.saturating_sub((share_of_others / 2).max(share_of_others.min(48))))
+        // A trunk is often made with far more triangles than it has of the picture.
+        let for_others = (others * wanted / whole.max(1))
+            .min(((wanted as f32 * crown.share_of_others) as usize).max(FEWEST_OTHER_FACES));
+        least.saturating_sub(wanted.saturating_sub(for_others))
     }
 
     /// Drops cards of `mesh` until `wanted` triangles are drawn, and grows the rest to cover what those of `whole` do.
@@ -145,7 +155,7 @@ impl Cards {
         &self,
         wedge_mesh: &WedgeMesh,
         [whole, mesh]: [&SimplifiedMesh; 2],
-        wanted: usize,
+        (wanted, Crown { cards: order, .. }): (usize, &Crown),
         is_kept: impl Fn(u32) -> bool,
         coverage: Option<impl Fn(&SimplifiedMesh) -> f64>,
     ) -> SimplifiedMesh {
@@ -155,9 +165,8 @@ impl Cards {
         for face in mesh.faces.iter() {
             *faces_in.entry(component_of(mesh, face)).or_default() += 1;
         }
-        let mut cards: Vec<_> =
-            self.0.iter().filter(|(component, _)| !is_kept(**component) && faces_in.contains_key(component)).collect();
-        cards.sort_by_key(|(_, card)| card.rank);
+        let may_go = order.iter().filter(|component| !is_kept(**component) && faces_in.contains_key(component));
+        let cards: Vec<_> = may_go.map(|component| (component, &self.0[component])).collect();
         let mut drawn = mesh.drawn(wedge_mesh);
         let mut dropped = HashSet::default();
         // At first, only cards that do not take the count far under what is wanted.
@@ -175,15 +184,6 @@ impl Cards {
         }
         let thinned = mesh.with_faces(|face| !dropped.contains(&component_of(mesh, face)));
         let Some(coverage) = coverage else { return thinned };
-        let grown = |mut mesh: SimplifiedMesh, scale: f64| {
-            for point in &mut mesh.points {
-                let component = wedge_mesh.positions[point.home as usize].component;
-                if let Some(card) = self.0.get(&component).filter(|_| !is_kept(component)) {
-                    point.position = card.center.lerp(point.position.as_dvec3(), scale).as_vec3();
-                }
-            }
-            mesh
-        };
         let crown = |mesh: &SimplifiedMesh| mesh.with_faces(|face| self.has(component_of(mesh, face)));
         let wanted_coverage = coverage(&crown(whole));
         let survivors = crown(&thinned);
@@ -191,6 +191,21 @@ impl Cards {
         if cards.is_empty() || coverage(&survivors) >= wanted_coverage * (1.0 - 3.0 * COVERAGE_TOLERANCE) {
             return thinned;
         }
+        let shares = self.shares_of_growth(
+            wedge_mesh,
+            &survivors,
+            &mesh.with_faces(|face| dropped.contains(&component_of(mesh, face))),
+        );
+        let grown = |mut mesh: SimplifiedMesh, scale: f64| {
+            for point in &mut mesh.points {
+                let component = wedge_mesh.positions[point.home as usize].component;
+                if let Some(card) = self.0.get(&component).filter(|_| !is_kept(component)) {
+                    let scale = (1.0 + (scale * scale - 1.0) * shares[&component]).sqrt();
+                    point.position = card.center.lerp(point.position.as_dvec3(), scale).as_vec3();
+                }
+            }
+            mesh
+        };
         // Keeping the total area would be right if no card hid another. In a dense crown less is needed.
         let mut low = 1.0;
         let mut high = 1.5 * (self.0.len() as f64 / (cards.len() - dropped.len()) as f64).sqrt();
@@ -204,17 +219,43 @@ impl Cards {
         }
         grown(thinned, f64::midpoint(low, high))
     }
+
+    /// For each survivor, how many times the mean it is to gain in area. It stands in for those that have gone beside it.
+    fn shares_of_growth(
+        &self,
+        wedge_mesh: &WedgeMesh,
+        survivors: &SimplifiedMesh,
+        gone: &SimplifiedMesh,
+    ) -> HashMap<u32, f64> {
+        let component_of = |face: [u32; 3]| wedge_mesh.positions[survivors.point(face[0]).home as usize].component;
+        let mut inherited: indexmap::IndexMap<_, _> =
+            survivors.faces.iter().map(|&face| (component_of(face), 0.0)).collect();
+        let nearby = Bvh::new(survivors.surface());
+        let mut hint = 0;
+        for triangle in gone.surface().triangles() {
+            for corner in triangle.0 {
+                hint = nearby.nearest(corner, hint).face;
+                inherited[&component_of(survivors.faces[hint as usize])] += triangle.area();
+            }
+        }
+        let mean = inherited.values().sum::<f64>() / inherited.keys().map(|own| self.0[own].area).sum::<f64>();
+        let share = |(component, area): (u32, f64)| {
+            let own = if mean > 0.0 { area / self.0[&component].area / mean } else { 1.0 };
+            (component, EVEN_GROWTH + (1.0 - EVEN_GROWTH) * own)
+        };
+        inherited.into_iter().map(share).collect()
+    }
 }
 
 /// An order in which every beginning is spread evenly: one from each cell of ever finer grids.
-fn spread_request(points: &[DVec3]) -> Vec<usize> {
+fn spread_order(points: &[DVec3]) -> Vec<usize> {
     let bounds = Aabb::around(points.iter().copied());
-    let mut request = Vec::new();
+    let mut order = Vec::new();
     let mut is_taken = vec![false; points.len()];
     for step in 0..40 {
         let size = bounds.diagonal().max(1e-9) * 0.7f64.powi(step);
         let place = |index: usize| (points[index] - bounds.min) / size;
-        let occupied: HashSet<_> = request.iter().map(|&index| place(index).as_i64vec3()).collect();
+        let occupied: HashSet<_> = order.iter().map(|&index| place(index).as_i64vec3()).collect();
         let mut cells: HashMap<_, usize> = HashMap::default();
         let off_center = |index: usize| (place(index).fract() - 0.5).length();
         for index in
@@ -229,8 +270,8 @@ fn spread_request(points: &[DVec3]) -> Vec<usize> {
         for &index in picked.iter() {
             is_taken[index] = true;
         }
-        request.extend(picked);
+        order.extend(picked);
     }
-    request.extend((0..points.len()).filter(|&index| !is_taken[index]));
-    request
+    order.extend((0..points.len()).filter(|&index| !is_taken[index]));
+    order
 }

@@ -51,6 +51,12 @@ pub(crate) fn constraints(
     constraints
 }
 
+/// Whether a level's point may be moved once the descent is over.
+pub(super) fn may_move(prepared: &PreparedMesh, constraints: &[VertexConstraint], point: &Point) -> bool {
+    constraints[point.home as usize].lock.is_none()
+        && !prepared.wedge_mesh.positions[point.home as usize].joins_deforming_parts
+}
+
 /// Blames whichever constraint has the most of the positions that are left.
 pub(crate) fn likeliest_stop_reason(
     wedge_mesh: &WedgeMesh,

@@ -3,10 +3,10 @@
 use glam::Vec3;
 
 use super::PreparedMesh;
-use super::constraint::VertexConstraint;
+use super::constraint::{VertexConstraint, may_move};
 use super::projection::Projection;
 use super::samples::{LayerPair, Sample, Samples};
-use super::simplified_mesh::{Point, SimplifiedMesh};
+use super::simplified_mesh::SimplifiedMesh;
 use crate::base::geometry::closest_weights;
 
 const PASSES: usize = 12;
@@ -60,11 +60,7 @@ pub(super) fn separate(
     };
     let pairs: Vec<_> = samples.layers.iter().zip(outers.into_iter().zip(inners)).filter_map(pair).collect();
     let starts: Vec<_> = mesh.points.iter().map(|point| point.position).collect();
-    let may_move = |point: &Point| {
-        let home = &prepared.wedge_mesh.positions[point.home as usize];
-        f32::from(constraints[point.home as usize].lock.is_none() && !home.joins_deforming_parts)
-    };
-    let freedoms: Vec<_> = mesh.points.iter().map(may_move).collect();
+    let freedoms: Vec<_> = mesh.points.iter().map(|point| f32::from(may_move(prepared, constraints, point))).collect();
     for _ in 0..PASSES {
         let mut has_moved = false;
         for ([outer, inner], up, gap) in &pairs {

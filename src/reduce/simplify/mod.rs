@@ -6,6 +6,7 @@ mod cards;
 mod charts;
 mod constraint;
 mod contrast;
+mod crown;
 mod descent;
 mod exposure;
 mod layers;
@@ -22,6 +23,7 @@ mod shading;
 mod simplified_mesh;
 mod simplifier;
 mod solve;
+mod tighten;
 mod wedge_mesh;
 
 pub(crate) use blend::{Mix, limit_influences};

@@ -11,6 +11,8 @@ pub(super) struct ReduceRequest<'a> {
     pub(super) floor: usize,
     /// Final also stops at this cost, as a share of the diagonal.
     pub(super) tolerance: f32,
+    /// And brings what is seen within this distance of the source, likewise.
+    pub(super) most_distance: f32,
     pub(super) options: &'a SimplifyOptions,
     pub(super) constraints: &'a [VertexConstraint],
     /// For each part.

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use glam::DVec3;
 
 use super::constraint::likeliest_stop_reason;
+use super::crown::Crown;
 use super::descent::EditMesh;
 use super::options::{Quality, SimplifyOptions, StopReason};
 use super::prepared::PreparedMesh;
@@ -13,6 +14,7 @@ use super::projection::Projection;
 use super::request::ReduceRequest;
 use super::samples::Samples;
 use super::simplified_mesh::SimplifiedMesh;
+use super::tighten::tighten;
 use super::{constraint, descent, exposure, layers, preview, rebuild, solve};
 use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 use crate::asset::{Asset, LocalPose};
@@ -51,11 +53,17 @@ pub(crate) struct Budget {
     pub triangles: usize,
     /// Final stops sooner, at the first step that would cost more. It is about the error that the level will have.
     pub tolerance: f64,
+    /// Final then pulls in the few seen places that are farther than this from the source.
+    pub most_distance: f64,
 }
 
 impl Budget {
     pub(crate) fn by_count(triangles: usize) -> Self {
-        Self { triangles, tolerance: f64::INFINITY }
+        Self { triangles, tolerance: f64::INFINITY, most_distance: f64::INFINITY }
+    }
+
+    pub(crate) fn by_tolerance(tolerance: f64) -> Self {
+        Self { tolerance, ..Self::by_count(0) }
     }
 }
 
@@ -74,6 +82,7 @@ pub(crate) struct Simplifier {
     samples: Mutex<Option<(SimplifyOptions, Arc<Samples>)>>,
     /// Preview's, which know no options.
     even_samples: std::sync::OnceLock<Samples>,
+    crown: std::sync::OnceLock<Crown>,
 }
 
 impl Simplifier {
@@ -84,6 +93,7 @@ impl Simplifier {
             costs: ErrorEstimates::default(),
             samples: Mutex::default(),
             even_samples: Default::default(),
+            crown: Default::default(),
         }
     }
 
@@ -123,11 +133,14 @@ impl Simplifier {
         let constraints = constraint::constraints(prepared, options, cards_stay_whole, least_error);
         // A component is named after one of its positions.
         let is_kept = |component: u32| constraints[component as usize].lock == Some(StopReason::ExcludedParts);
-        let surplus = prepared.cards.surplus(prepared.source.counts().triangles, wanted, cards_stay_whole, is_kept);
+        let crown = self.has_leaf_cards().then(|| once(&self.crown, || Crown::new(prepared, look.materials)));
+        let whole = prepared.source.counts().triangles;
+        let surplus = crown.map_or(0, |crown| prepared.cards.surplus(crown, whole, wanted, cards_stay_whole, is_kept));
         let request = ReduceRequest {
             wanted: wanted + surplus,
             floor,
             tolerance: (budget.tolerance / prepared.mesh.size) as f32,
+            most_distance: (budget.most_distance / prepared.mesh.size) as f32,
             options,
             constraints: &constraints,
             is_dropped: &self.dropped_parts(options),
@@ -138,7 +151,7 @@ impl Simplifier {
             Quality::Preview => self.preview(from, &request, task)?,
             Quality::Final => self.descend(from, &request, look, task)?,
         };
-        if !prepared.cards.is_empty() {
+        if let Some(crown) = crown {
             let Sphere { center, radius } = prepared.source.bounds().1;
             let coverage = |crown: &SimplifiedMesh| {
                 let crown = rebuild::rebuild(prepared, crown);
@@ -149,7 +162,7 @@ impl Simplifier {
             mesh = prepared.cards.thin(
                 wedge_mesh,
                 [&whole, &mesh],
-                wanted.max(floor + 1),
+                (wanted.max(floor + 1), crown),
                 is_kept,
                 options.grow_leaves.then_some(coverage),
             );
@@ -237,10 +250,15 @@ impl Simplifier {
         let start = if let Some(State::Final(mesh)) = from { Some(mesh) } else { None };
         let (state, is_reached) = descent::descend(prepared, &samples, start, request, task)?;
         let mut mesh = state.simplified();
-        if !prepared.is_bare() {
-            let projection = Projection::new(prepared, &mesh, 2.0 * state.tolerance());
-            layers::separate(prepared, &samples, &projection, constraints, state.tolerance(), &mut mesh);
-            solve::fit(prepared, &samples, &projection, &mut mesh);
+        let projection = (!prepared.is_bare()).then(|| Projection::new(prepared, &mesh, 2.0 * state.tolerance()));
+        if let Some(projection) = &projection {
+            layers::separate(prepared, &samples, projection, constraints, state.tolerance(), &mut mesh);
+        }
+        if request.most_distance.is_finite() {
+            tighten(prepared, (&samples.exposures, constraints), request.most_distance, &mut mesh, task)?;
+        }
+        if let Some(projection) = &projection {
+            solve::fit(prepared, &samples, projection, &mut mesh);
         }
         let homes = mesh.points.iter().map(|point| point.home);
         let held_by = (!is_reached).then(|| likeliest_stop_reason(&prepared.wedge_mesh, constraints, homes));

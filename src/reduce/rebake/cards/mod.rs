@@ -191,11 +191,13 @@ impl CloudSource {
             let reduce = |budget| shape.reduce(baker.quality, budget, options, task);
             let reduction = match baker.quality {
                 Quality::Preview => reduce(Budget::by_count(most * 2 / 3))?,
-                Quality::Final => match reduce(Budget { triangles: FEWEST_TRUNK_TRIANGLES, tolerance })? {
-                    within if within.asset.counts().triangles <= most => within,
-                    _ if thresholds.is_empty() => reduce(Budget::by_count(most))?,
-                    _ => continue,
-                },
+                Quality::Final => {
+                    match reduce(Budget { triangles: FEWEST_TRUNK_TRIANGLES, ..Budget::by_tolerance(tolerance) })? {
+                        within if within.asset.counts().triangles <= most => within,
+                        _ if thresholds.is_empty() => reduce(Budget::by_count(most))?,
+                        _ => continue,
+                    }
+                }
             };
             let bvh = Bvh::new(rest.rest_surface());
             let original = OriginalMesh::new(&rest, &bvh, &self.materials, self.bounds);

@@ -1,0 +1,111 @@
+//! Brings a level within a distance of its source, where a few places are just over it.
+//!
+//! The descent goes by samples, and the farthest points lie between them. To make the whole level again, finer, would
+//! take as long as the first time, and cost triangles everywhere.
+
+use glam::{DVec3, Vec3};
+use rayon::prelude::*;
+
+use super::PreparedMesh;
+use super::constraint::{VertexConstraint, may_move};
+use super::simplified_mesh::SimplifiedMesh;
+use crate::base::cancel::{Cancelled, Task};
+use crate::base::geometry::{Bvh, Surface};
+use crate::measure::{Exposure, Gauge};
+
+const PASSES: usize = 20;
+/// A place is pulled this share of the distance further than it must be, so that the next is not just over as well.
+/// That shrinks with each pass, for the places that are pulled both ways.
+const OVERSHOOT: f64 = 0.1;
+/// In distances. What needs more has too few faces, and the level is made again.
+const LONGEST_MOVE: f32 = 2.0;
+
+/// Where a face of one surface lies on the other.
+#[derive(Clone, Copy)]
+struct Gap {
+    face: u32,
+    other_face: u32,
+    /// Its farthest point and the other's point that is nearest to that, if they are too far apart.
+    ends: Option<[DVec3; 2]>,
+}
+
+/// Measures again those for which `is_stale` holds.
+fn update(gaps: &mut [Gap], [from, to]: [&Bvh; 2], limit: f64, is_stale: impl Fn(&Gap) -> bool + Sync) {
+    gaps.par_chunks_mut(512).for_each(|gaps| {
+        let mut gauge = Gauge::new(to);
+        for gap in gaps.iter_mut().filter(|gap| is_stale(gap)) {
+            gap.ends = gauge.farthest_over(from.triangle(gap.face), limit);
+            gap.other_face = gauge.last_face();
+        }
+    });
+}
+
+/// `exposures` are of the source's faces. What is not seen may stay as far off as it is.
+pub(super) fn tighten(
+    prepared: &PreparedMesh,
+    (exposures, constraints): (&[Exposure], &[VertexConstraint]),
+    most_distance: f32,
+    mesh: &mut SimplifiedMesh,
+    task: &Task,
+) -> Result<(), Cancelled> {
+    if mesh.faces.is_empty() {
+        return Ok(());
+    }
+    let limit = f64::from(most_distance);
+    let source = prepared.wedge_mesh.bvh();
+    let mut level = Bvh::new(mesh.surface());
+    let corners = |face: u32| mesh.faces[face as usize].map(|corner| mesh.corners[corner as usize]);
+    let points_of = |face: u32| corners(face).map(|corner| corner.point as usize);
+    let gaps = |bvh: &Bvh, counts: &dyn Fn(u32) -> bool| -> Vec<_> {
+        let faces = bvh.faces_by_place().iter().copied().filter(|&face| counts(face));
+        faces.map(|face| Gap { face, other_face: 0, ends: None }).collect()
+    };
+    let may_show =
+        |face: u32| corners(face).iter().any(|own| exposures[own.source_point.face as usize] >= Exposure::Fringe);
+    let mut of_source = gaps(source, &|face| exposures[face as usize].is_seen());
+    let mut of_level = gaps(&level, &may_show);
+    let mut positions: Vec<_> = mesh.points.iter().map(|point| point.position).collect();
+    // The points of the faces that the last pass changed.
+    let mut are_stirred = vec![true; positions.len()];
+    for pass in 0..PASSES {
+        task.check()?;
+        let is_stirred = |face: u32| points_of(face).iter().any(|&point| are_stirred[point]);
+        update(&mut of_source, [source, &level], limit, |gap| gap.ends.is_some() || is_stirred(gap.other_face));
+        update(&mut of_level, [&level, source], limit, |gap| is_stirred(gap.face));
+        let from_source = of_source.iter().filter_map(|gap| gap.ends.map(|[own, other]| (gap.other_face, other, own)));
+        let from_level = of_level.iter().filter_map(|gap| gap.ends.map(|[own, other]| (gap.face, own, other)));
+        let before = positions.clone();
+        let reach = (limit * (0.97 - OVERSHOOT / (1 + pass) as f64)) as f32;
+        for (face, on_level, on_source) in from_source.chain(from_level) {
+            let points = points_of(face);
+            let weights = level.triangle(face).closest_weights(on_level).as_vec3();
+            let now: Vec3 = (0..3).map(|corner| positions[points[corner]] * weights[corner]).sum();
+            let offset = on_source.as_vec3() - now;
+            let excess = offset - offset.clamp_length_max(reach);
+            let freedoms = points.map(|point| f32::from(may_move(prepared, constraints, &mesh.points[point])));
+            let shares = weights * Vec3::from(freedoms);
+            for (point, share) in points.into_iter().zip((shares / shares.dot(weights).max(0.2)).to_array()) {
+                let start = mesh.points[point].position;
+                if share > 0.0 {
+                    let moved = positions[point] + excess * share - start;
+                    positions[point] = start + moved.clamp_length_max(LONGEST_MOVE * most_distance);
+                }
+            }
+        }
+        if positions == before {
+            break;
+        }
+        are_stirred.fill(false);
+        for points in (0..mesh.faces.len() as u32).map(points_of) {
+            if points.iter().any(|&point| positions[point] != before[point]) {
+                points.into_iter().for_each(|point| are_stirred[point] = true);
+            }
+        }
+        let points = positions.iter().map(|position| position.as_dvec3()).collect();
+        level = level.reposed(Surface { points, faces: level.surface().faces.clone() });
+    }
+    for (point, position) in mesh.points.iter_mut().zip(positions) {
+        point.position = position;
+    }
+    Ok(())
+}
