@@ -47,8 +47,9 @@ impl Pair<'_> {
         local_poses: &[LocalPose],
         task: &Task,
     ) -> Result<f64, Cancelled> {
+        let reach = good_enough(at_rest.lower, self.bvhs[0].diagonal());
         let tied = |side: usize| {
-            Ties::new(Faces { bvh: self.bvhs[side], faces: faces[side] }, self.bvhs[1 - side], at_rest.upper, task)
+            Ties::new(Faces { bvh: self.bvhs[side], faces: faces[side] }, self.bvhs[1 - side], reach, task)
         };
         let ties = [tied(0)?, tied(1)?];
         let in_pose = |local_pose: &LocalPose, known: f64| {

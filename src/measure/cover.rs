@@ -6,10 +6,7 @@
 
 use foldhash::HashSet;
 use glam::{DMat3, DVec2, DVec3};
-use rayon::prelude::*;
 
-use super::CHUNK;
-use super::clip::ConnectedSurface;
 use crate::base::geometry::{Bvh, Neighbours, Surface, Triangle};
 
 /// A triangle's rim is left out, up to this share of the distances that matter. That is at right angles to the height,
@@ -17,15 +14,6 @@ use crate::base::geometry::{Bvh, Neighbours, Surface, Triangle};
 const RIM: f64 = 0.35;
 /// A longer way is quicker through the tree.
 const MOST_STEPS: usize = 10;
-
-/// The faces of `from` that are not shown to be within `limit` of `to`. They may still be.
-pub(crate) fn uncovered(from: &Surface, to: &ConnectedSurface, limit: f64) -> Vec<u32> {
-    let chunk = |faces: Vec<u32>| {
-        let mut flood = Flood::new(&to.bvh, &to.neighbours);
-        faces.into_iter().filter(move |&face| flood.bound(from.triangle(face as usize), None, [limit; 2]).is_none())
-    };
-    (0..from.faces.len() as u32).into_par_iter().chunks(CHUNK).flat_map_iter(chunk).collect()
-}
 
 /// The space in which a triangle, less its rim, has X and Y for sides, and Z is the height.
 struct OwnSpace {

@@ -3,9 +3,8 @@
 use glam::DVec3;
 
 use super::cover::Flood;
-use super::hausdorff::GAP;
 use super::polygon::ConvexPolygon;
-use super::search::{Hausdorff, Search};
+use super::search::{GAP, Hausdorff, Search};
 use crate::base::geometry::{Bvh, Triangle};
 
 /// A triangle that it passes is within the limit. One that it fails is over it, or within [`GAP`] of it.

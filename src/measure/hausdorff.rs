@@ -5,12 +5,10 @@ use rayon::prelude::*;
 use super::CHUNK;
 use super::cover::Flood;
 use super::gauge::Gauge;
-use super::search::{Hausdorff, Search};
+use super::search::{GAP, Hausdorff, Search};
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::geometry::{Bvh, Nearest, Surface, Triangle};
 
-/// The search ends when the upper bound is within this share of the lower.
-pub(super) const GAP: f64 = 0.018;
 /// Distances under this share of the diagonal are not told apart.
 pub(super) const FLOOR: f64 = 5e-5;
 /// Covers the rounding of coordinates to 32 bits on the way in and out, as a share of the diagonal.

@@ -19,8 +19,7 @@ mod uv_slide;
 mod visibility;
 
 pub(crate) use appearance::{Likeness, ReferenceImages, Renderable, Thumbnails, Windows, appearance_error};
-pub(crate) use clip::ConnectedSurface;
-pub(crate) use cover::uncovered;
+pub(crate) use clip::{ConnectedSurface, uncovered};
 pub(crate) use directed::{Directed, SubTriangle, directed};
 pub(crate) use gauge::Gauge;
 pub(crate) use hausdorff::{Faces, ROUNDING, good_enough, hausdorff, hausdorff_above, stray_faces};

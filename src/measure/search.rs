@@ -10,6 +10,8 @@ use super::cover::Flood;
 use super::polygon::{ConvexPolygon, Plane};
 use crate::base::geometry::{Bvh, Triangle};
 
+/// The search ends when the upper bound is within this share of the lower.
+pub(super) const GAP: f64 = 0.018;
 /// Cuts allowed to one chunk of triangles. Past them the bound is still true, only looser.
 const CUTS_PER_CHUNK: usize = 2_000_000;
 

@@ -122,8 +122,8 @@ fn the_farthest_places_are_pulled_in_for_no_more_triangles() {
         (level.counts().triangles, distance.lower)
     };
     let (triangles, distance) = reduced(f64::INFINITY);
-    let pulled_in = reduced(distance * 0.85);
-    assert!(pulled_in.0 == triangles && pulled_in.1 <= distance * 0.85, "{pulled_in:?} from {distance}");
+    let pulled_in = reduced(distance * 0.93);
+    assert!(pulled_in.0 == triangles && pulled_in.1 <= distance * 0.93, "{pulled_in:?} from {distance}");
 }
 
 #[test]

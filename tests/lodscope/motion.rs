@@ -79,7 +79,11 @@ fn the_posed_error_is_that_of_the_worst_pose_measured_on_its_own() {
             let measured = level.measured().unwrap();
             let each = poses.iter().map(|pose| distance_in(pose, &rig, &level.asset));
             let worst = each.fold(measured.visible_error / 1.02, f64::max);
-            assert!((worst..worst * 1.04).contains(&measured.posed_error.unwrap()), "{worst} and {measured:?}");
+            // Distances under 0.0001 of the diagonal are not told apart.
+            assert!(
+                (worst..(worst * 1.04).max(4e-4)).contains(&measured.posed_error.unwrap()),
+                "{worst} and {measured:?}"
+            );
         }
     }
 }

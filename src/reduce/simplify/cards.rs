@@ -5,7 +5,6 @@
 use foldhash::{HashMap, HashSet};
 use glam::DVec3;
 
-use super::crown::Crown;
 use super::simplified_mesh::SimplifiedMesh;
 use super::wedge_mesh::WedgeMesh;
 use crate::asset::{Alpha, Asset};
@@ -130,9 +129,10 @@ impl Cards {
     }
 
     /// The triangles that have to go by thinning, if a mesh of `whole` triangles is to have `wanted`.
+    /// `share_of_others` is how much of its picture is not of cards.
     pub(crate) fn surplus(
         &self,
-        crown: &Crown,
+        share_of_others: f32,
         whole: usize,
         wanted: usize,
         all_stay_whole: bool,
@@ -144,18 +144,18 @@ impl Cards {
             .sum();
         let others = whole.saturating_sub(cards().map(|card| card.copies * card.faces).sum());
         // A trunk is often made with far more triangles than it has of the picture.
-        let for_others = (others * wanted / whole.max(1))
-            .min(((wanted as f32 * crown.share_of_others) as usize).max(FEWEST_OTHER_FACES));
+        let for_others =
+            (others * wanted / whole.max(1)).min(((wanted as f32 * share_of_others) as usize).max(FEWEST_OTHER_FACES));
         least.saturating_sub(wanted.saturating_sub(for_others))
     }
 
     /// Drops cards of `mesh` until `wanted` triangles are drawn, and grows the rest to cover what those of `whole` do.
-    /// `coverage` takes a mesh of cards alone. Without it, none is grown.
+    /// The last in `order` go first. `coverage` takes a mesh of cards alone. Without it, none is grown.
     pub(crate) fn thin(
         &self,
         wedge_mesh: &WedgeMesh,
         [whole, mesh]: [&SimplifiedMesh; 2],
-        (wanted, Crown { cards: order, .. }): (usize, &Crown),
+        (wanted, order): (usize, &[u32]),
         is_kept: impl Fn(u32) -> bool,
         coverage: Option<impl Fn(&SimplifiedMesh) -> f64>,
     ) -> SimplifiedMesh {

@@ -135,7 +135,8 @@ impl Simplifier {
         let is_kept = |component: u32| constraints[component as usize].lock == Some(StopReason::ExcludedParts);
         let crown = self.has_leaf_cards().then(|| once(&self.crown, || Crown::new(prepared, look.materials)));
         let whole = prepared.source.counts().triangles;
-        let surplus = crown.map_or(0, |crown| prepared.cards.surplus(crown, whole, wanted, cards_stay_whole, is_kept));
+        let surplus = crown
+            .map_or(0, |crown| prepared.cards.surplus(crown.share_of_others, whole, wanted, cards_stay_whole, is_kept));
         let request = ReduceRequest {
             wanted: wanted + surplus,
             floor,
@@ -162,7 +163,7 @@ impl Simplifier {
             mesh = prepared.cards.thin(
                 wedge_mesh,
                 [&whole, &mesh],
-                (wanted.max(floor + 1), crown),
+                (wanted.max(floor + 1), &crown.cards),
                 is_kept,
                 options.grow_leaves.then_some(coverage),
             );

@@ -11,7 +11,7 @@ use super::constraint::{VertexConstraint, may_move};
 use super::simplified_mesh::SimplifiedMesh;
 use crate::base::cancel::{Cancelled, Task};
 use crate::base::geometry::{Bvh, Surface};
-use crate::measure::{Exposure, Gauge};
+use crate::measure::{Exposure, Gauge, good_enough};
 
 const PASSES: usize = 20;
 /// A place is pulled this share of the distance further than it must be, so that the next is not just over as well.
@@ -48,10 +48,11 @@ pub(super) fn tighten(
     mesh: &mut SimplifiedMesh,
     task: &Task,
 ) -> Result<(), Cancelled> {
-    if mesh.faces.is_empty() {
+    let limit = f64::from(most_distance);
+    // A distance that is too small to measure would take very long to check.
+    if mesh.faces.is_empty() || limit < good_enough(0.0, 1.0) {
         return Ok(());
     }
-    let limit = f64::from(most_distance);
     let source = prepared.wedge_mesh.bvh();
     let mut level = Bvh::new(mesh.surface());
     let corners = |face: u32| mesh.faces[face as usize].map(|corner| mesh.corners[corner as usize]);
