@@ -37,4 +37,4 @@ pub(crate) use simplifier::{Budget, Look, Reduction, Simplifier};
 pub(crate) use wedge_mesh::wedge_faces;
 
 /// Changes whenever the same settings could give other levels.
-pub(crate) const VERSION: &str = "meshoptimizer 1.3, method 4";
+pub(crate) const VERSION: &str = "meshoptimizer 1.3, method 5";
