@@ -1,8 +1,16 @@
 //! The face beyond each edge of each face.
 
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashMapExt};
+use glam::DVec3;
 
 use super::Surface;
+
+const END: u32 = u32::MAX;
+/// At the hub of a fan, a whole search would take time by the square of its size.
+const MOST_SEARCHED: usize = 32;
 
 /// For each face, from its first corner's edge on. Where there is none, the face itself stands.
 pub(crate) struct Neighbours(Vec<[u32; 3]>);
@@ -10,15 +18,33 @@ pub(crate) struct Neighbours(Vec<[u32; 3]>);
 impl Neighbours {
     /// `faces` have one number for all corners that are in one place.
     pub(crate) fn new(faces: &[[u32; 3]]) -> Self {
-        // The edges that leave each place, as a list through the corners.
-        const END: u32 = u32::MAX;
-        /// At the hub of a fan, a whole search would take time by the square of its size.
-        const MOST_SEARCHED: usize = 32;
+        Self::welded(faces, |point| point)
+    }
+
+    pub(crate) fn by_position(Surface { points, faces }: &Surface) -> Self {
+        let places: Vec<_> = {
+            // By a short hash, since a table of the positions would take more memory than the surface.
+            let mut firsts = HashMap::with_capacity(points.len());
+            let place = |(point, index): (&DVec3, u32)| {
+                let hash = FixedState::default().hash_one((point + 0.0).to_array().map(f64::to_bits)) as u32;
+                let first = *firsts.entry(hash).or_insert(index);
+                if points[first as usize] == *point { first } else { index }
+            };
+            points.iter().zip(0..).map(place).collect()
+        };
+        Self::welded(faces, |point| places[point as usize])
+    }
+
+    fn welded(faces: &[[u32; 3]], place_of: impl Fn(u32) -> u32) -> Self {
         let corners = faces.as_flattened();
+        let [start_of, end_of] = [0, 1].map(|step| {
+            let place_of = &place_of;
+            move |corner: u32| place_of(faces[corner as usize / 3][(corner as usize + step) % 3])
+        });
+        // The edges that leave each place, as a list through the corners.
         let mut latest = vec![END; corners.iter().max().map_or(0, |&last| last as usize + 1)];
-        let link = |(&place, corner): (&u32, u32)| std::mem::replace(&mut latest[place as usize], corner);
-        let earlier: Vec<_> = corners.iter().zip(0..).map(link).collect();
-        let end_of = |corner: u32| faces[corner as usize / 3][(corner as usize + 1) % 3];
+        let link = |corner: u32| std::mem::replace(&mut latest[start_of(corner) as usize], corner);
+        let earlier: Vec<_> = (0..corners.len() as u32).map(link).collect();
         let mut beyond: Vec<_> = (0..faces.len() as u32).map(|face| [face; 3]).collect();
         for corner in 0..corners.len() as u32 {
             if beyond.as_flattened()[corner as usize] != corner / 3 {
@@ -27,21 +53,12 @@ impl Neighbours {
             let leaving = std::iter::successors(Some(latest[end_of(corner) as usize]), |&own| {
                 Some(earlier[own as usize]).filter(|&next| next != END)
             });
-            if let Some(back) = leaving.take(MOST_SEARCHED).find(|&own| end_of(own) == corners[corner as usize]) {
+            if let Some(back) = leaving.take(MOST_SEARCHED).find(|&own| end_of(own) == start_of(corner)) {
                 beyond.as_flattened_mut()[corner as usize] = back / 3;
                 beyond.as_flattened_mut()[back as usize] = corner / 3;
             }
         }
         Self(beyond)
-    }
-
-    pub(crate) fn by_position(surface: &Surface) -> Self {
-        let mut firsts = HashMap::with_capacity(surface.points.len());
-        let place = |(point, index): (&glam::DVec3, u32)| {
-            *firsts.entry((point + 0.0).to_array().map(f64::to_bits)).or_insert(index)
-        };
-        let places: Vec<_> = surface.points.iter().zip(0..).map(place).collect();
-        Self::new(&Vec::from_iter(surface.faces.iter().map(|face| face.map(|point| places[point as usize]))))
     }
 
     #[inline]
@@ -52,8 +69,6 @@ impl Neighbours {
 
 #[cfg(test)]
 mod tests {
-    use glam::DVec3;
-
     use super::*;
 
     #[test]

@@ -14,6 +14,8 @@ use crate::base::geometry::{Bvh, Surface};
 use crate::measure::{Exposure, Gauge, good_enough};
 
 const PASSES: usize = 20;
+/// The share of the distance that a [`Gauge`] is sure to pass.
+const WELL_WITHIN: f64 = 0.97;
 /// A place is pulled this share of the distance further than it must be, so that the next is not just over as well.
 /// That shrinks with each pass, for the places that are pulled both ways.
 const OVERSHOOT: f64 = 0.1;
@@ -54,7 +56,8 @@ pub(super) fn tighten(
         return Ok(());
     }
     let source = prepared.wedge_mesh.bvh();
-    let mut level = Bvh::new(mesh.surface());
+    // Each is mostly work for one thread.
+    let (mut level, _) = rayon::join(|| Bvh::new(mesh.surface()), || source.neighbours());
     let corners = |face: u32| mesh.faces[face as usize].map(|corner| mesh.corners[corner as usize]);
     let points_of = |face: u32| corners(face).map(|corner| corner.point as usize);
     let gaps = |bvh: &Bvh, counts: &dyn Fn(u32) -> bool| -> Vec<_> {
@@ -71,12 +74,14 @@ pub(super) fn tighten(
     for pass in 0..PASSES {
         task.check()?;
         let is_stirred = |face: u32| points_of(face).iter().any(|&point| are_stirred[point]);
-        update(&mut of_source, [source, &level], limit, |gap| gap.ends.is_some() || is_stirred(gap.other_face));
-        update(&mut of_level, [&level, source], limit, |gap| is_stirred(gap.face));
+        rayon::join(
+            || update(&mut of_source, [source, &level], limit, |gap| gap.ends.is_some() || is_stirred(gap.other_face)),
+            || update(&mut of_level, [&level, source], limit, |gap| is_stirred(gap.face)),
+        );
         let from_source = of_source.iter().filter_map(|gap| gap.ends.map(|[own, other]| (gap.other_face, other, own)));
         let from_level = of_level.iter().filter_map(|gap| gap.ends.map(|[own, other]| (gap.face, own, other)));
         let before = positions.clone();
-        let reach = (limit * (0.97 - OVERSHOOT / (1 + pass) as f64)) as f32;
+        let reach = (limit * (WELL_WITHIN - OVERSHOOT / (1 + pass) as f64)) as f32;
         for (face, on_level, on_source) in from_source.chain(from_level) {
             let points = points_of(face);
             let weights = level.triangle(face).closest_weights(on_level).as_vec3();
