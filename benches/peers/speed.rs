@@ -115,7 +115,13 @@ pub(crate) fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     line("The same", own, "On one thread", alone.map_err(Into::into));
     let errors = chain.entries.iter().filter_map(|entry| Some(Target::Error(entry.error()?).into()));
     let by_error = BakeSettings { levels: errors.collect(), ..settings.clone() };
-    line("Final chain by the errors of that one", least(|| final_seconds(&import, &by_error))?, "By ratio", Ok(own));
+    // By turns, since the two differ by less than a shared machine's speed drifts.
+    let [mut by_error_s, mut by_ratio_s] = [f64::MAX; 2];
+    for _ in 0..5 {
+        by_error_s = by_error_s.min(final_seconds(&import, &by_error)?);
+        by_ratio_s = by_ratio_s.min(final_seconds(&import, &settings)?);
+    }
+    line("Final chain by the errors of that one", by_error_s, "By ratio", Ok(by_ratio_s));
     let appearance = least(|| {
         let source = Source::new(import.clone())?;
         let judge = |level: &Arc<Level>| {
