@@ -1,3 +1,5 @@
+mod peers;
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    lodscope::run_benchmark()
+    peers::run()
 }

@@ -31,32 +31,51 @@
 //! A game needs only [`select::Selector`], or [`export::table::Table`] for an exported table.
 //! `docs/architecture.md` has a tour of the code.
 
-// Without the window, much that only it calls is left over. The default build finds what is really dead.
-#![cfg_attr(not(feature = "gui"), allow(dead_code, unused_imports))]
+mod cli;
+mod program;
 
-mod app;
-mod asset;
-mod bake;
-mod base;
-pub mod formats;
-mod measure;
-mod reduce;
-pub mod scene;
-mod store;
-#[cfg(test)]
-#[path = "../tests/lodscope/mod.rs"]
-mod tests;
-
-#[cfg(feature = "benchmark")]
-pub use app::benchmark::run as run_benchmark;
-pub use app::run;
-pub use asset::Asset;
-pub use bake::settings::{BakeSettings, SelectionSettings, Target, Tuning};
-pub use bake::{BakeError, Chain, Source, bake};
-pub use base::cancel::{Cancelled, Task};
-pub use base::error::{Cause, FileError, Invalid};
-pub use base::jobs::Panicked;
-pub use measure::select;
-pub use reduce::simplify::Quality;
+pub use lodscope_asset::Asset;
+pub use lodscope_bake::settings::{BakeSettings, SelectionSettings, Target, Tuning};
+pub use lodscope_bake::{BakeError, Chain, Source, bake};
+pub use lodscope_base::cancel::{Cancelled, Task};
+pub use lodscope_base::error::{Cause, FileError, Invalid};
+pub use lodscope_base::jobs::Panicked;
+pub use lodscope_reduce::simplify::Quality;
+pub use lodscope_store::{Conflict, Destination, SaveError, Saved, save};
+pub use program::run;
 pub use scene::samples;
-pub use store::{Conflict, Destination, SaveError, Saved, export, manifest, save};
+
+// The crates below this one share more with each other than users may rely on, so each name is listed.
+
+/// Mesh files in and out.
+pub mod formats {
+    pub use lodscope_formats::{Import, LevelFormat, Links, read};
+}
+
+/// The rule that selects a level for a distance.
+pub mod select {
+    pub use lodscope_measure::select::{Lens, Selector, Switch, Threshold, Tolerance};
+}
+
+/// The `*.lod.json` file.
+pub mod manifest {
+    pub use lodscope_store::manifest::Manifest;
+}
+
+/// What a game reads of an export.
+pub mod export {
+    /// The `.lodt` table of switch distances.
+    pub mod table {
+        pub use lodscope_store::export::table::{Row, Table};
+    }
+}
+
+/// The `*.scene.json` file, and the samples.
+pub mod scene {
+    pub use lodscope_scene::{SampleScene, Scene};
+
+    /// Meshes that are generated in code.
+    pub mod samples {
+        pub use lodscope_scene::samples::{boulder, hydrant, tile};
+    }
+}

@@ -3,12 +3,12 @@
 use std::f32::consts::TAU;
 
 use glam::{Vec3, vec3};
+use lodscope_asset::{Array, Primitive, Semantic, Stream, Topology};
+use lodscope_formats::{self as formats, Import, LevelFormat, Links};
 
 use super::peers::bare_asset;
 use super::speed::{final_seconds, least, line, lone_line};
 use super::{Fallible, four_ratios};
-use crate::asset::{Array, Primitive, Semantic, Stream, Topology};
-use crate::formats::{self, Import, LevelFormat, Links};
 
 const FEW_TRIANGLES: usize = 2000;
 

@@ -4,13 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use glam::dvec3;
+use lodscope_base::cancel::Task;
+use lodscope_base::human::{bytes, count};
+use lodscope_scene::{CameraPath, Chains, Key, SampleScene, Scene, Setup, World, hlod, replay, town};
+use lodscope_store::Shard;
 
 use super::speed::{line, peak_memory_mb, seconds};
 use super::{Fallible, header, row};
-use crate::base::cancel::Task;
-use crate::base::human::{bytes, count};
-use crate::scene::{CameraPath, Chains, Key, SampleScene, Scene, Setup, World, hlod, replay, town};
-use crate::store::Shard;
 
 /// Along each side. They give about 200 and 2,000 objects.
 const PLOTS: [u32; 2] = [14, 43];

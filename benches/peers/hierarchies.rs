@@ -1,16 +1,16 @@
 //! The cluster hierarchy, beside bare `clod_build`, and tiles.
 
 use glam::{DVec3, dvec3};
+use lodscope_bake::settings::SelectionSettings;
+use lodscope_base::cancel::Task;
+use lodscope_formats as formats;
+use lodscope_formats::{LevelFormat, Links};
+use lodscope_reduce::hierarchy::{CLUSTER_TRIANGLES, DEFAULT_TILE_TRIANGLES, Hierarchy, HierarchyKind};
+use lodscope_reduce::simplify::vertex_data;
 use meshopt::{ClodMesh, clod_build, clod_default_config};
 
 use super::Fallible;
 use super::speed::{generated, least, line, seconds};
-use crate::bake::settings::SelectionSettings;
-use crate::base::cancel::Task;
-use crate::formats;
-use crate::formats::{LevelFormat, Links};
-use crate::reduce::hierarchy::{CLUSTER_TRIANGLES, DEFAULT_TILE_TRIANGLES, Hierarchy, HierarchyKind};
-use crate::reduce::simplify::vertex_data;
 
 const CUTS: u32 = 1000;
 

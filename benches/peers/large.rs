@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use lodscope_formats::{LevelFormat, Links};
+
 use super::Fallible;
 use super::speed::{bake_apart, generated, line};
-use crate::formats::{LevelFormat, Links};
 
 pub(crate) fn run(scratch: &Path) -> Fallible<()> {
     let bake = |millions: usize| {

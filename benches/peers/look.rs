@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use lodscope_base::cancel::Task;
+use lodscope_base::{files, human};
+use lodscope_formats as formats;
+use lodscope_store as store;
+use lodscope_store::batch::Batch;
+use lodscope_store::{Shard, batch};
 use serde_json::json;
 
 use super::{Fallible, geometric_mean, header, model_name, peers, row};
-use crate::base::cancel::Task;
-use crate::base::{files, human};
-use crate::store::batch::Batch;
-use crate::store::{Shard, batch};
-use crate::{formats, store};
 
 /// One level, at one size on screen.
 #[derive(serde::Deserialize)]

@@ -17,8 +17,7 @@ mod techniques;
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
-
-use crate::bake::settings::{BakeSettings, Target};
+use lodscope_bake::settings::{BakeSettings, Target};
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -44,7 +43,7 @@ struct Arguments {
     #[arg(long, hide = true)]
     alone: Option<PathBuf>,
     #[arg(long, hide = true, default_value = "final")]
-    quality: crate::reduce::simplify::Quality,
+    quality: lodscope_reduce::simplify::Quality,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -58,7 +57,7 @@ enum Suite {
     Large,
 }
 
-pub fn run() -> Fallible<()> {
+pub(crate) fn run() -> Fallible<()> {
     let arguments = Arguments::parse();
     if let Some(mesh) = &arguments.alone {
         return speed::bake_alone(mesh, arguments.quality);
@@ -108,7 +107,7 @@ fn geometric_mean(values: impl IntoIterator<Item = f64>) -> f64 {
 
 /// That of the file or folder in `folder` that holds the mesh.
 fn model_name(folder: &Path, mesh: &Path) -> String {
-    crate::base::files::relative(folder, mesh).split('/').next().unwrap_or_default().to_owned()
+    lodscope_base::files::relative(folder, mesh).split('/').next().unwrap_or_default().to_owned()
 }
 
 /// A row of a Markdown table.

@@ -5,11 +5,11 @@ use std::process::Command;
 
 use foldhash::HashMap;
 use glam::Vec3;
+use lodscope_asset::{Array, Asset, AssetBuilder, Primitive, Semantic, Stream, Topology};
+use lodscope_formats as formats;
+use lodscope_formats::{LevelFormat, Links};
 
 use super::Fallible;
-use crate::asset::{Array, Asset, AssetBuilder, Primitive, Semantic, Stream, Topology};
-use crate::formats;
-use crate::formats::{LevelFormat, Links};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Peer {

@@ -5,23 +5,23 @@ use std::path::Path;
 use std::sync::Arc;
 
 use glam::{DVec3, Vec2};
+use lodscope_asset::Asset;
+use lodscope_bake::settings::{BakeSettings, Target};
+use lodscope_bake::{Chain, Level, Source};
+use lodscope_base::cancel::Task;
+use lodscope_base::geometry::Bvh;
+use lodscope_base::human;
+use lodscope_document::DrawableLevel;
+use lodscope_formats as formats;
+use lodscope_measure::fidelity::{Fidelity, fidelity};
+use lodscope_measure::pop::PopCamera;
+use lodscope_measure::raster::directions;
+use lodscope_measure::{hausdorff, pop};
+use lodscope_reduce::simplify::Quality;
 use rayon::prelude::*;
 
 use super::peers::{Given, Peer};
 use super::{Fallible, four_ratios, geometric_mean, header, model_name, row};
-use crate::app::document::DrawableLevel;
-use crate::asset::Asset;
-use crate::bake::settings::{BakeSettings, Target};
-use crate::bake::{Chain, Level, Source};
-use crate::base::cancel::Task;
-use crate::base::geometry::Bvh;
-use crate::base::human;
-use crate::formats;
-use crate::measure::fidelity::{Fidelity, fidelity};
-use crate::measure::pop::PopCamera;
-use crate::measure::raster::directions;
-use crate::measure::{hausdorff, pop};
-use crate::reduce::simplify::Quality;
 
 /// Counts this close are equal. Otherwise lodscope is baked again, at the count that the peer reached.
 const SAME_COUNT: f64 = 0.03;
@@ -108,8 +108,8 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     // The peers keep what is hidden, and distance counts it.
     let settings = BakeSettings { keep_hidden: true, ..four_ratios() };
     let nothing = source.aabb.diagonal() * 1e-4;
-    let own = crate::bake::bake(source, &settings, Quality::Final, &task)?;
-    let preview = crate::bake::bake(source, &settings, Quality::Preview, &task)?;
+    let own = lodscope_bake::bake(source, &settings, Quality::Final, &task)?;
+    let preview = lodscope_bake::bake(source, &settings, Quality::Preview, &task)?;
     let error = |level: &Level| level.surface_error().unwrap_or(f64::NAN);
     let is_same = |a: usize, b: usize| (a as f64 / b as f64 - 1.0).abs() <= SAME_COUNT;
     let mut ratios = Ratios::default();
@@ -144,7 +144,8 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
             own.levels().cloned().map(Some).collect()
         } else {
             let levels = reached.iter().map(|&count| Target::Triangles(count.max(1)).into()).collect();
-            let again = crate::bake::bake(source, &BakeSettings { levels, ..settings.clone() }, Quality::Final, &task)?;
+            let again =
+                lodscope_bake::bake(source, &BakeSettings { levels, ..settings.clone() }, Quality::Final, &task)?;
             (0..reached.len())
                 .map(|request| {
                     again.entries.iter().find(|entry| entry.request == request).map(|entry| entry.level.clone())
@@ -169,7 +170,7 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
         ratios.add("Best peer", [ratio, 1.0], 0.0);
     }
 
-    let share = |entry: &crate::bake::ChainEntry| match settings.levels[entry.request].target() {
+    let share = |entry: &lodscope_bake::ChainEntry| match settings.levels[entry.request].target() {
         Some(Target::Ratio(ratio)) if entry.level.missed().is_none() => {
             Some(entry.level.counts.triangles as f64 / (ratio * source.counts.triangles as f64).round())
         }

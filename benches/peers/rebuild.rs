@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use lodscope_base::cancel::Task;
+use lodscope_formats::{LevelFormat, Links};
+use lodscope_store as store;
+use lodscope_store::batch::{Batch, Done};
+use lodscope_store::{Shard, batch};
+
 use super::Fallible;
 use super::speed::{generated, least, line, seconds};
-use crate::base::cancel::Task;
-use crate::formats::{LevelFormat, Links};
-use crate::store;
-use crate::store::batch::{Batch, Done};
-use crate::store::{Shard, batch};
 
 pub(crate) fn run(scratch: &Path) -> Fallible<()> {
     let folders = [scratch.join("library")];

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use glam::{DVec3, dvec3};
+use lodscope_base::cancel::Task;
+use lodscope_scene::{CameraPath, Key, SampleScene, Scatter, Scene, Setup, World};
 
 use super::Fallible;
 use super::speed::{least, line, seconds};
-use crate::base::cancel::Task;
-use crate::scene::{CameraPath, Key, SampleScene, Scatter, Scene, Setup, World};
 
 pub(crate) fn run(scratch: &Path) -> Fallible<()> {
     let task = Task::default();
@@ -50,7 +50,7 @@ pub(crate) fn run(scratch: &Path) -> Fallible<()> {
     let own = least(|| Ok(seconds(|| Ok(std::hint::black_box(select())))?.0))?;
     line("Selection of 100,000 objects, 100 frames", own, peer, least(|| Ok(seconds(|| plain(&crowd, frames))?.0)));
     let field = setup(10_000)?;
-    let own = least(|| Ok(seconds(|| Ok(crate::scene::replay(&field, &field.screens[0], &path, &task)?))?.0))?;
+    let own = least(|| Ok(seconds(|| Ok(lodscope_scene::replay(&field, &field.screens[0], &path, &task)?))?.0))?;
     line(
         "Replay of 10,000 objects, 3,600 frames",
         own,

@@ -6,20 +6,20 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use glam::dvec3;
+use lodscope_asset::draw_mesh::DrawMesh;
+use lodscope_asset::{Array, Asset, Primitive, Semantic, Stream, Topology};
+use lodscope_bake::settings::{BakeSettings, Target};
+use lodscope_bake::{Level, Source};
+use lodscope_base::cancel::Task;
+use lodscope_base::geometry::Bvh;
+use lodscope_document::{OpenRequest, Session};
+use lodscope_formats as formats;
+use lodscope_formats::{Import, LevelFormat, Links};
+use lodscope_measure::{Likeness, Renderable, hausdorff};
+use lodscope_reduce::simplify::Quality;
 
 use super::peers::{Given, bare_asset, meshlab};
 use super::{Fallible, RATIOS, four_ratios, row};
-use crate::app::document::{OpenRequest, Session};
-use crate::asset::draw_mesh::DrawMesh;
-use crate::asset::{Array, Asset, Primitive, Semantic, Stream, Topology};
-use crate::bake::settings::{BakeSettings, Target};
-use crate::bake::{Level, Source};
-use crate::base::cancel::Task;
-use crate::base::geometry::Bvh;
-use crate::formats;
-use crate::formats::{Import, LevelFormat, Links};
-use crate::measure::{Likeness, Renderable, hausdorff};
-use crate::reduce::simplify::Quality;
 
 pub(crate) fn seconds<T>(work: impl FnOnce() -> Fallible<T>) -> Fallible<(f64, T)> {
     let start = Instant::now();
@@ -37,7 +37,7 @@ pub(crate) fn generated(triangles: usize) -> Fallible<Asset> {
     let point = |index: u32| {
         let [u, v] = [f64::from(index / rows) / 3.0, f64::from(index % rows)].map(|step| step / f64::from(rows) * TAU);
         let [ring, outward] = [dvec3(u.cos(), 0.0, u.sin()), dvec3(u.cos() * v.cos(), v.sin(), u.sin() * v.cos())];
-        (ring + outward * (0.2 + 0.25 * crate::scene::samples::noise((ring + outward * 0.3) * 3.0, 5)))
+        (ring + outward * (0.2 + 0.25 * lodscope_scene::samples::noise((ring + outward * 0.3) * 3.0, 5)))
             .as_vec3()
             .to_array()
     };
@@ -67,7 +67,7 @@ pub(crate) fn lone_line(what: &str, own_s: f64) {
 /// From a mesh that has been read to a measured chain.
 pub(crate) fn final_seconds(import: &Import, settings: &BakeSettings) -> Fallible<f64> {
     let import = import.clone();
-    Ok(seconds(|| Ok(crate::bake::bake(&Source::new(import)?, settings, Quality::Final, &Task::default())?))?.0)
+    Ok(seconds(|| Ok(lodscope_bake::bake(&Source::new(import)?, settings, Quality::Final, &Task::default())?))?.0)
 }
 
 /// From a mesh that is ready to bake, to levels that are not measured.
@@ -75,7 +75,7 @@ pub(crate) fn preview_seconds(import: &Import, settings: &BakeSettings) -> Falli
     least(|| {
         let source = Source::new(import.clone())?;
         source.materials.decode_all();
-        Ok(seconds(|| Ok(crate::bake::preview(&source, settings, &Task::default(), drop)?))?.0)
+        Ok(seconds(|| Ok(lodscope_bake::preview(&source, settings, &Task::default(), drop)?))?.0)
     })
 }
 
@@ -107,7 +107,7 @@ pub(crate) fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
     line("Preview chain, not measured", preview_seconds(&import, &settings)?, "Four `meshopt::simplify` calls", bare);
     lone_line("Slider move to the first new level, ready to draw", slider_latency(path)?);
 
-    let chain = crate::bake::bake(&Source::new(import.clone())?, &settings, Quality::Final, &task)?;
+    let chain = lodscope_bake::bake(&Source::new(import.clone())?, &settings, Quality::Final, &task)?;
     let own = least(|| final_seconds(&import, &settings))?;
     line("Final chain, measured", own, "MeshLab's four decimations", decimation_seconds(&given, scratch));
     let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
@@ -171,7 +171,7 @@ pub(crate) fn bake_apart(mesh: &Path, quality: &str) -> Fallible<[f64; 2]> {
 pub(crate) fn bake_alone(mesh: &Path, quality: Quality) -> Fallible<()> {
     let import = formats::read(mesh)?;
     let (seconds, _) =
-        seconds(|| Ok(crate::bake::bake(&Source::new(import)?, &four_ratios(), quality, &Task::default())?))?;
+        seconds(|| Ok(lodscope_bake::bake(&Source::new(import)?, &four_ratios(), quality, &Task::default())?))?;
     println!("{seconds} {}", peak_memory_mb());
     Ok(())
 }
@@ -189,9 +189,9 @@ pub(crate) fn slider_latency(path: &Path) -> Fallible<f64> {
     let mut session = Session::new(Arc::new(|| ()));
     session.open(OpenRequest::Files(vec![path.to_owned()]));
     let mut ratio = 0.5;
-    let wait = |session: &mut Session, is_done: fn(&crate::app::document::Document) -> bool| {
+    let wait = |session: &mut Session, is_done: fn(&lodscope_document::Document) -> bool| {
         while !session.document.as_ref().is_some_and(is_done)
-            && session.notices.iter().all(|notice| notice.severity != crate::app::document::Severity::Error)
+            && session.notices.iter().all(|notice| notice.severity != lodscope_document::Severity::Error)
         {
             session.update(true, false);
             std::thread::sleep(std::time::Duration::from_millis(1));

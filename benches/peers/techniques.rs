@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use lodscope_asset::AssetBuilder;
+use lodscope_bake::settings::{BakeSettings, Target, Technique};
+use lodscope_formats as formats;
+
 use super::peers::Given;
 use super::speed::{decimation_seconds, final_seconds, line, lone_line, preview_seconds, slider_latency};
 use super::{Fallible, four_ratios};
-use crate::asset::AssetBuilder;
-use crate::bake::settings::{BakeSettings, Target, Technique};
-use crate::formats;
 
 pub(crate) fn textured(path: &Path, scratch: &Path) -> Fallible<()> {
     let import = formats::read(path)?;

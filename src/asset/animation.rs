@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Array, ObjectKind, Passthrough};
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Animation {
+pub struct Animation {
     pub name: Option<String>,
     pub channels: Vec<Channel>,
     pub passthrough: Passthrough,
@@ -13,7 +13,7 @@ pub(crate) struct Animation {
 
 impl Animation {
     /// The channels that move geometry, each as its node, its property and its keys.
-    pub(crate) fn motions(&self) -> impl Iterator<Item = (usize, Property, &Keys)> {
+    pub fn motions(&self) -> impl Iterator<Item = (usize, Property, &Keys)> {
         self.channels.iter().filter_map(|channel| {
             let (node, property) = channel.target.motion()?;
             Some((node, property, &*channel.keys))
@@ -21,13 +21,13 @@ impl Animation {
     }
 
     /// Of the channels that move geometry.
-    pub(crate) fn duration_s(&self) -> f32 {
+    pub fn duration_s(&self) -> f32 {
         self.motions().filter_map(|(_, _, keys)| keys.times_s.last().copied()).fold(0.0, f32::max)
     }
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Channel {
+pub struct Channel {
     pub target: ChannelTarget,
     /// Several channels may share them.
     pub keys: Arc<Keys>,
@@ -36,7 +36,7 @@ pub(crate) struct Channel {
 }
 
 impl Channel {
-    pub(crate) fn new(target: ChannelTarget, keys: Keys) -> Self {
+    pub fn new(target: ChannelTarget, keys: Keys) -> Self {
         Self {
             target,
             keys: keys.into(),
@@ -46,7 +46,7 @@ impl Channel {
     }
 
     /// Linear keys for one property of a node. `values` has a row for each time.
-    pub(crate) fn linear(node: usize, property: Property, times_s: Vec<f32>, values: Array) -> Self {
+    pub fn linear(node: usize, property: Property, times_s: Vec<f32>, values: Array) -> Self {
         let keys = Keys {
             times_s,
             values,
@@ -59,7 +59,7 @@ impl Channel {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum ChannelTarget {
+pub enum ChannelTarget {
     Node {
         node: usize,
         property: Property,
@@ -78,7 +78,7 @@ pub(crate) enum ChannelTarget {
 
 impl ChannelTarget {
     /// The node and the property, if the target moves geometry.
-    pub(crate) fn motion(&self) -> Option<(usize, Property)> {
+    pub fn motion(&self) -> Option<(usize, Property)> {
         match self {
             Self::Node { node, property } => Some((*node, *property)),
             Self::Pointer { object: Some((ObjectKind::Node, node)), path } => Some((*node, Property::from_name(path)?)),
@@ -118,7 +118,7 @@ impl ChannelTarget {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Property {
+pub enum Property {
     Translation,
     Rotation,
     Scale,
@@ -127,7 +127,7 @@ pub(crate) enum Property {
 
 impl Property {
     /// As a pointer spells it.
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Translation => "translation",
             Self::Rotation => "rotation",
@@ -136,12 +136,12 @@ impl Property {
         }
     }
 
-    pub(crate) fn from_name(name: &str) -> Option<Self> {
+    pub fn from_name(name: &str) -> Option<Self> {
         [Self::Translation, Self::Rotation, Self::Scale, Self::MorphWeights].into_iter().find(|own| own.name() == name)
     }
 
     /// See [`Keys::element_width`].
-    pub(crate) fn element_width(self) -> usize {
+    pub fn element_width(self) -> usize {
         match self {
             Self::Translation | Self::Scale => 3,
             Self::Rotation => 4,
@@ -151,7 +151,7 @@ impl Property {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Keys {
+pub struct Keys {
     pub times_s: Vec<f32>,
     /// A row for each time.
     pub values: Array,
@@ -162,7 +162,7 @@ pub(crate) struct Keys {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Interpolation {
+pub enum Interpolation {
     Step,
     Linear,
     /// Hermite tangents, per second, in the shape of the values.

@@ -3,7 +3,7 @@
 use glam::{Vec2, Vec3, Vec4};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Component {
+pub enum Component {
     I8,
     U8,
     I16,
@@ -13,7 +13,7 @@ pub(crate) enum Component {
 }
 
 impl Component {
-    pub(crate) fn bytes(self) -> usize {
+    pub fn bytes(self) -> usize {
         match self {
             Self::I8 | Self::U8 => 1,
             Self::I16 | Self::U16 => 2,
@@ -24,16 +24,16 @@ impl Component {
 
 /// How values are stored in a file. It is remembered so that a level stores them as its source did.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Encoding {
+pub struct Encoding {
     pub component: Component,
     pub normalized: bool,
 }
 
 impl Encoding {
-    pub(crate) const FLOAT: Self = Self { component: Component::F32, normalized: false };
+    pub const FLOAT: Self = Self { component: Component::F32, normalized: false };
 
     /// The stored number that stands for 1.
-    pub(crate) fn unit(self) -> f64 {
+    pub fn unit(self) -> f64 {
         match (self.normalized, self.component) {
             (true, Component::I8) => 127.0,
             (true, Component::U8) => 255.0,
@@ -46,51 +46,56 @@ impl Encoding {
 
 /// Rows of `width` numbers. A float holds every 8 and 16-bit integer exactly, so one type serves all encodings.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Array {
+pub struct Array {
     pub values: Vec<f32>,
     pub width: usize,
     pub encoding: Encoding,
 }
 
 impl Array {
-    pub(crate) fn from_rows<const WIDTH: usize>(rows: impl IntoIterator<Item = [f32; WIDTH]>) -> Self {
+    pub fn from_rows<const WIDTH: usize>(rows: impl IntoIterator<Item = [f32; WIDTH]>) -> Self {
         Self { values: rows.into_iter().flatten().collect(), width: WIDTH, encoding: Encoding::FLOAT }
     }
 
-    pub(crate) fn rows(&self) -> usize {
+    #[inline]
+    pub fn rows(&self) -> usize {
         self.values.len() / self.width
     }
 
-    pub(crate) fn row(&self, row: usize) -> &[f32] {
+    #[inline]
+    pub fn row(&self, row: usize) -> &[f32] {
         &self.values[row * self.width..][..self.width]
     }
 
-    pub(crate) fn row_mut(&mut self, row: usize) -> &mut [f32] {
+    pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
         &mut self.values[row * self.width..][..self.width]
     }
 
-    pub(crate) fn vec2(&self, row: usize) -> Vec2 {
+    #[inline]
+    pub fn vec2(&self, row: usize) -> Vec2 {
         Vec2::from_slice(self.row(row))
     }
 
-    pub(crate) fn vec3(&self, row: usize) -> Vec3 {
+    #[inline]
+    pub fn vec3(&self, row: usize) -> Vec3 {
         Vec3::from_slice(self.row(row))
     }
 
     /// A row of three gets a fourth value of 1, as an opaque colour has.
-    pub(crate) fn vec4(&self, row: usize) -> Vec4 {
+    #[inline]
+    pub fn vec4(&self, row: usize) -> Vec4 {
         self.vec3(row).extend(self.row(row).get(3).copied().unwrap_or(1.0))
     }
 
-    pub(crate) fn is_finite_at(&self, row: usize) -> bool {
+    pub fn is_finite_at(&self, row: usize) -> bool {
         self.row(row).iter().all(|value| value.is_finite())
     }
 
-    pub(crate) fn is_zero(&self) -> bool {
+    pub fn is_zero(&self) -> bool {
         self.values.iter().all(|&value| value == 0.0)
     }
 
-    pub(crate) fn gather(&self, rows: &[u32]) -> Self {
+    pub fn gather(&self, rows: &[u32]) -> Self {
         let values = rows.iter().flat_map(|&row| self.row(row as usize)).copied().collect();
         Self { values, ..*self }
     }

@@ -4,13 +4,13 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 use glam::{DAffine3, DVec3};
+use lodscope_base::error::Invalid;
 
 use super::join::flattened;
 use super::{Asset, AssetBuilder, Node, Transform, remap};
-use crate::base::error::Invalid;
 
 /// One mesh on one node, with each asset in its rest pose at its place. Positions are relative to `origin`.
-pub(crate) fn assembled<'a>(
+pub fn assembled<'a>(
     parts: impl IntoIterator<Item = (&'a Asset, DAffine3)>,
     name: &str,
     origin: DVec3,

@@ -1,9 +1,9 @@
 //! Stand-in poses for a rig whose clips are in other files.
 
 use glam::{DQuat, DVec3};
+use lodscope_base::random::random;
 
 use super::{Asset, Interpolation, LocalPose, Property};
-use crate::base::random::random;
 
 /// More than a spine's joint bends, and less than an elbow's.
 const BEND_DEG: f64 = 45.0;
@@ -11,12 +11,12 @@ const BEND_DEG: f64 = 45.0;
 const STILL: f32 = 1e-3;
 
 /// Each still joint is bent both ways about each of its axes. Empty if the clips in the file work every skin.
-pub(crate) fn bends(asset: &Asset) -> Vec<LocalPose> {
+pub fn bends(asset: &Asset) -> Vec<LocalPose> {
     bends_of(asset, &still_joints(asset))
 }
 
 /// The same, however few they are. Game code may well turn a head or a jaw that no clip does.
-pub(crate) fn bends_of_all_still_joints(asset: &Asset) -> Vec<LocalPose> {
+pub fn bends_of_all_still_joints(asset: &Asset) -> Vec<LocalPose> {
     let is_animated = animated_nodes(asset);
     bends_of(asset, &Vec::from_iter(asset.bones().into_iter().filter(|&joint| !is_animated[joint])))
 }

@@ -1,17 +1,17 @@
 //! An asset under construction. Readers and generators start from an empty one, and edits from a copy of an asset.
 
 use glam::DVec3;
+use lodscope_base::error::Invalid;
+use lodscope_base::geometry::Aabb;
 
 use super::{
     Animation, Asset, Image, Material, Mesh, Node, ObjectKind, Primitive, Sampler, Scene, Skin, Texture, TextureRef,
     remap, validate,
 };
-use crate::base::error::Invalid;
-use crate::base::geometry::Aabb;
 
 /// Nothing is checked until [`Self::finish`]. Each `add_` method returns the index of what it added.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct AssetBuilder {
+pub struct AssetBuilder {
     pub scene: Scene,
     pub meshes: Vec<Mesh>,
 }
@@ -51,7 +51,7 @@ impl AssetBuilder {
     }
 
     /// With no parent, the node is a root of what is shown.
-    pub(crate) fn add_node(&mut self, parent: Option<usize>, node: Node) -> usize {
+    pub fn add_node(&mut self, parent: Option<usize>, node: Node) -> usize {
         let index = self.add_detached_node(node);
         let shown = self.scene.shown();
         match parent {
@@ -62,34 +62,34 @@ impl AssetBuilder {
     }
 
     /// The node is in no scene.
-    pub(crate) fn add_detached_node(&mut self, node: Node) -> usize {
+    pub fn add_detached_node(&mut self, node: Node) -> usize {
         push(&mut self.scene.nodes, node)
     }
 
-    pub(crate) fn add_mesh(&mut self, mesh: Mesh) -> usize {
+    pub fn add_mesh(&mut self, mesh: Mesh) -> usize {
         push(&mut self.meshes, mesh)
     }
 
     /// A mesh on a root node of its own. Its positions are relative to `origin`.
-    pub(crate) fn add_object(&mut self, name: &str, origin: DVec3, primitives: Vec<Primitive>) -> usize {
+    pub fn add_object(&mut self, name: &str, origin: DVec3, primitives: Vec<Primitive>) -> usize {
         let mesh = self.add_mesh(Mesh::new(name, primitives));
         self.add_node(None, Node { mesh: Some(mesh), ..Node::at(name, origin) })
     }
 
-    pub(crate) fn add_material(&mut self, material: Material) -> usize {
+    pub fn add_material(&mut self, material: Material) -> usize {
         push(&mut self.scene.materials, material)
     }
 
-    pub(crate) fn add_skin(&mut self, skin: Skin) -> usize {
+    pub fn add_skin(&mut self, skin: Skin) -> usize {
         push(&mut self.scene.skins, skin)
     }
 
-    pub(crate) fn add_animation(&mut self, animation: Animation) -> usize {
+    pub fn add_animation(&mut self, animation: Animation) -> usize {
         push(&mut self.scene.animations, animation)
     }
 
     /// An image from the same source is added only once. One with no label is labelled with its name.
-    pub(crate) fn add_image(&mut self, mut image: Image) -> usize {
+    pub fn add_image(&mut self, mut image: Image) -> usize {
         let images = &mut self.scene.images;
         images.iter().position(|known| known.source == image.source).unwrap_or_else(|| {
             image.label = image.label.take().or_else(|| Some(image.name()));
@@ -98,7 +98,7 @@ impl AssetBuilder {
     }
 
     /// Reuses an equal image, sampler or texture. Returns a reference for a material.
-    pub(crate) fn add_texture(&mut self, image: Image, sampler: Option<Sampler>) -> TextureRef {
+    pub fn add_texture(&mut self, image: Image, sampler: Option<Sampler>) -> TextureRef {
         let texture = Texture {
             image: Some(self.add_image(image)),
             sampler: sampler.map(|sampler| intern(&mut self.scene.samplers, sampler)),
@@ -121,7 +121,7 @@ impl AssetBuilder {
     }
 
     /// Removes the objects of one kind for which `keep` is false, and every reference to them. The rest are renumbered.
-    pub(crate) fn retain(&mut self, kind: ObjectKind, keep: &[bool]) {
+    pub fn retain(&mut self, kind: ObjectKind, keep: &[bool]) {
         fn filter<T>(list: &mut Vec<T>, keep: &[bool]) {
             let mut keep = keep.iter();
             list.retain(|_| keep.next() == Some(&true));
@@ -199,7 +199,7 @@ impl AssetBuilder {
     }
 
     /// Removes the primitives that draw nothing, and the meshes that are left with none. Their nodes stay.
-    pub(crate) fn remove_empty_geometry(&mut self) {
+    pub fn remove_empty_geometry(&mut self) {
         for mesh in &mut self.meshes {
             mesh.primitives.retain(|primitive| !primitive.indices().is_empty());
         }
@@ -208,7 +208,7 @@ impl AssetBuilder {
     }
 
     /// Removes the statements of MTL materials, and the images that only they use.
-    pub(crate) fn remove_mtl(&mut self) {
+    pub fn remove_mtl(&mut self) {
         let keep = self.scene.images_needed_without_mtl();
         for material in &mut self.scene.materials {
             material.mtl = None;
@@ -217,7 +217,7 @@ impl AssetBuilder {
     }
 
     /// Removes the materials that no primitive has, and then the textures, samplers and images that nothing refers to.
-    pub(crate) fn remove_unused_materials(&mut self) {
+    pub fn remove_unused_materials(&mut self) {
         for kind in [ObjectKind::Material, ObjectKind::Texture, ObjectKind::Sampler, ObjectKind::Image] {
             let mut is_used = vec![false; self.count(kind)];
             if kind == ObjectKind::Material {
@@ -237,7 +237,7 @@ impl AssetBuilder {
     }
 
     /// Declares the extensions that its materials and textures have, and no others of their kinds.
-    pub(crate) fn declare_material_extensions(&mut self) {
+    pub fn declare_material_extensions(&mut self) {
         let Scene { materials, textures, passthrough, extensions_used, extensions_required, .. } = &mut self.scene;
         let holders = materials.iter().map(|own| &own.passthrough).chain(textures.iter().map(|own| &own.passthrough));
         let present: Vec<_> =
@@ -255,7 +255,7 @@ impl AssetBuilder {
     }
 
     /// Fails if a reference that drawing needs is out of range. Any other such reference is removed.
-    pub(crate) fn finish(mut self) -> Result<Asset, Invalid> {
+    pub fn finish(mut self) -> Result<Asset, Invalid> {
         validate::references(&self.scene, &self.meshes)?;
         validate::numbers(&self.scene, &self.meshes)?;
         self.remove_dangling_references();
@@ -300,7 +300,7 @@ pub(super) fn intern<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
 }
 
 /// The point to store 64-bit positions relative to, so that 32 bits keep their detail. Zero unless they lie far out.
-pub(crate) fn origin_for(bounds: Aabb) -> DVec3 {
+pub fn origin_for(bounds: Aabb) -> DVec3 {
     let size = bounds.diagonal();
     if !size.is_normal() || bounds.center().length() < 8.0 * size {
         return DVec3::ZERO;

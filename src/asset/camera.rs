@@ -3,7 +3,7 @@
 use super::Passthrough;
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Camera {
+pub struct Camera {
     pub name: Option<String>,
     pub projection: Projection,
     pub passthrough: Passthrough,
@@ -11,7 +11,7 @@ pub(crate) struct Camera {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Projection {
+pub enum Projection {
     /// With no `aspect_ratio` the viewport's is used, and with no `far` the far plane is at infinity.
     Perspective {
         fov_y_rad: f64,

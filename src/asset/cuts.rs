@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use lodscope_base::error::Invalid;
+use lodscope_base::geometry::Aabb;
+
 use super::join::{batches, joined};
 use super::{Asset, AssetBuilder, ChannelTarget, Mesh, Node, ObjectKind, Posed, Role, Semantic, remap};
-use crate::base::error::Invalid;
-use crate::base::geometry::Aabb;
 
 /// Gives some nodes an empty mesh, and empties the meshes that no node then uses. Mesh indices do not change.
 fn empty_nodes(builder: &mut AssetBuilder, is_unwanted: &[bool]) {
@@ -20,14 +21,14 @@ fn empty_nodes(builder: &mut AssetBuilder, is_unwanted: &[bool]) {
 }
 
 /// `is_dropped` has an entry for each node.
-pub(crate) fn drop_parts(asset: &Asset, is_dropped: &[bool]) -> Result<Asset, Invalid> {
+pub fn drop_parts(asset: &Asset, is_dropped: &[bool]) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     empty_nodes(&mut builder, is_dropped);
     builder.finish()
 }
 
 /// For an engine that would draw hidden nodes, or refuse a file that has any.
-pub(crate) fn drop_hidden(asset: &Asset) -> Result<Asset, Invalid> {
+pub fn drop_hidden(asset: &Asset) -> Result<Asset, Invalid> {
     let is_hidden: Vec<_> = (0..asset.scene().nodes.len()).map(|node| asset.role(node) == Role::Hidden).collect();
     let mut builder = AssetBuilder::from(asset);
     empty_nodes(&mut builder, &is_hidden);
@@ -36,7 +37,7 @@ pub(crate) fn drop_hidden(asset: &Asset) -> Result<Asset, Invalid> {
 }
 
 /// Tangents go too, unless a material still has a use for them.
-pub(crate) fn drop_normal_maps(asset: &Asset) -> Result<Asset, Invalid> {
+pub fn drop_normal_maps(asset: &Asset) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     let mut needs_tangents = false;
     for material in &mut builder.scene.materials {
@@ -68,12 +69,12 @@ fn is_about_normal_map(target: &ChannelTarget) -> bool {
 }
 
 /// Moves all that never moves to one new node, with one primitive for each material, if that saves a draw call.
-pub(crate) fn merge_static_parts(asset: &Asset, kept_apart: &BTreeSet<usize>) -> Result<Asset, Invalid> {
+pub fn merge_static_parts(asset: &Asset, kept_apart: &BTreeSet<usize>) -> Result<Asset, Invalid> {
     worth_merging(asset, kept_apart).map_or_else(|| Ok(asset.clone()), |is_merged| merge_nodes(asset, &is_merged))
 }
 
 /// For each node, whether [`merge_static_parts`] takes it in. None if that would save no draw call.
-pub(crate) fn worth_merging(asset: &Asset, kept_apart: &BTreeSet<usize>) -> Option<Vec<bool>> {
+pub fn worth_merging(asset: &Asset, kept_apart: &BTreeSet<usize>) -> Option<Vec<bool>> {
     let mut is_merged = static_nodes(asset);
     for (node, is_merged) in is_merged.iter_mut().enumerate() {
         // GPU instances share a draw call already.
@@ -84,7 +85,7 @@ pub(crate) fn worth_merging(asset: &Asset, kept_apart: &BTreeSet<usize>) -> Opti
 }
 
 /// Moves what some nodes draw to one new node, with one primitive for each material.
-pub(crate) fn merge_nodes(asset: &Asset, is_merged: &[bool]) -> Result<Asset, Invalid> {
+pub fn merge_nodes(asset: &Asset, is_merged: &[bool]) -> Result<Asset, Invalid> {
     let batches = batches(asset, |placement, _| is_merged[placement.node]);
     let origin = Aabb::around(batches.iter().flatten().flat_map(Posed::positions)).center();
     let primitives = batches.iter().map(|batch| joined(batch, origin)).collect::<Result<_, _>>()?;
@@ -97,7 +98,7 @@ pub(crate) fn merge_nodes(asset: &Asset, is_merged: &[bool]) -> Result<Asset, In
 }
 
 /// For each node, whether it draws a mesh that never moves, deforms or disappears.
-pub(crate) fn static_nodes(asset: &Asset) -> Vec<bool> {
+pub fn static_nodes(asset: &Asset) -> Vec<bool> {
     let scene = asset.scene();
     let animated = scene.animations.iter().flat_map(|animation| animation.motions()).map(|(node, ..)| node);
     let hideable = (0..scene.nodes.len()).filter(|&node| scene.nodes[node].visible.is_some());

@@ -5,21 +5,21 @@ use std::sync::{Arc, OnceLock};
 use glam::{Affine3A, DVec3, U8Vec4, Vec2, Vec3, Vec4};
 use image::RgbaImage;
 use indexmap::IndexMap;
+use lodscope_base::geometry::Surface;
 use rayon::prelude::*;
 
-use crate::asset::{
+use crate::{
     Alpha, Asset, Image, Pose, Posed, ResolvedMaterial, SampledImage, Semantic, TextureMap, Topology, Wrap, images,
 };
-use crate::base::geometry::Surface;
 
 /// Larger textures are scaled down: no viewport shows more, and sending them to the GPU would stall the window.
 const MAX_TEXTURE_PX: u32 = 2048;
 /// The UV sets that materials can draw with.
-pub(crate) const UV_SETS: usize = 2;
+pub const UV_SETS: usize = 2;
 
 /// A stream that the batch's primitives lack is empty.
 #[derive(Debug, Clone)]
-pub(crate) struct DrawBatch {
+pub struct DrawBatch {
     pub material: Option<usize>,
     pub topology: Topology,
     pub indices: Vec<u32>,
@@ -35,7 +35,7 @@ pub(crate) struct DrawBatch {
 }
 
 impl DrawBatch {
-    pub(crate) fn new(material: Option<usize>, topology: Topology) -> Self {
+    pub fn new(material: Option<usize>, topology: Topology) -> Self {
         Self {
             material,
             topology,
@@ -50,12 +50,13 @@ impl DrawBatch {
     }
 
     /// Empty for points and lines.
-    pub(crate) fn faces(&self) -> &[[u32; 3]] {
+    #[inline]
+    pub fn faces(&self) -> &[[u32; 3]] {
         if self.topology == Topology::Triangles { self.indices.as_chunks().0 } else { &[] }
     }
 
     /// For an impostor's quad: where the space of its views lies. Its UVs run from the top left. None if that has no area.
-    pub(crate) fn impostor_frame(&self) -> Option<Affine3A> {
+    pub fn impostor_frame(&self) -> Option<Affine3A> {
         let face = self.faces().first()?.map(|vertex| vertex as usize);
         let place =
             |vertex: usize| self.uvs[0].get(vertex).map(|uv| Vec3::new(uv.x * 2.0 - 1.0, 1.0 - uv.y * 2.0, 1.0));
@@ -91,17 +92,17 @@ impl DrawBatch {
 }
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct DrawMesh {
+pub struct DrawMesh {
     pub batches: Vec<DrawBatch>,
 }
 
 impl DrawMesh {
     /// Positions are relative to `origin`, so that 32 bits are enough wherever the asset lies.
-    pub(crate) fn new(asset: &Asset, pose: &Pose, origin: DVec3) -> Self {
+    pub fn new(asset: &Asset, pose: &Pose, origin: DVec3) -> Self {
         Self::of_nodes(asset, pose, origin, |_| true)
     }
 
-    pub(crate) fn of_nodes(asset: &Asset, pose: &Pose, origin: DVec3, is_wanted: impl Fn(usize) -> bool) -> Self {
+    pub fn of_nodes(asset: &Asset, pose: &Pose, origin: DVec3, is_wanted: impl Fn(usize) -> bool) -> Self {
         let mut batches = IndexMap::new();
         for posed in asset.posed(pose).filter(|posed| is_wanted(posed.placement.node)) {
             let material = posed.primitive.material();
@@ -121,12 +122,12 @@ impl DrawMesh {
     }
 
     /// With a batch for each placed primitive, so that its faces are in the order of [`Asset::surface`].
-    pub(crate) fn by_primitive(asset: &Asset, pose: &Pose, origin: DVec3) -> Self {
+    pub fn by_primitive(asset: &Asset, pose: &Pose, origin: DVec3) -> Self {
         Self::of_posed(asset.posed(pose), origin)
     }
 
     /// With a batch for each.
-    pub(crate) fn of_posed<'a>(primitives: impl Iterator<Item = Posed<'a>>, origin: DVec3) -> Self {
+    pub fn of_posed<'a>(primitives: impl Iterator<Item = Posed<'a>>, origin: DVec3) -> Self {
         let batch = |posed: Posed| {
             let mut batch = DrawBatch::new(posed.primitive.material(), posed.primitive.topology());
             batch.append(&posed, origin);
@@ -136,12 +137,12 @@ impl DrawMesh {
     }
 
     /// Empty if the batch draws nothing.
-    pub(crate) fn of(batch: DrawBatch) -> Self {
+    pub fn of(batch: DrawBatch) -> Self {
         Self { batches: Vec::from_iter((!batch.indices.is_empty()).then_some(batch)) }
     }
 
     /// Its faces and points, batch after batch.
-    pub(crate) fn surface(&self) -> Surface {
+    pub fn surface(&self) -> Surface {
         let mut surface = Surface::default();
         for batch in &self.batches {
             let first = surface.points.len() as u32;
@@ -176,7 +177,7 @@ fn mipmaps(largest: RgbaImage, is_color: bool) -> Vec<RgbaImage> {
 
 /// An asset's materials, with their images decoded when they are first needed. All its baked levels share them.
 #[derive(Debug, Default)]
-pub(crate) struct MaterialSet {
+pub struct MaterialSet {
     materials: Vec<ResolvedMaterial>,
     clay: ResolvedMaterial,
     /// Each with whether it holds colours, and not data.
@@ -184,7 +185,7 @@ pub(crate) struct MaterialSet {
 }
 
 impl MaterialSet {
-    pub(crate) fn new(asset: &Asset) -> Self {
+    pub fn new(asset: &Asset) -> Self {
         let color_maps = asset.resolved_materials().iter().flat_map(|own| [own.base_color_map, own.emissive_map]);
         let colors: foldhash::HashSet<_> = color_maps.flatten().map(|map| map.sampled.image).collect();
         let images = asset.scene().images.iter().enumerate();
@@ -193,7 +194,7 @@ impl MaterialSet {
     }
 
     /// One cut-out material, for finding what an alpha channel covers before it is in any file.
-    pub(crate) fn stencil([width_px, height_px]: [u32; 2], alphas: &[u8], cutoff: f32, double_sided: bool) -> Self {
+    pub fn stencil([width_px, height_px]: [u32; 2], alphas: &[u8], cutoff: f32, double_sided: bool) -> Self {
         let image = RgbaImage::from_fn(width_px, height_px, |x, y| [alphas[(y * width_px + x) as usize]; 4].into());
         let sampled = SampledImage { image: 0, wrap: [Wrap::Clamp; 2], nearest: false };
         let material = ResolvedMaterial {
@@ -211,18 +212,17 @@ impl MaterialSet {
     }
 
     /// Over 1 if even the lightest colour is so dark that the asset's shape could not be made out.
-    #[cfg(feature = "gui")]
-    pub(crate) fn exposure(&self) -> f32 {
+    pub fn exposure(&self) -> f32 {
         let lightest = self.materials.iter().map(|own| own.base_color.truncate().max_element()).reduce(f32::max);
         lightest.map_or(1.0, |lightest| (0.2 / lightest).clamp(1.0, 5.0))
     }
 
-    pub(crate) fn has_materials_of(&self, asset: &Asset) -> bool {
+    pub fn has_materials_of(&self, asset: &Asset) -> bool {
         self.materials == asset.resolved_materials()
     }
 
     /// For an asset with the same images and other materials.
-    pub(crate) fn shared_with(&self, asset: &Asset) -> Self {
+    pub fn shared_with(&self, asset: &Asset) -> Self {
         Self {
             materials: asset.resolved_materials().to_vec(),
             clay: ResolvedMaterial::default(),
@@ -231,13 +231,13 @@ impl MaterialSet {
     }
 
     /// With what has no material white and matt, so that its vertex colours are as they were painted.
-    pub(crate) fn without_clay(&self) -> Self {
+    pub fn without_clay(&self) -> Self {
         let clay = ResolvedMaterial { base_color: Vec4::ONE, roughness: 1.0, ..ResolvedMaterial::default() };
         Self { materials: self.materials.clone(), clay, images: self.images.clone() }
     }
 
     /// For materials that were baked from a mesh with none. They are drawn in the same clay as it is.
-    pub(crate) fn in_clay(mut self) -> Self {
+    pub fn in_clay(mut self) -> Self {
         for material in &mut self.materials {
             material.base_color *= self.clay.base_color;
             material.roughness *= self.clay.roughness;
@@ -262,23 +262,25 @@ impl MaterialSet {
 
     /// From the largest to the smallest. None if the image is missing or cannot be decoded.
     #[inline]
-    pub(crate) fn mipmaps(&self, index: usize) -> Option<&[RgbaImage]> {
+    pub fn mipmaps(&self, index: usize) -> Option<&[RgbaImage]> {
         self.decoded(index)?.as_deref().ok().filter(|sizes| !sizes.is_empty())
     }
 
-    pub(crate) fn image(&self, index: usize) -> Option<&RgbaImage> {
+    #[inline]
+    pub fn image(&self, index: usize) -> Option<&RgbaImage> {
         self.mipmaps(index)?.first()
     }
 
     /// Decodes every image, so that the window need not. Returns a warning for each that fails.
-    pub(crate) fn decode_all(&self) -> Vec<String> {
+    pub fn decode_all(&self) -> Vec<String> {
         (0..self.images.len())
             .into_par_iter()
             .filter_map(|index| self.decoded(index)?.as_ref().err().cloned())
             .collect()
     }
 
-    pub(crate) fn material(&self, index: Option<usize>) -> &ResolvedMaterial {
+    #[inline]
+    pub fn material(&self, index: Option<usize>) -> &ResolvedMaterial {
         index.and_then(|index| self.materials.get(index)).unwrap_or(&self.clay)
     }
 }

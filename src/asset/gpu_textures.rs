@@ -8,8 +8,7 @@ use image::{DynamicImage, RgbImage, RgbaImage};
 use image_dds::ddsfile::{D3DFormat, Dds};
 use image_dds::{ImageFormat, Surface};
 use ktx2::{Format, SupercompressionScheme};
-
-use crate::base::error::{Invalid, invalid};
+use lodscope_base::error::{Invalid, invalid};
 
 /// With the size of its header.
 const DDS_SIGNATURE: &[u8] = b"DDS \x7C\0\0\0";

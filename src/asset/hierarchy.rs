@@ -1,11 +1,12 @@
 //! Walks a scene's nodes.
 
+use lodscope_base::error::{Invalid, ensure};
+
 use super::{Mesh, Node, Scene};
-use crate::base::error::{Invalid, ensure};
 
 /// One drawn copy of a mesh.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Placement {
+pub struct Placement {
     pub node: usize,
     pub mesh: usize,
     /// An index into the node's `instances`.

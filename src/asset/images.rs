@@ -4,12 +4,12 @@ use std::io::Cursor;
 use std::sync::Mutex;
 
 use image::{DynamicImage, ImageFormat, ImageReader, ImageResult, Limits};
+use lodscope_base::error::{Invalid, ensure, invalid};
 
 use super::gpu_textures::Container;
-use crate::asset::Image;
-use crate::base::error::{Invalid, ensure, invalid};
+use crate::Image;
 
-pub(crate) const MAX_SIDE_PX: u32 = 16_384;
+pub const MAX_SIDE_PX: u32 = 16_384;
 
 /// Images with more pixels are decoded one at a time, to save memory.
 const LARGE_PX: u64 = 4096 * 4096;
@@ -24,7 +24,7 @@ fn reader(bytes: &[u8]) -> ImageReader<Cursor<&[u8]>> {
 }
 
 /// By its header. None for what is not decoded, and for a TGA header that the data is far too short for.
-pub(crate) fn size_px(bytes: &[u8]) -> Option<[u32; 2]> {
+pub fn size_px(bytes: &[u8]) -> Option<[u32; 2]> {
     if let Some(container) = Container::of(bytes) {
         return container.size_px(bytes);
     }
@@ -37,7 +37,7 @@ pub(crate) fn size_px(bytes: &[u8]) -> Option<[u32; 2]> {
 }
 
 /// The usual file extension for these bytes, if they are an image at all. Only what passes this is ever copied.
-pub(crate) fn extension(bytes: &[u8]) -> Option<&'static str> {
+pub fn extension(bytes: &[u8]) -> Option<&'static str> {
     if let Some(container) = Container::of(bytes) {
         return Some(container.extension());
     }
@@ -49,7 +49,7 @@ pub(crate) fn extension(bytes: &[u8]) -> Option<&'static str> {
 }
 
 /// `then` is to make it smaller.
-pub(crate) fn decode<T>(bytes: &[u8], then: impl FnOnce(DynamicImage) -> T) -> Result<T, Invalid> {
+pub fn decode<T>(bytes: &[u8], then: impl FnOnce(DynamicImage) -> T) -> Result<T, Invalid> {
     static LARGE: Mutex<()> = Mutex::new(());
     let is_large = size_px(bytes).is_some_and(|[width, height]| u64::from(width) * u64::from(height) > LARGE_PX);
     let _guard = is_large.then(|| LARGE.lock());
@@ -68,7 +68,7 @@ pub(crate) fn decode<T>(bytes: &[u8], then: impl FnOnce(DynamicImage) -> T) -> R
 }
 
 /// The image if it is a PNG or a JPEG, which every engine reads, or else a PNG of it. None if it cannot be decoded.
-pub(crate) fn as_png_or_jpeg(image: &Image) -> Option<Image> {
+pub fn as_png_or_jpeg(image: &Image) -> Option<Image> {
     let bytes = image.bytes()?;
     if matches!(extension(bytes)?, "png" | "jpg") {
         return Some(image.clone());
@@ -77,7 +77,7 @@ pub(crate) fn as_png_or_jpeg(image: &Image) -> Option<Image> {
     Some(Image::embedded(&image.name(), png))
 }
 
-pub(crate) fn encode(image: &DynamicImage, format: ImageFormat) -> ImageResult<Vec<u8>> {
+pub fn encode(image: &DynamicImage, format: ImageFormat) -> ImageResult<Vec<u8>> {
     let mut bytes = Cursor::new(Vec::new());
     image.write_to(&mut bytes, format)?;
     Ok(bytes.into_inner())

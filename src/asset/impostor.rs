@@ -10,14 +10,14 @@ use super::Material;
 /// The key of a material's `extras`.
 const KEY: &str = "lodscope_impostor";
 /// The shader's code that every engine shares.
-pub(crate) const GLSL: &str = include_str!("impostor.glsl");
+pub const GLSL: &str = include_str!("impostor.glsl");
 /// Heights from -1 to 1 are stored as alphas from the first to the second. Engines change the colour of clear texels.
-pub(crate) const HEIGHT_ALPHAS: [f32; 2] = [0.2, 1.0];
+pub const HEIGHT_ALPHAS: [f32; 2] = [0.2, 1.0];
 
 /// Its material has colour and coverage in the base colour map, and normal and height in the occlusion map, at no
 /// strength. There no engine compresses it to two channels, or draws it without the shader.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Impostor {
+pub struct Impostor {
     /// The views along each side of the textures.
     pub frames: u32,
     /// It has no view from below.
@@ -25,18 +25,18 @@ pub(crate) struct Impostor {
 }
 
 impl Impostor {
-    pub(crate) const FRAMES: std::ops::RangeInclusive<u32> = 4..=32;
+    pub const FRAMES: std::ops::RangeInclusive<u32> = 4..=32;
 
     pub(super) fn of(material: &Material) -> Option<Self> {
         Self::deserialize(material.passthrough.extra(KEY)?).ok().filter(|own| Self::FRAMES.contains(&own.frames))
     }
 
-    pub(crate) fn mark(self, material: &mut Material) {
+    pub fn mark(self, material: &mut Material) {
         material.passthrough.set_extra(KEY, serde_json::json!(self));
     }
 
     /// The direction that a cell was seen from.
-    pub(crate) fn direction(self, cell: UVec2) -> Vec3 {
+    pub fn direction(self, cell: UVec2) -> Vec3 {
         let place = cell.as_vec2() / (self.frames - 1) as f32 * 2.0 - 1.0;
         let flat = if self.is_half { Vec2::new(place.x - place.y, place.x + place.y) / 2.0 } else { place };
         let height = 1.0 - flat.abs().element_sum();
@@ -45,13 +45,13 @@ impl Impostor {
     }
 
     /// Right and up, in a view from a direction.
-    pub(crate) fn axes(direction: Vec3) -> [Vec3; 2] {
+    pub fn axes(direction: Vec3) -> [Vec3; 2] {
         let right = Vec3::new(direction.z + 1e-4, 0.0, -direction.x).normalize();
         [right, direction.cross(right)]
     }
 
     /// The direction that it is drawn from. A half sphere is drawn from below as from level.
-    pub(crate) fn clamped(self, toward_viewer: Vec3) -> Vec3 {
+    pub fn clamped(self, toward_viewer: Vec3) -> Vec3 {
         if self.is_half {
             Vec3::new(toward_viewer.x, toward_viewer.y.max(1e-3), toward_viewer.z)
         } else {
@@ -61,7 +61,7 @@ impl Impostor {
     }
 
     /// The three cells round a direction, each with its weight.
-    pub(crate) fn views(self, direction: Vec3) -> [(UVec2, f32); 3] {
+    pub fn views(self, direction: Vec3) -> [(UVec2, f32); 3] {
         let flat = direction.xz() / direction.abs().element_sum();
         let place = match direction.y {
             _ if self.is_half => Vec2::new(flat.x + flat.y, flat.y - flat.x),
@@ -85,21 +85,4 @@ impl Impostor {
 /// The lower half of an octahedron, turned out over its edges, and back.
 fn folded(flat: Vec2) -> Vec2 {
     (1.0 - Vec2::new(flat.y, flat.x).abs()) * Vec2::select(flat.cmpge(Vec2::ZERO), Vec2::ONE, Vec2::NEG_ONE)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_cell_is_all_of_the_view_from_its_own_direction() {
-        for impostor in [false, true].map(|is_half| Impostor { frames: 7, is_half }) {
-            for cell in (0..49).map(|at| UVec2::new(at % 7, at / 7)) {
-                let direction = impostor.direction(cell);
-                let blend: Vec3 =
-                    impostor.views(direction).into_iter().map(|(own, weight)| impostor.direction(own) * weight).sum();
-                assert!(blend.abs_diff_eq(direction, 1e-4), "{impostor:?} {cell}: {blend} for {direction}");
-            }
-        }
-    }
 }

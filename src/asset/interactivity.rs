@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-pub(crate) const INTERACTIVITY: &str = "KHR_interactivity";
+pub const INTERACTIVITY: &str = "KHR_interactivity";
 /// Stands for an object that is gone. A graph takes an index that is out of range down its error path.
 const GONE: u64 = i32::MAX as u64;
 

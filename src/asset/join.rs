@@ -1,19 +1,19 @@
 //! Joins parts, in their rest pose, into one primitive for each material.
 
 use glam::{DVec3, Vec3};
+use lodscope_base::error::Invalid;
 
 use super::{
     Array, Asset, AssetBuilder, Component, Encoding, ObjectKind, Placement, Posed, Primitive, RootSet, Semantic,
     Stream, Topology,
 };
-use crate::base::error::Invalid;
 
 /// The extensions that an asset with one plain node has no use for.
 const NODE_EXTENSIONS: [&str; 3] = ["EXT_mesh_gpu_instancing", "KHR_animation_pointer", "KHR_node_visibility"];
 
 /// One mesh on one node, with the asset's triangles in their rest pose and with its materials. Positions are relative
 /// to `origin`.
-pub(crate) fn flattened(asset: &Asset, name: &str, origin: DVec3) -> Result<Asset, Invalid> {
+pub fn flattened(asset: &Asset, name: &str, origin: DVec3) -> Result<Asset, Invalid> {
     let batches = batches(asset, |_, primitive| !primitive.faces().is_empty());
     let primitives = batches.iter().map(|batch| joined(batch, origin)).collect::<Result<_, _>>()?;
     let mut builder = without_nodes(asset);
@@ -57,7 +57,7 @@ fn static_streams(primitive: &Primitive) -> impl Iterator<Item = &Stream> {
 }
 
 /// Extensions count, since they hold a primitive's material variants.
-pub(crate) fn can_join(a: &Primitive, b: &Primitive) -> bool {
+pub fn can_join(a: &Primitive, b: &Primitive) -> bool {
     let is_in_b = |stream: &Stream| b.stream(&stream.semantic).is_some_and(|other| other.width == stream.array.width);
     a.topology() == b.topology()
         && a.material() == b.material()
@@ -104,7 +104,7 @@ fn in_asset_space(posed: &Posed, semantic: &Semantic, local: &Array, origin: DVe
 }
 
 /// The faces of some primitives as one, in their own space. Where one lacks a stream that another has, it is zero.
-pub(crate) fn concatenated(primitives: &[Primitive], material: Option<usize>) -> Result<Primitive, Invalid> {
+pub fn concatenated(primitives: &[Primitive], material: Option<usize>) -> Result<Primitive, Invalid> {
     let mut streams = Vec::<Stream>::new();
     let mut indices = Vec::new();
     let mut vertices = 0;

@@ -1,7 +1,7 @@
 //! The kinds of object that are referred to by index.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum ObjectKind {
+pub enum ObjectKind {
     Node,
     Mesh,
     Skin,
@@ -13,7 +13,7 @@ pub(crate) enum ObjectKind {
 }
 
 /// As a JSON pointer names them.
-pub(crate) const LISTS: [(&str, ObjectKind); 8] = [
+pub const LISTS: [(&str, ObjectKind); 8] = [
     ("nodes", ObjectKind::Node),
     ("meshes", ObjectKind::Mesh),
     ("skins", ObjectKind::Skin),
@@ -28,7 +28,7 @@ impl ObjectKind {
     pub(crate) const ALL: [Self; 8] =
         [Self::Node, Self::Mesh, Self::Skin, Self::Camera, Self::Material, Self::Texture, Self::Sampler, Self::Image];
 
-    pub(crate) fn of_list(name: &str) -> Option<Self> {
+    pub fn of_list(name: &str) -> Option<Self> {
         LISTS.iter().find(|list| list.0 == name).map(|list| list.1)
     }
 }

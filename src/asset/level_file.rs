@@ -2,22 +2,22 @@
 
 use glam::{DAffine3, DVec3};
 use indexmap::IndexMap;
+use lodscope_base::error::Invalid;
+use lodscope_base::geometry::Aabb;
 
 use super::subset::subset;
 use super::{Asset, AssetBuilder, Mesh, Node, Posed, cuts, join};
-use crate::base::error::Invalid;
-use crate::base::geometry::Aabb;
 
 const FEWEST_PLACEMENTS: usize = 40;
 /// Nine tenths of a level's parts span under this share of it, and it is no taller than the other share of its width.
 const LARGEST_PART: f64 = 0.2;
 const TALLEST: f64 = 0.3;
 
-pub(crate) const SUGGESTION: &str =
+pub const SUGGESTION: &str =
     "It looks like a whole level, which one chain serves badly. Open it as a scene, or run `lodscope scene`.";
 
 /// Many small parts, spread out flat.
-pub(crate) fn looks_like_level(asset: &Asset) -> bool {
+pub fn looks_like_level(asset: &Asset) -> bool {
     if asset.placements().len() < FEWEST_PLACEMENTS {
         return false;
     }
@@ -37,7 +37,7 @@ pub(crate) fn looks_like_level(asset: &Asset) -> bool {
     small * 10 >= placed.len() * 9 && sides[0] < TALLEST * sides[1]
 }
 
-pub(crate) struct LevelProp {
+pub struct LevelProp {
     pub name: String,
     pub asset: Asset,
     /// The label of each copy's node, and the transform from the prop to the level.
@@ -45,7 +45,7 @@ pub(crate) struct LevelProp {
 }
 
 /// A prop for each distinct mesh that stands still, and one for each thing that moves.
-pub(crate) fn props(level: &Asset) -> Result<Vec<LevelProp>, Invalid> {
+pub fn props(level: &Asset) -> Result<Vec<LevelProp>, Invalid> {
     let is_static = cuts::static_nodes(level);
     let mut props = Vec::<LevelProp>::new();
     let mut prop_of_mesh = vec![None; level.meshes().len()];

@@ -1,24 +1,25 @@
 //! How large an asset may be. Each limit is checked before anything of that size is made.
 
+use lodscope_base::error::{Invalid, ensure};
+use lodscope_base::human::count;
+
 use super::hierarchy::below;
 use super::{Mesh, Primitive, Scene};
-use crate::base::error::{Invalid, ensure};
-use crate::base::human::count;
 
 /// Counted with instances expanded, which is how they are measured and drawn.
-pub(crate) const MAX_TRIANGLES: usize = 50_000_000;
+pub const MAX_TRIANGLES: usize = 50_000_000;
 /// After the source.
-pub(crate) const MAX_LEVELS: usize = 12;
+pub const MAX_LEVELS: usize = 12;
 /// Of primitives, at all their nodes and instances.
 pub(crate) const MAX_INSTANCES: usize = 1_000_000;
 pub(crate) const MAX_NODE_DEPTH: usize = 1024;
 /// Of all animations.
-pub(crate) const MAX_KEY_NUMBERS: usize = 100_000_000;
+pub const MAX_KEY_NUMBERS: usize = 100_000_000;
 /// Squares of squares of lengths must fit a 64-bit float, and lengths a 32-bit one.
 pub(crate) const MAX_COORDINATE: f64 = 1e18;
 
 /// `what` is in the plural.
-pub(crate) fn within(found: usize, what: &str, limit: usize) -> Result<(), Invalid> {
+pub fn within(found: usize, what: &str, limit: usize) -> Result<(), Invalid> {
     ensure!(found <= limit, "it has {} {what}, and the limit is {}", count(found), count(limit));
     Ok(())
 }

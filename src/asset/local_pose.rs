@@ -10,13 +10,13 @@ const MAX_MOMENTS: usize = 2000;
 
 /// Every node's own transform and morph weights: a pose that is not yet tied to one hierarchy.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct LocalPose {
+pub struct LocalPose {
     locals: Vec<Transform>,
     morph_weights: Vec<Vec<f32>>,
 }
 
 impl LocalPose {
-    pub(crate) fn rest(asset: &Asset) -> Self {
+    pub fn rest(asset: &Asset) -> Self {
         let nodes = &asset.scene().nodes;
         Self {
             locals: nodes.iter().map(|node| node.rest).collect(),
@@ -25,12 +25,12 @@ impl LocalPose {
     }
 
     /// See [`Asset::largest_pose`].
-    pub(crate) fn largest(asset: &Asset) -> Self {
+    pub fn largest(asset: &Asset) -> Self {
         let rest = Self::rest(asset);
         Self { locals: asset.largest_locals().map_or(rest.locals, <[_]>::to_vec), ..rest }
     }
 
-    pub(crate) fn animated(asset: &Asset, animation: &Animation, time_s: f32) -> Self {
+    pub fn animated(asset: &Asset, animation: &Animation, time_s: f32) -> Self {
         let mut local_pose = Self::rest(asset);
         for (node, property, keys) in animation.motions() {
             let on_spline = keys.on_spline(time_s);
@@ -55,12 +55,12 @@ impl LocalPose {
     }
 
     /// Each morph target at full weight.
-    pub(crate) fn morphs(asset: &Asset) -> Vec<Self> {
+    pub fn morphs(asset: &Asset) -> Vec<Self> {
         (0..asset.morph_target_count()).map(|target| Self::largest(asset).with_morph(target, 1.0)).collect()
     }
 
     /// Up to `count` moments of the animations, each as unlike the rest pose and all those before it as can be.
-    pub(crate) fn extremes(asset: &Asset, count: usize, size: f64) -> Vec<Self> {
+    pub fn extremes(asset: &Asset, count: usize, size: f64) -> Vec<Self> {
         let animations = asset.scene().animations.iter();
         let moments: Vec<_> =
             animations.flat_map(|clip| moments_s(clip).into_iter().map(move |time_s| (clip, time_s))).collect();
@@ -81,7 +81,7 @@ impl LocalPose {
     }
 
     /// One morph target of every mesh that has it. Meshes that share a face list their targets alike.
-    pub(crate) fn with_morph(mut self, target: usize, weight: f32) -> Self {
+    pub fn with_morph(mut self, target: usize, weight: f32) -> Self {
         for weights in &mut self.morph_weights {
             weights.resize(weights.len().max(target + 1), 0.0);
             weights[target] = weight;
@@ -98,11 +98,11 @@ impl LocalPose {
         self
     }
 
-    pub(crate) fn local(&self, node: usize) -> Transform {
+    pub fn local(&self, node: usize) -> Transform {
         self.locals[node]
     }
 
-    pub(crate) fn morph_weight(&self, node: usize, target: usize) -> f32 {
+    pub fn morph_weight(&self, node: usize, target: usize) -> f32 {
         self.morph_weights[node].get(target).copied().unwrap_or(0.0)
     }
 
@@ -111,7 +111,7 @@ impl LocalPose {
     }
 
     /// The pose of `asset` for a local pose of `source`. A hand-made level has its own nodes, which are matched by name.
-    pub(crate) fn pose(&self, source: &Asset, asset: &Asset) -> Pose {
+    pub fn pose(&self, source: &Asset, asset: &Asset) -> Pose {
         if std::ptr::eq(source.scene(), asset.scene()) {
             return self.pose_in(asset.hierarchy());
         }

@@ -4,11 +4,11 @@ use glam::{Vec3, Vec4};
 
 use super::{Passthrough, TextureRef};
 
-pub(crate) const EMISSIVE_STRENGTH: &str = "KHR_materials_emissive_strength";
-pub(crate) const UNLIT: &str = "KHR_materials_unlit";
+pub const EMISSIVE_STRENGTH: &str = "KHR_materials_emissive_strength";
+pub const UNLIT: &str = "KHR_materials_unlit";
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Material {
+pub struct Material {
     pub name: Option<String>,
     /// Linear.
     pub base_color: Vec4,
@@ -62,12 +62,12 @@ impl Default for Material {
 }
 
 impl Material {
-    pub(crate) fn named(name: &str) -> Self {
+    pub fn named(name: &str) -> Self {
         Self { name: Some(name.to_owned()), ..Self::default() }
     }
 
     /// Every typed texture reference.
-    pub(crate) fn maps(&self) -> impl Iterator<Item = &TextureRef> {
+    pub fn maps(&self) -> impl Iterator<Item = &TextureRef> {
         let core = [
             &self.base_color_map,
             &self.metallic_roughness_map,
@@ -92,7 +92,7 @@ impl Material {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Alpha {
+pub enum Alpha {
     Opaque,
     Mask { cutoff: f32 },
     Blend,
@@ -100,13 +100,13 @@ pub(crate) enum Alpha {
 
 /// What a specular-glossiness material has in place of a base colour.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Diffuse {
+pub struct Diffuse {
     pub color: Vec4,
     pub map: Option<TextureRef>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct MtlStatement {
+pub struct MtlStatement {
     /// The whole line, less the file name if `image` is set.
     pub text: String,
     pub image: Option<usize>,
@@ -114,10 +114,10 @@ pub(crate) struct MtlStatement {
     pub is_normal_map: bool,
 }
 
-pub(crate) fn linear_from_srgb(value: f32) -> f32 {
+pub fn linear_from_srgb(value: f32) -> f32 {
     if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
 }
 
-pub(crate) fn srgb_from_linear(value: f32) -> f32 {
+pub fn srgb_from_linear(value: f32) -> f32 {
     if value <= 0.003_130_8 { value * 12.92 } else { 1.055 * value.powf(1.0 / 2.4) - 0.055 }
 }

@@ -4,6 +4,7 @@
 use foldhash::HashMap;
 use glam::DAffine3;
 use indexmap::IndexMap;
+use lodscope_base::error::{Invalid, ensure, invalid};
 
 use super::builder::intern;
 use super::names::with_level;
@@ -12,12 +13,11 @@ use super::remap::{MESH_FEATURES, STRUCTURAL_METADATA};
 use super::transforms::under_root;
 use super::twins::{holder_from_node, holders, twins};
 use super::{Asset, AssetBuilder, Instances, Joint, Node, ObjectKind, Role, Skin, Transform, remap, without_level};
-use crate::base::error::{Invalid, ensure, invalid};
 
 /// The key in a node's `extras` that says where its levels switch.
 pub(super) const SCREEN_COVERAGE: &str = "MSFT_screencoverage";
 /// The keys in a node's `extras` by which our loaders know its level, and how it is drawn.
-pub(crate) const LEVEL_MARK: &str = "lodscope_level";
+pub const LEVEL_MARK: &str = "lodscope_level";
 pub(crate) const ROLE_MARK: &str = "lodscope_role";
 const LIGHTS: &str = "KHR_lights_punctual";
 
@@ -25,7 +25,7 @@ const LIGHTS: &str = "KHR_lights_punctual";
 type LodGroup = (usize, Vec<usize>);
 
 /// `coverages` has, for each level, the share of the screen's height below which it ends.
-pub(crate) fn merge_levels(name: &str, levels: &[Asset], coverages: &[f64]) -> Result<Asset, Invalid> {
+pub fn merge_levels(name: &str, levels: &[Asset], coverages: &[f64]) -> Result<Asset, Invalid> {
     let rooted = levels.iter().map(|level| under_root(level, Node::named(name))).collect::<Result<Vec<_>, _>>()?;
     let (source, coarser) = rooted.split_first().ok_or_else(|| invalid!("there are no levels"))?;
     let mut merger = Merger { source, builder: source.into() };
@@ -47,7 +47,7 @@ pub(crate) fn merge_levels(name: &str, levels: &[Asset], coverages: &[f64]) -> R
 
 /// Every level's part is a child of the node that it moves with, and is marked with its level. All else is there once.
 /// `casters` is empty, or has each level's shadow mesh where it has one.
-pub(crate) fn side_by_side(name: &str, levels: &[Asset], casters: &[Option<Asset>]) -> Result<Asset, Invalid> {
+pub fn side_by_side(name: &str, levels: &[Asset], casters: &[Option<Asset>]) -> Result<Asset, Invalid> {
     let rooted = |level: &Asset| under_root(level, Node::named(name));
     let source = &rooted(levels.first().ok_or_else(|| invalid!("there are no levels"))?)?;
     let mut merger = Merger { source, builder: source.into() };

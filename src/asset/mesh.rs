@@ -3,7 +3,7 @@
 use super::{Passthrough, Primitive};
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Mesh {
+pub struct Mesh {
     pub name: Option<String>,
     /// A level keeps a primitive that has lost all its triangles, so that indices into this list never shift.
     pub primitives: Vec<Primitive>,
@@ -14,12 +14,12 @@ pub(crate) struct Mesh {
 }
 
 impl Mesh {
-    pub(crate) fn new(name: &str, primitives: Vec<Primitive>) -> Self {
+    pub fn new(name: &str, primitives: Vec<Primitive>) -> Self {
         Self { name: Some(name.to_owned()), primitives, ..Self::default() }
     }
 
     /// The same mesh with other geometry.
-    pub(crate) fn with_primitives(&self, primitives: Vec<Primitive>) -> Self {
+    pub fn with_primitives(&self, primitives: Vec<Primitive>) -> Self {
         Self {
             name: self.name.clone(),
             primitives,
@@ -30,13 +30,13 @@ impl Mesh {
     }
 
     /// Empties every primitive, and keeps its slot.
-    pub(crate) fn clear_geometry(&mut self) {
+    pub fn clear_geometry(&mut self) {
         for primitive in &mut self.primitives {
             *primitive = primitive.gather(&[], Vec::new());
         }
     }
 
-    pub(crate) fn morph_target_count(&self) -> usize {
+    pub fn morph_target_count(&self) -> usize {
         self.primitives.iter().map(Primitive::morph_target_count).max().unwrap_or(0)
     }
 }

@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use lodscope_base::error::{Invalid, ensure};
+use lodscope_base::geometry::{Aabb, Sphere, Surface};
+
 use super::hierarchy::{below, labels, node_names, parents_first, placements};
 use super::largest::largest_locals;
 use super::limits::MAX_COORDINATE;
 use super::roles::roles;
 use super::{Mesh, Placement, Pose, Posed, Primitive, ResolvedMaterial, Role, Scene, Transform, limits};
-use crate::base::error::{Invalid, ensure};
-use crate::base::geometry::{Aabb, Sphere, Surface};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Counts {
+pub struct Counts {
     pub triangles: usize,
     pub vertices: usize,
     pub draw_calls: usize,
@@ -83,61 +84,61 @@ impl Asset {
     }
 
     /// The same scene with other geometry, each primitive made from the one it replaces.
-    pub(crate) fn with_meshes(&self, meshes: Vec<Mesh>) -> Self {
+    pub fn with_meshes(&self, meshes: Vec<Mesh>) -> Self {
         let shape = |meshes: &[Mesh]| meshes.iter().map(|mesh| mesh.primitives.len()).collect::<Vec<_>>();
         assert_eq!(shape(&meshes), shape(&self.meshes));
         Self { meshes: meshes.into(), layout: self.layout.clone() }
     }
 
-    pub(crate) fn meshes(&self) -> &[Mesh] {
+    pub fn meshes(&self) -> &[Mesh] {
         &self.meshes
     }
 
-    pub(crate) fn scene(&self) -> &Scene {
+    pub fn scene(&self) -> &Scene {
         &self.layout.scene
     }
 
     /// Every node with its parent, parents first.
-    pub(crate) fn hierarchy(&self) -> &[(usize, Option<usize>)] {
+    pub fn hierarchy(&self) -> &[(usize, Option<usize>)] {
         &self.layout.order
     }
 
-    pub(crate) fn placements(&self) -> &[Placement] {
+    pub fn placements(&self) -> &[Placement] {
         &self.layout.placements
     }
 
-    pub(crate) fn rest_pose(&self) -> &Pose {
+    pub fn rest_pose(&self) -> &Pose {
         &self.layout.rest
     }
 
     /// The rest pose, but with each part that a clip enlarges at its largest.
-    pub(crate) fn largest_pose(&self) -> &Pose {
+    pub fn largest_pose(&self) -> &Pose {
         self.layout.largest.as_ref().map_or(self.rest_pose(), |(_, pose)| pose)
     }
 
     /// The nodes' own transforms in [`Self::largest_pose`], if that is not the rest pose.
-    pub(crate) fn largest_locals(&self) -> Option<&[Transform]> {
+    pub fn largest_locals(&self) -> Option<&[Transform]> {
         self.layout.largest.as_ref().map(|(locals, _)| locals.as_slice())
     }
 
-    pub(crate) fn helper_placements(&self) -> &[Placement] {
+    pub fn helper_placements(&self) -> &[Placement] {
         &self.layout.helper_placements
     }
 
-    pub(crate) fn hidden_placements(&self) -> &[Placement] {
+    pub fn hidden_placements(&self) -> &[Placement] {
         &self.layout.hidden_placements
     }
 
-    pub(crate) fn role(&self, node: usize) -> Role {
+    pub fn role(&self, node: usize) -> Role {
         self.layout.roles[node]
     }
 
-    pub(crate) fn is_helper(&self, node: usize) -> bool {
+    pub fn is_helper(&self, node: usize) -> bool {
         self.role(node) == Role::Helper
     }
 
     /// For each node, whether it or a descendant draws a mesh.
-    pub(crate) fn drawing_nodes(&self) -> Vec<bool> {
+    pub fn drawing_nodes(&self) -> Vec<bool> {
         let mut draws = vec![false; self.scene().nodes.len()];
         for placement in self.placements() {
             draws[placement.node] = true;
@@ -151,22 +152,22 @@ impl Asset {
     }
 
     /// One for each of the scene's materials.
-    pub(crate) fn resolved_materials(&self) -> &[ResolvedMaterial] {
+    pub fn resolved_materials(&self) -> &[ResolvedMaterial] {
         &self.layout.materials
     }
 
     /// A node's own name, or else its mesh's, or else its index.
-    pub(crate) fn node_name(&self, node: usize) -> &str {
+    pub fn node_name(&self, node: usize) -> &str {
         &self.layout.names[node]
     }
 
     /// Whether it has a skin or an animation.
-    pub(crate) fn can_move(&self) -> bool {
+    pub fn can_move(&self) -> bool {
         !self.scene().animations.is_empty() || self.scene().nodes.iter().any(|node| node.skin.is_some())
     }
 
     /// The nodes of the joints that have weight in what is drawn.
-    pub(crate) fn bones(&self) -> BTreeSet<usize> {
+    pub fn bones(&self) -> BTreeSet<usize> {
         let mut has_weight = vec![false; self.scene().nodes.len()];
         for (placement, primitive) in self.placed_primitives() {
             let Some(skin) = self.scene().nodes[placement.node].skin else { continue };
@@ -179,23 +180,23 @@ impl Asset {
         (0..has_weight.len()).filter(|&node| has_weight[node]).collect()
     }
 
-    pub(crate) fn morph_target_count(&self) -> usize {
+    pub fn morph_target_count(&self) -> usize {
         self.placements().iter().map(|placement| self.meshes[placement.mesh].morph_target_count()).max().unwrap_or(0)
     }
 
     /// As the file names it, or else by its number.
-    pub(crate) fn morph_target_name(&self, target: usize) -> String {
+    pub fn morph_target_name(&self, target: usize) -> String {
         let name = self.meshes.iter().find_map(|mesh| mesh.morph_target_names.get(target));
         name.cloned().unwrap_or_else(|| format!("Morph target {}", target + 1))
     }
 
     /// A node's name, numbered if an earlier node has the same. Settings refer to nodes by it.
-    pub(crate) fn label(&self, node: usize) -> &str {
+    pub fn label(&self, node: usize) -> &str {
         &self.layout.labels[node]
     }
 
     /// For each node, whether it is one of `tops` or lies below one.
-    pub(crate) fn below(&self, tops: &[usize]) -> Vec<bool> {
+    pub fn below(&self, tops: &[usize]) -> Vec<bool> {
         below(self.hierarchy(), tops)
     }
 
@@ -210,22 +211,22 @@ impl Asset {
     }
 
     /// Every primitive that is drawn, at each of its placements.
-    pub(crate) fn placed_primitives(&self) -> impl Iterator<Item = (&Placement, &Primitive)> {
+    pub fn placed_primitives(&self) -> impl Iterator<Item = (&Placement, &Primitive)> {
         self.primitives_at(self.placements())
     }
 
-    pub(crate) fn posed<'a>(&'a self, pose: &'a Pose) -> impl Iterator<Item = Posed<'a>> {
+    pub fn posed<'a>(&'a self, pose: &'a Pose) -> impl Iterator<Item = Posed<'a>> {
         self.placed_primitives().map(|(placement, primitive)| Posed::new(self.scene(), placement, primitive, pose))
     }
 
-    pub(crate) fn posed_with_helpers<'a>(&'a self, pose: &'a Pose) -> impl Iterator<Item = Posed<'a>> {
+    pub fn posed_with_helpers<'a>(&'a self, pose: &'a Pose) -> impl Iterator<Item = Posed<'a>> {
         let helpers = self.primitives_at(self.helper_placements());
         self.posed(pose)
             .chain(helpers.map(|(placement, primitive)| Posed::new(self.scene(), placement, primitive, pose)))
     }
 
     /// Of the triangles at rest and at their largest, or of the points and lines if there are none.
-    pub(crate) fn bounds(&self) -> (Aabb, Sphere) {
+    pub fn bounds(&self) -> (Aabb, Sphere) {
         let has_triangles = self.counts().triangles > 0;
         let used = |posed: Posed| {
             // A vertex that nothing uses does not count.
@@ -245,7 +246,7 @@ impl Asset {
     }
 
     /// Instances are expanded, except that those of one node share its draw calls.
-    pub(crate) fn counts(&self) -> Counts {
+    pub fn counts(&self) -> Counts {
         self.placed_primitives().fold(Counts::default(), |sum, (placement, primitive)| Counts {
             triangles: sum.triangles + primitive.faces().len(),
             vertices: sum.vertices + primitive.vertex_count(),
@@ -254,26 +255,26 @@ impl Asset {
     }
 
     /// Of the vertices and indices that are drawn. Instances share theirs.
-    pub(crate) fn geometry_bytes(&self) -> usize {
+    pub fn geometry_bytes(&self) -> usize {
         let placed: foldhash::HashSet<_> = self.placements().iter().map(|placement| placement.mesh).collect();
         placed.into_iter().flat_map(|mesh| &self.meshes[mesh].primitives).map(Primitive::bytes).sum()
     }
 
     /// The files of its images, but for those that `other` has too.
-    pub(crate) fn images_besides(&self, other: Option<&Self>) -> impl Iterator<Item = &[u8]> {
+    pub fn images_besides(&self, other: Option<&Self>) -> impl Iterator<Item = &[u8]> {
         let shared = other.map_or(&[][..], |other| &other.scene().images);
         let own = self.scene().images.iter().filter(|image| shared.iter().all(|known| known.key() != image.key()));
         own.filter_map(|image| Some(&**image.bytes()?))
     }
 
     /// Of those on the GPU, at four bytes to a texel and with their mipmaps.
-    pub(crate) fn texture_bytes(&self, other: Option<&Self>) -> usize {
+    pub fn texture_bytes(&self, other: Option<&Self>) -> usize {
         let sizes = self.images_besides(other).filter_map(super::images::size_px);
         sizes.map(|[width, height]| width as usize * height as usize * 16 / 3).sum()
     }
 
     /// The drawn triangles in asset space.
-    pub(crate) fn surface(&self, pose: &Pose) -> Surface {
+    pub fn surface(&self, pose: &Pose) -> Surface {
         let mut surface = Surface::default();
         for posed in self.posed(pose).filter(|posed| !posed.primitive.faces().is_empty()) {
             let first = surface.points.len() as u32;
@@ -283,12 +284,12 @@ impl Asset {
         surface
     }
 
-    pub(crate) fn rest_surface(&self) -> Surface {
+    pub fn rest_surface(&self) -> Surface {
         self.surface(self.rest_pose())
     }
 
     /// Of the rest pose. One primitive at a time, since instances can make the whole surface very large.
-    pub(crate) fn area(&self) -> f64 {
+    pub fn area(&self) -> f64 {
         let own = |posed: Posed| Surface { points: posed.positions(), faces: posed.faces().collect() }.area();
         self.posed(self.rest_pose()).map(own).sum()
     }

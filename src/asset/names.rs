@@ -22,7 +22,7 @@ fn level_marker(name: &str) -> Option<(Range<usize>, usize)> {
 }
 
 /// For a file's stem, which must end in its level: `Hull_LOD2` gives `Hull` and 2.
-pub(crate) fn split_lod_suffix(stem: &str) -> (&str, Option<usize>) {
+pub fn split_lod_suffix(stem: &str) -> (&str, Option<usize>) {
     match level_marker(stem).filter(|(marker, _)| marker.end == stem.len()) {
         Some((marker, number)) if marker.start == 0 => (stem, Some(number)),
         Some((marker, number)) => (&stem[..marker.start], Some(number)),
@@ -31,12 +31,12 @@ pub(crate) fn split_lod_suffix(stem: &str) -> (&str, Option<usize>) {
 }
 
 /// The level in a node's name. Tools add their own endings after it, as in `Hull_LOD2.001` and `Hull_LOD2Shape`.
-pub(crate) fn level_number(name: &str) -> Option<usize> {
+pub fn level_number(name: &str) -> Option<usize> {
     level_marker(name).map(|(_, number)| number)
 }
 
 /// What a node is called in every level: `Hull_LOD2.001` gives `Hull.001`, and `LOD2_Hull` gives `Hull`.
-pub(crate) fn without_level(name: &str) -> String {
+pub fn without_level(name: &str) -> String {
     match level_marker(name) {
         Some((marker, _)) if marker.start > 0 => [&name[..marker.start], &name[marker.end..]].concat(),
         Some((marker, _)) if marker.end < name.len() => name[marker.end..].trim_start_matches(SEPARATORS).to_owned(),
@@ -46,7 +46,7 @@ pub(crate) fn without_level(name: &str) -> String {
 
 /// How much an engine leaves undrawn because of a node's name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum HelperScope {
+pub enum HelperScope {
     Node,
     Subtree,
 }
@@ -57,13 +57,13 @@ fn local_name(name: &str) -> &str {
 }
 
 /// `UCX_` for `UCX_Crate_01`, and so on for Unreal's other collision shapes.
-pub(crate) fn unreal_collision_prefix(name: &str) -> Option<&'static str> {
+pub fn unreal_collision_prefix(name: &str) -> Option<&'static str> {
     let upper = local_name(name).to_ascii_uppercase();
     ["UCX_", "UBX_", "USP_", "UCP_", "MCDCX_"].into_iter().find(|prefix| upper.starts_with(prefix))
 }
 
 /// Whether Unreal's rule gives a collision shape to a prop: `UCX_Crate`, `UCX_Crate_01` and `UCX_Crate_LOD0` are `Crate`'s.
-pub(crate) fn is_collision_of(shape: &str, prop: &str) -> bool {
+pub fn is_collision_of(shape: &str, prop: &str) -> bool {
     unreal_collision_prefix(shape).is_some_and(|prefix| is_name_of(&local_name(shape)[prefix.len()..], prop))
 }
 
@@ -75,7 +75,7 @@ pub(super) fn is_name_of(rest: &str, prop: &str) -> bool {
 }
 
 /// Whether a helper is a shape to collide with, by Unreal's, Godot's or the usual Unity spelling.
-pub(crate) fn is_collider(name: &str) -> bool {
+pub fn is_collider(name: &str) -> bool {
     let lower = name.to_lowercase();
     unreal_collision_prefix(name).is_some()
         || ["_collider", "_collision", "colonly"].iter().any(|own| lower.contains(own))
@@ -102,7 +102,7 @@ pub(super) fn with_level(name: &str, level: usize) -> String {
 }
 
 /// None for a node that engines draw.
-pub(super) fn helper_scope(name: &str) -> Option<HelperScope> {
+pub fn helper_scope(name: &str) -> Option<HelperScope> {
     let lower = name.to_lowercase();
     // Tools number their copies, as in `.001`, `_2` and ` (1)`.
     let stem = lower.trim_end_matches(|c: char| c.is_ascii_digit() || c.is_whitespace() || "._()".contains(c));
@@ -119,52 +119,4 @@ pub(super) fn helper_scope(name: &str) -> Option<HelperScope> {
     }
     // Godot replaces such a node, and still draws its children.
     ["colonly", "convcolonly", "navmesh", "occonly"].into_iter().any(has_godot_hint).then_some(HelperScope::Node)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_file_ends_in_its_level() {
-        let split = ["Hull_LOD2", "hull.lod10", "LOD1", "HullLOD_3"].map(split_lod_suffix);
-        assert_eq!(split, [("Hull", Some(2)), ("hull", Some(10)), ("LOD1", Some(1)), ("Hull", Some(3))]);
-        for stem in ["Clod3", "CLOD3", "Hull_LOD", "Hull_LOD0_shadow", "Lodge2"] {
-            assert_eq!(split_lod_suffix(stem), (stem, None));
-        }
-    }
-
-    #[test]
-    fn a_nodes_level_is_read_as_each_tool_spells_it() {
-        let spellings = [
-            ("Rock_LOD1.001", "Rock.001"),
-            ("Rock.001_LOD1", "Rock.001"),
-            ("Rock_LOD1 (2)", "Rock (2)"),
-            ("Rock_LOD1Shape", "RockShape"),
-            ("Rock_LOD001", "Rock"),
-            ("Rock LOD 1", "Rock"),
-            ("RockLod1", "Rock"),
-            ("LOD1_Rock", "Rock"),
-            ("LOD_1", "LOD_1"),
-        ];
-        for (name, plain) in spellings {
-            assert_eq!((level_number(name), without_level(name).as_str()), (Some(1), plain));
-        }
-        assert_eq!(["Melody1", "Rock_lod1st", "Lodestone_2"].map(level_number), [None; 3]);
-    }
-
-    #[test]
-    fn helpers_are_known_as_engines_know_them() {
-        for name in ["UCX_Crate_01", "ubx_a", "props:UCX_Crate", "SOCKET_Hand", "Wall_Collider (1)", "Guide-noimp"] {
-            assert_eq!(helper_scope(name), Some(HelperScope::Subtree), "{name}");
-        }
-        for name in ["Wall-colonly.001", "Wall_ColOnly_2", "Wall$convcolonly_left", "Floor_navmesh", "Wall-occonly"] {
-            assert_eq!(helper_scope(name), Some(HelperScope::Node), "{name}");
-        }
-        for name in ["Socket_Wrench", "Column", "Wall-col", "Wall$convcol", "Protocolonly", "Wall_colonly_left"] {
-            assert_eq!(helper_scope(name), None, "{name}");
-        }
-        assert!(["UCX_Crate", "UBX_Crate_01", "UCX_Crate_LOD0_01"].iter().all(|name| is_collision_of(name, "Crate")));
-        assert!(!is_collision_of("UCX_Crate_Lid", "Crate"));
-    }
 }

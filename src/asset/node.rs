@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use glam::{DAffine3, DQuat, DVec3};
+use lodscope_base::error::{Invalid, ensure};
 
 use super::{Array, Mesh, Passthrough};
-use crate::base::error::{Invalid, ensure};
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Node {
+pub struct Node {
     pub name: Option<String>,
     pub children: Vec<usize>,
     pub rest: Transform,
@@ -27,15 +27,15 @@ pub(crate) struct Node {
 }
 
 impl Node {
-    pub(crate) fn named(name: &str) -> Self {
+    pub fn named(name: &str) -> Self {
         Self { name: Some(name.to_owned()), ..Self::default() }
     }
 
-    pub(crate) fn at(name: &str, translation: DVec3) -> Self {
+    pub fn at(name: &str, translation: DVec3) -> Self {
         Self { rest: Transform::from_parts(translation, DQuat::IDENTITY, DVec3::ONE), ..Self::named(name) }
     }
 
-    pub(crate) fn rest_morph_weights<'a>(&'a self, meshes: &'a [Mesh]) -> &'a [f32] {
+    pub fn rest_morph_weights<'a>(&'a self, meshes: &'a [Mesh]) -> &'a [f32] {
         match self.mesh {
             Some(mesh) if self.morph_weights.is_empty() => &meshes[mesh].morph_weights,
             _ => &self.morph_weights,
@@ -60,7 +60,7 @@ impl Node {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Transform {
+pub enum Transform {
     Matrix(DAffine3),
     /// The only form that can be animated.
     Parts {
@@ -78,11 +78,11 @@ impl Default for Transform {
 
 impl Transform {
     /// Normalises the rotation.
-    pub(crate) fn from_parts(translation: DVec3, rotation: DQuat, scale: DVec3) -> Self {
+    pub fn from_parts(translation: DVec3, rotation: DQuat, scale: DVec3) -> Self {
         Self::Parts { translation, rotation: normalized(rotation), scale }
     }
 
-    pub(crate) fn affine(&self) -> DAffine3 {
+    pub fn affine(&self) -> DAffine3 {
         match *self {
             Self::Matrix(matrix) => matrix,
             Self::Parts { translation, rotation, scale } => {
@@ -99,16 +99,16 @@ fn normalized(rotation: DQuat) -> DQuat {
 
 /// A node's GPU instances: named attributes, each with one row for each instance.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Instances {
+pub struct Instances {
     attributes: Vec<(String, Arc<Array>)>,
 }
 
 impl Instances {
     /// The extension that gives instances their feature ids.
-    pub(crate) const FEATURES: &str = "EXT_instance_features";
+    pub const FEATURES: &str = "EXT_instance_features";
 
     /// `TRANSLATION`, `ROTATION` and `SCALE` place the instances. Other attributes are only kept.
-    pub(crate) fn new(attributes: Vec<(String, Arc<Array>)>) -> Result<Self, Invalid> {
+    pub fn new(attributes: Vec<(String, Arc<Array>)>) -> Result<Self, Invalid> {
         let are_equally_long = attributes.windows(2).all(|pair| pair[0].1.rows() == pair[1].1.rows());
         ensure!(are_equally_long, "its instance attributes differ in length");
         if attributes.iter().all(|(_, array)| array.rows() == 0) {
@@ -122,7 +122,7 @@ impl Instances {
         Ok(instances)
     }
 
-    pub(crate) fn attributes(&self) -> &[(String, Arc<Array>)] {
+    pub fn attributes(&self) -> &[(String, Arc<Array>)] {
         &self.attributes
     }
 
@@ -130,15 +130,15 @@ impl Instances {
         self.attributes.iter().find(|(known, _)| known == name).map(|(_, array)| &**array)
     }
 
-    pub(crate) fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.attributes.first().map_or(0, |(_, array)| array.rows())
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    pub(crate) fn node_from_instance(&self, instance: usize) -> DAffine3 {
+    pub fn node_from_instance(&self, instance: usize) -> DAffine3 {
         let vector = |name, default| self.attribute(name).map_or(default, |array| array.vec3(instance).as_dvec3());
         let rotation = self.attribute("ROTATION").map(|array| DQuat::from_vec4(array.vec4(instance).as_dvec4()));
         let rotation = rotation.unwrap_or(DQuat::IDENTITY);
@@ -147,7 +147,7 @@ impl Instances {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Skin {
+pub struct Skin {
     pub name: Option<String>,
     pub joints: Vec<Joint>,
     /// The node at the root of the joints, if the source names one.
@@ -156,7 +156,7 @@ pub(crate) struct Skin {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Joint {
+pub struct Joint {
     pub node: usize,
     /// The inverse bind matrix.
     pub joint_from_mesh: DAffine3,

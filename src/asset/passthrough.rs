@@ -9,11 +9,11 @@ const EXTRAS: &str = "extras";
 /// One object's `extras`, `extensions` and unknown keys, less everything that has a typed field.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Passthrough(pub Map<String, Value>);
+pub struct Passthrough(pub Map<String, Value>);
 
 impl Passthrough {
     /// Empty if `extras` is.
-    pub(crate) fn with_extras(extras: Map<String, Value>) -> Self {
+    pub fn with_extras(extras: Map<String, Value>) -> Self {
         Self((!extras.is_empty()).then(|| (EXTRAS.to_owned(), extras.into())).into_iter().collect())
     }
 
@@ -21,24 +21,24 @@ impl Passthrough {
         Self(self.0.get(EXTRAS).map(|extras| (EXTRAS.to_owned(), extras.clone())).into_iter().collect())
     }
 
-    pub(crate) fn has_extras(&self) -> bool {
+    pub fn has_extras(&self) -> bool {
         self.0.contains_key(EXTRAS)
     }
 
-    pub(crate) fn extra(&self, key: &str) -> Option<&Value> {
+    pub fn extra(&self, key: &str) -> Option<&Value> {
         self.0.get(EXTRAS)?.get(key)
     }
 
     /// Replaces `extras` that are not an object.
-    pub(crate) fn set_extra(&mut self, key: &str, value: Value) {
+    pub fn set_extra(&mut self, key: &str, value: Value) {
         object_at(&mut self.0, EXTRAS).insert(key.to_owned(), value);
     }
 
-    pub(crate) fn take_extra(&mut self, key: &str) -> Option<Value> {
+    pub fn take_extra(&mut self, key: &str) -> Option<Value> {
         take_nested(&mut self.0, EXTRAS, key)
     }
 
-    pub(crate) fn extensions(&self) -> Option<&Map<String, Value>> {
+    pub fn extensions(&self) -> Option<&Map<String, Value>> {
         self.0.get(EXTENSIONS)?.as_object()
     }
 
@@ -46,7 +46,7 @@ impl Passthrough {
         self.0.get_mut(EXTENSIONS)?.as_object_mut()
     }
 
-    pub(crate) fn extension(&self, name: &str) -> Option<&Value> {
+    pub fn extension(&self, name: &str) -> Option<&Value> {
         self.extensions()?.get(name)
     }
 
@@ -55,16 +55,16 @@ impl Passthrough {
     }
 
     /// The extension's object, which is added if it is absent.
-    pub(crate) fn add_extension(&mut self, name: &str) -> &mut Map<String, Value> {
+    pub fn add_extension(&mut self, name: &str) -> &mut Map<String, Value> {
         object_at(object_at(&mut self.0, EXTENSIONS), name)
     }
 
-    pub(crate) fn take_extension(&mut self, name: &str) -> Option<Value> {
+    pub fn take_extension(&mut self, name: &str) -> Option<Value> {
         take_nested(&mut self.0, EXTENSIONS, name)
     }
 
     /// Removes one key of an extension. The extension stays only if it has other keys.
-    pub(crate) fn take_from_extension(&mut self, name: &str, key: &str) -> Option<Value> {
+    pub fn take_from_extension(&mut self, name: &str, key: &str) -> Option<Value> {
         let body = self.extension_mut(name)?.as_object_mut()?;
         let taken = body.shift_remove(key);
         if body.is_empty() {

@@ -1,6 +1,7 @@
 //! An asset for an engine that reads little more than core glTF.
 
 use glam::Vec3;
+use lodscope_base::error::{Invalid, invalid};
 
 use super::merge::ROLE_MARK;
 use super::names::{is_collider, is_godot_helper};
@@ -9,13 +10,12 @@ use super::{
     Array, Asset, AssetBuilder, ChannelTarget, Encoding, Node, ObjectKind, Primitive, Semantic, Stream, Transform,
     images, remap,
 };
-use crate::base::error::{Invalid, invalid};
 
 const IMAGE_EXTENSIONS: [&str; 4] = ["KHR_texture_basisu", "EXT_texture_webp", "EXT_texture_avif", "MSFT_texture_dds"];
 const UNDONE: [&str; 3] = ["KHR_mesh_quantization", "EXT_mesh_gpu_instancing", "EXT_instance_features"];
 
 /// It needs no extension: its vertices are floats, its instances are nodes, and its images are PNG or JPEG.
-pub(crate) fn core_only(asset: &Asset) -> Result<Asset, Invalid> {
+pub fn core_only(asset: &Asset) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     for primitive in builder.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
         let float = |stream: &Stream| {
@@ -71,7 +71,7 @@ pub(crate) fn core_only(asset: &Asset) -> Result<Asset, Invalid> {
 }
 
 /// glTF has a mesh without normals drawn flat. Godot draws it as if it all faced one way.
-pub(crate) fn with_normals(asset: &Asset) -> Result<Asset, Invalid> {
+pub fn with_normals(asset: &Asset) -> Result<Asset, Invalid> {
     let faceted = |primitive: &Primitive| {
         if primitive.faces().is_empty() || primitive.stream(&Semantic::Normal).is_some() {
             return Ok(primitive.clone());
@@ -86,7 +86,7 @@ pub(crate) fn with_normals(asset: &Asset) -> Result<Asset, Invalid> {
 }
 
 /// Its clips drive only nodes' transforms and morph weights.
-pub(crate) fn without_pointers(asset: &Asset) -> Result<Asset, Invalid> {
+pub fn without_pointers(asset: &Asset) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     for animation in &mut builder.scene.animations {
         animation.channels.retain_mut(|channel| {
@@ -100,7 +100,7 @@ pub(crate) fn without_pointers(asset: &Asset) -> Result<Asset, Invalid> {
 }
 
 /// Other engines' colliders get Godot's name for one, and their other helpers lose their meshes.
-pub(crate) fn with_godot_helpers(asset: &Asset) -> Result<Asset, Invalid> {
+pub fn with_godot_helpers(asset: &Asset) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     for placement in asset.helper_placements() {
         let (name, node) = (asset.node_name(placement.node), &mut builder.scene.nodes[placement.node]);

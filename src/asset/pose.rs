@@ -5,7 +5,7 @@ use glam::{DAffine3, DMat3, DVec3, Vec3, Vec4};
 use super::{Placement, Primitive, Scene, Semantic, Transform};
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Pose {
+pub struct Pose {
     asset_from_node: Vec<DAffine3>,
     morph_weights: Vec<Vec<f32>>,
 }
@@ -21,12 +21,12 @@ impl Pose {
         Self { asset_from_node, morph_weights }
     }
 
-    pub(crate) fn asset_from_node(&self, node: usize) -> DAffine3 {
+    pub fn asset_from_node(&self, node: usize) -> DAffine3 {
         self.asset_from_node[node]
     }
 
     /// For a skinned mesh, this holds where the first joint has all the weight.
-    pub(crate) fn asset_from_mesh(&self, scene: &Scene, placement: &Placement) -> DAffine3 {
+    pub fn asset_from_mesh(&self, scene: &Scene, placement: &Placement) -> DAffine3 {
         let node = &scene.nodes[placement.node];
         let first_joint = node.skin.and_then(|skin| scene.skins[skin].joints.first());
         match (first_joint, placement.instance) {
@@ -40,7 +40,7 @@ impl Pose {
 }
 
 /// One primitive at one placement, in one pose.
-pub(crate) struct Posed<'a> {
+pub struct Posed<'a> {
     pub primitive: &'a Primitive,
     pub placement: &'a Placement,
     asset_from_mesh: DAffine3,
@@ -50,7 +50,7 @@ pub(crate) struct Posed<'a> {
 }
 
 impl<'a> Posed<'a> {
-    pub(crate) fn new(scene: &Scene, placement: &'a Placement, primitive: &'a Primitive, pose: &'a Pose) -> Self {
+    pub fn new(scene: &Scene, placement: &'a Placement, primitive: &'a Primitive, pose: &'a Pose) -> Self {
         let asset_from_mesh = pose.asset_from_mesh(scene, placement);
         let influences = primitive.influences();
         let mut asset_from_vertex = Vec::new();
@@ -70,18 +70,18 @@ impl<'a> Posed<'a> {
     }
 
     /// A mirroring transform turns faces over, so their corners must be read in reverse.
-    pub(crate) fn is_mirrored(&self) -> bool {
+    pub fn is_mirrored(&self) -> bool {
         self.asset_from_mesh.matrix3.determinant() < 0.0
     }
 
     /// Counter-clockwise from outside, in asset space.
-    pub(crate) fn faces(&self) -> impl Iterator<Item = [u32; 3]> + use<'a> {
+    pub fn faces(&self) -> impl Iterator<Item = [u32; 3]> + use<'a> {
         let mirrored = self.is_mirrored();
         self.primitive.faces().iter().map(move |&[a, b, c]| if mirrored { [a, c, b] } else { [a, b, c] })
     }
 
     /// One for each vertex of a skinned primitive, and otherwise one for all.
-    pub(crate) fn transforms(&self) -> &[DAffine3] {
+    pub fn transforms(&self) -> &[DAffine3] {
         if self.asset_from_vertex.is_empty() {
             std::slice::from_ref(&self.asset_from_mesh)
         } else {
@@ -89,7 +89,7 @@ impl<'a> Posed<'a> {
         }
     }
 
-    pub(crate) fn transform(&self, vertex: usize) -> &DAffine3 {
+    pub fn transform(&self, vertex: usize) -> &DAffine3 {
         self.asset_from_vertex.get(vertex).unwrap_or(&self.asset_from_mesh)
     }
 
@@ -106,12 +106,12 @@ impl<'a> Posed<'a> {
         Some(values)
     }
 
-    pub(crate) fn positions(&self) -> Vec<DVec3> {
+    pub fn positions(&self) -> Vec<DVec3> {
         let local = self.morphed(Semantic::Position).into_iter().flatten();
         local.enumerate().map(|(vertex, point)| self.transform(vertex).transform_point3(point.as_dvec3())).collect()
     }
 
-    pub(crate) fn normals(&self) -> Option<Vec<Vec3>> {
+    pub fn normals(&self) -> Option<Vec<Vec3>> {
         let transformed = |(vertex, normal): (usize, Vec3)| {
             (normal_matrix(&self.transform(vertex).matrix3) * normal.as_dvec3()).normalize_or_zero().as_vec3()
         };
@@ -119,7 +119,7 @@ impl<'a> Posed<'a> {
     }
 
     /// A mirror changes the side that the bitangent is on.
-    pub(crate) fn tangents(&self) -> Option<Vec<Vec4>> {
+    pub fn tangents(&self) -> Option<Vec<Vec4>> {
         let local = self.primitive.stream(&Semantic::Tangent)?;
         let transformed = |vertex: usize| {
             let matrix = self.transform(vertex).matrix3;
@@ -131,7 +131,7 @@ impl<'a> Posed<'a> {
 }
 
 /// The weighted mean of some transforms, unless there is no weight at all.
-pub(crate) fn blend(weighted: impl Iterator<Item = (DAffine3, f32)>) -> Option<DAffine3> {
+pub fn blend(weighted: impl Iterator<Item = (DAffine3, f32)>) -> Option<DAffine3> {
     let mut matrix3 = DMat3::ZERO;
     let mut translation = DVec3::ZERO;
     let mut total = 0.0;

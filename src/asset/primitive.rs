@@ -6,15 +6,15 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use glam::Vec3;
+use lodscope_base::error::{Invalid, ensure};
 
 use super::{Array, Passthrough};
-use crate::base::error::{Invalid, ensure};
 
 pub(crate) const VARIANTS: &str = "KHR_materials_variants";
 
 /// What a vertex stream holds. Reads from and prints as glTF's attribute names.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Semantic {
+pub enum Semantic {
     Position,
     Normal,
     Tangent,
@@ -57,7 +57,7 @@ impl fmt::Display for Semantic {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Stream {
+pub struct Stream {
     pub semantic: Semantic,
     /// Set where the stream holds a morph target's differences from the base.
     pub morph_target: Option<usize>,
@@ -66,22 +66,22 @@ pub(crate) struct Stream {
 
 impl Stream {
     /// Whole numbers in a custom stream name things, however they are stored, and have nothing between them.
-    pub(crate) fn is_label(&self) -> bool {
+    pub fn is_label(&self) -> bool {
         let is_whole = |row: usize| self.array.row(row).iter().all(|value| value.fract() == 0.0);
         matches!(self.semantic, Semantic::Custom(_)) && (0..self.array.rows()).all(is_whole)
     }
 
     /// No standard material reads it.
-    pub(crate) fn is_shader_data(&self) -> bool {
+    pub fn is_shader_data(&self) -> bool {
         matches!(self.semantic, Semantic::Color(1..) | Semantic::Custom(_))
     }
 
-    pub(crate) fn new(semantic: Semantic, array: Array) -> Self {
+    pub fn new(semantic: Semantic, array: Array) -> Self {
         Self { semantic, morph_target: None, array }
     }
 
     /// How many components it may have.
-    pub(crate) fn widths(&self) -> std::ops::RangeInclusive<usize> {
+    pub fn widths(&self) -> std::ops::RangeInclusive<usize> {
         match self.semantic {
             Semantic::Position | Semantic::Normal => 3..=3,
             Semantic::Tangent if self.morph_target.is_some() => 3..=3,
@@ -95,14 +95,14 @@ impl Stream {
 
 /// Strips, fans and loops are turned into these lists when read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Topology {
+pub enum Topology {
     Points,
     Lines,
     Triangles,
 }
 
 impl Topology {
-    pub(crate) fn corners(self) -> usize {
+    pub fn corners(self) -> usize {
         match self {
             Self::Points => 1,
             Self::Lines => 2,
@@ -114,7 +114,7 @@ impl Topology {
 /// Valid by construction: the streams are equally long, every number is finite and every index is in range.
 /// meshopt relies on that, and crashes otherwise.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Primitive {
+pub struct Primitive {
     topology: Topology,
     indices: Vec<u32>,
     /// The base positions come first.
@@ -124,7 +124,7 @@ pub(crate) struct Primitive {
 }
 
 impl Primitive {
-    pub(crate) fn new(
+    pub fn new(
         topology: Topology,
         indices: Vec<u32>,
         mut streams: Vec<Stream>,
@@ -157,82 +157,84 @@ impl Primitive {
     }
 
     /// Other geometry, with the same topology, material and passthrough.
-    pub(crate) fn with_geometry(&self, indices: Vec<u32>, streams: Vec<Stream>) -> Result<Self, Invalid> {
+    pub fn with_geometry(&self, indices: Vec<u32>, streams: Vec<Stream>) -> Result<Self, Invalid> {
         Ok(Self { passthrough: self.passthrough.clone(), ..Self::new(self.topology, indices, streams, self.material)? })
     }
 
-    pub(crate) fn topology(&self) -> Topology {
+    pub fn topology(&self) -> Topology {
         self.topology
     }
 
-    pub(crate) fn indices(&self) -> &[u32] {
+    pub fn indices(&self) -> &[u32] {
         &self.indices
     }
 
     /// Empty for points and lines.
-    pub(crate) fn faces(&self) -> &[[u32; 3]] {
+    #[inline]
+    pub fn faces(&self) -> &[[u32; 3]] {
         if self.topology == Topology::Triangles { self.indices.as_chunks().0 } else { &[] }
     }
 
-    pub(crate) fn material(&self) -> Option<usize> {
+    pub fn material(&self) -> Option<usize> {
         self.material
     }
 
     /// Its own material, and those of its variants.
-    pub(crate) fn all_materials(&self) -> impl Iterator<Item = usize> {
+    pub fn all_materials(&self) -> impl Iterator<Item = usize> {
         let mappings = self.passthrough.extension(VARIANTS).and_then(|body| body["mappings"].as_array());
         let variants =
             mappings.into_iter().flatten().filter_map(|mapping| mapping["material"].as_u64()?.try_into().ok());
         self.material.into_iter().chain(variants)
     }
 
-    pub(crate) fn set_material(&mut self, material: Option<usize>) {
+    pub fn set_material(&mut self, material: Option<usize>) {
         self.material = material;
     }
 
-    pub(crate) fn passthrough(&self) -> &Passthrough {
+    pub fn passthrough(&self) -> &Passthrough {
         &self.passthrough
     }
 
-    pub(crate) fn passthrough_mut(&mut self) -> &mut Passthrough {
+    pub fn passthrough_mut(&mut self) -> &mut Passthrough {
         &mut self.passthrough
     }
 
-    pub(crate) fn streams(&self) -> &[Stream] {
+    pub fn streams(&self) -> &[Stream] {
         &self.streams
     }
 
-    pub(crate) fn vertex_count(&self) -> usize {
+    pub fn vertex_count(&self) -> usize {
         self.streams[0].array.rows()
     }
 
-    pub(crate) fn positions(&self) -> &[Vec3] {
+    #[inline]
+    pub fn positions(&self) -> &[Vec3] {
         bytemuck::cast_slice(&self.streams[0].array.values)
     }
 
     /// A stream of the base mesh.
-    pub(crate) fn stream(&self, semantic: &Semantic) -> Option<&Array> {
+    pub fn stream(&self, semantic: &Semantic) -> Option<&Array> {
         let found = self.streams.iter().find(|stream| stream.semantic == *semantic && stream.morph_target.is_none());
         found.map(|stream| &stream.array)
     }
 
     /// Each morph target's index, with its differences for one attribute.
-    pub(crate) fn morphs(&self, semantic: Semantic) -> impl Iterator<Item = (usize, &Array)> {
+    pub fn morphs(&self, semantic: Semantic) -> impl Iterator<Item = (usize, &Array)> {
         let of_semantic = self.streams.iter().filter(move |stream| stream.semantic == semantic);
         of_semantic.filter_map(|stream| Some((stream.morph_target?, &stream.array)))
     }
 
-    pub(crate) fn uv_sets(&self) -> impl Iterator<Item = u32> {
+    pub fn uv_sets(&self) -> impl Iterator<Item = u32> {
         let at_rest = self.streams().iter().filter(|stream| stream.morph_target.is_none());
         at_rest.filter_map(|stream| if let Semantic::Uv(set) = stream.semantic { Some(set) } else { None })
     }
 
-    pub(crate) fn morph_target_count(&self) -> usize {
+    pub fn morph_target_count(&self) -> usize {
         self.streams.iter().filter_map(|stream| stream.morph_target).max().map_or(0, |last| last + 1)
     }
 
     /// With a morph of its positions for each of so many targets. Those that it lacked move nothing.
-    pub(crate) fn with_morph_targets(&self, count: usize) -> Result<Self, Invalid> {
+    pub fn with_morph_targets(&self, count: usize) -> Result<Self, Invalid> {
         let lacking = (0..count).filter(|&target| self.morphs(Semantic::Position).all(|own| own.0 != target));
         let still = |target| Stream {
             semantic: Semantic::Position,
@@ -243,12 +245,12 @@ impl Primitive {
     }
 
     /// The joints and weights of each set of four influences.
-    pub(crate) fn influences(&self) -> Vec<(&Array, &Array)> {
+    pub fn influences(&self) -> Vec<(&Array, &Array)> {
         (0..).map_while(|set| self.stream(&Semantic::Joints(set)).zip(self.stream(&Semantic::Weights(set)))).collect()
     }
 
     /// The same streams for a choice of vertices, which `indices` refer to by their place in that choice.
-    pub(crate) fn gather(&self, vertices: &[u32], indices: Vec<u32>) -> Self {
+    pub fn gather(&self, vertices: &[u32], indices: Vec<u32>) -> Self {
         assert!(indices.iter().all(|&index| (index as usize) < vertices.len()));
         assert!(indices.len().is_multiple_of(self.topology.corners()));
         let gathered = |stream: &Stream| Stream {
@@ -265,7 +267,7 @@ impl Primitive {
     }
 
     /// With only some of its faces, by their numbers. Points and lines all stay.
-    pub(crate) fn with_faces(&self, is_kept: impl Fn(usize) -> bool) -> Self {
+    pub fn with_faces(&self, is_kept: impl Fn(usize) -> bool) -> Self {
         if self.topology != Topology::Triangles {
             return self.clone();
         }
@@ -274,7 +276,7 @@ impl Primitive {
     }
 
     /// Positions always stay.
-    pub(crate) fn without(mut self, is_unwanted: impl Fn(&Semantic) -> bool) -> Self {
+    pub fn without(mut self, is_unwanted: impl Fn(&Semantic) -> bool) -> Self {
         self.streams.retain(|stream| stream.semantic == Semantic::Position || !is_unwanted(&stream.semantic));
         self
     }
@@ -287,13 +289,13 @@ impl Primitive {
     }
 
     /// Overwrites one vertex's value in one of [`Self::streams`].
-    pub(crate) fn set(&mut self, stream: usize, vertex: usize, value: &[f32]) {
+    pub fn set(&mut self, stream: usize, vertex: usize, value: &[f32]) {
         assert!(value.iter().all(|number| number.is_finite()));
         self.streams[stream].array.row_mut(vertex).copy_from_slice(value);
     }
 
     /// For each vertex, the first that equals it in every stream.
-    pub(crate) fn first_copies(&self) -> Vec<u32> {
+    pub fn first_copies(&self) -> Vec<u32> {
         let values = |vertex: u32| self.streams.iter().flat_map(move |stream| stream.array.row(vertex as usize));
         let mut first_with_hash = HashMap::default();
         let first_copy = |vertex| {
@@ -309,7 +311,7 @@ impl Primitive {
     }
 
     /// Without repeated or unused vertices, and with the rest in order of first use.
-    pub(crate) fn compacted(&self) -> Self {
+    pub fn compacted(&self) -> Self {
         let first_copies = self.first_copies();
         let mut kept = Vec::new();
         let mut new_indices = vec![None; first_copies.len()];
@@ -325,7 +327,7 @@ impl Primitive {
     }
 
     /// Ordered for the GPU: triangles for its vertex cache, then vertices for fetching.
-    pub(crate) fn optimized(&self) -> Self {
+    pub fn optimized(&self) -> Self {
         let mut merged = self.compacted();
         if !merged.faces().is_empty() {
             meshopt::optimize_vertex_cache_in_place(&mut merged.indices, merged.streams[0].array.rows());

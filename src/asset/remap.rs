@@ -11,8 +11,8 @@ use super::{
     Animation, ChannelTarget, Material, Mesh, Node, ObjectKind as Kind, Passthrough, Primitive, Scene, Skin, Texture,
 };
 
-pub(crate) const MESH_FEATURES: &str = "EXT_mesh_features";
-pub(crate) const STRUCTURAL_METADATA: &str = "EXT_structural_metadata";
+pub const MESH_FEATURES: &str = "EXT_mesh_features";
+pub const STRUCTURAL_METADATA: &str = "EXT_structural_metadata";
 
 /// An index in an extension: the path from `extensions` to the entry that goes when its object does, the path from
 /// that entry to the index, and what it refers to. `*` is every member of a list or an object.

@@ -7,7 +7,7 @@ use super::{Alpha, EMISSIVE_STRENGTH, Filter, Scene, TextureRef, Wrap};
 
 /// Derived from a [`Material`](super::Material), whose fields these are. It is never edited.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct ResolvedMaterial {
+pub struct ResolvedMaterial {
     /// A material with no name is called by its index.
     pub name: String,
     pub base_color: Vec4,
@@ -84,28 +84,28 @@ impl ResolvedMaterial {
     }
 
     /// Whether it hides all that is behind it.
-    pub(crate) fn is_opaque(&self) -> bool {
+    pub fn is_opaque(&self) -> bool {
         self.alpha == Alpha::Opaque && self.transmission == 0.0
     }
 
     /// Whether what is behind it shows through, and is not only cut out.
-    pub(crate) fn is_blended(&self) -> bool {
+    pub fn is_blended(&self) -> bool {
         self.alpha == Alpha::Blend || self.transmission > 0.0
     }
 
     /// What its transmission leaves of its opacity. Even clear glass reflects some light.
-    pub(crate) fn glass_opacity(&self) -> f32 {
+    pub fn glass_opacity(&self) -> f32 {
         1.0 - 0.8 * self.transmission
     }
 
     /// All but occlusion, which an engine may replace with a lightmap.
-    pub(crate) fn maps(&self) -> impl Iterator<Item = &TextureMap> {
+    pub fn maps(&self) -> impl Iterator<Item = &TextureMap> {
         [&self.base_color_map, &self.normal_map, &self.metallic_roughness_map, &self.emissive_map].into_iter().flatten()
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct TextureMap {
+pub struct TextureMap {
     pub sampled: SampledImage,
     pub uv_set: u32,
     pub transform: Affine2,
@@ -131,7 +131,7 @@ impl TextureMap {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct SampledImage {
+pub struct SampledImage {
     pub image: usize,
     pub wrap: [Wrap; 2],
     /// Magnified without smoothing, as pixel art and palettes are.

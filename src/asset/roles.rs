@@ -6,7 +6,7 @@ use super::{ChannelTarget, ObjectKind, Placement, Scene};
 
 /// Only a drawn node is measured and simplified. The others pass into every level as they are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
+pub enum Role {
     Drawn,
     /// A collision shape, a socket or the like, by its name.
     Helper,

@@ -8,7 +8,7 @@ const POSES: std::ops::RangeInclusive<usize> = 8..=32;
 const POSED_TRIANGLES: usize = 2_000_000;
 
 /// Its animations at their extremes with bends of the joints that they leave still, and then each morph target.
-pub(crate) fn sampled_poses(asset: &Asset, radius: f64) -> [Vec<LocalPose>; 2] {
+pub fn sampled_poses(asset: &Asset, radius: f64) -> [Vec<LocalPose>; 2] {
     let count = (POSED_TRIANGLES / asset.counts().triangles.max(1)).clamp(*POSES.start(), *POSES.end());
     let largest = Vec::from_iter(asset.largest_locals().map(|_| LocalPose::largest(asset)));
     [[LocalPose::extremes(asset, count, radius), bends(asset), largest].concat(), LocalPose::morphs(asset)]

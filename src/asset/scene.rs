@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::{Animation, Camera, Image, Material, Node, Passthrough, Sampler, Skin, Texture, Transform};
 
 /// It promises that there is one scene, whose only root is node 0, with no transform.
-pub(crate) const SINGLE_ROOT: &str = "GODOT_single_root";
+pub const SINGLE_ROOT: &str = "GODOT_single_root";
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Scene {
+pub struct Scene {
     pub nodes: Vec<Node>,
     /// A file may hold several scenes, which share its nodes.
     pub root_sets: Vec<RootSet>,
@@ -33,7 +33,7 @@ pub(crate) struct Scene {
 
 /// The top-level nodes of one of a file's scenes.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct RootSet {
+pub struct RootSet {
     pub name: Option<String>,
     pub nodes: Vec<usize>,
     pub passthrough: Passthrough,
@@ -69,12 +69,12 @@ impl Scene {
     }
 
     /// The top-level nodes of what is shown.
-    pub(crate) fn roots(&self) -> &[usize] {
+    pub fn roots(&self) -> &[usize] {
         &self.root_sets[self.shown()].nodes
     }
 
     /// Whether it declares [`SINGLE_ROOT`], and keeps that promise.
-    pub(crate) fn has_single_root(&self) -> bool {
+    pub fn has_single_root(&self) -> bool {
         self.extensions_used.iter().any(|name| name == SINGLE_ROOT)
             && matches!(&self.root_sets[..], [only] if only.nodes == [0])
             && self.nodes[0].rest.affine() == Transform::default().affine()
@@ -91,17 +91,17 @@ impl Scene {
     }
 
     /// An animation with no name is called by its index.
-    pub(crate) fn animation_name(&self, index: usize) -> String {
+    pub fn animation_name(&self, index: usize) -> String {
         self.animations[index].name.clone().unwrap_or_else(|| format!("animation {index}"))
     }
 
-    pub(crate) fn has_mtl(&self) -> bool {
+    pub fn has_mtl(&self) -> bool {
         self.materials.iter().any(|material| material.mtl.is_some())
     }
 
     /// For each image, false if it came with an MTL file and no texture uses it. Other sources keep all their images,
     /// since an unknown extension may refer to any of them.
-    pub(crate) fn images_needed_without_mtl(&self) -> Vec<bool> {
+    pub fn images_needed_without_mtl(&self) -> Vec<bool> {
         let mut is_needed = vec![!self.has_mtl(); self.images.len()];
         for image in self.textures.iter().filter_map(|texture| texture.image) {
             is_needed[image] = true;

@@ -2,14 +2,15 @@
 //!
 //! Unity and Unreal read the first set of vertex colours and eight sets of UVs, and no other attribute.
 
+use lodscope_base::error::Invalid;
+
 use super::transforms::map_primitives;
 use super::{Array, Asset, Primitive, Semantic, Stream, srgb_from_linear};
-use crate::base::error::Invalid;
 
-pub(crate) const MOST_UV_SETS: u32 = 8;
+pub const MOST_UV_SETS: u32 = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Place {
+pub enum Place {
     /// Of the first set of colours.
     Alpha,
     /// Two numbers in each set, from the first one on.
@@ -21,10 +22,10 @@ pub(crate) enum Place {
 }
 
 /// Where each attribute goes, in every level of one chain.
-pub(crate) struct DataPlaces(pub Vec<(Semantic, Place)>);
+pub struct DataPlaces(pub Vec<(Semantic, Place)>);
 
 impl DataPlaces {
-    pub(crate) fn new(levels: &[Asset]) -> Self {
+    pub fn new(levels: &[Asset]) -> Self {
         let streams = || {
             let primitives = levels.iter().flat_map(|level| level.placed_primitives().map(|own| own.1));
             primitives.flat_map(Primitive::streams).filter(|stream| stream.morph_target.is_none())
@@ -65,7 +66,7 @@ impl DataPlaces {
     }
 
     /// `v_runs_up` is whether the engine shows its shaders a V that runs up the image.
-    pub(crate) fn apply(&self, level: &Asset, v_runs_up: bool) -> Result<Asset, Invalid> {
+    pub fn apply(&self, level: &Asset, v_runs_up: bool) -> Result<Asset, Invalid> {
         let moved = |primitive: &Primitive| {
             let mut streams: Vec<_> = primitive.streams().iter().filter(|own| !own.is_shader_data()).cloned().collect();
             let vertices = || 0..primitive.vertex_count();
@@ -98,7 +99,7 @@ impl DataPlaces {
 }
 
 /// With the first set of colours as an FBX source had it, before it was read as sRGB.
-pub(crate) fn with_colors_encoded(level: &Asset) -> Result<Asset, Invalid> {
+pub fn with_colors_encoded(level: &Asset) -> Result<Asset, Invalid> {
     let encoded = |stream: &Stream| match stream.semantic {
         Semantic::Color(0) if stream.morph_target.is_none() => {
             let colors = (0..stream.array.rows()).map(|row| stream.array.vec4(row));

@@ -1,12 +1,13 @@
 //! Takes apart a file that holds several levels of one asset, or several props.
 
+use lodscope_base::error::{Invalid, invalid};
+
 use super::names::{is_collision_of, is_name_of};
 use super::subset::subset;
 use super::{Asset, AssetBuilder, MAX_LEVELS, level_number, limits, without_level};
-use crate::base::error::{Invalid, invalid};
 
 /// The file's levels from the finest on: by its nodes' lists of coarser levels, or else by their names.
-pub(crate) fn levels(asset: Asset) -> Result<Vec<Asset>, Invalid> {
+pub fn levels(asset: Asset) -> Result<Vec<Asset>, Invalid> {
     let groups = groups(&asset);
     match groups.iter().map(|(_, coarser)| coarser.len()).max() {
         Some(coarsest) => {
@@ -126,12 +127,12 @@ fn prop_nodes(asset: &Asset) -> Vec<usize> {
     }
 }
 
-pub(crate) fn props(asset: &Asset) -> Vec<String> {
+pub fn props(asset: &Asset) -> Vec<String> {
     prop_nodes(asset).into_iter().map(|node| prop_name(asset, node)).collect()
 }
 
 /// One prop, with the collision shapes that are named after it.
-pub(crate) fn prop(asset: &Asset, name: &str) -> Result<Asset, Invalid> {
+pub fn prop(asset: &Asset, name: &str) -> Result<Asset, Invalid> {
     let nodes = 0..asset.scene().nodes.len();
     let mut tops: Vec<_> = nodes.clone().filter(|&node| prop_name(asset, node) == without_level(name)).collect();
     let drawn = asset.below(&tops);

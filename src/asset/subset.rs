@@ -1,8 +1,9 @@
 //! Makes an asset of some of another's nodes.
 
+use lodscope_base::error::Invalid;
+
 use super::merge::SCREEN_COVERAGE;
 use super::{Asset, AssetBuilder, Channel, ChannelTarget, ObjectKind};
-use crate::base::error::Invalid;
 
 /// `keep` has an entry for each node. Each of `replacements` puts its second node where its first was.
 ///

@@ -13,7 +13,7 @@ pub(crate) type ImageKey = blake3::Hash;
 
 /// An image file's bytes, still encoded. Clones share the bytes and their key.
 #[derive(Clone)]
-pub(crate) struct ImageData {
+pub struct ImageData {
     bytes: Arc<[u8]>,
     key: Arc<OnceLock<ImageKey>>,
 }
@@ -46,7 +46,7 @@ impl fmt::Debug for ImageData {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum ImageSource {
+pub enum ImageSource {
     File {
         path: PathBuf,
         data: ImageData,
@@ -62,7 +62,7 @@ pub(crate) enum ImageSource {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Image {
+pub struct Image {
     pub source: ImageSource,
     /// The name that the scene gives it, which need not be its file's.
     pub label: Option<String>,
@@ -74,15 +74,15 @@ impl Image {
         Self { source, label: None, passthrough: Passthrough::default() }
     }
 
-    pub(crate) fn file(path: PathBuf, bytes: impl Into<Arc<[u8]>>) -> Self {
+    pub fn file(path: PathBuf, bytes: impl Into<Arc<[u8]>>) -> Self {
         Self::new(ImageSource::File { path, data: ImageData::new(bytes) })
     }
 
-    pub(crate) fn embedded(name: &str, bytes: impl Into<Arc<[u8]>>) -> Self {
+    pub fn embedded(name: &str, bytes: impl Into<Arc<[u8]>>) -> Self {
         Self::new(ImageSource::Embedded { name: name.to_owned(), data: ImageData::new(bytes) })
     }
 
-    pub(crate) fn missing(reference: &str) -> Self {
+    pub fn missing(reference: &str) -> Self {
         Self::new(ImageSource::Missing { reference: reference.to_owned() })
     }
 
@@ -94,22 +94,22 @@ impl Image {
     }
 
     /// The image file's contents, still encoded. None if it is missing.
-    pub(crate) fn bytes(&self) -> Option<&Arc<[u8]>> {
+    pub fn bytes(&self) -> Option<&Arc<[u8]>> {
         self.data().map(ImageData::bytes)
     }
 
     /// Equal for images with the same bytes, wherever they come from. None if it is missing.
-    pub(crate) fn key(&self) -> Option<ImageKey> {
+    pub fn key(&self) -> Option<ImageKey> {
         self.data().map(ImageData::key)
     }
 
     /// Set if it was read from a file of its own.
-    pub(crate) fn path(&self) -> Option<&Path> {
+    pub fn path(&self) -> Option<&Path> {
         if let ImageSource::File { path, .. } = &self.source { Some(path) } else { None }
     }
 
     /// For messages and file names.
-    pub(crate) fn name(&self) -> String {
+    pub fn name(&self) -> String {
         match &self.source {
             ImageSource::File { path, .. } => path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             ImageSource::Embedded { name, .. } | ImageSource::Missing { reference: name } => name.clone(),
@@ -118,7 +118,7 @@ impl Image {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(crate) enum Wrap {
+pub enum Wrap {
     #[default]
     Repeat,
     Mirror,
@@ -126,7 +126,7 @@ pub(crate) enum Wrap {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Filter {
+pub enum Filter {
     Nearest,
     Linear,
     NearestMipmapNearest,
@@ -137,7 +137,7 @@ pub(crate) enum Filter {
 
 /// A filter that is not set is the engine's choice.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Sampler {
+pub struct Sampler {
     pub name: Option<String>,
     pub mag_filter: Option<Filter>,
     pub min_filter: Option<Filter>,
@@ -147,7 +147,7 @@ pub(crate) struct Sampler {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Texture {
+pub struct Texture {
     pub name: Option<String>,
     /// None if only an extension names an image, as for WebP and KTX2 with no fallback.
     pub image: Option<usize>,
@@ -157,7 +157,7 @@ pub(crate) struct Texture {
 
 /// One use of a texture by a material.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct TextureRef {
+pub struct TextureRef {
     pub texture: usize,
     pub uv_set: u32,
     pub transform: Option<UvTransform>,
@@ -172,7 +172,7 @@ impl TextureRef {
 
 /// Scales, then rotates, then offsets. V runs down the image.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct UvTransform {
+pub struct UvTransform {
     pub offset: DVec2,
     pub rotation_rad: f64,
     pub scale: DVec2,
@@ -189,13 +189,13 @@ impl Default for UvTransform {
 impl UvTransform {
     /// From a scale, a counter-clockwise rotation and an offset, for a V that runs up the image. None if they change
     /// nothing.
-    pub(crate) fn from_v_up(scale: DVec2, rotation_rad: f64, offset: DVec2) -> Option<Self> {
+    pub fn from_v_up(scale: DVec2, rotation_rad: f64, offset: DVec2) -> Option<Self> {
         let top_left = offset + DVec2::from_angle(rotation_rad).rotate(scale * DVec2::Y);
         let flipped = Self { offset: DVec2::new(top_left.x, 1.0 - top_left.y), rotation_rad, scale, uv_set: None };
         (flipped != Self::default()).then_some(flipped)
     }
 
-    pub(crate) fn affine(&self) -> Affine2 {
+    pub fn affine(&self) -> Affine2 {
         // V runs down the image, so a rotation that looks counter-clockwise is a negative angle.
         Affine2::from_scale_angle_translation(self.scale.as_vec2(), -self.rotation_rad as f32, self.offset.as_vec2())
     }

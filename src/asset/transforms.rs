@@ -1,13 +1,13 @@
 //! A level as an engine gets it: under a new root, as a shadow caster, in its level's colour, or with a note.
 
 use indexmap::IndexSet;
+use lodscope_base::error::Invalid;
 use serde_json::Value;
 
 use super::{Alpha, Array, Asset, AssetBuilder, Mesh, Node, ObjectKind, Primitive, Semantic, Stream, linear_from_srgb};
-use crate::base::error::Invalid;
 
 /// With `root` as the parent of all that is shown, and a copy of it as the parent of each further scene.
-pub(crate) fn under_root(asset: &Asset, root: Node) -> Result<Asset, Invalid> {
+pub fn under_root(asset: &Asset, root: Node) -> Result<Asset, Invalid> {
     let scene = asset.scene();
     let mut builder = AssetBuilder::from(asset);
     let mut has_parent = vec![false; scene.nodes.len()];
@@ -44,7 +44,7 @@ pub(super) fn map_primitives(
 }
 
 /// `color` is sRGB, and replaces any first set of vertex colours.
-pub(crate) fn colored(asset: &Asset, color: [u8; 3]) -> Result<Asset, Invalid> {
+pub fn colored(asset: &Asset, color: [u8; 3]) -> Result<Asset, Invalid> {
     let row = color.map(|channel| linear_from_srgb(f32::from(channel) / 255.0));
     let paint = |primitive: &Primitive| {
         let others = primitive.streams().iter().filter(|stream| stream.semantic != Semantic::Color(0)).cloned();
@@ -55,7 +55,7 @@ pub(crate) fn colored(asset: &Asset, color: [u8; 3]) -> Result<Asset, Invalid> {
 }
 
 /// Welded, with only the streams that position a vertex. A part with alpha stays whole, since its shadow needs that.
-pub(crate) fn shadow(asset: &Asset) -> Result<Asset, Invalid> {
+pub fn shadow(asset: &Asset) -> Result<Asset, Invalid> {
     let materials = &asset.scene().materials;
     let has_alpha = |own: &Primitive| own.material().is_some_and(|index| materials[index].alpha != Alpha::Opaque);
     let meshes = map_primitives(asset, |own| if has_alpha(own) { Ok(own.clone()) } else { positions_only(own) })?;
@@ -82,7 +82,7 @@ fn positions_only(primitive: &Primitive) -> Result<Primitive, Invalid> {
 }
 
 /// With one key of the scene's `extras` set, and with `undrawn` as one more mesh, which no node uses.
-pub(crate) fn annotated(asset: &Asset, key: &str, note: Value, undrawn: Option<Mesh>) -> Result<Asset, Invalid> {
+pub fn annotated(asset: &Asset, key: &str, note: Value, undrawn: Option<Mesh>) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     builder.scene.passthrough.set_extra(key, note);
     builder.meshes.extend(undrawn);

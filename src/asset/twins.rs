@@ -5,7 +5,7 @@ use glam::DAffine3;
 use super::{Asset, without_level};
 
 /// For each of a level's nodes, the source's node of that name, less any level number.
-pub(crate) fn twins(level: &Asset, source: &Asset) -> Vec<Option<usize>> {
+pub fn twins(level: &Asset, source: &Asset) -> Vec<Option<usize>> {
     let source_nodes = 0..source.scene().nodes.len();
     let by_name: foldhash::HashMap<_, _> =
         source_nodes.clone().map(|node| (without_level(source.node_name(node)), node)).collect();
@@ -22,7 +22,7 @@ pub(crate) fn twins(level: &Asset, source: &Asset) -> Vec<Option<usize>> {
 }
 
 /// For each of a level's nodes, the source's node that it moves with: its twin, or else that of its nearest ancestor.
-pub(crate) fn holders(level: &Asset, source: &Asset) -> Vec<usize> {
+pub fn holders(level: &Asset, source: &Asset) -> Vec<usize> {
     let twins = twins(level, source);
     let root = source.scene().roots().first().copied().unwrap_or(0);
     let is_shown = source.below(source.scene().roots());
@@ -35,7 +35,7 @@ pub(crate) fn holders(level: &Asset, source: &Asset) -> Vec<usize> {
 }
 
 /// From the space of a level's node to that of a source's, at rest.
-pub(crate) fn holder_from_node(level: &Asset, node: usize, source: &Asset, holder: usize) -> DAffine3 {
+pub fn holder_from_node(level: &Asset, node: usize, source: &Asset, holder: usize) -> DAffine3 {
     let asset_from_node = level.rest_pose().asset_from_node(node);
     let asset_from_holder = source.rest_pose().asset_from_node(holder);
     let offset = asset_from_holder.inverse() * asset_from_node;

@@ -1,7 +1,8 @@
 //! What a scene must satisfy before it becomes an asset.
 
+use lodscope_base::error::{Invalid, ensure, invalid};
+
 use super::{Alpha, Material, Mesh, Primitive, Scene, Transform};
-use crate::base::error::{Invalid, ensure, invalid};
 
 fn in_range(kind: &str, indices: impl IntoIterator<Item = usize>, count: usize) -> Result<(), Invalid> {
     match indices.into_iter().find(|&index| index >= count) {

@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use lodscope_formats::{Fingerprint, Lookup};
+use lodscope_measure::Occluders;
+use lodscope_reduce::simplify::{Budget, Quality, SimplifyOptions};
+
 use super::level::{BakeMethod, Goal, Level};
-use crate::bake::settings::{Cuts, Rebuild};
-use crate::formats::{Fingerprint, Lookup};
-use crate::measure::Occluders;
-use crate::reduce::simplify::{Budget, Quality, SimplifyOptions};
+use crate::settings::{Cuts, Rebuild};
 
 /// Levels are kept up to this many times the source's triangles.
 const CACHED_SOURCES: usize = 5;

@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use lodscope_measure::select::Selector;
+use lodscope_reduce::foliage::Structure;
+use lodscope_reduce::simplify::Quality;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -10,10 +13,7 @@ use super::level::{Level, MissedTarget, Provenance, saves_enough};
 use super::obstacle::Obstacle;
 use super::series::LevelOutcome;
 use super::source::Source;
-use crate::bake::settings::{BakeSettings, ErrorMetric, Profile, SelectionSettings, Technique};
-use crate::measure::select::Selector;
-use crate::reduce::foliage::Structure;
-use crate::reduce::simplify::Quality;
+use crate::settings::{BakeSettings, ErrorMetric, Profile, SelectionSettings, Technique};
 
 /// A planned level stays only if the next one's error is this many times its own.
 const LEAST_ERROR_STEP: f64 = 1.15;
@@ -24,7 +24,7 @@ const FAIR_COVERAGE: std::ops::RangeInclusive<f64> = 0.9..=1.1;
 
 /// An entry of `bake.levels` that gave no level.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Skipped {
+pub struct Skipped {
     pub request: usize,
     pub reason: String,
     /// Set if that is because something held it above its target.
@@ -34,13 +34,13 @@ pub(crate) struct Skipped {
 
 impl Skipped {
     /// As a sentence. `settings` are those that it was baked with.
-    pub(crate) fn describe(&self, settings: &BakeSettings) -> String {
+    pub fn describe(&self, settings: &BakeSettings) -> String {
         format!("The level of {} is skipped: {}.", settings.levels[self.request], self.reason)
     }
 }
 
 #[derive(Clone)]
-pub(crate) struct ChainEntry {
+pub struct ChainEntry {
     /// Its place in the settings' `levels`.
     pub request: usize,
     pub level: Arc<Level>,
@@ -51,7 +51,7 @@ pub(crate) struct ChainEntry {
 
 impl ChainEntry {
     /// What selection goes by. None until the level has been measured.
-    pub(crate) fn error(&self) -> Option<f64> {
+    pub fn error(&self) -> Option<f64> {
         self.level.measured().map(|measured| measured.error(self.metric))
     }
 }
@@ -59,17 +59,17 @@ impl ChainEntry {
 /// The levels after the source, from fine to coarse.
 #[derive(Clone)]
 pub struct Chain {
-    pub(crate) entries: Vec<ChainEntry>,
-    pub(crate) skipped: Vec<Skipped>,
-    pub(crate) quality: Quality,
+    pub entries: Vec<ChainEntry>,
+    pub skipped: Vec<Skipped>,
+    pub quality: Quality,
     /// Why `auto` kept to the source's materials, if it had to, as a sentence.
-    pub(crate) kept_materials: Option<String>,
+    pub kept_materials: Option<String>,
     /// What stood against a technique that was asked for by name.
     overruled: Option<Obstacle>,
 }
 
 impl Chain {
-    pub(crate) fn empty() -> Self {
+    pub fn empty() -> Self {
         Self {
             entries: Vec::new(),
             skipped: Vec::new(),
@@ -155,24 +155,24 @@ impl Chain {
         self
     }
 
-    pub(crate) fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {
+    pub fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {
         self.entries.iter().map(|entry| &entry.level)
     }
 
     /// Those of its techniques, and of reading its hand-made levels.
-    pub(crate) fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<String> {
         let overruled =
             |own: Obstacle| format!("Its materials were baked into one as asked, although {}.", own.cause());
         let mut all = Vec::from_iter(self.overruled.map(overruled));
         for level in self.levels() {
             if let Provenance::File { path, warnings, .. } = &level.made {
-                all.extend(warnings.iter().map(|warning| format!("{}: {warning}", crate::base::files::name(path))));
+                all.extend(warnings.iter().map(|warning| format!("{}: {warning}", lodscope_base::files::name(path))));
             }
         }
         all
     }
 
-    pub(crate) fn is_measured(&self) -> bool {
+    pub fn is_measured(&self) -> bool {
         self.levels().all(|level| level.measured().is_some())
     }
 
@@ -182,12 +182,7 @@ impl Chain {
     }
 
     /// Its selection rule on one of the profiles, or on the main screen. None until every level has been measured.
-    pub(crate) fn selector(
-        &self,
-        selection: &SelectionSettings,
-        profile: Option<&Profile>,
-        radius: f64,
-    ) -> Option<Selector> {
+    pub fn selector(&self, selection: &SelectionSettings, profile: Option<&Profile>, radius: f64) -> Option<Selector> {
         let levels: Option<Vec<_>> = self.entries.iter().map(|entry| Some((entry.request, entry.error()?))).collect();
         Some(selection.selector_on(profile, &levels?, radius))
     }

@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, PoisonError};
 
+use lodscope_asset::{Asset, Mesh, cuts};
+use lodscope_base::error::Invalid;
+use lodscope_reduce::rig;
+use lodscope_reduce::simplify::limit_influences;
+
 use super::{Level, Provenance, Source};
-use crate::asset::{Asset, Mesh, cuts};
-use crate::bake::settings::Cuts;
-use crate::base::error::Invalid;
-use crate::reduce::rig;
-use crate::reduce::simplify::limit_influences;
+use crate::settings::Cuts;
 
 pub(super) fn apply(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid> {
     let mut asset = asset.clone();

@@ -1,13 +1,12 @@
 //! The certified distances between a source and a level: over all faces, over those that are seen, and in poses.
 
-use rayon::prelude::*;
-
-use crate::asset::{Asset, LocalPose};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::geometry::Bvh;
-use crate::measure::{
+use lodscope_asset::{Asset, LocalPose};
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::geometry::Bvh;
+use lodscope_measure::{
     Faces, Hausdorff, Occlusion, ROUNDING, Ties, Visibility, good_enough, hausdorff_above, stray_faces,
 };
+use rayon::prelude::*;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Distance {

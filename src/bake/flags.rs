@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
+use lodscope_measure::select::Selector;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::level::saves_enough;
 use super::{Chain, Level, Source};
-use crate::bake::settings::Cuts;
-use crate::measure::select::Selector;
+use crate::settings::Cuts;
 
 /// Of the source's silhouettes.
 const SHRUNK_COVERAGE: f64 = 0.9;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Flag {
+pub enum Flag {
     SavesLittle,
     NeverSelected,
     Shrinks,
@@ -23,7 +23,7 @@ pub(crate) enum Flag {
 
 impl Flag {
     /// Completes a sentence that begins with the level's name.
-    pub(crate) fn text(self) -> &'static str {
+    pub fn text(self) -> &'static str {
         match self {
             Self::SavesLittle => "saves under a quarter on the level before it: lower its target, or remove it",
             Self::NeverSelected => "is never selected, since the next level or the cull starts as near: remove it",
@@ -33,7 +33,7 @@ impl Flag {
 }
 
 /// For each level after the source. `selector` is the chain's.
-pub(crate) fn flags(chain: &Chain, source: &Source, selector: &Selector) -> Vec<Vec<Flag>> {
+pub fn flags(chain: &Chain, source: &Source, selector: &Selector) -> Vec<Vec<Flag>> {
     let mut before = source.counts;
     let mut cuts = Cuts::default();
     let of_level = |(level, index): (&Arc<Level>, usize)| {

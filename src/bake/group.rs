@@ -3,23 +3,23 @@
 //! After Erikson, Manocha and Baxter, "HLODs for faster display of large static and dynamic environments" (2001).
 
 use glam::{DAffine3, DVec3, Vec3};
+use lodscope_asset::assembly::assembled;
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_asset::{Alpha, Asset, AssetBuilder, Posed};
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{Invalid, invalid};
+use lodscope_base::geometry::{Bvh, Ray, Sphere};
+use lodscope_measure::{Likeness, ReferenceImages, Renderable, Windows, appearance_error};
+use lodscope_reduce::rebake::{
+    self, BakerOptions, CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey,
+};
+use lodscope_reduce::simplify::{Budget, Quality, SimplifyOptions};
 
 use super::rebaker::cloud_triangles;
 use super::settings::{BakeSettings, SelectionSettings};
-use crate::asset::assembly::assembled;
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::asset::{Alpha, Asset, AssetBuilder, Posed};
-use crate::base::cancel::Task;
-use crate::base::error::{Invalid, invalid};
-use crate::base::geometry::{Bvh, Ray, Sphere};
-use crate::measure::{Likeness, ReferenceImages, Renderable, Windows, appearance_error};
-use crate::reduce::rebake::{
-    self, BakerOptions, CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey,
-};
-use crate::reduce::simplify::{Budget, Quality, SimplifyOptions};
 
 /// The name of a proxy's one node.
-pub(crate) const NODE: &str = "Proxy";
+pub const NODE: &str = "Proxy";
 /// The shape is reduced to this share of the error.
 const TOLERANCE_PER_ERROR: f64 = 0.75;
 /// An object is left out if it spans under this share of the error.
@@ -36,7 +36,7 @@ const WORTH_REMAKING: f64 = 0.97;
 /// Glass that is more opaque than this is painted as solid, and the rest is left out.
 const LEAST_SOLID_GLASS: f32 = 0.25;
 
-pub(crate) struct Member<'a> {
+pub struct Member<'a> {
     /// The level that is painted and measured against, and a coarser one that gives the shape.
     pub fine: &'a Asset,
     pub coarse: &'a Asset,
@@ -47,14 +47,14 @@ pub(crate) struct Member<'a> {
     pub triangles: usize,
 }
 
-pub(crate) struct GroupSource<'a> {
+pub struct GroupSource<'a> {
     pub members: Vec<Member<'a>>,
     /// The terrain under it, in the group or not.
     pub ground: Vec<(&'a Asset, DAffine3)>,
     pub bounds: Sphere,
 }
 
-pub(crate) struct GroupProxy {
+pub struct GroupProxy {
     pub asset: Asset,
     /// Against the members' fine levels.
     pub error: f64,
@@ -98,7 +98,7 @@ impl<'a> GroupSource<'a> {
     }
 
     /// All that the proxy stands for.
-    pub(crate) fn reference(&self) -> Result<Asset, Invalid> {
+    pub fn reference(&self) -> Result<Asset, Invalid> {
         self.above_ground(self.members.iter().map(|own| (own.fine, own.world_from_asset)), self.ground()?.as_ref())
     }
 
@@ -144,13 +144,13 @@ impl<'a> GroupSource<'a> {
     }
 
     /// Whether making a proxy for that error again would save enough triangles.
-    pub(crate) fn could_have_fewer(&self, made: &GroupProxy, error: f64) -> bool {
+    pub fn could_have_fewer(&self, made: &GroupProxy, error: f64) -> bool {
         (self.most_triangles(error).iter().sum::<usize>() as f64)
             < made.asset.counts().triangles as f64 * WORTH_REMAKING
     }
 
     /// It is made to have about `error`, and has the one that is then measured.
-    pub(crate) fn proxy(&self, error: f64, task: &Task) -> Result<GroupProxy, RebakeError> {
+    pub fn proxy(&self, error: f64, task: &Task) -> Result<GroupProxy, RebakeError> {
         let Sphere { center, radius } = self.bounds;
         let ground = self.ground()?;
         let (seen, left_out): (Vec<_>, Vec<_>) =

@@ -5,17 +5,17 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use glam::DVec3;
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_asset::{Asset, Counts};
+use lodscope_base::geometry::Bvh;
+use lodscope_base::human;
+use lodscope_formats::Fingerprint;
+use lodscope_measure::{Likeness, Occluders};
+use lodscope_reduce::simplify::{Quality, Reduction, StopReason};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::asset::{Asset, Counts};
-use crate::bake::settings::{Cuts, ErrorMetric, Origin};
-use crate::base::geometry::Bvh;
-use crate::base::human;
-use crate::formats::Fingerprint;
-use crate::measure::{Likeness, Occluders};
-use crate::reduce::simplify::{Quality, Reduction, StopReason};
+use crate::settings::{Cuts, ErrorMetric, Origin};
 
 /// A level must have at most this share of the triangles of the one before it, or it is not worth its memory.
 const WORTHWHILE_SHARE: f64 = 0.9;
@@ -33,7 +33,7 @@ pub(super) fn saves_enough(own: Counts, before: Counts) -> bool {
 
 /// What the simplifier was asked for.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Goal {
+pub enum Goal {
     Triangles(usize),
     /// As few triangles as stay within it.
     Error(f64, ErrorMetric),
@@ -52,14 +52,14 @@ impl Goal {
 
 /// A technique that bakes materials.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum BakeMethod {
+pub enum BakeMethod {
     Rebake,
     Proxy,
     Cards,
 }
 
 #[derive(Clone)]
-pub(crate) enum Provenance {
+pub enum Provenance {
     Reduced {
         goal: Goal,
         quality: Quality,
@@ -95,7 +95,7 @@ pub(crate) enum Provenance {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Measurements {
+pub struct Measurements {
     /// A certified bound on the two-way distance to the source, in the rest pose.
     pub surface_error: f64,
     /// The same, from the faces of each that can be seen.
@@ -114,7 +114,7 @@ pub(crate) struct Measurements {
 
 impl Measurements {
     /// What selection goes by.
-    pub(crate) fn error(&self, metric: ErrorMetric) -> f64 {
+    pub fn error(&self, metric: ErrorMetric) -> f64 {
         match metric {
             ErrorMetric::Worst => self.posed_error.unwrap_or(self.visible_error).max(self.appearance_error),
             ErrorMetric::Appearance => self.appearance_error,
@@ -145,7 +145,7 @@ impl<T> Lazy<T> {
 }
 
 /// Any asset that stands in for the source, with what has been found out about it.
-pub(crate) struct Level {
+pub struct Level {
     pub asset: Asset,
     pub materials: Arc<MaterialSet>,
     pub counts: Counts,
@@ -166,7 +166,7 @@ pub(crate) struct Level {
 
 /// Why a level has more triangles than were asked for.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct MissedTarget {
+pub struct MissedTarget {
     pub target: usize,
     pub over_by: usize,
     pub held_by: StopReason,
@@ -197,12 +197,12 @@ impl Level {
     }
 
     /// Of its rest pose, in asset space.
-    pub(crate) fn bvh(&self) -> Arc<Bvh> {
+    pub fn bvh(&self) -> Arc<Bvh> {
         self.bvh.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || Bvh::new(self.asset.rest_surface()))
     }
 
     /// Its rest pose. `center` is that of the source's bounds.
-    pub(crate) fn draw_mesh(&self, center: DVec3) -> Arc<DrawMesh> {
+    pub fn draw_mesh(&self, center: DVec3) -> Arc<DrawMesh> {
         self.draw_mesh.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || {
             DrawMesh::new(&self.asset, self.asset.rest_pose(), center)
         })
@@ -236,18 +236,17 @@ impl Level {
     }
 
     /// None until it has been measured.
-    pub(crate) fn measured(&self) -> Option<&Measurements> {
+    pub fn measured(&self) -> Option<&Measurements> {
         self.measured.get()
     }
 
     /// A certified bound on the two-way distance to the source, in the rest pose.
-    #[cfg(any(test, feature = "benchmark"))]
-    pub(crate) fn surface_error(&self) -> Option<f64> {
+    pub fn surface_error(&self) -> Option<f64> {
         self.measured().map(|measured| measured.surface_error)
     }
 
     /// None unless it was baked to a target.
-    pub(crate) fn quality(&self) -> Option<Quality> {
+    pub fn quality(&self) -> Option<Quality> {
         match self.made {
             Provenance::Reduced { quality, .. } | Provenance::Rebaked { quality, .. } => Some(quality),
             Provenance::Saved { quality, .. } => quality,
@@ -255,7 +254,7 @@ impl Level {
         }
     }
 
-    pub(crate) fn origin(&self) -> Origin {
+    pub fn origin(&self) -> Origin {
         match self.made {
             Provenance::Reduced { .. } => Origin::Baked,
             Provenance::Rebaked { method: BakeMethod::Rebake, .. } => Origin::Rebaked,
@@ -267,7 +266,7 @@ impl Level {
         }
     }
 
-    pub(crate) fn is_rebaked(&self) -> bool {
+    pub fn is_rebaked(&self) -> bool {
         matches!(self.origin(), Origin::Rebaked | Origin::Proxy | Origin::Cards)
     }
 
@@ -288,18 +287,18 @@ impl Level {
     }
 
     /// Of the textures that it has and its source has not.
-    pub(crate) fn texture_bytes(&self, source: &Asset) -> usize {
+    pub fn texture_bytes(&self, source: &Asset) -> usize {
         if self.origin() == Origin::Baked { 0 } else { self.asset.texture_bytes(Some(source)) }
     }
 
-    pub(crate) fn reduction(&self) -> Option<&Reduction> {
+    pub fn reduction(&self) -> Option<&Reduction> {
         match &self.made {
             Provenance::Reduced { reduction, .. } => Some(reduction),
             _ => None,
         }
     }
 
-    pub(crate) fn missed(&self) -> Option<MissedTarget> {
+    pub fn missed(&self) -> Option<MissedTarget> {
         let (target, held_by) = match &self.made {
             Provenance::Reduced { goal: Goal::Triangles(target), reduction, .. } => (*target, reduction.held_by?),
             Provenance::Rebaked { held, .. } => (*held)?,

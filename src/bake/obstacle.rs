@@ -1,14 +1,15 @@
 //! Why baking an asset's materials into one could give a wrong result. `auto` then keeps to the source's.
 
-use super::settings::{BakeSettings, LevelKind};
-use super::source::Source;
-use crate::asset::draw_mesh::UV_SETS;
-use crate::asset::{
+use lodscope_asset::draw_mesh::UV_SETS;
+use lodscope_asset::{
     Asset, ChannelTarget, INTERACTIVITY, ObjectKind, Primitive, ResolvedMaterial, Semantic, Stream, UNLIT,
 };
-use crate::formats::LevelFormat;
-use crate::reduce::foliage::Structure;
-use crate::reduce::health::HealthKind;
+use lodscope_formats::LevelFormat;
+use lodscope_reduce::foliage::Structure;
+use lodscope_reduce::health::HealthKind;
+
+use super::settings::{BakeSettings, LevelKind};
+use super::source::Source;
 
 /// A colour whose channels differ by less is a grey.
 const GREY_RANGE: f32 = 0.01;
@@ -66,7 +67,7 @@ impl Obstacle {
         let is_unreadable = |index: usize| {
             let own = &asset.resolved_materials()[index];
             let mut maps = own.maps().chain(&own.occlusion_map);
-            let is_read = |map: &crate::asset::TextureMap| {
+            let is_read = |map: &lodscope_asset::TextureMap| {
                 (map.uv_set as usize) < UV_SETS && source.materials.image(map.sampled.image).is_some()
             };
             !maps.all(is_read)
@@ -119,7 +120,7 @@ fn has_animated_materials(asset: &Asset) -> bool {
 /// Khronos's further layers, such as a clear coat, add little at the sizes that `auto` bakes for.
 fn has_own_shading(asset: &Asset, primitives: &[&Primitive]) -> bool {
     let materials = || primitives.iter().filter_map(|own| own.material()).map(|index| &asset.scene().materials[index]);
-    let is_unlit = |material: &crate::asset::Material| material.passthrough.extension(UNLIT).is_some();
+    let is_unlit = |material: &lodscope_asset::Material| material.passthrough.extension(UNLIT).is_some();
     let mut extensions = materials().flat_map(|material| material.passthrough.extensions().into_iter().flatten());
     asset.scene().extensions_used.iter().any(|name| name.starts_with("VRM"))
         || materials().any(|material| material.diffuse.is_some())

@@ -1,11 +1,12 @@
 //! The one path from a source and its settings to a measured chain.
 
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_reduce::simplify::Quality;
+
 use super::chain::Chain;
 use super::series::{BakeError, LevelOutcome, series};
 use super::source::Source;
-use crate::bake::settings::BakeSettings;
-use crate::base::cancel::{Cancelled, Task};
-use crate::reduce::simplify::Quality;
+use crate::settings::BakeSettings;
 
 /// Above this many triangles, making one level and measuring another take turns, to save memory.
 const MOST_AT_ONCE: usize = 600_000;
@@ -22,7 +23,7 @@ pub fn bake(source: &Source, settings: &BakeSettings, quality: Quality, task: &T
 
 /// The first half of a Preview bake, whose levels can be looked at while [`measure`] runs.
 /// `so_far` gets the chain each time that it has grown.
-pub(crate) fn preview(
+pub fn preview(
     source: &Source,
     settings: &BakeSettings,
     task: &Task,
@@ -33,7 +34,7 @@ pub(crate) fn preview(
 }
 
 /// The second half, which may find that a planned level is not needed.
-pub(crate) fn measure(source: &Source, chain: Chain, task: &Task) -> Result<Chain, Cancelled> {
+pub fn measure(source: &Source, chain: Chain, task: &Task) -> Result<Chain, Cancelled> {
     for (step, level) in chain.levels().enumerate().filter(|(_, level)| level.measured().is_none()) {
         task.report(0.5 + 0.5 * step as f32 / chain.entries.len() as f32, format!("Measuring level {}", step + 1));
         source.measure(level, task)?;

@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
+use lodscope_asset::Counts;
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::error::invalid;
+use lodscope_reduce::foliage::Structure;
+use lodscope_reduce::rebake::{RebakeError, texture_px_for};
+use lodscope_reduce::simplify::{Quality, Simplifier, SimplifyOptions};
+
 use super::cache::LevelKey;
 use super::cuts::cut;
 use super::level::{BakeMethod, Goal, Level, saves_enough};
 use super::rebaker::{Attempt, Candidate, Rebaker, SPECK_PX, TOLERANCE_PER_ERROR};
 use super::reducer::Reducer;
 use super::source::Source;
-use crate::asset::Counts;
-use crate::bake::settings::{BakeSettings, Cuts, SelectionSettings, Technique};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::error::invalid;
-use crate::reduce::foliage::Structure;
-use crate::reduce::rebake::{RebakeError, texture_px_for};
-use crate::reduce::simplify::{Quality, Simplifier, SimplifyOptions};
+use crate::settings::{BakeSettings, Cuts, SelectionSettings, Technique};
 
 /// Costs are counted in triangles. A texture is paid for once, and a triangle by every instance in every frame.
 const TRIANGLES_PER_DRAW_CALL: f64 = 250.0;

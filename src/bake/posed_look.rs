@@ -1,13 +1,13 @@
 //! How unlike its source a level looks in a few extreme poses.
 
 use glam::DVec3;
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_asset::{Asset, LocalPose};
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::geometry::Sphere;
+use lodscope_measure::{Likeness, ReferenceImages, Renderable, appearance_error};
 
 use super::level::Level;
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::asset::{Asset, LocalPose};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::geometry::Sphere;
-use crate::measure::{Likeness, ReferenceImages, Renderable, appearance_error};
 
 /// They share the views among them. A source with more triangles than the second gets one, to save memory.
 const POSES: usize = 3;

@@ -3,16 +3,17 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use lodscope_asset::Asset;
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::error::invalid;
+use lodscope_reduce::rebake::{self, BakerOptions, RebakeError, ShapeKey};
+use lodscope_reduce::simplify::{Budget, Quality, SimplifyOptions};
+
 use super::cache::{LevelKey, Recipe};
 use super::cuts;
 use super::level::{BakeMethod, Goal, Level, Provenance};
 use super::source::Source;
-use crate::asset::Asset;
-use crate::bake::settings::{Cuts, ErrorMetric, SelectionSettings};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::error::invalid;
-use crate::reduce::rebake::{self, BakerOptions, RebakeError, ShapeKey};
-use crate::reduce::simplify::{Budget, Quality, SimplifyOptions};
+use crate::settings::{Cuts, ErrorMetric, SelectionSettings};
 
 /// A level's triangles go with about this power of its error, negated. What a baked level lacks is dearer to make up.
 const COUNT_PER_ERROR: f64 = 0.8;

@@ -1,13 +1,14 @@
 //! Runs a technique that rebuilds. Each one turns the source into any asset at all.
 
+use lodscope_asset::Asset;
+use lodscope_asset::draw_mesh::DrawMesh;
+use lodscope_base::cancel::Task;
+use lodscope_base::error::Invalid;
+use lodscope_measure::Renderable;
+use lodscope_reduce::billboard;
+
 use super::source::Source;
-use crate::asset::Asset;
-use crate::asset::draw_mesh::DrawMesh;
-use crate::bake::settings::Rebuild;
-use crate::base::cancel::Task;
-use crate::base::error::Invalid;
-use crate::measure::Renderable;
-use crate::reduce::billboard;
+use crate::settings::Rebuild;
 
 /// `shown` is the source, without the parts that have been dropped by this level.
 pub(crate) fn rebuild(technique: Rebuild, source: &Source, shown: &Asset, task: &Task) -> Result<Asset, Invalid> {

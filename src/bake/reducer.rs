@@ -1,10 +1,11 @@
 //! Reduces the source, or an earlier level, to a count or to an error.
 
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_reduce::simplify::{Budget, Look, Quality, Simplifier, SimplifyOptions};
+
 use super::level::{Goal, Level, Provenance};
 use super::source::Source;
-use crate::bake::settings::ErrorMetric;
-use crate::base::cancel::{Cancelled, Task};
-use crate::reduce::simplify::{Budget, Look, Quality, Simplifier, SimplifyOptions};
+use crate::settings::ErrorMetric;
 
 /// A search by count ends this close to its error target.
 const CLOSE_TO_TARGET: f64 = 0.93;

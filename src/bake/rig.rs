@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
+use lodscope_asset::{Asset, LocalPose};
+use lodscope_base::cancel::once;
+use lodscope_base::error::Invalid;
+use lodscope_reduce::rig::{BoneOrder, MorphTarget, drop_morphs, merge_skinned, morph_sizes};
+
 use super::recent::Recent;
 use super::settings::{BakeSettings, Cuts, LevelRequest};
-use crate::asset::{Asset, LocalPose};
-use crate::base::cancel::once;
-use crate::base::error::Invalid;
-use crate::reduce::rig::{BoneOrder, MorphTarget, drop_morphs, merge_skinned, morph_sizes};
 
 /// The shares of a level's error by which a lost bone and a lost morph target may move a vertex. Its triangles need the
 /// rest, and several morph targets may be in use at once.
@@ -19,7 +20,7 @@ const ORDERS_KEPT: usize = 4;
 /// The bones that are kept and, if skinned parts are merged, the parts that stay apart.
 type OrderKey = (BTreeSet<usize>, Option<BTreeSet<usize>>);
 
-pub(crate) struct Rig {
+pub struct Rig {
     /// The nodes of the joints that have weight.
     pub bones: BTreeSet<usize>,
     morph_sizes: OnceLock<Vec<(MorphTarget, f64)>>,

@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
+use lodscope_asset::draw_mesh::MaterialSet;
+use lodscope_asset::{Asset, Image};
+
 use super::level::{Level, Measurements, Provenance};
 use super::series::{hand_made, in_source};
 use super::settings::{BakeSettings, Cuts, LevelKind, Origin};
 use super::source::Source;
-use crate::asset::draw_mesh::MaterialSet;
-use crate::asset::{Asset, Image};
 
 /// For an entry of `settings.levels`. `read` gives what its file holds, and `made` is what the manifest says of it.
-pub(crate) fn saved_level(
+pub fn saved_level(
     source: &Source,
     (settings, request): (&BakeSettings, usize),
     read: impl FnOnce() -> Option<Asset>,

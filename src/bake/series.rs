@@ -3,6 +3,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use lodscope_asset::draw_mesh::MaterialSet;
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::error::{FileError, Invalid};
+use lodscope_base::files;
+use lodscope_formats as formats;
+use lodscope_formats::Fingerprint;
+use lodscope_measure::Occluders;
+use lodscope_reduce::rebake::RebakeError;
+use lodscope_reduce::simplify::Quality;
+
 use super::cache::LevelKey;
 use super::cuts;
 use super::level::{Goal, Level, Provenance};
@@ -11,16 +21,7 @@ use super::planner::{Planner, Step};
 use super::rebuild::rebuild;
 use super::rig::RigBudget;
 use super::source::Source;
-use crate::asset::draw_mesh::MaterialSet;
-use crate::bake::settings::{BakeSettings, Cuts, LevelKind, Rebuild, SelectionSettings, Target, Technique};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::error::{FileError, Invalid};
-use crate::base::files;
-use crate::formats;
-use crate::formats::Fingerprint;
-use crate::measure::Occluders;
-use crate::reduce::rebake::RebakeError;
-use crate::reduce::simplify::Quality;
+use crate::settings::{BakeSettings, Cuts, LevelKind, Rebuild, SelectionSettings, Target, Technique};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum BakeError {
@@ -36,7 +37,7 @@ pub enum BakeError {
 
 impl BakeError {
     /// `path` is named if the error names no file of its own.
-    pub(crate) fn in_file(self, path: &std::path::Path) -> FileError {
+    pub fn in_file(self, path: &std::path::Path) -> FileError {
         match self {
             Self::File(error) => error,
             Self::Settings(cause) => FileError::new(path, cause),

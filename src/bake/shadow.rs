@@ -1,15 +1,15 @@
 //! A level's shadow caster: as few triangles as the shadows' tolerance allows, and nowhere outside what is drawn.
 
 use glam::{DVec3, Vec3};
+use lodscope_asset::{Alpha, Array, Asset, AssetBuilder, Primitive, Semantic, Stream, transforms};
+use lodscope_base::cancel::Task;
+use lodscope_base::error::Invalid;
+use lodscope_base::geometry::{Bvh, Surface, Triangle};
+use lodscope_measure::Occluders;
+use lodscope_reduce::rebake::{RebakeError, Shape, ShapeKey};
+use lodscope_reduce::simplify::{BorderLock, Budget, Quality, SimplifyOptions};
 
 use super::settings::BakeSettings;
-use crate::asset::{Alpha, Array, Asset, AssetBuilder, Primitive, Semantic, Stream, transforms};
-use crate::base::cancel::Task;
-use crate::base::error::Invalid;
-use crate::base::geometry::{Bvh, Surface, Triangle};
-use crate::measure::Occluders;
-use crate::reduce::rebake::{RebakeError, Shape, ShapeKey};
-use crate::reduce::simplify::{BorderLock, Budget, Quality, SimplifyOptions};
 
 /// The reduction gets this share of the tolerance. Sinking it into the level takes the rest.
 const REDUCTION_SHARE: f64 = 0.4;
@@ -30,12 +30,7 @@ const PROBES: [[f64; 3]; 10] = [
 
 /// It strays from `level` by about `tolerance` at most. A part with alpha stays whole, since its shadow needs that, and
 /// so does a sheet that is seen from both sides, which would be shaded on one side or the other by any stand-in.
-pub(crate) fn shadow_mesh(
-    level: &Asset,
-    tolerance: f64,
-    locks_border: bool,
-    task: &Task,
-) -> Result<Asset, RebakeError> {
+pub fn shadow_mesh(level: &Asset, tolerance: f64, locks_border: bool, task: &Task) -> Result<Asset, RebakeError> {
     let stays_whole = |own: &Primitive| {
         let material = own.material().map(|index| &level.scene().materials[index]);
         own.faces().is_empty()
@@ -71,7 +66,7 @@ pub(crate) fn shadow_mesh(
         if faces.is_empty() {
             continue;
         }
-        let drawn = crate::asset::join::concatenated(&faces, None)?;
+        let drawn = lodscope_asset::join::concatenated(&faces, None)?;
         let bvh = Bvh::new(Surface {
             points: drawn.positions().iter().map(|own| own.as_dvec3()).collect(),
             faces: drawn.faces().to_vec(),
@@ -88,7 +83,7 @@ pub(crate) fn shadow_mesh(
 /// It has more open edges than a solid with a few holes.
 fn is_sheet(primitive: &Primitive) -> bool {
     let welded = primitive.clone().without(|_| true).compacted();
-    crate::base::geometry::Edges::new(welded.faces().iter().copied()).open().count() * 20 > welded.faces().len()
+    lodscope_base::geometry::Edges::new(welded.faces().iter().copied()).open().count() * 20 > welded.faces().len()
 }
 
 /// Moves vertices inward until no face stands above `drawn`, where it would shade the very surface that it stands for.
@@ -100,7 +95,7 @@ fn sunk(primitive: &Primitive, drawn: &Bvh, locks_border: bool) -> Result<Primit
         let normal = Triangle(face.map(|vertex| points[vertex])).normal();
         face.iter().for_each(|&vertex| outward[vertex] += normal);
     }
-    for edge in crate::base::geometry::Edges::new(primitive.faces().iter().copied()).open().filter(|_| locks_border) {
+    for edge in lodscope_base::geometry::Edges::new(primitive.faces().iter().copied()).open().filter(|_| locks_border) {
         edge.ends().into_iter().for_each(|vertex| outward[vertex as usize] = DVec3::ZERO);
     }
     let slack = drawn.diagonal() * 1e-5;

@@ -2,6 +2,24 @@
 
 use std::sync::{Arc, OnceLock};
 
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_asset::twins::twins;
+use lodscope_asset::{Alpha, Asset, Counts, LocalPose, sampled_poses};
+use lodscope_base::cancel::{Cancelled, Task, once, try_once};
+use lodscope_base::error::{FileError, Invalid};
+use lodscope_base::geometry::{Aabb, Bvh, Sphere};
+use lodscope_formats::Import;
+use lodscope_measure::raster::Silhouette;
+use lodscope_measure::{
+    Likeness, Occluders, Occlusion, ReferenceImages, Renderable, UnseenUvSets, Visibility, appearance_error,
+};
+use lodscope_reduce::foliage::Structure;
+use lodscope_reduce::health;
+use lodscope_reduce::health::{HealthFinding, HealthKind};
+use lodscope_reduce::rebake::{CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey};
+use lodscope_reduce::simplify::{Budget, Look, Quality, Simplifier, SimplifyOptions};
+use lodscope_reduce::welded::WeldedMesh;
+
 use super::cache::LevelCache;
 use super::distance::{Distance, Pair};
 use super::level::{Level, Measurements, Provenance};
@@ -9,23 +27,6 @@ use super::posed_look::PosedLook;
 use super::recent::Recent;
 use super::rig::{Rig, RigBudget};
 use super::settings::{BakeSettings, Cuts, ErrorMetric, SelectionSettings, Technique};
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::asset::twins::twins;
-use crate::asset::{Alpha, Asset, Counts, LocalPose, sampled_poses};
-use crate::base::cancel::{Cancelled, Task, once, try_once};
-use crate::base::error::{FileError, Invalid};
-use crate::base::geometry::{Aabb, Bvh, Sphere};
-use crate::formats::Import;
-use crate::measure::raster::Silhouette;
-use crate::measure::{
-    Likeness, Occluders, Occlusion, ReferenceImages, Renderable, UnseenUvSets, Visibility, appearance_error,
-};
-use crate::reduce::foliage::Structure;
-use crate::reduce::health;
-use crate::reduce::health::{HealthFinding, HealthKind};
-use crate::reduce::rebake::{CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey};
-use crate::reduce::simplify::{Budget, Look, Quality, Simplifier, SimplifyOptions};
-use crate::reduce::welded::WeldedMesh;
 
 /// Each level that drops a part has its own visibility.
 const VISIBILITIES_KEPT: usize = 8;
@@ -36,22 +37,22 @@ const ROUGHED_OUT_TRIANGLES: [usize; 2] = [36_000, 200_000];
 
 /// A mesh, with all that can be worked out before any setting is known.
 pub struct Source {
-    pub(crate) import: Import,
-    pub(crate) counts: Counts,
+    pub import: Import,
+    pub counts: Counts,
     /// Of its vertices and indices.
-    pub(crate) bytes: usize,
+    pub bytes: usize,
     /// Of its textures on the GPU.
-    pub(crate) texture_bytes: usize,
+    pub texture_bytes: usize,
     /// Every level shares it.
-    pub(crate) bounds: Sphere,
-    pub(crate) aabb: Aabb,
-    pub(crate) findings: Vec<HealthFinding>,
-    pub(crate) materials: Arc<MaterialSet>,
+    pub bounds: Sphere,
+    pub aabb: Aabb,
+    pub findings: Vec<HealthFinding>,
+    pub materials: Arc<MaterialSet>,
     /// Its rest pose, ready to draw about the centre of its bounds.
-    pub(crate) draw_mesh: Arc<DrawMesh>,
+    pub draw_mesh: Arc<DrawMesh>,
     /// Of its rest pose, in asset space.
-    pub(crate) bvh: Bvh,
-    pub(crate) rig: Rig,
+    pub bvh: Bvh,
+    pub rig: Rig,
     reference_images: ReferenceImages,
     posed_look: OnceLock<PosedLook>,
     structure: OnceLock<Structure>,
@@ -131,7 +132,7 @@ impl Source {
     }
 
     /// Those of reading it, and one for each texture that does not decode.
-    pub(crate) fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<String> {
         [&self.import.warnings[..], &self.materials.decode_all()].concat()
     }
 
@@ -142,9 +143,9 @@ impl Source {
     }
 
     /// For each face of its rest surface, the node that draws it.
-    pub(crate) fn nodes_of_faces(&self) -> impl Fn(u32) -> usize + use<> {
+    pub fn nodes_of_faces(&self) -> impl Fn(u32) -> usize + use<> {
         let mut end = 0;
-        let mut run = |(placement, primitive): (&crate::asset::Placement, &crate::asset::Primitive)| {
+        let mut run = |(placement, primitive): (&lodscope_asset::Placement, &lodscope_asset::Primitive)| {
             end += primitive.faces().len() as u32;
             (end, placement.node)
         };
@@ -152,24 +153,24 @@ impl Source {
         move |face| runs[runs.partition_point(|run| run.0 <= face)].1
     }
 
-    pub(crate) fn is_tile(&self) -> bool {
+    pub fn is_tile(&self) -> bool {
         self.findings.iter().any(|finding| finding.kind == HealthKind::LooksLikeTile)
     }
 
-    pub(crate) fn asset(&self) -> &Asset {
+    pub fn asset(&self) -> &Asset {
         &self.import.asset
     }
 
     /// None until a level has been measured.
-    pub(crate) fn known_silhouette(&self) -> Option<Silhouette> {
+    pub fn known_silhouette(&self) -> Option<Silhouette> {
         self.silhouette.get().copied()
     }
 
-    pub(crate) fn silhouette(&self) -> Silhouette {
+    pub fn silhouette(&self) -> Silhouette {
         *once(&self.silhouette, || Silhouette::new(&self.draw_mesh, &self.materials, self.bounds.radius))
     }
 
-    pub(crate) fn visibility(&self, occluders: &Occluders, task: &Task) -> Result<Arc<Visibility>, Cancelled> {
+    pub fn visibility(&self, occluders: &Occluders, task: &Task) -> Result<Arc<Visibility>, Cancelled> {
         self.visibilities.get_or_make(occluders, || {
             let poses = self.local_poses.iter().map(|local_pose| local_pose.pose(self.asset(), self.asset()));
             Visibility::new(self.asset(), &self.bvh, poses, occluders, task)
@@ -201,11 +202,11 @@ impl Source {
             .get_or_make(key, || CloudSource::new(self.asset(), &self.materials, self.bounds, key.clone(), subject))
     }
 
-    pub(crate) fn has_leaf_cards(&self) -> bool {
+    pub fn has_leaf_cards(&self) -> bool {
         self.simplifier.as_ref().is_some_and(Simplifier::has_leaf_cards)
     }
 
-    pub(crate) fn structure(&self) -> Structure {
+    pub fn structure(&self) -> Structure {
         *once(&self.structure, || Structure::of(&self.draw_mesh, &self.materials, self.bounds.radius))
     }
 
@@ -246,7 +247,7 @@ impl Source {
         !self.local_poses.is_empty()
     }
 
-    pub(crate) fn visibility_of(&self, level: &Level, task: &Task) -> Result<Visibility, Cancelled> {
+    pub fn visibility_of(&self, level: &Level, task: &Task) -> Result<Visibility, Cancelled> {
         let poses = self.local_poses.iter().map(|local_pose| local_pose.pose(self.asset(), &level.asset));
         Visibility::new(&level.asset, &level.bvh(), poses, &self.occluders_of(level), task)
     }
@@ -326,12 +327,7 @@ impl Source {
     }
 
     /// Of anything that is drawn about the centre of the source's bounds.
-    pub(crate) fn appearance_error(
-        &self,
-        level: Renderable,
-        likeness: Likeness,
-        task: &Task,
-    ) -> Result<f64, Cancelled> {
+    pub fn appearance_error(&self, level: Renderable, likeness: Likeness, task: &Task) -> Result<f64, Cancelled> {
         let source = Renderable { draw_mesh: &self.draw_mesh, materials: &self.materials };
         appearance_error(&[source], &self.reference_images, &[level], self.bounds.radius, likeness, task)
     }

@@ -1,19 +1,20 @@
 //! Gives each tile textures of its own, so that a viewer does not load the source's whole ones for a far tile.
 
+use lodscope_asset::draw_mesh::MaterialSet;
+use lodscope_asset::join::flattened;
+use lodscope_asset::{Asset, Semantic};
+use lodscope_base::cancel::Task;
+use lodscope_base::error::Invalid;
+use lodscope_base::geometry::{Bvh, Sphere, Triangle};
+use lodscope_reduce::rebake::{self, BakerOptions, OriginalMesh, RebakeError, Shape, ShapeKey};
+use lodscope_reduce::simplify::Quality;
+
 use super::settings::BakeSettings;
-use crate::asset::draw_mesh::MaterialSet;
-use crate::asset::join::flattened;
-use crate::asset::{Asset, Semantic};
-use crate::base::cancel::Task;
-use crate::base::error::Invalid;
-use crate::base::geometry::{Bvh, Sphere, Triangle};
-use crate::reduce::rebake::{self, BakerOptions, OriginalMesh, RebakeError, Shape, ShapeKey};
-use crate::reduce::simplify::Quality;
 
 /// The most texels across a coarser tile, and across a finest one.
 const MOST_TEXELS: [f64; 2] = [512.0, 1024.0];
 
-pub(crate) struct TileBaker {
+pub struct TileBaker {
     original: OriginalMesh,
     bvh: Bvh,
     bounds: Sphere,
@@ -23,7 +24,7 @@ pub(crate) struct TileBaker {
 
 impl TileBaker {
     /// None for a source with no textures.
-    pub(crate) fn new(source: &Asset) -> Result<Option<Self>, Invalid> {
+    pub fn new(source: &Asset) -> Result<Option<Self>, Invalid> {
         let bounds = source.bounds().1;
         let flat = flattened(source, "", bounds.center)?;
         let materials = MaterialSet::new(&flat);
@@ -51,7 +52,7 @@ impl TileBaker {
 
     /// The tile, with the width of its texels if they are coarser than the source's. `texel` is the width that would
     /// do, and is None for a finest tile. One of those keeps the source's textures if its own could not be as sharp.
-    pub(crate) fn bake(&self, tile: &Asset, texel: Option<f64>, task: &Task) -> Result<(Asset, f64), RebakeError> {
+    pub fn bake(&self, tile: &Asset, texel: Option<f64>, task: &Task) -> Result<(Asset, f64), RebakeError> {
         let side = tile.area().sqrt();
         let is_finest = texel.is_none();
         let texel = match texel {

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 pub struct Cancelled;
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Progress {
+pub struct Progress {
     /// From 0 to 1.
     pub fraction: f32,
     pub stage: String,
@@ -27,12 +27,12 @@ type Listener = Arc<dyn Fn(&str) + Send + Sync>;
 
 impl Task {
     /// `listener` gets what the work announces.
-    pub(crate) fn with_listener(listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+    pub fn with_listener(listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
         Self { listener: Some(Arc::new(listener)), ..Self::default() }
     }
 
     /// For what the user should know at once, such as that the work is waiting.
-    pub(crate) fn announce(&self, message: String) {
+    pub fn announce(&self, message: String) {
         if let Some(listener) = &self.listener {
             listener(&message);
         }
@@ -44,15 +44,15 @@ impl Task {
     }
 
     /// For work on the side: it is cancelled with this task, but its progress is not shown.
-    pub(crate) fn quiet(&self) -> Self {
+    pub fn quiet(&self) -> Self {
         Self { progress: Arc::default(), ..self.clone() }
     }
 
-    pub(crate) fn check(&self) -> Result<(), Cancelled> {
+    pub fn check(&self) -> Result<(), Cancelled> {
         if self.cancelled.load(Ordering::Relaxed) { Err(Cancelled) } else { Ok(()) }
     }
 
-    pub(crate) fn report(&self, fraction: f32, stage: impl Into<String>) {
+    pub fn report(&self, fraction: f32, stage: impl Into<String>) {
         *self.progress.lock().unwrap_or_else(PoisonError::into_inner) = Progress { fraction, stage: stage.into() };
     }
 
@@ -62,14 +62,14 @@ impl Task {
 }
 
 /// Runs cancellable work that nobody is in a position to cancel.
-pub(crate) fn to_completion<T>(work: impl FnOnce(&Task) -> Result<T, Cancelled>) -> T {
+pub fn to_completion<T>(work: impl FnOnce(&Task) -> Result<T, Cancelled>) -> T {
     work(&Task::default()).expect("no other handle on this task exists")
 }
 
 /// `OnceLock::get_or_init` for work that uses rayon. A thread that waits for its helpers takes up other work
 /// meanwhile, and if that work waited for the same cell, it would wait for ever.
 #[inline]
-pub(crate) fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+pub fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
     cell.get().unwrap_or_else(|| {
         let value = make();
         cell.get_or_init(|| value)
@@ -77,6 +77,6 @@ pub(crate) fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
 }
 
 /// [`once`], for work that can be cancelled.
-pub(crate) fn try_once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T, Cancelled>) -> Result<&T, Cancelled> {
+pub fn try_once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T, Cancelled>) -> Result<&T, Cancelled> {
     cell.get().map_or_else(|| make().map(|value| cell.get_or_init(|| value)), Ok)
 }

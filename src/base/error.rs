@@ -14,32 +14,34 @@ pub struct Invalid(pub String);
 
 impl Invalid {
     /// Adds what may be behind the fault.
-    pub(crate) fn with_hints(self, hints: &[String]) -> Self {
+    pub fn with_hints(self, hints: &[String]) -> Self {
         Self([&[self.0], hints].concat().join(". "))
     }
 
     /// Says where in the data the fault lies.
-    pub(crate) fn within(self, place: impl Display) -> Self {
+    pub fn within(self, place: impl Display) -> Self {
         Self(format!("{place}: {}", self.0))
     }
 }
 
 /// Builds an [`Invalid`] as `format!` builds a string.
+#[macro_export]
 macro_rules! invalid {
-    ($($words:tt)*) => { $crate::base::error::Invalid(format!($($words)*)) };
+    ($($words:tt)*) => { $crate::error::Invalid(format!($($words)*)) };
 }
 
 /// Returns an [`Invalid`] unless the condition holds.
+#[macro_export]
 macro_rules! ensure {
     ($condition:expr, $($words:tt)*) => {
         let holds: bool = $condition;
         if !holds {
-            return Err($crate::base::error::invalid!($($words)*));
+            return Err($crate::error::invalid!($($words)*));
         }
     };
 }
-pub(crate) use ensure;
-pub(crate) use invalid;
+pub use ensure;
+pub use invalid;
 
 /// Why a file could not be read, used or written.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -64,7 +66,7 @@ pub enum Cause {
 
 impl Cause {
     /// `attempt` completes "it cannot be", as `written` does.
-    pub(crate) fn cannot_be(attempt: &str, error: io::Error) -> Self {
+    pub fn cannot_be(attempt: &str, error: io::Error) -> Self {
         Self::Io { kind: error.kind(), message: format!("it cannot be {attempt}: {error}") }
     }
 }
@@ -96,12 +98,12 @@ pub struct FileError {
 }
 
 impl FileError {
-    pub(crate) fn new(path: &Path, cause: impl Into<Cause>) -> Self {
+    pub fn new(path: &Path, cause: impl Into<Cause>) -> Self {
         Self { path: path.to_owned(), cause: cause.into() }
     }
 }
 
-pub(crate) trait InFile<T> {
+pub trait InFile<T> {
     /// Names the file that an error is about.
     fn in_file(self, path: &Path) -> Result<T, FileError>;
 }
@@ -113,7 +115,7 @@ impl<T, E: Into<Cause>> InFile<T> for Result<T, E> {
 }
 
 /// `key` names the value.
-pub(crate) fn require_range<T: PartialOrd + Display>(
+pub fn require_range<T: PartialOrd + Display>(
     key: &str,
     value: T,
     range: std::ops::RangeInclusive<T>,

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
-use crate::base::error::{Cause, FileError, InFile};
+use crate::error::{Cause, FileError, InFile};
 
 pub(crate) const MAX_FILE_BYTES: u64 = 4 << 30;
 
 /// Refuses what is not a plain file, since a device or a pipe might never end.
-pub(crate) fn read(path: &Path) -> Result<Vec<u8>, FileError> {
+pub fn read(path: &Path) -> Result<Vec<u8>, FileError> {
     match std::fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Err(FileError::new(path, Cause::NotFound)),
         Ok(found) if found.is_dir() => Err(FileError::new(path, "this is a folder, not a file")),
@@ -20,34 +20,34 @@ pub(crate) fn read(path: &Path) -> Result<Vec<u8>, FileError> {
     }
 }
 
-pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
+pub fn text(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-pub(crate) fn hash(bytes: &[u8]) -> String {
+pub fn hash(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex().to_string()
 }
 
-pub(crate) fn name(path: &Path) -> Cow<'_, str> {
+pub fn name(path: &Path) -> Cow<'_, str> {
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()
 }
 
 /// In lower case, without its dot.
-pub(crate) fn extension(path: &Path) -> String {
+pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-pub(crate) fn folder_of(path: &Path) -> &Path {
+pub fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(Path::new(""))
 }
 
 /// Whether Windows would connect to a host merely to look for it, as for `//host/share`.
-pub(crate) fn is_remote(reference: &str) -> bool {
+pub fn is_remote(reference: &str) -> bool {
     matches!(reference.as_bytes(), [b'/' | b'\\', b'/' | b'\\' | b'?', ..])
 }
 
 /// Follows a path that a file holds, whichever way its slashes lean. One to another host stays on this one.
-pub(crate) fn resolve(folder: &Path, reference: &str) -> PathBuf {
+pub fn resolve(folder: &Path, reference: &str) -> PathBuf {
     let reference = reference.replace('\\', "/");
     if is_remote(&reference) {
         return folder.join(format!("/{}", reference.trim_start_matches(['/', '?'])));
@@ -56,7 +56,7 @@ pub(crate) fn resolve(folder: &Path, reference: &str) -> PathBuf {
 }
 
 /// What a folder holds, in order. Empty if it cannot be read.
-pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
+pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let listed = std::fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
     let mut paths: Vec<_> = listed.map(|entry| folder.join(entry.file_name())).collect();
     paths.sort();
@@ -64,7 +64,7 @@ pub(crate) fn entries(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// One spelling for each place, with every link followed, even if the end of the path does not exist yet.
-pub(crate) fn real(path: &Path) -> PathBuf {
+pub fn real(path: &Path) -> PathBuf {
     let path = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
     if let Ok(found) = dunce::canonicalize(&path) {
         return found;
@@ -77,7 +77,7 @@ pub(crate) fn real(path: &Path) -> PathBuf {
 }
 
 /// One spelling for each file. A file that is a link keeps its own name and folder, which say what it is.
-pub(crate) fn named(path: &Path) -> PathBuf {
+pub fn named(path: &Path) -> PathBuf {
     match as_on_disk(path).file_name() {
         Some(name) => real(folder_of(path)).join(name),
         None => real(path),
@@ -85,7 +85,7 @@ pub(crate) fn named(path: &Path) -> PathBuf {
 }
 
 /// With no `.` or `..`, and with links left as they are named wherever that means the same.
-pub(crate) fn absolute(path: &Path) -> PathBuf {
+pub fn absolute(path: &Path) -> PathBuf {
     let whole = std::path::absolute(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned());
     let mut plain = PathBuf::new();
     for step in whole.components() {
@@ -102,7 +102,7 @@ pub(crate) fn absolute(path: &Path) -> PathBuf {
 }
 
 /// With its name in the case that it has on disk. Windows and macOS find it in any case, but a Linux build would not.
-pub(crate) fn as_on_disk(path: &Path) -> PathBuf {
+pub fn as_on_disk(path: &Path) -> PathBuf {
     let found = real(path);
     let is_respelt = name(&found) != name(path) && name(&found).to_lowercase() == name(path).to_lowercase();
     match found.file_name().filter(|_| is_respelt && !path.is_symlink()) {
@@ -112,13 +112,13 @@ pub(crate) fn as_on_disk(path: &Path) -> PathBuf {
 }
 
 /// Whether two references from a folder are one file, as those that differ in case are on some disks.
-pub(crate) fn is_same(folder: &Path, one: &str, other: &str) -> bool {
+pub fn is_same(folder: &Path, one: &str, other: &str) -> bool {
     let folded = |reference| str::chars(reference).flat_map(char::to_lowercase);
     one == other || (folded(one).eq(folded(other)) && real(&folder.join(one)) == real(&folder.join(other)))
 }
 
 /// The way from `folder` to `file` with the fewest steps up, with forward slashes. Links keep their names.
-pub(crate) fn relative(folder: &Path, file: &Path) -> String {
+pub fn relative(folder: &Path, file: &Path) -> String {
     let target = named(file);
     let as_given = absolute(&as_on_disk(file));
     let real_folder = real(folder);
@@ -133,7 +133,7 @@ pub(crate) fn relative(folder: &Path, file: &Path) -> String {
 }
 
 /// Whether a relative path stays inside the folder that it starts from.
-pub(crate) fn stays_inside(reference: &str) -> bool {
+pub fn stays_inside(reference: &str) -> bool {
     let path = resolve(Path::new(""), reference);
     // On Windows a colon names a drive, or a stream of another file.
     let names_a_stream = cfg!(windows) && reference.contains(':');
@@ -141,29 +141,10 @@ pub(crate) fn stays_inside(reference: &str) -> bool {
 }
 
 /// When a file was written, and its length. None if it is not there.
-pub(crate) type Stamp = Option<(std::time::SystemTime, u64)>;
+pub type Stamp = Option<(std::time::SystemTime, u64)>;
 
-pub(crate) fn stamp(path: &Path) -> Stamp {
+pub fn stamp(path: &Path) -> Stamp {
     path.metadata().ok().and_then(|found| Some((found.modified().ok()?, found.len())))
 }
 
-pub(crate) type Stamps = BTreeMap<PathBuf, Stamp>;
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_path_in_a_file_never_names_another_host() {
-        for reference in [r"\\host\share\a.png", "//host/share/a.png", r"/\host/share/a.png", r"\??\host\share\a.png"] {
-            assert_eq!(resolve(Path::new(""), reference), Path::new("/host/share/a.png"));
-        }
-    }
-
-    #[test]
-    fn only_plain_steps_stay_inside() {
-        assert!(stays_inside(r"maps\a.png"));
-        assert!(!["", "../a", r"a\..\..\b", "/a", r"\\host\a"].into_iter().any(stays_inside));
-        assert_eq!([r"C:\a", "C:a", "a.obj:b"].map(stays_inside), [!cfg!(windows); 3]);
-    }
-}
+pub type Stamps = BTreeMap<PathBuf, Stamp>;

@@ -1,19 +1,19 @@
 //! Numbers as people write them.
 
 /// `12480` gives `12,480`.
-pub(crate) fn count(value: usize) -> String {
+pub fn count(value: usize) -> String {
     let digits = value.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     groups.join(",")
 }
 
 /// `1 face`, `1,200 faces`.
-pub(crate) fn counted(value: usize, one: &str, many: &str) -> String {
+pub fn counted(value: usize, one: &str, many: &str) -> String {
     format!("{} {}", count(value), if value == 1 { one } else { many })
 }
 
 /// Three significant digits, without trailing zeros.
-pub(crate) fn number(value: f64) -> String {
+pub fn number(value: f64) -> String {
     if value == 0.0 || !value.is_finite() {
         return value.to_string();
     }
@@ -26,12 +26,12 @@ pub(crate) fn number(value: f64) -> String {
 }
 
 /// Three significant digits, so that a manifest holds 0.35 and not 0.35000000000000003.
-pub(crate) fn rounded(value: f64) -> f64 {
+pub fn rounded(value: f64) -> f64 {
     format!("{value:.2e}").parse().unwrap_or(value)
 }
 
 /// `0.0032` gives `3.2 mm`.
-pub(crate) fn length(metres: f64) -> String {
+pub fn length(metres: f64) -> String {
     let (scale, unit) = match metres.abs() {
         0.0 => (1.0, "m"),
         ..1e-5 => (1e6, "µm"),
@@ -44,7 +44,7 @@ pub(crate) fn length(metres: f64) -> String {
 }
 
 /// `1_250_000` gives `1.25 MB`.
-pub(crate) fn bytes(value: usize) -> String {
+pub fn bytes(value: usize) -> String {
     match value {
         0..1000 => format!("{value} B"),
         1000..999_500 => format!("{} kB", number(value as f64 / 1e3)),
@@ -53,12 +53,12 @@ pub(crate) fn bytes(value: usize) -> String {
 }
 
 /// Whole ones.
-pub(crate) fn pixels(size_px: f64) -> String {
+pub fn pixels(size_px: f64) -> String {
     format!("{} px", count(size_px.round().min(1e9) as usize))
 }
 
 /// `0.125` gives `12.5%`.
-pub(crate) fn percent(fraction: f64) -> String {
+pub fn percent(fraction: f64) -> String {
     // More digits of so little would only make it too wide for its column.
     format!(
         "{}%",
@@ -71,7 +71,7 @@ pub(crate) fn percent(fraction: f64) -> String {
 }
 
 /// As in a sentence: "a, b and c".
-pub(crate) fn listed(items: &[impl std::borrow::Borrow<str>]) -> String {
+pub fn listed(items: &[impl std::borrow::Borrow<str>]) -> String {
     match items {
         [most @ .., last] if !most.is_empty() => format!("{} and {}", most.join(", "), last.borrow()),
         _ => items.concat(),
@@ -79,25 +79,12 @@ pub(crate) fn listed(items: &[impl std::borrow::Borrow<str>]) -> String {
 }
 
 /// A user's name in at most `most` characters. The middle goes, since names that are alike mostly differ at the end.
-pub(crate) fn shortened(name: &str, most: usize) -> String {
+pub fn shortened(name: &str, most: usize) -> String {
     let letters: Vec<_> = name.chars().collect();
     let kept = most.saturating_sub(1);
     if letters.len() > most {
         letters[..kept / 2].iter().chain(&['…']).chain(&letters[letters.len() - kept.div_ceil(2)..]).collect()
     } else {
         name.to_owned()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn numbers_read_as_people_write_them() {
-        assert_eq!([count(0), count(999), count(12_480), count(1_000_000)], ["0", "999", "12,480", "1,000,000"]);
-        assert_eq!([0.0032, 0.25, 14.5, 0.99999, 2471.0].map(length), ["3.2 mm", "25 cm", "14.5 m", "1 m", "2.47 km"]);
-        assert_eq!([0.5, 0.03, 0.12345, 1.0].map(percent), ["50%", "3%", "12.3%", "100%"]);
-        assert_eq!([1, 2, 3].map(|count| listed(&["a", "b", "c"][..count])), ["a", "a and b", "a, b and c"]);
     }
 }

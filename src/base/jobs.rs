@@ -5,21 +5,21 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 
-use crate::base::cancel::{Progress, Task};
+use crate::cancel::{Progress, Task};
 
 /// Called from the worker when a result is ready, so that an idle window need not poll.
-pub(crate) type Wake = Arc<dyn Fn() + Send + Sync>;
+pub type Wake = Arc<dyn Fn() + Send + Sync>;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("Internal error: {0}")]
 pub struct Panicked(String);
 
 /// What a job that can fail gave, with its own error or its panic as a message for the user.
-pub(crate) fn or_message<T, E: ToString>(outcome: Result<Result<T, E>, Panicked>) -> Result<T, String> {
+pub fn or_message<T, E: ToString>(outcome: Result<Result<T, E>, Panicked>) -> Result<T, String> {
     outcome.map_err(|fault| fault.to_string())?.map_err(|error| error.to_string())
 }
 
-pub(crate) fn caught<T>(work: impl FnOnce() -> T) -> Result<T, Panicked> {
+pub fn caught<T>(work: impl FnOnce() -> T) -> Result<T, Panicked> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         Panicked(text.unwrap_or("no details").to_owned())
@@ -27,13 +27,13 @@ pub(crate) fn caught<T>(work: impl FnOnce() -> T) -> Result<T, Panicked> {
 }
 
 /// Dropping a job cancels it.
-pub(crate) struct Job<T> {
+pub struct Job<T> {
     task: Task,
     result: Receiver<Result<T, Panicked>>,
 }
 
 impl<T: Send + 'static> Job<T> {
-    pub(crate) fn spawn(wake: &Wake, work: impl FnOnce(&Task) -> T + Send + 'static) -> Self {
+    pub fn spawn(wake: &Wake, work: impl FnOnce(&Task) -> T + Send + 'static) -> Self {
         let (sender, result) = channel();
         let task = Task::default();
         let wake = wake.clone();
@@ -48,11 +48,11 @@ impl<T: Send + 'static> Job<T> {
     }
 
     /// The result, once, when it is ready.
-    pub(crate) fn poll(&self) -> Option<Result<T, Panicked>> {
+    pub fn poll(&self) -> Option<Result<T, Panicked>> {
         self.result.try_recv().ok()
     }
 
-    pub(crate) fn progress(&self) -> Progress {
+    pub fn progress(&self) -> Progress {
         self.task.progress()
     }
 }
@@ -65,7 +65,7 @@ impl<T> Drop for Job<T> {
 
 /// Large data that never changes, so that being the same allocation is being equal.
 #[derive(Debug)]
-pub(crate) struct Shared<T>(pub Arc<T>);
+pub struct Shared<T>(pub Arc<T>);
 
 impl<T> Clone for Shared<T> {
     fn clone(&self) -> Self {
@@ -85,12 +85,12 @@ thread_local! {
 }
 
 /// Those of the values that this thread has asked for, each once.
-pub(crate) fn take_faults() -> Vec<Panicked> {
+pub fn take_faults() -> Vec<Panicked> {
     FAULTS.take()
 }
 
 /// A value that is worked out in the background whenever its key changes.
-pub(crate) struct Derived<K, T> {
+pub struct Derived<K, T> {
     ready: Option<(K, T)>,
     running: Option<(K, Job<T>)>,
     /// It is not tried again, or the same fault would be met in every frame.
@@ -106,7 +106,7 @@ impl<K, T> Default for Derived<K, T> {
 impl<K: PartialEq, T: Send + 'static> Derived<K, T> {
     /// The newest value, with the key that it is for. Work that has begun is finished first, so that a key that
     /// changes in every frame still gives values. `start` is called only when there is work to do.
-    pub(crate) fn get<W: FnOnce(&Task) -> T + Send + 'static>(
+    pub fn get<W: FnOnce(&Task) -> T + Send + 'static>(
         &mut self,
         key: K,
         wake: &Wake,
@@ -129,32 +129,12 @@ impl<K: PartialEq, T: Send + 'static> Derived<K, T> {
     }
 
     /// Whether the newest value is for this key.
-    pub(crate) fn is_current(&self, key: &K) -> bool {
+    pub fn is_current(&self, key: &K) -> bool {
         self.ready.as_ref().is_some_and(|ready| ready.0 == *key)
     }
 
     /// The newest value, without asking for another.
-    pub(crate) fn peek(&self) -> Option<&(K, T)> {
+    pub fn peek(&self) -> Option<&(K, T)> {
         self.ready.as_ref()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_panic_in_a_worker_is_an_error() {
-        let (woken, wait) = channel();
-        let wake: Wake = Arc::new(move || woken.send(()).unwrap());
-        let job: Job<()> = Job::spawn(&wake, |_| panic!("out of {}", "luck"));
-        wait.recv().unwrap();
-        assert_eq!(job.poll(), Some(Err(Panicked("out of luck".into()))));
-
-        let mut derived = Derived::default();
-        let mut halved = |key: u8| derived.get(key, &wake, || move |_: &Task| 2 / key).map(|ready| ready.1);
-        assert_eq!((halved(0), wait.recv(), halved(0), wait.recv(), halved(0)), (None, Ok(()), None, Ok(()), None));
-        assert_eq!(take_faults(), [Panicked("attempt to divide by zero".into())]);
-        assert_eq!((halved(2), wait.recv(), halved(2)), (None, Ok(()), Some(1)));
     }
 }

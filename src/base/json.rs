@@ -5,7 +5,7 @@ use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::base::error::{Invalid, ensure, invalid};
+use crate::error::{Invalid, ensure, invalid};
 
 /// JSON as people edit it: with comments and trailing commas. A missing comma is more likely a slip, and is refused.
 const DIALECT: ParseOptions = ParseOptions {
@@ -24,14 +24,14 @@ const DIALECT: ParseOptions = ParseOptions {
 const MAX_EXACT_INTEGER: f64 = (1_u64 << 53) as f64;
 
 /// The error names the key.
-pub(crate) fn read<'de, T: Deserialize<'de>>(from: impl serde::Deserializer<'de>) -> Result<T, Invalid> {
+pub fn read<'de, T: Deserialize<'de>>(from: impl serde::Deserializer<'de>) -> Result<T, Invalid> {
     serde_path_to_error::deserialize(from).map_err(|error| match error.path().iter().len() {
         0 => invalid!("{}", error.inner()),
         _ => invalid!("{}: {}", error.path(), error.inner()),
     })
 }
 
-pub(crate) fn parse(text: &str) -> Result<Value, Invalid> {
+pub fn parse(text: &str) -> Result<Value, Invalid> {
     let mut value = jsonc_parser::parse_to_serde_value(text, &DIALECT)
         .map_err(|error| invalid!("this is not valid JSON: {error}"))?;
     make_whole_numbers_integers(&mut value);
@@ -83,7 +83,7 @@ fn repeated_key<'a>(value: &'a ast::Value<'a>) -> Option<&'a ast::ObjectProp<'a>
 }
 
 /// An object whose `version`, if it has one, is no later than `newest`. `shape` says what it should have been.
-pub(crate) fn versioned(text: &str, newest: u64, shape: &str) -> Result<serde_json::Value, Invalid> {
+pub fn versioned(text: &str, newest: u64, shape: &str) -> Result<serde_json::Value, Invalid> {
     ensure!(!text.trim().is_empty(), "the file is empty");
     let raw = parse(text)?;
     ensure!(raw.is_object(), "{shape}");
@@ -100,7 +100,7 @@ pub(crate) fn versioned(text: &str, newest: u64, shape: &str) -> Result<serde_js
 }
 
 /// Adds the line to a fault that names a key of `text`, such as `bake.levels[2].ratio`.
-pub(crate) fn with_line(text: &str, cause: Invalid) -> Invalid {
+pub fn with_line(text: &str, cause: Invalid) -> Invalid {
     fn step<'a>(value: &'a ast::Value<'a>, key: &str) -> Option<&'a ast::Value<'a>> {
         match key.strip_suffix(']') {
             Some(index) => value.as_array()?.elements.get(index.parse::<usize>().ok()?),
@@ -120,4 +120,4 @@ pub(crate) fn with_line(text: &str, cause: Invalid) -> Invalid {
 }
 
 /// Keys that this version does not know. They survive a save.
-pub(crate) type UnknownKeys = Map<String, Value>;
+pub type UnknownKeys = Map<String, Value>;

@@ -1,7 +1,8 @@
 //! Random numbers that depend only on a key, so that results are the same in any order and on any thread.
 
 /// A repeatable number from 0 to 1 for each key.
-pub(crate) fn random(key: u64) -> f64 {
+#[inline]
+pub fn random(key: u64) -> f64 {
     // The SplitMix64 finaliser.
     let mut bits = key.wrapping_add(0x9E37_79B9_7F4A_7C15);
     bits = (bits ^ (bits >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);

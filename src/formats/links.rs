@@ -4,14 +4,14 @@
 #[derive(Debug, Clone, Default)]
 pub struct Links {
     /// One for each of the scene's images. An embedded image with no path stays embedded.
-    pub(crate) images: Vec<Option<String>>,
-    pub(crate) material_library: String,
+    pub images: Vec<Option<String>>,
+    pub material_library: String,
     /// Marks the file as one that a scan of its folder must not take for a source.
-    pub(crate) is_export: bool,
+    pub is_export: bool,
 }
 
 impl Links {
-    pub(crate) fn of_export() -> Self {
+    pub fn of_export() -> Self {
         Self { is_export: true, ..Self::default() }
     }
 

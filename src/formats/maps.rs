@@ -2,8 +2,7 @@
 
 use glam::{Affine2, Vec2};
 use image::{DynamicImage, ImageFormat, Pixel, Rgba, RgbaImage};
-
-use crate::asset::{Alpha, AssetBuilder, Image, Material, Sampler, TextureRef, UvTransform, Wrap, images};
+use lodscope_asset::{Alpha, AssetBuilder, Image, Material, Sampler, TextureRef, UvTransform, Wrap, images};
 
 /// Alpha in this range is neither clear nor solid.
 const PARTIAL_ALPHA: std::ops::RangeInclusive<u8> = 16..=239;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::base::files;
+use lodscope_base::files;
 
 /// Like [`files::text`], but a byte that is not UTF-8 stands for its Windows-1252 character. Faces find their materials
 /// by name, and the replacement character would make one name of any two in a Chinese or Russian code page.

@@ -3,15 +3,15 @@
 use std::borrow::Cow;
 
 use glam::DVec3;
+use lodscope_asset::{Array, AssetBuilder, Material, Semantic, Stream, Topology, images, linear_from_srgb, origin_for};
+use lodscope_base::error::{Invalid, ensure, invalid};
+use lodscope_base::geometry::Aabb;
 use ply_rs_bw::parser::{Parser, Reader};
 use ply_rs_bw::ply::{Ply, Property, PropertyAccess, PropertyAccessResult, PropertyType, ScalarType};
 
 use super::repair::Repairs;
 use super::side_files::SideFiles;
 use super::{names, polygon};
-use crate::asset::{Array, AssetBuilder, Material, Semantic, Stream, Topology, images, linear_from_srgb, origin_for};
-use crate::base::error::{Invalid, ensure, invalid};
-use crate::base::geometry::Aabb;
 
 /// An element's numbers in the order of the header. A list comes as its length, then its items.
 struct PlyRow(Vec<f64>);
@@ -132,7 +132,7 @@ fn parse(bytes: &[u8]) -> Result<Ply<PlyRow>, Invalid> {
 
 /// A text file is decoded first, so that it may have a byte order mark, or a comment in any encoding.
 fn as_text(bytes: &[u8]) -> Option<String> {
-    if !crate::base::files::text(&bytes[..bytes.len().min(256)]).contains("format ascii") {
+    if !lodscope_base::files::text(&bytes[..bytes.len().min(256)]).contains("format ascii") {
         return None;
     }
     let text = names::text(bytes);

@@ -3,7 +3,7 @@
 use glam::DVec3;
 
 /// Always `corners.len() - 2` triangles, wound as the polygon is, as indices into `corners`.
-pub(crate) fn triangulate(corners: &[DVec3]) -> Vec<[usize; 3]> {
+pub fn triangulate(corners: &[DVec3]) -> Vec<[usize; 3]> {
     let count = corners.len();
     let fan = || (2..count).map(|corner| [0, corner - 1, corner]);
     if count <= 3 {
@@ -38,21 +38,4 @@ pub(crate) fn triangulate(corners: &[DVec3]) -> Vec<[usize; 3]> {
     }
     triangles.resize(count - 2, [0; 3]);
     triangles
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::base::geometry::Triangle;
-
-    #[test]
-    fn a_concave_polygon_keeps_its_area_and_its_facing() {
-        // An L, starting from a corner whose fan would cover the notch, with a corner midway along one edge.
-        let outline = [[2.0, 1.0], [1.0, 1.0], [1.0, 2.0], [0.0, 2.0], [0.0, 0.0], [1.0, 0.0], [2.0, 0.0]];
-        let corners = outline.map(|[x, y]| DVec3::new(x, y, 5.0));
-        let triangles: Vec<_> = triangulate(&corners).iter().map(|face| Triangle(face.map(|i| corners[i]))).collect();
-        assert_eq!(triangles.len(), 5);
-        assert_eq!(triangles.iter().map(Triangle::area).sum::<f64>(), 3.0);
-        assert!(triangles.iter().all(|triangle| triangle.area_normal().z >= 0.0));
-    }
 }

@@ -1,16 +1,15 @@
 //! Replaces optional vertex data that is unusable, so that it does not refuse a mesh whose shape is sound.
 
 use glam::{Vec3, Vec4};
-
-use crate::asset::{Array, Encoding, Primitive, Semantic, Stream, Topology};
-use crate::base::error::Invalid;
+use lodscope_asset::{Array, Encoding, Primitive, Semantic, Stream, Topology};
+use lodscope_base::error::Invalid;
 
 /// Rebuilt normals stay apart across a sharper edge.
 const CREASE_RAD: f32 = std::f32::consts::FRAC_PI_3;
 
 /// What a reader put right, which the asset no longer shows. Vertices at one position count once.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Repairs {
+pub struct Repairs {
     /// Those in the file that are no part of any mesh.
     pub stray_vertices: usize,
     pub normals: usize,

@@ -4,19 +4,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
+use lodscope_asset::{Image, images};
+use lodscope_base::error::{FileError, Invalid, ensure, invalid};
+use lodscope_base::files;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::asset::{Image, images};
-use crate::base::error::{FileError, Invalid, ensure, invalid};
-use crate::base::files;
 
 /// Those that glTF's specification gives.
 const BUFFER_EXTENSIONS: [&str; 3] = ["bin", "glbin", "glbuf"];
 
 /// One search for a side file.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Lookup {
+pub struct Lookup {
     /// As the asset names it.
     pub reference: String,
     /// The folder that the search started in, relative to the mesh. Absent for the mesh's own.
@@ -28,12 +27,12 @@ pub(crate) struct Lookup {
 }
 
 impl Lookup {
-    pub(crate) fn found_path(&self, mesh: &Path) -> Option<PathBuf> {
+    pub fn found_path(&self, mesh: &Path) -> Option<PathBuf> {
         Some(files::resolve(files::folder_of(mesh), self.found.as_ref()?))
     }
 
     /// Where it was found, or else where its reference leads.
-    pub(crate) fn expected_path(&self, mesh: &Path) -> PathBuf {
+    pub fn expected_path(&self, mesh: &Path) -> PathBuf {
         let as_written = || files::resolve(&files::resolve(files::folder_of(mesh), &self.from), &self.reference);
         self.found_path(mesh).unwrap_or_else(as_written)
     }
@@ -41,7 +40,7 @@ impl Lookup {
 
 /// Tells whether a mesh file would be read as it was before, without parsing it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Fingerprint {
+pub struct Fingerprint {
     /// BLAKE3, of the file and every side file.
     pub hash: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -50,7 +49,7 @@ pub(crate) struct Fingerprint {
 
 impl Fingerprint {
     /// Repeats the searches that an earlier read made. If the hash is the same, a new read would make the same ones.
-    pub(crate) fn take(mesh: &Path, lookups: &[Lookup]) -> Result<Self, FileError> {
+    pub fn take(mesh: &Path, lookups: &[Lookup]) -> Result<Self, FileError> {
         let mut side = SideFiles::new(mesh, &files::read(mesh)?);
         for Lookup { reference, from, .. } in lookups {
             // A file that is missing shows in the result.

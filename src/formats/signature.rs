@@ -4,10 +4,9 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::Path;
 
+use lodscope_base::files;
 use serde::Deserialize;
 use serde_json::Value;
-
-use crate::base::files;
 
 pub(crate) const OBJ_SIGNATURE: &str = "# lodscope\n";
 const GENERATOR: &str = "lodscope";
@@ -19,7 +18,7 @@ const FBX_HEADER_BYTES: u64 = 2048;
 const GLB_HEADER_BYTES: usize = 20;
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Signature {
+pub struct Signature {
     /// Otherwise it is a level, a sample or a file of clusters.
     pub is_export: bool,
     /// A GLB's top-level `extras`.
@@ -31,7 +30,7 @@ pub(crate) fn generator(is_export: bool) -> &'static str {
 }
 
 /// None unless lodscope wrote the file. Its geometry is not read.
-pub(crate) fn signature(path: &Path) -> Option<Signature> {
+pub fn signature(path: &Path) -> Option<Signature> {
     let mut file = path.is_file().then(|| File::open(path).ok())??;
     let mut head = |length: u64| {
         let mut bytes = Vec::new();

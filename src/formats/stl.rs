@@ -2,13 +2,13 @@
 //! with "solid", as SolidWorks's do.
 
 use glam::DVec3;
+use lodscope_asset::{Array, AssetBuilder, Primitive, Semantic, Stream, Topology, linear_from_srgb, origin_for};
+use lodscope_base::error::{Invalid, ensure, invalid};
+use lodscope_base::files;
+use lodscope_base::geometry::Aabb;
 
 use super::names;
 use super::obj::lines::{numbers, statements};
-use crate::asset::{Array, AssetBuilder, Primitive, Semantic, Stream, Topology, linear_from_srgb, origin_for};
-use crate::base::error::{Invalid, ensure, invalid};
-use crate::base::files;
-use crate::base::geometry::Aabb;
 
 const HEADER_BYTES: usize = 84;
 const FACET_BYTES: usize = 50;

@@ -6,12 +6,12 @@
 use std::sync::OnceLock;
 
 use glam::{Vec3, Vec4};
+use lodscope_asset::Alpha;
+use lodscope_asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
+use lodscope_base::cancel::{Cancelled, Task, once};
 use rayon::prelude::*;
 
-use crate::asset::Alpha;
-use crate::asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
-use crate::base::cancel::{Cancelled, Task, once};
-use crate::measure::raster::{DrawnImpostor, Picture, RasterCamera, directions};
+use crate::raster::{DrawnImpostor, Picture, RasterCamera, directions};
 
 const VIEWS: usize = 12;
 /// The bounding diameter in each drawing. The first is halved for the sizes below it.
@@ -114,7 +114,7 @@ enum Shift {
 
 /// An asset to be drawn, about the centre of the source's bounding sphere.
 #[derive(Clone, Copy)]
-pub(crate) struct Renderable<'a> {
+pub struct Renderable<'a> {
     pub draw_mesh: &'a DrawMesh,
     pub materials: &'a MaterialSet,
 }
@@ -144,12 +144,12 @@ fn screens(
 }
 
 /// An asset's pictures from some directions, at one small size.
-pub(crate) struct Thumbnails(Vec<DisplayImage>);
+pub struct Thumbnails(Vec<DisplayImage>);
 
 impl Thumbnails {
     const SIZE_PX: usize = 32;
 
-    pub(crate) fn new(subject: Renderable, directions: &[glam::DVec3], radius: f64) -> Self {
+    pub fn new(subject: Renderable, directions: &[glam::DVec3], radius: f64) -> Self {
         let size = (Self::SIZE_PX / SMALLEST_PX).ilog2() as usize;
         Self(
             directions
@@ -160,7 +160,7 @@ impl Thumbnails {
     }
 
     /// The mean FLIP score of another asset's from the same directions, and its coverage as a share of this one's.
-    pub(crate) fn flip_and_coverage(&self, other: &Self) -> [f64; 2] {
+    pub fn flip_and_coverage(&self, other: &Self) -> [f64; 2] {
         let sums: glam::DVec2 = self.0.iter().zip(&other.0).map(|(own, other)| own.flip(other)).sum();
         let covered = |all: &Self| {
             all.0.iter().flat_map(|image| image.bytes.as_chunks::<4>().0).map(|pixel| f64::from(pixel[3])).sum::<f64>()
@@ -171,11 +171,11 @@ impl Thumbnails {
 
 /// An asset's pictures, each drawn when it is first needed.
 #[derive(Default)]
-pub(crate) struct ReferenceImages([[OnceLock<Vec<DisplayImage>>; VIEWS]; DRAWN_PX.len()]);
+pub struct ReferenceImages([[OnceLock<Vec<DisplayImage>>; VIEWS]; DRAWN_PX.len()]);
 
 /// What a level must meet to look like its source.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Likeness {
+pub enum Likeness {
     WithinAPixel,
     /// And at twice the size, where it is shown by default, its FLIP score is low too. Shifts of a pixel explain any
     /// difference that is faint but everywhere, and that is the kind which a baked texture or a very small level has.
@@ -189,7 +189,7 @@ pub(crate) enum Likeness {
 /// Spheres that are looked at in place of the whole, which may be too large on screen to draw. The views are shared
 /// out among them.
 #[derive(Clone, Copy)]
-pub(crate) struct Windows<'a> {
+pub struct Windows<'a> {
     pub centers: &'a [Vec3],
     pub radius: f64,
 }
@@ -288,7 +288,7 @@ impl Comparison<'_> {
 
 /// The bounding diameter over that size, which is a length. `sources` and `levels` are the two in each pose, and the
 /// views are shared out among those. `reference_images` must be those of `sources`.
-pub(crate) fn appearance_error<'a>(
+pub fn appearance_error<'a>(
     sources: &[Renderable],
     reference_images: &ReferenceImages,
     levels: &[Renderable],

@@ -4,29 +4,29 @@
 //! height. Whatever does not settle so goes to the general search.
 
 use glam::{DMat3, DVec3};
+use lodscope_base::geometry::{Bvh, Neighbours, Surface, Triangle};
 use rayon::prelude::*;
 
 use super::CHUNK;
 use super::cover::Flood;
 use super::polygon::ConvexPolygon;
 use super::search::Search;
-use crate::base::geometry::{Bvh, Neighbours, Surface, Triangle};
 
 /// A surface that can be walked over.
-pub(crate) struct ConnectedSurface {
+pub struct ConnectedSurface {
     pub bvh: Bvh,
     pub(super) neighbours: Neighbours,
 }
 
 impl ConnectedSurface {
     /// `places` has the tree's faces again, with one number for all corners that are in one place.
-    pub(crate) fn new(bvh: Bvh, places: &[[u32; 3]]) -> Self {
+    pub fn new(bvh: Bvh, places: &[[u32; 3]]) -> Self {
         Self { bvh, neighbours: Neighbours::new(places) }
     }
 }
 
 /// The faces of `from` that are not shown to be within `limit` of `to`. They may still be.
-pub(crate) fn uncovered(from: &Surface, to: &ConnectedSurface, limit: f64) -> Vec<u32> {
+pub fn uncovered(from: &Surface, to: &ConnectedSurface, limit: f64) -> Vec<u32> {
     let chunk = |faces: Vec<u32>| {
         let mut flood = Flood::new(&to.bvh, &to.neighbours);
         faces.into_iter().filter(move |&face| flood.bound(from.triangle(face as usize), None, [limit; 2]).is_none())

@@ -6,8 +6,7 @@
 
 use foldhash::HashSet;
 use glam::{DMat3, DVec2, DVec3};
-
-use crate::base::geometry::{Bvh, Neighbours, Surface, Triangle};
+use lodscope_base::geometry::{Bvh, Neighbours, Surface, Triangle};
 
 /// A triangle's rim is left out, up to this share of the distances that matter. That is at right angles to the height,
 /// and so adds little to it, and it spares the faces that only touch the triangle.

@@ -1,13 +1,13 @@
 //! A certified bound on the distance from some triangles to a surface, with where on that surface each of them lies.
 
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::geometry::{Aabb, Surface, Triangle};
 use rayon::prelude::*;
 
 use super::clip::{Clipper, ConnectedSurface};
 use super::hausdorff::FLOOR;
 use super::search::Search;
 use super::{CHUNK, Hausdorff};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::geometry::{Aabb, Surface, Triangle};
 
 /// Wider than the two-way measure's, since a hierarchy measures its whole source once for each of its levels.
 const GAP: f64 = 0.08;
@@ -16,14 +16,14 @@ const PROBES: usize = 4096;
 
 /// A face of a surface, or a part of one.
 #[derive(Debug)]
-pub(crate) enum SubTriangle {
+pub enum SubTriangle {
     Face(u32),
     Part(Box<Triangle>),
 }
 
 impl SubTriangle {
     #[inline]
-    pub(crate) fn triangle(&self, surface: &Surface) -> Triangle {
+    pub fn triangle(&self, surface: &Surface) -> Triangle {
         match self {
             Self::Face(face) => surface.triangle(*face as usize),
             Self::Part(triangle) => **triangle,
@@ -31,7 +31,7 @@ impl SubTriangle {
     }
 }
 
-pub(crate) struct Directed<L> {
+pub struct Directed<L> {
     /// No point of the sub-triangles is farther from the surface.
     pub upper: f64,
     /// The sub-triangles again, in runs. Each is within `upper` of the faces with its run's label, and one that spans several labels is cut.
@@ -40,7 +40,7 @@ pub(crate) struct Directed<L> {
 
 /// `sub_triangles` are of `from`, with those that are near each other together. Distances up to `known` are not told apart.
 /// `label` takes a face of `to`, and gives None where nobody needs to know what lies on it.
-pub(crate) fn directed<L: Copy + PartialEq + Send>(
+pub fn directed<L: Copy + PartialEq + Send>(
     (sub_triangles, from): (Vec<SubTriangle>, &Surface),
     to: &ConnectedSurface,
     known: f64,

@@ -4,14 +4,14 @@
 //! insides of overlapping parts, and would often pair a face with the back of its neighbour.
 
 use glam::{DVec3, Vec2, Vec3};
+use lodscope_asset::Asset;
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_base::geometry::{Bvh, Sphere};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::statistics::distances;
-use crate::asset::Asset;
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::base::geometry::{Bvh, Sphere};
-use crate::measure::raster::{RasterCamera, directions};
+use crate::raster::{RasterCamera, directions};
 
 const SAMPLES_PER_SURFACE: usize = 10_000;
 const VIEWS: usize = 8;
@@ -22,7 +22,7 @@ const MAX_ANGLE_DEG: f32 = 90.0;
 const MAX_UV_DRIFT: f32 = 0.02;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
-pub(crate) struct Fidelity {
+pub struct Fidelity {
     pub rms: f64,
     /// The mean angle between the shading normals.
     pub normal_deg: f64,
@@ -45,7 +45,7 @@ impl AttributeImages {
 }
 
 /// Both must have at least one face.
-pub(crate) fn fidelity(source: &Asset, level: &Asset) -> Fidelity {
+pub fn fidelity(source: &Asset, level: &Asset) -> Fidelity {
     let Sphere { center, radius } = source.bounds().1;
     let [a, b] = [source, level].map(|asset| {
         let draw_mesh = DrawMesh::new(asset, asset.rest_pose(), center);

@@ -1,14 +1,14 @@
 //! Tells whether single triangles are within a distance of a surface.
 
 use glam::DVec3;
+use lodscope_base::geometry::{Bvh, Triangle};
 
 use super::cover::Flood;
 use super::polygon::ConvexPolygon;
 use super::search::{GAP, Hausdorff, Search};
-use crate::base::geometry::{Bvh, Triangle};
 
 /// A triangle that it passes is within the limit. One that it fails is over it, or within [`GAP`] of it.
-pub(crate) struct Gauge<'a> {
+pub struct Gauge<'a> {
     to: &'a Bvh,
     flood: Flood<'a>,
     search: Search<'a>,
@@ -16,20 +16,20 @@ pub(crate) struct Gauge<'a> {
 }
 
 impl<'a> Gauge<'a> {
-    pub(crate) fn new(to: &'a Bvh) -> Self {
+    pub fn new(to: &'a Bvh) -> Self {
         let search = Search::new(to, Hausdorff::default(), 0.0, GAP);
         Self { to, flood: Flood::new(to, to.neighbours()), search, last_face: 0 }
     }
 
     /// `hint` is a face near the triangle. With none, it looks from where the last one lay.
-    pub(crate) fn is_within(&mut self, triangle: Triangle, hint: Option<u32>, limit: f64) -> bool {
+    pub fn is_within(&mut self, triangle: Triangle, hint: Option<u32>, limit: f64) -> bool {
         let is_covered = self.flood.bound(triangle, hint, [limit; 2]).is_some();
         self.last_face = self.flood.seed;
         is_covered || self.cut(triangle, limit, |_, _| ())
     }
 
     /// The triangle's farthest point and the surface's point that is nearest to that, if it is not within the limit.
-    pub(crate) fn farthest_over(&mut self, triangle: Triangle, limit: f64) -> Option<[DVec3; 2]> {
+    pub fn farthest_over(&mut self, triangle: Triangle, limit: f64) -> Option<[DVec3; 2]> {
         if self.is_within(triangle, None, limit) {
             return None;
         }
@@ -42,7 +42,7 @@ impl<'a> Gauge<'a> {
     }
 
     /// A face that the last triangle lay on.
-    pub(crate) fn last_face(&self) -> u32 {
+    pub fn last_face(&self) -> u32 {
         self.last_face
     }
 

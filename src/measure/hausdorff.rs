@@ -1,34 +1,34 @@
 //! A certified bound on the two-way Hausdorff distance.
 
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::geometry::{Bvh, Nearest, Surface, Triangle};
 use rayon::prelude::*;
 
 use super::CHUNK;
 use super::cover::Flood;
 use super::gauge::Gauge;
 use super::search::{GAP, Hausdorff, Search};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::geometry::{Bvh, Nearest, Surface, Triangle};
 
 /// Distances under this share of the diagonal are not told apart.
 pub(super) const FLOOR: f64 = 5e-5;
 /// Covers the rounding of coordinates to 32 bits on the way in and out, as a share of the diagonal.
-pub(crate) const ROUNDING: f64 = 1e-6;
+pub const ROUNDING: f64 = 1e-6;
 
 /// Some of the faces of a surface, with those that are near each other together.
 #[derive(Clone, Copy)]
-pub(crate) struct Faces<'a> {
+pub struct Faces<'a> {
     pub bvh: &'a Bvh,
     pub faces: &'a [u32],
 }
 
 /// Both surfaces must have at least one face.
-pub(crate) fn hausdorff(a: &Bvh, b: &Bvh, task: &Task) -> Result<Hausdorff, Cancelled> {
+pub fn hausdorff(a: &Bvh, b: &Bvh, task: &Task) -> Result<Hausdorff, Cancelled> {
     hausdorff_above([a, b].map(|bvh| Faces { bvh, faces: bvh.faces_by_place() }), 0.0, task)
 }
 
 /// From some faces of each surface to the whole of the other. It is faster where the distance matters only if it is over
 /// `known`. If it is not, `upper` is about `known` or less.
-pub(crate) fn hausdorff_above([a, b]: [Faces; 2], known: f64, task: &Task) -> Result<Hausdorff, Cancelled> {
+pub fn hausdorff_above([a, b]: [Faces; 2], known: f64, task: &Task) -> Result<Hausdorff, Cancelled> {
     let diagonal = a.bvh.aabb().diagonal().max(b.bvh.aabb().diagonal());
     let floor = known.max(diagonal * FLOOR);
     let directions = [Direction::probe(a, b.bvh, known, task)?, Direction::probe(b, a.bvh, known, task)?];
@@ -54,12 +54,12 @@ pub(crate) fn hausdorff_above([a, b]: [Faces; 2], known: f64, task: &Task) -> Re
 }
 
 /// A bound up to this is as tight as is asked for, where a distance is `known` to be reached.
-pub(crate) fn good_enough(known: f64, diagonal: f64) -> f64 {
+pub fn good_enough(known: f64, diagonal: f64) -> f64 {
     (known * (1.0 + GAP)).max(diagonal * FLOOR)
 }
 
 /// The faces that may be farther from `to` than `known`, and a bound for all the others.
-pub(crate) fn stray_faces(from: Faces, to: &Bvh, known: f64, task: &Task) -> Result<(Vec<u32>, f64), Cancelled> {
+pub fn stray_faces(from: Faces, to: &Bvh, known: f64, task: &Task) -> Result<(Vec<u32>, f64), Cancelled> {
     let diagonal = from.bvh.diagonal().max(to.diagonal());
     let direction = Direction::probe(from, to, known, task)?;
     let limit = good_enough(known, diagonal);

@@ -1,8 +1,7 @@
 //! The convex pieces that a triangle is cut into.
 
 use glam::DVec3;
-
-use crate::base::geometry::Triangle;
+use lodscope_base::geometry::Triangle;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Plane {

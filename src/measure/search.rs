@@ -5,10 +5,10 @@
 //! maximum are cut smaller.
 
 use glam::DVec3;
+use lodscope_base::geometry::{Bvh, Triangle};
 
 use super::cover::Flood;
 use super::polygon::{ConvexPolygon, Plane};
-use crate::base::geometry::{Bvh, Triangle};
 
 /// The search ends when the upper bound is within this share of the lower.
 pub(super) const GAP: f64 = 0.018;
@@ -121,7 +121,7 @@ fn cut_at_edge(target: &Triangle, piece: &ConvexPolygon, far_corner: DVec3, uppe
 
 /// The true distance lies between `lower` and `upper`.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) struct Hausdorff {
+pub struct Hausdorff {
     pub lower: f64,
     pub upper: f64,
     /// The point, on either surface, at which `lower` was found.
@@ -129,7 +129,7 @@ pub(crate) struct Hausdorff {
 }
 
 impl Hausdorff {
-    pub(crate) fn max(self, other: Self) -> Self {
+    pub fn max(self, other: Self) -> Self {
         Self { upper: self.upper.max(other.upper), ..if other.lower > self.lower { other } else { self } }
     }
 }

@@ -4,8 +4,7 @@
 //! radial, so a camera that turns on the spot switches nothing.
 
 use glam::DVec3;
-
-use crate::base::geometry::Aabb;
+use lodscope_base::geometry::Aabb;
 
 /// Stands for the endless coverage of a level that is shown from no distance at all, so that a file can hold it.
 const COVERAGE_AT_CENTRE: f64 = 1000.0;
@@ -31,18 +30,18 @@ impl Lens {
 
 /// The rule for the pieces of a hierarchy. Each has a box of its own, so distances run to that.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct ErrorProjection {
+pub struct ErrorProjection {
     pub lens: Lens,
     pub error_px: f64,
 }
 
 impl ErrorProjection {
     /// The least distance from its surface at which an error is within the tolerance.
-    pub(crate) fn clearance(&self, error: f64) -> f64 {
+    pub fn clearance(&self, error: f64) -> f64 {
         error * self.lens.px_per_unit() / self.error_px
     }
 
-    pub(crate) fn tolerates(&self, error: f64, bounds: Aabb, eye: DVec3) -> bool {
+    pub fn tolerates(&self, error: f64, bounds: Aabb, eye: DVec3) -> bool {
         self.clearance(error).powi(2) <= bounds.distance_squared(eye)
     }
 }
@@ -241,10 +240,10 @@ impl Selector {
 ///
 /// It goes by an object's reach: its distance, or an orthographic view's height, over its scale.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct SwitchTable(Vec<[f64; 2]>);
+pub struct SwitchTable(Vec<[f64; 2]>);
 
 impl SwitchTable {
-    pub(crate) fn new(selector: &Selector, is_orthographic: bool) -> Self {
+    pub fn new(selector: &Selector, is_orthographic: bool) -> Self {
         let reach = |switch: &Switch| if is_orthographic { switch.view_height } else { switch.refine_distance };
         let end = selector.cull.as_ref().map_or(f64::INFINITY, reach);
         let reaches = selector
@@ -258,20 +257,20 @@ impl SwitchTable {
 
     /// A step is kept from the first of these reaches to the second.
     #[inline]
-    pub(crate) fn band(&self, lod: usize) -> [f64; 2] {
+    pub fn band(&self, lod: usize) -> [f64; 2] {
         [self.0[lod][0], self.0[lod + 1][1]]
     }
 
     /// The finest and the coarsest step that an object may be on.
     #[inline]
-    pub(crate) fn range(&self, reach: f64) -> [usize; 2] {
+    pub fn range(&self, reach: f64) -> [usize; 2] {
         self.0[1..].iter().fold([0, 0], |[finest, coarsest], &[refine, coarsen]| {
             [finest + usize::from(reach > coarsen), coarsest + usize::from(reach >= refine)]
         })
     }
 
     #[inline]
-    pub(crate) fn lod(&self, reach: f64, previous: Option<usize>) -> usize {
+    pub fn lod(&self, reach: f64, previous: Option<usize>) -> usize {
         previous.filter(|&lod| matches!(self.band(lod), [near, far] if near <= reach && reach <= far)).unwrap_or_else(
             || {
                 let [finest, coarsest] = self.range(reach);

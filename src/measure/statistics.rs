@@ -1,22 +1,22 @@
 //! The typical distance between two surfaces, from samples spread evenly over both.
 
 use glam::DVec3;
+use lodscope_base::geometry::Bvh;
 use rayon::prelude::*;
 
 use super::CHUNK;
-use crate::base::geometry::Bvh;
 
 const SAMPLES_PER_SURFACE: usize = 100_000;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Statistics {
+pub struct Statistics {
     pub mean: f64,
     pub rms: f64,
     pub p99: f64,
 }
 
 /// Both surfaces must have at least one face.
-pub(crate) fn statistics(a: &Bvh, b: &Bvh) -> Statistics {
+pub fn statistics(a: &Bvh, b: &Bvh) -> Statistics {
     let mut distances = [(a, b), (b, a)].map(|(from, to)| distances(from, to, SAMPLES_PER_SURFACE)).concat();
     let count = distances.len() as f64;
     let mean = distances.iter().sum::<f64>() / count;
@@ -49,7 +49,7 @@ pub(super) fn distances(from: &Bvh, to: &Bvh, count: usize) -> Vec<f64> {
 }
 
 /// Roberts's R2 low-discrepancy sequence, folded into a triangle.
-pub(crate) fn even_weights(sample: usize) -> DVec3 {
+pub fn even_weights(sample: usize) -> DVec3 {
     let [v, w] = [0.754_877_666_246_692_7, 0.569_840_290_998_053_2].map(|step| (0.5 + step * sample as f64).fract());
     let (v, w) = if v + w > 1.0 { (1.0 - v, 1.0 - w) } else { (v, w) };
     DVec3::new(1.0 - v - w, v, w)

@@ -4,13 +4,13 @@
 //! maps both faces linearly, so no point of the piece is then farther from that face than its longest tie.
 
 use glam::{DVec3, Vec2};
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::geometry::{Bvh, Triangle};
 use rayon::prelude::*;
 
 use super::CHUNK;
 use super::gauge::Gauge;
 use super::hausdorff::Faces;
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::geometry::{Bvh, Triangle};
 
 struct Tie {
     /// The weights of the second and third corners: of the face, and of the other.
@@ -25,7 +25,7 @@ struct Chunk {
     ties: Vec<Tie>,
 }
 
-pub(crate) struct Ties<'a> {
+pub struct Ties<'a> {
     /// Of the rest pose. A mirroring pose has its corners in another order.
     faces: [&'a [[u32; 3]]; 2],
     chunks: Vec<Chunk>,
@@ -33,7 +33,7 @@ pub(crate) struct Ties<'a> {
 
 impl<'a> Ties<'a> {
     /// Both are at rest. A face that is farther off than `reach` is left untied.
-    pub(crate) fn new(from: Faces<'a>, to: &'a Bvh, reach: f64, task: &Task) -> Result<Self, Cancelled> {
+    pub fn new(from: Faces<'a>, to: &'a Bvh, reach: f64, task: &Task) -> Result<Self, Cancelled> {
         let chunk = |faces: &[u32]| {
             task.check()?;
             let mut chunk = Chunk::default();
@@ -63,7 +63,7 @@ impl<'a> Ties<'a> {
     }
 
     /// The faces that their ties do not hold within `limit`, when the two surfaces have these points.
-    pub(crate) fn loose_faces(&self, points: [&[DVec3]; 2], limit: f64) -> Vec<u32> {
+    pub fn loose_faces(&self, points: [&[DVec3]; 2], limit: f64) -> Vec<u32> {
         let triangle = |side: usize, face: u32| {
             let [a, b, c] = self.faces[side][face as usize];
             Triangle([points[side][a as usize], points[side][b as usize], points[side][c as usize]])

@@ -3,11 +3,10 @@
 //! A lightmap is baked in the engine, long after the levels. All that can be judged here is where it would land.
 
 use glam::{DMat2, DVec3, dvec3};
+use lodscope_asset::draw_mesh::UV_SETS;
+use lodscope_asset::{Alpha, Asset, Primitive, Semantic};
+use lodscope_base::geometry::{Bvh, Surface, Triangle};
 use rayon::prelude::*;
-
-use crate::asset::draw_mesh::UV_SETS;
-use crate::asset::{Alpha, Asset, Primitive, Semantic};
-use crate::base::geometry::{Bvh, Surface, Triangle};
 
 /// Of a level, that are sampled.
 const MAX_FACES: usize = 5000;
@@ -92,10 +91,10 @@ impl Mapping {
 }
 
 /// A source's UV sets that the appearance error's pictures do not show.
-pub(crate) struct UnseenUvSets(Vec<Mapping>);
+pub struct UnseenUvSets(Vec<Mapping>);
 
 impl UnseenUvSets {
-    pub(crate) fn new(source: &Asset) -> Self {
+    pub fn new(source: &Asset) -> Self {
         let sets: std::collections::BTreeSet<_> =
             source.placed_primitives().flat_map(|(_, own)| own.uv_sets()).collect();
         let mapping = |set: u32| {
@@ -106,7 +105,7 @@ impl UnseenUvSets {
     }
 
     /// The largest slide of any set, as a length. `level` must have been reduced from the source.
-    pub(crate) fn slide(&self, level: &Asset) -> f64 {
+    pub fn slide(&self, level: &Asset) -> f64 {
         self.0.iter().map(|mapping| mapping.slide_of(level)).fold(0.0, f64::max)
     }
 }

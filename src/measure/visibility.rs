@@ -9,13 +9,13 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use glam::{DVec3, Vec3};
+use lodscope_asset::{Asset, Pose};
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::geometry::{Bvh, Ray, Surface};
 use rayon::prelude::*;
 
 use super::raster::directions;
 use super::statistics::even_weights;
-use crate::asset::{Asset, Pose};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::geometry::{Bvh, Ray, Surface};
 
 /// A face is unseen when this many rays have failed, and its share of [`RAYS_BY_AREA`] as well.
 const RAYS_BY_FACE: usize = 24;
@@ -36,7 +36,7 @@ static DIRECTIONS: LazyLock<Vec<Vec3>> = LazyLock::new(|| directions(1021).map(|
 
 /// From the least exposed to the most.
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
-pub(crate) enum Exposure {
+pub enum Exposure {
     Hidden,
     /// It would show if game code moved another node, or drew its back.
     Covered,
@@ -47,14 +47,14 @@ pub(crate) enum Exposure {
 }
 
 impl Exposure {
-    pub(crate) fn is_seen(self) -> bool {
+    pub fn is_seen(self) -> bool {
         matches!(self, Self::Seen(_))
     }
 }
 
 /// What counts as hiding a face.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Occluders {
+pub enum Occluders {
     /// Every face counts as seen.
     None,
     /// Every opaque face, but for those of these nodes.
@@ -68,11 +68,11 @@ impl Default for Occluders {
 }
 
 /// For each face of [`Asset::surface`].
-pub(crate) struct Visibility(Vec<Exposure>);
+pub struct Visibility(Vec<Exposure>);
 
 impl Visibility {
     /// `bvh` is of the rest pose. A face is unseen only if it is so in all `poses` too.
-    pub(crate) fn new(
+    pub fn new(
         asset: &Asset,
         bvh: &Bvh,
         poses: impl Iterator<Item = Pose>,
@@ -115,24 +115,24 @@ impl Visibility {
         Ok(Self(exposures))
     }
 
-    pub(crate) fn faces(&self) -> &[Exposure] {
+    pub fn faces(&self) -> &[Exposure] {
         &self.0
     }
 
-    pub(crate) fn is_all_seen(&self) -> bool {
+    pub fn is_all_seen(&self) -> bool {
         self.0.iter().all(|exposure| exposure.is_seen())
     }
 }
 
 /// How each of an asset's faces blocks rays, in any pose.
-pub(crate) struct Occlusion {
+pub struct Occlusion {
     traits: Vec<FaceTraits>,
     rays_per_area: f64,
 }
 
 impl Occlusion {
     /// None if nothing is opaque. `bvh` is of the rest pose.
-    pub(crate) fn new(asset: &Asset, bvh: &Bvh, occluders: &Occluders) -> Option<Self> {
+    pub fn new(asset: &Asset, bvh: &Bvh, occluders: &Occluders) -> Option<Self> {
         let Occluders::AllBut(see_through) = occluders else { return None };
         let traits = face_traits(asset, see_through);
         let rays_per_area = RAYS_BY_AREA.min(100 * traits.len()) as f64 / bvh.surface().area().max(f64::MIN_POSITIVE);
@@ -144,7 +144,7 @@ impl Occlusion {
     }
 
     /// Parts some faces into those that are seen in the pose of `bvh`, and those that are not.
-    pub(crate) fn partition(&self, bvh: &Bvh, faces: &[u32], task: &Task) -> Result<[Vec<u32>; 2], Cancelled> {
+    pub fn partition(&self, bvh: &Bvh, faces: &[u32], task: &Task) -> Result<[Vec<u32>; 2], Cancelled> {
         let are_seen = for_each(faces, task, |face| self.caster(bvh).is_seen(face, 2.0))?;
         Ok([true, false]
             .map(|wanted| faces.iter().zip(&are_seen).filter(|own| *own.1 == wanted).map(|own| *own.0).collect()))

@@ -1,9 +1,8 @@
 //! Finds open edges that run along each other: the two sides of a join that the vertices do not show.
 
 use glam::DVec3;
+use lodscope_base::geometry::{Bvh, Surface};
 use rayon::prelude::*;
-
-use crate::base::geometry::{Bvh, Surface};
 
 /// The widest gap that counts as a join, as a share of the diagonal. Positions that were quantised to 12 bits, each
 /// part on a grid of its own, are within it.

@@ -2,12 +2,11 @@
 
 use foldhash::HashMap;
 use glam::{DMat3, DVec3, IVec3};
+use lodscope_asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
+use lodscope_asset::{Alpha, ResolvedMaterial};
+use lodscope_base::geometry::{Aabb, DisjointSets, Triangle, principal_axis};
+use lodscope_measure::raster::{RasterCamera, directions};
 use rayon::prelude::*;
-
-use crate::asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
-use crate::asset::{Alpha, ResolvedMaterial};
-use crate::base::geometry::{Aabb, DisjointSets, Triangle, principal_axis};
-use crate::measure::raster::{RasterCamera, directions};
 
 const VIEWS: usize = 6;
 const VIEW_PX: usize = 128;
@@ -24,7 +23,7 @@ const LEAST_FLATNESS: f64 = 0.6;
 const FEWEST_FACINGS: f64 = 12.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Structure {
+pub enum Structure {
     Solid,
     /// Mostly gaps, as a truss, a fence or rigging is.
     Openwork,
@@ -33,7 +32,7 @@ pub(crate) enum Structure {
 
 impl Structure {
     /// `draw_mesh` lies within `radius` of its origin.
-    pub(crate) fn of(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Self {
+    pub fn of(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Self {
         if porosity(draw_mesh, materials, radius) < LEAST_POROSITY {
             return Self::Solid;
         }
@@ -120,7 +119,7 @@ impl Pieces {
             let piece = &mut pieces.list[number as usize];
             piece.area += triangle.area();
             piece.aabb = piece.aabb.union(Aabb::around(triangle.0));
-            piece.normals += crate::base::geometry::outer(triangle.normal()) * triangle.area();
+            piece.normals += lodscope_base::geometry::outer(triangle.normal()) * triangle.area();
             pieces.of_face.push(number);
         }
         pieces

@@ -10,17 +10,17 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use glam::{DAffine3, DVec3, I64Vec3};
+use lodscope_asset::{Asset, Placement, Posed, Primitive, Semantic};
+use lodscope_base::geometry::{Aabb, DisjointSets, Edges, HalfEdge, Triangle};
 
 use super::borders::{self, Join, OpenEdge};
-use crate::asset::{Asset, Placement, Posed, Primitive, Semantic};
-use crate::base::geometry::{Aabb, DisjointSets, Edges, HalfEdge, Triangle};
 
 /// Open edges closer than this share of the diagonal are one edge, parted only by rounding in their nodes' transforms.
 const SEAL_DISTANCE: f64 = 2e-6;
 
 /// One primitive of the asset. A mesh that is placed several times is simplified once, for its largest copy.
 #[derive(Debug, Clone)]
-pub(crate) struct Part {
+pub struct Part {
     pub placement: Placement,
     /// Its place in the mesh.
     pub primitive: usize,
@@ -43,7 +43,7 @@ impl Part {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Face {
+pub struct Face {
     /// Of vertices that are equal in every stream, only the first is ever named.
     pub vertices: [u32; 3],
     pub part: u32,
@@ -54,7 +54,7 @@ pub(crate) struct Face {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct WeldedMesh {
+pub struct WeldedMesh {
     pub parts: Vec<Part>,
     pub faces: Vec<Face>,
     /// For the vertices of all parts, one after another.
@@ -72,7 +72,7 @@ pub(crate) struct WeldedMesh {
 }
 
 impl WeldedMesh {
-    pub(crate) fn new(asset: &Asset) -> Self {
+    pub fn new(asset: &Asset) -> Self {
         let mut parts = Vec::new();
         let mut faces = Vec::new();
         let mut positions = Vec::new();
@@ -149,11 +149,11 @@ impl WeldedMesh {
         face.vertices.map(|vertex| self.point_of[vertex as usize])
     }
 
-    pub(crate) fn triangle(&self, face: &Face) -> Triangle {
+    pub fn triangle(&self, face: &Face) -> Triangle {
         Triangle(self.corners(face).map(|point| self.points[point as usize]))
     }
 
-    pub(crate) fn edges(&self) -> Edges {
+    pub fn edges(&self) -> Edges {
         Edges::new(self.faces.iter().map(|face| self.corners(face)))
     }
 
@@ -299,7 +299,7 @@ impl Grid {
 
 /// Parts of one body never move against each other, unless they deform.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum RigidBody {
+pub enum RigidBody {
     Instanced(usize),
     MovedBy(Option<usize>),
 }
@@ -308,7 +308,7 @@ pub(crate) enum RigidBody {
 pub(super) fn movers(asset: &Asset) -> Vec<Option<usize>> {
     let mut movers = vec![None; asset.scene().nodes.len()];
     for (node, property, _) in asset.scene().animations.iter().flat_map(|animation| animation.motions()) {
-        if property != crate::asset::Property::MorphWeights {
+        if property != lodscope_asset::Property::MorphWeights {
             movers[node] = Some(node);
         }
     }

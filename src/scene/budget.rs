@@ -1,9 +1,10 @@
 //! From a budget of triangles to settings that keep within it.
 
-use crate::bake::settings::{PIXEL_ERROR, Profile, SelectionSettings};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::human::rounded;
-use crate::scene::{CameraPath, FrameStats, Moment, Screen, Setup};
+use lodscope_bake::settings::{PIXEL_ERROR, Profile, SelectionSettings};
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::human::rounded;
+
+use crate::{CameraPath, FrameStats, Moment, Screen, Setup};
 
 /// The farthest level is to be good below this share of the screen. Past that, triangles cost next to nothing.
 const FARTHEST_SHARE: f64 = 0.03;
@@ -12,7 +13,7 @@ const STEP: f64 = 3.0;
 
 /// A level that is proposed, with the error that the measured levels suggest for it.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Proposed {
+pub struct Proposed {
     pub triangles: usize,
     pub error: f64,
 }
@@ -20,7 +21,7 @@ pub(crate) struct Proposed {
 /// A chain whose first level has `budget` triangles, from fine to coarse. It is planned from the farthest level inward.
 ///
 /// `measured` has the triangles and the error of the present levels, from fine to coarse. None if it is empty.
-pub(crate) fn chain_within(
+pub fn chain_within(
     budget: usize,
     floor: usize,
     measured: &[(usize, f64)],
@@ -46,7 +47,7 @@ pub(crate) fn chain_within(
     let mut counts = std::iter::successors(Some(floor.max(4) as f64), |count| Some(count * 1.05))
         .take_while(|&count| count < budget);
     let farthest = counts.find(|&count| error_at(count) <= allowed).unwrap_or(budget);
-    let steps = ((budget / farthest).ln() / STEP.ln()).round().min((crate::asset::MAX_LEVELS - 1) as f64);
+    let steps = ((budget / farthest).ln() / STEP.ln()).round().min((lodscope_asset::MAX_LEVELS - 1) as f64);
     let level = |step: u8| {
         let triangles =
             if step == 0 { budget } else { rounded(budget * (farthest / budget).powf(f64::from(step) / steps)) };
@@ -56,7 +57,7 @@ pub(crate) fn chain_within(
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Fit {
+pub struct Fit {
     /// The smallest that fits, or the largest there is if none does.
     pub pixel_error: f64,
     pub fits: bool,
@@ -66,7 +67,7 @@ pub(crate) struct Fit {
 }
 
 /// The smallest pixel tolerance, for all assets alike, at which no frame of a path has more than `budget` triangles.
-pub(crate) fn tolerance_within(
+pub fn tolerance_within(
     budget: u64,
     setup: &Setup,
     screen: &Screen,
@@ -76,7 +77,7 @@ pub(crate) fn tolerance_within(
     let with =
         |pixel_error| Screen { profile: Profile { pixel_error, ..screen.profile.clone() }, overrides_tolerance: true };
     let peak = |pixel_error| {
-        crate::scene::replay(setup, &with(pixel_error), path, task).map(|run| run.peak(FrameStats::all_triangles))
+        crate::replay(setup, &with(pixel_error), path, task).map(|run| run.peak(FrameStats::all_triangles))
     };
     let mut too_small = *PIXEL_ERROR.start() * 0.999;
     let mut enough = *PIXEL_ERROR.end();

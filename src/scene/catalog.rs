@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 use indexmap::IndexSet;
-
-use crate::asset::split_lod_suffix;
-use crate::base::error::{Invalid, invalid};
-use crate::base::files;
-use crate::store;
+use lodscope_asset::split_lod_suffix;
+use lodscope_base::error::{Invalid, invalid};
+use lodscope_base::files;
+use lodscope_store as store;
 
 /// How far below the layout's folder and the scene's a manifest is looked for.
 const SEARCH_DEPTH: usize = 6;

@@ -4,6 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use glam::{DAffine3, DQuat, DVec3};
+use lodscope_bake::settings;
+use lodscope_bake::settings::Profile;
+use lodscope_base::error::{Invalid, ensure, require_range};
+use lodscope_base::json::UnknownKeys;
+use lodscope_base::random::random;
+use lodscope_base::{files, json};
+use lodscope_store::manifest::{schema_of, spelling};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,21 +18,14 @@ use serde_json::Value;
 use super::grouping::Grouping;
 use super::path::FARTHEST;
 use super::{CameraPath, FindingKind};
-use crate::bake::settings;
-use crate::bake::settings::Profile;
-use crate::base::error::{Invalid, ensure, require_range};
-use crate::base::json::UnknownKeys;
-use crate::base::random::random;
-use crate::base::{files, json};
-use crate::store::manifest::{schema_of, spelling};
 
-pub(crate) const SUFFIX: &str = ".scene.json";
+pub const SUFFIX: &str = ".scene.json";
 const VERSION: u64 = 1;
-pub(crate) const MAX_OBJECTS: usize = 1_000_000;
+pub const MAX_OBJECTS: usize = 1_000_000;
 const MAX_PATHS: usize = 256;
 const SCALE: std::ops::RangeInclusive<f64> = 1e-9..=1e9;
 
-pub(crate) fn is_scene(path: &Path) -> bool {
+pub fn is_scene(path: &Path) -> bool {
     files::name(path).to_lowercase().ends_with(SUFFIX)
 }
 
@@ -33,27 +33,27 @@ pub(crate) fn is_scene(path: &Path) -> bool {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Scene {
-    pub(crate) version: u64,
-    pub(crate) objects: Objects,
+    pub version: u64,
+    pub objects: Objects,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) scatters: Vec<Scatter>,
+    pub scatters: Vec<Scatter>,
     /// glTF or CSV files with more objects. They are read each time, so a new export counts at once.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) layouts: Vec<String>,
-    pub(crate) paths: Vec<CameraPath>,
-    pub(crate) selection: Overrides,
+    pub layouts: Vec<String>,
+    pub paths: Vec<CameraPath>,
+    pub selection: Overrides,
     /// Each path is replayed on the main screen, and on each of these.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) profiles: Vec<Profile>,
+    pub profiles: Vec<Profile>,
     #[serde(skip_serializing_if = "Grouping::is_default")]
-    pub(crate) hlod: Grouping,
-    pub(crate) passes: Passes,
-    pub(crate) budget: Budget,
-    pub(crate) limits: Limits,
+    pub hlod: Grouping,
+    pub passes: Passes,
+    pub budget: Budget,
+    pub limits: Limits,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) waivers: Vec<Waiver>,
+    pub waivers: Vec<Waiver>,
     #[serde(flatten)]
-    pub(crate) unknown: UnknownKeys,
+    pub unknown: UnknownKeys,
 }
 
 impl Default for Scene {
@@ -79,7 +79,7 @@ impl Default for Scene {
 /// Shared, so that a scene of many is still quick to copy and to compare.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub(crate) struct Objects(pub Arc<Vec<Object>>);
+pub struct Objects(pub Arc<Vec<Object>>);
 
 impl PartialEq for Objects {
     fn eq(&self, other: &Self) -> bool {
@@ -88,7 +88,7 @@ impl PartialEq for Objects {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Object {
+pub struct Object {
     /// A manifest, or the mesh beside one.
     pub asset: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -104,7 +104,7 @@ pub(crate) struct Object {
 }
 
 impl Object {
-    pub(crate) fn new(asset: String, position: DVec3, rotation: DQuat, scale: DVec3) -> Self {
+    pub fn new(asset: String, position: DVec3, rotation: DQuat, scale: DVec3) -> Self {
         Self {
             asset,
             name: None,
@@ -142,7 +142,7 @@ impl Object {
 /// Copies of an asset, strewn over a level rectangle. The same seed gives the same places.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Scatter {
+pub struct Scatter {
     pub asset: String,
     pub count: usize,
     pub seed: u32,
@@ -199,7 +199,7 @@ impl Scatter {
 /// What is left out is the first asset's for the screen, and each asset's own for the rest.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Overrides {
+pub struct Overrides {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fov_y_deg: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -215,7 +215,7 @@ pub(crate) struct Overrides {
 /// The passes whose triangles are counted beside the main view's. Each selects by error, with no hysteresis.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Passes {
+pub struct Passes {
     pub shadow_pixel_error: f64,
     /// Everything within this of the eye casts a shadow, in view or not.
     pub shadow_distance: f64,
@@ -229,7 +229,7 @@ pub(crate) struct Passes {
 impl Default for Passes {
     fn default() -> Self {
         Self {
-            shadow_pixel_error: crate::store::export::SHADOW_PIXEL_ERROR,
+            shadow_pixel_error: lodscope_store::export::SHADOW_PIXEL_ERROR,
             shadow_distance: 50.0,
             reflection_pixel_error: 8.0,
             reflection_height: 0.0,
@@ -241,7 +241,7 @@ impl Default for Passes {
 /// For the main view of any one frame, after frustum culling.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Budget {
+pub struct Budget {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub triangles: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -255,7 +255,7 @@ pub(crate) struct Budget {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Limits {
+pub struct Limits {
     /// How many times its tolerance an error in view may be.
     pub error_factor: f64,
     /// In view, for one asset in one run.
@@ -294,7 +294,7 @@ impl Default for Limits {
 
 /// Excuses the findings of one kind. Each of `asset`, `path` and `profile` that is given narrows it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Waiver {
+pub struct Waiver {
     pub kind: FindingKind,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub asset: Option<String>,
@@ -310,7 +310,7 @@ pub(crate) struct Waiver {
 
 impl Scene {
     /// The scene, and a warning for each key that looks like a misspelling.
-    pub(crate) fn parse(bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
+    pub fn parse(bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
         let text = files::text(bytes);
         let raw = json::versioned(&text, VERSION, "a scene is a JSON object, with \"objects\" and \"paths\"")?;
         let warnings = spelling::likely_misspellings(&raw, &Self::schema());
@@ -328,7 +328,7 @@ impl Scene {
     }
 
     /// For a file in another folder.
-    pub(crate) fn moved(&self, from: &Path, to: &Path) -> Self {
+    pub fn moved(&self, from: &Path, to: &Path) -> Self {
         let mut moved = self.clone();
         let objects = Arc::make_mut(&mut moved.objects.0).iter_mut().map(|object| &mut object.asset);
         let others = moved
@@ -346,7 +346,7 @@ impl Scene {
     }
 
     /// Fails for a key that was meant to set a budget or a limit, or to narrow a waiver, and does not.
-    pub(crate) fn require_known_gates(&self) -> Result<(), Invalid> {
+    pub fn require_known_gates(&self) -> Result<(), Invalid> {
         const BUDGET: [&str; 3] = ["triangles", "draw_calls", "texture_bytes"];
         const LIMITS: [&str; 6] =
             ["error_factor", "reversals", "pops_per_frame", "bunched_share", "regression", "failing"];
@@ -372,7 +372,7 @@ impl Scene {
             if let Some(key) =
                 waiver.unknown.keys().find(|key| NARROWING.iter().any(|word| key.to_lowercase().starts_with(word)))
             {
-                return Err(crate::base::error::invalid!(
+                return Err(lodscope_base::error::invalid!(
                     "\"{place}{key}\" is not a setting, so the waiver would excuse more. Use asset, path or profile."
                 ));
             }
@@ -380,7 +380,7 @@ impl Scene {
         Ok(())
     }
 
-    pub(crate) fn validate(&self) -> Result<(), Invalid> {
+    pub fn validate(&self) -> Result<(), Invalid> {
         fn each<T>(key: &str, items: &[T], validate: impl Fn(&T) -> Result<(), Invalid>) -> Result<(), Invalid> {
             items.iter().enumerate().try_for_each(|(index, item)| {
                 validate(item).map_err(|cause| cause.within(format_args!("{key}[{index}]")))

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum FindingKind {
+pub enum FindingKind {
     StaleBake,
     ErrorOverTolerance,
     Flicker,
@@ -18,7 +18,7 @@ pub(crate) enum FindingKind {
 }
 
 impl FindingKind {
-    pub(crate) const ALL: [Self; 8] = [
+    pub const ALL: [Self; 8] = [
         Self::StaleBake,
         Self::ErrorOverTolerance,
         Self::Flicker,
@@ -29,7 +29,7 @@ impl FindingKind {
         Self::Regression,
     ];
 
-    pub(crate) fn title(self) -> &'static str {
+    pub fn title(self) -> &'static str {
         [
             "Stale or missing bake",
             "Error over tolerance",

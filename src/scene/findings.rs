@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{Invalid, ensure, invalid};
+use lodscope_base::human::{count, counted, length, number, percent};
 use serde::Serialize;
 
 use super::finding_kind::FindingKind;
 use super::{BANDS_PER_DECADE, FrameStats, Moment, Run, Setup, Waiver};
-use crate::base::cancel::Task;
-use crate::base::error::{Invalid, ensure, invalid};
-use crate::base::human::{count, counted, length, number, percent};
 
 /// Objects times frames, over all runs. It takes a few minutes on two cores.
 const MAX_STEPS: u64 = 20_000_000_000;
@@ -19,14 +19,14 @@ const FEWEST_BUNCHED: u64 = 30;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Verdict {
+pub enum Verdict {
     Failed,
     Warning,
     Waived,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Finding {
+pub struct Finding {
     pub kind: FindingKind,
     pub verdict: Verdict,
     pub message: String,
@@ -38,7 +38,7 @@ pub(crate) struct Finding {
     pub at: Option<(usize, Moment)>,
 }
 
-pub(crate) struct Review {
+pub struct Review {
     pub setup: Arc<Setup>,
     /// For each path, one on each screen.
     pub runs: Vec<Run>,
@@ -47,7 +47,7 @@ pub(crate) struct Review {
 }
 
 impl Review {
-    pub(crate) fn new(setup: Arc<Setup>, task: &Task) -> Result<Self, Invalid> {
+    pub fn new(setup: Arc<Setup>, task: &Task) -> Result<Self, Invalid> {
         setup.scene.require_known_gates()?;
         let paths = &setup.scene.paths;
         let screens = &setup.screens;
@@ -66,8 +66,7 @@ impl Review {
             count(steps as usize),
             count(MAX_STEPS as usize)
         );
-        let runs =
-            paths.iter().flat_map(|path| screens.iter().map(|screen| crate::scene::replay(&setup, screen, path, task)));
+        let runs = paths.iter().flat_map(|path| screens.iter().map(|screen| crate::replay(&setup, screen, path, task)));
         let mut review = Self {
             runs: runs.collect::<Result<_, _>>().map_err(|stop| invalid!("{stop}"))?,
             setup,
@@ -76,7 +75,7 @@ impl Review {
         review.find_in_assets();
         let texture_bytes: u64 = review.setup.texture_bytes().iter().sum();
         if let Some(budget) = review.setup.scene.budget.texture_bytes.filter(|&budget| texture_bytes > budget) {
-            let [own, budget] = [texture_bytes, budget].map(|own| crate::base::human::bytes(own as usize));
+            let [own, budget] = [texture_bytes, budget].map(|own| lodscope_base::human::bytes(own as usize));
             review.add(
                 FindingKind::OverBudget,
                 format!("Its textures take {own}, and the budget is {budget}."),
@@ -91,27 +90,27 @@ impl Review {
         Ok(review)
     }
 
-    pub(crate) fn passed(&self) -> bool {
+    pub fn passed(&self) -> bool {
         self.findings.iter().all(|finding| finding.verdict != Verdict::Failed)
     }
 
-    pub(crate) fn run_of(&self, path: usize, screen: usize) -> usize {
+    pub fn run_of(&self, path: usize, screen: usize) -> usize {
         path * self.setup.screens.len() + screen
     }
 
     /// A run's path and its screen.
-    pub(crate) fn course(&self, run: usize) -> (usize, usize) {
+    pub fn course(&self, run: usize) -> (usize, usize) {
         (run / self.setup.screens.len(), run % self.setup.screens.len())
     }
 
     /// Those of a run's path and its screen.
-    pub(crate) fn names(&self, run: usize) -> [&str; 2] {
+    pub fn names(&self, run: usize) -> [&str; 2] {
         let (path, screen) = self.course(run);
         [&self.setup.scene.paths[path].name, &self.setup.screens[screen].profile.name]
     }
 
     /// The narrowest waiver that covers a finding.
-    pub(crate) fn waiver_for(&self, finding: &Finding) -> Waiver {
+    pub fn waiver_for(&self, finding: &Finding) -> Waiver {
         let [path, profile] = [0, 1].map(|name| finding.run.map(|run| self.names(run)[name].to_owned()));
         let asset = finding.prop.map(|prop| self.setup.props[prop].reference.clone());
         Waiver { kind: finding.kind, asset, path, profile, reason: String::new(), unknown: Default::default() }

@@ -2,19 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
+use lodscope_base::{files, json};
+use lodscope_store::exports;
+use lodscope_store::manifest::WrittenFile;
 use serde::{Deserialize, Serialize};
 
 use super::plan::Group;
-use crate::base::{files, json};
-use crate::store::exports;
-use crate::store::manifest::WrittenFile;
 
 const SUFFIX: &str = ".group";
 pub(super) const VERSION: u64 = 1;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct GroupRecord {
+pub struct GroupRecord {
     pub version: u64,
     pub name: String,
     /// See [`Group::key`].
@@ -46,7 +46,7 @@ pub(crate) fn scene_stem(scene_path: &Path) -> String {
     if super::file::is_scene(scene_path) {
         name[..name.len() - super::file::SUFFIX.len()].to_owned()
     } else {
-        crate::store::stem(scene_path)
+        lodscope_store::stem(scene_path)
     }
 }
 
@@ -77,7 +77,7 @@ pub(super) fn fresh_record(group: &Group, folder: &Path) -> Result<GroupRecord, 
     let is_listed = |file: &String| record.files.iter().any(|own| own.file == *file);
     let is_sound = record.error.is_finite()
         && record.error >= 0.0
-        && record.triangles.max(record.draw_calls) <= crate::asset::MAX_TRIANGLES;
+        && record.triangles.max(record.draw_calls) <= lodscope_asset::MAX_TRIANGLES;
     if !is_sound || !record.file.iter().chain(&record.occluder).all(is_listed) {
         return Err("its record has been changed".to_owned());
     }

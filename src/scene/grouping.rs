@@ -2,18 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use lodscope_base::error::{Invalid, ensure, require_range};
+use lodscope_base::json::UnknownKeys;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::{Invalid, ensure, require_range};
-use crate::base::json::UnknownKeys;
-
-pub(crate) const CELL_SIZE: std::ops::RangeInclusive<f64> = 0.01..=1e6;
+pub const CELL_SIZE: std::ops::RangeInclusive<f64> = 0.01..=1e6;
 
 /// An object is named by its name, or as `rock #7` if it has none. An asset's name stands for all its objects.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Grouping {
+pub struct Grouping {
     /// The side of the smallest cells. If it is absent, they hold a hundred objects or so.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cell_size: Option<f64>,

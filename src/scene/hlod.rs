@@ -4,25 +4,25 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
 use glam::{DAffine3, DVec3};
+use lodscope_asset::Asset;
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_bake::group::{GroupSource, Member};
+use lodscope_bake::settings::Origin;
+use lodscope_base::cancel::{Task, once};
+use lodscope_base::error::{FileError, InFile, invalid};
+use lodscope_base::geometry::Triangle;
+use lodscope_base::{files, human};
+use lodscope_formats::{LevelFormat, Links};
+use lodscope_reduce::foliage::Structure;
+use lodscope_reduce::occluder::{self, Occluder};
+use lodscope_reduce::rebake::RebakeError;
+use lodscope_store::batch::CheckResult;
+use lodscope_store::exports::{self, Export};
+use lodscope_store::{Fault, FaultKind, SaveError, Shard};
 
 use super::group_record::{GroupRecord, VERSION, folder_of_groups, fresh_record, group_stem, record_path, records_in};
 use super::plan::{FINE_SHARE, Group, Plan};
 use super::{Chains, PropChain, Scene, World};
-use crate::asset::Asset;
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::bake::group::{GroupSource, Member};
-use crate::bake::settings::Origin;
-use crate::base::cancel::{Task, once};
-use crate::base::error::{FileError, InFile, invalid};
-use crate::base::geometry::Triangle;
-use crate::base::{files, human};
-use crate::formats::{LevelFormat, Links};
-use crate::reduce::foliage::Structure;
-use crate::reduce::occluder::{self, Occluder};
-use crate::reduce::rebake::RebakeError;
-use crate::store::batch::CheckResult;
-use crate::store::exports::{self, Export};
-use crate::store::{Fault, FaultKind, SaveError, Shard};
 
 /// About the error that a group is measured to have, as a share of the one that it was made for.
 const LIKELY_SHARE: f64 = 1.8;
@@ -36,7 +36,7 @@ const OCCLUDING_OBJECTS: usize = 32;
 /// Each takes a few hundred megabytes.
 const MOST_AT_ONCE: usize = 8;
 
-pub(crate) struct Request<'a> {
+pub struct Request<'a> {
     pub scene: &'a Scene,
     pub path: &'a Path,
     pub chains: &'a Chains,
@@ -44,7 +44,7 @@ pub(crate) struct Request<'a> {
     pub overwrite: bool,
 }
 
-pub(crate) struct BakedGroup {
+pub struct BakedGroup {
     pub path: PathBuf,
     pub record: GroupRecord,
     pub was_up_to_date: bool,
@@ -52,7 +52,7 @@ pub(crate) struct BakedGroup {
     pub reads: Vec<PathBuf>,
 }
 
-pub(crate) struct Baked {
+pub struct Baked {
     pub groups: Vec<BakedGroup>,
     pub removed: Vec<String>,
     pub cell_size: f64,
@@ -222,7 +222,7 @@ impl<'a> Baker<'a> {
 }
 
 /// All that a group's proxy stands for, as one asset. `world` has the groups.
-pub(crate) fn reference(world: &World, group: usize, scene_path: &Path, task: &Task) -> Result<Asset, FileError> {
+pub fn reference(world: &World, group: usize, scene_path: &Path, task: &Task) -> Result<Asset, FileError> {
     Baker::new(world, task).source(&world.groups[group], 0.0)?.0.reference().in_file(scene_path)
 }
 
@@ -242,13 +242,13 @@ pub(super) fn require_fresh_chains(world: &World, scene_path: &Path) -> Result<(
 }
 
 /// `out` is where their groups are, if not beside them.
-pub(crate) fn grouped_scenes_below(folder: &Path, out: Option<&Path>) -> Vec<PathBuf> {
+pub fn grouped_scenes_below(folder: &Path, out: Option<&Path>) -> Vec<PathBuf> {
     let has_groups = |path: &PathBuf| super::is_scene(path) && !records_in(&folder_of_groups(path, out)).is_empty();
-    crate::store::walk(folder, usize::MAX).into_iter().flatten().filter(has_groups).collect()
+    lodscope_store::walk(folder, usize::MAX).into_iter().flatten().filter(has_groups).collect()
 }
 
 /// A fault for each of a scene's assets and groups that is stale.
-pub(crate) fn check(path: &Path, chains: &Chains) -> Result<CheckResult, FileError> {
+pub fn check(path: &Path, chains: &Chains) -> Result<CheckResult, FileError> {
     let (scene, mut warnings) = Scene::parse(&files::read(path)?).in_file(path)?;
     let world = World::read(&scene, path, chains, &[], &Task::default())?;
     let fault = |prop: &std::sync::Arc<super::Prop>| {
@@ -265,7 +265,7 @@ pub(crate) fn check(path: &Path, chains: &Chains) -> Result<CheckResult, FileErr
 }
 
 /// Bakes the groups that are stale, and removes those that the scene no longer has. `done` hears of each group.
-pub(crate) fn bake(request: &Request, task: &Task, done: impl Fn(usize, usize) + Sync) -> Result<Baked, SaveError> {
+pub fn bake(request: &Request, task: &Task, done: impl Fn(usize, usize) + Sync) -> Result<Baked, SaveError> {
     let &Request { scene, path, chains, shard, overwrite } = request;
     let world = World::ungrouped(scene, path, chains, &[], task)?;
     require_fresh_chains(&world, path)?;
@@ -307,7 +307,7 @@ pub(crate) fn bake(request: &Request, task: &Task, done: impl Fn(usize, usize) +
         for _ in 0..rayon::current_num_threads().min(MOST_AT_ONCE) {
             scope.spawn(|| {
                 while let Some((place, group)) = { lock().0.next() } {
-                    let outcome = crate::base::jobs::caught(|| one(group))
+                    let outcome = lodscope_base::jobs::caught(|| one(group))
                         .unwrap_or_else(|cause| Err(SaveError::Internal { path: path.to_owned(), cause }));
                     let mut queue = lock();
                     queue.1.push((place, outcome));

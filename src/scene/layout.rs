@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
+use lodscope_asset::Role;
+use lodscope_base::error::{FileError, InFile, Invalid, invalid};
+use lodscope_base::files;
+use lodscope_formats as formats;
 
 use super::catalog::Catalog;
 use super::{Object, placements};
-use crate::asset::Role;
-use crate::base::error::{FileError, InFile, Invalid, invalid};
-use crate::base::files;
-use crate::formats;
 
 /// The objects, and what the user should know. Names are looked for among `baked` if that is given.
 pub(crate) fn read(
@@ -33,7 +33,7 @@ pub(crate) fn read(
 }
 
 /// Each topmost node that names an asset: by `extras.asset`, by its own name or by its mesh's.
-fn nodes(layout: &crate::asset::Asset, catalog: &mut Catalog) -> Result<(Vec<Object>, Vec<String>), Invalid> {
+fn nodes(layout: &lodscope_asset::Asset, catalog: &mut Catalog) -> Result<(Vec<Object>, Vec<String>), Invalid> {
     let scene = layout.scene();
     let mut objects = Vec::new();
     let mut strangers = IndexSet::new();
@@ -85,7 +85,7 @@ fn nodes(layout: &crate::asset::Asset, catalog: &mut Catalog) -> Result<(Vec<Obj
     let some: Vec<_> = strangers.iter().take(5).copied().collect();
     let left_out = format!(
         "{} no manifest, and left out: {}",
-        crate::base::human::counted(strangers.len(), "node has", "nodes have"),
+        lodscope_base::human::counted(strangers.len(), "node has", "nodes have"),
         some.join(", ")
     );
     Ok((objects, Vec::from_iter((!strangers.is_empty()).then_some(left_out))))

@@ -3,21 +3,22 @@
 use std::path::{Path, PathBuf};
 
 use glam::{DVec3, dvec3};
+use lodscope_asset::{AssetBuilder, Node, Transform, level_file};
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{FileError, InFile};
+use lodscope_base::files;
+use lodscope_formats as formats;
+use lodscope_store as store;
+use lodscope_store::export::{ExportFiles, in_metres};
+use lodscope_store::{Located, SaveError, Shard, batch, exports};
 use serde_json::json;
 
 use super::{CameraPath, Key, SUFFIX, Scene};
-use crate::asset::{AssetBuilder, Node, Transform, level_file};
-use crate::base::cancel::Task;
-use crate::base::error::{FileError, InFile};
-use crate::base::files;
-use crate::store::export::{ExportFiles, in_metres};
-use crate::store::{Located, SaveError, Shard, batch, exports};
-use crate::{formats, store};
 
 const LAYOUT: &str = "layout.glb";
 const LONGEST_NAME: usize = 48;
 
-pub(crate) struct Unpacked {
+pub struct Unpacked {
     pub scene_path: PathBuf,
     pub props: Vec<PathBuf>,
     pub objects: usize,
@@ -37,7 +38,7 @@ pub(super) fn departure(center: DVec3, radius: f64) -> CameraPath {
 }
 
 /// Writes the props and the layout again each time, and the scene only if there is none, since that is the user's.
-pub(crate) fn unpack(mesh: &Path, out: Option<&Path>, overwrite: bool, task: &Task) -> Result<Unpacked, SaveError> {
+pub fn unpack(mesh: &Path, out: Option<&Path>, overwrite: bool, task: &Task) -> Result<Unpacked, SaveError> {
     let located = Located::find(mesh)?;
     let import = formats::read(located.require_mesh()?)?;
     let units = located.stored.as_ref().map(|stored| stored.manifest.units.clone()).unwrap_or_default();
@@ -54,7 +55,7 @@ pub(crate) fn unpack(mesh: &Path, out: Option<&Path>, overwrite: bool, task: &Ta
     let mut taken = foldhash::HashSet::from_iter(["layout".to_owned()]);
     let mut prop_files = Vec::new();
     for prop in &props {
-        let plain = crate::asset::without_level(&prop.name).replace(|own: char| !own.is_alphanumeric(), "_");
+        let plain = lodscope_asset::without_level(&prop.name).replace(|own: char| !own.is_alphanumeric(), "_");
         // The prefix keeps it from being a name that Windows reserves.
         let plain: String = format!("prop_{plain}").chars().take(LONGEST_NAME).collect();
         let names = [plain.clone()].into_iter().chain((2..).map(|copy| format!("{plain}-{copy}")));
@@ -96,7 +97,7 @@ pub(crate) fn unpack(mesh: &Path, out: Option<&Path>, overwrite: bool, task: &Ta
 }
 
 /// Bakes those of some meshes or manifests that are stale, each with its saved settings.
-pub(crate) fn bake_chains(inputs: &[PathBuf], task: &Task, mut done: impl FnMut()) -> Result<(), SaveError> {
+pub fn bake_chains(inputs: &[PathBuf], task: &Task, mut done: impl FnMut()) -> Result<(), SaveError> {
     let mut outcomes = Vec::new();
     let report = |outcome: batch::BatchOutcome| {
         outcomes.push(outcome.map(drop));

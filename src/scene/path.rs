@@ -3,20 +3,19 @@
 use std::f64::consts::TAU;
 
 use glam::{DVec3, dvec3};
+use lodscope_bake::settings::FOV_Y_DEG;
+use lodscope_base::error::{Invalid, ensure, require_range};
+use lodscope_base::geometry::camera::ViewCamera;
+use lodscope_base::json::UnknownKeys;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::bake::settings::FOV_Y_DEG;
-use crate::base::error::{Invalid, ensure, require_range};
-use crate::base::geometry::camera::ViewCamera;
-use crate::base::json::UnknownKeys;
 
 /// An hour at 60 frames a second.
 const MAX_FRAMES: usize = 216_001;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct CameraPath {
+pub struct CameraPath {
     pub name: String,
     pub fps: f64,
     /// Joins the keys by a curve through them, and not by straight lines.
@@ -34,7 +33,7 @@ impl Default for CameraPath {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Key {
+pub struct Key {
     /// In seconds. Two keys with one time are a cut.
     pub time: f64,
     pub position: [f64; 3],
@@ -48,7 +47,7 @@ pub(crate) struct Key {
 
 impl Key {
     /// To a tenth of a millimetre and of a millisecond, so that the file holds short numbers.
-    pub(crate) fn new(time: f64, position: DVec3, look_at: DVec3) -> Self {
+    pub fn new(time: f64, position: DVec3, look_at: DVec3) -> Self {
         let short = |value: f64| (value * 1e4).round() / 1e4;
         Self {
             time: short(time),
@@ -62,25 +61,25 @@ impl Key {
 
 /// One frame's camera.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct FrameCamera {
+pub struct FrameCamera {
     pub camera: ViewCamera,
     /// To the point that is looked at. An orthographic view spans what the lens does there.
     pub focus_distance: f64,
 }
 
 impl FrameCamera {
-    pub(crate) fn view_height(&self) -> f64 {
+    pub fn view_height(&self) -> f64 {
         2.0 * self.focus_distance * (self.camera.fov_y_rad / 2.0).tan()
     }
 }
 
 impl CameraPath {
-    pub(crate) fn frames(&self) -> usize {
+    pub fn frames(&self) -> usize {
         let duration_s = self.keys.last().zip(self.keys.first()).map_or(0.0, |(last, first)| last.time - first.time);
         ((duration_s * self.fps + 1e-6) as usize).saturating_add(1)
     }
 
-    pub(crate) fn time_s(&self, frame: usize) -> f64 {
+    pub fn time_s(&self, frame: usize) -> f64 {
         self.keys[0].time + frame as f64 / self.fps
     }
 
@@ -98,7 +97,7 @@ impl CameraPath {
     }
 
     /// `fov_y_deg` is for the keys that have none.
-    pub(crate) fn frame_camera(&self, frame: usize, fov_y_deg: f64) -> FrameCamera {
+    pub fn frame_camera(&self, frame: usize, fov_y_deg: f64) -> FrameCamera {
         let index = self.key_at(frame);
         let from = &self.keys[index];
         let to = self.keys.get(index + 1).unwrap_or(&self.keys[index]);
@@ -149,7 +148,7 @@ impl CameraPath {
 
 /// The ways in which players provoke switches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Maneuver {
+pub enum Maneuver {
     OutAndBack,
     Jitter,
     Orbit,
@@ -158,9 +157,9 @@ pub(crate) enum Maneuver {
 }
 
 impl Maneuver {
-    pub(crate) const ALL: [Self; 5] = [Self::OutAndBack, Self::Jitter, Self::Orbit, Self::Teleport, Self::Zoom];
+    pub const ALL: [Self; 5] = [Self::OutAndBack, Self::Jitter, Self::Orbit, Self::Teleport, Self::Zoom];
 
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         ["Out and back", "Jitter", "Orbit", "Teleport", "Zoom"][self as usize]
     }
 

@@ -2,10 +2,10 @@
 
 use csv::StringRecord;
 use glam::{DQuat, DVec3, EulerRot};
+use lodscope_base::error::{Invalid, ensure, invalid};
 
 use super::catalog::Catalog;
 use super::{MAX_OBJECTS, Object};
-use crate::base::error::{Invalid, ensure, invalid};
 
 /// Titles may stand above the header, but no more lines than this.
 const PREAMBLE_LINES: usize = 30;

@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use glam::{DAffine3, DVec3, I64Vec2, Vec3Swizzles};
+use lodscope_bake::settings::SelectionSettings;
+use lodscope_base::files;
+use lodscope_base::geometry::{Aabb, Sphere};
 
 use super::grouping::Grouping;
 use super::prop::{Prop, PropChain};
-use crate::bake::settings::SelectionSettings;
-use crate::base::files;
-use crate::base::geometry::{Aabb, Sphere};
 
 /// With no cell size set, the typical object's cell holds at least so many.
 const OBJECTS_IN_CELL: usize = 64;
@@ -36,7 +36,7 @@ const DEEPEST_SPLIT: i32 = -6;
 /// It changes when a proxy would come out differently.
 const METHOD: &str = "hlod 1";
 
-pub(crate) struct Placed {
+pub struct Placed {
     /// An index into the props.
     pub prop: usize,
     pub name: Option<String>,
@@ -64,7 +64,7 @@ impl Placed {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Group {
+pub struct Group {
     pub name: String,
     /// It comes before this one.
     pub parent: Option<usize>,

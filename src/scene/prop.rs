@@ -4,25 +4,25 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use glam::DAffine3;
-
-use crate::asset::MAX_LEVELS;
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::bake::settings::{Profile, SelectionSettings, Units};
-use crate::base::cancel::once;
-use crate::base::error::FileError;
-use crate::base::files;
-use crate::base::files::Stamp;
-use crate::base::geometry::Sphere;
-use crate::formats::Import;
-use crate::measure::select::Selector;
-use crate::reduce::simplify::Quality;
-use crate::store::manifest::{LevelRecord, Origin};
-use crate::store::{Hashes, Stored};
-use crate::{formats, store};
+use lodscope_asset::MAX_LEVELS;
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_bake::settings::{Profile, SelectionSettings, Units};
+use lodscope_base::cancel::once;
+use lodscope_base::error::FileError;
+use lodscope_base::files;
+use lodscope_base::files::Stamp;
+use lodscope_base::geometry::Sphere;
+use lodscope_formats as formats;
+use lodscope_formats::Import;
+use lodscope_measure::select::Selector;
+use lodscope_reduce::simplify::Quality;
+use lodscope_store as store;
+use lodscope_store::manifest::{LevelRecord, Origin};
+use lodscope_store::{Hashes, Stored};
 
 /// One level's figures.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct LevelStats {
+pub struct LevelStats {
     pub triangles: usize,
     pub draw_calls: usize,
     pub error: f64,
@@ -35,12 +35,12 @@ pub(crate) struct LevelStats {
 
 /// One level, ready to draw about the centre of the bounds.
 #[derive(Clone)]
-pub(crate) struct LevelMesh {
+pub struct LevelMesh {
     pub draw_mesh: Arc<DrawMesh>,
     pub materials: Arc<MaterialSet>,
 }
 
-pub(crate) struct PropChain {
+pub struct PropChain {
     pub selection: SelectionSettings,
     pub units: Units,
     pub bounds: Sphere,
@@ -55,7 +55,7 @@ pub(crate) struct PropChain {
     looks: OnceLock<Vec<LevelMesh>>,
 }
 
-pub(crate) struct Prop {
+pub struct Prop {
     /// As the scene names it.
     pub reference: String,
     pub manifest_path: PathBuf,
@@ -70,7 +70,7 @@ pub(crate) struct Prop {
 
 impl PropChain {
     /// One that is not on disk.
-    pub(crate) fn new(
+    pub fn new(
         selection: SelectionSettings,
         units: Units,
         bounds: Sphere,
@@ -104,7 +104,7 @@ impl PropChain {
     }
 
     /// Where one of its levels is counted.
-    pub(crate) fn slot(&self, lod: usize) -> usize {
+    pub fn slot(&self, lod: usize) -> usize {
         if self.is_group() { GROUP_SLOT } else { lod }
     }
 
@@ -146,7 +146,7 @@ impl PropChain {
         // A count that no asset can have would overflow the sums.
         let lod = |level: &LevelRecord| {
             let [triangles, draw_calls] =
-                [level.triangles, level.draw_calls].map(|count| count.min(crate::asset::MAX_TRIANGLES));
+                [level.triangles, level.draw_calls].map(|count| count.min(lodscope_asset::MAX_TRIANGLES));
             LevelStats {
                 triangles,
                 draw_calls,
@@ -179,7 +179,7 @@ impl PropChain {
     }
 
     /// To metres, upright, from the space of its looks.
-    pub(crate) fn object_from_look(&self) -> DAffine3 {
+    pub fn object_from_look(&self) -> DAffine3 {
         self.units.world_from_asset() * DAffine3::from_translation(self.bounds.center)
     }
 
@@ -189,7 +189,7 @@ impl PropChain {
     }
 
     /// One for each step, read when first asked for. A level that cannot be read is empty, and is among the faults.
-    pub(crate) fn looks(&self) -> &[LevelMesh] {
+    pub fn looks(&self) -> &[LevelMesh] {
         once::<Vec<LevelMesh>>(&self.looks, || {
             let empty = || LevelMesh { draw_mesh: Arc::default(), materials: Arc::default() };
             if let Some(file) = &self.proxy_file {
@@ -238,7 +238,7 @@ fn mesh_beside(manifest_path: &Path) -> Option<PathBuf> {
 
 impl Prop {
     /// With a chain that is not the one on disk.
-    pub(crate) fn with_chain(&self, chain: PropChain, faults: Vec<String>) -> Self {
+    pub fn with_chain(&self, chain: PropChain, faults: Vec<String>) -> Self {
         Self {
             reference: self.reference.clone(),
             manifest_path: self.manifest_path.clone(),
@@ -249,7 +249,7 @@ impl Prop {
         }
     }
 
-    pub(crate) fn name(&self) -> String {
+    pub fn name(&self) -> String {
         match store::stem(&self.manifest_path) {
             _ if self.is_group => self.reference.clone(),
             // Model libraries give every download this name, in a folder that says what it is.
@@ -259,7 +259,7 @@ impl Prop {
     }
 
     /// What to open to tune it.
-    pub(crate) fn tuned_by(&self, scene_folder: &Path) -> PathBuf {
+    pub fn tuned_by(&self, scene_folder: &Path) -> PathBuf {
         let named = || files::named(&files::resolve(scene_folder, &self.reference));
         [self.manifest_path.clone(), named()]
             .into_iter()
@@ -321,6 +321,6 @@ impl Prop {
 }
 
 /// The source, the levels and the cull.
-pub(crate) const MAX_LODS: usize = MAX_LEVELS + 2;
+pub const MAX_LODS: usize = MAX_LEVELS + 2;
 /// Where a group's proxy is counted among the levels. No level has this place, and a cull is not counted.
-pub(crate) const GROUP_SLOT: usize = MAX_LODS - 1;
+pub const GROUP_SLOT: usize = MAX_LODS - 1;

@@ -6,19 +6,19 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use glam::DVec3;
+use lodscope_base::cancel::{Cancelled, Task};
 use rayon::prelude::*;
 
 use super::prop::MAX_LODS;
 use super::setup::{AssetSelector, Frustum, Moment};
 use super::{CameraPath, Screen, Setup};
-use crate::base::cancel::{Cancelled, Task};
 
 /// Of the histogram of switch distances. Each band is about a fifth wider than the last.
 pub(crate) const BANDS_PER_DECADE: f64 = 12.0;
 const REVERSAL_S: f64 = 1.0;
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct FrameStats {
+pub struct FrameStats {
     /// In view, by level.
     pub objects: [u32; MAX_LODS],
     pub triangles: [u64; MAX_LODS],
@@ -39,7 +39,7 @@ pub(crate) struct FrameStats {
 
 /// Of what was in view.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct AssetStats {
+pub struct AssetStats {
     /// The frames that its objects spent at each level, summed.
     pub frames_at: [u64; MAX_LODS],
     pub worst_error: Option<(f64, Moment)>,
@@ -53,7 +53,7 @@ pub(crate) struct AssetStats {
 
 /// One path on one screen.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Run {
+pub struct Run {
     pub frames: Vec<FrameStats>,
     /// By prop.
     pub assets: Vec<AssetStats>,
@@ -70,7 +70,7 @@ fn added(known: Option<(u64, Moment)>, (count, first): (u64, Moment)) -> (u64, M
 }
 
 impl FrameStats {
-    pub(crate) fn all_triangles(&self) -> u64 {
+    pub fn all_triangles(&self) -> u64 {
         self.triangles.iter().sum()
     }
 
@@ -115,12 +115,12 @@ impl AssetStats {
 }
 
 impl Run {
-    pub(crate) fn total(&self, of: impl Fn(&FrameStats) -> u32) -> u64 {
+    pub fn total(&self, of: impl Fn(&FrameStats) -> u32) -> u64 {
         self.frames.iter().map(|frame| u64::from(of(frame))).sum()
     }
 
     /// The first frame with the most of something, and how much that is.
-    pub(crate) fn peak(&self, of: impl Fn(&FrameStats) -> u64) -> (usize, u64) {
+    pub fn peak(&self, of: impl Fn(&FrameStats) -> u64) -> (usize, u64) {
         self.frames.iter().map(of).enumerate().rev().max_by_key(|frame| frame.1).unwrap_or_default()
     }
 
@@ -138,7 +138,7 @@ struct ObjectState {
     switches: u32,
 }
 
-pub(crate) fn replay(setup: &Setup, screen: &Screen, path: &CameraPath, task: &Task) -> Result<Run, Cancelled> {
+pub fn replay(setup: &Setup, screen: &Screen, path: &CameraPath, task: &Task) -> Result<Run, Cancelled> {
     let frustum =
         |frame| (Frustum::new(path.frame_camera(frame, screen.profile.fov_y_deg), &screen.profile), path.is_cut(frame));
     let frustums: Vec<_> = (0..path.frames()).map(frustum).collect();

@@ -3,18 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use glam::{DQuat, DVec3, dvec3};
+use lodscope_bake::Source;
+use lodscope_bake::settings::{Profile, Tuning};
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{FileError, InFile, Invalid};
+use lodscope_base::random::random;
+use lodscope_formats as formats;
+use lodscope_reduce::simplify::Quality;
+use lodscope_store as store;
+use lodscope_store::{Destination, Hashes, Located, SaveError};
 use serde_json::json;
 
 use super::{Budget, CameraPath, Key, Object, Overrides, Scatter, Scene};
-use crate::bake::Source;
-use crate::bake::settings::{Profile, Tuning};
-use crate::base::cancel::Task;
-use crate::base::error::{FileError, InFile, Invalid};
-use crate::base::random::random;
-use crate::reduce::simplify::Quality;
-use crate::scene::samples::Sample;
-use crate::store::{Destination, Hashes, Located, SaveError};
-use crate::{formats, store};
+use crate::samples::Sample;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum SampleScene {
@@ -84,7 +85,7 @@ fn forest() -> Scene {
 }
 
 /// So many plots along each side. Most have a house, and the rest a tree.
-pub(crate) fn town(plots: u32) -> Scene {
+pub fn town(plots: u32) -> Scene {
     let mut objects = Vec::new();
     for plot in 0..plots * plots {
         let [column, row] = [plot % plots, plot / plots];
@@ -123,9 +124,9 @@ fn provide(path: PathBuf, bytes: impl FnOnce() -> Result<Vec<u8>, Invalid>) -> R
 }
 
 /// Writes a sample to a folder that lacks it, with a manifest if it has settings of its own.
-pub(crate) fn provide_mesh(sample: Sample, folder: &Path) -> Result<PathBuf, FileError> {
+pub fn provide_mesh(sample: Sample, folder: &Path) -> Result<PathBuf, FileError> {
     let mesh = provide(folder.join(sample.file_name()), || sample.bytes().map(Into::into))?;
-    let tuning = crate::scene::samples::sample_tuning(sample);
+    let tuning = crate::samples::sample_tuning(sample);
     if tuning != Tuning::default() {
         let manifest = json!({ "source": sample.file_name(), "bake": tuning.bake, "selection": tuning.selection });
         provide(store::manifest_of(&mesh), || Ok(format!("{manifest:#}\n").into()))?;
@@ -134,7 +135,7 @@ pub(crate) fn provide_mesh(sample: Sample, folder: &Path) -> Result<PathBuf, Fil
 }
 
 impl SampleScene {
-    pub(crate) const ALL: [Self; 3] = [Self::Park, Self::Forest, Self::Town];
+    pub const ALL: [Self; 3] = [Self::Park, Self::Forest, Self::Town];
 
     pub fn file_name(self) -> &'static str {
         match self {
@@ -153,12 +154,12 @@ impl SampleScene {
     }
 
     /// Writes the scene's own file to a folder that lacks it.
-    pub(crate) fn provide(self, folder: &Path) -> Result<PathBuf, FileError> {
+    pub fn provide(self, folder: &Path) -> Result<PathBuf, FileError> {
         provide(folder.join(self.file_name()), || Ok(self.scene().to_json().into()))
     }
 
     /// Writes what a folder lacks of the scene and its assets, and bakes what is stale.
-    pub(crate) fn prepare(self, folder: &Path, task: &Task) -> Result<PathBuf, SaveError> {
+    pub fn prepare(self, folder: &Path, task: &Task) -> Result<PathBuf, SaveError> {
         let samples: &[_] = match self {
             Self::Park => &[Sample::Hydrant, Sample::Boulder],
             Self::Forest => &[Sample::Pine],

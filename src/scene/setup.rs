@@ -4,18 +4,18 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
+use lodscope_bake::settings::{Profile, SelectionMode, SelectionSettings};
+use lodscope_measure::select::{Selector, SwitchTable};
 use rayon::prelude::*;
 
 use super::{CameraPath, FrameCamera, Maneuver, Prop, PropChain, Scene, World};
-use crate::bake::settings::{Profile, SelectionMode, SelectionSettings};
-use crate::measure::select::{Selector, SwitchTable};
 
 /// Small enough to stay in a core's cache while it is taken through every frame.
 const BATCH: usize = 2048;
 
 /// An object that has a chain.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct SceneInstance {
+pub struct SceneInstance {
     pub center: DVec3,
     /// Metres for each of the asset's units, along its most stretched axis.
     pub scale: f64,
@@ -26,7 +26,7 @@ pub(crate) struct SceneInstance {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Screen {
+pub struct Screen {
     /// Its `pixel_error` holds only if `overrides_tolerance`.
     pub profile: Profile,
     pub overrides_tolerance: bool,
@@ -34,7 +34,7 @@ pub(crate) struct Screen {
 
 /// An object in one frame.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct ObjectView {
+pub struct ObjectView {
     pub instance: usize,
     pub prop: usize,
     pub level: usize,
@@ -42,7 +42,7 @@ pub(crate) struct ObjectView {
     pub tolerance_px: f64,
 }
 
-pub(crate) struct Setup {
+pub struct Setup {
     pub scene: Scene,
     pub world: Arc<World>,
     /// The world's, or others in their places.
@@ -131,7 +131,7 @@ impl Frustum {
 }
 
 impl Setup {
-    pub(crate) fn new(scene: Scene, world: Arc<World>, props: Vec<Arc<Prop>>) -> Self {
+    pub fn new(scene: Scene, world: Arc<World>, props: Vec<Arc<Prop>>) -> Self {
         let instance = |(object, placed): (usize, &super::Placed)| {
             let chain = props[placed.prop].chain.as_ref()?;
             Some(SceneInstance {
@@ -176,22 +176,22 @@ impl Setup {
     }
 
     /// Of a prop that has instances.
-    pub(crate) fn chain(&self, prop: usize) -> &PropChain {
+    pub fn chain(&self, prop: usize) -> &PropChain {
         self.props[prop].chain.as_ref().expect("only props with a chain have instances")
     }
 
-    pub(crate) fn prop_of(&self, instance: usize) -> usize {
+    pub fn prop_of(&self, instance: usize) -> usize {
         self.world.objects[self.instances[instance].object].prop
     }
 
-    pub(crate) fn instance_of(&self, object: usize) -> Option<usize> {
+    pub fn instance_of(&self, object: usize) -> Option<usize> {
         let key = (self.world.objects.get(object)?.prop, object);
         self.instances
             .binary_search_by_key(&key, |instance| (self.world.objects[instance.object].prop, instance.object))
             .ok()
     }
 
-    pub(crate) fn radius(&self, instance: usize) -> f64 {
+    pub fn radius(&self, instance: usize) -> f64 {
         self.chain(self.prop_of(instance)).bounds.radius * self.instances[instance].scale
     }
 
@@ -216,12 +216,12 @@ impl Setup {
     }
 
     /// In the asset's own units.
-    pub(crate) fn selector(&self, prop: usize, screen: &Screen, fov_y_deg: f64) -> Selector {
+    pub fn selector(&self, prop: usize, screen: &Screen, fov_y_deg: f64) -> Selector {
         self.rule(prop, screen, fov_y_deg, None).selector
     }
 
     /// One frame of selection: each instance's step, after those of the frame before if there was one.
-    pub(crate) fn select(&self, screen: &Screen, frame_camera: FrameCamera, previous: Option<&[u8]>) -> Vec<u8> {
+    pub fn select(&self, screen: &Screen, frame_camera: FrameCamera, previous: Option<&[u8]>) -> Vec<u8> {
         let frustum = Frustum::new(frame_camera, &screen.profile);
         let mut lods = Vec::with_capacity(self.instances.len());
         for (prop, range) in &self.batches {
@@ -243,7 +243,7 @@ impl Setup {
     ///
     /// A frame clamps the step to a range, and clamps in a row are one clamp. So this goes back from the frame until
     /// that leaves one step, which for most objects is at once.
-    pub(crate) fn lods_at(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<u8> {
+    pub fn lods_at(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<u8> {
         let of_batch = |(prop, range): &(usize, Range<usize>)| {
             let instances = &self.instances[range.clone()];
             let mut ranges = vec![[0, super::MAX_LODS]; instances.len()];
@@ -278,7 +278,7 @@ impl Setup {
     }
 
     /// For each group, the one whose proxy is drawn in its place: the largest at or above it that has switched.
-    pub(crate) fn proxies_shown(&self, lod_of_instance: impl Fn(usize) -> u8) -> Vec<Option<usize>> {
+    pub fn proxies_shown(&self, lod_of_instance: impl Fn(usize) -> u8) -> Vec<Option<usize>> {
         let mut shown = Vec::<Option<usize>>::new();
         for (index, group) in self.world.groups.iter().enumerate() {
             let has_switched = || self.instance_of_group(index).is_some_and(|instance| lod_of_instance(instance) == 1);
@@ -288,7 +288,7 @@ impl Setup {
     }
 
     /// Of the assets' levels, and of the groups.
-    pub(crate) fn texture_bytes(&self) -> [u64; 2] {
+    pub fn texture_bytes(&self) -> [u64; 2] {
         let (assets, groups) = self.props.split_at(self.world.asset_count());
         [assets, groups].map(|props| {
             props
@@ -301,7 +301,7 @@ impl Setup {
     }
 
     /// The instances that are drawn, given their steps.
-    pub(crate) fn seen(&self, screen: &Screen, frame_camera: FrameCamera, lods: &[u8]) -> Vec<ObjectView> {
+    pub fn seen(&self, screen: &Screen, frame_camera: FrameCamera, lods: &[u8]) -> Vec<ObjectView> {
         let frustum = Frustum::new(frame_camera, &screen.profile);
         let proxies = &self.proxies_shown(|instance| lods[instance]);
         let of_batch = |&(prop, ref range): &(usize, Range<usize>)| {
@@ -327,7 +327,7 @@ impl Setup {
     }
 
     /// For each prop in view, the triangles that it draws in a frame and its costliest object, the costliest prop first.
-    pub(crate) fn costs(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<(usize, u64, Moment)> {
+    pub fn costs(&self, screen: &Screen, path: &CameraPath, frame: usize) -> Vec<(usize, u64, Moment)> {
         let seen =
             self.seen(screen, path.frame_camera(frame, screen.profile.fov_y_deg), &self.lods_at(screen, path, frame));
         let triangles = |seen: &ObjectView| self.chain(seen.prop).lods[seen.level].triangles as u64;
@@ -345,7 +345,7 @@ impl Setup {
     }
 
     /// A path about one instance, across the first switch that lies well outside it.
-    pub(crate) fn maneuver(&self, maneuver: Maneuver, instance: usize) -> CameraPath {
+    pub fn maneuver(&self, maneuver: Maneuver, instance: usize) -> CameraPath {
         let own = self.instances[instance];
         let radius = self.radius(instance);
         let screen = &self.screens[0];
@@ -360,14 +360,8 @@ impl Setup {
     }
 
     /// Why an instance is on its step, in sentences.
-    pub(crate) fn explain(
-        &self,
-        screen: &Screen,
-        frame_camera: FrameCamera,
-        instance: usize,
-        lod: usize,
-    ) -> Vec<String> {
-        use crate::base::human::{length, number};
+    pub fn explain(&self, screen: &Screen, frame_camera: FrameCamera, instance: usize, lod: usize) -> Vec<String> {
+        use lodscope_base::human::{length, number};
         let frustum = Frustum::new(frame_camera, &screen.profile);
         let own = &self.instances[instance];
         let prop = self.prop_of(instance);
@@ -415,7 +409,7 @@ impl Setup {
 
 /// An object in a frame.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Moment {
+pub struct Moment {
     pub frame: usize,
     pub object: usize,
 }

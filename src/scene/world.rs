@@ -6,19 +6,19 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use glam::DAffine3;
 use indexmap::IndexMap;
+use lodscope_bake::settings::SelectionSettings;
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{FileError, InFile};
+use lodscope_base::{files, human};
+use lodscope_reduce::simplify::Quality;
+use lodscope_store as store;
 
 use super::group_record::{folder_of_groups, fresh_record, record_path, records_in};
 use super::plan::{Group, Placed, Plan};
 use super::{LevelStats, MAX_OBJECTS, Object, Prop, PropChain, Scene, layout};
-use crate::bake::settings::SelectionSettings;
-use crate::base::cancel::Task;
-use crate::base::error::{FileError, InFile};
-use crate::base::{files, human};
-use crate::reduce::simplify::Quality;
-use crate::store;
 
 #[derive(Default)]
-pub(crate) struct World {
+pub struct World {
     pub objects: Vec<Placed>,
     /// In the order in which the scene first names them.
     pub props: Vec<Arc<Prop>>,
@@ -30,7 +30,7 @@ pub(crate) struct World {
 }
 
 /// Which saved chains a scene's assets stand for.
-pub(crate) struct Chains {
+pub struct Chains {
     /// Those of an output folder, as [`store::outputs_in`] gives them. None for the ones that the scene names.
     pub outputs: Option<HashMap<PathBuf, PathBuf>>,
     /// That folder, which has the groups too.
@@ -46,7 +46,7 @@ impl Default for Chains {
 }
 
 impl Chains {
-    pub(crate) fn new(out: Option<&Path>, least_quality: Quality) -> Result<Self, FileError> {
+    pub fn new(out: Option<&Path>, least_quality: Quality) -> Result<Self, FileError> {
         Ok(Self { outputs: out.map(store::outputs_in).transpose()?, out: out.map(Path::to_owned), least_quality })
     }
 
@@ -93,7 +93,7 @@ impl Index<'_> {
 impl World {
     /// An asset that is missing is a fault of its prop, and no error here. Any of `known` whose files are as they were
     /// is not read again.
-    pub(crate) fn read(
+    pub fn read(
         scene: &Scene,
         scene_path: &Path,
         chains: &Chains,
@@ -165,11 +165,11 @@ impl World {
     }
 
     /// Without the groups.
-    pub(crate) fn object_count(&self) -> usize {
+    pub fn object_count(&self) -> usize {
         self.objects.len() - self.groups.len()
     }
 
-    pub(crate) fn asset_count(&self) -> usize {
+    pub fn asset_count(&self) -> usize {
         self.props.len() - self.groups.len()
     }
 
@@ -217,7 +217,7 @@ impl World {
     }
 
     /// As a person would look for it.
-    pub(crate) fn label(&self, object: usize) -> String {
+    pub fn label(&self, object: usize) -> String {
         self.objects[object].label(&self.props, object)
     }
 }

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use lodscope_asset::{MAX_LEVELS, limits};
+use lodscope_bake::settings::{LevelKind, Tuning};
+use lodscope_base::error::{FileError, InFile};
+use lodscope_base::files;
+use lodscope_formats as formats;
+
 use super::names::{as_level, family};
-use crate::asset::{MAX_LEVELS, limits};
-use crate::bake::settings::{LevelKind, Tuning};
-use crate::base::error::{FileError, InFile};
-use crate::base::files;
-use crate::formats;
 
 /// The artist's own levels if there are any, in the file or beside it. Otherwise the default ratios.
-pub(crate) fn default_tuning(mesh: &Path, is_prop: bool, source_levels: usize) -> Result<Tuning, FileError> {
+pub fn default_tuning(mesh: &Path, is_prop: bool, source_levels: usize) -> Result<Tuning, FileError> {
     let mut techniques: Vec<_> = (1..=source_levels).map(LevelKind::InSource).collect();
     if techniques.is_empty() && !is_prop {
         techniques.extend(siblings(mesh).into_iter().map(LevelKind::File));

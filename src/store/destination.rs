@@ -3,24 +3,25 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use lodscope_base::error::FileError;
+use lodscope_base::jobs::Panicked;
+
 use super::ownership::Neighbours;
 use super::stored::Stored;
-use crate::base::error::FileError;
-use crate::base::jobs::Panicked;
-use crate::store::manifest::{Manifest, OutputOf};
+use crate::manifest::{Manifest, OutputOf};
 
 pub struct Destination<'a> {
-    pub(crate) manifest_path: &'a Path,
+    pub manifest_path: &'a Path,
     /// The manifest that the settings came from. Its limits and unknown keys are carried over.
-    pub(crate) basis: Option<&'a Stored>,
+    pub basis: Option<&'a Stored>,
     /// Settings at the destination that differ from the basis are somebody's work, and not an old output.
-    pub(crate) guard_settings: bool,
+    pub guard_settings: bool,
     /// The user has agreed to replace the files in the way.
     pub overwrite: bool,
     /// Set if the settings belong to another folder.
-    pub(crate) output_of: Option<&'a OutputOf>,
+    pub output_of: Option<&'a OutputOf>,
     /// Shared by the saves of a batch.
-    pub(crate) neighbours: Option<&'a Neighbours>,
+    pub neighbours: Option<&'a Neighbours>,
 }
 
 impl<'a> Destination<'a> {
@@ -30,7 +31,7 @@ impl<'a> Destination<'a> {
     }
 
     /// For one chain, with every guard.
-    pub(crate) fn new(manifest_path: &'a Path, basis: Option<&'a Stored>) -> Self {
+    pub fn new(manifest_path: &'a Path, basis: Option<&'a Stored>) -> Self {
         Self { manifest_path, basis, guard_settings: true, overwrite: false, output_of: None, neighbours: None }
     }
 

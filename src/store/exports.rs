@@ -2,24 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
+use lodscope_base::cancel::Task;
+use lodscope_base::error::FileError;
+use lodscope_base::files;
+use lodscope_formats as formats;
 use serde_json::{Value, json};
 
 use super::destination::{Conflict, SaveError};
 use super::names::require_storable;
-pub(crate) use super::ownership::EXPORT_SUFFIX as SUFFIX;
+pub use super::ownership::EXPORT_SUFFIX as SUFFIX;
 use super::ownership::{ExportRecord, Neighbours, Ownership};
 use super::transaction::{OutputFile, Transaction};
-use crate::base::cancel::Task;
-use crate::base::error::FileError;
-use crate::base::files;
-use crate::formats;
 
 /// A file that stands alone has no record, and is known by one of these keys of its `extras`.
 pub(crate) const CLUSTERS_KEY: &str = "lodscope_clusters";
 pub(crate) const CUT_KEY: &str = "lodscope_cut";
 
 /// What is written for one asset.
-pub(crate) struct Export {
+pub struct Export {
     /// Without the list of files.
     pub record: Value,
     pub files: Vec<(String, Vec<u8>)>,
@@ -28,7 +28,7 @@ pub(crate) struct Export {
 }
 
 /// `inputs` are never written to, and the first of them is what is exported. Returns the files that changed.
-pub(crate) fn write(
+pub fn write(
     path: &Path,
     Export { mut record, files, scripts }: Export,
     inputs: &[PathBuf],
@@ -89,11 +89,11 @@ pub(crate) fn whole(path: &Path) -> Option<Value> {
         bytes.is_ok_and(|bytes| files::hash(&bytes) == written.hash)
     };
     let is_whole = !super::transaction::is_interrupted(path) && ExportRecord::read(path)?.files.iter().all(is_intact);
-    crate::base::json::parse(&files::text(&files::read(path).ok().filter(|_| is_whole)?)).ok()
+    lodscope_base::json::parse(&files::text(&files::read(path).ok().filter(|_| is_whole)?)).ok()
 }
 
 /// Removes a record, and those of its files that are as it wrote them and that nothing else uses.
-pub(crate) fn remove(path: &Path, task: &Task) -> Result<Vec<String>, FileError> {
+pub fn remove(path: &Path, task: &Task) -> Result<Vec<String>, FileError> {
     let mut transaction = Transaction::open(path, task)?;
     let Some(record) = ExportRecord::read(path) else { return Ok(Vec::new()) };
     let neighbours = Neighbours::default();

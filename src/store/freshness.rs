@@ -6,23 +6,23 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
+use lodscope_bake::settings::Tuning;
+use lodscope_base::error::FileError;
+use lodscope_base::files;
+use lodscope_formats::{Fingerprint, Lookup};
+use lodscope_reduce::simplify;
+use lodscope_reduce::simplify::Quality;
 use serde::Serialize;
 
 use super::destination::Destination;
 use super::input::origin_of;
 use super::stored::Stored;
 use super::transaction::{hash_on_disk, is_interrupted};
-use crate::bake::settings::Tuning;
-use crate::base::error::FileError;
-use crate::base::files;
-use crate::formats::{Fingerprint, Lookup};
-use crate::reduce::simplify;
-use crate::reduce::simplify::Quality;
-use crate::store::manifest::{BuiltFrom, TOOL};
+use crate::manifest::{BuiltFrom, TOOL};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum FaultKind {
+pub enum FaultKind {
     NeverBaked,
     Interrupted,
     SourceMissing,
@@ -44,22 +44,22 @@ pub(crate) enum FaultKind {
 
 /// One reason why a chain fails a check.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub(crate) struct Fault {
+pub struct Fault {
     pub kind: FaultKind,
     pub message: String,
 }
 
 impl Fault {
-    pub(crate) fn new(kind: FaultKind, message: impl Into<String>) -> Self {
+    pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
     }
 
-    pub(crate) fn never_baked() -> Self {
+    pub fn never_baked() -> Self {
         Self::new(FaultKind::NeverBaked, "it has never been baked")
     }
 
     /// As one clause after another.
-    pub(crate) fn joined(faults: &[Self]) -> String {
+    pub fn joined(faults: &[Self]) -> String {
         faults.iter().map(|fault| fault.message.as_str()).collect::<Vec<_>>().join("; ")
     }
 }
@@ -88,7 +88,7 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
 
 /// What has been hashed so far, since the props of a file share their source, and chains share textures.
 #[derive(Default)]
-pub(crate) struct Hashes {
+pub struct Hashes {
     meshes: Memo<(PathBuf, Vec<Lookup>), Result<Fingerprint, FileError>>,
     files: Memo<PathBuf, Option<String>>,
 }
@@ -110,7 +110,7 @@ impl Hashes {
 
 /// Every reason why a chain's files do not match its inputs and its own settings. None if they do.
 /// `least_quality` is the lowest that passes.
-pub(crate) fn staleness(stored: &Stored, least_quality: Quality, hashes: &Hashes) -> Vec<Fault> {
+pub fn staleness(stored: &Stored, least_quality: Quality, hashes: &Hashes) -> Vec<Fault> {
     let mut faults = Vec::new();
     if is_interrupted(&stored.path) {
         faults.push(Fault::new(FaultKind::Interrupted, "a save of it was cut short"));

@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
+use lodscope_base::error::{Cause, FileError};
+use lodscope_base::files;
+use lodscope_formats as formats;
 
 use super::defaults::level_files_in;
 use super::input::{Input, OutFolder, origin_of};
@@ -12,18 +15,15 @@ use super::names;
 use super::scan::{ScanEntry, output_root, scan};
 use super::split::Split;
 use super::stored::Stored;
-use crate::base::error::{Cause, FileError};
-use crate::base::files;
-use crate::formats;
 
 #[derive(Debug, Clone)]
-pub(crate) enum Work {
+pub enum Work {
     Chain(Box<Input>),
     Split(Split),
 }
 
 impl Work {
-    pub(crate) fn mesh(&self) -> &Path {
+    pub fn mesh(&self) -> &Path {
         match self {
             Self::Chain(input) => &input.located.mesh,
             Self::Split(split) => &split.mesh,
@@ -31,7 +31,7 @@ impl Work {
     }
 
     /// Its chains, as far as they are known without reading the mesh.
-    pub(crate) fn known(&self) -> &[Input] {
+    pub fn known(&self) -> &[Input] {
         match self {
             Self::Chain(input) => std::slice::from_ref(input),
             Self::Split(split) => &split.known,
@@ -54,21 +54,21 @@ impl Work {
 
 /// One of several machines that share a build.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Shard {
+pub struct Shard {
     /// From 0.
     pub index: usize,
     pub count: usize,
 }
 
 impl Shard {
-    pub(crate) const WHOLE: Self = Self { index: 0, count: 1 };
+    pub const WHOLE: Self = Self { index: 0, count: 1 };
 }
 
 type WorkList = Vec<Result<Work, FileError>>;
 
 /// A shard's work in order, with an error for each bad input, so that one does not hide the rest.
 /// `split` gives each top-level node of every mesh a chain of its own.
-pub(crate) fn gather(paths: &[PathBuf], out: Option<&Path>, split: bool, shard: Shard) -> WorkList {
+pub fn gather(paths: &[PathBuf], out: Option<&Path>, split: bool, shard: Shard) -> WorkList {
     let mut gatherer = Gatherer { split, props: HashMap::default(), level_files: HashMap::default() };
     let mut found = Vec::new();
     for path in paths {

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use lodscope_bake::settings::Tuning;
+use lodscope_base::error::FileError;
+use lodscope_base::files;
+
 use super::destination::Destination;
 use super::located::Located;
 use super::names;
 use super::stored::Stored;
-use crate::bake::settings::Tuning;
-use crate::base::error::FileError;
-use crate::base::files;
-use crate::store::manifest::{Mirror, OutputOf};
+use crate::manifest::{Mirror, OutputOf};
 
 /// The folder that one chain is baked into, in place of the one that has its settings.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +50,7 @@ pub(crate) fn origin_of(stored: &Stored) -> Result<Option<OutputOrigin>, FileErr
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Input {
+pub struct Input {
     pub located: Located,
     /// The manifest that a bake writes.
     pub manifest_path: PathBuf,

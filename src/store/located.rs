@@ -2,17 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use lodscope_bake::settings::Tuning;
+use lodscope_base::error::FileError;
+use lodscope_base::files;
+use lodscope_formats as formats;
+
 use super::defaults::default_tuning;
 use super::names;
 use super::stored::Stored;
-use crate::bake::settings::Tuning;
-use crate::base::error::FileError;
-use crate::base::files;
-use crate::formats;
 
 /// A mesh, with the manifest that has its settings if there is one.
 #[derive(Debug, Clone)]
-pub(crate) struct Located {
+pub struct Located {
     pub mesh: PathBuf,
     /// Set for one prop of the mesh.
     pub node: Option<String>,
@@ -25,7 +26,7 @@ pub(crate) struct Located {
 
 impl Located {
     /// `path` is a manifest, or a mesh that may have one beside it. The mesh need not exist.
-    pub(crate) fn find(path: &Path) -> Result<Self, FileError> {
+    pub fn find(path: &Path) -> Result<Self, FileError> {
         let path = &files::as_on_disk(path);
         if names::is_manifest(path) {
             let stored = Stored::read(path)?;
@@ -76,7 +77,7 @@ impl Located {
     }
 
     /// A mesh under the settings of any manifest. If that is another mesh's, it lends its settings and is left alone.
-    pub(crate) fn with_manifest(mesh: &Path, stored: Stored) -> Self {
+    pub fn with_manifest(mesh: &Path, stored: Stored) -> Self {
         let is_own = stored.is_for(mesh) || !stored.source_path().exists();
         let manifest_path = if is_own { stored.path.clone() } else { names::manifest_of(mesh) };
         let node = stored.manifest.node.clone().filter(|_| is_own);
@@ -84,12 +85,12 @@ impl Located {
     }
 
     /// One of the mesh's props.
-    pub(crate) fn prop(&self, name: &str) -> Result<Self, FileError> {
+    pub fn prop(&self, name: &str) -> Result<Self, FileError> {
         Self::at(&self.mesh, Some(name), &names::prop_manifest(&self.manifest_path, name))
     }
 
     /// Fails, naming the manifest, if the mesh that it names is not there.
-    pub(crate) fn require_mesh(&self) -> Result<&Path, FileError> {
+    pub fn require_mesh(&self) -> Result<&Path, FileError> {
         match self.stored.as_ref().filter(|stored| stored.source_path() == self.mesh && !self.mesh.is_file()) {
             Some(Stored { path, manifest, .. }) => {
                 Err(FileError::new(path, format!("its source \"{}\" is missing", manifest.source)))
@@ -99,7 +100,7 @@ impl Located {
     }
 
     /// `source_levels` counts the artist's levels inside the mesh file.
-    pub(crate) fn tuning(&self, source_levels: usize) -> Result<Tuning, FileError> {
+    pub fn tuning(&self, source_levels: usize) -> Result<Tuning, FileError> {
         let defaults = || default_tuning(&self.mesh, self.node.is_some(), source_levels);
         let Some(stored) = &self.stored else { return defaults() };
         let mut tuning = stored.tuning();

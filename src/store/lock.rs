@@ -8,11 +8,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{Cause, FileError, InFile};
+use lodscope_base::files;
 use same_file::Handle;
-
-use crate::base::cancel::Task;
-use crate::base::error::{Cause, FileError, InFile};
-use crate::base::files;
 
 /// A lock is polled, since a blocking wait could not be cancelled.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -20,7 +19,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const OPEN_ATTEMPTS: usize = 3;
 
 /// Held until it is dropped, or its process ends.
-pub(crate) struct Lock {
+pub struct Lock {
     path: PathBuf,
     /// Made for the lock's sake, the deepest first. They are removed again if nothing was saved in them.
     new_folders: Vec<PathBuf>,
@@ -32,7 +31,7 @@ fn chain_lock_path(manifest: &Path) -> PathBuf {
 }
 
 impl Lock {
-    pub(crate) fn chain(manifest: &Path, task: &Task) -> Result<Self, FileError> {
+    pub fn chain(manifest: &Path, task: &Task) -> Result<Self, FileError> {
         Self::acquire(chain_lock_path(manifest), manifest, task)
     }
 
@@ -42,12 +41,12 @@ impl Lock {
     }
 
     /// Whether a run is at work on a chain, or was killed while it was.
-    pub(crate) fn is_chain_taken(manifest: &Path) -> bool {
+    pub fn is_chain_taken(manifest: &Path) -> bool {
         chain_lock_path(manifest).exists()
     }
 
     /// Returns once no run is at work on a chain. Writes nothing.
-    pub(crate) fn wait_for_chain(manifest: &Path, task: &Task) -> Result<(), FileError> {
+    pub fn wait_for_chain(manifest: &Path, task: &Task) -> Result<(), FileError> {
         match File::open(chain_lock_path(manifest)) {
             Ok(file) => wait(|| file.try_lock_shared(), manifest, task),
             Err(_) => Ok(()),

@@ -2,18 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::asset::split_lod_suffix;
-use crate::base::error::FileError;
-use crate::base::files;
-use crate::formats;
-use crate::store::manifest::SUFFIX;
+use lodscope_asset::split_lod_suffix;
+use lodscope_base::error::FileError;
+use lodscope_base::files;
+use lodscope_formats as formats;
+
+use crate::manifest::SUFFIX;
 
 /// File systems allow 255 bytes, and the longest name that is made from a stem adds 17.
 const MAX_STEM_BYTES: usize = 238;
 /// Marks a baked level whose usual name is taken by a hand-made one.
 pub(crate) const BAKED_MARK: &str = "_baked";
 
-pub(crate) fn is_manifest(path: &Path) -> bool {
+pub fn is_manifest(path: &Path) -> bool {
     files::extension(path) == "json"
 }
 
@@ -23,7 +24,7 @@ pub(crate) fn has_manifest_suffix(path: &Path) -> bool {
 }
 
 /// `hero` for both `hero.obj` and `hero.lod.json`.
-pub(crate) fn stem(path: &Path) -> String {
+pub fn stem(path: &Path) -> String {
     let name = files::name(path);
     let suffix_start = name
         .len()
@@ -33,12 +34,12 @@ pub(crate) fn stem(path: &Path) -> String {
 }
 
 /// Where the manifest for a mesh, or a copy of a manifest, goes in a folder.
-pub(crate) fn manifest_in(folder: &Path, mesh_or_manifest: &Path) -> PathBuf {
+pub fn manifest_in(folder: &Path, mesh_or_manifest: &Path) -> PathBuf {
     folder.join(stem(mesh_or_manifest) + SUFFIX)
 }
 
 /// The manifest itself, or the one beside a mesh.
-pub(crate) fn manifest_of(path: &Path) -> PathBuf {
+pub fn manifest_of(path: &Path) -> PathBuf {
     if is_manifest(path) { path.to_owned() } else { manifest_in(files::folder_of(path), path) }
 }
 
@@ -98,10 +99,7 @@ pub(crate) fn retired(manifest: &Path) -> PathBuf {
 }
 
 /// Fails unless a manifest can be saved under this name, and can name each of its inputs so that it is found again.
-pub(crate) fn require_storable(
-    manifest: &Path,
-    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
-) -> Result<(), FileError> {
+pub fn require_storable(manifest: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<(), FileError> {
     const UNSTORABLE: &str =
         "its path has a backslash or bytes that are not UTF-8, which a manifest cannot store: rename it";
     let folder = files::folder_of(manifest);

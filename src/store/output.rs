@@ -3,20 +3,20 @@
 use std::path::Path;
 
 use indexmap::IndexSet;
+use lodscope_bake::settings::Tuning;
+use lodscope_bake::{Chain, ChainEntry, Provenance, Source};
+use lodscope_base::error::{Invalid, invalid};
+use lodscope_base::files;
+use lodscope_formats::Links;
+use lodscope_reduce::simplify;
 use rayon::prelude::*;
 
 use super::ownership::{Occupant, Ownership};
 use super::textures::{PlacedFile, Textures, is_within_reach};
 use super::transaction::OutputFile;
 use super::{names, records};
-use crate::bake::settings::Tuning;
-use crate::bake::{Chain, ChainEntry, Provenance, Source};
-use crate::base::error::{Invalid, invalid};
-use crate::base::files;
-use crate::formats::Links;
-use crate::reduce::simplify;
-use crate::store::manifest;
-use crate::store::manifest::{Bounds, BuiltFrom, HandMade, Manifest, SourceFacts, WrittenFile};
+use crate::manifest;
+use crate::manifest::{Bounds, BuiltFrom, HandMade, Manifest, SourceFacts, WrittenFile};
 
 pub(crate) struct Output {
     pub manifest: Manifest,

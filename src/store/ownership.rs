@@ -5,20 +5,19 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::{HashMap, HashSet};
+use lodscope_base::files::Stamp;
+use lodscope_base::{files, json};
 use serde::Deserialize;
 
 use super::names;
 use super::stored::Stored;
 use super::transaction::hash_on_disk;
 use super::walk::manifests_below;
-use crate::base::files;
-use crate::base::files::Stamp;
-use crate::base::json;
-use crate::store::manifest::WrittenFile;
+use crate::manifest::WrittenFile;
 
 /// How far below the folder of a save other chains are looked for, which may use its files as their inputs.
 const SEARCH_DEPTH: usize = 4;
-pub(crate) const EXPORT_SUFFIX: &str = ".export.json";
+pub const EXPORT_SUFFIX: &str = ".export.json";
 
 /// What one manifest or export says of files. Paths are as [`files::named`] gives them.
 #[derive(Debug, Default)]
@@ -97,7 +96,7 @@ struct FarUsers {
 
 /// The records that a run has read, so that a folder of many chains is not parsed again for each save.
 #[derive(Default)]
-pub(crate) struct Neighbours {
+pub struct Neighbours {
     records: Mutex<HashMap<PathBuf, (Stamp, Arc<Record>)>>,
     /// The manifests that this run brings up to date.
     in_run: HashSet<PathBuf>,

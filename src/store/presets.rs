@@ -2,29 +2,30 @@
 
 use std::path::{Path, PathBuf};
 
-use super::names;
-use crate::base::error::{FileError, InFile};
-use crate::base::files;
-use crate::store::manifest::{PRESET_SUFFIX, Preset};
+use lodscope_base::error::{FileError, InFile};
+use lodscope_base::files;
 
-pub(crate) fn is_preset(path: &Path) -> bool {
+use super::names;
+use crate::manifest::{PRESET_SUFFIX, Preset};
+
+pub fn is_preset(path: &Path) -> bool {
     files::name(path).to_lowercase().ends_with(PRESET_SUFFIX)
 }
 
 /// `crates` for `crates.preset.json`.
-pub(crate) fn preset_name(path: &Path) -> String {
+pub fn preset_name(path: &Path) -> String {
     let name = files::name(path);
     if is_preset(path) { name[..name.len() - PRESET_SUFFIX.len()].to_owned() } else { names::stem(path) }
 }
 
 /// The preset, and what its user should know.
-pub(crate) fn read_preset(path: &Path) -> Result<(Preset, Vec<String>), FileError> {
+pub fn read_preset(path: &Path) -> Result<(Preset, Vec<String>), FileError> {
     let (preset, warnings) = Preset::parse(&preset_name(path), &files::read(path)?).in_file(path)?;
     Ok((preset, warnings.iter().map(|warning| format!("{}: {warning}", files::name(path))).collect()))
 }
 
 /// The preset files that are on offer for a mesh, the nearest first.
-pub(crate) fn presets_near(mesh: &Path) -> Vec<PathBuf> {
+pub fn presets_near(mesh: &Path) -> Vec<PathBuf> {
     files::named(mesh).ancestors().skip(1).flat_map(files::entries).filter(|path| is_preset(path)).collect()
 }
 

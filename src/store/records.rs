@@ -1,11 +1,12 @@
 //! What a manifest says of the levels and their switches.
 
+use lodscope_asset::Counts;
+use lodscope_bake::settings::{Profile, SelectionMode, SelectionSettings, Tuning};
+use lodscope_bake::{Chain, ChainEntry, Measurements, Provenance, Source, saved_level};
+use lodscope_measure::select::{Selector, Switch};
+
 use super::stored::Stored;
-use crate::asset::Counts;
-use crate::bake::settings::{Profile, SelectionMode, SelectionSettings, Tuning};
-use crate::bake::{Chain, ChainEntry, Measurements, Provenance, Source, saved_level};
-use crate::measure::select::{Selector, Switch};
-use crate::store::manifest::{LevelRecord, ProfileSwitches, SwitchRecord, WrittenFile};
+use crate::manifest::{LevelRecord, ProfileSwitches, SwitchRecord, WrittenFile};
 
 /// None unless the chain has been measured.
 pub(crate) fn levels(
@@ -25,7 +26,7 @@ pub(crate) fn levels(
         ..LevelRecord::default()
     };
     let source_bones = source.rig.bones.len();
-    let coarser = chain.entries.iter().zip(files).zip(crate::bake::flags(chain, source, selector)).zip(1..).map(
+    let coarser = chain.entries.iter().zip(files).zip(lodscope_bake::flags(chain, source, selector)).zip(1..).map(
         |(((entry, file), flags), index)| {
             let switch: Switch = selector.switches()[index];
             let measured = entry.level.measured()?;
@@ -67,7 +68,7 @@ pub(crate) fn levels(
 }
 
 /// The reverse, for a chain that is up to date. None if a level cannot be read.
-pub(crate) fn saved_chain(stored: &Stored, source: &Source) -> Option<Chain> {
+pub fn saved_chain(stored: &Stored, source: &Source) -> Option<Chain> {
     let settings = stored.tuning().bake_settings(source.bounds.radius);
     let entry = |record: &LevelRecord| {
         let &LevelRecord { surface_error, posed_error, appearance_error, coverage, overdraw, .. } = record;

@@ -2,6 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use lodscope_bake::settings::Tuning;
+use lodscope_bake::{Chain, Source};
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{FileError, InFile};
+use lodscope_base::files;
+use lodscope_reduce::simplify::Quality;
+
 use super::destination::{Conflict, Destination, SaveError};
 use super::input::origin_of;
 use super::lock::Lock;
@@ -11,24 +18,18 @@ use super::ownership::{Neighbours, Ownership};
 use super::stored::Stored;
 use super::textures::PlacedFile;
 use super::transaction::{ChangedFiles, OutputFile, Transaction, hash_on_disk};
-use crate::bake::settings::Tuning;
-use crate::bake::{Chain, Source};
-use crate::base::cancel::Task;
-use crate::base::error::{FileError, InFile};
-use crate::base::files;
-use crate::reduce::simplify::Quality;
-use crate::store::manifest::WrittenFile;
+use crate::manifest::WrittenFile;
 
 #[derive(Debug, Clone)]
 pub struct Saved {
-    pub(crate) stored: Stored,
+    pub stored: Stored,
     /// The files that changed, relative to the manifest.
     pub written: Vec<String>,
     pub removed: Vec<String>,
 }
 
 /// Bakes a chain, and writes its levels and its manifest. Waits for any other run that is at work on it.
-pub(crate) fn bake_and_save(
+pub fn bake_and_save(
     source: &Source,
     tuning: &Tuning,
     quality: Quality,
@@ -38,7 +39,7 @@ pub(crate) fn bake_and_save(
     let path = destination.manifest_path;
     names::require_storable(path, source.import.files().into_iter().chain(tuning.bake.hand_made_files()))?;
     let _lock = Lock::chain(path, task)?;
-    let chain = crate::bake::bake(source, &tuning.bake_settings(source.bounds.radius), quality, task)
+    let chain = lodscope_bake::bake(source, &tuning.bake_settings(source.bounds.radius), quality, task)
         .map_err(|error| error.in_file(path))?;
     task.report(1.0, format!("Writing {}", files::name(path)));
     save(source, tuning, &chain, destination, task)

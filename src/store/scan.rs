@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
+use lodscope_base::error::FileError;
+use lodscope_base::files;
+use lodscope_formats as formats;
 use rayon::prelude::*;
 
 use super::exports::holds_clusters;
@@ -11,12 +14,9 @@ use super::names::{as_level, family, has_manifest_suffix};
 use super::ownership::{ExportRecord, is_export_record};
 use super::stored::Stored;
 use super::walk::{manifests_below, walk};
-use crate::base::error::FileError;
-use crate::base::files;
-use crate::formats;
 
 /// The chains in an output folder, by the manifest that each was baked from, as [`files::named`] gives it.
-pub(crate) fn outputs_in(out: &Path) -> Result<HashMap<PathBuf, PathBuf>, FileError> {
+pub fn outputs_in(out: &Path) -> Result<HashMap<PathBuf, PathBuf>, FileError> {
     if !out.is_dir() {
         return Err(FileError::new(out, "there is no such folder"));
     }

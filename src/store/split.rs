@@ -4,20 +4,21 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use lodscope_base::cancel::Task;
+use lodscope_base::error::FileError;
+use lodscope_base::files;
+use lodscope_formats::Import;
+
 use super::input::{Input, OutFolder, origin_of};
 use super::located::Located;
 use super::names;
 use super::ownership::{Neighbours, Ownership};
 use super::stored::Stored;
 use super::transaction::{OutputFile, Transaction, hash_on_disk};
-use crate::base::cancel::Task;
-use crate::base::error::FileError;
-use crate::base::files;
-use crate::formats::Import;
-use crate::store::manifest::{Manifest, WrittenFile};
+use crate::manifest::{Manifest, WrittenFile};
 
 #[derive(Debug, Clone)]
-pub(crate) struct Split {
+pub struct Split {
     pub mesh: PathBuf,
     /// The props that have a manifest already, with their settings or in the output folder.
     pub known: Vec<Input>,
@@ -60,7 +61,7 @@ impl Split {
     }
 
     /// For some of its props' manifests only, which need not exist yet. None if no path can be one of them.
-    pub(crate) fn narrowed(self, manifests: &[PathBuf]) -> Option<Self> {
+    pub fn narrowed(self, manifests: &[PathBuf]) -> Option<Self> {
         let whole = self.destination();
         let start = whole.with_file_name(names::stem(&whole) + "_").to_string_lossy().into_owned();
         let chosen: Vec<_> =
@@ -141,7 +142,7 @@ impl Split {
 
 /// The chain of a prop that has left its source.
 #[derive(Debug, Clone)]
-pub(crate) struct Retired {
+pub struct Retired {
     pub stored: Stored,
     /// Its settings are nowhere else, so they are kept for the day that it comes back.
     pub keeps_settings: bool,
@@ -169,7 +170,7 @@ impl Retired {
     }
 
     /// As a sentence, for when it has been removed.
-    pub(crate) fn describe(&self) -> String {
+    pub fn describe(&self) -> String {
         let node = self.stored.manifest.node.as_deref().unwrap_or_default();
         let said = format!("The prop \"{node}\" has left {}, so its chain is removed.", self.stored.manifest.source);
         if self.keeps_settings {

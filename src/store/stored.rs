@@ -2,31 +2,32 @@
 
 use std::path::{Path, PathBuf};
 
+use lodscope_bake::settings::Tuning;
+use lodscope_base::error::{FileError, InFile};
+use lodscope_base::files;
+use lodscope_formats as formats;
+use lodscope_formats::Import;
+
 use super::names;
-use crate::bake::settings::Tuning;
-use crate::base::error::{FileError, InFile};
-use crate::base::files;
-use crate::formats;
-use crate::formats::Import;
-use crate::store::manifest::{LevelRecord, Manifest, OutputOf, WrittenFile};
+use crate::manifest::{LevelRecord, Manifest, OutputOf, WrittenFile};
 
 /// A manifest and the place that it was read from.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Stored {
+pub struct Stored {
     pub path: PathBuf,
     pub manifest: Manifest,
     pub warnings: Vec<String>,
 }
 
 impl Stored {
-    pub(crate) fn read(path: &Path) -> Result<Self, FileError> {
+    pub fn read(path: &Path) -> Result<Self, FileError> {
         let (manifest, warnings) = Manifest::parse(&files::read(path)?).in_file(path)?;
         let warnings = warnings.iter().map(|warning| format!("{}: {warning}", files::name(path))).collect();
         Ok(Self { path: path.to_owned(), manifest, warnings })
     }
 
     /// None if there is no such file.
-    pub(crate) fn read_if_present(path: &Path) -> Result<Option<Self>, FileError> {
+    pub fn read_if_present(path: &Path) -> Result<Option<Self>, FileError> {
         path.exists().then(|| Self::read(path)).transpose()
     }
 
@@ -39,17 +40,17 @@ impl Stored {
         files::resolve(self.folder(), reference)
     }
 
-    pub(crate) fn source_path(&self) -> PathBuf {
+    pub fn source_path(&self) -> PathBuf {
         self.resolve(&self.manifest.source)
     }
 
     /// With the paths of hand-made levels made absolute.
-    pub(crate) fn tuning(&self) -> Tuning {
+    pub fn tuning(&self) -> Tuning {
         let absolute = |file: &Path| files::resolve(&files::real(self.folder()), &file.to_string_lossy());
         self.manifest.tuning().with_files(|file| files::absolute(&absolute(file)))
     }
 
-    pub(crate) fn is_for(&self, mesh: &Path) -> bool {
+    pub fn is_for(&self, mesh: &Path) -> bool {
         files::named(&self.source_path()) == files::named(mesh)
     }
 
@@ -57,18 +58,18 @@ impl Stored {
         files::real(files::folder_of(&self.source_path())) == files::real(self.folder())
     }
 
-    pub(crate) fn is_at(&self, path: &Path) -> bool {
+    pub fn is_at(&self, path: &Path) -> bool {
         self.path == path || files::named(&self.path) == files::named(path)
     }
 
     /// Of a source with several props, only the chain's own.
-    pub(crate) fn read_level(&self, level: &LevelRecord) -> Result<Import, FileError> {
+    pub fn read_level(&self, level: &LevelRecord) -> Result<Import, FileError> {
         formats::read(&self.resolve(&level.file))?
             .only(self.manifest.node.as_deref().filter(|_| level.origin.is_none()))
     }
 
     /// The source and the hand-made levels, each with the side files that the last bake found for it.
-    pub(crate) fn input_files(&self) -> Vec<PathBuf> {
+    pub fn input_files(&self) -> Vec<PathBuf> {
         let built = self.manifest.built_from.as_ref();
         let source = self.source_path();
         let mut inputs = vec![source.clone()];
@@ -78,7 +79,7 @@ impl Stored {
     }
 
     /// With their side files.
-    pub(crate) fn hand_made_files(&self) -> Vec<PathBuf> {
+    pub fn hand_made_files(&self) -> Vec<PathBuf> {
         let mut all: Vec<_> = self.tuning().bake.hand_made_files().collect();
         for level in self.manifest.built_from.iter().flat_map(|built| &built.hand_made) {
             let mesh = self.resolve(&level.file);
@@ -88,7 +89,7 @@ impl Stored {
     }
 
     /// Every place where a change could make the chain stale.
-    pub(crate) fn watched_files(&self) -> Vec<PathBuf> {
+    pub fn watched_files(&self) -> Vec<PathBuf> {
         let manifest = &self.manifest;
         let source = self.source_path();
         let levels = manifest.levels.iter().map(|level| &level.file);

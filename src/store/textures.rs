@@ -6,13 +6,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use lodscope_asset::{Image, images};
+use lodscope_base::files;
 
 use super::names;
 use super::ownership::{Occupant, Ownership, Record};
 use super::transaction::OutputFile;
-use crate::asset::{Image, images};
-use crate::base::files;
-use crate::store::manifest::WrittenFile;
+use crate::manifest::WrittenFile;
 
 /// A file that a chain needs in its folder, and what is at that place now.
 pub(crate) struct PlacedFile {

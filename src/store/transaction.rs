@@ -8,23 +8,23 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{Cause, FileError, InFile};
+use lodscope_base::{files, json};
 use serde::{Deserialize, Serialize};
 
 use super::lock::Lock;
-use crate::base::cancel::Task;
-use crate::base::error::{Cause, FileError, InFile};
-use crate::base::{files, json};
-use crate::store::manifest::WrittenFile;
+use crate::manifest::WrittenFile;
 
 const JOURNAL: &str = "journal.json";
 
-pub(crate) struct OutputFile {
+pub struct OutputFile {
     pub written: WrittenFile,
     pub bytes: Arc<[u8]>,
 }
 
 impl OutputFile {
-    pub(crate) fn new(file: String, bytes: impl Into<Arc<[u8]>>) -> Self {
+    pub fn new(file: String, bytes: impl Into<Arc<[u8]>>) -> Self {
         let bytes = bytes.into();
         Self { written: WrittenFile { file, hash: files::hash(&bytes) }, bytes }
     }
@@ -42,13 +42,13 @@ struct Step {
 
 /// The files that a save changed, relative to its manifest.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct ChangedFiles {
+pub struct ChangedFiles {
     pub written: Vec<String>,
     pub removed: Vec<String>,
 }
 
 /// It holds the folder's lock, so what is found there while it is open still holds when it is committed.
-pub(crate) struct Transaction {
+pub struct Transaction {
     manifest_path: PathBuf,
     steps: Vec<(Step, Arc<[u8]>)>,
     _lock: Lock,
@@ -61,7 +61,7 @@ pub(crate) fn hash_on_disk(path: &Path) -> Option<String> {
         .then(|| files::read(path).map_or_else(|error| error.cause.to_string(), |bytes| files::hash(&bytes)))
 }
 
-fn staging_folder(manifest_path: &Path) -> PathBuf {
+pub fn staging_folder(manifest_path: &Path) -> PathBuf {
     manifest_path.with_file_name(format!(".{}.saving", files::name(manifest_path)))
 }
 
@@ -70,7 +70,7 @@ pub(crate) fn is_interrupted(manifest_path: &Path) -> bool {
 }
 
 /// Finishes a save that was cut short, if there is one.
-pub(crate) fn finish_interrupted(manifest_path: &Path, task: &Task) -> Result<(), FileError> {
+pub fn finish_interrupted(manifest_path: &Path, task: &Task) -> Result<(), FileError> {
     if is_interrupted(manifest_path) {
         Transaction::open(manifest_path, task)?;
     }
@@ -79,7 +79,7 @@ pub(crate) fn finish_interrupted(manifest_path: &Path, task: &Task) -> Result<()
 
 impl Transaction {
     /// Waits for the folder, and finishes any save of this manifest that was cut short.
-    pub(crate) fn open(manifest_path: &Path, task: &Task) -> Result<Self, FileError> {
+    pub fn open(manifest_path: &Path, task: &Task) -> Result<Self, FileError> {
         let lock = Lock::folder_of(manifest_path, task)?;
         if is_interrupted(manifest_path) {
             for path in take_steps(manifest_path)? {
@@ -94,7 +94,7 @@ impl Transaction {
     }
 
     /// Steps are taken in order, so the manifest must come last.
-    pub(crate) fn write(&mut self, OutputFile { written, bytes }: &OutputFile) {
+    pub fn write(&mut self, OutputFile { written, bytes }: &OutputFile) {
         let before = hash_on_disk(&self.path(&written.file));
         let after = Some(written.hash.clone());
         if before != after {
@@ -111,7 +111,7 @@ impl Transaction {
     }
 
     /// Succeeds only if every step has been taken.
-    pub(crate) fn commit(self) -> Result<ChangedFiles, FileError> {
+    pub fn commit(self) -> Result<ChangedFiles, FileError> {
         let mut changes = ChangedFiles::default();
         if self.steps.is_empty() {
             return Ok(changes);
@@ -133,7 +133,7 @@ impl Transaction {
         Ok(changes)
     }
 
-    fn stage(&self) -> Result<(), FileError> {
+    pub fn stage(&self) -> Result<(), FileError> {
         let staging = staging_folder(&self.manifest_path);
         let mut seen = foldhash::HashSet::default();
         for (step, _) in &self.steps {
@@ -203,66 +203,4 @@ fn take_steps(manifest_path: &Path) -> Result<Vec<PathBuf>, FileError> {
     }
     fs::remove_dir_all(&staging).in_file(&staging)?;
     Ok(changed)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_save_cut_short_at_any_step_is_finished_by_the_next_run() {
-        for steps_taken in 0..=2 {
-            let folder = tempfile::tempdir().unwrap();
-            let at = |name: &str| folder.path().join(name);
-            let new = ["a_LOD1.glb", "a_LOD2.glb", "a.lod.json"]
-                .map(|name| OutputFile::new(name.into(), format!("new {name}").into_bytes()));
-            for file in &new {
-                fs::write(at(&file.written.file), "old").unwrap();
-            }
-
-            let manifest = at("a.lod.json");
-            let mut transaction = Transaction::open(&manifest, &Task::default()).unwrap();
-            for file in &new {
-                transaction.write(file);
-            }
-            transaction.stage().unwrap();
-            drop(transaction);
-            for (index, file) in new.iter().enumerate().take(steps_taken) {
-                fs::rename(staging_folder(&manifest).join(index.to_string()), at(&file.written.file)).unwrap();
-            }
-            assert_eq!(fs::read(&manifest).unwrap(), b"old");
-
-            finish_interrupted(&manifest, &Task::default()).unwrap();
-            assert!(new.iter().all(|file| fs::read(at(&file.written.file)).unwrap() == *file.bytes));
-            assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 3);
-        }
-    }
-
-    #[test]
-    fn a_step_that_cannot_be_taken_fails_the_save() {
-        let folder = tempfile::tempdir().unwrap();
-        let manifest = folder.path().join("out/a.lod.json");
-        let writing = |file: &str| {
-            let mut transaction = Transaction::open(&manifest, &Task::default()).unwrap();
-            transaction.write(&OutputFile::new(file.into(), *b"ours"));
-            transaction
-        };
-        assert!(writing("../a_LOD1.glb").commit().unwrap_err().to_string().contains("leads out"));
-        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
-
-        let transaction = writing("a_LOD1.glb");
-        fs::write(manifest.with_file_name("a_LOD1.glb"), "theirs").unwrap();
-        assert!(transaction.commit().unwrap_err().to_string().contains("another program"));
-        assert_eq!(fs::read(manifest.with_file_name("a_LOD1.glb")).unwrap(), b"theirs");
-    }
-
-    #[test]
-    fn a_save_cut_short_while_staging_changes_nothing() {
-        let folder = tempfile::tempdir().unwrap();
-        let manifest = folder.path().join("a.lod.json");
-        fs::create_dir(staging_folder(&manifest)).unwrap();
-        fs::write(staging_folder(&manifest).join("0"), "half a fi").unwrap();
-        finish_interrupted(&manifest, &Task::default()).unwrap();
-        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
-    }
 }

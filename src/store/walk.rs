@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use lodscope_base::error::FileError;
+use lodscope_base::files;
+
 use super::names::has_manifest_suffix;
-use crate::base::error::FileError;
-use crate::base::files;
 
 /// The files below a folder in order, through links, and without what is hidden.
-pub(crate) fn walk(folder: &Path, max_depth: usize) -> Vec<Result<PathBuf, FileError>> {
+pub fn walk(folder: &Path, max_depth: usize) -> Vec<Result<PathBuf, FileError>> {
     let root = files::real(folder);
     let is_wanted = |entry: &walkdir::DirEntry| {
         let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
@@ -38,6 +39,6 @@ pub(crate) fn walk(folder: &Path, max_depth: usize) -> Vec<Result<PathBuf, FileE
     found
 }
 
-pub(crate) fn manifests_below(folder: &Path, max_depth: usize) -> Vec<PathBuf> {
+pub fn manifests_below(folder: &Path, max_depth: usize) -> Vec<PathBuf> {
     walk(folder, max_depth).into_iter().flatten().filter(|path| has_manifest_suffix(path)).collect()
 }

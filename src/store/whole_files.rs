@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use lodscope_base::cancel::Task;
+use lodscope_base::error::FileError;
+use lodscope_base::files;
+
 use super::destination::SaveError;
 use super::transaction::{OutputFile, Transaction};
-use crate::base::cancel::Task;
-use crate::base::error::FileError;
-use crate::base::files;
 
 /// Replaces one file, so that it is never seen half written.
-pub(crate) fn write_whole(path: &Path, bytes: Vec<u8>, task: &Task) -> Result<(), FileError> {
+pub fn write_whole(path: &Path, bytes: Vec<u8>, task: &Task) -> Result<(), FileError> {
     let name = path.file_name().and_then(|name| name.to_str());
     let name = name.ok_or_else(|| FileError::new(path, "this is not the name of a file in UTF-8"))?;
     let mut transaction = Transaction::open(path, task)?;
@@ -18,7 +19,7 @@ pub(crate) fn write_whole(path: &Path, bytes: Vec<u8>, task: &Task) -> Result<()
 }
 
 /// A report, a table or a depfile that the user has named. It has no record, so an earlier one is known by its form.
-pub(crate) struct ReportFile<'a> {
+pub struct ReportFile<'a> {
     pub path: &'a Path,
     /// Whether a text is one that lodscope writes for this flag.
     pub is_own: fn(&str) -> bool,
@@ -27,7 +28,7 @@ pub(crate) struct ReportFile<'a> {
 
 impl ReportFile<'_> {
     /// Call before the work, so that it is not done in vain. `inputs` are never replaced, even when told to.
-    pub(crate) fn require_free(&self, inputs: &[PathBuf]) -> Result<(), SaveError> {
+    pub fn require_free(&self, inputs: &[PathBuf]) -> Result<(), SaveError> {
         let real = files::real(self.path);
         if inputs.iter().any(|input| files::real(input) == real) {
             return Err(FileError::new(self.path, "this run uses the file, so lodscope never writes to it").into());
@@ -43,7 +44,7 @@ impl ReportFile<'_> {
         Err(SaveError::in_the_way(self.path, "lodscope did not write it, or it has been changed since"))
     }
 
-    pub(crate) fn write(&self, bytes: Vec<u8>, inputs: &[PathBuf], task: &Task) -> Result<(), SaveError> {
+    pub fn write(&self, bytes: Vec<u8>, inputs: &[PathBuf], task: &Task) -> Result<(), SaveError> {
         self.require_free(inputs)?;
         Ok(write_whole(self.path, bytes, task)?)
     }

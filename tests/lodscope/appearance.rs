@@ -1,16 +1,15 @@
 //! The appearance error, the pop view's pictures and the overlays.
 
 use glam::{DVec3, Vec2, dvec3};
-
-use crate::app::overlay;
-use crate::app::overlay::{EdgeKind, MarkedEdges};
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::asset::{Asset, Semantic};
-use crate::bake::settings::{BakeSettings, ErrorMetric, SelectionSettings};
-use crate::base::cancel::to_completion;
-use crate::measure::pop::{Geomorph, PopCamera};
-use crate::measure::{Renderable, pop};
-use crate::tests::support::*;
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_asset::{Asset, Semantic};
+use lodscope_bake::settings::{BakeSettings, ErrorMetric, SelectionSettings};
+use lodscope_base::cancel::to_completion;
+use lodscope_document::overlay;
+use lodscope_document::overlay::{EdgeKind, MarkedEdges};
+use lodscope_measure::pop::{Geomorph, PopCamera};
+use lodscope_measure::{Renderable, pop};
+use lodscope_test_support::*;
 
 fn draw_mesh(asset: &Asset) -> DrawMesh {
     DrawMesh::new(asset, asset.rest_pose(), DVec3::ZERO)
@@ -22,7 +21,7 @@ pub(crate) fn appearance_error(of: &Asset, against: &Asset) -> f64 {
     to_completion(|task| {
         source.appearance_error(
             Renderable { draw_mesh: &draw_mesh, materials: &MaterialSet::new(of) },
-            crate::measure::Likeness::WithinAPixel,
+            lodscope_measure::Likeness::WithinAPixel,
             task,
         )
     })
@@ -75,13 +74,13 @@ fn the_appearance_error_of_a_texture_that_slides_is_about_how_far_it_slides() {
     let folder = Folder::new();
     let squares =
         image::RgbImage::from_fn(256, 256, |x, y| image::Rgb([if (x / 32 + y / 32) % 2 == 0 { 20 } else { 235 }; 3]));
-    folder.write("squares.png", crate::asset::images::encode(&squares.into(), image::ImageFormat::Png).unwrap());
+    folder.write("squares.png", lodscope_asset::images::encode(&squares.into(), image::ImageFormat::Png).unwrap());
     folder.write("plate.mtl", "newmtl first\nmap_Kd squares.png\n");
     let slid = |by: f64, size: f64| {
         let soup = grid(2, 2, |u, v| dvec3(u, v, 0.0) * size)
             .with(Semantic::Uv(0), |corner| (corner.place + Vec2::X.as_dvec2() * by).into());
         folder.write("plate.obj", format!("mtllib plate.mtl\n{}", obj(&asset(soup.material(0).build()))));
-        crate::formats::read(&folder.at("plate.obj")).unwrap().asset
+        lodscope_formats::read(&folder.at("plate.obj")).unwrap().asset
     };
     assert_eq!(appearance_error(&slid(0.0, 1.0), &slid(0.0, 1.0)), 0.0);
     for (by, size) in [(0.008, 1.0), (0.03, 1.0), (0.03, 1000.0)] {
@@ -195,9 +194,9 @@ fn the_heat_map_shows_errors_between_vertices_and_parts_that_are_lost() {
     let source = source(&asset(grid(40, 40, bump).build()));
     let level = asset(grid(1, 1, |u, v| dvec3(u, v, 0.0)).build());
     let visibility = to_completion(|task| source.visibility(&Default::default(), task));
-    let level = crate::base::geometry::Bvh::new(level.rest_surface());
+    let level = lodscope_base::geometry::Bvh::new(level.rest_surface());
     let heat = overlay::heat_map(&source.bvh, &visibility, &level, 0.2, DVec3::ZERO);
-    let hottest = |batch: &crate::asset::draw_mesh::DrawBatch| {
+    let hottest = |batch: &lodscope_asset::draw_mesh::DrawBatch| {
         batch
             .positions
             .iter()

@@ -1,10 +1,9 @@
 //! Levels that an artist made open as a chain, and are measured like baked ones.
 
 use glam::DVec3;
+use lodscope_asset::{Mesh, Node, Primitive};
+use lodscope_test_support::*;
 use serde_json::{Value, json};
-
-use crate::asset::{Mesh, Node, Primitive};
-use crate::tests::support::*;
 
 /// Boxes that are this far outside the source's, with ever fewer triangles.
 const GAPS: [f64; 3] = [0.0, 0.01, 0.1];

@@ -1,10 +1,9 @@
 //! Bad input gives exit code 2 and an error that names the file and the cause.
 
 use base64::Engine;
+use lodscope_formats as formats;
+use lodscope_test_support::*;
 use serde_json::{Value, json};
-
-use crate::formats;
-use crate::tests::support::*;
 
 const TRIANGLE: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\n";
 

@@ -2,20 +2,8 @@
 
 use std::process::Command;
 
+use lodscope_test_support::*;
 use serde_json::{Value, json};
-
-use crate::tests::support::*;
-
-/// Three assets, whose textures differ but share a name.
-pub(crate) fn props() -> Folder {
-    let folder = Folder::with_hero();
-    for (name, red) in [("a", 10), ("b", 120), ("c", 250)] {
-        folder.write(&format!("props/{name}/{name}.obj"), folder.read("hero.obj"));
-        folder.write(&format!("props/{name}/hero.mtl"), folder.read("hero.mtl"));
-        folder.write(&format!("props/{name}/maps/skin.png"), png([red, 0, 0]));
-    }
-    folder
-}
 
 fn skipped(report: &Value) -> Vec<bool> {
     report["assets"].as_array().unwrap().iter().map(|asset| asset["up_to_date"] == true).collect()

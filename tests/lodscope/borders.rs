@@ -3,13 +3,11 @@
 use std::f64::consts::TAU;
 
 use glam::{DVec3, dvec3};
+use lodscope_asset::{Array, Asset, AssetBuilder, Node, Property, Semantic, Skin};
+use lodscope_bake::settings::BakeSettings;
+use lodscope_base::geometry::{Bvh, Triangle};
+use lodscope_test_support::*;
 use serde_json::json;
-
-use super::motion::arm;
-use crate::asset::{Array, Asset, AssetBuilder, Node, Property, Semantic, Skin};
-use crate::bake::settings::BakeSettings;
-use crate::base::geometry::{Bvh, Triangle};
-use crate::tests::support::*;
 
 fn rough(x: f64, y: f64) -> DVec3 {
     hills(x, y) + DVec3::Z * 0.02 * (23.0 * y + x).sin()

@@ -3,14 +3,13 @@
 use std::f64::consts::TAU;
 
 use glam::{DQuat, DVec3, dvec3};
+use lodscope_asset::{Alpha, Asset, Material, Node, Semantic};
+use lodscope_bake::settings::{BakeSettings, Origin, SelectionSettings, Target, Technique};
+use lodscope_measure::raster::Silhouette;
+use lodscope_reduce::foliage::Structure;
+use lodscope_reduce::simplify::Quality;
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::asset::{Alpha, Asset, Material, Node, Semantic};
-use crate::bake::settings::{BakeSettings, Origin, SelectionSettings, Target, Technique};
-use crate::measure::raster::Silhouette;
-use crate::reduce::foliage::Structure;
-use crate::reduce::simplify::Quality;
-use crate::tests::support::*;
 
 fn rod(from: DVec3, to: DVec3, radius: f64) -> Soup {
     let (across, up) = (to - from).normalize().any_orthonormal_pair();
@@ -38,7 +37,7 @@ pub(crate) fn shrub() -> Asset {
     ];
     let leaf = grid(1, 1, |u, v| dvec3(u - 0.5, v - 0.5, 0.0) * 0.17).with(Semantic::Color(0), |_| [1.0; 3]);
     let leaf = leaf.with(Semantic::Color(1), |_| [0.9, 0.0, 0.0]).material(1).build();
-    let mesh = builder.add_mesh(crate::asset::Mesh::new("Leaf", vec![leaf]));
+    let mesh = builder.add_mesh(lodscope_asset::Mesh::new("Leaf", vec![leaf]));
     let mut dice = Dice::new(5);
     for _ in 0..900 {
         let place = dice.point().clamp_length_max(1.0) + DVec3::Y * 2.8;
@@ -118,15 +117,16 @@ fn the_trunk_stays_a_mesh_in_the_same_budget_and_wind_weights_carry_over() {
     for quality in QUALITIES {
         let level = bake_at(quality, &source, &cards(200)).entries.remove(0).level;
         assert!((180..=200).contains(&level.counts.triangles), "{:?}", level.counts);
-        let alpha =
-            |primitive: &crate::asset::Primitive| level.asset.resolved_materials()[primitive.material().unwrap()].alpha;
+        let alpha = |primitive: &lodscope_asset::Primitive| {
+            level.asset.resolved_materials()[primitive.material().unwrap()].alpha
+        };
         let [trunk, cards] = Vec::from_iter(level.asset.posed(level.asset.rest_pose())).try_into().ok().unwrap();
         assert!(alpha(trunk.primitive) == Alpha::Opaque && matches!(alpha(cards.primitive), Alpha::Mask { .. }));
         assert!(
             trunk.positions().iter().all(|point| point.with_y(0.0).length() < 0.25)
                 && cards.positions().iter().all(|point| point.y > 1.3)
         );
-        let weights = |posed: &crate::asset::Posed| posed.primitive.stream(&Semantic::Color(1)).unwrap().clone();
+        let weights = |posed: &lodscope_asset::Posed| posed.primitive.stream(&Semantic::Color(1)).unwrap().clone();
         let foot = trunk.positions().iter().position(|point| point.y < 0.1).unwrap();
         assert!(weights(&trunk).row(foot)[0] < 0.03);
         let swaying = (0..weights(&cards).rows()).filter(|&row| (weights(&cards).row(row)[0] - 0.9).abs() < 0.01);

@@ -4,18 +4,17 @@ use std::collections::BTreeSet;
 use std::f64::consts::TAU;
 
 use glam::{DAffine3, DQuat, DVec3, dvec3};
-use serde_json::json;
-
-use crate::asset::{
+use lodscope_asset::{
     Array, Asset, Component, Encoding, Joint, LocalPose, Material, Mesh, Node, Primitive, Property, Semantic, Skin,
     Stream,
 };
-use crate::bake::settings::{BakeSettings, ErrorMetric, Target};
-use crate::bake::{Level, Source};
-use crate::base::cancel::to_completion;
-use crate::base::geometry::Bvh;
-use crate::measure::hausdorff;
-use crate::tests::support::*;
+use lodscope_bake::settings::{BakeSettings, ErrorMetric, Target};
+use lodscope_bake::{Level, Source};
+use lodscope_base::cancel::to_completion;
+use lodscope_base::geometry::Bvh;
+use lodscope_measure::hausdorff;
+use lodscope_test_support::*;
+use serde_json::json;
 
 const BONES: [(&str, f64); 5] = [("Hip", 0.0), ("Knee", 2.0), ("Ankle", 3.6), ("Toe", 3.85), ("Nail", 3.95)];
 
@@ -163,7 +162,7 @@ fn by_default_bones_go_by_error_and_parts_stay_apart() {
 
 #[test]
 fn a_part_on_a_joint_is_not_static_even_with_no_clip_and_merging_says_so() {
-    let mut builder = crate::asset::AssetBuilder::from(&leg());
+    let mut builder = lodscope_asset::AssetBuilder::from(&leg());
     builder.scene.animations.clear();
     builder.meshes[3].primitives[0].set_material(Some(0));
     let source = source(&builder.finish().unwrap());

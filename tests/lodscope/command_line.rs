@@ -1,8 +1,7 @@
 //! The commands, run as a build runs them.
 
+use lodscope_test_support::*;
 use serde_json::{Value, json};
-
-use crate::tests::support::*;
 
 fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()
@@ -40,7 +39,7 @@ fn the_manifest_tells_the_truth_about_the_files() {
             let file = format!("hero_LOD{index}.{format}");
             assert_eq!(
                 (&level["file"], &level["hash"]),
-                (&json!(file), &json!(crate::base::files::hash(&folder.read(&file))))
+                (&json!(file), &json!(lodscope_base::files::hash(&folder.read(&file))))
             );
             let counted = folder.report(&format!("inspect {file}"));
             let measured = folder.report(&format!("measure hero.obj {file}"));

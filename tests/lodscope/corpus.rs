@@ -5,10 +5,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use lodscope_formats as formats;
+use lodscope_test_support::*;
 use serde_json::Value;
-
-use crate::formats;
-use crate::tests::support::*;
 
 pub(crate) fn shared(path: &str) -> PathBuf {
     let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared");
@@ -86,7 +85,7 @@ fn inspect_counts_what_other_readers_do() {
 }
 
 pub(crate) fn validator_errors(file: &Path) -> Vec<Value> {
-    let is_gltf = crate::base::files::extension(file).starts_with("gl");
+    let is_gltf = lodscope_base::files::extension(file).starts_with("gl");
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/judges/validate.cjs");
     if is_gltf {
         serde_json::from_value(judge(Command::new("node").arg(script).arg(file))).unwrap()
@@ -197,7 +196,7 @@ fn blender_finds_the_materials_bones_and_shape_keys_in_every_level() {
 #[test]
 #[ignore = "needs the corpus, and Node with gltf-validator"]
 fn every_cut_leaves_valid_gltf() {
-    for mesh in meshes("corpus").into_iter().filter(|mesh| crate::base::files::extension(mesh) != "obj") {
+    for mesh in meshes("corpus").into_iter().filter(|mesh| lodscope_base::files::extension(mesh) != "obj") {
         let folder = Folder::new();
         let asset = formats::read(&mesh).unwrap().asset;
         let dropped: Vec<_> =

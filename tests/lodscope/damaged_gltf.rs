@@ -1,12 +1,11 @@
 //! glTF files whose shape is sound, and whose skins, clips or attributes are not.
 
 use glam::{DVec3, Mat4, Quat, Vec3};
+use lodscope_asset::{Array, Semantic};
+use lodscope_formats::{Import, Repairs};
+use lodscope_reduce::health::HealthKind;
+use lodscope_test_support::*;
 use serde_json::{Value, json};
-
-use crate::asset::{Array, Semantic};
-use crate::formats::{Import, Repairs};
-use crate::reduce::health::HealthKind;
-use crate::tests::support::*;
 
 const NAN: f32 = f32::NAN;
 /// A strip of two squares: its foot, its waist and its head have two vertices each.
@@ -103,7 +102,7 @@ fn a_vertex_with_bad_weights_moves_as_its_neighbours_do() {
         assert_eq!(import.repairs, Repairs { skin_weights: 2, ..Repairs::default() });
         assert!(primitives(&import.asset).eq(primitives(&sound.asset)));
     }
-    let source = crate::bake::Source::new(with_head([NAN; 4]).open()).unwrap();
+    let source = lodscope_bake::Source::new(with_head([NAN; 4]).open()).unwrap();
     assert!(source.findings.iter().any(|own| (own.kind, own.count) == (HealthKind::InvalidSkinWeights, 2)));
 
     let all_bad = Strip::new().attribute("WEIGHTS_0", &[[NAN; 4]; 6]).open();

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::tests::support::*;
+use lodscope_test_support::*;
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -1,6 +1,6 @@
 //! The real program, when it is killed, runs out of disk or memory, or is handed paths that lead elsewhere.
 
-use crate::tests::support::*;
+use lodscope_test_support::*;
 
 const FIRST: &str = "bake hero.obj --quality preview --ratios 0.6,0.3,0.15";
 const SECOND: &str = "bake hero.obj --quality preview --ratios 0.5,0.2";
@@ -82,7 +82,7 @@ fn a_tiny_file_that_claims_to_be_huge_is_refused_within_2_gb() {
     let packed =
         json!({ "buffer": 0, "byteLength": 900_000, "byteStride": 256, "count": 7_000_000, "mode": "ATTRIBUTES" });
     let views = json!([{ "buffer": 0, "byteLength": 4, "extensions": { "EXT_meshopt_compression": packed } }]);
-    let mut bmp = crate::asset::images::encode(&image::RgbImage::new(2, 2).into(), image::ImageFormat::Bmp).unwrap();
+    let mut bmp = lodscope_asset::images::encode(&image::RgbImage::new(2, 2).into(), image::ImageFormat::Bmp).unwrap();
     bmp[18..26].copy_from_slice([60_000u32; 2].map(u32::to_le_bytes).as_flattened());
     let ply = |count: u64, rest: &str| {
         format!("ply\nformat binary_little_endian 1.0\nelement vertex {count}\n{rest}end_header\n").into_bytes()
@@ -202,7 +202,7 @@ fn a_path_in_an_asset_writes_nothing_outside_and_copies_only_images() {
         assert!(!folder.read(&name).windows(6).any(|word| word == b"secret"), "{name}");
     }
     assert_eq!(
-        folder.read(&format!("out/deep/glb/textures/above_{}.png", &crate::base::files::hash(&png([1, 2, 3]))[..8])),
+        folder.read(&format!("out/deep/glb/textures/above_{}.png", &lodscope_base::files::hash(&png([1, 2, 3]))[..8])),
         png([1, 2, 3])
     );
 }

@@ -1,15 +1,15 @@
 //! Exports as real engines draw them. These need `godot`, `chromium`, three.js, Babylon.js and a display.
 
 use glam::{DMat4, DQuat, DVec3, dvec3};
+use lodscope_asset::{Array, Asset, AssetBuilder, Node, Property, Semantic};
+use lodscope_store::export::table::Table;
+use lodscope_test_support::*;
 use serde_json::{Value, json};
 
 use super::card_clouds::shrub;
 use super::characters::leg;
 use super::hlod::hamlet;
 use super::impostors::balls;
-use crate::asset::{Array, Asset, AssetBuilder, Node, Property, Semantic};
-use crate::store::export::table::Table;
-use crate::tests::support::*;
 
 const JUDGES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/judges");
 const ASSETS: [(&str, &str); 6] = [
@@ -54,7 +54,7 @@ fn prop() -> Asset {
 pub(crate) fn mill() -> Asset {
     let mut builder = draft(vec![(json!({ "name": "Tower" }), vec![lump().material(0).build()])]);
     let mesh = builder
-        .add_mesh(crate::asset::Mesh::new("Sail", vec![lump().moved(|at| at * 0.5 + DVec3::X).material(1).build()]));
+        .add_mesh(lodscope_asset::Mesh::new("Sail", vec![lump().moved(|at| at * 0.5 + DVec3::X).material(1).build()]));
     let sail = builder.add_node(Some(0), Node { mesh: Some(mesh), ..Node::at("Sail", dvec3(0.0, 1.0, 1.0)) });
     let turns = [0.0, 2.0].map(|angle| DQuat::from_rotation_z(angle).as_quat().to_array());
     builder.add_animation(clip(vec![(sail, Property::Rotation, Array::from_rows(turns))]));
@@ -146,9 +146,8 @@ fn fly(folder: &Folder, target: &str, flags: &str, command: &str) -> (Vec<Flight
     (flights, found)
 }
 
-#[test]
-#[ignore = "needs Godot, Chromium, three.js and Babylon.js, and builds Bevy"]
-fn each_engine_draws_one_whole_level_where_lodscope_does() {
+/// The town and each of [`ASSETS`], baked, with the tables that say what is to be drawn.
+fn baked_art() -> Folder {
     let folder = hamlet();
     folder.succeed("hlod hamlet.scene.json");
     for ((name, flags), asset) in ASSETS.into_iter().zip([prop(), mill(), leg(), shrub(), balls(), balls()]) {
@@ -156,6 +155,13 @@ fn each_engine_draws_one_whole_level_where_lodscope_does() {
         folder.succeed(&format!("bake art/{name}.glb {flags}"));
     }
     folder.succeed("export art --target table --out table");
+    folder
+}
+
+#[test]
+#[ignore = "needs Godot"]
+fn godot_draws_one_whole_level_where_lodscope_does() {
+    let folder = baked_art();
 
     folder.write("godot/project.godot", "config_version=5\n");
     for (renderer, flags) in [("gl_compatibility", ""), ("forward_plus", "--shadow-meshes --occluder")] {
@@ -180,6 +186,12 @@ fn each_engine_draws_one_whole_level_where_lodscope_does() {
         assert_eq!([&found[2]["skeletons"], &found[2]["clips"], &found[1]["clips"]], [1, 1, 1]);
         assert!(found[0]["looks"][0] == 0.0 && found[0]["looks"][1].as_f64().unwrap() < 500.0, "{}", found[0]["looks"]);
     }
+}
+
+#[test]
+#[ignore = "needs Chromium, three.js and Babylon.js, and builds Bevy"]
+fn the_other_engines_draw_one_whole_level_where_lodscope_does() {
+    let folder = baked_art();
     for engine in ["three", "babylon"] {
         let (_, found) = fly(&folder, engine, "", &format!("node {JUDGES}/flights.mjs {engine} {engine}/flights.json"));
         assert_eq!([&found[2]["skeletons"], &found[2]["clips"], &found[1]["clips"]], [1, 1, 1], "{engine}");
@@ -205,9 +217,8 @@ fn flip_of_pictures(folder: &Folder, names: [&str; 2]) -> f64 {
     shown.iter().sum::<f64>() / shown.len() as f64
 }
 
-#[test]
-#[ignore = "needs Godot, Chromium and three.js"]
-fn an_impostor_looks_like_its_source_in_godot_and_three_js() {
+/// In a folder of the target's name.
+fn exported_impostor(target: &str) -> Folder {
     let folder = Folder::new();
     // Godot's Compatibility renderer takes vertex colours for sRGB, and would draw the source too dark.
     let mut plain = AssetBuilder::from(&balls());
@@ -215,24 +226,39 @@ fn an_impostor_looks_like_its_source_in_godot_and_three_js() {
     plain.scene.materials[0].base_color = glam::vec4(0.6, 0.2, 0.05, 1.0);
     folder.write("balls.glb", glb(&plain.finish().unwrap()));
     folder.succeed("bake balls.glb --ratios 0.5 --impostor");
-    for target in ["godot", "three"] {
-        folder.succeed(&format!("export balls.lod.json --target {target} --out {target}"));
+    folder.succeed(&format!("export balls.lod.json --target {target} --out {target}"));
+    folder
+}
+
+/// `draw` takes a level and the picture to write.
+#[track_caller]
+fn assert_impostor_looks_like_its_source(folder: &Folder, draw: &str) {
+    for level in [0, 2] {
+        run(folder, &format!("{draw} {level} \"$PWD/{level}.png\""));
     }
+    let score = flip_of_pictures(folder, ["0.png", "2.png"]);
+    assert!(score > 0.0 && score < 0.12, "{draw}: {score}");
+}
+
+#[test]
+#[ignore = "needs Godot"]
+fn an_impostor_looks_like_its_source_in_godot() {
+    let folder = exported_impostor("godot");
     folder.write("godot/project.godot", "config_version=5\n");
     run(&folder, "godot --headless --path godot --import");
     let radius = &folder.json("godot/balls.godot.export.json")["radius"];
-    let godot = |renderer: &str| {
-        format!("godot --path godot --rendering-method {renderer} -s {JUDGES}/picture.gd -- res://balls.tscn {radius}")
-    };
-    for draw in [
-        godot("gl_compatibility"),
-        godot("forward_plus"),
-        format!("node {JUDGES}/picture.mjs three/balls.three.export.json"),
-    ] {
-        for level in [0, 2] {
-            run(&folder, &format!("{draw} {level} \"$PWD/{level}.png\""));
-        }
-        let score = flip_of_pictures(&folder, ["0.png", "2.png"]);
-        assert!(score > 0.0 && score < 0.12, "{draw}: {score}");
+    for renderer in ["gl_compatibility", "forward_plus"] {
+        let script = format!("{JUDGES}/picture.gd -- res://balls.tscn {radius}");
+        assert_impostor_looks_like_its_source(
+            &folder,
+            &format!("godot --path godot --rendering-method {renderer} -s {script}"),
+        );
     }
+}
+
+#[test]
+#[ignore = "needs Chromium and three.js"]
+fn an_impostor_looks_like_its_source_in_three_js() {
+    let draw = format!("node {JUDGES}/picture.mjs three/balls.three.export.json");
+    assert_impostor_looks_like_its_source(&exported_impostor("three"), &draw);
 }

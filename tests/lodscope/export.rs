@@ -1,18 +1,17 @@
 //! Chains as engines get them.
 
 use glam::{DVec3, dvec3};
+use lodscope_asset::{Asset, LocalPose, Semantic};
+use lodscope_bake::settings::SelectionSettings;
+use lodscope_base::geometry::Aabb;
+use lodscope_formats as formats;
+use lodscope_measure::select::{Selector, Threshold};
+use lodscope_store::export::table::Table;
+use lodscope_store::export::{Engine, EngineRule, Extent, RuleInputs};
+use lodscope_test_support::*;
 use serde_json::{Value, json};
 
-use crate::asset::{Asset, LocalPose, Semantic};
-use crate::bake::settings::SelectionSettings;
-use crate::base::geometry::Aabb;
-use crate::formats;
-use crate::measure::select::{Selector, Threshold};
-use crate::store::export::table::Table;
-use crate::store::export::{Engine, EngineRule, Extent, RuleInputs};
-use crate::tests::corpus::{blender, meshes, validator_errors};
-use crate::tests::motion::arm;
-use crate::tests::support::*;
+use crate::corpus::{blender, meshes, validator_errors};
 
 /// For a cube of 2 m, at 60 degrees and 15% hysteresis.
 fn rule_of_cube(engine: Engine, distances: &[f64], cull: Option<f64>, (can_move, lod_bias): (bool, f64)) -> EngineRule {
@@ -267,12 +266,12 @@ fn a_folder_is_exported_with_its_subfolders_and_what_is_up_to_date_is_skipped() 
 #[test]
 fn godot_and_bevy_get_no_extension_that_they_lack() {
     let mut builder = draft(vec![(json!({}), vec![lump().with_grid_uvs().material(0).build()])]);
-    let places = crate::asset::Array::from_rows([[0.0; 3], [3.0, 0.0, 0.0]]);
+    let places = lodscope_asset::Array::from_rows([[0.0; 3], [3.0, 0.0, 0.0]]);
     builder.scene.nodes[0].instances =
-        crate::asset::Instances::new(vec![("TRANSLATION".into(), places.into())]).unwrap();
-    let webp = crate::asset::images::encode(&image::RgbImage::new(4, 4).into(), image::ImageFormat::WebP).unwrap();
+        lodscope_asset::Instances::new(vec![("TRANSLATION".into(), places.into())]).unwrap();
+    let webp = lodscope_asset::images::encode(&image::RgbImage::new(4, 4).into(), image::ImageFormat::WebP).unwrap();
     builder.scene.materials[0].base_color_map =
-        Some(builder.add_texture(crate::asset::Image::embedded("a", webp), None));
+        Some(builder.add_texture(lodscope_asset::Image::embedded("a", webp), None));
     builder.scene.textures[0].image = None;
     builder.scene.textures[0].passthrough.add_extension("EXT_texture_webp").insert("source".into(), 0.into());
     builder.scene.extensions_used =
@@ -355,7 +354,7 @@ fn autodesks_sdk_reads_the_textures_and_clips_of_an_export() {
             let back = &levels_of(&folder, &format!("{target}/back.glb"))[0];
             let color_maps = |asset: &Asset| {
                 let scene = asset.scene();
-                let image = |material: &crate::asset::ResolvedMaterial| {
+                let image = |material: &lodscope_asset::ResolvedMaterial| {
                     scene.images[material.base_color_map?.sampled.image].bytes().cloned()
                 };
                 let materials = asset.resolved_materials();

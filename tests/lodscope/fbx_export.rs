@@ -1,12 +1,12 @@
 //! What an FBX for Unity or Unreal keeps: parts, maps, a shader's data, and no more levels than they take.
 
 use glam::{DVec2, DVec3};
+use lodscope_asset::{Alpha, Asset, AssetBuilder, Semantic, TextureRef, UvTransform};
+use lodscope_formats as formats;
+use lodscope_test_support::*;
 use serde_json::{Value, json};
 
 use super::engines::mill;
-use crate::asset::{Alpha, Asset, AssetBuilder, Semantic, TextureRef, UvTransform};
-use crate::formats;
-use crate::tests::support::*;
 
 /// Its record, the level 0 that is read back, and its warnings.
 fn exported(folder: &Folder, target: &str) -> (Value, Asset, String) {
@@ -30,8 +30,9 @@ fn parts_stay_apart_with_their_pivots_and_a_hull_is_named_for_its_part() {
     let folder = baked(&builder.finish().unwrap(), "--ratios 0.3");
     for target in ["unity", "unreal"] {
         let (record, asset, _) = exported(&folder, target);
-        let pivot =
-            |own: &crate::asset::Placement| asset.rest_pose().asset_from_node(own.node).translation.round().to_array();
+        let pivot = |own: &lodscope_asset::Placement| {
+            asset.rest_pose().asset_from_node(own.node).translation.round().to_array()
+        };
         let parts: Vec<_> = asset.placements().iter().map(|own| (asset.node_name(own.node), pivot(own))).collect();
         assert!(parts.len() == 2 && parts.contains(&("Sail_LOD0", [0.0, 1.0, 1.0])), "{target}: {parts:?}");
         let name = if target == "unreal" { "UCX_Sail_LOD0_01" } else { "UCX_Sail_01" };

@@ -3,15 +3,14 @@
 use std::f64::consts::TAU;
 
 use glam::{DVec3, dvec3};
+use lodscope_bake::settings::{BakeSettings, SelectionSettings, Target};
+use lodscope_base::cancel::to_completion;
+use lodscope_base::geometry::Bvh;
+use lodscope_measure::fidelity::fidelity;
+use lodscope_measure::hausdorff;
+use lodscope_reduce::simplify::{Budget, Look, Quality, Simplifier, StopReason};
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::bake::settings::{BakeSettings, SelectionSettings, Target};
-use crate::base::cancel::to_completion;
-use crate::base::geometry::Bvh;
-use crate::measure::fidelity::fidelity;
-use crate::measure::hausdorff;
-use crate::reduce::simplify::{Budget, Look, Quality, Simplifier, StopReason};
-use crate::tests::support::*;
 
 fn targets(targets: Vec<Target>) -> BakeSettings {
     BakeSettings { levels: targets.into_iter().map(Into::into).collect(), ..four_ratios() }
@@ -20,7 +19,7 @@ fn targets(targets: Vec<Target>) -> BakeSettings {
 #[test]
 fn final_has_much_less_error_and_gives_up_nothing_for_it() {
     let smooth =
-        lump().with_grid_uvs().with(crate::asset::Semantic::Normal, |corner| corner.position.normalize().into());
+        lump().with_grid_uvs().with(lodscope_asset::Semantic::Normal, |corner| corner.position.normalize().into());
     for source in [lump(), smooth].map(|soup| source(&asset(soup.build()))) {
         let [preview, fitted] = QUALITIES.map(|quality| bake_at(quality, &source, &four_ratios()));
         let mut product = 1.0;
@@ -64,7 +63,7 @@ fn ropes_stay_whole_and_keep_some_body() {
         })
     };
     let source = source(&asset((0..8).map(rope).fold(lump(), Soup::and).build()));
-    let rope_area = |asset: &crate::asset::Asset| {
+    let rope_area = |asset: &lodscope_asset::Asset| {
         asset.rest_surface().triangles().filter(|face| face.centroid().z > 1.3).map(|face| face.area()).sum::<f64>()
     };
     for level in bake(&source, &ratios(&[0.5, 0.25, 0.1])).levels() {
@@ -112,7 +111,7 @@ fn a_crown_loses_the_leaves_that_are_missed_least() {
 fn the_farthest_places_are_pulled_in_for_no_more_triangles() {
     let vase = source(&asset(vase(96, 64).build()));
     let simplifier =
-        Simplifier::new(vase.asset().clone(), crate::reduce::welded::WeldedMesh::new(vase.asset()), [&[], &[]]);
+        Simplifier::new(vase.asset().clone(), lodscope_reduce::welded::WeldedMesh::new(vase.asset()), [&[], &[]]);
     let options = BakeSettings::default().options(vase.asset(), &Default::default());
     let reduced = |most_distance: f64| {
         let budget = Budget { most_distance, ..Budget::by_count(2000) };
@@ -122,8 +121,8 @@ fn the_farthest_places_are_pulled_in_for_no_more_triangles() {
         (level.counts().triangles, distance.lower)
     };
     let (triangles, distance) = reduced(f64::INFINITY);
-    let pulled_in = reduced(distance * 0.93);
-    assert!(pulled_in.0 == triangles && pulled_in.1 <= distance * 0.93, "{pulled_in:?} from {distance}");
+    let pulled_in = reduced(distance * 0.85);
+    assert!(pulled_in.0 == triangles && pulled_in.1 <= distance * 0.85, "{pulled_in:?} from {distance}");
 }
 
 #[test]
@@ -189,18 +188,19 @@ fn a_target_that_cannot_be_met_stops_early_and_says_why() {
 fn each_preview_level_is_handed_over_before_the_next_is_made() {
     let source = source(&asset(lump().build()));
     let mut lengths = Vec::new();
-    crate::bake::preview(&source, &four_ratios(), &Default::default(), |chain| lengths.push(chain.entries.len()))
+    lodscope_bake::preview(&source, &four_ratios(), &Default::default(), |chain| lengths.push(chain.entries.len()))
         .unwrap();
     assert_eq!(lengths, [1, 2, 3, 4]);
 }
 
 #[test]
 fn a_large_mesh_gets_the_same_preview_whatever_was_asked_before() {
-    let rough =
-        grid(160, 140, |u, v| hills(u, v) + DVec3::Z * 0.01 * crate::scene::samples::noise(dvec3(u, v, 0.0) * 20.0, 3));
+    let rough = grid(160, 140, |u, v| {
+        hills(u, v) + DVec3::Z * 0.01 * lodscope_scene::samples::noise(dvec3(u, v, 0.0) * 20.0, 3)
+    });
     let asset = asset(rough.with_grid_uvs().build());
-    let levels = |source: &crate::bake::Source, wanted: &[f64]| {
-        let chain = crate::bake::preview(source, &ratios(wanted), &Default::default(), drop).unwrap();
+    let levels = |source: &lodscope_bake::Source, wanted: &[f64]| {
+        let chain = lodscope_bake::preview(source, &ratios(wanted), &Default::default(), drop).unwrap();
         for (level, ratio) in chain.levels().zip(wanted) {
             assert_near(level.counts.triangles as f64, ratio * 44_800.0, 0.01);
         }

@@ -1,8 +1,7 @@
 //! What a folder stands for, and what may get into a level.
 
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::tests::support::*;
 
 /// The manifests that a command reports on.
 fn chains(folder: &Folder, line: &str) -> Vec<String> {
@@ -154,7 +153,7 @@ fn a_texture_that_does_not_decode_is_named() {
     for (name, format) in [("cut.png", image::ImageFormat::Png), ("cut.bmp", image::ImageFormat::Bmp)] {
         let folder = Folder::new();
         folder.add_prop("rock", name, [9, 9, 9]);
-        let whole = crate::asset::images::encode(&image, format).unwrap();
+        let whole = lodscope_asset::images::encode(&image, format).unwrap();
         folder.write(name, &whole[..whole.len() / 2]);
         let bake = format!("bake rock.obj {QUICK}");
         let export = "export rock.obj --quality preview --target three --out web";

@@ -1,12 +1,11 @@
 //! Files as exporters and people write them, and what a level keeps of them.
 
 use glam::{DVec3, Vec3, dvec3};
+use lodscope_asset::{Alpha, Material, Semantic, Topology};
+use lodscope_formats as formats;
+use lodscope_formats::LevelFormat;
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::asset::{Alpha, Material, Semantic, Topology};
-use crate::formats;
-use crate::formats::LevelFormat;
-use crate::tests::support::*;
 
 const QUAD: &str = "o Quad\nv 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\nf 1/1 2/2 3/3 4/4\n";
 

@@ -1,8 +1,7 @@
 //! `check` passes only if a bake would change nothing.
 
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::tests::support::*;
 
 /// `check` must fail for this reason, a bake must then change something, and `check` must then pass.
 #[track_caller]
@@ -96,7 +95,7 @@ fn check_takes_the_flags_that_the_bake_took() {
 
 #[test]
 fn a_review_can_use_an_output_folder() {
-    let folder = crate::tests::review::town();
+    let folder = town();
     folder.write("layout.csv", "asset,x,y,z\nHero.001,4,0,0\n");
     folder.edit_json("town.scene.json", |scene| scene["layouts"] = json!(["layout.csv"]));
     std::fs::create_dir(folder.at("build")).unwrap();
@@ -111,7 +110,7 @@ fn a_review_can_use_an_output_folder() {
 
 #[test]
 fn a_preview_bake_passes_only_when_that_is_asked_for() {
-    let folder = crate::tests::review::town();
+    let folder = town();
     folder.succeed("bake hero.obj --quality preview");
     assert_eq!(folder.fault_kinds("."), ["other_quality"]);
     assert!(folder.run("review town.scene.json").code == Some(1));
@@ -123,7 +122,7 @@ fn a_preview_bake_passes_only_when_that_is_asked_for() {
 
 #[test]
 fn a_misspelt_key_in_a_gate_is_an_error() {
-    let folder = crate::tests::review::town();
+    let folder = town();
     let scene = folder.read("town.scene.json");
     let review_with = |key: &str, value| {
         folder.write("town.scene.json", &scene);
@@ -171,16 +170,16 @@ fn check_writes_junit_in_which_names_stay_text() {
 
 #[test]
 fn a_panic_fails_its_own_asset_and_the_batch_goes_on() {
-    use crate::store;
-    use crate::store::batch::Batch;
-    use crate::store::{SaveError, Shard, batch};
+    use lodscope_store as store;
+    use lodscope_store::batch::Batch;
+    use lodscope_store::{SaveError, Shard, batch};
     let folder = Folder::new();
     for name in ["a", "b", "c"] {
         folder.add_prop(name, "atlas.png", [9, 9, 9]);
     }
     folder.write("b.lod.json", r#"{ "source": "b.obj", "bake": { "seam_penalty": 13 } }"#);
     let batch = Batch {
-        quality: crate::reduce::simplify::Quality::Preview,
+        quality: lodscope_reduce::simplify::Quality::Preview,
         retune: &|tuning, _, _| {
             assert_ne!(tuning.bake.seam_penalty, 13.0, "unlucky");
             Vec::new()

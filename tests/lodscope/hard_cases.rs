@@ -3,17 +3,15 @@
 use std::f64::consts::TAU;
 
 use glam::{DVec3, dvec3};
+use lodscope_asset::{Asset, Semantic};
+use lodscope_bake::Source;
+use lodscope_bake::settings::{BakeSettings, SelectionSettings};
+use lodscope_base::geometry::Triangle;
+use lodscope_formats as formats;
+use lodscope_formats::{LevelFormat, Links};
+use lodscope_reduce::simplify::{Quality, StopReason};
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::asset::{Asset, Semantic};
-use crate::bake::Source;
-use crate::bake::settings::{BakeSettings, SelectionSettings};
-use crate::base::geometry::Triangle;
-use crate::formats;
-use crate::formats::{LevelFormat, Links};
-use crate::reduce::simplify::Quality;
-use crate::reduce::simplify::StopReason;
-use crate::tests::support::*;
 
 fn spread(values: [f64; 3]) -> f64 {
     values.into_iter().fold(f64::MIN, f64::max) - values.into_iter().fold(f64::MAX, f64::min)
@@ -281,8 +279,8 @@ fn small_islands_do_not_take_the_budget_from_the_large_shape() {
         let source = source(&asset(soup.with_grid_uvs().build()));
         let level = bake(&source, &ratios(&[400.0 / source.counts.triangles as f64])).entries.remove(0).level;
         assert_eq!(level.missed(), None);
-        let ball = crate::base::geometry::Bvh::new(asset(ball().build()).rest_surface());
-        crate::base::cancel::to_completion(|task| crate::measure::hausdorff(&ball, &level.bvh(), task)).upper
+        let ball = lodscope_base::geometry::Bvh::new(asset(ball().build()).rest_surface());
+        lodscope_base::cancel::to_completion(|task| lodscope_measure::hausdorff(&ball, &level.bvh(), task)).upper
     };
     assert!(error((0..60).map(stud).fold(ball(), Soup::and)) < 1.3 * error(ball()));
 }
@@ -293,7 +291,7 @@ fn blended_faces_keep_the_order_that_they_are_drawn_in() {
     let sheet = |height: i32| grid(8, 8, move |x, z| dvec3(x, f64::from(height) * 0.3 + 0.05 * x * z, z));
     let sheets = heights.map(sheet).into_iter().reduce(|all, own| all.and(own)).unwrap();
     let mut builder = draft(vec![(json!({}), vec![sheets.material(0).build()])]);
-    builder.scene.materials[0].alpha = crate::asset::Alpha::Blend;
+    builder.scene.materials[0].alpha = lodscope_asset::Alpha::Blend;
     builder.scene.materials[0].base_color.w = 0.4;
     let source = source(&builder.finish().unwrap());
     for quality in [Quality::Preview, Quality::Final] {

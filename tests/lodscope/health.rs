@@ -1,11 +1,10 @@
 //! Faults are found, counted, and repaired where that is safe.
 
 use glam::{DVec3, dvec3};
-
-use crate::asset::Semantic;
-use crate::bake::Source;
-use crate::reduce::health::HealthKind;
-use crate::tests::support::*;
+use lodscope_asset::Semantic;
+use lodscope_bake::Source;
+use lodscope_reduce::health::HealthKind;
+use lodscope_test_support::*;
 
 fn tally(source: &Source) -> Vec<(HealthKind, usize, usize)> {
     source.findings.iter().map(|finding| (finding.kind, finding.count, finding.repaired)).collect()
@@ -93,6 +92,6 @@ fn a_tile_is_recognised_and_a_dome_is_not() {
     let is_tile =
         |soup: Soup| tally(&source(&asset(soup.build()))).iter().any(|finding| finding.0 == HealthKind::LooksLikeTile);
     assert!(is_tile(grid(20, 20, hills)));
-    assert!(!crate::reduce::health::is_tile(&crate::scene::samples::house().unwrap()), "a gable is no cut");
+    assert!(!lodscope_reduce::health::is_tile(&lodscope_scene::samples::house().unwrap()), "a gable is no cut");
     assert!(!is_tile(grid(32, 16, |u, v| globe(u, 0.5 + v / 2.0))));
 }

@@ -1,10 +1,9 @@
 //! Nodes that no player sees, and what artists say through names.
 
+use lodscope_asset::{Array, Asset, AssetBuilder, ChannelTarget, ObjectKind, Property, Role, split};
+use lodscope_formats as formats;
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::asset::{Array, Asset, AssetBuilder, ChannelTarget, ObjectKind, Property, Role, split};
-use crate::formats;
-use crate::tests::support::*;
 
 /// A ball of `12 * cells^2` triangles for each name. A name that starts with `!` is hidden.
 fn balls(nodes: &[(&str, u32)]) -> AssetBuilder {

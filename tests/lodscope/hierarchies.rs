@@ -3,18 +3,17 @@
 use std::collections::BTreeMap;
 
 use glam::{DVec3, dvec3};
+use lodscope_asset::{Asset, Semantic};
+use lodscope_base::cancel::Task;
+use lodscope_base::geometry::{Aabb, Bvh, Surface};
+use lodscope_base::random::random;
+use lodscope_formats as formats;
+use lodscope_measure::hausdorff;
+use lodscope_measure::select::{ErrorProjection, Lens};
+use lodscope_reduce::hierarchy::{CLUSTER_TRIANGLES, Hierarchy, HierarchyKind};
+use lodscope_scene::samples;
+use lodscope_test_support::*;
 use serde_json::{Value, json};
-
-use crate::asset::{Asset, Semantic};
-use crate::base::cancel::Task;
-use crate::base::geometry::{Aabb, Bvh, Surface};
-use crate::base::random::random;
-use crate::formats;
-use crate::measure::hausdorff;
-use crate::measure::select::{ErrorProjection, Lens};
-use crate::reduce::hierarchy::{CLUSTER_TRIANGLES, Hierarchy, HierarchyKind};
-use crate::scene::samples;
-use crate::tests::support::*;
 
 const KINDS: [HierarchyKind; 2] = [HierarchyKind::Tiles(300), HierarchyKind::Clusters];
 
@@ -148,7 +147,7 @@ fn errors_and_boxes_only_grow_and_the_finest_pieces_are_the_source() {
 fn a_flat_floor_is_refined_for_its_pattern() {
     let floor = || grid(64, 64, |x, z| dvec3(x, 0.0, -z));
     let speckled = floor().with(Semantic::Color(0), |corner| [samples::noise(corner.position * 30.0, 1); 3]);
-    let projection = crate::bake::settings::SelectionSettings::default().projection();
+    let projection = lodscope_bake::settings::SelectionSettings::default().projection();
     for kind in KINDS {
         let [plain, speckled] = [floor(), speckled.clone()].map(|floor| {
             let hierarchy = build(&asset(floor.build()), kind);

@@ -3,17 +3,16 @@
 use std::collections::BTreeSet;
 
 use glam::{DVec3, dvec3};
+use lodscope_asset::{Alpha, Asset, AssetBuilder, Node};
+use lodscope_bake::shadow::shadow_mesh;
+use lodscope_base::cancel::{Task, to_completion};
+use lodscope_base::geometry::{Bvh, Ray, Surface};
+use lodscope_measure::raster::directions;
+use lodscope_reduce::occluder::{NoOccluder, Occluder};
+use lodscope_scene::{Chains, Scene, Setup, World, samples};
+use lodscope_test_support::*;
 use rayon::prelude::*;
 use serde_json::{Value, json};
-
-use crate::asset::{Alpha, Asset, AssetBuilder, Node};
-use crate::bake::shadow::shadow_mesh;
-use crate::base::cancel::{Task, to_completion};
-use crate::base::geometry::{Bvh, Ray, Surface};
-use crate::measure::raster::directions;
-use crate::reduce::occluder::{NoOccluder, Occluder};
-use crate::scene::{Chains, Scene, Setup, World, samples};
-use crate::tests::support::*;
 
 const HLOD: &str = "hlod hamlet.scene.json";
 
@@ -213,9 +212,9 @@ fn a_coarse_tile_has_a_small_texture_of_its_own() {
     folder.write("land.glb", glb(&builder.finish().unwrap()));
     folder.succeed("tiles land.glb --out t --tile-triangles 900");
     let root = folder.json("t/tileset.json")["root"]["content"]["uri"].as_str().unwrap().to_owned();
-    let tile = crate::formats::read(&folder.at("t").join(root)).unwrap().asset;
+    let tile = lodscope_formats::read(&folder.at("t").join(root)).unwrap().asset;
     let map = tile.resolved_materials()[0].base_color_map.unwrap();
     let [width, height] =
-        crate::asset::images::size_px(tile.scene().images[map.sampled.image].bytes().unwrap()).unwrap();
+        lodscope_asset::images::size_px(tile.scene().images[map.sampled.image].bytes().unwrap()).unwrap();
     assert!(width * height < 512 * 512, "{width} by {height}");
 }

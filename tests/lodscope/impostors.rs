@@ -1,13 +1,13 @@
 //! Octahedral impostors, as lodscope draws, saves and exports them.
 
 use glam::{DVec3, dvec3};
+use lodscope_asset::{Asset, Semantic};
+use lodscope_bake::settings::{BakeSettings, Rebuild};
+use lodscope_reduce::billboard::{BillboardOptions, Hemisphere, ImpostorOptions};
+use lodscope_test_support::*;
 use serde_json::json;
 
 use super::card_clouds::shrub;
-use crate::asset::{Asset, Semantic};
-use crate::bake::settings::{BakeSettings, Rebuild};
-use crate::reduce::billboard::{BillboardOptions, Hemisphere, ImpostorOptions};
-use crate::tests::support::*;
 
 fn ending(rebuild: Rebuild) -> BakeSettings {
     let mut settings = ratios(&[]);

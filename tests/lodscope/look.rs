@@ -3,13 +3,12 @@
 use std::f64::consts::TAU;
 
 use glam::{DVec2, DVec3, Vec3, Vec4, dvec3};
+use lodscope_asset::{Asset, Material, Semantic};
+use lodscope_bake::settings::BakeSettings;
+use lodscope_base::geometry::{Bvh, Ray, Triangle};
+use lodscope_reduce::simplify::Quality;
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::asset::{Asset, Material, Semantic};
-use crate::bake::settings::BakeSettings;
-use crate::base::geometry::{Bvh, Ray, Triangle};
-use crate::reduce::simplify::Quality;
-use crate::tests::support::*;
 
 pub(crate) fn normal_mapped_prop() -> Asset {
     let mut scene = draft(vec![(json!({}), vec![vase(112, 64).material(0).build()])]);
@@ -50,7 +49,7 @@ fn by_meshopt(asset: &Asset, triangles: usize) -> Asset {
 #[test]
 fn a_normal_mapped_prop_looks_as_good_as_meshopts_with_far_fewer_triangles() {
     let source = source(&normal_mapped_prop());
-    let against_peer = |(level, size_px): (&std::sync::Arc<crate::bake::Level>, f64)| {
+    let against_peer = |(level, size_px): (&std::sync::Arc<lodscope_bake::Level>, f64)| {
         let peer = by_meshopt(source.asset(), level.counts.triangles * 10 / 7);
         let [own, other] = [&level.asset, &peer].map(|asset| flip(&source, asset, &source.materials, size_px));
         own / other
@@ -123,7 +122,7 @@ fn preview_keeps_a_pole() {
 
 #[test]
 fn errors_rise_along_the_sample_boulders_chain() {
-    let chain = bake(&source(&crate::samples::boulder().unwrap()), &ratios(&[0.5, 0.25, 0.1, 0.03]));
+    let chain = bake(&source(&lodscope_scene::samples::boulder().unwrap()), &ratios(&[0.5, 0.25, 0.1, 0.03]));
     let errors: Vec<_> = chain.entries.iter().map(|entry| entry.error().unwrap()).collect();
     assert!(errors.len() == 4 && errors.is_sorted(), "{errors:?}");
 }

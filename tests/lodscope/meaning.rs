@@ -2,18 +2,17 @@
 
 use glam::{DVec3, Vec2, dvec3};
 use image::{DynamicImage, Rgba, RgbaImage};
-
-use crate::asset::{
+use lodscope_asset::{
     Alpha, Animation, Array, Asset, AssetBuilder, Channel, Interpolation, LocalPose, Property, Semantic, Wrap, images,
 };
-use crate::formats::{self, Grouping, LevelFormat};
-use crate::tests::support::*;
+use lodscope_formats::{self as formats, Grouping, LevelFormat};
+use lodscope_test_support::*;
 
 const TRIANGLE: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\n";
 
 fn through_fbx(asset: &Asset) -> Asset {
     let folder = Folder::new();
-    let mut beside = |image: &crate::asset::Image| {
+    let mut beside = |image: &lodscope_asset::Image| {
         let name = format!("{}.png", image.key()?);
         folder.write(&name, image.bytes()?);
         Some(name)
@@ -156,7 +155,7 @@ fn names_in_a_code_page_stay_different() {
     }
     let mut builder = AssetBuilder::default();
     for name in ["wood1", "wood2"] {
-        let material = builder.add_material(crate::asset::Material::named(name));
+        let material = builder.add_material(lodscope_asset::Material::named(name));
         builder.add_object(name, DVec3::ZERO, vec![square(0.0).material(material).build()]);
     }
     let mut binary = fbx(&[builder.finish().unwrap()], Grouping::Names);

@@ -1,11 +1,10 @@
 //! The certified distance, against answers that can be worked out by hand.
 
 use glam::{DVec3, dvec3};
-
-use crate::base::cancel::{Cancelled, Task, to_completion};
-use crate::base::geometry::Bvh;
-use crate::measure::{hausdorff, statistics};
-use crate::tests::support::*;
+use lodscope_base::cancel::{Cancelled, Task, to_completion};
+use lodscope_base::geometry::Bvh;
+use lodscope_measure::{hausdorff, statistics};
+use lodscope_test_support::*;
 
 fn bvh(soup: Soup) -> Bvh {
     Bvh::new(asset(soup.build()).rest_surface())
@@ -72,5 +71,5 @@ fn cancelled_work_gives_no_result() {
     let task = Task::default();
     task.cancel();
     assert_eq!(hausdorff(&bvh(square(2)), &bvh(square(3)), &task), Err(Cancelled));
-    assert!(crate::bake::bake(&source(&asset(lump().build())), &four_ratios(), QUALITIES[1], &task).is_err());
+    assert!(lodscope_bake::bake(&source(&asset(lump().build())), &four_ratios(), QUALITIES[1], &task).is_err());
 }

@@ -2,11 +2,10 @@
 
 use base64::Engine;
 use glam::{DVec3, dvec3};
+use lodscope_asset::{Asset, LocalPose, Semantic, Topology};
+use lodscope_formats as formats;
+use lodscope_test_support::*;
 use serde_json::{Value, json};
-
-use crate::asset::{Asset, LocalPose, Semantic, Topology};
-use crate::formats;
-use crate::tests::support::*;
 
 fn read(name: &str, bytes: impl AsRef<[u8]>) -> Asset {
     formats::read_bytes(name.as_ref(), bytes.as_ref()).unwrap().asset

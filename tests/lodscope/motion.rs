@@ -1,44 +1,13 @@
 //! Skins, morph targets and animation.
 
-use std::f64::consts::TAU;
-
-use glam::{DAffine3, DVec3, dvec3};
+use glam::{DVec3, dvec3};
+use lodscope_asset::{Array, Asset, AssetBuilder, LocalPose, Property, Semantic};
+use lodscope_bake::settings::ErrorMetric::Worst;
+use lodscope_base::cancel::to_completion;
+use lodscope_base::geometry::Bvh;
+use lodscope_measure::hausdorff;
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::asset::{
-    Array, Asset, AssetBuilder, Component, Encoding, Joint, LocalPose, Primitive, Property, Semantic, Skin, Stream,
-};
-use crate::bake::settings::ErrorMetric::Worst;
-use crate::base::cancel::to_completion;
-use crate::base::geometry::Bvh;
-use crate::measure::hausdorff;
-use crate::tests::support::*;
-
-/// A straight tube from y = 0 to 4 on two bones, whose upper one turns by a right angle about y = 2. The raw vertices
-/// are `offset` away from where the skin puts them.
-pub(crate) fn arm(offset: DVec3) -> Asset {
-    let upper = |corner: &Corner| ((corner.position.y - offset.y - 1.5) / 1.0).clamp(0.0, 1.0);
-    let tube = grid(24, 64, |u, v| dvec3(0.3 * (u * TAU).sin(), 4.0 * v, 0.3 * (u * TAU).cos()) + offset);
-    let tube = tube.with(Semantic::Weights(0), |corner| [1.0 - upper(&corner), upper(&corner), 0.0, 0.0]).build();
-    let joints = Array::from_rows((0..tube.vertex_count()).map(|_| [0.0, 1.0, 0.0, 0.0]));
-    let joints = Stream::new(
-        Semantic::Joints(0),
-        Array { encoding: Encoding { component: Component::U8, normalized: false }, ..joints },
-    );
-    let tube =
-        Primitive::new(tube.topology(), tube.indices().to_vec(), [tube.streams(), &[joints]].concat(), None).unwrap();
-
-    let mut scene = draft(vec![(json!({ "skin": 0 }), vec![tube])]);
-    let shoulder = scene.add_node(None, node(json!({ "name": "Shoulder" })));
-    let elbow = scene.add_node(Some(shoulder), node(json!({ "name": "Elbow", "translation": [0, 2, 0] })));
-    let joint = |(node, at): (usize, DVec3)| Joint { node, joint_from_mesh: DAffine3::from_translation(-at - offset) };
-    let joints = [(shoulder, DVec3::ZERO), (elbow, DVec3::Y * 2.0)].map(joint).into();
-    scene.add_skin(Skin { joints, ..Skin::default() });
-    let half = std::f32::consts::FRAC_1_SQRT_2;
-    let rotations = Array::from_rows([[0.0, 0.0, 0.0, 1.0], [0.0, 0.0, half, half]]);
-    scene.add_animation(clip(vec![(elbow, Property::Rotation, rotations)]));
-    scene.finish().unwrap()
-}
 
 fn distance_in(local_pose: &LocalPose, source: &Asset, level: &Asset) -> f64 {
     let [a, b] = [source, level].map(|asset| Bvh::new(asset.surface(&local_pose.pose(source, asset))));
@@ -74,7 +43,7 @@ fn the_posed_error_is_that_of_the_worst_pose_measured_on_its_own() {
     without_clips.scene.animations.clear();
     for rig in [arm(DVec3::ZERO), without_clips.finish().unwrap()] {
         let source = source(&rig);
-        let poses = crate::asset::sampled_poses(&rig, source.bounds.radius).concat();
+        let poses = lodscope_asset::sampled_poses(&rig, source.bounds.radius).concat();
         for level in bake(&source, &ratios(&[0.3, 0.05])).levels() {
             let measured = level.measured().unwrap();
             let each = poses.iter().map(|pose| distance_in(pose, &rig, &level.asset));
@@ -164,7 +133,7 @@ fn a_rig_whose_clips_are_elsewhere_keeps_the_rings_that_it_bends_on() {
             }
         }
     }
-    assert!(crate::asset::bends(&animated).is_empty(), "a rig's own clips are trusted");
+    assert!(lodscope_asset::bends(&animated).is_empty(), "a rig's own clips are trusted");
 }
 
 #[test]

@@ -3,15 +3,14 @@
 use glam::{DVec3, Vec3, Vec4};
 use image::RgbaImage;
 use image_dds::{ImageFormat, Surface};
+use lodscope_asset::{Semantic, images};
+use lodscope_bake::Source;
+use lodscope_formats::{Import, Repairs};
+use lodscope_reduce::health::HealthKind;
+use lodscope_scene::Scene;
+use lodscope_store::manifest::{Manifest, Preset};
+use lodscope_test_support::*;
 use serde_json::{Value, json};
-
-use crate::asset::{Semantic, images};
-use crate::bake::Source;
-use crate::formats::{Import, Repairs};
-use crate::reduce::health::HealthKind;
-use crate::scene::Scene;
-use crate::store::manifest::{Manifest, Preset};
-use crate::tests::support::*;
 
 const TRIANGLE: &str = "v 0 0 0\nv 1 0 0\nv 0 1 0\n";
 
@@ -44,7 +43,8 @@ fn bad_normals_are_rebuilt_in_every_format() {
                  ReferenceInformationType: \"IndexToDirect\"\nNormals: *3 { a: 0,0,1 }\nNormalsIndex: *3 { a: 0,7,0 }\n}\n";
     let fbx = text_fbx(&(fbx_triangle(1, DVec3::ZERO, layer) + &fbx_model(2, "a", &[])), &[(1, 2, ""), (2, 0, "")]);
     assert_faces_z(&open("a.fbx", &fbx), 1);
-    let refusal = crate::formats::read_bytes("a.fbx".as_ref(), fbx.replace("0,1,-3", "0,9,-3").as_bytes()).unwrap_err();
+    let refusal =
+        lodscope_formats::read_bytes("a.fbx".as_ref(), fbx.replace("0,1,-3", "0,9,-3").as_bytes()).unwrap_err();
     assert!(refusal.to_string().contains("not valid FBX"), "{refusal}");
 }
 

@@ -1,32 +1,15 @@
 //! What one level can have of its own, what frees a level that is held, and the flags on levels.
 
 use glam::DVec3;
+use lodscope_asset::Semantic;
+use lodscope_bake::Flag;
+use lodscope_bake::settings::{BakeSettings, PartSettings, SelectionSettings};
+use lodscope_base::cancel::to_completion;
+use lodscope_base::geometry::Bvh;
+use lodscope_measure::hausdorff;
+use lodscope_reduce::simplify::StopReason;
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::asset::{Array, Asset, Property, Semantic};
-use crate::bake::Flag;
-use crate::bake::settings::{BakeSettings, PartSettings, SelectionSettings};
-use crate::base::cancel::to_completion;
-use crate::base::geometry::Bvh;
-use crate::measure::hausdorff;
-use crate::reduce::simplify::StopReason;
-use crate::tests::support::*;
-
-/// Three still rocks of one material, one of them mirrored, and one that is animated.
-pub(crate) fn rocks() -> Asset {
-    let rock = |name: &str, x: f64, scale: f64| {
-        let soup = lump().with(Semantic::Normal, |corner| corner.position.normalize().into());
-        (json!({ "name": name, "translation": [x, 0, 0], "scale": [scale, 1, 1] }), vec![soup.material(0).build()])
-    };
-    let mut scene = draft(vec![
-        rock("Flint", 0.0, 1.0),
-        rock("Chalk", 3.0, -1.0),
-        rock("Slate", 6.0, 0.5),
-        rock("Rolling", 9.0, 1.0),
-    ]);
-    scene.add_animation(clip(vec![(3, Property::Translation, Array::from_rows([[9.0, 0.0, 0.0], [9.0, 2.0, 0.0]]))]));
-    scene.finish().unwrap()
-}
 
 #[test]
 #[ignore = "slow"]
@@ -99,7 +82,7 @@ fn merging_saves_draw_calls_and_moves_nothing() {
     let merged = bake_at(QUALITIES[0], &source, &settings).entries.remove(0).level;
     assert_near(merged.measured().unwrap().posed_error.unwrap(), apart.measured().unwrap().posed_error.unwrap(), 0.03);
 
-    let read = crate::tests::support::source(&merged.asset);
+    let read = lodscope_test_support::source(&merged.asset);
     assert_eq!(
         (read.counts.draw_calls, read.counts.triangles, read.asset().scene().animations.len()),
         (2, apart.counts.triangles, 1)
@@ -124,7 +107,7 @@ fn dropped_normal_maps_leave_both_formats_and_count_in_the_appearance() {
     folder.write("hero.lod.json", json!({ "source": "hero.obj", "bake": { "levels": levels } }).to_string());
     let levels = folder.report("bake hero.obj --quality preview")["assets"][0]["levels"].clone();
     let has_map =
-        |file: &str| crate::formats::read(&folder.at(file)).unwrap().asset.scene().materials[0].normal_map.is_some();
+        |file: &str| lodscope_formats::read(&folder.at(file)).unwrap().asset.scene().materials[0].normal_map.is_some();
     assert_eq!(["hero_LOD1.obj", "hero_LOD2.glb", "hero_LOD3.obj"].map(has_map), [true, false, false]);
     assert!(
         levels[2]["appearance_error"].as_f64().unwrap() > 2.0 * levels[1]["appearance_error"].as_f64().unwrap(),
@@ -171,10 +154,10 @@ fn levels_that_save_little_are_never_selected_or_shrink_are_flagged() {
     settings.levels[2].drop_parts.insert("Flint".to_owned());
     let chain = bake_at(QUALITIES[0], &source, &settings);
     let by_hand = SelectionSettings {
-        mode: crate::bake::settings::SelectionMode::Distance,
+        mode: lodscope_bake::settings::SelectionMode::Distance,
         distances: vec![20.0, 40.0, 90.0, 80.0],
         ..Default::default()
     };
-    let flags = crate::bake::flags(&chain, &source, &chain.selector(&by_hand, None, source.bounds.radius).unwrap());
+    let flags = lodscope_bake::flags(&chain, &source, &chain.selector(&by_hand, None, source.bounds.radius).unwrap());
     assert_eq!(flags, [vec![Flag::SavesLittle], vec![], vec![Flag::NeverSelected, Flag::Shrinks], vec![Flag::Shrinks]]);
 }

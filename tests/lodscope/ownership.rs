@@ -1,8 +1,7 @@
 //! lodscope replaces or deletes only what it wrote, and only when no other chain uses it.
 
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::tests::support::*;
 
 const RED: [u8; 3] = [200, 0, 0];
 const GREEN: [u8; 3] = [0, 200, 0];
@@ -108,7 +107,7 @@ fn a_level_that_another_chain_or_export_uses_stays() {
 
 #[test]
 fn a_report_replaces_only_an_earlier_one() {
-    let folder = crate::tests::review::town();
+    let folder = town();
     let commands = [
         ("review town.scene.json --csv", "out.csv", "asset,x,y,z\nhero,0,0,0\n"),
         ("review town.scene.json --report", "out.html", "<!DOCTYPE html><html>Mine</html>\n"),
@@ -144,7 +143,7 @@ fn a_name_is_either_saved_and_found_again_or_refused() {
             let run = folder.run_with(&["bake", &mesh, "--quality", "preview", "--ratios", "0.5", "--format", format]);
             assert_eq!(run.code, Some(0), "{name}: {}", run.stderr);
             assert_eq!(folder.run_with(&["check", &mesh, "--quality", "preview"]).code, Some(0), "{name}");
-            let level = crate::formats::read(&folder.at(&format!("{name}_LOD1.{format}"))).unwrap();
+            let level = lodscope_formats::read(&folder.at(&format!("{name}_LOD1.{format}"))).unwrap();
             assert_eq!(level.warnings, Vec::<String>::new(), "{name}");
         }
     }
@@ -168,7 +167,7 @@ fn a_name_is_either_saved_and_found_again_or_refused() {
 fn a_second_run_waits_for_the_first_and_says_so() {
     use std::io::BufRead;
     let folder = Folder::with_hero();
-    let first = crate::store::Lock::chain(&folder.at("hero.lod.json"), &Default::default()).unwrap();
+    let first = lodscope_store::Lock::chain(&folder.at("hero.lod.json"), &Default::default()).unwrap();
     let mut second = folder.start(&format!("bake hero.obj {QUICK}"));
     let mut said = std::io::BufReader::new(second.stderr.take().unwrap()).lines();
     assert!(said.next().unwrap().unwrap().contains("hero.lod.json: waiting for another run"));
@@ -218,7 +217,7 @@ fn a_level_that_a_chain_in_another_folder_uses_stays() {
         folder.add_prop("art/a", "atlas.png", RED);
         folder.add_prop(&format!("{user}/b"), "atlas.png", RED);
         folder.succeed("bake art/a.obj --quality preview --ratios 0.5,0.2");
-        let level = crate::base::files::relative(&folder.at(user), &folder.at("art/a_LOD2.glb"));
+        let level = lodscope_base::files::relative(&folder.at(user), &folder.at("art/a_LOD2.glb"));
         let manifest = json!({ "source": "b.obj", "bake": { "levels": [{ "file": level }] } });
         folder.write(&format!("{user}/b.lod.json"), manifest.to_string());
         folder.edit_json("art/a.lod.json", |manifest| manifest["bake"]["levels"] = json!([{ "ratio": 0.5 }]));

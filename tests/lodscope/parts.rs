@@ -1,12 +1,11 @@
 //! Weights, exclusions, helpers, instances, props and units.
 
 use glam::{DVec3, dvec3};
+use lodscope_asset::{Asset, Mesh};
+use lodscope_bake::settings::{BakeSettings, PartSettings};
+use lodscope_reduce::simplify::StopReason;
+use lodscope_test_support::*;
 use serde_json::{Value, json};
-
-use crate::asset::{Asset, Mesh};
-use crate::bake::settings::{BakeSettings, PartSettings};
-use crate::reduce::simplify::StopReason;
-use crate::tests::support::*;
 
 fn at(name: &str, x: f64, scale: f64) -> Value {
     json!({ "name": name, "translation": [x, 0, 0], "scale": [scale, scale, scale] })
@@ -85,7 +84,7 @@ fn each_prop_of_a_file_can_have_a_chain_with_its_own_bounds() {
         (at("UCX_Rock", 10.0, 1.0), cube(1, |point| point)),
     ] {
         node["mesh"] = scene.add_mesh(Mesh::new("mesh", vec![soup.build()])).into();
-        scene.add_node(Some(wrapper), crate::tests::support::node(node));
+        scene.add_node(Some(wrapper), lodscope_test_support::node(node));
     }
     folder.write("set.glb", glb(&scene.finish().unwrap()));
     let report = folder.report("bake set.glb --split --ratios 0.25");

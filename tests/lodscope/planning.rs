@@ -1,13 +1,11 @@
 //! The default chain: planned by size on screen, with each level's technique chosen by what it costs.
 
+use lodscope_asset::{Array, Asset, AssetBuilder, ChannelTarget, Image, ObjectKind, Property, Semantic, Stream};
+use lodscope_bake::settings::{BakeSettings, Origin, SelectionSettings, Target, Technique};
+use lodscope_formats::LevelFormat;
+use lodscope_reduce::simplify::Quality;
+use lodscope_test_support::*;
 use serde_json::json;
-
-use super::rebaking::{cluster, matt};
-use crate::asset::{Array, Asset, AssetBuilder, ChannelTarget, Image, ObjectKind, Property, Semantic, Stream};
-use crate::bake::settings::{BakeSettings, Origin, SelectionSettings, Target, Technique};
-use crate::formats::LevelFormat;
-use crate::reduce::simplify::Quality;
-use crate::tests::support::*;
 
 #[test]
 fn the_default_chain_runs_down_to_a_speck_in_one_draw_with_no_idle_level() {
@@ -20,8 +18,8 @@ fn the_default_chain_runs_down_to_a_speck_in_one_draw_with_no_idle_level() {
                 && chain.skipped.is_empty()
                 && chain.kept_materials.clone().is_none()
         );
-        let flags = crate::bake::flags(&chain, &source, &selector).concat();
-        assert!(flags.iter().all(|&flag| flag == crate::bake::Flag::Shrinks), "{quality:?}: {flags:?}");
+        let flags = lodscope_bake::flags(&chain, &source, &selector).concat();
+        assert!(flags.iter().all(|&flag| flag == lodscope_bake::Flag::Shrinks), "{quality:?}: {flags:?}");
         let last = &chain.entries[chain.entries.len() - 1].level;
         assert!(last.is_rebaked() && last.counts.draw_calls == 1 && last.counts.triangles < 200, "{:?}", last.counts);
         if quality == Quality::Final {
@@ -142,8 +140,8 @@ fn a_plan_that_gives_no_level_says_why_once() {
 #[test]
 #[ignore = "slow"]
 fn the_sample_has_several_parts_and_ends_in_a_proxy() {
-    let source = source(&crate::samples::hydrant().unwrap());
+    let source = source(&lodscope_scene::samples::hydrant().unwrap());
     assert!(source.counts.draw_calls >= 5 && source.asset().placements().len() >= 5);
-    let chain = bake(&source, &crate::samples::sample_tuning(crate::samples::Sample::Hydrant).bake);
+    let chain = bake(&source, &lodscope_scene::samples::sample_tuning(lodscope_scene::samples::Sample::Hydrant).bake);
     assert_eq!(chain.levels().last().unwrap().origin(), Origin::Proxy);
 }

@@ -1,10 +1,9 @@
 //! `bake --preset`, with the built-in presets and with a team's own files.
 
+use lodscope_bake::settings::{Target, Tuning};
+use lodscope_store::manifest::Preset;
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::bake::settings::{Target, Tuning};
-use crate::store::manifest::Preset;
-use crate::tests::support::*;
 
 #[test]
 fn a_built_in_preset_replaces_the_one_before_and_leaves_the_levels() {

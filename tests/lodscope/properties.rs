@@ -1,14 +1,13 @@
 //! What holds of the bake, the measure and the selection for any input, tried on seeded random ones.
 
 use glam::{DQuat, DVec3};
-
-use crate::bake::settings::BakeSettings;
-use crate::base::cancel::Task;
-use crate::base::geometry::{Bvh, Surface};
-use crate::measure::select::{Lens, Selector, SwitchTable, Tolerance};
-use crate::measure::{ConnectedSurface, hausdorff, uncovered};
-use crate::scene::samples::noise;
-use crate::tests::support::*;
+use lodscope_bake::settings::BakeSettings;
+use lodscope_base::cancel::Task;
+use lodscope_base::geometry::{Bvh, Surface};
+use lodscope_measure::select::{Lens, Selector, SwitchTable, Tolerance};
+use lodscope_measure::{ConnectedSurface, hausdorff, uncovered};
+use lodscope_scene::samples::noise;
+use lodscope_test_support::*;
 
 /// By trying every face, from some points of each.
 fn brute_force(from: &Surface, to: &Surface, rng: &mut Dice) -> f64 {
@@ -43,7 +42,7 @@ fn any_bake_is_closed_true_and_within_its_targets() {
         let chain = bake_at(*rng.pick(&QUALITIES), &source(&whole), &settings);
         assert_eq!(chain.entries.len(), 2, "seed {seed}: {:?}", chain.skipped);
         for (level, ratio) in chain.levels().zip(settings.targets()) {
-            let crate::bake::settings::Target::Ratio(ratio) = ratio else { unreachable!() };
+            let lodscope_bake::settings::Target::Ratio(ratio) = ratio else { unreachable!() };
             let triangles = level.counts.triangles;
             let target = (ratio * whole.counts().triangles as f64).round() as usize;
             assert!(

@@ -1,13 +1,12 @@
 //! Painted protection, colour masks and attribute weights.
 
 use glam::DVec3;
+use lodscope_asset::{Asset, Semantic};
+use lodscope_bake::settings::Protection;
+use lodscope_measure::fidelity::fidelity;
+use lodscope_reduce::simplify::{ColorChannel, Dab};
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::asset::{Asset, Semantic};
-use crate::bake::settings::Protection;
-use crate::measure::fidelity::fidelity;
-use crate::reduce::simplify::{ColorChannel, Dab};
-use crate::tests::support::*;
 
 const NOSE: DVec3 = DVec3::Z;
 
@@ -52,7 +51,7 @@ fn paint_survives_an_export_with_other_vertices_and_says_when_it_no_longer_fits(
         let run = folder.succeed("bake ball.obj --quality preview --overwrite");
         assert_eq!(folder.json("ball.lod.json")["bake"]["protect"]["dabs"][0]["radius"], protect["dabs"][0]["radius"]);
         (
-            on_nose(&crate::formats::read(&folder.at("ball_LOD1.glb")).unwrap().asset),
+            on_nose(&lodscope_formats::read(&folder.at("ball_LOD1.glb")).unwrap().asset),
             run.stderr.contains("touches no vertex"),
         )
     };

@@ -4,15 +4,14 @@ use std::f64::consts::TAU;
 use std::sync::Arc;
 
 use glam::{DVec2, DVec3, Vec3, Vec4, dvec3};
+use lodscope_asset::{Alpha, Array, Asset, Material, Property, Semantic, UvTransform, linear_from_srgb};
+use lodscope_bake::Level;
+use lodscope_bake::settings::{BakeSettings, ErrorMetric, Origin, Target, Technique};
+use lodscope_base::geometry::{Bvh, Ray, Triangle};
+use lodscope_test_support::*;
 use serde_json::json;
 
 use super::look::normal_mapped_prop;
-use super::motion::arm;
-use crate::asset::{Alpha, Array, Asset, AssetBuilder, Material, Property, Semantic, UvTransform, linear_from_srgb};
-use crate::bake::Level;
-use crate::bake::settings::{BakeSettings, ErrorMetric, Origin, Target, Technique};
-use crate::base::geometry::{Bvh, Ray, Triangle};
-use crate::tests::support::*;
 
 const BAKED: [Technique; 2] = [Technique::Rebake, Technique::Proxy];
 
@@ -32,25 +31,6 @@ fn baked(asset: &Asset, technique: Technique, triangles: usize) -> Arc<Level> {
     only_level(&source(asset), &settings(technique, triangles))
 }
 
-pub(crate) fn matt(name: &str, color: [f32; 4]) -> Material {
-    Material { base_color: color.into(), metallic: 0.0, ..Material::named(name) }
-}
-
-/// A red ball, and five smaller ones of other colours sunk into it, each on a node with a material of its own.
-pub(crate) fn cluster() -> AssetBuilder {
-    let mut scene = AssetBuilder::default();
-    for index in 0..6u8 {
-        let color = [[0.8, 0.1, 0.1, 1.0], [0.1, 0.7, 0.1, 1.0], [0.1, 0.2, 0.8, 1.0]][usize::from(index % 3)];
-        let material = scene.add_material(matt(&format!("Paint {index}"), color));
-        let (radius, at) = if index == 0 { (1.0, DVec3::ZERO) } else { (0.4, globe(f64::from(index) / 5.0, 0.5)) };
-        let ball = grid(24, 16, globe)
-            .moved(|point| point * radius)
-            .with(Semantic::Normal, |corner| corner.position.normalize().into());
-        scene.add_object(&format!("Ball {index}"), at, vec![ball.material(material).build()]);
-    }
-    scene
-}
-
 /// The linear colour and the alpha of the first face that a ray meets.
 fn color_along(level: &Level, origin: DVec3, direction: Vec3) -> Option<Vec4> {
     let bvh = Bvh::new(level.asset.rest_surface());
@@ -64,8 +44,9 @@ fn color_along(level: &Level, origin: DVec3, direction: Vec3) -> Option<Vec4> {
     );
     let uv = uvs.at(bvh.triangle(hit.face).closest_weights(ray.at(hit.distance))).truncate().as_vec2();
     let material = &level.asset.resolved_materials()[primitive.material()?];
-    let texel =
-        material.base_color_map.and_then(|map| crate::measure::raster::filtered_texel(&level.materials, map, uv, 0.0));
+    let texel = material
+        .base_color_map
+        .and_then(|map| lodscope_measure::raster::filtered_texel(&level.materials, map, uv, 0.0));
     Some(material.base_color * texel.map_or(Vec4::ONE, |own| own.truncate().map(linear_from_srgb).extend(own.w)))
 }
 
@@ -238,7 +219,7 @@ fn charts_lie_apart_and_a_lightmap_set_is_kept() {
         assert_eq!(primitive.stream(&Semantic::Uv(1)), primitive.stream(&Semantic::Uv(0)));
         let faces = corners(&level.asset, Semantic::Uv(0));
         assert!(faces.as_flattened().iter().all(|uv| uv.min_element() >= 0.0 && uv.max_element() <= 1.0));
-        let mut charts = crate::base::geometry::DisjointSets::new(faces.len());
+        let mut charts = lodscope_base::geometry::DisjointSets::new(faces.len());
         for (a, b) in (0..faces.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
             assert!(Triangle(faces[b]).distance_squared(Triangle(faces[a]).centroid()) > 0.0, "two faces overlap");
             if faces[a].iter().any(|uv| faces[b].contains(uv)) {
@@ -281,8 +262,10 @@ fn morphs_stay_and_parts_that_move_are_not_merged() {
     let drawn: Vec<_> =
         level.asset.placed_primitives().map(|(placement, _)| level.asset.node_name(placement.node)).collect();
     assert_eq!((drawn, level.asset.morph_target_count()), (vec!["Ball 1", "Lid", "merged"], 1));
-    // Left behind, the ball would be off by 3 and the lid by a half.
-    assert!(level.measured().unwrap().posed_error.unwrap() < 0.35, "{:?}", level.measured());
+    // Left behind, the ball would be off by 3 and the lid by a half. The error at rest is no part of that: it is
+    // 0.29, from a corner of a face that lies inside another ball.
+    let measured = level.measured().unwrap();
+    assert!(measured.posed_error.unwrap() - measured.visible_error < 0.01, "{measured:?}");
 }
 
 #[test]
@@ -306,7 +289,7 @@ fn a_scan_becomes_a_game_mesh_that_is_exported_in_its_place() {
     let scan = vase(80, 50).build().without(|_| true);
     let colors =
         Array::from_rows(scan.positions().iter().map(|at| if at.y > 0.0 { [0.8, 0.2, 0.1] } else { [0.1, 0.2, 0.8] }));
-    let streams = vec![scan.streams()[0].clone(), crate::asset::Stream::new(Semantic::Color(0), colors)];
+    let streams = vec![scan.streams()[0].clone(), lodscope_asset::Stream::new(Semantic::Color(0), colors)];
     folder.write("scan.glb", glb(&asset(scan.with_geometry(scan.indices().to_vec(), streams).unwrap())));
     let report = folder.report("bake scan.glb --game-mesh 800 --texture-size 128 --sizes 24");
     let levels = &report["assets"][0]["levels"];
@@ -318,7 +301,7 @@ fn a_scan_becomes_a_game_mesh_that_is_exported_in_its_place() {
     folder.succeed("check scan.glb");
 
     folder.succeed("export scan.glb --target table --out out");
-    let game_mesh = crate::formats::read(&folder.at("out/scan_LOD0.glb")).unwrap().asset;
+    let game_mesh = lodscope_formats::read(&folder.at("out/scan_LOD0.glb")).unwrap().asset;
     let material = &game_mesh.scene().materials[0];
     assert!(game_mesh.counts().triangles <= 800 && material.normal_map.is_some() && material.base_color_map.is_some());
     let has = |semantic| primitives(&game_mesh).all(|own| own.stream(&semantic).is_some());
@@ -337,7 +320,7 @@ fn every_export_takes_a_proxy_with_its_textures() {
         folder.succeed(&format!("export toy.glb --target {target} --out {target} --quality preview"));
         let files = walkdir::WalkDir::new(folder.at(target)).into_iter().map(|entry| entry.unwrap().into_path());
         let imports =
-            files.filter(|path| crate::formats::is_mesh(path)).map(|path| crate::formats::read(&path).unwrap());
+            files.filter(|path| lodscope_formats::is_mesh(path)).map(|path| lodscope_formats::read(&path).unwrap());
         let mut levels = imports.flat_map(|import| [vec![import.asset], import.artist_levels].concat());
         let proxy = levels.find(|level| level.counts().triangles <= 200).unwrap();
         let material = &proxy.resolved_materials()[proxy.placed_primitives().next().unwrap().1.material().unwrap()];

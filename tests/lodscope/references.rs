@@ -1,10 +1,9 @@
 //! Indices inside the extensions that levels carry stay true through every edit.
 
 use glam::DVec3;
+use lodscope_asset::{Asset, Node, cuts, join, merge, split, transforms};
+use lodscope_test_support::*;
 use serde_json::{Value, json};
-
-use crate::asset::{Asset, Node, cuts, join, merge, split, transforms};
-use crate::tests::support::*;
 
 /// Stud, Face and Body, each a root with a mesh of its own name. Face has a morph target.
 fn document(extensions: Value) -> Value {
@@ -105,9 +104,9 @@ fn an_expression_follows_its_mesh_into_every_merged_level_and_goes_when_it_does(
     let still = read(&document(vrm_1()));
     assert!(binds(&written(&cuts::drop_parts(&still, &[false, true, false]).unwrap())).is_empty());
 
-    let mut moving = crate::asset::AssetBuilder::from(&still);
-    let slide = crate::asset::Array::from_rows([[0.0; 3], [1.0; 3]]);
-    moving.add_animation(clip(vec![(0, crate::asset::Property::Translation, slide)]));
+    let mut moving = lodscope_asset::AssetBuilder::from(&still);
+    let slide = lodscope_asset::Array::from_rows([[0.0; 3], [1.0; 3]]);
+    moving.add_animation(clip(vec![(0, lodscope_asset::Property::Translation, slide)]));
     for level in [still, moving.finish().unwrap()] {
         let merged = written(&merge::merge_levels("a", &[level.clone(), level], &[0.5, 0.0]).unwrap());
         let meshes = binds(&merged)
@@ -189,7 +188,7 @@ fn merged_levels_each_have_the_lights_and_further_scenes_stay() {
         let places: Vec<_> = lights.map(|node| level.rest_pose().asset_from_node(node).translation).collect();
         assert_eq!(places, [DVec3::Y * 3.0]);
     }
-    let mut spare = crate::asset::AssetBuilder::from(&merged);
+    let mut spare = lodscope_asset::AssetBuilder::from(&merged);
     spare.scene.default_root_set = Some(1);
     let spare = spare.finish().unwrap();
     assert_eq!(Vec::from_iter(spare.placements().iter().map(|own| spare.node_name(own.node))), ["Face", "Body"]);

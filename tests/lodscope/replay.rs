@@ -3,16 +3,15 @@
 use std::sync::Arc;
 
 use glam::{DAffine3, DQuat, DVec3, dvec3};
-
-use crate::bake::settings::{Profile, SelectionMode, SelectionSettings, Units, UpAxis};
-use crate::base::cancel::Task;
-use crate::base::geometry::Sphere;
-use crate::base::random::random;
-use crate::scene::{
+use lodscope_bake::settings::{Profile, SelectionMode, SelectionSettings, Units, UpAxis};
+use lodscope_base::cancel::Task;
+use lodscope_base::geometry::Sphere;
+use lodscope_base::random::random;
+use lodscope_scene::{
     CameraPath, FindingKind, FrameStats, Key, LevelStats, Maneuver, Object, Objects, PropChain, Review, Scatter, Scene,
     Setup, World, budget,
 };
-use crate::tests::support::*;
+use lodscope_test_support::*;
 
 const CENTER: DVec3 = dvec3(0.1, 0.7, -0.2);
 const RADIUS: f64 = 1.0;
@@ -24,7 +23,7 @@ fn setup(scene: Scene, selection: &SelectionSettings, units: &Units) -> Setup {
     let world = Arc::new(
         World::read(&scene, "nowhere/test.scene.json".as_ref(), &Default::default(), &[], &Task::default()).unwrap(),
     );
-    let prop = |prop: &Arc<crate::scene::Prop>| {
+    let prop = |prop: &Arc<lodscope_scene::Prop>| {
         let lod = |level: usize| LevelStats {
             triangles: TRIANGLES[level],
             draw_calls: 2,
@@ -173,7 +172,7 @@ fn the_replay_agrees_with_a_brute_force_reference_on_random_scenes() {
         let scene = random_scene(seed);
         let wanted = reference(&random_scene(seed), &own, &units);
         let setup = setup(scene.clone(), &own, &units);
-        let run = crate::scene::replay(&setup, &setup.screens[0], &scene.paths[0], &Task::default()).unwrap();
+        let run = lodscope_scene::replay(&setup, &setup.screens[0], &scene.paths[0], &Task::default()).unwrap();
         assert!(run.frames.len() == wanted.len() && run.total(|frame| frame.reversals) > 0);
         assert_eq!(run.switches_of.iter().map(|&own| u64::from(own)).sum::<u64>(), run.total(|frame| frame.switches));
         for (frame, (found, (sums, worst, levels))) in run.frames.iter().zip(wanted).enumerate() {
@@ -219,7 +218,7 @@ fn one_jitter_path_flickers_with_no_hysteresis_and_not_with_15_percent() {
 fn each_generated_path_does_what_it_is_for() {
     let setup = plain(Scene { profiles: vec![Profile { orthographic: true, ..Profile::default() }], ..one_object() });
     let run = |screen: usize, path: &CameraPath| {
-        crate::scene::replay(&setup, &setup.screens[screen], path, &Task::default()).unwrap()
+        lodscope_scene::replay(&setup, &setup.screens[screen], path, &Task::default()).unwrap()
     };
     let counts = |maneuver| {
         [|frame: &FrameStats| frame.switches, |frame: &FrameStats| frame.pops]

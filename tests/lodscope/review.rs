@@ -1,24 +1,10 @@
 //! `lodscope review`: its verdicts, its reports and the layouts that it reads.
 
 use glam::DVec3;
+use lodscope_base::cancel::Task;
+use lodscope_scene::{Scene, World};
+use lodscope_test_support::*;
 use serde_json::{Value, json};
-
-use crate::base::cancel::Task;
-use crate::scene::{Scene, World};
-use crate::tests::support::*;
-
-/// With `hero.obj` baked, and `town.scene.json`, in which the camera backs away from it.
-pub(crate) fn town() -> Folder {
-    let folder = Folder::with_hero();
-    folder.succeed("bake hero.obj --ratios 0.3,0.05");
-    let keys = json!([{ "time": 0, "position": [0, 0, 3], "look_at": [0, 0, 0] }, { "time": 4, "position": [0, 0, 200], "look_at": [0, 0, 0] }]);
-    let objects = json!([{ "asset": "hero.lod.json", "position": [0, 0, 0] }, { "asset": "./hero.obj", "name": "Twin", "position": [1, 0, -20], "scale": [-1, 1, 1] }]);
-    folder.write(
-        "town.scene.json",
-        json!({ "version": 1, "objects": objects, "paths": [{ "name": "walk", "fps": 60, "keys": keys }] }).to_string(),
-    );
-    folder
-}
 
 fn review(folder: &Folder, flags: &str) -> (Option<i32>, Value) {
     let run = folder.run(&format!("review town.scene.json --json {flags}"));
@@ -150,7 +136,7 @@ fn placed(folder: &Folder, layout: &str) -> Result<Vec<(String, DVec3, DVec3)>, 
     let scene = Scene { layouts: vec![layout.to_owned()], ..Scene::default() };
     let world = World::read(&scene, &folder.at("town.scene.json"), &Default::default(), &[], &Task::default())
         .map_err(|error| error.to_string())?;
-    let place = |object: &crate::scene::Placed| {
+    let place = |object: &lodscope_scene::Placed| {
         (
             world.props[object.prop].reference.clone(),
             object.world_from_object.translation,

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::bake::settings::BakeSettings;
-use crate::formats;
-use crate::scene::{SampleScene, Scene, samples};
-use crate::store::manifest::Manifest;
-use crate::tests::support::*;
+use lodscope_bake::settings::BakeSettings;
+use lodscope_formats as formats;
+use lodscope_scene::{SampleScene, Scene, samples};
+use lodscope_store::manifest::Manifest;
+use lodscope_test_support::*;
 
 fn shipped(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("assets").join(name)

@@ -1,8 +1,7 @@
 //! lodscope replaces or deletes only what it wrote, and the same input gives the same bytes.
 
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::tests::support::*;
 
 #[test]
 fn a_hand_made_level_is_never_overwritten_unasked() {
@@ -36,8 +35,7 @@ fn the_source_is_never_written_to_even_when_told_to_overwrite() {
 fn a_manifest_cannot_make_a_save_delete_other_files() {
     let folder = Folder::with_hero();
     folder.write("hero_notes.txt", "mine");
-    let claim =
-        |file: &str, bytes: &[u8]| json!({ "file": file, "origin": "baked", "hash": crate::base::files::hash(bytes) });
+    let claim = |file: &str, bytes: &[u8]| json!({ "file": file, "origin": "baked", "hash": lodscope_base::files::hash(bytes) });
     let levels = [claim("../hero_notes.txt", b"mine"), claim("../hero.obj", &folder.read("hero.obj"))];
     folder.write("out/hero.lod.json", json!({ "source": "../hero.obj", "levels": levels }).to_string());
     folder.succeed("bake out/hero.lod.json");
@@ -151,9 +149,9 @@ fn two_textures_of_one_name_do_not_collide_in_the_output() {
 #[test]
 fn an_embedded_texture_is_written_once_for_all_levels() {
     let folder = Folder::new();
-    folder.write("prop.glb", crate::scene::samples::Sample::Hydrant.bytes().unwrap());
+    folder.write("prop.glb", lodscope_scene::samples::Sample::Hydrant.bytes().unwrap());
     folder.succeed("bake prop.glb --ratios 0.2,0.1 --quality preview");
     assert_eq!(folder.json("prop.lod.json")["textures"], json!(["prop_textures/paint.jpg"]));
     assert_eq!(gltf_json(&folder.read("prop_LOD2.glb"))["images"][0]["uri"], "prop_textures/paint.jpg");
-    assert!(crate::asset::images::decode(&folder.read("prop_textures/paint.jpg"), drop).is_ok());
+    assert!(lodscope_asset::images::decode(&folder.read("prop_textures/paint.jpg"), drop).is_ok());
 }

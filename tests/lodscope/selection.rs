@@ -1,12 +1,11 @@
 //! The selection rule.
 
 use glam::{DVec2, DVec3, dvec3};
-
-use crate::app::field::Field;
-use crate::bake::settings::SelectionSettings;
-use crate::base::geometry::camera::ViewCamera;
-use crate::measure::select::Selector;
-use crate::tests::support::*;
+use lodscope_bake::settings::SelectionSettings;
+use lodscope_base::geometry::camera::ViewCamera;
+use lodscope_document::field::Field;
+use lodscope_measure::select::Selector;
+use lodscope_test_support::*;
 
 const ERRORS: [f64; 3] = [0.005, 0.02, 0.08];
 

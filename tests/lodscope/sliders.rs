@@ -3,11 +3,10 @@
 use std::f64::consts::TAU;
 
 use glam::{DVec3, dvec3};
-
-use crate::asset::{Asset, Semantic};
-use crate::bake::settings::BakeSettings;
-use crate::base::geometry::{Edges, Triangle};
-use crate::tests::support::*;
+use lodscope_asset::{Asset, Semantic};
+use lodscope_bake::settings::BakeSettings;
+use lodscope_base::geometry::{Edges, Triangle};
+use lodscope_test_support::*;
 
 fn mean_distance(points: &[DVec3], segments: &[[DVec3; 2]]) -> f64 {
     let nearest = |&point: &DVec3| {

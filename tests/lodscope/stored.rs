@@ -1,10 +1,9 @@
 //! What users stored with a released version opens whole. A file of `tests/fixtures` is never changed.
 
+use lodscope_scene::{GroupRecord, Scene};
+use lodscope_store::manifest::{Manifest, Preset};
+use lodscope_test_support::*;
 use serde_json::Value;
-
-use crate::scene::{GroupRecord, Scene};
-use crate::store::manifest::{Manifest, Preset};
-use crate::tests::support::*;
 
 /// Every value of a fixture must come back.
 #[track_caller]

@@ -2,14 +2,13 @@
 
 use base64::Engine;
 use glam::{DVec3, Vec3};
-use serde_json::{Value, json};
-
-use crate::asset::{
+use lodscope_asset::{
     Asset, AssetBuilder, ChannelTarget, Filter, Image, Interpolation, LocalPose, Material, ObjectKind, Projection,
     Wrap, cuts, merge, split, transforms,
 };
-use crate::formats;
-use crate::tests::support::*;
+use lodscope_formats as formats;
+use lodscope_test_support::*;
+use serde_json::{Value, json};
 
 fn data_uri(kind: &str, bytes: &[u8]) -> String {
     format!("data:{kind};base64,{}", base64::engine::general_purpose::STANDARD.encode(bytes))

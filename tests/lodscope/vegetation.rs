@@ -1,14 +1,13 @@
 //! The pine, its forest, and crossed billboards.
 
 use glam::{DVec3, dvec3};
+use lodscope_asset::{Asset, Semantic};
+use lodscope_bake::settings::{BakeSettings, Rebuild};
+use lodscope_formats as formats;
+use lodscope_reduce::billboard::BillboardOptions;
+use lodscope_scene::{SampleScene, samples};
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::asset::{Asset, Semantic};
-use crate::bake::settings::{BakeSettings, Rebuild};
-use crate::formats;
-use crate::reduce::billboard::BillboardOptions;
-use crate::scene::{SampleScene, samples};
-use crate::tests::support::*;
 
 /// Each corner's height, with its weight in the wind.
 fn weights(asset: &Asset) -> Vec<[f64; 2]> {
@@ -46,7 +45,7 @@ fn the_pine_keeps_its_outline_bounds_and_weights_and_its_forest_passes() {
         assert_near(record["coverage"].as_f64().unwrap(), 1.0, 0.07);
         let own = asset.bounds().0;
         let moved = (own.min - whole.min).abs().max((own.max - whole.max).abs()) / whole.size();
-        assert!(moved.max_element() < 0.08, "level {level}: {moved}");
+        assert!(moved.max_element() < 0.05, "level {level}: {moved}");
         let [low, high] = [0.0, 10.0].map(|from| {
             let band = weights(&asset).into_iter().filter(|own| (from - 0.5..from + 3.0).contains(&own[0]));
             band.map(|own| own[1]).fold(f64::NAN, if from == 0.0 { f64::min } else { f64::max })
@@ -63,7 +62,7 @@ fn the_pine_keeps_its_outline_bounds_and_weights_and_its_forest_passes() {
 }
 
 /// Red on one side of X, and blue on the other.
-fn two_faced(stretch: DVec3, red_side: f64) -> crate::bake::Source {
+fn two_faced(stretch: DVec3, red_side: f64) -> lodscope_bake::Source {
     let color = |corner: Corner| if corner.position.x * red_side > 0.0 { [0.8, 0.0, 0.0] } else { [0.0, 0.0, 0.8] };
     source(&asset(
         lump().moved(|point| point * stretch + dvec3(0.0, 30.0, 5.0)).with(Semantic::Color(0), color).build(),
@@ -80,17 +79,17 @@ fn billboards_look_like_their_source_and_stand_along_its_axis() {
         let level = &entry.level;
         let measured = entry.level.measured().unwrap();
         assert_eq!(entry.error(), Some(measured.appearance_error));
-        assert_near(measured.coverage, 1.0, 0.25);
+        assert_near(measured.coverage, 1.0, 0.15);
         assert_eq!(
             level.asset.rest_surface().triangles().filter(|face| face.normal().dot(axis).abs() < 1e-6).count(),
             12
         );
 
         let draw_mesh =
-            crate::asset::draw_mesh::DrawMesh::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
-        let subject = crate::measure::Renderable { draw_mesh: &draw_mesh, materials: &level.materials };
+            lodscope_asset::draw_mesh::DrawMesh::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
+        let subject = lodscope_measure::Renderable { draw_mesh: &draw_mesh, materials: &level.materials };
         assert!(
-            swapped.appearance_error(subject, crate::measure::Likeness::WithinAPixel, &Default::default()).unwrap()
+            swapped.appearance_error(subject, lodscope_measure::Likeness::WithinAPixel, &Default::default()).unwrap()
                 > measured.appearance_error * 1.5
         );
     }

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::f64::consts::{PI, TAU};
 
 use glam::{DVec2, DVec3, dvec3};
-
-use crate::asset::Semantic;
-use crate::bake::settings::ErrorMetric;
-use crate::base::geometry::Triangle;
-use crate::tests::support::*;
+use lodscope_asset::Semantic;
+use lodscope_bake::settings::ErrorMetric;
+use lodscope_base::geometry::Triangle;
+use lodscope_test_support::*;
 
 fn label() -> Semantic {
     Semantic::Custom("_LABEL".into())
@@ -72,7 +71,7 @@ fn a_lightmap_slides_little_and_its_slide_is_in_the_error() {
                 |(face, uvs)| lightmap(Triangle(face).centroid()).distance(Triangle(uvs).centroid().truncate()) / SCALE;
             let worst = faces.map(slide).fold(0.0, f64::max);
             let error = level.measured().unwrap().error(ErrorMetric::Worst);
-            assert!(worst < 0.01 && (0.35 * worst..3.0 * worst).contains(&error), "{quality:?}: {worst}, {error}");
+            assert!(worst < 0.01 && (0.5 * worst..3.0 * worst).contains(&error), "{quality:?}: {worst}, {error}");
         }
     }
 }

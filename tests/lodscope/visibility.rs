@@ -1,11 +1,10 @@
 //! What cannot be seen gives up its triangles, and what might be seen does not.
 
 use glam::{DVec3, Vec4};
+use lodscope_asset::{Alpha, Array, Asset, AssetBuilder, Property};
+use lodscope_bake::settings::{BakeSettings, PartSettings, SelectionMode, Tuning};
+use lodscope_test_support::*;
 use serde_json::json;
-
-use crate::asset::{Alpha, Array, Asset, AssetBuilder, Property};
-use crate::bake::settings::{BakeSettings, PartSettings, SelectionMode, Tuning};
-use crate::tests::support::*;
 
 fn shell() -> Soup {
     lump().material(0)
@@ -49,8 +48,8 @@ fn what_is_hidden_is_removed_with_no_hole_and_counts_only_in_the_surface_error()
     let measured = level.measured().unwrap();
     assert!(measured.surface_error > 0.4 && measured.error(Default::default()) < 0.02, "{measured:?}");
 
-    let outside = crate::base::geometry::Bvh::new(asset(shell().build()).rest_surface());
-    let truth = crate::base::cancel::to_completion(|task| crate::measure::hausdorff(&outside, &level.bvh(), task));
+    let outside = lodscope_base::geometry::Bvh::new(asset(shell().build()).rest_surface());
+    let truth = lodscope_base::cancel::to_completion(|task| lodscope_measure::hausdorff(&outside, &level.bvh(), task));
     assert!((truth.lower..truth.upper * 1.04).contains(&measured.visible_error), "{truth:?} {measured:?}");
 }
 

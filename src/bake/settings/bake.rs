@@ -2,6 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use lodscope_asset::{Asset, MAX_LEVELS, MAX_TRIANGLES, Semantic, cuts, level_file};
+use lodscope_base::error::{Invalid, ensure, require_range};
+use lodscope_base::json::UnknownKeys;
+use lodscope_formats::{Import, LevelFormat};
+use lodscope_measure::Occluders;
+use lodscope_reduce::simplify::{BorderLock, Mask, NodeOptions, SimplifyOptions, StopReason};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -10,12 +16,6 @@ use super::{
     ATTRIBUTE_WEIGHT, AttributeWeights, FEATURE_ANGLE_DEG, LevelKind, LevelRequest, Origin, PART_WEIGHT,
     PROTECT_WEIGHT, PartSettings, Protection, Rebuild, SEAM_PENALTY, TEXTURE_PX, Target, Technique,
 };
-use crate::asset::{Asset, MAX_LEVELS, MAX_TRIANGLES, Semantic, cuts, level_file};
-use crate::base::error::{Invalid, ensure, require_range};
-use crate::base::json::UnknownKeys;
-use crate::formats::{Import, LevelFormat};
-use crate::measure::Occluders;
-use crate::reduce::simplify::{BorderLock, Mask, NodeOptions, SimplifyOptions, StopReason};
 
 /// The sizes on screen that the default chain is planned for.
 const PLANNED_PX: [u32; 7] = [1024, 512, 256, 128, 64, 32, 16];
@@ -25,13 +25,13 @@ const PLANNED_PX: [u32; 7] = [1024, 512, 256, 128, 64, 32, 16];
 #[serde(default)]
 pub struct BakeSettings {
     /// The levels after the source. Neighbours whose targets are of one kind are baked from fine to coarse.
-    pub(crate) levels: Vec<LevelRequest>,
+    pub levels: Vec<LevelRequest>,
     /// If it is absent, a level that is set by `screen_px` is made by `auto`, and any other by `reduce`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) technique: Option<Technique>,
+    pub technique: Option<Technique>,
     /// The width of baked textures: a power of two. If it is absent, it follows each level's size on screen.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) texture_px: Option<u32>,
+    pub texture_px: Option<u32>,
     /// The angle between faces above which an edge is a crease, and is costly to remove.
     pub feature_angle_deg: f64,
     /// How much more it costs to move a UV seam or a material border than open surface. Up to 1, no more.
@@ -39,7 +39,7 @@ pub struct BakeSettings {
     /// No level has fewer triangles.
     pub min_triangles: usize,
     /// Makes each level from the one before, not from the source.
-    pub(crate) chained: bool,
+    pub chained: bool,
     /// Keeps every vertex on an open edge, so that tiles stay sealed to their neighbours. If null, only the border of
     /// a mesh that looks like a tile or a modular piece is kept.
     pub lock_border: Option<bool>,
@@ -48,27 +48,27 @@ pub struct BakeSettings {
     pub keep_hidden: bool,
     /// The leaves that are left of a thinned crown grow, to cover as much as all of them did.
     #[serde(skip_serializing_if = "Clone::clone")]
-    pub(crate) grow_leaves: bool,
+    pub grow_leaves: bool,
     /// Each level gives up the bones and morph targets that cannot be seen at its size. If it is absent, that holds for
     /// the levels that are set by `screen_px`, and with `merge_skinned` for all.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) reduce_rig: Option<bool>,
+    pub reduce_rig: Option<bool>,
     /// By node name. They are never given up.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub(crate) keep_bones: BTreeSet<String>,
+    pub keep_bones: BTreeSet<String>,
     /// For crowds: every level has the cut of that name, and is made by `auto` unless a technique is set.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) merge_skinned: bool,
-    pub(crate) format: LevelFormat,
-    pub(crate) error_metric: ErrorMetric,
-    pub(crate) attribute_weights: AttributeWeights,
+    pub merge_skinned: bool,
+    pub format: LevelFormat,
+    pub error_metric: ErrorMetric,
+    pub attribute_weights: AttributeWeights,
     #[serde(skip_serializing_if = "Protection::is_default")]
-    pub(crate) protect: Protection,
+    pub protect: Protection,
     /// By node name. Each entry holds for the nodes below it too.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) parts: BTreeMap<String, PartSettings>,
+    pub parts: BTreeMap<String, PartSettings>,
     #[serde(flatten)]
-    pub(crate) unknown: UnknownKeys,
+    pub unknown: UnknownKeys,
 }
 
 impl Default for BakeSettings {
@@ -99,7 +99,7 @@ impl Default for BakeSettings {
 
 impl BakeSettings {
     /// Of the levels that have one.
-    pub(crate) fn targets(&self) -> Vec<Target> {
+    pub fn targets(&self) -> Vec<Target> {
         self.levels.iter().filter_map(LevelRequest::target).collect()
     }
 
@@ -108,13 +108,13 @@ impl BakeSettings {
     }
 
     /// The files of its hand-made levels.
-    pub(crate) fn hand_made_files(&self) -> impl Iterator<Item = std::path::PathBuf> + use<> {
+    pub fn hand_made_files(&self) -> impl Iterator<Item = std::path::PathBuf> + use<> {
         let file = |technique| if let LevelKind::File(path) = technique { Some(path) } else { None };
         Vec::from_iter(self.kinds().filter_map(file)).into_iter()
     }
 
     /// Whether they name an asset's own parts, places or levels, and so mean nothing for another.
-    pub(crate) fn is_for_one_asset(&self) -> bool {
+    pub fn is_for_one_asset(&self) -> bool {
         let is_own =
             |level: &LevelRequest| level.kind().is_artists() || !level.parts.is_empty() || !level.drop_parts.is_empty();
         !self.parts.is_empty()
@@ -134,19 +134,19 @@ impl BakeSettings {
     }
 
     /// Whether its last level is one that no other can follow.
-    pub(crate) fn has_ending(&self) -> bool {
+    pub fn has_ending(&self) -> bool {
         self.levels.last().is_some_and(|last| last.kind().ends_chain())
     }
 
     /// The origin of that level.
-    pub(crate) fn ending(&self) -> Option<Origin> {
+    pub fn ending(&self) -> Option<Origin> {
         match self.levels.last()?.kind() {
             LevelKind::Rebuild(rebuild) => Some(rebuild.traits().origin),
             _ => None,
         }
     }
 
-    pub(crate) fn impostor(&self) -> Option<crate::reduce::billboard::ImpostorOptions> {
+    pub fn impostor(&self) -> Option<lodscope_reduce::billboard::ImpostorOptions> {
         match self.levels.last()?.kind() {
             LevelKind::Rebuild(Rebuild::Impostor(options)) => Some(options),
             _ => None,
@@ -154,7 +154,7 @@ impl BakeSettings {
     }
 
     /// Adds a level that ends the chain, or takes it off. One of that technique that is there keeps its options.
-    pub(crate) fn set_ending(&mut self, rebuild: Rebuild, is_wanted: bool) {
+    pub fn set_ending(&mut self, rebuild: Rebuild, is_wanted: bool) {
         if (self.ending() == Some(rebuild.traits().origin)) != is_wanted {
             self.levels.pop_if(|last| last.kind().ends_chain());
             if is_wanted {
@@ -164,7 +164,7 @@ impl BakeSettings {
     }
 
     /// For an entry of `levels` that has a target.
-    pub(crate) fn technique(&self, request: usize) -> Technique {
+    pub fn technique(&self, request: usize) -> Technique {
         let level = &self.levels[request];
         level.technique.or(self.technique).unwrap_or(if level.is_planned() || self.merge_skinned {
             Technique::Auto
@@ -174,7 +174,7 @@ impl BakeSettings {
     }
 
     /// Leaves their technique and their merging to `auto` again.
-    pub(crate) fn unfix_planned_levels(&mut self) {
+    pub fn unfix_planned_levels(&mut self) {
         for level in self.levels.iter_mut().filter(|level| level.is_planned()) {
             level.technique = None;
             level.merge_parts = false;
@@ -182,7 +182,7 @@ impl BakeSettings {
     }
 
     /// For every level, whatever each had.
-    pub(crate) fn set_technique(&mut self, technique: Technique) {
+    pub fn set_technique(&mut self, technique: Technique) {
         self.technique = Some(technique);
         for level in &mut self.levels {
             level.technique = None;
@@ -198,14 +198,14 @@ impl BakeSettings {
         }
     }
 
-    pub(crate) fn format(&self, request: usize) -> LevelFormat {
+    pub fn format(&self, request: usize) -> LevelFormat {
         let level = &self.levels[request];
         let needs_glb = matches!(level.kind(), LevelKind::Rebuild(Rebuild::Impostor(_)));
         if needs_glb { LevelFormat::Glb } else { level.format.unwrap_or(self.format) }
     }
 
     /// The settings that hold for one entry of `levels`, with its overrides. They have no levels of their own.
-    pub(crate) fn of_level(&self, request: usize) -> Self {
+    pub fn of_level(&self, request: usize) -> Self {
         let own = &self.levels[request];
         Self {
             levels: Vec::new(),
@@ -231,7 +231,7 @@ impl BakeSettings {
     }
 
     /// The reverse of [`Self::of_level`]. What `own` changes becomes an override, unless it is what the chain has.
-    pub(crate) fn set_level(&mut self, request: usize, own: &Self) {
+    pub fn set_level(&mut self, request: usize, own: &Self) {
         fn set<T: PartialEq + Clone>(slot: &mut Option<T>, chain: &T, own: &T) {
             if own != slot.as_ref().unwrap_or(chain) {
                 *slot = Some(own.clone()).filter(|own| own != chain);
@@ -262,7 +262,7 @@ impl BakeSettings {
 
     /// The override that frees a level of what held it above `target`, in words, and its entry with that made.
     /// None where no setting can.
-    pub(crate) fn remedy(
+    pub fn remedy(
         &self,
         request: usize,
         stop_reason: StopReason,
@@ -299,7 +299,7 @@ impl BakeSettings {
     }
 
     /// `drop_parts` are those that have been dropped by the level that these are the settings of.
-    pub(crate) fn options(&self, asset: &Asset, drop_parts: &BTreeSet<String>) -> SimplifyOptions {
+    pub fn options(&self, asset: &Asset, drop_parts: &BTreeSet<String>) -> SimplifyOptions {
         let is_plain = self.parts.is_empty() && drop_parts.is_empty();
         let mut nodes = vec![NodeOptions::default(); if is_plain { 0 } else { asset.hierarchy().len() }];
         let mut see_through = BTreeSet::new();
@@ -336,7 +336,7 @@ impl BakeSettings {
     }
 
     /// What these settings would lose of a mesh, or name in it in vain.
-    pub(crate) fn warnings(&self, import: &Import) -> Vec<String> {
+    pub fn warnings(&self, import: &Import) -> Vec<String> {
         let is_a_node =
             |name: &&String| (0..import.asset.hierarchy().len()).any(|node| import.asset.label(node) == *name);
         let of_levels = self.levels.iter().flat_map(|level| level.parts.keys().chain(&level.drop_parts));
@@ -377,7 +377,7 @@ impl BakeSettings {
     }
 
     /// For a mesh that looks like a tile: says so, if that is what locks the border of any level.
-    pub(crate) fn tile_notice(&self) -> Option<String> {
+    pub fn tile_notice(&self) -> Option<String> {
         let is_left_open = |level: &LevelRequest| level.kind() == LevelKind::Baked && level.lock_border.is_none();
         (self.lock_border.is_none() && self.levels.iter().any(is_left_open)).then(|| {
             "It looks like a tile or a modular piece, so its border is locked. --lock-border=false frees it.".to_owned()
@@ -415,7 +415,7 @@ impl BakeSettings {
     }
 
     /// Of the settings that have an effect.
-    pub(crate) fn hash(&self) -> String {
+    pub fn hash(&self) -> String {
         let mut known = Self { unknown: UnknownKeys::new(), ..self.clone() };
         for level in &mut known.levels {
             level.unknown.clear();
@@ -431,7 +431,7 @@ impl BakeSettings {
         }
         known.attribute_weights.unknown.clear();
         known.protect.unknown.clear();
-        crate::base::files::hash(serde_json::json!(known).to_string().as_bytes())
+        lodscope_base::files::hash(serde_json::json!(known).to_string().as_bytes())
     }
 
     pub(crate) fn validate_chain(&self) -> Result<(), Invalid> {

@@ -3,11 +3,10 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use lodscope_base::{files, human};
+use lodscope_reduce::billboard::{BillboardOptions, ImpostorOptions};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::base::{files, human};
-use crate::reduce::billboard::{BillboardOptions, ImpostorOptions};
 
 /// How much a level keeps.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -36,7 +35,7 @@ impl fmt::Display for Target {
 /// How a level that has a target is made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Technique {
+pub enum Technique {
     /// Whichever of the others costs least for the same look
     Auto,
     /// Fewer triangles, with the source's own materials
@@ -50,9 +49,9 @@ pub(crate) enum Technique {
 }
 
 impl Technique {
-    pub(crate) const ALL: [Self; 5] = [Self::Auto, Self::Reduce, Self::Rebake, Self::Proxy, Self::Cards];
+    pub const ALL: [Self; 5] = [Self::Auto, Self::Reduce, Self::Rebake, Self::Proxy, Self::Cards];
 
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         ["Auto", "Reduce", "Rebake", "Proxy", "Cards"][self as usize]
     }
 
@@ -63,7 +62,7 @@ impl Technique {
 
 /// Where a level comes from.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum LevelKind {
+pub enum LevelKind {
     /// Made from the source by a [`Technique`], down to a [`Target`].
     Baked,
     Rebuild(Rebuild),
@@ -75,13 +74,13 @@ pub(crate) enum LevelKind {
 
 /// A technique that makes a new asset, with meshes, materials and images of its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Rebuild {
+pub enum Rebuild {
     Billboard(BillboardOptions),
     Impostor(ImpostorOptions),
 }
 
 /// All that the rest of lodscope needs to know of a technique that rebuilds.
-pub(crate) struct RebuildTraits {
+pub struct RebuildTraits {
     /// In lower case, as it stands in a sentence.
     pub name: &'static str,
     pub origin: Origin,
@@ -92,7 +91,7 @@ pub(crate) struct RebuildTraits {
 }
 
 impl Rebuild {
-    pub(crate) fn traits(self) -> RebuildTraits {
+    pub fn traits(self) -> RebuildTraits {
         match self {
             Self::Billboard(_) => {
                 RebuildTraits { name: "billboards", origin: Origin::Billboard, ends_chain: true, moves: false }
@@ -104,7 +103,7 @@ impl Rebuild {
     }
 
     /// Its name and its options.
-    pub(crate) fn describe(self) -> String {
+    pub fn describe(self) -> String {
         match self {
             Self::Billboard(options) => options.to_string(),
             Self::Impostor(options) => options.to_string(),
@@ -115,7 +114,7 @@ impl Rebuild {
 /// A level's technique, as a manifest records it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Origin {
+pub enum Origin {
     /// Reduced, with the source's materials.
     Baked,
     /// Reduced, with an atlas and a material of its own.
@@ -136,7 +135,7 @@ pub(crate) enum Origin {
 
 impl Origin {
     /// The one that gives it. None for a level that has no target.
-    pub(crate) fn technique(self) -> Option<Technique> {
+    pub fn technique(self) -> Option<Technique> {
         match self {
             Self::Baked => Some(Technique::Reduce),
             Self::Rebaked => Some(Technique::Rebake),
@@ -146,7 +145,7 @@ impl Origin {
         }
     }
 
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
             Self::Baked => "Reduced",
             Self::Rebaked => "Rebaked",
@@ -165,7 +164,7 @@ impl LevelKind {
         matches!(self, Self::File(_) | Self::InSource(_))
     }
 
-    pub(crate) fn ends_chain(&self) -> bool {
+    pub fn ends_chain(&self) -> bool {
         matches!(self, Self::Rebuild(rebuild) if rebuild.traits().ends_chain)
     }
 }

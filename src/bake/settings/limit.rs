@@ -1,15 +1,14 @@
 //! What a team allows an asset to cost.
 
+use lodscope_base::human::{count, number};
+use lodscope_base::json::UnknownKeys;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::base::human::{count, number};
-use crate::base::json::UnknownKeys;
 
 /// `lodscope check` fails a chain that breaks it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Limit {
+pub struct Limit {
     /// 0 is the source. Without it, the limit is on every level but the source.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub level: Option<usize>,
@@ -23,7 +22,7 @@ pub(crate) struct Limit {
 
 impl Limit {
     /// A sentence for each way in which a chain breaks it. `levels` has each one's triangles and error, the source first.
-    pub(crate) fn breaches(&self, levels: &[(usize, f64)]) -> Vec<String> {
+    pub fn breaches(&self, levels: &[(usize, f64)]) -> Vec<String> {
         let of_level = |(index, &(triangles, error)): (usize, &(usize, f64))| {
             let too_many = (self.triangles.filter(|&most| triangles > most)).map(|most| {
                 format!("LOD {index} has {} triangles, over its limit of {}", count(triangles), count(most))
@@ -36,7 +35,7 @@ impl Limit {
         levels.iter().enumerate().filter(|own| self.is_for(own.0)).flat_map(of_level).collect()
     }
 
-    pub(crate) fn is_for(&self, level: usize) -> bool {
+    pub fn is_for(&self, level: usize) -> bool {
         self.level.map_or(level > 0, |own| own == level)
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 /// Which error a level is selected by.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum ErrorMetric {
+pub enum ErrorMetric {
     /// The largest of its visible, posed and appearance errors
     #[default]
     Worst,

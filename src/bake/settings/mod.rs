@@ -14,26 +14,24 @@ mod weights;
 use std::path::{Path, PathBuf};
 
 pub use bake::BakeSettings;
-pub use kind::Target;
-pub(crate) use kind::{LevelKind, Origin, Rebuild, Technique};
-pub(crate) use limit::Limit;
-pub(crate) use metric::ErrorMetric;
-pub(crate) use profile::Profile;
+pub use kind::{LevelKind, Origin, Rebuild, Target, Technique};
+pub use limit::Limit;
+use lodscope_base::error::{Invalid, require_range};
+pub use metric::ErrorMetric;
+pub use profile::Profile;
+pub(crate) use ranges::ERROR;
 use ranges::METRES_PER_UNIT;
-pub(crate) use ranges::{
-    ATTRIBUTE_WEIGHT, BONES, DISTANCE, ERROR, FEATURE_ANGLE_DEG, FOV_Y_DEG, HYSTERESIS, INFLUENCES, LOD_BIAS, MAX_DABS,
+pub use ranges::{
+    ATTRIBUTE_WEIGHT, BONES, DISTANCE, FEATURE_ANGLE_DEG, FOV_Y_DEG, HYSTERESIS, INFLUENCES, LOD_BIAS, MAX_DABS,
     MAX_PROFILES, PART_WEIGHT, PIXEL_ERROR, PROTECT_WEIGHT, RATIO, RESOLUTION_PX, SCREEN_COVERAGE, SCREEN_PX,
     SEAM_PENALTY, TEXTURE_PX,
 };
-pub(crate) use request::{Cuts, LevelRequest};
+pub use request::{Cuts, LevelRequest};
 use schemars::JsonSchema;
-pub(crate) use selection::SelectionMode;
-pub use selection::SelectionSettings;
+pub use selection::{SelectionMode, SelectionSettings};
 use serde::{Deserialize, Serialize};
-pub(crate) use units::{Units, UpAxis};
-pub(crate) use weights::{AttributeWeights, PartSettings, Protection};
-
-use crate::base::error::{Invalid, require_range};
+pub use units::{Units, UpAxis};
+pub use weights::{AttributeWeights, PartSettings, Protection};
 
 /// A game mesh is seen from close by, where its size on screen says nothing.
 const GAME_MESH_TEXTURE_PX: u32 = 2048;
@@ -44,21 +42,21 @@ const GAME_MESH_TEXTURE_PX: u32 = 2048;
 pub struct Tuning {
     pub bake: BakeSettings,
     pub selection: SelectionSettings,
-    pub(crate) units: Units,
+    pub units: Units,
     /// Set once they have been changed in the window. Until then, those of the manifest on disk hold.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) edited_limits: Option<Vec<Limit>>,
+    pub edited_limits: Option<Vec<Limit>>,
 }
 
 /// Whether fixed targets have given a first level that only appears when the asset is small.
-pub(crate) fn suggests_auto_chain(bake: &BakeSettings, first_coverage: f64) -> bool {
+pub fn suggests_auto_chain(bake: &BakeSettings, first_coverage: f64) -> bool {
     first_coverage < 0.1
         && matches!(bake.levels.first().and_then(LevelRequest::target), Some(Target::Ratio(_) | Target::Triangles(_)))
 }
 
 impl Tuning {
     /// Rewrites the path of every hand-made level. They are absolute in memory, and relative in a manifest.
-    pub(crate) fn with_files(mut self, rewrite: impl Fn(&Path) -> PathBuf) -> Self {
+    pub fn with_files(mut self, rewrite: impl Fn(&Path) -> PathBuf) -> Self {
         for level in &mut self.bake.levels {
             if let LevelKind::File(path) = level.kind() {
                 level.set_kind(LevelKind::File(rewrite(&path)));
@@ -68,7 +66,7 @@ impl Tuning {
     }
 
     /// Its bake settings, in which a level that is shown from inside a bounding sphere of `radius` keeps its inside.
-    pub(crate) fn bake_settings(&self, radius: f64) -> BakeSettings {
+    pub fn bake_settings(&self, radius: f64) -> BakeSettings {
         let mut bake = self.bake.clone();
         for (request, level) in bake.levels.iter_mut().enumerate() {
             if self.selection.shows_from_inside(request, radius) {
@@ -79,7 +77,7 @@ impl Tuning {
     }
 
     /// As [`BakeSettings::set_targets`], for the levels after any that stands in for the source.
-    pub(crate) fn set_targets(&mut self, targets: Vec<Target>) {
+    pub fn set_targets(&mut self, targets: Vec<Target>) {
         let stand_in =
             (self.selection.replace_source && !self.bake.levels.is_empty()).then(|| self.bake.levels.remove(0));
         self.bake.set_targets(targets);
@@ -87,7 +85,7 @@ impl Tuning {
     }
 
     /// Starts the chain with a rebaked level of so many triangles, which stands in for the source.
-    pub(crate) fn make_game_mesh(&mut self, triangles: usize) {
+    pub fn make_game_mesh(&mut self, triangles: usize) {
         let Self { bake, selection, .. } = self;
         if !std::mem::replace(&mut selection.replace_source, true) || bake.levels.is_empty() {
             bake.levels.insert(0, LevelRequest::default());
@@ -102,7 +100,7 @@ impl Tuning {
         bake.technique = bake.technique.filter(|own| own.always_bakes_materials()).or(Some(Technique::Rebake));
     }
 
-    pub(crate) fn validate(&self) -> Result<(), Invalid> {
+    pub fn validate(&self) -> Result<(), Invalid> {
         let Self { bake, selection, units, .. } = self;
         bake.validate_chain()?;
         require_range("units.metres_per_unit", units.metres_per_unit, METRES_PER_UNIT)?;
@@ -110,7 +108,7 @@ impl Tuning {
     }
 
     /// Its thresholds go with it.
-    pub(crate) fn remove_level(&mut self, request: usize) {
+    pub fn remove_level(&mut self, request: usize) {
         self.bake.levels.remove(request);
         self.selection.replace_source &= request > 0;
         for list in [&mut self.selection.screen_coverages, &mut self.selection.distances] {

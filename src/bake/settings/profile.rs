@@ -1,15 +1,15 @@
 //! A device that the chain is also judged on.
 
+use lodscope_base::error::{Invalid, require_range};
+use lodscope_base::json::UnknownKeys;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{FOV_Y_DEG, LOD_BIAS, MAX_PROFILES, PIXEL_ERROR, RESOLUTION_PX};
-use crate::base::error::{Invalid, require_range};
-use crate::base::json::UnknownKeys;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Profile {
+pub struct Profile {
     pub name: String,
     /// Width and height, in pixels.
     pub resolution: [u32; 2],
@@ -40,12 +40,7 @@ impl Default for Profile {
 
 impl Profile {
     /// `key` is its place in its file.
-    pub(crate) fn validate_screen(
-        key: &str,
-        pixel_error: f64,
-        fov_y_deg: f64,
-        resolution: [u32; 2],
-    ) -> Result<(), Invalid> {
+    pub fn validate_screen(key: &str, pixel_error: f64, fov_y_deg: f64, resolution: [u32; 2]) -> Result<(), Invalid> {
         require_range(&format!("{key}.pixel_error"), pixel_error, PIXEL_ERROR)?;
         require_range(&format!("{key}.fov_y_deg"), fov_y_deg, FOV_Y_DEG)?;
         resolution
@@ -53,7 +48,7 @@ impl Profile {
             .try_for_each(|&side| require_range(&format!("a side of {key}.resolution"), side, RESOLUTION_PX))
     }
 
-    pub(crate) fn validate_all(key: &str, profiles: &[Self]) -> Result<(), Invalid> {
+    pub fn validate_all(key: &str, profiles: &[Self]) -> Result<(), Invalid> {
         require_range(&format!("the number of {key}"), profiles.len(), 0..=MAX_PROFILES)?;
         profiles.iter().enumerate().try_for_each(|(index, profile)| {
             Self::validate_screen(
@@ -66,7 +61,7 @@ impl Profile {
         })
     }
 
-    pub(crate) fn built_in() -> [Self; 5] {
+    pub fn built_in() -> [Self; 5] {
         let named = |name: &str| Self { name: name.to_owned(), ..Self::default() };
         [
             // Its pixels are small, and its triangles costly.

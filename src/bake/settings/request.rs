@@ -4,6 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 
+use lodscope_asset::{MAX_LEVELS, MAX_TRIANGLES};
+use lodscope_base::error::{Invalid, ensure, require_range};
+use lodscope_base::json::UnknownKeys;
+use lodscope_formats::LevelFormat;
+use lodscope_reduce::billboard::{BillboardOptions, ImpostorOptions};
+use lodscope_reduce::rig::{FoldedBones, MorphTarget};
+use lodscope_reduce::simplify::SimplifyOptions;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,17 +18,10 @@ use super::{
     AttributeWeights, BONES, ERROR, ErrorMetric, INFLUENCES, LevelKind, PartSettings, RATIO, Rebuild, SCREEN_PX,
     Target, Technique,
 };
-use crate::asset::{MAX_LEVELS, MAX_TRIANGLES};
-use crate::base::error::{Invalid, ensure, require_range};
-use crate::base::json::UnknownKeys;
-use crate::formats::LevelFormat;
-use crate::reduce::billboard::{BillboardOptions, ImpostorOptions};
-use crate::reduce::rig::{FoldedBones, MorphTarget};
-use crate::reduce::simplify::SimplifyOptions;
 
 /// What a level goes without, besides triangles.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(crate) struct Cuts {
+pub struct Cuts {
     pub drop_parts: BTreeSet<String>,
     pub merge_parts: bool,
     pub drop_normal_maps: bool,
@@ -52,7 +52,7 @@ impl Cuts {
 /// It has exactly one of `ratio`, `triangles`, `error`, `screen_px`, `file`, `source_level`, `billboard` and `impostor`. A key that `bake` has too overrides that for this level.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct LevelRequest {
+pub struct LevelRequest {
     /// The share of the source's triangles to keep.
     #[serde(skip_serializing_if = "Option::is_none")]
     ratio: Option<f64>,
@@ -178,16 +178,16 @@ impl LevelRequest {
     }
 
     /// None for a kind that takes no target.
-    pub(crate) fn target(&self) -> Option<Target> {
+    pub fn target(&self) -> Option<Target> {
         self.targets().next()
     }
 
-    pub(crate) fn kind(&self) -> LevelKind {
+    pub fn kind(&self) -> LevelKind {
         self.kinds().next().unwrap_or(LevelKind::Baked)
     }
 
     /// Whether it is baked only if it is worth having.
-    pub(crate) fn is_planned(&self) -> bool {
+    pub fn is_planned(&self) -> bool {
         self.screen_px.is_some()
     }
 
@@ -198,7 +198,7 @@ impl LevelRequest {
     }
 
     /// With no override and no cut.
-    pub(crate) fn plain(&self) -> Self {
+    pub fn plain(&self) -> Self {
         let Self {
             ratio,
             triangles,
@@ -228,7 +228,7 @@ impl LevelRequest {
     }
 
     /// Only a baked level has a target, so it becomes one.
-    pub(crate) fn set_target(&mut self, target: Target) {
+    pub fn set_target(&mut self, target: Target) {
         self.set_kind(LevelKind::Baked);
         self.clear_target();
         match target {
@@ -246,7 +246,7 @@ impl LevelRequest {
         self.screen_px = None;
     }
 
-    pub(crate) fn set_kind(&mut self, kind: LevelKind) {
+    pub fn set_kind(&mut self, kind: LevelKind) {
         self.file = None;
         self.source_level = None;
         self.billboard = None;

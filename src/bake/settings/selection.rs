@@ -1,12 +1,12 @@
 //! When levels are switched, on the main screen and on each profile.
 
+use lodscope_base::error::{Invalid, require_range};
+use lodscope_base::json::UnknownKeys;
+use lodscope_measure::select::{ErrorProjection, Lens, Selector, Switch, Threshold, Tolerance};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{DISTANCE, HYSTERESIS, Profile, SCREEN_COVERAGE, Target};
-use crate::base::error::{Invalid, require_range};
-use crate::base::json::UnknownKeys;
-use crate::measure::select::{ErrorProjection, Lens, Selector, Switch, Threshold, Tolerance};
 
 /// The shares of the screen's height below which the levels of an Auto chain are good.
 const AUTO_SHARES: [f64; 4] = [0.5, 0.25, 0.12, 0.05];
@@ -14,7 +14,7 @@ const AUTO_SHARES: [f64; 4] = [0.5, 0.25, 0.12, 0.05];
 /// What decides where a level takes over.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum SelectionMode {
+pub enum SelectionMode {
     /// Its error, and `pixel_error`.
     #[default]
     Error,
@@ -35,19 +35,19 @@ pub struct SelectionSettings {
     pub fov_y_deg: f64,
     /// Width and height, in pixels.
     pub resolution: [u32; 2],
-    pub(crate) mode: SelectionMode,
+    pub mode: SelectionMode,
     /// For each entry of `bake.levels`, the share of the screen's height below which it is shown. A level past the end of the list goes by its error.
-    pub(crate) screen_coverages: Vec<f64>,
+    pub screen_coverages: Vec<f64>,
     /// Likewise, the distance from which it is shown, in the source's units.
-    pub(crate) distances: Vec<f64>,
+    pub distances: Vec<f64>,
     /// Below this share of the screen's height, nothing is drawn.
-    pub(crate) cull_coverage: Option<f64>,
+    pub cull_coverage: Option<f64>,
     /// The first entry of `bake.levels` stands in for the source, which is then never shown or exported.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) replace_source: bool,
-    pub(crate) profiles: Vec<Profile>,
+    pub replace_source: bool,
+    pub profiles: Vec<Profile>,
     #[serde(flatten)]
-    pub(crate) unknown: UnknownKeys,
+    pub unknown: UnknownKeys,
 }
 
 impl Default for SelectionSettings {
@@ -73,17 +73,17 @@ impl SelectionSettings {
         Lens { fov_y_rad: self.fov_y_deg.to_radians(), height_px: self.resolution[1].into() }
     }
 
-    pub(crate) fn projection(&self) -> ErrorProjection {
+    pub fn projection(&self) -> ErrorProjection {
         ErrorProjection { lens: self.lens(), error_px: self.pixel_error }
     }
 
     /// The share of the screen's height below which an error is within the tolerance.
-    pub(crate) fn coverage_at(&self, error: f64, radius: f64) -> f64 {
+    pub fn coverage_at(&self, error: f64, radius: f64) -> f64 {
         self.selector([error], radius).switches()[1].screen_coverage
     }
 
     /// The error that reaches the tolerance where the asset spans this share of the screen's height.
-    pub(crate) fn error_at(&self, coverage: f64, radius: f64) -> f64 {
+    pub fn error_at(&self, coverage: f64, radius: f64) -> f64 {
         let lens = self.lens();
         // Through a very wide lens, even a camera that touches the asset may see it smaller than that.
         let gap = (lens.coverage(radius, 1.0) / coverage - radius).max(radius * coverage.recip() / 50.0);
@@ -91,23 +91,23 @@ impl SelectionSettings {
     }
 
     /// The error that reaches the default tolerance on the default screen, with the bounding diameter at a size.
-    pub(crate) fn error_at_size(size_px: f64, radius: f64) -> f64 {
+    pub fn error_at_size(size_px: f64, radius: f64) -> f64 {
         let screen = Self::default();
         screen.error_at(size_px / screen.lens().height_px, radius)
     }
 
     /// The reverse.
-    pub(crate) fn size_at_error(error: f64, radius: f64) -> f64 {
+    pub fn size_at_error(error: f64, radius: f64) -> f64 {
         let screen = Self::default();
         screen.coverage_at(error, radius) * screen.lens().height_px
     }
 
-    pub(crate) fn auto_targets(&self, radius: f64) -> Vec<Target> {
+    pub fn auto_targets(&self, radius: f64) -> Vec<Target> {
         AUTO_SHARES.map(|share| Target::Error(self.error_at(share, radius))).into()
     }
 
     /// By error alone. `errors` has one entry for each level after the source.
-    pub(crate) fn selector(&self, errors: impl IntoIterator<Item = f64>, radius: f64) -> Selector {
+    pub fn selector(&self, errors: impl IntoIterator<Item = f64>, radius: f64) -> Selector {
         Selector::new(
             errors,
             radius,
@@ -117,7 +117,7 @@ impl SelectionSettings {
     }
 
     /// The whole rule, on a profile or on the main screen. Each level after the source is its entry in `bake.levels` and its error.
-    pub(crate) fn selector_on(&self, profile: Option<&Profile>, levels: &[(usize, f64)], radius: f64) -> Selector {
+    pub fn selector_on(&self, profile: Option<&Profile>, levels: &[(usize, f64)], radius: f64) -> Selector {
         let screen = match profile {
             Some(&Profile { resolution, fov_y_deg, pixel_error, .. }) => {
                 &Self { resolution, fov_y_deg, pixel_error, hysteresis: self.hysteresis, ..Self::default() }
@@ -156,15 +156,16 @@ impl SelectionSettings {
 
     /// Sets the threshold of one entry of `bake.levels`, in the present mode. Entries before it that have none get
     /// `switch_of` theirs, so that they stay where they are.
-    pub(crate) fn set_threshold(&mut self, request: usize, value: Option<f64>, switch_of: impl Fn(usize) -> Switch) {
+    pub fn set_threshold(&mut self, request: usize, value: Option<f64>, switch_of: impl Fn(usize) -> Switch) {
         let (list, of, range): (_, fn(Switch) -> f64, _) = match self.mode {
             SelectionMode::Error => return,
             SelectionMode::Coverage => (&mut self.screen_coverages, |switch| switch.screen_coverage, SCREEN_COVERAGE),
             SelectionMode::Distance => (&mut self.distances, |switch| switch.refine_distance, DISTANCE),
         };
         list.extend(
-            (list.len()..=request)
-                .map(|earlier| crate::base::human::rounded(of(switch_of(earlier))).clamp(*range.start(), *range.end())),
+            (list.len()..=request).map(|earlier| {
+                lodscope_base::human::rounded(of(switch_of(earlier))).clamp(*range.start(), *range.end())
+            }),
         );
         list[request] = value.unwrap_or(list[request]);
     }

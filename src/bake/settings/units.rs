@@ -1,12 +1,11 @@
 //! How large the asset really is, and which way is up. Level files stay in the source's own units and axes.
 
 use glam::{DAffine3, DQuat, DVec3};
+use lodscope_base::geometry::Aabb;
+use lodscope_base::human;
+use lodscope_base::json::UnknownKeys;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::base::geometry::Aabb;
-use crate::base::human;
-use crate::base::json::UnknownKeys;
 
 /// From a coin to a large building. Outside that, a file is more often in other units than really that size.
 const LIKELY_SIZE_M: std::ops::RangeInclusive<f64> = 0.005..=150.0;
@@ -18,7 +17,7 @@ const OTHER_UNITS: [(&str, f64); 4] =
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum UpAxis {
+pub enum UpAxis {
     #[default]
     Y,
     Z,
@@ -27,7 +26,7 @@ pub(crate) enum UpAxis {
 /// What the source's numbers mean. It changes labels and views, and never a level file.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Units {
+pub struct Units {
     pub metres_per_unit: f64,
     pub up: UpAxis,
     #[serde(flatten)]
@@ -40,7 +39,7 @@ impl Default for Units {
     }
 }
 
-impl From<UpAxis> for crate::reduce::billboard::Hemisphere {
+impl From<UpAxis> for lodscope_reduce::billboard::Hemisphere {
     fn from(up: UpAxis) -> Self {
         match up {
             UpAxis::Y => Self::Y,
@@ -51,38 +50,38 @@ impl From<UpAxis> for crate::reduce::billboard::Hemisphere {
 
 impl Units {
     /// Stands the asset up in a world where Y is up.
-    pub(crate) fn upright(&self) -> DQuat {
+    pub fn upright(&self) -> DQuat {
         DQuat::from_rotation_x(if self.up == UpAxis::Z { -std::f64::consts::FRAC_PI_2 } else { 0.0 })
     }
 
     /// To metres, upright.
-    pub(crate) fn world_from_asset(&self) -> DAffine3 {
+    pub fn world_from_asset(&self) -> DAffine3 {
         DAffine3::from_scale_rotation_translation(DVec3::splat(self.metres_per_unit), self.upright(), DVec3::ZERO)
     }
 
     /// Width, height and depth, in the asset's units.
-    pub(crate) fn size(&self, aabb: Aabb) -> DVec3 {
+    pub fn size(&self, aabb: Aabb) -> DVec3 {
         let size = aabb.size();
         if self.up == UpAxis::Z { DVec3::new(size.x, size.z, size.y) } else { size }
     }
 
     /// A flat thing has no height, so its longest side stands in.
-    pub(crate) fn height(&self, aabb: Aabb) -> f64 {
+    pub fn height(&self, aabb: Aabb) -> f64 {
         let size = self.size(aabb);
         if size.y > size.max_element() * 1e-6 { size.y } else { size.max_element().max(1e-12) }
     }
 
-    pub(crate) fn set_height(&mut self, aabb: Aabb, metres: f64) {
+    pub fn set_height(&mut self, aabb: Aabb, metres: f64) {
         self.metres_per_unit = metres / self.height(aabb);
     }
 
     /// A length in the asset's units, as people write it.
-    pub(crate) fn length(&self, units: f64) -> String {
+    pub fn length(&self, units: f64) -> String {
         human::length(units * self.metres_per_unit)
     }
 
     /// The name and the metres of the unit that the file is more likely in. Only until somebody has said how large it is.
-    pub(crate) fn likely_unit(&self, aabb: Aabb) -> Option<(&'static str, f64)> {
+    pub fn likely_unit(&self, aabb: Aabb) -> Option<(&'static str, f64)> {
         let size = self.size(aabb);
         let longest = size.max_element();
         let is_land = size.y < SPREAD_OUT.0 * size.x.min(size.z) && (1.0..SPREAD_OUT.1).contains(&longest);
@@ -92,7 +91,7 @@ impl Units {
     }
 
     /// Whether it rests on the plane of Z, and would stand on end and half under the ground with Y up.
-    pub(crate) fn is_likely_z_up(&self, aabb: Aabb) -> bool {
+    pub fn is_likely_z_up(&self, aabb: Aabb) -> bool {
         let size = aabb.size();
         let rests_on_z = aabb.min.z.abs() < 0.05 * size.z;
         let is_sunk = aabb.min.y < -0.15 * size.y;
@@ -100,7 +99,7 @@ impl Units {
         self.up == UpAxis::Y && is_sunk && is_on_end && (rests_on_z || self.likely_unit(aabb).is_some())
     }
 
-    pub(crate) fn size_warning(&self, aabb: Aabb) -> Option<String> {
+    pub fn size_warning(&self, aabb: Aabb) -> Option<String> {
         let ((unit, metres), height) = (self.likely_unit(aabb)?, self.height(aabb));
         let [units, as_read, likely] = [human::number(height), self.length(height), human::length(height * metres)];
         Some(format!(

@@ -1,16 +1,16 @@
 //! What counts for more when triangles are shared out: parts, attributes and painted places.
 
+use lodscope_base::error::{Invalid, require_range};
+use lodscope_base::json::UnknownKeys;
+use lodscope_reduce::simplify::{ColorChannel, Dab, Mask};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{DISTANCE, MAX_DABS};
-use crate::base::error::{Invalid, require_range};
-use crate::base::json::UnknownKeys;
-use crate::reduce::simplify::{ColorChannel, Dab, Mask};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct PartSettings {
+pub struct PartSettings {
     /// How many times over its errors count when triangles are shared out.
     pub weight: f64,
     /// Excludes it from simplifying: it keeps all its triangles.
@@ -34,7 +34,7 @@ impl Default for PartSettings {
 /// How many times over an error in each attribute counts, beside the shape. Zero leaves it out.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct AttributeWeights {
+pub struct AttributeWeights {
     pub normal: f64,
     pub uv: f64,
     pub color: f64,
@@ -55,7 +55,7 @@ impl AttributeWeights {
         Self { normal: weight, uv: weight, color: weight, motion: weight, unknown: UnknownKeys::new() }
     }
 
-    pub(crate) fn by_key(&self) -> [(&'static str, f64); 4] {
+    pub fn by_key(&self) -> [(&'static str, f64); 4] {
         [("normal", self.normal), ("uv", self.uv), ("color", self.color), ("motion", self.motion)]
     }
 }
@@ -63,7 +63,7 @@ impl AttributeWeights {
 /// Places that keep more of their detail.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Protection {
+pub struct Protection {
     /// How many times over an error counts there.
     pub weight: f64,
     /// The channel of the vertex colours that is the mask, from 0 for none to 1 for full.
@@ -88,12 +88,12 @@ impl Protection {
         *self == Self::default()
     }
 
-    pub(crate) fn mask(&self) -> Mask {
+    pub fn mask(&self) -> Mask {
         Mask { dabs: self.dabs.clone(), channel: self.vertex_color.map(|channel| (channel, self.color_set)) }
     }
 
     /// Keeps the list short: a dab that barely differs from the last is not added, and those that it covers go.
-    pub(crate) fn paint(&mut self, dab: Dab) {
+    pub fn paint(&mut self, dab: Dab) {
         // To a thousandth of the brush, so that the manifest holds short numbers.
         let decimals = (3.0 - dab.radius.log10().floor()).clamp(0.0, 17.0) as usize;
         let round = |value: f64| format!("{value:.decimals$}").parse().unwrap_or(value);

@@ -2,54 +2,55 @@ use glam::DVec3;
 
 /// An axis-aligned box.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Aabb {
+pub struct Aabb {
     pub min: DVec3,
     pub max: DVec3,
 }
 
 impl Aabb {
-    pub(crate) const EMPTY: Self = Self { min: DVec3::INFINITY, max: DVec3::NEG_INFINITY };
+    pub const EMPTY: Self = Self { min: DVec3::INFINITY, max: DVec3::NEG_INFINITY };
 
     /// The box around some points, or the origin if there are none.
-    pub(crate) fn around(points: impl IntoIterator<Item = DVec3>) -> Self {
+    pub fn around(points: impl IntoIterator<Item = DVec3>) -> Self {
         let found = points.into_iter().fold(Self::EMPTY, Self::with);
         if found == Self::EMPTY { Self { min: DVec3::ZERO, max: DVec3::ZERO } } else { found }
     }
 
-    pub(crate) fn with(self, point: DVec3) -> Self {
+    #[inline]
+    pub fn with(self, point: DVec3) -> Self {
         Self { min: self.min.min(point), max: self.max.max(point) }
     }
 
-    pub(crate) fn union(self, other: Self) -> Self {
+    pub fn union(self, other: Self) -> Self {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
 
-    pub(crate) fn center(&self) -> DVec3 {
+    pub fn center(&self) -> DVec3 {
         (self.min + self.max) / 2.0
     }
 
-    pub(crate) fn size(&self) -> DVec3 {
+    pub fn size(&self) -> DVec3 {
         self.max - self.min
     }
 
-    pub(crate) fn diagonal(&self) -> f64 {
+    pub fn diagonal(&self) -> f64 {
         self.size().length()
     }
 
-    pub(crate) fn distance_squared(&self, point: DVec3) -> f64 {
+    pub fn distance_squared(&self, point: DVec3) -> f64 {
         (self.min - point).max(point - self.max).max(DVec3::ZERO).length_squared()
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Sphere {
+pub struct Sphere {
     pub center: DVec3,
     pub radius: f64,
 }
 
 impl Sphere {
     /// Centred on the points' box, which is the centre that engines measure LOD distances to.
-    pub(crate) fn around(aabb: Aabb, points: impl Iterator<Item = DVec3>) -> Self {
+    pub fn around(aabb: Aabb, points: impl Iterator<Item = DVec3>) -> Self {
         let center = aabb.center();
         Self { center, radius: points.map(|point| point.distance_squared(center)).fold(0.0, f64::max).sqrt() }
     }

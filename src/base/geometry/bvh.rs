@@ -20,27 +20,28 @@ const NO_CHILD: u32 = u32::MAX;
 const STACK: usize = 72;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Nearest {
+pub struct Nearest {
     /// An index into the surface's faces.
     pub face: u32,
     pub distance: f64,
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Ray {
+pub struct Ray {
     pub origin: DVec3,
     /// Of unit length.
     pub direction: Vec3,
 }
 
 impl Ray {
-    pub(crate) fn at(&self, distance: f64) -> DVec3 {
+    #[inline]
+    pub fn at(&self, distance: f64) -> DVec3 {
         self.origin + self.direction.as_dvec3() * distance
     }
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct RayHit {
+pub struct RayHit {
     pub face: u32,
     pub distance: f64,
     /// The cosine between the ray and the face's normal, which is negative where it meets the front.
@@ -66,10 +67,12 @@ impl LaneIndex {
         Self((node * 4 + lane) as u32)
     }
 
+    #[inline]
     fn node(self) -> usize {
         self.0 as usize / 4
     }
 
+    #[inline]
     fn lane(self) -> usize {
         self.0 as usize % 4
     }
@@ -92,7 +95,7 @@ struct SearchLimits {
     reach: f64,
 }
 
-pub(crate) struct Bvh {
+pub struct Bvh {
     surface: Surface,
     aabb: Aabb,
     center: DVec3,
@@ -112,19 +115,19 @@ pub(crate) struct Bvh {
 }
 
 impl Bvh {
-    pub(crate) fn new(surface: Surface) -> Self {
+    pub fn new(surface: Surface) -> Self {
         Self::build(surface, None)
     }
 
     /// For the same faces in another pose. They keep their places in the tree, which saves sorting them.
-    pub(crate) fn reposed(&self, surface: Surface) -> Self {
+    pub fn reposed(&self, surface: Surface) -> Self {
         assert_eq!(surface.faces.len(), self.surface.faces.len());
         let neighbours = self.neighbours().clone().into();
         Self { neighbours, ..Self::build(surface, Some((self.order.clone(), self.depths.clone()))) }
     }
 
     /// In the pose that the tree was first built for.
-    pub(crate) fn neighbours(&self) -> &Arc<Neighbours> {
+    pub fn neighbours(&self) -> &Arc<Neighbours> {
         self.neighbours.get_or_init(|| Neighbours::by_position(&self.surface).into())
     }
 
@@ -188,52 +191,49 @@ impl Bvh {
         }
     }
 
-    pub(crate) fn surface(&self) -> &Surface {
+    #[inline]
+    pub fn surface(&self) -> &Surface {
         &self.surface
     }
 
-    pub(crate) fn aabb(&self) -> Aabb {
+    pub fn aabb(&self) -> Aabb {
         self.aabb
     }
 
-    pub(crate) fn diagonal(&self) -> f64 {
+    #[inline]
+    pub fn diagonal(&self) -> f64 {
         self.scale.recip()
     }
 
     #[inline]
-    pub(crate) fn triangle(&self, face: u32) -> Triangle {
+    pub fn triangle(&self, face: u32) -> Triangle {
         self.surface.triangle(face as usize)
     }
 
     /// The face nearest to `point`. The closer `hint` is to the answer, the less of the tree is searched.
-    pub(crate) fn nearest(&self, point: DVec3, hint: u32) -> Nearest {
+    pub fn nearest(&self, point: DVec3, hint: u32) -> Nearest {
         let face = self.near_enough(point, hint, 0.0).face;
         Nearest { face, distance: self.triangle(face).distance_squared(point).sqrt() }
     }
 
     /// Any face within `enough` of `point`, or else the nearest. The distance has the precision of the search.
-    pub(crate) fn near_enough(&self, point: DVec3, hint: u32, enough: f64) -> Nearest {
+    pub fn near_enough(&self, point: DVec3, hint: u32, enough: f64) -> Nearest {
         self.below(point, hint, enough, 0.0)
     }
 
     /// As [`Self::near_enough`], but a face that the point lies over will do from as far as `enough_below`.
-    pub(crate) fn below(&self, point: DVec3, hint: u32, enough: f64, enough_below: f64) -> Nearest {
+    pub fn below(&self, point: DVec3, hint: u32, enough: f64, enough_below: f64) -> Nearest {
         self.search(point, hint, SearchLimits { enough, enough_below, reach: f64::INFINITY }, |_| true)
             .unwrap_or(Nearest { face: hint, distance: f64::INFINITY })
     }
 
     /// The nearest of the `allowed` faces, if there is one within `reach`.
-    pub(crate) fn nearest_where(
-        &self,
-        point: DVec3,
-        hint: u32,
-        reach: f64,
-        allowed: impl Fn(u32) -> bool,
-    ) -> Option<Nearest> {
+    pub fn nearest_where(&self, point: DVec3, hint: u32, reach: f64, allowed: impl Fn(u32) -> bool) -> Option<Nearest> {
         self.search(point, hint, SearchLimits { enough: 0.0, enough_below: 0.0, reach }, allowed)
     }
 
     /// Squares must stay finite, however far off the point is.
+    #[inline]
     fn local(&self, point: DVec3) -> Vec3 {
         ((point - self.center) * self.scale).as_vec3().min(Vec3::splat(1e15)).max(Vec3::splat(-1e15))
     }
@@ -317,7 +317,7 @@ impl Bvh {
     }
 
     /// The first point of the surface along a ray.
-    pub(crate) fn hit(&self, origin: DVec3, direction: DVec3) -> Option<DVec3> {
+    pub fn hit(&self, origin: DVec3, direction: DVec3) -> Option<DVec3> {
         // From nearby, since 32 bits are too few for an eye that is far away.
         let direction = direction.normalize();
         let skipped = ((self.center - origin).dot(direction) - self.diagonal()).max(0.0);
@@ -326,14 +326,14 @@ impl Bvh {
     }
 
     /// The nearest of the hits within `reach` that `counts`. The search starts at the face `near`.
-    pub(crate) fn first_hit(&self, ray: Ray, near: u32, reach: f64, counts: impl Fn(RayHit) -> bool) -> Option<RayHit> {
+    pub fn first_hit(&self, ray: Ray, near: u32, reach: f64, counts: impl Fn(RayHit) -> bool) -> Option<RayHit> {
         let mut first = None;
         self.cast(ray, near, reach, |hit| counts(hit).then(|| first.insert(hit).distance));
         first
     }
 
     /// All those within `reach`, the nearest first.
-    pub(crate) fn hits(&self, ray: Ray, near: u32, reach: f64) -> Vec<RayHit> {
+    pub fn hits(&self, ray: Ray, near: u32, reach: f64) -> Vec<RayHit> {
         let mut hits = Vec::new();
         self.cast(ray, near, reach, |hit| {
             hits.push(hit);
@@ -346,7 +346,7 @@ impl Bvh {
 
     /// Whether any hit `blocks`.
     #[inline]
-    pub(crate) fn is_blocked(&self, ray: Ray, near: u32, blocks: impl Fn(RayHit) -> bool) -> bool {
+    pub fn is_blocked(&self, ray: Ray, near: u32, blocks: impl Fn(RayHit) -> bool) -> bool {
         let mut is_blocked = false;
         self.cast(ray, near, f64::INFINITY, |hit| {
             is_blocked = blocks(hit);
@@ -412,12 +412,13 @@ impl Bvh {
     }
 
     /// Faces that are near each other have numbers that are.
-    pub(crate) fn place_of(&self, face: u32) -> u32 {
+    #[inline]
+    pub fn place_of(&self, face: u32) -> u32 {
         self.pack_of[face as usize]
     }
 
     /// Every face, with those that are near each other together. A few come twice.
-    pub(crate) fn faces_by_place(&self) -> &[u32] {
+    pub fn faces_by_place(&self) -> &[u32] {
         self.order.as_flattened()
     }
 }
@@ -456,26 +457,4 @@ fn add_node(
     };
     nodes.push(BvhNode { boxes, frames, children: quarters.map(|quarter| quarter.0), parent: LaneIndex::ABOVE_ROOT });
     (nodes.len() as u32 - 1, upright.whole())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn agrees_with_trying_every_triangle() {
-        let scattered = |i: u32| DVec3::from_array([12.9898, 78.233, 37.719].map(|k| (f64::from(i * i) * k).sin()));
-        for count in [1, 5, 64, 333] {
-            let points = (0..count * 3).map(|i| scattered(i / 3) + scattered(i + 5000) * 0.2).collect();
-            let faces = (0..count).map(|face| [face * 3, face * 3 + 1, face * 3 + 2]).collect();
-            let bvh = Bvh::new(Surface { points, faces });
-            for point in (9000..9200).map(scattered) {
-                let every = bvh.surface().triangles().map(|triangle| triangle.distance_squared(point));
-                assert!(
-                    (0.0..1e-6)
-                        .contains(&(bvh.nearest(point, 0).distance - every.fold(f64::INFINITY, f64::min).sqrt()))
-                );
-            }
-        }
-    }
 }

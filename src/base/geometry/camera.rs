@@ -10,7 +10,7 @@ use super::Sphere;
 const PITCH_LIMIT_RAD: f64 = FRAC_PI_2 - 0.01;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct ViewCamera {
+pub struct ViewCamera {
     pub eye: DVec3,
     /// Zero looks along -Z; positive turns left.
     pub yaw_rad: f64,
@@ -21,7 +21,7 @@ pub(crate) struct ViewCamera {
 
 impl ViewCamera {
     /// With no roll. A target at the eye gives the view along -Z.
-    pub(crate) fn looking_at(eye: DVec3, target: DVec3, fov_y_rad: f64) -> Self {
+    pub fn looking_at(eye: DVec3, target: DVec3, fov_y_rad: f64) -> Self {
         let ahead = (target - eye).normalize_or(DVec3::NEG_Z);
         Self {
             eye,
@@ -31,27 +31,27 @@ impl ViewCamera {
         }
     }
 
-    pub(crate) fn forward(&self) -> DVec3 {
+    pub fn forward(&self) -> DVec3 {
         let level = self.pitch_rad.cos();
         DVec3::new(-self.yaw_rad.sin() * level, self.pitch_rad.sin(), -self.yaw_rad.cos() * level)
     }
 
-    pub(crate) fn right(&self) -> DVec3 {
+    pub fn right(&self) -> DVec3 {
         DVec3::new(self.yaw_rad.cos(), 0.0, -self.yaw_rad.sin())
     }
 
-    pub(crate) fn up(&self) -> DVec3 {
+    pub fn up(&self) -> DVec3 {
         self.right().cross(self.forward())
     }
 
     /// Turns on the spot: `x` to the right, `y` downward, as a mouse moves.
-    pub(crate) fn turn(&mut self, angles_rad: DVec2) {
+    pub fn turn(&mut self, angles_rad: DVec2) {
         self.yaw_rad -= angles_rad.x;
         self.pitch_rad = (self.pitch_rad - angles_rad.y).clamp(-PITCH_LIMIT_RAD, PITCH_LIMIT_RAD);
     }
 
     /// OpenGL's clip space, from coordinates whose origin is the eye: those stay precise in 32 bits.
-    pub(crate) fn clip_from_eye(&self, aspect: f64, near: f64, far: f64) -> DMat4 {
+    pub fn clip_from_eye(&self, aspect: f64, near: f64, far: f64) -> DMat4 {
         let focal = 1.0 / (self.fov_y_rad / 2.0).tan();
         let depth = (far + near) / (far - near);
         DMat4::from_cols(
@@ -64,12 +64,12 @@ impl ViewCamera {
     }
 
     /// The direction through a place in the view, given in half heights from its middle, with Y up.
-    pub(crate) fn ray(&self, place: DVec2) -> DVec3 {
+    pub fn ray(&self, place: DVec2) -> DVec3 {
         (self.forward() + (self.right() * place.x + self.up() * place.y) * (self.fov_y_rad / 2.0).tan()).normalize()
     }
 
     /// Where a point is in the view, as [`Self::ray`] has it. None behind the camera.
-    pub(crate) fn place(&self, point: DVec3) -> Option<DVec2> {
+    pub fn place(&self, point: DVec3) -> Option<DVec2> {
         let offset = point - self.eye;
         let depth = (point - self.eye).dot(self.forward());
         (depth > 0.0).then(|| {
@@ -78,7 +78,7 @@ impl ViewCamera {
     }
 
     /// A test of whether any of a sphere lies inside the four sides of the view.
-    pub(crate) fn frustum(&self, aspect: f64) -> impl Fn(Sphere) -> bool + use<> {
+    pub fn frustum(&self, aspect: f64) -> impl Fn(Sphere) -> bool + use<> {
         let eye = self.eye;
         let half_height = (self.fov_y_rad / 2.0).tan();
         let sides = [(self.right(), half_height * aspect), (self.up(), half_height)];
@@ -89,7 +89,7 @@ impl ViewCamera {
 
 /// A camera on a boom, as in a modelling tool.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Orbit {
+pub struct Orbit {
     /// Placed `distance` behind the target.
     camera: ViewCamera,
     distance: f64,
@@ -97,22 +97,22 @@ pub(crate) struct Orbit {
 
 impl Orbit {
     /// A three-quarter view from above, with a long lens.
-    pub(crate) fn new(subject: Sphere) -> Self {
+    pub fn new(subject: Sphere) -> Self {
         let camera = ViewCamera { eye: DVec3::ZERO, yaw_rad: 0.6, pitch_rad: -0.3, fov_y_rad: 30f64.to_radians() };
         let mut orbit = Self { camera, distance: 0.0 };
         orbit.frame(subject);
         orbit
     }
 
-    pub(crate) fn camera(&self) -> ViewCamera {
+    pub fn camera(&self) -> ViewCamera {
         self.camera
     }
 
-    pub(crate) fn distance(&self) -> f64 {
+    pub fn distance(&self) -> f64 {
         self.distance
     }
 
-    pub(crate) fn target(&self) -> DVec3 {
+    pub fn target(&self) -> DVec3 {
         self.camera.eye + self.camera.forward() * self.distance
     }
 
@@ -122,24 +122,24 @@ impl Orbit {
     }
 
     /// Fits the sphere to the view's height, from the present direction.
-    pub(crate) fn frame(&mut self, subject: Sphere) {
+    pub fn frame(&mut self, subject: Sphere) {
         self.aim(subject.center, subject.radius / (self.camera.fov_y_rad / 2.0).sin());
     }
 
-    pub(crate) fn turn(&mut self, angles_rad: DVec2) {
+    pub fn turn(&mut self, angles_rad: DVec2) {
         let target = self.target();
         self.camera.turn(angles_rad);
         self.aim(target, self.distance);
     }
 
     /// Drags the target across the view, by fractions of the view's height.
-    pub(crate) fn pan(&mut self, heights: DVec2) {
+    pub fn pan(&mut self, heights: DVec2) {
         let height = 2.0 * self.distance * (self.camera.fov_y_rad / 2.0).tan();
         self.camera.eye += (self.camera.up() * heights.y - self.camera.right() * heights.x) * height;
     }
 
     /// With the same lens, looking at `target` from a direction.
-    pub(crate) fn aimed(mut self, target: DVec3, toward_viewer: DVec3, distance: f64) -> Self {
+    pub fn aimed(mut self, target: DVec3, toward_viewer: DVec3, distance: f64) -> Self {
         self.camera.yaw_rad = toward_viewer.x.atan2(toward_viewer.z);
         self.camera.pitch_rad = (-toward_viewer.y.asin()).clamp(-PITCH_LIMIT_RAD, PITCH_LIMIT_RAD);
         self.aim(target, distance);
@@ -147,7 +147,7 @@ impl Orbit {
     }
 
     /// A share of the way to another, by the shorter turn.
-    pub(crate) fn toward(mut self, other: &Self, share: f64) -> Self {
+    pub fn toward(mut self, other: &Self, share: f64) -> Self {
         let target = self.target().lerp(other.target(), share);
         self.camera.yaw_rad += ((other.camera.yaw_rad - self.camera.yaw_rad + PI).rem_euclid(2.0 * PI) - PI) * share;
         self.camera.pitch_rad += (other.camera.pitch_rad - self.camera.pitch_rad) * share;
@@ -155,7 +155,7 @@ impl Orbit {
         self
     }
 
-    pub(crate) fn set_distance(&mut self, distance: f64) {
+    pub fn set_distance(&mut self, distance: f64) {
         self.aim(self.target(), distance);
     }
 }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 /// One side of one face.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct HalfEdge {
+pub struct HalfEdge {
     pub from: u32,
     pub to: u32,
     pub face: u32,
@@ -14,15 +14,16 @@ pub(crate) struct HalfEdge {
 
 impl HalfEdge {
     /// The same for both directions.
-    pub(crate) fn ends(&self) -> [u32; 2] {
+    #[inline]
+    pub fn ends(&self) -> [u32; 2] {
         [self.from.min(self.to), self.from.max(self.to)]
     }
 }
 
-pub(crate) struct Edges(Vec<HalfEdge>);
+pub struct Edges(Vec<HalfEdge>);
 
 impl Edges {
-    pub(crate) fn new(faces: impl IntoIterator<Item = [u32; 3]>) -> Self {
+    pub fn new(faces: impl IntoIterator<Item = [u32; 3]>) -> Self {
         let sides = |(points, face): ([u32; 3], u32)| {
             [0u8, 1, 2].map(|corner| HalfEdge {
                 from: points[corner as usize],
@@ -37,15 +38,15 @@ impl Edges {
     }
 
     /// For each edge, the sides that lie on it: one on a border, two inside a surface, more where it branches.
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &[HalfEdge]> {
+    pub fn iter(&self) -> impl Iterator<Item = &[HalfEdge]> {
         self.0.chunk_by(|a, b| a.ends() == b.ends())
     }
 
-    pub(crate) fn open(&self) -> impl Iterator<Item = HalfEdge> {
+    pub fn open(&self) -> impl Iterator<Item = HalfEdge> {
         self.iter().filter(|sides| sides.len() == 1).map(|sides| sides[0])
     }
 
-    pub(crate) fn between(&self, a: u32, b: u32) -> &[HalfEdge] {
+    pub fn between(&self, a: u32, b: u32) -> &[HalfEdge] {
         let ends = [a.min(b), a.max(b)];
         let from_first = &self.0[self.0.partition_point(|half| half.ends() < ends)..];
         &from_first[..from_first.partition_point(|half| half.ends() == ends)]

@@ -3,7 +3,7 @@
 mod bounds;
 mod boxes;
 mod bvh;
-pub(crate) mod camera;
+pub mod camera;
 mod edges;
 mod moments;
 mod neighbours;
@@ -12,44 +12,44 @@ mod sets;
 mod split;
 mod triangle;
 
-pub(crate) use bounds::{Aabb, Sphere};
-pub(crate) use bvh::{Bvh, Nearest, Ray, RayHit};
-pub(crate) use edges::{Edges, HalfEdge};
+pub use bounds::{Aabb, Sphere};
+pub use bvh::{Bvh, Nearest, Ray, RayHit};
+pub use edges::{Edges, HalfEdge};
 use glam::DVec3;
-pub(crate) use moments::{outer, principal_axis};
-pub(crate) use neighbours::Neighbours;
-pub(crate) use pack::{TrianglePacket, WideVec3};
-pub(crate) use sets::DisjointSets;
-pub(crate) use triangle::{Triangle, closest_weights};
+pub use moments::{outer, principal_axis};
+pub use neighbours::Neighbours;
+pub use pack::{TrianglePacket, WideVec3};
+pub use sets::DisjointSets;
+pub use triangle::{Triangle, closest_weights};
 
 /// Triangles with nothing but their shape.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Surface {
+pub struct Surface {
     pub points: Vec<DVec3>,
     pub faces: Vec<[u32; 3]>,
 }
 
 impl Surface {
     #[inline]
-    pub(crate) fn triangle(&self, face: usize) -> Triangle {
+    pub fn triangle(&self, face: usize) -> Triangle {
         let [a, b, c] = self.faces[face];
         Triangle([self.points[a as usize], self.points[b as usize], self.points[c as usize]])
     }
 
-    pub(crate) fn triangles(&self) -> impl Iterator<Item = Triangle> + '_ {
+    pub fn triangles(&self) -> impl Iterator<Item = Triangle> + '_ {
         (0..self.faces.len()).map(|face| self.triangle(face))
     }
 
     /// Every corner of every face, so that a stray unused point has no say in the bounds.
-    pub(crate) fn corners(&self) -> impl Iterator<Item = DVec3> + Clone + '_ {
+    pub fn corners(&self) -> impl Iterator<Item = DVec3> + Clone + '_ {
         self.faces.as_flattened().iter().map(|&point| self.points[point as usize])
     }
 
-    pub(crate) fn aabb(&self) -> Aabb {
+    pub fn aabb(&self) -> Aabb {
         Aabb::around(self.corners())
     }
 
-    pub(crate) fn area(&self) -> f64 {
+    pub fn area(&self) -> f64 {
         self.triangles().map(|triangle| triangle.area()).sum()
     }
 }

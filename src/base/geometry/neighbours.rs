@@ -13,15 +13,15 @@ const END: u32 = u32::MAX;
 const MOST_SEARCHED: usize = 32;
 
 /// For each face, from its first corner's edge on. Where there is none, the face itself stands.
-pub(crate) struct Neighbours(Vec<[u32; 3]>);
+pub struct Neighbours(pub Vec<[u32; 3]>);
 
 impl Neighbours {
     /// `faces` have one number for all corners that are in one place.
-    pub(crate) fn new(faces: &[[u32; 3]]) -> Self {
+    pub fn new(faces: &[[u32; 3]]) -> Self {
         Self::welded(faces, |point| point)
     }
 
-    pub(crate) fn by_position(Surface { points, faces }: &Surface) -> Self {
+    pub fn by_position(Surface { points, faces }: &Surface) -> Self {
         let places: Vec<_> = {
             // By a short hash, since a table of the positions would take more memory than the surface.
             let mut firsts = HashMap::with_capacity(points.len());
@@ -62,21 +62,7 @@ impl Neighbours {
     }
 
     #[inline]
-    pub(crate) fn beyond(&self, face: u32, edge: usize) -> u32 {
+    pub fn beyond(&self, face: u32, edge: usize) -> u32 {
         self.0[face as usize][edge]
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn faces_meet_across_a_seam_unless_they_are_wound_against_each_other() {
-        let points = vec![DVec3::ZERO, DVec3::X, DVec3::Y, DVec3::Y, DVec3::X, DVec3::ONE];
-        let of =
-            |second| Neighbours::by_position(&Surface { points: points.clone(), faces: vec![[0, 1, 2], second] }).0;
-        assert_eq!(of([3, 4, 5]), [[0, 1, 0], [0, 1, 1]]);
-        assert_eq!(of([4, 3, 5]), [[0; 3], [1; 3]]);
     }
 }

@@ -4,17 +4,17 @@ use glam::{Vec3, Vec4};
 
 /// A vector in each of four lanes.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct WideVec3(pub [Vec4; 3]);
+pub struct WideVec3(pub [Vec4; 3]);
 
 impl WideVec3 {
     #[inline(always)]
-    pub(crate) fn new(vectors: [Vec3; 4]) -> Self {
+    pub fn new(vectors: [Vec3; 4]) -> Self {
         let [a, b, c, d] = vectors;
         Self([Vec4::new(a.x, b.x, c.x, d.x), Vec4::new(a.y, b.y, c.y, d.y), Vec4::new(a.z, b.z, c.z, d.z)])
     }
 
     #[inline(always)]
-    pub(crate) fn splat(vector: Vec3) -> Self {
+    pub fn splat(vector: Vec3) -> Self {
         Self([Vec4::splat(vector.x), Vec4::splat(vector.y), Vec4::splat(vector.z)])
     }
 
@@ -29,7 +29,7 @@ impl WideVec3 {
     }
 
     #[inline(always)]
-    pub(crate) fn dot(self, Self([x, y, z]): Self) -> Vec4 {
+    pub fn dot(self, Self([x, y, z]): Self) -> Vec4 {
         self.0[0] * x + self.0[1] * y + self.0[2] * z
     }
 
@@ -42,7 +42,7 @@ impl WideVec3 {
 
 /// For coordinates of about unit size. A lane with no area is measured as its edges.
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct TrianglePacket {
+pub struct TrianglePacket {
     a: WideVec3,
     ab: WideVec3,
     bc: WideVec3,
@@ -53,7 +53,7 @@ pub(crate) struct TrianglePacket {
 
 impl TrianglePacket {
     #[inline]
-    pub(crate) fn new([p, q, r, s]: [[Vec3; 3]; 4]) -> Self {
+    pub fn new([p, q, r, s]: [[Vec3; 3]; 4]) -> Self {
         let corner = |i: usize| WideVec3::new([p[i], q[i], r[i], s[i]]);
         let a = corner(0);
         let b = corner(1);
@@ -77,7 +77,7 @@ impl TrianglePacket {
     }
 
     #[inline(always)]
-    pub(crate) fn distances_squared(&self, point: WideVec3) -> Vec4 {
+    pub fn distances_squared(&self, point: WideVec3) -> Vec4 {
         self.measure(point).0
     }
 

@@ -1,43 +1,47 @@
 use glam::{DVec3, Vec3};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Triangle(pub [DVec3; 3]);
+pub struct Triangle(pub [DVec3; 3]);
 
 impl Triangle {
     /// The normal, twice as long as the area.
-    pub(crate) fn area_normal(&self) -> DVec3 {
+    #[inline]
+    pub fn area_normal(&self) -> DVec3 {
         let [a, b, c] = self.0;
         (b - a).cross(c - a)
     }
 
     /// Zero for a triangle with no area.
-    pub(crate) fn normal(&self) -> DVec3 {
+    #[inline]
+    pub fn normal(&self) -> DVec3 {
         self.area_normal().normalize_or_zero()
     }
 
-    pub(crate) fn area(&self) -> f64 {
+    #[inline]
+    pub fn area(&self) -> f64 {
         self.area_normal().length() / 2.0
     }
 
     /// So thin that its plane is mostly rounding.
     #[inline]
-    pub(crate) fn is_sliver(&self) -> bool {
+    pub fn is_sliver(&self) -> bool {
         let [a, b, c] = self.0;
         self.area_normal().length_squared() <= (a.distance_squared(b).max(a.distance_squared(c)) * 1e-4).powi(2)
     }
 
-    pub(crate) fn centroid(&self) -> DVec3 {
+    #[inline]
+    pub fn centroid(&self) -> DVec3 {
         self.at(DVec3::splat(1.0 / 3.0))
     }
 
     #[inline]
-    pub(crate) fn at(&self, weights: DVec3) -> DVec3 {
+    pub fn at(&self, weights: DVec3) -> DVec3 {
         let [a, b, c] = self.0;
         a + (b - a) * weights.y + (c - a) * weights.z
     }
 
     #[inline]
-    pub(crate) fn distance_squared(&self, point: DVec3) -> f64 {
+    pub fn distance_squared(&self, point: DVec3) -> f64 {
         self.at(self.closest_weights(point)).distance_squared(point)
     }
 
@@ -46,7 +50,7 @@ impl Triangle {
     /// Projects on the plane, then on the edges that the projection lies outside of. Unlike the usual test of
     /// Voronoi regions, this also holds for triangles with no area, which real meshes are full of.
     #[inline]
-    pub(crate) fn closest_weights(&self, point: DVec3) -> DVec3 {
+    pub fn closest_weights(&self, point: DVec3) -> DVec3 {
         let [a, b, c] = self.0;
         let ab = b - a;
         let ac = c - a;
@@ -95,27 +99,6 @@ impl Triangle {
 
 /// [`Triangle::closest_weights`], for callers that keep their points in 32 bits.
 #[inline]
-pub(crate) fn closest_weights([a, b, c]: [Vec3; 3], point: Vec3) -> Vec3 {
+pub fn closest_weights([a, b, c]: [Vec3; 3], point: Vec3) -> Vec3 {
     Triangle([a.as_dvec3(), b.as_dvec3(), c.as_dvec3()]).closest_weights(point.as_dvec3()).as_vec3()
-}
-
-#[cfg(test)]
-mod tests {
-    use glam::dvec3;
-
-    use super::*;
-
-    #[test]
-    fn distances_to_the_face_an_edge_and_a_corner() {
-        let triangle = Triangle([DVec3::ZERO, DVec3::X * 2.0, DVec3::Y * 2.0]);
-        assert_eq!(triangle.distance_squared(dvec3(0.5, 0.5, 3.0)), 9.0);
-        assert_eq!(triangle.distance_squared(dvec3(2.0, 2.0, 0.0)), 2.0);
-        assert_eq!(triangle.distance_squared(dvec3(-3.0, -4.0, 0.0)), 25.0);
-    }
-
-    #[test]
-    fn a_triangle_with_no_area_is_a_segment_or_a_point() {
-        assert_eq!(Triangle([DVec3::ZERO, DVec3::X * 2.0, DVec3::X]).distance_squared(dvec3(1.5, 2.0, 0.0)), 4.0);
-        assert_eq!(Triangle([DVec3::X; 3]).distance_squared(DVec3::ZERO), 1.0);
-    }
 }

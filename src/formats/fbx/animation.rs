@@ -1,12 +1,13 @@
 //! FBX takes, baked to linear keys.
 
-use super::meshes::blend_channels;
-use super::values::{name, vector};
-use crate::asset::{
+use lodscope_asset::{
     Animation, Array, AssetBuilder, Channel, ChannelTarget, Component, Encoding, Interpolation, Keys, ObjectKind,
     Passthrough, Property,
 };
-use crate::base::error::{Invalid, ensure, invalid};
+use lodscope_base::error::{Invalid, ensure, invalid};
+
+use super::meshes::blend_channels;
+use super::values::{name, vector};
 
 /// Each key's time and values.
 type Track = Vec<(f64, Vec<f64>)>;

@@ -1,12 +1,12 @@
 //! FBX materials of any shading model, through ufbx's PBR view of them.
 
 use glam::{DVec2, DVec3, Vec3};
+use lodscope_asset::{AssetBuilder, Image, Material, TextureRef, UvTransform, Wrap, images};
 
 use super::values::{name, user_properties};
-use crate::asset::{AssetBuilder, Image, Material, TextureRef, UvTransform, Wrap, images};
-use crate::formats::maps::{self, Channel, Map, OpacityMap};
-use crate::formats::names;
-use crate::formats::side_files::SideFiles;
+use crate::maps::{self, Channel, Map, OpacityMap};
+use crate::names;
+use crate::side_files::SideFiles;
 
 const TRANSMISSION: &str = "KHR_materials_transmission";
 

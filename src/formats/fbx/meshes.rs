@@ -1,14 +1,14 @@
 //! FBX geometry, skins and blend shapes.
 
 use glam::{DAffine3, DMat4, DVec3, DVec4};
-
-use super::values::{self, vector};
-use crate::asset::{
+use lodscope_asset::{
     Array, Component, Encoding, Joint, Mesh, Semantic, Skin, Stream, Topology, linear_from_srgb, origin_for,
 };
-use crate::base::error::Invalid;
-use crate::base::geometry::Aabb;
-use crate::formats::repair::Repairs;
+use lodscope_base::error::Invalid;
+use lodscope_base::geometry::Aabb;
+
+use super::values::{self, vector};
+use crate::repair::Repairs;
 
 /// Artists place pivots with care, so geometry keeps its own unless it lies this many of its sizes from it. A bolt on
 /// a large model is far from its pivot by design, so one mesh alone must lie further out than all of them together.

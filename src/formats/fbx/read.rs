@@ -2,15 +2,15 @@
 
 use foldhash::HashMap;
 use glam::{DQuat, DVec3};
+use lodscope_asset::{AssetBuilder, Node, Transform};
+use lodscope_base::error::{Invalid, invalid};
 
 use super::values::{has_garbled_name, name, user_properties, vector};
 use super::visibility::{self, Visibility};
 use super::{animation, materials, meshes};
-use crate::asset::{AssetBuilder, Node, Transform};
-use crate::base::error::{Invalid, invalid};
-use crate::formats::names;
-use crate::formats::repair::Repairs;
-use crate::formats::side_files::SideFiles;
+use crate::names;
+use crate::repair::Repairs;
+use crate::side_files::SideFiles;
 
 const BINARY_SIGNATURE: &[u8] = b"Kaydara FBX Binary";
 const MEMORY_LIMIT_BYTES: usize = 8 << 30;
@@ -127,7 +127,7 @@ fn warn_of_losses(scene: &ufbx::Scene, side: &mut SideFiles) {
     ];
     let lost: Vec<_> = lost.into_iter().filter(|(_, has)| *has).map(|(name, _)| name).collect();
     if !lost.is_empty() {
-        side.warn(format!("Levels leave out its {}. Every node is kept.", crate::base::human::listed(&lost)));
+        side.warn(format!("Levels leave out its {}. Every node is kept.", lodscope_base::human::listed(&lost)));
     }
 }
 

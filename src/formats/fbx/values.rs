@@ -1,10 +1,10 @@
 //! ufbx's values as lodscope's.
 
 use glam::{DVec3, dvec3};
+use lodscope_asset::Passthrough;
 use serde_json::json;
 
-use crate::asset::Passthrough;
-use crate::formats::names;
+use crate::names;
 
 pub(crate) fn vector(value: ufbx::Vec3) -> DVec3 {
     dvec3(value.x, value.y, value.z)

@@ -1,8 +1,7 @@
 //! Which of a file's nodes are hidden.
 
 use foldhash::HashSet;
-
-use crate::asset::without_level;
+use lodscope_asset::without_level;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Visibility {

@@ -4,15 +4,15 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use base64::Engine;
+use lodscope_asset::{Array, Component, Encoding};
+use lodscope_base::error::{Invalid, ensure, invalid};
+use lodscope_base::json;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::compression::{Draco, MESHOPT, Packed};
 use super::schema::{ACCESSOR_TYPES, COMPONENT_TYPES};
-use crate::asset::{Array, Component, Encoding};
-use crate::base::error::{Invalid, ensure, invalid};
-use crate::base::json;
-use crate::formats::side_files::SideFiles;
+use crate::side_files::SideFiles;
 
 /// An accessor with no data behind it, or one that many primitives share, lets a tiny file claim any size. Decoding
 /// stops at this many numbers beyond [`NUMBERS_PER_BYTE`] for each byte of data.

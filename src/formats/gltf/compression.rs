@@ -1,9 +1,8 @@
 //! Geometry compressed with meshopt or Draco. Levels are written uncompressed.
 
 use draco_core::{DecoderBuffer, MeshDecoder};
+use lodscope_base::error::{Invalid, ensure, invalid};
 use serde::Deserialize;
-
-use crate::base::error::{Invalid, ensure, invalid};
 
 pub(crate) const MESHOPT: [&str; 2] = ["EXT_meshopt_compression", "KHR_meshopt_compression"];
 pub(crate) const DRACO: &str = "KHR_draco_mesh_compression";

@@ -1,6 +1,6 @@
 //! The GLB container: a header, a JSON chunk and a binary chunk.
 
-use crate::base::error::{Invalid, ensure, invalid};
+use lodscope_base::error::{Invalid, ensure, invalid};
 
 const MAGIC: &[u8] = b"glTF";
 const JSON_CHUNK: &[u8] = b"JSON";

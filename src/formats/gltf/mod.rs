@@ -8,4 +8,5 @@ mod schema;
 mod write;
 
 pub(crate) use read::read;
-pub(crate) use write::{extensions_used, images_used, uri, write};
+pub use write::uri;
+pub(crate) use write::{extensions_used, images_used, write};

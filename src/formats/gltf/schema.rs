@@ -1,11 +1,10 @@
 //! glTF's JSON, for both reading and writing. Whatever has no field here goes to its object's passthrough.
 
 use glam::{DMat4, DQuat, DVec2, DVec3, Vec3, Vec4};
+use lodscope_asset::{Component, Filter, Passthrough, Wrap};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
-
-use crate::asset::{Component, Filter, Passthrough, Wrap};
 
 // The extensions that have typed fields.
 pub(crate) const ANIMATION_POINTER: &str = "KHR_animation_pointer";

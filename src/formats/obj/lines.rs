@@ -48,14 +48,14 @@ pub(crate) fn statements(text: &str) -> impl Iterator<Item = Statement<'_>> {
 }
 
 /// The numbers of a statement, or what is wrong with the first word that is not one.
-pub(crate) fn numbers(text: &str) -> Result<Vec<f64>, crate::base::error::Invalid> {
+pub(crate) fn numbers(text: &str) -> Result<Vec<f64>, lodscope_base::error::Invalid> {
     let number = |word: &str| match word.parse::<f64>() {
         Ok(number) if number.is_finite() => Ok(number),
-        Ok(_) => Err(crate::base::error::invalid!("\"{word}\" is not a finite number (NaN or infinity)")),
+        Ok(_) => Err(lodscope_base::error::invalid!("\"{word}\" is not a finite number (NaN or infinity)")),
         Err(_) if word.contains(',') => {
-            Err(crate::base::error::invalid!("\"{word}\" is not a number: it needs a decimal point, not a comma"))
+            Err(lodscope_base::error::invalid!("\"{word}\" is not a number: it needs a decimal point, not a comma"))
         }
-        Err(_) => Err(crate::base::error::invalid!("\"{word}\" is not a number")),
+        Err(_) => Err(lodscope_base::error::invalid!("\"{word}\" is not a number")),
     };
     text.split_whitespace().map(number).collect()
 }

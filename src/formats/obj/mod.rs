@@ -1,7 +1,7 @@
 //! Wavefront OBJ and MTL.
 
 pub(super) mod lines;
-mod mtl;
+pub mod mtl;
 mod prepare;
 mod read;
 mod write;

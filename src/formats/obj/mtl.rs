@@ -5,13 +5,13 @@ use std::path::Path;
 use foldhash::HashMap;
 use glam::Vec3;
 use indexmap::{IndexMap, IndexSet};
+use lodscope_asset::{Asset, AssetBuilder, Image, Material, MtlStatement, ResolvedMaterial, UvTransform, Wrap, images};
+use lodscope_base::files;
 
 use super::lines::{is_map, numbers, statements};
-use crate::asset::{Asset, AssetBuilder, Image, Material, MtlStatement, ResolvedMaterial, UvTransform, Wrap, images};
-use crate::base::files;
-use crate::formats::maps::{self, Channel, Map, OpacityMap};
-use crate::formats::names;
-use crate::formats::side_files::SideFiles;
+use crate::maps::{self, Channel, Map, OpacityMap};
+use crate::names;
+use crate::side_files::SideFiles;
 
 /// The statements that tobj reads, and how many numbers it needs of each. It panics on a colour with fewer.
 const NUMERIC: [(&str, usize); 8] =
@@ -127,7 +127,7 @@ fn read_library(path: &Path, text: &str, definitions: &mut IndexMap<&str, Option
 }
 
 /// `-bm 1 -s 2 2 old wall.png` gives the options and the file's name.
-fn split_options(text: &str) -> (&str, &str) {
+pub fn split_options(text: &str) -> (&str, &str) {
     let after_word =
         |text: &'_ str| text.find(char::is_whitespace).map(|end| text.len() - text[end..].trim_start().len());
     let mut at = 0;
@@ -254,16 +254,4 @@ pub(crate) fn maps_unknown_to_gltf(asset: &Asset) -> Vec<String> {
         }
     }
     lost.into_iter().collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::split_options;
-
-    #[test]
-    fn options_are_told_from_the_file_name() {
-        assert_eq!(split_options("-bm 1 t.png"), ("-bm 1", "t.png"));
-        assert_eq!(split_options("-s 2 2 -clamp on old wall.png"), ("-s 2 2 -clamp on", "old wall.png"));
-        assert_eq!(split_options("-dash.png"), ("", "-dash.png"));
-    }
 }

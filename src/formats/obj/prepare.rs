@@ -4,9 +4,10 @@
 use std::cell::OnceCell;
 use std::fmt::Write;
 
+use lodscope_asset::Topology;
+use lodscope_base::error::{Invalid, ensure, invalid};
+
 use super::lines::{Statement, numbers, statements};
-use crate::asset::Topology;
-use crate::base::error::{Invalid, ensure, invalid};
 
 /// The statements that a corner's three indices count.
 const KEYWORDS: [&str; 3] = ["v", "vt", "vn"];

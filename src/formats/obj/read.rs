@@ -2,18 +2,18 @@
 
 use glam::{DVec2, DVec3};
 use indexmap::IndexMap;
+use lodscope_asset::{
+    Array, AssetBuilder, Mesh, Node, Primitive, Semantic, Stream, Topology, linear_from_srgb, origin_for,
+};
+use lodscope_base::error::{Invalid, invalid};
+use lodscope_base::geometry::Aabb;
 
 use super::mtl;
 use super::prepare::{FaceRun, prepare};
-use crate::asset::{
-    Array, AssetBuilder, Mesh, Node, Primitive, Semantic, Stream, Topology, linear_from_srgb, origin_for,
-};
-use crate::base::error::{Invalid, invalid};
-use crate::base::geometry::Aabb;
-use crate::formats::normals::{Smoother, polygon_normal};
-use crate::formats::repair::Repairs;
-use crate::formats::side_files::SideFiles;
-use crate::formats::{names, polygon};
+use crate::normals::{Smoother, polygon_normal};
+use crate::repair::Repairs;
+use crate::side_files::SideFiles;
+use crate::{names, polygon};
 
 pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) -> Result<AssetBuilder, Invalid> {
     let prepared = prepare(&names::text(bytes))?;

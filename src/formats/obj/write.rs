@@ -5,13 +5,13 @@ use std::fmt::Write;
 use foldhash::HashMap;
 use glam::{Affine2, DVec3};
 use indexmap::IndexSet;
-
-use crate::asset::{
+use lodscope_asset::{
     Alpha, Asset, MtlStatement, Posed, ResolvedMaterial, Semantic, TextureMap, Topology, Wrap, srgb_from_linear,
 };
-use crate::formats::gltf::extensions_used;
-use crate::formats::links::Links;
-use crate::formats::signature::OBJ_SIGNATURE;
+
+use crate::gltf::extensions_used;
+use crate::links::Links;
+use crate::signature::OBJ_SIGNATURE;
 
 /// Numbers the distinct lines of one kind, so that faces that touch share their vertices.
 #[derive(Default)]

@@ -1,19 +1,18 @@
 //! A finer level whose vertices slide on to a coarser one, so that the swap itself moves little.
 
 use glam::Vec3;
+use lodscope_asset::draw_mesh::DrawMesh;
+use lodscope_base::geometry::Bvh;
 use rayon::prelude::*;
 
-use crate::asset::draw_mesh::DrawMesh;
-use crate::base::geometry::Bvh;
-
 /// For each vertex of each of the finer level's batches, its position and normal on the coarser level.
-pub(crate) struct Geomorph(Vec<Vec<(Vec3, Option<Vec3>)>>);
+pub struct Geomorph(Vec<Vec<(Vec3, Option<Vec3>)>>);
 
 impl Geomorph {
     /// The coarser level must have a face.
-    pub(crate) fn new(finer: &DrawMesh, coarser: &DrawMesh) -> Self {
+    pub fn new(finer: &DrawMesh, coarser: &DrawMesh) -> Self {
         let bvh = Bvh::new(coarser.surface());
-        let padded = |batch: &crate::asset::draw_mesh::DrawBatch| {
+        let padded = |batch: &lodscope_asset::draw_mesh::DrawBatch| {
             batch
                 .normals
                 .iter()
@@ -43,7 +42,7 @@ impl Geomorph {
     }
 
     /// `finer` is the one that this was made with. `share` runs from 0 for that to 1 for the coarser.
-    pub(crate) fn at(&self, finer: &DrawMesh, share: f32) -> DrawMesh {
+    pub fn at(&self, finer: &DrawMesh, share: f32) -> DrawMesh {
         let mut between = finer.clone();
         for (batch, ends) in between.batches.iter_mut().zip(&self.0) {
             for (position, end) in batch.positions.iter_mut().zip(ends) {

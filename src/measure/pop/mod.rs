@@ -2,11 +2,11 @@
 
 mod geomorph;
 
-pub(crate) use geomorph::Geomorph;
+pub use geomorph::Geomorph;
 use glam::{DVec3, Vec2, Vec3, Vec4Swizzles};
 
-use crate::measure::Renderable;
-use crate::measure::raster::RasterCamera;
+use crate::Renderable;
+use crate::raster::RasterCamera;
 
 /// Linear. It is the same in both themes, so that the score is.
 const BACKDROP: Vec3 = Vec3::new(0.105, 0.11, 0.122);
@@ -18,7 +18,7 @@ const ROOM: f64 = 1.7;
 
 /// Where the player stands, in the asset's space about its centre.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct PopCamera {
+pub struct PopCamera {
     pub toward_viewer: DVec3,
     pub up: DVec3,
     pub distance: f64,
@@ -33,7 +33,7 @@ pub(crate) struct PopCamera {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Frame {
+pub struct Frame {
     pub size_px: [usize; 2],
     /// sRGB, row by row from the top.
     pub pixels: Vec<[u8; 3]>,
@@ -42,19 +42,19 @@ pub(crate) struct Frame {
 }
 
 fn shown(color: Vec3) -> [u8; 3] {
-    (color.map(crate::asset::srgb_from_linear) * 255.0 + 0.5).as_u8vec3().to_array()
+    (color.map(lodscope_asset::srgb_from_linear) * 255.0 + 0.5).as_u8vec3().to_array()
 }
 
-pub(crate) fn backdrop() -> [u8; 3] {
+pub fn backdrop() -> [u8; 3] {
     shown(BACKDROP)
 }
 
 impl PopCamera {
-    pub(crate) fn diameter_px(&self) -> f64 {
+    pub fn diameter_px(&self) -> f64 {
         2.0 * self.radius * self.px_per_unit / self.distance
     }
 
-    pub(crate) fn draw(&self, Renderable { draw_mesh, materials }: Renderable) -> Frame {
+    pub fn draw(&self, Renderable { draw_mesh, materials }: Renderable) -> Frame {
         let size_px = [0, 1].map(|axis| {
             let needed = self.diameter_px() * ROOM + f64::from(self.shift_px[axis].abs()) * 2.0 + 24.0;
             (needed as usize).min(self.room_px[axis]).max(2) / 2 * 2
@@ -86,7 +86,7 @@ impl PopCamera {
 
 impl Frame {
     /// `other`, which is as large, on a share of the pixels, in an ordered dither as engines use.
-    pub(crate) fn dithered(&self, other: &Self, share: f32) -> Self {
+    pub fn dithered(&self, other: &Self, share: f32) -> Self {
         let threshold = |x: usize, y: usize| {
             let pair = |bit: usize| ((x ^ y) >> bit & 1) * 2 + (y >> bit & 1);
             (pair(0) * 4 + pair(1)) as f32 / 16.0
@@ -102,7 +102,7 @@ impl Frame {
 
 /// By FLIP (Andersson and others, 2020), which is made for flipping between two pictures. From 0 for none to 1.
 #[derive(Debug, Clone)]
-pub(crate) struct Difference {
+pub struct Difference {
     pub map: Frame,
     /// The mean over the pixels that either covers.
     pub score: f64,
@@ -111,7 +111,7 @@ pub(crate) struct Difference {
 }
 
 /// None unless the frames are of one size.
-pub(crate) fn difference(a: &Frame, b: &Frame) -> Option<Difference> {
+pub fn difference(a: &Frame, b: &Frame) -> Option<Difference> {
     let image = |frame: &Frame| {
         flip_rs::RgbImage::new(frame.size_px[0], frame.size_px[1], frame.pixels.as_flattened().to_vec()).ok()
     };
@@ -132,6 +132,6 @@ pub(crate) fn difference(a: &Frame, b: &Frame) -> Option<Difference> {
 }
 
 /// FLIP's own colours, in sRGB.
-pub(crate) fn difference_color(error: f32) -> [u8; 3] {
+pub fn difference_color(error: f32) -> [u8; 3] {
     flip_rs::MAGMA[(error.clamp(0.0, 1.0) * 255.0 + 0.5) as usize].map(|channel| (channel * 255.0 + 0.5) as u8)
 }

@@ -1,14 +1,14 @@
 //! Projects faces, and finds the pixels that they cover.
 
 use glam::{DVec3, Mat3, Vec2, Vec3, Vec3A, Vec3Swizzles, Vec4, Vec4Swizzles};
+use lodscope_asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
 
 use super::fragment::Fragment;
 use super::material_sample::MaterialSample;
-use crate::asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
 
 /// A camera that looks at the origin.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct RasterCamera {
+pub struct RasterCamera {
     /// X runs to the right, Y down the picture and Z to the viewer.
     pub(super) view_from_asset: Mat3,
     /// At the origin.
@@ -23,11 +23,11 @@ pub(crate) struct RasterCamera {
 
 impl RasterCamera {
     /// An orthographic view of a sphere about the origin.
-    pub(crate) fn new(toward_viewer: DVec3, radius: f64, size_px: usize) -> Self {
+    pub fn new(toward_viewer: DVec3, radius: f64, size_px: usize) -> Self {
         Self::from_afar(toward_viewer, DVec3::Y, size_px as f64 / (2.0 * radius), [size_px; 2])
     }
 
-    pub(crate) fn from_afar(toward_viewer: DVec3, up: DVec3, px_per_unit: f64, size_px: [usize; 2]) -> Self {
+    pub fn from_afar(toward_viewer: DVec3, up: DVec3, px_per_unit: f64, size_px: [usize; 2]) -> Self {
         let back = toward_viewer.normalize();
         let right = up.cross(back).normalize_or(DVec3::X);
         Self {
@@ -42,7 +42,7 @@ impl RasterCamera {
 
     /// A GPU tests a cut-out's alpha in a mipmap, where leaves thin out or run together. This has them as they are at
     /// a scale. Otherwise they are as drawn.
-    pub(crate) fn with_cut_outs_at(self, px_per_unit: f64) -> Self {
+    pub fn with_cut_outs_at(self, px_per_unit: f64) -> Self {
         Self { cut_px_per_unit: px_per_unit as f32, ..self }
     }
 
@@ -52,7 +52,7 @@ impl RasterCamera {
     }
 
     /// In perspective, with the origin as large as before and moved by `shift_px`.
-    pub(crate) fn at_distance(self, distance: f64, shift_px: Vec2) -> Self {
+    pub fn at_distance(self, distance: f64, shift_px: Vec2) -> Self {
         Self { perspective: distance.recip() as f32, origin_px: self.origin_px + shift_px, ..self }
     }
 
@@ -62,7 +62,7 @@ impl RasterCamera {
     }
 
     #[inline]
-    pub(crate) fn place(&self, point: Vec3) -> Vec3 {
+    pub fn place(&self, point: Vec3) -> Vec3 {
         let seen = self.view_from_asset * point;
         (seen.xy() * self.px_per_unit * self.magnification(seen.z) + self.origin_px).extend(seen.z)
     }
@@ -73,7 +73,7 @@ impl RasterCamera {
     }
 
     /// What is seen at each pixel, row by row from the top.
-    pub(crate) fn nearest<'a>(
+    pub fn nearest<'a>(
         &self,
         draw_mesh: &'a DrawMesh,
         materials: &MaterialSet,
@@ -127,7 +127,7 @@ impl RasterCamera {
 
     /// For one face of a batch, with its corners projected.
     #[inline(always)]
-    pub(crate) fn scan_face(
+    pub fn scan_face(
         &self,
         index: u32,
         face: [u32; 3],
@@ -163,11 +163,7 @@ impl RasterCamera {
     }
 
     /// What is seen at each pixel, row by row from the top, with its depth.
-    pub(crate) fn material_sample(
-        &self,
-        draw_mesh: &DrawMesh,
-        materials: &MaterialSet,
-    ) -> Vec<Option<(MaterialSample, f32)>> {
+    pub fn material_sample(&self, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Vec<Option<(MaterialSample, f32)>> {
         let material_sample = |(batch, fragment): (&DrawBatch, Fragment)| {
             let [a, b, c] = fragment.face.map(|vertex| self.place(batch.positions[vertex as usize]).xy());
             (fragment.material_sample(batch, materials, (b - a).perp_dot(c - a)), fragment.depth)

@@ -1,14 +1,14 @@
 //! One point of a face, as a pixel sees it.
 
 use glam::{Vec2, Vec3, Vec4};
+use lodscope_asset::draw_mesh::{DrawBatch, MaterialSet};
+use lodscope_asset::{Alpha, ResolvedMaterial, TextureMap};
 
 use super::material_sample::MaterialSample;
 use super::texture::{linear, trilinear};
-use crate::asset::draw_mesh::{DrawBatch, MaterialSet};
-use crate::asset::{Alpha, ResolvedMaterial, TextureMap};
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Fragment {
+pub struct Fragment {
     pub pixel: usize,
     /// Of the face, in its batch.
     pub index: u32,
@@ -22,7 +22,7 @@ pub(crate) struct Fragment {
 
 impl Fragment {
     /// A point of a face that is in no picture.
-    pub(crate) fn on(batch: &DrawBatch, index: u32, weights: Vec3) -> Self {
+    pub fn on(batch: &DrawBatch, index: u32, weights: Vec3) -> Self {
         Self { pixel: 0, index, face: batch.faces()[index as usize], weights, depth: 0.0, cut_area_px: f32::INFINITY }
     }
 
@@ -39,7 +39,7 @@ impl Fragment {
 
     /// As it is shaded: the face's own, where the batch has none.
     #[inline]
-    pub(crate) fn normal(&self, batch: &DrawBatch) -> Vec3 {
+    pub fn normal(&self, batch: &DrawBatch) -> Vec3 {
         self.blend(&batch.normals).and_then(Vec3::try_normalize).unwrap_or_else(|| {
             let [a, b, c] = self.face.map(|vertex| batch.positions[vertex as usize].as_dvec3());
             (b - a).cross(c - a).normalize_or_zero().as_vec3()
@@ -61,7 +61,7 @@ impl Fragment {
 
     /// How much of what is behind it a blended material hides.
     #[inline]
-    pub(crate) fn opacity(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet) -> f32 {
+    pub fn opacity(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet) -> f32 {
         let alpha = if material.alpha == Alpha::Blend {
             let painted = self.blend(&batch.colors).map_or(1.0, |color| color.w);
             material.base_color.w
@@ -118,7 +118,7 @@ impl Fragment {
 
     /// `area_px` is twice the face's area in the picture, and is positive for its back.
     #[inline(always)]
-    pub(crate) fn material_sample(&self, batch: &DrawBatch, materials: &MaterialSet, area_px: f32) -> MaterialSample {
+    pub fn material_sample(&self, batch: &DrawBatch, materials: &MaterialSet, area_px: f32) -> MaterialSample {
         let material = materials.material(batch.material);
         let texel = |map| self.texel(batch, map, materials, area_px);
         let tint = material.base_color * self.blend(&batch.colors).unwrap_or(Vec4::ONE);

@@ -1,12 +1,12 @@
 //! Draws an octahedral impostor, step for step as `impostor.glsl` does.
 
 use glam::{Affine3A, Vec2, Vec3, Vec4};
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_asset::impostor::{HEIGHT_ALPHAS, Impostor};
+use lodscope_asset::{Alpha, ResolvedMaterial, TextureMap};
 
 use super::texture::{linear, trilinear};
 use super::{MaterialSample, RasterCamera};
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::asset::impostor::{HEIGHT_ALPHAS, Impostor};
-use crate::asset::{Alpha, ResolvedMaterial, TextureMap};
 
 const PARALLAX_STEPS: usize = 3;
 /// Mipmaps are read this much sharper than a pixel, since blending the views blurs them too.

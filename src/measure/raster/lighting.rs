@@ -1,9 +1,9 @@
 //! The viewport's studio lights (`mesh.frag`), fixed to the camera so that every side is judged in the same light.
 
 use glam::{Mat3, Vec3};
+use lodscope_asset::draw_mesh::{DrawBatch, MaterialSet};
 
 use super::{Fragment, MaterialSample};
-use crate::asset::draw_mesh::{DrawBatch, MaterialSet};
 
 /// Where each is in the view, and its power.
 const LIGHTS: [(Vec3, Vec3); 3] = [

@@ -4,7 +4,7 @@ use glam::Vec3;
 
 /// Colours are linear.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct MaterialSample {
+pub struct MaterialSample {
     pub albedo: Vec3,
     /// In asset space, on the side that is seen.
     pub normal: Vec3,

@@ -9,18 +9,19 @@ mod picture;
 mod silhouette;
 mod texture;
 
-pub(crate) use camera::RasterCamera;
-pub(crate) use fragment::Fragment;
+pub use camera::RasterCamera;
+pub use fragment::Fragment;
 use glam::DVec3;
 pub(crate) use impostor::DrawnImpostor;
-pub(crate) use material_sample::MaterialSample;
-pub(crate) use picture::{Picture, picture, shadow};
+pub use material_sample::MaterialSample;
+pub use picture::picture;
+pub(crate) use picture::{Picture, shadow};
 use rayon::prelude::*;
-pub(crate) use silhouette::{Silhouette, cut_px_per_unit};
-pub(crate) use texture::filtered_texel;
+pub use silhouette::{Silhouette, cut_px_per_unit};
+pub use texture::filtered_texel;
 
 /// Spread evenly over the sphere, and off every axis, so that no wall is seen exactly edge on.
-pub(crate) fn directions(count: usize) -> impl IndexedParallelIterator<Item = DVec3> {
+pub fn directions(count: usize) -> impl IndexedParallelIterator<Item = DVec3> {
     (0..count).into_par_iter().map(move |index| {
         let y = 1.0 - (2 * index + 1) as f64 / count as f64;
         let turn = 0.5 + index as f64 * 2.399_963_229_728_653;

@@ -1,17 +1,17 @@
 //! Lit and textured pictures, with four samples to a pixel.
 
 use glam::{Vec2, Vec3, Vec3Swizzles, Vec4};
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 
 use super::lighting::Lighting;
 use super::{DrawnImpostor, Fragment, RasterCamera};
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 
 const SAMPLE_PLACES: [Vec2; 4] = [Vec2::new(0.5, 0.5), Vec2::new(1.5, 0.5), Vec2::new(0.5, 1.5), Vec2::new(1.5, 1.5)];
 
 /// What is blended but at least this opaque is drawn as solid, so that leaves hide each other.
 const DENSE: f32 = 0.9;
 
-pub(crate) struct Picture {
+pub struct Picture {
     pub size_px: [usize; 2],
     /// Row by row from the top: linear colour times coverage, then coverage.
     pub pixels: Vec<Vec4>,
@@ -34,7 +34,7 @@ impl Picture {
     }
 }
 
-pub(crate) fn picture(camera: &RasterCamera, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Picture {
+pub fn picture(camera: &RasterCamera, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Picture {
     let fine = camera.of_samples();
     let lighting = Lighting::new(camera.view_from_asset);
     if let Some(impostor) = DrawnImpostor::of(draw_mesh, materials) {
@@ -143,7 +143,7 @@ pub(crate) fn shadow(
         impostor.draw_facing(light, &fine, &flatten, 2.0, |pixel, _| is_covered[pixel] = true);
     }
     for batch in draw_mesh.batches.iter().filter(|_| impostor.is_none()) {
-        let mut laid = crate::asset::draw_mesh::DrawBatch::new(batch.material, batch.topology);
+        let mut laid = lodscope_asset::draw_mesh::DrawBatch::new(batch.material, batch.topology);
         laid.positions = batch.positions.iter().map(|&point| flatten(point)).collect();
         fine.scan(batch, &fine.project(&laid), true, |fragment| {
             is_covered[fragment.pixel] =

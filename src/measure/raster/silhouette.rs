@@ -1,9 +1,9 @@
 //! How much of the screen an asset covers, and how many times over.
 
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use rayon::prelude::*;
 
 use super::{DrawnImpostor, RasterCamera, directions};
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
 
 const SILHOUETTE_PX: usize = 192;
 const SILHOUETTE_VIEWS: usize = 8;
@@ -17,13 +17,13 @@ const CUT_OUT_SHARPNESS: f64 = 4.0;
 const SMALLEST_PX: f64 = 32.0;
 
 /// For [`RasterCamera::with_cut_outs_at`], where a sphere is so large on screen.
-pub(crate) fn cut_px_per_unit(size_px: f64, radius: f64) -> f64 {
+pub fn cut_px_per_unit(size_px: f64, radius: f64) -> f64 {
     CUT_OUT_SHARPNESS * size_px.max(SMALLEST_PX) / (2.0 * radius)
 }
 
 /// Pixels, summed over views from all round.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Silhouette {
+pub struct Silhouette {
     pub covered_px: usize,
     /// Counts a pixel once for every face on it.
     pub drawn_px: usize,
@@ -31,12 +31,12 @@ pub(crate) struct Silhouette {
 
 impl Silhouette {
     /// `radius` is that of the source, about the origin of `draw_mesh`.
-    pub(crate) fn new(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Self {
+    pub fn new(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64) -> Self {
         Self::at_size(draw_mesh, materials, radius, f64::INFINITY)
     }
 
     /// With its cut-outs as they are when the bounding diameter is so large on screen.
-    pub(crate) fn at_size(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64, size_px: f64) -> Self {
+    pub fn at_size(draw_mesh: &DrawMesh, materials: &MaterialSet, radius: f64, size_px: f64) -> Self {
         let impostor = DrawnImpostor::of(draw_mesh, materials);
         let view = |direction: glam::DVec3| {
             // An outline is the same from the far side.
@@ -62,11 +62,11 @@ impl Silhouette {
     }
 
     /// The mean area of one view, where the bounding diameter is 1.
-    pub(crate) fn mean_area(&self) -> f64 {
+    pub fn mean_area(&self) -> f64 {
         self.covered_px as f64 / SILHOUETTE_VIEWS as f64 / (SILHOUETTE_PX as f64 / FRAME).powi(2)
     }
 
-    pub(crate) fn overdraw(&self) -> f64 {
+    pub fn overdraw(&self) -> f64 {
         self.drawn_px as f64 / self.covered_px.max(1) as f64
     }
 }

@@ -4,9 +4,8 @@ use std::sync::LazyLock;
 
 use glam::{Vec2, Vec3, Vec4};
 use image::RgbaImage;
-
-use crate::asset::draw_mesh::MaterialSet;
-use crate::asset::{SampledImage, TextureMap, Wrap, linear_from_srgb};
+use lodscope_asset::draw_mesh::MaterialSet;
+use lodscope_asset::{SampledImage, TextureMap, Wrap, linear_from_srgb};
 
 /// `f32::floor` is a call into the C library on the oldest processors that are built for.
 #[inline(always)]
@@ -64,7 +63,7 @@ pub(super) fn trilinear(sizes: &[RgbaImage], sampled: SampledImage, uv: Vec2, le
 }
 
 /// A map's value, from the mipmap whose texels are about `blur` across. Both `uv` and `blur` are before its transform.
-pub(crate) fn filtered_texel(materials: &MaterialSet, map: TextureMap, uv: Vec2, blur: f32) -> Option<Vec4> {
+pub fn filtered_texel(materials: &MaterialSet, map: TextureMap, uv: Vec2, blur: f32) -> Option<Vec4> {
     let sizes = materials.mipmaps(map.sampled.image)?;
     let texels = map.transform.transform_vector2(Vec2::X * blur).length() * sizes[0].width() as f32;
     let level = ((texels as u32).max(1).ilog2() as usize).min(sizes.len() - 1);

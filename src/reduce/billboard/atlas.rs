@@ -2,13 +2,12 @@
 
 use glam::{DVec3, Mat3, Vec2, Vec3, Vec4};
 use image::{DynamicImage, ImageFormat, Rgba, RgbaImage};
+use lodscope_asset::impostor::HEIGHT_ALPHAS;
+use lodscope_asset::{AssetBuilder, Image, Material, TextureRef, images, srgb_from_linear};
+use lodscope_base::error::{Invalid, invalid};
+use lodscope_measure::Renderable;
+use lodscope_measure::raster::{MaterialSample, RasterCamera, cut_px_per_unit};
 use rayon::prelude::*;
-
-use crate::asset::impostor::HEIGHT_ALPHAS;
-use crate::asset::{AssetBuilder, Image, Material, TextureRef, images, srgb_from_linear};
-use crate::base::error::{Invalid, invalid};
-use crate::measure::Renderable;
-use crate::measure::raster::{MaterialSample, RasterCamera, cut_px_per_unit};
 
 /// Along each side of a texel.
 const SAMPLES: usize = 3;
@@ -136,7 +135,7 @@ impl Atlas {
     /// With every map but the normals, and those only if they vary. It is opaque.
     pub(super) fn material(&self, builder: &mut AssetBuilder, name: &str) -> Result<Material, Invalid> {
         let covered = || self.pictures.iter().flatten().filter(|own| own.1 > 0.0).map(|own| &own.0);
-        crate::base::error::ensure!(covered().next().is_some(), "nothing of the source shows in its pictures");
+        lodscope_base::error::ensure!(covered().next().is_some(), "nothing of the source shows in its pictures");
         let surface = |texel: &Texel| texel.surface / texel.color.w;
         let mean = |value: &dyn Fn(&Texel) -> Vec3| {
             (covered().map(|own| value(own).as_dvec3()).sum::<DVec3>() / covered().count() as f64).as_vec3()

@@ -3,16 +3,16 @@
 use std::f64::consts::PI;
 
 use glam::{DQuat, DVec3, DVec4, Mat3, Vec2, Vec3, Vec4};
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_asset::{Alpha, Array, Asset, AssetBuilder, Material, Primitive, Semantic, Stream, Topology};
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{Invalid, ensure, invalid};
+use lodscope_base::geometry::Sphere;
+use lodscope_measure::raster::directions;
+use lodscope_measure::{Renderable, Thumbnails};
 use rayon::prelude::*;
 
 use super::atlas::{Atlas, Side};
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::asset::{Alpha, Array, Asset, AssetBuilder, Material, Primitive, Semantic, Stream, Topology};
-use crate::base::cancel::Task;
-use crate::base::error::{Invalid, ensure, invalid};
-use crate::base::geometry::Sphere;
-use crate::measure::raster::directions;
-use crate::measure::{Renderable, Thumbnails};
 
 const COLUMNS: usize = 4;
 /// Planes that cross cover more than any of them does, and a higher cutoff takes that back from a crown.
@@ -32,7 +32,7 @@ const CLEARLY_BETTER: f64 = 0.85;
 /// Pictures of the source, on upright planes that cross, and on one that lies level if that helps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct BillboardOptions {
+pub struct BillboardOptions {
     /// The upright ones. If it is absent, as many as look best.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub planes: Option<usize>,
@@ -54,24 +54,19 @@ impl std::fmt::Display for BillboardOptions {
 }
 
 impl BillboardOptions {
-    pub(crate) const PLANES: std::ops::RangeInclusive<usize> = 2..=4;
+    pub const PLANES: std::ops::RangeInclusive<usize> = 2..=4;
 
     /// `key` is their place in the manifest.
-    pub(crate) fn validate(self, key: &str) -> Result<(), Invalid> {
+    pub fn validate(self, key: &str) -> Result<(), Invalid> {
         if let Some(planes) = self.planes {
-            crate::base::error::require_range(&format!("{key}.planes"), planes, Self::PLANES)?;
+            lodscope_base::error::require_range(&format!("{key}.planes"), planes, Self::PLANES)?;
         }
-        crate::base::error::require_range(&format!("{key}.size_px"), self.size_px, 16..=512)
+        lodscope_base::error::require_range(&format!("{key}.size_px"), self.size_px, 16..=512)
     }
 }
 
 /// `source` is drawn about the centre of `bounds`. Which way is up is measured, since the units are no part of a bake.
-pub(crate) fn crossed(
-    source: Renderable,
-    bounds: Sphere,
-    options: BillboardOptions,
-    task: &Task,
-) -> Result<Asset, Invalid> {
+pub fn crossed(source: Renderable, bounds: Sphere, options: BillboardOptions, task: &Task) -> Result<Asset, Invalid> {
     let score = |asset: &Asset, views: &[DVec3], reference: &Thumbnails| {
         let level = Renderable {
             draw_mesh: &DrawMesh::new(asset, asset.rest_pose(), bounds.center),

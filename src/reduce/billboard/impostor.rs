@@ -1,18 +1,18 @@
 //! Octahedral impostors: views from all round in one texture, on a quad that a shader turns to the eye.
 
 use glam::{DQuat, DVec3, Mat3, UVec2};
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_asset::impostor::Impostor;
+use lodscope_asset::{Alpha, Array, Asset, AssetBuilder, Material, Primitive, Semantic, Stream, Topology, Transform};
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{Invalid, ensure, invalid, require_range};
+use lodscope_base::geometry::Sphere;
+use lodscope_measure::Renderable;
+use lodscope_measure::raster::Silhouette;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::atlas::{Atlas, Side, shown_px};
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::asset::impostor::Impostor;
-use crate::asset::{Alpha, Array, Asset, AssetBuilder, Material, Primitive, Semantic, Stream, Topology, Transform};
-use crate::base::cancel::Task;
-use crate::base::error::{Invalid, ensure, invalid, require_range};
-use crate::base::geometry::Sphere;
-use crate::measure::Renderable;
-use crate::measure::raster::Silhouette;
 
 /// A view is this much wider than the bounding sphere, which keeps its neighbours from bleeding into it.
 const FRAME: f64 = 1.04;
@@ -20,7 +20,7 @@ const FRAME: f64 = 1.04;
 /// The axis that a half sphere of views is round.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Hemisphere {
+pub enum Hemisphere {
     Y,
     Z,
 }
@@ -28,7 +28,7 @@ pub(crate) enum Hemisphere {
 /// Views of the source from all round, which a shader blends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct ImpostorOptions {
+pub struct ImpostorOptions {
     /// The views along each side of the textures.
     pub frames: u32,
     /// The width and height of each view.
@@ -53,10 +53,10 @@ impl std::fmt::Display for ImpostorOptions {
 
 impl ImpostorOptions {
     /// Of its textures.
-    pub(crate) const WIDEST_PX: u32 = 4096;
+    pub const WIDEST_PX: u32 = 4096;
 
     /// `key` is their place in the manifest.
-    pub(crate) fn validate(self, key: &str) -> Result<(), Invalid> {
+    pub fn validate(self, key: &str) -> Result<(), Invalid> {
         require_range(&format!("{key}.frames"), self.frames, Impostor::FRAMES)?;
         require_range(&format!("{key}.size_px"), self.size_px, 16..=512)?;
         ensure!(
@@ -69,12 +69,7 @@ impl ImpostorOptions {
 }
 
 /// `source` is drawn about the centre of `bounds`.
-pub(crate) fn impostor(
-    source: Renderable,
-    bounds: Sphere,
-    options: ImpostorOptions,
-    task: &Task,
-) -> Result<Asset, Invalid> {
+pub fn impostor(source: Renderable, bounds: Sphere, options: ImpostorOptions, task: &Task) -> Result<Asset, Invalid> {
     let ImpostorOptions { frames, size_px, hemisphere } = options;
     let layout = Impostor { frames, is_half: hemisphere.is_some() };
     let turn = DQuat::from_rotation_arc(DVec3::Y, if hemisphere == Some(Hemisphere::Z) { DVec3::Z } else { DVec3::Y });

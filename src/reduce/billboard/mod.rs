@@ -6,5 +6,5 @@ mod atlas;
 mod crossed;
 mod impostor;
 
-pub(crate) use crossed::{BillboardOptions, crossed};
-pub(crate) use impostor::{Hemisphere, ImpostorOptions, impostor};
+pub use crossed::{BillboardOptions, crossed};
+pub use impostor::{Hemisphere, ImpostorOptions, impostor};

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::RepairCount;
-use crate::reduce::welded::{Face, WeldedMesh};
+use crate::welded::{Face, WeldedMesh};
 
 /// A face lower than this, over its longest side, is a line to within the rounding of its corners.
 const SLIVER_HEIGHT: f64 = 1e-8;

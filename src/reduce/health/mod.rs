@@ -5,17 +5,17 @@ mod tally;
 mod tile;
 mod winding;
 
+use lodscope_asset::Asset;
+use lodscope_base::human::{count, counted};
+use lodscope_formats::Repairs;
 use serde::Serialize;
 use tally::RepairCount;
 
-use crate::asset::Asset;
-use crate::base::human::{count, counted};
-use crate::formats::Repairs;
-use crate::reduce::welded::WeldedMesh;
+use crate::welded::WeldedMesh;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum HealthKind {
+pub enum HealthKind {
     DegenerateFaces,
     DuplicateFaces,
     UnusedVertices,
@@ -33,7 +33,7 @@ pub(crate) enum HealthKind {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub(crate) struct HealthFinding {
+pub struct HealthFinding {
     pub kind: HealthKind,
     pub count: usize,
     /// How many of them the levels are free of.
@@ -42,7 +42,7 @@ pub(crate) struct HealthFinding {
 }
 
 /// `on_reading` has what the file's reader has already put right.
-pub(crate) fn check_and_repair(asset: &Asset, on_reading: Repairs, mesh: &mut WeldedMesh) -> Vec<HealthFinding> {
+pub fn check_and_repair(asset: &Asset, on_reading: Repairs, mesh: &mut WeldedMesh) -> Vec<HealthFinding> {
     let degenerate = faces::remove_degenerate(mesh);
     let duplicate = faces::remove_duplicates(mesh);
     mesh.join_borders(asset);
@@ -118,7 +118,7 @@ fn unused_vertices(asset: &Asset) -> usize {
     unused
 }
 
-pub(crate) fn is_tile(asset: &Asset) -> bool {
+pub fn is_tile(asset: &Asset) -> bool {
     let findings = check_and_repair(asset, Default::default(), &mut WeldedMesh::new(asset));
     findings.iter().any(|finding| finding.kind == HealthKind::LooksLikeTile)
 }

@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 use glam::{DQuat, DVec3};
+use lodscope_base::geometry::{DisjointSets, Edges, HalfEdge};
 
-use crate::base::geometry::{DisjointSets, Edges, HalfEdge};
-use crate::reduce::welded::WeldedMesh;
+use crate::welded::WeldedMesh;
 
 /// Cuts are looked for at multiples of this about each axis, which covers squares, hexagons, triangles and octagons.
 const STEP_DEG: usize = 15;

@@ -1,9 +1,10 @@
 //! Faces that are wound against the surface around them.
 
+use lodscope_asset::Asset;
+use lodscope_base::geometry::{DisjointSets, Edges};
+
 use super::RepairCount;
-use crate::asset::Asset;
-use crate::base::geometry::{DisjointSets, Edges};
-use crate::reduce::welded::WeldedMesh;
+use crate::welded::WeldedMesh;
 
 /// A patch of faces that agree with each other.
 #[derive(Clone, Default)]

@@ -5,13 +5,13 @@
 //! group. It then starts again on all that is left, which also gives the stuck clusters other company.
 
 use foldhash::HashMap;
+use lodscope_base::cancel::{Cancelled, Task};
 use meshopt::{ClodMesh, clod_build, clod_default_config};
 use smallvec::SmallVec;
 
 use super::PieceGraph;
 use super::merged::{MergedMesh, VertexAttributes};
-use crate::base::cancel::{Cancelled, Task};
-use crate::reduce::simplify::vertex_data;
+use crate::simplify::vertex_data;
 
 /// Another round is not worth its time once one has left more than this share of the triangles.
 const STALLED_SHARE: f64 = 0.95;
@@ -132,4 +132,4 @@ impl Origins {
     }
 }
 
-pub(crate) const CLUSTER_TRIANGLES: usize = 128;
+pub const CLUSTER_TRIANGLES: usize = 128;

@@ -2,10 +2,10 @@
 //! lose its pattern. Unlike the surface error, this is an estimate from samples.
 
 use glam::{DVec3, Vec2, Vec3};
+use lodscope_base::geometry::{Bvh, Triangle};
+use lodscope_measure::SubTriangle;
 
 use super::merged::MergedMesh;
-use crate::base::geometry::{Bvh, Triangle};
-use crate::measure::SubTriangle;
 
 const SAMPLES: usize = 1024;
 /// The slides above this rank are passed over. Beside a seam, the nearest point may be on another island.

@@ -5,13 +5,13 @@
 //! within its piece's error of the cut, and each point of the cut is as near to the source.
 
 use foldhash::HashMap;
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_measure::{ConnectedSurface, Directed, ROUNDING, SubTriangle, directed, uncovered};
 use rayon::prelude::*;
 
 use super::drift::drift;
 use super::merged::MergedMesh;
 use super::{Group, PieceGraph};
-use crate::base::cancel::{Cancelled, Task};
-use crate::measure::{ConnectedSurface, Directed, ROUNDING, SubTriangle, directed, uncovered};
 
 /// The source, ready to be measured against.
 pub(crate) struct Reference {

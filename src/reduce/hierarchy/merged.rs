@@ -2,13 +2,13 @@
 
 use foldhash::HashMap;
 use glam::{DVec3, Vec2, Vec3};
+use lodscope_asset::{Array, Asset, Mesh, Primitive, Semantic, Stream, join, origin_for};
+use lodscope_base::error::Invalid;
+use lodscope_base::geometry::{Bvh, Surface};
+use lodscope_measure::ConnectedSurface;
 use meshopt::SimplifyVertex;
 
-use crate::asset::{Array, Asset, Mesh, Primitive, Semantic, Stream, join, origin_for};
-use crate::base::error::Invalid;
-use crate::base::geometry::{Bvh, Surface};
-use crate::measure::ConnectedSurface;
-use crate::reduce::welded::WeldedMesh;
+use crate::welded::WeldedMesh;
 
 /// What meshopt weighs besides the position. A stream that a primitive lacks is zero.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]

@@ -13,31 +13,29 @@ mod tiles;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-#[cfg(any(test, feature = "benchmark"))]
-pub(crate) use clusters::CLUSTER_TRIANGLES;
+pub use clusters::CLUSTER_TRIANGLES;
 use glam::DVec3;
+use lodscope_asset::{Asset, Mesh};
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{FileError, InFile};
+use lodscope_formats::Import;
+use lodscope_measure::select::ErrorProjection;
 use merged::MergedMesh;
 use pieces::PieceGraph;
-pub(crate) use pieces::{Group, Piece, TriangleRange};
+pub use pieces::{Group, Piece, TriangleRange};
 use rayon::prelude::*;
 
-use crate::asset::{Asset, Mesh};
-use crate::base::cancel::Task;
-use crate::base::error::{FileError, InFile};
-use crate::formats::Import;
-use crate::measure::select::ErrorProjection;
-
-pub(crate) const TILE_TRIANGLES: RangeInclusive<usize> = 64..=4_000_000;
-pub(crate) const DEFAULT_TILE_TRIANGLES: usize = 8192;
+pub const TILE_TRIANGLES: RangeInclusive<usize> = 64..=4_000_000;
+pub const DEFAULT_TILE_TRIANGLES: usize = 8192;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum HierarchyKind {
+pub enum HierarchyKind {
     /// A quadtree, whose finest tiles have at most this many triangles.
     Tiles(usize),
     Clusters,
 }
 
-pub(crate) struct Hierarchy {
+pub struct Hierarchy {
     pub kind: HierarchyKind,
     /// What the source has that the pieces do not.
     pub warnings: Vec<String>,
@@ -52,11 +50,11 @@ impl std::fmt::Debug for Hierarchy {
 }
 
 impl Hierarchy {
-    pub(crate) fn build(import: &Import, kind: HierarchyKind, task: &Task) -> Result<Self, FileError> {
+    pub fn build(import: &Import, kind: HierarchyKind, task: &Task) -> Result<Self, FileError> {
         task.report(0.0, "Joining the parts");
         import.require_memory(300, 0)?;
         import.require_surface()?;
-        let merged = MergedMesh::new(&import.asset, &crate::base::files::name(&import.path)).in_file(&import.path)?;
+        let merged = MergedMesh::new(&import.asset, &lodscope_base::files::name(&import.path)).in_file(&import.path)?;
         task.report(0.1, "Simplifying");
         let split = || match kind {
             HierarchyKind::Tiles(triangles) => tiles::build(&merged, triangles, task),
@@ -68,17 +66,17 @@ impl Hierarchy {
         Ok(Self { kind, warnings: Vec::from_iter(merged::losses(&import.asset)), merged, parts })
     }
 
-    pub(crate) fn pieces(&self) -> &[Piece] {
+    pub fn pieces(&self) -> &[Piece] {
         &self.parts.pieces
     }
 
-    pub(crate) fn groups(&self) -> &[Group] {
+    pub fn groups(&self) -> &[Group] {
         &self.parts.groups
     }
 
     /// The pieces that are drawn for an eye in asset space: those whose own error is within the tolerance, and whose
     /// group's is not.
-    pub(crate) fn cut(&self, eye: DVec3, projection: ErrorProjection) -> Vec<usize> {
+    pub fn cut(&self, eye: DVec3, projection: ErrorProjection) -> Vec<usize> {
         let is_fine: Vec<_> =
             self.groups().iter().map(|group| projection.tolerates(group.error, group.bounds, eye)).collect();
         self.pieces_where(|piece| {
@@ -87,7 +85,7 @@ impl Hierarchy {
     }
 
     /// The cut from infinitely far.
-    pub(crate) fn coarsest(&self) -> Vec<usize> {
+    pub fn coarsest(&self) -> Vec<usize> {
         self.pieces_where(|piece| piece.group.is_none())
     }
 
@@ -95,12 +93,12 @@ impl Hierarchy {
         (0..self.pieces().len()).filter(|&piece| holds(&self.pieces()[piece])).collect()
     }
 
-    pub(crate) fn triangles(&self, pieces: &[usize]) -> usize {
+    pub fn triangles(&self, pieces: &[usize]) -> usize {
         pieces.iter().map(|&piece| self.pieces()[piece].triangles()).sum()
     }
 
     /// Some pieces, sorted by their depth.
-    pub(crate) fn by_depth(&self, pieces: &[usize]) -> BTreeMap<usize, Vec<usize>> {
+    pub fn by_depth(&self, pieces: &[usize]) -> BTreeMap<usize, Vec<usize>> {
         let mut sorted = BTreeMap::<_, Vec<_>>::new();
         for &piece in pieces.iter() {
             sorted.entry(self.pieces()[piece].depth).or_default().push(piece);
@@ -109,38 +107,38 @@ impl Hierarchy {
     }
 
     /// The group that a piece was made from, which has its error. None for a piece of the source.
-    pub(crate) fn origin(&self, piece: usize) -> Option<&Group> {
+    pub fn origin(&self, piece: usize) -> Option<&Group> {
         self.pieces()[piece].made_from.map(|group| &self.groups()[group])
     }
 
     /// The largest error of a cut on the screen.
-    pub(crate) fn error_px(&self, cut: &[usize], eye: DVec3, projection: ErrorProjection) -> f64 {
+    pub fn error_px(&self, cut: &[usize], eye: DVec3, projection: ErrorProjection) -> f64 {
         let px_per_unit = projection.lens.px_per_unit();
         let on_screen = |group: &Group| group.error * px_per_unit / group.bounds.distance_squared(eye).sqrt();
         cut.iter().filter_map(|&piece| self.origin(piece)).map(on_screen).fold(0.0, f64::max)
     }
 
     /// The triangles of the cut at a distance from a point, as a mean over all round.
-    pub(crate) fn triangles_at(&self, center: DVec3, distance: f64, projection: ErrorProjection) -> f64 {
+    pub fn triangles_at(&self, center: DVec3, distance: f64, projection: ErrorProjection) -> f64 {
         const VIEWS: usize = 12;
         let of_view = |direction: DVec3| self.triangles(&self.cut(center + direction * distance, projection));
-        crate::measure::raster::directions(VIEWS).map(of_view).sum::<usize>() as f64 / VIEWS as f64
+        lodscope_measure::raster::directions(VIEWS).map(of_view).sum::<usize>() as f64 / VIEWS as f64
     }
 
     /// Some pieces as one mesh, in the source's space and with its materials.
-    pub(crate) fn asset(&self, pieces: &[usize]) -> Asset {
+    pub fn asset(&self, pieces: &[usize]) -> Asset {
         let faces: Vec<_> = pieces.iter().flat_map(|&piece| self.parts.faces_of(piece)).copied().collect();
         self.merged.asset(self.merged.mesh([faces.as_slice()], None))
     }
 
     /// Likewise, with each piece in a linear colour in place of the first vertex colours.
-    pub(crate) fn painted(&self, pieces: &[usize], color: impl Fn(usize) -> [f32; 3]) -> Asset {
+    pub fn painted(&self, pieces: &[usize], color: impl Fn(usize) -> [f32; 3]) -> Asset {
         let colors: Vec<_> = pieces.iter().map(|&piece| color(piece)).collect();
         self.merged.asset(self.merged.mesh(pieces.iter().map(|&piece| self.parts.faces_of(piece)), Some(&colors)))
     }
 
     /// Every piece in one mesh, and where each of them is in it.
-    pub(crate) fn all(&self) -> (Mesh, Vec<Vec<TriangleRange>>) {
+    pub fn all(&self) -> (Mesh, Vec<Vec<TriangleRange>>) {
         let mut ends = vec![0; self.merged.primitives()];
         let runs = |piece: usize| {
             let mut counts = BTreeMap::new();

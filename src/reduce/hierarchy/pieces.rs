@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use lodscope_base::geometry::Aabb;
+
 use super::merged::MergedMesh;
-use crate::base::geometry::Aabb;
 
 /// A tile or a cluster.
 #[derive(Debug, Clone)]
-pub(crate) struct Piece {
+pub struct Piece {
     pub(super) faces: Range<usize>,
     /// The group that it is a simplification of. None for a piece of the source.
     pub made_from: Option<usize>,
@@ -20,13 +21,13 @@ pub(crate) struct Piece {
 }
 
 impl Piece {
-    pub(crate) fn triangles(&self) -> usize {
+    pub fn triangles(&self) -> usize {
         self.faces.len()
     }
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Group {
+pub struct Group {
     pub members: Vec<usize>,
     /// The pieces that stand in for the members.
     pub made: Vec<usize>,
@@ -39,7 +40,7 @@ pub(crate) struct Group {
 }
 
 /// The triangles that a piece has of one primitive.
-pub(crate) struct TriangleRange {
+pub struct TriangleRange {
     pub primitive: usize,
     pub triangles: Range<usize>,
 }

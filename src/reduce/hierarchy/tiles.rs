@@ -2,14 +2,14 @@
 
 use foldhash::HashMap;
 use glam::DVec3;
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::geometry::Aabb;
 use meshopt::{SimplifyOptions as MeshoptFlags, SimplifyVertex};
 use rayon::prelude::*;
 
 use super::PieceGraph;
 use super::merged::{MergedMesh, VertexAttributes};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::geometry::Aabb;
-use crate::reduce::simplify::vertex_data;
+use crate::simplify::vertex_data;
 
 /// Only a heap of faces in one spot is split this often.
 const MAX_DEPTH: usize = 16;

@@ -3,11 +3,10 @@
 use std::f64::consts::FRAC_PI_2;
 
 use glam::{DMat3, DQuat, DVec3, USizeVec3};
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::geometry::{Aabb, Bvh, Ray, Triangle};
+use lodscope_measure::raster::directions;
 use rayon::prelude::*;
-
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::geometry::{Aabb, Bvh, Ray, Triangle};
-use crate::measure::raster::directions;
 
 /// Along each side of the asset's box.
 const POINTS: usize = 32;

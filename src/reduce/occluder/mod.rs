@@ -8,17 +8,17 @@ mod enclosed;
 use std::collections::BinaryHeap;
 
 use glam::DVec3;
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_asset::{Array, Asset, AssetBuilder, Material, Primitive, Semantic, Stream, Topology, cuts};
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::error::Invalid;
+use lodscope_base::geometry::{Bvh, Ray, Sphere, Triangle};
+use lodscope_measure::raster::{RasterCamera, Silhouette, directions};
 use rayon::prelude::*;
 
 use super::foliage::Structure;
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::asset::{Array, Asset, AssetBuilder, Material, Primitive, Semantic, Stream, Topology, cuts};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::error::Invalid;
-use crate::base::geometry::{Bvh, Ray, Sphere, Triangle};
-use crate::measure::raster::{RasterCamera, Silhouette, directions};
 
-pub(crate) const MOST_TRIANGLES: usize = 200;
+pub const MOST_TRIANGLES: usize = 200;
 const VIEWS: usize = 24;
 const VIEW_PX: usize = 112;
 const FLAT_CANDIDATES: usize = 1500;
@@ -30,7 +30,7 @@ const LEAST_GAIN: f64 = 2e-4;
 const LEAST_COVERAGE: f64 = 0.15;
 
 #[derive(Debug, Clone)]
-pub(crate) struct Occluder {
+pub struct Occluder {
     /// In asset space. Each hides from both sides.
     pub triangles: Vec<Triangle>,
     /// Its share of the asset's silhouettes, from all round.
@@ -38,7 +38,7 @@ pub(crate) struct Occluder {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum NoOccluder {
+pub enum NoOccluder {
     #[error("it is foliage, which hides nothing for certain")]
     Foliage,
     #[error("all of it is glass or cut out, or moves")]
@@ -49,7 +49,7 @@ pub(crate) enum NoOccluder {
 
 impl Occluder {
     /// `up` is the side that is not on the ground: a building needs no floor.
-    pub(crate) fn new(asset: &Asset, up: DVec3, task: &Task) -> Result<Result<Self, NoOccluder>, Cancelled> {
+    pub fn new(asset: &Asset, up: DVec3, task: &Task) -> Result<Result<Self, NoOccluder>, Cancelled> {
         let Sphere { center, radius } = asset.bounds().1;
         let materials = MaterialSet::new(asset);
         let is_static = cuts::static_nodes(asset);
@@ -78,9 +78,9 @@ impl Occluder {
 }
 
 /// One double-sided mesh.
-pub(crate) fn as_asset(triangles: &[Triangle]) -> Result<Asset, Invalid> {
+pub fn as_asset(triangles: &[Triangle]) -> Result<Asset, Invalid> {
     let corners = || triangles.iter().flat_map(|own| own.0);
-    let origin = crate::asset::origin_for(crate::base::geometry::Aabb::around(corners()));
+    let origin = lodscope_asset::origin_for(lodscope_base::geometry::Aabb::around(corners()));
     let positions =
         Stream::new(Semantic::Position, Array::from_rows(corners().map(|own| (own - origin).as_vec3().to_array())));
     let mut builder = AssetBuilder::default();

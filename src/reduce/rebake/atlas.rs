@@ -1,12 +1,12 @@
 //! Cuts surfaces into charts and packs those on one page, with fewer texels for the ones that are seldom seen.
 
 use glam::{UVec2, Vec2, Vec3};
+use lodscope_base::cancel::Task;
+use lodscope_base::error::invalid;
+use lodscope_base::geometry::Triangle;
 use uvunwrap::{Density, MeshInput, Options, Packing};
 
 use super::options::RebakeError;
-use crate::base::cancel::Task;
-use crate::base::error::invalid;
-use crate::base::geometry::Triangle;
 
 /// The least mean exposure of a chart for each tier, and the length of its texels' side as a share of the most.
 const TIERS: [(f32, f32); 3] = [(0.3, 1.0), (0.1, 0.6), (0.0, 0.25)];

@@ -1,6 +1,6 @@
 //! All that a shape keeps of its source's materials: what they hide, and from which sides they are seen.
 
-use crate::asset::{Alpha, Asset, Material, Primitive, ResolvedMaterial};
+use lodscope_asset::{Alpha, Asset, Material, Primitive, ResolvedMaterial};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Transparency {

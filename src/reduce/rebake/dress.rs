@@ -1,13 +1,14 @@
 //! Puts the baked maps on a level, and decides which of its faces are solid, cut out, glass or gone.
 
+use lodscope_asset::{Alpha, Asset, AssetBuilder, Material, Primitive, Semantic, Stream};
+use lodscope_base::error::{Invalid, ensure};
+
 use super::class::Class;
 use super::layout::Layout;
 use super::maps;
 use super::options::BakerOptions;
 use super::original::{OriginalMesh, is_lit};
 use super::texels::{Texel, Texels};
-use crate::asset::{Alpha, Asset, AssetBuilder, Material, Primitive, Semantic, Stream};
-use crate::base::error::{Invalid, ensure};
 
 /// A face that is more opaque than this on average is solid, and one that is less than the other is removed.
 const SOLID: f32 = 0.9;

@@ -2,19 +2,19 @@
 
 use foldhash::HashMap;
 use glam::Vec3;
+use lodscope_asset::join::concatenated;
+use lodscope_asset::{Array, Asset, Placement, Posed, Primitive, Semantic, Stream};
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::error::Invalid;
+use lodscope_base::geometry::{Bvh, Sphere};
+use lodscope_measure::{Exposure, Visibility};
 
 use super::atlas::{AtlasCorner, Charts, Patch};
 use super::class::Class;
 use super::options::{BakerOptions, RebakeError};
 use super::shape::Shape;
-use crate::asset::join::concatenated;
-use crate::asset::{Array, Asset, Placement, Posed, Primitive, Semantic, Stream};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::error::Invalid;
-use crate::base::geometry::{Bvh, Sphere};
-use crate::measure::{Exposure, Visibility};
-use crate::reduce::simplify::Quality;
-use crate::reduce::welded::largest_placements;
+use crate::simplify::Quality;
+use crate::welded::largest_placements;
 
 /// The widths that a texture gets when none is set. Preview's are smaller.
 const TEXTURE_PX: [f64; 2] = [64.0, 2048.0];
@@ -27,7 +27,7 @@ const TEXELS_PER_PX: f64 = 1.4;
 const EXTRA_SIZE_PX: f64 = 32.0;
 
 /// The width that an atlas needs, before rounding. `area` is in squares of the bounding diameter.
-pub(crate) fn texture_px_for(area: f64, size_px: f64) -> f64 {
+pub fn texture_px_for(area: f64, size_px: f64) -> f64 {
     (area / FILL).sqrt() * (size_px + EXTRA_SIZE_PX) * TEXELS_PER_PX
 }
 

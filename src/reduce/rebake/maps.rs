@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 
 use glam::{U8Vec3, Vec3};
 use image::{DynamicImage, ImageFormat, RgbaImage};
-
-use super::texels::{Texel, Texels};
-use crate::asset::{
+use lodscope_asset::{
     AssetBuilder, EMISSIVE_STRENGTH, Filter, Image, Material, Sampler, UNLIT, Wrap, images, linear_from_srgb,
 };
-use crate::base::error::{Invalid, invalid};
+use lodscope_base::error::{Invalid, invalid};
+
+use super::texels::{Texel, Texels};
 
 /// A colour needs a map if any texel is this far from the mean, from 0 to 1. So does an emission.
 const LEAST_COLOR_RANGE: f32 = 0.025;

@@ -16,26 +16,26 @@ mod shape;
 mod shell;
 mod texels;
 
-pub(crate) use cards::{CloudSource, CloudSubject};
+pub use cards::{CloudSource, CloudSubject};
 use dress::{Holes, dressed};
 use layout::Layout;
-pub(crate) use layout::texture_px_for;
-pub(crate) use options::{BakerOptions, RebakeError};
+pub use layout::texture_px_for;
+use lodscope_asset::Asset;
+use lodscope_base::cancel::Task;
+use lodscope_base::geometry::Bvh;
+pub use options::{BakerOptions, RebakeError};
 use original::Original;
-pub(crate) use original::OriginalMesh;
-pub(crate) use shader_data::with_shader_data;
-pub(crate) use shape::{Shape, ShapeKey};
+pub use original::OriginalMesh;
+pub use shader_data::with_shader_data;
+pub use shape::{Shape, ShapeKey};
 use texels::Texels;
 
-use crate::asset::Asset;
-use crate::base::cancel::Task;
-use crate::base::geometry::Bvh;
-use crate::reduce::simplify::Quality;
+use crate::simplify::Quality;
 
 /// `reduced` is a level of `shape`, and `bvh` is of the source's rest pose. Gives the level, and another with holes
 /// wherever it spans gaps in the source, if there are any to speak of. Only pictures can say which is better.
 /// With them comes the size on screen at which a texel is a pixel.
-pub(crate) fn bake(
+pub fn bake(
     (mesh, bvh): (&OriginalMesh, &Bvh),
     shape: &Shape,
     reduced: &Asset,

@@ -1,11 +1,12 @@
 //! What the baker is told, and how it can fail.
 
-use crate::base::cancel::Cancelled;
-use crate::base::error::Invalid;
-use crate::reduce::simplify::Quality;
+use lodscope_base::cancel::Cancelled;
+use lodscope_base::error::Invalid;
+
+use crate::simplify::Quality;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum RebakeError {
+pub enum RebakeError {
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
     #[error(transparent)]
@@ -13,7 +14,7 @@ pub(crate) enum RebakeError {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct BakerOptions {
+pub struct BakerOptions {
     /// The source's bounding diameter on screen, where the level is to take over.
     pub size_px: f64,
     /// The width of the textures. If None, a texel is about a pixel.

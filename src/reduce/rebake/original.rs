@@ -2,21 +2,21 @@
 
 use foldhash::HashMap;
 use glam::{DVec3, Vec3};
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_asset::{Alpha, Asset, Placement, ResolvedMaterial, UNLIT};
+use lodscope_base::geometry::{Bvh, Ray, RayHit, Sphere};
+use lodscope_measure::raster::{Fragment, MaterialSample};
 
 use super::class::{Class, Transparency};
 use super::shape::Shape;
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::asset::{Alpha, Asset, Placement, ResolvedMaterial, UNLIT};
-use crate::base::geometry::{Bvh, Ray, RayHit, Sphere};
-use crate::measure::raster::{Fragment, MaterialSample};
-use crate::reduce::welded::movers;
+use crate::welded::movers;
 
 /// A decal may lie this share of the diagonal behind the surface that it is on, as it can on a GPU.
 const DECAL_DEPTH: f64 = 2e-5;
 const SAME_DEPTH: f64 = 2e-6;
 
 /// What every bake from one source shares. It is in the source's largest pose.
-pub(crate) struct OriginalMesh {
+pub struct OriginalMesh {
     pub(super) asset: Asset,
     pub(super) bounds: Sphere,
     pub(super) materials: MaterialSet,
@@ -31,7 +31,7 @@ pub(crate) struct OriginalMesh {
 
 impl OriginalMesh {
     /// `bvh` is of the rest pose.
-    pub(crate) fn new(asset: &Asset, bvh: &Bvh, materials: &MaterialSet, bounds: Sphere) -> Self {
+    pub fn new(asset: &Asset, bvh: &Bvh, materials: &MaterialSet, bounds: Sphere) -> Self {
         let mut batches = Vec::new();
         let mut batch_of_face = Vec::new();
         for ((placement, primitive), batch) in asset.placed_primitives().zip(0..) {

@@ -1,13 +1,14 @@
 //! Carries what only a game's own shader reads, such as weights in the wind, over to a rebaked level.
 
-use crate::asset::{Array, Asset, AssetBuilder, Posed, Semantic, Stream};
-use crate::base::error::Invalid;
-use crate::base::geometry::Bvh;
-use crate::reduce::welded::largest_placements;
+use lodscope_asset::{Array, Asset, AssetBuilder, Posed, Semantic, Stream};
+use lodscope_base::error::Invalid;
+use lodscope_base::geometry::Bvh;
+
+use crate::welded::largest_placements;
 
 /// Each vertex gets the values of the nearest point of the source, whose rest pose `bvh` is of. Labels are left out,
 /// since a new face would span several.
-pub(crate) fn with_shader_data(level: &Asset, source: &Asset, bvh: &Bvh) -> Result<Asset, Invalid> {
+pub fn with_shader_data(level: &Asset, source: &Asset, bvh: &Bvh) -> Result<Asset, Invalid> {
     let mut kinds = Vec::<(&Semantic, usize)>::new();
     let mut primitives = Vec::new();
     let mut faces = 0;
@@ -57,7 +58,7 @@ pub(crate) fn with_shader_data(level: &Asset, source: &Asset, bvh: &Bvh) -> Resu
                 let values = values.map(|value| if is_color { value.clamp(0.0, 1.0) } else { value }).collect();
                 streams.push(Stream::new(
                     semantic.clone(),
-                    Array { values, width, encoding: crate::asset::Encoding::FLOAT },
+                    Array { values, width, encoding: lodscope_asset::Encoding::FLOAT },
                 ));
             }
             *primitive = primitive.with_geometry(primitive.indices().to_vec(), streams)?;

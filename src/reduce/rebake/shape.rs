@@ -2,18 +2,19 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use lodscope_asset::draw_mesh::MaterialSet;
+use lodscope_asset::join::concatenated;
+use lodscope_asset::{Asset, AssetBuilder, LocalPose, Placement, Primitive, Semantic, cuts, sampled_poses};
+use lodscope_base::cancel::{Cancelled, Task, try_once};
+use lodscope_base::error::{Invalid, ensure};
+use lodscope_base::geometry::Bvh;
+use lodscope_measure::{Occluders, Visibility};
+
 use super::class::Class;
 use super::shell::shell;
-use crate::asset::draw_mesh::MaterialSet;
-use crate::asset::join::concatenated;
-use crate::asset::{Asset, AssetBuilder, LocalPose, Placement, Primitive, Semantic, cuts, sampled_poses};
-use crate::base::cancel::{Cancelled, Task, try_once};
-use crate::base::error::{Invalid, ensure};
-use crate::base::geometry::Bvh;
-use crate::measure::{Occluders, Visibility};
-use crate::reduce::health;
-use crate::reduce::simplify::{Budget, Look, NodeOptions, Quality, Reduction, Simplifier, SimplifyOptions};
-use crate::reduce::welded::{WeldedMesh, largest_placements};
+use crate::health;
+use crate::simplify::{Budget, Look, NodeOptions, Quality, Reduction, Simplifier, SimplifyOptions};
+use crate::welded::{WeldedMesh, largest_placements};
 
 /// Final goes by way of those of these counts that lie well above its own. They are kept, so that a search for the
 /// right count does not start from the source each time, and its result does not depend on what was tried before.
@@ -21,7 +22,7 @@ const RUNGS: [usize; 4] = [9000, 3000, 1000, 330];
 
 /// All that a shape depends on, besides its source.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct ShapeKey {
+pub struct ShapeKey {
     /// Parts that never move become one, unless they have settings of their own.
     pub merges: bool,
     /// For a shell: the voxels across the bounding diameter.
@@ -32,7 +33,7 @@ pub(crate) struct ShapeKey {
 
 impl ShapeKey {
     /// Every node stays as it is, and hides what is behind it.
-    pub(crate) fn plain() -> Self {
+    pub fn plain() -> Self {
         Self { merges: false, grid: None, nodes: Vec::new(), occluders: Occluders::AllBut(Default::default()) }
     }
 
@@ -45,12 +46,12 @@ impl ShapeKey {
     }
 }
 
-pub(crate) struct Shape {
+pub struct Shape {
     pub(super) key: ShapeKey,
     /// For each of the source's nodes.
     pub(super) is_merged: Vec<bool>,
     /// Before any reduction.
-    pub(crate) asset: Asset,
+    pub asset: Asset,
     pub(super) local_poses: Vec<LocalPose>,
     simplifier: Simplifier,
     visibility: OnceLock<Visibility>,
@@ -58,7 +59,7 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    pub(crate) fn new(source: &Asset, radius: f64, key: ShapeKey) -> Result<Self, Invalid> {
+    pub fn new(source: &Asset, radius: f64, key: ShapeKey) -> Result<Self, Invalid> {
         let may_merge = |node: usize| key.merges && key.node(node) == NodeOptions::default() && !key.is_removable(node);
         let mut is_merged = cuts::static_nodes(source);
         for (node, is_merged) in is_merged.iter_mut().enumerate() {
@@ -90,7 +91,7 @@ impl Shape {
         })
     }
 
-    pub(crate) fn reduce(
+    pub fn reduce(
         &self,
         quality: Quality,
         budget: Budget,

@@ -2,14 +2,14 @@
 
 use foldhash::HashMap;
 use glam::{DVec3, Vec3};
+use lodscope_asset::join::concatenated;
+use lodscope_asset::{Primitive, Semantic};
+use lodscope_base::error::Invalid;
+use lodscope_base::geometry::{Aabb, Bvh, DisjointSets, Edges, Ray, Surface};
 use meshopt::{RemeshOptions, SimplifyOptions};
 use rayon::prelude::*;
 
-use crate::asset::join::concatenated;
-use crate::asset::{Primitive, Semantic};
-use crate::base::error::Invalid;
-use crate::base::geometry::{Aabb, Bvh, DisjointSets, Edges, Ray, Surface};
-use crate::reduce::simplify::Mix;
+use crate::simplify::Mix;
 
 /// The voxels along a mesh's longest side. With fewer a shell is no likeness, and meshopt takes no more.
 const RESOLUTIONS: std::ops::RangeInclusive<u32> = 8..=256;

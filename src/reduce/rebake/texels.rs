@@ -3,15 +3,15 @@
 use std::f32::consts::TAU;
 
 use glam::{DVec3, Mat3, UVec2, Vec2, Vec3, Vec4};
+use lodscope_asset::{Asset, Posed, Semantic, srgb_from_linear};
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::geometry::{Bvh, Ray, Triangle, closest_weights};
 use rayon::prelude::*;
 
 use super::layout::Layout;
 use super::options::BakerOptions;
 use super::original::{Body, Composite, Original, Subject};
-use crate::asset::{Asset, Posed, Semantic, srgb_from_linear};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::geometry::{Bvh, Ray, Triangle, closest_weights};
-use crate::reduce::simplify::Quality;
+use crate::simplify::Quality;
 
 /// A texel belongs to the nearest face within this many texels, since filtering reads that far past a chart's edge.
 const OWNED_PX: f32 = 0.75;

@@ -3,19 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::{DAffine3, DVec3};
+use lodscope_asset::{Asset, LocalPose, Skin, bends_of_all_still_joints};
+use lodscope_base::error::Invalid;
 use smallvec::SmallVec;
 
 use super::rebind::{Influences, Successor, influences, rebound, rest_palette};
-use crate::asset::{Asset, LocalPose, Skin, bends_of_all_still_joints};
-use crate::base::error::Invalid;
-use crate::reduce::welded::largest_placements;
+use crate::welded::largest_placements;
 
 /// A bone is judged by so many of its vertices: those that it has the most leverage on, and others from all over it.
 const FARTHEST_PROBES: usize = 64;
 const OTHER_PROBES: usize = 192;
 
 /// The node of each bone that is given up, with that of the bone that takes its weights.
-pub(crate) type FoldedBones = BTreeMap<usize, usize>;
+pub type FoldedBones = BTreeMap<usize, usize>;
 
 struct Fold {
     bone: usize,
@@ -24,7 +24,7 @@ struct Fold {
     error: f64,
 }
 
-pub(crate) struct BoneOrder {
+pub struct BoneOrder {
     bones: usize,
     folds: Vec<Fold>,
 }
@@ -171,7 +171,7 @@ impl Folding {
 
 impl BoneOrder {
     /// `kept` are the nodes of bones that are never given up.
-    pub(crate) fn new(asset: &Asset, local_poses: &[LocalPose], kept: &BTreeSet<usize>) -> Self {
+    pub fn new(asset: &Asset, local_poses: &[LocalPose], kept: &BTreeSet<usize>) -> Self {
         let mut folding = Folding::new(asset, local_poses);
         let bones = folding.bones.len();
         let free = folding.bones.keys().filter(|bone| !kept.contains(bone));
@@ -192,7 +192,7 @@ impl BoneOrder {
     }
 
     /// All that stay within an error, and as many more as it takes to leave `most_bones`.
-    pub(crate) fn folded(&self, error: Option<f64>, most_bones: Option<usize>) -> FoldedBones {
+    pub fn folded(&self, error: Option<f64>, most_bones: Option<usize>) -> FoldedBones {
         let by_error = self.folds.partition_point(|fold| Some(fold.error) <= error);
         let by_count = most_bones.map_or(0, |most| self.bones.saturating_sub(most));
         let mut folded = FoldedBones::new();
@@ -204,7 +204,7 @@ impl BoneOrder {
 }
 
 /// Each skin keeps all its joints. A mesh that is on several skins is left as it is.
-pub(crate) fn fold_bones(asset: &Asset, folded: &FoldedBones) -> Result<Asset, Invalid> {
+pub fn fold_bones(asset: &Asset, folded: &FoldedBones) -> Result<Asset, Invalid> {
     let mut meshes = asset.meshes().to_vec();
     let skin_of = |node: usize| asset.scene().nodes[node].skin;
     for (placement, _) in largest_placements(asset) {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use lodscope_asset::join::{can_join, concatenated};
+use lodscope_asset::{Asset, AssetBuilder, Joint, Mesh, Placement, Primitive, Skin, Stream, cuts};
+use lodscope_base::error::Invalid;
+
 use super::rebind::{Successor, rebound, rest_palette};
-use crate::asset::join::{can_join, concatenated};
-use crate::asset::{Asset, AssetBuilder, Joint, Mesh, Placement, Primitive, Skin, Stream, cuts};
-use crate::base::error::Invalid;
-use crate::reduce::welded::movers;
+use crate::welded::movers;
 
 fn has_morphs(mesh: &Mesh) -> bool {
     mesh.primitives.iter().flat_map(Primitive::streams).any(|own| own.morph_target.is_some() && !own.array.is_zero())
@@ -98,7 +99,7 @@ fn joined(asset: &Asset, parts: &[&Placement]) -> Result<(Mesh, Skin), Invalid> 
 }
 
 /// `kept_apart` are nodes. A part that can be hidden stays apart too, as does a second one with morph targets.
-pub(crate) fn merge_skinned(asset: &Asset, kept_apart: &BTreeSet<usize>) -> Result<Asset, Invalid> {
+pub fn merge_skinned(asset: &Asset, kept_apart: &BTreeSet<usize>) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     let mut is_taken = vec![false; asset.scene().nodes.len()];
     let mut is_emptied = is_taken.clone();

@@ -7,6 +7,6 @@ mod merge;
 mod morphs;
 mod rebind;
 
-pub(crate) use bones::{BoneOrder, FoldedBones, fold_bones};
-pub(crate) use merge::merge_skinned;
-pub(crate) use morphs::{MorphTarget, drop_morphs, morph_sizes};
+pub use bones::{BoneOrder, FoldedBones, fold_bones};
+pub use merge::merge_skinned;
+pub use morphs::{MorphTarget, drop_morphs, morph_sizes};

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::asset::{Asset, Mesh, Placement, Posed, Primitive, Property, Semantic, Stream};
-use crate::base::error::Invalid;
-use crate::base::geometry::Aabb;
+use lodscope_asset::{Asset, Mesh, Placement, Posed, Primitive, Property, Semantic, Stream};
+use lodscope_base::error::Invalid;
+use lodscope_base::geometry::Aabb;
 
 /// A mesh, and one of its targets.
-pub(crate) type MorphTarget = (usize, usize);
+pub type MorphTarget = (usize, usize);
 
 /// The largest weight that any clip gives each of a node's targets, or 1 if that is more.
 fn strongest_weights(asset: &Asset, node: usize, targets: usize) -> Vec<f32> {
@@ -49,7 +49,7 @@ fn size(asset: &Asset, placement: &Placement, target: usize) -> f64 {
 }
 
 /// The most that each target can change of the picture, as a length. One that has weight at rest is infinite.
-pub(crate) fn morph_sizes(asset: &Asset) -> Vec<(MorphTarget, f64)> {
+pub fn morph_sizes(asset: &Asset) -> Vec<(MorphTarget, f64)> {
     let mut sizes = std::collections::BTreeMap::new();
     for placement in asset.placements() {
         let targets = asset.meshes()[placement.mesh].morph_target_count();
@@ -66,7 +66,7 @@ pub(crate) fn morph_sizes(asset: &Asset) -> Vec<(MorphTarget, f64)> {
 }
 
 /// Each becomes a target that moves nothing, which a file stores in a few bytes.
-pub(crate) fn drop_morphs(asset: &Asset, dropped: &BTreeSet<MorphTarget>) -> Result<Asset, Invalid> {
+pub fn drop_morphs(asset: &Asset, dropped: &BTreeSet<MorphTarget>) -> Result<Asset, Invalid> {
     let of_mesh = |(index, mesh): (usize, &Mesh)| {
         let is_dropped = |target: &usize| dropped.contains(&(index, *target));
         let emptied = |primitive: &Primitive| {

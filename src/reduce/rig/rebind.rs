@@ -1,10 +1,9 @@
 //! Gives vertices other joints. Where the rest pose is not the pose that they were bound in, they keep its shape.
 
 use glam::{DAffine3, DVec3};
+use lodscope_asset::{Array, Asset, Component, Encoding, Joint, Primitive, Semantic, Stream, blend};
+use lodscope_base::error::Invalid;
 use smallvec::SmallVec;
-
-use crate::asset::{Array, Asset, Component, Encoding, Joint, Primitive, Semantic, Stream, blend};
-use crate::base::error::Invalid;
 
 /// One vertex's joints, each with its weight.
 pub(super) type Influences = SmallVec<[(usize, f32); 4]>;

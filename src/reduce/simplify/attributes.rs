@@ -2,13 +2,13 @@
 
 use foldhash::HashMap;
 use glam::{Vec2, Vec3};
+use lodscope_asset::{Asset, Primitive, Semantic, Stream};
+use lodscope_measure::raster::directions;
 use rayon::iter::ParallelIterator;
 
 use super::motion::SLOTS;
 use super::wedge_mesh::WedgeMesh;
-use crate::asset::{Asset, Primitive, Semantic, Stream};
-use crate::measure::raster::directions;
-use crate::reduce::welded::WeldedMesh;
+use crate::welded::WeldedMesh;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum AttributeKind {

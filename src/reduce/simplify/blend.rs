@@ -1,9 +1,8 @@
 //! Vertex values between the source's vertices.
 
 use glam::Vec3;
+use lodscope_asset::{Primitive, Semantic, Stream};
 use smallvec::SmallVec;
-
-use crate::asset::{Primitive, Semantic, Stream};
 
 /// Three vertices of a primitive, and how much of each to take.
 #[derive(Clone, Copy)]
@@ -87,7 +86,7 @@ impl Mix {
 }
 
 /// With no vertex on more than `most` joints, and without the sets of four that this empties.
-pub(crate) fn limit_influences(primitive: &Primitive, most: usize) -> Primitive {
+pub fn limit_influences(primitive: &Primitive, most: usize) -> Primitive {
     let mut limited = primitive.clone();
     for vertex in 0..primitive.vertex_count() {
         Mix { rows: [vertex; 3], weights: Vec3::X }.set_influences(primitive, most, &mut limited, vertex);

@@ -4,11 +4,11 @@
 
 use foldhash::{HashMap, HashSet};
 use glam::DVec3;
+use lodscope_asset::{Alpha, Asset};
+use lodscope_base::geometry::{Aabb, Bvh};
 
 use super::simplified_mesh::SimplifiedMesh;
 use super::wedge_mesh::WedgeMesh;
-use crate::asset::{Alpha, Asset};
-use crate::base::geometry::{Aabb, Bvh};
 
 pub(crate) const MIN_CARD_FACES: usize = 2;
 const MAX_CARD_FACES: usize = 32;
@@ -265,8 +265,9 @@ fn spread_order(points: &[DVec3]) -> Vec<usize> {
             *best = if off_center(index) < off_center(*best) { index } else { *best };
         }
         let mut picked: Vec<_> = cells.into_values().collect();
-        picked
-            .sort_by(|&a, &b| crate::base::random::random(a as u64).total_cmp(&crate::base::random::random(b as u64)));
+        picked.sort_by(|&a, &b| {
+            lodscope_base::random::random(a as u64).total_cmp(&lodscope_base::random::random(b as u64))
+        });
         for &index in picked.iter() {
             is_taken[index] = true;
         }

@@ -1,10 +1,10 @@
 //! The pieces that seams cut the source into.
 
 use glam::Vec2;
+use lodscope_base::geometry::{DisjointSets, Edges};
 
 use super::attributes::{AttributeKind, Attributes};
 use super::wedge_mesh::WedgeMesh;
-use crate::base::geometry::{DisjointSets, Edges};
 
 /// Faces that all take one colour from a palette have no UVs to speak of, only noise.
 const MAX_UV_LENGTH: f32 = 4.0;

@@ -1,13 +1,13 @@
 //! What the source's materials make of an error: a slide shows on a busy texture, and a wrong normal on a bright gloss.
 
 use glam::{Vec2, Vec3, Vec4};
+use lodscope_asset::draw_mesh::{MaterialSet, UV_SETS};
+use lodscope_asset::{Alpha, Array, ResolvedMaterial, Semantic, TextureMap};
+use lodscope_measure::raster::filtered_texel;
 
 use super::PreparedMesh;
 use super::wedge_mesh::SurfacePoint;
-use crate::asset::draw_mesh::{MaterialSet, UV_SETS};
-use crate::asset::{Alpha, Array, ResolvedMaterial, Semantic, TextureMap};
-use crate::measure::raster::filtered_texel;
-use crate::reduce::welded::Part;
+use crate::welded::Part;
 
 /// Textures are judged as they look with this share of the diagonal to a pixel.
 const PIXEL: f32 = 1.0 / 160.0;

@@ -8,16 +8,16 @@ use std::collections::BinaryHeap;
 
 use foldhash::HashMap;
 use glam::{DVec3, Vec3, Vec4};
+use lodscope_asset::Alpha;
+use lodscope_asset::draw_mesh::MaterialSet;
+use lodscope_base::geometry::{Aabb, Ray, RayHit};
+use lodscope_base::random::random;
+use lodscope_measure::raster::directions;
 use rayon::prelude::*;
 
 use super::PreparedMesh;
 use super::contrast::Materials;
 use super::wedge_mesh::SurfacePoint;
-use crate::asset::Alpha;
-use crate::asset::draw_mesh::MaterialSet;
-use crate::base::geometry::{Aabb, Ray, RayHit};
-use crate::base::random::random;
-use crate::measure::raster::directions;
 
 const RAYS_PER_CARD: usize = 20;
 const RAYS: std::ops::RangeInclusive<usize> = 40_000..=200_000;

@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 use glam::Vec2;
+use lodscope_measure::{Exposure, Visibility};
 
 use super::PreparedMesh;
-use crate::measure::{Exposure, Visibility};
 
 /// For each of the welded mesh's faces, the most that any of its copies is exposed.
 pub(super) fn exposures(prepared: &PreparedMesh, visibility: Option<&Visibility>) -> Vec<Exposure> {

@@ -1,13 +1,13 @@
 //! Keeps close layers in their order. Each is near its own source, yet a skin can still come through a shirt.
 
 use glam::Vec3;
+use lodscope_base::geometry::closest_weights;
 
 use super::PreparedMesh;
 use super::constraint::{VertexConstraint, may_move};
 use super::projection::Projection;
 use super::samples::{LayerPair, Sample, Samples};
 use super::simplified_mesh::SimplifiedMesh;
-use crate::base::geometry::closest_weights;
 
 const PASSES: usize = 12;
 /// The share of a crossing that the inner layer gives way by. It is the one that is less seen.

@@ -7,7 +7,7 @@ mod charts;
 mod constraint;
 mod contrast;
 mod crown;
-mod descent;
+pub mod descent;
 mod exposure;
 mod layers;
 mod motion;
@@ -26,15 +26,15 @@ mod solve;
 mod tighten;
 mod wedge_mesh;
 
-pub(crate) use blend::{Mix, limit_influences};
-pub use options::Quality;
-pub(crate) use options::{BorderLock, NodeOptions, SimplifyOptions, StopReason};
+pub(crate) use blend::Mix;
+pub use blend::limit_influences;
+pub use options::{BorderLock, NodeOptions, Quality, SimplifyOptions, StopReason};
 use prepared::PreparedMesh;
-pub(crate) use preview::vertex_data;
-pub(crate) use protection::{ColorChannel, Dab, Mask};
+pub use preview::vertex_data;
+pub use protection::{ColorChannel, Dab, Mask};
 use request::ReduceRequest;
-pub(crate) use simplifier::{Budget, Look, Reduction, Simplifier};
-pub(crate) use wedge_mesh::wedge_faces;
+pub use simplifier::{Budget, Look, Reduction, Simplifier};
+pub use wedge_mesh::wedge_faces;
 
 /// Changes whenever the same settings could give other levels.
-pub(crate) const VERSION: &str = "meshoptimizer 1.3, method 5";
+pub const VERSION: &str = "meshoptimizer 1.3, method 5";

@@ -4,12 +4,12 @@
 //! target's bump, their error is about the distance that the posed level would be off by.
 
 use glam::Vec3;
+use lodscope_asset::{Asset, LocalPose, Posed};
+use lodscope_base::random::random;
 use rayon::prelude::*;
 
 use super::wedge_mesh::WedgeMesh;
-use crate::asset::{Asset, LocalPose, Posed};
-use crate::base::random::random;
-use crate::reduce::welded::WeldedMesh;
+use crate::welded::WeldedMesh;
 
 /// Displacements are summed into this many, with random signs, which keeps the sum of their squares on average.
 pub(crate) const SLOTS: usize = 6;
@@ -26,7 +26,7 @@ pub(crate) fn sketch(
     }
     let positions = |local_pose: &LocalPose| {
         let pose = local_pose.pose(asset, asset);
-        let of_part = |part: &crate::reduce::welded::Part| {
+        let of_part = |part: &crate::welded::Part| {
             // A part that moves rigidly keeps its shape.
             Posed::new(
                 asset.scene(),

@@ -1,10 +1,10 @@
 //! What the simplifier is told, and what it says has stopped it.
 
+use lodscope_measure::Occluders;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::protection::Mask;
-use crate::measure::Occluders;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -18,14 +18,14 @@ pub enum Quality {
 
 /// Which open edges keep their vertices, from the fewest to the most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum BorderLock {
+pub enum BorderLock {
     None,
     Tile,
     All,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct SimplifyOptions {
+pub struct SimplifyOptions {
     pub feature_angle_deg: f64,
     pub seam_penalty: f64,
     pub border_lock: BorderLock,
@@ -45,7 +45,7 @@ pub(crate) struct SimplifyOptions {
 
 impl SimplifyOptions {
     /// Whether a level that was made by `other` still has all that these would keep, and nothing that they leave out.
-    pub(crate) fn can_go_on_from(&self, other: &Self) -> bool {
+    pub fn can_go_on_from(&self, other: &Self) -> bool {
         let follows = |node: usize| {
             let [own, other] = [self, other].map(|options| options.node(node));
             own.is_dropped == other.is_dropped && (other.is_excluded || !own.is_excluded)
@@ -55,7 +55,7 @@ impl SimplifyOptions {
             && (0..self.nodes.len().max(other.nodes.len())).all(follows)
     }
 
-    pub(crate) fn kept_apart(&self) -> std::collections::BTreeSet<usize> {
+    pub fn kept_apart(&self) -> std::collections::BTreeSet<usize> {
         (0..self.nodes.len()).filter(|&node| self.nodes[node].is_apart).collect()
     }
 
@@ -65,7 +65,7 @@ impl SimplifyOptions {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct NodeOptions {
+pub struct NodeOptions {
     /// How many times over its errors count.
     pub weight: f32,
     /// It keeps all its triangles.
@@ -85,7 +85,7 @@ impl Default for NodeOptions {
 /// What kept a level above its target.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum StopReason {
+pub enum StopReason {
     TriangleFloor,
     LockedBorder,
     ExcludedParts,
@@ -97,7 +97,7 @@ pub(crate) enum StopReason {
 }
 
 impl StopReason {
-    pub(crate) fn cause(self) -> &'static str {
+    pub fn cause(self) -> &'static str {
         match self {
             Self::TriangleFloor => "the triangle floor",
             Self::LockedBorder => "the locked border",

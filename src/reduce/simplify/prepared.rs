@@ -2,16 +2,17 @@
 
 use std::sync::OnceLock;
 
+use lodscope_asset::{Asset, LocalPose};
+use lodscope_base::cancel::once;
+use lodscope_base::geometry::Edges;
+
 use super::attributes::Attributes;
 use super::cards::Cards;
 use super::charts::Charts;
 use super::motion;
 use super::shading::Shading;
 use super::wedge_mesh::WedgeMesh;
-use crate::asset::{Asset, LocalPose};
-use crate::base::cancel::once;
-use crate::base::geometry::Edges;
-use crate::reduce::welded::WeldedMesh;
+use crate::welded::WeldedMesh;
 
 /// All that is known of the source before any setting is.
 pub(super) struct PreparedMesh {

@@ -1,11 +1,11 @@
 //! Finds where on a level the source's samples lie.
 
+use lodscope_base::geometry::Bvh;
 use rayon::prelude::*;
 
 use super::PreparedMesh;
 use super::samples::Sample;
 use super::simplified_mesh::SimplifiedMesh;
-use crate::base::geometry::Bvh;
 
 pub(super) struct Projection {
     bvh: Bvh,

@@ -3,16 +3,15 @@
 
 use foldhash::HashMap;
 use glam::DVec3;
+use lodscope_asset::{Asset, Posed, Semantic};
+use lodscope_base::geometry::Aabb;
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::asset::{Asset, Posed, Semantic};
-use crate::base::geometry::Aabb;
-
 /// One touch of the brush, in the rest pose. A later one covers an earlier one.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Dab {
+pub struct Dab {
     pub at: [f64; 3],
     pub radius: f64,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -21,7 +20,7 @@ pub(crate) struct Dab {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum ColorChannel {
+pub enum ColorChannel {
     Red,
     Green,
     Blue,
@@ -29,19 +28,19 @@ pub(crate) enum ColorChannel {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Mask {
+pub struct Mask {
     pub dabs: Vec<Dab>,
     /// With the set of vertex colours that it is of. Paint covers it.
     pub channel: Option<(ColorChannel, u32)>,
 }
 
 impl Mask {
-    pub(crate) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.dabs.is_empty() && self.channel.is_none()
     }
 
     /// From 0 to 1 for each vertex, by mesh and primitive. Instances share a mesh, so paint on any counts for all.
-    pub(crate) fn on(&self, asset: &Asset) -> HashMap<(usize, usize), Vec<f32>> {
+    pub fn on(&self, asset: &Asset) -> HashMap<(usize, usize), Vec<f32>> {
         let mut all = HashMap::<_, Vec<f32>>::default();
         for placement in asset.placements().iter().filter(|_| !self.is_empty()) {
             for (index, primitive) in asset.meshes()[placement.mesh].primitives.iter().enumerate() {

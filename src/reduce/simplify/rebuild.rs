@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashMapExt};
 use glam::{Vec3, Vec4};
+use lodscope_asset::{Asset, Mesh, Primitive, Semantic, Stream};
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
@@ -9,8 +10,7 @@ use super::PreparedMesh;
 use super::blend::Mix;
 use super::shading::VertexBlend;
 use super::simplified_mesh::{Point, SimplifiedMesh};
-use crate::asset::{Asset, Mesh, Primitive, Semantic, Stream};
-use crate::reduce::welded::Part;
+use crate::welded::Part;
 
 /// Where one vertex's values come from.
 struct CornerSource {

@@ -4,6 +4,9 @@
 //! the shape at its extremes, and stand for a length of outline or of seam.
 
 use glam::{Vec3, Vec4};
+use lodscope_asset::draw_mesh::MaterialSet;
+use lodscope_base::geometry::{HalfEdge, Ray, RayHit, Triangle};
+use lodscope_measure::{Exposure, even_weights};
 use rayon::prelude::*;
 
 use super::charts::Charts;
@@ -11,9 +14,6 @@ use super::constraint::VertexConstraint;
 use super::contrast::{Contrast, Materials};
 use super::wedge_mesh::SurfacePoint;
 use super::{PreparedMesh, SimplifyOptions};
-use crate::asset::draw_mesh::MaterialSet;
-use crate::base::geometry::{HalfEdge, Ray, RayHit, Triangle};
-use crate::measure::{Exposure, even_weights};
 
 /// Each face has one sample, and more are shared out by visible area: so many for each face, up to the most.
 const BY_AREA_PER_FACE: usize = 2;

@@ -2,13 +2,13 @@
 
 use foldhash::HashMap;
 use glam::{DVec3, Vec3};
+use lodscope_asset::Asset;
+use lodscope_base::geometry::{DisjointSets, Triangle};
 use rayon::prelude::*;
 
 use super::simplified_mesh::SimplifiedMesh;
 use super::wedge_mesh::{SurfacePoint, WedgeMesh};
-use crate::asset::Asset;
-use crate::base::geometry::{DisjointSets, Triangle};
-use crate::reduce::welded::WeldedMesh;
+use crate::welded::WeldedMesh;
 
 /// The cosine of 2°. Normals closer than that shade alike.
 pub(crate) const ALIKE: f32 = 0.9994;
@@ -98,7 +98,7 @@ impl Shading {
         };
         let is_hard = corners.into_iter().map(|(all, split)| split * 1000 > all).collect();
         let patch_of = patches.into_labels();
-        let patch = |face: &crate::reduce::welded::Face| patch_of[face.vertices[0] as usize] as usize;
+        let patch = |face: &crate::welded::Face| patch_of[face.vertices[0] as usize] as usize;
         let mut is_curved = vec![false; normals.len()];
         for (face, &is_flat) in mesh.faces.iter().zip(&flats) {
             is_curved[patch(face)] |= !is_flat;

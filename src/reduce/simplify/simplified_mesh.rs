@@ -1,10 +1,10 @@
 //! A simplified mesh in the form that every method ends in, and that levels are rebuilt from.
 
 use glam::{Vec3, Vec4};
+use lodscope_asset::Semantic;
+use lodscope_base::geometry::{Surface, Triangle};
 
 use super::wedge_mesh::{SurfacePoint, WedgeMesh};
-use crate::asset::Semantic;
-use crate::base::geometry::{Surface, Triangle};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Point {

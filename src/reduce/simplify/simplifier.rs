@@ -3,6 +3,12 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use glam::DVec3;
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_asset::{Asset, LocalPose};
+use lodscope_base::cancel::{Cancelled, Task, once};
+use lodscope_base::geometry::Sphere;
+use lodscope_measure::Visibility;
+use lodscope_measure::raster::Silhouette;
 
 use super::constraint::likeliest_stop_reason;
 use super::crown::Crown;
@@ -16,13 +22,7 @@ use super::samples::Samples;
 use super::simplified_mesh::SimplifiedMesh;
 use super::tighten::tighten;
 use super::{constraint, descent, exposure, layers, preview, rebuild, solve};
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::asset::{Asset, LocalPose};
-use crate::base::cancel::{Cancelled, Task, once};
-use crate::base::geometry::Sphere;
-use crate::measure::Visibility;
-use crate::measure::raster::Silhouette;
-use crate::reduce::welded::WeldedMesh;
+use crate::welded::WeldedMesh;
 
 /// Preview fits the attributes of a level only where that does not hold up a slider.
 const MOST_FACES_FITTED_IN_PREVIEW: usize = 30_000;
@@ -30,7 +30,7 @@ const MOST_FACES_SAMPLED_IN_PREVIEW: usize = 200_000;
 const LEAST_EXPOSURE_FOR_BAKING: f32 = 0.1;
 
 /// A level's geometry, and what the next level of its quality can go on from.
-pub(crate) struct Reduction {
+pub struct Reduction {
     pub asset: Asset,
     pub held_by: Option<StopReason>,
     /// The vertices that it holds, in asset space.
@@ -48,7 +48,7 @@ enum State {
 
 /// Where a reduction stops.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Budget {
+pub struct Budget {
     /// It gives at most so many, and never far under that, unless something holds it or the rest are hidden.
     pub triangles: usize,
     /// Final stops sooner, at the first step that would cost more. It is about the error that the level will have.
@@ -58,24 +58,24 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    pub(crate) fn by_count(triangles: usize) -> Self {
+    pub fn by_count(triangles: usize) -> Self {
         Self { triangles, tolerance: f64::INFINITY, most_distance: f64::INFINITY }
     }
 
-    pub(crate) fn by_tolerance(tolerance: f64) -> Self {
+    pub fn by_tolerance(tolerance: f64) -> Self {
         Self { tolerance, ..Self::by_count(0) }
     }
 }
 
 /// What the source looks like.
 #[derive(Clone, Copy)]
-pub(crate) struct Look<'a> {
+pub struct Look<'a> {
     pub materials: &'a MaterialSet,
     /// With the occluders of the options. Only Final needs it.
     pub visibility: Option<&'a Visibility>,
 }
 
-pub(crate) struct Simplifier {
+pub struct Simplifier {
     prepared: PreparedMesh,
     costs: ErrorEstimates,
     /// Final's latest, which the levels of a chain share.
@@ -87,7 +87,7 @@ pub(crate) struct Simplifier {
 
 impl Simplifier {
     /// `mesh` is the source's welded mesh, repaired. `local_poses` are its animation poses, then its morph targets.
-    pub(crate) fn new(source: Asset, mesh: WeldedMesh, local_poses: [&[LocalPose]; 2]) -> Self {
+    pub fn new(source: Asset, mesh: WeldedMesh, local_poses: [&[LocalPose]; 2]) -> Self {
         Self {
             prepared: PreparedMesh::new(source, mesh, local_poses),
             costs: ErrorEstimates::default(),
@@ -106,14 +106,14 @@ impl Simplifier {
     }
 
     /// A quick guess at the triangles that a level needs to stay within an error, from the bare shape.
-    pub(crate) fn triangles_for(&self, error: f64) -> usize {
+    pub fn triangles_for(&self, error: f64) -> usize {
         let prepared = &self.prepared;
         let faces = self.costs.faces_within(prepared, (error / prepared.mesh.size) as f32);
         (faces as f64 * prepared.source.counts().triangles as f64 / prepared.wedge_mesh.faces.len() as f64) as usize
     }
 
     /// From the source, or from an earlier result of the same quality that the options can go on from.
-    pub(crate) fn reduce(
+    pub fn reduce(
         &self,
         quality: Quality,
         from: Option<&Reduction>,
@@ -187,7 +187,7 @@ impl Simplifier {
     }
 
     /// Whether a level can only be made by thinning its leaf cards, which goes by count.
-    pub(crate) fn has_leaf_cards(&self) -> bool {
+    pub fn has_leaf_cards(&self) -> bool {
         !self.prepared.cards.is_empty()
     }
 

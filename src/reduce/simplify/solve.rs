@@ -5,6 +5,8 @@
 
 use foldhash::HashMap;
 use glam::{Mat3, Vec3, Vec4};
+use lodscope_asset::Semantic;
+use lodscope_base::geometry::closest_weights;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
@@ -13,8 +15,6 @@ use super::projection::Projection;
 use super::samples::{Sample, Samples};
 use super::shading::ALIKE;
 use super::simplified_mesh::SimplifiedMesh;
-use crate::asset::Semantic;
-use crate::base::geometry::closest_weights;
 
 const SWEEPS: usize = 10;
 /// The pull towards the value that a corner had, beside that of its samples. It settles corners that have few.

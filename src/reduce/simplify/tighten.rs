@@ -4,14 +4,14 @@
 //! take as long as the first time, and cost triangles everywhere.
 
 use glam::{DVec3, Vec3};
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::geometry::{Bvh, Surface};
+use lodscope_measure::{Exposure, Gauge, good_enough};
 use rayon::prelude::*;
 
 use super::PreparedMesh;
 use super::constraint::{VertexConstraint, may_move};
 use super::simplified_mesh::SimplifiedMesh;
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::geometry::{Bvh, Surface};
-use crate::measure::{Exposure, Gauge, good_enough};
 
 const PASSES: usize = 20;
 /// The share of the distance that a [`Gauge`] is sure to pass.

@@ -10,10 +10,10 @@ use std::sync::OnceLock;
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use glam::{DVec3, I8Vec3, Vec2, Vec3};
+use lodscope_asset::{Asset, Primitive, Semantic};
+use lodscope_base::geometry::{Bvh, DisjointSets, Edges, HalfEdge, Surface, Triangle, closest_weights};
 
-use crate::asset::{Asset, Primitive, Semantic};
-use crate::base::geometry::{Bvh, DisjointSets, Edges, HalfEdge, Surface, Triangle, closest_weights};
-use crate::reduce::welded::{Part, WeldedMesh};
+use crate::welded::{Part, WeldedMesh};
 
 /// Parts that lie on each other move as one, so that they keep their order. Of more than this many, none can be told.
 const MOST_STACKED_PARTS: u32 = 4;
@@ -193,7 +193,7 @@ impl WedgeMesh {
     }
 
     pub(crate) fn bvh(&self) -> &Bvh {
-        crate::base::cancel::once(&self.bvh, || {
+        lodscope_base::cancel::once(&self.bvh, || {
             let points = self.positions.iter().map(|shared| shared.position.as_dvec3()).collect();
             let faces =
                 self.faces.iter().map(|face| face.map(|wedge| self.wedges[wedge as usize].position_id)).collect();
@@ -318,7 +318,7 @@ fn wedges(asset: &Asset, mesh: &WeldedMesh) -> (Vec<Wedge>, Vec<[u32; 3]>) {
     };
     // The back of a two-sided sheet is a surface of its own, or every edge would be a branch.
     let mut fronts = HashSet::default();
-    let mut is_back = |face: &crate::reduce::welded::Face| {
+    let mut is_back = |face: &crate::welded::Face| {
         let mut corners = mesh.corners(face);
         corners.sort_unstable();
         !fronts.insert((corners, face.part))
@@ -329,7 +329,7 @@ fn wedges(asset: &Asset, mesh: &WeldedMesh) -> (Vec<Wedge>, Vec<[u32; 3]>) {
 }
 
 /// The welded mesh's faces as wedges. Two faces whose wedges differ on their common edge have a seam between them.
-pub(crate) fn wedge_faces(asset: &Asset, mesh: &WeldedMesh) -> Vec<[u32; 3]> {
+pub fn wedge_faces(asset: &Asset, mesh: &WeldedMesh) -> Vec<[u32; 3]> {
     let (mut wedges, mut faces) = wedges(asset, mesh);
     split_uv_folds(asset, mesh, &mut wedges, &mut faces);
     faces
@@ -338,7 +338,7 @@ pub(crate) fn wedge_faces(asset: &Asset, mesh: &WeldedMesh) -> Vec<[u32; 3]> {
 /// Where a texture is mirrored about a line, the line is a seam although no vertex is split there.
 fn split_uv_folds(asset: &Asset, mesh: &WeldedMesh, wedges: &mut Vec<Wedge>, faces: &mut [[u32; 3]]) {
     let uvs: Vec<_> = mesh.parts.iter().map(|part| part.primitive_of(asset).stream(&Semantic::Uv(0))).collect();
-    let is_mirrored = |face: &crate::reduce::welded::Face| {
+    let is_mirrored = |face: &crate::welded::Face| {
         let uvs = uvs[face.part as usize]?;
         let first = mesh.parts[face.part as usize].first_vertex;
         let [a, b, c]: [Vec2; 3] = face.vertices.map(|vertex| uvs.vec2((vertex - first) as usize));

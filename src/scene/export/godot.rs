@@ -1,12 +1,11 @@
 //! A Godot 4 scene with every object and every group. A group has two levels: all that is in it, and its proxy.
 
+use lodscope_asset::merge::LEVEL_MARK;
+use lodscope_bake::group::NODE;
+use lodscope_base::error::Invalid;
+use lodscope_formats as formats;
+use lodscope_store::export::{ExportFiles, godot_header, godot_name, godot_occluder, godot_switching};
 use serde_json::Value;
-
-use crate::asset::merge::LEVEL_MARK;
-use crate::bake::group::NODE;
-use crate::base::error::Invalid;
-use crate::formats;
-use crate::store::export::{ExportFiles, godot_header, godot_name, godot_occluder, godot_switching};
 
 /// `record` is the export's, and `bundle` has its groups' files.
 pub(super) fn scene(name: &str, record: &Value, bundle: &ExportFiles) -> Result<String, Invalid> {
@@ -36,7 +35,7 @@ pub(super) fn scene(name: &str, record: &Value, bundle: &ExportFiles) -> Result<
         nodes += &format!("\n[node name=\"{NODE}\" parent=\"{path}/Far\" index=\"0\"]\nlod_bias = 1e9\n");
         if let Some(file) = group["occluder"].as_str() {
             let surface = formats::read_bytes(file.as_ref(), &bundle.files[file])
-                .map_err(|error| crate::base::error::invalid!("{error}"))?
+                .map_err(|error| lodscope_base::error::invalid!("{error}"))?
                 .asset
                 .rest_surface();
             let [resource, node] = godot_occluder(

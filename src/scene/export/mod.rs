@@ -7,27 +7,27 @@ mod tiles;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{FileError, InFile};
+use lodscope_base::{files, json};
+use lodscope_store::export::{self, Engine, ExportFiles, Exported, Options};
+use lodscope_store::{SaveError, exports};
 use proxies::Proxies;
 use serde_json::{Value, json};
 
 use super::group_record::{folder_of_groups, fresh_record, record_path, scene_stem};
 use super::hlod::require_fresh_chains;
 use super::{Chains, Scene, Setup, World};
-use crate::base::cancel::Task;
-use crate::base::error::{FileError, InFile};
-use crate::base::{files, json};
-use crate::store::export::{self, Engine, ExportFiles, Exported, Options};
-use crate::store::{SaveError, exports};
 
 /// What a scene is exported for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum SceneTarget {
+pub enum SceneTarget {
     Engine(Engine),
     Tiles,
 }
 
 impl SceneTarget {
-    pub(crate) fn key(self) -> &'static str {
+    pub fn key(self) -> &'static str {
         if let Self::Engine(engine) = self { engine.key() } else { "tiles" }
     }
 }
@@ -45,7 +45,7 @@ impl clap::ValueEnum for SceneTarget {
 }
 
 /// A scene with a stale chain or a stale group is refused.
-pub(crate) fn export(
+pub fn export(
     scene: Scene,
     path: &Path,
     target: SceneTarget,
@@ -73,7 +73,7 @@ pub(crate) fn export(
             for prop in &setup.props[..setup.world.asset_count()] {
                 // Assets of one name, from two folders, cannot share one.
                 let folders = ["assets".to_owned()].into_iter().chain((2..).map(|copy| format!("assets{copy}")));
-                let name = crate::store::stem(&prop.manifest_path).to_lowercase();
+                let name = lodscope_store::stem(&prop.manifest_path).to_lowercase();
                 let folder =
                     folders.into_iter().find(|folder| taken.insert((folder.clone(), name.clone()))).unwrap_or_default();
                 let done = export::export(

@@ -1,6 +1,6 @@
 //! The hierarchy that an export has, without the groups that got no proxy.
 
-use crate::scene::Setup;
+use crate::Setup;
 
 /// The groups that have a proxy, each with the nearest such above it.
 pub(super) struct Proxies {

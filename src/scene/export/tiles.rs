@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use glam::DMat4;
+use lodscope_base::error::{FileError, InFile};
+use lodscope_base::files;
+use lodscope_base::geometry::{Aabb, Sphere};
+use lodscope_formats as formats;
+use lodscope_store::export::{ExportFiles, TILESET, TILESET_FROM_WORLD, in_metres, tile_box};
+use lodscope_store::manifest::TOOL;
 use serde_json::{Value, json};
 
 use super::proxies::Proxies;
-use crate::base::error::{FileError, InFile};
-use crate::base::files;
-use crate::base::geometry::{Aabb, Sphere};
-use crate::formats;
-use crate::scene::Setup;
-use crate::store::export::{ExportFiles, TILESET, TILESET_FROM_WORLD, in_metres, tile_box};
-use crate::store::manifest::TOOL;
+use crate::Setup;
 
 fn cube(Sphere { center, radius }: Sphere) -> Aabb {
     Aabb::around([center - radius, center + radius])
@@ -36,7 +36,7 @@ pub(super) fn tileset(
             .levels
             .iter()
             .enumerate()
-            .filter(|own| own.1.origin != Some(crate::bake::settings::Origin::Impostor))
+            .filter(|own| own.1.origin != Some(lodscope_bake::settings::Origin::Impostor))
         {
             let asset = in_metres(stored.read_level(level)?.asset, &chain.units).in_file(&stored.path)?;
             let file = bundle.add_glb(&format!("_{prop}_LOD{lod}.glb"), &asset).in_file(&stored.path)?;

@@ -1,15 +1,15 @@
 //! Compares a review with the JSON of an earlier one.
 
+use lodscope_base::error::Invalid;
+use lodscope_base::human::number;
+use lodscope_base::{files, json};
 use serde::{Deserialize, Serialize};
 
 use super::headline;
-use crate::base::error::Invalid;
-use crate::base::human::number;
-use crate::base::{files, json};
-use crate::scene::{FindingKind, Review};
+use crate::{FindingKind, Review};
 
 #[derive(Deserialize)]
-pub(crate) struct Baseline {
+pub struct Baseline {
     runs: Vec<Earlier>,
 }
 
@@ -24,7 +24,7 @@ struct Earlier {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub(crate) struct BaselineChange {
+pub struct BaselineChange {
     pub path: String,
     pub profile: String,
     pub figure: &'static str,
@@ -33,14 +33,14 @@ pub(crate) struct BaselineChange {
 }
 
 impl Baseline {
-    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, Invalid> {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Invalid> {
         json::read(json::parse(&files::text(bytes))?)
             .map_err(|cause| cause.within("it is not what `lodscope review --json` prints"))
     }
 
     /// Adds a finding for each figure that has grown past the scene's limit. Returns every figure that has changed, and a
     /// warning for each run that the baseline lacks. A baseline that shares no run with the review checks nothing.
-    pub(crate) fn compare(&self, review: &mut Review) -> Result<(Vec<BaselineChange>, Vec<String>), Invalid> {
+    pub fn compare(&self, review: &mut Review) -> Result<(Vec<BaselineChange>, Vec<String>), Invalid> {
         let mut changes = Vec::new();
         let mut warnings = Vec::new();
         let mut left = Vec::from_iter(&self.runs);
@@ -68,7 +68,7 @@ impl Baseline {
                 }
             }
         }
-        crate::base::error::ensure!(left.len() < self.runs.len(), "it has no run of any of this scene's paths");
+        lodscope_base::error::ensure!(left.len() < self.runs.len(), "it has no run of any of this scene's paths");
         Ok((changes, warnings))
     }
 }

@@ -1,15 +1,16 @@
 //! A run's distributions as plain data, which the window and the HTML report both draw.
 
+use lodscope_base::human::{length, number};
+use lodscope_base::palette;
+
 use super::level_count;
-use crate::base::human::{length, number};
-use crate::base::palette;
-use crate::scene::{BANDS_PER_DECADE, FrameStats, GROUP_SLOT, Review};
+use crate::{BANDS_PER_DECADE, FrameStats, GROUP_SLOT, Review};
 
 /// A longer run is drawn by the busiest frame of each stretch, so that no peak is lost.
 const MOST_COLUMNS: usize = 240;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Topic {
+pub enum Topic {
     #[default]
     Triangles,
     Objects,
@@ -21,7 +22,7 @@ pub(crate) enum Topic {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Axis {
+pub enum Axis {
     /// Each column is this many seconds.
     Time(f64),
     /// Each column is a band of distance, from this one on.
@@ -30,7 +31,7 @@ pub(crate) enum Axis {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Series {
+pub struct Series {
     pub name: String,
     pub color: [u8; 3],
     pub values: Vec<f64>,
@@ -38,14 +39,14 @@ pub(crate) struct Series {
 
 /// Columns, in each of which the series are stacked.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Chart {
+pub struct Chart {
     pub axis: Axis,
     pub series: Vec<Series>,
     pub budget: Option<f64>,
 }
 
 impl Topic {
-    pub(crate) const ALL: [Self; 7] = [
+    pub const ALL: [Self; 7] = [
         Self::Triangles,
         Self::Objects,
         Self::Switches,
@@ -56,7 +57,7 @@ impl Topic {
     ];
 
     /// Its name, and what it shows.
-    pub(crate) fn text(self) -> (&'static str, &'static str) {
+    pub fn text(self) -> (&'static str, &'static str) {
         match self {
             Self::Triangles => ("Triangles", "Triangles in view over time, by level"),
             Self::Objects => ("Objects", "Objects in view over time, by level"),
@@ -74,18 +75,18 @@ impl Topic {
 }
 
 impl Chart {
-    pub(crate) fn columns(&self) -> usize {
+    pub fn columns(&self) -> usize {
         self.series.first().map_or(0, |series| series.values.len())
     }
 
     /// The height of the tallest column, or of the budget.
-    pub(crate) fn top(&self) -> f64 {
+    pub fn top(&self) -> f64 {
         let height = |column: usize| self.series.iter().map(|series| series.values[column]).sum::<f64>();
         (0..self.columns()).map(height).chain(self.budget).fold(1.0, f64::max)
     }
 
     /// Places along the axis, in columns, with their labels.
-    pub(crate) fn ticks(&self) -> Vec<(f64, String)> {
+    pub fn ticks(&self) -> Vec<(f64, String)> {
         let columns = self.columns() as f64;
         let ticks: Vec<_> = match &self.axis {
             Axis::Time(step_s) => round_steps(columns * step_s, 8.0)
@@ -105,7 +106,7 @@ impl Chart {
     }
 
     /// `prop` narrows the switch distances to one asset.
-    pub(crate) fn new(review: &Review, run: usize, topic: Topic, prop: Option<usize>) -> Self {
+    pub fn new(review: &Review, run: usize, topic: Topic, prop: Option<usize>) -> Self {
         let own = &review.runs[run];
         let scene = &review.setup.scene;
         let levels = 0..level_count(review);
@@ -224,7 +225,7 @@ impl Chart {
 }
 
 /// From zero to `end`, in at most `most` steps of 1, 2 or 5 times a power of ten.
-pub(crate) fn round_steps(end: f64, most: f64) -> impl Iterator<Item = f64> {
+pub fn round_steps(end: f64, most: f64) -> impl Iterator<Item = f64> {
     let power = 10f64.powf((end / most).log10().floor());
     let step =
         [1.0, 2.0, 5.0].map(|digit| digit * power).into_iter().find(|step| end / step <= most).unwrap_or(10.0 * power);

@@ -1,14 +1,14 @@
 //! One page that needs no other file and runs no script.
 
 use base64::Engine;
+use lodscope_asset::images;
+use lodscope_base::human::{count, counted, number};
+use lodscope_measure::pop::Frame;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::charts::{Chart, Topic};
 use super::{BaselineChange, headline, pops, svg, whereabouts};
-use crate::asset::images;
-use crate::base::human::{count, counted, number};
-use crate::measure::pop::Frame;
-use crate::scene::{Review, Verdict};
+use crate::{Review, Verdict};
 
 /// Each gets a histogram of its own, if it has switches. The JSON has them for every asset.
 const ASSETS_CHARTED: usize = 12;
@@ -17,14 +17,14 @@ const TITLE: &str = "LOD review of ";
 const SIGNATURE: &str = ", reviewed by lodscope.";
 
 /// Whether a text is a page that [`html`] wrote.
-pub(crate) fn is_own_html(text: &str) -> bool {
+pub fn is_own_html(text: &str) -> bool {
     text.starts_with(DOCTYPE.0)
         && text.contains(&format!("<title>{TITLE}"))
         && text.contains(&format!("{SIGNATURE}</p>"))
         && text.ends_with("</html>\n")
 }
 
-pub(crate) fn html(review: &Review, scene_name: &str, changes: Option<&[BaselineChange]>) -> String {
+pub fn html(review: &Review, scene_name: &str, changes: Option<&[BaselineChange]>) -> String {
     let verdict = if review.passed() { "passed" } else { "failed" };
     let world = &review.setup.world;
     let page = html! {

@@ -1,11 +1,11 @@
 //! JUnit XML, for a build server's page of test results.
 
+use lodscope_base::error::FileError;
+use lodscope_store::batch::CheckResult;
 use maud::{Markup, PreEscaped, html as markup};
 
 use super::whereabouts;
-use crate::base::error::FileError;
-use crate::scene::{FindingKind, Review, Verdict};
-use crate::store::batch::CheckResult;
+use crate::{FindingKind, Review, Verdict};
 
 const HEADER: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
 const CHECK_SUITE: &str = "lodscope check";
@@ -20,7 +20,7 @@ fn document(suites: Markup) -> String {
 }
 
 /// Whether a text is what a check or a review wrote.
-pub(crate) fn is_own(text: &str) -> bool {
+pub fn is_own(text: &str) -> bool {
     let Some(first_suite) =
         text.strip_prefix(HEADER).and_then(|rest| rest.strip_prefix("<testsuites><testsuite name=\""))
     else {
@@ -33,7 +33,7 @@ pub(crate) fn is_own(text: &str) -> bool {
 }
 
 /// One suite, with a case for each chain.
-pub(crate) fn of_check(results: &[Result<CheckResult, FileError>]) -> String {
+pub fn of_check(results: &[Result<CheckResult, FileError>]) -> String {
     let failures = results.iter().flatten().filter(|result| !result.faults.is_empty()).count();
     let errors = results.iter().filter(|result| result.is_err()).count();
     document(markup! {
@@ -56,7 +56,7 @@ pub(crate) fn of_check(results: &[Result<CheckResult, FileError>]) -> String {
 }
 
 /// A suite for the assets and one for each run, with a case for each kind of finding.
-pub(crate) fn of_review(review: &Review, scene_name: &str) -> String {
+pub fn of_review(review: &Review, scene_name: &str) -> String {
     let suite = |run: Option<usize>| {
         let name = printable(&format!(
             "{scene_name}: {}",

@@ -1,20 +1,20 @@
 //! A review as JSON, CSV, JUnit XML and HTML. Names from users stay text in all of them.
 
 mod baseline;
-pub(crate) mod charts;
+pub mod charts;
 mod html;
-pub(crate) mod junit;
+pub mod junit;
 mod pops;
 mod svg;
 
-pub(crate) use baseline::{Baseline, BaselineChange};
-pub(crate) use html::{html, is_own_html};
+pub use baseline::{Baseline, BaselineChange};
+pub use html::{html, is_own_html};
 use serde_json::{Value, json};
 
-use crate::scene::{BANDS_PER_DECADE, Finding, FrameStats, Review, Run};
+use crate::{BANDS_PER_DECADE, Finding, FrameStats, Review, Run};
 
 /// How many levels the longest chain has, with its source.
-pub(crate) fn level_count(review: &Review) -> usize {
+pub fn level_count(review: &Review) -> usize {
     review
         .setup
         .props
@@ -26,7 +26,7 @@ pub(crate) fn level_count(review: &Review) -> usize {
 }
 
 /// The four figures that a run is known by, and that a baseline is compared on.
-pub(crate) fn headline(run: &Run) -> [(&'static str, f64); 4] {
+pub fn headline(run: &Run) -> [(&'static str, f64); 4] {
     [
         ("switches", run.total(|frame| frame.switches) as f64),
         ("reversals", run.total(|frame| frame.reversals) as f64),
@@ -36,13 +36,13 @@ pub(crate) fn headline(run: &Run) -> [(&'static str, f64); 4] {
 }
 
 /// Such as `Walk on Main, frame 120, rock #7`.
-pub(crate) fn whereabouts(review: &Review, finding: &Finding) -> String {
+pub fn whereabouts(review: &Review, finding: &Finding) -> String {
     let run = finding.at.map(|at| at.0).or(finding.run).map(|run| review.names(run).join(" on "));
     let moment = finding.at.map(|(_, at)| format!(", frame {}, {}", at.frame, review.setup.world.label(at.object)));
     run.unwrap_or_default() + &moment.unwrap_or_default()
 }
 
-pub(crate) fn json(review: &Review) -> Value {
+pub fn json(review: &Review) -> Value {
     let setup = &review.setup;
     let run = |(index, run): (usize, &Run)| {
         let [path, profile] = review.names(index);
@@ -107,7 +107,7 @@ fn titles(levels: usize) -> impl Iterator<Item = String> {
 }
 
 /// A row for each frame of each run.
-pub(crate) fn csv(review: &Review) -> Result<Vec<u8>, csv::Error> {
+pub fn csv(review: &Review) -> Result<Vec<u8>, csv::Error> {
     // A spreadsheet would run a cell that begins as a formula does.
     let text = |name: &str| {
         if name.trim_start().starts_with(['=', '+', '-', '@']) || name.starts_with(['\t', '\r']) {
@@ -155,7 +155,7 @@ pub(crate) fn csv(review: &Review) -> Result<Vec<u8>, csv::Error> {
 }
 
 /// Whether a text has the titles and the cells that [`csv`] writes, and no others.
-pub(crate) fn is_own_csv(text: &str) -> bool {
+pub fn is_own_csv(text: &str) -> bool {
     let mut table = csv::Reader::from_reader(text.as_bytes());
     let has_titles =
         table.headers().is_ok_and(|found| found.iter().eq(titles(found.len().saturating_sub(TITLES.len()) / 2)));

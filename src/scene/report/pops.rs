@@ -1,11 +1,11 @@
 //! Pictures of the switches that a player would notice most.
 
 use glam::{DVec3, Vec2};
+use lodscope_measure::pop::{Difference, Frame, PopCamera};
+use lodscope_measure::{Renderable, pop};
 use rayon::prelude::*;
 
-use crate::measure::pop::{Difference, Frame, PopCamera};
-use crate::measure::{Renderable, pop};
-use crate::scene::{Moment, Review};
+use crate::{Moment, Review};
 
 const PICTURED: usize = 6;
 /// The largest on screen are drawn and scored, up to this many.

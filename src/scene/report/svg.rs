@@ -1,9 +1,9 @@
 //! A chart as inline SVG.
 
+use lodscope_base::human::{number, shortened};
 use maud::{Markup, html};
 
 use super::charts::{Axis, Chart, round_steps};
-use crate::base::human::{number, shortened};
 
 const WIDTH: f64 = 520.0;
 const HEIGHT: f64 = 170.0;

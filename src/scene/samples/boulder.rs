@@ -3,10 +3,10 @@
 use std::f64::consts::{PI, TAU};
 
 use glam::{DVec3, dvec3};
+use lodscope_asset::{Array, Asset, AssetBuilder, Primitive, Semantic, Stream, Topology};
+use lodscope_base::error::Invalid;
 
 use super::noise;
-use crate::asset::{Array, Asset, AssetBuilder, Primitive, Semantic, Stream, Topology};
-use crate::base::error::Invalid;
 
 const AROUND: u32 = 96;
 const RINGS: u32 = 48;

@@ -1,10 +1,10 @@
 //! Squares of ground with vertex colours: a small one for trying the border lock, and a large one for tiles.
 
 use glam::{DVec3, dvec3};
+use lodscope_asset::{Array, Asset, AssetBuilder, Primitive, Semantic, Stream, Topology};
+use lodscope_base::error::Invalid;
 
 use super::{noise, smoothstep};
-use crate::asset::{Array, Asset, AssetBuilder, Primitive, Semantic, Stream, Topology};
-use crate::base::error::Invalid;
 
 const TERRAIN_SIDE_M: f64 = 480.0;
 
@@ -16,7 +16,7 @@ pub fn tile() -> Result<Asset, Invalid> {
 }
 
 /// Ridged mountains round a lake, with two triangles for each of `cells` squared.
-pub(crate) fn terrain(cells: u32) -> Result<Asset, Invalid> {
+pub fn terrain(cells: u32) -> Result<Asset, Invalid> {
     let height = |x: f64, z: f64| {
         let place = dvec3(x + 900.0, 0.0, z + 400.0);
         let ridge = |size: f64| 1.0 - (2.0 * noise(place / size, 2) - 1.0).hypot(0.12);

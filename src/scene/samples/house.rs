@@ -1,10 +1,9 @@
 //! A half-timbered house of many boxes and five materials, for the sample town.
 
 use glam::{DAffine3, DQuat, DVec3, Vec4, dvec3};
-
-use crate::asset::{Array, Asset, AssetBuilder, Material, Primitive, Semantic, Stream, Topology};
-use crate::base::error::Invalid;
-use crate::base::geometry::Triangle;
+use lodscope_asset::{Array, Asset, AssetBuilder, Material, Primitive, Semantic, Stream, Topology};
+use lodscope_base::error::Invalid;
+use lodscope_base::geometry::Triangle;
 
 const MATERIALS: [(&str, [f32; 3], f32); 5] = [
     ("Plaster", [0.72, 0.64, 0.5], 0.9),
@@ -60,7 +59,7 @@ impl Parts {
     }
 }
 
-pub(crate) fn house() -> Result<Asset, Invalid> {
+pub fn house() -> Result<Asset, Invalid> {
     let [x, z] = HALF;
     let mut parts = Parts::default();
     parts.add_box(STONE, DAffine3::IDENTITY, dvec3(0.0, 0.4, 0.0), dvec3(2.0 * x + 0.3, 0.8, 2.0 * z + 0.3));
@@ -87,7 +86,7 @@ pub(crate) fn house() -> Result<Asset, Invalid> {
         for tile in 0..COURSES * TILES_IN_COURSE {
             let place =
                 dvec3(f64::from(tile % TILES_IN_COURSE) + 0.5, 0.0, f64::from(tile / TILES_IN_COURSE) + 0.5) * size;
-            let lift = 0.1 + 0.03 * crate::base::random::random(tile.into());
+            let lift = 0.1 + 0.03 * lodscope_base::random::random(tile.into());
             let lapped = slope
                 * DAffine3::from_rotation_translation(DQuat::from_rotation_x(-0.1), place + dvec3(-x - 0.4, lift, 0.0));
             parts.add_box(TILES, lapped, DVec3::ZERO, size * dvec3(0.97, 1.0, 1.15));

@@ -4,11 +4,11 @@ use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use glam::{DAffine3, DVec2, DVec3, FloatExt, dvec3};
 use image::{DynamicImage, ImageFormat};
+use lodscope_asset::{Asset, AssetBuilder, Image, Material, Mesh, Node, images};
+use lodscope_base::error::{Invalid, invalid};
 
 use super::patches::{PatchMaterial, Patches};
 use super::{noise, smoothstep};
-use crate::asset::{Asset, AssetBuilder, Image, Material, Mesh, Node, images};
-use crate::base::error::{Invalid, invalid};
 
 /// The node of each material, the material's name, its metalness and its roughness.
 const PARTS: [(&str, &str, f32, f32); 5] = [

@@ -12,23 +12,21 @@ use std::borrow::Cow;
 
 pub use boulder::boulder;
 use glam::DVec3;
-pub(crate) use ground::terrain;
-pub use ground::tile;
-pub(crate) use house::house;
+pub use ground::{terrain, tile};
+pub use house::house;
 pub use hydrant::hydrant;
-pub(crate) use pine::pine;
-pub(crate) use tuning::sample_tuning;
-
-use crate::base::error::Invalid;
-use crate::base::random::random;
-use crate::formats::{LevelFormat, Links};
+use lodscope_base::error::Invalid;
+use lodscope_base::random::random;
+use lodscope_formats::{LevelFormat, Links};
+pub use pine::pine;
+pub use tuning::sample_tuning;
 
 /// Along each side of the sample terrain.
 const TERRAIN_CELLS: u32 = 320;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Sample {
+pub enum Sample {
     Hydrant,
     Pine,
     Terrain,
@@ -38,10 +36,9 @@ pub(crate) enum Sample {
 }
 
 impl Sample {
-    pub(crate) const ALL: [Self; 6] =
-        [Self::Hydrant, Self::Pine, Self::Terrain, Self::Boulder, Self::Tile, Self::House];
+    pub const ALL: [Self; 6] = [Self::Hydrant, Self::Pine, Self::Terrain, Self::Boulder, Self::Tile, Self::House];
 
-    pub(crate) fn file_name(self) -> &'static str {
+    pub fn file_name(self) -> &'static str {
         match self {
             Self::Hydrant => "hydrant.glb",
             Self::Pine => "pine.glb",
@@ -52,7 +49,7 @@ impl Sample {
         }
     }
 
-    pub(crate) fn bytes(self) -> Result<Cow<'static, [u8]>, Invalid> {
+    pub fn bytes(self) -> Result<Cow<'static, [u8]>, Invalid> {
         let (asset, format) = match self {
             // The window opens on it, and painting its texture would hold that up.
             Self::Hydrant => return Ok(include_bytes!("../../../assets/hydrant.glb").into()),
@@ -67,7 +64,7 @@ impl Sample {
 }
 
 /// Value noise from 0 to 1, with features about one unit across, and finer ones for each further octave.
-pub(crate) fn noise(point: DVec3, octaves: i32) -> f64 {
+pub fn noise(point: DVec3, octaves: i32) -> f64 {
     let octave = |point: DVec3| {
         let cell = point.floor().as_i64vec3();
         let within = point.fract_gl();

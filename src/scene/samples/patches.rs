@@ -4,9 +4,8 @@ use std::f64::consts::TAU;
 
 use glam::{DAffine3, DVec2, DVec3, UVec2};
 use image::RgbImage;
-
-use crate::asset::{Array, Component, Encoding, Primitive, Semantic, Stream, Topology};
-use crate::base::error::Invalid;
+use lodscope_asset::{Array, Component, Encoding, Primitive, Semantic, Stream, Topology};
+use lodscope_base::error::Invalid;
 
 const ATLAS_PX: u32 = 1024;
 /// Around each island, so that mipmaps do not bleed its neighbours into it.

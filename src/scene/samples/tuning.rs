@@ -1,9 +1,10 @@
 //! The settings that the samples come with.
 
-use super::Sample;
-use crate::bake::settings::{ErrorMetric, Rebuild, SelectionMode, Target, Technique, Tuning};
+use lodscope_bake::settings::{ErrorMetric, Rebuild, SelectionMode, Target, Technique, Tuning};
 
-pub(crate) fn sample_tuning(sample: Sample) -> Tuning {
+use super::Sample;
+
+pub fn sample_tuning(sample: Sample) -> Tuning {
     let mut tuning = Tuning::default();
     if matches!(sample, Sample::Tile | Sample::Terrain) {
         tuning.bake.lock_border = Some(true);

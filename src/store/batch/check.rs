@@ -2,18 +2,18 @@
 
 use std::path::PathBuf;
 
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{FileError, InFile};
+use lodscope_formats as formats;
+use lodscope_reduce::simplify::Quality;
 use rayon::prelude::*;
 
 use super::plan::{Assessment, Batch};
-use crate::base::cancel::Task;
-use crate::base::error::{FileError, InFile};
-use crate::reduce::simplify::Quality;
-use crate::store::manifest::Manifest;
-use crate::store::{Fault, FaultKind, Hashes, Input, Retired, Split, Stored, Work};
-use crate::{formats, store};
+use crate::manifest::Manifest;
+use crate::{Fault, FaultKind, Hashes, Input, Retired, Split, Stored, Work};
 
 #[derive(Debug, Clone)]
-pub(crate) struct CheckResult {
+pub struct CheckResult {
     /// Its manifest, or its mesh if that has none.
     pub path: PathBuf,
     pub manifest: Option<Manifest>,
@@ -23,17 +23,17 @@ pub(crate) struct CheckResult {
 }
 
 fn broken_limits(stored: &Stored) -> impl Iterator<Item = Fault> {
-    crate::store::manifest::broken_limits(&stored.manifest)
+    crate::manifest::broken_limits(&stored.manifest)
         .into_iter()
         .map(|message| Fault::new(FaultKind::OverLimit, message))
 }
 
 /// Why one saved chain fails by its own settings. `least_quality` is the lowest that passes.
-pub(crate) fn check_saved(stored: &Stored, least_quality: Quality) -> Vec<Fault> {
-    let mut faults = store::staleness(stored, least_quality, &Hashes::default());
+pub fn check_saved(stored: &Stored, least_quality: Quality) -> Vec<Fault> {
+    let mut faults = crate::staleness(stored, least_quality, &Hashes::default());
     faults.extend(broken_limits(stored));
     faults.extend(
-        crate::store::manifest::require_known_limits(&stored.manifest)
+        crate::manifest::require_known_limits(&stored.manifest)
             .err()
             .map(|cause| Fault::new(FaultKind::OverLimit, cause.0)),
     );
@@ -41,11 +41,7 @@ pub(crate) fn check_saved(stored: &Stored, least_quality: Quality) -> Vec<Fault>
 }
 
 /// One entry for each chain, in order. An error stands where there is nothing to judge.
-pub(crate) fn check(
-    batch: &Batch,
-    work: &[Result<Work, FileError>],
-    task: &Task,
-) -> Vec<Result<CheckResult, FileError>> {
+pub fn check(batch: &Batch, work: &[Result<Work, FileError>], task: &Task) -> Vec<Result<CheckResult, FileError>> {
     let hashes = Hashes::default();
     let of_work = |work: &Result<Work, FileError>| {
         let work = match work {
@@ -84,7 +80,7 @@ fn result(input: &Input, assessment: Assessment) -> Result<CheckResult, FileErro
     };
     let located = &input.located;
     for stored in located.stored.iter().chain(saved.as_deref()) {
-        crate::store::manifest::require_known_limits(&stored.manifest).in_file(&stored.path)?;
+        crate::manifest::require_known_limits(&stored.manifest).in_file(&stored.path)?;
     }
     let Some(saved) = saved else {
         let is_plain_mesh = located.node.is_none() && located.stored.is_none();

@@ -4,6 +4,6 @@ mod check;
 mod plan;
 mod run;
 
-pub(crate) use check::{CheckResult, check, check_saved};
-pub(crate) use plan::{Batch, Plan};
-pub(crate) use run::{BatchOutcome, Done, run};
+pub use check::{CheckResult, check, check_saved};
+pub use plan::{Batch, Plan};
+pub use run::{BatchOutcome, Done, run};

@@ -2,27 +2,26 @@
 
 use std::path::PathBuf;
 
+use lodscope_bake::settings::Tuning;
+use lodscope_base::error::{FileError, InFile};
+use lodscope_base::files;
+use lodscope_base::geometry::Aabb;
+use lodscope_reduce::simplify::Quality;
 use rayon::prelude::*;
 
-use crate::bake::settings::Tuning;
-use crate::base::error::{FileError, InFile};
-use crate::base::files;
-use crate::base::geometry::Aabb;
-use crate::reduce::simplify::Quality;
-use crate::store;
-use crate::store::manifest::SourceFacts;
-use crate::store::{Fault, FaultKind, Hashes, Input, Stored, Work};
+use crate::manifest::SourceFacts;
+use crate::{Fault, FaultKind, Hashes, Input, Stored, Work};
 
 /// Changes an asset's saved settings, given a box of its size and its radius. Returns a line for each change.
 pub(crate) type Retune<'a> = &'a (dyn Fn(&mut Tuning, Aabb, f64) -> Vec<String> + Sync);
 
 /// What a run asks of every chain.
-pub(crate) struct Batch<'a> {
+pub struct Batch<'a> {
     pub quality: Quality,
     pub overwrite: bool,
     /// 0 for one on each core.
     pub threads: usize,
-    /// As [`store::find_preset`] takes it. It comes before `retune`.
+    /// As [`crate::find_preset`] takes it. It comes before `retune`.
     pub preset: Option<&'a str>,
     pub retune: Retune<'a>,
 }
@@ -35,7 +34,7 @@ impl Default for Batch<'_> {
 }
 
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Plan {
+pub struct Plan {
     pub mesh: PathBuf,
     pub tuning: Tuning,
     /// A line for each setting that differs from the saved one.
@@ -77,12 +76,12 @@ impl Batch<'_> {
             settings_files: Vec::from_iter(input.settings_file().map(PathBuf::from)),
         };
         if let Some(wanted) = self.preset {
-            let (preset, warnings) = store::find_preset(wanted, &located.mesh)?;
+            let (preset, warnings) = crate::find_preset(wanted, &located.mesh)?;
             let changed = preset.applied_to(&plan.tuning, radius).in_file(wanted.as_ref())?;
             plan.changes = changed_keys(&plan.tuning, &changed);
             plan.tuning = changed;
             plan.warnings.extend(warnings);
-            plan.settings_files.extend(store::preset_file(wanted, &located.mesh));
+            plan.settings_files.extend(crate::preset_file(wanted, &located.mesh));
         }
         plan.changes.extend((self.retune)(&mut plan.tuning, source.aabb(), radius));
         plan.tuning.validate().in_file(&located.mesh)?;
@@ -100,12 +99,12 @@ impl Batch<'_> {
     /// `bake` skips a chain, and `check` passes it, exactly when this finds it up to date.
     pub(super) fn assess(&self, input: &Input, hashes: &Hashes) -> Result<Assessment, FileError> {
         let Some(saved) = input.saved()? else { return Ok(Assessment::Stale(None, vec![Fault::never_baked()])) };
-        let mut faults = store::staleness(&saved, self.quality, hashes);
+        let mut faults = crate::staleness(&saved, self.quality, hashes);
         if faults.is_empty()
             && let Some((built, bounds)) = saved.manifest.built_from.as_ref().zip(saved.manifest.bounds.as_ref())
         {
             let plan = self.plan(input, built.source, bounds.radius)?;
-            faults = store::differences(&saved, &plan.tuning, self.quality, &input.destination());
+            faults = crate::differences(&saved, &plan.tuning, self.quality, &input.destination());
             if faults.is_empty() {
                 return Ok(Assessment::UpToDate(saved.into(), plan.into()));
             }

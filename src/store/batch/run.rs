@@ -8,23 +8,23 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::Scope;
 
+use lodscope_bake::{Chain, Source};
+use lodscope_base::cancel::Task;
+use lodscope_base::error::FileError;
+use lodscope_formats as formats;
+use lodscope_formats::Import;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 
 use super::plan::{Assessment, Batch, Plan};
-use crate::bake::{Chain, Source};
-use crate::base::cancel::Task;
-use crate::base::error::FileError;
-use crate::formats::Import;
-use crate::store::manifest::SourceFacts;
-use crate::store::{Destination, Hashes, Input, Lock, Neighbours, Retired, SaveError, Saved, Stored, Work};
-use crate::{formats, store};
+use crate::manifest::SourceFacts;
+use crate::{Destination, Hashes, Input, Lock, Neighbours, Retired, SaveError, Saved, Stored, Work};
 
 /// A bake takes about a kilobyte for each triangle. An asset with more has the machine to itself.
 const MOST_TRIANGLES_IN_COMPANY: usize = 150_000;
 const MOST_AT_ONCE: usize = 16;
 
-pub(crate) enum Done {
+pub enum Done {
     /// `was_up_to_date` if it was skipped.
     Chain { saved: Box<Saved>, plan: Box<Plan>, was_up_to_date: bool },
     /// A prop has left its source.
@@ -32,7 +32,7 @@ pub(crate) enum Done {
 }
 
 /// What became of one chain.
-pub(crate) type BatchOutcome = Result<Done, SaveError>;
+pub type BatchOutcome = Result<Done, SaveError>;
 
 fn skipped(stored: Stored, plan: Box<Plan>) -> BatchOutcome {
     let saved = Saved { stored, written: Vec::new(), removed: Vec::new() }.into();
@@ -41,7 +41,7 @@ fn skipped(stored: Stored, plan: Box<Plan>) -> BatchOutcome {
 
 /// A panic fails only the asset at `path`.
 fn isolated<T>(path: &Path, work: impl FnOnce() -> Result<T, SaveError>) -> Result<T, SaveError> {
-    crate::base::jobs::caught(work).unwrap_or_else(|cause| Err(SaveError::Internal { path: path.to_owned(), cause }))
+    lodscope_base::jobs::caught(work).unwrap_or_else(|cause| Err(SaveError::Internal { path: path.to_owned(), cause }))
 }
 
 fn pool(threads: usize) -> Result<ThreadPool, ThreadPoolBuildError> {
@@ -49,7 +49,7 @@ fn pool(threads: usize) -> Result<ThreadPool, ThreadPoolBuildError> {
 }
 
 /// `report` gets each outcome in the order of `work`.
-pub(crate) fn run(
+pub fn run(
     batch: &Batch,
     work: Vec<Result<Work, FileError>>,
     task: &Task,
@@ -157,9 +157,9 @@ impl Context<'_> {
         let path = &input.manifest_path;
         let source = Source::new(import)?;
         let plan = self.batch.plan(input, SourceFacts::of(&source.import, source.aabb), source.bounds.radius)?;
-        store::require_storable(path, source.import.files().into_iter().chain(plan.tuning.bake.hand_made_files()))?;
+        crate::require_storable(path, source.import.files().into_iter().chain(plan.tuning.bake.hand_made_files()))?;
         let settings = plan.tuning.bake_settings(source.bounds.radius);
-        let chain = crate::bake::bake(&source, &settings, self.batch.quality, &self.task.quiet());
+        let chain = lodscope_bake::bake(&source, &settings, self.batch.quality, &self.task.quiet());
         let chain = chain.map_err(|error| error.in_file(path))?;
         Ok((source, plan, chain))
     }
@@ -167,7 +167,7 @@ impl Context<'_> {
     fn save(self, input: &Input, (source, plan, chain): (Source, Plan, Chain)) -> BatchOutcome {
         let destination =
             Destination { overwrite: self.batch.overwrite, neighbours: Some(self.neighbours), ..input.destination() };
-        let saved = self.all_threads.install(|| store::save(&source, &plan.tuning, &chain, &destination, self.task))?;
+        let saved = self.all_threads.install(|| crate::save(&source, &plan.tuning, &chain, &destination, self.task))?;
         Ok(Done::Chain { saved: saved.into(), plan: plan.into(), was_up_to_date: false })
     }
 }
@@ -230,10 +230,10 @@ impl<'scope> Dispatcher<'scope, '_> {
     fn start_chain(&mut self, input: &Input) -> Result<(), SaveError> {
         let context @ Context { batch, task, hashes, .. } = self.context;
         task.check().map_err(|cause| FileError::new(&input.manifest_path, cause))?;
-        store::require_storable(&input.manifest_path, [input.located.require_mesh()?])?;
+        crate::require_storable(&input.manifest_path, [input.located.require_mesh()?])?;
         let mut lanes = vec![self.lanes.take()];
         let lock = Lock::chain(&input.manifest_path, task)?;
-        store::finish_interrupted(&input.manifest_path, task)?;
+        crate::finish_interrupted(&input.manifest_path, task)?;
         // Another run may have saved it meanwhile.
         let input = input.refreshed()?;
         hashes.forget_outputs();

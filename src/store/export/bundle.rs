@@ -1,14 +1,14 @@
 //! The files of one export, while they are gathered.
 
 use indexmap::IndexMap;
+use lodscope_asset::{Asset, Image, images};
+use lodscope_base::error::Invalid;
+use lodscope_formats::{LevelFormat, Links};
 use serde_json::Value;
 
-use crate::asset::{Asset, Image, images};
-use crate::base::error::Invalid;
-use crate::formats::{LevelFormat, Links};
-use crate::store::exports;
+use crate::exports;
 
-pub(crate) struct ExportFiles {
+pub struct ExportFiles {
     pub(super) stem: String,
     /// By their names.
     pub files: IndexMap<String, Vec<u8>>,
@@ -16,11 +16,11 @@ pub(crate) struct ExportFiles {
 }
 
 impl ExportFiles {
-    pub(crate) fn new(stem: String) -> Self {
+    pub fn new(stem: String) -> Self {
         Self { stem, files: IndexMap::new(), scripts: Vec::new() }
     }
 
-    pub(crate) fn with_record(self, record: Value) -> exports::Export {
+    pub fn with_record(self, record: Value) -> exports::Export {
         exports::Export { record, files: self.files.into_iter().collect(), scripts: self.scripts }
     }
 
@@ -41,7 +41,7 @@ impl ExportFiles {
     }
 
     /// Each is the same for every asset.
-    pub(crate) fn add_scripts(&mut self, scripts: impl IntoIterator<Item = (&'static str, String)>) {
+    pub fn add_scripts(&mut self, scripts: impl IntoIterator<Item = (&'static str, String)>) {
         for (file, text) in scripts {
             self.scripts.push(file);
             self.files.insert(file.to_owned(), text.into());
@@ -49,11 +49,11 @@ impl ExportFiles {
     }
 
     /// Its textures go beside it, once for all levels.
-    pub(crate) fn add_glb(&mut self, ending: &str, asset: &Asset) -> Result<String, Invalid> {
+    pub fn add_glb(&mut self, ending: &str, asset: &Asset) -> Result<String, Invalid> {
         self.add_glb_as(&format!("{}{ending}", self.stem), asset)
     }
 
-    pub(crate) fn add_glb_as(&mut self, file: &str, asset: &Asset) -> Result<String, Invalid> {
+    pub fn add_glb_as(&mut self, file: &str, asset: &Asset) -> Result<String, Invalid> {
         let mut links = Links { images: vec![None; asset.scene().images.len()], ..Links::of_export() };
         for image in LevelFormat::Glb.images_used(asset) {
             links.images[image] = self.add_texture(&asset.scene().images[image], |own| Some(own.clone()));
@@ -62,7 +62,7 @@ impl ExportFiles {
         Ok(file.to_owned())
     }
 
-    pub(crate) fn add(&mut self, ending: &str, bytes: Vec<u8>) -> String {
+    pub fn add(&mut self, ending: &str, bytes: Vec<u8>) -> String {
         let file = format!("{}{ending}", self.stem);
         self.files.insert(file.clone(), bytes);
         file

@@ -2,6 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use lodscope_asset::split_lod_suffix;
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{Cause, FileError, InFile};
+use lodscope_base::{files, json};
 use serde_json::json;
 
 use super::bundle::ExportFiles;
@@ -9,17 +13,12 @@ use super::options::Options;
 use super::pack::Packer;
 use super::rule::Engine;
 use super::scripts::scripts;
-use crate::asset::split_lod_suffix;
-use crate::base::cancel::Task;
-use crate::base::error::{Cause, FileError, InFile};
-use crate::base::{files, json};
-use crate::store;
-use crate::store::{Fault, Located, Lock, SaveError, Stored, batch, exports};
+use crate::{Fault, Located, Lock, SaveError, Stored, batch, exports};
 
 /// It changes when an export would come out differently.
 const METHOD: &str = concat!("export 2 of ", env!("CARGO_PKG_VERSION"));
 
-pub(crate) struct Exported {
+pub struct Exported {
     pub record: PathBuf,
     /// The files that changed, relative to the record.
     pub written: Vec<String>,
@@ -27,8 +26,8 @@ pub(crate) struct Exported {
 }
 
 /// `path` is a manifest, or the mesh beside one. A chain that fails `lodscope check` is refused.
-pub(crate) fn export(path: &Path, out: &Path, options: Options, task: &Task) -> Result<Exported, SaveError> {
-    Lock::wait_for_chain(&store::manifest_of(path), task)?;
+pub fn export(path: &Path, out: &Path, options: Options, task: &Task) -> Result<Exported, SaveError> {
+    Lock::wait_for_chain(&crate::manifest_of(path), task)?;
     let refusal = |path: &Path, faults: &[Fault]| {
         FileError::new(path, format!("it cannot be exported: {}", Fault::joined(faults)))
     };
@@ -42,7 +41,7 @@ pub(crate) fn export(path: &Path, out: &Path, options: Options, task: &Task) -> 
         return Err(refusal(path, &faults).into());
     }
     // A source that is `hero_LOD0` must not give `hero_LOD0_LOD1`.
-    let stem = split_lod_suffix(&store::stem(path)).0.to_owned();
+    let stem = split_lod_suffix(&crate::stem(path)).0.to_owned();
     let at = out.join(format!("{stem}.{}{}", options.engine.key(), exports::SUFFIX));
     let asked = Options { overwrite: false, least_quality: Default::default(), ..options };
     let made_from =
@@ -60,7 +59,7 @@ pub(crate) fn export(path: &Path, out: &Path, options: Options, task: &Task) -> 
         levels.push(import.asset);
     }
     // A save renames the manifest last, so this order misses none.
-    if store::is_interrupted(path) || Stored::read(path)?.manifest != *manifest {
+    if crate::is_interrupted(path) || Stored::read(path)?.manifest != *manifest {
         return Err(FileError::new(path, "it was baked again while it was read: export it again").into());
     }
     let mut warnings = stored.warnings.clone();
@@ -74,7 +73,7 @@ pub(crate) fn export(path: &Path, out: &Path, options: Options, task: &Task) -> 
 }
 
 /// Writes an engine's scripts to the top of a folder whose exports lie further down. `subject` is what they are of.
-pub(crate) fn export_scripts(subject: &Path, out: &Path, options: Options, task: &Task) -> Result<(), SaveError> {
+pub fn export_scripts(subject: &Path, out: &Path, options: Options, task: &Task) -> Result<(), SaveError> {
     let mut bundle = ExportFiles::new(String::new());
     bundle.add_scripts(scripts(options.engine));
     if !bundle.files.is_empty() && options.engine != Engine::Godot {

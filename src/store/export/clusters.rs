@@ -3,20 +3,20 @@
 use std::path::Path;
 
 use glam::DVec3;
+use lodscope_asset::{Asset, transforms};
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{InFile, Invalid};
+use lodscope_formats::{Import, LevelFormat, Links};
+use lodscope_reduce::hierarchy::{Group, Hierarchy, Piece, TriangleRange};
 use serde_json::{Value, json};
 
-use crate::asset::{Asset, transforms};
-use crate::base::cancel::Task;
-use crate::base::error::{InFile, Invalid};
-use crate::formats::{Import, LevelFormat, Links};
-use crate::reduce::hierarchy::{Group, Hierarchy, Piece, TriangleRange};
-use crate::store::{SaveError, exports};
+use crate::{SaveError, exports};
 
-pub(crate) const CLUSTERS_SUFFIX: &str = ".clusters.glb";
+pub const CLUSTERS_SUFFIX: &str = ".clusters.glb";
 const VERSION: u64 = 1;
 
 /// The file shows the coarsest cut, and has every cluster in a second mesh.
-pub(crate) fn write_clusters(
+pub fn write_clusters(
     (clusters, import): (&Hierarchy, &Import),
     path: &Path,
     overwrite: bool,
@@ -39,7 +39,7 @@ pub(crate) fn write_clusters(
 }
 
 /// `cut` was made for `eye`.
-pub(crate) fn write_cut(
+pub fn write_cut(
     (clusters, import): (&Hierarchy, &Import),
     cut: &[usize],
     eye: DVec3,

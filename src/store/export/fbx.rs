@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 
 use image::{GrayImage, ImageFormat, Rgba, RgbaImage, imageops};
+use lodscope_asset::shader_data::{DataPlaces, Place};
+use lodscope_asset::{
+    Alpha, Asset, EMISSIVE_STRENGTH, Image, ResolvedMaterial, Semantic, TextureMap, Wrap, images, is_collider,
+};
+use lodscope_base::error::Invalid;
+use lodscope_base::human::listed;
+use lodscope_formats::{self as formats, FbxChain, FbxSlot, Grouping};
 use serde_json::{Value, json};
 
 use super::bundle::ExportFiles;
-use crate::asset::shader_data::{DataPlaces, Place};
-use crate::asset::{
-    Alpha, Asset, EMISSIVE_STRENGTH, Image, ResolvedMaterial, Semantic, TextureMap, Wrap, images, is_collider,
-};
-use crate::base::error::Invalid;
-use crate::base::human::listed;
-use crate::formats::{self, FbxChain, FbxSlot, Grouping};
 
 /// The extensions of a material whose values reach the engine.
 const CARRIED: [&str; 2] = [EMISSIVE_STRENGTH, "KHR_materials_pbrSpecularGlossiness"];

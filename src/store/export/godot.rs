@@ -1,22 +1,22 @@
 //! A Godot 4 scene that inherits from the GLB with every level, and has the script that switches them.
 
+use lodscope_base::geometry::Triangle;
 use serde_json::Value;
 
 use super::impostor::GODOT_SHADER;
 use super::scripts::GODOT_SCRIPT;
-use crate::base::geometry::Triangle;
 
 /// A node's name, in quotes. Godot escapes a string as JSON does.
-pub(crate) fn godot_name(name: &str) -> Value {
+pub fn godot_name(name: &str) -> Value {
     name.replace(['.', ':', '@', '/', '"', '%'], "_").into()
 }
 
-pub(crate) fn godot_header() -> String {
+pub fn godot_header() -> String {
     format!("[gd_scene format=3]\n\n[ext_resource type=\"Script\" path=\"{GODOT_SCRIPT}\" id=\"script\"]\n")
 }
 
 /// The properties of a node that switches. Each of `switches` has the two distances.
-pub(crate) fn godot_switching<'a>(center: &Value, switches: impl Iterator<Item = &'a Value>) -> String {
+pub fn godot_switching<'a>(center: &Value, switches: impl Iterator<Item = &'a Value>) -> String {
     let pair = |own: &Value| format!("{}, {}", own["refine_distance"], own["coarsen_distance"]);
     let pairs = Vec::from_iter(switches.map(pair)).join(", ");
     let [x, y, z] = [0, 1, 2].map(|axis| &center[axis]);
@@ -26,7 +26,7 @@ pub(crate) fn godot_switching<'a>(center: &Value, switches: impl Iterator<Item =
 }
 
 /// Its resource, and its node below `parent`.
-pub(crate) fn godot_occluder(id: &str, parent: &str, triangles: &[Triangle]) -> [String; 2] {
+pub fn godot_occluder(id: &str, parent: &str, triangles: &[Triangle]) -> [String; 2] {
     let corners = triangles.iter().flat_map(|own| own.0).flat_map(|corner| corner.as_vec3().to_array());
     let vertices = Vec::from_iter(corners.map(|own| own.to_string())).join(", ");
     let indices = Vec::from_iter((0..triangles.len() * 3).map(|own| own.to_string())).join(", ");

@@ -1,10 +1,10 @@
 //! What an engine needs to draw an impostor: a shader, and the values of its uniforms.
 
+use lodscope_asset::impostor::GLSL;
+use lodscope_asset::{Alpha, Asset, Image};
 use serde_json::{Value, json};
 
 use super::rule::Engine;
-use crate::asset::impostor::GLSL;
-use crate::asset::{Alpha, Asset, Image};
 
 pub(super) const GODOT_SHADER: &str = "lodscope_impostor.gdshader";
 

@@ -1,10 +1,11 @@
 //! What is asked of an export.
 
+use lodscope_reduce::simplify::Quality;
+
 use super::rule::Engine;
-use crate::reduce::simplify::Quality;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Options {
+pub struct Options {
     pub engine: Engine,
     pub shadow_meshes: bool,
     pub occluder: bool,

@@ -1,6 +1,15 @@
 //! Turns a chain's levels into the files and the record of one engine.
 
 use glam::{DAffine3, DVec3};
+use lodscope_asset::{Asset, Image, Node, Transform, cuts, images, merge, plain, shader_data, transforms};
+use lodscope_bake::settings::{Origin, Units};
+use lodscope_bake::shadow::shadow_mesh;
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{Invalid, ensure, invalid};
+use lodscope_base::palette;
+use lodscope_formats::{Grouping, LevelFormat, Links};
+use lodscope_measure::select::Selector;
+use lodscope_reduce::occluder::{self, Occluder};
 use serde_json::{Value, json};
 
 use super::bundle::ExportFiles;
@@ -9,22 +18,13 @@ use super::rule::{Engine, EngineRule, Extent, RuleInputs};
 use super::scripts::scripts;
 use super::table::{Row, Table};
 use super::{fbx, godot, impostor};
-use crate::asset::{Asset, Image, Node, Transform, cuts, images, merge, plain, shader_data, transforms};
-use crate::bake::settings::{Origin, Units};
-use crate::bake::shadow::shadow_mesh;
-use crate::base::cancel::Task;
-use crate::base::error::{Invalid, ensure, invalid};
-use crate::base::palette;
-use crate::formats::{Grouping, LevelFormat, Links};
-use crate::measure::select::Selector;
-use crate::reduce::occluder::{self, Occluder};
-use crate::store::manifest::Manifest;
+use crate::manifest::Manifest;
 
 /// The tolerance of shadows, unless a scene has its own.
-pub(crate) const SHADOW_PIXEL_ERROR: f64 = 8.0;
+pub const SHADOW_PIXEL_ERROR: f64 = 8.0;
 
 /// Upright too.
-pub(crate) fn in_metres(asset: Asset, units: &Units) -> Result<Asset, Invalid> {
+pub fn in_metres(asset: Asset, units: &Units) -> Result<Asset, Invalid> {
     if units.world_from_asset() == DAffine3::IDENTITY {
         return Ok(asset);
     }
@@ -163,7 +163,7 @@ impl Packer<'_> {
         // The source is shown at any distance, and is given the error of the first level.
         let error = tuned.errors().get(level.max(1)).copied().unwrap_or(0.0);
         let share = if level == 0 { 1.0 } else { SHADOW_PIXEL_ERROR / tuned.tolerance().error_px - 1.0 };
-        let locks_border = self.manifest.bake.lock_border == Some(true) || crate::reduce::health::is_tile(asset);
+        let locks_border = self.manifest.bake.lock_border == Some(true) || lodscope_reduce::health::is_tile(asset);
         shadow_mesh(asset, error * share.max(0.0), locks_border, self.task).map_err(|cause| invalid!("{cause}"))
     }
 
@@ -186,7 +186,7 @@ impl Packer<'_> {
     }
 
     fn add_fbx(&mut self, record: &mut Value, mut levels: Vec<Asset>, grouping: Grouping) -> Result<(), Invalid> {
-        if crate::base::files::extension(self.manifest.source.as_ref()) == "fbx" {
+        if lodscope_base::files::extension(self.manifest.source.as_ref()) == "fbx" {
             levels = levels.iter().map(shader_data::with_colors_encoded).collect::<Result<_, _>>()?;
         }
         self.warnings.extend(fbx::pack(self.bundle, record, &levels, grouping)?);

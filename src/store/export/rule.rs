@@ -1,22 +1,21 @@
 //! Each engine's own rule for choosing a level, and the numbers that make it switch where lodscope does.
 
 use glam::DVec3;
+use lodscope_bake::settings::Units;
+use lodscope_base::geometry::Aabb;
+use lodscope_base::human::{length, percent};
+use lodscope_measure::select::{Selector, Switch};
 use serde_json::{Value, json};
-
-use crate::bake::settings::Units;
-use crate::base::geometry::Aabb;
-use crate::base::human::{length, percent};
-use crate::measure::select::{Selector, Switch};
 
 /// Unity's thresholds must fall strictly, from under 1.
 const UNITY_STEP: f64 = 0.001;
 
 /// Of Unity and Unreal.
 const MOST_FBX_LEVELS: usize = 8;
-pub(crate) const LOD_BIAS: std::ops::RangeInclusive<f64> = 0.01..=100.0;
+pub const LOD_BIAS: std::ops::RangeInclusive<f64> = 0.01..=100.0;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Engine {
+pub enum Engine {
     #[default]
     Gltf,
     Unity,
@@ -29,22 +28,22 @@ pub(crate) enum Engine {
 }
 
 impl Engine {
-    pub(crate) const ALL: [Self; 8] =
+    pub const ALL: [Self; 8] =
         [Self::Gltf, Self::Unity, Self::Unreal, Self::Godot, Self::Three, Self::Babylon, Self::Bevy, Self::Table];
 
     /// As `--target` takes it.
-    pub(crate) fn key(self) -> &'static str {
+    pub fn key(self) -> &'static str {
         ["gltf", "unity", "unreal", "godot", "three", "babylon", "bevy", "table"][self as usize]
     }
 
-    pub(crate) fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         ["glTF", "Unity", "Unreal", "Godot", "three.js", "Babylon.js", "Bevy", "Table"][self as usize]
     }
 }
 
 /// What an engine's numbers depend on, besides the switches.
 #[derive(Debug, Clone)]
-pub(crate) struct RuleInputs {
+pub struct RuleInputs {
     pub extent: Extent,
     /// Of each level.
     pub triangles: Vec<usize>,
@@ -56,7 +55,7 @@ pub(crate) struct RuleInputs {
 
 /// How engines size the finest level, in metres.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Extent {
+pub struct Extent {
     /// Of the bounding sphere.
     pub center: DVec3,
     /// Of the bounding box. Unity goes by this.
@@ -66,7 +65,7 @@ pub(crate) struct Extent {
 }
 
 /// A chain's switches as one engine can have them.
-pub(crate) struct EngineRule {
+pub struct EngineRule {
     engine: Engine,
     tuned: Selector,
     inputs: RuleInputs,
@@ -80,7 +79,7 @@ pub(crate) struct EngineRule {
 
 impl EngineRule {
     /// `tuned` is in metres.
-    pub(crate) fn new(engine: Engine, tuned: &Selector, inputs: RuleInputs) -> Self {
+    pub fn new(engine: Engine, tuned: &Selector, inputs: RuleInputs) -> Self {
         let (mut levels, idle): (Vec<_>, Vec<_>) =
             (0..tuned.switches().len()).partition(|&level| tuned.is_ever_selected(level));
         let mut departures: Vec<_> =
@@ -132,7 +131,7 @@ impl EngineRule {
     }
 
     /// For the plot and the debug field.
-    pub(crate) fn selector(&self) -> Selector {
+    pub fn selector(&self) -> Selector {
         // A level that is left out has the next one's band, and so is passed over.
         let band = |level: usize| {
             let own = self.bands.get(self.levels.partition_point(|&kept| kept < level)).copied();
@@ -142,7 +141,7 @@ impl EngineRule {
     }
 
     /// The band in which a kept level begins, and any in which it ends.
-    pub(crate) fn span(&self, lod: usize) -> ([f64; 2], Option<[f64; 2]>) {
+    pub fn span(&self, lod: usize) -> ([f64; 2], Option<[f64; 2]>) {
         (self.bands[lod], self.bands.get(lod + 1).copied())
     }
 
@@ -152,7 +151,7 @@ impl EngineRule {
     }
 
     /// A kept level's numbers, under the engine's own names.
-    pub(crate) fn numbers(&self, lod: usize) -> Value {
+    pub fn numbers(&self, lod: usize) -> Value {
         let ([refine, coarsen], end) = self.span(lod);
         let Extent { longest_side, box_radius, .. } = self.inputs.extent;
         let screen_size = |distance: f64| self.tuned.lens().coverage(box_radius, distance);
@@ -213,7 +212,7 @@ fn least_useful(levels: &[usize], tuned: &Selector, triangles: &[usize]) -> usiz
 
 impl Extent {
     /// Of points in the asset's own units.
-    pub(crate) fn of(points: &[DVec3], center: DVec3, units: &Units) -> Self {
+    pub fn of(points: &[DVec3], center: DVec3, units: &Units) -> Self {
         let aabb = Aabb::around(points.iter().copied());
         let farthest = points.iter().map(|point| point.distance(aabb.center())).fold(0.0, f64::max);
         let [longest_side, box_radius] =

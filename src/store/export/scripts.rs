@@ -9,7 +9,7 @@ pub(crate) const GODOT_SCRIPT: &str = "lodscope_lod.gd";
 const RECORD_MODULE: (&str, &str) = ("lodscope_record.js", include_str!("../../../engines/lodscope_record.js"));
 
 /// Each one's file and text.
-pub(crate) fn scripts(engine: Engine) -> Vec<(&'static str, String)> {
+pub fn scripts(engine: Engine) -> Vec<(&'static str, String)> {
     let own: &[_] = match engine {
         Engine::Gltf | Engine::Table => &[],
         Engine::Unity => &[("Editor/LodscopeImporter.cs", include_str!("../../../engines/unity/LodscopeImporter.cs"))],

@@ -1,7 +1,7 @@
 //! The binary table of switches for a custom runtime, and its reader. `docs/export.md` has the layout.
 
-use crate::asset::MAX_LEVELS;
-use crate::base::error::{Invalid, ensure};
+use lodscope_asset::MAX_LEVELS;
+use lodscope_base::error::{Invalid, ensure};
 
 const MAGIC: [u8; 4] = *b"LODT";
 const VERSION: u32 = 1;

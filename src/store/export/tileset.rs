@@ -3,25 +3,25 @@
 use std::path::Path;
 
 use glam::{DAffine3, DVec3};
+use lodscope_bake::settings::{Tuning, Units};
+use lodscope_bake::tile_textures::TileBaker;
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{InFile, Invalid};
+use lodscope_base::geometry::Aabb;
+use lodscope_formats as formats;
+use lodscope_formats::Import;
+use lodscope_reduce::hierarchy::Hierarchy;
 use serde_json::{Value, json};
 
 use super::{ExportFiles, Exported, in_metres};
-use crate::bake::settings::{Tuning, Units};
-use crate::bake::tile_textures::TileBaker;
-use crate::base::cancel::Task;
-use crate::base::error::{InFile, Invalid};
-use crate::base::geometry::Aabb;
-use crate::formats::Import;
-use crate::reduce::hierarchy::Hierarchy;
-use crate::store::manifest::TOOL;
-use crate::store::{SaveError, exports};
-use crate::{formats, store};
+use crate::manifest::TOOL;
+use crate::{SaveError, exports};
 
-pub(crate) const TILESET: &str = "tileset.json";
+pub const TILESET: &str = "tileset.json";
 
 /// `viewer_limit_px` is the screen-space error at which the viewer refines. The errors are scaled so that it then
 /// keeps to the tolerance of `tuning`.
-pub(crate) fn write_tiles(
+pub fn write_tiles(
     (tiles, import): (&Hierarchy, &Import),
     Tuning { selection, units, .. }: &Tuning,
     viewer_limit_px: f64,
@@ -34,7 +34,7 @@ pub(crate) fn write_tiles(
     let diagonal = bounds(tiles, top).diagonal();
     let margin_m = diagonal * units.metres_per_unit * 1e-6;
     let baker = TileBaker::new(&import.asset).in_file(&import.path)?;
-    let bundle = ExportFiles::new(store::stem(&import.path));
+    let bundle = ExportFiles::new(crate::stem(&import.path));
     let mut writer =
         Writer { tiles, units, error_scale, pixel_error: selection.pixel_error, margin_m, baker, bundle, task };
     let (mut root, root_error) = writer.tile(top, "0").in_file(&import.path)?;
@@ -55,10 +55,10 @@ pub(crate) fn write_tiles(
 }
 
 /// A viewer turns glTF's Y up to the tileset's Z up.
-pub(crate) const TILESET_FROM_WORLD: DAffine3 = DAffine3::from_cols(DVec3::X, DVec3::Z, DVec3::NEG_Y, DVec3::ZERO);
+pub const TILESET_FROM_WORLD: DAffine3 = DAffine3::from_cols(DVec3::X, DVec3::Z, DVec3::NEG_Y, DVec3::ZERO);
 
 /// A bounding volume, from a box with Y up.
-pub(crate) fn tile_box(bounds: Aabb, margin_m: f64) -> Value {
+pub fn tile_box(bounds: Aabb, margin_m: f64) -> Value {
     let own = Aabb::around([bounds.min, bounds.max].map(|corner| TILESET_FROM_WORLD.transform_point3(corner)));
     let half = own.size() / 2.0 + margin_m;
     let rows = [own.center(), half * DVec3::X, half * DVec3::Y, half * DVec3::Z].map(|row| row.to_array());

@@ -1,17 +1,16 @@
 //! What a bake records of its inputs, so that a later run can tell by hashing alone whether anything has changed.
 
 use glam::DVec3;
+use lodscope_base::geometry::Aabb;
+use lodscope_base::json::UnknownKeys;
+use lodscope_formats::{Fingerprint, Import, Lookup};
+use lodscope_reduce::simplify::Quality;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::geometry::Aabb;
-use crate::base::json::UnknownKeys;
-use crate::formats::{Fingerprint, Import, Lookup};
-use crate::reduce::simplify::Quality;
-
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct BuiltFrom {
+pub struct BuiltFrom {
     /// BLAKE3, of the source and its side files.
     pub source_hash: String,
     /// BLAKE3, of `bake`.
@@ -41,7 +40,7 @@ pub(crate) struct BuiltFrom {
 /// What defaults and flags depend on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct SourceFacts {
+pub struct SourceFacts {
     /// Of its bounding box.
     pub size: [f64; 3],
     /// The artist's coarser levels inside the file.
@@ -57,14 +56,14 @@ impl SourceFacts {
     }
 
     /// A box of the source's size, at the origin.
-    pub(crate) fn aabb(&self) -> Aabb {
+    pub fn aabb(&self) -> Aabb {
         Aabb::around([DVec3::ZERO, self.size.into()])
     }
 }
 
 /// A hand-made level, with its side files.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct HandMade {
+pub struct HandMade {
     pub file: String,
     #[serde(flatten)]
     pub fingerprint: Fingerprint,
@@ -72,7 +71,7 @@ pub(crate) struct HandMade {
 
 /// Where a chain in an output folder came from.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct OutputOf {
+pub struct OutputOf {
     /// The manifest that has its settings, or that would have them once the asset is tuned.
     pub manifest: String,
     /// BLAKE3, of those settings. Absent if there were none.
@@ -88,7 +87,7 @@ pub(crate) struct OutputOf {
 
 /// An output folder has a chain for each source in the folder that was baked, in the same subfolders.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Mirror {
+pub struct Mirror {
     /// The folder that was baked.
     pub folder: String,
     /// How many subfolders down from the output folder the manifest lies.

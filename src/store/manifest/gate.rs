@@ -1,11 +1,12 @@
 //! Holds a chain to its limits.
 
+use lodscope_bake::settings::Limit;
+use lodscope_base::error::Invalid;
+
 use super::{Manifest, spelling};
-use crate::bake::settings::Limit;
-use crate::base::error::Invalid;
 
 /// Fails for a key that was meant to set a limit and does not, since a check could then never fail on it.
-pub(crate) fn require_known_limits(manifest: &Manifest) -> Result<(), Invalid> {
+pub fn require_known_limits(manifest: &Manifest) -> Result<(), Invalid> {
     let sections =
         [("", &manifest.unknown), ("bake.", &manifest.bake.unknown), ("selection.", &manifest.selection.unknown)];
     for (place, unknown) in sections {
@@ -21,7 +22,7 @@ pub(crate) fn require_known_limits(manifest: &Manifest) -> Result<(), Invalid> {
 }
 
 /// A limit that applies to nothing counts as broken, since it could otherwise never fail.
-pub(crate) fn broken_limits(manifest: &Manifest) -> Vec<String> {
+pub fn broken_limits(manifest: &Manifest) -> Vec<String> {
     let levels: Vec<_> = manifest.levels.iter().map(|level| (level.triangles, level.error)).collect();
     let of = |(place, limit): (usize, &Limit)| match (limit.triangles, limit.error) {
         (None, None) => vec![format!("limits[{place}] has neither triangles nor error")],

@@ -4,30 +4,30 @@ mod built_from;
 mod gate;
 mod preset;
 mod records;
-pub(crate) mod spelling;
+pub mod spelling;
 
 use std::sync::LazyLock;
 
 pub(crate) use built_from::{BuiltFrom, HandMade, Mirror, OutputOf, SourceFacts};
-pub(crate) use gate::{broken_limits, require_known_limits};
-pub(crate) use preset::{PRESET_SUFFIX, Preset};
-pub(crate) use records::{Bounds, LevelRecord, ProfileSwitches, SwitchRecord, WrittenFile};
+pub use gate::{broken_limits, require_known_limits};
+use lodscope_bake::Skipped;
+pub use lodscope_bake::settings::Origin;
+use lodscope_bake::settings::{BakeSettings, Limit, SelectionSettings, Tuning, Units};
+use lodscope_base::error::{Invalid, ensure};
+use lodscope_base::json::UnknownKeys;
+use lodscope_base::{files, json};
+pub use preset::{PRESET_SUFFIX, Preset};
+pub(crate) use records::{Bounds, ProfileSwitches, SwitchRecord};
+pub use records::{LevelRecord, WrittenFile};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::bake::Skipped;
-pub(crate) use crate::bake::settings::Origin;
-use crate::bake::settings::{BakeSettings, Limit, SelectionSettings, Tuning, Units};
-use crate::base::error::{Invalid, ensure};
-use crate::base::json::UnknownKeys;
-use crate::base::{files, json};
-
 pub(crate) const VERSION: u64 = 1;
-pub(crate) const TOOL: &str = concat!("lodscope ", env!("CARGO_PKG_VERSION"));
-pub(crate) const SUFFIX: &str = ".lod.json";
+pub const TOOL: &str = concat!("lodscope ", env!("CARGO_PKG_VERSION"));
+pub const SUFFIX: &str = ".lod.json";
 
 /// A lodscope LOD chain. Paths are relative to this file, and lengths are in the level files' own units.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -38,30 +38,30 @@ pub struct Manifest {
     pub(crate) source: String,
     /// Set if the chain is for this top-level node of the source alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) node: Option<String>,
+    pub node: Option<String>,
     #[serde(default)]
-    pub(crate) bake: BakeSettings,
+    pub bake: BakeSettings,
     #[serde(default)]
-    pub(crate) selection: SelectionSettings,
+    pub selection: SelectionSettings,
     #[serde(default)]
-    pub(crate) units: Units,
+    pub units: Units,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) limits: Vec<Limit>,
+    pub limits: Vec<Limit>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) built_from: Option<BuiltFrom>,
+    pub built_from: Option<BuiltFrom>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) bounds: Option<Bounds>,
+    pub bounds: Option<Bounds>,
     /// The textures that the levels share.
     #[serde(default)]
     pub(crate) textures: Vec<String>,
     /// From the source to the coarsest.
     #[serde(default)]
-    pub(crate) levels: Vec<LevelRecord>,
+    pub levels: Vec<LevelRecord>,
     #[serde(default)]
-    pub(crate) skipped: Vec<Skipped>,
+    pub skipped: Vec<Skipped>,
     /// Why the technique `auto` kept to the source's materials, if it had to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) kept_materials: Option<String>,
+    pub kept_materials: Option<String>,
     /// Where the asset is no longer drawn, if `selection.cull_coverage` is set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) cull: Option<SwitchRecord>,
@@ -115,7 +115,7 @@ impl Manifest {
     }
 
     /// The manifest, and a warning for each key that looks like a misspelling.
-    pub(crate) fn parse(bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
+    pub fn parse(bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
         let (manifest, _, warnings) =
             Self::parse_as(bytes, "a manifest is a JSON object, such as { \"source\": \"hero.obj\" }", Self::tuning)?;
         ensure!(!manifest.source.trim().is_empty(), "source is empty: it must name the mesh");
@@ -137,12 +137,12 @@ impl Manifest {
         Ok((read, raw, warnings))
     }
 
-    pub(crate) fn to_json(&self) -> String {
+    pub fn to_json(&self) -> String {
         format!("{:#}\n", serde_json::json!(self))
     }
 
     /// With paths as they are written.
-    pub(crate) fn tuning(&self) -> Tuning {
+    pub fn tuning(&self) -> Tuning {
         Tuning {
             bake: self.bake.clone(),
             selection: self.selection.clone(),
@@ -152,7 +152,7 @@ impl Manifest {
     }
 
     /// What `built_from.selection_hash` should be. Keys that lodscope does not know are no part of it.
-    pub(crate) fn selection_hash(&self) -> String {
+    pub fn selection_hash(&self) -> String {
         let mut selection = SelectionSettings { unknown: UnknownKeys::new(), ..self.selection.clone() };
         for profile in selection.profiles.iter_mut() {
             profile.unknown.clear();
@@ -161,7 +161,7 @@ impl Manifest {
     }
 
     /// What `built_from.results_hash` should be. Paths are no part of it, so it is the same in any folder.
-    pub(crate) fn results_hash(&self) -> String {
+    pub fn results_hash(&self) -> String {
         let known = |level: &LevelRecord| LevelRecord {
             file: String::new(),
             copy_of: None,
@@ -210,7 +210,7 @@ impl Manifest {
     }
 }
 
-pub(crate) fn schema_of<T: JsonSchema>() -> Value {
+pub fn schema_of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
     settings.into_generator().into_root_schema_for::<T>().to_value()
 }

@@ -1,17 +1,17 @@
 //! Settings for a kind of asset. A preset changes the settings that it names, and leaves the rest.
 
+use lodscope_bake::settings::{AttributeWeights, BakeSettings, ErrorMetric, Target, Tuning};
+use lodscope_base::error::{Invalid, ensure, invalid};
+use lodscope_base::json;
 use serde_json::{Value, json};
 
 use super::{Manifest, VERSION};
-use crate::bake::settings::{AttributeWeights, BakeSettings, ErrorMetric, Target, Tuning};
-use crate::base::error::{Invalid, ensure, invalid};
-use crate::base::json;
 
-pub(crate) const PRESET_SUFFIX: &str = ".preset.json";
+pub const PRESET_SUFFIX: &str = ".preset.json";
 const SECTIONS: [&str; 2] = ["bake", "selection"];
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Preset {
+pub struct Preset {
     pub name: String,
     /// What it is for, or where it is from.
     pub about: String,
@@ -21,7 +21,7 @@ pub(crate) struct Preset {
 
 impl Preset {
     /// Each sets the same keys, so that nothing of one is left after another.
-    pub(crate) fn built_in() -> [Self; 8] {
+    pub fn built_in() -> [Self; 8] {
         let preset = |name: &str, about: &str, change: fn(&mut BakeSettings)| {
             let mut bake = BakeSettings::default();
             change(&mut bake);
@@ -71,7 +71,7 @@ impl Preset {
     }
 
     /// All of an asset's settings that mean something for another.
-    pub(crate) fn of(name: &str, tuning: &Tuning, radius: f64) -> Self {
+    pub fn of(name: &str, tuning: &Tuning, radius: f64) -> Self {
         let mut keys = json!({ "bounds": { "radius": radius }, "bake": tuning.bake, "selection": tuning.selection });
         // A manifest leaves these out at their defaults, which a preset must then bring back.
         let BakeSettings { keep_hidden, grow_leaves, reduce_rig, merge_skinned, technique, texture_px, .. } =
@@ -118,7 +118,7 @@ impl Preset {
     }
 
     /// The preset, and a warning for each key that looks like a misspelling. Any manifest is a preset too.
-    pub(crate) fn parse(name: &str, bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
         let (_, raw, warnings) = Manifest::parse_as::<Tuning>(
             bytes,
             "a preset is a JSON object, such as { \"bake\": { \"seam_penalty\": 500 } }",
@@ -131,12 +131,12 @@ impl Preset {
         Ok((Self::from_keys(name, &raw), warnings))
     }
 
-    pub(crate) fn to_json(&self) -> String {
+    pub fn to_json(&self) -> String {
         format!("{:#}\n", self.keys)
     }
 
     /// `radius` is that of the asset. Errors and distances are scaled to it.
-    pub(crate) fn applied_to(&self, tuning: &Tuning, radius: f64) -> Result<Tuning, Invalid> {
+    pub fn applied_to(&self, tuning: &Tuning, radius: f64) -> Result<Tuning, Invalid> {
         let mut merged = serde_json::to_value(tuning).map_err(|error| invalid!("{error}"))?;
         for section in SECTIONS {
             for (key, value) in self.keys[section].as_object().into_iter().flatten() {

@@ -1,17 +1,16 @@
 //! What a manifest records of the levels and their files.
 
+use lodscope_bake::settings::{ErrorMetric, Origin};
+use lodscope_bake::{Flag, MissedTarget};
+use lodscope_base::json::UnknownKeys;
+use lodscope_reduce::simplify::Quality;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::bake::settings::{ErrorMetric, Origin};
-use crate::bake::{Flag, MissedTarget};
-use crate::base::json::UnknownKeys;
-use crate::reduce::simplify::Quality;
 
 /// The source's bounding sphere, which every level shares. Distances are to its centre.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Bounds {
+pub struct Bounds {
     pub center: [f64; 3],
     pub radius: f64,
     #[serde(flatten)]
@@ -20,7 +19,7 @@ pub(crate) struct Bounds {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct LevelRecord {
+pub struct LevelRecord {
     pub file: String,
     /// Absent for the source.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -107,7 +106,7 @@ pub(crate) struct ProfileSwitches {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct WrittenFile {
+pub struct WrittenFile {
     pub file: String,
     pub hash: String,
 }

@@ -1,15 +1,14 @@
 //! Unknown keys are kept without complaint, so a mistyped setting would silently have no effect.
 
+use lodscope_base::error::{Invalid, invalid};
+use lodscope_base::human;
+use lodscope_base::json::UnknownKeys;
 use serde_json::Value;
-
-use crate::base::error::{Invalid, invalid};
-use crate::base::human;
-use crate::base::json::UnknownKeys;
 
 /// A list that is longer was written by a program, and its mistakes are all alike.
 const ITEMS_CHECKED: usize = 50;
 
-pub(crate) fn likely_misspellings(document: &Value, schema: &Value) -> Vec<String> {
+pub fn likely_misspellings(document: &Value, schema: &Value) -> Vec<String> {
     let mut warnings = Vec::new();
     visit(document, schema, "", schema, &mut warnings);
     warnings
@@ -50,7 +49,7 @@ fn is_lookalike(typed: &str, known: &str) -> bool {
 }
 
 /// Fails for an unknown key that is spelt much like one of a gate's. `place` is its object's path, with a last dot.
-pub(crate) fn refuse_lookalikes(place: &str, unknown: &UnknownKeys, gate_keys: &[&str]) -> Result<(), Invalid> {
+pub fn refuse_lookalikes(place: &str, unknown: &UnknownKeys, gate_keys: &[&str]) -> Result<(), Invalid> {
     for (key, value) in unknown {
         // A whole gate inside a section that does not exist.
         if let Some(gate) =
@@ -70,7 +69,7 @@ pub(crate) fn refuse_lookalikes(place: &str, unknown: &UnknownKeys, gate_keys: &
 }
 
 /// Inside a gate, an unknown key may only hold a note. One with a number or a list is a threshold that has no effect.
-pub(crate) fn refuse_in_gate(place: &str, unknown: &UnknownKeys, gate_keys: &[&str]) -> Result<(), Invalid> {
+pub fn refuse_in_gate(place: &str, unknown: &UnknownKeys, gate_keys: &[&str]) -> Result<(), Invalid> {
     fn is_note(value: &Value) -> bool {
         match value {
             Value::String(text) => !text.trim_start().starts_with(|c: char| c.is_ascii_digit()),

@@ -8,19 +8,19 @@ mod seeds;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::bake::Source;
-use crate::base::cancel::Task;
-use crate::base::{files, jobs};
-use crate::formats;
-use crate::formats::{Grouping, LevelFormat, Links};
-use crate::reduce::hierarchy::{Hierarchy, HierarchyKind};
-use crate::reduce::simplify::Quality;
-use crate::scene::report::Baseline;
-use crate::scene::{Review, Scene, Setup, World, report};
-use crate::store::Stored;
-use crate::store::export::table::Table;
-use crate::store::manifest::Preset;
-use crate::tests::support::*;
+use lodscope_bake::Source;
+use lodscope_base::cancel::Task;
+use lodscope_base::{files, jobs};
+use lodscope_formats as formats;
+use lodscope_formats::{Grouping, LevelFormat, Links};
+use lodscope_reduce::hierarchy::{Hierarchy, HierarchyKind};
+use lodscope_reduce::simplify::Quality;
+use lodscope_scene::report::Baseline;
+use lodscope_scene::{Review, Scene, Setup, World, report};
+use lodscope_store::Stored;
+use lodscope_store::export::table::Table;
+use lodscope_store::manifest::Preset;
+use lodscope_test_support::*;
 
 type Tried = Result<(), Box<dyn std::error::Error>>;
 
@@ -31,8 +31,8 @@ fn mesh(path: &Path, round: usize) -> Tried {
     _ = [LevelFormat::Glb, LevelFormat::Obj].map(|format| format.write(&import.asset, &Links::default()));
     _ = (
         [Grouping::Names, Grouping::Group(&[1.0])].map(|own| formats::write_fbx("a", &levels, own, &mut |_| None)),
-        crate::asset::merge::side_by_side("a", &levels, &[]).and_then(|own| crate::asset::plain::core_only(&own)),
-        crate::asset::merge::merge_levels("a", &levels, &[0.5, 0.0]),
+        lodscope_asset::merge::side_by_side("a", &levels, &[]).and_then(|own| lodscope_asset::plain::core_only(&own)),
+        lodscope_asset::merge::merge_levels("a", &levels, &[0.5, 0.0]),
     );
     for prop in import.props().iter() {
         _ = import.only(Some(prop));
@@ -45,8 +45,8 @@ fn mesh(path: &Path, round: usize) -> Tried {
     settings.levels[0].merge_parts = true;
     // Measuring takes a hundred times as long as the rest.
     let chain = match round % 16 {
-        0 => crate::bake::bake(&source, &settings, Quality::Final, &task)?,
-        _ => crate::bake::preview(&source, &settings, &task, drop)?,
+        0 => lodscope_bake::bake(&source, &settings, Quality::Final, &task)?,
+        _ => lodscope_bake::preview(&source, &settings, &task, drop)?,
     };
     for level in chain.levels() {
         _ = glb(&level.asset);
@@ -79,10 +79,10 @@ fn exercise(folder: &Folder, name: &str, round: usize) -> Tried {
         }
         "prop.lod.json" => {
             let stored = Stored::read(&path)?;
-            let work = crate::store::gather(&[folder.at("")], None, false, crate::store::Shard::WHOLE);
-            _ = (crate::store::batch::check(&Default::default(), &work, &Task::default()), scene(&whole_scene));
+            let work = lodscope_store::gather(&[folder.at("")], None, false, lodscope_store::Shard::WHOLE);
+            _ = (lodscope_store::batch::check(&Default::default(), &work, &Task::default()), scene(&whole_scene));
             let source = Source::new(formats::read(&stored.source_path())?)?;
-            Ok(crate::bake::preview(&source, &stored.tuning().bake, &Task::default(), drop).map(drop)?)
+            Ok(lodscope_bake::preview(&source, &stored.tuning().bake, &Task::default(), drop).map(drop)?)
         }
         _ => mesh(&path, round),
     }

@@ -1,8 +1,7 @@
 //! Small changes to a file, of the kinds that reach deepest into a reader.
 
+use lodscope_test_support::{Dice, pointers};
 use serde_json::{Value, json};
-
-use crate::tests::support::{Dice, pointers};
 
 const WORDS: [&str; 20] = [
     "0",

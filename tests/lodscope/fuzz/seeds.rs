@@ -1,14 +1,13 @@
 //! One small file of each kind that lodscope reads, with as many features as fit.
 
 use glam::DVec3;
-use serde_json::json;
-
-use crate::asset::{
+use lodscope_asset::{
     Alpha, Array, Asset, Component, Encoding, Image, Instances, Interpolation, Joint, Material, Primitive, Property,
     Sampler, Semantic, Skin, Stream,
 };
-use crate::formats::Grouping;
-use crate::tests::support::*;
+use lodscope_formats::Grouping;
+use lodscope_test_support::*;
+use serde_json::json;
 
 /// Skinned, morphed, animated, instanced and textured, with a collision shape and an artist's level.
 fn rich() -> Asset {

@@ -2,13 +2,13 @@
 
 use glam::DVec3;
 use indexmap::IndexMap;
+use lodscope_asset::{Asset, LocalPose, Property};
+use lodscope_base::error::{Invalid, ensure};
 
 use super::mesh::Shape;
 use super::model::{LocalTransform, PROPERTIES, local_transform};
 use super::rig::Rig;
 use super::tree::{FbxDocument, Id, leaf, number, properties, property};
-use crate::asset::{Asset, LocalPose, Property};
-use crate::base::error::{Invalid, ensure};
 
 const TICKS_PER_SECOND: f64 = 46_186_158_000.0;
 const SAMPLES_PER_SECOND: f64 = 60.0;

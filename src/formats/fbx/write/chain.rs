@@ -2,6 +2,12 @@
 
 use glam::{DAffine3, DVec3};
 use indexmap::{IndexMap, IndexSet};
+use lodscope_asset::transforms::under_root;
+use lodscope_asset::twins::holders;
+use lodscope_asset::{
+    Asset, Node, Placement, Topology, Transform, is_collision_of, unreal_collision_prefix, without_level,
+};
+use lodscope_base::error::{Invalid, invalid};
 
 use super::animation;
 use super::materials::{FbxSlot, ImageFiles, Slots};
@@ -9,18 +15,12 @@ use super::mesh::{Joined, Part, shared_shape_names};
 use super::model::{CM_PER_M, LocalTransform, add_attribute, add_model, local_transform};
 use super::rig::Rig;
 use super::tree::{Datum, FbxDocument, Id, leaf, properties, property};
-use crate::asset::transforms::under_root;
-use crate::asset::twins::holders;
-use crate::asset::{
-    Asset, Node, Placement, Topology, Transform, is_collision_of, unreal_collision_prefix, without_level,
-};
-use crate::base::error::{Invalid, invalid};
 
 const AT_ORIGIN: LocalTransform = [DVec3::ZERO, DVec3::ZERO, DVec3::ONE];
 
 /// How the file says which mesh is which level.
 #[derive(Clone, Copy)]
-pub(crate) enum Grouping<'a> {
+pub enum Grouping<'a> {
     /// By `_LOD0`, `_LOD1` and so on, as Unity does. A rigid part hangs from its own node.
     Names,
     /// By an LOD group too, as Unreal does, with the distance in metres at which each level after the first takes over.
@@ -28,7 +28,7 @@ pub(crate) enum Grouping<'a> {
     Group(&'a [f64]),
 }
 
-pub(crate) struct FbxChain {
+pub struct FbxChain {
     pub bytes: Vec<u8>,
     pub slots: Vec<FbxSlot>,
     /// The names of the meshes that are not to be drawn.
@@ -62,12 +62,7 @@ fn add_group(document: &mut FbxDocument, name: &str, distances: &[f64]) -> Id {
 }
 
 /// The levels are in metres. `image_files` puts an image beside the file, and gives the path to it.
-pub(crate) fn write(
-    name: &str,
-    levels: &[Asset],
-    grouping: Grouping,
-    image_files: ImageFiles,
-) -> Result<FbxChain, Invalid> {
+pub fn write(name: &str, levels: &[Asset], grouping: Grouping, image_files: ImageFiles) -> Result<FbxChain, Invalid> {
     // Engines want one root bone, and a proxy needs a node to hang from that does not move.
     let root = Node::named("Root");
     let needs_root = |source: &Asset| {

@@ -2,15 +2,15 @@
 
 use glam::{Affine2, DVec3, Vec2};
 use indexmap::IndexSet;
+use lodscope_asset::{Alpha, Asset, Image, ResolvedMaterial, TextureMap, Wrap};
 
 use super::tree::{FbxDocument, FbxNode, Id, leaf, number, properties, property, vector};
-use crate::asset::{Alpha, Asset, Image, ResolvedMaterial, TextureMap, Wrap};
 
 /// Stores an image, and gives its path from the FBX.
 pub(crate) type ImageFiles<'a> = &'a mut dyn FnMut(&Image) -> Option<String>;
 
 /// A material of the file.
-pub(crate) struct FbxSlot {
+pub struct FbxSlot {
     /// As the file has it.
     pub name: String,
     /// The first that has it, whose images the maps are of.

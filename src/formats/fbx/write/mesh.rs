@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use glam::{Affine2, DAffine3, DMat3, DVec3};
 use indexmap::IndexMap;
+use lodscope_asset::shader_data::MOST_UV_SETS;
+use lodscope_asset::twins::holder_from_node;
+use lodscope_asset::{Array, Asset, Placement, Primitive, ResolvedMaterial, Semantic};
 
 use super::materials::applied_transform;
 use super::model::CM_PER_M;
 use super::rig::Rig;
 use super::tree::{FbxDocument, FbxNode, Id, leaf, list, number, properties};
-use crate::asset::shader_data::MOST_UV_SETS;
-use crate::asset::twins::holder_from_node;
-use crate::asset::{Array, Asset, Placement, Primitive, ResolvedMaterial, Semantic};
 
 /// A blend shape's channel, and the source's node and morph target that drive it.
 pub(crate) struct Shape {

@@ -8,5 +8,5 @@ mod model;
 mod rig;
 mod tree;
 
-pub(crate) use chain::{FbxChain, Grouping, write};
-pub(crate) use materials::FbxSlot;
+pub use chain::{FbxChain, Grouping, write};
+pub use materials::FbxSlot;

@@ -1,9 +1,9 @@
 //! FBX's nodes, which it calls models, and their transforms.
 
 use glam::{DVec3, EulerRot, dvec3};
+use lodscope_asset::Transform;
 
 use super::tree::{FbxDocument, FbxNode, Id, leaf, properties, property, vector};
-use crate::asset::Transform;
 
 pub(crate) const CM_PER_M: f64 = 100.0;
 pub(crate) const PROPERTIES: [&str; 3] = ["Lcl Translation", "Lcl Rotation", "Lcl Scaling"];

@@ -1,11 +1,11 @@
 //! The source's nodes that every level hangs on.
 
 use glam::{DAffine3, DVec3};
+use lodscope_asset::twins::holders;
+use lodscope_asset::{Asset, Property, Role, without_level};
 
 use super::model::{CM_PER_M, add_attribute, add_model, local_transform};
 use super::tree::{FbxDocument, Id, leaf, list};
-use crate::asset::twins::holders;
-use crate::asset::{Asset, Property, Role, without_level};
 
 pub(crate) struct Rig {
     /// By the source's node. Under an LOD group, a node that only holds a mesh which never moves has none.

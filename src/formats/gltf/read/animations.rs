@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use lodscope_asset::{Animation, Array, Channel, ChannelTarget, Interpolation, Keys, ObjectKind, Property, limits};
+use lodscope_base::error::{Invalid, ensure, invalid};
+
 use super::arrays::SharedArrays;
-use crate::asset::{Animation, Array, Channel, ChannelTarget, Interpolation, Keys, ObjectKind, Property, limits};
-use crate::base::error::{Invalid, ensure, invalid};
-use crate::formats::gltf::schema;
-use crate::formats::gltf::schema::ANIMATION_POINTER;
-use crate::formats::repair::Repairs;
-use crate::formats::side_files::SideFiles;
+use crate::gltf::schema;
+use crate::gltf::schema::ANIMATION_POINTER;
+use crate::repair::Repairs;
+use crate::side_files::SideFiles;
 
 /// Any number of samplers may name one accessor, and each gets a copy.
 pub(crate) fn check_size(animations: &[schema::Animation], arrays: &mut SharedArrays) -> Result<(), Invalid> {

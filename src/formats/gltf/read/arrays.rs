@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use lodscope_asset::Array;
+use lodscope_base::error::{Invalid, ensure};
 
-use crate::asset::Array;
-use crate::base::error::{Invalid, ensure};
-use crate::formats::gltf::accessors::Accessors;
+use crate::gltf::accessors::Accessors;
 
 /// Decodes each accessor once, since any number of objects may name it. The values may be NaN.
 pub(crate) struct SharedArrays<'a> {

@@ -1,17 +1,17 @@
 //! The top level of a document.
 
+use lodscope_asset::{AssetBuilder, Instances, MESH_FEATURES, SINGLE_ROOT, STRUCTURAL_METADATA, Scene};
+use lodscope_base::error::{Invalid, ensure, invalid};
+use lodscope_base::{files, json};
 use serde_json::Value;
 
 use super::arrays::SharedArrays;
 use super::{animations, extension_data, materials, meshes, nodes, skins};
-use crate::asset::{AssetBuilder, Instances, MESH_FEATURES, SINGLE_ROOT, STRUCTURAL_METADATA, Scene};
-use crate::base::error::{Invalid, ensure, invalid};
-use crate::base::{files, json};
-use crate::formats::gltf::accessors::Accessors;
-use crate::formats::gltf::compression::{DRACO, MESHOPT};
-use crate::formats::gltf::{container, schema};
-use crate::formats::repair::Repairs;
-use crate::formats::side_files::SideFiles;
+use crate::gltf::accessors::Accessors;
+use crate::gltf::compression::{DRACO, MESHOPT};
+use crate::gltf::{container, schema};
+use crate::repair::Repairs;
+use crate::side_files::SideFiles;
 
 /// Extensions that a file may require. Those for materials and textures are passed through without being understood.
 const SUPPORTED: [&str; 18] = [

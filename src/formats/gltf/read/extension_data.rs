@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use lodscope_asset::{Instances, MESH_FEATURES, STRUCTURAL_METADATA};
+use lodscope_base::error::Invalid;
 use serde_json::Value;
 
-use crate::asset::{Instances, MESH_FEATURES, STRUCTURAL_METADATA};
-use crate::base::error::Invalid;
-use crate::formats::gltf::accessors::Accessors;
-use crate::formats::gltf::compression::DRACO;
-use crate::formats::gltf::schema::{ANIMATION_POINTER, as_index};
-use crate::formats::side_files::SideFiles;
+use crate::gltf::accessors::Accessors;
+use crate::gltf::compression::DRACO;
+use crate::gltf::schema::{ANIMATION_POINTER, as_index};
+use crate::side_files::SideFiles;
 
 /// The keys of a property table's column that name buffer views.
 const COLUMN_VIEWS: [&str; 3] = ["values", "arrayOffsets", "stringOffsets"];

@@ -1,15 +1,15 @@
 //! Materials, textures, samplers and images.
 
 use glam::{DVec2, Vec4};
+use lodscope_asset::{Alpha, Diffuse, Image, Material, Passthrough, Sampler, Texture, TextureRef, UvTransform};
+use lodscope_base::error::Invalid;
+use lodscope_base::json;
 use serde::de::DeserializeOwned;
 
-use crate::asset::{Alpha, Diffuse, Image, Material, Passthrough, Sampler, Texture, TextureRef, UvTransform};
-use crate::base::error::Invalid;
-use crate::base::json;
-use crate::formats::gltf::accessors::{Accessors, Uri};
-use crate::formats::gltf::schema;
-use crate::formats::gltf::schema::{FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, meaning_of};
-use crate::formats::side_files::SideFiles;
+use crate::gltf::accessors::{Accessors, Uri};
+use crate::gltf::schema;
+use crate::gltf::schema::{FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, meaning_of};
+use crate::side_files::SideFiles;
 
 pub(crate) fn material(entry: schema::Material) -> Result<Material, Invalid> {
     let pbr = entry.pbr_metallic_roughness.unwrap_or_default();

@@ -1,14 +1,14 @@
 //! Meshes and their primitives.
 
+use lodscope_asset::{Array, Encoding, Mesh, Primitive, Semantic, Stream, Topology};
+use lodscope_base::error::{Invalid, invalid};
 use serde::Deserialize;
 
-use crate::asset::{Array, Encoding, Mesh, Primitive, Semantic, Stream, Topology};
-use crate::base::error::{Invalid, invalid};
-use crate::formats::gltf::accessors::Accessors;
-use crate::formats::gltf::compression::{DRACO, Draco};
-use crate::formats::gltf::schema;
-use crate::formats::gltf::schema::{TARGET_NAMES, as_index};
-use crate::formats::repair::Repairs;
+use crate::gltf::accessors::Accessors;
+use crate::gltf::compression::{DRACO, Draco};
+use crate::gltf::schema;
+use crate::gltf::schema::{TARGET_NAMES, as_index};
+use crate::repair::Repairs;
 
 pub(crate) fn mesh(entry: schema::Mesh, accessors: &Accessors, repairs: &mut Repairs) -> Result<Mesh, Invalid> {
     let mut passthrough = entry.passthrough;

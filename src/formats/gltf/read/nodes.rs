@@ -1,14 +1,14 @@
 //! Scenes, nodes and cameras.
 
 use glam::{DAffine3, DVec3};
+use lodscope_asset::{Camera, Instances, Node, Passthrough, Projection, RootSet, Transform};
+use lodscope_base::error::{Invalid, ensure, invalid};
 use serde_json::Value;
 
 use super::arrays::SharedArrays;
-use crate::asset::{Camera, Instances, Node, Passthrough, Projection, RootSet, Transform};
-use crate::base::error::{Invalid, ensure, invalid};
-use crate::formats::gltf::schema;
-use crate::formats::gltf::schema::{INSTANCING, LOD, VISIBILITY, as_index};
-use crate::formats::side_files::SideFiles;
+use crate::gltf::schema;
+use crate::gltf::schema::{INSTANCING, LOD, VISIBILITY, as_index};
+use crate::side_files::SideFiles;
 
 /// A file with no scene gets one, of every node that has no parent.
 pub(crate) fn root_sets(scenes: Vec<schema::Scene>, nodes: &[Node]) -> Vec<RootSet> {

@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 
 use glam::{DAffine3, Mat4};
+use lodscope_asset::{AssetBuilder, Joint, Primitive, Semantic, Skin};
+use lodscope_base::error::Invalid;
 
 use super::arrays::SharedArrays;
-use crate::asset::{AssetBuilder, Joint, Primitive, Semantic, Skin};
-use crate::base::error::Invalid;
-use crate::formats::gltf::schema;
-use crate::formats::repair::Repairs;
+use crate::gltf::schema;
+use crate::repair::Repairs;
 
 /// A bind matrix that the file lacks is NaN, until [`mend`] has seen to it.
 pub(crate) fn skin(entry: schema::Skin, arrays: &mut SharedArrays) -> Result<Skin, Invalid> {

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use lodscope_asset::{Animation, Array, Channel, ChannelTarget, Interpolation, Keys, LISTS};
 
 use super::buffer::{BufferWriter, Usage};
-use crate::asset::LISTS;
-use crate::asset::{Animation, Array, Channel, ChannelTarget, Interpolation, Keys};
-use crate::formats::gltf::schema;
-use crate::formats::gltf::schema::{ANIMATION_POINTER, code_of};
+use crate::gltf::schema;
+use crate::gltf::schema::{ANIMATION_POINTER, code_of};
 
 pub(crate) fn animation(animation: &Animation, buffer: &mut BufferWriter) -> schema::Animation {
     let mut samplers = Vec::new();

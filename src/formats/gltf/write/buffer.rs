@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use lodscope_asset::{Array, Component, Encoding, Primitive, Semantic, Stream};
 use serde_json::{Value, json};
 
-use crate::asset::{Array, Component, Encoding, Primitive, Semantic, Stream};
-use crate::formats::gltf::schema::{ACCESSOR_TYPES, COMPONENT_TYPES, code_of};
+use crate::gltf::schema::{ACCESSOR_TYPES, COMPONENT_TYPES, code_of};
 
 const ARRAY_BUFFER: u32 = 34962;
 const ELEMENT_ARRAY_BUFFER: u32 = 34963;

@@ -1,15 +1,15 @@
 //! The top level of a document.
 
 use indexmap::IndexSet;
+use lodscope_asset::{Asset, AssetBuilder, ChannelTarget, Material, Mesh, Primitive, SINGLE_ROOT, Scene, Topology};
+use lodscope_base::error::{Invalid, invalid};
 use serde_json::{Map, json};
 
 use super::buffer::BufferWriter;
 use super::{animations, materials, nodes};
-use crate::asset::{Asset, AssetBuilder, ChannelTarget, Material, Mesh, Primitive, SINGLE_ROOT, Scene, Topology};
-use crate::base::error::{Invalid, invalid};
-use crate::formats::gltf::{container, schema};
-use crate::formats::links::Links;
-use crate::formats::signature::generator;
+use crate::gltf::{container, schema};
+use crate::links::Links;
+use crate::signature::generator;
 
 /// The indices of the scene's images that a GLB lists.
 pub(crate) fn images_used(asset: &Asset) -> Vec<usize> {

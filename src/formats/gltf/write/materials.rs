@@ -1,19 +1,19 @@
 //! Materials, textures, samplers and images.
 
 use glam::{DVec2, Vec4};
+use lodscope_asset::{Alpha, Image, Material, Passthrough, Sampler, Texture, TextureRef, images};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::buffer::BufferWriter;
-use crate::asset::{Alpha, Image, Material, Passthrough, Sampler, Texture, TextureRef, images};
-use crate::formats::gltf::schema;
-use crate::formats::gltf::schema::{FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, code_of};
+use crate::gltf::schema;
+use crate::gltf::schema::{FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, code_of};
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-').remove(b'~');
 
 /// A relative path as a URI.
-pub(crate) fn uri(path: &str) -> String {
+pub fn uri(path: &str) -> String {
     utf8_percent_encode(path, ESCAPED_IN_URI).to_string()
 }
 

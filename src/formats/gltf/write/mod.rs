@@ -7,4 +7,4 @@ mod materials;
 mod nodes;
 
 pub(crate) use document::{extensions_used, images_used, write};
-pub(crate) use materials::uri;
+pub use materials::uri;

@@ -1,12 +1,12 @@
 //! Scenes, nodes, skins and cameras.
 
 use glam::{DMat4, DVec3};
+use lodscope_asset::{Array, Camera, Instances, Joint, Node, Projection, RootSet, Skin, Transform};
 use serde_json::Map;
 
 use super::buffer::{BufferWriter, Usage};
-use crate::asset::{Array, Camera, Instances, Joint, Node, Projection, RootSet, Skin, Transform};
-use crate::formats::gltf::schema;
-use crate::formats::gltf::schema::{INSTANCING, LOD, VISIBILITY};
+use crate::gltf::schema;
+use crate::gltf::schema::{INSTANCING, LOD, VISIBILITY};
 
 pub(crate) fn scene(root_set: &RootSet) -> schema::Scene {
     let RootSet { name, nodes, passthrough } = root_set.clone();

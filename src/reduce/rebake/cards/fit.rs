@@ -1,13 +1,13 @@
 //! Groups leaves that lie near one plane, face its way and are lit alike. Lengths are in bounding radii.
 
 use glam::{DMat3, DVec3, Vec3};
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::geometry::{Triangle, outer, principal_axis};
+use lodscope_measure::raster::Fragment;
 use rayon::prelude::*;
 
 use super::sorting::Sorting;
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::geometry::{Triangle, outer, principal_axis};
-use crate::measure::raster::Fragment;
 
 /// What a leaf's distance from its card's middle costs, beside that from its plane. Small cards draw over each other less.
 const SPREAD_COST: f32 = 0.1;

@@ -10,19 +10,19 @@ mod sorting;
 use alpha::Cutout;
 use fit::Fleck;
 use glam::{DVec3, Vec3};
+use lodscope_asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
+use lodscope_asset::{Alpha, Asset, AssetBuilder, Material, Posed, Primitive, cuts};
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{Invalid, ensure, invalid};
+use lodscope_base::geometry::{Bvh, Sphere};
+use lodscope_measure::raster::Silhouette;
 use page::Page;
-pub(crate) use sorting::CloudSubject;
+pub use sorting::CloudSubject;
 use sorting::Sorting;
 
 use super::original::{OriginalMesh, is_lit};
 use super::{BakerOptions, RebakeError, Shape, ShapeKey, maps};
-use crate::asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
-use crate::asset::{Alpha, Asset, AssetBuilder, Material, Posed, Primitive, cuts};
-use crate::base::cancel::Task;
-use crate::base::error::{Invalid, ensure, invalid};
-use crate::base::geometry::{Bvh, Sphere};
-use crate::measure::raster::Silhouette;
-use crate::reduce::simplify::{Budget, NodeOptions, Quality, SimplifyOptions, StopReason};
+use crate::simplify::{Budget, NodeOptions, Quality, SimplifyOptions, StopReason};
 
 const FEWEST_CARDS: usize = 3;
 const FEWEST_TRUNK_TRIANGLES: usize = 12;
@@ -37,7 +37,7 @@ const COVERAGE_SLACK: f64 = 0.03;
 const COVERAGE_TRIES: usize = 8;
 
 /// What every cloud of one source shares.
-pub(crate) struct CloudSource {
+pub struct CloudSource {
     /// The source without its dropped parts, and with all that never moves in one node.
     asset: Asset,
     /// That node's.
@@ -63,7 +63,7 @@ struct Trunk {
 }
 
 impl CloudSource {
-    pub(crate) fn new(
+    pub fn new(
         source: &Asset,
         materials: &MaterialSet,
         bounds: Sphere,
@@ -106,7 +106,7 @@ impl CloudSource {
 
     /// The level with no normal map and perhaps with one, which helps only where single leaves can be made out.
     /// With them come the size on screen at which a texel is a pixel, and what held it above its count.
-    pub(crate) fn bake(
+    pub fn bake(
         &self,
         triangles: usize,
         options: &SimplifyOptions,

@@ -3,19 +3,19 @@
 use std::f32::consts::FRAC_PI_2;
 
 use glam::{Mat3, UVec2, Vec2, Vec3};
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_asset::{Array, Primitive, Semantic, Stream, Topology};
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::error::Invalid;
+use lodscope_base::random::random;
+use lodscope_measure::raster::{Fragment, RasterCamera, cut_px_per_unit};
 use rayon::prelude::*;
 
 use super::fit::{Fleck, Plane};
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::asset::{Array, Primitive, Semantic, Stream, Topology};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::error::Invalid;
-use crate::base::random::random;
-use crate::measure::raster::{Fragment, RasterCamera, cut_px_per_unit};
-use crate::reduce::rebake::BakerOptions;
-use crate::reduce::rebake::original::Composite;
-use crate::reduce::rebake::texels::{Texel, Texels};
-use crate::reduce::simplify::Quality;
+use crate::rebake::BakerOptions;
+use crate::rebake::original::Composite;
+use crate::rebake::texels::{Texel, Texels};
+use crate::simplify::Quality;
 
 /// The least and the most texels of a page whose size is not set, as powers of two. The third is Preview's most.
 const PAGE_POWERS: [u32; 3] = [12, 20, 16];
@@ -230,7 +230,7 @@ impl Page {
                 corners.push((position, card.frame(), place / UVec2::from(self.size_px).as_vec2()));
             }
         }
-        crate::base::error::ensure!(!corners.is_empty(), "nothing of the source shows on its cards");
+        lodscope_base::error::ensure!(!corners.is_empty(), "nothing of the source shows on its cards");
         let indices = (0..corners.len() as u32).step_by(4).flat_map(|first| [0, 1, 2, 0, 2, 3].map(|own| first + own));
         let mut streams = vec![
             Stream::new(Semantic::Position, Array::from_rows(corners.iter().map(|own| own.0.to_array()))),

@@ -1,11 +1,11 @@
 //! Which faces go on cards at a size on screen, and which stay a mesh.
 
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_base::geometry::{Bvh, Ray};
+use lodscope_measure::raster::{RasterCamera, directions};
 use rayon::prelude::*;
 
-use crate::asset::draw_mesh::{DrawMesh, MaterialSet};
-use crate::base::geometry::{Bvh, Ray};
-use crate::measure::raster::{RasterCamera, directions};
-use crate::reduce::foliage::{Pieces, is_cut_out};
+use crate::foliage::{Pieces, is_cut_out};
 
 /// What is thinner than this on screen breaks up as a mesh.
 const THINNEST_MESH_PX: f64 = 1.5;
@@ -21,7 +21,7 @@ const VIEWS: usize = 24;
 const VIEW_PX: usize = 160;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum CloudSubject {
+pub enum CloudSubject {
     Plant,
     Openwork,
     /// Many far plants, whose trunks go on cards too.

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::mesh::{Change, EditMesh, Line, Move};
 use super::objective::{NO_ERROR, Objective};
 use super::trial::Trial;
-use crate::reduce::simplify::constraint::ERROR_PER_PINNED_LENGTH;
+use crate::simplify::constraint::ERROR_PER_PINNED_LENGTH;
 
 /// The worst distance of a collapse is seldom under this many times its quadric's mean.
 const WORST_PER_RMS: f32 = 2.0;

@@ -1,13 +1,13 @@
 //! What it costs to remove a whole component, such as a bolt, and leave what is behind it to be seen.
 
 use foldhash::HashMap;
+use lodscope_measure::Exposure;
 
 use super::collapse::RETRY;
 use super::error::{FaceError, SHADING_WEIGHT, WASTING_CONTRAST};
 use super::mesh::{Change, EditMesh};
 use super::objective::Objective;
-use crate::measure::Exposure;
-use crate::reduce::simplify::cards::MIN_CARD_FACES;
+use crate::simplify::cards::MIN_CARD_FACES;
 
 struct Component {
     /// When the descent began. Some are gone by now.

@@ -28,7 +28,7 @@ pub(super) const SLIDE_WEIGHT: f32 = 10.0;
 
 /// Sums over the samples of some faces. Lengths are shares of the diagonal, and black to white is 1.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(super) struct FaceError {
+pub struct FaceError {
     /// Area times squared difference in colour, from shading, textures and vertex colours.
     pub color: f32,
     /// Length of outline or seam, times squared distance.
@@ -69,7 +69,7 @@ impl FaceError {
     }
 
     /// The least tolerance at which it is worth going from `before` to this, to save some triangles.
-    pub(super) fn cost(&self, before: &Self, triangles_saved: usize) -> f32 {
+    pub fn cost(&self, before: &Self, triangles_saved: usize) -> f32 {
         let rise = |after: f32, before: f32, weight: f32| {
             f64::from((after - before).max(0.0) * weight) * 2.0 / triangles_saved.max(1) as f64
         };

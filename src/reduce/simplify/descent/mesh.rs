@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 
 use super::error::{FaceError, Probes};
 use super::quadric::Quadric;
-use crate::reduce::simplify::samples::{Sample, Samples};
-use crate::reduce::simplify::simplified_mesh::{Corner, Point, SimplifiedMesh};
-use crate::reduce::simplify::wedge_mesh::SurfacePoint;
+use crate::simplify::samples::{Sample, Samples};
+use crate::simplify::simplified_mesh::{Corner, Point, SimplifiedMesh};
+use crate::simplify::wedge_mesh::SurfacePoint;
 
 pub(super) type Few<T> = SmallVec<[T; 14]>;
 

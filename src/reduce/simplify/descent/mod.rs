@@ -8,18 +8,17 @@
 
 mod collapse;
 mod components;
-mod error;
+pub mod error;
 mod mesh;
 mod objective;
-mod quadric;
-mod queue;
+pub mod quadric;
+pub mod queue;
 mod refine;
 mod rounds;
-#[cfg(test)]
-mod tests;
 mod thinning;
 mod trial;
 
+use lodscope_base::cancel::{Cancelled, Task};
 pub(super) use mesh::EditMesh;
 use objective::Objective;
 use refine::{refine, rescore};
@@ -27,7 +26,6 @@ use rounds::{Rounds, Stop};
 
 use super::samples::Samples;
 use super::{PreparedMesh, ReduceRequest};
-use crate::base::cancel::{Cancelled, Task};
 
 /// A level is also fitted on the way, at this many times its count. The last and costliest collapses are then judged on
 /// a mesh that is already well placed.

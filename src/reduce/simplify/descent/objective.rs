@@ -1,20 +1,20 @@
 //! The source as the descent sees it: its samples, their attributes, and what may move.
 
 use glam::{Vec3, Vec4};
+use lodscope_base::geometry::closest_weights;
+use lodscope_measure::Exposure;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::error::{FaceError, Probes};
 use super::mesh::{EditFace, EditMesh, EditPoint, Outline, SampleRef};
 use super::quadric::Quadric;
-use crate::base::geometry::closest_weights;
-use crate::measure::Exposure;
-use crate::reduce::simplify::attributes::AttributeKind;
-use crate::reduce::simplify::charts::Charts;
-use crate::reduce::simplify::constraint::VertexConstraint;
-use crate::reduce::simplify::samples::{Sample, Samples, seen_share};
-use crate::reduce::simplify::wedge_mesh::{Position, SurfacePoint, WedgeMesh};
-use crate::reduce::simplify::{PreparedMesh, ReduceRequest, StopReason};
+use crate::simplify::attributes::AttributeKind;
+use crate::simplify::charts::Charts;
+use crate::simplify::constraint::VertexConstraint;
+use crate::simplify::samples::{Sample, Samples, seen_share};
+use crate::simplify::wedge_mesh::{Position, SurfacePoint, WedgeMesh};
+use crate::simplify::{PreparedMesh, ReduceRequest, StopReason};
 
 /// A share of the diagonal, under which errors are rounding.
 pub(super) const NO_ERROR: f32 = 2e-6;

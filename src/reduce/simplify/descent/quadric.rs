@@ -3,7 +3,7 @@
 use glam::{DMat3, DVec3};
 
 #[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Quadric {
+pub struct Quadric {
     diagonal: DVec3,
     /// XY, YZ and ZX.
     mixed: DVec3,
@@ -13,14 +13,14 @@ pub(crate) struct Quadric {
 }
 
 impl Quadric {
-    pub(crate) fn of_plane(point: DVec3, normal: DVec3, weight: f64) -> Self {
+    pub fn of_plane(point: DVec3, normal: DVec3, weight: f64) -> Self {
         let offset = -normal.dot(point);
         let scaled = normal * weight;
         let mixed = scaled * DVec3::new(normal.y, normal.z, normal.x);
         Self { diagonal: scaled * normal, mixed, linear: scaled * offset, constant: weight * offset * offset, weight }
     }
 
-    pub(crate) fn plus(&self, other: &Self) -> Self {
+    pub fn plus(&self, other: &Self) -> Self {
         Self {
             diagonal: self.diagonal + other.diagonal,
             mixed: self.mixed + other.mixed,
@@ -37,13 +37,13 @@ impl Quadric {
     }
 
     /// The root of the mean.
-    pub(crate) fn rms(&self, point: DVec3) -> f64 {
+    pub fn rms(&self, point: DVec3) -> f64 {
         let sum = point.dot(self.matrix() * point + 2.0 * self.linear) + self.constant;
         (sum.max(0.0) / self.weight.max(1e-30)).sqrt()
     }
 
     /// The best place, drawn a little towards `near`: on a flat or a straight ridge, many are as good.
-    pub(crate) fn minimum(&self, near: DVec3) -> DVec3 {
+    pub fn minimum(&self, near: DVec3) -> DVec3 {
         let damped = self.matrix() + DMat3::IDENTITY * (self.weight * 1e-4 + 1e-30);
         near - damped.inverse() * (self.matrix() * near + self.linear)
     }

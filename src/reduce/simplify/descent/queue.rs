@@ -3,19 +3,19 @@
 /// Costs are sorted by their exponent and three more bits, which makes a bucket about 9% wide.
 const DROPPED_BITS: u32 = 20;
 
-pub(super) struct BucketQueue<T> {
+pub struct BucketQueue<T> {
     buckets: Vec<Vec<T>>,
     /// No earlier bucket holds anything.
     first: usize,
 }
 
 impl<T> BucketQueue<T> {
-    pub(super) fn new() -> Self {
+    pub fn new() -> Self {
         Self { buckets: (0..=f32::MAX.to_bits() >> DROPPED_BITS).map(|_| Vec::new()).collect(), first: 0 }
     }
 
     /// `cost` must not be negative. One that is not finite is never given out.
-    pub(super) fn push(&mut self, cost: f32, item: T) {
+    pub fn push(&mut self, cost: f32, item: T) {
         let index = (cost.to_bits() >> DROPPED_BITS) as usize;
         if let Some(bucket) = self.buckets.get_mut(index) {
             bucket.push(item);
@@ -24,13 +24,13 @@ impl<T> BucketQueue<T> {
     }
 
     /// The highest cost in the cheapest bucket that holds anything.
-    pub(super) fn next_cost(&mut self) -> Option<f32> {
+    pub fn next_cost(&mut self) -> Option<f32> {
         self.first += self.buckets[self.first..].iter().position(|bucket| !bucket.is_empty())?;
         Some(f32::from_bits((((self.first + 1) as u32) << DROPPED_BITS) - 1))
     }
 
     /// Empties the bucket that [`Self::next_cost`] spoke of.
-    pub(super) fn take(&mut self) -> Vec<T> {
+    pub fn take(&mut self) -> Vec<T> {
         std::mem::take(&mut self.buckets[self.first])
     }
 }

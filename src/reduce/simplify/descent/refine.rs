@@ -1,6 +1,8 @@
 //! Moves points and flips edges where that lowers the objective, the worst places first.
 
 use glam::{Mat3, Vec3};
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::geometry::closest_weights;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
@@ -9,8 +11,6 @@ use super::mesh::{Change, EditMesh, Move, Outline};
 use super::objective::Objective;
 use super::queue::Claims;
 use super::trial::{Trial, area_normal, at};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::geometry::closest_weights;
 
 /// Keeps a point from running off along the surface, where moving changes next to nothing.
 const DAMPING: f32 = 0.003;

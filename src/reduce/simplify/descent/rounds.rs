@@ -6,6 +6,8 @@
 
 use std::collections::VecDeque;
 
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_measure::Exposure;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
@@ -15,8 +17,6 @@ use super::mesh::{Change, EditMesh, Few};
 use super::objective::{NO_ERROR, Objective};
 use super::queue::{BucketQueue, Claims};
 use super::trial::Trial;
-use crate::base::cancel::{Cancelled, Task};
-use crate::measure::Exposure;
 
 const STEPS_PER_ROUND: usize = 2048;
 /// A count is given up when a sixth fewer faces would cost this many times the tolerance.

@@ -1,14 +1,14 @@
 //! Leaves each face only as many samples as it needs, so that a coarse level is as quick to make as it is small.
 
 use glam::Vec3;
+use lodscope_base::geometry::closest_weights;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::error::SEAM_WEIGHT;
 use super::mesh::{EditFace, EditMesh, SampleRef};
 use super::trial::at;
-use crate::base::geometry::closest_weights;
-use crate::reduce::simplify::samples::{Sample, Samples};
+use crate::simplify::samples::{Sample, Samples};
 
 /// A face keeps this many samples for its area, and about as many for its lines and its extremes.
 const PICKS: usize = 4;

@@ -1,6 +1,7 @@
 //! Scores a change to a few faces without making it, so that many can be tried at once.
 
 use glam::{Vec3, Vec3A, Vec4};
+use lodscope_base::geometry::{TrianglePacket, WideVec3, closest_weights};
 use smallvec::SmallVec;
 
 use super::error::{
@@ -9,9 +10,8 @@ use super::error::{
 };
 use super::mesh::{Change, EditFace, EditMesh, Move, Outline};
 use super::objective::Objective;
-use crate::base::geometry::{TrianglePacket, WideVec3, closest_weights};
-use crate::reduce::simplify::attributes::AttributeKind;
-use crate::reduce::simplify::samples::Sample;
+use crate::simplify::attributes::AttributeKind;
+use crate::simplify::samples::Sample;
 
 /// The cosine of the most that a face may turn.
 const MIN_FACING: f32 = 0.2;

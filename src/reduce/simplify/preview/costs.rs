@@ -6,7 +6,7 @@ use super::indexed_lod::IndexedLod;
 use super::pass;
 use super::pass::PassResult;
 use super::thin_parts::Curvatures;
-use crate::reduce::simplify::PreparedMesh;
+use crate::simplify::PreparedMesh;
 
 /// Below this the cost can leap between two counts, and finding it exactly takes no time.
 const FEWEST_FACES: usize = 6000;

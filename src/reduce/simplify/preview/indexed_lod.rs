@@ -1,8 +1,8 @@
 use glam::DVec3;
+use lodscope_base::geometry::Triangle;
 
-use crate::base::geometry::Triangle;
-use crate::reduce::simplify::simplified_mesh::{Corner, Point, SimplifiedMesh};
-use crate::reduce::simplify::wedge_mesh::{Position, WedgeMesh};
+use crate::simplify::simplified_mesh::{Corner, Point, SimplifiedMesh};
+use crate::simplify::wedge_mesh::{Position, WedgeMesh};
 
 /// A mesh part of the way to a level: the source's wedges, joined up anew.
 #[derive(Debug, Clone)]

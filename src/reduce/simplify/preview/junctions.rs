@@ -6,11 +6,11 @@
 
 use foldhash::HashMap;
 use glam::DVec3;
+use lodscope_base::geometry::Triangle;
 
 use super::indexed_lod::IndexedLod;
-use crate::base::geometry::Triangle;
-use crate::reduce::simplify::constraint::VertexConstraint;
-use crate::reduce::simplify::wedge_mesh::WedgeMesh;
+use crate::simplify::constraint::VertexConstraint;
+use crate::simplify::wedge_mesh::WedgeMesh;
 
 /// The cosine of the most that a face may turn in one collapse. The same as meshopt's.
 const MIN_FACING: f64 = 0.25;

@@ -11,11 +11,11 @@ mod unfold;
 
 pub(crate) use costs::ErrorEstimates;
 pub(crate) use indexed_lod::IndexedLod;
-pub(crate) use pass::vertex_data;
+use lodscope_base::cancel::{Cancelled, Task};
+pub use pass::vertex_data;
 use rounds::Rounds;
 
 use super::{PreparedMesh, ReduceRequest, StopReason};
-use crate::base::cancel::{Cancelled, Task};
 
 /// Tries at a count, when instances or the floor make the first one miss.
 const MAX_TRIES: usize = 10;

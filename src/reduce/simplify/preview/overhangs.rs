@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 
 use super::indexed_lod::IndexedLod;
-use crate::reduce::simplify::constraint::VertexConstraint;
-use crate::reduce::simplify::wedge_mesh::WedgeMesh;
+use crate::simplify::constraint::VertexConstraint;
+use crate::simplify::wedge_mesh::WedgeMesh;
 
 /// Removing one overhang can free another's vertex.
 const MAX_SWEEPS: usize = 4;

@@ -1,13 +1,13 @@
 //! One call of meshopt's simplifier.
 
 use glam::Vec3;
+use lodscope_base::geometry::Aabb;
 use meshopt::{SimplifyOptions as MeshoptFlags, SimplifyVertex, VertexDataAdapter};
 use rayon::prelude::*;
 
 use super::indexed_lod::IndexedLod;
-use crate::base::geometry::Aabb;
-use crate::reduce::simplify::attributes::AttributeKind;
-use crate::reduce::simplify::{PreparedMesh, SimplifyOptions};
+use crate::simplify::attributes::AttributeKind;
+use crate::simplify::{PreparedMesh, SimplifyOptions};
 
 /// Sparse, or wedges that are no longer used would still count as sides of their positions. Folds are the borders of
 /// two-sided sheets, which have no open edge to hold them.
@@ -135,7 +135,7 @@ fn call(
 }
 
 /// Positions as meshopt takes them.
-pub(crate) fn vertex_data(positions: &[Vec3]) -> VertexDataAdapter<'_> {
+pub fn vertex_data(positions: &[Vec3]) -> VertexDataAdapter<'_> {
     VertexDataAdapter::new(bytemuck::cast_slice(positions), size_of::<Vec3>(), 0)
         .expect("the stride is that of the slice")
 }

@@ -5,14 +5,14 @@
 //! cost. While the target is missed the budget grows, so a penalty makes a collapse late but never impossible.
 
 use foldhash::{HashMap, HashSet};
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::geometry::Aabb;
 use meshopt::SimplifyVertex;
 
 use super::indexed_lod::IndexedLod;
 use super::{junctions, pass};
-use crate::base::cancel::{Cancelled, Task};
-use crate::base::geometry::Aabb;
-use crate::reduce::simplify::constraint::likeliest_stop_reason;
-use crate::reduce::simplify::{PreparedMesh, ReduceRequest, StopReason};
+use crate::simplify::constraint::likeliest_stop_reason;
+use crate::simplify::{PreparedMesh, ReduceRequest, StopReason};
 
 /// A share of the diagonal. A flat mesh costs nothing at first, and growing from nothing would take for ever.
 const SMALLEST_BUDGET: f32 = 1e-5;
@@ -72,7 +72,7 @@ impl<'a> Rounds<'a> {
             shares.dedup_by(|later, earlier| *later < *earlier * ALIKE_SHARES);
         }
         let pass = |share: f32| {
-            let flags = |(wedge, &own): (&crate::reduce::simplify::wedge_mesh::Wedge, &f32)| {
+            let flags = |(wedge, &own): (&crate::simplify::wedge_mesh::Wedge, &f32)| {
                 let mut flags = SimplifyVertex::None;
                 flags.set(SimplifyVertex::Protect, wedge_mesh.positions[wedge.position_id as usize].on_seam());
                 flags.set(SimplifyVertex::Lock, own < share || constraints[wedge.position_id as usize].lock.is_some());

@@ -5,8 +5,8 @@ use std::f32::consts::TAU;
 use foldhash::HashMap;
 use glam::{Vec2, Vec3};
 
-use crate::reduce::simplify::PreparedMesh;
-use crate::reduce::simplify::wedge_mesh::WedgeMesh;
+use crate::simplify::PreparedMesh;
+use crate::simplify::wedge_mesh::WedgeMesh;
 
 /// A thin part is held once in every so many edge lengths of the level.
 const CELL_EDGES: f32 = 8.0;

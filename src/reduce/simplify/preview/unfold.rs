@@ -4,12 +4,12 @@
 //! to no distance, and shades as a black streak.
 
 use foldhash::HashSet;
+use lodscope_base::geometry::Edges;
 use rayon::prelude::*;
 
 use super::indexed_lod::IndexedLod;
-use crate::base::geometry::Edges;
-use crate::reduce::simplify::constraint::VertexConstraint;
-use crate::reduce::simplify::wedge_mesh::WedgeMesh;
+use crate::simplify::constraint::VertexConstraint;
+use crate::simplify::wedge_mesh::WedgeMesh;
 
 /// The cosine of 70°. A face that is farther than that from the source's surface at all its corners is standing.
 const STANDING: f64 = 0.34;
@@ -73,7 +73,7 @@ fn sweep(wedge_mesh: &WedgeMesh, constraints: &[VertexConstraint], mesh: &mut In
         if is_free
             && lies_better
             && positions[..2].iter().any(|&position_id| {
-                constraints[position_id as usize].lock != Some(crate::reduce::simplify::StopReason::ExcludedParts)
+                constraints[position_id as usize].lock != Some(crate::simplify::StopReason::ExcludedParts)
             })
             && !positions.iter().any(|position_id| touched.contains(position_id))
         {

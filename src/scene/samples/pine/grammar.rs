@@ -7,7 +7,7 @@ use std::f64::consts::TAU;
 
 use glam::DQuat;
 
-use crate::scene::samples::random;
+use crate::samples::random;
 
 const WHORLS: u32 = 21;
 const TRUNK_STEP_M: f64 = 0.46;

@@ -8,13 +8,13 @@ use std::f64::consts::TAU;
 use glam::{DQuat, DVec2, DVec3, dvec2, dvec3};
 use grammar::{Rng, Symbol};
 use image::{ImageFormat, Rgba, RgbaImage};
-
-use super::{noise, random};
-use crate::asset::{
+use lodscope_asset::{
     Alpha, Array, Asset, AssetBuilder, Component, Encoding, Image, Material, Primitive, Semantic, Stream, Topology,
     images,
 };
-use crate::base::error::{Invalid, invalid};
+use lodscope_base::error::{Invalid, invalid};
+
+use super::{noise, random};
 
 /// Of the trunk, a branch and a twig.
 const SIDES: [u32; 3] = [14, 5, 3];
@@ -50,7 +50,7 @@ struct PineGeometry {
 }
 
 /// The same seed gives the same tree.
-pub(crate) fn pine(seed: u32) -> Result<Asset, Invalid> {
+pub fn pine(seed: u32) -> Result<Asset, Invalid> {
     let mut wood = PineGeometry::default();
     let mut needles = PineGeometry::default();
     let mut rng = Rng(u64::from(seed) << 32);

@@ -1,0 +1,34 @@
+//! From a mesh file and its settings to a measured chain: check, repair, make each level, measure it.
+//!
+//! A level depends only on its recipe, so a cached level is the very one that would be made.
+
+mod cache;
+mod chain;
+mod cuts;
+mod distance;
+mod flags;
+pub mod group;
+mod level;
+mod obstacle;
+mod pipeline;
+mod planner;
+mod posed_look;
+mod rebaker;
+mod rebuild;
+mod recent;
+mod reducer;
+mod rig;
+mod saved;
+mod series;
+pub mod settings;
+pub mod shadow;
+mod source;
+pub mod tile_textures;
+
+pub use chain::{Chain, ChainEntry, Skipped};
+pub use flags::{Flag, flags};
+pub use level::{Level, Measurements, MissedTarget, Provenance};
+pub use pipeline::{bake, measure, preview};
+pub use saved::saved_level;
+pub use series::BakeError;
+pub use source::Source;

@@ -1,0 +1,66 @@
+//! What each manifest was made from, in the syntax that Make and Ninja share.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+use lodscope_base::error::FileError;
+use lodscope_formats as formats;
+use lodscope_store as store;
+
+/// A manifest, and the files that it was made from.
+pub(crate) type MakeRule = (PathBuf, Vec<PathBuf>);
+
+/// Under such a name, a later run would take it for an input.
+pub(crate) fn require_name(path: &Path) -> Result<(), FileError> {
+    if formats::is_mesh(path) || store::is_manifest(path) {
+        Err(FileError::new(path, "a depfile cannot have this name: give it one that ends in .d"))
+    } else {
+        Ok(())
+    }
+}
+
+fn escaped(path: &Path) -> Result<String, FileError> {
+    let name = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    if name.contains(char::is_control) {
+        return Err(FileError::new(path, "a depfile cannot hold a name with a control character"));
+    }
+    let name = name.trim_start_matches("./").replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#");
+    // On Windows a colon follows a drive's letter, and both tools know that.
+    Ok(if cfg!(windows) { name } else { name.replace(':', "\\:") })
+}
+
+pub(crate) fn text(rules: &[MakeRule]) -> Result<String, FileError> {
+    let mut text = String::new();
+    let mut all = IndexSet::new();
+    for (manifest, reads) in rules {
+        let reads = reads.iter().map(|read| escaped(read)).collect::<Result<IndexSet<_>, _>>()?;
+        text += &format!("{}: {}\n", escaped(manifest)?, Vec::from_iter(reads.iter().map(String::as_str)).join(" "));
+        all.extend(reads);
+    }
+    // With an empty rule for each, Make bakes again when one has gone, where it would otherwise stop.
+    for read in all {
+        text += &format!("{read}:\n");
+    }
+    Ok(text)
+}
+
+/// Whether it holds rules for manifests, an empty rule for each file that they name, and nothing else.
+/// Ninja allows no comment that could say so.
+pub(crate) fn is_own(text: &str) -> bool {
+    let text = text.replace("\\ ", "\0");
+    let mut named = BTreeSet::new();
+    let mut empty_rules = BTreeSet::new();
+    for line in text.lines() {
+        match (line.split_once(": "), line.strip_suffix(':')) {
+            (Some((target, reads)), _)
+                if store::is_manifest(target.as_ref()) || target.ends_with(store::exports::SUFFIX) =>
+            {
+                named.extend(reads.split(' '))
+            }
+            (None, Some(target)) => _ = empty_rules.insert(target),
+            _ => return false,
+        }
+    }
+    named == empty_rules
+}

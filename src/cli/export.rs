@@ -1,0 +1,120 @@
+use std::path::{Path, PathBuf};
+
+use lodscope_base::error::{FileError, require_range};
+use lodscope_base::files;
+use lodscope_base::human::count;
+use lodscope_reduce::simplify::Quality;
+use lodscope_scene::export::SceneTarget;
+use lodscope_scene::{self as scene};
+use lodscope_store::export::{Exported, LOD_BIAS, Options, export, export_scripts};
+use serde_json::json;
+
+use super::output::{CommandError, CommandOutput, CommandResult, Exit, OutputFlags, task, warn};
+use super::scenes::read_scene;
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Manifests that have been baked, the meshes beside them, folders of them, or a *.scene.json
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
+    /// The engine, or a format. 3D Tiles are for a scene
+    #[arg(long, ignore_case = true)]
+    target: SceneTarget,
+    /// The folder to write to
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Also write a coarser mesh for each level, to cast its shadow
+    #[arg(long)]
+    shadow_meshes: bool,
+    /// Also write a few triangles that lie inside it, for occlusion culling
+    #[arg(long)]
+    occluder: bool,
+    /// Write each level's colour to its vertices, to see the switches in the engine
+    #[arg(long, alias = "level-colours")]
+    level_colors: bool,
+    /// The LOD bias of the Unity project's quality settings
+    #[arg(long, value_name = "BIAS", default_value_t = 1.0)]
+    lod_bias: f64,
+    /// The lowest quality that is accepted
+    #[arg(long, default_value = "final", ignore_case = true)]
+    quality: Quality,
+    /// Replace files in the way that this export did not write
+    #[arg(long)]
+    overwrite: bool,
+    #[command(flatten)]
+    pub(super) style: OutputFlags,
+}
+
+fn export_one(path: &Path, out: &Path, target: SceneTarget, options: Options) -> Result<Exported, CommandError> {
+    Ok(match target {
+        _ if scene::is_scene(path) => scene::export::export(read_scene(path)?, path, target, out, options, &task())?,
+        SceneTarget::Engine(_) => export(path, out, options, &task())?,
+        SceneTarget::Tiles => {
+            Err(FileError::new(path, "only a scene is exported as tiles: use `lodscope tiles` for a mesh"))?
+        }
+    })
+}
+
+pub(super) fn run(arguments: &Arguments) -> CommandResult {
+    let &Arguments { ref inputs, ref out, target, shadow_meshes, occluder, level_colors, lod_bias, overwrite, .. } =
+        arguments;
+    require_range("--lod-bias", lod_bias, LOD_BIAS)?;
+    let engine = if let SceneTarget::Engine(engine) = target { engine } else { Default::default() };
+    let least_quality = arguments.quality;
+    let options =
+        Options { engine, shadow_meshes, occluder, level_colors, lod_bias, least_quality, overwrite, is_nested: false };
+    let describe = |path: &Path, Exported { record, written, warnings }: Exported| {
+        warn(path, &warnings);
+        let lines: String = written.iter().map(|file| format!("  {file}\n")).collect();
+        let text = format!("{}{}\n{lines}", record.display(), if written.is_empty() { " (unchanged)" } else { "" });
+        (text, json!({ "record": record.to_string_lossy(), "written": written, "warnings": warnings }))
+    };
+    if let [path] = &inputs[..]
+        && !path.is_dir()
+    {
+        let (text, json) = describe(path, export_one(path, out, target, options)?);
+        return Ok(CommandOutput { text, json, exit: Exit::Done });
+    }
+
+    // Each chain with its subfolder, which it keeps.
+    let mut chains = indexmap::IndexMap::new();
+    for input in inputs {
+        let found =
+            if input.is_dir() { lodscope_store::manifests_below(input, usize::MAX) } else { vec![input.clone()] };
+        if found.is_empty() {
+            return Err(FileError::new(input, "the folder holds no manifest: bake it first").into());
+        }
+        for path in found {
+            let below = files::folder_of(&path).strip_prefix(input).unwrap_or(Path::new("")).to_owned();
+            chains.entry(files::named(&path)).or_insert((path, below, input));
+        }
+    }
+    if let Some((.., folder)) = chains.values().find(|own| own.1 != Path::new("")) {
+        export_scripts(folder, out, options, &task())?;
+    }
+    let one = |(path, below, _): &(PathBuf, PathBuf, _)| {
+        export_one(path, &out.join(below), target, Options { is_nested: below != Path::new(""), ..options })
+    };
+    let (mut text, mut exports, mut errors, mut exit) = (String::new(), Vec::new(), Vec::new(), Exit::Done);
+    for chain in chains.values() {
+        match one(chain) {
+            Ok(exported) => {
+                let (lines, entry) = describe(&chain.0, exported);
+                text += &lines;
+                exports.push(entry);
+            }
+            Err(error) => {
+                exit = exit.max(error.report());
+                errors.push(error.to_string());
+            }
+        }
+    }
+    let fresh = exports.iter().filter(|own| own["written"] == json!([])).count();
+    text += &format!(
+        "{} exported, {} up to date, {} failed.\n",
+        count(exports.len() - fresh),
+        count(fresh),
+        count(errors.len())
+    );
+    Ok(CommandOutput { text, json: json!({ "exports": exports, "errors": errors }), exit })
+}

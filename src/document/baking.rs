@@ -1,0 +1,268 @@
+//! Keeps a chain in step with its settings, in the background: Preview's shapes, then their errors, then Final.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, channel};
+use std::time::{Duration, Instant};
+
+use lodscope_bake::settings::BakeSettings;
+use lodscope_bake::{BakeError, Chain, Level, Source};
+use lodscope_base::cancel::Progress;
+use lodscope_base::jobs;
+use lodscope_base::jobs::{Job, Wake};
+use lodscope_formats::{LevelFormat, Links};
+use lodscope_reduce::simplify::Quality;
+
+use super::DrawableLevel;
+
+/// A larger mesh gets Final only when that is asked for, since it takes minutes and twice Preview's memory.
+const MOST_FINALIZED_UNASKED: usize = 2_000_000;
+/// The first levels do not wait longer than this for the last, which may have textures to bake.
+const PATIENCE_WHILE_DRAGGING: Duration = Duration::from_millis(400);
+
+/// A chain that is ready to draw.
+#[derive(Clone)]
+pub struct DrawableChain {
+    /// None before the first bake, and for the levels of one that was cut short.
+    pub settings: Option<BakeSettings>,
+    pub chain: Chain,
+    /// One for each level, the source first.
+    pub drawn: Vec<DrawableLevel>,
+    /// How many of the first levels are from a newer bake, which is still at work on the rest.
+    pub early: usize,
+    /// For each level after the source, once they are all measured.
+    pub footprints: Vec<Footprint>,
+}
+
+/// What a level takes besides its geometry.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Footprint {
+    /// Of its own textures on the GPU.
+    pub texture_bytes: usize,
+    /// Of its file and those of its own textures.
+    pub file_bytes: usize,
+}
+
+impl Footprint {
+    fn of(level: &Level, source: &Source, format: LevelFormat) -> Self {
+        let images = &level.asset.scene().images;
+        let links = Links { images: images.iter().map(|image| Some(image.name())).collect(), ..Links::default() };
+        let own_images = level.asset.images_besides(Some(source.asset())).map(|bytes| bytes.len());
+        let file_bytes = format.write(&level.asset, &links).map_or(0, |bytes| bytes.len()) + own_images.sum::<usize>();
+        Self { texture_bytes: level.texture_bytes(source.asset()), file_bytes }
+    }
+}
+
+impl DrawableChain {
+    pub fn source_only(source: &Source) -> Self {
+        Self {
+            settings: None,
+            chain: Chain::empty(),
+            drawn: vec![DrawableLevel::source(source)],
+            early: 0,
+            footprints: Vec::new(),
+        }
+    }
+
+    /// A level that has not changed keeps its flat form, and so its place on the GPU.
+    pub(super) fn followed_by(&self, source: &Source, settings: BakeSettings, chain: Chain) -> Self {
+        let draw = |level: &Arc<Level>| match self.chain.levels().position(|old| Arc::ptr_eq(old, level)) {
+            Some(index) => self.drawn[index + 1].clone(),
+            None => DrawableLevel::level(source, level),
+        };
+        let drawn = [self.drawn[0].clone()].into_iter().chain(chain.levels().map(draw)).collect();
+        let measured = chain.entries.iter().filter(|_| chain.is_measured());
+        let footprints =
+            measured.map(|entry| Footprint::of(&entry.level, source, settings.format(entry.request))).collect();
+        Self { settings: Some(settings), chain, drawn, early: 0, footprints }
+    }
+
+    /// With the first levels of a newer bake in the places of its own.
+    fn begun_with(&self, newer: &Self) -> Self {
+        let early = newer.chain.entries.len();
+        let mut mixed = self.clone();
+        mixed.chain.entries.splice(..early.min(self.chain.entries.len()), newer.chain.entries.iter().cloned());
+        mixed.drawn.splice(..newer.drawn.len().min(self.drawn.len()), newer.drawn.iter().cloned());
+        Self { early, footprints: Vec::new(), ..mixed }
+    }
+
+    /// What is still to be done for these settings.
+    fn next_stage(&self, wanted: &BakeSettings) -> Option<BakeStage> {
+        match self.chain.quality {
+            _ if self.settings.as_ref() != Some(wanted) => Some(BakeStage::Simplify),
+            _ if !self.chain.is_measured() => Some(BakeStage::Measure),
+            Quality::Preview => Some(BakeStage::Finalize),
+            Quality::Final => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum BakeStage {
+    Simplify,
+    Measure,
+    Finalize,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum BakeState {
+    /// Nothing runs. Final may be waiting for a slider to rest.
+    Idle,
+    Working(Progress),
+    /// By the user or by a fault. It starts again at the next change.
+    Stopped,
+    /// Final is all that is left, and the mesh is too large to start that unasked.
+    Waiting,
+}
+
+/// What else is going on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Activity {
+    None,
+    Dragging,
+    /// The save makes Final itself, and leaves its levels in the cache.
+    Saving,
+}
+
+pub struct Baking {
+    /// The newest levels, which may not have been measured yet.
+    latest: DrawableChain,
+    /// The newest levels that have been.
+    measured: DrawableChain,
+    running: Option<RunningBake>,
+    stopped_at: Option<BakeSettings>,
+    is_waiting: bool,
+    /// For the present settings.
+    is_final_asked_for: bool,
+}
+
+struct RunningBake {
+    settings: BakeSettings,
+    stage: BakeStage,
+    job: Job<Result<DrawableChain, BakeError>>,
+    /// The levels that it has so far.
+    beginnings: Receiver<DrawableChain>,
+    mixed: Option<DrawableChain>,
+    started: Instant,
+}
+
+impl Baking {
+    pub fn new(source_only: DrawableChain) -> Self {
+        Self {
+            latest: source_only.clone(),
+            measured: source_only,
+            running: None,
+            stopped_at: None,
+            is_waiting: false,
+            is_final_asked_for: false,
+        }
+    }
+
+    /// What to show.
+    pub fn latest(&self) -> &DrawableChain {
+        self.running.as_ref().and_then(|running| running.mixed.as_ref()).unwrap_or(&self.latest)
+    }
+
+    pub fn measured(&self) -> &DrawableChain {
+        &self.measured
+    }
+
+    pub fn state(&self) -> BakeState {
+        match (&self.running, &self.stopped_at) {
+            (Some(running), _) => BakeState::Working(running.job.progress()),
+            (None, Some(_)) => BakeState::Stopped,
+            (None, None) if self.is_waiting => BakeState::Waiting,
+            (None, None) => BakeState::Idle,
+        }
+    }
+
+    pub fn stop(&mut self, wanted: &BakeSettings) {
+        self.running = None;
+        self.stopped_at = Some(wanted.clone());
+    }
+
+    pub fn resume(&mut self) {
+        self.stopped_at = None;
+        self.is_final_asked_for = true;
+    }
+
+    /// Takes in what has been finished, and starts what is due. An error is a message for the user.
+    pub fn update(
+        &mut self,
+        source: &Arc<Source>,
+        wanted: &BakeSettings,
+        activity: Activity,
+        wake: &Wake,
+    ) -> Result<(), String> {
+        if let Some(outcome) = self.running.as_ref().and_then(|running| running.job.poll()) {
+            self.running = None;
+            let outcome = jobs::or_message(outcome);
+            self.latest = outcome.inspect_err(|_| self.stop(wanted))?;
+        }
+        if let Some(running) = &mut self.running
+            && let Some(beginning) = running.beginnings.try_iter().last()
+        {
+            running.mixed = Some(self.latest.begun_with(&beginning));
+        }
+        if self.latest.chain.is_measured() {
+            self.measured.clone_from(&self.latest);
+        }
+        self.stopped_at.take_if(|stopped| stopped != wanted);
+        let cancelled = self.running.take_if(|running| match (running.stage, activity) {
+            // If every move of a slider cancelled this, nothing would be seen until it came to rest.
+            (BakeStage::Simplify, Activity::Dragging) => {
+                running.settings != *wanted
+                    && running.mixed.is_some()
+                    && running.started.elapsed() > PATIENCE_WHILE_DRAGGING
+            }
+            (BakeStage::Finalize, Activity::Saving) => true,
+            _ => running.settings != *wanted,
+        });
+        if let Some(mixed) = cancelled.and_then(|running| running.mixed).filter(|_| activity == Activity::Dragging) {
+            self.latest = DrawableChain { settings: None, ..mixed };
+        }
+
+        let next = self.latest.next_stage(wanted);
+        self.is_final_asked_for =
+            activity == Activity::Saving || (self.is_final_asked_for && next != Some(BakeStage::Simplify));
+        self.is_waiting = next == Some(BakeStage::Finalize)
+            && source.counts.triangles > MOST_FINALIZED_UNASKED
+            && !self.is_final_asked_for;
+        let is_due = |stage: &BakeStage| {
+            self.running.is_none()
+                && !self.is_waiting
+                && self.stopped_at.is_none()
+                && (*stage != BakeStage::Finalize || activity == Activity::None)
+        };
+        let Some(stage) = next.filter(is_due) else { return Ok(()) };
+        let source = source.clone();
+        let settings = wanted.clone();
+        let latest = self.latest.clone();
+        let (sender, beginnings) = channel();
+        let wake_early = wake.clone();
+        let job = Job::spawn(wake, move |task| {
+            let mut known = latest.clone();
+            let show_early = |chain| {
+                let beginning = known.followed_by(&source, settings.clone(), chain);
+                known = latest.begun_with(&beginning);
+                if sender.send(beginning).is_ok() {
+                    wake_early();
+                }
+            };
+            let chain = match stage {
+                BakeStage::Simplify => lodscope_bake::preview(&source, &settings, task, show_early)?,
+                BakeStage::Measure => lodscope_bake::measure(&source, latest.chain.clone(), task)?,
+                BakeStage::Finalize => lodscope_bake::bake(&source, &settings, Quality::Final, task)?,
+            };
+            Ok(known.followed_by(&source, settings, chain))
+        });
+        self.running = Some(RunningBake {
+            settings: wanted.clone(),
+            stage,
+            job,
+            beginnings,
+            mixed: None,
+            started: Instant::now(),
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! The work of writing the open asset for an engine or a viewer. Each gives a sentence on what was done, and is None
+//! for a sample that has no place on disk.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use lodscope_base::cancel::Task;
+use lodscope_base::files;
+use lodscope_reduce::hierarchy::{Hierarchy, HierarchyKind};
+use lodscope_store as store;
+use lodscope_store::export::{CLUSTERS_SUFFIX, Options, TILESET};
+use lodscope_store::{SaveError, export};
+
+use super::Document;
+
+type MessageResult = Result<String, SaveError>;
+
+/// `out` is from the manifest's folder.
+pub(crate) fn chain(
+    document: &Document,
+    out: PathBuf,
+    options: Options,
+) -> Option<impl FnOnce(&Task) -> MessageResult + Send + use<>> {
+    let manifest = document.manifest_path()?.to_owned();
+    Some(move |task: &Task| {
+        let done = export::export(&manifest, &files::folder_of(&manifest).join(out), options, task)?;
+        Ok(format!("Exported to {}. {}", files::folder_of(&done.record).display(), done.warnings.join(" ")))
+    })
+}
+
+/// Tiles go to a folder below `export` beside the manifest, and clusters to a file beside it.
+pub(crate) fn pieces(
+    document: &Document,
+    hierarchy: Arc<Hierarchy>,
+) -> Option<impl FnOnce(&Task) -> MessageResult + Send + use<>> {
+    let manifest = document.manifest_path()?.to_owned();
+    let source = document.source.clone();
+    let tuning = document.tuning().clone();
+    Some(move |task: &Task| {
+        let pieces = (&*hierarchy, &source.import);
+        let folder = files::folder_of(&manifest);
+        let stem = store::stem(&manifest);
+        let path = match hierarchy.kind {
+            HierarchyKind::Tiles(_) => {
+                let out = folder.join("export").join(stem + "_tiles");
+                export::write_tiles(pieces, &tuning, tuning.selection.pixel_error, &out, false, task)
+                    .map(|_| out.join(TILESET))?
+            }
+            HierarchyKind::Clusters => {
+                let path = folder.join(stem + CLUSTERS_SUFFIX);
+                export::write_clusters(pieces, &path, false, task).map(|()| path)?
+            }
+        };
+        Ok(format!("Wrote {}. {}", path.display(), hierarchy.warnings.join(" ")))
+    })
+}

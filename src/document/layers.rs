@@ -1,0 +1,181 @@
+//! A level ready to draw, and what can be drawn on it. Making a layer is slow: for a worker.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use glam::DVec3;
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_asset::{Asset, LocalPose, without_level};
+use lodscope_bake::{Level, Source};
+use lodscope_base::cancel::{Task, once};
+use lodscope_measure::{Occluders, Renderable};
+use lodscope_reduce::occluder::{NoOccluder, Occluder};
+use lodscope_reduce::simplify::Mask;
+
+use crate::overlay;
+use crate::overlay::{EdgeKind, HiddenFaces, MarkedEdges};
+
+#[derive(Clone)]
+pub struct DrawableLevel {
+    /// In the rest pose, about the centre of the source's bounds.
+    pub draw_mesh: Arc<DrawMesh>,
+    pub materials: Arc<MaterialSet>,
+    /// None for the source.
+    pub level: Option<Arc<Level>>,
+    edges: Arc<OnceLock<MarkedEdges>>,
+    heat: Arc<OnceLock<Arc<DrawMesh>>>,
+    occluder: Arc<Mutex<Option<LastOccluder>>>,
+}
+
+/// With the axis that was up.
+type LastOccluder = (DVec3, Arc<DrawnOccluder>);
+
+pub(crate) type DrawnOccluder = Result<(Arc<DrawMesh>, Occluder), NoOccluder>;
+
+/// Being the same level is being equal.
+impl PartialEq for DrawableLevel {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.draw_mesh, &other.draw_mesh)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum PoseChoice {
+    #[default]
+    Rest,
+    Animation {
+        index: usize,
+        time_s: f32,
+    },
+    Morph {
+        target: usize,
+        weight: f32,
+    },
+}
+
+/// The layers to make.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct LayerRequest {
+    pub pose_choice: PoseChoice,
+    /// It is of the rest pose, as are `held` and `hidden`.
+    pub heat: bool,
+    pub held: bool,
+    /// With what is to hide the source's faces. A level has its own occluders.
+    pub hidden: Option<Occluders>,
+    /// With the axis that is up.
+    pub occluder: Option<DVec3>,
+    pub edges: Vec<EdgeKind>,
+    /// A node to pick out, by its label. An artist's level has nodes of its own.
+    pub picked: Option<String>,
+    pub mask: Option<Mask>,
+}
+
+pub struct Layers {
+    pub posed: Arc<DrawMesh>,
+    /// None for the source, and until a level has been measured.
+    pub heat: Option<Arc<DrawMesh>>,
+    pub hidden: Option<HiddenFaces>,
+    /// Only the source has the first. The second is see-through, to show it.
+    pub occluder: Option<Arc<DrawnOccluder>>,
+    pub ghost: Option<Arc<DrawMesh>>,
+    /// The vertices that kept it above its target.
+    pub held: Option<Arc<DrawMesh>>,
+    pub edges: Vec<(EdgeKind, Arc<DrawMesh>)>,
+    pub picked: Option<Arc<DrawMesh>>,
+    pub protected: Option<Arc<DrawMesh>>,
+}
+
+impl DrawableLevel {
+    pub fn source(source: &Source) -> Self {
+        Self {
+            draw_mesh: source.draw_mesh.clone(),
+            materials: source.materials.clone(),
+            level: None,
+            edges: Arc::default(),
+            heat: Arc::default(),
+            occluder: Arc::default(),
+        }
+    }
+
+    pub fn level(source: &Source, level: &Arc<Level>) -> Self {
+        level.materials.decode_all();
+        let draw_mesh = level.draw_mesh(source.bounds.center);
+        Self { draw_mesh, materials: level.materials.clone(), level: Some(level.clone()), ..Self::source(source) }
+    }
+
+    pub fn subject(&self) -> Renderable<'_> {
+        Renderable { draw_mesh: &self.draw_mesh, materials: &self.materials }
+    }
+
+    pub fn visible_error(&self) -> Option<f64> {
+        Some(self.level.as_ref()?.measured()?.visible_error)
+    }
+
+    pub fn known_occluder(&self) -> Option<Arc<DrawnOccluder>> {
+        Some(self.occluder.lock().ok()?.as_ref()?.1.clone())
+    }
+
+    fn occluder(&self, source: &Source, up: DVec3, task: &Task) -> Option<Arc<DrawnOccluder>> {
+        if self.occluder.lock().ok()?.as_ref().is_none_or(|known| known.0 != up) {
+            let drawn = |own: Occluder| (Arc::new(overlay::both_sides(&own.triangles, source.bounds.center)), own);
+            let made = Arc::new(Occluder::new(source.asset(), up, task).ok()?.map(drawn));
+            *self.occluder.lock().ok()? = Some((up, made));
+        }
+        self.known_occluder()
+    }
+
+    /// `source` is the one that it was made from.
+    pub fn layers(&self, source: &Source, wanted: &LayerRequest, task: &Task) -> Layers {
+        let origin = source.bounds.center;
+        let own = source.asset();
+        let asset: &Asset = self.level.as_ref().map_or(own, |level| &level.asset);
+        let local_pose = match wanted.pose_choice {
+            PoseChoice::Rest => None,
+            PoseChoice::Animation { index, time_s } => {
+                own.scene().animations.get(index).map(|animation| LocalPose::animated(own, animation, time_s))
+            }
+            PoseChoice::Morph { target, weight } => Some(LocalPose::rest(own).with_morph(target, weight)),
+        };
+        let pose = local_pose.map(|local_pose| local_pose.pose(own, asset));
+        let posed =
+            pose.as_ref().map_or_else(|| self.draw_mesh.clone(), |pose| Arc::new(DrawMesh::new(asset, pose, origin)));
+        let pose = pose.as_ref().unwrap_or(asset.rest_pose());
+
+        let heat = |level: &Arc<Level>| {
+            let worst = self.visible_error()?;
+            let seen = source.visibility(&level.occluders, task).ok()?;
+            let make = || Arc::new(overlay::heat_map(&source.bvh, &seen, &level.bvh(), worst, origin));
+            Some(once(&self.heat, make).clone())
+        };
+        let hidden = |occluders: &Occluders| {
+            Some(match &self.level {
+                None => {
+                    HiddenFaces::new(source.bvh.surface(), &*source.visibility(occluders, task).ok()?, true, origin)
+                }
+                Some(level) => {
+                    HiddenFaces::new(level.bvh().surface(), &source.visibility_of(level, task).ok()?, false, origin)
+                }
+            })
+        };
+        let missed = self.level.as_ref().filter(|level| wanted.held && level.missed().is_some());
+        let lines =
+            |&kind| (kind, Arc::new(once(&self.edges, || MarkedEdges::new(asset)).lines(kind, asset, pose, origin)));
+        let picked = |label: &String| {
+            let is_named = |&node: &usize| without_level(asset.label(node)) == without_level(label);
+            let below = asset.below(&(0..asset.hierarchy().len()).filter(is_named).collect::<Vec<_>>());
+            Arc::new(DrawMesh::of_nodes(asset, pose, origin, |node| below[node]))
+        };
+        Layers {
+            posed,
+            heat: self.level.as_ref().filter(|_| wanted.heat).and_then(heat),
+            hidden: wanted.hidden.as_ref().and_then(hidden),
+            occluder: wanted.occluder.filter(|_| self.level.is_none()).and_then(|up| self.occluder(source, up, task)),
+            ghost: wanted.occluder.map(|_| Arc::new(overlay::ghost(&self.draw_mesh))),
+            held: missed
+                .and_then(|level| level.reduction())
+                .map(|reduction| Arc::new(overlay::dots(&reduction.held_at, origin))),
+            edges: wanted.edges.iter().map(lines).collect(),
+            picked: wanted.picked.as_ref().map(picked),
+            protected: wanted.mask.as_ref().map(|mask| Arc::new(overlay::protected(asset, pose, origin, mask))),
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! The open asset, with its settings, undo and background work. Knows nothing of the interface.
+
+mod baking;
+mod exporting;
+pub mod field;
+mod history;
+mod layers;
+mod library;
+mod notice;
+mod opening;
+pub mod overlay;
+mod pieces;
+mod recovery;
+mod saved_state;
+mod saving;
+mod scene;
+mod session;
+mod watch;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use baking::{Activity, BakeState, Baking, DrawableChain, Footprint};
+pub use history::History;
+pub use layers::{DrawableLevel, LayerRequest, Layers, PoseChoice};
+pub use library::Library;
+use lodscope_bake::Source;
+use lodscope_bake::settings::{BakeSettings, Limit, SelectionSettings, Tuning};
+use lodscope_base::files;
+use lodscope_measure::select::{Selector, Switch};
+use lodscope_store::{Fault, FaultKind};
+pub use notice::{Notice, Severity};
+pub use opening::{OpenRequest, SceneRequest};
+pub use pieces::{Curve, Cut, HierarchyBuild, PieceColoring, Pieces};
+use saved_state::SavedState;
+pub use saving::SaveRequest;
+pub use scene::SceneDocument;
+pub use session::{Event, Session};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SaveState {
+    /// There is no manifest yet, and nothing has been tuned.
+    Untouched,
+    Edited,
+    /// The settings are saved, but the level files do not match them or the source.
+    Stale,
+    Saved,
+}
+
+pub struct Document {
+    pub source: Arc<Source>,
+    /// The settings that this mesh has before any tuning.
+    pub defaults: Tuning,
+    pub history: History<Tuning>,
+    pub baking: Baking,
+    /// The preset files that are on offer for it.
+    pub presets: Vec<PathBuf>,
+    /// It is the objects of one of a scene's groups, with that group's proxy as its level.
+    pub is_of_group: bool,
+    /// None for a sample, until it is saved somewhere.
+    saved_state: Option<SavedState>,
+    sample: Option<lodscope_scene::samples::Sample>,
+    /// Of its files, as they were read.
+    stamps: files::Stamps,
+}
+
+/// A bake that is kept to compare later ones with.
+#[derive(Clone)]
+pub struct Pinned {
+    pub source: Arc<Source>,
+    pub baked: DrawableChain,
+    pub tuning: Tuning,
+}
+
+impl Pinned {
+    /// On the screen that the document is judged on now.
+    pub fn selector(&self, document: &Document) -> Option<Selector> {
+        let screen = &document.tuning().selection;
+        let own = self.tuning.selection.clone();
+        let selection = SelectionSettings { fov_y_deg: screen.fov_y_deg, resolution: screen.resolution, ..own };
+        self.baked.chain.selector(&selection, None, self.source.bounds.radius)
+    }
+}
+
+impl Document {
+    pub fn name(&self) -> String {
+        let file = files::name(&self.source.import.path);
+        let node = &self.source.import.node;
+        node.as_ref().map_or_else(|| file.to_string(), |node| format!("{node} in {file}"))
+    }
+
+    pub fn tuning(&self) -> &Tuning {
+        self.history.present()
+    }
+
+    /// How many pixels across the asset is at a switch.
+    pub fn size_on_screen(&self, switch: Switch) -> String {
+        let size_px = switch.screen_coverage * f64::from(self.tuning().selection.resolution[1]);
+        if switch.refine_distance > 0.0 { lodscope_base::human::pixels(size_px) } else { "any size".to_owned() }
+    }
+
+    /// A length in the asset's units, as people write it.
+    pub fn length(&self, units: f64) -> String {
+        self.tuning().units.length(units)
+    }
+
+    /// Width, height and depth when it stands upright, in the asset's units.
+    pub fn size(&self) -> glam::DVec3 {
+        self.tuning().units.size(self.source.aabb)
+    }
+
+    pub fn manifest_path(&self) -> Option<&Path> {
+        self.saved_state.as_ref().map(|saved_state| saved_state.manifest_path.as_path())
+    }
+
+    pub fn save_state(&self) -> SaveState {
+        let Some((saved_state, stored)) =
+            self.saved_state.as_ref().and_then(|saved_state| Some((saved_state, saved_state.stored.as_ref()?)))
+        else {
+            return if *self.tuning() == self.defaults { SaveState::Untouched } else { SaveState::Edited };
+        };
+        let is_as_saved = stored.tuning() == Tuning { edited_limits: None, ..self.tuning().clone() }
+            && stored.manifest.limits == self.limits();
+        if saved_state.is_manifest_lost || !is_as_saved {
+            SaveState::Edited
+        } else if saved_state.faults.iter().all(|fault| fault.kind == FaultKind::OverLimit) {
+            SaveState::Saved
+        } else {
+            SaveState::Stale
+        }
+    }
+
+    pub fn limits(&self) -> &[Limit] {
+        let saved = || Some(&self.saved_state.as_ref()?.stored.as_ref()?.manifest.limits);
+        self.tuning().edited_limits.as_ref().or_else(saved).map_or(&[], Vec::as_slice)
+    }
+
+    /// What `lodscope check` says of the saved chain.
+    pub fn faults(&self) -> &[Fault] {
+        self.saved_state.as_ref().map_or(&[], |saved_state| &saved_state.faults)
+    }
+
+    /// The selection rule for a chain of this document, once that is measured.
+    pub fn selector(&self, baked: &DrawableChain) -> Option<Selector> {
+        baked.chain.selector(&self.tuning().selection, None, self.source.bounds.radius)
+    }
+
+    /// None while the levels on screen are not measured, or not those of the settings.
+    pub fn pin(&self) -> Option<Pinned> {
+        let baked = Some(self.baking.measured()).filter(|baked| !self.is_out_of_date(baked))?;
+        Some(Pinned { source: self.source.clone(), baked: baked.clone(), tuning: self.tuning().clone() })
+    }
+
+    /// Whether a chain was made with other settings than the present ones.
+    pub fn is_out_of_date(&self, baked: &DrawableChain) -> bool {
+        baked.settings.as_ref() != Some(&self.bake_settings())
+    }
+
+    pub(crate) fn bake_settings(&self) -> BakeSettings {
+        self.tuning().bake_settings(self.source.bounds.radius)
+    }
+
+    /// With no place on disk.
+    pub(crate) fn new(source: Source, defaults: Tuning, tuning: Tuning) -> Self {
+        let baking = Baking::new(DrawableChain::source_only(&source));
+        Self {
+            source: Arc::new(source),
+            defaults,
+            history: History::new(tuning),
+            baking,
+            presets: Default::default(),
+            is_of_group: false,
+            saved_state: Default::default(),
+            stamps: Default::default(),
+            sample: Default::default(),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Where an open chain lives on disk, and what is there.
+
+use std::path::PathBuf;
+
+use lodscope_base::files;
+use lodscope_reduce::simplify::Quality;
+use lodscope_store::{Fault, FaultKind, Stored, batch};
+
+#[derive(Debug, Clone)]
+pub(crate) struct SavedState {
+    pub manifest_path: PathBuf,
+    /// As last read or written. It may be another mesh's, which lends its settings.
+    pub stored: Option<Stored>,
+    /// What `lodscope check` says of the chain there.
+    pub faults: Vec<Fault>,
+    /// It has been deleted or damaged since, so the window has the only copy of its settings.
+    pub is_manifest_lost: bool,
+}
+
+impl SavedState {
+    /// Slow: for a worker.
+    pub(crate) fn new(manifest_path: PathBuf, stored: Option<Stored>) -> Self {
+        let mut saved_state = Self { manifest_path, stored, faults: Vec::new(), is_manifest_lost: false };
+        saved_state.faults = match saved_state.own_manifest() {
+            Some(own) => batch::check_saved(own, Quality::Final),
+            None => vec![Fault::never_baked()],
+        };
+        saved_state
+    }
+
+    fn own_manifest(&self) -> Option<&Stored> {
+        self.stored.as_ref().filter(|stored| stored.is_at(&self.manifest_path))
+    }
+
+    /// The manifest, if its levels are what a bake would give.
+    pub(super) fn fresh(&self) -> Option<&Stored> {
+        self.own_manifest().filter(|_| self.faults.iter().all(|fault| fault.kind == FaultKind::OverLimit))
+    }
+
+    /// Every place where a change could make it stale.
+    pub(crate) fn watched_files(&self) -> Vec<PathBuf> {
+        self.own_manifest().map_or_else(Vec::new, |own| [own.watched_files(), vec![own.path.clone()]].concat())
+    }
+
+    /// As the disk is now. A manifest with other settings is not taken up, so that a save asks before it replaces them.
+    /// Slow: for a worker.
+    pub(crate) fn looked_at_again(self) -> Self {
+        let path = self.manifest_path.clone();
+        let Some(known) = self.own_manifest() else { return self };
+        let (kind, message) = match Stored::read_if_present(&path) {
+            Ok(Some(found)) if found.manifest.tuning() == known.manifest.tuning() => {
+                return Self::new(path, Some(found));
+            }
+            Ok(Some(_)) => (FaultKind::SettingsChanged, "its settings have been changed on disk".to_owned()),
+            Ok(None) => (FaultKind::FileMissing, format!("{} is missing", files::name(&path))),
+            Err(error) => (FaultKind::Unreadable, format!("its manifest cannot be read: {}", error.cause)),
+        };
+        Self { faults: vec![Fault::new(kind, message)], is_manifest_lost: kind != FaultKind::SettingsChanged, ..self }
+    }
+}

@@ -1,0 +1,332 @@
+//! The open scene, with its undo, and its review kept in step with it in the background.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use lodscope_bake::settings::{SelectionSettings, Units};
+use lodscope_base::cancel::Task;
+use lodscope_base::error::{FileError, InFile};
+use lodscope_base::geometry::Sphere;
+use lodscope_base::jobs::{Derived, Shared, Wake};
+use lodscope_base::{files, human};
+use lodscope_scene::export::SceneTarget;
+use lodscope_scene::{
+    Chains, Grouping, LevelMesh, LevelStats, Objects, Prop, PropChain, Review, Scatter, Scene, Setup, World, hlod,
+    level_file,
+};
+use lodscope_store as store;
+use lodscope_store::{Conflict, SaveError};
+
+use super::{Document, DrawableLevel, History, SaveState};
+
+/// The chain that is open in Tune, where that is not the one on disk.
+#[derive(Clone, PartialEq)]
+struct UnsavedChain {
+    manifest_path: PathBuf,
+    selection: SelectionSettings,
+    units: Units,
+    bounds: Sphere,
+    levels: Vec<(LevelStats, DrawableLevel)>,
+}
+
+impl UnsavedChain {
+    fn of(document: &Document) -> Option<Self> {
+        let baked = document.baking.measured();
+        let tuning = document.tuning();
+        let manifest_path = document
+            .manifest_path()
+            .filter(|_| document.save_state() != SaveState::Saved && baked.settings.is_some())?
+            .to_owned();
+        let source = &document.source;
+        let coarser =
+            baked.chain.entries.iter().map(|entry| (entry.level.counts, entry.error().unwrap_or(0.0), entry.request));
+        let texture_bytes =
+            [0].into_iter().chain(baked.footprints.iter().map(|own| own.texture_bytes)).chain(std::iter::repeat(0));
+        let lods = [(source.counts, 0.0, 0)].into_iter().chain(coarser).zip(texture_bytes);
+        let lods = lods.map(|((counts, error, request), texture_bytes)| LevelStats {
+            triangles: counts.triangles,
+            draw_calls: counts.draw_calls,
+            error,
+            request,
+            texture_bytes,
+            is_picture: false,
+        });
+        Some(Self {
+            manifest_path,
+            selection: tuning.selection.clone(),
+            units: tuning.units.clone(),
+            bounds: document.source.bounds,
+            levels: lods.zip(baked.drawn.clone()).collect(),
+        })
+    }
+
+    fn in_place_of(&self, prop: &Prop) -> Prop {
+        let (lods, looks) = self
+            .levels
+            .iter()
+            .map(|(lod, drawn)| {
+                (*lod, LevelMesh { draw_mesh: drawn.draw_mesh.clone(), materials: drawn.materials.clone() })
+            })
+            .unzip();
+        let chain = PropChain::new(self.selection.clone(), self.units.clone(), self.bounds, lods, looks);
+        prop.with_chain(chain, vec!["it is shown as it is in Tune, where it is not saved".to_owned()])
+    }
+}
+
+/// All that says which objects there are, and how many times their files have been looked at.
+type ReviewKey = (Scene, Shared<World>, Option<UnsavedChain>);
+type WorldKey = (PathBuf, Objects, Vec<Scatter>, Vec<String>, Grouping, u64);
+
+pub struct SceneDocument {
+    pub path: PathBuf,
+    pub history: History<Scene>,
+    /// As last read or written, with the file's hash. None for a new scene.
+    saved: Option<(Scene, String)>,
+    looks_at_files: u64,
+    world: Derived<WorldKey, Result<Arc<World>, String>>,
+    reviews: Derived<ReviewKey, Result<Arc<Review>, String>>,
+    /// The newest that there has been.
+    review: Option<Arc<Review>>,
+    /// Why there is none of the scene as it is now.
+    fault: Option<String>,
+    is_current: bool,
+}
+
+/// A scene as it was written.
+pub(crate) struct SavedScene(PathBuf, Scene, String);
+
+impl SceneDocument {
+    fn new(path: PathBuf, scene: Scene, hash: Option<String>) -> Self {
+        let saved = hash.map(|hash| (scene.clone(), hash));
+        let history = History::new(scene);
+        Self {
+            path,
+            history,
+            saved,
+            looks_at_files: 0,
+            world: Derived::default(),
+            reviews: Derived::default(),
+            review: None,
+            fault: None,
+            is_current: false,
+        }
+    }
+
+    /// With what the user should know. Slow: for a worker.
+    pub(super) fn read(path: &Path) -> Result<(Self, Vec<String>), FileError> {
+        let bytes = files::read(path)?;
+        let (scene, warnings) = Scene::parse(&bytes).in_file(path)?;
+        let warnings = warnings.iter().map(|warning| format!("{}: {warning}", files::name(path))).collect();
+        Ok((Self::new(files::named(path), scene, Some(files::hash(&bytes))), warnings))
+    }
+
+    /// With a scatter of the asset that is open in Tune, if that has a place on disk.
+    pub(super) fn begin(path: &Path, tuned: Option<&Document>) -> Self {
+        let mut new = Self::new(files::named(path), Scene::default(), None);
+        let scatters = tuned.and_then(|document| new.scatter_of(document)).into_iter().collect();
+        new.history = History::new(Scene { scatters, ..Scene::default() });
+        new
+    }
+
+    /// Wide enough for every level to show.
+    pub(crate) fn scatter_of(&self, document: &Document) -> Option<Scatter> {
+        let last_switch =
+            document.selector(document.baking.measured()).and_then(|selector| selector.switches().last().copied());
+        let side =
+            last_switch.map_or(0.0, |switch| switch.coarsen_distance * 3.0).max(document.source.bounds.radius * 80.0);
+        let asset = self.reference_to(document.manifest_path()?);
+        let size = [human::rounded(side * document.tuning().units.metres_per_unit); 2];
+        Some(Scatter { asset, size, seed: self.scene().scatters.len() as u32 + 1, ..Scatter::default() })
+    }
+
+    /// How the scene names a file.
+    pub fn reference_to(&self, path: &Path) -> String {
+        files::relative(files::folder_of(&self.path), path)
+    }
+
+    pub fn scene(&self) -> &Scene {
+        self.history.present()
+    }
+
+    pub fn name(&self) -> String {
+        files::name(&self.path).into_owned()
+    }
+
+    pub(super) fn as_saved(&self) -> Option<&Scene> {
+        self.saved.as_ref().map(|saved| &saved.0)
+    }
+
+    pub fn is_edited(&self) -> bool {
+        self.as_saved() != Some(self.scene())
+    }
+
+    pub fn review(&self) -> Option<&Arc<Review>> {
+        self.review.as_ref()
+    }
+
+    pub fn fault(&self) -> Option<&str> {
+        self.fault.as_deref()
+    }
+
+    /// Whether the review or the fault is of the scene as it is now.
+    pub fn is_current(&self) -> bool {
+        self.is_current
+    }
+
+    /// The next update reads whatever has changed on disk.
+    pub(crate) fn look_again(&mut self) {
+        self.looks_at_files += 1;
+    }
+
+    /// Call once a frame while the review is on screen.
+    pub(crate) fn update(&mut self, tuned: Option<&Document>, wake: &Wake) {
+        let scene = self.history.present();
+        let path = &self.path;
+        let key = (
+            path.clone(),
+            scene.objects.clone(),
+            scene.scatters.clone(),
+            scene.layouts.clone(),
+            scene.hlod.clone(),
+            self.looks_at_files,
+        );
+        let read = || {
+            let scene = scene.clone();
+            let path = path.clone();
+            let known = self.review.as_ref().map(|review| review.setup.world.props.clone()).unwrap_or_default();
+            move |task: &Task| {
+                let world = scene
+                    .validate()
+                    .in_file(&path)
+                    .and_then(|()| World::read(&scene, &path, &Chains::default(), &known, task))
+                    .map_err(|error| error.to_string())?;
+                for chain in world.props.iter().flat_map(|prop| &prop.chain) {
+                    _ = chain.looks();
+                }
+                Ok(Arc::new(world))
+            }
+        };
+        self.is_current = false;
+        let Some((_, world)) = self.world.get(key.clone(), wake, read).filter(|ready| ready.0 == key) else { return };
+        let world = match world {
+            Ok(world) => world.clone(),
+            Err(fault) => return (self.fault, self.is_current) = (Some(fault.clone()), true),
+        };
+        let key = (scene.clone(), Shared(world), tuned.and_then(UnsavedChain::of));
+        let (scene, Shared(world), tuned) = key.clone();
+        let replay = move |task: &Task| {
+            let tuned = tuned.map(|tuned| (files::named(&tuned.manifest_path), tuned));
+            let shown = |prop: &Arc<Prop>| {
+                tuned
+                    .as_ref()
+                    .filter(|tuned| tuned.0 == prop.manifest_path)
+                    .map_or_else(|| prop.clone(), |tuned| tuned.1.in_place_of(prop).into())
+            };
+            let props = world.props.iter().map(shown).collect();
+            scene
+                .validate()
+                .and_then(|()| Review::new(Setup::new(scene, world, props).into(), task))
+                .map(Arc::new)
+                .map_err(|cause| cause.0)
+        };
+        if let Some((of, review)) = self.reviews.get(key.clone(), wake, || replay) {
+            self.review = review.clone().ok().or(self.review.take());
+            self.fault = review.clone().err();
+            self.is_current = *of == key;
+        }
+    }
+
+    /// The work of saving it as it is now. Without `overwrite`, only the file that it was read from is replaced, and only if that is as it was.
+    pub(super) fn save(
+        &self,
+        to: PathBuf,
+        overwrite: bool,
+    ) -> impl FnOnce(&Task) -> Result<SavedScene, SaveError> + Send + use<> {
+        let scene = self.scene().clone();
+        let from = self.path.clone();
+        let known = self.saved.clone();
+        move |task| {
+            let to = files::named(&to);
+            let scene = if to.parent() == from.parent() {
+                scene
+            } else {
+                scene.moved(files::folder_of(&from), files::folder_of(&to))
+            };
+            scene.validate().in_file(&to)?;
+            let found = to.exists().then(|| files::read(&to).map(|bytes| files::hash(&bytes))).transpose()?;
+            let known = known.filter(|known| to == from && Some(&known.1) == found.as_ref());
+            match known {
+                // A scene that says the same in another layout is left as it is.
+                Some((saved, hash)) if saved == scene => return Ok(SavedScene(to, scene, hash)),
+                None if found.is_some() && !overwrite => {
+                    let reason =
+                        if to == from { "it has been changed on disk" } else { "it holds another scene" }.to_owned();
+                    return Err(SaveError::InTheWay(vec![Conflict { path: to, reason }]));
+                }
+                _ => {}
+            }
+            let bytes = scene.to_json().into_bytes();
+            let hash = files::hash(&bytes);
+            Ok(store::write_whole(&to, bytes, task).map(|()| SavedScene(to, scene, hash))?)
+        }
+    }
+
+    /// The work of baking its stale assets, and then its groups.
+    pub(super) fn bake_groups(&self) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
+        let (scene, path) = (self.scene().clone(), self.path.clone());
+        move |task| {
+            let chains = &Chains::default();
+            let world = World::read(&scene, &path, chains, &[], task)?;
+            let stale = world.props.iter().filter(|prop| !prop.is_group && !prop.faults.is_empty());
+            level_file::bake_chains(
+                &Vec::from_iter(stale.map(|prop| prop.tuned_by(files::folder_of(&path)))),
+                task,
+                || {},
+            )?;
+            task.report(0.0, "Baking the groups");
+            let request =
+                hlod::Request { scene: &scene, path: &path, chains, shard: store::Shard::WHOLE, overwrite: false };
+            let baked = hlod::bake(&request, task, |_, _| {})?;
+            let count = baked.groups.iter().filter(|group| !group.was_up_to_date).count();
+            Ok(format!(
+                "Baked {count} of {}. {}",
+                human::counted(baked.groups.len(), "group", "groups"),
+                baked.warnings.join(" ")
+            ))
+        }
+    }
+
+    /// `out` is from the scene's folder.
+    pub(super) fn export(
+        &self,
+        out: PathBuf,
+        target: SceneTarget,
+        options: store::export::Options,
+    ) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
+        let (scene, path) = (self.scene().clone(), self.path.clone());
+        move |task| {
+            let done = lodscope_scene::export::export(
+                scene,
+                &path,
+                target,
+                &files::folder_of(&path).join(out),
+                options,
+                task,
+            )?;
+            Ok(format!(
+                "Exported to {}, with {}.",
+                files::folder_of(&done.record).display(),
+                human::counted(done.warnings.len(), "warning", "warnings")
+            ) + &done.warnings.first().map(|own| format!(" {own}")).unwrap_or_default())
+        }
+    }
+
+    pub(super) fn was_saved(&mut self, SavedScene(path, scene, hash): SavedScene) {
+        if path.parent() != self.path.parent() {
+            // The earlier steps name files from the old folder.
+            self.history = History::new(self.scene().moved(files::folder_of(&self.path), files::folder_of(&path)));
+        }
+        self.path = path;
+        self.saved = Some((scene, hash));
+    }
+}

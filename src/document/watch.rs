@@ -1,0 +1,106 @@
+//! Follows the disk: reads the mesh again when it is exported again, and notices when the saved chain goes stale.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use lodscope_bake::Provenance;
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::error::FileError;
+use lodscope_base::files::{Stamps, stamp};
+use lodscope_base::jobs::{Job, Panicked, Wake};
+use lodscope_formats as formats;
+use lodscope_formats::Fingerprint;
+
+use super::opening::{Loaded, load};
+use super::saved_state::SavedState;
+use super::{Baking, Document, DrawableChain};
+
+/// Looking works on network shares, where change notices do not, and it wakes no window.
+const INTERVAL: Duration = Duration::from_millis(400);
+
+pub(crate) struct DiskChange {
+    /// As they were before reading, so that a later write is not missed.
+    stamps: Stamps,
+    saved_state: Option<SavedState>,
+    /// None if the mesh is as it was, or is not there.
+    loaded: Result<Option<Loaded>, FileError>,
+}
+
+impl DiskChange {
+    /// Returns the new mesh's warnings, if there is one.
+    pub(crate) fn apply(self, document: &mut Document) -> Result<Option<Vec<String>>, FileError> {
+        document.stamps = self.stamps;
+        document.saved_state = self.saved_state;
+        let Some(Loaded { source, defaults, warnings }) = self.loaded? else { return Ok(None) };
+        document.baking = Baking::new(DrawableChain::source_only(&source));
+        document.source = source.into();
+        document.defaults = defaults;
+        Ok(Some(warnings))
+    }
+}
+
+pub(crate) struct Watch {
+    /// Those of the hand-made levels that it follows.
+    levels: Vec<PathBuf>,
+    job: Job<Result<DiskChange, Cancelled>>,
+}
+
+/// With the side files of those that have been read.
+fn hand_made(document: &Document) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = document.tuning().bake.hand_made_files().collect();
+    for level in document.baking.latest().chain.levels() {
+        if let Provenance::File { path, fingerprint, .. } = &level.made {
+            paths.extend(fingerprint.side_files.iter().map(|lookup| lookup.expected_path(path)));
+        }
+    }
+    paths
+}
+
+impl Watch {
+    pub(crate) fn new(document: &Document, wake: &Wake) -> Self {
+        let import = &document.source.import;
+        let mesh = import.path.clone();
+        let node = import.node.clone();
+        let fingerprint = import.fingerprint.clone();
+        let saved_state = document.saved_state.clone();
+        let earlier = document.stamps.clone();
+        let levels = hand_made(document);
+        let job = Job::spawn(wake, move |task: &Task| {
+            let mut inputs = vec![mesh.clone()];
+            inputs.extend(fingerprint.side_files.iter().map(|lookup| lookup.expected_path(&mesh)));
+            let watched =
+                [inputs.clone(), levels.clone(), saved_state.iter().flat_map(SavedState::watched_files).collect()]
+                    .concat();
+            let look = || watched.iter().map(|path| (path.clone(), stamp(path))).collect::<Stamps>();
+            let mut stamps = look();
+            let known: Stamps =
+                stamps.iter().map(|(path, now)| (path.clone(), *earlier.get(path).unwrap_or(now))).collect();
+            loop {
+                std::thread::sleep(INTERVAL);
+                task.check()?;
+                // An exporter takes its time.
+                let before = std::mem::replace(&mut stamps, look());
+                if stamps != known && stamps == before {
+                    break;
+                }
+            }
+            let has_changed = |path: &PathBuf| stamps[path] != known[path];
+            let is_new = |now: Fingerprint| now != fingerprint;
+            let needs_reading = levels.iter().any(has_changed)
+                || inputs.iter().any(has_changed)
+                    && Fingerprint::take(&mesh, &fingerprint.side_files).is_ok_and(is_new);
+            let read = || load(formats::read(&mesh)?.only(node.as_deref())?);
+            let loaded = (needs_reading && stamps[&mesh].is_some()).then(read).transpose();
+            Ok(DiskChange { saved_state: saved_state.map(SavedState::looked_at_again), stamps, loaded })
+        });
+        Self { levels: hand_made(document), job }
+    }
+
+    pub(crate) fn is_for(&self, document: &Document) -> bool {
+        self.levels == hand_made(document)
+    }
+
+    pub(crate) fn poll(&self) -> Option<Result<DiskChange, Panicked>> {
+        self.job.poll()?.map(Result::ok).transpose()
+    }
+}

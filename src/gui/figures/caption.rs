@@ -1,0 +1,61 @@
+//! The figures of a level, below its view.
+
+use eframe::egui::{Label, Response, RichText, TextStyle, TextWrapMode, Ui, WidgetText};
+use lodscope_asset::Counts;
+use lodscope_bake::settings::Origin;
+use lodscope_base::human::counted;
+use lodscope_document::{BakeState, Document};
+use lodscope_measure::select::Switch;
+
+use super::Figures;
+use crate::theme::colors;
+use crate::widgets::level_chip;
+
+fn explain(document: &Document, switch: Switch) -> String {
+    format!(
+        "Shown from {}, where the asset is {} across on screen. With hysteresis, an object \
+         that moves away switches at {}.",
+        document.length(switch.refine_distance),
+        document.size_on_screen(switch),
+        document.length(switch.coarsen_distance)
+    )
+}
+
+fn pending(document: &Document) -> &'static str {
+    if document.baking.state() == BakeState::Stopped { "Not measured" } else { "Measuring…" }
+}
+
+/// The `short` text, where the `long` one does not fit.
+fn line(ui: &mut Ui, style: impl Fn(RichText) -> RichText, long: String, short: String) -> Response {
+    let galley =
+        WidgetText::from(style(long.as_str().into())).into_galley(ui, Some(TextWrapMode::Extend), 0.0, TextStyle::Body);
+    let text = if galley.size().x <= ui.available_width() { long } else { short };
+    ui.add(Label::new(style(text.into())).truncate())
+}
+
+pub(crate) fn caption(ui: &mut Ui, document: &Document, level: usize, figures: &Figures) {
+    let Counts { triangles, draw_calls, .. } = figures.counts;
+    ui.spacing_mut().item_spacing.y = 1.0;
+    ui.spacing_mut().interact_size.y = 16.0;
+    ui.horizontal(|ui| {
+        level_chip(ui, level);
+        let color = if figures.missed.is_some() { colors(ui).warning } else { colors(ui).strong };
+        let draws = counted(draw_calls, "draw call", "draw calls");
+        let long = format!("{} · {draws}", counted(triangles, "triangle", "triangles"));
+        let shown = line(ui, |text| text.color(color), long, counted(triangles, "tri", "tris"));
+        shown.on_hover_text(figures.missed.as_ref().map_or(draws, |missed| missed.reason.clone()));
+    });
+    match figures.selected {
+        _ if level == 0 => _ = ui.small("The source"),
+        Some((_, switch)) if switch.refine_distance == 0.0 => _ = ui.small("In the source's place"),
+        Some((_, switch)) => {
+            let made = figures.origin.map_or("", Origin::name);
+            let from = format!("{made} from {}", figures.marked(document.length(switch.refine_distance)));
+            let rough =
+                if figures.is_rough { " This is Preview's distance, which is rough until Final arrives." } else { "" };
+            line(ui, RichText::small, format!("{from}, {} across", document.size_on_screen(switch)), from)
+                .on_hover_text(explain(document, switch) + rough);
+        }
+        None => _ = ui.small(pending(document)),
+    }
+}

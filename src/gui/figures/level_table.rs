@@ -1,0 +1,191 @@
+//! Tables with a row for each level: what it costs, how far off it is, and how it differs from a pinned bake's.
+
+use eframe::egui::{Grid, RichText, Ui, vec2};
+use lodscope_base::human::{bytes, count, number, percent, pixels};
+use lodscope_document::Document;
+
+use super::Figures;
+use crate::theme::colors;
+use crate::widgets::{dot, figure, level_chip};
+
+/// Its title, its width and its tooltip.
+pub(crate) type TableColumn = (&'static str, f32, &'static str);
+
+const TRIANGLES: TableColumn = ("Triangles", 62.0, "With instances expanded");
+const ERROR: TableColumn = (
+    "Error",
+    62.0,
+    "What the level is selected by: the largest of its visible, posed and appearance errors, and never under the level before's",
+);
+const FROM: TableColumn = (
+    "From",
+    58.0,
+    "The distance to the asset's centre from which the level is shown. A ~ marks Preview's, which is rough",
+);
+
+pub(super) const SIZE: TableColumn = ("Size", 58.0, "How many pixels across the asset is at that distance");
+
+/// `row` fills the cells after a level's name.
+pub(crate) fn table(
+    ui: &mut Ui,
+    columns: &[TableColumn],
+    levels: std::ops::Range<usize>,
+    mut row: impl FnMut(&mut Ui, usize),
+) {
+    Grid::new(columns[1].0).striped(true).min_col_width(0.0).spacing(vec2(7.0, 3.0)).show(ui, |ui| {
+        ui.label(RichText::new("Level").small().weak());
+        for &(title, width, help) in columns {
+            figure(ui, width, RichText::new(title).small().weak()).on_hover_text(help);
+        }
+        ui.end_row();
+        for level in levels {
+            level_chip(ui, level);
+            row(ui, level);
+            ui.end_row();
+        }
+    });
+}
+
+fn dim_if_out_of_date(ui: &mut Ui, document: &Document) {
+    if document.is_out_of_date(document.baking.latest()) {
+        ui.multiply_opacity(0.55);
+    }
+}
+
+pub(crate) fn costs(ui: &mut Ui, document: &Document, figures: &[Figures]) {
+    const COLUMNS: [TableColumn; 8] = [
+        TRIANGLES,
+        ("Kept", 50.0, "The share of the source's triangles"),
+        ("Vertices", 56.0, "As the GPU sees them, with copies at seams and hard edges"),
+        ("Draws", 32.0, "Draw calls"),
+        ("Mesh", 52.0, "The memory of its vertices and indices"),
+        (
+            "Textures",
+            52.0,
+            "The memory of its own textures, uncompressed and with mipmaps. A reduced level uses the source's",
+        ),
+        FROM,
+        SIZE,
+    ];
+    dim_if_out_of_date(ui, document);
+    table(ui, &COLUMNS, 0..figures.len(), |ui, level| {
+        let Figures { counts, selected, missed, flags, .. } = &figures[level];
+        let absent = || if level == 0 { "–" } else { "…" }.to_owned();
+        let cells = [
+            count(counts.triangles),
+            percent(counts.triangles as f64 / document.source.counts.triangles.max(1) as f64),
+            count(counts.vertices),
+            count(counts.draw_calls),
+            bytes(figures[level].bytes),
+            Some(figures[level].texture_bytes).filter(|&own| own > 0).map_or("–".to_owned(), bytes),
+            selected.map_or_else(absent, |(_, switch)| figures[level].marked(document.length(switch.refine_distance))),
+            selected.map_or_else(absent, |(_, switch)| figures[level].marked(document.size_on_screen(switch))),
+        ];
+        for (text, column) in cells.into_iter().zip(COLUMNS) {
+            _ = figure(ui, column.1, text);
+        }
+        let remarks: Vec<_> = missed
+            .iter()
+            .map(|missed| format!("It is {}.", missed.reason))
+            .chain(flags.iter().map(|flag| format!("It {}.", flag.text())))
+            .collect();
+        if !remarks.is_empty() {
+            dot(ui, colors(ui).warning).on_hover_text(remarks.join("\n"));
+        }
+    });
+}
+
+pub(crate) fn errors(ui: &mut Ui, document: &Document, figures: &[Figures]) {
+    const COLUMNS: [TableColumn; 7] = [
+        (
+            "Surface",
+            60.0,
+            "No point of the level is farther than this from the source, nor of the source from the level",
+        ),
+        ("Visible", 60.0, "The same, for the faces that can be seen from outside"),
+        ("Posed", 60.0, "The visible error, in the worst of the sampled poses and morph targets"),
+        (
+            "Alike up to",
+            62.0,
+            "The appearance: up to this size on screen, it looks like the source to within a pixel. It sees textures, colours and shading",
+        ),
+        (ERROR.0, 60.0, ERROR.2),
+        ("Coverage", 52.0, "The area of its silhouettes, as a share of the source's"),
+        ("Overdraw", 52.0, "How many of its faces lie on each pixel that it covers"),
+    ];
+    dim_if_out_of_date(ui, document);
+    table(ui, &COLUMNS, 0..figures.len(), |ui, level| {
+        let Figures { measured, selected, .. } = figures[level];
+        let error = selected.map(|selected| selected.0);
+        let lengths = [
+            measured.map(|own| own.surface_error),
+            measured.map(|own| own.visible_error),
+            measured.and_then(|own| own.posed_error),
+            measured.map(|own| own.appearance_error),
+            error,
+        ];
+        let silhouette = match level {
+            0 => document.source.known_silhouette().map(|own| (1.0, own.overdraw())),
+            _ => measured.map(|own| (own.coverage, own.overdraw)),
+        };
+        let text = |column: usize, length: f64| {
+            let is_appearance = column == 3;
+            let text = if is_appearance {
+                pixels(2.0 * document.source.bounds.radius / length)
+            } else {
+                document.length(length)
+            };
+            // The one that decides stands out.
+            if Some(length) == error { RichText::new(text).strong() } else { RichText::new(text).weak() }
+        };
+        let lengths = lengths
+            .into_iter()
+            .enumerate()
+            .map(|(column, own)| Some(text(column, own.filter(|&own| column != 3 || own > 0.0)?)));
+        let others = [silhouette.map(|own| percent(own.0).into()), silhouette.map(|own| number(own.1).into())];
+        for (text, column) in lengths.chain(others).zip(COLUMNS) {
+            figure(ui, column.1, text.unwrap_or_else(|| "–".into()));
+        }
+    });
+}
+
+pub(crate) fn changes(ui: &mut Ui, document: &Document, pinned: &[Figures], now: &[Figures]) {
+    const NOW: TableColumn = ("Now", 84.0, "The present bake's, and how much it differs");
+    const COLUMNS: [TableColumn; 6] = [
+        ("Triangles", 54.0, "Of the pinned bake"),
+        NOW,
+        ("Error", 56.0, "Of the pinned bake"),
+        (NOW.0, 50.0, NOW.2),
+        ("From", 52.0, "Of the pinned bake, on the present screen"),
+        (NOW.0, 98.0, NOW.2),
+    ];
+    table(ui, &COLUMNS, 1..pinned.len().max(now.len()), |ui, level| {
+        let values = |all: &[Figures]| {
+            let (own, selected) = (all.get(level), all.get(level).and_then(|own| own.selected));
+            [
+                own.map(|own| own.counts.triangles as f64),
+                selected.map(|own| own.0),
+                selected.map(|own| own.1.refine_distance),
+            ]
+        };
+        for (kind, ((then, now), columns)) in
+            values(pinned).into_iter().zip(values(now)).zip(COLUMNS.chunks(2)).enumerate()
+        {
+            let text = |value: Option<f64>| {
+                value.map_or(
+                    "–".to_owned(),
+                    |value| if kind == 0 { count(value as usize) } else { document.length(value) },
+                )
+            };
+            figure(ui, columns[0].1, RichText::new(text(then)).weak());
+            let change = then
+                .zip(now)
+                .map(|(then, now)| ((now / then - 1.0) * 100.0).round())
+                .filter(|change| change.is_normal());
+            let color = change
+                .map_or(colors(ui).text, |change| if change < 0.0 { colors(ui).good } else { colors(ui).warning });
+            let change = change.filter(|_| kind != 1).map(|change| format!(" {change:+}%")).unwrap_or_default();
+            figure(ui, columns[1].1, RichText::new(text(now) + &change).color(color));
+        }
+    });
+}

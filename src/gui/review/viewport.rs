@@ -1,0 +1,337 @@
+//! One screen's view of the scene. What is in it is worked out in the background.
+
+use std::sync::Arc;
+
+use eframe::egui::{Align, Align2, Color32, Grid, Pos2, Rect, RichText, Stroke, Ui, vec2};
+use glam::{DAffine3, DQuat, DVec3, U8Vec3};
+use indexmap::IndexMap;
+use lodscope_asset::draw_mesh::DrawMesh;
+use lodscope_base::geometry::camera::ViewCamera;
+use lodscope_base::human::{count, counted, shortened};
+use lodscope_base::jobs::{Derived, Shared};
+use lodscope_base::palette;
+use lodscope_scene::{FrameCamera, GROUP_SLOT, MAX_LODS, ObjectView, Review};
+
+use crate::canvas::{Canvas, overlay, wake};
+use crate::render;
+use crate::render::{DrawInstance, DrawItem, DrawStyle, GroundGrid, View};
+use crate::theme::colors;
+use crate::widgets::{color_scale, figure, level_chip};
+
+/// The error that is drawn hottest, in tolerances.
+const HOTTEST_ERROR: f64 = 1.5;
+/// An orthographic view is drawn from this many times as far, through a lens as much longer.
+const FLATTENING: f64 = 200.0;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum ObjectColoring {
+    #[default]
+    Level,
+    Error,
+    Switches,
+    Shaded,
+    Group,
+}
+
+impl ObjectColoring {
+    pub(crate) const ALL: [(Self, &str); 5] = [
+        (Self::Level, "By level"),
+        (Self::Error, "By pixel error"),
+        (Self::Switches, "By switches"),
+        (Self::Shaded, "Shaded"),
+        (Self::Group, "By group"),
+    ];
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum CameraMode {
+    OnPath { path: usize, frame: usize },
+    Free(FrameCamera),
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct FrameRequest {
+    pub review: Shared<Review>,
+    pub screen: usize,
+    pub eye: CameraMode,
+    pub coloring: ObjectColoring,
+}
+
+/// One frame, ready to draw.
+pub(crate) struct PreparedFrame {
+    pub wish: FrameRequest,
+    pub frame_camera: FrameCamera,
+    /// By instance.
+    pub lods: Vec<u8>,
+    seen: Vec<ObjectView>,
+    items: Vec<DrawItem>,
+    /// For each level: its objects in view, and their triangles.
+    census: [[usize; 2]; MAX_LODS],
+    draw_calls: usize,
+    most_switches: u32,
+    /// The height of the lowest object's origin, and the distance of the farthest in view.
+    floor: f64,
+    depth: f64,
+}
+
+impl PreparedFrame {
+    /// In flight, objects go on from the steps that they had `before`.
+    fn new(wish: FrameRequest, before: Option<Arc<Self>>, disc: Arc<DrawMesh>) -> Self {
+        let review = &*wish.review.0;
+        let setup = &*wish.review.0.setup;
+        let screen = &setup.screens[wish.screen];
+        let (frame_camera, lods, run) = match wish.eye {
+            CameraMode::OnPath { path, frame } => {
+                let run = &review.runs[review.run_of(path, wish.screen)];
+                let path = &setup.scene.paths[path];
+                (path.frame_camera(frame, screen.profile.fov_y_deg), setup.lods_at(screen, path, frame), Some(run))
+            }
+            CameraMode::Free(frame_camera) => (
+                frame_camera,
+                setup.select(screen, frame_camera, before.as_ref().map(|before| before.lods.as_slice())),
+                review.runs.get(wish.screen),
+            ),
+        };
+        let seen = setup.seen(screen, frame_camera, &lods);
+        let most_switches = run.and_then(|run| run.switches_of.iter().copied().max()).unwrap_or(0);
+        let mut groups = IndexMap::<_, Vec<_>>::new();
+        let mut discs = Vec::new();
+        let mut census = [[0; 2]; MAX_LODS];
+        let mut draw_calls = 0;
+        let mut depth = 0f64;
+        for &ObjectView { instance, prop, level, error_px, tolerance_px } in &seen {
+            let own_group = prop.checked_sub(setup.world.asset_count());
+            let color = match wish.coloring {
+                // Objects that draw themselves are darker than the proxy that will stand for them.
+                ObjectColoring::Group => match (own_group, setup.instances[instance].group) {
+                    (Some(group), _) => palette::group(group),
+                    (None, group) => group.map_or(palette::SAVED, |group| palette::group(group).map(|own| own / 5 * 3)),
+                },
+                ObjectColoring::Level if own_group.is_some() => palette::GROUP,
+                ObjectColoring::Level | ObjectColoring::Shaded => palette::level(level),
+                ObjectColoring::Error => palette::heat((error_px / tolerance_px / HOTTEST_ERROR) as f32),
+                ObjectColoring::Switches => {
+                    palette::heat(run.map_or(0.0, |run| run.switches_of[instance] as f32 / most_switches.max(1) as f32))
+                }
+            };
+            let chain = setup.chain(prop);
+            let own = setup.instances[instance];
+            let color = U8Vec3::from(color).as_vec3() / 255.0;
+            let placed = setup.world.objects[own.object].world_from_object;
+            let world_from_mesh = placed * chain.object_from_look();
+            let distance = own.center.distance(frame_camera.camera.eye);
+            groups
+                .entry((prop, level, placed.matrix3.determinant() < 0.0))
+                .or_default()
+                .push(DrawInstance { world_from_mesh, color });
+            // A far object is a few pixels across, so a disc beneath it shows its colour.
+            let least = distance * frame_camera.camera.fov_y_rad * 0.008;
+            if wish.coloring != ObjectColoring::Shaded && setup.radius(instance) < least {
+                let foot = own.center.with_y(placed.translation.y);
+                discs.push(DrawInstance {
+                    world_from_mesh: DAffine3::from_scale_rotation_translation(
+                        DVec3::splat(least),
+                        DQuat::IDENTITY,
+                        foot,
+                    ),
+                    color: color * 0.7,
+                });
+            }
+            let row = &mut census[chain.slot(level)];
+            *row = [row[0] + 1, row[1] + chain.lods[level].triangles];
+            draw_calls += chain.lods[level].draw_calls;
+            depth = depth.max(distance + setup.radius(instance));
+        }
+        let look = if wish.coloring == ObjectColoring::Shaded { DrawStyle::Shaded } else { DrawStyle::Tinted };
+        let item = |((prop, level, _), instances): ((usize, usize, bool), _)| {
+            let own = &setup.chain(prop).looks()[level];
+            DrawItem {
+                draw_mesh: Shared(own.draw_mesh.clone()),
+                materials: Shared(own.materials.clone()),
+                look,
+                instances,
+            }
+        };
+        let mut items: Vec<_> = groups.into_iter().map(item).collect();
+        items.extend(items.first().map(|first| DrawItem {
+            draw_mesh: Shared(disc),
+            materials: first.materials.clone(),
+            look: DrawStyle::Marker,
+            instances: discs,
+        }));
+        let floor = setup.world.objects[..setup.world.object_count()]
+            .iter()
+            .map(|object| object.world_from_object.translation.y)
+            .reduce(f64::min)
+            .unwrap_or(0.0);
+        Self {
+            wish,
+            frame_camera,
+            lods,
+            seen,
+            items,
+            census,
+            draw_calls,
+            most_switches,
+            floor,
+            depth: depth.max(frame_camera.focus_distance).max(1e-3),
+        }
+    }
+
+    pub(crate) fn review(&self) -> &Review {
+        &self.wish.review.0
+    }
+}
+
+/// A staged frame, in its place on the screen.
+pub(crate) struct PlacedFrame<'a> {
+    staged: &'a PreparedFrame,
+    camera: ViewCamera,
+    rect: Rect,
+}
+
+impl PlacedFrame<'_> {
+    /// Where an instance is on the screen, and its radius there.
+    fn circle(&self, instance: usize) -> Option<(Pos2, f32)> {
+        let setup = &self.staged.review().setup;
+        let center = setup.instances[instance].center;
+        let half_height = self.rect.height() / 2.0;
+        let place = self.camera.place(center)?;
+        let radius = setup.radius(instance) / (center.distance(self.camera.eye) * (self.camera.fov_y_rad / 2.0).tan());
+        Some((self.rect.center() + vec2(place.x as f32, -place.y as f32) * half_height, radius as f32 * half_height))
+    }
+
+    /// Of those under a place, the one whose middle is nearest to it for its size.
+    pub(crate) fn object_at(&self, at: Pos2) -> Option<usize> {
+        let miss = |seen: &ObjectView| {
+            self.circle(seen.instance).map(|(center, radius)| (center.distance(at) / (radius + 5.0), seen.instance))
+        };
+        let (_, instance) =
+            self.staged.seen.iter().filter_map(miss).filter(|miss| miss.0 <= 1.0).min_by(|a, b| a.0.total_cmp(&b.0))?;
+        Some(self.staged.review().setup.instances[instance].object)
+    }
+}
+
+pub(crate) struct Viewport {
+    frames: Derived<FrameRequest, Arc<PreparedFrame>>,
+    disc: Arc<DrawMesh>,
+    is_busy: bool,
+}
+
+impl Default for Viewport {
+    fn default() -> Self {
+        Self { frames: Derived::default(), disc: render::disc().into(), is_busy: false }
+    }
+}
+
+impl Viewport {
+    pub(crate) fn staged(&self) -> Option<&PreparedFrame> {
+        self.frames.peek().map(|ready| &*ready.1)
+    }
+
+    pub(crate) fn is_busy(&self) -> bool {
+        self.is_busy
+    }
+
+    pub(crate) fn show(
+        &mut self,
+        ui: &mut Ui,
+        canvas: &Canvas,
+        (slot, room): (usize, Rect),
+        wish: FrameRequest,
+        selected: Option<usize>,
+        is_moving: bool,
+    ) -> Option<PlacedFrame<'_>> {
+        let own = wish.clone();
+        let before = self.frames.peek().map(|ready| ready.1.clone());
+        let disc = self.disc.clone();
+        let was_shown = before.as_ref().map(|before| before.wish.clone());
+        self.frames.get(wish.clone(), &wake(ui.ctx()), || move |_: &_| PreparedFrame::new(own, before, disc).into());
+        self.is_busy = !self.frames.is_current(&wish);
+        let staged = self.staged()?;
+        if was_shown.as_ref() != Some(&staged.wish) {
+            // The panels that were drawn before this went by the last frame.
+            ui.ctx().request_repaint();
+        }
+        let setup = &staged.review().setup;
+        let FrameCamera { mut camera, focus_distance } = staged.frame_camera;
+        let profile = &setup.screens[staged.wish.screen].profile;
+        // In the screen's own shape, so that what is culled there is what is out of sight here.
+        let shape = vec2(profile.resolution[0] as f32, profile.resolution[1] as f32);
+        // Room to spare is left above it, where the legend is.
+        let rect = Align2::CENTER_BOTTOM.align_size_within_rect(shape * (room.size() / shape).min_elem(), room);
+        let back = if profile.orthographic { focus_distance * FLATTENING } else { 0.0 };
+        if profile.orthographic {
+            camera.eye -= camera.forward() * back;
+            camera.fov_y_rad = staged.frame_camera.view_height() / (back + focus_distance).max(1e-9);
+        }
+        let step = 10f64
+            .powf((staged.frame_camera.camera.eye.y - staged.floor).abs().max(staged.depth / 100.0).log10().round());
+        let center = (staged.frame_camera.camera.eye / (step * 10.0)).round().with_y(0.0) * step * 10.0
+            + DVec3::Y * staged.floor;
+        let backdrop = colors(ui).backdrop(GroundGrid { center, step, reach: staged.depth * 2.0, shadow_radius: 0.0 });
+        let near = back + staged.depth * 2e-4;
+        let far = back + staged.depth * 1.1;
+        let view = View {
+            camera,
+            near,
+            far,
+            backdrop,
+            items: staged.items.clone(),
+            wireframe: false,
+            wind: None,
+            antialias: canvas.antialias(ui, is_moving),
+            exposure: 1.0,
+        };
+        canvas.paint(ui, ui.scope_id().with(("scene", slot)), rect, view);
+
+        let port = PlacedFrame { staged, camera, rect };
+        if let Some((center, radius)) = selected.and_then(|object| port.circle(setup.instance_of(object)?)) {
+            for (width, color) in [(3.5, Color32::BLACK), (1.5, Color32::WHITE)] {
+                ui.painter_at(rect).circle_stroke(center, radius + 6.0, Stroke::new(width, color));
+            }
+        }
+        overlay(ui, room, Align::Min, |ui| _ = ui.vertical(|ui| legend(ui, slot, staged)));
+        Some(port)
+    }
+}
+
+fn legend(ui: &mut Ui, slot: usize, staged: &PreparedFrame) {
+    let review = staged.review();
+    let total = [0, 1].map(|column| staged.census.iter().map(|row| row[column]).sum::<usize>());
+    ui.spacing_mut().item_spacing.y = 1.0;
+    ui.spacing_mut().interact_size.y = 15.0;
+    let cells = |ui: &mut Ui, texts: [RichText; 2]| {
+        for (text, width) in texts.into_iter().zip([40.0, 60.0]) {
+            _ = figure(ui, width, text.small());
+        }
+        ui.end_row();
+    };
+    Grid::new(("census", slot)).min_col_width(0.0).min_row_height(15.0).spacing(vec2(4.0, 1.0)).show(ui, |ui| {
+        ui.label(RichText::new(shortened(&review.setup.screens[staged.wish.screen].profile.name, 20)).small().strong());
+        cells(ui, ["In view", "Triangles"].map(|title| RichText::new(title).weak()));
+        for (level, row) in staged.census.iter().enumerate().take(lodscope_scene::report::level_count(review)) {
+            level_chip(ui, level);
+            cells(ui, row.map(|number| count(number).into()));
+        }
+        if !review.setup.world.groups.is_empty() {
+            ui.small("Groups");
+            cells(ui, staged.census[GROUP_SLOT].map(|number| count(number).into()));
+        }
+        let is_over = review.setup.scene.budget.triangles.is_some_and(|budget| total[1] as u64 > budget);
+        ui.small("Total");
+        cells(
+            ui,
+            total.map(|number| {
+                RichText::new(count(number)).color(if is_over { colors(ui).error } else { colors(ui).strong })
+            }),
+        );
+    });
+    ui.label(RichText::new(counted(staged.draw_calls, "draw call", "draw calls")).small().weak());
+    let hottest = match staged.wish.coloring {
+        ObjectColoring::Error => format!("{HOTTEST_ERROR} × the tolerance"),
+        ObjectColoring::Switches => counted(staged.most_switches as usize, "switch", "switches"),
+        _ => return,
+    };
+    ui.horizontal(|ui| color_scale(ui, palette::heat, ["0", &hottest]));
+}

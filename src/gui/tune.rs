@@ -1,0 +1,231 @@
+//! The Tune workspace: the 3D views, with the settings beside them and the figures and the plot below.
+
+use eframe::egui::{CentralPanel, Frame, Panel, Ui, vec2};
+use lodscope_base::geometry::camera::Orbit;
+use lodscope_document::{Document, Pinned};
+use lodscope_reduce::hierarchy::{DEFAULT_TILE_TRIANGLES, HierarchyKind};
+
+use super::canvas::Canvas;
+use super::command::{Command, Request};
+use super::export::Exporter;
+use super::figures::{ErrorPlot, TablePanel, Verdicts, headline};
+use super::panels::SettingsPanel;
+use super::theme::colors;
+use super::views::{AtlasView, Brush, Compare, FieldView, Navigator, PiecesView, PopView, TrueSizeView, ViewOptions};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum TuneTab {
+    #[default]
+    Levels,
+    TrueSize,
+    Field,
+    Pop,
+    Tiles,
+    Clusters,
+    Atlas,
+}
+
+pub(crate) struct Tune {
+    tab: TuneTab,
+    wireframe: bool,
+    navigator: Navigator,
+    brush: Brush,
+    pinned: Option<Pinned>,
+    compare: Compare,
+    true_size: TrueSizeView,
+    verdicts: Verdicts,
+    field: FieldView,
+    pop: PopView,
+    tiles: PiecesView,
+    clusters: PiecesView,
+    atlas: AtlasView,
+    tables: TablePanel,
+    plot: ErrorPlot,
+    settings: SettingsPanel,
+    exporter: Exporter,
+}
+
+impl Tune {
+    /// The way of looking carries over from the document before. Cameras do not.
+    pub(crate) fn new(document: &Document, before: Option<Self>) -> Self {
+        let (tab, wireframe, plot, display) = before
+            .map(|before| (before.tab, before.wireframe, before.plot, before.compare.into_display()))
+            .unwrap_or_default();
+        Self {
+            tab,
+            wireframe,
+            plot,
+            navigator: Navigator::new(document),
+            brush: Brush::default(),
+            pinned: None,
+            compare: Compare::new(display),
+            true_size: TrueSizeView::default(),
+            verdicts: Verdicts::default(),
+            field: FieldView::default(),
+            pop: PopView::default(),
+            tiles: PiecesView::new(HierarchyKind::Tiles(DEFAULT_TILE_TRIANGLES)),
+            clusters: PiecesView::new(HierarchyKind::Clusters),
+            atlas: AtlasView::default(),
+            tables: TablePanel::default(),
+            settings: SettingsPanel::default(),
+            exporter: Exporter::default(),
+        }
+    }
+
+    /// For when the mesh has been reloaded, and its nodes and animations may be others.
+    pub(crate) fn forget_mesh(&mut self) {
+        self.settings.forget_mesh();
+        self.compare.forget_mesh();
+    }
+
+    /// Whether the view on screen waits for tiles or clusters.
+    pub(crate) fn is_busy(&self) -> bool {
+        (self.tab == TuneTab::Tiles && self.tiles.is_busy())
+            || (self.tab == TuneTab::Clusters && self.clusters.is_busy())
+    }
+
+    pub(crate) fn orbit(&self) -> Orbit {
+        self.navigator.orbit()
+    }
+
+    pub(crate) fn pop_frame(&self) -> Option<&lodscope_measure::pop::Frame> {
+        self.pop.frame()
+    }
+
+    pub(crate) fn show_levels(&mut self) {
+        self.tab = TuneTab::Levels;
+    }
+
+    pub(crate) fn run(&mut self, command: Command, document: &Document) {
+        if matches!(command, Command::ShowLevels | Command::WorstSpot | Command::NextViewMode | Command::Brush) {
+            self.show_levels();
+        }
+        match (command, self.tab) {
+            (Command::ShowTrueSize, _) => self.tab = TuneTab::TrueSize,
+            (Command::ShowField, _) => self.tab = TuneTab::Field,
+            (Command::Export, _) => self.exporter.is_open = true,
+            (Command::FocusSliders, _) => self.settings.focus_sliders(),
+            (Command::ShowPop, _) => self.tab = TuneTab::Pop,
+            (Command::ShowTiles, _) => self.tab = TuneTab::Tiles,
+            (Command::ShowClusters, _) => self.tab = TuneTab::Clusters,
+            (Command::ShowAtlas, _) => self.tab = TuneTab::Atlas,
+            (Command::ToggleWireframe, _) => self.wireframe = !self.wireframe,
+            (Command::Frame, TuneTab::Levels | TuneTab::TrueSize) => self.navigator.frame(document),
+            (Command::Frame, TuneTab::Field) => self.field.frame(),
+            (Command::Play, TuneTab::Field) => self.field.toggle_flight(),
+            (Command::Pin, _) => {
+                if let Some(pinned) = document.pin() {
+                    self.pinned = Some(pinned);
+                    self.tables.show_pinned();
+                }
+            }
+            (Command::Brush, _) => {
+                self.brush.is_on = !self.brush.is_on;
+                self.settings.show_protection();
+            }
+            (_, TuneTab::Levels) => self.compare.run(command, document, &mut self.navigator),
+            (_, TuneTab::Pop) => self.pop.run(command),
+            (_, TuneTab::Tiles) => self.tiles.run(command, document),
+            (_, TuneTab::Clusters) => self.clusters.run(command, document),
+            _ => {}
+        }
+    }
+
+    pub(crate) fn toolbar(&mut self, ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+        Command::ShowLevels.toggle(ui, self.tab == TuneTab::Levels, requests);
+        Command::ShowTrueSize.toggle(ui, self.tab == TuneTab::TrueSize, requests);
+        Command::ShowField.toggle(ui, self.tab == TuneTab::Field, requests);
+        Command::ShowPop.toggle(ui, self.tab == TuneTab::Pop, requests);
+        Command::ShowTiles.toggle(ui, self.tab == TuneTab::Tiles, requests);
+        Command::ShowClusters.toggle(ui, self.tab == TuneTab::Clusters, requests);
+        Command::ShowAtlas.toggle(ui, self.tab == TuneTab::Atlas, requests);
+        ui.separator();
+        ui.add_enabled_ui(!matches!(self.tab, TuneTab::TrueSize | TuneTab::Pop | TuneTab::Atlas), |ui| {
+            Command::ToggleWireframe.toggle(ui, self.wireframe, requests)
+        });
+        Command::Frame.toggle(ui, false, requests);
+        Command::WorstSpot.toggle(ui, false, requests);
+        ui.add_enabled_ui(!document.is_out_of_date(document.baking.measured()), |ui| {
+            Command::Pin.toggle(ui, false, requests)
+        });
+    }
+
+    pub(crate) fn show(&mut self, ui: &mut Ui, canvas: &Canvas, document: &Document, requests: &mut Vec<Request>) {
+        let colors = colors(ui);
+        let padded = Frame::new().fill(colors.panel).inner_margin(vec2(10.0, 6.0));
+        let rule = self.exporter.previewed_rule(ui, document);
+        self.exporter.show(ui, document, requests);
+        let scores = &self.verdicts.scores(ui, document);
+        Panel::top("headline")
+            .frame(padded.inner_margin(vec2(10.0, 4.0)))
+            .show(ui, |ui| headline(ui, document, scores, requests));
+        let tallest = ui.available_height() * 0.6;
+        Panel::bottom("figures")
+            .frame(Frame::new())
+            .resizable(true)
+            .default_size(196.0)
+            .size_range(130.0..=tallest.max(130.0))
+            .show(ui, |ui| {
+                Panel::left("table")
+                    .frame(padded)
+                    .resizable(false)
+                    .exact_size(566.0)
+                    .show(ui, |ui| self.tables.show(ui, document, scores, &mut self.pinned, requests));
+                let cursor = self.pop.distance(document).filter(|_| self.tab == TuneTab::Pop);
+                let scrub = CentralPanel::default().frame(padded).show(ui, |ui| match self.tab {
+                    TuneTab::Tiles | TuneTab::Clusters => {
+                        let view = if self.tab == TuneTab::Tiles { &mut self.tiles } else { &mut self.clusters };
+                        view.plot(ui, document, requests);
+                        None
+                    }
+                    _ => self.plot.show(
+                        ui,
+                        document,
+                        self.pinned.as_ref(),
+                        (&mut self.exporter.previewed, rule.as_ref()),
+                        cursor,
+                        requests,
+                    ),
+                });
+                if let Some(scrub) = scrub.inner {
+                    self.pop.scrub(document, scrub.distance, scrub.has_begun);
+                    self.tab = TuneTab::Pop;
+                }
+            });
+        Panel::right("settings")
+            .frame(padded)
+            .default_size(330.0)
+            .size_range(320.0..=520.0)
+            .show(ui, |ui| self.settings.show(ui, document, &mut self.brush, requests));
+        Panel::top("tools").frame(padded.inner_margin(vec2(8.0, 3.0))).show(ui, |ui| {
+            ui.horizontal_wrapped(|ui| match self.tab {
+                TuneTab::Levels => self.compare.toolbar(ui, document, self.pinned.is_some(), requests),
+                TuneTab::TrueSize => {
+                    _ = ui.weak("The source on the left, and the level on the right. Drag to turn them.")
+                }
+                TuneTab::Field => self.field.toolbar(ui, document),
+                TuneTab::Pop => self.pop.toolbar(ui, document, requests),
+                TuneTab::Tiles => self.tiles.toolbar(ui, document, requests),
+                TuneTab::Clusters => self.clusters.toolbar(ui, document, requests),
+                TuneTab::Atlas => self.atlas.toolbar(ui, document),
+            })
+        });
+        CentralPanel::default().frame(Frame::new().fill(colors.well)).show(ui, |ui| match self.tab {
+            TuneTab::Levels => {
+                let showing = ViewOptions {
+                    wireframe: self.wireframe,
+                    selected_node: self.settings.selected_node(),
+                    shows_protection: self.settings.shows_protection(),
+                    pinned: self.pinned.as_ref(),
+                };
+                requests.extend(self.compare.show(ui, canvas, document, showing, &mut self.navigator, &mut self.brush));
+            }
+            TuneTab::TrueSize => self.true_size.show(ui, document, scores, &mut self.navigator),
+            TuneTab::Field => self.field.show(ui, canvas, document, rule.as_ref(), self.wireframe),
+            TuneTab::Pop => self.pop.show(ui, document, &mut self.navigator),
+            TuneTab::Tiles => self.tiles.show(ui, canvas, document, self.wireframe),
+            TuneTab::Clusters => self.clusters.show(ui, canvas, document, self.wireframe),
+            TuneTab::Atlas => self.atlas.show(ui, document),
+        });
+    }
+}

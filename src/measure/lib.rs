@@ -1,0 +1,32 @@
+//! How far apart two surfaces are, and how unlike they look.
+
+mod appearance;
+mod clip;
+mod cover;
+mod directed;
+pub mod fidelity;
+mod gauge;
+mod hausdorff;
+mod polygon;
+pub mod pop;
+pub mod raster;
+mod search;
+pub mod select;
+mod statistics;
+mod ties;
+mod uv_slide;
+mod visibility;
+
+pub use appearance::{Likeness, ReferenceImages, Renderable, Thumbnails, Windows, appearance_error};
+pub use clip::{ConnectedSurface, uncovered};
+pub use directed::{Directed, SubTriangle, directed};
+pub use gauge::Gauge;
+pub use hausdorff::{Faces, ROUNDING, good_enough, hausdorff, hausdorff_above, stray_faces};
+pub use search::Hausdorff;
+pub use statistics::{Statistics, even_weights, statistics};
+pub use ties::Ties;
+pub use uv_slide::UnseenUvSets;
+pub use visibility::{Exposure, Occluders, Occlusion, Visibility};
+
+/// Work is cut into chunks of a fixed size, so that no result depends on the number of threads.
+const CHUNK: usize = 1024;

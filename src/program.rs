@@ -1,0 +1,36 @@
+//! The program: a command, or with none the window.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::cli::{self, Arguments, Exit};
+
+/// Runs the program on the arguments of this process.
+pub fn run() -> ExitCode {
+    // Windows's shells leave `*.glb` to the program.
+    let arguments = Arguments::parse_from(wild::args_os());
+    arguments.command.map_or_else(|| window(arguments.files), |command| command.run()).into()
+}
+
+const HEADLESS: &str =
+    "These need no display: lodscope bake, lodscope inspect, lodscope measure and the rest of lodscope --help.";
+
+#[cfg(feature = "gui")]
+fn window(files: Vec<PathBuf>) -> Exit {
+    match lodscope_gui::run(files) {
+        Ok(()) => Exit::Done,
+        Err(error) => {
+            // winit puts the place in its own source first.
+            let error = error.to_string();
+            let cause = error.rsplit(": ").next().unwrap_or_default().trim_end_matches('.');
+            cli::fail(format!("the window cannot open, as it needs a display and OpenGL 3.3 ({cause}).\n{HEADLESS}"))
+        }
+    }
+}
+
+#[cfg(not(feature = "gui"))]
+fn window(_: Vec<PathBuf>) -> Exit {
+    cli::fail(format!("this build has no window.\n{HEADLESS}"))
+}

@@ -1,0 +1,12 @@
+//! The techniques that make a mesh cheaper. They know nothing of settings or of the disk.
+
+pub mod billboard;
+mod borders;
+pub mod foliage;
+pub mod health;
+pub mod hierarchy;
+pub mod occluder;
+pub mod rebake;
+pub mod rig;
+pub mod simplify;
+pub mod welded;

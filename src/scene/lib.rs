@@ -1,0 +1,40 @@
+//! Many assets in their places, cameras that move among them, and what QA would find.
+
+pub mod budget;
+mod catalog;
+pub mod export;
+mod file;
+mod finding_kind;
+mod findings;
+mod group_record;
+mod grouping;
+pub mod hlod;
+mod layout;
+pub mod level_file;
+mod path;
+mod placements;
+mod plan;
+mod prop;
+mod replay;
+pub mod report;
+mod sample;
+pub mod samples;
+mod setup;
+mod world;
+
+pub(crate) use file::{Budget, Overrides};
+pub use file::{Limits, MAX_OBJECTS, Object, Objects, Passes, SUFFIX, Scatter, Scene, Waiver, is_scene};
+pub use finding_kind::FindingKind;
+pub(crate) use findings::Finding;
+pub use findings::{Review, Verdict};
+pub use group_record::GroupRecord;
+pub use grouping::{CELL_SIZE, Grouping};
+pub use path::{CameraPath, FrameCamera, Key, Maneuver};
+pub use plan::Placed;
+pub use prop::{GROUP_SLOT, LevelMesh, LevelStats, MAX_LODS, Prop, PropChain};
+pub(crate) use replay::BANDS_PER_DECADE;
+pub use replay::{FrameStats, Run, replay};
+pub use sample::{SampleScene, provide_mesh, town};
+pub(crate) use setup::Screen;
+pub use setup::{Moment, ObjectView, Setup};
+pub use world::{Chains, World};

@@ -1,0 +1,50 @@
+//! Chains on disk: finding them, telling whether they are up to date, and saving them.
+//!
+//! A save replaces or deletes only files that lodscope wrote, that still have their hash, and that nothing else uses.
+
+pub mod batch;
+mod defaults;
+mod destination;
+pub mod export;
+pub mod exports;
+mod freshness;
+mod gather;
+mod input;
+mod located;
+mod lock;
+pub mod manifest;
+mod names;
+mod output;
+mod ownership;
+mod presets;
+mod records;
+mod save;
+mod scan;
+mod split;
+mod stored;
+mod textures;
+pub mod transaction;
+mod walk;
+mod whole_files;
+
+pub use defaults::default_tuning;
+pub use destination::{Conflict, Destination, SaveError};
+pub(crate) use freshness::differences;
+pub use freshness::{Fault, FaultKind, Hashes, staleness};
+pub use gather::{Shard, Work, gather};
+pub use input::Input;
+pub use located::Located;
+pub use lock::Lock;
+pub use names::{is_manifest, manifest_in, manifest_of, require_storable, stem};
+pub(crate) use ownership::Neighbours;
+pub(crate) use presets::{find_preset, preset_file};
+pub use presets::{is_preset, preset_name, presets_near, read_preset};
+pub use records::saved_chain;
+pub use save::{Saved, bake_and_save, save};
+pub use scan::outputs_in;
+pub(crate) use split::{Retired, Split};
+pub use stored::Stored;
+pub use transaction::finish_interrupted;
+pub(crate) use transaction::is_interrupted;
+pub use walk::{manifests_below, walk};
+pub use whole_files::{ReportFile, write_whole};

@@ -1,0 +1,15 @@
+//! Single algorithms on tiny inputs. They stand here so that no optimised crate is compiled a second time.
+
+mod descent;
+mod distances;
+mod files;
+mod geometry;
+mod human;
+mod impostor;
+mod jobs;
+mod mtl;
+mod names;
+mod pictures;
+mod polygon;
+mod quantity;
+mod transaction;

@@ -1,0 +1,96 @@
+//! Assets and folders that the tests of several features start from.
+
+use std::f64::consts::TAU;
+
+use glam::{DVec3, dvec3};
+use lodscope_asset::{
+    Array, Asset, AssetBuilder, Component, Encoding, Joint, Material, Property, Semantic, Skin, Stream,
+};
+use serde_json::json;
+
+use crate::*;
+
+pub fn matt(name: &str, color: [f32; 4]) -> Material {
+    Material { base_color: color.into(), metallic: 0.0, ..Material::named(name) }
+}
+
+/// A red ball, and five smaller ones of other colours sunk into it, each on a node with a material of its own.
+pub fn cluster() -> AssetBuilder {
+    let mut scene = AssetBuilder::default();
+    for index in 0..6u8 {
+        let color = [[0.8, 0.1, 0.1, 1.0], [0.1, 0.7, 0.1, 1.0], [0.1, 0.2, 0.8, 1.0]][usize::from(index % 3)];
+        let material = scene.add_material(matt(&format!("Paint {index}"), color));
+        let (radius, at) = if index == 0 { (1.0, DVec3::ZERO) } else { (0.4, globe(f64::from(index) / 5.0, 0.5)) };
+        let ball = grid(24, 16, globe)
+            .moved(|point| point * radius)
+            .with(Semantic::Normal, |corner| corner.position.normalize().into());
+        scene.add_object(&format!("Ball {index}"), at, vec![ball.material(material).build()]);
+    }
+    scene
+}
+
+/// A straight tube from y = 0 to 4 on two bones, whose upper one turns by a right angle about y = 2. The raw vertices
+/// are `offset` away from where the skin puts them.
+pub fn arm(offset: DVec3) -> Asset {
+    let upper = |corner: &Corner| ((corner.position.y - offset.y - 1.5) / 1.0).clamp(0.0, 1.0);
+    let tube = grid(24, 64, |u, v| dvec3(0.3 * (u * TAU).sin(), 4.0 * v, 0.3 * (u * TAU).cos()) + offset);
+    let tube = tube.with(Semantic::Weights(0), |corner| [1.0 - upper(&corner), upper(&corner), 0.0, 0.0]).build();
+    let joints = Array::from_rows((0..tube.vertex_count()).map(|_| [0.0, 1.0, 0.0, 0.0]));
+    let joints = Stream::new(
+        Semantic::Joints(0),
+        Array { encoding: Encoding { component: Component::U8, normalized: false }, ..joints },
+    );
+    let tube =
+        Primitive::new(tube.topology(), tube.indices().to_vec(), [tube.streams(), &[joints]].concat(), None).unwrap();
+
+    let mut scene = draft(vec![(json!({ "skin": 0 }), vec![tube])]);
+    let shoulder = scene.add_node(None, node(json!({ "name": "Shoulder" })));
+    let elbow = scene.add_node(Some(shoulder), node(json!({ "name": "Elbow", "translation": [0, 2, 0] })));
+    let joint = |(node, at): (usize, DVec3)| Joint { node, joint_from_mesh: DAffine3::from_translation(-at - offset) };
+    let joints = [(shoulder, DVec3::ZERO), (elbow, DVec3::Y * 2.0)].map(joint).into();
+    scene.add_skin(Skin { joints, ..Skin::default() });
+    let half = std::f32::consts::FRAC_1_SQRT_2;
+    let rotations = Array::from_rows([[0.0, 0.0, 0.0, 1.0], [0.0, 0.0, half, half]]);
+    scene.add_animation(clip(vec![(elbow, Property::Rotation, rotations)]));
+    scene.finish().unwrap()
+}
+
+/// Three still rocks of one material, one of them mirrored, and one that is animated.
+pub fn rocks() -> Asset {
+    let rock = |name: &str, x: f64, scale: f64| {
+        let soup = lump().with(Semantic::Normal, |corner| corner.position.normalize().into());
+        (json!({ "name": name, "translation": [x, 0, 0], "scale": [scale, 1, 1] }), vec![soup.material(0).build()])
+    };
+    let mut scene = draft(vec![
+        rock("Flint", 0.0, 1.0),
+        rock("Chalk", 3.0, -1.0),
+        rock("Slate", 6.0, 0.5),
+        rock("Rolling", 9.0, 1.0),
+    ]);
+    scene.add_animation(clip(vec![(3, Property::Translation, Array::from_rows([[9.0, 0.0, 0.0], [9.0, 2.0, 0.0]]))]));
+    scene.finish().unwrap()
+}
+
+/// Three assets, whose textures differ but share a name.
+pub fn props() -> Folder {
+    let folder = Folder::with_hero();
+    for (name, red) in [("a", 10), ("b", 120), ("c", 250)] {
+        folder.write(&format!("props/{name}/{name}.obj"), folder.read("hero.obj"));
+        folder.write(&format!("props/{name}/hero.mtl"), folder.read("hero.mtl"));
+        folder.write(&format!("props/{name}/maps/skin.png"), png([red, 0, 0]));
+    }
+    folder
+}
+
+/// With `hero.obj` baked, and `town.scene.json`, in which the camera backs away from it.
+pub fn town() -> Folder {
+    let folder = Folder::with_hero();
+    folder.succeed("bake hero.obj --ratios 0.3,0.05");
+    let keys = json!([{ "time": 0, "position": [0, 0, 3], "look_at": [0, 0, 0] }, { "time": 4, "position": [0, 0, 200], "look_at": [0, 0, 0] }]);
+    let objects = json!([{ "asset": "hero.lod.json", "position": [0, 0, 0] }, { "asset": "./hero.obj", "name": "Twin", "position": [1, 0, -20], "scale": [-1, 1, 1] }]);
+    folder.write(
+        "town.scene.json",
+        json!({ "version": 1, "objects": objects, "paths": [{ "name": "walk", "fps": 60, "keys": keys }] }).to_string(),
+    );
+    folder
+}

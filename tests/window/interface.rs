@@ -1,0 +1,471 @@
+//! The window, driven through its accessibility tree, with no display and no GL.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use eframe::egui;
+use eframe::egui::{Key, Modifiers, Pos2, Role, vec2};
+use egui_kittest::Harness;
+use egui_kittest::kittest::Queryable;
+use lodscope_document::{BakeState, Document, History, SaveState};
+use lodscope_gui::App;
+use lodscope_test_support::*;
+
+/// With the folder that it keeps its own files in.
+pub(crate) struct Window(pub Harness<'static, App>, Arc<Folder>);
+
+#[derive(Debug)]
+struct Dropped(PathBuf);
+
+impl egui::DroppedFile for Dropped {
+    fn path(&self) -> &Path {
+        &self.0
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>, String> {
+        std::fs::read(&self.0).map_err(|error| error.to_string())
+    }
+}
+
+impl Window {
+    pub(crate) fn open(files: &[PathBuf]) -> Self {
+        Self::open_with(files, Folder::new().into())
+    }
+
+    /// A mesh with no manifest, as if its default chain were [`four_ratios`].
+    pub(crate) fn by_ratio(mesh: PathBuf) -> Self {
+        let mut window = Self::start(&[mesh], Folder::new().into());
+        window.wait_for(|window| window.0.state().session().document.as_ref().map(drop));
+        let document = window.0.state_mut().session_mut().document.as_mut().unwrap();
+        document.defaults.bake = four_ratios();
+        document.history = History::new(document.defaults.clone());
+        window.settle();
+        window
+    }
+
+    /// As after a crash: it is given no chance to close.
+    pub(crate) fn restart(self, files: &[PathBuf]) -> Self {
+        let own = self.1.clone();
+        drop(self);
+        // The lock goes with the thread that writes the notes, once that has written them all.
+        let locks = || own.contents("unsaved").into_keys().filter(|name| name.ends_with(".lock"));
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        for name in locks() {
+            std::fs::File::open(own.at("unsaved").join(name)).unwrap().lock().unwrap();
+        }
+        Self::open_with(files, own)
+    }
+
+    pub(crate) fn another(&self, files: &[PathBuf]) -> Self {
+        Self::open_with(files, self.1.clone())
+    }
+
+    fn start(files: &[PathBuf], own: Arc<Folder>) -> Self {
+        let files = files.to_vec();
+        let folder = own.at("");
+        let harness = Harness::builder().with_size(vec2(1280.0, 1000.0));
+        Self(harness.build_eframe(|creation| App::new(creation, files, folder).unwrap()), own)
+    }
+
+    fn open_with(files: &[PathBuf], own: Arc<Folder>) -> Self {
+        let mut window = Self::start(files, own);
+        window.settle();
+        window
+    }
+
+    /// Runs frames until no background work is left.
+    pub(crate) fn settle(&mut self) {
+        self.0.run_steps(3);
+        while self.0.state().is_busy() {
+            std::thread::sleep(std::time::Duration::from_millis(5));
+            self.0.run_steps(2);
+        }
+        self.0.run_steps(3);
+        if self.0.state().is_busy() {
+            self.settle();
+        }
+    }
+
+    pub(crate) fn document(&self) -> &Document {
+        self.0.state().session().document.as_ref().unwrap()
+    }
+
+    /// The levels on screen, as they would be saved.
+    pub(crate) fn levels(&self) -> Vec<Vec<u8>> {
+        self.document().baking.latest().chain.levels().map(|level| glb(&level.asset)).collect()
+    }
+
+    #[track_caller]
+    pub(crate) fn click(&mut self, label: &str) {
+        self.0.get_all_by_label_contains(label).next_back().unwrap().click();
+        self.settle();
+    }
+
+    pub(crate) fn press(&mut self, modifiers: Modifiers, key: Key) {
+        self.0.key_press_modifiers(modifiers, key);
+        self.settle();
+    }
+
+    pub(crate) fn drag(&mut self, from: Pos2, to: Pos2) {
+        self.0.hover_at(from);
+        self.0.drag_at(from);
+        for step in 0..=4 {
+            self.0.hover_at(from.lerp(to, step as f32 / 4.0));
+            self.0.step();
+        }
+        self.0.drop_at(to);
+        self.settle();
+    }
+
+    /// Drags a slider from its middle to a share of its length.
+    pub(crate) fn slide(&mut self, name: &str, to: f32) {
+        let rail = self.0.get_by_role_and_label(Role::Slider, name).rect();
+        self.drag(rail.center(), rail.lerp_inside([to, 0.5]));
+    }
+
+    pub(crate) fn start_typing(&mut self, name: &str, text: &str) {
+        self.0.get_all_by_role_and_label(Role::SpinButton, name).next_back().unwrap().click();
+        self.0.run_steps(2);
+        self.0.key_press_modifiers(Modifiers::COMMAND, Key::A);
+        self.0.event(egui::Event::Text(text.to_owned()));
+    }
+
+    pub(crate) fn type_value(&mut self, name: &str, text: &str) {
+        self.start_typing(name, text);
+        self.press(Modifiers::NONE, Key::Enter);
+    }
+
+    pub(crate) fn enter(&mut self, text: &str) {
+        self.0.key_press_modifiers(Modifiers::COMMAND, Key::A);
+        self.0.event(egui::Event::Text(text.to_owned()));
+        self.press(Modifiers::NONE, Key::Enter);
+    }
+
+    pub(crate) fn drop_files(&mut self, files: &[PathBuf]) {
+        self.0.input_mut().dropped_files.extend(files.iter().map(|path| Arc::new(Dropped(path.clone())) as _));
+        self.settle();
+    }
+
+    /// Runs frames until something has come of work in the background.
+    #[track_caller]
+    pub(crate) fn wait_for<T>(&mut self, found: impl Fn(&Self) -> Option<T>) -> T {
+        for _ in 0..6000 {
+            self.0.step();
+            if let Some(found) = found(self) {
+                return found;
+            }
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        panic!("it never came");
+    }
+
+    /// The button, check box or menu entry with just this label.
+    #[track_caller]
+    pub(crate) fn push(&mut self, label: &str) {
+        self.0.get_all_by_label(label).next_back().unwrap().click();
+        self.settle();
+    }
+
+    #[track_caller]
+    pub(crate) fn choose(&mut self, list: &str, entry: &str) {
+        self.push(list);
+        self.push(entry);
+    }
+
+    pub(crate) fn shows(&self, text: &str) -> bool {
+        self.0.query_all_by_label_contains(text).next().is_some()
+    }
+}
+
+pub(crate) fn hero() -> (Folder, Window) {
+    let folder = Folder::with_hero();
+    let window = Window::by_ratio(folder.at("hero.obj"));
+    (folder, window)
+}
+
+#[test]
+#[ignore = "slow"]
+fn with_no_file_the_sample_opens_and_can_be_saved_somewhere() {
+    let folder = Folder::new();
+    let mut window = Window::open(&[]);
+    assert_eq!(window.0.state().title(), "hydrant.glb - lodscope");
+    assert!(
+        ["35,284 triangles", "of the draw calls", "Proxy from ", "Final quality"].iter().all(|text| window.shows(text))
+    );
+    window.click("File");
+    window.click("Save to path");
+    window.enter(folder.at("street/plug").to_str().unwrap());
+    assert_eq!(window.0.state().title(), "plug.glb - lodscope");
+    assert_eq!(folder.report("bake street/plug.lod.json")["assets"][0]["written"], serde_json::json!([]));
+}
+
+#[test]
+#[ignore = "slow"]
+fn bake_sliders_change_the_geometry_and_leave_the_camera() {
+    let (_folder, mut window) = hero();
+    let views = window.0.get_by_label("Level views").rect();
+    let at_first = window.0.state().orbit();
+    window.drag(views.center(), views.center() + vec2(60.0, 20.0));
+    let turned = window.0.state().orbit();
+    assert_ne!(turned, at_first);
+    for (name, to) in [("Ratio", 0.8), ("Feature angle", 0.02), ("Seam penalty", 0.0), ("Level 4 ratio", 0.6)] {
+        let before = window.levels();
+        window.slide(name, to);
+        assert!(window.levels() != before, "{name}");
+    }
+    assert_eq!(window.0.state().orbit(), turned);
+}
+
+#[test]
+fn selection_settings_move_the_switches_without_a_bake() {
+    let (_folder, mut window) = hero();
+    let state = |window: &Window| {
+        let baked = window.document().baking.latest();
+        (
+            Arc::as_ptr(&baked.chain.entries[0].level),
+            window.document().selector(baked).unwrap().switches()[1].coarsen_distance,
+        )
+    };
+    let changes: [fn(&mut Window); 4] = [
+        |window| window.slide("Hysteresis", 0.9),
+        |window| window.slide("Pixel error", 0.1),
+        |window| window.type_value("Field of view", "22,5"),
+        |window| window.type_value("Height", "2160"),
+    ];
+    for change in changes {
+        let (level, distance) = state(&window);
+        change(&mut window);
+        assert!(state(&window).0 == level && state(&window).1 > distance);
+    }
+    assert_eq!(window.document().tuning().selection.fov_y_deg, 22.5);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_drag_is_one_undo_step() {
+    let (_folder, mut window) = hero();
+    let at_first = window.levels();
+    window.slide("Ratio", 0.4);
+    let dragged = window.levels();
+    window.click("Remove level 1");
+    window.click("Add level");
+    assert_eq!((window.document().tuning().bake.levels.len(), window.0.state().title()), (4, "hero.obj* - lodscope"));
+    for _ in 0..3 {
+        window.press(Modifiers::COMMAND, Key::Z);
+    }
+    assert!(window.levels() == at_first && !window.document().history.can_undo(), "{:?}", window.document().history);
+    window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z);
+    assert!(window.levels() == dragged);
+}
+
+#[test]
+#[ignore = "slow"]
+fn what_is_saved_reopens_the_same_and_is_what_a_cold_bake_writes() {
+    let (folder, mut window) = hero();
+    window.slide("Ratio", 0.7);
+    window.type_value("Seam penalty", "1,000");
+    window.press(Modifiers::COMMAND, Key::S);
+    assert_eq!((window.document().save_state(), window.0.state().title()), (SaveState::Saved, "hero.obj - lodscope"));
+    for file in ["hero.obj", "hero.lod.json"] {
+        let reopened = Window::open(&[folder.at(file)]);
+        assert!(reopened.levels() == window.levels() && reopened.document().save_state() == SaveState::Saved);
+    }
+    let cold = Folder::with_hero();
+    cold.write("hero.lod.json", folder.read("hero.lod.json"));
+    cold.succeed("bake hero.lod.json");
+    assert_eq!(cold.contents(""), folder.contents(""));
+
+    std::fs::remove_file(folder.at("hero_LOD2.glb")).unwrap();
+    assert!(Window::open(&[folder.at("hero.obj")]).shows("level files on disk are out of date"));
+}
+
+#[test]
+fn a_bad_file_leaves_the_open_asset_as_it_was() {
+    let (folder, mut window) = hero();
+    let before = window.levels();
+    folder.write("bad.obj", "v 0 0 0\nf 1 2 3\n");
+    window.press(Modifiers::COMMAND, Key::L);
+    window.enter(&format!(" \"{}\" ", folder.at("bad.obj").display()));
+    assert!(window.shows("bad.obj: line 2: vertex index 2 is out of range") && window.levels() == before);
+    window.click("Dismiss");
+    assert!(!window.shows("bad.obj"));
+}
+
+#[test]
+#[ignore = "slow"]
+fn unsaved_work_is_asked_about_before_it_is_lost() {
+    let (folder, mut window) = hero();
+    folder.write("rock.glb", glb(&asset(lump().build())));
+    window.slide("Hysteresis", 0.9);
+    window.drop_files(&[folder.at("rock.glb")]);
+    window.click("Cancel");
+    assert_eq!(window.document().name(), "hero.obj");
+
+    window.drop_files(&[folder.at("rock.glb")]);
+    window.0.get_by_role_and_label(Role::Button, "Save").click();
+    window.settle();
+    assert!(window.document().name() == "rock.glb" && folder.at("hero_LOD1.glb").exists());
+
+    window.slide("Hysteresis", 0.1);
+    window.click("File");
+    window.click("Open recent");
+    window.click("hero.lod.json");
+    window.click("Discard");
+    assert!(window.document().tuning().selection.hysteresis > 0.4 && !folder.at("rock.lod.json").exists());
+}
+
+#[test]
+fn a_mesh_opened_with_another_meshs_manifest_borrows_its_settings() {
+    let folder = Folder::with_hero();
+    folder.succeed("bake hero.obj --ratios 0.4");
+    folder.write("rock.glb", glb(&asset(lump().build())));
+    let before = folder.read("hero.lod.json");
+    let mut window = Window::open(&[folder.at("hero.lod.json"), folder.at("rock.glb")]);
+    window.press(Modifiers::COMMAND, Key::S);
+    assert_eq!(folder.json("rock.lod.json")["bake"], folder.json("hero.lod.json")["bake"]);
+    assert_eq!(folder.read("hero.lod.json"), before);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_save_asks_before_it_replaces_somebody_elses_work() {
+    let (folder, mut window) = hero();
+    folder.write("hero_LOD1.glb", "made by hand");
+    window.press(Modifiers::COMMAND, Key::S);
+    assert!(window.shows("hero_LOD1.glb: lodscope did not write it"));
+    window.click("Cancel");
+    assert_eq!(folder.read("hero_LOD1.glb"), b"made by hand");
+    window.press(Modifiers::COMMAND, Key::S);
+    window.0.get_by_role_and_label(Role::Button, "Overwrite").click();
+    window.settle();
+    assert_eq!(window.document().save_state(), SaveState::Saved);
+
+    folder.succeed("bake hero.obj --fov 30");
+    window.press(Modifiers::COMMAND, Key::S);
+    assert!(window.shows("changed on disk"));
+}
+
+#[test]
+fn a_stopped_bake_keeps_the_last_levels_and_can_be_resumed() {
+    use lodscope_document::{OpenRequest, Session};
+    let folder = Folder::with_hero();
+    let mut session = Session::new(Arc::new(|| ()));
+    let finish = |session: &mut Session| {
+        while (session.update(false, false), session.is_busy()).1 {
+            std::thread::yield_now();
+        }
+    };
+    folder.write("hero.lod.json", serde_json::json!({ "source": "hero.obj", "bake": four_ratios() }).to_string());
+    session.open(OpenRequest::Files(vec![folder.at("hero.obj")]));
+    finish(&mut session);
+    let document = session.document.as_mut().unwrap();
+    document.history.edit(lodscope_bake::settings::Tuning { bake: ratios(&[0.3]), ..Default::default() });
+    session.update(false, false);
+
+    let document = session.document.as_mut().unwrap();
+    document.baking.stop(&ratios(&[0.3]));
+    finish(&mut session);
+    let document = session.document.as_mut().unwrap();
+    assert!(document.baking.state() == BakeState::Stopped && document.is_out_of_date(document.baking.latest()));
+    assert_eq!(document.baking.latest().chain.entries.len(), 4);
+    document.baking.resume();
+    finish(&mut session);
+    assert_eq!(session.document.unwrap().baking.measured().chain.entries.len(), 1);
+}
+
+#[test]
+fn the_field_counts_its_instances_and_switches_them_in_flight() {
+    let (_folder, mut window) = hero();
+    window.press(Modifiers::NONE, Key::Num2);
+    assert!(window.shows("1,024") && window.shows("· 0 switches"));
+    window.0.key_down(Key::W);
+    window.0.run_steps(10);
+    assert!(!window.shows("· 0 switches"));
+}
+
+#[test]
+fn the_plot_reads_out_under_the_pointer() {
+    let (_folder, mut window) = hero();
+    window.0.hover_at(window.0.get_by_label("Error plot").rect().center());
+    window.0.run_steps(8);
+    assert!(window.shows("of the screen") && window.shows("shown"));
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_levels_target_can_be_changed_to_a_count_a_share_of_the_screen_or_the_auto_chain() {
+    use lodscope_bake::settings::Target;
+    let (_folder, mut window) = hero();
+    let targets = |window: &Window| window.document().tuning().bake.targets();
+    window.click("Target of level 2");
+    window.click("A number of triangles");
+    window.type_value("Level 2 count", "700");
+    window.click("Target of level 3");
+    window.click("Good below a share");
+    window.type_value("Level 3 screen", "20");
+    assert!(matches!(targets(&window)[1..3], [Target::Triangles(700), Target::Error(_)]));
+    let selector = window.document().selector(window.document().baking.latest()).unwrap();
+    assert!((0.2..0.26).contains(&selector.switches()[3].screen_coverage));
+    window.0.get_by_role_and_label(Role::Button, "Auto chain").click();
+    window.settle();
+    assert!(targets(&window).iter().all(|target| matches!(target, Target::Screen(_))));
+}
+
+#[test]
+#[ignore = "slow"]
+fn the_outliner_keeps_a_part_whole_and_gives_props_their_own_chains() {
+    let folder = Folder::new();
+    let rock =
+        |name: &str, x: f64| (serde_json::json!({ "name": name, "translation": [x, 0, 0] }), vec![lump().build()]);
+    folder.write("set.glb", glb(&draft(vec![rock("Flint", 0.0), rock("Chalk", 4.0)]).finish().unwrap()));
+    let mut window = Window::by_ratio(folder.at("set.glb"));
+    window.click("Parts");
+    window.click("Save a chain for each of 2 props");
+    assert!(folder.at("set_Flint_LOD4.glb").exists() && window.shows("Saved a chain for each"));
+
+    window.click("Chalk");
+    window.click("Keep whole");
+    assert!(
+        window.document().baking.latest().chain.levels().all(|level| primitives(&level.asset)
+            .last()
+            .unwrap()
+            .faces()
+            .len()
+            == 2376)
+    );
+    window.press(Modifiers::COMMAND, Key::Z);
+    window.click("Tune it alone");
+    assert_eq!(
+        (window.0.state().title(), window.document().save_state()),
+        ("Chalk in set.glb - lodscope", SaveState::Saved)
+    );
+}
+
+#[test]
+fn typing_the_real_height_rescales_the_labels() {
+    let (_folder, mut window) = hero();
+    window.click("Options");
+    window.type_value("Real height", "35");
+    assert!(window.shows("× 35 m ×"));
+}
+
+#[test]
+fn a_huge_mesh_gets_final_only_when_that_is_asked_for() {
+    use lodscope_document::{Activity, Baking, DrawableChain};
+    use lodscope_reduce::simplify::Quality;
+    let mut source = source(&asset(lump().build()));
+    source.counts.triangles = 3_000_000;
+    let mut baking = Baking::new(DrawableChain::source_only(&source));
+    let source = std::sync::Arc::new(source);
+    let settle = |baking: &mut Baking, ratio: f64| loop {
+        baking.update(&source, &ratios(&[ratio]), Activity::None, &(std::sync::Arc::new(|| ()) as _)).unwrap();
+        match baking.state() {
+            BakeState::Working(_) => std::thread::sleep(std::time::Duration::from_millis(5)),
+            state => break (state, baking.measured().chain.quality),
+        }
+    };
+    assert_eq!(settle(&mut baking, 1e-4), (BakeState::Waiting, Quality::Preview));
+    baking.resume();
+    assert_eq!(settle(&mut baking, 1e-4), (BakeState::Idle, Quality::Final));
+    assert_eq!(settle(&mut baking, 2e-4), (BakeState::Waiting, Quality::Preview));
+}
