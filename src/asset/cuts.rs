@@ -97,6 +97,12 @@ pub fn merge_nodes(asset: &Asset, is_merged: &[bool]) -> Result<Asset, Invalid> 
     builder.finish()
 }
 
+/// For each node, whether it is static and would lose nothing by being merged with others.
+pub fn mergeable_nodes(asset: &Asset) -> Vec<bool> {
+    let nodes = static_nodes(asset).into_iter().zip(&asset.scene().nodes);
+    nodes.map(|(is_static, node)| is_static && !node.instances.have_data()).collect()
+}
+
 /// For each node, whether it draws a mesh that never moves, deforms or disappears.
 pub fn static_nodes(asset: &Asset) -> Vec<bool> {
     let scene = asset.scene();

@@ -181,15 +181,25 @@ pub struct MaterialSet {
     materials: Vec<ResolvedMaterial>,
     clay: ResolvedMaterial,
     /// Each with whether it holds colours, and not data.
-    images: Arc<[(Image, bool, OnceLock<Decoded>)]>,
+    images: Arc<[(Image, bool, Arc<OnceLock<Decoded>>)]>,
 }
 
 impl MaterialSet {
     pub fn new(asset: &Asset) -> Self {
+        Self::default().shared_with(asset)
+    }
+
+    /// For another asset. The images that both have are decoded once.
+    pub fn shared_with(&self, asset: &Asset) -> Self {
         let color_maps = asset.resolved_materials().iter().flat_map(|own| [own.base_color_map, own.emissive_map]);
         let colors: foldhash::HashSet<_> = color_maps.flatten().map(|map| map.sampled.image).collect();
         let images = asset.scene().images.iter().enumerate();
-        let images = images.map(|(index, image)| (image.clone(), colors.contains(&index), OnceLock::new())).collect();
+        let shared = |(index, image): (usize, &Image)| {
+            let is_color = colors.contains(&index);
+            let known = self.images.iter().find(|known| known.1 == is_color && known.0.key() == image.key());
+            (image.clone(), is_color, known.map(|known| known.2.clone()).unwrap_or_default())
+        };
+        let images = images.map(shared).collect();
         Self { materials: asset.resolved_materials().to_vec(), clay: ResolvedMaterial::default(), images }
     }
 
@@ -203,7 +213,7 @@ impl MaterialSet {
             double_sided,
             ..ResolvedMaterial::default()
         };
-        let images = [(Image::embedded("", Vec::new()), false, OnceLock::from(Ok(mipmaps(image, false))))].into();
+        let images = [(Image::embedded("", Vec::new()), false, Arc::new(Ok(mipmaps(image, false)).into()))].into();
         Self {
             materials: vec![material],
             clay: ResolvedMaterial { double_sided: true, ..ResolvedMaterial::default() },
@@ -219,15 +229,6 @@ impl MaterialSet {
 
     pub fn has_materials_of(&self, asset: &Asset) -> bool {
         self.materials == asset.resolved_materials()
-    }
-
-    /// For an asset with the same images and other materials.
-    pub fn shared_with(&self, asset: &Asset) -> Self {
-        Self {
-            materials: asset.resolved_materials().to_vec(),
-            clay: ResolvedMaterial::default(),
-            images: self.images.clone(),
-        }
     }
 
     /// With what has no material white and matt, so that its vertex colours are as they were painted.

@@ -69,6 +69,11 @@ pub(crate) fn node_names(nodes: &[Node], meshes: &[Mesh]) -> Vec<String> {
     nodes.iter().enumerate().map(name).collect()
 }
 
+pub(crate) fn material_names(scene: &Scene) -> Vec<String> {
+    let given = scene.materials.iter().map(|material| material.name.clone().filter(|name| !name.is_empty()));
+    given.enumerate().map(|(index, name)| name.unwrap_or_else(|| format!("Material {index}"))).collect()
+}
+
 /// The names, each numbered if an earlier one is the same.
 pub(crate) fn labels(names: &[String]) -> Vec<String> {
     let mut seen = foldhash::HashMap::default();

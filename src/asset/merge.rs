@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use glam::DAffine3;
 use indexmap::IndexMap;
 use lodscope_base::error::{Invalid, ensure, invalid};
+use lodscope_base::geometry::Aabb;
 
 use super::builder::intern;
 use super::names::with_level;
@@ -25,24 +26,44 @@ const LIGHTS: &str = "KHR_lights_punctual";
 type LodGroup = (usize, Vec<usize>);
 
 /// `coverages` has, for each level, the share of the screen's height below which it ends.
-pub fn merge_levels(name: &str, levels: &[Asset], coverages: &[f64]) -> Result<Asset, Invalid> {
+/// `has_loose_parts` if game code may move some.
+pub fn merge_levels(name: &str, levels: &[Asset], coverages: &[f64], has_loose_parts: bool) -> Result<Asset, Invalid> {
     let rooted = levels.iter().map(|level| under_root(level, Node::named(name))).collect::<Result<Vec<_>, _>>()?;
     let (source, coarser) = rooted.split_first().ok_or_else(|| invalid!("there are no levels"))?;
     let mut merger = Merger { source, builder: source.into() };
     merger.builder.remove_mtl();
     // Replacing a node replaces its children too. So what moves switches part by part, and the rest as one.
-    let groups = if source.can_move() {
+    let is_by_part = source.can_move() || has_loose_parts;
+    let groups = if is_by_part {
         merger.group_by_part(coarser)?
     } else {
         vec![(source.scene().roots()[0], coarser.iter().map(|level| merger.copy_tree(level)).collect())]
     };
     let scene = &mut merger.builder.scene;
     remap::remove_undrawn_bindings(scene);
+    let mut diagonals = HashMap::default();
+    for (holder, bounds) in part_bounds(source).into_iter().filter(|_| is_by_part) {
+        diagonals.extend(scene.nodes[holder].children.iter().map(|&finest| (finest, bounds.diagonal())));
+    }
+    let diagonal = source.bounds().0.diagonal();
     for (node, replacements) in groups.into_iter().filter(|(_, replacements)| !replacements.is_empty()) {
         scene.nodes[node].coarser_levels = replacements;
-        scene.nodes[node].passthrough.set_extra(SCREEN_COVERAGE, coverages.into());
+        // A part covers less of the screen than the whole, and must still switch where that does.
+        let share =
+            diagonals.get(&node).map(|own| own / diagonal).filter(|share| (1e-6..1.0).contains(share)).unwrap_or(1.0);
+        scene.nodes[node].passthrough.set_extra(SCREEN_COVERAGE, coverages.iter().map(|own| own * share).collect());
     }
     merger.finish(coarser)
+}
+
+/// Of what each node draws at rest.
+fn part_bounds(asset: &Asset) -> HashMap<usize, Aabb> {
+    let mut bounds = HashMap::default();
+    for posed in asset.posed(asset.rest_pose()) {
+        let known = bounds.entry(posed.placement.node).or_insert(Aabb::EMPTY);
+        *known = known.union(Aabb::around(posed.positions()));
+    }
+    bounds
 }
 
 /// Every level's part is a child of the node that it moves with, and is marked with its level. All else is there once.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use lodscope_base::error::{Invalid, ensure};
 use lodscope_base::geometry::{Aabb, Sphere, Surface};
 
-use super::hierarchy::{below, labels, node_names, parents_first, placements};
+use super::hierarchy::{below, labels, material_names, node_names, parents_first, placements};
 use super::largest::largest_locals;
 use super::limits::MAX_COORDINATE;
 use super::roles::roles;
@@ -38,6 +38,7 @@ struct Layout {
     roles: Vec<Role>,
     names: Vec<String>,
     labels: Vec<String>,
+    material_labels: Vec<String>,
     materials: Vec<ResolvedMaterial>,
     rest: Pose,
     /// None if no clip makes a part notably larger than it is at rest.
@@ -64,6 +65,7 @@ impl Asset {
             largest: largest_locals(&scene, &order).map(|locals| (locals.clone(), pose(&locals))),
             materials: (0..scene.materials.len()).map(|index| ResolvedMaterial::new(&scene, index)).collect(),
             labels: labels(&names),
+            material_labels: labels(&material_names(&scene)),
             names,
             scene,
             order,
@@ -193,6 +195,11 @@ impl Asset {
     /// A node's name, numbered if an earlier node has the same. Settings refer to nodes by it.
     pub fn label(&self, node: usize) -> &str {
         &self.layout.labels[node]
+    }
+
+    /// The same, of a material.
+    pub fn material_label(&self, material: usize) -> &str {
+        &self.layout.material_labels[material]
     }
 
     /// For each node, whether it is one of `tops` or lies below one.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{DAffine3, DQuat, DVec3};
+use glam::{DAffine3, DQuat, DVec3, Vec3};
 use lodscope_base::error::{Invalid, ensure};
 
 use super::{Array, Mesh, Passthrough};
@@ -107,7 +107,9 @@ impl Instances {
     /// The extension that gives instances their feature ids.
     pub const FEATURES: &str = "EXT_instance_features";
 
-    /// `TRANSLATION`, `ROTATION` and `SCALE` place the instances. Other attributes are only kept.
+    /// The attributes that place the instances, with their widths. Others are only kept.
+    const PLACING: [(&str, usize); 3] = [("TRANSLATION", 3), ("ROTATION", 4), ("SCALE", 3)];
+
     pub fn new(attributes: Vec<(String, Arc<Array>)>) -> Result<Self, Invalid> {
         let are_equally_long = attributes.windows(2).all(|pair| pair[0].1.rows() == pair[1].1.rows());
         ensure!(are_equally_long, "its instance attributes differ in length");
@@ -115,7 +117,7 @@ impl Instances {
             return Ok(Self::default());
         }
         let instances = Self { attributes };
-        for (name, width) in [("TRANSLATION", 3), ("ROTATION", 4), ("SCALE", 3)] {
+        for (name, width) in Self::PLACING {
             let fits = instances.attribute(name).is_none_or(|array| array.width == width);
             ensure!(fits, "its instances' {name} needs data with {width} components");
         }
@@ -124,6 +126,16 @@ impl Instances {
 
     pub fn attributes(&self) -> &[(String, Arc<Array>)] {
         &self.attributes
+    }
+
+    /// Whether they differ in more than their places, as by a colour or an id. Merging them would lose that.
+    pub fn have_data(&self) -> bool {
+        self.attributes.iter().any(|(name, _)| Self::PLACING.iter().all(|placing| placing.0 != name))
+    }
+
+    /// As three.js reads and writes it.
+    pub(crate) fn color(&self, instance: usize) -> Option<Vec3> {
+        self.attribute("_COLOR_0").filter(|colors| colors.width >= 3).map(|colors| colors.vec3(instance))
     }
 
     fn attribute(&self, name: &str) -> Option<&Array> {

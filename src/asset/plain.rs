@@ -1,8 +1,10 @@
 //! An asset for an engine that reads little more than core glTF.
 
+use foldhash::HashMap;
 use glam::Vec3;
 use lodscope_base::error::{Invalid, invalid};
 
+use super::builder::intern;
 use super::merge::ROLE_MARK;
 use super::names::{is_collider, is_godot_helper};
 use super::transforms::map_primitives;
@@ -28,6 +30,7 @@ pub fn core_only(asset: &Asset) -> Result<Asset, Invalid> {
         *primitive =
             primitive.with_geometry(primitive.indices().to_vec(), primitive.streams().iter().map(float).collect())?;
     }
+    let mut tinted_meshes = HashMap::default();
     for holder in 0..builder.scene.nodes.len() {
         if builder.scene.nodes[holder].instances.is_empty() {
             continue;
@@ -38,7 +41,14 @@ pub fn core_only(asset: &Asset) -> Result<Asset, Invalid> {
             let (scale, rotation, translation) = instances.node_from_instance(instance).to_scale_rotation_translation();
             let (morph_weights, passthrough) = (morph_weights.clone(), passthrough.clone());
             let rest = Transform::from_parts(translation, rotation, scale);
-            builder.add_node(Some(holder), Node { mesh, rest, morph_weights, passthrough, ..Node::default() });
+            let tinted = mesh.zip(instances.color(instance)).map(|(mesh, color)| {
+                let key = (mesh, color.to_array().map(f32::to_bits));
+                *tinted_meshes.entry(key).or_insert_with(|| add_tinted_mesh(&mut builder, mesh, color))
+            });
+            builder.add_node(
+                Some(holder),
+                Node { mesh: tinted.or(mesh), rest, morph_weights, passthrough, ..Node::default() },
+            );
         }
         builder.scene.nodes[holder].passthrough.take_extra(super::merge::LEVEL_MARK);
     }
@@ -68,6 +78,17 @@ pub fn core_only(asset: &Asset) -> Result<Asset, Invalid> {
             images::as_png_or_jpeg(image).ok_or_else(|| invalid!("its image {} cannot be converted", image.name()))?;
     }
     builder.finish()
+}
+
+/// A copy of a mesh, with materials of its own that have an instance's colour.
+fn add_tinted_mesh(builder: &mut AssetBuilder, mesh: usize, color: Vec3) -> usize {
+    let mut copy = builder.meshes[mesh].clone();
+    for primitive in &mut copy.primitives {
+        let mut material = primitive.material().map(|own| builder.scene.materials[own].clone()).unwrap_or_default();
+        material.base_color *= color.saturate().extend(1.0);
+        primitive.set_material(Some(intern(&mut builder.scene.materials, material)));
+    }
+    builder.add_mesh(copy)
 }
 
 /// glTF has a mesh without normals drawn flat. Godot draws it as if it all faced one way.

@@ -7,7 +7,7 @@ use super::{Asset, LocalPose};
 const POSES: std::ops::RangeInclusive<usize> = 8..=32;
 const POSED_TRIANGLES: usize = 2_000_000;
 
-/// Its animations at their extremes with bends of the joints that they leave still, and then each morph target.
+/// Its animations at their extremes with bends of all its joints, and then each morph target.
 pub fn sampled_poses(asset: &Asset, radius: f64) -> [Vec<LocalPose>; 2] {
     let count = (POSED_TRIANGLES / asset.counts().triangles.max(1)).clamp(*POSES.start(), *POSES.end());
     let largest = Vec::from_iter(asset.largest_locals().map(|_| LocalPose::largest(asset)));

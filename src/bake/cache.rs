@@ -41,6 +41,7 @@ pub(crate) struct Recipe {
     /// The size on screen that it is for, unless the count is its target.
     pub size_px: Option<f64>,
     pub texture_px: Option<u32>,
+    pub has_one_draw: bool,
 }
 
 /// The least recently used first.

@@ -8,11 +8,12 @@ use lodscope_reduce::simplify::Quality;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::cuts::cut;
 use super::level::{Level, MissedTarget, Provenance, saves_enough};
 use super::obstacle::Obstacle;
+use super::planner::MOST_REBAKED_PX;
 use super::series::LevelOutcome;
 use super::source::Source;
+use super::static_saving::StaticSaving;
 use crate::settings::{BakeSettings, ErrorMetric, Profile, SelectionSettings, Technique};
 
 /// A planned level stays only if the next one's error is this many times its own.
@@ -47,12 +48,14 @@ pub struct ChainEntry {
     pub metric: ErrorMetric,
     /// It is in the chain only while it is worth having.
     pub is_planned: bool,
+    /// However well it measures, a level that `auto` has merged or baked is not shown larger than it was meant for.
+    pub least_error: f64,
 }
 
 impl ChainEntry {
     /// What selection goes by. None until the level has been measured.
     pub fn error(&self) -> Option<f64> {
-        self.level.measured().map(|measured| measured.error(self.metric))
+        self.level.measured().map(|measured| measured.error(self.metric).max(self.least_error))
     }
 }
 
@@ -81,7 +84,7 @@ impl Chain {
 
     pub(super) fn of(outcomes: Vec<LevelOutcome>, source: &Source, settings: &BakeSettings, quality: Quality) -> Self {
         let mut chain = Self { quality, ..Self::empty() };
-        for LevelOutcome { request, level, cuts, obstacle } in outcomes {
+        for LevelOutcome { request, level, missed, is_fused_by_auto, obstacle } in outcomes {
             let is_planned = settings.levels[request].is_planned();
             match settings.technique(request) {
                 Technique::Auto if chain.kept_materials.is_some() => {}
@@ -101,18 +104,23 @@ impl Chain {
                     && (level.counts.draw_calls < counts.draw_calls
                         || level.bytes < bytes
                         || level.bones.len() < bones);
+
                 match (is_planned, cuts_pay) {
+                    _ if settings.is_auto(request) && level.counts.draw_calls > counts.draw_calls => {
+                        Err("it would have more draw calls than the level before it".to_owned())
+                    }
                     (true, _) if saves_enough(level.counts, counts) => Ok(level),
                     (true, _) => Err("it would save too little".to_owned()),
                     (false, true) => Ok(level),
                     (false, false) => level.is_worthwhile(counts).map(|()| level),
                 }
             };
-            let missed = level.as_ref().ok().and_then(|level| level.missed());
-            match level.and_then(|level| cut(source, level, &cuts)).and_then(worthwhile) {
+            match level.and_then(worthwhile) {
                 Ok(level) => {
                     let metric = level.metric(source.metric(settings, request));
-                    chain.entries.push(ChainEntry { request, level, metric, is_planned });
+                    let at_most_rebaked = SelectionSettings::error_at_size(MOST_REBAKED_PX, source.bounds.radius);
+                    let least_error = if is_fused_by_auto { at_most_rebaked } else { 0.0 };
+                    chain.entries.push(ChainEntry { request, level, metric, is_planned, least_error });
                 }
                 // A plan that gives no level at all says why, once.
                 Err(_) if is_planned && (!chain.entries.is_empty() || request + 1 < settings.levels.len()) => {}
@@ -157,6 +165,12 @@ impl Chain {
 
     pub fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {
         self.entries.iter().map(|entry| &entry.level)
+    }
+
+    /// None unless it is measured, is not static, and would gain by that. `settings` are those that it was baked with.
+    pub fn static_saving(&self, source: &Source, settings: &BakeSettings) -> Option<StaticSaving> {
+        let level = |entry: &ChainEntry| Some((entry.request, entry.level.counts, entry.error()?));
+        StaticSaving::estimate(source, settings, &self.entries.iter().map(level).collect::<Option<Vec<_>>>()?)
     }
 
     /// Those of its techniques, and of reading its hand-made levels.

@@ -159,15 +159,12 @@ impl<'a> GroupSource<'a> {
         let joined = |members: &[&Member<'a>], level: fn(&Member<'a>) -> &'a Asset| {
             self.above_ground(members.iter().map(|own| (level(own), own.world_from_asset)), ground.as_ref())
         };
-        let options = SimplifyOptions {
-            min_triangles: 0,
-            ..BakeSettings::default().options(self.members[0].coarse, &Default::default())
-        };
-        let options = SimplifyOptions { nodes: Vec::new(), ..options };
+        let options = SimplifyOptions { min_triangles: 0, ..BakeSettings::rigid_options(self.members[0].coarse) };
         let baker = BakerOptions {
             size_px: SelectionSettings::size_at_error(error, radius),
             texture_px: None,
             has_normal_map: true,
+            has_one_draw: false,
             feature_angle_deg: options.feature_angle_deg,
             quality: Quality::Final,
         };
@@ -175,7 +172,7 @@ impl<'a> GroupSource<'a> {
         let mut parts = Vec::new();
         let coarse = without_glass(&joined(&solids, |own| own.coarse)?)?;
         if coarse.area() > 0.0 {
-            let shape = Shape::new(&coarse, radius, ShapeKey::plain())?;
+            let shape = Shape::new(&coarse, &MaterialSet::default(), radius, ShapeKey::plain())?;
             let budget = Budget::by_tolerance(error * TOLERANCE_PER_ERROR);
             let mut reduced = shape.reduce(Quality::Final, budget, &options, task)?;
             if reduced.asset.counts().triangles > most_of_solids {

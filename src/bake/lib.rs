@@ -23,6 +23,7 @@ mod series;
 pub mod settings;
 pub mod shadow;
 mod source;
+mod static_saving;
 pub mod tile_textures;
 
 pub use chain::{Chain, ChainEntry, Skipped};
@@ -32,3 +33,4 @@ pub use pipeline::{bake, measure, preview};
 pub use saved::saved_level;
 pub use series::BakeError;
 pub use source::Source;
+pub use static_saving::StaticSaving;

@@ -8,7 +8,7 @@ use lodscope_formats::LevelFormat;
 use lodscope_reduce::foliage::Structure;
 use lodscope_reduce::health::HealthKind;
 
-use super::settings::{BakeSettings, LevelKind};
+use super::settings::{BakeSettings, LevelKind, Technique};
 use super::source::Source;
 
 /// A colour whose channels differ by less is a grey.
@@ -26,6 +26,8 @@ pub(crate) enum Obstacle {
     VertexData,
     LockedBorder,
     Format,
+    AllKept,
+    Lightmap,
 }
 
 impl Obstacle {
@@ -40,6 +42,8 @@ impl Obstacle {
             Self::VertexData => "its vertices hold data for a shader, such as labels or second colours",
             Self::LockedBorder => "its border is locked",
             Self::Format => "the level format cannot hold a baked material",
+            Self::AllKept => "all of them are marked to be kept",
+            Self::Lightmap => "it has lightmap UVs, which a proxy and cards cannot keep",
         }
     }
 
@@ -48,22 +52,33 @@ impl Obstacle {
         let level = &settings.levels[request];
         let is_open = || source.findings.iter().any(|finding| finding.kind == HealthKind::OpenEdges);
         let is_locked = level.lock_border.or(settings.lock_border).map_or(source.is_tile(), |all| all && is_open());
-        let of_settings =
-            [(Self::LockedBorder, is_locked), (Self::Format, settings.format(request) != LevelFormat::Glb)];
+        // `auto` rebakes such an asset, unless it is a plant.
+        let loses_lightmap = source.lightmap().is_some()
+            && match settings.technique(request) {
+                Technique::Auto => source.structure() == Structure::Foliage,
+                technique => technique != Technique::Rebake,
+            };
+        let of_settings = [
+            (Self::LockedBorder, is_locked),
+            (Self::Lightmap, loses_lightmap),
+            (Self::Format, settings.format(request) != LevelFormat::Glb),
+        ];
         // A plant's weights in the wind are carried over, and a crowd's one material has been asked for.
         let may_carry_data = || settings.merge_skinned || source.structure() == Structure::Foliage;
-        let found =
-            Self::in_asset(source, may_carry_data).or(of_settings.into_iter().find(|own| own.1).map(|own| own.0));
+        let found = Self::in_asset(source, settings, may_carry_data)
+            .or(of_settings.into_iter().find(|own| own.1).map(|own| own.0));
         found.filter(|_| level.kind() == LevelKind::Baked)
     }
 
-    fn in_asset(source: &Source, may_carry_data: impl Fn() -> bool) -> Option<Self> {
+    fn in_asset(source: &Source, settings: &BakeSettings, may_carry_data: impl Fn() -> bool) -> Option<Self> {
         let asset = source.asset();
+        let is_baked = |material: usize| !settings.keep_materials.contains(asset.material_label(material));
         let mut meshes: Vec<_> = asset.placements().iter().map(|placement| placement.mesh).collect();
         meshes.sort_unstable();
         meshes.dedup();
         let primitives = meshes.into_iter().flat_map(|mesh| &asset.meshes()[mesh].primitives);
-        let primitives: Vec<_> = primitives.filter(|primitive| !primitive.faces().is_empty()).collect();
+        let primitives: Vec<_> =
+            primitives.filter(|own| !own.faces().is_empty() && own.material().is_none_or(is_baked)).collect();
         let is_unreadable = |index: usize| {
             let own = &asset.resolved_materials()[index];
             let mut maps = own.maps().chain(&own.occlusion_map);
@@ -73,12 +88,13 @@ impl Obstacle {
             !maps.all(is_read)
         };
         let is_data = |stream: &Stream| stream.is_shader_data() && (stream.is_label() || !may_carry_data());
-        let checks: [(Self, &dyn Fn() -> bool); 6] = [
+        let checks: [(Self, &dyn Fn() -> bool); 7] = [
+            (Self::AllKept, &|| primitives.is_empty() && !settings.keep_materials.is_empty()),
             (Self::MissingTexture, &|| primitives.iter().filter_map(|own| own.material()).any(is_unreadable)),
             (Self::Variants, &|| {
                 primitives.iter().any(|own| own.all_materials().any(|index| Some(index) != own.material()))
             }),
-            (Self::AnimatedMaterials, &|| has_animated_materials(asset)),
+            (Self::AnimatedMaterials, &|| has_animated_materials(asset, is_baked)),
             (Self::OwnShading, &|| has_own_shading(asset, &primitives)),
             (Self::VertexData, &|| primitives.iter().flat_map(|own| own.streams()).any(is_data)),
             (Self::Placeholders, &|| has_placeholders(asset, &primitives)),
@@ -109,11 +125,11 @@ fn has_placeholders(asset: &Asset, primitives: &[&Primitive]) -> bool {
         || primitives.iter().all(|own| material(own).is_some_and(is_plain) && !is_painted(own))
 }
 
-fn has_animated_materials(asset: &Asset) -> bool {
+fn has_animated_materials(asset: &Asset, is_baked: impl Fn(usize) -> bool) -> bool {
     let mut channels = asset.scene().animations.iter().flat_map(|animation| &animation.channels);
     let graphs = asset.scene().passthrough.extension(INTERACTIVITY);
     channels
-        .any(|channel| matches!(channel.target, ChannelTarget::Pointer { object: Some((ObjectKind::Material, _)), .. }))
+        .any(|channel| matches!(channel.target, ChannelTarget::Pointer { object: Some((ObjectKind::Material, own)), .. } if is_baked(own)))
         || graphs.is_some_and(|graphs| graphs.to_string().contains("/materials/"))
 }
 

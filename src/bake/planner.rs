@@ -22,9 +22,9 @@ const TRIANGLES_PER_DRAW_CALL: f64 = 250.0;
 const TEXTURE_BYTES_PER_TRIANGLE: f64 = 4096.0;
 /// The draw calls of a speck, or of one of a crowd, count for so many times more.
 const SPECK_DRAW_CALL_WEIGHT: f64 = 4.0;
-/// `auto` merges parts and bakes materials only in levels that are shown no larger than this. Nearer, a player could
-/// tell that a part has stopped answering to the game, and the textures would be large.
-const MOST_REBAKED_PX: f64 = 260.0;
+/// `auto` merges parts and bakes materials only in levels that are shown no larger than this. Nearer, few objects are on
+/// screen to save draw calls on, and the textures would be large.
+pub(super) const MOST_REBAKED_PX: f64 = 260.0;
 /// Above this size baking pays only where seams hold a reduced level to so many times the triangles of its bare shape.
 /// Preview measures nothing, and does not try it there.
 const MOST_USUALLY_REBAKED_PX: f64 = 130.0;
@@ -49,9 +49,10 @@ pub(super) struct Step<'a> {
     pub options: &'a SimplifyOptions,
     pub cuts: &'a Cuts,
     pub goal: Goal,
-    /// Whether `auto` may bake its materials.
+    /// Whether `auto` may merge its parts, and whether it may bake its materials.
+    pub may_merge: bool,
     pub may_rebake: bool,
-    /// Of the level before it.
+    /// Of the level before it, with its cuts.
     pub before: Counts,
 }
 
@@ -116,7 +117,10 @@ impl<'a> Planner<'a> {
         'a: 'b,
     {
         let Self { source, quality, task, .. } = *self;
-        Rebaker { source, options: step.options, cuts, texture_px: step.settings.texture_px, method, quality, task }
+        let most_draws =
+            if step.settings.technique == Some(Technique::Auto) { step.before.draw_calls } else { usize::MAX };
+        let texture_px = step.settings.texture_px;
+        Rebaker { source, options: step.options, cuts, texture_px, most_draws, method, quality, task }
     }
 
     fn first_attempt(&self, rebaker: Rebaker, wanted: f64) -> Result<Attempt, RebakeError> {
@@ -167,11 +171,12 @@ impl<'a> Planner<'a> {
     }
 
     /// The likeliest first. A shell could fuse limbs that a pose then parts, and that of a crown is a sponge.
+    /// Only a rebake keeps the UVs of a lightmap.
     fn methods(&self) -> &'static [BakeMethod] {
         let asset = self.source.asset();
         let deforms = asset.morph_target_count() > 0 || asset.scene().nodes.iter().any(|node| node.skin.is_some());
         match self.source.structure() {
-            _ if deforms => &[BakeMethod::Rebake],
+            _ if deforms || self.source.lightmap().is_some() => &[BakeMethod::Rebake],
             Structure::Foliage => &[BakeMethod::Cards],
             Structure::Openwork => &[BakeMethod::Proxy, BakeMethod::Rebake, BakeMethod::Cards],
             Structure::Solid => &[BakeMethod::Proxy, BakeMethod::Rebake],
@@ -180,13 +185,21 @@ impl<'a> Planner<'a> {
 
     fn auto(&mut self, step: &Step) -> Result<Planned, RebakeError> {
         let source = self.source;
-        let merged = &step.cuts.merged(step.options);
-        let may_merge = !step.settings.keep_hidden;
-        let is_far = |error: f64| self.size_px(error) <= MOST_REBAKED_PX && !step.settings.keep_hidden;
-        let is_near = step.goal.error().is_some_and(|error| !is_far(error));
-        if is_near || !step.may_rebake {
-            let merges = may_merge && step.goal.error().is_some_and(is_far);
-            return Ok((self.reduced(step)?, merges));
+        let Step { may_merge, may_rebake, .. } = *step;
+        if !may_merge && !may_rebake {
+            return Ok((self.reduced(step)?, false));
+        }
+        let merged = &if may_merge { step.cuts.merged(step.options) } else { step.cuts.clone() };
+        let metric = match step.goal {
+            Goal::Error(_, metric) | Goal::Screen(_, metric) => metric,
+            Goal::Triangles(_) => step.settings.error_metric,
+        };
+        if !may_rebake || step.goal.error().is_some_and(|error| self.size_px(error) > MOST_REBAKED_PX) {
+            let level = self.reduced(step)?;
+            // A level that has come out coarser than was asked is shown smaller too. Preview measures nothing.
+            let measured = (self.quality == Quality::Final).then(|| source.measure(&level, self.task)).transpose()?;
+            let error = step.goal.error().into_iter().chain(measured.map(|own| own.error(metric))).fold(0.0, f64::max);
+            return Ok((level, may_merge && self.size_px(error) <= MOST_REBAKED_PX));
         }
         if self.quality == Quality::Preview {
             let has_maps = source.asset().resolved_materials().iter().any(|material| material.maps().next().is_some());
@@ -198,7 +211,8 @@ impl<'a> Planner<'a> {
             if is_small && may_pay {
                 match self.rebaked(self.rebaker(step, merged, method), step) {
                     Err(RebakeError::Failed(_)) => {}
-                    made => return Ok((made?, true)),
+                    Ok(level) if level.counts.draw_calls > step.before.draw_calls => {}
+                    made => return Ok((made?, may_merge)),
                 }
             }
             return Ok((self.reduced(step)?, may_merge && step.goal.error().is_some()));
@@ -207,10 +221,6 @@ impl<'a> Planner<'a> {
         // Once baking has won it goes on winning, and to go back to the source's materials would pop.
         let is_settled = self.has_rebaked && matches!(step.goal, Goal::Screen(..));
         let reduced = if is_settled { None } else { Some(self.reduced(step)?) };
-        let metric = match step.goal {
-            Goal::Error(_, metric) | Goal::Screen(_, metric) => metric,
-            Goal::Triangles(_) => step.settings.error_metric,
-        };
         let reduced = reduced.map(|level| {
             Ok::<_, Cancelled>(Candidate { error: source.measure(&level, self.task)?.error(metric), level })
         });
@@ -222,7 +232,7 @@ impl<'a> Planner<'a> {
                 return Ok((own.level.clone(), false));
             }
             let is_held = own.triangles_for(wanted) as usize >= HELD_BY_SEAMS * source.triangles_for(wanted);
-            let as_cut = cut(source, own.level.clone(), if may_merge { merged } else { step.cuts });
+            let as_cut = cut(source, own.level.clone(), merged);
             let counts = as_cut.map_or(own.level.counts, |level| level.counts);
             let has_cards = self.methods()[0] == BakeMethod::Cards;
             let may_pay = match self.size_px(wanted) {
@@ -239,7 +249,7 @@ impl<'a> Planner<'a> {
         match (self.cheapest_rebaked(step, merged, wanted, to_beat)?, reduced) {
             (Some(level), _) => {
                 self.has_rebaked = true;
-                Ok((level, true))
+                Ok((level, may_merge))
             }
             (None, Some(own)) => Ok((own.level, may_merge)),
             (None, None) => Err(invalid!("it would save too little").into()),
@@ -289,6 +299,7 @@ impl<'a> Planner<'a> {
             };
             firsts.extend(
                 unless_failed(first)?
+                    .filter(|first| first.0.level.counts.draw_calls <= step.before.draw_calls)
                     .map(|first| (self.cost(&first.0, first.0.level.counts, wanted, step), rebaker, first)),
             );
         }
@@ -313,7 +324,7 @@ impl<'a> Planner<'a> {
         };
         let Some((_, rebaker, first)) = firsts.into_iter().next().filter(is_promising) else { return Ok(None) };
         let Some((best, _)) = unless_failed(rebaker.corrected(first, step.goal))? else { return Ok(None) };
-        Ok((best.error <= most_error && self.cost(&best, best.level.counts, wanted, step) < to_beat)
-            .then_some(best.level))
+        let fits = best.error <= most_error && best.level.counts.draw_calls <= step.before.draw_calls;
+        Ok((fits && self.cost(&best, best.level.counts, wanted, step) < to_beat).then_some(best.level))
     }
 }

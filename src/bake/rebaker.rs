@@ -59,6 +59,8 @@ pub(super) struct Rebaker<'a> {
     pub options: &'a SimplifyOptions,
     pub cuts: &'a Cuts,
     pub texture_px: Option<u32>,
+    /// The most draw calls that its levels are to have.
+    pub most_draws: usize,
     pub method: BakeMethod,
     pub quality: Quality,
     pub task: &'a Task,
@@ -198,13 +200,16 @@ impl Rebaker<'_> {
     fn level(&self, budget: Budget, grid: Option<u32>, size_px: Option<f64>) -> Result<Arc<Level>, RebakeError> {
         let Self { method, quality, texture_px, .. } = *self;
         let cuts = Cuts { merge_parts: self.cuts.merge_parts || method != BakeMethod::Rebake, ..self.cuts.clone() };
-        let recipe = Recipe { method, quality, options: self.options.clone(), cuts, grid, budget, size_px, texture_px };
+        let has_one_draw = method == BakeMethod::Cards && self.most_draws <= 1 + self.options.kept_materials.len();
+        let options = self.options.clone();
+        let recipe = Recipe { method, quality, options, cuts, grid, budget, size_px, texture_px, has_one_draw };
         self.source.cache.get_or_make(LevelKey::Rebaked(recipe.clone().into()), || self.make(&recipe))
     }
 
     fn make(&self, recipe: &Recipe) -> Result<Arc<Level>, RebakeError> {
         let Self { source, task, .. } = *self;
-        let Recipe { method, quality, ref options, ref cuts, grid, budget, size_px, texture_px } = *recipe;
+        let Recipe { method, quality, ref options, ref cuts, grid, budget, size_px, texture_px, has_one_draw } =
+            *recipe;
         let triangles = if budget.tolerance.is_finite() {
             source.triangles_for(budget.tolerance / TOLERANCE_PER_ERROR)
         } else {
@@ -215,11 +220,14 @@ impl Rebaker<'_> {
             grid,
             nodes: options.nodes.clone(),
             occluders: options.occluders.clone(),
+            kept_materials: options.kept_materials.clone(),
+            last_uv_set: source.lightmap().filter(|_| method == BakeMethod::Rebake).map_or(0, |own| own.last_set),
         };
         let baker = |by_count_px: f64| BakerOptions {
             size_px: size_px.unwrap_or(by_count_px),
             texture_px,
             has_normal_map: !cuts.drop_normal_maps,
+            has_one_draw,
             feature_angle_deg: options.feature_angle_deg,
             quality,
         };
@@ -243,7 +251,7 @@ impl Rebaker<'_> {
             let materials = source.baked_materials(&asset);
             // So that the window need not.
             materials.decode_all();
-            let sharp_px = (asset.texture_bytes(None) > 0).then_some(sharp_px);
+            let sharp_px = (asset.texture_bytes(Some(source.asset())) > 0).then_some(sharp_px);
             let made = Provenance::Rebaked { method, quality, held, sharp_px };
             Ok(Arc::new(Level::new(asset, materials.into(), made, options.occluders.clone()).with_cuts(cuts.clone())))
         };

@@ -11,9 +11,9 @@ use lodscope_reduce::rig::{BoneOrder, MorphTarget, drop_morphs, merge_skinned, m
 use super::recent::Recent;
 use super::settings::{BakeSettings, Cuts, LevelRequest};
 
-/// The shares of a level's error by which a lost bone and a lost morph target may move a vertex. Its triangles need the
-/// rest, and several morph targets may be in use at once.
-const BONE_SHARE: f64 = 0.6;
+/// The shares of a level's error by which a lost bone and a lost morph target may move a vertex. Bones are tried at
+/// 45°, and a right angle moves a vertex 1.85 times as far. Several morph targets may be in use at once.
+const BONE_SHARE: f64 = 0.5;
 const MORPH_SHARE: f64 = 0.5;
 const ORDERS_KEPT: usize = 4;
 

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use lodscope_asset::draw_mesh::MaterialSet;
-use lodscope_asset::{Asset, Image};
+use lodscope_asset::Asset;
 
 use super::level::{Level, Measurements, Provenance};
 use super::series::{hand_made, in_source};
@@ -26,13 +25,12 @@ pub fn saved_level(
         LevelKind::InSource(number) => in_source(source, number, occluders).ok()?,
         LevelKind::Baked | LevelKind::Rebuild(_) => {
             let asset = read()?;
-            let keys = |asset: &Asset| Vec::from_iter(asset.scene().images.iter().map(Image::key));
+
             let materials = match made {
                 Provenance::Saved { origin: Origin::Rebaked | Origin::Proxy | Origin::Cards, .. } => {
                     source.baked_materials(&asset)
                 }
-                _ if keys(&asset) == keys(source.asset()) => source.materials.shared_with(&asset),
-                _ => MaterialSet::new(&asset),
+                _ => source.materials.shared_with(&asset),
             };
             Arc::new(Level::new(asset, materials.into(), made, occluders).with_cuts(cuts))
         }

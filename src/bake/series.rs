@@ -15,7 +15,7 @@ use lodscope_reduce::simplify::Quality;
 
 use super::cache::LevelKey;
 use super::cuts;
-use super::level::{Goal, Level, Provenance};
+use super::level::{Goal, Level, MissedTarget, Provenance};
 use super::obstacle::Obstacle;
 use super::planner::{Planner, Step};
 use super::rebuild::rebuild;
@@ -50,10 +50,12 @@ impl BakeError {
 #[derive(Clone)]
 pub(crate) struct LevelOutcome {
     pub request: usize,
+    /// With its cuts, those of the finer levels, and those that `auto` has chosen.
     pub level: Result<Arc<Level>, String>,
-    /// With those of the finer levels, and those that `auto` has chosen.
-    pub cuts: Cuts,
-    /// What stands against baking its materials, unless its technique is `reduce`.
+    pub missed: Option<MissedTarget>,
+    /// `auto` has merged its parts or baked its materials.
+    pub is_fused_by_auto: bool,
+    /// What stands against baking its materials, where they could otherwise have been.
     pub obstacle: Option<Obstacle>,
 }
 
@@ -119,7 +121,9 @@ pub(crate) fn series(
         }
         let (share, doing) = if quality == Quality::Final { (1.0, "Baking") } else { (0.5, "Simplifying") };
         task.report(share * step as f32 / settings.levels.len() as f32, format!("{doing} level {}", step + 1));
-        let obstacle = (settings.technique(request) != Technique::Reduce)
+        let technique = settings.technique(request);
+        let is_free = technique == Technique::Auto && settings.lets_auto_bake();
+        let obstacle = (is_free || technique.always_bakes_materials())
             .then(|| Obstacle::find(source, settings, request))
             .flatten();
         let level = match (&mut planner, settings.levels[request].kind()) {
@@ -133,12 +137,14 @@ pub(crate) fn series(
             }
             (Some(planner), LevelKind::Baked) => {
                 let goal = goal(source, settings, request).unwrap_or(Goal::Triangles(source.counts.triangles));
+                let is_free = is_free && !own.keep_hidden;
                 let step = Step {
                     settings: &own,
                     options: &options,
                     cuts: &cuts,
                     goal,
-                    may_rebake: obstacle.is_none(),
+                    may_merge: is_free && source.lightmap().is_none_or(|lightmap| lightmap.is_shared),
+                    may_rebake: is_free && obstacle.is_none(),
                     before,
                 };
                 match planner.level(&step) {
@@ -151,11 +157,18 @@ pub(crate) fn series(
                 }
             }
         };
+        let is_merged_by_auto = has_merged && !cuts.merge_parts;
+        let cuts = if has_merged { cuts.merged(&options) } else { cuts.clone() };
+        let missed = level.as_ref().ok().and_then(|level| level.missed());
+        let uncut_draws = level.as_ref().map_or(0, |level| level.counts.draw_calls);
+        let level = level.and_then(|level| cuts::cut(source, level, &cuts));
+        let is_fused_by_auto = level.as_ref().is_ok_and(|level| {
+            (is_free && level.is_rebaked()) || (is_merged_by_auto && level.counts.draw_calls < uncut_draws)
+        });
         if let Some(level) = level.as_ref().ok().filter(|level| level.counts.triangles < before.triangles) {
             before = level.counts;
         }
-        let cuts = if has_merged { cuts.merged(&options) } else { cuts.clone() };
-        outcomes.push(LevelOutcome { request, level, cuts, obstacle });
+        outcomes.push(LevelOutcome { request, level, missed, is_fused_by_auto, obstacle });
         so_far(&outcomes);
     }
     Ok(outcomes)

@@ -50,13 +50,13 @@ pub fn shadow_mesh(level: &Asset, tolerance: f64, locks_border: bool, task: &Tas
     }
     // A light sees faces that no camera does.
     let key = ShapeKey { occluders: Occluders::None, ..ShapeKey::plain() };
-    let shape = Shape::new(&solid, level.bounds().1.radius, key)?;
+    let shape = Shape::new(&solid, &Default::default(), level.bounds().1.radius, key)?;
     let border_lock = if locks_border { BorderLock::All } else { BorderLock::None };
     let options = SimplifyOptions {
         min_triangles: 12,
         border_lock,
         occluders: Occluders::None,
-        ..BakeSettings::default().options(level, &Default::default())
+        ..BakeSettings::rigid_options(level)
     };
     let reduced =
         shape.reduce(Quality::Final, Budget::by_tolerance(tolerance * REDUCTION_SHARE), &options, task)?.asset;

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::twins::twins;
-use lodscope_asset::{Alpha, Asset, Counts, LocalPose, sampled_poses};
+use lodscope_asset::{Alpha, Asset, Counts, Lightmap, LocalPose, sampled_poses};
 use lodscope_base::cancel::{Cancelled, Task, once, try_once};
 use lodscope_base::error::{FileError, Invalid};
 use lodscope_base::geometry::{Aabb, Bvh, Sphere};
@@ -22,7 +22,7 @@ use lodscope_reduce::welded::WeldedMesh;
 
 use super::cache::LevelCache;
 use super::distance::{Distance, Pair};
-use super::level::{Level, Measurements, Provenance};
+use super::level::{BakeMethod, Level, Measurements, Provenance};
 use super::posed_look::PosedLook;
 use super::recent::Recent;
 use super::rig::{Rig, RigBudget};
@@ -56,13 +56,14 @@ pub struct Source {
     reference_images: ReferenceImages,
     posed_look: OnceLock<PosedLook>,
     structure: OnceLock<Structure>,
+    lightmap: OnceLock<Option<Lightmap>>,
     clouds: Recent<ShapeKey, CloudSource>,
     visibilities: Recent<Occluders, Visibility>,
     /// Each with whether it is of the whole source.
     shapes: Recent<(ShapeKey, bool), Shape>,
     original: OnceLock<OriginalMesh>,
     unseen_uv_sets: OnceLock<UnseenUvSets>,
-    /// Its animations at their extremes, bends of the joints that they leave still, and each morph target.
+    /// Its animations at their extremes, bends of all its joints, and each morph target.
     local_poses: Vec<LocalPose>,
     silhouette: OnceLock<Silhouette>,
     /// None if there is no surface: only points and lines, or faces with no area.
@@ -121,6 +122,7 @@ impl Source {
             shapes: Recent::new(SHAPES_KEPT),
             clouds: Recent::new(1),
             structure: OnceLock::new(),
+            lightmap: OnceLock::new(),
             posed_look: OnceLock::new(),
             original: OnceLock::new(),
             unseen_uv_sets: OnceLock::new(),
@@ -139,18 +141,18 @@ impl Source {
     /// Those of a level that was rebaked from it.
     pub(super) fn baked_materials(&self, level: &Asset) -> MaterialSet {
         let is_clay = self.asset().placed_primitives().all(|(_, primitive)| primitive.material().is_none());
-        if is_clay { MaterialSet::new(level).in_clay() } else { MaterialSet::new(level) }
+        let materials = self.materials.shared_with(level);
+        if is_clay { materials.in_clay() } else { materials }
     }
 
-    /// For each face of its rest surface, the node that draws it.
-    pub fn nodes_of_faces(&self) -> impl Fn(u32) -> usize + use<> {
+    /// The node that draws a face of its rest surface.
+    pub fn node_of_face(&self, face: u32) -> Option<usize> {
         let mut end = 0;
-        let mut run = |(placement, primitive): (&lodscope_asset::Placement, &lodscope_asset::Primitive)| {
+        let holder = self.asset().placed_primitives().find(|(_, primitive)| {
             end += primitive.faces().len() as u32;
-            (end, placement.node)
-        };
-        let runs: Vec<_> = self.asset().placed_primitives().map(&mut run).collect();
-        move |face| runs[runs.partition_point(|run| run.0 <= face)].1
+            face < end
+        });
+        holder.map(|(placement, _)| placement.node)
     }
 
     pub fn is_tile(&self) -> bool {
@@ -183,16 +185,13 @@ impl Source {
         let is_whole = self.counts.triangles <= 2 * rough_triangles || triangles > rough_triangles / 6;
         self.shapes.get_or_make(&(key.clone(), is_whole), || {
             let rough = |simplifier: &Simplifier| {
-                let options = SimplifyOptions {
-                    nodes: key.nodes.clone(),
-                    ..BakeSettings::default().options(self.asset(), &Default::default())
-                };
+                let options = SimplifyOptions { nodes: key.nodes.clone(), ..BakeSettings::rigid_options(self.asset()) };
                 let budget = Budget::by_count(rough_triangles);
                 let look = Look { materials: &self.materials, visibility: None };
                 simplifier.reduce(Quality::Preview, None, budget, &options, look, task).map(|reduction| reduction.asset)
             };
             let rough = self.simplifier.as_ref().filter(|_| !is_whole).map(rough).transpose()?;
-            Ok(Shape::new(rough.as_ref().unwrap_or(self.asset()), self.bounds.radius, key.clone())?)
+            Ok(Shape::new(rough.as_ref().unwrap_or(self.asset()), &self.materials, self.bounds.radius, key.clone())?)
         })
     }
 
@@ -208,6 +207,10 @@ impl Source {
 
     pub fn structure(&self) -> Structure {
         *once(&self.structure, || Structure::of(&self.draw_mesh, &self.materials, self.bounds.radius))
+    }
+
+    pub(super) fn lightmap(&self) -> Option<Lightmap> {
+        *once(&self.lightmap, || Lightmap::of(self.asset()))
     }
 
     /// For an entry of `settings.levels`. A lost leaf counts for its whole length in a distance, so `auto` judges a
@@ -254,14 +257,9 @@ impl Source {
 
     /// A level's, by its own nodes. They are matched to the source's by name.
     fn occluders_of(&self, level: &Level) -> Occluders {
-        match &level.occluders {
-            Occluders::AllBut(nodes) if !nodes.is_empty() && level.reduction().is_none() => {
-                let twins = twins(&level.asset, self.asset()).into_iter().enumerate();
-                Occluders::AllBut(
-                    twins.filter(|own| own.1.is_some_and(|twin| nodes.contains(&twin))).map(|own| own.0).collect(),
-                )
-            }
-            same => same.clone(),
+        match level.reduction() {
+            Some(_) => level.occluders.clone(),
+            None => level.occluders.renumbered(&twins(&level.asset, self.asset())),
         }
     }
 
@@ -295,10 +293,15 @@ impl Source {
             }
             // A rebaked level is selected by its appearance alone, and pictures show only a few of the poses.
             let from_motion = posed.filter(|_| level.is_rebaked()).map_or(0.0, |posed| posed - visible.upper);
-            // Any other level has a UV layout of its own.
-            let uv_slide = level
-                .reduction()
-                .map_or(0.0, |_| once(&self.unseen_uv_sets, || UnseenUvSets::new(self.asset())).slide(&level.asset));
+            let slide = || once(&self.unseen_uv_sets, || UnseenUvSets::new(self.asset()));
+            let uv_slide = match level.made {
+                Provenance::Reduced { .. } => slide().slide(&level.asset, 0..=u32::MAX),
+                Provenance::Rebaked { method: BakeMethod::Rebake, .. } if let Some(lightmap) = self.lightmap() => {
+                    slide().slide(&level.asset, 1..=lightmap.last_set)
+                }
+                // Any other level has a UV layout of its own.
+                _ => 0.0,
+            };
             let posed_look = match level.made {
                 Provenance::Rebuilt(_) => 0.0,
                 _ => once(&self.posed_look, || PosedLook::new(self.asset(), &self.local_poses, self.bounds.radius))

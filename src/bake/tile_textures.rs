@@ -61,12 +61,13 @@ impl TileBaker {
             None if side / self.texel <= MOST_TEXELS[1] => self.texel,
             None => return Ok((tile.clone(), 0.0)),
         };
-        let shape = Shape::new(tile, self.bounds.radius, ShapeKey::plain())?;
+        let shape = Shape::new(tile, &Default::default(), self.bounds.radius, ShapeKey::plain())?;
         // Charts fill a little over half of a page.
         let halvings = (side / texel * 1.3).log2();
         let options = BakerOptions {
             size_px: 2.0 * self.bounds.radius / texel,
             texture_px: Some((if is_finest { halvings.ceil() } else { halvings.round() }.exp2() as u32).max(32)),
+            has_one_draw: false,
             has_normal_map: true,
             feature_angle_deg: BakeSettings::default().feature_angle_deg,
             quality: Quality::Final,

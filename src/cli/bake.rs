@@ -123,7 +123,7 @@ impl BakeSummary {
         self.assets.push(json!({
             "manifest": stored.path.to_string_lossy(), "up_to_date": was_up_to_date, "written": written,
             "removed": removed, "levels": manifest.levels, "skipped": manifest.skipped,
-            "kept_materials": manifest.kept_materials, "warnings": warnings,
+            "kept_materials": manifest.kept_materials, "static_saving": manifest.static_saving, "warnings": warnings,
         }));
     }
 }
@@ -203,6 +203,9 @@ fn summary(manifest: &Manifest) -> String {
         }
     }
     text.extend(manifest.kept_materials.iter().map(|reason| format!("  {reason}\n")));
+    text.extend(manifest.static_saving.map(|saving| {
+        format!("  Static: {saving}. If the game never moves, hides or recolours its parts, bake it with --static.\n")
+    }));
     for skipped in &manifest.skipped {
         text += &format!("  {}\n", skipped.describe(&manifest.bake));
     }

@@ -33,6 +33,16 @@ pub(crate) struct SettingFlags {
     /// Four levels by error, which are good below 50, 25, 12 and 5% of the screen
     #[arg(long, group = "levels")]
     auto: bool,
+    /// The game does not move, hide or recolour the parts, so far levels may merge them, bake materials and make cards [default: false]
+    #[arg(long = "static", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    is_static: Option<bool>,
+    /// The parts that are never merged, such as a turret or a weapon, by name; "" for none
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    keep_apart: Option<Vec<String>>,
+    /// The materials that are never baked, such as paint that the game tints, by name; "" for none
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    keep_materials: Option<Vec<String>>,
     /// How every level is made [default: auto for sizes, and otherwise reduce]
     #[arg(long, ignore_case = true)]
     technique: Option<Technique>,
@@ -68,9 +78,7 @@ pub(crate) struct SettingFlags {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     merge_skinned: Option<bool>,
-    /// The parts that are never merged, such as a weapon, by name; "" for none
-    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
-    keep_apart: Option<Vec<String>>,
+
     /// Edges sharper than this are creases, and are costly to remove [default: 40]
     #[arg(long, value_name = "DEGREES", value_parser = |text: &str| Unit::Degrees.parse(text))]
     feature_angle: Option<f64>,
@@ -190,6 +198,7 @@ impl SettingFlags {
     pub(crate) fn apply(&self, tuning: &mut Tuning, aabb: Aabb, radius: f64) -> Vec<String> {
         let Tuning { bake, selection, units, .. } = tuning;
         let BakeSettings {
+            is_static,
             feature_angle_deg,
             seam_penalty,
             min_triangles,
@@ -205,6 +214,7 @@ impl SettingFlags {
         let SelectionSettings { hysteresis, cull_coverage, .. } = selection;
         let mut cull = cull_coverage.unwrap_or(0.0);
         let mut lines = vec![
+            change("static", is_static, self.is_static),
             change("feature angle", feature_angle_deg, self.feature_angle),
             change("seam penalty", seam_penalty, self.seam_penalty),
             self.lock_border.filter(|&to| *lock_border != Some(to)).map(|to| {
@@ -247,12 +257,13 @@ impl SettingFlags {
                     "keep apart",
                     format!("{:?}", Vec::from_iter(bake.parts.iter().filter(|own| own.1.apart).map(|own| own.0))),
                 ),
+                ("keep materials", format!("{:?}", Vec::from_iter(&bake.keep_materials))),
                 ("game mesh", selection.replace_source.to_string()),
             ]
         };
         let before = summary(tuning);
         self.apply_to_levels(tuning, radius);
-        self.apply_to_rig(&mut tuning.bake);
+        self.apply_to_parts(&mut tuning.bake);
         let changed = before.into_iter().zip(summary(tuning)).filter(|(from, to)| from != to);
         lines
             .into_iter()
@@ -261,7 +272,7 @@ impl SettingFlags {
             .collect()
     }
 
-    fn apply_to_rig(&self, bake: &mut BakeSettings) {
+    fn apply_to_parts(&self, bake: &mut BakeSettings) {
         let names = |list: &[String]| {
             Vec::from_iter(list.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()))
         };
@@ -273,6 +284,9 @@ impl SettingFlags {
         }
         if let Some(bones) = &self.keep_bones {
             bake.keep_bones = names(bones).into_iter().collect();
+        }
+        if let Some(materials) = &self.keep_materials {
+            bake.keep_materials = names(materials).into_iter().collect();
         }
         if let Some(parts) = &self.keep_apart {
             bake.parts.values_mut().for_each(|part| part.apart = false);

@@ -29,6 +29,7 @@ Examples:
   lodscope hero.glb                          tune its chain in the window
   lodscope inspect hero.glb                  counts, bounds and health
   lodscope bake hero.glb --ratios 0.5,0.1    write hero_LOD1.glb, hero_LOD2.glb and hero.lod.json
+  lodscope bake crate.glb --static           merge and bake the far levels of what the game leaves alone
   lodscope bake props --out build/props      bake a folder, with each mesh's saved settings
   lodscope check props                       exit 1 if any chain needs a bake
   lodscope export hero.lod.json --target unity --out Assets/Hero

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use clap::builder::BoolishValueParser;
 use lodscope_base::error::{FileError, InFile};
 use lodscope_base::files;
 use lodscope_base::human::{bytes, count, counted, length};
@@ -17,6 +18,15 @@ use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, progress_ba
 use super::table::table;
 use super::targets::shard;
 
+/// For the props of a level in one file.
+#[derive(clap::Args)]
+struct PropFlags {
+    /// Bake a level's props as static, as `bake --static` does [default: as the level's manifest says, or else as each prop's does]
+    #[arg(long = "static", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    is_static: Option<bool>,
+}
+
 #[derive(clap::Args)]
 pub(crate) struct SceneArguments {
     /// A mesh file that holds a whole level
@@ -24,6 +34,8 @@ pub(crate) struct SceneArguments {
     /// The folder for the scene and its props [default: beside the level]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    #[command(flatten)]
+    props: PropFlags,
     /// Replace props in the way that this command did not write
     #[arg(long)]
     overwrite: bool,
@@ -50,6 +62,8 @@ pub(crate) struct HlodArguments {
     /// The lowest quality of chain that is accepted
     #[arg(long, default_value = "final", ignore_case = true)]
     quality: Quality,
+    #[command(flatten)]
+    props: PropFlags,
     /// Replace files in the way that this command did not write
     #[arg(long)]
     overwrite: bool,
@@ -67,18 +81,20 @@ pub(super) fn read_scene(path: &Path) -> Result<Scene, FileError> {
 fn unpack(
     level: &Path,
     out: Option<&Path>,
+    flags: &PropFlags,
     overwrite: bool,
 ) -> Result<level_file::Unpacked, lodscope_store::SaveError> {
     let unpacked = level_file::unpack(level, out, overwrite, &task())?;
     warn(level, &unpacked.warnings);
     let bar = progress_bar(unpacked.props.len());
-    level_file::bake_chains(&unpacked.props, &task(), || bar.inc(1))?;
+    level_file::bake_chains(&unpacked.props, flags.is_static.or(unpacked.is_static), &task(), || bar.inc(1))?;
     bar.finish_and_clear();
     Ok(unpacked)
 }
 
-pub(super) fn scene(SceneArguments { level, out, overwrite, .. }: &SceneArguments) -> CommandResult {
-    let level_file::Unpacked { scene_path, props, objects, warnings } = unpack(level, out.as_deref(), *overwrite)?;
+pub(super) fn scene(SceneArguments { level, out, props, overwrite, .. }: &SceneArguments) -> CommandResult {
+    let level_file::Unpacked { scene_path, props, objects, warnings, .. } =
+        unpack(level, out.as_deref(), props, *overwrite)?;
     let text = format!(
         "{}\n  {} of {}\n",
         scene_path.display(),
@@ -103,7 +119,11 @@ pub(super) fn hlod(arguments: &HlodArguments) -> CommandResult {
         rayon::ThreadPoolBuilder::new().num_threads(jobs.get().min(256)).build_global()?;
     }
     let (path, out) = match lodscope_formats::is_mesh(path) {
-        true => (unpack(path, out.as_deref(), *overwrite)?.scene_path, None),
+        true => (unpack(path, out.as_deref(), &arguments.props, *overwrite)?.scene_path, None),
+        false if arguments.props.is_static.is_some() => {
+            let cause = "--static is for a level in one mesh file: give it to `lodscope bake` for a scene's assets";
+            return Err(FileError::new(path, cause).into());
+        }
         false => (path.clone(), out.as_deref()),
     };
     let (scene, chains) = (&read_scene(&path)?, &Chains::new(out, *quality)?);

@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use lodscope_bake::settings::BakeSettings;
-use lodscope_bake::{BakeError, Chain, Level, Source};
+use lodscope_bake::{BakeError, Chain, Level, Source, StaticSaving};
 use lodscope_base::cancel::Progress;
 use lodscope_base::jobs;
 use lodscope_base::jobs::{Job, Wake};
@@ -31,6 +31,8 @@ pub struct DrawableChain {
     pub early: usize,
     /// For each level after the source, once they are all measured.
     pub footprints: Vec<Footprint>,
+    /// Likewise, if the asset is not static and would gain by that.
+    pub static_saving: Option<StaticSaving>,
 }
 
 /// What a level takes besides its geometry.
@@ -60,6 +62,7 @@ impl DrawableChain {
             drawn: vec![DrawableLevel::source(source)],
             early: 0,
             footprints: Vec::new(),
+            static_saving: None,
         }
     }
 
@@ -73,7 +76,10 @@ impl DrawableChain {
         let measured = chain.entries.iter().filter(|_| chain.is_measured());
         let footprints =
             measured.map(|entry| Footprint::of(&entry.level, source, settings.format(entry.request))).collect();
-        Self { settings: Some(settings), chain, drawn, early: 0, footprints }
+        // The last one stays up until the new levels are measured, so that it does not blink while a slider moves.
+        let static_saving =
+            if chain.is_measured() { chain.static_saving(source, &settings) } else { self.static_saving };
+        Self { settings: Some(settings), chain, drawn, early: 0, footprints, static_saving }
     }
 
     /// With the first levels of a newer bake in the places of its own.

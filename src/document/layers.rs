@@ -7,7 +7,7 @@ use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::{Asset, LocalPose, without_level};
 use lodscope_bake::{Level, Source};
 use lodscope_base::cancel::{Task, once};
-use lodscope_measure::{Occluders, Renderable};
+use lodscope_measure::{Movable, Occluders, Renderable};
 use lodscope_reduce::occluder::{NoOccluder, Occluder};
 use lodscope_reduce::simplify::Mask;
 
@@ -27,7 +27,10 @@ pub struct DrawableLevel {
 }
 
 /// With the axis that was up.
-type LastOccluder = (DVec3, Arc<DrawnOccluder>);
+type LastOccluder = (OccluderRequest, Arc<DrawnOccluder>);
+
+/// The up axis, and the parts that the game may move.
+type OccluderRequest = (DVec3, Movable);
 
 pub(crate) type DrawnOccluder = Result<(Arc<DrawMesh>, Occluder), NoOccluder>;
 
@@ -62,7 +65,7 @@ pub struct LayerRequest {
     /// With what is to hide the source's faces. A level has its own occluders.
     pub hidden: Option<Occluders>,
     /// With the axis that is up.
-    pub occluder: Option<DVec3>,
+    pub occluder: Option<OccluderRequest>,
     pub edges: Vec<EdgeKind>,
     /// A node to pick out, by its label. An artist's level has nodes of its own.
     pub picked: Option<String>,
@@ -114,11 +117,16 @@ impl DrawableLevel {
         Some(self.occluder.lock().ok()?.as_ref()?.1.clone())
     }
 
-    fn occluder(&self, source: &Source, up: DVec3, task: &Task) -> Option<Arc<DrawnOccluder>> {
-        if self.occluder.lock().ok()?.as_ref().is_none_or(|known| known.0 != up) {
+    fn occluder(
+        &self,
+        source: &Source,
+        request @ (up, movable): &OccluderRequest,
+        task: &Task,
+    ) -> Option<Arc<DrawnOccluder>> {
+        if self.occluder.lock().ok()?.as_ref().is_none_or(|known| known.0 != *request) {
             let drawn = |own: Occluder| (Arc::new(overlay::both_sides(&own.triangles, source.bounds.center)), own);
-            let made = Arc::new(Occluder::new(source.asset(), up, task).ok()?.map(drawn));
-            *self.occluder.lock().ok()? = Some((up, made));
+            let made = Arc::new(Occluder::new(source.asset(), movable, *up, task).ok()?.map(drawn));
+            *self.occluder.lock().ok()? = Some((request.clone(), made));
         }
         self.known_occluder()
     }
@@ -168,8 +176,12 @@ impl DrawableLevel {
             posed,
             heat: self.level.as_ref().filter(|_| wanted.heat).and_then(heat),
             hidden: wanted.hidden.as_ref().and_then(hidden),
-            occluder: wanted.occluder.filter(|_| self.level.is_none()).and_then(|up| self.occluder(source, up, task)),
-            ghost: wanted.occluder.map(|_| Arc::new(overlay::ghost(&self.draw_mesh))),
+            occluder: wanted
+                .occluder
+                .as_ref()
+                .filter(|_| self.level.is_none())
+                .and_then(|own| self.occluder(source, own, task)),
+            ghost: wanted.occluder.as_ref().map(|_| Arc::new(overlay::ghost(&self.draw_mesh))),
             held: missed
                 .and_then(|level| level.reduction())
                 .map(|reduction| Arc::new(overlay::dots(&reduction.held_at, origin))),

@@ -15,6 +15,7 @@ mod saved_state;
 mod saving;
 mod scene;
 mod session;
+pub mod usage;
 mod watch;
 
 use std::path::{Path, PathBuf};

@@ -52,7 +52,7 @@ pub(crate) fn open_scene(
         (SceneRequest::Sample(sample, folder), _) => Ok(SceneDocument::read(&sample.prepare(&folder, task)?)?),
         (SceneRequest::Level(mesh), _) => {
             let unpacked = level_file::unpack(&mesh, None, false, task)?;
-            level_file::bake_chains(&unpacked.props, task, || {})?;
+            level_file::bake_chains(&unpacked.props, unpacked.is_static, task, || {})?;
             let (document, warnings) = SceneDocument::read(&unpacked.scene_path)?;
             Ok((document, [unpacked.warnings, warnings].concat()))
         }
@@ -114,7 +114,8 @@ pub(crate) fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<
     let presets = store::presets_near(&located.mesh);
     let tuning = located.tuning(source.import.artist_levels.len())?;
 
-    let Located { manifest_path, stored, warnings, .. } = located;
+    let Located { manifest_path, stored, mut warnings, .. } = located;
+    warnings.extend(stored.as_ref().and_then(|stored| stored.manifest.static_notice(&tuning.bake)));
     let saved_state = SavedState::new(manifest_path, stored);
     task.report(0.8, "Reading the saved levels");
     let saved_chain = saved_state.fresh().and_then(|stored| store::saved_chain(stored, &source));

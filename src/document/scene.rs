@@ -280,6 +280,7 @@ impl SceneDocument {
             let stale = world.props.iter().filter(|prop| !prop.is_group && !prop.faults.is_empty());
             level_file::bake_chains(
                 &Vec::from_iter(stale.map(|prop| prop.tuned_by(files::folder_of(&path)))),
+                None,
                 task,
                 || {},
             )?;

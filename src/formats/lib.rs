@@ -13,6 +13,7 @@ mod repair;
 mod side_files;
 mod signature;
 mod stl;
+mod udim;
 
 use std::path::{Path, PathBuf};
 

@@ -1,9 +1,12 @@
 //! PLY, text and binary, as scanners, Blender and MeshLab write it.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use glam::DVec3;
-use lodscope_asset::{Array, AssetBuilder, Material, Semantic, Stream, Topology, images, linear_from_srgb, origin_for};
+use lodscope_asset::{
+    Array, AssetBuilder, Material, Primitive, Semantic, Stream, Topology, images, linear_from_srgb, origin_for,
+};
 use lodscope_base::error::{Invalid, ensure, invalid};
 use lodscope_base::geometry::Aabb;
 use ply_rs_bw::parser::{Parser, Reader};
@@ -112,6 +115,7 @@ const RGB: [&[&str]; 3] =
     [&["red", "diffuse_red", "r"], &["green", "diffuse_green", "g"], &["blue", "diffuse_blue", "b"]];
 const INDICES: &[&str] = &["vertex_indices", "vertex_index"];
 const ALPHA: &[&str] = &["alpha", "a"];
+const PAGE: &[&str] = &["texnumber", "texture_index"];
 
 fn parse(bytes: &[u8]) -> Result<Ply<PlyRow>, Invalid> {
     // After the first line of its message, the parser prints its own state.
@@ -199,10 +203,10 @@ pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) ->
     repairs.stray_vertices = is_used.iter().filter(|&&is_used| !is_used).count();
 
     let mut builder = AssetBuilder::default();
-    let material = add_material(&ply.header.comments, &mut builder, side);
     let topology = if faces.is_some() { Topology::Triangles } else { Topology::Points };
-    let primitive = repairs.primitive(topology, (0..corners.len() as u32).collect(), streams, material)?;
-    builder.add_object("mesh", origin, vec![primitive.compacted()]);
+    let whole = repairs.primitive(topology, (0..corners.len() as u32).collect(), streams, None)?;
+    let primitives = textured(whole, &ply.header.comments, faces.as_ref(), &corners, &mut builder, side)?;
+    builder.add_object("mesh", origin, primitives);
     Ok(builder)
 }
 
@@ -244,7 +248,7 @@ fn custom_attributes(
     let mut properties: Vec<_> = vertices.columns_but(&taken).map(|column| (vertices, column, false)).collect();
     if let Some(faces) = faces {
         // A face's normal only repeats its winding.
-        taken = faces.columns_of(&[&[INDICES], &[&["texcoord"]], &NORMAL]);
+        taken = faces.columns_of(&[&[INDICES], &[&["texcoord"]], &[PAGE], &NORMAL]);
         if !has_vertex_colors {
             taken.extend(faces.columns_of(&[&RGB, &colors]));
         }
@@ -279,16 +283,45 @@ fn custom_attributes(
     streams
 }
 
-/// MeshLab names a texture in a comment.
-fn add_material(comments: &[String], builder: &mut AssetBuilder, side: &mut SideFiles) -> Option<usize> {
-    let textures: Vec<_> = comments.iter().filter_map(|comment| comment.strip_prefix("TextureFile ")).collect();
-    if textures.len() > 1 {
-        side.warn("It has several textures, and only the first is used.".to_owned());
+/// A primitive for each texture page that is in use. Comments name the pages, and each face has the number of its own.
+fn textured(
+    whole: Primitive,
+    comments: &[String],
+    faces: Option<&PlyElement>,
+    corners: &[PlyCorner],
+    builder: &mut AssetBuilder,
+    side: &mut SideFiles,
+) -> Result<Vec<Primitive>, Invalid> {
+    let named = comments.iter().filter_map(|comment| comment.trim().split_once(char::is_whitespace));
+    let files: Vec<_> = named.filter(|own| own.0.eq_ignore_ascii_case("TextureFile")).map(|own| own.1.trim()).collect();
+    let number_of = faces.and_then(|faces| faces.group([PAGE])).filter(|_| !files.is_empty());
+    if files.len() > 1 && number_of.is_none() {
+        side.warn("It names several textures, but its faces have no texnumber, so only the first is used.".to_owned());
+    }
+    let mut pages = Vec::new();
+    for corner in corners.iter().step_by(3) {
+        let [number] = number_of.as_ref().map_or([0.0], |number_of| number_of(corner.face));
+        let count = files.len();
+        ensure!(
+            count == 0 || number < count as f64,
+            "face {}: it is on texture {number}, and the file names {count}",
+            corner.face
+        );
+        // MeshLab writes -1 for a face with no texture.
+        pages.push((number >= 0.0).then_some(number as usize));
     }
     let folder = side.folder().to_owned();
-    let image = images::as_png_or_jpeg(&side.image(&folder, textures.first()?.trim()))?;
-    let base_color_map = Some(builder.add_texture(image, None));
-    Some(builder.add_material(Material { base_color_map, metallic: 0.0, ..Material::default() }))
+    let mut material = |page: usize| {
+        let image = images::as_png_or_jpeg(&side.image(&folder, files.get(page)?))?;
+        let base_color_map = Some(builder.add_texture(image, None));
+        Some(builder.add_material(Material { base_color_map, metallic: 0.0, ..Material::default() }))
+    };
+    let of_page = |page: Option<usize>| {
+        let mut primitive = whole.with_faces(|face| pages[face] == page).compacted();
+        primitive.set_material(page.and_then(&mut material));
+        primitive
+    };
+    Ok(pages.iter().copied().collect::<BTreeSet<_>>().into_iter().map(of_page).collect())
 }
 
 struct PlyCorner {

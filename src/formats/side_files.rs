@@ -126,6 +126,11 @@ impl SideFiles {
         Ok((path, bytes))
     }
 
+    /// The search is recorded, so that a chain is stale once the answer changes.
+    pub(crate) fn exists(&mut self, folder: &Path, reference: &str) -> bool {
+        self.read(folder, reference).is_ok()
+    }
+
     /// Where a reference leads, if that is outside the mesh's folder once links are followed.
     fn find_outside(&self, reference: &str) -> Option<PathBuf> {
         self.find(&self.folder, reference).filter(|path| !files::real(path).starts_with(files::real(&self.folder)))

@@ -26,7 +26,7 @@ pub use search::Hausdorff;
 pub use statistics::{Statistics, even_weights, statistics};
 pub use ties::Ties;
 pub use uv_slide::UnseenUvSets;
-pub use visibility::{Exposure, Occluders, Occlusion, Visibility};
+pub use visibility::{Exposure, Movable, Occluders, Occlusion, Visibility};
 
 /// Work is cut into chunks of a fixed size, so that no result depends on the number of threads.
 const CHUNK: usize = 1024;

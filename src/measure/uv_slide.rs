@@ -2,6 +2,8 @@
 //!
 //! A lightmap is baked in the engine, long after the levels. All that can be judged here is where it would land.
 
+use std::ops::RangeInclusive;
+
 use glam::{DMat2, DVec3, dvec3};
 use lodscope_asset::draw_mesh::UV_SETS;
 use lodscope_asset::{Alpha, Asset, Primitive, Semantic};
@@ -14,7 +16,7 @@ const MAX_FACES: usize = 5000;
 const SAMPLES: [DVec3; 4] =
     [DVec3::splat(1.0 / 3.0), dvec3(0.45, 0.45, 0.1), dvec3(0.1, 0.45, 0.45), dvec3(0.45, 0.1, 0.45)];
 /// The share of the surface that may slide farther than the figure. Beside a seam, a sample can be matched wrongly.
-const OUTLIERS: f64 = 0.02;
+const OUTLIERS: f64 = 0.005;
 
 /// The faces that one UV set maps, in asset space and, in the same order, in that set.
 fn mapped_faces(asset: &Asset, set: u32) -> [Surface; 2] {
@@ -104,8 +106,12 @@ impl UnseenUvSets {
         Self(sets.into_iter().filter_map(mapping).collect())
     }
 
-    /// The largest slide of any set, as a length. `level` must have been reduced from the source.
-    pub fn slide(&self, level: &Asset) -> f64 {
-        self.0.iter().map(|mapping| mapping.slide_of(level)).fold(0.0, f64::max)
+    /// The largest slide of any of some sets, as a length. `level` must have kept those from the source.
+    pub fn slide(&self, level: &Asset, sets: RangeInclusive<u32>) -> f64 {
+        self.0
+            .iter()
+            .filter(|mapping| sets.contains(&mapping.set))
+            .map(|mapping| mapping.slide_of(level))
+            .fold(0.0, f64::max)
     }
 }

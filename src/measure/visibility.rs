@@ -30,6 +30,8 @@ const GUIDED_ROUNDS: usize = 12;
 /// The share given to a face that was found only by a guided ray, or only in a pose.
 const FAINT: f32 = 0.02;
 const SEEN_IN_A_POSE: f32 = 0.3;
+/// The same, where it shows only once the game has moved another node.
+const SEEN_WHEN_MOVED: f32 = 0.02;
 
 /// A prime count, so that any stride visits them all.
 static DIRECTIONS: LazyLock<Vec<Vec3>> = LazyLock::new(|| directions(1021).map(|own| own.as_vec3()).collect());
@@ -38,7 +40,7 @@ static DIRECTIONS: LazyLock<Vec<Vec3>> = LazyLock::new(|| directions(1021).map(|
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 pub enum Exposure {
     Hidden,
-    /// It would show if game code moved another node, or drew its back.
+    /// It would show if its back were drawn, or if another node of its group were moved after all.
     Covered,
     /// Unseen, but so near a seen face that a level may uncover it.
     Fringe,
@@ -52,18 +54,50 @@ impl Exposure {
     }
 }
 
+/// The nodes that game code may move or hide by themselves. The rest stay together, as one rigid group.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Movable {
+    All,
+    Only(BTreeSet<usize>),
+}
+
+impl Movable {
+    pub const NONE: Self = Self::Only(BTreeSet::new());
+
+    /// Equal for nodes that stay together.
+    pub fn group_of(&self, node: usize) -> Option<usize> {
+        match self {
+            Self::Only(nodes) if !nodes.contains(&node) => None,
+            _ => Some(node),
+        }
+    }
+}
+
 /// What counts as hiding a face.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Occluders {
     /// Every face counts as seen.
     None,
-    /// Every opaque face, but for those of these nodes.
-    AllBut(BTreeSet<usize>),
+    /// The opaque faces that stay together with it, but for those of the `removable` nodes.
+    Opaque { removable: BTreeSet<usize>, movable: Movable },
 }
 
+/// Nothing is ever moved or removed.
 impl Default for Occluders {
     fn default() -> Self {
-        Self::AllBut(BTreeSet::new())
+        Self::Opaque { removable: BTreeSet::new(), movable: Movable::NONE }
+    }
+}
+
+impl Occluders {
+    /// For an asset with other nodes. `twins` has, for each of those, the node here that it stands for.
+    pub fn renumbered(&self, twins: &[Option<usize>]) -> Self {
+        let Self::Opaque { removable, movable } = self else { return Self::None };
+        let own = |nodes: &BTreeSet<usize>| {
+            (0..twins.len()).filter(|&node| twins[node].is_some_and(|twin| nodes.contains(&twin))).collect()
+        };
+        let movable = if let Movable::Only(nodes) = movable { Movable::Only(own(nodes)) } else { Movable::All };
+        Self::Opaque { removable: own(removable), movable }
     }
 }
 
@@ -107,6 +141,15 @@ impl Visibility {
             let is_seen = for_each(&unseen, task, |face| occlusion.caster(&posed).is_seen(face, 0.125))?;
             expose(&mut unseen, &is_seen, Exposure::Seen(SEEN_IN_A_POSE), &mut exposures);
         }
+        if occlusion.traits.iter().any(|own| own.group != occlusion.traits[0].group) {
+            let caster = Caster { is_taken_apart: true, ..caster };
+            let mut escapes = vec![Vec3::ZERO; count];
+            let found = for_each(&unseen, task, |face| caster.share(face).1)?;
+            unseen.iter().zip(&found).for_each(|(&face, &escape)| escapes[face as usize] = escape);
+            let is_seen: Vec<_> = found.iter().map(|&escape| escape != Vec3::ZERO).collect();
+            expose(&mut unseen, &is_seen, Exposure::Seen(SEEN_WHEN_MOVED), &mut exposures);
+            follow_escapes(&caster, &corners, &mut unseen, &mut exposures, &escapes, task)?;
+        }
         let is_covered = for_each(&unseen, task, |face| caster.escapes_own_node(face))?;
         expose(&mut unseen, &is_covered, Exposure::Covered, &mut exposures);
         for grown in [Exposure::Covered, Exposure::Fringe] {
@@ -133,19 +176,20 @@ pub struct Occlusion {
 impl Occlusion {
     /// None if nothing is opaque. `bvh` is of the rest pose.
     pub fn new(asset: &Asset, bvh: &Bvh, occluders: &Occluders) -> Option<Self> {
-        let Occluders::AllBut(see_through) = occluders else { return None };
-        let traits = face_traits(asset, see_through);
+        let Occluders::Opaque { removable, movable } = occluders else { return None };
+        let traits = face_traits(asset, removable, movable);
         let rays_per_area = RAYS_BY_AREA.min(100 * traits.len()) as f64 / bvh.surface().area().max(f64::MIN_POSITIVE);
         traits.iter().any(|own| own.is_opaque).then_some(Self { traits, rays_per_area })
     }
 
     fn caster<'a>(&'a self, bvh: &'a Bvh) -> Caster<'a> {
-        Caster { bvh, traits: &self.traits, rays_per_area: self.rays_per_area }
+        Caster { bvh, traits: &self.traits, rays_per_area: self.rays_per_area, is_taken_apart: false }
     }
 
     /// Parts some faces into those that are seen in the pose of `bvh`, and those that are not.
     pub fn partition(&self, bvh: &Bvh, faces: &[u32], task: &Task) -> Result<[Vec<u32>; 2], Cancelled> {
-        let are_seen = for_each(faces, task, |face| self.caster(bvh).is_seen(face, 2.0))?;
+        let caster = Caster { is_taken_apart: true, ..self.caster(bvh) };
+        let are_seen = for_each(faces, task, |face| caster.is_seen(face, 2.0))?;
         Ok([true, false]
             .map(|wanted| faces.iter().zip(&are_seen).filter(|own| *own.1 == wanted).map(|own| *own.0).collect()))
     }
@@ -167,11 +211,13 @@ fn expose(unseen: &mut Vec<u32>, is_found: &[bool], exposure: Exposure, exposure
 #[derive(Clone, Copy)]
 struct FaceTraits {
     node: u32,
+    /// See [`Movable::group_of`].
+    group: Option<u32>,
     is_opaque: bool,
     is_double_sided: bool,
 }
 
-fn face_traits(asset: &Asset, see_through: &BTreeSet<usize>) -> Vec<FaceTraits> {
+fn face_traits(asset: &Asset, removable: &BTreeSet<usize>, movable: &Movable) -> Vec<FaceTraits> {
     let nodes = &asset.scene().nodes;
     let hideable: Vec<_> = (0..nodes.len()).filter(|&node| nodes[node].visible.is_some()).collect();
     let may_vanish = asset.below(&hideable);
@@ -180,9 +226,10 @@ fn face_traits(asset: &Asset, see_through: &BTreeSet<usize>) -> Vec<FaceTraits> 
         let materials = || primitive.all_materials().filter_map(|index| asset.resolved_materials().get(index));
         let own = FaceTraits {
             node: placement.node as u32,
+            group: movable.group_of(placement.node).map(|node| node as u32),
             is_opaque: materials().all(|material| material.is_opaque())
                 && !may_vanish[placement.node]
-                && !see_through.contains(&placement.node),
+                && !removable.contains(&placement.node),
             is_double_sided: materials().any(|material| material.double_sided),
         };
         traits.extend(std::iter::repeat_n(own, primitive.faces().len()));
@@ -195,6 +242,8 @@ struct Caster<'a> {
     bvh: &'a Bvh,
     traits: &'a [FaceTraits],
     rays_per_area: f64,
+    /// Only the faces of its own group can then hide a face.
+    is_taken_apart: bool,
 }
 
 impl Caster<'_> {
@@ -222,7 +271,8 @@ impl Caster<'_> {
     fn escapes(&self, face: u32, ray: Ray, may_block: impl Fn(FaceTraits) -> bool) -> bool {
         !self.bvh.is_blocked(ray, face, |hit| {
             let own = self.traits[hit.face as usize];
-            own.is_opaque && (own.is_double_sided || hit.facing > 0.0) && may_block(own)
+            let is_there = !self.is_taken_apart || own.group == self.traits[face as usize].group;
+            own.is_opaque && (own.is_double_sided || hit.facing > 0.0) && is_there && may_block(own)
         })
     }
 

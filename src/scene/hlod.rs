@@ -152,7 +152,8 @@ impl<'a> Baker<'a> {
             let source = self.level(object, 0)?;
             let up = self.chain(object).units.upright().inverse() * DVec3::Y;
             let find = || {
-                Occluder::new(source, up, self.task)
+                let stored = self.chain(object).stored.as_ref().expect("a chain that is read is on disk");
+                Occluder::new(source, &stored.manifest.bake.movable(source), up, self.task)
                     .ok()
                     .and_then(Result::ok)
                     .map(|own| own.triangles)

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use glam::{DVec3, dvec3};
 use lodscope_asset::{AssetBuilder, Node, Transform, level_file};
+use lodscope_bake::settings::Tuning;
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{FileError, InFile};
 use lodscope_base::files;
@@ -22,6 +23,8 @@ pub struct Unpacked {
     pub scene_path: PathBuf,
     pub props: Vec<PathBuf>,
     pub objects: usize,
+    /// Set if the level's own manifest says that it is. Its props then are too.
+    pub is_static: Option<bool>,
     pub warnings: Vec<String>,
 }
 
@@ -93,11 +96,23 @@ pub fn unpack(mesh: &Path, out: Option<&Path>, overwrite: bool, task: &Task) -> 
     if !level.helper_placements().is_empty() || !level.hidden_placements().is_empty() {
         warnings.push("Its collision shapes and hidden meshes are in no prop.".to_owned());
     }
-    Ok(Unpacked { scene_path, props: prop_files, objects: props.iter().map(|prop| prop.places.len()).sum(), warnings })
+    let is_static = located.stored.is_some_and(|stored| stored.manifest.bake.is_static).then_some(true);
+    Ok(Unpacked {
+        scene_path,
+        is_static,
+        props: prop_files,
+        objects: props.iter().map(|prop| prop.places.len()).sum(),
+        warnings,
+    })
 }
 
-/// Bakes those of some meshes or manifests that are stale, each with its saved settings.
-pub fn bake_chains(inputs: &[PathBuf], task: &Task, mut done: impl FnMut()) -> Result<(), SaveError> {
+/// Bakes those of some meshes or manifests that are stale, each with its saved settings but for `is_static`.
+pub fn bake_chains(
+    inputs: &[PathBuf],
+    is_static: Option<bool>,
+    task: &Task,
+    mut done: impl FnMut(),
+) -> Result<(), SaveError> {
     let mut outcomes = Vec::new();
     let report = |outcome: batch::BatchOutcome| {
         outcomes.push(outcome.map(drop));
@@ -108,7 +123,11 @@ pub fn bake_chains(inputs: &[PathBuf], task: &Task, mut done: impl FnMut()) -> R
         done();
     };
     let work = store::gather(inputs, None, false, Shard::WHOLE);
-    batch::run(&batch::Batch::default(), work, &task.quiet(), report)
+    let retune = |tuning: &mut Tuning, _, _| {
+        tuning.bake.is_static = is_static.unwrap_or(tuning.bake.is_static);
+        Vec::new()
+    };
+    batch::run(&batch::Batch { retune: &retune, ..batch::Batch::default() }, work, &task.quiet(), report)
         .map_err(|cause| FileError::new(&inputs[0], cause.to_string()))?;
     outcomes.into_iter().collect()
 }

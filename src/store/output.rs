@@ -4,7 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 use lodscope_bake::settings::Tuning;
-use lodscope_bake::{Chain, ChainEntry, Provenance, Source};
+use lodscope_bake::{Chain, ChainEntry, Provenance, Source, settings};
 use lodscope_base::error::{Invalid, invalid};
 use lodscope_base::files;
 use lodscope_formats::Links;
@@ -163,7 +163,7 @@ fn describe(
         source: SourceFacts::of(import, source.aabb),
         side_files: import.fingerprint.side_files.clone(),
         hand_made: hand_made.collect(),
-        warnings: [source.warnings(), tuning.bake.warnings(import), tile_notice, chain.warnings()].concat(),
+        warnings: [source.warnings(), settings::warnings(&tuning.bake, import), tile_notice, chain.warnings()].concat(),
         ..BuiltFrom::default()
     };
     let Tuning { bake, selection, units, .. } = tuning.clone().with_files(|path| files::relative(folder, path).into());
@@ -179,6 +179,7 @@ fn describe(
         bounds: Some(Bounds { center: source.bounds.center.into(), radius: source.bounds.radius, ..Bounds::default() }),
         skipped: chain.skipped.clone(),
         kept_materials: chain.kept_materials.clone(),
+        static_saving: chain.static_saving(source, &tuning.bake),
         ..Manifest::new(source_file)
     })
 }

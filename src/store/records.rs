@@ -83,6 +83,7 @@ pub fn saved_chain(stored: &Stored, source: &Source) -> Option<Chain> {
             level,
             metric: record.error_metric?,
             is_planned: settings.levels[request].is_planned(),
+            least_error: record.error,
         })
     };
     let built =

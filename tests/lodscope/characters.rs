@@ -169,7 +169,11 @@ fn a_part_on_a_joint_is_not_static_even_with_no_clip_and_merging_says_so() {
     let mut settings = ratios(&[0.5]);
     settings.levels[0].merge_parts = true;
     assert_eq!(only_level(&source, &settings).counts.draw_calls, 4);
-    assert!(settings.warnings(&source.import).iter().any(|warning| warning.contains("Merge skinned parts")));
+    assert!(
+        lodscope_bake::settings::warnings(&settings, &source.import)
+            .iter()
+            .any(|warning| warning.contains("Merge skinned parts"))
+    );
 }
 
 #[test]

@@ -262,3 +262,41 @@ fn an_impostor_looks_like_its_source_in_three_js() {
     let draw = format!("node {JUDGES}/picture.mjs three/balls.three.export.json");
     assert_impostor_looks_like_its_source(&exported_impostor("three"), &draw);
 }
+
+/// For each coarser level, and for turning, hiding and tinting: how far the pixels that this changes are those that it
+/// changes in level 0, from 0 to 1.
+fn answers_to_code_in_godot(flags: &str) -> Vec<[f64; 3]> {
+    let folder = Folder::new();
+    folder.write("vehicle.glb", glb(&vehicle()));
+    folder.succeed(&format!("bake vehicle.glb {flags}"));
+    folder.succeed("export vehicle.lod.json --target godot --out godot");
+    folder.write("godot/project.godot", "config_version=5\n");
+    run(&folder, "godot --headless --path godot --import");
+    let draw = format!("godot --path godot --rendering-method gl_compatibility -s {JUDGES}/game_code.gd -- \"$PWD\"");
+    let levels: usize = run(&folder, &draw).parse().unwrap();
+    let changed = |level: usize, action: &str| {
+        let [rest, acted] = ["rest", action]
+            .map(|own| image::load_from_memory(&folder.read(&format!("{level}_{own}.png"))).unwrap().into_rgb8());
+        let differs =
+            |(a, b): (&image::Rgb<u8>, &image::Rgb<u8>)| (0..3).any(|channel| a[channel].abs_diff(b[channel]) > 40);
+        Vec::from_iter(rest.pixels().zip(acted.pixels()).map(differs))
+    };
+    let agreement = |level: usize, action: &str| {
+        let pairs = Vec::from_iter(changed(0, action).into_iter().zip(changed(level, action)));
+        let either = pairs.iter().filter(|own| own.0 || own.1).count();
+        assert!(either > 50, "{action} changes level 0");
+        pairs.iter().filter(|own| own.0 && own.1).count() as f64 / either as f64
+    };
+    (1..levels).map(|level| ["turn", "hide", "tint"].map(|action| agreement(level, action))).collect()
+}
+
+#[test]
+#[ignore = "needs Godot"]
+fn a_script_turns_hides_and_tints_a_vehicle_at_every_level_in_godot() {
+    for flags in ["", &format!("--static {VEHICLE_EXCEPTIONS}")] {
+        let found = answers_to_code_in_godot(flags);
+        println!("{flags}: {found:.2?}");
+        assert!(found.len() >= 3 && found.as_flattened().iter().all(|&own| own > 0.4), "{flags}: {found:?}");
+    }
+    assert_eq!(answers_to_code_in_godot("--static").last(), Some(&[0.0; 3]), "a proxy answers to nothing");
+}

@@ -95,3 +95,16 @@ fn a_tile_is_recognised_and_a_dome_is_not() {
     assert!(!lodscope_reduce::health::is_tile(&lodscope_scene::samples::house().unwrap()), "a gable is no cut");
     assert!(!is_tile(grid(32, 16, |u, v| globe(u, 0.5 + v / 2.0))));
 }
+
+#[test]
+fn a_ball_with_a_sheet_on_it_is_no_tile_but_ground_with_a_ball_on_it_is() {
+    let ball = || grid(24, 16, globe);
+    let is_tile = |sheet: &dyn Fn(f64, f64) -> DVec3| {
+        let sheet = grid(8, 8, |u, v| sheet(2.4 * u - 1.2, 2.4 * v - 1.2));
+        lodscope_reduce::health::is_tile(&asset(ball().and(sheet).build()))
+    };
+    assert!(!is_tile(&|x, z| dvec3(x, 1.0, z)), "a cloth, which touches it at one vertex");
+    assert!(!is_tile(&|z, x| dvec3(x, 1.1, z)), "the same, wound the other way");
+    assert!(!is_tile(&|x, y| dvec3(x, y + 2.2, 0.0)), "a sail");
+    assert!(is_tile(&|z, x| dvec3(x, -0.8, z)));
+}

@@ -7,6 +7,7 @@ use lodscope_asset::{Alpha, Asset, AssetBuilder, Node};
 use lodscope_bake::shadow::shadow_mesh;
 use lodscope_base::cancel::{Task, to_completion};
 use lodscope_base::geometry::{Bvh, Ray, Surface};
+use lodscope_measure::Movable;
 use lodscope_measure::raster::directions;
 use lodscope_reduce::occluder::{NoOccluder, Occluder};
 use lodscope_scene::{Chains, Scene, Setup, World, samples};
@@ -172,7 +173,7 @@ fn an_occluder_fills_most_of_a_building_and_never_shows_outside_it() {
         |face: usize| shed.faces()[face].iter().map(|&own| shed.positions()[own as usize]).sum::<glam::Vec3>() / 3.0;
     shed = shed.with_faces(|face| middle(face).y > -1.99 && (middle(face).x.abs() > 1.0 || middle(face).y > 0.7));
     for building in [samples::house().unwrap(), asset(shed), hut()] {
-        let occluder = to_completion(|task| Occluder::new(&building, DVec3::Y, task)).unwrap();
+        let occluder = to_completion(|task| Occluder::new(&building, &Movable::NONE, DVec3::Y, task)).unwrap();
         let [covered, outside] = covered_and_outside(&building, &occluder);
         assert!(occluder.triangles.len() <= 200 && covered > 0.7 && outside < 0.001, "{covered}, {outside}");
         assert_near(occluder.coverage, covered, 0.1);
@@ -180,7 +181,7 @@ fn an_occluder_fills_most_of_a_building_and_never_shows_outside_it() {
     let mut glass = AssetBuilder::from(&hut());
     glass.scene.materials.iter_mut().for_each(|material| material.alpha = Alpha::Blend);
     let reasons = [glass.finish().unwrap(), super::card_clouds::shrub()]
-        .map(|own| to_completion(|task| Occluder::new(&own, DVec3::Y, task)).unwrap_err());
+        .map(|own| to_completion(|task| Occluder::new(&own, &Movable::NONE, DVec3::Y, task)).unwrap_err());
     assert_eq!(reasons, [NoOccluder::NothingSolid, NoOccluder::Foliage]);
 }
 

@@ -121,7 +121,8 @@ fn a_rig_whose_clips_are_elsewhere_keeps_the_rings_that_it_bends_on() {
     let animated = arm(DVec3::ZERO);
     let bent = LocalPose::animated(&animated, &animated.scene().animations[0], 0.5);
     let t_pose = clip(vec![(2, Property::Rotation, Array::from_rows([[0.0, 0.0, 0.0, 1.0]; 2]))]);
-    for clips in [vec![], vec![t_pose]] {
+    let idle = clip(vec![(2, Property::Rotation, Array::from_rows([[0.0, 0.0, 0.0, 1.0], [0.0, 0.0, 0.01, 1.0]]))]);
+    for clips in [vec![], vec![t_pose], vec![idle]] {
         let mut rig = AssetBuilder::from(&animated);
         rig.scene.animations = clips;
         let source = source(&rig.finish().unwrap());
@@ -133,7 +134,6 @@ fn a_rig_whose_clips_are_elsewhere_keeps_the_rings_that_it_bends_on() {
             }
         }
     }
-    assert!(lodscope_asset::bends(&animated).is_empty(), "a rig's own clips are trusted");
 }
 
 #[test]

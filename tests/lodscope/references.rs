@@ -108,7 +108,7 @@ fn an_expression_follows_its_mesh_into_every_merged_level_and_goes_when_it_does(
     let slide = lodscope_asset::Array::from_rows([[0.0; 3], [1.0; 3]]);
     moving.add_animation(clip(vec![(0, lodscope_asset::Property::Translation, slide)]));
     for level in [still, moving.finish().unwrap()] {
-        let merged = written(&merge::merge_levels("a", &[level.clone(), level], &[0.5, 0.0]).unwrap());
+        let merged = written(&merge::merge_levels("a", &[level.clone(), level], &[0.5, 0.0], false).unwrap());
         let meshes = binds(&merged)
             .into_iter()
             .map(|bind| merged["nodes"][bind["node"].as_u64().unwrap() as usize]["mesh"].clone());
@@ -159,7 +159,7 @@ fn a_single_root_stays_node_0_or_is_no_longer_promised() {
     source["scenes"][0]["nodes"] = json!([0]);
     source["nodes"][0]["children"] = json!([1, 2]);
     let asset = read(&source);
-    let merged = merge::merge_levels("a", &[asset.clone(), asset.clone()], &[0.5, 0.0]).unwrap();
+    let merged = merge::merge_levels("a", &[asset.clone(), asset.clone()], &[0.5, 0.0], false).unwrap();
     for kept in [merged, cuts::merge_static_parts(&asset, &Default::default()).unwrap()].iter().map(written) {
         assert!(kept["scenes"][0]["nodes"] == json!([0]) && kept["extensionsUsed"][0] == "GODOT_single_root");
     }
@@ -176,7 +176,7 @@ fn merged_levels_each_have_the_lights_and_further_scenes_stay() {
     source["scenes"] = json!([{ "nodes": [0, 1, lamp] }, { "name": "Spare", "nodes": [1, 2] }]);
     let asset = read(&source);
     let bare = join::flattened(&asset, "Card", DVec3::ZERO).unwrap();
-    let merged = merge::merge_levels("a", &[asset.clone(), asset, bare], &[0.5, 0.2, 0.0]).unwrap();
+    let merged = merge::merge_levels("a", &[asset.clone(), asset, bare], &[0.5, 0.2, 0.0], false).unwrap();
 
     let import = open("a.glb", glb(&merged));
     assert_eq!(import.artist_levels.len(), 2);

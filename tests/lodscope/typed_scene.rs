@@ -326,7 +326,7 @@ fn merged_levels_share_equal_images_and_keep_their_own() {
         builder.finish().unwrap()
     };
     let levels = [level([[1; 3], [2; 3]]), level([[1; 3], [2; 3]]), level([[3; 3], [1; 3]])];
-    let merged = merge::merge_levels("Rock", &levels, &[0.5, 0.2, 0.0]).unwrap();
+    let merged = merge::merge_levels("Rock", &levels, &[0.5, 0.2, 0.0], false).unwrap();
     assert_eq!((merged.scene().materials.len(), merged.scene().images.len()), (2, 3));
 
     let import = formats::read_bytes("a.glb".as_ref(), &glb(&merged)).unwrap();
@@ -365,7 +365,7 @@ fn no_change_to_one_value_makes_an_edit_panic() {
                 cuts::merge_static_parts(&asset, &Default::default()),
                 transforms::shadow(&asset),
                 split::prop(&asset, "Face"),
-                merge::merge_levels("a", &[asset.clone(), asset.clone()], &[0.5, 0.0]),
+                merge::merge_levels("a", &[asset.clone(), asset.clone()], &[0.5, 0.0], false),
             ];
             for edited in edits.into_iter().flatten().chain([asset]) {
                 let written = formats::read_bytes("b.glb".as_ref(), &glb(&edited));

@@ -98,6 +98,11 @@ pub fn ratios(ratios: &[f64]) -> BakeSettings {
     }
 }
 
+/// The default chain, for an asset that the game leaves alone.
+pub fn static_chain() -> BakeSettings {
+    BakeSettings { is_static: true, ..BakeSettings::default() }
+}
+
 /// Reduced levels that are the same for any asset.
 pub fn four_ratios() -> BakeSettings {
     ratios(&[0.5, 0.25, 0.1, 0.03])

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use glam::{DVec3, dvec3};
 use lodscope_asset::{
-    Array, Asset, AssetBuilder, Component, Encoding, Joint, Material, Property, Semantic, Skin, Stream,
+    Array, Asset, AssetBuilder, Component, Encoding, Joint, Material, Mesh, Node, Property, Semantic, Skin, Stream,
 };
 use serde_json::json;
 
@@ -94,3 +94,42 @@ pub fn town() -> Folder {
     );
     folder
 }
+
+/// A painted hull on four wheels, with a turret whose gun points along X, and a steel hatch that lies flush on its deck.
+pub fn vehicle() -> Asset {
+    let mut scene = AssetBuilder::default();
+    let colors =
+        [("Paint", [0.1, 0.4, 0.1, 1.0]), ("Steel", [0.3, 0.3, 0.35, 1.0]), ("Rubber", [0.03, 0.03, 0.04, 1.0])];
+    let [paint, steel, rubber] = colors.map(|(name, color)| scene.add_material(matt(name, color)));
+    let blob = |size: [f64; 3], at: [f64; 3], material: usize| {
+        let [size, at] = [size, at].map(DVec3::from);
+        let normal = move |corner: Corner| ((corner.position - at) / size / size).normalize().into();
+        grid(24, 16, globe).moved(|point| point * size + at).with(Semantic::Normal, normal).material(material).build()
+    };
+    let slab = |size: [f64; 3], material: usize| {
+        let faces = cube(4, |at| at * DVec3::from(size));
+        faces.with(Semantic::Normal, |corner| corner.face.normal().into()).material(material).build()
+    };
+    let hull = scene.add_object(
+        "Hull",
+        DVec3::ZERO,
+        vec![slab([2.0, 0.4, 1.0], paint), blob([0.3; 3], [2.0, 0.0, 0.0], steel)],
+    );
+    let mut add = |name: &str, at: [f64; 3], primitives| {
+        let mesh = scene.add_mesh(Mesh::new(name, primitives));
+        scene.add_node(Some(hull), Node { mesh: Some(mesh), ..Node::at(name, at.into()) });
+    };
+    add(
+        "Turret",
+        [0.3, 0.6, 0.0],
+        vec![blob([0.8, 0.45, 0.6], [0.0; 3], paint), blob([1.0, 0.16, 0.16], [1.3, 0.15, 0.0], steel)],
+    );
+    add("Hatch", [-1.4, 0.4, 0.0], vec![slab([0.4, 0.01, 0.6], steel)]);
+    for (wheel, [x, z]) in [[1.3, 1.1], [-1.3, 1.1], [1.3, -1.1], [-1.3, -1.1]].into_iter().enumerate() {
+        add(&format!("Wheel{wheel}"), [x, -0.4, z], vec![blob([0.55, 0.55, 0.25], [0.0; 3], rubber)]);
+    }
+    scene.finish().unwrap()
+}
+
+/// The flags that leave [`vehicle`]'s turret, wheels and paint to the game.
+pub const VEHICLE_EXCEPTIONS: &str = "--keep-apart Turret,Wheel0,Wheel1,Wheel2,Wheel3 --keep-materials Paint";

@@ -10,4 +10,5 @@ mod real_window;
 mod recovery;
 mod review;
 mod saving;
+mod static_assets;
 mod tools;

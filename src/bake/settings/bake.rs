@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lodscope_asset::{Asset, MAX_LEVELS, MAX_TRIANGLES, Semantic, cuts, level_file};
+use lodscope_asset::{Asset, MAX_LEVELS, MAX_TRIANGLES};
 use lodscope_base::error::{Invalid, ensure, require_range};
 use lodscope_base::json::UnknownKeys;
-use lodscope_formats::{Import, LevelFormat};
-use lodscope_measure::Occluders;
+use lodscope_formats::LevelFormat;
+use lodscope_measure::{Movable, Occluders};
 use lodscope_reduce::simplify::{BorderLock, Mask, NodeOptions, SimplifyOptions, StopReason};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,12 @@ const PLANNED_PX: [u32; 7] = [1024, 512, 256, 128, 64, 32, 16];
 pub struct BakeSettings {
     /// The levels after the source. Neighbours whose targets are of one kind are baked from fine to coarse.
     pub levels: Vec<LevelRequest>,
+    /// The game does not move, hide or recolour the parts, so `auto` may merge them, bake their materials and make cards.
+    #[serde(rename = "static", skip_serializing_if = "std::ops::Not::not")]
+    pub is_static: bool,
+    /// By name. They stay the source's own in every level, and are never baked.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub keep_materials: BTreeSet<String>,
     /// If it is absent, a level that is set by `screen_px` is made by `auto`, and any other by `reduce`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub technique: Option<Technique>,
@@ -75,6 +81,8 @@ impl Default for BakeSettings {
     fn default() -> Self {
         Self {
             levels: PLANNED_PX.map(|size_px| Target::Screen(size_px).into()).into(),
+            is_static: false,
+            keep_materials: BTreeSet::new(),
             technique: None,
             texture_px: None,
             feature_angle_deg: 40.0,
@@ -119,6 +127,7 @@ impl BakeSettings {
             |level: &LevelRequest| level.kind().is_artists() || !level.parts.is_empty() || !level.drop_parts.is_empty();
         !self.parts.is_empty()
             || !self.keep_bones.is_empty()
+            || !self.keep_materials.is_empty()
             || !self.protect.dabs.is_empty()
             || self.levels.iter().any(is_own)
     }
@@ -173,6 +182,23 @@ impl BakeSettings {
         })
     }
 
+    /// Whether an entry of `levels` is baked to a target, with its technique left to `auto`.
+    pub fn is_auto(&self, request: usize) -> bool {
+        self.levels[request].target().is_some() && self.technique(request) == Technique::Auto
+    }
+
+    /// Whether `auto` may merge parts and bake materials. A crowd has asked for that by name.
+    pub fn lets_auto_bake(&self) -> bool {
+        self.is_static || self.merge_skinned
+    }
+
+    /// Whether an entry of `levels` is merged or baked because its technique or a cut says so, static or not.
+    pub fn is_fused_by_name(&self, request: usize) -> bool {
+        let level = &self.levels[request];
+        let is_merged = self.levels[..=request].iter().any(|level| level.merge_parts || level.merge_skinned);
+        level.target().is_some() && (is_merged || self.technique(request).always_bakes_materials())
+    }
+
     /// Leaves their technique and their merging to `auto` again.
     pub fn unfix_planned_levels(&mut self) {
         for level in self.levels.iter_mut().filter(|level| level.is_planned()) {
@@ -204,11 +230,14 @@ impl BakeSettings {
         if needs_glb { LevelFormat::Glb } else { level.format.unwrap_or(self.format) }
     }
 
-    /// The settings that hold for one entry of `levels`, with its overrides. They have no levels of their own.
+    /// The settings that hold for one entry of `levels`, with its overrides. They have no levels of their own, and are
+    /// static if that level is to be made so.
     pub fn of_level(&self, request: usize) -> Self {
         let own = &self.levels[request];
         Self {
             levels: Vec::new(),
+            is_static: self.lets_auto_bake() || self.is_fused_by_name(request),
+            keep_materials: self.keep_materials.clone(),
             technique: Some(self.technique(request)),
             texture_px: own.texture_px.or(self.texture_px),
             feature_angle_deg: own.feature_angle_deg.unwrap_or(self.feature_angle_deg),
@@ -302,7 +331,7 @@ impl BakeSettings {
     pub fn options(&self, asset: &Asset, drop_parts: &BTreeSet<String>) -> SimplifyOptions {
         let is_plain = self.parts.is_empty() && drop_parts.is_empty();
         let mut nodes = vec![NodeOptions::default(); if is_plain { 0 } else { asset.hierarchy().len() }];
-        let mut see_through = BTreeSet::new();
+        let mut removable = BTreeSet::new();
         for &(node, parent) in asset.hierarchy().iter().take(nodes.len()) {
             let above = parent.map_or_else(NodeOptions::default, |parent| nodes[parent]);
             let own = self.parts.get(asset.label(node));
@@ -313,11 +342,15 @@ impl BakeSettings {
                 is_dropped: above.is_dropped || drop_parts.contains(asset.label(node)),
             };
             let is_removable =
-                own.is_some_and(|own| own.removable) || parent.is_some_and(|own| see_through.contains(&own));
+                own.is_some_and(|own| own.removable) || parent.is_some_and(|own| removable.contains(&own));
             if is_removable || nodes[node].is_dropped {
-                see_through.insert(node);
+                removable.insert(node);
             }
         }
+        let apart = (0..nodes.len()).filter(|&node| nodes[node].is_apart);
+        let movable = if self.is_static { Movable::Only(apart.collect()) } else { Movable::All };
+        let is_kept =
+            |&material: &usize| !self.is_static || self.keep_materials.contains(asset.material_label(material));
         let Self { feature_angle_deg, seam_penalty, lock_border, min_triangles, grow_leaves, .. } = *self;
         let mask = if self.protect.weight > 1.0 { self.protect.mask() } else { Mask::default() };
         SimplifyOptions {
@@ -331,49 +364,27 @@ impl BakeSettings {
             attribute_weights: self.attribute_weights.by_key().map(|(_, weight)| weight as f32),
             mask_weight: if mask.is_empty() { 1.0 } else { self.protect.weight as f32 },
             mask,
-            occluders: if self.keep_hidden { Occluders::None } else { Occluders::AllBut(see_through) },
+            occluders: if self.keep_hidden {
+                Occluders::None
+            } else {
+                Occluders::Opaque { removable, movable: movable.clone() }
+            },
+            movable,
+            kept_materials: (0..asset.scene().materials.len()).filter(is_kept).collect(),
         }
     }
 
-    /// What these settings would lose of a mesh, or name in it in vain.
-    pub fn warnings(&self, import: &Import) -> Vec<String> {
-        let is_a_node =
-            |name: &&String| (0..import.asset.hierarchy().len()).any(|node| import.asset.label(node) == *name);
-        let of_levels = self.levels.iter().flat_map(|level| level.parts.keys().chain(&level.drop_parts));
-        let unknown = self
-            .parts
-            .keys()
-            .chain(of_levels)
-            .chain(&self.keep_bones)
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .filter(|name| !is_a_node(name) && import.node.is_none())
-            .map(|name| format!("There is no node \"{name}\", so its settings have no effect."));
-        let unused = (1..=import.artist_levels.len())
-            .map(LevelKind::InSource)
-            .filter(|own| self.kinds().all(|used| used != *own));
-        let uncut = self.levels.iter().filter(|level| level.kind().is_artists() && level.has_cuts());
-        let still = self.kinds().filter(|technique| {
-            import.asset.can_move() && matches!(technique, LevelKind::Rebuild(rebuild) if !rebuild.traits().moves)
-        });
-        let formats = [LevelFormat::Glb, LevelFormat::Obj]
-            .into_iter()
-            .filter(|&format| (0..self.levels.len()).any(|request| self.format(request) == format));
-        formats
-            .filter_map(|format| format.losses(&import.asset))
-            .chain(unknown)
-            .chain(unused.map(|own| format!("The chain does not use {own}.")))
-            .chain(uncut.map(|level| {
-                format!("An artist's level is never cut, so the cuts of {level} start at the next baked level.")
-            }))
-            .chain(self.protection_warning(import))
-            .chain(level_file::looks_like_level(&import.asset).then(|| level_file::SUGGESTION.to_owned()))
-            .chain(self.merge_warning(&import.asset))
-            .chain(
-                still
-                    .map(|technique| format!("The last level, of {technique}, shows the rest pose and does not move.")),
-            )
-            .collect()
+    /// The nodes that game code may move or hide, or that some level drops.
+    pub fn movable(&self, asset: &Asset) -> Movable {
+        let dropped = self.levels.iter().flat_map(|level| level.drop_parts.clone()).collect();
+        let options = self.options(asset, &dropped);
+        let is_movable = |&node: &usize| options.node(node).is_apart || options.node(node).is_dropped;
+        if self.is_static { Movable::Only((0..options.nodes.len()).filter(is_movable).collect()) } else { Movable::All }
+    }
+
+    /// The default options for a mesh that no game code will reach.
+    pub fn rigid_options(asset: &Asset) -> SimplifyOptions {
+        Self { is_static: true, ..Self::default() }.options(asset, &BTreeSet::new())
     }
 
     /// For a mesh that looks like a tile: says so, if that is what locks the border of any level.
@@ -381,36 +392,6 @@ impl BakeSettings {
         let is_left_open = |level: &LevelRequest| level.kind() == LevelKind::Baked && level.lock_border.is_none();
         (self.lock_border.is_none() && self.levels.iter().any(is_left_open)).then(|| {
             "It looks like a tile or a modular piece, so its border is locked. --lock-border=false frees it.".to_owned()
-        })
-    }
-
-    fn merge_warning(&self, asset: &Asset) -> Option<String> {
-        let is_in_vain =
-            self.levels.iter().any(|level| level.merge_parts && !level.merge_skinned && !self.merge_skinned)
-                && !asset.bones().is_empty()
-                && cuts::worth_merging(asset, &BTreeSet::new()).is_none();
-        is_in_vain.then(|| {
-            "Merging static parts saves no draw call, since its parts move. Merge skinned parts, or use the Crowd preset.".to_owned()
-        })
-    }
-
-    fn protection_warning(&self, import: &Import) -> Option<String> {
-        let Protection { vertex_color, color_set, dabs, .. } = &self.protect;
-        let has_set = || {
-            import
-                .asset
-                .placed_primitives()
-                .any(|(_, primitive)| primitive.stream(&Semantic::Color(*color_set)).is_some())
-        };
-        if vertex_color.is_some() && !has_set() {
-            return Some(format!("The mesh has no COLOR_{color_set}, so the mask protects nothing."));
-        }
-        let paint = Mask { dabs: dabs.iter().copied().filter(|dab| !dab.erase).collect(), channel: None };
-        let misses = !paint.is_empty()
-            && import.node.is_none()
-            && paint.on(&import.asset).values().flatten().all(|&value| value == 0.0);
-        misses.then(|| {
-            "The painted protection touches no vertex. If the mesh was moved or scaled, paint it again.".to_owned()
         })
     }
 

@@ -36,7 +36,7 @@ impl fmt::Display for Target {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Technique {
-    /// Whichever of the others costs least for the same look
+    /// `reduce`, or for a static asset whichever of the others costs least for the same look
     Auto,
     /// Fewer triangles, with the source's own materials
     Reduce,

@@ -9,6 +9,7 @@ mod ranges;
 mod request;
 mod selection;
 mod units;
+mod warnings;
 mod weights;
 
 use std::path::{Path, PathBuf};
@@ -31,6 +32,7 @@ use schemars::JsonSchema;
 pub use selection::{SelectionMode, SelectionSettings};
 use serde::{Deserialize, Serialize};
 pub use units::{Units, UpAxis};
+pub use warnings::warnings;
 pub use weights::{AttributeWeights, PartSettings, Protection};
 
 /// A game mesh is seen from close by, where its size on screen says nothing.

@@ -7,21 +7,22 @@ use super::values::{name, user_properties};
 use crate::maps::{self, Channel, Map, OpacityMap};
 use crate::names;
 use crate::side_files::SideFiles;
+use crate::udim::{self, Page};
 
 const TRANSMISSION: &str = "KHR_materials_transmission";
 
-/// In ufbx's order, so that they have the same indices.
+/// In ufbx's order, so that they have the same indices. The meshes must be there already.
 pub(crate) fn add(scene: &ufbx::Scene, builder: &mut AssetBuilder, side: &mut SideFiles) {
-    for material in &scene.materials {
-        let converted = Translation { scene, builder, side, kept: Vec::new() }.material(material);
-        builder.add_material(converted);
-    }
+    udim::add_materials(builder, scene.materials.len(), |index, page, builder| {
+        Translation { scene, builder, side, page, kept: Vec::new() }.material(&scene.materials[index])
+    });
 }
 
-struct Translation<'a> {
+struct Translation<'a, 'b> {
     scene: &'a ufbx::Scene,
     builder: &'a mut AssetBuilder,
     side: &'a mut SideFiles,
+    page: &'a mut Page<'b>,
     /// The files of the textures that the material has a slot for.
     kept: Vec<u32>,
 }
@@ -75,7 +76,7 @@ fn uv_transform(texture: &ufbx::Texture) -> Option<UvTransform> {
     UvTransform::from_v_up(scale, rotation_rad, offset)
 }
 
-impl Translation<'_> {
+impl Translation<'_, '_> {
     fn material(&mut self, material: &ufbx::Material) -> Material {
         let pbr = &material.pbr;
         let number = |map: &ufbx::MaterialMap, default: f64| {
@@ -154,12 +155,15 @@ impl Translation<'_> {
             [Some(&*texture.content), shared].into_iter().flatten().find(|bytes| images::extension(bytes).is_some());
         let reference = reference(texture);
         let folder = self.side.folder().to_owned();
+        let tile_image = self.page.image(&folder, &reference, self.side);
+        let may_clamp = tile_image.is_none();
         let image = match content {
+            _ if let Some(image) = tile_image => image,
             Some(bytes) => Image::embedded(reference.rsplit(['/', '\\']).next()?, bytes),
             None => self.side.image(&folder, &reference),
         };
         let wrap = [texture.wrap_u, texture.wrap_v]
-            .map(|wrap| if wrap == ufbx::WrapMode::Clamp { Wrap::Clamp } else { Wrap::Repeat });
+            .map(|wrap| if may_clamp && wrap == ufbx::WrapMode::Clamp { Wrap::Clamp } else { Wrap::Repeat });
         let uv_set =
             self.scene.meshes.iter().find_map(|mesh| mesh.uv_sets.iter().position(|set| *set.name == *texture.uv_set));
         Some(Map { image, wrap, uv_set: uv_set.unwrap_or(0) as u32, transform: uv_transform(texture) })

@@ -59,8 +59,9 @@ pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) ->
     let mut builder = AssetBuilder::default();
     let visibilities = visibility::of_nodes(&scene);
     let node_indices = add_nodes(&scene, &visibilities, &mut builder);
-    materials::add(&scene, &mut builder, side);
+
     let mesh_nodes = add_meshes(&scene, &node_indices, &visibilities, &mut builder, repairs)?;
+    materials::add(&scene, &mut builder, side);
     animation::add(&scene, &node_indices, &mesh_nodes, &mut builder)?;
     warn_of_losses(&scene, side);
     Ok(builder)

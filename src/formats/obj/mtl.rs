@@ -1,8 +1,7 @@
 //! MTL materials, translated to metallic-roughness and also kept as written for OBJ levels.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
 use glam::Vec3;
 use indexmap::{IndexMap, IndexSet};
 use lodscope_asset::{Asset, AssetBuilder, Image, Material, MtlStatement, ResolvedMaterial, UvTransform, Wrap, images};
@@ -12,21 +11,56 @@ use super::lines::{is_map, numbers, statements};
 use crate::maps::{self, Channel, Map, OpacityMap};
 use crate::names;
 use crate::side_files::SideFiles;
+use crate::udim::{self, Page};
 
 /// The statements that tobj reads, and how many numbers it needs of each. It panics on a colour with fewer.
 const NUMERIC: [(&str, usize); 8] =
     [("Kd", 3), ("Tf", 3), ("Ke", 3), ("Ns", 1), ("d", 1), ("Tr", 1), ("Pr", 1), ("Pm", 1)];
+const OPTIONS: [&str; 14] = [
+    "-blendu",
+    "-blendv",
+    "-bm",
+    "-boost",
+    "-cc",
+    "-clamp",
+    "-colorspace",
+    "-imfchan",
+    "-mm",
+    "-o",
+    "-s",
+    "-t",
+    "-texres",
+    "-type",
+];
 const OPACITY_MAPS: [&str; 3] = ["map_d", "map_opacity", "map_tr"];
 const NORMAL_MAPS: [&str; 4] = ["norm", "map_kn", "map_bump", "bump"];
 
+/// A material as its library has it.
 #[derive(Default)]
-struct Definition {
+struct Written {
     /// Each line, less the name of its image if it has one.
-    lines: Vec<(String, Option<Image>)>,
+    lines: Vec<(String, Option<String>)>,
+    folder: PathBuf,
     for_tobj: String,
 }
 
-impl Definition {
+/// The same with its images.
+struct Definition<'a> {
+    lines: Vec<(String, Option<Image>)>,
+    for_tobj: &'a str,
+}
+
+impl<'a> Definition<'a> {
+    fn new(Written { lines, folder, for_tobj }: &'a Written, page: &mut Page, side: &mut SideFiles) -> Self {
+        let line = |(text, file): &(String, Option<String>)| match file {
+            Some(file) if let Some(image) = page.image(folder, file, side) => {
+                (text.replace("-clamp on", "-clamp off"), Some(image))
+            }
+            _ => (text.clone(), file.as_ref().map(|file| side.image(folder, file))),
+        };
+        Self { lines: lines.iter().map(line).collect(), for_tobj }
+    }
+
     /// The options and the image of the first of these maps that the material has.
     fn map(&self, keywords: &[&str]) -> Option<(&str, &Image)> {
         keywords.iter().find_map(|keyword| {
@@ -40,14 +74,9 @@ fn first_word(text: &str) -> &str {
     text.split(' ').next().unwrap_or_default()
 }
 
-/// Adds the materials that are used to the builder, in order of first use, and returns their indices.
-pub(crate) fn read<'a>(
-    libraries: &[String],
-    used: impl Iterator<Item = &'a str>,
-    builder: &mut AssetBuilder,
-    side: &mut SideFiles,
-) -> HashMap<String, usize> {
-    let mut definitions: IndexMap<&str, Option<Definition>> = used.map(|name| (name, None)).collect();
+/// Adds the materials that are used to the builder, in their order. Its meshes must be there already.
+pub(crate) fn read(libraries: &[String], used: &IndexSet<&str>, builder: &mut AssetBuilder, side: &mut SideFiles) {
+    let mut definitions: IndexMap<&str, Option<Written>> = used.iter().map(|&name| (name, None)).collect();
     let folder = side.folder().to_owned();
     let mut all_found = true;
     for library in libraries {
@@ -65,40 +94,43 @@ pub(crate) fn read<'a>(
             }
         }
     }
-    for (name, definition) in &mut definitions {
-        if definition.is_none() && all_found && !libraries.is_empty() {
-            side.warn(format!("Material \"{name}\" is not defined in any material library."));
-        }
-        let material = translate(name, definition.get_or_insert_default(), builder);
-        builder.add_material(material);
+    for (name, _) in definitions.iter().filter(|own| own.1.is_none() && all_found && !libraries.is_empty()) {
+        side.warn(format!("Material \"{name}\" is not defined in any material library."));
     }
+    let mut lines_of_materials = Vec::new();
+    udim::add_materials(builder, used.len(), |index, page, builder| {
+        let definition = Definition::new(definitions[index].get_or_insert_default(), page, side);
+        let material = translate(used[index], &definition, builder);
+        lines_of_materials.push(definition.lines);
+        material
+    });
     // Only now, so that the images that no texture uses come after all the others.
-    for (index, definition) in definitions.values_mut().filter_map(Option::take).enumerate() {
+    for (index, lines) in lines_of_materials.into_iter().enumerate() {
         let statement = |(text, image): (String, Option<Image>)| MtlStatement {
             is_normal_map: NORMAL_MAPS.contains(&first_word(&text).to_lowercase().as_str()),
             image: image.map(|image| builder.add_image(image)),
             text,
         };
-        builder.scene.materials[index].mtl = Some(definition.lines.into_iter().map(statement).collect());
+        builder.scene.materials[index].mtl = Some(lines.into_iter().map(statement).collect());
     }
-    definitions.keys().enumerate().map(|(index, name)| (name.to_string(), index)).collect()
 }
 
-fn read_library(path: &Path, text: &str, definitions: &mut IndexMap<&str, Option<Definition>>, side: &mut SideFiles) {
+fn read_library(path: &Path, text: &str, definitions: &mut IndexMap<&str, Option<Written>>, side: &mut SideFiles) {
     let mut current = None;
     for statement in statements(text).filter(|statement| !statement.keyword.starts_with('#')) {
         let keyword = statement.keyword;
         let rest = statement.rest.trim();
         if keyword == "newmtl" {
-            current = definitions.get_mut(rest).map(|slot| slot.insert(Definition::default()));
+            current = definitions
+                .get_mut(rest)
+                .map(|slot| slot.insert(Written { folder: files::folder_of(path).to_owned(), ..Written::default() }));
             continue;
         }
         let Some(definition) = current.as_deref_mut() else { continue };
         if is_map(keyword) {
             let (options, file) = split_options(rest);
             if !file.is_empty() {
-                let image = side.image(files::folder_of(path), file);
-                definition.lines.push((format!("{keyword} {options}").trim_end().to_owned(), Some(image)));
+                definition.lines.push((format!("{keyword} {options}").trim_end().to_owned(), Some(file.to_owned())));
             }
             continue;
         }
@@ -126,8 +158,23 @@ fn read_library(path: &Path, text: &str, definitions: &mut IndexMap<&str, Option
     }
 }
 
-/// `-bm 1 -s 2 2 old wall.png` gives the options and the file's name.
-pub fn split_options(text: &str) -> (&str, &str) {
+/// `-bm 1 old wall.png -s 2 2` gives the options from both sides of the file's name, and that name.
+pub fn split_options(text: &str) -> (String, &str) {
+    let (before, rest) = text.split_at(options_end(text));
+    // A name may have a dash in it too, so it must have had its extension, and only known options may follow.
+    let are_options = |&start: &usize| {
+        let tail = &rest[start..];
+        OPTIONS.contains(&tail.split_whitespace().next().unwrap_or_default())
+            && options_end(&format!("{tail} ")) > tail.len()
+            && rest[..start].contains('.')
+    };
+    let mut dashes = rest.match_indices('-').map(|own| own.0).filter(|&at| rest[..at].ends_with(char::is_whitespace));
+    let (file, after) = rest.split_at(dashes.find(are_options).unwrap_or(rest.len()));
+    (format!("{} {after}", before.trim()).trim().to_owned(), file.trim().trim_matches('"'))
+}
+
+/// Where the options end that a text starts with. A word counts only if a space follows it.
+fn options_end(text: &str) -> usize {
     let after_word =
         |text: &'_ str| text.find(char::is_whitespace).map(|end| text.len() - text[end..].trim_start().len());
     let mut at = 0;
@@ -145,7 +192,7 @@ pub fn split_options(text: &str) -> (&str, &str) {
             }
         }
     }
-    (text[..at].trim(), text[at..].trim_matches('"'))
+    at
 }
 
 fn option(options: &str, name: &str) -> Vec<f64> {

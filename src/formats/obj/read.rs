@@ -1,7 +1,7 @@
 //! Gathers tobj's models into a node for each object and group, and a primitive for each material.
 
 use glam::{DVec2, DVec3};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use lodscope_asset::{
     Array, AssetBuilder, Mesh, Node, Primitive, Semantic, Stream, Topology, linear_from_srgb, origin_for,
 };
@@ -29,8 +29,7 @@ pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) ->
 
     repairs.stray_vertices = prepared.unused_vertices;
     let mut builder = AssetBuilder::default();
-    let used_materials = pieces.iter().filter_map(|piece| piece.run.material.as_deref());
-    let materials = mtl::read(&prepared.libraries, used_materials, &mut builder, side);
+    let materials: IndexSet<_> = pieces.iter().filter_map(|piece| piece.run.material.as_deref()).collect();
     let origin = origin_for(Aabb::around(pieces.iter().flat_map(|piece| piece.positions()).copied()));
     let smoother = smoother(&pieces);
 
@@ -38,7 +37,7 @@ pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) ->
     for piece in &pieces {
         let FaceRun { object, group, material, topology, .. } = piece.run;
         let (top, below) = if object.is_some() { (object, group) } else { (group, &None) };
-        let material = material.as_ref().map(|name| materials[name]);
+        let material = material.as_deref().and_then(|name| materials.get_index_of(name));
         tree.entry(top).or_default().entry(below).or_default().entry((material, *topology)).or_default().push(piece);
     }
     for (name, groups) in tree {
@@ -53,6 +52,7 @@ pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) ->
             builder.scene.nodes[node].mesh = Some(builder.add_mesh(mesh));
         }
     }
+    mtl::read(&prepared.libraries, &materials, &mut builder, side);
     Ok(builder)
 }
 

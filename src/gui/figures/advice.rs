@@ -24,7 +24,7 @@ pub(crate) struct Advice {
 fn dropped_cause(document: &Document, entry: &ChainEntry) -> Option<(String, usize)> {
     let (source, measured) =
         (&document.source, entry.level.measured().filter(|_| !entry.level.cuts.drop_parts.is_empty())?);
-    let node = source.nodes_of_faces()(source.bvh.nearest(measured.worst_at, 0).face);
+    let node = source.node_of_face(source.bvh.nearest(measured.worst_at, 0).face)?;
     let parents: foldhash::HashMap<_, _> = source.asset().hierarchy().iter().copied().collect();
     std::iter::successors(Some(node), |node| parents[node]).find_map(|node| {
         let label = source.asset().label(node);

@@ -6,11 +6,14 @@ mod chain_ratio;
 mod level_editor;
 mod level_list;
 mod limits;
+mod materials;
 mod options;
 mod outliner;
 mod protect;
 mod sliders;
+mod static_switch;
 mod technique;
+mod usage_columns;
 
 use chain_ratio::ChainRatio;
 use eframe::egui::{Align, FocusDirection, Label, Layout, RichText, ScrollArea, Ui};
@@ -80,6 +83,7 @@ impl SettingsPanel {
         let mut tuning = document.tuning().clone();
         let defaults = Tuning::default();
         summary(ui, document, requests);
+        static_switch::show(ui, document, &mut tuning.bake);
         ui.separator();
         if std::mem::take(&mut self.wants_focus) {
             // With nothing in focus, the next widget takes it.
@@ -119,7 +123,7 @@ impl SettingsPanel {
                 let start = || {
                     let bake = tuning.bake.clone();
                     let source = document.source.clone();
-                    move |_: &_| bake.warnings(&source.import)
+                    move |_: &_| lodscope_bake::settings::warnings(&bake, &source.import)
                 };
                 for warning in self
                     .warnings

@@ -1,20 +1,21 @@
-//! The asset's nodes, with what each has at the finest and the coarsest level, and how each is to be treated.
+//! The asset's nodes, with what each level draws through each, and how each is to be treated.
 
 use eframe::egui::{Align, Button, Layout, Panel, RichText, ScrollArea, Ui, vec2};
 use lodscope_asset::{Asset, Role};
-use lodscope_bake::settings::{BakeSettings, Origin, PartSettings};
-use lodscope_bake::{Level, Source, settings};
-use lodscope_base::human::{count, number};
+use lodscope_bake::settings::{BakeSettings, PartSettings};
+use lodscope_bake::{Level, settings};
+use lodscope_base::human::number;
 use lodscope_base::jobs::{Derived, Shared};
 use lodscope_base::quantity::Unit;
+use lodscope_document::usage::{Drawn, Usage};
 use lodscope_document::{Document, OpenRequest};
 
+use super::usage_columns::{ROW_HEIGHT, columns, header, row, tick};
 use crate::canvas::wake;
 use crate::command::Request;
 use crate::theme::colors;
 use crate::widgets::{Setting, figure};
 
-const ROW_HEIGHT: f32 = 18.0;
 pub(crate) const WEIGHT: Setting = Setting {
     name: "Weight",
     help: "How many times over an error counts on this node and those below it. Higher takes triangles from the other \
@@ -36,53 +37,28 @@ pub(crate) struct Outliner {
     rows: Option<Vec<OutlinerRow>>,
     props: Vec<String>,
     selected: Option<usize>,
-    shows_bones: bool,
-    coarsest: Derived<Shared<Level>, Vec<usize>>,
+    list: List,
+    /// The source's, then each level's.
+    usages: Derived<Vec<Shared<Level>>, Vec<Usage>>,
 }
 
-/// For each node, its own triangles and those below it.
-fn triangles(asset: &Asset) -> Vec<usize> {
-    let mut counts = vec![0; asset.scene().nodes.len()];
-    for (placement, primitive) in asset.placed_primitives() {
-        counts[placement.node] += primitive.faces().len();
-    }
-    with_descendants(asset, counts)
-}
-
-fn with_descendants(asset: &Asset, mut counts: Vec<usize>) -> Vec<usize> {
-    for &(node, parent) in asset.hierarchy().iter().rev() {
-        if let Some(parent) = parent {
-            counts[parent] += counts[node];
-        }
-    }
-    counts
-}
-
-/// The same of a level, by the source's nodes. Where parts are merged, a face counts for the nearest one.
-fn triangles_in(level: &Level, source: &Source) -> Vec<usize> {
-    let asset = source.asset();
-    let nodes = asset.scene().nodes.len();
-    if level.asset.scene().nodes.len() == nodes && !level.cuts.merge_skinned && level.origin() == Origin::Baked {
-        return triangles(&level.asset);
-    }
-    let node_of = source.nodes_of_faces();
-    let (mut counts, mut face) = (vec![0; nodes], 0);
-    for own in level.bvh().surface().triangles() {
-        face = source.bvh.nearest(own.centroid(), face).face;
-        counts[node_of(face)] += 1;
-    }
-    let dropped = Vec::from_iter((0..nodes).filter(|&node| level.cuts.drop_parts.contains(asset.label(node))));
-    counts.iter_mut().zip(asset.below(&dropped)).filter(|own| own.1).for_each(|own| *own.0 = 0);
-    with_descendants(asset, counts)
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum List {
+    #[default]
+    Meshes,
+    Materials,
+    Bones,
 }
 
 fn rows(asset: &Asset) -> Vec<OutlinerRow> {
-    let counts = triangles(asset);
+    let counts = Usage::new(asset, None).nodes;
     let in_scene = asset.below(asset.scene().roots());
     let mut depths = vec![0; counts.len()];
     let row = |&(node, parent): &(usize, Option<usize>)| {
-        let is_listed =
-            in_scene[node] && (counts[node] > 0 || asset.is_helper(node) || asset.scene().nodes[node].mesh.is_some());
+        let is_listed = in_scene[node]
+            && (counts[node] != Drawn::Triangles(0)
+                || asset.is_helper(node)
+                || asset.scene().nodes[node].mesh.is_some());
         depths[node] = parent.map_or(0, |parent| depths[parent]) + usize::from(is_listed);
         is_listed.then(|| OutlinerRow { node, depth: depths[node] - 1 })
     };
@@ -106,59 +82,47 @@ impl Outliner {
             self.rows = Some(rows(asset));
             self.props = document.source.import.props();
         }
-        if !document.source.rig.bones.is_empty() {
-            ui.horizontal(|ui| {
-                ui.selectable_value(&mut self.shows_bones, false, RichText::new("Meshes").small());
-                ui.selectable_value(&mut self.shows_bones, true, RichText::new("Bones").small());
-            });
-            if self.shows_bones {
-                return super::bones::show(ui, document, bake);
+        ui.horizontal(|ui| {
+            ui.selectable_value(&mut self.list, List::Meshes, RichText::new("Meshes").small());
+            ui.selectable_value(&mut self.list, List::Materials, RichText::new("Materials").small());
+            if !document.source.rig.bones.is_empty() {
+                ui.selectable_value(&mut self.list, List::Bones, RichText::new("Bones").small());
+            }
+        });
+        match self.list {
+            List::Bones => return super::bones::show(ui, document, bake),
+            List::Materials => {}
+            List::Meshes => {
+                let frame = eframe::egui::Frame::new().inner_margin(vec2(0.0, 3.0));
+                Panel::bottom("part").frame(frame).show(ui, |ui| self.controls(ui, document, bake, requests));
             }
         }
-        let frame = eframe::egui::Frame::new().inner_margin(vec2(0.0, 3.0));
-        Panel::bottom("part").frame(frame).show(ui, |ui| self.controls(ui, document, bake, requests));
-
-        let last =
-            document.baking.latest().chain.levels().enumerate().filter(|(_, level)| level.quality().is_some()).last();
-        let finest = triangles(asset);
-        let coarsest = last.and_then(|(_, level)| {
-            let (key, level, source) = (Shared(level.clone()), level.clone(), document.source.clone());
-            let ready = self.coarsest.get(key.clone(), &wake(ui.ctx()), || move |_: &_| triangles_in(&level, &source));
-            ready.filter(|ready| ready.0 == key).map(|ready| &ready.1)
-        });
-        let rows = self.rows.as_deref().unwrap_or_default();
+        let levels = || Vec::from_iter(document.baking.latest().chain.levels().cloned().map(Shared));
+        let start = || {
+            let (levels, source) = (levels(), document.source.clone());
+            move |_: &_| {
+                let all = [None].into_iter().chain(levels.iter().map(|level| Some(&*level.0)));
+                all.map(|level| Usage::new(source.asset(), level)).collect()
+            }
+        };
+        let Some((_, usages)) = self.usages.get(levels(), &wake(ui.ctx()), start) else { return };
         ui.spacing_mut().item_spacing.y = 0.0;
         ui.spacing_mut().interact_size.y = ROW_HEIGHT;
-        ui.with_layout(Layout::right_to_left(Align::Min), |ui| {
-            ui.add_space(8.0);
-            for title in [last.map_or(String::new(), |(index, _)| format!("LOD {}", index + 1)), "LOD 0".to_owned()] {
-                figure(ui, 46.0, RichText::new(title).small().weak());
-            }
-        });
-        ScrollArea::vertical().id_salt("outliner").auto_shrink(false).show_rows(ui, ROW_HEIGHT, rows.len(), |ui, range| {
-            for &OutlinerRow { node, depth } in &rows[range] {
-                ui.allocate_ui_with_layout(vec2(ui.available_width() - 8.0, ROW_HEIGHT), Layout::right_to_left(Align::Center), |ui| {
-                    let small = |text: String| RichText::new(text).small();
-                    if asset.is_helper(node) {
-                        figure(ui, 98.0, small("passed through".to_owned()).weak()).on_hover_text("A collision shape or a socket. Every level has it unchanged, and it counts in no figure");
-                    } else if asset.role(node) == Role::Hidden {
-                        figure(ui, 98.0, small("hidden".to_owned()).weak()).on_hover_text("The source hides it. It stays hidden in every level, and counts in no figure");
-                    } else {
-                        figure(ui, 46.0, small(coarsest.map(|counts| count(counts[node])).unwrap_or_default()));
-                        figure(ui, 46.0, small(count(finest[node])));
-                    }
-                    if let Some(part) = bake.parts.get(asset.label(node)) {
-                        ui.label(small(badge(part)).color(colors(ui).warning));
-                    }
-                    ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                        ui.add_space(depth.min(8) as f32 * 9.0);
-                        if ui.add(Button::selectable(self.selected == Some(node), asset.label(node)).small().truncate()).clicked() {
-                            self.selected = Some(node).filter(|_| self.selected != Some(node));
-                        }
-                    });
-                });
-            }
-        });
+        if self.list == List::Materials {
+            return super::materials::show(ui, asset, usages, bake);
+        }
+        let rows = self.rows.as_deref().unwrap_or_default();
+        header(ui, "Tick one that the game moves", usages.len());
+        ScrollArea::vertical().id_salt("outliner").auto_shrink(false).show_rows(
+            ui,
+            ROW_HEIGHT,
+            rows.len(),
+            |ui, range| {
+                for own in &rows[range] {
+                    row(ui, |ui| part_row(ui, asset, own, usages, &mut self.selected, bake));
+                }
+            },
+        );
     }
 
     fn controls(&self, ui: &mut Ui, document: &Document, bake: &mut BakeSettings, requests: &mut Vec<Request>) {
@@ -169,9 +133,7 @@ impl Outliner {
         let mut part = before.clone();
         if label.is_some() {
             ui.add_enabled_ui(!part.exclude, |ui| WEIGHT.row(ui, &mut part.weight, 1.0));
-            ui.checkbox(&mut part.apart, "Keep apart").on_hover_text(
-                "It is never merged with other parts, so the game can swap it or move it, as it does a weapon",
-            );
+
             ui.checkbox(&mut part.removable, "Removable").on_hover_text(
                 "The game may take this part away, so it hides nothing: what is behind it keeps its detail at every level",
             );
@@ -195,12 +157,62 @@ impl Outliner {
                 requests.push(open(None));
             }
         });
-        match label.filter(|_| part != before) {
-            Some(label) if part == PartSettings::default() => _ = bake.parts.remove(label),
-            Some(label) => _ = bake.parts.insert(label.to_owned(), part),
-            None => {}
+        if let Some(label) = label.filter(|_| part != before) {
+            set_part(bake, label, part);
         }
     }
+}
+
+fn set_part(bake: &mut BakeSettings, label: &str, part: PartSettings) {
+    _ = if part == PartSettings::default() {
+        bake.parts.remove(label)
+    } else {
+        bake.parts.insert(label.to_owned(), part)
+    };
+}
+
+/// From the right to the left.
+fn part_row(
+    ui: &mut Ui,
+    asset: &Asset,
+    &OutlinerRow { node, depth }: &OutlinerRow,
+    usages: &[Usage],
+    selected: &mut Option<usize>,
+    bake: &mut BakeSettings,
+) {
+    let label = asset.label(node);
+    let unused = match asset.role(node) {
+        _ if asset.is_helper(node) => Some([
+            "passed through",
+            "A collision shape or a socket. Every level has it unchanged, and it counts in no figure",
+        ]),
+        Role::Hidden => {
+            Some(["hidden", "The source hides it. It stays hidden in every level, and counts in no figure"])
+        }
+        _ => None,
+    };
+    match unused {
+        Some([text, help]) => _ = figure(ui, 98.0, RichText::new(text).small().weak()).on_hover_text(help),
+        None => columns(ui, label, &Vec::from_iter(usages.iter().map(|usage| usage.nodes[node])), "merged"),
+    }
+    let mut part = bake.parts.get(label).cloned().unwrap_or_default();
+    if let Some(badge) = Some(badge(&part)).filter(|badge| !badge.is_empty()) {
+        ui.label(RichText::new(badge).small().color(colors(ui).warning));
+    }
+    ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+        let help = "Keep apart: no level merges it or those below it, so the game can move it or swap it. \
+                    Without Static, that holds for all";
+        if ui
+            .add_enabled_ui(unused.is_none(), |ui| tick(ui, &mut part.apart, &format!("Keep {label} apart"), help))
+            .inner
+        {
+            set_part(bake, label, part);
+        }
+        ui.add_space(depth.min(8) as f32 * 7.0);
+        if ui.add(Button::selectable(*selected == Some(node), label).small().truncate()).clicked() {
+            *selected = Some(node).filter(|_| *selected != Some(node));
+        }
+    });
 }
 
 /// What a part's settings are, in a word or two.
@@ -210,6 +222,5 @@ fn badge(part: &PartSettings) -> String {
     } else {
         (part.weight != 1.0).then(|| format!("{}×", number(part.weight)))
     };
-    let marks = [(part.apart, "apart"), (part.removable, "removable")].into_iter().filter(|own| own.0);
-    Vec::from_iter(weight.into_iter().chain(marks.map(|own| own.1.to_owned()))).join(", ")
+    Vec::from_iter(weight.into_iter().chain(part.removable.then(|| "removable".to_owned()))).join(", ")
 }

@@ -10,7 +10,7 @@ use crate::widgets::{cell, choice};
 fn about(technique: Technique) -> &'static str {
     match technique {
         Technique::Auto => {
-            "Whichever of the others costs least for the same look, in triangles, draw calls and texture memory"
+            "Reduce, or for a static asset whichever costs least for the same look, in triangles, draw calls and texture memory"
         }
         Technique::Reduce => "Fewer triangles, with the source's own materials",
         Technique::Rebake => "Fewer triangles, with a new atlas and one baked material. Nodes, skin and morphs stay",

@@ -182,8 +182,12 @@ impl Compare {
         let heat = self.display.mode == ViewMode::Heat;
         let occluders = || document.tuning().bake.options(document.source.asset(), &Default::default()).occluders;
         let hidden = (self.display.mode == ViewMode::Hidden).then(occluders);
-        let occluder = (self.display.mode == ViewMode::Occluder)
-            .then(|| document.tuning().units.upright().inverse() * glam::DVec3::Y);
+        let occluder = (self.display.mode == ViewMode::Occluder).then(|| {
+            (
+                document.tuning().units.upright().inverse() * glam::DVec3::Y,
+                document.tuning().bake.movable(document.source.asset()),
+            )
+        });
         let pose_choice = if heat || hidden.is_some() || occluder.is_some() || brush.is_on {
             PoseChoice::Rest
         } else {

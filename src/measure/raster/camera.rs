@@ -152,7 +152,8 @@ impl RasterCamera {
             let [from, to] = if high.x - low.x > 6 { span([a, b, c], middle) } else { [low.x, high.x] };
             for x in from.max(low.x)..to.min(high.x) {
                 let place = Vec2::new(x as f32 + 0.5, middle);
-                if (spans([a, b, c], place) * area.signum()).cmpge(Vec3A::ZERO).all() {
+                let spans = spans([a, b, c], place) * area.signum();
+                if spans.cmpge(Vec3A::ZERO).all() && (spans.min_element() > 0.0 || owns_edges([a, b, c], spans, area)) {
                     let weights = self.weights([a, b, c], place);
                     let pixel = y as usize * self.size_px[0] + x as usize;
                     let depth = -weights.dot(Vec3::new(a.z, b.z, c.z));
@@ -188,6 +189,14 @@ impl RasterCamera {
 fn spans([a, b, c]: [Vec3; 3], place: Vec2) -> Vec3A {
     let [x, y] = [Vec3A::new(a.x, b.x, c.x) - place.x, Vec3A::new(a.y, b.y, c.y) - place.y];
     x.cross(y)
+}
+
+/// For a place on the edges whose `spans` are 0. Of two faces that share an edge only one may draw it, or glass would
+/// be blended twice there. They run along it in opposite directions.
+#[cold]
+fn owns_edges([a, b, c]: [Vec3; 3], spans: Vec3A, area: f32) -> bool {
+    let edges = [c - b, a - c, b - a].map(|edge| edge * area.signum());
+    edges.into_iter().zip(spans.to_array()).all(|(edge, span)| span > 0.0 || (edge.y, edge.x) > (0.0, 0.0))
 }
 
 /// The pixels of a row that a face can cover. A long thin face fills little of its box.

@@ -1,6 +1,6 @@
 //! Recognises a terrain tile or a modular piece: a surface that ends in flat cuts, where its neighbours go on.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use glam::{DQuat, DVec3};
 use lodscope_base::geometry::{DisjointSets, Edges, HalfEdge};
 
@@ -18,6 +18,11 @@ const LEAST_CUT: f64 = 0.6;
 const LEAST_AREA: f64 = 0.25;
 /// Where the asset itself goes on for this share of its diagonal, as a crown does above a trunk, no neighbour begins.
 const MOST_OVERHANG: f64 = 0.1;
+
+/// A sheet rests on a closed piece that has this share of its area, and so is no ground for that to stand on.
+const LEAST_SUPPORT: f64 = 0.5;
+/// A piece stands on a sheet, sunk in or not, while less of it lies below.
+const MOST_SUNK: f64 = 1.0 / 3.0;
 
 /// The open edges of each connected piece that looks like a tile. A cape is square too, so nothing that deforms does.
 pub(super) fn tile_border(mesh: &WeldedMesh, edges: &Edges) -> Vec<HalfEdge> {
@@ -40,7 +45,37 @@ pub(super) fn tile_border(mesh: &WeldedMesh, edges: &Edges) -> Vec<HalfEdge> {
     let mut large: Vec<_> = areas.into_iter().filter(|own| own.1 > total_area * LEAST_AREA).map(|own| own.0).collect();
     large.sort_unstable();
     let border = |component| Vec::from_iter(edges.open().filter(|edge| component_of[edge.from as usize] == component));
-    large.into_iter().map(border).filter(|border| ends_in_cuts(mesh, border)).flatten().collect()
+    let tiles = large.into_iter().map(border).filter(|border| ends_in_cuts(mesh, border));
+    tiles.filter(|border| !rests_on_a_solid(mesh, edges, border)).flatten().collect()
+}
+
+/// Whether the sheet with this border is only the cloth, the sail or the sign of something larger.
+fn rests_on_a_solid(mesh: &WeldedMesh, edges: &Edges, border: &[HalfEdge]) -> bool {
+    // Pieces end where a surface branches, so a sheet that is sewn onto a solid is not a part of it.
+    let mut sets = DisjointSets::new(mesh.faces.len());
+    for sides in edges.iter() {
+        if let [a, b] = sides {
+            sets.join(a.face, b.face);
+        }
+    }
+    let piece_of = sets.into_labels();
+    let pieces_at =
+        |edges: &mut dyn Iterator<Item = HalfEdge>| HashSet::from_iter(edges.map(|edge| piece_of[edge.face as usize]));
+    let [open, sheet] = [pieces_at(&mut edges.open()), pieces_at(&mut border.iter().copied())];
+    let faces = || mesh.faces.iter().map(|face| mesh.triangle(face)).zip(&piece_of);
+    let of_sheet = || faces().filter(|own| sheet.contains(own.1)).map(|own| own.0);
+    let sheet_area: f64 = of_sheet().map(|face| face.area()).sum();
+    let middle = of_sheet().map(|face| face.centroid() * face.area()).sum::<DVec3>() / sheet_area;
+    // Whichever way it is wound, and whichever axis is up.
+    let normal: DVec3 = of_sheet().map(|face| face.area_normal()).sum();
+    let above = normal * normal[normal.abs().max_position()].signum();
+    let mut solids = HashMap::<u32, [f64; 2]>::default();
+    for (face, &piece) in faces().filter(|own| !open.contains(own.1)) {
+        let [area, below] = solids.entry(piece).or_default();
+        *area += face.area();
+        *below += face.area() * f64::from((face.centroid() - middle).dot(above) < 0.0);
+    }
+    solids.values().any(|&[area, below]| area > LEAST_SUPPORT * sheet_area && below > MOST_SUNK * area)
 }
 
 fn ends_in_cuts(mesh: &WeldedMesh, border: &[HalfEdge]) -> bool {
@@ -63,7 +98,7 @@ fn ends_in_cuts(mesh: &WeldedMesh, border: &[HalfEdge]) -> bool {
             };
             let all: Vec<_> = (0..segments.len()).filter(lies_in_cut).collect();
             // Edges that do not meet have no vertex to lose.
-            let starts: foldhash::HashSet<_> = all.iter().map(|&index| border[index].from).collect();
+            let starts: HashSet<_> = all.iter().map(|&index| border[index].from).collect();
             let has_inner_vertex = all.iter().any(|&index| starts.contains(&border[index].to));
             let is_cut = has_inner_vertex && CUT_SHARE.contains(&(length(&all) / total));
             let is_outermost = || mesh.points.iter().all(|point| point.dot(outward) < farthest + MOST_OVERHANG);

@@ -1,9 +1,9 @@
-//! Occluders: a few triangles within an asset's opaque and static parts, which hide nothing that it does not.
+//! Occluders: a few triangles that hide nothing which the asset does not, from anywhere that a player can be.
 //!
-//! The candidates are its own largest flat faces, and slices through the space that it shuts in. They are taken in
-//! the order of how much of its silhouette each adds.
+//! The candidates are its own largest flat faces and, where those cover too little, slices through what is solid. They
+//! are taken in the order of how much of its silhouette each adds.
 
-mod enclosed;
+mod solid;
 
 use std::collections::BinaryHeap;
 
@@ -14,6 +14,7 @@ use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_base::error::Invalid;
 use lodscope_base::geometry::{Bvh, Ray, Sphere, Triangle};
 use lodscope_measure::raster::{RasterCamera, Silhouette, directions};
+use lodscope_measure::{Gauge, Movable};
 use rayon::prelude::*;
 
 use super::foliage::Structure;
@@ -23,7 +24,9 @@ const VIEWS: usize = 24;
 const VIEW_PX: usize = 112;
 const FLAT_CANDIDATES: usize = 1500;
 /// Faces are joined if that moves them by under this share of the diagonal.
-const FLATNESS: f32 = 2e-4;
+const FLATNESS: f32 = 2e-5;
+/// Faces alone will do if they cover this share of the silhouettes. A shell that is closed may still be a room.
+const ENOUGH_COVERAGE: f64 = 0.7;
 /// A triangle is not worth having unless it adds this share of the silhouettes.
 const LEAST_GAIN: f64 = 2e-4;
 /// An occluder that covers less would cost an engine more than it saves.
@@ -45,14 +48,22 @@ pub enum NoOccluder {
     NothingSolid,
     #[error("too little of it is solid and stands still")]
     TooLittle,
+    #[error("only its largest part counts, since the game may move the others: bake it with --static if it does not")]
+    NotStatic,
 }
 
 impl Occluder {
     /// `up` is the side that is not on the ground: a building needs no floor.
-    pub fn new(asset: &Asset, up: DVec3, task: &Task) -> Result<Result<Self, NoOccluder>, Cancelled> {
+    pub fn new(
+        asset: &Asset,
+        movable: &Movable,
+        up: DVec3,
+        task: &Task,
+    ) -> Result<Result<Self, NoOccluder>, Cancelled> {
         let Sphere { center, radius } = asset.bounds().1;
         let materials = MaterialSet::new(asset);
-        let is_static = cuts::static_nodes(asset);
+        let is_still = cuts::static_nodes(asset);
+        let is_static = fixed_nodes(asset, &is_still, movable);
         let mut solid = DrawMesh::of_nodes(asset, asset.rest_pose(), center, |node| is_static[node]);
         solid.batches.retain(|batch| materials.material(batch.material).is_opaque());
         let surface = solid.surface();
@@ -64,17 +75,39 @@ impl Occluder {
             return Ok(Err(NoOccluder::NothingSolid));
         }
         let bvh = Bvh::new(surface);
-        let mut candidates = enclosed::slices(&bvh, up, task)?;
-        candidates.extend(flat_faces(&solid, &materials, &bvh, up).into_iter().map(|face| vec![face]));
+        let mut candidates =
+            Vec::from_iter(flat_faces(&solid, &materials, &bvh, up).into_iter().map(|face| vec![face]));
         task.check()?;
         let views = Views::new(&bvh, radius);
-        let (triangles, covered_px) = views.choose(&candidates);
+        let (mut triangles, mut covered_px) = views.choose(&candidates);
+        if (covered_px as f64) < ENOUGH_COVERAGE * views.covered_px() as f64 {
+            candidates.extend(solid::slices([&solid, &whole], &materials, up, task)?);
+            (triangles, covered_px) = views.choose(&candidates);
+        }
         let opaque_share = Silhouette::new(&solid, &materials, radius).covered_px as f64
             / Silhouette::new(&whole, &materials, radius).covered_px.max(1) as f64;
         let coverage = covered_px as f64 / views.covered_px().max(1) as f64 * opaque_share.min(1.0);
         let triangles = triangles.into_iter().map(|own| Triangle(own.0.map(|corner| corner + center))).collect();
-        Ok(if coverage < LEAST_COVERAGE { Err(NoOccluder::TooLittle) } else { Ok(Self { triangles, coverage }) })
+        let reason = if *movable == Movable::All && is_static != is_still {
+            NoOccluder::NotStatic
+        } else {
+            NoOccluder::TooLittle
+        };
+        Ok(if coverage < LEAST_COVERAGE { Err(reason) } else { Ok(Self { triangles, coverage }) })
     }
+}
+
+/// Of the nodes that no clip moves, those that game code does not move either. Where it may move any, as it may a door,
+/// the one with the most surface is taken for the body that the others move on.
+fn fixed_nodes(asset: &Asset, is_still: &[bool], movable: &Movable) -> Vec<bool> {
+    let mut areas = vec![0.0; is_still.len()];
+    for posed in asset.posed(asset.rest_pose()).filter(|posed| is_still[posed.placement.node]) {
+        let points = posed.positions();
+        areas[posed.placement.node] +=
+            posed.faces().map(|face| Triangle(face.map(|vertex| points[vertex as usize])).area()).sum::<f64>();
+    }
+    let largest = (0..areas.len()).max_by(|&a, &b| areas[a].total_cmp(&areas[b])).filter(|_| *movable == Movable::All);
+    (0..areas.len()).map(|node| is_still[node] && (movable.group_of(node).is_none() || Some(node) == largest)).collect()
 }
 
 /// One double-sided mesh.
@@ -115,6 +148,9 @@ fn flat_faces(solid: &DrawMesh, materials: &MaterialSet, bvh: &Bvh, up: DVec3) -
     }
     faces.sort_by(|a, b| b.0.area().total_cmp(&a.0.area()));
     faces.truncate(FLAT_CANDIDATES);
+    // meshopt's error is no bound, and a joined face may span a gap.
+    let mut gauge = Gauge::new(bvh);
+    faces.retain(|own| gauge.is_within(own.0, None, f64::from(2.0 * FLATNESS) * bvh.diagonal()));
     let is_backed = |face: &Triangle| {
         let origin = face.centroid() - face.normal() * f64::from(2.0 * FLATNESS) * bvh.diagonal();
         face.normal().dot(up) > 0.3 || bvh.is_blocked(Ray { origin, direction: -face.normal().as_vec3() }, 0, |_| true)

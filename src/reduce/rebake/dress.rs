@@ -166,7 +166,7 @@ fn refractive(source: &Asset, glass: Option<usize>, baked: &Material) -> Materia
     material
 }
 
-/// The atlas serves as a lightmap's UVs too, since its charts do not overlap.
+/// Where the source's lightmap UVs could not be kept, the atlas serves for a new lightmap, since its charts do not overlap.
 fn with_faces(
     laid: &Primitive,
     indices: Vec<u32>,
@@ -175,8 +175,9 @@ fn with_faces(
 ) -> Result<Primitive, Invalid> {
     let mut streams = laid.streams().to_vec();
     streams.retain(|stream| has_tangents || stream.semantic != Semantic::Tangent);
+    let needs_set = has_lightmap && laid.stream(&Semantic::Uv(1)).is_none();
     streams.extend(
-        laid.stream(&Semantic::Uv(0)).filter(|_| has_lightmap).map(|uvs| Stream::new(Semantic::Uv(1), uvs.clone())),
+        laid.stream(&Semantic::Uv(0)).filter(|_| needs_set).map(|uvs| Stream::new(Semantic::Uv(1), uvs.clone())),
     );
     Ok(laid.with_geometry(indices, streams)?.optimized())
 }

@@ -88,6 +88,14 @@ fn exposures(
     Ok(most)
 }
 
+/// The largest of each mesh that has faces to bake onto.
+pub(super) fn baked_placements(level: &Asset) -> impl Iterator<Item = Placement> {
+    let is_baked = |own: &Primitive| !own.faces().is_empty() && Class::in_shape(level, own).is_some();
+    largest_placements(level)
+        .map(|own| own.0)
+        .filter(move |own| level.meshes()[own.mesh].primitives.iter().any(is_baked))
+}
+
 impl Joined {
     fn new(
         level: &Asset,
@@ -135,9 +143,7 @@ impl Layout {
         task: &Task,
     ) -> Result<Self, RebakeError> {
         let exposures = exposures(level, bvh, shape, task)?;
-        let has_faces =
-            |placement: &Placement| level.meshes()[placement.mesh].primitives.iter().any(|own| !own.faces().is_empty());
-        let placements = largest_placements(level).map(|own| own.0).filter(has_faces);
+        let placements = baked_placements(level);
         let joined: Vec<_> =
             placements.map(|placement| Joined::new(level, placement, &exposures)).collect::<Result<_, _>>()?;
         let patches: Vec<_> = joined.iter().map(|own| own.patch(level, bounds)).collect();

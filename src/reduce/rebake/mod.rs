@@ -22,6 +22,7 @@ use layout::Layout;
 pub use layout::texture_px_for;
 use lodscope_asset::Asset;
 use lodscope_base::cancel::Task;
+use lodscope_base::error::invalid;
 use lodscope_base::geometry::Bvh;
 pub use options::{BakerOptions, RebakeError};
 use original::Original;
@@ -42,6 +43,9 @@ pub fn bake(
     options: BakerOptions,
     task: &Task,
 ) -> Result<(Vec<Asset>, f64), RebakeError> {
+    if layout::baked_placements(reduced).next().is_none() {
+        return Err(invalid!("it has no surface to bake onto").into());
+    }
     let original = Original::new(mesh, bvh, shape);
     let level_bvh = Bvh::new(reduced.surface(reduced.largest_pose()));
     let layout = Layout::new(mesh.bounds, shape, reduced, &level_bvh, options, task)?;

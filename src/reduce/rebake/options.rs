@@ -20,6 +20,8 @@ pub struct BakerOptions {
     /// The width of the textures. If None, a texel is about a pixel.
     pub texture_px: Option<u32>,
     pub has_normal_map: bool,
+    /// A plant's trunk goes on its cards too, where a draw call of its own would be one too many.
+    pub has_one_draw: bool,
     /// Normals are split where charts meet at a sharper angle.
     pub feature_angle_deg: f64,
     pub quality: Quality,

@@ -66,6 +66,8 @@ pub(super) fn is_lit(asset: &Asset, mut materials: impl Iterator<Item = Option<u
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Body {
     MovedBy(Option<usize>),
+    /// A node that the game may move.
+    Apart(usize),
     Skinned,
     /// One copy of a mesh that has several, which all get the same texels.
     Copy(usize, Option<usize>),
@@ -110,7 +112,7 @@ pub(super) struct Original<'a> {
     pub mesh: &'a OriginalMesh,
     pub bvh: &'a Bvh,
     bodies: HashMap<(usize, Option<usize>), Body>,
-    /// For each batch. A dropped part is no subject.
+    /// For each batch. A dropped part is no subject, and nor is a material that is kept.
     traits: Vec<(Option<Subject>, Class)>,
     has_see_through: bool,
 }
@@ -128,6 +130,7 @@ impl<'a> Original<'a> {
             let body = match asset.scene().nodes[node].skin {
                 _ if copies[mesh] > 1 || shape.key.is_removable(node) => Body::Copy(node, instance),
                 Some(_) => Body::Skinned,
+                None if shape.key.node(node).is_apart => Body::Apart(node),
                 None => Body::MovedBy(movers[node]),
             };
             ((node, instance), body)
@@ -137,7 +140,8 @@ impl<'a> Original<'a> {
             Self { mesh, bvh, bodies: unmerged().map(body).collect(), traits: Vec::new(), has_see_through: false };
         for ((placement, _), batch) in mesh.batches.iter().zip(&mesh.draw_mesh.batches) {
             let class = Class::of(mesh.materials.material(batch.material));
-            let subject = (!shape.key.node(placement.node).is_dropped).then(|| original.subject(placement, class));
+            let is_painted = !shape.key.node(placement.node).is_dropped && !shape.key.keeps(batch.material);
+            let subject = is_painted.then(|| original.subject(placement, class));
             original.traits.push((subject, class));
             original.has_see_through |= class.transparency == Transparency::SeeThrough;
         }

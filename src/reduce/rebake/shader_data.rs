@@ -43,10 +43,12 @@ pub fn with_shader_data(level: &Asset, source: &Asset, bvh: &Bvh) -> Result<Asse
             let nearest: Vec<_> = points.iter().map(nearest).collect();
             let mut streams = primitive.streams().to_vec();
             // Colour sets are numbered with no gap, and the first is in the texture already.
-            if kinds.iter().any(|kind| matches!(kind.0, Semantic::Color(_))) {
+            let is_lacking = |semantic: &Semantic| primitive.stream(semantic).is_none();
+            if kinds.iter().any(|kind| matches!(kind.0, Semantic::Color(_))) && is_lacking(&Semantic::Color(0)) {
                 streams.push(Stream::new(Semantic::Color(0), Array::from_rows(vec![[1.0; 3]; points.len()])));
             }
-            for &(semantic, width) in &kinds {
+            // The faces of a material that is kept have theirs already.
+            for &(semantic, width) in kinds.iter().filter(|kind| is_lacking(kind.0)) {
                 let values = nearest.iter().flat_map(|(own, face, weights)| {
                     let array = own.stream(semantic);
                     let value = move |vertex: u32, at: usize| {

@@ -1,5 +1,6 @@
 //! A source with only its shape and its motion, so that no seam or material holds up its reduction.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use lodscope_asset::draw_mesh::MaterialSet;
@@ -29,12 +30,23 @@ pub struct ShapeKey {
     pub grid: Option<u32>,
     pub nodes: Vec<NodeOptions>,
     pub occluders: Occluders,
+    /// Their faces stay as the source has them, and nothing is baked onto them or from them.
+    pub kept_materials: BTreeSet<usize>,
+    /// The UV sets from 1 to this one stay, so that the level reads the source's lightmap. 0 for none.
+    pub last_uv_set: u32,
 }
 
 impl ShapeKey {
     /// Every node stays as it is, and hides what is behind it.
     pub fn plain() -> Self {
-        Self { merges: false, grid: None, nodes: Vec::new(), occluders: Occluders::AllBut(Default::default()) }
+        Self {
+            merges: false,
+            grid: None,
+            nodes: Vec::new(),
+            occluders: Occluders::default(),
+            kept_materials: BTreeSet::new(),
+            last_uv_set: 0,
+        }
     }
 
     pub(super) fn node(&self, node: usize) -> NodeOptions {
@@ -42,7 +54,11 @@ impl ShapeKey {
     }
 
     pub(super) fn is_removable(&self, node: usize) -> bool {
-        matches!(&self.occluders, Occluders::AllBut(nodes) if nodes.contains(&node))
+        matches!(&self.occluders, Occluders::Opaque { removable, .. } if removable.contains(&node))
+    }
+
+    pub(super) fn keeps(&self, material: Option<usize>) -> bool {
+        material.is_some_and(|material| self.kept_materials.contains(&material))
     }
 }
 
@@ -54,21 +70,24 @@ pub struct Shape {
     pub asset: Asset,
     pub(super) local_poses: Vec<LocalPose>,
     simplifier: Simplifier,
+    /// For the faces whose materials are kept.
+    materials: MaterialSet,
     visibility: OnceLock<Visibility>,
     rungs: Mutex<Vec<(usize, SimplifyOptions, Arc<Reduction>)>>,
 }
 
 impl Shape {
-    pub fn new(source: &Asset, radius: f64, key: ShapeKey) -> Result<Self, Invalid> {
+    /// `materials` are the source's.
+    pub fn new(source: &Asset, materials: &MaterialSet, radius: f64, key: ShapeKey) -> Result<Self, Invalid> {
         let may_merge = |node: usize| key.merges && key.node(node) == NodeOptions::default() && !key.is_removable(node);
-        let mut is_merged = cuts::static_nodes(source);
+        let mut is_merged = cuts::mergeable_nodes(source);
         for (node, is_merged) in is_merged.iter_mut().enumerate() {
             *is_merged &= may_merge(node);
         }
         if source.placements().iter().filter(|placement| is_merged[placement.node]).count() < 2 {
             is_merged.fill(false);
         }
-        let mut asset = bare(source)?;
+        let mut asset = bare(source, &key)?;
         if is_merged.contains(&true) {
             asset = cuts::merge_nodes(&asset, &is_merged)?;
         }
@@ -80,8 +99,11 @@ impl Shape {
         ensure!(mesh.faces.iter().any(|face| mesh.triangle(face).area() > 0.0), "it has no surface to bake onto");
         let local_poses = sampled_poses(&asset, radius);
         let simplifier = Simplifier::new(asset.clone(), mesh, [&local_poses[0], &local_poses[1]]).for_baking();
+        let materials =
+            if key.kept_materials.is_empty() { MaterialSet::default() } else { materials.shared_with(&asset) };
         Ok(Self {
             key,
+            materials,
             is_merged,
             asset,
             local_poses: local_poses.concat(),
@@ -105,7 +127,7 @@ impl Shape {
             Visibility::new(asset, &Bvh::new(asset.rest_surface()), poses, &self.key.occluders, task)
         };
         let visibility = is_final.then(|| try_once(&self.visibility, find_visibility)).transpose()?;
-        let look = Look { materials: &MaterialSet::default(), visibility };
+        let look = Look { materials: &self.materials, visibility };
         let reduce = |from: Option<&Reduction>, budget| simplifier.reduce(quality, from, budget, options, look, task);
         let rungs = || self.rungs.lock().unwrap_or_else(PoisonError::into_inner);
         rungs().retain(|rung| rung.1 == *options);
@@ -150,8 +172,9 @@ fn with_skins_joined(bare: &Asset, may_merge: impl Fn(usize) -> bool) -> Result<
     builder.finish()
 }
 
-/// Each drawn mesh with one primitive for each [`Class`], which has only positions, skin weights and morphs of positions.
-fn bare(source: &Asset) -> Result<Asset, Invalid> {
+/// Each drawn mesh with one primitive for each [`Class`], which has only positions, skin weights, morphs of positions and
+/// lightmap UVs.
+fn bare(source: &Asset, key: &ShapeKey) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(source);
     let materials = Class::ALL.map(|class| builder.add_material(class.material()));
     let class_of = |primitive: &Primitive| {
@@ -160,11 +183,12 @@ fn bare(source: &Asset) -> Result<Asset, Invalid> {
     for (placement, _) in largest_placements(source) {
         let mesh = &source.meshes()[placement.mesh];
         let (surfaces, mut primitives): (Vec<_>, Vec<_>) =
-            mesh.primitives.iter().cloned().partition(|own| !own.faces().is_empty());
+            mesh.primitives.iter().cloned().partition(|own| !own.faces().is_empty() && !key.keeps(own.material()));
         for (class, material) in Class::ALL.into_iter().zip(materials) {
             let own = surfaces.iter().filter(|primitive| class_of(primitive) == class);
-            let own =
-                own.map(|primitive| stripped(primitive, mesh.morph_target_count())).collect::<Result<Vec<_>, _>>()?;
+            let own = own
+                .map(|primitive| stripped(primitive, mesh.morph_target_count(), key.last_uv_set))
+                .collect::<Result<Vec<_>, _>>()?;
             if !own.is_empty() {
                 primitives.push(concatenated(&own, Some(material))?.compacted());
             }
@@ -174,8 +198,12 @@ fn bare(source: &Asset) -> Result<Asset, Invalid> {
     builder.finish()
 }
 
-fn stripped(primitive: &Primitive, morph_targets: usize) -> Result<Primitive, Invalid> {
-    let bare = primitive.clone().without(|semantic| !matches!(semantic, Semantic::Joints(_) | Semantic::Weights(_)));
+fn stripped(primitive: &Primitive, morph_targets: usize, last_uv_set: u32) -> Result<Primitive, Invalid> {
+    let bare = primitive.clone().without(|semantic| match *semantic {
+        Semantic::Joints(_) | Semantic::Weights(_) => false,
+        Semantic::Uv(set) => !(1..=last_uv_set).contains(&set),
+        _ => true,
+    });
     // A morph target that moved only normals must still be there to be counted.
     bare.with_morph_targets(morph_targets)
 }

@@ -36,6 +36,10 @@ pub(super) fn shell(solid: &Primitive, voxel: f32) -> Result<Option<Primitive>, 
     }
     // What is flat at rest may be where it bends.
     let indices = if solid.streams().len() > 1 { faces.into_flattened() } else { thinned(&points, &faces, voxel) };
+    // What is thinner than a voxel has no volume, and may be thinned away altogether.
+    if indices.is_empty() {
+        return Ok(None);
+    }
     let shell = with_motion_of(&solid, &points, indices);
     let strays = strays(&solid, &Bvh::new(surface(&shell)), voxel.into());
     let all: Vec<_> = (0..solid.vertex_count() as u32).collect();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use glam::{DAffine3, DVec3};
-use lodscope_asset::{Asset, LocalPose, Skin, bends_of_all_still_joints};
+use lodscope_asset::{Asset, LocalPose, Skin, curls};
 use lodscope_base::error::Invalid;
 use smallvec::SmallVec;
 
@@ -72,7 +72,7 @@ impl Folding {
         };
         let mut folding = Self {
             palettes: asset.scene().skins.iter().map(by_node).collect(),
-            motions: local_poses.iter().chain(&bends_of_all_still_joints(asset)).map(motion).collect(),
+            motions: local_poses.iter().chain(&curls(asset)).map(motion).collect(),
             probes: Vec::new(),
             bones: BTreeMap::new(),
             holders: nodes.clone().collect(),

@@ -1,6 +1,8 @@
 //! What the simplifier is told, and what it says has stopped it.
 
-use lodscope_measure::Occluders;
+use std::collections::BTreeSet;
+
+use lodscope_measure::{Movable, Occluders};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +43,10 @@ pub struct SimplifyOptions {
     /// How many times over an error counts where the mask is full.
     pub mask_weight: f32,
     pub occluders: Occluders,
+    /// No part is removed in favour of one that the game may move away from it.
+    pub movable: Movable,
+    /// The materials that the game may recolour, and that are never baked.
+    pub kept_materials: BTreeSet<usize>,
 }
 
 impl SimplifyOptions {
@@ -52,14 +58,16 @@ impl SimplifyOptions {
         };
         self.border_lock <= other.border_lock
             && self.occluders == other.occluders
+            && self.movable == other.movable
+            && self.kept_materials == other.kept_materials
             && (0..self.nodes.len().max(other.nodes.len())).all(follows)
     }
 
-    pub fn kept_apart(&self) -> std::collections::BTreeSet<usize> {
+    pub fn kept_apart(&self) -> BTreeSet<usize> {
         (0..self.nodes.len()).filter(|&node| self.nodes[node].is_apart).collect()
     }
 
-    pub(crate) fn node(&self, node: usize) -> NodeOptions {
+    pub fn node(&self, node: usize) -> NodeOptions {
         self.nodes.get(node).copied().unwrap_or_default()
     }
 }

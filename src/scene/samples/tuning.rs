@@ -6,6 +6,7 @@ use super::Sample;
 
 pub fn sample_tuning(sample: Sample) -> Tuning {
     let mut tuning = Tuning::default();
+    tuning.bake.is_static = matches!(sample, Sample::Hydrant | Sample::Pine | Sample::Boulder | Sample::House);
     if matches!(sample, Sample::Tile | Sample::Terrain) {
         tuning.bake.lock_border = Some(true);
     }

@@ -86,6 +86,9 @@ impl Batch<'_> {
         plan.changes.extend((self.retune)(&mut plan.tuning, source.aabb(), radius));
         plan.tuning.validate().in_file(&located.mesh)?;
         plan.warnings.extend(plan.tuning.units.size_warning(source.aabb()).map(|warning| warning + " with --height."));
+        // An output folder's own manifest tells what was last baked there.
+        let last_baked = input.saved().ok().flatten().or_else(|| located.stored.clone());
+        plan.warnings.extend(last_baked.and_then(|stored| stored.manifest.static_notice(&plan.tuning.bake)));
         let used: Vec<_> = plan.tuning.bake.hand_made_files().map(|path| files::named(&path)).collect();
         for unused in input.level_files.iter().filter(|path| !used.contains(path)) {
             let name = files::name(unused);

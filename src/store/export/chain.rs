@@ -16,7 +16,7 @@ use super::scripts::scripts;
 use crate::{Fault, Located, Lock, SaveError, Stored, batch, exports};
 
 /// It changes when an export would come out differently.
-const METHOD: &str = concat!("export 2 of ", env!("CARGO_PKG_VERSION"));
+const METHOD: &str = concat!("export 3 of ", env!("CARGO_PKG_VERSION"));
 
 pub struct Exported {
     pub record: PathBuf,

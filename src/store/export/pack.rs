@@ -1,5 +1,7 @@
 //! Turns a chain's levels into the files and the record of one engine.
 
+use std::collections::BTreeSet;
+
 use glam::{DAffine3, DVec3};
 use lodscope_asset::{Asset, Image, Node, Transform, cuts, images, merge, plain, shader_data, transforms};
 use lodscope_bake::settings::{Origin, Units};
@@ -94,7 +96,10 @@ impl Packer<'_> {
         match engine {
             Engine::Gltf => {
                 let coverages = Vec::from_iter(lods.map(|lod| rule.last_coverage(lod, tuned.radius())));
-                record["file"] = self.add_whole(&merge::merge_levels(&stem, &levels, &coverages)?)?.into();
+                let movable = self.manifest.bake.movable(&all[0]);
+                let groups: BTreeSet<_> = all[0].placements().iter().map(|own| movable.group_of(own.node)).collect();
+                let whole = merge::merge_levels(&stem, &levels, &coverages, groups.len() > 1)?;
+                record["file"] = self.add_whole(&whole)?.into();
             }
             Engine::Unity => self.add_fbx(&mut record, levels, Grouping::Names)?,
             Engine::Unreal => {
@@ -169,7 +174,8 @@ impl Packer<'_> {
 
     fn occluder(&mut self, finest: &Asset, record: &mut Value) -> Result<Option<Occluder>, Invalid> {
         let placed = in_metres(finest.clone(), &self.manifest.units)?;
-        let found = Occluder::new(&placed, DVec3::Y, self.task).map_err(|cause| invalid!("{cause}"))?;
+        let found = Occluder::new(&placed, &self.manifest.bake.movable(&placed), DVec3::Y, self.task)
+            .map_err(|cause| invalid!("{cause}"))?;
         match &found {
             Ok(Occluder { triangles, coverage }) => {
                 let file = self.bundle.add_glb("_occluder.glb", &occluder::as_asset(triangles)?)?;

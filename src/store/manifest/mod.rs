@@ -10,9 +10,9 @@ use std::sync::LazyLock;
 
 pub(crate) use built_from::{BuiltFrom, HandMade, Mirror, OutputOf, SourceFacts};
 pub use gate::{broken_limits, require_known_limits};
-use lodscope_bake::Skipped;
 pub use lodscope_bake::settings::Origin;
 use lodscope_bake::settings::{BakeSettings, Limit, SelectionSettings, Tuning, Units};
+use lodscope_bake::{Skipped, StaticSaving};
 use lodscope_base::error::{Invalid, ensure};
 use lodscope_base::json::UnknownKeys;
 use lodscope_base::{files, json};
@@ -28,6 +28,8 @@ use serde_json::Value;
 pub(crate) const VERSION: u64 = 1;
 pub const TOOL: &str = concat!("lodscope ", env!("CARGO_PKG_VERSION"));
 pub const SUFFIX: &str = ".lod.json";
+/// The `built_from.simplifier` of 0.2.0, whose `auto` merged and baked any asset.
+const LAST_TO_BAKE_UNASKED: &str = "meshoptimizer 1.3, method 5";
 
 /// A lodscope LOD chain. Paths are relative to this file, and lengths are in the level files' own units.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -62,6 +64,9 @@ pub struct Manifest {
     /// Why the technique `auto` kept to the source's materials, if it had to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kept_materials: Option<String>,
+    /// Set if the asset is not static, and would gain by that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub static_saving: Option<StaticSaving>,
     /// Where the asset is no longer drawn, if `selection.cull_coverage` is set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) cull: Option<SwitchRecord>,
@@ -104,6 +109,18 @@ impl Manifest {
     /// Whether it holds anything that somebody chose.
     pub(crate) fn has_settings(&self) -> bool {
         self.tuning() != Tuning::default() || !self.limits.is_empty() || !self.unknown.is_empty()
+    }
+
+    /// For its next bake, with `settings`: says so if `auto` could merge and bake in its last one, and now cannot.
+    pub fn static_notice(&self, settings: &BakeSettings) -> Option<String> {
+        let applies = self.built_from.as_ref()?.simplifier == LAST_TO_BAKE_UNASKED
+            && !settings.lets_auto_bake()
+            && (0..settings.levels.len()).any(|request| settings.is_auto(request));
+        applies.then(|| {
+            "Its levels now keep their own parts and materials, so that game code works on all of them. If the game leaves \
+             this asset alone, --static (Static in the window) merges and bakes its far levels as before."
+                .to_owned()
+        })
     }
 
     /// Records the hashes by which a later edit is noticed.

@@ -74,10 +74,11 @@ impl Preset {
     pub fn of(name: &str, tuning: &Tuning, radius: f64) -> Self {
         let mut keys = json!({ "bounds": { "radius": radius }, "bake": tuning.bake, "selection": tuning.selection });
         // A manifest leaves these out at their defaults, which a preset must then bring back.
-        let BakeSettings { keep_hidden, grow_leaves, reduce_rig, merge_skinned, technique, texture_px, .. } =
-            tuning.bake;
+        let BakeSettings {
+            is_static, keep_hidden, grow_leaves, reduce_rig, merge_skinned, technique, texture_px, ..
+        } = tuning.bake;
         let optional = json!({
-            "keep_hidden": keep_hidden, "grow_leaves": grow_leaves, "reduce_rig": reduce_rig,
+            "static": is_static, "keep_hidden": keep_hidden, "grow_leaves": grow_leaves, "reduce_rig": reduce_rig,
             "merge_skinned": merge_skinned, "technique": technique, "texture_px": texture_px,
         });
         for (key, value) in optional.as_object().into_iter().flatten() {
@@ -105,14 +106,10 @@ impl Preset {
                 remove(level, &["parts", "drop_parts"]);
             }
             let has_own_files = levels.iter().any(|level| level.get("file").or(level.get("source_level")).is_some());
-            remove(
-                bake,
-                if has_own_files {
-                    &["parts", "protect", "keep_bones", "levels"]
-                } else {
-                    &["parts", "protect", "keep_bones"]
-                },
-            );
+            remove(bake, &["parts", "protect", "keep_bones", "keep_materials"]);
+            if has_own_files {
+                remove(bake, &["levels"]);
+            }
         }
         Self { name: name.to_owned(), about: "A preset file".to_owned(), keys }
     }

@@ -144,8 +144,8 @@ fn a_slide_in_a_lightmap_is_the_length_of_surface_that_it_spans() {
         asset(floor.with(Semantic::Uv(1), |corner| (corner.place * 0.5 + shift).into()).build())
     };
     let sets = UnseenUvSets::new(&floor(DVec2::ZERO));
-    assert!(sets.slide(&floor(DVec2::ZERO)) < 1e-9);
-    assert_near(sets.slide(&floor(DVec2::X * 0.01)), 0.04, 1e-4);
+    assert!(sets.slide(&floor(DVec2::ZERO), 1..=1) < 1e-9);
+    assert_near(sets.slide(&floor(DVec2::X * 0.01), 1..=1), 0.04, 1e-4);
 }
 
 fn exposures(asset: &Asset) -> Vec<Exposure> {

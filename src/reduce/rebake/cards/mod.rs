@@ -20,6 +20,7 @@ use page::Page;
 pub use sorting::CloudSubject;
 use sorting::Sorting;
 
+use super::layout::baked_placements;
 use super::original::{OriginalMesh, is_lit};
 use super::{BakerOptions, RebakeError, Shape, ShapeKey, maps};
 use crate::simplify::{Budget, NodeOptions, Quality, SimplifyOptions, StopReason};
@@ -72,7 +73,7 @@ impl CloudSource {
     ) -> Result<Self, Invalid> {
         let nodes = 0..source.scene().nodes.len();
         let shown = cuts::drop_parts(source, &Vec::from_iter(nodes.map(|node| key.node(node).is_dropped)))?;
-        let mut is_merged = cuts::static_nodes(&shown);
+        let mut is_merged = cuts::mergeable_nodes(&shown);
         for (node, is_merged) in is_merged.iter_mut().enumerate() {
             *is_merged &= NodeOptions { weight: 1.0, ..key.node(node) } == NodeOptions::default();
         }
@@ -87,10 +88,16 @@ impl CloudSource {
         let draw_mesh =
             DrawMesh::of_posed(primitives.map(|own| Posed::new(asset.scene(), placement, own, pose)), bounds.center);
         let materials = materials.without_clay();
+        let mut sorting = Sorting::new(&draw_mesh, &materials, bounds.radius, subject);
+        for (batch, thicknesses) in draw_mesh.batches.iter().zip(&mut sorting.thicknesses) {
+            if key.keeps(batch.material) {
+                thicknesses.fill(f32::INFINITY);
+            }
+        }
         Ok(Self {
             mesh: placement.mesh,
             center_in_mesh: pose.asset_from_mesh(asset.scene(), placement).inverse().transform_point3(bounds.center),
-            sorting: Sorting::new(&draw_mesh, &materials, bounds.radius, subject),
+            sorting,
             crown_share: if let CloudSubject::Grove { crown_radius } = subject {
                 (crown_radius / bounds.radius) as f32
             } else {
@@ -178,7 +185,7 @@ impl CloudSource {
         let pixel = 2.0 * self.bounds.radius / baker.size_px;
         let by_thickness = Some(TRUNK_TOLERANCES[1] * self.sorting.trunk_thickness).filter(|&own| own > 0.0);
         let tolerance = (TRUNK_TOLERANCES[0] * pixel).min(by_thickness.unwrap_or(f64::INFINITY));
-        let mut thresholds = self.sorting.thresholds(pixel);
+        let mut thresholds = if baker.has_one_draw { vec![f64::MAX] } else { self.sorting.thresholds(pixel) };
         loop {
             let thickest = thresholds.remove(0);
             let rest = self.part(|batch, face| f64::from(self.sorting.thicknesses[batch][face]) > thickest)?;
@@ -187,7 +194,7 @@ impl CloudSource {
             }
             let share = (rest.area() / self.asset.area()).clamp(TRUNK_SHARE, 1.0 - TRUNK_SHARE / 2.0);
             let most = ((share * triangles as f64) as usize).max(FEWEST_TRUNK_TRIANGLES);
-            let shape = Shape::new(&rest, self.bounds.radius, self.key.clone())?;
+            let shape = Shape::new(&rest, &self.materials, self.bounds.radius, self.key.clone())?;
             let reduce = |budget| shape.reduce(baker.quality, budget, options, task);
             let reduction = match baker.quality {
                 Quality::Preview => reduce(Budget::by_count(most * 2 / 3))?,
@@ -199,6 +206,13 @@ impl CloudSource {
                     }
                 }
             };
+            if baked_placements(&reduction.asset).next().is_none() {
+                return Ok(Trunk {
+                    thickest,
+                    asset: without_unused_materials(&reduction.asset)?,
+                    held_by: reduction.held_by,
+                });
+            }
             let bvh = Bvh::new(rest.rest_surface());
             let original = OriginalMesh::new(&rest, &bvh, &self.materials, self.bounds);
             let (mut ways, _) = super::bake((&original, &bvh), &shape, &reduction.asset, baker, task)?;
@@ -251,6 +265,7 @@ impl CloudSource {
 
 fn without_unused_materials(asset: &Asset) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
+    builder.meshes.iter_mut().for_each(|mesh| mesh.primitives.retain(|own| !own.indices().is_empty()));
     builder.remove_unused_materials();
     builder.finish()
 }

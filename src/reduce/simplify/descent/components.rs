@@ -1,6 +1,7 @@
 //! What it costs to remove a whole component, such as a bolt, and leave what is behind it to be seen.
 
 use foldhash::HashMap;
+use lodscope_base::geometry::Aabb;
 use lodscope_measure::Exposure;
 
 use super::collapse::RETRY;
@@ -8,6 +9,9 @@ use super::error::{FaceError, SHADING_WEIGHT, WASTING_CONTRAST};
 use super::mesh::{Change, EditMesh};
 use super::objective::Objective;
 use crate::simplify::cards::MIN_CARD_FACES;
+
+/// What a colour that the game sets may differ by from the one behind it, squared: as one primary colour from another.
+const RECOLORED_CONTRAST: f32 = 2.0 / 3.0;
 
 struct Component {
     /// When the descent began. Some are gone by now.
@@ -72,20 +76,28 @@ impl Components {
 
     /// The removal and its cost if that is within the mesh's tolerance, or else the tolerance at which to try again.
     pub(super) fn try_removal(&self, objective: &Objective, mesh: &EditMesh, id: u32) -> Result<(f32, Removal), f32> {
-        let Objective { wedge_mesh, samples, prepared, .. } = *objective;
+        let Objective { wedge_mesh, samples, prepared, options, .. } = *objective;
         let component_of = |face: u32| wedge_mesh.position_id(wedge_mesh.faces[face as usize][0]).component;
         let own = &self.0[&id];
         let is_seen = self.live_faces(mesh, id).any(|face| mesh.point(mesh.face(face).outline.points[0]).is_seen);
         // Only a larger one will do, or two could each be removed in favour of the other.
         // It must also stay there: a part that moves, or another copy of it, may have nothing behind it.
-        let body_of = |face: u32| wedge_mesh.parts[wedge_mesh.part_of(wedge_mesh.faces[face as usize])].body;
-        let body = body_of(mesh.face(own.faces[0]).outline.origin);
-        let is_behind = |face: u32| {
+        let part_of = |face: u32| &wedge_mesh.parts[wedge_mesh.part_of(wedge_mesh.faces[face as usize])];
+        let body = part_of(mesh.face(own.faces[0]).outline.origin).body;
+        // Wherever the game moves a part that is no larger than the tolerance, its loss is as small.
+        let corners = self.live_faces(mesh, id).flat_map(|face| mesh.positions(&mesh.face(face).outline));
+        let is_speck = Aabb::around(corners.map(|corner| corner.as_dvec3())).diagonal() <= f64::from(mesh.tolerance);
+        let group_of = |face: u32| options.movable.group_of(part_of(face).placement.node);
+        let may_differ_in_color = |faces: [u32; 2]| {
+            let [a, b] = faces.map(|face| part_of(face).primitive_of(&prepared.source).material());
+            a != b && [a, b].into_iter().flatten().any(|material| options.kept_materials.contains(&material))
+        };
+        let is_behind = |in_front: u32, face: u32| {
             let other_id = component_of(face);
             let is_larger = |other: &Component| other.live_faces > 0 && (other.area, other_id) > (own.area, id);
             samples.exposures[face as usize] != Exposure::Hidden
                 && self.0.get(&other_id).is_some_and(is_larger)
-                && (body_of(face) == body || !is_seen)
+                && (!is_seen || (part_of(face).body == body && (is_speck || group_of(face) == group_of(in_front))))
         };
         let debt = mesh.debts.get(&id).copied().unwrap_or(0.0);
         let ids = || self.live_faces(mesh, id).flat_map(|face| &mesh.face(face).samples);
@@ -102,12 +114,15 @@ impl Components {
         for sample in ids().map(|&id| &objective.active[id as usize]) {
             let reach = f64::from(mesh.tolerance / sample.weight - debt).max(0.0);
             let start = hint.unwrap_or(sample.source_face);
+            let is_behind = |face: u32| is_behind(sample.source_face, face);
             let found = wedge_mesh.bvh().nearest_where(sample.position.as_dvec3(), start, reach, is_behind);
             let found = found.ok_or(mesh.tolerance * RETRY)?;
             hint = Some(found.face);
             let distance = found.distance as f32 + debt;
             let turn = sample.facing.distance_squared(samples.facings[found.face as usize]).min(1.0);
-            let contrast = samples.contrast_between(prepared, [sample.source_face, found.face]);
+            let faces = [sample.source_face, found.face];
+            let least_contrast = if may_differ_in_color(faces) { RECOLORED_CONTRAST } else { 0.0 };
+            let contrast = samples.contrast_between(prepared, faces).max(least_contrast);
             after.color += sample.area * (contrast + turn * sample.contrast.per_turn * SHADING_WEIGHT);
             after.line += sample.outline * distance * distance;
             after.surface += sample.area * distance * distance;

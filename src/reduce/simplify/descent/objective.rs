@@ -14,7 +14,7 @@ use crate::simplify::charts::Charts;
 use crate::simplify::constraint::VertexConstraint;
 use crate::simplify::samples::{Sample, Samples, seen_share};
 use crate::simplify::wedge_mesh::{Position, SurfacePoint, WedgeMesh};
-use crate::simplify::{PreparedMesh, ReduceRequest, StopReason};
+use crate::simplify::{PreparedMesh, ReduceRequest, SimplifyOptions, StopReason};
 
 /// A share of the diagonal, under which errors are rounding.
 pub(super) const NO_ERROR: f32 = 2e-6;
@@ -30,6 +30,7 @@ pub(super) struct Objective<'a> {
     /// Those that the mesh's faces refer to.
     pub active: Vec<Sample>,
     pub constraints: &'a [VertexConstraint],
+    pub options: &'a SimplifyOptions,
     /// Features are the attributes other than normals, four of one kind at a time.
     pub feature_kinds: Vec<AttributeKind>,
     /// For each wedge, and for each sample.
@@ -63,6 +64,7 @@ impl<'a> Objective<'a> {
             samples,
             active: Vec::new(),
             constraints: request.constraints,
+            options: request.options,
             feature_kinds,
             wedge_features: (0..wedge_mesh.wedges.len() as u32).flat_map(of_wedge).collect(),
             sample_features: Vec::new(),

@@ -1,0 +1,112 @@
+//! About what a chain would save and cost if it were static. It is an estimate from counts and areas: nothing is baked.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use lodscope_asset::{Counts, Placement, Primitive, cuts};
+use lodscope_base::human;
+use lodscope_reduce::foliage::Structure;
+use lodscope_reduce::rebake::texture_px_for;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::obstacle::Obstacle;
+use super::rebaker::cloud_triangles;
+use super::settings::{BakeSettings, SelectionSettings, Target, Technique};
+use super::source::Source;
+
+/// The two chains are compared with the asset so large on screen, in the middle of the sizes that `auto` bakes for.
+const COMPARED_PX: f64 = 48.0;
+const MOST_BAKED_PX: u32 = 130;
+/// A baked level has about three maps, of four bytes for each texel and a third more for their mipmaps.
+const BYTES_PER_TEXEL: f64 = 16.0;
+/// Baking is not worth a mention for its triangles alone unless it leaves at most this share of them.
+const WORTH_BAKING: f64 = 0.6;
+
+/// About what `bake.static` would change, for an asset that is 48 pixels across.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StaticSaving {
+    pub draw_calls: usize,
+    pub static_draw_calls: usize,
+    /// Of the triangles that are drawn now.
+    pub triangle_share: f64,
+    /// Of the new textures of all its levels, on the GPU.
+    pub texture_bytes: usize,
+}
+
+impl fmt::Display for StaticSaving {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let draws = (self.static_draw_calls < self.draw_calls).then(|| {
+            format!("{} for {}", human::counted(self.static_draw_calls, "draw", "draws"), human::count(self.draw_calls))
+        });
+        let share = match self.triangle_share {
+            ..0.15 => Some("a tenth"),
+            ..0.28 => Some("a quarter"),
+            ..0.41 => Some("a third"),
+            ..=WORTH_BAKING => Some("half"),
+            _ => None,
+        };
+        let triangles = share.map(|share| format!("about {share} of the triangles"));
+        let memory = (self.texture_bytes > 0).then(|| format!("about {} more", human::bytes(self.texture_bytes)));
+        f.write_str(&Vec::from_iter([draws, triangles, memory].into_iter().flatten()).join(", "))
+    }
+}
+
+/// Those of a level with its static parts merged, and perhaps with its materials baked.
+fn draw_calls(source: &Source, settings: &BakeSettings, is_baked: bool) -> usize {
+    let asset = source.asset();
+    let options = settings.options(asset, &BTreeSet::new());
+    let is_merged = cuts::mergeable_nodes(asset);
+    let may_merge = source.lightmap().is_none_or(|lightmap| lightmap.is_shared);
+    let draw = |(placement, primitive): (&Placement, &Primitive)| {
+        let stays = !may_merge || !is_merged[placement.node] || options.node(placement.node).is_apart;
+        let is_own = |&material: &usize| !is_baked || options.kept_materials.contains(&material);
+        let is_glass = primitive.material().is_some_and(|own| asset.resolved_materials()[own].transmission > 0.0);
+        (stays.then_some(placement.node), primitive.material().filter(is_own), is_glass, primitive.faces().is_empty())
+    };
+    let trunk = usize::from(is_baked && source.structure() == Structure::Foliage);
+    asset.placed_primitives().map(draw).collect::<BTreeSet<_>>().len() + trunk
+}
+
+impl StaticSaving {
+    /// `levels` has the request, the counts and the error of each level of the chain as it is.
+    pub(super) fn estimate(source: &Source, settings: &BakeSettings, levels: &[(usize, Counts, f64)]) -> Option<Self> {
+        let size_px = |request: usize| match settings.levels[request].target() {
+            Some(Target::Screen(size_px)) if settings.technique(request) == Technique::Auto => Some(size_px),
+            _ => None,
+        };
+        let baked_sizes: Vec<_> = (0..settings.levels.len())
+            .filter_map(|own| Some((own, size_px(own).filter(|&px| px <= MOST_BAKED_PX)?)))
+            .collect();
+        let &(request, _) = baked_sizes.first()?;
+        if settings.lets_auto_bake() || settings.keep_hidden || source.counts.triangles == 0 {
+            return None;
+        }
+        let settings = &BakeSettings { is_static: true, ..settings.clone() };
+        let error = SelectionSettings::error_at_size(COMPARED_PX, source.bounds.radius);
+        let shown = levels.iter().take_while(|level| level.2 <= error).last();
+        let now = shown.map_or(source.counts, |level| level.1);
+        let merged = Self {
+            draw_calls: now.draw_calls,
+            static_draw_calls: draw_calls(source, settings, false).min(now.draw_calls),
+            triangle_share: 1.0,
+            texture_bytes: 0,
+        };
+        let baked = Obstacle::find(source, settings, request).is_none().then(|| {
+            let is_plant = source.structure() == Structure::Foliage;
+            let triangles = if is_plant { cloud_triangles(COMPARED_PX) } else { source.triangles_for(error) };
+            // A convex surface has four times the area of its mean silhouette.
+            let width_px = |size_px: u32| texture_px_for(4.0 * source.silhouette().mean_area(), size_px.into());
+            let texels = |own: &(usize, u32)| settings.texture_px.map_or_else(|| width_px(own.1), f64::from).powi(2);
+            Self {
+                static_draw_calls: draw_calls(source, settings, true).min(now.draw_calls),
+                triangle_share: (triangles.max(settings.min_triangles) as f64 / now.triangles as f64).min(1.0),
+                texture_bytes: (baked_sizes.iter().map(texels).sum::<f64>() * BYTES_PER_TEXEL) as usize,
+                ..merged
+            }
+        });
+        let baked =
+            baked.filter(|own| own.static_draw_calls < merged.static_draw_calls || own.triangle_share <= WORTH_BAKING);
+        baked.or((merged.static_draw_calls < now.draw_calls).then_some(merged))
+    }
+}

@@ -1,0 +1,76 @@
+//! What each level draws through the source's nodes and materials, which is what game code can reach.
+
+use lodscope_asset::twins::twins;
+use lodscope_asset::{Asset, TextureMap};
+use lodscope_bake::Level;
+
+/// The triangles that a level draws through one node or material.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Drawn {
+    Triangles(usize),
+    /// None: its faces are in a merged node, or in a baked material.
+    Elsewhere,
+}
+
+/// Of one level.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Usage {
+    /// For each of the source's nodes, with those below it.
+    pub nodes: Vec<Drawn>,
+    pub materials: Vec<Drawn>,
+}
+
+/// The source's material that one of a level's is, if any. A baked level has renumbered those that it has kept.
+fn source_material(source: &Asset, level: &Asset, material: usize) -> Option<usize> {
+    let identity = |asset: &Asset, index: usize| {
+        let own = asset.resolved_materials().get(index)?;
+        let key = |map: &TextureMap| asset.scene().images[map.sampled.image].key();
+        Some((asset.scene().materials[index].name.clone(), own.base_color, Vec::from_iter(own.maps().map(key))))
+    };
+    let wanted = identity(level, material);
+    [material].into_iter().chain(0..source.scene().materials.len()).find(|&own| identity(source, own) == wanted)
+}
+
+impl Usage {
+    /// With no level, that of the source itself.
+    pub fn new(source: &Asset, level: Option<&Level>) -> Self {
+        let asset = level.map_or(source, |level| &level.asset);
+        let twins = twins(asset, source);
+        let materials =
+            Vec::from_iter((0..asset.scene().materials.len()).map(|own| source_material(source, asset, own)));
+        let mut by_node = vec![0; source.scene().nodes.len()];
+        let mut by_material = vec![0; source.scene().materials.len()];
+        let mut is_merged = level.is_some_and(|level| level.cuts.merge_skinned);
+        let mut is_baked = false;
+        for (placement, primitive) in asset.placed_primitives() {
+            let triangles = primitive.faces().len();
+            match twins[placement.node] {
+                Some(node) => by_node[node] += triangles,
+                None => is_merged = true,
+            }
+            match primitive.material().map(|own| materials[own]) {
+                Some(Some(material)) => by_material[material] += triangles,
+                Some(None) => is_baked = true,
+                None => {}
+            }
+        }
+        for &(node, parent) in source.hierarchy().iter().rev() {
+            if let Some(parent) = parent {
+                by_node[parent] += by_node[node];
+            }
+        }
+        let is_named = |&node: &usize| level.is_some_and(|level| level.cuts.drop_parts.contains(source.label(node)));
+        let is_dropped = source.below(&Vec::from_iter((0..by_node.len()).filter(is_named)));
+        let drawn = |count: usize, is_elsewhere: bool| {
+            if count == 0 && is_elsewhere { Drawn::Elsewhere } else { Drawn::Triangles(count) }
+        };
+        Self {
+            nodes: by_node
+                .into_iter()
+                .zip(is_dropped)
+                .map(|(count, is_dropped)| drawn(count, is_merged && !is_dropped))
+                .collect(),
+            materials: by_material.into_iter().map(|count| drawn(count, is_baked)).collect(),
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! The list of materials: what each level draws through each, and whether it must stay the source's own.
+
+use eframe::egui::{Align, Label, Layout, RichText, ScrollArea, Ui};
+use lodscope_asset::Asset;
+use lodscope_bake::settings::BakeSettings;
+use lodscope_document::usage::{Drawn, Usage};
+
+use super::usage_columns::{ROW_HEIGHT, columns, header, row, tick};
+
+/// `usages` starts with the source's.
+pub(super) fn show(ui: &mut Ui, asset: &Asset, usages: &[Usage], bake: &mut BakeSettings) {
+    let is_used = |&material: &usize| usages[0].materials[material] != Drawn::Triangles(0);
+    let materials: Vec<_> = (0..asset.scene().materials.len()).filter(is_used).collect();
+    if materials.is_empty() {
+        ui.weak("It has no materials.");
+        return;
+    }
+    header(ui, "Tick one that the game recolours", usages.len());
+    ScrollArea::vertical().id_salt("materials").auto_shrink(false).show_rows(
+        ui,
+        ROW_HEIGHT,
+        materials.len(),
+        |ui, range| {
+            for &material in &materials[range] {
+                let name = asset.material_label(material);
+                row(ui, |ui| {
+                    columns(ui, name, &Vec::from_iter(usages.iter().map(|usage| usage.materials[material])), "baked");
+                    ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+                        let mut is_kept = bake.keep_materials.contains(name);
+                        let help =
+                            "No level bakes it, so the game can tint it or swap it. Without Static, that holds for all";
+                        if tick(ui, &mut is_kept, &format!("Keep {name}"), help) {
+                            _ = if is_kept {
+                                bake.keep_materials.insert(name.to_owned())
+                            } else {
+                                bake.keep_materials.remove(name)
+                            };
+                        }
+                        ui.add(Label::new(RichText::new(name).small()).truncate());
+                    });
+                });
+            }
+        },
+    );
+}

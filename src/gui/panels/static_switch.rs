@@ -1,0 +1,39 @@
+//! The user's word that the game leaves the asset alone, with what that would save.
+
+use eframe::egui::{Label, RichText, Ui};
+use lodscope_bake::settings::BakeSettings;
+use lodscope_base::human::{counted, listed};
+use lodscope_document::Document;
+
+use crate::theme::colors;
+
+const HELP: &str = "Tick it if the game never moves, hides or recolours this asset's parts. Far levels may then merge them, \
+                    bake their materials and make cards. Parts lists the exceptions, such as a turret or its paint.";
+
+pub(super) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {
+    let baked = document.baking.latest();
+    let is_fused = |request: usize| request < bake.levels.len() && bake.is_fused_by_name(request);
+    let entries = baked.chain.entries.iter().zip(1..);
+    let fused: Vec<_> = entries.filter(|own| is_fused(own.0.request)).map(|own| own.1.to_string()).collect();
+    let parts = bake.parts.values().filter(|part| part.apart || part.removable).count();
+    let exceptions = [(parts, "part", "parts"), (bake.keep_materials.len(), "material", "materials")];
+    let exceptions: Vec<_> =
+        exceptions.into_iter().filter(|own| own.0 > 0).map(|own| counted(own.0, own.1, own.2)).collect();
+    let colors = colors(ui);
+    let (note, color) = match baked.static_saving {
+        _ if bake.is_static && exceptions.is_empty() => ("Far levels may be merged and baked".to_owned(), colors.weak),
+        _ if bake.is_static => (format!("But for {}", listed(&exceptions)), colors.weak),
+        _ if bake.merge_skinned => ("A crowd is merged and baked all the same".to_owned(), colors.weak),
+        _ if !fused.is_empty() => {
+            (format!("You have set LOD {} to be merged or baked", listed(&fused)), colors.warning)
+        }
+        Some(saving) => (format!("Would give {saving}"), colors.good),
+        None => ("Game code works on every level".to_owned(), colors.weak),
+    };
+    ui.horizontal(|ui| {
+        // Two small lines, so that the sliders below do not move when the note changes.
+        ui.set_min_height(26.0);
+        ui.checkbox(&mut bake.is_static, "Static").on_hover_text(HELP);
+        ui.add(Label::new(RichText::new(note).small().color(color)).wrap()).on_hover_text(HELP);
+    });
+}
