@@ -1,4 +1,4 @@
-"""JUDGE_FOLDER BY_RATIO.lod.json DEFAULT.lod.json: both chains against gltfpack, by the judge's `contest.py`.
+"""JUDGE_FOLDER BY_RATIO.lod.json PLANNED.lod.json...: each chain against gltfpack, by the judge's `contest.py`.
 
 Prints JSON: for each chain, a row for each size on screen.
 """
@@ -15,7 +15,7 @@ sys.dont_write_bytecode = True
 sys.path.insert(0, sys.argv[1])
 contest = importlib.import_module("contest")
 look = importlib.import_module("look")
-# Both chains are of one source, whose pictures and gltfpack levels are then made once.
+# The chains are of one source, whose pictures and gltfpack levels are then made once.
 contest.Judge = cache(contest.Judge)
 
 
@@ -31,4 +31,4 @@ def by_ratio(path: Path) -> list[dict[str, float]]:
     return rows
 
 
-print(json.dumps([by_ratio(Path(sys.argv[2])), contest.contest(Path(sys.argv[3]))]))
+print(json.dumps([by_ratio(Path(sys.argv[2])), *(contest.contest(Path(path)) for path in sys.argv[3:])]))

@@ -23,8 +23,8 @@ struct Verdict {
 
 /// `judge` is the folder of `contest.py`. It reads only glTF.
 pub(crate) fn run(folder: &Path, judge: &Path, scratch: &Path) -> Fallible<()> {
-    header(&["Model", "Triangles", "Draws", "By ratio", "Default chain", "Worst FLIP", "Draws at 32 px"]);
-    let mut shares = [Vec::new(), Vec::new()];
+    header(&["Model", "Triangles", "Draws", "By ratio", "No flags", "Static", "Worst FLIP", "Static draws at 32 px"]);
+    let mut shares = [Vec::new(), Vec::new(), Vec::new()];
     for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
         let path = std::path::absolute(entry?.path())?;
         if !path.extension().is_some_and(|extension| extension == "glb" || extension == "gltf") {
@@ -32,11 +32,14 @@ pub(crate) fn run(folder: &Path, judge: &Path, scratch: &Path) -> Fallible<()> {
         }
         let out = tempfile::tempdir_in(scratch)?;
         let by_ratio = json!({ "levels": [{ "ratio": 0.25 }, { "ratio": 0.1 }, { "ratio": 0.03 }] });
-        let manifests =
-            [baked(&path, out.path(), "by_ratio", by_ratio)?, baked(&path, out.path(), "default", json!({}))?];
+        let manifests = [
+            baked(&path, out.path(), "by_ratio", by_ratio)?,
+            baked(&path, out.path(), "default", json!({}))?,
+            baked(&path, out.path(), "static", json!({ "static": true }))?,
+        ];
         let printed =
             peers::run(Command::new("python3").args(["-c", include_str!("look.py")]).arg(judge).args(manifests))?;
-        let chains: [Vec<Verdict>; 2] = serde_json::from_str(&printed)?;
+        let chains: [Vec<Verdict>; 3] = serde_json::from_str(&printed)?;
         let means = chains.each_ref().map(|chain| geometric_mean(chain.iter().map(|own| own.share)));
         let counts = formats::read(&path)?.asset.counts();
         row([
@@ -45,15 +48,16 @@ pub(crate) fn run(folder: &Path, judge: &Path, scratch: &Path) -> Fallible<()> {
             counts.draw_calls.to_string(),
             format!("{:.2}", means[0]),
             format!("{:.2}", means[1]),
-            format!("{:.3}", chains[1].iter().map(|own| own.flip).fold(0.0, f64::max)),
-            chains[1].last().map_or(String::new(), |own| own.draws.to_string()),
+            format!("{:.2}", means[2]),
+            format!("{:.3}", chains[1..].iter().flatten().map(|own| own.flip).fold(0.0, f64::max)),
+            chains[2].last().map_or(String::new(), |own| own.draws.to_string()),
         ]);
         for (all, mean) in shares.iter_mut().zip(means) {
             all.push(mean);
         }
     }
-    let [by_ratio, default] = shares.map(|all| format!("**{:.2}**", geometric_mean(all)));
-    row(["**All**", "", "", &by_ratio, &default, "", ""].map(str::to_owned));
+    let [by_ratio, default, fused] = shares.map(|all| format!("**{:.2}**", geometric_mean(all)));
+    row(["**All**", "", "", &by_ratio, &default, &fused, "", ""].map(str::to_owned));
     Ok(())
 }
 

@@ -13,12 +13,10 @@ use super::{Fallible, four_ratios};
 pub(crate) fn textured(path: &Path, scratch: &Path) -> Fallible<()> {
     let import = formats::read(path)?;
     let decimations = decimation_seconds(&Given::new(&import.asset, scratch)?, scratch);
-    line(
-        "Default chain of the textured mesh",
-        final_seconds(&import, &BakeSettings::default())?,
-        "MeshLab's four decimations",
-        decimations,
-    );
+    for (step, is_static) in [("Default chain of the textured mesh", false), ("Its static chain", true)] {
+        let seconds = final_seconds(&import, &BakeSettings { is_static, ..BakeSettings::default() })?;
+        line(step, seconds, "MeshLab's four decimations", decimations.as_ref().copied().map_err(|error| error.to_string().into()));
+    }
     let proxy = BakeSettings {
         levels: vec![Target::Triangles(1500).into()],
         technique: Some(Technique::Proxy),

@@ -143,7 +143,7 @@ impl Rebaker<'_> {
         let error = if source.has_poses() {
             source.measure(&level, task)?.error(level.metric(ErrorMetric::Worst))
         } else {
-            source.pictured_error(&level, task)?
+            source.pictured_error(&level, task)?.max(source.uv_slide(&level))
         };
         Ok(Candidate { level, error })
     }

@@ -293,15 +293,6 @@ impl Source {
             }
             // A rebaked level is selected by its appearance alone, and pictures show only a few of the poses.
             let from_motion = posed.filter(|_| level.is_rebaked()).map_or(0.0, |posed| posed - visible.upper);
-            let slide = || once(&self.unseen_uv_sets, || UnseenUvSets::new(self.asset()));
-            let uv_slide = match level.made {
-                Provenance::Reduced { .. } => slide().slide(&level.asset, 0..=u32::MAX),
-                Provenance::Rebaked { method: BakeMethod::Rebake, .. } if let Some(lightmap) = self.lightmap() => {
-                    slide().slide(&level.asset, 1..=lightmap.last_set)
-                }
-                // Any other level has a UV layout of its own.
-                _ => 0.0,
-            };
             let posed_look = match level.made {
                 Provenance::Rebuilt(_) => 0.0,
                 _ => once(&self.posed_look, || PosedLook::new(self.asset(), &self.local_poses, self.bounds.radius))
@@ -312,12 +303,25 @@ impl Source {
                 visible_error: visible.upper,
                 worst_at: visible.worst_at,
                 posed_error: posed,
-                appearance_error: pictured_error.max(uv_slide).max(from_motion).max(posed_look),
+                appearance_error: pictured_error.max(self.uv_slide(level)).max(from_motion).max(posed_look),
                 coverage: silhouette.covered_px as f64 / whole.covered_px.max(1) as f64,
                 overdraw: silhouette.overdraw(),
             })
         };
         try_once(&level.measured, measure).copied()
+    }
+
+    /// The part of a level's appearance error that comes from UV sets which no picture shows.
+    pub(super) fn uv_slide(&self, level: &Level) -> f64 {
+        let sets = match level.made {
+            Provenance::Reduced { .. } => 0..=u32::MAX,
+            Provenance::Rebaked { method: BakeMethod::Rebake, .. } if let Some(lightmap) = self.lightmap() => {
+                1..=lightmap.last_set
+            }
+            // Any other level has a UV layout of its own.
+            _ => return 0.0,
+        };
+        once(&self.unseen_uv_sets, || UnseenUvSets::new(self.asset())).slide(&level.asset, sets)
     }
 
     /// The part of a level's appearance error that pictures give.

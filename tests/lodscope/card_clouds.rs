@@ -92,10 +92,10 @@ fn plants_are_known_by_their_leaves_and_nothing_else_is() {
 }
 
 #[test]
-fn with_no_settings_a_plant_at_32_px_is_300_triangles_in_two_draws_that_look_like_it() {
+fn a_static_plant_at_32_px_is_300_triangles_in_two_draws_that_look_like_it() {
     for plant in [shrub(), fern()] {
         let source = source(&plant);
-        let chain = bake(&source, &BakeSettings::default());
+        let chain = bake(&source, &static_chain());
         let size_px = |error: Option<f64>| SelectionSettings::size_at_error(error.unwrap(), source.bounds.radius);
         let level = &chain.entries.iter().rfind(|entry| size_px(entry.error()) >= 32.0).unwrap().level;
         assert!(

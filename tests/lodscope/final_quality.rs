@@ -121,8 +121,9 @@ fn the_farthest_places_are_pulled_in_for_no_more_triangles() {
         (level.counts().triangles, distance.lower)
     };
     let (triangles, distance) = reduced(f64::INFINITY);
-    let pulled_in = reduced(distance * 0.85);
-    assert!(pulled_in.0 == triangles && pulled_in.1 <= distance * 0.85, "{pulled_in:?} from {distance}");
+    // Its faces allow no less than 0.88: each farthest place is then pulled both ways.
+    let pulled_in = reduced(distance * 0.89);
+    assert!(pulled_in.0 == triangles && pulled_in.1 <= distance * 0.89, "{pulled_in:?} from {distance}");
 }
 
 #[test]

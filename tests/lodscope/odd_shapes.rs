@@ -80,7 +80,7 @@ fn bake_every_way(source: &Source, seed: usize) {
     }
 }
 
-fn try_seeds(seeds: std::ops::Range<usize>) {
+fn try_seeds(seeds: impl Iterator<Item = usize>) {
     let fails = |&seed: &usize| {
         let attempt = || {
             let asset = shape(seed);
@@ -94,12 +94,12 @@ fn try_seeds(seeds: std::ops::Range<usize>) {
 }
 
 #[test]
-fn each_kind_goes_through_every_technique() {
-    try_seeds(0..KINDS);
+fn wires_and_strays_go_through_every_technique() {
+    try_seeds([0, 3].into_iter());
 }
 
 #[test]
 #[ignore = "slow"]
-fn mixed_kinds_go_through_every_technique_at_both_qualities() {
-    try_seeds(KINDS..10 * KINDS);
+fn all_kinds_and_their_mixtures_go_through_every_technique_at_both_qualities() {
+    try_seeds(0..8 * KINDS);
 }

@@ -8,10 +8,10 @@ use lodscope_test_support::*;
 use serde_json::json;
 
 #[test]
-fn the_default_chain_runs_down_to_a_speck_in_one_draw_with_no_idle_level() {
+fn a_static_chain_runs_down_to_a_speck_in_one_draw_with_no_idle_level() {
     let source = source(&cluster().finish().unwrap());
     for quality in QUALITIES {
-        let chain = bake_at(quality, &source, &BakeSettings::default());
+        let chain = bake_at(quality, &source, &static_chain());
         let selector = chain.selector_for(&source, &SelectionSettings::default());
         assert!(
             (3..=7).contains(&chain.entries.len())
@@ -43,14 +43,14 @@ fn a_box_of_several_materials_is_one_draw_as_a_speck() {
     };
     let sides = sides.indices().chunks(12).enumerate().map(&mut side).collect();
     scene.add_object("Crate", glam::DVec3::ZERO, sides);
-    let chain = bake(&source(&scene.finish().unwrap()), &BakeSettings::default());
+    let chain = bake(&source(&scene.finish().unwrap()), &static_chain());
     let last = chain.levels().last().unwrap();
     assert!(last.counts.draw_calls == 1 && last.counts.triangles <= 12, "{:?}", last.counts);
 }
 
 #[test]
 fn auto_keeps_to_the_materials_where_baking_could_be_wrong_and_says_why() {
-    let far = || BakeSettings { levels: vec![Target::Screen(32).into()], ..BakeSettings::default() };
+    let far = || BakeSettings { levels: vec![Target::Screen(32).into()], ..static_chain() };
     let reason = |asset: Asset, settings: &BakeSettings| {
         let chain = bake_at(Quality::Preview, &source(&asset), settings);
         assert_eq!(chain.entries[0].level.origin(), Origin::Baked);
@@ -122,7 +122,7 @@ fn ratios_stored_entries_and_the_reduce_flag_keep_the_materials() {
                 .map(|level| level["origin"].as_str().unwrap().to_owned()),
         )
     };
-    assert_eq!(origins("").last().unwrap(), "proxy");
+    assert_eq!(origins("--static").last().unwrap(), "proxy");
     assert_eq!(origins("--ratios 0.3,0.03"), ["baked"; 2]);
     folder.edit_json("toy.lod.json", |manifest| manifest["bake"]["levels"][1]["technique"] = json!("rebake"));
     assert_eq!(origins(""), ["baked", "rebaked"]);

@@ -216,7 +216,14 @@ fn charts_lie_apart_and_a_lightmap_set_is_kept() {
         .with(Semantic::Uv(1), |corner| (corner.place * 0.1).into());
     for level in BAKED.map(|technique| baked(&asset(mapped.clone().material(0).build()), technique, 150)) {
         let primitive = primitives(&level.asset).find(|own| !own.faces().is_empty()).unwrap();
-        assert_eq!(primitive.stream(&Semantic::Uv(1)), primitive.stream(&Semantic::Uv(0)));
+        // A proxy has no place in the source's lightmap, and offers its atlas for a new one.
+        let is_in_the_sources =
+            corners(&level.asset, Semantic::Uv(1)).as_flattened().iter().all(|uv| uv.max_element() < 0.101);
+        let is_the_atlas = primitive.stream(&Semantic::Uv(1)) == primitive.stream(&Semantic::Uv(0));
+        assert_eq!(
+            [is_the_atlas, is_in_the_sources],
+            [Origin::Proxy, Origin::Rebaked].map(|own| own == level.origin())
+        );
         let faces = corners(&level.asset, Semantic::Uv(0));
         assert!(faces.as_flattened().iter().all(|uv| uv.min_element() >= 0.0 && uv.max_element() <= 1.0));
         let mut charts = lodscope_base::geometry::DisjointSets::new(faces.len());

@@ -85,9 +85,9 @@ fn a_part_that_moves_away_hides_nothing() {
 }
 
 #[test]
-fn what_only_another_node_hides_is_coarse_and_goes_only_from_far_levels() {
+fn what_only_another_node_of_a_static_asset_hides_is_coarse_and_goes_only_from_far_levels() {
     let source = source(&in_two_nodes().finish().unwrap());
-    let chain = bake(&source, &ratios(&[0.3, 0.015]));
+    let chain = bake(&source, &BakeSettings { is_static: true, ..ratios(&[0.3, 0.015]) });
     let [near, far] = [0, 1].map(|index| &chain.entries[index].level);
     assert_near(core_area(&near.asset), core_area(source.asset()), 0.2);
     assert!(core_faces(&near.asset) * 5 < near.counts.triangles, "{}", core_faces(&near.asset));

@@ -69,7 +69,7 @@ fn a_saved_chain_reopens_from_its_files_and_its_limits_can_be_edited() {
 }
 
 #[test]
-fn advice_names_a_dropped_part_and_parts_counts_merged_ones() {
+fn advice_names_a_dropped_part_and_parts_shows_merged_ones_as_merged() {
     let folder = Folder::new();
     let part = |name: &str, x: f64| (json!({ "name": name, "translation": [x, 0, 0] }), vec![lump().build()]);
     folder.write(
@@ -84,11 +84,8 @@ fn advice_names_a_dropped_part_and_parts_counts_merged_ones() {
     window.push("Keep the part");
     assert!(!window.shows("drops Mast") && window.document().tuning().bake.targets() == [Target::Triangles(600)]);
     window.push("Parts");
-    let counts = |window: &Window| {
-        let labels = window.0.query_all_by_role(Role::Label).filter_map(|label| label.value()?.parse::<u32>().ok());
-        labels.filter(|count| (150..250).contains(count)).count()
-    };
-    window.wait_for(|window| (counts(window) == 3).then_some(()));
+    let is_merged = |window: &Window, part: &str| window.shows(&format!("{part} in LOD 1: merged"));
+    window.wait_for(|window| ["Hull", "Mast", "Keel"].iter().all(|part| is_merged(window, part)).then_some(()));
 }
 
 #[test]
