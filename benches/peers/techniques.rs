@@ -15,7 +15,12 @@ pub(crate) fn textured(path: &Path, scratch: &Path) -> Fallible<()> {
     let decimations = decimation_seconds(&Given::new(&import.asset, scratch)?, scratch);
     for (step, is_static) in [("Default chain of the textured mesh", false), ("Its static chain", true)] {
         let seconds = final_seconds(&import, &BakeSettings { is_static, ..BakeSettings::default() })?;
-        line(step, seconds, "MeshLab's four decimations", decimations.as_ref().copied().map_err(|error| error.to_string().into()));
+        line(
+            step,
+            seconds,
+            "MeshLab's four decimations",
+            decimations.as_ref().copied().map_err(|error| error.to_string().into()),
+        );
     }
     let proxy = BakeSettings {
         levels: vec![Target::Triangles(1500).into()],

@@ -47,7 +47,10 @@ impl fmt::Display for StaticSaving {
             _ => None,
         };
         let triangles = share.map(|share| format!("about {share} of the triangles"));
-        let memory = (self.texture_bytes > 0).then(|| format!("about {} more", human::bytes(self.texture_bytes)));
+        // One digit is all that the estimate is good for.
+        let unit = self.texture_bytes.checked_ilog10().map(|digits| 10usize.pow(digits));
+        let memory =
+            unit.map(|unit| format!("about {} more", human::bytes((self.texture_bytes + unit / 2) / unit * unit)));
         f.write_str(&Vec::from_iter([draws, triangles, memory].into_iter().flatten()).join(", "))
     }
 }

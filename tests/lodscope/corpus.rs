@@ -116,9 +116,9 @@ fn every_file_bakes_to_valid_gltf_and_every_model_reaches_a_quarter() {
 
 #[test]
 #[ignore = "needs the corpus, and Node with gltf-validator"]
-fn the_default_chain_and_both_techniques_give_valid_gltf() {
+fn a_static_chain_and_both_techniques_give_valid_gltf() {
     let models = ["barbarian", "coconut_palm", "house_interior", "kaykit_castle", "locomotive", "street_house", "tree"];
-    let planned = models.map(|name| (meshes(&format!("corpus/models/{name}")).remove(0), ""));
+    let planned = models.map(|name| (meshes(&format!("corpus/models/{name}")).remove(0), "--static"));
     let by_name =
         ["--ratios 0.9 --technique rebake --texture-size 64", "--triangles 300 --technique proxy --texture-size 64"];
     let forced = meshes("corpus/formats").into_iter().flat_map(|mesh| by_name.map(|flags| (mesh.clone(), flags)));

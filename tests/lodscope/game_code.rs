@@ -105,9 +105,7 @@ fn a_kept_material_keeps_its_texture_and_its_uvs_in_every_technique() {
     let folder = Folder::new();
     folder.write("shrub.glb", glb(&scene.finish().unwrap()));
     for technique in ["rebake", "proxy", "cards"] {
-        folder.succeed(&format!(
-            "bake shrub.glb --triangles 400 --technique {technique} --keep-materials Bark"
-        ));
+        folder.succeed(&format!("bake shrub.glb --triangles 400 --technique {technique} --keep-materials Bark"));
         let level = lodscope_formats::read(&folder.at("shrub_LOD1.glb")).unwrap().asset;
         let is_bark = |material: usize| level.material_label(material) == "Bark";
         let bark =

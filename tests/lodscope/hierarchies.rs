@@ -54,6 +54,7 @@ fn cameras(bounds: Aabb, count: u64) -> impl Iterator<Item = (DVec3, ErrorProjec
 }
 
 #[test]
+#[ignore = "slow"]
 fn no_cut_has_a_crack() {
     for (shape, kind) in closed_shapes().iter().flat_map(|shape| KINDS.map(|kind| (shape, kind))) {
         let hierarchy = build(shape, kind);

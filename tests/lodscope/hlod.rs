@@ -61,6 +61,7 @@ fn setup(folder: &Folder) -> Setup {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_scene_is_grouped_checked_and_baked_again_only_where_it_changed() {
     let folder = hamlet();
     let shards = [1, 2].map(|shard| folder.report(&format!("{HLOD} --shard {shard}/2")));

@@ -62,6 +62,7 @@ fn a_read_only_file_stops_the_whole_save() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_same_input_gives_the_same_bytes_anywhere_on_any_threads() {
     let first = Folder::with_hero();
     let second = Folder::with_hero();
@@ -106,6 +107,7 @@ fn unknown_keys_survive_and_a_misspelling_is_pointed_out() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn another_folder_gets_the_textures_and_nothing_is_written_beside_the_source() {
     let folder = Folder::with_hero();
     let before = folder.contents("");

@@ -207,6 +207,17 @@ impl BakeSettings {
         }
     }
 
+    /// Takes back `is_static`, and with it each technique and cut that bakes materials or merges static parts. The Ratio
+    /// slider writes down what `auto` has chosen, so they need not be the user's own.
+    pub fn open_to_game_code(&mut self) {
+        self.is_static = false;
+        self.technique.take_if(|technique| technique.always_bakes_materials());
+        for level in &mut self.levels {
+            level.technique.take_if(|technique| technique.always_bakes_materials());
+            level.merge_parts = false;
+        }
+    }
+
     /// For every level, whatever each had.
     pub fn set_technique(&mut self, technique: Technique) {
         self.technique = Some(technique);

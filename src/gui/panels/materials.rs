@@ -15,7 +15,7 @@ pub(super) fn show(ui: &mut Ui, asset: &Asset, usages: &[Usage], bake: &mut Bake
         ui.weak("It has no materials.");
         return;
     }
-    header(ui, "Tick one that the game recolours", usages.len());
+    header(ui, "Tick those that the game recolours", usages.len());
     ScrollArea::vertical().id_salt("materials").auto_shrink(false).show_rows(
         ui,
         ROW_HEIGHT,

@@ -112,7 +112,7 @@ impl Outliner {
             return super::materials::show(ui, asset, usages, bake);
         }
         let rows = self.rows.as_deref().unwrap_or_default();
-        header(ui, "Tick one that the game moves", usages.len());
+        header(ui, "Tick those that the game moves", usages.len());
         ScrollArea::vertical().id_salt("outliner").auto_shrink(false).show_rows(
             ui,
             ROW_HEIGHT,

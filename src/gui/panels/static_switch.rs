@@ -33,7 +33,9 @@ pub(super) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {
     ui.horizontal(|ui| {
         // Two small lines, so that the sliders below do not move when the note changes.
         ui.set_min_height(26.0);
-        ui.checkbox(&mut bake.is_static, "Static").on_hover_text(HELP);
+        if ui.checkbox(&mut bake.is_static, "Static").on_hover_text(HELP).changed() && !bake.is_static {
+            bake.open_to_game_code();
+        }
         ui.add(Label::new(RichText::new(note).small().color(color)).wrap()).on_hover_text(HELP);
     });
 }
