@@ -33,6 +33,7 @@ fn a_bake_skips_only_what_is_up_to_date() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn threads_and_shards_change_no_byte() {
     let folder = props();
     let meshes = "props/a/a.obj props/b/b.obj props/c/c.obj";

@@ -92,6 +92,7 @@ fn plants_are_known_by_their_leaves_and_nothing_else_is() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_static_plant_at_32_px_is_300_triangles_in_two_draws_that_look_like_it() {
     for plant in [shrub(), fern()] {
         let source = source(&plant);

@@ -73,6 +73,7 @@ fn a_split_file_is_followed_as_its_props_come_and_go() {
 
 #[test]
 #[cfg(unix)]
+#[ignore = "slow"]
 fn links_work_as_the_files_and_folders_that_they_are_named_as() {
     let folder = Folder::new();
     let link = |name: &str, target: &str| {

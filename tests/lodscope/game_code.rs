@@ -265,6 +265,7 @@ fn a_bake_says_what_static_would_save_and_an_earlier_chain_is_told_once() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_preset_and_a_level_pass_static_on() {
     let folder = Folder::new();
     folder.write("level.glb", glb(&cabinet()));

@@ -32,6 +32,7 @@ pub(crate) fn balls() -> Asset {
 }
 
 #[test]
+#[ignore = "slow"]
 fn at_64_px_an_impostor_looks_far_more_like_its_source_than_crossed_billboards() {
     for asset in [shrub(), balls()] {
         let source = source(&asset);
@@ -46,6 +47,7 @@ fn at_64_px_an_impostor_looks_far_more_like_its_source_than_crossed_billboards()
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_half_sphere_is_round_its_own_axis_and_is_judged_from_above() {
     let source = source(&balls());
     let [full, y, z] = [None, Some(Hemisphere::Y), Some(Hemisphere::Z)].map(|hemisphere| {

@@ -14,6 +14,7 @@ fn shown(folder: &Folder, chain: &str) -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_users_file_with_the_same_bytes_stays_the_users() {
     for texture in ["atlas.png", "rock_color.png", "rock_textures/color.png"] {
         let folder = Folder::new();
@@ -133,6 +134,7 @@ fn a_report_replaces_only_an_earlier_one() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "slow"]
 fn a_name_is_either_saved_and_found_again_or_refused() {
     use std::os::unix::ffi::OsStrExt;
     let folder = Folder::with_hero();

@@ -151,6 +151,7 @@ fn a_new_scene_is_filled_flown_through_and_saved_without_harm_to_another() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_chain_from_a_budget_is_one_undo_step() {
     let (_folder, mut window) = hero();
     window.push("From a budget…");

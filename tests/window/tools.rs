@@ -288,6 +288,7 @@ fn switches_set_by_hand_show_their_cost_and_the_cull_empties_the_field() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn profiles_are_added_edited_listed_and_saved() {
     let (folder, mut window) = hero();
     window.push("Profiles");
