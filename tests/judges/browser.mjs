@@ -33,10 +33,12 @@ console.error = (...words) => fetch('/failed', { method: 'POST', body: words.map
   });
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
   const profile = fs.mkdtempSync(path.join(os.tmpdir(), 'chromium'));
-  const browser = spawn('chromium', [...FLAGS, `--user-data-dir=${profile}`, `http://127.0.0.1:${server.address().port}/`], { stdio: 'ignore' });
+  const browser = spawn('chromium', [...FLAGS, `--user-data-dir=${profile}`, `http://127.0.0.1:${server.address().port}/`], { stdio: 'ignore', detached: true });
   setTimeout(() => settle(['/failed', 'It took too long.']), 400_000).unref();
   const [end, body] = await outcome;
-  await new Promise((resolve) => browser.on('close', resolve).kill());
+  // With its helpers, which would go on writing to the profile while that is removed.
+  process.kill(-browser.pid, 'SIGKILL');
+  await new Promise((resolve) => browser.on('close', resolve));
   server.close().closeAllConnections();
   fs.rmSync(profile, { recursive: true, force: true, maxRetries: 5 });
   if (end !== '/done') throw new Error(body.toString());

@@ -1,9 +1,12 @@
 //! The pine, its forest, and crossed billboards.
 
 use glam::{DVec3, dvec3};
-use lodscope_asset::{Asset, Semantic};
+use lodscope_asset::draw_mesh::MaterialSet;
+use lodscope_asset::{Alpha, Array, Asset, Semantic};
 use lodscope_bake::settings::{BakeSettings, Rebuild};
+use lodscope_base::geometry::{Aabb, Triangle};
 use lodscope_formats as formats;
+use lodscope_measure::raster::filtered_texel;
 use lodscope_reduce::billboard::BillboardOptions;
 use lodscope_scene::{SampleScene, samples};
 use lodscope_test_support::*;
@@ -17,6 +20,27 @@ fn weights(asset: &Asset) -> Vec<[f64; 2]> {
         .zip(corners(asset, Semantic::Color(1)).concat())
         .map(|(height, color)| [height, color.x])
         .collect()
+}
+
+/// Of what is drawn. A card is a rectangle, whose clear corners reach farther than its leaves.
+fn shown_bounds(asset: &Asset) -> Aabb {
+    const STEPS: u32 = 6;
+    let materials = MaterialSet::new(asset);
+    let places = (0..=STEPS).flat_map(|a| (0..=STEPS - a).map(move |b| glam::uvec3(a, b, STEPS - a - b)));
+    let places: Vec<_> = places.map(|own| own.as_dvec3() / f64::from(STEPS)).collect();
+    let mut shown = Vec::new();
+    for posed in asset.posed(asset.rest_pose()) {
+        let (points, material) = (posed.positions(), materials.material(posed.primitive.material()));
+        for (face, &place) in posed.faces().flat_map(|face| places.iter().map(move |place| (face, place))) {
+            let uv = |uvs: &Array| Triangle(face.map(|own| uvs.vec2(own as usize).as_dvec2().extend(0.0))).at(place);
+            let map = material.base_color_map.zip(posed.primitive.stream(&Semantic::Uv(0)));
+            let texel = map.and_then(|(map, uvs)| filtered_texel(&materials, map, uv(uvs).truncate().as_vec2(), 0.0));
+            if !matches!((material.alpha, texel), (Alpha::Mask { cutoff }, Some(texel)) if texel.w < cutoff) {
+                shown.push(Triangle(face.map(|own| points[own as usize])).at(place));
+            }
+        }
+    }
+    Aabb::around(shown)
 }
 
 #[test]
@@ -37,13 +61,13 @@ fn the_pine_keeps_its_outline_bounds_and_weights_and_its_forest_passes() {
     let manifest = folder.json("pine.lod.json");
     let read =
         |level: usize| formats::read(&folder.at(manifest["levels"][level]["file"].as_str().unwrap())).unwrap().asset;
-    let whole = read(0).bounds().0;
+    let whole = shown_bounds(&read(0));
     for (level, triangles) in [(1, 20_000.0), (2, 1_500.0)] {
         let asset = read(level);
         let record = &manifest["levels"][level];
         assert_near(asset.counts().triangles as f64, triangles, 0.02);
         assert_near(record["coverage"].as_f64().unwrap(), 1.0, 0.07);
-        let own = asset.bounds().0;
+        let own = shown_bounds(&asset);
         let moved = (own.min - whole.min).abs().max((own.max - whole.max).abs()) / whole.size();
         assert!(moved.max_element() < 0.05, "level {level}: {moved}");
         let [low, high] = [0.0, 10.0].map(|from| {
