@@ -1,4 +1,4 @@
-//! The default chain in the window: its techniques, its atlases and its sliders.
+//! A static asset's planned chain in the window: its techniques, its atlases and its sliders.
 
 use eframe::egui::{Key, Modifiers};
 use lodscope_bake::settings::{Origin, Target};
@@ -9,6 +9,7 @@ use crate::interface::Window;
 fn toy() -> (Folder, Window) {
     let folder = Folder::new();
     folder.write("toy.glb", glb(&cluster().finish().unwrap()));
+    folder.write("toy.lod.json", r#"{ "source": "toy.glb", "bake": { "static": true } }"#);
     let window = Window::open(&[folder.at("toy.glb")]);
     (folder, window)
 }
