@@ -6,7 +6,7 @@ use glam::{Vec3, vec3};
 use lodscope_asset::{Array, Primitive, Semantic, Stream, Topology};
 use lodscope_formats::{self as formats, Import, LevelFormat, Links};
 
-use super::peers::bare_asset;
+use super::simplifiers::bare_asset;
 use super::speed::{final_seconds, least, line, lone_line};
 use super::{Fallible, four_ratios};
 

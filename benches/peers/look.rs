@@ -11,7 +11,7 @@ use lodscope_store::batch::Batch;
 use lodscope_store::{Shard, batch};
 use serde_json::json;
 
-use super::{Fallible, geometric_mean, header, model_name, peers, row};
+use super::{Fallible, geometric_mean, header, model_name, row, simplifiers};
 
 /// One level, at one size on screen.
 #[derive(serde::Deserialize)]
@@ -38,7 +38,7 @@ pub(crate) fn run(folder: &Path, judge: &Path, scratch: &Path) -> Fallible<()> {
             baked(&path, out.path(), "static", json!({ "static": true }))?,
         ];
         let printed =
-            peers::run(Command::new("python3").args(["-c", include_str!("look.py")]).arg(judge).args(manifests))?;
+            simplifiers::run(Command::new("python3").args(["-c", include_str!("look.py")]).arg(judge).args(manifests))?;
         let chains: [Vec<Verdict>; 3] = serde_json::from_str(&printed)?;
         let means = chains.each_ref().map(|chain| geometric_mean(chain.iter().map(|own| own.share)));
         let counts = formats::read(&path)?.asset.counts();

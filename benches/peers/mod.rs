@@ -7,10 +7,10 @@ mod groups;
 mod hierarchies;
 mod large;
 mod look;
-mod peers;
 mod quality;
 mod rebuild;
 mod scenes;
+mod simplifiers;
 mod speed;
 mod techniques;
 

@@ -20,7 +20,7 @@ use lodscope_measure::{hausdorff, pop};
 use lodscope_reduce::simplify::Quality;
 use rayon::prelude::*;
 
-use super::peers::{Given, Peer};
+use super::simplifiers::{Given, Peer};
 use super::{Fallible, four_ratios, geometric_mean, header, model_name, row};
 
 /// Counts this close are equal. Otherwise lodscope is baked again, at the count that the peer reached.

@@ -18,7 +18,7 @@ use lodscope_formats::{Import, LevelFormat, Links};
 use lodscope_measure::{Likeness, Renderable, hausdorff};
 use lodscope_reduce::simplify::Quality;
 
-use super::peers::{Given, bare_asset, meshlab};
+use super::simplifiers::{Given, bare_asset, meshlab};
 use super::{Fallible, RATIOS, four_ratios, row};
 
 pub(crate) fn seconds<T>(work: impl FnOnce() -> Fallible<T>) -> Fallible<(f64, T)> {

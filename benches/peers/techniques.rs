@@ -6,7 +6,7 @@ use lodscope_asset::AssetBuilder;
 use lodscope_bake::settings::{BakeSettings, Target, Technique};
 use lodscope_formats as formats;
 
-use super::peers::Given;
+use super::simplifiers::Given;
 use super::speed::{decimation_seconds, final_seconds, line, lone_line, preview_seconds, slider_latency};
 use super::{Fallible, four_ratios};
 

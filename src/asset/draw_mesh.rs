@@ -175,13 +175,15 @@ fn mipmaps(largest: RgbaImage, is_color: bool) -> Vec<RgbaImage> {
     std::iter::successors(Some(largest).filter(|image| !image.is_empty()), halved).collect()
 }
 
+/// With whether it holds colours, and not data.
+type SharedImage = (Image, bool, Arc<OnceLock<Decoded>>);
+
 /// An asset's materials, with their images decoded when they are first needed. All its baked levels share them.
 #[derive(Debug, Default)]
 pub struct MaterialSet {
     materials: Vec<ResolvedMaterial>,
     clay: ResolvedMaterial,
-    /// Each with whether it holds colours, and not data.
-    images: Arc<[(Image, bool, Arc<OnceLock<Decoded>>)]>,
+    images: Arc<[SharedImage]>,
 }
 
 impl MaterialSet {

@@ -47,6 +47,7 @@ pub fn png(color: [u8; 3]) -> Vec<u8> {
 }
 
 impl Folder {
+    #[expect(clippy::new_without_default, reason = "it makes a folder on disk")]
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }

@@ -89,7 +89,7 @@ fn a_cost_is_at_least_the_worst_distance_and_falls_with_the_triangles_saved() {
 
 #[test]
 fn the_queue_gives_out_the_cheapest_bucket_first_and_never_what_is_barred() {
-    let mut queue = BucketQueue::new();
+    let mut queue = BucketQueue::default();
     for (cost, item) in [(2.0, Vec3::X), (f32::INFINITY, Vec3::ZERO), (1.01, Vec3::Y), (1.0, Vec3::Z)] {
         queue.push(cost, item);
     }

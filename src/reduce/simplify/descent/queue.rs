@@ -9,11 +9,13 @@ pub struct BucketQueue<T> {
     first: usize,
 }
 
-impl<T> BucketQueue<T> {
-    pub fn new() -> Self {
+impl<T> Default for BucketQueue<T> {
+    fn default() -> Self {
         Self { buckets: (0..=f32::MAX.to_bits() >> DROPPED_BITS).map(|_| Vec::new()).collect(), first: 0 }
     }
+}
 
+impl<T> BucketQueue<T> {
     /// `cost` must not be negative. One that is not finite is never given out.
     pub fn push(&mut self, cost: f32, item: T) {
         let index = (cost.to_bits() >> DROPPED_BITS) as usize;

@@ -63,7 +63,7 @@ impl<'a> Rounds<'a> {
         let mut rounds = Self {
             objective,
             drawn: mesh.live_faces().map(|face| objective.copies(&mesh.face(face).outline)).sum(),
-            queue: BucketQueue::new(),
+            queue: BucketQueue::default(),
             versions: vec![0; mesh.points.len()],
             components: Components::new(objective, &mesh),
             claims: Claims::new(mesh.faces.len()),
