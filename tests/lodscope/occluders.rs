@@ -54,10 +54,21 @@ fn a_rock_is_filled_and_hides_nothing_from_outside() {
 }
 
 #[test]
+fn a_turned_solid_with_pipes_stuck_into_it_is_filled() {
+    let hydrant = lodscope_scene::samples::hydrant().unwrap();
+    let occluder = occluder_of(&hydrant, &Movable::NONE).unwrap();
+    assert!(occluder.coverage > 0.6, "{}", occluder.coverage);
+    let around =
+        |dice: &mut Dice| (dice.point() * dvec3(1.0, 0.0, 1.0)).normalize() * 0.3 + DVec3::Y * dice.within(0.0, 0.8);
+    assert_eq!(wrongly_hidden(&hydrant, &occluder, around), 0);
+}
+
+#[test]
 fn a_room_in_a_rock_stays_empty_whether_its_walls_or_its_furniture_show_it() {
     let cave = rock().and(grid(60, 40, globe).moved(|at| at * -5.0));
     let furnished = rock().and(cube(1, |at| at - DVec3::Y * 7.0));
-    for room in [one_node(cave, false), one_node(furnished, true)] {
+    let lined = rock().and(grid(24, 8, |u, v| globe(u, 0.5) * 5.0 + DVec3::Y * (30.0 * v - 7.0)));
+    for room in [one_node(cave, false), one_node(lined, true), one_node(furnished, true)] {
         let hidden =
             occluder_of(&room, &Movable::NONE).map(|own| wrongly_hidden(&room, &own, |dice| dice.point() * 2.8));
         assert_eq!(hidden.unwrap_or(0), 0);

@@ -19,6 +19,10 @@ const MOST_SHELLS: usize = 6;
 const CONTACT: f64 = 1e-3;
 /// A piece with this share of its faces inside a shell stands in it, as furniture does. With less it is stuck into it.
 const LEAST_INSIDE: f64 = 0.6;
+/// The same of an open piece, which may be the walls of a room and its porch. With less it is the stub of a pipe.
+const LEAST_INSIDE_IF_OPEN: f64 = 0.25;
+/// As a share of the diagonal. Corners that differ only by rounding, as where a lathe closes, are one.
+const WELD: f64 = 1e-6;
 /// Of each other piece, that are tried.
 const PROBED_FACES: usize = 64;
 
@@ -33,8 +37,9 @@ struct Piece {
 fn pieces(draw_mesh: &DrawMesh, materials: &MaterialSet, up: DVec3) -> Vec<Piece> {
     let surface = draw_mesh.surface();
     let mut known = HashMap::default();
+    let diagonal = surface.aabb().diagonal();
     let weld =
-        |(point, index): (&DVec3, u32)| *known.entry((point + 0.0).to_array().map(f64::to_bits)).or_insert(index);
+        |(point, index): (&DVec3, u32)| *known.entry((point / (WELD * diagonal)).round().as_i64vec3()).or_insert(index);
     let welded: Vec<_> = surface.points.iter().zip(0..).map(weld).collect();
     let sides = draw_mesh
         .batches
@@ -50,7 +55,7 @@ fn pieces(draw_mesh: &DrawMesh, materials: &MaterialSet, up: DVec3) -> Vec<Piece
     let mut by_piece = indexmap::IndexMap::<_, Vec<_>>::new();
     faces.into_iter().for_each(|face| by_piece.entry(sets.find(face.0[0])).or_default().push(face));
     let floor = surface.corners().map(|point| point.dot(up)).fold(f64::INFINITY, f64::min);
-    let ground = floor + CONTACT * surface.aabb().diagonal();
+    let ground = floor + CONTACT * diagonal;
     let piece = |faces: Vec<([u32; 3], bool)>| {
         let is_double_sided = faces.iter().any(|face| face.1);
         let is_on_ground = |point: u32| !is_double_sided && surface.points[point as usize].dot(up) <= ground;
@@ -81,14 +86,15 @@ fn depth(shell: &Bvh, point: DVec3, up: DVec3) -> f64 {
     if is_inside { shell.nearest(point, 0).distance } else { 0.0 }
 }
 
-/// Anything that stands in a shell is there to be seen, and so is any wall or cavity that reaches into it.
+/// Anything that stands in a shell is there to be seen, and so is any cavity that reaches into it.
 fn has_room(shell: &Bvh, pieces: &[Piece], up: DVec3) -> bool {
     pieces.par_iter().any(|Piece { surface, volume }| {
         let probes = (0..surface.faces.len()).step_by(surface.faces.len().div_ceil(PROBED_FACES));
         let is_inside =
             |&face: &usize| depth(shell, surface.triangle(face).centroid(), up) > CONTACT * shell.diagonal();
         let inside = probes.clone().filter(is_inside).count() as f64;
-        inside > if volume.is_some_and(|volume| volume > 0.0) { LEAST_INSIDE * probes.len() as f64 } else { 0.0 }
+        let least = volume.map_or(LEAST_INSIDE_IF_OPEN, |volume| if volume > 0.0 { LEAST_INSIDE } else { 0.0 });
+        inside > least * probes.len() as f64
     })
 }
 
