@@ -106,7 +106,7 @@ fn flip(source: &Source, level: &Arc<Level>) -> f64 {
 fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     let task = Task::default();
     // The peers keep what is hidden, and distance counts it.
-    let settings = BakeSettings { keep_hidden: true, ..four_ratios() };
+    let settings = BakeSettings { is_static: true, keep_hidden: true, ..four_ratios() };
     let nothing = source.aabb.diagonal() * 1e-4;
     let own = lodscope_bake::bake(source, &settings, Quality::Final, &task)?;
     let preview = lodscope_bake::bake(source, &settings, Quality::Preview, &task)?;
