@@ -113,7 +113,9 @@ fn a_kept_material_keeps_its_texture_and_its_uvs_in_every_technique() {
         assert!(level.resolved_materials()[bark.primitive.material().unwrap()].base_color_map.is_some());
         let uvs = bark.primitive.stream(&Semantic::Uv(0)).unwrap();
         for (row, point) in bark.positions().iter().enumerate() {
-            assert!((f64::from(uvs.vec2(row).y) - point.y / 2.4).abs() < 0.05, "{technique}");
+            // A coarse trunk reaches past the source's tips, and has their UVs there.
+            let wanted = glam::dvec2(0.5, (point.y / 2.4).clamp(0.0, 1.0));
+            assert!(uvs.vec2(row).as_dvec2().distance(wanted) < 0.05, "{technique}: {} at {point}", uvs.vec2(row));
         }
     }
     assert!(
