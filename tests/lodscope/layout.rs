@@ -146,7 +146,7 @@ fn files_form_no_cycle() {
     let code = Workspace::read();
     let uses: BTreeMap<_, _> = code.0.keys().map(|module| (module, code.uses(module))).collect();
     let count: usize = uses.values().map(BTreeSet::len).sum();
-    assert!(count > 800, "only {count} uses were understood");
+    assert!(count > 1000, "only {count} uses were understood");
     let mut cycles = BTreeSet::new();
     for &start in uses.keys() {
         // Breadth first, so that the shortest way back is the one that is reported.
