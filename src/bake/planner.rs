@@ -6,7 +6,7 @@ use lodscope_asset::Counts;
 use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_base::error::invalid;
 use lodscope_reduce::foliage::Structure;
-use lodscope_reduce::rebake::{RebakeError, texture_px_for};
+use lodscope_reduce::rebake::RebakeError;
 use lodscope_reduce::simplify::{Quality, Simplifier, SimplifyOptions};
 
 use super::cache::LevelKey;
@@ -27,7 +27,7 @@ const SPECK_DRAW_CALL_WEIGHT: f64 = 4.0;
 pub(super) const MOST_REBAKED_PX: f64 = 260.0;
 /// Above this size baking pays only where seams hold a reduced level to so many times the triangles of its bare shape.
 /// Preview measures nothing, and does not try it there.
-const MOST_USUALLY_REBAKED_PX: f64 = 130.0;
+pub(super) const MOST_USUALLY_REBAKED_PX: f64 = 130.0;
 const HELD_BY_SEAMS: usize = 3;
 /// `auto` bakes no texture that is wider than about this.
 const MOST_TEXTURE_PX: f64 = 720.0;
@@ -265,11 +265,7 @@ impl<'a> Planner<'a> {
         to_beat: f64,
     ) -> Result<Option<Arc<Level>>, Cancelled> {
         let floor = step.options.min_triangles;
-        // A convex surface has four times the area of its mean silhouette.
-        let texture_px = step.settings.texture_px.map_or_else(
-            || texture_px_for(4.0 * self.source.silhouette().mean_area(), self.size_px(wanted)),
-            f64::from,
-        );
+        let texture_px = self.source.likely_texture_px(step.settings.texture_px, self.size_px(wanted));
         // At the very best it has one draw call and one map, and half the triangles that the bare shape suggests.
         let likely = self.methods().iter().map(|&method| self.rebaker(step, cuts, method).likely_triangles(wanted));
         let triangles = (likely.min().unwrap_or(0) / 2).max(floor).min(step.before.triangles);

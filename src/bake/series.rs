@@ -143,7 +143,7 @@ pub(crate) fn series(
                     options: &options,
                     cuts: &cuts,
                     goal,
-                    may_merge: is_free && source.lightmap().is_none_or(|lightmap| lightmap.is_shared),
+                    may_merge: is_free && source.may_merge_nodes(),
                     may_rebake: is_free && obstacle.is_none(),
                     before,
                 };

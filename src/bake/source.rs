@@ -16,7 +16,7 @@ use lodscope_measure::{
 use lodscope_reduce::foliage::Structure;
 use lodscope_reduce::health;
 use lodscope_reduce::health::{HealthFinding, HealthKind};
-use lodscope_reduce::rebake::{CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey};
+use lodscope_reduce::rebake::{CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey, texture_px_for};
 use lodscope_reduce::simplify::{Budget, Look, Quality, Simplifier, SimplifyOptions};
 use lodscope_reduce::welded::WeldedMesh;
 
@@ -211,6 +211,17 @@ impl Source {
 
     pub(super) fn lightmap(&self) -> Option<Lightmap> {
         *once(&self.lightmap, || Lightmap::of(self.asset()))
+    }
+
+    /// A merged node could not read a lightmap that each node has to itself.
+    pub(super) fn may_merge_nodes(&self) -> bool {
+        self.lightmap().is_none_or(|lightmap| lightmap.is_shared)
+    }
+
+    /// The width of the textures of a baked level for a size on screen: the one that is `set`, or else a guess.
+    pub(super) fn likely_texture_px(&self, set: Option<u32>, size_px: f64) -> f64 {
+        // A convex surface has four times the area of its mean silhouette.
+        set.map_or_else(|| texture_px_for(4.0 * self.silhouette().mean_area(), size_px), f64::from)
     }
 
     /// For an entry of `settings.levels`. A lost leaf counts for its whole length in a distance, so `auto` judges a

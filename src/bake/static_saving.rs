@@ -6,18 +6,17 @@ use std::fmt;
 use lodscope_asset::{Counts, Placement, Primitive, cuts};
 use lodscope_base::human;
 use lodscope_reduce::foliage::Structure;
-use lodscope_reduce::rebake::texture_px_for;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::obstacle::Obstacle;
+use super::planner::MOST_USUALLY_REBAKED_PX;
 use super::rebaker::cloud_triangles;
 use super::settings::{BakeSettings, SelectionSettings, Target, Technique};
 use super::source::Source;
 
 /// The two chains are compared with the asset so large on screen, in the middle of the sizes that `auto` bakes for.
 const COMPARED_PX: f64 = 48.0;
-const MOST_BAKED_PX: u32 = 130;
 /// A baked level has about three maps, of four bytes for each texel and a third more for their mipmaps.
 const BYTES_PER_TEXEL: f64 = 16.0;
 /// Baking is not worth a mention for its triangles alone unless it leaves at most this share of them.
@@ -60,7 +59,7 @@ fn draw_calls(source: &Source, settings: &BakeSettings, is_baked: bool) -> usize
     let asset = source.asset();
     let options = settings.options(asset, &BTreeSet::new());
     let is_merged = cuts::mergeable_nodes(asset);
-    let may_merge = source.lightmap().is_none_or(|lightmap| lightmap.is_shared);
+    let may_merge = source.may_merge_nodes();
     let draw = |(placement, primitive): (&Placement, &Primitive)| {
         let stays = !may_merge || !is_merged[placement.node] || options.node(placement.node).is_apart;
         let is_own = |&material: &usize| !is_baked || options.kept_materials.contains(&material);
@@ -79,7 +78,7 @@ impl StaticSaving {
             _ => None,
         };
         let baked_sizes: Vec<_> = (0..settings.levels.len())
-            .filter_map(|own| Some((own, size_px(own).filter(|&px| px <= MOST_BAKED_PX)?)))
+            .filter_map(|own| Some((own, size_px(own).filter(|&px| f64::from(px) <= MOST_USUALLY_REBAKED_PX)?)))
             .collect();
         let &(request, _) = baked_sizes.first()?;
         if settings.lets_auto_bake() || settings.keep_hidden || source.counts.triangles == 0 {
@@ -98,9 +97,7 @@ impl StaticSaving {
         let baked = Obstacle::find(source, settings, request).is_none().then(|| {
             let is_plant = source.structure() == Structure::Foliage;
             let triangles = if is_plant { cloud_triangles(COMPARED_PX) } else { source.triangles_for(error) };
-            // A convex surface has four times the area of its mean silhouette.
-            let width_px = |size_px: u32| texture_px_for(4.0 * source.silhouette().mean_area(), size_px.into());
-            let texels = |own: &(usize, u32)| settings.texture_px.map_or_else(|| width_px(own.1), f64::from).powi(2);
+            let texels = |own: &(usize, u32)| source.likely_texture_px(settings.texture_px, own.1.into()).powi(2);
             Self {
                 static_draw_calls: draw_calls(source, settings, true).min(now.draw_calls),
                 triangle_share: (triangles.max(settings.min_triangles) as f64 / now.triangles as f64).min(1.0),
