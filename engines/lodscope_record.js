@@ -1,10 +1,12 @@
 // Reads the record of an export, and holds the rule that chooses a level.
 
 /**
- * @typedef {{ refine_distance: number, coarsen_distance: number }} Switch
- * @typedef {{ file: string, center: number[], levels: Switch[], cull: Switch | null }} ChainRecord
+ * @typedef {{ distance: number, pixel_size: number, view_height: number, orthographic_height: number }} Limits
+ * @typedef {{ refine_distance: number, coarsen_distance: number, limits?: Limits }} Switch
+ * @typedef {{ center: number[], radius: number, fade_s?: number, levels: Switch[], cull: Switch | null }} Chain
+ * @typedef {Chain & { file: string }} ChainRecord
  * @typedef {{ asset: number, group: number | null, matrix: number[], name: string }} SceneObject
- * @typedef {Switch & { name: string, file: string, parent: number | null, center: number[] }} SceneGroup
+ * @typedef {Switch & { name: string, file: string, parent: number | null, center: number[], radius: number, fade_s?: number }} SceneGroup
  * @typedef {{ assets: { record: string }[], objects: SceneObject[], groups: SceneGroup[] }} SceneRecord
  */
 
@@ -20,14 +22,102 @@ export async function readRecord(url) {
   return [await response.json(), (file) => folder + file.split('/').map(encodeURIComponent).join('/')];
 }
 
-/** The cull is the last. @param {ChainRecord} record @returns {Switch[]} */
-export function switchesOf(record) {
-  return record.levels.slice(1).concat(record.cull ?? []);
+/** `quality` multiplies every switch's distance, of every object. Over 1 keeps detail longer. */
+export const settings = { quality: 1 };
+
+/** A jump that goes more than so many times past a switch, as a cut or a scope does, is not faded. */
+const FARTHEST_FADED = 2;
+/** A frame that hitches must not swallow a fade. */
+const LONGEST_STEP_S = 0.05;
+
+/** Discards all but a share of the pixels, in a 4 by 4 ordered dither. It is GLSL, and reads `lodscope_share`. */
+export const DITHER = `{
+  vec4 lodscope_px = floor(gl_FragCoord.xyxy * vec4(1.0, 1.0, 0.5, 0.5));
+  vec4 lodscope_bits = mod(lodscope_px + vec4(lodscope_px.y, 0.0, lodscope_px.w, 0.0), 2.0);
+  if (dot(lodscope_bits, vec4(8.0, 4.0, 2.0, 1.0)) >= lodscope_share * 16.0) discard;
+}`;
+
+/**
+ * `zoom` is the heights of the screen that a metre spans: one metre away, unless it is orthographic.
+ * @typedef {{ eye: { x: number, y: number, z: number }, zoom: number, isOrthographic: boolean, heightPx: number }} View
+ */
+
+/** @param {View['eye']} eye @param {ArrayLike<number>} projection @param {number} heightPx @returns {View} */
+export function viewOf(eye, projection, heightPx) {
+  return { eye, zoom: Math.abs(projection[5]) / 2, isOrthographic: projection[15] === 1, heightPx };
 }
 
-/** @param {Switch[]} switches @param {number} distance @param {number} level The one before. @returns {number} */
-export function levelAt(switches, distance, level) {
-  while (level < switches.length && distance > switches[level].coarsen_distance) level++;
-  while (level > 0 && distance < switches[level - 1].refine_distance) level--;
-  return level;
+/** A group's near level holds its objects, and its far level is its proxy. @param {SceneGroup} group @returns {Chain} */
+export function chainOfGroup(group) {
+  return { ...group, levels: [{ refine_distance: 0, coarsen_distance: 0 }, group], cull: null };
+}
+
+/** Which level one object shows, and how far it has faded from the one before. */
+export class Choice {
+  /** One past the last means that the object is culled. */
+  level = 0;
+  /** The level that is fading out, or -1. */
+  leaving = -1;
+  #fadedShare = 0;
+  #lastFrame = NaN;
+
+  /** @param {Chain} chain */
+  constructor(chain) {
+    this.chain = chain;
+    this.switches = chain.levels.slice(1).concat(chain.cull ?? []);
+  }
+
+  /**
+   * @param {{ views: View[], number: number, stepS: number }} frame
+   * @param {{ middle: View['eye'], scale: number, forcedLevel: number | null, fadeS: number }} object
+   */
+  update({ views, number, stepS }, { middle, scale, forcedLevel, fadeS }) {
+    const { switches, level } = this;
+    const wasDrawn = this.#lastFrame === number - 1;
+    this.#lastFrame = number;
+    const reach = scale * settings.quality;
+    const toCull = this.chain.cull ? this.#margin(this.chain.cull, views, middle, reach) : 0;
+    /** The cull may come before a level. @param {number} index */
+    const margin = (index) => Math.max(this.#margin(switches[index], views, middle, reach), toCull);
+    /** @param {number} index */
+    const past = (index) => (margin(index) * switches[index].refine_distance) / switches[index].coarsen_distance;
+    let next = level;
+    while (next < switches.length && past(next) > 1) next++;
+    while (next > 0 && margin(next - 1) < 1) next--;
+    this.level = forcedLevel === null ? next : Math.max(0, Math.min(forcedLevel, switches.length));
+    if (this.level !== level) {
+      const isNear = forcedLevel === null && (next > level ? past(level) : 1 / margin(level - 1)) <= FARTHEST_FADED;
+      this.#fadedShare = next === this.leaving ? 1 - this.#fadedShare : 0;
+      this.leaving = isNear ? level : -1;
+    }
+    this.#fadedShare += Math.min(stepS, LONGEST_STEP_S) / fadeS;
+    if (!wasDrawn || !(this.#fadedShare < 1)) this.leaving = -1;
+  }
+
+  /**
+   * The new level dithers in, and then the old one dithers out. So one is always whole, and it casts the shadow.
+   * @returns {{ level: number, share: number } | null}
+   */
+  get dithered() {
+    if (this.leaving < 0) return null;
+    return { level: this.#fadedShare < 0.5 ? this.level : this.leaving, share: 1 - Math.abs(this.#fadedShare * 2 - 1) };
+  }
+
+  /**
+   * How many times as far out as a switch the most exacting view is.
+   * @param {Switch} own @param {View[]} views @param {View['eye']} middle @param {number} scale @returns {number}
+   */
+  #margin(own, views, middle, scale) {
+    const limits = own.limits ?? { distance: own.refine_distance, pixel_size: 0, view_height: 0, orthographic_height: Infinity };
+    let least = Infinity;
+    for (const { eye, zoom, isOrthographic, heightPx } of views) {
+      const byError = limits.pixel_size * heightPx;
+      const needed = isOrthographic
+        ? Math.max(limits.orthographic_height, byError)
+        : Math.max(limits.distance, byError && this.chain.radius + byError * zoom, limits.view_height * zoom);
+      const reach = isOrthographic ? 1 / zoom : Math.sqrt((eye.x - middle.x) ** 2 + (eye.y - middle.y) ** 2 + (eye.z - middle.z) ** 2);
+      least = Math.min(least, reach / scale / needed);
+    }
+    return least;
+  }
 }

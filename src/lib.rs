@@ -54,7 +54,7 @@ pub mod formats {
 
 /// The rule that selects a level for a distance.
 pub mod select {
-    pub use lodscope_measure::select::{Lens, Selector, Switch, Threshold, Tolerance};
+    pub use lodscope_measure::select::{Lens, Limits, Selector, Switch, Threshold, Tolerance, View};
 }
 
 /// The `*.lod.json` file.

@@ -14,11 +14,12 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # An older Linux, so that the binary runs on older ones too.
-          - { os: ubuntu-24.04, name: linux-x86_64 }
+          # A binary needs the C library that it was built with, or a later one. This is Debian 12's.
+          - { os: ubuntu-24.04, name: linux-x86_64, container: "rust:1.95-bookworm" }
           - { os: windows-latest, name: windows-x86_64 }
           - { os: macos-latest, name: macos-arm64 }
     runs-on: ${{ matrix.os }}
+    container: ${{ matrix.container }}
     defaults:
       run:
         shell: bash
@@ -45,7 +46,7 @@ jobs:
       - name: Pack
         run: |
           cp -r README.md CHANGELOG.md LICENSE-* docs screenshots assets "$PACKAGE"
-          python .ci/notices.py > "$PACKAGE/THIRD-PARTY-NOTICES.txt"
+          "$(command -v python || command -v python3)" .ci/notices.py > "$PACKAGE/THIRD-PARTY-NOTICES.txt"
           mkdir dist
           if [ "$RUNNER_OS" = Windows ]; then
             7z a "dist/$PACKAGE.zip" "$PACKAGE"

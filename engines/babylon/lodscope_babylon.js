@@ -1,50 +1,169 @@
 // Loads what lodscope exported for Babylon.js 8 or later: one asset, or a whole scene.
-import { LoadAssetContainerAsync, Matrix, Quaternion, TransformNode, Vector3 } from '@babylonjs/core';
+import { AbstractMesh, LoadAssetContainerAsync,  MaterialPluginBase, Matrix, Quaternion, TransformNode, Vector3 } from '@babylonjs/core';
 import '@babylonjs/loaders/glTF/index.js';
-import { levelAt, readRecord, switchesOf } from './lodscope_record.js';
+import { Choice, DITHER, chainOfGroup, readRecord, viewOf } from './lodscope_record.js';
+
+export { settings } from './lodscope_record.js';
 
 /**
  * @typedef {import('@babylonjs/core').Scene} Scene
  * @typedef {import('@babylonjs/core').Node} Node
+ * @typedef {import('@babylonjs/core').Camera} Camera
  * @typedef {import('@babylonjs/core').AnimationGroup} AnimationGroup
- * @typedef {import('./lodscope_record.js').Switch} Switch
+ * @typedef {import('./lodscope_record.js').View} View
+ * @typedef {{ views: View[], number: number, stepS: number }} Frame
  */
 
 const [middle, size] = [new Vector3(), new Vector3()];
+/** Of the meshes that are being dithered. @type {WeakMap<AbstractMesh, number>} */
+const shares = new WeakMap();
 
-/** It shows one level of all that is below it, chosen for the camera that is about to draw. */
+/** It changes a material's shader only for a mesh that is being dithered. */
+class Dither extends MaterialPluginBase {
+  /** @param {import('@babylonjs/core').Material} material */
+  constructor(material) {
+    super(material, 'LodscopeDither', 900, { LODSCOPE_DITHER: false });
+    this.registerForExtraEvents = true;
+    this._enable(true);
+  }
+
+  getClassName() {
+    return 'LodscopeDither';
+  }
+
+  /** @param {import('@babylonjs/core').MaterialDefines} defines @param {Scene} _scene @param {AbstractMesh} mesh */
+  prepareDefines(defines, _scene, mesh) {
+    defines.LODSCOPE_DITHER = shares.has(mesh);
+  }
+
+  getUniforms() {
+    return { externalUniforms: ['lodscope_share'] };
+  }
+
+  /** @param {unknown} _buffer @param {unknown} _scene @param {unknown} _engine @param {import('@babylonjs/core').SubMesh} part */
+  hardBindForSubMesh(_buffer, _scene, _engine, part) {
+    part.effect?.setFloat('lodscope_share', shares.get(part.getMesh()) ?? 1);
+  }
+
+  /** @param {string} stage */
+  getCustomCode(stage) {
+    const guarded = (/** @type {string} */ code) => `\n#ifdef LODSCOPE_DITHER\n${code}\n#endif\n`;
+    if (stage !== 'fragment') return null;
+    return { CUSTOM_FRAGMENT_DEFINITIONS: guarded('uniform float lodscope_share;'), CUSTOM_FRAGMENT_MAIN_BEGIN: guarded(DITHER) };
+  }
+}
+
+/**
+ * Returns whether it can be dithered. What is blended would be twice as dense where both levels are drawn.
+ * @param {AbstractMesh} mesh @param {number | null} share Null ends it. @returns {boolean}
+ */
+function dither(mesh, share) {
+  const { material } = mesh;
+  const takesPlugin = material && ['PBRMaterial', 'StandardMaterial'].includes(material.getClassName()) && material.shaderLanguage === 0;
+  if (!takesPlugin || mesh.isAnInstance || mesh.hasInstances || material.needAlphaBlendingForMesh(mesh)) return false;
+  if (!material.pluginManager?.getPlugin('LodscopeDither')) void new Dither(material);
+  if (shares.has(mesh) === (share === null)) mesh.resetDrawCache();
+  if (share === null) shares.delete(mesh);
+  else shares.set(mesh, share);
+  return true;
+}
+
+/** Of every camera, eye and render target that is about to draw. @param {Scene} scene @returns {View[]} */
+function viewsOf(scene) {
+  /** @param {Camera} camera @param {number} heightPx @returns {View[]} */
+  const ofCamera = (camera, heightPx) => {
+    if (camera.rigCameras.length > 0) return camera.rigCameras.flatMap((eye) => ofCamera(eye, heightPx));
+    const ownPx = (camera.outputRenderTarget?.getRenderHeight() ?? heightPx) * camera.viewport.height;
+    return [viewOf(camera.getWorldMatrix().getTranslation(), camera.getProjectionMatrix().m, ownPx)];
+  };
+  const cameras = scene.activeCameras?.length ? scene.activeCameras : [scene.activeCamera].filter((own) => own !== null);
+  const targets = [scene, ...cameras].flatMap((own) => own.customRenderTargets);
+  return [
+    ...cameras.flatMap((camera) => ofCamera(camera, scene.getEngine().getRenderHeight(true))),
+    ...targets.flatMap((target) => (target.activeCamera ? ofCamera(target.activeCamera, target.getRenderHeight()) : [])),
+  ];
+}
+
+/** @type {WeakMap<Scene, Set<LodObject>>} */
+const objectsOfScenes = new WeakMap();
+
+/** They choose once a frame, when the game has moved its cameras and nothing is drawn yet. @param {Scene} scene */
+function objectsOf(scene) {
+  const known = objectsOfScenes.get(scene);
+  if (known) return known;
+  /** @type {Set<LodObject>} */
+  const objects = new Set();
+  let [number, lastMs] = [0, 0];
+  const choose = () => {
+    if (number === scene.getFrameId()) return;
+    const timeMs = performance.now();
+    const frame = { views: viewsOf(scene), number: (number = scene.getFrameId()), stepS: (timeMs - lastMs) / 1000 };
+    lastMs = timeMs;
+    if (frame.views.length > 0) objects.forEach((object) => object.choose(frame));
+  };
+  scene.onBeforeRenderTargetsRenderObservable.add(choose);
+  objectsOfScenes.set(scene, objects);
+  return objects;
+}
+
+/** It shows one level of all that is below it, which is fine enough for every camera. */
 export class LodObject extends TransformNode {
   /** The one that is shown. One past the last means that the object is culled. */
   level = 0;
+  /** This level is shown whatever the cameras do. @type {number | null} */
+  forcedLevel = null;
+  /** How long a level takes to dither into the next. 0 is a hard cut. */
+  fadeS;
   /** @type {AnimationGroup[]} */
   animationGroups = [];
-  /** @type {Node[][]} */
   #nodesOfLevels;
+  #center;
+  #choice;
+  /** Those of a fade, each with whether it was hidden for want of a dither. @type {Map<AbstractMesh, boolean>} */
+  #dithered = new Map();
+  #isFading = false;
 
-  /**
-   * @param {string} name
-   * @param {Scene} scene
-   * @param {{ center: number[], switches: Switch[], nodesOfLevels: Node[][] }} chain The centre is as glTF has it.
-   */
-  constructor(name, scene, { center, switches, nodesOfLevels }) {
+  /** @param {string} name @param {Scene} scene @param {import('./lodscope_record.js').Chain} chain @param {Node[][]} nodesOfLevels */
+  constructor(name, scene, chain, nodesOfLevels) {
     super(name, scene);
+    this.fadeS = chain.fade_s ?? 0;
     this.#nodesOfLevels = nodesOfLevels;
+    this.#center = Vector3.TransformCoordinates(Vector3.FromArray(chain.center), sceneFromGltf(scene));
+    this.#choice = new Choice(chain);
     this.show(0);
-    const ownCenter = Vector3.TransformCoordinates(Vector3.FromArray(center), sceneFromGltf(scene));
-    /** @type {WeakMap<import('@babylonjs/core').Camera, number>} */
-    const levelsOfCameras = new WeakMap();
-    const observer = scene.onBeforeCameraRenderObservable.add((camera) => {
-      if (!this.isEnabled()) return;
-      const placed = this.computeWorldMatrix();
-      placed.decompose(size);
-      Vector3.TransformCoordinatesToRef(ownCenter, placed, middle);
-      const scale = Math.max(Math.abs(size.x), Math.abs(size.y), Math.abs(size.z));
-      const distance = Vector3.Distance(camera.globalPosition, middle) / scale;
-      const level = levelAt(switches, distance, levelsOfCameras.get(camera) ?? 0);
-      levelsOfCameras.set(camera, level);
-      if (level !== this.level) this.show(level);
-    });
-    this.onDisposeObservable.add(() => observer.remove());
+    const objects = objectsOf(scene).add(this);
+    this.onDisposeObservable.add(() => objects.delete(this));
+  }
+
+  /** The scene calls it. @param {Frame} frame */
+  choose(frame) {
+    if (!this.isEnabled()) return;
+    const [choice, placed] = [this.#choice, this.computeWorldMatrix()];
+    placed.decompose(size);
+    Vector3.TransformCoordinatesToRef(this.#center, placed, middle);
+    const scale = Math.max(Math.abs(size.x), Math.abs(size.y), Math.abs(size.z));
+    choice.update(frame, { middle, scale, forcedLevel: this.forcedLevel, fadeS: this.fadeS });
+    const { dithered } = choice;
+    if (choice.level === this.level && !dithered && !this.#isFading) return;
+    this.#isFading = dithered !== null;
+    this.show(choice.level);
+    this.#nodesOfLevels[choice.leaving]?.forEach((node) => node.setEnabled(true));
+    this.#dither(this.#nodesOfLevels[dithered?.level ?? -1] ?? [], dithered?.share ?? 1);
+  }
+
+  /** What cannot be dithered changes at once, half way. @param {Node[]} nodes @param {number} share */
+  #dither(nodes, share) {
+    const meshes = new Set(nodes.flatMap((node) => [node, ...node.getChildMeshes()]).filter((own) => own instanceof AbstractMesh));
+    for (const [mesh, isHidden] of this.#dithered) {
+      mesh.isVisible ||= isHidden;
+      if (!meshes.has(mesh)) dither(mesh, null);
+    }
+    this.#dithered.clear();
+    for (const mesh of meshes) {
+      if (!mesh.isEnabled() || !mesh.isVisible) continue;
+      mesh.isVisible = dither(mesh, share);
+      this.#dithered.set(mesh, !mesh.isVisible);
+    }
   }
 
   /** @param {number} level */
@@ -61,8 +180,9 @@ function sceneFromGltf(scene) {
 
 /** @param {string} url @param {Scene} scene */
 function loadGlb(url, scene) {
-  // Clips wait to be started.
-  return LoadAssetContainerAsync(url, scene, { pluginExtension: '.glb', pluginOptions: { gltf: { animationStartMode: 0 } } });
+  // Clips wait to be started. Unless it is given a way to treat URLs, it refuses a texture in a folder above.
+  const gltf = { animationStartMode: 0, preprocessUrlAsync: (/** @type {string} */ own) => Promise.resolve(own) };
+  return LoadAssetContainerAsync(url, scene, { pluginExtension: '.glb', pluginOptions: { gltf } });
 }
 
 /**
@@ -91,7 +211,7 @@ export async function loadChain(url, scene) {
       if (marks?.lodscope_role === 'helper') node.setEnabled(false);
       if (marks?.lodscope_level !== undefined) (nodesOfLevels[marks.lodscope_level] ??= []).push(node);
     }
-    const object = new LodObject(name, scene, { center: record.center, switches: switchesOf(record), nodesOfLevels });
+    const object = new LodObject(name, scene, record, nodesOfLevels);
     for (const root of rootNodes) root.parent = object;
     return Object.assign(object, { animationGroups });
   };
@@ -116,7 +236,7 @@ export async function loadScene(url, scene) {
   for (const [index, group] of record.groups.entries()) {
     proxies[index].addAllToScene();
     const [near, far] = [new TransformNode('near', scene), proxies[index].rootNodes[0]];
-    const object = new LodObject(group.name, scene, { center: group.center, switches: [group], nodesOfLevels: [[near], [far]] });
+    const object = new LodObject(group.name, scene, chainOfGroup(group), [[near], [far]]);
     near.parent = far.parent = object;
     object.parent = group.parent === null ? root : holders[group.parent];
     holders.push(near);

@@ -1,22 +1,53 @@
 # Shows one level of an object that lodscope exported. It needs Godot 4.4 or later.
 #
-# Visibility ranges cannot do this: each mesh would decide for itself, and spot and omni lights ignore them.
+# Visibility ranges cannot do this: they go by distance alone, each mesh decides for itself, and spot and omni lights
+# ignore them.
 @tool
 extends Node3D
 
+const Watcher = preload("lodscope_watcher.gd")
+const Dither = preload("lodscope_dither.gd")
+## A jump that goes more than so many times past a switch, as a cut or a scope does, is not faded.
+const FARTHEST_FADED := 2.0
+
+## Multiplies every switch's distance, of every object. Over 1 keeps detail longer.
+static var quality: float:
+	get:
+		return ProjectSettings.get_setting(Watcher.QUALITY, 1.0)
+	set(value):
+		ProjectSettings.set_setting(Watcher.QUALITY, value)
+
 static var _watcher: Watcher
 
+## This level is shown whatever the cameras do. -1 leaves it to them.
+@export var forced_level := -1:
+	set(value):
+		forced_level = value
+		_ask_for_look()
+## How long a level takes to dither into the next. 0 is a hard cut.
+@export var fade_s := 0.0
+@export_group("From lodscope")
 ## Of the bounding sphere. Distances are to here.
 @export var center := Vector3.ZERO
-## For each switch, the cull last: x is where it is undone on the way in, and y is where it is made on the way out.
+@export var radius := 0.0
+## For each switch, on the screen that it was tuned for: the distances at which it is undone and made.
 @export var switches := PackedVector2Array()
+## For each switch, on any screen: its distance, pixel size, view height and orthographic height.
+@export var limits := PackedVector4Array()
+## The last switch is to nothing.
+@export var has_cull := false
 @export var impostor_material: ShaderMaterial
 
 ## The one that is shown. One past the last means that the object is culled.
 var level := 0
 
 var _nodes_of_levels: Array[Array] = []
-var _due_step := -1
+var _was_drawn := false
+## The level that is fading out, or -1.
+var _leaving := -1
+var _faded_share := 0.0
+var _dithered_level := -1
+var _dithered: Array[MeshInstance3D] = []
 
 
 ## Sets a blend shape in every level.
@@ -31,17 +62,31 @@ func set_blend_shape(shape: StringName, weight: float) -> void:
 func _notification(what: int) -> void:
 	match what:
 		NOTIFICATION_READY:
+			for index in range(limits.size(), switches.size()):
+				limits.append(Vector4(switches[index].x, 0.0, 0.0, INF))
 			for index in switches.size() + 1:
 				_nodes_of_levels.append([])
 			_collect(self)
 			set_notify_transform(true)
-		NOTIFICATION_ENTER_TREE, NOTIFICATION_TRANSFORM_CHANGED, NOTIFICATION_VISIBILITY_CHANGED:
-			if not is_instance_valid(_watcher):
-				_watcher = Watcher.new(get_tree())
-			_watcher.changed[self] = true
+		NOTIFICATION_TRANSFORM_CHANGED:
+			_ask_for_look()
+		NOTIFICATION_ENTER_TREE, NOTIFICATION_VISIBILITY_CHANGED:
+			_was_drawn = false
+			_end_fade()
+			_ask_for_look()
 		NOTIFICATION_EXIT_TREE:
 			if is_instance_valid(_watcher):
 				_watcher.forget(self)
+				_watcher.fading.erase(self)
+
+
+func _ask_for_look() -> void:
+	if not is_inside_tree():
+		return
+	if not is_instance_valid(_watcher):
+		_watcher = Watcher.new()
+		_watcher.start(get_tree())
+	_watcher.changed[self] = true
 
 
 func _collect(parent: Node) -> void:
@@ -64,6 +109,7 @@ func _prepare(node: Node3D, marks: Dictionary) -> void:
 	match marks.get("lodscope_role"):
 		"shadow":
 			node.cast_shadow = GeometryInstance3D.SHADOW_CASTING_SETTING_SHADOWS_ONLY
+			node.gi_mode = GeometryInstance3D.GI_MODE_DISABLED
 		"shadowless":
 			node.cast_shadow = GeometryInstance3D.SHADOW_CASTING_SETTING_OFF
 		"impostor":
@@ -77,105 +123,104 @@ func _prepare(node: Node3D, marks: Dictionary) -> void:
 			node.custom_aabb = AABB(-Vector3.ONE * 1.5, Vector3.ONE * 3.0)
 
 
-## Returns how far an eye can travel before the choice may change.
-func _choose_level(eyes: PackedVector3Array) -> float:
+## How many times as far out as a switch the most exacting view is. Each view is its reach, its focal length in
+## heights of the screen, which is 0 if it is orthographic, and its height in pixels.
+func _margin(index: int, views: PackedVector3Array) -> float:
+	var own := limits[index]
+	var least := INF
+	for view in views:
+		var by_error := own.y * view.z
+		if view.y == 0.0:
+			least = minf(least, view.x / maxf(own.w, by_error))
+		else:
+			by_error = radius + by_error * view.y if by_error > 0.0 else 0.0
+			least = minf(least, view.x / maxf(own.x, maxf(by_error, own.z * view.y)))
+	# The cull may come before a level.
+	return maxf(least, _margin(limits.size() - 1, views)) if has_cull and index < limits.size() - 1 else least
+
+
+## By what factor the views are inside a level's range, or outside it if that is under 1.
+func _room(own_level: int, views: PackedVector3Array) -> float:
+	var inward := _margin(own_level - 1, views) if own_level > 0 else INF
+	if own_level == switches.size():
+		return inward
+	return minf(inward, switches[own_level].y / switches[own_level].x / _margin(own_level, views))
+
+
+## Returns how far an eye can travel, and by what logarithm a lens can change, before the choice may be another.
+func _choose_level(cameras: Array, bias: float) -> Vector2:
+	var was_drawn := _was_drawn
+	_was_drawn = true
+	if forced_level >= 0 or cameras.is_empty():
+		_show(clampi(forced_level, 0, switches.size()), false)
+		return Vector2.INF
 	var placed := global_transform
 	var size := placed.basis.get_scale().abs()
-	var factor := size[size.max_axis_index()]
+	var factor := size[size.max_axis_index()] * bias
 	var middle := placed * center
-	var distance := INF
-	for eye in eyes:
-		distance = minf(distance, eye.distance_to(middle))
-	var next := level
-	while next < switches.size() and distance > switches[next].y * factor:
-		next += 1
-	while next > 0 and distance < switches[next - 1].x * factor:
-		next -= 1
-	if next != level:
-		for node: Node3D in _nodes_of_levels[level]:
-			node.visible = false
-		level = next
-		for node: Node3D in _nodes_of_levels[level]:
-			node.visible = true
-	var outward := switches[level].y * factor - distance if level < switches.size() else INF
-	return minf(outward, distance - switches[level - 1].x * factor if level > 0 else INF)
+	var views := PackedVector3Array()
+	var nearest_m := INF
+	for camera: Watcher.View in cameras:
+		if camera.is_orthographic:
+			views.append(Vector3(1.0 / camera.zoom / factor, 0.0, camera.height_px))
+		else:
+			var distance_m := camera.eye.distance_to(middle)
+			nearest_m = minf(nearest_m, distance_m)
+			views.append(Vector3(distance_m / factor, camera.zoom, camera.height_px))
+	var room := _room(level, views)
+	if room < 1.0:
+		var next := level
+		while next < switches.size() and _margin(next, views) > switches[next].y / switches[next].x:
+			next += 1
+		while next > 0 and _margin(next - 1, views) < 1.0:
+			next -= 1
+		_show(next, was_drawn and room * FARTHEST_FADED >= 1.0)
+		room = _room(level, views)
+	# Eyes move more than lenses change, and so get more of the room.
+	return Vector2(nearest_m * (1.0 - pow(room, -0.75)), log(room) * 0.25)
 
 
-## Looks at an object only when it has changed, or when the cameras have travelled far enough for it to switch.
-class Watcher extends Node:
-	const STEP_M := 0.01
+func _show(next: int, may_fade: bool) -> void:
+	if next == level:
+		return
+	var share := 1.0 - _faded_share if next == _leaving else 0.0
+	_end_fade()
+	if may_fade and fade_s > 0.0 and not Engine.is_editor_hint():
+		_leaving = level
+		_faded_share = share
+		_watcher.fading[self] = true
+	else:
+		_set_shown(level, false)
+	level = next
+	_set_shown(level, true)
 
-	## How many times it has looked at an object.
-	var looks := 0
-	var changed := {}
-	## Sets of objects, by the step of the travel at which they are due.
-	var _due := {}
-	var _travel_m := 0.0
-	var _cameras := {}
-	var _last_eyes := {}
 
-	func _init(tree: SceneTree) -> void:
-		name = "LodscopeWatcher"
-		tree.root.add_child.call_deferred(self, false, INTERNAL_MODE_BACK)
-		tree.node_added.connect(_note_camera)
-		for camera in tree.root.find_children("*", "Camera3D", true, false):
-			_note_camera(camera)
-		# By then every script has moved its camera.
-		RenderingServer.frame_pre_draw.connect(_update)
+func _set_shown(own_level: int, is_shown: bool) -> void:
+	for node: Node3D in _nodes_of_levels[own_level]:
+		node.visible = is_shown
 
-	func forget(object: Node3D) -> void:
-		changed.erase(object)
-		if _due.has(object._due_step):
-			_due[object._due_step].erase(object)
 
-	func _note_camera(node: Node) -> void:
-		if node is Camera3D:
-			_cameras[node.get_instance_id()] = true
+## The new level dithers in, and then the old one dithers out. So one is always whole, and it casts the shadow.
+## Returns whether the fade goes on.
+func _advance_fade(step_s: float) -> bool:
+	_faded_share += step_s / fade_s
+	if _leaving < 0 or _faded_share >= 1.0:
+		_end_fade()
+		return false
+	_dither(level if _faded_share < 0.5 else _leaving)
+	Dither.apply(_dithered, 1.0 - absf(_faded_share * 2.0 - 1.0))
+	return true
 
-	## Where each camera is that draws.
-	func _eyes() -> Dictionary:
-		var eyes := {}
-		if Engine.is_editor_hint():
-			var camera: Camera3D = Engine.get_singleton("EditorInterface").get_editor_viewport_3d().get_camera_3d()
-			return {camera: camera.global_position}
-		for id: int in _cameras.keys():
-			var camera: Camera3D = instance_from_id(id)
-			if camera == null or not camera.is_inside_tree():
-				_cameras.erase(id)
-			elif camera.is_current():
-				eyes[camera] = camera.get_camera_transform().origin
-		return eyes
 
-	func _update() -> void:
-		var eyes := _eyes()
-		var is_cut := eyes.size() != _last_eyes.size() or not _last_eyes.has_all(eyes.keys())
-		var moved_m := 0.0
-		var eyes_of_worlds := {}
-		for camera: Camera3D in eyes:
-			moved_m = maxf(moved_m, eyes[camera].distance_to(_last_eyes.get(camera, eyes[camera])))
-			eyes_of_worlds.get_or_add(camera.get_world_3d(), PackedVector3Array()).append(eyes[camera])
-		_last_eyes = eyes
-		if is_cut or moved_m > 0.0:
-			var first := int(_travel_m / STEP_M)
-			_travel_m += moved_m if is_finite(moved_m) else 0.0
-			var last := int(_travel_m / STEP_M)
-			for step: int in _due.keys() if is_cut or last - first > _due.size() else range(first, last + 1):
-				if _due.has(step) and (is_cut or step <= last):
-					changed.merge(_due[step])
-					_due.erase(step)
-		# A group that opens shows further objects.
-		while changed:
-			var objects := changed.keys()
-			changed.clear()
-			for object: Node3D in objects:
-				_look_at_object(object, eyes_of_worlds)
+func _dither(own_level: int) -> void:
+	if own_level != _dithered_level:
+		Dither.restore(_dithered)
+		_dithered_level = own_level
+		_dithered = Dither.meshes_below(_nodes_of_levels[own_level] if own_level >= 0 else [])
 
-	func _look_at_object(object: Node3D, eyes_of_worlds: Dictionary) -> void:
-		forget(object)
-		if not object.is_inside_tree() or not object.is_node_ready() or not object.is_visible_in_tree():
-			return
-		looks += 1
-		var eyes: Variant = eyes_of_worlds.get(object.get_world_3d())
-		var slack_m: float = INF if eyes == null else object._choose_level(eyes)
-		object._due_step = int((_travel_m + minf(slack_m, 1e9)) / STEP_M)
-		_due.get_or_add(object._due_step, {})[object] = true
+
+func _end_fade() -> void:
+	if _leaving >= 0:
+		_dither(-1)
+		_set_shown(_leaving, false)
+		_leaving = -1

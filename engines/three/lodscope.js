@@ -1,15 +1,67 @@
 // Loads what lodscope exported for three.js: one asset, or a whole scene.
-import { Group, Matrix4, SkinnedMesh, Vector3 } from 'three';
+import { Group, Matrix4, Mesh, SkinnedMesh, Texture, Vector3, Vector4 } from 'three';
 import { clone } from 'three/addons/utils/SkeletonUtils.js';
-import { drawImpostors } from './lodscope_impostor.js';
-import { levelAt, readRecord, switchesOf } from './lodscope_record.js';
+import { dither } from './lodscope_dither.js';
+import { castImpostorShadow, drawImpostors } from './lodscope_impostor.js';
+import { Choice, chainOfGroup, readRecord, viewOf } from './lodscope_record.js';
+
+export { settings } from './lodscope_record.js';
 
 /**
  * @typedef {import('three').Object3D} Object3D
- * @typedef {{ loadAsync(url: string): Promise<{ scene: Object3D, animations: import('three').AnimationClip[] }> }} Loader
+ * @typedef {import('three').Camera} Camera
+ * @typedef {import('./lodscope_record.js').Chain} Chain
+ * @typedef {{ loadAsync(url: string): Promise<import('three/addons/loaders/GLTFLoader.js').GLTF> }} Loader
+ * @typedef {{ views: import('./lodscope_record.js').View[], number: number, stepS: number, timeMs: number }} Frame
  */
 
-const [eye, middle] = [new Vector3(), new Vector3()];
+const [middle, viewport] = [new Vector3(), new Vector4()];
+/** The latest of each camera. @type {WeakMap<Camera, Frame>} */
+const frames = new WeakMap();
+/** For each scene that is being drawn, since a mirror draws one within another. @type {(() => void)[][]} */
+const undoings = [];
+/** @type {WeakSet<Function>} */
+const hooks = new WeakSet();
+
+/** Only a scene is told which renderer is about to draw, and to what. Its own hooks go on working. @param {Object3D} object */
+function hookScene(object) {
+  let root = object;
+  while (root.parent) root = root.parent;
+  if (!('isScene' in root)) return;
+  /** @type {{ onBeforeRender: Function, onAfterRender: Function }} */
+  const scene = root;
+  const { onBeforeRender, onAfterRender } = scene;
+  if (!hooks.has(onBeforeRender)) {
+    const hook = (/** @type {Parameters<typeof beginFrame>} */ ...all) => {
+      onBeforeRender.apply(scene, all);
+      // The game may have put an earlier one of these inside a hook of its own.
+      if (scene.onBeforeRender === hook) beginFrame(...all);
+    };
+    hooks.add((scene.onBeforeRender = hook));
+  }
+  if (!hooks.has(onAfterRender)) {
+    const hook = (/** @type {unknown[]} */ ...all) => {
+      if (scene.onAfterRender === hook) undoings.pop()?.reverse().forEach((undo) => undo());
+      onAfterRender.apply(scene, all);
+    };
+    hooks.add((scene.onAfterRender = hook));
+  }
+}
+
+/**
+ * @param {import('three').WebGLRenderer} renderer @param {unknown} _scene
+ * @param {Camera & { cameras?: Camera[], viewport?: Vector4 }} camera @param {import('three').RenderTarget | null} target
+ */
+function beginFrame(renderer, _scene, camera, target) {
+  const heightPx = target ? target.viewport.w : renderer.getViewport(viewport).w * renderer.getPixelRatio();
+  const view = (/** @type {typeof camera} */ own) =>
+    viewOf(new Vector3().setFromMatrixPosition(own.matrixWorld), own.projectionMatrix.elements, own.viewport?.w ?? heightPx);
+  const [last, timeMs] = [frames.get(camera), performance.now()];
+  // A headset's camera holds one for each eye.
+  const views = (camera.cameras?.length ? camera.cameras : [camera]).map(view);
+  frames.set(camera, { views, number: (last?.number ?? 0) + 1, stepS: (timeMs - (last?.timeMs ?? 0)) / 1000, timeMs });
+  undoings.push([]);
+}
 
 /** It shows one level of all that is below it, chosen for the camera that is about to draw. */
 export class LodObject extends Group {
@@ -20,34 +72,79 @@ export class LodObject extends Group {
   isGroup = /** @type {true} */ (/** @type {boolean} */ (false));
   /** The one that is shown. One past the last means that the object is culled. */
   level = 0;
+  /** This level is shown whatever the cameras do. @type {number | null} */
+  forcedLevel = null;
+  /** How long a level takes to dither into the next. 0 is a hard cut. */
+  fadeS = 0;
   center = new Vector3();
-  /** @type {import('./lodscope_record.js').Switch[]} */
-  switches = [];
+  /** @type {Chain} */
+  #chain;
   /** @type {Object3D[][] | null} */
   #nodesOfLevels = null;
-  /** @type {WeakMap<import('three').Camera, number>} */
-  #levelsOfCameras = new WeakMap();
+  /** @type {WeakMap<Camera, Choice>} */
+  #choices = new WeakMap();
 
-  /** @param {import('three').Camera & { zoom?: number }} camera */
+  /** @param {Chain} [chain] */
+  constructor(chain = { center: [0, 0, 0], radius: 0, levels: [], cull: null }) {
+    super();
+    this.#chain = chain;
+    this.center.fromArray(chain.center);
+    this.fadeS = chain.fade_s ?? 0;
+  }
+
+  /** The renderer calls it just before a scene's hook. @param {boolean} [force] */
+  updateMatrixWorld(force) {
+    hookScene(this);
+    super.updateMatrixWorld(force);
+  }
+
+  /** @param {Camera} camera */
   update(camera) {
-    eye.setFromMatrixPosition(camera.matrixWorld);
+    const frame = frames.get(camera);
+    if (!frame) return hookScene(this);
+    if (!this.#choices.has(camera)) this.#choices.set(camera, new Choice(this.#chain));
+    const choice = /** @type {Choice} */ (this.#choices.get(camera));
     middle.copy(this.center).applyMatrix4(this.matrixWorld);
-    const distance = eye.distanceTo(middle) / this.matrixWorld.getMaxScaleOnAxis() / (camera.zoom ?? 1);
-    const level = levelAt(this.switches, distance, this.#levelsOfCameras.get(camera) ?? 0);
-    this.#levelsOfCameras.set(camera, level);
-    if (level !== this.level || !this.#nodesOfLevels) this.show(level);
+    choice.update(frame, { middle, scale: this.matrixWorld.getMaxScaleOnAxis(), forcedLevel: this.forcedLevel, fadeS: this.fadeS });
+    if (choice.level !== this.level || !this.#nodesOfLevels) this.show(choice.level);
+    const [dithered, undo] = [choice.dithered, undoings.at(-1)];
+    if (!dithered || !undo) return;
+    this.#levels[choice.leaving]?.forEach((node) => (node.visible = true));
+    undo.push(() => this.show(this.level), dither(this.#levels[dithered.level] ?? [], dithered.share));
   }
 
   /** @param {number} level */
   show(level) {
     this.level = level;
-    this.#nodesOfLevels ??= this.#collect(this, []);
-    this.#nodesOfLevels.forEach((nodes, own) => nodes.forEach((node) => (node.visible = own === level)));
+    this.#levels.forEach((nodes, own) => nodes.forEach((node) => (node.visible = own === level)));
+  }
+
+  /**
+   * A ray meets only the level that is shown, or the last mesh if that is an impostor.
+   * @param {import('three').Raycaster} raycaster @param {import('three').Intersection[]} hits @returns {false}
+   */
+  raycast(raycaster, hits) {
+    const shown = this.level;
+    const isPicture = this.#levels[shown]?.some((node) => node.userData.lodscope_role === 'impostor');
+    if (isPicture) this.show(shown - 1);
+    const cast = (/** @type {Object3D} */ node) => {
+      const goesOn = /** @type {unknown} */ (node.visible && (!node.layers.test(raycaster.layers) || node.raycast(raycaster, hits)));
+      if (goesOn !== false) node.children.forEach(cast);
+    };
+    this.children.forEach(cast);
+    if (isPicture) this.show(shown);
+    // That stops the raycaster from going through the children itself.
+    return false;
+  }
+
+  get #levels() {
+    return (this.#nodesOfLevels ??= this.#collect(this, []));
   }
 
   /** @param {Object3D} parent @param {Object3D[][]} found @returns {Object3D[][]} */
   #collect(parent, found) {
     for (const node of parent.children) {
+      if (node instanceof Mesh) castImpostorShadow(node);
       if ('lodscope_level' in node.userData) (found[node.userData.lodscope_level] ??= []).push(node);
       else if (!(node instanceof LodObject)) this.#collect(node, found);
     }
@@ -58,9 +155,21 @@ export class LodObject extends Group {
   copy(source, recursive) {
     super.copy(source, recursive);
     this.center.copy(source.center);
-    this.switches = source.switches;
-    this.level = source.level;
-    return this;
+    this.#chain = source.#chain;
+    return Object.assign(this, { level: source.level, forcedLevel: source.forcedLevel, fadeS: source.fadeS });
+  }
+}
+
+/** By their files' names, which are their hashes. @type {Map<string, WeakRef<Texture['source']>>} */
+const sources = new Map();
+
+/** Each file's loader decodes its own copy of a shared texture. @param {Awaited<ReturnType<Loader['loadAsync']>>} gltf */
+function shareImages({ parser }) {
+  for (const [texture, mapping] of parser.associations) {
+    const file = parser.json.images?.[parser.json.textures?.[mapping?.textures ?? -1]?.source]?.uri?.split('/').pop();
+    if (!(texture instanceof Texture) || !file) continue;
+    texture.source = sources.get(file)?.deref() ?? texture.source;
+    sources.set(file, new WeakRef(texture.source));
   }
 }
 
@@ -73,7 +182,9 @@ export class LodObject extends Group {
 export async function loadChain(url, loader) {
   /** @type {[import('./lodscope_record.js').ChainRecord, (file: string) => string]} */
   const [record, beside] = await readRecord(url);
-  const { scene, animations } = await loader.loadAsync(beside(record.file));
+  const gltf = await loader.loadAsync(beside(record.file));
+  const { scene, animations } = gltf;
+  shareImages(gltf);
   drawImpostors(scene);
   scene.traverse((node) => {
     if (node.userData.lodscope_role === 'helper') node.visible = false;
@@ -81,9 +192,7 @@ export async function loadChain(url, loader) {
   const create = () => {
     const model = clone(scene);
     shareSkeletons(model);
-    const object = new LodObject().add(model);
-    object.center.fromArray(record.center);
-    object.switches = switchesOf(record);
+    const object = new LodObject(record).add(model);
     object.animations = animations;
     object.show(0);
     return object;
@@ -118,8 +227,7 @@ export async function loadScene(url, loader) {
   for (const [index, group] of record.groups.entries()) {
     const [near, far] = [new Group(), new Group().add(proxies[index].scene)];
     [near.userData.lodscope_level, far.userData.lodscope_level] = [0, 1];
-    const object = Object.assign(new LodObject().add(near, far), { name: group.name, switches: [group] });
-    object.center.fromArray(group.center);
+    const object = Object.assign(new LodObject(chainOfGroup(group)).add(near, far), { name: group.name });
     object.show(0);
     (group.parent === null ? root : holders[group.parent]).add(object);
     holders.push(near);

@@ -84,6 +84,14 @@ function patched(material, baked, chunks) {
   return material;
 }
 
+/** By the impostors' materials. @type {WeakMap<object, import('three').Material>} */
+const casters = new WeakMap();
+
+/** A copy of a mesh keeps its material, and loses the one for its shadow. @param {Mesh} node @returns {void} */
+export function castImpostorShadow(node) {
+  node.customDepthMaterial ??= casters.get(node.material);
+}
+
 /**
  * Gives every impostor below `root` its shader. It can cast a shadow, and receives none.
  * @param {import('three').Object3D} root
@@ -96,7 +104,8 @@ export function drawImpostors(root) {
     const baked = node.material;
     const lit = new MeshStandardMaterial({ roughness: baked.roughness, metalness: baked.metalness });
     node.material = patched(lit, baked, LIT);
-    node.customDepthMaterial = patched(new MeshDepthMaterial({ depthPacking: RGBADepthPacking }), baked, { map_fragment: LOOK });
+    casters.set(lit, patched(new MeshDepthMaterial({ depthPacking: RGBADepthPacking }), baked, { map_fragment: LOOK }));
+    castImpostorShadow(node);
     node.receiveShadow = false;
   });
 }

@@ -1,8 +1,10 @@
 // Sets up each FBX that lodscope exported, from the record beside it: its LOD group, materials and colliders.
 // A project needs one copy.
 using System;
+using System.Collections.Generic;
 using System.IO;
 using System.Linq;
+using System.Text.RegularExpressions;
 using UnityEditor;
 using UnityEngine;
 using UnityEngine.Rendering;
@@ -10,7 +12,15 @@ using UnityEngine.Rendering;
 class LodscopeImporter : AssetPostprocessor
 {
     const string RecordEnding = ".unity.export.json";
-    const string TexturesEnding = "_textures";
+    const string ShaderFile = "Lodscope.shader";
+    const int LargestTexturePx = 16384;
+    // A texture is named by its hash.
+    static readonly Regex TextureName = new Regex(@"_textures/([0-9a-f]{16}\.\w+)");
+    // The path of a record that names each texture, by the folder above the textures and the texture's name.
+    static readonly Dictionary<string, string> Users = new Dictionary<string, string>();
+
+    // Unity imports again what another version has imported.
+    public override uint GetVersion() { return 2; }
 
     [Serializable] class Level { public float screen_relative_transition_height, fade_transition_width; public Impostor impostor; }
     [Serializable] class Impostor
@@ -25,13 +35,13 @@ class LodscopeImporter : AssetPostprocessor
         public string name, alpha_mode;
         public float[] color, emissive;
         public float metallic, roughness, normal_scale, occlusion_strength, cutoff;
-        public bool double_sided;
+        public bool double_sided, has_vertex_colors;
         public Map[] maps;
     }
     [Serializable] class Helper { public string name; public bool is_collider; }
     [Serializable] class Record
     {
-        public float size, lod_bias;
+        public float size, lod_bias, fade_s;
         public float[] center;
         public Level[] levels;
         public Look[] materials;
@@ -47,14 +57,28 @@ class LodscopeImporter : AssetPostprocessor
 
     string Folder { get { return Path.GetDirectoryName(assetPath).Replace('\\', '/'); } }
 
+    // Any export below the folder that holds the textures may use one.
+    Record RecordOfTexture(string name)
+    {
+        var top = Path.GetDirectoryName(Folder).Replace('\\', '/');
+        string path;
+        if (!Users.TryGetValue(top + name, out path) || !File.Exists(path) || !File.ReadAllText(path).Contains(name))
+            foreach (var own in Directory.GetFiles(top, "*" + RecordEnding, SearchOption.AllDirectories).OrderBy(own => own))
+                foreach (Match match in TextureName.Matches(File.ReadAllText(own)))
+                    Users[top + match.Groups[1].Value] = own.Replace('\\', '/');
+        return Users.TryGetValue(top + name, out path) ? Read(path) : null;
+    }
+
     void OnPreprocessTexture()
     {
-        if (!Folder.EndsWith(TexturesEnding)) return;
-        var record = Read(Folder.Substring(0, Folder.Length - TexturesEnding.Length) + RecordEnding);
-        if (record == null) return;
+        var name = TextureName.Match(assetPath).Groups[1].Value;
+        var record = name == "" ? null : RecordOfTexture(name);
+        if (record == null || record.materials == null) return;
         var importer = (TextureImporter)assetImporter;
+        importer.maxTextureSize = LargestTexturePx;
+        importer.npotScale = TextureImporterNPOTScale.None;
         foreach (var look in record.materials)
-            foreach (var map in look.maps.Where(own => assetPath.EndsWith("/" + own.file)))
+            foreach (var map in look.maps.Where(own => own.file.EndsWith(name)))
             {
                 importer.textureType = map.role == "normal" ? TextureImporterType.NormalMap : TextureImporterType.Default;
                 importer.sRGBTexture = map.role == "color" || map.role == "emissive";
@@ -66,6 +90,24 @@ class LodscopeImporter : AssetPostprocessor
                 importer.mipMapsPreserveCoverage = true;
                 importer.alphaTestReferenceValue = look.cutoff;
             }
+        // An impostor's heights and normals do not survive compression.
+        if (record.levels.Any(level => IsImpostor(level) && level.impostor.shape_map.EndsWith(name)))
+            importer.textureCompression = TextureImporterCompression.Uncompressed;
+    }
+
+    // JsonUtility makes an empty one where the record has none.
+    static bool IsImpostor(Level level) { return level.impostor != null && level.impostor.view_count > 0; }
+
+    void OnPreprocessModel()
+    {
+        if (Read(Path.ChangeExtension(assetPath, RecordEnding)) == null) return;
+        var importer = (ModelImporter)assetImporter;
+        // Or a single root would become the prefab's, and its scale would multiply the LOD group's size.
+        importer.preserveHierarchy = true;
+#if UNITY_6000_2_OR_NEWER
+        // Unity's own levels would add errors that were never measured.
+        importer.generateMeshLods = false;
+#endif
     }
 
     static TextureWrapMode Wrap(string mode)
@@ -99,22 +141,33 @@ class LodscopeImporter : AssetPostprocessor
     {
         // Unity makes a group for each part, by the names. One decision must hold for the whole object.
         foreach (var own in model.GetComponentsInChildren<LODGroup>(true)) UnityEngine.Object.DestroyImmediate(own);
-        var lods = new LOD[record.levels.Length];
+        Func<int, Renderer[]> renderersOf = index => renderers.Where(own => record.levels.Length == 1 || own.name.EndsWith("_LOD" + index)).ToArray();
+        var lods = new List<LOD>();
         var most = 1f;
-        for (var index = 0; index < lods.Length; index++)
+        for (var index = 0; index < record.levels.Length; index++)
         {
             var level = record.levels[index];
             // Unity multiplies an object's size by the bias, so the thresholds undo that. The last one culls.
             most = Mathf.Min(level.screen_relative_transition_height * QualitySettings.lodBias / record.lod_bias, most * 0.999f);
-            var own = renderers.Where(renderer => lods.Length == 1 || renderer.name.EndsWith("_LOD" + index)).ToArray();
+            var own = renderersOf(index);
             if (own.Length == 0) context.LogImportWarning("Level " + index + " of " + assetPath + " did not arrive.");
-            lods[index] = new LOD(most, own) { fadeTransitionWidth = level.fade_transition_width };
-            if (level.impostor != null && level.impostor.view_count > 0) foreach (var quad in own) DrawAsImpostor(quad, level.impostor);
+            var shader = IsImpostor(level) ? OwnShader() : null;
+            if (shader != null) foreach (var quad in own) DrawAsImpostor(quad, level.impostor, shader);
+            if (IsImpostor(level) && shader == null && index > 0)
+            {
+                context.LogImportWarning("lodscope has no shader for this pipeline, so " + assetPath + " goes without its impostor.");
+                foreach (var quad in own) UnityEngine.Object.DestroyImmediate(quad.gameObject);
+                own = lods[index - 1].renderers;
+                lods.RemoveAt(index - 1);
+            }
+            lods.Add(new LOD(most, own) { fadeTransitionWidth = level.fade_transition_width });
         }
         var group = model.AddComponent<LODGroup>();
-        group.SetLODs(lods);
+        group.SetLODs(lods.ToArray());
         // The built-in pipeline's shaders cannot fade, and would draw both levels whole.
         group.fadeMode = GraphicsSettings.currentRenderPipeline != null ? LODFadeMode.CrossFade : LODFadeMode.None;
+        // The fade then takes LODGroup.crossFadeAnimationDuration, which is one number for the whole game.
+        group.animateCrossFading = record.fade_s > 0;
         group.size = record.size;
         // Unity mirrors X on import.
         group.localReferencePoint = new Vector3(-record.center[0], record.center[1], record.center[2]);
@@ -123,15 +176,43 @@ class LodscopeImporter : AssetPostprocessor
     T Beside<T>(string file) where T : UnityEngine.Object
     {
         if (string.IsNullOrEmpty(file)) return null;
-        var path = Folder + "/" + file;
+        var path = Folder;
+        foreach (var step in file.Split('/')) path = step == ".." ? Path.GetDirectoryName(path).Replace('\\', '/') : path + "/" + step;
         context.DependsOnArtifact(path);
         return AssetDatabase.LoadAssetAtPath<T>(path);
+    }
+
+    // It is at the top of the export. Null in HDRP, and in any other pipeline that it has no passes for.
+    Shader OwnShader()
+    {
+        var pipeline = GraphicsSettings.currentRenderPipeline;
+        if (pipeline != null && !pipeline.GetType().Name.Contains("Universal")) return null;
+        var ways = Enumerable.Range(0, Folder.Split('/').Length).Select(steps => string.Concat(Enumerable.Repeat("../", steps)) + ShaderFile);
+        return Beside<Shader>(ways.FirstOrDefault(way => File.Exists(Folder + "/" + way)));
+    }
+
+    // Unity takes a colour for sRGB unless it is marked as HDR, and a number if it is marked as gamma.
+    static bool WantsGamma(Material material, string name, bool isColor)
+    {
+        var flags = material.shader.GetPropertyFlags(material.shader.FindPropertyIndex(name));
+        return (flags & ShaderPropertyFlags.Gamma) != 0 || (isColor && (flags & ShaderPropertyFlags.HDR) == 0);
     }
 
     // Each value is set under the names of the built-in pipeline's Standard shader and of URP's Lit.
     void Dress(Material material, Look look)
     {
-        Action<string, float> number = (name, value) => { if (material.HasProperty(name)) material.SetFloat(name, value); };
+        // Neither of those reads vertex colours.
+        var shader = look.has_vertex_colors ? OwnShader() : null;
+        if (shader != null) material.shader = shader;
+        else if (look.has_vertex_colors) context.LogImportWarning(material.shader.name + " may ignore the vertex colours of " + look.name + ".");
+        Action<string, float> number = (name, value) =>
+        {
+            if (material.HasProperty(name)) material.SetFloat(name, WantsGamma(material, name, false) ? Mathf.LinearToGammaSpace(value) : value);
+        };
+        Action<string, Color> tint = (name, value) =>
+        {
+            if (material.HasProperty(name)) material.SetColor(name, WantsGamma(material, name, true) ? value.gamma : value);
+        };
         Action<string, bool> keyword = (name, isOn) => { if (isOn) material.EnableKeyword(name); else material.DisableKeyword(name); };
         Func<string, string[], bool> texture = (role, names) =>
         {
@@ -139,20 +220,19 @@ class LodscopeImporter : AssetPostprocessor
             foreach (var name in names.Where(material.HasProperty)) material.SetTexture(name, map == null ? null : Beside<Texture>(map.file));
             return map != null;
         };
-        var color = new Color(look.color[0], look.color[1], look.color[2], look.color[3]).gamma;
-        foreach (var name in new[] { "_Color", "_BaseColor" }.Where(material.HasProperty)) material.SetColor(name, color);
+        foreach (var name in new[] { "_Color", "_BaseColor" }) tint(name, new Color(look.color[0], look.color[1], look.color[2], look.color[3]));
         texture("color", new[] { "_MainTex", "_BaseMap" });
         keyword("_NORMALMAP", texture("normal", new[] { "_BumpMap" }));
         number("_BumpScale", look.normal_scale);
         // The mask has the factors in it already.
         var hasMask = texture("mask", new[] { "_MetallicGlossMap", "_OcclusionMap" });
         foreach (var name in new[] { "_METALLICGLOSSMAP", "_METALLICSPECGLOSSMAP", "_OCCLUSIONMAP" }) keyword(name, hasMask);
-        number("_Metallic", look.metallic);
+        number("_Metallic", hasMask ? 1 : look.metallic);
         number("_OcclusionStrength", look.occlusion_strength);
         foreach (var name in new[] { "_Glossiness", "_GlossMapScale", "_Smoothness" }) number(name, hasMask ? 1 : 1 - look.roughness);
         texture("emissive", new[] { "_EmissionMap" });
         var glows = look.emissive.Max() > 0;
-        material.SetColor("_EmissionColor", new Color(look.emissive[0], look.emissive[1], look.emissive[2]));
+        tint("_EmissionColor", new Color(look.emissive[0], look.emissive[1], look.emissive[2]));
         keyword("_EMISSION", glows);
         material.globalIlluminationFlags = glows ? MaterialGlobalIlluminationFlags.BakedEmissive : MaterialGlobalIlluminationFlags.EmissiveIsBlack;
 
@@ -177,19 +257,21 @@ class LodscopeImporter : AssetPostprocessor
             context.LogImportWarning(material.shader.name + " is neither Standard nor URP's Lit: check the maps of " + look.name + ".");
     }
 
-    void DrawAsImpostor(Renderer quad, Impostor impostor)
+    void DrawAsImpostor(Renderer quad, Impostor impostor, Shader shader)
     {
-        var shader = Beside<Shader>("LodscopeImpostor.shader");
-        if (shader == null) return;
-        var material = new Material(shader) { name = "Impostor", enableInstancing = true };
-        material.SetTexture("_ColorMap", Beside<Texture>(impostor.color_map));
+        var material = new Material(shader) { name = "Impostor", enableInstancing = true, renderQueue = (int)RenderQueue.AlphaTest };
+        material.EnableKeyword("_IMPOSTOR");
+        material.SetTexture("_BaseMap", Beside<Texture>(impostor.color_map));
         material.SetTexture("_ShapeMap", Beside<Texture>(impostor.shape_map));
         material.SetTexture("_SurfaceMap", Beside<Texture>(impostor.surface_map));
-        material.SetTexture("_GlowMap", Beside<Texture>(impostor.glow_map));
+        material.SetTexture("_EmissionMap", Beside<Texture>(impostor.glow_map));
+        material.SetColor("_EmissionColor", string.IsNullOrEmpty(impostor.glow_map) ? Color.black : Color.white);
         material.SetFloat("_ViewCount", impostor.view_count);
         material.SetFloat("_HalfSphere", impostor.half_sphere ? 1 : 0);
+        material.SetFloat("_AlphaClip", 1);
         material.SetFloat("_Cutoff", impostor.cutoff);
-        material.SetFloat("_Roughness", impostor.roughness);
+        material.SetFloat("_Cull", (float)CullMode.Off);
+        material.SetFloat("_Smoothness", 1 - impostor.roughness);
         material.SetFloat("_Metallic", impostor.metallic);
         var mesh = quad.GetComponent<MeshFilter>().sharedMesh;
         var radius = mesh.bounds.extents.magnitude / Mathf.Sqrt(2);

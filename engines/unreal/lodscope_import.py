@@ -1,6 +1,7 @@
 """Imports each FBX that lodscope exported below this folder, with its levels and materials. Run it in the editor."""
 
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,7 @@ from typing import Any
 import unreal
 
 DESTINATION = "/Game/lodscope"
-# Unreal cross-fades in the material. This turns that on.
-DITHER = True
+TOP = Path(os.path.abspath(__file__)).parent
 # Interchange ignores the import's options, and so would drop the levels.
 INTERCHANGE = "Interchange.FeatureFlags.Import.FBX"
 
@@ -17,6 +17,7 @@ Record = dict[str, Any]
 Pin = tuple[Any, str]
 tools = unreal.AssetToolsHelpers.get_asset_tools()
 graph = unreal.MaterialEditingLibrary
+textures: dict[tuple[Path, str], Any] = {}
 
 
 def plain(name: str) -> str:
@@ -41,15 +42,46 @@ def found_or_made(name: str, folder: str, kind: Any, factory: Any) -> Any:
 
 def import_mesh(file: Path, folder: str, is_skeletal: bool) -> Any:
     options = unreal.FbxImportUI()
-    options.automated_import_should_detect_type = options.import_materials = options.import_textures = False
-    options.import_as_skeletal = options.import_animations = is_skeletal
+    # It starts from whatever was last chosen in the import dialog.
+    options.reset_to_default()
     kinds = unreal.FBXImportType
-    options.mesh_type_to_import = kinds.FBXIT_SKELETAL_MESH if is_skeletal else kinds.FBXIT_STATIC_MESH
-    options.skeletal_mesh_import_data.set_editor_property("import_morph_targets", True)
-    for data in (options.static_mesh_import_data, options.skeletal_mesh_import_data):
-        data.set_editor_property("import_mesh_lods", True)
-        data.set_editor_property("normal_import_method", unreal.FBXNormalImportMethod.FBXNIM_IMPORT_NORMALS)
-        data.set_editor_property("vertex_color_import_option", unreal.VertexColorImportOption.REPLACE)
+    options.set_editor_properties(
+        {
+            "automated_import_should_detect_type": False,
+            "mesh_type_to_import": kinds.FBXIT_SKELETAL_MESH if is_skeletal else kinds.FBXIT_STATIC_MESH,
+            "import_mesh": True,
+            "import_as_skeletal": is_skeletal,
+            "import_animations": is_skeletal,
+            "import_materials": False,
+            "import_textures": False,
+            "skeleton": None,
+            "lod_number": 0,
+            "minimum_lod_number": 0,
+        }
+    )
+    static, skeletal = options.static_mesh_import_data, options.skeletal_mesh_import_data
+    # Nanite and an LOD group would each replace the levels with their own.
+    static.set_editor_properties({"build_nanite": False, "static_mesh_lod_group": "None", "combine_meshes": False})
+    skeletal.set_editor_properties({"import_morph_targets": True, "use_t0_as_ref_pose": False})
+    for data in (static, skeletal):
+        data.set_editor_properties(
+            {
+                "import_translation": unreal.Vector(),
+                "import_rotation": unreal.Rotator(),
+                "import_uniform_scale": 1.0,
+                "convert_scene": True,
+                "force_front_x_axis": False,
+                "transform_vertex_to_absolute": True,
+                "bake_pivot_in_vertex": False,
+                "normal_import_method": unreal.FBXNormalImportMethod.FBXNIM_IMPORT_NORMALS,
+                "vertex_color_import_option": unreal.VertexColorImportOption.REPLACE,
+            }
+        )
+        try:
+            data.set_editor_property("import_mesh_lods", True)
+        except Exception:  # noqa: BLE001 - Unreal raises nothing narrower.
+            # Its name up to 5.5.
+            data.set_editor_property("import_mesh_lo_ds", True)
     assets = import_file(file, folder, options)
     meshes = [own for own in assets if isinstance(own, (unreal.StaticMesh, unreal.SkeletalMesh))]
     if len(meshes) != 1:
@@ -85,8 +117,24 @@ def set_levels(mesh: Any, folder: str, levels: list[Record]) -> None:
     mesh.lod_settings = settings
 
 
-def import_texture(beside: Path, folder: str, own: Record) -> Any:
-    (texture,) = import_file(beside / own["file"], folder)
+def content_folder(folder: Path) -> str:
+    return "/".join([DESTINATION, *map(plain, folder.relative_to(TOP).parts)])
+
+
+def import_texture(beside: Path, own: Record) -> Any:
+    """Assets that use one file in the same way share one texture."""
+    file = Path(os.path.normpath(beside / own["file"]))
+    use = "_".join([own["role"], own["wrap_u"], own["wrap_v"], "nearest" if own["nearest"] else "smooth"])
+    if (file, use) not in textures:
+        (textures[file, use],) = import_file(file, f"{content_folder(file.parent)}/{use}")
+        set_up_texture(textures[file, use], own)
+        unreal.EditorAssetLibrary.save_loaded_asset(textures[file, use])
+    return textures[file, use]
+
+
+def set_up_texture(texture: Any, own: Record) -> None:
+    # A large one may arrive as a virtual texture, which the material's samplers cannot read.
+    texture.set_editor_property("virtual_texture_streaming", False)
     formats = unreal.TextureCompressionSettings
     is_color, is_normal = own["role"] in ("color", "emissive"), own["role"] == "normal"
     compression = formats.TC_DEFAULT if is_color else formats.TC_NORMALMAP if is_normal else formats.TC_MASKS
@@ -100,10 +148,9 @@ def import_texture(beside: Path, folder: str, own: Record) -> Any:
     texture.set_editor_property("address_y", wraps[own["wrap_v"]])
     if own["nearest"]:
         texture.set_editor_property("filter", unreal.TextureFilter.TF_NEAREST)
-    return texture
 
 
-def build_material(beside: Path, folder: str, look: Record, is_skeletal: bool) -> Any:
+def build_material(beside: Path, folder: str, look: Record, record: Record) -> Any:
     material = found_or_made(f"M_{plain(look['name'])}", folder, unreal.Material, unreal.MaterialFactoryNew())
     graph.delete_all_material_expressions(material)
 
@@ -118,7 +165,7 @@ def build_material(beside: Path, folder: str, look: Record, is_skeletal: bool) -
     maps = {
         own["role"]: node(
             unreal.MaterialExpressionTextureSample,
-            texture=import_texture(beside, folder, own),
+            texture=import_texture(beside, own),
             sampler_type=kinds.get(own["role"], samplers.SAMPLERTYPE_MASKS),
             const_coordinate=own["uv_set"],
         )
@@ -161,9 +208,9 @@ def build_material(beside: Path, folder: str, look: Record, is_skeletal: bool) -
             "blend_mode": blend,
             "opacity_mask_clip_value": look["cutoff"],
             "two_sided": look["double_sided"],
-            "dithered_lod_transition": DITHER,
-            "used_with_skeletal_mesh": is_skeletal,
-            "used_with_morph_targets": is_skeletal,
+            "dithered_lod_transition": record.get("fade_s", 0) > 0,
+            "used_with_skeletal_mesh": record["skeletal"],
+            "used_with_morph_targets": record["skeletal"],
         }
     )
     graph.layout_material_expressions(material)
@@ -182,7 +229,7 @@ def import_export(path: Path, folder: str) -> None:
     for slot in slots:
         name = plain(str(slot.get_editor_property("material_slot_name")))
         if name in looks:
-            slot.set_editor_property("material_interface", build_material(path.parent, folder, looks[name], is_skeletal))
+            slot.set_editor_property("material_interface", build_material(path.parent, folder, looks[name], record))
     mesh.set_editor_property(key, slots)
     # A cull distance belongs to a component, so it is left on the asset for tools to read.
     unreal.EditorAssetLibrary.set_metadata_tag(mesh, "MaxDrawDistance", str(record["max_draw_distance_cm"]))
@@ -190,15 +237,14 @@ def import_export(path: Path, folder: str) -> None:
 
 
 def main() -> None:
-    top, ending = Path(__file__).parent, ".unreal.export.json"
-    paths = [path for path in sorted(top.rglob(f"*{ending}")) if not path.name.endswith(f".scene{ending}")]
+    ending = ".unreal.export.json"
+    paths = [path for path in sorted(TOP.rglob(f"*{ending}")) if not path.name.endswith(f".scene{ending}")]
     interchange = unreal.SystemLibrary.get_console_variable_int_value(INTERCHANGE)
     unreal.SystemLibrary.execute_console_command(None, f"{INTERCHANGE} 0")
     failed = 0
     for path in paths:
-        steps = [*path.parent.relative_to(top).parts, path.name.removesuffix(ending)]
         try:
-            import_export(path, "/".join([DESTINATION, *map(plain, steps)]))
+            import_export(path, content_folder(path.with_name(path.name.removesuffix(ending))))
         except Exception as error:  # noqa: BLE001 - Unreal raises nothing narrower.
             failed += 1
             unreal.log_error(f"{path} was not imported: {error}")

@@ -69,8 +69,13 @@ pub fn decode<T>(bytes: &[u8], then: impl FnOnce(DynamicImage) -> T) -> Result<T
 
 /// The image if it is a PNG or a JPEG, which every engine reads, or else a PNG of it. None if it cannot be decoded.
 pub fn as_png_or_jpeg(image: &Image) -> Option<Image> {
+    if extension(image.bytes()?)? == "jpg" { Some(image.clone()) } else { as_png(image) }
+}
+
+/// None if it cannot be decoded.
+pub fn as_png(image: &Image) -> Option<Image> {
     let bytes = image.bytes()?;
-    if matches!(extension(bytes)?, "png" | "jpg") {
+    if extension(bytes)? == "png" {
         return Some(image.clone());
     }
     let png = decode(bytes, |decoded| encode(&decoded, ImageFormat::Png)).ok()?.ok()?;

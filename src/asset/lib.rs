@@ -12,6 +12,7 @@ mod builder;
 mod camera;
 pub mod cuts;
 pub mod draw_mesh;
+pub mod glossiness;
 mod gpu_textures;
 mod hierarchy;
 pub mod images;
@@ -57,13 +58,11 @@ pub use kind::{LISTS, ObjectKind};
 pub use lightmap::Lightmap;
 pub use limits::{MAX_LEVELS, MAX_TRIANGLES};
 pub use local_pose::LocalPose;
-pub use material::{
-    Alpha, Diffuse, EMISSIVE_STRENGTH, Material, MtlStatement, UNLIT, linear_from_srgb, srgb_from_linear,
-};
+pub use material::{Alpha, EMISSIVE_STRENGTH, Material, MtlStatement, UNLIT, linear_from_srgb, srgb_from_linear};
 pub use mesh::Mesh;
 pub use model::{Asset, Counts};
 pub(crate) use names::level_number;
-pub use names::{is_collider, is_collision_of, split_lod_suffix, unreal_collision_prefix, without_level};
+pub use names::{is_collider, is_collision_of, is_socket, split_lod_suffix, unreal_collision_prefix, without_level};
 pub use node::{Instances, Joint, Node, Skin, Transform};
 pub use passthrough::Passthrough;
 pub use pose::{Pose, Posed, blend};

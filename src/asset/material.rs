@@ -26,8 +26,6 @@ pub struct Material {
     pub emissive_map: Option<TextureRef>,
     pub alpha: Alpha,
     pub double_sided: bool,
-    /// Set for a specular-glossiness material, whose other values are in `passthrough`.
-    pub diffuse: Option<Diffuse>,
     /// For a material from an MTL file, its statements as written.
     pub mtl: Option<Vec<MtlStatement>>,
     pub passthrough: Passthrough,
@@ -53,7 +51,7 @@ impl Default for Material {
             emissive_map: None,
             alpha: Alpha::Opaque,
             double_sided: false,
-            diffuse: None,
+
             mtl: None,
             passthrough: Passthrough::default(),
             pbr_passthrough: Passthrough::default(),
@@ -75,7 +73,7 @@ impl Material {
             &self.occlusion_map,
             &self.emissive_map,
         ];
-        core.into_iter().chain(self.diffuse.as_ref().map(|diffuse| &diffuse.map)).flatten()
+        core.into_iter().flatten()
     }
 
     /// The slots of [`Self::maps`], empty or not.
@@ -87,7 +85,7 @@ impl Material {
             &mut self.occlusion_map,
             &mut self.emissive_map,
         ];
-        core.into_iter().chain(self.diffuse.as_mut().map(|diffuse| &mut diffuse.map))
+        core.into_iter()
     }
 }
 
@@ -96,13 +94,6 @@ pub enum Alpha {
     Opaque,
     Mask { cutoff: f32 },
     Blend,
-}
-
-/// What a specular-glossiness material has in place of a base colour.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Diffuse {
-    pub color: Vec4,
-    pub map: Option<TextureRef>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

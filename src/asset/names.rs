@@ -101,6 +101,11 @@ pub(super) fn with_level(name: &str, level: usize) -> String {
     }
 }
 
+/// Only in capitals, since a `Socket_Wrench` is there to be seen.
+pub fn is_socket(name: &str) -> bool {
+    local_name(name).starts_with("SOCKET_")
+}
+
 /// None for a node that engines draw.
 pub fn helper_scope(name: &str) -> Option<HelperScope> {
     let lower = name.to_lowercase();
@@ -109,8 +114,7 @@ pub fn helper_scope(name: &str) -> Option<HelperScope> {
     let has_godot_hint = |hint: &str| {
         stem.contains(&format!("${hint}")) || stem.strip_suffix(hint).is_some_and(|start| start.ends_with(['-', '_']))
     };
-    // Only in capitals, since a `Socket_Wrench` is there to be seen.
-    if local_name(name).starts_with("SOCKET_")
+    if is_socket(name)
         || unreal_collision_prefix(name).is_some()
         || ["_collider", "_collision"].iter().any(|end| stem.ends_with(end))
         || has_godot_hint("noimp")

@@ -9,15 +9,15 @@ use super::merge::ROLE_MARK;
 use super::names::{is_collider, is_godot_helper};
 use super::transforms::map_primitives;
 use super::{
-    Array, Asset, AssetBuilder, ChannelTarget, Encoding, Node, ObjectKind, Primitive, Semantic, Stream, Transform,
-    images, remap,
+    Array, Asset, AssetBuilder, ChannelTarget, Encoding, Image, Node, ObjectKind, Primitive, Semantic, Stream,
+    Transform, remap,
 };
 
 const IMAGE_EXTENSIONS: [&str; 4] = ["KHR_texture_basisu", "EXT_texture_webp", "EXT_texture_avif", "MSFT_texture_dds"];
 const UNDONE: [&str; 3] = ["KHR_mesh_quantization", "EXT_mesh_gpu_instancing", "EXT_instance_features"];
 
-/// It needs no extension: its vertices are floats, its instances are nodes, and its images are PNG or JPEG.
-pub fn core_only(asset: &Asset) -> Result<Asset, Invalid> {
+/// It needs no extension: its vertices are floats, its instances are nodes, and its images are as `convert` makes them.
+pub fn core_only(asset: &Asset, convert: fn(&Image) -> Option<Image>) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     for primitive in builder.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
         let float = |stream: &Stream| {
@@ -59,23 +59,13 @@ pub fn core_only(asset: &Asset) -> Result<Asset, Invalid> {
             texture.image = texture.image.or(source.map(|own| own as usize));
         }
     }
-    for material in &mut scene.materials {
-        if let Some(diffuse) = material.diffuse.take().filter(|_| material.base_color_map.is_none()) {
-            (material.base_color, material.base_color_map, material.metallic) = (diffuse.color, diffuse.map, 0.0);
-        }
-        let glossy = material.passthrough.take_extension("KHR_materials_pbrSpecularGlossiness");
-        if let Some(glossiness) = glossy.and_then(|own| own["glossinessFactor"].as_f64()) {
-            material.roughness = 1.0 - glossiness as f32;
-        }
-    }
     scene.remove_extensions(|name| UNDONE.contains(&name));
     scene.extensions_required.clear();
     remap::remove_undrawn_bindings(scene);
     builder.declare_material_extensions();
     builder.remove_unused_materials();
     for image in builder.scene.images.iter_mut().filter(|image| image.bytes().is_some()) {
-        *image =
-            images::as_png_or_jpeg(image).ok_or_else(|| invalid!("its image {} cannot be converted", image.name()))?;
+        *image = convert(image).ok_or_else(|| invalid!("its image {} cannot be converted", image.name()))?;
     }
     builder.finish()
 }

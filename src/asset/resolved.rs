@@ -56,19 +56,15 @@ impl ResolvedMaterial {
     pub(super) fn new(scene: &Scene, index: usize) -> Self {
         let material = &scene.materials[index];
         let map = |reference: &Option<TextureRef>| TextureMap::new(scene, reference.as_ref()?);
-        let (base_color, base_color_map, metallic) = match &material.diffuse {
-            Some(diffuse) if material.base_color_map.is_none() => (diffuse.color, &diffuse.map, 0.0),
-            _ => (material.base_color, &material.base_color_map, material.metallic),
-        };
         let factor = |extension: &str, key: &str| material.passthrough.extension(extension)?[key].as_f64();
         let strength = factor(EMISSIVE_STRENGTH, "emissiveStrength").unwrap_or(1.0).clamp(0.0, 1e6) as f32;
         Self {
             name: material.name.clone().unwrap_or_else(|| format!("material {index}")),
-            base_color,
-            base_color_map: map(base_color_map),
+            base_color: material.base_color,
+            base_color_map: map(&material.base_color_map),
             normal_map: map(&material.normal_map),
             normal_scale: material.normal_scale,
-            metallic,
+            metallic: material.metallic,
             roughness: material.roughness,
             metallic_roughness_map: map(&material.metallic_roughness_map),
             occlusion_map: map(&material.occlusion_map),
@@ -113,7 +109,7 @@ pub struct TextureMap {
 
 impl TextureMap {
     /// None for a texture with no image.
-    fn new(scene: &Scene, reference: &TextureRef) -> Option<Self> {
+    pub(super) fn new(scene: &Scene, reference: &TextureRef) -> Option<Self> {
         let texture = &scene.textures[reference.texture];
         let from_extension = || {
             let source = texture.passthrough.extensions()?.values().find_map(|body| body["source"].as_u64());

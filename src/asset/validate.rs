@@ -56,7 +56,6 @@ pub(crate) fn numbers(scene: &Scene, meshes: &[Mesh]) -> Result<(), Invalid> {
         let cutoff = if let Alpha::Mask { cutoff } = material.alpha { cutoff } else { 0.0 };
         let is_finite = material.base_color.is_finite()
             && material.emissive.is_finite()
-            && material.diffuse.as_ref().is_none_or(|diffuse| diffuse.color.is_finite())
             && material.maps().filter_map(|map| map.transform).all(|transform| transform.affine().is_finite())
             && are_finite(&[material.metallic, material.roughness, cutoff])
             && are_finite(&[material.normal_scale, material.occlusion_strength]);

@@ -139,7 +139,6 @@ fn has_own_shading(asset: &Asset, primitives: &[&Primitive]) -> bool {
     let is_unlit = |material: &lodscope_asset::Material| material.passthrough.extension(UNLIT).is_some();
     let mut extensions = materials().flat_map(|material| material.passthrough.extensions().into_iter().flatten());
     asset.scene().extensions_used.iter().any(|name| name.starts_with("VRM"))
-        || materials().any(|material| material.diffuse.is_some())
         || (materials().any(is_unlit) && !materials().all(is_unlit))
         || extensions.any(|(name, _)| !name.starts_with("KHR_materials_"))
 }

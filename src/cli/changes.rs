@@ -112,6 +112,9 @@ pub(crate) struct SettingFlags {
     /// The width of the band in which a level is kept [default: 0.15]
     #[arg(long, value_name = "FRACTION", value_parser = fraction)]
     hysteresis: Option<f64>,
+    /// How long a level takes to dither into the next in an engine, such as 0.25 or 250ms [default: 0]
+    #[arg(long, value_name = "SECONDS", value_parser = |text: &str| Unit::Seconds.parse(text))]
+    fade: Option<f64>,
     #[command(flatten)]
     screen: ScreenFlags,
     /// The source's up axis [default: y]
@@ -211,7 +214,7 @@ impl SettingFlags {
             error_metric,
             ..
         } = bake;
-        let SelectionSettings { hysteresis, cull_coverage, .. } = selection;
+        let SelectionSettings { hysteresis, fade_s, cull_coverage, .. } = selection;
         let mut cull = cull_coverage.unwrap_or(0.0);
         let mut lines = vec![
             change("static", is_static, self.is_static),
@@ -230,6 +233,7 @@ impl SettingFlags {
             change("error metric", error_metric, self.error_metric),
             change("cull", &mut cull, self.cull),
             change("hysteresis", hysteresis, self.hysteresis),
+            change("fade", fade_s, self.fade),
             change("up", &mut units.up, self.up),
         ];
         *cull_coverage = Some(cull).filter(|&share| share != 0.0);

@@ -6,7 +6,8 @@ use lodscope_base::human::count;
 use lodscope_reduce::simplify::Quality;
 use lodscope_scene::export::SceneTarget;
 use lodscope_scene::{self as scene};
-use lodscope_store::export::{Exported, LOD_BIAS, Options, export, export_scripts};
+use lodscope_store::export::{Among, Exported, LOD_BIAS, Options, export_among, export_scripts};
+use lodscope_store::texture_pool;
 use serde_json::json;
 
 use super::output::{CommandError, CommandOutput, CommandResult, Exit, OutputFlags, task, warn};
@@ -45,10 +46,16 @@ pub(crate) struct Arguments {
     pub(super) style: OutputFlags,
 }
 
-fn export_one(path: &Path, out: &Path, target: SceneTarget, options: Options) -> Result<Exported, CommandError> {
+fn export_one(
+    path: &Path,
+    out: &Path,
+    target: SceneTarget,
+    options: Options,
+    among: Option<Among>,
+) -> Result<Exported, CommandError> {
     Ok(match target {
         _ if scene::is_scene(path) => scene::export::export(read_scene(path)?, path, target, out, options, &task())?,
-        SceneTarget::Engine(_) => export(path, out, options, &task())?,
+        SceneTarget::Engine(_) => export_among(path, out, options, among, &task())?,
         SceneTarget::Tiles => {
             Err(FileError::new(path, "only a scene is exported as tiles: use `lodscope tiles` for a mesh"))?
         }
@@ -61,8 +68,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     require_range("--lod-bias", lod_bias, LOD_BIAS)?;
     let engine = if let SceneTarget::Engine(engine) = target { engine } else { Default::default() };
     let least_quality = arguments.quality;
-    let options =
-        Options { engine, shadow_meshes, occluder, level_colors, lod_bias, least_quality, overwrite, is_nested: false };
+    let options = Options { engine, shadow_meshes, occluder, level_colors, lod_bias, least_quality, overwrite };
     let describe = |path: &Path, Exported { record, written, warnings }: Exported| {
         warn(path, &warnings);
         let lines: String = written.iter().map(|file| format!("  {file}\n")).collect();
@@ -72,7 +78,8 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     if let [path] = &inputs[..]
         && !path.is_dir()
     {
-        let (text, json) = describe(path, export_one(path, out, target, options)?);
+        let (text, json) = describe(path, export_one(path, out, target, options, None)?);
+        texture_pool::sweep(out, &task())?;
         return Ok(CommandOutput { text, json, exit: Exit::Done });
     }
 
@@ -93,7 +100,13 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         export_scripts(folder, out, options, &task())?;
     }
     let one = |(path, below, _): &(PathBuf, PathBuf, _)| {
-        export_one(path, &out.join(below), target, Options { is_nested: below != Path::new(""), ..options })
+        export_one(
+            path,
+            &out.join(below),
+            target,
+            options,
+            Some(Among { depth: below.components().count(), selection: None }),
+        )
     };
     let (mut text, mut exports, mut errors, mut exit) = (String::new(), Vec::new(), Vec::new(), Exit::Done);
     for chain in chains.values() {
@@ -109,6 +122,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
             }
         }
     }
+    texture_pool::sweep(out, &task())?;
     let fresh = exports.iter().filter(|own| own["written"] == json!([])).count();
     text += &format!(
         "{} exported, {} up to date, {} failed.\n",

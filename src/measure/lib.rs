@@ -7,6 +7,7 @@ mod directed;
 pub mod fidelity;
 mod gauge;
 mod hausdorff;
+mod limits;
 mod polygon;
 pub mod pop;
 pub mod raster;

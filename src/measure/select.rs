@@ -6,27 +6,13 @@
 use glam::DVec3;
 use lodscope_base::geometry::Aabb;
 
+pub use crate::limits::{Lens, Limits, View};
+
+/// A jump that goes more than so many times past a switch, as a cut or a scope does, is not faded.
+const FARTHEST_FADED: f64 = 2.0;
+
 /// Stands for the endless coverage of a level that is shown from no distance at all, so that a file can hold it.
 const COVERAGE_AT_CENTRE: f64 = 1000.0;
-
-/// A perspective view, as far as the size of things on screen goes.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Lens {
-    pub fov_y_rad: f64,
-    pub height_px: f64,
-}
-
-impl Lens {
-    /// The pixels that one unit covers, one unit away, at the centre of the screen.
-    pub fn px_per_unit(&self) -> f64 {
-        self.height_px / (2.0 * (self.fov_y_rad / 2.0).tan())
-    }
-
-    /// A sphere's diameter as a share of the screen's height.
-    pub fn coverage(&self, radius: f64, distance: f64) -> f64 {
-        radius / (distance * (self.fov_y_rad / 2.0).tan())
-    }
-}
 
 /// The rule for the pieces of a hierarchy. Each has a box of its own, so distances run to that.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -57,6 +43,8 @@ pub struct Switch {
     pub screen_coverage: f64,
     /// What stands for `refine_distance` under an orthographic camera: the height that its view spans.
     pub view_height: f64,
+    /// The same switch for any camera, before any bias.
+    pub limits: Limits,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -95,12 +83,13 @@ impl Selector {
             let error = error.max(selector.errors[selector.errors.len() - 1]);
             let distance = radius + ErrorProjection { lens, error_px: tolerance.error_px }.clearance(error);
             selector.errors.push(error);
-            selector.switches.push(selector.switch(distance, error * lens.height_px / tolerance.error_px));
+            let limits = Limits { distance: radius, pixel_size: error / tolerance.error_px, ..Limits::default() };
+            selector.switches.push(selector.switch(distance, error * lens.height_px / tolerance.error_px, limits));
         }
         selector
     }
 
-    fn switch(&self, refine_distance: f64, view_height: f64) -> Switch {
+    fn switch(&self, refine_distance: f64, view_height: f64, limits: Limits) -> Switch {
         Switch {
             refine_distance,
             coarsen_distance: refine_distance * (1.0 + self.tolerance.hysteresis),
@@ -110,6 +99,7 @@ impl Selector {
                 COVERAGE_AT_CENTRE
             },
             view_height,
+            limits,
         }
     }
 
@@ -118,7 +108,13 @@ impl Selector {
             Threshold::Coverage(share) => self.lens.coverage(self.radius, 1.0) / share,
             Threshold::Distance(distance) => distance,
         };
-        self.switch(distance, distance * self.lens.height_px / self.lens.px_per_unit())
+        let view_height = distance * self.lens.height_px / self.lens.px_per_unit();
+        let flat = Limits { orthographic_height: view_height, ..Limits::default() };
+        let limits = match threshold {
+            Threshold::Coverage(_) => Limits { view_height, ..flat },
+            Threshold::Distance(_) => Limits { distance, ..flat },
+        };
+        self.switch(distance, view_height, limits)
     }
 
     /// With switches set by hand, where a level after the source has a threshold, and every switch `bias` times as far.
@@ -136,11 +132,12 @@ impl Selector {
             self.switches[level] = self.switch(
                 (own.refine_distance * bias).max(before.refine_distance),
                 (own.view_height * bias).max(before.view_height),
+                own.limits.and(before.limits),
             );
         }
         self.cull = cull
             .map(|cull| self.switch_at(cull))
-            .map(|cull| self.switch(cull.refine_distance * bias, cull.view_height * bias));
+            .map(|cull| self.switch(cull.refine_distance * bias, cull.view_height * bias, cull.limits));
         self
     }
 
@@ -155,6 +152,7 @@ impl Selector {
             for length in [&mut switch.refine_distance, &mut switch.coarsen_distance, &mut switch.view_height] {
                 *length *= by;
             }
+            switch.limits = switch.limits.scaled(by);
         }
         scaled
     }
@@ -259,6 +257,13 @@ impl SwitchTable {
     #[inline]
     pub fn band(&self, lod: usize) -> [f64; 2] {
         [self.0[lod][0], self.0[lod + 1][1]]
+    }
+
+    /// Whether a step that an object has just left fades out.
+    #[inline]
+    pub fn fades(&self, left: usize, reach: f64) -> bool {
+        let [near, far] = self.band(left);
+        (near / FARTHEST_FADED..=far * FARTHEST_FADED).contains(&reach)
     }
 
     /// The finest and the coarsest step that an object may be on.

@@ -208,6 +208,8 @@ pub struct Overrides {
     pub pixel_error: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hysteresis: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fade_s: Option<f64>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
 }
@@ -405,6 +407,7 @@ impl Scene {
             selection.resolution.unwrap_or(resolution),
         )?;
         require_range("selection.hysteresis", selection.hysteresis.unwrap_or(0.0), settings::HYSTERESIS)?;
+        require_range("selection.fade_s", selection.fade_s.unwrap_or(0.0), settings::FADE_S)?;
         Profile::validate_all("profiles", &self.profiles)?;
         require_range("passes.shadow_pixel_error", passes.shadow_pixel_error, settings::PIXEL_ERROR)?;
         require_range("passes.reflection_pixel_error", passes.reflection_pixel_error, settings::PIXEL_ERROR)?;

@@ -218,7 +218,7 @@ impl<'a> Baker<'a> {
         }
         // An occluder that was cut short must not be saved as none.
         self.task.check().in_file(scene_path)?;
-        Ok((record.clone(), Export { record: serde_json::json!(record), files, scripts: Vec::new() }))
+        Ok((record.clone(), Export { record: serde_json::json!(record), files, ..Export::default() }))
     }
 }
 

@@ -19,7 +19,7 @@ const REVERSAL_S: f64 = 1.0;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct FrameStats {
-    /// In view, by level.
+    /// In view, by level. The triangles and the draw calls include those of a level that is fading out.
     pub objects: [u32; MAX_LODS],
     pub triangles: [u64; MAX_LODS],
     pub draw_calls: u64,
@@ -136,13 +136,31 @@ struct ObjectState {
     /// The step before its last switch, and the frame of that.
     left: Option<(u8, u32)>,
     switches: u32,
+    /// The step before is drawn too, in the frames before this.
+    faded_by_frame: u32,
+}
+
+impl ObjectState {
+    /// Takes the step that the rule gives. Returns the one that is still fading out, if any.
+    #[inline]
+    fn advance(&mut self, rule: &AssetSelector, reach: f64, frame: usize, fps: f64) -> Option<usize> {
+        let before = self.lod;
+        self.lod = rule.switch_table.lod(reach, (frame > 0).then_some(before.into())) as u8;
+        if frame > 0 && self.lod != before {
+            self.left = Some((before, frame as u32));
+            let fade_s = if rule.switch_table.fades(before.into(), reach) { rule.fade_s } else { 0.0 };
+            // It has begun in this frame, and its last frame has the new step alone.
+            self.faded_by_frame = frame as u32 + ((fade_s * fps).ceil() as u32).saturating_sub(1);
+        }
+        self.left.filter(|_| (frame as u32) < self.faded_by_frame).map(|left| left.0.into())
+    }
 }
 
 pub fn replay(setup: &Setup, screen: &Screen, path: &CameraPath, task: &Task) -> Result<Run, Cancelled> {
     let frustum =
         |frame| (Frustum::new(path.frame_camera(frame, screen.profile.fov_y_deg), &screen.profile), path.is_cut(frame));
     let frustums: Vec<_> = (0..path.frames()).map(frustum).collect();
-    let replaced = replaced_groups(setup, screen, &frustums);
+    let replaced = replaced_groups(setup, screen, &frustums, path.fps);
     let nothing = || (vec![FrameStats::default(); frustums.len()], Vec::new());
     let (frames, batches) = (setup.batches.par_iter())
         .try_fold(nothing, |(mut frames, mut batches), batch| {
@@ -168,22 +186,23 @@ pub fn replay(setup: &Setup, screen: &Screen, path: &CameraPath, task: &Task) ->
     Ok(run)
 }
 
-/// For each frame and each group, whether its proxy or one above it is drawn.
-fn replaced_groups(setup: &Setup, screen: &Screen, frustums: &[(Frustum, bool)]) -> Vec<Vec<bool>> {
+/// For each frame and each group, whether its proxy or one above it has taken the place of its objects.
+fn replaced_groups(setup: &Setup, screen: &Screen, frustums: &[(Frustum, bool)], fps: f64) -> Vec<Vec<bool>> {
     let first = setup.instances.partition_point(|own| own.object < setup.world.object_count());
-    let mut lods = vec![None; setup.instances.len() - first];
+    let mut states = vec![ObjectState::default(); setup.instances.len() - first];
     let mut rules = None::<(f64, Vec<AssetSelector>)>;
-    let of_frame = |(frustum, _): &(Frustum, bool)| {
+    let of_frame = |(frame, (frustum, _)): (usize, &(Frustum, bool))| {
         rules.take_if(|rules| rules.0 != frustum.fov_y_deg);
         let rule = |instance| setup.rule(setup.prop_of(instance), screen, frustum.fov_y_deg, None);
         let (_, rules) =
             rules.get_or_insert_with(|| (frustum.fov_y_deg, (first..setup.instances.len()).map(rule).collect()));
-        for ((lod, rule), instance) in lods.iter_mut().zip(rules).zip(&setup.instances[first..]) {
-            *lod = Some(rule.switch_table.lod(frustum.reach_of(instance), *lod));
-        }
-        setup.proxies_shown(|instance| lods[instance - first].unwrap_or(0) as u8).iter().map(Option::is_some).collect()
+        let finest_drawn = |((state, rule), instance): ((&mut ObjectState, &mut AssetSelector), _)| {
+            if state.advance(rule, frustum.reach_of(instance), frame, fps).is_some() { 0 } else { state.lod }
+        };
+        let lods: Vec<_> = states.iter_mut().zip(rules).zip(&setup.instances[first..]).map(finest_drawn).collect();
+        setup.proxies_shown(|instance| lods[instance - first]).iter().map(Option::is_some).collect()
     };
-    frustums.iter().map(of_frame).collect()
+    frustums.iter().enumerate().map(of_frame).collect()
 }
 
 fn replay_batch(
@@ -223,11 +242,20 @@ fn replay_batch(
             let is_in_view = frustum.sees(instance.center, radius);
             let is_replaced = instance.group.is_some_and(|group| replaced[frame][group]);
             let is_seen = is_in_view && !is_replaced;
-            let before = memory.lod;
-            let lod = main.switch_table.lod(reach, (frame > 0).then_some(memory.lod.into()));
-            memory.lod = lod as u8;
-            if is_in_view && let Some(own) = chain.lods.get(lod).filter(|_| !is_group) {
-                sums.ungrouped_triangles += triangles[lod];
+            let ObjectState { lod: before, left, .. } = *memory;
+            let fading = memory.advance(main, reach, frame, fps);
+            let lod = usize::from(memory.lod);
+            if let Some((fading, own)) = fading.filter(|_| is_seen).and_then(|lod| Some((lod, chain.lods.get(lod)?))) {
+                sums.triangles[chain.slot(fading)] += triangles[fading];
+                sums.draw_calls += own.draw_calls as u64;
+            }
+            for own in [lod]
+                .into_iter()
+                .chain(fading)
+                .filter_map(|lod| chain.lods.get(lod))
+                .filter(|_| is_in_view && !is_group)
+            {
+                sums.ungrouped_triangles += own.triangles as u64;
                 sums.ungrouped_draw_calls += own.draw_calls as u64;
             }
             // The other passes draw a group as the main view does.
@@ -253,7 +281,7 @@ fn replay_batch(
             if frame == 0 || memory.lod == before {
                 continue;
             }
-            let left = memory.left.replace((before, frame as u32));
+
             let is_reversal =
                 left.is_some_and(|(lod, at)| lod == memory.lod && f64::from(frame as u32 - at) <= REVERSAL_S * fps);
             let moment = Moment { frame, object: instance.object };

@@ -59,6 +59,7 @@ pub struct Setup {
 pub(super) struct AssetSelector {
     pub selector: Selector,
     pub switch_table: SwitchTable,
+    pub fade_s: f64,
     px_per_unit: f64,
     /// What is taken off a reach before an error is divided by it.
     nearest: f64,
@@ -199,20 +200,35 @@ impl Setup {
         if screen.overrides_tolerance { screen.profile.pixel_error } else { self.chain(prop).selection.pixel_error }
     }
 
+    /// An asset's own, under what the scene says of its main screen.
+    pub(crate) fn selection(&self, prop: usize) -> SelectionSettings {
+        let (own, scene, screen) = (&self.chain(prop).selection, &self.scene.selection, &self.screens[0]);
+        SelectionSettings {
+            pixel_error: self.tolerance_px(prop, screen),
+            hysteresis: scene.hysteresis.unwrap_or(own.hysteresis),
+            fade_s: scene.fade_s.unwrap_or(own.fade_s),
+            fov_y_deg: screen.profile.fov_y_deg,
+            resolution: screen.profile.resolution,
+            profiles: Vec::new(),
+            ..own.clone()
+        }
+    }
+
     /// `pass_px` is the tolerance of a shadow or a reflection pass.
     pub(super) fn rule(&self, prop: usize, screen: &Screen, fov_y_deg: f64, pass_px: Option<f64>) -> AssetSelector {
         let chain = self.chain(prop);
         let is_flat = screen.profile.orthographic;
-        let own = SelectionSettings { profiles: Vec::new(), ..chain.selection.clone() };
+        let own = self.selection(prop);
         let selection = match pass_px {
             Some(_) => SelectionSettings { hysteresis: 0.0, mode: SelectionMode::Error, ..own },
-            None => SelectionSettings { hysteresis: self.scene.selection.hysteresis.unwrap_or(own.hysteresis), ..own },
+            None => own,
         };
         let pixel_error = pass_px.unwrap_or(self.tolerance_px(prop, screen));
         let selector = chain.selector(&selection, Some(&Profile { fov_y_deg, pixel_error, ..screen.profile.clone() }));
         let (px_per_unit, nearest) =
             if is_flat { (selector.lens().height_px, 0.0) } else { (selector.lens().px_per_unit(), selector.radius()) };
-        AssetSelector { switch_table: SwitchTable::new(&selector, is_flat), selector, px_per_unit, nearest }
+        let switch_table = SwitchTable::new(&selector, is_flat);
+        AssetSelector { switch_table, selector, fade_s: selection.fade_s, px_per_unit, nearest }
     }
 
     /// In the asset's own units.

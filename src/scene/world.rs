@@ -118,9 +118,15 @@ impl World {
                 .filter_map(|&object| Some(&self.props[self.objects[object].prop].chain.as_ref()?.selection));
             let strictest =
                 selections.min_by(|a, b| a.pixel_error.total_cmp(&b.pixel_error)).cloned().unwrap_or_default();
-            let SelectionSettings { pixel_error, hysteresis, fov_y_deg, resolution, .. } = strictest;
-            let selection =
-                SelectionSettings { pixel_error, hysteresis, fov_y_deg, resolution, ..SelectionSettings::default() };
+            let SelectionSettings { pixel_error, hysteresis, fade_s, fov_y_deg, resolution, .. } = strictest;
+            let selection = SelectionSettings {
+                pixel_error,
+                hysteresis,
+                fade_s,
+                fov_y_deg,
+                resolution,
+                ..SelectionSettings::default()
+            };
             let path = record_path(group, folder);
             let is_same = |chain: &PropChain| chain.fingerprint == group.key && chain.selection == selection;
             let known = known

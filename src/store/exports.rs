@@ -12,6 +12,7 @@ use super::destination::{Conflict, SaveError};
 use super::names::require_storable;
 pub use super::ownership::EXPORT_SUFFIX as SUFFIX;
 use super::ownership::{ExportRecord, Neighbours, Ownership};
+use super::texture_pool::{Pool, PooledTexture};
 use super::transaction::{OutputFile, Transaction};
 
 /// A file that stands alone has no record, and is known by one of these keys of its `extras`.
@@ -19,18 +20,21 @@ pub(crate) const CLUSTERS_KEY: &str = "lodscope_clusters";
 pub(crate) const CUT_KEY: &str = "lodscope_cut";
 
 /// What is written for one asset.
+#[derive(Default)]
 pub struct Export {
     /// Without the list of files.
     pub record: Value,
     pub files: Vec<(String, Vec<u8>)>,
     /// Those of them that are the same for every asset.
     pub scripts: Vec<&'static str>,
+    /// They are all in one pool.
+    pub pooled: Vec<PooledTexture>,
 }
 
 /// `inputs` are never written to, and the first of them is what is exported. Returns the files that changed.
 pub fn write(
     path: &Path,
-    Export { mut record, files, scripts }: Export,
+    Export { mut record, files, scripts, pooled }: Export,
     inputs: &[PathBuf],
     overwrite: bool,
     task: &Task,
@@ -40,7 +44,11 @@ pub fn write(
     let subject = files::named(&inputs[0]);
     let outputs: Vec<_> = files.into_iter().map(|(file, bytes)| OutputFile::new(file, bytes)).collect();
     record["manifest"] = files::relative(folder, &inputs[0]).into();
-    record["files"] = outputs.iter().map(|file| json!(file.written)).collect();
+    record["files"] =
+        outputs.iter().chain(pooled.iter().map(|own| &own.file)).map(|file| json!(file.written)).collect();
+
+    let pool_folder = pooled.first().map(|own| files::absolute(files::folder_of(&folder.join(&own.file.written.file))));
+    let pool = pool_folder.map(|folder| Pool::open(folder, task)).transpose()?;
 
     let mut transaction = Transaction::open(path, task)?;
     // One whose manifest has gone was most likely this one, before it was moved.
@@ -48,7 +56,7 @@ pub fn write(
         let exported = files::resolve(folder, &earlier.manifest);
         files::named(&exported) == subject || !exported.exists()
     });
-    let mut conflicts = Vec::new();
+    let mut conflicts = pool.as_ref().map(|pool| pool.conflicts(&pooled)).unwrap_or_default();
     if path.exists() && earlier.is_none() {
         let reason = "it is not the record of this asset's export".to_owned();
         conflicts.push(Conflict { path: path.to_owned(), reason });
@@ -71,6 +79,7 @@ pub fn write(
         return Err(SaveError::InTheWay(conflicts));
     }
 
+    let added = pool.as_ref().map(|pool| pool.add(&pooled, task)).transpose()?.unwrap_or_default();
     let still_used = outputs.iter().map(|file| folder.join(&file.written.file)).chain(inputs.iter().cloned());
     for old in ownership.left_over(still_used) {
         transaction.remove(old);
@@ -79,7 +88,7 @@ pub fn write(
         transaction.write(file);
     }
     transaction.write(&OutputFile::new(files::name(path).into_owned(), format!("{record:#}\n").into_bytes()));
-    Ok(transaction.commit()?.written)
+    Ok([added, transaction.commit()?.written].concat())
 }
 
 /// A record, if each of its files is still as it was written.

@@ -22,6 +22,7 @@ mod save;
 mod scan;
 mod split;
 mod stored;
+pub mod texture_pool;
 mod textures;
 pub mod transaction;
 mod walk;

@@ -74,6 +74,14 @@ pub(crate) fn texture_folder(family: &str) -> String {
     format!("{}_textures/", family.replace(char::is_control, "_"))
 }
 
+/// Holds the textures that the exports below its folder share.
+pub(crate) const TEXTURE_POOL: &str = "lodscope_textures";
+
+/// Whether a file that a record lists is in a pool, and so is not that record's to remove.
+pub(crate) fn is_pooled(file: &str) -> bool {
+    file.rsplit('/').nth(1) == Some(TEXTURE_POOL)
+}
+
 fn prop_ending(prop: &str) -> String {
     let plain: String =
         prop.chars().take(80).map(|c| if c.is_alphanumeric() || matches!(c, '-' | '.') { c } else { '_' }).collect();

@@ -184,7 +184,7 @@ pub(crate) struct Ownership<'a> {
 impl<'a> Ownership<'a> {
     /// `written` is what the record at `path` has listed so far.
     pub(crate) fn new(path: &Path, mut written: Vec<WrittenFile>, neighbours: &'a Neighbours) -> Self {
-        written.retain(|own| files::stays_inside(&own.file));
+        written.retain(|own| files::stays_inside(&own.file) && !names::is_pooled(&own.file));
         let own = Record {
             path: files::real(files::folder_of(path)).join(&*files::name(path)),
             ..Record::new(path, path, &written)

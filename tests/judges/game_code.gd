@@ -39,8 +39,7 @@ func _initialize() -> void:
 		for action: String in ["rest", "turn", "hide", "tint"]:
 			var object: Node3D = scene.instantiate()
 			levels = object.switches.size() + 1
-			for index in levels - 1:
-				object.switches[index] = Vector2.ONE * (0.0 if index < level else INF)
+			object.forced_level = level
 			view.add_child(object)
 			act(object, action)
 			for frame in 3:

@@ -26,8 +26,7 @@ func _initialize() -> void:
 		var object: Node3D = load(arguments[0]).instantiate()
 		object.basis = Basis.from_euler(TURNS[column]) / float(arguments[1])
 		object.position = Vector3(column * 2.5 - 3.75, 0, 0) - object.basis * object.center
-		for index in object.switches.size():
-			object.switches[index] = Vector2.ONE * (0.0 if index < int(arguments[2]) else INF)
+		object.forced_level = int(arguments[2])
 		view.add_child(object)
 	for frame in 4:
 		await RenderingServer.frame_post_draw

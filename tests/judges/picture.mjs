@@ -21,8 +21,7 @@ async function draw(record, level) {
   const turns = [[0, 0.3, 0], [0.5, 2, 0], [1.1, 4, 0.4], [0.2, 5.1, -1]];
   for (const [column, turn] of turns.entries()) {
     const model = chain.create();
-    model.autoUpdate = false;
-    model.show(level);
+    model.forcedLevel = level;
     model.position.sub(model.center);
     model.traverse((node) => (node.castShadow = true));
     const object = new three.Group().add(model);

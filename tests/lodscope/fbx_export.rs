@@ -6,7 +6,7 @@ use lodscope_formats as formats;
 use lodscope_test_support::*;
 use serde_json::{Value, json};
 
-use super::engines::mill;
+use super::engines::{JUDGES, mill, run};
 
 /// Its record, the level 0 that is read back, and its warnings.
 fn exported(folder: &Folder, target: &str) -> (Value, Asset, String) {
@@ -105,4 +105,58 @@ fn the_best_eight_levels_are_exported() {
             "{warnings}"
         );
     }
+}
+
+/// With a convex hull, a shape that is not convex, a navigation mesh, and a socket that has a mesh.
+fn with_helpers() -> Asset {
+    let mut builder = AssetBuilder::from(&mill());
+    builder.scene.animations.clear();
+    for name in ["Base-convcolonly", "Door_collider", "Floor-navmesh", "SOCKET_Flag"] {
+        builder.add_object(name, DVec3::ZERO, vec![cube(1, |at| at).build()]);
+    }
+    builder.finish().unwrap()
+}
+
+#[test]
+fn unreal_gets_no_helper_that_it_would_make_an_asset_of() {
+    let (record, asset, warnings) = exported(&baked(&with_helpers(), "--ratios 0.3"), "unreal");
+    assert_eq!(record["helpers"], json!([{ "name": "UCX_Tower_LOD0_01", "is_collider": true }]));
+    let socket = (0..asset.scene().nodes.len()).find(|&node| asset.node_name(node) == "SOCKET_Flag").unwrap();
+    assert!(asset.scene().nodes[socket].mesh.is_none() && warnings.contains("helper meshes"), "{warnings}");
+}
+
+#[test]
+#[ignore = "needs Python, and Unreal's stubs in UNREAL_STUBS"]
+fn the_unreal_script_uses_only_names_that_5_5_and_5_6_have() {
+    let folder = Folder::new();
+    let mut dressed = draft(vec![(
+        json!({}),
+        vec![lump().with_grid_uvs().with(Semantic::Color(0), |_| [1.0; 3]).material(0).build()],
+    )]);
+    let sampler = lodscope_asset::Sampler { mag_filter: Some(lodscope_asset::Filter::Nearest), ..Default::default() };
+    let [color, normal, data] =
+        [0.1, 0.5, 0.9].map(|own| Some(dressed.add_texture(painted(4, |_| [own; 4]), Some(sampler.clone()))));
+    let material = &mut dressed.scene.materials[0];
+    (material.emissive_map, material.occlusion_map, material.alpha) = (color.clone(), data.clone(), Alpha::Blend);
+    (material.base_color_map, material.normal_map, material.metallic_roughness_map) = (color, normal, data);
+    let dressed = dressed.finish().unwrap();
+    for (name, asset) in [("mill", &mill()), ("helped", &with_helpers()), ("a/rock", &dressed), ("b/rock", &dressed)] {
+        folder.write(&format!("art/{name}.glb"), glb(asset));
+    }
+    folder.succeed(&format!("bake art {QUICK} --fade 0.2"));
+    folder.succeed("export art --quality preview --target unreal --out out");
+    for version in ["5.5", "5.6"] {
+        let stub = format!("\"$UNREAL_STUBS/{version}/unreal/unreal.py\"");
+        let said = run(&folder, &format!("python3 {JUDGES}/unreal_editor.py {stub} out/lodscope_import.py"));
+        let wanted = json!({ "log": ["lodscope imported 4 of 4 assets."], "textures": 5, "faults": [] });
+        assert_eq!(serde_json::from_str::<Value>(&said).unwrap(), wanted, "{version}");
+    }
+}
+
+#[test]
+#[ignore = "needs Python and glslangValidator"]
+fn each_pass_of_the_unity_shader_compiles() {
+    let folder = baked(&mill(), "--ratios 0.3");
+    exported(&folder, "unity");
+    assert_eq!(run(&folder, &format!("python3 {JUDGES}/unity_shader.py unity/Lodscope.shader")), "5 passes compile");
 }

@@ -213,7 +213,7 @@ fn instances_keep_their_colours_in_a_baked_level_and_where_they_become_nodes() {
     assert!(level.is_rebaked() && !part(&level.asset, "Ball 1").faces.is_empty());
     assert_eq!(level.asset.scene().nodes[1].instances, source.asset().scene().nodes[1].instances);
 
-    let plain = plain::core_only(source.asset()).unwrap();
+    let plain = plain::core_only(source.asset(), lodscope_asset::images::as_png_or_jpeg).unwrap();
     let color = |&node: &usize| {
         let primitive = &plain.meshes()[plain.scene().nodes[node].mesh.unwrap()].primitives[0];
         plain.resolved_materials()[primitive.material().unwrap()].base_color.truncate().to_array()

@@ -318,3 +318,21 @@ fn a_proposed_chain_starts_at_the_budget_and_ends_at_a_level_that_is_good_from_a
     assert_near(screen.coverage_at(chain[3].error, 1.0), 0.03, 0.06);
     assert_eq!(budget::chain_within(10, 64, &measured, &screen, 1.0).unwrap().len(), 1);
 }
+
+#[test]
+fn both_levels_count_during_a_fade_but_not_after_a_jump() {
+    let frames = |fade_s: f64, far: f64| {
+        // LOD 1 takes over at 6.5 m, LOD 2 at 22.7 m and LOD 3 at 55 m.
+        let key = |time: f64, distance: f64| Key::new(time, CENTER + DVec3::Z * distance, CENTER);
+        let path =
+            CameraPath { fps: 20.0, keys: vec![key(0.0, 5.0), key(0.05, far), key(1.0, far)], ..CameraPath::default() };
+        let setup =
+            setup(one_object(), &SelectionSettings { fade_s, ..SelectionSettings::default() }, &Units::default());
+        let run = lodscope_scene::replay(&setup, &setup.screens[0], &path, &Task::default()).unwrap();
+        Vec::from_iter(run.frames[..7].iter().map(|frame| (frame.all_triangles(), frame.draw_calls)))
+    };
+    let [fine, both, coarse] = [(9000, 2), (12_000, 4), (3000, 2)];
+    assert_eq!(frames(0.25, 7.0), [fine, both, both, both, both, coarse, coarse]);
+    assert_eq!(frames(0.0, 7.0)[..2], [fine, coarse]);
+    assert_eq!(frames(0.25, 20.0)[..2], [fine, coarse]);
+}

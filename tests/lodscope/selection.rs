@@ -181,3 +181,36 @@ fn the_cull_has_hysteresis_and_scales_with_the_instance() {
         [[false; 2], [false, true], [true; 2], [false; 2]]
     );
 }
+
+#[test]
+fn a_switchs_limits_give_what_any_other_screen_would_have_been_tuned_to() {
+    use lodscope_bake::settings::{Profile, SelectionMode};
+    use lodscope_measure::select::View;
+    let mut dice = Dice::new(29);
+    for _ in 0..300 {
+        let settings = SelectionSettings {
+            mode: *dice.pick(&[SelectionMode::Error, SelectionMode::Coverage, SelectionMode::Distance]),
+            screen_coverages: (0..dice.below(4)).map(|_| dice.within(0.01, 1.0)).collect(),
+            distances: (0..dice.below(4)).map(|_| dice.within(0.5, 60.0)).collect(),
+            cull_coverage: Some(dice.within(0.001, 0.1)),
+            ..SelectionSettings::default()
+        };
+        let levels = Vec::from_iter((0..3).map(|request| (request, dice.within(0.0, 0.1))));
+        let screen = Profile {
+            fov_y_deg: dice.within(2.0, 120.0),
+            resolution: [1, 100 + dice.below(4000) as u32],
+            ..Profile::default()
+        };
+        let flat = Profile { fov_y_deg: settings.fov_y_deg, ..screen.clone() };
+        let [tuned, other, flat] =
+            [None, Some(&screen), Some(&flat)].map(|own| settings.selector_on(own, &levels, 1.5).scaled(0.3));
+        let all = |own: &Selector| Vec::from_iter(own.switches()[1..].iter().copied().chain(own.cull()));
+        for ((own, other_switch), flat_switch) in all(&tuned).into_iter().zip(all(&other)).zip(all(&flat)) {
+            let views = [
+                View::Perspective { lens: other.lens(), distance: other_switch.refine_distance },
+                View::Orthographic { height_px: flat.lens().height_px, view_height: flat_switch.view_height },
+            ];
+            views.into_iter().for_each(|view| assert_near(own.limits.margin(view, tuned.radius()), 1.0, 1e-9));
+        }
+    }
+}

@@ -47,8 +47,10 @@ fn materials() -> Value {
         "metallicFactor": 0.7, "roughnessFactor": 0.9, "metallicRoughnessTexture": { "index": 1, "texCoord": 1 },
     });
     let coat = json!({ "clearcoatTexture": { "index": 2 }, "clearcoatNormalTexture": { "index": 0 } });
+    let fallback =
+        json!({ "baseColorFactor": [0.5, 0.5, 0.5, 1.0], "baseColorTexture": { "index": 2 }, "metallicFactor": 0.0 });
     let glossy =
-        json!({ "diffuseFactor": [0.5, 0.5, 0.5, 1.0], "diffuseTexture": { "index": 2 }, "glossinessFactor": 0.2 });
+        json!({ "diffuseFactor": [0.5, 0.5, 0.5, 0.75], "diffuseTexture": { "index": 2 }, "glossinessFactor": 0.2 });
     json!([
         marked("material", json!({
             "name": "Paint", "pbrMetallicRoughness": marked("pbr", pbr),
@@ -57,7 +59,7 @@ fn materials() -> Value {
             "alphaMode": "MASK", "alphaCutoff": 0.3, "doubleSided": true,
             "extensions": { "KHR_materials_clearcoat": coat },
         })),
-        { "pbrMetallicRoughness": {}, "extensions": { "KHR_materials_pbrSpecularGlossiness": glossy } },
+        { "pbrMetallicRoughness": fallback, "extensions": { "KHR_materials_pbrSpecularGlossiness": glossy } },
     ])
 }
 

@@ -16,6 +16,8 @@ pub const PIXEL_ERROR: RangeInclusive<f64> = 0.01..=1000.0;
 
 pub const HYSTERESIS: RangeInclusive<f64> = 0.0..=1.0;
 
+pub const FADE_S: RangeInclusive<f64> = 0.0..=2.0;
+
 pub const FOV_Y_DEG: RangeInclusive<f64> = 0.1..=179.0;
 
 pub const RESOLUTION_PX: RangeInclusive<u32> = 1..=65_536;

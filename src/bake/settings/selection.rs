@@ -6,7 +6,7 @@ use lodscope_measure::select::{ErrorProjection, Lens, Selector, Switch, Threshol
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{DISTANCE, HYSTERESIS, Profile, SCREEN_COVERAGE, Target};
+use super::{DISTANCE, FADE_S, HYSTERESIS, Profile, SCREEN_COVERAGE, Target};
 
 /// The shares of the screen's height below which the levels of an Auto chain are good.
 const AUTO_SHARES: [f64; 4] = [0.5, 0.25, 0.12, 0.05];
@@ -32,6 +32,9 @@ pub struct SelectionSettings {
     pub pixel_error: f64,
     /// How much farther than needed a level takes over, as a fraction, so that it does not flicker back.
     pub hysteresis: f64,
+    /// How long a level takes to dither into the next, in seconds. 0 is a hard cut.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub fade_s: f64,
     pub fov_y_deg: f64,
     /// Width and height, in pixels.
     pub resolution: [u32; 2],
@@ -50,11 +53,16 @@ pub struct SelectionSettings {
     pub unknown: UnknownKeys,
 }
 
+fn is_zero(value: &f64) -> bool {
+    *value == 0.0
+}
+
 impl Default for SelectionSettings {
     fn default() -> Self {
         Self {
             pixel_error: 2.0,
             hysteresis: 0.15,
+            fade_s: 0.0,
             fov_y_deg: 60.0,
             resolution: [1920, 1080],
             mode: SelectionMode::Error,
@@ -173,6 +181,7 @@ impl SelectionSettings {
     pub(super) fn validate(&self) -> Result<(), Invalid> {
         Profile::validate_screen("selection", self.pixel_error, self.fov_y_deg, self.resolution)?;
         require_range("selection.hysteresis", self.hysteresis, HYSTERESIS)?;
+        require_range("selection.fade_s", self.fade_s, FADE_S)?;
         for &share in self.screen_coverages.iter() {
             require_range("one of selection.screen_coverages", share, SCREEN_COVERAGE)?;
         }

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 pub(crate) const ANIMATION_POINTER: &str = "KHR_animation_pointer";
 pub(crate) const INSTANCING: &str = "EXT_mesh_gpu_instancing";
 pub(crate) const LOD: &str = "MSFT_lod";
-pub(crate) const SPECULAR_GLOSSINESS: &str = "KHR_materials_pbrSpecularGlossiness";
+
 pub(crate) const TEXTURE_TRANSFORM: &str = "KHR_texture_transform";
 pub(crate) const VISIBILITY: &str = "KHR_node_visibility";
 /// The key in a mesh's `extras`.
@@ -216,6 +216,9 @@ objects! {
     pub(crate) struct SpecularGlossiness {
         diffuse_factor: Option<Vec4>,
         diffuse_texture: Option<TextureInfo>,
+        specular_factor: Option<Vec3>,
+        glossiness_factor: Option<f32>,
+        specular_glossiness_texture: Option<TextureInfo>,
     }
 
     pub(crate) struct TextureInfo {

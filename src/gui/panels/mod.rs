@@ -26,8 +26,8 @@ use lodscope_reduce::health::HealthKind;
 use lodscope_store as store;
 use lodscope_store::manifest::Preset;
 use outliner::Outliner;
+pub(crate) use sliders::{FADE, HYSTERESIS, PIXEL_ERROR};
 use sliders::{FEATURE_ANGLE, HEIGHT, SEAM_PENALTY};
-pub(crate) use sliders::{HYSTERESIS, PIXEL_ERROR};
 
 use crate::canvas::wake;
 use crate::command::{Command, Request};
@@ -142,6 +142,7 @@ impl SettingsPanel {
                     SettingsTab::Options => {
                         technique::chain_row(ui, &mut tuning.bake);
                         technique::texture_row(ui, &mut tuning.bake.texture_px, None);
+                        FADE.row(ui, &mut tuning.selection.fade_s, defaults.selection.fade_s);
                         options::for_chain(ui, &document.source, &mut tuning.bake);
                         options::show(ui, &mut tuning.bake, &defaults.bake);
                         units(ui, document, &mut tuning);

@@ -45,6 +45,15 @@ pub(crate) const HYSTERESIS: Setting = Setting {
     unit: Unit::Percent,
 };
 
+pub(crate) const FADE: Setting = Setting {
+    name: "Cross-fade",
+    help: "How long a level takes to dither into the next in the engine. Both are drawn meanwhile. 0 is a hard cut.",
+    span: 0.0..=1.0,
+    limits: settings::FADE_S,
+    logarithmic: false,
+    unit: Unit::Seconds,
+};
+
 pub(super) const HEIGHT: Setting = Setting {
     name: "Real height",
     help: "How tall the thing really is. It sets the unit scale for every label, and changes no level file.",

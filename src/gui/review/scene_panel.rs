@@ -10,7 +10,7 @@ use lodscope_scene::{FindingKind, Limits, MAX_OBJECTS, Passes, Scatter, Scene, S
 use super::findings::tune_button;
 use crate::command::{Command, Request};
 use crate::figures::{FOV, profile_editor, sides};
-use crate::panels::{HYSTERESIS, PIXEL_ERROR};
+use crate::panels::{FADE, HYSTERESIS, PIXEL_ERROR};
 use crate::theme::colors;
 use crate::widgets::{Icon, Setting, cell, count_box, dot, heading, icon_button};
 
@@ -137,6 +137,7 @@ pub(crate) fn rules(ui: &mut Ui, setup: Option<&Setup>, scene: &mut Scene) {
     heading(ui, "Overrides. Where a name is dim, the assets' own values hold");
     overridden(ui, &PIXEL_ERROR, &mut scene.selection.pixel_error, first.pixel_error);
     overridden(ui, &HYSTERESIS, &mut scene.selection.hysteresis, first.hysteresis);
+    overridden(ui, &FADE, &mut scene.selection.fade_s, first.fade_s);
     overridden(ui, &FOV, &mut scene.selection.fov_y_deg, first.fov_y_deg);
     ui.horizontal(|ui| {
         let mut resolution = scene.selection.resolution.unwrap_or(first.resolution);

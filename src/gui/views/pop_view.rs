@@ -48,6 +48,8 @@ pub(crate) struct PopView {
     shows_coarser: bool,
     /// The seconds that it has played for.
     playing_s: Option<f64>,
+    /// How far a cross-fade that is playing has gone toward the coarser level.
+    faded_share: f32,
     /// In pixels from the picture's middle, as are the next two.
     wipe_px: f32,
     shift_px: Vec2,
@@ -67,6 +69,7 @@ impl Default for PopView {
             transition: Transition::Cut,
             shows_coarser: false,
             playing_s: None,
+            faded_share: 0.0,
             wipe_px: 0.0,
             shift_px: Vec2::ZERO,
             magnified_px: None,
@@ -144,7 +147,7 @@ impl PopView {
                 (Transition::Dither, "Dithered cross-fade"),
                 (Transition::Geomorph, "Geomorph"),
             ];
-            let help = "A cross-fade and a geomorph run over the hysteresis band";
+            let help = "Scrub through the hysteresis band to hold a blend still. Play shows the chain's cross-fade in its own time";
             choice(
                 ui,
                 "Kind of transition",
@@ -166,9 +169,12 @@ impl PopView {
         toggle(ui, &mut self.has_shadow, "Shadow", "A shadow on the ground pops too, and counts in the score");
     }
 
-    fn play(&mut self, ui: &Ui, switch: Switch) {
+    fn play(&mut self, ui: &Ui, switch: Switch, fade_s: f64) {
         let Some(time_s) = &mut self.playing_s else { return };
-        *time_s += f64::from(ui.input(|input| input.stable_dt.min(0.25)));
+        let step_s = ui.input(|input| input.stable_dt.min(0.25));
+        *time_s += f64::from(step_s);
+        let step = step_s / (fade_s as f32).max(f32::MIN_POSITIVE);
+        self.faded_share = (self.faded_share + if self.shows_coarser { step } else { -step }).clamp(0.0, 1.0);
         if self.mode == PopMode::Blink {
             self.shows_coarser = *time_s % (2.0 * BLINK_S) < BLINK_S;
         } else {
@@ -181,13 +187,19 @@ impl PopView {
     }
 
     /// In Transition mode, the distance decides what is shown.
-    fn blend(&mut self, distance: f64, switch: Switch) -> Option<TransitionBlend> {
+    fn blend(&mut self, distance: f64, switch: Switch, fade_s: f64) -> Option<TransitionBlend> {
         let share = ((distance - switch.refine_distance) / (blend_end(switch) - switch.refine_distance)) as f32;
+        let has_switched =
+            distance > switch.coarsen_distance || (self.shows_coarser && distance >= switch.refine_distance);
         let blend = match (self.mode, self.transition) {
             (PopMode::Transition, Transition::Cut) => {
-                self.shows_coarser =
-                    distance > switch.coarsen_distance || (self.shows_coarser && distance >= switch.refine_distance);
+                self.shows_coarser = has_switched;
                 return None;
+            }
+            (PopMode::Transition, Transition::Dither) if self.playing_s.is_some() && fade_s > 0.0 => {
+                self.shows_coarser = has_switched;
+                return (self.faded_share != f32::from(has_switched))
+                    .then_some(TransitionBlend::Dither(self.faded_share));
             }
             (PopMode::Transition, Transition::Dither) => TransitionBlend::Dither(share),
             (PopMode::Transition, Transition::Geomorph) => TransitionBlend::Geomorph(share),
@@ -206,6 +218,7 @@ impl PopView {
         // Once it has been seen, it stays while the chain is tuned.
         self.viewpoint.level.get_or_insert(level);
         let switch = selector.switches()[level];
+        let fade_s = document.tuning().selection.fade_s;
         let baked = document.baking.measured();
         let px_per_point = ui.pixels_per_point();
         let bar = Frame::new().fill(colors(ui).panel).inner_margin(vec2(8.0, 4.0));
@@ -235,7 +248,7 @@ impl PopView {
         let shoot = PopRequest {
             pair: [level - 1, level].map(|level| baked.drawn[level].clone()),
             stage,
-            blend: self.blend(distance, switch),
+            blend: self.blend(distance, switch, fade_s),
         };
         let is_moving = self.mode != PopMode::Difference
             && (ui.ctx().dragged_id().is_some() || self.mode == PopMode::Transition && self.playing_s.is_some());
@@ -292,7 +305,7 @@ impl PopView {
         }
 
         self.respond(ui, &response, main, center, navigator);
-        self.play(ui, switch);
+        self.play(ui, switch, fade_s);
     }
 
     fn focus(&self, score: Option<&PopScore>) -> Vec2 {

@@ -27,7 +27,7 @@ pub(super) fn scene(name: &str, record: &Value, bundle: &ExportFiles) -> Result<
         let parent = near(&paths, &group["parent"]);
         let path = format!("{parent}/Group{index}").trim_start_matches("./").to_owned();
         nodes += &format!("\n[node name=\"Group{index}\" type=\"Node3D\" parent=\"{parent}\"]\n");
-        nodes += &godot_switching(&group["center"], [group].into_iter());
+        nodes += &godot_switching(group, &[group]);
         nodes += &format!("\n[node name=\"Near\" type=\"Node3D\" parent=\"{path}\"]\n{}", mark(0));
         nodes +=
             &format!("\n[node name=\"Far\" parent=\"{path}\" instance=ExtResource(\"group{index}\")]\n{}", mark(1));

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{FileError, InFile};
 use lodscope_base::{files, json};
-use lodscope_store::export::{self, Engine, ExportFiles, Exported, Options};
+use lodscope_store::export::{self, Among, Engine, ExportFiles, Exported, Options};
 use lodscope_store::{SaveError, exports};
 use proxies::Proxies;
 use serde_json::{Value, json};
@@ -70,16 +70,17 @@ pub fn export(
         SceneTarget::Engine(engine) => {
             let mut assets = Vec::new();
             let mut taken = foldhash::HashSet::default();
-            for prop in &setup.props[..setup.world.asset_count()] {
+            for (index, prop) in setup.props[..setup.world.asset_count()].iter().enumerate() {
                 // Assets of one name, from two folders, cannot share one.
                 let folders = ["assets".to_owned()].into_iter().chain((2..).map(|copy| format!("assets{copy}")));
                 let name = lodscope_store::stem(&prop.manifest_path).to_lowercase();
                 let folder =
                     folders.into_iter().find(|folder| taken.insert((folder.clone(), name.clone()))).unwrap_or_default();
-                let done = export::export(
+                let done = export::export_among(
                     &prop.manifest_path,
                     &out.join(&folder),
-                    Options { engine, is_nested: true, ..options },
+                    Options { engine, ..options },
+                    Some(Among { depth: 1, selection: Some(&setup.selection(index)) }),
                     task,
                 )?;
                 written.extend(done.written.iter().map(|file| format!("{folder}/{file}")));
@@ -105,6 +106,7 @@ pub fn export(
         .into_iter()
         .chain(setup.props.iter().flat_map(|prop| prop.chain.as_ref()?.proxy_file.clone()));
     written.extend(exports::write(&at, bundle.with_record(record), &Vec::from_iter(inputs), options.overwrite, task)?);
+    lodscope_store::texture_pool::sweep(out, task)?;
     Ok(Exported { record: at, written, warnings })
 }
 
@@ -139,7 +141,8 @@ fn groups(
             "name": group.name, "parent": parent, "objects": group.objects,
             "file": copy(saved.file)?, "occluder": copy(saved.occluder.filter(|_| options.occluder))?,
             "center": group.bounds.center, "radius": group.bounds.radius, "error": saved.error, "triangles": saved.triangles,
-            "refine_distance": switch.refine_distance, "coarsen_distance": switch.coarsen_distance,
+            "refine_distance": switch.refine_distance, "coarsen_distance": switch.coarsen_distance, "limits": switch.limits,
+            "fade_s": setup.selection(setup.prop_of(instance)).fade_s,
         }));
     }
     Ok(entries)

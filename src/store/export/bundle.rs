@@ -6,38 +6,73 @@ use lodscope_base::error::Invalid;
 use lodscope_formats::{LevelFormat, Links};
 use serde_json::Value;
 
-use crate::exports;
+use crate::texture_pool::{PooledTexture, texture_name};
+use crate::transaction::OutputFile;
+use crate::{exports, names};
 
 pub struct ExportFiles {
     pub(super) stem: String,
     /// By their names.
     pub files: IndexMap<String, Vec<u8>>,
     scripts: Vec<&'static str>,
+    /// From the record's folder.
+    texture_folder: String,
+    /// By the keys of the images that they were made from.
+    textures: IndexMap<[u8; 32], PooledTexture>,
 }
 
 impl ExportFiles {
     pub fn new(stem: String) -> Self {
-        Self { stem, files: IndexMap::new(), scripts: Vec::new() }
+        let texture_folder = format!("{stem}_textures");
+        Self { stem, files: IndexMap::new(), scripts: Vec::new(), texture_folder, textures: IndexMap::new() }
     }
 
-    pub fn with_record(self, record: Value) -> exports::Export {
-        exports::Export { record, files: self.files.into_iter().collect(), scripts: self.scripts }
+    /// Its textures go to the pool of the folder that is so many steps up.
+    pub fn pooled(stem: String, depth: usize) -> Self {
+        Self { texture_folder: "../".repeat(depth) + names::TEXTURE_POOL, ..Self::new(stem) }
     }
 
-    /// Its name is the hash of what it was made from.
+    pub(super) fn is_pooled(&self) -> bool {
+        names::is_pooled(&format!("{}/", self.texture_folder))
+    }
+
+    pub fn with_record(mut self, record: Value) -> exports::Export {
+        let is_pooled = self.is_pooled();
+        // Two images can be converted to one.
+        let textures: IndexMap<_, _> =
+            self.textures.into_values().map(|own| (own.file.written.file.clone(), own)).collect();
+        let mut pooled = Vec::new();
+        for (file, texture) in textures {
+            if is_pooled {
+                pooled.push(texture);
+            } else {
+                self.files.insert(file, texture.file.bytes.to_vec());
+            }
+        }
+        exports::Export { record, files: self.files.into_iter().collect(), scripts: self.scripts, pooled }
+    }
+
+    /// Its name is its hash.
     pub(super) fn add_texture(
         &mut self,
         image: &Image,
         convert: impl FnOnce(&Image) -> Option<Image>,
     ) -> Option<String> {
-        let start = format!("{}_textures/{}.", self.stem, &image.key()?.to_hex()[..16]);
-        if let Some(known) = self.files.keys().find(|file| file.starts_with(&start)) {
-            return Some(known.clone());
+        let key = *image.key()?.as_bytes();
+        if !self.textures.contains_key(&key) {
+            let mut file = OutputFile::new(String::new(), convert(image)?.bytes()?.clone());
+            let name = texture_name(&file.written.hash, images::extension(&file.bytes)?);
+            file.written.file = format!("{}/{name}", self.texture_folder);
+            self.textures.insert(key, PooledTexture { file, import_settings: None });
         }
-        let bytes = convert(image)?.bytes()?.to_vec();
-        let file = start + images::extension(&bytes)?;
-        self.files.insert(file.clone(), bytes);
-        Some(file)
+        Some(self.textures[&key].file.written.file.clone())
+    }
+
+    /// For an image that has been added.
+    pub(super) fn set_import_settings(&mut self, image: &Image, settings: &'static str) {
+        if let Some(texture) = image.key().and_then(|key| self.textures.get_mut(key.as_bytes())) {
+            texture.import_settings = Some(settings);
+        }
     }
 
     /// Each is the same for every asset.

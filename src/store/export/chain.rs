@@ -9,14 +9,14 @@ use lodscope_base::{files, json};
 use serde_json::json;
 
 use super::bundle::ExportFiles;
-use super::options::Options;
+use super::options::{Among, Options};
 use super::pack::Packer;
 use super::rule::Engine;
 use super::scripts::scripts;
-use crate::{Fault, Located, Lock, SaveError, Stored, batch, exports};
+use crate::{Fault, Located, Lock, SaveError, Stored, batch, exports, texture_pool};
 
 /// It changes when an export would come out differently.
-const METHOD: &str = concat!("export 3 of ", env!("CARGO_PKG_VERSION"));
+const METHOD: &str = concat!("export 4 of ", env!("CARGO_PKG_VERSION"));
 
 pub struct Exported {
     pub record: PathBuf,
@@ -27,6 +27,19 @@ pub struct Exported {
 
 /// `path` is a manifest, or the mesh beside one. A chain that fails `lodscope check` is refused.
 pub fn export(path: &Path, out: &Path, options: Options, task: &Task) -> Result<Exported, SaveError> {
+    let exported = export_among(path, out, options, None, task)?;
+    texture_pool::sweep(out, task)?;
+    Ok(exported)
+}
+
+/// The same for one of several. The pool of textures is to be swept after the last.
+pub fn export_among(
+    path: &Path,
+    out: &Path,
+    options: Options,
+    among: Option<Among>,
+    task: &Task,
+) -> Result<Exported, SaveError> {
     Lock::wait_for_chain(&crate::manifest_of(path), task)?;
     let refusal = |path: &Path, faults: &[Fault]| {
         FileError::new(path, format!("it cannot be exported: {}", Fault::joined(faults)))
@@ -45,7 +58,7 @@ pub fn export(path: &Path, out: &Path, options: Options, task: &Task) -> Result<
     let at = out.join(format!("{stem}.{}{}", options.engine.key(), exports::SUFFIX));
     let asked = Options { overwrite: false, least_quality: Default::default(), ..options };
     let made_from =
-        json!([METHOD, format!("{asked:?}"), scripts(options.engine), manifest, files::relative(out, path)]);
+        json!([METHOD, format!("{asked:?} {among:?}"), scripts(options.engine), manifest, files::relative(out, path)]);
     let made_from = files::hash(made_from.to_string().as_bytes());
     if let Some(record) = exports::whole(&at).filter(|record| record["made_from"] == made_from) {
         let warnings = json::read(&record["warnings"]).unwrap_or_default();
@@ -64,9 +77,17 @@ pub fn export(path: &Path, out: &Path, options: Options, task: &Task) -> Result<
     }
     let mut warnings = stored.warnings.clone();
     warnings.extend(manifest.built_from.iter().flat_map(|built| built.warnings.clone()));
-    let mut bundle = ExportFiles::new(stem);
-    let packer = Packer { bundle: &mut bundle, manifest, options, warnings: &mut warnings, task };
+    let depth = among.map_or(0, |among| among.depth);
+    // Only a file of its own can tell Godot how a texture is to be imported.
+    let is_pooled = among.is_some() || options.engine == Engine::Godot;
+    let mut bundle = if is_pooled { ExportFiles::pooled(stem, depth) } else { ExportFiles::new(stem) };
+    let selection = among.and_then(|among| among.selection).unwrap_or(&manifest.selection);
+    let packer = Packer { bundle: &mut bundle, manifest, selection, options, warnings: &mut warnings, task };
     let mut record = packer.pack(&levels).in_file(path)?;
+    // A Godot scene names its script by a path from its own folder.
+    if depth == 0 || options.engine == Engine::Godot {
+        bundle.add_scripts(scripts(options.engine));
+    }
     (record["warnings"], record["made_from"]) = (json!(warnings), made_from.into());
     let written = exports::write(&at, bundle.with_record(record), &inputs, options.overwrite, task)?;
     Ok(Exported { record: at, written, warnings })

@@ -14,9 +14,6 @@ use serde_json::{Value, json};
 
 use super::bundle::ExportFiles;
 
-/// The extensions of a material whose values reach the engine.
-const CARRIED: [&str; 2] = [EMISSIVE_STRENGTH, "KHR_materials_pbrSpecularGlossiness"];
-
 /// Adds the files to `bundle`, and their keys to `record`. Returns a warning that names what is left out.
 pub(super) fn pack(
     bundle: &mut ExportFiles,
@@ -95,7 +92,7 @@ fn material(
     let resolved = levels[*level].resolved_materials();
     let typed = scene.materials.iter().zip(resolved).filter(|pair| pair.1 == own).map(|pair| pair.0);
     for (extension, _) in typed.flat_map(|typed| typed.passthrough.extensions()).flatten() {
-        lost.extend((!CARRIED.contains(&extension.as_str())).then(|| extension.clone()));
+        lost.extend((extension != EMISSIVE_STRENGTH).then(|| extension.clone()));
     }
     let has_vertex_colors = levels.iter().any(|level| {
         let is_own = |index: usize| level.resolved_materials()[index].name == own.name;

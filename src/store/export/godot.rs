@@ -1,10 +1,18 @@
 //! A Godot 4 scene that inherits from the GLB with every level, and has the script that switches them.
 
+use lodscope_asset::Asset;
 use lodscope_base::geometry::Triangle;
 use serde_json::Value;
 
+use super::bundle::ExportFiles;
 use super::impostor::GODOT_SHADER;
 use super::scripts::GODOT_SCRIPT;
+
+/// Godot gives a texture mipmaps only once its editor has drawn it in 3D, and compresses it then.
+const WITH_MIPMAPS: &str = "[remap]\n\nimporter=\"texture\"\n\n[params]\n\nmipmaps/generate=true\n";
+/// An impostor's heights, normals and outline do not survive that.
+const EXACT: &str = "[remap]\n\nimporter=\"texture\"\n\n[params]\n\nmipmaps/generate=true\ncompress/mode=0\n\
+                     detect_3d/compress_to=0\nprocess/fix_alpha_border=false\n";
 
 /// A node's name, in quotes. Godot escapes a string as JSON does.
 pub fn godot_name(name: &str) -> Value {
@@ -15,14 +23,34 @@ pub fn godot_header() -> String {
     format!("[gd_scene format=3]\n\n[ext_resource type=\"Script\" path=\"{GODOT_SCRIPT}\" id=\"script\"]\n")
 }
 
-/// The properties of a node that switches. Each of `switches` has the two distances.
-pub fn godot_switching<'a>(center: &Value, switches: impl Iterator<Item = &'a Value>) -> String {
-    let pair = |own: &Value| format!("{}, {}", own["refine_distance"], own["coarsen_distance"]);
-    let pairs = Vec::from_iter(switches.map(pair)).join(", ");
-    let [x, y, z] = [0, 1, 2].map(|axis| &center[axis]);
+/// The properties of a node that switches. `record` is a chain's or a group's.
+pub fn godot_switching(record: &Value, switches: &[&Value]) -> String {
+    let numbers = |pointers: &[&str]| {
+        let all = switches.iter().flat_map(|own| pointers.iter().filter_map(|pointer| own.pointer(pointer)));
+        Vec::from_iter(all.map(Value::to_string)).join(", ")
+    };
+    let distances = numbers(&["/refine_distance", "/coarsen_distance"]);
+    let limits =
+        numbers(&["/limits/distance", "/limits/pixel_size", "/limits/view_height", "/limits/orthographic_height"]);
+    let [x, y, z] = [0, 1, 2].map(|axis| &record["center"][axis]);
+    let (radius, fade_s, has_cull) = (&record["radius"], &record["fade_s"], !record["cull"].is_null());
     format!(
-        "script = ExtResource(\"script\")\ncenter = Vector3({x}, {y}, {z})\nswitches = PackedVector2Array({pairs})\n"
+        "script = ExtResource(\"script\")\ncenter = Vector3({x}, {y}, {z})\nradius = {radius}\n\
+         switches = PackedVector2Array({distances})\nlimits = PackedVector4Array({limits})\n\
+         has_cull = {has_cull}\nfade_s = {fade_s}\n"
     )
+}
+
+/// Says how each of a model's textures is to be imported.
+pub(super) fn set_import_settings(bundle: &mut ExportFiles, model: &Asset) {
+    let images = &model.scene().images;
+    for image in images {
+        bundle.set_import_settings(image, WITH_MIPMAPS);
+    }
+    let impostors = model.resolved_materials().iter().filter(|own| own.impostor.is_some());
+    for map in impostors.flat_map(|own| own.maps().chain(&own.occlusion_map)) {
+        bundle.set_import_settings(&images[map.sampled.image], EXACT);
+    }
 }
 
 /// Its resource, and its node below `parent`.
@@ -47,7 +75,7 @@ pub(super) fn scene(name: &str, model: &str, record: &Value, occluder: Option<&[
         godot_header() + &format!("[ext_resource type=\"PackedScene\" path={} id=\"model\"]\n", Value::from(model));
     let switches = levels.iter().skip(1).chain([&record["cull"]]).filter(|own| !own.is_null());
     let mut root = format!("\n[node name={} instance=ExtResource(\"model\")]\n", godot_name(name));
-    root += &godot_switching(&record["center"], switches);
+    root += &godot_switching(record, &Vec::from_iter(switches));
     if let Some(uniforms) = levels.last().and_then(|last| last["impostor"].as_object()) {
         text += &format!("[ext_resource type=\"Shader\" path=\"{GODOT_SHADER}\" id=\"shader\"]\n");
         text += "\n[sub_resource type=\"ShaderMaterial\" id=\"impostor\"]\nshader = ExtResource(\"shader\")\n";

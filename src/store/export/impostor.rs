@@ -8,16 +8,24 @@ use super::rule::Engine;
 
 pub(super) const GODOT_SHADER: &str = "lodscope_impostor.gdshader";
 
-/// Its file's name and its text. None for an engine that has none.
-pub(super) fn shader(engine: Engine) -> Option<(&'static str, String)> {
-    let (file, text) = match engine {
-        Engine::Godot => (GODOT_SHADER, include_str!("../../../engines/godot/lodscope_impostor.gdshader")),
-        Engine::Three => ("lodscope_impostor.js", include_str!("../../../engines/three/lodscope_impostor.js")),
-        Engine::Unity => ("LodscopeImpostor.shader", include_str!("../../../engines/unity/LodscopeImpostor.shader")),
-        Engine::Table => ("lodscope_impostor.glsl", "// IMPOSTOR_GLSL\n"),
-        Engine::Gltf | Engine::Unreal | Engine::Babylon | Engine::Bevy => return None,
-    };
-    Some((file, text.replace("// IMPOSTOR_GLSL\n", GLSL)))
+pub(super) fn is_drawn_by(engine: Engine) -> bool {
+    matches!(engine, Engine::Godot | Engine::Three | Engine::Unity | Engine::Table)
+}
+
+/// Puts the code that every engine shares into one engine's shader.
+pub(super) fn completed(shader: &str) -> String {
+    shader.replace("// IMPOSTOR_GLSL\n", GLSL)
+}
+
+/// The name and the text of a shader that only an export with an impostor needs. The others are among the scripts.
+pub(super) fn own_shader(engine: Engine) -> Option<(&'static str, String)> {
+    match engine {
+        Engine::Godot => {
+            Some((GODOT_SHADER, completed(include_str!("../../../engines/godot/lodscope_impostor.gdshader"))))
+        }
+        Engine::Table => Some(("lodscope_impostor.glsl", GLSL.to_owned())),
+        _ => None,
+    }
 }
 
 /// By their names in the shaders. `file` stores a map. None for any other level.

@@ -14,10 +14,10 @@ pub mod table;
 mod tileset;
 
 pub use bundle::ExportFiles;
-pub use chain::{Exported, export, export_scripts};
+pub use chain::{Exported, export, export_among, export_scripts};
 pub use clusters::{CLUSTERS_SUFFIX, write_clusters, write_cut};
 pub use godot::{godot_header, godot_name, godot_occluder, godot_switching};
-pub use options::Options;
+pub use options::{Among, Options};
 pub use pack::{SHADOW_PIXEL_ERROR, in_metres};
 pub use rule::{Engine, EngineRule, Extent, LOD_BIAS, RuleInputs};
 pub use scripts::scripts;

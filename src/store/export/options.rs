@@ -1,5 +1,6 @@
 //! What is asked of an export.
 
+use lodscope_bake::settings::SelectionSettings;
 use lodscope_reduce::simplify::Quality;
 
 use super::rule::Engine;
@@ -15,8 +16,6 @@ pub struct Options {
     /// The lowest that a chain may have been baked at.
     pub least_quality: Quality,
     pub overwrite: bool,
-    /// It goes into a subfolder of a larger export, which has the scripts that a project needs once.
-    pub is_nested: bool,
 }
 
 impl Default for Options {
@@ -29,7 +28,15 @@ impl Default for Options {
             lod_bias: 1.0,
             least_quality: Quality::Final,
             overwrite: false,
-            is_nested: false,
         }
     }
+}
+
+/// The place of a chain in an export of several.
+#[derive(Debug, Clone, Copy)]
+pub struct Among<'a> {
+    /// How many folders it is below the top. That has the textures, and the scripts that a project needs once.
+    pub depth: usize,
+    /// What replaces the chain's own.
+    pub selection: Option<&'a SelectionSettings>,
 }

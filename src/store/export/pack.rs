@@ -3,21 +3,20 @@
 use std::collections::BTreeSet;
 
 use glam::{DAffine3, DVec3};
-use lodscope_asset::{Asset, Image, Node, Transform, cuts, images, merge, plain, shader_data, transforms};
-use lodscope_bake::settings::{Origin, Units};
+use lodscope_asset::{Asset, Image, Node, Transform, cuts, glossiness, images, merge, plain, shader_data, transforms};
+use lodscope_bake::settings::{Origin, SelectionSettings, Units};
 use lodscope_bake::shadow::shadow_mesh;
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{Invalid, ensure, invalid};
 use lodscope_base::palette;
 use lodscope_formats::{Grouping, LevelFormat, Links};
-use lodscope_measure::select::Selector;
+use lodscope_measure::select::{Limits, Selector};
 use lodscope_reduce::occluder::{self, Occluder};
 use serde_json::{Value, json};
 
 use super::bundle::ExportFiles;
 use super::options::Options;
 use super::rule::{Engine, EngineRule, Extent, RuleInputs};
-use super::scripts::scripts;
 use super::table::{Row, Table};
 use super::{fbx, godot, impostor};
 use crate::manifest::Manifest;
@@ -37,6 +36,7 @@ pub fn in_metres(asset: Asset, units: &Units) -> Result<Asset, Invalid> {
 pub(super) struct Packer<'a> {
     pub bundle: &'a mut ExportFiles,
     pub manifest: &'a Manifest,
+    pub selection: &'a SelectionSettings,
     pub options: Options,
     pub warnings: &'a mut Vec<String>,
     pub task: &'a Task,
@@ -58,10 +58,14 @@ impl Packer<'_> {
         }
 
         let mut record = rule.overall();
+        record["fade_s"] = self.selection.fade_s.into();
+        if engine == Engine::Gltf && self.selection.fade_s > 0.0 {
+            self.warnings.push("glTF has no cross-fade.".to_owned());
+        }
         record["levels"] = (0..rule.levels.len()).map(|lod| rule.numbers(lod)).collect();
         let (mut levels, mut casters) = (Vec::new(), Vec::new());
         for (lod, &level) in rule.levels.iter().enumerate() {
-            let mut asset = in_metres(all[level].clone(), units)?;
+            let mut asset = glossiness::without(in_metres(all[level].clone(), units)?)?;
             if !can_hide && !asset.hidden_placements().is_empty() {
                 asset = cuts::drop_hidden(&asset)?;
             }
@@ -108,8 +112,9 @@ impl Packer<'_> {
             }
             Engine::Godot => {
                 let levels = levels.iter().map(plain::with_normals).collect::<Result<Vec<_>, _>>()?;
-                let whole = plain::core_only(&merge::side_by_side(&stem, &levels, &casters)?)?;
+                let whole = plain::core_only(&merge::side_by_side(&stem, &levels, &casters)?, images::as_png_or_jpeg)?;
                 let model = self.add_whole(&plain::with_godot_helpers(&whole)?)?;
+                godot::set_import_settings(self.bundle, &whole);
                 let scene = godot::scene(&stem, &model, &record, occluder.as_ref().map(|own| &own.triangles[..]));
                 (record["model"], record["file"]) = (model.into(), self.bundle.add(".tscn", scene.into()).into());
             }
@@ -117,7 +122,8 @@ impl Packer<'_> {
                 record["file"] = self.add_whole(&merge::side_by_side(&stem, &levels, &[])?)?.into();
             }
             Engine::Bevy => {
-                let whole = plain::core_only(&merge::side_by_side(&stem, &levels, &[])?)?;
+                // JPEG is not among its default features, and one image that it cannot read fails the file.
+                let whole = plain::core_only(&merge::side_by_side(&stem, &levels, &[])?, images::as_png)?;
                 let mut channels = whole.scene().animations.iter().flat_map(|animation| &animation.channels);
                 if channels.any(|channel| channel.target.motion().is_none()) {
                     self.warnings
@@ -126,30 +132,29 @@ impl Packer<'_> {
                 record["file"] = self.add_whole(&plain::without_pointers(&whole)?)?.into();
             }
             Engine::Table => {
-                record["file"] = self.bundle.add(".lodt", table_of(&rule, &tuned, extent, &levels).to_bytes()).into()
+                record["file"] = self
+                    .bundle
+                    .add(".lodt", table_of(&rule, &tuned, extent, &levels, self.selection.fade_s).to_bytes())
+                    .into()
             }
-        }
-        // A Godot scene names its script by a path from its own folder.
-        if !self.options.is_nested || engine == Engine::Godot {
-            self.bundle.add_scripts(scripts(engine));
         }
         Ok(record)
     }
 
     /// In metres, and without an impostor that the engine cannot draw.
     fn tuned(&mut self, finest: &Asset) -> Result<(Selector, Extent), Invalid> {
-        let Manifest { bounds, levels, selection, units, .. } = self.manifest;
+        let Manifest { bounds, levels, units, .. } = self.manifest;
         let bounds = bounds.as_ref().ok_or_else(|| invalid!("it has no bounds"))?;
         let mut errors: Vec<_> = levels[1..].iter().map(|level| (level.request.unwrap_or(0), level.error)).collect();
         let ends_in_impostor = levels.last().is_some_and(|last| last.origin == Some(Origin::Impostor));
-        if ends_in_impostor && impostor::shader(self.options.engine).is_none() {
+        if ends_in_impostor && !impostor::is_drawn_by(self.options.engine) {
             errors.pop();
             let name = self.options.engine.name();
             self.warnings.push(format!(
                 "The impostor is left out, since lodscope has no shader for {name}. Cards and billboards need none."
             ));
         }
-        let tuned = selection.selector_on(None, &errors, bounds.radius).scaled(units.metres_per_unit);
+        let tuned = self.selection.selector_on(None, &errors, bounds.radius).scaled(units.metres_per_unit);
         Ok((tuned, Extent::of(&finest.rest_surface().points, bounds.center.into(), units)))
     }
 
@@ -160,7 +165,7 @@ impl Packer<'_> {
         let has_files = matches!(engine, Engine::Unity | Engine::Table);
         let file = |image: &Image| has_files.then(|| self.bundle.add_texture(image, images::as_png_or_jpeg))?;
         let uniforms = impostor::uniforms(level, file)?;
-        self.bundle.add_scripts(impostor::shader(engine));
+        self.bundle.add_scripts(impostor::own_shader(engine));
         Some(uniforms)
     }
 
@@ -186,8 +191,11 @@ impl Packer<'_> {
         Ok(found.ok())
     }
 
-    /// With its textures inside, which Godot then gives mipmaps.
+    /// One that is exported alone has its textures inside.
     fn add_whole(&mut self, asset: &Asset) -> Result<String, Invalid> {
+        if self.bundle.is_pooled() {
+            return self.bundle.add_glb(".glb", asset);
+        }
         Ok(self.bundle.add(".glb", LevelFormat::Glb.write(asset, &Links::of_export())?))
     }
 
@@ -200,7 +208,7 @@ impl Packer<'_> {
     }
 }
 
-fn table_of(rule: &EngineRule, tuned: &Selector, extent: Extent, levels: &[Asset]) -> Table {
+fn table_of(rule: &EngineRule, tuned: &Selector, extent: Extent, levels: &[Asset], fade_s: f64) -> Table {
     let row = |(lod, asset): (usize, &Asset)| {
         let [refine_distance, coarsen_distance] = rule.span(lod).0.map(|distance| distance as f32);
         Row {
@@ -211,10 +219,13 @@ fn table_of(rule: &EngineRule, tuned: &Selector, extent: Extent, levels: &[Asset
         }
     };
     let cull = rule.span(levels.len() - 1).1.map_or([f32::INFINITY; 2], |cull| cull.map(|distance| distance as f32));
+    let limits = rule.levels.iter().map(|&level| tuned.switches()[level].limits);
     Table {
         center: extent.center.as_vec3().into(),
         radius: tuned.radius() as f32,
         cull,
         levels: levels.iter().enumerate().map(row).collect(),
+        limits: limits.chain([tuned.cull().map_or(Limits::NEVER, |cull| cull.limits)]).collect(),
+        fade_s: fade_s as f32,
     }
 }

@@ -173,7 +173,7 @@ impl EngineRule {
                 json!({ "screen_size": end.map_or(0.0, |end| screen_size(end[0]) * 2.0).max(1.0), "lod_hysteresis": 0.0 })
             }
             Engine::Godot | Engine::Three | Engine::Babylon | Engine::Bevy | Engine::Table => {
-                distances([refine, coarsen])
+                switch_numbers(self.tuned.switches()[self.levels[lod]])
             }
         }
     }
@@ -189,14 +189,15 @@ impl EngineRule {
                 all["skeletal"] = self.inputs.can_move.into();
                 all["max_draw_distance_cm"] = self.tuned.cull().map_or(0.0, |cull| cull.refine_distance * 100.0).into()
             }
-            _ => all["cull"] = json!(self.cull().map(distances)),
+            _ => all["cull"] = json!(self.tuned.cull().map(switch_numbers)),
         }
         all
     }
 }
 
-fn distances([refine, coarsen]: [f64; 2]) -> Value {
-    json!({ "refine_distance": refine, "coarsen_distance": coarsen })
+/// As the records of our own loaders have it.
+fn switch_numbers(Switch { refine_distance, coarsen_distance, limits, .. }: Switch) -> Value {
+    json!({ "refine_distance": refine_distance, "coarsen_distance": coarsen_distance, "limits": limits })
 }
 
 /// The place of the level whose loss adds least: by how many times the triangles, over how many times the distance.

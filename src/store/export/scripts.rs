@@ -6,22 +6,39 @@ use super::impostor;
 use super::rule::Engine;
 
 pub(crate) const GODOT_SCRIPT: &str = "lodscope_lod.gd";
-const RECORD_MODULE: (&str, &str) = ("lodscope_record.js", include_str!("../../../engines/lodscope_record.js"));
+
+/// A file of `engines/`, under its own name.
+macro_rules! script {
+    ($folder:literal, $file:literal) => {
+        ($file, include_str!(concat!("../../../engines/", $folder, "/", $file)))
+    };
+}
 
 /// Each one's file and text.
 pub fn scripts(engine: Engine) -> Vec<(&'static str, String)> {
     let own: &[_] = match engine {
         Engine::Gltf | Engine::Table => &[],
-        Engine::Unity => &[("Editor/LodscopeImporter.cs", include_str!("../../../engines/unity/LodscopeImporter.cs"))],
-        Engine::Unreal => &[("lodscope_import.py", include_str!("../../../engines/unreal/lodscope_import.py"))],
-        Engine::Godot => &[(GODOT_SCRIPT, include_str!("../../../engines/godot/lodscope_lod.gd"))],
-        Engine::Three => &[("lodscope.js", include_str!("../../../engines/three/lodscope.js")), RECORD_MODULE],
-        Engine::Babylon => {
-            &[("lodscope_babylon.js", include_str!("../../../engines/babylon/lodscope_babylon.js")), RECORD_MODULE]
-        }
-        Engine::Bevy => &[("lodscope.rs", include_str!("../../../engines/bevy/lodscope.rs"))],
+        Engine::Unity => &[
+            ("Editor/LodscopeImporter.cs", script!("unity", "LodscopeImporter.cs").1),
+            script!("unity", "Lodscope.shader"),
+            script!("unity", "LodscopeSurface.hlsl"),
+            script!("unity", "LodscopeUniversal.hlsl"),
+        ],
+        Engine::Unreal => &[script!("unreal", "lodscope_import.py")],
+        Engine::Godot => &[
+            script!("godot", "lodscope_lod.gd"),
+            script!("godot", "lodscope_watcher.gd"),
+            script!("godot", "lodscope_dither.gd"),
+            script!("godot", "lodscope_lightmap.gd"),
+        ],
+        Engine::Three => &[
+            script!("three", "lodscope.js"),
+            script!("three", "lodscope_dither.js"),
+            script!("three", "lodscope_impostor.js"),
+            script!(".", "lodscope_record.js"),
+        ],
+        Engine::Babylon => &[script!("babylon", "lodscope_babylon.js"), script!(".", "lodscope_record.js")],
+        Engine::Bevy => &[script!("bevy", "lodscope.rs")],
     };
-    // The loader for three.js imports it.
-    let shader = impostor::shader(engine).filter(|_| engine == Engine::Three);
-    own.iter().map(|&(file, text)| (file, text.to_owned())).chain(shader).collect()
+    own.iter().map(|&(file, text)| (file, impostor::completed(text))).collect()
 }

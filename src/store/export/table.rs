@@ -2,8 +2,11 @@
 
 use lodscope_asset::MAX_LEVELS;
 use lodscope_base::error::{Invalid, ensure};
+use lodscope_measure::select::{Limits, View};
 
 const MAGIC: [u8; 4] = *b"LODT";
+/// Starts the part that is for any camera. It comes last, so that a reader of distances alone need not know of it.
+const VIEW_MAGIC: [u8; 4] = *b"VIEW";
 const VERSION: u32 = 1;
 const HEAD_WORDS: usize = 9;
 
@@ -23,6 +26,9 @@ pub struct Table {
     /// Its refine and coarsen distances, which are infinite if there is no cull.
     pub cull: [f32; 2],
     pub levels: Vec<Row>,
+    /// Those of each level, and then the cull's.
+    pub limits: Vec<Limits>,
+    pub fade_s: f32,
 }
 
 impl Table {
@@ -35,6 +41,8 @@ impl Table {
             .into_iter()
             .chain(lengths)
             .chain(rows)
+            .chain([u32::from_le_bytes(VIEW_MAGIC), self.fade_s.to_bits()])
+            .chain(self.limits.iter().flat_map(|own| own.to_array()).map(|length| (length as f32).to_bits()))
             .flat_map(u32::to_le_bytes)
             .collect()
     }
@@ -45,30 +53,56 @@ impl Table {
         let real = |index| f32::from_bits(word(index));
         let count = word(2) as usize;
         ensure!(word(1) == VERSION, "it has version {}, and this reader knows version {VERSION}", word(1));
-        ensure!(
-            (1..=MAX_LEVELS + 1).contains(&count) && bytes.len() == (HEAD_WORDS + count * 4) * 4,
-            "its length does not fit its {count} levels"
-        );
+        ensure!((1..=MAX_LEVELS + 1).contains(&count), "it has {count} levels, and {} is the most", MAX_LEVELS + 1);
+        let view_at = HEAD_WORDS + count * 4;
+        let has_view = bytes.len() == (view_at + 2 + (count + 1) * 4) * 4 && word(view_at).to_le_bytes() == VIEW_MAGIC;
+        ensure!(has_view || bytes.len() == view_at * 4, "its length does not fit its {count} levels");
         let row = |at: usize| Row {
             refine_distance: real(at),
             coarsen_distance: real(at + 1),
             error: real(at + 2),
             triangles: word(at + 3),
         };
+        let levels: Vec<_> = (0..count).map(|level| row(HEAD_WORDS + level * 4)).collect();
+        let cull = [7, 8].map(real);
+        let limits = |(step, distance): (usize, f32)| match f64::from(distance) {
+            _ if has_view => Limits::from_array([0, 1, 2, 3].map(|own| real(view_at + 2 + step * 4 + own).into())),
+            // A table of distances alone says nothing of pixels, and so keeps level 0 in an orthographic view.
+            distance => Limits { distance, ..Limits::NEVER },
+        };
         Ok(Self {
             center: [3, 4, 5].map(real),
             radius: real(6),
-            cull: [7, 8].map(real),
-            levels: (0..count).map(|level| row(HEAD_WORDS + level * 4)).collect(),
+            cull,
+            limits: levels.iter().map(|row| row.refine_distance).chain([cull[0]]).enumerate().map(limits).collect(),
+            levels,
+            fade_s: if has_view { real(view_at + 1) } else { 0.0 },
         })
     }
 
-    /// `distance` is to the centre, over the instance's largest scale. One past the last level stands for the cull.
+    /// The level that is fine enough for every view. One past the last stands for the cull.
+    pub fn level_in(&self, views: &[View], previous: Option<usize>) -> usize {
+        let margin = |limits: &Limits| {
+            views.iter().map(|&view| limits.margin(view, self.radius.into())).fold(f64::INFINITY, f64::min)
+        };
+        let to_cull = self.limits.last().map_or(0.0, margin);
+        let [mut finest, mut coarsest] = [0; 2];
+        for (limits, [refine, coarsen]) in self.limits.iter().skip(1).zip(self.bands()) {
+            let own = margin(limits).max(to_cull);
+            finest += usize::from(own > f64::from(coarsen / refine));
+            coarsest += usize::from(own >= 1.0);
+        }
+        previous.unwrap_or(0).min(coarsest).max(finest)
+    }
+
+    fn bands(&self) -> impl Iterator<Item = [f32; 2]> {
+        self.levels.iter().skip(1).map(|row| [row.refine_distance, row.coarsen_distance]).chain([self.cull])
+    }
+
+    /// The same on the screen that it was tuned for. `distance` is to the centre, over the instance's largest scale.
     pub fn level(&self, distance: f32, previous: Option<usize>) -> usize {
-        let bands =
-            || self.levels.iter().skip(1).map(|row| [row.refine_distance, row.coarsen_distance]).chain([self.cull]);
-        let finest = bands().filter(|band| distance > band[1]).count();
-        let coarsest = bands().filter(|band| distance >= band[0]).count();
+        let finest = self.bands().filter(|band| distance > band[1]).count();
+        let coarsest = self.bands().filter(|band| distance >= band[0]).count();
         previous.unwrap_or(0).min(coarsest).max(finest)
     }
 }

@@ -31,7 +31,8 @@ fn mesh(path: &Path, round: usize) -> Tried {
     _ = [LevelFormat::Glb, LevelFormat::Obj].map(|format| format.write(&import.asset, &Links::default()));
     _ = (
         [Grouping::Names, Grouping::Group(&[1.0])].map(|own| formats::write_fbx("a", &levels, own, &mut |_| None)),
-        lodscope_asset::merge::side_by_side("a", &levels, &[]).and_then(|own| lodscope_asset::plain::core_only(&own)),
+        lodscope_asset::merge::side_by_side("a", &levels, &[])
+            .and_then(|own| lodscope_asset::plain::core_only(&own, lodscope_asset::images::as_png_or_jpeg)),
         lodscope_asset::merge::merge_levels("a", &levels, &[0.5, 0.0], false),
     );
     for prop in import.props().iter() {

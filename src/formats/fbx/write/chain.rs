@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use lodscope_asset::transforms::under_root;
 use lodscope_asset::twins::holders;
 use lodscope_asset::{
-    Asset, Node, Placement, Topology, Transform, is_collision_of, unreal_collision_prefix, without_level,
+    Asset, Node, Placement, Topology, Transform, is_collision_of, is_socket, unreal_collision_prefix, without_level,
 };
 use lodscope_base::error::{Invalid, invalid};
 
@@ -126,14 +126,21 @@ pub fn write(name: &str, levels: &[Asset], grouping: Grouping, image_files: Imag
         }
     }
     let mut helpers = Vec::new();
+    let mut has_lost_helpers = false;
     for (index, placement) in source.helper_placements().iter().enumerate() {
         let own = source.node_name(placement.node);
         let is_visible = source.scene().nodes[placement.node].visible != Some(false);
         // Unreal gives a collision shape to the mesh that it is named after, and the meshes have new names.
         let owner = finest_names.iter().find(|part| is_collision_of(own, &part.0)).or(finest_names.first());
-        let name = match (group, unreal_collision_prefix(own), owner) {
-            (Some(_), Some(prefix), Some(owner)) => format!("{prefix}{}_{:02}", owner.1, index + 1),
-            _ => without_level(own),
+        let prefix = unreal_collision_prefix(own).or(own.to_lowercase().contains("convcolonly").then_some("UCX_"));
+        let name = match (group, prefix, owner) {
+            (None, ..) => without_level(own),
+            (_, Some(prefix), Some(owner)) => format!("{prefix}{}_{:02}", owner.1, index + 1),
+            // Unreal would make an asset of any other mesh. A hull round a shape that is not convex would shut its doors.
+            _ => {
+                has_lost_helpers |= !is_socket(own);
+                continue;
+            }
         };
         let model = add_model(&mut document, "Mesh", &name, AT_ORIGIN, 0, is_visible);
         Joined::helper(source, placement).add(&mut document, &name, model, &rig, false);
@@ -143,6 +150,7 @@ pub fn write(name: &str, levels: &[Asset], grouping: Grouping, image_files: Imag
     animation::add(&mut document, source, &rig, &shapes)?;
     let (slots, mut lost) = slots.finish();
     lost.extend(left_out(source));
+    lost.extend(has_lost_helpers.then_some("helper meshes other than convex collision shapes"));
     let bytes = document.finish().map_err(|error| invalid!("the FBX cannot be written: {error}"))?;
     Ok(FbxChain { bytes, slots, helpers, lost: lost.into_iter().collect() })
 }

@@ -2,7 +2,7 @@
 
 use glam::{DAffine3, DVec3};
 use lodscope_asset::twins::holders;
-use lodscope_asset::{Asset, Property, Role, without_level};
+use lodscope_asset::{Asset, Property, Role, is_socket, without_level};
 
 use super::model::{CM_PER_M, add_attribute, add_model, local_transform};
 use super::tree::{FbxDocument, Id, leaf, list};
@@ -54,7 +54,8 @@ impl Rig {
             .zip(is_shown)
             .enumerate()
             .map(|(index, ((node, &is_bone), is_shown))| {
-                let is_marker = node.mesh.is_none() && node.children.is_empty();
+                let is_marker = (node.mesh.is_none() && node.children.is_empty())
+                    || (has_group && is_socket(source.node_name(index)));
                 is_bone || holds_part[index] || (is_shown && (is_marker || source.role(index) == Role::Hidden))
             })
             .collect();

@@ -81,7 +81,9 @@ pub(crate) fn read(bytes: &[u8], side: &mut SideFiles, repairs: &mut Repairs) ->
         metadata: document.asset.passthrough,
         passthrough: document.passthrough,
     };
-    skins::mend(AssetBuilder { scene, meshes }, repairs)
+    let mut builder = AssetBuilder { scene, meshes };
+    materials::convert_glossiness(&mut builder)?;
+    skins::mend(builder, repairs)
 }
 
 fn check_is_readable(raw: &Value) -> Result<(), Invalid> {

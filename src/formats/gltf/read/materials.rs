@@ -1,24 +1,19 @@
 //! Materials, textures, samplers and images.
 
-use glam::{DVec2, Vec4};
-use lodscope_asset::{Alpha, Diffuse, Image, Material, Passthrough, Sampler, Texture, TextureRef, UvTransform};
+use glam::{DVec2, Vec3, Vec4};
+use lodscope_asset::glossiness::{self, Layer};
+use lodscope_asset::{Alpha, AssetBuilder, Image, Material, Passthrough, Sampler, Texture, TextureRef, UvTransform};
 use lodscope_base::error::Invalid;
 use lodscope_base::json;
 use serde::de::DeserializeOwned;
 
 use crate::gltf::accessors::{Accessors, Uri};
 use crate::gltf::schema;
-use crate::gltf::schema::{FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, meaning_of};
+use crate::gltf::schema::{FILTERS, TEXTURE_TRANSFORM, WRAPS, meaning_of};
 use crate::side_files::SideFiles;
 
 pub(crate) fn material(entry: schema::Material) -> Result<Material, Invalid> {
     let pbr = entry.pbr_metallic_roughness.unwrap_or_default();
-    let mut passthrough = entry.passthrough;
-    let mut diffuse = None;
-    if let Some(body) = take_extension::<schema::SpecularGlossiness>(&mut passthrough, SPECULAR_GLOSSINESS)? {
-        keep_unknown_keys(&mut passthrough, SPECULAR_GLOSSINESS, body.passthrough);
-        diffuse = Some(Diffuse { color: body.diffuse_factor.unwrap_or(Vec4::ONE), map: map(body.diffuse_texture)? });
-    }
     Ok(Material {
         name: entry.name,
         base_color: pbr.base_color_factor.unwrap_or(Vec4::ONE),
@@ -38,11 +33,28 @@ pub(crate) fn material(entry: schema::Material) -> Result<Material, Invalid> {
             _ => Alpha::Opaque,
         },
         double_sided: entry.double_sided,
-        diffuse,
         mtl: None,
-        passthrough,
+        passthrough: entry.passthrough,
         pbr_passthrough: pbr.passthrough,
     })
+}
+
+/// Gives each specular-glossiness material the values that engines draw.
+pub(crate) fn convert_glossiness(builder: &mut AssetBuilder) -> Result<(), Invalid> {
+    for index in 0..builder.scene.materials.len() {
+        let body = builder.scene.materials[index].passthrough.extension(glossiness::EXTENSION);
+        let Some(body) = body.filter(|body| !body.is_null()) else { continue };
+        let located = |cause: Invalid| cause.within(glossiness::EXTENSION).within(format!("material {index}"));
+        let body: schema::SpecularGlossiness = json::read(body).map_err(located)?;
+        let diffuse = Layer {
+            factor: body.diffuse_factor.unwrap_or(Vec4::ONE),
+            map: map(body.diffuse_texture).map_err(located)?,
+        };
+        let factor = body.specular_factor.unwrap_or(Vec3::ONE).extend(body.glossiness_factor.unwrap_or(1.0));
+        let specular = Layer { factor, map: map(body.specular_glossiness_texture).map_err(located)? };
+        glossiness::convert(builder, index, diffuse, specular);
+    }
+    Ok(())
 }
 
 fn map(info: Option<schema::TextureInfo>) -> Result<Option<TextureRef>, Invalid> {

@@ -25,7 +25,6 @@ pub(crate) fn extensions_used(scene: &Scene) -> Vec<String> {
         (schema::INSTANCING, scene.nodes.iter().any(|node| !node.instances.is_empty())),
         (schema::LOD, scene.nodes.iter().any(|node| !node.coarser_levels.is_empty())),
         (schema::VISIBILITY, scene.nodes.iter().any(|node| node.visible.is_some())),
-        (schema::SPECULAR_GLOSSINESS, scene.materials.iter().any(|material| material.diffuse.is_some())),
         (schema::TEXTURE_TRANSFORM, scene.materials.iter().flat_map(Material::maps).any(|map| map.transform.is_some())),
     ];
     let mut names: IndexSet<_> = scene.extensions_used.iter().cloned().collect();

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::buffer::BufferWriter;
 use crate::gltf::schema;
-use crate::gltf::schema::{FILTERS, SPECULAR_GLOSSINESS, TEXTURE_TRANSFORM, WRAPS, code_of};
+use crate::gltf::schema::{FILTERS, TEXTURE_TRANSFORM, WRAPS, code_of};
 
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'_').remove(b'-').remove(b'~');
 
@@ -30,15 +30,7 @@ fn add_to_extension(passthrough: &mut Passthrough, name: &str, body: impl Serial
 }
 
 pub(crate) fn material(material: &Material) -> schema::Material {
-    let mut passthrough = material.passthrough.clone();
-    if let Some(diffuse) = &material.diffuse {
-        let body = schema::SpecularGlossiness {
-            diffuse_factor: unless(diffuse.color, Vec4::ONE),
-            diffuse_texture: diffuse.map.as_ref().map(info),
-            passthrough: Passthrough::default(),
-        };
-        add_to_extension(&mut passthrough, SPECULAR_GLOSSINESS, body);
-    }
+    let passthrough = material.passthrough.clone();
     let (alpha_mode, alpha_cutoff) = match material.alpha {
         Alpha::Opaque => ("", None),
         Alpha::Mask { cutoff } => ("MASK", unless(cutoff, 0.5)),

@@ -1,68 +1,76 @@
-//! Flies a camera round exports in Bevy, and prints the triangles that Bevy holds to be visible at each stop.
-//! Argument: a file of flights, as `tests/lodscope/engines.rs` writes it.
+//! Runs the plug-in that lodscope exports in Bevy itself.
+//! Arguments: `flights` and a file of flights, or `fade`, a file of qualities and the picture to write.
 
+mod fade;
+mod flights;
 #[path = "../../../../engines/bevy/lodscope.rs"]
 mod lodscope;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use bevy::prelude::*;
+use bevy::render::RenderPlugin;
+use bevy::render::render_resource::{TextureFormat, TextureUsages};
+use bevy::render::settings::WgpuSettings;
+use bevy::window::ExitCondition;
 use lodscope::{Export, Lodscope, LodscopePlugin};
-use serde::Deserialize;
-use serde_json::json;
 
-#[derive(Deserialize)]
-struct Flight {
-    record: String,
-    scale: f32,
-    eyes: Vec<[f32; 3]>,
+/// Its assets are those beside a file.
+fn app(beside: &Path, gpu: WgpuSettings) -> App {
+    let assets = AssetPlugin { file_path: beside.parent().unwrap().display().to_string(), ..default() };
+    let windows = WindowPlugin { primary_window: None, exit_condition: ExitCondition::DontExit, ..default() };
+    let has_gpu = gpu.backends.is_some();
+    let render = RenderPlugin { render_creation: gpu.into(), synchronous_pipeline_compilation: true, ..default() };
+    let mut app = App::new();
+    app.add_plugins((DefaultPlugins.set(assets).set(windows).set(render), LodscopePlugin));
+    if !has_gpu {
+        // Nothing can be despawned without it.
+        app.add_plugins(bevy::render::sync_world::SyncWorldPlugin);
+    }
+    while app.plugins_state() == bevy::app::PluginsState::Adding {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    app.finish();
+    app.cleanup();
+    app
 }
 
-fn settle(app: &mut App, is_done: impl Fn(&App) -> bool) {
-    let start = std::time::Instant::now();
-    while !is_done(app) {
-        assert!(start.elapsed().as_secs() < 300, "it does not load");
+/// Returns once it has loaded.
+fn spawn(app: &mut App, record: &str) -> Entity {
+    let handle: Handle<Export> = app.world().resource::<AssetServer>().load(record.to_owned());
+    let object = app.world_mut().spawn(Lodscope(handle.clone())).id();
+    let start = Instant::now();
+    while !app.world().resource::<AssetServer>().is_loaded_with_dependencies(&handle) {
+        let state = app.world().resource::<AssetServer>().recursive_dependency_load_state(&handle);
+        assert!(start.elapsed().as_secs() < 300 && !state.is_failed(), "{record} does not load: {state:?}");
         app.update();
-        std::thread::sleep(std::time::Duration::from_millis(10));
+        std::thread::sleep(Duration::from_millis(10));
     }
     (0..6).for_each(|_| app.update());
+    object
+}
+
+fn canvas(app: &mut App, side_px: u32) -> Handle<Image> {
+    let mut image = Image::new_target_texture(side_px, side_px, TextureFormat::Rgba8UnormSrgb, None);
+    image.texture_descriptor.usage |= TextureUsages::COPY_SRC;
+    app.world_mut().resource_mut::<Assets<Image>>().add(image)
+}
+
+fn orthographic(viewport_height: f32) -> Projection {
+    let scaling_mode = bevy::camera::ScalingMode::FixedVertical { viewport_height };
+    OrthographicProjection { scaling_mode, ..OrthographicProjection::default_3d() }.into()
 }
 
 fn main() {
-    let path = PathBuf::from(std::env::args().nth(1).unwrap()).canonicalize().unwrap();
-    let flights: Vec<Flight> = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
-    let assets = AssetPlugin { file_path: path.parent().unwrap().display().to_string(), ..default() };
-    let mut app = App::new();
-    app.add_plugins((DefaultPlugins.set(assets), LodscopePlugin));
-    app.finish();
-    app.cleanup();
-    let camera = app.world_mut().spawn(Camera3d::default()).id();
-    let mut fly = |flight: &Flight| {
-        let handle: Handle<Export> = app.world().resource::<AssetServer>().load(flight.record.clone());
-        let object = app.world_mut().spawn(Lodscope(handle.clone())).id();
-        settle(&mut app, |app| {
-            let server = app.world().resource::<AssetServer>();
-            assert!(!server.recursive_dependency_load_state(&handle).is_failed(), "{} fails", flight.record);
-            server.is_loaded_with_dependencies(&handle)
-        });
-        let world = app.world_mut();
-        world.entity_mut(object).insert(Transform::from_scale(Vec3::splat(flight.scale)));
-        let rigs = world.query::<&AnimationPlayer>().iter(world).count();
-        let stop = |eye: &[f32; 3]| {
-            app.world_mut().entity_mut(camera).insert(Transform::from_translation((*eye).into()));
-            app.update();
-            let world = app.world_mut();
-            let mut drawn = world.query::<(&Mesh3d, &InheritedVisibility)>();
-            let triangles = |mesh: &Mesh3d| {
-                let mesh = world.resource::<Assets<Mesh>>().get(mesh).unwrap();
-                // Bevy takes a mesh apart to give it flat normals.
-                mesh.indices().map_or(mesh.count_vertices(), |indices| indices.len()) / 3
-            };
-            drawn.iter(world).filter(|own| own.1.get()).map(|own| triangles(own.0)).sum::<usize>()
-        };
-        let triangles: Vec<_> = flight.eyes.iter().map(stop).collect();
-        app.world_mut().despawn(object);
-        json!({ "triangles": triangles, "rigs": rigs })
-    };
-    println!("{}", json!(flights.iter().map(&mut fly).collect::<Vec<_>>()));
+    let arguments: Vec<_> = std::env::args().collect();
+    let path = PathBuf::from(&arguments[2]).canonicalize().unwrap();
+    let text = std::fs::read(&path).unwrap();
+    match arguments[1].as_str() {
+        "fade" => fade::draw(app(&path, default()), serde_json::from_slice(&text).unwrap(), &arguments[3]),
+        _ => flights::fly(
+            app(&path, WgpuSettings { backends: None, ..default() }),
+            serde_json::from_slice(&text).unwrap(),
+        ),
+    }
 }
