@@ -5,9 +5,9 @@
  * @typedef {{ refine_distance: number, coarsen_distance: number, limits?: Limits }} Switch
  * @typedef {{ center: number[], radius: number, fade_s?: number, levels: Switch[], cull: Switch | null }} Chain
  * @typedef {Chain & { file: string }} ChainRecord
- * @typedef {{ asset: number, group: number | null, matrix: number[], name: string }} SceneObject
+ * @typedef {{ asset: number, group: number | null, matrix: number[], name: string, extras?: object }} SceneObject
  * @typedef {Switch & { name: string, file: string, parent: number | null, center: number[], radius: number, fade_s?: number }} SceneGroup
- * @typedef {{ assets: { record: string }[], objects: SceneObject[], groups: SceneGroup[] }} SceneRecord
+ * @typedef {{ assets: { record: string }[], objects: SceneObject[], groups: SceneGroup[], nodes?: string[] }} SceneRecord
  */
 
 /**

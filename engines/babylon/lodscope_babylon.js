@@ -230,6 +230,14 @@ export async function loadScene(url, scene) {
   const chains = await Promise.all(record.assets.map((asset) => loadChain(beside(asset.record), scene)));
   const proxies = await Promise.all(record.groups.map((group) => loadGlb(beside(group.file), scene)));
   const root = new TransformNode('scene', scene);
+  for (const file of record.nodes ?? []) {
+    const nodes = await loadGlb(beside(file), scene);
+    nodes.addAllToScene();
+    nodes.rootNodes[0].parent = root;
+    for (const node of nodes.rootNodes[0].getDescendants()) {
+      if (node.metadata?.gltf?.extras?.lodscope_role === 'helper') node.setEnabled(false);
+    }
+  }
   /** @type {TransformNode[]} */
   const holders = [];
   // Each comes after the group above it, and so is looked at after that one.
@@ -242,8 +250,9 @@ export async function loadScene(url, scene) {
     holders.push(near);
   }
   const mirror = sceneFromGltf(scene);
-  for (const { asset, group, matrix, name } of record.objects) {
+  for (const { asset, group, matrix, name, extras } of record.objects) {
     const object = chains[asset].create(name);
+    if (extras) object.metadata = { gltf: { extras } };
     object.rotationQuaternion = new Quaternion();
     mirror.multiply(Matrix.FromArray(matrix)).multiply(mirror).decompose(object.scaling, object.rotationQuaternion, object.position);
     object.parent = group === null ? root : holders[group];

@@ -165,7 +165,7 @@ impl Lod {
 #[derive(Asset, TypePath)]
 pub struct Export {
     record: Record,
-    /// A chain's one file, or the proxy of each of a scene's groups.
+    /// A chain's one file, or the proxy of each of a scene's groups and then its files of nodes.
     #[dependency]
     models: Vec<Handle<WorldAsset>>,
     #[dependency]
@@ -185,6 +185,8 @@ enum Record {
         assets: Vec<SceneAsset>,
         groups: Vec<Group>,
         objects: Vec<Object>,
+        #[serde(default)]
+        nodes: Vec<String>,
     },
 }
 
@@ -209,6 +211,7 @@ struct Object {
     asset: usize,
     group: Option<usize>,
     matrix: [f32; 16],
+    extras: Option<serde_json::Value>,
 }
 
 /// In a node's extras.
@@ -234,9 +237,10 @@ impl AssetLoader for ExportLoader {
         let beside = |file: &String| own.resolve_embed(&std::path::PathBuf::from(file).into());
         let (models, chains): (Vec<_>, Vec<_>) = match &record {
             Record::Chain { subject, .. } => (vec![&subject.file], Vec::new()),
-            Record::Scene { assets, groups, .. } => {
-                (groups.iter().map(|own| &own.subject.file).collect(), assets.iter().map(|own| &own.record).collect())
-            }
+            Record::Scene { assets, groups, nodes, .. } => (
+                groups.iter().map(|own| &own.subject.file).chain(nodes).collect(),
+                assets.iter().map(|own| &own.record).collect(),
+            ),
         };
         let scene_of = |file| GltfAssetLabel::Scene(0).from_asset(beside(file));
         let models = models.into_iter().map(|file| context.load(scene_of(file))).collect();
@@ -269,6 +273,9 @@ fn spawn_exports(
                 commands.entity(root).insert((lod, Model, WorldAssetRoot(models[0].clone())));
             }
             Record::Scene { groups, objects, .. } => {
+                for nodes in &models[groups.len()..] {
+                    commands.spawn((Lod::default(), WorldAssetRoot(nodes.clone()), ChildOf(root)));
+                }
                 let mut holders = Vec::new();
                 for (group, proxy) in groups.iter().zip(models) {
                     let near = commands.spawn((Transform::default(), Visibility::Inherited)).id();
@@ -280,12 +287,15 @@ fn spawn_exports(
                     holders.push(near);
                 }
                 for object in objects {
-                    commands.spawn((
+                    let mut entity = commands.spawn((
                         Name::new(object.name.clone()),
                         Lodscope(chains[object.asset].clone()),
                         Transform::from_matrix(Mat4::from_cols_array(&object.matrix)),
                         ChildOf(object.group.map_or(root, |group| holders[group])),
                     ));
+                    if let Some(extras) = &object.extras {
+                        entity.insert(GltfExtras { value: extras.to_string() });
+                    }
                 }
             }
         }

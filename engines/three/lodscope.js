@@ -186,9 +186,7 @@ export async function loadChain(url, loader) {
   const { scene, animations } = gltf;
   shareImages(gltf);
   drawImpostors(scene);
-  scene.traverse((node) => {
-    if (node.userData.lodscope_role === 'helper') node.visible = false;
-  });
+  hideHelpers(scene);
   const create = () => {
     const model = clone(scene);
     shareSkeletons(model);
@@ -198,6 +196,14 @@ export async function loadChain(url, loader) {
     return object;
   };
   return { animations, create };
+}
+
+/** @param {Object3D} model @returns {Object3D} */
+function hideHelpers(model) {
+  model.traverse((node) => {
+    if (node.userData.lodscope_role === 'helper') node.visible = false;
+  });
+  return model;
 }
 
 /** A copy has a skeleton for each mesh, and each would be uploaded in every frame. @param {Object3D} model */
@@ -222,6 +228,7 @@ export async function loadScene(url, loader) {
   const chains = await Promise.all(record.assets.map((asset) => loadChain(beside(asset.record), loader)));
   const proxies = await Promise.all(record.groups.map((group) => loader.loadAsync(beside(group.file))));
   const root = new Group();
+  for (const file of record.nodes ?? []) root.add(hideHelpers((await loader.loadAsync(beside(file))).scene));
   /** @type {Group[]} */
   const holders = [];
   for (const [index, group] of record.groups.entries()) {
@@ -232,8 +239,9 @@ export async function loadScene(url, loader) {
     (group.parent === null ? root : holders[group.parent]).add(object);
     holders.push(near);
   }
-  for (const { asset, group, matrix, name } of record.objects) {
+  for (const { asset, group, matrix, name, extras } of record.objects) {
     const object = Object.assign(chains[asset].create(), { name });
+    Object.assign(object.userData, extras);
     object.applyMatrix4(new Matrix4().fromArray(matrix));
     (group === null ? root : holders[group]).add(object);
   }

@@ -20,6 +20,8 @@ pub(super) const SCREEN_COVERAGE: &str = "MSFT_screencoverage";
 /// The keys in a node's `extras` by which our loaders know its level, and how it is drawn.
 pub const LEVEL_MARK: &str = "lodscope_level";
 pub(crate) const ROLE_MARK: &str = "lodscope_role";
+/// The role of a mesh that is not to be drawn.
+pub(crate) const HELPER: &str = "helper";
 const LIGHTS: &str = "KHR_lights_punctual";
 
 /// A node of the finest level, and the node that replaces it in each coarser level.
@@ -93,7 +95,7 @@ pub fn side_by_side(name: &str, levels: &[Asset], casters: &[Option<Asset>]) -> 
         merger.builder.scene.nodes[placement.node].name = Some(without_level(source.node_name(placement.node)));
     }
     for placement in source.helper_placements() {
-        merger.builder.scene.nodes[placement.node].passthrough.set_extra(ROLE_MARK, "helper".into());
+        merger.builder.scene.nodes[placement.node].passthrough.set_extra(ROLE_MARK, HELPER.into());
     }
     let scene = &mut merger.builder.scene;
     (scene.root_sets, scene.default_root_set) = (vec![scene.root_sets[scene.shown()].clone()], Some(0));

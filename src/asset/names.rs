@@ -92,13 +92,18 @@ pub(super) fn with_level(name: &str, level: usize) -> String {
     if level > 0 {
         return format!("{}_LOD{level}", plain.replace('$', "_"));
     }
-    let stem = plain.trim_end_matches(|c: char| c.is_ascii_digit() || "._ ".contains(c));
-    match stem.rsplit_once(['-', '_']) {
-        Some((start, hint)) if ["col", "convcol", "occ"].contains(&hint.to_lowercase().as_str()) => {
-            format!("{start}_LOD0-{hint}")
-        }
-        _ => format!("{plain}_LOD0"),
-    }
+    drawn_hint(&plain).map_or_else(|| format!("{plain}_LOD0"), |(start, hint)| format!("{start}_LOD0-{hint}"))
+}
+
+/// `Wall` and `col` for `Wall-col.001`, by which Godot makes a collider or an occluder of a mesh that it draws too.
+fn drawn_hint(name: &str) -> Option<(&str, &str)> {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || "._ ".contains(c));
+    stem.rsplit_once(['-', '_']).filter(|own| ["col", "convcol", "occ"].contains(&own.1.to_lowercase().as_str()))
+}
+
+/// `Wall-colonly` for `Wall-col`.
+pub(super) fn as_shape_only(name: &str) -> Option<String> {
+    drawn_hint(name).map(|(start, hint)| format!("{start}-{}only", hint.to_lowercase()))
 }
 
 /// Only in capitals, since a `Socket_Wrench` is there to be seen.

@@ -5,7 +5,7 @@ use glam::Vec3;
 use lodscope_base::error::{Invalid, invalid};
 
 use super::builder::intern;
-use super::merge::ROLE_MARK;
+use super::merge::{HELPER, ROLE_MARK};
 use super::names::{is_collider, is_godot_helper};
 use super::transforms::map_primitives;
 use super::{
@@ -113,8 +113,9 @@ pub fn without_pointers(asset: &Asset) -> Result<Asset, Invalid> {
 /// Other engines' colliders get Godot's name for one, and their other helpers lose their meshes.
 pub fn with_godot_helpers(asset: &Asset) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
-    for placement in asset.helper_placements() {
-        let (name, node) = (asset.node_name(placement.node), &mut builder.scene.nodes[placement.node]);
+    let is_marked = |node: &Node| node.passthrough.extra(ROLE_MARK).is_some_and(|role| role == HELPER);
+    for (index, node) in builder.scene.nodes.iter_mut().enumerate().filter(|own| is_marked(own.1)) {
+        let name = asset.node_name(index);
         node.passthrough.take_extra(ROLE_MARK);
         match super::unreal_collision_prefix(name) {
             _ if is_godot_helper(name) => {}

@@ -2,7 +2,7 @@
 //!
 //! After Erikson, Manocha and Baxter, "HLODs for faster display of large static and dynamic environments" (2001).
 
-use glam::{DAffine3, DVec3, Vec3};
+use glam::{DAffine3, DVec3, Vec2, Vec3};
 use lodscope_asset::assembly::assembled;
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::{Alpha, Asset, AssetBuilder, Posed};
@@ -35,6 +35,14 @@ const LEAST_PLANT_SHARE: f64 = 0.25;
 const WORTH_REMAKING: f64 = 0.97;
 /// Glass that is more opaque than this is painted as solid, and the rest is left out.
 const LEAST_SOLID_GLASS: f32 = 0.25;
+/// Glass and water stay as they are, in draw calls of their own, once they are this share of the surface, or if a proxy
+/// without them has so many times the error that it was made for.
+const MOST_PAINTED_GLASS: f64 = 0.1;
+const MOST_ERROR_OF_PAINTED_GLASS: f64 = 4.0;
+/// What lies under the ground is removed only if the ground hides it from so many directions, at this slope. That is
+/// about where a player looks from who stands a long way off.
+const GROUND_VIEWS: usize = 12;
+const LOWEST_SLOPE: f32 = 0.03;
 
 pub struct Member<'a> {
     /// The level that is painted and measured against, and a coarser one that gives the shape.
@@ -54,6 +62,12 @@ pub struct GroupSource<'a> {
     pub bounds: Sphere,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Glass {
+    Painted,
+    Kept,
+}
+
 pub struct GroupProxy {
     pub asset: Asset,
     /// Against the members' fine levels.
@@ -67,7 +81,7 @@ impl<'a> GroupSource<'a> {
         Ok((!surface.faces.is_empty()).then(|| Bvh::new(surface)))
     }
 
-    /// Some members in one mesh, without the faces that lie wholly under the ground.
+    /// Some members in one mesh, without the faces that the ground hides from every player.
     fn above_ground<'b>(
         &self,
         parts: impl Iterator<Item = (&'b Asset, DAffine3)>,
@@ -80,7 +94,14 @@ impl<'a> GroupSource<'a> {
         let is_buried = |point: DVec3| {
             let cast =
                 |direction| ground.first_hit(Ray { origin: point + margin, direction }, 0, f64::INFINITY, |_| true);
-            cast(Vec3::Y).is_some_and(|hit| hit.facing > 0.0) && cast(Vec3::NEG_Y).is_none_or(|hit| hit.facing > 0.0)
+            // A roof has the same below it, but can be looked under.
+            let low = |view: usize| {
+                let across = Vec2::from_angle(view as f32 * std::f32::consts::TAU / GROUND_VIEWS as f32);
+                Vec3::new(across.x, LOWEST_SLOPE, across.y).normalize()
+            };
+            cast(Vec3::Y).is_some_and(|hit| hit.facing > 0.0)
+                && cast(Vec3::NEG_Y).is_none_or(|hit| hit.facing > 0.0)
+                && (0..GROUND_VIEWS).all(|view| cast(low(view)).is_some())
         };
         let kept = |posed: Posed| {
             let points = posed.positions();
@@ -151,6 +172,22 @@ impl<'a> GroupSource<'a> {
 
     /// It is made to have about `error`, and has the one that is then measured.
     pub fn proxy(&self, error: f64, task: &Task) -> Result<GroupProxy, RebakeError> {
+        let solids = self.members.iter().filter(|own| !own.is_plant).map(|own| (own.coarse, own.world_from_asset));
+        let whole = assembled(solids, NODE, self.bounds.center)?;
+        let glass_share = only(&whole, true)?.area() / whole.area();
+        if glass_share > MOST_PAINTED_GLASS {
+            return self.proxy_with(Glass::Kept, error, task);
+        }
+        let painted = self.proxy_with(Glass::Painted, error, task)?;
+        if glass_share > 0.0 && painted.error > error * MOST_ERROR_OF_PAINTED_GLASS {
+            let kept = self.proxy_with(Glass::Kept, error, task)?;
+            // A draw call more must halve the distance at which it takes over.
+            return Ok(if kept.error * 2.0 < painted.error { kept } else { painted });
+        }
+        Ok(painted)
+    }
+
+    fn proxy_with(&self, glass: Glass, error: f64, task: &Task) -> Result<GroupProxy, RebakeError> {
         let Sphere { center, radius } = self.bounds;
         let ground = self.ground()?;
         let (seen, left_out): (Vec<_>, Vec<_>) =
@@ -170,7 +207,15 @@ impl<'a> GroupSource<'a> {
         };
         let [most_of_solids, most_of_plants] = self.most_triangles(error);
         let mut parts = Vec::new();
-        let coarse = without_glass(&joined(&solids, |own| own.coarse)?)?;
+        let solid = |asset: &Asset| if glass == Glass::Kept { only(asset, false) } else { with_glass_painted(asset) };
+        let coarse = joined(&solids, |own| own.coarse)?;
+        let panes = only(&coarse, true)?;
+        let mut most_of_solids = most_of_solids;
+        if glass == Glass::Kept && panes.area() > 0.0 {
+            most_of_solids = most_of_solids.saturating_sub(panes.counts().triangles).max(most_of_solids / 2);
+            parts.push((panes, f64::INFINITY));
+        }
+        let coarse = solid(&coarse)?;
         if coarse.area() > 0.0 {
             let shape = Shape::new(&coarse, &MaterialSet::default(), radius, ShapeKey::plain())?;
             let budget = Budget::by_tolerance(error * TOLERANCE_PER_ERROR);
@@ -178,7 +223,7 @@ impl<'a> GroupSource<'a> {
             if reduced.asset.counts().triangles > most_of_solids {
                 reduced = shape.reduce(Quality::Final, Budget::by_count(most_of_solids), &options, task)?;
             }
-            let fine = without_glass(&joined(&solids, |own| own.fine)?)?;
+            let fine = solid(&joined(&solids, |own| own.fine)?)?;
             let bvh = Bvh::new(fine.rest_surface());
             let original = OriginalMesh::new(&fine, &bvh, &MaterialSet::new(&fine), self.bounds);
             let (mut ways, sharp_px) = rebake::bake((&original, &bvh), &shape, &reduced.asset, baker, task)?;
@@ -215,8 +260,19 @@ impl<'a> GroupSource<'a> {
     }
 }
 
-/// A group has no draw call to spare for glass.
-fn without_glass(asset: &Asset) -> Result<Asset, Invalid> {
+/// What is blended of an asset that has one mesh, or all the rest.
+fn only(asset: &Asset, is_blended: bool) -> Result<Asset, Invalid> {
+    let mut builder = AssetBuilder::from(asset);
+    for mesh in &mut builder.meshes {
+        mesh.primitives
+            .retain(|own| own.material().is_some_and(|own| asset.resolved_materials()[own].is_blended()) == is_blended);
+    }
+    builder.remove_unused_materials();
+    builder.finish()
+}
+
+/// A few windows are not worth a draw call.
+fn with_glass_painted(asset: &Asset) -> Result<Asset, Invalid> {
     let mut builder = AssetBuilder::from(asset);
     for (material, resolved) in
         builder.scene.materials.iter_mut().zip(asset.resolved_materials()).filter(|own| own.1.is_blended())

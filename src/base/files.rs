@@ -24,6 +24,11 @@ pub fn text(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
+/// Empty for a file that cannot be read.
+pub fn text_of(path: &Path) -> String {
+    text(&read(path).unwrap_or_default()).into_owned()
+}
+
 pub fn hash(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex().to_string()
 }
@@ -138,6 +143,13 @@ pub fn stays_inside(reference: &str) -> bool {
     // On Windows a colon names a drive, or a stream of another file.
     let names_a_stream = cfg!(windows) && reference.contains(':');
     !reference.is_empty() && !names_a_stream && path.components().all(|step| matches!(step, Component::Normal(_)))
+}
+
+/// From `folder` up to, but not including, `top`.
+pub fn remove_empty_folders(folder: &Path, top: &Path) {
+    let top = absolute(top);
+    let below_top = |own: &&Path| *own != top && own.starts_with(&top);
+    _ = absolute(folder).ancestors().take_while(below_top).try_for_each(std::fs::remove_dir);
 }
 
 /// When a file was written, and its length. None if it is not there.

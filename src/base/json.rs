@@ -1,7 +1,8 @@
 //! Reading JSON with errors that say where the fault is.
 
 use jsonc_parser::common::Ranged;
-use jsonc_parser::{CollectOptions, ParseOptions, ast};
+use jsonc_parser::tokens::{Token, TokenAndRange};
+use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions, ast};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -117,6 +118,58 @@ pub fn with_line(text: &str, cause: Invalid) -> Invalid {
         Some(line) => cause.within(format_args!("line {line}")),
         None => cause,
     }
+}
+
+/// Each value's path, and where it or its key starts, in the order of the text.
+fn entries(value: &ast::Value, path: String, start: usize, found: &mut Vec<(String, usize)>) {
+    found.push((path.clone(), start));
+    for own in value.as_object().into_iter().flat_map(|object| &object.properties) {
+        entries(&own.value, format!("{path}\n{}", own.name.as_str()), own.start(), found);
+    }
+    for (index, own) in value.as_array().into_iter().flat_map(|array| &array.elements).enumerate() {
+        entries(own, format!("{path}\n{index}"), own.start(), found);
+    }
+}
+
+/// Gives a text that has a line for each value the comments of the file that it replaces. Each stays with its value,
+/// or with the nearest above that if it has gone.
+pub fn with_comments_of(old: &str, new: String) -> String {
+    let collecting = CollectOptions { comments: CommentCollectionStrategy::AsTokens, tokens: true };
+    let Ok(parsed) = jsonc_parser::parse_to_ast(old, &collecting, &DIALECT) else { return new };
+    let is_comment = |own: &&TokenAndRange| matches!(own.token, Token::CommentLine(_) | Token::CommentBlock(_));
+    let comments = Vec::from_iter(parsed.tokens.iter().flatten().filter(is_comment));
+    if comments.is_empty() {
+        return new;
+    }
+    let [before, after] = [parsed.value.as_ref(), syntax_tree(&new).as_ref()].map(|tree| {
+        let mut found = Vec::new();
+        tree.into_iter().for_each(|tree| entries(tree, String::new(), tree.start(), &mut found));
+        found
+    });
+    let starts: foldhash::HashMap<_, _> = after.iter().map(|own| (own.0.as_str(), own.1)).collect();
+    let line_start = |text: &str, at: usize| text[..at].rfind('\n').map_or(0, |end| end + 1);
+    let mut insertions = Vec::new();
+    for comment in comments {
+        let (text, next) = (comment.text(old).trim_end(), before.partition_point(|own| own.1 < comment.start()));
+        let on_its_line = before[..next].iter().find(|own| own.1 >= line_start(old, comment.start()));
+        let Some((path, _)) = on_its_line.or(before.get(next)) else {
+            insertions.push((new.len(), format!("{text}\n")));
+            continue;
+        };
+        let mut upward = std::iter::successors(Some(path.as_str()), |path| Some(path.rsplit_once('\n')?.0));
+        let start = upward.find_map(|path| starts.get(path).copied()).unwrap_or(0);
+        insertions.push(match new[start..].find('\n') {
+            Some(length) if on_its_line.is_some() && starts.contains_key(path.as_str()) => {
+                (start + length, format!(" {text}"))
+            }
+            _ => (start, format!("{text}\n{}", &new[line_start(&new, start)..start])),
+        });
+    }
+    insertions.sort_by_key(|own| own.0);
+    insertions.into_iter().rev().fold(new, |mut text, (at, comment)| {
+        text.insert_str(at, &comment);
+        text
+    })
 }
 
 /// Keys that this version does not know. They survive a save.

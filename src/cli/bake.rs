@@ -33,6 +33,7 @@ pub(crate) struct Arguments {
 
 pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let overwrite = arguments.overwrite;
+    arguments.targets.finish_interrupted(&super::output::task())?;
     let work = arguments.targets.gather(false)?;
     let depfile = arguments.depfile.as_deref().map(|path| ReportFile { path, is_own: depfile::is_own, overwrite });
     if let Some(file) = &depfile {

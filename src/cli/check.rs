@@ -45,7 +45,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         work = arguments.targets.gather(true)?;
     }
     let mut results = arguments.targets.with_batch(|batch| batch::check(&batch, &work, &task));
-    results.extend(arguments.targets.check_scenes());
+    results.extend(arguments.targets.check_others());
     if let Some(file) = &junit_file {
         file.write(junit::of_check(&results).into(), &inputs, &task)?;
     }

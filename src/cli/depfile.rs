@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use lodscope_base::error::FileError;
+use lodscope_base::files;
 use lodscope_formats as formats;
 use lodscope_store as store;
 
@@ -20,10 +21,29 @@ pub(crate) fn require_name(path: &Path) -> Result<(), FileError> {
     }
 }
 
-fn escaped(path: &Path) -> Result<String, FileError> {
+/// Whether Make would find another file by it, since brackets stand for any of the characters in them.
+fn is_pattern(path: &Path) -> bool {
+    let name = files::name(path);
+    let Some(((start, _), (_, end))) = name.split_once('[').zip(name.rsplit_once(']')) else { return false };
+    let fits = |other: &str| other.len() < name.len() && other.starts_with(start) && other.ends_with(end);
+    files::entries(files::folder_of(path)).iter().any(|other| fits(&files::name(other)))
+}
+
+fn escaped(path: &Path, is_target: bool) -> Result<String, FileError> {
     let name = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
     if name.contains(char::is_control) {
         return Err(FileError::new(path, "a depfile cannot hold a name with a control character"));
+    }
+    // Each is syntax to Make or to Ninja, and no escape works in both.
+    let is_syntax =
+        |own: &char| ";|=*?<>^`\\".contains(*own) || (*own == '%' && is_target) || (*own == '[' && is_pattern(path));
+    let at_an_end =
+        name.chars().next().filter(|own| *own == '~').or(name.chars().last().filter(|own| ")&".contains(*own)));
+    if let Some(mark) = name.chars().find(is_syntax).or(at_an_end) {
+        return Err(FileError::new(
+            path,
+            format!("Make or Ninja would take its \"{mark}\" for syntax in a depfile: rename it"),
+        ));
     }
     let name = name.trim_start_matches("./").replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#");
     // On Windows a colon follows a drive's letter, and both tools know that.
@@ -34,8 +54,9 @@ pub(crate) fn text(rules: &[MakeRule]) -> Result<String, FileError> {
     let mut text = String::new();
     let mut all = IndexSet::new();
     for (manifest, reads) in rules {
-        let reads = reads.iter().map(|read| escaped(read)).collect::<Result<IndexSet<_>, _>>()?;
-        text += &format!("{}: {}\n", escaped(manifest)?, Vec::from_iter(reads.iter().map(String::as_str)).join(" "));
+        let reads = reads.iter().map(|read| escaped(read, false)).collect::<Result<IndexSet<_>, _>>()?;
+        text +=
+            &format!("{}: {}\n", escaped(manifest, true)?, Vec::from_iter(reads.iter().map(String::as_str)).join(" "));
         all.extend(reads);
     }
     // With an empty rule for each, Make bakes again when one has gone, where it would otherwise stop.

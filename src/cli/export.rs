@@ -6,8 +6,11 @@ use lodscope_base::human::count;
 use lodscope_reduce::simplify::Quality;
 use lodscope_scene::export::SceneTarget;
 use lodscope_scene::{self as scene};
-use lodscope_store::export::{Among, Exported, LOD_BIAS, Options, export_among, export_scripts};
-use lodscope_store::texture_pool;
+use lodscope_store::export::{Among, Exported, LOD_BIAS, Options, export_among, export_scripts, record_ending};
+use lodscope_store::{
+    Fault, Shard, Work, export_stem, exports, finish_interrupted_below, gather, is_manifest, manifest_of, provenance,
+    texture_pool,
+};
 use serde_json::json;
 
 use super::output::{CommandError, CommandOutput, CommandResult, Exit, OutputFlags, task, warn};
@@ -62,6 +65,23 @@ fn export_one(
     })
 }
 
+/// An error for each mesh that a folder stands for, and that has no chain. A level's chains are its props'.
+fn never_baked(folder: &Path) -> impl Iterator<Item = FileError> {
+    let levels = provenance::records_below(folder).into_iter().filter(|path| scene::level_file::is_record(path));
+    let levels =
+        Vec::from_iter(levels.filter_map(|path| Some(provenance::Provenance::read(&path)?.subject_path(&path))));
+    gather(&[folder.to_owned()], None, false, Shard::WHOLE).into_iter().filter_map(move |work| match work {
+        Ok(Work::Chain(input))
+            if !input.manifest_path.exists() && !levels.contains(&files::named(&input.located.mesh)) =>
+        {
+            Some(FileError::new(&input.located.mesh, format!("it cannot be exported: {}", Fault::never_baked())))
+        }
+        // A manifest's own fault is found when it is exported.
+        Err(error) if !is_manifest(&error.path) => Some(error),
+        _ => None,
+    })
+}
+
 pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let &Arguments { ref inputs, ref out, target, shadow_meshes, occluder, level_colors, lod_bias, overwrite, .. } =
         arguments;
@@ -75,6 +95,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         let text = format!("{}{}\n{lines}", record.display(), if written.is_empty() { " (unchanged)" } else { "" });
         (text, json!({ "record": record.to_string_lossy(), "written": written, "warnings": warnings }))
     };
+    finish_interrupted_below(out, usize::MAX, &task())?;
     if let [path] = &inputs[..]
         && !path.is_dir()
     {
@@ -85,6 +106,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
 
     // Each chain with its subfolder, which it keeps.
     let mut chains = indexmap::IndexMap::new();
+    let (mut text, mut removed, mut failures) = (String::new(), Vec::new(), Vec::new());
     for input in inputs {
         let found =
             if input.is_dir() { lodscope_store::manifests_below(input, usize::MAX) } else { vec![input.clone()] };
@@ -96,23 +118,40 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
             chains.entry(files::named(&path)).or_insert((path, below, input));
         }
     }
+    for folder in inputs.iter().filter(|input| input.is_dir() && target != SceneTarget::Tiles) {
+        failures.extend(never_baked(folder).map(CommandError::from));
+        for outcome in exports::remove_deleted(folder, out, &record_ending(engine), &task()) {
+            match outcome {
+                Ok(record) => {
+                    text += &format!("{} is removed, since its asset has gone.\n", record.display());
+                    removed.push(record.to_string_lossy().into_owned());
+                }
+                Err(error) => failures.push(error.into()),
+            }
+        }
+    }
     if let Some((.., folder)) = chains.values().find(|own| own.1 != Path::new("")) {
         export_scripts(folder, out, options, &task())?;
     }
-    let one = |(path, below, _): &(PathBuf, PathBuf, _)| {
-        export_one(
-            path,
-            &out.join(below),
-            target,
-            options,
-            Some(Among { depth: below.components().count(), selection: None }),
-        )
+    let mut writers = indexmap::IndexMap::new();
+    let mut one = |(path, below, _): &(PathBuf, PathBuf, _)| {
+        // Not even --overwrite lets one replace what this same run has written.
+        let name = if scene::is_scene(path) { files::name(path).into_owned() } else { export_stem(path) };
+        let first = writers.entry(below.join(name).to_string_lossy().to_lowercase()).or_insert_with(|| path.clone());
+        if files::named(&manifest_of(first)) != files::named(&manifest_of(path)) {
+            let cause = format!("{} is exported under the same name: rename one of them", first.display());
+            return Err(FileError::new(path, cause).into());
+        }
+        let among = Among { depth: below.components().count(), selection: None };
+        export_one(path, &out.join(below), target, options, Some(among))
     };
-    let (mut text, mut exports, mut errors, mut exit) = (String::new(), Vec::new(), Vec::new(), Exit::Done);
-    for chain in chains.values() {
-        match one(chain) {
-            Ok(exported) => {
-                let (lines, entry) = describe(&chain.0, exported);
+    let (mut exports, mut errors, mut exit) = (Vec::new(), Vec::new(), Exit::Done);
+    for outcome in
+        failures.into_iter().map(Err).chain(chains.values().map(|chain| one(chain).map(|done| (&chain.0, done))))
+    {
+        match outcome {
+            Ok((path, exported)) => {
+                let (lines, entry) = describe(path, exported);
                 text += &lines;
                 exports.push(entry);
             }
@@ -130,5 +169,5 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         count(fresh),
         count(errors.len())
     );
-    Ok(CommandOutput { text, json: json!({ "exports": exports, "errors": errors }), exit })
+    Ok(CommandOutput { text, json: json!({ "exports": exports, "removed": removed, "errors": errors }), exit })
 }

@@ -87,7 +87,7 @@ fn unpack(
     let unpacked = level_file::unpack(level, out, overwrite, &task())?;
     warn(level, &unpacked.warnings);
     let bar = progress_bar(unpacked.props.len());
-    level_file::bake_chains(&unpacked.props, flags.is_static.or(unpacked.is_static), &task(), || bar.inc(1))?;
+    unpacked.bake(flags.is_static, &task(), || bar.inc(1))?;
     bar.finish_and_clear();
     Ok(unpacked)
 }

@@ -1,15 +1,16 @@
 //! What `bake` and `check` share: which chains are meant, and what they are to be baked with.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use lodscope_bake::settings::Tuning;
+use lodscope_base::cancel::Task;
 use lodscope_base::error::{FileError, Invalid};
 use lodscope_base::geometry::Aabb;
 use lodscope_reduce::simplify::Quality;
 use lodscope_scene as scene;
 use lodscope_store as store;
 use lodscope_store::batch::{Batch, CheckResult};
-use lodscope_store::{Shard, Work};
+use lodscope_store::{Shard, Work, provenance};
 
 use super::changes::SettingFlags;
 
@@ -45,25 +46,56 @@ pub(super) fn shard(text: &str) -> Result<Shard, &'static str> {
     parts.map(|(own, count)| Shard { index: own - 1, count }).ok_or("expected K/N with K from 1 to N, such as 2/8")
 }
 
+/// Of an input that is an export, a file of clusters, or a folder of nothing but exports.
+fn records_of(input: &Path) -> Vec<PathBuf> {
+    if input.is_dir() {
+        return Some(provenance::records_below(input))
+            .filter(|all| !all.is_empty() && !store::holds_sources(input))
+            .unwrap_or_default();
+    }
+    Vec::from_iter(provenance::Provenance::read(input).map(|_| input.to_owned()))
+}
+
 impl Targets {
     /// A bad flag is one error, before any work, and not one for each asset.
-    pub(crate) fn gather(&self, takes_scenes: bool) -> Result<Vec<Result<Work, FileError>>, Invalid> {
+    pub(crate) fn gather(&self, is_check: bool) -> Result<Vec<Result<Work, FileError>>, Invalid> {
         let mut trial = Tuning::default();
         self.changes.apply(&mut trial, Aabb::around([glam::DVec3::ZERO, glam::DVec3::ONE]), 1.0);
         trial.validate()?;
-        let inputs: Vec<_> =
-            self.inputs.iter().filter(|input| !(takes_scenes && scene::is_scene(input))).cloned().collect();
+        let inputs: Vec<_> = self
+            .inputs
+            .iter()
+            .filter(|input| !(is_check && (scene::is_scene(input) || !records_of(input).is_empty())))
+            .cloned()
+            .collect();
         Ok(store::gather(&inputs, self.out.as_deref(), self.split, self.shard.unwrap_or(Shard::WHOLE)))
     }
 
-    /// The scenes that are named, and those below the folders that have groups. They all fall to the first shard.
-    pub(crate) fn check_scenes(&self) -> Vec<Result<CheckResult, FileError>> {
-        let found = |input: &PathBuf| match input.is_dir() {
-            true => scene::hlod::grouped_scenes_below(input, self.out.as_deref()),
-            false => Vec::from_iter(scene::is_scene(input).then(|| input.clone())),
-        };
-        let scenes = self.inputs.iter().flat_map(found).filter(|_| self.shard.is_none_or(|shard| shard.index == 0));
-        scenes.map(|path| scene::hlod::check(&path, &scene::Chains::new(self.out.as_deref(), self.quality)?)).collect()
+    /// All but the chains: the scenes that are named or are built below the folders, and the exports that are named.
+    /// They fall to the first shard.
+    pub(crate) fn check_others(&self) -> Vec<Result<CheckResult, FileError>> {
+        let mut results = Vec::new();
+        for input in self.inputs.iter().filter(|_| self.shard.is_none_or(|shard| shard.index == 0)) {
+            let scenes = match input.is_dir() {
+                true => scene::check::scenes_below(input, self.out.as_deref()),
+                false => Vec::from_iter(scene::is_scene(input).then(|| (input.clone(), self.out.clone()))),
+            };
+            let of_scene = |(path, out): (PathBuf, Option<PathBuf>)| {
+                scene::check::check(&path, &scene::Chains::new(out.as_deref(), self.quality)?)
+            };
+            let of_record = |path: PathBuf| {
+                Ok(CheckResult { faults: provenance::check(&path)?, path, manifest: None, warnings: Vec::new() })
+            };
+            results.extend(scenes.into_iter().map(of_scene).chain(records_of(input).into_iter().map(of_record)));
+        }
+        results
+    }
+
+    /// Finishes what a run that was killed has left where this one writes.
+    pub(crate) fn finish_interrupted(&self, task: &Task) -> Result<(), FileError> {
+        let folders =
+            self.out.as_ref().map_or(&self.inputs[..], std::slice::from_ref).iter().filter(|own| own.is_dir());
+        folders.into_iter().try_for_each(|folder| store::finish_interrupted_below(folder, usize::MAX, task))
     }
 
     pub(crate) fn with_batch<T>(&self, work: impl FnOnce(Batch) -> T) -> T {

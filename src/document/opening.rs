@@ -52,7 +52,7 @@ pub(crate) fn open_scene(
         (SceneRequest::Sample(sample, folder), _) => Ok(SceneDocument::read(&sample.prepare(&folder, task)?)?),
         (SceneRequest::Level(mesh), _) => {
             let unpacked = level_file::unpack(&mesh, None, false, task)?;
-            level_file::bake_chains(&unpacked.props, unpacked.is_static, task, || {})?;
+            unpacked.bake(None, task, || {})?;
             let (document, warnings) = SceneDocument::read(&unpacked.scene_path)?;
             Ok((document, [unpacked.warnings, warnings].concat()))
         }

@@ -8,7 +8,7 @@ use lodscope_base::cancel::Task;
 use lodscope_base::error::{FileError, InFile};
 use lodscope_base::geometry::Sphere;
 use lodscope_base::jobs::{Derived, Shared, Wake};
-use lodscope_base::{files, human};
+use lodscope_base::{files, human, json};
 use lodscope_scene::export::SceneTarget;
 use lodscope_scene::{
     Chains, Grouping, LevelMesh, LevelStats, Objects, Prop, PropChain, Review, Scatter, Scene, Setup, World, hlod,
@@ -265,18 +265,24 @@ impl SceneDocument {
                 }
                 _ => {}
             }
-            let bytes = scene.to_json().into_bytes();
+            let bytes = json::with_comments_of(&files::text_of(&from), scene.to_json()).into_bytes();
             let hash = files::hash(&bytes);
             Ok(store::write_whole(&to, bytes, task).map(|()| SavedScene(to, scene, hash))?)
         }
     }
 
-    /// The work of baking its stale assets, and then its groups.
+    /// The work of taking up its changed levels, and of baking its stale assets and then its groups.
     pub(super) fn bake_groups(&self) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
         let (scene, path) = (self.scene().clone(), self.path.clone());
         move |task| {
             let chains = &Chains::default();
-            let world = World::read(&scene, &path, chains, &[], task)?;
+            let mut world = World::read(&scene, &path, chains, &[], task)?;
+            if world.levels.iter().any(|link| link.staleness().is_some()) {
+                for link in &world.levels {
+                    level_file::unpack(&link.level, Some(&link.out), false, task)?.bake(None, task, || {})?;
+                }
+                world = World::read(&scene, &path, chains, &[], task)?;
+            }
             let stale = world.props.iter().filter(|prop| !prop.is_group && !prop.faults.is_empty());
             level_file::bake_chains(
                 &Vec::from_iter(stale.map(|prop| prop.tuned_by(files::folder_of(&path)))),

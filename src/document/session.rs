@@ -216,7 +216,11 @@ impl Session {
     pub fn apply_preset(&mut self, preset: &Preset) {
         let Some(document) = &mut self.document else { return };
         match preset.applied_to(document.tuning(), document.source.bounds.radius) {
-            Ok(tuning) => document.history.edit(tuning),
+            Ok(mut tuning) => {
+                let limits = preset.limits_with(document.limits(), document.source.bounds.radius);
+                tuning.edited_limits = limits.or(tuning.edited_limits);
+                document.history.edit(tuning)
+            }
             Err(cause) => {
                 self.notify(Severity::Error, format!("The preset \"{}\" cannot be used: {cause}", preset.name))
             }

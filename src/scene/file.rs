@@ -281,6 +281,7 @@ impl Default for Limits {
             FindingKind::Flicker,
             FindingKind::OverBudget,
             FindingKind::Regression,
+            FindingKind::VisiblePop,
         ];
         Self {
             error_factor: 1.0,

@@ -15,10 +15,11 @@ pub enum FindingKind {
     UnusedLevel,
     /// Against a baseline.
     Regression,
+    VisiblePop,
 }
 
 impl FindingKind {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::StaleBake,
         Self::ErrorOverTolerance,
         Self::Flicker,
@@ -27,6 +28,7 @@ impl FindingKind {
         Self::BunchedSwitches,
         Self::UnusedLevel,
         Self::Regression,
+        Self::VisiblePop,
     ];
 
     pub fn title(self) -> &'static str {
@@ -39,6 +41,7 @@ impl FindingKind {
             "Bunched switches",
             "Level never used",
             "Worse than the baseline",
+            "Visible pop",
         ][self as usize]
     }
 }

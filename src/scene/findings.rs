@@ -9,6 +9,7 @@ use lodscope_base::human::{count, counted, length, number, percent};
 use serde::Serialize;
 
 use super::finding_kind::FindingKind;
+use super::pops::{self, Pop};
 use super::{BANDS_PER_DECADE, FrameStats, Moment, Run, Setup, Waiver};
 
 /// Objects times frames, over all runs. It takes a few minutes on two cores.
@@ -44,6 +45,8 @@ pub struct Review {
     pub runs: Vec<Run>,
     /// The failures first.
     pub findings: Vec<Finding>,
+    /// The worst first.
+    pub(crate) pops: Vec<Pop>,
 }
 
 impl Review {
@@ -67,11 +70,18 @@ impl Review {
             count(MAX_STEPS as usize)
         );
         let runs = paths.iter().flat_map(|path| screens.iter().map(|screen| crate::replay(&setup, screen, path, task)));
-        let mut review = Self {
-            runs: runs.collect::<Result<_, _>>().map_err(|stop| invalid!("{stop}"))?,
-            setup,
-            findings: Vec::new(),
-        };
+        let runs: Vec<_> = runs.collect::<Result<_, _>>().map_err(|stop| invalid!("{stop}"))?;
+        let pops = pops::scored(&setup, &runs, task).map_err(|stop| invalid!("{stop}"))?;
+        let mut review = Self { runs, setup: setup.clone(), findings: Vec::new(), pops };
+        for staleness in setup.world.levels.iter().filter_map(|link| link.staleness()) {
+            review.add(FindingKind::StaleBake, staleness + ".", None, None, None);
+        }
+        for pop in Vec::from_iter(review.pops.iter().copied().filter(|pop| pop.score.will_be_seen())) {
+            let (name, level) = (setup.props[pop.prop].name(), pop.level);
+            let message =
+                format!("The switch of {name} to LOD {level} will be seen: its FLIP score is {:.3}.", pop.score.flip);
+            review.add(FindingKind::VisiblePop, message, None, Some(pop.prop), Some((pop.run, pop.at)));
+        }
         review.find_in_assets();
         let texture_bytes: u64 = review.setup.texture_bytes().iter().sum();
         if let Some(budget) = review.setup.scene.budget.texture_bytes.filter(|&budget| texture_bytes > budget) {
@@ -172,15 +182,12 @@ impl Review {
                 );
             }
             let levels = 0..prop.chain.as_ref().filter(|_| !self.runs.is_empty()).map_or(0, |chain| chain.lods.len());
-            // A group may take over before an object's last levels, which are still needed when it is near other groups.
-            let is_grouped = setup.world.objects[first].group.is_some();
             let unused: Vec<_> = levels
-                .filter(|_| !is_grouped)
-                .filter(|&level| self.runs.iter().all(|run| run.assets[index].frames_at[level] == 0))
+                .filter(|&level| self.runs.iter().all(|run| !run.assets[index].is_reached[level]))
                 .map(|level| level.to_string())
                 .collect();
             if !unused.is_empty() {
-                let what = if seen.is_some() {
+                let what = if self.runs.iter().any(|run| run.assets[index].is_reached.contains(&true)) {
                     format!("never shows LOD {}", unused.join(", "))
                 } else {
                     "is never in view".to_owned()

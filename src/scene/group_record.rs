@@ -7,9 +7,12 @@ use lodscope_store::exports;
 use lodscope_store::manifest::WrittenFile;
 use serde::{Deserialize, Serialize};
 
+use super::file::Scene;
 use super::plan::Group;
 
 const SUFFIX: &str = ".group";
+/// In a folder of groups, the record that says whose they are.
+pub(super) const OWNER: &str = "groups.export.json";
 pub(super) const VERSION: u64 = 1;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -48,6 +51,11 @@ pub(crate) fn scene_stem(scene_path: &Path) -> String {
     } else {
         lodscope_store::stem(scene_path)
     }
+}
+
+/// A scene has groups once it says how they are to be made, or once a bake of them has begun.
+pub(super) fn has_groups(scene: &Scene, folder: &Path) -> bool {
+    !scene.hlod.is_default() || folder.is_dir()
 }
 
 /// The records that are in such a folder.

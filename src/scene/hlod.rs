@@ -7,20 +7,22 @@ use glam::{DAffine3, DVec3};
 use lodscope_asset::Asset;
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_bake::group::{GroupSource, Member};
-use lodscope_bake::settings::Origin;
+use lodscope_bake::settings::{Origin, SelectionSettings};
 use lodscope_base::cancel::{Task, once};
-use lodscope_base::error::{FileError, InFile, invalid};
+use lodscope_base::error::{FileError, InFile};
+use lodscope_base::files;
 use lodscope_base::geometry::Triangle;
-use lodscope_base::{files, human};
 use lodscope_formats::{LevelFormat, Links};
 use lodscope_reduce::foliage::Structure;
 use lodscope_reduce::occluder::{self, Occluder};
 use lodscope_reduce::rebake::RebakeError;
-use lodscope_store::batch::CheckResult;
 use lodscope_store::exports::{self, Export};
-use lodscope_store::{Fault, FaultKind, SaveError, Shard};
+use lodscope_store::{SaveError, Shard};
 
-use super::group_record::{GroupRecord, VERSION, folder_of_groups, fresh_record, group_stem, record_path, records_in};
+use super::check::require_fresh;
+use super::group_record::{
+    GroupRecord, OWNER, VERSION, folder_of_groups, fresh_record, group_stem, record_path, records_in,
+};
 use super::plan::{FINE_SHARE, Group, Plan};
 use super::{Chains, PropChain, Scene, World};
 
@@ -33,6 +35,8 @@ const LIKELY_SHARE_IF_ROUGH: f64 = 3.0;
 const SHAPE_FINENESS: f64 = 1.8;
 /// Its occluder is of so many of its largest objects.
 const OCCLUDING_OBJECTS: usize = 32;
+/// A proxy that could take over only where it is smaller is of no use.
+const SMALLEST_PX: f64 = 4.0;
 /// Each takes a few hundred megabytes.
 const MOST_AT_ONCE: usize = 8;
 
@@ -48,7 +52,7 @@ pub struct BakedGroup {
     pub path: PathBuf,
     pub record: GroupRecord,
     pub was_up_to_date: bool,
-    /// The scene, its layouts and the manifests of the group's objects.
+    /// The scene, its layouts and their levels, and the files of its objects' chains.
     pub reads: Vec<PathBuf>,
 }
 
@@ -203,6 +207,9 @@ impl<'a> Baker<'a> {
         match proxy {
             Err(RebakeError::Cancelled(cause)) => return Err(FileError::new(scene_path, cause)),
             Err(RebakeError::Failed(cause)) => record.skipped = Some(cause.0),
+            Ok(proxy) if SelectionSettings::size_at_error(proxy.error, group.bounds.radius) < SMALLEST_PX => {
+                record.skipped = Some("it would look unlike its objects at any size".to_owned())
+            }
             Ok(proxy) => {
                 let counts = proxy.asset.counts();
                 // The two errors have nothing to do with each other.
@@ -218,7 +225,7 @@ impl<'a> Baker<'a> {
         }
         // An occluder that was cut short must not be saved as none.
         self.task.check().in_file(scene_path)?;
-        Ok((record.clone(), Export { record: serde_json::json!(record), files, ..Export::default() }))
+        Ok((record.clone(), Export { record: serde_json::json!(record), files, is_keyed: true, ..Export::default() }))
     }
 }
 
@@ -227,49 +234,11 @@ pub fn reference(world: &World, group: usize, scene_path: &Path, task: &Task) ->
     Baker::new(world, task).source(&world.groups[group], 0.0)?.0.reference().in_file(scene_path)
 }
 
-/// Fails if an asset needs a bake.
-pub(super) fn require_fresh_chains(world: &World, scene_path: &Path) -> Result<(), FileError> {
-    let stale = world.props.iter().filter(|prop| !prop.faults.is_empty());
-    let stale: Vec<_> = stale.map(|prop| format!("{} ({})", prop.reference, prop.faults.join("; "))).collect();
-    match &stale[..] {
-        [] => Ok(()),
-        _ => Err(invalid!(
-            "{} a bake first: {}",
-            human::counted(stale.len(), "part of it needs", "parts of it need"),
-            stale[..stale.len().min(5)].join(", ")
-        ))
-        .in_file(scene_path),
-    }
-}
-
-/// `out` is where their groups are, if not beside them.
-pub fn grouped_scenes_below(folder: &Path, out: Option<&Path>) -> Vec<PathBuf> {
-    let has_groups = |path: &PathBuf| super::is_scene(path) && !records_in(&folder_of_groups(path, out)).is_empty();
-    lodscope_store::walk(folder, usize::MAX).into_iter().flatten().filter(has_groups).collect()
-}
-
-/// A fault for each of a scene's assets and groups that is stale.
-pub fn check(path: &Path, chains: &Chains) -> Result<CheckResult, FileError> {
-    let (scene, mut warnings) = Scene::parse(&files::read(path)?).in_file(path)?;
-    let world = World::read(&scene, path, chains, &[], &Task::default())?;
-    let fault = |prop: &std::sync::Arc<super::Prop>| {
-        let (kind, what) = if prop.is_group {
-            (FaultKind::StaleGroup, "needs `lodscope hlod`")
-        } else {
-            (FaultKind::StaleAsset, "needs a bake")
-        };
-        Fault::new(kind, format!("{} {what}: {}", prop.reference, prop.faults.join("; ")))
-    };
-    let faults = world.props.iter().filter(|prop| !prop.faults.is_empty()).map(fault).collect();
-    warnings.extend(world.warnings);
-    Ok(CheckResult { path: path.to_owned(), manifest: None, faults, warnings })
-}
-
 /// Bakes the groups that are stale, and removes those that the scene no longer has. `done` hears of each group.
 pub fn bake(request: &Request, task: &Task, done: impl Fn(usize, usize) + Sync) -> Result<Baked, SaveError> {
     let &Request { scene, path, chains, shard, overwrite } = request;
     let world = World::ungrouped(scene, path, chains, &[], task)?;
-    require_fresh_chains(&world, path)?;
+    require_fresh(&world, path)?;
     let folder = folder_of_groups(path, chains.out.as_deref());
     let Plan { groups, cell_size, mut warnings } = Plan::new(&world.objects, &world.props, &scene.hlod);
     warnings.extend(world.warnings.iter().cloned());
@@ -277,21 +246,32 @@ pub fn bake(request: &Request, task: &Task, done: impl Fn(usize, usize) + Sync) 
         groups.is_empty().then(|| "It has no two objects that stand still, so there is nothing to group.".to_owned()),
     );
 
+    lodscope_store::finish_interrupted_below(&folder, 1, task)?;
+    // First, so that a run which is killed leaves groups that are stale, and not a scene that seems to have none.
+    let owner = Export { record: serde_json::json!({}), is_keyed: true, ..Export::default() };
+    if !overwrite {
+        records_in(&folder).iter().try_for_each(|record| exports::require_own(record, path))?;
+    }
+    exports::write(&folder.join(OWNER), owner, &[path.to_owned()], overwrite, task)?;
+
     // The largest first, so that no lane is left with a long one at the end.
     let mut own: Vec<_> = groups.iter().collect();
     own.sort_by_key(|group| std::cmp::Reverse(group.objects.len()));
     let own: Vec<_> = own.into_iter().skip(shard.index).step_by(shard.count).collect();
     let baker = Baker::new(&world, task);
     let layouts = scene.layouts.iter().map(|layout| files::resolve(files::folder_of(path), layout));
-    let scene_files: Vec<_> = [path.to_owned()].into_iter().chain(layouts).collect();
+    let levels = world.levels.iter().flat_map(|link| link.inputs.clone());
+    let scene_files: Vec<_> = [path.to_owned()].into_iter().chain(layouts).chain(levels).collect();
     let writing = Mutex::new(());
     let one = |group: &Group| {
         let own_path = record_path(group, &folder);
         let props: std::collections::BTreeSet<_> =
             group.objects.iter().chain(&group.ground).map(|&object| world.objects[object].prop).collect();
-        let reads =
-            [scene_files.clone(), props.into_iter().map(|prop| world.props[prop].manifest_path.clone()).collect()]
-                .concat();
+        let chains = props.into_iter().filter_map(|prop| world.props[prop].chain.as_ref()?.stored.as_ref());
+        let of_chains = chains.flat_map(|stored| [stored.path.clone()].into_iter().chain(stored.watched_files()));
+        let reads = Vec::from_iter(
+            scene_files.iter().cloned().chain(of_chains.filter(|own| own.exists()).map(|own| files::absolute(&own))),
+        );
         if let Ok(record) = fresh_record(group, &folder) {
             return Ok(BakedGroup { path: own_path, record, was_up_to_date: true, reads });
         }

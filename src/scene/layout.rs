@@ -76,6 +76,12 @@ fn nodes(layout: &lodscope_asset::Asset, catalog: &mut Catalog) -> Result<(Vec<O
                         .unwrap_or(layout.label(index))
                         .to_owned(),
                 ),
+                unknown: node
+                    .passthrough
+                    .extra("extras")
+                    .map(|own| ("extras".to_owned(), own.clone()))
+                    .into_iter()
+                    .collect(),
                 ..Object::new(asset.clone(), position, rotation, scale)
             };
             object.validate().map_err(|cause| cause.within(format_args!("node \"{name}\"")))?;

@@ -3,28 +3,34 @@
 use std::path::{Path, PathBuf};
 
 use glam::{DVec3, dvec3};
-use lodscope_asset::{AssetBuilder, Node, Transform, level_file};
-use lodscope_bake::settings::Tuning;
+use lodscope_asset::level_file::{self, LevelProp};
+use lodscope_asset::{Asset, AssetBuilder, Node, Transform};
+use lodscope_bake::settings::{BakeSettings, Tuning};
 use lodscope_base::cancel::Task;
-use lodscope_base::error::{FileError, InFile};
-use lodscope_base::files;
+use lodscope_base::error::{FileError, InFile, Invalid};
+use lodscope_base::{files, human};
 use lodscope_formats as formats;
 use lodscope_store as store;
 use lodscope_store::export::{ExportFiles, in_metres};
-use lodscope_store::{Located, SaveError, Shard, batch, exports};
+use lodscope_store::manifest::WrittenFile;
+use lodscope_store::provenance::Provenance;
+use lodscope_store::{Located, Lock, Retired, SaveError, Shard, Stored, batch, exports, texture_pool};
 use serde_json::json;
 
-use super::{CameraPath, Key, SUFFIX, Scene};
+use super::level_link::{LAYOUT, NODES, RECORD, units_of};
+use super::{CameraPath, Key, SUFFIX, Scene, prop_names};
 
-const LAYOUT: &str = "layout.glb";
-const LONGEST_NAME: usize = 48;
+/// Whether it is the record of a level's props.
+pub fn is_record(path: &Path) -> bool {
+    files::name(path) == RECORD
+}
 
 pub struct Unpacked {
     pub scene_path: PathBuf,
     pub props: Vec<PathBuf>,
     pub objects: usize,
     /// Set if the level's own manifest says that it is. Its props then are too.
-    pub is_static: Option<bool>,
+    is_static: Option<bool>,
     pub warnings: Vec<String>,
 }
 
@@ -40,47 +46,117 @@ pub(super) fn departure(center: DVec3, radius: f64) -> CameraPath {
     CameraPath { name: "Departure".to_owned(), spline: true, keys: keys.into(), ..CameraPath::default() }
 }
 
+/// The middle of most of the objects, and how far they reach. A ground plane or a far mountain does not count.
+fn crowd(props: &[LevelProp]) -> (DVec3, f64) {
+    let quantile = |mut values: Vec<f64>, share: f64| {
+        values.sort_by(f64::total_cmp);
+        values[((values.len() - 1) as f64 * share) as usize]
+    };
+    let spheres = props.iter().flat_map(|prop| {
+        let own = prop.asset.bounds().1;
+        prop.places.iter().map(move |place| {
+            let scale = place.level_from_prop.to_scale_rotation_translation().0.abs().max_element();
+            (place.level_from_prop.transform_point3(own.center), own.radius * scale)
+        })
+    });
+    let (centers, radii): (Vec<_>, Vec<_>) = spheres.unzip();
+    let center = DVec3::from([0, 1, 2].map(|axis| quantile(centers.iter().map(|own| own[axis]).collect(), 0.5)));
+    (center, quantile(centers.iter().map(|own| own.distance(center)).collect(), 0.8) + 2.0 * quantile(radii, 0.5))
+}
+
+fn layout(props: &[LevelProp], prop_files: &[String]) -> Result<Asset, Invalid> {
+    let mut layout = AssetBuilder::default();
+    for (file, place) in
+        props.iter().zip(prop_files).flat_map(|(prop, file)| prop.places.iter().map(move |own| (file, own)))
+    {
+        let (scale, rotation, position) = place.level_from_prop.to_scale_rotation_translation();
+        let mut node = Node { rest: Transform::from_parts(position, rotation, scale), ..Node::default() };
+        // As a node's name, it could be taken for a level's or a helper's.
+        node.passthrough.set_extra("asset", file.clone().into());
+        node.passthrough.set_extra("name", place.label.clone().into());
+        place.extras.iter().for_each(|extras| node.passthrough.set_extra("extras", extras.clone()));
+        layout.add_node(None, node);
+    }
+    layout.finish()
+}
+
+/// Takes away the chain of each prop that has gone, and of each that nobody has tuned whose artist's levels have come or
+/// gone. Returns a sentence on each whose settings are kept.
+fn retire(
+    earlier: &[WrittenFile],
+    now: &[(&String, &LevelProp)],
+    folder: &Path,
+    task: &Task,
+) -> Result<Vec<String>, FileError> {
+    let neighbours = store::Neighbours::default();
+    let now: foldhash::HashMap<_, _> = now.iter().copied().collect();
+    let mut said = Vec::new();
+    for old in earlier {
+        let (mesh, prop) = (folder.join(&old.file), now.get(&old.file));
+        let path = store::manifest_of(&mesh);
+        let Some(stored) = Stored::read(&path).ok().filter(|stored| stored.is_for(&mesh)) else { continue };
+        let before = stored.manifest.built_from.as_ref().map_or(0, |built| built.source.levels);
+        let untuned = store::default_tuning(&mesh, true, before)?;
+        let is_untuned = Tuning { bake: BakeSettings { is_static: false, ..stored.tuning().bake }, ..stored.tuning() }
+            == untuned
+            && stored.manifest.limits.is_empty();
+        // One that somebody has changed is theirs.
+        let is_intact = || files::read(&mesh).ok().is_none_or(|bytes| files::hash(&bytes) == old.hash);
+        if prop.map_or_else(is_intact, |prop| {
+            is_untuned && !stored.manifest.bake.is_static && prop.artist_levels != before
+        }) {
+            let _lock = Lock::chain(&path, task)?;
+            let retired = if is_untuned { Retired { stored, keeps_settings: false } } else { Retired::new(stored) };
+            retired.remove(&neighbours, task)?;
+            said.extend(store::retired_path(&mesh).exists().then(|| retired.describe()));
+        }
+    }
+    Ok(said)
+}
+
 /// Writes the props and the layout again each time, and the scene only if there is none, since that is the user's.
 pub fn unpack(mesh: &Path, out: Option<&Path>, overwrite: bool, task: &Task) -> Result<Unpacked, SaveError> {
     let located = Located::find(mesh)?;
     let import = formats::read(located.require_mesh()?)?;
-    let units = located.stored.as_ref().map(|stored| stored.manifest.units.clone()).unwrap_or_default();
-    let level = in_metres(import.asset.clone(), &units).in_file(mesh)?;
-    let props = level_file::props(&level).in_file(mesh)?;
+    let units = units_of(&located);
+    let levels = [&import.asset].into_iter().chain(&import.artist_levels).map(|own| in_metres(own.clone(), &units));
+    let levels = levels.collect::<Result<Vec<_>, _>>().in_file(mesh)?;
+    let (props, unused) = level_file::props(&levels[0], &levels[1..]).in_file(mesh)?;
     if props.is_empty() {
         return Err(FileError::new(mesh, "it has nothing to draw").into());
     }
     let stem = store::stem(&located.mesh);
     let root = out.unwrap_or(files::folder_of(&located.mesh));
-    let folder = root.join(format!("{stem}_props"));
-    let mut bundle = ExportFiles::new("shared".to_owned());
-    let mut layout = AssetBuilder::default();
-    let mut taken = foldhash::HashSet::from_iter(["layout".to_owned()]);
-    let mut prop_files = Vec::new();
-    for prop in &props {
-        let plain = lodscope_asset::without_level(&prop.name).replace(|own: char| !own.is_alphanumeric(), "_");
-        // The prefix keeps it from being a name that Windows reserves.
-        let plain: String = format!("prop_{plain}").chars().take(LONGEST_NAME).collect();
-        let names = [plain.clone()].into_iter().chain((2..).map(|copy| format!("{plain}-{copy}")));
-        let file = names.into_iter().find(|name| taken.insert(name.to_lowercase())).unwrap_or_default() + ".glb";
-        bundle.add_glb_as(&file, &prop.asset).in_file(mesh)?;
-        for (label, place) in &prop.places {
-            let (scale, rotation, position) = place.to_scale_rotation_translation();
-            let mut node = Node { rest: Transform::from_parts(position, rotation, scale), ..Node::default() };
-            // As a node's name, it could be taken for a level's or a helper's.
-            node.passthrough.set_extra("asset", file.clone().into());
-            node.passthrough.set_extra("name", label.clone().into());
-            layout.add_node(None, node);
-        }
-        prop_files.push(folder.join(file));
+    let (folder, scene_path) = (root.join(format!("{stem}_props")), root.join(format!("{stem}{SUFFIX}")));
+    let record = folder.join(RECORD);
+    store::finish_interrupted(&scene_path, task)?;
+    store::finish_interrupted_below(&folder, usize::MAX, task)?;
+    if !overwrite {
+        exports::require_own(&record, &located.mesh)?;
     }
-    bundle.add_glb_as(LAYOUT, &layout.finish().in_file(mesh)?).in_file(mesh)?;
-    let record = folder.join(format!("props{}", exports::SUFFIX));
-    exports::write(&record, bundle.with_record(json!({ "file": LAYOUT })), &import.files(), overwrite, task)?;
 
-    let scene_path = root.join(format!("{stem}{SUFFIX}"));
+    let mut bundle = ExportFiles::pooled(String::new(), 0);
+    let contents = props.iter().map(|prop| bundle.glb(&prop.asset)).collect::<Result<Vec<_>, _>>().in_file(mesh)?;
+    let earlier = Provenance::read(&record).into_iter().flat_map(|own| own.files);
+    let earlier = Vec::from_iter(earlier.filter(|own| prop_names::is_prop_file(&own.file)));
+    let hashes = Vec::from_iter(contents.iter().map(|bytes| files::hash(bytes)));
+    let prop_files = prop_names::files(&props, &hashes, &earlier, &folder);
+    bundle.files.extend(prop_files.iter().cloned().zip(contents));
+    bundle.add_glb(LAYOUT, &layout(&props, &prop_files).in_file(mesh)?).in_file(mesh)?;
+    if let Some(nodes) = level_file::other_nodes(&levels[0]).in_file(mesh)? {
+        bundle.add_glb(NODES, &nodes).in_file(mesh)?;
+    }
+    let mut warnings = import.warnings.clone();
+    warnings.extend(retire(&earlier, &Vec::from_iter(prop_files.iter().zip(&props)), &folder, task)?);
+    exports::write(
+        &record,
+        bundle.with_record(json!({ "file": LAYOUT, "units": units })),
+        &import.files(),
+        overwrite,
+        task,
+    )?;
+
     let layout = files::relative(root, &folder.join(LAYOUT));
-    let mut warnings = import.warnings;
     if scene_path.exists() {
         let (scene, _) = Scene::parse(&files::read(&scene_path)?).in_file(&scene_path)?;
         warnings.extend(
@@ -88,22 +164,32 @@ pub fn unpack(mesh: &Path, out: Option<&Path>, overwrite: bool, task: &Task) -> 
                 .then(|| format!("{} is left as it is. Add \"{layout}\" to its layouts.", files::name(&scene_path))),
         );
     } else {
-        let bounds = level.bounds().1;
-        let scene =
-            Scene { layouts: vec![layout], paths: vec![departure(bounds.center, bounds.radius)], ..Scene::default() };
+        let (center, radius) = crowd(&props);
+        let scene = Scene { layouts: vec![layout], paths: vec![departure(center, radius)], ..Scene::default() };
         store::write_whole(&scene_path, scene.to_json().into(), task)?;
     }
-    if !level.helper_placements().is_empty() || !level.hidden_placements().is_empty() {
-        warnings.push("Its collision shapes and hidden meshes are in no prop.".to_owned());
-    }
+    warnings.extend((!levels[0].hidden_placements().is_empty()).then(|| "Its hidden meshes are left out.".to_owned()));
+    warnings.extend((unused > 0).then(|| {
+        let meshes = human::counted(unused, "mesh", "meshes");
+        format!("The artist's coarser levels have {meshes} that no prop takes, since it moves or has no level 0.")
+    }));
     let is_static = located.stored.is_some_and(|stored| stored.manifest.bake.is_static).then_some(true);
     Ok(Unpacked {
         scene_path,
         is_static,
-        props: prop_files,
+        props: prop_files.iter().map(|file| folder.join(file)).collect(),
         objects: props.iter().map(|prop| prop.places.len()).sum(),
         warnings,
     })
+}
+
+impl Unpacked {
+    /// Bakes the props that are stale. `done` hears of each.
+    pub fn bake(&self, is_static: Option<bool>, task: &Task, done: impl FnMut()) -> Result<(), SaveError> {
+        bake_chains(&self.props, is_static.or(self.is_static), task, done)?;
+        // Until now, the old chains have named the old textures.
+        Ok(texture_pool::sweep(files::folder_of(&self.props[0]), task)?)
+    }
 }
 
 /// Bakes those of some meshes or manifests that are stale, each with its saved settings but for `is_static`.

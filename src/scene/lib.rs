@@ -2,6 +2,7 @@
 
 pub mod budget;
 mod catalog;
+pub mod check;
 pub mod export;
 mod file;
 mod finding_kind;
@@ -11,10 +12,13 @@ mod grouping;
 pub mod hlod;
 mod layout;
 pub mod level_file;
+mod level_link;
 mod path;
 mod placements;
 mod plan;
+mod pops;
 mod prop;
+mod prop_names;
 mod replay;
 pub mod report;
 mod sample;

@@ -34,12 +34,14 @@ const MOST_TRIANGLES: usize = 2_000_000;
 const MOST_HEIGHT: i32 = 40;
 const DEEPEST_SPLIT: i32 = -6;
 /// It changes when a proxy would come out differently.
-const METHOD: &str = "hlod 1";
+const METHOD: &str = "hlod 2";
 
 pub struct Placed {
     /// An index into the props.
     pub prop: usize,
     pub name: Option<String>,
+    /// The game's own data, for the export.
+    pub extras: Option<Box<serde_json::Value>>,
     pub world_from_object: DAffine3,
     /// The smallest that it is in.
     pub group: Option<usize>,

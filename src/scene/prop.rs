@@ -1,7 +1,7 @@
 //! An asset as a scene uses it: its saved chain, and whether that can be trusted.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use glam::DAffine3;
 use lodscope_asset::MAX_LEVELS;
@@ -14,10 +14,12 @@ use lodscope_base::files::Stamp;
 use lodscope_base::geometry::Sphere;
 use lodscope_formats as formats;
 use lodscope_formats::Import;
+use lodscope_measure::Renderable;
+use lodscope_measure::pop::{self, PopCamera};
 use lodscope_measure::select::Selector;
 use lodscope_reduce::simplify::Quality;
 use lodscope_store as store;
-use lodscope_store::manifest::{LevelRecord, Origin};
+use lodscope_store::manifest::{LevelRecord, Origin, SourceFacts};
 use lodscope_store::{Hashes, Stored};
 
 /// One level's figures.
@@ -51,7 +53,7 @@ pub struct PropChain {
     pub(super) stored: Option<Stored>,
     /// For a group, the file of its proxy.
     pub proxy_file: Option<PathBuf>,
-    can_move: OnceLock<bool>,
+    flips: Mutex<Vec<((usize, PopCamera), f64)>>,
     looks: OnceLock<Vec<LevelMesh>>,
 }
 
@@ -85,7 +87,7 @@ impl PropChain {
             fingerprint: String::new(),
             stored: None,
             proxy_file: None,
-            can_move: OnceLock::new(),
+            flips: Mutex::default(),
             looks: looks.into(),
         }
     }
@@ -112,19 +114,40 @@ impl PropChain {
         self.proxy_file.is_some()
     }
 
-    /// Only a chain with no level must be read to know.
+    fn source_facts(&self) -> Option<SourceFacts> {
+        Some(self.stored.as_ref()?.manifest.built_from.as_ref()?.source)
+    }
+
+    /// It has a skin or a clip.
     pub(super) fn can_move(&self) -> bool {
-        *self.can_move.get_or_init(|| match self.stored.as_ref().map(|stored| (stored, &stored.manifest.levels[..])) {
-            Some((stored, [source])) => stored.read_level(source).is_ok_and(|import| import.asset.can_move()),
-            Some((_, levels)) => levels.iter().any(|level| level.posed_error.is_some()),
-            None => false,
-        })
+        self.source_facts().is_some_and(|facts| facts.can_move)
     }
 
     /// It is under half as tall as it is wide.
     pub(super) fn is_flat(&self) -> bool {
-        let facts = self.stored.as_ref().and_then(|stored| stored.manifest.built_from.as_ref());
-        facts.is_some_and(|built| self.units.height(built.source.aabb()) < self.bounds.radius * 0.7)
+        self.source_facts().is_some_and(|facts| self.units.size(facts.aabb()).y < self.bounds.radius * 0.7)
+    }
+
+    /// The score of a switch, as Tune gives it. It is worked out once for each camera.
+    pub(super) fn switch_flip(&self, selector: &Selector, level: usize) -> f64 {
+        let cameras = self.switch_cameras(selector, level);
+        let lock = || self.flips.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let known = lock().iter().find(|own| own.0 == (level, cameras[0])).map(|own| own.1);
+        known.unwrap_or_else(|| {
+            let flip = self.pair(level).map_or(0.0, |pair| pop::switch_flip(pair, &cameras));
+            lock().push(((level, cameras[0]), flip));
+            flip
+        })
+    }
+
+    pub(super) fn switch_cameras(&self, selector: &Selector, level: usize) -> [PopCamera; 3] {
+        PopCamera::round_switch(selector, level, self.units.upright().inverse())
+    }
+
+    /// A level, and before it the one that it takes over from.
+    pub(super) fn pair(&self, level: usize) -> Option<[Renderable<'_>; 2]> {
+        let pair = self.looks().get(level - 1..=level)?;
+        Some([0, 1].map(|own| Renderable { draw_mesh: &pair[own].draw_mesh, materials: &pair[own].materials }))
     }
 
     /// The coarsest level that is a mesh, and is within an error in the asset's units.
@@ -168,7 +191,7 @@ impl PropChain {
         Some(Self {
             fingerprint: files::hash(made_from.to_string().as_bytes()),
             proxy_file: None,
-            can_move: OnceLock::new(),
+            flips: Mutex::default(),
             selection: manifest.selection.clone(),
             units: manifest.units.clone(),
             bounds,

@@ -42,6 +42,8 @@ pub struct FrameStats {
 pub struct AssetStats {
     /// The frames that its objects spent at each level, summed.
     pub frames_at: [u64; MAX_LODS],
+    /// Whether an object was ever in view at each level, even if a group was drawn in its place.
+    pub is_reached: [bool; MAX_LODS],
     pub worst_error: Option<(f64, Moment)>,
     /// How many, and the first.
     pub reversals: Option<(u64, Moment)>,
@@ -100,6 +102,7 @@ impl AssetStats {
     fn add(&mut self, other: Self) {
         for lod in 0..MAX_LODS {
             self.frames_at[lod] += other.frames_at[lod];
+            self.is_reached[lod] |= other.is_reached[lod];
             keep_larger(&mut self.largest_pops[lod], other.largest_pops[lod]);
         }
         keep_larger(&mut self.worst_error, other.worst_error);
@@ -245,6 +248,7 @@ fn replay_batch(
             let ObjectState { lod: before, left, .. } = *memory;
             let fading = memory.advance(main, reach, frame, fps);
             let lod = usize::from(memory.lod);
+            tally.is_reached[lod] |= is_in_view && lod < chain.lods.len();
             if let Some((fading, own)) = fading.filter(|_| is_seen).and_then(|lod| Some((lod, chain.lods.get(lod)?))) {
                 sums.triangles[chain.slot(fading)] += triangles[fading];
                 sums.draw_calls += own.draw_calls as u64;

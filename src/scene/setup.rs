@@ -303,12 +303,28 @@ impl Setup {
         shown
     }
 
-    /// Of the assets' levels, and of the groups.
+    /// The instance of a group that has a proxy, unless one above it always takes over first.
+    pub(crate) fn drawn_instance_of_group(&self, group: usize) -> Option<usize> {
+        let switch = |instance: usize| {
+            let screen = &self.screens[0];
+            self.selector(self.prop_of(instance), screen, screen.profile.fov_y_deg).switches()[1]
+        };
+        let own = self.instance_of_group(group)?;
+        let above = std::iter::successors(self.world.groups[group].parent, |&parent| self.world.groups[parent].parent);
+        let comes_first = |other: usize| {
+            let apart = self.instances[own].center.distance(self.instances[other].center);
+            switch(other).coarsen_distance + apart <= switch(own).refine_distance
+        };
+        (!above.filter_map(|parent| self.instance_of_group(parent)).any(comes_first)).then_some(own)
+    }
+
+    /// Of the assets' levels, and of the groups that are shipped.
     pub fn texture_bytes(&self) -> [u64; 2] {
-        let (assets, groups) = self.props.split_at(self.world.asset_count());
-        [assets, groups].map(|props| {
+        let groups = (0..self.world.groups.len()).filter_map(|group| self.drawn_instance_of_group(group));
+        [Vec::from_iter(0..self.world.asset_count()), groups.map(|own| self.prop_of(own)).collect()].map(|props| {
             props
                 .iter()
+                .map(|&prop| &self.props[prop])
                 .flat_map(|prop| &prop.chain)
                 .flat_map(|chain| &chain.lods)
                 .map(|lod| lod.texture_bytes as u64)

@@ -13,7 +13,8 @@ use lodscope_base::{files, human};
 use lodscope_reduce::simplify::Quality;
 use lodscope_store as store;
 
-use super::group_record::{folder_of_groups, fresh_record, record_path, records_in};
+use super::group_record::{folder_of_groups, fresh_record, has_groups, record_path};
+use super::level_link::LevelLink;
 use super::plan::{Group, Placed, Plan};
 use super::{LevelStats, MAX_OBJECTS, Object, Prop, PropChain, Scene, layout};
 
@@ -22,10 +23,12 @@ pub struct World {
     pub objects: Vec<Placed>,
     /// In the order in which the scene first names them.
     pub props: Vec<Arc<Prop>>,
-    /// Empty unless some have been baked. Each has an object and a prop, after all the others.
+    /// Empty unless the scene has any. Each has an object and a prop, after all the others.
     pub groups: Vec<Group>,
     /// The side of the smallest cells.
     pub cell_size: f64,
+    /// Those that its layouts were made from.
+    pub levels: Vec<LevelLink>,
     pub warnings: Vec<String>,
 }
 
@@ -84,6 +87,7 @@ impl Index<'_> {
         Placed {
             prop: self.of(&object.asset),
             name: object.name.clone(),
+            extras: object.unknown.get("extras").cloned().map(Box::new),
             world_from_object: object.world_from_object(),
             group: None,
         }
@@ -102,7 +106,7 @@ impl World {
     ) -> Result<Self, FileError> {
         let mut world = Self::ungrouped(scene, scene_path, chains, known, task)?;
         let folder = folder_of_groups(scene_path, chains.out.as_deref());
-        if !records_in(&folder).is_empty() {
+        if has_groups(scene, &folder) {
             world.add_groups(scene, &folder, known);
         }
         Ok(world)
@@ -162,6 +166,7 @@ impl World {
             self.objects.push(Placed {
                 prop: self.props.len() - 1,
                 name,
+                extras: None,
                 world_from_object: DAffine3::IDENTITY,
                 group: group.parent,
             });
@@ -195,11 +200,13 @@ impl World {
             world.objects.extend(scatter.transforms().map(|world_from_object| Placed {
                 prop,
                 name: None,
+                extras: None,
                 world_from_object,
                 group: None,
             }));
         }
         for path in scene.layouts.iter().map(|layout| files::named(&files::resolve(folder, layout))) {
+            world.levels.extend(LevelLink::of_layout(&path));
             let (objects, warnings) =
                 layout::read(&path, folder, chains.outputs.as_ref().map(|outputs| outputs.keys().cloned().collect()))?;
             world.objects.extend(objects.iter().map(|object| index.place(object)));

@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 
 use super::destination::{Conflict, SaveError};
 use super::names::require_storable;
-pub use super::ownership::EXPORT_SUFFIX as SUFFIX;
-use super::ownership::{ExportRecord, Neighbours, Ownership};
+use super::ownership::{Neighbours, Ownership, Record};
+pub use super::provenance::RECORD_SUFFIX as SUFFIX;
+use super::provenance::{Provenance, is_deleted, records_below, unreachable};
 use super::texture_pool::{Pool, PooledTexture};
 use super::transaction::{OutputFile, Transaction};
 
@@ -29,12 +30,25 @@ pub struct Export {
     pub scripts: Vec<&'static str>,
     /// They are all in one pool.
     pub pooled: Vec<PooledTexture>,
+    /// It has a key of its own for what it was made from, which changes less often than its inputs do.
+    pub is_keyed: bool,
+}
+
+/// Fails if the record at `path` is another's.
+pub fn require_own(path: &Path, subject: &Path) -> Result<(), SaveError> {
+    let reason = match Provenance::read(path) {
+        _ if !path.exists() => return Ok(()),
+        Some(found) if found.belongs_to(path, subject) => return Ok(()),
+        Some(found) => format!("it is not the record of this asset's export, but of {}", found.subject),
+        None => "it is not the record of this asset's export".to_owned(),
+    };
+    Err(SaveError::in_the_way(path, &reason))
 }
 
 /// `inputs` are never written to, and the first of them is what is exported. Returns the files that changed.
 pub fn write(
     path: &Path,
-    Export { mut record, files, scripts, pooled }: Export,
+    Export { mut record, files, scripts, pooled, is_keyed }: Export,
     inputs: &[PathBuf],
     overwrite: bool,
     task: &Task,
@@ -43,36 +57,37 @@ pub fn write(
     require_storable(path, &inputs[..1])?;
     let subject = files::named(&inputs[0]);
     let outputs: Vec<_> = files.into_iter().map(|(file, bytes)| OutputFile::new(file, bytes)).collect();
-    record["manifest"] = files::relative(folder, &inputs[0]).into();
-    record["files"] =
-        outputs.iter().chain(pooled.iter().map(|own| &own.file)).map(|file| json!(file.written)).collect();
+    let written = outputs.iter().chain(pooled.iter().map(|own| &own.file)).map(|file| file.written.clone()).collect();
+    let provenance = json!(Provenance::new(path, &inputs[0], if is_keyed { &[] } else { inputs }, written));
+    provenance.as_object().into_iter().flatten().for_each(|(key, value)| record[key] = value.clone());
 
     let pool_folder = pooled.first().map(|own| files::absolute(files::folder_of(&folder.join(&own.file.written.file))));
     let pool = pool_folder.map(|folder| Pool::open(folder, task)).transpose()?;
 
     let mut transaction = Transaction::open(path, task)?;
-    // One whose manifest has gone was most likely this one, before it was moved.
-    let earlier = ExportRecord::read(path).filter(|earlier| {
-        let exported = files::resolve(folder, &earlier.manifest);
-        files::named(&exported) == subject || !exported.exists()
-    });
+    let earlier = Provenance::read(path).filter(|own| own.belongs_to(path, &subject)).map(|own| own.files);
+    let earlier = earlier.unwrap_or_default();
     let mut conflicts = pool.as_ref().map(|pool| pool.conflicts(&pooled)).unwrap_or_default();
-    if path.exists() && earlier.is_none() {
-        let reason = "it is not the record of this asset's export".to_owned();
-        conflicts.push(Conflict { path: path.to_owned(), reason });
+    if let Err(SaveError::InTheWay(others)) = require_own(path, &subject) {
+        conflicts.extend(others);
     }
     let neighbours = Neighbours::default();
-    let ownership = Ownership::new(path, earlier.map(|earlier| earlier.files).unwrap_or_default(), &neighbours);
+    let ownership = Ownership::new(path, earlier.clone(), &neighbours);
     let real_inputs: Vec<_> = inputs.iter().map(|input| files::real(input)).collect();
     for OutputFile { written, .. } in &outputs {
         let path = folder.join(&written.file);
         if real_inputs.contains(&files::real(&path)) {
             return Err(is_an_input(&path));
         }
-        // Exports of one chain for several engines may share a folder, and so their levels.
+        let place = files::named(&path);
+        // Two engines' exports of one asset share a file for as long as it is the same for both.
+        let will_follow = |other: &Record| {
+            let is_shared =
+                earlier.iter().any(|own| own.file == written.file && Some(&own.hash) == other.wrote(&place));
+            is_shared && other.subject == subject && whole(&other.path).is_none()
+        };
         let is_script = scripts.contains(&written.file.as_str());
-        let occupant =
-            ownership.occupant(written, |other| is_script || other.subject == subject && other.path != subject);
+        let occupant = ownership.occupant(written, |other| is_script || other.only_reads(&place) || will_follow(other));
         conflicts.extend(occupant.obstacle().map(|reason| Conflict { path, reason }));
     }
     if !conflicts.is_empty() && !overwrite {
@@ -91,20 +106,36 @@ pub fn write(
     Ok([added, transaction.commit()?.written].concat())
 }
 
-/// A record, if each of its files is still as it was written.
+/// A record, if it is up to date.
 pub(crate) fn whole(path: &Path) -> Option<Value> {
-    let is_intact = |written: &super::manifest::WrittenFile| {
-        let bytes = files::read(&files::resolve(files::folder_of(path), &written.file));
-        bytes.is_ok_and(|bytes| files::hash(&bytes) == written.hash)
+    Provenance::read(path).filter(|own| own.faults(path).is_empty())?;
+    lodscope_base::json::parse(&files::text_of(path)).ok()
+}
+
+/// Removes the exports in `out` of the assets that have been deleted from `folder`, whose subfolders it mirrors.
+/// Their records' names have `ending`. Returns each record, or why one stays whose asset cannot be found.
+pub fn remove_deleted(folder: &Path, out: &Path, ending: &str, task: &Task) -> Vec<Result<PathBuf, FileError>> {
+    let remove_one = |path: PathBuf| {
+        let subject = Provenance::read(&path)?.subject;
+        let subject = files::absolute(&files::resolve(files::folder_of(&path), &subject));
+        let below = files::folder_of(&subject).strip_prefix(files::absolute(folder)).ok()?;
+        if subject.exists() || files::absolute(&out.join(below)) != files::absolute(files::folder_of(&path)) {
+            return None;
+        }
+        if !is_deleted(&subject, folder) {
+            return Some(Err(FileError::new(&path, unreachable(&subject))));
+        }
+        let removed = remove(&path, task);
+        files::remove_empty_folders(files::folder_of(&path), out);
+        Some(removed.map(|_| path))
     };
-    let is_whole = !super::transaction::is_interrupted(path) && ExportRecord::read(path)?.files.iter().all(is_intact);
-    lodscope_base::json::parse(&files::text(&files::read(path).ok().filter(|_| is_whole)?)).ok()
+    records_below(out).into_iter().filter(|path| files::name(path).ends_with(ending)).filter_map(remove_one).collect()
 }
 
 /// Removes a record, and those of its files that are as it wrote them and that nothing else uses.
 pub fn remove(path: &Path, task: &Task) -> Result<Vec<String>, FileError> {
     let mut transaction = Transaction::open(path, task)?;
-    let Some(record) = ExportRecord::read(path) else { return Ok(Vec::new()) };
+    let Some(record) = Provenance::read(path) else { return Ok(Vec::new()) };
     let neighbours = Neighbours::default();
     for old in Ownership::new(path, record.files, &neighbours).left_over([]) {
         transaction.remove(old);
@@ -133,9 +164,13 @@ pub(crate) fn write_alone(
     if inputs.iter().any(|input| files::real(input) == files::real(path)) {
         return Err(is_an_input(path));
     }
-    let is_earlier_one = || formats::signature(path).is_some_and(|signature| holds_clusters(&signature.extras));
-    if path.exists() && !overwrite && !is_earlier_one() {
-        return Err(SaveError::in_the_way(path, "it is not a file of clusters that lodscope wrote"));
+    if path.exists() && !overwrite {
+        if !formats::signature(path).is_some_and(|signature| holds_clusters(&signature.extras)) {
+            return Err(SaveError::in_the_way(path, "it is not a file of clusters that lodscope wrote"));
+        }
+        if let Some(other) = Provenance::read(path).filter(|own| !own.belongs_to(path, &inputs[0])) {
+            return Err(SaveError::in_the_way(path, &format!("it was made from {}", other.subject)));
+        }
     }
     Ok(super::whole_files::write_whole(path, bytes, task)?)
 }

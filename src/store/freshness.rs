@@ -1,6 +1,5 @@
 //! The one definition of "up to date": what is on disk is what a bake would write now. Files are hashed, never parsed.
 
-use std::fmt;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -12,63 +11,13 @@ use lodscope_base::files;
 use lodscope_formats::{Fingerprint, Lookup};
 use lodscope_reduce::simplify;
 use lodscope_reduce::simplify::Quality;
-use serde::Serialize;
 
 use super::destination::Destination;
+use super::fault::{Fault, FaultKind};
 use super::input::origin_of;
 use super::stored::Stored;
 use super::transaction::{hash_on_disk, is_interrupted};
 use crate::manifest::{BuiltFrom, TOOL};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FaultKind {
-    NeverBaked,
-    Interrupted,
-    SourceMissing,
-    SourceChanged,
-    SideFileMoved,
-    PropRemoved,
-    SettingsChanged,
-    ManifestEdited,
-    OtherVersion,
-    OtherQuality,
-    FileMissing,
-    FileAltered,
-    OverLimit,
-    /// These two are of a scene.
-    StaleAsset,
-    StaleGroup,
-    Unreadable,
-}
-
-/// One reason why a chain fails a check.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Fault {
-    pub kind: FaultKind,
-    pub message: String,
-}
-
-impl Fault {
-    pub fn new(kind: FaultKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
-    }
-
-    pub fn never_baked() -> Self {
-        Self::new(FaultKind::NeverBaked, "it has never been baked")
-    }
-
-    /// As one clause after another.
-    pub fn joined(faults: &[Self]) -> String {
-        faults.iter().map(|fault| fault.message.as_str()).collect::<Vec<_>>().join("; ")
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
 
 /// Works out each value once, on whichever thread asks for it first.
 struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
@@ -113,7 +62,7 @@ impl Hashes {
 pub fn staleness(stored: &Stored, least_quality: Quality, hashes: &Hashes) -> Vec<Fault> {
     let mut faults = Vec::new();
     if is_interrupted(&stored.path) {
-        faults.push(Fault::new(FaultKind::Interrupted, "a save of it was cut short"));
+        faults.push(Fault::interrupted());
     }
     let Some(built) = &stored.manifest.built_from else {
         faults.push(Fault::never_baked());
@@ -138,13 +87,7 @@ pub fn staleness(stored: &Stored, least_quality: Quality, hashes: &Hashes) -> Ve
         .chain(&manifest.unclaimed_files)
         .map(|side| (&side.file, &side.hash));
     for (file, known) in levels.chain(side_files) {
-        match hashes.of_file(stored.resolve(file)) {
-            None => faults.push(Fault::new(FaultKind::FileMissing, format!("{file} is missing"))),
-            Some(hash) if hash != *known => {
-                faults.push(Fault::new(FaultKind::FileAltered, format!("{file} has been altered")));
-            }
-            Some(_) => {}
-        }
+        faults.extend(Fault::of_file(file, known, hashes.of_file(stored.resolve(file))));
     }
     faults
 }
@@ -214,12 +157,13 @@ fn manifest_faults(stored: &Stored, built: &BuiltFrom) -> Vec<Fault> {
 pub(crate) fn differences(found: &Stored, tuning: &Tuning, quality: Quality, destination: &Destination) -> Vec<Fault> {
     let manifest = &found.manifest;
     let mut faults = Vec::new();
-    let by_name = |tuning: Tuning| tuning.with_files(files::named);
+    let by_name = |tuning: Tuning| Tuning { edited_limits: None, ..tuning }.with_files(files::named);
     if by_name(found.tuning()) != by_name(tuning.clone()) {
         faults.push(Fault::new(FaultKind::SettingsChanged, "it was baked with other settings"));
     }
     let mut carried = manifest.clone();
     destination.carry_over(Some(manifest), &mut carried);
+    carried.limits = tuning.edited_limits.clone().unwrap_or(carried.limits);
     if carried != *manifest {
         faults.push(Fault::new(FaultKind::SettingsChanged, "it was baked from another manifest or folder"));
     }

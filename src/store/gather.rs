@@ -1,6 +1,7 @@
 //! Turns the meshes, manifests and folders that a build names into its work.
 
 use std::collections::BTreeSet;
+use std::mem::{Discriminant, discriminant};
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
@@ -12,6 +13,7 @@ use super::defaults::level_files_in;
 use super::input::{Input, OutFolder, origin_of};
 use super::located::Located;
 use super::names;
+use super::retired::{Retired, orphans};
 use super::scan::{ScanEntry, output_root, scan};
 use super::split::Split;
 use super::stored::Stored;
@@ -20,6 +22,8 @@ use super::stored::Stored;
 pub enum Work {
     Chain(Box<Input>),
     Split(Split),
+    /// An output that has outlived its source, with that.
+    Gone(PathBuf, Box<Retired>),
 }
 
 impl Work {
@@ -27,6 +31,7 @@ impl Work {
         match self {
             Self::Chain(input) => &input.located.mesh,
             Self::Split(split) => &split.mesh,
+            Self::Gone(mesh, _) => mesh,
         }
     }
 
@@ -35,6 +40,7 @@ impl Work {
         match self {
             Self::Chain(input) => std::slice::from_ref(input),
             Self::Split(split) => &split.known,
+            Self::Gone(..) => &[],
         }
     }
 
@@ -43,12 +49,13 @@ impl Work {
         match self {
             Self::Chain(input) => input.manifest_path.clone(),
             Self::Split(split) => split.destination(),
+            Self::Gone(_, retired) => retired.stored.path.clone(),
         }
     }
 
     /// The same for two that write the same files. Letter case does not tell files apart on Windows or macOS.
-    fn key(&self) -> (String, bool) {
-        (files::named(&self.destination()).to_string_lossy().to_lowercase(), matches!(self, Self::Split(_)))
+    fn key(&self) -> (String, Discriminant<Self>) {
+        (files::named(&self.destination()).to_string_lossy().to_lowercase(), discriminant(self))
     }
 }
 
@@ -205,7 +212,22 @@ impl Gatherer {
             }
         }
         for (baked, root) in mirrors {
-            found.extend(self.newcomers(&baked, &root, folder, &found));
+            let (gone, new): (Vec<_>, Vec<_>) = self
+                .newcomers(&baked, &root, folder, &found)
+                .into_iter()
+                .partition(|own| matches!(own, Ok(Work::Gone(..))));
+            let sources: HashSet<_> = gone.iter().flatten().map(|own| files::named(own.mesh())).collect();
+            found.retain(|own| {
+                own.as_ref().is_ok_and(|own| !sources.contains(&files::named(own.mesh()))) || own.is_err()
+            });
+            found.splice(..0, gone);
+            found.extend(new);
+        }
+        // A folder that stands for nothing may not be mounted. They come first, since a new source may have an old one's name.
+        if let Some(out) = out.filter(|_| !found.is_empty()) {
+            let wanted: HashSet<_> = found.iter().flatten().map(|work| files::named(work.mesh())).collect();
+            let gone = orphans(folder, out, |source| wanted.contains(&files::named(source)));
+            found.splice(..0, gone.into_iter().map(|(mesh, own)| own.map(|own| Work::Gone(mesh, own.into()))));
         }
         found
     }
@@ -235,7 +257,7 @@ fn mirror_of(stored: &Stored) -> Option<(PathBuf, PathBuf)> {
 
 /// Drops work that is named twice, and refuses different meshes that would write the same files.
 fn refuse_collisions(mut found: WorkList) -> WorkList {
-    let mut writers: HashMap<(String, bool), Vec<PathBuf>> = HashMap::default();
+    let mut writers: HashMap<_, Vec<PathBuf>> = HashMap::default();
     found.retain(|work| {
         let Ok(work) = work else { return true };
         let meshes = writers.entry(work.key()).or_default();

@@ -36,12 +36,13 @@ impl Located {
         let beside = if formats::is_mesh(path) { Stored::read_if_present(&manifest_path)? } else { None };
         match beside {
             Some(stored) if stored.is_for(path) => Ok(Self::with_manifest(path, stored)),
+            None if formats::is_mesh(path) => Self::at(path, None, &manifest_path),
             other => Ok(Self::without_settings(path, None, &manifest_path, other.as_ref())),
         }
     }
 
-    /// The chain whose manifest belongs at `manifest_path`. A prop with none there has the settings that it was retired
-    /// with, or else those of the whole mesh.
+    /// The chain whose manifest belongs at `manifest_path`. One with none there has the settings that it was retired
+    /// with, and a prop otherwise has those of the whole mesh.
     pub(crate) fn at(mesh: &Path, node: Option<&str>, manifest_path: &Path) -> Result<Self, FileError> {
         let fits = |stored: &Stored, node: Option<&str>| stored.is_for(mesh) && stored.manifest.node.as_deref() == node;
         let other = match Stored::read_if_present(manifest_path)? {
@@ -49,8 +50,7 @@ impl Located {
             other => other,
         };
         let mut located = Self::without_settings(mesh, node, manifest_path, other.as_ref());
-        let Some(prop) = node else { return Ok(located) };
-        let whole = names::whole_manifest(manifest_path, prop).map(|path| (path, None));
+        let whole = node.and_then(|prop| names::whole_manifest(manifest_path, prop)).map(|path| (path, None));
         for (path, node) in [(names::retired(manifest_path), node)].into_iter().chain(whole) {
             if let Some(lender) = Stored::read_if_present(&path)?.filter(|stored| fits(stored, node)) {
                 located.warnings.clone_from(&lender.warnings);

@@ -3,10 +3,10 @@
 //! A chain is locked from reading its settings until it is saved. A folder is locked only while files are replaced in
 //! it, since its chains may share textures. A run that holds a folder's lock never waits for another lock.
 
+use std::fs;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fs, io};
 
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{Cause, FileError, InFile};
@@ -27,7 +27,7 @@ pub struct Lock {
 }
 
 fn chain_lock_path(manifest: &Path) -> PathBuf {
-    manifest.with_file_name(format!(".{}.lock", files::name(manifest)))
+    super::names::hidden_beside(manifest, ".lock")
 }
 
 impl Lock {
@@ -48,7 +48,7 @@ impl Lock {
     /// Returns once no run is at work on a chain. Writes nothing.
     pub fn wait_for_chain(manifest: &Path, task: &Task) -> Result<(), FileError> {
         match File::open(chain_lock_path(manifest)) {
-            Ok(file) => wait(|| file.try_lock_shared(), manifest, task),
+            Ok(file) => wait(|| file.try_lock_shared(), manifest, task).map(drop),
             Err(_) => Ok(()),
         }
     }
@@ -65,26 +65,24 @@ impl Lock {
             let file = (1..OPEN_ATTEMPTS)
                 .fold(open(), |opened, _| opened.or_else(|_| open()))
                 .map_err(|error| FileError::new(subject, Cause::cannot_be("written", error)))?;
-            wait(|| file.try_lock(), subject, task)?;
+            let is_locked = wait(|| file.try_lock(), subject, task)?;
             // A holder removes the file as it lets go, and a lock on a removed file keeps nobody out.
-            let held = file.try_clone().and_then(Handle::from_file).in_file(&path)?;
-            if Handle::from_path(&path).is_ok_and(|there| there == held) {
+            let held = || file.try_clone().and_then(Handle::from_file).in_file(&path);
+            if !is_locked || Handle::from_path(&path).ok() == Some(held()?) {
                 return Ok(Self { path, new_folders, _file: file });
             }
         }
     }
 }
 
-fn wait(try_lock: impl Fn() -> Result<(), TryLockError>, subject: &Path, task: &Task) -> Result<(), FileError> {
+/// Returns false on a file system that has no locks.
+fn wait(try_lock: impl Fn() -> Result<(), TryLockError>, subject: &Path, task: &Task) -> Result<bool, FileError> {
     let mut has_said_so = false;
     loop {
         match try_lock() {
-            Ok(()) => return Ok(()),
-            // On a file system with no locks, a save still stops if its files change under it.
-            Err(TryLockError::Error(error)) if error.kind() == io::ErrorKind::Unsupported => return Ok(()),
-            Err(TryLockError::Error(error)) => {
-                return Err(FileError::new(subject, Cause::cannot_be("locked", error)));
-            }
+            Ok(()) => return Ok(true),
+            // Shares say so with many codes. A save there still stops if its files change under it.
+            Err(TryLockError::Error(_)) => return Ok(false),
             Err(TryLockError::WouldBlock) => {}
         }
         if !has_said_so {

@@ -11,6 +11,9 @@ use crate::manifest::SUFFIX;
 
 /// File systems allow 255 bytes, and the longest name that is made from a stem adds 17.
 const MAX_STEM_BYTES: usize = 238;
+/// An export's record adds up to 26 bytes to a stem, and engines add more.
+const MAX_EXPORT_STEM_BYTES: usize = 220;
+const MAX_NAME_BYTES: usize = 255;
 /// Marks a baked level whose usual name is taken by a hand-made one.
 pub(crate) const BAKED_MARK: &str = "_baked";
 
@@ -82,6 +85,30 @@ pub(crate) fn is_pooled(file: &str) -> bool {
     file.rsplit('/').nth(1) == Some(TEXTURE_POOL)
 }
 
+/// A name of at most so many bytes, which no other name gives.
+fn shortened(name: &str, most_bytes: usize) -> String {
+    if name.len() <= most_bytes {
+        return name.to_owned();
+    }
+    format!("{}-{}", &name[..name.floor_char_boundary(most_bytes / 2)], &files::hash(name.as_bytes())[..8])
+}
+
+/// With room for the endings of an export's files.
+pub fn short_stem(stem: &str) -> String {
+    shortened(stem, MAX_EXPORT_STEM_BYTES)
+}
+
+/// What the files of a chain's export are named after.
+pub fn export_stem(manifest: &Path) -> String {
+    // A source that is `hero_LOD0` must not give `hero_LOD0_LOD1`.
+    short_stem(split_lod_suffix(&stem(manifest)).0)
+}
+
+/// `.hero.lod.json.lock` for `hero.lod.json` and `.lock`.
+pub(crate) fn hidden_beside(path: &Path, ending: &str) -> PathBuf {
+    path.with_file_name(format!(".{}{ending}", shortened(&files::name(path), MAX_NAME_BYTES - 1 - ending.len())))
+}
+
 fn prop_ending(prop: &str) -> String {
     let plain: String =
         prop.chars().take(80).map(|c| if c.is_alphanumeric() || matches!(c, '-' | '.') { c } else { '_' }).collect();
@@ -101,7 +128,7 @@ pub(crate) fn whole_manifest(prop_manifest: &Path, prop: &str) -> Option<PathBuf
     Some(prop_manifest.with_file_name(name.strip_suffix(&prop_ending(prop))?.to_owned() + SUFFIX))
 }
 
-/// Keeps the settings of a prop that has left its source.
+/// Keeps the settings of a chain whose source has gone.
 pub(crate) fn retired(manifest: &Path) -> PathBuf {
     manifest.with_added_extension("retired")
 }

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use foldhash::{HashMap, HashSet};
+use lodscope_base::files;
 use lodscope_base::files::Stamp;
-use lodscope_base::{files, json};
-use serde::Deserialize;
 
 use super::names;
+use super::provenance::{Provenance, is_record};
 use super::stored::Stored;
 use super::transaction::hash_on_disk;
 use super::walk::manifests_below;
@@ -17,7 +17,6 @@ use crate::manifest::WrittenFile;
 
 /// How far below the folder of a save other chains are looked for, which may use its files as their inputs.
 const SEARCH_DEPTH: usize = 4;
-pub const EXPORT_SUFFIX: &str = ".export.json";
 
 /// What one manifest or export says of files. Paths are as [`files::named`] gives them.
 #[derive(Debug, Default)]
@@ -30,23 +29,6 @@ pub(crate) struct Record {
     uses: HashSet<PathBuf>,
     /// One that cannot be parsed, as during a merge, is taken to use every file whose name is in its text.
     unparsed: Option<String>,
-}
-
-/// The part of an export's record that says what it wrote.
-#[derive(Deserialize)]
-pub(crate) struct ExportRecord {
-    pub manifest: String,
-    pub files: Vec<WrittenFile>,
-}
-
-impl ExportRecord {
-    pub(crate) fn read(path: &Path) -> Option<Self> {
-        json::parse(&files::text(&files::read(path).ok()?)).and_then(json::read).ok()
-    }
-}
-
-pub(crate) fn is_export_record(path: &Path) -> bool {
-    files::name(path).ends_with(EXPORT_SUFFIX)
 }
 
 impl Record {
@@ -67,18 +49,25 @@ impl Record {
     }
 
     fn read(path: &Path) -> Self {
-        let of_export = |export: ExportRecord| {
-            Self::new(path, &files::resolve(files::folder_of(path), &export.manifest), &export.files)
-        };
-        let parsed = if is_export_record(path) {
-            ExportRecord::read(path).map(of_export)
+        let parsed = if is_record(path) {
+            Provenance::read(path).map(|own| Self::new(path, &own.subject_path(path), &own.files))
         } else {
             Stored::read(path).ok().map(|stored| Self::of_chain(&stored))
         };
         parsed.unwrap_or_else(|| {
-            let text = files::text(&files::read(path).unwrap_or_default()).into_owned();
+            let text = files::text_of(path);
             Self { unparsed: Some(text), ..Self::new(path, path, &[]) }
         })
+    }
+
+    /// The hash that it wrote a file with. `file` is as [`files::named`] gives it.
+    pub(crate) fn wrote(&self, file: &Path) -> Option<&String> {
+        self.wrote.get(file)
+    }
+
+    /// It only reads the file, as a chain does its source, and becomes stale if that changes.
+    pub(crate) fn only_reads(&self, file: &Path) -> bool {
+        self.unparsed.is_none() && self.wrote(file).is_none()
     }
 
     /// `file` is as [`files::named`] gives it.
@@ -119,8 +108,8 @@ impl Neighbours {
     }
 
     fn in_folder(&self, folder: &Path) -> Vec<Arc<Record>> {
-        let is_record = |path: &PathBuf| names::has_manifest_suffix(path) || is_export_record(path);
-        files::entries(folder).into_iter().filter(is_record).map(|path| self.record(&path)).collect()
+        let says_who_owns = |path: &PathBuf| names::has_manifest_suffix(path) || is_record(path);
+        files::entries(folder).into_iter().filter(says_who_owns).map(|path| self.record(&path)).collect()
     }
 
     /// The chains of this run, and those below `folder`, that reach out of their own folders for a file.

@@ -6,7 +6,7 @@ use lodscope_bake::settings::Tuning;
 use lodscope_bake::{Chain, Source};
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{FileError, InFile};
-use lodscope_base::files;
+use lodscope_base::{files, json};
 use lodscope_reduce::simplify::Quality;
 
 use super::destination::{Conflict, Destination, SaveError};
@@ -108,19 +108,23 @@ pub fn save(
     }
     // A manifest that says the same in another layout, as typed or as reformatted, is left as it is.
     if previous.as_ref().is_none_or(|previous| previous.manifest != stored.manifest) {
-        transaction.write(&OutputFile::new(files::name(path).into_owned(), stored.manifest.to_json().into_bytes()));
+        let commented = retired_basis(path, destination.basis).map_or(path, |retired| &retired.path);
+        let text = json::with_comments_of(&files::text_of(commented), stored.manifest.to_json());
+        transaction.write(&OutputFile::new(files::name(path).into_owned(), text.into_bytes()));
     }
-    if let Some(retired) = settings_taken_back(path, destination.basis) {
-        transaction.remove(&retired);
+    if let Some(Stored { path, .. }) = retired_basis(path, destination.basis) {
+        transaction.remove(&WrittenFile {
+            file: files::name(path).into_owned(),
+            hash: hash_on_disk(path).unwrap_or_default(),
+        });
     }
     let ChangedFiles { written, removed } = transaction.commit()?;
     Ok(Saved { stored, written, removed })
 }
 
-/// The file that kept a prop's settings while it was gone, if they are the basis of this save.
-fn settings_taken_back(manifest_path: &Path, basis: Option<&Stored>) -> Option<WrittenFile> {
-    let retired = basis.filter(|basis| basis.is_at(&names::retired(manifest_path)))?;
-    Some(WrittenFile { file: files::name(&retired.path).into_owned(), hash: hash_on_disk(&retired.path)? })
+/// The settings that were kept while a source was gone, if they are the basis of this save.
+fn retired_basis<'a>(manifest_path: &Path, basis: Option<&'a Stored>) -> Option<&'a Stored> {
+    basis.filter(|basis| basis.is_at(&names::retired(manifest_path)))
 }
 
 /// Why the manifest that was found at the destination may not be replaced. None if it may.
@@ -132,8 +136,8 @@ fn manifest_obstacle(found: &Stored, source: &Source, tuning: &Tuning, destinati
     if found.manifest.node != source.import.node {
         return Some("it is for another part of the source".to_owned());
     }
-    let is_known =
-        found.tuning() == *tuning || basis.is_some_and(|basis| basis.manifest.tuning() == found.manifest.tuning());
+    let is_known = found.tuning() == Tuning { edited_limits: None, ..tuning.clone() }
+        || basis.is_some_and(|basis| basis.manifest.tuning() == found.manifest.tuning());
     if !is_known && destination.guard_settings {
         let reason = if basis.is_some() { "its settings have been changed on disk" } else { "it holds other settings" };
         return Some(reason.to_owned());

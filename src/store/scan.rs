@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::exports::holds_clusters;
 use super::names;
 use super::names::{as_level, family, has_manifest_suffix};
-use super::ownership::{ExportRecord, is_export_record};
+use super::provenance::{Provenance, is_record};
 use super::stored::Stored;
 use super::walk::{manifests_below, walk};
 
@@ -54,6 +54,10 @@ pub(crate) enum ScanEntry {
     Mesh(PathBuf),
 }
 
+pub fn holds_sources(folder: &Path) -> bool {
+    !scan(folder, None).is_empty()
+}
+
 /// `out` is where this run writes.
 pub(crate) fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<ScanEntry, FileError>> {
     let walked = walk(folder, usize::MAX);
@@ -87,8 +91,8 @@ pub(crate) fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<ScanEntry, F
     let mut entries: Vec<_> = walked.par_iter().filter_map(read).collect();
 
     let mut spoken_for = HashSet::default();
-    for path in paths().filter(|path| is_export_record(path)) {
-        let exported = ExportRecord::read(path).into_iter().flat_map(|record| record.files);
+    for path in paths().filter(|path| is_record(path)) {
+        let exported = Provenance::read(path).into_iter().flat_map(|record| record.files);
         spoken_for.extend(exported.map(|own| files::named(&files::resolve(files::folder_of(path), &own.file))));
     }
     let mut unreadable = HashSet::default();

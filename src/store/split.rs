@@ -4,18 +4,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lodscope_base::cancel::Task;
 use lodscope_base::error::FileError;
-use lodscope_base::files;
 use lodscope_formats::Import;
 
 use super::input::{Input, OutFolder, origin_of};
 use super::located::Located;
 use super::names;
-use super::ownership::{Neighbours, Ownership};
+use super::retired::Retired;
 use super::stored::Stored;
-use super::transaction::{OutputFile, Transaction, hash_on_disk};
-use crate::manifest::{Manifest, WrittenFile};
 
 #[derive(Debug, Clone)]
 pub struct Split {
@@ -137,46 +133,5 @@ impl Split {
         });
         gone.retain(|retired| self.includes(&retired.stored.path));
         Props { present, gone }
-    }
-}
-
-/// The chain of a prop that has left its source.
-#[derive(Debug, Clone)]
-pub struct Retired {
-    pub stored: Stored,
-    /// Its settings are nowhere else, so they are kept for the day that it comes back.
-    pub keeps_settings: bool,
-}
-
-impl Retired {
-    /// Removes the files that lodscope wrote for it, and returns their names.
-    pub(crate) fn remove(&self, neighbours: &Neighbours, task: &Task) -> Result<Vec<String>, FileError> {
-        let path = &self.stored.path;
-        let mut transaction = Transaction::open(path, task)?;
-        let Some(found) = Stored::read_if_present(path)? else { return Ok(Vec::new()) };
-        if self.keeps_settings || found.manifest != self.stored.manifest {
-            let kept = Manifest::settings_only(&found.manifest);
-            let name = files::name(&names::retired(path)).into_owned();
-            transaction.write(&OutputFile::new(name, kept.to_json().into_bytes()));
-        }
-        for old in Ownership::new(path, found.written_files(), neighbours).left_over(found.input_files()) {
-            transaction.remove(old);
-        }
-        transaction.remove(&WrittenFile {
-            file: files::name(path).into_owned(),
-            hash: hash_on_disk(path).unwrap_or_default(),
-        });
-        Ok(transaction.commit()?.removed)
-    }
-
-    /// As a sentence, for when it has been removed.
-    pub fn describe(&self) -> String {
-        let node = self.stored.manifest.node.as_deref().unwrap_or_default();
-        let said = format!("The prop \"{node}\" has left {}, so its chain is removed.", self.stored.manifest.source);
-        if self.keeps_settings {
-            format!("{said} Its settings are kept in {}.", files::name(&names::retired(&self.stored.path)))
-        } else {
-            said
-        }
     }
 }

@@ -11,8 +11,9 @@ use lodscope_base::files;
 
 use super::destination::Conflict;
 use super::lock::Lock;
-use super::names::TEXTURE_POOL;
-use super::ownership::{ExportRecord, is_export_record};
+use super::names::{TEXTURE_POOL, has_manifest_suffix};
+use super::provenance::{Provenance, is_record};
+use super::stored::Stored;
 use super::transaction::{OutputFile, Transaction, hash_on_disk};
 use super::walk::walk;
 use crate::manifest::WrittenFile;
@@ -77,7 +78,7 @@ impl Pool {
     }
 }
 
-/// Removes the textures of a folder's pool that no export below it names. If any might, unseen, they all stay.
+/// Removes the textures of a folder's pool that no export or chain below it names. If any might, unseen, they all stay.
 pub fn sweep(top: &Path, task: &Task) -> Result<(), FileError> {
     if !top.join(TEXTURE_POOL).is_dir() {
         return Ok(());
@@ -87,9 +88,12 @@ pub fn sweep(top: &Path, task: &Task) -> Result<(), FileError> {
     let mut used = foldhash::HashSet::default();
     for path in walk(&Path::new(".").join(top), usize::MAX) {
         let Ok(path) = path else { return Ok(()) };
-        if is_export_record(&path) {
-            let Some(record) = ExportRecord::read(&path) else { return Ok(()) };
+        if is_record(&path) {
+            let Some(record) = Provenance::read(&path) else { return Ok(()) };
             used.extend(record.files.iter().map(|own| files::name(own.file.as_ref()).into_owned()));
+        } else if has_manifest_suffix(&path) {
+            let Ok(stored) = Stored::read(&path) else { return Ok(()) };
+            used.extend(stored.input_files().iter().map(|own| files::name(own).into_owned()));
         }
     }
     let unused = files::entries(&pool.folder).into_iter().filter(|path| !used.contains(&*files::name(path)));

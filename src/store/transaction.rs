@@ -17,6 +17,7 @@ use super::lock::Lock;
 use crate::manifest::WrittenFile;
 
 const JOURNAL: &str = "journal.json";
+const STAGING_ENDING: &str = ".saving";
 
 pub struct OutputFile {
     pub written: WrittenFile,
@@ -62,7 +63,7 @@ pub(crate) fn hash_on_disk(path: &Path) -> Option<String> {
 }
 
 pub fn staging_folder(manifest_path: &Path) -> PathBuf {
-    manifest_path.with_file_name(format!(".{}.saving", files::name(manifest_path)))
+    super::names::hidden_beside(manifest_path, STAGING_ENDING)
 }
 
 pub(crate) fn is_interrupted(manifest_path: &Path) -> bool {
@@ -77,15 +78,41 @@ pub fn finish_interrupted(manifest_path: &Path, task: &Task) -> Result<(), FileE
     Ok(())
 }
 
+/// Finishes every save below a folder that was cut short, since nothing may ever be saved under its name again.
+pub fn finish_interrupted_below(folder: &Path, max_depth: usize, task: &Task) -> Result<(), FileError> {
+    let is_hidden =
+        |entry: &walkdir::DirEntry| entry.depth() > 0 && entry.file_name().to_string_lossy().starts_with('.');
+    let is_staging =
+        |entry: &walkdir::DirEntry| is_hidden(entry) && entry.file_name().to_string_lossy().ends_with(STAGING_ENDING);
+    let tree = walkdir::WalkDir::new(Path::new(".").join(folder)).max_depth(max_depth).into_iter();
+    let folders = tree.filter_entry(|entry| entry.file_type().is_dir() && (!is_hidden(entry) || is_staging(entry)));
+    for staging in Vec::from_iter(folders.flatten().filter(is_staging)) {
+        // It has only numbered files and a journal, unless it is somebody else's.
+        let is_staged =
+            |path: &PathBuf| files::name(path).starts_with("journal.") || files::name(path).parse::<usize>().is_ok();
+        if files::entries(staging.path()).iter().all(is_staged) {
+            let _lock = Lock::folder_of(staging.path(), task)?;
+            finish(staging.path(), task)?;
+        }
+    }
+    Ok(())
+}
+
+/// The folder must be locked.
+fn finish(staging: &Path, task: &Task) -> Result<(), FileError> {
+    if staging.is_dir() {
+        for path in take_steps(staging)? {
+            task.announce(format!("{}: it has changed since a save was cut short, and is kept", path.display()));
+        }
+    }
+    Ok(())
+}
+
 impl Transaction {
     /// Waits for the folder, and finishes any save of this manifest that was cut short.
     pub fn open(manifest_path: &Path, task: &Task) -> Result<Self, FileError> {
         let lock = Lock::folder_of(manifest_path, task)?;
-        if is_interrupted(manifest_path) {
-            for path in take_steps(manifest_path)? {
-                task.announce(format!("{}: it has changed since a save was cut short, and is kept", path.display()));
-            }
-        }
+        finish(&staging_folder(manifest_path), task)?;
         Ok(Self { manifest_path: manifest_path.to_owned(), steps: Vec::new(), _lock: lock })
     }
 
@@ -121,7 +148,7 @@ impl Transaction {
             _ = fs::remove_dir_all(staging_folder(&self.manifest_path));
             return Err(error);
         }
-        if let Some(path) = take_steps(&self.manifest_path)?.first() {
+        if let Some(path) = take_steps(&staging_folder(&self.manifest_path))?.first() {
             return Err(FileError::new(path, "another program changed it during the save, so the save is not whole"));
         }
         for (Step { file, after, .. }, _) in self.steps {
@@ -173,8 +200,7 @@ fn write_through(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
 
 /// Takes the steps of a staged save that have not been taken yet, or clears away one that was never fully staged.
 /// Returns the files that somebody has changed since it was staged, which are left as they are.
-fn take_steps(manifest_path: &Path) -> Result<Vec<PathBuf>, FileError> {
-    let staging = staging_folder(manifest_path);
+fn take_steps(staging: &Path) -> Result<Vec<PathBuf>, FileError> {
     let journal = staging.join(JOURNAL);
     let steps: Vec<Step> = if journal.exists() {
         json::read(&mut serde_json::Deserializer::from_slice(&files::read(&journal)?)).in_file(&journal)?
@@ -187,7 +213,7 @@ fn take_steps(manifest_path: &Path) -> Result<Vec<PathBuf>, FileError> {
     }
     let mut changed = Vec::new();
     for (index, step) in steps.iter().enumerate() {
-        let path = files::folder_of(manifest_path).join(&step.file);
+        let path = files::folder_of(staging).join(&step.file);
         let staged = staging.join(index.to_string());
         let found = hash_on_disk(&path);
         if found == step.after {
@@ -196,11 +222,15 @@ fn take_steps(manifest_path: &Path) -> Result<Vec<PathBuf>, FileError> {
         if found != step.before || hash_on_disk(&staged) != step.after {
             changed.push(path);
         } else if step.after.is_some() {
-            fs::rename(staged, &path).in_file(&path)?;
+            // An earlier step may have emptied its folder.
+            fs::create_dir_all(Path::new(".").join(files::folder_of(&path)))
+                .and_then(|()| fs::rename(staged, &path))
+                .in_file(&path)?;
         } else {
             fs::remove_file(&path).in_file(&path)?;
+            files::remove_empty_folders(files::folder_of(&path), files::folder_of(staging));
         }
     }
-    fs::remove_dir_all(&staging).in_file(&staging)?;
+    fs::remove_dir_all(staging).in_file(staging)?;
     Ok(changed)
 }

@@ -40,6 +40,8 @@ func fly(flight: Dictionary) -> Dictionary:
 	var types := {"skeletons": "Skeleton3D", "colliders": "CollisionShape3D", "lights": "Light3D", "occluders": "OccluderInstance3D"}
 	for key: String in types:
 		result[key] = count(object, types[key])
+	var all := object.find_children("*", "", true, false).map(func(node: Node) -> Variant: return node.get_meta("extras", {}).get("loot"))
+	result.loot = all.filter(func(loot: Variant) -> bool: return loot != null)
 	for player: AnimationPlayer in object.find_children("*", "AnimationPlayer", true, false):
 		result.clips += player.get_animation_list().size()
 		player.play(player.get_animation_list()[0])

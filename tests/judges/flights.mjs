@@ -67,7 +67,9 @@ async function three(flights) {
       if (node.isSkinnedMesh) roots.add(node.skeleton.bones[0]);
       Object.values(node.material ?? {}).forEach((own) => own?.isTexture && images.add(own.source));
     });
-    results.push({ triangles, skeletons: roots.size, clips: object.animations.length, images: images.size, casters: casters.size, levels_hit: new Set(hits.map((hit) => hit.object.userData.lodscope_level)).size });
+    const [lights, loot] = [object.getObjectsByProperty('isLight', true).length, []];
+    object.traverse((node) => node.userData.loot && loot.push(node.userData.loot));
+    results.push({ triangles, lights, loot, skeletons: roots.size, clips: object.animations.length, images: images.size, casters: casters.size, levels_hit: new Set(hits.map((hit) => hit.object.userData.lodscope_level)).size });
     renderer.dispose();
   }
   return JSON.stringify(results);
@@ -104,7 +106,8 @@ async function babylon(flights) {
       triangles.push(drawn.data.slice(0, drawn.length).reduce((sum, mesh) => sum + mesh.getTotalIndices() / 3, 0));
     }
     const roots = new Set(scene.skeletons.map((own) => own.bones[0].getTransformNode()));
-    results.push({ triangles, skeletons: roots.size, clips: object.animationGroups?.length ?? 0 });
+    const loot = object.getDescendants().flatMap((node) => node.metadata?.gltf?.extras?.loot ?? []);
+    results.push({ triangles, lights: scene.lights.length, loot, skeletons: roots.size, clips: object.animationGroups?.length ?? 0 });
     await scene.whenReadyAsync();
     scene.dispose();
   }

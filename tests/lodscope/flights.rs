@@ -176,7 +176,8 @@ fn town_flight(folder: &Folder, target: &str) -> Flight {
     const QUALITY: f64 = 6.0;
     let file = format!("hamlet.scene.{target}.export.json");
     let record = folder.json(&format!("{target}/{file}"));
-    let chain = folder.json(&format!("{target}/{}", record["assets"][0]["record"].as_str().unwrap()));
+    let read = |asset: &Value| folder.json(&format!("{target}/{}", asset["record"].as_str().unwrap()));
+    let chains = Vec::from_iter(record["assets"].as_array().unwrap().iter().map(read));
     let [groups, objects] = ["groups", "objects"].map(|key| record[key].as_array().unwrap());
     let point = |value: &Value| serde_json::from_value::<DVec3>(value.clone()).unwrap();
     let drawn = |camera: &Camera, band: f64| {
@@ -190,6 +191,7 @@ fn town_flight(folder: &Folder, target: &str) -> Flight {
         let is_open = |own: &Value| above(own).all(|at| !is_far(&groups[at as usize]));
         let proxies = groups.iter().filter(|own| is_far(own) && is_open(&own["parent"]));
         let level = |object: &Value| {
+            let chain = &chains[object["asset"].as_u64().unwrap() as usize];
             let placed: DMat4 = serde_json::from_value(object["matrix"].clone()).unwrap();
             let middle = placed.transform_point3(point(&chain["center"]));
             chain["levels"].as_array().unwrap().iter().rfind(|level| is_past(level, &chain["radius"], middle)).unwrap()
@@ -231,12 +233,17 @@ fn fly(folder: &Folder, target: &str, flags: &str, command: &str) -> (Vec<Flight
     for (index, flight) in flights.iter().enumerate() {
         assert_eq!(found[index]["triangles"], json!(flight.triangles), "{command}: {}", flight.json["record"]);
     }
+    let loot = json!([{ "kind": "go\"ld\n", "odds": [0.5, null] }]);
+    assert_eq!([&found[6]["lights"], &found[6]["loot"]], [&json!(1), &loot], "{target} has the level's own nodes");
     (flights, found)
 }
 
 /// The town and each of [`ASSETS`], baked, with the tables that say what is to be drawn.
 fn baked_art() -> Folder {
     let folder = hamlet();
+    folder.write("yard.glb", glb(&super::level_files::yard().finish().unwrap()));
+    folder.succeed("scene yard.glb");
+    folder.edit_json("hamlet.scene.json", |scene| scene["layouts"] = json!(["yard_props/layout.glb"]));
     folder.succeed("hlod hamlet.scene.json");
     for ((name, flags), asset) in ASSETS.into_iter().zip([prop(), mill(), leg(), shrub(), balls(), balls()]) {
         folder.write(&format!("art/{name}.glb"), glb(&asset));
@@ -278,6 +285,7 @@ fn godot_draws_one_whole_level_where_lodscope_does() {
         }
         let counts = ["colliders", "lights", "occluders"].map(|key| found[0][key].as_u64().unwrap());
         assert_eq!(counts, [2, 1, u64::from(!flags.is_empty())]);
+        assert_eq!(found[6]["colliders"], 2);
         assert_eq!([&found[2]["skeletons"], &found[2]["clips"], &found[1]["clips"]], [1, 1, 1]);
         let looks: [f64; 3] = serde_json::from_value(found[0]["looks"].clone()).unwrap();
         println!("{renderer}: {looks:?} looks a frame, when still, at a run and in a slow zoom");

@@ -220,3 +220,31 @@ fn a_coarse_tile_has_a_small_texture_of_its_own() {
         lodscope_asset::images::size_px(tile.scene().images[map.sampled.image].bytes().unwrap()).unwrap();
     assert!(width * height < 512 * 512, "{width} by {height}");
 }
+
+#[test]
+#[ignore = "slow"]
+fn groups_erase_no_finding_change_no_count_and_are_shipped_only_if_they_can_be_drawn() {
+    let folder = hamlet();
+    folder.edit_json("hamlet.scene.json", |scene| scene["paths"][0]["keys"][0]["position"][1] = 900.into());
+    let unused = || {
+        let report: Value =
+            serde_json::from_str(&folder.run("review hamlet.scene.json --json --report r.html").stdout).unwrap();
+        assert!(String::from_utf8(folder.read("r.html")).unwrap().contains("36 objects of 1 asset"));
+        report["findings"].as_array().unwrap().iter().find(|own| own["kind"] == "unused_level").unwrap()["message"]
+            .clone()
+    };
+    let before = unused();
+    folder.succeed(HLOD);
+    assert_eq!(unused(), before);
+
+    let shipped = || {
+        folder.succeed("export hamlet.scene.json --target three --out out");
+        let groups = folder.json("out/hamlet.scene.three.export.json")["groups"].as_array().unwrap().clone();
+        assert_eq!(groups.len(), folder.contents("out/hamlet_groups").len());
+        groups
+    };
+    let all = shipped();
+    let last = all[all.len() - 1]["name"].as_str().unwrap();
+    folder.edit_json(&format!("hamlet_hlod/{last}.group.export.json"), |record| record["error"] = 1000.into());
+    assert_eq!(shipped().len(), all.len() - 1);
+}

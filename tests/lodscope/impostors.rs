@@ -70,7 +70,7 @@ fn an_impostor_is_exported_with_its_shader_or_left_out() {
     for (target, shader) in [
         ("godot", "lodscope_impostor.gdshader"),
         ("three", "lodscope_impostor.js"),
-        ("unity", "LodscopeImpostor.shader"),
+        ("unity", "LodscopeSurface.hlsl"),
         ("table", "lodscope_impostor.glsl"),
     ] {
         folder.succeed(&format!("export balls.lod.json --target {target} --out .{target}"));

@@ -196,3 +196,19 @@ fn a_gltf_layout_places_the_assets_that_its_nodes_name() {
         Ok(vec![hero(DVec3::new(10.0, 0.0, 5.0), 3.0), hero(DVec3::X * 10.0, 1.0)])
     );
 }
+
+#[test]
+fn a_switch_that_will_be_seen_fails_with_one_score_in_the_finding_and_the_report() {
+    let folder = Folder::new();
+    folder.write("rock.glb", glb(&asset(lump().build())));
+    folder.write("rock.lod.json", json!({ "source": "rock.glb", "selection": { "pixel_error": 60 } }).to_string());
+    folder.succeed("bake rock.glb --triangles 8 --min-triangles 0");
+    let key = |time: f64, distance: f64| json!({ "time": time, "position": [0, 0, distance], "look_at": [0, 0, 0] });
+    let paths = json!([{ "name": "Away", "keys": [key(0.0, 2.0), key(2.0, 80.0)] }]);
+    folder.write("town.scene.json", json!({ "objects": [{ "asset": "rock.glb", "position": [0, 0, 0] }], "paths": paths }).to_string());
+    let (code, found) = review(&folder, "--report report.html");
+    let finding = &found["findings"][0];
+    assert!(code == Some(1) && finding["kind"] == "visible_pop", "{found}");
+    let score = finding["message"].as_str().unwrap().rsplit(' ').next().unwrap().trim_end_matches('.');
+    assert!(String::from_utf8(folder.read("report.html")).unwrap().contains(&format!("Will be seen: FLIP {score}")));
+}

@@ -1,10 +1,11 @@
 //! Whether each switch will be seen, by the FLIP score between its two levels where it happens.
 
 use eframe::egui::{RichText, Ui};
-use glam::{DQuat, DVec3, Vec2};
+use glam::DVec3;
 use lodscope_base::cancel::Task;
 use lodscope_base::jobs::Derived;
 use lodscope_document::{BakeState, Document, DrawableLevel};
+pub(crate) use lodscope_measure::pop::SwitchScore;
 use lodscope_measure::pop::{self, PopCamera};
 use lodscope_measure::select::Selector;
 
@@ -14,38 +15,10 @@ use crate::theme::colors;
 pub(crate) const VERDICT_HELP: &str = "How visible the change is, by its FLIP score from 0 to 1. The words are a rule of thumb: \
                                        under 0.07 it is not seen, under 0.14 hardly, and under 0.2 only if it is looked for. \
                                        An error of over 8 px always counts as seen.";
-/// The score at which each verdict ends.
-const VERDICTS: [(f64, &str); 4] =
-    [(0.07, "Not seen"), (0.14, "Hardly seen"), (0.2, "Seen if looked for"), (f64::INFINITY, "Will be seen")];
-const FIRST_SEEN: usize = 2;
-/// A mean over a large picture hides one part of it that jumps by more than this.
-const MOST_UNSEEN_PX: f64 = 8.0;
-/// The turns about the up axis that a switch is judged from, in radians.
-const TURNS_RAD: [f64; 3] = [0.6, 2.7, 4.8];
-/// A larger asset is judged by its middle.
-const ROOM_PX: usize = 384;
-
-#[derive(Clone, Copy)]
-pub(crate) struct SwitchScore {
-    pub flip: f64,
-    pub error_px: f64,
-}
-
-impl SwitchScore {
-    /// Its place in [`VERDICTS`].
-    fn rank(self) -> usize {
-        let by_flip = VERDICTS.iter().position(|own| self.flip < own.0).unwrap_or(VERDICTS.len() - 1);
-        by_flip.max(if self.error_px > MOST_UNSEEN_PX { FIRST_SEEN } else { 0 })
-    }
-
-    pub(super) fn may_be_seen(self) -> bool {
-        self.rank() >= FIRST_SEEN
-    }
-}
 
 pub(crate) fn verdict(ui: &Ui, score: SwitchScore) -> RichText {
     let color = if score.may_be_seen() { colors(ui).warning } else { colors(ui).good };
-    RichText::new(format!("{} · FLIP {:.3}", VERDICTS[score.rank()].1, score.flip)).color(color)
+    RichText::new(format!("{} · FLIP {:.3}", score.verdict(), score.flip)).color(color)
 }
 
 /// Where a player stands when a level takes over. `toward_viewer` is in the asset's space.
@@ -55,20 +28,16 @@ pub(crate) fn switch_camera(
     toward_viewer: DVec3,
     room_px: [usize; 2],
 ) -> PopCamera {
-    PopCamera {
-        toward_viewer,
-        up: document.tuning().units.upright().inverse() * DVec3::Y,
-        distance: selector.switches()[level].refine_distance.max(selector.radius() * 1.05),
-        radius: selector.radius(),
-        px_per_unit: selector.lens().px_per_unit(),
+    PopCamera::at_switch(
+        selector,
+        level,
+        [toward_viewer, document.tuning().units.upright().inverse() * DVec3::Y],
         room_px,
-        shift_px: Vec2::ZERO,
-        ground: None,
-    }
+    )
 }
 
 /// The levels, and the cameras of each switch.
-type Subject = (Vec<DrawableLevel>, Vec<[PopCamera; TURNS_RAD.len()]>);
+type Subject = (Vec<DrawableLevel>, Vec<[PopCamera; 3]>);
 
 #[derive(Default)]
 pub(crate) struct Verdicts(Derived<Subject, Vec<f64>>);
@@ -82,19 +51,13 @@ impl Verdicts {
             return Vec::new();
         };
         let asset_from_world = document.tuning().units.upright().inverse();
-        let camera = |level: usize, turn: f64| {
-            let direction = asset_from_world * DQuat::from_rotation_y(turn) * DVec3::new(0.0, 0.3, 1.0).normalize();
-            switch_camera(document, (&selector, level), direction, [ROOM_PX; 2])
-        };
-        let cameras = (1..baked.drawn.len()).map(|level| TURNS_RAD.map(|turn| camera(level, turn))).collect();
+        let cameras =
+            (1..baked.drawn.len()).map(|level| PopCamera::round_switch(&selector, level, asset_from_world)).collect();
         let subject: Subject = (baked.drawn.clone(), cameras);
         let (levels, cameras) = subject.clone();
         let work = move |task: &Task| {
-            let score = |(pair, cameras): (&[DrawableLevel], &[PopCamera; TURNS_RAD.len()])| {
-                let of_view = |camera: &PopCamera| {
-                    pop::difference(&camera.draw(pair[0].subject()), &camera.draw(pair[1].subject()))
-                };
-                cameras.iter().filter_map(of_view).map(|own| own.score).sum::<f64>() / cameras.len() as f64
+            let score = |(pair, cameras): (&[DrawableLevel], &[PopCamera; 3])| {
+                pop::switch_flip([pair[0].subject(), pair[1].subject()], cameras)
             };
             levels.windows(2).zip(&cameras).take_while(|_| task.check().is_ok()).map(score).collect()
         };

@@ -23,8 +23,8 @@ pub(crate) fn tune_button(
     requests: &mut Vec<Request>,
 ) {
     if prop.is_group {
-        if !prop.faults.is_empty() && ui.small_button("Bake").on_hover_text(Command::BakeGroups.text().1).clicked() {
-            requests.push(Request::Command(Command::BakeGroups));
+        if !prop.faults.is_empty() {
+            bake_button(ui, requests);
         }
     } else if ui
         .small_button(label)
@@ -32,6 +32,12 @@ pub(crate) fn tune_button(
         .clicked()
     {
         requests.push(Request::Tune(prop.tuned_by(files::folder_of(&document.path))));
+    }
+}
+
+fn bake_button(ui: &mut Ui, requests: &mut Vec<Request>) {
+    if ui.small_button("Bake").on_hover_text(Command::BakeGroups.text().1).clicked() {
+        requests.push(Request::Command(Command::BakeGroups));
     }
 }
 
@@ -70,6 +76,8 @@ pub(crate) fn list(
                     .filter(|_| ui.small_button("Show").on_hover_text("Jump to its frame and its object").clicked()));
                 if let Some(prop) = finding.prop {
                     tune_button(ui, document, &review.setup.props[prop], "Fix", requests);
+                } else if finding.kind == FindingKind::StaleBake {
+                    bake_button(ui, requests);
                 }
                 let may_be_waived = finding.verdict != Verdict::Waived && finding.kind != FindingKind::StaleBake;
                 if may_be_waived

@@ -1,12 +1,15 @@
 //! Two levels as a player would see them at one distance, pixel for pixel, and what changes between them.
 
 mod geomorph;
+mod verdict;
 
 pub use geomorph::Geomorph;
-use glam::{DVec3, Vec2, Vec3, Vec4Swizzles};
+use glam::{DQuat, DVec3, Vec2, Vec3, Vec4Swizzles};
+pub use verdict::SwitchScore;
 
 use crate::Renderable;
 use crate::raster::RasterCamera;
+use crate::select::Selector;
 
 /// Linear. It is the same in both themes, so that the score is.
 const BACKDROP: Vec3 = Vec3::new(0.105, 0.11, 0.122);
@@ -15,6 +18,10 @@ const SHADOW_DARKNESS: f32 = 0.55;
 const SHADOW_SLANT: [f64; 2] = [0.55, 0.25];
 /// The picture's side, in bounding diameters: room for the shadow, and for what is nearer than the centre.
 const ROOM: f64 = 1.7;
+/// The turns about the up axis that a switch is judged from, in radians.
+const TURNS_RAD: [f64; 3] = [0.6, 2.7, 4.8];
+/// A larger asset is judged by its middle.
+const JUDGED_PX: usize = 384;
 
 /// Where the player stands, in the asset's space about its centre.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -50,6 +57,33 @@ pub fn backdrop() -> [u8; 3] {
 }
 
 impl PopCamera {
+    /// Where a player stands when a level takes over.
+    pub fn at_switch(selector: &Selector, level: usize, [toward_viewer, up]: [DVec3; 2], room_px: [usize; 2]) -> Self {
+        Self {
+            toward_viewer,
+            up,
+            distance: selector.switches()[level].refine_distance.max(selector.radius() * 1.05),
+            radius: selector.radius(),
+            px_per_unit: selector.lens().px_per_unit(),
+            room_px,
+            shift_px: Vec2::ZERO,
+            ground: None,
+        }
+    }
+
+    /// Those that a switch is judged from.
+    pub fn round_switch(selector: &Selector, level: usize, asset_from_world: DQuat) -> [Self; 3] {
+        TURNS_RAD.map(|turn| {
+            let toward_viewer = DQuat::from_rotation_y(turn) * DVec3::new(0.0, 0.3, 1.0).normalize();
+            Self::at_switch(
+                selector,
+                level,
+                [toward_viewer, DVec3::Y].map(|own| asset_from_world * own),
+                [JUDGED_PX; 2],
+            )
+        })
+    }
+
     pub fn diameter_px(&self) -> f64 {
         2.0 * self.radius * self.px_per_unit / self.distance
     }
@@ -108,6 +142,12 @@ pub struct Difference {
     pub score: f64,
     pub peak: f64,
     pub peak_at_px: [usize; 2],
+}
+
+/// The score of a switch between two levels, from [`PopCamera::round_switch`].
+pub fn switch_flip([finer, coarser]: [Renderable; 2], cameras: &[PopCamera]) -> f64 {
+    let of_view = |camera: &PopCamera| difference(&camera.draw(finer), &camera.draw(coarser));
+    cameras.iter().filter_map(of_view).map(|own| own.score).sum::<f64>() / cameras.len() as f64
 }
 
 /// None unless the frames are of one size.

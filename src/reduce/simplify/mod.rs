@@ -37,4 +37,4 @@ pub use simplifier::{Budget, Look, Reduction, Simplifier};
 pub use wedge_mesh::wedge_faces;
 
 /// Changes whenever the same settings could give other levels.
-pub const VERSION: &str = "meshoptimizer 1.3, method 6";
+pub const VERSION: &str = "meshoptimizer 1.3, method 7";

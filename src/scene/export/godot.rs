@@ -17,6 +17,10 @@ pub(super) fn scene(name: &str, record: &Value, bundle: &ExportFiles) -> Result<
         }
     }
     let mut nodes = format!("\n[node name={} type=\"Node3D\"]\n", godot_name(name));
+    for (index, file) in list("nodes") {
+        resources += &format!("[ext_resource type=\"PackedScene\" path={file} id=\"nodes{index}\"]\n");
+        nodes += &format!("\n[node name=\"Nodes{index}\" parent=\".\" instance=ExtResource(\"nodes{index}\")]\n");
+    }
     // The path of each group's node.
     let mut paths = Vec::<String>::new();
     let near = |paths: &[String], group: &Value| {
@@ -55,6 +59,8 @@ pub(super) fn scene(name: &str, record: &Value, bundle: &ExportFiles) -> Result<
         nodes +=
             &format!("\n[node name={name} parent=\"{parent}\" instance=ExtResource(\"asset{}\")]\n", object["asset"]);
         nodes += &format!("transform = Transform3D({})\n", rows.join(", "));
+        // Godot reads JSON as one of its own values.
+        nodes.extend(object.get("extras").map(|extras| format!("metadata/extras = {extras}\n")));
     }
     nodes.extend(paths.iter().map(|path| format!("\n[editable path=\"{path}/Far\"]\n")));
     Ok(resources + &nodes)

@@ -1,22 +1,24 @@
 //! A whole scene as an engine takes it: its assets' exports, its objects and its groups.
 
+mod assets;
 mod godot;
 mod proxies;
 mod tiles;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{FileError, InFile};
-use lodscope_base::{files, json};
-use lodscope_store::export::{self, Among, Engine, ExportFiles, Exported, Options};
-use lodscope_store::{SaveError, exports};
+use lodscope_base::files;
+use lodscope_formats as formats;
+use lodscope_store::export::{self, Engine, ExportFiles, Exported, Options};
+use lodscope_store::{SaveError, Stored, exports};
 use proxies::Proxies;
 use serde_json::{Value, json};
 
+use super::check::{require_fresh, require_within_limits};
 use super::group_record::{folder_of_groups, fresh_record, record_path, scene_stem};
-use super::hlod::require_fresh_chains;
 use super::{Chains, Scene, Setup, World};
 
 /// What a scene is exported for.
@@ -44,7 +46,7 @@ impl clap::ValueEnum for SceneTarget {
     }
 }
 
-/// A scene with a stale chain or a stale group is refused.
+/// A scene that fails `lodscope check` is refused.
 pub fn export(
     scene: Scene,
     path: &Path,
@@ -54,45 +56,39 @@ pub fn export(
     task: &Task,
 ) -> Result<Exported, SaveError> {
     let world = World::read(&scene, path, &Chains::new(None, options.least_quality)?, &[], task)?;
-    require_fresh_chains(&world, path)?;
+    require_fresh(&world, path)?;
+    require_within_limits(&world, path)?;
     if world.objects.is_empty() {
         return Err(FileError::new(path, "it has no objects").into());
     }
-    let mut warnings = world.warnings.clone();
+    let stem = lodscope_store::short_stem(&scene_stem(path));
+    let at = out.join(format!("{stem}.scene.{}{}", target.key(), exports::SUFFIX));
+    lodscope_store::finish_interrupted(&at, task)?;
+    if !options.overwrite {
+        exports::require_own(&at, path)?;
+    }
+    let earlier = assets::listed_by(&at);
+    let mut done = Exported { record: at, written: Vec::new(), warnings: world.warnings.clone() };
     let props = world.props.clone();
     let setup = Setup::new(scene, world.into(), props);
     let proxies = Proxies::new(&setup);
-    let stem = scene_stem(path);
     let mut bundle = ExportFiles::new(stem.clone());
-    let mut written = Vec::new();
+    let mut inputs = inputs(&setup, path);
     let record = match target {
-        SceneTarget::Tiles => tiles::tileset(&setup, &proxies, &mut bundle, path)?,
+        SceneTarget::Tiles => {
+            let has_nodes = setup.world.levels.iter().any(|link| link.nodes.is_some());
+            done.warnings
+                .extend(has_nodes.then(|| "Tiles have no lights, empty nodes or collision shapes.".to_owned()));
+            tiles::tileset(&setup, &proxies, &mut bundle, path)?
+        }
         SceneTarget::Engine(engine) => {
-            let mut assets = Vec::new();
-            let mut taken = foldhash::HashSet::default();
-            for (index, prop) in setup.props[..setup.world.asset_count()].iter().enumerate() {
-                // Assets of one name, from two folders, cannot share one.
-                let folders = ["assets".to_owned()].into_iter().chain((2..).map(|copy| format!("assets{copy}")));
-                let name = lodscope_store::stem(&prop.manifest_path).to_lowercase();
-                let folder =
-                    folders.into_iter().find(|folder| taken.insert((folder.clone(), name.clone()))).unwrap_or_default();
-                let done = export::export_among(
-                    &prop.manifest_path,
-                    &out.join(&folder),
-                    Options { engine, ..options },
-                    Some(Among { depth: 1, selection: Some(&setup.selection(index)) }),
-                    task,
-                )?;
-                written.extend(done.written.iter().map(|file| format!("{folder}/{file}")));
-                warnings.extend(done.warnings.iter().map(|warning| format!("{}: {warning}", prop.name())));
-                let own = json::parse(&files::text(&files::read(&done.record)?)).in_file(&done.record)?;
-                let file = own["file"].as_str().map(|file| format!("{folder}/{file}"));
-                assets.push(json!({ "record": files::relative(out, &done.record), "file": file }));
-            }
+            let assets = assets::export_all(&setup, Options { engine, ..options }, &mut done, task)?;
+            inputs.extend(assets.iter().filter_map(|own| Some(out.join(own["record"].as_str()?))));
             let mut record = json!({ "target": engine.key(), "assets": assets });
-            record["groups"] = groups(&setup, &proxies, &mut bundle, options, path)?.into();
+            record["groups"] = groups(&setup, &proxies, &mut bundle, (engine, options.occluder), path)?.into();
             record["objects"] =
                 (0..setup.world.object_count()).map(|object| self::object(&setup, &proxies, object)).collect();
+            record["nodes"] = nodes(&setup, engine, &mut bundle)?.into();
             bundle.add_scripts(export::scripts(engine));
             if engine == Engine::Godot {
                 let text = godot::scene(&stem, &record, &bundle).in_file(path)?;
@@ -101,26 +97,46 @@ pub fn export(
             record
         }
     };
-    let at = out.join(format!("{stem}.scene.{}{}", target.key(), exports::SUFFIX));
-    let inputs = [path.to_owned()]
-        .into_iter()
-        .chain(setup.props.iter().flat_map(|prop| prop.chain.as_ref()?.proxy_file.clone()));
-    written.extend(exports::write(&at, bundle.with_record(record), &Vec::from_iter(inputs), options.overwrite, task)?);
+    done.written.extend(exports::write(&done.record, bundle.with_record(record), &inputs, options.overwrite, task)?);
+    assets::remove_unused(&earlier, &done.record, task)?;
     lodscope_store::texture_pool::sweep(out, task)?;
-    Ok(Exported { record: at, written, warnings })
+    Ok(done)
+}
+
+/// The scene's own file is the first.
+fn inputs(setup: &Setup, path: &Path) -> Vec<PathBuf> {
+    let layouts = setup.scene.layouts.iter().map(|layout| files::resolve(files::folder_of(path), layout));
+    let levels = setup.world.levels.iter().flat_map(|link| link.inputs.iter().chain(&link.nodes).cloned());
+    let chains = setup.props.iter().flat_map(|prop| &prop.chain);
+    let of_chains =
+        chains.flat_map(|own| own.stored.iter().flat_map(Stored::input_files).chain(own.proxy_file.clone()));
+    let manifests = setup.props.iter().map(|prop| prop.manifest_path.clone());
+    [path.to_owned()].into_iter().chain(layouts).chain(levels).chain(manifests).chain(of_chains).collect()
+}
+
+/// A GLB for each level file's lights, empty nodes and collision shapes.
+fn nodes(setup: &Setup, engine: Engine, bundle: &mut ExportFiles) -> Result<Vec<String>, FileError> {
+    let one = |(index, path): (usize, &PathBuf)| {
+        let bytes = export::as_model(&formats::read(path)?.asset, engine).in_file(path)?;
+        Ok(bundle
+            .add(&format!("_nodes{}.glb", if index == 0 { String::new() } else { (index + 1).to_string() }), bytes))
+    };
+    setup.world.levels.iter().flat_map(|link| &link.nodes).enumerate().map(one).collect()
 }
 
 fn object(setup: &Setup, proxies: &Proxies, object: usize) -> Value {
     let placed = &setup.world.objects[object];
     let matrix = glam::DMat4::from(placed.world_from_object).to_cols_array();
-    json!({ "name": setup.world.label(object), "asset": placed.prop, "matrix": matrix, "group": proxies.of_object(setup, object) })
+    let mut entry = json!({ "name": setup.world.label(object), "asset": placed.prop, "matrix": matrix, "group": proxies.of_object(setup, object) });
+    placed.extras.iter().for_each(|extras| entry["extras"] = json!(extras));
+    entry
 }
 
 fn groups(
     setup: &Setup,
     proxies: &Proxies,
     bundle: &mut ExportFiles,
-    options: Options,
+    (engine, has_occluders): (Engine, bool),
     scene_path: &Path,
 ) -> Result<Vec<Value>, FileError> {
     let folder = folder_of_groups(scene_path, None);
@@ -131,7 +147,14 @@ fn groups(
             fresh_record(group, &folder).map_err(|cause| FileError::new(&record_path(group, &folder), cause))?;
         let mut copy = |file: Option<String>| {
             file.map(|file| {
-                Ok::<_, FileError>(bundle.add(&format!("_groups/{file}"), files::read(&folder.join(&file))?))
+                let path = folder.join(&file);
+                let asset = formats::read(&path)?.asset;
+                // Glass keeps the source's own materials and maps, which may be ones that the engine does not read.
+                let bytes = match asset.resolved_materials().iter().any(|own| own.is_blended()) {
+                    true => export::as_model(&asset, engine).in_file(&path)?,
+                    false => files::read(&path)?,
+                };
+                Ok::<_, FileError>(bundle.add(&format!("_groups/{file}"), bytes))
             })
             .transpose()
         };
@@ -139,7 +162,7 @@ fn groups(
         let switch = setup.selector(setup.prop_of(instance), screen, screen.profile.fov_y_deg).switches()[1];
         entries.push(json!({
             "name": group.name, "parent": parent, "objects": group.objects,
-            "file": copy(saved.file)?, "occluder": copy(saved.occluder.filter(|_| options.occluder))?,
+            "file": copy(saved.file)?, "occluder": copy(saved.occluder.filter(|_| has_occluders))?,
             "center": group.bounds.center, "radius": group.bounds.radius, "error": saved.error, "triangles": saved.triangles,
             "refine_distance": switch.refine_distance, "coarsen_distance": switch.coarsen_distance, "limits": switch.limits,
             "fade_s": setup.selection(setup.prop_of(instance)).fade_s,

@@ -1,4 +1,4 @@
-//! The hierarchy that an export has, without the groups that got no proxy.
+//! The hierarchy that an export has, without the groups that got no proxy or can never be drawn.
 
 use crate::Setup;
 
@@ -15,7 +15,7 @@ impl Proxies {
         let mut proxies = Self { list: Vec::new(), nearest: Vec::new() };
         for (index, group) in setup.world.groups.iter().enumerate() {
             let above = group.parent.and_then(|parent| proxies.nearest[parent]);
-            let own = setup.instance_of_group(index).map(|instance| {
+            let own = setup.drawn_instance_of_group(index).map(|instance| {
                 proxies.list.push((instance, above));
                 proxies.list.len() - 1
             });

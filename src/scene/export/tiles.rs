@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use glam::DMat4;
+use lodscope_asset::glossiness;
+use lodscope_bake::settings::Origin;
 use lodscope_base::error::{FileError, InFile};
 use lodscope_base::files;
 use lodscope_base::geometry::{Aabb, Sphere};
 use lodscope_formats as formats;
 use lodscope_store::export::{ExportFiles, TILESET, TILESET_FROM_WORLD, in_metres, tile_box};
-use lodscope_store::manifest::TOOL;
+use lodscope_store::manifest::{LevelRecord, TOOL};
 use serde_json::{Value, json};
 
 use super::proxies::Proxies;
@@ -31,16 +33,19 @@ pub(super) fn tileset(
         let chain = setup.chain(prop);
         let stored = chain.stored.as_ref().expect("a chain that is read is on disk");
         let mut own = Vec::new();
-        for (lod, level) in stored
-            .manifest
-            .levels
-            .iter()
-            .enumerate()
-            .filter(|own| own.1.origin != Some(lodscope_bake::settings::Origin::Impostor))
-        {
-            let asset = in_metres(stored.read_level(level)?.asset, &chain.units).in_file(&stored.path)?;
+        let selector = setup.selector(prop, &setup.screens[0], setup.screens[0].profile.fov_y_deg);
+        // A game mesh leaves no distance at which its scan is shown.
+        let is_drawn = |lod: usize, level: &LevelRecord| {
+            level.origin != Some(Origin::Impostor)
+                && !(lod == 0 && chain.selection.replace_source && !selector.is_ever_selected(0))
+        };
+        for (lod, level) in stored.manifest.levels.iter().enumerate().filter(|own| is_drawn(own.0, own.1)) {
+            let asset = in_metres(stored.read_level(level)?.asset, &chain.units)
+                .and_then(glossiness::without)
+                .in_file(&stored.path)?;
             let file = bundle.add_glb(&format!("_{prop}_LOD{lod}.glb"), &asset).in_file(&stored.path)?;
-            own.push((formats::uri(&file), level.error * chain.units.metres_per_unit));
+            let error = if own.is_empty() { 0.0 } else { level.error };
+            own.push((formats::uri(&file), error * chain.units.metres_per_unit));
         }
         levels.push(own);
     }

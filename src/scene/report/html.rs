@@ -36,9 +36,9 @@ pub fn html(review: &Review, scene_name: &str, changes: Option<&[BaselineChange]
                 title { (TITLE) (scene_name) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
-            instance {
+            body {
                 h1 { (scene_name) " " span class=(verdict) { (verdict) } }
-                p.weak { (counted(world.objects.len(), "object", "objects")) " of " (counted(world.props.len(), "asset", "assets")) (SIGNATURE) }
+                p.weak { (counted(world.object_count(), "object", "objects")) " of " (counted(world.asset_count(), "asset", "assets")) (SIGNATURE) }
                 (findings(review))
                 (runs(review))
                 @if let Some(changes) = changes { (against_baseline(changes)) }
@@ -117,16 +117,16 @@ fn worst_pops(review: &Review) -> Markup {
         h2 { "Worst pops" }
         @if pops.is_empty() { p { "Nothing switches in view." } }
         div.cards {
-            @for pop in &pops {
+            @for (pop, frames, difference) in &pops {
                 figure {
                     figcaption {
                         (review.setup.world.label(pop.at.object)) ", " (number(pop.size_px)) " px across. "
                         (review.names(pop.run).join(" on ")) ", frame " (pop.at.frame) "."
                     }
                     div.pictures {
-                        (picture(&pop.frames[0], &format!("LOD {}", pop.level - 1)))
-                        (picture(&pop.frames[1], &format!("LOD {}", pop.level)))
-                        (picture(&pop.difference.map, &format!("FLIP {:.3}, peak {:.2}", pop.difference.score, pop.difference.peak)))
+                        (picture(&frames[0], &format!("LOD {}", pop.level - 1)))
+                        (picture(&frames[1], &format!("LOD {}", pop.level)))
+                        (picture(&difference.map, &format!("{}: FLIP {:.3}", pop.score.verdict(), pop.score.flip)))
                     }
                 }
             }

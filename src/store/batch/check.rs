@@ -28,16 +28,15 @@ fn broken_limits(stored: &Stored) -> impl Iterator<Item = Fault> {
         .map(|message| Fault::new(FaultKind::OverLimit, message))
 }
 
+/// Those that it breaks, and one that is misspelt.
+pub fn limit_faults(stored: &Stored) -> Vec<Fault> {
+    let misspelt = crate::manifest::require_known_limits(&stored.manifest).err();
+    broken_limits(stored).chain(misspelt.map(|cause| Fault::new(FaultKind::OverLimit, cause.0))).collect()
+}
+
 /// Why one saved chain fails by its own settings. `least_quality` is the lowest that passes.
 pub fn check_saved(stored: &Stored, least_quality: Quality) -> Vec<Fault> {
-    let mut faults = crate::staleness(stored, least_quality, &Hashes::default());
-    faults.extend(broken_limits(stored));
-    faults.extend(
-        crate::manifest::require_known_limits(&stored.manifest)
-            .err()
-            .map(|cause| Fault::new(FaultKind::OverLimit, cause.0)),
-    );
-    faults
+    [crate::staleness(stored, least_quality, &Hashes::default()), limit_faults(stored)].concat()
 }
 
 /// One entry for each chain, in order. An error stands where there is nothing to judge.
@@ -50,10 +49,16 @@ pub fn check(batch: &Batch, work: &[Result<Work, FileError>], task: &Task) -> Ve
         };
         match (batch.assess_all(work, &hashes), work) {
             (None, Work::Split(split)) => check_props(batch, split, &hashes),
+            (_, Work::Gone(_, retired)) => vec![Ok(of_retired(Retired::clone(retired)))],
             (all, _) => all.into_iter().flatten().map(|(input, assessment)| result(input, assessment?)).collect(),
         }
     };
     work.par_iter().filter(|_| task.check().is_ok()).flat_map_iter(of_work).collect()
+}
+
+fn of_retired(retired: Retired) -> CheckResult {
+    let (faults, stored) = (vec![retired.fault()], retired.stored);
+    CheckResult { path: stored.path, manifest: Some(stored.manifest), faults, warnings: stored.warnings }
 }
 
 fn check_props(batch: &Batch, split: &Split, hashes: &Hashes) -> Vec<Result<CheckResult, FileError>> {
@@ -64,11 +69,7 @@ fn check_props(batch: &Batch, split: &Split, hashes: &Hashes) -> Vec<Result<Chec
         // Each of them says that its source has changed or is missing.
         Err(_) => return split.known.iter().map(of_input).collect(),
     };
-    let gone = props.gone.into_iter().map(|Retired { stored, .. }| {
-        let node = stored.manifest.node.as_deref().unwrap_or_default();
-        let faults = vec![Fault::new(FaultKind::PropRemoved, format!("the source no longer has the prop \"{node}\""))];
-        Ok(CheckResult { path: stored.path, manifest: Some(stored.manifest), faults, warnings: stored.warnings })
-    });
+    let gone = props.gone.into_iter().map(of_retired).map(Ok);
     let present: Vec<_> = props.present.into_par_iter().map(|input| of_input(&input?)).collect();
     present.into_iter().chain(gone).collect()
 }

@@ -4,6 +4,6 @@ mod check;
 mod plan;
 mod run;
 
-pub use check::{CheckResult, check, check_saved};
+pub use check::{CheckResult, check, check_saved, limit_faults};
 pub use plan::{Batch, Plan};
 pub use run::{BatchOutcome, Done, run};

@@ -8,6 +8,7 @@ use lodscope_base::files;
 use lodscope_base::geometry::Aabb;
 use lodscope_reduce::simplify::Quality;
 use rayon::prelude::*;
+use serde_json::json;
 
 use crate::manifest::SourceFacts;
 use crate::{Fault, FaultKind, Hashes, Input, Stored, Work};
@@ -79,7 +80,11 @@ impl Batch<'_> {
             let (preset, warnings) = crate::find_preset(wanted, &located.mesh)?;
             let changed = preset.applied_to(&plan.tuning, radius).in_file(wanted.as_ref())?;
             plan.changes = changed_keys(&plan.tuning, &changed);
-            plan.tuning = changed;
+            let own_limits = located.stored.as_ref().map_or(&[][..], |stored| &stored.manifest.limits);
+            let edited_limits = preset.limits_with(own_limits, radius);
+            let new_limits = edited_limits.as_ref().filter(|limits| *limits != own_limits);
+            plan.changes.extend(new_limits.map(|limits| format!("limits: {} -> {}", json!(own_limits), json!(limits))));
+            plan.tuning = Tuning { edited_limits, ..changed };
             plan.warnings.extend(warnings);
             plan.settings_files.extend(crate::preset_file(wanted, &located.mesh));
         }
@@ -121,6 +126,9 @@ impl Batch<'_> {
         work: &'w Work,
         hashes: &Hashes,
     ) -> Option<Vec<(&'w Input, Result<Assessment, FileError>)>> {
+        if let Work::Gone(..) = work {
+            return None;
+        }
         let mut all: Vec<_> = work.known().par_iter().map(|input| (input, self.assess(input, hashes))).collect();
         if let Work::Split(split) = work {
             let place = |assessment: &Result<Assessment, FileError>| assessment.as_ref().ok()?.source_facts()?.prop;
@@ -136,7 +144,7 @@ impl Batch<'_> {
 
 /// A line for each setting that differs, by its key in the manifest.
 fn changed_keys(before: &Tuning, after: &Tuning) -> Vec<String> {
-    let [before, after] = [before, after].map(|tuning| serde_json::json!(tuning));
+    let [before, after] = [before, after].map(|tuning| json!(tuning));
     let keys = ["bake", "selection"]
         .into_iter()
         .flat_map(|section| after[section].as_object().into_iter().flatten().map(move |entry| (section, entry)));

@@ -27,7 +27,7 @@ const MOST_AT_ONCE: usize = 16;
 pub enum Done {
     /// `was_up_to_date` if it was skipped.
     Chain { saved: Box<Saved>, plan: Box<Plan>, was_up_to_date: bool },
-    /// A prop has left its source.
+    /// Its source has gone.
     Retired { retired: Box<Retired>, removed: Vec<String> },
 }
 
@@ -194,6 +194,7 @@ impl<'scope> Dispatcher<'scope, '_> {
     fn start(&mut self, work: &Work) -> Option<BatchOutcome> {
         let started = isolated(work.mesh(), || match work {
             Work::Chain(input) => self.start_chain(input),
+            Work::Gone(_, retired) => self.retire(Retired::clone(retired)),
             Work::Split(split) => {
                 // Reading waits for a lane, as it takes memory too.
                 drop(self.lanes.take());
@@ -222,6 +223,7 @@ impl<'scope> Dispatcher<'scope, '_> {
         self.queue(move || {
             let removed = isolated(&retired.stored.path, || Ok(retired.remove(neighbours, task)?));
             drop(lock);
+            retired.remove_empty_folders();
             Ok(Done::Retired { removed: removed?, retired: retired.into() })
         });
         Ok(())

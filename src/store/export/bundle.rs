@@ -49,7 +49,13 @@ impl ExportFiles {
                 self.files.insert(file, texture.file.bytes.to_vec());
             }
         }
-        exports::Export { record, files: self.files.into_iter().collect(), scripts: self.scripts, pooled }
+        exports::Export {
+            record,
+            files: self.files.into_iter().collect(),
+            scripts: self.scripts,
+            pooled,
+            is_keyed: false,
+        }
     }
 
     /// Its name is its hash.
@@ -83,18 +89,18 @@ impl ExportFiles {
         }
     }
 
-    /// Its textures go beside it, once for all levels.
     pub fn add_glb(&mut self, ending: &str, asset: &Asset) -> Result<String, Invalid> {
-        self.add_glb_as(&format!("{}{ending}", self.stem), asset)
+        let bytes = self.glb(asset)?;
+        Ok(self.add(ending, bytes))
     }
 
-    pub fn add_glb_as(&mut self, file: &str, asset: &Asset) -> Result<String, Invalid> {
+    /// Its textures are added, once for all its files.
+    pub fn glb(&mut self, asset: &Asset) -> Result<Vec<u8>, Invalid> {
         let mut links = Links { images: vec![None; asset.scene().images.len()], ..Links::of_export() };
         for image in LevelFormat::Glb.images_used(asset) {
             links.images[image] = self.add_texture(&asset.scene().images[image], |own| Some(own.clone()));
         }
-        self.files.insert(file.to_owned(), LevelFormat::Glb.write(asset, &links)?);
-        Ok(file.to_owned())
+        LevelFormat::Glb.write(asset, &links)
     }
 
     pub fn add(&mut self, ending: &str, bytes: Vec<u8>) -> String {

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use lodscope_asset::split_lod_suffix;
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{Cause, FileError, InFile};
 use lodscope_base::{files, json};
@@ -23,6 +22,15 @@ pub struct Exported {
     /// The files that changed, relative to the record.
     pub written: Vec<String>,
     pub warnings: Vec<String>,
+}
+
+/// How the name of a record ends.
+pub fn record_ending(engine: Engine) -> String {
+    format!(".{}{}", engine.key(), exports::SUFFIX)
+}
+
+pub fn record_path(manifest: &Path, out: &Path, engine: Engine) -> PathBuf {
+    out.join(crate::export_stem(manifest) + &record_ending(engine))
 }
 
 /// `path` is a manifest, or the mesh beside one. A chain that fails `lodscope check` is refused.
@@ -53,9 +61,7 @@ pub fn export_among(
     if !faults.is_empty() {
         return Err(refusal(path, &faults).into());
     }
-    // A source that is `hero_LOD0` must not give `hero_LOD0_LOD1`.
-    let stem = split_lod_suffix(&crate::stem(path)).0.to_owned();
-    let at = out.join(format!("{stem}.{}{}", options.engine.key(), exports::SUFFIX));
+    let (stem, at) = (crate::export_stem(path), record_path(path, out, options.engine));
     let asked = Options { overwrite: false, least_quality: Default::default(), ..options };
     let made_from =
         json!([METHOD, format!("{asked:?} {among:?}"), scripts(options.engine), manifest, files::relative(out, path)]);
@@ -98,9 +104,15 @@ pub fn export_scripts(subject: &Path, out: &Path, options: Options, task: &Task)
     let mut bundle = ExportFiles::new(String::new());
     bundle.add_scripts(scripts(options.engine));
     if !bundle.files.is_empty() && options.engine != Engine::Godot {
-        let name = files::name(&files::absolute(subject)).into_owned();
+        let name = crate::short_stem(&files::name(&files::absolute(subject)));
         let at = out.join(format!("{name}_{}_scripts{}", options.engine.key(), exports::SUFFIX));
-        exports::write(&at, bundle.with_record(json!({})), &[subject.to_owned()], options.overwrite, task)?;
+        exports::write(
+            &at,
+            exports::Export { is_keyed: true, ..bundle.with_record(json!({})) },
+            &[subject.to_owned()],
+            options.overwrite,
+            task,
+        )?;
     }
     Ok(())
 }

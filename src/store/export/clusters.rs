@@ -10,6 +10,7 @@ use lodscope_formats::{Import, LevelFormat, Links};
 use lodscope_reduce::hierarchy::{Group, Hierarchy, Piece, TriangleRange};
 use serde_json::{Value, json};
 
+use crate::provenance::{self, Provenance};
 use crate::{SaveError, exports};
 
 pub const CLUSTERS_SUFFIX: &str = ".clusters.glb";
@@ -63,6 +64,8 @@ fn write(
     overwrite: bool,
     task: &Task,
 ) -> Result<(), SaveError> {
+    let provenance = json!(Provenance::new(path, &import.path, &import.files(), Vec::new()));
+    let asset = asset.and_then(|asset| transforms::annotated(&asset, provenance::KEY, provenance, None));
     let bytes = asset.and_then(|asset| LevelFormat::Glb.write(&asset, &Links::default())).in_file(path)?;
     exports::write_alone(path, bytes, &import.files(), overwrite, task)
 }

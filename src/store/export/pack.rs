@@ -33,6 +33,19 @@ pub fn in_metres(asset: Asset, units: &Units) -> Result<Asset, Invalid> {
     transforms::under_root(&asset, Node { rest, ..Node::named("Units") })
 }
 
+/// An asset that has no levels, as one GLB that an engine reads.
+pub fn as_model(asset: &Asset, engine: Engine) -> Result<Vec<u8>, Invalid> {
+    let asset = glossiness::without(asset.clone())?;
+    let asset = match engine {
+        Engine::Godot => {
+            plain::with_godot_helpers(&plain::core_only(&plain::with_normals(&asset)?, images::as_png_or_jpeg)?)?
+        }
+        Engine::Bevy => plain::without_pointers(&plain::core_only(&asset, images::as_png)?)?,
+        _ => asset,
+    };
+    LevelFormat::Glb.write(&asset, &Links::of_export())
+}
+
 pub(super) struct Packer<'a> {
     pub bundle: &'a mut ExportFiles,
     pub manifest: &'a Manifest,

@@ -34,7 +34,7 @@ pub fn write_tiles(
     let diagonal = bounds(tiles, top).diagonal();
     let margin_m = diagonal * units.metres_per_unit * 1e-6;
     let baker = TileBaker::new(&import.asset).in_file(&import.path)?;
-    let bundle = ExportFiles::new(crate::stem(&import.path));
+    let bundle = ExportFiles::new(crate::names::short_stem(&crate::stem(&import.path)));
     let mut writer =
         Writer { tiles, units, error_scale, pixel_error: selection.pixel_error, margin_m, baker, bundle, task };
     let (mut root, root_error) = writer.tile(top, "0").in_file(&import.path)?;

@@ -48,11 +48,19 @@ pub struct SourceFacts {
     /// For a top-level prop: its place among the file's props from 0, and their number.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prop: Option<[usize; 2]>,
+    /// It has a skin or a clip.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub can_move: bool,
 }
 
 impl SourceFacts {
     pub(crate) fn of(import: &Import, aabb: Aabb) -> Self {
-        Self { size: aabb.size().into(), levels: import.artist_levels.len(), prop: import.prop_place }
+        Self {
+            size: aabb.size().into(),
+            levels: import.artist_levels.len(),
+            prop: import.prop_place,
+            can_move: import.asset.can_move(),
+        }
     }
 
     /// A box of the source's size, at the origin.

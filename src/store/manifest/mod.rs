@@ -8,7 +8,8 @@ pub mod spelling;
 
 use std::sync::LazyLock;
 
-pub(crate) use built_from::{BuiltFrom, HandMade, Mirror, OutputOf, SourceFacts};
+pub use built_from::SourceFacts;
+pub(crate) use built_from::{BuiltFrom, HandMade, Mirror, OutputOf};
 pub use gate::{broken_limits, require_known_limits};
 pub use lodscope_bake::settings::Origin;
 use lodscope_bake::settings::{BakeSettings, Limit, SelectionSettings, Tuning, Units};

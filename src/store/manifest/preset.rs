@@ -1,11 +1,11 @@
 //! Settings for a kind of asset. A preset changes the settings that it names, and leaves the rest.
 
-use lodscope_bake::settings::{AttributeWeights, BakeSettings, ErrorMetric, Target, Tuning};
+use lodscope_bake::settings::{AttributeWeights, BakeSettings, ErrorMetric, Limit, Target, Tuning};
 use lodscope_base::error::{Invalid, ensure, invalid};
 use lodscope_base::json;
 use serde_json::{Value, json};
 
-use super::{Manifest, VERSION};
+use super::{Manifest, VERSION, require_known_limits};
 
 pub const PRESET_SUFFIX: &str = ".preset.json";
 const SECTIONS: [&str; 2] = ["bake", "selection"];
@@ -17,6 +17,7 @@ pub struct Preset {
     pub about: String,
     /// Laid out as a manifest. `bounds.radius` is that of the asset which its lengths are for.
     keys: Value,
+    limits: Vec<Limit>,
 }
 
 impl Preset {
@@ -38,7 +39,7 @@ impl Preset {
                 "feature_angle_deg": feature_angle_deg, "seam_penalty": seam_penalty, "lock_border": lock_border,
                 "error_metric": error_metric, "attribute_weights": attribute_weights, "merge_skinned": merge_skinned,
             } });
-            Self { name: name.to_owned(), about: about.to_owned(), keys }
+            Self { name: name.to_owned(), about: about.to_owned(), keys, limits: Vec::new() }
         };
         [
             preset("Prop", "The default settings", |_| ()),
@@ -84,6 +85,7 @@ impl Preset {
         for (key, value) in optional.as_object().into_iter().flatten() {
             keys["bake"][key] = value.clone();
         }
+        keys["selection"]["fade_s"] = tuning.selection.fade_s.into();
         Self::from_keys(name, &keys)
     }
 
@@ -111,25 +113,62 @@ impl Preset {
                 remove(bake, &["levels"]);
             }
         }
-        Self { name: name.to_owned(), about: "A preset file".to_owned(), keys }
+        Self { name: name.to_owned(), about: "A preset file".to_owned(), keys, limits: Vec::new() }
     }
 
-    /// The preset, and a warning for each key that looks like a misspelling. Any manifest is a preset too.
+    /// The preset, and a warning for each key that is no setting. One that looks like a misspelling is refused. Any manifest is a preset too.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
-        let (_, raw, warnings) = Manifest::parse_as::<Tuning>(
+        let (tuning, raw, mut warnings) = Manifest::parse_as(
             bytes,
             "a preset is a JSON object, such as { \"bake\": { \"seam_penalty\": 500 } }",
             Tuning::clone,
         )?;
+        let limits =
+            raw.get("limits").map(json::read::<Vec<Limit>>).transpose().map_err(|cause| cause.within("limits"))?;
+        let limits = limits.unwrap_or_default();
         ensure!(
-            SECTIONS.iter().any(|section| raw[section].is_object()),
-            "it has no settings: they belong in \"bake\" or \"selection\""
+            !limits.is_empty() || SECTIONS.iter().any(|section| raw[section].is_object()),
+            "it has no settings: they belong in \"bake\", \"selection\" or \"limits\""
         );
-        Ok((Self::from_keys(name, &raw), warnings))
+        // It would be passed on to every asset, and do nothing in any.
+        ensure!(warnings.is_empty(), "{}", warnings.join(" "));
+        let unknown =
+            raw.as_object().into_iter().flatten().filter(|own| Manifest::schema()["properties"].get(own.0).is_none());
+        let unknown = unknown.map(|(key, value)| (key.clone(), value.clone())).collect();
+        let Tuning { bake, selection, .. } = tuning;
+        let strangers = [("bake", &bake.unknown), ("selection", &selection.unknown)].into_iter();
+        let strangers = strangers.flat_map(|(section, keys)| keys.keys().map(move |key| format!("{section}.{key}")));
+        warnings
+            .extend(strangers.map(|key| format!("\"{key}\" is not a setting. It is passed on, and has no effect.")));
+        require_known_limits(&Manifest { bake, selection, limits: limits.clone(), unknown, ..Manifest::default() })?;
+        Ok((Self { limits, ..Self::from_keys(name, &raw) }, warnings))
     }
 
     pub fn to_json(&self) -> String {
-        format!("{:#}\n", self.keys)
+        let mut keys = self.keys.clone();
+        if !self.limits.is_empty() {
+            keys["limits"] = json!(self.limits);
+        }
+        format!("{keys:#}\n")
+    }
+
+    /// A length of its own, for an asset of this radius.
+    fn scaled(&self, length: f64, radius: f64) -> f64 {
+        let scale = self.keys["bounds"]["radius"].as_f64().map_or(1.0, |own| radius / own);
+        if scale == 1.0 { length } else { format!("{:.4e}", length * scale).parse().unwrap_or(length) }
+    }
+
+    /// An asset's own limits with the preset's, each of which replaces the same bound on the same level.
+    /// None if it has none.
+    pub fn limits_with(&self, own: &[Limit], radius: f64) -> Option<Vec<Limit>> {
+        let rest = |limit: &Limit| {
+            let same_level = || self.limits.iter().filter(|other| other.level == limit.level);
+            let triangles = limit.triangles.filter(|_| same_level().all(|other| other.triangles.is_none()));
+            let error = limit.error.filter(|_| same_level().all(|other| other.error.is_none()));
+            (triangles.is_some() || error.is_some()).then(|| Limit { triangles, error, ..limit.clone() })
+        };
+        let scaled = |limit: &Limit| Limit { error: limit.error.map(|own| self.scaled(own, radius)), ..limit.clone() };
+        (!self.limits.is_empty()).then(|| own.iter().filter_map(rest).chain(self.limits.iter().map(scaled)).collect())
     }
 
     /// `radius` is that of the asset. Errors and distances are scaled to it.
@@ -141,10 +180,8 @@ impl Preset {
             }
         }
         let mut merged: Tuning = json::read(merged)?;
-        let scale = self.keys["bounds"]["radius"].as_f64().map_or(1.0, |own| radius / own);
-        let scaled = |length: f64| {
-            if scale == 1.0 { length } else { format!("{:.4e}", length * scale).parse().unwrap_or(length) }
-        };
+        merged.edited_limits.clone_from(&tuning.edited_limits);
+        let scaled = |length: f64| self.scaled(length, radius);
         for level in merged.bake.levels.iter_mut().filter(|_| self.keys["bake"].get("levels").is_some()) {
             if let Some(Target::Error(error)) = level.target() {
                 level.set_target(Target::Error(scaled(error)));

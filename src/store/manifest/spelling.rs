@@ -36,8 +36,12 @@ fn meant(key: &str, schema: &Value, path: &str, root: &Value) -> Option<String> 
     let is_like = |known: &&String| is_lookalike(key, known);
     let in_section =
         |section: &str| keys(&root["properties"][section]).find(is_like).map(|known| format!("{section}.{known}"));
+    // Such as a flag's name, `texture_size`, for the setting `texture_px`.
+    let first_word = |key: &str| key.split(['_', '-']).next().map(str::to_lowercase);
+    let starts_alike = |known: &&String| !path.is_empty() && first_word(key) == first_word(known);
     keys(schema)
         .find(is_like)
+        .or_else(|| keys(schema).find(starts_alike))
         .map(|known| format!("{path}{known}"))
         .or_else(|| ["bake", "selection", "units"].into_iter().find_map(in_section))
 }

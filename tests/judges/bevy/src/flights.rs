@@ -1,5 +1,6 @@
 //! Flies the cameras of `tests/lodscope/flights.rs`, and prints the triangles that Bevy holds to be visible at each stop.
 
+use bevy::gltf::GltfExtras;
 use std::collections::BTreeSet;
 
 use bevy::camera::{RenderTarget, Viewport};
@@ -69,12 +70,16 @@ pub fn fly(mut app: App, flights: Vec<Flight>) {
         let world = app.world_mut();
         world.entity_mut(object).insert(Transform::from_scale(Vec3::splat(flight.scale)));
         let rigs = world.query::<&AnimationPlayer>().iter(world).count();
+        let lights = world.query::<&PointLight>().iter(world).count();
+        let loot_of =
+            |extras: &GltfExtras| serde_json::from_str::<serde_json::Value>(&extras.value).ok()?.get("loot").cloned();
+        let loot = Vec::from_iter(world.query::<&GltfExtras>().iter(world).filter_map(loot_of));
         let maps = world.resource::<Assets<StandardMaterial>>().iter().flat_map(|own| &own.1.base_color_texture);
         let images = maps.filter_map(|map| world.resource::<Assets<Image>>().get(map));
         let mipmaps = BTreeSet::from_iter(images.map(|image| image.texture_descriptor.mip_level_count));
         let triangles = Vec::from_iter(flight.stops.iter().map(|stop| triangles_at(&mut app, object, cameras, stop)));
         app.world_mut().despawn(object);
-        json!({ "triangles": triangles, "rigs": rigs, "mipmaps": mipmaps })
+        json!({ "triangles": triangles, "rigs": rigs, "lights": lights, "loot": loot, "mipmaps": mipmaps })
     };
     println!("{}", json!(flights.iter().map(&mut fly).collect::<Vec<_>>()));
 }

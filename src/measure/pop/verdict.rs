@@ -1,0 +1,34 @@
+//! Whether a switch will be seen, in words.
+
+/// The score at which each verdict ends.
+const VERDICTS: [(f64, &str); 4] =
+    [(0.07, "Not seen"), (0.14, "Hardly seen"), (0.2, "Seen if looked for"), (f64::INFINITY, "Will be seen")];
+const FIRST_SEEN: usize = 2;
+/// A mean over a large picture hides one part of it that jumps by more than this.
+const MOST_UNSEEN_PX: f64 = 8.0;
+
+#[derive(Debug, Clone, Copy)]
+pub struct SwitchScore {
+    pub flip: f64,
+    pub error_px: f64,
+}
+
+impl SwitchScore {
+    /// Its place in [`VERDICTS`].
+    fn rank(self) -> usize {
+        let by_flip = VERDICTS.iter().position(|own| self.flip < own.0).unwrap_or(VERDICTS.len() - 1);
+        by_flip.max(if self.error_px > MOST_UNSEEN_PX { FIRST_SEEN } else { 0 })
+    }
+
+    pub fn verdict(self) -> &'static str {
+        VERDICTS[self.rank()].1
+    }
+
+    pub fn will_be_seen(self) -> bool {
+        self.rank() == VERDICTS.len() - 1
+    }
+
+    pub fn may_be_seen(self) -> bool {
+        self.rank() >= FIRST_SEEN
+    }
+}
