@@ -173,7 +173,7 @@ fn chain_flight(folder: &Folder, name: &str, target: &str) -> Flight {
 
 /// Up from the town and down again, at heights where nothing is within a band. Last, a scope from the top.
 fn town_flight(folder: &Folder, target: &str) -> Flight {
-    const QUALITY: f64 = 6.0;
+    const QUALITY: f64 = 9.0;
     let file = format!("hamlet.scene.{target}.export.json");
     let record = folder.json(&format!("{target}/{file}"));
     let read = |asset: &Value| folder.json(&format!("{target}/{}", asset["record"].as_str().unwrap()));
@@ -209,7 +209,8 @@ fn town_flight(folder: &Folder, target: &str) -> Flight {
     let cameras = Vec::from_iter(up.iter().chain(up.iter().rev()).chain([&top, &scopes[0]]));
     let triangles: Vec<_> = cameras.iter().map(|camera| drawn(camera, 1.0)).collect();
     let farthest = groups[0]["triangles"].as_u64().unwrap();
-    assert!(drawn(&top, 1.0) == farthest && triangles[0] > farthest * 4 && drawn(&scopes[0], 1.0) > farthest);
+    assert_eq!(drawn(&top, 1.0), farthest, "{groups:#?}");
+    assert!(triangles[0] > farthest * 4 && drawn(&scopes[0], 1.0) > farthest, "{triangles:?}");
     let stops =
         Vec::from_iter(cameras.iter().map(|&&own| Stop { cameras: vec![own], quality: QUALITY, forced_level: None }));
     let json = json!({ "record": file, "scene": record["file"], "scale": 1, "target": center, "radius": radius, "stops": stops });

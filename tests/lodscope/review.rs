@@ -205,7 +205,10 @@ fn a_switch_that_will_be_seen_fails_with_one_score_in_the_finding_and_the_report
     folder.succeed("bake rock.glb --triangles 8 --min-triangles 0");
     let key = |time: f64, distance: f64| json!({ "time": time, "position": [0, 0, distance], "look_at": [0, 0, 0] });
     let paths = json!([{ "name": "Away", "keys": [key(0.0, 2.0), key(2.0, 80.0)] }]);
-    folder.write("town.scene.json", json!({ "objects": [{ "asset": "rock.glb", "position": [0, 0, 0] }], "paths": paths }).to_string());
+    folder.write(
+        "town.scene.json",
+        json!({ "objects": [{ "asset": "rock.glb", "position": [0, 0, 0] }], "paths": paths }).to_string(),
+    );
     let (code, found) = review(&folder, "--report report.html");
     let finding = &found["findings"][0];
     assert!(code == Some(1) && finding["kind"] == "visible_pop", "{found}");
