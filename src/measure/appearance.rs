@@ -3,6 +3,7 @@
 //! Both are drawn from all round, small at first and then larger. Where a pixel of either lies outside the range of the
 //! nine around it in the other, no shift of one pixel explains it, and what is left over counts as seen.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use glam::{Vec3, Vec4};
@@ -11,7 +12,7 @@ use lodscope_asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
 use lodscope_base::cancel::{Cancelled, Task, once};
 use rayon::prelude::*;
 
-use crate::raster::{DrawnImpostor, Picture, RasterCamera, directions};
+use crate::raster::{DrawnImpostor, Picture, RasterCamera, directions, whole};
 
 const VIEWS: usize = 12;
 /// The bounding diameter in each drawing. The first is halved for the sizes below it.
@@ -37,9 +38,11 @@ const BACKDROP: f32 = 0.18;
 /// Coverage is a channel too, since the asset may be as grey as the backdrop. This is its contrast.
 const COVERAGE_CONTRAST: f32 = 0.5;
 
-/// A square picture as a screen shows it: red, green, blue and coverage.
+/// A picture as a screen shows it: red, green, blue and coverage.
 struct DisplayImage {
-    side_px: usize,
+    size_px: [usize; 2],
+    /// The columns and the rows that have anything.
+    covered: [Range<usize>; 2],
     bytes: Vec<u8>,
 }
 
@@ -47,20 +50,52 @@ impl DisplayImage {
     fn new(picture: &Picture) -> Self {
         let shown = |pixel: Vec4| {
             let color = (pixel + BACKDROP * (1.0 - pixel.w)).sqrt().with_w(pixel.w * COVERAGE_CONTRAST);
-            (color * 255.0 + 0.5).as_u8vec4().to_array()
+            whole((color * 255.0 + 0.5).max(Vec4::ZERO).min(Vec4::splat(255.0))).to_array().map(|own| own as u8)
         };
         let empty = shown(Vec4::ZERO);
         let pixels: Vec<_> =
             picture.pixels.iter().map(|&pixel| if pixel.w == 0.0 { empty } else { shown(pixel) }).collect();
-        Self { side_px: picture.size_px[0], bytes: pixels.into_flattened() }
+        let [mut columns, mut rows] = picture.size_px.map(|side| Range { start: side, end: 0 });
+        for (y, row) in picture.pixels.chunks(picture.size_px[0]).enumerate() {
+            let is_covered = |pixel: &Vec4| pixel.w != 0.0;
+            let Some(first) = row.iter().position(is_covered) else { continue };
+            let last = row.iter().rposition(is_covered).unwrap_or(first);
+            columns = columns.start.min(first)..columns.end.max(last + 1);
+            rows = rows.start.min(y)..y + 1;
+        }
+        Self { size_px: picture.size_px, covered: [columns, rows], bytes: pixels.into_flattened() }
+    }
+
+    /// The part of it and of another that either covers, with a margin.
+    fn cropped_with(&self, other: &Self, margin_px: usize) -> [Self; 2] {
+        let ends = |axis: usize| {
+            let [own, other] = [self, other].map(|image| &image.covered[axis]);
+            let start = own.start.min(other.start).saturating_sub(margin_px);
+            let end = (own.end.max(other.end) + margin_px).max(start + 3).min(self.size_px[axis]);
+            start.min(end - 3)..end
+        };
+        let is_empty = self.covered[0].is_empty() && other.covered[0].is_empty();
+        let [columns, rows] = [0, 1].map(|axis| if is_empty { 0..3 } else { ends(axis) });
+        [self, other].map(|image| {
+            let row = |y: usize| &image.bytes[4 * y * self.size_px[0]..][4 * columns.start..4 * columns.end];
+            let size_px = [columns.len(), rows.len()];
+            Self {
+                size_px,
+                covered: size_px.map(|side| 0..side),
+                bytes: Vec::from_iter(rows.clone().map(row)).concat(),
+            }
+        })
     }
 
     /// The sum of FLIP's scores over what either covers, and that area.
     fn flip(&self, other: &Self) -> glam::DVec2 {
-        let [own, other] = [self, other].map(|image| image.bytes.as_chunks::<4>().0);
+        // FLIP repeats the edge of a picture, so one pixel of the backdrop stands for all of it.
+        let cropped = self.cropped_with(other, 1);
+        let [width, height] = cropped[0].size_px;
+        let [own, other] = cropped.each_ref().map(|image| image.bytes.as_chunks::<4>().0);
         let colors = |pixels: &[[u8; 4]]| {
-            let bytes = pixels.iter().flat_map(|&[red, green, blue, _]| [red, green, blue]).collect();
-            flip_rs::RgbImage::new(self.side_px, self.side_px, bytes).expect("it is square")
+            let bytes = Vec::from_iter(pixels.iter().map(|&[red, green, blue, _]| [red, green, blue]));
+            flip_rs::RgbImage::new(width, height, bytes.into_flattened()).expect("it has all its pixels")
         };
         let scores =
             flip_rs::ldr_flip(&colors(own), &colors(other), flip_rs::DEFAULT_PPD).expect("they are of one size");
@@ -79,12 +114,12 @@ impl DisplayImage {
             let threes = bytes.iter().zip(&bytes[step..]).zip(&bytes[2 * step..]);
             threes.map(|((&a, &b), &c)| pick(pick(a, b), c)).collect()
         };
-        of_three(&of_three(&self.bytes, 4), 4 * self.side_px)
+        of_three(&of_three(&self.bytes, 4), 4 * self.size_px[0])
     }
 
     /// The sum of the fourth powers of what `other` does not explain, and the count of covered pixels.
     fn unexplained_by(&self, other: &Self, shift: Shift) -> [u64; 2] {
-        let [own, middle] = [self, other].map(|screen| &screen.bytes[4 * (self.side_px + 1)..]);
+        let [own, middle] = [self, other].map(|screen| &screen.bytes[4 * (self.size_px[0] + 1)..]);
         let mut low = other.spread(u8::min);
         let mut high = other.spread(u8::max);
         for ends in [&mut low, &mut high].into_iter().filter(|_| shift == Shift::HalfPixel) {
@@ -98,7 +133,7 @@ impl DisplayImage {
             .zip(&high)
             .map(|((&own, &low), &high)| low.saturating_sub(own).max(own.saturating_sub(high)));
         let outside: Vec<_> = outside.collect();
-        let seen = outside.as_chunks::<4>().0.iter().filter(|channels| **channels != [0; 4]);
+        let seen = outside.as_chunks::<4>().0.iter().filter(|&&channels| u32::from_ne_bytes(channels) != 0);
         let sum =
             seen.map(|&[red, green, blue, coverage]| u64::from(red.max(green).max(blue).max(coverage)).pow(4)).sum();
         [sum, own.as_chunks::<4>().0.iter().filter(|pixel| pixel[3] > 0).count() as u64]
@@ -237,30 +272,50 @@ impl Comparison<'_> {
         directions(VIEWS).enumerate().step_by(stride).filter(is_shown).map(view).collect()
     }
 
+    /// A large picture has so many more pixels to judge by that every other view will do. Each window needs its own.
+    fn stride(&self, size: usize) -> usize {
+        if SMALLEST_PX << size >= DRAWN_PX[0] && self.windows.centers.len() == 1 { 2 } else { 1 }
+    }
+
     /// What no shift explains, as a share of the most that goes unseen.
     fn seen(&self, size: usize, shift: Shift) -> Result<f64, Cancelled> {
-        let views = self.of_views(size, 1, |a, b| [a.unexplained_by(b, shift), b.unexplained_by(a, shift)])?;
+        let views = self.of_views(size, self.stride(size), |a, b| {
+            let [a, b] = a.cropped_with(b, 2);
+            [a.unexplained_by(&b, shift), b.unexplained_by(&a, shift)]
+        })?;
         let [sum, covered] = [0, 1].map(|part| views.iter().flatten().map(|sums| sums[part]).sum::<u64>());
         Ok((sum as f64 / covered.max(1) as f64).sqrt().sqrt() / 255.0 / UNSEEN)
     }
 
     fn size_within_a_pixel(&self) -> Result<f64, Cancelled> {
-        let mut seen: Vec<_> = (0..LAST_SIZE).map(|size| self.seen(size, Shift::OnePixel)).collect::<Result<_, _>>()?;
-        if seen[LAST_SIZE - 1] <= 1.0 {
-            seen.extend([self.seen(LAST_SIZE, Shift::OnePixel)?, self.seen(LAST_SIZE, Shift::HalfPixel)?]);
+        let between = |size: usize, passed: f64, failed: f64| {
+            (SMALLEST_PX << size) as f64 * (1.0 + (1.0 - passed) / (failed - passed))
+        };
+        // From the top down, since a smaller size may fail too, where a fine pattern beats against the pixels.
+        let mut seen = self.seen(LAST_SIZE - 1, Shift::OnePixel)?;
+        if seen > 1.0 {
+            for size in (0..LAST_SIZE - 1).rev() {
+                let failed = std::mem::replace(&mut seen, self.seen(size, Shift::OnePixel)?);
+                if seen <= 1.0 {
+                    return Ok(between(size, seen, failed));
+                }
+            }
+            return Ok(SMALLEST_PX as f64 / seen);
         }
-        // A smaller size may fail too, where a fine pattern beats against the pixels.
-        Ok(match seen.iter().rposition(|&seen| seen <= 1.0).map(|at| ((SMALLEST_PX << at) as f64, &seen[at..])) {
-            Some((size_px, [passed, failed, ..])) => size_px * (1.0 + (1.0 - passed) / (failed - passed)),
-            // Past the largest size, it is judged from how near the limit that came.
-            Some((size_px, last)) => size_px / last[0].powi(2),
-            None => SMALLEST_PX as f64 / seen[0],
-        })
+        for (size, shift) in [(LAST_SIZE - 1, Shift::OnePixel), (LAST_SIZE, Shift::HalfPixel)] {
+            let passed = std::mem::replace(&mut seen, self.seen(LAST_SIZE, shift)?);
+            if seen > 1.0 {
+                return Ok(between(size, passed, seen));
+            }
+        }
+        // Past the largest size, it is judged from how near the limit that came.
+        Ok((2 * DRAWN_PX[1]) as f64 / seen.powi(2))
     }
 
     /// The mean FLIP score of the worse two thirds of the views, as a share of the most that is allowed.
     fn flip(&self, size: usize) -> Result<f64, Cancelled> {
-        let mut views = self.of_views(size, if size == LAST_SIZE { 3 } else { 1 }, DisplayImage::flip)?;
+        let mut views =
+            self.of_views(size, self.stride(size) * if size == LAST_SIZE { 2 } else { 1 }, DisplayImage::flip)?;
         // A plain underside is not to make up for the sides that are looked at.
         views.sort_by(|a, b| (b.x / b.y.max(1.0)).total_cmp(&(a.x / a.y.max(1.0))));
         let sums: glam::DVec2 = views[..(views.len() * 2).div_ceil(3)].iter().sum();

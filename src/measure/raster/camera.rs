@@ -4,7 +4,9 @@ use glam::{DVec3, Mat3, Vec2, Vec3, Vec3A, Vec3Swizzles, Vec4, Vec4Swizzles};
 use lodscope_asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
 
 use super::fragment::Fragment;
+use super::grid::{span, whole};
 use super::material_sample::MaterialSample;
+use super::shader::Shader;
 
 /// A camera that looks at the origin.
 #[derive(Debug, Clone, Copy)]
@@ -140,13 +142,13 @@ impl RasterCamera {
         let size = Vec4::new(self.size_px[0] as f32, self.size_px[1] as f32, 0.0, 0.0).xyxy();
         // The first and one past the last pixel whose centre is in the face's box.
         let [least, most] = [p.min(q).min(r), p.max(q).max(r)];
-        let ends = (Vec4::new(least.x, least.y, most.x, most.y) + 0.5).max(Vec4::ZERO).min(size).as_uvec4();
+        let ends = whole((Vec4::new(least.x, least.y, most.x, most.y) + 0.5).max(Vec4::ZERO).min(size));
         let [low, high] = [ends.xy(), ends.zw()];
         // Rows run down the picture, so a face that is seen from the front has a negative area.
         if (low.x >= high.x) | (low.y >= high.y) | (area == 0.0) | ((area > 0.0) & !both_sides) {
             return;
         }
-        let cut_area_px = area * (self.cut_px_per_unit / self.px_per_unit).powi(2);
+        let cut_area_px = self.cut_area_px(area);
         for y in low.y..high.y {
             let middle = y as f32 + 0.5;
             let [from, to] = if high.x - low.x > 6 { span([a, b, c], middle) } else { [low.x, high.x] };
@@ -163,11 +165,17 @@ impl RasterCamera {
         }
     }
 
+    /// An area of the picture, in the pixels that a cut-out's mipmap is chosen for.
+    #[inline]
+    pub(super) fn cut_area_px(&self, area_px: f32) -> f32 {
+        area_px * (self.cut_px_per_unit / self.px_per_unit).powi(2)
+    }
+
     /// What is seen at each pixel, row by row from the top, with its depth.
     pub fn material_sample(&self, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Vec<Option<(MaterialSample, f32)>> {
         let material_sample = |(batch, fragment): (&DrawBatch, Fragment)| {
             let [a, b, c] = fragment.face.map(|vertex| self.place(batch.positions[vertex as usize]).xy());
-            (fragment.material_sample(batch, materials, (b - a).perp_dot(c - a)), fragment.depth)
+            (Shader::new(batch, materials).sample(&fragment, (b - a).perp_dot(c - a)), fragment.depth)
         };
         self.nearest(draw_mesh, materials).into_iter().map(|seen| seen.map(material_sample)).collect()
     }
@@ -197,19 +205,4 @@ fn spans([a, b, c]: [Vec3; 3], place: Vec2) -> Vec3A {
 fn owns_edges([a, b, c]: [Vec3; 3], spans: Vec3A, area: f32) -> bool {
     let edges = [c - b, a - c, b - a].map(|edge| edge * area.signum());
     edges.into_iter().zip(spans.to_array()).all(|(edge, span)| span > 0.0 || (edge.y, edge.x) > (0.0, 0.0))
-}
-
-/// The pixels of a row that a face can cover. A long thin face fills little of its box.
-#[inline]
-fn span([a, b, c]: [Vec3; 3], y: f32) -> [u32; 2] {
-    let mut left = f32::MAX;
-    let mut right = 0f32;
-    for (from, to) in [(a, b), (b, c), (c, a)] {
-        if from.y != to.y && (from.y - y) * (to.y - y) <= 0.0 {
-            let x = from.x + (to.x - from.x) * (y - from.y) / (to.y - from.y);
-            left = left.min(x);
-            right = right.max(x);
-        }
-    }
-    [(left + 0.4) as u32, (right + 0.6) as u32]
 }

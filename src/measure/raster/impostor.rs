@@ -81,8 +81,10 @@ impl<'a> DrawnImpostor<'a> {
     fn along(&self, on_quad: Vec3, ray: Vec3, views: &[View; 3], lod: f32) -> Option<MaterialSample> {
         let material = self.material;
         let read = |map: Option<TextureMap>, uv: Vec2| {
-            map.and_then(|map| Some(trilinear(self.materials.mipmaps(map.sampled.image)?, map.sampled, uv, lod)))
-                .unwrap_or(Vec4::ONE)
+            map.and_then(|map| {
+                Some(trilinear(self.materials.mipmaps(map.sampled.image)?, map.sampled, uv, (lod * 256.0) as u32))
+            })
+            .unwrap_or(Vec4::ONE)
         };
         let [mut albedo, mut normal, mut surface, mut glow] = [Vec3::ZERO; 4];
         let mut coverage = 0.0;

@@ -2,21 +2,26 @@
 
 mod camera;
 mod fragment;
+mod grid;
 mod impostor;
 mod lighting;
 mod material_sample;
 mod picture;
+mod samples;
+mod shader;
 mod silhouette;
 mod texture;
 
 pub use camera::RasterCamera;
 pub use fragment::Fragment;
 use glam::DVec3;
+pub(crate) use grid::whole;
 pub(crate) use impostor::DrawnImpostor;
 pub use material_sample::MaterialSample;
 pub use picture::picture;
 pub(crate) use picture::{Picture, shadow};
 use rayon::prelude::*;
+pub use shader::Shader;
 pub use silhouette::{Silhouette, cut_px_per_unit};
 pub use texture::filtered_texel;
 

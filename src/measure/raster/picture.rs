@@ -1,12 +1,12 @@
 //! Lit and textured pictures, with four samples to a pixel.
 
-use glam::{Vec2, Vec3, Vec3Swizzles, Vec4};
+use glam::{UVec4, Vec2, Vec3, Vec3Swizzles, Vec4};
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 
 use super::lighting::Lighting;
+use super::samples::{SAMPLE_X, SAMPLE_Y, SampleBuffer};
+use super::shader::Shader;
 use super::{DrawnImpostor, Fragment, RasterCamera};
-
-const SAMPLE_PLACES: [Vec2; 4] = [Vec2::new(0.5, 0.5), Vec2::new(1.5, 0.5), Vec2::new(0.5, 1.5), Vec2::new(1.5, 1.5)];
 
 /// What is blended but at least this opaque is drawn as solid, so that leaves hide each other.
 const DENSE: f32 = 0.9;
@@ -39,58 +39,67 @@ pub fn picture(camera: &RasterCamera, draw_mesh: &DrawMesh, materials: &Material
     let lighting = Lighting::new(camera.view_from_asset);
     if let Some(impostor) = DrawnImpostor::of(draw_mesh, materials) {
         let mut pixels = vec![Vec4::ZERO; fine.size_px[0] * fine.size_px[1]];
-        impostor.draw(&fine, 2.0, |pixel, sample| pixels[pixel] = lighting.lit(sample).extend(1.0));
+        impostor.draw(&fine, 2.0, |pixel, sample| pixels[pixel] = lighting.lit(sample));
         return Picture { size_px: fine.size_px, pixels }.halved();
     }
     let projected: Vec<_> = draw_mesh.batches.iter().map(|batch| fine.project(batch)).collect();
     // Faces are numbered from 1, through all batches.
-    let mut seen = vec![0u32; fine.size_px[0] * fine.size_px[1]];
-    let mut depths = vec![f32::MAX; fine.size_px[0] * fine.size_px[1]];
+    let mut buffer = SampleBuffer::new(fine);
     let mut firsts = vec![1];
+    let shaders = Vec::from_iter(draw_mesh.batches.iter().map(|batch| Shader::new(batch, materials)));
     for (batch, projected) in draw_mesh.batches.iter().zip(&projected) {
         let first = firsts[firsts.len() - 1];
         let material = materials.material(batch.material);
-        fine.scan(batch, projected, material.double_sided, |fragment| {
-            let is_solid = || match material.is_blended() {
-                true => fragment.opacity(batch, material, materials) >= DENSE,
-                false => fragment.is_solid(batch, material, materials),
-            };
-            if fragment.depth < depths[fragment.pixel] && is_solid() {
-                seen[fragment.pixel] = first + fragment.index;
-                depths[fragment.pixel] = fragment.depth;
-            }
-        });
+        let is_solid = |fragment: Fragment| match material.is_blended() {
+            true => fragment.opacity(batch, material, materials) >= DENSE,
+            false => fragment.is_solid(batch, material, materials),
+        };
+        let faces = (batch.faces(), first);
+        if material.is_opaque() {
+            buffer.draw(faces, projected, material.double_sided, None::<fn(Fragment) -> bool>);
+        } else {
+            buffer.draw(faces, projected, material.double_sided, Some(is_solid));
+        }
         firsts.push(first + batch.faces().len() as u32);
     }
-    let shade = |number: u32, place: Vec2| {
-        let slot = firsts.partition_point(|&first| first <= number) - 1;
+    // For each set of a pixel's samples, their middle and their share of it.
+    let middles: [_; 16] = std::array::from_fn(|lanes| {
+        let own = Vec4::from_array(std::array::from_fn(|lane| (lanes >> lane & 1) as f32));
+        (Vec2::new(own.dot(SAMPLE_X), own.dot(SAMPLE_Y)) / own.element_sum(), own.element_sum() / 4.0)
+    });
+    let mut slot = 0;
+    let mut shade = |number: u32, place: Vec2| {
+        if !(firsts[slot]..firsts[slot + 1]).contains(&number) {
+            slot = firsts.partition_point(|&first| first <= number) - 1;
+        }
         let batch = &draw_mesh.batches[slot];
         let index = number - firsts[slot];
-        let face = batch.faces()[index as usize];
-        let projected = &projected[slot];
-        let [a, b, c] = [projected[face[0] as usize], projected[face[1] as usize], projected[face[2] as usize]];
+        let [a, b, c] = batch.faces()[index as usize].map(|vertex| projected[slot][vertex as usize]);
         let fragment = Fragment::on(batch, index, fine.weights([a, b, c], place));
-        lighting.color(&fragment, batch, materials, (b - a).xy().perp_dot((c - a).xy()) / 4.0).extend(1.0)
+        lighting.lit(shaders[slot].sample(&fragment, (b - a).xy().perp_dot((c - a).xy()) / 4.0))
     };
-    let mut pixels = vec![Vec4::ZERO; camera.size_px[0] * camera.size_px[1]];
-    for (y, (rows, pixels)) in
-        seen.chunks_exact(fine.size_px[0] * 2).zip(pixels.chunks_mut(camera.size_px[0])).enumerate()
-    {
-        for (x, (quad, pixel)) in quads(rows).zip(pixels).enumerate().filter(|(_, (quad, _))| *quad != [0; 4]) {
+    let mut pixels = vec![Vec4::ZERO; buffer.pixels.len()];
+    let rows = buffer.pixels.chunks(camera.size_px[0]).zip(pixels.chunks_mut(camera.size_px[0]));
+    for (y, (row, pixels)) in rows.enumerate() {
+        for (x, (samples, pixel)) in row.iter().zip(pixels).enumerate() {
+            let faces = samples.faces();
+            let mut left = faces.cmpne(UVec4::ZERO).bitmask();
             // As on a GPU, a face is shaded once for all its samples of a pixel, in their middle.
-            for sample in (0..4).filter(|&sample| quad[sample] != 0 && !quad[..sample].contains(&quad[sample])) {
-                let own = (sample..4).filter(|&other| quad[other] == quad[sample]);
-                let sum: Vec3 = own.map(|other| SAMPLE_PLACES[other].extend(1.0)).sum();
-                *pixel += shade(quad[sample], Vec2::new(x as f32, y as f32) * 2.0 + sum.xy() / sum.z) * (sum.z * 0.25);
+            while left != 0 {
+                let number = faces[left.trailing_zeros() as usize % 4];
+                let own = faces.cmpeq(UVec4::splat(number)).bitmask();
+                left &= !own;
+                let (middle, share) = middles[own as usize % 16];
+                *pixel += shade(number, Vec2::new(x as f32, y as f32) * 2.0 + middle) * share;
             }
         }
     }
     let mut picture = Picture { size_px: camera.size_px, pixels };
-    add_glass(&mut picture, &fine, draw_mesh, materials, &projected, &depths);
+    add_glass(&mut picture, &fine, draw_mesh, materials, &projected, &buffer);
     picture
 }
 
-/// Lays what is blended over a picture, whose samples have `depths`. The layers at a sample are averaged by their
+/// Lays what is blended over a picture, whose solid faces are in `buffer`. The layers at a sample are averaged by their
 /// opacity, so that the result does not depend on the order of the faces.
 fn add_glass(
     picture: &mut Picture,
@@ -98,7 +107,7 @@ fn add_glass(
     draw_mesh: &DrawMesh,
     materials: &MaterialSet,
     projected: &[Vec<Vec3>],
-    depths: &[f32],
+    buffer: &SampleBuffer,
 ) {
     let lighting = Lighting::new(fine.view_from_asset);
     // The sum of the colours times their opacities, with that of the opacities, and the share that shows through all.
@@ -108,15 +117,16 @@ fn add_glass(
         if !material.is_blended() {
             continue;
         }
-        layers.resize(depths.len(), (Vec4::ZERO, 1.0));
+        layers.resize(buffer.pixels.len() * 4, (Vec4::ZERO, 1.0));
+        let shader = Shader::new(batch, materials);
         fine.scan(batch, projected, material.double_sided, |fragment| {
-            let is_in_front = fragment.depth < depths[fragment.pixel];
+            let is_in_front = fragment.depth < buffer.depth(fragment.pixel);
             let opacity = if is_in_front { fragment.opacity(batch, material, materials) } else { 0.0 };
             if opacity > 0.004 {
                 let [a, b, c] = fragment.face.map(|vertex| projected[vertex as usize].xy());
-                let color = lighting.color(&fragment, batch, materials, (b - a).perp_dot(c - a) / 4.0);
+                let color = lighting.lit(shader.sample(&fragment, (b - a).perp_dot(c - a) / 4.0));
                 let (sum, through) = &mut layers[fragment.pixel];
-                *sum += color.extend(1.0) * opacity;
+                *sum += color * opacity;
                 *through *= 1.0 - opacity;
             }
         });

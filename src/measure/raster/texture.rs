@@ -4,62 +4,130 @@ use std::sync::LazyLock;
 
 use glam::{Vec2, Vec3, Vec4};
 use image::RgbaImage;
-use lodscope_asset::draw_mesh::MaterialSet;
+use lodscope_asset::draw_mesh::{DrawBatch, MaterialSet};
 use lodscope_asset::{SampledImage, TextureMap, Wrap, linear_from_srgb};
 
-/// `f32::floor` is a call into the C library on the oldest processors that are built for.
+use super::grid::whole;
+
+/// A map of a batch, with its image decoded.
+#[derive(Clone, Copy)]
+pub(super) struct BoundMap<'a> {
+    map: TextureMap,
+    sizes: &'a [RgbaImage],
+    uvs: &'a [Vec2],
+}
+
+/// A point of a map, after its transform.
+#[derive(Clone, Copy, Default)]
+pub(super) struct MapPlace {
+    uv: Vec2,
+    /// The share of the map that a pixel covers there.
+    footprint: f32,
+}
+
+impl<'a> BoundMap<'a> {
+    /// None if there is no map, no image or no UVs.
+    #[inline]
+    pub(super) fn new(map: Option<TextureMap>, batch: &'a DrawBatch, materials: &'a MaterialSet) -> Option<Self> {
+        let map = map?;
+        let uvs = batch.uvs.get(map.uv_set as usize).filter(|uvs| !uvs.is_empty())?;
+        Some(Self { map, sizes: materials.mipmaps(map.sampled.image)?, uvs })
+    }
+
+    pub(super) fn lies_as(&self, other: &Self) -> bool {
+        (self.map.uv_set, self.map.transform) == (other.map.uv_set, other.map.transform)
+    }
+
+    #[inline]
+    pub(super) fn uvs(&self, face: [u32; 3]) -> [Vec2; 3] {
+        face.map(|vertex| self.map.transform.transform_point2(self.uvs[vertex as usize]))
+    }
+
+    /// `area_px` is twice the face's area in the picture.
+    #[inline]
+    pub(super) fn place(&self, face: [u32; 3], weights: Vec3, area_px: f32) -> MapPlace {
+        let [a, b, c] = self.uvs(face);
+        let uv = a * weights.x + b * weights.y + c * weights.z;
+        MapPlace { uv, footprint: ((b - a).perp_dot(c - a) / area_px).abs() }
+    }
+
+    /// As it is stored, from 0 to 1, between the two sizes whose texels are nearest to a pixel.
+    #[inline]
+    pub(super) fn texel(&self, MapPlace { uv, footprint }: MapPlace) -> Vec4 {
+        let Self { sizes, map: TextureMap { sampled, .. }, .. } = *self;
+        let texels_per_px = footprint * (sizes[0].width() * sizes[0].height()) as f32;
+        // A float's bits are its logarithm, near enough, and the same on every machine.
+        trilinear(sizes, sampled, uv, (texels_per_px.max(1.0).to_bits() - 1f32.to_bits()) >> 16)
+    }
+}
+
+/// Between two of an image's sizes. `level` counts 256ths of a halving.
 #[inline(always)]
-fn floor(value: f32) -> i32 {
-    let whole = value.clamp(-1e9, 1e9) as i32;
-    whole - i32::from(whole as f32 > value)
+pub(super) fn trilinear(sizes: &[RgbaImage], sampled: SampledImage, uv: Vec2, level: u32) -> Vec4 {
+    let level = level.min((sizes.len() as u32 - 1) << 8);
+    let (finer, share) = (level as usize >> 8, level % 256);
+    let sharp = sample(&sizes[finer], SampledImage { nearest: sampled.nearest && level == 0, ..sampled }, uv);
+    let blurred = || sample(&sizes[finer + 1], SampledImage { nearest: false, ..sampled }, uv);
+    if share > 0 { sharp.lerp(blurred(), share) } else { sharp }.into()
+}
+
+/// Four bytes, each in 16 bits of its own, so that one multiplication weighs them all.
+#[derive(Clone, Copy)]
+struct Texel(u64);
+
+impl Texel {
+    const BYTES: u64 = 0x00ff_00ff_00ff_00ff;
+
+    #[inline(always)]
+    fn new(bytes: [u8; 4]) -> Self {
+        let bits = u64::from(u32::from_le_bytes(bytes));
+        Self((bits | bits << 24) & Self::BYTES)
+    }
+
+    /// By 256ths, as a GPU does.
+    #[inline(always)]
+    fn lerp(self, other: Self, share: u32) -> Self {
+        let share = u64::from(share);
+        Self((self.0 * (256 - share) + other.0 * share + 0x0080_0080_0080_0080) >> 8 & Self::BYTES)
+    }
+}
+
+impl From<Texel> for Vec4 {
+    #[inline(always)]
+    fn from(Texel(bits): Texel) -> Self {
+        let [red, blue, green, alpha] = [0, 16, 32, 48].map(|shift| i32::from((bits >> shift) as u8));
+        glam::IVec4::new(red, green, blue, alpha).as_vec4() * (1.0 / 255.0)
+    }
 }
 
 #[inline(always)]
-fn wrapped(wrap: Wrap, at: i32, size: u32) -> usize {
-    let size = size as i32;
+fn wrapped(wrap: Wrap, at: i64, size: u32) -> usize {
+    let size = i64::from(size);
     (match wrap {
         _ if (0..size).contains(&at) => at,
+        Wrap::Repeat if size & (size - 1) == 0 => at & (size - 1),
         Wrap::Repeat => at.rem_euclid(size),
         Wrap::Mirror => at.rem_euclid(2 * size).min(2 * size - 1 - at.rem_euclid(2 * size)),
         Wrap::Clamp => at.clamp(0, size - 1),
     }) as usize
 }
 
-#[inline]
-pub(super) fn sample(image: &RgbaImage, sampled: SampledImage, uv: Vec2) -> Vec4 {
-    let texels = image.as_raw().as_chunks::<4>().0;
-    let size = [image.width(), image.height()];
-    // The two texels along an axis, and how much of the second to take.
-    let between = |axis: usize| {
-        let place = uv[axis] * size[axis] as f32 - 0.5;
-        let first = floor(place);
-        let wrap = sampled.wrap[axis];
-        let share = (place - first as f32).clamp(0.0, 1.0);
-        (
-            wrapped(wrap, first, size[axis]),
-            wrapped(wrap, first + 1, size[axis]),
-            if sampled.nearest { f32::from(share >= 0.5) } else { share },
-        )
-    };
-    let (left, right, across) = between(0);
-    let (upper, lower, down) = between(1);
-    let texel = |at: usize| glam::U8Vec4::from(texels[at]).as_vec4();
-    let row = |row: usize| texel(row * size[0] as usize + left).lerp(texel(row * size[0] as usize + right), across);
-    row(upper).lerp(row(lower), down) * (1.0 / 255.0)
+/// The two texels along an axis, and how many 256ths of the second to take.
+#[inline(always)]
+fn between(uv: f32, size: u32, wrap: Wrap, is_nearest: bool) -> (usize, usize, u32) {
+    let place = (uv * (size * 256) as f32 - 128.0) as i64;
+    let share = if is_nearest { (place as u32 & 128) * 2 } else { place as u32 % 256 };
+    (wrapped(wrap, place >> 8, size), wrapped(wrap, (place >> 8) + 1, size), share)
 }
 
-/// Between two of an image's sizes. `level` counts halvings.
-#[inline]
-pub(super) fn trilinear(sizes: &[RgbaImage], sampled: SampledImage, uv: Vec2, level: f32) -> Vec4 {
-    let level = level.min((sizes.len() - 1) as f32);
-    let finer = level as usize;
-    let share = level - finer as f32;
-    let sharp = sample(&sizes[finer], SampledImage { nearest: sampled.nearest && level == 0.0, ..sampled }, uv);
-    if share > 0.0 {
-        sharp.lerp(sample(&sizes[finer + 1], SampledImage { nearest: false, ..sampled }, uv), share)
-    } else {
-        sharp
-    }
+#[inline(always)]
+fn sample(image: &RgbaImage, sampled: SampledImage, uv: Vec2) -> Texel {
+    let texels = image.as_raw().as_chunks::<4>().0;
+    let (left, right, across) = between(uv.x, image.width(), sampled.wrap[0], sampled.nearest);
+    let (upper, lower, down) = between(uv.y, image.height(), sampled.wrap[1], sampled.nearest);
+    let [upper, lower] = [upper * image.width() as usize, lower * image.width() as usize];
+    let above = Texel::new(texels[upper + left]).lerp(Texel::new(texels[upper + right]), across);
+    above.lerp(Texel::new(texels[lower + left]).lerp(Texel::new(texels[lower + right]), across), down)
 }
 
 /// A map's value, from the mipmap whose texels are about `blur` across. Both `uv` and `blur` are before its transform.
@@ -67,7 +135,7 @@ pub fn filtered_texel(materials: &MaterialSet, map: TextureMap, uv: Vec2, blur: 
     let sizes = materials.mipmaps(map.sampled.image)?;
     let texels = map.transform.transform_vector2(Vec2::X * blur).length() * sizes[0].width() as f32;
     let level = ((texels as u32).max(1).ilog2() as usize).min(sizes.len() - 1);
-    Some(sample(&sizes[level], map.sampled, map.transform.transform_point2(uv)))
+    Some(sample(&sizes[level], map.sampled, map.transform.transform_point2(uv)).into())
 }
 
 /// The colour of an sRGB texel, from 0 to 1.
@@ -76,5 +144,6 @@ pub(super) fn linear(stored: Vec4) -> Vec3 {
     static TABLE: LazyLock<[f32; 1024]> =
         LazyLock::new(|| std::array::from_fn(|step| linear_from_srgb(step as f32 / 1020.0)));
     let table = &*TABLE;
-    (stored.truncate() * 1020.0 + 0.5).map(|step| table[(step as usize).min(1023)])
+    let steps = whole((stored * 1020.0 + 0.5).max(Vec4::ZERO).min(Vec4::splat(1023.0))) % 1024;
+    Vec3::new(table[steps.x as usize], table[steps.y as usize], table[steps.z as usize])
 }

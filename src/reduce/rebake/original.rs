@@ -5,7 +5,7 @@ use glam::{DVec3, Vec3};
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::{Alpha, Asset, Placement, ResolvedMaterial, UNLIT};
 use lodscope_base::geometry::{Bvh, Ray, RayHit, Sphere};
-use lodscope_measure::raster::{Fragment, MaterialSample};
+use lodscope_measure::raster::{Fragment, MaterialSample, Shader};
 
 use super::class::{Class, Transparency};
 use super::shape::Shape;
@@ -115,6 +115,8 @@ pub(super) struct Original<'a> {
     /// For each batch. A dropped part is no subject, and nor is a material that is kept.
     traits: Vec<(Option<Subject>, Class)>,
     has_see_through: bool,
+    /// For each batch.
+    shaders: Vec<Shader<'a>>,
 }
 
 impl<'a> Original<'a> {
@@ -136,8 +138,15 @@ impl<'a> Original<'a> {
             ((node, instance), body)
         };
         let bvh = mesh.grown_bvh.as_ref().unwrap_or(rest_bvh);
-        let mut original =
-            Self { mesh, bvh, bodies: unmerged().map(body).collect(), traits: Vec::new(), has_see_through: false };
+        let shaders = mesh.draw_mesh.batches.iter().map(|batch| Shader::new(batch, &mesh.materials)).collect();
+        let mut original = Self {
+            mesh,
+            bvh,
+            shaders,
+            bodies: unmerged().map(body).collect(),
+            traits: Vec::new(),
+            has_see_through: false,
+        };
         for ((placement, _), batch) in mesh.batches.iter().zip(&mesh.draw_mesh.batches) {
             let class = Class::of(mesh.materials.material(batch.material));
             let is_painted = !shape.key.node(placement.node).is_dropped && !shape.key.keeps(batch.material);
@@ -173,7 +182,7 @@ impl<'a> Original<'a> {
         if opacity > 0.0 {
             let area_px = ((2.0 * triangle.area() / footprint) as f32).max(1e-12) * if is_back { 1.0 } else { -1.0 };
             let blended = f32::from(material.alpha == Alpha::Blend && opacity < 0.95);
-            let sample = fragment.material_sample(batch, materials, area_px);
+            let sample = self.shaders[slot].sample(&fragment, area_px);
             layer.add(&Composite { blended, ..Composite::opaque(sample) }, opacity);
         }
         layer

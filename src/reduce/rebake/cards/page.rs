@@ -8,7 +8,7 @@ use lodscope_asset::{Array, Primitive, Semantic, Stream, Topology};
 use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_base::error::Invalid;
 use lodscope_base::random::random;
-use lodscope_measure::raster::{Fragment, RasterCamera, cut_px_per_unit};
+use lodscope_measure::raster::{Fragment, RasterCamera, Shader, cut_px_per_unit};
 use rayon::prelude::*;
 
 use super::fit::{Fleck, Plane};
@@ -108,7 +108,7 @@ impl Card {
         for (fragment, fleck, area_px) in seen.into_iter().flatten() {
             let at =
                 fragment.pixel / fine_px[0] / samples * self.size_px.x as usize + fragment.pixel % fine_px[0] / samples;
-            let sample = fragment.material_sample(&draw_mesh.batches[fleck.batch], materials, area_px);
+            let sample = Shader::new(&draw_mesh.batches[fleck.batch], materials).sample(&fragment, area_px);
             texels[at].add(&Composite::opaque(sample), ((samples * samples) as f32).recip());
         }
         texels

@@ -1,0 +1,115 @@
+//! Which face is nearest at each of the four samples of each pixel. A pixel's samples are the lanes of one vector.
+
+use glam::{BVec4A, UVec4, Vec3, Vec3A, Vec3Swizzles, Vec4, Vec4Swizzles};
+
+use super::grid::{span, whole};
+use super::{Fragment, RasterCamera};
+
+/// Where the samples lie in their pixel, which is two of them wide.
+pub(super) const SAMPLE_X: Vec4 = Vec4::new(0.5, 1.5, 0.5, 1.5);
+pub(super) const SAMPLE_Y: Vec4 = Vec4::new(0.5, 0.5, 1.5, 1.5);
+/// In a face that is wider than this many pixels, each row's ends are worked out.
+const MOST_SCANNED_WHOLE: u32 = 5;
+
+#[derive(Clone, Copy)]
+pub(super) struct Samples {
+    pub depths: Vec4,
+    /// The bits of the faces' numbers, which start from 1.
+    faces: Vec4,
+}
+
+impl Samples {
+    #[inline]
+    pub(super) fn faces(&self) -> UVec4 {
+        bytemuck::cast(self.faces)
+    }
+}
+
+pub(super) struct SampleBuffer {
+    /// It has a pixel for each sample.
+    fine: RasterCamera,
+    /// Row by row from the top.
+    pub pixels: Vec<Samples>,
+}
+
+impl SampleBuffer {
+    pub(super) fn new(fine: RasterCamera) -> Self {
+        let empty = Samples { depths: Vec4::MAX, faces: Vec4::ZERO };
+        Self { fine, pixels: vec![empty; fine.size_px[0] * fine.size_px[1] / 4] }
+    }
+
+    /// The depth at a pixel of the fine camera.
+    pub(super) fn depth(&self, sample: usize) -> f32 {
+        let width = self.fine.size_px[0];
+        let (x, y) = (sample % width, sample / width);
+        self.pixels[y / 2 * (width / 2) + x / 2].depths[y % 2 * 2 + x % 2]
+    }
+
+    /// Draws the faces of a batch, the first of which has the number `first`. `is_solid` is none if all are.
+    #[inline]
+    pub(super) fn draw(
+        &mut self,
+        (faces, first): (&[[u32; 3]], u32),
+        projected: &[Vec3],
+        both_sides: bool,
+        is_solid: Option<impl Fn(Fragment) -> bool>,
+    ) {
+        let Self { fine, pixels } = self;
+        let width = fine.size_px[0] / 2;
+        let size = Vec4::new(fine.size_px[0] as f32, fine.size_px[1] as f32, 0.0, 0.0).xyxy();
+        for (&face, index) in faces.iter().zip(0..) {
+            let corners @ [a, b, c] = face.map(|vertex| projected[vertex as usize]);
+            let area = (b - a).xy().perp_dot((c - a).xy());
+            // Rows run down the picture, so a face that is seen from the front has a negative area.
+            if !(area < 0.0 || (area > 0.0 && both_sides)) {
+                continue;
+            }
+            let [p, q, r] = corners.map(Vec3A::from);
+            let [least, most] = [p.min(q).min(r), p.max(q).max(r)];
+            // The first and one past the last sample in the face's box.
+            let ends = whole((Vec4::new(least.x, least.y, most.x, most.y) + 0.5).max(Vec4::ZERO).min(size));
+            if (ends.x >= ends.z) | (ends.y >= ends.w) {
+                continue;
+            }
+            let number: Vec4 = bytemuck::cast(UVec4::splat(first + index));
+            let scales = corners.map(|own| if fine.perspective == 0.0 { 1.0 } else { fine.magnification(own.z) });
+            let scales = scales.map(|own| own * area.signum());
+            let columns = [ends.x / 2, ends.z.div_ceil(2)];
+            for y in ends.y / 2..ends.w.div_ceil(2) {
+                let top = (2 * y) as f32;
+                let [mut from, mut to] = columns;
+                if to - from > MOST_SCANNED_WHOLE {
+                    let [upper, lower] = [0.5, 1.5].map(|down| span(corners, top + down));
+                    from = from.max(upper[0].min(lower[0]) / 2);
+                    to = to.min(upper[1].max(lower[1]).div_ceil(2));
+                }
+                let [ay, by, cy] = corners.map(|own| own.y - (SAMPLE_Y + top));
+                let row = &mut pixels[y as usize * width..][..width];
+                for x in from..to {
+                    let across = SAMPLE_X + (2 * x) as f32;
+                    let [ax, bx, cx] = corners.map(|own| own.x - across);
+                    // Two faces get exactly opposite values for the edge that they share, so no sample falls between.
+                    let u = (bx * cy - cx * by) * scales[0];
+                    let v = (cx * ay - ax * cy) * scales[1];
+                    let w = (ax * by - bx * ay) * scales[2];
+                    let known = &mut row[x as usize];
+                    let sum = u + v + w;
+                    let depths = -(u * a.z + v * b.z + w * c.z) / sum;
+                    let mut is_seen = u.min(v).min(w).cmpge(Vec4::ZERO) & depths.cmplt(known.depths);
+                    if let Some(is_solid) = &is_solid {
+                        let lanes = is_seen.bitmask();
+                        is_seen = BVec4A::from_array(std::array::from_fn(|lane| {
+                            lanes >> lane & 1 != 0 && {
+                                let weights = Vec3::new(u[lane], v[lane], w[lane]) / sum[lane];
+                                let cut_area_px = fine.cut_area_px(area);
+                                is_solid(Fragment { pixel: 0, index, face, weights, depth: depths[lane], cut_area_px })
+                            }
+                        }));
+                    }
+                    known.depths = Vec4::select(is_seen, depths, known.depths);
+                    known.faces = Vec4::select(is_seen, number, known.faces);
+                }
+            }
+        }
+    }
+}
