@@ -7,6 +7,7 @@ mod groups;
 mod hierarchies;
 mod large;
 mod look;
+mod plans;
 mod quality;
 mod rebuild;
 mod scenes;
@@ -52,6 +53,7 @@ enum Suite {
     Look,
     Errors,
     Times,
+    Plans,
     Hierarchies,
     /// It needs about 10 GB of memory
     Large,
@@ -75,11 +77,15 @@ pub(crate) fn run() -> Fallible<()> {
     if let Some(folder) = arguments.folder.as_ref().filter(|_| wants(Suite::Errors)) {
         quality::run(folder, scratch.path())?;
     }
-    if [Suite::Hierarchies, Suite::Times, Suite::Large].into_iter().any(wants) {
+    if [Suite::Hierarchies, Suite::Plans, Suite::Times, Suite::Large].into_iter().any(wants) {
         header(&["Step", "lodscope", "Peer", "Peer's time", "Ratio"]);
     }
     if wants(Suite::Hierarchies) {
         hierarchies::run()?;
+    }
+    if wants(Suite::Plans) {
+        arguments.folder.as_deref().map(|folder| plans::library(folder, scratch.path())).transpose()?;
+        arguments.textured.as_deref().map(|mesh| plans::sliders(mesh, scratch.path())).transpose()?;
     }
     if wants(Suite::Times) {
         awkward::run()?;

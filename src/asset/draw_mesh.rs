@@ -159,15 +159,21 @@ type Decoded = Result<Vec<RgbaImage>, String>;
 /// Colours are averaged as light, as a GPU does with an sRGB texture. Their squares are near enough to that.
 fn halved(image: &RgbaImage, is_color: bool) -> RgbaImage {
     let [width, height] = [image.width(), image.height()];
-    RgbaImage::from_fn((width / 2).max(1), (height / 2).max(1), |x, y| {
-        let texel = |right: u32, down: u32| {
-            U8Vec4::from(image.get_pixel((2 * x + right).min(width - 1), (2 * y + down).min(height - 1)).0).as_vec4()
-        };
-        let [a, b, c, d] = [texel(0, 0), texel(1, 0), texel(0, 1), texel(1, 1)];
-        let mean = (a + b + c + d) / 4.0;
-        let mean = if is_color { ((a * a + b * b + c * c + d * d) / 4.0).sqrt().with_w(mean.w) } else { mean };
-        image::Rgba((mean + 0.5).as_u8vec4().to_array())
-    })
+    let [half_width, half_height] = [(width / 2).max(1), (height / 2).max(1)];
+    let row = |y: u32| &image.as_raw().as_chunks::<4>().0[(y.min(height - 1) * width) as usize..][..width as usize];
+    let mut halved = Vec::with_capacity((half_width * half_height) as usize);
+    for [upper, lower] in (0..half_height).map(|y| [row(2 * y), row(2 * y + 1)]) {
+        halved.extend(upper.chunks(2).zip(lower.chunks(2)).take(half_width as usize).map(|(upper, lower)| {
+            let texel = |bytes: [u8; 4]| U8Vec4::from(bytes).as_ivec4().as_vec4();
+            let [a, b] = [texel(upper[0]), texel(upper[upper.len() - 1])];
+            let [c, d] = [texel(lower[0]), texel(lower[lower.len() - 1])];
+            let mean = (a + b + c + d) / 4.0;
+            let mean = if is_color { ((a * a + b * b + c * c + d * d) / 4.0).sqrt().with_w(mean.w) } else { mean };
+            // Adding 2²³ leaves the nearest whole number in a float's last bits, far more quickly than a cast.
+            (mean + (1 << 23) as f32).to_array().map(|own| own.to_bits() as u8)
+        }));
+    }
+    RgbaImage::from_raw(half_width, half_height, halved.into_flattened()).expect("it has all its texels")
 }
 
 fn mipmaps(largest: RgbaImage, is_color: bool) -> Vec<RgbaImage> {

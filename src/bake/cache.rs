@@ -8,8 +8,9 @@ use lodscope_formats::{Fingerprint, Lookup};
 use lodscope_measure::Occluders;
 use lodscope_reduce::simplify::{Budget, Quality, SimplifyOptions};
 
-use super::level::{BakeMethod, Goal, Level};
-use crate::settings::{Cuts, Rebuild};
+use super::level::{Goal, Level};
+use super::step::Step;
+use crate::settings::{Cuts, Rebuild, Technique};
 
 /// Levels are kept up to this many times the source's triangles.
 const CACHED_SOURCES: usize = 5;
@@ -19,8 +20,11 @@ const TEXTURE_BYTES_PER_TRIANGLE: usize = 1000;
 /// Everything that a level depends on, so that a cached one is the very one that would be made.
 #[derive(Clone, PartialEq)]
 pub(crate) enum LevelKey {
-    /// The levels that it was made through come first, and its own goal last.
-    Reduced(Quality, Vec<(Goal, SimplifyOptions)>),
+    Reduced(Quality, Goal, SimplifyOptions),
+    /// One that another can go on from. The levels that it was made through come first, and its own goal last.
+    Chained(Quality, Vec<(Goal, SimplifyOptions)>),
+    /// The rung of a ladder that has so many triangles.
+    Unfinished(usize, SimplifyOptions),
     Rebaked(Box<Recipe>),
     /// With the parts that have been dropped by then.
     Rebuilt(Rebuild, BTreeSet<String>, Occluders),
@@ -28,10 +32,17 @@ pub(crate) enum LevelKey {
     File(PathBuf, Fingerprint, Occluders),
 }
 
+impl LevelKey {
+    /// Of a reduced level that is made by itself.
+    pub(super) fn alone(quality: Quality, step: &Step) -> Self {
+        Self::Reduced(quality, step.goal.for_reducing(), step.options.clone())
+    }
+}
+
 /// Of a level whose materials are baked.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Recipe {
-    pub method: BakeMethod,
+    pub technique: Technique,
     pub quality: Quality,
     pub options: SimplifyOptions,
     pub cuts: Cuts,

@@ -1,6 +1,7 @@
 //! Puts a chain together, without the levels that save too little.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use lodscope_measure::select::Selector;
 use lodscope_reduce::foliage::Structure;
@@ -8,9 +9,10 @@ use lodscope_reduce::simplify::Quality;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::level::{Level, MissedTarget, Provenance, saves_enough};
+use super::explain;
+use super::level::{Level, MOST_FUSED_PX, MissedTarget, Provenance};
 use super::obstacle::Obstacle;
-use super::planner::MOST_REBAKED_PX;
+use super::plan::saves_enough;
 use super::series::LevelOutcome;
 use super::source::Source;
 use super::static_saving::StaticSaving;
@@ -50,6 +52,12 @@ pub struct ChainEntry {
     pub is_planned: bool,
     /// However well it measures, a level that `auto` has merged or baked is not shown larger than it was meant for.
     pub least_error: f64,
+    /// Why it is what it is, as sentences. Empty for a level that has no target.
+    pub reason: String,
+    /// The size on screen that it was planned for.
+    pub planned_px: Option<f64>,
+    /// To make it and to measure it, while other levels were at work too.
+    pub times: [Duration; 2],
 }
 
 impl ChainEntry {
@@ -67,6 +75,10 @@ pub struct Chain {
     pub quality: Quality,
     /// Why `auto` kept to the source's materials, if it had to, as a sentence.
     pub kept_materials: Option<String>,
+    /// What it could have had, and why it has not, as sentences.
+    pub passed_over: Vec<String>,
+    /// To prepare the source, to plan, and to make the levels. None if it was read from its files.
+    pub times: Option<[Duration; 3]>,
     /// What stood against a technique that was asked for by name.
     overruled: Option<Obstacle>,
 }
@@ -78,13 +90,15 @@ impl Chain {
             skipped: Vec::new(),
             quality: Quality::Preview,
             kept_materials: None,
+            passed_over: Vec::new(),
+            times: None,
             overruled: None,
         }
     }
 
     pub(super) fn of(outcomes: Vec<LevelOutcome>, source: &Source, settings: &BakeSettings, quality: Quality) -> Self {
         let mut chain = Self { quality, ..Self::empty() };
-        for LevelOutcome { request, level, missed, is_fused_by_auto, obstacle } in outcomes {
+        for LevelOutcome { request, level, reason, planned_px, missed, is_fused_by_auto, obstacle, times } in outcomes {
             let is_planned = settings.levels[request].is_planned();
             match settings.technique(request) {
                 Technique::Auto if chain.kept_materials.is_some() => {}
@@ -118,9 +132,18 @@ impl Chain {
             match level.and_then(worthwhile) {
                 Ok(level) => {
                     let metric = level.metric(source.metric(settings, request));
-                    let at_most_rebaked = SelectionSettings::error_at_size(MOST_REBAKED_PX, source.bounds.radius);
+                    let at_most_rebaked = SelectionSettings::error_at_size(MOST_FUSED_PX, source.bounds.radius);
                     let least_error = if is_fused_by_auto { at_most_rebaked } else { 0.0 };
-                    chain.entries.push(ChainEntry { request, level, metric, is_planned, least_error });
+                    chain.entries.push(ChainEntry {
+                        request,
+                        level,
+                        metric,
+                        is_planned,
+                        least_error,
+                        reason,
+                        planned_px,
+                        times,
+                    });
                 }
                 // A plan that gives no level at all says why, once.
                 Err(_) if is_planned && (!chain.entries.is_empty() || request + 1 < settings.levels.len()) => {}
@@ -133,6 +156,7 @@ impl Chain {
     /// Once it is measured: without the planned levels that would hardly be shown, since the next starts about as near.
     /// Nor does a plant keep a thinned one that covers too little or too much. Cards are made to cover as much.
     pub(super) fn pruned(mut self, source: &Source) -> Self {
+        let made = self.entries.clone();
         let has_its_outline =
             |entry: &ChainEntry| entry.level.measured().is_none_or(|own| FAIR_COVERAGE.contains(&own.coverage));
         self.entries.retain(|entry| {
@@ -159,6 +183,15 @@ impl Chain {
             while kept.pop_if(is_outdone).is_some() {}
             kept.push(entry);
         }
+        for entry in made.iter().filter(|entry| kept.iter().all(|own| own.request != entry.request)) {
+            let cause = if has_its_outline(entry) {
+                "the next looks right about as near"
+            } else {
+                "its outline is not the source's"
+            };
+            let triangles = lodscope_base::human::counted(entry.level.counts.triangles, "triangle", "triangles");
+            self.passed_over.push(format!("A level of {triangles} was made and left out, since {cause}."));
+        }
         self.entries = kept;
         self
     }
@@ -171,6 +204,27 @@ impl Chain {
     pub fn static_saving(&self, source: &Source, settings: &BakeSettings) -> Option<StaticSaving> {
         let level = |entry: &ChainEntry| Some((entry.request, entry.level.counts, entry.error()?));
         StaticSaving::estimate(source, settings, &self.entries.iter().map(level).collect::<Option<Vec<_>>>()?)
+    }
+
+    /// Why each level is what it is, and what was passed over, as sentences.
+    pub fn explanation(&self) -> Vec<String> {
+        explain::lines(self.entries.iter().map(|entry| entry.reason.as_str()), &self.passed_over)
+    }
+
+    /// Where the time of its bake went, as sentences. They differ from run to run, and are never saved.
+    pub fn time_lines(&self) -> Vec<String> {
+        let seconds = |time: Duration| format!("{:.2} s", time.as_secs_f64());
+        let whole = self.times.map(|times| {
+            let [preparing, planning, levels] = times.map(seconds);
+            format!(
+                "Time: {preparing} to prepare the mesh, {planning} to plan, and {levels} for the levels, side by side."
+            )
+        });
+        let level = |(entry, number): (&ChainEntry, usize)| {
+            let [making, measuring] = entry.times.map(seconds);
+            format!("LOD {number} took {making} to make and {measuring} to measure.")
+        };
+        whole.into_iter().chain(self.entries.iter().zip(1..).map(level).filter(|_| self.times.is_some())).collect()
     }
 
     /// Those of its techniques, and of reading its hand-made levels.

@@ -1,8 +1,10 @@
 //! The certified distances between a source and a level: over all faces, over those that are seen, and in poses.
 
+use std::sync::OnceLock;
+
 use lodscope_asset::{Asset, LocalPose};
-use lodscope_base::cancel::{Cancelled, Task};
-use lodscope_base::geometry::Bvh;
+use lodscope_base::cancel::{Cancelled, Task, once};
+use lodscope_base::geometry::{Bvh, Surface};
 use lodscope_measure::{
     Faces, Hausdorff, Occlusion, ROUNDING, Ties, Visibility, good_enough, hausdorff_above, stray_faces,
 };
@@ -16,6 +18,13 @@ pub(super) struct Distance {
     pub posed: Option<f64>,
 }
 
+/// The source in one of its poses, which all its levels are measured against.
+#[derive(Default)]
+pub(super) struct PosedSource {
+    surface: OnceLock<Surface>,
+    bvh: OnceLock<Bvh>,
+}
+
 /// The source, and then the level.
 pub(super) struct Pair<'a> {
     pub assets: [&'a Asset; 2],
@@ -24,6 +33,8 @@ pub(super) struct Pair<'a> {
     pub source_visibility: &'a Visibility,
     /// None if all the level's faces count as seen.
     pub level_occlusion: Option<Occlusion>,
+    /// For the first poses, as many as there is room to keep.
+    pub posed_sources: &'a [PosedSource],
 }
 
 impl Pair<'_> {
@@ -51,9 +62,13 @@ impl Pair<'_> {
             Ties::new(Faces { bvh: self.bvhs[side], faces: faces[side] }, self.bvhs[1 - side], reach, task)
         };
         let ties = [tied(0)?, tied(1)?];
-        let in_pose = |local_pose: &LocalPose, known: f64| {
-            let surfaces = self.assets.map(|asset| asset.surface(&local_pose.pose(self.assets[0], asset)));
-            let diagonals = surfaces.each_ref().map(|surface| surface.aabb().diagonal());
+        let in_pose = |pose: usize, known: f64| {
+            let surface_of = |asset: &Asset| asset.surface(&local_poses[pose].pose(self.assets[0], asset));
+            let unshared = PosedSource::default();
+            let source = self.posed_sources.get(pose).unwrap_or(&unshared);
+            let level = surface_of(self.assets[1]);
+            let surfaces = [once(&source.surface, || surface_of(self.assets[0])), &level];
+            let diagonals = surfaces.map(|surface| surface.aabb().diagonal());
             // An animation can scale a thing to nothing, or to more than a number holds.
             if !diagonals.iter().all(|diagonal| (1e-30..1e30).contains(diagonal)) {
                 return Ok(Hausdorff::default());
@@ -66,15 +81,17 @@ impl Pair<'_> {
             if loose.iter().all(Vec::is_empty) {
                 return Ok(of_tied);
             }
-            let [source, level] = surfaces;
-            let bvhs = [self.bvhs[0].reposed(source), self.bvhs[1].reposed(level)];
-            Ok(self.visible(bvhs.each_ref(), [&loose[0], &loose[1]], known, task)?.0.max(of_tied))
+            let source = once(&source.bvh, || self.bvhs[0].reposed(surfaces[0].clone()));
+            Ok(self
+                .visible([source, &self.bvhs[1].reposed(level)], [&loose[0], &loose[1]], known, task)?
+                .0
+                .max(of_tied))
         };
         // A few at a time, since a pose is soon done with if it is within the worst that is known.
         let mut worst = at_rest;
-        for some in local_poses.chunks(2) {
+        for some in Vec::from_iter(0..local_poses.len()).chunks(2) {
             task.check()?;
-            let found: Vec<_> = some.par_iter().map(|own| in_pose(own, worst.lower)).collect::<Result<_, _>>()?;
+            let found: Vec<_> = some.par_iter().map(|&own| in_pose(own, worst.lower)).collect::<Result<_, _>>()?;
             worst = found.into_iter().fold(worst, Hausdorff::max);
         }
         Ok(worst.upper)

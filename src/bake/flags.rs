@@ -6,7 +6,7 @@ use lodscope_measure::select::Selector;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::level::saves_enough;
+use super::plan::saves_enough;
 use super::{Chain, Level, Source};
 use crate::settings::Cuts;
 

@@ -15,7 +15,7 @@ use lodscope_reduce::simplify::{Quality, Reduction, StopReason};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::settings::{Cuts, ErrorMetric, Origin};
+use crate::settings::{Cuts, ErrorMetric, Origin, Technique};
 
 /// A level must have at most this share of the triangles of the one before it, or it is not worth its memory.
 const WORTHWHILE_SHARE: f64 = 0.9;
@@ -23,39 +23,41 @@ const WORTHWHILE_SHARE: f64 = 0.9;
 /// for each triangle.
 const MOST_TRIANGLES_KEPT: usize = 150_000;
 
-/// One that keeps more than this of them saves little, unless it has fewer draw calls.
-const LITTLE_SAVED: f64 = 0.75;
+/// `auto` merges parts and bakes materials only in levels that are shown no larger than this, which is the largest
+/// picture that a level is measured by. Nearer, few objects are on screen to save draw calls on.
+pub(super) const MOST_FUSED_PX: f64 = 256.0;
 
-pub(super) fn saves_enough(own: Counts, before: Counts) -> bool {
-    let saves_draws = own.draw_calls < before.draw_calls && own.triangles <= before.triangles;
-    own.triangles > 0 && (own.triangles as f64 <= before.triangles as f64 * LITTLE_SAVED || saves_draws)
-}
-
-/// What the simplifier was asked for.
+/// How much a level is to keep.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Goal {
     Triangles(usize),
     /// As few triangles as stay within it.
     Error(f64, ErrorMetric),
-    /// About this error, which is that of a size on screen.
-    Screen(f64, ErrorMetric),
+    /// A point of a curve. The level need not meet it, since it is selected by the error that it then has.
+    Planned {
+        /// None to leave the count to the shape.
+        triangles: Option<usize>,
+        /// What a baked level's voxels and texels are sized for.
+        aimed_px: f64,
+        metric: ErrorMetric,
+    },
 }
 
 impl Goal {
-    pub(super) fn error(self) -> Option<f64> {
+    pub(super) fn metric(self) -> ErrorMetric {
         match self {
-            Self::Triangles(_) => None,
-            Self::Error(error, _) | Self::Screen(error, _) => Some(error),
+            Self::Triangles(_) => ErrorMetric::Worst,
+            Self::Error(_, metric) | Self::Planned { metric, .. } => metric,
         }
     }
-}
 
-/// A technique that bakes materials.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum BakeMethod {
-    Rebake,
-    Proxy,
-    Cards,
+    /// Without what makes no difference to a reduced level.
+    pub(super) fn for_reducing(self) -> Self {
+        match self {
+            Self::Planned { triangles, .. } => Self::Planned { triangles, aimed_px: 0.0, metric: ErrorMetric::Worst },
+            other => other,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -67,7 +69,7 @@ pub enum Provenance {
     },
     /// With an atlas and a material of its own.
     Rebaked {
-        method: BakeMethod,
+        technique: Technique,
         quality: Quality,
         /// The count that was asked for, and what held it above that.
         held: Option<(usize, StopReason)>,
@@ -196,6 +198,16 @@ impl Level {
         Self { cuts, ..self }
     }
 
+    /// For a level that no other goes on from. Where its reduction ended takes several times the memory of its mesh.
+    pub(super) fn without_rung(mut self) -> Self {
+        if let Provenance::Reduced { reduction, .. } = &mut self.made
+            && let Some(reduction) = Arc::get_mut(reduction)
+        {
+            reduction.rung = None;
+        }
+        self
+    }
+
     /// Of its rest pose, in asset space.
     pub fn bvh(&self) -> Arc<Bvh> {
         self.bvh.get(self.counts.triangles <= MOST_TRIANGLES_KEPT, || Bvh::new(self.asset.rest_surface()))
@@ -257,9 +269,9 @@ impl Level {
     pub fn origin(&self) -> Origin {
         match self.made {
             Provenance::Reduced { .. } => Origin::Baked,
-            Provenance::Rebaked { method: BakeMethod::Rebake, .. } => Origin::Rebaked,
-            Provenance::Rebaked { method: BakeMethod::Proxy, .. } => Origin::Proxy,
-            Provenance::Rebaked { method: BakeMethod::Cards, .. } => Origin::Cards,
+            Provenance::Rebaked { technique: Technique::Proxy, .. } => Origin::Proxy,
+            Provenance::Rebaked { technique: Technique::Cards, .. } => Origin::Cards,
+            Provenance::Rebaked { .. } => Origin::Rebaked,
             Provenance::Rebuilt(origin) | Provenance::Saved { origin, .. } => origin,
             Provenance::InSource => Origin::Extracted,
             Provenance::File { .. } => Origin::HandMade,
@@ -278,7 +290,7 @@ impl Level {
 
     pub(super) fn likeness(&self, is_foliage: impl FnOnce() -> bool) -> Likeness {
         let sharp_px = match self.made {
-            Provenance::Reduced { goal: Goal::Screen(..), .. } => None,
+            Provenance::Reduced { goal: Goal::Planned { .. }, .. } => None,
             Provenance::Rebaked { sharp_px, .. } => sharp_px,
             Provenance::Rebuilt(Origin::Impostor) => None,
             _ => return Likeness::WithinAPixel,

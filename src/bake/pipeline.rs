@@ -1,36 +1,54 @@
 //! The one path from a source and its settings to a measured chain.
 
+use std::time::Instant;
+
 use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_reduce::simplify::Quality;
 
 use super::chain::Chain;
-use super::series::{BakeError, LevelOutcome, series};
+use super::decide::{Decisions, decide};
+use super::error::BakeError;
+use super::finish::{Finisher, Pass};
+use super::series::{LevelOutcome, series};
 use super::source::Source;
+use super::survey::Surveyor;
 use crate::settings::BakeSettings;
-
-/// Above this many triangles, making one level and measuring another take turns, to save memory.
-const MOST_AT_ONCE: usize = 600_000;
 
 /// Makes the levels that `settings` ask for, and measures each against the source.
 pub fn bake(source: &Source, settings: &BakeSettings, quality: Quality, task: &Task) -> Result<Chain, BakeError> {
     settings.validate_chain()?;
-    let chain = match quality {
-        Quality::Preview => preview(source, settings, task, drop)?,
-        Quality::Final => finalize(source, settings, task)?,
-    };
-    Ok(measure(source, chain, task)?)
+    let pass = if quality == Quality::Final { Pass::Final } else { Pass::Preview };
+    Ok(measure(source, levels(source, settings, pass, task, drop)?, task)?)
 }
 
-/// The first half of a Preview bake, whose levels can be looked at while [`measure`] runs.
-/// `so_far` gets the chain each time that it has grown.
+/// Levels to look at while a slider moves, and while [`measure`] runs. They are Preview's, or any better that earlier
+/// bakes have left. `so_far` gets the chain each time that it has grown.
 pub fn preview(
     source: &Source,
     settings: &BakeSettings,
     task: &Task,
+    so_far: impl FnMut(Chain),
+) -> Result<Chain, BakeError> {
+    levels(source, settings, Pass::Draft, task, so_far)
+}
+
+fn levels(
+    source: &Source,
+    settings: &BakeSettings,
+    pass: Pass,
+    task: &Task,
     mut so_far: impl FnMut(Chain),
 ) -> Result<Chain, BakeError> {
-    let chain = |outcomes: &[LevelOutcome]| Chain::of(outcomes.to_vec(), source, settings, Quality::Preview);
-    Ok(chain(&series(source, settings, Quality::Preview, task, |outcomes| so_far(chain(outcomes)))?))
+    let started = Instant::now();
+    task.report(0.0, "Planning");
+    let Decisions { list, passed_over } = decide(Surveyor { source, pass, task }, settings)?;
+    let planning = started.elapsed();
+    let chain = |outcomes: &[LevelOutcome]| Chain::of(outcomes.to_vec(), source, settings, pass.quality());
+    let mut chain =
+        chain(&series(Finisher { source, pass, task }, settings, &list, |outcomes| so_far(chain(outcomes)))?);
+    chain.passed_over.splice(..0, passed_over);
+    chain.times = Some([source.preparing, planning, started.elapsed() - planning]);
+    Ok(chain)
 }
 
 /// The second half, which may find that a planned level is not needed.
@@ -40,22 +58,4 @@ pub fn measure(source: &Source, chain: Chain, task: &Task) -> Result<Chain, Canc
         source.measure(level, task)?;
     }
     Ok(chain.pruned(source))
-}
-
-fn finalize(source: &Source, settings: &BakeSettings, task: &Task) -> Result<Chain, BakeError> {
-    let chain = |outcomes: &[LevelOutcome]| Chain::of(outcomes.to_vec(), source, settings, Quality::Final);
-    let quiet = &task.quiet();
-    // Parts of each job run on one thread, so a level is measured while the next is made. It remembers the result.
-    let outcomes = rayon::scope(|scope| {
-        series(source, settings, Quality::Final, task, |outcomes| {
-            let latest = chain(outcomes)
-                .entries
-                .pop()
-                .filter(|entry| Some(entry.request) == outcomes.last().map(|own| own.request));
-            if let Some(entry) = latest.filter(|_| source.counts.triangles <= MOST_AT_ONCE) {
-                scope.spawn(move |_| _ = source.measure(&entry.level, quiet));
-            }
-        })
-    })?;
-    Ok(chain(&outcomes))
 }

@@ -13,11 +13,16 @@ impl<K: PartialEq + Clone, V> Recent<K, V> {
         Self { list: Mutex::default(), most }
     }
 
+    /// The newest whose key `fits`.
+    pub(super) fn latest(&self, fits: impl Fn(&K) -> bool) -> Option<Arc<V>> {
+        let known = self.list.lock().unwrap_or_else(PoisonError::into_inner);
+        known.iter().rfind(|known| fits(&known.0)).map(|known| known.1.clone())
+    }
+
     /// No lock is held while a value is made, as that uses rayon.
     pub(super) fn get_or_make<E>(&self, key: &K, make: impl FnOnce() -> Result<V, E>) -> Result<Arc<V>, E> {
         let known = || self.list.lock().unwrap_or_else(PoisonError::into_inner);
-        let found = known().iter().find(|known| known.0 == *key).map(|known| known.1.clone());
-        let value = found.map_or_else(|| make().map(Arc::new), Ok)?;
+        let value = self.latest(|known| known == key).map_or_else(|| make().map(Arc::new), Ok)?;
         let mut known = known();
         known.retain(|known| known.0 != *key);
         known.push((key.clone(), value.clone()));

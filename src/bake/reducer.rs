@@ -1,11 +1,14 @@
-//! Reduces the source, or an earlier level, to a count or to an error.
+//! Reduces the source to a count or to an error, from a point of a recorded descent or from an earlier level.
+
+use std::sync::Arc;
 
 use lodscope_base::cancel::{Cancelled, Task};
-use lodscope_reduce::simplify::{Budget, Look, Quality, Simplifier, SimplifyOptions};
+use lodscope_reduce::simplify::{Budget, Ladder, Look, Quality, Reduction, Rung, Simplifier, SimplifyOptions};
 
 use super::level::{Goal, Level, Provenance};
+use super::plan::LARGEST_PX;
 use super::source::Source;
-use crate::settings::ErrorMetric;
+use crate::settings::{ErrorMetric, SelectionSettings};
 
 /// A search by count ends this close to its error target.
 const CLOSE_TO_TARGET: f64 = 0.93;
@@ -15,54 +18,145 @@ const AIM: f64 = 0.85;
 const MOST_DISTANCE: f64 = 0.975;
 /// Where the farthest places are pulled in, a distance of more tolerances than this is no reason to stop sooner.
 const PULLED_IN_ERROR: f64 = 0.94;
-/// What the first level's error is guessed to be, in tolerances. A later one has the level before it to go by.
-const FIRST_ERROR: f64 = 1.15;
-const FIRST_POSED_ERROR: f64 = 2.0;
+/// A level's measured error is about so many of its tolerances, at rest and where poses count.
+const ERROR_PER_TOLERANCE: f64 = 1.15;
+const POSED_ERROR_PER_TOLERANCE: f64 = 2.0;
+/// A level with an error target is taken within these shares of it, after no more than so many tries.
+const WITHIN_TARGET: std::ops::RangeInclusive<f64> = 0.68..=1.0;
+const MOST_TRIES: usize = 5;
+/// Its tries start from rungs down to this share of its error.
+const FINEST_START: f64 = 0.125;
 
-/// Seams and shading make a level's error about this many times that of its bare shape.
-const ERROR_PER_BARE_ERROR: f64 = 1.6;
+pub(super) fn error_per_tolerance(source: &Source) -> f64 {
+    if source.asset().can_move() { POSED_ERROR_PER_TOLERANCE } else { ERROR_PER_TOLERANCE }
+}
+
+/// The tolerances at which the plan's ladder starts, and at which its levels do. The Ratio slider needs the room between.
+fn planned_tolerances(source: &Source) -> [f64; 2] {
+    [2.0 * LARGEST_PX, LARGEST_PX]
+        .map(|size_px| SelectionSettings::error_at_size(size_px, source.bounds.radius) / error_per_tolerance(source))
+}
+
+pub(super) fn planning_ladder(
+    source: &Source,
+    options: &SimplifyOptions,
+    task: &Task,
+) -> Result<Arc<Ladder>, Cancelled> {
+    Reducer { source, options, start: Start::Source, quality: Quality::Final, task }.ladder(planned_tolerances(source))
+}
+
+#[derive(Clone)]
+pub(super) enum Start<'a> {
+    /// It has yet to be found.
+    Unknown,
+    Source,
+    Rung(Rung),
+    /// For a search, whose tries start at different rungs.
+    Ladder(Arc<Ladder>),
+    Level(&'a Level),
+}
 
 pub(super) struct Reducer<'a> {
     pub source: &'a Source,
-    pub simplifier: &'a Simplifier,
-    pub base: Option<&'a Level>,
     pub options: &'a SimplifyOptions,
+    pub start: Start<'a>,
     pub quality: Quality,
     pub task: &'a Task,
 }
 
-/// The shares of its error within which a level is taken, and the most tries. A size on screen need not be met, since
-/// the level is selected by the error that it has.
-fn terms(goal: Goal) -> (std::ops::RangeInclusive<f64>, usize) {
-    if matches!(goal, Goal::Screen(..)) { (0.55..=1.3, 2) } else { (0.68..=1.0, 5) }
-}
-
-impl Reducer<'_> {
-    pub(super) fn level(&self, goal: Goal) -> Result<Level, Cancelled> {
-        match goal {
-            Goal::Triangles(count) => self.reduce(self.base, Budget::by_count(count), goal),
-            Goal::Screen(error, _) if self.quality == Quality::Preview => self.reduce(
-                self.base,
-                Budget::by_count(self.simplifier.triangles_for(error / ERROR_PER_BARE_ERROR)),
-                goal,
-            ),
-            Goal::Error(error, metric) | Goal::Screen(error, metric) => {
-                let is_by_count = self.quality == Quality::Preview || self.simplifier.has_leaf_cards();
-                if is_by_count { self.search_counts(goal, error, metric) } else { self.descend_to(goal, error, metric) }
-            }
-        }
+impl<'a> Reducer<'a> {
+    fn simplifier(&self) -> &'a Simplifier {
+        self.source.simplifier.as_ref().expect("a mesh with no surface gets no steps")
     }
 
-    fn reduce(&self, from: Option<&Level>, budget: Budget, goal: Goal) -> Result<Level, Cancelled> {
+    fn base(&self) -> Option<&'a Level> {
+        if let Start::Level(base) = self.start { Some(base) } else { None }
+    }
+
+    fn with_look<T>(&self, work: impl FnOnce(Look) -> Result<T, Cancelled>) -> Result<T, Cancelled> {
         let Self { source, options, quality, task, .. } = *self;
         let visibility =
-            (quality == Quality::Final).then(|| source.visibility(&options.occluders, task)).transpose()?;
-        let look = Look { materials: &source.materials, visibility: visibility.as_deref() };
-        let reduction =
-            self.simplifier.reduce(quality, from.and_then(Level::reduction), budget, options, look, task)?;
+            || rayon::join(|| source.visibility(&options.occluders, task), || source.materials.decode_all()).0;
+        let visibility = (quality == Quality::Final).then(visibility).transpose()?;
+        work(Look { materials: &source.materials, visibility: visibility.as_deref() })
+    }
+
+    fn ladder(&self, tolerances: [f64; 2]) -> Result<Arc<Ladder>, Cancelled> {
+        let record = || self.with_look(|look| self.simplifier().ladder(tolerances, self.options, look, self.task));
+        self.source.ladders.get_or_make(&(self.options.clone(), tolerances[0]), record)
+    }
+
+    /// Where Final starts for each goal. Each is the same whatever the others are.
+    pub(super) fn starts(&self, goals: &[Goal]) -> Result<Vec<Start<'static>>, Cancelled> {
+        let has_leaf_cards = self.source.has_leaf_cards();
+        let count = |goal: &Goal| match *goal {
+            Goal::Triangles(count) => Some(count),
+            Goal::Planned { triangles, .. } => triangles.filter(|_| has_leaf_cards),
+            Goal::Error(..) => None,
+        };
+        let counts = Vec::from_iter(goals.iter().filter_map(count));
+        let record = || self.with_look(|look| self.simplifier().starts(&counts, self.options, look, self.task));
+        let mut rungs = (!counts.is_empty()).then(record).transpose()?.into_iter().flatten();
+        let errors = goals.iter().filter_map(|goal| if let Goal::Error(error, _) = goal { Some(*error) } else { None });
+        let finest = errors.fold(f64::INFINITY, f64::min) * FINEST_START;
+        let start = |goal: &Goal| {
+            Ok(match *goal {
+                _ if count(goal).is_some() => rungs.next().map_or(Start::Source, Start::Rung),
+                _ if has_leaf_cards => Start::Source,
+                Goal::Planned { triangles, .. } => {
+                    let ladder = self.ladder(planned_tolerances(self.source))?;
+                    let rung = ladder.rungs.iter().rfind(|rung| Some(rung.triangles) >= triangles);
+                    Start::Rung(rung.unwrap_or(&ladder.rungs[0]).clone())
+                }
+                _ => Start::Ladder(self.ladder([finest; 2])?),
+            })
+        };
+        goals.iter().map(start).collect()
+    }
+
+    /// For Preview: the rung that has a planned level's triangles, if its descent has been recorded.
+    pub(super) fn recorded(&self, goal: Goal) -> Option<Rung> {
+        let Goal::Planned { triangles, .. } = goal else { return None };
+        let finest = planned_tolerances(self.source)[0];
+        let ladder = self.source.ladders.latest(|known| known.0 == *self.options && known.1 == finest)?;
+        ladder.rungs.iter().find(|rung| Some(rung.triangles) == triangles && self.quality == Quality::Preview).cloned()
+    }
+
+    pub(super) fn unfinished(&self, rung: &Rung, goal: Goal) -> Level {
+        self.level_of(self.simplifier().unfinished(rung).expect("a ladder is of Final's descent"), goal)
+    }
+
+    pub(super) fn level(mut self, goal: Goal) -> Result<Level, Cancelled> {
+        if matches!(self.start, Start::Unknown) && self.quality == Quality::Final {
+            self.start = self.starts(&[goal])?.swap_remove(0);
+        }
+        let count = match goal {
+            Goal::Triangles(count) => count,
+            Goal::Planned { triangles, .. } => triangles.unwrap_or_default(),
+            Goal::Error(error, metric) if self.quality == Quality::Preview || self.source.has_leaf_cards() => {
+                return self.search_counts(goal, error, metric);
+            }
+            Goal::Error(error, metric) => return self.descend_to(goal, error, metric),
+        };
+        // By value, so that a large mesh need not be copied.
+        let from = match std::mem::replace(&mut self.start, Start::Source) {
+            Start::Rung(rung) => Some(rung),
+            Start::Level(base) => rung_of(base),
+            _ => None,
+        };
+        self.reduce(from, Budget::by_count(count), goal)
+    }
+
+    fn reduce(&self, from: Option<Rung>, budget: Budget, goal: Goal) -> Result<Level, Cancelled> {
+        let Self { options, quality, task, .. } = *self;
+        let reduction = self.with_look(|look| self.simplifier().reduce(quality, from, budget, options, look, task))?;
+        Ok(self.level_of(reduction, goal))
+    }
+
+    fn level_of(&self, reduction: Reduction, goal: Goal) -> Level {
         let asset = reduction.asset.clone();
-        let made = Provenance::Reduced { goal, quality, reduction: reduction.into() };
-        Ok(Level::new(asset, source.materials.clone(), made, options.occluders.clone()))
+        let made = Provenance::Reduced { goal, quality: self.quality, reduction: reduction.into() };
+        Level::new(asset, self.source.materials.clone(), made, self.options.occluders.clone())
     }
 
     /// A level's measured error, and the tolerance that it was made at.
@@ -73,9 +167,9 @@ impl Reducer<'_> {
 
     /// What the error of the next level is likely to be, in tolerances.
     fn error_per_tolerance(&self, metric: ErrorMetric, is_pulled_in: bool) -> Result<f64, Cancelled> {
-        let Some(base) = self.base else {
-            let at_rest = if is_pulled_in { PULLED_IN_ERROR } else { FIRST_ERROR };
-            return Ok(if self.source.asset().can_move() { FIRST_POSED_ERROR } else { at_rest });
+        let Some(base) = self.base() else {
+            let is_at_rest = is_pulled_in && !self.source.asset().can_move();
+            return Ok(if is_at_rest { PULLED_IN_ERROR } else { error_per_tolerance(self.source) });
         };
         let (error, tolerance) = self.error_and_tolerance(base, metric)?;
         let measured = self.source.measure(base, self.task)?;
@@ -87,15 +181,14 @@ impl Reducer<'_> {
     /// An asset's errors keep about one ratio to the descent's tolerance, so the level before says where to stop. A miss
     /// corrects the ratio. If no level is within the error, gives the finest that was tried.
     fn descend_to(&self, goal: Goal, wanted: f64, metric: ErrorMetric) -> Result<Level, Cancelled> {
-        // A size on screen need not be met, and a look is not a distance.
-        let is_pulled_in = matches!(goal, Goal::Error(_, ErrorMetric::Worst));
+        // A look is not a distance.
+        let is_pulled_in = metric == ErrorMetric::Worst;
         let most_distance = if is_pulled_in { wanted * MOST_DISTANCE } else { f64::INFINITY };
         let (mut error, mut tolerance) = (self.error_per_tolerance(metric, is_pulled_in)?, 1.0);
         let mut best = None::<Level>;
         let mut too_high = f64::INFINITY;
         let mut low_enough = 0.0;
-        let (shares, most_tries) = terms(goal);
-        for tries_left in (0..most_tries).rev() {
+        for tries_left in (0..MOST_TRIES).rev() {
             let mut aimed = wanted * AIM * (tolerance / error).clamp(0.02, 8.0);
             if aimed >= too_high * 0.95 || aimed <= low_enough {
                 aimed = if too_high.is_finite() {
@@ -105,17 +198,22 @@ impl Reducer<'_> {
                 };
             }
             let budget = Budget { triangles: 0, tolerance: aimed, most_distance };
-            let level = self.reduce(best.as_ref().or(self.base), budget, goal)?;
+            let from = match (best.as_ref().or(self.base()), &self.start) {
+                (Some(level), _) => rung_of(level),
+                (None, Start::Ladder(ladder)) => ladder.start_for(budget, wanted * FINEST_START).cloned(),
+                _ => None,
+            };
+            let level = self.reduce(from, budget, goal)?;
             (error, tolerance) = self.error_and_tolerance(&level, metric)?;
             let is_held = level.reduction().is_some_and(|reduction| reduction.held_by.is_some());
             let saves_little =
-                level.counts.triangles * 10 >= self.base.map_or(self.source.counts, |own| own.counts).triangles * 9;
-            if error > wanted * shares.end() {
+                level.counts.triangles * 10 >= self.base().map_or(self.source.counts, |own| own.counts).triangles * 9;
+            if error > wanted * WITHIN_TARGET.end() {
                 too_high = aimed.min(tolerance);
                 if best.is_none() && (tries_left == 0 || saves_little) {
                     return Ok(level);
                 }
-            } else if error >= wanted * shares.start() || is_held {
+            } else if error >= wanted * WITHIN_TARGET.start() || is_held {
                 return Ok(level);
             } else {
                 low_enough = aimed;
@@ -130,9 +228,9 @@ impl Reducer<'_> {
 
     /// Searches for the count, measuring each try. If none is within the error, gives the finest that it tried.
     fn search_counts(&self, goal: Goal, wanted: f64, metric: ErrorMetric) -> Result<Level, Cancelled> {
-        let start = self.base.map_or(self.source.counts, |base| base.counts).triangles as f64;
+        let start = self.base().map_or(self.source.counts, |base| base.counts).triangles as f64;
         let base_error = self
-            .base
+            .base()
             .map(|base| self.source.measure(base, self.task))
             .transpose()?
             .map(|measured| measured.error(metric));
@@ -141,10 +239,10 @@ impl Reducer<'_> {
         let mut too_few = (self.options.min_triangles.max(4) as f64 - 1.0).min(start * 0.5);
         let mut enough = start * 0.9;
         let mut best = None;
-        let mut tries_left = if self.quality == Quality::Final { terms(goal).1.max(3) } else { 8 };
+        let mut tries_left = if self.quality == Quality::Final { MOST_TRIES } else { 8 };
         loop {
             count = count.clamp(too_few + 1.0, enough.max(too_few + 1.0));
-            let level = self.reduce(self.base, Budget::by_count(count as usize), goal)?;
+            let level = self.reduce(self.base().and_then(rung_of), Budget::by_count(count as usize), goal)?;
             let share = self.source.measure(&level, self.task)?.error(metric) / wanted;
             let is_held = level.reduction().is_some_and(|reduction| reduction.held_by.is_some());
             if share <= 1.0 {
@@ -168,4 +266,8 @@ impl Reducer<'_> {
             };
         }
     }
+}
+
+fn rung_of(level: &Level) -> Option<Rung> {
+    level.reduction()?.rung.clone()
 }

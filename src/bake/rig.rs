@@ -28,7 +28,7 @@ pub struct Rig {
 }
 
 /// What the levels so far have asked for. It holds for every coarser one too.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct RigBudget {
     bone_error: Option<f64>,
     morph_error: Option<f64>,

@@ -2,49 +2,33 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use lodscope_asset::draw_mesh::MaterialSet;
-use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::cancel::Task;
 use lodscope_base::error::{FileError, Invalid};
 use lodscope_base::files;
 use lodscope_formats as formats;
 use lodscope_formats::Fingerprint;
 use lodscope_measure::Occluders;
 use lodscope_reduce::rebake::RebakeError;
-use lodscope_reduce::simplify::Quality;
+use rayon::prelude::*;
 
 use super::cache::LevelKey;
 use super::cuts;
-use super::level::{Goal, Level, MissedTarget, Provenance};
+use super::decide::Decision;
+use super::error::BakeError;
+use super::finish::{Finished, Finisher, Lineage, Pass};
+use super::level::{Level, MissedTarget, Provenance};
 use super::obstacle::Obstacle;
-use super::planner::{Planner, Step};
 use super::rebuild::rebuild;
-use super::rig::RigBudget;
+use super::reducer::Start;
 use super::source::Source;
-use crate::settings::{BakeSettings, Cuts, LevelKind, Rebuild, SelectionSettings, Target, Technique};
+use super::step::Step;
+use crate::settings::{BakeSettings, Cuts, LevelKind, Rebuild, Technique};
 
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum BakeError {
-    #[error(transparent)]
-    Cancelled(#[from] Cancelled),
-    /// A setting is out of range.
-    #[error(transparent)]
-    Settings(#[from] Invalid),
-    /// A hand-made level cannot be read.
-    #[error(transparent)]
-    File(#[from] FileError),
-}
-
-impl BakeError {
-    /// `path` is named if the error names no file of its own.
-    pub fn in_file(self, path: &std::path::Path) -> FileError {
-        match self {
-            Self::File(error) => error,
-            Self::Settings(cause) => FileError::new(path, cause),
-            Self::Cancelled(cause) => FileError::new(path, cause),
-        }
-    }
-}
+/// Above this many triangles the levels take turns, to save memory.
+const MOST_AT_ONCE: usize = 600_000;
 
 /// An entry of `bake.levels`, with its level or the reason why it has none.
 #[derive(Clone)]
@@ -52,126 +36,116 @@ pub(crate) struct LevelOutcome {
     pub request: usize,
     /// With its cuts, those of the finer levels, and those that `auto` has chosen.
     pub level: Result<Arc<Level>, String>,
+    pub reason: String,
+    pub planned_px: Option<f64>,
     pub missed: Option<MissedTarget>,
     /// `auto` has merged its parts or baked its materials.
     pub is_fused_by_auto: bool,
     /// What stands against baking its materials, where they could otherwise have been.
     pub obstacle: Option<Obstacle>,
+    /// To make it, and at Final quality to measure it.
+    pub times: [Duration; 2],
 }
 
-fn goal(source: &Source, settings: &BakeSettings, request: usize) -> Option<Goal> {
-    Some(match settings.levels[request].target()? {
-        Target::Ratio(ratio) => Goal::Triangles((ratio * source.counts.triangles as f64).round() as usize),
-        Target::Triangles(count) => Goal::Triangles(count),
-        Target::Error(error) => Goal::Error(error, settings.metric(request)),
-        Target::Screen(size_px) => Goal::Screen(
-            SelectionSettings::error_at_size(size_px.into(), source.bounds.radius),
-            source.metric(settings, request),
-        ),
-    })
-}
-
-/// The entries of `bake.levels`, from fine to coarse where their targets are of one kind and so can be compared.
-fn in_order(source: &Source, settings: &BakeSettings) -> Vec<usize> {
-    let goals: Vec<_> = (0..settings.levels.len()).map(|request| goal(source, settings, request)).collect();
-    let mut order: Vec<_> = (0..goals.len()).collect();
-    for run in order.chunk_by_mut(|&a, &b| {
-        goals[a].zip(goals[b]).is_some_and(|(a, b)| std::mem::discriminant(&a) == std::mem::discriminant(&b))
-    }) {
-        let coarseness = |&request: &usize| match goals[request] {
-            Some(Goal::Triangles(count)) => -(count as f64),
-            Some(Goal::Error(error, _) | Goal::Screen(error, _)) => error,
-            None => 0.0,
-        };
-        run.sort_by(|a, b| coarseness(a).total_cmp(&coarseness(b)));
-    }
-    order
-}
-
-/// `so_far` gets the outcomes each time that there is one more.
+/// Final's levels come measured, but for those that save next to nothing. `so_far` gets Preview's outcomes each time that there is one more.
 pub(crate) fn series(
-    source: &Source,
+    finisher: Finisher,
     settings: &BakeSettings,
-    quality: Quality,
-    task: &Task,
+    decisions: &[Decision],
     mut so_far: impl FnMut(&[LevelOutcome]),
 ) -> Result<Vec<LevelOutcome>, BakeError> {
-    let mut outcomes = Vec::new();
-    let mut planner = source.simplifier.as_ref().map(|simplifier| Planner::new(source, simplifier, quality, task));
-    let mut before = source.counts;
-    let mut cuts = Cuts { merge_skinned: settings.merge_skinned && !source.rig.bones.is_empty(), ..Cuts::default() };
-    let mut rig_budget = RigBudget::default();
-    let mut has_merged = false;
-    for (step, request) in in_order(source, settings).into_iter().enumerate() {
-        cuts.add(&settings.levels[request]);
-        let own = settings.of_level(request);
-        let options = own.options(source.asset(), &cuts.drop_parts);
-        let occluders = options.occluders.clone();
-        if cuts.merge_parts || cuts.merge_skinned {
-            cuts.kept_apart = options.kept_apart();
+    let Finisher { source, pass, task } = finisher;
+    let is_reduced = |own: &&Decision| {
+        own.reason.is_ok() && settings.levels[own.request].kind() == LevelKind::Baked && source.simplifier.is_some()
+    };
+    let is_in_order = pass != Pass::Final || decisions.iter().filter(is_reduced).any(|own| own.step.is_chained);
+    let is_alone = |own: &&Decision| is_reduced(own) && !(is_in_order && own.step.is_chained);
+    let mut starts =
+        finisher.starts(&Vec::from_iter(decisions.iter().filter(is_alone).map(|own| &own.step)))?.into_iter();
+    let start = |own| (own, is_alone(&own).then(|| starts.next()).flatten().unwrap_or(Start::Unknown));
+    let work = Vec::from_iter(decisions.iter().map(start));
+
+    let done = std::sync::atomic::AtomicUsize::new(0);
+    let (share, doing) = if pass == Pass::Final { (1.0, "Baking") } else { (0.5, "Simplifying") };
+    let make = |(decision, start), lineage: Option<&mut Lineage>| {
+        let step = done.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        task.report(share * step as f32 / decisions.len() as f32, format!("{doing} level {}", step + 1));
+        outcome(finisher, settings, decision, start, lineage)
+    };
+    let measure = |mut outcome: LevelOutcome| {
+        let started = Instant::now();
+        let is_due = |level: &&Arc<Level>| pass == Pass::Final && level.is_worthwhile(source.counts).is_ok();
+        if let Some(level) = outcome.level.as_ref().ok().filter(is_due) {
+            source.measure(level, task)?;
         }
-        if source.has_poses()
-            && let Some(goal) = goal(source, settings, request)
-        {
-            rig_budget.add(&settings.levels[request], &own, || match goal {
-                Goal::Triangles(count) => source.error_for(count),
-                Goal::Error(error, _) | Goal::Screen(error, _) => error,
-            });
-            source.cut_rig(&rig_budget, &own, &mut cuts)?;
-        }
-        let (share, doing) = if quality == Quality::Final { (1.0, "Baking") } else { (0.5, "Simplifying") };
-        task.report(share * step as f32 / settings.levels.len() as f32, format!("{doing} level {}", step + 1));
-        let technique = settings.technique(request);
-        let is_free = technique == Technique::Auto && settings.lets_auto_bake();
-        let obstacle = (is_free || technique.always_bakes_materials())
-            .then(|| Obstacle::find(source, settings, request))
-            .flatten();
-        let level = match (&mut planner, settings.levels[request].kind()) {
-            (None, _) => Err("the mesh has no surface to simplify".to_owned()),
-            (_, LevelKind::File(path)) => Ok(hand_made(source, &path, occluders)?),
-            (_, LevelKind::InSource(number)) => in_source(source, number, occluders),
-            (_, LevelKind::Rebuild(technique)) => {
-                let level = rebuilt(source, technique, &cuts, occluders, task);
-                task.check()?;
-                level.map_err(|cause| cause.0)
-            }
-            (Some(planner), LevelKind::Baked) => {
-                let goal = goal(source, settings, request).unwrap_or(Goal::Triangles(source.counts.triangles));
-                let is_free = is_free && !own.keep_hidden;
-                let step = Step {
-                    settings: &own,
-                    options: &options,
-                    cuts: &cuts,
-                    goal,
-                    may_merge: is_free && source.may_merge_nodes(),
-                    may_rebake: is_free && obstacle.is_none(),
-                    before,
-                };
-                match planner.level(&step) {
-                    Ok((level, merges)) => {
-                        has_merged |= merges;
-                        Ok(level)
-                    }
-                    Err(RebakeError::Failed(cause)) => Err(cause.0),
-                    Err(RebakeError::Cancelled(cause)) => return Err(cause.into()),
-                }
-            }
+        outcome.times[1] = started.elapsed();
+        Ok::<_, BakeError>(outcome)
+    };
+    let is_large = source.counts.triangles > MOST_AT_ONCE;
+    if !is_in_order {
+        let each = |own| measure(make(own, None)?);
+        return if is_large {
+            work.into_iter().map(each).collect()
+        } else {
+            work.into_par_iter().with_max_len(1).map(each).collect()
         };
-        let is_merged_by_auto = has_merged && !cuts.merge_parts;
-        let cuts = if has_merged { cuts.merged(&options) } else { cuts.clone() };
-        let missed = level.as_ref().ok().and_then(|level| level.missed());
-        let uncut_draws = level.as_ref().map_or(0, |level| level.counts.draw_calls);
-        let level = level.and_then(|level| cuts::cut(source, level, &cuts));
-        let is_fused_by_auto = level.as_ref().is_ok_and(|level| {
-            (is_free && level.is_rebaked()) || (is_merged_by_auto && level.counts.draw_calls < uncut_draws)
-        });
-        if let Some(level) = level.as_ref().ok().filter(|level| level.counts.triangles < before.triangles) {
-            before = level.counts;
-        }
-        outcomes.push(LevelOutcome { request, level, missed, is_fused_by_auto, obstacle });
+    }
+    let mut lineage = Lineage::default();
+    let mut outcomes = Vec::new();
+    for own in work {
+        outcomes.push(make(own, Some(&mut lineage))?);
         so_far(&outcomes);
     }
-    Ok(outcomes)
+    if is_large { outcomes.into_iter().map(measure).collect() } else { outcomes.into_par_iter().map(measure).collect() }
+}
+
+fn outcome(
+    finisher: Finisher,
+    settings: &BakeSettings,
+    decision: &Decision,
+    start: Start,
+    mut lineage: Option<&mut Lineage>,
+) -> Result<LevelOutcome, BakeError> {
+    let Finisher { source, task, .. } = finisher;
+    let &Decision { request, ref step, is_free, is_merged_by_auto, obstacle, planned_px, .. } = decision;
+    let started = Instant::now();
+    let occluders = step.options.occluders.clone();
+    let whole = |level: Arc<Level>| Finished { missed: None, uncut_draw_calls: level.counts.draw_calls, level };
+    let mut reason = decision.reason.clone().unwrap_or_default();
+    let finished = match (settings.levels[request].kind(), &decision.reason) {
+        _ if source.simplifier.is_none() => Err("the mesh has no surface to simplify".to_owned()),
+        (_, Err(cause)) => Err(cause.clone()),
+        (LevelKind::File(path), _) => Ok(whole(hand_made(source, &path, occluders)?)),
+        (LevelKind::InSource(number), _) => in_source(source, number, occluders).map(whole),
+        (LevelKind::Rebuild(technique), _) => {
+            let level = rebuilt(source, technique, &step.cuts, occluders, task);
+            task.check()?;
+            level.map(whole).map_err(|cause| cause.0)
+        }
+        (LevelKind::Baked, _) => {
+            let mut finished = finisher.level(step, start, lineage.as_deref_mut());
+            if let Err(RebakeError::Failed(cause)) = &finished
+                && is_free
+                && step.technique != Technique::Reduce
+                && !settings.levels[request].is_planned()
+            {
+                reason += &format!(" It is reduced all the same, since {cause}.");
+                finished =
+                    finisher.level(&Step { technique: Technique::Reduce, ..step.clone() }, Start::Unknown, lineage);
+            }
+            match finished {
+                Ok(finished) => Ok(finished),
+                Err(RebakeError::Failed(cause)) => Err(cause.0),
+                Err(RebakeError::Cancelled(cause)) => return Err(cause.into()),
+            }
+        }
+    };
+    let is_fused_by_auto = finished.as_ref().is_ok_and(|Finished { level, uncut_draw_calls, .. }| {
+        (is_free && level.is_rebaked()) || (is_merged_by_auto && level.counts.draw_calls < *uncut_draw_calls)
+    });
+    let missed = finished.as_ref().ok().and_then(|own| own.missed.clone());
+    let (level, times) = (finished.map(|own| own.level), [started.elapsed(), Duration::ZERO]);
+    Ok(LevelOutcome { request, level, reason, planned_px, missed, is_fused_by_auto, obstacle, times })
 }
 
 fn rebuilt(

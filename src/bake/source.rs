@@ -1,6 +1,7 @@
 //! A mesh that is ready to bake, and the measuring of levels against it as it was read, before any repair.
 
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::twins::twins;
@@ -17,20 +18,27 @@ use lodscope_reduce::foliage::Structure;
 use lodscope_reduce::health;
 use lodscope_reduce::health::{HealthFinding, HealthKind};
 use lodscope_reduce::rebake::{CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey, texture_px_for};
-use lodscope_reduce::simplify::{Budget, Look, Quality, Simplifier, SimplifyOptions};
+use lodscope_reduce::simplify::{Budget, Ladder, Look, Quality, Simplifier, SimplifyOptions};
 use lodscope_reduce::welded::WeldedMesh;
 
 use super::cache::LevelCache;
-use super::distance::{Distance, Pair};
-use super::level::{BakeMethod, Level, Measurements, Provenance};
+use super::distance::{Distance, Pair, PosedSource};
+use super::level::{Level, Measurements, Provenance};
+use super::plan::Point;
 use super::posed_look::PosedLook;
 use super::recent::Recent;
 use super::rig::{Rig, RigBudget};
 use super::settings::{BakeSettings, Cuts, ErrorMetric, SelectionSettings, Technique};
+use super::step::Step;
 
 /// Each level that drops a part has its own visibility.
 const VISIBILITIES_KEPT: usize = 8;
 const SHAPES_KEPT: usize = 6;
+/// That of the chain, and that of one level with settings of its own.
+const LADDERS_KEPT: usize = 2;
+const CURVES_KEPT: usize = 32;
+/// Over all poses. They take about 130 bytes each.
+const MOST_POSED_TRIANGLES_KEPT: usize = 750_000;
 /// A level with under a sixth as many triangles is rebaked from a Preview with so many, where that halves the source.
 /// It saves time and memory, and the textures are still baked from the source itself. The second is for shells.
 const ROUGHED_OUT_TRIANGLES: [usize; 2] = [36_000, 200_000];
@@ -53,6 +61,8 @@ pub struct Source {
     /// Of its rest pose, in asset space.
     pub bvh: Bvh,
     pub rig: Rig,
+    /// How long it took to weld and check.
+    pub(super) preparing: Duration,
     reference_images: ReferenceImages,
     posed_look: OnceLock<PosedLook>,
     structure: OnceLock<Structure>,
@@ -65,10 +75,15 @@ pub struct Source {
     unseen_uv_sets: OnceLock<UnseenUvSets>,
     /// Its animations at their extremes, bends of all its joints, and each morph target.
     local_poses: Vec<LocalPose>,
+    posed_sources: Vec<PosedSource>,
     silhouette: OnceLock<Silhouette>,
     /// None if there is no surface: only points and lines, or faces with no area.
     pub(super) simplifier: Option<Simplifier>,
     pub(super) cache: LevelCache,
+    /// Each with its finest tolerance.
+    pub(super) ladders: Recent<(SimplifyOptions, f64), Ladder>,
+    /// By the step that was probed.
+    pub(super) curves: Recent<(Step, Quality), Vec<Point>>,
 }
 
 impl Source {
@@ -90,6 +105,7 @@ impl Source {
 
     pub fn new(import: Import) -> Result<Self, FileError> {
         Self::require_memory(&import)?;
+        let started = Instant::now();
         let asset = &import.asset;
         let counts = import.asset.counts();
         let (aabb, bounds) = Self::extent(&import)?;
@@ -103,6 +119,12 @@ impl Source {
         };
         let (bvh, (findings, simplifier)) = rayon::join(|| Bvh::new(asset.rest_surface()), prepare);
         let materials = Arc::new(MaterialSet::new(asset));
+        let local_poses = local_poses.concat();
+        let posed_sources = local_poses
+            .iter()
+            .take(MOST_POSED_TRIANGLES_KEPT / counts.triangles.max(1))
+            .map(|_| PosedSource::default())
+            .collect();
         let silhouette = OnceLock::new();
         let cache = LevelCache::new(counts.triangles);
         Ok(Self {
@@ -121,15 +143,19 @@ impl Source {
             visibilities: Recent::new(VISIBILITIES_KEPT),
             shapes: Recent::new(SHAPES_KEPT),
             clouds: Recent::new(1),
+            ladders: Recent::new(LADDERS_KEPT),
+            curves: Recent::new(CURVES_KEPT),
             structure: OnceLock::new(),
             lightmap: OnceLock::new(),
             posed_look: OnceLock::new(),
             original: OnceLock::new(),
             unseen_uv_sets: OnceLock::new(),
-            local_poses: local_poses.concat(),
+            local_poses,
+            posed_sources,
             silhouette,
             simplifier,
             cache,
+            preparing: started.elapsed(),
         })
     }
 
@@ -283,6 +309,7 @@ impl Source {
             assets: [self.asset(), &level.asset],
             bvhs: [&self.bvh, &bvh],
             source_visibility: &visibility,
+            posed_sources: &self.posed_sources,
             level_occlusion: Occlusion::new(&level.asset, &bvh, &occluders),
         };
         pair.distance(&self.local_poses, task)
@@ -322,11 +349,20 @@ impl Source {
         try_once(&level.measured, measure).copied()
     }
 
+    /// What a level is selected by, where the settings have `wanted`.
+    pub(super) fn selection_error(&self, level: &Level, wanted: ErrorMetric, task: &Task) -> Result<f64, Cancelled> {
+        // Distances cost more than pictures, and count for a baked level only where they are posed.
+        if level.is_rebaked() && !self.has_poses() {
+            return Ok(self.pictured_error(level, task)?.max(self.uv_slide(level)));
+        }
+        Ok(self.measure(level, task)?.error(level.metric(wanted)))
+    }
+
     /// The part of a level's appearance error that comes from UV sets which no picture shows.
     pub(super) fn uv_slide(&self, level: &Level) -> f64 {
         let sets = match level.made {
             Provenance::Reduced { .. } => 0..=u32::MAX,
-            Provenance::Rebaked { method: BakeMethod::Rebake, .. } if let Some(lightmap) = self.lightmap() => {
+            Provenance::Rebaked { technique: Technique::Rebake, .. } if let Some(lightmap) = self.lightmap() => {
                 1..=lightmap.last_set
             }
             // Any other level has a UV layout of its own.

@@ -1,22 +1,23 @@
 //! About what a chain would save and cost if it were static. It is an estimate from counts and areas: nothing is baked.
 
-use std::collections::BTreeSet;
 use std::fmt;
 
-use lodscope_asset::{Counts, Placement, Primitive, cuts};
+use lodscope_asset::Counts;
 use lodscope_base::human;
 use lodscope_reduce::foliage::Structure;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::draw_calls::static_draw_calls;
 use super::obstacle::Obstacle;
-use super::planner::MOST_USUALLY_REBAKED_PX;
 use super::rebaker::cloud_triangles;
-use super::settings::{BakeSettings, SelectionSettings, Target, Technique};
+use super::settings::{BakeSettings, SelectionSettings, Technique};
 use super::source::Source;
 
 /// The two chains are compared with the asset so large on screen, in the middle of the sizes that `auto` bakes for.
 const COMPARED_PX: f64 = 48.0;
+/// About the sizes that it would have baked levels for.
+const BAKED_PX: [f64; 4] = [128.0, 64.0, 32.0, 16.0];
 /// A baked level has about three maps, of four bytes for each texel and a third more for their mipmaps.
 const BYTES_PER_TEXEL: f64 = 16.0;
 /// Baking is not worth a mention for its triangles alone unless it leaves at most this share of them.
@@ -54,33 +55,12 @@ impl fmt::Display for StaticSaving {
     }
 }
 
-/// Those of a level with its static parts merged, and perhaps with its materials baked.
-fn draw_calls(source: &Source, settings: &BakeSettings, is_baked: bool) -> usize {
-    let asset = source.asset();
-    let options = settings.options(asset, &BTreeSet::new());
-    let is_merged = cuts::mergeable_nodes(asset);
-    let may_merge = source.may_merge_nodes();
-    let draw = |(placement, primitive): (&Placement, &Primitive)| {
-        let stays = !may_merge || !is_merged[placement.node] || options.node(placement.node).is_apart;
-        let is_own = |&material: &usize| !is_baked || options.kept_materials.contains(&material);
-        let is_glass = primitive.material().is_some_and(|own| asset.resolved_materials()[own].transmission > 0.0);
-        (stays.then_some(placement.node), primitive.material().filter(is_own), is_glass, primitive.faces().is_empty())
-    };
-    let trunk = usize::from(is_baked && source.structure() == Structure::Foliage);
-    asset.placed_primitives().map(draw).collect::<BTreeSet<_>>().len() + trunk
-}
-
 impl StaticSaving {
     /// `levels` has the request, the counts and the error of each level of the chain as it is.
     pub(super) fn estimate(source: &Source, settings: &BakeSettings, levels: &[(usize, Counts, f64)]) -> Option<Self> {
-        let size_px = |request: usize| match settings.levels[request].target() {
-            Some(Target::Screen(size_px)) if settings.technique(request) == Technique::Auto => Some(size_px),
-            _ => None,
-        };
-        let baked_sizes: Vec<_> = (0..settings.levels.len())
-            .filter_map(|own| Some((own, size_px(own).filter(|&px| f64::from(px) <= MOST_USUALLY_REBAKED_PX)?)))
-            .collect();
-        let &(request, _) = baked_sizes.first()?;
+        let is_open =
+            |&request: &usize| settings.levels[request].is_planned() && settings.technique(request) == Technique::Auto;
+        let request = (0..settings.levels.len()).rfind(is_open)?;
         if settings.lets_auto_bake() || settings.keep_hidden || source.counts.triangles == 0 {
             return None;
         }
@@ -90,18 +70,18 @@ impl StaticSaving {
         let now = shown.map_or(source.counts, |level| level.1);
         let merged = Self {
             draw_calls: now.draw_calls,
-            static_draw_calls: draw_calls(source, settings, false).min(now.draw_calls),
+            static_draw_calls: static_draw_calls(source, settings, false).min(now.draw_calls),
             triangle_share: 1.0,
             texture_bytes: 0,
         };
         let baked = Obstacle::find(source, settings, request).is_none().then(|| {
             let is_plant = source.structure() == Structure::Foliage;
             let triangles = if is_plant { cloud_triangles(COMPARED_PX) } else { source.triangles_for(error) };
-            let texels = |own: &(usize, u32)| source.likely_texture_px(settings.texture_px, own.1.into()).powi(2);
+            let texels = |&size_px: &f64| source.likely_texture_px(settings.texture_px, size_px).powi(2);
             Self {
-                static_draw_calls: draw_calls(source, settings, true).min(now.draw_calls),
+                static_draw_calls: static_draw_calls(source, settings, true).min(now.draw_calls),
                 triangle_share: (triangles.max(settings.min_triangles) as f64 / now.triangles as f64).min(1.0),
-                texture_bytes: (baked_sizes.iter().map(texels).sum::<f64>() * BYTES_PER_TEXEL) as usize,
+                texture_bytes: (BAKED_PX.iter().map(texels).sum::<f64>() * BYTES_PER_TEXEL) as usize,
                 ..merged
             }
         });

@@ -7,6 +7,8 @@ pub mod geometry;
 pub mod human;
 pub mod jobs;
 pub mod json;
+#[cfg(target_os = "linux")]
+mod maths;
 pub mod palette;
 pub mod quantity;
 pub mod random;

@@ -19,6 +19,9 @@ pub(crate) struct Arguments {
     /// Replace files in the way that lodscope did not write. The source is never replaced
     #[arg(long)]
     overwrite: bool,
+    /// Say why each level is what it is, what was passed over, and where the time went
+    #[arg(long)]
+    explain: bool,
     /// Threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -46,7 +49,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
         let bar = bar.clone();
         move |message| bar.suspend(|| tell(message))
     });
-    let mut tally = BakeSummary::default();
+    let mut tally = BakeSummary { explains: arguments.explain, ..BakeSummary::default() };
     let threads = arguments.jobs.map_or(0, |jobs| jobs.get().min(256));
     arguments.targets.with_batch(|batch| {
         batch::run(&Batch { overwrite, threads, ..batch }, work, &task, |outcome| {
@@ -57,7 +60,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     })?;
     bar.finish_and_clear();
 
-    let BakeSummary { mut text, assets, retired, errors, unchanged, rules, exit } = tally;
+    let BakeSummary { mut text, assets, retired, errors, unchanged, rules, exit, .. } = tally;
     if let Some(file) = &depfile {
         let inputs: Vec<_> = rules.iter().flat_map(|(_, reads)| reads).cloned().collect();
         file.write(depfile::text(&rules)?.into(), &inputs, &task)?;
@@ -75,6 +78,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
 
 #[derive(Default)]
 struct BakeSummary {
+    explains: bool,
     text: String,
     assets: Vec<Value>,
     retired: Vec<Value>,
@@ -87,7 +91,7 @@ struct BakeSummary {
 impl BakeSummary {
     fn add(&mut self, outcome: batch::BatchOutcome) {
         match outcome {
-            Ok(Done::Chain { saved, plan, was_up_to_date }) => self.add_chain(*saved, *plan, was_up_to_date),
+            Ok(Done::Chain { saved, plan, times }) => self.add_chain(*saved, *plan, times),
             Ok(Done::Retired { retired, removed }) => {
                 warn(&retired.stored.path, &[retired.describe()]);
                 self.retired.push(json!({ "manifest": retired.stored.path.to_string_lossy(), "removed": removed }));
@@ -99,7 +103,13 @@ impl BakeSummary {
         }
     }
 
-    fn add_chain(&mut self, Saved { stored, written, removed }: Saved, plan: batch::Plan, was_up_to_date: bool) {
+    fn add_chain(
+        &mut self,
+        Saved { stored, written, removed, was_baked }: Saved,
+        plan: batch::Plan,
+
+        times: Vec<String>,
+    ) {
         let manifest = &stored.manifest;
         for change in &plan.changes {
             tell(format_args!("{}: {change}", plan.mesh.display()));
@@ -121,11 +131,18 @@ impl BakeSummary {
         self.unchanged += usize::from(is_unchanged);
         let mark = if is_unchanged { " (unchanged)" } else { "" };
         self.text += &format!("{}{mark}\n{}", stored.path.display(), summary(manifest));
-        self.assets.push(json!({
-            "manifest": stored.path.to_string_lossy(), "up_to_date": was_up_to_date, "written": written,
+        let reasons = manifest.levels.iter().skip(1).map(|level| level.reason.as_deref().unwrap_or_default());
+        let explanation = [lodscope_bake::explain::lines(reasons, &manifest.passed_over), times].concat();
+        let mut asset = json!({
+            "manifest": stored.path.to_string_lossy(), "up_to_date": !was_baked, "written": written,
             "removed": removed, "levels": manifest.levels, "skipped": manifest.skipped,
             "kept_materials": manifest.kept_materials, "static_saving": manifest.static_saving, "warnings": warnings,
-        }));
+        });
+        if self.explains {
+            self.text.extend(explanation.iter().map(|line| format!("  {line}\n")));
+            asset["explanation"] = json!(explanation);
+        }
+        self.assets.push(asset);
     }
 }
 

@@ -51,10 +51,11 @@ pub(crate) fn open_scene(
         (SceneRequest::New(path), Some(new)) if !path.exists() => Ok((new, Vec::new())),
         (SceneRequest::Sample(sample, folder), _) => Ok(SceneDocument::read(&sample.prepare(&folder, task)?)?),
         (SceneRequest::Level(mesh), _) => {
-            let unpacked = level_file::unpack(&mesh, None, false, task)?;
-            unpacked.bake(None, task, || {})?;
-            let (document, warnings) = SceneDocument::read(&unpacked.scene_path)?;
-            Ok((document, [unpacked.warnings, warnings].concat()))
+            let mut unpacked = level_file::unpack(&mesh, None, false, task)?;
+            let (mut document, warnings) = SceneDocument::read(&unpacked.scene_path)?;
+            let warnings = [std::mem::take(&mut unpacked.warnings), warnings].concat();
+            document.unbaked = Some(unpacked);
+            Ok((document, warnings))
         }
         (SceneRequest::File(path) | SceneRequest::New(path), _) => Ok(SceneDocument::read(&path)?),
     }

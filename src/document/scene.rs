@@ -90,6 +90,8 @@ pub struct SceneDocument {
     /// Why there is none of the scene as it is now.
     fault: Option<String>,
     is_current: bool,
+    /// The level that it has just been made from, until the bake of its props has been started.
+    pub(super) unbaked: Option<level_file::Unpacked>,
 }
 
 /// A scene as it was written.
@@ -109,6 +111,7 @@ impl SceneDocument {
             review: None,
             fault: None,
             is_current: false,
+            unbaked: None,
         }
     }
 

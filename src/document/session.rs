@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use lodscope_base::cancel::{Progress, Task};
 use lodscope_base::error::FileError;
@@ -61,6 +62,8 @@ pub struct Session {
     next_save: Option<SaveRequest>,
 
     background_task: Option<Job<Result<BackgroundResult, SaveError>>>,
+    /// Set by that task each time that one of the scene's chains has been saved.
+    has_new_chains: Arc<AtomicBool>,
     watch: Option<Watch>,
     recovery: Option<Recovery>,
     wake: Wake,
@@ -78,6 +81,7 @@ impl Session {
             saving: None,
             next_save: None,
             background_task: None,
+            has_new_chains: Arc::default(),
             watch: None,
             recovery: None,
             wake,
@@ -270,6 +274,7 @@ impl Session {
             || self.opening().is_some()
             || self.saving.is_some()
             || self.background_task.is_some()
+            || self.scene.as_ref().is_some_and(|scene| scene.unbaked.is_some())
             || self.library.as_ref().is_some_and(|library| library.progress().is_some())
     }
 
@@ -310,10 +315,29 @@ impl Session {
         {
             self.notify(Severity::Warning, format!("Unsaved changes would not outlive a crash. {fault}"));
         }
+        self.bake_unpacked_props();
         for fault in jobs::take_faults() {
             self.notify(Severity::Error, fault);
         }
         event.or_else(|| self.finish_background_task()).or_else(|| self.finish_opening_scene())
+    }
+
+    /// A level is shown at once with its sources, and each chain takes its place as it is made.
+    fn bake_unpacked_props(&mut self) {
+        if self.has_new_chains.swap(false, Ordering::Relaxed) {
+            self.look_at_scene_files();
+        }
+        let scene = self.scene.as_mut().filter(|_| self.background_task.is_none());
+        let Some(unpacked) = scene.and_then(|scene| scene.unbaked.take()) else { return };
+        let (has_new_chains, wake) = (self.has_new_chains.clone(), self.wake.clone());
+        self.start_background_task(move |task| {
+            unpacked.bake(None, task, || {
+                has_new_chains.store(true, Ordering::Relaxed);
+                wake();
+            })?;
+            let props = lodscope_base::human::counted(unpacked.props.len(), "prop", "props");
+            Ok(BackgroundResult::Said(format!("Baked the chains of {props}.")))
+        });
     }
 
     fn finish_opening_scene(&mut self) -> Option<Event> {

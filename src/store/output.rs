@@ -12,6 +12,7 @@ use lodscope_reduce::simplify;
 use rayon::prelude::*;
 
 use super::ownership::{Occupant, Ownership};
+use super::stored::Stored;
 use super::textures::{PlacedFile, Textures, is_within_reach};
 use super::transaction::OutputFile;
 use super::{names, records};
@@ -137,6 +138,25 @@ pub(crate) fn output(
     Ok(Output { manifest, files: textures.into_iter().chain(own_files).collect() })
 }
 
+/// For a chain that was read from the files of `kept`: only its manifest, with other switches.
+pub(crate) fn redescribed(source: &Source, tuning: &Tuning, chain: &Chain, kept: &Stored) -> Result<Output, Invalid> {
+    let Manifest { levels, built_from, textures, side_files, unclaimed_files, borrowed_files, .. } =
+        kept.manifest.clone();
+    let file = |level: &manifest::LevelRecord| WrittenFile {
+        file: level.file.clone(),
+        hash: level.hash.clone().unwrap_or_default(),
+    };
+    let described = describe(source, tuning, chain, kept.folder(), &Vec::from_iter(levels.iter().skip(1).map(file)));
+    let described = described.ok_or_else(|| invalid!("the levels have not been measured"))?;
+    let mut manifest = Manifest { built_from, textures, side_files, unclaimed_files, borrowed_files, ..described };
+    for (record, old) in manifest.levels.iter_mut().zip(levels) {
+        // A level's file may lay its vertices out in another way than its bake did.
+        (record.copy_of, record.bytes, record.texture_bytes) = (old.copy_of, old.bytes, old.texture_bytes);
+    }
+    manifest.seal();
+    Ok(Output { manifest, files: Vec::new() })
+}
+
 /// All but the side files and the hashes of its own contents. None unless the chain has been measured.
 fn describe(
     source: &Source,
@@ -179,6 +199,7 @@ fn describe(
         bounds: Some(Bounds { center: source.bounds.center.into(), radius: source.bounds.radius, ..Bounds::default() }),
         skipped: chain.skipped.clone(),
         kept_materials: chain.kept_materials.clone(),
+        passed_over: chain.passed_over.clone(),
         static_saving: chain.static_saving(source, &tuning.bake),
         ..Manifest::new(source_file)
     })

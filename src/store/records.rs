@@ -50,6 +50,7 @@ pub(crate) fn levels(
                 coverage: measured.coverage,
                 overdraw: measured.overdraw,
                 missed: entry.level.missed(),
+                reason: Some(entry.reason.clone()).filter(|own| !own.is_empty()),
                 error_px: Some(selector.cost_px(index))
                     .filter(|cost| tuning.selection.mode != SelectionMode::Error && cost.is_finite()),
                 flags,
@@ -84,6 +85,9 @@ pub fn saved_chain(stored: &Stored, source: &Source) -> Option<Chain> {
             metric: record.error_metric?,
             is_planned: settings.levels[request].is_planned(),
             least_error: record.error,
+            reason: record.reason.clone().unwrap_or_default(),
+            planned_px: Some(SelectionSettings::size_at_error(record.error, source.bounds.radius)),
+            times: Default::default(),
         })
     };
     let built =
@@ -92,6 +96,7 @@ pub fn saved_chain(stored: &Stored, source: &Source) -> Option<Chain> {
     chain.entries = stored.manifest.levels.iter().skip(1).map(entry).collect::<Option<_>>()?;
     chain.skipped = stored.manifest.skipped.iter().filter(|own| own.request < settings.levels.len()).cloned().collect();
     (chain.quality, chain.kept_materials) = (built.quality, stored.manifest.kept_materials.clone());
+    chain.passed_over = stored.manifest.passed_over.clone();
     Some(chain)
 }
 

@@ -7,14 +7,16 @@ use lodscope_bake::{Chain, Source};
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{FileError, InFile};
 use lodscope_base::{files, json};
-use lodscope_reduce::simplify::Quality;
+use lodscope_reduce::simplify::{self, Quality};
 
 use super::destination::{Conflict, Destination, SaveError};
+use super::freshness::{Hashes, staleness};
 use super::input::origin_of;
 use super::lock::Lock;
 use super::names;
-use super::output::{Output, output};
+use super::output::{Output, output, redescribed};
 use super::ownership::{Neighbours, Ownership};
+use super::records::saved_chain;
 use super::stored::Stored;
 use super::textures::PlacedFile;
 use super::transaction::{ChangedFiles, OutputFile, Transaction, hash_on_disk};
@@ -26,9 +28,12 @@ pub struct Saved {
     /// The files that changed, relative to the manifest.
     pub written: Vec<String>,
     pub removed: Vec<String>,
+    /// False if its levels were up to date, and were left as they are.
+    pub was_baked: bool,
 }
 
-/// Bakes a chain, and writes its levels and its manifest. Waits for any other run that is at work on it.
+/// Bakes a chain, unless its saved levels are up to date, and writes its levels and its manifest. Waits for any other
+/// run that is at work on it.
 pub fn bake_and_save(
     source: &Source,
     tuning: &Tuning,
@@ -39,8 +44,23 @@ pub fn bake_and_save(
     let path = destination.manifest_path;
     names::require_storable(path, source.import.files().into_iter().chain(tuning.bake.hand_made_files()))?;
     let _lock = Lock::chain(path, task)?;
-    let chain = lodscope_bake::bake(source, &tuning.bake_settings(source.bounds.radius), quality, task)
-        .map_err(|error| error.in_file(path))?;
+    let settings = tuning.bake_settings(source.bounds.radius);
+    let is_current = |stored: &Stored| {
+        stored.is_for(&source.import.path)
+            && !stored.is_renamed()
+            && stored.manifest.node == source.import.node
+            && stored.tuning().bake_settings(source.bounds.radius) == settings
+            && stored.manifest.built_from.as_ref().is_some_and(|built| {
+                built.simplifier == simplify::VERSION && built.side_files == source.import.fingerprint.side_files
+            })
+            && staleness(stored, quality, &Hashes::default()).is_empty()
+    };
+    if let Some(stored) = Stored::read(path).ok().filter(is_current)
+        && let Some(chain) = saved_chain(&stored, source)
+    {
+        return write(source, tuning, (&chain, Some(&stored)), destination, task);
+    }
+    let chain = lodscope_bake::bake(source, &settings, quality, task).map_err(|error| error.in_file(path))?;
     task.report(1.0, format!("Writing {}", files::name(path)));
     save(source, tuning, &chain, destination, task)
 }
@@ -50,6 +70,17 @@ pub fn save(
     source: &Source,
     tuning: &Tuning,
     chain: &Chain,
+    destination: &Destination,
+    task: &Task,
+) -> Result<Saved, SaveError> {
+    write(source, tuning, (chain, None), destination, task)
+}
+
+/// `kept` is the manifest that the chain was read from, if its files are to stay as they are.
+fn write(
+    source: &Source,
+    tuning: &Tuning,
+    (chain, kept): (&Chain, Option<&Stored>),
     destination: &Destination,
     task: &Task,
 ) -> Result<Saved, SaveError> {
@@ -70,8 +101,11 @@ pub fn save(
     let written = previous.as_ref().map(Stored::written_files).unwrap_or_default();
     let ownership = Ownership::new(path, written, destination.neighbours.unwrap_or(&alone));
     let previous_manifest = previous.as_ref().map(|previous| &previous.manifest);
-    let Output { mut manifest, files } =
-        output(source, tuning, chain, path, &ownership, previous_manifest).in_file(path)?;
+    let Output { mut manifest, files } = match kept {
+        Some(kept) => redescribed(source, tuning, chain, kept),
+        None => output(source, tuning, chain, path, &ownership, previous_manifest),
+    }
+    .in_file(path)?;
     destination.carry_over(previous_manifest, &mut manifest);
     if let Some(limits) = &tuning.edited_limits {
         manifest.limits.clone_from(limits);
@@ -103,7 +137,7 @@ pub fn save(
         transaction.write(&placed.file);
     }
     let outputs: Vec<PathBuf> = files.iter().map(|placed| stored.resolve(&placed.file.written.file)).collect();
-    for old in ownership.left_over(outputs.into_iter().chain(inputs)) {
+    for old in ownership.left_over(outputs.into_iter().chain(inputs)).into_iter().filter(|_| kept.is_none()) {
         transaction.remove(old);
     }
     // A manifest that says the same in another layout, as typed or as reformatted, is left as it is.
@@ -119,7 +153,7 @@ pub fn save(
         });
     }
     let ChangedFiles { written, removed } = transaction.commit()?;
-    Ok(Saved { stored, written, removed })
+    Ok(Saved { stored, written, removed, was_baked: kept.is_none() })
 }
 
 /// The settings that were kept while a source was gone, if they are the basis of this save.

@@ -30,7 +30,8 @@ fn final_has_much_less_error_and_gives_up_nothing_for_it() {
             assert!(
                 own.rms <= other.rms * 1.06
                     && own.normal_deg <= other.normal_deg * 1.05 + 0.05
-                    && own.uv_drift <= other.uv_drift * 1.05 + 1e-5
+                    && own.uv_drift <= other.uv_drift * 1.05 + 1e-5,
+                "{own:?} against {other:?}"
             );
             product *= ratio;
         }

@@ -239,10 +239,12 @@ fn a_gentle_clip_costs_a_rig_no_bone() {
         };
         rig.scene.animations = Vec::from_iter(turn.map(sway));
         let chain = bake_at(QUALITIES[0], &source(&rig.finish().unwrap()), &sizes(&[256, 32], BakeSettings::default()));
-        Vec::from_iter(chain.levels().map(|level| level.bones.len()))
+        chain.levels().map(|level| (level.cuts.folded_bones.clone(), level.bones.len())).unzip::<_, _, Vec<_>, Vec<_>>()
     };
-    assert_eq!(bones(Some(0.02)), bones(None));
-    assert!(matches!(bones(None)[..], [5, 2..5]), "{:?}", bones(None));
+    let [(folded, counts), (folded_with_clip, counts_with_clip)] = [None, Some(0.02)].map(bones);
+    assert_eq!(folded_with_clip, folded);
+    // At the triangle floor a bone may also lose its last vertex.
+    assert!(matches!((&counts[..], &counts_with_clip[..]), ([5, 2..5], [5, 2..5])), "{counts:?}, {counts_with_clip:?}");
 }
 
 #[test]

@@ -145,3 +145,112 @@ fn the_sample_has_several_parts_and_ends_in_a_proxy() {
     let chain = bake(&source, &lodscope_scene::samples::sample_tuning(lodscope_scene::samples::Sample::Hydrant).bake);
     assert_eq!(chain.levels().last().unwrap().origin(), Origin::Proxy);
 }
+
+fn files(chain: &lodscope_bake::Chain) -> Vec<Vec<u8>> {
+    chain.levels().map(|level| glb(&level.asset)).collect()
+}
+
+#[test]
+fn changing_one_level_leaves_the_others_alone_unless_they_are_chained() {
+    let asset = asset(grid(60, 40, |u, v| globe(u, v) * (1.0 + 0.1 * (9.0 * u).sin() * (20.0 * v).sin())).build());
+    // Each from a source of its own, so that no cache is what makes them equal.
+    let baked = |settings: &BakeSettings| files(&bake(&source(&asset), settings));
+    let mut planned = BakeSettings::default();
+    let before = baked(&planned);
+    planned.levels[1].set_target(Target::Screen(1600));
+    planned.levels[1].min_triangles = Some(1_000_000);
+    assert!(before.len() >= 4, "{}", before.len());
+    assert!(baked(&planned) == [&before[..1], &before[2..]].concat());
+
+    for chained in [false, true] {
+        let [a, b] = [0.3, 0.2].map(|middle| baked(&BakeSettings { chained, ..ratios(&[0.5, middle, 0.1]) }));
+        assert_eq!([a[0] == b[0], a[1] == b[1], a[2] == b[2]], [true, false, !chained]);
+    }
+}
+
+#[test]
+fn preview_has_the_levels_of_final_and_the_ratio_scales_them() {
+    let counts = |quality, planned_ratio| {
+        let settings = BakeSettings { planned_ratio, ..BakeSettings::default() };
+        let chain = bake_at(quality, &source(&cluster().finish().unwrap()), &settings);
+        Vec::from_iter(chain.levels().map(|level| level.counts.triangles as f64))
+    };
+    let [preview, last] = [Quality::Preview, Quality::Final].map(|quality| counts(quality, 1.0));
+    assert_eq!(preview, last);
+    let share = counts(Quality::Preview, 0.5)[0] / last[0];
+    assert!((0.44..0.56).contains(&share), "{share}");
+}
+
+#[test]
+fn a_draft_keeps_the_finished_levels_that_have_not_changed() {
+    let (source, mut settings) = (source(&cluster().finish().unwrap()), BakeSettings::default());
+    let finished = bake(&source, &settings);
+    let size_px = finished.entries[1].planned_px.unwrap() * 0.85;
+    settings.levels[1].set_target(Target::Screen(size_px as u32));
+    let draft = lodscope_bake::preview(&source, &settings, &Default::default(), drop).unwrap();
+    let is_kept = |level| finished.levels().any(|own| std::sync::Arc::ptr_eq(own, level));
+    assert_eq!(Vec::from_iter(draft.levels().take(3).map(is_kept)), [true, false, true]);
+}
+
+#[test]
+fn explain_gives_the_reasons_of_a_saved_chain_too_and_the_times_of_a_bake() {
+    let folder = Folder::new();
+    folder.write("toy.glb", glb(&cluster().finish().unwrap()));
+    let explained = || {
+        let report = folder.report("bake toy.glb --explain");
+        let lines = report["assets"][0]["explanation"].as_array().unwrap().iter();
+        Vec::from_iter(lines.map(|line| line.as_str().unwrap().to_owned()))
+    };
+    let (first, again) = (explained(), explained());
+    let levels = folder.json("toy.lod.json")["levels"].as_array().unwrap().len() - 1;
+    assert!(first[..levels].iter().all(|line| line.contains("the mean cost would be")), "{first:#?}");
+    assert!(first.starts_with(&again) && first[again.len()].starts_with("Time: "), "{first:#?}");
+}
+
+#[test]
+fn a_target_that_is_typed_beside_planned_takes_its_place() {
+    let level: lodscope_bake::settings::LevelRequest =
+        serde_json::from_value(json!({ "planned": 3, "ratio": 0.2 })).unwrap();
+    assert!(level.target() == Some(Target::Ratio(0.2)) && !level.is_planned());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_program_takes_no_inexact_function_from_the_systems_maths_library() {
+    let output = std::process::Command::new("nm").args(["-D", "--undefined-only"]).arg(program()).output().unwrap();
+    let symbols = String::from_utf8(output.stdout).unwrap();
+    let names = Vec::from_iter(symbols.split_whitespace().filter_map(|symbol| Some(symbol.split_once('@')?.0)));
+    let inexact = "acos asin atan atan2 cos sin tan sincos cosh sinh tanh hypot exp exp2 exp10 expm1 log log2 log10 log1p pow cbrt";
+    let is_inexact = |name: &&&str| inexact.split(' ').any(|own| own == name.strip_suffix('f').unwrap_or(name));
+    assert!(names.contains(&"malloc"));
+    assert_eq!(Vec::from_iter(names.iter().filter(is_inexact)), Vec::<&&str>::new());
+}
+
+#[test]
+fn a_saved_chain_is_saved_again_without_a_bake_and_as_a_bake_would() {
+    let [folder, fresh] = [0; 2].map(|_| Folder::new());
+    for folder in [&folder, &fresh] {
+        folder.write("toy.glb", glb(&cluster().finish().unwrap()));
+    }
+    folder.succeed("bake toy.glb --static");
+    fresh.succeed("bake toy.glb --static --hysteresis 0.3");
+    let path = folder.at("toy.lod.json");
+    let stored = lodscope_store::Stored::read(&path).unwrap();
+    let mut tuning = stored.tuning();
+    tuning.selection.hysteresis = 0.3;
+    let source = lodscope_bake::Source::new(lodscope_formats::read(&folder.at("toy.glb")).unwrap()).unwrap();
+    let destination = lodscope_store::Destination::new(&path, Some(&stored));
+    let saved =
+        lodscope_store::bake_and_save(&source, &tuning, Quality::Final, &destination, &Default::default()).unwrap();
+    assert!(!saved.was_baked && saved.written == ["toy.lod.json"] && saved.removed.is_empty());
+    assert_eq!(folder.json("toy.lod.json"), fresh.json("toy.lod.json"));
+
+    folder.write("toy_LOD1.glb", "damaged");
+    let destination = lodscope_store::Destination { overwrite: true, ..destination };
+    assert!(
+        lodscope_store::bake_and_save(&source, &tuning, Quality::Final, &destination, &Default::default())
+            .unwrap()
+            .was_baked
+    );
+    assert_eq!(folder.read("toy_LOD1.glb"), fresh.read("toy_LOD1.glb"));
+}

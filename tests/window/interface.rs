@@ -408,7 +408,21 @@ fn a_levels_target_can_be_changed_to_a_count_a_share_of_the_screen_or_the_auto_c
     assert!((0.2..0.26).contains(&selector.switches()[3].screen_coverage));
     window.0.get_by_role_and_label(Role::Button, "Auto chain").click();
     window.settle();
-    assert!(targets(&window).iter().all(|target| matches!(target, Target::Screen(_))));
+    assert!(targets(&window).iter().all(|target| matches!(target, Target::Planned(_))));
+
+    // The plan stays one under Ratio, and a level leaves it by itself.
+    let triangles = |window: &Window| {
+        Vec::from_iter(window.document().baking.latest().chain.levels().map(|own| own.counts.triangles))
+    };
+    let planned = triangles(&window);
+    window.click("Set the size of level 2");
+    assert!(matches!(targets(&window)[..3], [Target::Planned(1), Target::Screen(_), Target::Planned(3)]));
+    assert_eq!(triangles(&window), planned);
+    window.type_value("Ratio", "50");
+    assert!(matches!(targets(&window)[..3], [Target::Planned(1), Target::Screen(_), Target::Planned(3)]));
+    assert!(triangles(&window)[0] * 10 < planned[0] * 6);
+    window.click("Why these levels");
+    assert!(window.shows("LOD 1: Planned as a reduction"));
 }
 
 #[test]
@@ -468,4 +482,23 @@ fn a_huge_mesh_gets_final_only_when_that_is_asked_for() {
     baking.resume();
     assert_eq!(settle(&mut baking, 1e-4), (BakeState::Idle, Quality::Final));
     assert_eq!(settle(&mut baking, 2e-4), (BakeState::Waiting, Quality::Preview));
+}
+
+#[test]
+fn a_level_opens_as_a_scene_before_its_chains_are_made() {
+    use lodscope_document::{SceneRequest, Session};
+    let folder = Folder::new();
+    let rock = |x: f64| (serde_json::json!({ "name": "Rock", "translation": [x, 0, 0] }), vec![lump().build()]);
+    folder.write("quarry.glb", glb(&draft(vec![rock(0.0), rock(4.0)]).finish().unwrap()));
+    let is_baked = || folder.at("quarry_props/Rock_LOD1.glb").exists();
+    let mut session = Session::new(Arc::new(|| ()));
+    session.open_scene(SceneRequest::Level(folder.at("quarry.glb")));
+    while (session.update(false, false), session.scene.is_none()).1 {
+        std::thread::yield_now();
+    }
+    assert!(!is_baked());
+    while (session.update(false, false), session.is_busy()).1 {
+        std::thread::yield_now();
+    }
+    assert!(is_baked());
 }

@@ -13,12 +13,9 @@ use serde::{Deserialize, Serialize};
 
 use super::metric::ErrorMetric;
 use super::{
-    ATTRIBUTE_WEIGHT, AttributeWeights, FEATURE_ANGLE_DEG, LevelKind, LevelRequest, Origin, PART_WEIGHT,
-    PROTECT_WEIGHT, PartSettings, Protection, Rebuild, SEAM_PENALTY, TEXTURE_PX, Target, Technique,
+    ATTRIBUTE_WEIGHT, AttributeWeights, FEATURE_ANGLE_DEG, LevelKind, LevelRequest, MOST_PLANNED, Origin, PART_WEIGHT,
+    PLANNED_RATIO, PROTECT_WEIGHT, PartSettings, Protection, Rebuild, SEAM_PENALTY, TEXTURE_PX, Target, Technique,
 };
-
-/// The sizes on screen that the default chain is planned for.
-const PLANNED_PX: [u32; 7] = [1024, 512, 256, 128, 64, 32, 16];
 
 /// How the levels are made.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -26,13 +23,16 @@ const PLANNED_PX: [u32; 7] = [1024, 512, 256, 128, 64, 32, 16];
 pub struct BakeSettings {
     /// The levels after the source. Neighbours whose targets are of one kind are baked from fine to coarse.
     pub levels: Vec<LevelRequest>,
+    /// The levels that are planned or set by `screen_px` keep about so many times the triangles that they otherwise would.
+    #[serde(skip_serializing_if = "is_one")]
+    pub planned_ratio: f64,
     /// The game does not move, hide or recolour the parts, so `auto` may merge them, bake their materials and make cards.
     #[serde(rename = "static", skip_serializing_if = "std::ops::Not::not")]
     pub is_static: bool,
     /// By name. They stay the source's own in every level, and are never baked.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub keep_materials: BTreeSet<String>,
-    /// If it is absent, a level that is set by `screen_px` is made by `auto`, and any other by `reduce`.
+    /// If it is absent, a level that is planned or set by `screen_px` is made by `auto`, and any other by `reduce`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub technique: Option<Technique>,
     /// The width of baked textures: a power of two. If it is absent, it follows each level's size on screen.
@@ -44,7 +44,7 @@ pub struct BakeSettings {
     pub seam_penalty: f64,
     /// No level has fewer triangles.
     pub min_triangles: usize,
-    /// Makes each level from the one before, not from the source.
+    /// Each reduced level goes on from the finished level before it, so that it waits for that one and changes with it.
     pub chained: bool,
     /// Keeps every vertex on an open edge, so that tiles stay sealed to their neighbours. If null, only the border of
     /// a mesh that looks like a tile or a modular piece is kept.
@@ -56,7 +56,7 @@ pub struct BakeSettings {
     #[serde(skip_serializing_if = "Clone::clone")]
     pub grow_leaves: bool,
     /// Each level gives up the bones and morph targets that cannot be seen at its size. If it is absent, that holds for
-    /// the levels that are set by `screen_px`, and with `merge_skinned` for all.
+    /// the levels that are planned or set by `screen_px`, and with `merge_skinned` for all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reduce_rig: Option<bool>,
     /// By node name. They are never given up.
@@ -77,10 +77,15 @@ pub struct BakeSettings {
     pub unknown: UnknownKeys,
 }
 
+fn is_one(value: &f64) -> bool {
+    *value == 1.0
+}
+
 impl Default for BakeSettings {
     fn default() -> Self {
         Self {
-            levels: PLANNED_PX.map(|size_px| Target::Screen(size_px).into()).into(),
+            levels: (1..=MOST_PLANNED).map(|number| Target::Planned(number).into()).collect(),
+            planned_ratio: 1.0,
             is_static: false,
             keep_materials: BTreeSet::new(),
             technique: None,
@@ -88,7 +93,7 @@ impl Default for BakeSettings {
             feature_angle_deg: 40.0,
             seam_penalty: 100.0,
             min_triangles: 64,
-            chained: true,
+            chained: false,
             lock_border: None,
             keep_hidden: false,
             grow_leaves: true,
@@ -207,8 +212,7 @@ impl BakeSettings {
         }
     }
 
-    /// Takes back `is_static`, and with it each technique and cut that bakes materials or merges static parts. The Ratio
-    /// slider writes down what `auto` has chosen, so they need not be the user's own.
+    /// Takes back `is_static`, and with it each technique and cut that bakes materials or merges static parts.
     pub fn open_to_game_code(&mut self) {
         self.is_static = false;
         self.technique.take_if(|technique| technique.always_bakes_materials());
@@ -247,6 +251,7 @@ impl BakeSettings {
         let own = &self.levels[request];
         Self {
             levels: Vec::new(),
+            planned_ratio: self.planned_ratio,
             is_static: self.lets_auto_bake() || self.is_fused_by_name(request),
             keep_materials: self.keep_materials.clone(),
             technique: Some(self.technique(request)),
@@ -385,6 +390,11 @@ impl BakeSettings {
         }
     }
 
+    /// Those of a level that has no settings of its own.
+    pub(crate) fn plain_options(&self, asset: &Asset) -> SimplifyOptions {
+        Self { is_static: self.lets_auto_bake(), ..self.clone() }.options(asset, &BTreeSet::new())
+    }
+
     /// The nodes that game code may move or hide, or that some level drops.
     pub fn movable(&self, asset: &Asset) -> Movable {
         let dropped = self.levels.iter().flat_map(|level| level.drop_parts.clone()).collect();
@@ -428,6 +438,7 @@ impl BakeSettings {
 
     pub(crate) fn validate_chain(&self) -> Result<(), Invalid> {
         require_range("the number of bake.levels", self.levels.len(), 0..=MAX_LEVELS)?;
+        require_range("bake.planned_ratio", self.planned_ratio, PLANNED_RATIO)?;
         self.validate("bake")?;
         for (index, level) in self.levels.iter().enumerate() {
             let key = format!("bake.levels[{index}]");

@@ -19,6 +19,8 @@ pub enum Target {
     /// As cheap as looks right with the bounding diameter at about this many pixels. The level is left out if it is not
     /// worth having.
     Screen(u32),
+    /// The level of this number, from 1, in the plan for the asset. It is left out if the plan has fewer.
+    Planned(usize),
 }
 
 impl fmt::Display for Target {
@@ -28,6 +30,7 @@ impl fmt::Display for Target {
             Self::Triangles(count) => f.write_str(&human::counted(count, "triangle", "triangles")),
             Self::Error(error) => write!(f, "error {}", human::number(error)),
             Self::Screen(size_px) => write!(f, "{size_px} px"),
+            Self::Planned(number) => write!(f, "the plan's number {number}"),
         }
     }
 }

@@ -15,8 +15,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AttributeWeights, BONES, ERROR, ErrorMetric, INFLUENCES, LevelKind, PartSettings, RATIO, Rebuild, SCREEN_PX,
-    Target, Technique,
+    AttributeWeights, BONES, ERROR, ErrorMetric, INFLUENCES, LevelKind, MOST_PLANNED, PartSettings, RATIO, Rebuild,
+    SCREEN_PX, Target, Technique,
 };
 
 /// What a level goes without, besides triangles.
@@ -49,7 +49,7 @@ impl Cuts {
     }
 }
 
-/// It has exactly one of `ratio`, `triangles`, `error`, `screen_px`, `file`, `source_level`, `billboard` and `impostor`. A key that `bake` has too overrides that for this level.
+/// It has exactly one of `ratio`, `triangles`, `error`, `screen_px`, `planned`, `file`, `source_level`, `billboard` and `impostor`. A key that `bake` has too overrides that for this level.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct LevelRequest {
@@ -65,6 +65,9 @@ pub struct LevelRequest {
     /// The bounding diameter in pixels at which it is to look right. It is left out if it is not worth having.
     #[serde(skip_serializing_if = "Option::is_none")]
     screen_px: Option<u32>,
+    /// The level of this number in the plan for the asset, counted from 1. Any other target or kind takes its place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    planned: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub technique: Option<Technique>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -179,7 +182,7 @@ impl LevelRequest {
 
     /// None for a kind that takes no target.
     pub fn target(&self) -> Option<Target> {
-        self.targets().next()
+        self.targets().next().or(self.planned.filter(|_| self.kinds().next().is_none()).map(Target::Planned))
     }
 
     pub fn kind(&self) -> LevelKind {
@@ -188,7 +191,7 @@ impl LevelRequest {
 
     /// Whether it is baked only if it is worth having.
     pub fn is_planned(&self) -> bool {
-        self.screen_px.is_some()
+        matches!(self.target(), Some(Target::Screen(_) | Target::Planned(_)))
     }
 
     pub(crate) fn has_cuts(&self) -> bool {
@@ -204,6 +207,7 @@ impl LevelRequest {
             triangles,
             error,
             screen_px,
+            planned,
             technique,
             file,
             source_level,
@@ -217,6 +221,7 @@ impl LevelRequest {
             triangles,
             error,
             screen_px,
+            planned,
             technique,
             file,
             source_level,
@@ -236,6 +241,7 @@ impl LevelRequest {
             Target::Triangles(count) => self.triangles = Some(count),
             Target::Error(error) => self.error = Some(error),
             Target::Screen(size_px) => self.screen_px = Some(size_px),
+            Target::Planned(number) => self.planned = Some(number),
         }
     }
 
@@ -244,6 +250,7 @@ impl LevelRequest {
         self.triangles = None;
         self.error = None;
         self.screen_px = None;
+        self.planned = None;
     }
 
     pub fn set_kind(&mut self, kind: LevelKind) {
@@ -264,8 +271,8 @@ impl LevelRequest {
     /// `key` is its place in the manifest.
     pub(super) fn validate(&self, key: &str) -> Result<(), Invalid> {
         ensure!(
-            self.targets().count() + self.kinds().count() == 1,
-            "{key} needs exactly one of ratio, triangles, error, screen_px, file, source_level, billboard and impostor"
+            (self.targets().count() + self.kinds().count()).max(self.planned.iter().count()) == 1,
+            "{key} needs exactly one of ratio, triangles, error, screen_px, planned, file, source_level, billboard and impostor"
         );
         if let Some(most) = self.max_influences {
             require_range(&format!("{key}.max_influences"), most, INFLUENCES)?;
@@ -281,6 +288,7 @@ impl LevelRequest {
             Some(Target::Triangles(count)) => require_range(&format!("{key}.triangles"), count, 1..=MAX_TRIANGLES)?,
             Some(Target::Error(error)) => require_range(&format!("{key}.error"), error, ERROR)?,
             Some(Target::Screen(size_px)) => require_range(&format!("{key}.screen_px"), size_px, SCREEN_PX)?,
+            Some(Target::Planned(number)) => require_range(&format!("{key}.planned"), number, 1..=MOST_PLANNED)?,
             None => {}
         }
         match self.kind() {

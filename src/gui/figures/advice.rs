@@ -39,7 +39,9 @@ fn doubled(bake: &BakeSettings, entry: &ChainEntry) -> Option<(&'static str, Rem
     request.set_target(match request.target()? {
         Target::Ratio(ratio) => Target::Ratio((2.0 * ratio).min(1.0)),
         Target::Error(error) => Target::Error(error / 2.0),
-        Target::Triangles(_) | Target::Screen(_) => Target::Triangles(2 * entry.level.counts.triangles),
+        Target::Triangles(_) | Target::Screen(_) | Target::Planned(_) => {
+            Target::Triangles(2 * entry.level.counts.triangles)
+        }
     });
     // The default technique goes by the kind of target.
     request.technique = Some(technique).filter(|_| entry.is_planned).or(request.technique);

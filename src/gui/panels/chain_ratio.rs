@@ -1,8 +1,7 @@
 //! The slider that scales the whole chain.
 
 use eframe::egui::Ui;
-use lodscope_bake::Level;
-use lodscope_bake::settings::{RATIO, Target, Technique, Tuning};
+use lodscope_bake::settings::{PLANNED_RATIO, RATIO, Target, Tuning};
 use lodscope_base::human::rounded;
 use lodscope_base::quantity::Unit;
 use lodscope_document::Document;
@@ -11,12 +10,20 @@ use crate::widgets::Setting;
 
 const CHAIN_RATIO: Setting = Setting {
     name: "Ratio",
-    help: "The share of the triangles that the first level keeps. The other levels follow in proportion, and a planned \
-           chain becomes one of ratios. Lower saves more, and moves every switch farther away.",
+    help: "The share of the triangles that the first level keeps. The other levels follow in proportion. Lower saves \
+           more, and moves every switch farther away.",
     span: 0.05..=0.9,
     limits: 0.001..=0.99,
     logarithmic: false,
     unit: Unit::Percent,
+};
+const PLAN_RATIO: Setting = Setting {
+    help: "The triangles that each level keeps, as a share of those that the plan gives it. Lower saves more, and moves \
+           every switch farther away.",
+    span: PLANNED_RATIO,
+    limits: PLANNED_RATIO,
+    logarithmic: true,
+    ..CHAIN_RATIO
 };
 const RESET_RATIO: f64 = 0.5;
 
@@ -31,7 +38,7 @@ fn share(target: Target, all: usize) -> Option<f64> {
     match target {
         Target::Ratio(ratio) => Some(ratio),
         Target::Triangles(count) => Some(count as f64 / all.max(1) as f64),
-        Target::Error(_) | Target::Screen(_) => None,
+        Target::Error(_) | Target::Screen(_) | Target::Planned(_) => None,
     }
 }
 
@@ -39,32 +46,18 @@ fn finest_share(targets: &[Target], all: usize) -> Option<f64> {
     targets.iter().filter_map(|&target| share(target, all)).reduce(f64::max)
 }
 
-/// With each level that is planned or set by error set to the ratio and the technique that it has come out with, and the unused ones removed.
+/// With each level that is set by error set to the ratio that it has come out with, and the skipped ones removed.
 fn as_baked(tuning: &Tuning, document: &Document) -> Tuning {
     let entries = &document.baking.latest().chain.entries;
     let mut fixed = tuning.clone();
-    let has_no_count =
-        |request: &usize| tuning.bake.levels[*request].target().is_some_and(|own| share(own, 1).is_none());
-    for request in (0..tuning.bake.levels.len()).rev().filter(has_no_count) {
-        let Some(entry) = entries.iter().find(|entry| entry.request == request) else {
-            fixed.remove_level(request);
-            continue;
-        };
-        let Level { counts, cuts, .. } = &*entry.level;
-        let own = &mut fixed.bake.levels[request];
-        own.set_target(Target::Ratio(
-            rounded(counts.triangles as f64 / document.source.counts.triangles as f64).min(1.0),
-        ));
-        if !tuning.bake.levels[request].is_planned() {
-            continue;
-        }
-        own.merge_parts = cuts.merge_parts;
-        own.technique =
-            entry.level.origin().technique().filter(|&own| {
-                own != Technique::Reduce || tuning.bake.technique.is_some() || tuning.bake.merge_skinned
-            });
-        if !document.source.rig.bones.is_empty() || document.source.asset().morph_target_count() > 0 {
-            fixed.bake.reduce_rig.get_or_insert(true);
+    let is_by_error = |request: &usize| matches!(tuning.bake.levels[*request].target(), Some(Target::Error(_)));
+    for request in (0..tuning.bake.levels.len()).rev().filter(is_by_error) {
+        match entries.iter().find(|entry| entry.request == request) {
+            Some(entry) => {
+                let share = entry.level.counts.triangles as f64 / document.source.counts.triangles as f64;
+                fixed.bake.levels[request].set_target(Target::Ratio(rounded(share).min(1.0)));
+            }
+            None => fixed.remove_level(request),
         }
     }
     fixed
@@ -72,6 +65,10 @@ fn as_baked(tuning: &Tuning, document: &Document) -> Tuning {
 
 impl ChainRatio {
     pub(super) fn show(&mut self, ui: &mut Ui, document: &Document, tuning: &mut Tuning) {
+        if tuning.bake.levels.iter().any(|level| level.is_planned()) {
+            PLAN_RATIO.row(ui, &mut tuning.bake.planned_ratio, 1.0);
+            return;
+        }
         let mut fixed = as_baked(tuning, document);
         let targets = fixed.bake.targets();
         let all = document.source.counts.triangles;

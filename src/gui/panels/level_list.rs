@@ -22,6 +22,8 @@ const GAME_MESH_TRIANGLES: usize = 10_000;
 /// A way of saying what a level is to be.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum TargetKind {
+    /// It is not on offer: Auto chain gives it.
+    Plan,
     Size,
     Ratio,
     Triangles,
@@ -36,6 +38,7 @@ impl TargetKind {
     /// Its short name, its name in the menu, and what it trades.
     fn text(self) -> [&'static str; 3] {
         match self {
+            Self::Plan => ["Plan", "The plan", "This level is where the plan for the asset has put it."],
             Self::Size => [
                 "Size",
                 "A size on screen",
@@ -79,8 +82,19 @@ impl LevelList {
     pub(crate) fn show(&mut self, ui: &mut Ui, document: &Document, tuning: &mut Tuning, requests: &mut Vec<Request>) {
         self.ends(ui, document, tuning);
         let mut removed = None;
+        let chain = &document.baking.latest().chain;
         for request in 0..tuning.bake.levels.len() {
             let level = &mut tuning.bake.levels[request];
+            let is_listed = chain
+                .entries
+                .iter()
+                .map(|own| own.request)
+                .chain(chain.skipped.iter().map(|own| own.request))
+                .any(|own| own == request);
+            // The plan has no such level, and the artist has set nothing for it.
+            if !is_listed && matches!(level.target(), Some(Target::Planned(_))) && *level == level.plain() {
+                continue;
+            }
             ui.horizontal(|ui| {
                 cell(ui, |ui| self.name_and_menu(ui, document, request, level, requests));
                 self.value(ui, document, request, level);
@@ -116,12 +130,13 @@ impl LevelList {
             if ui
                 .button("Auto chain")
                 .on_hover_text(
-                    "Plan the levels by their size on screen, from 1,024 pixels down to 16, each made in the way that costs least",
+                    "Put the levels where they lower the mean cost most, each made in the way that costs least",
                 )
                 .clicked()
             {
                 tuning.set_targets(BakeSettings::default().targets());
                 tuning.bake.unfix_planned_levels();
+                tuning.bake.planned_ratio = 1.0;
                 self.shown_as_length.clear();
             }
             if ui
@@ -136,6 +151,7 @@ impl LevelList {
         if let Some(reason) = document.baking.latest().chain.kept_materials.clone() {
             ui.label(RichText::new(reason).small().weak());
         }
+        reasons(ui, document);
         if let Some(budget) = &mut self.budget {
             let mut is_applied = false;
             let is_open = tool_window(ui, Tool::Budget, "A chain from a budget", |ui| {
@@ -221,6 +237,7 @@ impl LevelList {
 
     fn measure(&self, request: usize, target: Target) -> TargetKind {
         match target {
+            Target::Planned(_) => TargetKind::Plan,
             Target::Screen(_) => TargetKind::Size,
             Target::Ratio(_) => TargetKind::Ratio,
             Target::Triangles(_) => TargetKind::Triangles,
@@ -243,7 +260,10 @@ impl LevelList {
         ui.spacing_mut().item_spacing.x = 3.0;
         ui.spacing_mut().button_padding.x = 4.0;
         match (place, chain.skipped.iter().find(|skipped| skipped.request == request)) {
-            (Some(place), _) => level_chip(ui, place + 1),
+            (Some(place), _) => match chain.entries[place].reason.as_str() {
+                "" => level_chip(ui, place + 1),
+                reason => level_chip(ui, place + 1).on_hover_text(reason),
+            },
             (None, Some(skipped)) => ui
                 .label(RichText::new("Skipped").small().color(colors(ui).warning))
                 .on_hover_text(format!("Skipped: {}.", skipped.reason)),
@@ -271,10 +291,7 @@ impl LevelList {
                             Target::Ratio(rounded(triangles as f64 / source.counts.triangles as f64).min(1.0))
                         }
                         (TargetKind::Triangles, _) => Target::Triangles(triangles),
-                        (TargetKind::Size, _) => {
-                            let size_px = SelectionSettings::size_at_error(error, source.bounds.radius) as u32;
-                            Target::Screen(size_px.clamp(*settings::SCREEN_PX.start(), *settings::SCREEN_PX.end()))
-                        }
+                        (TargetKind::Size, _) => size_at(error, document),
                         (_, Some(Target::Error(own))) => Target::Error(own),
                         _ => Target::Error(rounded(error)),
                     };
@@ -316,6 +333,9 @@ impl LevelList {
             slot(ui, width, |ui| ui.add(Label::new(text).truncate()));
             return;
         };
+        if matches!(target, Target::Planned(_)) {
+            return pin_button(ui, document, request, entry);
+        }
         let Tuning { selection, units, .. } = document.tuning();
         let source = &document.source;
         let radius = source.bounds.radius;
@@ -336,6 +356,7 @@ impl LevelList {
                 let limits = f64::from(*settings::SCREEN_PX.start())..=f64::from(*settings::SCREEN_PX.end());
                 (size_px.into(), 8.0..=*limits.end(), limits, Unit::Pixels)
             }
+            (_, Target::Planned(_)) => return,
             (_, Target::Triangles(count)) => (count as f64, 10.0..=all, 1.0..=all, Unit::Count("")),
             (_, Target::Ratio(ratio)) => (ratio, 0.001..=1.0, settings::RATIO, Unit::Percent),
         };
@@ -352,13 +373,42 @@ impl LevelList {
         .controls_before(ui, &mut value, 2);
         if value != shown {
             entry.set_target(match measure {
-                TargetKind::Size => Target::Screen(value.round() as u32),
+                TargetKind::Plan | TargetKind::Size => Target::Screen(value.round() as u32),
                 TargetKind::Ratio => Target::Ratio(value),
                 TargetKind::Triangles => Target::Triangles(value.round() as usize),
                 TargetKind::Error => Target::Error(value / mm),
                 TargetKind::Screen => Target::Error(selection.error_at(value, radius)),
             });
         }
+    }
+}
+
+fn size_at(error: f64, document: &Document) -> Target {
+    let size_px = SelectionSettings::size_at_error(error, document.source.bounds.radius) as u32;
+    Target::Screen(size_px.clamp(*settings::SCREEN_PX.start(), *settings::SCREEN_PX.end()))
+}
+
+/// A planned level has no slider, which would move by itself with the plan. This gives it one, where it stands now.
+fn pin_button(ui: &mut Ui, document: &Document, request: usize, entry: &mut LevelRequest) {
+    let level = document.baking.latest().chain.entries.iter().find(|own| own.request == request);
+    let size_px = level.and_then(|own| own.planned_px);
+    let width = ui.available_width() - 48.0;
+    let button =
+        slot(ui, width, |ui| ui.add_enabled(size_px.is_some(), Button::new(RichText::new("Set its size").small())));
+    ui.ctx().accesskit_node_builder(button.id, |node| node.set_label(format!("Set the size of level {}", request + 1)));
+    if let Some(size_px) = size_px.filter(|_| button.clicked()) {
+        entry.set_target(size_at(SelectionSettings::error_at_size(size_px, document.source.bounds.radius), document));
+    }
+    button.on_hover_text("Take this level out of the plan, and move it with a slider. The others stay as they are");
+}
+
+/// What `bake --explain` prints.
+fn reasons(ui: &mut Ui, document: &Document) {
+    let lines = document.baking.latest().chain.explanation();
+    if !lines.is_empty() {
+        ui.collapsing("Why these levels", |ui| {
+            lines.into_iter().for_each(|line| _ = ui.add(Label::new(RichText::new(line).small()).wrap()))
+        });
     }
 }
 
@@ -374,6 +424,9 @@ fn next_target(document: &Document) -> Target {
         targets.iter().filter_map(|target| if let Target::Ratio(ratio) = target { Some(*ratio) } else { None });
     match before_ending.last().and_then(LevelRequest::target) {
         Some(Target::Screen(size_px)) => Target::Screen((size_px / 2).max(*settings::SCREEN_PX.start())),
+        Some(Target::Planned(_)) if let Some(size_px) = last.and_then(|entry| entry.planned_px) => {
+            size_at(SelectionSettings::error_at_size(size_px / 2.0, document.source.bounds.radius), document)
+        }
         Some(Target::Error(error)) => Target::Error(error * 2.0),
         Some(Target::Triangles(count)) => Target::Triangles((count / 2).max(1)),
         Some(Target::Ratio(_)) => {

@@ -14,12 +14,8 @@ use lodscope_measure::{Occluders, Visibility};
 use super::class::Class;
 use super::shell::shell;
 use crate::health;
-use crate::simplify::{Budget, Look, NodeOptions, Quality, Reduction, Simplifier, SimplifyOptions};
+use crate::simplify::{Budget, Ladder, Look, NodeOptions, Quality, Reduction, Simplifier, SimplifyOptions};
 use crate::welded::{WeldedMesh, largest_placements};
-
-/// Final goes by way of those of these counts that lie well above its own. They are kept, so that a search for the
-/// right count does not start from the source each time, and its result does not depend on what was tried before.
-const RUNGS: [usize; 4] = [9000, 3000, 1000, 330];
 
 /// All that a shape depends on, besides its source.
 #[derive(Debug, Clone, PartialEq)]
@@ -73,7 +69,8 @@ pub struct Shape {
     /// For the faces whose materials are kept.
     materials: MaterialSet,
     visibility: OnceLock<Visibility>,
-    rungs: Mutex<Vec<(usize, SimplifyOptions, Arc<Reduction>)>>,
+    /// The latest.
+    ladder: Mutex<Option<(SimplifyOptions, Arc<Ladder>)>>,
 }
 
 impl Shape {
@@ -109,8 +106,18 @@ impl Shape {
             local_poses: local_poses.concat(),
             simplifier,
             visibility: OnceLock::new(),
-            rungs: Mutex::default(),
+            ladder: Mutex::default(),
         })
+    }
+
+    fn look(&self, quality: Quality, task: &Task) -> Result<Look<'_>, Cancelled> {
+        let find_visibility = || {
+            let Self { asset, .. } = self;
+            let poses = self.local_poses.iter().map(|local_pose| local_pose.pose(asset, asset));
+            Visibility::new(asset, &Bvh::new(asset.rest_surface()), poses, &self.key.occluders, task)
+        };
+        let visibility = (quality == Quality::Final).then(|| try_once(&self.visibility, find_visibility));
+        Ok(Look { materials: &self.materials, visibility: visibility.transpose()? })
     }
 
     pub fn reduce(
@@ -120,40 +127,26 @@ impl Shape {
         options: &SimplifyOptions,
         task: &Task,
     ) -> Result<Reduction, Cancelled> {
-        let Self { asset, simplifier, .. } = self;
-        let is_final = quality == Quality::Final;
-        let find_visibility = || {
-            let poses = self.local_poses.iter().map(|local_pose| local_pose.pose(asset, asset));
-            Visibility::new(asset, &Bvh::new(asset.rest_surface()), poses, &self.key.occluders, task)
-        };
-        let visibility = is_final.then(|| try_once(&self.visibility, find_visibility)).transpose()?;
-        let look = Look { materials: &self.materials, visibility };
-        let reduce = |from: Option<&Reduction>, budget| simplifier.reduce(quality, from, budget, options, look, task);
-        let rungs = || self.rungs.lock().unwrap_or_else(PoisonError::into_inner);
-        rungs().retain(|rung| rung.1 == *options);
-        let is_on_the_way =
-            |&count: &usize| is_final && count * 2 <= asset.counts().triangles && count * 2 >= budget.triangles * 3;
-        let mut from = None::<Arc<Reduction>>;
-        for count in RUNGS.into_iter().filter(is_on_the_way) {
-            // The next rung has about three times the tolerance.
-            if from.as_ref().is_some_and(|rung| rung.tolerance > Some(budget.tolerance / 3.5)) {
-                break;
-            }
-            let known = rungs().iter().find(|rung| rung.0 == count && rung.1 == *options).map(|rung| rung.2.clone());
-            let rung = match known {
-                Some(rung) => rung,
-                None => {
-                    let rung = Arc::new(reduce(from.as_deref(), Budget::by_count(count))?);
-                    rungs().push((count, options.clone(), rung.clone()));
-                    rung
-                }
-            };
-            if rung.tolerance > Some(budget.tolerance) {
-                break;
-            }
-            from = Some(rung);
-        }
-        reduce(from.as_deref(), budget)
+        self.simplifier.reduce(quality, None, budget, options, self.look(quality, task)?, task)
+    }
+
+    /// For one of several levels of this shape, at Final quality. They share one descent down to the tolerance
+    /// `finest`, which must be the same for all.
+    pub fn reduce_shared(
+        &self,
+        budget: Budget,
+        finest: f64,
+        options: &SimplifyOptions,
+        task: &Task,
+    ) -> Result<Reduction, Cancelled> {
+        let look = self.look(Quality::Final, task)?;
+        let latest = || self.ladder.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = latest().clone().filter(|known| known.0 == *options).map(|known| known.1);
+        let ladder =
+            known.map_or_else(|| self.simplifier.ladder([finest; 2], options, look, task).map(Arc::new), Ok)?;
+        *latest() = Some((options.clone(), ladder.clone()));
+        let start = ladder.start_for(budget, 0.0).cloned();
+        self.simplifier.reduce(Quality::Final, start, budget, options, look, task)
     }
 }
 

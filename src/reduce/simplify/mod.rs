@@ -18,6 +18,7 @@ mod projection;
 mod protection;
 mod rebuild;
 mod request;
+mod rung;
 mod samples;
 mod shading;
 mod simplified_mesh;
@@ -33,8 +34,9 @@ use prepared::PreparedMesh;
 pub use preview::vertex_data;
 pub use protection::{ColorChannel, Dab, Mask};
 use request::ReduceRequest;
-pub use simplifier::{Budget, Look, Reduction, Simplifier};
+pub use rung::{Budget, Ladder, Rung};
+pub use simplifier::{Look, Reduction, Simplifier};
 pub use wedge_mesh::wedge_faces;
 
 /// Changes whenever the same settings could give other levels.
-pub const VERSION: &str = "meshoptimizer 1.3, method 7";
+pub const VERSION: &str = "meshoptimizer 1.3, method 8";

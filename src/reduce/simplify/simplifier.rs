@@ -10,14 +10,15 @@ use lodscope_base::geometry::Sphere;
 use lodscope_measure::Visibility;
 use lodscope_measure::raster::Silhouette;
 
-use super::constraint::likeliest_stop_reason;
+use super::constraint::{VertexConstraint, likeliest_stop_reason};
 use super::crown::Crown;
-use super::descent::EditMesh;
+use super::descent::{FIRST_FIT, Recorder};
 use super::options::{Quality, SimplifyOptions, StopReason};
 use super::prepared::PreparedMesh;
 use super::preview::{ErrorEstimates, IndexedLod};
 use super::projection::Projection;
 use super::request::ReduceRequest;
+use super::rung::{Budget, Ladder, Rung, State};
 use super::samples::Samples;
 use super::simplified_mesh::SimplifiedMesh;
 use super::tighten::tighten;
@@ -37,34 +38,8 @@ pub struct Reduction {
     pub held_at: Vec<DVec3>,
     /// At Final quality, the cost of its costliest step, in the source's units.
     pub tolerance: Option<f64>,
-    state: State,
-}
-
-/// Before its attributes were fitted, and before any leaf cards were thinned.
-enum State {
-    Preview(IndexedLod),
-    Final(EditMesh),
-}
-
-/// Where a reduction stops.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Budget {
-    /// It gives at most so many, and never far under that, unless something holds it or the rest are hidden.
-    pub triangles: usize,
-    /// Final stops sooner, at the first step that would cost more. It is about the error that the level will have.
-    pub tolerance: f64,
-    /// Final then pulls in the few seen places that are farther than this from the source.
-    pub most_distance: f64,
-}
-
-impl Budget {
-    pub fn by_count(triangles: usize) -> Self {
-        Self { triangles, tolerance: f64::INFINITY, most_distance: f64::INFINITY }
-    }
-
-    pub fn by_tolerance(tolerance: f64) -> Self {
-        Self { tolerance, ..Self::by_count(0) }
-    }
+    /// Where it ended, unless that has been let go.
+    pub rung: Option<Rung>,
 }
 
 /// What the source looks like.
@@ -112,11 +87,11 @@ impl Simplifier {
         (faces as f64 * prepared.source.counts().triangles as f64 / prepared.wedge_mesh.faces.len() as f64) as usize
     }
 
-    /// From the source, or from an earlier result of the same quality that the options can go on from.
+    /// From the source, or from a rung of the same quality that the options can go on from.
     pub fn reduce(
         &self,
         quality: Quality,
-        from: Option<&Reduction>,
+        from: Option<Rung>,
         budget: Budget,
         options: &SimplifyOptions,
         look: Look,
@@ -131,12 +106,9 @@ impl Simplifier {
         // Final knows its errors as it goes.
         let least_error = if quality == Quality::Preview { prepared.edge_length(wanted) / 8.0 } else { 0.0 };
         let constraints = constraint::constraints(prepared, options, cards_stay_whole, least_error);
-        // A component is named after one of its positions.
-        let is_kept = |component: u32| constraints[component as usize].lock == Some(StopReason::ExcludedParts);
-        let crown = self.has_leaf_cards().then(|| once(&self.crown, || Crown::new(prepared, look.materials)));
-        let whole = prepared.source.counts().triangles;
-        let surplus = crown
-            .map_or(0, |crown| prepared.cards.surplus(crown.share_of_others, whole, wanted, cards_stay_whole, is_kept));
+        let is_kept = is_kept(&constraints);
+        let crown = self.crown(look);
+        let surplus = self.surplus(wanted, cards_stay_whole, &constraints, look);
         let request = ReduceRequest {
             wanted: wanted + surplus,
             floor,
@@ -147,7 +119,7 @@ impl Simplifier {
             is_dropped: &self.dropped_parts(options),
             costs: &self.costs,
         };
-        let from = from.map(|from| &from.state);
+        let from = from.map(|from| from.state);
         let (state, mut mesh, held_by) = match quality {
             Quality::Preview => self.preview(from, &request, task)?,
             Quality::Final => self.descend(from, &request, look, task)?,
@@ -183,7 +155,103 @@ impl Simplifier {
             State::Preview(_) => None,
             State::Final(mesh) => Some(f64::from(mesh.tolerance()) * prepared.mesh.size),
         };
-        Ok(Reduction { asset: rebuild::rebuild(prepared, &mesh), held_by, held_at, tolerance, state })
+        let rung = Rung { triangles: mesh.drawn(wedge_mesh), tolerance: tolerance.unwrap_or_default(), state };
+        Ok(Reduction { asset: rebuild::rebuild(prepared, &mesh), held_by, held_at, tolerance, rung: Some(rung) })
+    }
+
+    fn crown(&self, look: Look) -> Option<&Crown> {
+        self.has_leaf_cards().then(|| once(&self.crown, || Crown::new(&self.prepared, look.materials)))
+    }
+
+    /// The triangles of the leaf cards that are thinned away after the reduction.
+    fn surplus(&self, wanted: usize, cards_stay_whole: bool, constraints: &[VertexConstraint], look: Look) -> usize {
+        let PreparedMesh { source, cards, .. } = &self.prepared;
+        let whole = source.counts().triangles;
+        self.crown(look).map_or(0, |crown| {
+            cards.surplus(crown.share_of_others, whole, wanted, cards_stay_whole, is_kept(constraints))
+        })
+    }
+
+    /// Where Final starts for each of these counts, from one descent. Each is the same whatever the others are.
+    pub fn starts(
+        &self,
+        counts: &[usize],
+        options: &SimplifyOptions,
+        look: Look,
+        task: &Task,
+    ) -> Result<Vec<Rung>, Cancelled> {
+        let constraints = constraint::constraints(&self.prepared, options, false, 0.0);
+        let start = |&count: &usize| {
+            let wanted = count.max(options.min_triangles).max(1);
+            ((wanted + self.surplus(wanted, false, &constraints, look)) as f32 * FIRST_FIT) as usize
+        };
+        let counts = Vec::from_iter(counts.iter().map(start));
+        let rungs = self.record(Recorder::at_counts(counts.clone()), &constraints, options, look, task)?;
+        let rung = |count| rungs.iter().rfind(|rung| rung.triangles >= count).unwrap_or(&rungs[0]).clone();
+        Ok(counts.into_iter().map(rung).collect())
+    }
+
+    /// Its rungs start at the tolerance `finest`, and one is the last that is within `knee`.
+    pub fn ladder(
+        &self,
+        [finest, knee]: [f64; 2],
+        options: &SimplifyOptions,
+        look: Look,
+        task: &Task,
+    ) -> Result<Ladder, Cancelled> {
+        let PreparedMesh { source, mesh, .. } = &self.prepared;
+        let constraints = constraint::constraints(&self.prepared, options, false, 0.0);
+        let recorder =
+            Recorder::ladder(source.counts().triangles, (finest / mesh.size) as f32, (knee / mesh.size) as f32);
+        Ok(Ladder { rungs: self.record(recorder, &constraints, options, look, task)?, finest })
+    }
+
+    fn record(
+        &self,
+        mut recorder: Recorder,
+        constraints: &[VertexConstraint],
+        options: &SimplifyOptions,
+        look: Look,
+        task: &Task,
+    ) -> Result<Vec<Rung>, Cancelled> {
+        let floor = options.min_triangles.max(1);
+        let request = ReduceRequest {
+            wanted: floor,
+            floor,
+            tolerance: f32::INFINITY,
+            most_distance: f32::INFINITY,
+            options,
+            constraints,
+            is_dropped: &self.dropped_parts(options),
+            costs: &self.costs,
+        };
+        descent::record(&self.prepared, &self.samples(&request, look), &request, &mut recorder, task)?;
+        let rung = |(triangles, mesh): (usize, descent::EditMesh)| Rung {
+            triangles,
+            tolerance: f64::from(mesh.tolerance()) * self.prepared.mesh.size,
+            state: State::Final(mesh.into()),
+        };
+        Ok(recorder.copies.into_iter().map(rung).collect())
+    }
+
+    /// A rung of a ladder as it stands, with nothing fitted.
+    pub fn unfinished(&self, rung: &Rung) -> Option<Reduction> {
+        let State::Final(mesh) = &rung.state else { return None };
+        let asset = rebuild::rebuild(&self.prepared, &mesh.simplified());
+        Some(Reduction { asset, held_by: None, held_at: Vec::new(), tolerance: Some(rung.tolerance), rung: None })
+    }
+
+    fn samples(&self, &ReduceRequest { options, constraints, .. }: &ReduceRequest, look: Look) -> Arc<Samples> {
+        let latest = || self.samples.lock().unwrap_or_else(PoisonError::into_inner);
+        // Those of other options go first, to save memory.
+        latest().take_if(|known| known.0 != *options);
+        let known = latest().as_ref().filter(|known| known.0 == *options).map(|known| known.1.clone());
+        known.unwrap_or_else(|| {
+            let exposures = exposure::exposures(&self.prepared, look.visibility);
+            let samples = Arc::new(Samples::new(&self.prepared, look.materials, options, constraints, exposures));
+            *latest() = Some((options.clone(), samples.clone()));
+            samples
+        })
     }
 
     /// Whether a level can only be made by thinning its leaf cards, which goes by count.
@@ -210,13 +278,13 @@ impl Simplifier {
 
     fn preview(
         &self,
-        from: Option<&State>,
+        from: Option<State>,
         request: &ReduceRequest,
         task: &Task,
     ) -> Result<(State, SimplifiedMesh, Option<StopReason>), Cancelled> {
         let prepared @ PreparedMesh { wedge_mesh, shading, .. } = &self.prepared;
         let (lod, held_by) = match from {
-            Some(State::Preview(start)) => preview::reduce(prepared, start, request, task)?,
+            Some(State::Preview(start)) => preview::reduce(prepared, &start, request, task)?,
             _ => preview::reduce(prepared, &self.whole(request), request, task)?,
         };
         let mut mesh = lod.reduced(wedge_mesh);
@@ -229,26 +297,20 @@ impl Simplifier {
             let projection = Projection::new(prepared, &mesh, prepared.edge_length(mesh.faces.len()) / 2.0);
             solve::fit(prepared, samples, &projection, &mut mesh);
         }
-        Ok((State::Preview(lod), mesh, held_by))
+        Ok((State::Preview(lod.into()), mesh, held_by))
     }
 
     fn descend(
         &self,
-        from: Option<&State>,
+        from: Option<State>,
         request: &ReduceRequest,
         look: Look,
         task: &Task,
     ) -> Result<(State, SimplifiedMesh, Option<StopReason>), Cancelled> {
         let prepared = &self.prepared;
-        let ReduceRequest { options, constraints, .. } = *request;
-        let latest = || self.samples.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = latest().take_if(|known| known.0 == *options).map(|known| known.1);
-        let samples = known.unwrap_or_else(|| {
-            let exposures = exposure::exposures(prepared, look.visibility);
-            Arc::new(Samples::new(prepared, look.materials, options, constraints, exposures))
-        });
-        *latest() = Some((options.clone(), samples.clone()));
-        let start = if let Some(State::Final(mesh)) = from { Some(mesh) } else { None };
+        let constraints = request.constraints;
+        let samples = self.samples(request, look);
+        let start = if let Some(State::Final(mesh)) = from { Some(Arc::unwrap_or_clone(mesh)) } else { None };
         let (state, is_reached) = descent::descend(prepared, &samples, start, request, task)?;
         let mut mesh = state.simplified();
         let projection = (!prepared.is_bare()).then(|| Projection::new(prepared, &mesh, 2.0 * state.tolerance()));
@@ -263,6 +325,11 @@ impl Simplifier {
         }
         let homes = mesh.points.iter().map(|point| point.home);
         let held_by = (!is_reached).then(|| likeliest_stop_reason(&prepared.wedge_mesh, constraints, homes));
-        Ok((State::Final(state), mesh, held_by))
+        Ok((State::Final(state.into()), mesh, held_by))
     }
+}
+
+/// Whether a component is excluded. It is named after one of its positions.
+fn is_kept(constraints: &[VertexConstraint]) -> impl Fn(u32) -> bool + Copy {
+    |component| constraints[component as usize].lock == Some(StopReason::ExcludedParts)
 }

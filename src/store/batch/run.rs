@@ -25,8 +25,8 @@ const MOST_TRIANGLES_IN_COMPANY: usize = 150_000;
 const MOST_AT_ONCE: usize = 16;
 
 pub enum Done {
-    /// `was_up_to_date` if it was skipped.
-    Chain { saved: Box<Saved>, plan: Box<Plan>, was_up_to_date: bool },
+    ///  `times` say where the time of its bake went.
+    Chain { saved: Box<Saved>, plan: Box<Plan>, times: Vec<String> },
     /// Its source has gone.
     Retired { retired: Box<Retired>, removed: Vec<String> },
 }
@@ -35,8 +35,8 @@ pub enum Done {
 pub type BatchOutcome = Result<Done, SaveError>;
 
 fn skipped(stored: Stored, plan: Box<Plan>) -> BatchOutcome {
-    let saved = Saved { stored, written: Vec::new(), removed: Vec::new() }.into();
-    Ok(Done::Chain { saved, plan, was_up_to_date: true })
+    let saved = Saved { stored, written: Vec::new(), removed: Vec::new(), was_baked: false }.into();
+    Ok(Done::Chain { saved, plan, times: Vec::new() })
 }
 
 /// A panic fails only the asset at `path`.
@@ -168,7 +168,7 @@ impl Context<'_> {
         let destination =
             Destination { overwrite: self.batch.overwrite, neighbours: Some(self.neighbours), ..input.destination() };
         let saved = self.all_threads.install(|| crate::save(&source, &plan.tuning, &chain, &destination, self.task))?;
-        Ok(Done::Chain { saved: saved.into(), plan: plan.into(), was_up_to_date: false })
+        Ok(Done::Chain { saved: saved.into(), plan: plan.into(), times: chain.time_lines() })
     }
 }
 

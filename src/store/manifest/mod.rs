@@ -65,6 +65,9 @@ pub struct Manifest {
     /// Why the technique `auto` kept to the source's materials, if it had to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kept_materials: Option<String>,
+    /// The levels and techniques that the plan could have had, in words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passed_over: Vec<String>,
     /// Set if the asset is not static, and would gain by that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub static_saving: Option<StaticSaving>,

@@ -78,6 +78,9 @@ pub struct LevelRecord {
     pub overdraw: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub missed: Option<MissedTarget>,
+    /// Why it is what it is, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// Its error on screen at `refine_distance`, where that was set by hand and lies outside the bounding sphere.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_px: Option<f64>,

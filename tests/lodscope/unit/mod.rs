@@ -10,6 +10,7 @@ mod jobs;
 mod mtl;
 mod names;
 mod pictures;
+mod plan;
 mod polygon;
 mod quantity;
 mod transaction;

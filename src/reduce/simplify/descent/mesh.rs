@@ -1,5 +1,7 @@
 //! A level while it is being edited.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use glam::{I8Vec3, Vec3, Vec4};
 use smallvec::SmallVec;
@@ -145,7 +147,7 @@ pub(crate) struct EditMesh {
     pub(super) features: Vec<Vec4>,
     pub(super) faces: Vec<EditFace>,
     /// Those that the faces refer to.
-    pub(super) samples: Vec<SampleRef>,
+    pub(super) samples: Arc<Vec<SampleRef>>,
     /// For each component, how far from it the components were that have been removed in its favour.
     pub(super) debts: HashMap<u32, f32>,
     /// The cost of the costliest collapse so far, as a share of the diagonal.
@@ -291,18 +293,29 @@ impl EditMesh {
 
     /// Without what has been removed.
     pub(super) fn compacted(mut self) -> Self {
-        let width = self.features.len() / self.anchors.len().max(1);
         let mut faces = std::mem::take(&mut self.faces);
         faces.retain(|face| face.is_alive);
         faces.shrink_to_fit();
+        self.with_faces(faces)
+    }
+
+    /// A compacted copy.
+    pub(super) fn copied(&self) -> Self {
+        let mut faces = Vec::with_capacity(self.live_faces().count());
+        faces.extend(self.faces.iter().filter(|face| face.is_alive).cloned());
+        self.with_faces(faces)
+    }
+
+    fn with_faces(&self, mut faces: Vec<EditFace>) -> Self {
+        let width = self.features.len() / self.anchors.len().max(1);
         let mut kept = Self {
             points: Vec::new(),
             quadrics: Vec::new(),
             anchors: Vec::new(),
             features: Vec::new(),
             faces: Vec::new(),
-            samples: self.samples,
-            debts: self.debts,
+            samples: self.samples.clone(),
+            debts: self.debts.clone(),
             tolerance: self.tolerance,
         };
         let mut new_points = vec![None; self.points.len()];

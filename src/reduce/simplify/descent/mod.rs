@@ -1,8 +1,8 @@
 //! Final quality: one descent from the source to the last level, under one objective.
 //!
 //! Points sampled on the source belong to the level's nearest face, and the level's own faces are probed against the
-//! source. Every step is scored on the few faces that it touches before it is taken. The descent stops at a count or at
-//! a tolerance, is refined there, and can go on from that state to the next level.
+//! source. Every step is scored on the few faces that it touches before it is taken. A descent can be recorded, and a
+//! level then starts from a point of the record, goes on to its own count or tolerance, and is refined there.
 //!
 //! After Hoppe, "Progressive meshes" (1996), with the quadrics of Garland and Heckbert (1997) for a first guess.
 
@@ -13,6 +13,7 @@ mod mesh;
 mod objective;
 pub mod quadric;
 pub mod queue;
+mod recorder;
 mod refine;
 mod rounds;
 mod thinning;
@@ -21,6 +22,7 @@ mod trial;
 use lodscope_base::cancel::{Cancelled, Task};
 pub(super) use mesh::EditMesh;
 use objective::Objective;
+pub(super) use recorder::Recorder;
 use refine::{refine, rescore};
 use rounds::{Rounds, Stop};
 
@@ -29,48 +31,98 @@ use super::{PreparedMesh, ReduceRequest};
 
 /// A level is also fitted on the way, at this many times its count. The last and costliest collapses are then judged on
 /// a mesh that is already well placed.
-const FIRST_FIT: f32 = 1.3;
+pub(super) const FIRST_FIT: f32 = 1.3;
 /// How many points each pass of a fit works on. The first passes do the most good.
 const POINTS_BY_PASS: [usize; 5] = [2000, 670, 220, 125, 125];
 /// A fit makes collapses cheaper, so the descent goes on from a lower tolerance than it had reached.
 const TOLERANCE_AFTER_FIT: f32 = 0.75;
 
+/// A descent goes by stages, between which the samples are thinned. Each keeps this share of the triangles.
+const STAGE_SHARE: f32 = 0.4;
+
+/// From the source, until the recorder has all that it wants or nothing more can go.
+pub(super) fn record(
+    prepared: &PreparedMesh,
+    samples: &Samples,
+    request: &ReduceRequest,
+    recorder: &mut Recorder,
+    task: &Task,
+) -> Result<(), Cancelled> {
+    let floor = request.floor;
+    let mut objective = Objective::new(prepared, samples, request);
+    let mut mesh = objective.whole_mesh(request.is_dropped);
+    for stage in 0.. {
+        thinning::thin(&mut mesh, samples);
+        attach(&mut objective, &mut mesh, stage > 0);
+        let mut rounds = Rounds::new(&objective, mesh);
+        rounds.recorder = Some(&mut *recorder);
+        let triangles = ((rounds.drawn as f32 * STAGE_SHARE) as usize).max(floor + 1);
+        let is_reached = rounds.run(Stop { triangles, floor, tolerance: f32::INFINITY }, task)?;
+        let drawn = rounds.drawn;
+        mesh = rounds.into_mesh();
+        if recorder.is_done() {
+            break;
+        }
+        if !is_reached || drawn <= floor + 1 {
+            recorder.copy(&mesh, drawn);
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn attach(objective: &mut Objective, mesh: &mut EditMesh, has_errors: bool) {
+    objective.attach(mesh);
+    if has_errors {
+        rescore(objective, mesh);
+    }
+}
+
 /// The compacted mesh, and whether it got to where it was asked to.
 pub(super) fn descend(
     prepared: &PreparedMesh,
     samples: &Samples,
-    start: Option<&EditMesh>,
+    start: Option<EditMesh>,
     request: &ReduceRequest,
     task: &Task,
 ) -> Result<(EditMesh, bool), Cancelled> {
     let ReduceRequest { wanted, floor, tolerance, .. } = *request;
     let floor = floor.max(wanted * 19 / 20).min(wanted.saturating_sub(2).max(floor));
     let mut objective = Objective::new(prepared, samples, request);
-    let mut mesh = start.cloned().unwrap_or_else(|| objective.whole_mesh(request.is_dropped));
-    mesh.tolerance *= TOLERANCE_AFTER_FIT;
+    let has_start = start.is_some();
+    let mut mesh = start.unwrap_or_else(|| objective.whole_mesh(request.is_dropped));
     let first = Stop { triangles: (wanted as f32 * FIRST_FIT) as usize, floor, tolerance: tolerance / FIRST_FIT };
-    // By stages, between which the samples are thinned.
     for stage in 0.. {
-        thinning::thin(&mut mesh, samples);
-        objective.attach(&mut mesh);
-        if stage > 0 || start.is_some() {
-            rescore(&objective, &mut mesh);
+        let drawn = objective.drawn(&mesh);
+        // A point of a record lies up to a step above the count that it was taken for.
+        let is_near = drawn <= first.triangles + first.triangles / 64;
+        // The last steps are judged on all the samples that their stage has.
+        if !is_near || drawn <= wanted {
+            thinning::thin(&mut mesh, samples);
         }
+        attach(&mut objective, &mut mesh, stage > 0 || has_start);
+        if is_near {
+            break;
+        }
+        mesh.tolerance *= if stage == 0 { TOLERANCE_AFTER_FIT } else { 1.0 };
         let mut rounds = Rounds::new(&objective, mesh);
-        let stage_end = if rounds.drawn > 3 * first.triangles { rounds.drawn * 2 / 5 } else { 0 };
+        let is_far = rounds.drawn > 3 * first.triangles;
+        let stage_end = if is_far { (rounds.drawn as f32 * STAGE_SHARE) as usize } else { 0 };
         let is_reached = rounds.run(Stop { triangles: first.triangles.max(stage_end), ..first }, task)?;
         let is_done = !is_reached || rounds.drawn > stage_end || rounds.drawn <= first.triangles;
-        mesh = rounds.mesh.compacted();
+        mesh = rounds.into_mesh();
         if is_done {
             break;
         }
     }
-    refine(&objective, &mut mesh, &POINTS_BY_PASS[..1], task)?;
-
-    mesh.tolerance *= TOLERANCE_AFTER_FIT;
-    let mut rounds = Rounds::new(&objective, mesh);
-    let is_reached = rounds.run(Stop { triangles: wanted, floor, tolerance }, task)?;
-    let mut mesh = rounds.mesh.compacted();
+    let mut is_reached = true;
+    if objective.drawn(&mesh) > wanted {
+        refine(&objective, &mut mesh, &POINTS_BY_PASS[..1], task)?;
+        mesh.tolerance *= TOLERANCE_AFTER_FIT;
+        let mut rounds = Rounds::new(&objective, mesh);
+        is_reached = rounds.run(Stop { triangles: wanted, floor, tolerance }, task)?;
+        mesh = rounds.into_mesh();
+    }
     refine(&objective, &mut mesh, &POINTS_BY_PASS, task)?;
     Ok((mesh, is_reached))
 }

@@ -151,6 +151,10 @@ impl<'a> Objective<'a> {
         self.wedge_mesh.parts[self.prepared.mesh.faces[outline.origin as usize].part as usize].copies
     }
 
+    pub(super) fn drawn(&self, mesh: &EditMesh) -> usize {
+        mesh.live_faces().map(|face| self.copies(&mesh.face(face).outline)).sum()
+    }
+
     /// A face's error with its probes.
     pub(super) fn error_of(&self, mesh: &EditMesh, face: &EditFace) -> FaceError {
         face.error + face.probes.error(self.face_weight(mesh, &face.outline))
@@ -249,9 +253,12 @@ impl<'a> Objective<'a> {
             anchors: (0..wedge_mesh.wedges.len() as u32).map(|wedge| wedge_mesh.source_point(wedge)).collect(),
             features: self.wedge_features.clone(),
             faces,
-            samples: (0..samples.list.len() as u32)
-                .map(|id| SampleRef { id, area_gain: 1.0, line_gain: 1.0 })
-                .collect(),
+            samples: Vec::from_iter((0..samples.list.len() as u32).map(|id| SampleRef {
+                id,
+                area_gain: 1.0,
+                line_gain: 1.0,
+            }))
+            .into(),
             debts: Default::default(),
             tolerance: NO_ERROR,
         };

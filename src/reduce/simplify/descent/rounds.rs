@@ -16,6 +16,7 @@ use super::components::{Components, Removal};
 use super::mesh::{Change, EditMesh, Few};
 use super::objective::{NO_ERROR, Objective};
 use super::queue::{BucketQueue, Claims};
+use super::recorder::Recorder;
 use super::trial::Trial;
 
 const STEPS_PER_ROUND: usize = 2048;
@@ -48,7 +49,7 @@ pub(super) struct Stop {
 
 pub(super) struct Rounds<'a> {
     objective: &'a Objective<'a>,
-    pub mesh: EditMesh,
+    mesh: EditMesh,
     pub drawn: usize,
     queue: BucketQueue<Step>,
     /// For each point, how often it has been changed.
@@ -56,19 +57,21 @@ pub(super) struct Rounds<'a> {
     components: Components,
     claims: Claims,
     has_covered_faces: bool,
+    pub recorder: Option<&'a mut Recorder>,
 }
 
 impl<'a> Rounds<'a> {
     pub(super) fn new(objective: &'a Objective<'a>, mesh: EditMesh) -> Self {
         let mut rounds = Self {
             objective,
-            drawn: mesh.live_faces().map(|face| objective.copies(&mesh.face(face).outline)).sum(),
+            drawn: objective.drawn(&mesh),
             queue: BucketQueue::default(),
             versions: vec![0; mesh.points.len()],
             components: Components::new(objective, &mesh),
             claims: Claims::new(mesh.faces.len()),
             has_covered_faces: objective.samples.exposures.contains(&Exposure::Covered),
             mesh,
+            recorder: None,
         };
         let mesh = &rounds.mesh;
         let edges = |a: u32| {
@@ -84,6 +87,10 @@ impl<'a> Rounds<'a> {
         rounds
     }
 
+    pub(super) fn into_mesh(self) -> EditMesh {
+        self.mesh.compacted()
+    }
+
     /// Returns false if the count cannot be had, or only by wrecking the mesh.
     pub(super) fn run(&mut self, stop: Stop, task: &Task) -> Result<bool, Cancelled> {
         // When the count last stood a fifth higher, and the tolerance then.
@@ -94,8 +101,11 @@ impl<'a> Rounds<'a> {
         while self.drawn > stop.triangles {
             let ceiling = (milestone.1 * runaway).clamp(0.03, 2.0);
             let Some(cost) = self.queue.next_cost().filter(|&cost| cost <= ceiling) else { return Ok(false) };
-            if self.mesh.tolerance >= stop.tolerance {
+            if self.mesh.tolerance >= stop.tolerance || self.recorder.as_ref().is_some_and(|own| own.is_done()) {
                 break;
+            }
+            if let Some(recorder) = &mut self.recorder {
+                recorder.before_tolerance(&self.mesh, self.drawn, cost);
             }
             self.mesh.tolerance = cost.min(stop.tolerance).max(NO_ERROR);
             if self.has_covered_faces && self.mesh.tolerance >= FAR {
@@ -216,6 +226,9 @@ impl<'a> Rounds<'a> {
         let component = objective.home(self.mesh.point(self.mesh.face(first).outline.points[0])).component;
         if self.drawn - saved < stop.floor || !self.components.can_spare(objective, component, change.removed.len()) {
             return false;
+        }
+        if let Some(recorder) = &mut self.recorder {
+            recorder.before_step(&self.mesh, self.drawn, saved);
         }
         self.drawn -= saved;
         self.components.count_removed(component, change.removed.len());

@@ -16,11 +16,12 @@ const PICKS: usize = 4;
 /// Numbers the samples anew, face by face. Those that a face keeps stand for the rest.
 pub(super) fn thin(mesh: &mut EditMesh, samples: &Samples) {
     let kept: Vec<_> = mesh.faces.par_iter().with_min_len(256).map(|face| thinned(mesh, face, samples)).collect();
-    mesh.samples = Vec::new();
+    let mut all = Vec::new();
     for (face, kept) in mesh.faces.iter_mut().zip(kept) {
-        face.samples = (mesh.samples.len() as u32..).take(kept.len()).collect();
-        mesh.samples.extend(kept);
+        face.samples = (all.len() as u32..).take(kept.len()).collect();
+        all.extend(kept);
     }
+    mesh.samples = all.into();
 }
 
 fn thinned(mesh: &EditMesh, face: &EditFace, samples: &Samples) -> SmallVec<[SampleRef; 4]> {

@@ -1,0 +1,85 @@
+//! The times of planned chains: of a library of props, and of the window's sliders.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use lodscope_bake::settings::{BakeSettings, Target};
+use lodscope_document::{Document, OpenRequest, Session, Severity};
+use lodscope_formats as formats;
+use lodscope_reduce::simplify::Quality;
+
+use super::Fallible;
+use super::simplifiers::Given;
+use super::speed::{decimation_seconds, final_seconds, least, line, seconds};
+
+const PROP_TRIANGLES: std::ops::RangeInclusive<usize> = 2000..=60_000;
+
+pub(crate) fn library(folder: &Path, scratch: &Path) -> Fallible<()> {
+    let files = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    let (mut sums, mut props) = ([0.0; 3], 0);
+    for file in files.filter(|file| formats::is_mesh(file.path())) {
+        let import = formats::read(file.path())?;
+        if PROP_TRIANGLES.contains(&import.asset.counts().triangles) {
+            props += 1;
+            sums[0] += final_seconds(&import, &BakeSettings::default())?;
+            sums[1] += final_seconds(&import, &BakeSettings { is_static: true, ..BakeSettings::default() })?;
+            sums[2] += decimation_seconds(&Given::new(&import.asset, scratch)?, scratch).unwrap_or(f64::NAN);
+        }
+    }
+    let peer = "MeshLab's four decimations of each";
+    line(&format!("Default chains of {props} models of 2,000 to 60,000 triangles"), sums[0], peer, Ok(sums[2]));
+    line("Their static chains", sums[1], peer, Ok(sums[2]));
+    Ok(())
+}
+
+/// The session that the window uses.
+struct Sliders(Session);
+
+impl Sliders {
+    fn wait(&mut self, is_dragging: bool, is_done: impl Fn(&Document) -> bool) -> Fallible<()> {
+        while !self.0.document.as_ref().is_some_and(&is_done) {
+            if let Some(fault) = self.0.notices.iter().find(|notice| notice.severity == Severity::Error) {
+                return Err(fault.text.clone().into());
+            }
+            self.0.update(is_dragging, false);
+            std::thread::sleep(Duration::from_micros(500));
+        }
+        Ok(())
+    }
+
+    fn let_go(&mut self) -> Fallible<()> {
+        self.wait(false, |own| {
+            !own.is_out_of_date(own.baking.measured()) && own.baking.measured().chain.quality == Quality::Final
+        })
+    }
+
+    /// The seconds until every level is ready to draw.
+    fn drag(&mut self, change: impl FnOnce(&mut BakeSettings)) -> Fallible<f64> {
+        let history = &mut self.0.document.as_mut().ok_or("the mesh did not open")?.history;
+        let mut tuning = history.present().clone();
+        change(&mut tuning.bake);
+        history.edit(tuning);
+        Ok(seconds(|| self.wait(true, |own| !own.is_out_of_date(own.baking.latest())))?.0)
+    }
+}
+
+/// Each place is a new one, so that no level is in the cache.
+pub(crate) fn sliders(path: &Path, scratch: &Path) -> Fallible<()> {
+    let given = Given::new(&formats::read(path)?.asset, scratch)?;
+    let peer_s = least(|| Ok(seconds(|| given.meshopt(given.triangles / 4))?.0))?;
+    let report = |what: &str, own_s: f64| line(what, own_s, "One `meshopt::simplify`", Ok(peer_s));
+    let mut sliders = Sliders(Session::new(Arc::new(|| ())));
+    sliders.0.open(OpenRequest::Files(vec![path.to_owned()]));
+    sliders.let_go()?;
+    let second = sliders.0.document.as_ref().and_then(|own| own.baking.latest().chain.entries.get(1)?.planned_px);
+    let size_px = second.ok_or("it has no second level")? * 0.8;
+    report(
+        "Dragging the second level's size, to its geometry",
+        sliders.drag(|bake| bake.levels[1].set_target(Target::Screen(size_px as u32)))?,
+    );
+    report("Letting go of that, to Final's figures", seconds(|| sliders.let_go())?.0);
+    report("Dragging Ratio, to every level's geometry", sliders.drag(|bake| bake.planned_ratio = 0.6)?);
+    report("Dragging Feature angle, likewise", sliders.drag(|bake| bake.feature_angle_deg = 30.0)?);
+    Ok(())
+}

@@ -1,0 +1,134 @@
+//! Makes the levels that have been decided on, each by itself unless it is chained to the one before.
+
+use std::sync::Arc;
+
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_reduce::rebake::RebakeError;
+use lodscope_reduce::simplify::{Quality, SimplifyOptions};
+
+use super::cache::LevelKey;
+use super::cuts::cut;
+use super::level::{Goal, Level, MissedTarget};
+use super::rebaker::Rebaker;
+use super::reducer::{Reducer, Start};
+use super::source::Source;
+use super::step::Step;
+use crate::settings::Technique;
+
+/// What a bake is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pass {
+    /// The window, while a slider moves. It is Preview, but takes whatever better is at hand, and so is never saved.
+    Draft,
+    Preview,
+    Final,
+}
+
+impl Pass {
+    pub(super) fn quality(self) -> Quality {
+        if self == Self::Final { Quality::Final } else { Quality::Preview }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Finisher<'a> {
+    pub source: &'a Source,
+    pub pass: Pass,
+    pub task: &'a Task,
+}
+
+/// A level with its cuts.
+pub(super) struct Finished {
+    pub level: Arc<Level>,
+    pub missed: Option<MissedTarget>,
+    pub uncut_draw_calls: usize,
+}
+
+/// The last reduced level that was worth having, and the steps that led to it.
+#[derive(Default)]
+pub(super) struct Lineage {
+    base: Option<Arc<Level>>,
+    steps: Vec<(Goal, SimplifyOptions)>,
+}
+
+impl Finisher<'_> {
+    fn reducer<'b>(&'b self, options: &'b SimplifyOptions, start: Start<'b>) -> Reducer<'b> {
+        Reducer { source: self.source, options, start, quality: self.pass.quality(), task: self.task }
+    }
+
+    /// Where each step starts. Those with the same options share one descent.
+    pub(super) fn starts(&self, steps: &[&Step]) -> Result<Vec<Start<'static>>, Cancelled> {
+        let mut starts = vec![None; steps.len()];
+        let is_due = |step: &Step| {
+            self.pass == Pass::Final
+                && step.technique == Technique::Reduce
+                && self.source.cache.get(&LevelKey::alone(Quality::Final, step)).is_none()
+        };
+        for index in 0..steps.len() {
+            let options = &steps[index].options;
+            let is_kin = |&own: &usize| starts[own].is_none() && steps[own].options == *options && is_due(steps[own]);
+            let kin = Vec::from_iter((index..steps.len()).filter(is_kin));
+            let goals = Vec::from_iter(kin.iter().map(|&own| steps[own].goal));
+            for (own, start) in kin.into_iter().zip(self.reducer(options, Start::Source).starts(&goals)?) {
+                starts[own] = Some(start);
+            }
+        }
+        Ok(starts.into_iter().map(|start| start.unwrap_or(Start::Unknown)).collect())
+    }
+
+    pub(super) fn alone(&self, step: &Step) -> Result<Arc<Level>, RebakeError> {
+        Ok(self.level(step, Start::Unknown, None)?.level)
+    }
+
+    /// With a `lineage`, the level is one of a series that is made in order.
+    pub(super) fn level(
+        &self,
+        step: &Step,
+        start: Start,
+        lineage: Option<&mut Lineage>,
+    ) -> Result<Finished, RebakeError> {
+        let Self { source, pass, task } = *self;
+        let level = match step.technique {
+            Technique::Reduce => self.reduced(step, start, lineage)?,
+            _ => {
+                let rebaker = |quality| Rebaker { source, step, quality, task };
+                let known = (pass == Pass::Draft).then(|| rebaker(Quality::Final).known()).flatten();
+                known.map_or_else(|| rebaker(pass.quality()).level(), Ok)?
+            }
+        };
+        let (missed, uncut_draw_calls) = (level.missed(), level.counts.draw_calls);
+        let level = cut(source, level, &step.cuts).map_err(lodscope_base::error::Invalid)?;
+        Ok(Finished { level, missed, uncut_draw_calls })
+    }
+
+    fn reduced(&self, step: &Step, start: Start, lineage: Option<&mut Lineage>) -> Result<Arc<Level>, Cancelled> {
+        let Self { source, pass, .. } = *self;
+        let Step { goal, options, .. } = step;
+        if let Some(known) =
+            source.cache.get(&LevelKey::alone(Quality::Final, step)).filter(|_| pass == Pass::Draft && !step.is_chained)
+        {
+            return Ok(known);
+        }
+        let Some(lineage) = lineage else {
+            let make = || self.reducer(options, start).level(*goal).map(Level::without_rung);
+            return source.cache.get_or_make(LevelKey::alone(pass.quality(), step), make);
+        };
+        // Preview has no record to start from, and going on is what makes it quick.
+        let goes_on = (step.is_chained || pass != Pass::Final)
+            && lineage.steps.iter().all(|step| options.can_go_on_from(&step.1));
+        let base = lineage.base.clone().filter(|_| goes_on);
+        let steps = [if goes_on { lineage.steps.as_slice() } else { &[] }, &[(*goal, options.clone())]].concat();
+        let reducer = self.reducer(options, base.as_deref().map_or(start, Start::Level));
+        if let Some(rung) = reducer.recorded(*goal) {
+            return source.cache.get_or_make(LevelKey::Unfinished(rung.triangles, options.clone()), || {
+                Ok(reducer.unfinished(&rung, *goal))
+            });
+        }
+        let level =
+            source.cache.get_or_make(LevelKey::Chained(pass.quality(), steps.clone()), || reducer.level(*goal))?;
+        if level.is_worthwhile(lineage.base.as_ref().map_or(source.counts, |base| base.counts)).is_ok() {
+            *lineage = Lineage { base: Some(level.clone()), steps };
+        }
+        Ok(level)
+    }
+}

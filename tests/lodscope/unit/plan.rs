@@ -1,0 +1,106 @@
+//! The plan, on tables of numbers.
+
+use lodscope_asset::Counts;
+use lodscope_bake::plan::{Point, cheapest_at, mean_cost, plan, saves_enough};
+use lodscope_bake::settings::Technique;
+use lodscope_test_support::Dice;
+
+fn source(triangles: usize, draw_calls: usize) -> Point {
+    Point::source(Counts { triangles, vertices: 0, draw_calls })
+}
+
+/// From rows of a size on screen and its triangles.
+fn reduced(source: Point, rows: &[(f64, usize)]) -> Vec<Point> {
+    rows.iter().map(|&(size_px, triangles)| Point { size_px, aimed_px: size_px, triangles, ..source }).collect()
+}
+
+fn proxy(size_px: f64, triangles: usize, texture_bytes: usize) -> Point {
+    let technique = Technique::Proxy;
+    Point { technique, merges: true, size_px, aimed_px: size_px, triangles, draw_calls: 1, texture_bytes }
+}
+
+/// Triangles that go with a power of the size, from all of them at 1,024 px.
+fn power_law(source: Point, power: f64) -> Vec<Point> {
+    let row = |step: i32| {
+        let share = 0.5f64.powf(f64::from(step) / 8.0);
+        (1024.0 * share, (source.triangles as f64 * share.powf(power)) as usize)
+    };
+    reduced(source, &Vec::from_iter((1..56).map(row)))
+}
+
+fn sizes(levels: &[Point]) -> Vec<f64> {
+    levels.iter().map(|own| own.size_px).collect()
+}
+
+#[test]
+fn levels_go_to_the_knees_of_a_curve() {
+    let whole = source(10_000, 1);
+    let rows = [(700.0, 2000), (400.0, 1900), (200.0, 1800), (90.0, 300), (50.0, 290), (30.0, 280)];
+    assert_eq!(sizes(&plan(whole, &reduced(whole, &rows), 7)), [700.0, 90.0]);
+}
+
+#[test]
+fn a_steep_curve_gets_its_levels_closer_together_than_a_flat_one() {
+    let whole = source(1_000_000, 1);
+    let step = |power: f64| {
+        let sizes = sizes(&plan(whole, &power_law(whole, power), 20));
+        sizes[1] / sizes[2]
+    };
+    assert!(step(2.0) < 1.75 && step(0.4) > 2.3, "{} and {}", step(2.0), step(0.4));
+}
+
+#[test]
+fn what_cannot_be_made_cheaper_gets_no_level() {
+    let whole = source(100, 1);
+    assert_eq!(plan(whole, &reduced(whole, &[(300.0, 90), (40.0, 80), (10.0, 4)]), 7), []);
+    assert_eq!(plan(whole, &[], 7), []);
+}
+
+#[test]
+fn a_proxy_is_chosen_for_its_draw_calls_unless_its_textures_cost_more() {
+    let whole = source(400, 6);
+    assert_eq!(sizes(&plan(whole, &[proxy(100.0, 400, 1 << 20)], 7)), [100.0]);
+    assert_eq!(plan(whole, &[proxy(100.0, 400, 64 << 20)], 7), []);
+}
+
+#[test]
+fn a_chain_never_goes_back_to_the_sources_materials() {
+    let whole = source(10_000, 1);
+    let points = [vec![proxy(200.0, 500, 0)], reduced(whole, &[(40.0, 300)])].concat();
+    assert_eq!(sizes(&plan(whole, &points, 7)), [200.0]);
+}
+
+#[test]
+fn no_chain_of_as_few_levels_costs_less_than_the_plan() {
+    for seed in 0..200 {
+        let mut dice = Dice::new(seed);
+        let whole = source(20_000, 2);
+        let (mut size_px, mut triangles) = (1000.0, 20_000.0);
+        let mut row = |_| {
+            size_px *= dice.pick(&[0.6, 0.7, 0.9]);
+            triangles *= dice.pick(&[0.3, 0.6, 0.8, 0.95]);
+            (size_px, triangles as usize)
+        };
+        let points = reduced(whole, &Vec::from_iter((0..8).map(&mut row)));
+        let most = 1 + seed as usize % 5;
+        let chain = |picks: u32| {
+            let picked = (0..8).filter(|bit| picks >> bit & 1 != 0).map(|bit| points[bit]);
+            Vec::from_iter([whole].into_iter().chain(picked))
+        };
+        let is_allowed = |chain: &Vec<Point>| {
+            chain.len() <= most + 1 && chain.windows(2).all(|pair| saves_enough(pair[1].counts(), pair[0].counts()))
+        };
+        let least = (0..256).map(chain).filter(is_allowed).map(|own| mean_cost(&own)).fold(f64::MAX, f64::min);
+        let planned = [vec![whole], plan(whole, &points, most)].concat();
+        assert!(is_allowed(&planned) && (mean_cost(&planned) / least - 1.0).abs() < 1e-9, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_size_gets_the_cheapest_point_that_looks_right_there() {
+    let whole = source(10_000, 8);
+    let points =
+        [reduced(whole, &[(300.0, 3000), (120.0, 900), (60.0, 200)]), vec![proxy(110.0, 700, 1 << 20)]].concat();
+    let chosen = [2000.0, 200.0, 115.0, 100.0].map(|size_px| cheapest_at(&points, size_px).unwrap().triangles);
+    assert_eq!(chosen, [3000, 3000, 900, 700]);
+}
