@@ -11,14 +11,14 @@ use lodscope_asset::Counts;
 
 use crate::settings::Technique;
 
-/// No level is planned for more than a screen's height, nor for less than 1.5% of that, where games cull.
+/// No level is planned for more than a screen's height, nor for less than 1% of that, where games cull.
 pub const LARGEST_PX: f64 = 1024.0;
-pub const SMALLEST_PX: f64 = 16.0;
+pub const SMALLEST_PX: f64 = LARGEST_PX / 100.0;
 /// An engine's time for a draw call would draw about so many small triangles.
 const TRIANGLES_PER_DRAW_CALL: f64 = 250.0;
-/// A level's price is its triangles, drawn over this share of the distance at which it takes over. That is twice the
-/// default hysteresis: once for the band in which the finer level stays, and once for its own vertices in memory.
-const SWITCH_SHARE: f64 = 0.3;
+/// A level's price is its triangles, drawn over this share of the distance at which it takes over. That is the default
+/// hysteresis, in which the finer level stays.
+const SWITCH_SHARE: f64 = 0.15;
 /// So many bytes of new textures are priced as one triangle, drawn from the camera to where the asset is so large. A
 /// map of 256 px then weighs about a third of a draw call there.
 const TEXTURE_BYTES_PER_TRIANGLE: f64 = 4096.0;

@@ -138,13 +138,15 @@ impl<'a> Reducer<'a> {
             }
             Goal::Error(error, metric) => return self.descend_to(goal, error, metric),
         };
+        // A planned level is selected by its farthest place, so the few that its descent has overlooked are pulled in.
+        let is_pulled_in = matches!(goal, Goal::Planned { .. }) && !self.source.has_leaf_cards();
         // By value, so that a large mesh need not be copied.
-        let from = match std::mem::replace(&mut self.start, Start::Source) {
-            Start::Rung(rung) => Some(rung),
-            Start::Level(base) => rung_of(base),
-            _ => None,
+        let (most_distance, from) = match std::mem::replace(&mut self.start, Start::Source) {
+            Start::Rung(rung) => (if is_pulled_in { rung.tolerance } else { f64::INFINITY }, Some(rung)),
+            Start::Level(base) => (f64::INFINITY, rung_of(base)),
+            _ => (f64::INFINITY, None),
         };
-        self.reduce(from, Budget::by_count(count), goal)
+        self.reduce(from, Budget { most_distance, ..Budget::by_count(count) }, goal)
     }
 
     fn reduce(&self, from: Option<Rung>, budget: Budget, goal: Goal) -> Result<Level, Cancelled> {

@@ -12,7 +12,7 @@ use crate::widgets::{Icon, Setting, cell, count_box, heading, icon_button};
 pub(crate) fn show(ui: &mut Ui, bake: &mut BakeSettings, defaults: &BakeSettings) {
     metric(ui, &mut bake.error_metric);
     ui.checkbox(&mut bake.chained, "Make each level from the one before").on_hover_text(
-        "Chained levels bake faster, and are more like each other. Otherwise each is made from the source.",
+        "Chained levels are more like each other, but each waits for the one before, and changes with it.",
     );
     ui.checkbox(&mut bake.keep_hidden, "Keep hidden faces").on_hover_text(
         "Faces that cannot be seen from outside count as much as those that can. Otherwise they give up their triangles.",
