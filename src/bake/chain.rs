@@ -54,7 +54,7 @@ pub struct ChainEntry {
     pub least_error: f64,
     /// Why it is what it is, as sentences. Empty for a level that has no target.
     pub reason: String,
-    /// The size on screen that it was planned for.
+    /// The `screen_px` that would give this level.
     pub planned_px: Option<f64>,
     /// To make it and to measure it, while other levels were at work too.
     pub times: [Duration; 2],

@@ -15,7 +15,11 @@ use super::step::Step;
 use super::survey::{PROBE_PX, Surveyor, corrected, fused};
 use crate::settings::{BakeSettings, MOST_PLANNED, SelectionSettings, Target, Technique};
 
-pub(super) const SAVES_TOO_LITTLE: &str = "it would save too little";
+/// Cards keep a plant's outline with no leaf grown, so they are chosen unless a mesh costs under this share of them.
+const WORTH_LEAF_MESH: f64 = 0.6;
+/// A curve is often off by up to half an octave, and a size that is asked for should be met all the same.
+const SIZE_MARGIN: f64 = std::f64::consts::SQRT_2;
+const SAVES_TOO_LITTLE: &str = "it would save too little";
 
 /// What is to be done for one entry.
 pub(super) struct Decision {
@@ -177,7 +181,14 @@ impl Decider<'_> {
         let most_draws = merged_draws.min(whole.draw_calls);
         let baked =
             probes.iter().filter(|own| own.draw_calls <= most_draws).flat_map(|&own| surveyor.baked(own, floor));
-        points.extend(baked.filter(|own| own.aimed_px <= MOST_FUSED_PX * 1.01).map(fused));
+        let baked = Vec::from_iter(baked.filter(|own| own.aimed_px <= MOST_FUSED_PX * 1.01).map(fused));
+        if source.has_leaf_cards() {
+            let is_outdone = |own: &Point| {
+                baked.iter().any(|cards| cards.size_px >= own.size_px && cards.cost() * WORTH_LEAF_MESH <= own.cost())
+            };
+            points.retain(|own| !is_outdone(own));
+        }
+        points.extend(baked);
         Ok(Menu { points, probes })
     }
 
@@ -246,7 +257,7 @@ impl Decider<'_> {
                     step = self.at(&step, Point { merges: has_merged, ..point }, goal, (settings, request));
                 }
                 before = choice.as_ref().map_or(before, |own| own.expected.unwrap_or(whole));
-                planned_px = choice.as_ref().ok().and_then(|own| Some(own.expected?.size_px));
+                planned_px = choice.as_ref().ok().and_then(|own| Some(own.expected?.size_px / SIZE_MARGIN));
                 reason = choice.map(|own| own.reason);
             }
             let Freedom { is_free, obstacle, .. } = freedom;
@@ -282,7 +293,7 @@ impl Decider<'_> {
                     own.technique != Technique::Reduce || before.technique == Technique::Reduce || !freedom.may_bake
                 };
                 let points = Vec::from_iter(points.into_iter().filter(may_follow));
-                let point = cheapest_at(&points, size_px.into());
+                let point = cheapest_at(&points, f64::from(size_px) * SIZE_MARGIN);
                 let is_cut =
                     step.options != settings.plain_options(source.asset()) || settings.levels[request].has_cuts();
                 let Some(point) = point.filter(|own| is_cut || saves_enough(own.counts(), before.counts())) else {

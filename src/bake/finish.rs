@@ -15,6 +15,8 @@ use super::source::Source;
 use super::step::Step;
 use crate::settings::Technique;
 
+const MOST_DESCENDED_IN_PREVIEW: usize = 250_000;
+
 /// What a bake is for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Pass {
@@ -25,6 +27,11 @@ pub(crate) enum Pass {
 }
 
 impl Pass {
+    /// Whether it is a Preview of a mesh so large that it does not wait for a descent.
+    pub(super) fn is_rough_for(self, source: &Source) -> bool {
+        self != Self::Final && source.counts.triangles > MOST_DESCENDED_IN_PREVIEW
+    }
+
     pub(super) fn quality(self) -> Quality {
         if self == Self::Final { Quality::Final } else { Quality::Preview }
     }
@@ -54,6 +61,11 @@ pub(super) struct Lineage {
 impl Finisher<'_> {
     fn reducer<'b>(&'b self, options: &'b SimplifyOptions, start: Start<'b>) -> Reducer<'b> {
         Reducer { source: self.source, options, start, quality: self.pass.quality(), task: self.task }
+    }
+
+    /// Whether each level goes on from the one before, chained or not. That halves the time of a Preview.
+    pub(super) fn is_hurried(&self) -> bool {
+        self.pass == Pass::Draft || self.pass.is_rough_for(self.source)
     }
 
     /// Where each step starts. Those with the same options share one descent.
@@ -109,21 +121,21 @@ impl Finisher<'_> {
         {
             return Ok(known);
         }
-        let Some(lineage) = lineage else {
-            let make = || self.reducer(options, start).level(*goal).map(Level::without_rung);
-            return source.cache.get_or_make(LevelKey::alone(pass.quality(), step), make);
-        };
-        // Preview has no record to start from, and going on is what makes it quick.
-        let goes_on = (step.is_chained || pass != Pass::Final)
-            && lineage.steps.iter().all(|step| options.can_go_on_from(&step.1));
-        let base = lineage.base.clone().filter(|_| goes_on);
-        let steps = [if goes_on { lineage.steps.as_slice() } else { &[] }, &[(*goal, options.clone())]].concat();
-        let reducer = self.reducer(options, base.as_deref().map_or(start, Start::Level));
+        let reducer = self.reducer(options, Start::Source);
         if let Some(rung) = reducer.recorded(*goal) {
             return source.cache.get_or_make(LevelKey::Unfinished(rung.triangles, options.clone()), || {
                 Ok(reducer.unfinished(&rung, *goal))
             });
         }
+        let Some(lineage) = lineage else {
+            let make = || self.reducer(options, start).level(*goal).map(Level::without_rung);
+            return source.cache.get_or_make(LevelKey::alone(pass.quality(), step), make);
+        };
+        let goes_on =
+            (step.is_chained || self.is_hurried()) && lineage.steps.iter().all(|step| options.can_go_on_from(&step.1));
+        let base = lineage.base.clone().filter(|_| goes_on);
+        let steps = [if goes_on { lineage.steps.as_slice() } else { &[] }, &[(*goal, options.clone())]].concat();
+        let reducer = self.reducer(options, base.as_deref().map_or(start, Start::Level));
         let level =
             source.cache.get_or_make(LevelKey::Chained(pass.quality(), steps.clone()), || reducer.level(*goal))?;
         if level.is_worthwhile(lineage.base.as_ref().map_or(source.counts, |base| base.counts)).is_ok() {

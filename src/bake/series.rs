@@ -47,7 +47,7 @@ pub(crate) struct LevelOutcome {
     pub times: [Duration; 2],
 }
 
-/// Final's levels come measured, but for those that save next to nothing. `so_far` gets Preview's outcomes each time that there is one more.
+/// Final's levels come measured, but for those that save next to nothing. `so_far` gets a draft's outcomes each time that there is one more.
 pub(crate) fn series(
     finisher: Finisher,
     settings: &BakeSettings,
@@ -58,7 +58,7 @@ pub(crate) fn series(
     let is_reduced = |own: &&Decision| {
         own.reason.is_ok() && settings.levels[own.request].kind() == LevelKind::Baked && source.simplifier.is_some()
     };
-    let is_in_order = pass != Pass::Final || decisions.iter().filter(is_reduced).any(|own| own.step.is_chained);
+    let is_in_order = finisher.is_hurried() || decisions.iter().filter(is_reduced).any(|own| own.step.is_chained);
     let is_alone = |own: &&Decision| is_reduced(own) && !(is_in_order && own.step.is_chained);
     let mut starts =
         finisher.starts(&Vec::from_iter(decisions.iter().filter(is_alone).map(|own| &own.step)))?.into_iter();

@@ -22,8 +22,6 @@ use crate::settings::{SelectionSettings, Technique};
 
 /// The middle of the sizes that `auto` bakes for, by their logarithm.
 pub(super) const PROBE_PX: f64 = 64.0;
-/// Above this many triangles Preview does not wait for a descent, and plans by meshopt's estimates.
-const MOST_DESCENDED_IN_PREVIEW: usize = 250_000;
 /// A proxy that gets within an octave of its size is seldom beaten, except where the source is hardly finer than its
 /// shell. Up to so many triangles the other techniques are tried all the same.
 const MOST_ALWAYS_PROBED: usize = 10_000;
@@ -49,8 +47,7 @@ fn sizes_px() -> impl Iterator<Item = f64> {
 
 impl Surveyor<'_> {
     fn quality(&self) -> Quality {
-        let is_rough = self.pass != Pass::Final && self.source.counts.triangles > MOST_DESCENDED_IN_PREVIEW;
-        if is_rough { Quality::Preview } else { Quality::Final }
+        if self.pass.is_rough_for(self.source) { Quality::Preview } else { Quality::Final }
     }
 
     fn error_at(&self, size_px: f64) -> f64 {
@@ -192,9 +189,12 @@ fn texture_growth(size_px: f64) -> f64 {
 /// probe: not at all at a screen's height, and more with each octave below that.
 pub(super) fn corrected(point: Point, probe: Point) -> Point {
     let share = ((LARGEST_PX / point.aimed_px).ln() / (LARGEST_PX / PROBE_PX).ln()).max(0.0);
-    // A probe that is far finer than was asked, as a box is, has nothing to say of the small sizes.
     let gain = (probe.size_px / probe.aimed_px).min(2.0);
-    Point { size_px: point.aimed_px * gain.powf(share), ..point }
+    // A probe that is better than expected promises nothing of the sizes under its own.
+    Point {
+        size_px: point.aimed_px * gain.powf(if gain > 1.0 { share.min(2.0 - share).max(0.0) } else { share }),
+        ..point
+    }
 }
 
 /// `auto` shows nothing that it has merged or baked above [`MOST_FUSED_PX`].

@@ -86,7 +86,7 @@ pub fn saved_chain(stored: &Stored, source: &Source) -> Option<Chain> {
             is_planned: settings.levels[request].is_planned(),
             least_error: record.error,
             reason: record.reason.clone().unwrap_or_default(),
-            planned_px: Some(SelectionSettings::size_at_error(record.error, source.bounds.radius)),
+            planned_px: Some(SelectionSettings::size_at_error(record.error, source.bounds.radius) / 2f64.sqrt()),
             times: Default::default(),
         })
     };

@@ -162,7 +162,9 @@ fn the_auto_chain_is_good_below_its_shares_and_is_stored_as_errors() {
     assert!(levels.len() >= 3);
     for level in levels {
         let wanted = [0.5, 0.25, 0.12, 0.05][level["request"].as_u64().unwrap() as usize];
-        assert!((wanted..wanted * 1.5).contains(&level["screen_coverage"].as_f64().unwrap()), "{level}");
+        // At the triangle floor a level cannot be made worse.
+        let most = if level["triangles"] == 64 { f64::MAX } else { wanted * 1.5 };
+        assert!((wanted..most).contains(&level["screen_coverage"].as_f64().unwrap()), "{level}");
     }
     assert_eq!(folder.report("bake hero.obj --fov 30")["assets"][0]["written"], json!(["hero.lod.json"]));
     let screen = SelectionSettings::default();

@@ -140,7 +140,7 @@ fn a_level_is_merged_only_where_it_is_shown_small_however_well_it_measures() {
         let selector = chain.selector_for(&source, &SelectionSettings::default());
         assert_eq!(Vec::from_iter(chain.levels().map(|level| level.counts.draw_calls)), [4, 1], "{quality:?}");
         let merged_px = selector.switches()[2].screen_coverage * 1080.0;
-        assert!(merged_px.round() <= 260.0, "{merged_px}");
+        assert!(merged_px.round() <= 256.0, "{merged_px}");
     }
 }
 

@@ -185,8 +185,7 @@ fn preview_has_the_levels_of_final_and_the_ratio_scales_them() {
 fn a_draft_keeps_the_finished_levels_that_have_not_changed() {
     let (source, mut settings) = (source(&cluster().finish().unwrap()), BakeSettings::default());
     let finished = bake(&source, &settings);
-    let size_px = finished.entries[1].planned_px.unwrap() * 0.85;
-    settings.levels[1].set_target(Target::Screen(size_px as u32));
+    settings.levels[1].set_target(Target::Triangles(finished.entries[1].level.counts.triangles - 10));
     let draft = lodscope_bake::preview(&source, &settings, &Default::default(), drop).unwrap();
     let is_kept = |level| finished.levels().any(|own| std::sync::Arc::ptr_eq(own, level));
     assert_eq!(Vec::from_iter(draft.levels().take(3).map(is_kept)), [true, false, true]);

@@ -38,7 +38,7 @@ fn seam_drift_falls_as_the_penalty_rises() {
         mean_distance(&seam, &seams(&level.asset))
     };
     // Final holds a seam by its UVs anyway, so there it takes a high penalty to hold it tighter.
-    for (quality, penalties) in QUALITIES.into_iter().zip([[1.0, 10.0, 100.0, 1000.0], [1.0, 100.0, 300.0, 1000.0]]) {
+    for (quality, penalties) in QUALITIES.into_iter().zip([[1.0, 10.0, 100.0, 1000.0], [1.0, 200.0, 400.0, 1000.0]]) {
         let drifts = penalties.map(|penalty| drift(quality, penalty));
         assert!(
             drifts.is_sorted_by(|looser, tighter| tighter < looser) && drifts[3] < drifts[0] / 2.5,

@@ -24,7 +24,7 @@ fn weights(asset: &Asset) -> Vec<[f64; 2]> {
 
 /// Of what is drawn. A card is a rectangle, whose clear corners reach farther than its leaves.
 fn shown_bounds(asset: &Asset) -> Aabb {
-    const STEPS: u32 = 6;
+    const STEPS: u32 = 18;
     let materials = MaterialSet::new(asset);
     let places = (0..=STEPS).flat_map(|a| (0..=STEPS - a).map(move |b| glam::uvec3(a, b, STEPS - a - b)));
     let places: Vec<_> = places.map(|own| own.as_dvec3() / f64::from(STEPS)).collect();
@@ -69,7 +69,7 @@ fn the_pine_keeps_its_outline_bounds_and_weights_and_its_forest_passes() {
         assert_near(record["coverage"].as_f64().unwrap(), 1.0, 0.07);
         let own = shown_bounds(&asset);
         let moved = (own.min - whole.min).abs().max((own.max - whole.max).abs()) / whole.size();
-        assert!(moved.max_element() < 0.05, "level {level}: {moved}");
+        assert!(moved.max_element() < 0.05, "level {level}: {own:?} for {whole:?}");
         let [low, high] = [0.0, 10.0].map(|from| {
             let band = weights(&asset).into_iter().filter(|own| (from - 0.5..from + 3.0).contains(&own[0]));
             band.map(|own| own[1]).fold(f64::NAN, if from == 0.0 { f64::min } else { f64::max })

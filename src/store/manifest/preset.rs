@@ -85,6 +85,7 @@ impl Preset {
         for (key, value) in optional.as_object().into_iter().flatten() {
             keys["bake"][key] = value.clone();
         }
+        keys["bake"]["planned_ratio"] = tuning.bake.planned_ratio.into();
         keys["selection"]["fade_s"] = tuning.selection.fade_s.into();
         Self::from_keys(name, &keys)
     }

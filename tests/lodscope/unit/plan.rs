@@ -46,7 +46,7 @@ fn a_steep_curve_gets_its_levels_closer_together_than_a_flat_one() {
         let sizes = sizes(&plan(whole, &power_law(whole, power), 20));
         sizes[1] / sizes[2]
     };
-    assert!(step(2.0) < 1.75 && step(0.4) > 2.3, "{} and {}", step(2.0), step(0.4));
+    assert!(step(2.0) < 1.5 && step(0.4) > 2.0, "{} and {}", step(2.0), step(0.4));
 }
 
 #[test]
