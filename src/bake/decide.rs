@@ -200,7 +200,7 @@ impl Decider<'_> {
                 Target::Ratio(ratio) => (0, -(ratio * all).round()),
                 Target::Triangles(count) => (0, -(count as f64)),
                 Target::Error(error) => (1, error),
-                Target::Screen(size_px) => (2, -f64::from(size_px)),
+                Target::Screen(size_px) => (2, -f64::from(size_px) * SIZE_MARGIN),
                 Target::Planned(number) => (2, -planned.get(number - 1).map_or(0.0, |own| own.size_px)),
             })
         };
@@ -279,7 +279,11 @@ impl Decider<'_> {
         let Self { source, settings, .. } = *self;
         let technique = settings.technique(request);
         let menu = || self.menu(technique, Some(freedom));
-        let of_point = |point: Point, reason: String| {
+        let of_point = |point: Point, mut reason: String| {
+            if settings.planned_ratio != 1.0 {
+                reason +=
+                    &format!(" Ratio leaves it about {} of those triangles.", human::percent(settings.planned_ratio));
+            }
             let goal = self.planned_goal(self.triangles(point, step)?, point.aimed_px, (settings, request));
             Ok(Ok(Choice { point, goal, expected: Some(point), reason }))
         };

@@ -82,7 +82,7 @@ fn no_chain_of_as_few_levels_costs_less_than_the_plan() {
             (size_px, triangles as usize)
         };
         let points = reduced(whole, &Vec::from_iter((0..8).map(&mut row)));
-        let most = 1 + seed as usize % 5;
+        let most = 1 + seed % 5;
         let chain = |picks: u32| {
             let picked = (0..8).filter(|bit| picks >> bit & 1 != 0).map(|bit| points[bit]);
             Vec::from_iter([whole].into_iter().chain(picked))
