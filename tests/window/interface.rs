@@ -490,7 +490,11 @@ fn a_level_opens_as_a_scene_before_its_chains_are_made() {
     let folder = Folder::new();
     let rock = |x: f64| (serde_json::json!({ "name": "Rock", "translation": [x, 0, 0] }), vec![lump().build()]);
     folder.write("quarry.glb", glb(&draft(vec![rock(0.0), rock(4.0)]).finish().unwrap()));
-    let is_baked = || folder.at("quarry_props/Rock_LOD1.glb").exists();
+    let is_baked = || {
+        std::fs::read_dir(folder.at("quarry_props"))
+            .unwrap()
+            .any(|own| own.unwrap().path().to_string_lossy().ends_with("_LOD1.glb"))
+    };
     let mut session = Session::new(Arc::new(|| ()));
     session.open_scene(SceneRequest::Level(folder.at("quarry.glb")));
     while (session.update(false, false), session.scene.is_none()).1 {

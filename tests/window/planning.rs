@@ -47,9 +47,8 @@ fn the_four_sliders_work_on_a_planned_chain() {
     assert!(window.levels() != bytes);
     window.press(Modifiers::COMMAND, Key::Z);
 
-    let first_share = planned[0].1 as f64 / window.document().source.counts.triangles as f64;
-    window.type_value("Ratio", &(first_share * 70.0).to_string());
-    assert!(window.document().tuning().bake.targets().iter().all(|target| matches!(target, Target::Ratio(_))));
+    window.type_value("Ratio", "70");
+    assert!(window.document().tuning().bake.targets().iter().all(|target| matches!(target, Target::Planned(_))));
     let scaled = levels(&window);
     for (before, after) in planned.iter().zip(&scaled).take(2) {
         assert_near(after.1 as f64, before.1 as f64 * 0.7, 0.05);

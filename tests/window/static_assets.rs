@@ -34,7 +34,7 @@ fn a_vehicle_is_made_static_but_for_its_turret_and_paint_in_a_few_clicks() {
     assert_eq!(document.tuning().bake.targets(), [Target::Screen(32)]);
     assert_eq!(document.baking.latest().chain.entries[0].level.counts.draw_calls, 4);
 
-    // The slider fixes each level's technique, which must not outlast the switch.
+    // The slider keeps each level's technique, which must not outlast the switch.
     window.type_value("Ratio", "10");
     window.settle();
     assert!(window.document().baking.latest().chain.entries[0].level.is_rebaked());
