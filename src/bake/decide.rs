@@ -19,6 +19,8 @@ use crate::settings::{BakeSettings, MOST_PLANNED, SelectionSettings, Target, Tec
 const WORTH_LEAF_MESH: f64 = 0.6;
 /// A curve is often off by up to half an octave, and a size that is asked for should be met all the same.
 const SIZE_MARGIN: f64 = std::f64::consts::SQRT_2;
+/// A little over the step between two rungs.
+const BESIDE_PROBE: f64 = 1.25;
 const SAVES_TOO_LITTLE: &str = "it would save too little";
 
 /// What is to be done for one entry.
@@ -48,6 +50,20 @@ struct Menu {
     points: Vec<Point>,
     /// What was measured of each technique that bakes.
     probes: Vec<Point>,
+    /// The triangles of the reduced level that was probed.
+    probed_triangles: Option<usize>,
+}
+
+impl Menu {
+    /// The reduced probe has been made and measured, so it stands in for the rungs next to it.
+    fn for_planning(&self) -> Vec<Point> {
+        let is_beside = |own: &Point, probed: usize| {
+            let ratio = own.triangles as f64 / probed as f64;
+            own.technique == Technique::Reduce && ratio != 1.0 && ratio.max(ratio.recip()) < BESIDE_PROBE
+        };
+        let is_kept = |own: &Point| self.probed_triangles.is_none_or(|probed| !is_beside(own, probed));
+        self.points.iter().copied().filter(is_kept).collect()
+    }
 }
 
 /// What `auto` may do for an entry.
@@ -158,22 +174,23 @@ impl Decider<'_> {
         let floor = step.options.min_triangles;
         if technique.always_bakes_materials() {
             let probes = Vec::from_iter(probe(unmade(technique))?);
-            return Ok(Menu { points: probes.iter().flat_map(|&own| surveyor.baked(own, floor)).collect(), probes });
+            let points = probes.iter().flat_map(|&own| surveyor.baked(own, floor)).collect();
+            return Ok(Menu { points, probes, probed_triangles: None });
         }
 
         let reduced = || {
             let points = surveyor.reduced(&step)?;
             let Some(point) = cheapest_at(&points, PROBE_PX) else {
-                return Ok(points.to_vec());
+                return Ok((points.to_vec(), None));
             };
             let found = probe(Point { merges: may_merge, ..point })?;
             let correct =
                 |&own: &Point| found.map_or(own, |found| corrected(own, Point { aimed_px: point.aimed_px, ..found }));
-            Ok::<_, Cancelled>(points.iter().map(correct).collect())
+            Ok::<_, Cancelled>((points.iter().map(correct).collect(), Some(point.triangles)))
         };
         let probes = || if may_bake { surveyor.probes(|technique| probe(unmade(technique))) } else { Ok(Vec::new()) };
         let (reduced, probes) = rayon::join(reduced, probes);
-        let (mut points, probes) = (reduced?, probes?);
+        let ((mut points, probed_triangles), probes) = (reduced?, probes?);
         if may_merge {
             let near = points.iter().copied().filter(|own| own.size_px > MOST_FUSED_PX);
             points = near.chain(points.iter().copied().map(merged)).collect();
@@ -189,7 +206,7 @@ impl Decider<'_> {
             points.retain(|own| !is_outdone(own));
         }
         points.extend(baked);
-        Ok(Menu { points, probes })
+        Ok(Menu { points, probes, probed_triangles })
     }
 
     /// The entries, from fine to coarse where their targets are of one kind and so can be compared.
@@ -231,8 +248,8 @@ impl Decider<'_> {
         let has_plan = settings.targets().iter().any(|target| matches!(target, Target::Planned(_)));
         let technique = settings.technique.unwrap_or(Technique::Auto);
         let menu = (has_plan && source.simplifier.is_some()).then(|| self.menu(technique, None)).transpose()?;
-        let Menu { points, probes } = menu.unwrap_or_default();
-        let planned = plan(whole, &points, MOST_PLANNED);
+        let menu = menu.unwrap_or_default();
+        let planned = plan(whole, &menu.for_planning(), MOST_PLANNED);
         let mut list = Vec::new();
         let mut so_far = CutsSoFar::new(source, settings);
         let mut before = whole;
@@ -264,7 +281,7 @@ impl Decider<'_> {
             let is_merged_by_auto = has_merged && !so_far.cuts.merge_parts;
             list.push(Decision { request, step, reason, planned_px, is_merged_by_auto, is_free, obstacle });
         }
-        Ok(Decisions { list, passed_over: explain::passed_over(whole, &points, &probes, &planned) })
+        Ok(Decisions { list, passed_over: explain::passed_over(whole, &menu.points, &menu.probes, &planned) })
     }
 
     /// An error is why the entry is to have no level. `before` is the level before it, as far as that is known.

@@ -2,9 +2,10 @@
 
 use std::sync::OnceLock;
 
+use glam::{DVec3, Vec4};
 use lodscope_asset::{Asset, LocalPose};
 use lodscope_base::cancel::{Cancelled, Task, once};
-use lodscope_base::geometry::{Bvh, Surface};
+use lodscope_base::geometry::{Aabb, Bvh, Surface, WideVec3};
 use lodscope_measure::{
     Faces, Hausdorff, Occlusion, ROUNDING, Ties, Visibility, good_enough, hausdorff_above, stray_faces,
 };
@@ -21,8 +22,29 @@ pub(super) struct Distance {
 /// The source in one of its poses, which all its levels are measured against.
 #[derive(Default)]
 pub(super) struct PosedSource {
-    surface: OnceLock<Surface>,
+    surface: OnceLock<(Surface, Aabb)>,
     bvh: OnceLock<Bvh>,
+}
+
+/// The source and a level in one pose.
+struct PosedPair<'a> {
+    source: &'a Surface,
+    source_bvh: &'a OnceLock<Bvh>,
+    level: Surface,
+    /// The source's.
+    center: DVec3,
+    diagonals: [f64; 2],
+}
+
+impl PosedPair<'_> {
+    /// An animation can scale a thing to nothing, or to more than a number holds.
+    fn is_measurable(&self) -> bool {
+        self.diagonals.iter().all(|diagonal| (1e-30..1e30).contains(diagonal))
+    }
+
+    fn diagonal(&self) -> f64 {
+        self.diagonals[0].max(self.diagonals[1])
+    }
 }
 
 /// The source, and then the level.
@@ -62,39 +84,71 @@ impl Pair<'_> {
             Ties::new(Faces { bvh: self.bvhs[side], faces: faces[side] }, self.bvhs[1 - side], reach, task)
         };
         let ties = [tied(0)?, tied(1)?];
-        let in_pose = |pose: usize, known: f64| {
-            let surface_of = |asset: &Asset| asset.surface(&local_poses[pose].pose(self.assets[0], asset));
-            let unshared = PosedSource::default();
-            let source = self.posed_sources.get(pose).unwrap_or(&unshared);
-            let level = surface_of(self.assets[1]);
-            let surfaces = [once(&source.surface, || surface_of(self.assets[0])), &level];
-            let diagonals = surfaces.map(|surface| surface.aabb().diagonal());
-            // An animation can scale a thing to nothing, or to more than a number holds.
-            if !diagonals.iter().all(|diagonal| (1e-30..1e30).contains(diagonal)) {
-                return Ok(Hausdorff::default());
-            }
-            let diagonal = diagonals[0].max(diagonals[1]);
-            let limit = good_enough(known, diagonal);
-            let loose =
-                [0, 1].map(|side| ties[side].loose_faces([&surfaces[side].points, &surfaces[1 - side].points], limit));
-            let of_tied = Hausdorff { upper: limit + diagonal * ROUNDING, ..Hausdorff::default() };
-            if loose.iter().all(Vec::is_empty) {
-                return Ok(of_tied);
-            }
-            let source = once(&source.bvh, || self.bvhs[0].reposed(surfaces[0].clone()));
-            Ok(self
-                .visible([source, &self.bvhs[1].reposed(level)], [&loose[0], &loose[1]], known, task)?
-                .0
-                .max(of_tied))
-        };
-        // A few at a time, since a pose is soon done with if it is within the worst that is known.
         let mut worst = at_rest;
-        for some in Vec::from_iter(0..local_poses.len()).chunks(2) {
+        for (four, first) in local_poses.chunks(4).zip((0..).step_by(4)) {
             task.check()?;
-            let found: Vec<_> = some.par_iter().map(|&own| in_pose(own, worst.lower)).collect::<Result<_, _>>()?;
-            worst = found.into_iter().fold(worst, Hausdorff::max);
+            let unshared = <[PosedSource; 4]>::default();
+            let in_pose = |(lane, local_pose): (usize, &LocalPose)| {
+                self.in_pose(local_pose, self.posed_sources.get(first + lane).unwrap_or(&unshared[lane]))
+            };
+            let mut poses: Vec<_> = four.par_iter().enumerate().map(in_pose).collect();
+            poses.retain(PosedPair::is_measurable);
+            if !poses.is_empty() {
+                worst = self.in_poses(poses, &ties, worst, task)?;
+            }
         }
         Ok(worst.upper)
+    }
+
+    fn in_pose<'b>(&self, local_pose: &LocalPose, source: &'b PosedSource) -> PosedPair<'b> {
+        let surface_of = |asset: &Asset| asset.surface(&local_pose.pose(self.assets[0], asset));
+        let (surface, aabb) = once(&source.surface, || {
+            let surface = surface_of(self.assets[0]);
+            let aabb = surface.aabb();
+            (surface, aabb)
+        });
+        let level = surface_of(self.assets[1]);
+        let diagonals = [aabb.diagonal(), level.aabb().diagonal()];
+        PosedPair { source: surface, source_bvh: &source.bvh, level, center: aabb.center(), diagonals }
+    }
+
+    /// The bound over up to four poses, with `worst`. Only the faces whose ties have not held are measured again.
+    fn in_poses(
+        &self,
+        poses: Vec<PosedPair>,
+        ties: &[Ties; 2],
+        mut worst: Hausdorff,
+        task: &Task,
+    ) -> Result<Hausdorff, Cancelled> {
+        let lanes = [0, 1, 2, 3].map(|lane| &poses[lane.min(poses.len() - 1)]);
+        let limits = lanes.map(|pose| good_enough(worst.lower, pose.diagonal()));
+        let wide = |surfaces: [&Surface; 4]| -> Vec<_> {
+            let scales = lanes.map(|pose| pose.diagonal().recip());
+            let local =
+                |lane: usize, at: usize| ((surfaces[lane].points[at] - lanes[lane].center) * scales[lane]).as_vec3();
+            let point = |at| WideVec3::new([local(0, at), local(1, at), local(2, at), local(3, at)]);
+            (0..surfaces[0].points.len()).map(point).collect()
+        };
+        let points = [wide(lanes.map(|pose| pose.source)), wide(lanes.map(|pose| &pose.level))];
+        let shares = Vec4::from([0, 1, 2, 3].map(|lane| (limits[lane] / lanes[lane].diagonal()) as f32));
+        let loose = [0, 1].map(|side| ties[side].loose_faces([&points[side], &points[1 - side]], shares));
+        let in_pose = |lane: usize, known: f64| {
+            let pose = lanes[lane];
+            // Twice, since the ties are checked in 32 bits too.
+            let of_tied = Hausdorff { upper: limits[lane] + 2.0 * pose.diagonal() * ROUNDING, ..Hausdorff::default() };
+            let loose = [&loose[0][lane][..], &loose[1][lane]];
+            if loose.iter().all(|faces| faces.is_empty()) {
+                return Ok(of_tied);
+            }
+            let source = once(pose.source_bvh, || self.bvhs[0].reposed(pose.source.clone()));
+            Ok(self.visible([source, &self.bvhs[1].reposed(pose.level.clone())], loose, known, task)?.0.max(of_tied))
+        };
+        // Two at a time, since a pose is soon done with if it is within the worst that is known.
+        for some in Vec::from_iter(0..poses.len()).chunks(2) {
+            let found: Vec<_> = some.par_iter().map(|&lane| in_pose(lane, worst.lower)).collect::<Result<_, _>>()?;
+            worst = found.into_iter().fold(worst, Hausdorff::max);
+        }
+        Ok(worst)
     }
 
     /// In one pose, from some seen faces of the source and some of the level. With it come the level's faces that are farther still, but are not seen.

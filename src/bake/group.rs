@@ -13,8 +13,9 @@ use lodscope_measure::{Likeness, ReferenceImages, Renderable, Windows, appearanc
 use lodscope_reduce::rebake::{
     self, BakerOptions, CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey,
 };
-use lodscope_reduce::simplify::{Budget, Quality, SimplifyOptions};
+use lodscope_reduce::simplify::{Budget, Quality, Rung, SimplifyOptions};
 
+use super::plan::{Point, cheapest_at};
 use super::rebaker::cloud_triangles;
 use super::settings::{BakeSettings, SelectionSettings};
 
@@ -218,10 +219,19 @@ impl<'a> GroupSource<'a> {
         let coarse = solid(&coarse)?;
         if coarse.area() > 0.0 {
             let shape = Shape::new(&coarse, &MaterialSet::default(), radius, ShapeKey::plain())?;
-            let budget = Budget::by_tolerance(error * TOLERANCE_PER_ERROR);
-            let mut reduced = shape.reduce(Quality::Final, budget, &options, task)?;
-            if reduced.asset.counts().triangles > most_of_solids {
-                reduced = shape.reduce(Quality::Final, Budget::by_count(most_of_solids), &options, task)?;
+            let ladder = shape.ladder(error * TOLERANCE_PER_ERROR / 2.0, &options, task)?;
+            let point = |rung: &Rung| {
+                let size_px = SelectionSettings::size_at_error(rung.tolerance / TOLERANCE_PER_ERROR, radius);
+                Point { size_px, triangles: rung.triangles, ..Point::source(coarse.counts()) }
+            };
+            let planned = cheapest_at(&Vec::from_iter(ladder.rungs.iter().map(point)), baker.size_px);
+            let budget = match planned {
+                Some(point) if point.triangles > most_of_solids => Budget::by_count(most_of_solids),
+                _ => Budget::by_tolerance(error * TOLERANCE_PER_ERROR),
+            };
+            let mut reduced = shape.reduce_from(&ladder, budget, &options, task)?;
+            if budget.tolerance.is_finite() && reduced.asset.counts().triangles > most_of_solids {
+                reduced = shape.reduce_from(&ladder, Budget::by_count(most_of_solids), &options, task)?;
             }
             let fine = solid(&joined(&solids, |own| own.fine)?)?;
             let bvh = Bvh::new(fine.rest_surface());

@@ -191,7 +191,7 @@ impl Rebaker<'_> {
             // A shell is of one grid, and so of one level.
             let reduction = if quality == Quality::Final && grid.is_none() && size_px.is_some() {
                 let finest = SelectionSettings::error_at_size(LARGEST_PX, source.bounds.radius) * TOLERANCE_PER_ERROR;
-                shape.reduce_shared(budget, finest, options, task)?
+                shape.reduce_from(&*shape.ladder(finest, options, task)?, budget, options, task)?
             } else {
                 shape.reduce(quality, budget, options, task)?
             };

@@ -7,8 +7,10 @@ pub mod geometry;
 pub mod human;
 pub mod jobs;
 pub mod json;
+pub mod lanes;
 #[cfg(target_os = "linux")]
 mod maths;
 pub mod palette;
 pub mod quantity;
 pub mod random;
+pub mod simd;

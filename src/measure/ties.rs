@@ -3,9 +3,10 @@
 //! Each face is cut into pieces, and each corner of a piece is tied to a point of one face of the other surface. A pose
 //! maps both faces linearly, so no point of the piece is then farther from that face than its longest tie.
 
-use glam::{DVec3, Vec2};
+use glam::{DVec3, Vec2, Vec4};
 use lodscope_base::cancel::{Cancelled, Task};
-use lodscope_base::geometry::{Bvh, Triangle};
+use lodscope_base::geometry::{Bvh, TrianglePacket, WideVec3};
+use lodscope_base::simd::vectorized;
 use rayon::prelude::*;
 
 use super::CHUNK;
@@ -62,30 +63,53 @@ impl<'a> Ties<'a> {
         Ok(Self { faces: [from.bvh, to].map(|bvh| &bvh.surface().faces[..]), chunks })
     }
 
-    /// The faces that their ties do not hold within `limit`, when the two surfaces have these points.
-    pub fn loose_faces(&self, points: [&[DVec3]; 2], limit: f64) -> Vec<u32> {
-        let triangle = |side: usize, face: u32| {
-            let [a, b, c] = self.faces[side][face as usize];
-            Triangle([points[side][a as usize], points[side][b as usize], points[side][c as usize]])
+    /// For each of four poses, the faces that their ties do not hold within its limit. `points` are those of the two
+    /// surfaces, with a pose in each lane and with coordinates of about unit size.
+    pub fn loose_faces(&self, points: [&[WideVec3]; 2], limits: Vec4) -> [Vec<u32>; 4] {
+        let of_chunk = |chunk: &Chunk| {
+            vectorized(
+                #[inline(always)]
+                || self.loose_in(chunk, points, limits * limits),
+            )
         };
-        let at = |triangle: &Triangle, weights: Vec2| triangle.at(DVec3::new(0.0, weights.x.into(), weights.y.into()));
+        let loose: Vec<_> = self.chunks.par_iter().flat_map_iter(of_chunk).collect();
+        [0, 1, 2, 3].map(|lane| loose.iter().filter(|own| own.1 >> lane & 1 != 0).map(|own| own.0).collect())
+    }
+
+    /// Each with a bit for each pose that it is loose in.
+    #[inline(always)]
+    fn loose_in(&self, chunk: &Chunk, points: [&[WideVec3]; 2], limits_squared: Vec4) -> Vec<(u32, u32)> {
+        const ALL_POSES: u32 = 0b1111;
         let mut loose = Vec::new();
-        for Chunk { faces, ties } in &self.chunks {
-            let mut start = 0;
-            for &(face, end) in faces {
-                let own = triangle(0, face);
-                let holds = |tie: &Tie| {
-                    let (point, other) = (at(&own, tie.weights[0]), triangle(1, tie.other_face));
-                    // A tie that has stretched may only have slid along its face.
-                    point.distance_squared(at(&other, tie.weights[1])) <= limit * limit
-                        || other.distance_squared(point) <= limit * limit
-                };
-                if start == end || !ties[start..end].iter().all(holds) {
-                    loose.push(face);
+        let mut start = 0;
+        for &(face, end) in &chunk.faces {
+            let own = corners(points[0], self.faces[0][face as usize]);
+            let mut held = if start == end { 0 } else { ALL_POSES };
+            for tie in &chunk.ties[start..end] {
+                let other = corners(points[1], self.faces[1][tie.other_face as usize]);
+                let point = at(own, tie.weights[0]);
+                let mut holds = point.distances_squared(at(other, tie.weights[1])).cmple(limits_squared).bitmask();
+                // A tie that has stretched may only have slid along its face.
+                if held & !holds != 0 {
+                    holds |= TrianglePacket::of_corners(other).distances_squared(point).cmple(limits_squared).bitmask();
+                    held &= holds;
                 }
-                start = end;
             }
+            if held != ALL_POSES {
+                loose.push((face, !held));
+            }
+            start = end;
         }
         loose
     }
+}
+
+#[inline(always)]
+fn corners(points: &[WideVec3], [a, b, c]: [u32; 3]) -> [WideVec3; 3] {
+    [points[a as usize], points[b as usize], points[c as usize]]
+}
+
+#[inline(always)]
+fn at([a, b, c]: [WideVec3; 3], weights: Vec2) -> WideVec3 {
+    a.zip(b.minus(a).zip(c.minus(a), |ab, ac| ab * weights.x + ac * weights.y), |a, offset| a + offset)
 }

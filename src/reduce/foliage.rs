@@ -37,26 +37,39 @@ impl Structure {
             return Self::Solid;
         }
         let area = draw_mesh.surface().area();
-        let mut by_facing = indexmap::IndexMap::<IVec3, f64>::new();
-        let mut add = |facing: DVec3, area: f64| {
-            let upward = facing * facing.dot(DVec3::new(0.3, 1.0, 0.2)).signum();
-            *by_facing.entry((upward * 5.0).round().as_ivec3()).or_default() += area;
-        };
+        let mut sheets = Sheets::default();
         for batch in &draw_mesh.batches {
             if is_cut_out(materials.material(batch.material)) {
-                triangles(batch).for_each(|face| add(face.normal(), face.area()));
+                triangles(batch).for_each(|face| sheets.add(face.normal(), face.area()));
                 continue;
             }
             for piece in Pieces::new(batch).list.iter().filter(|piece| piece.area <= LARGEST_LEAF_SHARE * area) {
                 let facing = principal_axis(piece.normals);
                 if facing.dot(piece.normals * facing) >= LEAST_FLATNESS * piece.area {
-                    add(facing, piece.area);
+                    sheets.add(facing, piece.area);
                 }
             }
         }
-        let leaf_area: f64 = by_facing.values().sum();
-        let facings = leaf_area.powi(2) / by_facing.values().map(|own| own * own).sum::<f64>();
-        if leaf_area >= LEAST_LEAF_SHARE * area && facings >= FEWEST_FACINGS { Self::Foliage } else { Self::Openwork }
+        if sheets.area() >= LEAST_LEAF_SHARE * area && sheets.are_leaves() { Self::Foliage } else { Self::Openwork }
+    }
+}
+
+/// The area of some small sheets, by the way that they face.
+#[derive(Default)]
+pub(crate) struct Sheets(indexmap::IndexMap<IVec3, f64>);
+
+impl Sheets {
+    pub(crate) fn add(&mut self, facing: DVec3, area: f64) {
+        let upward = facing * facing.dot(DVec3::new(0.3, 1.0, 0.2)).signum();
+        *self.0.entry((upward * 5.0).round().as_ivec3()).or_default() += area;
+    }
+
+    pub(crate) fn area(&self) -> f64 {
+        self.0.values().sum()
+    }
+
+    pub(crate) fn are_leaves(&self) -> bool {
+        self.area().powi(2) / self.0.values().map(|own| own * own).sum::<f64>() >= FEWEST_FACINGS
     }
 }
 

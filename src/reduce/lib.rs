@@ -5,6 +5,7 @@ mod borders;
 pub mod foliage;
 pub mod health;
 pub mod hierarchy;
+mod maps;
 pub mod occluder;
 pub mod rebake;
 pub mod rig;

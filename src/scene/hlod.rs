@@ -1,6 +1,7 @@
 //! Bakes a scene's groups, and tells which are stale.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use glam::{DAffine3, DVec3};
@@ -9,14 +10,16 @@ use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_bake::group::{GroupSource, Member};
 use lodscope_bake::settings::{Origin, SelectionSettings};
 use lodscope_base::cancel::{Task, once};
-use lodscope_base::error::{FileError, InFile};
+use lodscope_base::error::{FileError, InFile, invalid};
 use lodscope_base::files;
 use lodscope_base::geometry::Triangle;
+use lodscope_base::lanes::Lanes;
 use lodscope_formats::{LevelFormat, Links};
 use lodscope_reduce::foliage::Structure;
 use lodscope_reduce::occluder::{self, Occluder};
 use lodscope_reduce::rebake::RebakeError;
 use lodscope_store::exports::{self, Export};
+use lodscope_store::manifest::LevelRecord;
 use lodscope_store::{SaveError, Shard};
 
 use super::check::require_fresh;
@@ -29,7 +32,7 @@ use super::{Chains, PropChain, Scene, World};
 /// About the error that a group is measured to have, as a share of the one that it was made for.
 const LIKELY_SHARE: f64 = 1.8;
 /// The same for one with cards, or with groups below it, whose objects are only a few texels each.
-const LIKELY_SHARE_IF_ROUGH: f64 = 3.0;
+const LIKELY_SHARE_IF_ROUGH: f64 = 5.0;
 /// Its shape comes from levels with so many times less error than those whose triangles it is held to. From those
 /// themselves, two errors would add up, and from much finer ones, small parts would be crushed.
 const SHAPE_FINENESS: f64 = 1.8;
@@ -96,11 +99,20 @@ impl<'a> Baker<'a> {
         once(&self.stock[self.world.objects[object].prop].levels[lod], read).as_ref().map_err(Clone::clone)
     }
 
-    /// With the error of that level, in metres.
-    fn stand_in(&self, object: usize, error_m: f64) -> Result<(&Asset, f64), FileError> {
+    fn stand_in(&self, object: usize, error_m: f64) -> Result<&Asset, FileError> {
+        let chain = self.chain(object);
+        self.level(object, chain.stand_in(error_m / self.world.objects[object].scale(chain)))
+    }
+
+    /// The level that an object is painted from and measured against, with its error in metres. A baked level has the
+    /// same blur as the proxy, and would hide that. So it is held to the error that is wanted, and not to the likely one.
+    fn fine_level(&self, object: usize, [wanted_m, likely_m]: [f64; 2]) -> Result<(&Asset, f64), FileError> {
         let chain = self.chain(object);
         let scale = self.world.objects[object].scale(chain);
-        let lod = chain.stand_in(error_m / scale);
+        let records = &chain.stored.as_ref().expect("a chain that is read is on disk").manifest.levels;
+        let is_fine =
+            |own: &LevelRecord| own.origin == Some(Origin::Baked) && own.error * scale <= FINE_SHARE * likely_m;
+        let lod = chain.stand_in(FINE_SHARE * wanted_m / scale).max(records.iter().rposition(is_fine).unwrap_or(0));
         Ok((self.level(object, lod)?, chain.lods[lod].error * scale))
     }
 
@@ -118,17 +130,21 @@ impl<'a> Baker<'a> {
         Ok(*once(&self.stock[self.world.objects[object].prop].is_plant, find))
     }
 
-    /// With the largest error that any of its fine levels has against its own source. `reached_error` is the one that
-    /// its objects' chains have where it takes over.
-    fn source(&self, group: &Group, reached_error: f64) -> Result<(GroupSource<'_>, f64), FileError> {
+    /// With the largest error that any of its fine levels has against its own source. The first error is the one that
+    /// it is likely to have, and the second that of its objects' chains where it takes over.
+    fn source(
+        &self,
+        group: &Group,
+        [likely_error, reached_error]: [f64; 2],
+    ) -> Result<(GroupSource<'_>, f64), FileError> {
         let mut fine_error = 0f64;
         let member = |&object: &usize| {
             let (placed, chain) = (&self.world.objects[object], self.chain(object));
-            let (fine, error) = self.stand_in(object, FINE_SHARE * group.wanted_error)?;
+            let (fine, error) = self.fine_level(object, [group.wanted_error, likely_error])?;
             fine_error = fine_error.max(error);
             Ok(Member {
                 fine,
-                coarse: self.stand_in(object, reached_error / SHAPE_FINENESS)?.0,
+                coarse: self.stand_in(object, reached_error / SHAPE_FINENESS)?,
                 world_from_asset: self.world_from_asset(object),
                 radius: placed.bounds(chain).radius,
                 is_plant: self.is_plant(object)?,
@@ -137,7 +153,7 @@ impl<'a> Baker<'a> {
         };
         let members = group.objects.iter().map(member).collect::<Result<_, FileError>>()?;
         let ground = |&object: &usize| {
-            Ok((self.stand_in(object, FINE_SHARE * group.wanted_error)?.0, self.world_from_asset(object)))
+            Ok((self.stand_in(object, FINE_SHARE * group.wanted_error)?, self.world_from_asset(object)))
         };
         let ground = group.ground.iter().map(ground).collect::<Result<_, FileError>>()?;
         Ok((GroupSource { members, ground, bounds: group.bounds }, fine_error))
@@ -180,11 +196,12 @@ impl<'a> Baker<'a> {
             is_rough |= self.is_plant(object)?;
         }
         let share = if is_rough { LIKELY_SHARE_IF_ROUGH } else { LIKELY_SHARE };
-        let (source, fine_error) = self.source(group, share * group.wanted_error)?;
+        let likely_error = share * group.wanted_error;
+        let (source, fine_error) = self.source(group, [likely_error; 2])?;
         let mut proxy = source.proxy(group.wanted_error, self.task);
         // If it takes over later than was likely, its objects' chains are cheaper by then, and it must be too.
         if let Ok(first) = &proxy {
-            let (later, _) = self.source(group, first.error.hypot(fine_error))?;
+            let (later, _) = self.source(group, [likely_error, first.error.hypot(fine_error)])?;
             if later.could_have_fewer(first, group.wanted_error) {
                 proxy = later.proxy(group.wanted_error, self.task);
             }
@@ -231,7 +248,8 @@ impl<'a> Baker<'a> {
 
 /// All that a group's proxy stands for, as one asset. `world` has the groups.
 pub fn reference(world: &World, group: usize, scene_path: &Path, task: &Task) -> Result<Asset, FileError> {
-    Baker::new(world, task).source(&world.groups[group], 0.0)?.0.reference().in_file(scene_path)
+    let group = &world.groups[group];
+    Baker::new(world, task).source(group, [group.wanted_error, 0.0])?.0.reference().in_file(scene_path)
 }
 
 /// Bakes the groups that are stale, and removes those that the scene no longer has. `done` hears of each group.
@@ -281,29 +299,24 @@ pub fn bake(request: &Request, task: &Task, done: impl Fn(usize, usize) + Sync) 
         exports::write(&own_path, export, &reads, overwrite, task)?;
         Ok::<_, SaveError>(BakedGroup { path: own_path, record, was_up_to_date: false, reads })
     };
-    let queue = Mutex::new((own.iter().enumerate(), Vec::new()));
-    let lock = || queue.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-    // Threads of their own, since a thread of the pool that waits within one bake would start on another.
-    std::thread::scope(|scope| {
-        for _ in 0..rayon::current_num_threads().min(MOST_AT_ONCE) {
-            scope.spawn(|| {
-                while let Some((place, group)) = { lock().0.next() } {
-                    let outcome = lodscope_base::jobs::caught(|| one(group))
-                        .unwrap_or_else(|cause| Err(SaveError::Internal { path: path.to_owned(), cause }));
-                    let mut queue = lock();
-                    queue.1.push((place, outcome));
-                    task.report(
-                        queue.1.len() as f32 / own.len() as f32,
-                        format!("Baked {} of {} groups", queue.1.len(), own.len()),
-                    );
-                    done(queue.1.len(), own.len());
-                }
-            });
-        }
-    });
-    let mut outcomes = std::mem::take(&mut lock().1);
-    outcomes.sort_by_key(|own| own.0);
-    let baked = outcomes.into_iter().map(|own| own.1).collect::<Result<_, _>>()?;
+    let stale = own.iter().filter(|group| fresh_record(group, &folder).is_err()).count();
+    let lanes = Lanes::new(rayon::current_num_threads(), stale.clamp(1, MOST_AT_ONCE))
+        .map_err(|cause| FileError::new(path, invalid!("{cause}")))?;
+    let finished = AtomicUsize::new(0);
+    let counted = |group: &Group| {
+        let outcome = one(group);
+        let finished = finished.fetch_add(1, Ordering::Relaxed) + 1;
+        task.report(finished as f32 / own.len() as f32, format!("Baked {finished} of {} groups", own.len()));
+        done(finished, own.len());
+        outcome
+    };
+    let baked = std::thread::scope(|scope| {
+        let jobs = Vec::from_iter(own.iter().map(|&group| lanes.spawn(scope, || counted(group))));
+        let outcomes = jobs.into_iter().map(|job| job.join().expect("its panics are caught"));
+        outcomes
+            .map(|outcome| outcome.map_err(|cause| SaveError::Internal { path: path.to_owned(), cause })?)
+            .collect::<Result<_, _>>()
+    })?;
 
     let wanted: foldhash::HashSet<_> = groups.iter().map(|group| record_path(group, &folder)).collect();
     let mut removed = Vec::new();

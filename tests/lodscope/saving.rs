@@ -75,6 +75,19 @@ fn the_same_input_gives_the_same_bytes_anywhere_on_any_threads() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn the_bytes_are_the_same_with_and_without_avx2() {
+    let [with, without] = [Folder::with_hero(), Folder::with_hero()];
+    for (folder, variable) in [(&with, ""), (&without, "LODSCOPE_NO_AVX2=1")] {
+        folder.write("mill.glb", glb(&super::engines::mill()));
+        let run = folder.shell(&format!("{variable} lodscope bake hero.obj mill.glb --static"));
+        assert_eq!(run.code, Some(0), "{}", run.stderr);
+    }
+    assert!(with.at("mill_LOD1.glb").exists());
+    assert_eq!(with.contents(""), without.contents(""));
+}
+
+#[test]
 fn saving_with_no_change_changes_no_byte_even_of_a_reformatted_manifest() {
     let folder = Folder::with_hero();
     folder.succeed("bake hero.obj --ratios 0.5,0.2");

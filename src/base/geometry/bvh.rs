@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use super::boxes::{Boxes, Frames};
 use super::split::{FaceBox, PARALLEL_FACES, sort_into_packs};
 use super::{Aabb, Neighbours, Surface, Triangle, TrianglePacket, WideVec3};
+use crate::simd::vectorized;
 
 /// Marks a child as a pack of triangles.
 const LEAF: u32 = 1 << 31;
@@ -48,6 +49,8 @@ pub struct RayHit {
     pub facing: f32,
 }
 
+/// It fills two cache lines.
+#[repr(align(64))]
 struct BvhNode {
     boxes: Boxes,
     /// Set where the boxes are turned to fit long slanted faces.
@@ -93,6 +96,38 @@ struct SearchLimits {
     /// So will a face this near that the point lies over.
     enough_below: f64,
     reach: f64,
+}
+
+/// A search for the face that is nearest to a point. Distances are squared, and in the tree's own space.
+struct Search<F> {
+    point: WideVec3,
+    enough: f32,
+    enough_below: f32,
+    allowed: F,
+    best: f32,
+    best_face: Option<u32>,
+}
+
+impl<F: Fn(u32) -> bool> Search<F> {
+    /// Returns whether the search is over.
+    #[inline(always)]
+    fn offer(&mut self, bvh: &Bvh, pack: usize) -> bool {
+        let (distances, is_over_face) = bvh.packs[pack].measure(self.point);
+        let mut lanes = distances.cmplt(Vec4::splat(self.best)).bitmask();
+        // Indexing a vector would take a jump for each lane.
+        let distances = distances.to_array();
+        let mut is_below = false;
+        while lanes != 0 {
+            let lane = lanes.trailing_zeros() as usize % 4;
+            lanes &= lanes - 1;
+            if distances[lane] < self.best && (self.allowed)(bvh.order[pack][lane]) {
+                self.best = distances[lane];
+                self.best_face = Some(bvh.order[pack][lane]);
+                is_below = is_over_face >> lane & 1 != 0;
+            }
+        }
+        self.best <= if is_below { self.enough.max(self.enough_below) } else { self.enough }
+    }
 }
 
 pub struct Bvh {
@@ -238,39 +273,39 @@ impl Bvh {
         ((point - self.center) * self.scale).as_vec3().min(Vec3::splat(1e15)).max(Vec3::splat(-1e15))
     }
 
-    /// Climbs from the hint, since the answer is seldom more than a node or two from it.
     #[inline]
     fn search(&self, point: DVec3, hint: u32, terms: SearchLimits, allowed: impl Fn(u32) -> bool) -> Option<Nearest> {
-        let point = WideVec3::splat(self.local(point));
         let squared = |length: f64| (length * self.scale).powi(2) as f32;
-        let enough = squared(terms.enough);
-        let enough_below = squared(terms.enough_below);
-        let mut best = squared(terms.reach);
-        let mut best_face = None;
-        // Whether the search is over.
-        let mut offer = |pack: usize, best: &mut f32| {
-            let (distances, is_over_face) = self.packs[pack].measure(point);
-            let mut lanes = distances.cmplt(Vec4::splat(*best)).bitmask();
-            let mut is_below = false;
-            while lanes != 0 {
-                let lane = lanes.trailing_zeros() as usize % 4;
-                lanes &= lanes - 1;
-                if distances[lane] < *best && allowed(self.order[pack][lane]) {
-                    *best = distances[lane];
-                    best_face = Some(self.order[pack][lane]);
-                    is_below = is_over_face >> lane & 1 != 0;
-                }
-            }
-            *best <= if is_below { enough.max(enough_below) } else { enough }
-        };
-        let first = self.pack_of[hint as usize] as usize;
-        let mut is_over = offer(first, &mut best);
+        let (best, best_face) = vectorized(
+            #[inline(always)]
+            || {
+                let mut search = Search {
+                    point: WideVec3::splat(self.local(point)),
+                    enough: squared(terms.enough),
+                    enough_below: squared(terms.enough_below),
+                    allowed,
+                    best: squared(terms.reach),
+                    best_face: None,
+                };
+                self.climb(&mut search, self.pack_of[hint as usize] as usize);
+                (search.best, search.best_face)
+            },
+        );
+        Some(Nearest { face: best_face?, distance: f64::from(best.sqrt()) / self.scale })
+    }
+
+    /// From a pack up, since the answer is seldom more than a node or two from the hint.
+    #[inline(always)]
+    fn climb(&self, search: &mut Search<impl Fn(u32) -> bool>, first: usize) {
+        if search.offer(self, first) {
+            return;
+        }
         let mut place = self.places[first];
         let mut searched = 1 << place.lane();
         // From a poor hint, every node on the way would seem worth searching. It is quicker to start above them.
-        while !is_over && let Some(parent) = self.nodes.get(place.node()).map(|node| node.parent) {
+        while let Some(parent) = self.nodes.get(place.node()).map(|node| node.parent) {
             match self.nodes.get(parent.node()) {
-                Some(above) if above.distances_squared(point)[parent.lane()] > best * 0.5 => {
+                Some(above) if above.distances_squared(search.point).to_array()[parent.lane()] > search.best * 0.5 => {
                     place = parent;
                     searched = 0;
                 }
@@ -278,13 +313,14 @@ impl Bvh {
             }
         }
         let mut stack = [(0.0f32, 0u32); STACK];
-        while !is_over && let Some(top) = self.nodes.get(place.node()) {
+        while let Some(top) = self.nodes.get(place.node()) {
             let mut node = top;
             let mut height = 0;
             'nodes: loop {
-                let distances = node.distances_squared(point);
+                let distances = node.distances_squared(search.point);
                 let floor = height;
-                let mut lanes = distances.cmplt(Vec4::splat(best)).bitmask() & !std::mem::take(&mut searched);
+                let mut lanes = distances.cmplt(Vec4::splat(search.best)).bitmask() & !std::mem::take(&mut searched);
+                let distances = distances.to_array();
                 while lanes != 0 {
                     let lane = lanes.trailing_zeros() as usize % 4;
                     lanes &= lanes - 1;
@@ -297,15 +333,16 @@ impl Bvh {
                     stack[slot] = (distances[lane], node.children[lane]);
                     height += 1;
                 }
-                while height > 0 && !is_over {
+                while height > 0 {
                     height -= 1;
                     match stack[height] {
-                        (distance, _) if distance >= best => {}
-                        (_, child) if child & LEAF != 0 => is_over = offer((child & !LEAF) as usize, &mut best),
-                        (_, child) => {
+                        (distance, _) if distance >= search.best => {}
+                        (_, child) if child & LEAF == 0 => {
                             node = &self.nodes[child as usize];
                             continue 'nodes;
                         }
+                        (_, child) if search.offer(self, (child & !LEAF) as usize) => return,
+                        _ => {}
                     }
                 }
                 break;
@@ -313,7 +350,6 @@ impl Bvh {
             place = top.parent;
             searched = 1 << top.parent.lane();
         }
-        Some(Nearest { face: best_face?, distance: f64::from(best.sqrt()) / self.scale })
     }
 
     /// The first point of the surface along a ray.
@@ -357,7 +393,15 @@ impl Bvh {
 
     /// Gives `on_hit` the hits in any order. It may return a shorter reach, and ends the search with one of zero.
     #[inline]
-    fn cast(&self, ray: Ray, near: u32, reach: f64, mut on_hit: impl FnMut(RayHit) -> Option<f64>) {
+    fn cast(&self, ray: Ray, near: u32, reach: f64, on_hit: impl FnMut(RayHit) -> Option<f64>) {
+        vectorized(
+            #[inline(always)]
+            || self.follow(ray, near, reach, on_hit),
+        );
+    }
+
+    #[inline(always)]
+    fn follow(&self, ray: Ray, near: u32, reach: f64, mut on_hit: impl FnMut(RayHit) -> Option<f64>) {
         let origin = WideVec3::splat(self.local(ray.origin));
         let direction = WideVec3::splat(ray.direction);
         let steps = Boxes::steps(direction);
@@ -394,6 +438,7 @@ impl Bvh {
             }
             let pack = (child & !LEAF) as usize;
             let (distances, facings, mut lanes) = self.packs[pack].hits(origin, direction);
+            let [distances, facings] = [distances.to_array(), facings.to_array()];
             while lanes != 0 {
                 let lane = lanes.trailing_zeros() as usize % 4;
                 lanes &= lanes - 1;

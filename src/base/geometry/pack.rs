@@ -1,6 +1,6 @@
 //! Four triangles laid out so that one run of vector instructions measures the distance to them all.
 
-use glam::{Vec3, Vec4};
+use glam::{BVec4A, Vec3, Vec4};
 
 /// A vector in each of four lanes.
 #[derive(Debug, Clone, Copy, Default)]
@@ -19,12 +19,12 @@ impl WideVec3 {
     }
 
     #[inline(always)]
-    pub(crate) fn zip(self, Self([x, y, z]): Self, combine: impl Fn(Vec4, Vec4) -> Vec4) -> Self {
+    pub fn zip(self, Self([x, y, z]): Self, combine: impl Fn(Vec4, Vec4) -> Vec4) -> Self {
         Self([combine(self.0[0], x), combine(self.0[1], y), combine(self.0[2], z)])
     }
 
     #[inline(always)]
-    pub(crate) fn minus(self, other: Self) -> Self {
+    pub fn minus(self, other: Self) -> Self {
         self.zip(other, |a, b| a - b)
     }
 
@@ -34,10 +34,35 @@ impl WideVec3 {
     }
 
     #[inline(always)]
+    pub fn distances_squared(self, other: Self) -> Vec4 {
+        self.minus(other).dot(self.minus(other))
+    }
+
+    #[inline(always)]
     fn cross(self, Self([x, y, z]): Self) -> Self {
         let [a, b, c] = self.0;
         Self([b * z - c * y, c * x - a * z, a * y - b * x])
     }
+}
+
+/// The squared distance from an edge. `from` leads from its start, and `reciprocal` is one over its squared length.
+#[inline(always)]
+fn to_edge(from: WideVec3, edge: WideVec3, reciprocal: Vec4) -> Vec4 {
+    let along = (from.dot(edge) * reciprocal).max(Vec4::ZERO).min(Vec4::ONE);
+    let offset = from.zip(edge, |from, edge| from - edge * along);
+    offset.dot(offset)
+}
+
+/// Positive where a point is on the inner side of an edge.
+#[inline(always)]
+fn side(from: WideVec3, edge: WideVec3, normal: WideVec3) -> Vec4 {
+    edge.cross(from).dot(normal)
+}
+
+/// The margin keeps a ray from slipping between two faces.
+#[inline(always)]
+fn is_within(side: Vec4, reciprocal: Vec4) -> BVec4A {
+    (side * side.abs() * reciprocal).cmpgt(Vec4::splat(-1e-13))
 }
 
 /// For coordinates of about unit size. A lane with no area is measured as its edges.
@@ -52,12 +77,17 @@ pub struct TrianglePacket {
 }
 
 impl TrianglePacket {
-    #[inline]
+    #[inline(always)]
     pub fn new([p, q, r, s]: [[Vec3; 3]; 4]) -> Self {
-        let corner = |i: usize| WideVec3::new([p[i], q[i], r[i], s[i]]);
-        let a = corner(0);
-        let b = corner(1);
-        let c = corner(2);
+        Self::of_corners([
+            WideVec3::new([p[0], q[0], r[0], s[0]]),
+            WideVec3::new([p[1], q[1], r[1], s[1]]),
+            WideVec3::new([p[2], q[2], r[2], s[2]]),
+        ])
+    }
+
+    #[inline(always)]
+    pub fn of_corners([a, b, c]: [WideVec3; 3]) -> Self {
         let ab = b.minus(a);
         let bc = c.minus(b);
         let ca = a.minus(c);
@@ -101,13 +131,10 @@ impl TrianglePacket {
         let from_a = to_origin.zip(direction, |to_origin, direction| to_origin + direction * distances);
         let from_b = from_a.minus(self.ab);
         let ca = self.ab.zip(self.bc, |ab, bc| -ab - bc);
-        // Signed and squared distances from the edges. The margin keeps a ray from slipping between two faces.
-        let inside = |from: WideVec3, edge: WideVec3, reciprocal: Vec4| {
-            let side = edge.cross(from).dot(self.normal);
-            (side * side.abs() * reciprocal).cmpgt(Vec4::splat(-1e-13))
-        };
         let [first, second, third] = self.reciprocals;
-        let is_inside = inside(from_a, self.ab, first) & inside(from_b, self.bc, second) & inside(from_a, ca, third);
+        let is_inside = is_within(side(from_a, self.ab, self.normal), first)
+            & is_within(side(from_b, self.bc, self.normal), second)
+            & is_within(side(from_a, ca, self.normal), third);
         (distances, facings, (is_inside & distances.cmpgt(Vec4::ZERO)).bitmask())
     }
 
@@ -118,16 +145,11 @@ impl TrianglePacket {
         let from_b = from_a.minus(self.ab);
         let from_c = from_b.minus(self.bc);
         let ca = self.ab.zip(self.bc, |ab, bc| -ab - bc);
-        let to_edge = |from: WideVec3, edge: WideVec3, reciprocal: Vec4| {
-            let along = (from.dot(edge) * reciprocal).max(Vec4::ZERO).min(Vec4::ONE);
-            let offset = from.zip(edge, |from, edge| from - edge * along);
-            offset.dot(offset)
-        };
         let [first, second, third] = self.reciprocals;
         let to_edges =
             to_edge(from_a, self.ab, first).min(to_edge(from_b, self.bc, second)).min(to_edge(from_c, ca, third));
-        let side = |from: WideVec3, edge: WideVec3| edge.cross(from).dot(self.normal);
-        let is_over_face = side(from_a, self.ab).min(side(from_b, self.bc)).min(side(from_c, ca)).cmpgt(Vec4::ZERO);
+        let sides = side(from_a, self.ab, self.normal).min(side(from_b, self.bc, self.normal));
+        let is_over_face = sides.min(side(from_c, ca, self.normal)).cmpgt(Vec4::ZERO);
         let height = from_a.dot(self.normal);
         (Vec4::select(is_over_face, height * height, to_edges), is_over_face.bitmask())
     }

@@ -13,7 +13,7 @@ pub(crate) fn whole(values: Vec4) -> UVec4 {
 }
 
 /// The pixels of a row that a face can cover. A long thin face fills little of its box.
-#[inline]
+#[inline(always)]
 pub(super) fn span([a, b, c]: [Vec3; 3], y: f32) -> [u32; 2] {
     let mut left = f32::MAX;
     let mut right = 0f32;

@@ -3,6 +3,8 @@
 use glam::{UVec4, Vec2, Vec3, Vec3Swizzles, Vec4};
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 
+use lodscope_base::simd::vectorized;
+
 use super::lighting::Lighting;
 use super::samples::{SAMPLE_X, SAMPLE_Y, SampleBuffer};
 use super::shader::Shader;
@@ -43,10 +45,8 @@ pub fn picture(camera: &RasterCamera, draw_mesh: &DrawMesh, materials: &Material
         return Picture { size_px: fine.size_px, pixels }.halved();
     }
     let projected: Vec<_> = draw_mesh.batches.iter().map(|batch| fine.project(batch)).collect();
-    // Faces are numbered from 1, through all batches.
     let mut buffer = SampleBuffer::new(fine);
     let mut firsts = vec![1];
-    let shaders = Vec::from_iter(draw_mesh.batches.iter().map(|batch| Shader::new(batch, materials)));
     for (batch, projected) in draw_mesh.batches.iter().zip(&projected) {
         let first = firsts[firsts.len() - 1];
         let material = materials.material(batch.material);
@@ -56,47 +56,77 @@ pub fn picture(camera: &RasterCamera, draw_mesh: &DrawMesh, materials: &Material
         };
         let faces = (batch.faces(), first);
         if material.is_opaque() {
-            buffer.draw(faces, projected, material.double_sided, None::<fn(Fragment) -> bool>);
+            vectorized(
+                #[inline(always)]
+                || buffer.draw(faces, projected, material.double_sided, None::<fn(Fragment) -> bool>),
+            );
         } else {
             buffer.draw(faces, projected, material.double_sided, Some(is_solid));
         }
         firsts.push(first + batch.faces().len() as u32);
     }
-    // For each set of a pixel's samples, their middle and their share of it.
-    let middles: [_; 16] = std::array::from_fn(|lanes| {
-        let own = Vec4::from_array(std::array::from_fn(|lane| (lanes >> lane & 1) as f32));
-        (Vec2::new(own.dot(SAMPLE_X), own.dot(SAMPLE_Y)) / own.element_sum(), own.element_sum() / 4.0)
-    });
-    let mut slot = 0;
-    let mut shade = |number: u32, place: Vec2| {
-        if !(firsts[slot]..firsts[slot + 1]).contains(&number) {
-            slot = firsts.partition_point(|&first| first <= number) - 1;
-        }
-        let batch = &draw_mesh.batches[slot];
-        let index = number - firsts[slot];
-        let [a, b, c] = batch.faces()[index as usize].map(|vertex| projected[slot][vertex as usize]);
-        let fragment = Fragment::on(batch, index, fine.weights([a, b, c], place));
-        lighting.lit(shaders[slot].sample(&fragment, (b - a).xy().perp_dot((c - a).xy()) / 4.0))
-    };
-    let mut pixels = vec![Vec4::ZERO; buffer.pixels.len()];
-    let rows = buffer.pixels.chunks(camera.size_px[0]).zip(pixels.chunks_mut(camera.size_px[0]));
-    for (y, (row, pixels)) in rows.enumerate() {
-        for (x, (samples, pixel)) in row.iter().zip(pixels).enumerate() {
-            let faces = samples.faces();
-            let mut left = faces.cmpne(UVec4::ZERO).bitmask();
-            // As on a GPU, a face is shaded once for all its samples of a pixel, in their middle.
-            while left != 0 {
-                let number = faces[left.trailing_zeros() as usize % 4];
-                let own = faces.cmpeq(UVec4::splat(number)).bitmask();
-                left &= !own;
-                let (middle, share) = middles[own as usize % 16];
-                *pixel += shade(number, Vec2::new(x as f32, y as f32) * 2.0 + middle) * share;
-            }
-        }
-    }
+    let shaders = Vec::from_iter(draw_mesh.batches.iter().map(|batch| Shader::new(batch, materials)));
+    let drawn = Drawn { fine, draw_mesh, projected: &projected, firsts, shaders, lighting };
+    let pixels = vectorized(
+        #[inline(always)]
+        || drawn.shaded(&buffer),
+    );
     let mut picture = Picture { size_px: camera.size_px, pixels };
     add_glass(&mut picture, &fine, draw_mesh, materials, &projected, &buffer);
     picture
+}
+
+/// The faces in a [`SampleBuffer`], with all that shading them takes.
+struct Drawn<'a> {
+    fine: RasterCamera,
+    draw_mesh: &'a DrawMesh,
+    /// These three are for each batch. Faces are numbered from 1, through all batches.
+    projected: &'a [Vec<Vec3>],
+    firsts: Vec<u32>,
+    shaders: Vec<Shader<'a>>,
+    lighting: Lighting,
+}
+
+impl Drawn<'_> {
+    #[inline(always)]
+    fn shaded(&self, buffer: &SampleBuffer) -> Vec<Vec4> {
+        // For each set of a pixel's samples, their middle and their share of it.
+        let middles: [_; 16] = std::array::from_fn(|lanes| {
+            let own = Vec4::from_array(std::array::from_fn(|lane| (lanes >> lane & 1) as f32));
+            (Vec2::new(own.dot(SAMPLE_X), own.dot(SAMPLE_Y)) / own.element_sum(), own.element_sum() / 4.0)
+        });
+        let width_px = self.fine.size_px[0] / 2;
+        let mut slot = 0;
+        let mut pixels = vec![Vec4::ZERO; buffer.pixels.len()];
+        for (y, (row, pixels)) in buffer.pixels.chunks(width_px).zip(pixels.chunks_mut(width_px)).enumerate() {
+            for (x, (samples, pixel)) in row.iter().zip(pixels).enumerate() {
+                let faces = samples.faces();
+                let mut left = faces.cmpne(UVec4::ZERO).bitmask();
+                // As on a GPU, a face is shaded once for all its samples of a pixel, in their middle.
+                while left != 0 {
+                    let number = faces.to_array()[left.trailing_zeros() as usize % 4];
+                    let own = faces.cmpeq(UVec4::splat(number)).bitmask();
+                    left &= !own;
+                    if !(self.firsts[slot]..self.firsts[slot + 1]).contains(&number) {
+                        slot = self.firsts.partition_point(|&first| first <= number) - 1;
+                    }
+                    let (middle, share) = middles[own as usize % 16];
+                    let place = Vec2::new(x as f32, y as f32) * 2.0 + middle;
+                    *pixel += self.shade(slot, number - self.firsts[slot], place) * share;
+                }
+            }
+        }
+        pixels
+    }
+
+    #[inline(always)]
+    fn shade(&self, slot: usize, face: u32, place: Vec2) -> Vec4 {
+        let (batch, projected) = (&self.draw_mesh.batches[slot], &self.projected[slot]);
+        let [a, b, c] = batch.faces()[face as usize];
+        let corners @ [a, b, c] = [projected[a as usize], projected[b as usize], projected[c as usize]];
+        let fragment = Fragment::on(batch, face, self.fine.weights(corners, place));
+        self.lighting.lit(self.shaders[slot].sample(&fragment, (b - a).xy().perp_dot((c - a).xy()) / 4.0))
+    }
 }
 
 /// Lays what is blended over a picture, whose solid faces are in `buffer`. The layers at a sample are averaged by their

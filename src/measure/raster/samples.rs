@@ -46,7 +46,7 @@ impl SampleBuffer {
     }
 
     /// Draws the faces of a batch, the first of which has the number `first`. `is_solid` is none if all are.
-    #[inline]
+    #[inline(always)]
     pub(super) fn draw(
         &mut self,
         (faces, first): (&[[u32; 3]], u32),
@@ -58,13 +58,14 @@ impl SampleBuffer {
         let width = fine.size_px[0] / 2;
         let size = Vec4::new(fine.size_px[0] as f32, fine.size_px[1] as f32, 0.0, 0.0).xyxy();
         for (&face, index) in faces.iter().zip(0..) {
-            let corners @ [a, b, c] = face.map(|vertex| projected[vertex as usize]);
+            let corners @ [a, b, c] =
+                [projected[face[0] as usize], projected[face[1] as usize], projected[face[2] as usize]];
             let area = (b - a).xy().perp_dot((c - a).xy());
             // Rows run down the picture, so a face that is seen from the front has a negative area.
             if !(area < 0.0 || (area > 0.0 && both_sides)) {
                 continue;
             }
-            let [p, q, r] = corners.map(Vec3A::from);
+            let [p, q, r] = [Vec3A::from(a), b.into(), c.into()];
             let [least, most] = [p.min(q).min(r), p.max(q).max(r)];
             // The first and one past the last sample in the face's box.
             let ends = whole((Vec4::new(least.x, least.y, most.x, most.y) + 0.5).max(Vec4::ZERO).min(size));
@@ -72,22 +73,25 @@ impl SampleBuffer {
                 continue;
             }
             let number: Vec4 = bytemuck::cast(UVec4::splat(first + index));
-            let scales = corners.map(|own| if fine.perspective == 0.0 { 1.0 } else { fine.magnification(own.z) });
-            let scales = scales.map(|own| own * area.signum());
+            let scales = match fine.perspective {
+                0.0 => Vec3::ONE,
+                _ => Vec3::new(fine.magnification(a.z), fine.magnification(b.z), fine.magnification(c.z)),
+            } * area.signum();
             let columns = [ends.x / 2, ends.z.div_ceil(2)];
             for y in ends.y / 2..ends.w.div_ceil(2) {
                 let top = (2 * y) as f32;
                 let [mut from, mut to] = columns;
                 if to - from > MOST_SCANNED_WHOLE {
-                    let [upper, lower] = [0.5, 1.5].map(|down| span(corners, top + down));
+                    let [upper, lower] = [span(corners, top + 0.5), span(corners, top + 1.5)];
                     from = from.max(upper[0].min(lower[0]) / 2);
                     to = to.min(upper[1].max(lower[1]).div_ceil(2));
                 }
-                let [ay, by, cy] = corners.map(|own| own.y - (SAMPLE_Y + top));
+                let down = SAMPLE_Y + top;
+                let [ay, by, cy] = [a.y - down, b.y - down, c.y - down];
                 let row = &mut pixels[y as usize * width..][..width];
                 for x in from..to {
                     let across = SAMPLE_X + (2 * x) as f32;
-                    let [ax, bx, cx] = corners.map(|own| own.x - across);
+                    let [ax, bx, cx] = [a.x - across, b.x - across, c.x - across];
                     // Two faces get exactly opposite values for the edge that they share, so no sample falls between.
                     let u = (bx * cy - cx * by) * scales[0];
                     let v = (cx * ay - ax * cy) * scales[1];

@@ -44,7 +44,7 @@ impl<'a> BoundMap<'a> {
     }
 
     /// `area_px` is twice the face's area in the picture.
-    #[inline]
+    #[inline(always)]
     pub(super) fn place(&self, face: [u32; 3], weights: Vec3, area_px: f32) -> MapPlace {
         let [a, b, c] = self.uvs(face);
         let uv = a * weights.x + b * weights.y + c * weights.z;
@@ -52,7 +52,7 @@ impl<'a> BoundMap<'a> {
     }
 
     /// As it is stored, from 0 to 1, between the two sizes whose texels are nearest to a pixel.
-    #[inline]
+    #[inline(always)]
     pub(super) fn texel(&self, MapPlace { uv, footprint }: MapPlace) -> Vec4 {
         let Self { sizes, map: TextureMap { sampled, .. }, .. } = *self;
         let texels_per_px = footprint * (sizes[0].width() * sizes[0].height()) as f32;
@@ -67,8 +67,10 @@ pub(super) fn trilinear(sizes: &[RgbaImage], sampled: SampledImage, uv: Vec2, le
     let level = level.min((sizes.len() as u32 - 1) << 8);
     let (finer, share) = (level as usize >> 8, level % 256);
     let sharp = sample(&sizes[finer], SampledImage { nearest: sampled.nearest && level == 0, ..sampled }, uv);
-    let blurred = || sample(&sizes[finer + 1], SampledImage { nearest: false, ..sampled }, uv);
-    if share > 0 { sharp.lerp(blurred(), share) } else { sharp }.into()
+    if share == 0 {
+        return sharp.into();
+    }
+    sharp.lerp(sample(&sizes[finer + 1], SampledImage { nearest: false, ..sampled }, uv), share).into()
 }
 
 /// Four bytes, each in 16 bits of its own, so that one multiplication weighs them all.

@@ -1,18 +1,17 @@
 //! The textures of billboards and impostors: a grid of pictures of the source, each from one side.
 
 use glam::{DVec3, Mat3, Vec2, Vec3, Vec4};
-use image::{DynamicImage, ImageFormat, Rgba, RgbaImage};
 use lodscope_asset::impostor::HEIGHT_ALPHAS;
-use lodscope_asset::{AssetBuilder, Image, Material, TextureRef, images, srgb_from_linear};
-use lodscope_base::error::{Invalid, invalid};
+use lodscope_asset::{AssetBuilder, Material, srgb_from_linear};
+use lodscope_base::error::{Invalid, ensure};
 use lodscope_measure::Renderable;
 use lodscope_measure::raster::{MaterialSample, RasterCamera, cut_px_per_unit};
 use rayon::prelude::*;
 
+use crate::maps::{Maps, Texel, bytes};
+
 /// Along each side of a texel.
 const SAMPLES: usize = 3;
-/// Occlusion, roughness and metalness need a map if they differ from their mean by this much on average.
-const LEAST_SURFACE_DEVIATION: f32 = 0.04;
 
 /// About the size on screen that pictures of a size are shown at.
 pub(super) fn shown_px(size_px: usize) -> f64 {
@@ -21,7 +20,7 @@ pub(super) fn shown_px(size_px: usize) -> f64 {
 
 /// Sums over the samples of a texel that the source covers.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Texel {
+pub(crate) struct Sums {
     /// Albedo, then the count of those samples.
     color: Vec4,
     normal: Vec3,
@@ -32,7 +31,7 @@ pub(crate) struct Texel {
     emissive: Vec3,
 }
 
-impl Texel {
+impl Sums {
     fn add(&mut self, other: Self) {
         self.color += other.color;
         self.normal += other.normal;
@@ -41,24 +40,38 @@ impl Texel {
         self.emissive += other.emissive;
     }
 
-    /// Normals that face many ways catch less light than their mean does.
-    fn color(&self) -> Vec3 {
-        let shade = (self.normal.length() / self.color.w).min(1.0).midpoint(1.0);
-        (self.color.truncate() / self.color.w * shade).map(srgb_from_linear)
+    /// With the alpha that stands for its height. One that has no samples is black.
+    fn texel(&self, coverage: f32) -> (Texel, u8) {
+        let mean = |sum: Vec3| sum / self.color.w.max(f32::MIN_POSITIVE);
+        // Normals that face many ways catch less light than their mean does.
+        let shade = mean(self.normal).length().min(1.0).midpoint(1.0);
+        let height =
+            HEIGHT_ALPHAS[0] + (self.height / self.color.w * 0.5 + 0.5) * (HEIGHT_ALPHAS[1] - HEIGHT_ALPHAS[0]);
+        let texel = Texel {
+            color: bytes((mean(self.color.truncate()) * shade).map(srgb_from_linear)),
+            normal: bytes(self.normal.normalize_or(Vec3::Z) * 0.5 + 0.5),
+            surface: bytes(mean(self.surface)),
+            emissive: bytes(mean(self.emissive).map(srgb_from_linear)),
+            opacities: [(coverage * 255.0 + 0.5) as u8; 2],
+            is_blended: false,
+        };
+        (texel, (height * 255.0 + 0.5) as u8)
     }
+}
 
-    /// With the height as its alpha.
-    pub(super) fn normal(&self) -> Vec4 {
-        let alpha = HEIGHT_ALPHAS[0] + (self.height / self.color.w * 0.5 + 0.5) * (HEIGHT_ALPHAS[1] - HEIGHT_ALPHAS[0]);
-        (self.normal.normalize_or(Vec3::Z) * 0.5 + 0.5).extend(alpha)
-    }
+/// What the map of the normals is for.
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Billboard,
+    /// Its shader reads the normals, with the heights as their alpha, from the slot of the occlusion.
+    Impostor,
 }
 
 pub(crate) struct Atlas {
     columns: usize,
     size_px: usize,
     /// For each side, its texels row by row, each with its coverage.
-    pictures: Vec<Vec<(Texel, f32)>>,
+    pictures: Vec<Vec<(Sums, f32)>>,
 }
 
 impl Atlas {
@@ -75,12 +88,12 @@ impl Atlas {
             let camera = RasterCamera::from_afar(side.out, side.up, fine_px as f64 / (2.0 * radius), [fine_px; 2])
                 .with_cut_outs_at(cut_px_per_unit(shown_px(size_px), radius));
             let side_from_asset = frame(side).transpose();
-            let mut texels = vec![Texel::default(); size_px * size_px];
+            let mut texels = vec![Sums::default(); size_px * size_px];
             for (sample, seen) in camera.material_sample(source.draw_mesh, source.materials).into_iter().enumerate() {
                 let Some((MaterialSample { albedo, normal, metal, rough, occlusion, emissive }, depth)) = seen else {
                     continue;
                 };
-                let own = Texel {
+                let own = Sums {
                     color: albedo.extend(1.0),
                     normal: side_from_asset * normal,
                     height: -depth / radius as f32,
@@ -107,65 +120,44 @@ impl Atlas {
         Some([low, high + 1.0].map(|corner| corner / self.size_px as f32))
     }
 
-    /// `value` takes a texel and its coverage.
-    pub(super) fn add_texture(
-        &self,
-        builder: &mut AssetBuilder,
-        name: &str,
-        has_alpha: bool,
-        value: impl Fn(&Texel, f32) -> Vec4,
-    ) -> Result<TextureRef, Invalid> {
+    /// It is opaque.
+    pub(super) fn material(&self, builder: &mut AssetBuilder, kind: Kind) -> Result<Material, Invalid> {
         let Self { columns, size_px: size, .. } = *self;
-        let image =
-            DynamicImage::from(RgbaImage::from_fn((size * columns) as u32, (size * self.rows()) as u32, |x, y| {
-                let [x, y] = [x as usize, y as usize];
-                let texel =
-                    self.pictures.get(y / size * columns + x / size).map(|picture| picture[y % size * size + x % size]);
-                Rgba(
-                    (texel.map_or(Vec4::ZERO, |(texel, coverage)| value(&texel, coverage)) * 255.0 + 0.5)
-                        .as_u8vec4()
-                        .to_array(),
-                )
-            }));
-        let image = if has_alpha { image } else { image.into_rgb8().into() };
-        let bytes = images::encode(&image, ImageFormat::Png).map_err(|error| invalid!("{error}"))?;
-        Ok(builder.add_texture(Image::embedded(name, bytes), None))
-    }
-
-    /// With every map but the normals, and those only if they vary. It is opaque.
-    pub(super) fn material(&self, builder: &mut AssetBuilder, name: &str) -> Result<Material, Invalid> {
-        let covered = || self.pictures.iter().flatten().filter(|own| own.1 > 0.0).map(|own| &own.0);
-        lodscope_base::error::ensure!(covered().next().is_some(), "nothing of the source shows in its pictures");
-        let surface = |texel: &Texel| texel.surface / texel.color.w;
-        let mean = |value: &dyn Fn(&Texel) -> Vec3| {
-            (covered().map(|own| value(own).as_dvec3()).sum::<DVec3>() / covered().count() as f64).as_vec3()
+        let size_px = [size * columns, size * self.rows()];
+        let texel = |at: usize| {
+            let [x, y] = [at % size_px[0], at / size_px[0]];
+            let picture = self.pictures.get(y / size * columns + x / size);
+            let (sums, coverage) = picture.map(|own| own[y % size * size + x % size]).unwrap_or_default();
+            sums.texel(coverage)
         };
-        let usual = mean(&surface).with_x(1.0);
-        let mut texture = |map: &str, has_alpha, value: &dyn Fn(&Texel, f32) -> Vec4| {
-            self.add_texture(builder, &format!("{}_{map}", name.to_lowercase()), has_alpha, value).map(Some)
-        };
-        let mut material = Material::named(name);
-        material.base_color_map = texture("color", true, &|own, coverage| own.color().extend(coverage))?;
-        if mean(&|own| (surface(own) - usual).abs()).max_element() > LEAST_SURFACE_DEVIATION {
-            material.metallic_roughness_map = texture("surface", false, &|own, _| surface(own).extend(1.0))?;
-        } else {
-            [_, material.roughness, material.metallic] = usual.clamp(Vec3::ZERO, Vec3::ONE).into();
-        }
-        if covered().any(|own| own.emissive != Vec3::ZERO) {
-            material.emissive_map =
-                texture("emissive", false, &|own, _| (own.emissive / own.color.w).map(srgb_from_linear).extend(1.0))?;
-            material.emissive = Vec3::ONE;
+        let (texels, heights): (Vec<_>, Vec<_>) = (0..size_px[0] * size_px[1]).into_par_iter().map(texel).unzip();
+        let alphas = Vec::from_iter(texels.iter().map(|texel| texel.opacities[0]));
+        ensure!(alphas.iter().any(|&alpha| alpha > 0), "nothing of the source shows in its pictures");
+        let name = if let Kind::Impostor = kind { "Impostor" } else { "Billboard" };
+        let maps = Maps { name, size_px: size_px.map(|side| side as u32), texels: &texels, brightest: 1.0 };
+        let mut material = maps.material(builder, true, Some(&alphas), false)?;
+        match kind {
+            Kind::Billboard => material.normal_map = maps.add_texture(builder, "normal", |own| own.normal, None)?,
+            Kind::Impostor => {
+                material.occlusion_map = maps.add_texture(builder, "shape", |own| own.normal, Some(&heights))?;
+                material.occlusion_strength = 0.0;
+                // The shader knows a glow only as a map.
+                if material.emissive != Vec3::ZERO && material.emissive_map.is_none() {
+                    material.emissive_map = maps.add_texture(builder, "emissive", |own| own.emissive, None)?;
+                    material.emissive = Vec3::ONE;
+                }
+            }
         }
         Ok(material)
     }
 }
 
 /// Gives each empty texel the mean of those nearest to it, so that no dark fringe shows when the texture is filtered.
-fn filled(mut texels: Vec<Texel>, size_px: usize) -> Vec<Texel> {
+fn filled(mut texels: Vec<Sums>, size_px: usize) -> Vec<Sums> {
     if size_px > 1 {
         let half_px = size_px.div_ceil(2);
         let above = |at: usize| at / size_px / 2 * half_px + at % size_px / 2;
-        let mut halved = vec![Texel::default(); half_px * half_px];
+        let mut halved = vec![Sums::default(); half_px * half_px];
         for (at, &texel) in texels.iter().enumerate() {
             halved[above(at)].add(texel);
         }

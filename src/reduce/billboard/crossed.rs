@@ -12,7 +12,7 @@ use lodscope_measure::raster::directions;
 use lodscope_measure::{Renderable, Thumbnails};
 use rayon::prelude::*;
 
-use super::atlas::{Atlas, Side};
+use super::atlas::{Atlas, Kind, Side};
 
 const COLUMNS: usize = 4;
 /// Planes that cross cover more than any of them does, and a higher cutoff takes that back from a crown.
@@ -151,9 +151,8 @@ fn billboards(source: Renderable, bounds: Sphere, up: DVec3, planes: usize, size
         streams.push(Stream::new(Semantic::Color(1), Array::from_rows(rows)));
     }
     let mut builder = AssetBuilder::default();
-    let material = atlas.material(&mut builder, "Billboard")?;
-    let normal_map = Some(atlas.add_texture(&mut builder, "billboard_normal", false, |own, _| own.normal())?);
-    let material = builder.add_material(Material { normal_map, alpha: Alpha::Mask { cutoff: CUTOFFS[0] }, ..material });
+    let material = atlas.material(&mut builder, Kind::Billboard)?;
+    let material = builder.add_material(Material { alpha: Alpha::Mask { cutoff: CUTOFFS[0] }, ..material });
     builder.add_object(
         "Billboard",
         bounds.center,

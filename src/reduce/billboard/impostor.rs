@@ -12,7 +12,7 @@ use lodscope_measure::raster::Silhouette;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::atlas::{Atlas, Side, shown_px};
+use super::atlas::{Atlas, Kind, Side, shown_px};
 
 /// A view is this much wider than the bounding sphere, which keeps its neighbours from bleeding into it.
 const FRAME: f64 = 1.04;
@@ -88,12 +88,7 @@ pub fn impostor(source: Renderable, bounds: Sphere, options: ImpostorOptions, ta
     task.check().map_err(|cause| invalid!("{cause}"))?;
 
     let mut builder = AssetBuilder::default();
-    let mut material = Material {
-        occlusion_map: Some(atlas.add_texture(&mut builder, "impostor_shape", true, |own, _| own.normal())?),
-        occlusion_strength: 0.0,
-        double_sided: true,
-        ..atlas.material(&mut builder, "Impostor")?
-    };
+    let mut material = Material { double_sided: true, ..atlas.material(&mut builder, Kind::Impostor)? };
     layout.mark(&mut material);
     let material = builder.add_material(material);
     let node = builder.add_object("Impostor", bounds.center, vec![quad(material)?]);

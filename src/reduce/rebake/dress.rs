@@ -5,10 +5,10 @@ use lodscope_base::error::{Invalid, ensure};
 
 use super::class::Class;
 use super::layout::Layout;
-use super::maps;
 use super::options::BakerOptions;
 use super::original::{OriginalMesh, is_lit};
-use super::texels::{Texel, Texels};
+use super::texels::Texels;
+use crate::maps::Texel;
 
 /// A face that is more opaque than this on average is solid, and one that is less than the other is removed.
 const SOLID: f32 = 0.9;
@@ -121,8 +121,7 @@ pub(super) fn dressed(
     builder.remove_unused_materials();
     let alphas = (clearness.alpha != Alpha::Opaque).then(|| clearness.alphas(layout, texels, holes));
     let is_lit = is_lit(&original.asset, original.used_materials().map(|own| own.0));
-    let baked =
-        maps::material(&mut builder, is_lit, layout.size_px, texels, alphas.as_deref(), options.has_normal_map)?;
+    let baked = texels.material(&mut builder, is_lit, layout.size_px, alphas.as_deref(), options.has_normal_map)?;
     let has_lightmap = original.asset.placed_primitives().any(|(_, primitive)| primitive.uv_sets().any(|set| set > 0));
     for draw in [Draw::Solid, Draw::Blended, Draw::Refractive].into_iter().filter(|&draw| draws.contains(&Some(draw))) {
         let double_sided = draws.iter().zip(&classes).any(|(own, class)| *own == Some(draw) && class.is_double_sided);

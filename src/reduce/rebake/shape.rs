@@ -130,23 +130,28 @@ impl Shape {
         self.simplifier.reduce(quality, None, budget, options, self.look(quality, task)?, task)
     }
 
-    /// For one of several levels of this shape, at Final quality. They share one descent down to the tolerance
-    /// `finest`, which must be the same for all.
-    pub fn reduce_shared(
-        &self,
-        budget: Budget,
-        finest: f64,
-        options: &SimplifyOptions,
-        task: &Task,
-    ) -> Result<Reduction, Cancelled> {
+    /// The one descent that all its levels at Final quality share. `finest` is the tolerance of its first rung, and
+    /// must be the same for all.
+    pub fn ladder(&self, finest: f64, options: &SimplifyOptions, task: &Task) -> Result<Arc<Ladder>, Cancelled> {
         let look = self.look(Quality::Final, task)?;
         let latest = || self.ladder.lock().unwrap_or_else(PoisonError::into_inner);
         let known = latest().clone().filter(|known| known.0 == *options).map(|known| known.1);
         let ladder =
             known.map_or_else(|| self.simplifier.ladder([finest; 2], options, look, task).map(Arc::new), Ok)?;
         *latest() = Some((options.clone(), ladder.clone()));
+        Ok(ladder)
+    }
+
+    /// At Final quality, from a rung of its [`Self::ladder`].
+    pub fn reduce_from(
+        &self,
+        ladder: &Ladder,
+        budget: Budget,
+        options: &SimplifyOptions,
+        task: &Task,
+    ) -> Result<Reduction, Cancelled> {
         let start = ladder.start_for(budget, 0.0).cloned();
-        self.simplifier.reduce(Quality::Final, start, budget, options, look, task)
+        self.simplifier.reduce(Quality::Final, start, budget, options, self.look(Quality::Final, task)?, task)
     }
 }
 

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::layout::Layout;
 use super::options::BakerOptions;
 use super::original::{Body, Composite, Original, Subject};
+use crate::maps::{Texel, bytes};
 use crate::simplify::Quality;
 
 /// A texel belongs to the nearest face within this many texels, since filtering reads that far past a chart's edge.
@@ -21,21 +22,6 @@ const LEAST_CAGE_PX: f64 = 1.5;
 const SPREAD: f32 = 0.5;
 /// A level has gaps if rays miss the source over this share of it.
 const LEAST_GAPS: f32 = 0.06;
-
-/// As the maps store it.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Texel {
-    pub color: [u8; 3],
-    pub normal: [u8; 3],
-    /// Occlusion, roughness and metalness.
-    pub surface: [u8; 3],
-    /// As a share of [`Texels::brightest`].
-    pub emissive: [u8; 3],
-    /// Where a ray misses the source, the first has that of the nearest place, and the second a hole.
-    pub opacities: [u8; 2],
-    /// What is seen there is partly clear, as glass is, and not cut out.
-    pub is_blended: bool,
-}
 
 pub(super) struct Texels {
     /// Row by row. Each is that of one of the layout's faces, counted through all its meshes.
@@ -236,7 +222,6 @@ impl Baker<'_> {
 
 impl Texel {
     pub(super) fn new(sum: &Composite, opacity_with_holes: f32, asset_from_tangent: Mat3, brightest: f32) -> Self {
-        let bytes = |value: Vec3| (value * 255.0 + 0.5).as_u8vec3().to_array();
         let mean = |value: Vec3| value / sum.opacity.max(1e-6);
         // Normals that have been averaged away were roughness, and their mean is the shorter for it (Toksvig, 2005).
         let length = mean(sum.normal).length().clamp(0.05, 1.0);

@@ -9,6 +9,7 @@ use lodscope_base::geometry::{Aabb, Bvh};
 
 use super::simplified_mesh::SimplifiedMesh;
 use super::wedge_mesh::WedgeMesh;
+use crate::foliage::Sheets;
 
 pub(crate) const MIN_CARD_FACES: usize = 2;
 const MAX_CARD_FACES: usize = 32;
@@ -75,19 +76,11 @@ impl Cards {
         }
         let is_foliage = |material: Option<usize>, components: &[(u32, &ComponentStats)]| {
             let is_cut_out = material.is_some_and(|index| asset.scene().materials[index].alpha != Alpha::Opaque);
-            let draw_mesh = components
-                .iter()
-                .map(|(_, component)| component)
-                .filter(|component| component.area_normal.length() > 0.7 * component.area);
-            // Windows and wall panels are small open sheets too, but they face only a few ways.
-            let facings: HashSet<_> = draw_mesh
-                .clone()
-                .map(|component| (component.area_normal.normalize() * 30.0).round().as_ivec3())
-                .collect();
-            let is_scattered = facings.len() >= (components.len() / 4).clamp(8, 60);
-            components.len() >= MIN_CARDS
-                && is_scattered
-                && (is_cut_out || draw_mesh.map(|component| component.area).sum::<f64>() > 0.3 * total_area)
+            let mut sheets = Sheets::default();
+            for (_, flat) in components.iter().filter(|(_, own)| own.area_normal.length() > 0.7 * own.area) {
+                sheets.add(flat.area_normal.normalize(), flat.area);
+            }
+            components.len() >= MIN_CARDS && sheets.are_leaves() && (is_cut_out || sheets.area() > 0.3 * total_area)
         };
         let mut found: Vec<_> = by_material
             .into_iter()

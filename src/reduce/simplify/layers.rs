@@ -5,11 +5,12 @@ use lodscope_base::geometry::closest_weights;
 
 use super::PreparedMesh;
 use super::constraint::{VertexConstraint, may_move};
-use super::projection::Projection;
+use super::projection::{Projection, thin_out};
 use super::samples::{LayerPair, Sample, Samples};
 use super::simplified_mesh::SimplifiedMesh;
 
 const PASSES: usize = 12;
+const MOST_PAIRS_PER_FACE: usize = 12;
 /// The share of a crossing that the inner layer gives way by. It is the one that is less seen.
 const INNER_SHARE: f32 = 0.9;
 /// Layers are kept this share of the tolerance apart, or as far as in the source if that is less.
@@ -41,8 +42,10 @@ pub(super) fn separate(
     if samples.layers.is_empty() {
         return;
     }
-    let outers = projection.owners(&samples.layers, |pair| Some(&pair.outer));
-    let inners = projection.owners(&samples.layers, |pair| Some(&pair.inner));
+    let mut layers = Vec::from_iter(&samples.layers);
+    thin_out(&mut layers, MOST_PAIRS_PER_FACE * mesh.faces.len());
+    let outers = projection.owners(&layers, |pair| Some(&pair.outer));
+    let inners = projection.owners(&layers, |pair| Some(&pair.inner));
     // None where the layer no longer lies over or under the sample.
     let foot = |&Sample { position, weight, .. }: &Sample, owner: Option<u32>, up: Vec3| {
         let face = mesh.faces[owner? as usize];
@@ -58,7 +61,7 @@ pub(super) fn separate(
         let is_apart = feet[0].points.iter().all(|point| !feet[1].points.contains(point));
         is_apart.then(|| (feet, outer.facing, outer.position.distance(inner.position).min(tolerance * GAP)))
     };
-    let pairs: Vec<_> = samples.layers.iter().zip(outers.into_iter().zip(inners)).filter_map(pair).collect();
+    let pairs: Vec<_> = layers.into_iter().zip(outers.into_iter().zip(inners)).filter_map(pair).collect();
     let starts: Vec<_> = mesh.points.iter().map(|point| point.position).collect();
     let freedoms: Vec<_> = mesh.points.iter().map(|point| f32::from(may_move(prepared, constraints, point))).collect();
     for _ in 0..PASSES {

@@ -62,3 +62,15 @@ impl Projection {
         items.par_chunks(1024).flat_map_iter(chunk).collect()
     }
 }
+
+/// Leaves about `most` items, evenly through the list, so that a small level takes no longer for having a large source.
+pub(super) fn thin_out<T>(items: &mut Vec<T>, most: usize) {
+    let all = items.len();
+    let mut due = 0;
+    items.retain(|_| {
+        due += most;
+        let is_kept = due >= all;
+        due %= all;
+        is_kept
+    });
+}

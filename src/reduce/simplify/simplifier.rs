@@ -110,10 +110,12 @@ impl Simplifier {
         let crown = self.crown(look);
         let surplus = self.surplus(wanted, cards_stay_whole, &constraints, look);
         let request = ReduceRequest {
-            wanted: wanted + surplus,
+            budget: Budget {
+                triangles: wanted + surplus,
+                tolerance: budget.tolerance / prepared.mesh.size,
+                most_distance: budget.most_distance / prepared.mesh.size,
+            },
             floor,
-            tolerance: (budget.tolerance / prepared.mesh.size) as f32,
-            most_distance: (budget.most_distance / prepared.mesh.size) as f32,
             options,
             constraints: &constraints,
             is_dropped: &self.dropped_parts(options),
@@ -216,10 +218,8 @@ impl Simplifier {
     ) -> Result<Vec<Rung>, Cancelled> {
         let floor = options.min_triangles.max(1);
         let request = ReduceRequest {
-            wanted: floor,
+            budget: Budget::by_count(floor),
             floor,
-            tolerance: f32::INFINITY,
-            most_distance: f32::INFINITY,
             options,
             constraints,
             is_dropped: &self.dropped_parts(options),
@@ -317,8 +317,9 @@ impl Simplifier {
         if let Some(projection) = &projection {
             layers::separate(prepared, &samples, projection, constraints, state.tolerance(), &mut mesh);
         }
-        if request.most_distance.is_finite() {
-            tighten(prepared, (&samples.exposures, constraints), request.most_distance, &mut mesh, task)?;
+        let most_distance = request.budget.most_distance as f32;
+        if most_distance.is_finite() {
+            tighten(prepared, (&samples.exposures, constraints), most_distance, &mut mesh, task)?;
         }
         if let Some(projection) = &projection {
             solve::fit(prepared, &samples, projection, &mut mesh);

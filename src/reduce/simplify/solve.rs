@@ -11,12 +11,14 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::PreparedMesh;
-use super::projection::Projection;
+use super::projection::{Projection, thin_out};
 use super::samples::{Sample, Samples};
 use super::shading::ALIKE;
 use super::simplified_mesh::SimplifiedMesh;
 
 const SWEEPS: usize = 10;
+/// On average. A corner then has over a hundred to be fitted to.
+const MOST_SAMPLES_PER_FACE: usize = 24;
 /// The pull towards the value that a corner had, beside that of its samples. It settles corners that have few.
 const DAMPING: f32 = 0.01;
 /// A face lies on one plane of the source if this share of its samples do.
@@ -35,9 +37,11 @@ struct Placed<'a> {
 }
 
 pub(super) fn fit(prepared: &PreparedMesh, samples: &Samples, projection: &Projection, mesh: &mut SimplifiedMesh) {
-    let owners = projection.owners(&samples.list, |sample| (sample.area > 0.0).then_some(sample));
+    let mut fitted = Vec::from_iter(samples.list.iter().filter(|sample| sample.area > 0.0));
+    thin_out(&mut fitted, MOST_SAMPLES_PER_FACE * mesh.faces.len());
+    let owners = projection.owners(&fitted, |sample| Some(sample));
     let mut placed = vec![Vec::new(); mesh.faces.len()];
-    for (sample, owner) in samples.list.iter().zip(owners) {
+    for (sample, owner) in fitted.into_iter().zip(owners) {
         if let Some(owner) = owner {
             placed[owner as usize].push(Placed { sample, weights: Vec3::ZERO });
         }

@@ -5,16 +5,17 @@
 //! it. It also keeps two runs from waiting for each other: a run never waits for a lock while it holds a later one.
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Sender, channel};
 use std::thread::Scope;
 
 use lodscope_bake::{Chain, Source};
 use lodscope_base::cancel::Task;
 use lodscope_base::error::FileError;
+use lodscope_base::lanes::{Lanes, pool};
 use lodscope_formats as formats;
 use lodscope_formats::Import;
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuildError};
 
 use super::plan::{Assessment, Batch, Plan};
 use crate::manifest::SourceFacts;
@@ -25,7 +26,7 @@ const MOST_TRIANGLES_IN_COMPANY: usize = 150_000;
 const MOST_AT_ONCE: usize = 16;
 
 pub enum Done {
-    ///  `times` say where the time of its bake went.
+    /// `times` say where the time of its bake went.
     Chain { saved: Box<Saved>, plan: Box<Plan>, times: Vec<String> },
     /// Its source has gone.
     Retired { retired: Box<Retired>, removed: Vec<String> },
@@ -42,10 +43,6 @@ fn skipped(stored: Stored, plan: Box<Plan>) -> BatchOutcome {
 /// A panic fails only the asset at `path`.
 fn isolated<T>(path: &Path, work: impl FnOnce() -> Result<T, SaveError>) -> Result<T, SaveError> {
     lodscope_base::jobs::caught(work).unwrap_or_else(|cause| Err(SaveError::Internal { path: path.to_owned(), cause }))
-}
-
-fn pool(threads: usize) -> Result<ThreadPool, ThreadPoolBuildError> {
-    ThreadPoolBuilder::new().num_threads(threads).build()
 }
 
 /// `report` gets each outcome in the order of `work`.
@@ -69,16 +66,14 @@ pub fn run(
 
     let stale = work.iter().zip(&settled).filter(|(_, settled)| settled.is_none());
     let most_chains = |work: &Result<Work, FileError>| if let Ok(Work::Split(_)) = work { MOST_AT_ONCE } else { 1 };
-    let lane_count = stale.map(|(work, _)| most_chains(work)).sum::<usize>().min(threads).min(MOST_AT_ONCE);
-    // A pool each, or a thread that waits within one bake would start on another, and memory would have no bound.
-    let pools = (0..lane_count).map(|lane| pool((threads + lane) / lane_count)).collect::<Result<Vec<_>, _>>()?;
+    let lanes = Lanes::new(threads, stale.map(|(work, _)| most_chains(work)).sum::<usize>().min(MOST_AT_ONCE))?;
     let manifests = work.iter().flatten().flat_map(Work::known).map(|input| input.manifest_path.as_path());
     let neighbours = Neighbours::of_run(manifests);
     let context = Context { batch, task, hashes: &hashes, neighbours: &neighbours, all_threads: &all_threads };
 
     std::thread::scope(|scope| {
         let (turns, in_order) = channel();
-        let mut dispatcher = Dispatcher { context, scope, lanes: Lanes::new(&pools), turns, last_read: None };
+        let mut dispatcher = Dispatcher { context, scope, lanes, turns, last_read: None };
         let work = &work;
         scope.spawn(move || {
             for (work, settled) in work.iter().zip(settled).take_while(|_| task.check().is_ok()) {
@@ -107,40 +102,6 @@ fn skip_all(batch: &Batch, work: &Work, hashes: &Hashes) -> Option<Vec<BatchOutc
         _ => None,
     };
     batch.assess_all(work, hashes)?.into_iter().map(skip).collect()
-}
-
-/// The thread pools that are free for a bake.
-struct Lanes<'a> {
-    free: Receiver<&'a ThreadPool>,
-    give_back: Sender<&'a ThreadPool>,
-    count: usize,
-}
-
-/// It is free again once it is dropped.
-struct Lane<'a> {
-    pool: &'a ThreadPool,
-    give_back: Sender<&'a ThreadPool>,
-}
-
-impl<'a> Lanes<'a> {
-    fn new(pools: &'a [ThreadPool]) -> Self {
-        let (give_back, free) = channel();
-        for pool in pools {
-            drop(Lane { pool, give_back: give_back.clone() });
-        }
-        Self { free, give_back, count: pools.len() }
-    }
-
-    fn take(&self) -> Lane<'a> {
-        Lane { pool: self.free.recv().expect("a sender is kept beside it"), give_back: self.give_back.clone() }
-    }
-}
-
-impl Drop for Lane<'_> {
-    fn drop(&mut self) {
-        // Nobody is left to want it once the last bake has started.
-        _ = self.give_back.send(self.pool);
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -178,7 +139,7 @@ type Turn<'scope> = Box<dyn FnOnce() -> BatchOutcome + Send + 'scope>;
 struct Dispatcher<'scope, 'env> {
     context: Context<'env>,
     scope: &'scope Scope<'scope, 'env>,
-    lanes: Lanes<'env>,
+    lanes: Lanes,
     turns: Sender<Turn<'scope>>,
     /// A file of several props, which is read once for all of them.
     last_read: Option<Import>,
@@ -248,20 +209,23 @@ impl<'scope> Dispatcher<'scope, '_> {
             Some(node) => self.read_props(&mesh)?.only(Some(node))?,
             None => {
                 self.last_read = None;
-                lanes[0].pool.install(|| formats::read(&mesh))?
+                lanes[0].pool().install(|| formats::read(&mesh))?
             }
         };
-        let mut pool = lanes[0].pool;
-        if import.asset.counts().triangles > MOST_TRIANGLES_IN_COMPANY {
-            lanes.extend((1..self.lanes.count).map(|_| self.lanes.take()));
-            pool = context.all_threads;
+        let is_large = import.asset.counts().triangles > MOST_TRIANGLES_IN_COMPANY;
+        if is_large {
+            lanes.extend(self.lanes.take_the_rest());
         }
+        // Its lanes stay taken until it is saved, so that finished chains do not pile up.
         let baking = self.scope.spawn({
             let input = input.clone();
-            move || isolated(&input.located.mesh, || pool.install(|| context.bake(&input, import)))
+            move || {
+                let pool = if is_large { context.all_threads } else { lanes[0].pool() };
+                (isolated(&input.located.mesh, || pool.install(|| context.bake(&input, import))), lanes)
+            }
         });
         self.queue(move || {
-            let baked = baking.join().expect("its panics are caught");
+            let (baked, lanes) = baking.join().expect("its panics are caught");
             let outcome = isolated(&mesh, || context.save(&input, baked?));
             drop((lock, lanes));
             outcome

@@ -1,9 +1,9 @@
 //! The measures of distance and of visibility, on shapes of a few triangles whose answers are worked out by hand.
 
-use glam::{DVec2, DVec3, dvec3};
+use glam::{DVec2, DVec3, Vec3, dvec3, vec3, vec4};
 use lodscope_asset::{Asset, Semantic};
 use lodscope_base::cancel::to_completion;
-use lodscope_base::geometry::{Bvh, Surface, Triangle};
+use lodscope_base::geometry::{Bvh, Surface, Triangle, WideVec3};
 use lodscope_measure::{
     ConnectedSurface, Exposure, Faces, Gauge, Occluders, SubTriangle, Ties, UnseenUvSets, Visibility, directed,
     even_weights, hausdorff, statistics, stray_faces, uncovered,
@@ -129,11 +129,18 @@ fn a_triangle_is_cut_where_the_faces_below_it_change_their_label() {
 fn ties_hold_while_two_surfaces_move_together_and_break_where_they_part() {
     let [upper, lower] = [square(0.1), square(0.0)].map(Bvh::new);
     let ties = to_completion(|task| Ties::new(all_of(&upper), &lower, 0.11, task));
-    let turned = |bvh: &Bvh| Vec::from_iter(bvh.surface().points.iter().map(|at| dvec3(at.z + 5.0, at.x, at.y)));
-    assert_eq!(ties.loose_faces([&turned(&upper), &turned(&lower)], 0.11), [0u32; 0]);
-    let mut lifted = upper.surface().points.clone();
-    lifted[1].z = 0.3;
-    assert_eq!(ties.loose_faces([&lifted, &lower.surface().points], 0.11), [0]);
+    // At rest, turned together, with one corner lifted, and at rest with a closer limit.
+    let posed = |bvh: &Bvh, lift: f32| {
+        let poses = |(index, at): (usize, &DVec3)| {
+            let at = at.as_vec3();
+            WideVec3::new([at, vec3(at.z + 0.5, at.x, at.y), at + Vec3::Z * lift * f32::from(index == 1), at])
+        };
+        Vec::from_iter(bvh.surface().points.iter().enumerate().map(poses))
+    };
+    let mut loose = ties.loose_faces([&posed(&upper, 0.2), &posed(&lower, 0.0)], vec4(0.11, 0.11, 0.11, 0.09));
+    loose[3].sort_unstable();
+    loose.iter_mut().for_each(Vec::dedup);
+    assert_eq!(loose, [vec![], vec![], vec![0], vec![0, 1]]);
 }
 
 #[test]

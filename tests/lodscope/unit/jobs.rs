@@ -3,6 +3,7 @@ use std::sync::mpsc::channel;
 
 use lodscope_base::cancel::Task;
 use lodscope_base::jobs::{Derived, Job, Panicked, Wake, take_faults};
+use lodscope_base::lanes::Lanes;
 
 #[test]
 fn a_panic_in_a_worker_is_an_error() {
@@ -20,4 +21,18 @@ fn a_panic_in_a_worker_is_an_error() {
         ["Internal error: attempt to divide by zero"]
     );
     assert_eq!((halved(2), wait.recv(), halved(2)), (None, Ok(()), Some(1)));
+}
+
+#[test]
+fn lanes_share_out_the_threads_and_outlast_a_panic() {
+    let lanes = Lanes::new(5, 2).unwrap();
+    let outcomes = std::thread::scope(|scope| {
+        let jobs = [0, 0, 0, 1].map(|key: usize| lanes.spawn(scope, move || 1 / key));
+        jobs.map(|job| job.join().unwrap().ok())
+    });
+    assert_eq!(outcomes, [None, None, None, Some(1)]);
+    let all = Vec::from_iter([lanes.take()].into_iter().chain(lanes.take_the_rest()));
+    let mut threads = Vec::from_iter(all.iter().map(|lane| lane.pool().current_num_threads()));
+    threads.sort_unstable();
+    assert_eq!(threads, [2, 3]);
 }

@@ -21,7 +21,7 @@ pub(super) struct Cutout<'a> {
 
 impl<'a> Cutout<'a> {
     pub(super) fn new(page: &'a Page) -> Self {
-        let coverage = |(own, at): (&Option<(u32, crate::rebake::texels::Texel)>, u64)| {
+        let coverage = |(own, at): (&Option<(u32, crate::maps::Texel)>, u64)| {
             own.map_or(0.0, |own| f32::from(own.1.opacities[0]) / 255.0)
                 * (1.0 - 0.05 * lodscope_base::random::random(at) as f32)
         };

@@ -1,9 +1,9 @@
 //! Groups leaves that lie near one plane, face its way and are lit alike. Lengths are in bounding radii.
 
-use glam::{DMat3, DVec3, Vec3};
+use glam::{DMat3, DVec3, Vec3, Vec4};
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_base::cancel::{Cancelled, Task};
-use lodscope_base::geometry::{Triangle, outer, principal_axis};
+use lodscope_base::geometry::{Triangle, WideVec3, outer, principal_axis};
 use lodscope_measure::raster::Fragment;
 use rayon::prelude::*;
 
@@ -92,6 +92,25 @@ pub(super) struct Plane {
     pub shading: Vec3,
 }
 
+/// Four planes, for one leaf to be tried on at once.
+struct Planes {
+    centers: WideVec3,
+    facings: WideVec3,
+    shadings: WideVec3,
+}
+
+impl Planes {
+    /// The last of fewer than four is repeated.
+    fn new(planes: &[Plane]) -> Self {
+        let four = [0, 1, 2, 3].map(|lane| planes[lane.min(planes.len() - 1)]);
+        Self {
+            centers: WideVec3::new(four.map(|own| own.center)),
+            facings: WideVec3::new(four.map(|own| own.facing)),
+            shadings: WideVec3::new(four.map(|own| own.shading)),
+        }
+    }
+}
+
 struct Fitter<'a> {
     flecks: &'a [Fleck],
     /// A leaf may then lie on a card with its back to the front.
@@ -110,20 +129,24 @@ impl Fitter<'_> {
         if self.is_double_sided { fleck.facing.dot(facing).signum() } else { 1.0 }
     }
 
-    #[inline]
-    fn cost(&self, fleck: &Fleck, plane: &Plane) -> f32 {
-        let side = self.side(fleck, plane.facing);
-        let offsets = Vec3::from(fleck.corners.map(|corner| (corner - plane.center).dot(plane.facing)));
-        let off_plane = (offsets.length_squared() + offsets.element_sum().powi(2)) / 12.0;
+    #[inline(always)]
+    fn costs(&self, fleck: &Fleck, planes: &Planes) -> Vec4 {
+        let [facing, shading] = [WideVec3::splat(fleck.facing), WideVec3::splat(fleck.shading)];
+        let sides = if self.is_double_sided { facing.dot(planes.facings).signum() } else { Vec4::ONE };
+        let turned = |own: WideVec3| own.zip(own, |own, _| own * sides);
+        let offset = |corner: usize| WideVec3::splat(fleck.corners[corner]).minus(planes.centers).dot(planes.facings);
+        let [a, b, c] = [offset(0), offset(1), offset(2)];
+        let off_plane = (a * a + b * b + c * c + (a + b + c) * (a + b + c)) * (1.0 / 12.0);
+        let unlike = TURN_COST * turned(facing).distances_squared(planes.facings)
+            + SHADING_COST * turned(shading).distances_squared(planes.shadings);
         off_plane
-            + SPREAD_COST * fleck.center.distance_squared(plane.center)
-            + TURN_COST * self.crown_scale * fleck.flatness * (fleck.facing * side).distance_squared(plane.facing)
-            + SHADING_COST * self.crown_scale * fleck.flatness * (fleck.shading * side).distance_squared(plane.shading)
+            + SPREAD_COST * WideVec3::splat(fleck.center).distances_squared(planes.centers)
+            + self.crown_scale * fleck.flatness * unlike
     }
 
     fn total_cost(&self, group: &[u32]) -> f32 {
-        let plane = self.plane(group);
-        self.members(group).map(|fleck| fleck.area * self.cost(fleck, &plane)).sum()
+        let plane = Planes::new(&[self.plane(group)]);
+        self.members(group).map(|fleck| fleck.area * self.costs(fleck, &plane).x).sum()
     }
 
     fn plane(&self, group: &[u32]) -> Plane {
@@ -145,9 +168,11 @@ impl Fitter<'_> {
         Plane { center: center.as_vec3(), facing, shading }
     }
 
-    fn parted(&self, group: &[u32], [first, second]: &[Plane; 2]) -> [Vec<u32>; 2] {
+    fn parted(&self, group: &[u32], halves: &[Plane; 2]) -> [Vec<u32>; 2] {
+        let planes = Planes::new(halves);
         let is_first = |&&fleck: &&u32| {
-            self.cost(&self.flecks[fleck as usize], first) <= self.cost(&self.flecks[fleck as usize], second)
+            let costs = self.costs(&self.flecks[fleck as usize], &planes);
+            costs.x <= costs.y
         };
         <(Vec<u32>, Vec<u32>)>::into(group.iter().partition(is_first))
     }
@@ -188,9 +213,17 @@ impl Fitter<'_> {
                 near.select_nth_unstable_by(NEIGHBOURS, |a, b| a.0.total_cmp(&b.0));
                 near.truncate(NEIGHBOURS);
             }
+            let nearby = Vec::from_iter(near.iter().map(|&(_, other): &(f32, usize)| planes[other]));
+            let fours = Vec::from_iter(nearby.chunks(4).map(Planes::new));
             let best = |fleck: &Fleck| {
-                let costs = near.iter().map(|&(_, other): &(f32, usize)| (self.cost(fleck, &planes[other]), other));
-                costs.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |own| own.1)
+                let (mut least, mut firsts) = (Vec4::INFINITY, Vec4::ZERO);
+                for (index, four) in fours.iter().enumerate() {
+                    let costs = self.costs(fleck, four);
+                    firsts = Vec4::select(costs.cmplt(least), Vec4::splat(4.0 * index as f32), firsts);
+                    least = least.min(costs);
+                }
+                let lane = least.cmpeq(Vec4::splat(least.min_element())).bitmask().trailing_zeros() as usize % 4;
+                near[(firsts.to_array()[lane] as usize + lane).min(near.len() - 1)].1
             };
             self.members(group).map(best).collect::<Vec<_>>()
         };

@@ -12,9 +12,10 @@ use lodscope_measure::raster::{Fragment, RasterCamera, Shader, cut_px_per_unit};
 use rayon::prelude::*;
 
 use super::fit::{Fleck, Plane};
+use crate::maps::Texel;
 use crate::rebake::BakerOptions;
 use crate::rebake::original::Composite;
-use crate::rebake::texels::{Texel, Texels};
+use crate::rebake::texels::Texels;
 use crate::simplify::Quality;
 
 /// The least and the most texels of a page whose size is not set, as powers of two. The third is Preview's most.
@@ -105,10 +106,11 @@ impl Card {
         }
         let mut texels = vec![Composite::default(); self.size_px.element_product() as usize];
         let samples = samples as usize;
+        let shaders = Vec::from_iter(draw_mesh.batches.iter().map(|batch| Shader::new(batch, materials)));
         for (fragment, fleck, area_px) in seen.into_iter().flatten() {
             let at =
                 fragment.pixel / fine_px[0] / samples * self.size_px.x as usize + fragment.pixel % fine_px[0] / samples;
-            let sample = Shader::new(&draw_mesh.batches[fleck.batch], materials).sample(&fragment, area_px);
+            let sample = shaders[fleck.batch].sample(&fragment, area_px);
             texels[at].add(&Composite::opaque(sample), ((samples * samples) as f32).recip());
         }
         texels

@@ -308,11 +308,14 @@ impl EditMesh {
 
     fn with_faces(&self, mut faces: Vec<EditFace>) -> Self {
         let width = self.features.len() / self.anchors.len().max(1);
+        // Lists that grew by doubling would be copied, and a large mesh has no memory to spare for that.
+        let points = self.points.iter().filter(|point| !point.faces.is_empty()).count();
+        let corners = self.anchors.len().min(3 * faces.len());
         let mut kept = Self {
-            points: Vec::new(),
-            quadrics: Vec::new(),
-            anchors: Vec::new(),
-            features: Vec::new(),
+            points: Vec::with_capacity(points),
+            quadrics: Vec::with_capacity(points),
+            anchors: Vec::with_capacity(corners),
+            features: Vec::with_capacity(corners * width),
             faces: Vec::new(),
             samples: self.samples.clone(),
             debts: self.debts.clone(),

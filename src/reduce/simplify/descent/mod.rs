@@ -24,10 +24,10 @@ pub(super) use mesh::EditMesh;
 use objective::Objective;
 pub(super) use recorder::Recorder;
 use refine::{refine, rescore};
-use rounds::{Rounds, Stop};
+use rounds::Rounds;
 
 use super::samples::Samples;
-use super::{PreparedMesh, ReduceRequest};
+use super::{Budget, PreparedMesh, ReduceRequest};
 
 /// A level is also fitted on the way, at this many times its count. The last and costliest collapses are then judged on
 /// a mesh that is already well placed.
@@ -54,10 +54,10 @@ pub(super) fn record(
     for stage in 0.. {
         thinning::thin(&mut mesh, samples);
         attach(&mut objective, &mut mesh, stage > 0);
-        let mut rounds = Rounds::new(&objective, mesh);
+        let mut rounds = Rounds::new(&objective, mesh, floor);
         rounds.recorder = Some(&mut *recorder);
         let triangles = ((rounds.drawn as f32 * STAGE_SHARE) as usize).max(floor + 1);
-        let is_reached = rounds.run(Stop { triangles, floor, tolerance: f32::INFINITY }, task)?;
+        let is_reached = rounds.run(Budget::by_count(triangles), task)?;
         let drawn = rounds.drawn;
         mesh = rounds.into_mesh();
         if recorder.is_done() {
@@ -86,12 +86,17 @@ pub(super) fn descend(
     request: &ReduceRequest,
     task: &Task,
 ) -> Result<(EditMesh, bool), Cancelled> {
-    let ReduceRequest { wanted, floor, tolerance, .. } = *request;
+    let ReduceRequest { budget, floor, .. } = *request;
+    let wanted = budget.triangles;
     let floor = floor.max(wanted * 19 / 20).min(wanted.saturating_sub(2).max(floor));
     let mut objective = Objective::new(prepared, samples, request);
     let has_start = start.is_some();
     let mut mesh = start.unwrap_or_else(|| objective.whole_mesh(request.is_dropped));
-    let first = Stop { triangles: (wanted as f32 * FIRST_FIT) as usize, floor, tolerance: tolerance / FIRST_FIT };
+    let first = Budget {
+        triangles: (wanted as f32 * FIRST_FIT) as usize,
+        tolerance: budget.tolerance / f64::from(FIRST_FIT),
+        ..budget
+    };
     for stage in 0.. {
         let drawn = objective.drawn(&mesh);
         // A point of a record lies up to a step above the count that it was taken for.
@@ -105,10 +110,10 @@ pub(super) fn descend(
             break;
         }
         mesh.tolerance *= if stage == 0 { TOLERANCE_AFTER_FIT } else { 1.0 };
-        let mut rounds = Rounds::new(&objective, mesh);
+        let mut rounds = Rounds::new(&objective, mesh, floor);
         let is_far = rounds.drawn > 3 * first.triangles;
         let stage_end = if is_far { (rounds.drawn as f32 * STAGE_SHARE) as usize } else { 0 };
-        let is_reached = rounds.run(Stop { triangles: first.triangles.max(stage_end), ..first }, task)?;
+        let is_reached = rounds.run(Budget { triangles: first.triangles.max(stage_end), ..first }, task)?;
         let is_done = !is_reached || rounds.drawn > stage_end || rounds.drawn <= first.triangles;
         mesh = rounds.into_mesh();
         if is_done {
@@ -119,8 +124,8 @@ pub(super) fn descend(
     if objective.drawn(&mesh) > wanted {
         refine(&objective, &mut mesh, &POINTS_BY_PASS[..1], task)?;
         mesh.tolerance *= TOLERANCE_AFTER_FIT;
-        let mut rounds = Rounds::new(&objective, mesh);
-        is_reached = rounds.run(Stop { triangles: wanted, floor, tolerance }, task)?;
+        let mut rounds = Rounds::new(&objective, mesh, floor);
+        is_reached = rounds.run(budget, task)?;
         mesh = rounds.into_mesh();
     }
     refine(&objective, &mut mesh, &POINTS_BY_PASS, task)?;

@@ -217,7 +217,7 @@ fn newton_step(objective: &Objective, mesh: &EditMesh, point: u32, Bar { energy,
             let parallax =
                 0.5 * sample.contrast.per_uv * objective.charts.list[sample.chart as usize].uv_per_length.powi(2);
             let mean = sample.area * (surface + color * parallax) + (sample.outline + sample.seam * SEAM_WEIGHT) * line;
-            pull(sample.position - at(positions, weights), normal, weights[corner], sample.weight, mean);
+            pull(sample.position - at(positions, weights), normal, weights.to_array()[corner], sample.weight, mean);
         }
         let weight = objective.face_weight(mesh, &face.outline);
         for (probe, weights) in face.probes.weights().into_iter().enumerate() {

@@ -18,6 +18,7 @@ use super::objective::{NO_ERROR, Objective};
 use super::queue::{BucketQueue, Claims};
 use super::recorder::Recorder;
 use super::trial::Trial;
+use crate::simplify::Budget;
 
 const STEPS_PER_ROUND: usize = 2048;
 /// A count is given up when a sixth fewer faces would cost this many times the tolerance.
@@ -38,19 +39,12 @@ enum Step {
     Remove(u32),
 }
 
-/// Where a descent ends. Counts have instances expanded.
-#[derive(Clone, Copy)]
-pub(super) struct Stop {
-    pub triangles: usize,
-    /// No step goes below this many.
-    pub floor: usize,
-    pub tolerance: f32,
-}
-
 pub(super) struct Rounds<'a> {
     objective: &'a Objective<'a>,
     mesh: EditMesh,
+    /// These two have instances expanded. No step goes below the second.
     pub drawn: usize,
+    floor: usize,
     queue: BucketQueue<Step>,
     /// For each point, how often it has been changed.
     versions: Vec<u32>,
@@ -61,10 +55,11 @@ pub(super) struct Rounds<'a> {
 }
 
 impl<'a> Rounds<'a> {
-    pub(super) fn new(objective: &'a Objective<'a>, mesh: EditMesh) -> Self {
+    pub(super) fn new(objective: &'a Objective<'a>, mesh: EditMesh, floor: usize) -> Self {
         let mut rounds = Self {
             objective,
             drawn: objective.drawn(&mesh),
+            floor,
             queue: BucketQueue::default(),
             versions: vec![0; mesh.points.len()],
             components: Components::new(objective, &mesh),
@@ -92,30 +87,31 @@ impl<'a> Rounds<'a> {
     }
 
     /// Returns false if the count cannot be had, or only by wrecking the mesh.
-    pub(super) fn run(&mut self, stop: Stop, task: &Task) -> Result<bool, Cancelled> {
+    pub(super) fn run(&mut self, budget: Budget, task: &Task) -> Result<bool, Cancelled> {
         // When the count last stood a fifth higher, and the tolerance then.
         let mut milestone = (self.drawn, self.mesh.tolerance);
         let held = self.mesh.points.iter().filter(|point| point.is_locked || point.is_pinned).count();
         // A mesh has about half as many points as faces.
-        let runaway = if held * 8 > stop.triangles.max(self.drawn / 8) { RUNAWAY_WHEN_HELD } else { RUNAWAY };
-        while self.drawn > stop.triangles {
+        let runaway = if held * 8 > budget.triangles.max(self.drawn / 8) { RUNAWAY_WHEN_HELD } else { RUNAWAY };
+        while self.drawn > budget.triangles {
             let ceiling = (milestone.1 * runaway).clamp(0.03, 2.0);
             let Some(cost) = self.queue.next_cost().filter(|&cost| cost <= ceiling) else { return Ok(false) };
-            if self.mesh.tolerance >= stop.tolerance || self.recorder.as_ref().is_some_and(|own| own.is_done()) {
+            if self.mesh.tolerance >= budget.tolerance as f32 || self.recorder.as_ref().is_some_and(|own| own.is_done())
+            {
                 break;
             }
             if let Some(recorder) = &mut self.recorder {
                 recorder.before_tolerance(&self.mesh, self.drawn, cost);
             }
-            self.mesh.tolerance = cost.min(stop.tolerance).max(NO_ERROR);
+            self.mesh.tolerance = cost.min(budget.tolerance as f32).max(NO_ERROR);
             if self.has_covered_faces && self.mesh.tolerance >= FAR {
-                self.remove_covered(stop);
+                self.remove_covered(budget);
             }
             let mut waiting = VecDeque::from(self.queue.take());
             waiting.retain(|step| !self.is_stale(step));
-            while !waiting.is_empty() && self.drawn > stop.triangles {
+            while !waiting.is_empty() && self.drawn > budget.triangles {
                 task.check()?;
-                self.round(&mut waiting, stop);
+                self.round(&mut waiting, budget);
             }
             if self.drawn * 6 <= milestone.0 * 5 {
                 milestone = (self.drawn, self.mesh.tolerance);
@@ -172,7 +168,7 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    fn round(&mut self, waiting: &mut VecDeque<Step>, stop: Stop) {
+    fn round(&mut self, waiting: &mut VecDeque<Step>, budget: Budget) {
         let chosen = self.choose(waiting);
         let chunk = |steps: &[Step]| {
             let mut trial = Trial::new(self.objective, &self.mesh);
@@ -201,11 +197,11 @@ impl<'a> Rounds<'a> {
             if let Step::Remove(id) = *step {
                 change.removed = self.components.live_faces(&self.mesh, id).collect();
             }
-            if self.drawn <= stop.triangles || !change.removed.iter().all(|&face| self.mesh.face(face).is_alive) {
+            if self.drawn <= budget.triangles || !change.removed.iter().all(|&face| self.mesh.face(face).is_alive) {
                 continue;
             }
             let point = change.moved.as_ref().map(|moved| moved.0.point);
-            if !self.take(change, stop) {
+            if !self.take(change) {
                 self.queue.push(self.mesh.tolerance * RETRY, *step);
                 continue;
             }
@@ -219,12 +215,12 @@ impl<'a> Rounds<'a> {
     }
 
     /// Returns false if that would leave too few faces.
-    fn take(&mut self, change: Change, stop: Stop) -> bool {
+    fn take(&mut self, change: Change) -> bool {
         let Self { objective, .. } = *self;
         let Some(&first) = change.removed.first() else { return true };
         let saved: usize = change.removed.iter().map(|&face| objective.copies(&self.mesh.face(face).outline)).sum();
         let component = objective.home(self.mesh.point(self.mesh.face(first).outline.points[0])).component;
-        if self.drawn - saved < stop.floor || !self.components.can_spare(objective, component, change.removed.len()) {
+        if self.drawn - saved < self.floor || !self.components.can_spare(objective, component, change.removed.len()) {
             return false;
         }
         if let Some(recorder) = &mut self.recorder {
@@ -259,7 +255,7 @@ impl<'a> Rounds<'a> {
     }
 
     /// Removes the faces that stand only for what other nodes hide.
-    fn remove_covered(&mut self, stop: Stop) {
+    fn remove_covered(&mut self, budget: Budget) {
         let Self { objective, .. } = *self;
         let samples = objective.samples;
         self.has_covered_faces = false;
@@ -269,8 +265,8 @@ impl<'a> Rounds<'a> {
                 face.samples.iter().map(|&id| objective.active[id as usize].source_face).chain([face.outline.origin]);
             let is_covered = origins.into_iter().all(|own| samples.exposures[own as usize] == Exposure::Covered);
             let is_kept = face.outline.points.iter().any(|&point| objective.is_kept(self.mesh.point(point).home));
-            if face.is_alive && is_covered && !is_kept && self.drawn > stop.triangles {
-                self.take(Change { removed: vec![index], ..Change::default() }, stop);
+            if face.is_alive && is_covered && !is_kept && self.drawn > budget.triangles {
+                self.take(Change { removed: vec![index], ..Change::default() });
             }
         }
     }

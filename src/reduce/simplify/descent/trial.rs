@@ -2,6 +2,7 @@
 
 use glam::{Vec3, Vec3A, Vec4};
 use lodscope_base::geometry::{TrianglePacket, WideVec3, closest_weights};
+use lodscope_base::simd::vectorized;
 use smallvec::SmallVec;
 
 use super::error::{
@@ -19,6 +20,11 @@ const MIN_FACING: f32 = 0.2;
 const MIN_UPWARD: f32 = 0.02;
 /// The pull of a normal towards its old value, beside the weight of its samples. It keeps a few from being overfitted.
 const NORMAL_DAMPING: f32 = 0.03;
+
+/// A sample on an edge counts as lying over the face, up to this weight outside it.
+const RIM: f32 = 1e-4;
+/// A sample stays with its own face, with no search for a nearer one, up to this share of the tolerance above it.
+const MOST_HELD_HEIGHT: f32 = 0.7;
 
 /// The least length of the mean of a face's normals, for it to lie over one plane.
 const ONE_PLANE: f32 = 0.88;
@@ -85,16 +91,36 @@ struct TrialFace {
 }
 
 impl TrialFace {
-    #[inline]
-    fn weights(&self, point: Vec3) -> Vec3 {
+    /// The weights of the place that a point lies over, if it lies over this face.
+    #[inline(always)]
+    fn weights_under(&self, point: Vec3) -> Option<Vec3> {
         let offset = Vec3A::from(point - self.positions[0]);
         let [v, w] = [self.duals[0].dot(offset), self.duals[1].dot(offset)];
-        if v >= 0.0 && w >= 0.0 && v + w <= 1.0 {
-            Vec3::new(1.0 - v - w, v, w)
-        } else {
-            closest_weights(self.positions, point)
-        }
+        (v.min(w).min(1.0 - v - w) >= -RIM).then_some(Vec3::new(1.0 - v - w, v, w))
     }
+
+    #[inline(always)]
+    fn weights(&self, point: Vec3) -> Vec3 {
+        self.weights_under(point).unwrap_or_else(|| closest_weights(self.positions, point))
+    }
+
+    /// A sample's squared height over it, and its weights. None unless it lies low over it, and on its side of every
+    /// seam and wall. Another face may then be nearer, but not by enough to matter.
+    #[inline(always)]
+    fn holding(&self, sample: &Sample, highest: f32) -> Option<(f32, Vec3)> {
+        let weights = self.weights_under(sample.position)?;
+        let height = (sample.position - self.positions[0]).dot(self.facing);
+        let is_alike = (self.outline.chart == sample.chart) & (self.facing.dot(sample.facing) > 0.0);
+        (is_alike & (height.abs() * sample.weight <= highest)).then_some((height * height, weights))
+    }
+}
+
+/// A sample of the faces that an edit touches.
+struct Gathered {
+    sample: Sample,
+    id: u32,
+    /// The trial face that its own has become. None if that goes.
+    face: Option<u16>,
 }
 
 /// Four trial faces.
@@ -115,7 +141,9 @@ pub(super) struct Trial<'a> {
     features: Vec<Vec4>,
     /// At the moved point's anchors.
     anchor_features: SmallVec<[Vec4; 2]>,
-    gathered: Vec<(u32, Sample)>,
+    gathered: Vec<Gathered>,
+    /// Theirs, one sample after another.
+    gathered_features: Vec<Vec4>,
     /// Each sample, and the face that it would belong to.
     placed: Vec<(u32, u32)>,
     point_distance: f32,
@@ -132,6 +160,7 @@ impl<'a> Trial<'a> {
             features: Vec::new(),
             anchor_features: SmallVec::new(),
             gathered: Vec::new(),
+            gathered_features: Vec::new(),
             placed: Vec::new(),
             point_distance: 0.0,
         }
@@ -156,6 +185,14 @@ impl<'a> Trial<'a> {
     /// The error of the samples after the edit, or None if it would turn a face over. Once a distance is over `limit`,
     /// the rest is left out.
     pub(super) fn score(&mut self, limit: f32) -> Option<FaceError> {
+        vectorized(
+            #[inline(always)]
+            || self.score_samples(limit),
+        )
+    }
+
+    #[inline(always)]
+    fn score_samples(&mut self, limit: f32) -> Option<FaceError> {
         self.lay_out_faces()?;
         if self.objective.width() > 0 {
             self.find_anchors();
@@ -163,9 +200,20 @@ impl<'a> Trial<'a> {
         self.placed.clear();
         // Read in one go, so that the waits for memory overlap.
         self.gathered.clear();
-        for face in self.edit.old_faces() {
-            self.gathered
-                .extend(self.mesh.face(face).samples.iter().map(|&id| (id, self.objective.active[id as usize])));
+        self.gathered_features.clear();
+        for (place, face) in self.edit.old_faces().enumerate() {
+            let ids = &self.mesh.face(face).samples;
+            let face = place.checked_sub(self.edit.removed.len()).map(|own| own as u16);
+            self.gathered.extend(ids.iter().map(|&id| Gathered {
+                sample: self.objective.active[id as usize],
+                id,
+                face,
+            }));
+        }
+        for own in &self.gathered {
+            for &feature in self.objective.features_of(own.id) {
+                self.gathered_features.push(feature);
+            }
         }
         for index in 0..self.gathered.len() {
             let worst_squared = self.place(index);
@@ -182,7 +230,7 @@ impl<'a> Trial<'a> {
     /// A rope that swells or wastes away stays close to its source, but covers another share of its pixels.
     fn coverage_error(&self) -> FaceError {
         let area_of = |face: u32| area_normal(self.mesh.positions(&self.mesh.face(face).outline)).length() / 2.0;
-        let seen_area: f32 = self.gathered.iter().map(|own| own.1.area).sum();
+        let seen_area: f32 = self.gathered.iter().map(|own| own.sample.area).sum();
         if seen_area == 0.0 {
             return FaceError::default();
         }
@@ -192,6 +240,7 @@ impl<'a> Trial<'a> {
         FaceError { color: seen_area.min(before * 4.0) * growth.abs() * contrast, ..FaceError::default() }
     }
 
+    #[inline(always)]
     fn lay_out_faces(&mut self) -> Option<()> {
         let mesh = self.mesh;
         self.faces.clear();
@@ -289,7 +338,7 @@ impl<'a> Trial<'a> {
 
     /// The face that serves a sample best, its squared distance, and that of the nearest face. The best may be farther,
     /// if it is on the sample's own side of a seam or of a thin wall.
-    #[inline]
+    #[inline(always)]
     fn best_face(&self, sample: &Sample, chart_loss: f32) -> (usize, f32, f32) {
         let point = WideVec3::splat(sample.position);
         let facing = WideVec3::splat(sample.facing);
@@ -313,17 +362,24 @@ impl<'a> Trial<'a> {
             indices = Vec4::select(is_better, Vec4::splat(index as f32), indices);
         }
         let lane = least.cmpeq(Vec4::splat(least.min_element())).bitmask().trailing_zeros() as usize % 4;
-        ((indices[lane] as usize * 4 + lane).min(self.faces.len() - 1), distances[lane], nearest.min_element())
+        let face = (indices.to_array()[lane] as usize * 4 + lane).min(self.faces.len() - 1);
+        (face, distances.to_array()[lane], nearest.min_element())
     }
 
     /// Adds a sample's error to its best face, and returns its weighted squared distance.
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, gathered: usize) -> f32 {
         let objective = self.objective;
-        let (id, ref sample) = self.gathered[gathered];
+        let Gathered { ref sample, id, face } = self.gathered[gathered];
         let chart = &objective.charts.list[sample.chart as usize];
         let chart_loss = chart.inradius * chart.inradius;
-        let (index, distance, nearest) = self.best_face(sample, chart_loss);
+        let held = face
+            .map(usize::from)
+            .and_then(|own| Some((own, self.faces[own].holding(sample, self.mesh.tolerance * MOST_HELD_HEIGHT)?)));
+        let (index, distance, nearest) = match held {
+            Some((own, (distance, _))) => (own, distance, distance),
+            None => self.best_face(sample, chart_loss),
+        };
         self.placed.push((id, index as u32));
         let face = &mut self.faces[index];
         let is_own_chart = face.outline.chart == sample.chart;
@@ -334,10 +390,15 @@ impl<'a> Trial<'a> {
         // Squared differences, by kind of attribute.
         let mut missed = [0.0; 4];
         if has_normal || has_features {
-            let weights = face.weights(sample.position);
+            let weights = match held {
+                Some((_, (_, weights))) => weights,
+                None => face.weights(sample.position),
+            };
             if has_features {
                 let corners = &self.features[index * 3 * width..][..3 * width];
-                for (at, (own, &kind)) in objective.features_of(id).iter().zip(&objective.feature_kinds).enumerate() {
+                for (at, (own, &kind)) in
+                    self.gathered_features[gathered * width..][..width].iter().zip(&objective.feature_kinds).enumerate()
+                {
                     let [a, b, c] = [corners[at], corners[width + at], corners[2 * width + at]];
                     let difference = a + (b - a) * weights.y + (c - a) * weights.z - own;
                     missed[kind as usize] += difference.length_squared() * objective.attribute_weights[kind as usize];
@@ -352,7 +413,11 @@ impl<'a> Trial<'a> {
                 let blend = Vec3A::from(a) * weights.x + Vec3A::from(b) * weights.y + Vec3A::from(c) * weights.z;
                 let shaded = if face.is_facet { face.facing.into() } else { blend / blend.length().max(1e-6) };
                 let residual = Vec3A::from(sample.normal) - shaded;
-                let share = if face.is_facet { 1.0 } else { face.moved_corner.map_or(0.0, |corner| weights[corner]) };
+                let share = if face.is_facet {
+                    1.0
+                } else {
+                    face.moved_corner.map_or(0.0, |corner| weights.to_array()[corner])
+                };
                 let sums = &mut face.normal_sums;
                 sums.weight += weight;
                 sums.squared_shares += weight * share * share;
@@ -433,7 +498,7 @@ impl<'a> Trial<'a> {
                 face.probes.roving = Probes::MIDDLE;
             }
             for (index, weights) in face.probes.weights().into_iter().enumerate() {
-                if face.moved_corner.is_none_or(|corner| weights[corner] > 0.0) {
+                if face.moved_corner.is_none_or(|corner| weights.to_array()[corner] > 0.0) {
                     let found = probe(at(face.positions, weights), weight, face.probes.hints[index]);
                     face.probes.distances[index] = found.distance as f32;
                     face.probes.hints[index] = found.face;

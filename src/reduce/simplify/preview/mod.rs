@@ -29,7 +29,7 @@ pub(crate) fn reduce(
     task: &Task,
 ) -> Result<(IndexedLod, Option<StopReason>), Cancelled> {
     let wedge_mesh = &prepared.wedge_mesh;
-    let ReduceRequest { wanted, floor, .. } = *request;
+    let (wanted, floor) = (request.budget.triangles, request.floor);
     let count = |mesh: &IndexedLod| {
         mesh.faces.iter().map(|&face| wedge_mesh.parts[wedge_mesh.part_of(face)].copies).sum::<usize>()
     };
