@@ -1,5 +1,14 @@
 mod peers;
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
-    peers::run()
+use std::process::ExitCode;
+
+/// The program's own.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
+    if std::env::var_os(peers::AS_PROGRAM).is_some() {
+        return Ok(lodscope::run());
+    }
+    peers::run().map(|()| ExitCode::SUCCESS)
 }

@@ -5,6 +5,7 @@
 mod awkward;
 mod groups;
 mod hierarchies;
+mod interfaces;
 mod large;
 mod look;
 mod plans;
@@ -19,6 +20,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Parser;
 use lodscope_bake::settings::{BakeSettings, Target};
+
+/// With this variable set, the benchmark is the program itself.
+pub(crate) const AS_PROGRAM: &str = "LODSCOPE_BENCHMARK_AS_PROGRAM";
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -54,6 +58,8 @@ enum Suite {
     Errors,
     Times,
     Plans,
+    /// Every command and every view
+    Interfaces,
     Hierarchies,
     /// It needs about 10 GB of memory
     Large,
@@ -76,6 +82,9 @@ pub(crate) fn run() -> Fallible<()> {
     }
     if let Some(folder) = arguments.folder.as_ref().filter(|_| wants(Suite::Errors)) {
         quality::run(folder, scratch.path())?;
+    }
+    if wants(Suite::Interfaces) {
+        interfaces::run(scratch.path())?;
     }
     if [Suite::Hierarchies, Suite::Plans, Suite::Times, Suite::Large].into_iter().any(wants) {
         header(&["Step", "lodscope", "Peer", "Peer's time", "Ratio"]);

@@ -73,11 +73,17 @@ pub(crate) fn sliders(path: &Path, scratch: &Path) -> Fallible<()> {
     sliders.0.open(OpenRequest::Files(vec![path.to_owned()]));
     sliders.let_go()?;
     let second = sliders.0.document.as_ref().and_then(|own| own.baking.latest().chain.entries.get(1)?.planned_px);
-    let size_px = second.ok_or("it has no second level")? * 0.8;
-    report(
-        "Dragging the second level's size, to its geometry",
-        sliders.drag(|bake| bake.levels[1].set_target(Target::Screen(size_px as u32)))?,
-    );
+    let planned_px = second.ok_or("it has no second level")?;
+    let mut dragged_s = None;
+    // Some sizes come to a level that has been finished already, and letting go of those takes no time.
+    for share in [0.8, 0.7, 0.6] {
+        let taken_s = sliders.drag(|bake| bake.levels[1].set_target(Target::Screen((planned_px * share) as u32)))?;
+        if sliders.0.document.as_ref().is_some_and(|own| !own.baking.latest().chain.is_measured()) {
+            dragged_s = Some(taken_s);
+            break;
+        }
+    }
+    report("Dragging the second level's size, to its geometry", dragged_s.ok_or("no size gave a new level")?);
     report("Letting go of that, to Final's figures", seconds(|| sliders.let_go())?.0);
     report("Dragging Ratio, to every level's geometry", sliders.drag(|bake| bake.planned_ratio = 0.6)?);
     report("Dragging Feature angle, likewise", sliders.drag(|bake| bake.feature_angle_deg = 30.0)?);
