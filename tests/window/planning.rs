@@ -50,10 +50,29 @@ fn the_four_sliders_work_on_a_planned_chain() {
     window.type_value("Ratio", "70");
     assert!(window.document().tuning().bake.targets().iter().all(|target| matches!(target, Target::Planned(_))));
     let scaled = levels(&window);
-    for (before, after) in planned.iter().zip(&scaled).take(2) {
-        assert_near(after.1 as f64, before.1 as f64 * 0.7, 0.05);
+    let same_entry = |before: &(usize, usize, Origin)| Some((before.1, scaled.iter().find(|own| own.0 == before.0)?.1));
+    let pairs = Vec::from_iter(planned.iter().filter_map(same_entry));
+    // A reduced level is the nearest rung of its descent, and those are a fifth apart.
+    for (before, after) in &pairs[..2] {
+        assert!((0.63..0.77).contains(&(*after as f64 / *before as f64)), "{planned:?} to {scaled:?}");
     }
     assert!(scaled.last().unwrap().2 != Origin::Baked, "it keeps its techniques: {scaled:?}");
     window.press(Modifiers::COMMAND, Key::Z);
     assert_eq!(levels(&window), planned);
+}
+
+#[test]
+fn ratio_scales_a_chain_by_errors_and_leaves_it_one() {
+    let folder = Folder::new();
+    folder.write("lump.glb", glb(&asset(lump().build())));
+    let levels = r#"[{ "error": 0.02 }, { "error": 0.06 }]"#;
+    folder.write("lump.lod.json", format!(r#"{{ "source": "lump.glb", "bake": {{ "levels": {levels} }} }}"#));
+    let mut window = Window::open(&[folder.at("lump.glb")]);
+    let targets = |window: &Window| window.document().tuning().bake.targets();
+    for (typed, errors) in [("50", [0.04, 0.12]), ("200", [0.01, 0.03])] {
+        window.type_value("Ratio", typed);
+        assert_eq!(targets(&window), errors.map(Target::Error));
+    }
+    window.press(Modifiers::COMMAND, Key::Z);
+    assert_eq!(targets(&window), [0.04, 0.12].map(Target::Error));
 }

@@ -35,11 +35,11 @@ fn a_vehicle_is_made_static_but_for_its_turret_and_paint_in_a_few_clicks() {
     assert_eq!(document.baking.latest().chain.entries[0].level.counts.draw_calls, 4);
 
     // The slider keeps each level's technique, which must not outlast the switch.
-    window.type_value("Ratio", "10");
+    window.type_value("Ratio", "50");
     window.settle();
     assert!(window.document().baking.latest().chain.entries[0].level.is_rebaked());
     window.click("Static");
     window.settle();
-    sees(&mut window, "Game code works on every level");
+    sees(&mut window, "Would give 4 draws for 9");
     assert_eq!(window.document().baking.latest().chain.entries[0].level.counts.draw_calls, 9);
 }

@@ -25,12 +25,19 @@ const PLAN_RATIO: Setting = Setting {
     logarithmic: true,
     ..CHAIN_RATIO
 };
+const ERROR_RATIO: Setting = Setting {
+    help: "About the triangles that each level keeps, as a share of those at the errors that you have set. Each error is \
+           divided by it. Lower saves more, and moves every switch farther away.",
+    ..PLAN_RATIO
+};
 const RESET_RATIO: f64 = 0.5;
 
 #[derive(Default)]
 pub(super) struct ChainRatio {
     /// The targets when the slider was taken hold of. Scaling from these, rounding never builds up.
     before_drag: Option<Vec<Target>>,
+    /// For a chain by errors: those as they were last set by other means, and the place of the slider.
+    of_errors: Option<(Vec<Target>, f64)>,
 }
 
 /// The share of `all` triangles that a target asks for.
@@ -46,53 +53,57 @@ fn finest_share(targets: &[Target], all: usize) -> Option<f64> {
     targets.iter().filter_map(|&target| share(target, all)).reduce(f64::max)
 }
 
-/// With each level that is set by error set to the ratio that it has come out with, and the skipped ones removed.
-fn as_baked(tuning: &Tuning, document: &Document) -> Tuning {
-    let entries = &document.baking.latest().chain.entries;
-    let mut fixed = tuning.clone();
-    let is_by_error = |request: &usize| matches!(tuning.bake.levels[*request].target(), Some(Target::Error(_)));
-    for request in (0..tuning.bake.levels.len()).rev().filter(is_by_error) {
-        match entries.iter().find(|entry| entry.request == request) {
-            Some(entry) => {
-                let share = entry.level.counts.triangles as f64 / document.source.counts.triangles as f64;
-                fixed.bake.levels[request].set_target(Target::Ratio(rounded(share).min(1.0)));
-            }
-            None => fixed.remove_level(request),
-        }
+/// The targets for about so many times the triangles. On a smooth surface the error is inverse to the count.
+fn scaled(targets: &[Target], by: f64) -> Vec<Target> {
+    let scaled = |target: &Target| match *target {
+        _ if by == 1.0 => *target,
+        Target::Ratio(own) => Target::Ratio(rounded(own * by).max(*RATIO.start())),
+        Target::Triangles(own) => Target::Triangles(((own as f64 * by).round() as usize).max(1)),
+        Target::Error(own) => Target::Error(rounded(own / by)),
+        other => other,
+    };
+    targets.iter().map(scaled).collect()
+}
+
+fn set_targets(tuning: &mut Tuning, targets: Vec<Target>) {
+    for (level, target) in tuning.bake.levels.iter_mut().filter(|level| level.target().is_some()).zip(targets) {
+        level.set_target(target);
     }
-    fixed
 }
 
 impl ChainRatio {
+    /// It shows only what has been set, and never what a bake came to, so it does not move by itself.
     pub(super) fn show(&mut self, ui: &mut Ui, document: &Document, tuning: &mut Tuning) {
+        let targets = tuning.bake.targets();
+        let all = document.source.counts.triangles;
         if tuning.bake.levels.iter().any(|level| level.is_planned()) {
             PLAN_RATIO.row(ui, &mut tuning.bake.planned_ratio, 1.0);
-            return;
+        } else if !targets.is_empty() && finest_share(&targets, all).is_none() {
+            self.show_for_errors(ui, targets, tuning);
+        } else {
+            self.show_for_counts(ui, targets, all, tuning);
         }
-        let mut fixed = as_baked(tuning, document);
-        let targets = fixed.bake.targets();
-        let all = document.source.counts.triangles;
+    }
+
+    fn show_for_errors(&mut self, ui: &mut Ui, targets: Vec<Target>, tuning: &mut Tuning) {
+        self.of_errors.take_if(|(typed, ratio)| scaled(typed, *ratio) != targets);
+        let (typed, ratio) = self.of_errors.get_or_insert((targets, 1.0));
+        ERROR_RATIO.row(ui, ratio, 1.0);
+        set_targets(tuning, scaled(typed, *ratio));
+    }
+
+    fn show_for_counts(&mut self, ui: &mut Ui, targets: Vec<Target>, all: usize, tuning: &mut Tuning) {
         let now = finest_share(&targets, all);
         let mut ratio = now.unwrap_or(RESET_RATIO);
-        let default = if finest_share(&tuning.bake.targets(), all).is_some() { RESET_RATIO } else { ratio };
-        ui.add_enabled_ui(now.is_some(), |ui| CHAIN_RATIO.row(ui, &mut ratio, default))
+        ui.add_enabled_ui(now.is_some(), |ui| CHAIN_RATIO.row(ui, &mut ratio, RESET_RATIO))
             .response
             .on_disabled_hover_text("No level is baked to a target");
         if now.is_some_and(|now| now != ratio) {
             let before = self.before_drag.get_or_insert(targets);
             let finest = finest_share(before, all).unwrap_or(ratio);
-            let scaled = |target: &Target| match *target {
-                Target::Ratio(own) if own == finest => Target::Ratio(ratio),
-                Target::Ratio(own) => Target::Ratio(rounded(own * ratio / finest).max(*RATIO.start())),
-                Target::Triangles(own) => Target::Triangles(((own as f64 * ratio / finest).round() as usize).max(1)),
-                other => other,
-            };
-            for (level, target) in
-                fixed.bake.levels.iter_mut().filter(|level| level.target().is_some()).zip(before.iter().map(scaled))
-            {
-                level.set_target(target);
-            }
-            *tuning = fixed;
+            // The first level gets the very value that was typed.
+            let exact = |(after, &own)| if own == Target::Ratio(finest) { Target::Ratio(ratio) } else { after };
+            set_targets(tuning, scaled(before, ratio / finest).into_iter().zip(&*before).map(exact).collect());
         }
         if ui.ctx().dragged_id().is_none() && !ui.ctx().text_edit_focused() {
             self.before_drag = None;
