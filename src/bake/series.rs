@@ -159,7 +159,7 @@ fn rebuilt(
     source.cache.get_or_make(LevelKey::Rebuilt(technique, dropped.drop_parts.clone(), occluders.clone()), || {
         let asset = rebuild(technique, source, &cuts::apply(&dropped, source.asset())?, task)?;
         let materials = Arc::new(MaterialSet::new(&asset));
-        Ok(Level::new(asset, materials, Provenance::Rebuilt(technique.traits().origin), occluders))
+        Ok(Level::new(asset, materials, Provenance::Rebuilt(technique.origin()), occluders))
     })
 }
 

@@ -155,7 +155,7 @@ impl BakeSettings {
     /// The origin of that level.
     pub fn ending(&self) -> Option<Origin> {
         match self.levels.last()?.kind() {
-            LevelKind::Rebuild(rebuild) => Some(rebuild.traits().origin),
+            LevelKind::Rebuild(rebuild) => Some(rebuild.origin()),
             _ => None,
         }
     }
@@ -169,7 +169,7 @@ impl BakeSettings {
 
     /// Adds a level that ends the chain, or takes it off. One of that technique that is there keeps its options.
     pub fn set_ending(&mut self, rebuild: Rebuild, is_wanted: bool) {
-        if (self.ending() == Some(rebuild.traits().origin)) != is_wanted {
+        if (self.ending() == Some(rebuild.origin())) != is_wanted {
             self.levels.pop_if(|last| last.kind().ends_chain());
             if is_wanted {
                 self.levels.push(LevelKind::Rebuild(rebuild).into());

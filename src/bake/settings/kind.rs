@@ -75,33 +75,19 @@ pub enum LevelKind {
     InSource(usize),
 }
 
-/// A technique that makes a new asset, with meshes, materials and images of its own.
+/// A technique that makes a new asset, with meshes, materials and images of its own. It stands still, and no
+/// level can follow it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Rebuild {
     Billboard(BillboardOptions),
     Impostor(ImpostorOptions),
 }
 
-/// All that the rest of lodscope needs to know of a technique that rebuilds.
-pub struct RebuildTraits {
-    /// In lower case, as it stands in a sentence.
-    pub name: &'static str,
-    pub origin: Origin,
-    /// No level can follow it.
-    pub ends_chain: bool,
-    /// It keeps the source's skin and animations.
-    pub moves: bool,
-}
-
 impl Rebuild {
-    pub fn traits(self) -> RebuildTraits {
+    pub fn origin(self) -> Origin {
         match self {
-            Self::Billboard(_) => {
-                RebuildTraits { name: "billboards", origin: Origin::Billboard, ends_chain: true, moves: false }
-            }
-            Self::Impostor(_) => {
-                RebuildTraits { name: "an impostor", origin: Origin::Impostor, ends_chain: true, moves: false }
-            }
+            Self::Billboard(_) => Origin::Billboard,
+            Self::Impostor(_) => Origin::Impostor,
         }
     }
 
@@ -168,7 +154,7 @@ impl LevelKind {
     }
 
     pub fn ends_chain(&self) -> bool {
-        matches!(self, Self::Rebuild(rebuild) if rebuild.traits().ends_chain)
+        matches!(self, Self::Rebuild(_))
     }
 }
 
@@ -176,7 +162,8 @@ impl fmt::Display for LevelKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Baked => f.write_str("a baked level"),
-            Self::Rebuild(rebuild) => f.write_str(rebuild.traits().name),
+            Self::Rebuild(Rebuild::Billboard(_)) => f.write_str("billboards"),
+            Self::Rebuild(Rebuild::Impostor(_)) => f.write_str("an impostor"),
             Self::File(path) => f.write_str(&files::name(path)),
             Self::InSource(number) => write!(f, "the source's LOD {number}"),
         }

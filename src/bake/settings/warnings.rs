@@ -13,7 +13,7 @@ pub fn warnings(settings: &BakeSettings, import: &Import) -> Vec<String> {
     let unused =
         (1..=import.artist_levels.len()).map(LevelKind::InSource).filter(|own| kinds().all(|used| used != *own));
     let uncut = settings.levels.iter().filter(|level| level.kind().is_artists() && level.has_cuts());
-    let pictured = || kinds().filter(|kind| matches!(kind, LevelKind::Rebuild(rebuild) if !rebuild.traits().moves));
+    let pictured = || kinds().filter(|kind| matches!(kind, LevelKind::Rebuild(_)));
     let has_exceptions = !settings.keep_materials.is_empty() || settings.parts.values().any(|part| part.apart);
     let formats = [LevelFormat::Glb, LevelFormat::Obj]
         .into_iter()

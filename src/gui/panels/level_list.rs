@@ -184,7 +184,7 @@ impl LevelList {
                 Rebuild::Impostor(Default::default()),
             ),
         ] {
-            let mut is_wanted = tuning.bake.ending() == Some(ending.traits().origin);
+            let mut is_wanted = tuning.bake.ending() == Some(ending.origin());
             let can_add = tuning.bake.has_ending() || tuning.bake.levels.len() < MAX_LEVELS;
             if ui.add_enabled(can_add, Checkbox::new(&mut is_wanted, name)).on_hover_text(help).changed() {
                 tuning.bake.set_ending(ending, is_wanted);

@@ -4,6 +4,7 @@ use lodscope_asset::{Alpha, Asset, AssetBuilder, Material, Primitive, Semantic, 
 use lodscope_base::error::{Invalid, ensure};
 
 use super::class::Class;
+use super::gutters;
 use super::layout::Layout;
 use super::options::BakerOptions;
 use super::original::{OriginalMesh, is_lit};
@@ -121,7 +122,8 @@ pub(super) fn dressed(
     builder.remove_unused_materials();
     let alphas = (clearness.alpha != Alpha::Opaque).then(|| clearness.alphas(layout, texels, holes));
     let is_lit = is_lit(&original.asset, original.used_materials().map(|own| own.0));
-    let baked = texels.material(&mut builder, is_lit, layout.size_px, alphas.as_deref(), options.has_normal_map)?;
+    let baked =
+        gutters::material(texels, &mut builder, is_lit, layout.size_px, alphas.as_deref(), options.has_normal_map)?;
     let has_lightmap = original.asset.placed_primitives().any(|(_, primitive)| primitive.uv_sets().any(|set| set > 0));
     for draw in [Draw::Solid, Draw::Blended, Draw::Refractive].into_iter().filter(|&draw| draws.contains(&Some(draw))) {
         let double_sided = draws.iter().zip(&classes).any(|(own, class)| *own == Some(draw) && class.is_double_sided);

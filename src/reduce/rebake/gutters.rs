@@ -30,29 +30,27 @@ fn nearest_known(width_px: usize, is_known: impl Iterator<Item = bool>) -> Vec<O
     nearest
 }
 
-impl Texels {
-    /// See [`Maps::material`].
-    pub(super) fn material(
-        &self,
-        builder: &mut AssetBuilder,
-        is_lit: bool,
-        size_px: [u32; 2],
-        alphas: Option<&[u8]>,
-        has_normal_map: bool,
-    ) -> Result<Material, Invalid> {
-        let width_px = size_px[0] as usize;
-        let is_seen = |own: &Option<(u32, Texel)>| own.is_some_and(|own| own.1.opacities[0] > 0);
-        let filled = |(nearest, at): (Option<u32>, u32)| {
-            let texel = nearest.and_then(|own| self.list[own as usize]).unwrap_or_default().1;
-            if nearest == Some(at) { texel } else { Texel { opacities: [0; 2], ..texel } }
-        };
-        let texels =
-            Vec::from_iter(nearest_known(width_px, self.list.iter().map(is_seen)).into_iter().zip(0..).map(filled));
-        let alphas = alphas.map(|alphas| {
-            let owned = nearest_known(width_px, self.list.iter().map(Option::is_some));
-            Vec::from_iter(owned.into_iter().map(|nearest| nearest.map_or(255, |at| alphas[at as usize])))
-        });
-        let maps = Maps { name: "Baked", size_px, texels: &texels, brightest: self.brightest };
-        maps.material(builder, is_lit, alphas.as_deref(), has_normal_map)
-    }
+/// See [`Maps::material`].
+pub(super) fn material(
+    page: &Texels,
+    builder: &mut AssetBuilder,
+    is_lit: bool,
+    size_px: [u32; 2],
+    alphas: Option<&[u8]>,
+    has_normal_map: bool,
+) -> Result<Material, Invalid> {
+    let width_px = size_px[0] as usize;
+    let is_seen = |own: &Option<(u32, Texel)>| own.is_some_and(|own| own.1.opacities[0] > 0);
+    let filled = |(nearest, at): (Option<u32>, u32)| {
+        let texel = nearest.and_then(|own| page.list[own as usize]).unwrap_or_default().1;
+        if nearest == Some(at) { texel } else { Texel { opacities: [0; 2], ..texel } }
+    };
+    let texels =
+        Vec::from_iter(nearest_known(width_px, page.list.iter().map(is_seen)).into_iter().zip(0..).map(filled));
+    let alphas = alphas.map(|alphas| {
+        let owned = nearest_known(width_px, page.list.iter().map(Option::is_some));
+        Vec::from_iter(owned.into_iter().map(|nearest| nearest.map_or(255, |at| alphas[at as usize])))
+    });
+    let maps = Maps { name: "Baked", size_px, texels: &texels, brightest: page.brightest };
+    maps.material(builder, is_lit, alphas.as_deref(), has_normal_map)
 }

@@ -216,27 +216,25 @@ impl Baker<'_> {
         {
             sum.add(&nearest, missed);
         }
-        Texel::new(&sum, with_holes, frame, self.brightest)
+        encoded(&sum, with_holes, frame, self.brightest)
     }
 }
 
-impl Texel {
-    pub(super) fn new(sum: &Composite, opacity_with_holes: f32, asset_from_tangent: Mat3, brightest: f32) -> Self {
-        let mean = |value: Vec3| value / sum.opacity.max(1e-6);
-        // Normals that have been averaged away were roughness, and their mean is the shorter for it (Toksvig, 2005).
-        let length = mean(sum.normal).length().clamp(0.05, 1.0);
-        let surface = mean(sum.surface);
-        let roughness = (surface.y.powi(4) + (1.0 - length) / length).sqrt().sqrt();
-        let local = (asset_from_tangent.inverse() * sum.normal).normalize_or(Vec3::Z);
-        // Engines store X and Y alone, and take Z to be positive.
-        let local = local.with_z(local.z.max(0.05)).normalize();
-        Self {
-            color: bytes(mean(sum.albedo).map(srgb_from_linear)),
-            normal: bytes(local * 0.5 + 0.5),
-            surface: bytes(surface.with_y(roughness)),
-            emissive: bytes((mean(sum.emissive) / brightest).map(srgb_from_linear)),
-            opacities: [sum.opacity, opacity_with_holes].map(|opacity| (opacity * 255.0 + 0.5) as u8),
-            is_blended: sum.blended > 0.25 * sum.opacity,
-        }
+pub(super) fn encoded(sum: &Composite, opacity_with_holes: f32, asset_from_tangent: Mat3, brightest: f32) -> Texel {
+    let mean = |value: Vec3| value / sum.opacity.max(1e-6);
+    // Normals that have been averaged away were roughness, and their mean is the shorter for it (Toksvig, 2005).
+    let length = mean(sum.normal).length().clamp(0.05, 1.0);
+    let surface = mean(sum.surface);
+    let roughness = (surface.y.powi(4) + (1.0 - length) / length).sqrt().sqrt();
+    let local = (asset_from_tangent.inverse() * sum.normal).normalize_or(Vec3::Z);
+    // Engines store X and Y alone, and take Z to be positive.
+    let local = local.with_z(local.z.max(0.05)).normalize();
+    Texel {
+        color: bytes(mean(sum.albedo).map(srgb_from_linear)),
+        normal: bytes(local * 0.5 + 0.5),
+        surface: bytes(surface.with_y(roughness)),
+        emissive: bytes((mean(sum.emissive) / brightest).map(srgb_from_linear)),
+        opacities: [sum.opacity, opacity_with_holes].map(|opacity| (opacity * 255.0 + 0.5) as u8),
+        is_blended: sum.blended > 0.25 * sum.opacity,
     }
 }

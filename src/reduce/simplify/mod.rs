@@ -2,6 +2,7 @@
 
 mod attributes;
 mod blend;
+mod budget;
 mod cards;
 mod charts;
 mod constraint;
@@ -29,12 +30,13 @@ mod wedge_mesh;
 
 pub(crate) use blend::Mix;
 pub use blend::limit_influences;
+pub use budget::Budget;
 pub use options::{BorderLock, NodeOptions, Quality, SimplifyOptions, StopReason};
 use prepared::PreparedMesh;
 pub use preview::vertex_data;
 pub use protection::{ColorChannel, Dab, Mask};
 use request::ReduceRequest;
-pub use rung::{Budget, Ladder, Rung};
+pub use rung::{Ladder, Rung};
 pub use simplifier::{Look, Reduction, Simplifier};
 pub use wedge_mesh::wedge_faces;
 

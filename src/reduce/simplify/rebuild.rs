@@ -12,6 +12,9 @@ use super::shading::VertexBlend;
 use super::simplified_mesh::{Point, SimplifiedMesh};
 use crate::welded::Part;
 
+/// What mixing can add to a colour, at the most.
+const ROUNDING: f32 = 1e-5;
+
 /// Where one vertex's values come from.
 struct CornerSource {
     corner: u32,
@@ -156,6 +159,12 @@ fn cooked(
                     let mut value: SmallVec<_> = mix(recipe.surface).of(stream);
                     for (own, offset) in value.iter_mut().zip(offset.to_array()) {
                         *own += offset;
+                    }
+                    // Rounding can take a colour past those that it is mixed from, and glTF allows none over 1.
+                    if matches!(stream.semantic, Semantic::Color(_)) && stream.morph_target.is_none() {
+                        for own in value.iter_mut().filter(|own| (-ROUNDING..1.0 + ROUNDING).contains(*own)) {
+                            *own = own.clamp(0.0, 1.0);
+                        }
                     }
                     value
                 }

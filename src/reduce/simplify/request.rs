@@ -1,9 +1,9 @@
 //! What one reduction is to do.
 
+use super::budget::Budget;
 use super::constraint::VertexConstraint;
 use super::options::SimplifyOptions;
 use super::preview::ErrorEstimates;
-use super::rung::Budget;
 
 /// Counts have instances expanded.
 #[derive(Clone, Copy)]

@@ -10,6 +10,7 @@ use lodscope_base::geometry::Sphere;
 use lodscope_measure::Visibility;
 use lodscope_measure::raster::Silhouette;
 
+use super::budget::Budget;
 use super::constraint::{VertexConstraint, likeliest_stop_reason};
 use super::crown::Crown;
 use super::descent::{FIRST_FIT, Recorder};
@@ -18,7 +19,7 @@ use super::prepared::PreparedMesh;
 use super::preview::{ErrorEstimates, IndexedLod};
 use super::projection::Projection;
 use super::request::ReduceRequest;
-use super::rung::{Budget, Ladder, Rung, State};
+use super::rung::{Ladder, Rung, State};
 use super::samples::Samples;
 use super::simplified_mesh::SimplifiedMesh;
 use super::tighten::tighten;

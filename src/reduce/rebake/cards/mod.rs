@@ -22,7 +22,7 @@ use sorting::Sorting;
 
 use super::layout::baked_placements;
 use super::original::{OriginalMesh, is_lit};
-use super::{BakerOptions, RebakeError, Shape, ShapeKey};
+use super::{BakerOptions, RebakeError, Shape, ShapeKey, gutters};
 use crate::simplify::{Budget, NodeOptions, Quality, SimplifyOptions, StopReason};
 
 const FEWEST_CARDS: usize = 3;
@@ -143,7 +143,8 @@ impl CloudSource {
         let alphas = cutout.alphas(gain);
         let level = |has_normal_map: bool| {
             let mut builder = AssetBuilder::from(&trunk);
-            let baked = page.texels.material(&mut builder, is_lit, page.size_px, Some(&alphas), has_normal_map)?;
+            let baked =
+                gutters::material(&page.texels, &mut builder, is_lit, page.size_px, Some(&alphas), has_normal_map)?;
             let mut cards = page.primitive(self.center_in_mesh.as_vec3(), baked.normal_map.is_some())?;
             let alpha = Alpha::Mask { cutoff: cutout.cutoff };
             let material =

@@ -12,10 +12,9 @@ use lodscope_measure::raster::{Fragment, RasterCamera, Shader, cut_px_per_unit};
 use rayon::prelude::*;
 
 use super::fit::{Fleck, Plane};
-use crate::maps::Texel;
 use crate::rebake::BakerOptions;
 use crate::rebake::original::Composite;
-use crate::rebake::texels::Texels;
+use crate::rebake::texels::{Texels, encoded};
 use crate::simplify::Quality;
 
 /// The least and the most texels of a page whose size is not set, as powers of two. The third is Preview's most.
@@ -193,11 +192,11 @@ impl Page {
             .map(|batch| source.1.material(batch.material).emissive.max_element())
             .fold(1.0, f32::max);
         let cell = |card: &Card| {
-            let encoded = |sum: Composite| Texel::new(&sum, sum.opacity, card.frame(), brightest);
+            let texel = |sum: Composite| encoded(&sum, sum.opacity, card.frame(), brightest);
             task.check().map(|()| {
                 card.drawn(source, flecks, px_per_radius, samples, cut_px_per_unit(options.size_px, 1.0))
                     .into_iter()
-                    .map(encoded)
+                    .map(texel)
                     .collect::<Vec<_>>()
             })
         };

@@ -21,11 +21,6 @@ const MIN_UPWARD: f32 = 0.02;
 /// The pull of a normal towards its old value, beside the weight of its samples. It keeps a few from being overfitted.
 const NORMAL_DAMPING: f32 = 0.03;
 
-/// A sample on an edge counts as lying over the face, up to this weight outside it.
-const RIM: f32 = 1e-4;
-/// A sample stays with its own face, with no search for a nearer one, up to this share of the tolerance above it.
-const MOST_HELD_HEIGHT: f32 = 0.7;
-
 /// The least length of the mean of a face's normals, for it to lie over one plane.
 const ONE_PLANE: f32 = 0.88;
 
@@ -91,36 +86,16 @@ struct TrialFace {
 }
 
 impl TrialFace {
-    /// The weights of the place that a point lies over, if it lies over this face.
-    #[inline(always)]
-    fn weights_under(&self, point: Vec3) -> Option<Vec3> {
-        let offset = Vec3A::from(point - self.positions[0]);
-        let [v, w] = [self.duals[0].dot(offset), self.duals[1].dot(offset)];
-        (v.min(w).min(1.0 - v - w) >= -RIM).then_some(Vec3::new(1.0 - v - w, v, w))
-    }
-
     #[inline(always)]
     fn weights(&self, point: Vec3) -> Vec3 {
-        self.weights_under(point).unwrap_or_else(|| closest_weights(self.positions, point))
+        let offset = Vec3A::from(point - self.positions[0]);
+        let [v, w] = [self.duals[0].dot(offset), self.duals[1].dot(offset)];
+        if v >= 0.0 && w >= 0.0 && v + w <= 1.0 {
+            Vec3::new(1.0 - v - w, v, w)
+        } else {
+            closest_weights(self.positions, point)
+        }
     }
-
-    /// A sample's squared height over it, and its weights. None unless it lies low over it, and on its side of every
-    /// seam and wall. Another face may then be nearer, but not by enough to matter.
-    #[inline(always)]
-    fn holding(&self, sample: &Sample, highest: f32) -> Option<(f32, Vec3)> {
-        let weights = self.weights_under(sample.position)?;
-        let height = (sample.position - self.positions[0]).dot(self.facing);
-        let is_alike = (self.outline.chart == sample.chart) & (self.facing.dot(sample.facing) > 0.0);
-        (is_alike & (height.abs() * sample.weight <= highest)).then_some((height * height, weights))
-    }
-}
-
-/// A sample of the faces that an edit touches.
-struct Gathered {
-    sample: Sample,
-    id: u32,
-    /// The trial face that its own has become. None if that goes.
-    face: Option<u16>,
 }
 
 /// Four trial faces.
@@ -141,7 +116,7 @@ pub(super) struct Trial<'a> {
     features: Vec<Vec4>,
     /// At the moved point's anchors.
     anchor_features: SmallVec<[Vec4; 2]>,
-    gathered: Vec<Gathered>,
+    gathered: Vec<(u32, Sample)>,
     /// Theirs, one sample after another.
     gathered_features: Vec<Vec4>,
     /// Each sample, and the face that it would belong to.
@@ -201,17 +176,12 @@ impl<'a> Trial<'a> {
         // Read in one go, so that the waits for memory overlap.
         self.gathered.clear();
         self.gathered_features.clear();
-        for (place, face) in self.edit.old_faces().enumerate() {
-            let ids = &self.mesh.face(face).samples;
-            let face = place.checked_sub(self.edit.removed.len()).map(|own| own as u16);
-            self.gathered.extend(ids.iter().map(|&id| Gathered {
-                sample: self.objective.active[id as usize],
-                id,
-                face,
-            }));
+        for face in self.edit.old_faces() {
+            self.gathered
+                .extend(self.mesh.face(face).samples.iter().map(|&id| (id, self.objective.active[id as usize])));
         }
-        for own in &self.gathered {
-            for &feature in self.objective.features_of(own.id) {
+        for &(id, _) in &self.gathered {
+            for &feature in self.objective.features_of(id) {
                 self.gathered_features.push(feature);
             }
         }
@@ -230,7 +200,7 @@ impl<'a> Trial<'a> {
     /// A rope that swells or wastes away stays close to its source, but covers another share of its pixels.
     fn coverage_error(&self) -> FaceError {
         let area_of = |face: u32| area_normal(self.mesh.positions(&self.mesh.face(face).outline)).length() / 2.0;
-        let seen_area: f32 = self.gathered.iter().map(|own| own.sample.area).sum();
+        let seen_area: f32 = self.gathered.iter().map(|own| own.1.area).sum();
         if seen_area == 0.0 {
             return FaceError::default();
         }
@@ -370,16 +340,10 @@ impl<'a> Trial<'a> {
     #[inline(always)]
     fn place(&mut self, gathered: usize) -> f32 {
         let objective = self.objective;
-        let Gathered { ref sample, id, face } = self.gathered[gathered];
+        let (id, ref sample) = self.gathered[gathered];
         let chart = &objective.charts.list[sample.chart as usize];
         let chart_loss = chart.inradius * chart.inradius;
-        let held = face
-            .map(usize::from)
-            .and_then(|own| Some((own, self.faces[own].holding(sample, self.mesh.tolerance * MOST_HELD_HEIGHT)?)));
-        let (index, distance, nearest) = match held {
-            Some((own, (distance, _))) => (own, distance, distance),
-            None => self.best_face(sample, chart_loss),
-        };
+        let (index, distance, nearest) = self.best_face(sample, chart_loss);
         self.placed.push((id, index as u32));
         let face = &mut self.faces[index];
         let is_own_chart = face.outline.chart == sample.chart;
@@ -390,10 +354,7 @@ impl<'a> Trial<'a> {
         // Squared differences, by kind of attribute.
         let mut missed = [0.0; 4];
         if has_normal || has_features {
-            let weights = match held {
-                Some((_, (_, weights))) => weights,
-                None => face.weights(sample.position),
-            };
+            let weights = face.weights(sample.position);
             if has_features {
                 let corners = &self.features[index * 3 * width..][..3 * width];
                 for (at, (own, &kind)) in
