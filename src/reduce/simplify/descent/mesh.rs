@@ -295,8 +295,9 @@ impl EditMesh {
     pub(super) fn compacted(mut self) -> Self {
         let mut faces = std::mem::take(&mut self.faces);
         faces.retain(|face| face.is_alive);
-        faces.shrink_to_fit();
-        self.with_faces(faces)
+        self = self.with_faces(faces);
+        self.faces.shrink_to_fit();
+        self
     }
 
     /// A compacted copy.

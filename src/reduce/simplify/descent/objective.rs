@@ -75,6 +75,8 @@ impl<'a> Objective<'a> {
     /// Takes in a mesh's samples, and the constraints of its points.
     pub(super) fn attach(&mut self, mesh: &mut EditMesh) {
         let wedge_mesh = self.wedge_mesh;
+        // The last ones go first, to save memory.
+        (self.active, self.sample_features) = Default::default();
         self.active = mesh.samples.par_iter().map(|own| own.resolve(self.samples)).collect();
         let mut features = vec![Vec4::ZERO; self.active.len() * self.width()];
         features.par_chunks_mut(self.width().max(1)).zip(&self.active).for_each(|(row, sample)| {

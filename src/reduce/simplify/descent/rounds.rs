@@ -83,6 +83,8 @@ impl<'a> Rounds<'a> {
     }
 
     pub(super) fn into_mesh(self) -> EditMesh {
+        // The rest goes first, to save memory.
+        drop((self.queue, self.components, self.claims, self.versions));
         self.mesh.compacted()
     }
 
