@@ -116,6 +116,11 @@ impl Cards {
         self.0.is_empty()
     }
 
+    /// What they draw once none has a face to spare.
+    pub(crate) fn fewest_triangles(&self) -> usize {
+        self.0.values().map(|card| card.copies * card.faces.min(MIN_CARD_FACES)).sum()
+    }
+
     /// Whether a component is a card that must stay as it is.
     pub(crate) fn is_whole(&self, component: u32, all_stay_whole: bool) -> bool {
         self.0.get(&component).is_some_and(|card| all_stay_whole || card.faces <= MIN_CARD_FACES)

@@ -92,7 +92,11 @@ impl<'a> Rounds<'a> {
     pub(super) fn run(&mut self, budget: Budget, task: &Task) -> Result<bool, Cancelled> {
         // When the count last stood a fifth higher, and the tolerance then.
         let mut milestone = (self.drawn, self.mesh.tolerance);
-        let held = self.mesh.points.iter().filter(|point| point.is_locked || point.is_pinned).count();
+        // Leaf cards are thinned afterwards, so they neither hold a descent up nor show how far it has come.
+        let cards = &self.objective.prepared.cards;
+        let of_cards = cards.fewest_triangles();
+        let held = self.mesh.points.iter().filter(|point| point.is_locked || point.is_pinned);
+        let held = held.filter(|point| !cards.has(self.objective.home(point).component)).count();
         // A mesh has about half as many points as faces.
         let runaway = if held * 8 > budget.triangles.max(self.drawn / 8) { RUNAWAY_WHEN_HELD } else { RUNAWAY };
         while self.drawn > budget.triangles {
@@ -115,7 +119,7 @@ impl<'a> Rounds<'a> {
                 task.check()?;
                 self.round(&mut waiting, budget);
             }
-            if self.drawn * 6 <= milestone.0 * 5 {
+            if self.drawn.saturating_sub(of_cards) * 6 <= milestone.0.saturating_sub(of_cards) * 5 {
                 milestone = (self.drawn, self.mesh.tolerance);
             }
         }
