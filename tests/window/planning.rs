@@ -1,6 +1,7 @@
 //! A static asset's planned chain in the window: its techniques, its atlases and its sliders.
 
-use eframe::egui::{Key, Modifiers};
+use eframe::egui::{Key, Modifiers, Role};
+use egui_kittest::kittest::{NodeT, Queryable};
 use lodscope_bake::settings::{Origin, Target};
 use lodscope_test_support::*;
 
@@ -65,14 +66,18 @@ fn the_four_sliders_work_on_a_planned_chain() {
 fn ratio_scales_a_chain_by_errors_and_leaves_it_one() {
     let folder = Folder::new();
     folder.write("lump.glb", glb(&asset(lump().build())));
-    let levels = r#"[{ "error": 0.02 }, { "error": 0.06 }]"#;
-    folder.write("lump.lod.json", format!(r#"{{ "source": "lump.glb", "bake": {{ "levels": {levels} }} }}"#));
+    let entries = r#"[{ "error": 0.02 }, { "error": 0.06 }]"#;
+    folder.write("lump.lod.json", format!(r#"{{ "source": "lump.glb", "bake": {{ "levels": {entries} }} }}"#));
     let mut window = Window::open(&[folder.at("lump.glb")]);
     let targets = |window: &Window| window.document().tuning().bake.targets();
-    for (typed, errors) in [("50", [0.04, 0.12]), ("200", [0.01, 0.03])] {
-        window.type_value("Ratio", typed);
-        assert_eq!(targets(&window), errors.map(Target::Error));
-    }
-    window.press(Modifiers::COMMAND, Key::Z);
+    let ratio = |window: &Window| {
+        window.0.get_by_role_and_label(Role::SpinButton, "Ratio").accesskit_node().numeric_value().unwrap()
+    };
+    let (before, triangles) = (ratio(&window), levels(&window)[0].1);
+    window.type_value("Feature angle", "5");
+    assert!(levels(&window)[0].1 != triangles && ratio(&window) == before);
+    window.type_value("Ratio", &(before / 2.0).to_string());
     assert_eq!(targets(&window), [0.04, 0.12].map(Target::Error));
+    window.press(Modifiers::COMMAND, Key::Z);
+    assert_eq!((targets(&window), ratio(&window)), ([0.02, 0.06].map(Target::Error).into(), before));
 }
