@@ -4,7 +4,6 @@ use std::sync::OnceLock;
 
 use lodscope_asset::{Asset, LocalPose};
 use lodscope_base::cancel::once;
-use lodscope_base::geometry::Edges;
 
 use super::attributes::Attributes;
 use super::cards::Cards;
@@ -25,7 +24,6 @@ pub(super) struct PreparedMesh {
     pub(super) area: f64,
     /// A face that fewer of its rays escape from counts as unseen.
     pub(super) least_exposure: f32,
-    edges: OnceLock<Edges>,
     charts: OnceLock<Charts>,
 }
 
@@ -46,17 +44,12 @@ impl PreparedMesh {
             cards,
             area,
             least_exposure: 0.0,
-            edges: OnceLock::new(),
             charts: OnceLock::new(),
         }
     }
 
-    pub(super) fn edges(&self) -> &Edges {
-        once(&self.edges, || self.wedge_mesh.edges())
-    }
-
     pub(super) fn charts(&self) -> &Charts {
-        once(&self.charts, || Charts::new(&self.wedge_mesh, &self.attributes, self.edges()))
+        once(&self.charts, || Charts::new(&self.wedge_mesh, &self.attributes, &self.wedge_mesh.edges()))
     }
 
     /// Whether there is nothing to it but one shape.

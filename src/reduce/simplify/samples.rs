@@ -282,7 +282,7 @@ impl Sampler<'_> {
         let spacing = 2.0 * self.cell_area.sqrt();
         let mut at_wedges: Vec<Option<Sample>> = vec![None; wedge_mesh.wedges.len()];
         let mut on_edges = Vec::new();
-        for sides in self.prepared.edges().iter() {
+        for sides in wedge_mesh.edges().iter() {
             let is_chart_border = wedge_mesh.is_chart_border(sides);
             let kept = sides.iter().filter(|side| self.exposures[side.face as usize] != Exposure::Hidden);
             for (index, side) in kept.enumerate() {

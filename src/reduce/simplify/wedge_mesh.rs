@@ -174,7 +174,7 @@ impl WedgeMesh {
         Triangle(self.positions(face).map(|position| position.as_dvec3()))
     }
 
-    /// Between positions.
+    /// Between positions. They are quick to find again, and too large to keep.
     pub(crate) fn edges(&self) -> Edges {
         Edges::new(self.faces.iter().map(|face| face.map(|wedge| self.wedges[wedge as usize].position_id)))
     }

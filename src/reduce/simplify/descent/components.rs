@@ -62,7 +62,7 @@ impl Components {
     }
 
     pub(super) fn live_faces(&self, mesh: &EditMesh, id: u32) -> impl Iterator<Item = u32> {
-        self.0[&id].faces.iter().copied().filter(|&face| mesh.face(face).is_alive)
+        self.0[&id].faces.iter().copied().filter(|&face| mesh.face(face).outline.is_alive)
     }
 
     /// A leaf card keeps its last faces.

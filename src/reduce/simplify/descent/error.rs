@@ -5,7 +5,7 @@
 //! costs the least tolerance at which all that together is worth the triangles that it saves, and no point is farther
 //! from the source than the tolerance.
 
-use glam::{Vec3, Vec4};
+use glam::Vec3;
 
 /// The weights of the terms of [`FaceError`].
 const COLOR_WEIGHT: f32 = 5.0;
@@ -117,7 +117,7 @@ impl Energy {
 /// Samples say how far the source is from the level. These say how far a face is from the source.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Probes {
-    pub distances: Vec4,
+    pub distances: [f32; 4],
     /// The source's face that was nearest to each.
     pub hints: [u32; 4],
     /// The weights of the last: the middle, until a worse place is found.
@@ -138,7 +138,7 @@ impl Probes {
     /// For a face whose distances count `weight` times over.
     pub(super) fn error(&self, weight: f32) -> FaceError {
         let mut error = FaceError::default();
-        for distance in (self.distances * weight).to_array() {
+        for distance in self.distances.map(|distance| distance * weight) {
             error.add_distance(distance * distance);
         }
         error

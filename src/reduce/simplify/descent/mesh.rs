@@ -57,6 +57,7 @@ pub(super) struct Outline {
     pub origin: u32,
     pub chart: u32,
     pub is_facet: bool,
+    pub is_alive: bool,
     /// From each corner to the next, what that edge cost to collapse when it was last tried. A collapse nearby seldom
     /// makes it cheaper, so it need not be tried again before then.
     pub edge_costs: [f32; 3],
@@ -84,7 +85,6 @@ impl Outline {
 #[derive(Clone)]
 pub(super) struct EditFace {
     pub outline: Outline,
-    pub is_alive: bool,
     pub samples: SmallVec<[u32; 4]>,
     pub error: FaceError,
     pub probes: Probes,
@@ -181,7 +181,7 @@ impl EditMesh {
     }
 
     pub(super) fn live_faces(&self) -> impl Iterator<Item = u32> {
-        (0..self.faces.len() as u32).filter(|&face| self.face(face).is_alive)
+        (0..self.faces.len() as u32).filter(|&face| self.face(face).outline.is_alive)
     }
 
     /// Not for a hub.
@@ -249,7 +249,7 @@ impl EditMesh {
         }
         own.stale_faces += 1;
         if own.faces.len() - own.stale_faces as usize <= HUB_FACES.max(own.faces.len() / 2) {
-            own.faces.retain(|own| self.faces[*own as usize].is_alive);
+            own.faces.retain(|own| self.faces[*own as usize].outline.is_alive);
             own.stale_faces = 0;
         }
     }
@@ -257,7 +257,7 @@ impl EditMesh {
     pub(super) fn commit(&mut self, Change { removed, changed, moved }: Change) {
         for face in removed {
             let own = &mut self.faces[face as usize];
-            own.is_alive = false;
+            own.outline.is_alive = false;
             own.samples = SmallVec::new();
             for point in own.outline.points {
                 self.unlist(point, face);
@@ -294,7 +294,7 @@ impl EditMesh {
     /// Without what has been removed.
     pub(super) fn compacted(mut self) -> Self {
         let mut faces = std::mem::take(&mut self.faces);
-        faces.retain(|face| face.is_alive);
+        faces.retain(|face| face.outline.is_alive);
         self = self.with_faces(faces);
         self.faces.shrink_to_fit();
         self
@@ -303,7 +303,7 @@ impl EditMesh {
     /// A compacted copy.
     pub(super) fn copied(&self) -> Self {
         let mut faces = Vec::with_capacity(self.live_faces().count());
-        faces.extend(self.faces.iter().filter(|face| face.is_alive).cloned());
+        faces.extend(self.faces.iter().filter(|face| face.outline.is_alive).cloned());
         self.with_faces(faces)
     }
 

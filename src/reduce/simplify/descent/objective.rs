@@ -178,12 +178,12 @@ impl<'a> Objective<'a> {
                     chart: self.charts.of_face[origin as usize],
                     is_facet: shading.is_facet(origin),
                     edge_costs: [0.0; 3],
+                    is_alive: !is_dropped[wedge_mesh.part_of(corners)]
+                        && (!is_hidden || points.iter().any(|&own| self.is_kept(own))),
                 },
-                is_alive: !is_dropped[wedge_mesh.part_of(corners)]
-                    && (!is_hidden || points.iter().any(|&own| self.is_kept(own))),
                 samples: SmallVec::new(),
                 error: FaceError::default(),
-                probes: Probes { distances: Vec4::ZERO, hints: [origin; 4], roving: Probes::MIDDLE },
+                probes: Probes { distances: [0.0; 4], hints: [origin; 4], roving: Probes::MIDDLE },
             }
         };
         let mut faces: Vec<_> = wedge_mesh.faces.iter().zip(0..).map(face).collect();
@@ -205,7 +205,7 @@ impl<'a> Objective<'a> {
         };
         let mut points: Vec<_> = wedge_mesh.positions.iter().zip(0..).map(point).collect();
         let mut quadrics = vec![Quadric::default(); points.len()];
-        for (face, index) in faces.iter().zip(0..).filter(|(face, _)| face.is_alive) {
+        for (face, index) in faces.iter().zip(0..).filter(|(face, _)| face.outline.is_alive) {
             let exposure = samples.exposures[index as usize];
             let triangle = wedge_mesh.triangle(face.outline.corners);
             let weight = triangle.area() * f64::from(seen_share(exposure));
@@ -216,8 +216,8 @@ impl<'a> Objective<'a> {
                 quadrics[point] = quadrics[point].plus(&quadric);
             }
         }
-        for sides in self.prepared.edges().iter() {
-            let is_cut = sides.iter().any(|side| !faces[side.face as usize].is_alive);
+        for sides in wedge_mesh.edges().iter() {
+            let is_cut = sides.iter().any(|side| !faces[side.face as usize].outline.is_alive);
             let is_line = wedge_mesh.is_chart_border(sides);
             for side in sides.iter().filter(|_| is_cut || is_line) {
                 // A plane that stands on the edge keeps its ends from sliding across it.

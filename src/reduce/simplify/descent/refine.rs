@@ -32,7 +32,7 @@ pub(super) fn refine(
         let errors: Vec<_> = mesh
             .faces
             .par_iter()
-            .map(|face| if face.is_alive { objective.error_of(mesh, face) } else { FaceError::default() })
+            .map(|face| if face.outline.is_alive { objective.error_of(mesh, face) } else { FaceError::default() })
             .collect();
         let point_errors =
             mesh.points.iter().filter(|own| !own.faces.is_empty()).map(|own| own.distance * objective.weight(own));
@@ -85,7 +85,7 @@ fn rove(objective: &Objective, mesh: &mut EditMesh, most: usize) {
             hint = found.face;
             if found.distance as f32 > enough {
                 enough = found.distance as f32;
-                probes.distances.w = enough;
+                probes.distances[3] = enough;
                 probes.hints[3] = hint;
                 probes.roving = weights;
             }

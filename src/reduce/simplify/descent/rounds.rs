@@ -203,7 +203,9 @@ impl<'a> Rounds<'a> {
             if let Step::Remove(id) = *step {
                 change.removed = self.components.live_faces(&self.mesh, id).collect();
             }
-            if self.drawn <= budget.triangles || !change.removed.iter().all(|&face| self.mesh.face(face).is_alive) {
+            if self.drawn <= budget.triangles
+                || !change.removed.iter().all(|&face| self.mesh.face(face).outline.is_alive)
+            {
                 continue;
             }
             let point = change.moved.as_ref().map(|moved| moved.0.point);
@@ -271,7 +273,7 @@ impl<'a> Rounds<'a> {
                 face.samples.iter().map(|&id| objective.active[id as usize].source_face).chain([face.outline.origin]);
             let is_covered = origins.into_iter().all(|own| samples.exposures[own as usize] == Exposure::Covered);
             let is_kept = face.outline.points.iter().any(|&point| objective.is_kept(self.mesh.point(point).home));
-            if face.is_alive && is_covered && !is_kept && self.drawn > budget.triangles {
+            if face.outline.is_alive && is_covered && !is_kept && self.drawn > budget.triangles {
                 self.take(Change { removed: vec![index], ..Change::default() });
             }
         }

@@ -483,7 +483,7 @@ impl<'a> Trial<'a> {
         let made = |(face, &(slot, _)): (&TrialFace, &(u32, Outline))| {
             let TrialFace { outline, error, probes, .. } = *face;
             let samples = SmallVec::with_capacity(self.placed.len() / self.faces.len() * 3 / 2);
-            (slot, EditFace { outline, is_alive: true, samples, error, probes })
+            (slot, EditFace { outline, samples, error, probes })
         };
         let mut changed: Vec<_> = self.faces.iter().zip(&self.edit.changed).map(made).collect();
         for &(sample, face) in &self.placed {
