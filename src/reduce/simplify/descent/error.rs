@@ -117,6 +117,7 @@ impl Energy {
 /// Samples say how far the source is from the level. These say how far a face is from the source.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Probes {
+    /// Not a `Vec4`, whose alignment would make every face larger.
     pub distances: [f32; 4],
     /// The source's face that was nearest to each.
     pub hints: [u32; 4],

@@ -57,6 +57,7 @@ pub(super) struct Outline {
     pub origin: u32,
     pub chart: u32,
     pub is_facet: bool,
+    /// It is here, and not in [`EditFace`], to fill padding.
     pub is_alive: bool,
     /// From each corner to the next, what that edge cost to collapse when it was last tried. A collapse nearby seldom
     /// makes it cheaper, so it need not be tried again before then.
