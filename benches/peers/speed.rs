@@ -127,7 +127,7 @@ pub(crate) fn run(timed: Option<&Path>, scratch: &Path) -> Fallible<()> {
         let judge = |level: &Arc<Level>| {
             let draw_mesh = DrawMesh::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
             source
-                .appearance_error(
+                .appearance(
                     Renderable { draw_mesh: &draw_mesh, materials: &source.materials },
                     Likeness::WithinAPixel,
                     &task,

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use glam::{Affine3A, DVec3, U8Vec4, Vec2, Vec3, Vec4};
+use glam::{Affine3A, DVec3, Vec2, Vec3, Vec4};
 use image::RgbaImage;
 use indexmap::IndexMap;
 use lodscope_base::geometry::Surface;
@@ -156,33 +156,28 @@ impl DrawMesh {
 /// An image, and its halvings down to one texel.
 type Decoded = Result<Vec<RgbaImage>, String>;
 
-/// Colours are averaged as light, as a GPU does with an sRGB texture. Their squares are near enough to that.
-fn halved(image: &RgbaImage, is_color: bool) -> RgbaImage {
+/// The plain mean of the bytes, as Godot takes it. An engine that averages colours as light shows a busy texture paler.
+fn halved(image: &RgbaImage) -> RgbaImage {
     let [width, height] = [image.width(), image.height()];
     let [half_width, half_height] = [(width / 2).max(1), (height / 2).max(1)];
     let row = |y: u32| &image.as_raw().as_chunks::<4>().0[(y.min(height - 1) * width) as usize..][..width as usize];
     let mut halved = Vec::with_capacity((half_width * half_height) as usize);
     for [upper, lower] in (0..half_height).map(|y| [row(2 * y), row(2 * y + 1)]) {
         halved.extend(upper.chunks(2).zip(lower.chunks(2)).take(half_width as usize).map(|(upper, lower)| {
-            let texel = |bytes: [u8; 4]| U8Vec4::from(bytes).as_ivec4().as_vec4();
-            let [a, b] = [texel(upper[0]), texel(upper[upper.len() - 1])];
-            let [c, d] = [texel(lower[0]), texel(lower[lower.len() - 1])];
-            let mean = (a + b + c + d) / 4.0;
-            let mean = if is_color { ((a * a + b * b + c * c + d * d) / 4.0).sqrt().with_w(mean.w) } else { mean };
-            // Adding 2²³ leaves the nearest whole number in a float's last bits, far more quickly than a cast.
-            (mean + (1 << 23) as f32).to_array().map(|own| own.to_bits() as u8)
+            let four = [upper[0], upper[upper.len() - 1], lower[0], lower[lower.len() - 1]];
+            [0, 1, 2, 3]
+                .map(|channel| ((four.iter().map(|texel| u16::from(texel[channel])).sum::<u16>() + 2) / 4) as u8)
         }));
     }
     RgbaImage::from_raw(half_width, half_height, halved.into_flattened()).expect("it has all its texels")
 }
 
-fn mipmaps(largest: RgbaImage, is_color: bool) -> Vec<RgbaImage> {
-    let halved = |image: &RgbaImage| (image.width().max(image.height()) > 1).then(|| halved(image, is_color));
+fn mipmaps(largest: RgbaImage) -> Vec<RgbaImage> {
+    let halved = |image: &RgbaImage| (image.width().max(image.height()) > 1).then(|| halved(image));
     std::iter::successors(Some(largest).filter(|image| !image.is_empty()), halved).collect()
 }
 
-/// With whether it holds colours, and not data.
-type SharedImage = (Image, bool, Arc<OnceLock<Decoded>>);
+type SharedImage = (Image, Arc<OnceLock<Decoded>>);
 
 /// An asset's materials, with their images decoded when they are first needed. All its baked levels share them.
 #[derive(Debug, Default)]
@@ -199,15 +194,11 @@ impl MaterialSet {
 
     /// For another asset. The images that both have are decoded once.
     pub fn shared_with(&self, asset: &Asset) -> Self {
-        let color_maps = asset.resolved_materials().iter().flat_map(|own| [own.base_color_map, own.emissive_map]);
-        let colors: foldhash::HashSet<_> = color_maps.flatten().map(|map| map.sampled.image).collect();
-        let images = asset.scene().images.iter().enumerate();
-        let shared = |(index, image): (usize, &Image)| {
-            let is_color = colors.contains(&index);
-            let known = self.images.iter().find(|known| known.1 == is_color && known.0.key() == image.key());
-            (image.clone(), is_color, known.map(|known| known.2.clone()).unwrap_or_default())
+        let shared = |image: &Image| {
+            let known = self.images.iter().find(|known| known.0.key() == image.key());
+            (image.clone(), known.map(|known| known.1.clone()).unwrap_or_default())
         };
-        let images = images.map(shared).collect();
+        let images = asset.scene().images.iter().map(shared).collect();
         Self { materials: asset.resolved_materials().to_vec(), clay: ResolvedMaterial::default(), images }
     }
 
@@ -221,7 +212,7 @@ impl MaterialSet {
             double_sided,
             ..ResolvedMaterial::default()
         };
-        let images = [(Image::embedded("", Vec::new()), false, Arc::new(Ok(mipmaps(image, false)).into()))].into();
+        let images = [(Image::embedded("", Vec::new()), Arc::new(Ok(mipmaps(image)).into()))].into();
         Self {
             materials: vec![material],
             clay: ResolvedMaterial { double_sided: true, ..ResolvedMaterial::default() },
@@ -245,6 +236,15 @@ impl MaterialSet {
         Self { materials: self.materials.clone(), clay, images: self.images.clone() }
     }
 
+    pub fn without_occlusion(&self) -> Self {
+        let plain = |material: &ResolvedMaterial| ResolvedMaterial { occlusion_strength: 0.0, ..material.clone() };
+        Self {
+            materials: self.materials.iter().map(plain).collect(),
+            clay: self.clay.clone(),
+            images: self.images.clone(),
+        }
+    }
+
     /// For materials that were baked from a mesh with none. They are drawn in the same clay as it is.
     pub fn in_clay(mut self) -> Self {
         for material in &mut self.materials {
@@ -256,7 +256,7 @@ impl MaterialSet {
 
     #[inline]
     fn decoded(&self, index: usize) -> Option<&Decoded> {
-        let (image, is_color, decoded) = &self.images[index];
+        let (image, decoded) = &self.images[index];
         let bytes = image.bytes()?;
         Some(decoded.get_or_init(|| {
             let fitted = |image: image::DynamicImage| match image.width().max(image.height()) {
@@ -265,7 +265,7 @@ impl MaterialSet {
             };
             let largest = images::decode(bytes, fitted)
                 .map_err(|error| format!("Texture \"{}\" does not decode: {error}", image.name()))?;
-            Ok(mipmaps(largest, *is_color))
+            Ok(mipmaps(largest))
         }))
     }
 

@@ -9,7 +9,7 @@ use lodscope_measure::Occluders;
 use lodscope_reduce::simplify::{Budget, Quality, SimplifyOptions};
 
 use super::level::{Goal, Level};
-use super::step::Step;
+use super::step::{MapSettings, Step};
 use crate::settings::{Cuts, Rebuild, Technique};
 
 /// Levels are kept up to this many times the source's triangles.
@@ -51,7 +51,7 @@ pub(crate) struct Recipe {
     pub budget: Budget,
     /// The size on screen that it is for, unless the count is its target.
     pub size_px: Option<f64>,
-    pub texture_px: Option<u32>,
+    pub maps: MapSettings,
     pub has_one_draw: bool,
 }
 

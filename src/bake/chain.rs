@@ -3,14 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use glam::DQuat;
+use lodscope_measure::pop::{PopCamera, switch_flip};
 use lodscope_measure::select::Selector;
+use lodscope_measure::{LEAST_JUDGED_PX, Renderable};
 use lodscope_reduce::foliage::Structure;
 use lodscope_reduce::simplify::Quality;
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::explain;
-use super::level::{Level, MOST_FUSED_PX, MissedTarget, Provenance};
+use super::level::{HandMadeFile, Level, MOST_FUSED_PX, MissedTarget};
 use super::obstacle::Obstacle;
 use super::plan::saves_enough;
 use super::series::LevelOutcome;
@@ -20,6 +24,8 @@ use crate::settings::{BakeSettings, ErrorMetric, Profile, SelectionSettings, Tec
 
 /// A planned level stays only if the next one's error is this many times its own.
 const LEAST_ERROR_STEP: f64 = 1.15;
+/// Where a level stops looking right is read between sizes an octave apart, and is not known more closely than this.
+const RANGE_SLACK: f64 = 1.25;
 /// A level with no more costs about as much as its draw call.
 const FEW_TRIANGLES: usize = 320;
 /// Of the source's silhouettes.
@@ -52,6 +58,8 @@ pub struct ChainEntry {
     pub is_planned: bool,
     /// However well it measures, a level that `auto` has merged or baked is not shown larger than it was meant for.
     pub least_error: f64,
+    /// It is planned, and it is `auto` that has merged or baked it.
+    pub is_autos_choice: bool,
     /// Why it is what it is, as sentences. Empty for a level that has no target.
     pub reason: String,
     /// The `screen_px` that would give this level.
@@ -140,6 +148,7 @@ impl Chain {
                         metric,
                         is_planned,
                         least_error,
+                        is_autos_choice: is_planned && is_fused_by_auto,
                         reason,
                         planned_px,
                         times,
@@ -174,6 +183,7 @@ impl Chain {
         {
             self.entries.pop();
         }
+        self.keep_to_their_sizes(source.bounds.radius);
         let mut kept = Vec::<ChainEntry>::new();
         for entry in self.entries {
             let is_outdone = |last: &mut ChainEntry| {
@@ -184,7 +194,9 @@ impl Chain {
             kept.push(entry);
         }
         for entry in made.iter().filter(|entry| kept.iter().all(|own| own.request != entry.request)) {
-            let cause = if has_its_outline(entry) {
+            let cause = if entry.is_autos_choice && entry.level.least_px() > 0.0 {
+                "its textures do not look right at all the sizes that it would have had"
+            } else if has_its_outline(entry) || entry.level.is_rebaked() {
                 "the next looks right about as near"
             } else {
                 "its outline is not the source's"
@@ -194,6 +206,25 @@ impl Chain {
         }
         self.entries = kept;
         self
+    }
+
+    /// A level that `auto` has baked must look right all the way to the next. If it does not it is left out, or if it is
+    /// the last it is kept for where the asset is a speck.
+    fn keep_to_their_sizes(&mut self, radius: f64) {
+        let mut next_px = None::<f64>;
+        for place in (0..self.entries.len()).rev() {
+            let entry = &mut self.entries[place];
+            let shown_to_px = next_px.unwrap_or(0.0).max(LEAST_JUDGED_PX);
+            if entry.is_autos_choice && entry.level.least_px() > shown_to_px * RANGE_SLACK {
+                if next_px.is_some() {
+                    self.entries.remove(place);
+                    continue;
+                }
+                entry.least_error = SelectionSettings::error_at_size(LEAST_JUDGED_PX, radius);
+            }
+            let size_px = entry.error().map(|error| SelectionSettings::size_at_error(error, radius));
+            next_px = [next_px, size_px].into_iter().flatten().reduce(f64::max);
+        }
     }
 
     pub fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {
@@ -227,13 +258,27 @@ impl Chain {
         whole.into_iter().chain(self.entries.iter().zip(1..).map(level).filter(|_| self.times.is_some())).collect()
     }
 
+    /// The score of each level's switch, as Tune and Review give it. None for one that stands in for the source.
+    pub fn switch_flips(&self, source: &Source, selector: &Selector, asset_from_world: DQuat) -> Vec<Option<f64>> {
+        let draw_meshes = Vec::from_iter(self.levels().map(|level| level.draw_mesh(source.bounds.center)));
+        let levels = self.levels().zip(&draw_meshes);
+        let levels = levels.map(|(level, draw_mesh)| Renderable { draw_mesh, materials: &level.materials });
+        let all = Vec::from_iter([source.renderable()].into_iter().chain(levels));
+        let flip = |level: usize| {
+            let cameras = PopCamera::round_switch(selector, level, asset_from_world);
+            (selector.switches()[level].refine_distance > 0.0)
+                .then(|| switch_flip([all[level - 1], all[level]], &cameras))
+        };
+        (1..all.len()).into_par_iter().map(flip).collect()
+    }
+
     /// Those of its techniques, and of reading its hand-made levels.
     pub fn warnings(&self) -> Vec<String> {
         let overruled =
             |own: Obstacle| format!("Its materials were baked into one as asked, although {}.", own.cause());
         let mut all = Vec::from_iter(self.overruled.map(overruled));
         for level in self.levels() {
-            if let Provenance::File { path, warnings, .. } = &level.made {
+            if let Some(HandMadeFile { path, warnings, .. }) = &level.made.file {
                 all.extend(warnings.iter().map(|warning| format!("{}: {warning}", lodscope_base::files::name(path))));
             }
         }

@@ -4,11 +4,11 @@ use std::sync::{Arc, PoisonError};
 
 use lodscope_asset::{Asset, Mesh, cuts};
 use lodscope_base::error::Invalid;
-use lodscope_reduce::rig;
 use lodscope_reduce::simplify::limit_influences;
+use lodscope_reduce::{palette, rig};
 
-use super::{Level, Provenance, Source};
-use crate::settings::Cuts;
+use super::{Level, Making, Source};
+use crate::settings::{Cuts, Origin};
 
 pub(super) fn apply(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid> {
     let mut asset = asset.clone();
@@ -55,19 +55,31 @@ pub(super) fn apply_to_rig(cuts: &Cuts, asset: &Asset) -> Result<Asset, Invalid>
     Ok(asset)
 }
 
+/// None unless it saves a draw call. `plain` is the level with its other cuts.
+fn with_palettes(cuts: &Cuts, asset: &Asset, plain: &Asset) -> Result<Option<Asset>, Invalid> {
+    let Some(kept) = &cuts.palette_without else { return Ok(None) };
+    let painted = palette::with_palettes(asset, kept)?.map(|painted| apply(cuts, &painted)).transpose()?;
+    Ok(painted.filter(|painted| painted.counts().draw_calls < plain.counts().draw_calls))
+}
+
 /// The level with its cuts, or why there is none. Only a reduced level is cut.
-pub(super) fn cut(source: &Source, level: Arc<Level>, cuts: &Cuts) -> Result<Arc<Level>, String> {
-    if *cuts == Cuts::default() || !matches!(level.made, Provenance::Reduced { .. }) {
+pub(super) fn cut(source: &Source, level: Arc<Level>, cuts: &Cuts) -> Result<Arc<Level>, Invalid> {
+    if *cuts == Cuts::default() || level.reduction().is_none() {
         return Ok(level);
     }
     let latest = || level.latest_cut.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(known) = latest().as_ref().filter(|known| known.cuts == *cuts) {
         return Ok(known.clone());
     }
-    let asset = apply(cuts, &level.asset).map_err(|cause| cause.0)?;
+    let plain = apply(cuts, &level.asset)?;
+    let (asset, origin) = match with_palettes(cuts, &level.asset, &plain)? {
+        Some(painted) => (painted, Origin::Palette),
+        None => (plain, Origin::Baked),
+    };
+    let has_new_materials = cuts.drop_normal_maps || origin == Origin::Palette;
     let materials =
-        if cuts.drop_normal_maps { Arc::new(source.materials.shared_with(&asset)) } else { source.materials.clone() };
-    let cut =
-        Arc::new(Level::new(asset, materials, level.made.clone(), level.occluders.clone()).with_cuts(cuts.clone()));
+        if has_new_materials { Arc::new(source.materials.shared_with(&asset)) } else { source.materials.clone() };
+    let made = Making { origin, ..level.made.clone() };
+    let cut = Arc::new(Level::new(asset, materials, made, level.occluders.clone()).with_cuts(cuts.clone()));
     Ok(latest().insert(cut).clone())
 }

@@ -4,15 +4,15 @@ use lodscope_base::cancel::Cancelled;
 use lodscope_base::human;
 
 use super::cuts_so_far::CutsSoFar;
-use super::draw_calls::static_draw_calls;
+use super::draw_calls::{Materials, static_draw_calls};
 use super::error::BakeError;
 use super::explain::{self, describe};
 use super::level::{Goal, MOST_FUSED_PX};
 use super::obstacle::Obstacle;
-use super::plan::{Point, cheapest_at, plan, saves_enough};
+use super::plan::{Point, cheapest_at, plan, plan_within_memory, saves_enough};
 use super::source::Source;
-use super::step::Step;
-use super::survey::{PROBE_PX, Surveyor, corrected, fused};
+use super::step::{MapSettings, Step};
+use super::survey::{PROBE_PX, Surveyor, as_speck_if_unlike, corrected, fused};
 use crate::settings::{BakeSettings, MOST_PLANNED, SelectionSettings, Target, Technique};
 
 /// Cards keep a plant's outline with no leaf grown, so they are chosen unless a mesh costs under this share of them.
@@ -113,7 +113,7 @@ impl Decider<'_> {
         let options = so_far.add(self.source, settings, request);
         Step {
             cuts: so_far.cuts.clone(),
-            texture_px: own.texture_px,
+            maps: MapSettings { width_px: own.texture_px, most_px: own.max_texture_px, adds_occlusion: own.occlusion },
             is_chained: own.chained,
             ..Step::of_options(options)
         }
@@ -130,11 +130,16 @@ impl Decider<'_> {
 
     /// A step with a goal, and with a point's technique and merging.
     fn at(&self, step: &Step, point: Point, goal: Goal, (settings, request): (&BakeSettings, usize)) -> Step {
-        let most_draws = || static_draw_calls(self.source, settings, false);
+        let most_draws = || static_draw_calls(self.source, settings, Materials::InPalettes);
+        let mut cuts = if point.merges { step.cuts.merged(&step.options) } else { step.cuts.clone() };
+        if point.merges && point.technique == Technique::Reduce && Freedom::of(self.source, settings, request).may_bake
+        {
+            cuts.palette_without = Some(step.options.kept_materials.clone());
+        }
         Step {
             technique: point.technique,
             goal,
-            cuts: if point.merges { step.cuts.merged(&step.options) } else { step.cuts.clone() },
+            cuts,
             has_one_draw: point.technique == Technique::Cards
                 && settings.technique(request) == Technique::Auto
                 && most_draws() <= 1 + step.options.kept_materials.len(),
@@ -151,7 +156,8 @@ impl Decider<'_> {
         let mut so_far = CutsSoFar::new(source, settings);
         let plain = self.step(settings, 0, &mut so_far);
         let whole = Point::source(source.counts);
-        let merged_draws = if may_merge { static_draw_calls(source, settings, false) } else { usize::MAX };
+        let materials = if may_bake { Materials::InPalettes } else { Materials::Own };
+        let merged_draws = if may_merge { static_draw_calls(source, settings, materials) } else { usize::MAX };
         let merged =
             |point: Point| Point { merges: true, draw_calls: merged_draws.min(point.draw_calls), ..fused(point) };
         let fewest_draws = if may_bake || technique.always_bakes_materials() { 1 } else { merged_draws };
@@ -174,7 +180,9 @@ impl Decider<'_> {
         let floor = step.options.min_triangles;
         if technique.always_bakes_materials() {
             let probes = Vec::from_iter(probe(unmade(technique))?);
-            let points = probes.iter().flat_map(|&own| surveyor.baked(own, floor)).collect();
+            // It has been asked for by name, and so is shown at every size, however it looks there.
+            let curve = |&probe: &Point| surveyor.baked(Point { least_px: 0.0, ..probe }, floor, step.maps.width_px);
+            let points = probes.iter().flat_map(curve).collect();
             return Ok(Menu { points, probes, probed_triangles: None });
         }
 
@@ -196,9 +204,12 @@ impl Decider<'_> {
             points = near.chain(points.iter().copied().map(merged)).collect();
         }
         let most_draws = merged_draws.min(whole.draw_calls);
+        let baked = probes
+            .iter()
+            .filter(|own| own.draw_calls <= most_draws)
+            .flat_map(|&own| surveyor.baked(own, floor, step.maps.width_px));
         let baked =
-            probes.iter().filter(|own| own.draw_calls <= most_draws).flat_map(|&own| surveyor.baked(own, floor));
-        let baked = Vec::from_iter(baked.filter(|own| own.aimed_px <= MOST_FUSED_PX * 1.01).map(fused));
+            Vec::from_iter(baked.filter(|own| own.aimed_px <= MOST_FUSED_PX * 1.01).map(fused).map(as_speck_if_unlike));
         if source.has_leaf_cards() {
             let is_outdone = |own: &Point| {
                 baked.iter().any(|cards| cards.size_px >= own.size_px && cards.cost() * WORTH_LEAF_MESH <= own.cost())
@@ -249,7 +260,12 @@ impl Decider<'_> {
         let technique = settings.technique.unwrap_or(Technique::Auto);
         let menu = (has_plan && source.simplifier.is_some()).then(|| self.menu(technique, None)).transpose()?;
         let menu = menu.unwrap_or_default();
-        let planned = plan(whole, &menu.for_planning(), MOST_PLANNED);
+        // Whoever names a technique or a width for the textures has chosen to spend the memory.
+        let planned = if technique == Technique::Auto && settings.texture_px.is_none() {
+            plan_within_memory(whole, &menu.for_planning(), MOST_PLANNED, source.bytes + source.texture_bytes)
+        } else {
+            plan(whole, &menu.for_planning(), MOST_PLANNED)
+        };
         let mut list = Vec::new();
         let mut so_far = CutsSoFar::new(source, settings);
         let mut before = whole;

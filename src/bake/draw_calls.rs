@@ -4,21 +4,38 @@ use std::collections::BTreeSet;
 
 use lodscope_asset::{Placement, Primitive, cuts};
 use lodscope_reduce::foliage::Structure;
+use lodscope_reduce::palette;
 
 use super::settings::BakeSettings;
 use super::source::Source;
 
-/// Those of a level with its static parts merged, and perhaps with its materials baked.
-pub(super) fn static_draw_calls(source: &Source, settings: &BakeSettings, is_baked: bool) -> usize {
+/// What becomes of the materials that are not kept.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Materials {
+    Own,
+    InPalettes,
+    Baked,
+}
+
+/// Those of a level with its static parts merged.
+pub(super) fn static_draw_calls(source: &Source, settings: &BakeSettings, materials: Materials) -> usize {
+    let is_baked = materials == Materials::Baked;
     let asset = source.asset();
     let options = settings.options(asset, &BTreeSet::new());
     let is_merged = cuts::mergeable_nodes(asset);
     let may_merge = source.may_merge_nodes();
+    let leaders = palette::leaders(asset, &options.kept_materials);
+    let drawn_with = |material: usize| if materials == Materials::InPalettes { leaders[material] } else { material };
     let draw = |(placement, primitive): (&Placement, &Primitive)| {
         let stays = !may_merge || !is_merged[placement.node] || options.node(placement.node).is_apart;
         let is_own = |&material: &usize| !is_baked || options.kept_materials.contains(&material);
         let is_glass = primitive.material().is_some_and(|own| asset.resolved_materials()[own].transmission > 0.0);
-        (stays.then_some(placement.node), primitive.material().filter(is_own), is_glass, primitive.faces().is_empty())
+        (
+            stays.then_some(placement.node),
+            primitive.material().filter(is_own).map(drawn_with),
+            is_glass,
+            primitive.faces().is_empty(),
+        )
     };
     let trunk = usize::from(is_baked && source.structure() == Structure::Foliage);
     asset.placed_primitives().map(draw).collect::<BTreeSet<_>>().len() + trunk

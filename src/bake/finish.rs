@@ -109,7 +109,7 @@ impl Finisher<'_> {
             }
         };
         let (missed, uncut_draw_calls) = (level.missed(), level.counts.draw_calls);
-        let level = cut(source, level, &step.cuts).map_err(lodscope_base::error::Invalid)?;
+        let level = cut(source, level, &step.cuts)?;
         Ok(Finished { level, missed, uncut_draw_calls })
     }
 

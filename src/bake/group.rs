@@ -9,7 +9,7 @@ use lodscope_asset::{Alpha, Asset, AssetBuilder, Posed};
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{Invalid, invalid};
 use lodscope_base::geometry::{Bvh, Ray, Sphere};
-use lodscope_measure::{Likeness, ReferenceImages, Renderable, Windows, appearance_error};
+use lodscope_measure::{Likeness, ReferenceImages, Renderable, Windows, appearance};
 use lodscope_reduce::rebake::{
     self, BakerOptions, CloudSource, CloudSubject, OriginalMesh, RebakeError, Shape, ShapeKey,
 };
@@ -201,6 +201,8 @@ impl<'a> GroupSource<'a> {
         let baker = BakerOptions {
             size_px: SelectionSettings::size_at_error(error, radius),
             texture_px: None,
+            most_texture_px: None,
+            adds_occlusion: false,
             has_normal_map: true,
             has_one_draw: false,
             feature_angle_deg: options.feature_angle_deg,
@@ -264,7 +266,7 @@ impl<'a> GroupSource<'a> {
             sharp_px: Some(sharp_px * TEXEL_SLACK * window_radius / radius),
             is_foliage: self.is_wood(),
         };
-        let pictured = appearance_error(&reference, &ReferenceImages::default(), &proxy, windows, likeness, task)?;
+        let pictured = appearance(&reference, &ReferenceImages::default(), &proxy, windows, likeness, task)?.error;
         let error = left_out.iter().map(|own| 2.0 * own.radius).fold(pictured, f64::max);
         Ok(GroupProxy { asset, error, left_out: left_out.len() })
     }

@@ -10,12 +10,12 @@ use lodscope_asset::{Asset, Counts};
 use lodscope_base::geometry::Bvh;
 use lodscope_base::human;
 use lodscope_formats::Fingerprint;
-use lodscope_measure::{Likeness, Occluders};
+use lodscope_measure::{Appearance, Likeness, Occluders};
 use lodscope_reduce::simplify::{Quality, Reduction, StopReason};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::settings::{Cuts, ErrorMetric, Origin, Technique};
+use crate::settings::{Cuts, ErrorMetric, Origin};
 
 /// A level must have at most this share of the triangles of the one before it, or it is not worth its memory.
 const WORTHWHILE_SHARE: f64 = 0.9;
@@ -29,7 +29,7 @@ pub(super) const MOST_FUSED_PX: f64 = 256.0;
 
 /// How much a level is to keep.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Goal {
+pub(crate) enum Goal {
     Triangles(usize),
     /// As few triangles as stay within it.
     Error(f64, ErrorMetric),
@@ -60,40 +60,44 @@ impl Goal {
     }
 }
 
+/// How a level was made.
 #[derive(Clone)]
-pub enum Provenance {
-    Reduced {
-        goal: Goal,
-        quality: Quality,
-        reduction: Arc<Reduction>,
-    },
-    /// With an atlas and a material of its own.
-    Rebaked {
-        technique: Technique,
-        quality: Quality,
-        /// The count that was asked for, and what held it above that.
-        held: Option<(usize, StopReason)>,
-        /// The size on screen at which a texel is a pixel. None if it has no maps.
-        sharp_px: Option<f64>,
-    },
-    /// With meshes, materials and images of its own.
-    Rebuilt(Origin),
-    /// By an earlier bake, and read back from its file.
-    Saved {
-        origin: Origin,
-        quality: Option<Quality>,
-        missed: Option<MissedTarget>,
-    },
-    /// By an artist, in the source file.
-    InSource,
-    /// By an artist, in a file of its own.
-    File {
-        path: PathBuf,
-        /// Of that file alone.
-        hash: String,
-        fingerprint: Fingerprint,
-        warnings: Vec<String>,
-    },
+pub struct Making {
+    pub origin: Origin,
+    /// None unless it was baked to a target.
+    pub quality: Option<Quality>,
+    pub missed: Option<MissedTarget>,
+    /// Set for an artist's level in a file of its own.
+    pub file: Option<HandMadeFile>,
+    /// Set for a reduced level, unless it was read back from its file.
+    pub(super) reduced: Option<(Goal, Arc<Reduction>)>,
+    /// For a rebaked level: the size on screen at which a texel is a pixel. Infinite if it has only flat colours.
+    pub(super) sharp_px: Option<f64>,
+    /// It has ambient occlusion that its source has not, and is measured without that.
+    pub(super) has_new_occlusion: bool,
+}
+
+impl From<Origin> for Making {
+    fn from(origin: Origin) -> Self {
+        Self {
+            origin,
+            quality: None,
+            missed: None,
+            file: None,
+            reduced: None,
+            sharp_px: None,
+            has_new_occlusion: false,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct HandMadeFile {
+    pub path: PathBuf,
+    /// Of that file alone.
+    pub hash: String,
+    pub fingerprint: Fingerprint,
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -155,14 +159,14 @@ pub struct Level {
     pub bytes: usize,
     /// The nodes of the joints that have weight.
     pub bones: BTreeSet<usize>,
-    pub made: Provenance,
+    pub made: Making,
     pub cuts: Cuts,
     /// What is taken to hide faces, when it is measured.
     pub occluders: Occluders,
     bvh: Lazy<Bvh>,
     draw_mesh: Lazy<DrawMesh>,
     pub(super) latest_cut: Mutex<Option<Arc<Level>>>,
-    pub(super) appearance_error: OnceLock<f64>,
+    pub(super) appearance: OnceLock<Appearance>,
     pub(super) measured: OnceLock<Measurements>,
 }
 
@@ -175,8 +179,18 @@ pub struct MissedTarget {
     pub reason: String,
 }
 
+impl MissedTarget {
+    /// None unless a level of so many triangles is over its target.
+    pub(super) fn new(triangles: usize, target: usize, held_by: Option<StopReason>) -> Option<Self> {
+        let (over_by, held_by) = (triangles.checked_sub(target).filter(|&over| over > 0)?, held_by?);
+        let over = human::counted(over_by, "triangle", "triangles");
+        let reason = format!("{over} over its target of {}, held by {}", human::count(target), held_by.cause());
+        Some(Self { target, over_by, held_by, reason })
+    }
+}
+
 impl Level {
-    pub(crate) fn new(asset: Asset, materials: Arc<MaterialSet>, made: Provenance, occluders: Occluders) -> Self {
+    pub(crate) fn new(asset: Asset, materials: Arc<MaterialSet>, made: Making, occluders: Occluders) -> Self {
         Self {
             counts: asset.counts(),
             bytes: asset.geometry_bytes(),
@@ -189,7 +203,7 @@ impl Level {
             asset,
             materials,
             made,
-            appearance_error: OnceLock::new(),
+            appearance: OnceLock::new(),
             measured: OnceLock::new(),
         }
     }
@@ -200,7 +214,7 @@ impl Level {
 
     /// For a level that no other goes on from. Where its reduction ended takes several times the memory of its mesh.
     pub(super) fn without_rung(mut self) -> Self {
-        if let Provenance::Reduced { reduction, .. } = &mut self.made
+        if let Some((_, reduction)) = &mut self.made.reduced
             && let Some(reduction) = Arc::get_mut(reduction)
         {
             reduction.rung = None;
@@ -222,13 +236,10 @@ impl Level {
 
     /// Why not, if not. An artist's level is always kept.
     pub(super) fn is_worthwhile(&self, before: Counts) -> Result<(), String> {
-        let (goal, reduction) = match &self.made {
-            Provenance::Reduced { goal, reduction, .. } => (goal, reduction),
-            Provenance::Rebaked { .. } if self.counts.triangles <= before.triangles => return Ok(()),
-            Provenance::Rebaked { .. } | Provenance::Rebuilt(_) if self.counts.triangles >= before.triangles => {
-                return Err("the level before it has no more triangles".to_owned());
-            }
-            _ => return Ok(()),
+        let Some((goal, reduction)) = &self.made.reduced else {
+            let is_dearer = (self.is_rebaked() && self.counts.triangles > before.triangles)
+                || (self.origin().is_picture() && self.counts.triangles >= before.triangles);
+            return if is_dearer { Err("the level before it has no more triangles".to_owned()) } else { Ok(()) };
         };
         let most = (before.triangles as f64 * WORTHWHILE_SHARE).ceil().min(before.triangles as f64 - 1.0);
         let is_too_rough = self.cuts == Cuts::default()
@@ -259,27 +270,20 @@ impl Level {
 
     /// None unless it was baked to a target.
     pub fn quality(&self) -> Option<Quality> {
-        match self.made {
-            Provenance::Reduced { quality, .. } | Provenance::Rebaked { quality, .. } => Some(quality),
-            Provenance::Saved { quality, .. } => quality,
-            _ => None,
-        }
+        self.made.quality
     }
 
     pub fn origin(&self) -> Origin {
-        match self.made {
-            Provenance::Reduced { .. } => Origin::Baked,
-            Provenance::Rebaked { technique: Technique::Proxy, .. } => Origin::Proxy,
-            Provenance::Rebaked { technique: Technique::Cards, .. } => Origin::Cards,
-            Provenance::Rebaked { .. } => Origin::Rebaked,
-            Provenance::Rebuilt(origin) | Provenance::Saved { origin, .. } => origin,
-            Provenance::InSource => Origin::Extracted,
-            Provenance::File { .. } => Origin::HandMade,
-        }
+        self.made.origin
     }
 
     pub fn is_rebaked(&self) -> bool {
-        matches!(self.origin(), Origin::Rebaked | Origin::Proxy | Origin::Cards)
+        self.origin().is_rebaked()
+    }
+
+    /// See [`Appearance::least_px`]. Zero until it has been measured.
+    pub(super) fn least_px(&self) -> f64 {
+        self.appearance.get().map_or(0.0, |appearance| appearance.least_px)
     }
 
     /// What it is selected by, where the settings have `wanted`. A shell may span a gap that nobody sees, but no few
@@ -289,13 +293,12 @@ impl Level {
     }
 
     pub(super) fn likeness(&self, is_foliage: impl FnOnce() -> bool) -> Likeness {
-        let sharp_px = match self.made {
-            Provenance::Reduced { goal: Goal::Planned { .. }, .. } => None,
-            Provenance::Rebaked { sharp_px, .. } => sharp_px,
-            Provenance::Rebuilt(Origin::Impostor) => None,
-            _ => return Likeness::WithinAPixel,
-        };
-        Likeness::WithLowFlip { sharp_px, is_foliage: is_foliage() }
+        let is_planned = matches!(self.made.reduced, Some((Goal::Planned { .. }, _)));
+        if is_planned || self.is_rebaked() || self.origin() == Origin::Impostor {
+            Likeness::WithLowFlip { sharp_px: self.made.sharp_px, is_foliage: is_foliage() }
+        } else {
+            Likeness::WithinAPixel
+        }
     }
 
     /// Of the textures that it has and its source has not.
@@ -304,22 +307,10 @@ impl Level {
     }
 
     pub fn reduction(&self) -> Option<&Reduction> {
-        match &self.made {
-            Provenance::Reduced { reduction, .. } => Some(reduction),
-            _ => None,
-        }
+        self.made.reduced.as_ref().map(|(_, reduction)| &**reduction)
     }
 
     pub fn missed(&self) -> Option<MissedTarget> {
-        let (target, held_by) = match &self.made {
-            Provenance::Reduced { goal: Goal::Triangles(target), reduction, .. } => (*target, reduction.held_by?),
-            Provenance::Rebaked { held, .. } => (*held)?,
-            Provenance::Saved { missed, .. } => return missed.clone(),
-            _ => return None,
-        };
-        let over_by = self.counts.triangles.checked_sub(target).filter(|&over| over > 0)?;
-        let over = human::counted(over_by, "triangle", "triangles");
-        let reason = format!("{over} over its target of {}, held by {}", human::count(target), held_by.cause());
-        Some(MissedTarget { target, over_by, held_by, reason })
+        self.made.missed.clone()
     }
 }

@@ -37,7 +37,7 @@ pub mod tile_textures;
 pub use chain::{Chain, ChainEntry, Skipped};
 pub use error::BakeError;
 pub use flags::{Flag, flags};
-pub use level::{Level, Measurements, MissedTarget, Provenance};
+pub use level::{HandMadeFile, Level, Making, Measurements, MissedTarget};
 pub use pipeline::{bake, measure, preview};
 pub use saved::saved_level;
 pub use source::Source;

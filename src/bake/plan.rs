@@ -8,21 +8,26 @@
 //! Distances are counted in one over the size on screen, so that no field of view comes into it.
 
 use lodscope_asset::Counts;
+use lodscope_measure::LEAST_JUDGED_PX;
 
 use crate::settings::Technique;
 
 /// No level is planned for more than a screen's height, nor for less than 1% of that, where games cull.
 pub const LARGEST_PX: f64 = 1024.0;
 pub const SMALLEST_PX: f64 = LARGEST_PX / 100.0;
+const DISTANCES: f64 = SMALLEST_PX.recip() - LARGEST_PX.recip();
 /// An engine's time for a draw call would draw about so many small triangles.
 const TRIANGLES_PER_DRAW_CALL: f64 = 250.0;
 /// A level's price is its triangles, drawn over this share of the distance at which it takes over. That is the default
 /// hysteresis, in which the finer level stays.
 const SWITCH_SHARE: f64 = 0.15;
-/// So many bytes of new textures are priced as one triangle, drawn from the camera to where the asset is so large. A
-/// map of 256 px then weighs about a third of a draw call there.
-const TEXTURE_BYTES_PER_TRIANGLE: f64 = 4096.0;
-const TEXTURES_PRICED_AT_PX: f64 = 128.0;
+/// A texture takes its memory at every distance. A game has room for about as many megabytes of textures as it has time
+/// for draw calls, a few thousand of each, so one is priced as the other.
+const TEXTURE_BYTES_PER_DRAW_CALL: f64 = 1e6;
+/// A chain's new textures add no more to its source's memory than mipmaps add to a texture. A small source may have the
+/// second figure all the same, which is that of two maps of 128 px.
+const MOST_TEXTURE_SHARE: f64 = 1.0 / 3.0;
+const ALWAYS_ALLOWED_BYTES: usize = 2 * 128 * 128 * 16 / 3;
 /// A level that keeps more than this of the triangles before it saves too little, unless it has fewer draw calls.
 const LITTLE_SAVED: f64 = 0.75;
 
@@ -37,6 +42,8 @@ pub struct Point {
     pub aimed_px: f64,
     /// That at which it is expected to take over.
     pub size_px: f64,
+    /// That under which it no longer looks right, and the next level must have taken over.
+    pub least_px: f64,
     pub triangles: usize,
     pub draw_calls: usize,
     pub texture_bytes: usize,
@@ -50,7 +57,16 @@ pub fn saves_enough(own: Counts, before: Counts) -> bool {
 impl Point {
     pub fn source(Counts { triangles, draw_calls, .. }: Counts) -> Self {
         let (technique, size_px) = (Technique::Reduce, f64::INFINITY);
-        Self { technique, merges: false, aimed_px: size_px, size_px, triangles, draw_calls, texture_bytes: 0 }
+        Self {
+            technique,
+            merges: false,
+            aimed_px: size_px,
+            size_px,
+            least_px: 0.0,
+            triangles,
+            draw_calls,
+            texture_bytes: 0,
+        }
     }
 
     pub fn counts(&self) -> Counts {
@@ -68,8 +84,8 @@ impl Point {
 
     /// Of having it in a chain, where it takes over at a distance.
     fn price(&self, distance: f64) -> f64 {
-        SWITCH_SHARE * self.triangles as f64 * distance
-            + self.texture_bytes as f64 / TEXTURE_BYTES_PER_TRIANGLE / TEXTURES_PRICED_AT_PX
+        let textures = self.texture_bytes as f64 / TEXTURE_BYTES_PER_DRAW_CALL * TRIANGLES_PER_DRAW_CALL;
+        SWITCH_SHARE * self.triangles as f64 * distance + textures * DISTANCES
     }
 
     /// To go back to the source's materials or nodes would pop twice.
@@ -88,7 +104,7 @@ pub fn mean_cost(chain: &[Point]) -> f64 {
     let ends = chain.iter().skip(1).map(Point::distance).chain([SMALLEST_PX.recip()]);
     let drawn: f64 = chain.iter().zip(ends).map(|(own, end)| own.cost() * (end - own.distance())).sum();
     let prices: f64 = chain.iter().skip(1).map(|own| own.price(own.distance())).sum();
-    (drawn + prices) / (SMALLEST_PX.recip() - LARGEST_PX.recip())
+    (drawn + prices) / DISTANCES
 }
 
 /// The chain of up to `most` of the points that has the least [`mean_cost`], without its source.
@@ -102,7 +118,8 @@ pub fn plan(source: Point, points: &[Point], most: usize) -> Vec<Point> {
     let least = |a: &(f64, usize), b: &(f64, usize)| a.0.total_cmp(&b.0);
     let drawn_until = |cheapest: &[Option<(f64, Vec<usize>)>], last: usize, distance: f64| {
         let own = &points[last];
-        Some((cheapest[last].as_ref()?.0 + own.cost() * (distance - own.distance()), last))
+        let so_far = cheapest[last].as_ref().filter(|_| own.least_px <= distance.recip().max(LEAST_JUDGED_PX))?;
+        Some((so_far.0 + own.cost() * (distance - own.distance()), last))
     };
     // Each round allows one level more. It goes backwards, so that it builds only on the round before.
     for _ in 0..most {
@@ -118,6 +135,20 @@ pub fn plan(source: Point, points: &[Point], most: usize) -> Vec<Point> {
     let best = (0..points.len()).filter_map(|last| drawn_until(&cheapest, last, SMALLEST_PX.recip())).min_by(least);
     let levels = best.and_then(|(_, last)| cheapest[last].take()).unwrap_or_default().1;
     levels.into_iter().map(|index| points[index]).collect()
+}
+
+/// The same, among the chains whose new textures are few enough for a source of so many bytes with its own.
+pub fn plan_within_memory(source: Point, points: &[Point], most: usize, source_bytes: usize) -> Vec<Point> {
+    let allowed = ((source_bytes as f64 * MOST_TEXTURE_SHARE) as usize).max(ALWAYS_ALLOWED_BYTES);
+    let mut points = points.to_vec();
+    loop {
+        let levels = plan(source, &points, most);
+        let bytes = levels.iter().map(|level| level.texture_bytes);
+        match bytes.clone().max() {
+            Some(largest) if bytes.sum::<usize>() > allowed => points.retain(|point| point.texture_bytes < largest),
+            _ => return levels,
+        }
+    }
 }
 
 /// The point that costs least as one level from a size on screen to half of it. If none looks right there, the finest.

@@ -5,7 +5,7 @@ use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::{Asset, LocalPose};
 use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_base::geometry::Sphere;
-use lodscope_measure::{Likeness, ReferenceImages, Renderable, appearance_error};
+use lodscope_measure::{Likeness, ReferenceImages, Renderable, appearance};
 
 use super::level::Level;
 
@@ -57,6 +57,6 @@ impl PosedLook {
         let sources: Vec<_> = self.poses.iter().map(|(.., draw_mesh)| Renderable { draw_mesh, materials }).collect();
         let levels: Vec<_> =
             draw_meshes.iter().map(|draw_mesh| Renderable { draw_mesh, materials: &level.materials }).collect();
-        appearance_error(&sources, &self.reference_images, &levels, self.radius, Likeness::WithinAPixel, task)
+        Ok(appearance(&sources, &self.reference_images, &levels, self.radius, Likeness::WithinAPixel, task)?.error)
     }
 }

@@ -10,11 +10,11 @@ use lodscope_reduce::simplify::{Budget, Quality};
 
 use super::cache::{LevelKey, Recipe};
 use super::cuts;
-use super::level::{Goal, Level, Provenance};
+use super::level::{Goal, Level, Making, MissedTarget};
 use super::plan::LARGEST_PX;
 use super::source::Source;
 use super::step::Step;
-use crate::settings::{Cuts, ErrorMetric, SelectionSettings, Technique};
+use crate::settings::{Cuts, ErrorMetric, Origin, SelectionSettings, Technique};
 
 /// A try is aimed at this share of an error target, and is taken if it is within the error and over the other share.
 const AIM: f64 = 0.85;
@@ -25,7 +25,7 @@ const TOLERANCE_PER_ERROR: f64 = 0.5;
 /// That share is kept within these. Under the first, what is left of the error is the texture's.
 const TOLERANCES_PER_ERROR: [f64; 2] = [0.2, 1.5];
 /// A proxy's voxels for each pixel of its size on screen.
-const VOXELS_PER_PX: f64 = 1.1;
+const VOXELS_PER_PX: f64 = 2.0;
 /// It gets these besides. A small grid costs next to nothing, and a slab that is thinner than a voxel loses its edge.
 const FEWEST_VOXELS: f64 = 32.0;
 /// For a count: grids, as multiples of its root. Either may be the better, so Final tries both. Preview takes the first.
@@ -148,9 +148,9 @@ impl Rebaker<'_> {
     }
 
     fn recipe(&self, budget: Budget, grid: Option<u32>, size_px: Option<f64>) -> Recipe {
-        let Step { technique, texture_px, has_one_draw, options, cuts, .. } = self.step.clone();
+        let Step { technique, maps, has_one_draw, options, cuts, .. } = self.step.clone();
         let cuts = Cuts { merge_parts: cuts.merge_parts || technique != Technique::Rebake, ..cuts };
-        Recipe { technique, quality: self.quality, options, cuts, grid, budget, size_px, texture_px, has_one_draw }
+        Recipe { technique, quality: self.quality, options, cuts, grid, budget, size_px, maps, has_one_draw }
     }
 
     fn cached(&self, recipe: Recipe) -> Result<Arc<Level>, RebakeError> {
@@ -159,8 +159,7 @@ impl Rebaker<'_> {
 
     fn make(&self, recipe: &Recipe) -> Result<Arc<Level>, RebakeError> {
         let Self { source, task, .. } = *self;
-        let Recipe { technique, quality, ref options, ref cuts, grid, budget, size_px, texture_px, has_one_draw } =
-            *recipe;
+        let Recipe { technique, quality, ref options, ref cuts, grid, budget, size_px, maps, has_one_draw } = *recipe;
         let triangles = if budget.tolerance.is_finite() {
             source.triangles_for(budget.tolerance / TOLERANCE_PER_ERROR)
         } else {
@@ -176,7 +175,9 @@ impl Rebaker<'_> {
         };
         let baker = |by_count_px: f64| BakerOptions {
             size_px: size_px.unwrap_or(by_count_px),
-            texture_px,
+            texture_px: maps.width_px,
+            most_texture_px: maps.most_px,
+            adds_occlusion: maps.adds_occlusion,
             has_normal_map: !cuts.drop_normal_maps,
             has_one_draw,
             feature_angle_deg: options.feature_angle_deg,
@@ -202,14 +203,24 @@ impl Rebaker<'_> {
                 rebake::bake((source.original(), &source.bvh), &shape, &reduction.asset, baker, task)?;
             (ways, sharp_px, reduction.held_by)
         };
-        let held = held_by.filter(|_| size_px.is_none()).map(|held_by| (triangles, held_by));
+        let origin = match technique {
+            Technique::Proxy => Origin::Proxy,
+            Technique::Cards => Origin::Cards,
+            _ => Origin::Rebaked,
+        };
         let level = |asset: Asset| {
             let asset = cuts::apply_to_rig(cuts, &rebake::with_shader_data(&asset, source.asset(), &source.bvh)?)?;
             let materials = source.baked_materials(&asset);
             // So that the window need not.
             materials.decode_all();
-            let sharp_px = (asset.texture_bytes(Some(source.asset())) > 0).then_some(sharp_px);
-            let made = Provenance::Rebaked { technique, quality, held, sharp_px };
+            let has_maps = asset.texture_bytes(Some(source.asset())) > 0;
+            let made = Making {
+                quality: Some(quality),
+                missed: MissedTarget::new(asset.counts().triangles, triangles, held_by.filter(|_| size_px.is_none())),
+                sharp_px: Some(if has_maps { sharp_px } else { f64::INFINITY }),
+                has_new_occlusion: maps.adds_occlusion,
+                ..origin.into()
+            };
             Ok(Arc::new(Level::new(asset, materials.into(), made, options.occluders.clone()).with_cuts(cuts.clone())))
         };
         self.best(ways.into_iter().map(level).collect::<Result<_, RebakeError>>()?, WORTH_HOLES)

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_reduce::simplify::{Budget, Ladder, Look, Quality, Reduction, Rung, Simplifier, SimplifyOptions};
 
-use super::level::{Goal, Level, Provenance};
+use super::level::{Goal, Level, Making, MissedTarget};
 use super::plan::LARGEST_PX;
 use super::source::Source;
-use crate::settings::{ErrorMetric, SelectionSettings};
+use crate::settings::{ErrorMetric, Origin, SelectionSettings};
 
 /// A search by count ends this close to its error target.
 const CLOSE_TO_TARGET: f64 = 0.93;
@@ -157,7 +157,12 @@ impl<'a> Reducer<'a> {
 
     fn level_of(&self, reduction: Reduction, goal: Goal) -> Level {
         let asset = reduction.asset.clone();
-        let made = Provenance::Reduced { goal, quality: self.quality, reduction: reduction.into() };
+        let missed = match goal {
+            Goal::Triangles(target) => MissedTarget::new(asset.counts().triangles, target, reduction.held_by),
+            _ => None,
+        };
+        let reduced = Some((goal, reduction.into()));
+        let made = Making { quality: Some(self.quality), missed, reduced, ..Origin::Baked.into() };
         Level::new(asset, self.source.materials.clone(), made, self.options.occluders.clone())
     }
 

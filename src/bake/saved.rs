@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use lodscope_asset::Asset;
 
-use super::level::{Level, Measurements, Provenance};
+use super::level::{Level, Making, Measurements};
 use super::series::{hand_made, in_source};
-use super::settings::{BakeSettings, Cuts, LevelKind, Origin};
+use super::settings::{BakeSettings, Cuts, LevelKind};
 use super::source::Source;
 
 /// For an entry of `settings.levels`. `read` gives what its file holds, and `made` is what the manifest says of it.
@@ -14,7 +14,7 @@ pub fn saved_level(
     source: &Source,
     (settings, request): (&BakeSettings, usize),
     read: impl FnOnce() -> Option<Asset>,
-    made: Provenance,
+    made: Making,
     measured: Measurements,
 ) -> Option<Arc<Level>> {
     let mut cuts = Cuts { merge_skinned: settings.merge_skinned, ..Cuts::default() };
@@ -25,12 +25,10 @@ pub fn saved_level(
         LevelKind::InSource(number) => in_source(source, number, occluders).ok()?,
         LevelKind::Baked | LevelKind::Rebuild(_) => {
             let asset = read()?;
-
-            let materials = match made {
-                Provenance::Saved { origin: Origin::Rebaked | Origin::Proxy | Origin::Cards, .. } => {
-                    source.baked_materials(&asset)
-                }
-                _ => source.materials.shared_with(&asset),
+            let materials = if made.origin.is_rebaked() {
+                source.baked_materials(&asset)
+            } else {
+                source.materials.shared_with(&asset)
             };
             Arc::new(Level::new(asset, materials.into(), made, occluders).with_cuts(cuts))
         }

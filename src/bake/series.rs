@@ -19,13 +19,13 @@ use super::cuts;
 use super::decide::Decision;
 use super::error::BakeError;
 use super::finish::{Finished, Finisher, Lineage, Pass};
-use super::level::{Level, MissedTarget, Provenance};
+use super::level::{HandMadeFile, Level, Making, MissedTarget};
 use super::obstacle::Obstacle;
 use super::rebuild::rebuild;
 use super::reducer::Start;
 use super::source::Source;
 use super::step::Step;
-use crate::settings::{BakeSettings, Cuts, LevelKind, Rebuild, Technique};
+use crate::settings::{BakeSettings, Cuts, LevelKind, Origin, Rebuild, Technique};
 
 /// Above this many triangles the levels take turns, to save memory.
 const MOST_AT_ONCE: usize = 600_000;
@@ -118,6 +118,7 @@ fn outcome(
         (LevelKind::File(path), _) => Ok(whole(hand_made(source, &path, occluders)?)),
         (LevelKind::InSource(number), _) => in_source(source, number, occluders).map(whole),
         (LevelKind::Rebuild(technique), _) => {
+            let technique = step.maps.most_px.map_or(technique, |most_px| technique.within(most_px));
             let level = rebuilt(source, technique, &step.cuts, occluders, task);
             task.check()?;
             level.map(whole).map_err(|cause| cause.0)
@@ -159,14 +160,14 @@ fn rebuilt(
     source.cache.get_or_make(LevelKey::Rebuilt(technique, dropped.drop_parts.clone(), occluders.clone()), || {
         let asset = rebuild(technique, source, &cuts::apply(&dropped, source.asset())?, task)?;
         let materials = Arc::new(MaterialSet::new(&asset));
-        Ok(Level::new(asset, materials, Provenance::Rebuilt(technique.origin()), occluders))
+        Ok(Level::new(asset, materials, technique.origin().into(), occluders))
     })
 }
 
 pub(super) fn in_source(source: &Source, number: usize, occluders: Occluders) -> Result<Arc<Level>, String> {
     let asset = number.checked_sub(1).and_then(|index| source.import.artist_levels.get(index));
     let asset = asset.ok_or_else(|| format!("the source has no level {number} of its own"))?;
-    let make = || Ok(Level::new(asset.clone(), source.materials.clone(), Provenance::InSource, occluders.clone()));
+    let make = || Ok(Level::new(asset.clone(), source.materials.clone(), Origin::Extracted.into(), occluders.clone()));
     source.cache.get_or_make(LevelKey::InSource(number, occluders.clone()), make)
 }
 
@@ -185,7 +186,8 @@ pub(super) fn hand_made(source: &Source, path: &Path, occluders: Occluders) -> R
         let materials = Arc::new(MaterialSet::new(&import.asset));
         let warnings = [import.warnings, materials.decode_all()].concat();
         let hash = files::hash(&bytes);
-        let made = Provenance::File { path: path.to_owned(), hash, fingerprint: import.fingerprint, warnings };
+        let file = HandMadeFile { path: path.to_owned(), hash, fingerprint: import.fingerprint, warnings };
+        let made = Making { file: Some(file), ..Origin::HandMade.into() };
         Ok(Level::new(import.asset, materials, made, occluders))
     })
 }

@@ -12,7 +12,7 @@ use lodscope_base::geometry::{Aabb, Bvh, Sphere};
 use lodscope_formats::Import;
 use lodscope_measure::raster::Silhouette;
 use lodscope_measure::{
-    Likeness, Occluders, Occlusion, ReferenceImages, Renderable, UnseenUvSets, Visibility, appearance_error,
+    Appearance, Likeness, Occluders, Occlusion, ReferenceImages, Renderable, UnseenUvSets, Visibility, appearance,
 };
 use lodscope_reduce::foliage::Structure;
 use lodscope_reduce::health;
@@ -23,12 +23,12 @@ use lodscope_reduce::welded::WeldedMesh;
 
 use super::cache::LevelCache;
 use super::distance::{Distance, Pair, PosedSource};
-use super::level::{Level, Measurements, Provenance};
+use super::level::{Level, Measurements};
 use super::plan::Point;
 use super::posed_look::PosedLook;
 use super::recent::Recent;
 use super::rig::{Rig, RigBudget};
-use super::settings::{BakeSettings, Cuts, ErrorMetric, SelectionSettings, Technique};
+use super::settings::{BakeSettings, Cuts, ErrorMetric, Origin, SelectionSettings, Technique};
 use super::step::Step;
 
 /// Each level that drops a part has its own visibility.
@@ -42,6 +42,9 @@ const MOST_POSED_TRIANGLES_KEPT: usize = 750_000;
 /// A level with under a sixth as many triangles is rebaked from a Preview with so many, where that halves the source.
 /// It saves time and memory, and the textures are still baked from the source itself. The second is for shells.
 const ROUGHED_OUT_TRIANGLES: [usize; 2] = [36_000, 200_000];
+
+/// A baked level has about two whole maps, of four bytes for each texel and a third more for their mipmaps.
+const BYTES_PER_BAKED_TEXEL: f64 = 11.0;
 
 /// A mesh, with all that can be worked out before any setting is known.
 pub struct Source {
@@ -244,10 +247,11 @@ impl Source {
         self.lightmap().is_none_or(|lightmap| lightmap.is_shared)
     }
 
-    /// The width of the textures of a baked level for a size on screen: the one that is `set`, or else a guess.
-    pub(super) fn likely_texture_px(&self, set: Option<u32>, size_px: f64) -> f64 {
+    /// A guess at the textures of a baked level for a size on screen, whose width may be `set`.
+    pub(super) fn likely_texture_bytes(&self, set: Option<u32>, size_px: f64) -> usize {
         // A convex surface has four times the area of its mean silhouette.
-        set.map_or_else(|| texture_px_for(4.0 * self.silhouette().mean_area(), size_px), f64::from)
+        let width_px = set.map_or_else(|| texture_px_for(4.0 * self.silhouette().mean_area(), size_px), f64::from);
+        (width_px * width_px * BYTES_PER_BAKED_TEXEL) as usize
     }
 
     /// For an entry of `settings.levels`. A lost leaf counts for its whole length in a distance, so `auto` judges a
@@ -331,9 +335,9 @@ impl Source {
             }
             // A rebaked level is selected by its appearance alone, and pictures show only a few of the poses.
             let from_motion = posed.filter(|_| level.is_rebaked()).map_or(0.0, |posed| posed - visible.upper);
-            let posed_look = match level.made {
-                Provenance::Rebuilt(_) => 0.0,
-                _ => once(&self.posed_look, || PosedLook::new(self.asset(), &self.local_poses, self.bounds.radius))
+            let posed_look = match level.origin().is_picture() {
+                true => 0.0,
+                false => once(&self.posed_look, || PosedLook::new(self.asset(), &self.local_poses, self.bounds.radius))
                     .error((self.asset(), &self.materials), level, task)?,
             };
             Ok(Measurements {
@@ -360,11 +364,10 @@ impl Source {
 
     /// The part of a level's appearance error that comes from UV sets which no picture shows.
     pub(super) fn uv_slide(&self, level: &Level) -> f64 {
-        let sets = match level.made {
-            Provenance::Reduced { .. } => 0..=u32::MAX,
-            Provenance::Rebaked { technique: Technique::Rebake, .. } if let Some(lightmap) = self.lightmap() => {
-                1..=lightmap.last_set
-            }
+        let sets = match level.origin() {
+            Origin::Baked => 0..=u32::MAX,
+            Origin::Palette => 1..=u32::MAX,
+            Origin::Rebaked if let Some(lightmap) = self.lightmap() => 1..=lightmap.last_set,
             // Any other level has a UV layout of its own.
             _ => return 0.0,
         };
@@ -374,15 +377,20 @@ impl Source {
     /// The part of a level's appearance error that pictures give.
     pub(super) fn pictured_error(&self, level: &Level, task: &Task) -> Result<f64, Cancelled> {
         let measure = || {
-            let subject = Renderable { draw_mesh: &level.draw_mesh(self.bounds.center), materials: &level.materials };
-            self.appearance_error(subject, level.likeness(|| self.structure() == Structure::Foliage), task)
+            let plain = level.made.has_new_occlusion.then(|| level.materials.without_occlusion());
+            let materials = plain.as_ref().unwrap_or(&level.materials);
+            let subject = Renderable { draw_mesh: &level.draw_mesh(self.bounds.center), materials };
+            self.appearance(subject, level.likeness(|| self.structure() == Structure::Foliage), task)
         };
-        try_once(&level.appearance_error, measure).copied()
+        Ok(try_once(&level.appearance, measure)?.error)
+    }
+
+    pub fn renderable(&self) -> Renderable<'_> {
+        Renderable { draw_mesh: &self.draw_mesh, materials: &self.materials }
     }
 
     /// Of anything that is drawn about the centre of the source's bounds.
-    pub fn appearance_error(&self, level: Renderable, likeness: Likeness, task: &Task) -> Result<f64, Cancelled> {
-        let source = Renderable { draw_mesh: &self.draw_mesh, materials: &self.materials };
-        appearance_error(&[source], &self.reference_images, &[level], self.bounds.radius, likeness, task)
+    pub fn appearance(&self, level: Renderable, likeness: Likeness, task: &Task) -> Result<Appearance, Cancelled> {
+        appearance(&[self.renderable()], &self.reference_images, &[level], self.bounds.radius, likeness, task)
     }
 }

@@ -8,7 +8,7 @@ use lodscope_reduce::foliage::Structure;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::draw_calls::static_draw_calls;
+use super::draw_calls::{Materials, static_draw_calls};
 use super::obstacle::Obstacle;
 use super::rebaker::cloud_triangles;
 use super::settings::{BakeSettings, SelectionSettings, Technique};
@@ -17,9 +17,7 @@ use super::source::Source;
 /// The two chains are compared with the asset so large on screen, in the middle of the sizes that `auto` bakes for.
 const COMPARED_PX: f64 = 48.0;
 /// About the sizes that it would have baked levels for.
-const BAKED_PX: [f64; 4] = [128.0, 64.0, 32.0, 16.0];
-/// A baked level has about three maps, of four bytes for each texel and a third more for their mipmaps.
-const BYTES_PER_TEXEL: f64 = 16.0;
+const BAKED_PX: [f64; 3] = [64.0, 32.0, 16.0];
 /// Baking is not worth a mention for its triangles alone unless it leaves at most this share of them.
 const WORTH_BAKING: f64 = 0.6;
 
@@ -70,18 +68,20 @@ impl StaticSaving {
         let now = shown.map_or(source.counts, |level| level.1);
         let merged = Self {
             draw_calls: now.draw_calls,
-            static_draw_calls: static_draw_calls(source, settings, false).min(now.draw_calls),
+            static_draw_calls: static_draw_calls(source, settings, Materials::Own).min(now.draw_calls),
             triangle_share: 1.0,
             texture_bytes: 0,
         };
         let baked = Obstacle::find(source, settings, request).is_none().then(|| {
             let is_plant = source.structure() == Structure::Foliage;
             let triangles = if is_plant { cloud_triangles(COMPARED_PX) } else { source.triangles_for(error) };
-            let texels = |&size_px: &f64| source.likely_texture_px(settings.texture_px, size_px).powi(2);
             Self {
-                static_draw_calls: static_draw_calls(source, settings, true).min(now.draw_calls),
+                static_draw_calls: static_draw_calls(source, settings, Materials::Baked).min(now.draw_calls),
                 triangle_share: (triangles.max(settings.min_triangles) as f64 / now.triangles as f64).min(1.0),
-                texture_bytes: (BAKED_PX.iter().map(texels).sum::<f64>() * BYTES_PER_TEXEL) as usize,
+                texture_bytes: BAKED_PX
+                    .iter()
+                    .map(|&size_px| source.likely_texture_bytes(settings.texture_px, size_px))
+                    .sum(),
                 ..merged
             }
         });

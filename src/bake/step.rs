@@ -5,6 +5,14 @@ use lodscope_reduce::simplify::SimplifyOptions;
 use super::level::Goal;
 use crate::settings::{Cuts, Technique};
 
+/// What the settings say of a level's new textures.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct MapSettings {
+    pub width_px: Option<u32>,
+    pub most_px: Option<u32>,
+    pub adds_occlusion: bool,
+}
+
 /// One entry of `bake.levels`, once it has been decided how it is made.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Step {
@@ -14,7 +22,7 @@ pub(crate) struct Step {
     pub options: SimplifyOptions,
     /// Its own, those of the finer levels, and those that `auto` has chosen.
     pub cuts: Cuts,
-    pub texture_px: Option<u32>,
+    pub maps: MapSettings,
     /// Cards that `auto` has chosen may not have more draw calls than a reduced level would.
     pub has_one_draw: bool,
     /// It goes on from the reduced level before it.
@@ -29,7 +37,7 @@ impl Step {
             goal: Goal::Triangles(0),
             options,
             cuts: Cuts::default(),
-            texture_px: None,
+            maps: MapSettings::default(),
             has_one_draw: false,
             is_chained: false,
         }

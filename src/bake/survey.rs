@@ -6,8 +6,9 @@
 use std::sync::Arc;
 
 use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_measure::LEAST_JUDGED_PX;
 use lodscope_reduce::foliage::Structure;
-use lodscope_reduce::rebake::RebakeError;
+use lodscope_reduce::rebake::{LARGEST_WITH_CHIPS_PX, RebakeError};
 use lodscope_reduce::simplify::Quality;
 use rayon::prelude::*;
 
@@ -31,6 +32,8 @@ const ERROR_PER_BARE_ERROR: f64 = 1.6;
 /// looks right at goes with the other. Both are fitted to the benchmark's models.
 const TRIANGLES_PER_AIM: f64 = 1.2;
 const SIZE_PER_SMALLER_AIM: f64 = 1.3;
+/// Its charts go with the square of that size, and its gutters with the size itself.
+const TEXELS_PER_AIM: f64 = 1.7;
 
 #[derive(Clone, Copy)]
 pub(super) struct Surveyor<'a> {
@@ -120,6 +123,7 @@ impl Surveyor<'_> {
                 merges: step.cuts.merge_parts,
                 aimed_px: PROBE_PX,
                 size_px: SelectionSettings::size_at_error(error, source.bounds.radius),
+                least_px: level.least_px(),
                 triangles: level.counts.triangles,
                 draw_calls: level.counts.draw_calls,
                 texture_bytes: level.texture_bytes(source.asset()),
@@ -129,7 +133,7 @@ impl Surveyor<'_> {
     }
 
     /// Those of a technique that bakes materials, through its probe.
-    pub(super) fn baked(&self, probe: Point, floor: usize) -> Vec<Point> {
+    pub(super) fn baked(&self, probe: Point, floor: usize, set_width_px: Option<u32>) -> Vec<Point> {
         let point = |aimed_px: f64| {
             let growth = aimed_px / PROBE_PX;
             let triangles = match probe.technique {
@@ -142,11 +146,20 @@ impl Surveyor<'_> {
             } else {
                 SIZE_PER_SMALLER_AIM
             });
+            let texture_bytes = match probe.technique {
+                _ if set_width_px.is_some() => probe.texture_bytes,
+                // The probe has chips, and says nothing of a page of cards.
+                Technique::Cards if aimed_px > LARGEST_WITH_CHIPS_PX => {
+                    self.source.likely_texture_bytes(None, aimed_px)
+                }
+                _ => (probe.texture_bytes as f64 * growth.powf(TEXELS_PER_AIM)) as usize,
+            };
             Point {
                 aimed_px,
                 size_px: probe.size_px * gain,
+                least_px: probe.least_px * growth,
                 triangles: ((probe.triangles as f64 * triangles).round() as usize).max(floor.min(probe.triangles)),
-                texture_bytes: (probe.texture_bytes as f64 * texture_growth(aimed_px).powi(2)) as usize,
+                texture_bytes,
                 ..probe
             }
         };
@@ -181,10 +194,6 @@ impl Surveyor<'_> {
     }
 }
 
-fn texture_growth(size_px: f64) -> f64 {
-    lodscope_reduce::rebake::texture_px_for(1.0, size_px) / lodscope_reduce::rebake::texture_px_for(1.0, PROBE_PX)
-}
-
 /// The descent's own errors say less and less of how a level looks as it gets smaller. So its sizes are corrected by a
 /// probe: not at all at a screen's height, and more with each octave below that.
 pub(super) fn corrected(point: Point, probe: Point) -> Point {
@@ -195,6 +204,12 @@ pub(super) fn corrected(point: Point, probe: Point) -> Point {
         size_px: point.aimed_px * gain.powf(if gain > 1.0 { share.min(2.0 - share).max(0.0) } else { share }),
         ..point
     }
+}
+
+/// A baked level that looks right at no size is still fit for a speck, where all that counts is its one draw call.
+pub(super) fn as_speck_if_unlike(point: Point) -> Point {
+    let speck = Point { size_px: point.size_px.min(LEAST_JUDGED_PX), least_px: 0.0, ..point };
+    if point.least_px >= point.size_px { speck } else { point }
 }
 
 /// `auto` shows nothing that it has merged or baked above [`MOST_FUSED_PX`].

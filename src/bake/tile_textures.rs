@@ -67,6 +67,8 @@ impl TileBaker {
         let options = BakerOptions {
             size_px: 2.0 * self.bounds.radius / texel,
             texture_px: Some((if is_finest { halvings.ceil() } else { halvings.round() }.exp2() as u32).max(32)),
+            most_texture_px: None,
+            adds_occlusion: false,
             has_one_draw: false,
             has_normal_map: true,
             feature_angle_deg: BakeSettings::default().feature_angle_deg,

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use lodscope_bake::settings::suggests_auto_chain;
 use lodscope_base::cancel::Task;
 use lodscope_base::human::{bytes, count, number, percent};
+use lodscope_measure::pop::verdict_on_switches;
 use lodscope_store::batch::{Batch, Done};
 use lodscope_store::manifest::{LevelRecord, Manifest, Origin};
 use lodscope_store::{ReportFile, Saved, batch};
@@ -137,6 +138,7 @@ impl BakeSummary {
             "manifest": stored.path.to_string_lossy(), "up_to_date": !was_baked, "written": written,
             "removed": removed, "levels": manifest.levels, "skipped": manifest.skipped,
             "kept_materials": manifest.kept_materials, "static_saving": manifest.static_saving, "warnings": warnings,
+            "added_bytes": manifest.added_bytes(),
         });
         if self.explains {
             self.text.extend(explanation.iter().map(|line| format!("  {line}\n")));
@@ -161,6 +163,7 @@ fn summary(manifest: &Manifest) -> String {
         "Appearance",
         "From",
         "Screen",
+        "FLIP",
         "Coverage",
         "Overdraw",
     ]
@@ -193,6 +196,7 @@ fn summary(manifest: &Manifest) -> String {
             appearance,
             from,
             screen,
+            level.flip.map_or("-".to_owned(), |flip| format!("{flip:.3}")),
             percent(level.coverage),
             number(level.overdraw),
         ]
@@ -203,6 +207,11 @@ fn summary(manifest: &Manifest) -> String {
         unused.map(|column| row.remove(column));
     }
     let mut text = table(&rows);
+    if manifest.levels.len() > 1 {
+        let source_bytes = manifest.levels[0].memory_bytes();
+        let (added, verdict) = (bytes(manifest.added_bytes()), verdict_on_switches(manifest.switch_scores()));
+        text += &format!("  The levels add {added} to the source's {} in memory. {verdict}\n", bytes(source_bytes));
+    }
     for level in &manifest.levels {
         if let Some((missed, request)) = level.missed.as_ref().zip(level.request) {
             let remedy = manifest.bake.remedy(request, missed.held_by, missed.target);

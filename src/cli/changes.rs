@@ -49,6 +49,9 @@ pub(crate) struct SettingFlags {
     /// The width of baked textures, a power of two; 0 to follow each level's size on screen [default: 0]
     #[arg(long, value_name = "PIXELS")]
     texture_size: Option<u32>,
+    /// The most that any baked texture may be wide or high, a power of two; 0 for no limit [default: 0]
+    #[arg(long, value_name = "PIXELS")]
+    max_texture_size: Option<u32>,
     /// Start with a rebaked level of so many triangles, which stands in for the source; 0 for none [default: 0]
     #[arg(long, value_name = "TRIANGLES")]
     game_mesh: Option<usize>,
@@ -241,9 +244,14 @@ impl SettingFlags {
         let metres_per_unit = self.height.map(|metres| metres / units.height(aabb));
         lines.push(change("metres per unit", &mut units.metres_per_unit, metres_per_unit));
 
-        let mut texture_px = bake.texture_px.unwrap_or(0);
-        lines.push(change("texture size", &mut texture_px, self.texture_size));
-        bake.texture_px = Some(texture_px).filter(|&width_px| width_px != 0);
+        for (name, setting, given) in [
+            ("texture size", &mut bake.texture_px, self.texture_size),
+            ("largest texture", &mut bake.max_texture_px, self.max_texture_size),
+        ] {
+            let mut width_px = setting.unwrap_or(0);
+            lines.push(change(name, &mut width_px, given));
+            *setting = Some(width_px).filter(|&width_px| width_px != 0);
+        }
         let summary = |Tuning { bake, selection, .. }: &Tuning| {
             [
                 ("levels", Vec::from_iter(bake.levels.iter().map(ToString::to_string)).join(", ")),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use lodscope_bake::Provenance;
+use lodscope_bake::HandMadeFile;
 use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_base::error::FileError;
 use lodscope_base::files::{Stamps, stamp};
@@ -49,7 +49,7 @@ pub(crate) struct Watch {
 fn hand_made(document: &Document) -> Vec<PathBuf> {
     let mut paths: Vec<_> = document.tuning().bake.hand_made_files().collect();
     for level in document.baking.latest().chain.levels() {
-        if let Provenance::File { path, fingerprint, .. } = &level.made {
+        if let Some(HandMadeFile { path, fingerprint, .. }) = &level.made.file {
             paths.extend(fingerprint.side_files.iter().map(|lookup| lookup.expected_path(path)));
         }
     }

@@ -4,6 +4,7 @@ mod appearance;
 mod clip;
 mod cover;
 mod directed;
+mod display_image;
 pub mod fidelity;
 mod gauge;
 mod hausdorff;
@@ -16,9 +17,10 @@ pub mod select;
 mod statistics;
 mod ties;
 mod uv_slide;
+mod views;
 mod visibility;
 
-pub use appearance::{Likeness, ReferenceImages, Renderable, Thumbnails, Windows, appearance_error};
+pub use appearance::{Appearance, LEAST_JUDGED_PX, Likeness, Windows, appearance};
 pub use clip::{ConnectedSurface, uncovered};
 pub use directed::{Directed, SubTriangle, directed};
 pub use gauge::Gauge;
@@ -27,6 +29,7 @@ pub use search::Hausdorff;
 pub use statistics::{Statistics, even_weights, statistics};
 pub use ties::Ties;
 pub use uv_slide::UnseenUvSets;
+pub use views::{ReferenceImages, Renderable, Thumbnails, covered_area};
 pub use visibility::{Exposure, Movable, Occluders, Occlusion, Visibility};
 
 /// Work is cut into chunks of a fixed size, so that no result depends on the number of threads.

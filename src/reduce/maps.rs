@@ -1,6 +1,6 @@
 //! Turns baked texels into a material, with a map only for what varies.
 
-use glam::{U8Vec3, Vec3};
+use glam::{U8Vec3, UVec2, Vec3};
 use image::{DynamicImage, ImageFormat, RgbImage, RgbaImage};
 use lodscope_asset::{
     AssetBuilder, EMISSIVE_STRENGTH, Filter, Image, Material, Sampler, TextureRef, UNLIT, Wrap, images,
@@ -13,6 +13,15 @@ const LEAST_COLOR_RANGE: f32 = 0.025;
 /// These need one if they differ from their mean, or from flat, by this much on average.
 const LEAST_SURFACE_DEVIATION: f32 = 0.04;
 const LEAST_NORMAL_DEVIATION: f32 = 0.01;
+
+/// A map is halved if that changes what is shown by less than this, from black to white, as a root mean square.
+const UNSEEN_LOSS: f32 = 0.03;
+/// About how much a change in each channel of a map changes what is shown.
+const OF_COLOR: Vec3 = Vec3::splat(0.6);
+const OF_NORMAL: Vec3 = Vec3::new(0.5, 0.5, 0.0);
+const OF_SURFACE: Vec3 = Vec3::new(0.25, 0.1, 0.3);
+/// No map is halved to under this: it would save next to nothing.
+const NARROWEST_HALVED_PX: u32 = 32;
 
 pub(crate) type Channel = fn(&Texel) -> [u8; 3];
 
@@ -31,6 +40,29 @@ pub(crate) struct Texel {
     pub is_blended: bool,
 }
 
+impl Texel {
+    pub(crate) const CHANNELS: usize = 11;
+    pub(crate) const FLAT_NORMAL: [u8; 3] = [128, 128, 255];
+
+    /// All but its normal.
+    pub(crate) fn channels(&self) -> [u8; Self::CHANNELS] {
+        let Self { color: [a, b, c], surface: [d, e, f], emissive: [g, h, i], opacities: [j, k], .. } = *self;
+        [a, b, c, d, e, f, g, h, i, j, k]
+    }
+
+    /// Of some that are alike. Its normal is flat.
+    pub(crate) fn mean(texels: impl ExactSizeIterator<Item = Self>) -> Self {
+        let (count, mut sums, mut is_blended) = (texels.len().max(1), [0; Self::CHANNELS], false);
+        for texel in texels {
+            sums = std::array::from_fn(|channel| sums[channel] + usize::from(texel.channels()[channel]));
+            is_blended |= texel.is_blended;
+        }
+        let [a, b, c, d, e, f, g, h, i, j, k] = sums.map(|sum| ((sum + count / 2) / count) as u8);
+        let normal = Self::FLAT_NORMAL;
+        Self { color: [a, b, c], normal, surface: [d, e, f], emissive: [g, h, i], opacities: [j, k], is_blended }
+    }
+}
+
 /// From 0 to 1.
 pub(crate) fn bytes(value: Vec3) -> [u8; 3] {
     (value * 255.0 + 0.5).as_u8vec3().to_array()
@@ -45,10 +77,37 @@ pub(crate) struct Maps<'a> {
     pub texels: &'a [Texel],
     /// The source's strongest emission, or 1 if that is more.
     pub brightest: f32,
+    /// A map that would lose little by it gets half the width and the height.
+    pub may_halve: bool,
 }
 
 impl Maps<'_> {
-    /// `alphas` are for each texel.
+    /// None unless that goes unseen. `weights` are of its channels.
+    fn halved(&self, channel: Channel, weights: Vec3) -> Option<Vec<[u8; 3]>> {
+        let size_px = UVec2::from(self.size_px);
+        if !self.may_halve || size_px.x / 2 < NARROWEST_HALVED_PX {
+            return None;
+        }
+        let half_px = size_px / 2;
+        let places = |size_px: UVec2| (0..size_px.y).flat_map(move |y| (0..size_px.x).map(move |x| UVec2::new(x, y)));
+        let texel = |place: UVec2| &self.texels[(place.y * size_px.x + place.x) as usize];
+        let value = |place: UVec2| U8Vec3::from(channel(texel(place))).as_vec3() / 255.0;
+        let mean = |place: UVec2| places(UVec2::splat(2)).map(|step| value(2 * place + step)).sum::<Vec3>() / 4.0;
+        let halved = Vec::from_iter(places(half_px).map(mean));
+        let at = |x: u32, y: u32| halved[(y * half_px.x + x) as usize];
+        let loss = |place: UVec2| {
+            // A texel's centre is a quarter of the way from that of the one that it is in to the next one's.
+            let near = place / 2;
+            let far = (near + place % 2 * 2).saturating_sub(UVec2::ONE).min(half_px - 1);
+            let row = |y: u32| at(near.x, y).lerp(at(far.x, y), 0.25);
+            f64::from(((row(near.y).lerp(row(far.y), 0.25) - value(place)) * weights).length_squared())
+        };
+        let seen = places(size_px).filter(|&place| texel(place).opacities[0] > 0);
+        let (sum, count) = seen.fold((0.0, 0.0), |(sum, count), place| (sum + loss(place), count + 1.0));
+        (sum <= f64::from(UNSEEN_LOSS.powi(2)) * count).then(|| halved.into_iter().map(bytes).collect())
+    }
+
+    /// At the page's own size. `alphas` are for each texel.
     pub(crate) fn add_texture(
         &self,
         builder: &mut AssetBuilder,
@@ -56,8 +115,17 @@ impl Maps<'_> {
         channel: Channel,
         alphas: Option<&[u8]>,
     ) -> Result<Option<TextureRef>, Invalid> {
-        let [width_px, height_px] = self.size_px;
-        let colors = self.texels.iter().map(channel);
+        self.add_image(builder, name, self.size_px, self.texels.iter().map(channel), alphas)
+    }
+
+    fn add_image(
+        &self,
+        builder: &mut AssetBuilder,
+        name: &str,
+        [width_px, height_px]: [u32; 2],
+        colors: impl Iterator<Item = [u8; 3]>,
+        alphas: Option<&[u8]>,
+    ) -> Result<Option<TextureRef>, Invalid> {
         let image = match alphas {
             Some(alphas) => {
                 let pixels = colors.zip(alphas).map(|([red, green, blue], &alpha)| [red, green, blue, alpha]);
@@ -102,11 +170,18 @@ impl Maps<'_> {
             values(channel).any(|own| !own.abs_diff_eq(mean, LEAST_COLOR_RANGE))
         };
 
-        let mut map = |name, channel, alphas| self.add_texture(builder, name, channel, alphas);
+        let mut map = |name, channel, weights, alphas: Option<&[u8]>| match alphas
+            .is_none()
+            .then(|| self.halved(channel, weights))
+            .flatten()
+        {
+            Some(halved) => self.add_image(builder, name, self.size_px.map(|side| side / 2), halved.into_iter(), None),
+            None => self.add_texture(builder, name, channel, alphas),
+        };
 
         let mut material = Material::named(self.name);
         if alphas.is_some() || varies(|texel| texel.color) {
-            material.base_color_map = map("color", |texel| texel.color, alphas)?;
+            material.base_color_map = map("color", |texel| texel.color, OF_COLOR, alphas)?;
         } else {
             material.base_color = mean(|texel| texel.color).map(linear_from_srgb).extend(1.0);
         }
@@ -117,20 +192,20 @@ impl Maps<'_> {
             && has_normal_map
             && deviation(|texel| texel.normal, Vec3::new(0.5, 0.5, 1.0)).length() > LEAST_NORMAL_DEVIATION
         {
-            material.normal_map = map("normal", |texel| texel.normal, None)?;
+            material.normal_map = map("normal", |texel| texel.normal, OF_NORMAL, None)?;
         }
         let surface = mean(|texel| texel.surface);
         let [is_occluded, is_roughened, is_plated] =
             deviation(|texel| texel.surface, surface.with_x(1.0)).cmpgt(Vec3::splat(LEAST_SURFACE_DEVIATION)).into();
         if is_lit && (is_occluded || is_roughened || is_plated) {
-            material.metallic_roughness_map = map("surface", |texel| texel.surface, None)?;
+            material.metallic_roughness_map = map("surface", |texel| texel.surface, OF_SURFACE, None)?;
             material.occlusion_map = material.metallic_roughness_map.clone().filter(|_| is_occluded);
         } else {
             material.roughness = surface.y;
             material.metallic = surface.z;
         }
         if varies(|texel| texel.emissive) {
-            material.emissive_map = map("emissive", |texel| texel.emissive, None)?;
+            material.emissive_map = map("emissive", |texel| texel.emissive, OF_COLOR, None)?;
             material.emissive = Vec3::ONE;
         } else {
             material.emissive = mean(|texel| texel.emissive).map(linear_from_srgb);

@@ -110,8 +110,9 @@ impl<'a> Baker<'a> {
         let chain = self.chain(object);
         let scale = self.world.objects[object].scale(chain);
         let records = &chain.stored.as_ref().expect("a chain that is read is on disk").manifest.levels;
-        let is_fine =
-            |own: &LevelRecord| own.origin == Some(Origin::Baked) && own.error * scale <= FINE_SHARE * likely_m;
+        let is_fine = |own: &LevelRecord| {
+            matches!(own.origin, Some(Origin::Baked | Origin::Palette)) && own.error * scale <= FINE_SHARE * likely_m
+        };
         let lod = chain.stand_in(FINE_SHARE * wanted_m / scale).max(records.iter().rposition(is_fine).unwrap_or(0));
         Ok((self.level(object, lod)?, chain.lods[lod].error * scale))
     }

@@ -176,7 +176,7 @@ impl PropChain {
                 error: level.error,
                 request: level.request.unwrap_or(0),
                 texture_bytes: level.texture_bytes.unwrap_or(0).min(1 << 40),
-                is_picture: matches!(level.origin, Some(Origin::Billboard | Origin::Impostor)),
+                is_picture: level.origin.is_some_and(Origin::is_picture),
             }
         };
         let bounds = Sphere { center: bounds.center.into(), radius: bounds.radius };

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 use lodscope_bake::settings::Tuning;
-use lodscope_bake::{Chain, ChainEntry, Provenance, Source, settings};
+use lodscope_bake::{Chain, ChainEntry, HandMadeFile, Source, settings};
 use lodscope_base::error::{Invalid, invalid};
 use lodscope_base::files;
 use lodscope_formats::Links;
@@ -77,9 +77,8 @@ pub(crate) fn output(
     let folder = files::folder_of(manifest_path);
     let family = names::family(manifest_path);
     // An output folder gets the hand-made levels too, so that it can be shipped alone.
-    let is_left_in_place = |entry: &ChainEntry| match &entry.level.made {
-        Provenance::File { path, .. } => is_within_reach(folder, &source.import.path, path),
-        _ => false,
+    let is_left_in_place = |entry: &ChainEntry| {
+        entry.level.made.file.as_ref().is_some_and(|file| is_within_reach(folder, &source.import.path, &file.path))
     };
     let borrowed = previous.map_or(&[][..], |previous| &previous.borrowed_files);
     let textures = Textures::new(&source.import.path, manifest_path, ownership, borrowed);
@@ -87,7 +86,7 @@ pub(crate) fn output(
 
     let hand_made: Vec<_> = tuning.bake.hand_made_files().map(|path| files::named(&path)).collect();
     let level_files = chain.entries.par_iter().zip(&links).enumerate().map(|(index, (entry, links))| {
-        if let Provenance::File { path, hash, .. } = &entry.level.made
+        if let Some(HandMadeFile { path, hash, .. }) = &entry.level.made.file
             && is_left_in_place(entry)
         {
             return Ok((WrittenFile { file: files::relative(folder, path), hash: hash.clone() }, None));
@@ -112,7 +111,7 @@ pub(crate) fn output(
     let references: IndexSet<_> = links.into_iter().flat_map(|links| links.images).flatten().collect();
     manifest.textures = references.into_iter().collect();
     for (record, entry) in manifest.levels[1..].iter_mut().zip(&chain.entries) {
-        if let Provenance::File { path, .. } = &entry.level.made
+        if let Some(HandMadeFile { path, .. }) = &entry.level.made.file
             && !is_left_in_place(entry)
         {
             record.copy_of = Some(files::relative(folder, path));
@@ -168,12 +167,9 @@ fn describe(
     let import = &source.import;
     let source_file = files::relative(folder, &import.path);
     let selector = chain.selector(&tuning.selection, None, source.bounds.radius)?;
-    let hand_made = chain.levels().filter_map(|level| match &level.made {
-        Provenance::File { path, fingerprint, .. } => {
-            Some(HandMade { file: files::relative(folder, path), fingerprint: fingerprint.clone() })
-        }
-        _ => None,
-    });
+    let hand_made = chain.levels().filter_map(|level| level.made.file.as_ref());
+    let hand_made = hand_made
+        .map(|file| HandMade { file: files::relative(folder, &file.path), fingerprint: file.fingerprint.clone() });
     let tile_notice = Vec::from_iter(tuning.bake.tile_notice().filter(|_| source.is_tile()));
     let built_from = BuiltFrom {
         source_hash: import.fingerprint.hash.clone(),

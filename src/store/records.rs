@@ -2,7 +2,7 @@
 
 use lodscope_asset::Counts;
 use lodscope_bake::settings::{Profile, SelectionMode, SelectionSettings, Tuning};
-use lodscope_bake::{Chain, ChainEntry, Measurements, Provenance, Source, saved_level};
+use lodscope_bake::{Chain, ChainEntry, Making, Measurements, Source, saved_level};
 use lodscope_measure::select::{Selector, Switch};
 
 use super::stored::Stored;
@@ -26,6 +26,7 @@ pub(crate) fn levels(
         ..LevelRecord::default()
     };
     let source_bones = source.rig.bones.len();
+    let flips = chain.switch_flips(source, selector, tuning.units.upright().inverse());
     let coarser = chain.entries.iter().zip(files).zip(lodscope_bake::flags(chain, source, selector)).zip(1..).map(
         |(((entry, file), flags), index)| {
             let switch: Switch = selector.switches()[index];
@@ -47,6 +48,7 @@ pub(crate) fn levels(
                 refine_distance: switch.refine_distance,
                 coarsen_distance: switch.coarsen_distance,
                 screen_coverage: Some(switch.screen_coverage),
+                flip: flips[index - 1],
                 coverage: measured.coverage,
                 overdraw: measured.overdraw,
                 missed: entry.level.missed(),
@@ -76,7 +78,8 @@ pub fn saved_chain(stored: &Stored, source: &Source) -> Option<Chain> {
         let (visible_error, worst_at) = (record.visible_error?, record.worst_at?.into());
         let measured =
             Measurements { surface_error, visible_error, worst_at, posed_error, appearance_error, coverage, overdraw };
-        let made = Provenance::Saved { origin: record.origin?, quality: record.method, missed: record.missed.clone() };
+        let mut made = Making::from(record.origin?);
+        (made.quality, made.missed) = (record.method, record.missed.clone());
         let (request, read) = (record.request?, || Some(stored.read_level(record).ok()?.asset));
         let level = saved_level(source, (&settings, request), read, made, measured)?;
         Some(ChainEntry {
@@ -85,6 +88,7 @@ pub fn saved_chain(stored: &Stored, source: &Source) -> Option<Chain> {
             metric: record.error_metric?,
             is_planned: settings.levels[request].is_planned(),
             least_error: record.error,
+            is_autos_choice: false,
             reason: record.reason.clone().unwrap_or_default(),
             planned_px: Some(SelectionSettings::size_at_error(record.error, source.bounds.radius) / 2f64.sqrt()),
             times: Default::default(),

@@ -19,12 +19,13 @@ pub(crate) fn appearance_error(of: &Asset, against: &Asset) -> f64 {
     let source = source(against);
     let draw_mesh = DrawMesh::new(of, of.rest_pose(), source.bounds.center);
     to_completion(|task| {
-        source.appearance_error(
+        source.appearance(
             Renderable { draw_mesh: &draw_mesh, materials: &MaterialSet::new(of) },
             lodscope_measure::Likeness::WithinAPixel,
             task,
         )
     })
+    .error
 }
 
 fn plate(cells: u32, color: impl Fn(f64) -> [f64; 3]) -> Asset {

@@ -113,7 +113,7 @@ fn billboards_look_like_their_source_and_stand_along_its_axis() {
             lodscope_asset::draw_mesh::DrawMesh::new(&level.asset, level.asset.rest_pose(), source.bounds.center);
         let subject = lodscope_measure::Renderable { draw_mesh: &draw_mesh, materials: &level.materials };
         assert!(
-            swapped.appearance_error(subject, lodscope_measure::Likeness::WithinAPixel, &Default::default()).unwrap()
+            swapped.appearance(subject, lodscope_measure::Likeness::WithinAPixel, &Default::default()).unwrap().error
                 > measured.appearance_error * 1.5
         );
     }

@@ -3,7 +3,6 @@
 use eframe::egui::{Key, Modifiers, Role};
 use egui_kittest::kittest::{NodeT, Queryable};
 use glam::dvec3;
-use lodscope_bake::Provenance;
 use lodscope_bake::settings::{Target, Units, UpAxis};
 use lodscope_base::geometry::Aabb;
 use lodscope_test_support::*;
@@ -49,10 +48,7 @@ fn a_saved_chain_reopens_from_its_files_and_its_limits_can_be_edited() {
     folder.succeed("bake hero.obj");
     let mut window = Window::open(&[folder.at("hero.obj")]);
     let (baked, manifest) = (window.document().baking.latest(), folder.json("hero.lod.json"));
-    assert!(
-        baked.chain.levels().all(|level| matches!(level.made, Provenance::Saved { .. }))
-            && window.shows("Final quality")
-    );
+    assert!(baked.chain.times.is_none() && baked.chain.entries.len() == 2 && window.shows("Final quality"));
     let switch = window.document().selector(baked).unwrap().switches()[2];
     assert_eq!(manifest["levels"][2]["refine_distance"], switch.refine_distance);
 

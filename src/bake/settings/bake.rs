@@ -38,6 +38,12 @@ pub struct BakeSettings {
     /// The width of baked textures: a power of two. If it is absent, it follows each level's size on screen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub texture_px: Option<u32>,
+    /// No baked texture is wider or higher: a power of two.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_texture_px: Option<u32>,
+    /// Rebaked levels and proxies get ambient occlusion from the source's shape, wherever it has no map of that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub occlusion: bool,
     /// The angle between faces above which an edge is a crease, and is costly to remove.
     pub feature_angle_deg: f64,
     /// How much more it costs to move a UV seam or a material border than open surface. Up to 1, no more.
@@ -90,6 +96,8 @@ impl Default for BakeSettings {
             keep_materials: BTreeSet::new(),
             technique: None,
             texture_px: None,
+            max_texture_px: None,
+            occlusion: false,
             feature_angle_deg: 40.0,
             seam_penalty: 100.0,
             min_triangles: 64,
@@ -256,6 +264,8 @@ impl BakeSettings {
             keep_materials: self.keep_materials.clone(),
             technique: Some(self.technique(request)),
             texture_px: own.texture_px.or(self.texture_px),
+            max_texture_px: self.max_texture_px,
+            occlusion: self.occlusion,
             feature_angle_deg: own.feature_angle_deg.unwrap_or(self.feature_angle_deg),
             seam_penalty: own.seam_penalty.unwrap_or(self.seam_penalty),
             min_triangles: own.min_triangles.unwrap_or(self.min_triangles),
@@ -464,9 +474,10 @@ impl BakeSettings {
         require_range(&format!("{key}.seam_penalty"), self.seam_penalty, SEAM_PENALTY)?;
         require_range(&format!("{key}.min_triangles"), self.min_triangles, 0..=MAX_TRIANGLES)?;
         require_range(&format!("the protect weight of {key}"), self.protect.weight, PROTECT_WEIGHT)?;
-        if let Some(width_px) = self.texture_px {
-            require_range(&format!("{key}.texture_px"), width_px, TEXTURE_PX)?;
-            ensure!(width_px.is_power_of_two(), "{key}.texture_px is {width_px}, and must be a power of two");
+        for (name, width_px) in [("texture_px", self.texture_px), ("max_texture_px", self.max_texture_px)] {
+            let Some(width_px) = width_px else { continue };
+            require_range(&format!("{key}.{name}"), width_px, TEXTURE_PX)?;
+            ensure!(width_px.is_power_of_two(), "{key}.{name} is {width_px}, and must be a power of two");
         }
         self.protect.validate()
     }

@@ -91,6 +91,19 @@ impl Rebuild {
         }
     }
 
+    /// With pictures that are small enough for its textures to be no wider than a limit.
+    pub(crate) fn within(self, most_px: u32) -> Self {
+        match self {
+            Self::Billboard(options) => Self::Billboard(BillboardOptions {
+                size_px: options.size_px.min(most_px / BillboardOptions::ACROSS),
+                ..options
+            }),
+            Self::Impostor(options) => {
+                Self::Impostor(ImpostorOptions { size_px: options.size_px.min(most_px / options.frames), ..options })
+            }
+        }
+    }
+
     /// Its name and its options.
     pub fn describe(self) -> String {
         match self {
@@ -106,6 +119,8 @@ impl Rebuild {
 pub enum Origin {
     /// Reduced, with the source's materials.
     Baked,
+    /// The same, but those that are flat colours have become one, with a swatch for each.
+    Palette,
     /// Reduced, with an atlas and a material of its own.
     Rebaked,
     /// Remeshed, with the same.
@@ -126,7 +141,7 @@ impl Origin {
     /// The one that gives it. None for a level that has no target.
     pub fn technique(self) -> Option<Technique> {
         match self {
-            Self::Baked => Some(Technique::Reduce),
+            Self::Baked | Self::Palette => Some(Technique::Reduce),
             Self::Rebaked => Some(Technique::Rebake),
             Self::Proxy => Some(Technique::Proxy),
             Self::Cards => Some(Technique::Cards),
@@ -134,9 +149,20 @@ impl Origin {
         }
     }
 
+    /// Whether the source's look has been baked onto it.
+    pub fn is_rebaked(self) -> bool {
+        self.technique().is_some_and(Technique::always_bakes_materials)
+    }
+
+    /// Whether it is pictures of the source.
+    pub fn is_picture(self) -> bool {
+        matches!(self, Self::Billboard | Self::Impostor)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Baked => "Reduced",
+            Self::Palette => "Palette",
             Self::Rebaked => "Rebaked",
             Self::Proxy => "Proxy",
             Self::Cards => "Cards",

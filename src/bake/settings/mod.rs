@@ -91,6 +91,7 @@ impl Tuning {
         let Self { bake, selection, .. } = self;
         if !std::mem::replace(&mut selection.replace_source, true) || bake.levels.is_empty() {
             bake.levels.insert(0, LevelRequest::default());
+            bake.occlusion = true;
             for list in [&mut selection.screen_coverages, &mut selection.distances] {
                 list.splice(..0, list.first().copied());
             }

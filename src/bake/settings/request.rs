@@ -31,6 +31,8 @@ pub struct Cuts {
     pub kept_apart: BTreeSet<usize>,
     pub folded_bones: FoldedBones,
     pub dropped_morphs: BTreeSet<MorphTarget>,
+    /// Set where flat colours share a palette. It has the materials that stay out of that.
+    pub palette_without: Option<BTreeSet<usize>>,
 }
 
 impl Cuts {

@@ -141,7 +141,7 @@ impl SettingsPanel {
                     SettingsTab::Protect => protect::show(ui, document, &mut tuning.bake.protect, brush, requests),
                     SettingsTab::Options => {
                         technique::chain_row(ui, &mut tuning.bake);
-                        technique::texture_row(ui, &mut tuning.bake.texture_px, None);
+                        technique::map_rows(ui, &mut tuning.bake);
                         FADE.row(ui, &mut tuning.selection.fade_s, defaults.selection.fade_s);
                         options::for_chain(ui, &document.source, &mut tuning.bake);
                         options::show(ui, &mut tuning.bake, &defaults.bake);

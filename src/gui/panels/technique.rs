@@ -35,21 +35,30 @@ pub(super) fn chain_row(ui: &mut Ui, bake: &mut BakeSettings) {
     });
 }
 
-/// `default` is the chain's, which a level cannot go back from once it is set.
-pub(super) fn texture_row(ui: &mut Ui, texture_px: &mut Option<u32>, default: Option<u32>) {
+/// `unset` is the choice of no width, if there is one.
+fn width_row(ui: &mut Ui, [name, help]: [&str; 2], width_px: &mut Option<u32>, unset: Option<&str>) {
     ui.horizontal(|ui| {
-        cell(ui, |ui| ui.label("Texture size"));
+        cell(ui, |ui| ui.label(name));
         let widths = (TEXTURE_PX.start().ilog2()..=TEXTURE_PX.end().ilog2())
             .map(|power| (Some(1 << power), format!("{} px", 1 << power)));
-        let by_size = default.is_none().then(|| (None, "By size on screen".to_owned()));
-        choice(
-            ui,
-            "Texture size",
-            "The width of the maps of rebaked levels and proxies",
-            texture_px,
-            by_size.into_iter().chain(widths),
-        );
+        choice(ui, name, help, width_px, unset.map(|words| (None, words.to_owned())).into_iter().chain(widths));
     });
+}
+
+/// `default` is the chain's, which a level cannot go back from once it is set.
+pub(super) fn texture_row(ui: &mut Ui, texture_px: &mut Option<u32>, default: Option<u32>) {
+    let words = ["Texture size", "The width of the maps of rebaked levels and proxies"];
+    width_row(ui, words, texture_px, default.is_none().then_some("By size on screen"));
+}
+
+/// What holds for the baked maps of the whole chain.
+pub(super) fn map_rows(ui: &mut Ui, bake: &mut BakeSettings) {
+    texture_row(ui, &mut bake.texture_px, None);
+    width_row(ui, ["Texture limit", "No baked texture is wider or higher"], &mut bake.max_texture_px, Some("None"));
+    if (0..bake.levels.len()).any(|request| matches!(bake.technique(request), Technique::Rebake | Technique::Proxy)) {
+        ui.checkbox(&mut bake.occlusion, "Bake occlusion")
+            .on_hover_text("Darken the recesses of rebaked levels and proxies, where the source has no occlusion map");
+    }
 }
 
 /// The line under an entry of `bake.levels`. One that gives no level has none.

@@ -119,9 +119,7 @@ impl Default for AtlasView {
 fn levels(document: &Document) -> impl Iterator<Item = (usize, &DrawableLevel, Origin)> {
     let all = document.baking.latest().drawn.iter().enumerate();
     let all = all.filter_map(|(number, drawn)| Some((number, drawn, drawn.level.as_ref()?.origin())));
-    all.filter(|own| {
-        matches!(own.2, Origin::Rebaked | Origin::Proxy | Origin::Cards | Origin::Billboard | Origin::Impostor)
-    })
+    all.filter(|own| own.2.is_rebaked() || own.2.is_picture())
 }
 
 impl AtlasView {

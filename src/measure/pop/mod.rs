@@ -5,23 +5,29 @@ mod verdict;
 
 pub use geomorph::Geomorph;
 use glam::{DQuat, DVec3, Vec2, Vec3, Vec4Swizzles};
-pub use verdict::SwitchScore;
+use rayon::prelude::*;
+pub use verdict::{SwitchScore, verdict_on_switches};
 
 use crate::Renderable;
-use crate::raster::RasterCamera;
+use crate::raster::{Daylight, RasterCamera};
 use crate::select::Selector;
 
 /// Linear. It is the same in both themes, so that the score is.
 const BACKDROP: Vec3 = Vec3::new(0.105, 0.11, 0.122);
 const SHADOW_DARKNESS: f32 = 0.55;
-/// Where a point's shadow falls, to the right and away, for each unit of its height.
-const SHADOW_SLANT: [f64; 2] = [0.55, 0.25];
+/// The sun stands still while the camera turns: so far round from the asset's diagonal, and so high, in radians.
+const SUN_TURN_RAD: f64 = -1.1;
+const SUN_RISE_RAD: f64 = 0.9;
 /// The picture's side, in bounding diameters: room for the shadow, and for what is nearer than the centre.
 const ROOM: f64 = 1.7;
 /// The turns about the up axis that a switch is judged from, in radians.
 const TURNS_RAD: [f64; 3] = [0.6, 2.7, 4.8];
-/// A larger asset is judged by its middle.
-const JUDGED_PX: usize = 384;
+/// The room of the pictures of a switch.
+const SHOWN_PX: usize = 384;
+/// A larger asset is scored in a window of this side, which is on another part of it in each view.
+const WINDOW_PX: usize = 144;
+/// Those parts are found in a picture of this side.
+const FINDER_PX: usize = 24;
 
 /// Where the player stands, in the asset's space about its centre.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -75,17 +81,32 @@ impl PopCamera {
     pub fn round_switch(selector: &Selector, level: usize, asset_from_world: DQuat) -> [Self; 3] {
         TURNS_RAD.map(|turn| {
             let toward_viewer = DQuat::from_rotation_y(turn) * DVec3::new(0.0, 0.3, 1.0).normalize();
-            Self::at_switch(
-                selector,
-                level,
-                [toward_viewer, DVec3::Y].map(|own| asset_from_world * own),
-                [JUDGED_PX; 2],
-            )
+            Self::at_switch(selector, level, [toward_viewer, DVec3::Y].map(|own| asset_from_world * own), [SHOWN_PX; 2])
         })
     }
 
     pub fn diameter_px(&self) -> f64 {
         2.0 * self.radius * self.px_per_unit / self.distance
+    }
+
+    /// With no more room than a score needs. If the asset is larger than that, it looks at the place that has `share` of
+    /// the asset's picture above it.
+    fn for_scoring(&self, Renderable { draw_mesh, materials }: Renderable, share: f64) -> Self {
+        let needed_px = (self.diameter_px() * self.distance / (self.distance - self.radius / 2.0)) as usize + 6;
+        if needed_px <= WINDOW_PX {
+            return Self { room_px: [needed_px; 2], ..*self };
+        }
+        let scale = self.diameter_px() / FINDER_PX as f64;
+        let px_per_unit = self.px_per_unit / self.distance / scale;
+        let finder = RasterCamera::from_afar(self.toward_viewer, self.up, px_per_unit, [FINDER_PX; 2])
+            .at_distance(self.distance, Vec2::ZERO);
+        let seen = finder.nearest(draw_mesh, materials).into_iter().flatten();
+        let covered = Vec::from_iter(seen.map(|(_, fragment)| fragment.pixel));
+        let shift_px = covered.get((covered.len() as f64 * share) as usize).map_or(Vec2::ZERO, |&pixel| {
+            let place = Vec2::new((pixel % FINDER_PX) as f32, (pixel / FINDER_PX) as f32) + 0.5;
+            (FINDER_PX as f32 / 2.0 - place) * scale as f32
+        });
+        Self { room_px: [WINDOW_PX; 2], shift_px, ..*self }
     }
 
     pub fn draw(&self, Renderable { draw_mesh, materials }: Renderable) -> Frame {
@@ -95,9 +116,9 @@ impl PopCamera {
         });
         let camera = RasterCamera::from_afar(self.toward_viewer, self.up, self.px_per_unit / self.distance, size_px)
             .at_distance(self.distance, self.shift_px);
-        let right = self.up.cross(self.toward_viewer).normalize_or_zero();
+        let daylight = Daylight::new(self.up, DVec3::ONE, SUN_TURN_RAD, SUN_RISE_RAD);
         let up = self.up.as_vec3();
-        let slant = (right * SHADOW_SLANT[0] + self.up.cross(right) * SHADOW_SLANT[1] - self.up).as_vec3();
+        let slant = (-daylight.to_sun / daylight.to_sun.dot(self.up)).as_vec3();
         // From under the ground there is no shadow to see.
         let ground = self.ground.filter(|below| self.toward_viewer.dot(self.up) * self.distance > -below);
         let shadow = || {
@@ -107,7 +128,7 @@ impl PopCamera {
                 })
             })
         };
-        let (picture, shadow) = rayon::join(|| super::raster::picture(&camera, draw_mesh, materials), shadow);
+        let (picture, shadow) = rayon::join(|| super::raster::picture(&camera, daylight, draw_mesh, materials), shadow);
         let plain = backdrop();
         let pixel = |(index, own): (usize, &glam::Vec4)| match shadow.as_ref().map_or(0.0, |shadow| shadow[index]) {
             0.0 if own.w == 0.0 => (plain, false),
@@ -144,10 +165,14 @@ pub struct Difference {
     pub peak_at_px: [usize; 2],
 }
 
-/// The score of a switch between two levels, from [`PopCamera::round_switch`].
+/// The score of a switch between two levels, from [`PopCamera::round_switch`], to the three places that are shown.
 pub fn switch_flip([finer, coarser]: [Renderable; 2], cameras: &[PopCamera]) -> f64 {
-    let of_view = |camera: &PopCamera| difference(&camera.draw(finer), &camera.draw(coarser));
-    cameras.iter().filter_map(of_view).map(|own| own.score).sum::<f64>() / cameras.len() as f64
+    let of_view = |(view, camera): (usize, &PopCamera)| {
+        let camera = camera.for_scoring(coarser, (view as f64 + 0.5) / cameras.len() as f64);
+        difference(&camera.draw(finer), &camera.draw(coarser)).map_or(0.0, |difference| difference.score)
+    };
+    let scores: Vec<_> = cameras.par_iter().enumerate().map(of_view).collect();
+    (scores.iter().sum::<f64>() / scores.len() as f64 * 1000.0).round() / 1000.0
 }
 
 /// None unless the frames are of one size.

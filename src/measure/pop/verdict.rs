@@ -32,3 +32,13 @@ impl SwitchScore {
         self.rank() >= FIRST_SEEN
     }
 }
+
+/// One sentence for a chain, from the levels that are ever switched to, each with its score.
+pub fn verdict_on_switches(scores: impl IntoIterator<Item = (usize, SwitchScore)>) -> String {
+    let seen = scores.into_iter().filter(|(_, score)| score.may_be_seen());
+    match &Vec::from_iter(seen.map(|(level, _)| level.to_string()))[..] {
+        [] => "No switch should be noticed.".to_owned(),
+        [level] => format!("The switch to LOD {level} may be seen."),
+        levels => format!("The switches to LOD {} may be seen.", lodscope_base::human::listed(levels)),
+    }
+}

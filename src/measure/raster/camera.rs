@@ -3,6 +3,7 @@
 use glam::{DVec3, Mat3, Vec2, Vec3, Vec3A, Vec3Swizzles, Vec4, Vec4Swizzles};
 use lodscope_asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
 
+use super::footprint::Footprint;
 use super::fragment::Fragment;
 use super::grid::{span, whole};
 use super::material_sample::MaterialSample;
@@ -171,20 +172,30 @@ impl RasterCamera {
         area_px * (self.cut_px_per_unit / self.px_per_unit).powi(2)
     }
 
+    /// The cosine between a projected face and the picture's plane. A GPU blurs a texture by as much along both axes.
+    #[inline]
+    pub(super) fn facing(&self, [a, b, c]: [Vec3; 3]) -> f32 {
+        let [first, second] = [b - a, c - a].map(|side| side.with_z(side.z * self.px_per_unit));
+        first.cross(second).normalize_or_zero().z.abs()
+    }
+
     /// What is seen at each pixel, row by row from the top, with its depth.
     pub fn material_sample(&self, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Vec<Option<(MaterialSample, f32)>> {
         let material_sample = |(batch, fragment): (&DrawBatch, Fragment)| {
             let [a, b, c] = fragment.face.map(|vertex| self.place(batch.positions[vertex as usize]).xy());
-            (Shader::new(batch, materials).sample(&fragment, (b - a).perp_dot(c - a)), fragment.depth)
+            (
+                Shader::new(batch, materials).sample(&fragment, Footprint::of_area((b - a).perp_dot(c - a))),
+                fragment.depth,
+            )
         };
         self.nearest(draw_mesh, materials).into_iter().map(|seen| seen.map(material_sample)).collect()
     }
 
-    /// With two samples for each pixel, each way, and cut-outs as they are at that scale.
+    /// With two samples for each pixel, each way, and cut-outs as they are at the scale of the pixels.
     pub(super) fn of_samples(&self) -> Self {
         Self {
             px_per_unit: self.px_per_unit * 2.0,
-            cut_px_per_unit: self.px_per_unit * 2.0,
+            cut_px_per_unit: self.px_per_unit,
             origin_px: self.origin_px * 2.0,
             size_px: self.size_px.map(|side| side * 2),
             ..*self

@@ -4,6 +4,7 @@ use glam::Vec3;
 use lodscope_asset::draw_mesh::{DrawBatch, MaterialSet};
 use lodscope_asset::{Alpha, ResolvedMaterial};
 
+use super::footprint::Footprint;
 use super::texture::BoundMap;
 
 #[derive(Debug, Clone, Copy)]
@@ -23,6 +24,11 @@ impl Fragment {
     /// A point of a face that is in no picture.
     pub fn on(batch: &DrawBatch, index: u32, weights: Vec3) -> Self {
         Self { pixel: 0, index, face: batch.faces()[index as usize], weights, depth: 0.0, cut_area_px: f32::INFINITY }
+    }
+
+    /// With a cut-out as it is where the face has an area of half so many pixels.
+    pub fn with_cut_area(self, cut_area_px: f32) -> Self {
+        Self { cut_area_px, ..self }
     }
 
     /// None if the stream is empty.
@@ -74,6 +80,6 @@ impl Fragment {
     #[inline]
     fn alpha(&self, batch: &DrawBatch, material: &ResolvedMaterial, materials: &MaterialSet, area_px: f32) -> f32 {
         let map = BoundMap::new(material.base_color_map, batch, materials);
-        map.map_or(1.0, |map| map.texel(map.place(self.face, self.weights, area_px)).w)
+        map.map_or(1.0, |map| map.texel(map.place(self.face, self.weights, Footprint::of_area(area_px))).w)
     }
 }

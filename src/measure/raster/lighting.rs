@@ -1,41 +1,54 @@
-//! The viewport's studio lights (`mesh.frag`), fixed to the camera so that every side is judged in the same light.
+//! Light as a game has it out of doors: a sun, and a sky and a ground that every surface reflects.
 
-use glam::{Mat3, Mat3A, Vec3A, Vec4};
+use glam::{DVec3, Vec3A, Vec4};
 
 use super::MaterialSample;
 
-/// Where each is in the view, and its power.
-const LIGHTS: [(Vec3A, Vec3A); 3] = [
-    (Vec3A::new(-0.55, -0.55, 0.7), Vec3A::new(0.85, 0.82, 0.76)),
-    (Vec3A::new(0.8, 0.15, 0.55), Vec3A::new(0.17, 0.19, 0.22)),
-    (Vec3A::new(0.5, -0.6, -0.6), Vec3A::splat(0.4)),
-];
+const SUN: Vec3A = Vec3A::new(0.95, 0.92, 0.85);
+const ZENITH: Vec3A = Vec3A::new(0.24, 0.3, 0.42);
+const HORIZON: Vec3A = Vec3A::new(0.5, 0.52, 0.55);
+const GROUND: Vec3A = Vec3A::new(0.1, 0.09, 0.08);
+/// The sun's glint on a smoother surface falls between the pixels, and would score as noise.
+const LEAST_ROUGHNESS: f32 = 0.2;
 
-/// The mean light of the panels that a metal reflects.
-const PANELS: f32 = 0.42;
+/// Both are of unit length, in the asset's space.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Daylight {
+    pub up: DVec3,
+    pub to_sun: DVec3,
+}
 
-pub(crate) struct Lighting {
-    view_from_asset: Mat3A,
-    /// The directions to the lights, and those halfway to the eye, a row for each.
-    to_lights: Mat3A,
-    halfways: Mat3A,
+impl Daylight {
+    /// The sun stands `rise_rad` above the horizon, and `turn_rad` round from the direction `from`.
+    pub fn new(up: DVec3, from: DVec3, turn_rad: f64, rise_rad: f64) -> Self {
+        let ahead = from.reject_from_normalized(up).normalize_or(up.any_orthonormal_vector());
+        let along_ground = ahead * turn_rad.cos() + up.cross(ahead) * turn_rad.sin();
+        Self { up, to_sun: along_ground * rise_rad.cos() + up * rise_rad.sin() }
+    }
+
+    /// Another time of day for each of a series of views, with the sun behind the viewer, beside them or a little ahead.
+    /// No file says which way up a game will stand an asset, so one that is seen from below has been turned over.
+    pub fn of_view(toward_viewer: DVec3, view: usize) -> Self {
+        // Two irrational steps, so that any few views in a row are spread out.
+        let [turn, rise] = [0.618_034, 0.414_214].map(|step: f64| (0.3 + view as f64 * step).fract());
+        Self::new(DVec3::Y * toward_viewer.y.signum(), toward_viewer, (turn - 0.5) * 3.6, 0.3 + 0.8 * rise)
+    }
+}
+
+pub(super) struct Lighting {
+    up: Vec3A,
+    to_sun: Vec3A,
+    to_eye: Vec3A,
+    halfway: Vec3A,
     /// Kelemen's cheap stand-in for GGX's shadowing term.
-    shadowing: Vec3A,
-    powers: Mat3A,
+    shadowing: f32,
 }
 
 impl Lighting {
-    pub(crate) fn new(view_from_asset: Mat3) -> Self {
-        let columns = |[a, b, c]: [Vec3A; 3]| Mat3A::from_cols(a, b, c);
-        let directions = LIGHTS.map(|light| light.0.normalize());
-        let halfways = directions.map(|direction| (direction + Vec3A::Z).normalize());
-        Self {
-            view_from_asset: view_from_asset.into(),
-            to_lights: columns(directions).transpose(),
-            halfways: columns(halfways).transpose(),
-            shadowing: Vec3A::from(halfways.map(|halfway| 0.25 / halfway.z.max(0.32).powi(2))),
-            powers: columns(LIGHTS.map(|light| light.1)),
-        }
+    pub(super) fn new(Daylight { up, to_sun }: Daylight, to_eye: Vec3A) -> Self {
+        let to_sun = to_sun.as_vec3a();
+        let halfway = (to_sun + to_eye).normalize_or(to_eye);
+        Self { up: up.as_vec3a(), to_sun, to_eye, halfway, shadowing: 0.25 / halfway.dot(to_eye).max(0.32).powi(2) }
     }
 
     /// Linear, from 0 to 1, and opaque.
@@ -45,31 +58,30 @@ impl Lighting {
         MaterialSample { albedo, normal, metal, rough, occlusion, emissive }: MaterialSample,
     ) -> Vec4 {
         let [albedo, normal, emissive] = [albedo, normal, emissive].map(Vec3A::from);
-        let normal = self.view_from_asset * normal;
-        let rough = rough.clamp(0.2, 1.0);
-
         let diffuse = albedo * (1.0 - metal);
         let specular = Vec3A::splat(0.04).lerp(albedo, metal);
-        let incidence = (self.to_lights * normal).max(Vec3A::ZERO);
-        let facing = (self.halfways * normal).max(Vec3A::ZERO);
-        let a2 = rough * rough * rough * rough;
-        let lobes = facing * facing * (a2 - 1.0) + 1.0;
-        let edge_on = 1.0 - normal.z.clamp(0.0, 1.0);
-        let grazing = edge_on * edge_on * edge_on * edge_on * edge_on * (1.0 - rough);
-        let color = diffuse * (surroundings(-normal.y, 1.0) * (0.75 * occlusion) + self.powers * incidence)
-            + specular * (self.powers * (incidence * self.shadowing * a2 / (lobes * lobes)))
-            + specular.lerp(Vec3A::ONE, grazing * 0.6)
-                * (surroundings(-2.0 * normal.z * normal.y, rough) + metal * PANELS)
-                * occlusion
-            + emissive;
-        let highlight = (color - 0.8).max(Vec3A::ZERO).min(Vec3A::splat(1e6));
-        (color.max(Vec3A::ZERO).min(Vec3A::splat(0.8)) + highlight * 0.2 / (highlight + 0.2)).extend(1.0)
+
+        let sunlight = SUN * normal.dot(self.to_sun).max(0.0);
+        let width = rough.clamp(LEAST_ROUGHNESS, 1.0).powi(4);
+        let lobe = normal.dot(self.halfway).max(0.0).powi(2) * (width - 1.0) + 1.0;
+        let glint = self.shadowing * width / (lobe * lobe);
+
+        let (facing, upward) = (normal.dot(self.to_eye), normal.dot(self.up));
+        let reflected = surroundings(2.0 * facing * upward - self.to_eye.dot(self.up), rough);
+        let grazing = (1.0 - facing.clamp(0.0, 1.0)).powi(5) * (1.0 - rough);
+        let ambient = diffuse * surroundings(upward, 1.0) + specular.lerp(Vec3A::ONE, grazing) * reflected;
+
+        let color = (diffuse + specular * glint) * sunlight + ambient * occlusion + emissive;
+        // Engines show light through a curve like a film's, which lifts the darks and rolls off towards white.
+        let color = color.max(Vec3A::ZERO).min(Vec3A::ONE);
+        (2.0 * color / (1.0 + color)).extend(1.0)
     }
 }
 
-/// A bright ceiling over a dark floor, with a horizon that blurs as the surface gets rougher.
-#[inline]
-fn surroundings(upward: f32, blur: f32) -> Vec3A {
-    let step = (upward / (0.1 + blur) * 0.5 + 0.5).clamp(0.0, 1.0);
-    Vec3A::new(0.13, 0.125, 0.12).lerp(Vec3A::new(0.5, 0.52, 0.56), step * step * (3.0 - 2.0 * step))
+/// What is seen in a direction that points so far up. The horizon blurs as the surface gets rougher.
+#[inline(always)]
+fn surroundings(upward: f32, rough: f32) -> Vec3A {
+    let sky = HORIZON.lerp(ZENITH, upward.clamp(0.0, 1.0) * (1.0 - rough) + 0.6 * rough);
+    let step = (upward / (0.1 + rough) * 0.5 + 0.5).clamp(0.0, 1.0);
+    GROUND.lerp(sky, step * step * (3.0 - 2.0 * step))
 }

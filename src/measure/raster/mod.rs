@@ -1,6 +1,7 @@
 //! Pictures drawn on the CPU. A number that comes from an image must be the same on every machine, and a GPU's is not.
 
 mod camera;
+mod footprint;
 mod fragment;
 mod grid;
 mod impostor;
@@ -13,10 +14,12 @@ mod silhouette;
 mod texture;
 
 pub use camera::RasterCamera;
+pub use footprint::Footprint;
 pub use fragment::Fragment;
 use glam::DVec3;
 pub(crate) use grid::whole;
 pub(crate) use impostor::DrawnImpostor;
+pub use lighting::Daylight;
 pub use material_sample::MaterialSample;
 pub use picture::picture;
 pub(crate) use picture::{Picture, shadow};

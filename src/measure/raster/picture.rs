@@ -1,11 +1,12 @@
-//! Lit and textured pictures, with four samples to a pixel.
+//! Lit and textured pictures, drawn as an engine does with four samples to a pixel.
 
 use glam::{UVec4, Vec2, Vec3, Vec3Swizzles, Vec4};
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 
 use lodscope_base::simd::vectorized;
 
-use super::lighting::Lighting;
+use super::footprint::Footprint;
+use super::lighting::{Daylight, Lighting};
 use super::samples::{SAMPLE_X, SAMPLE_Y, SampleBuffer};
 use super::shader::Shader;
 use super::{DrawnImpostor, Fragment, RasterCamera};
@@ -36,9 +37,9 @@ impl Picture {
     }
 }
 
-pub fn picture(camera: &RasterCamera, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Picture {
+pub fn picture(camera: &RasterCamera, daylight: Daylight, draw_mesh: &DrawMesh, materials: &MaterialSet) -> Picture {
     let fine = camera.of_samples();
-    let lighting = Lighting::new(camera.view_from_asset);
+    let lighting = Lighting::new(daylight, camera.view_from_asset.row(2).into());
     if let Some(impostor) = DrawnImpostor::of(draw_mesh, materials) {
         let mut pixels = vec![Vec4::ZERO; fine.size_px[0] * fine.size_px[1]];
         impostor.draw(&fine, 2.0, |pixel, sample| pixels[pixel] = lighting.lit(sample));
@@ -72,7 +73,7 @@ pub fn picture(camera: &RasterCamera, draw_mesh: &DrawMesh, materials: &Material
         || drawn.shaded(&buffer),
     );
     let mut picture = Picture { size_px: camera.size_px, pixels };
-    add_glass(&mut picture, &fine, draw_mesh, materials, &projected, &buffer);
+    drawn.add_glass(&mut picture, materials, &buffer);
     picture
 }
 
@@ -111,60 +112,59 @@ impl Drawn<'_> {
                         slot = self.firsts.partition_point(|&first| first <= number) - 1;
                     }
                     let (middle, share) = middles[own as usize % 16];
-                    let place = Vec2::new(x as f32, y as f32) * 2.0 + middle;
-                    *pixel += self.shade(slot, number - self.firsts[slot], place) * share;
+                    let corner = Vec2::new(x as f32, y as f32) * 2.0;
+                    *pixel += self.shade(slot, number - self.firsts[slot], corner, middle) * share;
                 }
             }
         }
         pixels
     }
 
+    /// At a place that is `offset` from a pixel's corner. Both are in samples.
     #[inline(always)]
-    fn shade(&self, slot: usize, face: u32, place: Vec2) -> Vec4 {
+    fn shade(&self, slot: usize, face: u32, corner: Vec2, offset: Vec2) -> Vec4 {
         let (batch, projected) = (&self.draw_mesh.batches[slot], &self.projected[slot]);
         let [a, b, c] = batch.faces()[face as usize];
-        let corners @ [a, b, c] = [projected[a as usize], projected[b as usize], projected[c as usize]];
-        let fragment = Fragment::on(batch, face, self.fine.weights(corners, place));
-        self.lighting.lit(self.shaders[slot].sample(&fragment, (b - a).xy().perp_dot((c - a).xy()) / 4.0))
+        let corners = [projected[a as usize], projected[b as usize], projected[c as usize]];
+        let fragment = Fragment::on(batch, face, self.fine.weights(corners, corner + offset));
+        self.lighting.lit(self.shaders[slot].sample(&fragment, footprint(corners, 1.0 - offset)))
+    }
+
+    /// Lays what is blended over a picture, whose solid faces are in `buffer`. The layers at a sample are averaged by
+    /// their opacity, so that the result does not depend on the order of the faces.
+    fn add_glass(&self, picture: &mut Picture, materials: &MaterialSet, buffer: &SampleBuffer) {
+        // The sum of the colours times their opacities, with that of the opacities, and the share that shows through all.
+        let mut layers = Vec::new();
+        for ((batch, projected), shader) in self.draw_mesh.batches.iter().zip(self.projected).zip(&self.shaders) {
+            let material = materials.material(batch.material);
+            if !material.is_blended() {
+                continue;
+            }
+            layers.resize(buffer.pixels.len() * 4, (Vec4::ZERO, 1.0));
+            self.fine.scan(batch, projected, material.double_sided, |fragment| {
+                let is_in_front = fragment.depth < buffer.depth(fragment.pixel);
+                let opacity = if is_in_front { fragment.opacity(batch, material, materials) } else { 0.0 };
+                if opacity > 0.004 {
+                    let corners = fragment.face.map(|vertex| projected[vertex as usize]);
+                    let color = self.lighting.lit(shader.sample(&fragment, footprint(corners, Vec2::ZERO)));
+                    let (sum, through) = &mut layers[fragment.pixel];
+                    *sum += color * opacity;
+                    *through *= 1.0 - opacity;
+                }
+            });
+        }
+        let quads = layers.chunks_exact(self.fine.size_px[0] * 2).flat_map(quads);
+        for (pixel, quad) in picture.pixels.iter_mut().zip(quads) {
+            let over = |(sum, through): (Vec4, f32)| *pixel * through + sum * ((1.0 - through) / sum.w.max(1e-6));
+            *pixel = quad.into_iter().map(over).sum::<Vec4>() / 4.0;
+        }
     }
 }
 
-/// Lays what is blended over a picture, whose solid faces are in `buffer`. The layers at a sample are averaged by their
-/// opacity, so that the result does not depend on the order of the faces.
-fn add_glass(
-    picture: &mut Picture,
-    fine: &RasterCamera,
-    draw_mesh: &DrawMesh,
-    materials: &MaterialSet,
-    projected: &[Vec<Vec3>],
-    buffer: &SampleBuffer,
-) {
-    let lighting = Lighting::new(fine.view_from_asset);
-    // The sum of the colours times their opacities, with that of the opacities, and the share that shows through all.
-    let mut layers = Vec::new();
-    for (batch, projected) in draw_mesh.batches.iter().zip(projected) {
-        let material = materials.material(batch.material);
-        if !material.is_blended() {
-            continue;
-        }
-        layers.resize(buffer.pixels.len() * 4, (Vec4::ZERO, 1.0));
-        let shader = Shader::new(batch, materials);
-        fine.scan(batch, projected, material.double_sided, |fragment| {
-            let is_in_front = fragment.depth < buffer.depth(fragment.pixel);
-            let opacity = if is_in_front { fragment.opacity(batch, material, materials) } else { 0.0 };
-            if opacity > 0.004 {
-                let [a, b, c] = fragment.face.map(|vertex| projected[vertex as usize].xy());
-                let color = lighting.lit(shader.sample(&fragment, (b - a).perp_dot(c - a) / 4.0));
-                let (sum, through) = &mut layers[fragment.pixel];
-                *sum += color * opacity;
-                *through *= 1.0 - opacity;
-            }
-        });
-    }
-    for (pixel, quad) in picture.pixels.iter_mut().zip(layers.chunks_exact(fine.size_px[0] * 2).flat_map(quads)) {
-        let over = |(sum, through): (Vec4, f32)| *pixel * through + sum * ((1.0 - through) / sum.w.max(1e-6));
-        *pixel = quad.into_iter().map(over).sum::<Vec4>() / 4.0;
-    }
+/// From lengths in samples, of which a pixel has two each way.
+#[inline(always)]
+fn footprint([a, b, c]: [Vec3; 3], to_center: Vec2) -> Footprint {
+    Footprint::on_screen([(b - a).xy() / 2.0, (c - a).xy() / 2.0], to_center / 2.0)
 }
 
 /// The share of each pixel that the faces cover once `flatten` has laid them on the ground. `light` is where

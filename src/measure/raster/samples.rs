@@ -1,6 +1,6 @@
 //! Which face is nearest at each of the four samples of each pixel. A pixel's samples are the lanes of one vector.
 
-use glam::{BVec4A, UVec4, Vec3, Vec3A, Vec3Swizzles, Vec4, Vec4Swizzles};
+use glam::{UVec4, Vec3, Vec3A, Vec3Swizzles, Vec4, Vec4Swizzles};
 
 use super::grid::{span, whole};
 use super::{Fragment, RasterCamera};
@@ -77,6 +77,7 @@ impl SampleBuffer {
                 0.0 => Vec3::ONE,
                 _ => Vec3::new(fine.magnification(a.z), fine.magnification(b.z), fine.magnification(c.z)),
             } * area.signum();
+            let cut_area_px = if is_solid.is_some() { fine.cut_area_px(area) * fine.facing(corners) } else { 0.0 };
             let columns = [ends.x / 2, ends.z.div_ceil(2)];
             for y in ends.y / 2..ends.w.div_ceil(2) {
                 let top = (2 * y) as f32;
@@ -99,16 +100,13 @@ impl SampleBuffer {
                     let known = &mut row[x as usize];
                     let sum = u + v + w;
                     let depths = -(u * a.z + v * b.z + w * c.z) / sum;
-                    let mut is_seen = u.min(v).min(w).cmpge(Vec4::ZERO) & depths.cmplt(known.depths);
-                    if let Some(is_solid) = &is_solid {
-                        let lanes = is_seen.bitmask();
-                        is_seen = BVec4A::from_array(std::array::from_fn(|lane| {
-                            lanes >> lane & 1 != 0 && {
-                                let weights = Vec3::new(u[lane], v[lane], w[lane]) / sum[lane];
-                                let cut_area_px = fine.cut_area_px(area);
-                                is_solid(Fragment { pixel: 0, index, face, weights, depth: depths[lane], cut_area_px })
-                            }
-                        }));
+                    let is_seen = u.min(v).min(w).cmpge(Vec4::ZERO) & depths.cmplt(known.depths);
+                    // A GPU tests a cut-out once for all a pixel's samples.
+                    if let Some(is_solid) = is_solid.as_ref().filter(|_| is_seen.any()) {
+                        let weights = Vec3::new(u.element_sum(), v.element_sum(), w.element_sum()) / sum.element_sum();
+                        if !is_solid(Fragment { pixel: 0, index, face, weights, depth: 0.0, cut_area_px }) {
+                            continue;
+                        }
                     }
                     known.depths = Vec4::select(is_seen, depths, known.depths);
                     known.faces = Vec4::select(is_seen, number, known.faces);

@@ -4,6 +4,7 @@ use glam::{Vec3, Vec3A, Vec4};
 use lodscope_asset::ResolvedMaterial;
 use lodscope_asset::draw_mesh::{DrawBatch, MaterialSet};
 
+use super::footprint::Footprint;
 use super::fragment::Fragment;
 use super::material_sample::MaterialSample;
 use super::texture::{BoundMap, linear};
@@ -40,16 +41,15 @@ impl<'a> Shader<'a> {
         Self { batch, material, maps: maps.map(bound), is_occlusion_packed }
     }
 
-    /// `area_px` is twice the face's area in the picture, and is positive for its back.
     #[inline(always)]
-    pub fn sample(&self, fragment: &Fragment, area_px: f32) -> MaterialSample {
+    pub fn sample(&self, fragment: &Fragment, footprint: Footprint) -> MaterialSample {
         let Self { batch, material, .. } = *self;
         let mut texels = [Vec4::ONE; 5];
         let mut place = Default::default();
         for (texel, own) in texels.iter_mut().zip(&self.maps) {
             if let Some((map, lies_alike)) = own {
                 if !lies_alike {
-                    place = map.place(fragment.face, fragment.weights, area_px);
+                    place = map.place(fragment.face, fragment.weights, footprint);
                 }
                 *texel = map.texel(place);
             }
@@ -65,7 +65,7 @@ impl<'a> Shader<'a> {
         let decoded = |map: usize, stored: Vec4| if self.maps[map].is_some() { linear(stored) } else { Vec3::ONE };
         MaterialSample {
             albedo: tint.truncate() * decoded(0, color),
-            normal: bumped.unwrap_or(plain) * -area_px.signum(),
+            normal: bumped.unwrap_or(plain) * -footprint.area_px.signum(),
             metal: material.metallic * surface.z,
             rough: material.roughness * surface.y,
             occlusion: 1.0 + (occlusion - 1.0) * material.occlusion_strength,

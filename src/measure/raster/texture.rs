@@ -2,11 +2,12 @@
 
 use std::sync::LazyLock;
 
-use glam::{Vec2, Vec3, Vec4};
+use glam::{Mat2, Vec2, Vec3, Vec4};
 use image::RgbaImage;
 use lodscope_asset::draw_mesh::{DrawBatch, MaterialSet};
 use lodscope_asset::{SampledImage, TextureMap, Wrap, linear_from_srgb};
 
+use super::footprint::{Footprint, OnScreen};
 use super::grid::whole;
 
 /// A map of a batch, with its image decoded.
@@ -22,7 +23,9 @@ pub(super) struct BoundMap<'a> {
 pub(super) struct MapPlace {
     uv: Vec2,
     /// The share of the map that a pixel covers there.
-    footprint: f32,
+    share: f32,
+    /// The squares of how far the map runs for a pixel across, and for one down. Zero if they do not count.
+    squared_steps: [Vec2; 2],
 }
 
 impl<'a> BoundMap<'a> {
@@ -43,19 +46,24 @@ impl<'a> BoundMap<'a> {
         face.map(|vertex| self.map.transform.transform_point2(self.uvs[vertex as usize]))
     }
 
-    /// `area_px` is twice the face's area in the picture.
     #[inline(always)]
-    pub(super) fn place(&self, face: [u32; 3], weights: Vec3, area_px: f32) -> MapPlace {
+    pub(super) fn place(&self, face: [u32; 3], weights: Vec3, footprint: Footprint) -> MapPlace {
         let [a, b, c] = self.uvs(face);
         let uv = a * weights.x + b * weights.y + c * weights.z;
-        MapPlace { uv, footprint: ((b - a).perp_dot(c - a) / area_px).abs() }
+        let Some(OnScreen { weights_per_px, to_center_px }) = footprint.on_screen else {
+            return MapPlace { uv, share: ((b - a).perp_dot(c - a) / footprint.area_px).abs(), ..MapPlace::default() };
+        };
+        let steps = Mat2::from_cols(b - a, c - a) * weights_per_px;
+        let squared_steps = [steps.x_axis * steps.x_axis, steps.y_axis * steps.y_axis];
+        MapPlace { uv: uv + steps * to_center_px, share: 0.0, squared_steps }
     }
 
     /// As it is stored, from 0 to 1, between the two sizes whose texels are nearest to a pixel.
     #[inline(always)]
-    pub(super) fn texel(&self, MapPlace { uv, footprint }: MapPlace) -> Vec4 {
+    pub(super) fn texel(&self, MapPlace { uv, share, squared_steps: [across, down] }: MapPlace) -> Vec4 {
         let Self { sizes, map: TextureMap { sampled, .. }, .. } = *self;
-        let texels_per_px = footprint * (sizes[0].width() * sizes[0].height()) as f32;
+        let size = Vec2::new(sizes[0].width() as f32, sizes[0].height() as f32);
+        let texels_per_px = (share * size.x * size.y).max(across.dot(size * size)).max(down.dot(size * size));
         // A float's bits are its logarithm, near enough, and the same on every machine.
         trilinear(sizes, sampled, uv, (texels_per_px.max(1.0).to_bits() - 1f32.to_bits()) >> 16)
     }

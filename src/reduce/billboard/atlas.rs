@@ -134,7 +134,8 @@ impl Atlas {
         let alphas = Vec::from_iter(texels.iter().map(|texel| texel.opacities[0]));
         ensure!(alphas.iter().any(|&alpha| alpha > 0), "nothing of the source shows in its pictures");
         let name = if let Kind::Impostor = kind { "Impostor" } else { "Billboard" };
-        let maps = Maps { name, size_px: size_px.map(|side| side as u32), texels: &texels, brightest: 1.0 };
+        let maps =
+            Maps { name, size_px: size_px.map(|side| side as u32), texels: &texels, brightest: 1.0, may_halve: false };
         let mut material = maps.material(builder, true, Some(&alphas), false)?;
         match kind {
             Kind::Billboard => material.normal_map = maps.add_texture(builder, "normal", |own| own.normal, None)?,

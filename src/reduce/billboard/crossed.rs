@@ -14,7 +14,6 @@ use rayon::prelude::*;
 
 use super::atlas::{Atlas, Kind, Side};
 
-const COLUMNS: usize = 4;
 /// Planes that cross cover more than any of them does, and a higher cutoff takes that back from a crown.
 const CUTOFFS: [f32; 3] = [0.4, 0.65, 0.9];
 /// What a coverage that is off by its own size counts for, beside a FLIP score.
@@ -54,6 +53,9 @@ impl std::fmt::Display for BillboardOptions {
 }
 
 impl BillboardOptions {
+    /// The most pictures along either side of its textures.
+    pub const ACROSS: u32 = 4;
+
     pub const PLANES: std::ops::RangeInclusive<usize> = 2..=4;
 
     /// `key` is their place in the manifest.
@@ -120,7 +122,7 @@ fn billboards(source: Renderable, bounds: Sphere, up: DVec3, planes: usize, size
     let sides: Vec<_> = upright.chain([(up, ahead)]).flat_map(both).collect();
     let radius = bounds.radius * FRAME;
     let frame = |side: &Side| Mat3::from_cols(side.right().as_vec3(), side.up.as_vec3(), side.out.as_vec3());
-    let atlas = Atlas::new(source, &sides, radius, [COLUMNS, size_px as usize], frame);
+    let atlas = Atlas::new(source, &sides, radius, [BillboardOptions::ACROSS as usize, size_px as usize], frame);
 
     let mut corners = Vec::new();
     let mut indices = Vec::new();
@@ -129,8 +131,11 @@ fn billboards(source: Renderable, bounds: Sphere, up: DVec3, planes: usize, size
         indices.extend([0, 1, 2, 0, 2, 3].map(|corner| corners.len() as u32 + corner));
         for on in [low.with_y(high.y), high, high.with_y(low.y), low] {
             let offset = (on * 2.0 - 1.0).as_dvec2() * radius;
-            let cell = Vec2::new((index % COLUMNS) as f32, (index / COLUMNS) as f32);
-            let uv = (cell + on) / Vec2::new(COLUMNS as f32, atlas.rows() as f32);
+            let cell = Vec2::new(
+                (index % BillboardOptions::ACROSS as usize) as f32,
+                (index / BillboardOptions::ACROSS as usize) as f32,
+            );
+            let uv = (cell + on) / Vec2::new(BillboardOptions::ACROSS as usize as f32, atlas.rows() as f32);
             corners.push((side, (side.through + side.right() * offset.x - side.up * offset.y).as_vec3(), uv));
         }
     }

@@ -51,7 +51,7 @@ impl Clearness {
         let clearness = |texel: &Texel| 1.0 - f32::from(texel.opacities[holes as usize]) / 255.0;
         // Texels, their clearness, and that of the blended ones.
         let mut sums = vec![glam::Vec3::ZERO; faces];
-        for (face, texel) in texels.list.iter().flatten() {
+        for (face, texel) in texels.list.iter().flatten().chain(&texels.of_swatch_faces) {
             sums[*face as usize] +=
                 glam::Vec3::new(1.0, clearness(texel), clearness(texel) * f32::from(texel.is_blended));
         }
@@ -83,11 +83,12 @@ impl Clearness {
     /// For each texel. A wire that is thinner than a texel would fall under the cutoff all along, so each chart's
     /// alpha is scaled until as much of it passes as the source covers.
     fn alphas(&self, layout: &Layout, texels: &Texels, holes: Holes) -> Vec<u8> {
-        let charts: Vec<_> = layout.meshes.iter().flat_map(|mesh| &mesh.charts).map(|&chart| chart as usize).collect();
+        let of_faces = layout.meshes.iter().flat_map(|mesh| &mesh.charts);
+        let charts: Vec<_> = of_faces.map(|chart| chart.map_or(layout.chart_count, |chart| chart as usize)).collect();
         let opacity = |&(face, texel): &(u32, Texel)| {
             if self.is_solid(face as usize) { 255 } else { texel.opacities[holes as usize] }
         };
-        let mut by_chart = vec![Vec::new(); layout.chart_count];
+        let mut by_chart = vec![Vec::new(); layout.chart_count + 1];
         for own in texels.list.iter().flatten().filter(|_| self.alpha != Alpha::Blend) {
             by_chart[charts[own.0 as usize]].push(opacity(own));
         }
@@ -122,9 +123,8 @@ pub(super) fn dressed(
     builder.remove_unused_materials();
     let alphas = (clearness.alpha != Alpha::Opaque).then(|| clearness.alphas(layout, texels, holes));
     let is_lit = is_lit(&original.asset, original.used_materials().map(|own| own.0));
-    let baked =
-        gutters::material(texels, &mut builder, is_lit, layout.size_px, alphas.as_deref(), options.has_normal_map)?;
-    let has_lightmap = original.asset.placed_primitives().any(|(_, primitive)| primitive.uv_sets().any(|set| set > 0));
+    let baked = gutters::material(texels, &mut builder, is_lit, layout.size_px, alphas.as_deref(), options)?;
+    let has_lightmap = original.has_second_uvs();
     for draw in [Draw::Solid, Draw::Blended, Draw::Refractive].into_iter().filter(|&draw| draws.contains(&Some(draw))) {
         let double_sided = draws.iter().zip(&classes).any(|(own, class)| *own == Some(draw) && class.is_double_sided);
         let material = match draw {

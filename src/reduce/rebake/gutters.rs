@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use lodscope_asset::{AssetBuilder, Material};
 use lodscope_base::error::Invalid;
 
+use super::options::BakerOptions;
 use super::texels::Texels;
 use crate::maps::{Maps, Texel};
 
@@ -37,7 +38,7 @@ pub(super) fn material(
     is_lit: bool,
     size_px: [u32; 2],
     alphas: Option<&[u8]>,
-    has_normal_map: bool,
+    options: BakerOptions,
 ) -> Result<Material, Invalid> {
     let width_px = size_px[0] as usize;
     let is_seen = |own: &Option<(u32, Texel)>| own.is_some_and(|own| own.1.opacities[0] > 0);
@@ -51,6 +52,12 @@ pub(super) fn material(
         let owned = nearest_known(width_px, page.list.iter().map(Option::is_some));
         Vec::from_iter(owned.into_iter().map(|nearest| nearest.map_or(255, |at| alphas[at as usize])))
     });
-    let maps = Maps { name: "Baked", size_px, texels: &texels, brightest: page.brightest };
-    maps.material(builder, is_lit, alphas.as_deref(), has_normal_map)
+    let maps = Maps {
+        name: "Baked",
+        size_px,
+        texels: &texels,
+        brightest: page.brightest,
+        may_halve: options.texture_px.is_none(),
+    };
+    maps.material(builder, is_lit, alphas.as_deref(), options.has_normal_map)
 }

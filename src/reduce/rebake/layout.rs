@@ -1,7 +1,7 @@
 //! Gives a reduced shape its UV atlas, and the normals and tangents that its normal map is baked against.
 
 use foldhash::HashMap;
-use glam::Vec3;
+use glam::{Mat3, Vec2, Vec3};
 use lodscope_asset::join::concatenated;
 use lodscope_asset::{Array, Asset, Placement, Posed, Primitive, Semantic, Stream};
 use lodscope_base::cancel::{Cancelled, Task};
@@ -9,26 +9,26 @@ use lodscope_base::error::Invalid;
 use lodscope_base::geometry::{Bvh, Sphere};
 use lodscope_measure::{Exposure, Visibility};
 
-use super::atlas::{AtlasCorner, Charts, Patch};
+use super::atlas::{Atlas, AtlasCorner, Charts, Patch};
 use super::class::Class;
-use super::options::{BakerOptions, RebakeError};
+use super::options::{BakerOptions, RebakeError, page_px, too_many_pieces};
 use super::shape::Shape;
 use crate::simplify::Quality;
+use crate::swatches;
 use crate::welded::largest_placements;
 
-/// The widths that a texture gets when none is set. Preview's are smaller.
-const TEXTURE_PX: [f64; 2] = [64.0, 2048.0];
-const MOST_IN_PREVIEW_PX: f64 = 256.0;
+/// The least and the most texels of a page whose size is not set, as powers of two. The third is Preview's most.
+const PAGE_POWERS: [u32; 3] = [8, 22, 16];
 /// About the share of a page that charts fill.
 const FILL: f64 = 0.5;
-/// A texture is blurred once when it is baked and again when it is read, so a texel must be smaller than a pixel.
-const TEXELS_PER_PX: f64 = 1.4;
-/// A small texture is mostly gutters and costs next to nothing, so a level is given one for so many pixels more.
-const EXTRA_SIZE_PX: f64 = 32.0;
+/// An engine reads the mipmap whose texels are a pixel wide, so smaller ones would never be seen.
+const TEXELS_PER_PX: f64 = 1.0;
+/// A chart that is narrower than this many texels would be mostly gutter, and shows its neighbours' colours from afar.
+const NARROWEST_CHART_PX: f64 = 1.5;
 
 /// The width that an atlas needs, before rounding. `area` is in squares of the bounding diameter.
 pub fn texture_px_for(area: f64, size_px: f64) -> f64 {
-    (area / FILL).sqrt() * (size_px + EXTRA_SIZE_PX) * TEXELS_PER_PX
+    (area / FILL).sqrt() * size_px * TEXELS_PER_PX
 }
 
 /// The faces of one mesh, each corner with a vertex of its own.
@@ -38,7 +38,8 @@ pub(super) struct LaidMesh {
     pub primitive: Primitive,
     /// These two are for each face.
     pub classes: Vec<Class>,
-    pub charts: Vec<u32>,
+    /// None for one that has a swatch.
+    pub charts: Vec<Option<u32>>,
 }
 
 pub(super) struct Layout {
@@ -47,6 +48,7 @@ pub(super) struct Layout {
     pub chart_count: usize,
     /// The bounding diameter in texels.
     pub sharp_px: f64,
+    pub swatches: swatches::Block,
 }
 
 /// The faces of one mesh as one primitive, with the class of each and how much of it is seen.
@@ -96,6 +98,27 @@ pub(super) fn baked_placements(level: &Asset) -> impl Iterator<Item = Placement>
         .filter(move |own| level.meshes()[own.mesh].primitives.iter().any(is_baked))
 }
 
+impl LaidMesh {
+    /// Points a face at its swatch, and turns its normals to the one that was baked for it, which is in tangent space.
+    pub(super) fn paint(&mut self, face: usize, uv: Vec2, baked_normal: Vec3) {
+        let slot = |semantic: Semantic| {
+            let is_it = |stream: &Stream| stream.semantic == semantic && stream.morph_target.is_none();
+            self.primitive.streams().iter().position(is_it).expect("a laid mesh has it")
+        };
+        let [uvs, normals, tangents] = [Semantic::Uv(0), Semantic::Normal, Semantic::Tangent].map(slot);
+        let [normal, tangent] = [normals, tangents].map(|slot| self.primitive.streams()[slot].array.vec4(3 * face));
+        let (normal, side, tangent) = (normal.truncate(), tangent.w, tangent.truncate());
+        let turned =
+            (Mat3::from_cols(tangent, normal.cross(tangent) * side, normal) * baked_normal).normalize_or(normal);
+        let across = tangent.reject_from_normalized(turned).normalize_or(turned.any_orthonormal_vector());
+        for vertex in 3 * face..3 * face + 3 {
+            self.primitive.set(uvs, vertex, uv.as_ref());
+            self.primitive.set(normals, vertex, turned.as_ref());
+            self.primitive.set(tangents, vertex, across.extend(side).as_ref());
+        }
+    }
+}
+
 impl Joined {
     fn new(
         level: &Asset,
@@ -140,6 +163,7 @@ impl Layout {
         level: &Asset,
         bvh: &Bvh,
         options: BakerOptions,
+        may_have_swatches: bool,
         task: &Task,
     ) -> Result<Self, RebakeError> {
         let exposures = exposures(level, bvh, shape, task)?;
@@ -147,31 +171,50 @@ impl Layout {
         let joined: Vec<_> =
             placements.map(|placement| Joined::new(level, placement, &exposures)).collect::<Result<_, _>>()?;
         let patches: Vec<_> = joined.iter().map(|own| own.patch(level, bounds)).collect();
-        let is_final = options.quality == Quality::Final;
-        let charts = Charts::new(&patches, task)?;
-        let by_size = texture_px_for(charts.area(), options.size_px)
-            .clamp(TEXTURE_PX[0], if is_final { TEXTURE_PX[1] } else { MOST_IN_PREVIEW_PX });
-        let atlas =
-            charts.packed(options.texture_px.unwrap_or(by_size.log2().round().exp2() as u32), is_final, task)?;
+        let atlas = packed(Charts::new(&patches, task)?, options, may_have_swatches, task)?;
         let lay = |(own, corners): (Joined, &Vec<AtlasCorner>)| {
             let primitive = shaded(&own.primitive, corners, options.feature_angle_deg)?;
             let charts = corners.iter().step_by(3).map(|corner| corner.chart).collect();
             Ok::<_, Invalid>(LaidMesh { placement: own.placement, primitive, classes: own.classes, charts })
         };
         let meshes = joined.into_iter().zip(&atlas.corners).map(lay).collect::<Result<_, _>>()?;
-        let sharp_px = (atlas.filled_texels() / charts.area()).sqrt();
-        Ok(Self { meshes, size_px: atlas.size_px, chart_count: atlas.chart_count, sharp_px })
+        let Atlas { size_px, chart_count, density, swatches, .. } = atlas;
+        Ok(Self { meshes, size_px: size_px.into(), chart_count, sharp_px: density, swatches })
     }
+}
+
+/// On a page of the size that is set, or else of the one that is nearest to what its size on screen needs. That is larger
+/// only if the charts and their gutters would not fit.
+fn packed(
+    mut charts: Charts,
+    options: BakerOptions,
+    may_have_swatches: bool,
+    task: &Task,
+) -> Result<Atlas, RebakeError> {
+    let is_final = options.quality == Quality::Final;
+    let most = PAGE_POWERS[if is_final { 1 } else { 2 }].min(options.largest_power());
+    let density = (options.size_px * TEXELS_PER_PX).min((f64::from(1u32 << most) * FILL / charts.area()).sqrt());
+    if may_have_swatches {
+        charts.drop_narrower_than(NARROWEST_CHART_PX / density);
+    }
+    let by_size = (charts.texels_at(density, charts.gutter_px(0)).log2().round() as u32).clamp(PAGE_POWERS[0], most);
+    for power in options.page_powers(by_size) {
+        if let Some(atlas) = charts.packed(page_px(power), is_final, task)? {
+            return Ok(atlas);
+        }
+    }
+    Err(too_many_pieces(options.largest_power()).into())
 }
 
 /// The unwrapped faces, with UVs, normals, the morphs of those, and MikkTSpace tangents.
 fn shaded(welded: &Primitive, corners: &[AtlasCorner], feature_angle_deg: f64) -> Result<Primitive, Invalid> {
-    // A vertex is one of the welded ones, in one chart.
+    // A vertex is one of the welded ones, in one chart or in one face that has a swatch.
     let mut vertices = indexmap::IndexSet::new();
-    let number = |(&source, corner): (&u32, &AtlasCorner)| {
-        vertices.insert_full((source, corner.uv.to_array().map(f32::to_bits))).0 as u32
+    let number = |(at, (&source, corner)): (usize, (&u32, &AtlasCorner))| {
+        vertices.insert_full((source, corner.uv.to_array().map(f32::to_bits), corner.chart.ok_or(at / 3))).0 as u32
     };
-    let indices: Vec<_> = welded.indices().iter().zip(corners).map(number).collect();
+    let indices: Vec<_> = welded.indices().iter().zip(corners).enumerate().map(number).collect();
+    let has_swatch: Vec<_> = vertices.iter().map(|vertex| vertex.2.is_err()).collect();
     let sources: Vec<_> = vertices.into_iter().map(|vertex| vertex.0).collect();
     let sums = |position: &dyn Fn(usize) -> Vec3, group: &dyn Fn(u32) -> usize| {
         let mut sums = vec![Vec3::ZERO; sources.len()];
@@ -192,6 +235,9 @@ fn shaded(welded: &Primitive, corners: &[AtlasCorner], feature_angle_deg: f64) -
     let least_cosine = feature_angle_deg.to_radians().cos() as f32;
     let mut leaders = vec![Vec::<usize>::new(); welded.vertex_count()];
     let group = |(vertex, &source): (usize, &u32)| {
+        if has_swatch[vertex] {
+            return vertex;
+        }
         let known = &mut leaders[source as usize];
         let is_soft = |&other: &usize| {
             in_chart[other].normalize_or_zero().dot(in_chart[vertex].normalize_or_zero()) > least_cosine
@@ -209,7 +255,12 @@ fn shaded(welded: &Primitive, corners: &[AtlasCorner], feature_angle_deg: f64) -
     let normals = normals_at(&at_rest);
     let soup = welded.gather(welded.indices(), (0..corners.len() as u32).collect());
 
-    let upright_uvs: Vec<_> = corners.iter().map(|corner| [corner.uv.x, 1.0 - corner.uv.y]).collect();
+    // A face that has a swatch needs some frame all the same, for its normal to be baked in.
+    let upright_uv = |(at, corner): (usize, &AtlasCorner)| match corner.chart {
+        Some(_) => [corner.uv.x, 1.0 - corner.uv.y],
+        None => [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]][at % 3],
+    };
+    let upright_uvs: Vec<_> = corners.iter().enumerate().map(upright_uv).collect();
     let [position_rows, normal_rows] = [soup.positions(), &normals].map(bytemuck::cast_slice);
     let tangents =
         meshopt::generate_tangents(None, position_rows, normal_rows, &upright_uvs, meshopt::TangentOptions::Compatible);

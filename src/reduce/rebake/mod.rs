@@ -9,6 +9,7 @@ mod class;
 mod dress;
 mod gutters;
 mod layout;
+mod occlusion;
 mod options;
 mod original;
 mod shader_data;
@@ -16,7 +17,7 @@ mod shape;
 mod shell;
 mod texels;
 
-pub use cards::{CloudSource, CloudSubject};
+pub use cards::{CloudSource, CloudSubject, LARGEST_WITH_CHIPS_PX};
 use dress::{Holes, dressed};
 use layout::Layout;
 pub use layout::texture_px_for;
@@ -46,10 +47,12 @@ pub fn bake(
     if layout::baked_placements(reduced).next().is_none() {
         return Err(invalid!("it has no surface to bake onto").into());
     }
-    let original = Original::new(mesh, bvh, shape);
+    let original = Original::new(mesh, bvh, shape, options.adds_occlusion);
     let level_bvh = Bvh::new(reduced.surface(reduced.largest_pose()));
-    let layout = Layout::new(mesh.bounds, shape, reduced, &level_bvh, options, task)?;
-    let texels = Texels::new(&original, (reduced, &level_bvh), &layout, options, task)?;
+    // A size is set for a level that an artist may paint on, and a lightmap needs room for every face.
+    let may_have_swatches = options.texture_px.is_none() && !mesh.has_second_uvs();
+    let mut layout = Layout::new(mesh.bounds, shape, reduced, &level_bvh, options, may_have_swatches, task)?;
+    let texels = Texels::new(&original, (reduced, &level_bvh), &mut layout, options, task)?;
     let has_gaps = options.quality == Quality::Final && texels.has_gaps();
     let ways = [Holes::Filled, Holes::Open].into_iter().take(1 + usize::from(has_gaps));
     let ways = ways.map(|holes| dressed(mesh, reduced, &layout, &texels, holes, options)).collect::<Result<_, _>>()?;

@@ -1,19 +1,25 @@
 //! The source as the baker sees it: what lies along a ray, laid one over another from front to back.
 
+use std::sync::OnceLock;
+
 use foldhash::HashMap;
 use glam::{DVec3, Vec3};
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::{Alpha, Asset, Placement, ResolvedMaterial, UNLIT};
+use lodscope_base::cancel::once;
 use lodscope_base::geometry::{Bvh, Ray, RayHit, Sphere};
-use lodscope_measure::raster::{Fragment, MaterialSample, Shader};
+use lodscope_measure::raster::{Footprint, Fragment, MaterialSample, Shader};
 
 use super::class::{Class, Transparency};
+use super::occlusion::openness;
 use super::shape::Shape;
 use crate::welded::movers;
 
 /// A decal may lie this share of the diagonal behind the surface that it is on, as it can on a GPU.
 const DECAL_DEPTH: f64 = 2e-5;
 const SAME_DEPTH: f64 = 2e-6;
+/// What anything but a metal reflects when it is seen head on, in glTF.
+const DIELECTRIC_GLOSS: f32 = 0.04;
 
 /// What every bake from one source shares. It is in the source's largest pose.
 pub struct OriginalMesh {
@@ -27,6 +33,8 @@ pub struct OriginalMesh {
     batch_of_face: Vec<u32>,
     /// None if that pose is the rest pose.
     grown_bvh: Option<Bvh>,
+    /// For each of the BVH's points.
+    openness: OnceLock<Vec<f32>>,
 }
 
 impl OriginalMesh {
@@ -45,8 +53,13 @@ impl OriginalMesh {
             draw_mesh: DrawMesh::by_primitive(asset, asset.largest_pose(), bounds.center),
             batches,
             batch_of_face,
+            openness: OnceLock::new(),
             grown_bvh: asset.largest_locals().map(|_| bvh.reposed(asset.surface(asset.largest_pose()))),
         }
+    }
+
+    pub(super) fn has_second_uvs(&self) -> bool {
+        self.asset.placed_primitives().any(|(_, primitive)| primitive.uv_sets().any(|set| set > 0))
     }
 
     /// Those of its faces.
@@ -85,23 +98,46 @@ pub(super) struct Subject {
 pub(super) struct Composite {
     pub albedo: Vec3,
     pub normal: Vec3,
-    /// Occlusion, roughness and metalness.
-    pub surface: Vec3,
+    pub occlusion: f32,
+    /// The share of the light that it reflects as a metal, which is next to none where it is black.
+    pub metal_albedo: f32,
+    /// How much light its gloss reflects, and that times its roughness.
+    pub gloss: f32,
+    pub gloss_roughness: f32,
     pub emissive: Vec3,
     pub opacity: f32,
     /// The part of that which is from blended materials.
     pub blended: f32,
 }
 
+/// Never quite zero, so that what is all black still has a metalness.
+fn lightness(albedo: Vec3) -> f32 {
+    albedo.element_sum() / 3.0 + 0.01
+}
+
 impl Composite {
     pub(super) fn opaque(MaterialSample { albedo, normal, metal, rough, occlusion, emissive }: MaterialSample) -> Self {
-        Self { albedo, normal, surface: Vec3::new(occlusion, rough, metal), emissive, opacity: 1.0, blended: 0.0 }
+        let metal_albedo = metal * lightness(albedo);
+        let gloss = metal_albedo + (1.0 - metal) * DIELECTRIC_GLOSS;
+        let gloss_roughness = gloss * rough;
+        Self { albedo, normal, occlusion, metal_albedo, gloss, gloss_roughness, emissive, opacity: 1.0, blended: 0.0 }
+    }
+
+    /// The occlusion, roughness and metalness of the one material that reflects as much as all these do, and as widely.
+    /// Plain means would make a pale half metal of white paint beside black chrome.
+    pub(super) fn surface(&self) -> Vec3 {
+        let opacity = self.opacity.max(1e-6);
+        let metal = self.metal_albedo / lightness(self.albedo / opacity) / opacity;
+        Vec3::new(self.occlusion / opacity, self.gloss_roughness / self.gloss.max(1e-9), metal.min(1.0))
     }
 
     pub(super) fn add(&mut self, other: &Self, share: f32) {
         self.albedo += other.albedo * share;
         self.normal += other.normal * share;
-        self.surface += other.surface * share;
+        self.occlusion += other.occlusion * share;
+        self.metal_albedo += other.metal_albedo * share;
+        self.gloss += other.gloss * share;
+        self.gloss_roughness += other.gloss_roughness * share;
         self.emissive += other.emissive * share;
         self.opacity += other.opacity * share;
         self.blended += other.blended * share;
@@ -117,10 +153,12 @@ pub(super) struct Original<'a> {
     has_see_through: bool,
     /// For each batch.
     shaders: Vec<Shader<'a>>,
+    /// None unless occlusion is added.
+    openness: Option<&'a [f32]>,
 }
 
 impl<'a> Original<'a> {
-    pub(super) fn new(mesh: &'a OriginalMesh, rest_bvh: &'a Bvh, shape: &Shape) -> Self {
+    pub(super) fn new(mesh: &'a OriginalMesh, rest_bvh: &'a Bvh, shape: &Shape, adds_occlusion: bool) -> Self {
         let asset = &mesh.asset;
         let movers = movers(asset);
         let unmerged = || asset.placements().iter().filter(|placement| !shape.is_merged[placement.node]);
@@ -143,6 +181,7 @@ impl<'a> Original<'a> {
             mesh,
             bvh,
             shaders,
+            openness: adds_occlusion.then(|| &once(&mesh.openness, || openness(bvh))[..]),
             bodies: unmerged().map(body).collect(),
             traits: Vec::new(),
             has_see_through: false,
@@ -168,8 +207,8 @@ impl<'a> Original<'a> {
         (own == Some(subject)).then_some(class)
     }
 
-    /// One layer. Its textures are filtered for a sample that stands for `footprint`, which is an area.
-    fn layer(&self, face: u32, point: DVec3, is_back: bool, footprint: f64) -> Composite {
+    /// One layer. Its textures are filtered for so many pixels to a unit.
+    fn layer(&self, face: u32, point: DVec3, is_back: bool, px_per_unit: f64) -> Composite {
         let OriginalMesh { draw_mesh, materials, batches, batch_of_face, .. } = self.mesh;
         let slot = batch_of_face[face as usize] as usize;
         let batch = &draw_mesh.batches[slot];
@@ -180,9 +219,12 @@ impl<'a> Original<'a> {
         let opacity = if material.transmission > 0.0 { 1.0 } else { fragment.opacity(batch, material, materials) };
         let mut layer = Composite::default();
         if opacity > 0.0 {
-            let area_px = ((2.0 * triangle.area() / footprint) as f32).max(1e-12) * if is_back { 1.0 } else { -1.0 };
             let blended = f32::from(material.alpha == Alpha::Blend && opacity < 0.95);
-            let sample = self.shaders[slot].sample(&fragment, area_px);
+            let mut sample = self.shaders[slot].sample(&fragment, Footprint::head_on(triangle, px_per_unit, is_back));
+            if let Some(openness) = self.openness.filter(|_| material.occlusion_map.is_none()) {
+                let corners = self.bvh.surface().faces[face as usize].map(|point| openness[point as usize]);
+                sample.occlusion = fragment.weights.dot(corners.into());
+            }
             layer.add(&Composite { blended, ..Composite::opaque(sample) }, opacity);
         }
         layer
@@ -194,7 +236,7 @@ impl<'a> Original<'a> {
         ray: Ray,
         reach: f64,
         subject: Subject,
-        footprint: f64,
+        px_per_unit: f64,
         hint: &mut u32,
     ) -> Option<Composite> {
         let is_seen = |hit: RayHit, wants_see_through: bool| {
@@ -216,7 +258,7 @@ impl<'a> Original<'a> {
         for hit in in_front.into_iter().chain(solid) {
             let sum = seen.get_or_insert_default();
             if sum.opacity < 1.0 {
-                sum.add(&self.layer(hit.face, ray.at(hit.distance), hit.facing > 0.0, footprint), 1.0 - sum.opacity);
+                sum.add(&self.layer(hit.face, ray.at(hit.distance), hit.facing > 0.0, px_per_unit), 1.0 - sum.opacity);
                 *hint = hit.face;
             }
         }
@@ -230,7 +272,7 @@ impl<'a> Original<'a> {
         toward_viewer: Vec3,
         reach: f64,
         subject: Subject,
-        footprint: f64,
+        px_per_unit: f64,
         hint: u32,
     ) -> Option<Composite> {
         let facing = |face: u32| self.bvh.triangle(face).normal().as_vec3().dot(toward_viewer);
@@ -238,6 +280,6 @@ impl<'a> Original<'a> {
             self.class_if_in(subject, face).is_some_and(|class| class.is_double_sided || facing(face) > -0.5)
         };
         let face = self.bvh.nearest_where(point, hint, reach, is_seen)?.face;
-        Some(self.layer(face, point, facing(face) < -0.5, footprint))
+        Some(self.layer(face, point, facing(face) < -0.5, px_per_unit))
     }
 }

@@ -1,31 +1,33 @@
 //! Finds what each texel of the atlas sees of the source.
 
-use std::f32::consts::TAU;
-
-use glam::{DVec3, Mat3, UVec2, Vec2, Vec3, Vec4};
+use glam::{DVec3, Mat3, U8Vec3, UVec2, Vec2, Vec3, Vec4};
 use lodscope_asset::{Asset, Posed, Semantic, srgb_from_linear};
 use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_base::geometry::{Bvh, Ray, Triangle, closest_weights};
+use lodscope_measure::even_weights;
 use rayon::prelude::*;
 
-use super::layout::Layout;
+use super::layout::{LaidMesh, Layout};
 use super::options::BakerOptions;
 use super::original::{Body, Composite, Original, Subject};
 use crate::maps::{Texel, bytes};
 use crate::simplify::Quality;
+use crate::swatches;
 
 /// A texel belongs to the nearest face within this many texels, since filtering reads that far past a chart's edge.
 const OWNED_PX: f32 = 0.75;
 /// Rays start at least this many of the level's pixels above it, to take in what has been flattened into it.
-const LEAST_CAGE_PX: f64 = 1.5;
-/// The tangent of the most that a ray leans from the normal. A texel is seen from many sides, and holds their mean.
-const SPREAD: f32 = 0.5;
+const LEAST_CAGE_PX: f64 = 0.5;
+/// A face that has a swatch is looked at in one place for each of its pixels, within these counts.
+const SWATCH_SAMPLES: [usize; 2] = [6, 32];
 /// A level has gaps if rays miss the source over this share of it.
 const LEAST_GAPS: f32 = 0.06;
 
 pub(super) struct Texels {
     /// Row by row. Each is that of one of the layout's faces, counted through all its meshes.
     pub list: Vec<Option<(u32, Texel)>>,
+    /// What each face that has a swatch looks like, before it is given the nearest.
+    pub of_swatch_faces: Vec<(u32, Texel)>,
     /// The source's strongest emission, or 1 if that is more.
     pub brightest: f32,
 }
@@ -92,8 +94,10 @@ struct Baker<'a> {
     level: &'a Bvh,
     /// How far above the level rays start.
     cage: f64,
-    /// Each sample's place in its texel, and the lean of its ray.
-    samples: Vec<(Vec2, Vec2)>,
+    /// Where a texel is sampled.
+    places: Vec<Vec2>,
+    /// The source's textures are read no sharper than at this scale.
+    source_px_per_unit: f64,
     brightest: f32,
 }
 
@@ -114,7 +118,7 @@ impl Texels {
     pub(super) fn new(
         original: &Original,
         (level, bvh): (&Asset, &Bvh),
-        layout: &Layout,
+        layout: &mut Layout,
         options: BakerOptions,
         task: &Task,
     ) -> Result<Self, Cancelled> {
@@ -122,22 +126,19 @@ impl Texels {
         let size_px = UVec2::from(layout.size_px);
         let count = match size_px.x {
             _ if options.quality == Quality::Preview => 1,
-            ..=128 => 8,
-            129..=256 => 4,
+            ..=64 => 8,
+            65..=256 => 4,
             _ => 2,
         };
-        let sample = |index: usize| {
-            let along = (index as f32 + 0.5) / count as f32;
-            let place = Vec2::new(along, (((index * 3) % count) as f32 + 0.5) / count as f32);
-            let lean = Vec2::from_angle(index as f32 * (TAU / 2.0) + (index / 2) as f32 * TAU / count as f32);
-            (place, lean * (SPREAD * f32::from(count > 2)))
-        };
+        let place = |index: usize| Vec2::new(index as f32 + 0.5, ((index * 3) % count) as f32 + 0.5) / count as f32;
+        let px_per_unit = options.size_px / (2.0 * original.mesh.bounds.radius);
         let emissions = original.mesh.used_materials().map(|(_, material)| material.emissive.max_element());
         let baker = Baker {
             original,
             level: bvh,
-            cage: cage(original, &canvases).max(LEAST_CAGE_PX * 2.0 * original.mesh.bounds.radius / options.size_px),
-            samples: (0..count).map(sample).collect(),
+            cage: cage(original, &canvases).max(LEAST_CAGE_PX / px_per_unit),
+            places: (0..count).map(place).collect(),
+            source_px_per_unit: options.source_px() / (2.0 * original.mesh.bounds.radius),
             brightest: emissions.fold(1.0, f32::max),
         };
         let row = |(y, owners): (usize, &[(f32, Option<u32>)])| {
@@ -150,7 +151,32 @@ impl Texels {
         };
         let rows: Vec<_> =
             owners(&canvases, size_px).par_chunks(size_px.x as usize).enumerate().map(row).collect::<Result<_, _>>()?;
-        Ok(Self { list: rows.concat(), brightest: baker.brightest })
+        let charts = Vec::from_iter(layout.meshes.iter().flat_map(|mesh| &mesh.charts));
+        let of_face = |hint: &mut u32, face: usize| (face as u32, baker.whole_face(&canvases[face], px_per_unit, hint));
+        let faces = Vec::from_iter((0..charts.len()).filter(|&face| charts[face].is_none()));
+        let of_chunk = |faces: &[usize]| Vec::from_iter(faces.iter().scan(0, |hint, &face| Some(of_face(hint, face))));
+        let of_swatch_faces = faces.par_chunks(64).flat_map_iter(of_chunk).collect();
+        task.check()?;
+        let mut texels = Self { list: rows.concat(), of_swatch_faces, brightest: baker.brightest };
+        texels.add_swatches(layout);
+        Ok(texels)
+    }
+
+    /// Puts them on the page, and points their faces at them.
+    fn add_swatches(&mut self, layout: &mut Layout) {
+        let (block, page_px) = (layout.swatches, UVec2::from(layout.size_px));
+        let of_mesh = |(slot, mesh): (usize, &LaidMesh)| (0..mesh.charts.len()).map(move |face| (slot, face));
+        let places = Vec::from_iter(layout.meshes.iter().enumerate().flat_map(of_mesh));
+        for (swatch, run) in swatches::alike(&mut self.of_swatch_faces, block.capacity()).into_iter().enumerate() {
+            let faces = &self.of_swatch_faces[run];
+            let mean = Texel::mean(faces.iter().map(|(_, texel)| *texel));
+            block.texels(swatch, page_px.x).for_each(|at| self.list[at] = Some((faces[0].0, mean)));
+            for &(face, texel) in faces {
+                let (slot, face) = places[face as usize];
+                let normal = U8Vec3::from(texel.normal).as_vec3() / 127.5 - 1.0;
+                layout.meshes[slot].paint(face, block.uv(swatch, page_px), normal);
+            }
+        }
     }
 
     pub(super) fn has_gaps(&self) -> bool {
@@ -168,11 +194,11 @@ impl Baker<'_> {
         point: DVec3,
         toward_viewer: Vec3,
         subject: Subject,
-        footprint: f64,
+        px_per_unit: f64,
         hint: &mut u32,
     ) -> Option<Composite> {
         let ray = Ray { origin: point + toward_viewer.as_dvec3() * self.cage, direction: -toward_viewer };
-        let near = self.original.along(ray, 2.0 * self.cage, subject, footprint, hint);
+        let near = self.original.along(ray, 2.0 * self.cage, subject, px_per_unit, hint);
         // What lies deeper in a body that bends will not stay there.
         if near.is_some_and(|seen| seen.opacity > 0.99) || subject.body == Body::Skinned {
             return near;
@@ -180,30 +206,54 @@ impl Baker<'_> {
         let next =
             self.level.first_hit(ray, 0, f64::INFINITY, |hit| hit.facing < 0.0 && hit.distance > 1.5 * self.cage);
         match next.map_or(f64::INFINITY, |hit| hit.distance - self.cage) {
-            reach if reach > 2.0 * self.cage => self.original.along(ray, reach, subject, footprint, hint),
+            reach if reach > 2.0 * self.cage => self.original.along(ray, reach, subject, px_per_unit, hint),
             _ => near,
         }
     }
 
     fn texel(&self, canvas: &Canvas, corner_px: Vec2, hint: &mut u32) -> Texel {
         let weights_at = |place: Vec2| closest_weights(canvas.corners_px, (corner_px + place).extend(0.0));
+        let samples = self.places.iter().map(|&place| weights_at(place));
+        self.mean(canvas, weights_at(Vec2::splat(0.5)), samples, canvas.texel_area, hint)
+    }
+
+    /// For a swatch, which no cut-out can have a hole in.
+    fn whole_face(&self, canvas: &Canvas, px_per_unit: f64, hint: &mut u32) -> Texel {
+        let area = canvas.triangle.area();
+        let count = ((area * px_per_unit * px_per_unit) as usize).clamp(SWATCH_SAMPLES[0], SWATCH_SAMPLES[1]);
+        let samples = (0..count).map(|sample| even_weights(sample).as_vec3());
+        let texel = self.mean(canvas, Vec3::splat(1.0 / 3.0), samples, area, hint);
+        let all_or_nothing = |opacity: u8| if opacity < 96 { 0 } else { u8::MAX };
+        Texel {
+            opacities: if texel.is_blended { texel.opacities } else { texel.opacities.map(all_or_nothing) },
+            ..texel
+        }
+    }
+
+    /// Of what is seen through some points of a face, which stand for an area round `middle`. All are weights of its corners.
+    fn mean(
+        &self,
+        canvas: &Canvas,
+        middle: Vec3,
+        samples: impl ExactSizeIterator<Item = Vec3>,
+        area: f64,
+        hint: &mut u32,
+    ) -> Texel {
         // As MikkTSpace has a shader find them: blended, and not scaled back to unit length.
-        let middle = weights_at(Vec2::splat(0.5));
         let normal = canvas.normals * middle;
         let tangent = canvas.tangents[0] * middle.x + canvas.tangents[1] * middle.y + canvas.tangents[2] * middle.z;
         let frame = Mat3::from_cols(tangent.truncate(), normal.cross(tangent.truncate()) * tangent.w.signum(), normal);
 
         let facing = canvas.triangle.normal().as_vec3();
         let aim = facing.lerp(normal, 0.5).normalize_or(facing);
-        let (right, up) = aim.any_orthonormal_pair();
-        let share = (self.samples.len() as f32).recip();
-        let footprint = canvas.texel_area * f64::from(share);
+        let count = samples.len();
+        let share = (count as f32).recip();
+        let px_per_unit = self.source_px_per_unit.min((count as f64 / area).sqrt());
         let mut sum = Composite::default();
         let mut missed = 0.0;
-        for &(place, lean) in &self.samples {
-            let point = canvas.triangle.at(weights_at(place).as_dvec3());
-            match self.through(point, (aim + right * lean.x + up * lean.y).normalize(), canvas.subject, footprint, hint)
-            {
+        for weights in samples {
+            let point = canvas.triangle.at(weights.as_dvec3());
+            match self.through(point, aim, canvas.subject, px_per_unit, hint) {
                 Some(seen) => sum.add(&seen, share),
                 None => missed += share,
             }
@@ -212,7 +262,7 @@ impl Baker<'_> {
         let point = canvas.triangle.at(middle.as_dvec3());
         if missed > 0.0
             && let Some(nearest) =
-                self.original.nearest(point, facing, 2.0 * self.cage, canvas.subject, canvas.texel_area, *hint)
+                self.original.nearest(point, facing, 2.0 * self.cage, canvas.subject, px_per_unit, *hint)
         {
             sum.add(&nearest, missed);
         }
@@ -224,7 +274,7 @@ pub(super) fn encoded(sum: &Composite, opacity_with_holes: f32, asset_from_tange
     let mean = |value: Vec3| value / sum.opacity.max(1e-6);
     // Normals that have been averaged away were roughness, and their mean is the shorter for it (Toksvig, 2005).
     let length = mean(sum.normal).length().clamp(0.05, 1.0);
-    let surface = mean(sum.surface);
+    let surface = sum.surface();
     let roughness = (surface.y.powi(4) + (1.0 - length) / length).sqrt().sqrt();
     let local = (asset_from_tangent.inverse() * sum.normal).normalize_or(Vec3::Z);
     // Engines store X and Y alone, and take Z to be positive.

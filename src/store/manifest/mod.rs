@@ -17,6 +17,7 @@ use lodscope_bake::{Skipped, StaticSaving};
 use lodscope_base::error::{Invalid, ensure};
 use lodscope_base::json::UnknownKeys;
 use lodscope_base::{files, json};
+use lodscope_measure::pop::SwitchScore;
 pub use preset::{PRESET_SUFFIX, Preset};
 pub(crate) use records::{Bounds, ProfileSwitches, SwitchRecord};
 pub use records::{LevelRecord, WrittenFile};
@@ -99,6 +100,22 @@ fn first_version() -> u64 {
 }
 
 impl Manifest {
+    /// The memory that its levels take besides the source's.
+    pub fn added_bytes(&self) -> usize {
+        self.levels.iter().skip(1).map(LevelRecord::memory_bytes).sum()
+    }
+
+    /// The levels that are ever switched to, each with its score.
+    pub fn switch_scores(&self) -> impl Iterator<Item = (usize, SwitchScore)> {
+        self.levels.iter().enumerate().filter_map(|(number, level)| {
+            let next = self.levels.get(number + 1).map(|next| next.refine_distance);
+            let mut ends = next.into_iter().chain(self.cull.map(|cull| cull.refine_distance));
+            let score =
+                SwitchScore { flip: level.flip?, error_px: level.error_px.unwrap_or(self.selection.pixel_error) };
+            ends.all(|end| end > level.refine_distance).then_some((number, score))
+        })
+    }
+
     /// With the default settings, and nothing baked.
     pub(crate) fn new(source: String) -> Self {
         Self { version: VERSION, source, ..Self::default() }

@@ -76,11 +76,21 @@ impl Preset {
         let mut keys = json!({ "bounds": { "radius": radius }, "bake": tuning.bake, "selection": tuning.selection });
         // A manifest leaves these out at their defaults, which a preset must then bring back.
         let BakeSettings {
-            is_static, keep_hidden, grow_leaves, reduce_rig, merge_skinned, technique, texture_px, ..
+            is_static,
+            keep_hidden,
+            grow_leaves,
+            reduce_rig,
+            merge_skinned,
+            technique,
+            texture_px,
+            max_texture_px,
+            occlusion,
+            ..
         } = tuning.bake;
         let optional = json!({
             "static": is_static, "keep_hidden": keep_hidden, "grow_leaves": grow_leaves, "reduce_rig": reduce_rig,
             "merge_skinned": merge_skinned, "technique": technique, "texture_px": texture_px,
+            "max_texture_px": max_texture_px, "occlusion": occlusion,
         });
         for (key, value) in optional.as_object().into_iter().flatten() {
             keys["bake"][key] = value.clone();

@@ -72,6 +72,10 @@ pub struct LevelRecord {
     /// The bounding diameter over the screen's height, at `refine_distance`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub screen_coverage: Option<f64>,
+    /// The FLIP score of the switch from the level before it, at `refine_distance`: from 0 for no change to 1. Absent if
+    /// nothing switches to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flip: Option<f64>,
     /// The area of its silhouettes, as a share of the source's.
     pub coverage: f64,
     /// How many of its faces lie on each pixel that it covers.
@@ -88,6 +92,13 @@ pub struct LevelRecord {
     pub flags: Vec<Flag>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
+}
+
+impl LevelRecord {
+    /// Of its mesh, and of the textures that are its own.
+    pub fn memory_bytes(&self) -> usize {
+        self.bytes + self.texture_bytes.unwrap_or(0)
+    }
 }
 
 /// For an orthographic profile, both are heights that the view spans.

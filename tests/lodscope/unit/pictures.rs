@@ -5,8 +5,8 @@ use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::{Alpha, AssetBuilder, Material};
 use lodscope_base::cancel::to_completion;
 use lodscope_measure::pop::{self, Geomorph, PopCamera};
-use lodscope_measure::raster::{RasterCamera, Silhouette, directions, filtered_texel, picture};
-use lodscope_measure::{Likeness, ReferenceImages, Renderable, appearance_error};
+use lodscope_measure::raster::{Daylight, RasterCamera, Silhouette, directions, filtered_texel, picture};
+use lodscope_measure::{Likeness, ReferenceImages, Renderable, appearance};
 use lodscope_test_support::*;
 use rayon::prelude::*;
 
@@ -30,7 +30,7 @@ impl Model {
     }
 
     fn coverages(&self, camera: RasterCamera) -> Vec<f32> {
-        picture(&camera, &self.0, &self.1).pixels.iter().map(|pixel| pixel.w).collect()
+        picture(&camera, Daylight::of_view(DVec3::Z, 0), &self.0, &self.1).pixels.iter().map(|pixel| pixel.w).collect()
     }
 }
 
@@ -105,7 +105,7 @@ fn a_texture_is_blended_between_its_texels_and_repeats_past_its_edge() {
 fn error_between(source: &Model, level: &Model) -> f64 {
     let images = ReferenceImages::default();
     let [source, level] = [source, level].map(|model| [model.renderable()]);
-    to_completion(|task| appearance_error(&source, &images, &level, 3f64.sqrt(), Likeness::WithinAPixel, task))
+    to_completion(|task| appearance(&source, &images, &level, 3f64.sqrt(), Likeness::WithinAPixel, task)).error
 }
 
 #[test]

@@ -16,7 +16,16 @@ fn reduced(source: Point, rows: &[(f64, usize)]) -> Vec<Point> {
 
 fn proxy(size_px: f64, triangles: usize, texture_bytes: usize) -> Point {
     let technique = Technique::Proxy;
-    Point { technique, merges: true, size_px, aimed_px: size_px, triangles, draw_calls: 1, texture_bytes }
+    Point {
+        technique,
+        merges: true,
+        size_px,
+        aimed_px: size_px,
+        least_px: 0.0,
+        triangles,
+        draw_calls: 1,
+        texture_bytes,
+    }
 }
 
 /// Triangles that go with a power of the size, from all of them at 1,024 px.

@@ -26,7 +26,7 @@ const ROUNDS: usize = 6;
 /// A leaf may move to so many of the cards that are nearest to its own.
 const NEIGHBOURS: usize = 16;
 /// Where a face is looked at, to find how much of it is cut away.
-const PROBES: [[f32; 3]; 7] =
+pub(super) const PROBES: [[f32; 3]; 7] =
     [[3.0; 3], [7.0, 1.0, 1.0], [1.0, 7.0, 1.0], [1.0, 1.0, 7.0], [1.0, 4.0, 4.0], [4.0, 1.0, 4.0], [4.0, 4.0, 1.0]];
 
 /// One face that goes on a card.
@@ -34,7 +34,7 @@ pub(super) struct Fleck {
     pub batch: usize,
     pub face: u32,
     pub corners: [Vec3; 3],
-    center: Vec3,
+    pub center: Vec3,
     pub facing: Vec3,
     shading: Vec3,
     /// Without what is cut away, and with little of what other leaves hide.

@@ -3,26 +3,26 @@
 //! After Décoret, Durand, Sillion and Dorsey, "Billboard clouds for extreme model simplification" (2003).
 
 mod alpha;
+mod chips;
+mod crown;
 mod fit;
 mod page;
 mod sorting;
 
-use alpha::Cutout;
+use crown::Crown;
 use fit::Fleck;
-use glam::{DVec3, Vec3};
-use lodscope_asset::draw_mesh::{DrawBatch, DrawMesh, MaterialSet};
-use lodscope_asset::{Alpha, Asset, AssetBuilder, Material, Posed, Primitive, cuts};
+use glam::DVec3;
+use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_asset::{Asset, AssetBuilder, Posed, Primitive, cuts};
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{Invalid, ensure, invalid};
 use lodscope_base::geometry::{Bvh, Sphere};
-use lodscope_measure::raster::Silhouette;
-use page::Page;
 pub use sorting::CloudSubject;
 use sorting::Sorting;
 
 use super::layout::baked_placements;
-use super::original::{OriginalMesh, is_lit};
-use super::{BakerOptions, RebakeError, Shape, ShapeKey, gutters};
+use super::original::OriginalMesh;
+use super::{BakerOptions, RebakeError, Shape, ShapeKey};
 use crate::simplify::{Budget, NodeOptions, Quality, SimplifyOptions, StopReason};
 
 const FEWEST_CARDS: usize = 3;
@@ -31,11 +31,8 @@ const FEWEST_TRUNK_TRIANGLES: usize = 12;
 const TRUNK_TOLERANCES: [f64; 2] = [0.4, 0.2];
 /// The most of the triangles that it may have: this share, or its share of the area.
 const TRUNK_SHARE: f64 = 0.35;
-/// The cards' coverage is matched to the leaves' to within this share, in at most so many tries.
-const COVERAGE_TOLERANCE: f64 = 0.015;
-/// They may cover this much less. A dense crown gains its last few pixels only by turning its cards solid.
-const COVERAGE_SLACK: f64 = 0.03;
-const COVERAGE_TRIES: usize = 8;
+/// Where a crown is no larger on screen, a card would be only a few pixels wide, and a chip takes its place.
+pub const LARGEST_WITH_CHIPS_PX: f64 = 96.0;
 
 /// What every cloud of one source shares.
 pub struct CloudSource {
@@ -125,40 +122,25 @@ impl CloudSource {
         if flecks.is_empty() {
             return Err(invalid!("it has no leaves or thin parts to put on cards").into());
         }
-        let count = (triangles.saturating_sub(trunk.counts().triangles) / 2).max(FEWEST_CARDS);
         let area_of = |is_wanted: bool| {
             flecks.iter().filter(move |own| own.is_double_sided == is_wanted).map(|own| own.area).sum::<f32>()
         };
-        let is_double_sided = area_of(true) >= area_of(false);
-        let planes = fit::planes(&flecks, count, is_double_sided, self.crown_share, task)?;
-        let page = Page::new((&self.draw_mesh, &self.materials), &flecks, planes, self.bounds.radius, baker, task)?;
-        let cutout = Cutout::new(&page);
-        let gain = if baker.quality == Quality::Final {
-            self.gain(&page, &cutout, &trunk, baker.size_px, is_double_sided)?
+        let double_sided = area_of(true) >= area_of(false);
+        let left = triangles.saturating_sub(trunk.counts().triangles);
+        // A few large leaves are cards already, and a solid triangle is no likeness of one.
+        let has_chips = baker.texture_px.is_none()
+            && baker.size_px * f64::from(self.crown_share) <= LARGEST_WITH_CHIPS_PX
+            && flecks.len() >= 2 * left;
+        let count = if has_chips { left } else { left / 2 };
+        let planes = fit::planes(&flecks, count.max(FEWEST_CARDS), double_sided, self.crown_share, task)?;
+        let crown = Crown { cloud: self, trunk: &trunk, double_sided, baker };
+        let (ways, sharp_px) = if has_chips {
+            (vec![crown.of_chips(&flecks, &planes)?], f64::INFINITY)
         } else {
-            1.0
+            crown.of_cards(&flecks, planes, task)?
         };
-
-        let is_lit = is_lit(&self.asset, self.draw_mesh.batches.iter().map(|batch| batch.material));
-        let alphas = cutout.alphas(gain);
-        let level = |has_normal_map: bool| {
-            let mut builder = AssetBuilder::from(&trunk);
-            let baked =
-                gutters::material(&page.texels, &mut builder, is_lit, page.size_px, Some(&alphas), has_normal_map)?;
-            let mut cards = page.primitive(self.center_in_mesh.as_vec3(), baked.normal_map.is_some())?;
-            let alpha = Alpha::Mask { cutoff: cutout.cutoff };
-            let material =
-                Material { name: Some("Baked cards".to_owned()), alpha, double_sided: is_double_sided, ..baked };
-            cards.set_material(Some(builder.add_material(material)));
-            builder.meshes[self.mesh].primitives.push(cards);
-            builder.declare_material_extensions();
-            builder.finish()
-        };
-        let may_have_map = baker.has_normal_map && baker.quality == Quality::Final;
-        let ways: Vec<_> =
-            [false, true].into_iter().take(1 + usize::from(may_have_map)).map(level).collect::<Result<_, _>>()?;
         let held_by = held_by.or(Some(StopReason::LeafCards)).filter(|_| ways[0].counts().triangles > triangles);
-        Ok((ways, page.sharp_px, held_by))
+        Ok((ways, sharp_px, held_by))
     }
 
     /// The asset with only some of the merged mesh's faces, and all its points and lines.
@@ -218,48 +200,6 @@ impl CloudSource {
             let (mut ways, _) = super::bake((&original, &bvh), &shape, &reduction.asset, baker, task)?;
             return Ok(Trunk { thickest, asset: ways.swap_remove(0), held_by: reduction.held_by });
         }
-    }
-
-    /// How many times the leaves' own area the cards must show, for the level to cover as much as its source.
-    fn gain(
-        &self,
-        page: &Page,
-        cutout: &Cutout,
-        trunk: &Asset,
-        size_px: f64,
-        double_sided: bool,
-    ) -> Result<f32, Invalid> {
-        let Sphere { center, radius } = self.bounds;
-        let covered_px = |draw_mesh: &DrawMesh, materials: &MaterialSet| {
-            Silhouette::at_size(draw_mesh, materials, radius, size_px).covered_px as f64
-        };
-        let wanted = covered_px(&DrawMesh::new(&self.asset, self.asset.rest_pose(), center), &self.materials);
-        let mut builder = AssetBuilder::default();
-        builder.add_object("", DVec3::ZERO, vec![page.primitive(Vec3::ZERO, false)?]);
-        let cards = builder.finish()?;
-        let mut level = DrawMesh::new(&cards, cards.rest_pose(), DVec3::ZERO);
-        level.batches[0].material = Some(0);
-        let trunk = DrawMesh::new(trunk, trunk.rest_pose(), center).batches.into_iter();
-        level.batches.extend(trunk.map(|batch| DrawBatch { material: None, ..batch }));
-        let mut tries = Vec::<(f32, f64)>::new();
-        let mut gain = 1.0;
-        let mut wanted = wanted.max(1.0);
-        while tries.len() < COVERAGE_TRIES && tries.last().is_none_or(|last| (last.1 - 1.0).abs() > COVERAGE_TOLERANCE)
-        {
-            let stencil = MaterialSet::stencil(page.size_px, &cutout.alphas(gain), cutout.cutoff, double_sided);
-            let covered = covered_px(&level, &stencil);
-            if tries.is_empty() {
-                wanted = covered.clamp(wanted * (1.0 - COVERAGE_SLACK), wanted);
-            }
-            let share = covered / wanted;
-            tries.push((gain, share));
-            gain = match tries.iter().rfind(|other| (other.1 > 1.0) != (share > 1.0)) {
-                Some(other) => (gain * other.0).sqrt(),
-                // Cards hide each other, so coverage grows more slowly than their area.
-                None => gain * share.clamp(0.6, 1.6).powf(-1.7) as f32,
-            };
-        }
-        Ok(tries.into_iter().min_by(|a, b| (a.1 - 1.0).abs().total_cmp(&(b.1 - 1.0).abs())).map_or(1.0, |best| best.0))
     }
 }
 

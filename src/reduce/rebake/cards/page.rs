@@ -5,26 +5,24 @@ use std::f32::consts::FRAC_PI_2;
 use glam::{Mat3, UVec2, Vec2, Vec3};
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_asset::{Array, Primitive, Semantic, Stream, Topology};
-use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::cancel::Task;
 use lodscope_base::error::Invalid;
 use lodscope_base::random::random;
-use lodscope_measure::raster::{Fragment, RasterCamera, Shader, cut_px_per_unit};
+use lodscope_measure::raster::{Footprint, Fragment, RasterCamera, Shader, cut_px_per_unit};
 use rayon::prelude::*;
 
 use super::fit::{Fleck, Plane};
-use crate::rebake::BakerOptions;
+use crate::rebake::options::{BakerOptions, RebakeError, page_px, too_many_pieces};
 use crate::rebake::original::Composite;
 use crate::rebake::texels::{Texels, encoded};
 use crate::simplify::Quality;
 
 /// The least and the most texels of a page whose size is not set, as powers of two. The third is Preview's most.
-const PAGE_POWERS: [u32; 3] = [12, 20, 16];
+const PAGE_POWERS: [u32; 3] = [10, 20, 16];
 /// About the share of a page that rectangles fill.
 const FILL: f32 = 0.85;
 /// The clear texels round each card. They are shared with its neighbours, whose own are as clear.
 const GUTTER_PX: u32 = 1;
-/// A small page costs next to nothing, so a level is given one for so many pixels more.
-const EXTRA_SIZE_PX: f64 = 32.0;
 const TEXELS_PER_PX: f64 = 1.2;
 const ANGLES: usize = 12;
 
@@ -80,6 +78,7 @@ impl Card {
         px_per_radius: f32,
         samples: u32,
         cut_px_per_radius: f64,
+        source_px_per_radius: f64,
     ) -> Vec<Composite> {
         let fine_px = (self.size_px * samples).to_array().map(|side| side as usize);
         let camera = RasterCamera::from_afar(
@@ -104,12 +103,13 @@ impl Card {
             });
         }
         let mut texels = vec![Composite::default(); self.size_px.element_product() as usize];
+        let blur = (source_px_per_radius as f32 / (px_per_radius * samples as f32)).min(1.0).powi(2);
         let samples = samples as usize;
         let shaders = Vec::from_iter(draw_mesh.batches.iter().map(|batch| Shader::new(batch, materials)));
         for (fragment, fleck, area_px) in seen.into_iter().flatten() {
             let at =
                 fragment.pixel / fine_px[0] / samples * self.size_px.x as usize + fragment.pixel % fine_px[0] / samples;
-            let sample = shaders[fleck.batch].sample(&fragment, area_px);
+            let sample = shaders[fleck.batch].sample(&fragment, Footprint::of_area(area_px * blur));
             texels[at].add(&Composite::opaque(sample), ((samples * samples) as f32).recip());
         }
         texels
@@ -157,25 +157,24 @@ impl Page {
         flecks: &[Fleck],
         planes: Vec<(Plane, Vec<u32>)>,
         radius: f64,
+        brightest: f32,
         options: BakerOptions,
         task: &Task,
-    ) -> Result<Self, Cancelled> {
+    ) -> Result<Self, RebakeError> {
         let mut cards: Vec<_> = planes.into_par_iter().map(|plane| Card::new(plane, flecks)).collect();
         cards.sort_by(|a, b| b.size.y.total_cmp(&a.size.y));
         let is_final = options.quality == Quality::Final;
-        let wanted_px_per_radius = (TEXELS_PER_PX * (options.size_px + EXTRA_SIZE_PX) / 2.0) as f32;
+        let wanted_px_per_radius = (TEXELS_PER_PX * options.size_px / 2.0) as f32;
         let wanted: f32 = cards
             .iter()
             .map(|card| (card.size * wanted_px_per_radius + 2.5 * GUTTER_PX as f32).element_product())
             .sum();
         let by_size =
             ((wanted / FILL).log2().round() as u32).clamp(PAGE_POWERS[0], PAGE_POWERS[if is_final { 1 } else { 2 }]);
-        let mut power = options.texture_px.map_or(by_size, |width_px| 2 * width_px.ilog2());
-        let page_px = |power: u32| UVec2::new(1 << power.div_ceil(2), 1 << (power / 2));
+        let powers = options.page_powers(by_size);
         // It is larger than asked only if the gutters alone would not fit.
-        while !shelve(&mut cards, page_px(power), 4.0) {
-            power += 1;
-        }
+        let power = powers.clone().find(|&power| shelve(&mut cards, page_px(power), 4.0));
+        let power = power.ok_or_else(|| too_many_pieces(*powers.end()))?;
         let page_px = page_px(power);
         let [mut px_per_radius, mut too_many] = [4.0, 16.0 * page_px.x as f32];
         for _ in 0..12 {
@@ -185,19 +184,20 @@ impl Page {
         shelve(&mut cards, page_px, px_per_radius);
 
         let samples = if !is_final || power > 18 { 2 } else { 4 };
-        let brightest = source
-            .0
-            .batches
-            .iter()
-            .map(|batch| source.1.material(batch.material).emissive.max_element())
-            .fold(1.0, f32::max);
         let cell = |card: &Card| {
             let texel = |sum: Composite| encoded(&sum, sum.opacity, card.frame(), brightest);
             task.check().map(|()| {
-                card.drawn(source, flecks, px_per_radius, samples, cut_px_per_unit(options.size_px, 1.0))
-                    .into_iter()
-                    .map(texel)
-                    .collect::<Vec<_>>()
+                card.drawn(
+                    source,
+                    flecks,
+                    px_per_radius,
+                    samples,
+                    cut_px_per_unit(options.size_px, 1.0),
+                    options.source_px() / 2.0,
+                )
+                .into_iter()
+                .map(texel)
+                .collect::<Vec<_>>()
             })
         };
         let cells: Vec<_> = cards.par_iter().map(cell).collect::<Result<_, _>>()?;
@@ -208,7 +208,13 @@ impl Page {
             }
         }
         let sharp_px = 2.0 * f64::from(px_per_radius);
-        Ok(Self { cards, size_px: page_px.into(), texels: Texels { list, brightest }, sharp_px, radius: radius as f32 })
+        Ok(Self {
+            cards,
+            size_px: page_px.into(),
+            texels: Texels { list, of_swatch_faces: Vec::new(), brightest },
+            sharp_px,
+            radius: radius as f32,
+        })
     }
 
     /// A quad for each card, trimmed to what shows on it, with the centre of the bounds at `center`.
