@@ -124,8 +124,9 @@ impl Comparison<'_> {
         let between =
             |size: usize, passed: f64, failed: f64| judged_px(size) * (1.0 + (1.0 - passed) / (failed - passed));
         let triangles: usize = self.levels[0].draw_mesh.batches.iter().map(|batch| batch.faces().len()).sum();
-        // An octave above where it is expected: a smaller size may fail too, where a pattern beats against the pixels.
-        let first = (nearest_size(PX_PER_ROOT * (triangles as f64).sqrt()) + 1).min(LAST_SIZE);
+        // An octave above where it is expected, and past the smallest sizes. Those may fail by themselves, where a pattern
+        // beats against the pixels.
+        let first = (nearest_size(PX_PER_ROOT * (triangles as f64).sqrt()) + 1).clamp(2, LAST_SIZE);
         let mut seen = self.seen(first)?;
         if seen > 1.0 {
             for size in (0..first).rev() {

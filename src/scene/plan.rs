@@ -34,7 +34,7 @@ const MOST_TRIANGLES: usize = 2_000_000;
 const MOST_HEIGHT: i32 = 40;
 const DEEPEST_SPLIT: i32 = -6;
 /// It changes when a proxy would come out differently.
-const METHOD: &str = "hlod 3";
+const METHOD: &str = "hlod 4";
 
 pub struct Placed {
     /// An index into the props.

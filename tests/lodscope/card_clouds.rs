@@ -6,6 +6,7 @@ use glam::{DQuat, DVec3, dvec3};
 use lodscope_asset::{Alpha, Asset, Material, Node, Semantic};
 use lodscope_bake::settings::{BakeSettings, Origin, SelectionSettings, Target, Technique};
 use lodscope_measure::raster::Silhouette;
+use lodscope_measure::{Renderable, covered_area};
 use lodscope_reduce::foliage::Structure;
 use lodscope_reduce::simplify::Quality;
 use lodscope_test_support::*;
@@ -115,14 +116,16 @@ fn a_static_plant_at_32_px_is_300_triangles_in_two_draws_that_look_like_it() {
 #[test]
 fn the_trunk_stays_a_mesh_in_the_same_budget_and_wind_weights_carry_over() {
     let source = source(&shrub());
-    for quality in QUALITIES {
-        let level = bake_at(quality, &source, &cards(200)).entries.remove(0).level;
+    for (quality, texture_px) in QUALITIES.into_iter().flat_map(|quality| [(quality, None), (quality, Some(128))]) {
+        let level = bake_at(quality, &source, &BakeSettings { texture_px, ..cards(200) }).entries.remove(0).level;
         assert!((180..=200).contains(&level.counts.triangles), "{:?}", level.counts);
         let alpha = |primitive: &lodscope_asset::Primitive| {
             level.asset.resolved_materials()[primitive.material().unwrap()].alpha
         };
         let [trunk, cards] = Vec::from_iter(level.asset.posed(level.asset.rest_pose())).try_into().ok().unwrap();
-        assert!(alpha(trunk.primitive) == Alpha::Opaque && matches!(alpha(cards.primitive), Alpha::Mask { .. }));
+        // So small a crown is of chips, unless its textures have a set size.
+        let is_cut_out = matches!(alpha(cards.primitive), Alpha::Mask { .. });
+        assert_eq!((alpha(trunk.primitive), is_cut_out), (Alpha::Opaque, texture_px.is_some()));
         assert!(
             trunk.positions().iter().all(|point| point.with_y(0.0).length() < 0.25)
                 && cards.positions().iter().all(|point| point.y > 1.3)
@@ -138,7 +141,7 @@ fn the_trunk_stays_a_mesh_in_the_same_budget_and_wind_weights_carry_over() {
 #[test]
 fn a_cloud_keeps_its_coverage_in_its_mipmaps() {
     let source = source(&shrub());
-    let level = only_level(&source, &cards(296));
+    let level = only_level(&source, &BakeSettings { texture_px: Some(128), ..cards(296) });
     let covered = |size_px| {
         Silhouette::at_size(&level.draw_mesh(source.bounds.center), &level.materials, source.bounds.radius, size_px)
             .covered_px as f64
@@ -177,4 +180,17 @@ fn leaves_are_grown_only_if_that_is_on() {
         level.measured().unwrap().coverage
     });
     assert!(grown > 0.93 && left < 0.7, "{grown}, {left}");
+}
+
+#[test]
+fn a_far_crown_is_of_solid_chips_that_cover_as_much_as_its_leaves_with_a_tiny_texture() {
+    let source = source(&shrub());
+    let level = only_level(&source, &cards(256));
+    assert!(level.asset.resolved_materials().iter().all(|material| material.alpha == Alpha::Opaque));
+    assert!(level.texture_bytes(source.asset()) < 20_000, "{}", level.texture_bytes(source.asset()));
+    let chips = Renderable { draw_mesh: &level.draw_mesh(source.bounds.center), materials: &level.materials };
+    for size_px in [16.0, 32.0] {
+        let covered = |subject| covered_area(subject, source.bounds.radius, size_px);
+        assert_near(covered(chips), covered(source.renderable()), 0.05);
+    }
 }

@@ -70,7 +70,7 @@ fn what_another_node_hides_is_kept_and_measured_unless_the_asset_is_static() {
 
 #[test]
 fn a_static_vehicle_is_merged_and_baked_but_for_its_exceptions() {
-    let source = source(&vehicle());
+    let source = source(&textured(&vehicle()));
     let mut settings = sizes(&[32], static_chain());
     let whole = only_level(&source, &settings);
     assert!(whole.is_rebaked() && whole.counts.draw_calls == 1, "{:?}", whole.counts);
@@ -168,7 +168,7 @@ fn lightmapped(is_shared: bool) -> Asset {
             grid(24, 16, globe).moved(|at| at * radius).with_grid_uvs().with(Semantic::Uv(1), lightmap).material(ball);
         mesh.primitives = vec![ball.build()];
     }
-    scene.finish().unwrap()
+    textured(&scene.finish().unwrap())
 }
 
 #[test]

@@ -59,6 +59,7 @@ mod selection;
 mod shared_textures;
 mod sliders;
 mod stored;
+mod texture_memory;
 mod texture_pages;
 mod typed_scene;
 mod unit;

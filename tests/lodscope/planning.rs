@@ -9,7 +9,7 @@ use serde_json::json;
 
 #[test]
 fn a_static_chain_runs_down_to_a_speck_in_one_draw_with_no_idle_level() {
-    let source = source(&cluster().finish().unwrap());
+    let source = source(&textured(&cluster().finish().unwrap()));
     for quality in QUALITIES {
         let chain = bake_at(quality, &source, &static_chain());
         let selector = chain.selector_for(&source, &SelectionSettings::default());
@@ -113,7 +113,7 @@ fn a_technique_that_is_asked_for_by_name_is_used_with_a_warning() {
 #[test]
 fn ratios_stored_entries_and_the_reduce_flag_keep_the_materials() {
     let folder = Folder::new();
-    folder.write("toy.glb", glb(&cluster().finish().unwrap()));
+    folder.write("toy.glb", glb(&textured(&cluster().finish().unwrap())));
     let origins = |flags: &str| {
         let report = folder.report(&format!("bake toy.glb --quality preview {flags}"));
         Vec::from_iter(

@@ -29,6 +29,20 @@ pub fn cluster() -> AssetBuilder {
     scene
 }
 
+/// With a faint texture on each material, so that no palette can stand for them. A mesh with no UVs gets some.
+pub fn textured(asset: &Asset) -> Asset {
+    let mut scene = AssetBuilder::from(asset);
+    let map = scene.add_texture(painted(16, |uv| [1.0, 1.0 - 0.05 * uv.x, 1.0, 1.0]), None);
+    scene.scene.materials.iter_mut().for_each(|material| material.base_color_map = Some(map.clone()));
+    let primitives = scene.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives);
+    for primitive in primitives.filter(|primitive| primitive.stream(&Semantic::Uv(0)).is_none()) {
+        let uvs = Array::from_rows(primitive.positions().iter().map(|at| [0.5 + 0.1 * at.x, 0.5 + 0.1 * at.y]));
+        let streams = [primitive.streams(), &[Stream::new(Semantic::Uv(0), uvs)]].concat();
+        *primitive = primitive.with_geometry(primitive.indices().to_vec(), streams).unwrap();
+    }
+    scene.finish().unwrap()
+}
+
 /// A straight tube from y = 0 to 4 on two bones, whose upper one turns by a right angle about y = 2. The raw vertices
 /// are `offset` away from where the skin puts them.
 pub fn arm(offset: DVec3) -> Asset {

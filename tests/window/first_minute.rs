@@ -18,7 +18,7 @@ fn sees(window: &mut Window, text: &'static str) {
 #[test]
 fn the_window_leads_with_what_is_saved_and_whether_a_switch_is_seen() {
     let (_folder, mut window) = hero();
-    assert!(window.shows("of the triangles, 100% of the draw calls"));
+    assert!(window.shows("of the triangles and 100% of the draw calls, and adds"));
     sees(&mut window, "The switch to LOD 4 may be seen");
     window.press(Modifiers::NONE, Key::T);
     sees(&mut window, "seen · FLIP 0.0");

@@ -16,7 +16,7 @@ use crate::select::Selector;
 const BACKDROP: Vec3 = Vec3::new(0.105, 0.11, 0.122);
 const SHADOW_DARKNESS: f32 = 0.55;
 /// The sun stands still while the camera turns: so far round from the asset's diagonal, and so high, in radians.
-const SUN_TURN_RAD: f64 = -1.1;
+const SUN_TURN_RAD: f64 = -1.6;
 const SUN_RISE_RAD: f64 = 0.9;
 /// The picture's side, in bounding diameters: room for the shadow, and for what is nearer than the centre.
 const ROOM: f64 = 1.7;

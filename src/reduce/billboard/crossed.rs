@@ -18,6 +18,8 @@ use super::atlas::{Atlas, Kind, Side};
 const CUTOFFS: [f32; 3] = [0.4, 0.65, 0.9];
 /// What a coverage that is off by its own size counts for, beside a FLIP score.
 const COVERAGE_COST: f64 = 0.25;
+/// Each plane is drawn over the others, and must lower the score by this share to be worth that.
+const PLANE_COST: f64 = 0.03;
 /// The sines of the angles above the ground that the planes are judged from. A far thing is mostly seen from near level.
 const ELEVATIONS: [f64; 12] = [-0.15, 0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.35, 0.45, 0.55, 0.7, 0.85];
 /// A picture is this much wider than the bounding sphere, which keeps its neighbours from bleeding into it.
@@ -102,7 +104,8 @@ pub fn crossed(source: Renderable, bounds: Sphere, options: BillboardOptions, ta
             if !indices.is_empty() {
                 *quads = quads.with_geometry(indices, quads.streams().to_vec())?.compacted();
                 let asset = builder.finish()?;
-                scored.push((score(&asset, &views, &reference), asset));
+                let overdraw = 1.0 + PLANE_COST * (planes + usize::from(has_level_plane)) as f64;
+                scored.push((score(&asset, &views, &reference) * overdraw, asset));
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The plan, on tables of numbers.
 
 use lodscope_asset::Counts;
-use lodscope_bake::plan::{Point, cheapest_at, mean_cost, plan, saves_enough};
+use lodscope_bake::plan::{Point, cheapest_at, mean_cost, plan, plan_within_memory, saves_enough};
 use lodscope_bake::settings::Technique;
 use lodscope_test_support::Dice;
 
@@ -109,7 +109,26 @@ fn no_chain_of_as_few_levels_costs_less_than_the_plan() {
 fn a_size_gets_the_cheapest_point_that_looks_right_there() {
     let whole = source(10_000, 8);
     let points =
-        [reduced(whole, &[(300.0, 3000), (120.0, 900), (60.0, 200)]), vec![proxy(110.0, 700, 1 << 20)]].concat();
+        [reduced(whole, &[(300.0, 3000), (120.0, 900), (60.0, 200)]), vec![proxy(110.0, 700, 1 << 17)]].concat();
     let chosen = [2000.0, 200.0, 115.0, 100.0].map(|size_px| cheapest_at(&points, size_px).unwrap().triangles);
     assert_eq!(chosen, [3000, 3000, 900, 700]);
+}
+
+#[test]
+fn a_level_that_stops_looking_right_is_planned_only_if_the_next_takes_over_by_then() {
+    let whole = source(10_000, 1);
+    let narrow = Point { least_px: 80.0, ..proxy(200.0, 900, 0) };
+    assert_eq!(plan(whole, &[narrow], 7), []);
+    assert_eq!(sizes(&plan(whole, &[narrow, proxy(40.0, 100, 0)], 7)), [40.0]);
+    assert_eq!(sizes(&plan(whole, &[narrow, proxy(90.0, 300, 0)], 7)), [200.0, 90.0]);
+}
+
+#[test]
+fn new_textures_are_held_to_a_third_of_the_source_or_to_two_small_maps() {
+    let whole = source(100_000, 40);
+    let points = [proxy(250.0, 3000, 2_000_000), proxy(100.0, 900, 500_000), proxy(40.0, 200, 90_000)];
+    let within = |source_bytes: usize| sizes(&plan_within_memory(whole, &points, 7, source_bytes));
+    assert_eq!(within(9_000_000), [250.0, 100.0, 40.0]);
+    assert_eq!(within(3_000_000), [100.0, 40.0]);
+    assert_eq!(within(1000), [40.0]);
 }

@@ -8,11 +8,11 @@ use lodscope_base::error::Invalid;
 use lodscope_base::geometry::Sphere;
 use lodscope_measure::{Renderable, covered_area};
 
-use super::CloudSource;
 use super::alpha::Cutout;
 use super::chips::Chips;
 use super::fit::{Fleck, Plane};
 use super::page::Page;
+use super::source::CloudSource;
 use crate::rebake::original::is_lit;
 use crate::rebake::texels::Texels;
 use crate::rebake::{BakerOptions, RebakeError, gutters};

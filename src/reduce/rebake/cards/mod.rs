@@ -8,22 +8,21 @@ mod crown;
 mod fit;
 mod page;
 mod sorting;
+mod source;
 
 use crown::Crown;
 use fit::Fleck;
-use glam::DVec3;
-use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
-use lodscope_asset::{Asset, AssetBuilder, Posed, Primitive, cuts};
+use lodscope_asset::{Asset, AssetBuilder};
 use lodscope_base::cancel::Task;
-use lodscope_base::error::{Invalid, ensure, invalid};
-use lodscope_base::geometry::{Bvh, Sphere};
+use lodscope_base::error::{Invalid, invalid};
+use lodscope_base::geometry::Bvh;
 pub use sorting::CloudSubject;
-use sorting::Sorting;
+pub use source::CloudSource;
 
 use super::layout::baked_placements;
 use super::original::OriginalMesh;
-use super::{BakerOptions, RebakeError, Shape, ShapeKey};
-use crate::simplify::{Budget, NodeOptions, Quality, SimplifyOptions, StopReason};
+use super::{BakerOptions, RebakeError, Shape};
+use crate::simplify::{Budget, Quality, SimplifyOptions, StopReason};
 
 const FEWEST_CARDS: usize = 3;
 const FEWEST_TRUNK_TRIANGLES: usize = 12;
@@ -34,24 +33,6 @@ const TRUNK_SHARE: f64 = 0.35;
 /// Where a crown is no larger on screen, a card would be only a few pixels wide, and a chip takes its place.
 pub const LARGEST_WITH_CHIPS_PX: f64 = 96.0;
 
-/// What every cloud of one source shares.
-pub struct CloudSource {
-    /// The source without its dropped parts, and with all that never moves in one node.
-    asset: Asset,
-    /// That node's.
-    mesh: usize,
-    /// Where the centre of the bounds is, in that mesh.
-    center_in_mesh: DVec3,
-    /// That mesh about the centre of the bounds, with a batch for each primitive.
-    draw_mesh: DrawMesh,
-    materials: MaterialSet,
-    bounds: Sphere,
-    sorting: Sorting,
-    key: ShapeKey,
-    /// The radius of one crown, as a share of that of the bounds.
-    crown_share: f32,
-}
-
 /// All that is on no card, rebaked.
 struct Trunk {
     /// Of what is on cards.
@@ -61,53 +42,6 @@ struct Trunk {
 }
 
 impl CloudSource {
-    pub fn new(
-        source: &Asset,
-        materials: &MaterialSet,
-        bounds: Sphere,
-        key: ShapeKey,
-        subject: CloudSubject,
-    ) -> Result<Self, Invalid> {
-        let nodes = 0..source.scene().nodes.len();
-        let shown = cuts::drop_parts(source, &Vec::from_iter(nodes.map(|node| key.node(node).is_dropped)))?;
-        let mut is_merged = cuts::mergeable_nodes(&shown);
-        for (node, is_merged) in is_merged.iter_mut().enumerate() {
-            *is_merged &= NodeOptions { weight: 1.0, ..key.node(node) } == NodeOptions::default();
-        }
-        let has_faces =
-            shown.placed_primitives().any(|(own, primitive)| is_merged[own.node] && !primitive.faces().is_empty());
-        ensure!(has_faces, "all of it moves or is kept apart, and cards stand still");
-        let asset = cuts::merge_nodes(&shown, &is_merged)?;
-        let placement = asset.placements().iter().find(|own| own.node == is_merged.len());
-        let placement = placement.ok_or_else(|| invalid!("it has no surface to bake onto"))?;
-        let pose = asset.rest_pose();
-        let primitives = asset.meshes()[placement.mesh].primitives.iter();
-        let draw_mesh =
-            DrawMesh::of_posed(primitives.map(|own| Posed::new(asset.scene(), placement, own, pose)), bounds.center);
-        let materials = materials.without_clay();
-        let mut sorting = Sorting::new(&draw_mesh, &materials, bounds.radius, subject);
-        for (batch, thicknesses) in draw_mesh.batches.iter().zip(&mut sorting.thicknesses) {
-            if key.keeps(batch.material) {
-                thicknesses.fill(f32::INFINITY);
-            }
-        }
-        Ok(Self {
-            mesh: placement.mesh,
-            center_in_mesh: pose.asset_from_mesh(asset.scene(), placement).inverse().transform_point3(bounds.center),
-            sorting,
-            crown_share: if let CloudSubject::Grove { crown_radius } = subject {
-                (crown_radius / bounds.radius) as f32
-            } else {
-                1.0
-            },
-            key: ShapeKey { merges: false, ..key },
-            asset,
-            draw_mesh,
-            materials,
-            bounds,
-        })
-    }
-
     /// The level with no normal map and perhaps with one, which helps only where single leaves can be made out.
     /// With them come the size on screen at which a texel is a pixel, and what held it above its count.
     pub fn bake(
@@ -141,17 +75,6 @@ impl CloudSource {
         };
         let held_by = held_by.or(Some(StopReason::LeafCards)).filter(|_| ways[0].counts().triangles > triangles);
         Ok((ways, sharp_px, held_by))
-    }
-
-    /// The asset with only some of the merged mesh's faces, and all its points and lines.
-    fn part(&self, is_kept: impl Fn(usize, usize) -> bool) -> Result<Asset, Invalid> {
-        let mut builder = AssetBuilder::from(&self.asset);
-        let primitives = &mut builder.meshes[self.mesh].primitives;
-        for (batch, primitive) in primitives.iter_mut().enumerate() {
-            *primitive = primitive.with_faces(|face| is_kept(batch, face));
-        }
-        primitives.retain(|primitive: &Primitive| !primitive.indices().is_empty());
-        builder.finish()
     }
 
     /// Branches that would take too many of the level's triangles go on cards. The rest is painted with itself alone,
