@@ -15,6 +15,7 @@ use lodscope_reduce::rebake::{
 };
 use lodscope_reduce::simplify::{Budget, Quality, Rung, SimplifyOptions};
 
+use super::copies::{RoughCopies, rough_plant, rough_solid};
 use super::plan::{Point, cheapest_at};
 use super::rebaker::cloud_triangles;
 use super::settings::{BakeSettings, SelectionSettings};
@@ -27,6 +28,8 @@ const TOLERANCE_PER_ERROR: f64 = 0.75;
 const SMALLEST_PER_ERROR: f64 = 0.5;
 /// A group is selected by its nearest edge, and nearly all of it lies farther off. So its texels may be this much wider.
 const TEXEL_SLACK: f64 = 1.6;
+/// It is measured to take over at about this share of the size that it is made for, and sharper textures would not be seen.
+const TEXTURE_SHARE: f64 = 0.75;
 /// A group is too large on screen to draw whole, and is judged in so many windows that are so wide where it takes over.
 const WINDOWS: usize = 12;
 const WINDOW_PX: f64 = 200.0;
@@ -211,14 +214,17 @@ impl<'a> GroupSource<'a> {
         let [most_of_solids, most_of_plants] = self.most_triangles(error);
         let mut parts = Vec::new();
         let solid = |asset: &Asset| if glass == Glass::Kept { only(asset, false) } else { with_glass_painted(asset) };
-        let coarse = joined(&solids, |own| own.coarse)?;
-        let panes = only(&coarse, true)?;
+        let panes = only(&joined(&solids, |own| own.coarse)?, true)?;
         let mut most_of_solids = most_of_solids;
         if glass == Glass::Kept && panes.area() > 0.0 {
             most_of_solids = most_of_solids.saturating_sub(panes.counts().triangles).max(most_of_solids / 2);
             parts.push((panes, f64::INFINITY));
         }
-        let coarse = solid(&coarse)?;
+        let shapes = || solids.iter().map(|member| (member.coarse, member.world_from_asset));
+        let rough = RoughCopies::new(shapes(), |asset, scale| {
+            rough_solid(&solid(asset)?, error * TOLERANCE_PER_ERROR / scale, task).map(Some)
+        })?;
+        let coarse = solid(&self.above_ground(rough.in_place_of(shapes()), ground.as_ref())?)?;
         if coarse.area() > 0.0 {
             let shape = Shape::new(&coarse, &MaterialSet::default(), radius, ShapeKey::plain())?;
             let ladder = shape.ladder(error * TOLERANCE_PER_ERROR / 2.0, &options, task)?;
@@ -238,17 +244,20 @@ impl<'a> GroupSource<'a> {
             let fine = solid(&joined(&solids, |own| own.fine)?)?;
             let bvh = Bvh::new(fine.rest_surface());
             let original = OriginalMesh::new(&fine, &bvh, &MaterialSet::new(&fine), self.bounds);
+            let baker = BakerOptions { size_px: baker.size_px * TEXTURE_SHARE, ..baker };
             let (mut ways, sharp_px) = rebake::bake((&original, &bvh), &shape, &reduced.asset, baker, task)?;
             parts.push((ways.swap_remove(0), sharp_px));
         }
-        let grove = joined(&plants, |own| own.fine)?;
+        let baker = BakerOptions { has_normal_map: false, ..baker };
+        let crowns = || plants.iter().map(|member| (member.fine, member.world_from_asset));
+        let rough = RoughCopies::new(crowns(), |asset, scale| rough_plant(asset, error / scale, baker, task))?;
+        let grove = self.above_ground(rough.in_place_of(crowns()), ground.as_ref())?;
         if grove.area() > 0.0 {
             let subject = CloudSubject::Grove {
                 crown_radius: plants.iter().map(|own| own.radius).sum::<f64>() / plants.len() as f64,
             };
             let cloud = CloudSource::new(&grove, &MaterialSet::new(&grove), self.bounds, ShapeKey::plain(), subject)?;
-            let baker = BakerOptions { has_normal_map: false, ..baker };
-            let (mut ways, sharp_px, _) = cloud.bake(most_of_plants, &options, baker, task)?;
+            let (mut ways, sharp_px, _) = rebake::bake_cards(&cloud, most_of_plants, &options, baker, task)?;
             parts.push((ways.swap_remove(0), sharp_px));
         }
         let sharp_px =

@@ -4,6 +4,7 @@
 
 mod cache;
 mod chain;
+mod copies;
 mod cuts;
 mod cuts_so_far;
 mod decide;

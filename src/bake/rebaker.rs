@@ -186,7 +186,7 @@ impl Rebaker<'_> {
         let (ways, sharp_px, held_by) = if technique == Technique::Cards {
             let triangles = triangles.max(options.min_triangles);
             let by_count_px = CLOUD_PX * (triangles as f64 / CLOUD_TRIANGLES).powf(CLOUD_TRIANGLES_PER_SIZE.recip());
-            source.cloud(&key)?.bake(triangles, options, baker(by_count_px), task)?
+            rebake::bake_cards(&*source.cloud(&key)?, triangles, options, baker(by_count_px), task)?
         } else {
             let shape = source.shape(key, triangles, task)?;
             // A shell is of one grid, and so of one level.

@@ -18,10 +18,12 @@ use crate::views::{Drawing, ReferenceImages, Renderable, SIZES_PX, VIEWS, Viewpo
 /// so a small strong difference counts like a wide faint one.
 const UNSEEN: f64 = 0.05;
 /// A moving camera changes a picture by half a pixel's shift all the time, and nobody takes that for a pop. A level's
-/// FLIP score may be this many times that of such a shift: about what a texture's filtering adds to it.
+/// FLIP score may be a little more than that of such a shift.
 const MOST_SHIFTS: f64 = 1.2;
-/// Foliage is a noise of leaves, which masks more, and which no level matches leaf for leaf. It may differ by as much
-/// again as that, and two differences that have nothing to do with each other add as the sides of a right angle do.
+/// A baked texture's filtering softens every edge as such a shift does, before its shape differs at all. Two differences
+/// that have nothing to do with each other add as the sides of a right angle do.
+const MOST_SHIFTS_IF_BAKED: f64 = std::f64::consts::SQRT_2;
+/// Foliage is a noise of leaves, which masks more, and which no level matches leaf for leaf. That is another such difference.
 const MOST_SHIFTS_IN_FOLIAGE: f64 = MOST_SHIFTS * std::f64::consts::SQRT_2;
 /// A plain shape hardly changes when it shifts, and a score this low is not seen on anything.
 const LEAST_FLIP_LIMIT: f64 = 0.035;
@@ -228,8 +230,11 @@ pub fn appearance<'a>(
     likeness: Likeness,
     task: &Task,
 ) -> Result<Appearance, Cancelled> {
-    let is_foliage = matches!(likeness, Likeness::WithLowFlip { is_foliage: true, .. });
-    let most_shifts = if is_foliage { MOST_SHIFTS_IN_FOLIAGE } else { MOST_SHIFTS };
+    let most_shifts = match likeness {
+        Likeness::WithLowFlip { is_foliage: true, .. } => MOST_SHIFTS_IN_FOLIAGE,
+        Likeness::WithLowFlip { sharp_px: Some(_), .. } => MOST_SHIFTS_IF_BAKED,
+        _ => MOST_SHIFTS,
+    };
     let (level_images, flips, windows) = (ReferenceImages::default(), Default::default(), windows.into());
     let comparison = Comparison { sources, reference_images, levels, level_images, most_shifts, flips, windows, task };
     let mut size_px = comparison.size_within_a_pixel()?;

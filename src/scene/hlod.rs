@@ -105,15 +105,15 @@ impl<'a> Baker<'a> {
     }
 
     /// The level that an object is painted from and measured against, with its error in metres. A baked level has the
-    /// same blur as the proxy, and would hide that. So it is held to the error that is wanted, and not to the likely one.
-    fn fine_level(&self, object: usize, [wanted_m, likely_m]: [f64; 2]) -> Result<(&Asset, f64), FileError> {
+    /// same blur as the proxy, and would hide that. So it is held to the group's fine error, and not to the likely one.
+    fn fine_level(&self, object: usize, [fine_m, likely_m]: [f64; 2]) -> Result<(&Asset, f64), FileError> {
         let chain = self.chain(object);
         let scale = self.world.objects[object].scale(chain);
         let records = &chain.stored.as_ref().expect("a chain that is read is on disk").manifest.levels;
         let is_fine = |own: &LevelRecord| {
             matches!(own.origin, Some(Origin::Baked | Origin::Palette)) && own.error * scale <= FINE_SHARE * likely_m
         };
-        let lod = chain.stand_in(FINE_SHARE * wanted_m / scale).max(records.iter().rposition(is_fine).unwrap_or(0));
+        let lod = chain.stand_in(fine_m / scale).max(records.iter().rposition(is_fine).unwrap_or(0));
         Ok((self.level(object, lod)?, chain.lods[lod].error * scale))
     }
 
@@ -141,7 +141,7 @@ impl<'a> Baker<'a> {
         let mut fine_error = 0f64;
         let member = |&object: &usize| {
             let (placed, chain) = (&self.world.objects[object], self.chain(object));
-            let (fine, error) = self.fine_level(object, [group.wanted_error, likely_error])?;
+            let (fine, error) = self.fine_level(object, [group.fine_error, likely_error])?;
             fine_error = fine_error.max(error);
             Ok(Member {
                 fine,

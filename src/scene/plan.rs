@@ -20,16 +20,22 @@ const OBJECTS_IN_CELL: usize = 64;
 const FEWEST_OBJECTS: usize = 8;
 /// So is one that has over this share of that one's objects.
 const MOST_OF_PARENT: f64 = 0.8;
-/// A group is made to take over where its typical object is so large on screen, and itself is within the other sizes.
+/// A group is made to take over where its typical object is so large on screen, and itself is within the other sizes. Its
+/// textures go with the square of its size, so that is at most half a screen's height.
 const OBJECT_PX: f64 = 80.0;
-const GROUP_PX: [f64; 2] = [128.0, 760.0];
-/// The coarser proxies of the largest group, each for so many times the distance, down to about a size.
-const FAR_STEPS: i32 = 2;
-const FAR_STEP: f64 = 2.8;
+const GROUP_PX: [f64; 2] = [128.0, 512.0];
+/// The coarser proxies of the largest group, each for so many times the distance, down to about a size. Nor is
+/// there one where its objects would be under a pixel from their middle to their edge, since it could only leave them out.
+const FAR_STEPS: i32 = 3;
+const FAR_STEP: f64 = 2.0;
 const SMALLEST_PX: f64 = 64.0;
+const SMALLEST_OBJECT_PX: f64 = 2.0;
 /// Its objects are painted and measured at levels that have under this share of its error.
 pub(super) const FINE_SHARE: f64 = 0.35;
-/// There is no group where those would come to more.
+/// Where those would come to more than a few triangles for each of its pixels, the share is raised by these steps until they do not.
+const AMPLE_TRIANGLES: usize = 500_000;
+const LOOSENINGS: [f64; 5] = [1.0, 1.4, 2.0, 2.8, 4.0];
+/// If no step does that, this many will do. There is no group where they would come to more.
 const MOST_TRIANGLES: usize = 2_000_000;
 const MOST_HEIGHT: i32 = 40;
 const DEEPEST_SPLIT: i32 = -6;
@@ -81,6 +87,8 @@ pub struct Group {
     pub bounds: Sphere,
     /// What its proxy is made to have.
     pub wanted_error: f64,
+    /// The most that the levels which it is painted from may have.
+    pub fine_error: f64,
     /// A hash of all that its proxy is made from.
     pub key: String,
 }
@@ -252,17 +260,20 @@ impl Planner<'_> {
             left <= 0.0
         })?;
         let size_px = (OBJECT_PX * bounds.radius / typical).clamp(GROUP_PX[0], GROUP_PX[1]) / farness;
-        if size_px < SMALLEST_PX {
+        if size_px < SMALLEST_PX || (farness > 1.0 && size_px * typical / bounds.radius < SMALLEST_OBJECT_PX) {
             return None;
         }
         let wanted_error = SelectionSettings::error_at_size(size_px, bounds.radius);
-        let triangles = |&object: &usize| {
-            let chain = self.chain(object);
-            chain.lods[chain.stand_in(FINE_SHARE * wanted_error / self.objects[object].scale(chain))].triangles
+        let triangles = |error: f64| {
+            let of_object = |&object: &usize| {
+                let chain = self.chain(object);
+                chain.lods[chain.stand_in(error / self.objects[object].scale(chain))].triangles
+            };
+            objects.iter().map(of_object).sum::<usize>()
         };
-        if objects.iter().map(triangles).sum::<usize>() > MOST_TRIANGLES {
-            return None;
-        }
+        let errors = LOOSENINGS.map(|times| times * FINE_SHARE * wanted_error);
+        let first_within = |most: usize| errors.into_iter().find(|&error| triangles(error) <= most);
+        let fine_error = first_within(AMPLE_TRIANGLES).or_else(|| first_within(MOST_TRIANGLES))?;
         let is_under = |own: &&(usize, Sphere)| {
             own.1.radius >= 4.0 * typical && own.1.center.distance(bounds.center) < own.1.radius + bounds.radius
         };
@@ -288,6 +299,7 @@ impl Planner<'_> {
             ground,
             bounds,
             wanted_error,
+            fine_error,
             key,
         });
         Some(self.groups.len() - 1)

@@ -141,7 +141,8 @@ fn the_trunk_stays_a_mesh_in_the_same_budget_and_wind_weights_carry_over() {
 #[test]
 fn a_cloud_keeps_its_coverage_in_its_mipmaps() {
     let source = source(&shrub());
-    let level = only_level(&source, &BakeSettings { texture_px: Some(128), ..cards(296) });
+    // With fewer triangles it would be of chips.
+    let level = only_level(&source, &cards(1100));
     let covered = |size_px| {
         Silhouette::at_size(&level.draw_mesh(source.bounds.center), &level.materials, source.bounds.radius, size_px)
             .covered_px as f64

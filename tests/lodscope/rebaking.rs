@@ -8,6 +8,7 @@ use lodscope_asset::{Alpha, Array, Asset, Material, Property, Semantic, UvTransf
 use lodscope_bake::Level;
 use lodscope_bake::settings::{BakeSettings, ErrorMetric, Origin, Target, Technique};
 use lodscope_base::geometry::{Bvh, Ray, Triangle};
+use lodscope_measure::{Renderable, covered_area};
 use lodscope_test_support::*;
 use serde_json::json;
 
@@ -193,12 +194,14 @@ fn the_holes_of_a_fence_become_alpha() {
     let fence = (0..=20).flat_map(|index| [bar(index, true), bar(index, false)]).reduce(Soup::and).unwrap();
     let mut scene = draft(vec![(json!({}), vec![fence.material(0).build()])]);
     scene.scene.materials[0] = matt("Iron", [0.05, 0.05, 0.05, 1.0]);
-    let level = only_level(
-        &source(&scene.finish().unwrap()),
-        &BakeSettings { texture_px: Some(256), ..settings(Technique::Proxy, 40) },
-    );
-    assert!(matches!(level.asset.scene().materials[..], [Material { alpha: Alpha::Mask { .. }, .. }]));
-    assert_near(level.measured().unwrap().coverage, 1.0, 0.3);
+    let source = source(&scene.finish().unwrap());
+    let level = only_level(&source, &BakeSettings { texture_px: Some(256), ..settings(Technique::Proxy, 40) });
+    assert!(matches!(&level.asset.scene().materials[..], [only] if only.alpha != Alpha::Opaque));
+    let proxy = Renderable { draw_mesh: &level.draw_mesh(source.bounds.center), materials: &level.materials };
+    for size_px in [16.0, 32.0, 128.0] {
+        let covered = |subject| covered_area(subject, source.bounds.radius, size_px);
+        assert_near(covered(proxy), covered(source.renderable()), 0.3);
+    }
 }
 
 #[test]

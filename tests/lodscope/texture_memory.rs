@@ -37,6 +37,7 @@ fn flat_colours_become_one_draw_with_a_palette_and_look_as_they_did() {
 fn a_palette_leaves_out_kept_materials_and_glass() {
     let mut scene = cluster();
     scene.scene.materials[4].alpha = lodscope_asset::Alpha::Blend;
+    scene.scene.materials[4].base_color.w = 0.4;
     let mut settings = at_size(96, None);
     settings.keep_materials.insert("Paint 1".to_owned());
     let level = only_level(&source(&scene.finish().unwrap()), &settings);

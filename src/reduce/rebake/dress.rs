@@ -26,7 +26,15 @@ const GLASS_EXTENSIONS: [&str; 3] = ["KHR_materials_transmission", "KHR_material
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Holes {
     Filled,
-    Open,
+    CutOut,
+    /// For holes that are finer than a pixel. A cut-out of those is all or nothing in its mipmaps.
+    Blended,
+}
+
+impl Holes {
+    fn opacity(self, texel: &Texel) -> u8 {
+        texel.opacities[usize::from(self != Self::Filled)]
+    }
 }
 
 /// A level has a material for each of these that it needs. They share their maps.
@@ -44,11 +52,12 @@ struct Clearness {
     opacities: Vec<f32>,
     /// What the faces that are not solid need.
     alpha: Alpha,
+    holes: Holes,
 }
 
 impl Clearness {
     fn new(texels: &Texels, faces: usize, holes: Holes) -> Self {
-        let clearness = |texel: &Texel| 1.0 - f32::from(texel.opacities[holes as usize]) / 255.0;
+        let clearness = |texel: &Texel| 1.0 - f32::from(holes.opacity(texel)) / 255.0;
         // Texels, their clearness, and that of the blended ones.
         let mut sums = vec![glam::Vec3::ZERO; faces];
         for (face, texel) in texels.list.iter().flatten().chain(&texels.of_swatch_faces) {
@@ -60,14 +69,15 @@ impl Clearness {
         let clear: glam::Vec3 = partly.map(|(sum, _)| sum).sum();
         let alpha = match clear.y {
             share if share <= LEAST_SEEN_THROUGH * sums.iter().map(|sum| sum.x).sum::<f32>() => Alpha::Opaque,
-            share if clear.z > LEAST_GLASS * share => Alpha::Blend,
+            share if clear.z > LEAST_GLASS * share || holes == Holes::Blended => Alpha::Blend,
             _ => Alpha::Mask { cutoff: CUTOFF },
         };
-        Self { opacities, alpha }
+        Self { opacities, alpha, holes }
     }
 
+    /// The few solid faces of a lattice are blended with the rest, to save a draw call.
     fn is_solid(&self, face: usize) -> bool {
-        self.alpha == Alpha::Opaque || self.opacities[face] >= SOLID
+        self.alpha == Alpha::Opaque || (self.opacities[face] >= SOLID && self.holes != Holes::Blended)
     }
 
     /// None for a face that shows nothing.
@@ -82,11 +92,11 @@ impl Clearness {
 
     /// For each texel. A wire that is thinner than a texel would fall under the cutoff all along, so each chart's
     /// alpha is scaled until as much of it passes as the source covers.
-    fn alphas(&self, layout: &Layout, texels: &Texels, holes: Holes) -> Vec<u8> {
+    fn alphas(&self, layout: &Layout, texels: &Texels) -> Vec<u8> {
         let of_faces = layout.meshes.iter().flat_map(|mesh| &mesh.charts);
         let charts: Vec<_> = of_faces.map(|chart| chart.map_or(layout.chart_count, |chart| chart as usize)).collect();
         let opacity = |&(face, texel): &(u32, Texel)| {
-            if self.is_solid(face as usize) { 255 } else { texel.opacities[holes as usize] }
+            if self.is_solid(face as usize) { 255 } else { self.holes.opacity(&texel) }
         };
         let mut by_chart = vec![Vec::new(); layout.chart_count + 1];
         for own in texels.list.iter().flatten().filter(|_| self.alpha != Alpha::Blend) {
@@ -121,7 +131,7 @@ pub(super) fn dressed(
         primitives.retain(|primitive| !primitive.indices().is_empty() && Class::in_shape(level, primitive).is_none());
     }
     builder.remove_unused_materials();
-    let alphas = (clearness.alpha != Alpha::Opaque).then(|| clearness.alphas(layout, texels, holes));
+    let alphas = (clearness.alpha != Alpha::Opaque).then(|| clearness.alphas(layout, texels));
     let is_lit = is_lit(&original.asset, original.used_materials().map(|own| own.0));
     let baked = gutters::material(texels, &mut builder, is_lit, layout.size_px, alphas.as_deref(), options)?;
     let has_lightmap = original.has_second_uvs();

@@ -17,7 +17,7 @@ mod shape;
 mod shell;
 mod texels;
 
-pub use cards::{CloudSource, CloudSubject, LARGEST_WITH_CHIPS_PX};
+pub use cards::{CloudSource, CloudSubject, LARGEST_WITH_CHIPS_PX, bake_cards};
 use dress::{Holes, dressed};
 use layout::Layout;
 pub use layout::texture_px_for;
@@ -34,7 +34,10 @@ use texels::Texels;
 
 use crate::simplify::Quality;
 
-/// `reduced` is a level of `shape`, and `bvh` is of the source's rest pose. Gives the level, and another with holes
+/// Each way is tried once gaps are this share of a level. Only a lattice is blended, since engines do not sort its faces.
+const LEAST_GAP_SHARES: [(Holes, f32); 3] = [(Holes::Filled, 0.0), (Holes::CutOut, 0.06), (Holes::Blended, 0.33)];
+
+/// `reduced` is a level of `shape`, and `bvh` is of the source's rest pose. Gives the level, and others with holes
 /// wherever it spans gaps in the source, if there are any to speak of. Only pictures can say which is better.
 /// With them comes the size on screen at which a texel is a pixel.
 pub fn bake(
@@ -53,8 +56,9 @@ pub fn bake(
     let may_have_swatches = options.texture_px.is_none() && !mesh.has_second_uvs();
     let mut layout = Layout::new(mesh.bounds, shape, reduced, &level_bvh, options, may_have_swatches, task)?;
     let texels = Texels::new(&original, (reduced, &level_bvh), &mut layout, options, task)?;
-    let has_gaps = options.quality == Quality::Final && texels.has_gaps();
-    let ways = [Holes::Filled, Holes::Open].into_iter().take(1 + usize::from(has_gaps));
-    let ways = ways.map(|holes| dressed(mesh, reduced, &layout, &texels, holes, options)).collect::<Result<_, _>>()?;
+    let gap_share = if options.quality == Quality::Final { texels.gap_share() } else { 0.0 };
+    let ways = LEAST_GAP_SHARES.into_iter().filter(|&(_, least)| gap_share.max(0.0) >= least);
+    let ways =
+        ways.map(|(holes, _)| dressed(mesh, reduced, &layout, &texels, holes, options)).collect::<Result<_, _>>()?;
     Ok((ways, layout.sharp_px))
 }

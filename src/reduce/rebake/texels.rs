@@ -20,8 +20,6 @@ const OWNED_PX: f32 = 0.75;
 const LEAST_CAGE_PX: f64 = 0.5;
 /// A face that has a swatch is looked at in one place for each of its pixels, within these counts.
 const SWATCH_SAMPLES: [usize; 2] = [6, 32];
-/// A level has gaps if rays miss the source over this share of it.
-const LEAST_GAPS: f32 = 0.06;
 
 pub(super) struct Texels {
     /// Row by row. Each is that of one of the layout's faces, counted through all its meshes.
@@ -179,10 +177,11 @@ impl Texels {
         }
     }
 
-    pub(super) fn has_gaps(&self) -> bool {
+    /// The share of the level over which rays miss the source.
+    pub(super) fn gap_share(&self) -> f32 {
         let opacities = self.list.iter().flatten().map(|(_, texel)| texel.opacities.map(u64::from));
         let [filled, open] = opacities.fold([0, 0], |sums, own| [sums[0] + own[0], sums[1] + own[1]]);
-        (open as f32) < (filled as f32) * (1.0 - LEAST_GAPS)
+        1.0 - (open as f32 + 1.0) / (filled as f32 + 1.0)
     }
 }
 

@@ -41,88 +41,86 @@ struct Trunk {
     held_by: Option<StopReason>,
 }
 
-impl CloudSource {
-    /// The level with no normal map and perhaps with one, which helps only where single leaves can be made out.
-    /// With them come the size on screen at which a texel is a pixel, and what held it above its count.
-    pub fn bake(
-        &self,
-        triangles: usize,
-        options: &SimplifyOptions,
-        baker: BakerOptions,
-        task: &Task,
-    ) -> Result<(Vec<Asset>, f64, Option<StopReason>), RebakeError> {
-        let Trunk { thickest, asset: trunk, held_by } = self.trunk(triangles, options, baker, task)?;
-        let flecks = Fleck::all(&self.draw_mesh, &self.materials, &self.sorting, thickest, self.bounds.radius);
-        if flecks.is_empty() {
-            return Err(invalid!("it has no leaves or thin parts to put on cards").into());
-        }
-        let area_of = |is_wanted: bool| {
-            flecks.iter().filter(move |own| own.is_double_sided == is_wanted).map(|own| own.area).sum::<f32>()
-        };
-        let double_sided = area_of(true) >= area_of(false);
-        let left = triangles.saturating_sub(trunk.counts().triangles);
-        // A few large leaves are cards already, and a solid triangle is no likeness of one.
-        let has_chips = baker.texture_px.is_none()
-            && baker.size_px * f64::from(self.crown_share) <= LARGEST_WITH_CHIPS_PX
-            && flecks.len() >= 2 * left;
-        let count = if has_chips { left } else { left / 2 };
-        let planes = fit::planes(&flecks, count.max(FEWEST_CARDS), double_sided, self.crown_share, task)?;
-        let crown = Crown { cloud: self, trunk: &trunk, double_sided, baker };
-        let (ways, sharp_px) = if has_chips {
-            (vec![crown.of_chips(&flecks, &planes)?], f64::INFINITY)
-        } else {
-            crown.of_cards(&flecks, planes, task)?
-        };
-        let held_by = held_by.or(Some(StopReason::LeafCards)).filter(|_| ways[0].counts().triangles > triangles);
-        Ok((ways, sharp_px, held_by))
+/// The level with no normal map and perhaps with one, which helps only where single leaves can be made out.
+/// With them come the size on screen at which a texel is a pixel, and what held it above its count.
+pub fn bake_cards(
+    cloud: &CloudSource,
+    triangles: usize,
+    options: &SimplifyOptions,
+    baker: BakerOptions,
+    task: &Task,
+) -> Result<(Vec<Asset>, f64, Option<StopReason>), RebakeError> {
+    let Trunk { thickest, asset: trunk, held_by } = trunk(cloud, triangles, options, baker, task)?;
+    let flecks = Fleck::all(&cloud.draw_mesh, &cloud.materials, &cloud.sorting, thickest, cloud.bounds.radius);
+    if flecks.is_empty() {
+        return Err(invalid!("it has no leaves or thin parts to put on cards").into());
     }
+    let area_of = |is_wanted: bool| {
+        flecks.iter().filter(move |own| own.is_double_sided == is_wanted).map(|own| own.area).sum::<f32>()
+    };
+    let double_sided = area_of(true) >= area_of(false);
+    let left = triangles.saturating_sub(trunk.counts().triangles);
+    // A few large leaves are cards already, and a solid triangle is no likeness of one.
+    let has_chips = baker.texture_px.is_none()
+        && baker.size_px * f64::from(cloud.crown_share) <= LARGEST_WITH_CHIPS_PX
+        && flecks.len() >= 2 * left;
+    let count = if has_chips { left } else { left / 2 };
+    let planes = fit::planes(&flecks, count.max(FEWEST_CARDS), double_sided, cloud.crown_share, task)?;
+    let crown = Crown { cloud, trunk: &trunk, double_sided, baker };
+    let (ways, sharp_px) = if has_chips {
+        (vec![crown.of_chips(&flecks, &planes)?], f64::INFINITY)
+    } else {
+        crown.of_cards(&flecks, planes, task)?
+    };
+    let held_by = held_by.or(Some(StopReason::LeafCards)).filter(|_| ways[0].counts().triangles > triangles);
+    Ok((ways, sharp_px, held_by))
+}
 
-    /// Branches that would take too many of the level's triangles go on cards. The rest is painted with itself alone,
-    /// since the leaves are still there to hide it.
-    fn trunk(
-        &self,
-        triangles: usize,
-        options: &SimplifyOptions,
-        baker: BakerOptions,
-        task: &Task,
-    ) -> Result<Trunk, RebakeError> {
-        let options = &SimplifyOptions { min_triangles: 0, ..options.clone() };
-        let pixel = 2.0 * self.bounds.radius / baker.size_px;
-        let by_thickness = Some(TRUNK_TOLERANCES[1] * self.sorting.trunk_thickness).filter(|&own| own > 0.0);
-        let tolerance = (TRUNK_TOLERANCES[0] * pixel).min(by_thickness.unwrap_or(f64::INFINITY));
-        let mut thresholds = if baker.has_one_draw { vec![f64::MAX] } else { self.sorting.thresholds(pixel) };
-        loop {
-            let thickest = thresholds.remove(0);
-            let rest = self.part(|batch, face| f64::from(self.sorting.thicknesses[batch][face]) > thickest)?;
-            if rest.area() == 0.0 {
-                return Ok(Trunk { thickest, asset: without_unused_materials(&rest)?, held_by: None });
-            }
-            let share = (rest.area() / self.asset.area()).clamp(TRUNK_SHARE, 1.0 - TRUNK_SHARE / 2.0);
-            let most = ((share * triangles as f64) as usize).max(FEWEST_TRUNK_TRIANGLES);
-            let shape = Shape::new(&rest, &self.materials, self.bounds.radius, self.key.clone())?;
-            let reduce = |budget| shape.reduce(baker.quality, budget, options, task);
-            let reduction = match baker.quality {
-                Quality::Preview => reduce(Budget::by_count(most * 2 / 3))?,
-                Quality::Final => {
-                    match reduce(Budget { triangles: FEWEST_TRUNK_TRIANGLES, ..Budget::by_tolerance(tolerance) })? {
-                        within if within.asset.counts().triangles <= most => within,
-                        _ if thresholds.is_empty() => reduce(Budget::by_count(most))?,
-                        _ => continue,
-                    }
-                }
-            };
-            if baked_placements(&reduction.asset).next().is_none() {
-                return Ok(Trunk {
-                    thickest,
-                    asset: without_unused_materials(&reduction.asset)?,
-                    held_by: reduction.held_by,
-                });
-            }
-            let bvh = Bvh::new(rest.rest_surface());
-            let original = OriginalMesh::new(&rest, &bvh, &self.materials, self.bounds);
-            let (mut ways, _) = super::bake((&original, &bvh), &shape, &reduction.asset, baker, task)?;
-            return Ok(Trunk { thickest, asset: ways.swap_remove(0), held_by: reduction.held_by });
+/// Branches that would take too many of the level's triangles go on cards. The rest is painted with itself alone,
+/// since the leaves are still there to hide it.
+fn trunk(
+    cloud: &CloudSource,
+    triangles: usize,
+    options: &SimplifyOptions,
+    baker: BakerOptions,
+    task: &Task,
+) -> Result<Trunk, RebakeError> {
+    let options = &SimplifyOptions { min_triangles: 0, ..options.clone() };
+    let pixel = 2.0 * cloud.bounds.radius / baker.size_px;
+    let by_thickness = Some(TRUNK_TOLERANCES[1] * cloud.sorting.trunk_thickness).filter(|&own| own > 0.0);
+    let tolerance = (TRUNK_TOLERANCES[0] * pixel).min(by_thickness.unwrap_or(f64::INFINITY));
+    let mut thresholds = if baker.has_one_draw { vec![f64::MAX] } else { cloud.sorting.thresholds(pixel) };
+    loop {
+        let thickest = thresholds.remove(0);
+        let rest = cloud.part(|batch, face| f64::from(cloud.sorting.thicknesses[batch][face]) > thickest)?;
+        if rest.area() == 0.0 {
+            return Ok(Trunk { thickest, asset: without_unused_materials(&rest)?, held_by: None });
         }
+        let share = (rest.area() / cloud.asset.area()).clamp(TRUNK_SHARE, 1.0 - TRUNK_SHARE / 2.0);
+        let most = ((share * triangles as f64) as usize).max(FEWEST_TRUNK_TRIANGLES);
+        let shape = Shape::new(&rest, &cloud.materials, cloud.bounds.radius, cloud.key.clone())?;
+        let reduce = |budget| shape.reduce(baker.quality, budget, options, task);
+        let reduction = match baker.quality {
+            Quality::Preview => reduce(Budget::by_count(most * 2 / 3))?,
+            Quality::Final => {
+                match reduce(Budget { triangles: FEWEST_TRUNK_TRIANGLES, ..Budget::by_tolerance(tolerance) })? {
+                    within if within.asset.counts().triangles <= most => within,
+                    _ if thresholds.is_empty() => reduce(Budget::by_count(most))?,
+                    _ => continue,
+                }
+            }
+        };
+        if baked_placements(&reduction.asset).next().is_none() {
+            return Ok(Trunk {
+                thickest,
+                asset: without_unused_materials(&reduction.asset)?,
+                held_by: reduction.held_by,
+            });
+        }
+        let bvh = Bvh::new(rest.rest_surface());
+        let original = OriginalMesh::new(&rest, &bvh, &cloud.materials, cloud.bounds);
+        let (mut ways, _) = super::bake((&original, &bvh), &shape, &reduction.asset, baker, task)?;
+        return Ok(Trunk { thickest, asset: ways.swap_remove(0), held_by: reduction.held_by });
     }
 }
 

@@ -1,0 +1,95 @@
+//! Roughs out an asset that a group has many copies of, once for them all. The group's own work then starts from a
+//! few times its own triangles, and not from all of its objects'.
+
+use std::collections::BTreeMap;
+
+use glam::DAffine3;
+use lodscope_asset::draw_mesh::MaterialSet;
+use lodscope_asset::{Alpha, Asset, AssetBuilder};
+use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_reduce::rebake::{
+    self, BakerOptions, CloudSource, CloudSubject, LARGEST_WITH_CHIPS_PX, RebakeError, Shape, ShapeKey,
+};
+use lodscope_reduce::simplify::{Budget, Quality, SimplifyOptions};
+
+use super::rebaker::cloud_triangles;
+use super::settings::{BakeSettings, SelectionSettings};
+
+/// With fewer, it would save less than it takes.
+const FEWEST_COPIES: usize = 4;
+/// What is roughed out is this many times as fine as the group will be.
+const FINENESS: usize = 4;
+/// No copy is taken below a box.
+const FEWEST_TRIANGLES: usize = 12;
+
+/// By the address of the asset that each stands for.
+pub(super) struct RoughCopies(BTreeMap<usize, Asset>);
+
+fn address(asset: &Asset) -> usize {
+    std::ptr::from_ref(asset).addr()
+}
+
+impl RoughCopies {
+    /// `rough_out` is given an asset and the scale of its largest copy. One that it fails on stays as it is.
+    pub(super) fn new<'a>(
+        copies: impl Iterator<Item = (&'a Asset, DAffine3)>,
+        rough_out: impl Fn(&Asset, f64) -> Result<Option<Asset>, RebakeError>,
+    ) -> Result<Self, Cancelled> {
+        let mut distinct = BTreeMap::<usize, (&Asset, usize, f64)>::default();
+        for (asset, world_from_asset) in copies {
+            let (_, count, scale) = distinct.entry(address(asset)).or_insert((asset, 0, 0.0));
+            let axes = world_from_asset.matrix3;
+            *count += 1;
+            *scale =
+                [axes.x_axis, axes.y_axis, axes.z_axis].map(|axis| axis.length()).into_iter().fold(*scale, f64::max);
+        }
+        let mut rough = BTreeMap::default();
+        for (asset, _, scale) in distinct.into_values().filter(|&(_, count, _)| count >= FEWEST_COPIES) {
+            match rough_out(asset, scale) {
+                Err(RebakeError::Cancelled(cause)) => return Err(cause),
+                made => rough.extend(made.ok().flatten().map(|made| (address(asset), made))),
+            }
+        }
+        Ok(Self(rough))
+    }
+
+    pub(super) fn in_place_of<'a, 'b: 'a>(
+        &'a self,
+        copies: impl Iterator<Item = (&'b Asset, DAffine3)>,
+    ) -> impl Iterator<Item = (&'a Asset, DAffine3)> {
+        copies.map(|(asset, world_from_asset)| (self.0.get(&address(asset)).unwrap_or(asset), world_from_asset))
+    }
+}
+
+/// Its bare shape, for a group that is reduced to a tolerance in the asset's units.
+pub(super) fn rough_solid(asset: &Asset, tolerance: f64, task: &Task) -> Result<Asset, RebakeError> {
+    let shape = Shape::new(asset, &MaterialSet::default(), asset.bounds().1.radius, ShapeKey::plain())?;
+    let options = SimplifyOptions { min_triangles: FEWEST_TRIANGLES, ..BakeSettings::rigid_options(asset) };
+    let reduced = shape.reduce(Quality::Final, Budget::by_tolerance(tolerance / FINENESS as f64), &options, task)?;
+    // A shape's stand-in for a cut-out is blended, and a group would take that for glass.
+    let mut builder = AssetBuilder::from(&reduced.asset);
+    for material in builder.scene.materials.iter_mut().filter(|material| material.alpha == Alpha::Blend) {
+        material.alpha = Alpha::Mask { cutoff: 0.5 };
+    }
+    Ok(builder.finish()?)
+}
+
+/// Its chips, for a group with an error in the asset's units. None if it is too large for those, or has few leaves.
+pub(super) fn rough_plant(
+    asset: &Asset,
+    error: f64,
+    baker: BakerOptions,
+    task: &Task,
+) -> Result<Option<Asset>, RebakeError> {
+    let bounds = asset.bounds().1;
+    let size_px = SelectionSettings::size_at_error(error, bounds.radius);
+    let triangles = FINENESS * cloud_triangles(size_px).max(FEWEST_TRIANGLES);
+    if size_px > LARGEST_WITH_CHIPS_PX || asset.counts().triangles < FINENESS * triangles {
+        return Ok(None);
+    }
+    let cloud = CloudSource::new(asset, &MaterialSet::new(asset), bounds, ShapeKey::plain(), CloudSubject::Plant)?;
+    let options = SimplifyOptions { min_triangles: 0, ..BakeSettings::rigid_options(asset) };
+    let (mut ways, ..) = rebake::bake_cards(&cloud, triangles, &options, BakerOptions { size_px, ..baker }, task)?;
+    // The group needs several of them for each of its own.
+    Ok(Some(ways.swap_remove(0)).filter(|chips| 4 * chips.counts().triangles >= 3 * triangles))
+}
