@@ -146,6 +146,8 @@ impl Surveyor<'_> {
             } else {
                 SIZE_PER_SMALLER_AIM
             });
+            // One that is better than expected promises less and less of the sizes under its own, and nothing of a quarter of it.
+            let luck = (probe.size_px / PROBE_PX).max(1.0).powf((growth.log2() / 2.0).clamp(-1.0, 0.0));
             let texture_bytes = match probe.technique {
                 _ if set_width_px.is_some() => probe.texture_bytes,
                 // The probe has chips, and says nothing of a page of cards.
@@ -156,7 +158,7 @@ impl Surveyor<'_> {
             };
             Point {
                 aimed_px,
-                size_px: probe.size_px * gain,
+                size_px: probe.size_px * gain * luck,
                 least_px: probe.least_px * growth,
                 triangles: ((probe.triangles as f64 * triangles).round() as usize).max(floor.min(probe.triangles)),
                 texture_bytes,

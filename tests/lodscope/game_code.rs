@@ -195,8 +195,11 @@ fn a_static_level_reads_the_sources_lightmap_at_the_same_places() {
 
     // An engine gives each of these nodes a map of its own.
     let source = lodscope_test_support::source(&lightmapped(false));
-    let level = only_level(&source, &sizes(&[48], static_chain()));
-    assert_eq!(level.asset.placed_primitives().map(|own| own.0.node).collect::<BTreeSet<_>>(), (0..6).collect());
+    let [planned, level] = [None, Some(lodscope_bake::settings::Technique::Rebake)]
+        .map(|technique| only_level(&source, &BakeSettings { technique, ..sizes(&[48], static_chain()) }));
+    for level in [&planned, &level] {
+        assert_eq!(level.asset.placed_primitives().map(|own| own.0.node).collect::<BTreeSet<_>>(), (0..6).collect());
+    }
     assert!(primitives(&level.asset).all(|own| own.stream(&Semantic::Uv(1)) != own.stream(&Semantic::Uv(0))));
 }
 

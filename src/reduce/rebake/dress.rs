@@ -19,6 +19,8 @@ const LEAST_SEEN_THROUGH: f32 = 0.004;
 /// Alpha is blended if this share of what is seen through is glass.
 const LEAST_GLASS: f32 = 0.3;
 const CUTOFF: f32 = 0.5;
+/// Round bars hide as much at a slant as head on, and a picture of them does not. Over all views they hide this many times more.
+const BARS_PER_PLANE: f32 = std::f32::consts::FRAC_PI_2;
 /// Those that glass keeps. They do not vary over its surface.
 const GLASS_EXTENSIONS: [&str; 3] = ["KHR_materials_transmission", "KHR_materials_ior", "KHR_materials_volume"];
 
@@ -95,8 +97,13 @@ impl Clearness {
     fn alphas(&self, layout: &Layout, texels: &Texels) -> Vec<u8> {
         let of_faces = layout.meshes.iter().flat_map(|mesh| &mesh.charts);
         let charts: Vec<_> = of_faces.map(|chart| chart.map_or(layout.chart_count, |chart| chart as usize)).collect();
-        let opacity = |&(face, texel): &(u32, Texel)| {
-            if self.is_solid(face as usize) { 255 } else { self.holes.opacity(&texel) }
+        let opacity = |&(face, texel): &(u32, Texel)| match self.holes {
+            _ if self.is_solid(face as usize) => 255,
+            Holes::Blended if !texel.is_blended => {
+                let left_clear = (1.0 - self.opacities[face as usize]).powf(BARS_PER_PLANE - 1.0);
+                255 - (f32::from(255 - self.holes.opacity(&texel)) * left_clear) as u8
+            }
+            holes => holes.opacity(&texel),
         };
         let mut by_chart = vec![Vec::new(); layout.chart_count + 1];
         for own in texels.list.iter().flatten().filter(|_| self.alpha != Alpha::Blend) {
