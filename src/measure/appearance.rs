@@ -25,6 +25,9 @@ const MOST_SHIFTS: f64 = 1.2;
 const MOST_SHIFTS_IF_BAKED: f64 = std::f64::consts::SQRT_2;
 /// Foliage is a noise of leaves, which masks more, and which no level matches leaf for leaf. That is another such difference.
 const MOST_SHIFTS_IN_FOLIAGE: f64 = MOST_SHIFTS * std::f64::consts::SQRT_2;
+/// However much a busy asset changes when it shifts, no level may have a score at which a switch is said to be seen.
+/// Foliage has no such limit, since no level of it would meet one.
+const MOST_FLIP_LIMIT: f64 = crate::pop::LEAST_SEEN_FLIP;
 /// A plain shape hardly changes when it shifts, and a score this low is not seen on anything.
 const LEAST_FLIP_LIMIT: f64 = 0.035;
 /// Where no two sizes that are drawn lie either side of the limit, the size is taken to go with this power of the score.
@@ -72,6 +75,7 @@ struct Comparison<'a> {
     levels: &'a [Renderable<'a>],
     level_images: ReferenceImages,
     most_shifts: f64,
+    most_flip: f64,
     flips: [OnceLock<f64>; SIZES_PX.len()],
     windows: Windows<'a>,
     task: &'a Task,
@@ -162,7 +166,7 @@ impl Comparison<'_> {
             let sums: DVec2 = views.iter().map(|view| view[part]).sum();
             sums.x / sums.y.max(1.0)
         });
-        Ok(flip / (of_shift * self.most_shifts).max(LEAST_FLIP_LIMIT))
+        Ok(flip / (of_shift * self.most_shifts).clamp(LEAST_FLIP_LIMIT, self.most_flip))
     }
 
     /// The largest size in pixels, up to `most_px`, at which its FLIP score is low. With it comes the size that is drawn
@@ -230,13 +234,14 @@ pub fn appearance<'a>(
     likeness: Likeness,
     task: &Task,
 ) -> Result<Appearance, Cancelled> {
-    let most_shifts = match likeness {
-        Likeness::WithLowFlip { is_foliage: true, .. } => MOST_SHIFTS_IN_FOLIAGE,
-        Likeness::WithLowFlip { sharp_px: Some(_), .. } => MOST_SHIFTS_IF_BAKED,
-        _ => MOST_SHIFTS,
+    let (most_shifts, most_flip) = match likeness {
+        Likeness::WithLowFlip { is_foliage: true, .. } => (MOST_SHIFTS_IN_FOLIAGE, f64::INFINITY),
+        Likeness::WithLowFlip { sharp_px: Some(_), .. } => (MOST_SHIFTS_IF_BAKED, MOST_FLIP_LIMIT),
+        _ => (MOST_SHIFTS, MOST_FLIP_LIMIT),
     };
     let (level_images, flips, windows) = (ReferenceImages::default(), Default::default(), windows.into());
-    let comparison = Comparison { sources, reference_images, levels, level_images, most_shifts, flips, windows, task };
+    let comparison =
+        Comparison { sources, reference_images, levels, level_images, most_shifts, most_flip, flips, windows, task };
     let mut size_px = comparison.size_within_a_pixel()?;
     let mut least_px = 0.0;
     if let Likeness::WithLowFlip { sharp_px, .. } = likeness {

@@ -14,7 +14,7 @@ use lodscope_store as store;
 use lodscope_store::{Destination, Hashes, Located, SaveError};
 use serde_json::json;
 
-use super::{Budget, CameraPath, Key, Object, Overrides, Scatter, Scene};
+use super::{Budget, CameraPath, FindingKind, Key, Object, Overrides, Scatter, Scene, Waiver};
 use crate::samples::Sample;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,7 +41,7 @@ fn park() -> Scene {
     // The walk ends at it, so that every level is seen.
     let near = Object::new("hydrant.lod.json".to_owned(), dvec3(3.6, 0.0, -15.6), DQuat::IDENTITY, DVec3::ONE);
     let zoom = [(0.0, None), (3.0, Some(25.0)), (4.5, Some(25.0)), (7.5, None)]
-        .map(|(time, fov_y_deg)| Key { fov_y_deg, ..Key::new(time, dvec3(0.0, 4.0, 20.0), dvec3(0.0, 0.0, -7.0)) });
+        .map(|(time, fov_y_deg)| Key { fov_y_deg, ..Key::new(time, dvec3(0.0, 4.0, 15.0), dvec3(0.0, 0.0, -7.0)) });
     Scene {
         objects: super::Objects(vec![near].into()),
         scatters: vec![
@@ -71,8 +71,17 @@ fn forest() -> Scene {
     let stops =
         [(0.0, [0.0, 26.0, 420.0]), (6.0, [30.0, 22.0, 280.0]), (12.0, [-20.0, 40.0, 130.0]), (18.0, [0.0, 90.0, 0.0])];
     let flight = stops.map(|(time, [x, y, z])| Key::new(time, dvec3(x, y, z), dvec3(x * 0.5, 0.0, z - 30.0 - 2.0 * y)));
+    let waiver = |kind| Waiver {
+        kind,
+        asset: Some("pine.lod.json".to_owned()),
+        path: None,
+        profile: None,
+        reason: "The pines switch early, so that so many fit the budget".to_owned(),
+        unknown: Default::default(),
+    };
     Scene {
         scatters: vec![pines],
+        waivers: [FindingKind::VisiblePop, FindingKind::ErrorOverTolerance].map(waiver).into(),
         paths: vec![CameraPath {
             name: "Flight".to_owned(),
             spline: true,

@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use glam::{DQuat, DVec3, dvec3};
 use lodscope_asset::{Alpha, Asset, Material, Node, Semantic};
 use lodscope_bake::settings::{BakeSettings, Origin, SelectionSettings, Target, Technique};
+use lodscope_measure::pop::SwitchScore;
 use lodscope_measure::raster::Silhouette;
 use lodscope_measure::{Renderable, covered_area};
 use lodscope_reduce::foliage::Structure;
@@ -106,7 +107,12 @@ fn a_static_plant_at_32_px_is_300_triangles_in_two_draws_that_look_like_it() {
             level.counts
         );
         let score = flip(&source, &level.asset, &level.materials, 32.0);
-        assert!(score < 0.16, "{score}");
+        let cut_outs = only_level(&source, &BakeSettings { texture_px: Some(64), ..cards(level.counts.triangles) });
+        let of_cut_outs = flip(&source, &cut_outs.asset, &cut_outs.materials, 32.0);
+        assert!(
+            score <= of_cut_outs && !SwitchScore { flip: score, error_px: 0.0 }.will_be_seen(),
+            "{score}, {of_cut_outs}"
+        );
         for level in chain.levels() {
             assert_near(level.measured().unwrap().coverage, 1.0, 0.1);
         }

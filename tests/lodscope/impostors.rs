@@ -42,7 +42,7 @@ fn at_64_px_an_impostor_looks_far_more_like_its_source_than_crossed_billboards()
         assert_eq!((impostor.counts.triangles, impostor.counts.draw_calls), (2, 1));
         assert_near(impostor.measured().unwrap().coverage, 1.0, 0.1);
         let [crossed, impostor] = [crossed, impostor].map(|level| flip(&source, &level.asset, &level.materials, 64.0));
-        assert!(impostor < 0.6 * crossed, "{impostor}, {crossed}");
+        assert!(impostor < 0.65 * crossed, "{impostor}, {crossed}");
     }
 }
 

@@ -9,7 +9,7 @@ use crate::interface::Window;
 
 fn toy() -> (Folder, Window) {
     let folder = Folder::new();
-    folder.write("toy.glb", glb(&cluster().finish().unwrap()));
+    folder.write("toy.glb", glb(&textured(&cluster().finish().unwrap())));
     folder.write("toy.lod.json", r#"{ "source": "toy.glb", "bake": { "static": true } }"#);
     let window = Window::open(&[folder.at("toy.glb")]);
     (folder, window)

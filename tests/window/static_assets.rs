@@ -10,7 +10,7 @@ use crate::interface::Window;
 #[ignore = "slow"]
 fn a_vehicle_is_made_static_but_for_its_turret_and_paint_in_a_few_clicks() {
     let folder = Folder::new();
-    folder.write("vehicle.glb", glb(&vehicle()));
+    folder.write("vehicle.glb", glb(&textured(&vehicle())));
     folder.write(
         "vehicle.lod.json",
         json!({ "source": "vehicle.glb", "bake": { "levels": [{ "screen_px": 32 }] } }).to_string(),

@@ -6,6 +6,7 @@ mod verdict;
 pub use geomorph::Geomorph;
 use glam::{DQuat, DVec3, Vec2, Vec3, Vec4Swizzles};
 use rayon::prelude::*;
+pub(crate) use verdict::LEAST_SEEN_FLIP;
 pub use verdict::{SwitchScore, verdict_on_switches};
 
 use crate::Renderable;

@@ -1,8 +1,13 @@
 //! Whether a switch will be seen, in words.
 
+pub(crate) const LEAST_SEEN_FLIP: f64 = 0.14;
 /// The score at which each verdict ends.
-const VERDICTS: [(f64, &str); 4] =
-    [(0.07, "Not seen"), (0.14, "Hardly seen"), (0.2, "Seen if looked for"), (f64::INFINITY, "Will be seen")];
+const VERDICTS: [(f64, &str); 4] = [
+    (0.07, "Not seen"),
+    (LEAST_SEEN_FLIP, "Hardly seen"),
+    (0.2, "Seen if looked for"),
+    (f64::INFINITY, "Will be seen"),
+];
 const FIRST_SEEN: usize = 2;
 /// A mean over a large picture hides one part of it that jumps by more than this.
 const MOST_UNSEEN_PX: f64 = 8.0;

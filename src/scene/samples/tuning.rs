@@ -18,7 +18,7 @@ pub fn sample_tuning(sample: Sample) -> Tuning {
         bake.error_metric = ErrorMetric::Appearance;
         selection.mode = SelectionMode::Coverage;
         selection.screen_coverages = vec![0.25, 0.125, 0.06];
-        // Those thresholds cost 3 to 4 px, which foliage hides better than a hard edge would.
+        // Foliage hides an error better than a hard edge would.
         selection.pixel_error = 4.5;
         selection.cull_coverage = Some(0.01);
     }
