@@ -124,6 +124,8 @@ impl Window {
     }
 
     pub(crate) fn start_typing(&mut self, name: &str, text: &str) {
+        self.0.get_all_by_role_and_label(Role::SpinButton, name).next_back().unwrap().scroll_to_me();
+        self.0.run_steps(4);
         self.0.get_all_by_role_and_label(Role::SpinButton, name).next_back().unwrap().click();
         self.0.run_steps(2);
         self.0.key_press_modifiers(Modifiers::COMMAND, Key::A);
