@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::explain;
 use super::level::{HandMadeFile, Level, MOST_FUSED_PX, MissedTarget};
 use super::obstacle::Obstacle;
-use super::plan::saves_enough;
+use super::plan::{Point, SMALLEST_PX, mean_cost, saves_enough};
 use super::series::LevelOutcome;
 use super::source::Source;
 use super::static_saving::StaticSaving;
@@ -225,6 +225,25 @@ impl Chain {
             let size_px = entry.error().map(|error| SelectionSettings::size_at_error(error, radius));
             next_px = [next_px, size_px].into_iter().flatten().reduce(f64::max);
         }
+    }
+
+    /// Whether `auto` has baked a level that is left out, since it stops looking right before the next takes over.
+    pub(super) fn loses_baked_levels(&self, source: &Source) -> bool {
+        let mut kept = self.clone();
+        kept.keep_to_their_sizes(source.bounds.radius);
+        kept.entries.len() < self.entries.len()
+    }
+
+    /// By the plan's cost model, with the sizes that its levels were measured to have.
+    pub(super) fn mean_cost(&self, source: &Source) -> f64 {
+        let mut size_px = f64::INFINITY;
+        let point = |entry: &ChainEntry| {
+            size_px = size_px.min(SelectionSettings::size_at_error(entry.error()?, source.bounds.radius));
+            let texture_bytes = entry.level.texture_bytes(source.asset());
+            Some(Point { size_px: size_px.max(SMALLEST_PX), texture_bytes, ..Point::source(entry.level.counts) })
+        };
+        let kept = self.clone().pruned(source).entries;
+        mean_cost(&Vec::from_iter([Point::source(source.counts)].into_iter().chain(kept.iter().filter_map(point))))
     }
 
     pub fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {

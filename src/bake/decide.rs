@@ -12,7 +12,7 @@ use super::obstacle::Obstacle;
 use super::plan::{Point, cheapest_at, plan, plan_within_memory, saves_enough};
 use super::source::Source;
 use super::step::{MapSettings, Step};
-use super::survey::{PROBE_PX, Surveyor, as_speck_if_unlike, corrected, fused};
+use super::survey::{PROBE_PX, Surveyor, as_speck, corrected, fused};
 use crate::settings::{BakeSettings, MOST_PLANNED, SelectionSettings, Target, Technique};
 
 /// Cards keep a plant's outline with no leaf grown, so they are chosen unless a mesh costs under this share of them.
@@ -96,10 +96,22 @@ struct Decider<'a> {
     surveyor: Surveyor<'a>,
     source: &'a Source,
     settings: &'a BakeSettings,
+    baked_range: BakedRange,
 }
 
-pub(super) fn decide(surveyor: Surveyor, settings: &BakeSettings) -> Result<Decisions, BakeError> {
-    Decider { surveyor, source: surveyor.source, settings }.all()
+/// The sizes at which `auto` takes a baked level to look right.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum BakedRange {
+    AsProbed,
+    SpecksOnly,
+}
+
+pub(super) fn decide(
+    surveyor: Surveyor,
+    settings: &BakeSettings,
+    baked_range: BakedRange,
+) -> Result<Decisions, BakeError> {
+    Decider { surveyor, source: surveyor.source, settings, baked_range }.all()
 }
 
 impl Decider<'_> {
@@ -208,8 +220,14 @@ impl Decider<'_> {
             .iter()
             .filter(|own| own.draw_calls <= most_draws)
             .flat_map(|&own| surveyor.baked(own, floor, step.maps.width_px));
-        let baked =
-            Vec::from_iter(baked.filter(|own| own.aimed_px <= MOST_FUSED_PX * 1.01).map(fused).map(as_speck_if_unlike));
+        let in_range = |point: Point| {
+            if self.baked_range == BakedRange::SpecksOnly || point.least_px >= point.size_px {
+                as_speck(point)
+            } else {
+                point
+            }
+        };
+        let baked = Vec::from_iter(baked.filter(|own| own.aimed_px <= MOST_FUSED_PX * 1.01).map(fused).map(in_range));
         if source.has_leaf_cards() {
             let is_outdone = |own: &Point| {
                 baked.iter().any(|cards| cards.size_px >= own.size_px && cards.cost() * WORTH_LEAF_MESH <= own.cost())

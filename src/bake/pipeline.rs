@@ -1,12 +1,12 @@
 //! The one path from a source and its settings to a measured chain.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_reduce::simplify::Quality;
 
 use super::chain::Chain;
-use super::decide::{Decisions, decide};
+use super::decide::{BakedRange, Decisions, decide};
 use super::error::BakeError;
 use super::finish::{Finisher, Pass};
 use super::series::{LevelOutcome, series};
@@ -41,12 +41,26 @@ fn levels(
 ) -> Result<Chain, BakeError> {
     let started = Instant::now();
     task.report(0.0, "Planning");
-    let Decisions { list, passed_over } = decide(Surveyor { source, pass, task }, settings)?;
-    let planning = started.elapsed();
-    let chain = |outcomes: &[LevelOutcome]| Chain::of(outcomes.to_vec(), source, settings, pass.quality());
-    let mut chain =
-        chain(&series(Finisher { source, pass, task }, settings, &list, |outcomes| so_far(chain(outcomes)))?);
-    chain.passed_over.splice(..0, passed_over);
+    let mut planning = Duration::ZERO;
+    let mut made = |baked_range: BakedRange| {
+        let before = Instant::now();
+        let Decisions { list, passed_over } = decide(Surveyor { source, pass, task }, settings, baked_range)?;
+        planning += before.elapsed();
+        let chain = |outcomes: &[LevelOutcome]| Chain::of(outcomes.to_vec(), source, settings, pass.quality());
+        let mut chain =
+            chain(&series(Finisher { source, pass, task }, settings, &list, |outcomes| so_far(chain(outcomes)))?);
+        chain.passed_over.splice(..0, passed_over);
+        Ok::<_, BakeError>(chain)
+    };
+    let mut chain = made(BakedRange::AsProbed)?;
+    // Where the probe promised too much, the level before the baked ones would be drawn in their place.
+    if pass == Pass::Final && chain.loses_baked_levels(source) {
+        let mut reduced = made(BakedRange::SpecksOnly)?;
+        if reduced.mean_cost(source) < chain.mean_cost(source) {
+            reduced.passed_over.push("Baked levels were made, and did not look right at all their sizes.".to_owned());
+            chain = reduced;
+        }
+    }
     chain.times = Some([source.preparing, planning, started.elapsed() - planning]);
     Ok(chain)
 }

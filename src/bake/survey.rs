@@ -209,9 +209,8 @@ pub(super) fn corrected(point: Point, probe: Point) -> Point {
 }
 
 /// A baked level that looks right at no size is still fit for a speck, where all that counts is its one draw call.
-pub(super) fn as_speck_if_unlike(point: Point) -> Point {
-    let speck = Point { size_px: point.size_px.min(LEAST_JUDGED_PX), least_px: 0.0, ..point };
-    if point.least_px >= point.size_px { speck } else { point }
+pub(super) fn as_speck(point: Point) -> Point {
+    Point { size_px: point.size_px.min(LEAST_JUDGED_PX), least_px: 0.0, ..point }
 }
 
 /// `auto` shows nothing that it has merged or baked above [`MOST_FUSED_PX`].
