@@ -195,7 +195,7 @@ fn a_static_level_reads_the_sources_lightmap_at_the_same_places() {
 
     // An engine gives each of these nodes a map of its own.
     let source = lodscope_test_support::source(&lightmapped(false));
-    let [planned, level] = [None, Some(lodscope_bake::settings::Technique::Rebake)]
+    let [planned, level] = [None, Some(Technique::Rebake)]
         .map(|technique| only_level(&source, &BakeSettings { technique, ..sizes(&[48], static_chain()) }));
     for level in [&planned, &level] {
         assert_eq!(level.asset.placed_primitives().map(|own| own.0.node).collect::<BTreeSet<_>>(), (0..6).collect());
@@ -212,9 +212,11 @@ fn instances_keep_their_colours_in_a_baked_level_and_where_they_become_nodes() {
         Instances::new(attributes.map(|(name, rows)| (name.to_owned(), Arc::new(Array::from_rows(rows)))).into());
     scene.scene.nodes[1].instances = instances.unwrap();
     let source = source(&scene.finish().unwrap());
-    let level = only_level(&source, &sizes(&[32], static_chain()));
-    assert!(level.is_rebaked() && !part(&level.asset, "Ball 1").faces.is_empty());
-    assert_eq!(level.asset.scene().nodes[1].instances, source.asset().scene().nodes[1].instances);
+    for technique in [None, Some(Technique::Proxy)] {
+        let level = only_level(&source, &BakeSettings { technique, ..sizes(&[32], static_chain()) });
+        assert!(level.origin() != Origin::Baked && !part(&level.asset, "Ball 1").faces.is_empty());
+        assert_eq!(level.asset.scene().nodes[1].instances, source.asset().scene().nodes[1].instances);
+    }
 
     let plain = plain::core_only(source.asset(), lodscope_asset::images::as_png_or_jpeg).unwrap();
     let color = |&node: &usize| {
