@@ -96,13 +96,14 @@ fn plants_are_known_by_their_leaves_and_nothing_else_is() {
 #[test]
 #[ignore = "slow"]
 fn a_static_plant_at_32_px_is_300_triangles_in_two_draws_that_look_like_it() {
-    for plant in [shrub(), fern()] {
+    // A fern's few fronds are cards already.
+    for (plant, origin) in [(shrub(), Origin::Cards), (fern(), Origin::Baked)] {
         let source = source(&plant);
         let chain = bake(&source, &static_chain());
         let size_px = |error: Option<f64>| SelectionSettings::size_at_error(error.unwrap(), source.bounds.radius);
         let level = &chain.entries.iter().rfind(|entry| size_px(entry.error()) >= 32.0).unwrap().level;
         assert!(
-            level.origin() == Origin::Cards && level.counts.triangles <= 300 && level.counts.draw_calls <= 2,
+            level.origin() == origin && level.counts.triangles <= 300 && level.counts.draw_calls <= 2,
             "{:?}",
             level.counts
         );

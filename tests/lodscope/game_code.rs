@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use glam::{DVec3, dvec3};
 use lodscope_asset::{Array, Asset, AssetBuilder, Instances, Property, Semantic, plain};
-use lodscope_bake::settings::{BakeSettings, Origin, SelectionSettings, Target};
+use lodscope_bake::settings::{BakeSettings, Origin, SelectionSettings, Target, Technique};
 use lodscope_bake::{Chain, Source};
 use lodscope_base::geometry::{Bvh, Ray, Surface, Triangle};
 use lodscope_document::usage::{Drawn, Usage};
