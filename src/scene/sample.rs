@@ -71,17 +71,9 @@ fn forest() -> Scene {
     let stops =
         [(0.0, [0.0, 26.0, 420.0]), (6.0, [30.0, 22.0, 280.0]), (12.0, [-20.0, 40.0, 130.0]), (18.0, [0.0, 90.0, 0.0])];
     let flight = stops.map(|(time, [x, y, z])| Key::new(time, dvec3(x, y, z), dvec3(x * 0.5, 0.0, z - 30.0 - 2.0 * y)));
-    let waiver = |kind| Waiver {
-        kind,
-        asset: Some("pine.lod.json".to_owned()),
-        path: None,
-        profile: None,
-        reason: "The pines switch early, so that so many fit the budget".to_owned(),
-        unknown: Default::default(),
-    };
     Scene {
         scatters: vec![pines],
-        waivers: [FindingKind::VisiblePop, FindingKind::ErrorOverTolerance].map(waiver).into(),
+        waivers: pine_waivers(),
         paths: vec![CameraPath {
             name: "Flight".to_owned(),
             spline: true,
@@ -91,6 +83,18 @@ fn forest() -> Scene {
         budget: Budget { triangles: Some(12_000_000), ..Budget::default() },
         ..Scene::default()
     }
+}
+
+fn pine_waivers() -> Vec<Waiver> {
+    let waiver = |kind| Waiver {
+        kind,
+        asset: Some("pine.lod.json".to_owned()),
+        path: None,
+        profile: None,
+        reason: "The pine switches early, so that a forest of it fits its budget".to_owned(),
+        unknown: Default::default(),
+    };
+    [FindingKind::VisiblePop, FindingKind::ErrorOverTolerance].map(waiver).into()
 }
 
 /// So many plots along each side. Most have a house, and the rest a tree.
@@ -121,7 +125,7 @@ pub fn town(plots: u32) -> Scene {
     }
     let half = f64::from(plots) * 7.0;
     let paths = vec![super::level_file::departure(dvec3(half, 0.0, half), half * 1.45)];
-    Scene { objects: super::Objects(objects.into()), paths, ..Scene::default() }
+    Scene { objects: super::Objects(objects.into()), paths, waivers: pine_waivers(), ..Scene::default() }
 }
 
 /// What the user has changed stays.
