@@ -7,6 +7,7 @@ use glam::DAffine3;
 use lodscope_asset::draw_mesh::MaterialSet;
 use lodscope_asset::{Alpha, Asset, AssetBuilder};
 use lodscope_base::cancel::{Cancelled, Task};
+use lodscope_base::geometry::largest_scale;
 use lodscope_reduce::rebake::{
     self, BakerOptions, CloudSource, CloudSubject, LARGEST_WITH_CHIPS_PX, RebakeError, Shape, ShapeKey,
 };
@@ -38,10 +39,8 @@ impl RoughCopies {
         let mut distinct = BTreeMap::<usize, (&Asset, usize, f64)>::default();
         for (asset, world_from_asset) in copies {
             let (_, count, scale) = distinct.entry(address(asset)).or_insert((asset, 0, 0.0));
-            let axes = world_from_asset.matrix3;
             *count += 1;
-            *scale =
-                [axes.x_axis, axes.y_axis, axes.z_axis].map(|axis| axis.length()).into_iter().fold(*scale, f64::max);
+            *scale = scale.max(largest_scale(world_from_asset.matrix3));
         }
         let mut rough = BTreeMap::default();
         for (asset, _, scale) in distinct.into_values().filter(|&(_, count, _)| count >= FEWEST_COPIES) {

@@ -214,9 +214,11 @@ impl<'a> GroupSource<'a> {
         let [most_of_solids, most_of_plants] = self.most_triangles(error);
         let mut parts = Vec::new();
         let solid = |asset: &Asset| if glass == Glass::Kept { only(asset, false) } else { with_glass_painted(asset) };
-        let panes = only(&joined(&solids, |own| own.coarse)?, true)?;
         let mut most_of_solids = most_of_solids;
-        if glass == Glass::Kept && panes.area() > 0.0 {
+        if glass == Glass::Kept
+            && let panes = only(&joined(&solids, |own| own.coarse)?, true)?
+            && panes.area() > 0.0
+        {
             most_of_solids = most_of_solids.saturating_sub(panes.counts().triangles).max(most_of_solids / 2);
             parts.push((panes, f64::INFINITY));
         }

@@ -325,7 +325,7 @@ pub(super) fn movers(asset: &Asset) -> Vec<Option<usize>> {
 pub(super) fn largest_placements(asset: &Asset) -> impl Iterator<Item = (Placement, usize)> {
     let scale = |placement: &Placement| {
         let matrix = asset.largest_pose().asset_from_mesh(asset.scene(), placement).matrix3;
-        matrix.x_axis.length().max(matrix.y_axis.length()).max(matrix.z_axis.length())
+        lodscope_base::geometry::largest_scale(matrix)
     };
     let mut found: Vec<Option<(Placement, usize)>> = vec![None; asset.meshes().len()];
     for placement in asset.placements() {

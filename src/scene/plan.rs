@@ -9,7 +9,7 @@ use std::sync::Arc;
 use glam::{DAffine3, DVec3, I64Vec2, Vec3Swizzles};
 use lodscope_bake::settings::SelectionSettings;
 use lodscope_base::files;
-use lodscope_base::geometry::{Aabb, Sphere};
+use lodscope_base::geometry::{Aabb, Sphere, largest_scale};
 
 use super::grouping::Grouping;
 use super::prop::{Prop, PropChain};
@@ -61,8 +61,7 @@ impl Placed {
 
     /// Metres for each of the asset's units, along its most stretched axis.
     pub(super) fn scale(&self, chain: &PropChain) -> f64 {
-        let axes = (self.world_from_object * chain.object_from_look()).matrix3;
-        axes.x_axis.length().max(axes.y_axis.length()).max(axes.z_axis.length())
+        largest_scale((self.world_from_object * chain.object_from_look()).matrix3)
     }
 
     pub(super) fn bounds(&self, chain: &PropChain) -> Sphere {

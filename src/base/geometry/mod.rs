@@ -53,3 +53,8 @@ impl Surface {
         self.triangles().map(|triangle| triangle.area()).sum()
     }
 }
+
+/// The length of its most stretched axis.
+pub fn largest_scale(axes: glam::DMat3) -> f64 {
+    axes.x_axis.length().max(axes.y_axis.length()).max(axes.z_axis.length())
+}

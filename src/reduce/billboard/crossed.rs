@@ -138,7 +138,7 @@ fn billboards(source: Renderable, bounds: Sphere, up: DVec3, planes: usize, size
                 (index % BillboardOptions::ACROSS as usize) as f32,
                 (index / BillboardOptions::ACROSS as usize) as f32,
             );
-            let uv = (cell + on) / Vec2::new(BillboardOptions::ACROSS as usize as f32, atlas.rows() as f32);
+            let uv = (cell + on) / Vec2::new(BillboardOptions::ACROSS as f32, atlas.rows() as f32);
             corners.push((side, (side.through + side.right() * offset.x - side.up * offset.y).as_vec3(), uv));
         }
     }

@@ -8,7 +8,7 @@ use lodscope_asset::join::concatenated;
 use lodscope_asset::{Asset, AssetBuilder, LocalPose, Placement, Primitive, Semantic, cuts, sampled_poses};
 use lodscope_base::cancel::{Cancelled, Task, try_once};
 use lodscope_base::error::{Invalid, ensure};
-use lodscope_base::geometry::Bvh;
+use lodscope_base::geometry::{Bvh, largest_scale};
 use lodscope_measure::{Occluders, Visibility};
 
 use super::class::Class;
@@ -215,7 +215,7 @@ fn shells(bare: &Asset, voxel: f64, key: &ShapeKey) -> Result<Asset, Invalid> {
         let (wrapped, mut primitives): (Vec<_>, Vec<_>) =
             bare.meshes()[placement.mesh].primitives.iter().cloned().partition(is_wrapped);
         let axes = bare.largest_pose().asset_from_mesh(bare.scene(), &placement).matrix3;
-        let scale = axes.x_axis.length().max(axes.y_axis.length()).max(axes.z_axis.length());
+        let scale = largest_scale(axes);
         if !wrapped.is_empty()
             && let Some(shell) = shell(&concatenated(&wrapped, Some(shell_material))?, (voxel / scale) as f32)?
         {
