@@ -14,6 +14,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     fs::write(folder.join("hydrant.glb"), LevelFormat::Glb.write(&samples::hydrant()?, &links)?)?;
     fs::write(folder.join("tile.obj"), LevelFormat::Obj.write(&samples::tile()?, &links)?)?;
     fs::write(folder.join("manifest.schema.json"), format!("{:#}\n", Manifest::schema()))?;
+    fs::write(folder.join("project.schema.json"), format!("{:#}\n", lodscope_store::project_schema()))?;
     fs::write(folder.join("boulder.glb"), LevelFormat::Glb.write(&samples::boulder()?, &links)?)?;
     let park = scene::SampleScene::Park;
     fs::write(folder.join(park.file_name()), park.scene().to_json())?;

@@ -78,7 +78,7 @@ pub(crate) fn run(folder: &Path, scratch: &Path) -> Fallible<()> {
 }
 
 fn level(chain: &Chain, request: usize) -> Option<&Arc<Level>> {
-    chain.entries.iter().find(|entry| entry.request == request).map(|entry| &entry.level)
+    chain.entries.iter().find(|entry| entry.request == Some(request)).map(|entry| &entry.level)
 }
 
 /// How unlike the source a level looks at 300 pixels across, as the mean of six views.
@@ -113,7 +113,8 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
     let error = |level: &Level| level.surface_error().unwrap_or(f64::NAN);
     let is_same = |a: usize, b: usize| (a as f64 / b as f64 - 1.0).abs() <= SAME_COUNT;
     let mut ratios = Ratios::default();
-    for (own, preview) in own.entries.iter().filter_map(|entry| Some((&entry.level, level(&preview, entry.request)?))) {
+    for (own, preview) in own.entries.iter().filter_map(|entry| Some((&entry.level, level(&preview, entry.request?)?)))
+    {
         let [a, b] = [own, preview].map(|level| fidelity(source.asset(), &level.asset));
         if is_same(own.counts.triangles, preview.counts.triangles) {
             ratios.add("Preview", [error(own), error(preview)], nothing);
@@ -148,7 +149,7 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
                 lodscope_bake::bake(source, &BakeSettings { levels, ..settings.clone() }, Quality::Final, &task)?;
             (0..reached.len())
                 .map(|request| {
-                    again.entries.iter().find(|entry| entry.request == request).map(|entry| entry.level.clone())
+                    again.entries.iter().find(|entry| entry.request == Some(request)).map(|entry| entry.level.clone())
                 })
                 .collect()
         };
@@ -170,7 +171,7 @@ fn compare(source: &Source, scratch: &Path) -> Fallible<(Ratios, String)> {
         ratios.add("Best peer", [ratio, 1.0], 0.0);
     }
 
-    let share = |entry: &lodscope_bake::ChainEntry| match settings.levels[entry.request].target() {
+    let share = |entry: &lodscope_bake::ChainEntry| match settings.levels[entry.request.unwrap_or(0)].target() {
         Some(Target::Ratio(ratio)) if entry.level.missed().is_none() => {
             Some(entry.level.counts.triangles as f64 / (ratio * source.counts.triangles as f64).round())
         }

@@ -166,7 +166,8 @@ const sources = new Map();
 /** Each file's loader decodes its own copy of a shared texture. @param {Awaited<ReturnType<Loader['loadAsync']>>} gltf */
 function shareImages({ parser }) {
   for (const [texture, mapping] of parser.associations) {
-    const file = parser.json.images?.[parser.json.textures?.[mapping?.textures ?? -1]?.source]?.uri?.split('/').pop();
+    const entry = parser.json.textures?.[mapping?.textures ?? -1];
+    const file = parser.json.images?.[entry?.extensions?.KHR_texture_basisu?.source ?? entry?.source]?.uri?.split('/').pop();
     if (!(texture instanceof Texture) || !file) continue;
     texture.source = sources.get(file)?.deref() ?? texture.source;
     sources.set(file, new WeakRef(texture.source));

@@ -8,6 +8,9 @@ use indexmap::IndexMap;
 use lodscope_base::geometry::Surface;
 use rayon::prelude::*;
 
+use crate::gpu_textures::basis_mipmaps;
+use crate::mipmaps::{coverage, mipmaps, set_coverage};
+use crate::shipped_images::image_uses;
 use crate::{
     Alpha, Asset, Image, Pose, Posed, ResolvedMaterial, SampledImage, Semantic, TextureMap, Topology, Wrap, images,
 };
@@ -156,27 +159,6 @@ impl DrawMesh {
 /// An image, and its halvings down to one texel.
 type Decoded = Result<Vec<RgbaImage>, String>;
 
-/// The plain mean of the bytes, as Godot takes it. An engine that averages colours as light shows a busy texture paler.
-fn halved(image: &RgbaImage) -> RgbaImage {
-    let [width, height] = [image.width(), image.height()];
-    let [half_width, half_height] = [(width / 2).max(1), (height / 2).max(1)];
-    let row = |y: u32| &image.as_raw().as_chunks::<4>().0[(y.min(height - 1) * width) as usize..][..width as usize];
-    let mut halved = Vec::with_capacity((half_width * half_height) as usize);
-    for [upper, lower] in (0..half_height).map(|y| [row(2 * y), row(2 * y + 1)]) {
-        halved.extend(upper.chunks(2).zip(lower.chunks(2)).take(half_width as usize).map(|(upper, lower)| {
-            let four = [upper[0], upper[upper.len() - 1], lower[0], lower[lower.len() - 1]];
-            [0, 1, 2, 3]
-                .map(|channel| ((four.iter().map(|texel| u16::from(texel[channel])).sum::<u16>() + 2) / 4) as u8)
-        }));
-    }
-    RgbaImage::from_raw(half_width, half_height, halved.into_flattened()).expect("it has all its texels")
-}
-
-fn mipmaps(largest: RgbaImage) -> Vec<RgbaImage> {
-    let halved = |image: &RgbaImage| (image.width().max(image.height()) > 1).then(|| halved(image));
-    std::iter::successors(Some(largest).filter(|image| !image.is_empty()), halved).collect()
-}
-
 type SharedImage = (Image, Arc<OnceLock<Decoded>>);
 
 /// An asset's materials, with their images decoded when they are first needed. All its baked levels share them.
@@ -200,6 +182,22 @@ impl MaterialSet {
         };
         let images = asset.scene().images.iter().map(shared).collect();
         Self { materials: asset.resolved_materials().to_vec(), clay: ResolvedMaterial::default(), images }
+    }
+
+    /// With the mipmaps that compression gives the cut-outs of `asset`, which these are the materials of.
+    pub fn keeping_coverage(&self, asset: &Asset) -> Self {
+        let mut images = self.images.to_vec();
+        for (index, usage) in image_uses(asset).into_iter().enumerate() {
+            let Some((cutoff, sizes)) =
+                usage.compressed_cutoff().and_then(|cutoff| Some((cutoff, self.mipmaps(index)?)))
+            else {
+                continue;
+            };
+            let (mut sizes, wanted) = (sizes.to_vec(), coverage(&sizes[0], cutoff));
+            sizes[1..].iter_mut().for_each(|size| set_coverage(size, cutoff, wanted));
+            images[index].1 = Arc::new(Ok(sizes).into());
+        }
+        Self { materials: self.materials.clone(), clay: self.clay.clone(), images: images.into() }
     }
 
     /// One cut-out material, for finding what an alpha channel covers before it is in any file.
@@ -259,6 +257,11 @@ impl MaterialSet {
         let (image, decoded) = &self.images[index];
         let bytes = image.bytes()?;
         Some(decoded.get_or_init(|| {
+            // An engine draws the mipmaps that a file brings, with all their loss.
+            if let Some(mut stored) = basis_mipmaps(bytes) {
+                stored.retain(|size| size.width().max(size.height()) <= MAX_TEXTURE_PX);
+                return Ok(stored);
+            }
             let fitted = |image: image::DynamicImage| match image.width().max(image.height()) {
                 ..=MAX_TEXTURE_PX => image.into_rgba8(),
                 _ => image.thumbnail(MAX_TEXTURE_PX, MAX_TEXTURE_PX).into_rgba8(),

@@ -1,4 +1,4 @@
-//! KTX2 and DDS, the containers of textures in a GPU's own formats. Only the largest mipmap of the first layer is read.
+//! KTX2 and DDS, the containers of textures in a GPU's own formats. Only the first layer is read.
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -9,6 +9,9 @@ use image_dds::ddsfile::{D3DFormat, Dds};
 use image_dds::{ImageFormat, Surface};
 use ktx2::{Format, SupercompressionScheme};
 use lodscope_base::error::{Invalid, invalid};
+
+/// Of any image that is decoded.
+pub const MAX_SIDE_PX: u32 = 16_384;
 
 /// With the size of its header.
 const DDS_SIGNATURE: &[u8] = b"DDS \x7C\0\0\0";
@@ -55,6 +58,31 @@ impl Container {
             Self::Dds => decode_dds(bytes, size_px),
         }
     }
+}
+
+/// None for any other file than a KTX2 of Basis Universal.
+pub(super) fn basis_header(bytes: &[u8]) -> Option<ktx2::Header> {
+    ktx2::Header::from_bytes(bytes.first_chunk()?).ok().filter(|header| header.format.is_none())
+}
+
+/// From the largest down to one texel. None unless it is a KTX2 of Basis Universal that has them all.
+pub fn basis_mipmaps(bytes: &[u8]) -> Option<Vec<RgbaImage>> {
+    let ktx2::Header { pixel_width, pixel_height, level_count, .. } = basis_header(bytes)?;
+    let side_px = pixel_width.max(pixel_height);
+    if side_px > MAX_SIDE_PX || level_count != side_px.checked_ilog2()? + 1 {
+        return None;
+    }
+    let texture = Transcoder::new(bytes).ok()?;
+    let mipmap = |level: u32| {
+        let texels = texture.transcode(level, TargetFormat::Rgba32, DecodeFlags::NONE).ok()?;
+        RgbaImage::from_raw((pixel_width >> level).max(1), (pixel_height >> level).max(1), texels)
+    };
+    (0..level_count).map(mipmap).collect()
+}
+
+/// Whether it is ETC1S with no alpha, which a phone holds in four bits a texel. Its descriptor has one sample.
+pub(super) fn is_opaque_etc1s(header: &ktx2::Header) -> bool {
+    header.supercompression_scheme == Some(SupercompressionScheme::BasisLZ) && header.index.dfd_byte_length <= 44
 }
 
 fn damaged(error: impl std::fmt::Display) -> Invalid {
@@ -105,7 +133,7 @@ fn decode_ktx2(bytes: &[u8], [width, height]: [u32; 2]) -> Result<RgbaImage, Inv
         Some(SupercompressionScheme::Zstandard) => {
             let mut data = Vec::new();
             let most_bytes = u64::from(width) * u64::from(height) * MAX_BYTES_PER_PX;
-            let decoder = ruzstd::StreamingDecoder::new(stored).map_err(damaged)?;
+            let decoder = zstd::Decoder::new(stored).map_err(damaged)?;
             decoder.take(most_bytes).read_to_end(&mut data).map_err(damaged)?;
             Cow::Owned(data)
         }

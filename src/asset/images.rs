@@ -6,10 +6,9 @@ use std::sync::Mutex;
 use image::{DynamicImage, ImageFormat, ImageReader, ImageResult, Limits};
 use lodscope_base::error::{Invalid, ensure, invalid};
 
-use super::gpu_textures::Container;
+use super::gpu_textures::{Container, basis_header, is_opaque_etc1s};
+pub use super::gpu_textures::{MAX_SIDE_PX, basis_mipmaps};
 use crate::Image;
-
-pub const MAX_SIDE_PX: u32 = 16_384;
 
 /// Images with more pixels are decoded one at a time, to save memory.
 const LARGE_PX: u64 = 4096 * 4096;
@@ -34,6 +33,12 @@ pub fn size_px(bytes: &[u8]) -> Option<[u32; 2]> {
     let (width, height) = reader.into_dimensions().ok()?;
     // Its longest run is 128 pixels in two bytes.
     (!is_tga || u64::from(width) * u64::from(height) <= bytes.len() as u64 * 64).then_some([width, height])
+}
+
+/// With its mipmaps. Basis Universal stays compressed there, and anything else takes four bytes a texel.
+pub fn gpu_bytes(bytes: &[u8]) -> usize {
+    let bits = basis_header(bytes).map_or(32, |header| if is_opaque_etc1s(&header) { 4 } else { 8 });
+    size_px(bytes).map_or(0, |[width, height]| width as usize * height as usize * bits / 6)
 }
 
 /// The usual file extension for these bytes, if they are an image at all. Only what passes this is ever copied.

@@ -274,10 +274,14 @@ impl Asset {
         own.filter_map(|image| Some(&**image.bytes()?))
     }
 
-    /// Of those on the GPU, at four bytes to a texel and with their mipmaps.
+    /// Of those on the GPU.
     pub fn texture_bytes(&self, other: Option<&Self>) -> usize {
-        let sizes = self.images_besides(other).filter_map(super::images::size_px);
-        sizes.map(|[width, height]| width as usize * height as usize * 16 / 3).sum()
+        self.images_besides(other).map(super::images::gpu_bytes).sum()
+    }
+
+    /// The longest side of any of its images.
+    pub fn largest_texture_px(&self) -> u32 {
+        self.images_besides(None).filter_map(super::images::size_px).flatten().max().unwrap_or(0)
     }
 
     /// The drawn triangles in asset space.

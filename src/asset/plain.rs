@@ -9,11 +9,10 @@ use super::merge::{HELPER, ROLE_MARK};
 use super::names::{is_collider, is_godot_helper};
 use super::transforms::map_primitives;
 use super::{
-    Array, Asset, AssetBuilder, ChannelTarget, Encoding, Image, Node, ObjectKind, Primitive, Semantic, Stream,
+    Array, Asset, AssetBuilder, ChannelTarget, Encoding, Image, Node, ObjectKind, Primitive, Semantic, Stream, Texture,
     Transform, remap,
 };
 
-const IMAGE_EXTENSIONS: [&str; 4] = ["KHR_texture_basisu", "EXT_texture_webp", "EXT_texture_avif", "MSFT_texture_dds"];
 const UNDONE: [&str; 3] = ["KHR_mesh_quantization", "EXT_mesh_gpu_instancing", "EXT_instance_features"];
 
 /// It needs no extension: its vertices are floats, its instances are nodes, and its images are as `convert` makes them.
@@ -53,12 +52,7 @@ pub fn core_only(asset: &Asset, convert: fn(&Image) -> Option<Image>) -> Result<
         builder.scene.nodes[holder].passthrough.take_extra(super::merge::LEVEL_MARK);
     }
     let scene = &mut builder.scene;
-    for texture in &mut scene.textures {
-        for name in IMAGE_EXTENSIONS {
-            let source = texture.passthrough.take_extension(name).and_then(|body| body["source"].as_u64());
-            texture.image = texture.image.or(source.map(|own| own as usize));
-        }
-    }
+    scene.textures.iter_mut().for_each(Texture::drop_image_extensions);
     scene.remove_extensions(|name| UNDONE.contains(&name));
     scene.extensions_required.clear();
     remap::remove_undrawn_bindings(scene);

@@ -80,6 +80,15 @@ impl Scene {
             && self.nodes[0].rest.affine() == Transform::default().affine()
     }
 
+    /// Declares an extension without which it cannot be read.
+    pub fn require_extension(&mut self, name: &str) {
+        for list in [&mut self.extensions_used, &mut self.extensions_required] {
+            if !list.iter().any(|known| known == name) {
+                list.push(name.to_owned());
+            }
+        }
+    }
+
     /// Removes the document's extensions that `is_unwanted` names, and their declarations.
     pub(crate) fn remove_extensions(&mut self, is_unwanted: impl Fn(&str) -> bool) {
         self.extensions_used.retain(|name| !is_unwanted(name));

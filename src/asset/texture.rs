@@ -155,6 +155,18 @@ pub struct Texture {
     pub passthrough: Passthrough,
 }
 
+impl Texture {
+    pub(crate) const BASISU: &str = "KHR_texture_basisu";
+
+    /// It keeps one image: its own, or else that of an extension.
+    pub(crate) fn drop_image_extensions(&mut self) {
+        for name in [Self::BASISU, "EXT_texture_webp", "EXT_texture_avif", "MSFT_texture_dds"] {
+            let source = self.passthrough.take_extension(name).and_then(|body| body["source"].as_u64());
+            self.image = self.image.or(source.map(|index| index as usize));
+        }
+    }
+}
+
 /// One use of a texture by a material.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct TextureRef {

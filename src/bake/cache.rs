@@ -28,6 +28,8 @@ pub(crate) enum LevelKey {
     Rebaked(Box<Recipe>),
     /// With the parts that have been dropped by then.
     Rebuilt(Rebuild, BTreeSet<String>, Occluders),
+    /// The source as it is, for a platform to make its first level of.
+    Whole,
     InSource(usize, Occluders),
     File(PathBuf, Fingerprint, Occluders),
 }

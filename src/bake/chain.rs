@@ -1,9 +1,11 @@
 //! Puts a chain together, without the levels that save too little.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use glam::DQuat;
+use lodscope_asset::{Image, images};
 use lodscope_measure::pop::{PopCamera, switch_flip};
 use lodscope_measure::select::Selector;
 use lodscope_measure::{LEAST_JUDGED_PX, Renderable};
@@ -50,8 +52,8 @@ impl Skipped {
 
 #[derive(Clone)]
 pub struct ChainEntry {
-    /// Its place in the settings' `levels`.
-    pub request: usize,
+    /// Its place in the settings' `levels`. None for a platform's first level, which stands in for the source.
+    pub request: Option<usize>,
     pub level: Arc<Level>,
     pub metric: ErrorMetric,
     /// It is in the chain only while it is worth having.
@@ -87,6 +89,9 @@ pub struct Chain {
     pub passed_over: Vec<String>,
     /// To prepare the source, to plan, and to make the levels. None if it was read from its files.
     pub times: Option<[Duration; 3]>,
+    /// It is a platform's, whose build has its first level in place of the source.
+    pub ships_without_source: bool,
+    pub(super) is_compressed: bool,
     /// What stood against a technique that was asked for by name.
     overruled: Option<Obstacle>,
 }
@@ -100,6 +105,8 @@ impl Chain {
             kept_materials: None,
             passed_over: Vec::new(),
             times: None,
+            ships_without_source: false,
+            is_compressed: false,
             overruled: None,
         }
     }
@@ -143,7 +150,7 @@ impl Chain {
                     let at_most_rebaked = SelectionSettings::error_at_size(MOST_FUSED_PX, source.bounds.radius);
                     let least_error = if is_fused_by_auto { at_most_rebaked } else { 0.0 };
                     chain.entries.push(ChainEntry {
-                        request,
+                        request: Some(request),
                         level,
                         metric,
                         is_planned,
@@ -250,9 +257,22 @@ impl Chain {
         self.entries.iter().map(|entry| &entry.level)
     }
 
+    /// For each level, the memory of the textures that nothing before it in a build has.
+    pub fn texture_bytes(&self, source: &Source) -> Vec<usize> {
+        if !self.ships_without_source {
+            return self.levels().map(|level| level.texture_bytes(source.asset())).collect();
+        }
+        let mut known = HashSet::new();
+        let of_level = |level: &Arc<Level>| {
+            let new = level.asset.scene().images.iter().filter(|image| known.insert(image.key()));
+            new.filter_map(Image::bytes).map(|bytes| images::gpu_bytes(bytes)).sum()
+        };
+        self.levels().map(of_level).collect()
+    }
+
     /// None unless it is measured, is not static, and would gain by that. `settings` are those that it was baked with.
     pub fn static_saving(&self, source: &Source, settings: &BakeSettings) -> Option<StaticSaving> {
-        let level = |entry: &ChainEntry| Some((entry.request, entry.level.counts, entry.error()?));
+        let level = |entry: &ChainEntry| Some((entry.level.counts, entry.error()?));
         StaticSaving::estimate(source, settings, &self.entries.iter().map(level).collect::<Option<Vec<_>>>()?)
     }
 

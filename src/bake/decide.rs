@@ -21,6 +21,7 @@ const WORTH_LEAF_MESH: f64 = 0.6;
 const SIZE_MARGIN: f64 = std::f64::consts::SQRT_2;
 /// A little over the step between two rungs.
 const BESIDE_PROBE: f64 = 1.25;
+pub(super) const TOO_FINE: &str = "it has more triangles than the platform allows";
 const SAVES_TOO_LITTLE: &str = "it would save too little";
 
 /// What is to be done for one entry.
@@ -294,6 +295,14 @@ impl Decider<'_> {
             let (mut reason, mut planned_px) = (Ok(String::new()), None);
             if let Some(target) = settings.levels[request].target().filter(|_| source.simplifier.is_some()) {
                 let choice = self.choose((request, target), &step, freedom, &planned, before)?;
+                let choice = choice.and_then(|choice| match choice.goal {
+                    Goal::Triangles(count) | Goal::Planned { triangles: Some(count), .. }
+                        if !settings.caps.allows(count) =>
+                    {
+                        Err(TOO_FINE.to_owned())
+                    }
+                    _ => Ok(choice),
+                });
                 if let Ok(Choice { point, goal, .. }) = choice {
                     let error = || match goal {
                         Goal::Triangles(count) => source.error_for(count),

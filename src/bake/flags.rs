@@ -37,7 +37,8 @@ pub fn flags(chain: &Chain, source: &Source, selector: &Selector) -> Vec<Vec<Fla
     let mut before = source.counts;
     let mut cuts = Cuts::default();
     let of_level = |(level, index): (&Arc<Level>, usize)| {
-        let saves_little = !saves_enough(level.counts, before) && level.cuts == cuts;
+        let saves_little =
+            !saves_enough(level.counts, before) && level.cuts == cuts && !(index == 1 && chain.ships_without_source);
         before = level.counts;
         cuts = level.cuts.clone();
         let flags = [

@@ -18,7 +18,8 @@ use lodscope_reduce::simplify::{Budget, Quality, Rung, SimplifyOptions};
 use super::copies::{RoughCopies, rough_plant, rough_solid};
 use super::plan::{Point, cheapest_at};
 use super::rebaker::cloud_triangles;
-use super::settings::{BakeSettings, SelectionSettings};
+use super::settings::{BakeSettings, Caps, SelectionSettings};
+use super::shipping::Shipping;
 
 /// The name of a proxy's one node.
 pub const NODE: &str = "Proxy";
@@ -64,6 +65,8 @@ pub struct GroupSource<'a> {
     /// The terrain under it, in the group or not.
     pub ground: Vec<(&'a Asset, DAffine3)>,
     pub bounds: Sphere,
+    /// Those of the platform that it is for.
+    pub caps: Caps,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -265,6 +268,9 @@ impl<'a> GroupSource<'a> {
         let sharp_px =
             parts.iter().map(|own| own.1).reduce(f64::min).ok_or_else(|| invalid!("nothing of it can be seen"))?;
         let asset = assembled(parts.iter().map(|own| (&own.0, DAffine3::IDENTITY)), NODE, center)?;
+        let shipped = Shipping::default().asset(&asset, self.caps, Some(2.0 * radius), task);
+        task.check()?;
+        let asset = shipped.map_err(|cause| invalid!("{cause}"))?;
 
         let drawn =
             |asset: &Asset| (DrawMesh::new(asset, asset.rest_pose(), center), MaterialSet::new(asset).without_clay());

@@ -15,10 +15,10 @@ use lodscope_reduce::simplify::{Quality, Reduction, StopReason};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::settings::{Cuts, ErrorMetric, Origin};
+use crate::settings::{Caps, Cuts, ErrorMetric, Origin};
 
 /// A level must have at most this share of the triangles of the one before it, or it is not worth its memory.
-const WORTHWHILE_SHARE: f64 = 0.9;
+pub(super) const WORTHWHILE_SHARE: f64 = 0.9;
 /// A level with more triangles keeps its BVH and its draw mesh only while they are in use. They take about 150 bytes
 /// for each triangle.
 const MOST_TRIANGLES_KEPT: usize = 150_000;
@@ -166,6 +166,7 @@ pub struct Level {
     bvh: Lazy<Bvh>,
     draw_mesh: Lazy<DrawMesh>,
     pub(super) latest_cut: Mutex<Option<Arc<Level>>>,
+    pub(super) latest_shipped: Mutex<Option<(Caps, Arc<Level>)>>,
     pub(super) appearance: OnceLock<Appearance>,
     pub(super) measured: OnceLock<Measurements>,
 }
@@ -199,6 +200,7 @@ impl Level {
             bvh: Lazy::new(),
             draw_mesh: Lazy::new(),
             latest_cut: Mutex::default(),
+            latest_shipped: Mutex::default(),
             occluders,
             asset,
             materials,

@@ -61,7 +61,7 @@ impl Obstacle {
         let of_settings = [
             (Self::LockedBorder, is_locked),
             (Self::Lightmap, loses_lightmap),
-            (Self::Format, settings.format(request) != LevelFormat::Glb),
+            (Self::Format, settings.format(Some(request)) != LevelFormat::Glb),
         ];
         // A plant's weights in the wind are carried over, and a crowd's one material has been asked for.
         let may_carry_data = || settings.merge_skinned || source.structure() == Structure::Foliage;

@@ -9,6 +9,7 @@ use super::chain::Chain;
 use super::decide::{BakedRange, Decisions, decide};
 use super::error::BakeError;
 use super::finish::{Finisher, Pass};
+use super::fit::fitted;
 use super::series::{LevelOutcome, series};
 use super::source::Source;
 use super::survey::Surveyor;
@@ -18,7 +19,8 @@ use crate::settings::BakeSettings;
 pub fn bake(source: &Source, settings: &BakeSettings, quality: Quality, task: &Task) -> Result<Chain, BakeError> {
     settings.validate_chain()?;
     let pass = if quality == Quality::Final { Pass::Final } else { Pass::Preview };
-    Ok(measure(source, levels(source, settings, pass, task, drop)?, task)?)
+    let chain = levels(source.in_build(settings.caps.compress), settings, pass, task, &mut drop)?;
+    Ok(measure(source, chain, task)?)
 }
 
 /// Levels to look at while a slider moves, and while [`measure`] runs. They are Preview's, or any better that earlier
@@ -27,9 +29,11 @@ pub fn preview(
     source: &Source,
     settings: &BakeSettings,
     task: &Task,
-    so_far: impl FnMut(Chain),
+    mut so_far: impl FnMut(Chain),
 ) -> Result<Chain, BakeError> {
-    levels(source, settings, Pass::Draft, task, so_far)
+    // Until a platform's first level is in place, the others would be shown under the wrong numbers.
+    let mut so_far = |chain| settings.caps.is_empty().then(|| so_far(chain)).unwrap_or_default();
+    levels(source.in_build(settings.caps.compress), settings, Pass::Draft, task, &mut so_far)
 }
 
 fn levels(
@@ -37,7 +41,7 @@ fn levels(
     settings: &BakeSettings,
     pass: Pass,
     task: &Task,
-    mut so_far: impl FnMut(Chain),
+    so_far: &mut dyn FnMut(Chain),
 ) -> Result<Chain, BakeError> {
     let started = Instant::now();
     task.report(0.0, "Planning");
@@ -61,12 +65,17 @@ fn levels(
             chain = reduced;
         }
     }
+    if !settings.caps.is_empty() {
+        let bake_alone = |settings: &BakeSettings| levels(source, settings, pass, task, &mut drop);
+        chain = fitted(Finisher { source, pass, task }, settings, chain, &bake_alone)?;
+    }
     chain.times = Some([source.preparing, planning, started.elapsed() - planning]);
     Ok(chain)
 }
 
 /// The second half, which may find that a planned level is not needed.
 pub fn measure(source: &Source, chain: Chain, task: &Task) -> Result<Chain, Cancelled> {
+    let source = source.in_build(chain.is_compressed);
     for (step, level) in chain.levels().enumerate().filter(|(_, level)| level.measured().is_none()) {
         task.report(0.5 + 0.5 * step as f32 / chain.entries.len() as f32, format!("Measuring level {}", step + 1));
         source.measure(level, task)?;

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
+use lodscope_asset::shipped_images::{ImageUse, image_uses};
 use lodscope_asset::twins::twins;
 use lodscope_asset::{Alpha, Asset, Counts, Lightmap, LocalPose, sampled_poses};
 use lodscope_base::cancel::{Cancelled, Task, once, try_once};
@@ -29,6 +30,7 @@ use super::posed_look::PosedLook;
 use super::recent::Recent;
 use super::rig::{Rig, RigBudget};
 use super::settings::{BakeSettings, Cuts, ErrorMetric, Origin, SelectionSettings, Technique};
+use super::shipping::Shipping;
 use super::step::Step;
 
 /// Each level that drops a part has its own visibility.
@@ -83,6 +85,8 @@ pub struct Source {
     /// None if there is no surface: only points and lines, or faces with no area.
     pub(super) simplifier: Option<Simplifier>,
     pub(super) cache: LevelCache,
+    pub(super) shipping: Shipping,
+    with_kept_coverage: OnceLock<Option<Box<Self>>>,
     /// Each with its finest tolerance.
     pub(super) ladders: Recent<(SimplifyOptions, f64), Ladder>,
     /// By the step that was probed.
@@ -158,8 +162,21 @@ impl Source {
             silhouette,
             simplifier,
             cache,
+            shipping: Shipping::default(),
+            with_kept_coverage: OnceLock::new(),
             preparing: started.elapsed(),
         })
+    }
+
+    /// What a build's levels are made from and held to. A compressed cut-out keeps its coverage at every distance, so
+    /// they must not follow a source that thins or thickens in an engine's own mipmaps.
+    pub(super) fn in_build(&self, is_compressed: bool) -> &Self {
+        let make = || {
+            image_uses(self.asset()).into_iter().find_map(ImageUse::compressed_cutoff)?;
+            let materials = self.materials.keeping_coverage(self.asset()).into();
+            Some(Box::new(Self { materials, ..Self::new(self.import.clone()).ok()? }))
+        };
+        is_compressed.then(|| once(&self.with_kept_coverage, make).as_deref()).flatten().unwrap_or(self)
     }
 
     /// Those of reading it, and one for each texture that does not decode.

@@ -54,8 +54,8 @@ impl fmt::Display for StaticSaving {
 }
 
 impl StaticSaving {
-    /// `levels` has the request, the counts and the error of each level of the chain as it is.
-    pub(super) fn estimate(source: &Source, settings: &BakeSettings, levels: &[(usize, Counts, f64)]) -> Option<Self> {
+    /// `levels` has the counts and the error of each level of the chain as it is.
+    pub(super) fn estimate(source: &Source, settings: &BakeSettings, levels: &[(Counts, f64)]) -> Option<Self> {
         let is_open =
             |&request: &usize| settings.levels[request].is_planned() && settings.technique(request) == Technique::Auto;
         let request = (0..settings.levels.len()).rfind(is_open)?;
@@ -64,8 +64,8 @@ impl StaticSaving {
         }
         let settings = &BakeSettings { is_static: true, ..settings.clone() };
         let error = SelectionSettings::error_at_size(COMPARED_PX, source.bounds.radius);
-        let shown = levels.iter().take_while(|level| level.2 <= error).last();
-        let now = shown.map_or(source.counts, |level| level.1);
+        let shown = levels.iter().take_while(|level| level.1 <= error).last();
+        let now = shown.map_or(source.counts, |level| level.0);
         let merged = Self {
             draw_calls: now.draw_calls,
             static_draw_calls: static_draw_calls(source, settings, Materials::Own).min(now.draw_calls),

@@ -98,8 +98,12 @@ impl BakeSummary {
                 self.retired.push(json!({ "manifest": retired.stored.path.to_string_lossy(), "removed": removed }));
             }
             Err(error) => {
+                // A fault in a project file is that of every asset below it.
+                let is_new = !self.errors.contains(&error.to_string());
                 self.errors.push(error.to_string());
-                self.exit = self.exit.max(CommandError::from(error).report());
+                if is_new {
+                    self.exit = self.exit.max(CommandError::from(error).report());
+                }
             }
         }
     }
@@ -118,7 +122,7 @@ impl BakeSummary {
         let mut warnings = plan.warnings;
         warnings.extend(manifest.built_from.iter().flat_map(|built| built.warnings.clone()));
         warnings.extend(lodscope_store::manifest::require_known_limits(manifest).err().map(|cause| cause.0));
-        warnings.extend(lodscope_store::manifest::broken_limits(manifest));
+        warnings.extend(stored.broken_limits());
         warn(&plan.mesh, &warnings);
         let side_files = manifest.built_from.iter().flat_map(|built| &built.side_files);
         // Make tells files apart by their spelling, so the source's are named from the mesh as it was given.
@@ -208,9 +212,13 @@ fn summary(manifest: &Manifest) -> String {
     }
     let mut text = table(&rows);
     if manifest.levels.len() > 1 {
-        let source_bytes = manifest.levels[0].memory_bytes();
+        let (first, whose) = match manifest.platform().filter(|_| manifest.first_shipped() > 0) {
+            Some(_) => (1, "first level's"),
+            None => (0, "source's"),
+        };
+        let source_bytes = manifest.levels[first].memory_bytes();
         let (added, verdict) = (bytes(manifest.added_bytes()), verdict_on_switches(manifest.switch_scores()));
-        text += &format!("  The levels add {added} to the source's {} in memory. {verdict}\n", bytes(source_bytes));
+        text += &format!("  The levels add {added} to the {whose} {} in memory. {verdict}\n", bytes(source_bytes));
     }
     for level in &manifest.levels {
         if let Some((missed, request)) = level.missed.as_ref().zip(level.request) {

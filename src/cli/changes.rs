@@ -96,7 +96,7 @@ pub(crate) struct SettingFlags {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     keep_hidden: Option<bool>,
-    /// Make each level from the one before; --chained=false makes each from the source [default: true]
+    /// Make each level from the one before; --chained=false makes each from the source [default: false]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     chained: Option<bool>,
@@ -162,7 +162,7 @@ impl ScreenFlags {
 }
 
 /// `0.25` or `25%`.
-fn fraction(text: &str) -> Result<f64, std::num::ParseFloatError> {
+pub(super) fn fraction(text: &str) -> Result<f64, std::num::ParseFloatError> {
     match text.trim().strip_suffix('%') {
         Some(percent) => percent.parse().map(|percent: f64| percent / 100.0),
         None => text.trim().parse(),
@@ -282,6 +282,39 @@ impl SettingFlags {
             .flatten()
             .chain(changed.map(|((name, from), (_, to))| format!("{name}: {from} -> {to}")))
             .collect()
+    }
+
+    /// The settings that the flags which are given set.
+    pub(crate) fn keys(&self) -> Vec<&'static str> {
+        let targets = [self.ratios.is_some(), self.triangles.is_some(), self.errors.is_some(), self.sizes.is_some()];
+        let keys = [
+            ("bake.levels", targets.contains(&true) || self.plan || self.auto),
+            ("bake.static", self.is_static.is_some()),
+            ("bake.parts", self.keep_apart.is_some()),
+            ("bake.keep_materials", self.keep_materials.is_some()),
+            ("bake.technique", self.technique.is_some()),
+            ("bake.texture_px", self.texture_size.is_some()),
+            ("bake.max_texture_px", self.max_texture_size.is_some()),
+            ("bake.grow_leaves", self.grow_leaves.is_some()),
+            ("bake.reduce_rig", self.reduce_rig.is_some()),
+            ("bake.keep_bones", self.keep_bones.is_some()),
+            ("bake.merge_skinned", self.merge_skinned.is_some()),
+            ("bake.feature_angle_deg", self.feature_angle.is_some()),
+            ("bake.seam_penalty", self.seam_penalty.is_some()),
+            ("bake.lock_border", self.lock_border.is_some()),
+            ("bake.keep_hidden", self.keep_hidden.is_some()),
+            ("bake.chained", self.chained.is_some()),
+            ("bake.min_triangles", self.min_triangles.is_some()),
+            ("bake.format", self.format.is_some()),
+            ("bake.error_metric", self.error_metric.is_some()),
+            ("selection.cull_coverage", self.cull.is_some()),
+            ("selection.hysteresis", self.hysteresis.is_some()),
+            ("selection.fade_s", self.fade.is_some()),
+            ("selection.pixel_error", self.screen.pixel_error.is_some()),
+            ("selection.fov_y_deg", self.screen.fov.is_some()),
+            ("selection.resolution", self.screen.resolution.is_some()),
+        ];
+        keys.into_iter().filter_map(|(key, is_given)| is_given.then_some(key)).collect()
     }
 
     fn apply_to_parts(&self, bake: &mut BakeSettings) {

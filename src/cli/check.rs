@@ -67,7 +67,9 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
                 }));
             }
             Err(error) => {
-                fail(&error);
+                if !errors.contains(&error.to_string()) {
+                    fail(&error);
+                }
                 errors.push(error.to_string());
             }
         }

@@ -27,6 +27,12 @@ pub(crate) struct Arguments {
     /// The folder to write to
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// Export the chains in this platform's own folder. A folder that was baked for a platform needs no flag
+    #[arg(long, value_name = "NAME")]
+    platform: Option<String>,
+    /// For a scene: the folder that `bake --out` wrote its chains to
+    #[arg(long, value_name = "DIR")]
+    chains: Option<PathBuf>,
     /// Also write a coarser mesh for each level, to cast its shadow
     #[arg(long)]
     shadow_meshes: bool,
@@ -52,12 +58,24 @@ pub(crate) struct Arguments {
 fn export_one(
     path: &Path,
     out: &Path,
-    target: SceneTarget,
+    Arguments { target, platform, chains, .. }: &Arguments,
     options: Options,
     among: Option<Among>,
 ) -> Result<Exported, CommandError> {
     Ok(match target {
-        _ if scene::is_scene(path) => scene::export::export(read_scene(path)?, path, target, out, options, &task())?,
+        _ if scene::is_scene(path) => {
+            let read = read_scene(path)?;
+            let chains = scene::Chains::on_platform(
+                platform.as_deref(),
+                (&read, path),
+                chains.as_deref(),
+                options.least_quality,
+            )?;
+            scene::export::export((read, path), &chains, *target, out, options, &task())?
+        }
+        _ if chains.is_some() => {
+            Err(FileError::new(path, "--chains is for a scene: name the folder of chains itself"))?
+        }
         SceneTarget::Engine(_) => export_among(path, out, options, among, &task())?,
         SceneTarget::Tiles => {
             Err(FileError::new(path, "only a scene is exported as tiles: use `lodscope tiles` for a mesh"))?
@@ -85,6 +103,11 @@ fn never_baked(folder: &Path) -> impl Iterator<Item = FileError> {
 pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let &Arguments { ref inputs, ref out, target, shadow_meshes, occluder, level_colors, lod_bias, overwrite, .. } =
         arguments;
+    let on_platform = |input: &PathBuf| match &arguments.platform {
+        Some(name) if !scene::is_scene(input) => lodscope_store::platform_chains(input, name),
+        _ => Ok(input.clone()),
+    };
+    let inputs = &inputs.iter().map(on_platform).collect::<Result<Vec<_>, _>>()?;
     require_range("--lod-bias", lod_bias, LOD_BIAS)?;
     let engine = if let SceneTarget::Engine(engine) = target { engine } else { Default::default() };
     let least_quality = arguments.quality;
@@ -99,7 +122,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     if let [path] = &inputs[..]
         && !path.is_dir()
     {
-        let (text, json) = describe(path, export_one(path, out, target, options, None)?);
+        let (text, json) = describe(path, export_one(path, out, arguments, options, None)?);
         texture_pool::sweep(out, &task())?;
         return Ok(CommandOutput { text, json, exit: Exit::Done });
     }
@@ -108,8 +131,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let mut chains = indexmap::IndexMap::new();
     let (mut text, mut removed, mut failures) = (String::new(), Vec::new(), Vec::new());
     for input in inputs {
-        let found =
-            if input.is_dir() { lodscope_store::manifests_below(input, usize::MAX) } else { vec![input.clone()] };
+        let found = if input.is_dir() { lodscope_store::chains_in(input) } else { vec![input.clone()] };
         if found.is_empty() {
             return Err(FileError::new(input, "the folder holds no manifest: bake it first").into());
         }
@@ -143,7 +165,7 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
             return Err(FileError::new(path, cause).into());
         }
         let among = Among { depth: below.components().count(), selection: None };
-        export_one(path, &out.join(below), target, options, Some(among))
+        export_one(path, &out.join(below), arguments, options, Some(among))
     };
     let (mut exports, mut errors, mut exit) = (Vec::new(), Vec::new(), Exit::Done);
     for outcome in

@@ -1,5 +1,6 @@
 //! The command line. Results go to stdout, and messages to stderr.
 
+mod audit;
 mod bake;
 mod changes;
 mod check;
@@ -10,6 +11,7 @@ mod inspect;
 mod measure;
 mod output;
 mod pieces;
+mod reports;
 mod review;
 mod samples;
 mod scenes;
@@ -32,6 +34,8 @@ Examples:
   lodscope bake crate.glb --static           merge and bake the far levels of what the game leaves alone
   lodscope bake props --out build/props      bake a folder, with each mesh's saved settings
   lodscope check props                       exit 1 if any chain needs a bake
+  lodscope bake props --platform phone       the same assets, fitted to a platform of the project file
+  lodscope audit props --report props.html   rank them by their worst pop and their costs
   lodscope export hero.lod.json --target unity --out Assets/Hero
   lodscope measure hero.glb hero_LOD1.glb    the distance between two surfaces
   lodscope review town.scene.json --report town.html
@@ -65,6 +69,11 @@ pub(crate) enum Subcommands {
     /// Fail on chains that are stale, damaged or over their limits
     #[command(after_help = "Example:\n  lodscope check props")]
     Check(Box<check::Arguments>),
+    /// Rank a folder's assets by look and cost, and fail on what has got worse
+    #[command(
+        after_help = "Examples:\n  lodscope audit props --json > before.json\n  lodscope audit props --baseline before.json --report props.html"
+    )]
+    Audit(audit::Arguments),
     /// Write a baked chain for an engine, with that engine's thresholds
     #[command(after_help = "Example:\n  lodscope export hero.lod.json --target unity --out Assets/Hero")]
     Export(export::Arguments),
@@ -107,6 +116,7 @@ impl Subcommands {
             Self::Inspect(arguments) => (guarded(inspect::run, arguments), &arguments.style),
             Self::Bake(arguments) => (guarded(bake::run, arguments), &arguments.style),
             Self::Check(arguments) => (guarded(check::run, arguments), &arguments.style),
+            Self::Audit(arguments) => (guarded(audit::run, arguments), &arguments.style),
             Self::Export(arguments) => (guarded(export::run, arguments), &arguments.style),
             Self::Review(arguments) => (guarded(review::run, arguments), &arguments.style),
             Self::Scene(arguments) => (guarded(scenes::scene, arguments), &arguments.style),

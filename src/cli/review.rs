@@ -5,26 +5,22 @@ use lodscope_base::error::InFile;
 use lodscope_base::files;
 use lodscope_base::human::{count, number};
 use lodscope_reduce::simplify::Quality;
-use lodscope_scene::report::{Baseline, BaselineChange, junit};
+use lodscope_scene::report::{Baseline, BaselineChange, Report, ReviewReport};
 use lodscope_scene::{Chains, Review, Scene, Setup, World, report};
-use lodscope_store::ReportFile;
 
-use super::output::{CommandError, CommandOutput, CommandResult, Exit, OutputFlags, require_extension, task, warn};
+use super::output::{CommandOutput, CommandResult, Exit, OutputFlags, task, warn};
+use super::reports::ReportFlags;
 use super::table::table;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// A *.scene.json
     scene: PathBuf,
-    /// Write one page with the findings, charts and pictures of the worst pops
-    #[arg(long, value_name = "FILE.html")]
-    report: Option<PathBuf>,
-    /// Write a row for each frame
-    #[arg(long, value_name = "FILE.csv")]
-    csv: Option<PathBuf>,
-    /// Write the findings as JUnit XML
-    #[arg(long, value_name = "FILE.xml")]
-    junit: Option<PathBuf>,
+    #[command(flatten)]
+    reports: ReportFlags,
+    /// Replay on this platform's screen alone, with its chains
+    #[arg(long, value_name = "NAME")]
+    platform: Option<String>,
     /// Compare with what --json printed earlier
     #[arg(long, value_name = "FILE.json")]
     baseline: Option<PathBuf>,
@@ -34,9 +30,6 @@ pub(crate) struct Arguments {
     /// The lowest quality that is accepted
     #[arg(long, default_value = "final", ignore_case = true)]
     quality: Quality,
-    /// Replace files in the way of the reports that lodscope did not write
-    #[arg(long)]
-    overwrite: bool,
     #[command(flatten)]
     pub(super) style: OutputFlags,
 }
@@ -47,22 +40,18 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     let (scene, mut warnings) = Scene::parse(&files::read(path)?).in_file(path)?;
     scene.require_known_gates().in_file(path)?;
     let inputs: Vec<_> = scene.layouts.iter().map(|layout| files::resolve(files::folder_of(path), layout)).collect();
-    let output = |path, extensions: &[&str], is_own| -> Result<_, CommandError> {
-        let Some(path) = Option::as_deref(path) else { return Ok(None) };
-        require_extension(path, extensions)?;
-        let file = ReportFile { path, is_own, overwrite: arguments.overwrite };
-        file.require_free(&inputs)?;
-        Ok(Some(file))
-    };
-    let html_file = output(&arguments.report, &["html", "htm"], report::is_own_html)?;
-    let csv_file = output(&arguments.csv, &["csv"], report::is_own_csv)?;
-    let junit_file = output(&arguments.junit, &["xml"], junit::is_own)?;
+    let reports = arguments.reports.files::<ReviewReport>(&inputs)?;
     let baseline = arguments
         .baseline
         .as_ref()
         .map(|path| Baseline::parse(&files::read(path)?).in_file(path).map(|read| (path, read)))
         .transpose()?;
-    let chains = Chains::new(arguments.out.as_deref(), arguments.quality)?;
+    let chains = Chains::on_platform(
+        arguments.platform.as_deref(),
+        (&scene, path),
+        arguments.out.as_deref(),
+        arguments.quality,
+    )?;
     let world = Arc::new(World::read(&scene, path, &chains, &[], &task)?);
     // With nothing to replay, a review could not fail.
     if let Some((_, lacking)) = [(world.objects.is_empty(), "objects"), (scene.paths.is_empty(), "camera paths")]
@@ -79,16 +68,8 @@ pub(super) fn run(arguments: &Arguments) -> CommandResult {
     warnings.extend(world.warnings.iter().cloned().chain(unmatched.into_iter().flatten()));
     warn(path, &warnings);
 
-    let name = files::name(path);
-    if let Some(file) = html_file {
-        file.write(report::html(&review, &name, changes.as_deref()).into(), &inputs, &task)?;
-    }
-    if let Some(file) = csv_file {
-        file.write(report::csv(&review).map_err(std::io::Error::from).in_file(file.path)?, &inputs, &task)?;
-    }
-    if let Some(file) = junit_file {
-        file.write(junit::of_review(&review, &name).into(), &inputs, &task)?;
-    }
+    let report = ReviewReport { review: &review, scene_name: &files::name(path), changes: changes.as_deref() };
+    reports.iter().try_for_each(|file| report.write(file, &inputs, &task))?;
     let mut json = report::json(&review);
     json["warnings"] = warnings.into();
     if let Some(changes) = &changes {

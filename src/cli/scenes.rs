@@ -50,6 +50,9 @@ pub(crate) struct HlodArguments {
     /// Use the chains that `bake --out` wrote to this folder, and write the groups there
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Make them from this platform's chains, and fit them to it
+    #[arg(long, value_name = "NAME")]
+    platform: Option<String>,
     /// Only the Kth of N shares of the groups, with K from 1 to N
     #[arg(long, value_name = "K/N", value_parser = shard)]
     shard: Option<Shard>,
@@ -118,15 +121,23 @@ pub(super) fn hlod(arguments: &HlodArguments) -> CommandResult {
     if let Some(jobs) = jobs {
         rayon::ThreadPoolBuilder::new().num_threads(jobs.get().min(256)).build_global()?;
     }
+    let platform = arguments.platform.as_deref();
     let (path, out) = match lodscope_formats::is_mesh(path) {
-        true => (unpack(path, out.as_deref(), &arguments.props, *overwrite)?.scene_path, None),
+        true => {
+            let unpacked = unpack(path, out.as_deref(), &arguments.props, *overwrite)?;
+            if platform.is_some() {
+                level_file::bake_chains(&unpacked.props, (None, platform), &task(), || {})?;
+            }
+            (unpacked.scene_path, None)
+        }
         false if arguments.props.is_static.is_some() => {
             let cause = "--static is for a level in one mesh file: give it to `lodscope bake` for a scene's assets";
             return Err(FileError::new(path, cause).into());
         }
         false => (path.clone(), out.as_deref()),
     };
-    let (scene, chains) = (&read_scene(&path)?, &Chains::new(out, *quality)?);
+    let scene = &read_scene(&path)?;
+    let chains = &Chains::on_platform(platform, (scene, &path), out, *quality)?;
     let request =
         hlod::Request { scene, path: &path, chains, shard: shard.unwrap_or(Shard::WHOLE), overwrite: *overwrite };
     let bar = progress_bar(1);

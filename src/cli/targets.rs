@@ -22,6 +22,12 @@ pub(crate) struct Targets {
     /// The folder that the chains are baked to, with nothing beside the input
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Fit the chains to a platform of the project file. Without --out they go to that platform's own folder
+    #[arg(long, value_name = "NAME")]
+    platform: Option<String>,
+    /// Give up each asset's own value of whatever its project file sets
+    #[arg(long)]
+    inherit: bool,
     /// For this run only
     #[arg(long, default_value = "final", ignore_case = true)]
     quality: Quality,
@@ -68,7 +74,13 @@ impl Targets {
             .filter(|input| !(is_check && (scene::is_scene(input) || !records_of(input).is_empty())))
             .cloned()
             .collect();
-        Ok(store::gather(&inputs, self.out.as_deref(), self.split, self.shard.unwrap_or(Shard::WHOLE)))
+        Ok(store::gather_for(
+            self.platform.as_deref(),
+            &inputs,
+            self.out.as_deref(),
+            self.split,
+            self.shard.unwrap_or(Shard::WHOLE),
+        ))
     }
 
     /// All but the chains: the scenes that are named or are built below the folders, and the exports that are named.
@@ -81,11 +93,10 @@ impl Targets {
                 false => Vec::from_iter(scene::is_scene(input).then(|| (input.clone(), self.out.clone()))),
             };
             let of_scene = |(path, out): (PathBuf, Option<PathBuf>)| {
-                scene::check::check(&path, &scene::Chains::new(out.as_deref(), self.quality)?)
+                scene::check::check(&path, self.platform.as_deref(), out.as_deref(), self.quality)
             };
-            let of_record = |path: PathBuf| {
-                Ok(CheckResult { faults: provenance::check(&path)?, path, manifest: None, warnings: Vec::new() })
-            };
+            let of_record =
+                |path: PathBuf| provenance::check(&path).map(|faults| CheckResult::of(path, faults, Vec::new()));
             results.extend(scenes.into_iter().map(of_scene).chain(records_of(input).into_iter().map(of_record)));
         }
         results
@@ -93,9 +104,12 @@ impl Targets {
 
     /// Finishes what a run that was killed has left where this one writes.
     pub(crate) fn finish_interrupted(&self, task: &Task) -> Result<(), FileError> {
-        let folders =
-            self.out.as_ref().map_or(&self.inputs[..], std::slice::from_ref).iter().filter(|own| own.is_dir());
-        folders.into_iter().try_for_each(|folder| store::finish_interrupted_below(folder, usize::MAX, task))
+        let usual = |input: &PathBuf| {
+            self.platform.as_ref().and_then(|name| store::platform_folder(input, name).ok()).unwrap_or(input.clone())
+        };
+        let folders = self.out.clone().map_or_else(|| Vec::from_iter(self.inputs.iter().map(usual)), |out| vec![out]);
+        let mut folders = folders.iter().filter(|folder| folder.is_dir());
+        folders.try_for_each(|folder| store::finish_interrupted_below(folder, usize::MAX, task))
     }
 
     pub(crate) fn with_batch<T>(&self, work: impl FnOnce(Batch) -> T) -> T {
@@ -103,6 +117,9 @@ impl Targets {
             quality: self.quality,
             preset: self.preset.as_deref(),
             retune: &|tuning, aabb, radius| self.changes.apply(tuning, aabb, radius),
+            retuned_keys: &self.changes.keys(),
+            inherits: self.inherit,
+            platform: self.platform.as_deref(),
             ..Batch::default()
         })
     }

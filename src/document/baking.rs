@@ -5,11 +5,11 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
 use lodscope_bake::settings::BakeSettings;
-use lodscope_bake::{BakeError, Chain, Level, Source, StaticSaving};
+use lodscope_bake::{BakeError, Chain, ChainEntry, Level, Source, StaticSaving};
 use lodscope_base::cancel::Progress;
 use lodscope_base::jobs;
 use lodscope_base::jobs::{Job, Wake};
-use lodscope_formats::{LevelFormat, Links};
+use lodscope_formats::Links;
 use lodscope_reduce::simplify::Quality;
 
 use super::DrawableLevel;
@@ -45,12 +45,18 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    fn of(level: &Level, source: &Source, format: LevelFormat) -> Self {
+    fn of(entry: &ChainEntry, source: &Source, settings: &BakeSettings, texture_bytes: usize) -> Self {
+        let (level, format, is_compressed) = (&entry.level, settings.format(entry.request), settings.caps.compress);
         let images = &level.asset.scene().images;
-        let links = Links { images: images.iter().map(|image| Some(image.name())).collect(), ..Links::default() };
-        let own_images = level.asset.images_besides(Some(source.asset())).map(|bytes| bytes.len());
+        let links = Links {
+            images: images.iter().map(|image| Some(image.name())).collect(),
+            is_compressed,
+            ..Links::default()
+        };
+        let own_images =
+            level.asset.images_besides(Some(source.asset())).filter(|_| texture_bytes > 0).map(|bytes| bytes.len());
         let file_bytes = format.write(&level.asset, &links).map_or(0, |bytes| bytes.len()) + own_images.sum::<usize>();
-        Self { texture_bytes: level.texture_bytes(source.asset()), file_bytes }
+        Self { texture_bytes, file_bytes }
     }
 }
 
@@ -73,9 +79,9 @@ impl DrawableChain {
             None => DrawableLevel::level(source, level),
         };
         let drawn = [self.drawn[0].clone()].into_iter().chain(chain.levels().map(draw)).collect();
-        let measured = chain.entries.iter().filter(|_| chain.is_measured());
+        let measured = chain.entries.iter().zip(chain.texture_bytes(source)).filter(|_| chain.is_measured());
         let footprints =
-            measured.map(|entry| Footprint::of(&entry.level, source, settings.format(entry.request))).collect();
+            measured.map(|(entry, texture_bytes)| Footprint::of(entry, source, &settings, texture_bytes)).collect();
         // The last one stays up until the new levels are measured, so that it does not blink while a slider moves.
         let static_saving =
             if chain.is_measured() { chain.static_saving(source, &settings) } else { self.static_saving };

@@ -4,9 +4,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use lodscope_bake::settings::Platform;
 use lodscope_base::cancel::Task;
 use lodscope_base::files;
 use lodscope_reduce::hierarchy::{Hierarchy, HierarchyKind};
+use lodscope_scene::level_file::bake_chains;
 use lodscope_store as store;
 use lodscope_store::export::{CLUSTERS_SUFFIX, Options, TILESET};
 use lodscope_store::{SaveError, export};
@@ -15,15 +17,21 @@ use super::Document;
 
 type MessageResult = Result<String, SaveError>;
 
-/// `out` is from the manifest's folder.
+/// `out` is from the manifest's folder. On a platform, that platform's chain is baked first.
 pub(crate) fn chain(
     document: &Document,
     out: PathBuf,
     options: Options,
 ) -> Option<impl FnOnce(&Task) -> MessageResult + Send + use<>> {
     let manifest = document.manifest_path()?.to_owned();
+    let platform = document.platform().filter(|_| document.tuning().platform.is_none());
     Some(move |task: &Task| {
-        let done = export::export(&manifest, &files::folder_of(&manifest).join(out), options, task)?;
+        let mut chain = manifest.clone();
+        if let Some(Platform { name, .. }) = &platform {
+            bake_chains(std::slice::from_ref(&manifest), (None, Some(name)), task, || {})?;
+            chain = store::platform_chains(&manifest, name)?;
+        }
+        let done = export::export(&chain, &files::folder_of(&manifest).join(out), options, task)?;
         Ok(format!("Exported to {}. {}", files::folder_of(&done.record).display(), done.warnings.join(" ")))
     })
 }

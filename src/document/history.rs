@@ -20,6 +20,12 @@ impl<T: Clone + PartialEq> History<T> {
         self.present = value;
     }
 
+    /// With a change to every step.
+    pub(crate) fn map(&self, change: impl Fn(&T) -> T) -> Self {
+        let [past, future] = [&self.past, &self.future].map(|steps| steps.iter().map(&change).collect());
+        Self { past, committed: change(&self.committed), present: change(&self.present), future }
+    }
+
     pub(crate) fn commit(&mut self) {
         if self.present != self.committed {
             self.past.push(std::mem::replace(&mut self.committed, self.present.clone()));

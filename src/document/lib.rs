@@ -4,6 +4,7 @@ mod baking;
 mod exporting;
 pub mod field;
 mod history;
+mod inheritance;
 mod layers;
 mod library;
 mod notice;
@@ -23,13 +24,14 @@ use std::sync::Arc;
 
 pub use baking::{Activity, BakeState, Baking, DrawableChain, Footprint};
 pub use history::History;
+pub use inheritance::{Inheritance, ValueOrigin};
 pub use layers::{DrawableLevel, LayerRequest, Layers, PoseChoice};
-pub use library::Library;
+pub use library::{Library, LibraryBake, Listing};
 use lodscope_bake::Source;
-use lodscope_bake::settings::{BakeSettings, Limit, SelectionSettings, Tuning};
+use lodscope_bake::settings::{BakeSettings, Limit, Platform, SelectionSettings, Tuning};
 use lodscope_base::files;
 use lodscope_measure::select::{Selector, Switch};
-use lodscope_store::{Fault, FaultKind};
+use lodscope_store::{Fault, FaultKind, Project};
 pub use notice::{Notice, Severity};
 pub use opening::{OpenRequest, SceneRequest};
 pub use pieces::{Curve, Cut, HierarchyBuild, PieceColoring, Pieces};
@@ -52,6 +54,9 @@ pub struct Document {
     pub source: Arc<Source>,
     /// The settings that this mesh has before any tuning.
     pub defaults: Tuning,
+    pub project: Project,
+    /// The platform that it is shown on, if it has one of that name. It is saved as it is tuned all the same.
+    pub(crate) viewed_platform: Option<String>,
     pub history: History<Tuning>,
     pub baking: Baking,
     /// The preset files that are on offer for it.
@@ -76,7 +81,7 @@ pub struct Pinned {
 impl Pinned {
     /// On the screen that the document is judged on now.
     pub fn selector(&self, document: &Document) -> Option<Selector> {
-        let screen = &document.tuning().selection;
+        let screen = document.selection();
         let own = self.tuning.selection.clone();
         let selection = SelectionSettings { fov_y_deg: screen.fov_y_deg, resolution: screen.resolution, ..own };
         self.baked.chain.selector(&selection, None, self.source.bounds.radius)
@@ -84,6 +89,28 @@ impl Pinned {
 }
 
 impl Document {
+    pub fn inheritance(&self) -> Inheritance<'_> {
+        let saved = self.saved_state.as_ref().and_then(|state| state.stored.as_ref());
+        Inheritance { project: &self.project, saved: saved.map(|stored| &stored.manifest) }
+    }
+
+    pub fn edit(&mut self, tuning: Tuning) {
+        let edited = self.inheritance().edited(self.tuning(), tuning);
+        self.history.edit(edited);
+    }
+
+    /// As a save records it.
+    fn tuning_to_save(&self) -> Tuning {
+        Tuning { own_keys: Some(self.inheritance().own_keys(self.tuning())), ..self.tuning().clone() }
+    }
+
+    /// Every step of its undo takes up the new values, or undoing would make the old ones its own.
+    fn follow(&mut self, project: Project) {
+        let history = self.history.map(|tuning| self.inheritance().moved_to(&project, tuning));
+        self.defaults = Inheritance { saved: None, ..self.inheritance() }.moved_to(&project, &self.defaults);
+        (self.history, self.project) = (history, project);
+    }
+
     pub fn name(&self) -> String {
         let file = files::name(&self.source.import.path);
         let node = &self.source.import.node;
@@ -94,9 +121,27 @@ impl Document {
         self.history.present()
     }
 
+    /// Its project's, and its own.
+    pub fn platforms(&self) -> Vec<Platform> {
+        self.project.platforms_with(&self.tuning().selection.profiles)
+    }
+
+    /// The one that it is shown on.
+    pub fn platform(&self) -> Option<Platform> {
+        let viewed = |name: &String| self.platforms().into_iter().find(|platform| platform.is_named(name));
+        self.viewed_platform.as_ref().and_then(viewed).or_else(|| self.tuning().platform.clone())
+    }
+
+    /// With that platform's screen.
+    pub fn selection(&self) -> SelectionSettings {
+        let mut selection = self.tuning().selection.clone();
+        self.platform().into_iter().for_each(|platform| platform.apply_to(&mut selection));
+        selection
+    }
+
     /// How many pixels across the asset is at a switch.
     pub fn size_on_screen(&self, switch: Switch) -> String {
-        let size_px = switch.screen_coverage * f64::from(self.tuning().selection.resolution[1]);
+        let size_px = switch.screen_coverage * f64::from(self.selection().resolution[1]);
         if switch.refine_distance > 0.0 { lodscope_base::human::pixels(size_px) } else { "any size".to_owned() }
     }
 
@@ -118,10 +163,13 @@ impl Document {
         let Some((saved_state, stored)) =
             self.saved_state.as_ref().and_then(|saved_state| Some((saved_state, saved_state.stored.as_ref()?)))
         else {
-            return if *self.tuning() == self.defaults { SaveState::Untouched } else { SaveState::Edited };
+            return if (Tuning { own_keys: None, ..self.tuning().clone() }) == self.defaults {
+                SaveState::Untouched
+            } else {
+                SaveState::Edited
+            };
         };
-        let is_as_saved = stored.tuning() == Tuning { edited_limits: None, ..self.tuning().clone() }
-            && stored.manifest.limits == self.limits();
+        let is_as_saved = saved_state.tuning == Some(self.tuning().values()) && stored.manifest.limits == self.limits();
         if saved_state.is_manifest_lost || !is_as_saved {
             SaveState::Edited
         } else if saved_state.faults.iter().all(|fault| fault.kind == FaultKind::OverLimit) {
@@ -143,7 +191,7 @@ impl Document {
 
     /// The selection rule for a chain of this document, once that is measured.
     pub fn selector(&self, baked: &DrawableChain) -> Option<Selector> {
-        baked.chain.selector(&self.tuning().selection, None, self.source.bounds.radius)
+        baked.chain.selector(&self.selection(), None, self.source.bounds.radius)
     }
 
     /// None while the levels on screen are not measured, or not those of the settings.
@@ -157,8 +205,8 @@ impl Document {
         baked.settings.as_ref() != Some(&self.bake_settings())
     }
 
-    pub(crate) fn bake_settings(&self) -> BakeSettings {
-        self.tuning().bake_settings(self.source.bounds.radius)
+    pub fn bake_settings(&self) -> BakeSettings {
+        Tuning { platform: self.platform(), ..self.tuning().clone() }.bake_settings(self.source.bounds.radius)
     }
 
     /// With no place on disk.
@@ -167,6 +215,8 @@ impl Document {
         Self {
             source: Arc::new(source),
             defaults,
+            project: Project::default(),
+            viewed_platform: None,
             history: History::new(tuning),
             baking,
             presets: Default::default(),

@@ -15,6 +15,7 @@ use lodscope_scene::{SampleScene, Setup, hlod, level_file};
 use lodscope_store as store;
 use lodscope_store::{Located, SaveError, Stored};
 
+use super::inheritance::defaults_under;
 use super::{Baking, Document, SavedState, SceneDocument};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -113,15 +114,22 @@ pub(crate) fn open(request: &OpenRequest, task: &Task) -> Result<(Document, Vec<
     task.report(0.5, format!("Checking {name}"));
     let Loaded { source, defaults, warnings: about_mesh } = load(import)?;
     let presets = store::presets_near(&located.mesh);
-    let tuning = located.tuning(source.import.artist_levels.len())?;
+    let project = store::Project::of_mesh(&located.mesh)?;
+    let defaults = defaults_under(&project, &defaults);
+    let tuning = located.tuning(&project, source.import.artist_levels.len())?;
 
     let Located { manifest_path, stored, mut warnings, .. } = located;
     warnings.extend(stored.as_ref().and_then(|stored| stored.manifest.static_notice(&tuning.bake)));
-    let saved_state = SavedState::new(manifest_path, stored);
+    let saved_state = SavedState::new(manifest_path, stored, &project);
     task.report(0.8, "Reading the saved levels");
     let saved_chain = saved_state.fresh().and_then(|stored| store::saved_chain(stored, &source));
-    let mut document =
-        Document { presets, saved_state: Some(saved_state), stamps, ..Document::new(source, defaults, tuning) };
+    let mut document = Document {
+        presets,
+        project,
+        saved_state: Some(saved_state),
+        stamps,
+        ..Document::new(source, defaults, tuning)
+    };
     if let Some(chain) = saved_chain {
         document.source.silhouette();
         let drawable = document.baking.latest().followed_by(&document.source, document.bake_settings(), chain);

@@ -2,15 +2,18 @@
 
 use std::path::PathBuf;
 
+use lodscope_bake::settings::Tuning;
 use lodscope_base::files;
 use lodscope_reduce::simplify::Quality;
-use lodscope_store::{Fault, FaultKind, Stored, batch};
+use lodscope_store::{Fault, FaultKind, Project, Stored, batch};
 
 #[derive(Debug, Clone)]
 pub(crate) struct SavedState {
     pub manifest_path: PathBuf,
     /// As last read or written. It may be another mesh's, which lends its settings.
     pub stored: Option<Stored>,
+    /// Its settings, with the project's as they are now.
+    pub tuning: Option<Tuning>,
     /// What `lodscope check` says of the chain there.
     pub faults: Vec<Fault>,
     /// It has been deleted or damaged since, so the window has the only copy of its settings.
@@ -19,8 +22,10 @@ pub(crate) struct SavedState {
 
 impl SavedState {
     /// Slow: for a worker.
-    pub(crate) fn new(manifest_path: PathBuf, stored: Option<Stored>) -> Self {
-        let mut saved_state = Self { manifest_path, stored, faults: Vec::new(), is_manifest_lost: false };
+    pub(crate) fn new(manifest_path: PathBuf, stored: Option<Stored>, project: &Project) -> Self {
+        let tuning =
+            stored.as_ref().and_then(|stored| project.under(&stored.tuning(), &stored.manifest.own_keys()).ok());
+        let mut saved_state = Self { manifest_path, stored, tuning, faults: Vec::new(), is_manifest_lost: false };
         saved_state.faults = match saved_state.own_manifest() {
             Some(own) => batch::check_saved(own, Quality::Final),
             None => vec![Fault::never_baked()],
@@ -44,12 +49,12 @@ impl SavedState {
 
     /// As the disk is now. A manifest with other settings is not taken up, so that a save asks before it replaces them.
     /// Slow: for a worker.
-    pub(crate) fn looked_at_again(self) -> Self {
+    pub(crate) fn looked_at_again(self, project: &Project) -> Self {
         let path = self.manifest_path.clone();
         let Some(known) = self.own_manifest() else { return self };
         let (kind, message) = match Stored::read_if_present(&path) {
-            Ok(Some(found)) if found.manifest.tuning() == known.manifest.tuning() => {
-                return Self::new(path, Some(found));
+            Ok(Some(found)) if found.manifest.own_tuning() == known.manifest.own_tuning() => {
+                return Self::new(path, Some(found), project);
             }
             Ok(Some(_)) => (FaultKind::SettingsChanged, "its settings have been changed on disk".to_owned()),
             Ok(None) => (FaultKind::FileMissing, format!("{} is missing", files::name(&path))),

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use lodscope_bake::Source;
+use lodscope_bake::settings::Tuning;
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{FileError, InFile};
 use lodscope_base::files;
@@ -29,24 +30,26 @@ pub(crate) type SaveOutcome = Result<(SavedState, Arc<Source>), SaveError>;
 /// The work of saving the document as it is now, for a worker to do.
 pub(crate) fn save(document: &Document, request: SaveRequest) -> impl FnOnce(&Task) -> SaveOutcome + Send + use<> {
     let source = document.source.clone();
-    let tuning = document.tuning().clone();
+    let (tuning, project) = (document.tuning_to_save(), document.project.clone());
     let saved_state = document.saved_state.clone();
     let unwritten = document.sample.filter(|_| saved_state.is_none());
     move |task| {
         let manifest_path = &request.manifest_path;
         let source = unwritten.map_or(Ok(source), |sample| write_sample(sample, manifest_path, task).map(Arc::new))?;
+        // A sample has had no project, and may be saved into one.
+        let tuning = Tuning { own_keys: tuning.own_keys.clone().filter(|_| unwritten.is_none()), ..tuning };
         let basis = saved_state.as_ref().and_then(|saved_state| saved_state.stored.as_ref());
         let destination = Destination { overwrite: request.overwrite, ..Destination::new(manifest_path, basis) };
         let Saved { stored, .. } = store::bake_and_save(&source, &tuning, Quality::Final, &destination, task)?;
         // The source may have changed or gone since it was read.
-        Ok((SavedState::new(stored.path.clone(), Some(stored)), source))
+        Ok((SavedState::new(stored.path.clone(), Some(stored), &project), source))
     }
 }
 
 /// The work of saving a chain for each prop of the document's mesh. It gives a sentence on what was done.
 pub(crate) fn save_props(document: &Document) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
     let import = document.source.import.clone();
-    let tuning = document.tuning().clone();
+    let (tuning, project) = (document.tuning_to_save(), document.project.clone());
     move |task| {
         let whole = Located::find(&import.path)?;
         let names = import.props();
@@ -59,7 +62,10 @@ pub(crate) fn save_props(document: &Document) -> impl FnOnce(&Task) -> Result<St
             let destination = Destination::new(&located.manifest_path, basis);
             store::bake_and_save(
                 &source,
-                &basis.map_or_else(|| tuning.clone(), store::Stored::tuning),
+                &basis.map_or_else(
+                    || Ok(tuning.clone()),
+                    |_| located.tuning(&project, source.import.artist_levels.len()),
+                )?,
                 Quality::Final,
                 &destination,
                 &task.quiet(),

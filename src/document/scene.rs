@@ -3,19 +3,21 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lodscope_bake::settings::{SelectionSettings, Units};
+use lodscope_bake::settings::{Platform, SelectionSettings, Units};
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{FileError, InFile};
 use lodscope_base::geometry::Sphere;
 use lodscope_base::jobs::{Derived, Shared, Wake};
 use lodscope_base::{files, human, json};
+use lodscope_reduce::simplify::Quality;
 use lodscope_scene::export::SceneTarget;
+use lodscope_scene::report::{Report, ReviewReport};
 use lodscope_scene::{
     Chains, Grouping, LevelMesh, LevelStats, Objects, Prop, PropChain, Review, Scatter, Scene, Setup, World, hlod,
     level_file,
 };
 use lodscope_store as store;
-use lodscope_store::{Conflict, SaveError};
+use lodscope_store::{Conflict, Project, SaveError};
 
 use super::{Document, DrawableLevel, History, SaveState};
 
@@ -35,14 +37,16 @@ impl UnsavedChain {
         let tuning = document.tuning();
         let manifest_path = document
             .manifest_path()
-            .filter(|_| document.save_state() != SaveState::Saved && baked.settings.is_some())?
+            .filter(|_| {
+                document.save_state() != SaveState::Saved && baked.settings.is_some() && document.platform().is_none()
+            })?
             .to_owned();
         let source = &document.source;
         let coarser =
             baked.chain.entries.iter().map(|entry| (entry.level.counts, entry.error().unwrap_or(0.0), entry.request));
         let texture_bytes =
             [0].into_iter().chain(baked.footprints.iter().map(|own| own.texture_bytes)).chain(std::iter::repeat(0));
-        let lods = [(source.counts, 0.0, 0)].into_iter().chain(coarser).zip(texture_bytes);
+        let lods = [(source.counts, 0.0, None)].into_iter().chain(coarser).zip(texture_bytes);
         let lods = lods.map(|((counts, error, request), texture_bytes)| LevelStats {
             triangles: counts.triangles,
             draw_calls: counts.draw_calls,
@@ -75,7 +79,7 @@ impl UnsavedChain {
 
 /// All that says which objects there are, and how many times their files have been looked at.
 type ReviewKey = (Scene, Shared<World>, Option<UnsavedChain>);
-type WorldKey = (PathBuf, Objects, Vec<Scatter>, Vec<String>, Grouping, u64);
+type WorldKey = (PathBuf, Objects, Vec<Scatter>, Vec<String>, Grouping, Option<Platform>, u64);
 
 pub struct SceneDocument {
     pub path: PathBuf,
@@ -83,6 +87,9 @@ pub struct SceneDocument {
     /// As last read or written, with the file's hash. None for a new scene.
     saved: Option<(Scene, String)>,
     looks_at_files: u64,
+    project: Project,
+    /// The platform that it is shown on, if its project has one of that name.
+    pub(super) viewed_platform: Option<String>,
     world: Derived<WorldKey, Result<Arc<World>, String>>,
     reviews: Derived<ReviewKey, Result<Arc<Review>, String>>,
     /// The newest that there has been.
@@ -106,6 +113,8 @@ impl SceneDocument {
             history,
             saved,
             looks_at_files: 0,
+            project: Project::default(),
+            viewed_platform: None,
             world: Derived::default(),
             reviews: Derived::default(),
             review: None,
@@ -120,13 +129,15 @@ impl SceneDocument {
         let bytes = files::read(path)?;
         let (scene, warnings) = Scene::parse(&bytes).in_file(path)?;
         let warnings = warnings.iter().map(|warning| format!("{}: {warning}", files::name(path))).collect();
-        Ok((Self::new(files::named(path), scene, Some(files::hash(&bytes))), warnings))
+        let project = Project::of_folder(files::folder_of(path))?;
+        Ok((Self { project, ..Self::new(files::named(path), scene, Some(files::hash(&bytes))) }, warnings))
     }
 
     /// With a scatter of the asset that is open in Tune, if that has a place on disk.
     pub(super) fn begin(path: &Path, tuned: Option<&Document>) -> Self {
         let mut new = Self::new(files::named(path), Scene::default(), None);
         let scatters = tuned.and_then(|document| new.scatter_of(document)).into_iter().collect();
+        new.project = tuned.map(|document| document.project.clone()).unwrap_or_default();
         new.history = History::new(Scene { scatters, ..Scene::default() });
         new
     }
@@ -149,6 +160,20 @@ impl SceneDocument {
 
     pub fn scene(&self) -> &Scene {
         self.history.present()
+    }
+
+    /// Its project's. Its own are screens of its review.
+    pub fn platforms(&self) -> impl Iterator<Item = &Platform> {
+        self.project.platforms()
+    }
+
+    /// The one that it is shown on.
+    pub fn platform(&self) -> Option<&Platform> {
+        self.platforms().find(|platform| self.viewed_platform.as_ref().is_some_and(|name| platform.is_named(name)))
+    }
+
+    fn platform_name(&self) -> Option<String> {
+        self.platform().map(|platform| platform.name.clone())
     }
 
     pub fn name(&self) -> String {
@@ -184,24 +209,32 @@ impl SceneDocument {
     /// Call once a frame while the review is on screen.
     pub(crate) fn update(&mut self, tuned: Option<&Document>, wake: &Wake) {
         let scene = self.history.present();
-        let path = &self.path;
+        let (path, platform) = (&self.path, self.platform_name());
         let key = (
             path.clone(),
             scene.objects.clone(),
             scene.scatters.clone(),
             scene.layouts.clone(),
             scene.hlod.clone(),
+            self.platform().cloned(),
             self.looks_at_files,
         );
         let read = || {
             let scene = scene.clone();
             let path = path.clone();
-            let known = self.review.as_ref().map(|review| review.setup.world.props.clone()).unwrap_or_default();
+            let platform = platform.clone();
+            let known = self
+                .review
+                .as_ref()
+                .filter(|_| platform.is_none())
+                .map(|review| review.setup.world.props.clone())
+                .unwrap_or_default();
             move |task: &Task| {
                 let world = scene
                     .validate()
                     .in_file(&path)
-                    .and_then(|()| World::read(&scene, &path, &Chains::default(), &known, task))
+                    .and_then(|()| Chains::on_platform(platform.as_deref(), (&scene, &path), None, Quality::Final))
+                    .and_then(|chains| World::read(&scene, &path, &chains, &known, task))
                     .map_err(|error| error.to_string())?;
                 for chain in world.props.iter().flat_map(|prop| &prop.chain) {
                     _ = chain.looks();
@@ -213,7 +246,13 @@ impl SceneDocument {
         let Some((_, world)) = self.world.get(key.clone(), wake, read).filter(|ready| ready.0 == key) else { return };
         let world = match world {
             Ok(world) => world.clone(),
-            Err(fault) => return (self.fault, self.is_current) = (Some(fault.clone()), true),
+            Err(fault) => {
+                // Another platform's review would pass for this one's.
+                self.review.take_if(|review| {
+                    review.setup.world.platform.as_ref().map(|shown| &shown.name) != platform.as_ref()
+                });
+                return (self.fault, self.is_current) = (Some(fault.clone()), true);
+            }
         };
         let key = (scene.clone(), Shared(world), tuned.and_then(UnsavedChain::of));
         let (scene, Shared(world), tuned) = key.clone();
@@ -274,26 +313,34 @@ impl SceneDocument {
         }
     }
 
-    /// The work of taking up its changed levels, and of baking its stale assets and then its groups.
-    pub(super) fn bake_groups(&self) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
-        let (scene, path) = (self.scene().clone(), self.path.clone());
+    /// The work of taking up its changed levels, and of baking its stale assets and then its groups. With
+    /// `only_known_groups`, a scene that has none gets none.
+    pub(super) fn bake(
+        &self,
+        only_known_groups: bool,
+    ) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
+        let (scene, path, platform) = (self.scene().clone(), self.path.clone(), self.platform_name());
         move |task| {
-            let chains = &Chains::default();
-            let mut world = World::read(&scene, &path, chains, &[], task)?;
+            let (tuned, platform) = (&Chains::default(), platform.as_deref());
+            let mut world = World::read(&scene, &path, tuned, &[], task)?;
             if world.levels.iter().any(|link| link.staleness().is_some()) {
                 for link in &world.levels {
                     level_file::unpack(&link.level, Some(&link.out), false, task)?.bake(None, task, || {})?;
                 }
-                world = World::read(&scene, &path, chains, &[], task)?;
+                world = World::read(&scene, &path, tuned, &[], task)?;
             }
-            let stale = world.props.iter().filter(|prop| !prop.is_group && !prop.faults.is_empty());
-            level_file::bake_chains(
-                &Vec::from_iter(stale.map(|prop| prop.tuned_by(files::folder_of(&path)))),
-                None,
-                task,
-                || {},
-            )?;
+            let due =
+                world.props.iter().filter(|prop| !prop.is_group && (platform.is_some() || !prop.faults.is_empty()));
+            let due = Vec::from_iter(due.map(|prop| prop.tuned_by(files::folder_of(&path))));
+            level_file::bake_chains(&due, (None, platform), task, || {})?;
+            if only_known_groups && world.groups.is_empty() {
+                return Ok(format!(
+                    "The chains of {} are up to date.",
+                    human::counted(world.asset_count(), "asset", "assets")
+                ));
+            }
             task.report(0.0, "Baking the groups");
+            let chains = &Chains::on_platform(platform, (&scene, &path), None, Quality::Final)?;
             let request =
                 hlod::Request { scene: &scene, path: &path, chains, shard: store::Shard::WHOLE, overwrite: false };
             let baked = hlod::bake(&request, task, |_, _| {})?;
@@ -313,22 +360,31 @@ impl SceneDocument {
         target: SceneTarget,
         options: store::export::Options,
     ) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
-        let (scene, path) = (self.scene().clone(), self.path.clone());
+        let (scene, path, platform) = (self.scene().clone(), self.path.clone(), self.platform_name());
         move |task| {
-            let done = lodscope_scene::export::export(
-                scene,
-                &path,
-                target,
-                &files::folder_of(&path).join(out),
-                options,
-                task,
-            )?;
+            let chains = Chains::on_platform(platform.as_deref(), (&scene, &path), None, options.least_quality)?;
+            let out = files::folder_of(&path).join(out);
+            let done = lodscope_scene::export::export((scene, &path), &chains, target, &out, options, task)?;
             Ok(format!(
                 "Exported to {}, with {}.",
                 files::folder_of(&done.record).display(),
                 human::counted(done.warnings.len(), "warning", "warnings")
             ) + &done.warnings.first().map(|own| format!(" {own}")).unwrap_or_default())
         }
+    }
+
+    /// The work of writing its review. None while there is none of the scene as it is now.
+    pub(super) fn save_report(
+        &self,
+        to: PathBuf,
+    ) -> Option<impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<>> {
+        let review = self.review.clone().filter(|_| self.is_current && self.fault.is_none())?;
+        let (name, path) = (self.name(), self.path.clone());
+        Some(move |task: &Task| {
+            let report = ReviewReport { review: &review, scene_name: &name, changes: None };
+            report.write(&ReviewReport::file(&to, false)?, &[path], task)?;
+            Ok(format!("Saved the report as {}.", to.display()))
+        })
     }
 
     pub(super) fn was_saved(&mut self, SavedScene(path, scene, hash): SavedScene) {

@@ -1,5 +1,6 @@
 //! Opening and saving in the background, and the messages that come of it.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -34,6 +35,7 @@ pub enum Event {
     SaveBlocked(SaveRequest, Vec<Conflict>),
     SaveFailed,
     OpenedScene(PathBuf),
+    OpenedLibrary,
     /// Nothing was written. The scene can be saved again with `overwrite`.
     SceneBlocked(Conflict),
 }
@@ -54,7 +56,10 @@ pub struct Session {
     pub document: Option<Document>,
     pub scene: Option<SceneDocument>,
     pub library: Option<super::Library>,
+    /// The one that every workspace shows, where it has one of that name. None for the chains as they are tuned.
+    pub platform: Option<String>,
     pub notices: Vec<Notice>,
+    has_new_library: bool,
     opening_scene: Option<Job<SceneOutcome>>,
     opening: Option<Job<OpenOutcome>>,
     saving: Option<(SaveRequest, Job<SaveOutcome>)>,
@@ -75,6 +80,8 @@ impl Session {
             document: None,
             scene: None,
             library: None,
+            platform: None,
+            has_new_library: false,
             opening_scene: None,
             notices: Vec::new(),
             opening: None,
@@ -128,6 +135,8 @@ impl Session {
 
     pub fn open_library(&mut self, folder: PathBuf) {
         self.library = Some(super::Library::open(folder, self.wake.clone()));
+        self.has_new_library = true;
+        (self.wake)();
     }
 
     pub fn open_scene(&mut self, request: SceneRequest) {
@@ -158,6 +167,7 @@ impl Session {
     /// Call once a frame while the review is on screen.
     pub fn update_review(&mut self) {
         if let Some(scene) = &mut self.scene {
+            scene.viewed_platform.clone_from(&self.platform);
             scene.update(self.document.as_ref(), &self.wake);
         }
     }
@@ -198,8 +208,26 @@ impl Session {
         self.say_when_done(self.scene.as_ref().map(|scene| scene.export(out, target, options)));
     }
 
-    pub fn bake_groups(&mut self) {
-        self.say_when_done(self.scene.as_ref().map(SceneDocument::bake_groups));
+    /// Its stale assets, and its groups. With `only_known_groups`, a scene that has none gets none.
+    pub fn bake_scene(&mut self, only_known_groups: bool) {
+        self.say_when_done(self.scene.as_ref().map(|scene| scene.bake(only_known_groups)));
+    }
+
+    /// Its format goes by the file's name, as does that of the next.
+    pub fn save_review_report(&mut self, to: PathBuf) {
+        match self.scene.as_ref().and_then(|scene| scene.save_report(to)) {
+            None => self.notify(Severity::Warning, "There is no review to save yet."),
+            work => self.say_when_done(work),
+        }
+    }
+
+    pub fn save_audit_report(&mut self, to: PathBuf) {
+        self.say_when_done(self.library.as_ref().map(|library| library.save_report(to)));
+    }
+
+    /// Of some of the library's assets, by their origins. `out` is from its folder.
+    pub fn export_library(&mut self, origins: &BTreeSet<PathBuf>, out: PathBuf, options: export::Options) {
+        self.say_when_done(self.library.as_ref().map(|library| library.export(origins, out, options)));
     }
 
     pub fn write_pieces(&mut self, hierarchy: Arc<Hierarchy>) {
@@ -223,7 +251,7 @@ impl Session {
             Ok(mut tuning) => {
                 let limits = preset.limits_with(document.limits(), document.source.bounds.radius);
                 tuning.edited_limits = limits.or(tuning.edited_limits);
-                document.history.edit(tuning)
+                document.edit(tuning)
             }
             Err(cause) => {
                 self.notify(Severity::Error, format!("The preset \"{}\" cannot be used: {cause}", preset.name))
@@ -293,7 +321,11 @@ impl Session {
         } else {
             self.finish_opening().or_else(|| self.follow_files())
         };
+        if let Some(library) = &mut self.library {
+            library.update(self.platform.as_deref());
+        }
         if let Some(document) = &mut self.document {
+            document.viewed_platform.clone_from(&self.platform);
             if !is_dragging && !is_typing {
                 document.history.commit();
             }
@@ -319,7 +351,10 @@ impl Session {
         for fault in jobs::take_faults() {
             self.notify(Severity::Error, fault);
         }
-        event.or_else(|| self.finish_background_task()).or_else(|| self.finish_opening_scene())
+        event
+            .or_else(|| self.finish_background_task())
+            .or_else(|| self.finish_opening_scene())
+            .or_else(|| std::mem::take(&mut self.has_new_library).then_some(Event::OpenedLibrary))
     }
 
     /// A level is shown at once with its sources, and each chain takes its place as it is made.

@@ -6,11 +6,13 @@ use std::time::Duration;
 use lodscope_bake::HandMadeFile;
 use lodscope_base::cancel::{Cancelled, Task};
 use lodscope_base::error::FileError;
-use lodscope_base::files::{Stamps, stamp};
+use lodscope_base::files::{self, Stamps, stamp};
 use lodscope_base::jobs::{Job, Panicked, Wake};
 use lodscope_formats as formats;
 use lodscope_formats::Fingerprint;
+use lodscope_store::{Project, project_places};
 
+use super::inheritance::defaults_under;
 use super::opening::{Loaded, load};
 use super::saved_state::SavedState;
 use super::{Baking, Document, DrawableChain};
@@ -22,6 +24,7 @@ pub(crate) struct DiskChange {
     /// As they were before reading, so that a later write is not missed.
     stamps: Stamps,
     saved_state: Option<SavedState>,
+    project: Result<Project, FileError>,
     /// None if the mesh is as it was, or is not there.
     loaded: Result<Option<Loaded>, FileError>,
 }
@@ -31,10 +34,14 @@ impl DiskChange {
     pub(crate) fn apply(self, document: &mut Document) -> Result<Option<Vec<String>>, FileError> {
         document.stamps = self.stamps;
         document.saved_state = self.saved_state;
+        let project = self.project?;
+        if project != document.project {
+            document.follow(project);
+        }
         let Some(Loaded { source, defaults, warnings }) = self.loaded? else { return Ok(None) };
         document.baking = Baking::new(DrawableChain::source_only(&source));
         document.source = source.into();
-        document.defaults = defaults;
+        document.defaults = defaults_under(&document.project, &defaults);
         Ok(Some(warnings))
     }
 }
@@ -65,12 +72,18 @@ impl Watch {
         let saved_state = document.saved_state.clone();
         let earlier = document.stamps.clone();
         let levels = hand_made(document);
+        let known_project = document.project.clone();
         let job = Job::spawn(wake, move |task: &Task| {
             let mut inputs = vec![mesh.clone()];
             inputs.extend(fingerprint.side_files.iter().map(|lookup| lookup.expected_path(&mesh)));
-            let watched =
-                [inputs.clone(), levels.clone(), saved_state.iter().flat_map(SavedState::watched_files).collect()]
-                    .concat();
+            let projects = project_places(files::folder_of(&mesh));
+            let watched = [
+                inputs.clone(),
+                levels.clone(),
+                projects,
+                saved_state.iter().flat_map(SavedState::watched_files).collect(),
+            ]
+            .concat();
             let look = || watched.iter().map(|path| (path.clone(), stamp(path))).collect::<Stamps>();
             let mut stamps = look();
             let known: Stamps =
@@ -91,7 +104,10 @@ impl Watch {
                     && Fingerprint::take(&mesh, &fingerprint.side_files).is_ok_and(is_new);
             let read = || load(formats::read(&mesh)?.only(node.as_deref())?);
             let loaded = (needs_reading && stamps[&mesh].is_some()).then(read).transpose();
-            Ok(DiskChange { saved_state: saved_state.map(SavedState::looked_at_again), stamps, loaded })
+            let project = Project::of_mesh(&mesh);
+            let saved_state =
+                saved_state.map(|state| state.looked_at_again(project.as_ref().unwrap_or(&known_project)));
+            Ok(DiskChange { saved_state, project, stamps, loaded })
         });
         Self { levels: hand_made(document), job }
     }

@@ -18,7 +18,7 @@ mod udim;
 use std::path::{Path, PathBuf};
 
 pub use fbx::write::{FbxChain, FbxSlot, Grouping, write as write_fbx};
-pub use gltf::uri;
+pub use gltf::{quantised, uri};
 pub use links::Links;
 use lodscope_asset::{Asset, AssetBuilder, split};
 use lodscope_base::error::{Cause, FileError, InFile, Invalid, invalid};
@@ -112,7 +112,7 @@ impl Import {
     /// For a level's file that is larger than its compressed source.
     pub fn size_warning(&self, level_bytes: usize) -> Option<String> {
         let advice = "Levels are written uncompressed, and some are larger files than this compressed source. \
-                      Compress them as it was.";
+                      A platform with \"compress\" has them compressed.";
         (level_bytes > self.compressed_bytes?).then(|| advice.to_owned())
     }
 

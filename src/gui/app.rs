@@ -5,16 +5,19 @@ use std::time::Duration;
 
 use eframe::egui;
 use eframe::egui::{Align, CentralPanel, Frame, Layout, MenuBar, Panel, Ui, ViewportCommand, vec2};
+use lodscope_bake::settings::Tuning;
+use lodscope_base::files;
 use lodscope_base::geometry::camera::Orbit;
-use lodscope_document::{Event, OpenRequest, SaveState, SceneRequest, Session, Severity};
+use lodscope_document::{Event, Library, OpenRequest, SaveState, SceneRequest, Session, Severity};
 use lodscope_scene::samples::Sample;
+use lodscope_store as store;
 
 use super::canvas::{Canvas, wake};
-use super::command::{Command, Request};
+use super::command::{Command, Request, Workspace};
 use super::file_flow::{FileFlow, Leave};
-use super::library::LibraryWindow;
+use super::library::LibraryWorkspace;
 use super::picker::Purpose;
-use super::review::Workspace;
+use super::review::ReviewWorkspace;
 use super::theme::colors;
 use super::tune::Tune;
 use super::{dialogs, menu, notices, status_bar, theme, welcome};
@@ -30,9 +33,11 @@ pub struct App {
     /// There while a document is.
     tune: Option<Tune>,
     /// There while a scene is.
-    review: Option<Workspace>,
-    is_reviewing: bool,
-    library: LibraryWindow,
+    review: Option<ReviewWorkspace>,
+    library: LibraryWorkspace,
+    workspace: Workspace,
+    /// The manifest of an asset that is being opened, and the level whose switch is then to be shown.
+    wanted_switch: Option<(PathBuf, usize)>,
     shows_shortcuts: bool,
     /// Commands whose keys were pressed inside a text box. They wait a frame, in which the box hands over its text.
     after_typing: Vec<Command>,
@@ -66,8 +71,9 @@ impl App {
             files: FileFlow::with_recent(recent),
             tune: None,
             review: None,
-            is_reviewing,
-            library: LibraryWindow::default(),
+            library: LibraryWorkspace::default(),
+            workspace: if is_reviewing { Workspace::Review } else { Workspace::Tune },
+            wanted_switch: None,
             shows_shortcuts: false,
             after_typing: Vec::new(),
             title: String::new(),
@@ -92,7 +98,11 @@ impl App {
             .zip(self.review.as_ref())
             .is_some_and(|(scene, review)| !scene.is_current() || review.is_busy());
         self.session.is_busy()
-            || if self.is_reviewing { is_replaying } else { self.tune.as_ref().is_some_and(Tune::is_busy) }
+            || match self.workspace {
+                Workspace::Tune => self.tune.as_ref().is_some_and(Tune::is_busy),
+                Workspace::Library => self.library.is_busy(),
+                Workspace::Review => is_replaying,
+            }
     }
 
     pub fn title(&self) -> &str {
@@ -120,34 +130,44 @@ impl App {
         let bar = Frame::new().fill(colors.bar).inner_margin(vec2(8.0, 4.0));
         Panel::top("menu").frame(bar).show(ui, |ui| {
             MenuBar::new().ui(ui, |ui| {
-                menu::show(ui, &self.session, self.is_reviewing, &self.files.recent, requests);
+                menu::show(ui, &self.session, self.workspace, &self.files.recent, requests);
                 ui.reset_style();
                 ui.separator();
                 match (self.review.as_mut().zip(self.session.scene.as_ref()), self.tune.as_mut().zip(document)) {
-                    (Some((review, scene)), _) if self.is_reviewing => review.toolbar(ui, scene),
-                    (_, Some((tune, document))) if !self.is_reviewing => tune.toolbar(ui, document, requests),
+                    (Some((review, scene)), _) if self.workspace == Workspace::Review => review.toolbar(ui, scene),
+                    (_, Some((tune, document))) if self.workspace == Workspace::Tune => {
+                        tune.toolbar(ui, document, requests)
+                    }
                     _ => {}
                 }
                 ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
-                    Command::ShowReview.toggle(ui, self.is_reviewing, requests);
-                    Command::ShowTune.toggle(ui, !self.is_reviewing, requests);
+                    Command::ShowReview.toggle(ui, self.workspace == Workspace::Review, requests);
+                    Command::ShowLibrary.toggle(ui, self.workspace == Workspace::Library, requests);
+                    Command::ShowTune.toggle(ui, self.workspace == Workspace::Tune, requests);
+                    menu::platforms(ui, &self.session, self.workspace, requests);
                 });
             });
         });
-        Panel::bottom("status")
-            .frame(bar)
-            .show(ui, |ui| status_bar::show(ui, &self.session, self.is_reviewing, requests));
+        Panel::bottom("status").frame(bar).show(ui, |ui| status_bar::show(ui, &self.session, self.workspace, requests));
         if !self.session.notices.is_empty() {
             Panel::top("notices")
                 .frame(Frame::new().fill(colors.bar))
                 .show(ui, |ui| notices::show(ui, &self.session.notices, requests));
         }
+        if let Some(library) = self.session.library.as_mut().filter(|_| self.workspace == Workspace::Library) {
+            let tuned = document.and_then(|document| document.manifest_path().map(files::named));
+            return self.library.show(ui, library, tuned.as_deref(), requests);
+        }
         match (self.review.as_mut().zip(self.session.scene.as_ref()), self.tune.as_mut().zip(document)) {
-            (Some((review, scene)), _) if self.is_reviewing => review.show(ui, &self.canvas, scene, requests),
-            (_, Some((tune, document))) if !self.is_reviewing => tune.show(ui, &self.canvas, document, requests),
+            (Some((review, scene)), _) if self.workspace == Workspace::Review => {
+                review.show(ui, &self.canvas, scene, requests)
+            }
+            (_, Some((tune, document))) if self.workspace == Workspace::Tune => {
+                tune.show(ui, &self.canvas, document, requests)
+            }
             _ => {
                 _ = CentralPanel::default()
-                    .show(ui, |ui| welcome::show(ui, &self.session, self.is_reviewing, &self.files.recent, requests))
+                    .show(ui, |ui| welcome::show(ui, &self.session, self.workspace, &self.files.recent, requests))
             }
         }
     }
@@ -155,6 +175,9 @@ impl App {
     fn carry_out(&mut self, ctx: &egui::Context, request: Request) {
         if let (Request::Tune(_), Some(tune)) = (&request, &mut self.tune) {
             tune.show_levels();
+        }
+        if let Request::ShowSwitch(path, level) = &request {
+            self.wanted_switch = Some((store::manifest_of(path), *level));
         }
         match (request, &mut self.session.document) {
             (Request::Command(command), _) => self.run(ctx, command),
@@ -165,27 +188,41 @@ impl App {
                     scene.history.edit((*edited).clone());
                 }
             }
-            (Request::Tune(path), Some(open))
-                if open.manifest_path().map(lodscope_base::files::named)
-                    == Some(lodscope_store::manifest_of(&path)) =>
+            (Request::Tune(path) | Request::ShowSwitch(path, _), Some(open))
+                if open.manifest_path().map(files::named) == Some(store::manifest_of(&path)) =>
             {
-                self.is_reviewing = false
+                self.workspace = Workspace::Tune;
+                self.show_wanted_switch();
             }
-            (Request::Tune(path), _) => {
+            (Request::Tune(path) | Request::ShowSwitch(path, _), _) => {
                 self.files.leave(ctx, &mut self.session, Leave::Open(OpenRequest::Files(vec![path])))
             }
             (Request::Export(folder, options), _) => self.files.export(&mut self.session, folder, options),
             (Request::ExportScene(folder, target, options), _) => self.session.export_scene(folder, target, options),
+            (Request::ExportLibrary(folder, options), _) => {
+                self.session.export_library(self.library.chosen(), folder, options)
+            }
+            (Request::ShowPlatform(platform), _) => self.session.platform = platform,
+            (Request::StopLibrary, _) => self.session.library.iter_mut().for_each(Library::refresh),
             (Request::WritePieces(hierarchy), _) => self.session.write_pieces(hierarchy.0),
             (Request::SaveProps, _) => self.session.save_props(),
             (Request::ApplyPreset(preset), _) => self.session.apply_preset(&preset),
             (Request::LoadPreset(path), _) => self.session.load_preset(path),
             (Request::Cancel, _) => self.session.cancel(),
             (Request::Dismiss(index), _) => _ = self.session.notices.remove(index),
-            (Request::Edit(tuning), Some(document)) => document.history.edit(*tuning),
-            (Request::StopBake, Some(document)) => document.baking.stop(&document.history.present().bake),
+            (Request::Edit(tuning), Some(document)) => document.edit(*tuning),
+            (Request::StopBake, Some(document)) => document.baking.stop(&document.bake_settings()),
             (Request::ResumeBake, Some(document)) => document.baking.resume(),
             (_, None) => {}
+        }
+    }
+
+    fn show_wanted_switch(&mut self) {
+        let open = self.session.document.as_ref().and_then(|document| document.manifest_path().map(files::named));
+        if let Some(((path, level), tune)) = self.wanted_switch.take().zip(self.tune.as_mut())
+            && Some(path) == open
+        {
+            tune.show_switch(level);
         }
     }
 
@@ -205,15 +242,18 @@ impl App {
                 let folder = self.own_folder.join("sample");
                 self.files.leave(ctx, &mut self.session, Leave::OpenScene(SceneRequest::Sample(scene, folder)));
             }
-            (Command::ShowTune | Command::ShowReview, _) => {
-                self.is_reviewing = command == Command::ShowReview;
+            (Command::ShowTune, _) => self.workspace = Workspace::Tune,
+            (Command::ShowLibrary, _) => self.workspace = Workspace::Library,
+            (Command::ShowReview, _) => {
+                self.workspace = Workspace::Review;
                 self.session.look_at_scene_files();
             }
-            _ if self.is_reviewing => self.run_in_review(command),
+            _ if self.workspace == Workspace::Review => self.run_in_review(command),
+            _ if self.workspace == Workspace::Library => self.run_in_library(command),
             (_, None) => {}
             (Command::OpenAsScene, Some(document)) => {
                 let request = SceneRequest::Level(document.source.import.path.clone());
-                document.baking.stop(&document.history.present().bake);
+                document.baking.stop(&document.bake_settings());
                 self.files.leave(ctx, &mut self.session, Leave::OpenScene(request));
             }
             (Command::Save, _) => self.files.save(&mut self.session),
@@ -224,8 +264,13 @@ impl App {
             (Command::Undo, Some(document)) => document.history.undo(),
             (Command::Redo, Some(document)) => document.history.redo(),
             (Command::ResetSettings, Some(document)) => {
-                let edited_limits = document.tuning().edited_limits.clone();
-                document.history.edit(lodscope_bake::settings::Tuning { edited_limits, ..document.defaults.clone() })
+                let Tuning { edited_limits, platform, .. } = document.tuning().clone();
+                document.edit(Tuning {
+                    edited_limits,
+                    platform,
+                    own_keys: Some(Default::default()),
+                    ..document.defaults.clone()
+                })
             }
             (_, Some(document)) => {
                 if let Some(tune) = &mut self.tune {
@@ -242,10 +287,20 @@ impl App {
             Command::SaveAs | Command::SaveToPath => self.files.type_path(&self.session, Purpose::SaveScene),
             Command::ImportLayout => self.files.browse(&self.session, Purpose::Layout),
             Command::ScatterAsset => self.files.browse(&self.session, Purpose::Scatter),
-            Command::BakeGroups => self.session.bake_groups(),
+            Command::BakeGroups | Command::BakeScene => self.session.bake_scene(command == Command::BakeScene),
+            Command::SaveReport => self.files.type_path(&self.session, Purpose::ReviewReport),
             Command::Undo => scene.history.undo(),
             Command::Redo => scene.history.redo(),
             _ => review.run(command),
+        }
+    }
+
+    fn run_in_library(&mut self, command: Command) {
+        match command {
+            Command::Export => self.library.is_exporting = true,
+            Command::SaveReport => self.files.type_path(&self.session, Purpose::AuditReport),
+            Command::CompareAudit => self.files.browse(&self.session, Purpose::Baseline),
+            _ => {}
         }
     }
 
@@ -270,10 +325,16 @@ impl App {
                 self.canvas.forget_pictures();
             }
             match event {
-                Event::Opened(_) => self.is_reviewing = false,
+                Event::Opened(_) => {
+                    self.workspace = Workspace::Tune;
+                    self.show_wanted_switch();
+                }
+                Event::OpenedLibrary => {
+                    (self.library, self.workspace) = (LibraryWorkspace::default(), Workspace::Library)
+                }
                 Event::OpenedScene(_) => {
-                    self.review = Some(Workspace::default());
-                    self.is_reviewing = true;
+                    self.review = Some(ReviewWorkspace::default());
+                    self.workspace = Workspace::Review;
                 }
                 _ => {}
             }
@@ -293,7 +354,7 @@ impl App {
         if ctx.input(|input| input.events.contains(&egui::Event::WindowFocused(true))) {
             self.session.look_at_scene_files();
         }
-        if self.is_reviewing {
+        if self.workspace == Workspace::Review {
             self.session.update_review();
         }
         if let Some(failure) = self.canvas.take_failure() {
@@ -305,10 +366,13 @@ impl App {
     }
 
     fn update_title(&mut self, ctx: &egui::Context) {
-        let open = if self.is_reviewing {
-            self.session.scene.as_ref().map(|scene| (scene.name(), scene.is_edited()))
-        } else {
-            self.session.document.as_ref().map(|document| (document.name(), document.save_state() == SaveState::Edited))
+        let Session { document, library, scene, .. } = &self.session;
+        let open = match self.workspace {
+            Workspace::Tune => {
+                document.as_ref().map(|document| (document.name(), document.save_state() == SaveState::Edited))
+            }
+            Workspace::Library => library.as_ref().map(|library| (files::name(&library.folder).into_owned(), false)),
+            Workspace::Review => scene.as_ref().map(|scene| (scene.name(), scene.is_edited())),
         };
         let title = open.map_or("lodscope".to_owned(), |(name, is_edited)| {
             format!("{name}{} - lodscope", if is_edited { "*" } else { "" })
@@ -337,17 +401,6 @@ impl eframe::App for App {
 
         let mut requests = Vec::new();
         self.panels(ui, &mut requests);
-        let tuned = self
-            .session
-            .document
-            .as_ref()
-            .and_then(|document| document.manifest_path().map(lodscope_base::files::named));
-        if let Some(library) = &mut self.session.library {
-            library.update();
-            if !self.library.show(&ctx, library, tuned.as_deref(), &mut requests) {
-                self.session.library = None;
-            }
-        }
         // After the panels' edits, so that a value typed in the same frame as Ctrl+S is saved.
         requests.extend(pressed.into_iter().map(Request::Command).chain(welcome::drop_target(ui)));
         if self.shows_shortcuts {

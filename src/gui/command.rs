@@ -30,7 +30,11 @@ pub(crate) enum Command {
     OpenSampleScene(SampleScene),
     ImportLayout,
     ScatterAsset,
+    BakeScene,
+    SaveReport,
+    CompareAudit,
     ShowTune,
+    ShowLibrary,
     ShowReview,
     ShowLevels,
     ShowTrueSize,
@@ -54,6 +58,13 @@ pub(crate) enum Command {
     ShowShortcuts,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Workspace {
+    Tune,
+    Library,
+    Review,
+}
+
 /// What panels send.
 #[derive(Debug, Clone)]
 pub(crate) enum Request {
@@ -62,6 +73,9 @@ pub(crate) enum Request {
     EditScene(Box<Scene>),
     /// An asset of the scene.
     Tune(std::path::PathBuf),
+    /// An asset, in the pop view, at the switch to a level.
+    ShowSwitch(std::path::PathBuf, usize),
+    ShowPlatform(Option<String>),
     Open(OpenRequest),
     /// For this entry of `bake.levels`.
     ChooseLevelFile(usize),
@@ -69,19 +83,22 @@ pub(crate) enum Request {
     /// To a folder.
     Export(std::path::PathBuf, lodscope_store::export::Options),
     ExportScene(std::path::PathBuf, lodscope_scene::export::SceneTarget, lodscope_store::export::Options),
+    /// Of the assets that are chosen there.
+    ExportLibrary(std::path::PathBuf, lodscope_store::export::Options),
     WritePieces(lodscope_base::jobs::Shared<lodscope_reduce::hierarchy::Hierarchy>),
     ApplyPreset(Preset),
     LoadPreset(std::path::PathBuf),
     /// The opening or the background task that is running.
     Cancel,
     StopBake,
+    StopLibrary,
     ResumeBake,
     Dismiss(usize),
 }
 
 impl Command {
     /// In the order in which they are listed.
-    pub(crate) const WITH_SHORTCUTS: [Self; 27] = [
+    pub(crate) const WITH_SHORTCUTS: [Self; 28] = [
         Self::Open,
         Self::OpenPath,
         Self::Save,
@@ -90,6 +107,7 @@ impl Command {
         Self::Redo,
         Self::ShowTune,
         Self::ShowReview,
+        Self::ShowLibrary,
         Self::ShowLevels,
         Self::ShowTrueSize,
         Self::ShowField,
@@ -116,7 +134,17 @@ impl Command {
         match self {
             Self::Open => ("Open…", "Open a mesh, a manifest, one of each, or a scene"),
             Self::OpenPath => ("Open path…", "Type or paste the path of a mesh or a manifest"),
-            Self::OpenLibrary => ("Open library…", "List a folder's assets with their state, and bake many at once"),
+            Self::OpenLibrary => {
+                ("Open library…", "Rank a folder's assets by look and cost, and bake or export many at once")
+            }
+            Self::ShowLibrary => ("Library", "Rank a folder's assets by look and cost"),
+            Self::BakeScene => {
+                ("Bake its assets", "Bake those that need it on this platform, and the scene's groups if it has any")
+            }
+            Self::SaveReport => {
+                ("Save report…", "Write what is shown as a page with pictures, or as CSV, JUnit XML or JSON")
+            }
+            Self::CompareAudit => ("Compare…", "Show each figure beside that of an earlier report, saved as JSON"),
             Self::OpenSample(Sample::Hydrant) => ("Sample hydrant", "A textured prop, with seams and hard edges"),
             Self::OpenSample(Sample::Pine) => {
                 ("Sample pine", "A tree of needle cards, with weights for the wind, a card cloud and an impostor")
@@ -209,6 +237,7 @@ impl Command {
             Self::Redo => &[(ctrl_shift, Key::Z), (ctrl, Key::Y)],
             Self::ShowTune => &[(ctrl, Key::Num1)],
             Self::ShowReview => &[(ctrl, Key::Num2)],
+            Self::ShowLibrary => &[(ctrl, Key::Num3)],
             Self::ShowLevels => &[(none, Key::Num1)],
             Self::ShowTrueSize => &[(none, Key::T)],
             Self::ShowField => &[(none, Key::Num2)],
@@ -237,6 +266,9 @@ impl Command {
             | Self::NewScene
             | Self::OpenAsScene
             | Self::BakeGroups
+            | Self::BakeScene
+            | Self::SaveReport
+            | Self::CompareAudit
             | Self::OpenSampleScene(_)
             | Self::ImportLayout
             | Self::ScatterAsset => &[],

@@ -62,6 +62,9 @@ impl Exporter {
         for line in self.rule(ui, document, options.engine).iter().flat_map(|rule| &rule.departures) {
             ui.weak(line);
         }
+        if let Some(platform) = document.platform() {
+            ui.weak(format!("It is exported as it is on {}.", platform.name));
+        }
         let is_saved = document.save_state() == SaveState::Saved;
         if ui.button(if is_saved { "Export the chain" } else { "Save and export" }).clicked() {
             requests.push(Request::Export(self.form.take_folder(), options));
@@ -129,6 +132,21 @@ impl ExportForm {
                 .on_hover_text("Write each level's colour to its vertices, to see the switches in the engine");
         }
         ui.checkbox(overwrite, "Replace files in the way").on_hover_text("Even those that this export did not write");
+    }
+
+    /// For so many of the library's assets. Returns whether it stays open.
+    pub(crate) fn library_window(&mut self, ui: &Ui, assets: usize, requests: &mut Vec<Request>) -> bool {
+        let before = requests.len();
+        let is_open = tool_window(ui, Tool::Export, "Export", |ui| {
+            self.show(ui, false);
+            let label = format!("Export {}", lodscope_base::human::counted(assets, "asset", "assets"));
+            if ui.add_enabled(assets > 0, eframe::egui::Button::new(label)).clicked() {
+                let options = self.options;
+                requests.push(Request::ExportLibrary(self.take_folder(), options));
+            }
+        });
+        // It would hide the table.
+        is_open && requests.len() == before
     }
 
     /// Returns whether it stays open.

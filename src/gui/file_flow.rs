@@ -135,6 +135,16 @@ impl FileFlow {
             Purpose::SaveScene => {
                 session.scene.as_ref().map(|scene| scene.path.display().to_string()).unwrap_or_default()
             }
+            Purpose::ReviewReport => session
+                .scene
+                .as_ref()
+                .map(|scene| scene.path.with_extension("html").display().to_string())
+                .unwrap_or_default(),
+            Purpose::AuditReport => session
+                .library
+                .as_ref()
+                .map(|library| library.folder.join("audit.html").display().to_string())
+                .unwrap_or_default(),
             _ => String::new(),
         };
         self.question = Some(Question::TypedPath(purpose, text));
@@ -170,7 +180,7 @@ impl FileFlow {
             Event::SaveFailed => (self.after_save, self.export_after_save) = (None, None),
             Event::OpenedScene(path) => self.remember(&path),
             Event::SceneBlocked(conflict) => self.question = Some(Question::ReplaceScene(conflict)),
-            Event::Reloaded => {}
+            Event::Reloaded | Event::OpenedLibrary => {}
         }
     }
 
@@ -291,6 +301,11 @@ impl FileFlow {
                     }
                 }
                 open.history.edit(edited);
+            }
+            (Purpose::ReviewReport, Some(path)) => session.save_review_report(path.clone()),
+            (Purpose::AuditReport, Some(path)) => session.save_audit_report(path.clone()),
+            (Purpose::Baseline, Some(path)) => {
+                session.library.iter_mut().for_each(|library| library.baseline = Some(path.clone()))
             }
             (Purpose::LoadPreset, Some(path)) => session.load_preset(path.clone()),
             (Purpose::SavePreset, Some(path)) => {

@@ -4,21 +4,22 @@ use std::path::PathBuf;
 
 use eframe::egui::{ThemePreference, Ui};
 use lodscope_base::files;
-use lodscope_document::{OpenRequest, Session};
+use lodscope_document::{Document, OpenRequest, SceneDocument, Session};
 use lodscope_scene::SampleScene;
 use lodscope_scene::samples::Sample;
 
-use super::command::{Command, Request};
+use super::command::{Command, Request, Workspace};
+use super::widgets::choice;
 
 pub(crate) fn show(
     ui: &mut Ui,
     session: &Session,
-    is_reviewing: bool,
+    workspace: Workspace,
     recent: &[PathBuf],
     requests: &mut Vec<Request>,
 ) {
-    let document = session.document.as_ref().filter(|_| !is_reviewing);
-    let scene = session.scene.as_ref().filter(|_| is_reviewing);
+    let document = session.document.as_ref().filter(|_| workspace == Workspace::Tune);
+    let scene = session.scene.as_ref().filter(|_| workspace == Workspace::Review);
     let is_open = document.is_some();
     ui.menu_button("File", |ui| {
         for command in [Command::Open, Command::OpenPath, Command::OpenLibrary] {
@@ -46,7 +47,9 @@ pub(crate) fn show(
         for command in [Command::Save, Command::SaveAs, Command::SaveToPath] {
             command.menu_item(ui, is_open || scene.is_some(), requests);
         }
-        Command::Export.menu_item(ui, is_open || scene.is_some(), requests);
+        let has_library = workspace == Workspace::Library && session.library.is_some();
+        Command::Export.menu_item(ui, is_open || has_library || scene.is_some(), requests);
+        Command::SaveReport.menu_item(ui, has_library || scene.is_some(), requests);
         ui.separator();
         Command::Quit.menu_item(ui, true, requests);
     });
@@ -106,4 +109,30 @@ pub(crate) fn recent_files(ui: &mut Ui, recent: &[PathBuf], requests: &mut Vec<R
             requests.push(Request::Open(OpenRequest::Files(vec![path.clone()])));
         }
     }
+}
+
+/// The list of platforms, if what is on screen has any.
+pub(crate) fn platforms(ui: &mut Ui, session: &Session, workspace: Workspace, requests: &mut Vec<Request>) {
+    let names: Vec<_> = match workspace {
+        Workspace::Tune => {
+            session.document.iter().flat_map(Document::platforms).map(|platform| platform.name).collect()
+        }
+        Workspace::Review => {
+            session.scene.iter().flat_map(SceneDocument::platforms).map(|platform| platform.name.clone()).collect()
+        }
+        Workspace::Library => {
+            let library = session.library.iter().filter(|library| !library.shows_all_platforms);
+            library.flat_map(|library| library.listing.platforms.clone()).collect()
+        }
+    };
+    if names.is_empty() {
+        return;
+    }
+    let shown = session.platform.clone().filter(|name| names.contains(name));
+    let mut chosen = shown.clone();
+    let choices =
+        [(None, "As tuned".to_owned())].into_iter().chain(names.into_iter().map(|name| (Some(name.clone()), name)));
+    ui.separator();
+    choice(ui, "Platform", "Show the levels that a platform's build has, on its screen", &mut chosen, choices);
+    requests.extend((chosen != shown).then_some(Request::ShowPlatform(chosen)));
 }

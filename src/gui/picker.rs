@@ -25,6 +25,10 @@ pub(crate) enum Purpose {
     Layout,
     /// An asset to scatter in it.
     Scatter,
+    ReviewReport,
+    AuditReport,
+    /// An earlier audit.
+    Baseline,
 }
 
 impl Purpose {
@@ -45,6 +49,14 @@ impl Purpose {
             Self::SaveScene => ["Save the scene as", "Save", "The path of the scene"],
             Self::Layout => {
                 ["Import a layout", "Import", "The path of a glTF file, or of a CSV with the columns asset, x, y and z"]
+            }
+            Self::ReviewReport | Self::AuditReport => [
+                "Save the report",
+                "Save",
+                "Its name ends in .html for a page with pictures, or in .csv, .xml or .json",
+            ],
+            Self::Baseline => {
+                ["Compare with an earlier audit", "Compare", "The path of a report that was saved as JSON"]
             }
             Self::Scatter => ["Scatter an asset", "Scatter", "The path of a manifest, or of the mesh beside one"],
         }
@@ -68,9 +80,9 @@ pub(crate) fn browse(purpose: Purpose, suggested: &Path, wake: &Wake) -> Option<
                 .pick_files();
             Box::pin(async { picked.await.unwrap_or_default() })
         }
-        Purpose::Level(_) | Purpose::LoadPreset | Purpose::Layout | Purpose::Scatter => {
+        Purpose::Level(_) | Purpose::LoadPreset | Purpose::Layout | Purpose::Scatter | Purpose::Baseline => {
             let extensions = match purpose {
-                Purpose::LoadPreset => vec!["json".to_owned()],
+                Purpose::LoadPreset | Purpose::Baseline => vec!["json".to_owned()],
                 Purpose::Layout => ["csv", "tsv", "txt", "gltf", "glb", "fbx"].map(String::from).into(),
                 _ => extensions,
             };
@@ -83,7 +95,9 @@ pub(crate) fn browse(purpose: Purpose, suggested: &Path, wake: &Wake) -> Option<
             Box::pin(async { picked.await.into_iter().collect() })
         }
         // These are asked for by name, since their place is beside the assets that they are for.
-        Purpose::SavePreset | Purpose::NewScene | Purpose::SaveScene => return None,
+        Purpose::SavePreset | Purpose::NewScene | Purpose::SaveScene | Purpose::ReviewReport | Purpose::AuditReport => {
+            return None;
+        }
         Purpose::Save => {
             let picked =
                 dialog.set_title("Save the manifest and its levels").set_file_name(files::name(suggested)).save_file();

@@ -7,13 +7,14 @@ use lodscope_document::{BakeState, Document, SaveState, SceneDocument, Session};
 use lodscope_reduce::simplify::Quality;
 use lodscope_store::{Fault, FaultKind};
 
-use super::command::Request;
+use super::command::{Request, Workspace};
 use super::theme::colors;
 use super::widgets::{dot, progress_bar};
 
-pub(crate) fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, requests: &mut Vec<Request>) {
-    let document = session.document.as_ref().filter(|_| !is_reviewing);
-    let scene = session.scene.as_ref().filter(|_| is_reviewing);
+pub(crate) fn show(ui: &mut Ui, session: &Session, workspace: Workspace, requests: &mut Vec<Request>) {
+    let document = session.document.as_ref().filter(|_| workspace == Workspace::Tune);
+    let scene = session.scene.as_ref().filter(|_| workspace == Workspace::Review);
+    let library = session.library.as_ref().filter(|_| workspace == Workspace::Library);
     ui.horizontal(|ui| {
         if let Some(progress) = session.saving() {
             working(ui, "Saving", &progress);
@@ -28,6 +29,16 @@ pub(crate) fn show(ui: &mut Ui, session: &Session, is_reviewing: bool, requests:
             bake_state(ui, document, requests);
         } else if let Some(scene) = scene {
             verdict(ui, scene);
+        } else if let Some(library) = library {
+            match library.progress() {
+                Some(progress) => {
+                    if ui.small_button("Stop").clicked() {
+                        requests.push(Request::StopLibrary);
+                    }
+                    working(ui, "Working", &progress);
+                }
+                None => _ = ui.weak(library.folder.display().to_string()),
+            }
         }
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             if let Some(document) = document {

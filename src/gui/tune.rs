@@ -96,6 +96,12 @@ impl Tune {
         self.tab = TuneTab::Levels;
     }
 
+    /// In the pop view.
+    pub(crate) fn show_switch(&mut self, level: usize) {
+        self.tab = TuneTab::Pop;
+        self.pop.go_to(level);
+    }
+
     pub(crate) fn run(&mut self, command: Command, document: &Document) {
         if matches!(command, Command::ShowLevels | Command::WorstSpot | Command::NextViewMode | Command::Brush) {
             self.show_levels();

@@ -8,14 +8,14 @@ use lodscope_document::{OpenRequest, Session};
 use lodscope_scene::SampleScene;
 use lodscope_scene::samples::Sample;
 
-use super::command::{Command, Request};
+use super::command::{Command, Request, Workspace};
 use super::menu;
 use super::theme::colors;
 
 pub(crate) fn show(
     ui: &mut Ui,
     session: &Session,
-    is_reviewing: bool,
+    workspace: Workspace,
     recent: &[PathBuf],
     requests: &mut Vec<Request>,
 ) {
@@ -25,14 +25,20 @@ pub(crate) fn show(
             ui.label(RichText::new("Opening…").heading().weak());
             return;
         }
-        ui.heading(if is_reviewing { "Drop a scene here" } else { "Drop a mesh or a manifest here" });
+        let (invitation, own) = match workspace {
+            Workspace::Tune => (
+                "Drop a mesh or a manifest here",
+                [Sample::Hydrant, Sample::Pine, Sample::Terrain].map(Command::OpenSample).into(),
+            ),
+            Workspace::Library => ("Drop a folder of assets here", vec![Command::OpenLibrary]),
+            Workspace::Review => (
+                "Drop a scene here",
+                [&[Command::NewScene][..], &SampleScene::ALL.map(Command::OpenSampleScene)].concat(),
+            ),
+        };
+        ui.heading(invitation);
         ui.add_space(8.0);
         ui.set_max_width(220.0);
-        let own = if is_reviewing {
-            [&[Command::NewScene][..], &SampleScene::ALL.map(Command::OpenSampleScene)].concat()
-        } else {
-            [Sample::Hydrant, Sample::Pine, Sample::Terrain].map(Command::OpenSample).into()
-        };
         for command in [Command::Open, Command::OpenPath].iter().chain(&own) {
             command.menu_item(ui, true, requests);
         }

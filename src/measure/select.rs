@@ -167,6 +167,20 @@ impl Selector {
         Self { switches, cull: cull.map(switch), ..self.clone() }
     }
 
+    /// The distances that a mean cost is taken between: where the asset fills half the screen's height, and where it is a speck.
+    pub fn typical_distances(&self) -> [f64; 2] {
+        [0.5, 0.015].map(|coverage| self.lens().coverage(self.radius(), 1.0) / coverage)
+    }
+
+    /// Over those, with each doubling of the distance counted alike. What is culled costs nothing.
+    pub fn mean_cost(&self, cost_of_level: impl Fn(usize) -> f64) -> f64 {
+        let [near, far] = self.typical_distances();
+        let share_before = |switch: Switch| ((switch.refine_distance / near).ln() / (far / near).ln()).clamp(0.0, 1.0);
+        let end = self.cull().map_or(1.0, share_before);
+        let starts = Vec::from_iter(self.switches().iter().map(|&switch| share_before(switch).min(end)).chain([end]));
+        starts.windows(2).enumerate().map(|(level, span)| cost_of_level(level) * (span[1] - span[0])).sum()
+    }
+
     pub fn cull(&self) -> Option<Switch> {
         self.cull
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{FileError, InFile, invalid};
 use lodscope_base::{files, human};
+use lodscope_reduce::simplify::Quality;
 use lodscope_store::batch::{CheckResult, limit_faults};
 use lodscope_store::provenance::Provenance;
 use lodscope_store::{Fault, FaultKind};
@@ -80,10 +81,17 @@ pub fn scenes_below(folder: &Path, out: Option<&Path>) -> Vec<(PathBuf, Option<P
     lodscope_store::walk(folder, usize::MAX).into_iter().flatten().filter(is_candidate).filter_map(found).collect()
 }
 
-pub fn check(path: &Path, chains: &Chains) -> Result<CheckResult, FileError> {
+/// The other three are as [`Chains::on_platform`] takes them.
+pub fn check(
+    path: &Path,
+    platform: Option<&str>,
+    out: Option<&Path>,
+    quality: Quality,
+) -> Result<CheckResult, FileError> {
     let (scene, mut warnings) = Scene::parse(&files::read(path)?).in_file(path)?;
+    let chains = &Chains::on_platform(platform, (&scene, path), out, quality)?;
     let world = World::read(&scene, path, chains, &[], &Task::default())?;
     let faults = [stale(&world), over_limits(&world)].concat();
     warnings.extend(world.warnings);
-    Ok(CheckResult { path: path.to_owned(), manifest: None, faults, warnings })
+    Ok(CheckResult::of(path.to_owned(), faults, warnings))
 }

@@ -8,7 +8,7 @@ use glam::{DAffine3, DVec3};
 use lodscope_asset::Asset;
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
 use lodscope_bake::group::{GroupSource, Member};
-use lodscope_bake::settings::{Origin, SelectionSettings};
+use lodscope_bake::settings::{Origin, Platform, SelectionSettings};
 use lodscope_base::cancel::{Task, once};
 use lodscope_base::error::{FileError, InFile, invalid};
 use lodscope_base::files;
@@ -157,7 +157,9 @@ impl<'a> Baker<'a> {
             Ok((self.stand_in(object, FINE_SHARE * group.wanted_error)?, self.world_from_asset(object)))
         };
         let ground = group.ground.iter().map(ground).collect::<Result<_, FileError>>()?;
-        Ok((GroupSource { members, ground, bounds: group.bounds }, fine_error))
+        let platform = group.objects.first().and_then(|&object| self.chain(object).platform());
+        let caps = platform.map(Platform::caps).unwrap_or_default();
+        Ok((GroupSource { members, ground, bounds: group.bounds, caps }, fine_error))
     }
 
     /// The largest triangles of its objects' own occluders.
@@ -217,9 +219,10 @@ impl<'a> Baker<'a> {
             ..GroupRecord::default()
         };
         let mut files = Vec::new();
-        let mut add = |ending: &str, asset: &Asset| {
+        let links = Links { is_compressed: source.caps.compress, ..Links::of_export() };
+        let mut add = |ending: &str, asset: &Asset, links: &Links| {
             let file = format!("{}{ending}", group_stem(group));
-            files.push((file.clone(), LevelFormat::Glb.write(asset, &Links::of_export()).in_file(scene_path)?));
+            files.push((file.clone(), LevelFormat::Glb.write(asset, links).in_file(scene_path)?));
             Ok::<_, FileError>(Some(file))
         };
         match proxy {
@@ -235,9 +238,10 @@ impl<'a> Baker<'a> {
                 (record.triangles, record.draw_calls, record.left_out) =
                     (counts.triangles, counts.draw_calls, proxy.left_out);
                 record.texture_bytes = proxy.asset.texture_bytes(None);
-                record.file = add(".glb", &proxy.asset)?;
+                record.file = add(".glb", &proxy.asset, &links)?;
                 if let triangles @ [_, ..] = &self.occluder(group)?[..] {
-                    record.occluder = add("_occluder.glb", &occluder::as_asset(triangles).in_file(scene_path)?)?;
+                    record.occluder =
+                        add("_occluder.glb", &occluder::as_asset(triangles).in_file(scene_path)?, &Links::of_export())?;
                 }
             }
         }

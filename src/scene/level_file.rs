@@ -97,14 +97,13 @@ fn retire(
         let Some(stored) = Stored::read(&path).ok().filter(|stored| stored.is_for(&mesh)) else { continue };
         let before = stored.manifest.built_from.as_ref().map_or(0, |built| built.source.levels);
         let untuned = store::default_tuning(&mesh, true, before)?;
-        let is_untuned = Tuning { bake: BakeSettings { is_static: false, ..stored.tuning().bake }, ..stored.tuning() }
+        let chosen = stored.manifest.own_tuning();
+        let is_untuned = Tuning { bake: BakeSettings { is_static: false, ..chosen.bake.clone() }, ..chosen.clone() }
             == untuned
             && stored.manifest.limits.is_empty();
         // One that somebody has changed is theirs.
         let is_intact = || files::read(&mesh).ok().is_none_or(|bytes| files::hash(&bytes) == old.hash);
-        if prop.map_or_else(is_intact, |prop| {
-            is_untuned && !stored.manifest.bake.is_static && prop.artist_levels != before
-        }) {
+        if prop.map_or_else(is_intact, |prop| is_untuned && !chosen.bake.is_static && prop.artist_levels != before) {
             let _lock = Lock::chain(&path, task)?;
             let retired = if is_untuned { Retired { stored, keeps_settings: false } } else { Retired::new(stored) };
             retired.remove(&neighbours, task)?;
@@ -173,7 +172,7 @@ pub fn unpack(mesh: &Path, out: Option<&Path>, overwrite: bool, task: &Task) -> 
         let meshes = human::counted(unused, "mesh", "meshes");
         format!("The artist's coarser levels have {meshes} that no prop takes, since it moves or has no level 0.")
     }));
-    let is_static = located.stored.is_some_and(|stored| stored.manifest.bake.is_static).then_some(true);
+    let is_static = located.stored.is_some_and(|stored| stored.manifest.own_tuning().bake.is_static).then_some(true);
     Ok(Unpacked {
         scene_path,
         is_static,
@@ -186,16 +185,17 @@ pub fn unpack(mesh: &Path, out: Option<&Path>, overwrite: bool, task: &Task) -> 
 impl Unpacked {
     /// Bakes the props that are stale. `done` hears of each.
     pub fn bake(&self, is_static: Option<bool>, task: &Task, done: impl FnMut()) -> Result<(), SaveError> {
-        bake_chains(&self.props, is_static.or(self.is_static), task, done)?;
+        bake_chains(&self.props, (is_static.or(self.is_static), None), task, done)?;
         // Until now, the old chains have named the old textures.
         Ok(texture_pool::sweep(files::folder_of(&self.props[0]), task)?)
     }
 }
 
-/// Bakes those of some meshes or manifests that are stale, each with its saved settings but for `is_static`.
+/// Bakes those of some meshes or manifests that are stale, each with its saved settings but for `is_static`, and
+/// for a platform if one is named.
 pub fn bake_chains(
     inputs: &[PathBuf],
-    is_static: Option<bool>,
+    (is_static, platform): (Option<bool>, Option<&str>),
     task: &Task,
     mut done: impl FnMut(),
 ) -> Result<(), SaveError> {
@@ -208,12 +208,18 @@ pub fn bake_chains(
         );
         done();
     };
-    let work = store::gather(inputs, None, false, Shard::WHOLE);
+    let work = store::gather_for(platform, inputs, None, false, Shard::WHOLE);
     let retune = |tuning: &mut Tuning, _, _| {
         tuning.bake.is_static = is_static.unwrap_or(tuning.bake.is_static);
         Vec::new()
     };
-    batch::run(&batch::Batch { retune: &retune, ..batch::Batch::default() }, work, &task.quiet(), report)
-        .map_err(|cause| FileError::new(&inputs[0], cause.to_string()))?;
+    let retuned_keys: &[_] = if is_static.is_some() { &["bake.static"] } else { &[] };
+    batch::run(
+        &batch::Batch { retune: &retune, retuned_keys, platform, ..batch::Batch::default() },
+        work,
+        &task.quiet(),
+        report,
+    )
+    .map_err(|cause| FileError::new(&inputs[0], cause.to_string()))?;
     outcomes.into_iter().collect()
 }

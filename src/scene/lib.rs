@@ -1,5 +1,6 @@
-//! Many assets in their places, cameras that move among them, and what QA would find.
+//! Many assets in their places or in a library, cameras that move among them, and what QA would find.
 
+pub mod audit;
 pub mod budget;
 mod catalog;
 pub mod check;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use glam::DAffine3;
 use lodscope_asset::MAX_LEVELS;
 use lodscope_asset::draw_mesh::{DrawMesh, MaterialSet};
-use lodscope_bake::settings::{Profile, SelectionSettings, Units};
+use lodscope_bake::settings::{Platform, Profile, SelectionSettings, Units};
 use lodscope_base::cancel::once;
 use lodscope_base::error::FileError;
 use lodscope_base::files;
@@ -15,7 +15,7 @@ use lodscope_base::geometry::Sphere;
 use lodscope_formats as formats;
 use lodscope_formats::Import;
 use lodscope_measure::Renderable;
-use lodscope_measure::pop::{self, PopCamera};
+use lodscope_measure::pop::{self, Difference, Frame, PopCamera};
 use lodscope_measure::select::Selector;
 use lodscope_reduce::simplify::Quality;
 use lodscope_store as store;
@@ -28,8 +28,8 @@ pub struct LevelStats {
     pub triangles: usize,
     pub draw_calls: usize,
     pub error: f64,
-    /// Its entry of `bake.levels`.
-    pub request: usize,
+    /// Its entry of `bake.levels`, if it has one.
+    pub request: Option<usize>,
     pub texture_bytes: usize,
     /// It looks right only from where the camera is, so it cannot be baked into a group.
     pub is_picture: bool,
@@ -114,6 +114,11 @@ impl PropChain {
         self.proxy_file.is_some()
     }
 
+    /// The one that it was baked for.
+    pub(super) fn platform(&self) -> Option<&Platform> {
+        self.stored.as_ref()?.manifest.platform()
+    }
+
     fn source_facts(&self) -> Option<SourceFacts> {
         Some(self.stored.as_ref()?.manifest.built_from.as_ref()?.source)
     }
@@ -140,12 +145,20 @@ impl PropChain {
         })
     }
 
-    pub(super) fn switch_cameras(&self, selector: &Selector, level: usize) -> [PopCamera; 3] {
+    /// Both levels of a switch and their difference, from the worst of the directions that it is judged from.
+    pub(crate) fn worst_view(&self, selector: &Selector, level: usize) -> Option<([Frame; 2], Difference)> {
+        let pair = self.pair(level)?;
+        let views = self.switch_cameras(selector, level).map(|camera| pair.map(|level| camera.draw(level)));
+        let views = views.into_iter().filter_map(|frames| Some((pop::difference(&frames[0], &frames[1])?, frames)));
+        views.max_by(|a, b| a.0.score.total_cmp(&b.0.score)).map(|(difference, frames)| (frames, difference))
+    }
+
+    fn switch_cameras(&self, selector: &Selector, level: usize) -> [PopCamera; 3] {
         PopCamera::round_switch(selector, level, self.units.upright().inverse())
     }
 
     /// A level, and before it the one that it takes over from.
-    pub(super) fn pair(&self, level: usize) -> Option<[Renderable<'_>; 2]> {
+    fn pair(&self, level: usize) -> Option<[Renderable<'_>; 2]> {
         let pair = self.looks().get(level - 1..=level)?;
         Some([0, 1].map(|own| Renderable { draw_mesh: &pair[own].draw_mesh, materials: &pair[own].materials }))
     }
@@ -160,7 +173,7 @@ impl PropChain {
         self.lods.iter().rfind(|lod| lod.error <= error).unwrap_or(&self.lods[0]).triangles
     }
 
-    fn saved(stored: Stored) -> Option<Self> {
+    pub(crate) fn saved(stored: Stored) -> Option<Self> {
         let manifest = &stored.manifest;
         let bounds = manifest
             .bounds
@@ -174,13 +187,17 @@ impl PropChain {
                 triangles,
                 draw_calls,
                 error: level.error,
-                request: level.request.unwrap_or(0),
+                request: level.request,
                 texture_bytes: level.texture_bytes.unwrap_or(0).min(1 << 40),
                 is_picture: level.origin.is_some_and(Origin::is_picture),
             }
         };
         let bounds = Sphere { center: bounds.center.into(), radius: bounds.radius };
-        let lods = manifest.levels.iter().map(lod).collect();
+        let mut lods: Vec<_> = manifest.levels.iter().map(lod).collect();
+        let caps = manifest.platform().map(Platform::caps).filter(|caps| !caps.is_empty());
+        if caps.is_some() && manifest.first_shipped() > 0 {
+            lods[0].texture_bytes = 0;
+        }
         let levels = Vec::from_iter(manifest.levels.iter().map(|level| (&level.hash, level.error)));
         let made_from = serde_json::json!((
             manifest.built_from.as_ref().map(|built| &built.source_hash),
@@ -189,7 +206,9 @@ impl PropChain {
             &manifest.units
         ));
         Some(Self {
-            fingerprint: files::hash(made_from.to_string().as_bytes()),
+            fingerprint: files::hash(
+                format!("{made_from}{}", caps.map(|caps| format!("{caps:?}")).unwrap_or_default()).as_bytes(),
+            ),
             proxy_file: None,
             flips: Mutex::default(),
             selection: manifest.selection.clone(),
@@ -284,10 +303,12 @@ impl Prop {
     /// What to open to tune it.
     pub fn tuned_by(&self, scene_folder: &Path) -> PathBuf {
         let named = || files::named(&files::resolve(scene_folder, &self.reference));
+        let is_platforms = self.chain.as_ref().and_then(PropChain::platform).is_some();
         [self.manifest_path.clone(), named()]
             .into_iter()
+            .skip(is_platforms.into())
             .find(|path| path.exists())
-            .or_else(|| mesh_beside(&self.manifest_path))
+            .or_else(|| mesh_beside(&self.manifest_path).or(mesh_beside(&named())))
             .unwrap_or_else(named)
     }
 

@@ -184,7 +184,7 @@ impl SampleScene {
             let is_stale = |stored| !store::staleness(stored, Quality::Final, &Hashes::default()).is_empty();
             if located.stored.as_ref().is_none_or(is_stale) {
                 let source = Source::new(formats::read(&mesh)?)?;
-                let tuning = located.tuning(source.import.artist_levels.len())?;
+                let tuning = located.tuning(&store::Project::of_mesh(&mesh)?, source.import.artist_levels.len())?;
                 let destination = Destination::new(&located.manifest_path, located.stored.as_ref());
                 store::bake_and_save(&source, &tuning, Quality::Final, &destination, task)?;
             }

@@ -49,7 +49,7 @@ pub struct Setup {
     pub props: Vec<Arc<Prop>>,
     /// Sorted by prop.
     pub instances: Vec<SceneInstance>,
-    /// The main one, then the scene's profiles.
+    /// The main one, then the scene's profiles. On a platform, that platform's alone.
     pub screens: Vec<Screen>,
     /// Runs of instances of one prop.
     pub(super) batches: Vec<(usize, Range<usize>)>,
@@ -171,8 +171,15 @@ impl Setup {
         };
         let others =
             scene.profiles.iter().map(|profile| Screen { profile: profile.clone(), overrides_tolerance: true });
-        let screens =
-            [Screen { profile, overrides_tolerance: own.pixel_error.is_some() }].into_iter().chain(others).collect();
+        let screens = match &world.platform {
+            Some(platform) => {
+                let overrides_tolerance = platform.pixel_error.or(own.pixel_error).is_some();
+                vec![Screen { profile: platform.screen(&profile), overrides_tolerance }]
+            }
+            None => {
+                [Screen { profile, overrides_tolerance: own.pixel_error.is_some() }].into_iter().chain(others).collect()
+            }
+        };
         Self { scene, world, props, instances, screens, batches }
     }
 

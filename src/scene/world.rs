@@ -6,12 +6,13 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use glam::DAffine3;
 use indexmap::IndexMap;
-use lodscope_bake::settings::SelectionSettings;
+use lodscope_bake::settings::{Platform, SelectionSettings};
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{FileError, InFile};
 use lodscope_base::{files, human};
 use lodscope_reduce::simplify::Quality;
 use lodscope_store as store;
+use lodscope_store::Project;
 
 use super::group_record::{folder_of_groups, fresh_record, has_groups, record_path};
 use super::level_link::LevelLink;
@@ -30,6 +31,8 @@ pub struct World {
     /// Those that its layouts were made from.
     pub levels: Vec<LevelLink>,
     pub warnings: Vec<String>,
+    /// The one screen that it is judged on, in place of the scene's own.
+    pub platform: Option<Platform>,
 }
 
 /// Which saved chains a scene's assets stand for.
@@ -40,24 +43,59 @@ pub struct Chains {
     pub out: Option<PathBuf>,
     /// The lowest that does not count as stale.
     pub least_quality: Quality,
+    /// The one that the scene is to be on. With `out`, a chain that was not baked for it is stale.
+    pub platform: Option<Platform>,
 }
 
 impl Default for Chains {
     fn default() -> Self {
-        Self { outputs: None, out: None, least_quality: Quality::Final }
+        Self { outputs: None, out: None, least_quality: Quality::Final, platform: None }
     }
 }
 
 impl Chains {
     pub fn new(out: Option<&Path>, least_quality: Quality) -> Result<Self, FileError> {
-        Ok(Self { outputs: out.map(store::outputs_in).transpose()?, out: out.map(Path::to_owned), least_quality })
+        Ok(Self {
+            outputs: out.map(store::outputs_in).transpose()?,
+            out: out.map(Path::to_owned),
+            least_quality,
+            platform: None,
+        })
+    }
+
+    /// The same for a platform of the scene or of its project, whose own folder serves if there is no `out`.
+    pub fn on_platform(
+        name: Option<&str>,
+        (scene, scene_path): (&Scene, &Path),
+        out: Option<&Path>,
+        least_quality: Quality,
+    ) -> Result<Self, FileError> {
+        let Some(name) = name else { return Self::new(out, least_quality) };
+        let project = Project::of_folder(files::folder_of(scene_path))?;
+        let platform = project.platform(name, &scene.profiles).in_file(scene_path)?;
+        let out = out.or(project.builds_of(name).ok().filter(|folder| folder.is_dir()));
+        // One that is a screen and no more is served by the tuned chains.
+        if out.is_none() && !platform.caps().is_empty() {
+            let cause = format!(
+                "its assets have not been baked for {name}: run `lodscope bake --platform {name}` on their folder"
+            );
+            return Err(FileError::new(scene_path, cause));
+        }
+        Ok(Self { platform: Some(platform), ..Self::new(out, least_quality)? })
     }
 
     fn read(&self, reference: String, manifest_path: PathBuf) -> Prop {
         let Some(outputs) = &self.outputs else { return Prop::read(reference, manifest_path, self.least_quality) };
         let is_an_output = || outputs.values().find(|output| files::named(output) == manifest_path);
         match outputs.get(&manifest_path).or_else(is_an_output) {
-            Some(output) => Prop::read(reference, output.clone(), self.least_quality),
+            Some(output) => {
+                let mut prop = Prop::read(reference, output.clone(), self.least_quality);
+                let baked_for = prop.chain.as_ref().and_then(PropChain::platform);
+                let lacking =
+                    self.platform.as_ref().filter(|wanted| baked_for.is_none_or(|found| !found.is_named(&wanted.name)));
+                prop.faults.extend(lacking.map(|wanted| format!("it was not baked for {}", wanted.name)));
+                prop
+            }
             None => Prop::missing(reference, manifest_path, "the output folder has no chain for it".to_owned()),
         }
     }
@@ -122,13 +160,14 @@ impl World {
                 .filter_map(|&object| Some(&self.props[self.objects[object].prop].chain.as_ref()?.selection));
             let strictest =
                 selections.min_by(|a, b| a.pixel_error.total_cmp(&b.pixel_error)).cloned().unwrap_or_default();
-            let SelectionSettings { pixel_error, hysteresis, fade_s, fov_y_deg, resolution, .. } = strictest;
+            let SelectionSettings { pixel_error, hysteresis, fade_s, fov_y_deg, resolution, lod_bias, .. } = strictest;
             let selection = SelectionSettings {
                 pixel_error,
                 hysteresis,
                 fade_s,
                 fov_y_deg,
                 resolution,
+                lod_bias,
                 ..SelectionSettings::default()
             };
             let path = record_path(group, folder);
@@ -145,7 +184,7 @@ impl World {
                         draw_calls,
                         texture_bytes,
                         error: record.error,
-                        request: 0,
+                        request: Some(0),
                         is_picture: false,
                     };
                     Some(PropChain::of_group(
@@ -192,7 +231,12 @@ impl World {
         task: &Task,
     ) -> Result<Self, FileError> {
         let folder = files::folder_of(scene_path);
-        let mut world = Self::default();
+        // Chains that were baked for it have its bias in them.
+        let platform = chains
+            .platform
+            .clone()
+            .map(|platform| Platform { lod_bias: platform.lod_bias.filter(|_| chains.out.is_none()), ..platform });
+        let mut world = Self { platform, ..Self::default() };
         let mut index = Index { folder, by_reference: HashMap::default(), by_manifest: IndexMap::new() };
         world.objects.extend(scene.objects.0.iter().map(|object| index.place(object)));
         for scatter in &scene.scatters {

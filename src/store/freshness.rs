@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use foldhash::HashMap;
 use lodscope_bake::settings::Tuning;
 use lodscope_base::error::FileError;
-use lodscope_base::files;
+use lodscope_base::{files, human};
 use lodscope_formats::{Fingerprint, Lookup};
 use lodscope_reduce::simplify;
 use lodscope_reduce::simplify::Quality;
@@ -15,9 +15,10 @@ use lodscope_reduce::simplify::Quality;
 use super::destination::Destination;
 use super::fault::{Fault, FaultKind};
 use super::input::origin_of;
+use super::project::{PROJECT_FILE, Project};
 use super::stored::Stored;
 use super::transaction::{hash_on_disk, is_interrupted};
-use crate::manifest::{BuiltFrom, TOOL};
+use crate::manifest::{BuiltFrom, TOOL, choices};
 
 /// Works out each value once, on whichever thread asks for it first.
 struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceLock<V>>>>);
@@ -75,6 +76,9 @@ pub fn staleness(stored: &Stored, least_quality: Quality, hashes: &Hashes) -> Ve
     }
     faults.extend(input_faults(stored, built, hashes));
     faults.extend(manifest_faults(stored, built));
+    faults.extend(
+        project_fault(stored).unwrap_or_else(|error| Some(Fault::new(FaultKind::Unreadable, error.to_string()))),
+    );
     if built.quality == Quality::Preview && least_quality == Quality::Final {
         faults.push(Fault::new(FaultKind::OtherQuality, "it was baked at Preview quality"));
     }
@@ -153,11 +157,29 @@ fn manifest_faults(stored: &Stored, built: &BuiltFrom) -> Vec<Fault> {
     faults
 }
 
+/// A project file makes stale only the chains whose settings it changes.
+fn project_fault(stored: &Stored) -> Result<Option<Fault>, FileError> {
+    let manifest = &stored.manifest;
+    let (project, baked_with) = (Project::of_mesh(&stored.source_path())?, manifest.tuning());
+    let mut changed =
+        Vec::from_iter(choices::differing(&baked_with, &project.tuning).difference(&manifest.own_keys()).cloned());
+    if let Some(record) = &manifest.platform {
+        let name = &record.platform.name;
+        let now = project.platform(name, &baked_with.selection.profiles);
+        let source_triangles = manifest.levels.first().map_or(0, |source| source.triangles);
+        changed.extend(
+            (!now.is_ok_and(|now| record.serves(&now, source_triangles))).then(|| format!("the platform {name}")),
+        );
+    }
+    let message = || format!("{} changed in {PROJECT_FILE}", human::listed(&changed));
+    Ok((!changed.is_empty()).then(|| Fault::new(FaultKind::SettingsChanged, message())))
+}
+
 /// How a chain that is not stale differs from the one that is asked for. `found` is at the destination.
 pub(crate) fn differences(found: &Stored, tuning: &Tuning, quality: Quality, destination: &Destination) -> Vec<Fault> {
     let manifest = &found.manifest;
     let mut faults = Vec::new();
-    let by_name = |tuning: Tuning| Tuning { edited_limits: None, ..tuning }.with_files(files::named);
+    let by_name = |tuning: Tuning| tuning.values().with_files(files::named);
     if by_name(found.tuning()) != by_name(tuning.clone()) {
         faults.push(Fault::new(FaultKind::SettingsChanged, "it was baked with other settings"));
     }

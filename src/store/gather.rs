@@ -13,10 +13,12 @@ use super::defaults::level_files_in;
 use super::input::{Input, OutFolder, origin_of};
 use super::located::Located;
 use super::names;
+use super::project::platform_place;
 use super::retired::{Retired, orphans};
-use super::scan::{ScanEntry, output_root, scan};
+use super::scan::{ScanEntry, is_own_output, output_root, scan};
 use super::split::Split;
 use super::stored::Stored;
+use super::walk::walk;
 
 #[derive(Debug, Clone)]
 pub enum Work {
@@ -76,11 +78,32 @@ type WorkList = Vec<Result<Work, FileError>>;
 /// A shard's work in order, with an error for each bad input, so that one does not hide the rest.
 /// `split` gives each top-level node of every mesh a chain of its own.
 pub fn gather(paths: &[PathBuf], out: Option<&Path>, split: bool, shard: Shard) -> WorkList {
-    let mut gatherer = Gatherer { split, props: HashMap::default(), level_files: HashMap::default() };
+    gather_for(None, paths, out, split, shard)
+}
+
+/// The same for a platform's build. With no `out`, that goes to the platform's own folder.
+pub fn gather_for(
+    platform: Option<&str>,
+    paths: &[PathBuf],
+    out: Option<&Path>,
+    split: bool,
+    shard: Shard,
+) -> WorkList {
+    let mut gatherer = Gatherer { split, mirror: None, props: HashMap::default(), level_files: HashMap::default() };
     let mut found = Vec::new();
     for path in paths {
+        let own_folder = platform.filter(|_| out.is_none() && path.exists() && !is_output(path));
+        let own_folder = match own_folder.map(|name| own_out(path, name)).transpose() {
+            Ok(folder) => folder,
+            Err(error) => {
+                found.push(Err(error));
+                continue;
+            }
+        };
+        gatherer.mirror = own_folder.as_ref().and_then(|own| own.mirror.clone());
+        let out = out.or(own_folder.as_ref().map(|own| own.path.as_path()));
         if !path.is_dir() {
-            let out = out.map(|out| OutFolder { path: out.to_owned(), mirror: None });
+            let out = out.map(|out| OutFolder { path: out.to_owned(), mirror: gatherer.mirror.clone() });
             found.push(
                 require_input(path).and_then(|()| Located::find(path)).and_then(|located| gatherer.named(located, out)),
             );
@@ -101,6 +124,48 @@ pub fn gather(paths: &[PathBuf], out: Option<&Path>, split: bool, shard: Shard) 
     found
 }
 
+fn own_out(input: &Path, platform: &str) -> Result<OutFolder, FileError> {
+    let (top, out, below) = platform_place(input, platform)?;
+    Ok(OutFolder {
+        path: files::relative("".as_ref(), &out.join(&below)).into(),
+        mirror: Some((top, below.components().count())),
+    })
+}
+
+/// The subfolder of a platform's own folder that is for a folder, or for the folder of a mesh or a manifest.
+pub fn platform_folder(input: &Path, platform: &str) -> Result<PathBuf, FileError> {
+    Ok(own_out(input, platform)?.path)
+}
+
+/// Whether it is a chain that was baked with `--out`, or a folder of nothing else.
+pub fn is_output(path: &Path) -> bool {
+    let is_one = |manifest: &Path| Stored::read(manifest).is_ok_and(|stored| stored.output_of().is_some());
+    if !path.is_dir() {
+        return is_one(path);
+    }
+    let all = Vec::from_iter(walk(path, usize::MAX).into_iter().flatten());
+    all.iter().find(|file| names::has_manifest_suffix(file)).is_some_and(|first| is_one(first))
+        && !all.iter().any(|file| formats::is_mesh(file) && !is_own_output(file))
+}
+
+/// What a folder, a mesh or a manifest has become in a platform's own folder. Fails if it has not been baked there.
+pub fn platform_chains(input: &Path, name: &str) -> Result<PathBuf, FileError> {
+    let found = match input.is_dir() {
+        _ if is_output(input) => input.to_owned(),
+        true => platform_folder(input, name)?,
+        false => names::manifest_in(&platform_folder(input, name)?, input),
+    };
+    let first = walk(&found, usize::MAX).into_iter().flatten().find(|path| names::has_manifest_suffix(path));
+    let first = first.map(|path| Stored::read(&path)).transpose()?;
+    if !first.is_some_and(|stored| stored.manifest.platform().is_some_and(|platform| platform.is_named(name))) {
+        return Err(FileError::new(
+            input,
+            format!("it has not been baked for {name}: run `lodscope bake --platform {name}`"),
+        ));
+    }
+    Ok(found)
+}
+
 fn require_input(path: &Path) -> Result<(), FileError> {
     match path.exists() {
         false => Err(FileError::new(path, Cause::NotFound)),
@@ -119,6 +184,8 @@ type PropsInFolder = HashMap<(PathBuf, String), BTreeSet<String>>;
 
 struct Gatherer {
     split: bool,
+    /// A platform's own folder mirrors the project's, whichever part of that is baked.
+    mirror: Option<(PathBuf, usize)>,
     props: HashMap<PathBuf, PropsInFolder>,
     /// For each folder, by their family.
     level_files: HashMap<PathBuf, HashMap<String, Vec<PathBuf>>>,
@@ -182,9 +249,10 @@ impl Gatherer {
     }
 
     fn folder(&mut self, folder: &Path, out: Option<&Path>) -> WorkList {
+        let (top, depth) = self.mirror.take().unwrap_or((folder.to_owned(), 0));
         let out_for = |path: &Path| {
             let below = files::folder_of(path).strip_prefix(folder).unwrap_or(Path::new(""));
-            let mirror = Some((folder.to_owned(), below.components().count()));
+            let mirror = Some((top.clone(), depth + below.components().count()));
             out.map(|out| OutFolder { path: out.join(below), mirror })
         };
         let mut found = Vec::new();

@@ -39,7 +39,7 @@ pub(crate) fn origin_of(stored: &Stored) -> Result<Option<OutputOrigin>, FileErr
     let Some(recorded) = stored.output_of() else { return Ok(None) };
     let path = stored.resolve(&recorded.manifest);
     let located = Located::at(&stored.source_path(), stored.manifest.node.as_deref(), &path)?;
-    let settings_hash = located.stored.as_ref().map(Stored::settings_hash);
+    let settings_hash = located.stored.as_ref().and_then(Stored::settings_hash);
     let mirror = recorded.mirror.as_ref().map(|mirror| (stored.resolve(&mirror.folder), mirror.depth));
     Ok(Some(OutputOrigin {
         has_changed: settings_hash != recorded.settings_hash,
@@ -98,7 +98,7 @@ impl Input {
         let Some(origin) = origin_of(own)? else { return Ok(()) };
         if origin.has_changed && origin.located.stored.is_some() {
             let recorded = own.manifest.output_of.as_ref().and_then(|recorded| recorded.settings_hash.clone());
-            let is_plain_copy = recorded == Some(own.settings_hash()) || own.manifest.tuning() == Tuning::default();
+            let is_plain_copy = recorded == own.settings_hash() || own.manifest.own_tuning() == Tuning::default();
             self.guard_settings = !is_plain_copy;
             self.located.stored = origin.located.stored;
         }
@@ -129,7 +129,7 @@ impl Input {
         };
         self.output_of = Some(OutputOf {
             manifest: known.map_or_else(|| files::relative(folder, settings_path), |known| known.manifest.clone()),
-            settings_hash: stored.as_ref().map(Stored::settings_hash),
+            settings_hash: stored.as_ref().and_then(Stored::settings_hash),
             took_limits: has_limits(stored.as_ref()),
             mirror,
         });
@@ -161,6 +161,11 @@ impl Input {
         }
         let is_own = |found: &Stored| found.is_for(&self.located.mesh) && found.manifest.node == self.located.node;
         Ok(Stored::read_if_present(&self.manifest_path)?.filter(is_own))
+    }
+
+    /// Whether it is saved to another folder than the one that has its settings.
+    pub(crate) fn is_output(&self) -> bool {
+        self.output_of.is_some()
     }
 
     /// The manifest that its settings are read from, if that is not the one that it writes.

@@ -1,15 +1,18 @@
 //! Finds the settings for a mesh.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use lodscope_bake::settings::Tuning;
-use lodscope_base::error::FileError;
+use lodscope_base::error::{FileError, InFile};
 use lodscope_base::files;
 use lodscope_formats as formats;
 
 use super::defaults::default_tuning;
 use super::names;
+use super::project::Project;
 use super::stored::Stored;
+use crate::manifest::choices;
 
 /// A mesh, with the manifest that has its settings if there is one.
 #[derive(Debug, Clone)]
@@ -99,15 +102,22 @@ impl Located {
         }
     }
 
-    /// `source_levels` counts the artist's levels inside the mesh file.
-    pub fn tuning(&self, source_levels: usize) -> Result<Tuning, FileError> {
-        let defaults = || default_tuning(&self.mesh, self.node.is_some(), source_levels);
-        let Some(stored) = &self.stored else { return defaults() };
-        let mut tuning = stored.tuning();
+    /// Its own settings over its project's. `source_levels` counts the artist's levels inside the mesh file.
+    pub fn tuning(&self, project: &Project, source_levels: usize) -> Result<Tuning, FileError> {
+        let mut tuning = self.stored.as_ref().map_or_else(Tuning::default, Stored::tuning);
+        let mut own_keys = self.own_keys();
         // A manifest that names only its source means what no manifest does.
-        if stored.manifest.built_from.is_none() && tuning.bake.levels == Tuning::default().bake.levels {
-            tuning.bake.levels = defaults()?.bake.levels;
+        let is_unbaked = self.stored.as_ref().is_none_or(|stored| stored.manifest.built_from.is_none());
+        if is_unbaked && tuning.bake.levels == Tuning::default().bake.levels {
+            let artists = default_tuning(&self.mesh, self.node.is_some(), source_levels)?;
+            own_keys.extend(choices::differing(&artists, &Tuning::default()));
+            tuning.bake.levels = artists.bake.levels;
         }
-        Ok(tuning)
+        project.under(&tuning, &own_keys).in_file(&self.mesh)
+    }
+
+    /// The settings that its manifest has chosen.
+    pub fn own_keys(&self) -> BTreeSet<String> {
+        self.stored.as_ref().map(|stored| stored.manifest.own_keys()).unwrap_or_default()
     }
 }

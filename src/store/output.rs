@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use indexmap::IndexSet;
-use lodscope_bake::settings::Tuning;
+use lodscope_asset::{Asset, Image, images};
+use lodscope_bake::settings::{BakeSettings, Tuning};
 use lodscope_bake::{Chain, ChainEntry, HandMadeFile, Source, settings};
 use lodscope_base::error::{Invalid, invalid};
 use lodscope_base::files;
@@ -17,7 +18,7 @@ use super::textures::{PlacedFile, Textures, is_within_reach};
 use super::transaction::OutputFile;
 use super::{names, records};
 use crate::manifest;
-use crate::manifest::{Bounds, BuiltFrom, HandMade, Manifest, SourceFacts, WrittenFile};
+use crate::manifest::{Bounds, BuiltFrom, HandMade, Manifest, PlatformRecord, SourceFacts, WrittenFile};
 
 pub(crate) struct Output {
     pub manifest: Manifest,
@@ -33,7 +34,7 @@ struct SharedFiles {
 }
 
 fn shared_files(
-    tuning: &Tuning,
+    settings: &BakeSettings,
     chain: &Chain,
     family: &str,
     mut textures: Textures,
@@ -42,10 +43,10 @@ fn shared_files(
     let mut all_links = Vec::new();
     let mut libraries: Vec<OutputFile> = Vec::new();
     for entry in &chain.entries {
-        let mut links = Links::default();
+        let mut links = Links { is_compressed: settings.caps.compress, ..Links::default() };
         if !is_left_in_place(entry) {
             let asset = &entry.level.asset;
-            let format = tuning.bake.format(entry.request);
+            let format = settings.format(entry.request);
             links.images = vec![None; asset.scene().images.len()];
             for index in format.images_used(asset) {
                 links.images[index] = textures.reference(&asset.scene().images[index]);
@@ -77,12 +78,14 @@ pub(crate) fn output(
     let folder = files::folder_of(manifest_path);
     let family = names::family(manifest_path);
     // An output folder gets the hand-made levels too, so that it can be shipped alone.
+    let settings = &tuning.bake_settings(source.bounds.radius);
     let is_left_in_place = |entry: &ChainEntry| {
-        entry.level.made.file.as_ref().is_some_and(|file| is_within_reach(folder, &source.import.path, &file.path))
+        let file = entry.level.made.file.as_ref().filter(|_| settings.caps.is_empty());
+        file.is_some_and(|file| is_within_reach(folder, &source.import.path, &file.path))
     };
     let borrowed = previous.map_or(&[][..], |previous| &previous.borrowed_files);
     let textures = Textures::new(&source.import.path, manifest_path, ownership, borrowed);
-    let SharedFiles { links, textures, libraries } = shared_files(tuning, chain, &family, textures, is_left_in_place);
+    let SharedFiles { links, textures, libraries } = shared_files(settings, chain, &family, textures, is_left_in_place);
 
     let hand_made: Vec<_> = tuning.bake.hand_made_files().map(|path| files::named(&path)).collect();
     let level_files = chain.entries.par_iter().zip(&links).enumerate().map(|(index, (entry, links))| {
@@ -91,7 +94,7 @@ pub(crate) fn output(
         {
             return Ok((WrittenFile { file: files::relative(folder, path), hash: hash.clone() }, None));
         }
-        let format = tuning.bake.format(entry.request);
+        let format = settings.format(entry.request);
         // A hand-made level may have this number in its name, though it has another place in the chain.
         let [name, other_name] =
             ["", names::BAKED_MARK].map(|mark| names::level_file(&family, index + 1, mark, format.extension()));
@@ -106,7 +109,7 @@ pub(crate) fn output(
         .ok_or_else(|| invalid!("the levels have not been measured"))?;
     let largest_bytes = level_files.iter().flatten().map(|file| file.bytes.len()).max().unwrap_or(0);
     if let Some(built_from) = &mut manifest.built_from {
-        built_from.warnings.extend(source.import.size_warning(largest_bytes));
+        built_from.warnings.extend(source.import.size_warning(largest_bytes).filter(|_| !settings.caps.compress));
     }
     let references: IndexSet<_> = links.into_iter().flat_map(|links| links.images).flatten().collect();
     manifest.textures = references.into_iter().collect();
@@ -166,7 +169,9 @@ fn describe(
 ) -> Option<Manifest> {
     let import = &source.import;
     let source_file = files::relative(folder, &import.path);
-    let selector = chain.selector(&tuning.selection, None, source.bounds.radius)?;
+    let mut selection = tuning.shown_selection();
+    selection.replace_source |= chain.ships_without_source;
+    let selector = chain.selector(&selection, None, source.bounds.radius)?;
     let hand_made = chain.levels().filter_map(|level| level.made.file.as_ref());
     let hand_made = hand_made
         .map(|file| HandMade { file: files::relative(folder, &file.path), fingerprint: file.fingerprint.clone() });
@@ -179,15 +184,30 @@ fn describe(
         source: SourceFacts::of(import, source.aabb),
         side_files: import.fingerprint.side_files.clone(),
         hand_made: hand_made.collect(),
-        warnings: [source.warnings(), settings::warnings(&tuning.bake, import), tile_notice, chain.warnings()].concat(),
+        warnings: [
+            source.warnings(),
+            settings::warnings(&tuning.bake_settings(source.bounds.radius), import),
+            tile_notice,
+            chain.warnings(),
+        ]
+        .concat(),
         ..BuiltFrom::default()
     };
-    let Tuning { bake, selection, units, .. } = tuning.clone().with_files(|path| files::relative(folder, path).into());
+    let assets = || [source.asset()].into_iter().chain(chain.levels().map(|level| &level.asset));
+    let largest_texture_px = assets().map(Asset::largest_texture_px).max().unwrap_or(0);
+    let shipped = assets().skip(usize::from(!selector.is_ever_selected(0))).flat_map(|asset| &asset.scene().images);
+    let memory = |image: &Image| Some((image.key()?.to_hex()[..16].to_owned(), images::gpu_bytes(image.bytes()?)));
+    let Tuning { bake, units, .. } = tuning.clone().with_files(|path| files::relative(folder, path).into());
     Some(Manifest {
         levels: records::levels(source, chain, &selector, tuning, &source_file, levels)?,
         cull: selector.cull().map(records::switch),
         profile_switches: records::profiles(chain, &selection, source.bounds.radius),
         node: import.node.clone(),
+        platform: tuning
+            .platform
+            .as_ref()
+            .map(|platform| PlatformRecord::new(platform, &tuning.selection, largest_texture_px)),
+        texture_memory: shipped.filter_map(memory).collect(),
         bake,
         selection,
         units,

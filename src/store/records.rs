@@ -26,6 +26,7 @@ pub(crate) fn levels(
         ..LevelRecord::default()
     };
     let source_bones = source.rig.bones.len();
+    let texture_bytes = chain.texture_bytes(source);
     let flips = chain.switch_flips(source, selector, tuning.units.upright().inverse());
     let coarser = chain.entries.iter().zip(files).zip(lodscope_bake::flags(chain, source, selector)).zip(1..).map(
         |(((entry, file), flags), index)| {
@@ -33,10 +34,10 @@ pub(crate) fn levels(
             let measured = entry.level.measured()?;
             Some(LevelRecord {
                 origin: Some(entry.level.origin()),
-                texture_bytes: Some(entry.level.texture_bytes(source.asset())),
+                texture_bytes: Some(texture_bytes[index - 1]),
                 bones: (source_bones > 0).then(|| entry.level.bones.len()),
                 method: entry.level.quality(),
-                request: Some(entry.request),
+                request: entry.request,
                 hash: Some(file.hash.clone()),
                 surface_error: measured.surface_error,
                 visible_error: Some(measured.visible_error),
@@ -70,9 +71,12 @@ pub(crate) fn levels(
     [Some(finest)].into_iter().chain(coarser).collect()
 }
 
-/// The reverse, for a chain that is up to date. None if a level cannot be read.
+/// The reverse, for a chain that is up to date. None if a level cannot be read, or was fitted to a platform.
 pub fn saved_chain(stored: &Stored, source: &Source) -> Option<Chain> {
     let settings = stored.tuning().bake_settings(source.bounds.radius);
+    if !settings.caps.is_empty() {
+        return None;
+    }
     let entry = |record: &LevelRecord| {
         let &LevelRecord { surface_error, posed_error, appearance_error, coverage, overdraw, .. } = record;
         let (visible_error, worst_at) = (record.visible_error?, record.worst_at?.into());
@@ -83,7 +87,7 @@ pub fn saved_chain(stored: &Stored, source: &Source) -> Option<Chain> {
         let (request, read) = (record.request?, || Some(stored.read_level(record).ok()?.asset));
         let level = saved_level(source, (&settings, request), read, made, measured)?;
         Some(ChainEntry {
-            request,
+            request: Some(request),
             level,
             metric: record.error_metric?,
             is_planned: settings.levels[request].is_planned(),

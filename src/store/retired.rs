@@ -55,7 +55,7 @@ pub(crate) fn orphans(
         // Those that its own manifest or the whole run gave it were not chosen here.
         let hash = stored.settings_hash();
         let is_like_it = |other: &Stored| other.path != stored.path && other.settings_hash() == hash;
-        let was_given = stored.output_of()?.settings_hash.as_ref() == Some(&hash) || all.iter().any(is_like_it);
+        let was_given = stored.output_of()?.settings_hash == hash || all.iter().any(is_like_it);
         Some((
             source,
             Ok(Retired { stored: stored.clone(), keeps_settings: !was_given && stored.manifest.has_settings() }),

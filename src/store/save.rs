@@ -1,5 +1,6 @@
 //! Saves a chain, unless that would harm a file.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use lodscope_bake::settings::Tuning;
@@ -16,11 +17,12 @@ use super::lock::Lock;
 use super::names;
 use super::output::{Output, output, redescribed};
 use super::ownership::{Neighbours, Ownership};
+use super::project::Project;
 use super::records::saved_chain;
 use super::stored::Stored;
 use super::textures::PlacedFile;
 use super::transaction::{ChangedFiles, OutputFile, Transaction, hash_on_disk};
-use crate::manifest::WrittenFile;
+use crate::manifest::{WrittenFile, choices};
 
 #[derive(Debug, Clone)]
 pub struct Saved {
@@ -110,6 +112,8 @@ fn write(
     if let Some(limits) = &tuning.edited_limits {
         manifest.limits.clone_from(limits);
     }
+    manifest.chosen = chosen(source, tuning, destination.basis)?;
+    manifest.inherited = choices::inherited(tuning, &manifest.own_keys());
     // An output that is tuned where it lies stays an output.
     if let Some(previous) = previous.as_ref().filter(|previous| previous.is_for(&source.import.path))
         && manifest.output_of.is_none()
@@ -156,6 +160,18 @@ fn write(
     Ok(Saved { stored, written, removed, was_baked: kept.is_none() })
 }
 
+/// The settings that are the asset's own. None if all are, as in a manifest from before there were project files.
+fn chosen(source: &Source, tuning: &Tuning, basis: Option<&Stored>) -> Result<Option<BTreeSet<String>>, FileError> {
+    let own_keys = match &tuning.own_keys {
+        Some(own_keys) => own_keys.clone(),
+        None => {
+            let differing = choices::differing(tuning, &Project::of_mesh(&source.import.path)?.tuning);
+            &differing | &basis.map(|basis| basis.manifest.own_keys()).unwrap_or_default()
+        }
+    };
+    Ok(Some(own_keys).filter(|own_keys| own_keys.len() < choices::keys().len()))
+}
+
 /// The settings that were kept while a source was gone, if they are the basis of this save.
 fn retired_basis<'a>(manifest_path: &Path, basis: Option<&'a Stored>) -> Option<&'a Stored> {
     basis.filter(|basis| basis.is_at(&names::retired(manifest_path)))
@@ -170,7 +186,7 @@ fn manifest_obstacle(found: &Stored, source: &Source, tuning: &Tuning, destinati
     if found.manifest.node != source.import.node {
         return Some("it is for another part of the source".to_owned());
     }
-    let is_known = found.tuning() == Tuning { edited_limits: None, ..tuning.clone() }
+    let is_known = found.tuning() == tuning.values()
         || basis.is_some_and(|basis| basis.manifest.tuning() == found.manifest.tuning());
     if !is_known && destination.guard_settings {
         let reason = if basis.is_some() { "its settings have been changed on disk" } else { "it holds other settings" };

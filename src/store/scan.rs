@@ -42,7 +42,7 @@ pub(crate) fn output_root(stored: &Stored) -> Option<PathBuf> {
 }
 
 /// Samples carry lodscope's signature too, and are sources.
-fn is_own_output(mesh: &Path) -> bool {
+pub(crate) fn is_own_output(mesh: &Path) -> bool {
     formats::signature(mesh)
         .is_some_and(|signature| signature.is_export || holds_clusters(&signature.extras) || as_level(mesh).is_some())
 }
@@ -56,6 +56,16 @@ pub(crate) enum ScanEntry {
 
 pub fn holds_sources(folder: &Path) -> bool {
     !scan(folder, None).is_empty()
+}
+
+/// The manifests that a folder stands for, with those that cannot be read.
+pub fn chains_in(folder: &Path) -> Vec<PathBuf> {
+    let manifest = |entry: Result<ScanEntry, FileError>| match entry {
+        Ok(ScanEntry::Manifest(stored)) => Some(stored.path),
+        Ok(ScanEntry::Mesh(_)) => None,
+        Err(error) => has_manifest_suffix(&error.path).then_some(error.path),
+    };
+    scan(folder, None).into_iter().filter_map(manifest).collect()
 }
 
 /// `out` is where this run writes.

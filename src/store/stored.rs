@@ -9,7 +9,8 @@ use lodscope_formats as formats;
 use lodscope_formats::Import;
 
 use super::names;
-use crate::manifest::{LevelRecord, Manifest, OutputOf, WrittenFile};
+use super::project::{Project, project_places};
+use crate::manifest::{LevelRecord, Manifest, OutputOf, WrittenFile, broken_limits};
 
 /// A manifest and the place that it was read from.
 #[derive(Debug, Clone, PartialEq)]
@@ -78,6 +79,20 @@ impl Stored {
         inputs
     }
 
+    /// The files that a build of it holds.
+    pub fn shipped_files(&self) -> Vec<PathBuf> {
+        let manifest = &self.manifest;
+        let levels = manifest.levels.iter().skip(1).map(|level| &level.file);
+        let mut all = Vec::from_iter(levels.chain(&manifest.textures).map(|file| self.resolve(file)));
+        if manifest.first_shipped() == 0 {
+            let source = self.source_path();
+            let side_files = manifest.built_from.iter().flat_map(|built| &built.side_files);
+            all.extend(side_files.filter_map(|lookup| lookup.found_path(&source)));
+            all.push(source);
+        }
+        all
+    }
+
     /// With their side files.
     pub fn hand_made_files(&self) -> Vec<PathBuf> {
         let mut all: Vec<_> = self.tuning().bake.hand_made_files().collect();
@@ -105,6 +120,7 @@ impl Stored {
             manifest.built_from.iter().flat_map(|built| &built.side_files).map(|lookup| lookup.expected_path(&source)),
         );
         all.extend(self.hand_made_files());
+        all.extend(project_places(files::folder_of(&source)));
         all.push(source);
         all
     }
@@ -148,9 +164,22 @@ impl Stored {
         (!is_copy).then_some(recorded)
     }
 
-    /// Of all that a bake into another folder takes from this manifest.
-    pub(crate) fn settings_hash(&self) -> String {
+    /// Of all that a bake into another folder takes from this manifest. None if that is nothing.
+    pub(crate) fn settings_hash(&self) -> Option<String> {
         let manifest = &self.manifest;
-        files::hash(serde_json::json!((manifest.tuning(), &manifest.limits, &manifest.unknown)).to_string().as_bytes())
+        let hash = |more| {
+            let tuning = Tuning { own_keys: more, ..manifest.own_tuning() };
+            files::hash(serde_json::json!((tuning, &manifest.limits, &manifest.unknown)).to_string().as_bytes())
+        };
+        let has_any = manifest.has_settings() || manifest.chosen.as_ref().is_none_or(|chosen| !chosen.is_empty());
+        has_any.then(|| hash(manifest.chosen.clone()))
+    }
+
+    /// Why it breaks its own limits, its project's or its platform's.
+    pub fn broken_limits(&self) -> Vec<String> {
+        // A project file that cannot be read makes the chain stale.
+        let project = Project::of_mesh(&self.source_path()).unwrap_or_default();
+        let platform = self.manifest.platform().and_then(|baked_for| project.platform(&baked_for.name, &[]).ok());
+        broken_limits(&self.manifest, &project.limits, &platform.unwrap_or_default().limits)
     }
 }

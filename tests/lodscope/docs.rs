@@ -62,6 +62,7 @@ fn every_command_has_an_example_and_a_completion() {
         "inspect",
         "bake",
         "check",
+        "audit",
         "export",
         "measure",
         "review",

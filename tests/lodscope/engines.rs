@@ -52,7 +52,7 @@ pub(crate) fn mill() -> Asset {
 }
 
 /// The mean FLIP score over what either picture shows. The top left pixel is the backdrop.
-fn flip_of_pictures(folder: &Folder, names: [&str; 2]) -> f64 {
+pub(crate) fn flip_of_pictures(folder: &Folder, names: [&str; 2]) -> f64 {
     let [a, b] = names.map(|name| image::load_from_memory(&folder.read(name)).unwrap().into_rgb8());
     let is_shown: Vec<_> = a.pixels().zip(b.pixels()).map(|pixels| pixels != (&a[(0, 0)], &a[(0, 0)])).collect();
     assert!(is_shown.iter().filter(|&&own| own).count() > 2000, "something is drawn");

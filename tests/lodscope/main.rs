@@ -2,12 +2,14 @@
 
 mod appearance;
 mod artist_levels;
+mod audit;
 mod bad_input;
 mod batch;
 mod borders;
 mod card_clouds;
 mod characters;
 mod command_line;
+mod compression;
 mod corpus;
 mod damaged_gltf;
 mod docs;
@@ -45,7 +47,9 @@ mod overrides;
 mod ownership;
 mod parts;
 mod planning;
+mod platforms;
 mod presets;
+mod projects;
 mod properties;
 mod protection;
 mod public_names;

@@ -28,7 +28,7 @@ fn setup(scene: Scene, selection: &SelectionSettings, units: &Units) -> Setup {
             triangles: TRIANGLES[level],
             draw_calls: 2,
             error: ERRORS[level] * prop.name().parse::<f64>().unwrap(),
-            request: level.saturating_sub(1),
+            request: level.checked_sub(1),
             is_picture: false,
             texture_bytes: 0,
         };

@@ -170,8 +170,11 @@ fn thresholds_profiles_and_the_cull_are_saved_with_their_distances_and_need_no_b
 
 #[test]
 fn the_cull_has_hysteresis_and_scales_with_the_instance() {
-    let selector =
-        SelectionSettings { cull_coverage: Some(0.01), ..Default::default() }.selector_on(None, &[(0, 0.01)], 1.0);
+    let selector = SelectionSettings { cull_coverage: Some(0.01), ..Default::default() }.selector_on(
+        None,
+        &[(Some(0), 0.01)],
+        1.0,
+    );
     let edge = selector.cull().unwrap().refine_distance;
     assert_near(edge, 173.205, 1e-5);
     let is_culled =
@@ -195,7 +198,7 @@ fn a_switchs_limits_give_what_any_other_screen_would_have_been_tuned_to() {
             cull_coverage: Some(dice.within(0.001, 0.1)),
             ..SelectionSettings::default()
         };
-        let levels = Vec::from_iter((0..3).map(|request| (request, dice.within(0.0, 0.1))));
+        let levels = Vec::from_iter((0..3).map(|request| (Some(request), dice.within(0.0, 0.1))));
         let screen = Profile {
             fov_y_deg: dice.within(2.0, 120.0),
             resolution: [1, 100 + dice.below(4000) as u32],

@@ -85,7 +85,8 @@ fn crease_loss_falls_as_the_feature_angle_is_lowered() {
 fn ratios_are_shares_of_the_source_in_any_order() {
     let source = source(&asset(lump().build()));
     let chain = bake(&source, &ratios(&[0.1, 0.5, 0.48, 0.25]));
-    let found: Vec<_> = chain.entries.iter().map(|entry| (entry.request, entry.level.counts.triangles)).collect();
+    let found: Vec<_> =
+        chain.entries.iter().map(|entry| (entry.request.unwrap(), entry.level.counts.triangles)).collect();
     assert_eq!((source.counts.triangles, found), (2376, vec![(1, 1188), (3, 594), (0, 238)]));
     assert_eq!(chain.skipped.iter().map(|skipped| skipped.request).collect::<Vec<_>>(), [2]);
 }

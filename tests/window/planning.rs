@@ -18,7 +18,7 @@ fn toy() -> (Folder, Window) {
 /// Each level's entry of `bake.levels`, its triangles and its origin.
 fn levels(window: &Window) -> Vec<(usize, usize, Origin)> {
     let entries = window.document().baking.latest().chain.entries.iter();
-    entries.map(|entry| (entry.request, entry.level.counts.triangles, entry.level.origin())).collect()
+    entries.map(|entry| (entry.request.unwrap(), entry.level.counts.triangles, entry.level.origin())).collect()
 }
 
 #[test]

@@ -291,10 +291,10 @@ fn switches_set_by_hand_show_their_cost_and_the_cull_empties_the_field() {
 #[ignore = "slow"]
 fn profiles_are_added_edited_listed_and_saved() {
     let (folder, mut window) = hero();
-    window.push("Profiles");
-    window.choose("Add profile", "All of these");
+    window.push("Platforms");
+    window.choose("Add platform", "All of these");
     window.type_value("4K bias", "2");
-    window.choose("Add profile", "Your own…");
+    window.choose("Add platform", "Your own…");
     window.type_value("Vertical FOV", "20");
     window.push("Remove 1080p");
     window.press(Modifiers::COMMAND, Key::S);

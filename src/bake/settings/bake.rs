@@ -12,9 +12,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::metric::ErrorMetric;
+use super::selection::is_one;
 use super::{
-    ATTRIBUTE_WEIGHT, AttributeWeights, FEATURE_ANGLE_DEG, LevelKind, LevelRequest, MOST_PLANNED, Origin, PART_WEIGHT,
-    PLANNED_RATIO, PROTECT_WEIGHT, PartSettings, Protection, Rebuild, SEAM_PENALTY, TEXTURE_PX, Target, Technique,
+    ATTRIBUTE_WEIGHT, AttributeWeights, Caps, FEATURE_ANGLE_DEG, LevelKind, LevelRequest, MOST_PLANNED, Origin,
+    PART_WEIGHT, PLANNED_RATIO, PROTECT_WEIGHT, PartSettings, Protection, Rebuild, SEAM_PENALTY, TEXTURE_PX, Target,
+    Technique,
 };
 
 /// How the levels are made.
@@ -81,10 +83,12 @@ pub struct BakeSettings {
     pub parts: BTreeMap<String, PartSettings>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
-}
-
-fn is_one(value: &f64) -> bool {
-    *value == 1.0
+    /// Those of the platform that the chain is baked for. [`Tuning::bake_settings`](super::Tuning::bake_settings) sets them.
+    #[serde(skip)]
+    pub caps: Caps,
+    /// Set with `caps` if the first of `levels` stands in for the source.
+    #[serde(skip)]
+    pub has_game_mesh: bool,
 }
 
 impl Default for BakeSettings {
@@ -114,6 +118,8 @@ impl Default for BakeSettings {
             protect: Protection::default(),
             parts: BTreeMap::new(),
             unknown: UnknownKeys::new(),
+            caps: Caps::default(),
+            has_game_mesh: false,
         }
     }
 }
@@ -247,10 +253,14 @@ impl BakeSettings {
         }
     }
 
-    pub fn format(&self, request: usize) -> LevelFormat {
-        let level = &self.levels[request];
-        let needs_glb = matches!(level.kind(), LevelKind::Rebuild(Rebuild::Impostor(_)));
-        if needs_glb { LevelFormat::Glb } else { level.format.unwrap_or(self.format) }
+    /// For an entry of `levels`, or for a platform's first level.
+    pub fn format(&self, request: Option<usize>) -> LevelFormat {
+        let level = request.map(|request| &self.levels[request]);
+        let is_impostor = level.is_some_and(|level| matches!(level.kind(), LevelKind::Rebuild(Rebuild::Impostor(_))));
+        match is_impostor || self.caps.compress {
+            true => LevelFormat::Glb,
+            false => level.and_then(|level| level.format).unwrap_or(self.format),
+        }
     }
 
     /// The settings that hold for one entry of `levels`, with its overrides. They have no levels of their own, and are
@@ -276,12 +286,14 @@ impl BakeSettings {
             reduce_rig: Some(self.reduce_rig.unwrap_or(own.is_planned() || self.merge_skinned)),
             keep_bones: self.keep_bones.clone(),
             merge_skinned: self.merge_skinned,
-            format: self.format(request),
+            format: self.format(Some(request)),
             error_metric: self.metric(request),
             attribute_weights: own.attribute_weights.as_ref().unwrap_or(&self.attribute_weights).clone(),
             protect: Protection { weight: own.protect_weight.unwrap_or(self.protect.weight), ..self.protect.clone() },
             parts: self.parts.clone().into_iter().chain(own.parts.clone()).collect(),
             unknown: UnknownKeys::new(),
+            caps: self.caps,
+            has_game_mesh: false,
         }
     }
 

@@ -175,7 +175,7 @@ impl Origin {
 
 impl LevelKind {
     /// An artist's level is used as it was made.
-    pub(crate) fn is_artists(&self) -> bool {
+    pub fn is_artists(&self) -> bool {
         matches!(self, Self::File(_) | Self::InSource(_))
     }
 

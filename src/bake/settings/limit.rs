@@ -35,6 +35,17 @@ impl Limit {
         levels.iter().enumerate().filter(|own| self.is_for(own.0)).flat_map(of_level).collect()
     }
 
+    /// `stronger` after those of `weaker` that they leave. Each replaces the same bound on the same level.
+    pub fn merged(weaker: &[Self], stronger: &[Self]) -> Vec<Self> {
+        let rest = |limit: &Self| {
+            let same_level = || stronger.iter().filter(|other| other.level == limit.level);
+            let triangles = limit.triangles.filter(|_| same_level().all(|other| other.triangles.is_none()));
+            let error = limit.error.filter(|_| same_level().all(|other| other.error.is_none()));
+            (triangles.is_some() || error.is_some()).then(|| Self { triangles, error, ..limit.clone() })
+        };
+        weaker.iter().filter_map(rest).chain(stronger.iter().cloned()).collect()
+    }
+
     pub fn is_for(&self, level: usize) -> bool {
         self.level.map_or(level > 0, |own| own == level)
     }

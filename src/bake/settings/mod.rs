@@ -4,6 +4,7 @@ mod bake;
 mod kind;
 mod limit;
 mod metric;
+mod platform;
 mod profile;
 mod ranges;
 mod request;
@@ -12,6 +13,7 @@ mod units;
 mod warnings;
 mod weights;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub use bake::BakeSettings;
@@ -19,6 +21,7 @@ pub use kind::{LevelKind, Origin, Rebuild, Target, Technique};
 pub use limit::Limit;
 use lodscope_base::error::{Invalid, require_range};
 pub use metric::ErrorMetric;
+pub use platform::{Caps, LibraryBudget, Platform};
 pub use profile::Profile;
 pub(crate) use ranges::ERROR;
 use ranges::METRES_PER_UNIT;
@@ -48,6 +51,13 @@ pub struct Tuning {
     /// Set once they have been changed in the window. Until then, those of the manifest on disk hold.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edited_limits: Option<Vec<Limit>>,
+    /// The settings that are the asset's own, and follow no project file, such as `bake.static`. If it is not set, those
+    /// of the manifest on disk are, and any that differs from the project's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_keys: Option<BTreeSet<String>>,
+    /// Set for a platform's build of the chain. The other fields are as they were tuned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub platform: Option<Platform>,
 }
 
 /// Whether fixed targets have given a first level that only appears when the asset is small.
@@ -57,6 +67,18 @@ pub fn suggests_auto_chain(bake: &BakeSettings, first_coverage: f64) -> bool {
 }
 
 impl Tuning {
+    /// All that a bake goes by.
+    pub fn values(&self) -> Self {
+        Self { edited_limits: None, own_keys: None, ..self.clone() }
+    }
+
+    /// With its platform's screen.
+    pub fn shown_selection(&self) -> SelectionSettings {
+        let mut selection = self.selection.clone();
+        self.platform.iter().for_each(|platform| platform.apply_to(&mut selection));
+        selection
+    }
+
     /// Rewrites the path of every hand-made level. They are absolute in memory, and relative in a manifest.
     pub fn with_files(mut self, rewrite: impl Fn(&Path) -> PathBuf) -> Self {
         for level in &mut self.bake.levels {
@@ -69,11 +91,17 @@ impl Tuning {
 
     /// Its bake settings, in which a level that is shown from inside a bounding sphere of `radius` keeps its inside.
     pub fn bake_settings(&self, radius: f64) -> BakeSettings {
-        let mut bake = self.bake.clone();
+        let (mut bake, selection) = (self.bake.clone(), self.shown_selection());
         for (request, level) in bake.levels.iter_mut().enumerate() {
-            if self.selection.shows_from_inside(request, radius) {
+            if selection.shows_from_inside(request, radius) {
                 level.keep_hidden = Some(true);
             }
+        }
+        bake.caps = self.platform.as_ref().map(Platform::caps).unwrap_or_default();
+        bake.has_game_mesh = !bake.caps.is_empty() && selection.replace_source && !bake.levels.is_empty();
+        if let Some(most_px) = bake.caps.max_texture_px.filter(|most_px| most_px < TEXTURE_PX.end()) {
+            let most_px = (1 << most_px.ilog2()).max(*TEXTURE_PX.start());
+            bake.max_texture_px = bake.max_texture_px.into_iter().chain([most_px]).min();
         }
         bake
     }

@@ -6,7 +6,7 @@ use lodscope_measure::select::{ErrorProjection, Lens, Selector, Switch, Threshol
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{DISTANCE, FADE_S, HYSTERESIS, Profile, SCREEN_COVERAGE, Target};
+use super::{DISTANCE, FADE_S, HYSTERESIS, LOD_BIAS, Profile, SCREEN_COVERAGE, Target};
 
 /// The shares of the screen's height below which the levels of an Auto chain are good.
 const AUTO_SHARES: [f64; 4] = [0.5, 0.25, 0.12, 0.05];
@@ -38,6 +38,9 @@ pub struct SelectionSettings {
     pub fov_y_deg: f64,
     /// Width and height, in pixels.
     pub resolution: [u32; 2],
+    /// Multiplies every switch distance. A platform's build has that platform's.
+    #[serde(skip_serializing_if = "is_one")]
+    pub lod_bias: f64,
     pub mode: SelectionMode,
     /// For each entry of `bake.levels`, the share of the screen's height below which it is shown. A level past the end of the list goes by its error.
     pub screen_coverages: Vec<f64>,
@@ -48,9 +51,14 @@ pub struct SelectionSettings {
     /// The first entry of `bake.levels` stands in for the source, which is then never shown or exported.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub replace_source: bool,
+    /// The platforms that this asset alone has. Each is a screen and no more.
     pub profiles: Vec<Profile>,
     #[serde(flatten)]
     pub unknown: UnknownKeys,
+}
+
+pub(super) fn is_one(value: &f64) -> bool {
+    *value == 1.0
 }
 
 fn is_zero(value: &f64) -> bool {
@@ -65,6 +73,7 @@ impl Default for SelectionSettings {
             fade_s: 0.0,
             fov_y_deg: 60.0,
             resolution: [1920, 1080],
+            lod_bias: 1.0,
             mode: SelectionMode::Error,
             screen_coverages: Vec::new(),
             distances: Vec::new(),
@@ -124,24 +133,36 @@ impl SelectionSettings {
         )
     }
 
-    /// The whole rule, on a profile or on the main screen. Each level after the source is its entry in `bake.levels` and its error.
-    pub fn selector_on(&self, profile: Option<&Profile>, levels: &[(usize, f64)], radius: f64) -> Selector {
+    /// Its own screen. A bias is left out, since a profile's multiplies it.
+    pub fn screen(&self) -> Profile {
+        let Self { resolution, fov_y_deg, pixel_error, .. } = *self;
+        Profile { resolution, fov_y_deg, pixel_error, ..Profile::default() }
+    }
+
+    /// The whole rule, on a profile or on the main screen. Each level after the source is its entry in `bake.levels` and
+    /// its error. One with no entry is a platform's first level, and stands in for the source.
+    pub fn selector_on(&self, profile: Option<&Profile>, levels: &[(Option<usize>, f64)], radius: f64) -> Selector {
         let screen = match profile {
             Some(&Profile { resolution, fov_y_deg, pixel_error, .. }) => {
                 &Self { resolution, fov_y_deg, pixel_error, hysteresis: self.hysteresis, ..Self::default() }
             }
             None => self,
         };
-        let threshold = |&(request, _): &(usize, f64)| match self.mode {
-            _ if self.stands_in(request) => Some(Threshold::Distance(0.0)),
-            SelectionMode::Error => None,
-            SelectionMode::Coverage => self.screen_coverages.get(request).copied().map(Threshold::Coverage),
-            SelectionMode::Distance => self.distances.get(request).copied().map(Threshold::Distance),
+        let level = |(place, &(request, error)): (usize, &(Option<usize>, f64))| {
+            let Some(request) = request.filter(|&request| place > 0 || !self.stands_in(request)) else {
+                return (0.0, Some(Threshold::Distance(0.0)));
+            };
+            let threshold = match self.mode {
+                SelectionMode::Error => None,
+                SelectionMode::Coverage => self.screen_coverages.get(request).copied().map(Threshold::Coverage),
+                SelectionMode::Distance => self.distances.get(request).copied().map(Threshold::Distance),
+            };
+            (error, threshold)
         };
+        let (errors, thresholds): (Vec<_>, Vec<_>) = levels.iter().enumerate().map(level).unzip();
         let cull = self.cull_coverage.map(Threshold::Coverage);
-        let bias = profile.map_or(1.0, |profile| profile.lod_bias);
-        let errors = levels.iter().map(|&(request, error)| if self.stands_in(request) { 0.0 } else { error });
-        screen.selector(errors, radius).adjusted(levels.iter().map(threshold), cull, bias)
+        let bias = self.lod_bias * profile.map_or(1.0, |profile| profile.lod_bias);
+        screen.selector(errors, radius).adjusted(thresholds, cull, bias)
     }
 
     fn stands_in(&self, request: usize) -> bool {
@@ -158,7 +179,7 @@ impl SelectionSettings {
         let mut screens = self.profiles.iter().filter(|profile| !profile.orthographic).map(Some).chain([None]);
         (request < thresholds || self.stands_in(request))
             && screens.any(|screen| {
-                self.selector_on(screen, &[(request, 0.0)], radius).switches()[1].refine_distance < radius
+                self.selector_on(screen, &[(Some(request), 0.0)], radius).switches()[1].refine_distance < radius
             })
     }
 
@@ -181,6 +202,7 @@ impl SelectionSettings {
     pub(super) fn validate(&self) -> Result<(), Invalid> {
         Profile::validate_screen("selection", self.pixel_error, self.fov_y_deg, self.resolution)?;
         require_range("selection.hysteresis", self.hysteresis, HYSTERESIS)?;
+        require_range("selection.lod_bias", self.lod_bias, LOD_BIAS)?;
         require_range("selection.fade_s", self.fade_s, FADE_S)?;
         for &share in self.screen_coverages.iter() {
             require_range("one of selection.screen_coverages", share, SCREEN_COVERAGE)?;

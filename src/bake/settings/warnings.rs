@@ -17,7 +17,7 @@ pub fn warnings(settings: &BakeSettings, import: &Import) -> Vec<String> {
     let has_exceptions = !settings.keep_materials.is_empty() || settings.parts.values().any(|part| part.apart);
     let formats = [LevelFormat::Glb, LevelFormat::Obj]
         .into_iter()
-        .filter(|&format| (0..settings.levels.len()).any(|request| settings.format(request) == format));
+        .filter(|&format| (0..settings.levels.len()).any(|request| settings.format(Some(request)) == format));
     formats
         .filter_map(|format| format.losses(&import.asset))
         .chain(unknown_names(settings, &import.asset).filter(|_| import.node.is_none()))

@@ -1,4 +1,4 @@
-//! Geometry compressed with meshopt or Draco. Levels are written uncompressed.
+//! Reads geometry that is compressed with meshopt or Draco.
 
 use draco_core::{DecoderBuffer, MeshDecoder};
 use lodscope_base::error::{Invalid, ensure, invalid};

@@ -8,5 +8,5 @@ mod schema;
 mod write;
 
 pub(crate) use read::read;
-pub use write::uri;
 pub(crate) use write::{extensions_used, images_used, write};
+pub use write::{quantised, uri};

@@ -29,13 +29,13 @@ fn dropped_cause(document: &Document, entry: &ChainEntry) -> Option<(String, usi
     std::iter::successors(Some(node), |node| parents[node]).find_map(|node| {
         let label = source.asset().label(node);
         let request = document.tuning().bake.levels.iter().position(|level| level.drop_parts.contains(label))?;
-        (request <= entry.request).then(|| (label.to_owned(), request))
+        (Some(request) <= entry.request).then(|| (label.to_owned(), request))
     })
 }
 
 fn doubled(bake: &BakeSettings, entry: &ChainEntry) -> Option<(&'static str, Remedy)> {
-    let mut request = bake.levels[entry.request].clone();
-    let technique = bake.technique(entry.request);
+    let mut request = bake.levels[entry.request?].clone();
+    let technique = bake.technique(entry.request?);
     request.set_target(match request.target()? {
         Target::Ratio(ratio) => Target::Ratio((2.0 * ratio).min(1.0)),
         Target::Error(error) => Target::Error(error / 2.0),
@@ -45,7 +45,7 @@ fn doubled(bake: &BakeSettings, entry: &ChainEntry) -> Option<(&'static str, Rem
     });
     // The default technique goes by the kind of target.
     request.technique = Some(technique).filter(|_| entry.is_planned).or(request.technique);
-    Some(("More triangles", Remedy::Replace(entry.request, request.into())))
+    Some(("More triangles", Remedy::Replace(entry.request?, request.into())))
 }
 
 /// A remedy is on offer only while the levels are those of the settings.
@@ -61,7 +61,7 @@ pub(crate) fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
     let mut advice = Vec::new();
     for (level, (entry, figures)) in (1..).zip(baked.chain.entries.iter().zip(&figures[1..])) {
         if let Some(missed) = &figures.missed {
-            let remedy = freed(entry.request, missed.held_by, missed.target);
+            let remedy = entry.request.and_then(|request| freed(request, missed.held_by, missed.target));
             let otherwise = if remedy.is_none() && is_current {
                 " No setting frees it: drop a part, or use a hand-made level."
             } else {
@@ -71,7 +71,7 @@ pub(crate) fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
         }
         let part = dropped_cause(document, entry).filter(|_| is_current);
         if let Some((part, request)) = &part
-            && *request == entry.request
+            && Some(*request) == entry.request
         {
             let [error, from] = figures
                 .selected
@@ -87,15 +87,19 @@ pub(crate) fn gather(document: &Document, figures: &[Figures]) -> Vec<Advice> {
         let flagged = |&flag: &Flag| Advice {
             text: format!("LOD {level} {}.", flag.text()),
             remedy: match flag {
-                Flag::Shrinks if is_current => doubled(bake, entry).or(removed(entry.request)),
-                _ => removed(entry.request),
+                Flag::Shrinks if is_current => doubled(bake, entry).or(entry.request.and_then(removed)),
+                _ => entry.request.and_then(removed),
             },
         };
         // They follow from the part that is lost.
         advice.extend(figures.flags.iter().filter(|&&flag| part.is_none() || flag == Flag::SavesLittle).map(flagged));
     }
-    for (settings, skipped) in
-        baked.settings.iter().flat_map(|settings| baked.chain.skipped.iter().map(move |skipped| (settings, skipped)))
+    // What a platform leaves out is no fault of the tuned chain, and must not be removed from it.
+    for (settings, skipped) in baked
+        .settings
+        .iter()
+        .filter(|settings| settings.caps.max_triangles.is_none())
+        .flat_map(|settings| baked.chain.skipped.iter().map(move |skipped| (settings, skipped)))
     {
         let remedy = skipped.missed.as_ref().and_then(|missed| freed(skipped.request, missed.held_by, missed.target));
         advice.push(Advice { text: skipped.describe(settings), remedy: remedy.or(removed(skipped.request)) });

@@ -25,7 +25,7 @@ pub(crate) fn cost_plot(
 ) -> Option<f64> {
     let mut tuning = document.tuning().clone();
     let colors = colors(ui);
-    screen::bar(ui, &mut tuning.selection, |ui| {
+    screen::bar(ui, document, &mut tuning.selection, |ui| {
         for (text, color) in [("Eye", colors.strong), ("Chain", level_ink(ui, 1)), (name, marks::PIECES)] {
             ui.small(text);
             dot(ui, color);

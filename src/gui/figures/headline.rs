@@ -2,7 +2,6 @@
 
 use eframe::egui::text::LayoutJob;
 use eframe::egui::{Align, Label, Layout, RichText, TextStyle, Ui};
-use glam::{DVec2, DVec3};
 use lodscope_base::human::{bytes, percent, rounded};
 use lodscope_document::Document;
 use lodscope_measure::pop::verdict_on_switches;
@@ -13,32 +12,25 @@ use super::verdicts::SwitchScore;
 use crate::command::{Command, Request};
 use crate::theme::colors;
 
-/// The distances that count are those at which the asset spans these shares of the screen's height.
-const TYPICAL_COVERAGE: [f64; 2] = [0.5, 0.015];
-const SAMPLES: usize = 200;
-
 /// With its tooltip.
 fn saving(document: &Document, selector: &Selector, figures: &[Figures]) -> [String; 2] {
-    let [near, far] = TYPICAL_COVERAGE.map(|share| selector.lens().coverage(selector.radius(), 1.0) / share);
-    let cost = |own: &Figures| DVec2::new(own.counts.triangles as f64, own.counts.draw_calls as f64);
-    let at = |sample: usize| {
-        let distance = near * (far / near).powf((sample as f64 + 0.5) / SAMPLES as f64);
-        let is_culled = selector.is_culled(distance, DVec3::ONE, false);
-        if is_culled { DVec2::ZERO } else { cost(&figures[selector.level(distance, DVec3::ONE, None)]) }
-    };
-    let mean = (0..SAMPLES).map(at).sum::<DVec2>() / SAMPLES as f64;
+    let costs: [fn(&Figures) -> usize; 2] = [|level| level.counts.triangles, |level| level.counts.draw_calls];
     let share = |axis: usize| {
-        let share = mean[axis] / cost(&figures[0])[axis].max(1.0);
+        let cost = |level: usize| costs[axis](&figures[level]) as f64;
+        let share = selector.mean_cost(cost) / cost(0).max(1.0);
         percent(if share < 0.01 { rounded(share) } else { (share * 100.0).round() / 100.0 })
     };
-    let [near, far] = [near, far].map(|own| document.length(own));
-    let added = figures[1..].iter().map(|own| own.bytes + own.texture_bytes).sum();
+    let [near, far] = selector.typical_distances().map(|own| document.length(own));
+    let added = bytes(figures[1..].iter().map(|own| own.bytes + own.texture_bytes).sum());
+    let memory = match document.baking.latest().chain.ships_without_source {
+        true => format!("takes {added} in all"),
+        false => format!("adds {added}"),
+    };
     [
         format!(
-            "From {near} to {far} it needs {} of the triangles and {} of the draw calls, and adds {}.",
+            "From {near} to {far} it needs {} of the triangles and {} of the draw calls, and {memory}.",
             share(0),
-            share(1),
-            bytes(added)
+            share(1)
         ),
         format!(
             "Means against the source alone, from where it fills half the screen's height to where it is a speck, with each \

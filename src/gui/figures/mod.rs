@@ -7,8 +7,8 @@ mod cost_plot;
 mod headline;
 mod level_figures;
 mod level_table;
+mod platforms;
 mod plot;
-mod profiles;
 mod screen;
 mod switches;
 mod verdicts;
@@ -19,8 +19,8 @@ use eframe::egui::{RichText, ScrollArea, Ui};
 pub(crate) use headline::headline;
 pub(crate) use level_figures::{Figures, figures, pinned_figures};
 use lodscope_document::{Document, Pinned};
+pub(crate) use platforms::editor as profile_editor;
 pub(crate) use plot::ErrorPlot;
-pub(crate) use profiles::editor as profile_editor;
 pub(crate) use screen::{FOV, sides};
 pub(crate) use verdicts::{SwitchScore, VERDICT_HELP, Verdicts, switch_camera, verdict};
 
@@ -33,7 +33,7 @@ enum TableTab {
     Costs,
     Errors,
     Switches,
-    Profiles,
+    Platforms,
     Advice,
     Pinned,
 }
@@ -41,7 +41,7 @@ enum TableTab {
 #[derive(Default)]
 pub(crate) struct TablePanel {
     tab: TableTab,
-    profiles: profiles::Profiles,
+    platforms: platforms::Platforms,
 }
 
 impl TablePanel {
@@ -65,7 +65,7 @@ impl TablePanel {
                 (TableTab::Costs, "Costs"),
                 (TableTab::Errors, "Errors"),
                 (TableTab::Switches, "Switches"),
-                (TableTab::Profiles, "Profiles"),
+                (TableTab::Platforms, "Platforms"),
             ] {
                 ui.selectable_value(&mut self.tab, tab, title);
             }
@@ -85,7 +85,7 @@ impl TablePanel {
         ScrollArea::both().id_salt(self.tab as u8).auto_shrink(false).show(ui, |ui| match (self.tab, &*pinned) {
             (TableTab::Errors, _) => level_table::errors(ui, document, &figures),
             (TableTab::Switches, _) => switches::show(ui, document, scores, &mut tuning.selection),
-            (TableTab::Profiles, _) => self.profiles.show(ui, document, &mut tuning.selection),
+            (TableTab::Platforms, _) => self.platforms.show(ui, document, &mut tuning.selection),
             (TableTab::Advice, _) => advice::show(ui, advice, &mut tuning),
             (TableTab::Pinned, Some(pin)) => {
                 level_table::changes(ui, document, &pinned_figures(document, pin), &figures);

@@ -9,6 +9,7 @@ use lodscope_measure::select::Selector;
 use lodscope_store::export::{Engine, EngineRule};
 
 use super::axes::{Scale, distance_plot, note};
+use super::platforms::other_screens;
 use super::screen;
 use crate::command::Request;
 use crate::theme::{Colors, colors, level_ink};
@@ -47,7 +48,7 @@ impl ErrorPlot {
         requests: &mut Vec<Request>,
     ) -> Option<Scrub> {
         let mut tuning = document.tuning().clone();
-        screen::bar(ui, &mut tuning.selection, |ui| {
+        screen::bar(ui, document, &mut tuning.selection, |ui| {
             ui.checkbox(&mut self.logarithmic, "Log axes")
                 .on_hover_text("Logarithmic axes give near and far switches equal room");
             let engines = Engine::ALL
@@ -59,7 +60,7 @@ impl ErrorPlot {
                 "Rule",
                 "Whose rule the plot and the debug field select by",
                 engine,
-                [(None, "As tuned".to_owned())].into_iter().chain(engines),
+                [(None, "Own rule".to_owned())].into_iter().chain(engines),
             );
         });
         if let Some(rule) = rule {
@@ -79,15 +80,15 @@ impl ErrorPlot {
                 // The same rules in metres, so that the marks fall on round lengths.
                 let selection = &document.tuning().selection;
                 let metres = document.tuning().units.metres_per_unit;
-                let profiles = selection.profiles.iter().filter(|profile| !profile.orthographic);
+                let profiles = other_screens(document).into_iter().filter(|profile| !profile.orthographic);
                 let profiles = profiles.map(|profile| {
                     (
                         lodscope_base::human::shortened(&profile.name, 20),
-                        baked.chain.selector(selection, Some(profile), selector.radius()),
+                        baked.chain.selector(selection, Some(&profile), selector.radius()),
                     )
                 });
                 let rivals = profiles.chain(pinned.map(|pinned| ("Pinned".to_owned(), pinned.selector(document))));
-                let rivals = rivals.chain(rule.map(|_| ("As tuned".to_owned(), Some(selector.clone()))));
+                let rivals = rivals.chain(rule.map(|_| ("Own rule".to_owned(), Some(selector.clone()))));
                 let rivals: Vec<_> = rivals.filter_map(|(name, own)| Some((name, own?.scaled(metres)))).collect();
                 let scrub = plot(
                     ui,

@@ -3,7 +3,9 @@
 use eframe::egui::{Align, ComboBox, Layout, Ui};
 use lodscope_bake::settings;
 use lodscope_bake::settings::SelectionSettings;
+use lodscope_base::human::shortened;
 use lodscope_base::quantity::Unit;
+use lodscope_document::Document;
 
 use crate::widgets::{Icon, Setting, count_box, icon_button};
 
@@ -45,7 +47,15 @@ fn presets<T: Copy + PartialEq>(
 }
 
 /// The controls above a plot, with the plot's `own` from right to left. They take two rows in a narrow window.
-pub(crate) fn bar(ui: &mut Ui, selection: &mut SelectionSettings, own: impl FnOnce(&mut Ui)) {
+pub(crate) fn bar(ui: &mut Ui, document: &Document, selection: &mut SelectionSettings, own: impl FnOnce(&mut Ui)) {
+    if let Some(platform) = document.platform() {
+        let SelectionSettings { resolution: [width, height], fov_y_deg, .. } = document.selection();
+        ui.horizontal(|ui| {
+            ui.weak(format!("{}: {width} × {height}, {fov_y_deg}°", shortened(&platform.name, 20)));
+            ui.with_layout(Layout::right_to_left(Align::Center), own);
+        });
+        return;
+    }
     let is_wide = ui.available_width() >= ONE_ROW_WIDTH;
     if !is_wide {
         ui.horizontal(|ui| menus(ui, selection));
@@ -55,7 +65,7 @@ pub(crate) fn bar(ui: &mut Ui, selection: &mut SelectionSettings, own: impl FnOn
             menus(ui, selection);
         }
         sides(ui, &mut selection.resolution, ["Width", "Height"]);
-        reset(ui, selection);
+        reset(ui, selection, &document.project.tuning.selection);
         ui.with_layout(Layout::right_to_left(Align::Center), own);
     });
 }
@@ -67,8 +77,8 @@ fn menus(ui: &mut Ui, selection: &mut SelectionSettings) {
     presets(ui, "Resolution", &mut selection.resolution, &RESOLUTIONS, |[width, height]| format!("{width} × {height}"));
 }
 
-fn reset(ui: &mut Ui, selection: &mut SelectionSettings) {
-    let SelectionSettings { fov_y_deg, resolution, .. } = SelectionSettings::default();
+fn reset(ui: &mut Ui, selection: &mut SelectionSettings, defaults: &SelectionSettings) {
+    let SelectionSettings { fov_y_deg, resolution, .. } = *defaults;
     if icon_button(
         ui,
         Icon::Reset,

@@ -53,16 +53,17 @@ pub(crate) fn show(ui: &mut Ui, document: &Document, scores: &[SwitchScore], sel
         }
         selection.cull_coverage = has_cull.then_some(share);
         if let Some(cull) = selector.as_ref().and_then(|selector| selector.cull()) {
-            let size_px = cull.screen_coverage * f64::from(selection.resolution[1]);
+            let size_px = cull.screen_coverage * selector.as_ref().map_or(0.0, |selector| selector.lens().height_px);
             ui.weak(format!("{} px at {}", number(size_px), document.length(cull.refine_distance)));
         }
     });
     let Some(selector) = selector.filter(|_| !entries.is_empty()) else { return };
     // A skipped entry has no switch of its own, and takes the next level's.
     let switch_of = |request: usize| {
-        selector.switches()[entries.iter().position(|entry| entry.request >= request).unwrap_or(entries.len() - 1) + 1]
+        selector.switches()
+            [entries.iter().position(|entry| entry.request >= Some(request)).unwrap_or(entries.len() - 1) + 1]
     };
-    if let Some(last) = entries.iter().map(|entry| entry.request).max().filter(|_| selection.mode != before) {
+    if let Some(last) = entries.iter().filter_map(|entry| entry.request).max().filter(|_| selection.mode != before) {
         selection.set_threshold(last, None, switch_of);
     }
     table(ui, &COLUMNS, 1..entries.len() + 1, |ui, level| {
@@ -92,18 +93,18 @@ pub(crate) fn show(ui: &mut Ui, document: &Document, scores: &[SwitchScore], sel
         ];
         let mut typed = None;
         for ((mode, list, now, scale, limits, unit, text), (title, width, help)) in boxes.into_iter().zip(COLUMNS) {
-            if mode != selection.mode {
+            let Some(request) = entries[level - 1].request.filter(|_| mode == selection.mode) else {
                 figure(ui, width, text);
                 continue;
-            }
-            let shown = list.get(entries[level - 1].request).unwrap_or(&now) * scale;
+            };
+            let shown = list.get(request).unwrap_or(&now) * scale;
             let name = format!("LOD {level} {}", title.to_lowercase());
             let mut value = shown;
             Setting { name: &name, help, span: 0.0..=shown, limits, logarithmic: true, unit }.value_box(ui, &mut value);
             typed = (value != shown).then_some(value / scale);
         }
-        if typed.is_some() {
-            selection.set_threshold(entries[level - 1].request, typed, switch_of);
+        if let Some(request) = entries[level - 1].request.filter(|_| typed.is_some()) {
+            selection.set_threshold(request, typed, switch_of);
         }
         figure(ui, COLUMNS[2].1, document.length(switch.coarsen_distance));
         let text =

@@ -88,7 +88,7 @@ impl LevelList {
             let is_listed = chain
                 .entries
                 .iter()
-                .map(|own| own.request)
+                .filter_map(|own| own.request)
                 .chain(chain.skipped.iter().map(|own| own.request))
                 .any(|own| own == request);
             // The plan has no such level, and the artist has set nothing for it.
@@ -213,7 +213,7 @@ impl LevelList {
     pub(crate) fn editor(&mut self, ui: &Ui, document: &Document, bake: &mut BakeSettings) {
         let Some(request) = self.edited.take().filter(|&request| request < bake.levels.len()) else { return };
         let entries = &document.baking.latest().chain.entries;
-        let place = entries.iter().position(|entry| entry.request == request);
+        let place = entries.iter().position(|entry| entry.request == Some(request));
         let finer = place
             .and_then(|place| entries[..place].last())
             .map_or_else(Cuts::default, |entry| entry.level.cuts.clone());
@@ -256,7 +256,7 @@ impl LevelList {
     ) {
         let chain = &document.baking.latest().chain;
         let source = &document.source;
-        let place = chain.entries.iter().position(|entry| entry.request == request);
+        let place = chain.entries.iter().position(|entry| entry.request == Some(request));
         ui.spacing_mut().item_spacing.x = 3.0;
         ui.spacing_mut().button_padding.x = 4.0;
         match (place, chain.skipped.iter().find(|skipped| skipped.request == request)) {
@@ -390,7 +390,7 @@ fn size_at(error: f64, document: &Document) -> Target {
 
 /// A planned level has no slider, which would move by itself with the plan. This gives it one, where it stands now.
 fn pin_button(ui: &mut Ui, document: &Document, request: usize, entry: &mut LevelRequest) {
-    let level = document.baking.latest().chain.entries.iter().find(|own| own.request == request);
+    let level = document.baking.latest().chain.entries.iter().find(|own| own.request == Some(request));
     let size_px = level.and_then(|own| own.planned_px);
     let width = ui.available_width() - 48.0;
     let button =
@@ -418,7 +418,7 @@ fn next_target(document: &Document) -> Target {
     let targets = bake.targets();
     let all = document.source.counts.triangles;
     let before_ending = &bake.levels[..bake.levels.len() - usize::from(bake.has_ending())];
-    let last = document.baking.latest().chain.entries.iter().rfind(|entry| entry.request < before_ending.len());
+    let last = document.baking.latest().chain.entries.iter().rfind(|entry| entry.request < Some(before_ending.len()));
     let coarsest = last.map_or(all, |entry| entry.level.counts.triangles);
     let ratios =
         targets.iter().filter_map(|target| if let Target::Ratio(ratio) = target { Some(*ratio) } else { None });

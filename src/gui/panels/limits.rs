@@ -60,6 +60,13 @@ pub(super) fn show(ui: &mut Ui, document: &Document, tuning: &mut Tuning) {
             ui.label(RichText::new(format!("{breach}.")).small().color(colors(ui).error));
         }
     }
+    for breach in Limit::merged(&document.project.limits, &limits)
+        .iter()
+        .filter(|limit| !limits.contains(limit))
+        .flat_map(|limit| limit.breaches(&levels))
+    {
+        ui.label(RichText::new(format!("{breach} in the project file.")).small().color(colors(ui).error));
+    }
     removed.map(|place| limits.remove(place));
     if ui.button("Add a limit").clicked() {
         let triangles = Some(levels.get(1).map_or(document.source.counts.triangles, |level| level.0));

@@ -8,6 +8,7 @@ mod level_list;
 mod limits;
 mod materials;
 mod options;
+mod origins;
 mod outliner;
 mod protect;
 mod sliders;
@@ -25,6 +26,7 @@ use lodscope_document::Document;
 use lodscope_reduce::health::HealthKind;
 use lodscope_store as store;
 use lodscope_store::manifest::Preset;
+use origins::Origins;
 use outliner::Outliner;
 pub(crate) use sliders::{FADE, HYSTERESIS, PIXEL_ERROR};
 use sliders::{FEATURE_ANGLE, HEIGHT, SEAM_PENALTY};
@@ -33,7 +35,7 @@ use crate::canvas::wake;
 use crate::command::{Command, Request};
 use crate::theme::colors;
 use crate::views::Brush;
-use crate::widgets::{cell, dot, heading};
+use crate::widgets::{Setting, cell, dot, heading};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 enum SettingsTab {
@@ -81,9 +83,9 @@ impl SettingsPanel {
 
     pub(crate) fn show(&mut self, ui: &mut Ui, document: &Document, brush: &mut Brush, requests: &mut Vec<Request>) {
         let mut tuning = document.tuning().clone();
-        let defaults = Tuning::default();
-        summary(ui, document, requests);
-        static_switch::show(ui, document, &mut tuning.bake);
+        let (defaults, origins) = (&document.project.tuning, Origins::of(document));
+        summary(ui, document, (&origins, &mut tuning), requests);
+        origins.marked(ui, "bake.static", |ui, note| static_switch::show(ui, document, &mut tuning.bake, note));
         ui.separator();
         if std::mem::take(&mut self.wants_focus) {
             // With nothing in focus, the next widget takes it.
@@ -92,11 +94,25 @@ impl SettingsPanel {
                 memory.move_focus(FocusDirection::Next);
             });
         }
-        self.ratio.show(ui, document, &mut tuning);
-        FEATURE_ANGLE.row(ui, &mut tuning.bake.feature_angle_deg, defaults.bake.feature_angle_deg);
-        SEAM_PENALTY.row(ui, &mut tuning.bake.seam_penalty, defaults.bake.seam_penalty);
-        HYSTERESIS.row(ui, &mut tuning.selection.hysteresis, defaults.selection.hysteresis);
-        PIXEL_ERROR.row(ui, &mut tuning.selection.pixel_error, defaults.selection.pixel_error);
+        origins.marked(ui, "bake.planned_ratio", |ui, _| self.ratio.show(ui, document, &mut tuning));
+        let Tuning { bake, selection, .. } = &mut tuning;
+        let fixed_error_px = document.platform().and_then(|platform| platform.pixel_error);
+        for (setting, key, value, default) in [
+            (FEATURE_ANGLE, "bake.feature_angle_deg", &mut bake.feature_angle_deg, defaults.bake.feature_angle_deg),
+            (SEAM_PENALTY, "bake.seam_penalty", &mut bake.seam_penalty, defaults.bake.seam_penalty),
+            (HYSTERESIS, "selection.hysteresis", &mut selection.hysteresis, defaults.selection.hysteresis),
+            (PIXEL_ERROR, "selection.pixel_error", &mut selection.pixel_error, defaults.selection.pixel_error),
+        ] {
+            match fixed_error_px.filter(|_| key == "selection.pixel_error") {
+                Some(error_px) => {
+                    let row = ui.add_enabled_ui(false, |ui| setting.row(ui, &mut { error_px }, error_px));
+                    row.response.on_disabled_hover_text("The platform sets it.");
+                }
+                None => origins.marked(ui, key, |ui, note| {
+                    Setting { help: &format!("{}{note}", setting.help), ..setting }.row(ui, value, default);
+                }),
+            }
+        }
         ui.separator();
         ui.horizontal(|ui| {
             ui.spacing_mut().item_spacing.x = 2.0;
@@ -213,10 +229,11 @@ fn units(ui: &mut Ui, document: &Document, tuning: &mut Tuning) {
     height(ui, document, tuning);
 }
 
-fn summary(ui: &mut Ui, document: &Document, requests: &mut Vec<Request>) {
+fn summary(ui: &mut Ui, document: &Document, (origins, tuning): (&Origins, &mut Tuning), requests: &mut Vec<Request>) {
     ui.horizontal(|ui| {
         ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
             ui.menu_button("Presets", |ui| presets(ui, document, requests));
+            origins.menu(ui, tuning);
             ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
                 ui.add(Label::new(RichText::new(document.name()).heading().strong()).truncate())
             });

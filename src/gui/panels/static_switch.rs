@@ -10,11 +10,13 @@ use crate::theme::colors;
 const HELP: &str = "Tick it if the game never moves, hides or recolours this asset's parts. Far levels may then merge them, \
                     bake their materials and make cards. Parts lists the exceptions, such as a turret or its paint.";
 
-pub(super) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {
+/// `origin` ends its tooltip.
+pub(super) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings, origin: &str) {
     let baked = document.baking.latest();
     let is_fused = |request: usize| request < bake.levels.len() && bake.is_fused_by_name(request);
     let entries = baked.chain.entries.iter().zip(1..);
-    let fused: Vec<_> = entries.filter(|own| is_fused(own.0.request)).map(|own| own.1.to_string()).collect();
+    let fused: Vec<_> =
+        entries.filter(|own| own.0.request.is_some_and(is_fused)).map(|own| own.1.to_string()).collect();
     let parts = bake.parts.values().filter(|part| part.apart || part.removable).count();
     let exceptions = [(parts, "part", "parts"), (bake.keep_materials.len(), "material", "materials")];
     let exceptions: Vec<_> =
@@ -33,7 +35,9 @@ pub(super) fn show(ui: &mut Ui, document: &Document, bake: &mut BakeSettings) {
     ui.horizontal(|ui| {
         // Two small lines, so that the sliders below do not move when the note changes.
         ui.set_min_height(26.0);
-        if ui.checkbox(&mut bake.is_static, "Static").on_hover_text(HELP).changed() && !bake.is_static {
+        if ui.checkbox(&mut bake.is_static, "Static").on_hover_text(format!("{HELP}{origin}")).changed()
+            && !bake.is_static
+        {
             bake.open_to_game_code();
         }
         ui.add(Label::new(RichText::new(note).small().color(color)).wrap()).on_hover_text(HELP);

@@ -64,7 +64,7 @@ pub(super) fn map_rows(ui: &mut Ui, bake: &mut BakeSettings) {
 /// The line under an entry of `bake.levels`. One that gives no level has none.
 pub(super) fn level_line(ui: &mut Ui, document: &Document, bake: &mut BakeSettings, request: usize) {
     let baked = document.baking.latest();
-    let place = baked.chain.entries.iter().position(|entry| entry.request == request);
+    let place = baked.chain.entries.iter().position(|entry| entry.request == Some(request));
     if place.is_none() && bake.levels[request].is_planned() {
         return;
     }

@@ -12,7 +12,7 @@ mod viewport;
 use std::sync::Arc;
 
 use chart::Charts;
-use eframe::egui::{CentralPanel, Frame, Label, Panel, Rect, RichText, ScrollArea, Ui, vec2};
+use eframe::egui::{Align, CentralPanel, Frame, Label, Layout, Panel, Rect, RichText, ScrollArea, Ui, vec2};
 use lodscope_base::human::counted;
 use lodscope_document::SceneDocument;
 use lodscope_scene::{Moment, Review, Scene};
@@ -38,7 +38,7 @@ enum ReviewTab {
 }
 
 #[derive(Default)]
-pub(crate) struct Workspace {
+pub(crate) struct ReviewWorkspace {
     tab: ReviewTab,
     timeline: Timeline,
     coloring: ObjectColoring,
@@ -56,7 +56,7 @@ pub(crate) struct Workspace {
     is_exporting: bool,
 }
 
-impl Workspace {
+impl ReviewWorkspace {
     pub(crate) fn is_busy(&self) -> bool {
         self.viewports.iter().any(Viewport::is_busy) || (self.tab == ReviewTab::Budget && self.planner.is_busy())
     }
@@ -204,7 +204,13 @@ impl Workspace {
 
     fn side(&mut self, ui: &mut Ui, document: &SceneDocument, scene: &mut Scene, requests: &mut Vec<Request>) {
         let review = document.review();
-        ui.add(Label::new(RichText::new(document.name()).heading().strong()).truncate());
+        ui.horizontal(|ui| {
+            ui.with_layout(Layout::right_to_left(Align::Center), |ui| {
+                ui.add_enabled_ui(review.is_some(), |ui| Command::SaveReport.plain_button(ui, requests));
+                let name = Label::new(RichText::new(document.name()).heading().strong()).truncate();
+                ui.with_layout(Layout::left_to_right(Align::Center), |ui| ui.add(name));
+            })
+        });
         let world = review.map(|review| &review.setup.world);
         if let Some(world) = world {
             _ = ui.weak(format!(
@@ -215,6 +221,10 @@ impl Workspace {
         }
         if let Some(fault) = document.fault() {
             ui.label(RichText::new(fault).color(colors(ui).error));
+        }
+        let is_stale = world.is_none_or(|world| world.props.iter().any(|prop| !prop.faults.is_empty()));
+        if document.platform().is_some() && document.is_current() && is_stale {
+            Command::BakeScene.plain_button(ui, requests);
         }
         for warning in world.iter().flat_map(|world| &world.warnings) {
             ui.label(RichText::new(warning).small().color(colors(ui).warning));

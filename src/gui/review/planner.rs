@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use eframe::egui::{Button, Label, Ui};
+use lodscope_bake::settings::Platform;
 use lodscope_base::cancel::Task;
 use lodscope_base::human::{bytes, count, number, percent, rounded};
 use lodscope_base::jobs::{Derived, Shared};
@@ -94,7 +95,7 @@ impl Planner {
         };
         if let Some(fit) = fit {
             heading(ui, &format!("Proposal for {}", review.names(key.1).join(" on ")));
-            proposal(ui, fit, screen, scene);
+            proposal(ui, fit, screen, review.setup.world.platform.as_ref(), scene);
         }
         heading(ui, "What costs most at the peak");
         let cost = |&(prop, own, at): &(usize, u64, Moment)| {
@@ -114,7 +115,7 @@ impl Planner {
     }
 }
 
-fn proposal(ui: &mut Ui, fit: &Fit, screen: usize, scene: &mut Scene) {
+fn proposal(ui: &mut Ui, fit: &Fit, screen: usize, platform: Option<&Platform>, scene: &mut Scene) {
     let tolerance = number(fit.pixel_error);
     let peak = count(fit.peak_triangles as usize);
     if !fit.fits {
@@ -122,8 +123,14 @@ fn proposal(ui: &mut Ui, fit: &Fit, screen: usize, scene: &mut Scene) {
         return;
     }
     ui.label(format!("The smallest tolerance that fits is {tolerance} px, with a peak of {peak} triangles."));
+    let platform = platform.filter(|platform| platform.pixel_error.is_some());
+    let of_scene = platform.map(|platform| scene.profiles.iter().position(|profile| platform.is_named(&profile.name)));
+    if let Some((platform, None)) = platform.zip(of_scene) {
+        ui.weak(format!("To use it, set the pixel_error of {} in the project file.", platform.name));
+        return;
+    }
     let mut applied = scene.clone();
-    match screen.checked_sub(1) {
+    match of_scene.flatten().or(screen.checked_sub(1)) {
         None => applied.selection.pixel_error = Some(fit.pixel_error),
         Some(profile) => {
             for profile in applied.profiles.iter_mut().skip(profile).take(1) {

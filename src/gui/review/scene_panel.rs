@@ -158,7 +158,7 @@ pub(crate) fn rules(ui: &mut Ui, setup: Option<&Setup>, scene: &mut Scene) {
         |ui, profile| _ = ui.collapsing("Settings", |ui| profile_editor(ui, profile)),
     );
     ui.add_enabled_ui(scene.profiles.len() < MAX_PROFILES, |ui| {
-        ui.menu_button("Add profile", |ui| {
+        ui.menu_button("Add platform", |ui| {
             let of_assets = setup
                 .iter()
                 .flat_map(|setup| &setup.props)

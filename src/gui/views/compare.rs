@@ -147,7 +147,7 @@ impl Compare {
         let all = figures(document);
         let bake = &document.tuning().bake;
         let own_angle =
-            |level: usize| bake.levels.get(baked.chain.entries.get(level.checked_sub(1)?)?.request)?.feature_angle_deg;
+            |level: usize| bake.levels.get(baked.chain.entries.get(level.checked_sub(1)?)?.request?)?.feature_angle_deg;
         let now = |level: usize| Cell {
             level,
             source: &document.source,

@@ -102,7 +102,7 @@ impl FieldView {
         flight.switches += flight.field.select(&selector, flight.camera.eye);
 
         // The view is seldom the shape of the target screen. It shows the target's width, and crops its height.
-        let [width, height] = document.tuning().selection.resolution.map(f64::from);
+        let [width, height] = document.selection().resolution.map(f64::from);
         let aspect = f64::from(area.aspect_ratio());
         let half_height = (selector.lens().fov_y_rad / 2.0).tan();
         flight.camera.fov_y_rad = 2.0 * (half_height * (width / height / aspect).min(1.0)).atan();

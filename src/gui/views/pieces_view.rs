@@ -135,7 +135,7 @@ impl PiecesView {
         };
         let (area, response) = ui.allocate_exact_size(ui.available_size(), Sense::drag());
         ui.ctx().accesskit_node_builder(response.id, |node| node.set_label("Pieces view"));
-        let projection = document.tuning().selection.projection();
+        let projection = document.selection().projection();
         let radius = source.bounds.radius;
         let camera = self.camera.get_or_insert_with(|| first_camera(document));
         camera.fov_y_rad = projection.lens.fov_y_rad;

@@ -99,6 +99,11 @@ impl PopView {
         self.stop_dolly();
     }
 
+    /// The switch to a level.
+    pub(crate) fn go_to(&mut self, level: usize) {
+        self.viewpoint = Viewpoint { level: Some(level), distance: None };
+    }
+
     fn stop_dolly(&mut self) {
         if self.mode != PopMode::Blink {
             self.playing_s = None;

@@ -1,4 +1,4 @@
-//! Which switch the pop view shows, on which screen and from how far.
+//! Which switch the pop view shows, and from how far.
 
 use eframe::egui::{RichText, Ui};
 use lodscope_base::human::{number, percent};
@@ -19,17 +19,13 @@ pub(crate) struct Viewpoint {
     pub level: Option<usize>,
     /// None follows the switch.
     pub distance: Option<f64>,
-    profile: Option<usize>,
 }
 
 impl Viewpoint {
     /// With the coarser level. None until there is a switch to show.
     pub(crate) fn selector(&self, document: &Document) -> Option<(Selector, usize)> {
         let chain = &document.baking.measured().chain;
-        let selection = &document.tuning().selection;
-        let profile =
-            self.profile.and_then(|index| selection.profiles.get(index)).filter(|profile| !profile.orthographic);
-        let selector = chain.selector(selection, profile, document.source.bounds.radius)?;
+        let selector = document.selector(document.baking.measured())?;
         let fits =
             |level: &usize| selector.switches()[*level].screen_coverage * selector.lens().height_px <= LIKELY_ROOM_PX;
         let level = self.level.or((1..=chain.entries.len()).find(fits)).unwrap_or(usize::MAX).min(chain.entries.len());
@@ -64,16 +60,6 @@ impl Viewpoint {
         );
         if level != shown {
             self.level = Some(level);
-        }
-        let profiles =
-            document.tuning().selection.profiles.iter().enumerate().filter(|(_, profile)| !profile.orthographic);
-        let screens: Vec<_> = [(None, "Main screen".to_owned())]
-            .into_iter()
-            .chain(profiles.map(|(index, profile)| (Some(index), profile.name.clone())))
-            .collect();
-        self.profile = self.profile.filter(|_| screens.iter().any(|screen| screen.0 == self.profile));
-        if screens.len() > 1 {
-            choice(ui, "Screen", "The device that it is seen on", &mut self.profile, screens);
         }
         level != shown
     }

@@ -48,14 +48,14 @@ impl clap::ValueEnum for SceneTarget {
 
 /// A scene that fails `lodscope check` is refused.
 pub fn export(
-    scene: Scene,
-    path: &Path,
+    (scene, path): (Scene, &Path),
+    chains: &Chains,
     target: SceneTarget,
     out: &Path,
     options: Options,
     task: &Task,
 ) -> Result<Exported, SaveError> {
-    let world = World::read(&scene, path, &Chains::new(None, options.least_quality)?, &[], task)?;
+    let world = World::read(&scene, path, chains, &[], task)?;
     require_fresh(&world, path)?;
     require_within_limits(&world, path)?;
     if world.objects.is_empty() {
@@ -85,7 +85,14 @@ pub fn export(
             let assets = assets::export_all(&setup, Options { engine, ..options }, &mut done, task)?;
             inputs.extend(assets.iter().filter_map(|own| Some(out.join(own["record"].as_str()?))));
             let mut record = json!({ "target": engine.key(), "assets": assets });
-            record["groups"] = groups(&setup, &proxies, &mut bundle, (engine, options.occluder), path)?.into();
+            record["groups"] = groups(
+                &setup,
+                &proxies,
+                &mut bundle,
+                (engine, options.occluder),
+                &folder_of_groups(path, chains.out.as_deref()),
+            )?
+            .into();
             record["objects"] =
                 (0..setup.world.object_count()).map(|object| self::object(&setup, &proxies, object)).collect();
             record["nodes"] = nodes(&setup, engine, &mut bundle)?.into();
@@ -117,7 +124,7 @@ fn inputs(setup: &Setup, path: &Path) -> Vec<PathBuf> {
 /// A GLB for each level file's lights, empty nodes and collision shapes.
 fn nodes(setup: &Setup, engine: Engine, bundle: &mut ExportFiles) -> Result<Vec<String>, FileError> {
     let one = |(index, path): (usize, &PathBuf)| {
-        let bytes = export::as_model(&formats::read(path)?.asset, engine).in_file(path)?;
+        let bytes = export::as_model(&formats::read(path)?.asset, engine, false).in_file(path)?;
         Ok(bundle
             .add(&format!("_nodes{}.glb", if index == 0 { String::new() } else { (index + 1).to_string() }), bytes))
     };
@@ -137,21 +144,21 @@ fn groups(
     proxies: &Proxies,
     bundle: &mut ExportFiles,
     (engine, has_occluders): (Engine, bool),
-    scene_path: &Path,
+    folder: &Path,
 ) -> Result<Vec<Value>, FileError> {
-    let folder = folder_of_groups(scene_path, None);
+    let mut platforms = setup.props.iter().filter_map(|prop| prop.chain.as_ref()?.platform());
+    let is_compressed = platforms.any(|platform| platform.compress);
     let mut entries = Vec::new();
     for &(instance, parent) in &proxies.list {
         let group = &setup.world.groups[setup.instances[instance].object - setup.world.object_count()];
-        let saved =
-            fresh_record(group, &folder).map_err(|cause| FileError::new(&record_path(group, &folder), cause))?;
+        let saved = fresh_record(group, folder).map_err(|cause| FileError::new(&record_path(group, folder), cause))?;
         let mut copy = |file: Option<String>| {
             file.map(|file| {
                 let path = folder.join(&file);
                 let asset = formats::read(&path)?.asset;
                 // Glass keeps the source's own materials and maps, which may be ones that the engine does not read.
-                let bytes = match asset.resolved_materials().iter().any(|own| own.is_blended()) {
-                    true => export::as_model(&asset, engine).in_file(&path)?,
+                let bytes = match is_compressed || asset.resolved_materials().iter().any(|own| own.is_blended()) {
+                    true => export::as_model(&asset, engine, is_compressed).in_file(&path)?,
                     false => files::read(&path)?,
                 };
                 Ok::<_, FileError>(bundle.add(&format!("_groups/{file}"), bytes))

@@ -1,54 +1,39 @@
-//! One page that needs no other file and runs no script.
+//! A review as one page.
 
-use base64::Engine;
-use lodscope_asset::images;
 use lodscope_base::human::{count, counted, number};
-use lodscope_measure::pop::Frame;
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, html};
 
 use super::charts::{Chart, Topic};
+use super::page::{PageKind, switch_pictures};
 use super::{BaselineChange, headline, pops, svg, whereabouts};
 use crate::{Review, Verdict};
 
 /// Each gets a histogram of its own, if it has switches. The JSON has them for every asset.
 const ASSETS_CHARTED: usize = 12;
 
-const TITLE: &str = "LOD review of ";
-const SIGNATURE: &str = ", reviewed by lodscope.";
+const PAGE: PageKind = PageKind { title: "LOD review of ", signature: ", reviewed by lodscope." };
 
 /// Whether a text is a page that [`html`] wrote.
 pub fn is_own_html(text: &str) -> bool {
-    text.starts_with(DOCTYPE.0)
-        && text.contains(&format!("<title>{TITLE}"))
-        && text.contains(&format!("{SIGNATURE}</p>"))
-        && text.ends_with("</html>\n")
+    PAGE.matches(text)
 }
 
 pub fn html(review: &Review, scene_name: &str, changes: Option<&[BaselineChange]>) -> String {
-    let verdict = if review.passed() { "passed" } else { "failed" };
     let world = &review.setup.world;
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (TITLE) (scene_name) }
-                style { (PreEscaped(include_str!("style.css"))) }
-            }
-            body {
-                h1 { (scene_name) " " span class=(verdict) { (verdict) } }
-                p.weak { (counted(world.object_count(), "object", "objects")) " of " (counted(world.asset_count(), "asset", "assets")) (SIGNATURE) }
-                (findings(review))
-                (runs(review))
-                @if let Some(changes) = changes { (against_baseline(changes)) }
-                (worst_pops(review))
-                h2 { "Distributions" }
-                @for run in 0..review.runs.len() { (distributions(review, run)) }
-            }
-        }
+    let subject = format!(
+        "{} of {}",
+        counted(world.object_count(), "object", "objects"),
+        counted(world.asset_count(), "asset", "assets")
+    );
+    let body = html! {
+        (findings(review))
+        (runs(review))
+        @if let Some(changes) = changes { (against_baseline(changes)) }
+        (worst_pops(review))
+        h2 { "Distributions" }
+        @for run in 0..review.runs.len() { (distributions(review, run)) }
     };
-    page.into_string() + "\n"
+    PAGE.page(scene_name, review.passed(), &subject, body)
 }
 
 fn findings(review: &Review) -> Markup {
@@ -101,16 +86,6 @@ fn against_baseline(changes: &[BaselineChange]) -> Markup {
     }
 }
 
-fn picture(frame: &Frame, label: &str) -> Markup {
-    let image = image::RgbImage::from_raw(
-        frame.size_px[0] as u32,
-        frame.size_px[1] as u32,
-        frame.pixels.as_flattened().to_vec(),
-    );
-    let png = image.and_then(|image| images::encode(&image.into(), image::ImageFormat::Png).ok()).unwrap_or_default();
-    html! { div.weak { img alt=(label) src=(format!("data:image/png;base64,{}", base64::prelude::BASE64_STANDARD.encode(png))); (label) } }
-}
-
 fn worst_pops(review: &Review) -> Markup {
     let pops = pops::worst(review);
     html! {
@@ -123,11 +98,7 @@ fn worst_pops(review: &Review) -> Markup {
                         (review.setup.world.label(pop.at.object)) ", " (number(pop.size_px)) " px across. "
                         (review.names(pop.run).join(" on ")) ", frame " (pop.at.frame) "."
                     }
-                    div.pictures {
-                        (picture(&frames[0], &format!("LOD {}", pop.level - 1)))
-                        (picture(&frames[1], &format!("LOD {}", pop.level)))
-                        (picture(&difference.map, &format!("{}: FLIP {:.3}", pop.score.verdict(), pop.score.flip)))
-                    }
+                    (switch_pictures([&frames[0], &frames[1], &difference.map], pop.level, pop.score.verdict(), pop.score.flip))
                 }
             }
         }

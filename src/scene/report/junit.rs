@@ -9,17 +9,18 @@ use crate::{FindingKind, Review, Verdict};
 
 const HEADER: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
 const CHECK_SUITE: &str = "lodscope check";
+pub(crate) const AUDIT_SUITE: &str = "lodscope audit";
 
 /// XML has no way to write most control characters.
-fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
 }
 
-fn document(suites: Markup) -> String {
+pub(crate) fn document(suites: Markup) -> String {
     markup! { (PreEscaped(HEADER)) testsuites { (suites) } }.into_string() + "\n"
 }
 
-/// Whether a text is what a check or a review wrote.
+/// Whether a text is what a check, an audit or a review wrote.
 pub fn is_own(text: &str) -> bool {
     let Some(first_suite) =
         text.strip_prefix(HEADER).and_then(|rest| rest.strip_prefix("<testsuites><testsuite name=\""))
@@ -29,7 +30,7 @@ pub fn is_own(text: &str) -> bool {
     let name = first_suite.split('"').next().unwrap_or_default();
     let is_review =
         name.ends_with(": assets") && text.contains(&format!("name=\"{}\"", FindingKind::StaleBake.title()));
-    (name == CHECK_SUITE || is_review) && text.ends_with("</testsuites>\n")
+    (name == CHECK_SUITE || name == AUDIT_SUITE || is_review) && text.ends_with("</testsuites>\n")
 }
 
 /// One suite, with a case for each chain.

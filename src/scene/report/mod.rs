@@ -2,13 +2,19 @@
 
 mod baseline;
 pub mod charts;
+pub(crate) mod file;
 mod html;
 pub mod junit;
+pub(crate) mod page;
 mod pops;
+mod review;
+pub(crate) mod sheet;
 mod svg;
 
 pub use baseline::{Baseline, BaselineChange};
+pub use file::{Report, ReportFormat};
 pub use html::{html, is_own_html};
+pub use review::ReviewReport;
 use serde_json::{Value, json};
 
 use crate::{BANDS_PER_DECADE, Finding, FrameStats, Review, Run};
@@ -108,20 +114,11 @@ fn titles(levels: usize) -> impl Iterator<Item = String> {
 
 /// A row for each frame of each run.
 pub fn csv(review: &Review) -> Result<Vec<u8>, csv::Error> {
-    // A spreadsheet would run a cell that begins as a formula does.
-    let text = |name: &str| {
-        if name.trim_start().starts_with(['=', '+', '-', '@']) || name.starts_with(['\t', '\r']) {
-            format!("'{name}")
-        } else {
-            name.to_owned()
-        }
-    };
-    // With the mark, Excel reads the names as UTF-8.
-    let mut table = csv::Writer::from_writer("\u{feff}".as_bytes().to_vec());
+    let mut table = sheet::writer();
     let levels = 0..level_count(review);
     table.write_record(titles(levels.len()))?;
     for (index, run) in review.runs.iter().enumerate() {
-        let [path, profile] = review.names(index).map(text);
+        let [path, profile] = review.names(index).map(sheet::text);
         let course = &review.setup.scene.paths[review.course(index).0];
         for (number, frame) in run.frames.iter().enumerate() {
             let FrameStats {

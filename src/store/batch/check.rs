@@ -16,16 +16,23 @@ use crate::{Fault, FaultKind, Hashes, Input, Retired, Split, Stored, Work};
 pub struct CheckResult {
     /// Its manifest, or its mesh if that has none.
     pub path: PathBuf,
+    /// What opens the chain that is tuned. It is `path`, unless that is in another folder than its settings.
+    pub origin: PathBuf,
     pub manifest: Option<Manifest>,
     /// None if it passes.
     pub faults: Vec<Fault>,
     pub warnings: Vec<String>,
 }
 
+impl CheckResult {
+    /// Of something that has no manifest.
+    pub fn of(path: PathBuf, faults: Vec<Fault>, warnings: Vec<String>) -> Self {
+        Self { origin: path.clone(), path, manifest: None, faults, warnings }
+    }
+}
+
 fn broken_limits(stored: &Stored) -> impl Iterator<Item = Fault> {
-    crate::manifest::broken_limits(&stored.manifest)
-        .into_iter()
-        .map(|message| Fault::new(FaultKind::OverLimit, message))
+    stored.broken_limits().into_iter().map(|message| Fault::new(FaultKind::OverLimit, message))
 }
 
 /// Those that it breaks, and one that is misspelt.
@@ -58,7 +65,7 @@ pub fn check(batch: &Batch, work: &[Result<Work, FileError>], task: &Task) -> Ve
 
 fn of_retired(retired: Retired) -> CheckResult {
     let (faults, stored) = (vec![retired.fault()], retired.stored);
-    CheckResult { path: stored.path, manifest: Some(stored.manifest), faults, warnings: stored.warnings }
+    CheckResult { manifest: Some(stored.manifest), ..CheckResult::of(stored.path, faults, stored.warnings) }
 }
 
 fn check_props(batch: &Batch, split: &Split, hashes: &Hashes) -> Vec<Result<CheckResult, FileError>> {
@@ -83,11 +90,14 @@ fn result(input: &Input, assessment: Assessment) -> Result<CheckResult, FileErro
     for stored in located.stored.iter().chain(saved.as_deref()) {
         crate::manifest::require_known_limits(&stored.manifest).in_file(&stored.path)?;
     }
+    let origin =
+        if located.node.is_none() && !located.manifest_path.exists() { &located.mesh } else { &located.manifest_path };
+    let origin = origin.clone();
     let Some(saved) = saved else {
         let is_plain_mesh = located.node.is_none() && located.stored.is_none();
         let path = if is_plain_mesh { &located.mesh } else { &input.manifest_path };
-        return Ok(CheckResult { path: path.clone(), manifest: None, faults, warnings });
+        return Ok(CheckResult { path: path.clone(), origin, manifest: None, faults, warnings });
     };
     faults.extend(broken_limits(&saved));
-    Ok(CheckResult { path: saved.path, manifest: Some(saved.manifest), faults, warnings })
+    Ok(CheckResult { path: saved.path, origin, manifest: Some(saved.manifest), faults, warnings })
 }

@@ -1,17 +1,18 @@
 //! What an input is to be baked with, and whether it already has been.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use lodscope_bake::settings::Tuning;
+use lodscope_bake::settings::{Platform, Tuning};
 use lodscope_base::error::{FileError, InFile};
-use lodscope_base::files;
 use lodscope_base::geometry::Aabb;
+use lodscope_base::{files, human};
 use lodscope_reduce::simplify::Quality;
 use rayon::prelude::*;
 use serde_json::json;
 
-use crate::manifest::SourceFacts;
-use crate::{Fault, FaultKind, Hashes, Input, Stored, Work};
+use crate::manifest::{SourceFacts, choices};
+use crate::{Fault, FaultKind, Hashes, Input, Located, Project, Stored, Work};
 
 /// Changes an asset's saved settings, given a box of its size and its radius. Returns a line for each change.
 pub(crate) type Retune<'a> = &'a (dyn Fn(&mut Tuning, Aabb, f64) -> Vec<String> + Sync);
@@ -25,12 +26,27 @@ pub struct Batch<'a> {
     /// As [`crate::find_preset`] takes it. It comes before `retune`.
     pub preset: Option<&'a str>,
     pub retune: Retune<'a>,
+    /// The settings that `retune` sets. They become an asset's own, even if it has those values already.
+    pub retuned_keys: &'a [&'a str],
+    /// Each asset gives up its own value of whatever its project sets.
+    pub inherits: bool,
+    /// By name. An output that was baked for one stays with it, unless this names another.
+    pub platform: Option<&'a str>,
 }
 
 /// At Final quality, with each asset's own settings.
 impl Default for Batch<'_> {
     fn default() -> Self {
-        Self { quality: Quality::Final, overwrite: false, threads: 0, preset: None, retune: &|_, _, _| Vec::new() }
+        Self {
+            quality: Quality::Final,
+            overwrite: false,
+            threads: 0,
+            preset: None,
+            retune: &|_, _, _| Vec::new(),
+            retuned_keys: &[],
+            inherits: false,
+            platform: None,
+        }
     }
 }
 
@@ -41,8 +57,15 @@ pub struct Plan {
     /// A line for each setting that differs from the saved one.
     pub changes: Vec<String>,
     pub warnings: Vec<String>,
-    /// The preset and the manifest that its settings are read from, but not the manifest that it writes.
+    /// The project files, the preset and the manifest that its settings are read from, but not the manifest that it writes.
     pub settings_files: Vec<PathBuf>,
+}
+
+impl Plan {
+    /// Whether a manifest with the same values also says which of them are the asset's own.
+    pub(super) fn is_recorded_in(&self, stored: &Stored) -> bool {
+        self.tuning.own_keys.as_ref() == Some(&stored.manifest.own_keys())
+    }
 }
 
 /// What is at an input's destination.
@@ -69,17 +92,22 @@ impl Assessment {
 impl Batch<'_> {
     pub(super) fn plan(&self, input: &Input, source: SourceFacts, radius: f64) -> Result<Plan, FileError> {
         let located = &input.located;
+        let project = Project::of_mesh(&located.mesh)?;
         let mut plan = Plan {
             mesh: located.mesh.clone(),
-            tuning: located.tuning(source.levels)?,
+            tuning: located.tuning(&project, source.levels)?,
             changes: Vec::new(),
             warnings: located.warnings.clone(),
-            settings_files: Vec::from_iter(input.settings_file().map(PathBuf::from)),
+            settings_files: Vec::from_iter(
+                input.settings_file().map(PathBuf::from).into_iter().chain(project.files.clone()),
+            ),
         };
+        let mut own_keys = self.own_keys(located, &project, &mut plan)?;
         if let Some(wanted) = self.preset {
             let (preset, warnings) = crate::find_preset(wanted, &located.mesh)?;
             let changed = preset.applied_to(&plan.tuning, radius).in_file(wanted.as_ref())?;
-            plan.changes = changed_keys(&plan.tuning, &changed);
+            own_keys.extend(preset.own_keys());
+            plan.changes.extend(changed_keys(&plan.tuning, &changed));
             let own_limits = located.stored.as_ref().map_or(&[][..], |stored| &stored.manifest.limits);
             let edited_limits = preset.limits_with(own_limits, radius);
             let new_limits = edited_limits.as_ref().filter(|limits| *limits != own_limits);
@@ -90,9 +118,16 @@ impl Batch<'_> {
         }
         plan.changes.extend((self.retune)(&mut plan.tuning, source.aabb(), radius));
         plan.tuning.validate().in_file(&located.mesh)?;
+        // A `retune` that puts earlier settings back says which of them were the asset's own.
+        let mut own_keys = plan.tuning.own_keys.take().unwrap_or(own_keys);
+        own_keys.extend(self.retuned_keys.iter().map(|&key| key.to_owned()));
+        own_keys.extend(choices::differing(&plan.tuning, &project.tuning));
+        plan.tuning.own_keys = Some(own_keys);
         plan.warnings.extend(plan.tuning.units.size_warning(source.aabb()).map(|warning| warning + " with --height."));
         // An output folder's own manifest tells what was last baked there.
-        let last_baked = input.saved().ok().flatten().or_else(|| located.stored.clone());
+        let saved = input.saved().ok().flatten();
+        plan.tuning.platform = self.platform_of(input, saved.as_ref(), &project, &plan.tuning)?;
+        let last_baked = saved.or_else(|| located.stored.clone());
         plan.warnings.extend(last_baked.and_then(|stored| stored.manifest.static_notice(&plan.tuning.bake)));
         let used: Vec<_> = plan.tuning.bake.hand_made_files().map(|path| files::named(&path)).collect();
         for unused in input.level_files.iter().filter(|path| !used.contains(path)) {
@@ -104,14 +139,70 @@ impl Batch<'_> {
         Ok(plan)
     }
 
+    /// The settings that stay the asset's own. With `inherits`, the plan gets the project's values for the others.
+    fn own_keys(&self, located: &Located, project: &Project, plan: &mut Plan) -> Result<BTreeSet<String>, FileError> {
+        let keeps_all = located.stored.as_ref().is_some_and(|stored| stored.manifest.chosen.is_none());
+        let mut own_keys = located.own_keys();
+        let differing = choices::differing(&plan.tuning, &project.tuning);
+        let overridden = Vec::from_iter(differing.iter().filter(|key| project.origins.contains_key(*key)).cloned());
+        if self.inherits {
+            own_keys = if keeps_all { differing } else { &own_keys | &differing };
+            // Hand-made levels are the artist's work, and no setting.
+            let has_artists_levels = plan.tuning.bake.levels.iter().any(|level| level.kind().is_artists());
+            own_keys.retain(|key| !project.origins.contains_key(key) || (has_artists_levels && key == "bake.levels"));
+            let changed = project.under(&plan.tuning, &own_keys).in_file(&located.mesh)?;
+            plan.changes = changed_keys(&plan.tuning, &changed);
+            plan.tuning = changed;
+        } else if keeps_all && !overridden.is_empty() {
+            plan.warnings.push(format!(
+                "It was saved before there were project files, and keeps its own {}. `bake --inherit` gives it the project's.",
+                human::listed(&overridden)
+            ));
+        }
+        Ok(own_keys)
+    }
+
+    /// `saved` is what is at the destination.
+    fn platform_of(
+        &self,
+        input: &Input,
+        saved: Option<&Stored>,
+        project: &Project,
+        tuning: &Tuning,
+    ) -> Result<Option<Platform>, FileError> {
+        let mesh = &input.located.mesh;
+        let manifest = saved.map(|saved| &saved.manifest).filter(|_| input.is_output());
+        let record = manifest.and_then(|manifest| manifest.platform.as_ref());
+        let Some(name) = self.platform.or(record.map(|record| record.platform.name.as_str())) else { return Ok(None) };
+        let platform = project.platform(name, &tuning.selection.profiles).in_file(mesh)?;
+        if !input.is_output() {
+            return Err(FileError::new(
+                mesh,
+                "a platform's chain would replace the tuned one here: give --out another folder",
+            ));
+        }
+        Ok(Some(platform.for_baking()))
+    }
+
     /// `bake` skips a chain, and `check` passes it, exactly when this finds it up to date.
     pub(super) fn assess(&self, input: &Input, hashes: &Hashes) -> Result<Assessment, FileError> {
-        let Some(saved) = input.saved()? else { return Ok(Assessment::Stale(None, vec![Fault::never_baked()])) };
+        let project = Project::of_mesh(&input.located.mesh)?;
+        let Some(saved) = input.saved()? else {
+            let profiles = input.located.stored.as_ref().map_or(&[][..], |stored| &stored.manifest.selection.profiles);
+            self.platform.map(|name| project.platform(name, profiles)).transpose().in_file(&input.located.mesh)?;
+            return Ok(Assessment::Stale(None, vec![Fault::never_baked()]));
+        };
         let mut faults = crate::staleness(&saved, self.quality, hashes);
         if faults.is_empty()
             && let Some((built, bounds)) = saved.manifest.built_from.as_ref().zip(saved.manifest.bounds.as_ref())
         {
-            let plan = self.plan(input, built.source, bounds.radius)?;
+            let mut plan = self.plan(input, built.source, bounds.radius)?;
+            // It is not stale, so its record of the platform serves, even if a cap that it does not reach has moved.
+            if let Some((asked, baked_for)) = plan.tuning.platform.as_mut().zip(saved.manifest.platform())
+                && asked.name == baked_for.name
+            {
+                asked.clone_from(baked_for);
+            }
             faults = crate::differences(&saved, &plan.tuning, self.quality, &input.destination());
             if faults.is_empty() {
                 return Ok(Assessment::UpToDate(saved.into(), plan.into()));
@@ -144,11 +235,10 @@ impl Batch<'_> {
 
 /// A line for each setting that differs, by its key in the manifest.
 fn changed_keys(before: &Tuning, after: &Tuning) -> Vec<String> {
-    let [before, after] = [before, after].map(|tuning| json!(tuning));
-    let keys = ["bake", "selection"]
-        .into_iter()
-        .flat_map(|section| after[section].as_object().into_iter().flatten().map(move |entry| (section, entry)));
-    keys.filter(|(section, (key, value))| before[section][key] != **value)
-        .map(|(section, (key, value))| format!("{key}: {} -> {value}", before[section][key]))
-        .collect()
+    let [old, new] = [before, after].map(choices::values);
+    let line = |key: &String| {
+        let [from, to] = [&old, &new].map(|values| values.get(key).map_or("default".to_owned(), ToString::to_string));
+        format!("{}: {from} -> {to}", key.split_once('.').map_or(key.as_str(), |(_, name)| name))
+    };
+    choices::differing(before, after).iter().map(line).collect()
 }

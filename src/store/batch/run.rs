@@ -98,7 +98,7 @@ fn skip_all(batch: &Batch, work: &Work, hashes: &Hashes) -> Option<Vec<BatchOutc
         return None;
     }
     let skip = |(_, assessment)| match assessment {
-        Ok(Assessment::UpToDate(stored, plan)) => Some(skipped(*stored, plan)),
+        Ok(Assessment::UpToDate(stored, plan)) if plan.is_recorded_in(&stored) => Some(skipped(*stored, plan)),
         _ => None,
     };
     batch.assess_all(work, hashes)?.into_iter().map(skip).collect()
@@ -200,7 +200,9 @@ impl<'scope> Dispatcher<'scope, '_> {
         // Another run may have saved it meanwhile.
         let input = input.refreshed()?;
         hashes.forget_outputs();
-        if let Ok(Assessment::UpToDate(stored, plan)) = batch.assess(&input, hashes) {
+        if let Ok(Assessment::UpToDate(stored, plan)) = batch.assess(&input, hashes)
+            && plan.is_recorded_in(&stored)
+        {
             self.queue(|| skipped(*stored, plan));
             return Ok(());
         }

@@ -14,6 +14,8 @@ pub struct ExportFiles {
     pub(super) stem: String,
     /// By their names.
     pub files: IndexMap<String, Vec<u8>>,
+    /// Its GLBs are compressed with meshopt.
+    pub(super) is_compressed: bool,
     scripts: Vec<&'static str>,
     /// From the record's folder.
     texture_folder: String,
@@ -24,7 +26,14 @@ pub struct ExportFiles {
 impl ExportFiles {
     pub fn new(stem: String) -> Self {
         let texture_folder = format!("{stem}_textures");
-        Self { stem, files: IndexMap::new(), scripts: Vec::new(), texture_folder, textures: IndexMap::new() }
+        Self {
+            stem,
+            files: IndexMap::new(),
+            is_compressed: false,
+            scripts: Vec::new(),
+            texture_folder,
+            textures: IndexMap::new(),
+        }
     }
 
     /// Its textures go to the pool of the folder that is so many steps up.
@@ -89,6 +98,10 @@ impl ExportFiles {
         }
     }
 
+    pub(super) fn links(&self) -> Links {
+        Links { is_compressed: self.is_compressed, ..Links::of_export() }
+    }
+
     pub fn add_glb(&mut self, ending: &str, asset: &Asset) -> Result<String, Invalid> {
         let bytes = self.glb(asset)?;
         Ok(self.add(ending, bytes))
@@ -96,7 +109,7 @@ impl ExportFiles {
 
     /// Its textures are added, once for all its files.
     pub fn glb(&mut self, asset: &Asset) -> Result<Vec<u8>, Invalid> {
-        let mut links = Links { images: vec![None; asset.scene().images.len()], ..Links::of_export() };
+        let mut links = Links { images: vec![None; asset.scene().images.len()], ..self.links() };
         for image in LevelFormat::Glb.images_used(asset) {
             links.images[image] = self.add_texture(&asset.scene().images[image], |own| Some(own.clone()));
         }

@@ -15,7 +15,7 @@ use super::scripts::scripts;
 use crate::{Fault, Located, Lock, SaveError, Stored, batch, exports, texture_pool};
 
 /// It changes when an export would come out differently.
-const METHOD: &str = concat!("export 4 of ", env!("CARGO_PKG_VERSION"));
+const METHOD: &str = concat!("export 5 of ", env!("CARGO_PKG_VERSION"));
 
 pub struct Exported {
     pub record: PathBuf,

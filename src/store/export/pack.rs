@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use glam::{DAffine3, DVec3};
+use lodscope_asset::shipped_images::as_uastc_or_png;
 use lodscope_asset::{Asset, Image, Node, Transform, cuts, glossiness, images, merge, plain, shader_data, transforms};
 use lodscope_bake::settings::{Origin, SelectionSettings, Units};
 use lodscope_bake::shadow::shadow_mesh;
@@ -33,17 +34,22 @@ pub fn in_metres(asset: Asset, units: &Units) -> Result<Asset, Invalid> {
     transforms::under_root(&asset, Node { rest, ..Node::named("Units") })
 }
 
-/// An asset that has no levels, as one GLB that an engine reads.
-pub fn as_model(asset: &Asset, engine: Engine) -> Result<Vec<u8>, Invalid> {
+/// An asset that has no levels, as one GLB that an engine reads. `is_compressed` if a platform has compressed it.
+pub fn as_model(asset: &Asset, engine: Engine, is_compressed: bool) -> Result<Vec<u8>, Invalid> {
     let asset = glossiness::without(asset.clone())?;
     let asset = match engine {
         Engine::Godot => {
             plain::with_godot_helpers(&plain::core_only(&plain::with_normals(&asset)?, images::as_png_or_jpeg)?)?
         }
-        Engine::Bevy => plain::without_pointers(&plain::core_only(&asset, images::as_png)?)?,
+        Engine::Bevy => plain::without_pointers(&plain::core_only(
+            &asset,
+            if is_compressed { as_uastc_or_png } else { images::as_png },
+        )?)?,
+        Engine::Unity | Engine::Unreal if is_compressed => plain::core_only(&asset, images::as_png_or_jpeg)?,
         _ => asset,
     };
-    LevelFormat::Glb.write(&asset, &Links::of_export())
+    LevelFormat::Glb
+        .write(&asset, &Links { is_compressed: is_compressed && engine.reads_meshopt(), ..Links::of_export() })
 }
 
 pub(super) struct Packer<'a> {
@@ -71,6 +77,16 @@ impl Packer<'_> {
         }
 
         let mut record = rule.overall();
+        let platform = self.manifest.platform();
+        let is_compressed = platform.is_some_and(|platform| platform.compress);
+        platform.into_iter().for_each(|platform| record["platform"] = platform.name.clone().into());
+        self.bundle.is_compressed = is_compressed && engine.reads_meshopt();
+        if is_compressed && !engine.reads_meshopt() && engine != Engine::Bevy {
+            self.warnings.push(format!(
+                "{} compresses for itself, so it gets these levels unpacked, and they lose twice. Give it a platform without \"compress\".",
+                engine.name()
+            ));
+        }
         record["fade_s"] = self.selection.fade_s.into();
         if engine == Engine::Gltf && self.selection.fade_s > 0.0 {
             self.warnings.push("glTF has no cross-fade.".to_owned());
@@ -136,7 +152,8 @@ impl Packer<'_> {
             }
             Engine::Bevy => {
                 // JPEG is not among its default features, and one image that it cannot read fails the file.
-                let whole = plain::core_only(&merge::side_by_side(&stem, &levels, &[])?, images::as_png)?;
+                let convert = if is_compressed { as_uastc_or_png } else { images::as_png };
+                let whole = plain::core_only(&merge::side_by_side(&stem, &levels, &[])?, convert)?;
                 let mut channels = whole.scene().animations.iter().flat_map(|animation| &animation.channels);
                 if channels.any(|channel| channel.target.motion().is_none()) {
                     self.warnings
@@ -158,7 +175,7 @@ impl Packer<'_> {
     fn tuned(&mut self, finest: &Asset) -> Result<(Selector, Extent), Invalid> {
         let Manifest { bounds, levels, units, .. } = self.manifest;
         let bounds = bounds.as_ref().ok_or_else(|| invalid!("it has no bounds"))?;
-        let mut errors: Vec<_> = levels[1..].iter().map(|level| (level.request.unwrap_or(0), level.error)).collect();
+        let mut errors = self.manifest.level_errors();
         let ends_in_impostor = levels.last().is_some_and(|last| last.origin == Some(Origin::Impostor));
         if ends_in_impostor && !impostor::is_drawn_by(self.options.engine) {
             errors.pop();
@@ -184,8 +201,9 @@ impl Packer<'_> {
 
     fn caster(&self, asset: &Asset, level: usize, tuned: &Selector) -> Result<Asset, Invalid> {
         // The source is shown at any distance, and is given the error of the first level.
-        let error = tuned.errors().get(level.max(1)).copied().unwrap_or(0.0);
-        let share = if level == 0 { 1.0 } else { SHADOW_PIXEL_ERROR / tuned.tolerance().error_px - 1.0 };
+        let first = self.manifest.first_shipped();
+        let error = tuned.errors().get(level.max(first + 1)).copied().unwrap_or(0.0);
+        let share = if level == first { 1.0 } else { SHADOW_PIXEL_ERROR / tuned.tolerance().error_px - 1.0 };
         let locks_border = self.manifest.bake.lock_border == Some(true) || lodscope_reduce::health::is_tile(asset);
         shadow_mesh(asset, error * share.max(0.0), locks_border, self.task).map_err(|cause| invalid!("{cause}"))
     }
@@ -209,7 +227,7 @@ impl Packer<'_> {
         if self.bundle.is_pooled() {
             return self.bundle.add_glb(".glb", asset);
         }
-        Ok(self.bundle.add(".glb", LevelFormat::Glb.write(asset, &Links::of_export())?))
+        Ok(self.bundle.add(".glb", LevelFormat::Glb.write(asset, &self.bundle.links())?))
     }
 
     fn add_fbx(&mut self, record: &mut Value, mut levels: Vec<Asset>, grouping: Grouping) -> Result<(), Invalid> {

@@ -36,6 +36,11 @@ impl Engine {
         ["gltf", "unity", "unreal", "godot", "three", "babylon", "bevy", "table"][self as usize]
     }
 
+    /// With quantised vertices and KTX2 textures. Bevy reads only the textures, and the editors compress for themselves.
+    pub(super) fn reads_meshopt(self) -> bool {
+        matches!(self, Self::Gltf | Self::Three | Self::Babylon | Self::Table)
+    }
+
     pub fn name(self) -> &'static str {
         ["glTF", "Unity", "Unreal", "Godot", "three.js", "Babylon.js", "Bevy", "Table"][self as usize]
     }
@@ -82,8 +87,12 @@ impl EngineRule {
     pub fn new(engine: Engine, tuned: &Selector, inputs: RuleInputs) -> Self {
         let (mut levels, idle): (Vec<_>, Vec<_>) =
             (0..tuned.switches().len()).partition(|&level| tuned.is_ever_selected(level));
-        let mut departures: Vec<_> =
-            idle.iter().map(|level| format!("LOD {level} can never be selected, and is left out.")).collect();
+        // A level that stands in for the source is meant to.
+        let mut departures: Vec<_> = idle
+            .iter()
+            .filter(|&&level| level > 0)
+            .map(|level| format!("LOD {level} can never be selected, and is left out."))
+            .collect();
         let name = engine.name();
         while matches!(engine, Engine::Unity | Engine::Unreal) && levels.len() > MOST_FBX_LEVELS {
             let level = levels.remove(least_useful(&levels, tuned, &inputs.triangles));

@@ -2,6 +2,7 @@
 
 use lodscope_bake::settings::Limit;
 use lodscope_base::error::Invalid;
+use lodscope_base::human::count;
 
 use super::{Manifest, spelling};
 
@@ -21,15 +22,32 @@ pub fn require_known_limits(manifest: &Manifest) -> Result<(), Invalid> {
     Ok(())
 }
 
-/// A limit that applies to nothing counts as broken, since it could otherwise never fail.
-pub fn broken_limits(manifest: &Manifest) -> Vec<String> {
-    let levels: Vec<_> = manifest.levels.iter().map(|level| (level.triangles, level.error)).collect();
-    let of = |(place, limit): (usize, &Limit)| match (limit.triangles, limit.error) {
-        (None, None) => vec![format!("limits[{place}] has neither triangles nor error")],
-        _ if !(0..levels.len()).any(|level| limit.is_for(level)) => {
-            vec![format!("limits[{place}] is for a level that the chain lacks")]
+/// `inherited` are those of its project, and `of_platform` those of the platform that it was baked for. A limit of its
+/// own that applies to nothing counts as broken, since it could otherwise never fail.
+pub(crate) fn broken_limits(manifest: &Manifest, inherited: &[Limit], of_platform: &[Limit]) -> Vec<String> {
+    if manifest.built_from.is_none() {
+        return Vec::new();
+    }
+    let mut levels: Vec<_> = manifest.levels.iter().map(|level| (level.triangles, level.error)).collect();
+    let first = manifest.first_shipped();
+    let mut broken = Vec::from_iter(of_platform.iter().flat_map(|limit| limit.breaches(&levels)));
+    let mut limits = Limit::merged(inherited, &manifest.limits);
+    let platform = manifest.platform().filter(|platform| !platform.caps().is_empty());
+    if let Some((platform, &(triangles, _))) = platform.zip(levels.get(first)) {
+        broken.extend(platform.max_triangles.filter(|&most| triangles > most).map(|most| {
+            format!("LOD {first} has {} triangles, and {} allows {}", count(triangles), platform.name, count(most))
+        }));
+        // Its levels have other numbers than the tuned ones, and the first takes the source's place.
+        limits.retain(|limit| limit.level.is_none());
+        levels[first] = (0, 0.0);
+    }
+    for (place, limit) in manifest.limits.iter().enumerate() {
+        if limit.triangles.is_none() && limit.error.is_none() {
+            broken.push(format!("limits[{place}] has neither triangles nor error"));
+        } else if platform.is_none() && !(0..levels.len()).any(|level| limit.is_for(level)) {
+            broken.push(format!("limits[{place}] is for a level that the chain lacks"));
         }
-        _ => limit.breaches(&levels),
-    };
-    manifest.limits.iter().enumerate().filter(|_| manifest.built_from.is_some()).flat_map(of).collect()
+    }
+    broken.extend(limits.iter().flat_map(|limit| limit.breaches(&levels)));
+    broken
 }

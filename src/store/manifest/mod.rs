@@ -1,25 +1,29 @@
 //! `*.lod.json`: what the artist chose, and what the last bake made of it.
 
 mod built_from;
+pub mod choices;
 mod gate;
 mod preset;
 mod records;
 pub mod spelling;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 pub use built_from::SourceFacts;
 pub(crate) use built_from::{BuiltFrom, HandMade, Mirror, OutputOf};
-pub use gate::{broken_limits, require_known_limits};
+pub(crate) use gate::broken_limits;
+pub use gate::require_known_limits;
 pub use lodscope_bake::settings::Origin;
-use lodscope_bake::settings::{BakeSettings, Limit, SelectionSettings, Tuning, Units};
+use lodscope_bake::settings::{BakeSettings, Limit, Platform, SelectionSettings, Tuning, Units};
 use lodscope_bake::{Skipped, StaticSaving};
 use lodscope_base::error::{Invalid, ensure};
 use lodscope_base::json::UnknownKeys;
 use lodscope_base::{files, json};
 use lodscope_measure::pop::SwitchScore;
+use lodscope_measure::select::Selector;
 pub use preset::{PRESET_SUFFIX, Preset};
-pub(crate) use records::{Bounds, ProfileSwitches, SwitchRecord};
+pub(crate) use records::{Bounds, PlatformRecord, ProfileSwitches, SwitchRecord};
 pub use records::{LevelRecord, WrittenFile};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -51,6 +55,16 @@ pub struct Manifest {
     pub units: Units,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub limits: Vec<Limit>,
+    /// The settings that were chosen for this asset, such as `bake.static`. The others follow the project file. A baked
+    /// manifest without this list keeps every value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chosen: Option<BTreeSet<String>>,
+    /// The values that it took from the project file. A setting that has been edited since is the asset's own.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) inherited: BTreeMap<String, Value>,
+    /// Set if it was baked for a platform. `selection` then has that platform's screen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) platform: Option<PlatformRecord>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub built_from: Option<BuiltFrom>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -58,6 +72,10 @@ pub struct Manifest {
     /// The textures that the levels share.
     #[serde(default)]
     pub(crate) textures: Vec<String>,
+    /// What each texture that a build holds takes on the GPU, by the start of its hash, so that assets which share one
+    /// count it once.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub texture_memory: BTreeMap<String, usize>,
     /// From the source to the coarsest.
     #[serde(default)]
     pub levels: Vec<LevelRecord>,
@@ -100,9 +118,33 @@ fn first_version() -> u64 {
 }
 
 impl Manifest {
-    /// The memory that its levels take besides the source's.
+    /// The platform that it was baked for.
+    pub fn platform(&self) -> Option<&Platform> {
+        self.platform.as_ref().map(|record| &record.platform)
+    }
+
+    /// The place of the first level that a build holds. It is 1 if that stands in for the source.
+    pub fn first_shipped(&self) -> usize {
+        usize::from(
+            self.selection.replace_source && self.levels.get(1).is_some_and(|first| first.request.unwrap_or(0) == 0),
+        )
+    }
+
+    /// The memory that its levels take besides the source's, or on a platform besides that of the first level.
     pub fn added_bytes(&self) -> usize {
-        self.levels.iter().skip(1).map(LevelRecord::memory_bytes).sum()
+        let first = if self.platform.is_some() { self.first_shipped() } else { 0 };
+        self.levels.iter().skip(first + 1).map(LevelRecord::memory_bytes).sum()
+    }
+
+    /// Each level after the source, as [`SelectionSettings::selector_on`] takes it.
+    pub fn level_errors(&self) -> Vec<(Option<usize>, f64)> {
+        self.levels.iter().skip(1).map(|level| (level.request, level.error)).collect()
+    }
+
+    /// None if it has not been baked.
+    pub fn selector(&self) -> Option<Selector> {
+        let bounds = self.bounds.as_ref().filter(|bounds| bounds.radius > 0.0 && !self.levels.is_empty())?;
+        Some(self.selection.selector_on(None, &self.level_errors(), bounds.radius))
     }
 
     /// The levels that are ever switched to, each with its score.
@@ -118,18 +160,31 @@ impl Manifest {
 
     /// With the default settings, and nothing baked.
     pub(crate) fn new(source: String) -> Self {
-        Self { version: VERSION, source, ..Self::default() }
+        Self { version: VERSION, source, chosen: Some(BTreeSet::new()), ..Self::default() }
     }
 
     /// Without what the last bake made.
     pub(crate) fn settings_only(&self) -> Self {
-        let Self { source, node, bake, selection, units, limits, unknown, .. } = self.clone();
-        Self { node, bake, selection, units, limits, unknown, ..Self::new(source) }
+        let Self { source, node, limits, inherited, unknown, .. } = self.clone();
+        let Tuning { bake, selection, units, .. } = self.tuning();
+        let chosen = Some(self.own_keys());
+        Self { node, bake, selection, units, limits, chosen, inherited, unknown, ..Self::new(source) }
+    }
+
+    /// The settings that follow no project file.
+    pub fn own_keys(&self) -> BTreeSet<String> {
+        self.chosen.clone().unwrap_or_else(|| choices::keys().iter().cloned().collect())
+    }
+
+    /// Its settings, with the defaults in place of all that it has inherited.
+    pub fn own_tuning(&self) -> Tuning {
+        let tuning = Tuning { platform: None, ..self.tuning() };
+        choices::over(&tuning, &self.own_keys(), &Tuning::default()).unwrap_or(tuning)
     }
 
     /// Whether it holds anything that somebody chose.
     pub(crate) fn has_settings(&self) -> bool {
-        self.tuning() != Tuning::default() || !self.limits.is_empty() || !self.unknown.is_empty()
+        self.own_tuning() != Tuning::default() || !self.limits.is_empty() || !self.unknown.is_empty()
     }
 
     /// For its next bake, with `settings`: says so if `auto` could merge and bake in its last one, and now cannot.
@@ -154,9 +209,21 @@ impl Manifest {
 
     /// The manifest, and a warning for each key that looks like a misspelling.
     pub fn parse(bytes: &[u8]) -> Result<(Self, Vec<String>), Invalid> {
-        let (manifest, _, warnings) =
+        let (mut manifest, raw, warnings) =
             Self::parse_as(bytes, "a manifest is a JSON object, such as { \"source\": \"hero.obj\" }", Self::tuning)?;
         ensure!(!manifest.source.trim().is_empty(), "source is empty: it must name the mesh");
+        manifest.chosen = match &manifest.chosen {
+            Some(listed) => {
+                let rewritten = serde_json::json!({ "bake": manifest.bake, "selection": manifest.selection });
+                Some(choices::chosen_in([&raw, &rewritten], &manifest.tuning(), listed, &manifest.inherited))
+            }
+            // One that was typed has chosen what it names, and one that was baked with no list keeps every value.
+            None => manifest.built_from.is_none().then(|| choices::values_in(&raw).into_keys().collect()),
+        };
+        // In the spelling that a save gives them, so that one which changes nothing is seen to.
+        if let Some(chosen) = manifest.chosen.as_ref().filter(|_| !manifest.inherited.is_empty()) {
+            manifest.inherited = choices::inherited(&manifest.tuning(), chosen);
+        }
         Ok((manifest, warnings))
     }
 
@@ -179,14 +246,12 @@ impl Manifest {
         format!("{:#}\n", serde_json::json!(self))
     }
 
-    /// With paths as they are written.
+    /// What it was baked with, and with paths as they are written.
     pub fn tuning(&self) -> Tuning {
-        Tuning {
-            bake: self.bake.clone(),
-            selection: self.selection.clone(),
-            units: self.units.clone(),
-            edited_limits: None,
-        }
+        let mut selection = self.selection.clone();
+        self.platform.iter().for_each(|record| record.restore(&mut selection));
+        let (bake, units) = (self.bake.clone(), self.units.clone());
+        Tuning { bake, selection, units, platform: self.platform().cloned(), ..Tuning::default() }
     }
 
     /// What `built_from.selection_hash` should be. Keys that lodscope does not know are no part of it.

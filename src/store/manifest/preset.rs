@@ -96,6 +96,7 @@ impl Preset {
             keys["bake"][key] = value.clone();
         }
         keys["bake"]["planned_ratio"] = tuning.bake.planned_ratio.into();
+        keys["selection"]["lod_bias"] = tuning.selection.lod_bias.into();
         keys["selection"]["fade_s"] = tuning.selection.fade_s.into();
         Self::from_keys(name, &keys)
     }
@@ -172,14 +173,13 @@ impl Preset {
     /// An asset's own limits with the preset's, each of which replaces the same bound on the same level.
     /// None if it has none.
     pub fn limits_with(&self, own: &[Limit], radius: f64) -> Option<Vec<Limit>> {
-        let rest = |limit: &Limit| {
-            let same_level = || self.limits.iter().filter(|other| other.level == limit.level);
-            let triangles = limit.triangles.filter(|_| same_level().all(|other| other.triangles.is_none()));
-            let error = limit.error.filter(|_| same_level().all(|other| other.error.is_none()));
-            (triangles.is_some() || error.is_some()).then(|| Limit { triangles, error, ..limit.clone() })
-        };
         let scaled = |limit: &Limit| Limit { error: limit.error.map(|own| self.scaled(own, radius)), ..limit.clone() };
-        (!self.limits.is_empty()).then(|| own.iter().filter_map(rest).chain(self.limits.iter().map(scaled)).collect())
+        (!self.limits.is_empty()).then(|| Limit::merged(own, &Vec::from_iter(self.limits.iter().map(scaled))))
+    }
+
+    /// The settings that it sets, which become an asset's own.
+    pub fn own_keys(&self) -> impl Iterator<Item = String> {
+        super::choices::values_in(&self.keys).into_keys()
     }
 
     /// `radius` is that of the asset. Errors and distances are scaled to it.
@@ -191,7 +191,6 @@ impl Preset {
             }
         }
         let mut merged: Tuning = json::read(merged)?;
-        merged.edited_limits.clone_from(&tuning.edited_limits);
         let scaled = |length: f64| self.scaled(length, radius);
         for level in merged.bake.levels.iter_mut().filter(|_| self.keys["bake"].get("levels").is_some()) {
             if let Some(Target::Error(error)) = level.target() {

@@ -1,6 +1,6 @@
 //! What a manifest records of the levels and their files.
 
-use lodscope_bake::settings::{ErrorMetric, Origin};
+use lodscope_bake::settings::{ErrorMetric, Origin, Platform, SelectionSettings};
 use lodscope_bake::{Flag, MissedTarget};
 use lodscope_base::json::UnknownKeys;
 use lodscope_reduce::simplify::Quality;
@@ -30,7 +30,7 @@ pub struct LevelRecord {
     /// The method that gave a baked level.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub method: Option<Quality>,
-    /// The entry of `bake.levels` that asked for it.
+    /// The entry of `bake.levels` that asked for it. Absent for the source, and for a platform's first level.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<usize>,
     /// BLAKE3, of the file.
@@ -41,7 +41,7 @@ pub struct LevelRecord {
     pub draw_calls: usize,
     /// Of its vertices and indices.
     pub bytes: usize,
-    /// Of its own textures on the GPU, uncompressed and with their mipmaps. Those that it shares with the source are the source's.
+    /// Of its own textures on the GPU, with their mipmaps. Those that it shares count for the first level that has them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub texture_bytes: Option<usize>,
     /// The joints that have weight. Absent if the source has none.
@@ -123,4 +123,49 @@ pub(crate) struct ProfileSwitches {
 pub struct WrittenFile {
     pub file: String,
     pub hash: String,
+}
+
+/// The platform that a chain was baked for.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct PlatformRecord {
+    #[serde(flatten)]
+    pub platform: Platform,
+    /// The longest side of any texture of the source or of a level. A cap above that has no effect.
+    largest_texture_px: u32,
+    /// What the platform has replaced in `selection`.
+    tuned: TunedScreen,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+struct TunedScreen {
+    resolution: [u32; 2],
+    fov_y_deg: f64,
+    pixel_error: f64,
+    lod_bias: f64,
+    replace_source: bool,
+}
+
+impl PlatformRecord {
+    pub(crate) fn new(platform: &Platform, tuned: &SelectionSettings, largest_texture_px: u32) -> Self {
+        let SelectionSettings { resolution, fov_y_deg, pixel_error, lod_bias, replace_source, .. } = *tuned;
+        let tuned = TunedScreen { resolution, fov_y_deg, pixel_error, lod_bias, replace_source };
+        Self { platform: platform.for_baking(), largest_texture_px, tuned }
+    }
+
+    pub(super) fn restore(&self, selection: &mut SelectionSettings) {
+        let TunedScreen { resolution, fov_y_deg, pixel_error, lod_bias, replace_source } = self.tuned;
+        *selection =
+            SelectionSettings { resolution, fov_y_deg, pixel_error, lod_bias, replace_source, ..selection.clone() };
+    }
+
+    /// Whether a bake for `other` would give the same levels and switches. A cap that is not reached makes no difference.
+    pub(crate) fn serves(&self, other: &Platform, source_triangles: usize) -> bool {
+        let effect = |platform: &Platform| Platform {
+            max_triangles: platform.max_triangles.filter(|&most| most < source_triangles),
+            max_texture_px: platform.max_texture_px.filter(|&most| most / 2 < self.largest_texture_px),
+            ..platform.for_baking()
+        };
+        effect(&self.platform) == effect(other)
+    }
 }

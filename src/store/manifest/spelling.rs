@@ -14,6 +14,26 @@ pub fn likely_misspellings(document: &Value, schema: &Value) -> Vec<String> {
     warnings
 }
 
+/// Fails for the first key that the schema does not have. `path` is that of `value`, with a last dot.
+pub fn refuse_unknown_keys(value: &Value, schema: &Value, path: &str, root: &Value) -> Result<(), Invalid> {
+    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+        refuse_unknown_keys(item, &schema["items"], &format!("{}[{index}].", path.trim_end_matches('.')), root)?;
+    }
+    let is_described = schema.get("properties").is_some() || schema["additionalProperties"].is_object();
+    for (key, value) in value.as_object().into_iter().flatten().filter(|_| is_described) {
+        let of_any_key = schema.get("additionalProperties").filter(|any| any.is_object());
+        let Some(known) = schema["properties"].get(key).or(of_any_key) else {
+            let hint = match meant(key, schema, path, root) {
+                Some(meant) => format!("Did you mean \"{meant}\"?"),
+                None => format!("The settings here are {}.", human::listed(&Vec::from_iter(keys(schema).cloned()))),
+            };
+            return Err(invalid!("{path}{key}: this is not a setting. {hint}"));
+        };
+        refuse_unknown_keys(value, known, &format!("{path}{key}."), root)?;
+    }
+    Ok(())
+}
+
 fn keys(schema: &Value) -> impl Iterator<Item = &String> {
     schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys())
 }

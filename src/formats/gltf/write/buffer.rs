@@ -3,9 +3,13 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use indexmap::IndexMap;
 use lodscope_asset::{Array, Component, Encoding, Primitive, Semantic, Stream};
+use lodscope_base::error::Invalid;
 use serde_json::{Value, json};
 
+use super::packed::{Packing, as_exponential, as_octahedral};
+use crate::gltf::compression::MESHOPT;
 use crate::gltf::schema::{ACCESSOR_TYPES, COMPONENT_TYPES, code_of};
 
 const ARRAY_BUFFER: u32 = 34962;
@@ -21,6 +25,8 @@ pub(crate) enum Usage {
     BindMatrices,
     Instances,
     Positions,
+    /// Normals and tangents, which have a length of one.
+    Directions,
     Attributes,
     Indices,
 }
@@ -32,12 +38,26 @@ pub(crate) struct BufferWriter {
     pub accessors: Vec<Value>,
     /// The accessor for each usage, width, encoding and hash of values.
     shared: HashMap<(Usage, usize, Encoding, blake3::Hash), usize>,
+    /// Set if the buffer is compressed. Arrays that are alike share a view, since each view costs a few hundred bytes.
+    pools: Option<IndexMap<(Usage, Packing, usize), Pool>>,
+}
+
+/// A view that is still to be compressed.
+struct Pool {
+    view: usize,
+    bytes: Vec<u8>,
+}
+
+impl Usage {
+    fn is_for_vertices(self) -> bool {
+        matches!(self, Self::Positions | Self::Directions | Self::Attributes)
+    }
 }
 
 impl BufferWriter {
     /// The views keep their indices. Property tables want each to start on a multiple of eight bytes.
-    pub(crate) fn starting_with(views: &[Arc<[u8]>]) -> Self {
-        let mut writer = Self::default();
+    pub(crate) fn starting_with(views: &[Arc<[u8]>], is_compressed: bool) -> Self {
+        let mut writer = Self { pools: is_compressed.then(IndexMap::new), ..Self::default() };
         for view in views {
             writer.bytes.resize(writer.bytes.len().next_multiple_of(8), 0);
             writer.add_view(view, json!({}));
@@ -68,11 +88,53 @@ impl BufferWriter {
         self.accessors.len() - 1
     }
 
+    /// Returns the keys of an accessor that say where the bytes are.
+    fn add_rows(&mut self, bytes: &[u8], view: Value, key: (Usage, Packing, usize)) -> Value {
+        let Some(pools) = self.pools.as_mut().filter(|_| key.1.takes(key.2)) else {
+            return json!({ "bufferView": self.add_view(bytes, view) });
+        };
+        let pool = pools.entry(key).or_insert_with(|| {
+            self.views.push(view);
+            Pool { view: self.views.len() - 1, bytes: Vec::new() }
+        });
+        let mut storage = json!({ "bufferView": pool.view });
+        if !pool.bytes.is_empty() {
+            storage["byteOffset"] = pool.bytes.len().into();
+        }
+        pool.bytes.extend(bytes);
+        storage
+    }
+
+    /// Compresses the pools into the buffer. Returns the length of the second buffer, which a reader unpacks them to.
+    pub(crate) fn pack(&mut self) -> Result<usize, Invalid> {
+        let mut unpacked_bytes = 0usize;
+        for ((_, packing, stride), Pool { view, bytes }) in self.pools.take().into_iter().flatten() {
+            let (packed, mut extension) = packing.pack(&bytes, stride)?;
+            self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
+            (extension["byteOffset"], extension["byteLength"]) = (self.bytes.len().into(), packed.len().into());
+            self.bytes.extend(packed);
+            let view = &mut self.views[view];
+            (view["buffer"], view["byteOffset"]) = (1.into(), unpacked_bytes.into());
+            (view["byteLength"], view["extensions"]) = (bytes.len().into(), json!({ MESHOPT[0]: extension }));
+            unpacked_bytes += bytes.len().next_multiple_of(4);
+        }
+        Ok(unpacked_bytes)
+    }
+
     /// glTF wants each vertex's value to start on a multiple of four bytes.
-    fn add_dense(&mut self, array: &Array, is_for_vertices: bool) -> Value {
-        let stride = if is_for_vertices { row_bytes(array).next_multiple_of(4) } else { row_bytes(array) };
-        let view = if is_for_vertices { json!({ "target": ARRAY_BUFFER, "byteStride": stride }) } else { json!({}) };
-        json!({ "bufferView": self.add_view(&encode_rows(array, stride), view) })
+    fn add_dense(&mut self, array: &Array, usage: Usage) -> Value {
+        let (stride, view) = match row_bytes(array).next_multiple_of(4) {
+            stride if usage.is_for_vertices() => (stride, json!({ "target": ARRAY_BUFFER, "byteStride": stride })),
+            _ => (row_bytes(array), json!({})),
+        };
+        let filtered = match usage {
+            _ if self.pools.is_none() => None,
+            Usage::Directions => as_octahedral(array).map(|bytes| (Packing::Octahedral, bytes)),
+            Usage::Positions | Usage::Attributes => as_exponential(array).map(|bytes| (Packing::Exponential, bytes)),
+            _ => None,
+        };
+        let (packing, bytes) = filtered.unwrap_or_else(|| (Packing::Plain, encode_rows(array, stride)));
+        self.add_rows(&bytes, view, (usage, packing, stride))
     }
 
     /// Only the rows that are not zero. None if that saves nothing.
@@ -97,8 +159,7 @@ impl BufferWriter {
     /// glTF wants bounds on positions and on key times.
     fn add_array(&mut self, array: &Array, usage: Usage, may_be_sparse: bool) -> usize {
         let sparse = if may_be_sparse { self.add_sparse(array) } else { None };
-        let is_for_vertices = matches!(usage, Usage::Positions | Usage::Attributes);
-        let storage = sparse.unwrap_or_else(|| self.add_dense(array, is_for_vertices));
+        let storage = sparse.unwrap_or_else(|| self.add_dense(array, usage));
         let index = self.add_accessor(storage, array.encoding, array.width, array.rows());
         if matches!(usage, Usage::Positions | Usage::KeyTimes) && array.encoding.component == Component::F32 {
             for (key, pick) in [("min", f32::min as fn(f32, f32) -> f32), ("max", f32::max)] {
@@ -126,19 +187,27 @@ impl BufferWriter {
     }
 
     pub(crate) fn add_stream(&mut self, stream: &Stream) -> usize {
-        let usage = if stream.semantic == Semantic::Position { Usage::Positions } else { Usage::Attributes };
+        let usage = match stream.semantic {
+            Semantic::Position => Usage::Positions,
+            Semantic::Normal | Semantic::Tangent if stream.morph_target.is_none() => Usage::Directions,
+            _ => Usage::Attributes,
+        };
         self.add_once(&stream.array, usage, stream.morph_target.is_some())
     }
 
     pub(crate) fn add_indices(&mut self, primitive: &Primitive) -> usize {
         let encoding = Encoding { component: index_component(primitive.vertex_count()), normalized: false };
         let bytes = encode_indices(primitive.indices(), encoding.component);
-        let key = (Usage::Indices, 1, encoding, blake3::hash(&bytes));
+        // The codec of triangles may turn each one round, which lines with the same indices must not share.
+        let width = if self.pools.is_some() { primitive.topology().corners() } else { 1 };
+        let key = (Usage::Indices, width, encoding, blake3::hash(&bytes));
         if let Some(&accessor) = self.shared.get(&key) {
             return accessor;
         }
-        let view = self.add_view(&bytes, json!({ "target": ELEMENT_ARRAY_BUFFER }));
-        let accessor = self.add_accessor(json!({ "bufferView": view }), encoding, 1, primitive.indices().len());
+        let packing = if primitive.faces().is_empty() { Packing::Sequence } else { Packing::Triangles };
+        let view = json!({ "target": ELEMENT_ARRAY_BUFFER });
+        let storage = self.add_rows(&bytes, view, (Usage::Indices, packing, encoding.component.bytes()));
+        let accessor = self.add_accessor(storage, encoding, 1, primitive.indices().len());
         self.shared.insert(key, accessor);
         accessor
     }

@@ -7,6 +7,7 @@ use serde_json::{Map, json};
 
 use super::buffer::BufferWriter;
 use super::{animations, materials, nodes};
+use crate::gltf::compression::MESHOPT;
 use crate::gltf::{container, schema};
 use crate::links::Links;
 use crate::signature::generator;
@@ -42,23 +43,23 @@ pub(crate) fn write(asset: &Asset, links: &Links) -> Result<Vec<u8>, Invalid> {
     let is_empty =
         |mesh: &Mesh| mesh.primitives.is_empty() || mesh.primitives.iter().any(|own| own.indices().is_empty());
     if image_paths.len() == asset.scene().images.len() && !asset.meshes().iter().any(is_empty) {
-        return encode(asset.scene(), asset.meshes(), &image_paths, links.is_export);
+        return encode(asset.scene(), asset.meshes(), &image_paths, links);
     }
     // glTF allows neither an empty primitive nor an empty mesh. Their nodes stay, so every level has one hierarchy.
     let mut pruned = AssetBuilder::from(asset);
     pruned.remove_empty_geometry();
     pruned.remove_mtl();
-    encode(&pruned.scene, &pruned.meshes, &image_paths, links.is_export)
+    encode(&pruned.scene, &pruned.meshes, &image_paths, links)
 }
 
-fn encode(scene: &Scene, meshes: &[Mesh], image_paths: &[Option<&str>], is_export: bool) -> Result<Vec<u8>, Invalid> {
-    let mut buffer = BufferWriter::starting_with(&scene.extension_views);
+fn encode(scene: &Scene, meshes: &[Mesh], image_paths: &[Option<&str>], links: &Links) -> Result<Vec<u8>, Invalid> {
+    let mut buffer = BufferWriter::starting_with(&scene.extension_views, links.is_compressed);
     let animations = scene.animations.iter().filter(|animation| !animation.channels.is_empty());
     let images = scene.images.iter().zip(image_paths);
     let mut document = schema::Document {
         asset: schema::Metadata {
             version: "2.0".to_owned(),
-            generator: generator(is_export).to_owned(),
+            generator: generator(links.is_export).to_owned(),
             passthrough: scene.metadata.clone(),
         },
         extensions_used: extensions_used(scene),
@@ -77,10 +78,17 @@ fn encode(scene: &Scene, meshes: &[Mesh], image_paths: &[Option<&str>], is_expor
         passthrough: scene.passthrough.clone(),
         ..schema::Document::default()
     };
+    let unpacked_bytes = buffer.pack()?;
     if !buffer.bytes.is_empty() {
         document.accessors = buffer.accessors;
         document.buffer_views = buffer.views;
         document.buffers = vec![json!({ "byteLength": buffer.bytes.len() })];
+    }
+    if unpacked_bytes > 0 {
+        let name = MESHOPT[0];
+        document.buffers.push(json!({ "byteLength": unpacked_bytes, "extensions": { name: { "fallback": true } } }));
+        document.extensions_used.push(name.to_owned());
+        document.extensions_required.push(name.to_owned());
     }
     let text = serde_json::to_vec(&document).map_err(|error| invalid!("its glTF cannot be written: {error}"))?;
     container::join(&text, &buffer.bytes)

@@ -5,6 +5,9 @@ mod buffer;
 mod document;
 mod materials;
 mod nodes;
+mod packed;
+mod quantise;
 
 pub(crate) use document::{extensions_used, images_used, write};
 pub use materials::uri;
+pub use quantise::quantised;

@@ -1,10 +1,12 @@
 //! Runs the plug-in that lodscope exports in Bevy itself.
-//! Arguments: `flights` and a file of flights, or `fade`, a file of qualities and the picture to write.
+//! Arguments: `flights` and a file of flights, or `fade`, a file of qualities and the picture to write, or `picture`, a
+//! record, a level and the picture.
 
 mod fade;
 mod flights;
 #[path = "../../../../engines/bevy/lodscope.rs"]
 mod lodscope;
+mod picture;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -68,6 +70,7 @@ fn main() {
     let text = std::fs::read(&path).unwrap();
     match arguments[1].as_str() {
         "fade" => fade::draw(app(&path, default()), serde_json::from_slice(&text).unwrap(), &arguments[3]),
+        "picture" => picture::draw(app(&path, default()), &path, arguments[3].parse().unwrap(), &arguments[4]),
         _ => flights::fly(
             app(&path, WgpuSettings { backends: None, ..default() }),
             serde_json::from_slice(&text).unwrap(),

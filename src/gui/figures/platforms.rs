@@ -1,4 +1,4 @@
-//! The devices that the chain is also judged on, each with its switch distances.
+//! The platforms that the chain is also judged on, each with its switch distances.
 
 use eframe::egui::{Grid, Label, RichText, TextEdit, Ui, vec2};
 use lodscope_bake::settings;
@@ -6,6 +6,7 @@ use lodscope_bake::settings::{Profile, SelectionSettings};
 use lodscope_base::human::number;
 use lodscope_base::quantity::Unit;
 use lodscope_document::Document;
+use lodscope_store::PROJECT_FILE;
 
 use super::screen;
 use crate::panels::PIXEL_ERROR;
@@ -23,20 +24,29 @@ const LOD_BIAS: Setting = Setting {
 const DISTANCE_WIDTH: f32 = 54.0;
 
 #[derive(Default)]
-pub(crate) struct Profiles {
+pub(crate) struct Platforms {
     edited: Option<usize>,
 }
 
-impl Profiles {
+/// The screens of all its platforms, while it is shown as it is tuned.
+pub(super) fn other_screens(document: &Document) -> Vec<Profile> {
+    let tuned = document.tuning().selection.screen();
+    let platforms = document.platforms().into_iter().filter(|_| document.platform().is_none());
+    platforms.map(|platform| platform.screen(&tuned)).collect()
+}
+
+impl Platforms {
     pub(crate) fn show(&mut self, ui: &mut Ui, document: &Document, selection: &mut SelectionSettings) {
         let chain = &document.baking.measured().chain;
         let mut removed = None;
         Grid::new("profiles").striped(true).min_col_width(0.0).spacing(vec2(5.0, 2.0)).show(ui, |ui| {
             ui.add_enabled_ui(selection.profiles.len() < settings::MAX_PROFILES, |ui| {
-                ui.menu_button("Add profile", |ui| self.add_menu(ui, selection))
+                ui.menu_button("Add platform", |ui| self.add_menu(ui, selection))
             });
-            if selection.profiles.is_empty() {
-                ui.weak("See where the same levels switch on other devices.");
+            if document.platforms().is_empty() {
+                ui.weak(format!(
+                    "See where these levels switch on other devices. A {PROJECT_FILE} gives every asset them."
+                ));
                 return;
             }
             for title in ["Tolerance", "Bias"] {
@@ -49,6 +59,14 @@ impl Profiles {
                 _ = figure(ui, DISTANCE_WIDTH, RichText::new("Culled").small().weak());
             }
             ui.end_row();
+            for platform in document.project.platforms() {
+                let screen = platform.screen(&selection.screen());
+                slot(ui, 96.0, |ui| ui.add(Label::new(&screen.name).truncate())).on_hover_text("From the project file");
+                figure(ui, 62.0, format!("{} px", number(screen.pixel_error)));
+                figure(ui, 62.0, format!("{}×", number(screen.lod_bias)));
+                distances(ui, document, &screen);
+                ui.end_row();
+            }
             for (index, profile) in selection.profiles.iter_mut().enumerate() {
                 slot(ui, 96.0, |ui| ui.add(Label::new(&profile.name).truncate()));
                 Setting { name: &format!("{} tolerance", profile.name), ..PIXEL_ERROR }
@@ -69,7 +87,7 @@ impl Profiles {
             self.edited = None;
         }
         let edited = self.edited.and_then(|index| selection.profiles.get_mut(index));
-        if !edited.is_some_and(|profile| tool_window(ui, Tool::Profile, "Profile", |ui| editor(ui, profile))) {
+        if !edited.is_some_and(|profile| tool_window(ui, Tool::Profile, "Platform", |ui| editor(ui, profile))) {
             self.edited = None;
         }
     }
@@ -137,7 +155,7 @@ pub(crate) fn editor(ui: &mut Ui, profile: &mut Profile) {
     });
     ui.horizontal(|ui| {
         cell(ui, |ui| ui.label("Resolution"));
-        screen::sides(ui, &mut profile.resolution, ["Profile width", "Profile height"]);
+        screen::sides(ui, &mut profile.resolution, ["Platform width", "Platform height"]);
     });
     ui.checkbox(&mut profile.orthographic, "Orthographic camera");
     ui.add_enabled_ui(!profile.orthographic, |ui| {

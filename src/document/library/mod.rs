@@ -1,0 +1,200 @@
+//! A folder's assets with their audit, and the work that is done on many of them at once.
+
+mod baking;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use baking::LibraryBake;
+use baking::Replaced;
+use lodscope_base::cancel::{Progress, Task};
+use lodscope_base::error::{FileError, InFile};
+use lodscope_base::jobs::{Job, Wake};
+use lodscope_base::{files, human, jobs};
+use lodscope_reduce::simplify::Quality;
+use lodscope_scene::audit::{Audit, AuditBaseline, AuditReport, AuditRequest, AuditRow, Comparison, USUAL_TOLERANCE};
+use lodscope_scene::report::Report;
+use lodscope_store as store;
+use lodscope_store::export::{self, Among, Options};
+use lodscope_store::manifest::Preset;
+use lodscope_store::{Project, SaveError, texture_pool};
+
+#[derive(Default)]
+pub struct Listing {
+    pub audit: Audit,
+    pub comparison: Option<Comparison>,
+    /// The names of the project's.
+    pub platforms: Vec<String>,
+    /// Each one's name, and what `bake --preset` would call it.
+    pub presets: Vec<(String, String)>,
+    /// What went wrong in the last bake, or in reading the folder.
+    pub errors: Vec<String>,
+}
+
+/// What a listing is of.
+#[derive(Clone, Default, PartialEq)]
+struct Subject {
+    platform: Option<String>,
+    shows_all_platforms: bool,
+    baseline: Option<PathBuf>,
+}
+
+impl Subject {
+    /// `known` are the project's.
+    fn platforms(&self, known: &[String]) -> Vec<Option<String>> {
+        match self.shows_all_platforms {
+            true => [None].into_iter().chain(known.iter().cloned().map(Some)).collect(),
+            false => vec![self.platform.clone().filter(|name| known.contains(name))],
+        }
+    }
+}
+
+pub struct Library {
+    pub folder: PathBuf,
+    pub listing: Arc<Listing>,
+    /// Each asset has a row for every platform.
+    pub shows_all_platforms: bool,
+    /// An earlier audit's JSON, to compare with.
+    pub baseline: Option<PathBuf>,
+    /// That of the listing, or of the work that is making one. None if a new listing is due.
+    subject: Option<Subject>,
+    work: Option<Job<Listing>>,
+    replaced: Arc<Replaced>,
+    wake: Wake,
+}
+
+fn list(folder: &Path, subject: &Subject, errors: Vec<String>, task: &Task) -> Listing {
+    task.report(0.0, "Checking");
+    let files = store::presets_near(&folder.join("asset")).into_iter();
+    let files = files.map(|path| (store::preset_name(&path), path.to_string_lossy().into_owned()));
+    let presets =
+        Preset::built_in().into_iter().map(|preset| (preset.name.clone(), preset.name)).chain(files).collect();
+    let mut listing = Listing { presets, errors, ..Listing::default() };
+    let mut fill = || {
+        listing.platforms = Project::of_folder(folder)?.platforms().map(|platform| platform.name.clone()).collect();
+        let platforms = &subject.platforms(&listing.platforms);
+        listing.audit = Audit::new(&AuditRequest { folder, platforms, out: None, quality: Quality::Final }, task)?;
+        if let Some(path) = &subject.baseline {
+            listing.comparison =
+                Some(AuditBaseline::read(path)?.compare(&listing.audit, USUAL_TOLERANCE).in_file(path)?);
+        }
+        Ok::<_, FileError>(())
+    };
+    let fault = fill().err();
+    listing.errors.extend(fault.map(|fault| fault.to_string()));
+    listing
+}
+
+impl Library {
+    pub(super) fn open(folder: PathBuf, wake: Wake) -> Self {
+        Self {
+            folder: files::real(&folder),
+            listing: Arc::default(),
+            shows_all_platforms: false,
+            baseline: None,
+            subject: None,
+            work: None,
+            replaced: Arc::default(),
+            wake,
+        }
+    }
+
+    /// Stops any bake. The assets that it has saved stay saved.
+    pub fn refresh(&mut self) {
+        (self.subject, self.work) = (None, None);
+        (self.wake)();
+    }
+
+    /// A new listing follows the work, which returns what went wrong.
+    fn start(&mut self, work: impl FnOnce(&Path, &Task) -> Vec<String> + Send + 'static) {
+        let (folder, subject) = (self.folder.clone(), self.subject.clone().unwrap_or_default());
+        self.work = Some(Job::spawn(&self.wake, move |task| list(&folder, &subject, work(&folder, task), task)));
+    }
+
+    fn rows_of<'a>(&'a self, origins: &'a BTreeSet<PathBuf>) -> impl Iterator<Item = &'a AuditRow> {
+        self.listing.audit.rows.iter().filter(|row| origins.contains(&row.origin))
+    }
+
+    /// Some assets, by their rows' origins, on each platform that is listed.
+    pub fn bake(&mut self, origins: &BTreeSet<PathBuf>, change: LibraryBake) {
+        let paths = Vec::from_iter(self.rows_of(origins).flat_map(|row| [row.origin.clone(), row.path.clone()]));
+        let platforms = self.subject.clone().unwrap_or_default().platforms(&self.listing.platforms);
+        let replaced = self.replaced.clone();
+        self.start(move |folder, task| baking::bake((folder, &paths), &platforms, &change, &replaced, task));
+    }
+
+    /// How many assets the last change of settings was made to, while that can be undone.
+    pub fn undoable(&self) -> usize {
+        self.replaced.list().len()
+    }
+
+    /// The asset that is `tuned` is left alone.
+    pub fn undo_change(&mut self, tuned: Option<PathBuf>) {
+        let replaced = self.replaced.clone();
+        self.start(move |folder, task| baking::undo(folder, &replaced, tuned.as_deref(), task));
+    }
+
+    /// The work of exporting some assets as they are listed. Where several platforms are, each gets a subfolder.
+    pub(super) fn export(
+        &self,
+        origins: &BTreeSet<PathBuf>,
+        out: PathBuf,
+        options: Options,
+    ) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
+        let rows = Vec::from_iter(self.rows_of(origins).cloned());
+        let (folder, out, has_subfolders) = (self.folder.clone(), self.folder.join(out), self.shows_all_platforms);
+        move |task| {
+            let mut warnings = 0;
+            for rows in rows.chunk_by(|a, b| a.platform == b.platform) {
+                let name = rows[0].platform.as_deref().unwrap_or("tuned");
+                let top = if has_subfolders { out.join(name) } else { out.clone() };
+                for (done, row) in rows.iter().enumerate() {
+                    task.report(done as f32 / rows.len() as f32, format!("Exporting {}", row.label()));
+                    task.check().in_file(&row.path)?;
+                    let below = files::folder_of(row.name.as_ref());
+                    let among = Among { depth: below.components().count(), selection: None };
+                    warnings +=
+                        export::export_among(&row.path, &top.join(below), options, Some(among), task)?.warnings.len();
+                }
+                if rows.iter().any(|row| row.name.contains('/')) {
+                    export::export_scripts(&folder, &top, options, task)?;
+                }
+                texture_pool::sweep(&top, task)?;
+            }
+            let (chains, warnings) =
+                (human::counted(rows.len(), "chain", "chains"), human::counted(warnings, "warning", "warnings"));
+            Ok(format!("Exported {chains} to {}. Their records list {warnings}.", out.display()))
+        }
+    }
+
+    /// The work of writing the audit.
+    pub(super) fn save_report(&self, to: PathBuf) -> impl FnOnce(&Task) -> Result<String, SaveError> + Send + use<> {
+        let (listing, baseline) = (self.listing.clone(), self.baseline.clone());
+        move |task| {
+            let report = AuditReport { audit: &listing.audit, comparison: listing.comparison.as_ref() };
+            report.write(&AuditReport::file(&to, false)?, baseline.as_slice(), task)?;
+            Ok(format!("Saved the report as {}.", to.display()))
+        }
+    }
+
+    /// None while nothing runs.
+    pub fn progress(&self) -> Option<Progress> {
+        self.work.as_ref().map(Job::progress)
+    }
+
+    /// Call once a frame. A bake goes on when the platform changes, and the listing follows it.
+    pub(super) fn update(&mut self, platform: Option<&str>) {
+        if let Some(outcome) = self.work.as_ref().and_then(Job::poll) {
+            self.work = None;
+            let listing = jobs::or_message(outcome.map(Ok::<_, String>));
+            self.listing = listing.unwrap_or_else(|fault| Listing { errors: vec![fault], ..Listing::default() }).into();
+        }
+        let (shows_all_platforms, baseline) = (self.shows_all_platforms, self.baseline.clone());
+        let wanted = Some(Subject { platform: platform.map(str::to_owned), shows_all_platforms, baseline });
+        if self.work.is_none() && self.subject != wanted {
+            self.subject = wanted;
+            self.start(|_, _| Vec::new());
+        }
+    }
+}
