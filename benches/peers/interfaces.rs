@@ -25,12 +25,16 @@ const PROP_TRIANGLES: usize = 1000;
 const FIELD_OBJECTS_PER_TRIANGLE: f64 = 0.5;
 
 /// Each needs what those before it have written.
-const COMMANDS: [&str; 22] = [
+const COMMANDS: [&str; 26] = [
     "inspect ring.glb",
     "bake ring.glb --static --out static",
     "bake ring.glb --quality preview --out preview",
     "bake ring.glb",
     "check ring.lod.json",
+    "audit ring.lod.json",
+    "audit ring.lod.json --html audit.html",
+    "bake ring.glb --platform phone",
+    "export ring.glb --platform phone --target three --out phone",
     "measure ring.glb ring_LOD1.glb",
     "export ring.lod.json --target gltf --out gltf",
     "export ring.lod.json --target godot --out godot",
@@ -72,6 +76,8 @@ pub(crate) fn run(scratch: &Path) -> Fallible<()> {
 
 fn write_inputs(folder: &Path, triangles: usize) -> Fallible<()> {
     std::fs::create_dir_all(folder)?;
+    let phone = serde_json::json!({ "platforms": { "phone": { "max_triangles": 3000, "compress": true } } });
+    std::fs::write(folder.join(lodscope_store::PROJECT_FILE), phone.to_string())?;
     let prop = generated(PROP_TRIANGLES)?;
     let mut level = AssetBuilder::default();
     let objects = triangles / PROP_TRIANGLES;

@@ -66,6 +66,9 @@ fn rounded(stream: &Stream, primitive: &Primitive, asset: &Asset, position_step:
         Semantic::Normal | Semantic::Tangent if !is_morph => directions(array),
         Semantic::Color(0) if !is_morph && is_unit_range() => on_grid(1.0 / 255.0, UNIT_BYTE),
         Semantic::Weights(_) if primitive.influences().len() == 1 => weights(array),
+        Semantic::Joints(_) if array.values.iter().all(|&joint| joint < 256.0) => {
+            Array { encoding: Encoding { component: Component::U8, normalized: false }, ..array.clone() }
+        }
         _ if array.encoding != Encoding::FLOAT => array.clone(),
         Semantic::Normal | Semantic::Tangent => on_grid(1.0 / 128.0, Encoding::FLOAT),
         Semantic::Position if let Some(step) = position_step => on_grid(step, Encoding::FLOAT),
