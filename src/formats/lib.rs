@@ -2,6 +2,7 @@
 
 mod fbx;
 mod gltf;
+mod influences;
 mod links;
 mod maps;
 mod names;
@@ -14,6 +15,7 @@ mod side_files;
 mod signature;
 mod stl;
 mod udim;
+mod usd;
 
 use std::path::{Path, PathBuf};
 
@@ -29,9 +31,10 @@ use serde::{Deserialize, Serialize};
 use side_files::SideFiles;
 pub use side_files::{Fingerprint, Lookup};
 pub use signature::signature;
+pub use usd::{UsdChain, layers_named_by, write as write_usd};
 
 /// The file extensions of the formats that can be read.
-pub const EXTENSIONS: [&str; 7] = ["obj", "gltf", "glb", "vrm", "fbx", "ply", "stl"];
+pub const EXTENSIONS: [&str; 11] = ["obj", "gltf", "glb", "vrm", "fbx", "ply", "stl", "usd", "usda", "usdc", "usdz"];
 
 /// A mesh file as read.
 #[derive(Debug, Clone)]
@@ -72,19 +75,21 @@ pub fn read(path: &Path) -> Result<Import, FileError> {
 pub fn read_bytes(path: &Path, bytes: &[u8]) -> Result<Import, FileError> {
     let mut side = SideFiles::new(path, bytes);
     let mut repairs = Repairs::default();
-    let builder = match files::extension(path).as_str() {
+    let levels = |builder: AssetBuilder| split::levels(builder.finish()?);
+    let read = match files::extension(path).as_str() {
         _ if bytes.is_empty() => Err(invalid!("the file is empty")),
         _ if bytes.starts_with(b"version https://git-lfs") => {
             Err(invalid!("this is a Git LFS pointer, not the mesh: run `git lfs pull`"))
         }
-        "obj" => obj::read(bytes, &mut side, &mut repairs),
-        "gltf" | "glb" | "vrm" => gltf::read(bytes, &mut side, &mut repairs),
-        "fbx" => fbx::read(bytes, &mut side, &mut repairs),
-        "ply" => ply::read(bytes, &mut side, &mut repairs),
-        "stl" => stl::read(bytes),
+        "obj" => obj::read(bytes, &mut side, &mut repairs).and_then(levels),
+        "gltf" | "glb" | "vrm" => gltf::read(bytes, &mut side, &mut repairs).and_then(levels),
+        "fbx" => fbx::read(bytes, &mut side, &mut repairs).and_then(levels),
+        "ply" => ply::read(bytes, &mut side, &mut repairs).and_then(levels),
+        "stl" => stl::read(bytes).and_then(levels),
+        other if usd::EXTENSIONS.contains(&other) => usd::read(path, bytes, &mut side, &mut repairs),
         _ => Err(unknown_format()),
     };
-    let mut artist_levels = builder.and_then(AssetBuilder::finish).and_then(split::levels).in_file(path)?;
+    let mut artist_levels = read.in_file(path)?;
     let asset = artist_levels.remove(0);
     artist_levels.retain(|level| level.counts().triangles > 0);
     let compressed_bytes = side.compressed_bytes;

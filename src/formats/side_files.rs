@@ -150,10 +150,15 @@ impl SideFiles {
         Ok(bytes)
     }
 
-    /// Its statements end up in OBJ levels, so outside the mesh's folder it must be named as one.
-    pub(crate) fn material_library(&mut self, reference: &str) -> Result<(PathBuf, Arc<[u8]>), Invalid> {
-        let is_foreign = self.find_outside(reference).is_some_and(|path| !is_named_as(&path, &["mtl"]));
-        ensure!(!is_foreign, "\"{reference}\" is outside the asset's folder, and is not read: it is not a .mtl file");
+    /// A material library or a layer. What it holds ends up in the levels, so outside the mesh's folder it must be named
+    /// as one.
+    pub(crate) fn named_file(&mut self, reference: &str, extensions: &[&str]) -> Result<(PathBuf, Arc<[u8]>), Invalid> {
+        let is_foreign = self.find_outside(reference).is_some_and(|path| !is_named_as(&path, extensions));
+        ensure!(
+            !is_foreign,
+            "\"{reference}\" is outside the asset's folder, and is not read: it is not a .{} file",
+            extensions[0]
+        );
         self.read(&self.folder.clone(), reference)
     }
 

@@ -14,6 +14,7 @@ const EXPORT_GENERATOR: &str = "lodscope export";
 /// An FBX names its creator in its header, as a string of 8 bytes.
 const FBX_CREATOR: &[u8] = b"CreatorS\x08\0\0\0lodscope";
 const FBX_HEADER_BYTES: u64 = 2048;
+const USD_HEADER_BYTES: u64 = 64;
 /// The file's header, and that of its JSON chunk.
 const GLB_HEADER_BYTES: usize = 20;
 
@@ -44,6 +45,10 @@ pub fn signature(path: &Path) -> Option<Signature> {
             (start.trim_ascii_end() == OBJ_SIGNATURE.trim_end().as_bytes()).then(|| plain(false))
         }
         "fbx" => head(FBX_HEADER_BYTES)?.windows(FBX_CREATOR.len()).any(|run| run == FBX_CREATOR).then(|| plain(true)),
+        "usda" => {
+            let start = files::text(&head(USD_HEADER_BYTES)?).replace('\r', "");
+            start.starts_with(&format!("#usda 1.0\n(\ndoc = \"{EXPORT_GENERATOR}\"")).then(|| plain(true))
+        }
         "glb" => of_glb(file),
         _ => None,
     }

@@ -83,7 +83,9 @@ pub(crate) fn browse(purpose: Purpose, suggested: &Path, wake: &Wake) -> Option<
         Purpose::Level(_) | Purpose::LoadPreset | Purpose::Layout | Purpose::Scatter | Purpose::Baseline => {
             let extensions = match purpose {
                 Purpose::LoadPreset | Purpose::Baseline => vec!["json".to_owned()],
-                Purpose::Layout => ["csv", "tsv", "txt", "gltf", "glb", "fbx"].map(String::from).into(),
+                Purpose::Layout => {
+                    ["csv", "tsv", "txt", "gltf", "glb", "fbx", "usd", "usda", "usdc", "usdz"].map(String::from).into()
+                }
                 _ => extensions,
             };
             let picked =

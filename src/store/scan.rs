@@ -105,6 +105,10 @@ pub(crate) fn scan(folder: &Path, out: Option<&Path>) -> Vec<Result<ScanEntry, F
         let exported = Provenance::read(path).into_iter().flat_map(|record| record.files);
         spoken_for.extend(exported.map(|own| files::named(&files::resolve(files::folder_of(path), &own.file))));
     }
+    // A layer that another USD file takes in is a part of that one.
+    let layers =
+        sources.par_iter().flat_map_iter(|source| formats::layers_named_by(source)).map(|layer| files::named(&layer));
+    spoken_for.extend(layers.collect::<Vec<_>>());
     let mut unreadable = HashSet::default();
     let mut families = HashSet::default();
     for entry in &entries {

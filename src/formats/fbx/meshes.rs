@@ -1,13 +1,12 @@
 //! FBX geometry, skins and blend shapes.
 
 use glam::{DAffine3, DMat4, DVec3, DVec4};
-use lodscope_asset::{
-    Array, Component, Encoding, Joint, Mesh, Semantic, Skin, Stream, Topology, linear_from_srgb, origin_for,
-};
+use lodscope_asset::{Array, Joint, Mesh, Semantic, Skin, Stream, Topology, linear_from_srgb, origin_for};
 use lodscope_base::error::Invalid;
 use lodscope_base::geometry::Aabb;
 
 use super::values::{self, vector};
+use crate::influences::influence_streams;
 use crate::repair::Repairs;
 
 /// Artists place pivots with care, so geometry keeps its own unless it lies this many of its sizes from it. A bolt on
@@ -87,18 +86,7 @@ impl<'a> Skinning<'a> {
             }
         };
         let all: Vec<_> = vertices.iter().map(normalised).collect();
-        let set = |set: usize| {
-            let rows = || {
-                all.iter().map(move |weights| {
-                    [0, 1, 2, 3].map(|slot| weights.get(set * 4 + slot).copied().unwrap_or((0, 0.0)))
-                })
-            };
-            let joints = Array::from_rows(rows().map(|row| row.map(|(joint, _)| joint as f32)));
-            let joints = Array { encoding: Encoding { component: Component::U16, normalized: false }, ..joints };
-            let weights = Array::from_rows(rows().map(|row| row.map(|(_, weight)| weight as f32)));
-            [Stream::new(Semantic::Joints(set as u32), joints), Stream::new(Semantic::Weights(set as u32), weights)]
-        };
-        (0..self.deformer.max_weights_per_vertex.div_ceil(4).max(1)).flat_map(set).collect()
+        influence_streams(&all, self.deformer.max_weights_per_vertex)
     }
 
     /// For positions that are relative to `origin`.

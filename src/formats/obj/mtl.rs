@@ -85,7 +85,7 @@ pub(crate) fn read(libraries: &[String], used: &IndexSet<&str>, builder: &mut As
         let is_one = side.find(&folder, whole).is_some() || whole.to_lowercase().matches(".mtl").count() < 2;
         let names: Vec<_> = if is_one { vec![whole] } else { library.split_inclusive(".mtl").collect() };
         for name in names.iter().map(|name| name.trim_matches([' ', '\t', '"'])).filter(|name| !name.is_empty()) {
-            match side.material_library(name) {
+            match side.named_file(name, &["mtl"]) {
                 Ok((path, bytes)) => read_library(&path, &names::text(&bytes), &mut definitions, side),
                 Err(cause) => {
                     side.warn(format!("Material library {cause}."));

@@ -53,7 +53,7 @@ impl ErrorPlot {
                 .on_hover_text("Logarithmic axes give near and far switches equal room");
             let engines = Engine::ALL
                 .into_iter()
-                .filter(|&own| own != Engine::Table)
+                .filter(|&own| !matches!(own, Engine::Table | Engine::Usd))
                 .map(|own| (Some(own), own.name().to_owned()));
             choice(
                 ui,

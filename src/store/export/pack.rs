@@ -10,7 +10,7 @@ use lodscope_bake::shadow::shadow_mesh;
 use lodscope_base::cancel::Task;
 use lodscope_base::error::{Invalid, ensure, invalid};
 use lodscope_base::palette;
-use lodscope_formats::{Grouping, LevelFormat, Links};
+use lodscope_formats::{Grouping, LevelFormat, Links, UsdChain, write_usd};
 use lodscope_measure::select::{Limits, Selector};
 use lodscope_reduce::occluder::{self, Occluder};
 use serde_json::{Value, json};
@@ -71,7 +71,7 @@ impl Packer<'_> {
         let rule = EngineRule::new(engine, &tuned, inputs);
         ensure!(!rule.levels.is_empty(), "it is culled at every distance");
         self.warnings.extend(rule.departures.iter().cloned());
-        let can_hide = matches!(engine, Engine::Gltf | Engine::Godot);
+        let can_hide = matches!(engine, Engine::Gltf | Engine::Godot | Engine::Usd);
         if !can_hide && !all[0].hidden_placements().is_empty() {
             self.warnings.push("Its hidden meshes are left out, since this engine might draw them.".to_owned());
         }
@@ -161,6 +161,7 @@ impl Packer<'_> {
                 }
                 record["file"] = self.add_whole(&plain::without_pointers(&whole)?)?.into();
             }
+            Engine::Usd => self.add_usd(&mut record, &levels)?,
             Engine::Table => {
                 record["file"] = self
                     .bundle
@@ -228,6 +229,22 @@ impl Packer<'_> {
             return self.bundle.add_glb(".glb", asset);
         }
         Ok(self.bundle.add(".glb", LevelFormat::Glb.write(asset, &self.bundle.links())?))
+    }
+
+    fn add_usd(&mut self, record: &mut Value, levels: &[Asset]) -> Result<(), Invalid> {
+        let plain = |level| plain::core_only(level, images::as_png_or_jpeg);
+        let levels = levels.iter().map(plain).collect::<Result<Vec<_>, _>>()?;
+        let mut switches = record.clone();
+        let by_variant = record["levels"].as_array().into_iter().flatten().enumerate();
+        switches["levels"] = by_variant.map(|(lod, numbers)| (format!("LOD{lod}"), numbers.clone())).collect();
+        let stem = self.bundle.stem.clone();
+        let UsdChain { bytes, lost } =
+            write_usd(&stem, &levels, &switches, &mut |image| self.bundle.add_texture(image, images::as_png_or_jpeg));
+        self.warnings.extend(
+            (!lost.is_empty()).then(|| format!("The USD leaves out its {}.", lodscope_base::human::listed(&lost))),
+        );
+        record["file"] = self.bundle.add(".usda", bytes).into();
+        Ok(())
     }
 
     fn add_fbx(&mut self, record: &mut Value, mut levels: Vec<Asset>, grouping: Grouping) -> Result<(), Invalid> {

@@ -25,15 +25,25 @@ pub enum Engine {
     Babylon,
     Bevy,
     Table,
+    Usd,
 }
 
 impl Engine {
-    pub const ALL: [Self; 8] =
-        [Self::Gltf, Self::Unity, Self::Unreal, Self::Godot, Self::Three, Self::Babylon, Self::Bevy, Self::Table];
+    pub const ALL: [Self; 9] = [
+        Self::Gltf,
+        Self::Unity,
+        Self::Unreal,
+        Self::Godot,
+        Self::Three,
+        Self::Babylon,
+        Self::Bevy,
+        Self::Table,
+        Self::Usd,
+    ];
 
     /// As `--target` takes it.
     pub fn key(self) -> &'static str {
-        ["gltf", "unity", "unreal", "godot", "three", "babylon", "bevy", "table"][self as usize]
+        ["gltf", "unity", "unreal", "godot", "three", "babylon", "bevy", "table", "usd"][self as usize]
     }
 
     /// With quantised vertices and KTX2 textures. Bevy reads only the textures, and the editors compress for themselves.
@@ -42,7 +52,7 @@ impl Engine {
     }
 
     pub fn name(self) -> &'static str {
-        ["glTF", "Unity", "Unreal", "Godot", "three.js", "Babylon.js", "Bevy", "Table"][self as usize]
+        ["glTF", "Unity", "Unreal", "Godot", "three.js", "Babylon.js", "Bevy", "Table", "USD"][self as usize]
     }
 }
 
@@ -181,7 +191,7 @@ impl EngineRule {
             Engine::Unreal => {
                 json!({ "screen_size": end.map_or(0.0, |end| screen_size(end[0]) * 2.0).max(1.0), "lod_hysteresis": 0.0 })
             }
-            Engine::Godot | Engine::Three | Engine::Babylon | Engine::Bevy | Engine::Table => {
+            Engine::Godot | Engine::Three | Engine::Babylon | Engine::Bevy | Engine::Table | Engine::Usd => {
                 switch_numbers(self.tuned.switches()[self.levels[lod]])
             }
         }

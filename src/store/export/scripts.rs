@@ -17,7 +17,7 @@ macro_rules! script {
 /// Each one's file and text.
 pub fn scripts(engine: Engine) -> Vec<(&'static str, String)> {
     let own: &[_] = match engine {
-        Engine::Gltf | Engine::Table => &[],
+        Engine::Gltf | Engine::Table | Engine::Usd => &[],
         Engine::Unity => &[
             ("Editor/LodscopeImporter.cs", script!("unity", "LodscopeImporter.cs").1),
             script!("unity", "Lodscope.shader"),

@@ -1,0 +1,77 @@
+//! Values on a mesh, of any interpolation.
+
+use lodscope_base::error::Invalid;
+use openusd::sdf::Value;
+use openusd::usd::{Attribute, Prim};
+
+use super::values::{Numbers, malformed, metadata, numbers, numbers_of, words_in};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rate {
+    Constant,
+    Face,
+    Point,
+    Corner,
+}
+
+/// One corner of one face, by its places in the mesh's lists.
+#[derive(Clone, Copy)]
+pub(super) struct Corner {
+    pub face: usize,
+    pub corner: usize,
+    pub point: usize,
+}
+
+#[derive(Clone)]
+pub(super) struct Primvar {
+    pub name: String,
+    pub numbers: Numbers,
+    pub rate: Rate,
+    /// Empty if it is not indexed.
+    indices: Vec<usize>,
+    /// How many rows each face, point or corner has.
+    pub element_size: usize,
+}
+
+impl Primvar {
+    /// None if it holds no numbers.
+    pub(super) fn new(attribute: &Attribute, usual: Rate) -> Result<Option<Self>, Invalid> {
+        let Some(values) = numbers_of(attribute, None)? else { return Ok(None) };
+        let rate = match words_in(metadata(attribute, "interpolation")?).first().map(String::as_str) {
+            Some("constant") => Rate::Constant,
+            Some("uniform") => Rate::Face,
+            Some("vertex" | "varying") => Rate::Point,
+            Some("faceVarying") => Rate::Corner,
+            _ => usual,
+        };
+        let element_size = match metadata(attribute, "elementSize")? {
+            Some(Value::Int(size @ 1..)) => (size as usize).min(values.len()),
+            _ => 1,
+        };
+        let name = attribute.path().split_property().map(|(_, name)| name).unwrap_or_default();
+        let indices = numbers(&attribute.prim(), &format!("{name}:indices"))?.indices();
+        Ok(Some(Self {
+            name: name.trim_start_matches("primvars:").to_owned(),
+            numbers: values,
+            rate,
+            indices,
+            element_size,
+        }))
+    }
+
+    /// In the order of their names.
+    pub(super) fn all_of(prim: &Prim) -> Result<Vec<Self>, Invalid> {
+        let mut names = prim.property_names().map_err(malformed)?;
+        names.retain(|name| name.starts_with("primvars:") && !name.ends_with(":indices"));
+        names.sort();
+        names.iter().filter_map(|name| Self::new(&prim.attribute(name), Rate::Constant).transpose()).collect()
+    }
+
+    /// Its `element_size` rows there. None if the file has too few.
+    pub(super) fn at(&self, Corner { face, corner, point }: Corner) -> Option<&[f64]> {
+        let place = [0, face, point, corner][self.rate as usize];
+        let place = if self.indices.is_empty() { place } else { *self.indices.get(place)? };
+        let length = self.numbers.width * self.element_size;
+        self.numbers.values.get(place.checked_mul(length)?..)?.get(..length)
+    }
+}
